@@ -1,0 +1,46 @@
+// The import rules of docs/architecture.md: each room, and what of ours it may import.
+const CONTRACT = "executors/(contract|registry)\\.ts$";
+const rooms = {
+  model: [],
+  runtime: [],
+  scheduler: ["model/"],
+  store: ["model/", "runtime/"],
+  kube: ["runtime/"],
+  formats: ["model/", "runtime/"],
+  executors: ["model/", "runtime/", "kube/", "formats/"],
+  control: ["model/", "runtime/", "scheduler/", "store/", CONTRACT],
+  api: ["model/", "runtime/", "formats/", "control/"],
+  client: ["model/", "runtime/"],
+  home: ["model/", "runtime/"],
+  cli: ["model/", "runtime/", "client/", "formats/", "home/", "server\\.ts$"],
+};
+
+module.exports = {
+  forbidden: [
+    ...Object.entries(rooms).map(([room, allowed]) => ({
+      name: `room-${room}`,
+      severity: "error",
+      from: { path: `^src/${room}/` },
+      to: { path: "^src/", pathNot: [`${room}/`, ...allowed].map((path) => `^src/${path}`) },
+    })),
+    {
+      name: "every-folder-is-a-room",
+      severity: "error",
+      from: { path: "^src/[^/]+/", pathNot: `^src/(${Object.keys(rooms).join("|")})/` },
+      to: {},
+    },
+    {
+      name: "no-io-in-pure-rooms",
+      severity: "error",
+      from: { path: "^src/(model|scheduler)/" },
+      to: { dependencyTypes: ["core"] },
+    },
+    {
+      name: "no-cycles",
+      severity: "error",
+      from: { path: "^src/" },
+      to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } },
+    },
+  ],
+  options: { doNotFollow: "node_modules", exclude: "\\.test\\.ts$", tsPreCompilationDeps: true },
+};

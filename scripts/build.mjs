@@ -1,0 +1,106 @@
+// Installs the dependencies if the lockfile changed, then builds dist/. With --types, also the declarations.
+// It is plain JavaScript with no imports from packages at the top, because it runs before anything is installed.
+import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync, linkSync, readdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+
+const LOCK = ".build-lock";
+const INSTALLED = "node_modules/.installed";
+const BUILT = "dist/.built";
+const ENTRY_POINTS = {
+  muster: "src/cli/main.ts",
+  index: "src/index.ts",
+  supervisor: "src/executors/local/supervisor/main.ts",
+};
+
+const read = (path) => (existsSync(path) ? readFileSync(path, "utf8") : undefined);
+const run = (program, ...args) => execFileSync(program, args, { stdio: ["ignore", 2, 2] });
+
+function digest(paths) {
+  const hash = createHash("sha256");
+  for (const path of paths) hash.update(path).update(readFileSync(path));
+  return hash.digest("hex").slice(0, 12);
+}
+
+function isRunning(pid) {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return error.code === "EPERM";
+  }
+}
+
+/** Several commands may start at once in a fresh clone; one builds and the others wait. */
+async function lock() {
+  const mine = `${LOCK}.${process.pid}`;
+  writeFileSync(mine, `${process.pid}`);
+  for (;;) {
+    try {
+      linkSync(mine, LOCK);
+      break;
+    } catch (error) {
+      if (error.code !== "EEXIST") throw error;
+      const holder = read(LOCK);
+      if (holder !== undefined && !isRunning(Number(holder))) rmSync(LOCK, { force: true });
+      await sleep(100);
+    }
+  }
+  rmSync(mine);
+  process.on("exit", () => rmSync(LOCK, { force: true }));
+}
+
+function install() {
+  const wanted = digest(["package-lock.json"]);
+  if (read(INSTALLED) === wanted) return;
+  // `prepare` runs inside an install, which has fetched the tools unless it is a global one from git.
+  const justInstalled = /^(ci|install)$/.test(process.env.npm_command) && existsSync("node_modules/esbuild");
+  if (!justInstalled) {
+    console.error("muster: installing dependencies");
+    const flags = ["--global=false", "--dry-run=false", "--prefix=.", "--include=dev", "--ignore-scripts"];
+    run("npm", "ci", ...flags, "--no-audit", "--no-fund", "--loglevel=error");
+  }
+  writeFileSync(INSTALLED, wanted);
+}
+
+async function build() {
+  const startedAt = new Date();
+  const sources = readdirSync("src", { recursive: true })
+    .filter((path) => path.endsWith(".ts") && !path.endsWith(".test.ts"))
+    .map((path) => `src/${path}`);
+  const inputs = digest([...sources.sort(), "package.json", "scripts/build.mjs"]);
+  const version = `${JSON.parse(read("package.json")).version}+${inputs}`;
+  if (read(BUILT) !== version) {
+    console.error("muster: building");
+    rmSync("dist", { recursive: true, force: true });
+    const esbuild = await import("esbuild");
+    await esbuild.build({
+      entryPoints: ENTRY_POINTS,
+      outdir: "dist",
+      bundle: true,
+      splitting: true,
+      packages: "external",
+      platform: "node",
+      format: "esm",
+      target: "node20",
+      define: { MUSTER_BUILD: JSON.stringify(version) },
+      logLevel: "warning",
+    });
+    writeFileSync(BUILT, version);
+  }
+  // A file that was saved during the build must still count as newer.
+  utimesSync(BUILT, startedAt, startedAt);
+}
+
+const [major, minor] = process.versions.node.split(".").map(Number);
+if (major < 20 || (major === 20 && minor < 19)) {
+  console.error(`muster needs Node.js 20.19 or later, and this is ${process.version}`);
+  process.exit(1);
+}
+process.chdir(fileURLToPath(new URL("..", import.meta.url)));
+await lock();
+install();
+await build();
+if (process.argv.includes("--types"))
+  run(process.execPath, "node_modules/typescript/bin/tsc", "-p", "tsconfig.types.json");

@@ -1,0 +1,184 @@
+import { createParser } from "eventsource-parser";
+import { MusterError } from "../model/errors.ts";
+import { jobLifecycle } from "../model/lifecycles/job.ts";
+import type { Cluster } from "../model/schemas/cluster.ts";
+import type { Event } from "../model/schemas/event.ts";
+import type { Caller, Job, JobManifest } from "../model/schemas/job.ts";
+import type { Manifest } from "../model/schemas/manifest.ts";
+import type { Node } from "../model/schemas/node.ts";
+import type { Queue } from "../model/schemas/queue.ts";
+import type * as api from "../model/schemas/requests.ts";
+import type { Task } from "../model/schemas/task.ts";
+import { backoffMs } from "../runtime/backoff.ts";
+import { Connection } from "./connection.ts";
+import { fetchTransport, type Transport } from "./transport.ts";
+
+/** Each kind that can be listed: its objects, and the filters that it takes. */
+export interface Kinds {
+  jobs: { item: Job; query: api.JobQuery };
+  tasks: { item: Task; query: api.TaskQuery };
+  queues: { item: Queue; query: api.LabelQuery };
+  clusters: { item: Cluster; query: api.LabelQuery };
+  nodes: { item: Node; query: api.NodeQuery };
+  events: { item: Event; query: api.EventQuery };
+}
+
+export interface ClientOptions {
+  readonly url: string;
+  readonly token: string;
+  /** @internal */
+  readonly transport?: Transport;
+}
+
+interface Abortable {
+  readonly signal?: AbortSignal;
+}
+
+const RECONNECT = { firstMs: 100, longestMs: 2000 };
+const MOST_RECONNECTS = 30;
+
+/** Muster's HTTP API, typed. Wherever a job is named, an id or a name will do. */
+export class MusterClient {
+  readonly #connection: Connection;
+
+  constructor({ url, token, transport = fetchTransport }: ClientOptions) {
+    this.#connection = new Connection(url, token, transport);
+  }
+
+  server({ signal }: Abortable = {}): Promise<api.ServerInfo> {
+    return this.#connection.json({ method: "GET", path: ["server"], signal });
+  }
+
+  /** Makes all of the jobs or none. A call that is repeated with the same key makes nothing new. */
+  async submit(
+    jobs: readonly JobManifest[],
+    options: { idempotencyKey?: string; caller?: Caller } = {},
+  ): Promise<Job[]> {
+    const { idempotencyKey, caller } = options;
+    const headers = idempotencyKey === undefined ? undefined : { "idempotency-key": idempotencyKey };
+    const body = { items: jobs, caller };
+    return (await this.#connection.json<api.Page<Job>>({ method: "POST", path: ["jobs"], body, headers })).items;
+  }
+
+  /** Creates or updates by name: all of the manifests or none. */
+  async apply(manifests: readonly Manifest[], { caller }: { caller?: Caller } = {}): Promise<api.Applied[]> {
+    const body = { items: manifests, caller };
+    return (await this.#connection.json<api.Page<api.Applied>>({ method: "POST", path: ["apply"], body })).items;
+  }
+
+  get<Kind extends Exclude<keyof Kinds, "events">>(kind: Kind, name: string): Promise<Kinds[Kind]["item"]> {
+    return this.#connection.json({ method: "GET", path: [kind, name] });
+  }
+
+  /** One page. Jobs and events come newest first, tasks oldest first, and the rest by name. */
+  list<Kind extends keyof Kinds>(
+    kind: Kind,
+    query: Partial<Kinds[Kind]["query"]> = {},
+  ): Promise<api.Page<Kinds[Kind]["item"]>> {
+    return this.#connection.json({ method: "GET", path: [kind], query });
+  }
+
+  /** Every match, fetched a page at a time. */
+  async *all<Kind extends keyof Kinds>(
+    kind: Kind,
+    query: Partial<Kinds[Kind]["query"]> = {},
+  ): AsyncGenerator<Kinds[Kind]["item"]> {
+    let cursor = query.cursor;
+    do {
+      const page = await this.list(kind, { ...query, cursor });
+      yield* page.items;
+      cursor = page.next;
+    } while (cursor !== undefined);
+  }
+
+  delete(kind: "jobs" | "queues" | "clusters", name: string, query: { force?: boolean } = {}): Promise<api.Deletion> {
+    return this.#connection.json({ method: "DELETE", path: [kind, name], query });
+  }
+
+  /** `force` gives up on tasks that cannot be reached. */
+  cancel(job: string, query: { force?: boolean } = {}): Promise<Job> {
+    return this.#connection.json({ method: "POST", path: ["jobs", job, "cancel"], query });
+  }
+
+  suspend(job: string): Promise<Job> {
+    return this.#connection.json({ method: "POST", path: ["jobs", job, "suspend"] });
+  }
+
+  resume(job: string): Promise<Job> {
+    return this.#connection.json({ method: "POST", path: ["jobs", job, "resume"] });
+  }
+
+  /** Answers with the new job, and then the new ones for jobs that were skipped because of it. */
+  async retry(job: string): Promise<Job[]> {
+    return (await this.#connection.json<api.Page<Job>>({ method: "POST", path: ["jobs", job, "retry"] })).items;
+  }
+
+  /** Stops one task, named `GROUP-INDEX`. That counts as a failure of the task. */
+  kill(job: string, task: string): Promise<Job> {
+    return this.#connection.json({ method: "POST", path: ["jobs", job, "kill"], body: { task } });
+  }
+
+  /** Resolves once the job has ended, however it ended. */
+  async wait(job: string, { signal }: Abortable = {}): Promise<Job> {
+    const found = await this.get("jobs", job);
+    if (jobLifecycle.isFinal(found.status.state)) return found;
+    const { id } = found.metadata;
+    for await (const { state } of this.watch({ job: id, kind: "Job", cursor: 0, signal })) {
+      if (jobLifecycle.final.some((final) => final === state) || state === undefined) break;
+    }
+    return this.get("jobs", id);
+  }
+
+  /** Events as they are stored. It resumes by itself, and throws if the server stays away for about a minute. */
+  async *watch({ signal, ...query }: api.WatchQuery & Abortable = {}): AsyncGenerator<Event> {
+    let { cursor } = query;
+    for (let failures = 1; ; failures++) {
+      const events: Event[] = [];
+      const parser = createParser({
+        onEvent({ id, event, data }) {
+          cursor = Number(id);
+          if (event !== "cursor") events.push(JSON.parse(data));
+        },
+      });
+      try {
+        const call = { method: "GET", path: ["watch"], query: { ...query, cursor }, signal } as const;
+        for await (const piece of this.#connection.stream(call)) {
+          failures = 1;
+          parser.feed(piece);
+          yield* events.splice(0);
+        }
+      } catch (error) {
+        if (!(error instanceof MusterError) || error.code !== "Unavailable" || failures > MOST_RECONNECTS) throw error;
+      }
+      await new Promise((resolve) => setTimeout(resolve, backoffMs(RECONNECT, failures)));
+    }
+  }
+
+  /** The output of a job's tasks. With `follow`, until the job has ended. */
+  async *logs(job: string, { signal, ...query }: api.LogQuery & Abortable = {}): AsyncGenerator<api.LogChunk> {
+    const headers = { accept: "application/x-ndjson" };
+    let rest = "";
+    for await (const piece of this.#connection.stream({
+      method: "GET",
+      path: ["jobs", job, "logs"],
+      query,
+      headers,
+      signal,
+    })) {
+      const lines = (rest + piece).split("\n");
+      rest = lines.pop() ?? "";
+      for (const line of lines.filter(Boolean)) {
+        const chunk = JSON.parse(line);
+        if ("code" in chunk) throw new MusterError(chunk.code, chunk.detail);
+        yield { ...chunk, data: fromBase64(chunk.data) };
+      }
+    }
+  }
+}
+
+function fromBase64(text: string): Uint8Array {
+  const binary = atob(text);
+  const bytes = new Uint8Array(binary.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
+  return bytes;
+}

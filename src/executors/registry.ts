@@ -1,0 +1,53 @@
+import { pathToFileURL } from "node:url";
+import { CAPABILITIES } from "../model/capabilities.ts";
+import { MusterError, messageOf } from "../model/errors.ts";
+import { quote, suggest } from "../model/wording.ts";
+import type { ExecutorKind } from "./contract.ts";
+
+/** The executor kinds that this server knows. */
+export class ExecutorRegistry {
+  readonly #kinds = new Map<string, ExecutorKind>();
+
+  constructor(kinds: readonly ExecutorKind[] = []) {
+    for (const kind of kinds) this.register(kind);
+  }
+
+  register(kind: ExecutorKind): void {
+    if (this.#kinds.has(kind.name))
+      throw new MusterError("Conflict", `the executor kind "${kind.name}" exists already`);
+    this.#kinds.set(kind.name, kind);
+  }
+
+  /** Registers the default export of a user's module. */
+  async load(path: string): Promise<void> {
+    try {
+      const module: { default?: unknown } = await import(pathToFileURL(path).href);
+      this.register(checked(module.default));
+    } catch (error) {
+      throw new MusterError("Invalid", `cannot load the executor module ${path}: ${messageOf(error)}`);
+    }
+  }
+
+  find(name: string): ExecutorKind | undefined {
+    return this.#kinds.get(name);
+  }
+
+  get(name: string): ExecutorKind {
+    const kind = this.#kinds.get(name);
+    if (kind) return kind;
+    throw new MusterError("Invalid", `unknown executor kind ${quote(name)}${suggest(name, this.#kinds.keys())}`);
+  }
+}
+
+function checked(exported: unknown): ExecutorKind {
+  const kind: Partial<ExecutorKind> = Object(exported);
+  const lacks = (what: string): Error => new Error(`its default export needs ${what}`);
+  if (typeof kind.name !== "string") throw lacks('a "name"');
+  if (!Array.isArray(kind.capabilities)) throw lacks('a list of "capabilities"');
+  if (typeof kind.parseOptions !== "function") throw lacks('a "parseOptions" function');
+  if (typeof kind.create !== "function") throw lacks('a "create" function');
+  const known = Object.keys(CAPABILITIES);
+  const unknown = kind.capabilities.map(String).find((capability) => !known.includes(capability));
+  if (unknown !== undefined) throw new Error(`unknown capability ${quote(unknown)}${suggest(unknown, known)}`);
+  return kind as ExecutorKind;
+}

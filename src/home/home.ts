@@ -1,0 +1,45 @@
+import { chmodSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { isAbsolute, join, resolve } from "node:path";
+
+/** Where one installation keeps its files. The server and the command line meet here. */
+export interface Home {
+  readonly dir: string;
+  readonly database: string;
+  readonly lock: string;
+  readonly token: string;
+  readonly serverFile: string;
+  readonly serverLog: string;
+  readonly config: string;
+  readonly login: string;
+  readonly clusters: string;
+}
+
+export function findHome(env: NodeJS.ProcessEnv = process.env): Home {
+  const xdg = env.XDG_STATE_HOME;
+  const state = xdg && isAbsolute(xdg) ? xdg : join(homedir(), ".local", "state");
+  const dir = resolve(env.MUSTER_HOME || join(state, "muster"));
+  return {
+    dir,
+    database: join(dir, "muster.db"),
+    lock: join(dir, "server.lock"),
+    token: join(dir, "token"),
+    serverFile: join(dir, "server.json"),
+    serverLog: join(dir, "server.log"),
+    config: join(dir, "config.yaml"),
+    login: join(dir, "login.json"),
+    clusters: join(dir, "clusters"),
+  };
+}
+
+export function createHome(home: Home): void {
+  mkdirSync(home.dir, { recursive: true, mode: 0o700 });
+}
+
+/** Writes a file that only its owner can read, and that no reader ever sees half written. */
+export function writePrivateFile(path: string, content: string): void {
+  const draft = `${path}.${process.pid}`;
+  writeFileSync(draft, content, { mode: 0o600 });
+  chmodSync(draft, 0o600);
+  renameSync(draft, path);
+}

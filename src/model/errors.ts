@@ -1,0 +1,66 @@
+/** Every error code of the API, with its HTTP status. Codes are stable; messages are for people. */
+export const ERROR_STATUS = {
+  Invalid: 400,
+  Unauthorized: 401,
+  NotFound: 404,
+  Conflict: 409,
+  TooLarge: 413,
+  UnsupportedMediaType: 415,
+  UnknownQueue: 422,
+  UnknownCluster: 422,
+  UnknownDependency: 422,
+  DependencyCycle: 422,
+  QueueClosed: 422,
+  QueuePolicy: 422,
+  Unsupported: 422,
+  IdempotencyKeyReused: 422,
+  Internal: 500,
+  Unavailable: 503,
+} as const;
+
+export type ErrorCode = keyof typeof ERROR_STATUS;
+
+export type Path = readonly (string | number)[];
+
+/** One fault in a request. The path leads to it from the root of the body, so a client can find its line. */
+export interface Issue {
+  readonly path: Path;
+  readonly message: string;
+}
+
+/** An error that a person caused or can act on. Anything else that is thrown is a bug. */
+export class MusterError extends Error {
+  override readonly name = "MusterError";
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    readonly issues: readonly Issue[] = [],
+  ) {
+    super(message);
+  }
+}
+
+export function errorAt(code: ErrorCode, path: Path, message: string): MusterError {
+  return new MusterError(code, message, [{ path, message }]);
+}
+
+/** Runs `work`, which looks at one part of a larger value, and makes its errors point into that part. */
+export function within<T>(prefix: Path, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    if (!(error instanceof MusterError)) throw error;
+    const issues = error.issues.length > 0 ? error.issues : [{ path: [], message: error.message }];
+    const moved = issues.map(({ path, message }) => ({ path: [...prefix, ...path], message }));
+    throw new MusterError(error.code, error.message, moved);
+  }
+}
+
+export function formatPath(path: Path): string {
+  return path.map((step, at) => (typeof step === "number" ? `[${step}]` : at > 0 ? `.${step}` : step)).join("");
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,39 @@
+import { z } from "zod";
+import { CLUSTER_STATES } from "../lifecycles/cluster.ts";
+import * as field from "./fields.ts";
+
+const spec = z.strictObject({
+  executor: field.name.describe("The kind of executor"),
+  state: z.enum(["open", "paused"]).default("open").describe("paused: watched, but given no new work"),
+  options: z.record(z.string(), z.unknown()).default({}).describe("Read by the executor"),
+});
+
+export type ClusterSpec = z.output<typeof spec>;
+
+export const clusterManifest = z.strictObject({
+  apiVersion: field.apiVersion,
+  kind: z.literal("Cluster").default("Cluster"),
+  metadata: z.strictObject({ name: field.name, labels: field.labels.optional(), createdAt: field.setByServer }),
+  spec,
+  status: field.setByServer,
+});
+
+export type ClusterManifest = z.input<typeof clusterManifest>;
+export type ValidCluster = z.output<typeof clusterManifest>;
+
+export const cluster = z.object({
+  apiVersion: z.literal(field.API_VERSION),
+  kind: z.literal("Cluster"),
+  metadata: field.storedMetadata,
+  spec,
+  status: z.object({
+    state: z.enum(CLUSTER_STATES),
+    ...field.statusText,
+    capabilities: z.array(z.string()),
+    nodes: z.int(),
+    capacity: field.strings,
+    used: field.strings,
+  }),
+});
+
+export type Cluster = z.output<typeof cluster>;

@@ -1,0 +1,109 @@
+import { z } from "zod";
+import { parseDuration } from "../duration.ts";
+import { messageOf } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import { parseQuantity, UNIT } from "../quantity.ts";
+import { nearest, quote } from "../wording.ts";
+
+export const API_VERSION = "muster.dev/v1";
+
+export const apiVersion = z.literal(API_VERSION).default(API_VERSION);
+
+/** A string of a given form. `rule` completes "… is not valid: ". */
+export function patterned(pattern: RegExp, maxLength: number, rule: string): z.ZodString {
+  return z
+    .string()
+    .max(maxLength, { abort: true })
+    .regex(pattern, { error: ({ input }) => `${quote(String(input))} is not valid: ${rule}` });
+}
+
+export const name = patterned(
+  /^[A-Za-z0-9][\w.-]*$/,
+  LIMITS.nameLength,
+  'use letters, digits, ".", "_" and "-", and start with a letter or digit',
+);
+
+export const queueName = patterned(
+  new RegExp(`^[A-Za-z0-9][\\w-]*(\\.[A-Za-z0-9][\\w-]*){0,${LIMITS.queueDepth - 1}}$`),
+  LIMITS.nameLength,
+  `use up to ${LIMITS.queueDepth} parts joined by dots, each of letters, digits, "_" and "-"`,
+);
+
+/** Text, which YAML and JSON writers often leave unquoted when it looks like a number or a boolean. */
+export function text(maxLength: number): z.ZodType<string, string | number | boolean> {
+  return z
+    .union([z.string().max(maxLength), z.number(), z.boolean()])
+    .transform(String)
+    .pipe(z.string().refine((value) => !value.includes("\0"), "must not contain a NUL character"));
+}
+
+export const argument = text(LIMITS.argumentLength);
+
+const qualifiedName = patterned(
+  /^[A-Za-z0-9][\w./-]*$/,
+  317,
+  'use letters, digits, ".", "/", "_" and "-", and start with a letter or digit',
+);
+
+export const labels = z
+  .record(qualifiedName, text(256))
+  .refine((all) => Object.keys(all).length <= LIMITS.labels, `at most ${LIMITS.labels} labels are allowed`);
+
+export const variableName = patterned(/^[^=\0]+$/, 1024, 'a variable\'s name cannot be empty or contain "="');
+
+const written = z.union([z.string(), z.number()]);
+
+function report(context: z.RefinementCtx, path: string[], check: () => void): void {
+  try {
+    check();
+  } catch (error) {
+    context.addIssue({ code: "custom", path, message: messageOf(error) });
+  }
+}
+
+export const duration = written
+  .superRefine((value, context) => report(context, [], () => parseDuration(value)))
+  .transform(String)
+  .pipe(z.string());
+
+export const positiveDuration = duration.refine((value) => parseDuration(value) > 0, {
+  error: "must be longer than zero; leave it out for no limit",
+  when: ({ issues }) => issues.length === 0,
+});
+
+function checkResource(resource: string, value: string | number): void {
+  // Any name passes through, so a slip would otherwise be a resource that no node has, or a limit on nothing.
+  const meant = /^(cpus|gpus|mem|ram|cpu|gpu|memory)$/i.test(resource)
+    ? (nearest(resource, ["cpu", "gpu", "memory"]) ?? "memory")
+    : resource;
+  if (meant !== resource) throw new Error(`unknown resource "${resource}"; did you mean "${meant}"?`);
+  if (resource.startsWith("gpu/")) throw new Error('GPUs cannot be chosen by model; ask for "gpu"');
+  if (parseQuantity(resource, value) % UNIT !== 0n && resource === "gpu") {
+    throw new Error(`${quote(String(value))} is not a whole number of GPUs`);
+  }
+}
+
+export const resources = z
+  .record(qualifiedName, written)
+  .refine((all) => Object.keys(all).length <= LIMITS.resources, `at most ${LIMITS.resources} resources are allowed`)
+  .superRefine((all, context) => {
+    for (const [resource, value] of Object.entries(all)) {
+      report(context, [resource], () => checkResource(resource, value));
+    }
+  })
+  .transform((all) => Object.fromEntries(Object.entries(all).map(([key, value]) => [key, String(value).trim()])))
+  .pipe(z.record(z.string(), z.string()));
+
+export const timestamp = z.string().meta({ format: "date-time" });
+
+/** A field that the server sets. It is allowed in a manifest so that what `get` prints can be sent back. */
+export const setByServer = z.unknown().optional().meta({ readOnly: true });
+
+export const statusText = {
+  reason: z.string().optional().describe("A stable word for why it is in this state"),
+  message: z.string().optional().describe("The same for people, with numbers"),
+};
+
+export const strings = z.record(z.string(), z.string());
+
+export const storedMetadata = z.object({ name: z.string(), labels: strings.optional(), createdAt: timestamp });

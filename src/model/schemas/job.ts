@@ -1,0 +1,128 @@
+import { z } from "zod";
+import { JOB_STATES } from "../lifecycles/job.ts";
+import { TASK_STATES } from "../lifecycles/task.ts";
+import { LIMITS } from "../limits.ts";
+import * as field from "./fields.ts";
+
+const group = z.strictObject({
+  name: field
+    .patterned(/^[a-z]([a-z0-9-]*[a-z0-9])?$/, LIMITS.groupNameLength, 'use lower-case letters, digits and "-"')
+    .default("main"),
+  replicas: z.int().min(1).max(LIMITS.arrayTasks).default(1),
+  minReplicas: z.int().min(1).optional().describe("Lower than replicas makes the gang elastic"),
+  image: z.string().min(1).max(1024).optional().describe("Needs a cluster that runs images"),
+  command: z.array(field.argument).min(1).optional().describe("The program and its arguments. No shell reads it"),
+  env: z.record(field.variableName, field.argument).optional(),
+  workingDir: field.text(4096).optional(),
+  resources: field.resources
+    .transform((given): Record<string, string> => ({ cpu: "1", ...given }))
+    .pipe(z.record(z.string(), z.string()))
+    .prefault({})
+    .describe("Of each task. Memory is also a limit; cpu is not, and defaults to 1"),
+  nodeSelector: field.labels.optional(),
+});
+
+const condition = z.enum(["succeeded", "failed", "finished"]);
+const dependency = z.strictObject({ job: field.name, condition: condition.default("succeeded") });
+
+const specFields = z.strictObject({
+  queue: field.queueName.default("default"),
+  priority: z.int32().default(0).describe("Higher goes first"),
+  gang: z.enum(["hard", "soft", "none"]).default("hard"),
+  gangTimeout: field.positiveDuration.optional().describe("hard: fail after it. soft: start what fits (default 15m)"),
+  parallelism: z.int().min(1).optional().describe("With gang none: at most this many tasks at once"),
+  timeLimit: field.positiveDuration.optional().describe("Of each attempt; in an array, of each task"),
+  retries: z.int().min(0).max(LIMITS.retries).default(0),
+  gracePeriod: field.duration.optional().describe("Between SIGTERM and SIGKILL (default 30s)"),
+  after: z
+    .array(
+      z
+        .union([field.name, dependency])
+        .transform((entry): z.input<typeof dependency> => (typeof entry === "string" ? { job: entry } : entry))
+        .pipe(dependency),
+    )
+    .max(LIMITS.dependencies)
+    .optional(),
+  clusters: z.array(field.name).min(1).optional().describe("Where it may run; default: its queue's clusters"),
+  groups: z.array(group).min(1).max(LIMITS.groups),
+});
+
+export type JobSpec = z.output<typeof specFields>;
+export type Group = JobSpec["groups"][number];
+export type Dependency = z.output<typeof dependency>;
+
+function checkSpec(spec: JobSpec, context: z.RefinementCtx): void {
+  const refuse = (path: (string | number)[], message: string): void => {
+    context.addIssue({ code: "custom", path, message });
+  };
+  const isArray = spec.gang === "none";
+  if (!isArray && spec.parallelism !== undefined) refuse(["parallelism"], 'is for arrays; set "gang: none" too');
+  if (isArray && spec.gangTimeout !== undefined) refuse(["gangTimeout"], 'is for gangs, and this job has "gang: none"');
+  const tasks = spec.groups.reduce((sum, { replicas }) => sum + replicas, 0);
+  const most = isArray ? LIMITS.arrayTasks : LIMITS.gangTasks;
+  if (tasks > most)
+    refuse(["groups"], `${tasks} tasks are too many; ${isArray ? "an array" : "a gang"} has at most ${most}`);
+  spec.groups.forEach(({ name, replicas, minReplicas, command, image }, at) => {
+    const path = ["groups", at];
+    if (spec.groups.findIndex((other) => other.name === name) < at) {
+      refuse([...path, "name"], `two groups are called "${name}"`);
+    }
+    if (command === undefined && image === undefined) refuse(path, 'needs a "command"');
+    if (command?.[0] === "") refuse([...path, "command", 0], "the program's name is empty");
+    if (minReplicas === undefined) return;
+    if (isArray) refuse([...path, "minReplicas"], 'is for gangs, and this job has "gang: none"');
+    else if (minReplicas > replicas) refuse([...path, "minReplicas"], `must be at most replicas (${replicas})`);
+  });
+}
+
+export const jobManifest = z.strictObject({
+  apiVersion: field.apiVersion,
+  kind: z.literal("Job").default("Job"),
+  metadata: z.strictObject({
+    name: field.name,
+    labels: field.labels.optional(),
+    id: field.setByServer,
+    owner: field.setByServer,
+    createdAt: field.setByServer,
+    retryOf: field.setByServer,
+  }),
+  spec: specFields.superRefine(checkSpec),
+  status: field.setByServer,
+});
+
+/** A job as a person writes it. */
+export type JobManifest = z.input<typeof jobManifest>;
+/** The same, checked, with its defaults filled in. */
+export type ValidJob = z.output<typeof jobManifest>;
+
+export const caller = z
+  .strictObject({ workingDir: field.text(4096), env: z.record(field.variableName, field.argument) })
+  .describe("Where and with what environment tasks run on the server's own machine. It is never shown again");
+
+export type Caller = z.output<typeof caller>;
+
+export const job = z.object({
+  apiVersion: z.literal(field.API_VERSION),
+  kind: z.literal("Job"),
+  metadata: z.object({
+    name: z.string(),
+    labels: z.record(z.string(), z.string()).optional(),
+    id: z.string(),
+    owner: z.string(),
+    createdAt: field.timestamp,
+    retryOf: z.string().optional().describe("The id of the job that `retry` made this one from"),
+  }),
+  spec: specFields,
+  status: z.object({
+    state: z.enum(JOB_STATES),
+    ...field.statusText,
+    cluster: z.string().optional(),
+    attempt: z.int(),
+    tasks: z.partialRecord(z.enum(TASK_STATES), z.int()).describe("Tasks, counted by the state of their last attempt"),
+    exitCode: z.int().optional().describe("Of the task that failed the job"),
+    startedAt: field.timestamp.optional(),
+    finishedAt: field.timestamp.optional(),
+  }),
+});
+
+export type Job = z.output<typeof job>;

@@ -1,0 +1,18 @@
+import { z } from "zod";
+import { NODE_STATES } from "../lifecycles/node.ts";
+import * as field from "./fields.ts";
+
+export const node = z.object({
+  apiVersion: z.literal(field.API_VERSION),
+  kind: z.literal("Node"),
+  metadata: z.object({ name: z.string(), cluster: z.string(), labels: field.strings }),
+  status: z.object({
+    state: z.enum(NODE_STATES),
+    message: z.string().optional(),
+    capacity: field.strings,
+    used: field.strings,
+    gpus: z.array(z.object({ id: z.string(), model: z.string().optional(), used: z.number() })),
+  }),
+});
+
+export type Node = z.output<typeof node>;

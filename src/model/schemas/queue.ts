@@ -1,0 +1,57 @@
+import { z } from "zod";
+import { toAmounts } from "../resources.ts";
+import * as field from "./fields.ts";
+
+const specFields = z.strictObject({
+  min: field.resources.optional().describe("Guaranteed: a queue below it goes first. Lent out while idle"),
+  max: field.resources.optional(),
+  weight: z.number().min(0.001).max(1_000_000).default(1).describe("Its share of what is left, beside its siblings"),
+  order: z.enum(["fifo"]).optional().describe("fifo: priority, then age"),
+  maxGracePeriod: field.duration.optional().describe("Default 10m"),
+  defaultTimeLimit: field.positiveDuration.optional(),
+  maxTimeLimit: field.positiveDuration.optional(),
+  clusters: z.array(field.name).min(1).optional().describe("Where its jobs may run; default: all"),
+  state: z.enum(["open", "closed"]).default("open").describe("closed: it and its children take no new jobs"),
+});
+
+export type QueueSpec = z.output<typeof specFields>;
+
+function checkSpec(spec: QueueSpec, context: z.RefinementCtx): void {
+  if (context.issues.length > 0) return;
+  const max = toAmounts(spec.max);
+  for (const [resource, amount] of toAmounts(spec.min)) {
+    if (amount <= (max.get(resource) ?? amount)) continue;
+    context.addIssue({
+      code: "custom",
+      path: ["min", resource],
+      message: `is more than max (${spec.max?.[resource]})`,
+    });
+  }
+}
+
+export const queueManifest = z.strictObject({
+  apiVersion: field.apiVersion,
+  kind: z.literal("Queue").default("Queue"),
+  metadata: z.strictObject({ name: field.queueName, labels: field.labels.optional(), createdAt: field.setByServer }),
+  spec: specFields.superRefine(checkSpec).prefault({}),
+  status: field.setByServer,
+});
+
+export type QueueManifest = z.input<typeof queueManifest>;
+export type ValidQueue = z.output<typeof queueManifest>;
+
+export const queue = z.object({
+  apiVersion: z.literal(field.API_VERSION),
+  kind: z.literal("Queue"),
+  metadata: field.storedMetadata,
+  spec: specFields,
+  status: z.object({
+    state: z.enum(["Open", "Closed", "Draining"]).describe("Draining: it is deleted once its jobs have ended"),
+    used: field.strings.describe("Held by its tasks and its children's"),
+    pending: field.strings.describe("Asked for by their waiting tasks"),
+    owner: z.string().optional().describe('"api", or absent for a queue that was made as a parent or as the default'),
+    quotaType: z.enum(["none", "fixed", "elastic"]).describe("fixed: min equals max. elastic: it may borrow or lend"),
+  }),
+});
+
+export type Queue = z.output<typeof queue>;

@@ -1,0 +1,91 @@
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+import type { Cluster } from "./cluster.ts";
+import { eventKind } from "./event.ts";
+import type { Job } from "./job.ts";
+import type { Queue } from "./queue.ts";
+
+const flag = z.stringbool().optional();
+const count = z.coerce.number<number>().int();
+
+export const pageQuery = z.strictObject({
+  limit: count.min(1).max(LIMITS.pageSize).default(500),
+  cursor: z.string().optional().describe("`next` of the page before"),
+});
+
+const job = z.string().optional().describe("An id, or the name of the caller's newest job of that name");
+const label = z.string().optional().describe("key=value, key!=value, key or !key, joined by commas");
+const state = z.string().optional().describe("States, or queued, active, finished or cancelled, joined by commas");
+const since = z.string().optional().describe("A time, or a duration back from now");
+
+export const jobQuery = pageQuery.extend({
+  name: z.string().optional(),
+  queue: z.string().optional().describe("This queue and those under it"),
+  node: z.string().optional().describe("Jobs that have had a task on this node"),
+  label,
+  state,
+  since,
+  allUsers: flag,
+});
+export const taskQuery = pageQuery.extend({ job, state, since, node: z.string().optional() });
+export const labelQuery = pageQuery.extend({ label });
+export const nodeQuery = labelQuery.extend({ cluster: z.string().optional() });
+
+const eventFilter = { job, kind: eventKind.optional(), name: z.string().optional() };
+export const eventQuery = pageQuery.extend({ ...eventFilter, since });
+export const watchQuery = z.strictObject({
+  ...eventFilter,
+  cursor: count.min(0).optional().describe("The id of the last event seen; default: from now on"),
+});
+
+export const logQuery = z.strictObject({
+  task: z.string().optional().describe("GROUP-INDEX; default: all tasks"),
+  attempt: count.min(1).optional().describe("Default: each task's last; with follow, also those to come"),
+  allAttempts: flag,
+  follow: flag,
+});
+
+export const forceQuery = z.strictObject({ force: flag });
+
+export type JobQuery = z.output<typeof jobQuery>;
+export type TaskQuery = z.output<typeof taskQuery>;
+export type LabelQuery = z.output<typeof labelQuery>;
+export type NodeQuery = z.output<typeof nodeQuery>;
+export type EventQuery = z.output<typeof eventQuery>;
+export type WatchQuery = z.output<typeof watchQuery>;
+export type LogQuery = z.output<typeof logQuery>;
+
+export interface Page<Item> {
+  readonly items: Item[];
+  /** The cursor of the next page; absent on the last. */
+  readonly next?: string;
+}
+
+export interface Applied {
+  readonly result: "created" | "updated" | "unchanged";
+  readonly object: Job | Queue | Cluster;
+}
+
+export const deletion = z.object({
+  kind: z.string(),
+  name: z.string(),
+  id: z.string().optional(),
+  deleted: z.boolean().describe("False while its work is still ending; it then goes by itself"),
+});
+export type Deletion = z.output<typeof deletion>;
+
+/** A piece of one task's output. A jump in `offset` means that the log's size cap dropped what lay between. */
+export interface LogChunk {
+  readonly task: string;
+  readonly attempt: number;
+  readonly offset: number;
+  readonly data: Uint8Array;
+}
+
+export const serverInfo = z.object({
+  version: z.string(),
+  hostname: z.string(),
+  pid: z.int(),
+  user: z.string().describe("Who the token belongs to"),
+});
+export type ServerInfo = z.output<typeof serverInfo>;

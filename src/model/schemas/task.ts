@@ -1,0 +1,30 @@
+import { z } from "zod";
+import { TASK_STATES } from "../lifecycles/task.ts";
+import * as field from "./fields.ts";
+
+/** One attempt. A task that waits for its first is only counted, in its job's status. */
+export const task = z.object({
+  apiVersion: z.literal(field.API_VERSION),
+  kind: z.literal("Task"),
+  metadata: z.object({
+    name: z.string().describe("GROUP-INDEX"),
+    id: z.string(),
+    job: z.string().describe("The job's id"),
+    group: z.string(),
+    index: z.int(),
+    createdAt: field.timestamp,
+  }),
+  status: z.object({
+    state: z.enum(TASK_STATES),
+    ...field.statusText,
+    attempt: z.int(),
+    cluster: z.string().optional(),
+    node: z.string().optional(),
+    gpus: z.array(z.string()).optional(),
+    exitCode: z.int().optional().describe("128 plus the signal's number, if a signal ended it"),
+    startedAt: field.timestamp.optional(),
+    finishedAt: field.timestamp.optional(),
+  }),
+});
+
+export type Task = z.output<typeof task>;

@@ -1,0 +1,68 @@
+import { Alarms } from "./alarms.ts";
+import { type Backoff, backoffMs } from "./backoff.ts";
+import type { Clock } from "./clock.ts";
+
+export interface ControllerOptions<Key> {
+  readonly clock: Clock;
+  readonly workers: number;
+  readonly backoff: Backoff;
+  /** Reads the current state of whatever the key names, and moves it on. If it throws, it is tried again. */
+  readonly reconcile: (key: Key) => Promise<void>;
+  readonly onError: (key: Key, error: unknown) => void;
+}
+
+/** A work queue of keys, and its workers. A key is never worked on twice at once, and never dropped. */
+export class Controller<Key> {
+  readonly #waiting = new Set<Key>();
+  /** Keys being worked on, and whether each was added again meanwhile. */
+  readonly #working = new Map<Key, boolean>();
+  readonly #failures = new Map<Key, number>();
+  readonly #retries: Alarms<Key>;
+  #stopped = false;
+
+  constructor(private readonly options: ControllerOptions<Key>) {
+    this.#retries = new Alarms(options.clock, (key) => this.add(key));
+  }
+
+  add(key: Key): void {
+    if (this.#stopped) return;
+    this.#retries.set(key, undefined);
+    if (this.#working.has(key)) this.#working.set(key, true);
+    else this.#waiting.add(key);
+    this.#fill();
+  }
+
+  /** Starts nothing more. Work that has begun runs to its end. */
+  stop(): void {
+    this.#stopped = true;
+    this.#waiting.clear();
+    this.#retries.clear();
+  }
+
+  #fill(): void {
+    for (const key of this.#waiting) {
+      if (this.#working.size >= this.options.workers) return;
+      this.#waiting.delete(key);
+      this.#working.set(key, false);
+      void this.#work(key);
+    }
+  }
+
+  async #work(key: Key): Promise<void> {
+    const { clock, backoff, reconcile, onError } = this.options;
+    try {
+      await reconcile(key);
+      this.#failures.delete(key);
+    } catch (error) {
+      if (this.#stopped) return;
+      const failures = (this.#failures.get(key) ?? 0) + 1;
+      this.#failures.set(key, failures);
+      this.#retries.set(key, clock.now() + backoffMs(backoff, failures));
+      onError(key, error);
+    }
+    const again = this.#working.get(key);
+    this.#working.delete(key);
+    if (again) this.add(key);
+    else this.#fill();
+  }
+}
