@@ -1,0 +1,11 @@
+/** Dots give the tree: the parent of `research.vision` is `research`. */
+export function parentOf(queue: string): string | undefined {
+  const dot = queue.lastIndexOf(".");
+  return dot < 0 ? undefined : queue.slice(0, dot);
+}
+
+/** The queue, then each one above it. */
+export function lineage(queue: string): string[] {
+  const parent = parentOf(queue);
+  return parent === undefined ? [queue] : [queue, ...lineage(parent)];
+}

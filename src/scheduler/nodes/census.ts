@@ -1,0 +1,68 @@
+import type { Amounts } from "../../model/resources.ts";
+import type { Ask, Part } from "../ask.ts";
+import { ruleOut } from "./filters.ts";
+import type { Pool } from "./pool.ts";
+
+/** What the nodes of one cluster have to say to one shape of task. */
+export interface Census {
+  readonly part: Part;
+  /** How many such tasks would fit, were the ask nothing else. */
+  readonly places: number;
+  /** For each rule, and each resource that is too short for even one task, how many nodes it rules out. */
+  readonly byRule: ReadonlyMap<string, number>;
+  readonly byResource: ReadonlyMap<string, number>;
+  /** Of the nodes that lack only room, the one that lacks least. */
+  readonly closest?: Shortfall & { readonly node: string };
+}
+
+export interface Shortfall {
+  readonly resource: string;
+  readonly needed: bigint;
+  readonly free: bigint;
+}
+
+/** The census of the ask's worst-off part. */
+export function takeCensus(pool: Pool, ask: Ask): Census {
+  const share = ({ places, part }: Census): number => places / part.count;
+  return ask.parts
+    .map((part) => count(pool, part))
+    .reduce((worst, next) => (share(next) < share(worst) ? next : worst));
+}
+
+/** The resource of which the smallest part is free; undefined if there is enough of all. */
+export function worstShortfall(free: Amounts, needed: Amounts): Shortfall | undefined {
+  let worst: Shortfall | undefined;
+  for (const [resource, amount] of needed) {
+    const shortfall = { resource, needed: amount, free: free.get(resource) ?? 0n };
+    if (shortfall.free < amount && (!worst || met(shortfall) < met(worst))) worst = shortfall;
+  }
+  return worst;
+}
+
+function met({ free, needed }: Shortfall): number {
+  return Number(free) / Number(needed);
+}
+
+function count(pool: Pool, part: Part): Census {
+  const byRule = new Map<string, number>();
+  const byResource = new Map<string, number>();
+  let places = 0;
+  let closest: Census["closest"];
+  for (const node of pool.nodes()) {
+    const rule = ruleOut(node, part.shape);
+    if (rule !== undefined) {
+      byRule.set(rule, (byRule.get(rule) ?? 0) + 1);
+      continue;
+    }
+    const free = node.free();
+    const shortfall = worstShortfall(free, part.shape.resources);
+    if (shortfall) {
+      byResource.set(shortfall.resource, (byResource.get(shortfall.resource) ?? 0) + 1);
+      if (!closest || met(shortfall) > met(closest)) closest = { ...shortfall, node: node.name };
+      continue;
+    }
+    const times = [...part.shape.resources].map(([name, amount]) => Number((free.get(name) ?? 0n) / amount));
+    places += Math.min(part.count, ...times);
+  }
+  return { part, places, byRule, byResource, closest };
+}

@@ -1,0 +1,60 @@
+import { UNIT } from "../../model/quantity.ts";
+import { type Amounts, addTo, NOTHING } from "../../model/resources.ts";
+import type { Hold, NodeSpec } from "../types.ts";
+
+/** A node and the holds on it. Holds can come before the node is described, and stay when it vanishes. */
+export class Node {
+  spec: NodeSpec | undefined;
+  readonly holds = new Set<Hold>();
+  readonly #used = new Map<string, bigint>();
+  /** Thousandths of each device. */
+  readonly #gpuUse = new Map<string, bigint>();
+
+  constructor(
+    readonly cluster: string,
+    readonly name: string,
+  ) {}
+
+  get used(): Amounts {
+    return this.#used;
+  }
+
+  /** What is left. A node that shrank under its work has none, never less. */
+  free(): Amounts {
+    const free = new Map<string, bigint>();
+    for (const [resource, capacity] of this.spec?.capacity ?? NOTHING) {
+      const left = capacity - (this.#used.get(resource) ?? 0n);
+      if (left > 0n) free.set(resource, left);
+    }
+    return free;
+  }
+
+  gpuUse(id: string): bigint {
+    return this.#gpuUse.get(id) ?? 0n;
+  }
+
+  /** The devices that a task with these resources would get. */
+  chooseGpus(resources: Amounts): string[] {
+    const count = Number((resources.get("gpu") ?? 0n) / UNIT);
+    if (count === 0) return [];
+    const idle = (this.spec?.gpus ?? []).filter(({ id }) => !this.#gpuUse.has(id));
+    return idle.slice(0, count).map(({ id }) => id);
+  }
+
+  add(hold: Hold): void {
+    this.holds.add(hold);
+    this.#count(hold, 1);
+  }
+
+  remove(hold: Hold): void {
+    this.holds.delete(hold);
+    this.#count(hold, -1);
+  }
+
+  #count({ shape: { resources }, gpus }: Hold, times: number): void {
+    addTo(this.#used, resources, times);
+    if (gpus.length === 0) return;
+    const each = (resources.get("gpu") ?? 0n) / BigInt(gpus.length);
+    addTo(this.#gpuUse, new Map(gpus.map((id) => [id, each])), times);
+  }
+}

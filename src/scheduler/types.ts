@@ -1,0 +1,69 @@
+import type { Amounts } from "../model/resources.ts";
+
+/** What one task needs. */
+export interface Shape {
+  readonly resources: Amounts;
+  readonly nodeSelector?: Readonly<Record<string, string>>;
+}
+
+/** The part of a job that waits for room. */
+export interface Demand {
+  readonly job: string;
+  readonly queue: string;
+  readonly priority: number;
+  /** Its place in the order of submission. A job keeps it when it is requeued. */
+  readonly arrival: number;
+  /** Where it may go, best first. Once it has room on one, the rest of it follows. */
+  readonly clusters: readonly string[];
+  readonly parallelism?: number;
+  readonly groups: readonly DemandGroup[];
+}
+
+export interface DemandGroup {
+  readonly shape: Shape;
+  readonly waiting: number;
+  /** How many of them must be placed in one step with those of the other groups. The rest go one by one. */
+  readonly together: number;
+}
+
+export interface NodeSpec {
+  readonly cluster: string;
+  readonly name: string;
+  /** `gpu` in it is the number of `gpus`. */
+  readonly capacity: Amounts;
+  readonly gpus: readonly { readonly id: string; readonly model?: string }[];
+  readonly labels: Readonly<Record<string, string>>;
+  readonly schedulable: boolean;
+}
+
+export interface QueuePolicy {
+  readonly name: string;
+  readonly min: Amounts;
+  readonly max: Amounts;
+  readonly weight: number;
+}
+
+/** Room on a node that is one task's until it is released. All usage is the sum of these. */
+export interface Hold {
+  readonly job: string;
+  readonly queue: string;
+  /** The position of the task's group in its job. */
+  readonly group: number;
+  readonly cluster: string;
+  readonly node: string;
+  readonly shape: Shape;
+  readonly gpus: readonly string[];
+}
+
+/** One step of a pass: room for a whole gang, or for one task. */
+export interface Grant {
+  readonly job: string;
+  readonly cluster: string;
+  readonly holds: readonly Hold[];
+}
+
+/** Why a job waits, or can never start. */
+export interface Reason {
+  readonly reason: string;
+  readonly message: string;
+}
