@@ -1,0 +1,22 @@
+import { isScalar } from "yaml";
+import type { Shape } from "./shape.ts";
+import { type Located, refusal, type Source } from "./source.ts";
+import { parseSyntax, type Refuse } from "./syntax.ts";
+import { decodeText, placeOf } from "./text.ts";
+import { Values } from "./values.ts";
+
+/** The documents of a YAML or JSON file, without the empty ones. `shape` only says where text is expected. */
+export function* readDocuments(source: Source, shape: Shape): Generator<Located> {
+  const text = decodeText(source);
+  const refuse: Refuse = (offset, message) => {
+    throw refusal(placeOf(source.name, text, offset), message);
+  };
+  const values = new Values(refuse);
+  for (const { contents: root } of parseSyntax(text, refuse)) {
+    if (root === null || (isScalar(root) && root.value === null)) continue;
+    yield {
+      value: values.read(root, shape),
+      locate: (path) => placeOf(source.name, text, values.offsetOf(root, path)),
+    };
+  }
+}

@@ -1,0 +1,115 @@
+import { type Alias, isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scalar, visit, type YAMLMap } from "yaml";
+import type { Path } from "../model/errors.ts";
+import { LIMITS } from "../model/limits.ts";
+import { quote } from "../model/wording.ts";
+import type { Shape } from "./shape.ts";
+import { type Refuse, TOO_DEEP } from "./syntax.ts";
+
+interface Field {
+  readonly offset: number;
+  readonly value: ParsedNode | null;
+}
+
+/** Turns the syntax trees of one file into plain values, within limits on what aliases may expand to. */
+export class Values {
+  readonly #targets = new Map<Alias, ParsedNode>();
+  readonly #fields = new Map<YAMLMap.Parsed, Map<string, Field>>();
+  #aliases = 0;
+  #size = 0;
+
+  constructor(private readonly refuse: Refuse) {}
+
+  read(root: ParsedNode, shape: Shape): unknown {
+    const anchors = new Map<string, ParsedNode>();
+    visit(root, {
+      Node: (_, node) => {
+        const target = isAlias(node) && anchors.get(node.source);
+        if (target) this.#targets.set(node, target);
+        if (node.anchor) anchors.set(node.anchor, node as ParsedNode);
+      },
+    });
+    return this.#value(root, shape, 1);
+  }
+
+  /** Where the part at `path` was written; for a missing one, where its parent was. */
+  offsetOf(root: ParsedNode, path: Path): number {
+    let found: Field = { offset: root.range[0], value: root };
+    for (const step of path) {
+      const node = isAlias(found.value) ? this.#targets.get(found.value) : found.value;
+      const item = isSeq(node) ? node.items[Number(step)] : undefined;
+      const next = isMap(node)
+        ? this.#fields.get(node)?.get(`${step}`)
+        : item && { offset: item.range[0], value: item };
+      if (!next) break;
+      found = next;
+    }
+    return found.offset;
+  }
+
+  #value(written: ParsedNode | null, shape: Shape, depth: number): unknown {
+    if (written === null) return null;
+    const node = this.#resolve(written);
+    this.#grow(written, isScalar(node) ? node.source.length : 1);
+    if (isScalar(node)) return this.#scalar(node, shape);
+    if (depth > LIMITS.yamlDepth) this.refuse(written.range[0], TOO_DEEP);
+    if (isSeq(node)) {
+      const element = shape.element();
+      return node.items.map((item) => this.#value(item, element, depth + 1));
+    }
+    const fields = [...this.#fieldsOf(node, depth)];
+    return Object.fromEntries(
+      fields.map(([name, { value }]) => {
+        this.#grow(written, name.length);
+        return [name, this.#value(value, shape.field(name), depth + 1)];
+      }),
+    );
+  }
+
+  #scalar({ value, source, range, tag }: Scalar.Parsed, shape: Shape): unknown {
+    if (tag === "!") this.refuse(range[0], 'YAML drops a "!" at the start of text; put the text in quotes');
+    if (value === null || typeof value === "string") return value;
+    // JSON would carry .inf and .nan as null.
+    return shape.takesText || (typeof value === "number" && !Number.isFinite(value)) ? source : value;
+  }
+
+  /** A mapping's own fields, and those that it takes from others with `<<`. */
+  #fieldsOf(map: ParsedNode, depth: number): Map<string, Field> {
+    if (!isMap(map)) this.refuse(map.range[0], '"<<" takes a mapping, or a list of them');
+    if (depth > LIMITS.yamlDepth) this.refuse(map.range[0], TOO_DEEP);
+    const fields = new Map<string, Field>();
+    const merged: ParsedNode[] = [];
+    for (const { key: written, value } of map.items) {
+      const key = this.#resolve(written);
+      const [offset] = written.range;
+      if (!isScalar(key)) this.refuse(offset, 'a key must be text; quote a value that starts with "{" or "["');
+      if (fields.has(key.source)) this.refuse(offset, `${quote(key.source)} is given twice`);
+      if (key.source === "__proto__") this.refuse(offset, '"__proto__" cannot be a key');
+      if (key.source === "<<" && key.type === "PLAIN" && value) merged.push(value);
+      else fields.set(key.source, { offset, value });
+    }
+    for (const base of merged.flatMap((node) => (isSeq(node) ? node.items : [node]))) {
+      for (const [name, field] of this.#fieldsOf(this.#resolve(base), depth + 1)) {
+        this.#grow(base, name.length);
+        if (!fields.has(name)) fields.set(name, field);
+      }
+    }
+    this.#fields.set(map, fields);
+    return fields;
+  }
+
+  #resolve(node: ParsedNode): Exclude<ParsedNode, Alias> {
+    if (!isAlias(node)) return node;
+    const [offset] = node.range;
+    if (++this.#aliases > LIMITS.yamlAliases) this.refuse(offset, `more than ${LIMITS.yamlAliases} aliases to expand`);
+    const target = this.#targets.get(node);
+    if (target) return this.#resolve(target);
+    return this.refuse(offset, `there is no anchor ${quote(node.source)}; quote text that starts with "*"`);
+  }
+
+  /** Each value counts for at least the bytes that it will take as JSON. */
+  #grow(node: ParsedNode, length: number): void {
+    this.#size += length + 1;
+    if (this.#size <= LIMITS.bodyBytes) return;
+    this.refuse(node.range[0], `with its aliases expanded, the file is larger than ${LIMITS.bodyBytes / 2 ** 20} MiB`);
+  }
+}

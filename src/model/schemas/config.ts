@@ -1,0 +1,13 @@
+import { z } from "zod";
+import { clusterManifest } from "./cluster.ts";
+import { queueManifest } from "./queue.ts";
+
+/** The file that `serve --config` reads. */
+export const serverConfig = z.strictObject({
+  listen: z.string().optional().describe("HOST:PORT; default: a free port on loopback"),
+  executorModules: z.array(z.string().min(1)).default([]).describe("Modules that add kinds of executor"),
+  clusters: z.array(clusterManifest).default([]).describe("Applied at every start"),
+  queues: z.array(queueManifest).default([]).describe("Applied at every start"),
+});
+
+export type ServerConfig = z.output<typeof serverConfig>;
