@@ -1,0 +1,114 @@
+import type { Command } from "commander";
+import type { MusterClient } from "../../client/client.ts";
+import { MusterError } from "../../model/errors.ts";
+import { JOB_STATES, type JobState, jobLifecycle } from "../../model/lifecycles/job.ts";
+import type { Job } from "../../model/schemas/job.ts";
+import { connect } from "../connection/session.ts";
+import { EXIT, UsageError } from "../exit.ts";
+import { reportFailures, stateOf } from "../jobs/outcome.ts";
+import { addJobFilters, examples, type JobFilters, type OutputOptions, outputOption } from "../options.ts";
+import { printData } from "../output/data.ts";
+import { complain, note, print, printable } from "../output/terminal.ts";
+import { fetchUpTo } from "../views/listing.ts";
+
+interface Action {
+  readonly name: string;
+  readonly description: string;
+  readonly example: string;
+  /** Of the jobs that filters match, it is done to those in these states. */
+  readonly states: readonly JobState[];
+  /** It answers with new jobs, and not with the one that it was done to. */
+  readonly makesJobs?: boolean;
+  perform(client: MusterClient, job: string, force: boolean | undefined): Promise<Job[]>;
+}
+
+const ACTIONS: readonly Action[] = [
+  {
+    name: "cancel",
+    description: "Stop jobs for good, and keep their records",
+    example: "--queue research --state queued",
+    states: JOB_STATES.filter((state) => jobLifecycle.next(state, "Kill")),
+    perform: async (client, job, force) => [await client.cancel(job, { force })],
+  },
+  {
+    name: "suspend",
+    description: "Stop jobs' tasks and free their room, until they are resumed",
+    example: "-l sweep=7",
+    states: JOB_STATES.filter((state) => jobLifecycle.next(state, "Suspend")),
+    perform: async (client, job) => [await client.suspend(job)],
+  },
+  {
+    name: "resume",
+    description: "Put suspended jobs back in their queues",
+    example: "-l sweep=7",
+    states: ["Suspended"],
+    perform: async (client, job) => [await client.resume(job)],
+  },
+  {
+    name: "retry",
+    description: "Run ended jobs again as new ones, and print their ids",
+    example: "--state failed --since 2h",
+    states: jobLifecycle.final.filter((state) => state !== "Completed"),
+    makesJobs: true,
+    perform: (client, job) => client.retry(job),
+  },
+];
+
+interface ActionOptions extends JobFilters, OutputOptions {
+  readonly force?: boolean;
+}
+
+export function addActions(program: Command): void {
+  for (const action of ACTIONS) {
+    const { name, description, example } = action;
+    const command = program.command(name).description(description).argument("[job...]", "ids or names; or use filters");
+    if (name === "cancel") command.option("--force", "give up on tasks that cannot be reached");
+    addJobFilters(command.addOption(outputOption()))
+      .addHelpText("after", examples(`muster ${name} train`, `muster ${name} ${example}`))
+      .action((jobs: string[], options: ActionOptions) => act(action, jobs, options));
+  }
+}
+
+async function act(action: Action, names: string[], { force, output, ...filters }: ActionOptions): Promise<void> {
+  const isFiltered = Object.keys(filters).length > 0;
+  if (isFiltered && names.length > 0) throw new UsageError("give jobs or filters, not both");
+  if (!isFiltered && names.length === 0) {
+    throw new UsageError(`name a job to ${action.name}, or give filters such as ${action.example}`);
+  }
+  const { client } = await connect();
+  const targets = isFiltered ? await select(client, action, filters) : names;
+  if (targets.length === 0) note(`no jobs to ${action.name}`);
+
+  const results: Job[] = [];
+  const remade = new Set<string | undefined>();
+  for (const target of targets) {
+    // Retrying a job also makes again those that were skipped because of it.
+    if (remade.has(target)) continue;
+    const jobs = await action.perform(client, target, force).catch((error) => carryOn(error, isFiltered));
+    results.push(...jobs);
+    if (action.makesJobs) for (const { metadata } of jobs) remade.add(metadata.retryOf);
+    if (!output) print(jobs.map((job) => printable(action.makesJobs ? job.metadata.id : stateOf(job))));
+  }
+  reportFailures(results.filter(({ status }) => status.state === "Rejected"));
+  const isOne = names.length === 1 && !action.makesJobs;
+  if (output && (!isOne || results[0])) await printData(output, isOne ? results[0] : { items: results });
+}
+
+/** Stopping goes newest first, so that waiting jobs do not start in the room of the older ones. The rest keep order. */
+async function select(client: MusterClient, { name, states }: Action, filters: JobFilters): Promise<string[]> {
+  const { items } = await fetchUpTo(client, "jobs", { state: states.join(), ...filters });
+  const ids = items.filter(({ status }) => states.includes(status.state)).map(({ metadata }) => metadata.id);
+  return name === "cancel" || name === "suspend" ? ids : ids.reverse();
+}
+
+/** One job's refusal does not spare the others. A matched job that has moved on since is no failure. */
+function carryOn(error: unknown, isFiltered: boolean): Job[] {
+  if (!(error instanceof MusterError) || error.code === "Unavailable" || error.code === "Unauthorized") throw error;
+  if (isFiltered && (error.code === "Conflict" || error.code === "NotFound")) {
+    note(error.message);
+  } else {
+    complain(error.message);
+    process.exitCode = EXIT.failed;
+  }
+  return [];
+}

@@ -1,0 +1,39 @@
+import type { Command } from "commander";
+import { connect } from "../connection/session.ts";
+import { examples, type OutputOptions, outputOption } from "../options.ts";
+import { printData } from "../output/data.ts";
+import { Table } from "../output/table.ts";
+import { paint, print } from "../output/terminal.ts";
+import { kindArgument, OBJECT_KINDS, OBJECT_VIEWS, type ObjectKind, VIEWS } from "../views/kinds.ts";
+import { rows } from "../views/view.ts";
+
+const MOST_EVENTS = 20;
+const EVENT_COLUMNS = VIEWS.events.columns.filter(
+  ({ title, wide }) => !wide && !["KIND", "NAME", "JOB"].includes(title),
+);
+
+export function addDescribe(program: Command): void {
+  program
+    .command("describe")
+    .description("Show one object in detail, with its latest events")
+    .addArgument(kindArgument(OBJECT_KINDS))
+    .argument("<name>", "for a job, an id or a name; for a task, an id")
+    .addOption(outputOption())
+    .addHelpText("after", examples("muster describe job train", "muster describe cluster local"))
+    .action(describe);
+}
+
+async function describe<K extends ObjectKind>(kind: K, name: string, { output }: OutputOptions): Promise<void> {
+  const { client } = await connect();
+  const view = OBJECT_VIEWS[kind];
+  const item = await client.get(kind, name);
+  const events = (await client.list("events", { ...view.events(item), limit: MOST_EVENTS })).items.toReversed();
+  if (output) return printData(output, { ...item, events });
+
+  const facts = view.facts(item).filter(([, value]) => value !== undefined && value !== "");
+  const sections = { ...(await view.sections?.(item, client)), Events: new Table().lines(rows(EVENT_COLUMNS, events)) };
+  print(new Table().lines(facts.map(([label, value]) => [{ text: `${label}:`, colour: "bold" }, value])));
+  for (const [heading, lines] of Object.entries(sections)) {
+    if (lines.length > 0) print(["", paint(`${heading}:`, "bold"), ...lines.map((line) => `  ${line}`)]);
+  }
+}

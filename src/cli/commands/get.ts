@@ -1,0 +1,133 @@
+import type { Command } from "commander";
+import type { MusterClient } from "../../client/client.ts";
+import { list } from "../../model/wording.ts";
+import { connect } from "../connection/session.ts";
+import { UsageError } from "../exit.ts";
+import {
+  addJobFilters,
+  count,
+  examples,
+  type Format,
+  filled,
+  flagOf,
+  type JobFilters,
+  outputOption,
+} from "../options.ts";
+import { printData, printStreamed } from "../output/data.ts";
+import { Table } from "../output/table.ts";
+import { note, print } from "../output/terminal.ts";
+import { KINDS, kindArgument, OBJECT_VIEWS, type ObjectKind, VIEWS } from "../views/kinds.ts";
+import { fetchUpTo, type Query } from "../views/listing.ts";
+import { header, type Item, type Kind, row } from "../views/view.ts";
+import { newestEventId, unlessNotFound, watchObjects } from "../views/watch.ts";
+
+/** History grows without end, so a table shows only its newest part unless more is asked for. */
+const NEWEST_FIRST: readonly Kind[] = ["jobs", "events"];
+const NEWEST_SHOWN = 100;
+
+interface GetOptions extends JobFilters {
+  readonly job?: string;
+  readonly cluster?: string;
+  readonly limit?: number;
+  readonly watch?: boolean;
+  readonly output?: Format | "wide";
+}
+
+export function addGet(program: Command): void {
+  const command = program
+    .command("get")
+    .summary("List jobs, tasks, queues, clusters, nodes or events")
+    .description("List objects, or show one. Jobs are your own, newest first, each with the reason for its state.")
+    .addArgument(kindArgument(KINDS))
+    .argument("[name]", "only this one; for a job, an id or a name")
+    .option("-w, --watch", "go on printing what changes")
+    .option("--limit <count>", `at most this many (default: ${NEWEST_SHOWN} in a table of jobs or events)`, count)
+    .addOption(outputOption("wide"));
+  addJobFilters(command)
+    .option("--job <job>", "tasks or events of this job", filled)
+    .option("--cluster <cluster>", "nodes of this cluster", filled)
+    .addHelpText(
+      "after",
+      examples(
+        "muster get jobs --state queued --watch",
+        "muster get job train -o yaml",
+        "muster get tasks --job train --state failed",
+        "muster get nodes -o wide",
+      ),
+    )
+    .action(get);
+}
+
+async function get(kind: Kind, name: string | undefined, options: GetOptions): Promise<void> {
+  const { watch, limit, output, ...filters } = options;
+  checkFilters(kind, name, Object.keys(filters));
+  const { client } = await connect();
+  const format = output === "wide" ? undefined : output;
+  const most = limit ?? (NEWEST_FIRST.includes(kind) && !format ? NEWEST_SHOWN : undefined);
+  const show = printer(kind, options);
+
+  if (watch) {
+    const changes =
+      kind === "events" ? eventStream(client, filters, most) : await objectStream(client, kind, name, filters, most);
+    for await (const items of changes) await show(items);
+  } else if (name !== undefined && kind !== "events") {
+    const item = await client.get(kind, name);
+    await (format ? printData(format, item) : show([item]));
+  } else {
+    const page = await fetchUpTo(client, kind, filters, most);
+    if (format) return printData(format, page);
+    if (page.items.length === 0) return note(`no ${kind}${Object.keys(filters).length > 0 ? " match" : ""}`);
+    await show(kind === "events" ? page.items.toReversed() : page.items);
+    if (page.next !== undefined && limit === undefined) note(`These are the newest ${most}; --limit shows more.`);
+  }
+}
+
+function checkFilters(kind: Kind, name: string | undefined, given: readonly string[]): void {
+  const allowed: readonly string[] = VIEWS[kind].filters;
+  const wrong = given.find((key) => !allowed.includes(key));
+  if (wrong) throw new UsageError(`${kind} have no filter ${flagOf(wrong)}; they have ${list(allowed.map(flagOf))}`);
+  if (name === undefined) return;
+  if (kind === "events") throw new UsageError("events have no names; for a job's, use --job");
+  if (given.length > 0) throw new UsageError(`give a name or ${list(given.map(flagOf))}, not both`);
+}
+
+/** Prints batches of items: as one table that grows, or as a stream of values. */
+function printer<K extends Kind>(kind: K, { output, allUsers }: GetOptions): (items: Item<K>[]) => Promise<void> {
+  const columns = VIEWS[kind].columns.filter(
+    ({ title, wide }) => !wide || output === "wide" || (allUsers && title === "OWNER"),
+  );
+  const table = new Table();
+  const heading = [header(columns)];
+  return async (items) => {
+    if (output === "json" || output === "yaml") for (const item of items) await printStreamed(output, item);
+    else if (items.length > 0) print(table.lines([...heading.splice(0), ...items.map((item) => row(columns, item))]));
+  };
+}
+
+async function* eventStream(
+  client: MusterClient,
+  query: Query<"events">,
+  most: number | undefined,
+): AsyncGenerator<Item<"events">[]> {
+  const before = await newestEventId(client);
+  const { items } = await fetchUpTo(client, "events", query, most ?? NEWEST_SHOWN);
+  yield items.toReversed();
+  for await (const event of client.watch({ job: query.job, cursor: items[0]?.id ?? before })) yield [event];
+}
+
+async function objectStream<K extends ObjectKind>(
+  client: MusterClient,
+  kind: K,
+  name: string | undefined,
+  query: Query<K>,
+  most: number | undefined,
+): Promise<AsyncGenerator<Item<K>[]>> {
+  if (name === undefined)
+    return watchObjects(client, kind, async () => (await fetchUpTo(client, kind, query, most)).items);
+  // A job's name may come to mean a newer job, so the watch holds on to its id.
+  const key = OBJECT_VIEWS[kind].key(await client.get(kind, name));
+  return watchObjects(client, kind, async () => {
+    const item = await client.get(kind, key).catch(unlessNotFound);
+    return item ? [item] : [];
+  });
+}

@@ -1,0 +1,25 @@
+import type { Command } from "commander";
+import { connect } from "../connection/session.ts";
+import { titleOf } from "../jobs/outcome.ts";
+import { examples, filled, type OutputOptions, outputOption } from "../options.ts";
+import { printData } from "../output/data.ts";
+import { print, printable } from "../output/terminal.ts";
+
+export function addKill(program: Command): void {
+  program
+    .command("kill")
+    .summary("Stop one task of a job")
+    .description("Stop one task. That counts as its failure, so it runs again if the job has retries left.")
+    .argument("<job>", "an id or a name")
+    .requiredOption("--task <task>", "as GROUP-INDEX", filled)
+    .addOption(outputOption())
+    .addHelpText("after", examples("muster kill train --task worker-3"))
+    .action(kill);
+}
+
+async function kill(name: string, { task, output }: OutputOptions & { task: string }): Promise<void> {
+  const { client } = await connect();
+  const job = await client.kill(name, task);
+  if (output) await printData(output, job);
+  else print([printable(`task ${task} of job ${titleOf(job)} is being stopped`)]);
+}

@@ -1,0 +1,49 @@
+import { type Command, Option } from "commander";
+import type { LogChunk, LogQuery } from "../../model/schemas/requests.ts";
+import { connect } from "../connection/session.ts";
+import { taskTotal, withProgress } from "../jobs/progress.ts";
+import { readLogs } from "../jobs/read-logs.ts";
+import { TaskOutput } from "../jobs/task-output.ts";
+import { count, examples, type Format, filled, type OutputOptions, outputOption } from "../options.ts";
+import { printStreamed } from "../output/data.ts";
+
+export function addLogs(program: Command): void {
+  program
+    .command("logs")
+    .description("Print the output of a job's tasks")
+    .argument("<job>", "an id or a name")
+    .option("--task <task>", "only this one, as GROUP-INDEX", filled)
+    .option("--attempt <number>", "from 1 (default: each task's last)", count)
+    .addOption(new Option("--all-attempts", "every attempt").conflicts("attempt"))
+    .option("-f, --follow", "go on until the job has ended")
+    .option("--prefix", "start each line with its task (default: on a terminal, with several tasks)")
+    .option("--no-prefix", "never do so")
+    .addOption(outputOption())
+    .addHelpText("after", examples("muster logs train --follow", "muster logs train --task worker-0 --attempt 1"))
+    .action(logs);
+}
+
+async function logs(name: string, options: LogQuery & OutputOptions & { prefix?: boolean }): Promise<void> {
+  const { prefix, output, ...query } = options;
+  const { client } = await connect();
+  const job = await client.get("jobs", name);
+  const { id } = job.metadata;
+  const tasks = query.task === undefined ? taskTotal(job) : 1;
+  const sink = output ? records(output) : new TaskOutput(process.stdout, { tasks, prefix });
+  const reading = readLogs(client, id, query, (chunk) => sink.take(chunk));
+  await (query.follow ? withProgress(client, id, reading) : reading).finally(() => sink.end());
+}
+
+/** Each piece of output as a value. A character that is cut in two goes with the later piece. */
+function records(format: Format): Pick<TaskOutput, "take" | "end"> {
+  const decoders = new Map<string, InstanceType<typeof TextDecoder>>();
+  return {
+    take({ task, attempt, data }: LogChunk) {
+      const key = `${task} ${attempt}`;
+      const decoder = decoders.get(key) ?? new TextDecoder();
+      decoders.set(key, decoder);
+      return printStreamed(format, { task, attempt, text: decoder.decode(data, { stream: true }) });
+    },
+    end: async () => decoders.clear(),
+  };
+}

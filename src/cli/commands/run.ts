@@ -1,0 +1,133 @@
+import { type Command, Option } from "commander";
+import type { MusterClient } from "../../client/client.ts";
+import { MusterError, messageOf } from "../../model/errors.ts";
+import type { Job } from "../../model/schemas/job.ts";
+import { connect, persist } from "../connection/session.ts";
+import { exitCodeFor } from "../exit.ts";
+import { type JobFlags, jobFromFlags, pointAtFlags } from "../jobs/from-flags.ts";
+import { awaitEnd, reportFailures, titleOf } from "../jobs/outcome.ts";
+import { taskTotal, withProgress } from "../jobs/progress.ts";
+import { readLogs } from "../jobs/read-logs.ts";
+import { submitOnce } from "../jobs/submission.ts";
+import { TaskOutput } from "../jobs/task-output.ts";
+import { count, examples, integer, type OutputOptions, outputOption, repeated } from "../options.ts";
+import { printData } from "../output/data.ts";
+import { complain, note, print, showStatus, whenOutputCloses } from "../output/terminal.ts";
+
+interface RunOptions extends JobFlags, OutputOptions {
+  readonly detach?: boolean;
+  readonly prefix?: boolean;
+}
+
+export function addRun(program: Command): void {
+  program
+    .command("run")
+    .summary("Run a command as a job, and show its output")
+    .description("Run a command as a job, show its output, and exit with its code. Ctrl-C cancels the job.")
+    .usage("[options] -- <command...>")
+    .argument("<command...>", "the program and its arguments; no shell reads them")
+    .passThroughOptions()
+    .option("-d, --detach", "print the job's id and return")
+    .option("--prefix", "start each line with its task (default: on a terminal, with several tasks)")
+    .option("--no-prefix", "never do so")
+    .addOption(outputOption())
+    .optionsGroup("Tasks:")
+    .option("-n, --replicas <count>", "a gang: this many tasks that start together", count)
+    .addOption(new Option("--array <count>", "this many independent tasks").argParser(count).conflicts("replicas"))
+    .option("--parallelism <count>", "with --array: at most this many at once", count)
+    .option("--cpu <cores>", "for each task, such as 4 or 0.25 (default: 1)")
+    .option("--memory <size>", "for each task, such as 4Gi; also its limit")
+    .option("--gpu <count>", "for each task")
+    .option("-e, --env <name[=value]>", "set a variable, or pass on yours (repeatable)", repeated)
+    .option("--image <image>", "run in this container image, on a cluster that can")
+    .optionsGroup("The job:")
+    .option("--name <name>", "(default: the program's name)")
+    .option("-l, --label <key=value>", "(repeatable)", repeated)
+    .option("--queue <queue>", '(default: "default")')
+    .option("--priority <number>", "higher goes first (default: 0)", integer)
+    .option("--cluster <cluster>", "where it may run (repeatable)", repeated)
+    .option("--after <job[:condition]>", "once that job has succeeded, failed or finished (repeatable)", repeated)
+    .option("--time-limit <duration>", "of each attempt, such as 90s or 1h30m")
+    .option("--grace-period <duration>", "between SIGTERM and SIGKILL (default: 30s)")
+    .option("--retries <count>", "attempts after the first (default: 0)", integer)
+    .addHelpText(
+      "after",
+      examples(
+        `muster run -n 4 --cpu 0.25 -- sh -c 'echo "rank $RANK of $WORLD_SIZE"'`,
+        `muster run --array 100 --parallelism 8 -- sh -c './convert part-$MUSTER_INDEX'`,
+        "muster run --detach --gpu 1 --time-limit 2h --after prepare -- python train.py",
+      ),
+    )
+    .action(run);
+}
+
+async function run(command: string[], options: RunOptions): Promise<void> {
+  const manifest = jobFromFlags(command, options);
+  const session = await connect();
+  const submitted = submitOnce(session, [manifest]).then(
+    ([job]) => job as Job,
+    (error: unknown) => Promise.reject(pointAtFlags(error, options)),
+  );
+  // From here on a job may exist, so an interruption must wait for its id.
+  const interruption = options.detach ? undefined : cancelOnInterrupt(session.client, submitted);
+  let job = await submitted;
+  if (!options.detach && job.status.state !== "Rejected") job = await attach(session.client, job, options);
+
+  if (options.output) await printData(options.output, job);
+  else if (options.detach) print([job.metadata.id]);
+  const signal = interruption?.();
+  if (signal !== "SIGPIPE") reportFailures([job]);
+  if (signal) process.exitCode = exitCodeFor(signal);
+  else if (job.status.state === "Failed" && job.status.exitCode) process.exitCode = job.status.exitCode % 256 || 1;
+}
+
+/** Shows the job's output until it has ended. */
+async function attach(client: MusterClient, job: Job, { output, prefix }: RunOptions): Promise<Job> {
+  const { id } = job.metadata;
+  // With -o, standard output is kept for the job itself.
+  const lines = new TaskOutput(output ? process.stderr : process.stdout, { tasks: taskTotal(job), prefix });
+  const logs = readLogs(client, id, { follow: true, allAttempts: true }, (chunk) => lines.take(chunk));
+  try {
+    await withProgress(client, id, logs).finally(() => lines.end());
+  } catch (error) {
+    if (!(error instanceof MusterError)) throw error;
+    if (error.code === "Unavailable") {
+      throw new MusterError(
+        error.code,
+        `${error.message}\nThe job goes on; follow it with: muster logs --follow ${id}`,
+      );
+    }
+    if (error.code !== "Unsupported") throw error;
+    note(error.message);
+  }
+  const [ended = job] = await awaitEnd(client, [job]);
+  return ended;
+}
+
+/** Ends the job on whatever would end a program run directly. The result tells which signal came, if any. */
+function cancelOnInterrupt(client: MusterClient, submitted: Promise<Job>): () => NodeJS.Signals | undefined {
+  let received: NodeJS.Signals | undefined;
+  const cancel = async (signal: NodeJS.Signals): Promise<void> => {
+    const job = await submitted.catch(() => undefined);
+    if (!job) return;
+    try {
+      await persist(() => client.cancel(job.metadata.id));
+      if (signal === "SIGINT") note(`cancelling ${titleOf(job)}; press Ctrl-C again to leave without waiting`);
+    } catch (error) {
+      const hasEnded = error instanceof MusterError && error.code === "Conflict";
+      if (!hasEnded) complain(`${titleOf(job)} could not be cancelled: ${messageOf(error)}`);
+    }
+  };
+  const interrupt = (signal: NodeJS.Signals): void => {
+    if (received === undefined) {
+      received = signal;
+      void cancel(signal);
+    } else if (signal === "SIGINT") {
+      showStatus("");
+      process.exit(exitCodeFor(signal));
+    }
+  };
+  process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
+  whenOutputCloses(() => interrupt("SIGPIPE"));
+  return () => received;
+}

@@ -1,0 +1,44 @@
+import { readFileSync } from "node:fs";
+import type { Home } from "../../home/home.ts";
+import { MusterError } from "../../model/errors.ts";
+import { quote } from "../../model/wording.ts";
+import { UsageError } from "../exit.ts";
+
+export interface Remote {
+  readonly url: string;
+  readonly token: string;
+}
+
+/** The server that the environment or a login points at, if any. */
+export function findRemote(home: Home): Remote | undefined {
+  const { MUSTER_URL: url, MUSTER_TOKEN: token } = process.env;
+  if (!url) return readLogin(home);
+  if (!token) throw new UsageError("MUSTER_URL is set, so MUSTER_TOKEN must be set too");
+  return { url: checkUrl(url), token: checkToken(token) };
+}
+
+function readLogin(home: Home): Remote | undefined {
+  try {
+    const { url, token } = JSON.parse(readFileSync(home.login, "utf8"));
+    return { url: checkUrl(url), token: checkToken(token) };
+  } catch (error) {
+    if (Object(error).code === "ENOENT") return undefined;
+    // Going on without it would run work on this machine that was meant for another.
+    throw new MusterError("Invalid", `${home.login} cannot be read; run "muster login URL" or "muster logout"`);
+  }
+}
+
+export function checkUrl(text: string): string {
+  const url = /^https?:\/\//i.test(text) && URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.username || url?.password) throw new UsageError("a server's URL cannot hold a user name or password");
+  if (!url || url.search || url.hash) {
+    throw new UsageError(`${quote(text)} is not a server's URL; write it like https://muster.example.com`);
+  }
+  return url.href.replace(/\/+$/, "");
+}
+
+export function checkToken(text: string): string {
+  const token = text.trim();
+  if (!/^[!-~]+$/.test(token)) throw new UsageError("the token is empty, or has spaces or special characters in it");
+  return token;
+}

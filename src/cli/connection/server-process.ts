@@ -1,0 +1,50 @@
+import { readFileSync } from "node:fs";
+import { MusterClient } from "../../client/client.ts";
+import type { Home } from "../../home/home.ts";
+import { readServerFile, type ServerFile } from "../../home/server-file.ts";
+import { MusterError } from "../../model/errors.ts";
+import { sleep, systemClock } from "../../runtime/clock.ts";
+import { nodeTransport } from "./transport.ts";
+
+const ANSWER_WITHIN_MS = 20_000;
+const END_WITHIN_MS = 30_000;
+
+/** The home's server, if it is up. After a crash, the pid and the port in its file may each be someone else's. */
+export async function findServer(home: Home): Promise<ServerFile | undefined> {
+  const file = readServerFile(home);
+  if (!file || !isRunning(file.pid)) return undefined;
+  const signal = AbortSignal.timeout(ANSWER_WITHIN_MS);
+  try {
+    const { pid } = await new MusterClient({ ...file, transport: nodeTransport }).server({ signal });
+    return pid === file.pid ? file : undefined;
+  } catch {
+    if (!signal.aborted) return undefined;
+    throw new MusterError("Unavailable", `the server (pid ${file.pid}) does not answer; see ${home.serverLog}`);
+  }
+}
+
+/** Resolves once the process has gone, and so has let go of the home. */
+export async function stopServer({ pid }: ServerFile): Promise<void> {
+  try {
+    process.kill(pid, "SIGTERM");
+  } catch (error) {
+    if (Object(error).code !== "ESRCH") throw error;
+  }
+  const deadline = Date.now() + END_WITHIN_MS;
+  while (isRunning(pid)) {
+    if (Date.now() > deadline) {
+      throw new MusterError("Unavailable", `the server has not ended; "kill -9 ${pid}" ends it, and loses no work`);
+    }
+    await sleep(systemClock, 10);
+  }
+}
+
+export function isRunning(pid: number): boolean {
+  try {
+    process.kill(pid, 0);
+    // In a container with no init, a process that has ended may stay a zombie for good.
+    return process.platform !== "linux" || !/\) Z [^)]*$/.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+  } catch {
+    return false;
+  }
+}

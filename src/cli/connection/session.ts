@@ -1,0 +1,55 @@
+import { MusterClient } from "../../client/client.ts";
+import { findHome } from "../../home/home.ts";
+import { MusterError } from "../../model/errors.ts";
+import type { Caller } from "../../model/schemas/job.ts";
+import { backoffMs } from "../../runtime/backoff.ts";
+import { sleep, systemClock } from "../../runtime/clock.ts";
+import { note } from "../output/terminal.ts";
+import { ensureServer, followingTransport } from "./own-server.ts";
+import { findRemote } from "./remote.ts";
+import { nodeTransport } from "./transport.ts";
+
+const RECONNECT = { firstMs: 100, longestMs: 2000 };
+const MOST_RECONNECTS = 34;
+
+export interface Session {
+  readonly client: MusterClient;
+  /** This directory and environment, for the home's server. No other server is ever given them. */
+  caller(): Caller | undefined;
+}
+
+/** Finds the server: MUSTER_URL, else a login, else the home's own, which is started if it is not running. */
+export async function connect(): Promise<Session> {
+  const home = findHome();
+  const remote = findRemote(home);
+  if (remote) return { client: new MusterClient({ ...remote, transport: nodeTransport }), caller: () => undefined };
+  const server = await ensureServer(home);
+  return { client: new MusterClient({ ...server, transport: followingTransport(home, server) }), caller };
+}
+
+function caller(): Caller {
+  const env = Object.entries(process.env).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]]));
+  return { workingDir: process.cwd(), env: Object.fromEntries(env) };
+}
+
+/**
+ * Repeats work that is safe to repeat while the server is away, for about a minute or for `most` tries.
+ * Long work calls `reached` when it hears from the server, which starts the count anew.
+ */
+export async function persist<Result>(
+  work: (reached: () => void) => Promise<Result>,
+  most = MOST_RECONNECTS,
+): Promise<Result> {
+  let failures = 0;
+  for (;;) {
+    try {
+      return await work(() => {
+        failures = 0;
+      });
+    } catch (error) {
+      if (!(error instanceof MusterError) || error.code !== "Unavailable" || ++failures >= most) throw error;
+      if (failures === 5) note(`${error.message}; still trying`);
+      await sleep(systemClock, backoffMs(RECONNECT, failures));
+    }
+  }
+}

@@ -1,0 +1,37 @@
+import { createReadStream } from "node:fs";
+import { getSystemErrorMap } from "node:util";
+import { type Located, refusal, type Source, withPlaces } from "../formats/source.ts";
+import { messageOf } from "../model/errors.ts";
+import { LIMITS } from "../model/limits.ts";
+import { UsageError } from "./exit.ts";
+
+/** Reads a file, or standard input for `-`. It stops just past the size limit, so an endless one is refused too. */
+export async function readSource(path: string): Promise<Source> {
+  const name = path === "-" ? "<stdin>" : path;
+  const pieces: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const piece of path === "-" ? process.stdin : createReadStream(path)) {
+      pieces.push(piece);
+      size += piece.length;
+      if (size > LIMITS.bodyBytes) break;
+    }
+  } catch (error) {
+    const [, cause = messageOf(error)] = getSystemErrorMap().get(Object(error).errno) ?? [];
+    throw refusal(name, `cannot be read: ${cause}`);
+  }
+  return { name, bytes: Buffer.concat(pieces) };
+}
+
+export async function readManifestFiles(paths: readonly string[]): Promise<Located<object>[]> {
+  if (paths.indexOf("-") !== paths.lastIndexOf("-")) throw new UsageError('"-" is standard input; give it only once');
+  const { readManifests } = await import("../formats/manifests.ts");
+  const sources: Source[] = [];
+  for (const path of paths) sources.push(await readSource(path));
+  return readManifests(sources);
+}
+
+/** Turns the server's faults in `{items: […]}` into faults at the lines that those items came from. */
+export function pointIntoFiles(error: unknown, items: readonly Located[]): unknown {
+  return withPlaces(error, ([root, at, ...path]) => (root === "items" ? items[Number(at)]?.locate(path) : undefined));
+}

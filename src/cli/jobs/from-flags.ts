@@ -1,0 +1,128 @@
+import { basename } from "node:path";
+import { formatPath, type Issue, MusterError } from "../../model/errors.ts";
+import { LIMITS } from "../../model/limits.ts";
+import type { Dependency, JobManifest } from "../../model/schemas/job.ts";
+import { quote } from "../../model/wording.ts";
+import { UsageError } from "../exit.ts";
+
+export interface JobFlags {
+  readonly replicas?: number;
+  readonly array?: number;
+  readonly parallelism?: number;
+  readonly cpu?: string;
+  readonly memory?: string;
+  readonly gpu?: string;
+  readonly queue?: string;
+  readonly priority?: number;
+  readonly timeLimit?: string;
+  readonly gracePeriod?: string;
+  readonly retries?: number;
+  readonly image?: string;
+  readonly name?: string;
+  readonly cluster?: string[];
+  readonly label?: string[];
+  readonly after?: string[];
+  readonly env?: string[];
+}
+
+/** The job that `run` submits. The server checks the values, as it does a file's. */
+export function jobFromFlags(command: string[], flags: JobFlags): JobManifest {
+  const { array, parallelism, cpu, memory, gpu, queue, priority, timeLimit, gracePeriod, retries, image } = flags;
+  if (parallelism !== undefined && array === undefined) {
+    throw new UsageError("--parallelism is for --array; the tasks of a gang (-n) all run at once");
+  }
+  const group = {
+    replicas: array ?? flags.replicas,
+    image,
+    command,
+    env: flags.env && Object.fromEntries(flags.env.map(variable)),
+    resources: Object.fromEntries(
+      Object.entries({ cpu, memory, gpu }).flatMap(([name, amount]) => (amount === undefined ? [] : [[name, amount]])),
+    ),
+  };
+  return {
+    kind: "Job",
+    metadata: {
+      name: flags.name ?? nameAfter(command[0] ?? ""),
+      labels: flags.label && Object.fromEntries(flags.label.map(label)),
+    },
+    spec: {
+      queue,
+      priority,
+      gang: array === undefined ? "hard" : "none",
+      parallelism,
+      timeLimit,
+      gracePeriod,
+      retries,
+      after: flags.after?.flatMap((jobs) => jobs.split(",")).map(dependency),
+      clusters: flags.cluster?.flatMap((names) => names.split(",")),
+      groups: [group],
+    },
+  };
+}
+
+function nameAfter(program: string): string {
+  const name = basename(program).replace(/[^\w.-]+/g, "-");
+  return name.replace(/^[_.-]+/, "").slice(0, LIMITS.nameLength) || "run";
+}
+
+function split(text: string, separator: string): [string, string | undefined] {
+  const at = text.indexOf(separator);
+  return at < 0 ? [text, undefined] : [text.slice(0, at), text.slice(at + 1)];
+}
+
+function label(text: string): [string, string] {
+  const [key, value] = split(text, "=");
+  if (value === undefined) throw new UsageError(`--label: write ${quote(text)} as KEY=VALUE`);
+  return [key, value];
+}
+
+function variable(text: string): [string, string] {
+  const [name, value = process.env[name]] = split(text, "=");
+  if (value === undefined) throw new UsageError(`--env: ${quote(name)} is not set here; write NAME=VALUE`);
+  return [name, value];
+}
+
+function dependency(text: string): Dependency {
+  const [job, condition = "succeeded"] = split(text, ":");
+  return { job, condition: condition as Dependency["condition"] };
+}
+
+/** Which flag fills which field. The first match counts. */
+function flagsByField({ array }: JobFlags): [field: string, flag: string][] {
+  const size = array === undefined ? "-n" : "--array";
+  return Object.entries({
+    "metadata.name": "--name",
+    "metadata.labels": "--label",
+    "spec.queue": "--queue",
+    "spec.priority": "--priority",
+    "spec.parallelism": "--parallelism",
+    "spec.timeLimit": "--time-limit",
+    "spec.gracePeriod": "--grace-period",
+    "spec.retries": "--retries",
+    "spec.after": "--after",
+    "spec.clusters": "--cluster",
+    "spec.groups[0].image": "--image",
+    "spec.groups[0].command": "the command",
+    "spec.groups[0].env": "--env",
+    "spec.groups[0].resources.cpu": "--cpu",
+    "spec.groups[0].resources.memory": "--memory",
+    "spec.groups[0].resources.gpu": "--gpu",
+    "spec.groups[0].replicas": size,
+    "spec.groups[0]": "the command",
+    "spec.groups": size,
+  });
+}
+
+/** Turns the server's faults in the job into faults in the flags that it was made from. */
+export function pointAtFlags(error: unknown, flags: JobFlags): unknown {
+  if (!(error instanceof MusterError) || error.issues.length === 0) return error;
+  const reword = ({ path, message }: Issue): string => {
+    const where = formatPath(path.slice(2));
+    const [, flag] = flagsByField(flags).find(([field]) => where.startsWith(field)) ?? [];
+    if (flag === undefined) return message;
+    return `${flag}: ${message.startsWith(`${where}: `) ? message.slice(where.length + 2) : message}`;
+  };
+  const message = error.issues.map(reword).join("\n");
+  return error.code === "Invalid" ? new UsageError(message) : new MusterError(error.code, message);
+}

@@ -1,0 +1,65 @@
+import type { MusterClient } from "../../client/client.ts";
+import { formatDuration } from "../../model/duration.ts";
+import { jobLifecycle } from "../../model/lifecycles/job.ts";
+import { TASK_STATE_GROUPS, type TaskState } from "../../model/lifecycles/task.ts";
+import type { Job } from "../../model/schemas/job.ts";
+import { sleep, systemClock } from "../../runtime/clock.ts";
+import { isTerminal, note, showStatus } from "../output/terminal.ts";
+
+const BAR_WIDTH = 20;
+const FIRST_LOOK_MS = 250;
+
+export function taskTotal({ spec }: Pick<Job, "spec">): number {
+  return spec.groups.reduce((sum, { replicas }) => sum + replicas, 0);
+}
+
+/** Shows on standard error why the job waits, and how far an array is, for as long as `work` takes. */
+export async function withProgress<Result>(client: MusterClient, id: string, work: Promise<Result>): Promise<Result> {
+  const done = new AbortController();
+  void showProgress(client, id, done.signal);
+  try {
+    return await work;
+  } finally {
+    done.abort();
+    showStatus("");
+  }
+}
+
+/** It asks, because a reason's numbers are worked out on request and change with no event. */
+async function showProgress(client: MusterClient, id: string, signal: AbortSignal): Promise<void> {
+  const isLive = isTerminal(process.stderr);
+  let told: string | undefined;
+  await sleep(systemClock, FIRST_LOOK_MS, signal);
+  while (!signal.aborted) {
+    // The work itself meets the same failure, and deals with it.
+    const job = await client.get("jobs", id).catch(() => undefined);
+    if (job && !signal.aborted) {
+      const waiting = whyWaiting(job);
+      // Each reason is told once and stays on the screen; on a terminal its numbers are kept fresh below.
+      const cause = waiting && `${job.status.state} ${job.status.reason}`;
+      if (waiting && cause !== told) note(`${job.metadata.name} ${waiting}`, "yellow");
+      told = cause;
+      if (isLive) showStatus(statusLine(job));
+    }
+    await sleep(systemClock, isLive ? FIRST_LOOK_MS : 1000, signal);
+  }
+}
+
+function whyWaiting({ status: { state, message } }: Job): string | undefined {
+  if (jobLifecycle.isFinal(state) || ["Running", "Failing", "Killing"].includes(state)) return undefined;
+  return `${state === "Suspended" ? "is suspended" : "is waiting"}${message ? `: ${message}` : ""}`;
+}
+
+function statusLine(job: Job): string {
+  const { metadata, spec, status } = job;
+  const since = (time: string): string => formatDuration(Math.floor((Date.now() - Date.parse(time)) / 1000) * 1000, 2);
+  if (whyWaiting(job)) return `${status.state}, ${since(metadata.createdAt)}: ${status.message ?? ""}`;
+  if (spec.gang !== "none") return "";
+  const count = (states: readonly TaskState[] = []): number =>
+    states.reduce((sum, state) => sum + (status.tasks[state] ?? 0), 0);
+  const [ended, total] = [count(TASK_STATE_GROUPS.finished), taskTotal(job)];
+  const bar = "█".repeat(Math.floor((BAR_WIDTH * ended) / total)).padEnd(BAR_WIDTH, "░");
+  const failed = ended - count(["Completed"]);
+  const counts = `${count(TASK_STATE_GROUPS.active)} running${failed > 0 ? `, ${failed} failed` : ""}`;
+  return `${bar} ${ended}/${total}  ${counts}  ${since(status.startedAt ?? metadata.createdAt)}`;
+}

@@ -1,0 +1,60 @@
+import type { LogChunk } from "../../model/schemas/requests.ts";
+import { type Colour, isTerminal, paint, printable, write } from "../output/terminal.ts";
+
+const NEWLINE = 0x0a;
+const COLOURS: readonly Colour[] = ["cyan", "green", "yellow", "magenta", "blue"];
+
+interface Unfinished {
+  readonly attempt: number;
+  readonly pieces: Uint8Array[];
+}
+
+/** Writes tasks' output to one stream. One task's bytes pass as they are; several tasks take turns by whole lines. */
+export class TaskOutput {
+  readonly #unfinished = new Map<string, Unfinished>();
+  readonly #hasPrefix: boolean;
+  readonly #isRaw: boolean;
+
+  constructor(
+    private readonly stream: NodeJS.WriteStream,
+    { tasks, prefix }: { tasks: number; prefix: boolean | undefined },
+  ) {
+    this.#hasPrefix = prefix ?? (tasks > 1 && isTerminal(stream));
+    this.#isRaw = tasks === 1 && !this.#hasPrefix;
+  }
+
+  async take({ task, attempt, data }: LogChunk): Promise<void> {
+    if (this.#isRaw) return write(this.stream, data);
+    if (this.#unfinished.get(task)?.attempt !== attempt) await this.#finish(task);
+    const pieces = this.#unfinished.get(task)?.pieces ?? [];
+    const end = data.lastIndexOf(NEWLINE) + 1;
+    if (end > 0) await this.#writeLines(task, Buffer.concat([...pieces.splice(0), data.subarray(0, end)]));
+    if (end < data.length) pieces.push(data.subarray(end));
+    if (pieces.length > 0) this.#unfinished.set(task, { attempt, pieces });
+    else this.#unfinished.delete(task);
+  }
+
+  /** Writes the last lines of tasks that did not end theirs. */
+  async end(): Promise<void> {
+    for (const task of this.#unfinished.keys()) await this.#finish(task);
+  }
+
+  async #finish(task: string): Promise<void> {
+    const unfinished = this.#unfinished.get(task);
+    this.#unfinished.delete(task);
+    if (unfinished) await this.#writeLines(task, Buffer.concat([...unfinished.pieces, Uint8Array.of(NEWLINE)]));
+  }
+
+  #writeLines(task: string, lines: Buffer): Promise<void> {
+    if (!this.#hasPrefix) return write(this.stream, lines);
+    const index = Number(task.slice(task.lastIndexOf("-") + 1));
+    const prefix = Buffer.from(`${paint(`[${printable(task)}]`, COLOURS[index % COLOURS.length], this.stream)} `);
+    const parts: Uint8Array[] = [];
+    for (let start = 0; start < lines.length; ) {
+      const end = lines.indexOf(NEWLINE, start) + 1;
+      parts.push(prefix, lines.subarray(start, end));
+      start = end;
+    }
+    return write(this.stream, Buffer.concat(parts));
+  }
+}

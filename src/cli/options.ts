@@ -1,0 +1,74 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { parseDuration } from "../model/duration.ts";
+import { messageOf } from "../model/errors.ts";
+
+export type Format = "json" | "yaml";
+
+export interface OutputOptions {
+  readonly output?: Format;
+}
+
+export function outputOption(...more: string[]): Option {
+  return new Option("-o, --output <format>", "how to print the result").choices(["json", "yaml", ...more]);
+}
+
+export function examples(...lines: string[]): string {
+  return `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;
+}
+
+export function integer(text: string): number {
+  if (!/^[+-]?\d{1,15}$/.test(text)) throw new InvalidArgumentError("Expected a whole number.");
+  return Number(text);
+}
+
+export function count(text: string): number {
+  if (integer(text) < 1) throw new InvalidArgumentError("Expected 1 or more.");
+  return Number(text);
+}
+
+export function durationMs(text: string): number {
+  try {
+    return parseDuration(text);
+  } catch (error) {
+    throw new InvalidArgumentError(`${messageOf(error)}.`);
+  }
+}
+
+export function repeated(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, text];
+}
+
+/** An unset shell variable must not turn `cancel --queue "$Q"` into a filter that matches everything. */
+export function filled(text: string): string {
+  if (/^[\s,]*$/.test(text)) throw new InvalidArgumentError("It is empty.");
+  return text;
+}
+
+function joined(text: string, earlier: string | undefined): string {
+  return earlier === undefined ? filled(text) : `${earlier},${filled(text)}`;
+}
+
+export interface JobFilters {
+  readonly label?: string;
+  readonly queue?: string;
+  readonly state?: string;
+  readonly node?: string;
+  readonly since?: string;
+  readonly allUsers?: boolean;
+}
+
+export function addJobFilters(command: Command): Command {
+  return command
+    .optionsGroup("Filters:")
+    .option("-l, --label <selector>", "key=value, key!=value, key or !key, joined by commas", joined)
+    .option("--queue <queue>", "in this queue, or one under it", filled)
+    .option("--state <states>", "states, or queued, active, finished or cancelled, joined by commas", joined)
+    .option("--node <node>", "that ran on this node", filled)
+    .option("--since <time>", "made since a time, or within a duration such as 2h", filled)
+    .option("--all-users", "everyone's jobs, not only yours");
+}
+
+/** The flag that commander keeps under this key. */
+export function flagOf(key: string): string {
+  return `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+}

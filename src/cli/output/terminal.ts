@@ -1,0 +1,97 @@
+import { EXIT } from "../exit.ts";
+
+const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, blue: 34, magenta: 35, cyan: 36 } as const;
+export type Colour = keyof typeof COLOURS;
+
+/** Control characters, line separators and the marks that reorder text. */
+const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
+const SHORT_ESCAPES: Readonly<Record<string, string>> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+
+/** Text from elsewhere, on one line, with nothing in it that a terminal would obey. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, (character) => SHORT_ESCAPES[character] ?? unicodeEscape(character));
+}
+
+export function unicodeEscape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
+export function isTerminal(stream: NodeJS.WriteStream): boolean {
+  return stream.isTTY === true && process.env.TERM !== "dumb";
+}
+
+export function paint(text: string, colour: Colour | undefined, stream: NodeJS.WriteStream = process.stdout): string {
+  if (colour === undefined || text === "" || !isTerminal(stream) || process.env.NO_COLOR) return text;
+  return `\x1b[${COLOURS[colour]}m${text}\x1b[0m`;
+}
+
+let statusText = "";
+let isStatusShown = false;
+let isMidLine = false;
+
+/** Keeps one line below everything else on a terminal, until it is replaced. An empty one removes it. */
+export function showStatus(text: string): void {
+  statusText = text;
+  eraseStatus();
+  drawStatus();
+}
+
+function eraseStatus(): void {
+  if (isStatusShown) process.stderr.write("\r\x1b[K");
+  isStatusShown = false;
+}
+
+function drawStatus(): void {
+  // Erasing it later would take a task's unfinished line with it.
+  if (statusText === "" || isMidLine) return;
+  process.stderr.write(printable(statusText).slice(0, (process.stderr.columns || 80) - 1));
+  isStatusShown = true;
+}
+
+/** Resolves once the stream has taken the data, so that a slow reader slows the source. */
+export function write(stream: NodeJS.WriteStream, data: string | Uint8Array): Promise<void> {
+  return new Promise((resolve) => {
+    eraseStatus();
+    stream.write(data, () => resolve());
+    if (stream.isTTY && data.length > 0) isMidLine = data.at(-1) !== (typeof data === "string" ? "\n" : 0x0a);
+    drawStatus();
+  });
+}
+
+/** Results, which go to standard output. The caller has made them printable. */
+export function print(lines: readonly string[]): void {
+  void write(process.stdout, lines.map((line) => `${line}\n`).join(""));
+}
+
+/** Progress, which goes to standard error. */
+export function note(message: string, colour?: Colour): void {
+  const lines = message.split("\n").map((line) => `${paint(printable(line), colour, process.stderr)}\n`);
+  void write(process.stderr, `${isMidLine && process.stderr.isTTY ? "\n" : ""}${lines.join("")}`);
+}
+
+export function complain(message: string): void {
+  note(message, "red");
+}
+
+export async function flush(): Promise<void> {
+  showStatus("");
+  await Promise.all([write(process.stdout, ""), write(process.stderr, "")]);
+}
+
+let onClosedOutput = (): void => process.exit();
+
+/** A reader that has seen enough, such as `head`, is not an error. */
+export function quitOnClosedOutput(): void {
+  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code === "EPIPE") return onClosedOutput();
+    complain(`cannot write the output: ${error.message}`);
+    process.exit(EXIT.failed);
+  });
+  // There is nowhere left to report this one, and the results may still have a reader.
+  process.stderr.on("error", () => {});
+}
+
+/** For a command that has something to do before it quits. */
+export function whenOutputCloses(handle: () => void): void {
+  onClosedOutput = handle;
+}

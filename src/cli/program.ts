@@ -1,0 +1,53 @@
+import { Command } from "commander";
+import { VERSION } from "../model/version.ts";
+import { addActions } from "./commands/actions.ts";
+import { addApply } from "./commands/apply.ts";
+import { addCompletion } from "./commands/completion.ts";
+import { addDelete } from "./commands/delete.ts";
+import { addDescribe } from "./commands/describe.ts";
+import { addGet } from "./commands/get.ts";
+import { addKill } from "./commands/kill.ts";
+import { addLogin } from "./commands/login.ts";
+import { addLogs } from "./commands/logs.ts";
+import { addRun } from "./commands/run.ts";
+import { addServe } from "./commands/serve.ts";
+import { addStop } from "./commands/stop.ts";
+import { addSubmit } from "./commands/submit.ts";
+import { addWait } from "./commands/wait.ts";
+import { examples } from "./options.ts";
+import { complain } from "./output/terminal.ts";
+
+/** Every start loads every command, so each imports what is heavy (zod, yaml, the server) only when it runs. */
+const GROUPS: Record<string, ((program: Command) => void)[]> = {
+  "Start work:": [addRun, addSubmit, addApply],
+  "Look at it:": [addGet, addDescribe, addLogs, addWait],
+  "Change it:": [addActions, addKill, addDelete],
+  "Set up:": [addServe, addStop, addLogin, addCompletion],
+};
+
+const ENVIRONMENT = `
+Environment:
+  MUSTER_HOME               where the server on this machine keeps its data
+  MUSTER_URL, MUSTER_TOKEN  use another server
+  NO_COLOR                  no colour, even on a terminal`;
+
+export function createProgram(): Command {
+  const program = new Command("muster")
+    .description("A batch scheduler for shared GPUs and CPUs. The first command starts a server in the background.")
+    .version(VERSION, "-V, --version", "print the version")
+    .helpOption("-h, --help", "show this help")
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureOutput({ outputError: (message) => complain(message.replace(/^error: /, "").trimEnd()) })
+    .addHelpText(
+      "after",
+      examples(`muster run -n 4 --cpu 0.25 -- sh -c 'echo "rank $RANK of $WORLD_SIZE"'`, "muster get jobs"),
+    )
+    .addHelpText("after", ENVIRONMENT);
+  for (const [heading, adders] of Object.entries(GROUPS)) {
+    program.commandsGroup(heading);
+    for (const add of adders) add(program);
+  }
+  for (const command of program.commands) command.showHelpAfterError(`See "muster ${command.name()} --help".`);
+  return program.helpCommand("help [command]", "Show a command's flags and examples");
+}

@@ -1,0 +1,83 @@
+import { formatDuration } from "../../model/duration.ts";
+import { readQuantity, showQuantity } from "../../model/quantity.ts";
+import type { Resources } from "../../model/resources.ts";
+import type { Cell } from "../output/table.ts";
+import type { Colour } from "../output/terminal.ts";
+
+const STATE_COLOURS: Readonly<Record<string, Colour>> = {
+  Running: "cyan",
+  Bound: "cyan",
+  Completed: "green",
+  Healthy: "green",
+  Open: "green",
+  Failing: "red",
+  Failed: "red",
+  Rejected: "red",
+  Killed: "dim",
+  Skipped: "dim",
+  Stopped: "dim",
+};
+
+export function state(name: string | undefined): Cell {
+  return name && { text: name, colour: STATE_COLOURS[name] ?? "yellow" };
+}
+
+export function reason(status: { reason?: string; message?: string }): string {
+  return [status.reason, status.message].filter(Boolean).join(": ");
+}
+
+function between(from: string, to: string | undefined): number {
+  return (to === undefined ? Date.now() : Date.parse(to)) - Date.parse(from);
+}
+
+function roughly(ms: number): string {
+  return formatDuration(ms - (ms % 1000), 2);
+}
+
+export function age(time: string): string {
+  return roughly(between(time, undefined));
+}
+
+export function moment(time: string | undefined): Cell {
+  return time && `${time} (${age(time)} ago)`;
+}
+
+export function runTime({ startedAt, finishedAt }: { startedAt?: string; finishedAt?: string }): Cell {
+  return startedAt && roughly(between(startedAt, finishedAt));
+}
+
+export function pairs(values: Readonly<Record<string, string>> = {}): string {
+  return Object.entries(values)
+    .map(([key, value]) => `${key}=${value}`)
+    .join();
+}
+
+function amount(resource: string, written = "0"): string {
+  const quantity = readQuantity(written);
+  return quantity ? showQuantity(resource, quantity.amount) : written;
+}
+
+export function resources(amounts: Resources = {}): string {
+  return pairs(Object.fromEntries(Object.entries(amounts).map(([name, written]) => [name, amount(name, written)])));
+}
+
+interface Room {
+  readonly used: Resources;
+  readonly capacity: Resources;
+}
+
+/** `1.5/8`: how much of one resource is used. */
+export function usage({ used, capacity }: Room, resource: string): Cell {
+  return capacity[resource] && `${amount(resource, used[resource])}/${amount(resource, capacity[resource])}`;
+}
+
+export function allUsage(room: Room): string {
+  return Object.keys(room.capacity)
+    .map((resource) => `${resource}=${usage(room, resource)}`)
+    .join();
+}
+
+/** The words as one would type them in a shell. */
+export function commandLine(words: readonly string[] = []): string {
+  return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
+}

@@ -1,0 +1,81 @@
+import type { Group, Job } from "../../model/schemas/job.ts";
+import { taskTotal } from "../jobs/progress.ts";
+import { Table } from "../output/table.ts";
+import * as cell from "./cells.ts";
+import { tasks } from "./tasks.ts";
+import { type Column, type ObjectView, rows } from "./view.ts";
+
+const MOST_TASKS = 20;
+
+const GROUP_COLUMNS: Column<Group>[] = [
+  { title: "NAME", cell: ({ name }) => name },
+  { title: "TASKS", cell: ({ replicas, minReplicas }) => (minReplicas ? `${minReplicas}-${replicas}` : replicas) },
+  { title: "RESOURCES", cell: ({ resources }) => cell.resources(resources) },
+  { title: "IMAGE", cell: ({ image }) => image },
+  { title: "COMMAND", cell: ({ command }) => cell.commandLine(command) },
+];
+
+function taskCounts({ status }: Job): string {
+  return Object.entries(status.tasks)
+    .map(([state, count]) => `${count} ${state}`)
+    .join(", ");
+}
+
+export const jobs: ObjectView<"jobs"> = {
+  filters: ["label", "queue", "state", "node", "since", "allUsers"],
+  columns: [
+    { title: "ID", cell: ({ metadata }) => metadata.id },
+    { title: "NAME", cell: ({ metadata }) => metadata.name },
+    { title: "OWNER", cell: ({ metadata }) => metadata.owner, wide: true },
+    { title: "QUEUE", cell: ({ spec }) => spec.queue },
+    { title: "PRIORITY", cell: ({ spec }) => spec.priority, wide: true },
+    { title: "CLUSTER", cell: ({ status }) => status.cluster, wide: true },
+    { title: "STATE", cell: ({ status }) => cell.state(status.state) },
+    { title: "DONE", cell: (job) => `${job.status.tasks.Completed ?? 0}/${taskTotal(job)}` },
+    { title: "AGE", cell: ({ metadata }) => cell.age(metadata.createdAt) },
+    { title: "TIME", cell: ({ status }) => cell.runTime(status) },
+    { title: "LABELS", cell: ({ metadata }) => cell.pairs(metadata.labels), wide: true },
+    { title: "REASON", cell: ({ status }) => cell.reason(status) },
+  ],
+  key: ({ metadata }) => metadata.id,
+  events: ({ metadata }) => ({ kind: "Job", job: metadata.id }),
+  facts(job) {
+    const { metadata, spec, status } = job;
+    return [
+      ["Name", metadata.name],
+      ["Id", metadata.id],
+      ["Owner", metadata.owner],
+      ["Labels", cell.pairs(metadata.labels)],
+      ["Retry of", metadata.retryOf],
+      ["State", cell.state(status.state)],
+      ["Reason", cell.reason(status)],
+      ["Exit code", status.exitCode],
+      ["Task states", taskCounts(job)],
+      ["Attempt", status.attempt],
+      ["Queue", spec.queue],
+      ["Priority", spec.priority],
+      ["Cluster", status.cluster],
+      ["Gang", spec.gang],
+      ["Gang timeout", spec.gangTimeout],
+      ["Parallelism", spec.parallelism],
+      ["Time limit", spec.timeLimit],
+      ["Retries", spec.retries],
+      ["After", spec.after?.map(({ job, condition }) => `${job} (${condition})`).join(", ")],
+      ["Created", cell.moment(metadata.createdAt)],
+      ["Started", cell.moment(status.startedAt)],
+      ["Finished", cell.moment(status.finishedAt)],
+    ];
+  },
+  async sections({ metadata, spec, status }, client) {
+    // Of a large array, the tasks that failed are the ones to see.
+    const onlyFailed = status.tasks.Failed !== undefined && taskTotal({ spec }) > MOST_TASKS;
+    const query = { job: metadata.id, state: onlyFailed ? "Failed" : undefined, limit: MOST_TASKS };
+    const { items, next } = await client.list("tasks", query);
+    const columns = tasks.columns.filter(({ title, wide }) => !wide && title !== "JOB");
+    const more = next === undefined ? [] : [`For the rest: muster get tasks --job ${metadata.id}`];
+    return {
+      Groups: new Table().lines(rows(GROUP_COLUMNS, spec.groups)),
+      [onlyFailed ? "Failed tasks" : "Tasks"]: [...new Table().lines(rows(columns, items)), ...more],
+    };
+  },
+};

@@ -1,0 +1,31 @@
+import { Argument } from "commander";
+import { quote, suggest } from "../../model/wording.ts";
+import { UsageError } from "../exit.ts";
+import { clusters } from "./clusters.ts";
+import { events } from "./events.ts";
+import { jobs } from "./jobs.ts";
+import { nodes } from "./nodes.ts";
+import { queues } from "./queues.ts";
+import { tasks } from "./tasks.ts";
+import type { Kind, ObjectView, View } from "./view.ts";
+
+export type ObjectKind = Exclude<Kind, "events">;
+
+export const OBJECT_VIEWS: { readonly [K in ObjectKind]: ObjectView<K> } = { jobs, tasks, queues, clusters, nodes };
+export const VIEWS: { readonly [K in Kind]: View<K> } = { ...OBJECT_VIEWS, events };
+
+export const OBJECT_KINDS = Object.keys(OBJECT_VIEWS) as ObjectKind[];
+export const KINDS = Object.keys(VIEWS) as Kind[];
+
+export function singular(kind: Kind): string {
+  return kind.slice(0, -1);
+}
+
+/** Takes a kind in singular or plural, and gives the plural. */
+export function kindArgument(kinds: readonly Kind[]): Argument {
+  return new Argument("<kind>", "singular or plural").choices(kinds).argParser((word) => {
+    const kind = kinds.find((each) => [each, singular(each)].includes(word.toLowerCase()));
+    if (kind === undefined) throw new UsageError(`unknown kind ${quote(word)}${suggest(word, kinds)}`);
+    return kind;
+  });
+}

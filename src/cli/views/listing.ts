@@ -1,0 +1,24 @@
+import type { Kinds, MusterClient } from "../../client/client.ts";
+import { LIMITS } from "../../model/limits.ts";
+import type { Page } from "../../model/schemas/requests.ts";
+import type { Item, Kind } from "./view.ts";
+
+export type Query<K extends Kind> = Partial<Kinds[K]["query"]>;
+
+/** The first `most` matches as one page, however many requests that takes. */
+export async function fetchUpTo<K extends Kind>(
+  client: MusterClient,
+  kind: K,
+  query: Query<K>,
+  most = Number.POSITIVE_INFINITY,
+): Promise<Page<Item<K>>> {
+  const items: Item<K>[] = [];
+  let next: string | undefined;
+  do {
+    const limit = Math.min(most - items.length, LIMITS.pageSize);
+    const page = await client.list(kind, { ...query, limit, cursor: next });
+    items.push(...page.items);
+    next = page.next;
+  } while (next !== undefined && items.length < most);
+  return { items, next };
+}
