@@ -1,0 +1,140 @@
+import type { Insertable } from "kysely";
+import type * as stored from "./records.ts";
+import { batches, type Database, type Tables } from "./tables.ts";
+
+/** A receipt is kept at least this long. */
+export const RECEIPT_LIFE_MS = 24 * 3_600_000;
+
+/** What one commit writes. In a map, undefined means that the thing is deleted. */
+export class Changes {
+  readonly jobs = new Map<string, stored.JobRecord | undefined>();
+  readonly definitions = new Map<string, stored.JobDefinition>();
+  readonly tasks = new Set<stored.TaskRecord>();
+  readonly events: stored.EventRecord[] = [];
+  readonly queues = new Map<string, stored.QueueRecord | undefined>();
+  readonly clusters = new Map<string, stored.ClusterRecord | undefined>();
+  /** True for one to do, and false for one that is done. */
+  readonly cleanups = new Map<stored.CleanupRecord, boolean>();
+  readonly receipts: stored.ReceiptRecord[] = [];
+
+  get isEmpty(): boolean {
+    return Object.values(this).every((part) => (part.size ?? part.length) === 0);
+  }
+}
+
+export interface Statement {
+  execute(): Promise<unknown>;
+}
+
+/** Records are changed in place, so they are read here and now, and the statements can be run later, or again. */
+export function statementsFor(changes: Changes): (db: Database) => Statement[] {
+  const deleted = [...changes.jobs].flatMap(([id, record]) => (record ? [] : [id]));
+  const rows = toRows(changes);
+  return (db) => [
+    ...upsert(db, "jobs", rows.jobs, ["id"], ["state", "skipped_by", "body"]),
+    ...upsert(db, "job_definitions", rows.definitions, ["job"], ["body"]),
+    ...upsert(db, "job_labels", rows.labels, ["job", "key"], ["value"]),
+    ...upsert(db, "tasks", rows.tasks, ["id"], ["state", "node", "body"]),
+    ...[...batches(rows.events)].map((batch) => db.insertInto("events").values(batch)),
+    ...[...batches(deleted)].flatMap((ids) => deleteJobs(db, ids)),
+    ...writeNamed(db, "queues", changes.queues),
+    ...writeNamed(db, "clusters", changes.clusters),
+    ...[...changes.cleanups].flatMap(([cleanup, isToDo]) => writeCleanup(db, cleanup, isToDo)),
+    ...changes.receipts.flatMap((receipt) => writeReceipt(db, receipt)),
+  ];
+}
+
+interface Rows {
+  readonly jobs: Tables["jobs"][];
+  readonly definitions: Tables["job_definitions"][];
+  readonly labels: Tables["job_labels"][];
+  readonly tasks: Tables["tasks"][];
+  readonly events: Tables["events"][];
+}
+
+function toRows({ jobs, definitions, tasks, events }: Changes): Rows {
+  return {
+    jobs: [...jobs.values()]
+      .filter((job) => job !== undefined)
+      .map((job) => ({
+        id: job.id,
+        arrival: job.arrival,
+        name: job.name,
+        owner: job.owner,
+        queue: job.queue,
+        state: job.state,
+        created_at: job.createdAtMs,
+        retry_of: job.retryOf ?? null,
+        skipped_by: job.skippedBy ?? null,
+        body: JSON.stringify(job),
+      })),
+    definitions: [...definitions].map(([job, definition]) => ({ job, body: JSON.stringify(definition) })),
+    labels: [...definitions].flatMap(([job, { labels = {} }]) =>
+      Object.entries(labels).map(([key, value]) => ({ job, key, value })),
+    ),
+    tasks: [...tasks].map((task) => ({
+      id: task.id,
+      arrival: task.arrival,
+      job: task.job,
+      state: task.state,
+      node: task.node ?? null,
+      created_at: task.createdAtMs,
+      body: JSON.stringify(task),
+    })),
+    events: events.map(({ id, atMs, kind, name, job = null, ...rest }) => {
+      return { id, at: atMs, kind, name, job, body: JSON.stringify(rest) };
+    }),
+  };
+}
+
+function upsert<Name extends keyof Tables>(
+  db: Database,
+  table: Name,
+  rows: readonly Insertable<Tables[Name]>[],
+  key: readonly (keyof Tables[Name] & string)[],
+  mutable: readonly (keyof Tables[Name] & string)[],
+): Statement[] {
+  // Kysely cannot follow a table that is a type parameter; this function's signature does the checking.
+  const untyped = db.withTables<Record<string, Record<string, unknown>>>().insertInto(table as string);
+  const update = Object.fromEntries(mutable.map((column) => [column, db.dynamic.ref(`excluded.${column}`)]));
+  return [...batches(rows)].map((batch) =>
+    untyped.values(batch).onConflict((conflict) => conflict.columns(key).doUpdateSet(update)),
+  );
+}
+
+/** The Deleted event stays, for those who watch the job. */
+function deleteJobs(db: Database, ids: string[]): Statement[] {
+  const lastEvents = db.selectFrom("events").select((is) => is.fn.max("id").as("id"));
+  return [
+    db.deleteFrom("jobs").where("id", "in", ids),
+    ...(["job_definitions", "job_labels", "tasks"] as const).map((table) =>
+      db.deleteFrom(table).where("job", "in", ids),
+    ),
+    db
+      .deleteFrom("events")
+      .where("job", "in", ids)
+      .where("id", "not in", lastEvents.where("job", "in", ids).groupBy("job")),
+  ];
+}
+
+function writeNamed(db: Database, table: "queues" | "clusters", records: ReadonlyMap<string, unknown>): Statement[] {
+  return [...records].flatMap(([name, record]) =>
+    record
+      ? upsert(db, table, [{ name, body: JSON.stringify(record) }], ["name"], ["body"])
+      : [db.deleteFrom(table).where("name", "=", name)],
+  );
+}
+
+function writeCleanup(db: Database, cleanup: stored.CleanupRecord, isToDo: boolean): Statement[] {
+  const { cluster, job } = cleanup;
+  if (!isToDo) return [db.deleteFrom("cleanups").where("cluster", "=", cluster).where("job", "=", job)];
+  return upsert(db, "cleanups", [{ cluster, job, body: JSON.stringify(cleanup) }], ["cluster", "job"], ["body"]);
+}
+
+function writeReceipt(db: Database, receipt: stored.ReceiptRecord): Statement[] {
+  const { owner, key, createdAtMs } = receipt;
+  return [
+    db.deleteFrom("receipts").where("created_at", "<", createdAtMs - RECEIPT_LIFE_MS),
+    db.insertInto("receipts").values({ owner, key, created_at: createdAtMs, body: JSON.stringify(receipt) }),
+  ];
+}

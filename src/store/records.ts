@@ -1,0 +1,146 @@
+// What is stored. These shapes are the format on disk: a field may be added as optional, and any other change needs a
+// migration.
+import type { JobState } from "../model/lifecycles/job.ts";
+import type { TaskState } from "../model/lifecycles/task.ts";
+import type { ClusterSpec } from "../model/schemas/cluster.ts";
+import type { Event } from "../model/schemas/event.ts";
+import type { Caller, Dependency, JobSpec } from "../model/schemas/job.ts";
+import type { QueueSpec } from "../model/schemas/queue.ts";
+
+export type Labels = Readonly<Record<string, string>>;
+export type TaskCounts = Partial<Record<TaskState, number>>;
+/** From the first index to the last, both included. */
+export type IndexRange = readonly [number, number];
+
+/** What was submitted. It can be large and seldom changes, so it is stored apart from the job's progress. */
+export interface JobDefinition {
+  readonly labels?: Labels;
+  /** With its queue's defaults filled in, and ids in `after`. */
+  readonly spec: JobSpec;
+  /** A digest of the fields of the manifest that `apply` may not change. */
+  readonly fingerprint: string;
+  readonly caller?: Caller;
+  /** It came from the server's own machine, so it may run there without naming the cluster. */
+  readonly fromOwnMachine: boolean;
+  /** For each group of a retried array, the tasks that succeeded in the jobs before. */
+  readonly succeeded?: readonly (readonly IndexRange[])[];
+}
+
+export interface JobRecord {
+  readonly id: string;
+  /** Rises with every submission. */
+  readonly arrival: number;
+  readonly name: string;
+  readonly owner: string;
+  readonly queue: string;
+  readonly createdAtMs: number;
+  readonly retryOf?: string;
+
+  state: JobState;
+  reason?: string;
+  message?: string;
+  /** Where Recovering leads back to. */
+  recoverTo?: JobState;
+  /** The conditions of `after` that have not been met. */
+  awaiting: Dependency[];
+  skippedBy?: string;
+  deleteWhenDone?: boolean;
+
+  attempt: number;
+  /** The highest attempt of any of its tasks; 0 before the first. */
+  lastAttempt: number;
+  retriesSpent: number;
+  /** How many times in a row its tasks could not be prepared. */
+  setbacks: number;
+  /** It backs off until then. */
+  notBeforeMs?: number;
+  /** A soft gang whose timeout has passed. */
+  loose?: boolean;
+  cluster?: string;
+  /** Every cluster that may have something of it. */
+  clustersUsed: string[];
+  rendezvous?: { readonly host: string; readonly port: number };
+
+  /** For each group, how many of its tasks have been given a record in this attempt. */
+  made: number[];
+  /** For each group, how many of its tasks have succeeded in this attempt. */
+  completed: number[];
+  /** Tasks that have ended and will not be tried again in this attempt. */
+  ended: TaskCounts;
+  /** All tasks, as of the last commit. */
+  tasks: TaskCounts;
+  /** The first task that failed for good. */
+  failure?: { readonly reason: string; readonly message: string; readonly exitCode?: number };
+
+  /** When it last joined the queue. */
+  acceptedAtMs?: number;
+  startedAtMs?: number;
+  attemptStartedAtMs?: number;
+  finishedAtMs?: number;
+}
+
+export interface StoredJob {
+  readonly record: JobRecord;
+  readonly definition: JobDefinition;
+}
+
+export interface TaskRecord {
+  readonly id: string;
+  /** Rises with every task that is made. */
+  readonly arrival: number;
+  readonly job: string;
+  readonly group: string;
+  readonly index: number;
+  readonly attempt: number;
+  readonly createdAtMs: number;
+  /** By this task's earlier attempts. */
+  readonly retriesSpent: number;
+  readonly notBeforeMs?: number;
+
+  state: TaskState;
+  reason?: string;
+  message?: string;
+  cluster?: string;
+  node?: string;
+  gpus?: readonly string[];
+  exitCode?: number;
+  boundAtMs?: number;
+  startedAtMs?: number;
+  finishedAtMs?: number;
+}
+
+export type EventRecord = Omit<Event, "at"> & { readonly atMs: number };
+
+export interface QueueRecord {
+  readonly name: string;
+  readonly labels?: Labels;
+  readonly spec: QueueSpec;
+  readonly createdAtMs: number;
+  readonly owner?: string;
+  /** It goes once its jobs have ended. */
+  readonly draining?: boolean;
+}
+
+export interface ClusterRecord {
+  readonly name: string;
+  readonly labels?: Labels;
+  readonly spec: ClusterSpec;
+  readonly createdAtMs: number;
+}
+
+/** Something of a job that is still to be removed from a cluster. */
+export interface CleanupRecord {
+  readonly cluster: string;
+  readonly job: string;
+  readonly action: "purge";
+  readonly dueAtMs: number;
+}
+
+/** What a submission with an idempotency key made. */
+export interface ReceiptRecord {
+  readonly owner: string;
+  readonly key: string;
+  readonly digest: string;
+  readonly jobs: readonly string[];
+  readonly createdAtMs: number;
+}

@@ -1,0 +1,79 @@
+import { closeSync, openSync } from "node:fs";
+import { Kysely, type SqliteDatabase, SqliteDialect, type SqliteStatement } from "kysely";
+import Libsql from "libsql";
+import type { Database, Tables } from "./tables.ts";
+
+const MOST_CACHED_STATEMENTS = 400;
+
+/** Opens or creates a database whose commits survive a power cut. `:memory:` gives one that is not kept. */
+export function openSqlite(path: string): Database {
+  if (path !== ":memory:") createPrivately(path);
+  const connection = new Libsql(path);
+  try {
+    connection.exec("pragma busy_timeout = 2000; pragma journal_mode = wal; pragma synchronous = full");
+  } catch (error) {
+    connection.close();
+    throw error;
+  }
+  return new Kysely<Tables>({ dialect: new SqliteDialect({ database: adapt(connection) }) });
+}
+
+/**
+ * Takes a lock that the system gives up when this process ends, however it ends. Answers with the way to release it,
+ * or undefined if another has it.
+ */
+export function tryLock(path: string): (() => void) | undefined {
+  const connection = new Libsql(path);
+  try {
+    // Two that ask at the same instant can each block the other, unless one waits a moment.
+    connection.exec("pragma busy_timeout = 250; pragma journal_mode = off; begin exclusive");
+  } catch (error) {
+    connection.close();
+    if (Object(error).code === "SQLITE_BUSY") return undefined;
+    throw error;
+  }
+  return () => {
+    connection.exec("rollback");
+    connection.close();
+  };
+}
+
+/** Jobs' environments are in it. SQLite gives its side files the same mode. */
+function createPrivately(path: string): void {
+  try {
+    closeSync(openSync(path, "wx", 0o600));
+  } catch (error) {
+    if (Object(error).code !== "EEXIST") throw error;
+  }
+}
+
+function adapt(connection: Libsql.Database): SqliteDatabase {
+  const cache = new Map<string, SqliteStatement>();
+  const prepare = (text: string): SqliteStatement => {
+    const statement = connection.prepare(text);
+    return {
+      reader: /^(select|pragma)\b/.test(text),
+      all: (parameters) => statement.all(parameters),
+      iterate: (parameters) => statement.iterate(parameters),
+      run(parameters) {
+        // SQLite rolls back by itself when the disk is full, and a second rollback's error would hide that cause.
+        if (text === "rollback" && !connection.inTransaction) return { changes: 0, lastInsertRowid: 0 };
+        try {
+          return statement.run(parameters);
+        } catch (error) {
+          cache.delete(text);
+          throw error;
+        }
+      },
+    };
+  };
+  return {
+    close: () => connection.close(),
+    prepare(text) {
+      const statement = cache.get(text) ?? prepare(text);
+      if (cache.size >= MOST_CACHED_STATEMENTS) cache.clear();
+      cache.set(text, statement);
+      return statement;
+    },
+  };
+}
