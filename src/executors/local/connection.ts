@@ -1,0 +1,96 @@
+import type { Socket } from "node:net";
+import type { Observation } from "../contract.ts";
+import { type Message, type Operations, PROTOCOL_VERSION, receive, send } from "./protocol.ts";
+
+type Hello = Extract<Message, { type: "hello" }>;
+type Answer<Name extends keyof Operations> = Awaited<ReturnType<Operations[Name]>>;
+
+interface Call {
+  resolve(value: unknown): void;
+  reject(error: Error): void;
+}
+
+const LOST = "the connection to the supervisor was lost";
+
+/** The server's end of the socket. Once lost it stays lost. */
+export class Connection {
+  readonly #socket: Socket;
+  readonly #calls = new Map<number, Call>();
+  readonly #hello: Promise<Hello | undefined>;
+  #lastCall = 0;
+  #report: ((observation: Observation) => void) | undefined;
+
+  /** Undefined if the supervisor left, or stayed silent, before it said hello. */
+  static async open(socket: Socket, patienceMs: number, signal: AbortSignal): Promise<Connection | undefined> {
+    if (socket.destroyed) return undefined;
+    const connection = new Connection(socket);
+    const hangUp = (): void => void socket.destroy();
+    const timer = setTimeout(hangUp, signal.aborted ? 0 : patienceMs);
+    signal.addEventListener("abort", hangUp);
+    const hello = await connection.#hello;
+    clearTimeout(timer);
+    signal.removeEventListener("abort", hangUp);
+    if (!hello || signal.aborted) return void hangUp();
+    if (hello.version === PROTOCOL_VERSION) return connection;
+    hangUp();
+    throw new Error(
+      `the supervisor (pid ${hello.pid}) is from another version of Muster: it speaks protocol ${hello.version}, ` +
+        `not ${PROTOCOL_VERSION}. It is replaced once its tasks have ended; "kill ${hello.pid}" stops them now`,
+    );
+  }
+
+  private constructor(socket: Socket) {
+    this.#socket = socket;
+    this.#hello = new Promise((resolve) => {
+      receive<Message>(socket, (message) => {
+        if (message.type === "hello") resolve(message);
+        else if (message.type === "answer") this.#settle(message);
+        else this.#report?.(message);
+      });
+      // Every error is followed by a close.
+      socket.on("error", () => {});
+      socket.on("close", () => {
+        resolve(undefined);
+        for (const call of this.#calls.values()) call.reject(new Error(LOST));
+        this.#calls.clear();
+        this.#report?.({ type: "unreachable", message: LOST });
+      });
+    });
+  }
+
+  async watch(report: (observation: Observation) => void): Promise<void> {
+    this.#report = report;
+    await this.call("watch");
+  }
+
+  call<Name extends keyof Operations>(operation: Name, ...args: Parameters<Operations[Name]>): Promise<Answer<Name>> {
+    return new Promise((resolve, reject) => {
+      if (!this.#socket.writable) return reject(new Error(LOST));
+      const call = ++this.#lastCall;
+      this.#calls.set(call, { resolve, reject });
+      send(this.#socket, { call, operation, args });
+    });
+  }
+
+  /** Asks, and waits for no answer. */
+  tell<Name extends keyof Operations>(operation: Name, ...args: Parameters<Operations[Name]>): void {
+    send(this.#socket, { operation, args });
+  }
+
+  async close(): Promise<void> {
+    this.#report = undefined;
+    if (this.#socket.closed) return;
+    const closed = new Promise((resolve) => this.#socket.once("close", resolve));
+    // Hands over what was told in this tick, without waiting for a supervisor that may be stuck.
+    this.#socket.uncork();
+    this.#socket.destroy();
+    await closed;
+  }
+
+  #settle({ call, value, error }: Extract<Message, { type: "answer" }>): void {
+    const waiting = this.#calls.get(call);
+    this.#calls.delete(call);
+    if (error === undefined) waiting?.resolve(value);
+    else waiting?.reject(new Error(error));
+  }
+}

@@ -1,0 +1,108 @@
+import { messageOf } from "../../model/errors.ts";
+import type { Resources } from "../../model/resources.ts";
+import type { Executor, ExecutorContext, Observation, Output, Preparation, TaskLaunch, TaskRef } from "../contract.ts";
+import { reachSupervisor } from "./connect.ts";
+import type { Connection } from "./connection.ts";
+import { toLaunch } from "./launch.ts";
+import { LogReader } from "./logs/reader.ts";
+import { describeNode } from "./machine/node.ts";
+import { findObstacle } from "./obstacle.ts";
+
+export interface LocalOptions {
+  /** Overrides what is detected. */
+  readonly capacity: Resources;
+  readonly maxLogBytes: number;
+}
+
+/** The server's side of the local executor. Whatever must outlive the server is the supervisor's. */
+export class LocalExecutor implements Executor {
+  readonly #context: ExecutorContext<LocalOptions>;
+  readonly #closing = new AbortController();
+  #connection: Connection | undefined;
+
+  constructor(context: ExecutorContext<LocalOptions>) {
+    this.#context = context;
+  }
+
+  get #supervisor(): Connection {
+    if (!this.#connection) throw new Error("the local executor is not connected");
+    return this.#connection;
+  }
+
+  async register(): Promise<void> {
+    this.#connection ??= await reachSupervisor(this.#context.dataDir, this.#closing.signal);
+  }
+
+  async watch(report: (observation: Observation) => void): Promise<void> {
+    const { cluster, options, log } = this.#context;
+    // Named after the cluster, since a laptop's host name changes with its network.
+    const node = await describeNode(cluster, options.capacity, log);
+    this.#closing.signal.throwIfAborted();
+    report({ type: "node", node });
+    await this.#supervisor.watch(report);
+  }
+
+  async prepare(tasks: readonly TaskLaunch[]): Promise<Preparation> {
+    // The tasks of a group differ only in Muster's own variables.
+    const checked = new Set<string>();
+    for (const task of tasks) {
+      if (checked.has(task.group)) continue;
+      checked.add(task.group);
+      const obstacle = await findObstacle(toLaunch(task, this.#context.options.maxLogBytes));
+      if (obstacle) return { type: "refused", taskId: task.id, ...obstacle };
+    }
+    return { type: "ready", rendezvous: { host: "127.0.0.1", port: await this.#supervisor.call("freePort") } };
+  }
+
+  async start(task: TaskLaunch): Promise<void> {
+    await this.#supervisor.call("start", toLaunch(task, this.#context.options.maxLogBytes));
+  }
+
+  async stop({ id, jobId }: TaskRef, gracePeriodMs: number): Promise<void> {
+    await this.#supervisor.call("stop", { id, jobId }, gracePeriodMs);
+  }
+
+  forget(taskId: string): void {
+    this.#connection?.tell("forget", taskId);
+  }
+
+  async *logs(
+    { id, jobId }: TaskRef,
+    { follow, signal }: { readonly follow: boolean; readonly signal: AbortSignal },
+  ): AsyncIterable<Output> {
+    const reader = new LogReader(this.#context.dataDir, { id, jobId });
+    try {
+      for (let ended = !follow; !signal.aborted; ) {
+        for await (const output of reader.readOn()) {
+          if (signal.aborted) return;
+          yield output;
+        }
+        if (ended) return;
+        const progress = this.#supervisor.call("awaitOutput", { id, jobId }, reader.offset);
+        ended = (await unlessAborted(progress, signal)) === "ended";
+      }
+    } catch (error) {
+      throw new Error(`cannot read the log of ${id}: ${messageOf(error)}`, { cause: error });
+    } finally {
+      await reader.close();
+    }
+  }
+
+  async purge(jobId: string): Promise<void> {
+    await this.#supervisor.call("purge", jobId);
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort(new Error("the local executor is closed"));
+    await this.#connection?.close();
+  }
+}
+
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => resolve(undefined);
+    if (signal.aborted) giveUp();
+    signal.addEventListener("abort", giveUp);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", giveUp));
+  });
+}

@@ -1,0 +1,75 @@
+import type { Socket } from "node:net";
+import type { Observation, TaskRef } from "../contract.ts";
+
+/** A supervisor outlives an upgrade of the server. Raise this when the two could no longer understand each other. */
+export const PROTOCOL_VERSION = 1;
+
+export interface Launch extends TaskRef {
+  readonly command: readonly string[];
+  readonly workingDir: string;
+  readonly env: Readonly<Record<string, string>>;
+  readonly memoryBytes?: number;
+  readonly gracePeriodMs: number;
+  readonly maxLogBytes: number;
+}
+
+export type TaskObservation = Extract<Observation, { readonly taskId: string }>;
+
+/** What a server may ask of its supervisor. */
+export interface Operations {
+  /** Reports every task that is not forgotten, and from then on each change. */
+  watch(): void;
+  start(launch: Launch): Promise<void>;
+  stop(task: TaskRef, gracePeriodMs: number): void;
+  forget(taskId: string): void;
+  purge(jobId: string): Promise<void>;
+  freePort(): Promise<number>;
+  /** Answers when the log has grown past the offset, when the task has ended, or after a while. */
+  awaitOutput(task: TaskRef, offset: number): Promise<"ended" | "open">;
+}
+
+export interface Request {
+  /** Absent when no answer is wanted. */
+  readonly call?: number;
+  readonly operation: keyof Operations;
+  readonly args: readonly unknown[];
+}
+
+export type Message =
+  /** Always first, and the same in every version. */
+  | { readonly type: "hello"; readonly version: number; readonly pid: number }
+  | { readonly type: "answer"; readonly call: number; readonly value?: unknown; readonly error?: string }
+  | TaskObservation;
+
+/** Writes one line of JSON. Those of one tick share a system call. */
+export function send(socket: Socket, message: Request | Message): void {
+  if (!socket.writable) return;
+  if (socket.writableCorked === 0) {
+    socket.cork();
+    process.nextTick(() => socket.uncork());
+  }
+  socket.write(`${JSON.stringify(message)}\n`);
+}
+
+export function receive<T extends Request | Message>(socket: Socket, handle: (message: T) => void): void {
+  let unfinished = "";
+  socket.setEncoding("utf8").on("data", (text: string) => {
+    const lines = text.split("\n");
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() ?? "";
+    for (const line of lines) {
+      const message = parseLine<T>(line);
+      if (!message) return void socket.destroy(new Error("a message could not be read"));
+      handle(message);
+    }
+  });
+}
+
+/** Drops the parser's own error, which quotes the text, and the text may hold secrets. */
+export function parseLine<T>(line: string): T | undefined {
+  try {
+    return JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+}

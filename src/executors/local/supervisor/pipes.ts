@@ -1,0 +1,84 @@
+import { execFileSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { closeSync, constants, mkdirSync, openSync, readSync, rmSync } from "node:fs";
+import { Socket } from "node:net";
+import { join } from "node:path";
+import { messageOf } from "../../../model/errors.ts";
+
+const FOLDER = "pipes";
+const BATCH = 16;
+/** Enough reads to empty the largest pipe, and yet a writer that got away cannot keep us. */
+const MOST_DRAINING_READS = 32;
+const scratch = Buffer.allocUnsafe(64 * 1024);
+
+export interface Pipe {
+  readonly name: string;
+  /** The end for the task. The caller closes it once the task has it. */
+  readonly input: number;
+  /** Passes on all that is still in it, and closes it. */
+  finish(): void;
+}
+
+/**
+ * Real pipes. Node's own are sockets, on which opening /dev/stderr fails; a plain file would be truncated by that,
+ * and could not be capped. Only a program can make a named pipe, so they are made in batches and used again.
+ */
+export class Pipes {
+  readonly #free: string[] = [];
+
+  constructor() {
+    rmSync(FOLDER, { recursive: true, force: true });
+  }
+
+  open(onData: (data: Uint8Array) => void): Pipe {
+    const name = this.#free.pop() ?? this.#makeBatch();
+    const path = join(FOLDER, name);
+    const output = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    let input: number;
+    try {
+      input = openSync(path, constants.O_WRONLY);
+    } catch (error) {
+      closeSync(output);
+      throw error;
+    }
+    const reader = new Socket({ fd: output, readable: true, writable: false });
+    reader.on("data", onData).on("error", (error) => console.error(`cannot read a task's output: ${error.message}`));
+    const finish = (): void => {
+      const unused = reader.destroyed ? reader.readableEnded : drain(output, onData);
+      reader.destroy();
+      if (unused) this.#free.push(name);
+      else rmSync(path, { force: true });
+    };
+    return { name, input, finish };
+  }
+
+  #makeBatch(): string {
+    const first = randomUUID();
+    const others = Array.from({ length: BATCH - 1 }, () => randomUUID());
+    try {
+      mkdirSync(FOLDER, { recursive: true, mode: 0o700 });
+      execFileSync("mkfifo", ["-m", "600", first, ...others], {
+        cwd: FOLDER,
+        env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
+      });
+    } catch (error) {
+      throw new Error(`the supervisor cannot make a pipe with mkfifo: ${messageOf(error)}`);
+    }
+    this.#free.push(...others);
+    return first;
+  }
+}
+
+/** True if every writer has gone. Otherwise the pipe must never carry another task's output. */
+function drain(output: number, onData: (data: Uint8Array) => void): boolean {
+  try {
+    for (let reads = 0; reads < MOST_DRAINING_READS; reads++) {
+      const length = readSync(output, scratch);
+      if (length === 0) return true;
+      onData(scratch.subarray(0, length));
+    }
+    return false;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,72 @@
+import type { Family } from "./family.ts";
+import type { Process, ProcessTable } from "./table.ts";
+
+/** A census this recent is good enough, so that stopping a large gang takes few of them. */
+const FRESH_MS = 20;
+
+/** Works out which process belongs to which task. */
+export class Families {
+  readonly table: ProcessTable;
+  readonly #all = new Set<Family>();
+  readonly #bySession = new Map<number, Family>();
+  readonly #byClue = new Map<string, Family>();
+  #freshUntilMs = 0;
+
+  constructor(table: ProcessTable) {
+    this.table = table;
+  }
+
+  add(family: Family): void {
+    this.#all.add(family);
+    if (family.session) this.#bySession.set(family.session, family);
+    for (const clue of family.clues) this.#byClue.set(clue, family);
+    this.#freshUntilMs = 0;
+  }
+
+  remove(family: Family): void {
+    this.#all.delete(family);
+    if (family.session && this.#bySession.get(family.session) === family) this.#bySession.delete(family.session);
+    for (const clue of family.clues) this.#byClue.delete(clue);
+  }
+
+  refresh(): void {
+    if (performance.now() < this.#freshUntilMs) return;
+    this.census([...this.#all]);
+    this.#freshUntilMs = performance.now() + FRESH_MS;
+  }
+
+  /**
+   * Sets the members of these families: the processes that are in the task's session, were members before, descend
+   * from a member, carry its mark or write to its pipe. False if some process could not be told just now.
+   */
+  census(families: readonly Family[]): boolean {
+    const youngLeaders = families.flatMap(({ isYoung, session }) => (isYoung && session ? [session] : []));
+    const listed = this.table.list(youngLeaders.length === families.length ? youngLeaders : undefined);
+    const oldest = families.reduce((birth, family) => Math.min(birth, family.birth), Infinity);
+    const processes = new Map(listed.map((found) => [found.pid, found]));
+
+    const owners = new Map<number, Family | undefined>([[process.pid, undefined]]);
+    for (const family of families) {
+      for (const { pid, birth } of family.members) if (processes.get(pid)?.birth === birth) owners.set(pid, family);
+    }
+    let isCertain = true;
+    const ownerByClues = ({ pid, birth }: Process): Family | undefined => {
+      const clues = birth < oldest ? [] : this.table.cluesOf(pid);
+      if (!clues) isCertain = false;
+      return clues?.map((clue) => this.#byClue.get(clue)).find(Boolean);
+    };
+    const ownerOf = (found: Process | undefined): Family | undefined => {
+      if (!found || owners.has(found.pid)) return found && owners.get(found.pid);
+      // The table was not read in one instant, so parents could seem to form a ring.
+      owners.set(found.pid, undefined);
+      const owner = this.#bySession.get(found.session) ?? ownerOf(processes.get(found.parent)) ?? ownerByClues(found);
+      owners.set(found.pid, owner);
+      return owner;
+    };
+
+    const members = new Map<Family | undefined, Process[]>(families.map((family) => [family, []]));
+    for (const found of processes.values()) members.get(ownerOf(found))?.push(found);
+    for (const family of families) family.members = members.get(family) ?? [];
+    return isCertain;
+  }
+}

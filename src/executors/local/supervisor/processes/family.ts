@@ -1,0 +1,78 @@
+import type { Process, ProcessTable } from "./table.ts";
+
+/** Children inherit it, so it tells whose they are after they have left the session and lost their parent. */
+export const MARK_VARIABLE = "MUSTER_TASK_MARK";
+
+/** No system goes through all its pids in this time. */
+const YOUNG_MS = 1_000;
+
+interface Leader {
+  readonly pid: number;
+  readonly birth: number;
+  readonly boot: string;
+}
+
+/** What tells a task's processes from all others. */
+export interface Traits {
+  readonly mark: string;
+  /** The name of its output pipe. */
+  readonly pipe?: string;
+  readonly leader?: Leader;
+}
+
+/** The processes of one task. */
+export class Family {
+  readonly clues: readonly string[];
+  /** The pid of the main process, which numbers the session and the group. Absent if it may be another's by now. */
+  readonly session: number | undefined;
+  /** No member is older. */
+  readonly birth: number;
+  readonly #youngUntilMs: number;
+  /** As of the last census. */
+  members: readonly Process[] = [];
+  /** When its members are to be ended by force, on the clock of `performance.now`. */
+  killAtMs = Infinity;
+
+  static ofChild(traits: Traits): Family {
+    return new Family(traits, traits.leader, performance.now() + YOUNG_MS);
+  }
+
+  /** A task of an earlier supervisor, to be ended at once. */
+  static ofOrphan(traits: Traits, table: ProcessTable): Family {
+    const { leader } = traits;
+    const isSame = leader?.boot === table.boot && table.isAlive(leader.pid, leader.birth);
+    const family = new Family(traits, isSame ? leader : undefined, 0);
+    family.killAtMs = 0;
+    return family;
+  }
+
+  private constructor({ mark, pipe }: Traits, leader: Leader | undefined, youngUntilMs: number) {
+    this.clues = pipe ? [mark, pipe] : [mark];
+    this.session = leader?.pid;
+    this.birth = leader?.birth ?? 0;
+    this.#youngUntilMs = youngUntilMs;
+  }
+
+  get isYoung(): boolean {
+    return performance.now() < this.#youngUntilMs;
+  }
+
+  /** Only until the main process is reaped, after which its pid may be another's. */
+  signalLeader(name: NodeJS.Signals): void {
+    if (this.session) signal(this.session, name);
+  }
+
+  /** Only while the session has a member, which keeps its number from being used again. */
+  killGroup(): void {
+    if (this.session) signal(-this.session, "SIGKILL");
+  }
+}
+
+/** False if there is no such process, or it is another user's. */
+export function signal(pid: number, name: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(pid, name);
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,129 @@
+import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs";
+import { basename } from "node:path";
+import { codeOf } from "../../system-error.ts";
+import { MARK_VARIABLE } from "./family.ts";
+import type { Process, ProcessTable } from "./table.ts";
+
+/** Positions in /proc/PID/stat, counted from the field after the name. */
+const STAT = {
+  state: 0,
+  parent: 1,
+  session: 3,
+  flags: 6,
+  threads: 17,
+  birth: 19,
+  exitSignal: 35,
+  envStart: 47,
+  envEnd: 48,
+} as const;
+const KERNEL_THREAD = 0x20_0000;
+const MARK = new RegExp(`(?:^|\0)${MARK_VARIABLE}=([^\0]+)`);
+/** With more pids than this to try, listing the folder is cheaper. */
+const MOST_GUESSES = 64;
+const CATCH_UP_ROUNDS = 8;
+
+const scratch = Buffer.allocUnsafe(16 * 1024);
+
+/** Linux. */
+export function procfsTable(): ProcessTable {
+  return {
+    // A container that restarts keeps the boot id, and counts its pids anew.
+    boot: `${readSmall("/proc/sys/kernel/random/boot_id").trim()} ${linkOf("/proc/self/ns/pid")}`,
+    list,
+    birthOf: (pid) => Number(statOf(pid)[STAT.birth] ?? 0),
+    isAlive: (pid, birth) => Number(statOf(pid)[STAT.birth]) === birth,
+    cluesOf,
+    residentBytes,
+    proportionalBytes: (pid) =>
+      sum(`/proc/${pid}/smaps_rollup`, /^Pss_(?:Anon|Shmem):\s*(\d+)/gm) ?? residentBytes(pid),
+  };
+}
+
+/** Pids are given out in order, so the children of a young task are among the few that came after it. */
+function list(youngLeaders?: readonly number[]): Process[] {
+  let last = lastPid();
+  const isNear = youngLeaders?.every((pid) => pid <= last && last - pid <= MOST_GUESSES);
+  const pids = youngLeaders && isNear ? range(Math.min(...youngLeaders), last) : readdirSync("/proc").map(Number);
+  const found = pids.filter(Boolean).flatMap(describe);
+  // A daemon forks and exits, perhaps between our listing it and reading it.
+  for (let round = 0; round < CATCH_UP_ROUNDS; round++) {
+    const latest = lastPid();
+    if (!(latest > last)) break;
+    found.push(...range(last + 1, latest).flatMap(describe));
+    last = latest;
+  }
+  return found;
+}
+
+function lastPid(): number {
+  return Number(readSmall("/proc/loadavg").split(" ")[4]);
+}
+
+function range(first: number, last: number): number[] {
+  return Array.from({ length: last - first + 1 }, (_, at) => first + at);
+}
+
+function describe(pid: number): Process[] {
+  const stat = statOf(pid);
+  // A process whose first thread has ended shows as a zombie while the others run.
+  const isDead = stat.length === 0 || (/[ZX]/.test(stat[STAT.state] ?? "") && Number(stat[STAT.threads]) <= 1);
+  // A guessed pid may be a thread's, which would count its process's memory again.
+  const isThread = stat[STAT.exitSignal] === "-1";
+  if (isDead || isThread || Number(stat[STAT.flags]) & KERNEL_THREAD) return [];
+  return [
+    { pid, parent: Number(stat[STAT.parent]), session: Number(stat[STAT.session]), birth: Number(stat[STAT.birth]) },
+  ];
+}
+
+function statOf(pid: number): string[] {
+  const text = readSmall(`/proc/${pid}/stat`);
+  // The name may hold spaces and brackets of its own.
+  return text === "" ? [] : text.slice(text.lastIndexOf(")") + 2).split(" ");
+}
+
+function cluesOf(pid: number): string[] | undefined {
+  let environment: string;
+  try {
+    environment = readFileSync(`/proc/${pid}/environ`, "latin1");
+  } catch (error) {
+    return codeOf(error) === "EACCES" || codeOf(error) === "EPERM" ? [] : undefined;
+  }
+  if (environment === "") {
+    // It also reads as empty during exec and exit.
+    const stat = statOf(pid);
+    if (!(Number(stat[STAT.envEnd]) > 0 && stat[STAT.envStart] === stat[STAT.envEnd])) return undefined;
+  }
+  const pipes = [1, 2].map((fd) => basename(linkOf(`/proc/${pid}/fd/${fd}`), " (deleted)"));
+  return [MARK.exec(environment)?.[1] ?? "", ...pipes];
+}
+
+/** Pages of files are left out, since the system takes those back when it needs them. */
+function residentBytes(pid: number): number {
+  return sum(`/proc/${pid}/status`, /^Rss(?:Anon|Shmem):\s*(\d+)/gm) ?? 0;
+}
+
+function sum(path: string, kibibytes: RegExp): number | undefined {
+  const rows = [...readSmall(path).matchAll(kibibytes)];
+  return rows.length > 0 ? rows.reduce((total, row) => total + Number(row[1]) * 1024, 0) : undefined;
+}
+
+/** Empty if it has gone. It allocates no buffer, unlike readFileSync, and runs several times for each task. */
+function readSmall(path: string): string {
+  let file: number | undefined;
+  try {
+    file = openSync(path, "r");
+    return scratch.toString("latin1", 0, readSync(file, scratch));
+  } catch {
+    return "";
+  } finally {
+    if (file !== undefined) closeSync(file);
+  }
+}
+
+function linkOf(path: string): string {
+  try {
+    return readlinkSync(path);
+  } catch {
+    return "";
+  }
+}

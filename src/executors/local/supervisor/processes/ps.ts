@@ -1,0 +1,36 @@
+import { spawnSync } from "node:child_process";
+import { signal } from "./family.ts";
+import type { Process, ProcessTable } from "./table.ts";
+
+const COLUMNS = ["pid", "ppid", "pgid", "rss", "stat", "lstart"].flatMap((column) => ["-o", `${column}=`]);
+const ROW = /^ *(\d+) +(\d+) +(\d+) +(\d+) +[^Z ]\S* +(.+?) *$/gm;
+
+/** Systems with no /proc, such as macOS. It cannot see environments, so it knows only groups and parents. */
+export function psTable(): ProcessTable {
+  const sizes = new Map<number, number>();
+  const sizeOf = (pid: number): number => sizes.get(pid) ?? 0;
+
+  function list(youngLeaders?: readonly number[]): Process[] {
+    if (youngLeaders?.every((pid) => !signal(-pid, 0))) return [];
+    const env = { PATH: "/bin:/usr/bin", LC_ALL: "C", TZ: "UTC" };
+    const { stdout } = spawnSync("ps", ["-A", ...COLUMNS], { env, encoding: "utf8", maxBuffer: Infinity });
+    sizes.clear();
+    return [...(stdout ?? "").matchAll(ROW)].map(([, pid, parent, group, kibibytes, started]) => {
+      sizes.set(Number(pid), Number(kibibytes) * 1024);
+      const birth = Date.parse(`${started} UTC`) / 1000;
+      return { pid: Number(pid), parent: Number(parent), session: Number(group), birth };
+    });
+  }
+
+  return {
+    // Births are dates, so they differ between boots by themselves.
+    boot: "",
+    list,
+    birthOf: () => Math.floor(Date.now() / 1000),
+    // `birthOf` reads the clock a moment after the system did, and ps tells whole seconds.
+    isAlive: (pid, birth) => list().some((found) => found.pid === pid && Math.abs(found.birth - birth) <= 2),
+    cluesOf: () => [],
+    residentBytes: sizeOf,
+    proportionalBytes: sizeOf,
+  };
+}

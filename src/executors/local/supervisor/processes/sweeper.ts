@@ -1,0 +1,61 @@
+import { type Cancel, systemClock } from "../../../../runtime/clock.ts";
+import type { Families } from "./families.ts";
+import { type Family, signal } from "./family.ts";
+
+const LONGEST_PAUSE_MS = 100;
+/** How often an end waits for a process that could not be told, and that is most likely a stranger. */
+const MOST_DOUBTS = 10;
+
+interface Sweep {
+  readonly done: () => void;
+  warning: NodeJS.Signals | undefined;
+  doubts: number;
+}
+
+/** Sees to it that nothing is left of a task. Tasks that end together share a census. */
+export class Sweeper {
+  readonly #families: Families;
+  readonly #sweeps = new Map<Family, Sweep>();
+  #pauseMs = 0;
+  #cancel: Cancel | undefined;
+
+  constructor(families: Families) {
+    this.#families = families;
+  }
+
+  /** Resolves when the family has no member left. They get the warning now, and SIGKILL at the family's time. */
+  clear(family: Family, warning?: NodeJS.Signals): Promise<void> {
+    return new Promise((done) => {
+      this.#sweeps.set(family, { done, warning, doubts: 0 });
+      this.#plan(0);
+    });
+  }
+
+  #plan(pauseMs: number): void {
+    this.#cancel?.();
+    this.#pauseMs = pauseMs;
+    this.#cancel = systemClock.after(pauseMs, () => this.#round());
+  }
+
+  #round(): void {
+    const isCertain = this.#families.census([...this.#sweeps.keys()]);
+    for (const [family, sweep] of this.#sweeps) {
+      if (press(family, sweep) || (!isCertain && sweep.doubts++ < MOST_DOUBTS)) continue;
+      this.#sweeps.delete(family);
+      sweep.done();
+    }
+    if (this.#sweeps.size > 0) this.#plan(Math.min(2 * this.#pauseMs || 1, LONGEST_PAUSE_MS));
+  }
+}
+
+/** True while there is a member to wait for. One that became another user is beyond our reach. */
+function press(family: Family, sweep: Sweep): boolean {
+  const { members } = family;
+  if (members.length === 0) return false;
+  const isDue = performance.now() >= family.killAtMs;
+  // One signal to the group cannot be outrun by forking.
+  if (isDue && members.some(({ session }) => session === family.session)) family.killGroup();
+  const name = isDue ? "SIGKILL" : (sweep.warning ?? 0);
+  sweep.warning = undefined;
+  return members.filter(({ pid }) => signal(pid, name)).length > 0;
+}

@@ -1,0 +1,31 @@
+import { existsSync } from "node:fs";
+import { procfsTable } from "./procfs.ts";
+import { psTable } from "./ps.ts";
+
+export interface Process {
+  readonly pid: number;
+  readonly parent: number;
+  /** Its session, or its process group where the system does not tell sessions. */
+  readonly session: number;
+  /** When it started, in the table's own unit. With the pid it names one process for as long as the system is up. */
+  readonly birth: number;
+}
+
+/** What the system tells about its processes. */
+export interface ProcessTable {
+  /** Pids and births from one boot mean nothing in another. */
+  readonly boot: string;
+  /** The live processes. Given tasks' leaders that started a moment ago, it may leave out what cannot be theirs. */
+  list(youngLeaders?: readonly number[]): Process[];
+  /** For a child that was started in this tick. */
+  birthOf(pid: number): number;
+  isAlive(pid: number, birth: number): boolean;
+  /** The mark in its environment and the names of its output pipes; undefined if it is in the midst of a change. */
+  cluesOf(pid: number): string[] | undefined;
+  /** Quick, and counts a page in full for each process that shares it. */
+  residentBytes(pid: number): number;
+  /** Slow, and divides a shared page among its users. */
+  proportionalBytes(pid: number): number;
+}
+
+export const processTable: ProcessTable = existsSync("/proc/self/stat") ? procfsTable() : psTable();

@@ -1,0 +1,31 @@
+import type { Socket } from "node:net";
+import { messageOf } from "../../../model/errors.ts";
+import { type Operations, PROTOCOL_VERSION, type Request, receive, send, type TaskObservation } from "../protocol.ts";
+import type { Tasks } from "./tasks.ts";
+
+/** Answers one server's requests. */
+export function serve(socket: Socket, tasks: Tasks): void {
+  const report = (observation: TaskObservation): void => send(socket, observation);
+  const operations: Operations = {
+    watch: () => tasks.watch(report),
+    start: (launch) => tasks.start(launch),
+    stop: (task, gracePeriodMs) => tasks.stop(task, gracePeriodMs),
+    forget: (taskId) => tasks.forget(taskId),
+    purge: (jobId) => tasks.purge(jobId),
+    freePort: () => tasks.ports.pick(),
+    awaitOutput: (task, offset) => tasks.awaitOutput(task, offset),
+  };
+
+  async function answer({ call, operation, args }: Request): Promise<void> {
+    try {
+      const value: unknown = await Reflect.apply(operations[operation], undefined, args);
+      if (call !== undefined) send(socket, { type: "answer", call, value });
+    } catch (error) {
+      if (call !== undefined) send(socket, { type: "answer", call, error: messageOf(error) });
+    }
+  }
+
+  send(socket, { type: "hello", version: PROTOCOL_VERSION, pid: process.pid });
+  receive<Request>(socket, (request) => void answer(request));
+  socket.on("close", () => tasks.unwatch(report));
+}

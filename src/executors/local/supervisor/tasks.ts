@@ -1,0 +1,180 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import type { TaskEnd, TaskRef } from "../../contract.ts";
+import { jobFolder, segmentPath } from "../logs/layout.ts";
+import { LogWriter } from "../logs/writer.ts";
+import type { Launch, TaskObservation } from "../protocol.ts";
+import { Journal, type TaskRecord } from "./journal.ts";
+import { Pipes } from "./pipes.ts";
+import { Ports } from "./ports.ts";
+import { Families } from "./processes/families.ts";
+import { Family } from "./processes/family.ts";
+import { MemoryGuard } from "./processes/memory.ts";
+import { Sweeper } from "./processes/sweeper.ts";
+import { processTable } from "./processes/table.ts";
+import { type Facilities, Run } from "./run.ts";
+import { refusalFor, spawnTask } from "./spawn.ts";
+import { Waiters } from "./waiters.ts";
+
+const REMEMBERED_IDS = 10_000;
+
+type Watcher = (observation: TaskObservation) => void;
+
+/** Every task that this supervisor answers for. A task is in the journal before it has a process. */
+export class Tasks {
+  readonly ports = new Ports();
+  readonly #journal = new Journal();
+  readonly #pipes = new Pipes();
+  readonly #readers = new Waiters();
+  readonly #watchers = new Set<Watcher>();
+  readonly #runs = new Map<string, Run>();
+  /** Settles once the task's end is recorded. */
+  readonly #endings = new Map<string, Promise<void>>();
+  /** The latest forgotten tasks, for a request that was already on its way. */
+  #forgotten = { newer: new Set<string>(), older: new Set<string>() };
+  readonly #facilities: Facilities;
+  #abandoned = false;
+
+  constructor() {
+    const families = new Families(processTable);
+    this.#facilities = { families, sweeper: new Sweeper(families), memory: new MemoryGuard(families) };
+    for (const record of this.#journal.records()) {
+      if (!record.end) this.#track(record, this.#clearOrphan(record));
+    }
+  }
+
+  /** Nothing would be lost if the supervisor left now. */
+  get idle(): boolean {
+    return this.#endings.size === 0 && (this.#journal.flush() || this.#abandoned);
+  }
+
+  watch(watcher: Watcher): void {
+    this.#watchers.add(watcher);
+    for (const { id: taskId, startedAtMs, end } of this.#journal.records()) {
+      if (startedAtMs !== undefined) watcher({ type: "taskStarted", taskId, atMs: startedAtMs });
+      if (end) watcher({ type: "taskEnded", taskId, ...end });
+    }
+  }
+
+  unwatch(watcher: Watcher): void {
+    this.#watchers.delete(watcher);
+  }
+
+  async start(launch: Launch): Promise<void> {
+    const { id, jobId } = launch;
+    if (this.#knows(id)) return;
+    if (this.#abandoned) throw new Error("the supervisor is shutting down");
+    const mark = randomUUID();
+    this.#journal.add({ id, jobId, traits: { mark } });
+    try {
+      await this.#launch(launch, mark);
+    } catch (error) {
+      const refusal = await refusalFor(launch, error);
+      if (refusal) return this.#end({ id, jobId }, refusal);
+      this.#journal.remove(id);
+      throw error;
+    }
+  }
+
+  stop(task: TaskRef, gracePeriodMs: number): void {
+    if (this.#knows(task.id)) this.#runs.get(task.id)?.stop(gracePeriodMs);
+    else this.#end(task, { reason: "Lost", message: "it was stopped before it started" });
+  }
+
+  forget(id: string): void {
+    if (!this.#journal.get(id)?.end) return;
+    this.#journal.remove(id);
+    const { newer } = this.#forgotten;
+    if (newer.add(id).size >= REMEMBERED_IDS) this.#forgotten = { newer: new Set(), older: newer };
+  }
+
+  async purge(jobId: string): Promise<void> {
+    const folder = jobFolder(".", jobId);
+    const ids = this.#journal.records().flatMap((record) => (record.jobId === jobId ? [record.id] : []));
+    for (const id of ids) this.#runs.get(id)?.stop(0);
+    await Promise.all(ids.map((id) => this.#endings.get(id)));
+    for (const id of ids) this.forget(id);
+    await rm(folder, { recursive: true, force: true });
+  }
+
+  async awaitOutput(task: TaskRef, offset: number): Promise<"ended" | "open"> {
+    if (this.#hasEnded(task)) return "ended";
+    const isAhead = (this.#runs.get(task.id)?.log.size ?? 0) > offset;
+    // A log that someone deleted by hand would otherwise be ahead for ever.
+    if (!isAhead || !existsSync(segmentPath(".", task, 0))) await this.#readers.wait(task.id);
+    return this.#hasEnded(task) ? "ended" : "open";
+  }
+
+  /** Stops every task, as Lost, and starts no more. */
+  abandon(why: string, gracePeriodMs?: number): void {
+    this.#abandoned = true;
+    for (const run of this.#runs.values()) run.stop(gracePeriodMs, { reason: "Lost", message: why });
+  }
+
+  /** Rejects only if no process was made. */
+  async #launch(launch: Launch, mark: string): Promise<void> {
+    const { id, jobId } = launch;
+    const log = new LogWriter(".", { id, jobId }, launch.maxLogBytes);
+    const pipe = this.#pipes.open((data) => {
+      log.write(data);
+      this.#readers.wake(id);
+    });
+    const spawned = spawnTask(launch, mark, pipe.input);
+    if ("failure" in spawned) {
+      pipe.finish();
+      throw await spawned.failure;
+    }
+    const { child, pid } = spawned;
+    const leader = { pid, birth: processTable.birthOf(pid), boot: processTable.boot };
+    const record = { id, jobId, traits: { mark, pipe: pipe.name, leader }, startedAtMs: Date.now() };
+    const run = new Run(launch, child, Family.ofChild(record.traits), pipe, log, this.#facilities);
+    this.#runs.set(id, run);
+    this.#journal.update(record);
+    this.#report({ type: "taskStarted", taskId: id, atMs: record.startedAtMs });
+    const port = Number(launch.env.MASTER_PORT);
+    this.#track(record, port ? run.ended.finally(this.ports.hold(port)) : run.ended);
+  }
+
+  /** An earlier supervisor died with this task, whose exit code nobody can learn now. */
+  async #clearOrphan({ traits }: TaskRecord): Promise<TaskEnd> {
+    const { families, sweeper } = this.#facilities;
+    if (traits) {
+      const family = Family.ofOrphan(traits, processTable);
+      families.add(family);
+      await sweeper.clear(family);
+      families.remove(family);
+    }
+    const rebooted = traits?.leader && traits.leader.boot !== processTable.boot;
+    return { reason: "Lost", message: `${rebooted ? "the machine restarted" : "its supervisor died"} while it ran` };
+  }
+
+  #track(record: TaskRecord, ended: Promise<TaskEnd>): void {
+    const recorded = ended.then((end) => {
+      this.#runs.delete(record.id);
+      this.#endings.delete(record.id);
+      this.#end(record, end);
+    });
+    this.#endings.set(record.id, recorded);
+  }
+
+  #end({ id, jobId, startedAtMs }: TaskRecord, how: TaskEnd): void {
+    const end = { ...how, atMs: Date.now() };
+    this.#journal.update({ id, jobId, startedAtMs, end });
+    this.#report({ type: "taskEnded", taskId: id, ...end });
+    this.#readers.wake(id);
+  }
+
+  #report(observation: TaskObservation): void {
+    for (const watcher of this.#watchers) watcher(observation);
+  }
+
+  #knows(id: string): boolean {
+    return this.#journal.get(id) !== undefined || this.#forgotten.newer.has(id) || this.#forgotten.older.has(id);
+  }
+
+  #hasEnded(task: TaskRef): boolean {
+    const record = this.#journal.get(task.id);
+    return record ? record.end !== undefined : this.#knows(task.id) || existsSync(segmentPath(".", task, 0));
+  }
+}
