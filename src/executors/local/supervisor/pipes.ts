@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { closeSync, constants, mkdirSync, openSync, readSync, rmSync } from "node:fs";
+import { closeSync, constants, existsSync, mkdirSync, openSync, readSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
 import { join } from "node:path";
 import { messageOf } from "../../../model/errors.ts";
@@ -31,7 +31,7 @@ export class Pipes {
   }
 
   open(onData: (data: Uint8Array) => void): Pipe {
-    const name = this.#free.pop() ?? this.#makeBatch();
+    const name = this.#take();
     const path = join(FOLDER, name);
     const output = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     let input: number;
@@ -50,6 +50,14 @@ export class Pipes {
       else rmSync(path, { force: true });
     };
     return { name, input, finish };
+  }
+
+  #take(): string {
+    for (let name = this.#free.pop(); name !== undefined; name = this.#free.pop()) {
+      // A cleaner of old files may have been here.
+      if (existsSync(join(FOLDER, name))) return name;
+    }
+    return this.#makeBatch();
   }
 
   #makeBatch(): string {

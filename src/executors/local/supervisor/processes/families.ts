@@ -29,6 +29,7 @@ export class Families {
     for (const clue of family.clues) this.#byClue.delete(clue);
   }
 
+  /** Takes a census of every family, unless one has just been taken. */
   refresh(): void {
     if (performance.now() < this.#freshUntilMs) return;
     this.census([...this.#all]);
