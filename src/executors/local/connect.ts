@@ -15,8 +15,8 @@ const SCRIPT = fileURLToPath(
   new URL(import.meta.url.endsWith(".ts") ? "../../../dist/supervisor.js" : "supervisor.js", import.meta.url),
 );
 
-/** The cost of starting a process grows with the memory of its parent. */
-const NODE_FLAGS = ["--max-semi-space-size=1", "--v8-pool-size=1"];
+/** The cost of starting a process grows with the memory and threads of its parent. */
+const NODE_FLAGS = ["--max-semi-space-size=1", "--single-threaded", "--v8-pool-size=1", "--no-opt"];
 
 /** Connects to the folder's supervisor, and starts one if there is none. */
 export async function reachSupervisor(dataDir: string, signal: AbortSignal): Promise<Connection> {

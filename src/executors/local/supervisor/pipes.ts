@@ -7,6 +7,8 @@ import { messageOf } from "../../../model/errors.ts";
 
 const FOLDER = "pipes";
 const BATCH = 16;
+/** A stream is costly to set up. Until then output waits in the pipe, and a shorter task needs none. */
+const READ_AFTER_MS = 20;
 /** Enough reads to empty the largest pipe, and yet a writer that got away cannot keep us. */
 const MOST_DRAINING_READS = 32;
 const scratch = Buffer.allocUnsafe(64 * 1024);
@@ -41,11 +43,16 @@ export class Pipes {
       closeSync(output);
       throw error;
     }
-    const reader = new Socket({ fd: output, readable: true, writable: false });
-    reader.on("data", onData).on("error", (error) => console.error(`cannot read a task's output: ${error.message}`));
+    let reader: Socket | undefined;
+    const timer = setTimeout(() => {
+      reader = new Socket({ fd: output, readable: true, writable: false });
+      reader.on("data", onData).on("error", (error) => console.error(`cannot read a task's output: ${error.message}`));
+    }, READ_AFTER_MS);
     const finish = (): void => {
-      const unused = reader.destroyed ? reader.readableEnded : drain(output, onData);
-      reader.destroy();
+      clearTimeout(timer);
+      const unused = reader?.destroyed ? reader.readableEnded : drain(output, onData);
+      if (reader) reader.destroy();
+      else closeSync(output);
       if (unused) this.#free.push(name);
       else rmSync(path, { force: true });
     };

@@ -1,4 +1,3 @@
-import { showQuantity, UNIT } from "../../../../model/quantity.ts";
 import type { Families } from "./families.ts";
 import type { Family } from "./family.ts";
 
@@ -54,5 +53,5 @@ function total(family: Family, bytesOf: (pid: number) => number): number {
 }
 
 function show(bytes: number): string {
-  return showQuantity("memory", BigInt(bytes) * UNIT);
+  return `${Number((bytes / 2 ** 20).toFixed(2))}Mi`;
 }
