@@ -72,14 +72,14 @@ export class LocalExecutor implements Executor {
   ): AsyncIterable<Output> {
     const reader = new LogReader(this.#context.dataDir, { id, jobId });
     try {
-      for (let ended = !follow; !signal.aborted; ) {
+      let progress: number | "ended" | undefined = follow ? 0 : "ended";
+      while (progress !== undefined) {
         for await (const output of reader.readOn()) {
           if (signal.aborted) return;
           yield output;
         }
-        if (ended) return;
-        const progress = this.#supervisor.call("awaitOutput", { id, jobId }, reader.offset);
-        ended = (await unlessAborted(progress, signal)) === "ended";
+        if (progress === "ended") return;
+        progress = await unlessAborted(this.#supervisor.call("awaitOutput", { id, jobId }, progress), signal);
       }
     } catch (error) {
       throw new Error(`cannot read the log of ${id}: ${messageOf(error)}`, { cause: error });

@@ -24,8 +24,8 @@ export interface Operations {
   forget(taskId: string): void;
   purge(jobId: string): Promise<void>;
   freePort(): Promise<number>;
-  /** Answers when the log has grown past the offset, when the task has ended, or after a while. */
-  awaitOutput(task: TaskRef, offset: number): Promise<"ended" | "open">;
+  /** Answers with the log's size when it has grown past `size` or after a while, or when the task has ended. */
+  awaitOutput(task: TaskRef, size: number): Promise<number | "ended">;
 }
 
 export interface Request {

@@ -155,7 +155,9 @@ test("the supervisor ends its tasks and leaves when its folder is deleted", asyn
   const driver = await site.connect();
   const task = await driver.start("trap '' TERM; echo $$ ready; sleep 600");
   const pids = pidsIn(await driver.printed(task, "ready"));
+  await driver.start(`${UNTIL_GO}; echo with nowhere to go`);
   rmSync(site.dataDir, { recursive: true });
+  site.write("go");
   await expect.poll(() => site.supervisors()).toEqual([]);
   expect(pids.map(isAlive)).toEqual([false]);
   expect(existsSync(site.dataDir)).toBe(false);

@@ -19,10 +19,6 @@ export class LogReader {
     this.#task = task;
   }
 
-  get offset(): number {
-    return this.#offset;
-  }
-
   /** From where the last call stopped, through all that was written before this one. */
   async *readOn(): AsyncIterable<Output> {
     // Listed first, because a segment is whole once a later one exists.

@@ -1,4 +1,4 @@
-import { closeSync, mkdirSync, openSync, rmSync, writeSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync, rmSync, writeSync } from "node:fs";
 import { dirname } from "node:path";
 import { messageOf } from "../../../model/errors.ts";
 import type { TaskRef } from "../../contract.ts";
@@ -64,7 +64,14 @@ export class LogWriter {
     const dropped = this.#size - (SEGMENTS - 1) * this.#segmentBytes;
     if (dropped > 0) rmSync(segmentPath(this.#dataDir, this.#task, dropped), { force: true });
     const path = segmentPath(this.#dataDir, this.#task, this.#size);
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    makeFolder(dirname(path));
     return openSync(path, "w", 0o600);
   }
+}
+
+/** Node's own recursive mkdir never returns once the current directory has been deleted. */
+function makeFolder(path: string): void {
+  if (existsSync(path)) return;
+  if (dirname(path) !== path) makeFolder(dirname(path));
+  mkdirSync(path, { mode: 0o700 });
 }

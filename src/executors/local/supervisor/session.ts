@@ -13,7 +13,7 @@ export function serve(socket: Socket, tasks: Tasks): void {
     forget: (taskId) => tasks.forget(taskId),
     purge: (jobId) => tasks.purge(jobId),
     freePort: () => tasks.ports.pick(),
-    awaitOutput: (task, offset) => tasks.awaitOutput(task, offset),
+    awaitOutput: (task, size) => tasks.awaitOutput(task, size),
   };
 
   async function answer({ call, operation, args }: Request): Promise<void> {

@@ -98,12 +98,11 @@ export class Tasks {
     await rm(folder, { recursive: true, force: true });
   }
 
-  async awaitOutput(task: TaskRef, offset: number): Promise<"ended" | "open"> {
-    if (this.#hasEnded(task)) return "ended";
-    const isAhead = (this.#runs.get(task.id)?.log.size ?? 0) > offset;
-    // A log that someone deleted by hand would otherwise be ahead for ever.
-    if (!isAhead || !existsSync(segmentPath(".", task, 0))) await this.#readers.wait(task.id);
-    return this.#hasEnded(task) ? "ended" : "open";
+  async awaitOutput(task: TaskRef, size: number): Promise<number | "ended"> {
+    const progress = (): number | "ended" =>
+      this.#hasEnded(task) ? "ended" : (this.#runs.get(task.id)?.log.size ?? 0);
+    if (progress() === size) await this.#readers.wait(task.id);
+    return progress();
   }
 
   /** Stops every task, as Lost, and starts no more. */

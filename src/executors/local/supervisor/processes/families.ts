@@ -25,8 +25,13 @@ export class Families {
 
   remove(family: Family): void {
     this.#all.delete(family);
-    if (family.session && this.#bySession.get(family.session) === family) this.#bySession.delete(family.session);
+    this.releaseSession(family);
     for (const clue of family.clues) this.#byClue.delete(clue);
+  }
+
+  /** Its session is empty, so a stranger may get that number. */
+  releaseSession(family: Family): void {
+    if (family.session && this.#bySession.get(family.session) === family) this.#bySession.delete(family.session);
   }
 
   /** Takes a census of every family, unless one has just been taken. */

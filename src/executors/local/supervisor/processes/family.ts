@@ -57,6 +57,11 @@ export class Family {
     return performance.now() < this.#youngUntilMs;
   }
 
+  /** Some member was still in its session at the last census. */
+  get hasSession(): boolean {
+    return this.members.some(({ session }) => session === this.session);
+  }
+
   /** Only until the main process is reaped, after which its pid may be another's. */
   signalLeader(name: NodeJS.Signals): void {
     if (this.session) signal(this.session, name);

@@ -1,5 +1,6 @@
 import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs";
 import { basename } from "node:path";
+import { messageOf } from "../../../../model/errors.ts";
 import { codeOf } from "../../system-error.ts";
 import { MARK_VARIABLE } from "./family.ts";
 import type { Process, ProcessTable } from "./table.ts";
@@ -43,8 +44,8 @@ export function procfsTable(): ProcessTable {
 function list(youngLeaders?: readonly number[]): Process[] {
   let last = lastPid();
   const isNear = youngLeaders?.every((pid) => pid <= last && last - pid <= MOST_GUESSES);
-  const pids = youngLeaders && isNear ? range(Math.min(...youngLeaders), last) : readdirSync("/proc").map(Number);
-  const found = pids.filter(Boolean).flatMap(describe);
+  const pids = youngLeaders && isNear ? range(Math.min(...youngLeaders), last) : allPids();
+  const found = pids.flatMap(describe);
   // A daemon forks and exits, perhaps between our listing it and reading it.
   for (let round = 0; round < CATCH_UP_ROUNDS; round++) {
     const latest = lastPid();
@@ -53,6 +54,16 @@ function list(youngLeaders?: readonly number[]): Process[] {
     last = latest;
   }
   return found;
+}
+
+function allPids(): number[] {
+  try {
+    return readdirSync("/proc").map(Number).filter(Boolean);
+  } catch (error) {
+    // Out of file descriptors, most likely. To crash now would lose every task.
+    console.error(`cannot list processes: ${messageOf(error)}`);
+    return [];
+  }
 }
 
 function lastPid(): number {

@@ -40,6 +40,7 @@ export class Sweeper {
   #round(): void {
     const isCertain = this.#families.census([...this.#sweeps.keys()]);
     for (const [family, sweep] of this.#sweeps) {
+      if (!family.hasSession) this.#families.releaseSession(family);
       if (press(family, sweep) || (!isCertain && sweep.doubts++ < MOST_DOUBTS)) continue;
       this.#sweeps.delete(family);
       sweep.done();
@@ -54,7 +55,7 @@ function press(family: Family, sweep: Sweep): boolean {
   if (members.length === 0) return false;
   const isDue = performance.now() >= family.killAtMs;
   // One signal to the group cannot be outrun by forking.
-  if (isDue && members.some(({ session }) => session === family.session)) family.killGroup();
+  if (isDue && family.hasSession) family.killGroup();
   const name = isDue ? "SIGKILL" : (sweep.warning ?? 0);
   sweep.warning = undefined;
   return members.filter(({ pid }) => signal(pid, name)).length > 0;
