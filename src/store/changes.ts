@@ -1,4 +1,4 @@
-import type { Insertable } from "kysely";
+import { type Insertable, sql } from "kysely";
 import type * as stored from "./records.ts";
 import { batches, type Database, type Tables } from "./tables.ts";
 
@@ -96,7 +96,7 @@ function upsert<Name extends keyof Tables>(
 ): Statement[] {
   // Kysely cannot follow a table that is a type parameter; this function's signature does the checking.
   const untyped = db.withTables<Record<string, Record<string, unknown>>>().insertInto(table as string);
-  const update = Object.fromEntries(mutable.map((column) => [column, db.dynamic.ref(`excluded.${column}`)]));
+  const update = Object.fromEntries(mutable.map((column) => [column, sql.ref(`excluded.${column}`)]));
   return [...batches(rows)].map((batch) =>
     untyped.values(batch).onConflict((conflict) => conflict.columns(key).doUpdateSet(update)),
   );

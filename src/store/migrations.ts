@@ -26,7 +26,10 @@ export async function migrate(database: Database, migrations = MIGRATIONS): Prom
     for (const [at, migration] of migrations.entries()) {
       if (at < found) continue;
       await migration(db);
-      await history.insertInto("migrations").values({ version: at + 1 }).execute();
+      await history
+        .insertInto("migrations")
+        .values({ version: at + 1 })
+        .execute();
     }
   });
 }
@@ -34,7 +37,10 @@ export async function migrate(database: Database, migrations = MIGRATIONS): Prom
 async function createTables(db: Database): Promise<void> {
   const table = (name: string): CreateTableBuilder<string, string> => db.schema.createTable(name);
   const index = (on: string, ...columns: string[]) =>
-    db.schema.createIndex(`${on}_by_${columns.join("_")}`).on(on).columns(columns);
+    db.schema
+      .createIndex(`${on}_by_${columns.join("_")}`)
+      .on(on)
+      .columns(columns);
   const statements = [
     table("installation").addColumn("id", "text", primary).addColumn("epoch", "bigint", required),
     table("jobs")

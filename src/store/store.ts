@@ -34,7 +34,10 @@ export class Store {
   static async open(database: Database): Promise<Store> {
     await migrate(database);
     const { id, epoch } = await database.transaction().execute(async (db) => {
-      await db.updateTable("installation").set((is) => ({ epoch: is("epoch", "+", 1) })).execute();
+      await db
+        .updateTable("installation")
+        .set((is) => ({ epoch: is("epoch", "+", 1) }))
+        .execute();
       return db.selectFrom("installation").selectAll().executeTakeFirstOrThrow();
     });
     return new Store(database, id, epoch);
@@ -48,7 +51,11 @@ export class Store {
       .selectFrom("tasks")
       .select("body")
       .where("job", "in", this.db.selectFrom("jobs").select("id").where("state", "in", states))
-      .where("state", "in", TASK_STATES.filter((state) => !taskLifecycle.isFinal(state)))
+      .where(
+        "state",
+        "in",
+        TASK_STATES.filter((state) => !taskLifecycle.isFinal(state)),
+      )
       .orderBy("arrival")
       .execute();
     for (const task of rows.map(bodyOf<TaskRecord>)) tasks.get(task.job)?.push(task);
@@ -70,7 +77,8 @@ export class Store {
         // A write and not a read, so that it also holds off a successor until this commit is through.
         const { epoch } = this;
         const fence = await db.updateTable("installation").set({ epoch }).where("epoch", "=", epoch).executeTakeFirst();
-        if (fence.numUpdatedRows === 0n) throw new MusterError("Conflict", "another server has taken over the database");
+        if (fence.numUpdatedRows === 0n)
+          throw new MusterError("Conflict", "another server has taken over the database");
         for (const statement of statements(db)) await statement.execute();
       });
   }

@@ -1,0 +1,57 @@
+import { z } from "zod";
+import type { Item } from "../control/commands/new-jobs.ts";
+import { errorAt, type Issue, MusterError, type Path, within } from "../model/errors.ts";
+import { LIMITS } from "../model/limits.ts";
+import { type Caller, caller } from "../model/schemas/job.ts";
+import { validate } from "../model/schemas/validate.ts";
+import { quote } from "../model/wording.ts";
+
+const MOST_ISSUES = 20;
+
+export function batchOf<Schema extends z.ZodType>(item: Schema) {
+  return z.strictObject({ items: z.array(item).min(1).max(LIMITS.itemsPerCall), caller: caller.optional() });
+}
+
+const anyBatch = batchOf(z.unknown());
+
+export function isBatch(body: unknown): boolean {
+  return Object.hasOwn(Object(body), "items");
+}
+
+/** Checks every item, so that one answer names the faults of several. */
+export function readBatch<Manifest>(
+  body: unknown,
+  check: (item: unknown) => Manifest,
+): { items: Item<Manifest>[]; caller?: Caller } {
+  const batch = validate(anyBatch, body);
+  const items: Item<Manifest>[] = [];
+  const issues: Issue[] = [];
+  for (const [at, item] of batch.items.entries()) {
+    const path: Path = ["items", at];
+    try {
+      items.push({ path, manifest: within(path, () => check(item)) });
+    } catch (error) {
+      if (!(error instanceof MusterError)) throw error;
+      if (issues.push(...error.issues) >= MOST_ISSUES) break;
+    }
+  }
+  if (issues.length > 0) throw new MusterError("Invalid", issues.map(({ message }) => message).join("\n"), issues);
+  return { items, caller: batch.caller };
+}
+
+export function checkName({ metadata: { name } }: { metadata: { name: string } }, expected: string): void {
+  if (name === expected) return;
+  throw errorAt("Invalid", ["metadata", "name"], `the body names ${quote(name)}, and the route ${quote(expected)}`);
+}
+
+/** Some fields take any value, and one nested deeply enough could not be written out again. */
+export function checkDepth(body: unknown): unknown {
+  const isNested = (value: unknown): value is object => typeof value === "object" && value !== null;
+  let level = [body].filter(isNested);
+  for (let depth = 0; level.length > 0; depth++) {
+    if (depth > LIMITS.yamlDepth + 2)
+      throw new MusterError("Invalid", `nesting may be at most ${LIMITS.yamlDepth} deep`);
+    level = level.flatMap((value) => Object.values(value).filter(isNested));
+  }
+  return body;
+}

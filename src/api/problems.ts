@@ -1,0 +1,36 @@
+import { STATUS_CODES } from "node:http";
+import type { FastifyReply } from "fastify";
+import { z } from "zod";
+import { ERROR_STATUS, type ErrorCode, MusterError, messageOf } from "../model/errors.ts";
+import { LIMITS } from "../model/limits.ts";
+import type { Logger } from "../runtime/logger.ts";
+
+export const problem = z
+  .object({
+    title: z.string(),
+    status: z.int(),
+    code: z.enum(Object.keys(ERROR_STATUS) as ErrorCode[]).describe("Stable; the text is for people"),
+    detail: z.string(),
+    issues: z.array(z.object({ path: z.array(z.union([z.string(), z.int()])), message: z.string() })).optional(),
+  })
+  .describe("application/problem+json");
+
+export function sendProblem(reply: FastifyReply, thrown: unknown, log: Logger): void {
+  const { code, message, issues } = explain(thrown, log);
+  const status = ERROR_STATUS[code];
+  const body = { title: STATUS_CODES[status], status, code, detail: message, issues: issues[0] && issues };
+  if (code === "Unauthorized") reply.header("www-authenticate", "Bearer");
+  reply.code(status).type("application/problem+json").send(JSON.stringify(body));
+}
+
+export function explain(error: unknown, log: Logger): MusterError {
+  const { statusCode = 500, name, stack } = Object(error);
+  if (error instanceof MusterError) return error;
+  if (statusCode === 413) return new MusterError("TooLarge", `a body may be at most ${LIMITS.bodyBytes >> 20} MiB`);
+  if (statusCode === 415) return new MusterError("UnsupportedMediaType", "send JSON, as application/json");
+  // The parser's own message would quote the body.
+  if (name === "SyntaxError" && statusCode < 500) return new MusterError("Invalid", "the body is not valid JSON");
+  if (statusCode < 500) return new MusterError("Invalid", messageOf(error));
+  log.error({ stack: stack ?? messageOf(error) }, "a request failed");
+  return new MusterError("Internal", "the server failed; its log has the cause");
+}

@@ -1,0 +1,27 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { FastifyBaseLogger, FastifyInstance, RawServerDefault } from "fastify";
+import type { ZodTypeProvider } from "fastify-type-provider-zod";
+import { z } from "zod";
+import { problem } from "../problems.ts";
+
+export type App = FastifyInstance<
+  RawServerDefault,
+  IncomingMessage,
+  ServerResponse,
+  FastifyBaseLogger,
+  ZodTypeProvider
+>;
+
+export const named = z.object({ name: z.string() });
+export const namedJob = z.object({
+  job: z.string().describe("An id, or the name of the caller's newest job of that name"),
+});
+
+export function pageOf(item: z.ZodType): z.ZodType {
+  return z.object({ items: z.array(item), next: z.string().optional().describe("The cursor of the next page") });
+}
+
+/** The part of a route's schema that only describes it. */
+export function described(operationId: string, summary: string, answer: z.ZodType, status = 200): object {
+  return { operationId, summary, response: { [status]: answer, default: problem } };
+}

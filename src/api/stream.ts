@@ -1,0 +1,50 @@
+import type { FastifyReply } from "fastify";
+
+const KEEP_ALIVE_MS = 15_000;
+
+export interface Stream {
+  /** Resolves once the reader has caught up, or has gone. */
+  write(data: string | Uint8Array): Promise<void>;
+  end(): void;
+}
+
+/** Aborts when the answer is over, or its reader has gone. */
+export function closeSignal({ raw }: FastifyReply): AbortSignal {
+  const closed = new AbortController();
+  if (raw.destroyed) closed.abort();
+  raw.once("close", () => closed.abort());
+  return closed.signal;
+}
+
+/** Begins a long answer. `keepAlive` is sent now and then, so that proxies do not take silence for death. */
+export function openStream(reply: FastifyReply, contentType: string, keepAlive?: string): Stream {
+  const { raw } = reply.hijack();
+  raw.writeHead(200, {
+    "content-type": contentType,
+    "cache-control": "no-store",
+    "x-content-type-options": "nosniff",
+    "x-accel-buffering": "no",
+  });
+  raw.flushHeaders();
+  const timer = keepAlive === undefined ? undefined : setInterval(() => raw.write(keepAlive), KEEP_ALIVE_MS).unref();
+  raw.once("close", () => clearInterval(timer));
+  let drained: Promise<void> | undefined;
+  return {
+    async write(data) {
+      if (raw.destroyed || raw.write(data)) return;
+      drained ??= new Promise((resolve) => {
+        const done = (): void => {
+          raw.off("drain", done).off("close", done);
+          drained = undefined;
+          resolve();
+        };
+        raw.on("drain", done).on("close", done);
+      });
+      await drained;
+    },
+    end() {
+      clearInterval(timer);
+      raw.end();
+    },
+  };
+}

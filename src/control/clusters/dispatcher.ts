@@ -1,0 +1,103 @@
+import type { Executor, Preparation } from "../../executors/contract.ts";
+import { messageOf } from "../../model/errors.ts";
+import { Controller } from "../../runtime/controller.ts";
+import { launchOf } from "../jobs/launch.ts";
+import type { LiveTask } from "../jobs/live-job.ts";
+import { saveTask } from "../jobs/moves.ts";
+import { finishPreparing, giveRoomBack, tasksToPrepare } from "../jobs/starting.ts";
+import type { World } from "../world.ts";
+
+const RETRY = { firstMs: 250, longestMs: 30_000 };
+const STRAY_GRACE_MS = 30_000;
+
+/** Carries out stored decisions through one connection to a cluster. Each controller's key is an id. */
+export class Dispatcher {
+  readonly tasks: Controller<string>;
+  readonly gangs: Controller<string>;
+  readonly cleanups: Controller<string>;
+  readonly #preparing = new Set<string>();
+  readonly #strays = new Set<string>();
+  #isStopped = false;
+
+  constructor(
+    private readonly world: World,
+    private readonly cluster: string,
+    private readonly executor: Executor,
+  ) {
+    const controller = (workers: number, reconcile: (id: string) => Promise<void>): Controller<string> =>
+      new Controller({ clock: world.clock, backoff: RETRY, workers, reconcile, onError: this.#onError });
+    this.tasks = controller(128, (id) => this.#carryOut(id));
+    this.gangs = controller(32, (id) => this.#prepare(id));
+    this.cleanups = controller(4, (id) => this.#cleanUp(id));
+  }
+
+  /** A task runs that was given up by force, or whose end was reported before its start. */
+  stopStray(taskId: string): void {
+    this.#strays.add(taskId);
+    this.world.ledger.afterCommit(() => this.tasks.add(taskId));
+  }
+
+  forget(taskId: string): void {
+    this.#strays.delete(taskId);
+    this.world.ledger.afterCommit(() => {
+      try {
+        if (!this.#isStopped) this.executor.forget?.(taskId);
+      } catch (error) {
+        this.#onError(taskId, error);
+      }
+    });
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    for (const controller of [this.tasks, this.gangs, this.cleanups]) controller.stop();
+  }
+
+  async #carryOut(id: string): Promise<void> {
+    if (this.#strays.has(id)) return this.executor.stop({ id, jobId: id.slice(0, id.indexOf("-")) }, STRAY_GRACE_MS);
+    const task = this.world.jobs.tasks.get(id);
+    // In each of these cases the key comes again: after the commit, or after preparing.
+    if (!task || !this.#isStoredHere(task) || this.#preparing.has(task.job.id)) return;
+    const { state, startedAtMs } = task.record;
+    if (state === "Killing") await this.executor.stop({ id, jobId: task.job.id }, task.job.gracePeriodMs);
+    else if (state === "Bound" && startedAtMs === undefined) await this.executor.start(launchOf(task));
+  }
+
+  async #prepare(id: string): Promise<void> {
+    const job = this.world.jobs.get(id);
+    const tasks = job?.state === "Reserving" ? tasksToPrepare(job) : [];
+    if (!job || tasks.length === 0 || !tasks.every((task) => this.#isStoredHere(task))) return;
+    this.#preparing.add(id);
+    let outcome: Preparation | string;
+    try {
+      outcome = (await this.executor.prepare?.(tasks.map(launchOf))) ?? { type: "ready" };
+    } catch (error) {
+      outcome = messageOf(error);
+    }
+    this.#preparing.delete(id);
+    if (this.#isStopped) return;
+    if (job.state !== "Reserving") for (const task of job.tasks) this.world.clusters.dispatch(task);
+    else if (typeof outcome === "string") giveRoomBack(this.world, job, outcome);
+    else finishPreparing(this.world, job, outcome);
+  }
+
+  async #cleanUp(job: string): Promise<void> {
+    const cleanup = this.world.cleanups.due(this.cluster, job);
+    if (!cleanup) return;
+    await this.executor.purge?.(job);
+    if (!this.#isStopped) this.world.cleanups.finish(cleanup);
+  }
+
+  #isStoredHere({ hold, lastEventId }: LiveTask): boolean {
+    return hold?.cluster === this.cluster && lastEventId <= this.world.ledger.storedEventId;
+  }
+
+  readonly #onError = (id: string, error: unknown): void => {
+    const message = messageOf(error);
+    this.world.log.warn({ cluster: this.cluster, id, cause: message }, "an executor failed, and will be asked again");
+    const task = this.world.jobs.tasks.get(id);
+    if (task?.record.state !== "Bound") return;
+    Object.assign(task.record, { reason: "NotStarted", message });
+    saveTask(this.world, task);
+  };
+}

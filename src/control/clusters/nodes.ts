@@ -1,0 +1,78 @@
+import { isDeepStrictEqual } from "node:util";
+import type { NodeDescription } from "../../executors/contract.ts";
+import { type NodeEvent, type NodeState, nodeLifecycle } from "../../model/lifecycles/node.ts";
+import { readQuantity, UNIT } from "../../model/quantity.ts";
+import { quote } from "../../model/wording.ts";
+import type { NodeSpec } from "../../scheduler/types.ts";
+import type { World } from "../world.ts";
+
+export interface KnownNode {
+  state: NodeState;
+  message?: string;
+  description: NodeDescription;
+  /** Absent while its description cannot be used. */
+  spec?: NodeSpec;
+}
+
+/** One cluster's nodes, as its executor describes them. They are not stored: the cluster is asked again. */
+export class Nodes {
+  readonly known = new Map<string, KnownNode>();
+
+  constructor(
+    private readonly world: World,
+    private readonly cluster: string,
+  ) {}
+
+  describe(description: NodeDescription): void {
+    const { name, unschedulable } = description;
+    const old = this.known.get(name);
+    if (isDeepStrictEqual(old?.description, description)) return;
+    const node: KnownNode = { state: old?.state ?? "New", description };
+    this.known.set(name, node);
+    this.#move(node, "Recover");
+    const spec = toSpec(this.cluster, description);
+    if (typeof spec === "string") {
+      this.#move(node, "Reject", spec);
+      this.world.scheduler.removeNode(this.cluster, name);
+      return;
+    }
+    node.spec = spec;
+    this.#move(node, "Accept");
+    if (unschedulable !== undefined) this.#move(node, "Drain", unschedulable);
+    else this.#move(node, node.state === "Draining" ? "Restore" : "Ready");
+    this.world.scheduler.setNode(spec);
+    this.world.ledger.wake();
+  }
+
+  remove(name: string): void {
+    if (!this.known.delete(name)) return;
+    this.world.scheduler.removeNode(this.cluster, name);
+    this.world.ledger.record({ kind: "Node", name, event: "Deleted", message: `from ${this.cluster}` });
+  }
+
+  keepOnly(names: ReadonlySet<string>): void {
+    for (const name of this.known.keys()) if (!names.has(name)) this.remove(name);
+  }
+
+  #move(node: KnownNode, event: NodeEvent, message?: string): void {
+    node.message = message;
+    const state = nodeLifecycle.next(node.state, event);
+    if (!state) return;
+    node.state = state;
+    this.world.ledger.record({ kind: "Node", name: node.description.name, event, state, message });
+  }
+}
+
+/** Or else what is wrong with the description. */
+function toSpec(cluster: string, description: NodeDescription): NodeSpec | string {
+  const { name, gpus = [], labels = {}, unschedulable } = description;
+  const capacity = new Map<string, bigint>();
+  for (const [resource, written] of Object.entries(description.capacity ?? {})) {
+    const amount = readQuantity(String(written))?.amount;
+    if (amount === undefined) return `its ${resource}, ${quote(String(written))}, is not a quantity`;
+    if (amount > 0n && resource !== "gpu") capacity.set(resource, amount);
+  }
+  if (new Set(gpus.map(({ id }) => id)).size < gpus.length) return "two of its GPUs have the same id";
+  if (gpus.length > 0) capacity.set("gpu", BigInt(gpus.length) * UNIT);
+  return { cluster, name, capacity, gpus, labels, schedulable: unschedulable === undefined };
+}

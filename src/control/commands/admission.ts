@@ -1,0 +1,106 @@
+// Checks a job against its queue and the clusters. It changes nothing, so a call can be refused as a whole.
+import { createHash } from "node:crypto";
+import { CAPABILITIES } from "../../model/capabilities.ts";
+import { parseDuration } from "../../model/duration.ts";
+import { errorAt } from "../../model/errors.ts";
+import type { JobSpec, ValidJob } from "../../model/schemas/job.ts";
+import { list, quote, suggest } from "../../model/wording.ts";
+import type { JobDefinition } from "../../store/records.ts";
+import type { Catalog } from "../catalog.ts";
+
+const GRACE_PERIOD = "30s";
+const MAX_GRACE_PERIOD = "10m";
+
+export type Origin = Pick<JobDefinition, "caller" | "fromOwnMachine">;
+
+export function admit(catalog: Catalog, manifest: ValidJob, origin: Origin): JobDefinition {
+  checkQueue(catalog, manifest.spec.queue);
+  const spec = withLimits(catalog, manifest.spec);
+  const definition = { labels: manifest.metadata.labels, spec, fingerprint: fingerprintOf(manifest), ...origin };
+  const clusters = usableClusters(catalog, definition);
+  // An environment often has secrets in it, so it is kept only where it can be used.
+  const needsCaller =
+    origin.fromOwnMachine && clusters.some((name) => catalog.capabilities(name).includes("processes"));
+  return needsCaller ? definition : { ...definition, caller: undefined };
+}
+
+/** Fills in the time limit and grace period, within what the queue allows. */
+export function withLimits(catalog: Catalog, spec: JobSpec): JobSpec {
+  const limited = (field: "timeLimit" | "gracePeriod", fallback?: string, most?: string): string | undefined => {
+    const asked = spec[field];
+    const isOver = (value: string): boolean => most !== undefined && parseDuration(value) > parseDuration(most);
+    if (asked === undefined) return fallback === undefined || isOver(fallback) ? most : fallback;
+    if (!isOver(asked)) return asked;
+    throw errorAt(
+      "QueuePolicy",
+      ["spec", field],
+      `${field} ${asked} is more than queue ${spec.queue} allows (${most})`,
+    );
+  };
+  const policy = (field: "defaultTimeLimit" | "maxTimeLimit" | "maxGracePeriod") =>
+    catalog.inherited(spec.queue, field);
+  return {
+    ...spec,
+    timeLimit: limited("timeLimit", policy("defaultTimeLimit"), policy("maxTimeLimit")),
+    gracePeriod: limited("gracePeriod", GRACE_PERIOD, policy("maxGracePeriod") ?? MAX_GRACE_PERIOD),
+  };
+}
+
+/** A digest of all that `apply` may not change. */
+export function fingerprintOf({ metadata, spec }: Pick<ValidJob, "metadata" | "spec">): string {
+  const groups = spec.groups.map((group) => ({ ...group, replicas: undefined }));
+  return digestOf([metadata.labels ?? {}, { ...spec, groups, priority: undefined, timeLimit: undefined }]);
+}
+
+/** The same for values that differ only in the order of their keys. */
+export function digestOf(value: unknown): string {
+  const sorted = (_key: string, part: unknown): unknown =>
+    part?.constructor === Object ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part;
+  return createHash("sha256").update(JSON.stringify(value, sorted)).digest("base64url").slice(0, 22);
+}
+
+export function checkClusterNames(catalog: Catalog, names: readonly string[] = []): void {
+  names.forEach((name, at) => {
+    if (catalog.clusters.has(name)) return;
+    const message = `unknown cluster ${quote(name)}${suggest(name, catalog.clusters.keys())}`;
+    throw errorAt("UnknownCluster", ["spec", "clusters", at], message);
+  });
+}
+
+function checkQueue(catalog: Catalog, queue: string): void {
+  const path = ["spec", "queue"];
+  if (!catalog.queues.has(queue)) {
+    throw errorAt("UnknownQueue", path, `unknown queue ${quote(queue)}${suggest(queue, catalog.queues.keys())}`);
+  }
+  const closed = catalog.closedBy(queue);
+  if (!closed) return;
+  const why = closed.draining ? "is being deleted" : "is closed";
+  throw errorAt("QueueClosed", path, `queue ${closed.name} ${why}, and takes no new jobs`);
+}
+
+function usableClusters(catalog: Catalog, job: JobDefinition): string[] {
+  const { spec } = job;
+  checkClusterNames(catalog, spec.clusters);
+  const ofQueue = catalog.inherited(spec.queue, "clusters");
+  spec.clusters?.forEach((name, at) => {
+    const path = ["spec", "clusters", at];
+    if (ofQueue && !ofQueue.includes(name)) {
+      throw errorAt("QueuePolicy", path, `queue ${spec.queue} may not use ${name}, only ${list(ofQueue)}`);
+    }
+    if (catalog.lacking(name, job)) throw errorAt("Unsupported", path, whyNot(catalog, name, job));
+  });
+  const usable = catalog.clustersFor(job);
+  if (usable.length > 0) return usable;
+  const causes = (ofQueue ?? [...catalog.clusters.keys()]).map((name) => whyNot(catalog, name, job));
+  throw errorAt("Unsupported", ["spec", "groups"], `no cluster can run it: ${causes.join("; ") || "there are none"}`);
+}
+
+function whyNot(catalog: Catalog, cluster: string, job: JobDefinition): string {
+  const executor = catalog.clusters.get(cluster)?.spec.executor;
+  if (executor === undefined) return `${cluster} does not exist`;
+  if (!catalog.executors.find(executor)) return `the executor kind of ${cluster}, "${executor}", is not loaded`;
+  const lacking = catalog.lacking(cluster, job) ?? "naming";
+  if (lacking === "naming") return `a job from another machine runs on ${cluster} only if it names that cluster`;
+  const canIgnoreImage = !catalog.lacking(cluster, { ...job, spec: { ...job.spec, clusters: [cluster] } });
+  return `${cluster} cannot ${CAPABILITIES[lacking]}${canIgnoreImage ? " (name it to run the command there)" : ""}`;
+}

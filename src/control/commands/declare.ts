@@ -1,0 +1,52 @@
+// Writes queues and clusters into a draft of the catalog. A record that would not change is left as the same object.
+import { errorAt, MusterError, messageOf, within } from "../../model/errors.ts";
+import { lineage } from "../../model/queue-path.ts";
+import type { ValidCluster } from "../../model/schemas/cluster.ts";
+import type { ValidQueue } from "../../model/schemas/queue.ts";
+import type { Applied } from "../../model/schemas/requests.ts";
+import type { Catalog } from "../catalog.ts";
+import { jobsOn } from "../clusters/observations.ts";
+import type { World } from "../world.ts";
+import { checkClusterNames, digestOf } from "./admission.ts";
+
+export function planQueue(world: World, draft: Catalog, { metadata, spec }: ValidQueue): Applied["result"] {
+  const { name, labels } = metadata;
+  checkClusterNames(draft, spec.clusters);
+  const createdAtMs = world.clock.now();
+  const [, ...parents] = lineage(name);
+  for (const parent of parents.reverse()) {
+    const above = draft.queues.get(parent);
+    if (above?.draining) throw errorAt("Conflict", ["metadata", "name"], `queue ${parent} is being deleted`);
+    if (!above) draft.queues.set(parent, { name: parent, spec: { weight: 1, state: "open" }, createdAtMs });
+  }
+  return put(draft.queues, world.clusters.catalog.queues, { name, labels, spec, createdAtMs, owner: "api" });
+}
+
+export function planCluster(world: World, draft: Catalog, { metadata, spec }: ValidCluster): Applied["result"] {
+  const { name, labels } = metadata;
+  const kind = within(["spec", "executor"], () => draft.executors.get(spec.executor));
+  within(["spec", "options"], () => {
+    try {
+      kind.parseOptions(spec.options);
+    } catch (error) {
+      throw error instanceof MusterError ? error : new MusterError("Invalid", `spec.options: ${messageOf(error)}`);
+    }
+  });
+  const before = draft.clusters.get(name)?.spec.executor ?? spec.executor;
+  if (before !== spec.executor && jobsOn(world, name).length > 0) {
+    throw errorAt("Conflict", ["spec", "executor"], `${name} has jobs, so its executor must stay "${before}"`);
+  }
+  return put(draft.clusters, world.clusters.catalog.clusters, { name, labels, spec, createdAtMs: world.clock.now() });
+}
+
+function put<Record extends { readonly name: string; readonly createdAtMs: number }>(
+  draft: Map<string, Record>,
+  live: ReadonlyMap<string, Record>,
+  wanted: Record,
+): Applied["result"] {
+  const old = live.get(wanted.name);
+  const record = { ...wanted, createdAtMs: old?.createdAtMs ?? wanted.createdAtMs };
+  if (old && digestOf(old) === digestOf(record)) return "unchanged";
+  draft.set(record.name, record);
+  return old ? "updated" : "created";
+}

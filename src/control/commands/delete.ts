@@ -1,0 +1,54 @@
+import { MusterError } from "../../model/errors.ts";
+import { list, plural } from "../../model/wording.ts";
+import type { StoredJob } from "../../store/records.ts";
+import { jobsOn } from "../clusters/observations.ts";
+import type { LiveJob } from "../jobs/live-job.ts";
+import { erase } from "../jobs/retire.ts";
+import { killJob } from "../jobs/stopping.ts";
+import { noSuch, requireCluster } from "../lookup.ts";
+import type { Actor, World } from "../world.ts";
+
+/** A job that has not ended is cancelled first, so that those that wait for it are told. */
+export function deleteJob(world: World, actor: Actor, { record }: StoredJob, force: boolean): void {
+  const job = record.finishedAtMs === undefined ? world.jobs.get(record.id) : undefined;
+  if (!job) return erase(world, record);
+  const running = [...job.tasks].filter(({ hold }) => hold).length;
+  if (running > 0 && !force) {
+    const why = `job ${record.name} has ${plural(running, "running task")}`;
+    throw new MusterError("Conflict", `${why}; cancel it first, or use --force to stop and delete it`);
+  }
+  record.deleteWhenDone = true;
+  world.jobs.save(job);
+  if (record.state !== "Skipped") killJob(world, job, { reason: "Deleted", message: `deleted by ${actor.user}` });
+}
+
+export function deleteQueue(world: World, name: string, force: boolean): void {
+  const subtree = world.queues.subtree(name);
+  if (subtree.length === 0) throw noSuch("queue", name, world.clusters.catalog.queues.keys());
+  const names = new Set(subtree.map((record) => record.name));
+  const jobs = [...world.jobs.all()].filter(({ record }) => names.has(record.queue) && !record.finishedAtMs);
+  const children = [...names].filter((other) => other !== name);
+  const has = [...countByState(jobs), ...(children.length > 0 ? [`the queues ${list(children)} under it`] : [])];
+  if (has.length > 0 && !force) {
+    const advice = "with --force it takes no new jobs, and goes once those it has have ended";
+    throw new MusterError("Conflict", `queue ${name} has ${list(has)}; ${advice}`);
+  }
+  for (const record of subtree) if (!record.draining) world.queues.put({ ...record, draining: true });
+  for (const record of subtree) world.queues.removeDrained(record.name);
+}
+
+export function deleteCluster(world: World, name: string, force: boolean): void {
+  const link = requireCluster(world, name);
+  const has = countByState(jobsOn(world, name).filter((job) => job.state !== "Suspended" || job.tasks.size > 0));
+  if (has.length > 0 && !force) {
+    const advice = "pause it and let them end, or use --force to stop watching them and leave them running";
+    throw new MusterError("Conflict", `cluster ${name} has ${list(has)}; ${advice}`);
+  }
+  world.clusters.remove(link);
+}
+
+function countByState(jobs: readonly LiveJob[]): string[] {
+  const counts = new Map<string, number>();
+  for (const { state } of jobs) counts.set(state, (counts.get(state) ?? 0) + 1);
+  return [...counts].map(([state, count]) => plural(count, `${state} job`));
+}

@@ -1,0 +1,142 @@
+import { errorAt, type Path, within } from "../../model/errors.ts";
+import { jobLifecycle } from "../../model/lifecycles/job.ts";
+import type { Dependency, ValidJob } from "../../model/schemas/job.ts";
+import { quote } from "../../model/wording.ts";
+import type { JobDefinition, JobRecord } from "../../store/records.ts";
+import type { Catalog } from "../catalog.ts";
+import { noticeEnd } from "../jobs/dependencies.ts";
+import { LiveJob } from "../jobs/live-job.ts";
+import { noteJob } from "../jobs/moves.ts";
+import { findJob } from "../lookup.ts";
+import type { Actor, World } from "../world.ts";
+import { admit, type Origin } from "./admission.ts";
+
+/** A manifest, and where it stands in the request. */
+export interface Item<Manifest> {
+  readonly manifest: Manifest;
+  readonly path: Path;
+}
+
+/** A job that has passed every check. */
+export interface PlannedJob {
+  readonly id: string;
+  readonly name: string;
+  readonly owner: string;
+  readonly definition: JobDefinition;
+  readonly awaiting: readonly Dependency[];
+  readonly retryOf?: string;
+}
+
+/** The jobs outside a call that its `after` lists name, by what they are called there. */
+export type Predecessors = ReadonlyMap<string, JobRecord>;
+
+export async function findPredecessors(
+  world: World,
+  actor: Actor,
+  items: readonly Item<ValidJob>[],
+): Promise<Predecessors> {
+  const found = new Map<string, JobRecord>();
+  const named = new Set(items.flatMap(({ manifest }) => manifest.spec.after?.map(({ job }) => job) ?? []));
+  for (const { manifest } of items) named.delete(manifest.metadata.name);
+  for (const reference of named) {
+    const job = await findJob(world, actor, reference);
+    if (job) found.set(reference, job.record);
+  }
+  return found;
+}
+
+/** Checks jobs and turns the names in their `after` into ids. It changes nothing. */
+export function planJobs(
+  world: World,
+  catalog: Catalog,
+  items: readonly Item<ValidJob>[],
+  { owner, origin, predecessors }: { owner: string; origin: Origin; predecessors: Predecessors },
+): PlannedJob[] {
+  const named = items.map((item) => ({ ...item, id: world.newJobId(), name: item.manifest.metadata.name }));
+  const idsByName = new Map<string, string[]>();
+  for (const { name, id } of named) idsByName.get(name)?.push(id) ?? idsByName.set(name, [id]);
+  const resolve = ({ job, condition }: Dependency, at: number): Dependency => {
+    const [id = predecessors.get(job)?.id, twin] = idsByName.get(job) ?? [];
+    if (id !== undefined && twin === undefined) return { job: id, condition };
+    const why = twin ? "several jobs of this call have that name" : "it is not in this call, and is none of your jobs";
+    throw errorAt("UnknownDependency", ["spec", "after", at], `cannot wait for ${quote(job)}: ${why}`);
+  };
+  const planned = named.map(({ manifest, path, id, name }) =>
+    within(path, () => {
+      const admitted = admit(catalog, manifest, origin);
+      const after = manifest.spec.after?.map(resolve);
+      const definition = after ? { ...admitted, spec: { ...admitted.spec, after } } : admitted;
+      return { id, name, owner, definition, awaiting: after ?? [], path };
+    }),
+  );
+  const cycle = findCycle(planned);
+  if (!cycle?.[0]) return planned;
+  const names = [...cycle, cycle[0]].map(({ name }) => name);
+  const shown = names.length > 12 ? [...names.slice(0, 6), "…", ...names.slice(-2)] : names;
+  const message = `these jobs wait for each other: ${shown.join(" after ")}`;
+  throw errorAt("DependencyCycle", [...cycle[0].path, "spec", "after"], message);
+}
+
+/** Makes planned jobs. It cannot fail. */
+export function createJobs(world: World, planned: readonly PlannedJob[], predecessors: Predecessors): LiveJob[] {
+  const ended = new Map<string, JobRecord>();
+  for (const record of predecessors.values()) if (jobLifecycle.isFinal(record.state)) ended.set(record.id, record);
+  return planned.map((plan) => {
+    const { definition, awaiting } = plan;
+    const stillToEnd = awaiting.filter(({ job }) => !ended.has(job));
+    const job = new LiveJob({ definition, record: firstRecord(world, { ...plan, awaiting: stillToEnd }) });
+    world.jobs.add(job);
+    world.ledger.changes.definitions.set(job.id, definition);
+    noteJob(world, job, "Created");
+    job.record.awaiting = [...awaiting];
+    for (const record of new Set(awaiting.flatMap(({ job: id }) => ended.get(id) ?? []))) noticeEnd(world, job, record);
+    return job;
+  });
+}
+
+function firstRecord(world: World, { id, name, owner, definition, awaiting, retryOf }: PlannedJob): JobRecord {
+  const { queue, groups } = definition.spec;
+  const done = definition.succeeded?.flat().reduce((sum, [first, last]) => sum + last - first + 1, 0);
+  return {
+    id,
+    arrival: world.ledger.nextEventId,
+    name,
+    owner,
+    queue,
+    createdAtMs: world.clock.now(),
+    retryOf,
+    state: "New",
+    awaiting: [...awaiting],
+    attempt: 1,
+    lastAttempt: 0,
+    retriesSpent: 0,
+    setbacks: 0,
+    clustersUsed: [],
+    made: groups.map(() => 0),
+    completed: groups.map(() => 0),
+    ended: done ? { Completed: done } : {},
+    tasks: {},
+  };
+}
+
+/** Depth first, with a stack of its own, since a chain can be thousands long. */
+function findCycle<Job extends PlannedJob>(jobs: readonly Job[]): Job[] | undefined {
+  const unvisited = new Map(jobs.filter(({ awaiting }) => awaiting.length > 0).map((job) => [job.id, job]));
+  const trail: { job: Job; next: number }[] = [];
+  const onTrail = new Map<string, number>();
+  const enter = (job: Job): void => {
+    unvisited.delete(job.id);
+    onTrail.set(job.id, trail.push({ job, next: 0 }) - 1);
+  };
+  for (const start of unvisited.values()) {
+    enter(start);
+    for (let top = trail.at(-1); top; top = trail.at(-1)) {
+      const id = top.job.awaiting[top.next++]?.job;
+      const next = unvisited.get(id ?? "");
+      if (id === undefined) onTrail.delete(trail.pop()?.job.id ?? "");
+      else if (onTrail.has(id)) return trail.slice(onTrail.get(id)).map(({ job }) => job);
+      else if (next) enter(next);
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,77 @@
+import { MusterError } from "../../model/errors.ts";
+import { jobLifecycle } from "../../model/lifecycles/job.ts";
+import type { Dependency } from "../../model/schemas/job.ts";
+import type { IndexRange, JobRecord, StoredJob } from "../../store/records.ts";
+import { isMet } from "../jobs/dependencies.ts";
+import { jobById } from "../lookup.ts";
+import type { World } from "../world.ts";
+import { admit } from "./admission.ts";
+import { createJobs, type PlannedJob } from "./new-jobs.ts";
+
+/** Makes a job again, and then those that were skipped because of it. */
+export async function retry(world: World, first: StoredJob): Promise<StoredJob[]> {
+  const { name, state } = first.record;
+  if (state === "Completed") throw new MusterError("Conflict", `job ${name} is Completed; to run it again, use submit`);
+  if (!jobLifecycle.isFinal(state)) throw new MusterError("Conflict", `job ${name} is ${state}, and has not ended`);
+
+  const olds = [first];
+  for (const { record } of olds) {
+    const skipped = await world.history.jobs({ skippedBy: record.id, limit: Number.MAX_SAFE_INTEGER });
+    for (const job of skipped.reverse()) olds.push(job);
+  }
+  const newIds = new Map(olds.map(({ record }) => [record.id, world.newJobId()]));
+  const predecessors = new Map<string, JobRecord>();
+  const planned: PlannedJob[] = [];
+  for (const old of olds) {
+    const { id, name, owner, awaiting } = old.record;
+    const standIns = new Map<string, string>();
+    for (const dependency of awaiting) {
+      const record = newIds.has(dependency.job) ? undefined : await standIn(world, dependency, name);
+      if (record) predecessors.set(record.id, record);
+      standIns.set(dependency.job, record?.id ?? newIds.get(dependency.job) ?? dependency.job);
+    }
+    const moved = ({ job, condition }: Dependency): Dependency => ({ job: standIns.get(job) ?? job, condition });
+    const spec = { ...old.definition.spec, after: old.definition.spec.after?.map(moved) };
+    const definition = { ...old.definition, spec, succeeded: await succeededTasks(world, old) };
+    planned.push({ id: newIds.get(id) ?? id, name, owner, definition, awaiting: awaiting.map(moved), retryOf: id });
+  }
+  for (const { name, definition } of planned) {
+    const { spec, fromOwnMachine } = definition;
+    admit(
+      world.clusters.catalog,
+      { apiVersion: "muster.dev/v1", kind: "Job", metadata: { name }, spec },
+      { fromOwnMachine },
+    );
+  }
+  return createJobs(world, planned, predecessors);
+}
+
+/** The job that a condition should now wait for: the one that it named, or if that let it down, its latest retry. */
+async function standIn(world: World, dependency: Dependency, dependent: string): Promise<JobRecord> {
+  for (let id = dependency.job; ; ) {
+    const record = (await jobById(world, id))?.record;
+    if (!record) throw new MusterError("UnknownDependency", `${dependent} waits for ${id}, which was deleted`);
+    const [again] = isMet(dependency, record) ? [] : await world.history.jobs({ retryOf: id, limit: 1 });
+    if (!again) return record;
+    id = again.record.id;
+  }
+}
+
+async function succeededTasks(world: World, { record, definition }: StoredJob): Promise<IndexRange[][] | undefined> {
+  const { gang, groups } = definition.spec;
+  if (gang !== "none" || !record.tasks.Completed) return undefined;
+  const done = new Map(groups.map(({ name, replicas }) => [name, new Uint8Array(replicas)]));
+  for await (const { group, index } of world.history.tasksOf(record.id, ["Completed"])) {
+    done.get(group)?.fill(1, index, index + 1);
+  }
+  return [...done.values()].map((flags, at) => {
+    for (const [first, last] of definition.succeeded?.[at] ?? []) flags.fill(1, first, last + 1);
+    const ranges: IndexRange[] = [];
+    for (let first = flags.indexOf(1); first >= 0; ) {
+      const end = flags.indexOf(0, first);
+      ranges.push([first, (end < 0 ? flags.length : end) - 1]);
+      first = end < 0 ? -1 : flags.indexOf(1, end);
+    }
+    return ranges;
+  });
+}

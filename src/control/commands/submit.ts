@@ -1,0 +1,31 @@
+import { MusterError } from "../../model/errors.ts";
+import type { Caller, ValidJob } from "../../model/schemas/job.ts";
+import type { StoredJob } from "../../store/records.ts";
+import type { Actor, World } from "../world.ts";
+import { digestOf } from "./admission.ts";
+import { createJobs, findPredecessors, type Item, planJobs } from "./new-jobs.ts";
+
+export interface Submission {
+  readonly items: readonly Item<ValidJob>[];
+  readonly caller?: Caller;
+  readonly idempotencyKey?: string;
+}
+
+/** Makes all of the jobs or none. Calls with the same key must not overlap. */
+export async function submit(world: World, actor: Actor, submission: Submission): Promise<StoredJob[]> {
+  const { items, caller, idempotencyKey: key } = submission;
+  const owner = actor.user;
+  const digest = key === undefined ? "" : digestOf(items.map(({ manifest }) => manifest));
+  const receipt = key === undefined ? undefined : await world.history.receipt(owner, key);
+  if (receipt?.digest === digest) return world.history.jobsById(receipt.jobs);
+  if (receipt) throw new MusterError("IdempotencyKeyReused", "this Idempotency-Key was used for other jobs");
+
+  const predecessors = await findPredecessors(world, actor, items);
+  const origin = { caller, fromOwnMachine: actor.onOwnMachine };
+  const planned = planJobs(world, world.clusters.catalog, items, { owner, origin, predecessors });
+  if (key !== undefined) {
+    const jobs = planned.map(({ id }) => id);
+    world.ledger.changes.receipts.push({ owner, key, digest, jobs, createdAtMs: world.clock.now() });
+  }
+  return createJobs(world, planned, predecessors);
+}

@@ -1,0 +1,145 @@
+import { randomBytes } from "node:crypto";
+import type { ExecutorRegistry } from "../executors/registry.ts";
+import type { MusterError } from "../model/errors.ts";
+import type { Clock } from "../runtime/clock.ts";
+import type { Logger } from "../runtime/logger.ts";
+import { Scheduler } from "../scheduler/scheduler.ts";
+import type { Grant } from "../scheduler/types.ts";
+import type { ClusterRecord } from "../store/records.ts";
+import type { Snapshot, Store } from "../store/store.ts";
+import { Catalog } from "./catalog.ts";
+import { Cleanups } from "./clusters/cleanups.ts";
+import { Clusters } from "./clusters/clusters.ts";
+import type { LinkSettings } from "./clusters/link.ts";
+import { loseSight } from "./clusters/observations.ts";
+import { Commands } from "./commands/commands.ts";
+import { LiveJob } from "./jobs/live-job.ts";
+import { LiveJobs } from "./jobs/live-jobs.ts";
+import { trackTask } from "./jobs/moves.ts";
+import { reconcile } from "./jobs/reconcile.ts";
+import { useGrants } from "./jobs/starting.ts";
+import { Ledger } from "./ledger.ts";
+import { Queues } from "./queues.ts";
+import { Reads } from "./reads/reads.ts";
+import type { World } from "./world.ts";
+
+/** How many tasks one turn places, so that requests are answered in between. */
+const PASS_BUDGET = 1000;
+
+export interface ControlOptions extends LinkSettings {
+  readonly store: Store;
+  readonly executors: ExecutorRegistry;
+  readonly clock: Clock;
+  readonly log: Logger;
+  /** The clusters that a new installation starts with. */
+  readonly firstClusters: readonly Pick<ClusterRecord, "name" | "spec">[];
+  readonly newJobId?: () => string;
+}
+
+/** The running system: takes commands and observations, runs the scheduler, and carries out what it decides. */
+export class Control {
+  readonly commands: Commands;
+  readonly reads: Reads;
+
+  private constructor(private readonly world: World) {
+    this.commands = new Commands(world);
+    this.reads = new Reads(world);
+  }
+
+  static async start(options: ControlOptions): Promise<Control> {
+    const snapshot = await options.store.load();
+    const world = assemble(options, snapshot.lastEventId);
+    restore(world, snapshot);
+    if (snapshot.lastEventId === 0) {
+      const createdAtMs = world.clock.now();
+      world.queues.put({ name: "default", spec: { weight: 1, state: "open" }, createdAtMs });
+      for (const cluster of options.firstClusters) world.clusters.put({ ...cluster, createdAtMs });
+    }
+    const control = new Control(world);
+    await world.ledger.flush().catch(async (error: unknown) => {
+      await control.close();
+      throw error;
+    });
+    return control;
+  }
+
+  /** Why changes are refused just now. */
+  get failure(): MusterError | undefined {
+    return this.world.ledger.failure;
+  }
+
+  /** Resolves once the cluster is Running, has failed to connect, or does not exist. */
+  async firstContact(cluster: string, signal: AbortSignal): Promise<void> {
+    const { clusters, ledger } = this.world;
+    for (let link = clusters.link(cluster); link && !link.executor && !link.problem && !signal.aborted; ) {
+      await ledger.eventAfter(ledger.storedEventId, signal);
+      link = clusters.link(cluster);
+    }
+  }
+
+  /** Leaves all work running. */
+  async close(): Promise<void> {
+    const { clusters, ledger, jobs, cleanups } = this.world;
+    await clusters.close();
+    await ledger.close();
+    jobs.alarms.clear();
+    cleanups.close();
+  }
+}
+
+function assemble(options: ControlOptions, lastEventId: number): World {
+  const { store, clock, log, executors, newJobId = randomJobId } = options;
+  const catalog = new Catalog(executors);
+  const ledger = new Ledger({ store, clock, log, lastEventId, decide: () => decide(world) });
+  const jobs = new LiveJobs(clock, ledger);
+  // The parts refer to each other through the world, so it exists before they do.
+  const world = { clock, log, newJobId, ledger, jobs, history: store.history, scheduler: new Scheduler() } as World;
+  return Object.assign(world, {
+    queues: new Queues(world, catalog.queues),
+    clusters: new Clusters(world, catalog, options),
+    cleanups: new Cleanups(world),
+  });
+}
+
+/** Usage is never stored: it is counted again from the tasks that have a node. */
+function restore(world: World, snapshot: Snapshot): void {
+  for (const queue of snapshot.queues) world.queues.adopt(queue);
+  for (const stored of snapshot.jobs) {
+    const job = new LiveJob(stored);
+    world.jobs.add(job);
+    for (const record of stored.tasks) {
+      const task = trackTask(world, job, record);
+      const { cluster, node, gpus = [] } = record;
+      const shape = job.shapes[task.group];
+      if (cluster === undefined || node === undefined || !shape) continue;
+      task.hold = { job: job.id, queue: job.record.queue, group: task.group, cluster, node, shape, gpus };
+      world.scheduler.adopt(task.hold);
+    }
+  }
+  for (const cleanup of snapshot.cleanups) world.cleanups.adopt(cleanup);
+  for (const cluster of snapshot.clusters) {
+    loseSight(world, cluster.name, "has not been read since the server started");
+    world.clusters.adopt(cluster);
+  }
+}
+
+/** One turn: every job that was touched takes its steps, and the room that is free is given out. */
+function decide(world: World): void {
+  const { jobs, scheduler, ledger } = world;
+  for (const job of jobs.takeTouched()) reconcile(world, job);
+  const { grants, done } = scheduler.pass(PASS_BUDGET);
+  const byJob = new Map<string, Grant[]>();
+  for (const grant of grants) byJob.get(grant.job)?.push(grant) ?? byJob.set(grant.job, [grant]);
+  for (const [id, granted] of byJob) {
+    const job = jobs.get(id);
+    if (!job) throw new Error(`room was granted to ${id}, which is not a live job`);
+    useGrants(world, job, granted);
+  }
+  for (const job of jobs.takeTouched()) reconcile(world, job);
+  if (!done) ledger.afterCommit(() => ledger.wake());
+}
+
+/** 55 random bits, in letters that are hard to mistake. It begins with a letter, as a DNS name must. */
+function randomJobId(): string {
+  return `j${[...randomBytes(11)].map((byte) => "0123456789abcdefghjkmnpqrstvwxyz"[byte % 32]).join("")}`;
+}

@@ -1,0 +1,23 @@
+import { list } from "../../model/wording.ts";
+import type { Reason } from "../../scheduler/types.ts";
+import type { World } from "../world.ts";
+import { demandOf } from "./demand.ts";
+import type { LiveJob } from "./live-job.ts";
+
+export type Verdict = { readonly type: "possible" } | ({ readonly type: "never" | "unknown" } & Reason);
+
+/** Whether the job could ever start. Its size counts against it only once every cluster that it may use is known. */
+export function judge(world: World, job: LiveJob): Verdict {
+  const demand = demandOf(world, job, job.spec.gang === "hard");
+  if (demand.clusters.length === 0) {
+    return { type: "unknown", reason: "ClusterUnavailable", message: "no cluster that it may use exists any more" };
+  }
+  const obstacle = world.scheduler.impossible(demand);
+  if (!obstacle) return { type: "possible" };
+  const unread = demand.clusters.filter((cluster) => world.clusters.link(cluster)?.state !== "Running");
+  if (unread.length > 0 && obstacle.reason !== "OverQueueMax") {
+    const message = `whether it fits is not known until ${list(unread)} can be reached`;
+    return { type: "unknown", reason: "ClusterUnavailable", message };
+  }
+  return { type: "never", reason: obstacle.reason, message: `${job.record.name} can never start: ${obstacle.message}` };
+}

@@ -1,0 +1,74 @@
+import type { Rendezvous, TaskLaunch } from "../../executors/contract.ts";
+import { LIMITS } from "../../model/limits.ts";
+import type { LiveJob, LiveTask } from "./live-job.ts";
+
+type Variables = Record<string, string>;
+
+/** What an executor needs to run a task that has a node. */
+export function launchOf(task: LiveTask): TaskLaunch {
+  const { job, hold, record } = task;
+  if (!hold) throw new Error(`task ${record.id} is ${record.state}, and has no node`);
+  const { id, group, index, attempt } = record;
+  const { image, command, env, workingDir } = job.group(task.group);
+  return {
+    id,
+    jobId: job.id,
+    group,
+    index,
+    attempt,
+    node: hold.node,
+    gpus: hold.gpus,
+    resources: hold.shape.resources,
+    image,
+    command,
+    workingDir,
+    gracePeriodMs: job.gracePeriodMs,
+    caller: job.definition.caller,
+    env: {
+      ...(job.isArray ? {} : gangVariables(task)),
+      ...env,
+      MUSTER_JOB_ID: job.id,
+      MUSTER_JOB_NAME: job.record.name,
+      MUSTER_GROUP: group,
+      MUSTER_INDEX: `${index}`,
+      MUSTER_ATTEMPT: `${attempt}`,
+    },
+  };
+}
+
+function gangVariables({ job, group, record }: LiveTask): Variables {
+  const { groups } = job.spec;
+  const count = (some: typeof groups): number => some.reduce((sum, { replicas }) => sum + replicas, 0);
+  const rank = `${count(groups.slice(0, group)) + record.index}`;
+  const size = `${count(groups)}`;
+  const least = groups.reduce((sum, _, at) => sum + job.minimum(at), 0);
+  const { rendezvous } = job.record;
+  return {
+    RANK: rank,
+    WORLD_SIZE: size,
+    PET_NODE_RANK: rank,
+    PET_NNODES: job.isElastic ? `${least}:${size}` : size,
+    ...(rendezvous && addressVariables(job, rendezvous)),
+  };
+}
+
+/** The list of peers grows with the gang, so it is made once for all of its tasks. */
+const addresses = new WeakMap<Rendezvous, Variables>();
+
+function addressVariables(job: LiveJob, rendezvous: Rendezvous): Variables {
+  const known = addresses.get(rendezvous);
+  if (known) return known;
+  const hosts = job.spec.groups.flatMap(({ name, replicas }) =>
+    Array.from({ length: replicas }, (_, index) => rendezvous.host.replaceAll("{task}", `${name}-${index}`)),
+  );
+  const [master = "", port, peers] = [hosts[0], `${rendezvous.port}`, hosts.join()];
+  const variables: Variables = {
+    MASTER_ADDR: master,
+    MASTER_PORT: port,
+    PET_MASTER_ADDR: master,
+    PET_MASTER_PORT: port,
+  };
+  if (`MUSTER_PEERS=${peers}`.length <= LIMITS.argumentLength) variables.MUSTER_PEERS = peers;
+  addresses.set(rendezvous, variables);
+  return variables;
+}

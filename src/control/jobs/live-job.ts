@@ -1,0 +1,129 @@
+import { parseDuration } from "../../model/duration.ts";
+import type { JobState } from "../../model/lifecycles/job.ts";
+import { toAmounts } from "../../model/resources.ts";
+import type { Group, JobSpec } from "../../model/schemas/job.ts";
+import type { Hold, Shape } from "../../scheduler/types.ts";
+import type { IndexRange, JobDefinition, JobRecord, StoredJob, TaskCounts, TaskRecord } from "../../store/records.ts";
+
+/** An attempt that has not ended. */
+export interface LiveTask {
+  readonly record: TaskRecord;
+  readonly job: LiveJob;
+  /** The position of its group. */
+  readonly group: number;
+  hold?: Hold;
+  /** The event of its last change of state. Nothing is done about that state until the event is stored. */
+  lastEventId: number;
+}
+
+export function taskName({ group, index }: TaskRecord): string {
+  return `${group}-${index}`;
+}
+
+export function shapeOf({ resources, nodeSelector }: Group): Shape {
+  return { resources: new Map([...toAmounts(resources)].filter(([, amount]) => amount > 0n)), nodeSelector };
+}
+
+/** A job that has not ended. Its tasks are only a count until they are given room. */
+export class LiveJob implements StoredJob {
+  readonly record: JobRecord;
+  definition: JobDefinition;
+  readonly tasks = new Set<LiveTask>();
+  readonly shapes: readonly Shape[];
+  /** For each group of a retried array, the indexes that are left to run. */
+  readonly #indexes: readonly Int32Array[] | undefined;
+
+  constructor({ record, definition }: StoredJob) {
+    this.record = record;
+    this.definition = definition;
+    const { groups } = definition.spec;
+    this.shapes = groups.map(shapeOf);
+    this.#indexes = definition.succeeded?.map((ranges, at) => indexesOutside(ranges, groups[at]?.replicas ?? 0));
+  }
+
+  get id(): string {
+    return this.record.id;
+  }
+
+  get state(): JobState {
+    return this.record.state;
+  }
+
+  get spec(): JobSpec {
+    return this.definition.spec;
+  }
+
+  get isArray(): boolean {
+    return this.spec.gang === "none";
+  }
+
+  get isElastic(): boolean {
+    return this.spec.groups.some(({ replicas, minReplicas = replicas }) => minReplicas < replicas);
+  }
+
+  /** Once a member has succeeded the work is ending, and a newcomer would find nobody to join. */
+  get isWindingDown(): boolean {
+    return this.isElastic && this.record.completed.some((count) => count > 0);
+  }
+
+  get gracePeriodMs(): number {
+    return parseDuration(this.spec.gracePeriod ?? 0);
+  }
+
+  group(at: number): Group {
+    const group = this.spec.groups[at];
+    if (!group) throw new Error(`${this.id} has no group ${at}`);
+    return group;
+  }
+
+  /** How many of a group must run for the gang to be whole. */
+  minimum(at: number): number {
+    const { replicas, minReplicas = replicas } = this.group(at);
+    return minReplicas;
+  }
+
+  /** How many of a group's tasks have yet to be given room for the first time in this attempt. */
+  unmade(at: number): number {
+    const wanted = this.isWindingDown ? this.minimum(at) : (this.#indexes?.[at]?.length ?? this.group(at).replicas);
+    return Math.max(wanted - (this.record.made[at] ?? 0), 0);
+  }
+
+  get allUnmade(): number {
+    return this.spec.groups.reduce((sum, _, at) => sum + this.unmade(at), 0);
+  }
+
+  /** Counts one more of the group's tasks as made, and gives its index. */
+  takeIndex(at: number): number {
+    const made = this.record.made[at] ?? 0;
+    this.record.made[at] = made + 1;
+    return this.#indexes?.[at]?.[made] ?? made;
+  }
+
+  countTasks(): TaskCounts {
+    const counts = { ...this.record.ended };
+    const add = (state: keyof TaskCounts, count: number): void => {
+      if (count > 0) counts[state] = (counts[state] ?? 0) + count;
+    };
+    for (const { record } of this.tasks) add(record.state, 1);
+    add(UNMADE_TASKS_ARE[this.state] ?? "Pending", this.allUnmade);
+    return counts;
+  }
+}
+
+const UNMADE_TASKS_ARE: Partial<Record<JobState, keyof TaskCounts>> = {
+  Accepted: "Scheduling",
+  Reserving: "Scheduling",
+  Running: "Scheduling",
+  Failing: "Killed",
+  Failed: "Killed",
+  Killing: "Killed",
+  Killed: "Killed",
+  Skipped: "Killed",
+  Rejected: "Rejected",
+};
+
+function indexesOutside(ranges: readonly IndexRange[], count: number): Int32Array {
+  const all = new Int32Array(count).map((_, index) => index);
+  for (const [first, last] of ranges) all.fill(-1, first, last + 1);
+  return all.filter((index) => index >= 0);
+}

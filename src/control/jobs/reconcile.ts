@@ -1,0 +1,150 @@
+import { formatDuration, parseDuration } from "../../model/duration.ts";
+import { type JobState, jobLifecycle } from "../../model/lifecycles/job.ts";
+import { plural } from "../../model/wording.ts";
+import type { World } from "../world.ts";
+import { judge } from "./acceptance.ts";
+import { updateDemand } from "./demand.ts";
+import { whyAwaiting } from "./dependencies.ts";
+import type { LiveJob } from "./live-job.ts";
+import { moveJob, moveTask, noteJob } from "./moves.ts";
+import { retire } from "./retire.ts";
+import { run } from "./starting.ts";
+import { failJob, stopTask } from "./stopping.ts";
+
+const SOFT_GANG_TIMEOUT = "15m";
+
+/** Whether a time has come. If it has not, the job is looked at again when it does. */
+type IsDue = (atMs: number) => boolean;
+type Step = (world: World, job: LiveJob, isDue: IsDue) => void;
+
+/** Takes the job one step on from its state, if it can go. A step touches the job, so it comes here again. */
+export function reconcile(world: World, job: LiveJob): void {
+  if (job.record.finishedAtMs !== undefined) return;
+  const now = world.clock.now();
+  let nextMs: number | undefined;
+  STEPS[job.state]?.(world, job, (atMs) => {
+    if (atMs > now) nextMs = Math.min(nextMs ?? atMs, atMs);
+    return atMs <= now;
+  });
+  job.record.tasks = job.countTasks();
+  world.jobs.alarms.set(job, nextMs);
+  updateDemand(world, job);
+  if (jobLifecycle.isFinal(job.state)) retire(world, job);
+}
+
+const STEPS: Partial<Record<JobState, Step>> = {
+  New(world, job) {
+    if (job.record.awaiting.length === 0) return moveJob(world, job, "Submit");
+    // Only on the first look: there is no use in waiting for others just to be rejected.
+    if (job.record.reason === "Dependency") return;
+    const verdict = judge(world, job);
+    if (verdict.type === "never") moveJob(world, job, "Reject", verdict);
+    else noteJob(world, job, "Waiting", whyAwaiting(world, job.record));
+  },
+
+  Submitted(world, job) {
+    const verdict = judge(world, job);
+    if (verdict.type === "possible") {
+      job.record.acceptedAtMs = world.clock.now();
+      moveJob(world, job, "Accept", { reason: "Queued", message: `in queue ${job.record.queue}` });
+    } else if (verdict.type === "never") {
+      moveJob(world, job, "Reject", verdict);
+    } else if (verdict.message !== job.record.message) {
+      noteJob(world, job, "Waiting", verdict);
+    }
+  },
+
+  Accepted(world, job, isDue) {
+    const { record } = job;
+    // The last of an array's tasks can end while it is suspended.
+    if (job.tasks.size === 0 && job.allUnmade === 0) return run(world, job);
+    if (record.notBeforeMs !== undefined && isDue(record.notBeforeMs)) {
+      record.notBeforeMs = undefined;
+      world.jobs.save(job);
+    }
+    submitPendingTasks(world, job, isDue);
+    checkGangTimeout(world, job, isDue);
+  },
+
+  Running(world, job, isDue) {
+    if (job.tasks.size === 0 && job.allUnmade === 0) return conclude(world, job);
+    for (const task of job.isWindingDown ? [...job.tasks] : []) {
+      if (!task.hold) stopTask(world, task, "ScaledDown");
+    }
+    submitPendingTasks(world, job, isDue);
+    checkTimeLimit(world, job, isDue);
+  },
+
+  Resuming(world, job) {
+    if (![...job.tasks].some(({ hold }) => hold)) requeue(world, job);
+  },
+
+  Failing(world, job) {
+    if (job.tasks.size === 0) moveJob(world, job, "Failed", job.record.failure);
+  },
+
+  Killing(world, job) {
+    const { reason = "Cancelled", message = "" } = job.record;
+    if (job.tasks.size === 0) moveJob(world, job, "Killed", { reason, message });
+  },
+};
+
+function submitPendingTasks(world: World, job: LiveJob, isDue: IsDue): void {
+  for (const task of job.tasks) {
+    if (task.record.state === "Pending" && isDue(task.record.notBeforeMs ?? 0)) moveTask(world, task, "Submit");
+  }
+}
+
+function checkGangTimeout(world: World, job: LiveJob, isDue: IsDue): void {
+  const { record, spec } = job;
+  const timeout = spec.gangTimeout ?? (spec.gang === "soft" ? SOFT_GANG_TIMEOUT : undefined);
+  if (timeout === undefined || record.loose || !isDue((record.acceptedAtMs ?? 0) + parseDuration(timeout))) return;
+  const cause = world.scheduler.explain(job.id)?.message ?? record.message;
+  const message = `it could not start whole within ${timeout} (${cause})`;
+  if (spec.gang === "hard") {
+    failJob(world, job, { reason: "GangTimeout", message });
+  } else {
+    record.loose = true;
+    moveJob(world, job, "Resume", { reason: "GangTimeout", message: `${message}, so its tasks may start one by one` });
+  }
+}
+
+function checkTimeLimit(world: World, job: LiveJob, isDue: IsDue): void {
+  if (job.spec.timeLimit === undefined) return;
+  const limitMs = parseDuration(job.spec.timeLimit);
+  const isOver = (startedAtMs: number | undefined): boolean =>
+    startedAtMs !== undefined && isDue(startedAtMs + limitMs);
+  const message = `it ran past its time limit of ${formatDuration(limitMs)}`;
+  if (!job.isArray && !isOver(job.record.attemptStartedAtMs)) return;
+  for (const task of job.tasks) {
+    const { state, startedAtMs } = task.record;
+    if (state === "Bound" && (!job.isArray || isOver(startedAtMs))) stopTask(world, task, "TimeLimit", message);
+  }
+  if (!job.isArray) failJob(world, job, { reason: "TimeLimit", message });
+}
+
+function conclude(world: World, job: LiveJob): void {
+  const { failure, ended } = job.record;
+  const { Completed = 0, Failed = 0, Killed = 0 } = ended;
+  if (!failure) return moveJob(world, job, "Complete");
+  const all = plural(Completed + Failed + Killed, "task");
+  const message = `${Failed + Killed} of ${all} did not succeed; the first was ${failure.message}`;
+  failJob(world, job, Failed + Killed + Completed > 1 ? { ...failure, message } : failure);
+}
+
+/** An array goes on where it was. A gang that had begun starts over, as a new attempt. */
+function requeue(world: World, job: LiveJob): void {
+  const { record } = job;
+  if (!job.isArray && job.tasks.size === 0 && record.lastAttempt >= record.attempt) {
+    record.attempt = record.lastAttempt + 1;
+    record.made = record.made.map(() => 0);
+    record.completed = record.completed.map(() => 0);
+    record.ended = {};
+    record.failure = record.rendezvous = record.attemptStartedAtMs = record.loose = undefined;
+  }
+  record.cluster = undefined;
+  record.acceptedAtMs = Math.max(world.clock.now(), record.notBeforeMs ?? 0);
+  const isBackingOff = record.acceptedAtMs > world.clock.now();
+  const message = isBackingOff ? (record.message ?? "") : `in queue ${record.queue}`;
+  moveJob(world, job, "Requeue", { reason: isBackingOff ? "Backoff" : "Queued", message });
+}

@@ -1,0 +1,99 @@
+// From room to running: a gang is prepared as a whole first, and any other task goes straight to its node.
+import type { Preparation } from "../../executors/contract.ts";
+import { formatDuration } from "../../model/duration.ts";
+import { backoffMs } from "../../runtime/backoff.ts";
+import type { Grant, Hold } from "../../scheduler/types.ts";
+import type { World } from "../world.ts";
+import type { LiveJob, LiveTask } from "./live-job.ts";
+import { makeTask, moveJob, moveTask, releaseHold } from "./moves.ts";
+import { endTask } from "./task-end.ts";
+
+const SETBACK = { firstMs: 1000, longestMs: 60_000 };
+
+/** All of one job's grants from one pass. */
+export function useGrants(world: World, job: LiveJob, grants: readonly Grant[]): void {
+  // Tasks that have been tried before go first. Taken from the end, so the lowest index is last.
+  const waiting = job.spec.groups.map((): LiveTask[] => []);
+  for (const task of job.tasks) if (task.record.state === "Scheduling") waiting[task.group]?.unshift(task);
+  for (const { cluster, holds } of grants) {
+    job.record.cluster = cluster;
+    if (!job.record.clustersUsed.includes(cluster)) job.record.clustersUsed.push(cluster);
+    const tasks = holds.map((hold) =>
+      allocate(world, waiting[hold.group]?.pop() ?? firstAttempt(world, job, hold), hold),
+    );
+    if (job.state === "Running") for (const task of tasks) bind(world, task);
+    else if (job.state === "Accepted") begin(world, job, cluster);
+  }
+}
+
+/** The tasks that must be ready before any starts. An elastic gang's others are not worth its waiting. */
+export function tasksToPrepare(job: LiveJob): LiveTask[] {
+  return [...job.tasks].filter(
+    ({ record, group }) => record.state === "Allocated" && record.index < job.minimum(group),
+  );
+}
+
+export function finishPreparing(world: World, job: LiveJob, preparation: Preparation): void {
+  if (preparation.type === "ready") {
+    job.record.rendezvous = preparation.rendezvous;
+    run(world, job);
+    return;
+  }
+  const { taskId, message, exitCode } = preparation;
+  const tasks = tasksToPrepare(job);
+  const task = tasks.find(({ record }) => record.id === taskId) ?? tasks[0];
+  if (task) endTask(world, task, { reason: "Refused", message, exitCode }, world.clock.now());
+}
+
+/** Preparing failed, so the room goes to others while the job backs off. */
+export function giveRoomBack(world: World, job: LiveJob, cause: string): void {
+  for (const task of job.tasks) {
+    if (task.record.state !== "Allocated") continue;
+    releaseHold(world, task);
+    Object.assign(task.record, { cluster: undefined, node: undefined, gpus: undefined });
+    moveTask(world, task, "ReleaseAllocation");
+  }
+  const { record } = job;
+  const waitMs = backoffMs(SETBACK, ++record.setbacks);
+  const message = `${record.cluster}: ${cause}; trying again after ${formatDuration(waitMs)}`;
+  record.notBeforeMs = world.clock.now() + waitMs;
+  record.cluster = undefined;
+  moveJob(world, job, "ReleaseAllocation", { reason: "ClusterRefused", message });
+}
+
+function firstAttempt(world: World, job: LiveJob, { group }: Hold): LiveTask {
+  // It has been Scheduling all along, as part of a count.
+  const { attempt } = job.record;
+  return makeTask(world, job, group, { index: job.takeIndex(group), attempt, state: "Scheduling", retriesSpent: 0 });
+}
+
+function allocate(world: World, task: LiveTask, hold: Hold): LiveTask {
+  const { cluster, node, gpus } = hold;
+  task.hold = hold;
+  Object.assign(task.record, { cluster, node, gpus: gpus.length > 0 ? gpus : undefined });
+  moveTask(world, task, "Allocated", { message: `on ${node}` });
+  return task;
+}
+
+function begin(world: World, job: LiveJob, cluster: string): void {
+  if (job.isArray || !world.clusters.link(cluster)?.executor?.prepare) {
+    run(world, job);
+    return;
+  }
+  moveJob(world, job, "TryReserve", { reason: "Preparing", message: `its tasks are being prepared on ${cluster}` });
+  world.clusters.prepare(job);
+}
+
+export function run(world: World, job: LiveJob): void {
+  const { record } = job;
+  record.startedAtMs ??= world.clock.now();
+  record.setbacks = 0;
+  moveJob(world, job, "Run", { reason: "Started", message: `running on ${record.cluster}` });
+  for (const task of job.tasks) if (task.record.state === "Allocated") bind(world, task);
+}
+
+function bind(world: World, task: LiveTask): void {
+  task.record.boundAtMs = world.clock.now();
+  moveTask(world, task, "Bound");
+  world.clusters.dispatch(task);
+}

@@ -1,0 +1,108 @@
+import type { TaskEnd } from "../../executors/contract.ts";
+import { backoffMs } from "../../runtime/backoff.ts";
+import type { JobRecord } from "../../store/records.ts";
+import type { World } from "../world.ts";
+import { type LiveTask, taskName } from "./live-job.ts";
+import { dropTask, makeTask, moveJob, moveTask } from "./moves.ts";
+import { countEnded, failJob, stopTasks } from "./stopping.ts";
+
+const RETRY = { firstMs: 1000, longestMs: 5 * 60_000 };
+
+/** Ends that are no fault of the task's, and so spend no retry. */
+const INTERRUPTIONS = new Set(["Preempted", "Evicted", "Suspended"]);
+
+/** Records how a task ended, frees its room, and decides what that means for its job. */
+export function endTask(world: World, task: LiveTask, end: TaskEnd, atMs: number): void {
+  task.record.exitCode = end.exitCode;
+  moveToFinal(world, task, end);
+  dropTask(world, task, atMs);
+  const { job, record } = task;
+  const isUnderWay = job.state === "Running" || job.state === "Reserving";
+  const isPaused = job.isArray && (job.state === "Suspended" || job.state === "Resuming");
+  if (record.state === "Completed" || record.reason === "ScaledDown" || !(isUnderWay || isPaused)) {
+    countEnded(task);
+  } else if (end.reason === "Refused" && isUnderWay) {
+    countEnded(task);
+    failJob(world, job, { ...failureOf(task), reason: "CannotStart" });
+  } else if (job.isArray || canSpare(task)) {
+    replaceTask(world, task);
+  } else {
+    countEnded(task);
+    restartGang(world, task);
+  }
+}
+
+/** Gives up on a task that cannot be reached. Its job must be ending. */
+export function abandonTask(world: World, task: LiveTask): void {
+  moveTask(world, task, "Fail", { reason: "Lost", message: "it could not be reached, and was given up by force" });
+  dropTask(world, task, world.clock.now());
+  countEnded(task);
+}
+
+function moveToFinal(world: World, task: LiveTask, { exitCode, reason, message }: TaskEnd): void {
+  const { record } = task;
+  if (record.state !== "Killing" && reason === "Evicted") moveTask(world, task, "Kill", { reason, message });
+  if (record.state === "Killing") {
+    moveTask(world, task, record.reason === "TimeLimit" ? "Fail" : "Killed", record);
+  } else if (record.state === "Bound" && reason === undefined && exitCode === 0) {
+    moveTask(world, task, "Complete");
+  } else if (record.state === "Allocated" && reason === "Refused") {
+    moveTask(world, task, "Rejected", { reason, message });
+  } else {
+    const why = message ?? (exitCode === undefined ? undefined : `exited with code ${exitCode}`);
+    moveTask(world, task, "Fail", {
+      reason: reason === undefined || reason === "Refused" ? "Error" : reason,
+      message: why,
+    });
+  }
+}
+
+/** Whether an elastic gang is still whole without the task. */
+function canSpare({ job, group }: LiveTask): boolean {
+  if (!job.isElastic || job.state !== "Running") return false;
+  const running = [...job.tasks].filter((other) => other.group === group && other.record.state === "Bound");
+  return running.length + (job.record.completed[group] ?? 0) >= job.minimum(group);
+}
+
+function replaceTask(world: World, task: LiveTask): void {
+  const { job, group, record } = task;
+  const isFree = INTERRUPTIONS.has(record.reason ?? "");
+  if (job.isWindingDown || !(isFree || record.retriesSpent < job.spec.retries)) {
+    countEnded(task);
+    if (!isFree) job.record.failure ??= failureOf(task);
+    return;
+  }
+  const retriesSpent = record.retriesSpent + Number(!isFree);
+  const notBeforeMs = isFree ? undefined : world.clock.now() + backoffMs(RETRY, retriesSpent);
+  const next = { index: record.index, attempt: record.attempt + 1, state: "New", retriesSpent, notBeforeMs } as const;
+  const why = isFree ? {} : { reason: "Backoff", message: `retry ${retriesSpent} of ${job.spec.retries}` };
+  moveTask(world, makeTask(world, job, group, next), "Init", why);
+}
+
+function restartGang(world: World, task: LiveTask): void {
+  const { job } = task;
+  const { record, spec } = job;
+  const failure = failureOf(task);
+  if (INTERRUPTIONS.has(failure.reason)) {
+    moveJob(world, job, "Resume", failure);
+  } else if (record.retriesSpent < spec.retries) {
+    record.retriesSpent++;
+    record.notBeforeMs = world.clock.now() + backoffMs(RETRY, record.retriesSpent);
+    const message = `${failure.message}; retry ${record.retriesSpent} of ${spec.retries}`;
+    moveJob(world, job, "Resume", { reason: "GangRestart", message });
+  } else {
+    failJob(world, job, failure);
+    return;
+  }
+  stopTasks(world, job, "GangRestart");
+}
+
+function failureOf({ record }: LiveTask): NonNullable<JobRecord["failure"]> {
+  const { reason = "Error", message = reason, exitCode } = record;
+  return {
+    reason: reason === "Error" || reason === "Requested" ? "TaskFailed" : reason,
+    message: `${taskName(record)}: ${message}`,
+    // A task that was told to stop may well exit 0, which would make its job's failure look like success.
+    exitCode: exitCode || undefined,
+  };
+}

@@ -1,0 +1,157 @@
+import { MusterError, messageOf } from "../model/errors.ts";
+import { backoffMs } from "../runtime/backoff.ts";
+import { type Cancel, type Clock, sleep } from "../runtime/clock.ts";
+import type { Logger } from "../runtime/logger.ts";
+import { Changes } from "../store/changes.ts";
+import type { EventRecord } from "../store/records.ts";
+import type { Store } from "../store/store.ts";
+
+const RETRY = { firstMs: 100, longestMs: 5000 };
+
+export interface LedgerOptions {
+  readonly store: Pick<Store, "prepare">;
+  readonly clock: Clock;
+  readonly log: Logger;
+  readonly lastEventId: number;
+  /** Draws the consequences of what has changed, just before it is committed. */
+  readonly decide: () => void;
+}
+
+interface Waiter {
+  readonly resolve: () => void;
+  readonly reject: (error: unknown) => void;
+}
+
+/** Gathers changes into one commit at a time, and holds back whatever must wait until they are stored. */
+export class Ledger {
+  changes = new Changes();
+  #effects: (() => void)[] = [];
+  #waiters: Waiter[] = [];
+  readonly #listeners = new Set<() => void>();
+  #lastEventId: number;
+  #storedEventId: number;
+  #wakeAtMs = Number.POSITIVE_INFINITY;
+  #cancelWake: Cancel | undefined;
+  #turn: Promise<void> | undefined;
+  #failure: MusterError | undefined;
+  readonly #closing = new AbortController();
+
+  constructor(private readonly options: LedgerOptions) {
+    this.#lastEventId = options.lastEventId;
+    this.#storedEventId = options.lastEventId;
+  }
+
+  get nextEventId(): number {
+    return this.#lastEventId + 1;
+  }
+
+  get storedEventId(): number {
+    return this.#storedEventId;
+  }
+
+  /** Why nothing can be stored just now. */
+  get failure(): MusterError | undefined {
+    return this.#failure;
+  }
+
+  record(event: Omit<EventRecord, "id" | "atMs">): number {
+    const id = ++this.#lastEventId;
+    this.changes.events.push({ id, atMs: this.options.clock.now(), ...event });
+    this.wake();
+    return id;
+  }
+
+  /** Runs once everything that has changed so far is stored. */
+  afterCommit(effect: () => void): void {
+    this.#effects.push(effect);
+    this.wake();
+  }
+
+  /** Asks for a turn. With a delay, what has changed may ride along with a later change's commit. */
+  wake(withinMs = 0): void {
+    const atMs = withinMs === 0 ? 0 : this.options.clock.now() + withinMs;
+    if (atMs >= this.#wakeAtMs) return;
+    this.#wakeAtMs = atMs;
+    if (!this.#turn) this.#arm();
+  }
+
+  /** Resolves once everything that has changed so far, and what follows from it, is stored. */
+  flush(): Promise<void> {
+    if (this.#failure) return Promise.reject(this.#failure);
+    this.wake();
+    return new Promise((resolve, reject) => this.#waiters.push({ resolve, reject }));
+  }
+
+  /** Resolves once an event after this one is stored, or the signal aborts. */
+  eventAfter(id: number, signal: AbortSignal): Promise<void> {
+    if (this.#storedEventId > id || signal.aborted) return Promise.resolve();
+    return new Promise((resolve) => {
+      const listener = (): void => {
+        if (this.#storedEventId <= id && !signal.aborted) return;
+        this.#listeners.delete(listener);
+        signal.removeEventListener("abort", listener);
+        resolve();
+      };
+      this.#listeners.add(listener);
+      signal.addEventListener("abort", listener);
+    });
+  }
+
+  /** Stores what is left, if it can. */
+  async close(): Promise<void> {
+    await this.flush().catch(() => undefined);
+    this.#closing.abort();
+    this.#cancelWake?.();
+    await this.#turn;
+    this.#refuse([], new MusterError("Unavailable", "the server is stopping"));
+  }
+
+  #arm(): void {
+    const { clock } = this.options;
+    this.#cancelWake?.();
+    if (this.#closing.signal.aborted || this.#wakeAtMs === Number.POSITIVE_INFINITY) return;
+    this.#cancelWake = clock.after(this.#wakeAtMs - clock.now(), () => {
+      // The turn is on record before it begins, so that a wake from inside it waits for its end.
+      this.#turn = Promise.resolve().then(async () => {
+        await this.#takeTurn();
+        this.#turn = undefined;
+        this.#arm();
+      });
+    });
+  }
+
+  async #takeTurn(): Promise<void> {
+    this.options.decide();
+    const [changes, effects, waiters, lastEventId] = [this.changes, this.#effects, this.#waiters, this.#lastEventId];
+    [this.changes, this.#effects, this.#waiters] = [new Changes(), [], []];
+    this.#wakeAtMs = Number.POSITIVE_INFINITY;
+    if (!changes.isEmpty && !(await this.#commit(changes, waiters))) return;
+    this.#storedEventId = lastEventId;
+    for (const effect of effects) effect();
+    for (const { resolve } of waiters) resolve();
+    for (const listener of this.#listeners) listener();
+  }
+
+  /** Memory is ahead of the store and cannot go back, so a commit is tried until it succeeds. */
+  async #commit(changes: Changes, waiters: Waiter[]): Promise<boolean> {
+    const { store, clock, log } = this.options;
+    const write = store.prepare(changes);
+    for (let failures = 1; !this.#closing.signal.aborted; failures++) {
+      try {
+        await write();
+        this.#failure = undefined;
+        return true;
+      } catch (error) {
+        log.error({ cause: messageOf(error), failures }, "cannot write to the database");
+        this.#refuse(waiters, new MusterError("Unavailable", `cannot write to the database: ${messageOf(error)}`));
+        await sleep(clock, backoffMs(RETRY, failures), this.#closing.signal);
+      }
+    }
+    return false;
+  }
+
+  #refuse(waiters: Waiter[], failure: MusterError): void {
+    this.#failure = failure;
+    for (const { reject } of [...waiters.splice(0), ...this.#waiters.splice(0)]) reject(failure);
+  }
+}

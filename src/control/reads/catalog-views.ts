@@ -1,0 +1,83 @@
+import { UNIT } from "../../model/quantity.ts";
+import { addTo, amountsKey, NOTHING, toAmounts, toResources } from "../../model/resources.ts";
+import type { Cluster } from "../../model/schemas/cluster.ts";
+import { API_VERSION } from "../../model/schemas/fields.ts";
+import type { Node } from "../../model/schemas/node.ts";
+import type { Queue, QueueSpec } from "../../model/schemas/queue.ts";
+import type { ClusterLink } from "../clusters/link.ts";
+import type { KnownNode } from "../clusters/nodes.ts";
+import { noSuch } from "../lookup.ts";
+import type { World } from "../world.ts";
+import { toTime } from "./job-views.ts";
+
+export function viewQueue(world: World, name: string): Queue {
+  const { catalog } = world.clusters;
+  const record = catalog.queues.get(name);
+  if (!record) throw noSuch("queue", name, catalog.queues.keys());
+  const { labels, spec, owner, draining } = record;
+  const { used, pending } = world.scheduler.queueUsage(name);
+  return {
+    apiVersion: API_VERSION,
+    kind: "Queue",
+    metadata: { name, labels, createdAt: toTime(record.createdAtMs) },
+    spec,
+    status: {
+      state: draining ? "Draining" : catalog.closedBy(name) ? "Closed" : "Open",
+      used: toResources(used),
+      pending: toResources(pending),
+      owner,
+      quotaType: quotaType(spec),
+    },
+  };
+}
+
+function quotaType({ min, max }: QueueSpec): Queue["status"]["quotaType"] {
+  const [least, most] = [amountsKey(toAmounts(min)), amountsKey(toAmounts(max))];
+  if (least !== most) return "elastic";
+  return least === "" ? "none" : "fixed";
+}
+
+export function viewCluster(world: World, link: ClusterLink): Cluster {
+  const { name, labels, spec, createdAtMs } = link.record;
+  const [capacity, used] = [new Map<string, bigint>(), new Map<string, bigint>()];
+  for (const [node, known] of link.nodes.known) {
+    addTo(capacity, known.spec?.capacity ?? NOTHING);
+    addTo(used, world.scheduler.nodeUsage(name, node)?.used ?? NOTHING);
+  }
+  const paused = spec.state === "paused" ? { reason: "Paused", message: "it is given no new work" } : undefined;
+  return {
+    apiVersion: API_VERSION,
+    kind: "Cluster",
+    metadata: { name, labels, createdAt: toTime(createdAtMs) },
+    spec,
+    status: {
+      state: link.state,
+      ...(link.problem ?? paused),
+      capabilities: [...world.clusters.catalog.capabilities(name)],
+      nodes: link.nodes.known.size,
+      capacity: toResources(capacity),
+      used: toResources(used),
+    },
+  };
+}
+
+export function viewNode(world: World, cluster: string, { state, message, description, spec }: KnownNode): Node {
+  const { name, labels = {} } = description;
+  const usage = world.scheduler.nodeUsage(cluster, name);
+  return {
+    apiVersion: API_VERSION,
+    kind: "Node",
+    metadata: { name, cluster, labels },
+    status: {
+      state,
+      message,
+      capacity: toResources(spec?.capacity ?? NOTHING),
+      used: toResources(usage?.used ?? NOTHING),
+      gpus: (spec?.gpus ?? []).map(({ id, model }) => ({
+        id,
+        model,
+        used: Number(usage?.gpuUse(id) ?? 0) / Number(UNIT),
+      })),
+    },
+  };
+}

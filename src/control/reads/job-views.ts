@@ -1,0 +1,87 @@
+import type { Event } from "../../model/schemas/event.ts";
+import { API_VERSION } from "../../model/schemas/fields.ts";
+import type { Job, JobSpec } from "../../model/schemas/job.ts";
+import type { Task } from "../../model/schemas/task.ts";
+import { plural } from "../../model/wording.ts";
+import type { Reason } from "../../scheduler/types.ts";
+import type { EventRecord, JobRecord, StoredJob, TaskRecord } from "../../store/records.ts";
+import { whyAwaiting } from "../jobs/dependencies.ts";
+import { taskName } from "../jobs/live-job.ts";
+import type { Actor, World } from "../world.ts";
+
+const HIDDEN = "(hidden)";
+
+export function viewJob(world: World, actor: Actor, { record, definition }: StoredJob): Job {
+  const { id, name, owner, retryOf, state, cluster, attempt, tasks, failure } = record;
+  const { reason, message } = currentReason(world, record) ?? record;
+  return {
+    apiVersion: API_VERSION,
+    kind: "Job",
+    metadata: { name, labels: definition.labels, id, owner, createdAt: toTime(record.createdAtMs), retryOf },
+    spec: owner === actor.user ? definition.spec : hideEnvironment(definition.spec),
+    status: {
+      state,
+      reason,
+      message,
+      cluster,
+      attempt,
+      tasks,
+      exitCode: state === "Failed" || state === "Failing" ? failure?.exitCode : undefined,
+      startedAt: toTime(record.startedAtMs),
+      finishedAt: toTime(record.finishedAtMs),
+    },
+  };
+}
+
+/** Numbers change all the time, so they are worked out when someone asks. */
+function currentReason(world: World, record: JobRecord): Partial<Reason> | undefined {
+  const { id, state, tasks } = record;
+  if (state === "New" && record.awaiting.length > 0) return whyAwaiting(world, record);
+  if (state === "Accepted") return world.scheduler.explain(id);
+  if (state !== "Running") return undefined;
+  for (const { record: task } of world.jobs.get(id)?.tasks ?? []) {
+    if (task.state === "Bound" && task.reason)
+      return { reason: task.reason, message: `${taskName(task)}: ${task.message}` };
+  }
+  const waits = world.scheduler.explain(id);
+  const { Scheduling = 0, Pending = 0 } = tasks;
+  if (waits) return { reason: waits.reason, message: `${plural(Scheduling, "more task")} to start: ${waits.message}` };
+  return Pending > 0 ? { reason: "Backoff", message: `${plural(Pending, "task")} to be tried again` } : undefined;
+}
+
+function hideEnvironment(spec: JobSpec): JobSpec {
+  const hide = (env: object): Record<string, string> =>
+    Object.fromEntries(Object.keys(env).map((key) => [key, HIDDEN]));
+  return { ...spec, groups: spec.groups.map((group) => ({ ...group, env: group.env && hide(group.env) })) };
+}
+
+export function viewTask(record: TaskRecord): Task {
+  const { id, job, group, index, state, reason, message, attempt, cluster, node, gpus, exitCode } = record;
+  return {
+    apiVersion: API_VERSION,
+    kind: "Task",
+    metadata: { name: taskName(record), id, job, group, index, createdAt: toTime(record.createdAtMs) },
+    status: {
+      state,
+      reason,
+      message,
+      attempt,
+      cluster,
+      node,
+      gpus: gpus && [...gpus],
+      exitCode,
+      startedAt: toTime(record.startedAtMs),
+      finishedAt: toTime(record.finishedAtMs),
+    },
+  };
+}
+
+export function viewEvent({ id, atMs, ...rest }: EventRecord): Event {
+  return { id, at: toTime(atMs), ...rest };
+}
+
+export function toTime(ms: number): string;
+export function toTime(ms: number | undefined): string | undefined;
+export function toTime(ms: number | undefined): string | undefined {
+  return ms === undefined ? undefined : new Date(ms).toISOString();
+}

@@ -1,0 +1,114 @@
+import { setMaxListeners } from "node:events";
+import type { Executor } from "../../executors/contract.ts";
+import { CAPABILITIES } from "../../model/capabilities.ts";
+import { MusterError, messageOf } from "../../model/errors.ts";
+import { jobLifecycle } from "../../model/lifecycles/job.ts";
+import type { JobSpec } from "../../model/schemas/job.ts";
+import type { LogChunk, LogQuery } from "../../model/schemas/requests.ts";
+import { list, quote } from "../../model/wording.ts";
+import type { StoredJob, TaskRecord } from "../../store/records.ts";
+import { taskName } from "../jobs/live-job.ts";
+import type { World } from "../world.ts";
+import { followEvents } from "./watch.ts";
+
+/** Sends output through `write`, which holds the tasks' readers back for as long as it takes. */
+export type LogStream = (write: (chunk: LogChunk) => Promise<void>, signal: AbortSignal) => Promise<void>;
+
+/** Checks the request, so that a wrong one is refused before anything is sent. */
+export async function openLogs(world: World, { record, definition }: StoredJob, query: LogQuery): Promise<LogStream> {
+  const { task: wanted, attempt, follow = false } = query;
+  if (wanted !== undefined) checkTaskName(definition.spec, wanted);
+  if (attempt !== undefined && !follow && attempt > record.lastAttempt) {
+    throw new MusterError("NotFound", `job ${record.name} has had no attempt ${attempt}`);
+  }
+  const isWanted = (name: string, number = 0): boolean => (wanted ?? name) === name && (attempt ?? number) === number;
+  // Taken before the tasks are listed, so that one that starts in between is seen twice and not never.
+  const cursor = world.ledger.storedEventId;
+  const hasEnded = !world.jobs.get(record.id);
+  const listed = new Map<string, TaskRecord>();
+  for await (const task of world.history.tasksOf(record.id)) {
+    if (task.boundAtMs === undefined || !isWanted(taskName(task), task.attempt)) continue;
+    listed.set(query.allAttempts ? task.id : taskName(task), task);
+  }
+  for (const cluster of new Set([...listed.values()].map((task) => task.cluster))) readerOf(world, cluster);
+
+  return async (write, closed) => {
+    const failed = new AbortController();
+    const signal = AbortSignal.any([closed, failed.signal]);
+    setMaxListeners(0, signal);
+    const following = new Set<Promise<void>>();
+    const send = async (task: TaskRecord): Promise<void> => {
+      const isRunning = follow && world.jobs.tasks.has(task.id);
+      const copying = copy(world, task, { follow: isRunning, signal }, write).catch((error) => failed.abort(error));
+      // Those that have ended are read one after another, so a long array does not open all of its logs at once.
+      if (!isRunning) return copying;
+      following.add(copying);
+      void copying.then(() => following.delete(copying));
+    };
+    for (const task of listed.values()) if (!signal.aborted) await send(task);
+    if (follow && !hasEnded) {
+      const sent = new Set([...listed.values()].map(({ id }) => id));
+      for await (const task of tasksToCome(world, record.id, cursor, signal)) {
+        if (!sent.has(task.id) && isWanted(taskName(task), task.attempt)) await send(task);
+      }
+    }
+    await Promise.all(following);
+    if (!closed.aborted) failed.signal.throwIfAborted();
+  };
+}
+
+/** Tasks as they are bound, until the job has ended. */
+async function* tasksToCome(
+  world: World,
+  job: string,
+  cursor: number,
+  signal: AbortSignal,
+): AsyncGenerator<TaskRecord> {
+  for await (const events of followEvents(world, { job, cursor }, signal)) {
+    for (const { kind, event, name, attempt, state } of events) {
+      if (kind === "Job" && (event === "Deleted" || jobLifecycle.final.some((final) => final === state))) return;
+      if (kind !== "Task" || event !== "Bound") continue;
+      const id = `${job}-${name}-${attempt}`;
+      const task = world.jobs.tasks.get(id)?.record ?? (await world.history.task(id));
+      if (task) yield task;
+    }
+  }
+}
+
+async function copy(
+  world: World,
+  task: TaskRecord,
+  options: { follow: boolean; signal: AbortSignal },
+  write: (chunk: LogChunk) => Promise<void>,
+): Promise<void> {
+  const { id, job, attempt, cluster } = task;
+  const name = taskName(task);
+  const executor = world.clusters.link(cluster)?.executor;
+  try {
+    for await (const output of readerOf(world, cluster)({ id, jobId: job }, options)) {
+      await write({ task: name, attempt, ...output });
+    }
+    // An executor that is closed may end its readers quietly, and that must not pass for the end of the log.
+    if (world.clusters.link(cluster)?.executor !== executor) throw new Error(`contact with ${cluster} was lost`);
+  } catch (error) {
+    if (error instanceof MusterError) throw error;
+    throw new MusterError("Unavailable", `cannot read the log of ${name}: ${messageOf(error)}`);
+  }
+}
+
+function readerOf(world: World, cluster = ""): NonNullable<Executor["logs"]> {
+  const link = world.clusters.link(cluster);
+  if (!link) throw new MusterError("NotFound", `the logs are on ${cluster}, which was deleted`);
+  const { executor } = link;
+  if (!executor) throw new MusterError("Unavailable", `the logs are on ${cluster}, which cannot be reached`);
+  if (executor.logs && world.clusters.catalog.capabilities(cluster).includes("logs"))
+    return executor.logs.bind(executor);
+  throw new MusterError("Unsupported", `${cluster} cannot ${CAPABILITIES.logs}`);
+}
+
+function checkTaskName({ groups }: JobSpec, name: string): void {
+  const [, group, index] = /^(.*)-(0|[1-9]\d*)$/.exec(name) ?? [];
+  if (groups.some((each) => each.name === group && Number(index) < each.replicas)) return;
+  const all = groups.map((each) => `${each.name}-0${each.replicas > 1 ? ` to ${each.name}-${each.replicas - 1}` : ""}`);
+  throw new MusterError("NotFound", `the job has no task ${quote(name)}, only ${list(all)}`);
+}

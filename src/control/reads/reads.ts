@@ -1,0 +1,147 @@
+import { MusterError } from "../../model/errors.ts";
+import { JOB_STATE_GROUPS, JOB_STATES } from "../../model/lifecycles/job.ts";
+import { TASK_STATE_GROUPS, TASK_STATES } from "../../model/lifecycles/task.ts";
+import type { Cluster } from "../../model/schemas/cluster.ts";
+import type { Event } from "../../model/schemas/event.ts";
+import type { Job } from "../../model/schemas/job.ts";
+import type { Node } from "../../model/schemas/node.ts";
+import type { Queue } from "../../model/schemas/queue.ts";
+import type * as api from "../../model/schemas/requests.ts";
+import type { Task } from "../../model/schemas/task.ts";
+import { parseSelector, selects } from "../../model/selector.ts";
+import { quote } from "../../model/wording.ts";
+import { requireCluster, requireJob, requireNode } from "../lookup.ts";
+import type { Actor, World } from "../world.ts";
+import { viewCluster, viewNode, viewQueue } from "./catalog-views.ts";
+import { pageByName, parseSince, parseStates, storedPage } from "./filters.ts";
+import { viewEvent, viewJob, viewTask } from "./job-views.ts";
+import { type LogStream, openLogs } from "./logs.ts";
+import { followEvents } from "./watch.ts";
+
+export interface Watch {
+  /** The event after which it begins. */
+  readonly cursor: number;
+  readonly batches: AsyncIterable<Event[]>;
+}
+
+/** Every question that can be asked. Jobs and tasks are read from the store, so what is shown is never taken back. */
+export class Reads {
+  constructor(private readonly world: World) {}
+
+  async job(actor: Actor, reference: string): Promise<Job> {
+    const found = await requireJob(this.world, actor, reference);
+    const [stored = found] = await this.world.history.jobsById([found.record.id]);
+    return viewJob(this.world, actor, stored);
+  }
+
+  jobs(actor: Actor, query: api.JobQuery): Promise<api.Page<Job>> {
+    const { world } = this;
+    const { name, queue, node } = query;
+    const filter = {
+      name,
+      queue,
+      node,
+      owner: query.allUsers ? undefined : actor.user,
+      states: parseStates(query.state, JOB_STATES, JOB_STATE_GROUPS),
+      labels: parseSelector(query.label),
+      sinceMs: parseSince(query.since, world.clock.now()),
+    };
+    const read = (slice: { limit: number }) => world.history.jobs({ ...filter, ...slice });
+    return storedPage(
+      query,
+      read,
+      ({ record }) => record.arrival,
+      (job) => viewJob(world, actor, job),
+    );
+  }
+
+  async task(id: string): Promise<Task> {
+    const record = await this.world.history.task(id);
+    if (record) return viewTask(record);
+    throw new MusterError("NotFound", `no task has the id ${quote(id)}; ids are JOB-GROUP-INDEX-ATTEMPT`);
+  }
+
+  async tasks(actor: Actor, query: api.TaskQuery): Promise<api.Page<Task>> {
+    const filter = {
+      job: await this.#jobId(actor, query.job),
+      node: query.node,
+      states: parseStates(query.state, TASK_STATES, TASK_STATE_GROUPS),
+      sinceMs: parseSince(query.since, this.world.clock.now()),
+    };
+    const read = (slice: { limit: number }) => this.world.history.tasks({ ...filter, ...slice });
+    return storedPage(query, read, ({ arrival }) => arrival, viewTask);
+  }
+
+  async events(actor: Actor, query: api.EventQuery): Promise<api.Page<Event>> {
+    const { kind, name } = query;
+    const sinceMs = parseSince(query.since, this.world.clock.now());
+    const filter = { job: await this.#jobId(actor, query.job), kind, name, sinceMs };
+    const read = (slice: { limit: number }) => this.world.history.events({ ...filter, ...slice }, "desc");
+    return storedPage(query, read, ({ id }) => id, viewEvent);
+  }
+
+  queue(name: string): Queue {
+    return viewQueue(this.world, name);
+  }
+
+  queues(query: api.LabelQuery): api.Page<Queue> {
+    const terms = parseSelector(query.label);
+    const chosen = [...this.world.clusters.catalog.queues].filter(([, { labels }]) => selects(terms, labels));
+    return pageByName(query, chosen, ({ name }) => viewQueue(this.world, name));
+  }
+
+  cluster(name: string): Cluster {
+    return viewCluster(this.world, requireCluster(this.world, name));
+  }
+
+  clusters(query: api.LabelQuery): api.Page<Cluster> {
+    const terms = parseSelector(query.label);
+    const chosen = this.world.clusters.all().filter(({ record }) => selects(terms, record.labels));
+    return pageByName(
+      query,
+      chosen.map((link) => [link.name, link] as const),
+      (link) => viewCluster(this.world, link),
+    );
+  }
+
+  node(reference: string): Node {
+    const { link, node } = requireNode(this.world, reference);
+    return viewNode(this.world, link.name, node);
+  }
+
+  nodes(query: api.NodeQuery): api.Page<Node> {
+    const terms = parseSelector(query.label);
+    const links = query.cluster === undefined ? this.world.clusters.all() : [requireCluster(this.world, query.cluster)];
+    const chosen = links.flatMap(({ name: cluster, nodes }) =>
+      [...nodes.known]
+        .filter(([, { description }]) => selects(terms, description.labels))
+        .map(([name, node]) => [`${cluster}/${name}`, { cluster, node }] as const),
+    );
+    return pageByName(query, chosen, ({ cluster, node }) => viewNode(this.world, cluster, node));
+  }
+
+  async watch(actor: Actor, query: api.WatchQuery, signal: AbortSignal): Promise<Watch> {
+    const { world } = this;
+    const { kind, name } = query;
+    const job = await this.#jobId(actor, query.job);
+    const cursor = query.cursor ?? world.ledger.storedEventId;
+    if (cursor > world.ledger.storedEventId) {
+      throw new MusterError("Invalid", `there is no event ${cursor} to resume after; is this another server?`);
+    }
+    async function* batches(): AsyncGenerator<Event[]> {
+      for await (const batch of followEvents(world, { job, kind, name, cursor }, signal)) yield batch.map(viewEvent);
+    }
+    return { cursor, batches: batches() };
+  }
+
+  async logs(actor: Actor, reference: string, query: api.LogQuery): Promise<LogStream> {
+    return openLogs(this.world, await requireJob(this.world, actor, reference), query);
+  }
+
+  /** A deleted job still has its last event, for those who watch it. */
+  async #jobId(actor: Actor, reference: string | undefined): Promise<string | undefined> {
+    if (reference === undefined) return undefined;
+    const [event] = await this.world.history.events({ job: reference, limit: 1 }, "desc");
+    return event ? reference : (await requireJob(this.world, actor, reference)).record.id;
+  }
+}

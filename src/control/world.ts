@@ -1,0 +1,32 @@
+import type { Clock } from "../runtime/clock.ts";
+import type { Logger } from "../runtime/logger.ts";
+import type { Scheduler } from "../scheduler/scheduler.ts";
+import type { History } from "../store/history.ts";
+import type { Cleanups } from "./clusters/cleanups.ts";
+import type { Clusters } from "./clusters/clusters.ts";
+import type { LiveJobs } from "./jobs/live-jobs.ts";
+import type { Ledger } from "./ledger.ts";
+import type { Queues } from "./queues.ts";
+
+/**
+ * Live state. It is changed without awaiting, and every change is told to the ledger, so each commit holds a state
+ * that really was.
+ */
+export interface World {
+  readonly clock: Clock;
+  readonly log: Logger;
+  readonly newJobId: () => string;
+  readonly ledger: Ledger;
+  readonly history: History;
+  readonly scheduler: Scheduler;
+  readonly jobs: LiveJobs;
+  readonly queues: Queues;
+  readonly clusters: Clusters;
+  readonly cleanups: Cleanups;
+}
+
+/** Who asks. */
+export interface Actor {
+  readonly user: string;
+  readonly onOwnMachine: boolean;
+}
