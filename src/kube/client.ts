@@ -1,0 +1,239 @@
+import { StringDecoder } from "node:string_decoder";
+import type { Credentials } from "./credentials/credentials.ts";
+import { errorFromStatus, hasStatus, localError } from "./errors.ts";
+import { collectionPath, type Kind, objectPath, PODS, writablePath } from "./objects/kinds.ts";
+import type { Draft, ExactRef, KubeObject, List, Ref, Status, Strings, WatchEvent } from "./objects/meta.ts";
+import {
+  type CallOptions,
+  type Request,
+  type StreamOptions,
+  Transport,
+  type TransportOptions,
+} from "./transport/transport.ts";
+
+/** Some of the objects of a kind. With no namespace, those of every namespace. */
+export interface Selection {
+  readonly namespace?: string;
+  readonly labelSelector?: string;
+  readonly fieldSelector?: string;
+}
+
+export interface ListOptions extends Selection, Omit<CallOptions, "background"> {
+  /** Default 500. */
+  readonly pageSize?: number;
+}
+
+export interface WatchOptions extends Selection, StreamOptions {
+  /** Changes after this version are reported. */
+  readonly resourceVersion: string;
+  /** When the server should end the watch. */
+  readonly timeoutSeconds?: number;
+}
+
+export interface CreateOptions extends CallOptions {
+  /** Runs admission and returns the result, but stores nothing. */
+  readonly dryRun?: boolean;
+}
+
+export interface PatchOptions extends CallOptions {
+  /** A merge patch (the default) replaces a list. A strategic one, for built-in kinds, merges it by key. */
+  readonly type?: "merge" | "strategic";
+  /** Such as "status". */
+  readonly subresource?: string;
+}
+
+export interface DeleteOptions extends CallOptions {
+  readonly gracePeriodSeconds?: number;
+  readonly propagationPolicy?: "Background" | "Foreground" | "Orphan";
+}
+
+export interface LogOptions extends StreamOptions {
+  readonly container?: string;
+  readonly follow?: boolean;
+  readonly previous?: boolean;
+  readonly timestamps?: boolean;
+  readonly tailLines?: number;
+  readonly limitBytes?: number;
+  readonly sinceTime?: string;
+}
+
+const PATCH_TYPES = { merge: "application/merge-patch+json", strategic: "application/strategic-merge-patch+json" };
+
+/** The Kubernetes API of one cluster. It connects when first used, fails with KubeError, and must be closed. */
+export class KubeClient {
+  readonly #transport: Transport;
+
+  constructor(credentials: Credentials, options: TransportOptions = {}) {
+    this.#transport = new Transport(credentials, options);
+  }
+
+  /** Any request whose answer is JSON, such as discovery or an access review. */
+  async request<T>(request: Request, options: CallOptions = {}): Promise<T> {
+    return parse(await this.#transport.send("request", request, options));
+  }
+
+  /** The same, for an answer that is not JSON or is not needed. */
+  requestText(request: Request, options: CallOptions = {}): Promise<string> {
+    return this.#transport.send("request", request, options);
+  }
+
+  async get<T extends KubeObject>(kind: Kind<T>, ref: Ref, options?: CallOptions): Promise<T> {
+    return this.request({ method: "GET", path: objectPath(kind, ref) }, options);
+  }
+
+  /** Undefined if there is no such object, or if the ref has a UID and the name now belongs to another. */
+  async find<T extends KubeObject>(kind: Kind<T>, ref: Ref, options?: CallOptions): Promise<T | undefined> {
+    try {
+      const found = await this.get(kind, ref, options);
+      return ref.uid === undefined || ref.uid === found.metadata.uid ? found : undefined;
+    } catch (error) {
+      if (hasStatus(error, 404)) return undefined;
+      throw error;
+    }
+  }
+
+  async list<T extends KubeObject>(kind: Kind<T>, options?: ListOptions): Promise<T[]> {
+    const pages: T[][] = [];
+    for await (const page of this.pages(kind, options)) pages.push(page.items);
+    return pages.flat();
+  }
+
+  /** One consistent snapshot, a page at a time. Lists travel with the watches, so they never wait behind writes. */
+  async *pages<T extends KubeObject>(kind: Kind<T>, options: ListOptions = {}): AsyncGenerator<List<T>, void> {
+    const { namespace, labelSelector, fieldSelector, pageSize = 500 } = options;
+    const path = collectionPath(kind, namespace);
+    let next: string | undefined;
+    do {
+      const query = { labelSelector, fieldSelector, limit: pageSize, continue: next };
+      const page = parse<Partial<List<T>>>(
+        await this.#transport.send("watch", { method: "GET", path, query }, options),
+      );
+      if (!page.metadata) throw localError("BadResponse", `the answer to GET ${path} is not a list`);
+      yield { metadata: page.metadata, items: page.items ?? [] };
+      next = page.metadata.continue;
+    } while (next);
+  }
+
+  /** One watch, until the server ends it. An Informer keeps one going. */
+  async *watch<T extends KubeObject>(kind: Kind<T>, options: WatchOptions): AsyncGenerator<WatchEvent<T>, void> {
+    const { namespace, labelSelector, fieldSelector, resourceVersion, timeoutSeconds } = options;
+    const query = {
+      watch: true,
+      allowWatchBookmarks: true,
+      labelSelector,
+      fieldSelector,
+      resourceVersion,
+      timeoutSeconds,
+    };
+    const request = { method: "GET", path: collectionPath(kind, namespace), query } as const;
+    const decoder = new StringDecoder();
+    let unfinished = "";
+    for await (const chunk of this.#transport.stream("watch", request, options)) {
+      const lines = decoder.write(chunk).split("\n");
+      lines[0] = unfinished + lines[0];
+      unfinished = lines.pop() ?? "";
+      for (const line of lines) {
+        if (line === "") continue;
+        const event = parse<WatchEvent<T> | { type: "ERROR"; object: Status }>(line);
+        if (event.type === "ERROR") throw errorFromStatus(event.object);
+        yield event;
+      }
+    }
+  }
+
+  /** Returns the object as admitted, which may differ from the draft. */
+  async create<T extends KubeObject>(kind: Kind<T>, draft: Draft<NoInfer<T>>, options: CreateOptions = {}): Promise<T> {
+    const path = writablePath(kind, draft.metadata.namespace);
+    const body = { ...draft, apiVersion: kind.apiVersion, kind: kind.kind };
+    return this.request({ method: "POST", path, query: { dryRun: options.dryRun ? "All" : undefined }, body }, options);
+  }
+
+  /** If the ref has a UID and the name now belongs to another object, it fails with 409 or 422. */
+  async patch<T extends KubeObject>(
+    kind: Kind<T>,
+    ref: Ref,
+    patch: { readonly metadata?: object; readonly [field: string]: unknown },
+    options: PatchOptions = {},
+  ): Promise<T> {
+    const path = objectPath(kind, ref, options.subresource);
+    const body = ref.uid === undefined ? patch : { ...patch, metadata: { ...patch.metadata, uid: ref.uid } };
+    return this.request({ method: "PATCH", path, body, contentType: PATCH_TYPES[options.type ?? "merge"] }, options);
+  }
+
+  /** False if the object was gone already. Another that has taken its name is left alone. */
+  async delete(kind: Kind<KubeObject>, ref: ExactRef, options: DeleteOptions = {}): Promise<boolean> {
+    const request = { method: "DELETE", path: objectPath(kind, ref), body: deleteBody(options, ref) } as const;
+    return this.#remove(kind, ref, request, options);
+  }
+
+  async deleteCollection(
+    kind: Kind<KubeObject>,
+    { namespace, labelSelector, fieldSelector }: Selection,
+    options: DeleteOptions = {},
+  ): Promise<void> {
+    if (!labelSelector?.trim() && !fieldSelector?.trim()) {
+      throw localError("BadRequest", `deleting ${kind.plural} needs a label or field selector`);
+    }
+    const path = writablePath(kind, namespace);
+    const query = { labelSelector, fieldSelector };
+    await this.requestText({ method: "DELETE", path, query, body: deleteBody(options) }, options);
+  }
+
+  /** Fails with 409 if the pod is bound already, is being deleted or was replaced. It gains the annotations too. */
+  async bind(
+    pod: ExactRef,
+    node: string,
+    options: CallOptions & { readonly annotations?: Strings } = {},
+  ): Promise<void> {
+    const metadata = { name: pod.name, uid: pod.uid, annotations: options.annotations };
+    const body = { apiVersion: "v1", kind: "Binding", metadata, target: { kind: "Node", name: node } };
+    await this.requestText({ method: "POST", path: objectPath(PODS, pod, "binding"), body }, options);
+  }
+
+  /** Like `delete`, but fails with 429 and the cause DisruptionBudget while a budget protects the pod. */
+  async evict(pod: ExactRef, options: DeleteOptions = {}): Promise<boolean> {
+    const deleteOptions = deleteBody(options, pod);
+    const body = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name: pod.name }, deleteOptions };
+    return this.#remove(PODS, pod, { method: "POST", path: objectPath(PODS, pod, "eviction"), body }, options);
+  }
+
+  /** The bytes of a container's log. Leaving the loop ends the stream; if it is cut off, the loop throws. */
+  async *logs(pod: Ref, options: LogOptions = {}): AsyncGenerator<Buffer, void> {
+    const { container, follow, previous, timestamps, tailLines, limitBytes, sinceTime } = options;
+    const query = { container, follow, previous, timestamps, tailLines, limitBytes, sinceTime };
+    yield* this.#transport.stream("log", { method: "GET", path: objectPath(PODS, pod, "log"), query }, options);
+  }
+
+  /** Drops every connection. What is in flight, and anything asked later, fails as Cancelled. */
+  close(): void {
+    this.#transport.close();
+  }
+
+  async #remove(kind: Kind<KubeObject>, ref: ExactRef, request: Request, options: CallOptions): Promise<boolean> {
+    try {
+      await this.requestText(request, options);
+      return true;
+    } catch (error) {
+      if (hasStatus(error, 404)) return false;
+      // A conflict usually means that the UID differs, but not always.
+      if (hasStatus(error, 409) && !(await this.find(kind, ref, options))) return false;
+      throw error;
+    }
+  }
+}
+
+function deleteBody({ gracePeriodSeconds, propagationPolicy }: DeleteOptions, ref?: ExactRef): object {
+  const preconditions = ref && { uid: ref.uid };
+  return { apiVersion: "v1", kind: "DeleteOptions", gracePeriodSeconds, propagationPolicy, preconditions };
+}
+
+/** The text is never quoted: it could be a Secret. */
+function parse<T>(text: string): T {
+  try {
+    const value = JSON.parse(text);
+    if (typeof value === "object" && value !== null) return value;
+  } catch {
+    // Reported below.
+  }
+  throw localError("BadResponse", "the answer is not a JSON object; check that the address is that of an API server");
+}

@@ -1,0 +1,226 @@
+import { type Backoff, backoffMs } from "../runtime/backoff.ts";
+import { type Clock, sleep, systemClock } from "../runtime/clock.ts";
+import type { Logger } from "../runtime/logger.ts";
+import type { KubeClient, Selection } from "./client.ts";
+import { describe, KubeError, localError } from "./errors.ts";
+import type { Kind } from "./objects/kinds.ts";
+import type { KubeObject, Ref } from "./objects/meta.ts";
+
+/** Reachable means that a watch is open. Otherwise the cache holds what was last seen. */
+export type Health =
+  { readonly state: "connecting" | "reachable" } | { readonly state: "unreachable"; readonly cause: KubeError };
+
+export interface InformerOptions<T extends KubeObject, View> extends Selection {
+  /** Picks what to keep of an object. If it throws, that version of the object is logged and skipped. */
+  readonly project: (object: T) => View;
+  readonly created?: (view: View) => void;
+  readonly updated?: (view: View, before: View) => void;
+  /** Given the object's final state, or the last one seen if it went while the watch was down. */
+  readonly deleted?: (view: View) => void;
+  /** Called when the state or its cause changes. */
+  readonly healthChanged?: (health: Health) => void;
+  readonly logger: Pick<Logger, "warn" | "error">;
+  readonly pageSize?: number;
+  /** A watch that is silent for this long is replaced. Default 90 s. */
+  readonly idleMs?: number;
+  readonly backoff?: Backoff;
+  readonly clock?: Clock;
+}
+
+interface Entry<View> {
+  readonly uid: string;
+  readonly version: string;
+  readonly view: View;
+}
+
+const BACKOFF: Backoff = { firstMs: 250, longestMs: 15_000 };
+/** A watch that ends sooner, having said nothing, has failed. */
+const SHORTEST_WATCH_MS = 900;
+
+/** Keeps a copy of some objects up to date, from its creation until `stop`. Handlers run after the copy has changed. */
+export class Informer<T extends KubeObject, View> {
+  /** Resolves once the handlers have seen the first whole list. Rejects only if the informer is stopped before. */
+  readonly synced: Promise<void>;
+  readonly #entries = new Map<string, Entry<View>>();
+  readonly #stopping = new AbortController();
+  readonly #stopped: Promise<void>;
+  readonly #selection: Selection & { readonly signal: AbortSignal };
+  readonly #clock: Clock;
+  #health: Health = { state: "connecting" };
+  /** Where to resume. Undefined when a list is needed. */
+  #version: string | undefined;
+  #failures = 0;
+
+  constructor(
+    private readonly client: KubeClient,
+    private readonly kind: Kind<T>,
+    private readonly options: InformerOptions<T, View>,
+  ) {
+    const { namespace, labelSelector, fieldSelector, clock = systemClock } = options;
+    this.#selection = { namespace, labelSelector, fieldSelector, signal: this.#stopping.signal };
+    this.#clock = clock;
+    let onListed = (): void => {};
+    const listed = new Promise<void>((resolve) => {
+      onListed = resolve;
+    });
+    this.#stopped = this.#run(onListed);
+    const abandoned = this.#stopped.then(() => {
+      throw localError("Cancelled", `the informer of ${kind.plural} was stopped before it had synced`);
+    });
+    this.synced = Promise.race([listed, abandoned]);
+    // Nobody is obliged to wait for it.
+    this.synced.catch(() => {});
+  }
+
+  get health(): Health {
+    return this.#health;
+  }
+
+  get size(): number {
+    return this.#entries.size;
+  }
+
+  /** If the ref has a UID, it must match. */
+  get(ref: Ref): View | undefined {
+    const entry = this.#entries.get(keyOf(ref));
+    return ref.uid === undefined || ref.uid === entry?.uid ? entry?.view : undefined;
+  }
+
+  *values(): Generator<View, void> {
+    for (const { view } of this.#entries.values()) yield view;
+  }
+
+  /** No handler runs after this call. Closing the client stops its informers too. */
+  stop(): Promise<void> {
+    this.#stopping.abort();
+    return this.#stopped;
+  }
+
+  async #run(onListed: () => void): Promise<void> {
+    const { signal } = this.#stopping;
+    while (!signal.aborted) {
+      try {
+        if (this.#version === undefined) {
+          this.#version = await this.#list();
+          onListed();
+        }
+        await this.#watch(this.#version);
+      } catch (error) {
+        const cause = error instanceof KubeError ? error : localError("BadResponse", describe(error));
+        if (cause.reason === "Cancelled") return;
+        await sleep(this.#clock, this.#recover(cause), signal);
+      }
+    }
+  }
+
+  /** Takes note of a failure, and says how long to wait. */
+  #recover(cause: KubeError): number {
+    // A version from the future means that the cluster was restored from a backup.
+    const expired = cause.status === 410 || cause.hasCause("ResourceVersionTooLarge");
+    if (expired) this.#version = undefined;
+    // Watches break in the ordinary course of things, so a healthy informer gets one more try.
+    if (++this.#failures > 1 || this.#health.state !== "reachable") this.#setHealth({ state: "unreachable", cause });
+    // Spread out, so that the informers of a server that comes back do not arrive together.
+    return backoffMs(this.options.backoff ?? BACKOFF, this.#failures) * (1 - Math.random() / 4);
+  }
+
+  async #list(): Promise<string> {
+    // Nothing changes until the list is whole. What is missing from part of one has not been deleted.
+    const listed = new Map<string, Entry<View> | undefined>();
+    let version = "";
+    for await (const page of this.client.pages(this.kind, { ...this.#selection, pageSize: this.options.pageSize })) {
+      version = page.metadata.resourceVersion;
+      for (const object of page.items) listed.set(keyOf(object.metadata), this.#entryOf(object));
+    }
+    // Deletions come first, so that the room they free is there for what has replaced them.
+    for (const [key, { uid }] of this.#entries) if (listed.get(key)?.uid !== uid) this.#put(key, undefined);
+    for (const [key, entry] of listed) this.#put(key, entry);
+    return version;
+  }
+
+  async #watch(resourceVersion: string): Promise<void> {
+    const { idleMs = 90_000 } = this.options;
+    let openedAtMs = Number.POSITIVE_INFINITY;
+    let worked = false;
+    const events = this.client.watch(this.kind, {
+      ...this.#selection,
+      resourceVersion,
+      idleMs,
+      // Not every kind has bookmarks. The server is asked to end the watch first, so silence is always a fault.
+      timeoutSeconds: Math.max(Math.floor((idleMs * (0.5 + Math.random() / 4)) / 1000), 1),
+      onOpen: () => {
+        openedAtMs = this.#clock.now();
+        this.#setHealth({ state: "reachable" });
+      },
+    });
+    try {
+      for await (const event of events) {
+        if (event.type !== "BOOKMARK") {
+          const key = keyOf(event.object.metadata);
+          const entry = this.#entryOf(event.object);
+          if (event.type === "DELETED") this.#remove(key, entry);
+          else this.#put(key, entry);
+        }
+        this.#version = event.object.metadata.resourceVersion;
+        worked = true;
+      }
+    } finally {
+      worked ||= this.#clock.now() - openedAtMs >= SHORTEST_WATCH_MS;
+      if (worked) this.#failures = 0;
+    }
+    if (!worked) throw localError("Unreachable", `the server ends each watch of ${this.kind.plural} at once`);
+  }
+
+  /** What the cache should hold, given this version of an object. */
+  #entryOf(object: T): Entry<View> | undefined {
+    const { uid, resourceVersion: version } = object.metadata;
+    const key = keyOf(object.metadata);
+    const cached = this.#entries.get(key);
+    const known = cached?.uid === uid ? cached : undefined;
+    if (known?.version === version) return known;
+    try {
+      return { uid, version, view: this.options.project(object) };
+    } catch (error) {
+      this.options.logger.warn({ kind: this.kind.kind, key, error: describe(error) }, "skipped an unreadable object");
+      return known;
+    }
+  }
+
+  #put(key: string, entry: Entry<View> | undefined): void {
+    const before = this.#entries.get(key);
+    if (before === entry) return;
+    if (before && before.uid === entry?.uid) {
+      this.#entries.set(key, entry);
+      this.#notify(key, () => this.options.updated?.(entry.view, before.view));
+      return;
+    }
+    this.#remove(key, before);
+    if (!entry) return;
+    this.#entries.set(key, entry);
+    this.#notify(key, () => this.options.created?.(entry.view));
+  }
+
+  #remove(key: string, last: Entry<View> | undefined): void {
+    if (this.#entries.delete(key) && last) this.#notify(key, () => this.options.deleted?.(last.view));
+  }
+
+  #setHealth(health: Health): void {
+    const words = (of: Health): string => (of.state === "unreachable" ? of.cause.message : of.state);
+    if (words(health) === words(this.#health)) return;
+    this.#health = health;
+    this.#notify(undefined, () => this.options.healthChanged?.(health));
+  }
+
+  #notify(key: string | undefined, handler: () => void): void {
+    if (this.#stopping.signal.aborted) return;
+    try {
+      handler();
+    } catch (error) {
+      this.options.logger.error({ kind: this.kind.kind, key, err: error }, "an informer's handler failed");
+    }
+  }
+}
+
+function keyOf({ namespace, name }: Ref): string {
+  return namespace ? `${namespace}/${name}` : name;
+}

@@ -1,0 +1,130 @@
+import { once } from "node:events";
+import { type ClientHttp2Session, type ClientHttp2Stream, connect, type OutgoingHttpHeaders } from "node:http2";
+import type { TLSSocket } from "node:tls";
+import type { Cancel, Clock } from "../../runtime/clock.ts";
+import type { Credentials, Identity } from "../credentials/credentials.ts";
+import { describe, type KubeError, localError } from "../errors.ts";
+import { dial } from "./dial.ts";
+
+export interface ConnectionOptions {
+  readonly credentials: Credentials;
+  readonly clock: Clock;
+  readonly connectTimeoutMs: number;
+  readonly pingMs: number;
+  /** How far the server may run ahead of the reader of one stream. */
+  readonly windowBytes: number;
+}
+
+/** The least that an HTTP/2 server is advised to allow. */
+const MOST_STREAMS = 100;
+const CONNECTION_WINDOW_BYTES = 32 << 20;
+/** Node refuses new streams past this much unread data. The windows bound that already. */
+const SESSION_MEMORY_MB = 2048;
+
+/** One HTTP/2 connection, which ends itself when the server stops answering. */
+export class Connection {
+  /** Rejects with a KubeError. */
+  readonly ready: Promise<void>;
+  readonly #ended = new AbortController();
+  #session: ClientHttp2Session | undefined;
+  #cancelTimer: Cancel;
+  #mostStreams = MOST_STREAMS;
+  #users = 0;
+  #retired = false;
+
+  constructor(
+    private readonly options: ConnectionOptions,
+    readonly identity: Identity,
+    private readonly onEnd: () => void,
+  ) {
+    const { clock, connectTimeoutMs } = options;
+    this.#cancelTimer = clock.after(connectTimeoutMs, () => this.end(`no answer in ${connectTimeoutMs / 1000} s`));
+    this.ready = this.#open().catch((error) => {
+      this.end(describe(error));
+      throw this.failure(error);
+    });
+  }
+
+  /** Takes a place for one stream, if there is one. */
+  reserve(): boolean {
+    if (this.#retired || this.#users >= this.#mostStreams) return false;
+    this.#users++;
+    return true;
+  }
+
+  release(): void {
+    if (--this.#users === 0 && this.#retired) this.end("the connection was closed");
+  }
+
+  /** Undefined if the connection has begun to close since the place was reserved. */
+  request(headers: OutgoingHttpHeaders, hasBody: boolean): ClientHttp2Stream | undefined {
+    const session = this.#session;
+    if (session && !session.closed && !session.destroyed) return session.request(headers, { endStream: !hasBody });
+    this.retire();
+    return undefined;
+  }
+
+  /** Takes no new streams, and ends after those that it has. */
+  retire(): void {
+    this.#retired = true;
+    if (this.#users === 0) this.end("the connection was closed");
+  }
+
+  end(why: string): void {
+    if (this.#ended.signal.aborted) return;
+    this.#retired = true;
+    this.#cancelTimer();
+    this.#session?.destroy(new Error(why));
+    this.#ended.abort(why);
+    this.onEnd();
+  }
+
+  /** Words for a failure of this connection or of a stream on it. */
+  failure(error: unknown): KubeError {
+    const { server, proxy } = this.options.credentials;
+    const route = proxy ? `${server.origin} through the proxy ${proxy.origin}` : server.origin;
+    return localError("Unreachable", `cannot reach ${route}: ${this.#ended.signal.reason ?? describe(error)}`);
+  }
+
+  async #open(): Promise<void> {
+    const { credentials, windowBytes } = this.options;
+    const { signal } = this.#ended;
+    const socket = await dial(credentials, this.identity, signal);
+    const session = connect(credentials.server.origin, {
+      createConnection: () => socket,
+      settings: { initialWindowSize: windowBytes, enablePush: false },
+      maxSessionMemory: SESSION_MEMORY_MB,
+    });
+    this.#session = session;
+    session.on("error", (error) => this.end(describe(error)));
+    session.on("close", () => this.end("the connection was closed"));
+    session.on("goaway", () => {
+      this.#retired = true;
+    });
+    session.on("remoteSettings", ({ maxConcurrentStreams }) => {
+      this.#mostStreams = Math.min(maxConcurrentStreams || MOST_STREAMS, MOST_STREAMS);
+    });
+    await once(session, "remoteSettings", { signal });
+    session.setLocalWindowSize(CONNECTION_WINDOW_BYTES);
+    this.#cancelTimer();
+    this.#checkLater(session, socket, false);
+  }
+
+  /** Pings after one silent period and gives up after a second. Any byte counts: a reply may be behind much data. */
+  #checkLater(session: ClientHttp2Session, socket: TLSSocket, pinged: boolean): void {
+    const { clock, pingMs } = this.options;
+    const bytesRead = socket.bytesRead;
+    const check = (): void => {
+      // Node sends no ping after a GOAWAY.
+      if (session.closed || session.destroyed) return;
+      const silent = socket.bytesRead === bytesRead;
+      if (silent && pinged) return this.end(`no answer to a ping in ${pingMs / 1000} s`);
+      if (silent) session.ping(() => {});
+      this.#checkLater(session, socket, silent);
+    };
+    // Pending input is read first, so that a stall of this process is not blamed on the server.
+    this.#cancelTimer = clock.after(pingMs, () => {
+      this.#cancelTimer = clock.after(0, check);
+    });
+  }
+}

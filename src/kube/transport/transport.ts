@@ -1,0 +1,189 @@
+import type { OutgoingHttpHeaders } from "node:http2";
+import { type Clock, systemClock } from "../../runtime/clock.ts";
+import type { Credentials, Identity } from "../credentials/credentials.ts";
+import { errorFromResponse, KubeError } from "../errors.ts";
+import { Call } from "./call.ts";
+import { Exchange, type Head } from "./exchange.ts";
+import { Pool } from "./pool.ts";
+import { Slots } from "./slots.ts";
+
+export interface TransportOptions {
+  /** The most requests in flight; others wait their turn. Watches and logs do not count. Default 64. */
+  readonly concurrency?: number;
+  /** The deadline of a request that sets none. Default 30 s. */
+  readonly timeoutMs?: number;
+  /** Default 10 s. */
+  readonly connectTimeoutMs?: number;
+  /** A connection is pinged after this much silence, and dropped after as much again. Default 10 s. */
+  readonly pingMs?: number;
+  /** The server also records it as the manager of the fields that are written. */
+  readonly userAgent?: string;
+  readonly clock?: Clock;
+}
+
+export interface CallOptions {
+  readonly signal?: AbortSignal;
+  /** Covers the wait for a turn and every retry. For a stream, it covers only the opening. */
+  readonly timeoutMs?: number;
+  /** Yields to every other request: for Events and other writes that nothing waits on. */
+  readonly background?: boolean;
+}
+
+export interface Request {
+  readonly method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  readonly path: string;
+  readonly query?: Readonly<Record<string, string | number | boolean | undefined>>;
+  /** Sent as JSON. */
+  readonly body?: unknown;
+  readonly contentType?: string;
+}
+
+export interface StreamOptions extends Omit<CallOptions, "background"> {
+  /** Fails the stream after this much silence. */
+  readonly idleMs?: number;
+  /** Called when the server has accepted the request. */
+  readonly onOpen?: () => void;
+}
+
+/** Each lane has connections of its own, so a burst in one cannot hold up another. */
+type Lane = "request" | "watch" | "log";
+
+const MOST_ATTEMPTS = 10;
+
+/** Carries requests to one API server, and repeats those that are safe to repeat. */
+export class Transport {
+  readonly #clock: Clock;
+  readonly #timeoutMs: number;
+  readonly #headers: OutgoingHttpHeaders;
+  readonly #pathPrefix: string;
+  readonly #pools: Record<Lane, Pool>;
+  readonly #slots: Slots;
+  readonly #calls = new Set<Call>();
+  #closed = false;
+
+  constructor(
+    private readonly credentials: Credentials,
+    options: TransportOptions,
+  ) {
+    const { clock = systemClock, connectTimeoutMs = 10_000, pingMs = 10_000, userAgent = "muster" } = options;
+    const pool = (windowBytes: number): Pool => new Pool({ credentials, clock, connectTimeoutMs, pingMs, windowBytes });
+    // The server drops a watch that falls behind, so watches get a wide window. A log's reader may stall for good.
+    this.#pools = { request: pool(4 << 20), watch: pool(16 << 20), log: pool(256 << 10) };
+    this.#slots = new Slots(options.concurrency ?? 64);
+    this.#clock = clock;
+    this.#timeoutMs = options.timeoutMs ?? 30_000;
+    this.#headers = { ...credentials.headers, accept: "application/json, */*", "user-agent": userAgent };
+    this.#pathPrefix = credentials.server.pathname.replace(/\/+$/, "");
+  }
+
+  /** The body of the answer. Only the request lane waits for a turn. */
+  async send(lane: Lane, request: Request, options: CallOptions): Promise<string> {
+    const call = this.#begin(request, options);
+    const work = (): Promise<string> =>
+      this.#attempt(lane, call, request, async (exchange) => {
+        const text = await exchange.text();
+        exchange.close();
+        return text;
+      });
+    try {
+      return await (lane === "request" ? this.#slots.run(call, options.background ?? false, work) : work());
+    } finally {
+      this.#finish(call);
+    }
+  }
+
+  /** The body of the answer as it arrives. Nothing is sent until the first read. */
+  async *stream(lane: Lane, request: Request, options: StreamOptions): AsyncGenerator<Buffer, void> {
+    const call = this.#begin(request, options);
+    let exchange: Exchange | undefined;
+    try {
+      exchange = await this.#attempt(lane, call, request, async (opened) => opened);
+      options.onOpen?.();
+      for (;;) {
+        call.limit(options.idleMs);
+        const chunk = await exchange.read();
+        if (!chunk) return;
+        call.limit(undefined);
+        yield chunk;
+      }
+    } finally {
+      exchange?.close();
+      this.#finish(call);
+    }
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const call of this.#calls) call.cancel();
+    for (const pool of Object.values(this.#pools)) pool.close();
+  }
+
+  #begin({ method, path }: Request, { signal, timeoutMs = this.#timeoutMs }: CallOptions): Call {
+    const call = new Call(this.#clock, `${method} ${path}`, signal);
+    if (this.#closed) call.cancel();
+    call.limit(timeoutMs);
+    this.#calls.add(call);
+    return call;
+  }
+
+  #finish(call: Call): void {
+    call.finish();
+    this.#calls.delete(call);
+  }
+
+  /** Tries until the server accepts the request. Unless `accept` throws, the exchange is then its to close. */
+  async #attempt<T>(lane: Lane, call: Call, request: Request, accept: (exchange: Exchange) => Promise<T>): Promise<T> {
+    const { identities } = this.credentials;
+    const body = request.body === undefined ? undefined : JSON.stringify(request.body);
+    let renewed = false;
+    let reconnected = false;
+    for (let attempt = 1; ; attempt++) {
+      if (call.error) throw call.error;
+      const identity = await call.step(identities.current());
+      if (call.error) throw call.error;
+      const exchange = new Exchange(call, this.#pools[lane].reserve(identity));
+      let head: Head | undefined;
+      try {
+        head = await exchange.send(this.#headersOf(request, identity), body);
+        if (head.status < 300) return await accept(exchange);
+        throw errorFromResponse(head.status, await exchange.text());
+      } catch (error) {
+        const { turnedAway, sent } = exchange;
+        exchange.close();
+        if (!(error instanceof KubeError) || attempt === MOST_ATTEMPTS) throw error;
+        if (error.status === 401 && !renewed) {
+          renewed = true;
+          identities.reject(identity);
+        } else if (error.status === 429 && !error.hasCause("DisruptionBudget")) {
+          // The slot is kept meanwhile, which slows the other requests too.
+          const delayMs = retryDelayMs(head?.retryAfter, this.#clock.now());
+          if (delayMs >= call.leftMs) throw error;
+          await call.pause(delayMs);
+        } else if (error.reason === "Unreachable" && sent && !turnedAway && request.method === "GET" && !reconnected) {
+          reconnected = true;
+        } else if (!turnedAway) {
+          throw error;
+        }
+      }
+    }
+  }
+
+  #headersOf({ method, path, query = {}, body, contentType }: Request, identity: Identity): OutgoingHttpHeaders {
+    const search = new URLSearchParams();
+    for (const [name, value] of Object.entries(query)) if (value !== undefined) search.append(name, `${value}`);
+    return {
+      ...this.#headers,
+      ":method": method,
+      ":path": `${this.#pathPrefix}${path}${search.size > 0 ? `?${search}` : ""}`,
+      authorization: identity.authorization,
+      "content-type": body === undefined ? undefined : (contentType ?? "application/json"),
+    };
+  }
+}
+
+/** Retry-After is a number of seconds or a date. */
+function retryDelayMs(retryAfter: string | undefined, nowMs: number): number {
+  const text = retryAfter ?? "";
+  const delayMs = /^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - nowMs;
+  return Number.isNaN(delayMs) ? 1000 : delayMs;
+}
