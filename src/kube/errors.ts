@@ -66,8 +66,8 @@ export function excerpt(text: string): string {
   return line.length > 300 ? `${line.slice(0, 300)}…` : line;
 }
 
-export function describe(error: unknown): string {
+export function messageOf(error: unknown): string {
   // A host with several addresses fails with an AggregateError that has no message.
-  if (error instanceof AggregateError) return error.errors.map(describe).join("; ");
+  if (error instanceof AggregateError) return error.errors.map(messageOf).join("; ");
   return error instanceof Error ? error.message : String(error);
 }

@@ -2,7 +2,7 @@ import { type Backoff, backoffMs } from "../runtime/backoff.ts";
 import { type Clock, sleep, systemClock } from "../runtime/clock.ts";
 import type { Logger } from "../runtime/logger.ts";
 import type { KubeClient, Selection } from "./client.ts";
-import { describe, KubeError, localError } from "./errors.ts";
+import { KubeError, localError, messageOf } from "./errors.ts";
 import type { Kind } from "./objects/kinds.ts";
 import type { KubeObject, Ref } from "./objects/meta.ts";
 
@@ -106,7 +106,7 @@ export class Informer<T extends KubeObject, View> {
         }
         await this.#watch(this.#version);
       } catch (error) {
-        const cause = error instanceof KubeError ? error : localError("BadResponse", describe(error));
+        const cause = error instanceof KubeError ? error : localError("BadResponse", messageOf(error));
         if (cause.reason === "Cancelled") return;
         await sleep(this.#clock, this.#recover(cause), signal);
       }
@@ -181,7 +181,7 @@ export class Informer<T extends KubeObject, View> {
     try {
       return { uid, version, view: this.options.project(object) };
     } catch (error) {
-      this.options.logger.warn({ kind: this.kind.kind, key, error: describe(error) }, "skipped an unreadable object");
+      this.options.logger.warn({ kind: this.kind.kind, key, error: messageOf(error) }, "skipped an unreadable object");
       return known;
     }
   }

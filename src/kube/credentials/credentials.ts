@@ -2,7 +2,7 @@ import { X509Certificate } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { createSecureContext } from "node:tls";
 import type { Clock } from "../../runtime/clock.ts";
-import { describe, type KubeError, localError } from "../errors.ts";
+import { type KubeError, localError, messageOf } from "../errors.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -118,6 +118,6 @@ function checkCertificate({ cert, key }: Identity, nowMs: number): void {
   try {
     createSecureContext({ cert, key });
   } catch (error) {
-    throw badCredentials(`the client key is not a PEM key that matches the client certificate: ${describe(error)}`);
+    throw badCredentials(`the client key is not a PEM key that matches the client certificate: ${messageOf(error)}`);
   }
 }

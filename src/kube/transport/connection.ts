@@ -3,7 +3,7 @@ import { type ClientHttp2Session, type ClientHttp2Stream, connect, type Outgoing
 import type { TLSSocket } from "node:tls";
 import type { Cancel, Clock } from "../../runtime/clock.ts";
 import type { Credentials, Identity } from "../credentials/credentials.ts";
-import { describe, type KubeError, localError } from "../errors.ts";
+import { type KubeError, localError, messageOf } from "../errors.ts";
 import { dial } from "./dial.ts";
 
 export interface ConnectionOptions {
@@ -40,7 +40,7 @@ export class Connection {
     const { clock, connectTimeoutMs } = options;
     this.#cancelTimer = clock.after(connectTimeoutMs, () => this.end(`no answer in ${connectTimeoutMs / 1000} s`));
     this.ready = this.#open().catch((error) => {
-      this.end(describe(error));
+      this.end(messageOf(error));
       throw this.failure(error);
     });
   }
@@ -83,7 +83,7 @@ export class Connection {
   failure(error: unknown): KubeError {
     const { server, proxy } = this.options.credentials;
     const route = proxy ? `${server.origin} through the proxy ${proxy.origin}` : server.origin;
-    return localError("Unreachable", `cannot reach ${route}: ${this.#ended.signal.reason ?? describe(error)}`);
+    return localError("Unreachable", `cannot reach ${route}: ${this.#ended.signal.reason ?? messageOf(error)}`);
   }
 
   async #open(): Promise<void> {
@@ -96,7 +96,7 @@ export class Connection {
       maxSessionMemory: SESSION_MEMORY_MB,
     });
     this.#session = session;
-    session.on("error", (error) => this.end(describe(error)));
+    session.on("error", (error) => this.end(messageOf(error)));
     session.on("close", () => this.end("the connection was closed"));
     session.on("goaway", () => {
       this.#retired = true;
@@ -118,7 +118,10 @@ export class Connection {
       // Node sends no ping after a GOAWAY.
       if (session.closed || session.destroyed) return;
       const silent = socket.bytesRead === bytesRead;
-      if (silent && pinged) return this.end(`no answer to a ping in ${pingMs / 1000} s`);
+      if (silent && pinged) {
+        this.end(`no answer to a ping in ${pingMs / 1000} s`);
+        return;
+      }
       if (silent) session.ping(() => {});
       this.#checkLater(session, socket, silent);
     };
