@@ -11,6 +11,8 @@ export async function dial(credentials: Credentials, { cert, key }: Identity, si
   const { server, proxy, ca, insecure, serverName = hostOf(server) } = credentials;
   const first = proxy ?? server;
   let socket = connect({ host: hostOf(first), port: portOf(first), noDelay: true });
+  // Node 20 crashes if the socket beneath a TLS socket is destroyed during a read. So only the outermost is, and later.
+  signal.addEventListener("abort", () => setImmediate(() => socket.destroy()), { once: true });
   await established(socket, "connect", signal);
   if (proxy?.protocol === "https:") {
     socket = connectTls({ socket, ...expecting(hostOf(proxy)) });
@@ -20,14 +22,13 @@ export async function dial(credentials: Credentials, { cert, key }: Identity, si
 
   const trust = { ca, rejectUnauthorized: !insecure, ...expecting(serverName) };
   const secure = connectTls({ socket, cert, key, ...trust, ALPNProtocols: ["h2", "http/1.1"] });
+  socket = secure;
   await established(secure, "secureConnect", signal);
   if (secure.alpnProtocol !== "h2") throw new Error("it does not offer HTTP/2; let any load balancer pass TLS through");
   return secure;
 }
 
 async function established(socket: Socket, event: string, signal: AbortSignal): Promise<void> {
-  signal.addEventListener("abort", () => socket.destroy(), { once: true });
-  if (signal.aborted) socket.destroy();
   // Later errors are reported by whatever is layered on the socket.
   socket.on("error", () => {});
   // Unlike a ping, this also guards a connection that the server has begun to close.

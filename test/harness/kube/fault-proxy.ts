@@ -34,7 +34,7 @@ export class FaultProxy {
     return this.plane.writeKubeconfig({ ...parts, cluster: { ...parts.cluster, server: this.url } });
   }
 
-  /** Resets every connection, and each new one until `restore`. */
+  /** Resets every connection, and each new one until `heal`. */
   cut(): void {
     this.#mode = "cut";
     for (const socket of this.#links.keys()) socket.resetAndDestroy();
@@ -47,7 +47,7 @@ export class FaultProxy {
   }
 
   /** New connections work again. */
-  restore(): void {
+  heal(): void {
     this.#mode = "pass";
   }
 
