@@ -13,9 +13,10 @@ const times = (count, work) => Promise.all(Array.from({ length: count }, (_, ind
 const ask = (client, options?) => client.get(NAMESPACES, { name: "default" }, options);
 
 /** An open watch. `failure` resolves with the error that ends it. */
-function openWatch(client, options = {}) {
+async function openWatch(client) {
+  const { resourceVersion } = (await client.pages(NODES).next()).value.metadata;
   return new Promise((resolve) => {
-    const events = client.watch(NODES, { resourceVersion: "0", ...options, onOpen: () => resolve({ failure }) });
+    const events = client.watch(NODES, { resourceVersion, onOpen: () => resolve({ failure }) });
     const failure = (async () => {
       for await (const _ of events);
     })().catch((error) => error);
@@ -121,6 +122,21 @@ describeOnControlPlane("the transport on a bad network", () => {
     proxy.heal();
     const write = client.create(CONFIG_MAPS, { metadata: { name: "lost", namespace: "default" } });
     await Promise.all([ask(client), expect(write).rejects.toMatchObject({ reason: "Unreachable" })]);
+  });
+
+  it("survives readers that leave, and clients that close, in the middle of a read", async () => {
+    const namespace = await plane.namespace();
+    const { resourceVersion } = (await plane.client.pages(CONFIG_MAPS, { namespace }).next()).value.metadata;
+    await times(20, () => plane.client.create(CONFIG_MAPS, { metadata: { generateName: "c-", namespace } }));
+    for (let round = 0; round < 20; round++) {
+      const client = await connect();
+      const firsts = await times(30, async () => {
+        for await (const { type } of client.watch(CONFIG_MAPS, { namespace, resourceVersion })) return type;
+      });
+      client.close();
+      expect(firsts).toEqual(Array(30).fill("ADDED"));
+    }
+    await expect.poll(() => proxy.open).toBe(0);
   });
 
   it("explains an address that is not an API server's", async () => {

@@ -1,5 +1,11 @@
 import { once } from "node:events";
-import { type ClientHttp2Session, type ClientHttp2Stream, connect, type OutgoingHttpHeaders } from "node:http2";
+import {
+  type ClientHttp2Session,
+  type ClientHttp2Stream,
+  connect,
+  constants,
+  type OutgoingHttpHeaders,
+} from "node:http2";
 import type { TLSSocket } from "node:tls";
 import type { Cancel, Clock } from "../../runtime/clock.ts";
 import type { Credentials, Identity } from "../credentials/credentials.ts";
@@ -20,6 +26,14 @@ const MOST_STREAMS = 100;
 const CONNECTION_WINDOW_BYTES = 32 << 20;
 /** Node refuses new streams past this much unread data. The windows bound that already. */
 const SESSION_MEMORY_MB = 2048;
+
+/**
+ * Code that awaits a stream resumes inside Node's frame parser. Resetting a stream or ending a session from there
+ * frees memory that the parser goes on to use, and the process crashes.
+ */
+function afterParsing(work: () => void): void {
+  setImmediate(work);
+}
 
 /** One HTTP/2 connection, which ends itself when the server stops answering. */
 export class Connection {
@@ -52,8 +66,17 @@ export class Connection {
     return true;
   }
 
-  release(): void {
-    if (--this.#users === 0 && this.#retired) this.end("the connection was closed");
+  /** Gives the place back, resetting the stream that is still in it, if any. */
+  release(unfinished: ClientHttp2Stream | undefined): void {
+    if (unfinished) {
+      afterParsing(() => {
+        unfinished.close(constants.NGHTTP2_CANCEL);
+        unfinished.destroy();
+        this.release(undefined);
+      });
+    } else if (--this.#users === 0 && this.#retired) {
+      this.end("the connection was closed");
+    }
   }
 
   /** Undefined if the connection has begun to close since the place was reserved. */
@@ -74,7 +97,9 @@ export class Connection {
     if (this.#ended.signal.aborted) return;
     this.#retired = true;
     this.#cancelTimer();
-    this.#session?.destroy(new Error(why));
+    const session = this.#session;
+    this.#session = undefined;
+    afterParsing(() => session?.destroy(new Error(why)));
     this.#ended.abort(why);
     this.onEnd();
   }
@@ -90,6 +115,7 @@ export class Connection {
     const { credentials, windowBytes } = this.options;
     const { signal } = this.#ended;
     const socket = await dial(credentials, this.identity, signal);
+    signal.throwIfAborted();
     const session = connect(credentials.server.origin, {
       createConnection: () => socket,
       settings: { initialWindowSize: windowBytes, enablePush: false },
@@ -105,6 +131,7 @@ export class Connection {
       this.#mostStreams = Math.min(maxConcurrentStreams || MOST_STREAMS, MOST_STREAMS);
     });
     await once(session, "remoteSettings", { signal });
+    signal.throwIfAborted();
     session.setLocalWindowSize(CONNECTION_WINDOW_BYTES);
     this.#cancelTimer();
     this.#checkLater(session, socket, false);

@@ -75,11 +75,7 @@ export class Exchange {
   close(): void {
     // Silence may be the connection's fault, and a ping would take longer to tell.
     if (this.sent && this.call.error?.reason === "DeadlineExceeded") this.connection.retire();
-    if (!this.#ended) {
-      this.#stream?.close(constants.NGHTTP2_CANCEL);
-      this.#stream?.destroy();
-    }
-    this.connection.release();
+    this.connection.release(this.#ended ? undefined : this.#stream);
   }
 
   #progress(): Promise<void> {
