@@ -1,12 +1,12 @@
 import { type Backoff, backoffMs } from "../runtime/backoff.ts";
-import { type Clock, sleep, systemClock } from "../runtime/clock.ts";
+import { type Cancel, type Clock, sleep, systemClock } from "../runtime/clock.ts";
 import type { Logger } from "../runtime/logger.ts";
 import type { KubeClient, Selection } from "./client.ts";
 import { KubeError, localError, messageOf } from "./errors.ts";
 import type { Kind } from "./objects/kinds.ts";
 import type { KubeObject, Ref } from "./objects/meta.ts";
 
-/** Reachable means that a watch is open. Otherwise the cache holds what was last seen. */
+/** Reachable means that changes are being followed. Otherwise the cache holds what was last seen. */
 export type Health =
   { readonly state: "connecting" | "reachable" } | { readonly state: "unreachable"; readonly cause: KubeError };
 
@@ -35,7 +35,7 @@ interface Entry<View> {
 
 const BACKOFF: Backoff = { firstMs: 250, longestMs: 15_000 };
 /** A watch that ends sooner, having said nothing, has failed. */
-const SHORTEST_WATCH_MS = 900;
+const SHORTEST_WATCH_MS = 500;
 
 /** Keeps a copy of some objects up to date, from its creation until `stop`. Handlers run after the copy has changed. */
 export class Informer<T extends KubeObject, View> {
@@ -100,11 +100,10 @@ export class Informer<T extends KubeObject, View> {
     const { signal } = this.#stopping;
     while (!signal.aborted) {
       try {
-        if (this.#version === undefined) {
-          this.#version = await this.#list();
-          onListed();
-        }
-        await this.#watch(this.#version);
+        const resuming = this.#version !== undefined;
+        this.#version ??= await this.#list();
+        onListed();
+        await this.#watch(this.#version, resuming);
       } catch (error) {
         const cause = error instanceof KubeError ? error : localError("BadResponse", messageOf(error));
         if (cause.reason === "Cancelled") return;
@@ -138,10 +137,15 @@ export class Informer<T extends KubeObject, View> {
     return version;
   }
 
-  async #watch(resourceVersion: string): Promise<void> {
+  async #watch(resourceVersion: string, resuming: boolean): Promise<void> {
     const { idleMs = 90_000 } = this.options;
-    let openedAtMs = Number.POSITIVE_INFINITY;
     let worked = false;
+    let cancelWait: Cancel | undefined;
+    const works = (): void => {
+      worked = true;
+      this.#failures = 0;
+      this.#setHealth({ state: "reachable" });
+    };
     const events = this.client.watch(this.kind, {
       ...this.#selection,
       resourceVersion,
@@ -149,8 +153,9 @@ export class Informer<T extends KubeObject, View> {
       // Not every kind has bookmarks. The server is asked to end the watch first, so silence is always a fault.
       timeoutSeconds: Math.max(Math.floor((idleMs * (0.5 + Math.random() / 4)) / 1000), 1),
       onOpen: () => {
-        openedAtMs = this.#clock.now();
-        this.#setHealth({ state: "reachable" });
+        cancelWait = this.#clock.after(SHORTEST_WATCH_MS, works);
+        // The server accepts a watch first, and only then says that it is too late to resume.
+        if (!resuming) this.#setHealth({ state: "reachable" });
       },
     });
     try {
@@ -162,11 +167,10 @@ export class Informer<T extends KubeObject, View> {
           else this.#put(key, entry);
         }
         this.#version = event.object.metadata.resourceVersion;
-        worked = true;
+        if (!worked) works();
       }
     } finally {
-      worked ||= this.#clock.now() - openedAtMs >= SHORTEST_WATCH_MS;
-      if (worked) this.#failures = 0;
+      cancelWait?.();
     }
     if (!worked) throw localError("Unreachable", `the server ends each watch of ${this.kind.plural} at once`);
   }

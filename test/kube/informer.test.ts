@@ -113,7 +113,9 @@ describeOnControlPlane("an informer", () => {
     const [gone, replaced] = await Promise.all(
       ["gone", "same-name", "kept"].map((name) => createFakeNode(plane.client, name)),
     );
-    const watcher = await inform(NODES, { project: ({ metadata }) => metadata.name });
+    const sizesWhenReachable = [];
+    const healthChanged = ({ state }) => state === "reachable" && sizesWhenReachable.push(watcher.informer.size);
+    const watcher = await inform(NODES, { project: ({ metadata }) => metadata.name, healthChanged });
     await whileExpiring(watcher, async () => {
       watcher.seen.length = 0;
       await plane.client.delete(NODES, gone.metadata);
@@ -123,6 +125,7 @@ describeOnControlPlane("an informer", () => {
     await expect.poll(() => watcher.seen).toEqual(["deleted gone", "deleted same-name", "created same-name"]);
     expect(watcher.lists()).toBeGreaterThan(1);
     expect([watcher.informer.size, watcher.informer.get(replaced.metadata)]).toEqual([2, undefined]);
+    await expect.poll(() => sizesWhenReachable).toEqual([3, 2]);
   });
 
   it("K5: reports the two of five that finished during a disconnection that ends in 410", async () => {
