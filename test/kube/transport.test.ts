@@ -124,17 +124,15 @@ describeOnControlPlane("the transport on a bad network", () => {
     await Promise.all([ask(client), expect(write).rejects.toMatchObject({ reason: "Unreachable" })]);
   });
 
-  it("survives readers that leave, and clients that close, in the middle of a read", async () => {
-    const namespace = await plane.namespace();
-    const { resourceVersion } = (await plane.client.pages(CONFIG_MAPS, { namespace }).next()).value.metadata;
-    await times(20, () => plane.client.create(CONFIG_MAPS, { metadata: { generateName: "c-", namespace } }));
-    for (let round = 0; round < 20; round++) {
+  // In Node 20, a stream that is reset while a frame is being parsed corrupts the heap.
+  it("survives being cancelled and closed by code that an answer has just woken", async () => {
+    for (let round = 0; round < 100; round++) {
       const client = await connect();
-      const firsts = await times(30, async () => {
-        for await (const { type } of client.watch(CONFIG_MAPS, { namespace, resourceVersion })) return type;
-      });
+      const cancel = new AbortController();
+      const stop = () => (round % 2 === 0 ? cancel.abort() : client.close());
+      const outcomes = await times(30, () => ask(client, cancel).then(stop, (error) => error.reason));
+      expect(outcomes).toContain("Cancelled");
       client.close();
-      expect(firsts).toEqual(Array(30).fill("ADDED"));
     }
     await expect.poll(() => proxy.open).toBe(0);
   });
