@@ -4,6 +4,7 @@ export const LIMITS = {
   itemsPerCall: 10_000,
   yamlDepth: 64,
   yamlAliases: 10_000,
+  yamlTokens: 2_000_000,
   nameLength: 128,
   groupNameLength: 32,
   groups: 64,
