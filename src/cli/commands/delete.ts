@@ -14,7 +14,7 @@ export function addDelete(program: Command): void {
     .description("Delete a job with its logs, a queue or a cluster. One that still has work needs --force.")
     .addArgument(kindArgument(KINDS))
     .argument("<name>", "for a job, an id or a name")
-    .option("--force", "even if it has work: it goes once that has ended")
+    .option("--force", "even if it has work: stop a job, drain a queue, or stop watching a cluster")
     .addOption(outputOption())
     .addHelpText("after", examples("muster delete job train", "muster delete queue research.vision --force"))
     .action(remove);

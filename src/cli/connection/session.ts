@@ -32,24 +32,19 @@ function caller(): Caller {
   return { workingDir: process.cwd(), env: Object.fromEntries(env) };
 }
 
-/**
- * Repeats work that is safe to repeat while the server is away, for about a minute or for `most` tries.
- * Long work calls `reached` when it hears from the server, which starts the count anew.
- */
-export async function persist<Result>(
-  work: (reached: () => void) => Promise<Result>,
-  most = MOST_RECONNECTS,
-): Promise<Result> {
-  let failures = 0;
-  for (;;) {
+/** Repeats work that is safe to repeat while the server is away, for about a minute or for `most` tries. */
+export async function persist<Result>(work: () => Promise<Result>, most = MOST_RECONNECTS): Promise<Result> {
+  for (let failures = 1; ; failures++) {
     try {
-      return await work(() => {
-        failures = 0;
-      });
+      return await work();
     } catch (error) {
-      if (!(error instanceof MusterError) || error.code !== "Unavailable" || ++failures >= most) throw error;
+      if (!isOutage(error) || failures >= most) throw error;
       if (failures === 5) note(`${error.message}; still trying`);
       await sleep(systemClock, backoffMs(RECONNECT, failures));
     }
   }
+}
+
+export function isOutage(error: unknown): error is MusterError {
+  return error instanceof MusterError && error.code === "Unavailable";
 }

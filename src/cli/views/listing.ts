@@ -1,6 +1,8 @@
 import type { Kinds, MusterClient } from "../../client/client.ts";
+import { MusterError } from "../../model/errors.ts";
 import { LIMITS } from "../../model/limits.ts";
 import type { Page } from "../../model/schemas/requests.ts";
+import { UsageError } from "../exit.ts";
 import type { Item, Kind } from "./view.ts";
 
 export type Query<K extends Kind> = Partial<Kinds[K]["query"]>;
@@ -16,9 +18,14 @@ export async function fetchUpTo<K extends Kind>(
   let next: string | undefined;
   do {
     const limit = Math.min(most - items.length, LIMITS.pageSize);
-    const page = await client.list(kind, { ...query, limit, cursor: next });
+    const page = await client.list(kind, { ...query, limit, cursor: next }).catch(blameFilters);
     items.push(...page.items);
     next = page.next;
   } while (next !== undefined && items.length < most);
   return { items, next };
+}
+
+/** All that can be invalid in a listing is a filter that was typed. */
+function blameFilters(error: unknown): never {
+  throw error instanceof MusterError && error.code === "Invalid" ? new UsageError(error.message) : error;
 }

@@ -23,7 +23,7 @@ export const nodes: ObjectView<"nodes"> = {
     { title: "LABELS", cell: ({ metadata }) => cell.pairs(metadata.labels), wide: true },
     { title: "REASON", cell: ({ status }) => cell.reason(status) },
   ],
-  key: ({ metadata }) => metadata.name,
+  key: ({ metadata }) => `${metadata.cluster}/${metadata.name}`,
   events: ({ metadata }) => ({ kind: "Node", name: metadata.name }),
   facts: ({ metadata, status }) => [
     ["Name", metadata.name],
