@@ -1,0 +1,76 @@
+import { afterAll, expect, test } from "vitest";
+import { Installation } from "../harness/muster.ts";
+import { manifest } from "./jobs.ts";
+
+const muster = new Installation();
+afterAll(() => muster.cleanup());
+
+test("submit prints an id for each job, from files and standard input", async () => {
+  muster.write("one.yaml", manifest("one", "[echo, one]"));
+  const ids = await muster.ok(["submit", "--wait", "one.yaml", "-"], {
+    input: manifest("two", "[true]", "after: [one]"),
+  });
+  const jobs = await Promise.all(ids.split("\n").map((id) => muster.json(["get", "job", id])));
+  expect(jobs.map(({ metadata, status }) => `${metadata.name} ${status.state}`)).toEqual([
+    "one Completed",
+    "two Completed",
+  ]);
+});
+
+test("a file from Windows runs, with its words spelt as they were written", async () => {
+  const text = manifest("windows", "[echo, 1.10, 0755, no, grüß]").replaceAll("\n", "\r\n");
+  muster.write("windows.yaml", Buffer.from(`\uFEFF${text}`, "utf16le"));
+  expect(await muster.ok(["logs", await muster.ok(["submit", "--wait", "windows.yaml"])])).toBe("1.10 0755 no grüß");
+});
+
+test.each([
+  ["retrys: 1", /^bad.yaml:15:3: unknown field "retrys" in spec; did you mean "retries"\?\n$/],
+  ["queue: nowhere", /^bad.yaml:15:3: .*nowhere/],
+  ["after: [bad]", /^bad.yaml:15:\d+: .*bad/],
+  ["timeLimit: 1:30", /^bad.yaml:15:3: .*could mean two things/],
+  ["queue: [", /^bad.yaml:16:1: /],
+])("%s is shown at its line, and nothing is made", async (line, message) => {
+  muster.write("bad.yaml", `${manifest("good", "[true]")}---\n${manifest("bad", "[true]", line)}`);
+  for (const command of ["submit", "apply"]) {
+    expect(await muster.run([command, "bad.yaml"])).toEqual({
+      code: 1,
+      stdout: "",
+      stderr: expect.stringMatching(message),
+    });
+  }
+  expect((await muster.run(["get", "job", "good"])).code).toBe(1);
+});
+
+test.each([
+  ["missing.yaml", "missing.yaml: cannot be read: no such file or directory\n"],
+  [".", ".: cannot be read: illegal operation on a directory\n"],
+  ["-", "<stdin>: has no manifest in it\n"],
+  ["/dev/zero", "/dev/zero: is larger than the limit of 16 MiB\n"],
+])("submit %s names the cause", async (file, stderr) => {
+  expect(await muster.run(["submit", file])).toEqual({ code: 1, stdout: "", stderr });
+});
+
+test("submit fails for a rejected job, and with --wait for a failed one", async () => {
+  const huge = manifest("huge", "[true]").replace("0.01", "100000");
+  expect(await muster.run(["submit", "-"], { input: huge })).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/^huge can never start: .*Try/),
+  });
+  const { code, stdout } = await muster.run(["submit", "--wait", "-o", "json", "-"], {
+    input: manifest("f", "[false]"),
+  });
+  expect(JSON.parse(stdout).items).toMatchObject([{ status: { state: "Failed", exitCode: 1 } }]);
+  expect(code).toBe(1);
+});
+
+test("apply creates and updates, and what get prints applies with no change", async () => {
+  const queue = (weight) => `{kind: Queue, metadata: {name: lab, labels: {v: 1.10}}, spec: {weight: ${weight}}}`;
+  expect(await muster.ok(["apply", "-f", muster.write("q.yaml", queue(1))])).toBe("queue lab created");
+  expect(await muster.ok(["apply", "q.yaml"])).toBe("queue lab unchanged");
+  expect(await muster.ok(["apply", "-"], { input: queue(2) })).toBe("queue lab updated");
+  for (const format of ["yaml", "json"]) {
+    const input = await muster.ok(["get", "queues", "-l", "v=1.10", "-o", format]);
+    expect(await muster.ok(["apply", "-"], { input })).toBe("queue lab unchanged");
+  }
+  expect(await muster.ok(["delete", "queue", "lab"])).toBe("queue lab deleted");
+});
