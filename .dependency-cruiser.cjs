@@ -1,5 +1,5 @@
 // The import rules of docs/architecture.md: each room, and what of ours it may import.
-const CONTRACT = "executors/(contract|registry)\\.ts$";
+const CONTRACT = "executors/(contract|pods|registry)\\.ts$";
 const rooms = {
   model: [],
   runtime: [],
@@ -12,7 +12,7 @@ const rooms = {
   api: ["model/", "runtime/", "formats/", "control/"],
   client: ["model/", "runtime/"],
   home: ["model/", "runtime/"],
-  cli: ["model/", "runtime/", "client/", "formats/", "home/", "server\\.ts$"],
+  cli: ["model/", "runtime/", "client/", "formats/", "home/", "kube/credentials/", "server\\.ts$"],
 };
 
 module.exports = {

@@ -26,7 +26,7 @@ import type { World } from "./world.ts";
 /** How many tasks one turn places, so that requests are answered in between. */
 const PASS_BUDGET = 1000;
 
-export interface ControlOptions extends LinkSettings {
+export interface ControlOptions extends Pick<LinkSettings, "dataDir"> {
   readonly store: Store;
   readonly executors: ExecutorRegistry;
   readonly clock: Clock;
@@ -96,7 +96,7 @@ function assemble(options: ControlOptions, lastEventId: number): World {
   const world = { clock, log, newJobId, ledger, jobs, history: store.history, scheduler: new Scheduler() } as World;
   return Object.assign(world, {
     queues: new Queues(world, catalog.queues),
-    clusters: new Clusters(world, catalog, options),
+    clusters: new Clusters(world, catalog, { dataDir: options.dataDir, installation: store.installation }),
     cleanups: new Cleanups(world),
   });
 }

@@ -6,6 +6,8 @@ export interface ExecutorKind<Options = unknown> {
   /** What a Cluster's `spec.executor` says. */
   readonly name: string;
   readonly capabilities: readonly Capability[];
+  /** Options whose values are never shown again. */
+  readonly secretOptions?: readonly string[];
   /** Checks a Cluster's `spec.options`, and throws an error that names what is wrong. */
   parseOptions(options: Readonly<Record<string, unknown>>): Options;
   /** Does no I/O. Muster makes a new executor each time it connects to the cluster. */
@@ -17,6 +19,8 @@ export interface ExecutorContext<Options = unknown> {
   readonly options: Options;
   /** A private folder for this cluster, the same after a restart. It may not exist yet. */
   readonly dataDir: string;
+  /** The same for all clusters of one database. It tells this Muster's work from another's. */
+  readonly installation: string;
   readonly log: Logger;
 }
 
@@ -32,9 +36,11 @@ export interface Executor {
    * until `close`. Reporting something twice does no harm.
    */
   watch(report: (observation: Observation) => void): Promise<void>;
+  /** For an executor that knows a gang's addresses before `prepare`. It does no I/O. */
+  rendezvous?(group: GroupSpec): Rendezvous;
   /**
    * Readies a whole gang and starts none of it. Throwing gives the room back, and the job tries again later.
-   * The tasks' `env` does not have the rendezvous yet.
+   * Unless there is `rendezvous`, the tasks' `env` does not have the gang's addresses yet.
    */
   prepare?(tasks: readonly TaskLaunch[]): Promise<Preparation>;
   /** Starts the task unless it was started before. A task that cannot start is reported as ended; throw to be retried. */
@@ -44,7 +50,11 @@ export interface Executor {
   /** The task's end is stored, so it need not be reported again. Its log stays. */
   forget?(taskId: string): void;
   /** With the `logs` capability. `follow` waits for a task that is about to start, and reads until it has ended. */
-  logs?(task: TaskRef, options: { readonly follow: boolean; readonly signal: AbortSignal }): AsyncIterable<Output>;
+  logs?(task: TaskRef, options: LogOptions): AsyncIterable<Output>;
+  /** The job ended and its `ttl` has passed: removes its pods and volumes, and keeps its logs. */
+  collect?(jobId: string): Promise<void>;
+  /** With the `nodeChanges` capability. Resolves once the changed node has been reported. */
+  changeNode?(name: string, change: NodeChange): Promise<void>;
   /** The job was deleted: removes all that is left of it. */
   purge?(jobId: string): Promise<void>;
   /** Stops reporting and lets go of connections, at any stage. Tasks go on running. */
@@ -57,23 +67,70 @@ export interface TaskRef {
   readonly jobId: string;
 }
 
-export interface TaskLaunch extends TaskRef {
+/** What all tasks of one group have in common. */
+export interface GroupSpec {
+  readonly jobId: string;
+  readonly jobName: string;
   readonly group: string;
+  /** How many tasks the whole job has. */
+  readonly jobSize: number;
+  /** In thousandths: one cpu is 1000n, and so is one byte of memory. */
+  readonly resources: ReadonlyMap<string, bigint>;
+  readonly nodeSelector?: Readonly<Record<string, string>>;
+  readonly image?: string;
+  readonly command?: readonly string[];
+  readonly workingDir?: string;
+  readonly gracePeriodMs: number;
+  /** Its queue's, as of its submission. Absent means the cluster's. */
+  readonly namespace?: string;
+  /** Variables whose values are the cluster's secrets. With the `secrets` capability. */
+  readonly secretEnv?: Readonly<Record<string, { readonly secret: string; readonly key: string }>>;
+  /** With the `volumes` or `claims` capability. */
+  readonly volumes?: readonly Volume[];
+  /** With the `podTemplates` capability. */
+  readonly podTemplate?: Readonly<Record<string, unknown>>;
+}
+
+/**
+ * Either one that is made for the job (`name` and `size`), or a `claim` that exists. A task finds the first kind's
+ * path in MUSTER_VOLUME_NAME, which is `mountPath` unless the executor changes it.
+ */
+export interface Volume {
+  readonly name?: string;
+  readonly size?: string;
+  readonly storageClass?: string;
+  readonly accessMode?: "ReadWriteOnce" | "ReadWriteMany";
+  readonly claim?: string;
+  readonly mountPath: string;
+  readonly readOnly?: boolean;
+}
+
+export interface TaskLaunch extends TaskRef, GroupSpec {
   readonly index: number;
   readonly attempt: number;
   readonly node: string;
   /** The ids of the node's GPUs that are this task's. */
   readonly gpus: readonly string[];
-  /** In thousandths: one cpu is 1000n, and so is one byte of memory. */
-  readonly resources: ReadonlyMap<string, bigint>;
-  readonly image?: string;
-  readonly command?: readonly string[];
   /** The group's variables, and Muster's own. */
   readonly env: Readonly<Record<string, string>>;
-  readonly workingDir?: string;
-  readonly gracePeriodMs: number;
+  /** Present if it is one of a gang that has one. */
+  readonly rendezvous?: Rendezvous;
   /** The submitter's directory and environment. Only for tasks that run on the server's own machine. */
   readonly caller?: { readonly workingDir: string; readonly env: Readonly<Record<string, string>> };
+}
+
+export interface LogOptions {
+  readonly follow: boolean;
+  /** With the `images` capability; default: the main one. */
+  readonly container?: string;
+  readonly signal: AbortSignal;
+}
+
+export interface NodeChange {
+  /** Null removes a label. */
+  readonly labels?: Readonly<Record<string, string | null>>;
+  /** Whether it takes no new work. Nothing is evicted. */
+  readonly drained?: boolean;
 }
 
 export type Preparation =
@@ -103,16 +160,28 @@ export interface TaskEnd {
   readonly exitCode?: number;
   /**
    * Absent when the exit code says it all. Lost: it vanished, or never ran. Evicted: its node was taken away, which
-   * spends no retry. Refused: it can never start here, so its job fails.
+   * spends no retry. Refused: it can never start here, so its job fails. Deferred: it cannot start just now and has left
+   * nothing behind, so its room is given back and its job backs off, which spends no retry.
    */
-  readonly reason?: "OOMKilled" | "Lost" | "Evicted" | "Refused";
+  readonly reason?: "OOMKilled" | "Lost" | "Evicted" | "Refused" | "Deferred";
   readonly message?: string;
+  /** The cluster's own word for its state. */
+  readonly rawStatus?: string;
 }
 
 export type Observation =
   | { readonly type: "node"; readonly node: NodeDescription }
   | { readonly type: "nodeGone"; readonly name: string }
-  | { readonly type: "taskStarted"; readonly taskId: string; readonly atMs: number }
+  /** It is on its node and has not started. If it stays `stuck` for its job's `pendingTtl`, the job fails. */
+  | {
+      readonly type: "taskWaiting";
+      readonly taskId: string;
+      readonly reason: string;
+      readonly message: string;
+      readonly stuck: boolean;
+      readonly rawStatus?: string;
+    }
+  | { readonly type: "taskStarted"; readonly taskId: string; readonly atMs: number; readonly rawStatus?: string }
   | ({ readonly type: "taskEnded"; readonly taskId: string; readonly atMs: number } & TaskEnd)
   /** The executor can no longer tell what happens. Muster closes it and connects anew; tasks keep their room. */
   | { readonly type: "unreachable"; readonly message: string };

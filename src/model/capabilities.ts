@@ -3,6 +3,11 @@ export const CAPABILITIES = {
   processes: "run a command without an image",
   images: "run container images",
   logs: "show logs",
+  volumes: "make volumes",
+  claims: "mount claims",
+  secrets: "read secrets",
+  podTemplates: "apply a podTemplate",
+  nodeChanges: "label or drain nodes",
 } as const;
 
 export type Capability = keyof typeof CAPABILITIES;

@@ -13,6 +13,7 @@ export const LIMITS = {
   retries: 1_000,
   dependencies: 10_000,
   labels: 64,
+  volumes: 32,
   resources: 32,
   queueDepth: 16,
   /** Linux refuses to start a program with a longer argument or variable. */

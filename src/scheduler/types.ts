@@ -1,10 +1,8 @@
+import type { Needs, NodeTraits } from "../model/needs.ts";
 import type { Amounts } from "../model/resources.ts";
 
 /** What one task needs. */
-export interface Shape {
-  readonly resources: Amounts;
-  readonly nodeSelector?: Readonly<Record<string, string>>;
-}
+export type Shape = Needs;
 
 /** The part of a job that waits for room. */
 export interface Demand {
@@ -21,6 +19,8 @@ export interface Demand {
 
 export interface DemandGroup {
   readonly shape: Shape;
+  /** What a task needs on particular clusters, where that is not `shape`. */
+  readonly shapeOn?: ReadonlyMap<string, Shape>;
   readonly waiting: number;
   /** How many of them must be placed in one step with those of the other groups. The rest go one by one. */
   readonly together: number;
@@ -33,6 +33,7 @@ export interface NodeSpec {
   readonly capacity: Amounts;
   readonly gpus: readonly { readonly id: string; readonly model?: string }[];
   readonly labels: Readonly<Record<string, string>>;
+  readonly traits?: NodeTraits;
   readonly schedulable: boolean;
 }
 

@@ -22,6 +22,8 @@ export interface JobDefinition {
   readonly caller?: Caller;
   /** It came from the server's own machine, so it may run there without naming the cluster. */
   readonly fromOwnMachine: boolean;
+  /** Its queue's, when it was submitted. */
+  readonly namespace?: string;
   /** For each group of a retried array, the tasks that succeeded in the jobs before. */
   readonly succeeded?: readonly (readonly IndexRange[])[];
 }

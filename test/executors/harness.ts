@@ -41,6 +41,8 @@ export class Driver {
     return {
       id: `${jobId}-${group}-${index}-${attempt}`,
       jobId,
+      jobName: "test",
+      jobSize: 1,
       group,
       index,
       attempt,

@@ -16,6 +16,7 @@ const RECONNECT = { firstMs: 200, longestMs: 30_000 };
 const STEADY_MS = 10_000;
 
 export interface LinkSettings {
+  readonly installation: string;
   readonly dataDir: (cluster: string) => string;
 }
 
@@ -142,7 +143,8 @@ export class ClusterLink {
   }
 
   #context(options: unknown): ExecutorContext {
-    return { cluster: this.name, options, dataDir: this.settings.dataDir(this.name), log: this.world.log };
+    const { dataDir, installation } = this.settings;
+    return { cluster: this.name, options, dataDir: dataDir(this.name), installation, log: this.world.log };
   }
 
   /** After a reconnection some events do not apply, and change nothing. */

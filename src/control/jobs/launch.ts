@@ -1,32 +1,53 @@
-import type { Rendezvous, TaskLaunch } from "../../executors/contract.ts";
+import type { GroupSpec, Rendezvous } from "../../executors/contract.ts";
+import type { HeldLaunch } from "../../executors/pods.ts";
 import { LIMITS } from "../../model/limits.ts";
+import { toAmounts } from "../../model/resources.ts";
+import { volumeVariable } from "../../model/schemas/volume.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
 
 type Variables = Record<string, string>;
 
-/** What an executor needs to run a task that has a node. */
-export function launchOf(task: LiveTask): TaskLaunch {
-  const { job, hold, record } = task;
-  if (!hold) throw new Error(`task ${record.id} is ${record.state}, and has no node`);
-  const { id, group, index, attempt } = record;
-  const { image, command, env, workingDir } = job.group(task.group);
+export function groupSpecOf(job: LiveJob, at: number): GroupSpec {
+  const { name, resources, nodeSelector, image, command, env = {}, workingDir, podTemplate } = job.group(at);
+  const secrets = Object.entries(env).flatMap(([key, value]) => (typeof value === "string" ? [] : [[key, value]]));
   return {
-    id,
     jobId: job.id,
-    group,
-    index,
-    attempt,
-    node: hold.node,
-    gpus: hold.gpus,
-    resources: hold.shape.resources,
+    jobName: job.record.name,
+    group: name,
+    jobSize: job.spec.groups.reduce((sum, { replicas }) => sum + replicas, 0),
+    resources: job.shapes[at]?.resources ?? toAmounts(resources),
+    nodeSelector,
     image,
     command,
     workingDir,
     gracePeriodMs: job.gracePeriodMs,
+    namespace: job.definition.namespace,
+    secretEnv: secrets.length > 0 ? Object.fromEntries(secrets) : undefined,
+    volumes: job.spec.volumes,
+    podTemplate,
+  };
+}
+
+/** What an executor needs to run a task that has a node. */
+export function launchOf(task: LiveTask): HeldLaunch {
+  const { job, hold, record } = task;
+  if (!hold) throw new Error(`task ${record.id} is ${record.state}, and has no node`);
+  const { id, group, index, attempt } = record;
+  const plain = Object.entries(job.group(task.group).env ?? {}).filter(([, value]) => typeof value === "string");
+  const volumes = job.spec.volumes?.flatMap(({ name, mountPath }) => (name ? [[volumeVariable(name), mountPath]] : []));
+  return {
+    ...groupSpecOf(job, task.group),
+    id,
+    index,
+    attempt,
+    node: hold.node,
+    gpus: hold.gpus,
+    held: hold.shape,
+    rendezvous: job.record.rendezvous,
     caller: job.definition.caller,
     env: {
       ...(job.isArray ? {} : gangVariables(task)),
-      ...env,
+      ...Object.fromEntries([...plain, ...(volumes ?? [])]),
       MUSTER_JOB_ID: job.id,
       MUSTER_JOB_NAME: job.record.name,
       MUSTER_GROUP: group,

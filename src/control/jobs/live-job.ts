@@ -21,7 +21,10 @@ export function taskName({ group, index }: TaskRecord): string {
 }
 
 export function shapeOf({ resources, nodeSelector }: Group): Shape {
-  return { resources: new Map([...toAmounts(resources)].filter(([, amount]) => amount > 0n)), nodeSelector };
+  return {
+    resources: new Map([...toAmounts(resources)].filter(([, amount]) => amount > 0n)),
+    rules: nodeSelector && { nodeSelector },
+  };
 }
 
 /** A job that has not ended. Its tasks are only a count until they are given room. */

@@ -29,6 +29,17 @@ export const queueName = patterned(
   `use up to ${LIMITS.queueDepth} parts joined by dots, each of letters, digits, "_" and "-"`,
 );
 
+export function dnsLabel(maxLength = 63): z.ZodString {
+  return patterned(/^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/, maxLength, 'use lower-case letters, digits and "-"');
+}
+
+/** The name of something in a Kubernetes cluster. */
+export const objectName = patterned(
+  /^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/,
+  253,
+  'use lower-case letters, digits, "." and "-"',
+);
+
 /** Text, which YAML and JSON writers often leave unquoted when it looks like a number or a boolean. */
 export function text(maxLength: number): z.ZodType<string, string | number | boolean> {
   return z
@@ -39,7 +50,7 @@ export function text(maxLength: number): z.ZodType<string, string | number | boo
 
 export const argument = text(LIMITS.argumentLength);
 
-const qualifiedName = patterned(
+export const qualifiedName = patterned(
   /^[A-Za-z0-9][\w./-]*$/,
   317,
   'use letters, digits, ".", "/", "_" and "-", and start with a letter or digit',
@@ -64,6 +75,15 @@ function report(context: z.RefinementCtx, path: string[], check: () => void): vo
 export const duration = written
   .superRefine((value, context) => report(context, [], () => parseDuration(value)))
   .transform(String)
+  .pipe(z.string());
+
+export const size = written
+  .superRefine((value, context) =>
+    report(context, [], () => {
+      if (parseQuantity("storage", value) === 0n) throw new Error("must be more than zero");
+    }),
+  )
+  .transform((value) => String(value).trim())
   .pipe(z.string());
 
 export const positiveDuration = duration.refine((value) => parseDuration(value) > 0, {

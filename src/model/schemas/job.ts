@@ -3,6 +3,10 @@ import { JOB_STATES } from "../lifecycles/job.ts";
 import { TASK_STATES } from "../lifecycles/task.ts";
 import { LIMITS } from "../limits.ts";
 import * as field from "./fields.ts";
+import { podTemplate } from "./pod-template.ts";
+import { volumes } from "./volume.ts";
+
+const secretValue = z.strictObject({ secret: field.objectName, key: z.string().min(1).max(253) });
 
 const group = z.strictObject({
   name: field
@@ -12,7 +16,7 @@ const group = z.strictObject({
   minReplicas: z.int().min(1).optional().describe("Lower than replicas makes the gang elastic"),
   image: z.string().min(1).max(1024).optional().describe("Needs a cluster that runs images"),
   command: z.array(field.argument).min(1).optional().describe("The program and its arguments. No shell reads it"),
-  env: z.record(field.variableName, field.argument).optional(),
+  env: z.record(field.variableName, z.union([field.argument, secretValue])).optional(),
   workingDir: field.text(4096).optional(),
   resources: field.resources
     .transform((given): Record<string, string> => ({ cpu: "1", ...given }))
@@ -20,6 +24,7 @@ const group = z.strictObject({
     .prefault({})
     .describe("Of each task. Memory is also a limit; cpu is not, and defaults to 1"),
   nodeSelector: field.labels.optional(),
+  podTemplate: podTemplate.optional().describe("Any further fields of a Kubernetes pod"),
 });
 
 const condition = z.enum(["succeeded", "failed", "finished"]);
@@ -34,6 +39,8 @@ const specFields = z.strictObject({
   timeLimit: field.positiveDuration.optional().describe("Of each attempt; in an array, of each task"),
   retries: z.int().min(0).max(LIMITS.retries).default(0),
   gracePeriod: field.duration.optional().describe("Between SIGTERM and SIGKILL (default 30s)"),
+  pendingTtl: field.positiveDuration.optional().describe("How long a container may be stuck (default 5m)"),
+  ttl: field.duration.optional().describe("How long pods and volumes stay (default 10m; 24h after a failure)"),
   after: z
     .array(
       z
@@ -44,6 +51,7 @@ const specFields = z.strictObject({
     .max(LIMITS.dependencies)
     .optional(),
   clusters: z.array(field.name).min(1).optional().describe("Where it may run; default: its queue's clusters"),
+  volumes: volumes.optional().describe("Shared by its tasks, and kept across attempts"),
   groups: z.array(group).min(1).max(LIMITS.groups),
 });
 
@@ -111,6 +119,10 @@ export const job = z.object({
     owner: z.string(),
     createdAt: field.timestamp,
     retryOf: z.string().optional().describe("The id of the job that `retry` made this one from"),
+    source: z
+      .object({ cluster: z.string(), namespace: z.string(), kind: z.string() })
+      .optional()
+      .describe("For a job whose pods something else makes"),
   }),
   spec: specFields,
   status: z.object({

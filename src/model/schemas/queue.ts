@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { toAmounts } from "../resources.ts";
 import * as field from "./fields.ts";
+import { POD_POWERS } from "./pod-template.ts";
 
 const specFields = z.strictObject({
   min: field.resources.optional().describe("Guaranteed: a queue below it goes first. Lent out while idle"),
@@ -11,6 +12,8 @@ const specFields = z.strictObject({
   defaultTimeLimit: field.positiveDuration.optional(),
   maxTimeLimit: field.positiveDuration.optional(),
   clusters: z.array(field.name).min(1).optional().describe("Where its jobs may run; default: all"),
+  namespace: field.dnsLabel().optional().describe("Where its pods are made; default: the cluster's"),
+  allow: z.array(z.enum(POD_POWERS)).optional().describe("Pod powers that users who are not admins may ask for"),
   state: z.enum(["open", "closed"]).default("open").describe("closed: it and its children take no new jobs"),
 });
 

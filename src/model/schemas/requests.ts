@@ -2,6 +2,7 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import type { Cluster } from "./cluster.ts";
 import { eventKind } from "./event.ts";
+import { qualifiedName } from "./fields.ts";
 import type { Job } from "./job.ts";
 import type { Queue } from "./queue.ts";
 
@@ -40,12 +41,33 @@ export const watchQuery = z.strictObject({
 
 export const logQuery = z.strictObject({
   task: z.string().optional().describe("GROUP-INDEX; default: all tasks"),
+  container: z.string().optional().describe("Default: the main one"),
   attempt: count.min(1).optional().describe("Default: each task's last; with follow, also those to come"),
   allAttempts: flag,
   follow: flag,
 });
 
 export const forceQuery = z.strictObject({ force: flag });
+
+export const submitQuery = z.strictObject({ dryRun: flag.describe("Makes nothing, and answers with forecasts") });
+
+export const nodeChange = z.strictObject({
+  labels: z.record(qualifiedName, z.string().max(63).nullable()).describe("Null removes a label"),
+});
+
+/** What would become of a job, were it submitted now. */
+export const forecast = z.object({
+  name: z.string(),
+  clusters: z.array(
+    z.object({
+      cluster: z.string(),
+      fits: z.enum(["now", "later", "never"]),
+      reason: z.string(),
+      message: z.string(),
+    }),
+  ),
+});
+export type Forecast = z.output<typeof forecast>;
 
 export type JobQuery = z.output<typeof jobQuery>;
 export type TaskQuery = z.output<typeof taskQuery>;

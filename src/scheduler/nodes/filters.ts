@@ -7,13 +7,13 @@ import type { Node } from "./node.ts";
  */
 export function ruleOut(node: Node, shape: Shape): string | undefined {
   if (!node.spec?.schedulable) return "not taking work";
-  for (const key in shape.nodeSelector) {
-    const wanted = shape.nodeSelector[key];
+  for (const key in shape.rules?.nodeSelector) {
+    const wanted = shape.rules.nodeSelector[key];
     if (node.spec.labels[key] !== wanted) return `without the label ${key}=${wanted}`;
   }
   return undefined;
 }
 
 export function hasRules(shape: Shape): boolean {
-  return shape.nodeSelector !== undefined;
+  return shape.rules !== undefined;
 }

@@ -1,0 +1,64 @@
+import { z } from "zod";
+import type { Path } from "../errors.ts";
+import * as field from "./fields.ts";
+
+/** What a pod may ask for only with an admin's word, or its queue's `allow`. */
+export const POD_POWERS = [
+  "privileged",
+  "capabilities",
+  "hostNamespaces",
+  "hostPath",
+  "serviceAccountName",
+  "priorityClassName",
+] as const;
+export type PodPower = (typeof POD_POWERS)[number];
+
+/** The container that runs the group's command. A template's container of this name is merged into it. */
+export const MAIN_CONTAINER = "main";
+
+/** Muster places the pod, names it and retries it, so it alone sets these. */
+const RESERVED = ["nodeName", "schedulerName", "schedulingGates", "restartPolicy", "hostname", "subdomain"];
+
+const ownKeys = z.record(
+  field.qualifiedName.refine((key) => !key.startsWith("muster.dev/"), "is set by Muster"),
+  field.text(256 * 1024),
+);
+const named = z.array(z.looseObject({ name: z.string() })).optional();
+
+/** The cluster checks the rest, strictly, when the pod is made. */
+export const podTemplate = z.strictObject({
+  metadata: z.strictObject({ labels: ownKeys.optional(), annotations: ownKeys.optional() }).optional(),
+  spec: z
+    .looseObject({ containers: named, initContainers: named, volumes: named })
+    .superRefine((spec, context) => {
+      for (const key of RESERVED) {
+        if (key in spec) context.addIssue({ code: "custom", path: [key], message: "is set by Muster" });
+      }
+    })
+    .optional(),
+});
+
+export type PodTemplate = z.output<typeof podTemplate>;
+
+/** Each power that a template asks for, and where. */
+export function powersIn({ spec = {} }: PodTemplate): { power: PodPower; path: Path }[] {
+  const containers = (["containers", "initContainers"] as const).flatMap((key) =>
+    (spec[key] ?? []).map((container, at) => ({ container, path: [key, at] })),
+  );
+  const places: [PodPower, Path][] = [
+    ...["hostNetwork", "hostPID", "hostIPC"].map((key): [PodPower, Path] => ["hostNamespaces", [key]]),
+    ["serviceAccountName", ["serviceAccountName"]],
+    ["serviceAccountName", ["serviceAccount"]],
+    ["priorityClassName", ["priorityClassName"]],
+    ["privileged", ["securityContext", "windowsOptions", "hostProcess"]],
+    ...(spec.volumes ?? []).map((_, at): [PodPower, Path] => ["hostPath", ["volumes", at, "hostPath"]]),
+    ...containers.flatMap(({ path }): [PodPower, Path][] => [
+      ["privileged", [...path, "securityContext", "privileged"]],
+      ["privileged", [...path, "securityContext", "windowsOptions", "hostProcess"]],
+      ["capabilities", [...path, "securityContext", "capabilities", "add", 0]],
+    ]),
+  ];
+  return places
+    .filter(([, path]) => path.reduce<unknown>((value, step) => Object(value)[step], spec))
+    .map(([power, path]) => ({ power, path: ["spec", ...path] }));
+}

@@ -1,0 +1,46 @@
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+import * as field from "./fields.ts";
+
+const volume = z.strictObject({
+  name: field.dnsLabel(LIMITS.groupNameLength).optional().describe("Of one that is made for the job"),
+  size: field.size.optional(),
+  storageClass: field.objectName.optional().describe("Default: the cluster's"),
+  accessMode: z
+    .enum(["ReadWriteOnce", "ReadWriteMany"])
+    .optional()
+    .describe("Default: ReadWriteMany if the job has several tasks"),
+  claim: field.objectName.optional().describe("One that exists already. It is never deleted"),
+  mountPath: field.patterned(/^\/[^\0:]+$/, 4096, 'write an absolute path other than "/", with no ":"'),
+  readOnly: z.boolean().optional(),
+});
+
+type Volume = z.output<typeof volume>;
+
+export const volumes = z
+  .array(volume)
+  .max(LIMITS.volumes)
+  .superRefine((all, context) => {
+    for (const [at, each] of all.entries()) {
+      const [key, message] = faultOf(each, all.slice(0, at)) ?? [];
+      if (key) context.addIssue({ code: "custom", path: [at, key], message });
+    }
+  });
+
+function faultOf(each: Volume, earlier: readonly Volume[]): [keyof Volume, string] | undefined {
+  for (const key of ["name", "size", "storageClass", "accessMode"] as const) {
+    if (each.claim !== undefined && each[key] !== undefined) return [key, "is for a new volume, and this is a claim"];
+  }
+  for (const key of ["name", "size"] as const) {
+    if (each.claim === undefined && each[key] === undefined) return [key, 'is required, unless there is a "claim"'];
+  }
+  for (const key of ["name", "mountPath"] as const) {
+    if (each[key] !== undefined && earlier.some((other) => other[key] === each[key])) return [key, "is used twice"];
+  }
+  return undefined;
+}
+
+/** The variable in which a task finds the path of a volume that was made for its job. */
+export function volumeVariable(name: string): string {
+  return `MUSTER_VOLUME_${name.toUpperCase().replaceAll("-", "_")}`;
+}
