@@ -38,6 +38,13 @@ test("never mixes the lines of two tasks", async () => {
   ]);
 });
 
+test("breaks a line that would fill its memory, and loses none of it", async () => {
+  const script = "[ $RANK = 1 ] || head -c 20000000 /dev/zero";
+  const lengths = (await muster.ok(shell(script, "-n", "2"))).split("\n").map((line) => line.length);
+  expect(lengths).toHaveLength(2);
+  expect(lengths[0] + lengths[1]).toBe(20_000_000);
+});
+
 test("exits with the failed task's code, after the output of every attempt", async () => {
   const { code, stdout, stderr } = await muster.run(shell("echo try $MUSTER_ATTEMPT; exit 7", "--retries=1"));
   expect({ code, stdout }).toEqual({ code: 7, stdout: "try 1\ntry 2\n" });
@@ -83,6 +90,7 @@ test.each([
   [["--array", "2000000"], 2, /^--array: must be at most/],
   [["--after", "a:done"], 2, /^--after: unknown value "done"/],
   [["--queue", "defualt"], 1, /^--queue: .*did you mean "default"/],
+  [["--image", "python:3.13"], 1, /^--image: no cluster can run it/],
   [["--after", "nobody"], 1, /^--after: .*nobody/],
 ])("shows a fault in %j at its flag", async (flags, code, message) => {
   const result = await muster.run(shell("true", "-l", "refused=yes", ...flags));

@@ -77,6 +77,18 @@ clusters: [{metadata: {name: local}, spec: {executor: local, options: {capacity:
     expect(existsSync(muster.home.serverFile)).toBe(false);
   });
 
+  test("is waited for, not replaced, by a run that it left behind", async () => {
+    const muster = installation();
+    await muster.serve();
+    const run = muster.spawn(shell(`echo before; ${until("go")}; echo after; exit 5`));
+    await expect.poll(() => run.stdout).toBe("before\n");
+    await muster.kill();
+    muster.write("go", "");
+    await expect.poll(() => run.stderr).toContain("the server has stopped; still trying");
+    await muster.serve();
+    expect(await run.result).toMatchObject({ code: 5, stdout: "before\nafter\n" });
+  });
+
   test("finds a configuration's modules beside it, and a flag's in the working directory", async () => {
     const muster = installation();
     muster.write("etc/muster.yaml", "executorModules: [mine.mjs]");

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { formatPath, type Issue, MusterError } from "../../model/errors.ts";
+import { type ErrorCode, formatPath, type Issue, MusterError } from "../../model/errors.ts";
 import { LIMITS } from "../../model/limits.ts";
 import type { Dependency, JobManifest } from "../../model/schemas/job.ts";
 import { quote } from "../../model/wording.ts";
@@ -89,8 +89,9 @@ function dependency(text: string): Dependency {
 }
 
 /** Which flag fills which field. The first match counts. */
-function flagsByField({ array }: JobFlags): [field: string, flag: string][] {
+function flagsByField({ array, image }: JobFlags, code: ErrorCode): [field: string, flag: string][] {
   const size = array === undefined ? "-n" : "--array";
+  const placement = image === undefined ? "--cluster" : "--image";
   return Object.entries({
     "metadata.name": "--name",
     "metadata.labels": "--label",
@@ -110,7 +111,8 @@ function flagsByField({ array }: JobFlags): [field: string, flag: string][] {
     "spec.groups[0].resources.gpu": "--gpu",
     "spec.groups[0].replicas": size,
     "spec.groups[0]": "the command",
-    "spec.groups": size,
+    // There are too many tasks, or no cluster can run them.
+    "spec.groups": code === "Invalid" ? size : placement,
   });
 }
 
@@ -119,7 +121,7 @@ export function pointAtFlags(error: unknown, flags: JobFlags): unknown {
   if (!(error instanceof MusterError) || error.issues.length === 0) return error;
   const reword = ({ path, message }: Issue): string => {
     const where = formatPath(path.slice(2));
-    const [, flag] = flagsByField(flags).find(([field]) => where.startsWith(field)) ?? [];
+    const [, flag] = flagsByField(flags, error.code).find(([field]) => where.startsWith(field)) ?? [];
     if (flag === undefined) return message;
     return `${flag}: ${message.startsWith(`${where}: `) ? message.slice(where.length + 2) : message}`;
   };

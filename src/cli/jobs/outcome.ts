@@ -6,7 +6,7 @@ import { EXIT } from "../exit.ts";
 import { complain } from "../output/terminal.ts";
 import { withProgress } from "./progress.ts";
 
-const ENDINGS: Readonly<Record<string, string>> = { Failed: "failed", Killed: "was cancelled", Skipped: "was skipped" };
+const ENDINGS: Readonly<Record<string, string>> = { Failed: "failed", Killed: "was killed", Skipped: "was skipped" };
 
 export function titleOf({ metadata }: Job): string {
   return `${metadata.name} (${metadata.id})`;

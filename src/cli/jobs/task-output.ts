@@ -2,11 +2,13 @@ import type { LogChunk } from "../../model/schemas/requests.ts";
 import { type Colour, isTerminal, paint, printable, write } from "../output/terminal.ts";
 
 const NEWLINE = 0x0a;
+const LONGEST_LINE_BYTES = 16 * 2 ** 20;
 const COLOURS: readonly Colour[] = ["cyan", "green", "yellow", "magenta", "blue"];
 
 interface Unfinished {
   readonly attempt: number;
   readonly pieces: Uint8Array[];
+  readonly bytes: number;
 }
 
 /** Writes tasks' output to one stream. One task's bytes pass as they are; several tasks take turns by whole lines. */
@@ -26,12 +28,14 @@ export class TaskOutput {
   async take({ task, attempt, data }: LogChunk): Promise<void> {
     if (this.#isRaw) return write(this.stream, data);
     if (this.#unfinished.get(task)?.attempt !== attempt) await this.#finish(task);
-    const pieces = this.#unfinished.get(task)?.pieces ?? [];
+    const { pieces = [], bytes: before = 0 } = this.#unfinished.get(task) ?? {};
     const end = data.lastIndexOf(NEWLINE) + 1;
     if (end > 0) await this.#writeLines(task, Buffer.concat([...pieces.splice(0), data.subarray(0, end)]));
-    if (end < data.length) pieces.push(data.subarray(end));
-    if (pieces.length > 0) this.#unfinished.set(task, { attempt, pieces });
-    else this.#unfinished.delete(task);
+    if (end === data.length) return void this.#unfinished.delete(task);
+    pieces.push(data.subarray(end));
+    const bytes = end > 0 ? data.length - end : before + data.length;
+    this.#unfinished.set(task, { attempt, pieces, bytes });
+    if (bytes >= LONGEST_LINE_BYTES) await this.#finish(task);
   }
 
   /** Writes the last lines of tasks that did not end theirs. */
