@@ -1,18 +1,21 @@
 import type { Amounts } from "./resources.ts";
+import type { Identity, Rules, Taint } from "./rules.ts";
+
+export type { Rules } from "./rules.ts";
 
 /** What one task needs of a node. */
 export interface Needs {
   /** With no zero amounts. */
   readonly resources: Amounts;
   readonly rules?: Rules;
-}
-
-/** Everything other than room that decides where a task may go. Plain JSON, so that equal rules can be told. */
-export interface Rules {
-  readonly nodeSelector?: Readonly<Record<string, string>>;
+  /** Without one, no rule about peers selects the task. */
+  readonly identity?: Identity;
 }
 
 /** What a node has, other than room and labels, that rules look at. */
 export interface NodeTraits {
   readonly maxTasks?: number;
+  readonly taints?: readonly Taint[];
+  /** A cordon is all that makes it unschedulable, so it still takes tasks that tolerate one. */
+  readonly cordoned?: boolean;
 }

@@ -37,11 +37,15 @@ export interface Container {
 export interface Volume {
   name: string;
   persistentVolumeClaim?: { claimName: string; readOnly?: boolean };
-  ephemeral?: { volumeClaimTemplate?: object };
+  ephemeral?: { volumeClaimTemplate?: { spec?: { accessModes?: string[]; storageClassName?: string } } };
   emptyDir?: { medium?: string; sizeLimit?: string };
   hostPath?: { path: string; type?: string };
   secret?: { secretName: string; optional?: boolean };
   configMap?: { name: string; optional?: boolean };
+  gcePersistentDisk?: object;
+  awsElasticBlockStore?: object;
+  iscsi?: object;
+  rbd?: object;
 }
 
 export type TaintEffect = "NoSchedule" | "PreferNoSchedule" | "NoExecute";

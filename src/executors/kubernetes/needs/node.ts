@@ -1,0 +1,55 @@
+import type { Node } from "../../../kube/index.ts";
+import { readQuantity, UNIT } from "../../../model/quantity.ts";
+import { labelOf } from "../../../model/rules.ts";
+import { quote } from "../../../model/wording.ts";
+import type { PodNode } from "../../pods.ts";
+
+interface GpuNames {
+  readonly gpuResource: string;
+  readonly gpuModelLabel: string;
+}
+
+/** Each is an object in memory, and anyone who can write a node can claim any number. */
+const MOST_GPUS = 4096;
+
+/** A node that cannot be read takes no work, and says why. */
+export function describeNode(node: Node, names: GpuNames): PodNode {
+  try {
+    return describe(node, names);
+  } catch (error) {
+    const cause = error instanceof Error ? error.message : String(error);
+    return { name: node.metadata?.name, capacity: {}, unschedulable: `it cannot be read: ${cause}` };
+  }
+}
+
+function describe({ metadata, spec, status }: Node, { gpuResource, gpuModelLabel }: GpuNames): PodNode {
+  const { name, labels = {} } = metadata;
+  const { pods = "0", [gpuResource]: gpus = "0", ...capacity } = status?.allocatable ?? {};
+  const gpuCount = count(gpuResource, gpus);
+  if (gpuCount > MOST_GPUS) throw new Error(`it has ${gpus} ${gpuResource}, and the most is ${MOST_GPUS}`);
+  const model = labelOf(labels, gpuModelLabel);
+
+  const ready = status?.conditions?.find(({ type }) => type === "Ready");
+  const detail = ready?.message ? `: ${ready.message}` : "";
+  const notReady = ready && ready.status !== "True" ? `it is not ready${detail}` : undefined;
+  const cordoned = notReady === undefined && spec?.unschedulable === true;
+  return {
+    name,
+    labels,
+    capacity,
+    gpus: Array.from({ length: gpuCount }, (_, at) => (model ? { id: `${at}`, model } : { id: `${at}` })),
+    unschedulable: cordoned ? "it is cordoned" : notReady,
+    unreachable: ready?.status === "Unknown",
+    traits: {
+      maxTasks: count("pods", pods),
+      taints: (spec?.taints ?? []).map(({ key, value, effect }) => ({ key, value, effect })),
+      cordoned,
+    },
+  };
+}
+
+function count(resource: string, written: string): number {
+  const amount = readQuantity(String(written))?.amount;
+  if (amount === undefined) throw new Error(`its ${resource}, ${quote(String(written))}, is not a quantity`);
+  return Number(amount / UNIT);
+}
