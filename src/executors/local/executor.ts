@@ -1,12 +1,23 @@
 import { messageOf } from "../../model/errors.ts";
 import type { Resources } from "../../model/resources.ts";
-import type { Executor, ExecutorContext, Observation, Output, Preparation, TaskLaunch, TaskRef } from "../contract.ts";
+import type {
+  Executor,
+  ExecutorContext,
+  NodeChange,
+  Observation,
+  Output,
+  Preparation,
+  TaskLaunch,
+  TaskRef,
+} from "../contract.ts";
 import { reachSupervisor } from "./connect.ts";
 import type { Connection } from "./connection.ts";
 import { toLaunch } from "./launch.ts";
 import { LogReader } from "./logs/reader.ts";
 import { describeNode } from "./machine/node.ts";
+import { AdjustedNode } from "./machine/settings.ts";
 import { findObstacle } from "./obstacle.ts";
+import { provideVolumes, removeVolumes } from "./volumes.ts";
 
 export interface LocalOptions {
   /** Overrides what is detected. */
@@ -19,6 +30,7 @@ export class LocalExecutor implements Executor {
   readonly #context: ExecutorContext<LocalOptions>;
   readonly #closing = new AbortController();
   #connection: Connection | undefined;
+  #watch: { readonly node: AdjustedNode; readonly report: (observation: Observation) => void } | undefined;
 
   constructor(context: ExecutorContext<LocalOptions>) {
     this.#context = context;
@@ -34,11 +46,12 @@ export class LocalExecutor implements Executor {
   }
 
   async watch(report: (observation: Observation) => void): Promise<void> {
-    const { cluster, options, log } = this.#context;
+    const { cluster, options, dataDir, log } = this.#context;
     // Named after the cluster, since a laptop's host name changes with its network.
-    const node = await describeNode(cluster, options.capacity, log);
+    const node = new AdjustedNode(await describeNode(cluster, options.capacity, log), dataDir);
     this.#closing.signal.throwIfAborted();
-    report({ type: "node", node });
+    this.#watch = { node, report };
+    report({ type: "node", node: node.description });
     await this.#supervisor.watch(report);
   }
 
@@ -55,7 +68,9 @@ export class LocalExecutor implements Executor {
   }
 
   async start(task: TaskLaunch): Promise<void> {
-    await this.#supervisor.call("start", toLaunch(task, this.#context.options.maxLogBytes));
+    const { dataDir, options } = this.#context;
+    const env = { ...task.env, ...(await provideVolumes(dataDir, task)) };
+    await this.#supervisor.call("start", toLaunch({ ...task, env }, options.maxLogBytes));
   }
 
   async stop({ id, jobId }: TaskRef, gracePeriodMs: number): Promise<void> {
@@ -88,8 +103,21 @@ export class LocalExecutor implements Executor {
     }
   }
 
+  async changeNode(name: string, change: NodeChange): Promise<void> {
+    if (!this.#watch || this.#closing.signal.aborted) throw new Error("the local executor is not connected");
+    const { node, report } = this.#watch;
+    if (name !== node.description.name) throw new Error(`there is no node ${JSON.stringify(name)}`);
+    node.change(change);
+    report({ type: "node", node: node.description });
+  }
+
+  collect(jobId: string): Promise<void> {
+    return removeVolumes(this.#context.dataDir, jobId);
+  }
+
   async purge(jobId: string): Promise<void> {
     await this.#supervisor.call("purge", jobId);
+    await this.collect(jobId);
   }
 
   async close(): Promise<void> {

@@ -17,7 +17,7 @@ export function segmentPath(dataDir: string, task: TaskRef, offset: number): str
   return join(jobFolder(dataDir, task.jobId), `${asFileName(task.id)}.log`);
 }
 
-function asFileName(id: string): string {
+export function asFileName(id: string): string {
   if (!/^[\w-]+$/.test(id)) throw new Error(`${JSON.stringify(id)} is not an id`);
   return id;
 }

@@ -1,0 +1,44 @@
+import { chmod, mkdir, readdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { volumeVariable } from "../../model/schemas/volume.ts";
+import type { GroupSpec } from "../contract.ts";
+import { asFileName } from "./logs/layout.ts";
+import { codeOf } from "./system-error.ts";
+
+function jobVolumes(dataDir: string, jobId: string): string {
+  return join(dataDir, "volumes", asFileName(jobId));
+}
+
+/**
+ * Makes those of the job's folders that are not there yet, and gives the variables that name them all.
+ * Mounting one at its `mountPath` would need root.
+ */
+export async function provideVolumes(dataDir: string, { jobId, volumes }: GroupSpec): Promise<Record<string, string>> {
+  const variables: Record<string, string> = {};
+  for (const { name } of volumes ?? []) {
+    if (name === undefined) continue;
+    const folder = join(jobVolumes(dataDir, jobId), asFileName(name));
+    await mkdir(folder, { recursive: true });
+    variables[volumeVariable(name)] = folder;
+  }
+  return variables;
+}
+
+export async function removeVolumes(dataDir: string, jobId: string): Promise<void> {
+  const folder = jobVolumes(dataDir, jobId);
+  try {
+    await rm(folder, { recursive: true, force: true });
+  } catch (error) {
+    if (codeOf(error) !== "EACCES") throw error;
+    // Tasks leave read-only folders behind, as Go's module cache does.
+    await unlock(folder);
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+async function unlock(folder: string): Promise<void> {
+  await chmod(folder, 0o700);
+  for (const entry of await readdir(folder, { withFileTypes: true })) {
+    if (entry.isDirectory()) await unlock(join(folder, entry.name));
+  }
+}
