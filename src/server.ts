@@ -70,7 +70,7 @@ async function start(options: ServerOptions, undo: Undo[]): Promise<string> {
   const [token, user] = [ownerToken(home), userName()];
   if (manifests.length > 0) {
     const declared = readBatch({ items: manifests }, (item) => validateManifest(item));
-    await control.commands.apply({ user, onOwnMachine: true }, declared);
+    await control.commands.apply({ user, isAdmin: true, onOwnMachine: true }, declared);
   }
   // So that the first job can be told at once whether it fits.
   await control.firstContact(LOCAL.name, AbortSignal.timeout(LOCAL_PATIENCE_MS));

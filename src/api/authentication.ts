@@ -30,7 +30,7 @@ export function requireToken(app: FastifyInstance, { token, user }: Credentials)
       throw new MusterError("Unauthorized", 'send "Authorization: Bearer TOKEN"; the server keeps it in server.json');
     }
     if (!timingSafeEqual(hash(given), expected)) throw new MusterError("Unauthorized", "the token is not valid here");
-    request.actor = { user, onOwnMachine: isFromOwnMachine(request) };
+    request.actor = { user, isAdmin: true, onOwnMachine: isFromOwnMachine(request) };
   });
 }
 

@@ -1,6 +1,7 @@
 import type { ExecutorRegistry } from "../executors/registry.ts";
 import type { Capability } from "../model/capabilities.ts";
 import { lineage } from "../model/queue-path.ts";
+import type { JobSpec } from "../model/schemas/job.ts";
 import type { QueueSpec } from "../model/schemas/queue.ts";
 import type { ClusterRecord, JobDefinition, QueueRecord } from "../store/records.ts";
 
@@ -55,6 +56,15 @@ export class Catalog {
       if (!can.includes("processes")) return "processes";
       if (!isNamed && !fromOwnMachine) return "naming";
     }
-    return undefined;
+    return extrasOf(spec).find((capability) => !can.includes(capability));
   }
+}
+
+function extrasOf({ volumes = [], groups }: JobSpec): Capability[] {
+  const extras = volumes.map(({ claim }): Capability => (claim === undefined ? "volumes" : "claims"));
+  for (const { env = {}, podTemplate } of groups) {
+    if (Object.values(env).some((value) => typeof value !== "string")) extras.push("secrets");
+    if (podTemplate && Object.keys(podTemplate).length > 0) extras.push("podTemplates");
+  }
+  return extras;
 }

@@ -4,7 +4,6 @@ import type { MusterError } from "../model/errors.ts";
 import type { Clock } from "../runtime/clock.ts";
 import type { Logger } from "../runtime/logger.ts";
 import { Scheduler } from "../scheduler/scheduler.ts";
-import type { Grant } from "../scheduler/types.ts";
 import type { ClusterRecord } from "../store/records.ts";
 import type { Snapshot, Store } from "../store/store.ts";
 import { Catalog } from "./catalog.ts";
@@ -12,19 +11,18 @@ import { Cleanups } from "./clusters/cleanups.ts";
 import { Clusters } from "./clusters/clusters.ts";
 import type { LinkSettings } from "./clusters/link.ts";
 import { loseSight } from "./clusters/observations.ts";
+import { ScaleUp } from "./clusters/scale-up.ts";
 import { Commands } from "./commands/commands.ts";
+import { decide } from "./decide.ts";
 import { LiveJob } from "./jobs/live-job.ts";
 import { LiveJobs } from "./jobs/live-jobs.ts";
 import { trackTask } from "./jobs/moves.ts";
-import { reconcile } from "./jobs/reconcile.ts";
-import { useGrants } from "./jobs/starting.ts";
+import { setHold } from "./jobs/progress.ts";
 import { Ledger } from "./ledger.ts";
+import { ObservedJob } from "./observed/observed-job.ts";
 import { Queues } from "./queues.ts";
 import { Reads } from "./reads/reads.ts";
 import type { World } from "./world.ts";
-
-/** How many tasks one turn places, so that requests are answered in between. */
-const PASS_BUDGET = 1000;
 
 export interface ControlOptions extends Pick<LinkSettings, "dataDir"> {
   readonly store: Store;
@@ -79,7 +77,8 @@ export class Control {
 
   /** Leaves all work running. */
   async close(): Promise<void> {
-    const { clusters, ledger, jobs, cleanups } = this.world;
+    const { clusters, ledger, jobs, cleanups, scaleUp } = this.world;
+    scaleUp.stop();
     await clusters.close();
     await ledger.close();
     jobs.alarms.clear();
@@ -98,6 +97,7 @@ function assemble(options: ControlOptions, lastEventId: number): World {
     queues: new Queues(world, catalog.queues),
     clusters: new Clusters(world, catalog, { dataDir: options.dataDir, installation: store.installation }),
     cleanups: new Cleanups(world),
+    scaleUp: new ScaleUp(world),
   });
 }
 
@@ -105,15 +105,12 @@ function assemble(options: ControlOptions, lastEventId: number): World {
 function restore(world: World, snapshot: Snapshot): void {
   for (const queue of snapshot.queues) world.queues.adopt(queue);
   for (const stored of snapshot.jobs) {
-    const job = new LiveJob(stored);
+    const job = stored.definition.source ? new ObservedJob(stored) : new LiveJob(stored);
     world.jobs.add(job);
     for (const record of stored.tasks) {
       const task = trackTask(world, job, record);
-      const { cluster, node, gpus = [] } = record;
       const shape = job.shapes[task.group];
-      if (cluster === undefined || node === undefined || !shape) continue;
-      task.hold = { job: job.id, queue: job.record.queue, group: task.group, cluster, node, shape, gpus };
-      world.scheduler.adopt(task.hold);
+      if (record.node !== undefined && shape) setHold(world, task, record.node, shape);
     }
   }
   for (const cleanup of snapshot.cleanups) world.cleanups.adopt(cleanup);
@@ -121,22 +118,6 @@ function restore(world: World, snapshot: Snapshot): void {
     loseSight(world, cluster.name, "has not been read since the server started");
     world.clusters.adopt(cluster);
   }
-}
-
-/** One turn: every job that was touched takes its steps, and the room that is free is given out. */
-function decide(world: World): void {
-  const { jobs, scheduler, ledger } = world;
-  for (const job of jobs.takeTouched()) reconcile(world, job);
-  const { grants, done } = scheduler.pass(PASS_BUDGET);
-  const byJob = new Map<string, Grant[]>();
-  for (const grant of grants) byJob.get(grant.job)?.push(grant) ?? byJob.set(grant.job, [grant]);
-  for (const [id, granted] of byJob) {
-    const job = jobs.get(id);
-    if (!job) throw new Error(`room was granted to ${id}, which is not a live job`);
-    useGrants(world, job, granted);
-  }
-  for (const job of jobs.takeTouched()) reconcile(world, job);
-  if (!done) ledger.afterCommit(() => ledger.wake());
 }
 
 /** 55 random bits, in letters that are hard to mistake. It begins with a letter, as a DNS name must. */

@@ -6,6 +6,8 @@ import { Changes } from "../store/changes.ts";
 import type { EventRecord } from "../store/records.ts";
 import type { Store } from "../store/store.ts";
 
+/** How long changes that nothing waits for may stay unstored, such as the history of pods that others made. */
+const WRITE_BEHIND_MS = 1000;
 const RETRY = { firstMs: 100, longestMs: 5000 };
 
 export interface LedgerOptions {
@@ -13,8 +15,8 @@ export interface LedgerOptions {
   readonly clock: Clock;
   readonly log: Logger;
   readonly lastEventId: number;
-  /** Draws the consequences of what has changed, just before it is committed. */
-  readonly decide: () => void;
+  /** Draws the consequences of what has changed, just before it is committed. Says whether more is to do. */
+  readonly decide: () => boolean;
 }
 
 interface Waiter {
@@ -31,6 +33,7 @@ export class Ledger {
   #lastEventId: number;
   #storedEventId: number;
   #wakeAtMs = Number.POSITIVE_INFINITY;
+  #commitByMs: number | undefined;
   #cancelWake: Cancel | undefined;
   #turn: Promise<void> | undefined;
   #failure: MusterError | undefined;
@@ -82,6 +85,11 @@ export class Ledger {
     return new Promise((resolve, reject) => this.#waiters.push({ resolve, reject }));
   }
 
+  /** So that a reader of the store sees what was put off. If nothing can be stored, reading goes on. */
+  async catchUp(): Promise<void> {
+    if (!this.changes.isEmpty) await this.flush().catch(() => undefined);
+  }
+
   /** Resolves once an event after this one is stored, or the signal aborts. */
   eventAfter(id: number, signal: AbortSignal): Promise<void> {
     if (this.#storedEventId > id || signal.aborted) return Promise.resolve();
@@ -93,6 +101,7 @@ export class Ledger {
         resolve();
       };
       this.#listeners.add(listener);
+      if (this.#commitByMs !== undefined) this.wake();
       signal.addEventListener("abort", listener);
     });
   }
@@ -121,7 +130,12 @@ export class Ledger {
   }
 
   async #takeTurn(): Promise<void> {
-    this.options.decide();
+    const hasMore = this.options.decide();
+    if (!this.#putOff()) await this.#store();
+    if (hasMore) this.wake();
+  }
+
+  async #store(): Promise<void> {
     const [changes, effects, waiters, lastEventId] = [this.changes, this.#effects, this.#waiters, this.#lastEventId];
     [this.changes, this.#effects, this.#waiters] = [new Changes(), [], []];
     this.#wakeAtMs = Number.POSITIVE_INFINITY;
@@ -130,6 +144,15 @@ export class Ledger {
     for (const effect of effects) effect();
     for (const { resolve } of waiters) resolve();
     for (const listener of this.#listeners) listener();
+  }
+
+  #putOff(): boolean {
+    const now = this.options.clock.now();
+    const byMs = this.#commitByMs ?? now + WRITE_BEHIND_MS;
+    const isAwaited = this.#waiters.length + this.#effects.length + this.#listeners.size > 0;
+    this.#commitByMs = isAwaited || this.changes.isEmpty || now >= byMs ? undefined : byMs;
+    this.#wakeAtMs = this.#commitByMs ?? this.#wakeAtMs;
+    return this.#commitByMs !== undefined;
   }
 
   /** Memory is ahead of the store and cannot go back, so a commit is tried until it succeeds. */

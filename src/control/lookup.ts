@@ -14,7 +14,7 @@ export async function findJob(world: World, actor: Actor, reference: string): Pr
 }
 
 export async function requireJob(world: World, actor: Actor, reference: string): Promise<StoredJob> {
-  const job = await findJob(world, actor, reference);
+  const job = (await findJob(world, actor, reference)) ?? (await observedByName(world, reference));
   if (job) return job;
   throw new MusterError("NotFound", `no job has the id ${quote(reference)}, and none of yours has that name`);
 }
@@ -27,6 +27,12 @@ export async function jobByName(world: World, actor: Actor, name: string): Promi
   const [newest] = await world.history.jobs({ owner: actor.user, name, limit: 1 });
   // It may have ended since that was read.
   return newest && (newest.record.finishedAtMs === undefined ? jobById(world, newest.record.id) : newest);
+}
+
+/** Jobs whose pods others make are nobody's own, so anyone may name them. */
+async function observedByName(world: World, name: string): Promise<StoredJob | undefined> {
+  const newest = (await world.history.jobs({ name, limit: 100 })).find(({ definition }) => definition.source);
+  return newest && jobById(world, newest.record.id);
 }
 
 export function requireCluster(world: World, name: string): ClusterLink {

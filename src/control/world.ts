@@ -4,6 +4,7 @@ import type { Scheduler } from "../scheduler/scheduler.ts";
 import type { History } from "../store/history.ts";
 import type { Cleanups } from "./clusters/cleanups.ts";
 import type { Clusters } from "./clusters/clusters.ts";
+import type { ScaleUp } from "./clusters/scale-up.ts";
 import type { LiveJobs } from "./jobs/live-jobs.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Queues } from "./queues.ts";
@@ -23,10 +24,12 @@ export interface World {
   readonly queues: Queues;
   readonly clusters: Clusters;
   readonly cleanups: Cleanups;
+  readonly scaleUp: ScaleUp;
 }
 
 /** Who asks. */
 export interface Actor {
   readonly user: string;
+  readonly isAdmin: boolean;
   readonly onOwnMachine: boolean;
 }

@@ -12,6 +12,15 @@ export type TaskCounts = Partial<Record<TaskState, number>>;
 /** From the first index to the last, both included. */
 export type IndexRange = readonly [number, number];
 
+/** Where the pods of an observed job come from. */
+export interface JobSource {
+  readonly cluster: string;
+  readonly namespace: string;
+  readonly kind: string;
+  readonly key: string;
+  readonly gangSize?: number;
+}
+
 /** What was submitted. It can be large and seldom changes, so it is stored apart from the job's progress. */
 export interface JobDefinition {
   readonly labels?: Labels;
@@ -24,6 +33,7 @@ export interface JobDefinition {
   readonly fromOwnMachine: boolean;
   /** Its queue's, when it was submitted. */
   readonly namespace?: string;
+  readonly source?: JobSource;
   /** For each group of a retried array, the tasks that succeeded in the jobs before. */
   readonly succeeded?: readonly (readonly IndexRange[])[];
 }
@@ -54,6 +64,8 @@ export interface JobRecord {
   retriesSpent: number;
   /** How many times in a row its tasks could not be prepared. */
   setbacks: number;
+  /** Clusters that would not take its tasks, the latest last. */
+  refusedBy?: string[];
   /** It backs off until then. */
   notBeforeMs?: number;
   /** A soft gang whose timeout has passed. */
@@ -78,6 +90,9 @@ export interface JobRecord {
   acceptedAtMs?: number;
   startedAtMs?: number;
   attemptStartedAtMs?: number;
+  /** Of an observed job: since when its gang has been partly placed, and since when it has had no pods. */
+  brokenSinceMs?: number;
+  idleSinceMs?: number;
   finishedAtMs?: number;
 }
 
@@ -98,6 +113,9 @@ export interface TaskRecord {
   /** By this task's earlier attempts. */
   readonly retriesSpent: number;
   readonly notBeforeMs?: number;
+  /** Of a pod that something else made. */
+  readonly pod?: { readonly id: string; readonly name: string };
+  readonly role?: string;
 
   state: TaskState;
   reason?: string;
@@ -106,7 +124,9 @@ export interface TaskRecord {
   node?: string;
   gpus?: readonly string[];
   exitCode?: number;
+  rawStatus?: string;
   boundAtMs?: number;
+  stuckSinceMs?: number;
   startedAtMs?: number;
   finishedAtMs?: number;
 }
@@ -134,7 +154,7 @@ export interface ClusterRecord {
 export interface CleanupRecord {
   readonly cluster: string;
   readonly job: string;
-  readonly action: "purge";
+  readonly action: "collect" | "purge";
   readonly dueAtMs: number;
 }
 

@@ -5,7 +5,8 @@ import { job, jobManifest } from "../../model/schemas/job.ts";
 import { validateManifest } from "../../model/schemas/manifest.ts";
 import { node } from "../../model/schemas/node.ts";
 import { queue, queueManifest } from "../../model/schemas/queue.ts";
-import { deletion, forceQuery, labelQuery, nodeQuery } from "../../model/schemas/requests.ts";
+import { deletion, forceQuery, labelQuery, nodeChange, nodeQuery } from "../../model/schemas/requests.ts";
+import { validate } from "../../model/schemas/validate.ts";
 import { batchOf, checkName, readBatch } from "../bodies.ts";
 import { type App, described, named, pageOf } from "./schemas.ts";
 
@@ -80,4 +81,21 @@ export function catalogRoutes(app: App, { commands, reads }: Control): void {
     { schema: { ...described("getNode", "One node, as NAME or CLUSTER/NAME", node), params: named } },
     ({ params }) => reads.node(params.name),
   );
+
+  app.post(
+    "/v1/nodes/:name/label",
+    { schema: { ...described("labelNode", "Set or remove a node's labels", node), params: named, body: nodeChange } },
+    ({ params, body }) => commands.changeNode(params.name, validate(nodeChange, body)),
+  );
+
+  for (const [action, summary] of [
+    ["drain", "Give a node no new work; nothing is evicted"],
+    ["restore", "Let a drained node take work again"],
+  ]) {
+    app.post(
+      `/v1/nodes/:name/${action}`,
+      { schema: { ...described(`${action}Node`, `${summary}`, node), params: named } },
+      ({ params }) => commands.changeNode(params.name, { drained: action === "drain" }),
+    );
+  }
 }

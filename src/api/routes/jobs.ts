@@ -3,7 +3,15 @@ import type { Control } from "../../control/control.ts";
 import { event } from "../../model/schemas/event.ts";
 import { job, jobManifest, type ValidJob } from "../../model/schemas/job.ts";
 import { validateManifest } from "../../model/schemas/manifest.ts";
-import { deletion, eventQuery, forceQuery, jobQuery, taskQuery } from "../../model/schemas/requests.ts";
+import {
+  deletion,
+  eventQuery,
+  forceQuery,
+  forecast,
+  jobQuery,
+  submitQuery,
+  taskQuery,
+} from "../../model/schemas/requests.ts";
 import { task } from "../../model/schemas/task.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import { batchOf, checkName, isBatch, readBatch } from "../bodies.ts";
@@ -26,15 +34,22 @@ export function jobRoutes(app: App, { commands, reads }: Control): void {
     "/v1/jobs",
     {
       schema: {
-        ...described("submitJobs", "Make one job, or all of many or none", z.union([job, pageOf(job)]), 201),
+        ...described(
+          "submitJobs",
+          "Make one job, or all of many or none",
+          z.union([job, pageOf(job), forecast, pageOf(forecast)]),
+          201,
+        ),
+        querystring: submitQuery,
         headers: idempotent,
         body: z.union([jobManifest, batchOf(jobManifest)]),
       },
     },
-    async ({ actor, body, headers }, reply) => {
+    async ({ actor, body, headers, query }, reply) => {
       const batch = isBatch(body) ? readBatch(body, readJob) : { items: [{ manifest: readJob(body), path: [] }] };
-      const items = await commands.submit(actor, { ...batch, idempotencyKey: headers["idempotency-key"] });
-      reply.code(201);
+      const submission = { ...batch, idempotencyKey: headers["idempotency-key"] };
+      const items = await commands[query.dryRun ? "forecast" : "submit"](actor, submission);
+      reply.code(query.dryRun ? 200 : 201);
       return isBatch(body) ? { items } : items[0];
     },
   );

@@ -1,10 +1,13 @@
-import type { Executor, Preparation } from "../../executors/contract.ts";
+import type { Preparation } from "../../executors/contract.ts";
+import type { AnyExecutor } from "../../executors/pods.ts";
 import { messageOf } from "../../model/errors.ts";
 import { Controller } from "../../runtime/controller.ts";
 import { launchOf } from "../jobs/launch.ts";
-import type { LiveTask } from "../jobs/live-job.ts";
+import { type LiveTask, refOf } from "../jobs/live-job.ts";
 import { saveTask } from "../jobs/moves.ts";
 import { finishPreparing, giveRoomBack, tasksToPrepare } from "../jobs/starting.ts";
+import { stopTask } from "../jobs/stopping.ts";
+import { markBound, markUnbound } from "../observed/pod-task.ts";
 import type { World } from "../world.ts";
 
 const RETRY = { firstMs: 250, longestMs: 30_000 };
@@ -14,6 +17,7 @@ const STRAY_GRACE_MS = 30_000;
 export class Dispatcher {
   readonly tasks: Controller<string>;
   readonly gangs: Controller<string>;
+  readonly binds: Controller<string>;
   readonly cleanups: Controller<string>;
   readonly #preparing = new Set<string>();
   readonly #strays = new Set<string>();
@@ -22,12 +26,13 @@ export class Dispatcher {
   constructor(
     private readonly world: World,
     private readonly cluster: string,
-    private readonly executor: Executor,
+    private readonly executor: AnyExecutor,
   ) {
     const controller = (workers: number, reconcile: (id: string) => Promise<void>): Controller<string> =>
       new Controller({ clock: world.clock, backoff: RETRY, workers, reconcile, onError: this.#onError });
     this.tasks = controller(128, (id) => this.#carryOut(id));
     this.gangs = controller(32, (id) => this.#prepare(id));
+    this.binds = controller(128, (id) => this.#bind(id));
     this.cleanups = controller(4, (id) => this.#cleanUp(id));
   }
 
@@ -50,7 +55,7 @@ export class Dispatcher {
 
   stop(): void {
     this.#isStopped = true;
-    for (const controller of [this.tasks, this.gangs, this.cleanups]) controller.stop();
+    for (const controller of [this.tasks, this.gangs, this.binds, this.cleanups]) controller.stop();
   }
 
   async #carryOut(id: string): Promise<void> {
@@ -58,9 +63,28 @@ export class Dispatcher {
     const task = this.world.jobs.tasks.get(id);
     // In each of these cases the key comes again: after the commit, or after preparing.
     if (!task || !this.#isStoredHere(task) || this.#preparing.has(task.job.id)) return;
-    const { state, startedAtMs } = task.record;
-    if (state === "Killing") await this.executor.stop({ id, jobId: task.job.id }, task.job.gracePeriodMs);
-    else if (state === "Bound" && startedAtMs === undefined) await this.executor.start(launchOf(task));
+    const { state, startedAtMs, pod, node } = task.record;
+    if (state === "Killing") return this.executor.stop(refOf(task.record), task.job.gracePeriodMs);
+    if (state !== "Bound" || startedAtMs !== undefined || pod) return;
+    if (this.#hasNode(task)) await this.executor.start(launchOf(task));
+    else stopTask(this.world, task, "Evicted", `its node, ${node}, is gone`);
+  }
+
+  async #bind(id: string): Promise<void> {
+    const task = this.world.jobs.tasks.get(id);
+    if (task?.record.state !== "Allocated") return;
+    if (!this.#hasNode(task)) return markUnbound(this.world, task);
+    try {
+      await this.executor.bind?.(refOf(task.record).id, task.record.node ?? "");
+    } catch (error) {
+      if (!this.#isStopped) markUnbound(this.world, task, messageOf(error));
+      return;
+    }
+    if (!this.#isStopped) markBound(this.world, task);
+  }
+
+  #hasNode({ record: { node = "" } }: LiveTask): boolean {
+    return this.world.clusters.link(this.cluster)?.nodes.known.has(node) ?? false;
   }
 
   async #prepare(id: string): Promise<void> {
@@ -68,7 +92,7 @@ export class Dispatcher {
     const tasks = job?.state === "Reserving" ? tasksToPrepare(job) : [];
     if (!job || tasks.length === 0 || !tasks.every((task) => this.#isStoredHere(task))) return;
     this.#preparing.add(id);
-    let outcome: Preparation | string;
+    let outcome: Preparation | { type: "changed" } | string;
     try {
       outcome = (await this.executor.prepare?.(tasks.map(launchOf))) ?? { type: "ready" };
     } catch (error) {
@@ -76,20 +100,22 @@ export class Dispatcher {
     }
     this.#preparing.delete(id);
     if (this.#isStopped) return;
+    job.shapesOn.delete(this.cluster);
     if (job.state !== "Reserving") for (const task of job.tasks) this.world.clusters.dispatch(task);
     else if (typeof outcome === "string") giveRoomBack(this.world, job, outcome);
+    else if (outcome.type === "changed") giveRoomBack(this.world, job);
     else finishPreparing(this.world, job, outcome);
   }
 
   async #cleanUp(job: string): Promise<void> {
     const cleanup = this.world.cleanups.due(this.cluster, job);
     if (!cleanup) return;
-    await this.executor.purge?.(job);
+    await this.executor[cleanup.action]?.(job);
     if (!this.#isStopped) this.world.cleanups.finish(cleanup);
   }
 
-  #isStoredHere({ hold, lastEventId }: LiveTask): boolean {
-    return hold?.cluster === this.cluster && lastEventId <= this.world.ledger.storedEventId;
+  #isStoredHere({ record, lastEventId }: LiveTask): boolean {
+    return record.cluster === this.cluster && lastEventId <= this.world.ledger.storedEventId;
   }
 
   readonly #onError = (id: string, error: unknown): void => {

@@ -1,15 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Executor, ExecutorContext, Observation } from "../../executors/contract.ts";
+import type { ExecutorContext } from "../../executors/contract.ts";
+import type { AnyExecutor } from "../../executors/pods.ts";
 import { messageOf } from "../../model/errors.ts";
 import { type ClusterEvent, type ClusterState, clusterLifecycle } from "../../model/lifecycles/cluster.ts";
 import { backoffMs } from "../../runtime/backoff.ts";
 import { sleep } from "../../runtime/clock.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import type { ClusterRecord } from "../../store/records.ts";
+import { Workloads } from "../observed/workloads.ts";
 import type { World } from "../world.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { Nodes } from "./nodes.ts";
-import { catchUp, loseSight, observe } from "./observations.ts";
+import { catchUp, letGo, loseSight, observe, type Seen } from "./observations.ts";
+import { Occupants } from "./occupants.ts";
 
 const RECONNECT = { firstMs: 200, longestMs: 30_000 };
 /** A connection that lasted this long was a good one, and its loss starts the backoff anew. */
@@ -26,8 +29,10 @@ export class ClusterLink {
   /** Why it is not Running. */
   problem: Reason | undefined;
   readonly nodes: Nodes;
+  readonly occupants: Occupants;
+  readonly workloads: Workloads;
   /** Only while it is Running. */
-  executor: Executor | undefined;
+  executor: AnyExecutor | undefined;
   dispatcher: Dispatcher | undefined;
   #connection = new AbortController();
   #isClosed = false;
@@ -39,6 +44,8 @@ export class ClusterLink {
     private readonly settings: LinkSettings,
   ) {
     this.nodes = new Nodes(world, record.name);
+    this.occupants = new Occupants(world, record.name);
+    this.workloads = new Workloads(world, record.name);
     this.#move("Register");
     this.#done = this.#keepConnected();
   }
@@ -57,8 +64,7 @@ export class ClusterLink {
 
   remove(): Promise<void> {
     this.#move("Drain");
-    loseSight(this.world, this.name, "was deleted");
-    this.nodes.keepOnly(new Set());
+    letGo(this.world, this);
     this.#move("Stop");
     return this.close();
   }
@@ -86,7 +92,7 @@ export class ClusterLink {
   /** Resolves when the connection is over, however that came about. */
   async #connect(signal: AbortSignal): Promise<void> {
     const over = new Promise((resolve) => signal.addEventListener("abort", resolve));
-    let executor: Executor | undefined;
+    let executor: AnyExecutor | undefined;
     try {
       const kind = this.world.clusters.catalog.executors.get(this.record.spec.executor);
       executor = kind.create(this.#context(kind.parseOptions(this.record.spec.options)));
@@ -102,12 +108,12 @@ export class ClusterLink {
     }
   }
 
-  async #recover(executor: Executor, signal: AbortSignal): Promise<void> {
+  async #recover(executor: AnyExecutor, signal: AbortSignal): Promise<void> {
     await executor.register();
     if (signal.aborted) return;
     this.#move("Registered");
     this.#move("Recover");
-    const backlog: Observation[] = [];
+    const backlog: Seen[] = [];
     await executor.watch((observation) => {
       if (signal.aborted) return;
       if (observation.type === "unreachable") this.#hangUp({ reason: "Unreachable", message: observation.message });
@@ -120,6 +126,7 @@ export class ClusterLink {
     this.dispatcher = new Dispatcher(this.world, this.name, executor);
     this.#move("Recovered");
     catchUp(this.world, this, backlog.splice(0));
+    if (executor.autoscaling) this.world.scaleUp.start();
   }
 
   #hangUp(problem: Reason): void {

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { NodeDescription } from "../../executors/contract.ts";
+import type { PodNode } from "../../executors/pods.ts";
 import { type NodeEvent, type NodeState, nodeLifecycle } from "../../model/lifecycles/node.ts";
 import { readQuantity, UNIT } from "../../model/quantity.ts";
 import { quote } from "../../model/wording.ts";
@@ -9,7 +9,7 @@ import type { World } from "../world.ts";
 export interface KnownNode {
   state: NodeState;
   message?: string;
-  description: NodeDescription;
+  description: PodNode;
   /** Absent while its description cannot be used. */
   spec?: NodeSpec;
 }
@@ -23,7 +23,7 @@ export class Nodes {
     private readonly cluster: string,
   ) {}
 
-  describe(description: NodeDescription): void {
+  describe(description: PodNode): void {
     const { name, unschedulable } = description;
     const old = this.known.get(name);
     if (isDeepStrictEqual(old?.description, description)) return;
@@ -64,8 +64,8 @@ export class Nodes {
 }
 
 /** Or else what is wrong with the description. */
-function toSpec(cluster: string, description: NodeDescription): NodeSpec | string {
-  const { name, gpus = [], labels = {}, unschedulable } = description;
+function toSpec(cluster: string, description: PodNode): NodeSpec | string {
+  const { name, gpus = [], labels = {}, traits, unschedulable } = description;
   const capacity = new Map<string, bigint>();
   for (const [resource, written] of Object.entries(description.capacity ?? {})) {
     const amount = readQuantity(String(written))?.amount;
@@ -74,5 +74,5 @@ function toSpec(cluster: string, description: NodeDescription): NodeSpec | strin
   }
   if (new Set(gpus.map(({ id }) => id)).size < gpus.length) return "two of its GPUs have the same id";
   if (gpus.length > 0) capacity.set("gpu", BigInt(gpus.length) * UNIT);
-  return { cluster, name, capacity, gpus, labels, schedulable: unschedulable === undefined };
+  return { cluster, name, capacity, gpus, labels, traits, schedulable: unschedulable === undefined };
 }

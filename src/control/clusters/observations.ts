@@ -1,32 +1,46 @@
 import type { Observation } from "../../executors/contract.ts";
+import type { PodObservation } from "../../executors/pods.ts";
+import { shapesOn } from "../jobs/demand.ts";
 import type { LiveJob, LiveTask } from "../jobs/live-job.ts";
-import { accepts, moveJob, saveTask } from "../jobs/moves.ts";
-import { endTask } from "../jobs/task-end.ts";
+import { accepts, moveJob } from "../jobs/moves.ts";
+import { noteStart, noteWaiting, setHold } from "../jobs/progress.ts";
+import { killJob } from "../jobs/stopping.ts";
+import { abandonTask, endTask } from "../jobs/task-end.ts";
+import { ObservedJob } from "../observed/observed-job.ts";
+import { markUnbound } from "../observed/pod-task.ts";
 import type { World } from "../world.ts";
 import type { ClusterLink } from "./link.ts";
 
-/** Nothing waits for news of a start, so it may share the next commit. */
-const UNHURRIED_MS = 100;
+export type Seen = Observation | PodObservation;
 
-export function observe(world: World, link: ClusterLink, observation: Observation): void {
-  switch (observation.type) {
+export function observe(world: World, link: ClusterLink, seen: Seen): void {
+  switch (seen.type) {
     case "node":
-      return link.nodes.describe(observation.node);
+      return link.nodes.describe(seen.node);
     case "nodeGone":
-      return link.nodes.remove(observation.name);
+      return link.nodes.remove(seen.name);
+    case "occupant":
+      return link.occupants.set(seen.id, seen.node, seen.needs);
+    case "occupantGone":
+      return link.occupants.remove(seen.id);
+    case "pod":
+      return link.workloads.see(seen.pod);
+    case "needsChanged":
+      for (const job of seen.jobId === undefined ? world.jobs.all() : [world.jobs.get(seen.jobId)]) {
+        if (job?.shapesOn.delete(link.name)) world.jobs.touch(job);
+      }
+      return;
+    case "taskWaiting":
     case "taskStarted": {
-      const task = taskOn(world, link, observation.taskId);
-      if (!task) return link.dispatcher?.stopStray(observation.taskId);
-      if (task.record.startedAtMs !== undefined) return;
-      task.record.startedAtMs = observation.atMs;
-      task.job.record.attemptStartedAtMs ??= observation.atMs;
-      if (task.record.state === "Bound") task.record.reason = task.record.message = undefined;
-      return saveTask(world, task, UNHURRIED_MS);
+      const task = taskOn(world, link, seen.taskId);
+      if (!task) return link.dispatcher?.stopStray(seen.taskId);
+      task.record.rawStatus = seen.rawStatus;
+      return seen.type === "taskStarted" ? noteStart(world, task, seen.atMs) : noteWaiting(world, task, seen);
     }
     case "taskEnded": {
-      const task = taskOn(world, link, observation.taskId);
-      if (task) endTask(world, task, observation, observation.atMs);
-      return link.dispatcher?.forget(observation.taskId);
+      const task = taskOn(world, link, seen.taskId);
+      if (task) endTask(world, task, seen, seen.atMs);
+      return link.dispatcher?.forget(seen.taskId);
     }
   }
 }
@@ -40,29 +54,62 @@ export function loseSight(world: World, cluster: string, why: string): void {
   }
 }
 
+/** The cluster is deleted. Muster's own jobs wait for it to return; others' are seen anew if it does. */
+export function letGo(world: World, link: ClusterLink): void {
+  for (const job of jobsOn(world, link.name)) {
+    if (!(job instanceof ObservedJob)) continue;
+    killJob(world, job, { reason: "ClusterDeleted", message: `${link.name} was deleted; its pods were left alone` });
+    for (const task of [...job.tasks]) abandonTask(world, task);
+  }
+  loseSight(world, link.name, "was deleted");
+  link.nodes.keepOnly(new Set());
+  link.occupants.clear();
+}
+
 /** The cluster has been read in full. Applies what happened out of sight, and asks again for what is outstanding. */
-export function catchUp(world: World, link: ClusterLink, backlog: readonly Observation[]): void {
+export function catchUp(world: World, link: ClusterLink, backlog: readonly Seen[]): void {
   const jobs = jobsOn(world, link.name);
+  for (const job of world.jobs.all()) job.shapesOn.delete(link.name);
   for (const job of jobs) {
     if (job.state !== "Recovering") continue;
-    const why = { reason: "Recovered", message: `on ${link.name}` };
-    moveJob(world, job, "Recovered", why, job.record.recoverTo);
+    moveJob(world, job, "Recovered", { reason: "Recovered", message: `on ${link.name}` }, job.record.recoverTo);
     job.record.recoverTo = undefined;
   }
   link.nodes.keepOnly(new Set(backlog.flatMap((seen) => (seen.type === "node" ? [seen.node.name] : []))));
-  for (const observation of backlog) observe(world, link, observation);
+  link.occupants.clear();
+  for (const seen of backlog) observe(world, link, seen);
 
-  const seen = new Set(backlog.flatMap((observation) => ("taskId" in observation ? [observation.taskId] : [])));
+  const ids = new Set(backlog.map((seen) => ("taskId" in seen ? seen.taskId : "pod" in seen ? seen.pod.id : "")));
   for (const job of jobs) {
-    for (const task of [...job.tasks]) {
-      if (!task.hold) continue;
-      if (task.record.startedAtMs === undefined || seen.has(task.record.id)) world.clusters.dispatch(task);
-      else endTask(world, task, { reason: "Lost", message: `${link.name} no longer has it` }, world.clock.now());
-    }
-    if (job.state === "Reserving") world.clusters.prepare(job);
+    if (job instanceof ObservedJob) resumeObserved(world, link, job, ids);
+    else resumeManaged(world, link, job, ids);
   }
   world.cleanups.resume(link.name);
   world.jobs.touchAll();
+}
+
+function resumeManaged(world: World, link: ClusterLink, job: LiveJob, seen: ReadonlySet<string>): void {
+  for (const task of [...job.tasks]) {
+    const { hold, record, group } = task;
+    if (!hold) continue;
+    if (record.startedAtMs !== undefined && !seen.has(record.id)) {
+      endTask(world, task, { reason: "Lost", message: `${link.name} no longer has it` }, world.clock.now());
+      continue;
+    }
+    setHold(world, task, hold.node, shapesOn(world, job, link.name)[group] ?? hold.shape);
+    world.clusters.dispatch(task);
+  }
+  if (job.state === "Reserving") world.clusters.prepare(job);
+}
+
+function resumeObserved(world: World, link: ClusterLink, job: ObservedJob, seen: ReadonlySet<string>): void {
+  for (const task of [...job.tasks]) {
+    const { id = "" } = task.record.pod ?? {};
+    if (!seen.has(id)) link.workloads.lose(id);
+    else if (task.record.state === "Killing") world.clusters.dispatch(task);
+    // Its node may have gone meanwhile, so it is placed anew.
+    else markUnbound(world, task);
+  }
 }
 
 export function jobsOn(world: World, cluster: string): LiveJob[] {

@@ -18,6 +18,7 @@ export function cancel(world: World, actor: Actor, stored: StoredJob, force: boo
 
 export function suspend(world: World, actor: Actor, stored: StoredJob): void {
   if (stored.record.state === "Suspended") return;
+  refuseIfObserved(stored, "suspended");
   const job = liveFor(world, stored, "Suspend", "suspended");
   moveJob(world, job, "Suspend", { reason: "Suspended", message: `suspended by ${actor.user}` });
   // An array's tasks that wait keep their place and their count of retries.
@@ -48,13 +49,21 @@ export function kill(world: World, actor: Actor, { record }: StoredJob, name: st
   throw new MusterError("Conflict", `job ${record.name} has no running task ${quote(name)}${hint}`);
 }
 
+export function refuseIfObserved({ record, definition: { source } }: StoredJob, participle: string): void {
+  if (!source) return;
+  const why = `Muster does not make its pods; change the ${source.kind} in namespace ${source.namespace}`;
+  throw new MusterError("Unsupported", `job ${record.name} cannot be ${participle}: ${why}`);
+}
+
 function liveFor(world: World, { record }: StoredJob, event: JobEvent, participle: string): LiveJob {
   const job = world.jobs.get(record.id);
   if (job && accepts(job, event)) return job;
   throw new MusterError("Conflict", `job ${record.name} is ${record.state}, and cannot be ${participle}`);
 }
 
-function isReachable(world: World, { record: { cluster, node = "" } }: LiveTask): boolean {
+function isReachable(world: World, { record: { cluster, node } }: LiveTask): boolean {
   const link = world.clusters.link(cluster);
-  return link?.state === "Running" && link.nodes.known.has(node);
+  if (link?.state !== "Running") return false;
+  const known = link.nodes.known.get(node ?? "");
+  return node === undefined || (known !== undefined && !known.description.unreachable);
 }

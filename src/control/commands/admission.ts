@@ -1,27 +1,34 @@
 // Checks a job against its queue and the clusters. It changes nothing, so a call can be refused as a whole.
+
 import { createHash } from "node:crypto";
 import { CAPABILITIES } from "../../model/capabilities.ts";
 import { parseDuration } from "../../model/duration.ts";
-import { errorAt } from "../../model/errors.ts";
-import type { JobSpec, ValidJob } from "../../model/schemas/job.ts";
+import { errorAt, formatPath } from "../../model/errors.ts";
+import type { Caller, JobSpec, ValidJob } from "../../model/schemas/job.ts";
+import { powersIn } from "../../model/schemas/pod-template.ts";
 import { list, quote, suggest } from "../../model/wording.ts";
 import type { JobDefinition } from "../../store/records.ts";
 import type { Catalog } from "../catalog.ts";
+import type { Actor } from "../world.ts";
 
 const GRACE_PERIOD = "30s";
 const MAX_GRACE_PERIOD = "10m";
 
-export type Origin = Pick<JobDefinition, "caller" | "fromOwnMachine">;
-
-export function admit(catalog: Catalog, manifest: ValidJob, origin: Origin): JobDefinition {
+export function admit(catalog: Catalog, manifest: ValidJob, actor: Actor, caller?: Caller): JobDefinition {
   checkQueue(catalog, manifest.spec.queue);
   const spec = withLimits(catalog, manifest.spec);
-  const definition = { labels: manifest.metadata.labels, spec, fingerprint: fingerprintOf(manifest), ...origin };
+  if (!actor.isAdmin) checkPowers(catalog, spec);
+  const definition = {
+    labels: manifest.metadata.labels,
+    spec,
+    fingerprint: fingerprintOf(manifest),
+    fromOwnMachine: actor.onOwnMachine,
+    namespace: catalog.inherited(spec.queue, "namespace"),
+  };
   const clusters = usableClusters(catalog, definition);
   // An environment often has secrets in it, so it is kept only where it can be used.
-  const needsCaller =
-    origin.fromOwnMachine && clusters.some((name) => catalog.capabilities(name).includes("processes"));
-  return needsCaller ? definition : { ...definition, caller: undefined };
+  const needsCaller = actor.onOwnMachine && clusters.some((name) => catalog.capabilities(name).includes("processes"));
+  return needsCaller ? { ...definition, caller } : definition;
 }
 
 /** Fills in the time limit and grace period, within what the queue allows. */
@@ -78,6 +85,17 @@ function checkQueue(catalog: Catalog, queue: string): void {
   throw errorAt("QueueClosed", path, `queue ${closed.name} ${why}, and takes no new jobs`);
 }
 
+/** Muster makes pods with its own credentials, and must not lend them. */
+function checkPowers(catalog: Catalog, { queue, groups }: JobSpec): void {
+  const allowed = catalog.inherited(queue, "allow") ?? [];
+  for (const [at, { podTemplate = {} }] of groups.entries()) {
+    const asked = powersIn(podTemplate).find(({ power }) => !allowed.includes(power));
+    if (!asked) continue;
+    const message = `${formatPath(asked.path)} needs an admin, or "${asked.power}" in the allow list of queue ${queue}`;
+    throw errorAt("QueuePolicy", ["spec", "groups", at, "podTemplate", ...asked.path], message);
+  }
+}
+
 function usableClusters(catalog: Catalog, job: JobDefinition): string[] {
   const { spec } = job;
   checkClusterNames(catalog, spec.clusters);
@@ -95,7 +113,7 @@ function usableClusters(catalog: Catalog, job: JobDefinition): string[] {
   throw errorAt("Unsupported", ["spec", "groups"], `no cluster can run it: ${causes.join("; ") || "there are none"}`);
 }
 
-function whyNot(catalog: Catalog, cluster: string, job: JobDefinition): string {
+export function whyNot(catalog: Catalog, cluster: string, job: JobDefinition): string {
   const executor = catalog.clusters.get(cluster)?.spec.executor;
   if (executor === undefined) return `${cluster} does not exist`;
   if (!catalog.executors.find(executor)) return `the executor kind of ${cluster}, "${executor}", is not loaded`;

@@ -47,8 +47,7 @@ export async function apply(world: World, actor: Actor, { items, caller }: Appli
     if (job) outcomes.set(manifest, { result: update ? "updated" : "unchanged", job });
     return update ?? [];
   });
-  const origin = { caller, fromOwnMachine: actor.onOwnMachine };
-  const planned = planJobs(world, draft, newItems, { owner: actor.user, origin, predecessors });
+  const planned = planJobs(world, draft, newItems, { actor, caller, predecessors });
 
   const changedQueues = [...draft.queues.values()].filter((record) => live.queues.get(record.name) !== record);
   for (const record of draft.clusters.values())

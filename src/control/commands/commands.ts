@@ -1,14 +1,18 @@
+import type { NodeChange } from "../../executors/contract.ts";
 import type { Job, ValidJob } from "../../model/schemas/job.ts";
-import type { Applied, Deletion } from "../../model/schemas/requests.ts";
+import type { Node } from "../../model/schemas/node.ts";
+import type { Applied, Deletion, Forecast } from "../../model/schemas/requests.ts";
 import { KeyedLock } from "../../runtime/keyed-lock.ts";
 import type { StoredJob } from "../../store/records.ts";
-import { requireCluster, requireJob } from "../lookup.ts";
-import { viewCluster, viewQueue } from "../reads/catalog-views.ts";
+import { requireCluster, requireJob, requireNode } from "../lookup.ts";
+import { viewCluster, viewNode, viewQueue } from "../reads/catalog-views.ts";
 import { viewJob } from "../reads/job-views.ts";
 import type { Actor, World } from "../world.ts";
 import { cancel, kill, resume, suspend } from "./actions.ts";
 import { type Application, apply, updateJob } from "./apply.ts";
+import { changeNode } from "./change-node.ts";
 import { deleteCluster, deleteJob, deleteQueue } from "./delete.ts";
+import { forecast } from "./forecast.ts";
 import { retry } from "./retry.ts";
 import { type Submission, submit } from "./submit.ts";
 
@@ -23,6 +27,10 @@ export class Commands {
     const work = (): Promise<StoredJob[]> => this.#durably(() => submit(this.world, actor, submission));
     const jobs = await (key === undefined ? work() : this.#lock.run(JSON.stringify([actor.user, key]), work));
     return jobs.map((job) => viewJob(this.world, actor, job));
+  }
+
+  forecast(actor: Actor, submission: Submission): Promise<Forecast[]> {
+    return forecast(this.world, actor, submission);
   }
 
   apply(actor: Actor, application: Application): Promise<Applied[]> {
@@ -62,7 +70,7 @@ export class Commands {
 
   async retry(actor: Actor, reference: string): Promise<Job[]> {
     const { world } = this;
-    const jobs = await this.#durably(async () => retry(world, await requireJob(world, actor, reference)));
+    const jobs = await this.#durably(async () => retry(world, actor, await requireJob(world, actor, reference)));
     return jobs.map((job) => viewJob(world, actor, job));
   }
 
@@ -79,6 +87,13 @@ export class Commands {
   async deleteCluster(name: string, force: boolean): Promise<Deletion> {
     await this.#lock.run("declare", () => this.#durably(() => deleteCluster(this.world, name, force)));
     return { kind: "Cluster", name, deleted: true };
+  }
+
+  /** The change is the cluster's to keep. */
+  async changeNode(reference: string, change: NodeChange): Promise<Node> {
+    const { link, node } = requireNode(this.world, reference);
+    await changeNode(this.world, link, node.description.name, change);
+    return viewNode(this.world, link.name, link.nodes.known.get(node.description.name) ?? node);
   }
 
   async #act(actor: Actor, reference: string, act: (job: StoredJob) => void): Promise<Job> {

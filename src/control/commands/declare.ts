@@ -1,4 +1,5 @@
 // Writes queues and clusters into a draft of the catalog. A record that would not change is left as the same object.
+
 import { errorAt, MusterError, messageOf, within } from "../../model/errors.ts";
 import { lineage } from "../../model/queue-path.ts";
 import type { ValidCluster } from "../../model/schemas/cluster.ts";
@@ -6,6 +7,7 @@ import type { ValidQueue } from "../../model/schemas/queue.ts";
 import type { Applied } from "../../model/schemas/requests.ts";
 import type { Catalog } from "../catalog.ts";
 import { jobsOn } from "../clusters/observations.ts";
+import { HIDDEN } from "../reads/job-views.ts";
 import type { World } from "../world.ts";
 import { checkClusterNames, digestOf } from "./admission.ts";
 
@@ -22,8 +24,15 @@ export function planQueue(world: World, draft: Catalog, { metadata, spec }: Vali
   return put(draft.queues, world.clusters.catalog.queues, { name, labels, spec, createdAtMs, owner: "api" });
 }
 
-export function planCluster(world: World, draft: Catalog, { metadata, spec }: ValidCluster): Applied["result"] {
-  const { name, labels } = metadata;
+export function planCluster(world: World, draft: Catalog, manifest: ValidCluster): Applied["result"] {
+  const { name, labels } = manifest.metadata;
+  // What `get` printed can be sent back: a hidden option stays as it is.
+  const stored = draft.clusters.get(name)?.spec.options ?? {};
+  const given = Object.entries(manifest.spec.options).map(([key, value]) => [
+    key,
+    value === HIDDEN ? stored[key] : value,
+  ]);
+  const spec = { ...manifest.spec, options: Object.fromEntries(given) };
   const kind = within(["spec", "executor"], () => draft.executors.get(spec.executor));
   within(["spec", "options"], () => {
     try {

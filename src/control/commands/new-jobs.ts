@@ -1,30 +1,21 @@
 import { errorAt, type Path, within } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
-import type { Dependency, ValidJob } from "../../model/schemas/job.ts";
+import type { Caller, Dependency, ValidJob } from "../../model/schemas/job.ts";
 import { quote } from "../../model/wording.ts";
-import type { JobDefinition, JobRecord } from "../../store/records.ts";
+import type { JobRecord } from "../../store/records.ts";
 import type { Catalog } from "../catalog.ts";
 import { noticeEnd } from "../jobs/dependencies.ts";
+import { firstRecord, type PlannedJob } from "../jobs/first-record.ts";
 import { LiveJob } from "../jobs/live-job.ts";
 import { noteJob } from "../jobs/moves.ts";
 import { findJob } from "../lookup.ts";
 import type { Actor, World } from "../world.ts";
-import { admit, type Origin } from "./admission.ts";
+import { admit } from "./admission.ts";
 
 /** A manifest, and where it stands in the request. */
 export interface Item<Manifest> {
   readonly manifest: Manifest;
   readonly path: Path;
-}
-
-/** A job that has passed every check. */
-export interface PlannedJob {
-  readonly id: string;
-  readonly name: string;
-  readonly owner: string;
-  readonly definition: JobDefinition;
-  readonly awaiting: readonly Dependency[];
-  readonly retryOf?: string;
 }
 
 /** The jobs outside a call that its `after` lists name, by what they are called there. */
@@ -50,7 +41,7 @@ export function planJobs(
   world: World,
   catalog: Catalog,
   items: readonly Item<ValidJob>[],
-  { owner, origin, predecessors }: { owner: string; origin: Origin; predecessors: Predecessors },
+  { actor, caller, predecessors }: { actor: Actor; caller?: Caller; predecessors: Predecessors },
 ): PlannedJob[] {
   const named = items.map((item) => ({ ...item, id: world.newJobId(), name: item.manifest.metadata.name }));
   const idsByName = new Map<string, string[]>();
@@ -63,10 +54,10 @@ export function planJobs(
   };
   const planned = named.map(({ manifest, path, id, name }) =>
     within(path, () => {
-      const admitted = admit(catalog, manifest, origin);
+      const admitted = admit(catalog, manifest, actor, caller);
       const after = manifest.spec.after?.map(resolve);
       const definition = after ? { ...admitted, spec: { ...admitted.spec, after } } : admitted;
-      return { id, name, owner, definition, awaiting: after ?? [], path };
+      return { id, name, owner: actor.user, definition, awaiting: after ?? [], path };
     }),
   );
   const cycle = findCycle(planned);
@@ -92,31 +83,6 @@ export function createJobs(world: World, planned: readonly PlannedJob[], predece
     for (const record of new Set(awaiting.flatMap(({ job: id }) => ended.get(id) ?? []))) noticeEnd(world, job, record);
     return job;
   });
-}
-
-function firstRecord(world: World, { id, name, owner, definition, awaiting, retryOf }: PlannedJob): JobRecord {
-  const { queue, groups } = definition.spec;
-  const done = definition.succeeded?.flat().reduce((sum, [first, last]) => sum + last - first + 1, 0);
-  return {
-    id,
-    arrival: world.ledger.nextEventId,
-    name,
-    owner,
-    queue,
-    createdAtMs: world.clock.now(),
-    retryOf,
-    state: "New",
-    awaiting: [...awaiting],
-    attempt: 1,
-    lastAttempt: 0,
-    retriesSpent: 0,
-    setbacks: 0,
-    clustersUsed: [],
-    made: groups.map(() => 0),
-    completed: groups.map(() => 0),
-    ended: done ? { Completed: done } : {},
-    tasks: {},
-  };
 }
 
 /** Depth first, with a stack of its own, since a chain can be thousands long. */

@@ -3,14 +3,17 @@ import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { Dependency } from "../../model/schemas/job.ts";
 import type { IndexRange, JobRecord, StoredJob } from "../../store/records.ts";
 import { isMet } from "../jobs/dependencies.ts";
+import type { PlannedJob } from "../jobs/first-record.ts";
 import { jobById } from "../lookup.ts";
-import type { World } from "../world.ts";
+import type { Actor, World } from "../world.ts";
+import { refuseIfObserved } from "./actions.ts";
 import { admit } from "./admission.ts";
-import { createJobs, type PlannedJob } from "./new-jobs.ts";
+import { createJobs } from "./new-jobs.ts";
 
 /** Makes a job again, and then those that were skipped because of it. */
-export async function retry(world: World, first: StoredJob): Promise<StoredJob[]> {
+export async function retry(world: World, actor: Actor, first: StoredJob): Promise<StoredJob[]> {
   const { name, state } = first.record;
+  refuseIfObserved(first, "retried");
   if (state === "Completed") throw new MusterError("Conflict", `job ${name} is Completed; to run it again, use submit`);
   if (!jobLifecycle.isFinal(state)) throw new MusterError("Conflict", `job ${name} is ${state}, and has not ended`);
 
@@ -40,7 +43,7 @@ export async function retry(world: World, first: StoredJob): Promise<StoredJob[]
     admit(
       world.clusters.catalog,
       { apiVersion: "muster.dev/v1", kind: "Job", metadata: { name }, spec },
-      { fromOwnMachine },
+      { ...actor, onOwnMachine: fromOwnMachine },
     );
   }
   return createJobs(world, planned, predecessors);

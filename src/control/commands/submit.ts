@@ -21,8 +21,7 @@ export async function submit(world: World, actor: Actor, submission: Submission)
   if (receipt) throw new MusterError("IdempotencyKeyReused", "this Idempotency-Key was used for other jobs");
 
   const predecessors = await findPredecessors(world, actor, items);
-  const origin = { caller, fromOwnMachine: actor.onOwnMachine };
-  const planned = planJobs(world, world.clusters.catalog, items, { owner, origin, predecessors });
+  const planned = planJobs(world, world.clusters.catalog, items, { actor, caller, predecessors });
   if (key !== undefined) {
     const jobs = planned.map(({ id }) => id);
     world.ledger.changes.receipts.push({ owner, key, digest, jobs, createdAtMs: world.clock.now() });

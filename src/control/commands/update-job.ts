@@ -6,6 +6,7 @@ import type { Catalog } from "../catalog.ts";
 import { judge } from "../jobs/acceptance.ts";
 import { LiveJob } from "../jobs/live-job.ts";
 import type { World } from "../world.ts";
+import { refuseIfObserved } from "./actions.ts";
 import { fingerprintOf, withLimits } from "./admission.ts";
 
 /** Checks what `apply` would do to a job that exists. Answers with the way to do it, unless nothing would change. */
@@ -17,6 +18,7 @@ export function planJobUpdate(
 ): (() => void) | undefined {
   const refuse = (field: string[], why: string): Error =>
     errorAt("Conflict", ["spec", ...field], `job ${record.name} ${why}; to make a new job, use submit`);
+  refuseIfObserved({ record, definition }, "changed");
   const old = definition.spec;
   // Either as it was written, or as `get` prints it.
   const asShown = fingerprintOf({ metadata: { name: record.name, labels: definition.labels }, spec: old });

@@ -14,6 +14,8 @@ export function judge(world: World, job: LiveJob): Verdict {
   }
   const obstacle = world.scheduler.impossible(demand);
   if (!obstacle) return { type: "possible" };
+  const mayGrow = demand.clusters.some((cluster) => world.clusters.link(cluster)?.executor?.autoscaling);
+  if (mayGrow && obstacle.reason !== "OverQueueMax") return { type: "possible" };
   const unread = demand.clusters.filter((cluster) => world.clusters.link(cluster)?.state !== "Running");
   if (unread.length > 0 && obstacle.reason !== "OverQueueMax") {
     const message = `whether it fits is not known until ${list(unread)} can be reached`;

@@ -1,34 +1,63 @@
-import type { Demand } from "../../scheduler/types.ts";
+import type { Demand, Shape } from "../../scheduler/types.ts";
 import type { World } from "../world.ts";
+import { groupSpecOf } from "./launch.ts";
 import type { LiveJob } from "./live-job.ts";
 
 /** What the job would ask of the scheduler now. `whole` says whether its gang has yet to start together. */
 export function demandOf(world: World, job: LiveJob, whole: boolean): Demand {
-  const { id, queue, arrival, cluster } = job.record;
+  const { id, queue, arrival } = job.record;
   const waiting = job.shapes.map((_, at) => job.unmade(at));
   for (const { record, group } of job.tasks) {
     if (record.state === "Scheduling") waiting[group] = (waiting[group] ?? 0) + 1;
   }
+  const clusters = candidates(world, job);
+  const special = clusters.filter((cluster) => shapesOn(world, job, cluster) !== job.shapes);
   return {
     job: id,
     queue,
     arrival,
     priority: job.spec.priority,
     parallelism: job.spec.parallelism,
-    clusters: cluster === undefined ? world.clusters.catalog.clustersFor(job.definition) : [cluster],
+    clusters,
     groups: job.shapes.map((shape, at) => ({
       shape,
+      shapeOn:
+        special[0] === undefined
+          ? undefined
+          : new Map(special.map((cluster) => [cluster, shapesOn(world, job, cluster)[at] ?? shape])),
       waiting: waiting[at] ?? 0,
       together: whole ? job.minimum(at) : 0,
     })),
   };
 }
 
+export function isWholeGang(job: LiveJob): boolean {
+  return job.state === "Accepted" && !job.isArray && !job.record.loose;
+}
+
 export function updateDemand(world: World, job: LiveJob): void {
-  const { state, notBeforeMs, loose } = job.record;
-  if (state === "Running" || (state === "Accepted" && notBeforeMs === undefined)) {
-    world.scheduler.setDemand(demandOf(world, job, state === "Accepted" && !job.isArray && !loose));
+  const { state, notBeforeMs } = job.record;
+  if ((state === "Running" || state === "Accepted") && notBeforeMs === undefined) {
+    world.scheduler.setDemand(demandOf(world, job, isWholeGang(job)));
   } else {
+    world.scaleUp.end(job);
     world.scheduler.withdraw(job.id);
   }
+}
+
+/** What each group needs on a cluster, once its template, claims and admission are counted. */
+export function shapesOn(world: World, job: LiveJob, cluster: string): readonly Shape[] {
+  const executor = world.clusters.link(cluster)?.executor;
+  if (!executor?.needs) return job.shapes;
+  const shapes =
+    job.shapesOn.get(cluster) ?? job.shapes.map((shape, at) => executor.needs?.(groupSpecOf(job, at)) ?? shape);
+  job.shapesOn.set(cluster, shapes);
+  return shapes;
+}
+
+/** Best first. A cluster that has refused the job goes last, so that it cannot keep it from another. */
+function candidates(world: World, { record: { cluster, refusedBy }, definition }: LiveJob): string[] {
+  if (cluster !== undefined) return [cluster];
+  const allowed = world.clusters.catalog.clustersFor(definition);
+  return refusedBy ? allowed.sort((a, b) => refusedBy.indexOf(a) - refusedBy.indexOf(b)) : allowed;
 }

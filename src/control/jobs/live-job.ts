@@ -1,3 +1,4 @@
+import type { TaskRef } from "../../executors/contract.ts";
 import { parseDuration } from "../../model/duration.ts";
 import type { JobState } from "../../model/lifecycles/job.ts";
 import { toAmounts } from "../../model/resources.ts";
@@ -20,7 +21,12 @@ export function taskName({ group, index }: TaskRecord): string {
   return `${group}-${index}`;
 }
 
-export function shapeOf({ resources, nodeSelector }: Group): Shape {
+/** What an executor calls the task. */
+export function refOf({ id, job, pod }: TaskRecord): TaskRef {
+  return { id: pod?.id ?? id, jobId: job };
+}
+
+function shapeOf({ resources, nodeSelector }: Group): Shape {
   return {
     resources: new Map([...toAmounts(resources)].filter(([, amount]) => amount > 0n)),
     rules: nodeSelector && { nodeSelector },
@@ -32,7 +38,10 @@ export class LiveJob implements StoredJob {
   readonly record: JobRecord;
   definition: JobDefinition;
   readonly tasks = new Set<LiveTask>();
-  readonly shapes: readonly Shape[];
+  /** For each group, what its manifest asks for. */
+  readonly shapes: Shape[];
+  /** The same on each cluster whose executor has more to say; worked out when first needed. */
+  readonly shapesOn = new Map<string, readonly Shape[]>();
   /** For each group of a retried array, the indexes that are left to run. */
   readonly #indexes: readonly Int32Array[] | undefined;
 
@@ -71,6 +80,11 @@ export class LiveJob implements StoredJob {
 
   get gracePeriodMs(): number {
     return parseDuration(this.spec.gracePeriod ?? 0);
+  }
+
+  /** Its volumes keep it on the cluster where it has run. */
+  get isAnchored(): boolean {
+    return this.record.startedAtMs !== undefined && (this.spec.volumes?.length ?? 0) > 0;
   }
 
   group(at: number): Group {

@@ -47,7 +47,10 @@ export function saveTask(world: World, task: LiveTask, withinMs = 0): void {
   world.jobs.save(task.job, withinMs);
 }
 
-export type NewTask = Pick<TaskRecord, "index" | "attempt" | "state" | "retriesSpent" | "notBeforeMs">;
+export type NewTask = Pick<
+  TaskRecord,
+  "index" | "attempt" | "state" | "retriesSpent" | "notBeforeMs" | "cluster" | "role" | "pod"
+>;
 
 /** The caller moves it at once: that event's id is the task's `arrival`. */
 export function makeTask(world: World, job: LiveJob, group: number, task: NewTask): LiveTask {

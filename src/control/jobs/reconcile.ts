@@ -1,8 +1,11 @@
-import { formatDuration, parseDuration } from "../../model/duration.ts";
 import { type JobState, jobLifecycle } from "../../model/lifecycles/job.ts";
 import { plural } from "../../model/wording.ts";
+import { updateDemands } from "../observed/demands.ts";
+import { ObservedJob } from "../observed/observed-job.ts";
+import { stepObserved } from "../observed/steps.ts";
 import type { World } from "../world.ts";
 import { judge } from "./acceptance.ts";
+import { checkGangTimeout, checkStuckTasks, checkTimeLimit, type IsDue } from "./deadlines.ts";
 import { updateDemand } from "./demand.ts";
 import { whyAwaiting } from "./dependencies.ts";
 import type { LiveJob } from "./live-job.ts";
@@ -11,10 +14,6 @@ import { retire } from "./retire.ts";
 import { run } from "./starting.ts";
 import { failJob, stopTask } from "./stopping.ts";
 
-const SOFT_GANG_TIMEOUT = "15m";
-
-/** Whether a time has come. If it has not, the job is looked at again when it does. */
-type IsDue = (atMs: number) => boolean;
 type Step = (world: World, job: LiveJob, isDue: IsDue) => void;
 
 /** Takes the job one step on from its state, if it can go. A step touches the job, so it comes here again. */
@@ -22,13 +21,19 @@ export function reconcile(world: World, job: LiveJob): void {
   if (job.record.finishedAtMs !== undefined) return;
   const now = world.clock.now();
   let nextMs: number | undefined;
-  STEPS[job.state]?.(world, job, (atMs) => {
+  const isDue: IsDue = (atMs) => {
     if (atMs > now) nextMs = Math.min(nextMs ?? atMs, atMs);
     return atMs <= now;
-  });
+  };
+  if (job instanceof ObservedJob) {
+    stepObserved(world, job, isDue);
+    updateDemands(world, job);
+  } else {
+    STEPS[job.state]?.(world, job, isDue);
+    updateDemand(world, job);
+  }
   job.record.tasks = job.countTasks();
   world.jobs.alarms.set(job, nextMs);
-  updateDemand(world, job);
   if (jobLifecycle.isFinal(job.state)) retire(world, job);
 }
 
@@ -55,14 +60,9 @@ const STEPS: Partial<Record<JobState, Step>> = {
   },
 
   Accepted(world, job, isDue) {
-    const { record } = job;
     // The last of an array's tasks can end while it is suspended.
     if (job.tasks.size === 0 && job.allUnmade === 0) return run(world, job);
-    if (record.notBeforeMs !== undefined && isDue(record.notBeforeMs)) {
-      record.notBeforeMs = undefined;
-      world.jobs.save(job);
-    }
-    submitPendingTasks(world, job, isDue);
+    endBackoffs(world, job, isDue);
     checkGangTimeout(world, job, isDue);
   },
 
@@ -71,8 +71,9 @@ const STEPS: Partial<Record<JobState, Step>> = {
     for (const task of job.isWindingDown ? [...job.tasks] : []) {
       if (!task.hold) stopTask(world, task, "ScaledDown");
     }
-    submitPendingTasks(world, job, isDue);
+    endBackoffs(world, job, isDue);
     checkTimeLimit(world, job, isDue);
+    checkStuckTasks(world, job, isDue);
   },
 
   Resuming(world, job) {
@@ -89,38 +90,16 @@ const STEPS: Partial<Record<JobState, Step>> = {
   },
 };
 
-function submitPendingTasks(world: World, job: LiveJob, isDue: IsDue): void {
+function endBackoffs(world: World, job: LiveJob, isDue: IsDue): void {
+  const { record } = job;
+  if (record.notBeforeMs !== undefined && isDue(record.notBeforeMs)) {
+    record.notBeforeMs = undefined;
+    if (job.state === "Running") Object.assign(record, { reason: "Started", message: `running on ${record.cluster}` });
+    world.jobs.save(job);
+  }
   for (const task of job.tasks) {
     if (task.record.state === "Pending" && isDue(task.record.notBeforeMs ?? 0)) moveTask(world, task, "Submit");
   }
-}
-
-function checkGangTimeout(world: World, job: LiveJob, isDue: IsDue): void {
-  const { record, spec } = job;
-  const timeout = spec.gangTimeout ?? (spec.gang === "soft" ? SOFT_GANG_TIMEOUT : undefined);
-  if (timeout === undefined || record.loose || !isDue((record.acceptedAtMs ?? 0) + parseDuration(timeout))) return;
-  const cause = world.scheduler.explain(job.id)?.message ?? record.message;
-  const message = `it could not start whole within ${timeout} (${cause})`;
-  if (spec.gang === "hard") {
-    failJob(world, job, { reason: "GangTimeout", message });
-  } else {
-    record.loose = true;
-    moveJob(world, job, "Resume", { reason: "GangTimeout", message: `${message}, so its tasks may start one by one` });
-  }
-}
-
-function checkTimeLimit(world: World, job: LiveJob, isDue: IsDue): void {
-  if (job.spec.timeLimit === undefined) return;
-  const limitMs = parseDuration(job.spec.timeLimit);
-  const isOver = (startedAtMs: number | undefined): boolean =>
-    startedAtMs !== undefined && isDue(startedAtMs + limitMs);
-  const message = `it ran past its time limit of ${formatDuration(limitMs)}`;
-  if (!job.isArray && !isOver(job.record.attemptStartedAtMs)) return;
-  for (const task of job.tasks) {
-    const { state, startedAtMs } = task.record;
-    if (state === "Bound" && (!job.isArray || isOver(startedAtMs))) stopTask(world, task, "TimeLimit", message);
-  }
-  if (!job.isArray) failJob(world, job, { reason: "TimeLimit", message });
 }
 
 function conclude(world: World, job: LiveJob): void {
@@ -142,9 +121,12 @@ function requeue(world: World, job: LiveJob): void {
     record.ended = {};
     record.failure = record.rendezvous = record.attemptStartedAtMs = record.loose = undefined;
   }
-  record.cluster = undefined;
+  if (!job.isAnchored) record.cluster = undefined;
   record.acceptedAtMs = Math.max(world.clock.now(), record.notBeforeMs ?? 0);
   const isBackingOff = record.acceptedAtMs > world.clock.now();
   const message = isBackingOff ? (record.message ?? "") : `in queue ${record.queue}`;
-  moveJob(world, job, "Requeue", { reason: isBackingOff ? "Backoff" : "Queued", message });
+  moveJob(world, job, "Requeue", {
+    reason: isBackingOff ? (record.reason === "ClusterRefused" ? record.reason : "Backoff") : "Queued",
+    message,
+  });
 }

@@ -1,14 +1,12 @@
 // From room to running: a gang is prepared as a whole first, and any other task goes straight to its node.
 import type { Preparation } from "../../executors/contract.ts";
-import { formatDuration } from "../../model/duration.ts";
-import { backoffMs } from "../../runtime/backoff.ts";
-import type { Grant, Hold } from "../../scheduler/types.ts";
+import type { Grant, Hold, Reason } from "../../scheduler/types.ts";
 import type { World } from "../world.ts";
+import { groupSpecOf } from "./launch.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
 import { makeTask, moveJob, moveTask, releaseHold } from "./moves.ts";
+import { backOff } from "./setback.ts";
 import { endTask } from "./task-end.ts";
-
-const SETBACK = { firstMs: 1000, longestMs: 60_000 };
 
 /** All of one job's grants from one pass. */
 export function useGrants(world: World, job: LiveJob, grants: readonly Grant[]): void {
@@ -35,7 +33,7 @@ export function tasksToPrepare(job: LiveJob): LiveTask[] {
 
 export function finishPreparing(world: World, job: LiveJob, preparation: Preparation): void {
   if (preparation.type === "ready") {
-    job.record.rendezvous = preparation.rendezvous;
+    job.record.rendezvous = preparation.rendezvous ?? job.record.rendezvous;
     run(world, job);
     return;
   }
@@ -45,20 +43,21 @@ export function finishPreparing(world: World, job: LiveJob, preparation: Prepara
   if (task) endTask(world, task, { reason: "Refused", message, exitCode }, world.clock.now());
 }
 
-/** Preparing failed, so the room goes to others while the job backs off. */
-export function giveRoomBack(world: World, job: LiveJob, cause: string): void {
+/** Preparing failed, so the room goes to others. With a cause, the job backs off. */
+export function giveRoomBack(world: World, job: LiveJob, cause?: string): void {
   for (const task of job.tasks) {
     if (task.record.state !== "Allocated") continue;
     releaseHold(world, task);
     Object.assign(task.record, { cluster: undefined, node: undefined, gpus: undefined });
     moveTask(world, task, "ReleaseAllocation");
   }
-  const { record } = job;
-  const waitMs = backoffMs(SETBACK, ++record.setbacks);
-  const message = `${record.cluster}: ${cause}; trying again after ${formatDuration(waitMs)}`;
-  record.notBeforeMs = world.clock.now() + waitMs;
-  record.cluster = undefined;
-  moveJob(world, job, "ReleaseAllocation", { reason: "ClusterRefused", message });
+  const why =
+    cause === undefined
+      ? { reason: "Resized", message: "admission changed what its pods need" }
+      : backOff(world, job, cause);
+  job.record.rendezvous = undefined;
+  if (!job.isAnchored) job.record.cluster = undefined;
+  moveJob(world, job, "ReleaseAllocation", why);
 }
 
 function firstAttempt(world: World, job: LiveJob, { group }: Hold): LiveTask {
@@ -76,7 +75,9 @@ function allocate(world: World, task: LiveTask, hold: Hold): LiveTask {
 }
 
 function begin(world: World, job: LiveJob, cluster: string): void {
-  if (job.isArray || !world.clusters.link(cluster)?.executor?.prepare) {
+  const executor = world.clusters.link(cluster)?.executor;
+  if (!job.isArray) job.record.rendezvous = executor?.rendezvous?.(groupSpecOf(job, 0));
+  if (job.isArray || !executor?.prepare) {
     run(world, job);
     return;
   }
@@ -84,11 +85,10 @@ function begin(world: World, job: LiveJob, cluster: string): void {
   world.clusters.prepare(job);
 }
 
-export function run(world: World, job: LiveJob): void {
+export function run(world: World, job: LiveJob, why?: Reason): void {
   const { record } = job;
   record.startedAtMs ??= world.clock.now();
-  record.setbacks = 0;
-  moveJob(world, job, "Run", { reason: "Started", message: `running on ${record.cluster}` });
+  moveJob(world, job, "Run", why ?? { reason: "Started", message: `running on ${record.cluster}` });
   for (const task of job.tasks) if (task.record.state === "Allocated") bind(world, task);
 }
 

@@ -5,14 +5,14 @@ import type { World } from "../world.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
 import { dropTask, moveJob, moveTask } from "./moves.ts";
 
-/** A task that is stopped for its time limit ends as Failed; any other as Killed. */
-export type StopReason = KillReason | "TimeLimit";
+/** A task that is stopped for its time limit, or for being stuck, ends as Failed; any other as Killed. */
+export type StopReason = KillReason | "TimeLimit" | "StuckContainer";
 
-/** Tells a task to end. One that has no node ends here and now; any other keeps its room until its end is seen. */
+/** Tells a task to end. One that no cluster knows of ends here and now; any other keeps its room until its end is seen. */
 export function stopTask(world: World, task: LiveTask, reason: StopReason, message?: string): void {
   if (task.record.state === "Killing") return;
   moveTask(world, task, "Kill", { reason, message });
-  if (task.hold) {
+  if (task.hold || task.record.pod) {
     world.clusters.dispatch(task);
     return;
   }

@@ -3,22 +3,25 @@ import { backoffMs } from "../../runtime/backoff.ts";
 import type { JobRecord } from "../../store/records.ts";
 import type { World } from "../world.ts";
 import { type LiveTask, taskName } from "./live-job.ts";
-import { dropTask, makeTask, moveJob, moveTask } from "./moves.ts";
+import { dropTask, makeTask, moveJob, moveTask, noteJob } from "./moves.ts";
+import { backOff } from "./setback.ts";
 import { countEnded, failJob, stopTasks } from "./stopping.ts";
 
 const RETRY = { firstMs: 1000, longestMs: 5 * 60_000 };
 
 /** Ends that are no fault of the task's, and so spend no retry. */
-const INTERRUPTIONS = new Set(["Preempted", "Evicted", "Suspended"]);
+const INTERRUPTIONS = new Set(["Preempted", "Evicted", "Suspended", "Deferred"]);
 
 /** Records how a task ended, frees its room, and decides what that means for its job. */
 export function endTask(world: World, task: LiveTask, end: TaskEnd, atMs: number): void {
   task.record.exitCode = end.exitCode;
+  task.record.rawStatus = end.rawStatus ?? task.record.rawStatus;
   moveToFinal(world, task, end);
   dropTask(world, task, atMs);
   const { job, record } = task;
   const isUnderWay = job.state === "Running" || job.state === "Reserving";
   const isPaused = job.isArray && (job.state === "Suspended" || job.state === "Resuming");
+  if (record.state === "Completed") job.record.setbacks = 0;
   if (record.state === "Completed" || record.reason === "ScaledDown" || !(isUnderWay || isPaused)) {
     countEnded(task);
   } else if (end.reason === "Refused" && isUnderWay) {
@@ -39,11 +42,13 @@ export function abandonTask(world: World, task: LiveTask): void {
   countEnded(task);
 }
 
-function moveToFinal(world: World, task: LiveTask, { exitCode, reason, message }: TaskEnd): void {
+export function moveToFinal(world: World, task: LiveTask, { exitCode, reason, message }: TaskEnd): void {
   const { record } = task;
-  if (record.state !== "Killing" && reason === "Evicted") moveTask(world, task, "Kill", { reason, message });
+  if (record.state !== "Killing" && (reason === "Evicted" || reason === "Deferred"))
+    moveTask(world, task, "Kill", { reason, message });
   if (record.state === "Killing") {
-    moveTask(world, task, record.reason === "TimeLimit" ? "Fail" : "Killed", record);
+    const isFailure = record.reason === "TimeLimit" || record.reason === "StuckContainer";
+    moveTask(world, task, isFailure ? "Fail" : "Killed", record);
   } else if (record.state === "Bound" && reason === undefined && exitCode === 0) {
     moveTask(world, task, "Complete");
   } else if (record.state === "Allocated" && reason === "Refused") {
@@ -72,6 +77,9 @@ function replaceTask(world: World, task: LiveTask): void {
     if (!isFree) job.record.failure ??= failureOf(task);
     return;
   }
+  if (record.reason === "Deferred" && job.record.notBeforeMs === undefined) {
+    noteJob(world, job, "Waiting", backOff(world, job, record.message ?? ""));
+  }
   const retriesSpent = record.retriesSpent + Number(!isFree);
   const notBeforeMs = isFree ? undefined : world.clock.now() + backoffMs(RETRY, retriesSpent);
   const next = { index: record.index, attempt: record.attempt + 1, state: "New", retriesSpent, notBeforeMs } as const;
@@ -83,7 +91,9 @@ function restartGang(world: World, task: LiveTask): void {
   const { job } = task;
   const { record, spec } = job;
   const failure = failureOf(task);
-  if (INTERRUPTIONS.has(failure.reason)) {
+  if (failure.reason === "Deferred") {
+    moveJob(world, job, "Resume", backOff(world, job, failure.message));
+  } else if (INTERRUPTIONS.has(failure.reason)) {
     moveJob(world, job, "Resume", failure);
   } else if (record.retriesSpent < spec.retries) {
     record.retriesSpent++;
@@ -97,7 +107,7 @@ function restartGang(world: World, task: LiveTask): void {
   stopTasks(world, job, "GangRestart");
 }
 
-function failureOf({ record }: LiveTask): NonNullable<JobRecord["failure"]> {
+export function failureOf({ record }: LiveTask): NonNullable<JobRecord["failure"]> {
   const { reason = "Error", message = reason, exitCode } = record;
   return {
     reason: reason === "Error" || reason === "Requested" ? "TaskFailed" : reason,

@@ -8,7 +8,7 @@ import type { ClusterLink } from "../clusters/link.ts";
 import type { KnownNode } from "../clusters/nodes.ts";
 import { noSuch } from "../lookup.ts";
 import type { World } from "../world.ts";
-import { toTime } from "./job-views.ts";
+import { HIDDEN, toTime } from "./job-views.ts";
 
 export function viewQueue(world: World, name: string): Queue {
   const { catalog } = world.clusters;
@@ -44,12 +44,16 @@ export function viewCluster(world: World, link: ClusterLink): Cluster {
     addTo(capacity, known.spec?.capacity ?? NOTHING);
     addTo(used, world.scheduler.nodeUsage(name, node)?.used ?? NOTHING);
   }
+  // With its kind not loaded, any option may be a secret.
+  const kind = world.clusters.catalog.executors.find(spec.executor);
+  const isSecret = (key: string): boolean => !kind || (kind.secretOptions?.includes(key) ?? false);
+  const options = Object.entries(spec.options).map(([key, value]) => [key, isSecret(key) ? HIDDEN : value]);
   const paused = spec.state === "paused" ? { reason: "Paused", message: "it is given no new work" } : undefined;
   return {
     apiVersion: API_VERSION,
     kind: "Cluster",
     metadata: { name, labels, createdAt: toTime(createdAtMs) },
-    spec,
+    spec: { ...spec, options: Object.fromEntries(options) },
     status: {
       state: link.state,
       ...(link.problem ?? paused),

@@ -6,18 +6,29 @@ import { plural } from "../../model/wording.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import type { EventRecord, JobRecord, StoredJob, TaskRecord } from "../../store/records.ts";
 import { whyAwaiting } from "../jobs/dependencies.ts";
-import { taskName } from "../jobs/live-job.ts";
+import { type LiveJob, taskName } from "../jobs/live-job.ts";
+import { waitingTasks } from "../observed/demands.ts";
+import { ObservedJob } from "../observed/observed-job.ts";
 import type { Actor, World } from "../world.ts";
 
-const HIDDEN = "(hidden)";
+export const HIDDEN = "(hidden)";
 
 export function viewJob(world: World, actor: Actor, { record, definition }: StoredJob): Job {
   const { id, name, owner, retryOf, state, cluster, attempt, tasks, failure } = record;
+  const { source } = definition;
   const { reason, message } = currentReason(world, record) ?? record;
   return {
     apiVersion: API_VERSION,
     kind: "Job",
-    metadata: { name, labels: definition.labels, id, owner, createdAt: toTime(record.createdAtMs), retryOf },
+    metadata: {
+      name,
+      labels: definition.labels,
+      id,
+      owner,
+      createdAt: toTime(record.createdAtMs),
+      retryOf,
+      source: source && { cluster: source.cluster, namespace: source.namespace, kind: source.kind },
+    },
     spec: owner === actor.user ? definition.spec : hideEnvironment(definition.spec),
     status: {
       state,
@@ -37,22 +48,40 @@ export function viewJob(world: World, actor: Actor, { record, definition }: Stor
 function currentReason(world: World, record: JobRecord): Partial<Reason> | undefined {
   const { id, state, tasks } = record;
   if (state === "New" && record.awaiting.length > 0) return whyAwaiting(world, record);
-  if (state === "Accepted") return world.scheduler.explain(id);
-  if (state !== "Running") return undefined;
-  for (const { record: task } of world.jobs.get(id)?.tasks ?? []) {
+  const job = world.jobs.get(id);
+  if (!job || (state !== "Accepted" && state !== "Running")) return undefined;
+  if (state === "Accepted") return whyNoRoom(world, job);
+  for (const { record: task } of job.tasks) {
     if (task.state === "Bound" && task.reason)
       return { reason: task.reason, message: `${taskName(task)}: ${task.message}` };
   }
-  const waits = world.scheduler.explain(id);
+  const waits = whyNoRoom(world, job);
   const { Scheduling = 0, Pending = 0 } = tasks;
-  if (waits) return { reason: waits.reason, message: `${plural(Scheduling, "more task")} to start: ${waits.message}` };
+  if (waits)
+    return { reason: waits.reason, message: `${plural(Scheduling + Pending, "more task")} to start: ${waits.message}` };
+  if (record.notBeforeMs !== undefined) return undefined;
   return Pending > 0 ? { reason: "Backoff", message: `${plural(Pending, "task")} to be tried again` } : undefined;
 }
 
+function whyNoRoom(world: World, job: LiveJob): Reason | undefined {
+  if (job instanceof ObservedJob) {
+    const all = [...waitingTasks(world, job)].map(([, why]) => why);
+    // A pod's own obstacle says more than that its gang is short of it.
+    return all.find(({ reason }) => reason !== "GangIncomplete") ?? all[0];
+  }
+  const why = world.scheduler.explain(job.id);
+  const asked = world.scaleUp.askedFor(job);
+  return why && asked ? { reason: "ScaleUp", message: `${why.message}; ${asked} has been asked for nodes` } : why;
+}
+
+/** A template may hold variables too. */
 function hideEnvironment(spec: JobSpec): JobSpec {
   const hide = (env: object): Record<string, string> =>
     Object.fromEntries(Object.keys(env).map((key) => [key, HIDDEN]));
-  return { ...spec, groups: spec.groups.map((group) => ({ ...group, env: group.env && hide(group.env) })) };
+  return {
+    ...spec,
+    groups: spec.groups.map((group) => ({ ...group, env: group.env && hide(group.env), podTemplate: undefined })),
+  };
 }
 
 export function viewTask(record: TaskRecord): Task {
@@ -68,6 +97,9 @@ export function viewTask(record: TaskRecord): Task {
       attempt,
       cluster,
       node,
+      role: record.role ?? group,
+      pod: record.pod?.name,
+      rawStatus: record.rawStatus,
       gpus: gpus && [...gpus],
       exitCode,
       startedAt: toTime(record.startedAtMs),

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import type { Executor } from "../../executors/contract.ts";
+import type { Executor, LogOptions } from "../../executors/contract.ts";
 import { CAPABILITIES } from "../../model/capabilities.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
@@ -7,7 +7,7 @@ import type { JobSpec } from "../../model/schemas/job.ts";
 import type { LogChunk, LogQuery } from "../../model/schemas/requests.ts";
 import { list, quote } from "../../model/wording.ts";
 import type { StoredJob, TaskRecord } from "../../store/records.ts";
-import { taskName } from "../jobs/live-job.ts";
+import { refOf, taskName } from "../jobs/live-job.ts";
 import type { World } from "../world.ts";
 import { followEvents } from "./watch.ts";
 
@@ -30,7 +30,12 @@ export async function openLogs(world: World, { record, definition }: StoredJob, 
     if (task.boundAtMs === undefined || !isWanted(taskName(task), task.attempt)) continue;
     listed.set(query.allAttempts ? task.id : taskName(task), task);
   }
-  for (const cluster of new Set([...listed.values()].map((task) => task.cluster))) readerOf(world, cluster);
+  for (const cluster of new Set([...listed.values()].map((task) => task.cluster))) {
+    readerOf(world, cluster);
+    if (query.container === undefined || world.clusters.catalog.capabilities(cluster ?? "").includes("images"))
+      continue;
+    throw new MusterError("Unsupported", `tasks on ${cluster} have no containers`);
+  }
 
   return async (write, closed) => {
     const failed = new AbortController();
@@ -39,7 +44,9 @@ export async function openLogs(world: World, { record, definition }: StoredJob, 
     const following = new Set<Promise<void>>();
     const send = async (task: TaskRecord): Promise<void> => {
       const isRunning = follow && world.jobs.tasks.has(task.id);
-      const copying = copy(world, task, { follow: isRunning, signal }, write).catch((error) => failed.abort(error));
+      const copying = copy(world, task, { follow: isRunning, container: query.container, signal }, write).catch(
+        (error) => failed.abort(error),
+      );
       // Those that have ended are read one after another, so a long array does not open all of its logs at once.
       if (!isRunning) return copying;
       following.add(copying);
@@ -78,14 +85,14 @@ async function* tasksToCome(
 async function copy(
   world: World,
   task: TaskRecord,
-  options: { follow: boolean; signal: AbortSignal },
+  options: LogOptions,
   write: (chunk: LogChunk) => Promise<void>,
 ): Promise<void> {
-  const { id, job, attempt, cluster } = task;
+  const { attempt, cluster } = task;
   const name = taskName(task);
   const executor = world.clusters.link(cluster)?.executor;
   try {
-    for await (const output of readerOf(world, cluster)({ id, jobId: job }, options)) {
+    for await (const output of readerOf(world, cluster)(refOf(task), options)) {
       await write({ task: name, attempt, ...output });
     }
     // An executor that is closed may end its readers quietly, and that must not pass for the end of the log.

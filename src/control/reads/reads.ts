@@ -29,13 +29,15 @@ export class Reads {
   constructor(private readonly world: World) {}
 
   async job(actor: Actor, reference: string): Promise<Job> {
+    await this.world.ledger.catchUp();
     const found = await requireJob(this.world, actor, reference);
     const [stored = found] = await this.world.history.jobsById([found.record.id]);
     return viewJob(this.world, actor, stored);
   }
 
-  jobs(actor: Actor, query: api.JobQuery): Promise<api.Page<Job>> {
+  async jobs(actor: Actor, query: api.JobQuery): Promise<api.Page<Job>> {
     const { world } = this;
+    await world.ledger.catchUp();
     const { name, queue, node } = query;
     const filter = {
       name,
@@ -135,11 +137,13 @@ export class Reads {
   }
 
   async logs(actor: Actor, reference: string, query: api.LogQuery): Promise<LogStream> {
+    await this.world.ledger.catchUp();
     return openLogs(this.world, await requireJob(this.world, actor, reference), query);
   }
 
   /** A deleted job still has its last event, for those who watch it. */
   async #jobId(actor: Actor, reference: string | undefined): Promise<string | undefined> {
+    await this.world.ledger.catchUp();
     if (reference === undefined) return undefined;
     const [event] = await this.world.history.events({ job: reference, limit: 1 }, "desc");
     return event ? reference : (await requireJob(this.world, actor, reference)).record.id;

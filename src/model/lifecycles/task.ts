@@ -16,7 +16,15 @@ export const TASK_STATE_GROUPS: Readonly<Record<string, readonly TaskState[]>> =
 
 export type FailReason = "Error" | "OOMKilled" | "TimeLimit" | "StuckContainer" | "Lost";
 export type KillReason =
-  "Cancelled" | "Preempted" | "Evicted" | "Suspended" | "GangRestart" | "JobFailed" | "ScaledDown" | "Requested";
+  | "Cancelled"
+  | "Preempted"
+  | "Evicted"
+  | "Suspended"
+  | "GangRestart"
+  | "JobFailed"
+  | "ScaledDown"
+  | "Requested"
+  | "Deferred";
 
 /** One attempt of one pod or process. */
 export const taskLifecycle = new Lifecycle(TASK_STATES, FINAL, [

@@ -1,0 +1,20 @@
+import type { NodeChange } from "../../executors/contract.ts";
+import { CAPABILITIES } from "../../model/capabilities.ts";
+import { MusterError, messageOf } from "../../model/errors.ts";
+import type { ClusterLink } from "../clusters/link.ts";
+import type { World } from "../world.ts";
+
+export async function changeNode(world: World, link: ClusterLink, node: string, change: NodeChange): Promise<void> {
+  const { name, executor } = link;
+  if (!executor) throw new MusterError("Unavailable", `${name} cannot be reached`);
+  if (!executor.changeNode || !world.clusters.catalog.capabilities(name).includes("nodeChanges")) {
+    throw new MusterError("Unsupported", `${name} cannot ${CAPABILITIES.nodeChanges}`);
+  }
+  try {
+    await executor.changeNode(node, change);
+  } catch (error) {
+    throw error instanceof MusterError
+      ? error
+      : new MusterError("Conflict", `cannot change ${node}: ${messageOf(error)}`);
+  }
+}

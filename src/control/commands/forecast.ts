@@ -1,0 +1,43 @@
+import type { Forecast } from "../../model/schemas/requests.ts";
+import { list } from "../../model/wording.ts";
+import type { ClusterLink } from "../clusters/link.ts";
+import { demandOf } from "../jobs/demand.ts";
+import { firstRecord } from "../jobs/first-record.ts";
+import { LiveJob } from "../jobs/live-job.ts";
+import type { Actor, World } from "../world.ts";
+import { whyNot } from "./admission.ts";
+import { findPredecessors, planJobs } from "./new-jobs.ts";
+import type { Submission } from "./submit.ts";
+
+type Outlook = Omit<Forecast["clusters"][number], "cluster">;
+
+/** Checks jobs as `submit` would, and says where each would fit, were it the only one. It changes nothing. */
+export async function forecast(world: World, actor: Actor, { items }: Submission): Promise<Forecast[]> {
+  const predecessors = await findPredecessors(world, actor, items);
+  const planned = planJobs(world, world.clusters.catalog, items, { actor, predecessors });
+  return planned.map((plan) => {
+    const job = new LiveJob({ definition: plan.definition, record: firstRecord(world, plan) });
+    const clusters = world.clusters.all().map((link) => ({ cluster: link.name, ...outlook(world, job, link) }));
+    return { name: plan.name, clusters };
+  });
+}
+
+function outlook(world: World, job: LiveJob, link: ClusterLink): Outlook {
+  const { catalog } = world.clusters;
+  const demand = demandOf(world, job, job.spec.gang === "hard");
+  if (!demand.clusters.includes(link.name)) {
+    const message = catalog.lacking(link.name, job.definition)
+      ? whyNot(catalog, link.name, job.definition)
+      : `it may run only on ${list(demand.clusters)}`;
+    return { fits: "never", reason: "NotAllowed", message };
+  }
+  if (link.state !== "Running") {
+    const message = `whether it fits is not known: ${link.problem?.message ?? `the cluster is ${link.state}`}`;
+    return { fits: "later", reason: "ClusterUnavailable", message };
+  }
+  const [found] = world.scheduler.forecast({ ...demand, clusters: [link.name] });
+  if (!found) throw new Error(`the scheduler has no forecast for ${link.name}`);
+  const { fits, reason, message } = found;
+  if (fits !== "never" || reason === "OverQueueMax" || !link.executor?.autoscaling) return { fits, reason, message };
+  return { fits: "later", reason: "ScaleUp", message: `only if the cluster adds nodes: ${message}` };
+}

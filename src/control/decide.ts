@@ -1,0 +1,32 @@
+import type { Grant } from "../scheduler/types.ts";
+import { reconcile } from "./jobs/reconcile.ts";
+import { useGrants } from "./jobs/starting.ts";
+import { bindGranted } from "./observed/demands.ts";
+import { ObservedJob } from "./observed/observed-job.ts";
+import type { World } from "./world.ts";
+
+/** How many tasks one turn places, so that requests are answered in between. */
+const PASS_BUDGET = 500;
+
+/** One turn: every job that was touched takes its steps, and free room is given out. Says whether more is to do. */
+export function decide(world: World): boolean {
+  const { jobs, scheduler } = world;
+  for (const job of jobs.takeTouched()) reconcile(world, job);
+  const { grants, done } = scheduler.pass(PASS_BUDGET);
+  const byJob = new Map<string, Grant[]>();
+  for (const grant of grants) {
+    // An observed job may have several demands, called JOB/N.
+    const [id = ""] = grant.job.split("/");
+    byJob.get(id)?.push(grant) ?? byJob.set(id, [grant]);
+  }
+  for (const [id, granted] of byJob) {
+    const job = jobs.get(id);
+    if (!job) throw new Error(`room was granted to ${id}, which is not a live job`);
+    world.scaleUp.end(job);
+    if (job instanceof ObservedJob) bindGranted(world, job, granted);
+    else useGrants(world, job, granted);
+  }
+  for (const job of jobs.takeTouched()) reconcile(world, job);
+  // A gang that has been granted may now ask for the rest of its pods.
+  return !done || [...byJob.keys()].some((id) => jobs.get(id) instanceof ObservedJob);
+}

@@ -1,0 +1,42 @@
+// What is learnt about a task between its binding and its end.
+import type { Needs } from "../../model/needs.ts";
+import type { World } from "../world.ts";
+import type { LiveTask } from "./live-job.ts";
+import { releaseHold, saveTask } from "./moves.ts";
+
+/** Nothing waits for this news, so it may share a later turn. */
+const UNHURRIED_MS = 100;
+
+export function noteStart(world: World, task: LiveTask, atMs: number): void {
+  const { record, job } = task;
+  if (record.startedAtMs !== undefined) return;
+  record.startedAtMs = atMs;
+  record.stuckSinceMs = undefined;
+  job.record.attemptStartedAtMs ??= atMs;
+  if (record.state === "Bound") record.reason = record.message = undefined;
+  saveTask(world, task, UNHURRIED_MS);
+}
+
+export function noteWaiting(
+  world: World,
+  task: LiveTask,
+  { reason, message, stuck }: { reason: string; message: string; stuck: boolean },
+): void {
+  const { record } = task;
+  // A kubelet goes back and forth between pulling and failing to, so only a start clears being stuck.
+  if (record.state !== "Bound" || record.startedAtMs !== undefined || (!stuck && record.stuckSinceMs)) return;
+  if (stuck) record.stuckSinceMs ??= world.clock.now();
+  record.reason = reason;
+  record.message = message;
+  saveTask(world, task, UNHURRIED_MS);
+}
+
+/** Counts the room that the task really takes, whether or not that fits. */
+export function setHold(world: World, task: LiveTask, node: string, shape: Needs): void {
+  const { job, record, group } = task;
+  const { cluster = "", gpus = [] } = record;
+  releaseHold(world, task);
+  record.node = node;
+  task.hold = { job: job.id, queue: job.record.queue, group, cluster, node, shape, gpus };
+  world.scheduler.adopt(task.hold);
+}

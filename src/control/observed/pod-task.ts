@@ -1,0 +1,55 @@
+// Keeps a task in step with a pod that something else made. The cluster is the record, and the task follows it.
+import type { ObservedPod } from "../../executors/pods.ts";
+import type { LiveTask } from "../jobs/live-job.ts";
+import { dropTask, moveTask, releaseHold, saveTask } from "../jobs/moves.ts";
+import { noteStart, noteWaiting, setHold } from "../jobs/progress.ts";
+import { backOff } from "../jobs/setback.ts";
+import { countEnded } from "../jobs/stopping.ts";
+import { failureOf, moveToFinal } from "../jobs/task-end.ts";
+import type { World } from "../world.ts";
+import type { ObservedJob } from "./observed-job.ts";
+
+export function updateTask(world: World, job: ObservedJob, task: LiveTask, pod: ObservedPod): void {
+  const { record } = task;
+  const { node, needs, startedAtMs, waiting, end, rawStatus } = pod;
+  job.pods.set(task, pod);
+  if (record.state === "Pending" && (!pod.obstacle || node !== undefined)) moveTask(world, task, "Submit");
+  if (node !== undefined) {
+    if (task.hold?.node !== node || task.hold.shape !== needs) setHold(world, task, node, needs);
+    if (record.state === "Scheduling") moveTask(world, task, "Allocated", { message: `on ${node}` });
+    markBound(world, task);
+  }
+  if (startedAtMs !== undefined) noteStart(world, task, startedAtMs);
+  else if (waiting) noteWaiting(world, task, waiting);
+  if (record.rawStatus === rawStatus) world.jobs.touch(job);
+  else saveTask(world, task);
+  record.rawStatus = rawStatus;
+  if (end) endPodTask(world, job, task, end);
+}
+
+export function endPodTask(world: World, job: ObservedJob, task: LiveTask, end: NonNullable<ObservedPod["end"]>): void {
+  const { record } = task;
+  record.exitCode = end.exitCode;
+  moveToFinal(world, task, end);
+  if (record.state === "Failed" || record.reason === "Requested") job.record.failure ??= failureOf(task);
+  dropTask(world, task, end.atMs);
+  countEnded(task);
+  job.pods.delete(task);
+}
+
+export function markBound(world: World, task: LiveTask): void {
+  if (task.record.state !== "Allocated") return;
+  task.record.boundAtMs = world.clock.now();
+  moveTask(world, task, "Bound");
+}
+
+/** The pod is not bound, so its room goes to others. With a cause, its job backs off. */
+export function markUnbound(world: World, task: LiveTask, cause?: string): void {
+  if (task.record.state !== "Allocated") return;
+  const { job, record } = task;
+  releaseHold(world, task);
+  record.node = undefined;
+  moveTask(world, task, "ReleaseAllocation", { message: cause });
+  if (cause !== undefined && job.record.notBeforeMs === undefined)
+    Object.assign(job.record, backOff(world, job, cause));
+}

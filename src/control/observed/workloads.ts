@@ -1,0 +1,109 @@
+import type { ObservedPod } from "../../executors/pods.ts";
+import { parseDuration } from "../../model/duration.ts";
+import type { JobSpec } from "../../model/schemas/job.ts";
+import { firstRecord } from "../jobs/first-record.ts";
+import type { LiveTask } from "../jobs/live-job.ts";
+import { makeTask, moveTask, noteJob } from "../jobs/moves.ts";
+import type { World } from "../world.ts";
+import { ObservedJob } from "./observed-job.ts";
+import { endPodTask, updateTask } from "./pod-task.ts";
+
+/** Most pods are bound before then, and never need to be told why they waited. */
+const FIRST_NOTICE_MS = 1000;
+
+/** The pods of one cluster that others made for Muster to place, and the jobs that they form. */
+export class Workloads {
+  readonly #jobs = new Map<string, ObservedJob>();
+  readonly #tasks = new Map<string, LiveTask>();
+
+  constructor(
+    private readonly world: World,
+    private readonly cluster: string,
+  ) {
+    for (const job of world.jobs.all()) {
+      if (!(job instanceof ObservedJob) || job.source.cluster !== cluster) continue;
+      this.#jobs.set(job.source.key, job);
+      for (const task of job.tasks) this.#tasks.set(task.record.pod?.id ?? "", task);
+    }
+  }
+
+  /** A pod that has ended before it is first seen is history already, or was never Muster's. */
+  see(pod: ObservedPod): void {
+    const task = this.#tasks.get(pod.id) ?? (pod.end ? undefined : this.#add(pod));
+    if (pod.end) this.#tasks.delete(pod.id);
+    if (task?.job instanceof ObservedJob && task.job.tasks.has(task)) updateTask(this.world, task.job, task, pod);
+  }
+
+  /** The pod went while the cluster was out of sight. */
+  lose(podId: string): void {
+    const task = this.#tasks.get(podId);
+    this.#tasks.delete(podId);
+    if (!(task?.job instanceof ObservedJob)) return;
+    const end = {
+      reason: "Evicted",
+      message: "its pod was deleted out of sight",
+      atMs: this.world.clock.now(),
+    } as const;
+    endPodTask(this.world, task.job, task, end);
+  }
+
+  forget(job: ObservedJob): void {
+    if (this.#jobs.get(job.source.key) === job) this.#jobs.delete(job.source.key);
+  }
+
+  #add(pod: ObservedPod): LiveTask {
+    const { world, cluster } = this;
+    const job = this.#jobs.get(pod.workload.key) ?? this.#newJob(pod);
+    const group = job.enrol(pod);
+    world.ledger.changes.definitions.set(job.id, job.definition);
+    // An owner makes another pod when it means to go on, so a failure before that is not the outcome.
+    if (job.source.kind !== "Pod" && job.state !== "Failing") job.record.failure = undefined;
+    job.notice = { atMs: world.clock.now() + FIRST_NOTICE_MS, count: 0 };
+    const task = makeTask(world, job, group, {
+      index: job.takeIndex(group),
+      attempt: 1,
+      state: pod.obstacle ? "New" : "Pending",
+      retriesSpent: 0,
+      cluster,
+      role: pod.role,
+      pod: { id: pod.id, name: `${pod.namespace}/${pod.name}` },
+    });
+    moveTask(world, task, pod.obstacle ? "Init" : "Submit", pod.obstacle);
+    this.#tasks.set(pod.id, task);
+    return task;
+  }
+
+  #newJob(pod: ObservedPod): ObservedJob {
+    const { world, cluster } = this;
+    const { key, name, kind, gangSize } = pod.workload;
+    const { namespace } = pod;
+    const source = { cluster, namespace, kind, key, gangSize };
+    const definition = { spec: this.#specOf(pod), fingerprint: "", fromOwnMachine: false, source };
+    const plan = { id: world.newJobId(), name, owner: `namespace:${namespace}`, definition, awaiting: [] };
+    const job = new ObservedJob({ definition, record: { ...firstRecord(world, plan), cluster } });
+    this.#jobs.set(key, job);
+    world.jobs.add(job);
+    noteJob(world, job, "Created");
+    return job;
+  }
+
+  /** Its pods exist already, so a time limit above the queue's is cut to it and not refused. */
+  #specOf({ workload: { queue, priority, gangSize, timeLimit } }: ObservedPod): JobSpec {
+    const { catalog } = this.world.clusters;
+    const limits = [
+      timeLimit ?? catalog.inherited(queue, "defaultTimeLimit"),
+      catalog.inherited(queue, "maxTimeLimit"),
+    ];
+    const [shortest] = limits
+      .filter((limit) => limit !== undefined)
+      .sort((a, b) => parseDuration(a) - parseDuration(b));
+    return {
+      queue,
+      priority,
+      gang: gangSize === undefined ? "none" : "hard",
+      timeLimit: shortest,
+      retries: 0,
+      groups: [],
+    };
+  }
+}
