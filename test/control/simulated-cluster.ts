@@ -1,0 +1,77 @@
+import type { Executor, NodeDescription, Observation, TaskEnd, TaskLaunch } from "../../src/executors/contract.ts";
+import type { Clock } from "../../src/runtime/clock.ts";
+
+/** A cluster whose tasks run until a test ends them. Like a real one, it outlives the servers that connect to it. */
+export class SimulatedCluster {
+  readonly runs = new Map<string, { task?: TaskLaunch; startedAtMs?: number; end?: TaskEnd & { atMs: number } }>();
+  readonly removed: string[] = [];
+  /** Tasks that were told to stop. They end at once unless `lingers`. */
+  readonly stopping = new Set<string>();
+  lingers = false;
+  /** While set, `prepare` fails with it. */
+  refusal: string | undefined;
+  #isReachable = true;
+  #report: ((observation: Observation) => void) | undefined;
+  readonly #forgotten = new Set<string>();
+
+  constructor(
+    private readonly clock: Clock,
+    readonly nodes: NodeDescription[],
+  ) {}
+
+  get running() {
+    return [...this.runs.values()].flatMap(({ task, end }) => (task && !end ? [task] : []));
+  }
+
+  end(taskId: string, end: TaskEnd = { exitCode: 0 }) {
+    const run = this.runs.get(taskId) ?? {};
+    run.end ??= { ...end, atMs: this.clock.now() };
+    this.runs.set(taskId, run);
+    this.stopping.delete(taskId);
+    this.#report?.({ type: "taskEnded", taskId, ...run.end });
+  }
+
+  setReachable(isReachable: boolean) {
+    this.#isReachable = isReachable;
+    if (!isReachable) this.#report?.({ type: "unreachable", message: "the cable is out" });
+  }
+
+  connect(): Executor {
+    let mine: ((observation: Observation) => void) | undefined;
+    return {
+      register: async () => {
+        if (!this.#isReachable) throw new Error("the cable is out");
+      },
+      watch: async (report) => {
+        this.#report = mine = report;
+        for (const node of this.nodes) report({ type: "node", node });
+        for (const [taskId, { startedAtMs, end }] of this.runs) {
+          if (this.#forgotten.has(taskId)) continue;
+          if (startedAtMs !== undefined) report({ type: "taskStarted", taskId, atMs: startedAtMs });
+          if (end) report({ type: "taskEnded", taskId, ...end });
+        }
+      },
+      prepare: async () => {
+        if (this.refusal) throw new Error(this.refusal);
+        return { type: "ready", rendezvous: { host: "{task}.sim", port: 7000 } };
+      },
+      start: async (task) => {
+        if (this.#forgotten.has(task.id)) throw new Error(`${task.id} was started after its end was stored`);
+        if (this.runs.has(task.id)) return;
+        this.runs.set(task.id, { task, startedAtMs: this.clock.now() });
+        this.#report?.({ type: "taskStarted", taskId: task.id, atMs: this.clock.now() });
+      },
+      stop: async ({ id }) => {
+        // Exits 0, as a program that saves a checkpoint does.
+        if (this.lingers && this.runs.has(id) && !this.runs.get(id)?.end) this.stopping.add(id);
+        else this.end(id);
+      },
+      forget: (taskId) => void this.#forgotten.add(taskId),
+      collect: async (jobId) => void this.removed.push(`collect ${jobId}`),
+      purge: async (jobId) => void this.removed.push(`purge ${jobId}`),
+      close: async () => {
+        if (this.#report === mine) this.#report = undefined;
+      },
+    };
+  }
+}
