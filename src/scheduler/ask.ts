@@ -1,4 +1,6 @@
 import { type Amounts, addTo, amountsKey } from "../model/resources.ts";
+import { labelOf } from "../model/rules.ts";
+import { isSocial, requiredTerms } from "./rules/peers.ts";
 import type { Shape } from "./types.ts";
 
 export interface Part {
@@ -6,32 +8,90 @@ export interface Part {
   readonly count: number;
 }
 
-/** What is placed in one step: a gang, or one task. Jobs with equal asks wait in one line, and fail or fit alike. */
+/** What is placed in one step on one cluster: a gang, or one task. Asks with equal keys fail or fit alike. */
 export interface Ask {
   readonly key: string;
-  readonly parts: readonly Part[];
+  readonly cluster: string;
+  /** Parts of one `kind` differ in nothing that decides where they fit. */
+  readonly parts: readonly (Part & { readonly kind: string })[];
   readonly total: Amounts;
-  readonly clusters: readonly string[];
+  /** Whether its own rules look at tasks on other nodes. */
+  readonly social: boolean;
 }
 
-export function makeAsk(parts: readonly Part[], clusters: readonly string[]): Ask {
+/**
+ * The labels that some anti-affinity has looked at. No others can keep a task off a node unless its own rules name
+ * them, so jobs that differ only in those others share a line.
+ */
+export class WatchedLabels {
+  /** Absent until there has been an anti-affinity, as even the namespace does not matter before then. */
+  keys: Set<string> | undefined;
+
+  /** Answers whether asks must now be told apart by more than before. */
+  notice({ rules }: Shape): boolean {
+    if (!rules?.antiAffinity) return false;
+    const before = this.keys?.size;
+    this.keys ??= new Set();
+    for (const { labels } of rules.antiAffinity) for (const { key } of labels) this.keys.add(key);
+    return this.keys.size !== before;
+  }
+}
+
+/** An ask that is only tried, and never waits in a line, needs no `watched`. */
+export function makeAsk(wanted: readonly Part[], cluster: string, watched?: WatchedLabels): Ask {
+  const social = wanted.some(({ shape }) => isSocial(shape));
+  const labels = social ? new Set([...(watched?.keys ?? []), ...wanted.flatMap(labelsNamedBy)]) : watched?.keys;
+  const parts = wanted.map(({ shape, count }) => ({
+    shape,
+    count,
+    kind: needsKey(shape) + identityKey(shape, labels),
+  }));
   const total = new Map<string, bigint>();
-  for (const { shape, count } of parts) addTo(total, shape.resources, count);
-  const key = `${clusters.join()}|${parts.map(({ shape, count }) => `${count}×${shapeKey(shape)}`).join("|")}`;
-  return { key, parts, total, clusters };
+  const counts = new Map<string, number>();
+  for (const { shape, count, kind } of parts) {
+    addTo(total, shape.resources, count);
+    counts.set(kind, (counts.get(kind) ?? 0) + count);
+  }
+  // Asks that were told apart by fewer labels must not pass for this one.
+  let key = `${cluster}|${watched?.keys?.size}`;
+  for (const [kind, count] of counts) key += `|${count}×${kind}`;
+  return { key, cluster, parts, total, social };
 }
 
 export function taskCount(ask: Ask): number {
   return ask.parts.reduce((sum, { count }) => sum + count, 0);
 }
 
-const shapeKeys = new WeakMap<Shape, string>();
+/** One part for each kind, with all the tasks of that kind. */
+export function mergedParts(ask: Ask): Part[] {
+  const merged = new Map<string, Part>();
+  for (const { shape, count, kind } of ask.parts) {
+    merged.set(kind, { shape, count: count + (merged.get(kind)?.count ?? 0) });
+  }
+  return [...merged.values()];
+}
 
-function shapeKey(shape: Shape): string {
-  let key = shapeKeys.get(shape);
+const needsKeys = new WeakMap<Shape, string>();
+
+function needsKey(shape: Shape): string {
+  let key = needsKeys.get(shape);
   if (key === undefined) {
-    key = JSON.stringify({ ...shape, resources: amountsKey(shape.resources) });
-    shapeKeys.set(shape, key);
+    key = amountsKey(shape.resources) + (shape.rules ? JSON.stringify(shape.rules) : "");
+    needsKeys.set(shape, key);
   }
   return key;
+}
+
+function identityKey({ identity }: Shape, labels: ReadonlySet<string> | undefined): string {
+  if (!identity || !labels) return "";
+  const known = [identity.namespace];
+  for (const key of labels) {
+    const value = labelOf(identity.labels, key);
+    if (value !== undefined) known.push(key, value);
+  }
+  return JSON.stringify(known);
+}
+
+function labelsNamedBy({ shape }: Part): string[] {
+  return requiredTerms(shape).flatMap(({ labels }) => labels.map(({ key }) => key));
 }

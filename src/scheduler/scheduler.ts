@@ -1,18 +1,22 @@
 import { type Amounts, addTo, NOTHING } from "../model/resources.ts";
 import type { Ask } from "./ask.ts";
+import { Demands } from "./demands.ts";
 import { whyNever } from "./explain/never.ts";
-import { whyNoRoom, whyOverMax, whyParallelism } from "./explain/waiting.ts";
-import { ruleOut } from "./nodes/filters.ts";
+import { lacksNodes, type Option, showAsk, whyParallelism, whyWaiting } from "./explain/waiting.ts";
 import type { Node } from "./nodes/node.ts";
-import { place } from "./nodes/placement.ts";
+import { fits, place } from "./nodes/placement.ts";
 import { Pool } from "./nodes/pool.ts";
 import type { Ticket } from "./queues/line.ts";
+import type { Queue } from "./queues/queue.ts";
 import { WaitingRoom } from "./queues/waiting-room.ts";
-import { afterStep, nextSteps } from "./steps.ts";
-import type { Demand, Grant, Hold, NodeSpec, QueuePolicy, Reason } from "./types.ts";
+import { nodeRulesOut } from "./rules/node-rules.ts";
+import { mayGainFrom } from "./rules/peers.ts";
+import { nextSteps } from "./steps.ts";
+import type { Demand, Forecast, Grant, Hold, NodeSpec, Occupant, QueuePolicy, Reason, Resident } from "./types.ts";
 
 /** With more nodes to look at than this, trying every ask again is the cheaper way. */
 const MOST_NODES_TO_CHECK = 64;
+const MOST_REASONS_KEPT = 10_000;
 
 /**
  * Decides who runs where. It does no I/O and has no clock: changes are told to it, and `pass` answers with grants.
@@ -22,12 +26,11 @@ export class Scheduler {
   readonly #pools = new Map<string, Pool>();
   readonly #capacity = new Map<string, bigint>();
   readonly #waitingRoom = new WaitingRoom();
-  readonly #waiting = new Map<string, { readonly demand: Demand; readonly tickets: readonly Ticket[] }>();
-  readonly #holdCounts = new Map<string, number>();
+  readonly #demands = new Demands(this.#waitingRoom);
   /** Nodes that may have gained room since the last pass. */
   readonly #grown = new Set<Node>();
-  /** Explanations by ask, good until any room changes. */
-  readonly #noRoom = new Map<string, Reason>();
+  /** Explanations by line, where no queue's max is in the way. They are good until any room changes. */
+  readonly #reasons = new Map<string, Reason>();
 
   setQueue(policy: QueuePolicy): void {
     this.#waitingRoom.setPolicy(policy);
@@ -39,55 +42,69 @@ export class Scheduler {
   }
 
   setClusterOpen(cluster: string, open: boolean): void {
-    const pool = this.#pool(cluster);
-    pool.open = open;
-    this.#noRoom.clear();
-    if (open) this.#waitingRoom.wakeCrowdedOut((ask) => ask.clusters.includes(cluster));
+    this.#pool(cluster).open = open;
+    this.#reasons.clear();
+    if (open) this.#waitingRoom.wakeCrowdedOut("all", (ask) => ask.cluster === cluster);
   }
 
   setNode(spec: NodeSpec): void {
     this.#describe(spec.cluster, spec.name, spec);
   }
 
-  /** Holds on it stay until they are released, and count again if it returns. */
+  /** Its holds and occupants stay until they are released, and count again if it returns. */
   removeNode(cluster: string, name: string): void {
     this.#describe(cluster, name, undefined);
   }
 
   /** Replaces whatever the job asked for before. */
   setDemand(demand: Demand): void {
-    const old = this.#waiting.get(demand.job);
-    const steps = this.#isAtParallelism(demand) ? [] : nextSteps(demand);
-    // Joining before leaving keeps a line, and what is known about it, alive.
-    const tickets = steps.map(({ ask, groups }) => this.#waitingRoom.join(demand, ask, groups));
-    if (old) this.withdraw(demand.job);
-    if (demand.groups.every(({ waiting }) => waiting === 0)) return;
-    this.#waiting.set(demand.job, { demand, tickets });
-    this.#countPending(demand, 1);
+    this.#demands.set(demand);
   }
 
   withdraw(job: string): void {
-    const waiting = this.#waiting.get(job);
-    if (!waiting) return;
-    this.#waiting.delete(job);
-    for (const ticket of waiting.tickets) this.#waitingRoom.leave(ticket);
-    this.#countPending(waiting.demand, -1);
+    this.#demands.withdraw(job);
   }
 
   /** Counts room that is taken already, whether or not it fits. */
   adopt(hold: Hold): void {
-    this.#pool(hold.cluster).add(hold);
-    this.#charge(hold, 1);
-    this.#recheckParallelism(hold.job);
+    this.#moveIn(hold);
+    this.#demands.count(hold, 1);
   }
 
   release(hold: Hold): void {
-    const pool = this.#pool(hold.cluster);
-    if (!pool.node(hold.node)?.holds.has(hold)) throw new Error(`${hold.job} has no such hold on ${hold.node}`);
-    this.#grown.add(pool.remove(hold));
-    this.#charge(hold, -1);
-    this.#waitingRoom.wakeUnderMax(this.#waitingRoom.queue(hold.queue));
-    this.#recheckParallelism(hold.job);
+    this.#moveOut(hold);
+    this.#demands.count(hold, -1);
+  }
+
+  /** Counts room that others' work takes, whether or not it fits, and whether or not its node is known yet. */
+  occupy({ cluster, node, shape }: Occupant): Occupant {
+    const occupant = { cluster, node, shape };
+    this.#moveIn(occupant);
+    return occupant;
+  }
+
+  /** Takes what `occupy` gave. */
+  vacate(occupant: Occupant): void {
+    this.#moveOut(occupant);
+  }
+
+  /**
+   * Charges the job's queue for its next step, if that lacks only nodes on the cluster. The charge keeps the quota from
+   * other jobs, and ends with a grant, `withdraw` or `releaseQuota`. On false, nothing has changed.
+   */
+  holdQuota(job: string, cluster: string): boolean {
+    const waiting = this.#demands.get(job);
+    for (const { line } of waiting?.tickets ?? []) {
+      const option = this.#options(line.asks, line.queue, line.held).find(({ ask }) => ask.cluster === cluster);
+      if (!waiting || !option || !lacksNodes(option) || fits(option.pool, option.ask)) continue;
+      this.#demands.holdQuota(waiting.demand, option.ask.total);
+      return true;
+    }
+    return false;
+  }
+
+  releaseQuota(job: string): void {
+    this.#demands.releaseQuota(job);
   }
 
   /** Tries to place about `budget` tasks. If it is not `done`, the next pass goes on where it stopped. */
@@ -106,21 +123,38 @@ export class Scheduler {
 
   /** Why the job's waiting tasks wait; undefined if it has none. */
   explain(job: string): Reason | undefined {
-    const waiting = this.#waiting.get(job);
+    const waiting = this.#demands.get(job);
     if (!waiting) return undefined;
-    const line = waiting.tickets[0]?.line;
-    if (!line) return whyParallelism(waiting.demand);
-    const excess = line.queue.excess(line.ask.total);
-    if (excess) return whyOverMax(excess);
-    const reason = this.#noRoom.get(line.ask.key) ?? whyNoRoom(line.ask, this.#poolsOf(line.ask));
-    this.#noRoom.set(line.ask.key, reason);
+    const [ticket] = waiting.tickets;
+    if (!ticket) return whyParallelism(waiting.demand);
+    const { key, asks, queue, held } = ticket.line;
+    const options = this.#options(asks, queue, held);
+    if (options.some(({ excess }) => excess)) return whyWaiting(options);
+    const reason = this.#reasons.get(key) ?? whyWaiting(options);
+    if (this.#reasons.size >= MOST_REASONS_KEPT) this.#reasons.clear();
+    this.#reasons.set(key, reason);
     return reason;
   }
 
   /** Why the demand could not be met even if nothing else ran; undefined if it could. */
   impossible(demand: Demand): Reason | undefined {
-    const pools = demand.clusters.map((cluster) => this.#pool(cluster).emptied());
+    const pools = demand.clusters.map((cluster) => this.#pool(cluster));
     return whyNever(demand, this.#waitingRoom.queue(demand.queue), pools);
+  }
+
+  /** Whether the demand could start on each of its clusters. Nothing is changed. */
+  forecast(demand: Demand): Forecast[] {
+    const queue = this.#waitingRoom.queue(demand.queue);
+    return demand.clusters.map((cluster): Forecast => {
+      const there = { ...demand, clusters: [cluster] };
+      const never = this.impossible(there);
+      if (never) return { cluster, fits: "never", reason: never.reason, message: never.message };
+      const options = nextSteps(there).flatMap(({ asks }) => this.#options(asks, queue));
+      const ready = options.find(({ ask, pool, excess }) => pool.open && !excess && fits(pool, ask));
+      if (ready) return { cluster, fits: "now", reason: "Fits", message: `there is room for ${showAsk(ready.ask)}` };
+      const { reason, message } = whyWaiting(options.slice(0, 1));
+      return { cluster, fits: "later", reason, message };
+    });
   }
 
   queueUsage(name: string): { readonly used: Amounts; readonly pending: Amounts } {
@@ -131,69 +165,73 @@ export class Scheduler {
     return this.#pools.get(cluster)?.node(name);
   }
 
-  #serve({ demand, groups, line }: Ticket): Grant | undefined {
-    const { ask } = line;
-    const excess = line.queue.excess(ask.total);
-    if (excess) {
-      this.#waitingRoom.parkUnderMax(line, excess.queue);
-      return undefined;
-    }
-    const { job, queue } = demand;
-    for (const pool of this.#waitingRoom.isCrowdedOut(ask) ? [] : this.#poolsOf(ask)) {
-      const holds = pool.open ? place(pool, ask, { job, queue, groups }) : undefined;
+  #serve(ticket: Ticket): Grant | undefined {
+    const { demand, step, line } = ticket;
+    const claimant = { job: demand.job, queue: line.queue.policy.name, groups: step.groups };
+    for (const { ask, pool, excess } of this.#options(step.asks, line.queue, line.held)) {
+      if (excess || !pool.open || this.#waitingRoom.isCrowdedOut(ask)) continue;
+      const holds = place(pool, ask, claimant);
       if (!holds) continue;
-      for (const hold of holds) this.#charge(hold, 1);
-      this.setDemand(afterStep(demand, { ask, groups }, pool.cluster));
-      return { job, cluster: pool.cluster, holds };
+      this.#demands.grant(ticket, ask, holds);
+      for (const { shape } of ask.parts) this.#wakeForPeer({ cluster: ask.cluster, shape }, "came");
+      return { job: demand.job, cluster: ask.cluster, holds };
     }
-    this.#waitingRoom.parkCrowdedOut(line);
+    this.#waitingRoom.park(line);
     return undefined;
   }
 
-  #wakeForGrownNodes(): void {
-    const grown = [...this.#grown];
-    this.#grown.clear();
-    if (grown.length === 0) return;
-    const helps = (node: Node, { clusters, parts }: Ask): boolean =>
-      clusters.includes(node.cluster) &&
-      parts.some(({ shape }) => this.#pool(node.cluster).index.hasRoom(node, shape.resources) && !ruleOut(node, shape));
-    this.#waitingRoom.wakeCrowdedOut(
-      (ask) => grown.length > MOST_NODES_TO_CHECK || grown.some((node) => helps(node, ask)),
-    );
+  #options(asks: readonly Ask[], queue: Queue, held?: Amounts): Option[] {
+    return asks.map((ask) => ({ ask, pool: this.#pool(ask.cluster), excess: queue.excess(ask.total, held) }));
+  }
+
+  #moveIn(resident: Resident): void {
+    this.#demands.notice(resident.shape);
+    this.#pool(resident.cluster).add(resident);
+    this.#wakeForPeer(resident, "came");
+  }
+
+  #moveOut(resident: Resident): void {
+    const { cluster, node } = resident;
+    const pool = this.#pool(cluster);
+    if (!pool.node(node)?.residents.has(resident)) throw new Error(`no such room is taken on ${node} of ${cluster}`);
+    this.#grown.add(pool.remove(resident));
+    this.#wakeForPeer(resident, "went");
   }
 
   #describe(cluster: string, name: string, spec: NodeSpec | undefined): void {
     const pool = this.#pool(cluster);
     addTo(this.#capacity, pool.node(name)?.spec?.capacity ?? NOTHING, -1);
     addTo(this.#capacity, spec?.capacity ?? NOTHING);
-    this.#grown.add(pool.describe(name, spec));
-    this.#noRoom.clear();
+    const node = pool.describe(name, spec);
+    this.#grown.add(node);
+    this.#reasons.clear();
     this.#waitingRoom.reconsider();
+    // Domains may have changed, and with them who is near the node's residents.
+    const repels = [...node.residents].some(({ shape }) => shape.rules?.antiAffinity);
+    this.#waitingRoom.wakeCrowdedOut(repels ? "all" : "social", (ask) => ask.cluster === cluster);
   }
 
-  #charge({ job, queue, shape }: Hold, times: 1 | -1): void {
-    this.#waitingRoom.queue(queue).charge(shape.resources, times);
-    const count = (this.#holdCounts.get(job) ?? 0) + times;
-    if (count > 0) this.#holdCounts.set(job, count);
-    else this.#holdCounts.delete(job);
-    if (this.#noRoom.size > 0) this.#noRoom.clear();
+  #wakeForPeer({ cluster, shape }: Pick<Resident, "cluster" | "shape">, move: "came" | "went"): void {
+    if (this.#reasons.size > 0) this.#reasons.clear();
+    this.#waitingRoom.wakeCrowdedOut(
+      move === "went" && shape.rules?.antiAffinity ? "all" : "social",
+      (ask) => ask.cluster === cluster && ask.parts.some((part) => mayGainFrom(part.shape, shape, move)),
+    );
   }
 
-  #countPending({ queue, groups }: Demand, times: 1 | -1): void {
-    for (const { shape, waiting } of groups) this.#waitingRoom.queue(queue).expect(shape.resources, times * waiting);
-  }
-
-  #isAtParallelism({ job, parallelism }: Demand): boolean {
-    return parallelism !== undefined && (this.#holdCounts.get(job) ?? 0) >= parallelism;
-  }
-
-  #recheckParallelism(job: string): void {
-    const demand = this.#waiting.get(job)?.demand;
-    if (demand?.parallelism !== undefined) this.setDemand(demand);
-  }
-
-  #poolsOf(ask: Ask): Pool[] {
-    return ask.clusters.map((cluster) => this.#pool(cluster));
+  #wakeForGrownNodes(): void {
+    const grown = [...this.#grown];
+    this.#grown.clear();
+    if (grown.length === 0) return;
+    const helps = (node: Node, { cluster, parts }: Ask): boolean =>
+      cluster === node.cluster &&
+      parts.some(
+        ({ shape }) => this.#pool(cluster).index.places(node, shape.resources) > 0 && !nodeRulesOut(node, shape),
+      );
+    this.#waitingRoom.wakeCrowdedOut(
+      "all",
+      (ask) => grown.length > MOST_NODES_TO_CHECK || grown.some((node) => helps(node, ask)),
+    );
   }
 
   #pool(cluster: string): Pool {

@@ -44,7 +44,14 @@ export interface QueuePolicy {
   readonly weight: number;
 }
 
-/** Room on a node that is one task's until it is released. All usage is the sum of these. */
+/** Room on a node that work which is not Muster's takes. It is charged to no queue. */
+export interface Occupant {
+  readonly cluster: string;
+  readonly node: string;
+  readonly shape: Shape;
+}
+
+/** Room on a node that is one task's until it is released. A queue's usage is the sum of these and of quota holds. */
 export interface Hold {
   readonly job: string;
   readonly queue: string;
@@ -56,6 +63,9 @@ export interface Hold {
   readonly gpus: readonly string[];
 }
 
+/** Whatever takes room on a node. */
+export type Resident = Occupant & { readonly gpus?: readonly string[] };
+
 /** One step of a pass: room for a whole gang, or for one task. */
 export interface Grant {
   readonly job: string;
@@ -65,6 +75,16 @@ export interface Grant {
 
 /** Why a job waits, or can never start. */
 export interface Reason {
+  readonly reason: string;
+  readonly message: string;
+  /** More nodes would help, and its queue would let it use them. */
+  readonly lacksNodes?: boolean;
+}
+
+/** What would become of a demand on one cluster. */
+export interface Forecast {
+  readonly cluster: string;
+  readonly fits: "now" | "later" | "never";
   readonly reason: string;
   readonly message: string;
 }

@@ -1,50 +1,87 @@
 import { showQuantity } from "../../model/quantity.ts";
 import { type Amounts, showAmount } from "../../model/resources.ts";
 import { list, plural } from "../../model/wording.ts";
-import { type Ask, taskCount } from "../ask.ts";
+import { type Ask, mergedParts, taskCount } from "../ask.ts";
 import { type Census, takeCensus, worstShortfall } from "../nodes/census.ts";
 import { fits } from "../nodes/placement.ts";
 import type { Pool } from "../nodes/pool.ts";
 import type { Excess } from "../queues/queue.ts";
 import type { Demand, Reason } from "../types.ts";
+import { moreNodesWouldHelp } from "./more-nodes.ts";
 
-export function whyOverMax({ queue, resource, needed, used, max }: Excess): Reason {
-  const show = (amount: bigint): string => showQuantity(resource, amount);
-  const message = `needs ${showAmount(resource, needed)}; ${queue.policy.name} uses ${show(used)} of its max ${show(max)}`;
-  return { reason: "QueueLimit", message };
+/** Every node may have a taint of its own. */
+const MOST_RULES_SHOWN = 8;
+
+/** An ask on its cluster, and the queue's max that it would pass, if any. */
+export interface Option {
+  readonly ask: Ask;
+  readonly pool: Pool;
+  readonly excess: Excess | undefined;
 }
 
 export function whyParallelism({ parallelism = 0 }: Demand): Reason {
   return { reason: "Parallelism", message: `its parallelism allows ${plural(parallelism, "task")} at once` };
 }
 
-export function whyNoRoom(ask: Ask, pools: readonly Pool[]): Reason {
-  const needs = `needs ${showAsk(ask)}`;
-  const open = pools.filter((pool) => pool.open);
-  if (open.length === 0) {
-    const which = pools.length === 0 ? "no cluster can run it" : `no work goes to ${list(ask.clusters, "or")} now`;
-    return { reason: "ClusterUnavailable", message: `${needs}; ${which}` };
+/** Why a step, with these options, has not been granted. */
+export function whyWaiting(options: readonly Option[]): Reason {
+  const [first] = options;
+  if (!first) return { reason: "ClusterUnavailable", message: "no cluster can run it" };
+  const obstacle = obstacleOf(first.ask);
+  if (obstacle && options.every(({ ask }) => obstacleOf(ask))) return obstacle;
+  if (first.excess && options.every(({ excess }) => excess)) {
+    return { reason: "QueueLimit", message: showExcess(first.excess) };
   }
-  const roomy = open.find((pool) => fits(pool, ask));
-  if (roomy) return { reason: "Queued", message: `${needs}; ${roomy.cluster} has room, and its turn is coming` };
-  return { reason: "NoRoom", message: [needs, ...open.map((pool) => shortage(pool, ask))].join("; ") };
+  const open = options.filter(({ pool }) => pool.open);
+  const needs = `needs ${showAsk((open[0] ?? first).ask)}`;
+  if (open.length === 0) {
+    const clusters = options.map(({ pool }) => pool.cluster);
+    return { reason: "ClusterUnavailable", message: `${needs}; no work goes to ${list(clusters, "or")} now` };
+  }
+  const roomy = open.find(({ ask, pool, excess }) => !excess && fits(pool, ask));
+  if (roomy) return { reason: "Queued", message: `${needs}; ${roomy.pool.cluster} has room, and its turn is coming` };
+  const message = [needs, ...open.map(whyNotThere)].join("; ");
+  return open.some(lacksNodes) ? { reason: "NoRoom", message, lacksNodes: true } : { reason: "NoRoom", message };
 }
 
-export function showAmounts(amounts: Amounts): string {
+/** For an option that has been found not to fit. */
+export function lacksNodes({ ask, pool, excess }: Option): boolean {
+  return pool.open && !excess && moreNodesWouldHelp(pool, ask);
+}
+
+function showAmounts(amounts: Amounts): string {
   return list([...amounts].map(([resource, amount]) => showAmount(resource, amount))) || "no resources";
 }
 
 /** How many nodes each thing ruled out: "2 nodes without the label a=b, 1 node short of gpu". */
 export function showRuledOut({ byRule, byResource }: Census): string {
+  const rules = [...byRule].sort(([, a], [, b]) => b - a);
+  const others = rules.splice(MOST_RULES_SHOWN).reduce((sum, [, nodes]) => sum + nodes, 0);
+  if (others > 0) rules.push(["ruled out otherwise", others]);
   return [
-    ...[...byRule].map(([rule, nodes]) => `${plural(nodes, "node")} ${rule}`),
+    ...rules.map(([rule, nodes]) => `${plural(nodes, "node")} ${rule}`),
     ...[...byResource].map(([resource, nodes]) => `${plural(nodes, "node")} short of ${resource}`),
   ].join(", ");
 }
 
-function showAsk(ask: Ask): string {
+export function showAsk(ask: Ask): string {
   const tasks = taskCount(ask);
   return `${showAmounts(ask.total)}${tasks > 1 ? ` for ${tasks} tasks at once` : ""}`;
+}
+
+function showExcess({ queue, resource, needed, used, max }: Excess): string {
+  const show = (amount: bigint): string => showQuantity(resource, amount);
+  return `needs ${showAmount(resource, needed)}; ${queue.policy.name} uses ${show(used)} of its max ${show(max)}`;
+}
+
+function obstacleOf({ parts }: Ask): Reason | undefined {
+  return parts.find(({ shape }) => shape.rules?.obstacle)?.shape.rules?.obstacle;
+}
+
+function whyNotThere({ ask, pool, excess }: Option): string {
+  const obstacle = obstacleOf(ask);
+  if (obstacle) return `on ${pool.cluster}, ${obstacle.message}`;
+  return excess ? `on ${pool.cluster}, it ${showExcess(excess)}` : shortage(pool, ask);
 }
 
 function shortage(pool: Pool, ask: Ask): string {
@@ -59,7 +96,7 @@ function shortage(pool: Pool, ask: Ask): string {
   }
   const { part, places, closest } = census;
   if (places >= part.count) return `${cluster} has room for each group alone, but not for all together`;
-  const tasks = ask.parts.length > 1 ? ` of ${showAmounts(part.shape.resources)}` : "";
+  const tasks = mergedParts(ask).length > 1 ? ` of ${showAmounts(part.shape.resources)}` : "";
   const room = taskCount(ask) > 1 ? `has room for ${places} of ${plural(part.count, "task")}${tasks}` : "has no room";
   const ruledOut = showRuledOut(census);
   const nearest = closest

@@ -1,6 +1,9 @@
 import type { Amounts } from "../../model/resources.ts";
-import type { Ask, Part } from "../ask.ts";
-import { ruleOut } from "./filters.ts";
+import { type Ask, makeAsk, mergedParts, type Part } from "../ask.ts";
+import { largest } from "../largest.ts";
+import { isSocial } from "../rules/peers.ts";
+import { Sieve } from "../rules/sieve.ts";
+import { fits, place } from "./placement.ts";
 import type { Pool } from "./pool.ts";
 
 /** What the nodes of one cluster have to say to one shape of task. */
@@ -24,8 +27,8 @@ export interface Shortfall {
 /** The census of the ask's worst-off part. */
 export function takeCensus(pool: Pool, ask: Ask): Census {
   const share = ({ places, part }: Census): number => places / part.count;
-  return ask.parts
-    .map((part) => count(pool, part))
+  return mergedParts(ask)
+    .map((part) => (getsInItsOwnWay(part) ? countWhenFilled(pool, part) : count(pool, part)))
     .reduce((worst, next) => (share(next) < share(worst) ? next : worst));
 }
 
@@ -43,26 +46,39 @@ function met({ free, needed }: Shortfall): number {
   return Number(free) / Number(needed);
 }
 
+function getsInItsOwnWay({ shape, count }: Part): boolean {
+  return count > 1 && (isSocial(shape) || shape.rules?.hostPorts !== undefined);
+}
+
+/** Places as many as fit, and counts what keeps out the next. */
+function countWhenFilled(pool: Pool, part: Part): Census {
+  const askFor = (tasks: bigint): Ask => makeAsk([{ shape: part.shape, count: Number(tasks) }], pool.cluster);
+  const places = largest(BigInt(part.count), (tasks) => fits(pool, askFor(tasks)));
+  const holds = place(pool, askFor(places)) ?? [];
+  const census = count(pool, part);
+  for (const hold of holds) pool.remove(hold);
+  return { ...census, places: Number(places), closest: places === 0n ? census.closest : undefined };
+}
+
 function count(pool: Pool, part: Part): Census {
   const byRule = new Map<string, number>();
   const byResource = new Map<string, number>();
+  const sieve = new Sieve(pool, part.shape);
   let places = 0;
   let closest: Census["closest"];
   for (const node of pool.nodes()) {
-    const rule = ruleOut(node, part.shape);
+    const rule = sieve.ruleOut(node);
     if (rule !== undefined) {
       byRule.set(rule, (byRule.get(rule) ?? 0) + 1);
       continue;
     }
-    const free = node.free();
-    const shortfall = worstShortfall(free, part.shape.resources);
+    const shortfall = worstShortfall(node.free(), part.shape.resources);
     if (shortfall) {
       byResource.set(shortfall.resource, (byResource.get(shortfall.resource) ?? 0) + 1);
       if (!closest || met(shortfall) > met(closest)) closest = { ...shortfall, node: node.name };
       continue;
     }
-    const times = [...part.shape.resources].map(([name, amount]) => Number((free.get(name) ?? 0n) / amount));
-    places += Math.min(part.count, ...times);
+    places += Math.min(part.count, pool.index.places(node, part.shape.resources));
   }
   return { part, places, byRule, byResource, closest };
 }

@@ -1,11 +1,13 @@
 import { UNIT } from "../../model/quantity.ts";
 import { type Amounts, addTo, NOTHING } from "../../model/resources.ts";
-import type { Hold, NodeSpec } from "../types.ts";
+import { type HostPort, labelOf } from "../../model/rules.ts";
+import type { NodeSpec, Resident } from "../types.ts";
 
-/** A node and the holds on it. Holds can come before the node is described, and stay when it vanishes. */
+/** A node and its residents. They can come before the node is described, and stay when it vanishes. */
 export class Node {
   spec: NodeSpec | undefined;
-  readonly holds = new Set<Hold>();
+  readonly residents = new Set<Resident>();
+  readonly hostPorts: HostPort[] = [];
   readonly #used = new Map<string, bigint>();
   /** Thousandths of each device. */
   readonly #gpuUse = new Map<string, bigint>();
@@ -17,6 +19,15 @@ export class Node {
 
   get used(): Amounts {
     return this.#used;
+  }
+
+  /** How many more tasks it takes. */
+  get slots(): number {
+    return Math.max((this.spec?.traits?.maxTasks ?? Number.POSITIVE_INFINITY) - this.residents.size, 0);
+  }
+
+  label(key: string): string | undefined {
+    return this.spec && labelOf(this.spec.labels, key);
   }
 
   /** What is left. A node that shrank under its work has none, never less. */
@@ -41,17 +52,19 @@ export class Node {
     return idle.slice(0, count).map(({ id }) => id);
   }
 
-  add(hold: Hold): void {
-    this.holds.add(hold);
-    this.#count(hold, 1);
+  add(resident: Resident): void {
+    this.residents.add(resident);
+    this.hostPorts.push(...(resident.shape.rules?.hostPorts ?? []));
+    this.#count(resident, 1);
   }
 
-  remove(hold: Hold): void {
-    this.holds.delete(hold);
-    this.#count(hold, -1);
+  remove(resident: Resident): void {
+    this.residents.delete(resident);
+    for (const port of resident.shape.rules?.hostPorts ?? []) this.hostPorts.splice(this.hostPorts.indexOf(port), 1);
+    this.#count(resident, -1);
   }
 
-  #count({ shape: { resources }, gpus }: Hold, times: number): void {
+  #count({ shape: { resources }, gpus = [] }: Resident, times: number): void {
     addTo(this.#used, resources, times);
     if (gpus.length === 0) return;
     const each = (resources.get("gpu") ?? 0n) / BigInt(gpus.length);

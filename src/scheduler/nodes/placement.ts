@@ -1,10 +1,12 @@
 import { covers } from "../../model/resources.ts";
-import type { Ask, Part } from "../ask.ts";
-import type { Hold } from "../types.ts";
-import { hasRules, ruleOut } from "./filters.ts";
+import { type Ask, mergedParts } from "../ask.ts";
+import { isDrawnTo, requiredTerms } from "../rules/peers.ts";
+import { reluctanceOf } from "../rules/preferences.ts";
+import { Sieve } from "../rules/sieve.ts";
+import type { Hold, Shape } from "../types.ts";
 import type { Node } from "./node.ts";
 import type { Pool } from "./pool.ts";
-import { compareSize } from "./room-index.ts";
+import { compareSize, compareText } from "./room-index.ts";
 
 /** Packing tasks of several shapes is bin packing, so the search for a way is cut off. */
 const MOST_BACKTRACKS = 500;
@@ -16,58 +18,146 @@ export interface Claimant {
   readonly groups: readonly number[];
 }
 
+type Task = Ask["parts"][number] & { readonly group: number };
+
 const NOBODY: Claimant = { job: "", queue: "", groups: [] };
 
 /** Takes room in the pool for every task of the ask, or for none. */
-export function place(pool: Pool, ask: Ask, claimant: Claimant): Hold[] | undefined {
-  if (!covers(pool.free, ask.total)) return undefined;
-  const tasks = ask.parts
-    .map((part, at) => ({ part, group: claimant.groups[at] ?? at }))
-    .sort((a, b) => hardestFirst(a.part, b.part))
-    .flatMap((task) => Array<typeof task>(task.part.count).fill(task));
-  // With one shape, no choice of node can be wrong.
-  let backtracksLeft = ask.parts.length > 1 ? MOST_BACKTRACKS : 0;
-  const holds: Hold[] = [];
-  const tried: Set<string>[] = [];
-
-  for (let task = tasks[0]; task; task = tasks[holds.length]) {
-    const { shape } = task.part;
-    const kinds = tried[holds.length] ?? new Set<string>();
-    tried[holds.length] = kinds;
-    const node = pool.index.tightest(shape.resources, (candidate, roomKey) => {
-      if (ruleOut(candidate, shape) !== undefined) return false;
-      const kind = kindOf(candidate, roomKey, ask);
-      return !kinds.has(kind) && Boolean(kinds.add(kind));
-    });
-    if (node) {
-      const { job, queue } = claimant;
-      const gpus = node.chooseGpus(shape.resources);
-      const hold = { job, queue, group: task.group, cluster: pool.cluster, node: node.name, shape, gpus };
-      pool.add(hold);
-      holds.push(hold);
-      continue;
-    }
-    const giveUp = backtracksLeft-- <= 0 || holds.length === 0;
-    tried.length = holds.length;
-    for (const hold of holds.splice(giveUp ? 0 : -1)) pool.remove(hold);
-    if (giveUp) return undefined;
-  }
-  return holds;
+export function place(pool: Pool, ask: Ask, claimant: Claimant = NOBODY): Hold[] | undefined {
+  return covers(pool.free, ask.total) ? new Search(pool, ask, claimant).run() : undefined;
 }
 
 /** Whether `place` would succeed. */
 export function fits(pool: Pool, ask: Ask): boolean {
-  const holds = place(pool, ask, NOBODY);
+  const holds = place(pool, ask);
   for (const hold of holds ?? []) pool.remove(hold);
   return holds !== undefined;
 }
 
-function hardestFirst(a: Part, b: Part): number {
-  return Number(hasRules(b.shape)) - Number(hasRules(a.shape)) || compareSize(b.shape.resources, a.shape.resources);
+/** Each task's room is taken before the next one's node is chosen, so rules hold among the tasks of one ask too. */
+class Search {
+  readonly #tasks: readonly Task[];
+  /** One for each kind of task. */
+  readonly #shapes: readonly Shape[];
+  #backtracksLeft: number;
+
+  constructor(
+    private readonly pool: Pool,
+    private readonly ask: Ask,
+    private readonly claimant: Claimant,
+  ) {
+    const parts = ask.parts.map((part, at) => ({ ...part, group: claimant.groups[at] ?? at })).sort(hardestFirst);
+    this.#tasks = (ask.social ? peersFirst(parts) : parts).flatMap((part) => Array<Task>(part.count).fill(part));
+    this.#shapes = mergedParts(ask).map(({ shape }) => shape);
+    // With one kind of task, and one way of dividing the nodes, taking a node never costs more than it gives.
+    const divisions = ask.social
+      ? new Set(this.#shapes.flatMap(requiredTerms).map((term) => term.topologyKey)).size
+      : 0;
+    this.#backtracksLeft = this.#shapes.length > 1 || divisions > 1 ? MOST_BACKTRACKS : 0;
+  }
+
+  run(): Hold[] | undefined {
+    let holds = this.#attempt(undefined);
+    if (holds || !this.ask.social || this.#tasks.length === 1) return holds;
+    for (const anchor of this.#anchors()) holds ??= this.#attempt(anchor);
+    return holds;
+  }
+
+  #attempt(anchor: Node | undefined): Hold[] | undefined {
+    const { pool } = this;
+    const { job, queue } = this.claimant;
+    const holds: Hold[] = [];
+    /** For each task, the kinds of node that led nowhere. */
+    const failed: Set<string>[] = [];
+    for (let task = this.#tasks[0]; task; task = this.#tasks[holds.length]) {
+      const { shape, group } = task;
+      const node = this.#choose(shape, failed[holds.length], holds.length === 0 && anchor ? [anchor] : undefined);
+      if (node) {
+        const gpus = node.chooseGpus(shape.resources);
+        const hold = { job, queue, group, cluster: pool.cluster, node: node.name, shape, gpus };
+        pool.add(hold);
+        holds.push(hold);
+        continue;
+      }
+      const last = this.#backtracksLeft-- > 0 ? holds.pop() : undefined;
+      if (!last) {
+        for (const hold of holds) pool.remove(hold);
+        return undefined;
+      }
+      const vacated = pool.remove(last);
+      failed.length = holds.length + 1;
+      failed[holds.length] = (failed[holds.length] ?? new Set<string>()).add(this.#classifier()(vacated));
+    }
+    return holds;
+  }
+
+  /** Of the nodes that go least against the task's preferences, the fullest. */
+  #choose(shape: Shape, failed: ReadonlySet<string> | undefined, among: Node[] | undefined): Node | undefined {
+    const sieve = new Sieve(this.pool, shape);
+    const reluctance = reluctanceOf(this.pool, shape);
+    const kindOf = failed && this.#classifier();
+    let best: Node | undefined;
+    let least = Number.POSITIVE_INFINITY;
+    this.pool.index.search(shape.resources, among ?? sieve.among, (node) => {
+      if (sieve.ruleOut(node) !== undefined || (kindOf && failed.has(kindOf(node)))) return false;
+      const against = reluctance(node);
+      if (against < least) [best, least] = [node, against];
+      return least <= 0;
+    });
+    return best;
+  }
+
+  /** Nodes of one kind are the same to this ask, so a task that failed on one need not try the others. */
+  #classifier(): (node: Node) => string {
+    if (this.ask.social) return ({ name }) => name;
+    const sieves = this.#shapes.map((shape) => new Sieve(this.pool, shape));
+    return (node) => {
+      const verdicts = sieves.map((sieve) => (sieve.ruleOut(node) === undefined ? "+" : "-")).join("");
+      return `${this.pool.index.roomKey(node)} ${Math.min(node.slots, this.#tasks.length)} ${verdicts}`;
+    };
+  }
+
+  /** Where the tasks must stay together, the first one settles it for all. These are its choices, one for each domain. */
+  #anchors(): Node[] {
+    const keys = this.#shapes.flatMap(({ rules }) => rules?.affinity ?? []).map(({ topologyKey }) => topologyKey);
+    const oneNode = this.#shapes.some(({ rules }) => rules?.claims?.some(({ limit }) => limit === "oneNode"));
+    if (keys.length === 0 && !oneNode) return [];
+    const { shape } = this.#tasks[0] as Task;
+    const { index } = this.pool;
+    const sieve = new Sieve(this.pool, shape);
+    const domains = new Map<string, { readonly anchor: Node; places: number }>();
+    index.search(shape.resources, sieve.among, (node) => {
+      if (sieve.ruleOut(node) !== undefined) return false;
+      const id = oneNode ? node.name : keys.map((key) => node.label(key)).join("\n");
+      const domain = domains.get(id) ?? { anchor: node, places: 0 };
+      domain.places += index.places(node, shape.resources);
+      domains.set(id, domain);
+      return false;
+    });
+    const needed = this.#shapes.length === 1 ? this.#tasks.length : 1;
+    return [...domains.values()].filter(({ places }) => places >= needed).map(({ anchor }) => anchor);
+  }
 }
 
-/** Nodes of one kind are the same to this ask, so a task that failed on one need not try the others. */
-function kindOf(node: Node, roomKey: string, ask: Ask): string {
-  if (ask.parts.length === 1) return roomKey;
-  return roomKey + ask.parts.map(({ shape }) => (ruleOut(node, shape) === undefined ? "+" : "-")).join("");
+function hardestFirst(a: Task, b: Task): number {
+  return (
+    Number(b.shape.rules !== undefined) - Number(a.shape.rules !== undefined) ||
+    compareSize(b.shape.resources, a.shape.resources) ||
+    compareText(a.kind, b.kind)
+  );
+}
+
+/** Moves each part behind those that its affinity asks for. */
+function peersFirst(parts: readonly Task[]): Task[] {
+  const left = [...parts];
+  const awaitsAnother = ({ shape }: Task): boolean =>
+    shape.rules?.affinity !== undefined &&
+    !isDrawnTo(shape, shape) &&
+    left.some((each) => isDrawnTo(shape, each.shape));
+  const ordered: Task[] = [];
+  while (left.length > 0) {
+    const next = left.findIndex((part) => !awaitsAnother(part));
+    ordered.push(...left.splice(Math.max(next, 0), 1));
+  }
+  return ordered;
 }

@@ -1,17 +1,24 @@
 import { type Amounts, addTo, NOTHING } from "../../model/resources.ts";
-import type { Hold, NodeSpec } from "../types.ts";
+import { Residents } from "../rules/residents.ts";
+import { Topology } from "../rules/topology.ts";
+import type { NodeSpec, Resident } from "../types.ts";
 import { Node } from "./node.ts";
 import { RoomIndex } from "./room-index.ts";
+
+/** Taints that Kubernetes puts on a node while it is in some state, and takes off again. */
+const PASSING_TAINT = /^node\.(cloudprovider\.)?kubernetes\.io\//;
 
 /** One cluster's nodes. */
 export class Pool {
   /** Whether new work may be placed here. */
   open = false;
   readonly index = new RoomIndex();
+  readonly residents = new Residents();
   readonly #nodes = new Map<string, Node>();
   readonly #capacity = new Map<string, bigint>();
   readonly #free = new Map<string, bigint>();
   #emptied: Pool | undefined;
+  #topology: Topology | undefined;
 
   constructor(readonly cluster: string) {}
 
@@ -19,9 +26,14 @@ export class Pool {
     return this.#capacity;
   }
 
-  /** On the nodes that take work. */
+  /** On the nodes that may take work. */
   get free(): Amounts {
     return this.#free;
+  }
+
+  get topology(): Topology {
+    this.#topology ??= new Topology(this.nodes());
+    return this.#topology;
   }
 
   node(name: string): Node | undefined {
@@ -36,6 +48,7 @@ export class Pool {
   /** With no spec, the node is gone. */
   describe(name: string, spec: NodeSpec | undefined): Node {
     this.#emptied = undefined;
+    this.#topology = undefined;
     return this.#change(name, (node) => {
       addTo(this.#capacity, node.spec?.capacity ?? NOTHING, -1);
       addTo(this.#capacity, spec?.capacity ?? NOTHING);
@@ -43,12 +56,18 @@ export class Pool {
     });
   }
 
-  add(hold: Hold): Node {
-    return this.#change(hold.node, (node) => node.add(hold));
+  add(resident: Resident): Node {
+    return this.#change(resident.node, (node) => {
+      node.add(resident);
+      this.residents.add(resident, node);
+    });
   }
 
-  remove(hold: Hold): Node {
-    return this.#change(hold.node, (node) => node.remove(hold));
+  remove(resident: Resident): Node {
+    return this.#change(resident.node, (node) => {
+      node.remove(resident);
+      this.residents.delete(resident);
+    });
   }
 
   /** The same cluster with no work on it and no node drained: the most room that it could ever have. */
@@ -56,7 +75,9 @@ export class Pool {
     if (!this.#emptied) {
       this.#emptied = new Pool(this.cluster);
       for (const { name, spec } of this.#nodes.values()) {
-        if (spec) this.#emptied.describe(name, { ...spec, schedulable: true });
+        if (!spec) continue;
+        const taints = spec.traits?.taints?.filter(({ key }) => !PASSING_TAINT.test(key));
+        this.#emptied.describe(name, { ...spec, schedulable: true, traits: { ...spec.traits, taints } });
       }
     }
     return this.#emptied;
@@ -66,12 +87,12 @@ export class Pool {
     const node = this.#nodes.get(name) ?? new Node(this.cluster, name);
     addTo(this.#free, this.index.delete(node) ?? NOTHING, -1);
     change(node);
-    if (node.spec?.schedulable) {
+    if ((node.spec?.schedulable || node.spec?.traits?.cordoned) && node.slots > 0) {
       const free = node.free();
       this.index.add(node, free);
       addTo(this.#free, free);
     }
-    if (node.spec || node.holds.size > 0) this.#nodes.set(name, node);
+    if (node.spec || node.residents.size > 0) this.#nodes.set(name, node);
     else this.#nodes.delete(name);
     return node;
   }

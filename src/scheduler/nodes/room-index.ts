@@ -5,7 +5,8 @@ import type { Node } from "./node.ts";
 interface Bucket {
   readonly key: string;
   readonly free: Amounts;
-  readonly nodes: Set<Node>;
+  /** By name, so that a choice does not depend on what was tried or explained before. */
+  readonly nodes: Node[];
 }
 
 /** Scarcest first, so that GPU nodes are filled one at a time, and last by tasks that need no GPU. */
@@ -29,11 +30,11 @@ export class RoomIndex {
     const key = amountsKey(free);
     let bucket = this.#byKey.get(key);
     if (!bucket) {
-      bucket = { key, free, nodes: new Set() };
+      bucket = { key, free, nodes: [] };
       this.#byKey.set(key, bucket);
-      this.#sorted.splice(this.#firstAtLeast(free), 0, bucket);
+      this.#sorted.splice(positionOf(this.#sorted, bucket, compareBuckets), 0, bucket);
     }
-    bucket.nodes.add(node);
+    bucket.nodes.splice(positionOf(bucket.nodes, node, compareNames), 0, node);
     this.#bucketOf.set(node, bucket);
   }
 
@@ -42,36 +43,70 @@ export class RoomIndex {
     const bucket = this.#bucketOf.get(node);
     if (!bucket) return undefined;
     this.#bucketOf.delete(node);
-    bucket.nodes.delete(node);
-    if (bucket.nodes.size === 0) {
+    bucket.nodes.splice(positionOf(bucket.nodes, node, compareNames), 1);
+    if (bucket.nodes.length === 0) {
       this.#byKey.delete(bucket.key);
-      this.#sorted.splice(this.#sorted.indexOf(bucket, this.#firstAtLeast(bucket.free)), 1);
+      this.#sorted.splice(positionOf(this.#sorted, bucket, compareBuckets), 1);
     }
     return bucket.free;
   }
 
-  hasRoom(node: Node, needed: Amounts): boolean {
-    const bucket = this.#bucketOf.get(node);
-    return bucket !== undefined && covers(bucket.free, needed);
+  /** Nodes with equal room have the same key. */
+  roomKey(node: Node): string | undefined {
+    return this.#bucketOf.get(node)?.key;
   }
 
-  /** The fullest node that has the room and that `accept` takes. Nodes with equal room have the same `roomKey`. */
-  tightest(needed: Amounts, accept: (node: Node, roomKey: string) => boolean): Node | undefined {
-    for (let at = this.#firstAtLeast(needed); at < this.#sorted.length; at++) {
-      const { key, free, nodes } = this.#sorted[at] as Bucket;
-      if (!covers(free, needed)) continue;
-      for (const node of nodes) if (accept(node, key)) return node;
+  /** How many tasks with these needs the node has room for. */
+  places(node: Node, needed: Amounts): number {
+    const free = this.#bucketOf.get(node)?.free;
+    if (!free) return 0;
+    let places = node.slots;
+    for (const [resource, amount] of needed) {
+      if (amount > 0n) places = Math.min(places, Number((free.get(resource) ?? 0n) / amount));
     }
-    return undefined;
+    return places;
   }
 
-  #firstAtLeast(size: Amounts): number {
-    let [low, high] = [0, this.#sorted.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (compareSize((this.#sorted[middle] as Bucket).free, size) < 0) low = middle + 1;
-      else high = middle;
+  /** Visits the nodes that have the room, of all or of those given, fullest first, until `visit` answers true. */
+  search(needed: Amounts, among: readonly Node[] | undefined, visit: (node: Node) => boolean): void {
+    const buckets = among ? this.#bucketsOf(among) : this.#sorted;
+    const smallest = { key: "", free: needed, nodes: [] };
+    for (let at = positionOf(buckets, smallest, compareBuckets); at < buckets.length; at++) {
+      const { free, nodes } = buckets[at] as Bucket;
+      if (covers(free, needed) && nodes.some(visit)) return;
     }
-    return low;
   }
+
+  #bucketsOf(nodes: readonly Node[]): Bucket[] {
+    return nodes
+      .toSorted(compareNames)
+      .flatMap((node) => {
+        const bucket = this.#bucketOf.get(node);
+        return bucket ? { ...bucket, nodes: [node] } : [];
+      })
+      .sort(compareBuckets);
+  }
+}
+
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : Number(a > b);
+}
+
+function compareBuckets(a: Bucket, b: Bucket): number {
+  return compareSize(a.free, b.free) || compareText(a.key, b.key);
+}
+
+function compareNames(a: Node, b: Node): number {
+  return compareText(a.name, b.name);
+}
+
+/** Where the item is, or belongs. */
+function positionOf<Item>(sorted: readonly Item[], item: Item, compare: (a: Item, b: Item) => number): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (compare(sorted[middle] as Item, item) < 0) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }

@@ -38,7 +38,7 @@ function bid(ticket: Ticket, used: Amounts, min: Amounts, weight: number, capaci
   }
   let guaranteeUsed: number | undefined;
   for (const [resource, amount] of min) {
-    if (amount === 0n || !ticket.line.ask.total.has(resource)) continue;
+    if (amount === 0n || !ticket.step.asks.some(({ total }) => total.has(resource))) continue;
     guaranteeUsed = Math.max(guaranteeUsed ?? 0, Number(used.get(resource) ?? 0n) / Number(amount));
   }
   return { ticket, guaranteeUsed: Math.min(guaranteeUsed ?? 1, 1), share: share / weight };

@@ -1,12 +1,14 @@
+import type { Amounts } from "../../model/resources.ts";
 import type { Ask } from "../ask.ts";
 import { Heap } from "../heap.ts";
+import type { Step } from "../steps.ts";
 import type { Demand } from "../types.ts";
 import type { Queue } from "./queue.ts";
 
-/** A job's place in a line. `groups` gives the job's group for each part of the line's ask. */
+/** A job's place in a line. */
 export interface Ticket {
-  readonly demand: Demand;
-  readonly groups: readonly number[];
+  readonly demand: Pick<Demand, "job" | "priority" | "arrival">;
+  readonly step: Step;
   readonly line: Line;
 }
 
@@ -15,18 +17,21 @@ export function compareTickets(a: Ticket, b: Ticket): number {
   return (
     b.demand.priority - a.demand.priority ||
     a.demand.arrival - b.demand.arrival ||
-    (a.groups[0] ?? 0) - (b.groups[0] ?? 0)
+    (a.step.groups[0] ?? 0) - (b.step.groups[0] ?? 0)
   );
 }
 
 /** The jobs of one queue that ask for the same. If the first cannot start, none can, so only the first is tried. */
 export class Line {
   readonly tickets = new Heap<Ticket>(compareTickets);
-  /** While it is blocked: the lines, itself among them, that one kind of change may free. */
-  parkedIn: Set<Line> | undefined;
+  /** While it is blocked: for each of its asks, the lines that one kind of change may free. */
+  parkedIn: readonly Set<Line>[] | undefined;
 
   constructor(
+    readonly key: string,
     readonly queue: Queue,
-    readonly ask: Ask,
+    readonly asks: readonly Ask[],
+    /** The quota that is held for it. A job that has some waits in a line of its own. */
+    readonly held: Amounts | undefined,
   ) {}
 }

@@ -57,12 +57,21 @@ export class Queue {
     if (times !== 0) for (const queue of this.path) addTo(queue.pending, resources, times);
   }
 
-  /** The nearest max on the way up that `total` would pass: on top of what is used, or even with nothing used. */
-  excess(total: Amounts, when: "now" | "ever" = "now"): Excess | undefined {
+  /** The nearest max on the way up that `total` would pass on top of what is used, less what is `held` for it. */
+  excess(total: Amounts, held: Amounts = NOTHING): Excess | undefined {
+    return this.#excess(total, (queue, resource) => (queue.used.get(resource) ?? 0n) - (held.get(resource) ?? 0n));
+  }
+
+  /** The nearest that it would pass even with nothing used. */
+  excessWhenIdle(total: Amounts): Excess | undefined {
+    return this.#excess(total, () => 0n);
+  }
+
+  #excess(total: Amounts, usedOf: (queue: Queue, resource: string) => bigint): Excess | undefined {
     for (const queue of this.path) {
       for (const [resource, max] of queue.policy.max) {
         const needed = total.get(resource) ?? 0n;
-        const used = when === "now" ? (queue.used.get(resource) ?? 0n) : 0n;
+        const used = usedOf(queue, resource);
         if (needed > 0n && used + needed > max) return { queue, resource, needed, used, max };
       }
     }

@@ -1,0 +1,37 @@
+// What tasks are to each other, wherever they are.
+import { meetsAll, type PeerTerm } from "../../model/rules.ts";
+import type { Shape } from "../types.ts";
+
+export function selects({ namespaces, labels }: PeerTerm, { identity }: Shape): boolean {
+  if (!identity || (namespaces && !namespaces.includes(identity.namespace))) return false;
+  return meetsAll(labels, identity.labels);
+}
+
+/** Whether `other` is what the task's required affinity asks for. */
+export function isDrawnTo({ rules }: Shape, other: Shape): boolean {
+  return rules?.affinity?.every((term) => selects(term, other)) ?? false;
+}
+
+export function repels({ rules }: Shape, other: Shape): boolean {
+  return rules?.antiAffinity?.some((term) => selects(term, other)) ?? false;
+}
+
+export function requiredTerms({ rules }: Shape): PeerTerm[] {
+  return [...(rules?.affinity ?? []), ...(rules?.antiAffinity ?? []), ...(rules?.spread ?? [])];
+}
+
+/** Whether the task's own rules look at tasks on other nodes. */
+export function isSocial({ rules }: Shape): boolean {
+  if (!rules) return false;
+  return Boolean(rules.affinity || rules.antiAffinity || rules.spread || rules.claims?.some(({ limit }) => limit));
+}
+
+/** Whether a waiting task may have gained a node, anywhere in the cluster, by the coming or going of `other`. */
+export function mayGainFrom(waiting: Shape, other: Shape, move: "came" | "went"): boolean {
+  const { spread, claims } = waiting.rules ?? {};
+  // When the last of a group that selects itself goes, the next may start anywhere.
+  if (isDrawnTo(waiting, other) || spread?.some((term) => selects(term, other))) return true;
+  if (move === "came") return false;
+  const shared = claims?.some(({ claim }) => other.rules?.claims?.some((theirs) => theirs.claim === claim));
+  return shared || repels(waiting, other) || repels(other, waiting);
+}

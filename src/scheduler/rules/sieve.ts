@@ -1,0 +1,99 @@
+import type { ClaimUse, PeerTerm, Spread } from "../../model/rules.ts";
+import type { Node } from "../nodes/node.ts";
+import type { Pool } from "../nodes/pool.ts";
+import type { Shape } from "../types.ts";
+import { nodeRulesOut } from "./node-rules.ts";
+import { isDrawnTo, selects } from "./peers.ts";
+import { skewOf } from "./spread.ts";
+
+type Check = (node: Node) => string | undefined;
+
+/** With more nodes than this in reach, walking the room index finds one sooner than sorting them. */
+const FEW_NODES = 32;
+
+/** Every rule, other than room, for one task. Placement and explanation both use it. It is good until the pool changes. */
+export class Sieve {
+  /** If only a few nodes can pass, those. */
+  among: readonly Node[] | undefined;
+  readonly #checks: Check[] = [];
+
+  constructor(
+    private readonly pool: Pool,
+    private readonly shape: Shape,
+  ) {
+    const { rules } = shape;
+    if (rules) {
+      if (rules.obstacle) this.#allowOnly([], `ruled out, as ${rules.obstacle.message}`);
+      for (const use of rules.claims ?? []) this.#share(use);
+      if (rules.affinity) this.#stayNear(rules.affinity);
+      for (const term of rules.antiAffinity ?? []) {
+        const domains = pool.residents.countByDomain(term);
+        this.#stayOut(term.topologyKey, domains, "near a pod that its anti-affinity avoids");
+      }
+      for (const spread of rules.spread ?? []) this.#spread(spread);
+    }
+    for (const [key, domains] of pool.residents.closedTo(shape) ?? []) {
+      this.#stayOut(key, domains, "near a pod whose anti-affinity avoids it");
+    }
+  }
+
+  /** The first rule that keeps the task off the node; undefined if there is none. It completes "3 nodes …". */
+  ruleOut(node: Node): string | undefined {
+    let rule = nodeRulesOut(node, this.shape);
+    for (let at = 0; rule === undefined && at < this.#checks.length; at++) rule = this.#checks[at]?.(node);
+    return rule;
+  }
+
+  #allowOnly(nodes: readonly Node[], rule: string): void {
+    this.among = nodes;
+    this.#checks.push((node) => (nodes.includes(node) ? undefined : rule));
+  }
+
+  #share({ claim, limit }: ClaimUse): void {
+    const users = this.pool.residents.using(claim);
+    if (!limit || users.size === 0) return;
+    if (limit === "oneTask") this.#allowOnly([], `ruled out, as another pod has the claim ${claim} to itself`);
+    else this.#allowOnly([...new Set(users.values())], `away from the node that has the claim ${claim}`);
+  }
+
+  #stayNear(terms: readonly PeerTerm[]): void {
+    const { pool, shape } = this;
+    const found = terms.map((term) => ({
+      key: term.topologyKey,
+      domains: pool.residents.countByDomain(term, (other) => isDrawnTo(shape, other)),
+    }));
+    const isFirst = found.every(({ domains }) => domains.size === 0) && isDrawnTo(shape, shape);
+    for (const { key, domains } of found) {
+      const unlabelled = `without the label ${key}`;
+      this.#checks.push((node) => {
+        const domain = node.label(key);
+        if (domain === undefined) return unlabelled;
+        return isFirst || domains.has(domain) ? undefined : "away from the pods that its affinity asks for";
+      });
+      if (isFirst || domains.size > FEW_NODES) continue;
+      const near = [...domains.keys()].map((domain) => pool.topology.nodesIn(key, domain));
+      if (near.reduce((sum, { length }) => sum + length, 0) <= FEW_NODES) this.among = near.flat();
+    }
+  }
+
+  #stayOut(key: string, domains: { readonly size: number; has(domain: string): boolean }, rule: string): void {
+    if (domains.size === 0) return;
+    this.#checks.push((node) => {
+      const domain = node.label(key);
+      return domain !== undefined && domains.has(domain) ? rule : undefined;
+    });
+  }
+
+  #spread(spread: Spread): void {
+    const { rules = {} } = this.shape;
+    const { topologyKey, maxSkew } = spread;
+    const skew = skewOf(this.pool, spread, rules.spread ?? [], rules);
+    const most = maxSkew - Number(selects(spread, this.shape));
+    const [unlabelled, uneven] = [`without the label ${topologyKey}`, `too full for its spread over ${topologyKey}`];
+    this.#checks.push((node) => {
+      const domain = node.label(topologyKey);
+      if (domain === undefined) return unlabelled;
+      return skew(domain) > most ? uneven : undefined;
+    });
+  }
+}
