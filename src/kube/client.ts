@@ -33,6 +33,8 @@ export interface WatchOptions extends Selection, StreamOptions {
 export interface CreateOptions extends CallOptions {
   /** Runs admission and returns the result, but stores nothing. */
   readonly dryRun?: boolean;
+  /** Refuses a field that the server does not know, instead of dropping it. */
+  readonly strict?: boolean;
 }
 
 export interface PatchOptions extends CallOptions {
@@ -145,7 +147,11 @@ export class KubeClient {
   async create<T extends KubeObject>(kind: Kind<T>, draft: Draft<NoInfer<T>>, options: CreateOptions = {}): Promise<T> {
     const path = writablePath(kind, draft.metadata.namespace);
     const body = { ...draft, apiVersion: kind.apiVersion, kind: kind.kind };
-    return this.request({ method: "POST", path, query: { dryRun: options.dryRun ? "All" : undefined }, body }, options);
+    const query = {
+      dryRun: options.dryRun ? "All" : undefined,
+      fieldValidation: options.strict ? "Strict" : undefined,
+    };
+    return this.request({ method: "POST", path, query, body }, options);
   }
 
   /** If the ref has a UID and the name now belongs to another object, it fails with 409 or 422. */

@@ -18,7 +18,7 @@ export function executorContract(name: string, makeSite: () => Site | Promise<Si
     let driver: Driver;
 
     const connect = async () => {
-      driver = new Driver(site.create(), site.defaults);
+      driver = site.drive?.() ?? new Driver(site.create(), site.defaults);
       await driver.connect();
     };
     const reconnect = async () => {

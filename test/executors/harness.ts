@@ -8,6 +8,8 @@ export interface Site {
   create(): Executor;
   /** What every task needs here, such as an image. */
   readonly defaults?: Partial<TaskLaunch>;
+  /** For an executor whose tasks need more than the contract gives them. */
+  drive?(): Driver;
   /** Removes the cluster and all that runs on it. */
   destroy(): Promise<void>;
 }

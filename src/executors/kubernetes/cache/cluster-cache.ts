@@ -1,0 +1,165 @@
+import { isDeepStrictEqual } from "node:util";
+import {
+  CLAIMS,
+  Informer,
+  type InformerOptions,
+  type Kind,
+  type KubeObject,
+  NAMESPACES,
+  type Namespace,
+  NODES,
+  type ObjectMeta,
+  type PersistentVolume,
+  type PersistentVolumeClaim,
+  PODS,
+  type Pod,
+  STORAGE_CLASSES,
+  type StorageClass,
+  VOLUMES,
+} from "../../../kube/index.ts";
+import { type NeedsContext, SELECTED_NODE } from "../needs/index.ts";
+import type { Session } from "../session.ts";
+import { Assessor, TOPICS } from "./assessor.ts";
+import { Nodes } from "./nodes.ts";
+import { type PodView, viewOf } from "./pod-view.ts";
+
+export interface CacheHandlers {
+  pod(view: PodView, isGone: boolean): void;
+  /** Something changed that needs can depend on. `jobId` is given if it was made for a job. */
+  topic(topic: string, jobId?: string): void;
+}
+
+const DEFAULT_CLASS = ["", "beta."].map((stage) => `storageclass.${stage}kubernetes.io/is-default-class`);
+const USED_ANNOTATIONS = [SELECTED_NODE, "volume.beta.kubernetes.io/storage-class", ...DEFAULT_CLASS];
+
+/** What the cluster holds, kept up to date by watches. */
+export class ClusterCache {
+  readonly nodes: Nodes;
+  readonly context: NeedsContext;
+  readonly assessor: Assessor;
+  /** The pods whose needs other objects have a say in. */
+  readonly #dependents = new Map<string, PodView>();
+  #claims: Informer<PersistentVolumeClaim, PersistentVolumeClaim> | undefined;
+  #volumes: Informer<PersistentVolume, PersistentVolume> | undefined;
+  #classes: Informer<StorageClass, StorageClass> | undefined;
+  #namespaces: Informer<Namespace, Namespace> | undefined;
+  #pods: Informer<Pod, PodView> | undefined;
+
+  constructor(
+    private readonly session: Session,
+    private readonly handlers: CacheHandlers,
+  ) {
+    this.nodes = new Nodes(session);
+    this.context = {
+      gpuResource: session.options.gpuResource,
+      claim: (namespace, name) => this.#claims?.get({ namespace, name }),
+      volume: (name) => this.#volumes?.get({ name }),
+      storageClass: (name) => this.#classes?.get({ name }),
+      namespaces: () => this.#namespaces?.values() ?? [],
+    };
+    this.assessor = new Assessor(this.context);
+  }
+
+  /** Resolves once the handlers have seen everything. */
+  async start(): Promise<void> {
+    const claims = this.#follow(CLAIMS, ({ namespace = "", name }) => TOPICS.claim(namespace, name), keepOfClaim);
+    const volumes = this.#follow(VOLUMES, ({ name }) => TOPICS.volume(name), keepOfVolume);
+    const classes = this.#follow(STORAGE_CLASSES, () => TOPICS.storageClasses, keepOfClass);
+    const namespaces = this.#follow(
+      NAMESPACES,
+      () => TOPICS.namespaces,
+      ({ metadata }) => ({ metadata: keepOfMeta(metadata) }),
+    );
+    [this.#claims, this.#volumes, this.#classes, this.#namespaces] = [claims, volumes, classes, namespaces];
+    const nodes = this.#inform(NODES, this.nodes.handlers);
+    await Promise.all([claims, volumes, classes, namespaces, nodes].map(({ synced }) => synced));
+
+    this.#pods = this.#inform(PODS, {
+      project: (pod) => this.viewOf(pod),
+      created: (view) => this.#putPod(view),
+      updated: (view) => this.#putPod(view),
+      deleted: (view) => {
+        this.#dependents.delete(view.uid);
+        this.handlers.pod(view, true);
+      },
+    });
+    await this.#pods.synced;
+  }
+
+  viewOf(pod: Pod): PodView {
+    return viewOf(pod, this.session, this.assessor, this.#pods?.get(pod.metadata));
+  }
+
+  /** The one that admission gives a claim that names none: the newest of those marked. */
+  defaultStorageClass(): string | undefined {
+    return [...(this.#classes?.values() ?? [])]
+      .map(({ metadata }) => metadata)
+      .filter(({ annotations }) => DEFAULT_CLASS.some((key) => annotations?.[key] === "true"))
+      .sort((a, b) => b.creationTimestamp.localeCompare(a.creationTimestamp) || a.name.localeCompare(b.name))[0]?.name;
+  }
+
+  #putPod(view: PodView): void {
+    // A list is read page by page, and a claim may have changed since.
+    view.assessment = this.assessor.refresh(view.assessment);
+    if (view.assessment.basis && !view.progress.isFinished) this.#dependents.set(view.uid, view);
+    else this.#dependents.delete(view.uid);
+    this.handlers.pod(view, false);
+  }
+
+  #follow<T extends KubeObject>(
+    kind: Kind<T>,
+    topicOf: (metadata: ObjectMeta) => string,
+    project: (object: T) => T,
+  ): Informer<T, T> {
+    const changed = ({ metadata }: T): void => {
+      const topic = topicOf(metadata);
+      for (const view of this.#dependents.values()) if (view.assessment.basis?.topics.has(topic)) this.#putPod(view);
+      this.handlers.topic(topic, kind.namespaced ? this.session.marks.jobOf(metadata) : undefined);
+    };
+    const updated = (object: T, before: T): void => {
+      if (!isDeepStrictEqual(object, before)) changed(object);
+    };
+    return this.#inform(kind, { project, created: changed, updated, deleted: changed });
+  }
+
+  /** It stops when the client is closed. */
+  #inform<T extends KubeObject, View>(
+    kind: Kind<T>,
+    options: Omit<InformerOptions<T, View>, "logger">,
+  ): Informer<T, View> {
+    const { client, log, report } = this.session;
+    return new Informer(client, kind, {
+      ...options,
+      logger: log,
+      healthChanged: (health) => {
+        if (health.state !== "unreachable") return;
+        report({ type: "unreachable", message: `cannot watch ${kind.plural}: ${health.cause.message}` });
+      },
+    });
+  }
+}
+
+/** With no version, so that a change to nothing of use compares as equal. */
+function keepOfMeta(metadata: ObjectMeta): ObjectMeta {
+  const { name, namespace, uid, creationTimestamp, deletionTimestamp, labels, ownerReferences } = metadata;
+  const used = Object.entries(metadata.annotations ?? {}).filter(([key]) => USED_ANNOTATIONS.includes(key));
+  const kept = { name, namespace, uid, creationTimestamp, deletionTimestamp, labels, ownerReferences };
+  return { ...kept, annotations: Object.fromEntries(used), resourceVersion: "" };
+}
+
+function keepOfClaim({ metadata, spec, status }: PersistentVolumeClaim): PersistentVolumeClaim {
+  const { accessModes, storageClassName, volumeName } = spec;
+  return {
+    metadata: keepOfMeta(metadata),
+    spec: { accessModes, storageClassName, volumeName },
+    status: { phase: status?.phase },
+  };
+}
+
+function keepOfVolume({ metadata, spec }: PersistentVolume): PersistentVolume {
+  return { metadata: keepOfMeta(metadata), spec: { nodeAffinity: spec.nodeAffinity } };
+}
+
+function keepOfClass({ metadata, provisioner, volumeBindingMode, allowedTopologies }: StorageClass): StorageClass {
+  return { metadata: keepOfMeta(metadata), provisioner, volumeBindingMode, allowedTopologies };
+}

@@ -1,0 +1,23 @@
+import type { Needs } from "../../../model/needs.ts";
+import type { Report } from "../session.ts";
+import type { PodView } from "./pod-view.ts";
+
+/** Reports the pods that take room, and that Muster accounts for in no other way. */
+export class Occupants {
+  readonly #reported = new Map<string, Needs>();
+
+  constructor(private readonly report: Report) {}
+
+  put(pod: PodView): void {
+    const { uid: id, node } = pod;
+    const { needs } = pod.assessment;
+    if (node === undefined || pod.progress.isFinished) return this.remove(pod);
+    if (this.#reported.get(id) === needs) return;
+    this.#reported.set(id, needs);
+    this.report({ type: "occupant", id, node, needs });
+  }
+
+  remove({ uid: id }: PodView): void {
+    if (this.#reported.delete(id)) this.report({ type: "occupantGone", id });
+  }
+}

@@ -1,0 +1,18 @@
+import { validate } from "../../model/schemas/validate.ts";
+import type { ExecutorContext, ExecutorKind } from "../contract.ts";
+import type { PodExecutor } from "../pods.ts";
+import { KubernetesExecutor } from "./executor.ts";
+import { type KubernetesOptions, kubernetesOptions } from "./options.ts";
+
+interface KubernetesKind extends Omit<ExecutorKind<KubernetesOptions>, "create"> {
+  create(context: ExecutorContext<KubernetesOptions>): PodExecutor;
+}
+
+/** Runs tasks as pods, and schedules the pods of others that name Muster. */
+export const kubernetesExecutor: KubernetesKind = {
+  name: "kubernetes",
+  capabilities: ["images", "logs", "volumes", "claims", "secrets", "podTemplates", "nodeChanges"],
+  secretOptions: ["kubeconfigData"],
+  parseOptions: (written) => validate(kubernetesOptions, written),
+  create: (context) => new KubernetesExecutor(context),
+};

@@ -1,0 +1,33 @@
+import { z } from "zod";
+import { parseDuration } from "../../model/duration.ts";
+import * as field from "../../model/schemas/fields.ts";
+
+export const kubernetesOptions = z
+  .strictObject({
+    /** A path on the server's disk. */
+    kubeconfig: z.string().min(1).optional(),
+    /** The text of one. */
+    kubeconfigData: z.string().min(1).optional(),
+    context: z.string().min(1).optional(),
+    namespace: field.dnsLabel().optional(),
+    schedulerNames: z.array(field.objectName).default(["muster"]),
+    gpuResource: field.qualifiedName.default("nvidia.com/gpu"),
+    gpuModelLabel: field.qualifiedName.default("nvidia.com/gpu.product"),
+    autoscaling: z.boolean().default(false),
+    scaleUpTimeout: field.duration
+      .refine((written) => parseDuration(written) > 0, {
+        error: "must be longer than zero",
+        when: ({ issues }) => issues.length === 0,
+      })
+      .prefault("15m"),
+  })
+  .refine(({ kubeconfig, kubeconfigData }) => kubeconfig === undefined || kubeconfigData === undefined, {
+    path: ["kubeconfigData"],
+    error: 'cannot be given with "kubeconfig"; keep one',
+  })
+  .refine((options) => options.context === undefined || (options.kubeconfig ?? options.kubeconfigData) !== undefined, {
+    path: ["context"],
+    error: "names part of a kubeconfig, and there is none",
+  });
+
+export type KubernetesOptions = z.output<typeof kubernetesOptions>;

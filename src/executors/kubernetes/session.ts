@@ -1,0 +1,45 @@
+import {
+  type Credentials,
+  credentialsFromFile,
+  credentialsFromText,
+  credentialsInCluster,
+  KubeClient,
+} from "../../kube/index.ts";
+import type { Logger } from "../../runtime/logger.ts";
+import type { ExecutorContext, Observation } from "../contract.ts";
+import type { PodObservation } from "../pods.ts";
+import { Marks } from "./marks.ts";
+import type { KubernetesOptions } from "./options.ts";
+
+export type Report = (observation: Observation | PodObservation) => void;
+
+/** One connection to a cluster: what every part of the executor works with. */
+export interface Session {
+  readonly client: KubeClient;
+  readonly options: KubernetesOptions;
+  /** For jobs whose queue names none. */
+  readonly namespace: string;
+  readonly marks: Marks;
+  readonly log: Logger;
+  readonly report: Report;
+  /** Aborts when the executor is closed or has lost sight of the cluster. Nothing is bound after that. */
+  readonly signal: AbortSignal;
+}
+
+export async function openSession(
+  { options, installation, cluster, log }: ExecutorContext<KubernetesOptions>,
+  report: Report,
+  signal: AbortSignal,
+): Promise<Session> {
+  const credentials = await credentialsOf(options);
+  const namespace = options.namespace ?? credentials.namespace;
+  const marks = new Marks(installation, cluster);
+  return { client: new KubeClient(credentials), options, namespace, marks, log, report, signal };
+}
+
+function credentialsOf({ kubeconfig, kubeconfigData, context }: KubernetesOptions): Promise<Credentials> {
+  if (kubeconfig !== undefined) return credentialsFromFile(kubeconfig, { context });
+  // Only admins write clusters, so the text may run a program.
+  if (kubeconfigData !== undefined) return credentialsFromText(kubeconfigData, { context, allowExec: true });
+  return credentialsInCluster();
+}

@@ -1,0 +1,133 @@
+import { randomBytes } from "node:crypto";
+import { PODS } from "../../../kube/index.ts";
+import { messageOf } from "../../../model/errors.ts";
+import { systemClock } from "../../../runtime/clock.ts";
+import { Controller } from "../../../runtime/controller.ts";
+import type { GroupSpec } from "../../contract.ts";
+import type { ClusterCache } from "../cache/cluster-cache.ts";
+import type { PodView } from "../cache/pod-view.ts";
+import { DEMAND_LABEL } from "../marks.ts";
+import { showUnscheduled, UNSCHEDULABLE } from "../observed/wait-notices.ts";
+import { inParallel } from "../requests.ts";
+import type { Session } from "../session.ts";
+import type { JobClaims } from "./claims.ts";
+import { groupDraft } from "./pod-draft.ts";
+
+interface Wish {
+  readonly groups: readonly { readonly group: GroupSpec; readonly count: number }[];
+  readonly message: string;
+}
+
+const MOST_FOR_A_JOB = 1000;
+const MOST_IN_ALL = 5000;
+const WIDTH = 4;
+const FAREWELL_MS = 2000;
+
+/** Shows an autoscaler what nodes are lacking, by pods that are unschedulable and are never bound. */
+export class Demand {
+  readonly #wishes = new Map<string, Wish>();
+  /** By job, and then by name. */
+  readonly #pods = new Map<string, Map<string, PodView>>();
+  /** It is in every name, so the pods of an earlier connection are not wished for. */
+  readonly #connection = randomBytes(3).toString("hex");
+  readonly #jobs: Controller<string>;
+
+  constructor(
+    private readonly session: Session,
+    private readonly cache: ClusterCache,
+    private readonly claims: JobClaims,
+  ) {
+    this.#jobs = new Controller({
+      clock: systemClock,
+      workers: 2,
+      backoff: { firstMs: 500, longestMs: 60_000 },
+      reconcile: (jobId) => this.#converge(jobId),
+      onError: (job, error) =>
+        session.log.warn({ job, cause: messageOf(error) }, "cannot show demand to the autoscaler"),
+    });
+    session.signal.addEventListener("abort", () => this.#jobs.stop());
+  }
+
+  show(jobId: string, groups: Wish["groups"], message: string): void {
+    if (groups.some(({ count }) => count > 0)) this.#wishes.set(jobId, { groups, message });
+    else if (!this.#wishes.delete(jobId)) return;
+    this.#jobs.add(jobId);
+    // The room that it leaves under the cap may be another's.
+    if (!this.#wishes.has(jobId)) for (const other of this.#wishes.keys()) this.#jobs.add(other);
+  }
+
+  put(jobId: string, pod: PodView, isGone: boolean): void {
+    const pods = this.#podsOf(jobId);
+    if (!isGone && !pod.isTerminating) pods.set(pod.name, pod);
+    else if (pods.get(pod.name)?.uid === pod.uid) pods.delete(pod.name);
+    if (pods.size === 0) this.#pods.delete(jobId);
+    // Later, so that a list is whole first.
+    queueMicrotask(() => this.#jobs.add(jobId));
+  }
+
+  /** What cannot be deleted in a moment is left to the next connection. */
+  async withdraw(): Promise<void> {
+    const signal = AbortSignal.timeout(FAREWELL_MS);
+    const pods = [...this.#pods.values()].flatMap((byName) => [...byName.values()]);
+    this.#pods.clear();
+    await inParallel(pods, (pod) => this.session.client.delete(PODS, pod, { signal })).catch(() => {});
+  }
+
+  async #converge(jobId: string): Promise<void> {
+    const { session } = this;
+    const { client, signal } = session;
+    const wanted = this.#wanted(jobId);
+    const message = this.#wishes.get(jobId)?.message ?? "";
+    const remove = async (pod: PodView): Promise<void> => {
+      await client.delete(PODS, pod, { signal });
+      this.put(jobId, pod, true);
+    };
+    const ensure = async ([name, group]: [string, GroupSpec]): Promise<void> => {
+      if (!this.#wishes.has(jobId)) return;
+      const pod = this.#pods.get(jobId)?.get(name) ?? (await this.#create(name, group));
+      if (pod.scheduled?.reason === UNSCHEDULABLE) return;
+      const marked = await showUnscheduled(session, pod, UNSCHEDULABLE, message);
+      if (this.#pods.get(jobId)?.get(name) === pod) this.put(jobId, this.cache.viewOf(marked), false);
+    };
+    const unwanted = [...(this.#pods.get(jobId)?.values() ?? [])].filter(({ name }) => !wanted.has(name));
+    await inParallel(unwanted, remove, WIDTH);
+    await inParallel([...wanted], ensure, WIDTH);
+  }
+
+  async #create(name: string, group: GroupSpec): Promise<PodView> {
+    const { client, signal } = this.session;
+    // An autoscaler would do nothing for a pod whose claim does not exist.
+    const { metadata, spec } = groupDraft(this.session, group, this.claims.existing(group));
+    const draft = { metadata: { ...metadata, name, labels: { ...metadata.labels, [DEMAND_LABEL]: "true" } }, spec };
+    const made = this.cache.viewOf(await client.create(PODS, draft, { background: true, signal }));
+    const pods = this.#podsOf(group.jobId);
+    const pod = pods.get(name) ?? made;
+    pods.set(name, pod);
+    return pod;
+  }
+
+  /** The jobs that asked first are served first. */
+  #wanted(jobId: string): Map<string, GroupSpec> {
+    let room = MOST_IN_ALL;
+    for (const [other, { groups }] of this.#wishes) {
+      if (other === jobId) break;
+      room -= Math.min(
+        groups.reduce((sum, { count }) => sum + count, 0),
+        MOST_FOR_A_JOB,
+      );
+    }
+    const wanted = new Map<string, GroupSpec>();
+    for (const { group, count } of this.#wishes.get(jobId)?.groups ?? []) {
+      for (let at = 0; at < count && wanted.size < Math.min(room, MOST_FOR_A_JOB); at++) {
+        wanted.set(`${jobId}-demand-${this.#connection}-${group.group}-${at}`, group);
+      }
+    }
+    return wanted;
+  }
+
+  #podsOf(jobId: string): Map<string, PodView> {
+    const pods = this.#pods.get(jobId) ?? new Map<string, PodView>();
+    this.#pods.set(jobId, pods);
+    return pods;
+  }
+}

@@ -1,0 +1,103 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Pod } from "../../../kube/index.ts";
+import type { Needs } from "../../../model/needs.ts";
+import { type Amounts, covers } from "../../../model/resources.ts";
+import type { GroupSpec } from "../../contract.ts";
+import type { HeldLaunch } from "../../pods.ts";
+import { noting } from "../cache/assessor.ts";
+import type { ClusterCache } from "../cache/cluster-cache.ts";
+import { TASK_LABEL } from "../marks.ts";
+import { type NeedsContext, podNeeds } from "../needs/index.ts";
+import type { Session } from "../session.ts";
+import type { JobClaims } from "./claims.ts";
+import { groupDraft, type PodDraft } from "./pod-draft.ts";
+
+/** What admission made of a group's pods. */
+interface Admitted {
+  readonly pod: PodDraft;
+  /** The most that any of them asked for. */
+  readonly resources: Amounts;
+}
+
+/** A gang's pod is admitted, then its claim is made, then that is bound: each can change its needs once. */
+const MOST_CHANGES_IN_A_ROW = 4;
+
+/** Predicts what the pods of a group will need, and learns where admission makes them need something else. */
+export class GroupNeeds {
+  /** By job, and then by group. */
+  readonly #admitted = new Map<string, Map<string, Admitted>>();
+  readonly #changesInARow = new Map<string, number>();
+  /** What answers have depended on since it last changed. */
+  readonly #topics = new Set<string>();
+  readonly #context: NeedsContext;
+
+  constructor(
+    private readonly session: Session,
+    cache: ClusterCache,
+    private readonly claims: JobClaims,
+  ) {
+    this.#context = noting(cache.context, (topic) => this.#topics.add(topic));
+  }
+
+  of(group: GroupSpec): Needs {
+    const { names, drafts } = this.claims.planned(group);
+    const claim: NeedsContext["claim"] = (namespace, name) =>
+      this.#context.claim(namespace, name) ?? drafts.find(({ metadata }) => metadata.name === name);
+    const admitted = this.#admitted.get(group.jobId)?.get(group.group);
+    const { needs } = podNeeds(admitted?.pod ?? groupDraft(this.session, group, names), { ...this.#context, claim });
+    return admitted ? { ...needs, resources: admitted.resources } : needs;
+  }
+
+  /** Whether the room that is held still suits the task, as far as can be told with no pod. */
+  isCurrent(task: HeldLaunch): boolean {
+    return suits(task.held, this.of(task));
+  }
+
+  /** Whether the room that is held suits the pod as it was admitted. If not, `of` now answers for such a pod. */
+  accepts(task: HeldLaunch, admitted: Pod): boolean {
+    const pod = asAnyOfItsGroup(admitted);
+    const { needs } = podNeeds(pod, this.#context);
+    if (suits(task.held, needs)) return true;
+    const groups = this.#admitted.get(task.jobId) ?? new Map<string, Admitted>();
+    const resources = new Map(groups.get(task.group)?.resources);
+    for (const [name, amount] of needs.resources) if (amount > (resources.get(name) ?? 0n)) resources.set(name, amount);
+    this.#admitted.set(task.jobId, groups.set(task.group, { pod, resources }));
+    return false;
+  }
+
+  /** Reports that a job must be placed anew. If that keeps happening it throws, so that the job backs off. */
+  changed(jobId: string): void {
+    const changes = (this.#changesInARow.get(jobId) ?? 0) + 1;
+    this.#changesInARow.set(jobId, changes);
+    this.session.report({ type: "needsChanged", jobId });
+    if (changes <= MOST_CHANGES_IN_A_ROW) return;
+    throw new Error("each time its pods are admitted, they need something other than the room that is held");
+  }
+
+  settled(jobId: string): void {
+    this.#changesInARow.delete(jobId);
+  }
+
+  topicChanged(topic: string, jobId?: string): void {
+    const wasAsked = this.#topics.delete(topic);
+    if (wasAsked || jobId !== undefined) this.session.report({ type: "needsChanged", jobId });
+  }
+
+  forget(jobId: string): void {
+    this.#admitted.delete(jobId);
+    this.#changesInARow.delete(jobId);
+  }
+}
+
+function suits(held: Needs, needs: Needs): boolean {
+  // Through JSON, since rules may have been copied that way, and lost what was undefined.
+  const plain = ({ rules = {} }: Needs): unknown => JSON.parse(JSON.stringify(rules));
+  return covers(held.resources, needs.resources) && isDeepStrictEqual(plain(held), plain(needs));
+}
+
+function asAnyOfItsGroup({ metadata, spec }: Pod): PodDraft {
+  const { [TASK_LABEL]: _, ...labels } = metadata.labels ?? {};
+  // Each pod has its own claim for an ephemeral volume. With no UID it is read as a draft, which has none yet.
+  const uid = spec.volumes?.some(({ ephemeral }) => ephemeral) ? undefined : metadata.uid;
+  return { metadata: { namespace: metadata.namespace, uid, labels }, spec: { ...spec, nodeName: undefined } };
+}

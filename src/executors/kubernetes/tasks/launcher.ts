@@ -1,0 +1,138 @@
+import { PODS, type Pod } from "../../../kube/index.ts";
+import { messageOf } from "../../../model/errors.ts";
+import type { Preparation } from "../../contract.ts";
+import type { HeldLaunch } from "../../pods.ts";
+import { BindInDoubt, bindPod } from "../binding.ts";
+import type { ClusterCache } from "../cache/cluster-cache.ts";
+import { namesFor } from "../marks.ts";
+import { createOrFind, inParallel, isInvalid, PATIENCE_MS, persist, waitUntil } from "../requests.ts";
+import type { Session } from "../session.ts";
+import type { JobClaims } from "./claims.ts";
+import type { GroupNeeds } from "./group-needs.ts";
+import { type ClaimNames, namespaceOf, taskDraft } from "./pod-draft.ts";
+import type { Removal } from "./removal.ts";
+import type { GangServices } from "./services.ts";
+import type { Task, Tracker } from "./tracker.ts";
+
+export interface LauncherParts {
+  readonly cache: ClusterCache;
+  readonly tracker: Tracker;
+  readonly removal: Removal;
+  readonly needs: GroupNeeds;
+  readonly claims: JobClaims;
+  readonly services: GangServices;
+}
+
+type Outcome = Preparation | { readonly type: "changed" };
+
+/** Makes tasks' pods, checks them as they were admitted, and binds them. */
+export class Launcher {
+  constructor(
+    private readonly session: Session,
+    private readonly parts: LauncherParts,
+  ) {}
+
+  async prepare(tasks: readonly HeldLaunch[]): Promise<Outcome> {
+    const { removal, needs } = this.parts;
+    const [first] = tasks;
+    if (!first) return { type: "ready" };
+    let outcome: Outcome | undefined;
+    try {
+      outcome = await this.#makePods(first, tasks);
+    } finally {
+      if (outcome?.type !== "ready") await inParallel(tasks, ({ id }) => removal.discard(id));
+    }
+    if (outcome.type === "changed") needs.changed(first.jobId);
+    else needs.settled(first.jobId);
+    return outcome;
+  }
+
+  async start(launch: HeldLaunch): Promise<void> {
+    const { tracker, removal } = this.parts;
+    const known = tracker.get(launch.id);
+    if (known?.end) return tracker.repeatEnd(known);
+    if (known?.isBound) return;
+    try {
+      const outcome = known?.pod ? undefined : await this.#makePods(launch, [launch]);
+      if (outcome?.type === "refused") return await removal.giveUp(launch, "Refused", outcome.message);
+      if (outcome?.type === "changed") {
+        this.session.report({ type: "needsChanged", jobId: launch.jobId });
+        throw new Error("its pod needs something other than the room that was held for it");
+      }
+      await this.#bind(launch, tracker.get(launch.id));
+    } catch (error) {
+      if (error instanceof BindInDoubt || this.session.signal.aborted) throw error;
+      await removal.giveUp(launch, "Deferred", messageOf(error));
+    }
+  }
+
+  async #makePods(first: HeldLaunch, tasks: readonly HeldLaunch[]): Promise<Outcome> {
+    const { needs, claims, services } = this.parts;
+    let culprit: { taskId: string; error: unknown } | undefined;
+    let isChanged = false;
+    try {
+      const deadlineMs = Date.now() + PATIENCE_MS;
+      const [service, names] = await Promise.all([
+        services.ensure(first, deadlineMs),
+        claims.ensure(first, deadlineMs),
+      ]);
+      // A claim that has just been made may have to be bound first.
+      if (names.size > 0 && !needs.isCurrent(first)) return { type: "changed" };
+      await inParallel(tasks, async (task) => {
+        const pod = await this.#makePod(task, names, service).catch((error) => {
+          culprit ??= { taskId: task.id, error };
+          throw error;
+        });
+        if (pod && !needs.accepts(task, pod)) isChanged = true;
+      });
+    } catch (error) {
+      if (!isInvalid(error)) throw error;
+      return { type: "refused", taskId: culprit?.taskId ?? first.id, message: error.message };
+    }
+    return isChanged ? { type: "changed" } : { type: "ready", rendezvous: first.rendezvous };
+  }
+
+  /** The task's pod, unless it is past checking because it has been bound. */
+  async #makePod(task: HeldLaunch, claims: ClaimNames, service: string | undefined): Promise<Pod | undefined> {
+    const { session } = this;
+    const { tracker, cache, removal } = this.parts;
+    const deadlineMs = Date.now() + PATIENCE_MS;
+    const known = tracker.get(task.id);
+    if (known?.isBound || known?.end) return undefined;
+    const earlier = known?.pod;
+    if (earlier) {
+      const found = await persist(session, deadlineMs, (options) => session.client.find(PODS, earlier, options));
+      if (found && !found.metadata.deletionTimestamp && found.spec.subdomain === service) return found;
+      await removal.discard(task.id);
+    }
+    const { metadata, spec } = taskDraft(session, task, claims, service);
+    const isOurs = (found: Pod): boolean =>
+      session.marks.taskOf(found.metadata) === task.id &&
+      !found.metadata.deletionTimestamp &&
+      !tracker.isDisowned(found.metadata.uid);
+    for (const name of namesFor(task.id)) {
+      const pod = await createOrFind(session, PODS, { metadata: { ...metadata, name }, spec }, isOurs, deadlineMs);
+      if (pod) return tracker.adopt(task, cache.viewOf(pod)).isBound ? undefined : pod;
+    }
+    throw new Error(`others have taken every name for its pod in namespace ${namespaceOf(session, task)}`);
+  }
+
+  async #bind(launch: HeldLaunch, task: Task | undefined): Promise<void> {
+    if (task?.isBound) return;
+    const { session } = this;
+    const { assessor } = this.parts.cache;
+    const deadlineMs = Date.now() + PATIENCE_MS;
+    const pod = task?.pod;
+    if (!pod) throw new Error("its pod was deleted before it was bound");
+    // The claim of an ephemeral volume is made only after its pod.
+    const isClear = (): boolean => {
+      pod.assessment = assessor.refresh(pod.assessment);
+      return !pod.assessment.obstacle;
+    };
+    if (!(await waitUntil(session, deadlineMs, isClear))) throw new Error(pod.assessment.obstacle?.message);
+    const result = await bindPod(session, assessor, pod, launch.node, deadlineMs);
+    if (result === "gone") throw new Error("its pod was deleted before it was bound");
+    if (task.pod?.uid === pod.uid) task.isBound = true;
+    else if (!task.end) throw new Error("its pod was deleted as it was bound");
+  }
+}

@@ -1,0 +1,119 @@
+// The pod that runs a task.
+import type { Container, EnvVar, ObjectMeta, PodSpec, Strings, Toleration, Volume } from "../../../kube/index.ts";
+import { formatQuantity } from "../../../model/quantity.ts";
+import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
+import type { GroupSpec, TaskLaunch } from "../../contract.ts";
+import { TASK_LABEL } from "../marks.ts";
+import type { Session } from "../session.ts";
+import { withTemplate } from "./template.ts";
+
+export interface PodDraft {
+  readonly metadata: Partial<ObjectMeta>;
+  readonly spec: PodSpec;
+}
+
+/** The claim of each volume that is made for a job, by the volume's name. One that is absent is not mounted. */
+export type ClaimNames = ReadonlyMap<string, string>;
+
+const SHARED_MEMORY = "/dev/shm";
+
+export function namespaceOf(session: Session, group: GroupSpec): string {
+  return group.namespace ?? session.namespace;
+}
+
+/** What all pods of a group have in common, which includes everything that decides where they may go. */
+export function groupDraft(session: Session, group: GroupSpec, claims: ClaimNames, env?: EnvVar[]): PodDraft {
+  const resources = resourcesOf(group, session.options.gpuResource);
+  const mounts = mountsOf(group, claims);
+  const main: Container = {
+    name: MAIN_CONTAINER,
+    image: group.image,
+    command: group.command?.map(literal),
+    workingDir: group.workingDir,
+    env,
+    resources,
+    volumeMounts: mounts.map(({ volume, mountPath, readOnly }) => ({ name: volume.name, mountPath, readOnly })),
+  };
+  const own: PodDraft = {
+    metadata: {
+      namespace: namespaceOf(session, group),
+      labels: session.marks.labels(group.jobId),
+      annotations: { "muster.dev/job-name": group.jobName },
+    },
+    spec: {
+      schedulerName: "muster",
+      restartPolicy: "Never",
+      terminationGracePeriodSeconds: graceSeconds(group.gracePeriodMs),
+      nodeSelector: group.nodeSelector,
+      tolerations: Object.keys(resources.requests).flatMap(tolerationFor),
+      containers: [main],
+      volumes: mounts.map(({ volume }) => volume),
+    },
+  };
+  const draft = withTemplate(own, group.podTemplate);
+  return resources.requests[session.options.gpuResource] ? withSharedMemory(draft) : draft;
+}
+
+export function taskDraft(session: Session, task: TaskLaunch, claims: ClaimNames, service?: string): PodDraft {
+  const { secretEnv = {} } = task;
+  const plain = Object.entries(task.env).filter(([name]) => !Object.hasOwn(secretEnv, name));
+  const env: EnvVar[] = [
+    ...plain.map(([name, value]) => ({ name, value: literal(value) })),
+    ...Object.entries(secretEnv).map(([name, { secret, key }]) => ({
+      name,
+      valueFrom: { secretKeyRef: { name: secret, key } },
+    })),
+  ];
+  const { metadata, spec } = groupDraft(session, task, claims, env);
+  // On the host's network a pod would ask the host's resolver, which does not know its peers.
+  const resolver = service && spec.hostNetwork ? { dnsPolicy: "ClusterFirstWithHostNet" } : {};
+  return {
+    metadata: { ...metadata, labels: { ...metadata.labels, [TASK_LABEL]: task.id } },
+    spec: { ...resolver, ...spec, hostname: `${task.group}-${task.index}`, subdomain: service },
+  };
+}
+
+/** Never zero, which would remove a pod at once, while its processes still run. */
+export function graceSeconds(gracePeriodMs: number): number {
+  return Math.max(Math.ceil(gracePeriodMs / 1000), 1);
+}
+
+/** The kubelet expands `$(NAME)`, and reads `$$` as one dollar sign. */
+function literal(text: string): string {
+  return text.replace(/\$(?=[$(])/g, () => "$$");
+}
+
+function resourcesOf({ resources }: GroupSpec, gpuResource: string): { requests: Strings; limits: Strings } {
+  const asked = [...resources]
+    .filter(([, amount]) => amount > 0n)
+    .map(([name, amount]) => [name === "gpu" ? gpuResource : name, formatQuantity(name, amount)] as const);
+  const limited = asked.filter(([name]) => name !== "cpu" && name !== "ephemeral-storage");
+  return { requests: Object.fromEntries(asked), limits: Object.fromEntries(limited) };
+}
+
+/** Clusters keep nodes with devices for the pods that ask for them, by a taint that has the resource's name. */
+function tolerationFor(resource: string): Toleration[] {
+  return resource.includes("/") ? [{ key: resource, operator: "Exists", effect: "NoSchedule" }] : [];
+}
+
+function mountsOf(group: GroupSpec, claims: ClaimNames): { volume: Volume; mountPath: string; readOnly?: boolean }[] {
+  return (group.volumes ?? []).flatMap(({ name, claim, mountPath, readOnly }, at) => {
+    const claimName = claim ?? claims.get(name ?? "");
+    if (claimName === undefined) return [];
+    const volume = { name: name ?? `muster-claim-${at}`, persistentVolumeClaim: { claimName } };
+    return [{ volume, mountPath, readOnly }];
+  });
+}
+
+/** A container has 64 MiB of shared memory, too little for NCCL or PyTorch's data loaders. */
+function withSharedMemory(draft: PodDraft): PodDraft {
+  const mounts = draft.spec?.containers?.[0]?.volumeMounts;
+  if (!Array.isArray(mounts) || mounts.some((mount) => mount?.mountPath === SHARED_MEMORY)) return draft;
+  const name = "muster-shm";
+  return withTemplate(draft, {
+    spec: {
+      containers: [{ name: MAIN_CONTAINER, volumeMounts: [{ name, mountPath: SHARED_MEMORY }] }],
+      volumes: [{ name, emptyDir: { medium: "Memory" } }],
+    },
+  });
+}

@@ -1,0 +1,47 @@
+import { SERVICES, type Service } from "../../../kube/index.ts";
+import type { GroupSpec, Rendezvous, TaskLaunch } from "../../contract.ts";
+import { namesFor } from "../marks.ts";
+import { createOrFind } from "../requests.ts";
+import type { Session } from "../session.ts";
+import { namespaceOf } from "./pod-draft.ts";
+
+/** PyTorch's own default. Each pod has an address to itself, so gangs need no ports of their own. */
+const PORT = 29500;
+const HOST_PREFIX = "{task}.";
+
+/** The headless services that give a gang's pods their names. */
+export class GangServices {
+  /** The names that turned out to be others', by job. */
+  readonly #taken = new Map<string, Set<string>>();
+
+  constructor(private readonly session: Session) {}
+
+  rendezvous({ jobId, jobSize }: GroupSpec): Rendezvous {
+    if (jobSize === 1) return { host: "localhost", port: PORT };
+    const name = [...namesFor(jobId)].find((each) => !this.#taken.get(jobId)?.has(each)) ?? jobId;
+    return { host: `${HOST_PREFIX}${name}`, port: PORT };
+  }
+
+  /** Makes the service that a task's variables name, if they name one, and gives its name. */
+  async ensure(task: TaskLaunch, deadlineMs: number): Promise<string | undefined> {
+    const { session } = this;
+    const { jobId, rendezvous } = task;
+    if (!rendezvous?.host.startsWith(HOST_PREFIX)) return undefined;
+    const name = rendezvous.host.slice(HOST_PREFIX.length);
+    const labels = session.marks.labels(jobId);
+    const draft = {
+      metadata: { name, namespace: namespaceOf(session, task), labels },
+      // Ranks look for each other before any of them is ready.
+      spec: { clusterIP: "None", selector: labels, publishNotReadyAddresses: true },
+    };
+    const isOurs = (found: Service): boolean => session.marks.jobOf(found.metadata) === jobId;
+    if (await createOrFind(session, SERVICES, draft, isOurs, deadlineMs)) return name;
+    // The name is in the tasks' variables already, so the gang must be placed anew.
+    this.#taken.set(jobId, new Set(this.#taken.get(jobId)).add(name));
+    throw new Error(`the service ${name} belongs to something else, so the job will use another name`);
+  }
+
+  forget(jobId: string): void {
+    this.#taken.delete(jobId);
+  }
+}

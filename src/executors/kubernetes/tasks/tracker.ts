@@ -1,0 +1,168 @@
+import { isDeepStrictEqual } from "node:util";
+import type { TaskRef } from "../../contract.ts";
+import type { Occupants } from "../cache/occupants.ts";
+import type { PodView } from "../cache/pod-view.ts";
+import type { End, Progress } from "../cache/progress.ts";
+import type { Session } from "../session.ts";
+import type { KeptEnds } from "./kept-ends.ts";
+
+/** What is known of one of Muster's own tasks. */
+export interface Task extends TaskRef {
+  pod?: PodView;
+  /** The watch may not show it yet. */
+  isBound?: boolean;
+  /** Why Muster deleted its pod: it was asked to, or it gave up on binding it. */
+  deletedFor?: "stop" | End;
+  waiting?: Progress["waiting"];
+  startedAtMs?: number;
+  end?: End;
+  isEndOnDisk?: boolean;
+  /** Its end need not be told again. */
+  isForgotten?: boolean;
+}
+
+/** Follows the pods that Muster has made for tasks, and reports on each task. */
+export class Tracker {
+  readonly #tasks = new Map<string, Task>();
+  /** The UIDs of pods that stand for no task any more, until the watch has seen them go. */
+  readonly #disowned = new Set<string>();
+
+  constructor(
+    private readonly session: Session,
+    private readonly occupants: Occupants,
+    private readonly keptEnds: KeptEnds,
+    private readonly changed: (task: Task) => void,
+  ) {}
+
+  async recover(): Promise<void> {
+    for (const { taskId, jobId, startedAtMs, end } of await this.keptEnds.load()) {
+      const task = { id: taskId, jobId, startedAtMs, end, isBound: true, isEndOnDisk: true };
+      this.#tasks.set(taskId, task);
+      if (startedAtMs !== undefined) this.session.report({ type: "taskStarted", taskId, atMs: startedAtMs });
+      this.repeatEnd(task);
+    }
+  }
+
+  get(id: string): Task | undefined {
+    return this.#tasks.get(id);
+  }
+
+  values(): Iterable<Task> {
+    return this.#tasks.values();
+  }
+
+  /** From the watch. */
+  put(ref: TaskRef, pod: PodView, isGone: boolean): void {
+    const task = this.#open(ref);
+    const isItsPod = task.pod?.uid === pod.uid;
+    // Of two pods for one task, only one is ever bound.
+    const takesOver = !task.pod || (pod.node !== undefined && !task.isBound);
+    if (this.#disowned.has(pod.uid) || !(isItsPod || takesOver)) {
+      if (isGone) this.#disowned.delete(pod.uid);
+      this.occupants[isGone ? "remove" : "put"](pod);
+    } else if (pod.node === undefined && !task.isBound) {
+      // It never ran, so its going is no end: the task can have another.
+      task.pod = isGone || pod.isTerminating ? undefined : pod;
+    } else {
+      task.isBound = true;
+      task.pod = isGone ? undefined : pod;
+      this.#follow(task, pod, isGone);
+    }
+    this.#settle(task);
+  }
+
+  /** From the answer to a request, which may be older than what the watch has shown. */
+  adopt(ref: TaskRef, pod: PodView): Task {
+    const task = this.#open(ref);
+    if (task.pod?.uid !== pod.uid && !task.isBound) {
+      task.pod = pod;
+      task.isBound = pod.node !== undefined;
+    }
+    return task;
+  }
+
+  /** Lets go of a pod that is about to be deleted, so that the task can have another. */
+  disown(task: Task): void {
+    if (task.pod) this.#disowned.add(task.pod.uid);
+    task.pod = undefined;
+    this.#settle(task);
+  }
+
+  isDisowned(uid: string): boolean {
+    return this.#disowned.has(uid);
+  }
+
+  /** The pod could not be deleted after all. */
+  reclaim(ref: TaskRef, pod: PodView): void {
+    if (this.#disowned.delete(pod.uid)) this.adopt(ref, pod);
+  }
+
+  /** For a task that has no pod. */
+  end(ref: TaskRef, end: End): void {
+    const task = this.#open(ref);
+    task.end ??= end;
+    this.repeatEnd(task);
+    this.#settle(task);
+  }
+
+  repeatEnd({ id, end }: Task): void {
+    if (end) this.session.report({ type: "taskEnded", taskId: id, ...end });
+  }
+
+  reportWait(task: Task, waiting: Progress["waiting"]): void {
+    if (!waiting || isDeepStrictEqual(waiting, task.waiting)) return;
+    task.waiting = waiting;
+    this.session.report({ type: "taskWaiting", taskId: task.id, ...waiting, rawStatus: task.pod?.progress.rawStatus });
+  }
+
+  forget(task: Task): void {
+    task.isForgotten = true;
+    if (task.isEndOnDisk) this.keptEnds.drop(task.id);
+    task.isEndOnDisk = false;
+    this.#settle(task);
+  }
+
+  #follow(task: Task, pod: PodView, isGone: boolean): void {
+    const { progress } = pod;
+    const end = isGone
+      ? (progress.endIfGone ?? { reason: "Lost", message: "its pod was deleted", atMs: Date.now() })
+      : progress.end;
+    // A pod that outlives its task still takes room, which must be claimed before the task's is released.
+    if (end || task.end) this.occupants[isGone ? "remove" : "put"](pod);
+    if (!task.end) {
+      if (task.startedAtMs === undefined && progress.startedAtMs !== undefined) {
+        const { startedAtMs: atMs, rawStatus } = progress;
+        task.startedAtMs = atMs;
+        this.session.report({ type: "taskStarted", taskId: task.id, atMs, rawStatus });
+      }
+      task.end = end && explained(end, task);
+      if (task.end) this.repeatEnd(task);
+      // The kubelet goes on saying ContainerCreating while a mount fails.
+      else if (progress.waiting?.stuck || task.waiting?.reason !== "FailedMount")
+        this.reportWait(task, progress.waiting);
+    }
+    const isOnlyRecord = (isGone || pod.isTerminating) && !task.isForgotten && !task.isEndOnDisk;
+    if (task.end && isOnlyRecord && task.end.reason !== "Deferred") {
+      this.keptEnds.keep({ taskId: task.id, jobId: task.jobId, startedAtMs: task.startedAtMs, end: task.end });
+      task.isEndOnDisk = true;
+    }
+  }
+
+  #open({ id, jobId }: TaskRef): Task {
+    const task = this.#tasks.get(id) ?? { id, jobId };
+    this.#tasks.set(id, task);
+    return task;
+  }
+
+  #settle(task: Task): void {
+    if (!task.pod && (!task.end || task.isForgotten)) this.#tasks.delete(task.id);
+    this.changed(task);
+  }
+}
+
+/** A deletion that Muster asked for is no loss. */
+function explained(end: End, { deletedFor }: Task): End {
+  if (end.reason !== "Lost" || deletedFor === undefined) return end;
+  if (deletedFor !== "stop") return deletedFor;
+  return end.exitCode === undefined ? end : { exitCode: end.exitCode, rawStatus: end.rawStatus, atMs: end.atMs };
+}

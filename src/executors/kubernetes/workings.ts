@@ -1,0 +1,112 @@
+import { ClusterCache } from "./cache/cluster-cache.ts";
+import { Occupants } from "./cache/occupants.ts";
+import type { PodView } from "./cache/pod-view.ts";
+import { LogArchive } from "./logs/archive.ts";
+import { LogKeeper } from "./logs/keeper.ts";
+import { LogReader, type LogSource } from "./logs/reader.ts";
+import { ObservedPods } from "./observed/observed-pods.ts";
+import type { Session } from "./session.ts";
+import { JobClaims } from "./tasks/claims.ts";
+import { Demand } from "./tasks/demand.ts";
+import { watchMounts } from "./tasks/failed-mounts.ts";
+import { GroupNeeds } from "./tasks/group-needs.ts";
+import { KeptEnds } from "./tasks/kept-ends.ts";
+import { Launcher } from "./tasks/launcher.ts";
+import { Removal } from "./tasks/removal.ts";
+import { GangServices } from "./tasks/services.ts";
+import { type Task, Tracker } from "./tasks/tracker.ts";
+
+/** The parts of an executor that has a session, wired together. */
+export class Workings {
+  readonly cache: ClusterCache;
+  readonly observed: ObservedPods;
+  readonly needs: GroupNeeds;
+  readonly services: GangServices;
+  readonly launcher: Launcher;
+  readonly removal: Removal;
+  readonly demand: Demand;
+  readonly logs: LogReader;
+  readonly #occupants: Occupants;
+  readonly #tracker: Tracker;
+  readonly #keptEnds: KeptEnds;
+  readonly #archive: LogArchive;
+  readonly #keeper: LogKeeper;
+
+  constructor(
+    readonly session: Session,
+    dataDir: string,
+  ) {
+    const cache = new ClusterCache(session, {
+      pod: (view, isGone) => this.#podChanged(view, isGone),
+      topic: (topic, jobId) => this.needs.topicChanged(topic, jobId),
+    });
+    const claims = new JobClaims(session, cache);
+    this.cache = cache;
+    this.observed = new ObservedPods(session, cache.assessor);
+    this.#occupants = new Occupants(session.report);
+    this.#keptEnds = new KeptEnds(dataDir, session.log);
+    this.#tracker = new Tracker(session, this.#occupants, this.#keptEnds, (task) => this.#taskChanged(task));
+    this.#archive = new LogArchive(dataDir);
+    this.#keeper = new LogKeeper(session, this.#archive);
+    this.logs = new LogReader(session, this.#archive, this.#keeper, (id) => this.#logSource(id));
+    this.needs = new GroupNeeds(session, cache, claims);
+    this.services = new GangServices(session);
+    this.removal = new Removal(session, cache, this.#tracker, this.#keeper);
+    this.demand = new Demand(session, cache, claims);
+    const { removal, needs, services } = this;
+    this.launcher = new Launcher(session, { cache, tracker: this.#tracker, removal, needs, claims, services });
+  }
+
+  async start(): Promise<void> {
+    await this.#tracker.recover();
+    await this.cache.start();
+    void watchMounts(this.session, this.#tracker);
+  }
+
+  async collect(jobId: string, keepLogs: boolean): Promise<void> {
+    this.demand.show(jobId, [], "");
+    await this.removal.collect(jobId, keepLogs);
+    this.needs.forget(jobId);
+    this.services.forget(jobId);
+    await this.#keptEnds.flush();
+    if (keepLogs) return;
+    await this.#keeper.flush(jobId);
+    await this.#archive.remove(jobId);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.demand.withdraw(), this.#keeper.flush(), this.#keptEnds.flush()]);
+    this.session.client.close();
+  }
+
+  #podChanged(pod: PodView, isGone: boolean): void {
+    if (this.session.signal.aborted) return;
+    const { origin } = pod;
+    switch (origin.type) {
+      case "task":
+        return this.#tracker.put({ id: origin.taskId, jobId: origin.jobId }, pod, isGone);
+      case "observed":
+        this.observed.put(pod, origin.declaration, isGone);
+        if (pod.progress.logs || isGone) this.logs.changed(pod.uid, isGone || pod.progress.isFinished);
+        return;
+      case "demand":
+        this.demand.put(origin.jobId, pod, isGone);
+    }
+    this.#occupants[isGone ? "remove" : "put"](pod);
+  }
+
+  #taskChanged(task: Task): void {
+    const { id, pod, end, isForgotten } = task;
+    // Whoever is deleting it, its log goes with it.
+    if (pod?.isTerminating && pod.progress.logs?.size && !isForgotten) void this.#keeper.follow(task, pod);
+    if (end) this.#keeper.finish(id);
+    this.logs.changed(id, end !== undefined);
+  }
+
+  #logSource(id: string): LogSource | undefined {
+    const task = this.#tracker.get(id);
+    if (task) return { pod: task.pod, hasEnded: task.end !== undefined };
+    const pod = this.observed.get(id);
+    return pod && { pod, hasEnded: pod.progress.isFinished };
+  }
+}
