@@ -1,0 +1,113 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Informer, namespacedKind, PODS } from "../src/kube/index.ts";
+import { BUSYBOX_IMAGE, ControlPlane, createFakeNode, podDraft } from "../test/harness/kube/index.ts";
+import { type Benchmark, type Figures, inParallel, usageOf } from "./measure.ts";
+import { withServer } from "./server.ts";
+
+const GANG = 8;
+const GPU = "nvidia.com/gpu";
+const RESOURCES = { requests: { cpu: "4", memory: "16Gi" }, limits: { [GPU]: "1" } };
+const RACE = { nodes: 500, pods: 4000 };
+const SUBMITTED = { nodes: 250, pods: 2000 };
+const PATIENCE_MS = 300_000;
+const BATCH_JOBS = namespacedKind("batch/v1", "Job", "jobs");
+
+export const bindPendingPods: Benchmark = {
+  title: `${RACE.pods} pending one-GPU pods that exactly fill ${RACE.nodes} nodes, from the first bind to the last`,
+  needsKubernetes: true,
+  contenders: {
+    "muster, in gangs of 8": () =>
+      race("muster", (plane, measure) => withServer(["--kubeconfig", plane.kubeconfig], ({ pid }) => measure(pid))),
+    "kube-scheduler, with no gangs": () =>
+      race("default-scheduler", (plane, measure) => measure(plane.startScheduler().pid)),
+  },
+};
+
+export const bindSubmittedJobs: Benchmark = {
+  title: `${SUBMITTED.pods / GANG} jobs of ${GANG} pods on ${SUBMITTED.nodes} nodes, from the first POST to the last bind`,
+  needsKubernetes: true,
+  contenders: {
+    "muster, as gangs with services": () =>
+      withCluster(SUBMITTED, (plane, allBound) =>
+        withServer(["--kubeconfig", plane.kubeconfig], async ({ client }) => {
+          while ((await client.get("clusters", "kubernetes")).status.state !== "Running") await sleep(50);
+          const groups = [{ replicas: GANG, image: BUSYBOX_IMAGE, resources: { cpu: 4, memory: "16Gi", gpu: 1 } }];
+          return submitAll(allBound, (name) => client.submit([{ metadata: { name }, spec: { groups } }]));
+        }),
+      ),
+    "Job controller and kube-scheduler": () =>
+      withCluster(SUBMITTED, async (plane, allBound) => {
+        const scheduler = plane.startScheduler();
+        await plane.startControllers("job-controller");
+        await scheduler.until("its caches had synced", () => scheduler.log().includes("Caches are synced"));
+        const template = { spec: podDraft({}, {}, { resources: RESOURCES }).spec };
+        const spec = { completions: GANG, parallelism: GANG, template };
+        return submitAll(allBound, (name) =>
+          plane.client.create(BATCH_JOBS, { metadata: { name, namespace: "default" }, spec }),
+        );
+      }),
+  },
+};
+
+/** Resolves with the times of the first and the last bind. */
+type AllBound = () => Promise<[number, number]>;
+
+function race(
+  schedulerName: string,
+  start: (plane: ControlPlane, measure: (pid: number) => Promise<Figures>) => Promise<Figures>,
+): Promise<Figures> {
+  return withCluster(RACE, async (plane, allBound) => {
+    await inParallel(RACE.pods, 64, (at) => {
+      const annotations = { "muster.dev/gang": `g${Math.floor(at / GANG)}`, "muster.dev/gang-size": `${GANG}` };
+      return plane.client.create(
+        PODS,
+        podDraft({ name: `p${at}`, annotations }, { schedulerName }, { resources: RESOURCES }),
+      );
+    });
+    return start(plane, async (pid) => {
+      const [firstMs, lastMs] = await allBound();
+      return { "pods/s": (RACE.pods * 1000) / (lastMs - firstMs), ...usageOf(pid) };
+    });
+  });
+}
+
+async function submitAll(allBound: AllBound, submit: (name: string) => Promise<unknown>): Promise<Figures> {
+  const startMs = performance.now();
+  await inParallel(SUBMITTED.pods / GANG, 8, (at) => submit(`job-${at}`));
+  const [, lastMs] = await allBound();
+  return { "pods/s": (SUBMITTED.pods * 1000) / (lastMs - startMs) };
+}
+
+/** A new control plane, whose binds are timed from outside by a watch. */
+async function withCluster(
+  size: typeof RACE,
+  work: (plane: ControlPlane, allBound: AllBound) => Promise<Figures>,
+): Promise<Figures> {
+  const plane = await ControlPlane.start();
+  try {
+    const resources = { cpu: "64", memory: "512Gi", [GPU]: `${GANG}` };
+    await inParallel(size.nodes, 64, (at) => createFakeNode(plane.client, `n${at}`, { resources }));
+    const times: number[] = [];
+    const perNode = new Map<string, number>();
+    const binds = new Informer(await plane.connect(), PODS, {
+      fieldSelector: "spec.nodeName!=",
+      project: ({ spec }) => spec.nodeName ?? "",
+      created: (node) => {
+        times.push(performance.now());
+        perNode.set(node, (perNode.get(node) ?? 0) + 1);
+      },
+      logger: console,
+    });
+    plane.onStop(() => binds.stop());
+    await binds.synced;
+    return await work(plane, async () => {
+      for (const startMs = performance.now(); times.length < size.pods; await sleep(50)) {
+        if (performance.now() - startMs > PATIENCE_MS) throw new Error(`only ${times.length} pods were bound`);
+      }
+      if (Math.max(...perNode.values()) > GANG) throw new Error("a node was overfilled");
+      return [times[0] ?? 0, times.at(-1) ?? 0];
+    });
+  } finally {
+    await plane.stop();
+  }
+}

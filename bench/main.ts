@@ -1,0 +1,35 @@
+// Runs every benchmark, or those named, each beside its peers. docs/performance.md has the method.
+import { cpus } from "node:os";
+import { parseArgs } from "node:util";
+import { whyNoControlPlane } from "../test/harness/kube/index.ts";
+import { bindPendingPods, bindSubmittedJobs } from "./kubernetes.ts";
+import { arrayOfTrue, commandLatency, submissions } from "./local.ts";
+import { type Benchmark, compare } from "./measure.ts";
+
+const BENCHMARKS: Readonly<Record<string, Benchmark>> = {
+  array: arrayOfTrue,
+  submit: submissions,
+  cli: commandLatency,
+  race: bindPendingPods,
+  bind: bindSubmittedJobs,
+};
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { rounds: { type: "string", default: "3" } },
+});
+const rounds = Number(values.rounds);
+const unknown = positionals.find((name) => !Object.hasOwn(BENCHMARKS, name));
+if (unknown !== undefined || !(Number.isInteger(rounds) && rounds > 0)) {
+  console.error(`usage: npm run bench -- [--rounds N] [${Object.keys(BENCHMARKS).join(" | ")}]…`);
+  process.exit(2);
+}
+
+console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}; the median of ${rounds} (least–most)`);
+for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
+  if (positionals.length > 0 && !positionals.includes(name)) continue;
+  console.log(`\n${name}: ${benchmark.title}`);
+  const obstacle = benchmark.needsKubernetes ? whyNoControlPlane() : undefined;
+  if (obstacle) console.log(`  not run: ${obstacle}`);
+  else await compare(benchmark, rounds);
+}

@@ -1,0 +1,61 @@
+import { readFileSync } from "node:fs";
+
+/** Numbers by their unit. */
+export type Figures = Readonly<Record<string, number>>;
+
+export interface Benchmark {
+  readonly title: string;
+  readonly needsKubernetes?: boolean;
+  /** One that answers with text could not be run, for that reason. */
+  readonly contenders: Readonly<Record<string, () => Promise<Figures | string>>>;
+}
+
+/** Contenders take turns, so that a noisy minute does not fall on one alone. */
+export async function compare({ contenders }: Benchmark, rounds: number): Promise<void> {
+  const results = new Map(Object.keys(contenders).map((name) => [name, [] as (Figures | string)[]]));
+  for (let round = 0; round < rounds; round++) {
+    for (const [name, run] of Object.entries(contenders)) results.get(name)?.push(await run());
+  }
+  for (const [name, runs] of results) {
+    const obstacle = runs.find((run) => typeof run === "string");
+    console.log(`  ${name.padEnd(34)}${obstacle ? `not run: ${obstacle}` : summary(runs as Figures[])}`);
+  }
+}
+
+function summary(runs: readonly Figures[]): string {
+  const show = (value = 0): string => value.toLocaleString("en", { maximumFractionDigits: value < 100 ? 1 : 0 });
+  return Object.keys(runs[0] ?? {})
+    .map((unit) => {
+      const values = runs.map((run) => run[unit] ?? 0);
+      return `${show(median(values))} ${unit} (${show(Math.min(...values))}–${show(Math.max(...values))})`.padEnd(32);
+    })
+    .join("")
+    .trimEnd();
+}
+
+export function median(values: readonly number[]): number {
+  return values.toSorted((a, b) => a - b)[(values.length - 1) >> 1] ?? Number.NaN;
+}
+
+export async function seconds(work: () => unknown): Promise<number> {
+  const startMs = performance.now();
+  await work();
+  return (performance.now() - startMs) / 1000;
+}
+
+/** What a running process has used since it started, with all of its threads. */
+export function usageOf(pid: number): Figures {
+  const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
+  const [user, system] = stat.slice(stat.lastIndexOf(")")).split(" ").slice(12, 14);
+  const [, peakKiB] = /^VmHWM:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8")) ?? [];
+  return { "CPU s": (Number(user) + Number(system)) / 100, "peak MiB": Number(peakKiB) / 1024 };
+}
+
+/** Calls `work` for each number below `count`, some at a time. */
+export async function inParallel(count: number, atOnce: number, work: (at: number) => Promise<unknown>): Promise<void> {
+  let next = 0;
+  const worker = async (): Promise<void> => {
+    while (next < count) await work(next++);
+  };
+  await Promise.all(Array.from({ length: atOnce }, worker));
+}

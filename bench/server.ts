@@ -1,0 +1,41 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { MusterClient } from "../src/client/client.ts";
+import { findHome } from "../src/home/home.ts";
+import { readServerFile } from "../src/home/server-file.ts";
+import { Daemon, makeFolder, removeFolder } from "../test/harness/kube/daemon.ts";
+
+export const CLI = fileURLToPath(new URL("../dist/muster.js", import.meta.url));
+
+export interface Server {
+  readonly pid: number;
+  readonly client: MusterClient;
+  /** Runs a command against it, which must succeed. */
+  command(...args: string[]): Promise<void>;
+}
+
+/** The built server, with a new home on disk. Nothing of it is left afterwards. */
+export async function withServer<Result>(flags: string[], work: (server: Server) => Promise<Result>): Promise<Result> {
+  const folder = makeFolder("muster-bench");
+  const env = { MUSTER_HOME: join(folder, "home") };
+  const serve = ["env", `MUSTER_HOME=${env.MUSTER_HOME}`, process.execPath, CLI, "serve", ...flags];
+  const daemon = new Daemon("muster", folder, serve);
+  try {
+    await daemon.until("it was ready", () => readServerFile(findHome(env)));
+    const { url = "", token = "" } = readServerFile(findHome(env)) ?? {};
+    const command = (...args: string[]): Promise<void> => run(process.execPath, [CLI, ...args], env);
+    return await work({ pid: daemon.pid, client: new MusterClient({ url, token }), command });
+  } finally {
+    await daemon.stop();
+    removeFolder(folder);
+  }
+}
+
+/** Every contender gets the same small environment, and none is pointed at another server by it. */
+export async function run(program: string, args: readonly string[], env = {}): Promise<void> {
+  const { PATH, HOME } = process.env;
+  const [code] = await once(spawn(program, args, { env: { PATH, HOME, ...env }, stdio: "ignore" }), "exit");
+  if (code !== 0) throw new Error(`${program} ${args.join(" ")} exited with ${code}`);
+}
