@@ -7,6 +7,7 @@ import { pino } from "pino";
 import { createApp } from "./api/app.ts";
 import { readBatch } from "./api/bodies.ts";
 import { Control } from "./control/control.ts";
+import { kubernetesExecutor } from "./executors/kubernetes/kind.ts";
 import { localExecutor } from "./executors/local/kind.ts";
 import { ExecutorRegistry } from "./executors/registry.ts";
 import { createHome, type Home } from "./home/home.ts";
@@ -55,7 +56,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
 async function start(options: ServerOptions, undo: Undo[]): Promise<string> {
   const { home, listen, manifests, background } = options;
   const log = pino({ base: undefined, timestamp: pino.stdTimeFunctions.isoTime }, process.stderr);
-  const executors = new ExecutorRegistry([localExecutor]);
+  const executors = new ExecutorRegistry([localExecutor, kubernetesExecutor]);
   for (const path of options.executorModules) await executors.load(path);
 
   const unlock = await naming(`cannot use ${home.dir}`, () => lock(home));

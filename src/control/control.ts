@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import type { ExecutorRegistry } from "../executors/registry.ts";
 import type { MusterError } from "../model/errors.ts";
 import type { Clock } from "../runtime/clock.ts";
@@ -14,6 +13,7 @@ import { loseSight } from "./clusters/observations.ts";
 import { ScaleUp } from "./clusters/scale-up.ts";
 import { Commands } from "./commands/commands.ts";
 import { decide } from "./decide.ts";
+import { jobIds } from "./jobs/ids.ts";
 import { LiveJob } from "./jobs/live-job.ts";
 import { LiveJobs } from "./jobs/live-jobs.ts";
 import { trackTask } from "./jobs/moves.ts";
@@ -87,7 +87,7 @@ export class Control {
 }
 
 function assemble(options: ControlOptions, lastEventId: number): World {
-  const { store, clock, log, executors, newJobId = randomJobId } = options;
+  const { store, clock, log, executors, newJobId = jobIds() } = options;
   const catalog = new Catalog(executors);
   const ledger = new Ledger({ store, clock, log, lastEventId, decide: () => decide(world) });
   const jobs = new LiveJobs(clock, ledger);
@@ -118,9 +118,4 @@ function restore(world: World, snapshot: Snapshot): void {
     loseSight(world, cluster.name, "has not been read since the server started");
     world.clusters.adopt(cluster);
   }
-}
-
-/** 55 random bits, in letters that are hard to mistake. It begins with a letter, as a DNS name must. */
-function randomJobId(): string {
-  return `j${[...randomBytes(11)].map((byte) => "0123456789abcdefghjkmnpqrstvwxyz"[byte % 32]).join("")}`;
 }

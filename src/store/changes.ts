@@ -31,10 +31,10 @@ export function statementsFor(changes: Changes): (db: Database) => Statement[] {
   const deleted = [...changes.jobs].flatMap(([id, record]) => (record ? [] : [id]));
   const rows = toRows(changes);
   return (db) => [
-    ...upsert(db, "jobs", rows.jobs, ["id"], ["state", "skipped_by", "body"]),
+    ...upsert(db, "jobs", rows.jobs, ["arrival"], ["state", "skipped_by", "body"]),
     ...upsert(db, "job_definitions", rows.definitions, ["job"], ["body"]),
     ...upsert(db, "job_labels", rows.labels, ["job", "key"], ["value"]),
-    ...upsert(db, "tasks", rows.tasks, ["id"], ["state", "node", "body"]),
+    ...upsert(db, "tasks", rows.tasks, ["arrival"], ["state", "node", "body"]),
     ...[...batches(rows.events)].map((batch) => db.insertInto("events").values(batch)),
     ...[...batches(deleted)].flatMap((ids) => deleteJobs(db, ids)),
     ...writeNamed(db, "queues", changes.queues),

@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { type ColumnDefinitionBuilder, type CreateTableBuilder, type Kysely, sql } from "kysely";
+import { type ColumnDefinitionBuilder, type CreateTableBuilder, type Kysely, SqliteAdapter, sql } from "kysely";
 import { MusterError } from "../model/errors.ts";
 import type { Database } from "./tables.ts";
 
 type Migration = (db: Database) => Promise<void>;
 
 const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull();
+const unique = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull().unique();
 const primary = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull().primaryKey();
 
 /** The format's version is the number of these that have been applied. One that was released never changes. */
@@ -41,11 +42,13 @@ async function createTables(db: Database): Promise<void> {
       .createIndex(`${on}_by_${columns.join("_")}`)
       .on(on)
       .columns(columns);
+  // SQLite files rows by a key of exactly this type, which saves every commit an index.
+  const serial = db.getExecutor().adapter instanceof SqliteAdapter ? "integer" : "bigint";
   const statements = [
     table("installation").addColumn("id", "text", primary).addColumn("epoch", "bigint", required),
     table("jobs")
-      .addColumn("id", "text", primary)
-      .addColumn("arrival", "bigint", required)
+      .addColumn("arrival", serial, primary)
+      .addColumn("id", "text", unique)
       .addColumn("name", "text", required)
       .addColumn("owner", "text", required)
       .addColumn("queue", "text", required)
@@ -54,7 +57,6 @@ async function createTables(db: Database): Promise<void> {
       .addColumn("retry_of", "text")
       .addColumn("skipped_by", "text")
       .addColumn("body", "text", required),
-    index("jobs", "arrival"),
     index("jobs", "name", "arrival"),
     index("jobs", "state", "arrival"),
     index("jobs", "retry_of").where(sql.ref("retry_of"), "is not", null),
@@ -66,17 +68,16 @@ async function createTables(db: Database): Promise<void> {
       .addColumn("value", "text", required)
       .addPrimaryKeyConstraint("job_labels_key", ["job", "key"]),
     table("tasks")
-      .addColumn("id", "text", primary)
-      .addColumn("arrival", "bigint", required)
+      .addColumn("arrival", serial, primary)
+      .addColumn("id", "text", unique)
       .addColumn("job", "text", required)
       .addColumn("state", "text", required)
       .addColumn("node", "text")
       .addColumn("created_at", "bigint", required)
       .addColumn("body", "text", required),
-    index("tasks", "arrival"),
     index("tasks", "job", "arrival"),
     table("events")
-      .addColumn("id", "bigint", primary)
+      .addColumn("id", serial, primary)
       .addColumn("at", "bigint", required)
       .addColumn("kind", "text", required)
       .addColumn("name", "text", required)

@@ -26,8 +26,8 @@ export interface JobDefinition {
   readonly labels?: Labels;
   /** With its queue's defaults filled in, and ids in `after`. */
   readonly spec: JobSpec;
-  /** A digest of the fields of the manifest that `apply` may not change. */
-  readonly fingerprint: string;
+  /** With names, so that `apply` knows the same manifest again. */
+  readonly afterAsWritten?: Dependency[];
   readonly caller?: Caller;
   /** It came from the server's own machine, so it may run there without naming the cluster. */
   readonly fromOwnMachine: boolean;

@@ -1,6 +1,5 @@
 // Checks a job against its queue and the clusters. It changes nothing, so a call can be refused as a whole.
 
-import { createHash } from "node:crypto";
 import { CAPABILITIES } from "../../model/capabilities.ts";
 import { parseDuration } from "../../model/duration.ts";
 import { errorAt, formatPath } from "../../model/errors.ts";
@@ -21,7 +20,7 @@ export function admit(catalog: Catalog, manifest: ValidJob, actor: Actor, caller
   const definition = {
     labels: manifest.metadata.labels,
     spec,
-    fingerprint: fingerprintOf(manifest),
+    afterAsWritten: manifest.spec.after,
     fromOwnMachine: actor.onOwnMachine,
     namespace: catalog.inherited(spec.queue, "namespace"),
   };
@@ -51,19 +50,6 @@ export function withLimits(catalog: Catalog, spec: JobSpec): JobSpec {
     timeLimit: limited("timeLimit", policy("defaultTimeLimit"), policy("maxTimeLimit")),
     gracePeriod: limited("gracePeriod", GRACE_PERIOD, policy("maxGracePeriod") ?? MAX_GRACE_PERIOD),
   };
-}
-
-/** A digest of all that `apply` may not change. */
-export function fingerprintOf({ metadata, spec }: Pick<ValidJob, "metadata" | "spec">): string {
-  const groups = spec.groups.map((group) => ({ ...group, replicas: undefined }));
-  return digestOf([metadata.labels ?? {}, { ...spec, groups, priority: undefined, timeLimit: undefined }]);
-}
-
-/** The same for values that differ only in the order of their keys. */
-export function digestOf(value: unknown): string {
-  const sorted = (_key: string, part: unknown): unknown =>
-    part?.constructor === Object ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part;
-  return createHash("sha256").update(JSON.stringify(value, sorted)).digest("base64url").slice(0, 22);
 }
 
 export function checkClusterNames(catalog: Catalog, names: readonly string[] = []): void {

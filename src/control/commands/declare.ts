@@ -9,7 +9,8 @@ import type { Catalog } from "../catalog.ts";
 import { jobsOn } from "../clusters/observations.ts";
 import { HIDDEN } from "../reads/job-views.ts";
 import type { World } from "../world.ts";
-import { checkClusterNames, digestOf } from "./admission.ts";
+import { checkClusterNames } from "./admission.ts";
+import { digestOf } from "./digest.ts";
 
 export function planQueue(world: World, draft: Catalog, { metadata, spec }: ValidQueue): Applied["result"] {
   const { name, labels } = metadata;

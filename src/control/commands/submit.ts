@@ -2,7 +2,7 @@ import { MusterError } from "../../model/errors.ts";
 import type { Caller, ValidJob } from "../../model/schemas/job.ts";
 import type { StoredJob } from "../../store/records.ts";
 import type { Actor, World } from "../world.ts";
-import { digestOf } from "./admission.ts";
+import { digestOf } from "./digest.ts";
 import { createJobs, findPredecessors, type Item, planJobs } from "./new-jobs.ts";
 
 export interface Submission {

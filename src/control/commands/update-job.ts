@@ -1,13 +1,14 @@
 import { errorAt } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { JobSpec, ValidJob } from "../../model/schemas/job.ts";
-import type { StoredJob } from "../../store/records.ts";
+import type { JobDefinition, StoredJob } from "../../store/records.ts";
 import type { Catalog } from "../catalog.ts";
 import { judge } from "../jobs/acceptance.ts";
 import { LiveJob } from "../jobs/live-job.ts";
 import type { World } from "../world.ts";
 import { refuseIfObserved } from "./actions.ts";
-import { fingerprintOf, withLimits } from "./admission.ts";
+import { withLimits } from "./admission.ts";
+import { digestOf } from "./digest.ts";
 
 /** Checks what `apply` would do to a job that exists. Answers with the way to do it, unless nothing would change. */
 export function planJobUpdate(
@@ -20,9 +21,7 @@ export function planJobUpdate(
     errorAt("Conflict", ["spec", ...field], `job ${record.name} ${why}; to make a new job, use submit`);
   refuseIfObserved({ record, definition }, "changed");
   const old = definition.spec;
-  // Either as it was written, or as `get` prints it.
-  const asShown = fingerprintOf({ metadata: { name: record.name, labels: definition.labels }, spec: old });
-  if (![definition.fingerprint, asShown].includes(fingerprintOf(manifest))) {
+  if (!isSameJob(definition, manifest)) {
     throw refuse([], "exists, and apply changes only its priority, time limit and replicas");
   }
   const { priority, groups, timeLimit = old.timeLimit } = manifest.spec;
@@ -45,4 +44,12 @@ export function planJobUpdate(
     world.ledger.record({ kind: "Job", name, job: id, attempt, event: "Updated", state });
     world.jobs.save(job);
   };
+}
+
+/** Whether they differ only in what may change. The manifest may be as it was written, or as `get` prints it. */
+function isSameJob({ labels = {}, spec: old, afterAsWritten }: JobDefinition, { metadata, spec }: ValidJob): boolean {
+  const fixed = ({ priority: _, timeLimit: __, groups, gracePeriod = old.gracePeriod, ...rest }: JobSpec): string =>
+    digestOf({ ...rest, gracePeriod, groups: groups.map((group) => ({ ...group, replicas: 0 })) });
+  const isSameSpec = [old, { ...old, after: afterAsWritten }].some((each) => fixed(each) === fixed(spec));
+  return isSameSpec && digestOf(labels) === digestOf(metadata.labels ?? {});
 }

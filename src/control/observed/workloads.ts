@@ -78,7 +78,7 @@ export class Workloads {
     const { key, name, kind, gangSize } = pod.workload;
     const { namespace } = pod;
     const source = { cluster, namespace, kind, key, gangSize };
-    const definition = { spec: this.#specOf(pod), fingerprint: "", fromOwnMachine: false, source };
+    const definition = { spec: this.#specOf(pod), fromOwnMachine: false, source };
     const plan = { id: world.newJobId(), name, owner: `namespace:${namespace}`, definition, awaiting: [] };
     const job = new ObservedJob({ definition, record: { ...firstRecord(world, plan), cluster } });
     this.#jobs.set(key, job);
