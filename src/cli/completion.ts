@@ -20,6 +20,7 @@ export async function suggestWords(program: Command, typed: readonly string[]): 
   if (name === undefined || name === "help") return help.visibleCommands(program).map((command) => command.name());
   const command = program.commands.find((each) => each.name() === name);
   if (!command) return [];
+  if (command.commands.length > 0) return suggestWords(command, typed.slice(1));
 
   const operands: string[] = [];
   let awaited: Option | undefined;

@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { VERSION } from "../model/version.ts";
 import { addActions } from "./commands/actions.ts";
 import { addApply } from "./commands/apply.ts";
+import { addCluster } from "./commands/cluster.ts";
 import { addCompletion } from "./commands/completion.ts";
 import { addDelete } from "./commands/delete.ts";
 import { addDescribe } from "./commands/describe.ts";
@@ -9,6 +10,7 @@ import { addGet } from "./commands/get.ts";
 import { addKill } from "./commands/kill.ts";
 import { addLogin } from "./commands/login.ts";
 import { addLogs } from "./commands/logs.ts";
+import { addNode } from "./commands/node.ts";
 import { addRun } from "./commands/run.ts";
 import { addServe } from "./commands/serve.ts";
 import { addStop } from "./commands/stop.ts";
@@ -22,7 +24,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
   "Start work:": [addRun, addSubmit, addApply],
   "Look at it:": [addGet, addDescribe, addLogs, addWait],
   "Change it:": [addActions, addKill, addDelete],
-  "Set up:": [addServe, addStop, addLogin, addCompletion],
+  "Set up:": [addCluster, addNode, addServe, addStop, addLogin, addCompletion],
 };
 
 const ENVIRONMENT = `
@@ -48,6 +50,13 @@ export function createProgram(): Command {
     program.commandsGroup(heading);
     for (const add of adders) add(program);
   }
-  for (const command of program.commands) command.showHelpAfterError(`See "muster ${command.name()} --help".`);
+  pointToHelp(program, program.name());
   return program.helpCommand("help [command]", "Show a command's flags and examples");
+}
+
+function pointToHelp(parent: Command, typed: string): void {
+  for (const command of parent.commands) {
+    command.showHelpAfterError(`See "${typed} ${command.name()} --help".`);
+    pointToHelp(command, `${typed} ${command.name()}`);
+  }
 }

@@ -60,6 +60,12 @@ export class MusterClient {
     return (await this.#connection.json<api.Page<Job>>({ method: "POST", path: ["jobs"], body, headers })).items;
   }
 
+  /** Checks the jobs as `submit` does, and says where each would fit now, later or never. It makes nothing. */
+  async forecast(jobs: readonly JobManifest[]): Promise<api.Forecast[]> {
+    const call = { method: "POST", path: ["jobs"], query: { dryRun: true }, body: { items: jobs } } as const;
+    return (await this.#connection.json<api.Page<api.Forecast>>(call)).items;
+  }
+
   /** Creates or updates by name: all of the manifests or none. */
   async apply(manifests: readonly Manifest[], { caller }: { caller?: Caller } = {}): Promise<api.Applied[]> {
     const body = { items: manifests, caller };
@@ -116,6 +122,20 @@ export class MusterClient {
   /** Stops one task, named `GROUP-INDEX`. That counts as a failure of the task. */
   kill(job: string, task: string): Promise<Job> {
     return this.#connection.json({ method: "POST", path: ["jobs", job, "kill"], body: { task } });
+  }
+
+  /** A node is `NAME` or `CLUSTER/NAME`. Null removes a label. */
+  labelNode(node: string, labels: Readonly<Record<string, string | null>>): Promise<Node> {
+    return this.#connection.json({ method: "POST", path: ["nodes", node, "label"], body: { labels } });
+  }
+
+  /** The node takes no new work. Nothing is evicted. */
+  drainNode(node: string): Promise<Node> {
+    return this.#connection.json({ method: "POST", path: ["nodes", node, "drain"] });
+  }
+
+  restoreNode(node: string): Promise<Node> {
+    return this.#connection.json({ method: "POST", path: ["nodes", node, "restore"] });
   }
 
   /** Resolves once the job has ended, however it ended. */

@@ -5,6 +5,7 @@ import { clusterManifest } from "../model/schemas/cluster.ts";
 import { jobManifest } from "../model/schemas/job.ts";
 import { queueManifest } from "../model/schemas/queue.ts";
 import { readDocuments } from "./documents.ts";
+import { withAbsolutePaths } from "./paths.ts";
 import { Shape } from "./shape.ts";
 import { type Located, refusal, type Source } from "./source.ts";
 
@@ -19,7 +20,7 @@ export function readManifests(sources: readonly Source[]): Located<object>[] {
     for (const document of readDocuments(source, SHAPE)) {
       for (const { value, locate } of entriesOf(document)) {
         if (!isMapping(value)) throw refusal(locate([]), "expected a manifest: a mapping with kind, metadata and spec");
-        if (manifests.push({ value, locate }) > LIMITS.itemsPerCall) {
+        if (manifests.push({ value: withAbsolutePaths(value, source.name), locate }) > LIMITS.itemsPerCall) {
           throw refusal(locate([]), `more than ${LIMITS.itemsPerCall} manifests in one call`, "TooLarge");
         }
       }

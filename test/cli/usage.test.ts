@@ -23,10 +23,17 @@ test.each([
   ["cancel train --state queued", "not both"],
   ["wait train --timeout 90", "has no unit"],
   ["serve --listen 8080", "HOST:PORT"],
+  ["serve --scheduler-name a", "--scheduler-name: needs a kubeconfig"],
+  ["run --volume scratch true", "write NAME:SIZE:/PATH, or CLAIM:/PATH[:ro]"],
+  ["run --volume ./data:/data true", "is a folder of this machine"],
+  ["submit --dry-run --wait job.yaml", "cannot be used with"],
+  ["cluster add east", 'See "muster cluster add --help"'],
+  ["node", "Usage: muster node"],
+  ["node label local disk", 'write "disk" as KEY=VALUE'],
   ["login example", "is not a server's URL"],
 ])("muster %s is wrong usage, and starts no server", async (line, message) => {
   const muster = installation();
-  const result = await muster.run(line.split(" ").filter(Boolean));
+  const result = await muster.run(line.split(" ").filter(Boolean), { env: { KUBERNETES_SERVICE_HOST: undefined } });
   expect(result).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(message) });
   expect(existsSync(muster.home.dir)).toBe(false);
 });
@@ -40,9 +47,15 @@ test("the reference has every command and flag", () => {
   const reference = readFileSync(new URL("../../docs/commands.md", import.meta.url), "utf8");
   const program = createProgram();
   const help = program.createHelp();
-  const words = help
-    .visibleCommands(program)
-    .flatMap((command) => [`muster ${command.name()}`, ...help.visibleOptions(command).map(({ long }) => long)]);
+  const wordsOf = (command, typed) => [
+    typed,
+    ...help.visibleOptions(command).map(({ long }) => long),
+    ...help
+      .visibleCommands(command)
+      .filter((each) => each.name() !== "help")
+      .flatMap((each) => wordsOf(each, `${typed} ${each.name()}`)),
+  ];
+  const words = wordsOf(program, "muster");
   expect(words.filter((word) => !new RegExp(`${word}(?![\\w-])`).test(reference))).toEqual([]);
 });
 
@@ -71,6 +84,9 @@ describe("completion", () => {
       ["muster run --time", "--time-limit"],
       ["muster run --queue def", "default"],
       ["muster describe job tr", "train"],
+      ["muster node dr", "drain"],
+      ["muster node drain lo", "local"],
+      ["muster cluster add east --auto", "--autoscaling"],
       ["muster logs --attempt 1 tr", "train"],
     ])("%s becomes %s", async (line, word) => {
       const env = { LINE: line, PATH: `${muster.dir}/bin:${process.env.PATH}` };

@@ -76,10 +76,20 @@ async function get(kind: Kind, name: string | undefined, options: GetOptions): P
   } else {
     const page = await fetchUpTo(client, kind, filters, most);
     if (format) return printData(format, page);
-    if (page.items.length === 0) return note(`no ${kind}${Object.keys(filters).length > 0 ? " match" : ""}`);
+    if (page.items.length === 0) return note(await whyEmpty(client, kind, filters));
     await show(kind === "events" ? page.items.toReversed() : page.items);
     if (page.next !== undefined && limit === undefined) note(`These are the newest ${most}; --limit shows more.`);
   }
+}
+
+/** Jobs whose pods something else makes belong to their namespace, so nobody finds them among their own. */
+async function whyEmpty(client: MusterClient, kind: Kind, filters: JobFilters): Promise<string> {
+  const match = Object.keys(filters).length > 0 ? " match" : "";
+  const othersHave =
+    kind === "jobs" &&
+    !filters.allUsers &&
+    (await client.list(kind, { ...filters, allUsers: true, limit: 1 })).items[0];
+  return othersHave ? `no jobs of yours${match}; --all-users shows those of others` : `no ${kind}${match}`;
 }
 
 function checkFilters(kind: Kind, name: string | undefined, given: readonly string[]): void {

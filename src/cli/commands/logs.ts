@@ -13,6 +13,7 @@ export function addLogs(program: Command): void {
     .description("Print the output of a job's tasks")
     .argument("<job>", "an id or a name")
     .option("--task <task>", "only this one, as GROUP-INDEX", filled)
+    .option("--container <container>", "of a pod that has several (default: the main one)", filled)
     .option("--attempt <number>", "from 1 (default: each task's last)", count)
     .addOption(new Option("--all-attempts", "every attempt").conflicts("attempt"))
     .option("-f, --follow", "go on until the job has ended")

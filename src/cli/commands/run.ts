@@ -4,7 +4,8 @@ import { MusterError, messageOf } from "../../model/errors.ts";
 import type { Job } from "../../model/schemas/job.ts";
 import { connect, persist } from "../connection/session.ts";
 import { exitCodeFor } from "../exit.ts";
-import { type JobFlags, jobFromFlags, pointAtFlags } from "../jobs/from-flags.ts";
+import { pointAtFlags } from "../flag-faults.ts";
+import { flagsByField, type JobFlags, jobFromFlags } from "../jobs/from-flags.ts";
 import { awaitEnd, reportFailures, titleOf } from "../jobs/outcome.ts";
 import { taskTotal, withProgress } from "../jobs/progress.ts";
 import { readLogs } from "../jobs/read-logs.ts";
@@ -40,6 +41,7 @@ export function addRun(program: Command): void {
     .option("--gpu <count>", "for each task")
     .option("-e, --env <name[=value]>", "set a variable, or pass on yours (repeatable)", repeated)
     .option("--image <image>", "run in this container image, on a cluster that can")
+    .option("-v, --volume <volume>", "NAME:SIZE:PATH makes one; CLAIM:PATH[:ro] mounts a claim (repeatable)", repeated)
     .optionsGroup("The job:")
     .option("--name <name>", "(default: the program's name)")
     .option("-l, --label <key=value>", "(repeatable)", repeated)
@@ -55,6 +57,7 @@ export function addRun(program: Command): void {
       examples(
         `muster run -n 4 --cpu 0.25 -- sh -c 'echo "rank $RANK of $WORLD_SIZE"'`,
         `muster run --array 100 --parallelism 8 -- sh -c './convert part-$MUSTER_INDEX'`,
+        "muster run --image python:3.13 --volume imagenet:/data:ro -- python train.py",
         "muster run --detach --gpu 1 --time-limit 2h --after prepare -- python train.py",
       ),
     )
@@ -66,7 +69,7 @@ async function run(command: string[], options: RunOptions): Promise<void> {
   const session = await connect();
   const submitted = submitOnce(session, [manifest]).then(
     ([job]) => job as Job,
-    (error: unknown) => Promise.reject(pointAtFlags(error, options)),
+    (error: unknown) => Promise.reject(pointAtFlags(error, flagsByField(options, Object(error).code))),
   );
   // From here on a job may exist, so an interruption must wait for its id.
   const interruption = options.detach ? undefined : cancelOnInterrupt(session.client, submitted);

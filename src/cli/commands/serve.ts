@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { type Located, refusal } from "../../formats/source.ts";
 import { findHome } from "../../home/home.ts";
@@ -7,9 +7,9 @@ import { MusterError, messageOf } from "../../model/errors.ts";
 import type { Manifest } from "../../model/schemas/manifest.ts";
 import { quote } from "../../model/wording.ts";
 import type { StartReport } from "../connection/background.ts";
-import { exitCodeFor } from "../exit.ts";
+import { exitCodeFor, UsageError } from "../exit.ts";
 import { pointIntoFiles, readSource } from "../files.ts";
-import { examples, repeated } from "../options.ts";
+import { examples, filled, repeated } from "../options.ts";
 
 interface Address {
   readonly host: string;
@@ -20,6 +20,8 @@ interface ServeOptions {
   readonly config?: string;
   readonly listen?: Address;
   readonly executorModule?: string[];
+  readonly kubeconfig?: string;
+  readonly schedulerName?: string[];
   readonly background?: boolean;
 }
 
@@ -27,6 +29,9 @@ interface Configured {
   readonly listen?: Address;
   readonly modules: string[];
   readonly manifests: Located<Manifest>[];
+  readonly kubeconfig?: string;
+  readonly schedulerNames?: string[];
+  readonly locate?: Located["locate"];
 }
 
 const FREE_LOOPBACK_PORT: Address = { host: "127.0.0.1", port: 0 };
@@ -43,9 +48,18 @@ export function addServe(program: Command): void {
       if (!address) throw new InvalidArgumentError(`Please ${ADDRESS_RULE}.`);
       return address;
     })
+    .option("--kubeconfig <file>", 'add that cluster as "kubernetes"', filled)
+    .option("--scheduler-name <name>", "place pods that name this scheduler (repeatable; default: muster)", repeated)
     .option("--executor-module <file>", "load a kind of executor from this module (repeatable)", repeated)
     .addOption(new Option("--background").hideHelp())
-    .addHelpText("after", examples("muster serve --listen 127.0.0.1:7420", "muster serve --config /etc/muster.yaml"))
+    .addHelpText(
+      "after",
+      examples(
+        "muster serve --listen 127.0.0.1:7420",
+        "muster serve --kubeconfig ~/.kube/config",
+        "muster serve --config /etc/muster.yaml",
+      ),
+    )
     .action(serve);
 }
 
@@ -64,8 +78,9 @@ async function serve(options: ServeOptions): Promise<void> {
 async function start(options: ServeOptions): Promise<{ close(): Promise<void> }> {
   const home = findHome();
   const file = options.config ?? (existsSync(home.config) ? home.config : undefined);
-  const { listen, modules, manifests }: Configured =
-    file === undefined ? { modules: [], manifests: [] } : await configure(file);
+  const configured: Configured = file === undefined ? { modules: [], manifests: [] } : await configure(file);
+  const { listen, modules } = configured;
+  const manifests = [...kubernetesCluster(options, configured), ...configured.manifests];
   const { startServer } = await import("../../server.ts");
   return startServer({
     home,
@@ -87,9 +102,31 @@ async function configure(file: string): Promise<Configured> {
     config[list].map((value, at) => ({ value, locate: (path) => locate([list, at, ...path]) }));
   return {
     listen,
-    modules: config.executorModules.map((path) => resolve(dirname(file), path)),
+    modules: config.executorModules,
+    kubeconfig: config.kubeconfig,
+    schedulerNames: config.schedulerNames,
+    locate,
     manifests: [...declared("clusters"), ...declared("queues")],
   };
+}
+
+/** The cluster that `kubeconfig` and `schedulerNames` declare, if either is given. A flag wins over the file. */
+function kubernetesCluster(flags: ServeOptions, file: Configured): Located<Manifest>[] {
+  const kubeconfig = flags.kubeconfig === undefined ? file.kubeconfig : resolve(flags.kubeconfig);
+  const schedulerNames = flags.schedulerName ?? file.schedulerNames;
+  const locate: Located["locate"] = ([, , option, ...path]) => {
+    if (option === "schedulerNames")
+      return (!flags.schedulerName && file.locate?.([option, ...path])) || "--scheduler-name";
+    return (!flags.kubeconfig && file.locate?.(["kubeconfig"])) || "--kubeconfig";
+  };
+  if (kubeconfig === undefined && schedulerNames === undefined) return [];
+  if (kubeconfig === undefined && !process.env.KUBERNETES_SERVICE_HOST) {
+    const message = `${locate(["spec", "options", "schedulerNames"])}: needs a kubeconfig, since this server is not in a pod`;
+    throw flags.schedulerName ? new UsageError(message) : new MusterError("Invalid", message);
+  }
+  const options = { ...(kubeconfig && { kubeconfig }), ...(schedulerNames && { schedulerNames }) };
+  const spec = { executor: "kubernetes", options };
+  return [{ value: { kind: "Cluster", metadata: { name: "kubernetes" }, spec }, locate }];
 }
 
 function readAddress(text: string): Address | undefined {

@@ -1,12 +1,18 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { JobManifest } from "../../model/schemas/job.ts";
 import { connect } from "../connection/session.ts";
 import { pointIntoFiles, readManifestFiles } from "../files.ts";
+import { reportForecasts } from "../jobs/forecast.ts";
 import { awaitEnd, reportFailures } from "../jobs/outcome.ts";
 import { submitOnce } from "../jobs/submission.ts";
 import { examples, type OutputOptions, outputOption } from "../options.ts";
 import { printData } from "../output/data.ts";
 import { print, printable } from "../output/terminal.ts";
+
+interface SubmitOptions extends OutputOptions {
+  readonly wait?: boolean;
+  readonly dryRun?: boolean;
+}
 
 export function addSubmit(program: Command): void {
   program
@@ -15,16 +21,26 @@ export function addSubmit(program: Command): void {
     .description("Make new jobs from manifests, all of them or none, and print their ids.")
     .argument("<file...>", "YAML or JSON; - is standard input")
     .option("--wait", "wait until they have ended, and fail unless all completed")
+    .addOption(new Option("--dry-run", "make nothing; say where each fits now, later or never").conflicts("wait"))
     .addOption(outputOption())
-    .addHelpText("after", examples("muster submit train.yaml", "./make-sweep | muster submit --wait -"))
+    .addHelpText(
+      "after",
+      examples(
+        "muster submit train.yaml",
+        "muster submit --dry-run train.yaml",
+        "./make-sweep | muster submit --wait -",
+      ),
+    )
     .action(submit);
 }
 
-async function submit(files: string[], { wait, output }: OutputOptions & { wait?: boolean }): Promise<void> {
+async function submit(files: string[], { wait, dryRun, output }: SubmitOptions): Promise<void> {
   const manifests = await readManifestFiles(files);
   const session = await connect();
   const items = manifests.map(({ value }) => value as JobManifest);
-  let jobs = await submitOnce(session, items).catch((error) => Promise.reject(pointIntoFiles(error, manifests)));
+  const blameFiles = (error: unknown): Promise<never> => Promise.reject(pointIntoFiles(error, manifests));
+  if (dryRun) return reportForecasts(await session.client.forecast(items).catch(blameFiles), output);
+  let jobs = await submitOnce(session, items).catch(blameFiles);
   if (!output) print(jobs.map(({ metadata }) => printable(metadata.id)));
   if (wait) jobs = await awaitEnd(session.client, jobs);
   reportFailures(jobs);

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
-import { type ErrorCode, formatPath, type Issue, MusterError } from "../../model/errors.ts";
+import type { ErrorCode } from "../../model/errors.ts";
 import { LIMITS } from "../../model/limits.ts";
-import type { Dependency, JobManifest } from "../../model/schemas/job.ts";
+import type { Dependency, JobManifest, JobSpec } from "../../model/schemas/job.ts";
 import { quote } from "../../model/wording.ts";
 import { UsageError } from "../exit.ts";
 
@@ -23,6 +23,7 @@ export interface JobFlags {
   readonly label?: string[];
   readonly after?: string[];
   readonly env?: string[];
+  readonly volume?: string[];
 }
 
 /** The job that `run` submits. The server checks the values, as it does a file's. */
@@ -56,6 +57,7 @@ export function jobFromFlags(command: string[], flags: JobFlags): JobManifest {
       retries,
       after: flags.after?.flatMap((jobs) => jobs.split(",")).map(dependency),
       clusters: flags.cluster?.flatMap((names) => names.split(",")),
+      volumes: flags.volume?.map(volume),
       groups: [group],
     },
   };
@@ -88,11 +90,24 @@ function dependency(text: string): Dependency {
   return { job, condition: condition as Dependency["condition"] };
 }
 
-/** Which flag fills which field. The first match counts. */
-function flagsByField({ array, image }: JobFlags, code: ErrorCode): [field: string, flag: string][] {
+function volume(text: string): NonNullable<JobSpec["volumes"]>[number] {
+  const [, name, size, mountPath, mode] = /^([^:/.~][^:/]*):(?:([^:/]+):)?(\/[^:]*)(?::(ro|rw))?$/.exec(text) ?? [];
+  if (mountPath === undefined) {
+    const fault = /^[/.~]/.test(text) ? "is a folder of this machine, which cannot be mounted" : "is not a volume";
+    throw new UsageError(`--volume: ${quote(text)} ${fault}; write NAME:SIZE:/PATH, or CLAIM:/PATH[:ro]`);
+  }
+  return {
+    ...(size === undefined ? { claim: name } : { name, size }),
+    mountPath,
+    readOnly: mode === "ro" || undefined,
+  };
+}
+
+/** Which flag fills which field, for an error with this code. */
+export function flagsByField({ array, image, volume }: JobFlags, code: ErrorCode): Record<string, string> {
   const size = array === undefined ? "-n" : "--array";
-  const placement = image === undefined ? "--cluster" : "--image";
-  return Object.entries({
+  const placement = image !== undefined ? "--image" : volume ? "--volume" : "--cluster";
+  return {
     "metadata.name": "--name",
     "metadata.labels": "--label",
     "spec.queue": "--queue",
@@ -103,6 +118,7 @@ function flagsByField({ array, image }: JobFlags, code: ErrorCode): [field: stri
     "spec.retries": "--retries",
     "spec.after": "--after",
     "spec.clusters": "--cluster",
+    "spec.volumes": "--volume",
     "spec.groups[0].image": "--image",
     "spec.groups[0].command": "the command",
     "spec.groups[0].env": "--env",
@@ -113,18 +129,5 @@ function flagsByField({ array, image }: JobFlags, code: ErrorCode): [field: stri
     "spec.groups[0]": "the command",
     // There are too many tasks, or no cluster can run them.
     "spec.groups": code === "Invalid" ? size : placement,
-  });
-}
-
-/** Turns the server's faults in the job into faults in the flags that it was made from. */
-export function pointAtFlags(error: unknown, flags: JobFlags): unknown {
-  if (!(error instanceof MusterError) || error.issues.length === 0) return error;
-  const reword = ({ path, message }: Issue): string => {
-    const where = formatPath(path.slice(2));
-    const [, flag] = flagsByField(flags, error.code).find(([field]) => where.startsWith(field)) ?? [];
-    if (flag === undefined) return message;
-    return `${flag}: ${message.startsWith(`${where}: `) ? message.slice(where.length + 2) : message}`;
   };
-  const message = error.issues.map(reword).join("\n");
-  return error.code === "Invalid" ? new UsageError(message) : new MusterError(error.code, message);
 }

@@ -1,3 +1,4 @@
+import { Table } from "../output/table.ts";
 import * as cell from "./cells.ts";
 import type { ObjectView } from "./view.ts";
 
@@ -29,4 +30,12 @@ export const clusters: ObjectView<"clusters"> = {
     ["Used", cell.allUsage(status)],
     ["Created", cell.moment(metadata.createdAt)],
   ],
+  sections: async ({ spec }) => ({
+    Options: new Table().lines(
+      Object.entries(spec.options).map(([name, value]) => [
+        name,
+        typeof value === "string" ? value : JSON.stringify(value),
+      ]),
+    ),
+  }),
 };

@@ -1,4 +1,4 @@
-import type { Group, Job } from "../../model/schemas/job.ts";
+import type { Group, Job, JobSpec } from "../../model/schemas/job.ts";
 import { taskTotal } from "../jobs/progress.ts";
 import { Table } from "../output/table.ts";
 import * as cell from "./cells.ts";
@@ -15,6 +15,13 @@ const GROUP_COLUMNS: Column<Group>[] = [
   { title: "COMMAND", cell: ({ command }) => cell.commandLine(command) },
 ];
 
+const VOLUME_COLUMNS: Column<NonNullable<JobSpec["volumes"]>[number]>[] = [
+  { title: "NAME", cell: ({ name }) => name },
+  { title: "SIZE", cell: ({ size }) => size },
+  { title: "CLAIM", cell: ({ claim }) => claim },
+  { title: "PATH", cell: ({ mountPath, readOnly }) => (readOnly ? `${mountPath}:ro` : mountPath) },
+];
+
 function taskCounts({ status }: Job): string {
   return Object.entries(status.tasks)
     .map(([state, count]) => `${count} ${state}`)
@@ -27,6 +34,7 @@ export const jobs: ObjectView<"jobs"> = {
     { title: "ID", cell: ({ metadata }) => metadata.id },
     { title: "NAME", cell: ({ metadata }) => metadata.name },
     { title: "OWNER", cell: ({ metadata }) => metadata.owner, wide: true },
+    { title: "SOURCE", cell: ({ metadata }) => metadata.source?.kind, wide: true },
     { title: "QUEUE", cell: ({ spec }) => spec.queue },
     { title: "PRIORITY", cell: ({ spec }) => spec.priority, wide: true },
     { title: "CLUSTER", cell: ({ status }) => status.cluster, wide: true },
@@ -41,10 +49,12 @@ export const jobs: ObjectView<"jobs"> = {
   events: ({ metadata }) => ({ kind: "Job", job: metadata.id }),
   facts(job) {
     const { metadata, spec, status } = job;
+    const { source } = metadata;
     return [
       ["Name", metadata.name],
       ["Id", metadata.id],
       ["Owner", metadata.owner],
+      ["Source", source && `${source.kind} in namespace ${source.namespace} of ${source.cluster}`],
       ["Labels", cell.pairs(metadata.labels)],
       ["Retry of", metadata.retryOf],
       ["State", cell.state(status.state)],
@@ -60,6 +70,8 @@ export const jobs: ObjectView<"jobs"> = {
       ["Parallelism", spec.parallelism],
       ["Time limit", spec.timeLimit],
       ["Retries", spec.retries],
+      ["Pending TTL", spec.pendingTtl],
+      ["TTL", spec.ttl],
       ["After", spec.after?.map(({ job, condition }) => `${job} (${condition})`).join(", ")],
       ["Created", cell.moment(metadata.createdAt)],
       ["Started", cell.moment(status.startedAt)],
@@ -71,10 +83,12 @@ export const jobs: ObjectView<"jobs"> = {
     const onlyFailed = status.tasks.Failed !== undefined && taskTotal({ spec }) > MOST_TASKS;
     const query = { job: metadata.id, state: onlyFailed ? "Failed" : undefined, limit: MOST_TASKS };
     const { items, next } = await client.list("tasks", query);
-    const columns = tasks.columns.filter(({ title, wide }) => !wide && title !== "JOB");
+    const extras = [...(metadata.source ? ["ROLE", "POD"] : []), items.some(({ status }) => status.rawStatus) && "RAW"];
+    const columns = tasks.columns.filter(({ title, wide }) => (wide ? extras.includes(title) : title !== "JOB"));
     const more = next === undefined ? [] : [`For the rest: muster get tasks --job ${metadata.id}`];
     return {
       Groups: new Table().lines(rows(GROUP_COLUMNS, spec.groups)),
+      Volumes: new Table().lines(rows(VOLUME_COLUMNS, spec.volumes ?? [])),
       [onlyFailed ? "Failed tasks" : "Tasks"]: [...new Table().lines(rows(columns, items)), ...more],
     };
   },

@@ -29,6 +29,8 @@ export const queues: ObjectView<"queues"> = {
     ["Used", cell.resources(status.used) || "nothing"],
     ["Pending", cell.resources(status.pending) || "nothing"],
     ["Clusters", spec.clusters?.join(", ")],
+    ["Namespace", spec.namespace],
+    ["Allows", spec.allow?.join(", ")],
     ["Default time limit", spec.defaultTimeLimit],
     ["Max time limit", spec.maxTimeLimit],
     ["Max grace period", spec.maxGracePeriod],

@@ -6,6 +6,8 @@ import { queueManifest } from "./queue.ts";
 export const serverConfig = z.strictObject({
   listen: z.string().optional().describe("HOST:PORT; default: a free port on loopback"),
   executorModules: z.array(z.string().min(1)).default([]).describe("Modules that add kinds of executor"),
+  kubeconfig: z.string().min(1).optional().describe('Declares that cluster as "kubernetes"'),
+  schedulerNames: z.array(z.string()).min(1).optional().describe("Those that it answers to there; default: muster"),
   clusters: z.array(clusterManifest).default([]).describe("Applied at every start"),
   queues: z.array(queueManifest).default([]).describe("Applied at every start"),
 });

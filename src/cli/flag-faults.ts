@@ -1,0 +1,18 @@
+import { formatPath, type Issue, MusterError } from "../model/errors.ts";
+import { UsageError } from "./exit.ts";
+
+/**
+ * Turns the server's faults in a manifest into faults in the flags that it was made from.
+ * `flagsByField` says which flag fills which field, and the first match counts.
+ */
+export function pointAtFlags(error: unknown, flagsByField: Readonly<Record<string, string>>): unknown {
+  if (!(error instanceof MusterError) || error.issues.length === 0) return error;
+  const reword = ({ path, message }: Issue): string => {
+    const where = formatPath(path.slice(2));
+    const [, flag] = Object.entries(flagsByField).find(([field]) => where.startsWith(field)) ?? [];
+    if (flag === undefined) return message;
+    return `${flag}: ${message.startsWith(`${where}: `) ? message.slice(where.length + 2) : message}`;
+  };
+  const message = error.issues.map(reword).join("\n");
+  return error.code === "Invalid" ? new UsageError(message) : new MusterError(error.code, message);
+}
