@@ -78,7 +78,7 @@ describe("completion", () => {
   });
 
   describe.each(Object.entries(SHELLS))("in %s", (name, script) => {
-    test.skipIf(spawnSync(name, ["--version"]).error).each([
+    test.skipIf(process.env.CI !== "true" && spawnSync(name, ["--version"]).error).each([
       ["muster sub", "submit"],
       ["muster get cl", "clusters"],
       ["muster run --time", "--time-limit"],
