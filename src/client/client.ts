@@ -41,7 +41,8 @@ const MOST_RECONNECTS = 30;
 export class MusterClient {
   readonly #connection: Connection;
 
-  constructor({ url, token, transport = fetchTransport }: ClientOptions) {
+  constructor(options: ClientOptions) {
+    const { url, token, transport = fetchTransport } = options;
     this.#connection = new Connection(url, token, transport);
   }
 
