@@ -3,6 +3,8 @@
 import type { Needs, NodeTraits } from "../model/needs.ts";
 import type {
   Executor,
+  ExecutorContext,
+  ExecutorKind,
   GroupSpec,
   NodeDescription,
   Observation,
@@ -38,6 +40,10 @@ export interface PodExecutor extends Omit<Executor, "watch" | "prepare" | "start
 
 /** Any executor, with whatever of the above it has. */
 export type AnyExecutor = Partial<PodExecutor> & Pick<PodExecutor, "register" | "watch" | "start" | "stop" | "close">;
+
+export interface AnyKind<Options = unknown> extends Omit<ExecutorKind<Options>, "create"> {
+  create(context: ExecutorContext<Options>): AnyExecutor;
+}
 
 export interface HeldLaunch extends TaskLaunch {
   /** The room that the scheduler holds for it. */
