@@ -18,11 +18,13 @@ export function toResources(amounts: Amounts): Resources {
 
 /** Adds `times` of `amounts` to `total`, or takes them away if `times` is negative. */
 export function addTo(total: Map<string, bigint>, amounts: Amounts, times = 1): void {
-  for (const [name, amount] of amounts) {
-    const sum = (total.get(name) ?? 0n) + amount * BigInt(times);
+  const factor = BigInt(times);
+  // The scheduler's hottest loop, in which `for … of` would make a pair for each entry.
+  amounts.forEach((amount, name) => {
+    const sum = (total.get(name) ?? 0n) + amount * factor;
     if (sum === 0n) total.delete(name);
     else total.set(name, sum);
-  }
+  });
 }
 
 export function covers(available: Amounts, needed: Amounts): boolean {

@@ -1,5 +1,5 @@
 import type { Amounts } from "../model/resources.ts";
-import { type Ask, WatchedLabels } from "./ask.ts";
+import { type Ask, taskCount, WatchedLabels } from "./ask.ts";
 import type { Ticket } from "./queues/line.ts";
 import type { WaitingRoom } from "./queues/waiting-room.ts";
 import { afterStep, nextSteps, shapeOn } from "./steps.ts";
@@ -53,18 +53,19 @@ export class Demands {
     for (const job of [...this.#waiting.keys()]) this.#rejoin(job);
   }
 
-  /** The ticket's step has been placed, with these holds. */
-  grant(ticket: Ticket, { cluster }: Ask, holds: readonly Hold[]): void {
+  /** The ticket's step has been placed, as this ask. */
+  grant(ticket: Ticket, ask: Ask): void {
     const { job } = ticket.demand;
     const waiting = this.#waiting.get(job) as Waiting;
     const { demand } = waiting;
-    for (const hold of holds) this.#charge(hold, 1);
+    ticket.line.queue.charge(ask.total, 1);
+    this.#countHolds(job, taskCount(ask));
     const heldQuota = this.#dropQuota(job);
     const [at = 0] = ticket.step.groups;
     const group = demand.groups[at] as DemandGroup;
     const othersChange =
       heldQuota || group.together > 0 || demand.clusters.length > 1 || this.#isAtParallelism(job, demand.parallelism);
-    if (othersChange || waiting.tasks === 1) return this.set(afterStep(demand, ticket.step, cluster));
+    if (othersChange || waiting.tasks === 1) return this.set(afterStep(demand, ticket.step, ask.cluster));
 
     demand.groups[at] = { ...group, waiting: group.waiting - 1 };
     waiting.tasks--;
@@ -76,8 +77,10 @@ export class Demands {
 
   /** A hold has come or gone other than by a grant. */
   count(hold: Hold, times: 1 | -1): void {
-    this.#charge(hold, times);
-    if (times < 0) this.waitingRoom.wakeUnderMax(this.waitingRoom.queue(hold.queue));
+    const queue = this.waitingRoom.queue(hold.queue);
+    queue.charge(hold.shape.resources, times);
+    this.#countHolds(hold.job, times);
+    if (times < 0) this.waitingRoom.wakeUnderMax(queue);
     if (this.#waiting.get(hold.job)?.demand.parallelism !== undefined) this.#rejoin(hold.job);
   }
 
@@ -115,9 +118,8 @@ export class Demands {
     for (const group of waiting.demand.groups) this.#expect(waiting.demand, group, -group.waiting);
   }
 
-  #charge({ job, queue, shape }: Hold, times: 1 | -1): void {
-    this.waitingRoom.queue(queue).charge(shape.resources, times);
-    const count = (this.#holdCounts.get(job) ?? 0) + times;
+  #countHolds(job: string, change: number): void {
+    const count = (this.#holdCounts.get(job) ?? 0) + change;
     if (count > 0) this.#holdCounts.set(job, count);
     else this.#holdCounts.delete(job);
   }

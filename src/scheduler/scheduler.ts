@@ -172,7 +172,7 @@ export class Scheduler {
       if (excess || !pool.open || this.#waitingRoom.isCrowdedOut(ask)) continue;
       const holds = place(pool, ask, claimant);
       if (!holds) continue;
-      this.#demands.grant(ticket, ask, holds);
+      this.#demands.grant(ticket, ask);
       for (const { shape } of ask.parts) this.#wakeForPeer({ cluster: ask.cluster, shape }, "came");
       return { job: demand.job, cluster: ask.cluster, holds };
     }
@@ -186,7 +186,7 @@ export class Scheduler {
 
   #moveIn(resident: Resident): void {
     this.#demands.notice(resident.shape);
-    this.#pool(resident.cluster).add(resident);
+    this.#pool(resident.cluster).add(resident.node, [resident]);
     this.#wakeForPeer(resident, "came");
   }
 

@@ -44,17 +44,22 @@ export class Node {
     return this.#gpuUse.get(id) ?? 0n;
   }
 
-  /** The devices that a task with these resources would get. */
-  chooseGpus(resources: Amounts): string[] {
-    const count = Number((resources.get("gpu") ?? 0n) / UNIT);
-    if (count === 0) return [];
-    const idle = (this.spec?.gpus ?? []).filter(({ id }) => !this.#gpuUse.has(id));
-    return idle.slice(0, count).map(({ id }) => id);
+  /** The devices that each of so many tasks with these resources would get. */
+  chooseGpus(resources: Amounts, tasks: number): string[][] {
+    const each = Number((resources.get("gpu") ?? 0n) / UNIT);
+    const chosen: string[][] = [];
+    for (let at = 0; at < tasks; at++) chosen.push([]);
+    let taken = 0;
+    for (const { id } of this.spec?.gpus ?? []) {
+      if (taken === each * tasks) break;
+      if (!this.#gpuUse.has(id)) chosen[Math.floor(taken++ / each)]?.push(id);
+    }
+    return chosen;
   }
 
   add(resident: Resident): void {
     this.residents.add(resident);
-    this.hostPorts.push(...(resident.shape.rules?.hostPorts ?? []));
+    if (resident.shape.rules?.hostPorts) this.hostPorts.push(...resident.shape.rules.hostPorts);
     this.#count(resident, 1);
   }
 
@@ -64,10 +69,14 @@ export class Node {
     this.#count(resident, -1);
   }
 
-  #count({ shape: { resources }, gpus = [] }: Resident, times: number): void {
+  #count({ shape: { resources }, gpus = [] }: Resident, times: 1 | -1): void {
     addTo(this.#used, resources, times);
     if (gpus.length === 0) return;
     const each = (resources.get("gpu") ?? 0n) / BigInt(gpus.length);
-    addTo(this.#gpuUse, new Map(gpus.map((id) => [id, each])), times);
+    for (const id of gpus) {
+      const use = this.gpuUse(id) + (times > 0 ? each : -each);
+      if (use === 0n) this.#gpuUse.delete(id);
+      else this.#gpuUse.set(id, use);
+    }
   }
 }

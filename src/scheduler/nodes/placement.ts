@@ -36,7 +36,7 @@ export function fits(pool: Pool, ask: Ask): boolean {
 
 /** Each task's room is taken before the next one's node is chosen, so rules hold among the tasks of one ask too. */
 class Search {
-  readonly #tasks: readonly Task[];
+  readonly #tasks: Task[] = [];
   /** One for each kind of task. */
   readonly #shapes: readonly Shape[];
   #backtracksLeft: number;
@@ -46,8 +46,12 @@ class Search {
     private readonly ask: Ask,
     private readonly claimant: Claimant,
   ) {
-    const parts = ask.parts.map((part, at) => ({ ...part, group: claimant.groups[at] ?? at })).sort(hardestFirst);
-    this.#tasks = (ask.social ? peersFirst(parts) : parts).flatMap((part) => Array<Task>(part.count).fill(part));
+    const parts = ask.parts
+      .map(({ shape, count, kind }, at) => ({ shape, count, kind, group: claimant.groups[at] ?? at }))
+      .sort(hardestFirst);
+    for (const part of ask.social ? peersFirst(parts) : parts) {
+      for (let at = 0; at < part.count; at++) this.#tasks.push(part);
+    }
     this.#shapes = mergedParts(ask).map(({ shape }) => shape);
     // With one kind of task, and one way of dividing the nodes, taking a node never costs more than it gives.
     const divisions = ask.social
@@ -70,13 +74,15 @@ class Search {
     /** For each task, the kinds of node that led nowhere. */
     const failed: Set<string>[] = [];
     for (let task = this.#tasks[0]; task; task = this.#tasks[holds.length]) {
-      const { shape, group } = task;
+      const { shape } = task;
       const node = this.#choose(shape, failed[holds.length], holds.length === 0 && anchor ? [anchor] : undefined);
       if (node) {
-        const gpus = node.chooseGpus(shape.resources);
-        const hold = { job, queue, group, cluster: pool.cluster, node: node.name, shape, gpus };
-        pool.add(hold);
-        holds.push(hold);
+        const from = holds.length;
+        for (const gpus of node.chooseGpus(shape.resources, this.#runLength(from, node))) {
+          const { group, shape: its } = this.#tasks[holds.length] as Task;
+          holds.push({ job, queue, group, cluster: pool.cluster, node: node.name, shape: its, gpus });
+        }
+        pool.add(node.name, holds.slice(from));
         continue;
       }
       const last = this.#backtracksLeft-- > 0 ? holds.pop() : undefined;
@@ -89,6 +95,17 @@ class Search {
       failed[holds.length] = (failed[holds.length] ?? new Set<string>()).add(this.#classifier()(vacated));
     }
     return holds;
+  }
+
+  /** How many tasks from this one on go to its node. Unless they mind each other, the best node stays so until it is full. */
+  #runLength(from: number, node: Node): number {
+    const { shape, kind } = this.#tasks[from] as Task;
+    const { hostPorts, preferredPeers, preferredSpread } = shape.rules ?? {};
+    if (this.ask.social || hostPorts || preferredPeers || preferredSpread) return 1;
+    const most = this.pool.index.places(node, shape.resources);
+    let length = 1;
+    while (length < most && this.#tasks[from + length]?.kind === kind) length++;
+    return length;
   }
 
   /** Of the nodes that go least against the task's preferences, the fullest. */

@@ -56,10 +56,12 @@ export class Pool {
     });
   }
 
-  add(resident: Resident): Node {
-    return this.#change(resident.node, (node) => {
-      node.add(resident);
-      this.residents.add(resident, node);
+  add(name: string, residents: readonly Resident[]): void {
+    this.#change(name, (node) => {
+      for (const resident of residents) {
+        node.add(resident);
+        this.residents.add(resident, node);
+      }
     });
   }
 

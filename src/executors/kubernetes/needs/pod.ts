@@ -42,20 +42,27 @@ export function podNeeds(pod: AnyPod, context: NeedsContext): PodNeeds {
 function rulesOf(pod: AnyPod, spec: PodSpec, context: NeedsContext): Rules | undefined {
   const { claims, obstacle } = claimRules(pod, context);
   const isBound = pod.metadata.uid !== undefined && Boolean(spec.nodeName);
-  const rules: Rules = {
+  const rules: Record<string, unknown> = {};
+  let count = 0;
+  const state = (some: Rules): void => {
+    for (const name in some) {
+      const rule = some[name as keyof Rules];
+      // An empty list asks for nothing, but for that of node terms, which no node can match.
+      if (rule === undefined || (Array.isArray(rule) && rule.length === 0 && name !== "nodeAffinity")) continue;
+      rules[name] = rule;
+      count++;
+    }
+  };
+  state({
     obstacle: isBound ? undefined : (obstacleIn(spec) ?? obstacle),
     nodeSelector: spec.nodeSelector && Object.keys(spec.nodeSelector).length > 0 ? spec.nodeSelector : undefined,
     tolerations: tolerationsOf(spec),
     hostPorts: hostPortsOf(spec),
     claims,
-    ...(spec.affinity && nodeAffinityRules(spec)),
-    ...((spec.affinity || spec.topologySpreadConstraints) && peerRules(pod, context)),
-  };
-  // An empty list asks for nothing, but for that of node terms, which no node can match.
-  const stated = Object.entries(rules).filter(
-    ([name, rule]) => rule !== undefined && (rule.length !== 0 || name === "nodeAffinity"),
-  );
-  return stated.length > 0 ? Object.fromEntries(stated) : undefined;
+  });
+  if (spec.affinity) state(nodeAffinityRules(spec));
+  if (spec.affinity || spec.topologySpreadConstraints) state(peerRules(pod, context));
+  return count > 0 ? rules : undefined;
 }
 
 function obstacleIn({ schedulingGates, resourceClaims, volumes }: PodSpec): Obstacle | undefined {
