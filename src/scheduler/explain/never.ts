@@ -90,7 +90,7 @@ function shortage(trials: readonly Trial[]): { cause: string; resource?: string 
   if (places >= part.count) return { cause: `its groups do not fit on the nodes of ${pool.cluster} together` };
   const ruledOut = showRuledOut(census);
   const room = `${pool.cluster} has room for ${places}${ruledOut && ` (${ruledOut})`}`;
-  const resource = closest?.resource ?? (part.shape.resources.has("gpu") ? "gpu" : "cpu");
+  const resource = census.scarcest ?? closest?.resource ?? "cpu";
   return { cause: `it needs room for ${plural(part.count, "task")} at once, and ${room}`, resource };
 }
 

@@ -16,6 +16,8 @@ export interface Census {
   readonly byResource: ReadonlyMap<string, number>;
   /** Of the nodes that lack only room, the one that lacks least. */
   readonly closest?: Shortfall & { readonly node: string };
+  /** Of the nodes that have room for some, what the first would run out of. */
+  readonly scarcest?: string;
 }
 
 export interface Shortfall {
@@ -64,8 +66,10 @@ function count(pool: Pool, part: Part): Census {
   const byRule = new Map<string, number>();
   const byResource = new Map<string, number>();
   const sieve = new Sieve(pool, part.shape);
+  const { total } = makeAsk([part], pool.cluster);
   let places = 0;
   let closest: Census["closest"];
+  let scarcest: string | undefined;
   for (const node of pool.nodes()) {
     const rule = sieve.ruleOut(node);
     if (rule !== undefined) {
@@ -78,7 +82,8 @@ function count(pool: Pool, part: Part): Census {
       if (!closest || met(shortfall) > met(closest)) closest = { ...shortfall, node: node.name };
       continue;
     }
+    scarcest ??= worstShortfall(node.free(), total)?.resource;
     places += Math.min(part.count, pool.index.places(node, part.shape.resources));
   }
-  return { part, places, byRule, byResource, closest };
+  return { part, places, byRule, byResource, closest, scarcest };
 }
