@@ -1,0 +1,236 @@
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { addTo, covers } from "../../src/model/resources.ts";
+import { Scheduler } from "../../src/scheduler/scheduler.ts";
+import { CLUSTERS, history, NODES, QUEUES } from "./histories.ts";
+
+/** Tells a scheduler of each change, and keeps its own plain record of them to check it against. */
+class World {
+  scheduler = new Scheduler();
+  nodes = new Map();
+  policies = new Map();
+  open = new Map();
+  demands = new Map();
+  quota = new Map();
+  holds = [];
+  occupants = [];
+  arrivals = 0;
+
+  apply({ type, pick, ...change }) {
+    const { scheduler } = this;
+    const take = (items) => items.splice(pick % items.length, 1);
+    const demand = [...this.demands.values()][pick % this.demands.size];
+    if (type === "node") {
+      this.nodes.set(`${change.cluster}/${change.name}`, change);
+      scheduler.setNode(change);
+    } else if (type === "removeNode") {
+      this.nodes.delete(`${change.cluster}/${change.name}`);
+      scheduler.removeNode(change.cluster, change.name);
+    } else if (type === "queue") {
+      this.policies.set(change.name, change);
+      scheduler.setQueue(change);
+    } else if (type === "open") {
+      this.open.set(change.cluster, change.open);
+      scheduler.setClusterOpen(change.cluster, change.open);
+    } else if (type === "submit") {
+      const submitted = { ...change, job: `j${this.arrivals}`, arrival: this.arrivals++ };
+      this.demands.set(submitted.job, submitted);
+      scheduler.setDemand(submitted);
+    } else if (type === "occupy") {
+      this.occupants.push(scheduler.occupy(change));
+    } else if (type === "vacate") {
+      for (const occupant of take(this.occupants)) scheduler.vacate(occupant);
+    } else if (type === "release") {
+      for (const hold of take(this.holds)) scheduler.release(hold);
+    } else if (demand) {
+      this.#applyToJob(type, demand);
+    }
+  }
+
+  #applyToJob(type, demand) {
+    const { job, queue, clusters, groups } = demand;
+    if (type === "askAgain") this.scheduler.setDemand(demand);
+    if (type === "holdQuota" && groups.length === 1 && this.scheduler.holdQuota(job, clusters[0])) {
+      const resources = new Map();
+      addTo(resources, shapeOn(groups[0], clusters[0]).resources, groups[0].together || 1);
+      this.quota.set(job, { queue, shape: { resources } });
+      this.expectWithinMax(queue, resources);
+    }
+    if (type === "releaseQuota") this.scheduler.releaseQuota(job);
+    if (type === "withdraw") {
+      this.scheduler.withdraw(job);
+      this.demands.delete(job);
+    }
+    if (type === "releaseQuota" || type === "withdraw") this.quota.delete(job);
+  }
+
+  /** In passes of the smallest budget, each of which makes at most one grant. */
+  settle(): string[] {
+    const placed = [];
+    for (let passes = 0, done = false; !done; passes++) {
+      expect(passes).toBeLessThan(10_000);
+      const result = this.scheduler.pass(1);
+      for (const grant of result.grants) this.#accept(grant);
+      placed.push(...result.grants.flatMap(({ holds }) => holds.map(({ job, node }) => `${job} ${node}`)));
+      done = result.done;
+    }
+    return placed;
+  }
+
+  #accept({ job, cluster, holds }) {
+    const demand = this.demands.get(job);
+    expect(demand.clusters).toContain(cluster);
+    expect(this.open.get(cluster)).toBe(true);
+    const counts = demand.groups.map((_, at) => holds.filter(({ group }) => group === at).length);
+    const gang = demand.groups.map(({ together }) => together);
+    if (gang.some(Boolean)) expect(counts).toEqual(gang);
+    else expect(holds).toHaveLength(1);
+
+    this.quota.delete(job);
+    this.holds.push(...holds);
+    for (const hold of holds) {
+      expect(hold.shape).toBe(shapeOn(demand.groups[hold.group], cluster));
+      this.#expectRightlyPlaced(hold);
+      this.expectWithinMax(demand.queue, hold.shape.resources);
+    }
+    expect(this.holds.filter((hold) => hold.job === job).length).toBeLessThanOrEqual(demand.parallelism ?? 100);
+    const groups = demand.groups.map((group, at) => ({ ...group, waiting: group.waiting - counts[at], together: 0 }));
+    expect(Math.min(...groups.map(({ waiting }) => waiting))).toBeGreaterThanOrEqual(0);
+    if (groups.some(({ waiting }) => waiting > 0)) this.demands.set(job, { ...demand, groups, clusters: [cluster] });
+    else this.demands.delete(job);
+  }
+
+  #expectRightlyPlaced(hold) {
+    const nodeOf = ({ cluster, node }) => this.nodes.get(`${cluster}/${node}`);
+    const node = nodeOf(hold);
+    const { resources, rules = {} } = hold.shape;
+    const others = [...this.holds, ...this.occupants].filter((each) => each !== hold && each.cluster === hold.cluster);
+    const beside = others.filter((other) => other.node === hold.node);
+    const used = sum([hold, ...beside]);
+    expect(node.schedulable).toBe(true);
+    expect(covers(node.capacity, new Map([...used].filter(([name]) => resources.has(name))))).toBe(true);
+    expect(beside.length).toBeLessThan(node.traits.maxTasks);
+    expect(BigInt(hold.gpus.length) * 1000n).toBe(resources.get("gpu") ?? 0n);
+    expect(beside.flatMap(({ gpus = [] }) => gpus).filter((id) => hold.gpus.includes(id))).toEqual([]);
+    expect(node.labels).toMatchObject(rules.nodeSelector ?? {});
+    if (rules.hostPorts) expect(beside.filter(({ shape }) => shape.rules?.hostPorts)).toEqual([]);
+
+    const avoids = (a, b) =>
+      a.shape.rules?.antiAffinity?.some(
+        ({ topologyKey, labels: [{ key, operator, values }] }) =>
+          nodeOf(a)?.labels[topologyKey] === nodeOf(b)?.labels[topologyKey] &&
+          values.includes(b.shape.identity.labels[key]) === (operator === "In"),
+      );
+    expect(others.filter((other) => avoids(hold, other) || avoids(other, hold))).toEqual([]);
+  }
+
+  expectWithinMax(queue, resources) {
+    for (const { name, max } of this.policies.values()) {
+      if (!isUnder(queue, name)) continue;
+      for (const [resource, most] of max) {
+        if (resources.has(resource)) expect(this.usedBy(name).get(resource)).toBeLessThanOrEqual(most);
+      }
+    }
+  }
+
+  usedBy(name) {
+    return sum([...this.holds, ...this.quota.values()].filter(({ queue }) => isUnder(queue, name)));
+  }
+
+  /** A scheduler that is told only how things stand now. */
+  restarted() {
+    const fresh = new Scheduler();
+    for (const policy of this.policies.values()) fresh.setQueue(policy);
+    for (const [cluster, open] of this.open) fresh.setClusterOpen(cluster, open);
+    for (const node of this.nodes.values()) fresh.setNode(node);
+    for (const hold of this.holds) fresh.adopt(hold);
+    for (const occupant of this.occupants) fresh.occupy(occupant);
+    for (const demand of this.demands.values()) fresh.setDemand(demand);
+    return fresh;
+  }
+}
+
+const shapeOn = (group, cluster) => group.shapeOn?.get(cluster) ?? group.shape;
+const isUnder = (queue, name) => `${queue}.`.startsWith(`${name}.`);
+
+function sum(residents) {
+  const total = new Map();
+  for (const { shape } of residents) addTo(total, shape.resources);
+  return total;
+}
+
+/** Plays a history, in which a world checks each grant, and calls `check` whenever a pass is done. */
+function play(changes, check): string[] {
+  const world = new World();
+  return changes.flatMap(({ settle, ...change }) => {
+    world.apply(change);
+    if (!settle) return [];
+    const placed = world.settle();
+    check(world);
+    return placed;
+  });
+}
+
+const RUNS = { numRuns: Number(process.env.MUSTER_PROPERTY_RUNS ?? 300) };
+
+it.each([
+  ["without rules", false],
+  ["with rules", true],
+])("keeps to every limit, grants gangs whole, and counts usage as the sum of holds, %s", (_, rules) => {
+  let placed = 0;
+  const check = (world) => {
+    const { scheduler, holds, occupants, demands } = world;
+    for (const name of QUEUES) {
+      expect(scheduler.queueUsage(name).used).toEqual(world.usedBy(name));
+      const pending = new Map();
+      for (const { queue, clusters, groups } of demands.values()) {
+        if (!isUnder(queue, name)) continue;
+        for (const group of groups) addTo(pending, shapeOn(group, clusters[0]).resources, group.waiting);
+      }
+      expect(scheduler.queueUsage(name).pending).toEqual(pending);
+    }
+    for (const [cluster, node] of CLUSTERS.flatMap((each) => NODES.map((name) => [each, name]))) {
+      const there = [...holds, ...occupants].filter((each) => each.cluster === cluster && each.node === node);
+      expect(scheduler.nodeUsage(cluster, node)?.used ?? new Map()).toEqual(sum(there));
+    }
+  };
+  const property = fc.property(history(rules), (changes) => {
+    placed += play(changes, check).length;
+  });
+  fc.assert(property, RUNS);
+  expect(placed).toBeGreaterThan(RUNS.numRuns * 5);
+});
+
+it.each([
+  ["without rules", false],
+  ["with rules", true],
+])("leaves nothing waiting that could start, and has a reason for all that waits, %s", (_, rules) => {
+  const check = (world) => {
+    for (const job of world.demands.keys()) {
+      expect(world.scheduler.explain(job)?.reason).toMatch(/^(NoRoom|QueueLimit|Parallelism|ClusterUnavailable)$/);
+    }
+    if (world.quota.size > 0) return;
+    const fresh = world.restarted();
+    expect(fresh.pass(Number.POSITIVE_INFINITY).grants).toEqual([]);
+    // A forecast shares nothing between jobs, so this would catch two that wrongly wait in one line.
+    const unlimited = [...world.demands.values()].filter(({ parallelism }) => parallelism === undefined);
+    expect(unlimited.flatMap((demand) => fresh.forecast(demand)).filter(({ fits }) => fits === "now")).toEqual([]);
+  };
+  fc.assert(
+    fc.property(history(rules), (changes) => void play(changes, check)),
+    RUNS,
+  );
+});
+
+it("decides the same whether or not it is asked questions", () => {
+  const ask = ({ scheduler, demands }) => {
+    for (const demand of demands.values()) {
+      scheduler.explain(demand.job);
+      scheduler.forecast(demand);
+    }
+  };
+  const property = fc.property(history(true), (changes) => {
+    expect(play(changes, ask)).toEqual(play(changes, () => {}));
+  });
+  fc.assert(property, { numRuns: RUNS.numRuns / 3 });
+});
