@@ -75,7 +75,12 @@ export function executorContract(name: string, makeSite: () => Site | Promise<Si
     });
 
     test("gives a long log whole, with offsets that count its bytes", async () => {
-      const { task, output } = await driver.run("seq 1 50000");
+      // Some versions of containerd drop what they have not read when a container exits.
+      const task = await driver.start(`trap 'exit 0' TERM; seq 1 50000; while true; do sleep 1 & wait; done`);
+      await driver.printed(task, "\n50000\n");
+      await driver.executor.stop(task, HOUR_MS);
+      await driver.ended(task);
+      const output = await driver.output(task);
       expect(output).toBe(Array.from({ length: 50_000 }, (_, at) => `${at + 1}\n`).join(""));
       let expected = 0;
       for (const { offset, data } of await driver.pieces(task)) {

@@ -6,6 +6,7 @@ import { kubernetesExecutor } from "../../../src/executors/kubernetes/kind.ts";
 import { PODS } from "../../../src/kube/index.ts";
 import { BUSYBOX_IMAGE, type ControlPlane } from "../../harness/kube/index.ts";
 import { Driver, newJobId, type Site } from "../harness.ts";
+import { exampleKubeconfig } from "./fixtures.ts";
 
 export const HOUR_MS = 3_600_000;
 
@@ -69,17 +70,16 @@ export class KubeSite implements Site {
   }
 
   static async open(plane: ControlPlane, options = {}) {
-    return new KubeSite(plane, await plane.namespace(), options);
+    return new KubeSite(plane, await plane.namespace(), { kubeconfig: await exampleKubeconfig(plane), ...options });
   }
 
   create(options = {}, cluster = "test") {
     const ignore = () => {};
     const error = (fields, message) => this.errors.push({ ...fields, message });
-    const { kubeconfig } = this.plane;
     const executor = kubernetesExecutor.create({
       cluster,
       installation: this.installation,
-      options: kubernetesExecutor.parseOptions({ kubeconfig, namespace: this.namespace, ...this.options, ...options }),
+      options: kubernetesExecutor.parseOptions({ namespace: this.namespace, ...this.options, ...options }),
       dataDir: this.dataDir,
       log: { debug: ignore, info: ignore, warn: ignore, error },
     });

@@ -49,7 +49,7 @@ export function viewOf(pod: Pod, session: Session, assessor: Assessor, before?: 
     node,
     containers: origin === OTHER ? [] : containersOf(pod, origin),
     isTerminating: metadata.deletionTimestamp !== undefined,
-    progress: progressOf(pod, origin.type === "task" ? MAIN_CONTAINER : undefined),
+    progress: progressOf(pod, origin.type === "task" ? MAIN_CONTAINER : undefined, before?.progress),
     scheduled: node ? undefined : status?.conditions?.find(({ type }) => type === "PodScheduled"),
     assessment: assessor.assess(pod, before?.assessment),
   };

@@ -14,6 +14,8 @@ export interface Progress {
   readonly endIfGone?: End;
   /** Each container that has a log, and whether it may still add to it. */
   readonly logs?: ReadonlyMap<string, "open" | "closed">;
+  /** It was seen being deleted while it had no result. */
+  readonly isCutShort?: boolean;
   /** It takes no room. */
   readonly isFinished: boolean;
 }
@@ -23,13 +25,15 @@ type Exit = NonNullable<ContainerState["terminated"]>;
 const PENDING: Progress = { rawStatus: "Pending", isFinished: false };
 /** The kubelet's reasons for a wait that is part of any start. Every other one names a fault. */
 const ORDINARY_WAITS = ["ContainerCreating", "PodInitializing"];
+/** The disruptions that fail a pod before anything deletes it. */
+const FAIL_IN_PLACE = ["TerminationByKubelet", "DeletionByPodGC"];
 const NODE_TAKEN = ["Evicted", "Preempting", "Shutdown", "NodeShutdown", "Terminated", "NodeLost"];
 /** The kubelet also calls it an eviction when a pod outgrows its own limit on storage, which a rerun would do again. */
 const OVER_OWN_LIMIT = /exceed(s the|ed its)[\w ]* limit/;
 const NOT_ADMITTED = /^(OutOf|UnexpectedAdmissionError$|NodeAffinity$|NodePorts$|TopologyAffinityError$)/;
 
 /** With `main`, that container alone decides the result. */
-export function progressOf(pod: Pod, main?: string): Progress {
+export function progressOf(pod: Pod, main: string | undefined, before: Progress | undefined): Progress {
   const { status = {}, metadata } = pod;
   const { phase = "Pending", containerStatuses = [], initContainerStatuses = [] } = status;
   const all = [...initContainerStatuses, ...containerStatuses];
@@ -43,7 +47,8 @@ export function progressOf(pod: Pod, main?: string): Progress {
   // The kubelet counts a pod until its phase is final, so the end waits for that unless it would never come.
   const lingers = isDecided && containerStatuses.some(({ state }) => !state?.terminated);
   const hasResult = isFinished || isDecided;
-  const end = hasResult ? endOf(pod, deciding, startedAtMs !== undefined) : undefined;
+  const isCutShort = before?.isCutShort || (metadata.deletionTimestamp !== undefined && !hasResult);
+  const end = hasResult ? endOf(pod, deciding, startedAtMs !== undefined, isCutShort) : undefined;
   const waiting = hasResult || startedAtMs !== undefined ? undefined : waitOf(all);
   const disruption = disruptionOf(pod);
   return {
@@ -57,11 +62,12 @@ export function progressOf(pod: Pod, main?: string): Progress {
         .filter((container) => container.state?.running || exitOf(container) || container.lastState?.terminated)
         .map(({ name, state }) => [name, state?.running ? "open" : "closed"]),
     ),
+    isCutShort,
     isFinished,
   };
 }
 
-function endOf(pod: Pod, deciding: readonly ContainerStatus[], hasStarted: boolean): End {
+function endOf(pod: Pod, deciding: readonly ContainerStatus[], hasStarted: boolean, isCutShort: boolean): End {
   const { phase = "Pending", reason = "", message, initContainerStatuses = [] } = pod.status ?? {};
   const sidecars = pod.spec.initContainers?.filter(({ restartPolicy }) => restartPolicy === "Always") ?? [];
   const inits = initContainerStatuses.filter(({ name }) => !sidecars.some((sidecar) => sidecar.name === name));
@@ -75,7 +81,8 @@ function endOf(pod: Pod, deciding: readonly ContainerStatus[], hasStarted: boole
   if (wasRejected && !hasStarted) return { ...end, reason: "Deferred", message: message ?? reason };
   const deletedAtMs = deletionTimeOf(pod);
   const endedByItself = deletedAtMs !== undefined && finishedAtMs !== undefined && finishedAtMs < deletedAtMs;
-  if (!endedByItself) {
+  // The two times are from different machines' clocks, so what was seen counts for more.
+  if (isCutShort || !endedByItself) {
     const isOwnFault = reason === "Evicted" && OVER_OWN_LIMIT.test(message ?? "");
     const taken = wasRejected || NODE_TAKEN.includes(reason) ? (message ?? reason) : undefined;
     const eviction = isOwnFault ? undefined : (disruptionOf(pod) ?? taken);
@@ -104,7 +111,7 @@ function waitOf(containers: readonly ContainerStatus[]): Progress["waiting"] {
 function disruptionOf({ status, metadata }: Pod): string | undefined {
   const sign = status?.conditions?.find(({ type, status }) => type === "DisruptionTarget" && status === "True");
   // The sign may be left over from an eviction that was never carried out.
-  const isActedOn = metadata.deletionTimestamp !== undefined || sign?.reason === "TerminationByKubelet";
+  const isActedOn = metadata.deletionTimestamp !== undefined || FAIL_IN_PLACE.includes(sign?.reason ?? "");
   return sign && isActedOn ? (sign.message ?? sign.reason ?? "its pod was evicted") : undefined;
 }
 

@@ -69,7 +69,8 @@ export class LogReader {
       if (hasEnded()) await this.keeper.settled(id);
       const saved = isMain ? await this.archive.read(task) : undefined;
       const pod = this.sourceOf(id)?.pod;
-      if (saved && (saved.isWhole || !pod)) return yield saved;
+      // The kubelet may have more of it than was saved.
+      if (saved && (!pod || (saved.isWhole && saved.offset === 0))) return yield saved;
       const container = pod && containerOf(pod, asked.container);
       const state = (): string | undefined => this.sourceOf(id)?.pod?.progress.logs?.get(container ?? "");
       if (!pod || !state()) {
@@ -84,6 +85,7 @@ export class LogReader {
       try {
         yield* streamLog(this.session.client, pod, { container, follow, signal });
       } catch (error) {
+        if (saved?.isWhole && !signal.aborted) return yield saved;
         const isGoing = hasStatus(error, 404) || (this.sourceOf(id)?.pod?.isTerminating ?? true);
         if (!isGoing || signal.aborted) throw error;
         if (follow && !hasEnded()) {

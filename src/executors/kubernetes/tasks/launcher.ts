@@ -124,6 +124,7 @@ export class Launcher {
     const deadlineMs = Date.now() + PATIENCE_MS;
     const pod = task?.pod;
     if (!pod) throw new Error("its pod was deleted before it was bound");
+    task.deletedFor = undefined;
     // The claim of an ephemeral volume is made only after its pod.
     const isClear = (): boolean => {
       pod.assessment = assessor.refresh(pod.assessment);

@@ -12,10 +12,19 @@ import type { Session } from "../session.ts";
 import { graceSeconds } from "./pod-draft.ts";
 import type { Tracker } from "./tracker.ts";
 
+interface TaskPod {
+  readonly task: TaskRef;
+  readonly pod: PodView;
+}
+
+const RETRY = { firstMs: 250, longestMs: 60_000 };
+
 /** Every way in which Muster deletes what it has made for a task. */
 export class Removal {
   /** Pods that are of no more use, though their jobs may go on. */
-  readonly #spent: Controller<{ task: TaskRef; pod: PodView }>;
+  readonly #spent: Controller<TaskPod>;
+  /** Pods that stay until they are collected. Their nodes may not, so their logs are saved early. */
+  readonly #finished: Controller<TaskPod>;
 
   constructor(
     private readonly session: Session,
@@ -23,17 +32,20 @@ export class Removal {
     private readonly tracker: Tracker,
     private readonly logs: LogKeeper,
   ) {
-    this.#spent = new Controller({
-      clock: systemClock,
-      workers: 8,
-      backoff: { firstMs: 250, longestMs: 60_000 },
-      reconcile: async ({ task, pod }) => {
-        await logs.save(task, pod);
-        await session.client.delete(PODS, pod);
-      },
-      onError: ({ task }, error) => session.log.warn({ id: task.id, cause: messageOf(error) }, "cannot delete a pod"),
+    const controller = (workers: number, reconcile: (item: TaskPod) => Promise<void>): Controller<TaskPod> => {
+      const onError = ({ task }: TaskPod, error: unknown): void =>
+        session.log.warn({ id: task.id, cause: messageOf(error) }, "cannot delete a pod");
+      const made = new Controller({ clock: systemClock, backoff: RETRY, workers, reconcile, onError });
+      session.signal.addEventListener("abort", () => made.stop());
+      return made;
+    };
+    this.#spent = controller(16, async ({ task, pod }) => {
+      await logs.save(task, pod);
+      await session.client.delete(PODS, pod);
     });
-    session.signal.addEventListener("abort", () => this.#spent.stop());
+    this.#finished = controller(4, async ({ task, pod }) => {
+      if (tracker.get(task.id)?.pod) await logs.save(task, pod);
+    });
   }
 
   /** Deletes a task's pod if it was never bound. That is no end: the task can be given another. */
@@ -72,8 +84,9 @@ export class Removal {
     if (!pod || isForgotten) return;
     const isDeferred = end.reason === "Deferred";
     if (isDeferred) this.tracker.disown(task);
-    // Containers from its template, or from a webhook, would run for ever.
-    if (!pod.isTerminating && (isDeferred || !pod.progress.isFinished)) this.#spent.add({ task, pod });
+    if (pod.isTerminating) return;
+    // If it has not finished, containers from its template or from a webhook would run for ever.
+    (isDeferred || !pod.progress.isFinished ? this.#spent : this.#finished).add({ task, pod });
   }
 
   /** Asks the API server and not the cache, which may lack what was made a moment ago. */

@@ -1,0 +1,128 @@
+import { readFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { parseAllDocuments } from "yaml";
+import { kubernetesExecutor } from "../../../src/executors/kubernetes/kind.ts";
+import { PERMISSIONS } from "../../../src/executors/kubernetes/permissions.ts";
+import { NODES, PODS } from "../../../src/kube/index.ts";
+import { createFakeNode, FaultProxy, podDraft } from "../../harness/kube/index.ts";
+import { describeOnControlPlane } from "../../harness/kube/suites.ts";
+import { NODE, RBAC, sharedCluster } from "./fixtures.ts";
+import { kubeSite } from "./site.ts";
+
+const rules = parseAllDocuments(readFileSync(RBAC, "utf8"))
+  .map((document) => document.toJS())
+  .find(({ kind }) => kind === "ClusterRole").rules;
+
+describe("a Kubernetes cluster's options", () => {
+  test("have defaults", () => {
+    expect(kubernetesExecutor.parseOptions({})).toEqual({
+      schedulerNames: ["muster"],
+      gpuResource: "nvidia.com/gpu",
+      gpuModelLabel: "nvidia.com/gpu.product",
+      autoscaling: false,
+      scaleUpTimeout: "15m",
+    });
+  });
+
+  test.each([
+    [{ kubeconfg: "a" }, 'did you mean "kubeconfig"?'],
+    [{ kubeconfig: "a", kubeconfigData: "b" }, "keep one"],
+    [{ context: "a" }, "there is none"],
+    [{ namespace: "Big" }, "lower-case"],
+    [{ scaleUpTimeout: 15 }, "has no unit"],
+    [{ scaleUpTimeout: "0s" }, "longer than zero"],
+  ])("refuse %j", (options, message) => {
+    expect(() => kubernetesExecutor.parseOptions(options)).toThrow(message);
+  });
+});
+
+test("the example role grants just what is checked for", () => {
+  const granted = rules.flatMap(({ apiGroups: [group], resources, verbs }) =>
+    resources.flatMap((resource) => verbs.map((verb) => `${verb} ${group} ${resource}`)),
+  );
+  const checked = PERMISSIONS.flatMap(({ group = "", resource, verbs }) =>
+    verbs.map((verb) => `${verb} ${group} ${resource}`),
+  );
+  expect(granted.sort()).toEqual(checked.sort());
+});
+
+describeOnControlPlane("connecting to Kubernetes", () => {
+  const cluster = sharedCluster();
+
+  test("names a kubeconfig that is missing, and a credential that is wrong", async () => {
+    const { plane } = cluster;
+    const site = await kubeSite(plane);
+    await expect(site.connect({ kubeconfig: `${plane.folder}/absent` })).rejects.toThrow(/kubeconfig.*absent/);
+    await expect(site.connect({ context: "other" })).rejects.toThrow("other");
+    const kubeconfig = plane.writeKubeconfig({ user: { token: "stale" } });
+    await expect(site.connect({ kubeconfig })).rejects.toThrow("wrong or have expired");
+  });
+
+  test("names each permission that is missing", async () => {
+    const without = { "pods/binding": "create", nodes: "watch" };
+    const fewer = rules.map((rule) => ({
+      ...rule,
+      verbs: rule.verbs.filter((verb) => verb !== without[rule.resources[0]]).concat("proxy"),
+    }));
+    const { kubeconfig } = await cluster.plane.serviceAccount("weak", fewer);
+    const site = await kubeSite(cluster.plane);
+    await expect(site.connect({ kubeconfig })).rejects.toThrow(
+      `the credentials may not watch nodes; create pods/binding in namespace ${site.namespace}.`,
+    );
+  });
+
+  test("takes an uploaded kubeconfig, and its context's namespace", async () => {
+    const site = await kubeSite(cluster.plane);
+    const kubeconfigData = cluster.plane.kubeconfigText({ namespace: site.namespace });
+    const driver = await site.connect({ kubeconfig: undefined, namespace: undefined, kubeconfigData });
+    expect(await site.podOf(await driver.start("true"))).toBeDefined();
+  });
+
+  test("reports nodes as they change, and not for a heartbeat", async () => {
+    const { client } = cluster;
+    const driver = await (await kubeSite(cluster.plane)).connect();
+    expect(driver.nodes).toMatchObject([{ name: NODE, gpus: [{ id: "0" }, { id: "1" }] }]);
+    const conditions = [{ type: "Ready", status: "True", lastHeartbeatTime: new Date().toISOString() }];
+    await client.patch(NODES, { name: NODE }, { status: { conditions } }, { type: "strategic", subresource: "status" });
+    const { metadata } = await createFakeNode(client, "absurd", { resources: { "nvidia.com/gpu": "1E" } });
+    await client.delete(NODES, metadata);
+    await expect.poll(() => driver.all("nodeGone")).toEqual([{ type: "nodeGone", name: "absurd" }]);
+    expect(driver.nodes).toMatchObject([{ name: NODE }, { unschedulable: expect.stringContaining("cannot be read") }]);
+  });
+
+  test("labels, cordons and restores a node, and has reported it by then", async () => {
+    const driver = await (await kubeSite(cluster.plane)).connect();
+    const { executor } = driver;
+    await executor.changeNode(NODE, { labels: { rack: "a" }, drained: true });
+    expect(driver.nodes.at(-1)).toMatchObject({ labels: { rack: "a" }, unschedulable: "it is cordoned" });
+    await executor.changeNode(NODE, { labels: { rack: null }, drained: false });
+    expect(driver.nodes.at(-1)).toEqual(driver.nodes[0]);
+    await expect(executor.changeNode("absent", { drained: true })).rejects.toMatchObject({ code: "NotFound" });
+    await expect(executor.changeNode(NODE, { labels: { rack: "a b" } })).rejects.toMatchObject({ code: "Invalid" });
+  });
+
+  test("says when it loses the cluster, binds nothing after, and the next executor catches up", async () => {
+    const { plane, client, kubelet } = cluster;
+    const proxy = await FaultProxy.start(plane);
+    const site = await kubeSite(plane, { kubeconfig: proxy.writeKubeconfig() });
+    const driver = await site.connect();
+    const task = await driver.start("true");
+    await driver.started(task);
+    const pod = await client.create(
+      PODS,
+      podDraft({ name: "p", namespace: site.namespace }, { schedulerName: "muster" }),
+    );
+    await driver.sees(pod);
+
+    proxy.cut();
+    await expect
+      .poll(() => driver.all("unreachable"))
+      .toMatchObject([{ message: expect.stringContaining("cannot watch") }]);
+    await expect(site.connect()).rejects.toThrow();
+    await kubelet.fail((await site.podOf(task)).metadata, { exitCode: 4 });
+    proxy.heal();
+    await expect(driver.executor.bind(pod.metadata.uid, NODE)).rejects.toThrow("cannot watch");
+    expect((await client.get(PODS, pod.metadata)).spec.nodeName).toBeUndefined();
+    expect((await site.connect()).reports("taskEnded", task)).toMatchObject([{ exitCode: 4 }]);
+  });
+});
