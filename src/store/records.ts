@@ -1,7 +1,9 @@
 // What is stored. These shapes are the format on disk: a field may be added as optional, and any other change needs a
 // migration.
+
 import type { JobState } from "../model/lifecycles/job.ts";
 import type { TaskState } from "../model/lifecycles/task.ts";
+import type { Resources } from "../model/resources.ts";
 import type { ClusterSpec } from "../model/schemas/cluster.ts";
 import type { Event } from "../model/schemas/event.ts";
 import type { Caller, Dependency, JobSpec } from "../model/schemas/job.ts";
@@ -123,6 +125,8 @@ export interface TaskRecord {
   cluster?: string;
   node?: string;
   gpus?: readonly string[];
+  /** The room that it was given, where a template or admission made that other than its group asks for. */
+  held?: Resources;
   exitCode?: number;
   rawStatus?: string;
   boundAtMs?: number;

@@ -1,5 +1,7 @@
 // What is learnt about a task between its binding and its end.
+
 import type { Needs } from "../../model/needs.ts";
+import { toAmounts } from "../../model/resources.ts";
 import type { World } from "../world.ts";
 import type { LiveTask } from "./live-job.ts";
 import { releaseHold, saveTask } from "./moves.ts";
@@ -32,9 +34,10 @@ export function noteWaiting(
 }
 
 /** Counts the room that the task really takes, whether or not that fits. */
-export function setHold(world: World, task: LiveTask, node: string, shape: Needs): void {
+export function setHold(world: World, task: LiveTask, node: string, needs: Needs): void {
   const { job, record, group } = task;
-  const { cluster = "", gpus = [] } = record;
+  const { cluster = "", gpus = [], held } = record;
+  const shape = held ? { ...needs, resources: toAmounts(held) } : needs;
   releaseHold(world, task);
   record.node = node;
   task.hold = { job: job.id, queue: job.record.queue, group, cluster, node, shape, gpus };

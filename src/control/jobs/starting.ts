@@ -1,5 +1,7 @@
 // From room to running: a gang is prepared as a whole first, and any other task goes straight to its node.
+
 import type { Preparation } from "../../executors/contract.ts";
+import { toResources } from "../../model/resources.ts";
 import type { Grant, Hold, Reason } from "../../scheduler/types.ts";
 import type { World } from "../world.ts";
 import { groupSpecOf } from "./launch.ts";
@@ -67,9 +69,10 @@ function firstAttempt(world: World, job: LiveJob, { group }: Hold): LiveTask {
 }
 
 function allocate(world: World, task: LiveTask, hold: Hold): LiveTask {
-  const { cluster, node, gpus } = hold;
+  const { cluster, node, gpus, shape } = hold;
   task.hold = hold;
-  Object.assign(task.record, { cluster, node, gpus: gpus.length > 0 ? gpus : undefined });
+  const held = shape === task.job.shapes[task.group] ? undefined : toResources(shape.resources);
+  Object.assign(task.record, { cluster, node, held, gpus: gpus.length > 0 ? gpus : undefined });
   moveTask(world, task, "Allocated", { message: `on ${node}` });
   return task;
 }
