@@ -1,5 +1,7 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { CLAIMS, PODS, SERVICES, STORAGE_CLASSES } from "../../../src/kube/index.ts";
+import { CLAIMS, NODES, PODS, SERVICES, STORAGE_CLASSES } from "../../../src/kube/index.ts";
 import { podDraft } from "../../harness/kube/index.ts";
 import { describeOnControlPlane } from "../../harness/kube/suites.ts";
 import { NODE, sharedCluster } from "./fixtures.ts";
@@ -13,7 +15,7 @@ describeOnControlPlane("the ends of tasks' pods", () => {
     onTestFinished(() => kubelet.holdDeletions(false));
     const site = await kubeSite(plane);
     const driver = await site.connect();
-    const task = await driver.start("true", fields);
+    const task = await driver.start("true", { node: NODE, ...fields });
     if (onBind === "run") await driver.started(task);
     const pod = (await site.podOf(task)).metadata;
     const setStatus = (status) => client.patch(PODS, pod, { status }, { type: "strategic", subresource: "status" });
@@ -113,7 +115,7 @@ describeOnControlPlane("the ends of tasks' pods", () => {
     expect(driver.reports("taskEnded", task)).toHaveLength(1);
   });
 
-  test("a stop, which a silent kubelet does not hold up, and whose end is kept until it is forgotten", async () => {
+  test("a stop, whose end is kept until it is forgotten", async () => {
     const { site, driver, task } = await launch();
     await driver.executor.stop(task, HOUR_MS);
     const end = await driver.ended(task);
@@ -125,6 +127,29 @@ describeOnControlPlane("the ends of tasks' pods", () => {
     second.executor.forget(task.id);
     await second.executor.close();
     expect((await site.connect()).reports("taskEnded", task)).toEqual([]);
+  });
+
+  test("a kubelet that never answers holds up neither a stop nor a collection", async () => {
+    const sockets = [];
+    const silent = createServer((socket) => sockets.push(socket.on("error", () => {})));
+    await once(silent.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => {
+      for (const socket of sockets) socket.destroy();
+      silent.close();
+    });
+    await cluster.kubelet.addNode("mute");
+    const status = {
+      addresses: [{ type: "Hostname", address: "127.0.0.1" }],
+      daemonEndpoints: { kubeletEndpoint: { Port: silent.address().port } },
+    };
+    await cluster.client.patch(NODES, { name: "mute" }, { status }, { subresource: "status" });
+    const { site, driver, task: stopped, kubelet } = await launch("run", { node: "mute" });
+    kubelet.onBind = "succeed";
+    const collected = await driver.start("true", { node: "mute" });
+    await driver.ended(collected);
+    await Promise.all([driver.executor.stop(stopped, HOUR_MS), driver.executor.collect(collected.jobId)]);
+    await expect.poll(() => site.pods()).toEqual([]);
+    expect(sockets).not.toEqual([]);
   });
 
   test("a wait, which is stuck only for a fault", async () => {

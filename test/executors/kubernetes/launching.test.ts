@@ -256,6 +256,30 @@ describeOnControlPlane("launching tasks as pods", () => {
     ]);
   });
 
+  test("binds a pod with an ephemeral volume once its claim has been made", async () => {
+    const { site, driver, executor, client, namespace } = await connect();
+    await storageClass("own", "WaitForFirstConsumer");
+    const spec = {
+      accessModes: ["ReadWriteOnce"],
+      resources: { requests: { storage: "1Gi" } },
+      storageClassName: "own",
+    };
+    const podTemplate = { spec: { volumes: [{ name: "tmp", ephemeral: { volumeClaimTemplate: { spec } } }] } };
+    await expect.poll(() => driver.task("true", { podTemplate }).held.rules.obstacle).toBeUndefined();
+    const task = driver.task("true", { podTemplate });
+    expect(await executor.prepare([task])).toMatchObject({ type: "ready" });
+    const starting = executor.start(task);
+    // As the controller of such volumes does.
+    const { name, uid } = (await site.podOf(task)).metadata;
+    const ownerReferences = [{ apiVersion: "v1", kind: "Pod", name, uid, controller: true }];
+    const claim = await client.create(CLAIMS, { metadata: { namespace, name: `${name}-tmp`, ownerReferences }, spec });
+    await starting;
+    await driver.started(task);
+    expect((await client.get(CLAIMS, claim.metadata)).metadata.annotations).toEqual({
+      "volume.kubernetes.io/selected-node": NODE,
+    });
+  });
+
   test("waits for a new claim to be bound, and then keeps to its volume's zone", async () => {
     const { site, driver, executor, client, namespace } = await connect();
     await storageClass("early", "Immediate");
