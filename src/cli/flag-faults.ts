@@ -11,7 +11,9 @@ export function pointAtFlags(error: unknown, flagsByField: Readonly<Record<strin
     const where = formatPath(path.slice(2));
     const [, flag] = Object.entries(flagsByField).find(([field]) => where.startsWith(field)) ?? [];
     if (flag === undefined) return message;
-    return `${flag}: ${message.startsWith(`${where}: `) ? message.slice(where.length + 2) : message}`;
+    // The message may start with the field's path, or with the end of it.
+    const [prefix = ""] = /^\S+: /.exec(message) ?? [];
+    return `${flag}: ${`${where}: `.endsWith(prefix) ? message.slice(prefix.length) : message}`;
   };
   const message = error.issues.map(reword).join("\n");
   return error.code === "Invalid" ? new UsageError(message) : new MusterError(error.code, message);
