@@ -2,7 +2,16 @@
 // It is plain JavaScript with no imports from packages at the top, because it runs before anything is installed.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, linkSync, readdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  linkSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
@@ -51,10 +60,22 @@ async function lock() {
   process.on("exit", () => rmSync(LOCK, { force: true }));
 }
 
+/**
+ * In `npm install --global GIT_URL`, npm replaces the folder that it is still filling with a link to its temporary
+ * clone, and then deletes the clone. That leaves a command that cannot run, so it is better to stop and say so.
+ */
+function refuseGlobalInstallFromGit() {
+  const { _PACOTE_NO_PREPARE_: isFromGit, npm_config_global_prefix: prefix } = process.env;
+  const target = `${prefix}/lib/node_modules/muster-scheduler`;
+  if (!isFromGit || !existsSync(target) || realpathSync(target) !== process.cwd()) return;
+  console.error('npm cannot build a git URL in a global install; use: npm install --global "./$(npm pack GIT_URL)"');
+  process.exit(1);
+}
+
 function install() {
   const wanted = digest(["package-lock.json"]);
   if (read(INSTALLED) === wanted) return;
-  // `prepare` runs inside an install, which has fetched the tools unless it is a global one from git.
+  // `prepare` runs inside an install, which has fetched the tools unless it is a global one.
   const justInstalled = /^(ci|install)$/.test(process.env.npm_command) && existsSync("node_modules/esbuild");
   if (!justInstalled) {
     console.error("muster: installing dependencies");
@@ -99,6 +120,7 @@ if (major < 20 || (major === 20 && minor < 19)) {
   process.exit(1);
 }
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
+refuseGlobalInstallFromGit();
 await lock();
 install();
 await build();

@@ -52,7 +52,9 @@ output=$(node client.mjs | tail -n 1)
 expect "the client example" "$output" "squares is Completed"
 echo "ok: the package's client and types work"
 
-cd "$work"
-npm install --global --prefix "$work/global" "git+file://$work/clone" >/dev/null
-first_command git-install "$work/global/bin/muster"
+mkdir "$work/from-git"
+cd "$work/from-git"
+echo '{}' >package.json
+npm install "git+file://$work/clone" >/dev/null
+first_command git-install "$work/from-git/node_modules/.bin/muster"
 stop

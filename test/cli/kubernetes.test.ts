@@ -50,10 +50,11 @@ describeOnControlPlane("the command line on a real API server", () => {
   const add = (muster: Installation, ...flags: string[]) =>
     muster.ok(["cluster", "add", "east", "--kubeconfig", plane.kubeconfig, ...flags]);
 
-  test("cluster add uploads a kubeconfig with the files that it names, and never shows it", async () => {
+  test("cluster add uploads a kubeconfig from Windows with the files that it names, and never shows it", async () => {
     const muster = installation();
     muster.write("kube/token", `${plane.token}\n`);
-    muster.write("kube/config", plane.kubeconfigText({ user: { tokenFile: "token" } }));
+    const text = plane.kubeconfigText({ user: { tokenFile: "token" } }).replaceAll("\n", "\r\n");
+    muster.write("kube/config", Buffer.from(`\uFEFF${text}`, "utf16le"));
     expect(await muster.ok(["cluster", "add", "east", "--kubeconfig=kube/config", "--autoscaling"])).toBe(
       "cluster east created; it is Running, with 1 node",
     );

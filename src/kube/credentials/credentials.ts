@@ -93,7 +93,9 @@ export function bearer(token: string, source: string): string {
 
 export async function readText(what: string, path: string): Promise<string> {
   try {
-    return await readFile(path, "utf8");
+    const bytes = await readFile(path);
+    // PowerShell's `>` writes UTF-16, which kubectl reads.
+    return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
   } catch (error) {
     // Someone may have pasted a key where its path belongs.
     const shown = /^[^\n]{1,200}$/.test(path) ? path : "(not a path)";
