@@ -68,7 +68,7 @@ function refuseGlobalInstallFromGit() {
   const { _PACOTE_NO_PREPARE_: isFromGit, npm_config_global_prefix: prefix } = process.env;
   const target = `${prefix}/lib/node_modules/muster-scheduler`;
   if (!isFromGit || !existsSync(target) || realpathSync(target) !== process.cwd()) return;
-  console.error('npm cannot build a git URL in a global install; use: npm install --global "./$(npm pack GIT_URL)"');
+  console.error('npm cannot build a git URL in a global install; use: npm install --global "./$(npm pack -s GIT_URL)"');
   process.exit(1);
 }
 
