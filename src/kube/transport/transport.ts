@@ -168,17 +168,21 @@ export class Transport {
     }
   }
 
-  #headersOf({ method, path, query = {}, body, contentType }: Request, identity: Identity): OutgoingHttpHeaders {
-    const search = new URLSearchParams();
-    for (const [name, value] of Object.entries(query)) if (value !== undefined) search.append(name, `${value}`);
+  #headersOf({ method, path, query, body, contentType }: Request, identity: Identity): OutgoingHttpHeaders {
     return {
-      ...this.#headers,
       ":method": method,
-      ":path": `${this.#pathPrefix}${path}${search.size > 0 ? `?${search}` : ""}`,
+      ":path": `${this.#pathPrefix}${path}${query ? searchOf(query) : ""}`,
       authorization: identity.authorization,
       "content-type": body === undefined ? undefined : (contentType ?? "application/json"),
+      ...this.#headers,
     };
   }
+}
+
+function searchOf(query: NonNullable<Request["query"]>): string {
+  const search = new URLSearchParams();
+  for (const [name, value] of Object.entries(query)) if (value !== undefined) search.append(name, `${value}`);
+  return search.size > 0 ? `?${search}` : "";
 }
 
 /** Retry-After is a number of seconds or a date. */
