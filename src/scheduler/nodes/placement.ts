@@ -1,6 +1,7 @@
 import { covers } from "../../model/resources.ts";
-import { type Ask, mergedParts } from "../ask.ts";
-import { isDrawnTo, requiredTerms } from "../rules/peers.ts";
+import { type Ask, mergedParts, type Part } from "../ask.ts";
+import { nodeRulesOut } from "../rules/node-rules.ts";
+import { isDrawnTo } from "../rules/peers.ts";
 import { reluctanceOf } from "../rules/preferences.ts";
 import { Sieve } from "../rules/sieve.ts";
 import type { Hold, Shape } from "../types.ts";
@@ -37,9 +38,10 @@ export function fits(pool: Pool, ask: Ask): boolean {
 /** Each task's room is taken before the next one's node is chosen, so rules hold among the tasks of one ask too. */
 class Search {
   readonly #tasks: Task[] = [];
-  /** One for each kind of task. */
+  /** One of each for each kind of task. */
+  readonly #kinds: readonly Part[];
   readonly #shapes: readonly Shape[];
-  #backtracksLeft: number;
+  #backtracksLeft = 0;
 
   constructor(
     private readonly pool: Pool,
@@ -52,19 +54,36 @@ class Search {
     for (const part of ask.social ? peersFirst(parts) : parts) {
       for (let at = 0; at < part.count; at++) this.#tasks.push(part);
     }
-    this.#shapes = mergedParts(ask).map(({ shape }) => shape);
-    // With one kind of task, and one way of dividing the nodes, taking a node never costs more than it gives.
-    const divisions = ask.social
-      ? new Set(this.#shapes.flatMap(requiredTerms).map((term) => term.topologyKey)).size
-      : 0;
-    this.#backtracksLeft = this.#shapes.length > 1 || divisions > 1 ? MOST_BACKTRACKS : 0;
+    this.#kinds = mergedParts(ask);
+    this.#shapes = this.#kinds.map(({ shape }) => shape);
   }
 
   run(): Hold[] | undefined {
     let holds = this.#attempt(undefined);
-    if (holds || !this.ask.social || this.#tasks.length === 1) return holds;
+    if (holds || this.#tasks.length === 1) return holds;
+    const choicesMatter = this.#choicesMatter();
+    if (!(choicesMatter || this.ask.social) || !this.#kinds.every((part) => this.#hasPlacesFor(part))) return undefined;
     for (const anchor of this.#anchors()) holds ??= this.#attempt(anchor);
-    return holds;
+    if (holds || !choicesMatter) return holds;
+    this.#backtracksLeft = MOST_BACKTRACKS;
+    return this.#attempt(undefined);
+  }
+
+  /** With one kind of task, kept apart in at most one way, taking a node never costs more places than it gives. */
+  #choicesMatter(): boolean {
+    const { antiAffinity = [], spread = [] } = this.#shapes[0]?.rules ?? {};
+    return this.#shapes.length > 1 || new Set([...antiAffinity, ...spread].map((term) => term.topologyKey)).size > 1;
+  }
+
+  /** A quick count that spares most searches which would fail. */
+  #hasPlacesFor({ shape, count }: Part): boolean {
+    const { index } = this.pool;
+    let places = 0;
+    index.search(shape.resources, undefined, (node) => {
+      if (nodeRulesOut(node, shape) === undefined) places += index.places(node, shape.resources);
+      return places >= count;
+    });
+    return places >= count;
   }
 
   #attempt(anchor: Node | undefined): Hold[] | undefined {
