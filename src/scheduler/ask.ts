@@ -37,7 +37,7 @@ export class WatchedLabels {
   }
 }
 
-/** An ask that is only tried, and never waits in a line, needs no `watched`. */
+/** `watched` may be left out for an ask that waits in no line, if it has one part or is tried on an empty pool. */
 export function makeAsk(wanted: readonly Part[], cluster: string, watched?: WatchedLabels): Ask {
   const social = wanted.some(({ shape }) => isSocial(shape));
   const labels = social ? new Set([...(watched?.keys ?? []), ...wanted.flatMap(labelsNamedBy)]) : watched?.keys;

@@ -2,7 +2,7 @@ import type { Amounts } from "../model/resources.ts";
 import { type Ask, taskCount, WatchedLabels } from "./ask.ts";
 import type { Ticket } from "./queues/line.ts";
 import type { WaitingRoom } from "./queues/waiting-room.ts";
-import { afterStep, nextSteps, shapeOn } from "./steps.ts";
+import { afterStep, nextSteps, type Step, shapeOn } from "./steps.ts";
 import type { Demand, DemandGroup, Hold, Shape } from "./types.ts";
 
 interface Waiting {
@@ -26,6 +26,10 @@ export class Demands {
     return this.#waiting.get(job);
   }
 
+  stepsOf(demand: Demand): Step[] {
+    return nextSteps(demand, this.#watched);
+  }
+
   set(demand: Demand): void {
     const { job, groups, parallelism } = demand;
     const tasks = groups.reduce((sum, { waiting }) => sum + waiting, 0);
@@ -34,7 +38,7 @@ export class Demands {
     if (this.#quotaHolds.get(job)?.queue !== demand.queue) this.#dropQuota(job);
 
     const held = this.#quotaHolds.get(job)?.amounts;
-    const steps = this.#isAtParallelism(job, parallelism) ? [] : nextSteps(demand, this.#watched);
+    const steps = this.#isAtParallelism(job, parallelism) ? [] : this.stepsOf(demand);
     // Joining before leaving keeps a line, and what is known about it, alive.
     const tickets = new Set(steps.map((step) => this.waitingRoom.join(demand, step, held)));
     this.#leave(job);

@@ -11,7 +11,6 @@ import type { Queue } from "./queues/queue.ts";
 import { WaitingRoom } from "./queues/waiting-room.ts";
 import { nodeRulesOut } from "./rules/node-rules.ts";
 import { mayGainFrom } from "./rules/peers.ts";
-import { nextSteps } from "./steps.ts";
 import type { Demand, Forecast, Grant, Hold, NodeSpec, Occupant, QueuePolicy, Reason, Resident } from "./types.ts";
 
 /** With more nodes to look at than this, trying every ask again is the cheaper way. */
@@ -149,7 +148,7 @@ export class Scheduler {
       const there = { ...demand, clusters: [cluster] };
       const never = this.impossible(there);
       if (never) return { cluster, fits: "never", reason: never.reason, message: never.message };
-      const options = nextSteps(there).flatMap(({ asks }) => this.#options(asks, queue));
+      const options = this.#demands.stepsOf(there).flatMap(({ asks }) => this.#options(asks, queue));
       const ready = options.find(({ ask, pool, excess }) => pool.open && !excess && fits(pool, ask));
       if (ready) return { cluster, fits: "now", reason: "Fits", message: `there is room for ${showAsk(ready.ask)}` };
       const { reason, message } = whyWaiting(options.slice(0, 1));

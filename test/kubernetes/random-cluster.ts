@@ -163,7 +163,7 @@ export class RandomCluster {
       cpu: this.#maybe(0.08, () => this.#pick("3", "6", "40")) ?? this.#pick("50m", "0.25"),
       memory: this.#maybe(0.05, () => "15Gi") ?? this.#pick("64Mi", "1e8"),
     };
-    const gpus = this.#maybe(0.08, () => ({ "nvidia.com/gpu": this.#pick("1", "2") }));
+    const gpus = this.#maybe(0.08, () => ({ "nvidia.com/gpu": this.#pick("1", "3", "9") }));
     const port = () => ({
       containerPort: 80,
       hostPort: 80,

@@ -171,7 +171,9 @@ function play(changes, check): string[] {
   });
 }
 
-const RUNS = { numRuns: Number(process.env.MUSTER_PROPERTY_RUNS ?? 300) };
+const numRuns = Number(process.env.MUSTER_PROPERTY_RUNS ?? 300);
+// The limit is for shrinking a history that failed, which can take many minutes.
+const RUNS = { numRuns, interruptAfterTimeLimit: numRuns * 300, markInterruptAsFailure: true };
 
 it.each([
   ["without rules", false],
@@ -198,7 +200,7 @@ it.each([
     placed += play(changes, check).length;
   });
   fc.assert(property, RUNS);
-  expect(placed).toBeGreaterThan(RUNS.numRuns * 5);
+  expect(placed).toBeGreaterThan(numRuns * 5);
 });
 
 it.each([
@@ -232,5 +234,5 @@ it("decides the same whether or not it is asked questions", () => {
   const property = fc.property(history(true), (changes) => {
     expect(play(changes, ask)).toEqual(play(changes, () => {}));
   });
-  fc.assert(property, { numRuns: RUNS.numRuns / 3 });
+  fc.assert(property, { ...RUNS, numRuns: Math.ceil(numRuns / 3) });
 });

@@ -12,7 +12,7 @@ export function isDrawnTo({ rules }: Shape, other: Shape): boolean {
   return rules?.affinity?.every((term) => selects(term, other)) ?? false;
 }
 
-export function repels({ rules }: Shape, other: Shape): boolean {
+function repels({ rules }: Shape, other: Shape): boolean {
   return rules?.antiAffinity?.some((term) => selects(term, other)) ?? false;
 }
 
@@ -31,7 +31,6 @@ export function mayGainFrom(waiting: Shape, other: Shape, move: "came" | "went")
   const { spread, claims } = waiting.rules ?? {};
   // When the last of a group that selects itself goes, the next may start anywhere.
   if (isDrawnTo(waiting, other) || spread?.some((term) => selects(term, other))) return true;
-  if (move === "came") return false;
-  const shared = claims?.some(({ claim }) => other.rules?.claims?.some((theirs) => theirs.claim === claim));
-  return shared || repels(waiting, other) || repels(other, waiting);
+  if (claims?.some(({ claim }) => other.rules?.claims?.some((theirs) => theirs.claim === claim))) return true;
+  return move === "went" && (repels(waiting, other) || repels(other, waiting));
 }
