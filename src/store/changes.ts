@@ -1,4 +1,5 @@
-import { type Insertable, sql } from "kysely";
+import type { CompiledQuery } from "kysely";
+import { BulkWrite } from "./bulk-write.ts";
 import type * as stored from "./records.ts";
 import { batches, type Database, type Tables } from "./tables.ts";
 
@@ -22,20 +23,27 @@ export class Changes {
   }
 }
 
-export interface Statement {
-  execute(): Promise<unknown>;
-}
+const WRITE = {
+  jobs: new BulkWrite("jobs", ["arrival"], ["state", "skipped_by", "body"]),
+  definitions: new BulkWrite("job_definitions", ["job"], ["body"]),
+  labels: new BulkWrite("job_labels", ["job", "key"], ["value"]),
+  tasks: new BulkWrite("tasks", ["arrival"], ["state", "node", "body"]),
+  events: new BulkWrite("events", ["id"], []),
+  queues: new BulkWrite("queues", ["name"], ["body"]),
+  clusters: new BulkWrite("clusters", ["name"], ["body"]),
+  cleanups: new BulkWrite("cleanups", ["cluster", "job"], ["body"]),
+};
 
-/** Records are changed in place, so they are read here and now, and the statements can be run later, or again. */
-export function statementsFor(changes: Changes): (db: Database) => Statement[] {
+/** Records are changed in place, so they are read here and now. The queries can be run later, or again. */
+export function queriesFor(db: Database, changes: Changes): CompiledQuery[] {
   const deleted = [...changes.jobs].flatMap(([id, record]) => (record ? [] : [id]));
   const rows = toRows(changes);
-  return (db) => [
-    ...upsert(db, "jobs", rows.jobs, ["arrival"], ["state", "skipped_by", "body"]),
-    ...upsert(db, "job_definitions", rows.definitions, ["job"], ["body"]),
-    ...upsert(db, "job_labels", rows.labels, ["job", "key"], ["value"]),
-    ...upsert(db, "tasks", rows.tasks, ["arrival"], ["state", "node", "body"]),
-    ...[...batches(rows.events)].map((batch) => db.insertInto("events").values(batch)),
+  return [
+    ...WRITE.jobs.queries(db, rows.jobs),
+    ...WRITE.definitions.queries(db, rows.definitions),
+    ...WRITE.labels.queries(db, rows.labels),
+    ...WRITE.tasks.queries(db, rows.tasks),
+    ...WRITE.events.queries(db, rows.events),
     ...[...batches(deleted)].flatMap((ids) => deleteJobs(db, ids)),
     ...writeNamed(db, "queues", changes.queues),
     ...writeNamed(db, "clusters", changes.clusters),
@@ -81,29 +89,14 @@ function toRows({ jobs, definitions, tasks, events }: Changes): Rows {
       created_at: task.createdAtMs,
       body: JSON.stringify(task),
     })),
-    events: events.map(({ id, atMs, kind, name, job = null, ...rest }) => {
-      return { id, at: atMs, kind, name, job, body: JSON.stringify(rest) };
+    events: events.map(({ id, atMs, kind, name, job = null, attempt, event, state, reason, message }) => {
+      return { id, at: atMs, kind, name, job, body: JSON.stringify({ attempt, event, state, reason, message }) };
     }),
   };
 }
 
-function upsert<Name extends keyof Tables>(
-  db: Database,
-  table: Name,
-  rows: readonly Insertable<Tables[Name]>[],
-  key: readonly (keyof Tables[Name] & string)[],
-  mutable: readonly (keyof Tables[Name] & string)[],
-): Statement[] {
-  // Kysely cannot follow a table that is a type parameter; this function's signature does the checking.
-  const untyped = db.withTables<Record<string, Record<string, unknown>>>().insertInto(table as string);
-  const update = Object.fromEntries(mutable.map((column) => [column, sql.ref(`excluded.${column}`)]));
-  return [...batches(rows)].map((batch) =>
-    untyped.values(batch).onConflict((conflict) => conflict.columns(key).doUpdateSet(update)),
-  );
-}
-
 /** The Deleted event stays, for those who watch the job. */
-function deleteJobs(db: Database, ids: string[]): Statement[] {
+function deleteJobs(db: Database, ids: string[]): CompiledQuery[] {
   const lastEvents = db.selectFrom("events").select((is) => is.fn.max("id").as("id"));
   return [
     db.deleteFrom("jobs").where("id", "in", ids),
@@ -114,27 +107,31 @@ function deleteJobs(db: Database, ids: string[]): Statement[] {
       .deleteFrom("events")
       .where("job", "in", ids)
       .where("id", "not in", lastEvents.where("job", "in", ids).groupBy("job")),
-  ];
+  ].map((query) => query.compile());
 }
 
-function writeNamed(db: Database, table: "queues" | "clusters", records: ReadonlyMap<string, unknown>): Statement[] {
+function writeNamed(
+  db: Database,
+  table: "queues" | "clusters",
+  records: ReadonlyMap<string, unknown>,
+): CompiledQuery[] {
   return [...records].flatMap(([name, record]) =>
     record
-      ? upsert(db, table, [{ name, body: JSON.stringify(record) }], ["name"], ["body"])
-      : [db.deleteFrom(table).where("name", "=", name)],
+      ? WRITE[table].queries(db, [{ name, body: JSON.stringify(record) }])
+      : [db.deleteFrom(table).where("name", "=", name).compile()],
   );
 }
 
-function writeCleanup(db: Database, cleanup: stored.CleanupRecord, isToDo: boolean): Statement[] {
+function writeCleanup(db: Database, cleanup: stored.CleanupRecord, isToDo: boolean): CompiledQuery[] {
   const { cluster, job } = cleanup;
-  if (!isToDo) return [db.deleteFrom("cleanups").where("cluster", "=", cluster).where("job", "=", job)];
-  return upsert(db, "cleanups", [{ cluster, job, body: JSON.stringify(cleanup) }], ["cluster", "job"], ["body"]);
+  if (!isToDo) return [db.deleteFrom("cleanups").where("cluster", "=", cluster).where("job", "=", job).compile()];
+  return WRITE.cleanups.queries(db, [{ cluster, job, body: JSON.stringify(cleanup) }]);
 }
 
-function writeReceipt(db: Database, receipt: stored.ReceiptRecord): Statement[] {
+function writeReceipt(db: Database, receipt: stored.ReceiptRecord): CompiledQuery[] {
   const { owner, key, createdAtMs } = receipt;
   return [
     db.deleteFrom("receipts").where("created_at", "<", createdAtMs - RECEIPT_LIFE_MS),
     db.insertInto("receipts").values({ owner, key, created_at: createdAtMs, body: JSON.stringify(receipt) }),
-  ];
+  ].map((query) => query.compile());
 }

@@ -65,9 +65,11 @@ export class History {
     return this.#readJobs(query.orderBy("arrival", "desc").limit(limit));
   }
 
-  async task(id: string): Promise<TaskRecord | undefined> {
-    const row = await this.db.selectFrom("tasks").select("body").where("id", "=", id).executeTakeFirst();
-    return row && bodyOf<TaskRecord>(row);
+  /** Those that exist, oldest first. */
+  async tasksById(ids: readonly string[]): Promise<TaskRecord[]> {
+    if (ids.length === 0) return [];
+    const query = this.db.selectFrom("tasks").select("body").where("id", "in", ids).orderBy("arrival");
+    return (await query.execute()).map(bodyOf<TaskRecord>);
   }
 
   /** Oldest first. */

@@ -1,7 +1,8 @@
+import type { CompiledQuery } from "kysely";
 import { MusterError } from "../model/errors.ts";
 import { JOB_STATES, jobLifecycle } from "../model/lifecycles/job.ts";
 import { TASK_STATES, taskLifecycle } from "../model/lifecycles/task.ts";
-import { type Changes, statementsFor } from "./changes.ts";
+import { type Changes, queriesFor } from "./changes.ts";
 import { History } from "./history.ts";
 import { migrate } from "./migrations.ts";
 import type { CleanupRecord, ClusterRecord, QueueRecord, StoredJob, TaskRecord } from "./records.ts";
@@ -21,14 +22,17 @@ export interface Snapshot {
 /** The durable records. Whoever opened it last is the one that may write. */
 export class Store {
   readonly history: History;
+  /** A write and not a read, so that it also holds off a successor until its commit is through. */
+  readonly #fence: CompiledQuery;
 
   private constructor(
     private readonly db: Database,
     /** Tells this installation's work from another's on a cluster that they share. */
     readonly installation: string,
-    private readonly epoch: number,
+    epoch: number,
   ) {
     this.history = new History(db);
+    this.#fence = db.updateTable("installation").set({ epoch }).where("epoch", "=", epoch).compile();
   }
 
   static async open(database: Database): Promise<Store> {
@@ -71,15 +75,13 @@ export class Store {
 
   /** Reads the changes as they are now. The answer writes all of them or none, and may be called until it succeeds. */
   prepare(changes: Changes): () => Promise<void> {
-    const statements = statementsFor(changes);
+    const queries = queriesFor(this.db, changes);
     return () =>
       this.db.transaction().execute(async (db) => {
-        // A write and not a read, so that it also holds off a successor until this commit is through.
-        const { epoch } = this;
-        const fence = await db.updateTable("installation").set({ epoch }).where("epoch", "=", epoch).executeTakeFirst();
-        if (fence.numUpdatedRows === 0n)
+        const fence = await db.executeQuery(this.#fence);
+        if (fence.numAffectedRows === 0n)
           throw new MusterError("Conflict", "another server has taken over the database");
-        for (const statement of statements(db)) await statement.execute();
+        for (const query of queries) await db.executeQuery(query);
       });
   }
 

@@ -72,13 +72,11 @@ async function* tasksToCome(
   signal: AbortSignal,
 ): AsyncGenerator<TaskRecord> {
   for await (const events of followEvents(world, { job, cursor }, signal)) {
-    for (const { kind, event, name, attempt, state } of events) {
-      if (kind === "Job" && (event === "Deleted" || jobLifecycle.final.some((final) => final === state))) return;
-      if (kind !== "Task" || event !== "Bound") continue;
-      const id = `${job}-${name}-${attempt}`;
-      const task = world.jobs.tasks.get(id)?.record ?? (await world.history.task(id));
-      if (task) yield task;
-    }
+    const bound = events.filter(({ kind, event }) => kind === "Task" && event === "Bound");
+    yield* await world.history.tasksById(bound.map(({ name, attempt }) => `${job}-${name}-${attempt}`));
+    const states = events.flatMap(({ kind, state }) => (kind === "Job" ? [state] : []));
+    // A job that was deleted has no state.
+    if (states.some((state) => state === undefined || jobLifecycle.final.some((final) => final === state))) return;
   }
 }
 

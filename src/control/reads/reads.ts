@@ -58,7 +58,7 @@ export class Reads {
   }
 
   async task(id: string): Promise<Task> {
-    const record = await this.world.history.task(id);
+    const [record] = await this.world.history.tasksById([id]);
     if (record) return viewTask(record);
     throw new MusterError("NotFound", `no task has the id ${quote(id)}; ids are JOB-GROUP-INDEX-ATTEMPT`);
   }

@@ -5,7 +5,7 @@ import type { World } from "../world.ts";
 
 const BATCH = 1000;
 /** A busy server commits hundreds of times a second. Each watcher reads at most this often. */
-const PAUSE_MS = 25;
+const PAUSE_MS = 50;
 
 /** Stored events after the cursor, as they come. A slow reader costs no memory: it only falls behind. */
 export async function* followEvents(

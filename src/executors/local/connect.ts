@@ -16,7 +16,7 @@ const SCRIPT = fileURLToPath(
 );
 
 /** The cost of starting a process grows with the memory and threads of its parent. */
-const NODE_FLAGS = ["--max-semi-space-size=1", "--single-threaded", "--v8-pool-size=1", "--no-opt"];
+const NODE_FLAGS = ["--max-semi-space-size=1", "--single-threaded", "--v8-pool-size=1", "--no-opt", "--sparkplug"];
 
 /** Connects to the folder's supervisor, and starts one if there is none. */
 export async function reachSupervisor(dataDir: string, signal: AbortSignal): Promise<Connection> {

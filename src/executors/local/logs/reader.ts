@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { type FileHandle, open, readdir } from "node:fs/promises";
 import type { Output, TaskRef } from "../../contract.ts";
 import { ignoreMissing } from "../system-error.ts";
@@ -9,7 +10,7 @@ const CHUNK_BYTES = 64 * 1024;
 export class LogReader {
   readonly #dataDir: string;
   readonly #task: TaskRef;
-  readonly #buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+  #buffer: Buffer | undefined;
   #file: FileHandle | undefined;
   #segment = 0;
   #offset = 0;
@@ -21,8 +22,10 @@ export class LogReader {
 
   /** From where the last call stopped, through all that was written before this one. */
   async *readOn(): AsyncIterable<Output> {
+    // Most logs have one segment or none, and asking is far cheaper than failing to open.
+    const folder = laterSegmentsFolder(this.#dataDir, this.#task);
     // Listed first, because a segment is whole once a later one exists.
-    const names = (await readdir(laterSegmentsFolder(this.#dataDir, this.#task)).catch(ignoreMissing)) ?? [];
+    const names = (isThere(folder) ? await readdir(folder).catch(ignoreMissing) : undefined) ?? [];
     const later = names.map(Number).filter((segment) => segment > this.#segment);
     yield* this.#readSegment();
     for (const segment of later.sort((a, b) => a - b)) {
@@ -39,13 +42,19 @@ export class LogReader {
   }
 
   async *#readSegment(): AsyncIterable<Output> {
-    this.#file ??= await open(segmentPath(this.#dataDir, this.#task, this.#segment)).catch(ignoreMissing);
+    const path = segmentPath(this.#dataDir, this.#task, this.#segment);
+    this.#file ??= isThere(path) ? await open(path).catch(ignoreMissing) : undefined;
     while (this.#file) {
       const offset = this.#offset;
+      this.#buffer ??= Buffer.allocUnsafe(CHUNK_BYTES);
       const { bytesRead } = await this.#file.read(this.#buffer, 0, CHUNK_BYTES, offset - this.#segment);
       if (bytesRead === 0) return;
       this.#offset += bytesRead;
       yield { offset, data: Buffer.from(this.#buffer.subarray(0, bytesRead)) };
     }
   }
+}
+
+function isThere(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false }) !== undefined;
 }

@@ -1,4 +1,4 @@
-import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs";
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs";
 import { basename } from "node:path";
 import { messageOf } from "../../../../model/errors.ts";
 import { codeOf } from "../../system-error.ts";
@@ -75,7 +75,8 @@ function range(first: number, last: number): number[] {
 }
 
 function describe(pid: number): Process[] {
-  const stat = statOf(pid);
+  // Most guesses are wrong, and an exception costs more than a look.
+  const stat = existsSync(`/proc/${pid}`) ? statOf(pid) : [];
   // A process whose first thread has ended shows as a zombie while the others run.
   const isDead = stat.length === 0 || (/[ZX]/.test(stat[STAT.state] ?? "") && Number(stat[STAT.threads]) <= 1);
   // A guessed pid may be a thread's, which would count its process's memory again.
