@@ -15,6 +15,7 @@ import { Sweeper } from "./processes/sweeper.ts";
 import { processTable } from "./processes/table.ts";
 import { type Facilities, Run } from "./run.ts";
 import { refusalFor, spawnTask } from "./spawn.ts";
+import { Turnstile } from "./turnstile.ts";
 import { Waiters } from "./waiters.ts";
 
 const REMEMBERED_IDS = 10_000;
@@ -26,6 +27,7 @@ export class Tasks {
   readonly ports = new Ports();
   readonly #journal = new Journal();
   readonly #pipes = new Pipes();
+  readonly #turnstile = new Turnstile();
   readonly #readers = new Waiters();
   readonly #watchers = new Set<Watcher>();
   readonly #runs = new Map<string, Run>();
@@ -63,6 +65,7 @@ export class Tasks {
 
   async start(launch: Launch): Promise<void> {
     const { id, jobId } = launch;
+    if (this.#turnstile.isClosed) await this.#turnstile.pass();
     if (this.#knows(id)) return;
     if (this.#abandoned) throw new Error("the supervisor is shutting down");
     const mark = randomUUID();
@@ -155,6 +158,7 @@ export class Tasks {
       this.#end(record, end);
     });
     this.#endings.set(record.id, recorded);
+    this.#turnstile.note(recorded);
   }
 
   #end({ id, jobId, startedAtMs }: TaskRecord, how: TaskEnd): void {
