@@ -11,7 +11,19 @@ import type { Queue } from "./queues/queue.ts";
 import { WaitingRoom } from "./queues/waiting-room.ts";
 import { nodeRulesOut } from "./rules/node-rules.ts";
 import { mayGainFrom } from "./rules/peers.ts";
-import type { Demand, Forecast, Grant, Hold, NodeSpec, Occupant, QueuePolicy, Reason, Resident } from "./types.ts";
+import type {
+  Decisions,
+  Demand,
+  Forecast,
+  Grant,
+  Hold,
+  NodeSpec,
+  Occupant,
+  QueuePolicy,
+  Reason,
+  Resident,
+  SchedulerOptions,
+} from "./types.ts";
 
 /** With more nodes to look at than this, trying every ask again is the cheaper way. */
 const MOST_NODES_TO_CHECK = 64;
@@ -30,6 +42,11 @@ export class Scheduler {
   readonly #grown = new Set<Node>();
   /** Explanations by line, where no queue's max is in the way. They are good until any room changes. */
   readonly #reasons = new Map<string, Reason>();
+
+  constructor(readonly options: SchedulerOptions = {}) {}
+
+  /** Time is an input. It counts for all that is told or asked from now on. */
+  setTime(_nowMs: number): void {}
 
   setQueue(policy: QueuePolicy): void {
     this.#waitingRoom.setPolicy(policy);
@@ -107,17 +124,17 @@ export class Scheduler {
   }
 
   /** Tries to place about `budget` tasks. If it is not `done`, the next pass goes on where it stopped. */
-  pass(budget: number): { readonly grants: Grant[]; readonly done: boolean } {
+  pass(budget: number): Decisions {
     this.#wakeForGrownNodes();
     const grants: Grant[] = [];
     for (let spent = 0; spent < budget; ) {
       const ticket = this.#waitingRoom.next(this.#capacity);
-      if (!ticket) return { grants, done: true };
+      if (!ticket) return { grants, evictions: [], done: true };
       const grant = this.#serve(ticket);
       if (grant) grants.push(grant);
       spent += grant?.holds.length ?? 1;
     }
-    return { grants, done: false };
+    return { grants, evictions: [], done: false };
   }
 
   /** Why the job's waiting tasks wait; undefined if it has none. */

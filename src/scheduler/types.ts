@@ -4,13 +4,39 @@ import type { Amounts } from "../model/resources.ts";
 /** What one task needs. */
 export type Shape = Needs;
 
-/** The part of a job that waits for room. */
-export interface Demand {
+export interface SchedulerOptions {
+  /**
+   * default: several reservations, and preemption. easy: only the first blocked job has a reservation. none: nothing
+   * passes a blocked job. The last two are the textbook policies, for simulations to compare with.
+   */
+  readonly backfill?: "default" | "easy" | "none";
+  /** How long it takes for past usage to count half as much. */
+  readonly halfLifeMs?: number;
+}
+
+/** What the scheduler knows of a job, whether it waits or runs. */
+export interface Terms {
   readonly job: string;
+  /** For a job that has several demands: the name that they share. */
+  readonly partOf?: string;
+  readonly user?: string;
+  /** Of each task. */
+  readonly timeLimitMs?: number;
+  /** It is not meant to end, as a service is not. */
+  readonly endless?: boolean;
+  readonly gracePeriodMs?: number;
+  /** Of a gang: how many of its tasks must run together. It is evicted whole, but for those beyond that. */
+  readonly minimums?: readonly number[];
   readonly queue: string;
   readonly priority: number;
   /** Its place in the order of submission. A job keeps it when it is requeued. */
   readonly arrival: number;
+  /** When it was submitted. */
+  readonly sinceMs?: number;
+}
+
+/** The part of a job that waits for room. */
+export interface Demand extends Terms {
   /** Where it may go, best first. Once it has room on one, the rest of it follows. */
   readonly clusters: readonly string[];
   readonly parallelism?: number;
@@ -42,6 +68,13 @@ export interface QueuePolicy {
   readonly min: Amounts;
   readonly max: Amounts;
   readonly weight: number;
+  readonly maxRunningJobs?: number;
+  /** Limits for each user, over this queue and those under it. */
+  readonly perUser?: { readonly max: Amounts; readonly maxRunningJobs?: number };
+  /** The rest are for the queue's own jobs. The caller works out what is inherited. */
+  readonly order?: "fifo" | "responsive";
+  readonly preemption?: "all" | "reclaim" | "none";
+  readonly minRuntimeMs?: number;
 }
 
 /** Room on a node that work which is not Muster's takes. It is charged to no queue. */
@@ -71,6 +104,24 @@ export interface Grant {
   readonly job: string;
   readonly cluster: string;
   readonly holds: readonly Hold[];
+}
+
+/** Tasks that must be stopped. Their room stays taken until it is released, and is then held for the job in `by`. */
+export interface Eviction {
+  readonly job: string;
+  readonly holds: readonly Hold[];
+  /** They are all of a gang, which must be requeued. */
+  readonly whole: boolean;
+  readonly by: string;
+  readonly cause: "priority" | "reclaim" | "share";
+}
+
+export interface Decisions {
+  readonly grants: Grant[];
+  readonly evictions: Eviction[];
+  readonly done: boolean;
+  /** A pass at this time may decide more, even if nothing else has changed. */
+  readonly wakeAtMs?: number;
 }
 
 /** Why a job waits, or can never start. */

@@ -132,6 +132,7 @@ export const job = z.object({
     attempt: z.int(),
     tasks: z.partialRecord(z.enum(TASK_STATES), z.int()).describe("Tasks, counted by the state of their last attempt"),
     exitCode: z.int().optional().describe("Of the task that failed the job"),
+    estimatedStartAt: field.timestamp.optional().describe("If all that is ahead of it runs to its time limit"),
     startedAt: field.timestamp.optional(),
     finishedAt: field.timestamp.optional(),
   }),

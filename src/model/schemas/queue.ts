@@ -4,10 +4,17 @@ import * as field from "./fields.ts";
 import { POD_POWERS } from "./pod-template.ts";
 
 const specFields = z.strictObject({
-  min: field.resources.optional().describe("Guaranteed: a queue below it goes first. Lent out while idle"),
+  min: field.resources.optional().describe("Guaranteed. Lent out while idle, and taken back on demand"),
   max: field.resources.optional(),
   weight: z.number().min(0.001).max(1_000_000).default(1).describe("Its share of what is left, beside its siblings"),
-  order: z.enum(["fifo"]).optional().describe("fifo: priority, then age"),
+  order: z
+    .enum(["fifo", "responsive"])
+    .optional()
+    .describe("After priority. fifo: by age. responsive: by least slowdown"),
+  maxRunningJobs: z.int().min(0).optional(),
+  perUser: z.strictObject({ max: field.resources.optional(), maxRunningJobs: z.int().min(0).optional() }).optional(),
+  preemption: z.enum(["all", "reclaim", "none"]).optional().describe("What its jobs may displace (default all)"),
+  minRuntime: field.duration.optional().describe("Its tasks are not preempted before this"),
   maxGracePeriod: field.duration.optional().describe("Default 10m"),
   defaultTimeLimit: field.positiveDuration.optional(),
   maxTimeLimit: field.positiveDuration.optional(),

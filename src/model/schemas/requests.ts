@@ -2,7 +2,7 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import type { Cluster } from "./cluster.ts";
 import { eventKind } from "./event.ts";
-import { qualifiedName } from "./fields.ts";
+import { qualifiedName, statusText, timestamp } from "./fields.ts";
 import type { Job } from "./job.ts";
 import type { Queue } from "./queue.ts";
 
@@ -55,9 +55,30 @@ export const nodeChange = z.strictObject({
   labels: z.record(qualifiedName, z.string().max(63).nullable()).describe("Null removes a label"),
 });
 
+const prospects = {
+  ahead: z.object({
+    count: z.int().describe("How many waiting jobs of its queue go before it"),
+    jobs: z.array(z.object({ id: z.string(), name: z.string(), owner: z.string() })).describe("The first few"),
+  }),
+  estimatedStartAt: timestamp.optional(),
+  estimate: z.string().describe("What that time rests on, or why there is none"),
+  advice: z.string().optional().describe("A change that would start it sooner"),
+};
+
+/** Why a job waits, what is ahead of it, and when it should start. */
+export const explanation = z.object({
+  id: z.string(),
+  name: z.string(),
+  state: z.string(),
+  ...statusText,
+  ...prospects,
+});
+export type Explanation = z.output<typeof explanation>;
+
 /** What would become of a job, were it submitted now. */
 export const forecast = z.object({
   name: z.string(),
+  ...prospects,
   clusters: z.array(
     z.object({
       cluster: z.string(),

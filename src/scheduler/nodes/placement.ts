@@ -17,6 +17,8 @@ export interface Claimant {
   readonly job: string;
   readonly queue: string;
   readonly groups: readonly number[];
+  /** How many more tasks of the shape it may put on the node, where that is fewer than there is room for. */
+  readonly allowance?: (node: Node, shape: Shape) => number;
 }
 
 type Task = Ask["parts"][number] & { readonly group: number };
@@ -29,8 +31,8 @@ export function place(pool: Pool, ask: Ask, claimant: Claimant = NOBODY): Hold[]
 }
 
 /** Whether `place` would succeed. */
-export function fits(pool: Pool, ask: Ask): boolean {
-  const holds = place(pool, ask);
+export function fits(pool: Pool, ask: Ask, allowance?: Claimant["allowance"]): boolean {
+  const holds = place(pool, ask, { ...NOBODY, allowance });
   for (const hold of holds ?? []) pool.remove(hold);
   return holds !== undefined;
 }
@@ -121,7 +123,7 @@ class Search {
     const { shape, kind } = this.#tasks[from] as Task;
     const { hostPorts, preferredPeers, preferredSpread } = shape.rules ?? {};
     if (this.ask.social || hostPorts || preferredPeers || preferredSpread) return 1;
-    const most = this.pool.index.places(node, shape.resources);
+    const most = Math.min(this.pool.index.places(node, shape.resources), this.#allowed(node, shape));
     let length = 1;
     while (length < most && this.#tasks[from + length]?.kind === kind) length++;
     return length;
@@ -135,7 +137,8 @@ class Search {
     let best: Node | undefined;
     let least = Number.POSITIVE_INFINITY;
     this.pool.index.search(shape.resources, among ?? sieve.among, (node) => {
-      if (sieve.ruleOut(node) !== undefined || (kindOf && failed.has(kindOf(node)))) return false;
+      if (this.#allowed(node, shape) < 1 || sieve.ruleOut(node) !== undefined) return false;
+      if (kindOf && failed.has(kindOf(node))) return false;
       const against = reluctance(node);
       if (against < least) [best, least] = [node, against];
       return least <= 0;
@@ -143,12 +146,18 @@ class Search {
     return best;
   }
 
+  #allowed(node: Node, shape: Shape): number {
+    return this.claimant.allowance?.(node, shape) ?? Number.POSITIVE_INFINITY;
+  }
+
   /** Nodes of one kind are the same to this ask, so a task that failed on one need not try the others. */
   #classifier(): (node: Node) => string {
     if (this.ask.social) return ({ name }) => name;
     const sieves = this.#shapes.map((shape) => new Sieve(this.pool, shape));
     return (node) => {
-      const verdicts = sieves.map((sieve) => (sieve.ruleOut(node) === undefined ? "+" : "-")).join("");
+      const verdicts = sieves
+        .map((sieve, at) => (sieve.ruleOut(node) === undefined ? this.#allowed(node, this.#shapes[at] as Shape) : "-"))
+        .join();
       return `${this.pool.index.roomKey(node)} ${Math.min(node.slots, this.#tasks.length)} ${verdicts}`;
     };
   }
