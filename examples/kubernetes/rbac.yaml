@@ -27,6 +27,10 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
     verbs: [list, watch]
+  # Preemption spares the pods that a budget shields, where there is a choice.
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch, get, create, delete]

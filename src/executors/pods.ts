@@ -32,6 +32,9 @@ export interface PodExecutor extends Omit<Executor, "watch" | "prepare" | "start
   /** Shows on a pod that another made why it waits. It may be late, and yields to binds. */
   showWaiting(podId: string, why: Waiting): void;
 
+  /** Whether a disruption budget that selects the pod allows no disruption now. Takes a task's id or a pod's. */
+  isShielded(id: string): boolean;
+
   /** Present if the cluster adds nodes for pods that lack them. */
   readonly autoscaling?: { readonly timeoutMs: number };
   /** Keeps unschedulable pods of these shapes, which never run, until called with none. They do not outlive `watch`. */

@@ -15,6 +15,7 @@ export { hasStatus, KubeError, type LocalReason } from "./errors.ts";
 export { type Health, Informer, type InformerOptions } from "./informer.ts";
 export type * from "./objects/core.ts";
 export {
+  BUDGETS,
   CLAIMS,
   clusterKind,
   EVENTS,

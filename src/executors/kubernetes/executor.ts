@@ -72,6 +72,10 @@ export class KubernetesExecutor implements PodExecutor {
     this.#workings?.observed.showWaiting(podId, why);
   }
 
+  isShielded(id: string): boolean {
+    return this.#workings?.isShielded(id) ?? false;
+  }
+
   showDemand(jobId: string, groups: readonly { group: GroupSpec; count: number }[], message: string): void {
     this.#workings?.demand.show(jobId, groups, message);
   }

@@ -17,6 +17,7 @@ export const PERMISSIONS: readonly Permission[] = [
   { resource: "namespaces", verbs: WATCH },
   { resource: "persistentvolumes", verbs: WATCH },
   { resource: "storageclasses", group: "storage.k8s.io", verbs: WATCH },
+  { resource: "poddisruptionbudgets", group: "policy", verbs: WATCH },
   { resource: "pods", verbs: WATCH },
   { resource: "pods", verbs: ["get", "create", "delete"], isLocal: true },
   { resource: "pods/binding", verbs: ["create"], isLocal: true },

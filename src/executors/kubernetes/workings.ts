@@ -63,6 +63,11 @@ export class Workings {
     void watchMounts(this.session, this.#tracker);
   }
 
+  isShielded(id: string): boolean {
+    const identity = (this.#tracker.get(id)?.pod ?? this.observed.get(id))?.assessment.needs.identity;
+    return identity !== undefined && this.cache.budgets.shield(identity);
+  }
+
   async collect(jobId: string, keepLogs: boolean): Promise<void> {
     this.demand.show(jobId, [], "");
     await this.removal.collect(jobId, keepLogs);

@@ -1,4 +1,4 @@
-import type { Condition, KubeObject, ResourceList, Strings } from "./meta.ts";
+import type { Condition, KubeObject, LabelSelector, ResourceList, Strings } from "./meta.ts";
 import type { NodeSelector, TaintEffect } from "./pod.ts";
 
 export interface Taint {
@@ -61,6 +61,11 @@ export interface PersistentVolume extends KubeObject {
     nodeAffinity?: { required?: NodeSelector };
   };
   status?: { phase?: string };
+}
+
+export interface DisruptionBudget extends KubeObject {
+  spec?: { selector?: LabelSelector };
+  status?: { disruptionsAllowed?: number };
 }
 
 export interface StorageClass extends KubeObject {

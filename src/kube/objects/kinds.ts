@@ -1,5 +1,14 @@
 import { localError } from "../errors.ts";
-import type { Event, Namespace, Node, PersistentVolume, PersistentVolumeClaim, Service, StorageClass } from "./core.ts";
+import type {
+  DisruptionBudget,
+  Event,
+  Namespace,
+  Node,
+  PersistentVolume,
+  PersistentVolumeClaim,
+  Service,
+  StorageClass,
+} from "./core.ts";
 import type { AnyObject, KubeObject, Ref } from "./meta.ts";
 import type { Pod } from "./pod.ts";
 
@@ -33,6 +42,7 @@ export const PODS = namespacedKind<Pod>("v1", "Pod", "pods");
 export const SERVICES = namespacedKind<Service>("v1", "Service", "services");
 export const EVENTS = namespacedKind<Event>("v1", "Event", "events");
 export const CLAIMS = namespacedKind<PersistentVolumeClaim>("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
+export const BUDGETS = namespacedKind<DisruptionBudget>("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
 export const NODES = clusterKind<Node>("v1", "Node", "nodes");
 export const NAMESPACES = clusterKind<Namespace>("v1", "Namespace", "namespaces");
 export const VOLUMES = clusterKind<PersistentVolume>("v1", "PersistentVolume", "persistentvolumes");

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import {
+  BUDGETS,
   CLAIMS,
   Informer,
   type InformerOptions,
@@ -20,6 +21,7 @@ import {
 import { type NeedsContext, SELECTED_NODE } from "../needs/index.ts";
 import type { Session } from "../session.ts";
 import { Assessor, TOPICS } from "./assessor.ts";
+import { Budgets } from "./budgets.ts";
 import { Nodes } from "./nodes.ts";
 import { type PodView, viewOf } from "./pod-view.ts";
 
@@ -35,6 +37,7 @@ const USED_ANNOTATIONS = [SELECTED_NODE, "volume.beta.kubernetes.io/storage-clas
 /** What the cluster holds, kept up to date by watches. */
 export class ClusterCache {
   readonly nodes: Nodes;
+  readonly budgets = new Budgets();
   readonly context: NeedsContext;
   readonly assessor: Assessor;
   /** The pods whose needs other objects have a say in. */
@@ -72,7 +75,8 @@ export class ClusterCache {
     );
     [this.#claims, this.#volumes, this.#classes, this.#namespaces] = [claims, volumes, classes, namespaces];
     const nodes = this.#inform(NODES, this.nodes.handlers);
-    await Promise.all([claims, volumes, classes, namespaces, nodes].map(({ synced }) => synced));
+    const budgets = this.#inform(BUDGETS, this.budgets.handlers);
+    await Promise.all([claims, volumes, classes, namespaces, nodes, budgets].map(({ synced }) => synced));
 
     this.#pods = this.#inform(PODS, {
       project: (pod) => this.viewOf(pod),

@@ -1,0 +1,50 @@
+import type { DisruptionBudget, InformerOptions } from "../../../kube/index.ts";
+import { type Identity, meetsAll, type Requirement } from "../../../model/rules.ts";
+import { toRequirements } from "../needs/selectors.ts";
+
+interface BudgetView {
+  readonly namespace: string;
+  readonly name: string;
+  /** Selects the pods that it shields. Absent while it shields none. */
+  readonly shields: readonly Requirement[] | undefined;
+}
+
+/** The PodDisruptionBudgets that allow no disruption now. */
+export class Budgets {
+  /** Their selectors, by namespace and then by name. */
+  readonly #spent = new Map<string, Map<string, readonly Requirement[]>>();
+
+  readonly handlers: Omit<InformerOptions<DisruptionBudget, BudgetView>, "logger"> = {
+    project: (budget) => {
+      const { namespace = "", name } = budget.metadata;
+      return { namespace, name, shields: shieldedBy(budget) };
+    },
+    created: (view) => this.#put(view),
+    updated: (view) => this.#put(view),
+    deleted: (view) => this.#put({ ...view, shields: undefined }),
+  };
+
+  shield({ namespace, labels }: Identity): boolean {
+    for (const selector of this.#spent.get(namespace)?.values() ?? []) if (meetsAll(selector, labels)) return true;
+    return false;
+  }
+
+  #put({ namespace, name, shields }: BudgetView): void {
+    const spent = this.#spent.get(namespace) ?? new Map<string, readonly Requirement[]>();
+    if (shields) spent.set(name, shields);
+    else spent.delete(name);
+    if (spent.size > 0) this.#spent.set(namespace, spent);
+    else this.#spent.delete(namespace);
+  }
+}
+
+/** An absent selector selects no pod, and an empty one all of the namespace. */
+function shieldedBy({ spec, status }: DisruptionBudget): Requirement[] | undefined {
+  if (!spec?.selector || (status?.disruptionsAllowed ?? 0) > 0) return undefined;
+  try {
+    return toRequirements(spec.selector);
+  } catch {
+    // Old budgets may have selectors that no longer pass validation. To Kubernetes too, they select nothing.
+    return undefined;
+  }
+}
