@@ -10,9 +10,10 @@ const rooms = {
   executors: ["model/", "runtime/", "kube/", "formats/"],
   control: ["model/", "runtime/", "scheduler/", "store/", CONTRACT],
   api: ["model/", "runtime/", "formats/", "control/"],
+  simulator: ["model/", "scheduler/", "formats/"],
   client: ["model/", "runtime/"],
   home: ["model/", "runtime/"],
-  cli: ["model/", "runtime/", "client/", "formats/", "home/", "kube/credentials/", "server\\.ts$"],
+  cli: ["model/", "runtime/", "client/", "formats/", "home/", "simulator/", "kube/credentials/", "server\\.ts$"],
 };
 
 module.exports = {

@@ -7,5 +7,5 @@ export type { Event } from "./model/schemas/event.ts";
 export type { Job, JobManifest } from "./model/schemas/job.ts";
 export type { Node } from "./model/schemas/node.ts";
 export type { Queue, QueueManifest } from "./model/schemas/queue.ts";
-export type { Forecast } from "./model/schemas/requests.ts";
+export type { Explanation, Forecast } from "./model/schemas/requests.ts";
 export type { Task } from "./model/schemas/task.ts";

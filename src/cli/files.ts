@@ -6,7 +6,7 @@ import { LIMITS } from "../model/limits.ts";
 import { UsageError } from "./exit.ts";
 
 /** Reads a file, or standard input for `-`. It stops just past the size limit, so an endless one is refused too. */
-export async function readSource(path: string): Promise<Source> {
+export async function readSource(path: string, mostBytes: number = LIMITS.bodyBytes): Promise<Source> {
   const name = path === "-" ? "<stdin>" : path;
   const pieces: Buffer[] = [];
   let size = 0;
@@ -14,7 +14,7 @@ export async function readSource(path: string): Promise<Source> {
     for await (const piece of path === "-" ? process.stdin : createReadStream(path)) {
       pieces.push(piece);
       size += piece.length;
-      if (size > LIMITS.bodyBytes) break;
+      if (size > mostBytes) break;
     }
   } catch (error) {
     const [, cause = messageOf(error)] = getSystemErrorMap().get(Object(error).errno) ?? [];

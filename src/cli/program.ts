@@ -6,6 +6,7 @@ import { addCluster } from "./commands/cluster.ts";
 import { addCompletion } from "./commands/completion.ts";
 import { addDelete } from "./commands/delete.ts";
 import { addDescribe } from "./commands/describe.ts";
+import { addExplain } from "./commands/explain.ts";
 import { addGet } from "./commands/get.ts";
 import { addKill } from "./commands/kill.ts";
 import { addLogin } from "./commands/login.ts";
@@ -13,6 +14,7 @@ import { addLogs } from "./commands/logs.ts";
 import { addNode } from "./commands/node.ts";
 import { addRun } from "./commands/run.ts";
 import { addServe } from "./commands/serve.ts";
+import { addSimulate } from "./commands/simulate.ts";
 import { addStop } from "./commands/stop.ts";
 import { addSubmit } from "./commands/submit.ts";
 import { addWait } from "./commands/wait.ts";
@@ -22,8 +24,9 @@ import { complain } from "./output/terminal.ts";
 /** Every start loads every command, so each imports what is heavy (zod, yaml, the server) only when it runs. */
 const GROUPS: Record<string, ((program: Command) => void)[]> = {
   "Start work:": [addRun, addSubmit, addApply],
-  "Look at it:": [addGet, addDescribe, addLogs, addWait],
+  "Look at it:": [addGet, addDescribe, addExplain, addLogs, addWait],
   "Change it:": [addActions, addKill, addDelete],
+  "Try a policy:": [addSimulate],
   "Set up:": [addCluster, addNode, addServe, addStop, addLogin, addCompletion],
 };
 

@@ -67,6 +67,11 @@ export class MusterClient {
     return (await this.#connection.json<api.Page<api.Forecast>>(call)).items;
   }
 
+  /** Why the job waits, what is ahead of it, and when it should start. */
+  explain(job: string): Promise<api.Explanation> {
+    return this.#connection.json({ method: "GET", path: ["jobs", job, "explain"] });
+  }
+
   /** Creates or updates by name: all of the manifests or none. */
   async apply(manifests: readonly Manifest[], { caller }: { caller?: Caller } = {}): Promise<api.Applied[]> {
     const body = { items: manifests, caller };

@@ -5,7 +5,7 @@ import { printData } from "../output/data.ts";
 import { Table } from "../output/table.ts";
 import { paint, print } from "../output/terminal.ts";
 import { kindArgument, OBJECT_KINDS, OBJECT_VIEWS, type ObjectKind, VIEWS } from "../views/kinds.ts";
-import { rows } from "../views/view.ts";
+import { factLines, rows } from "../views/view.ts";
 
 const MOST_EVENTS = 20;
 const EVENT_COLUMNS = VIEWS.events.columns.filter(
@@ -30,9 +30,8 @@ async function describe<K extends ObjectKind>(kind: K, name: string, { output }:
   const events = (await client.list("events", { ...view.events(item), limit: MOST_EVENTS })).items.toReversed();
   if (output) return printData(output, { ...item, events });
 
-  const facts = view.facts(item).filter(([, value]) => value !== undefined && value !== "");
   const sections = { ...(await view.sections?.(item, client)), Events: new Table().lines(rows(EVENT_COLUMNS, events)) };
-  print(new Table().lines(facts.map(([label, value]) => [{ text: `${label}:`, colour: "bold" }, value])));
+  print(factLines(view.facts(item)));
   for (const [heading, lines] of Object.entries(sections)) {
     if (lines.length > 0) print(["", paint(`${heading}:`, "bold"), ...lines.map((line) => `  ${line}`)]);
   }

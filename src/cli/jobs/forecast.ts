@@ -5,7 +5,8 @@ import { printData } from "../output/data.ts";
 import { Table } from "../output/table.ts";
 import { complain, print } from "../output/terminal.ts";
 import { reason } from "../views/cells.ts";
-import { type Column, rows } from "../views/view.ts";
+import { prospectFacts } from "../views/prospects.ts";
+import { type Column, factLines, rows } from "../views/view.ts";
 
 const COLOURS = { now: "green", later: "yellow", never: "red" } as const;
 
@@ -20,10 +21,17 @@ const COLUMNS: Column<Forecast["clusters"][number] & { job: string }>[] = [
 export async function reportForecasts(items: readonly Forecast[], format: Format | undefined): Promise<void> {
   const outlooks = items.flatMap(({ name, clusters }) => clusters.map((outlook) => ({ ...outlook, job: name })));
   if (format) await printData(format, { items });
-  else print(new Table().lines(rows(COLUMNS, outlooks)));
+  else print([...new Table().lines(rows(COLUMNS, outlooks)), ...items.flatMap(prospectLines)]);
   for (const { name, clusters } of items) {
     if (clusters.some(({ fits }) => fits !== "never")) continue;
     complain(`${name} can never start on any cluster`);
     process.exitCode = EXIT.failed;
   }
+}
+
+/** Only a job that would wait has more to be said of it. */
+function prospectLines(forecast: Forecast): string[] {
+  const fits = forecast.clusters.map((outlook) => outlook.fits);
+  if (fits.includes("now") || !fits.includes("later")) return [];
+  return ["", ...factLines([["Job", forecast.name], ...prospectFacts(forecast)])];
 }

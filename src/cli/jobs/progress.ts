@@ -4,9 +4,9 @@ import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import { TASK_STATE_GROUPS, type TaskState } from "../../model/lifecycles/task.ts";
 import type { Job } from "../../model/schemas/job.ts";
 import { sleep, systemClock } from "../../runtime/clock.ts";
-import { isTerminal, note, showStatus } from "../output/terminal.ts";
+import { isTerminal, note, progressBar, showStatus } from "../output/terminal.ts";
+import { expectedStart } from "../views/cells.ts";
 
-const BAR_WIDTH = 20;
 const FIRST_LOOK_MS = 250;
 
 export function taskTotal({ spec }: Pick<Job, "spec">): number {
@@ -45,21 +45,22 @@ async function showProgress(client: MusterClient, id: string, signal: AbortSigna
   }
 }
 
-function whyWaiting({ status: { state, message } }: Job): string | undefined {
+function whyWaiting({ status }: Job): string | undefined {
+  const { state, message } = status;
   if (jobLifecycle.isFinal(state) || ["Running", "Failing", "Killing"].includes(state)) return undefined;
-  return `${state === "Suspended" ? "is suspended" : "is waiting"}${message ? `: ${message}` : ""}`;
+  return `${state === "Suspended" ? "is suspended" : "is waiting"}${message ? `: ${message}` : ""}${expectedStart(status)}`;
 }
 
 function statusLine(job: Job): string {
   const { metadata, spec, status } = job;
   const since = (time: string): string => formatDuration(Math.floor((Date.now() - Date.parse(time)) / 1000) * 1000, 2);
-  if (whyWaiting(job)) return `${status.state}, ${since(metadata.createdAt)}: ${status.message ?? ""}`;
+  if (whyWaiting(job))
+    return `${status.state}, ${since(metadata.createdAt)}${expectedStart(status)}: ${status.message ?? ""}`;
   if (spec.gang !== "none") return "";
   const count = (states: readonly TaskState[] = []): number =>
     states.reduce((sum, state) => sum + (status.tasks[state] ?? 0), 0);
   const [ended, total] = [count(TASK_STATE_GROUPS.finished), taskTotal(job)];
-  const bar = "█".repeat(Math.floor((BAR_WIDTH * ended) / total)).padEnd(BAR_WIDTH, "░");
   const failed = ended - count(["Completed"]);
   const counts = `${count(TASK_STATE_GROUPS.active)} running${failed > 0 ? `, ${failed} failed` : ""}`;
-  return `${bar} ${ended}/${total}  ${counts}  ${since(status.startedAt ?? metadata.createdAt)}`;
+  return `${progressBar(ended, total)} ${ended}/${total}  ${counts}  ${since(status.startedAt ?? metadata.createdAt)}`;
 }

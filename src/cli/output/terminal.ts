@@ -25,6 +25,12 @@ export function paint(text: string, colour: Colour | undefined, stream: NodeJS.W
   return `\x1b[${COLOURS[colour]}m${text}\x1b[0m`;
 }
 
+const BAR_WIDTH = 20;
+
+export function progressBar(done: number, total: number): string {
+  return "█".repeat(Math.floor((BAR_WIDTH * done) / total)).padEnd(BAR_WIDTH, "░");
+}
+
 let statusText = "";
 let isStatusShown = false;
 let isMidLine = false;

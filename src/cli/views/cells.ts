@@ -42,6 +42,20 @@ export function moment(time: string | undefined): Cell {
   return time && `${time} (${age(time)} ago)`;
 }
 
+function fromNow(time: string): string {
+  const ms = -between(time, undefined);
+  return ms < 1000 ? "now" : `in ${roughly(ms)}`;
+}
+
+export function futureMoment(time: string | undefined): Cell {
+  return time && `${time} (${fromNow(time)})`;
+}
+
+/** What follows a waiting job's reason, if its start can be foreseen. */
+export function expectedStart({ estimatedStartAt }: { estimatedStartAt?: string }): string {
+  return estimatedStartAt === undefined ? "" : ` (should start ${fromNow(estimatedStartAt)})`;
+}
+
 export function runTime({ startedAt, finishedAt }: { startedAt?: string; finishedAt?: string }): Cell {
   return startedAt && roughly(between(startedAt, finishedAt));
 }

@@ -43,7 +43,7 @@ export const jobs: ObjectView<"jobs"> = {
     { title: "AGE", cell: ({ metadata }) => cell.age(metadata.createdAt) },
     { title: "TIME", cell: ({ status }) => cell.runTime(status) },
     { title: "LABELS", cell: ({ metadata }) => cell.pairs(metadata.labels), wide: true },
-    { title: "REASON", cell: ({ status }) => cell.reason(status) },
+    { title: "REASON", cell: ({ status }) => cell.reason(status) + cell.expectedStart(status) },
   ],
   key: ({ metadata }) => metadata.id,
   events: ({ metadata }) => ({ kind: "Job", job: metadata.id }),
@@ -74,6 +74,7 @@ export const jobs: ObjectView<"jobs"> = {
       ["TTL", spec.ttl],
       ["After", spec.after?.map(({ job, condition }) => `${job} (${condition})`).join(", ")],
       ["Created", cell.moment(metadata.createdAt)],
+      ["Estimated start", cell.futureMoment(status.estimatedStartAt)],
       ["Started", cell.moment(status.startedAt)],
       ["Finished", cell.moment(status.finishedAt)],
     ];

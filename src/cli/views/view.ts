@@ -1,6 +1,6 @@
 import type { Kinds, MusterClient } from "../../client/client.ts";
 import type { EventQuery } from "../../model/schemas/requests.ts";
-import type { Cell } from "../output/table.ts";
+import { type Cell, Table } from "../output/table.ts";
 
 export type Kind = keyof Kinds;
 export type Item<K extends Kind> = Kinds[K]["item"];
@@ -30,6 +30,11 @@ export interface ObjectView<K extends Kind> extends View<K> {
   events(item: Item<K>): Partial<EventQuery>;
   /** Further parts of `describe`, by heading. */
   sections?(item: Item<K>, client: MusterClient): Promise<Record<string, string[]>>;
+}
+
+export function factLines(facts: readonly Fact[]): string[] {
+  const known = facts.filter(([, value]) => value !== undefined && value !== "");
+  return new Table().lines(known.map(([label, value]) => [{ text: `${label}:`, colour: "bold" }, value]));
 }
 
 export function header<Shown>(columns: readonly Column<Shown>[]): Cell[] {

@@ -1,0 +1,73 @@
+import { MusterError } from "../../model/errors.ts";
+import type { Needs } from "../../model/needs.ts";
+import type { Amounts } from "../../model/resources.ts";
+
+export interface TraceGroup {
+  readonly needs: Needs;
+  readonly count: number;
+  /** How many must start with those of the other groups; none in an array. */
+  readonly minimum: number;
+  /** In an array: each task's own run time, where the trace has that. */
+  readonly runsMs?: readonly number[];
+}
+
+export interface TraceJob {
+  readonly line: number;
+  readonly name: string;
+  readonly user?: string;
+  /** What its queue may be called, best first. */
+  readonly queues: readonly string[];
+  readonly priority?: number;
+  /** Absent if the trace does not say how long it ran. */
+  readonly times?: { readonly submitMs: number; readonly runMs: number };
+  readonly timeLimitMs?: number;
+  readonly parallelism?: number;
+  readonly clusters?: readonly string[];
+  /** The names of jobs that must end before it joins its queue. */
+  readonly after?: readonly string[];
+  readonly groups: readonly TraceGroup[];
+}
+
+export interface TraceNode {
+  readonly cluster?: string;
+  readonly name: string;
+  readonly capacity: Amounts;
+  /** One for each GPU. */
+  readonly models: readonly (string | undefined)[];
+  readonly labels?: Readonly<Record<string, string>>;
+}
+
+/** What one row says: a job, or else why it is left out, in words that follow "3 rows". */
+export type Row = TraceJob | string;
+
+/** The jobs of a log, and an account of every row that is not one. */
+export class Trace {
+  readonly jobs: TraceJob[] = [];
+  readonly malformed: { readonly line: number; readonly message: string }[] = [];
+  readonly leftOut = new Map<string, number>();
+  /** What had to be assumed. */
+  readonly notes: string[] = [];
+  /** The machine, where the log itself tells. */
+  machine: TraceNode | undefined;
+
+  constructor(
+    readonly file: string,
+    readonly format: "swf" | "alibaba" | "sacct" | "history",
+  ) {}
+
+  /** Adds what `read` makes of a row. If that throws `malformed(…)`, the row is named instead. */
+  add(line: number, read: () => Row | undefined): void {
+    try {
+      const row = read();
+      if (typeof row === "string") this.leftOut.set(row, (this.leftOut.get(row) ?? 0) + 1);
+      else if (row) this.jobs.push(row);
+    } catch (error) {
+      if (!(error instanceof MusterError)) throw error;
+      this.malformed.push({ line, message: error.message });
+    }
+  }
+}
+
+export function malformed(message: string): MusterError {
+  return new MusterError("Invalid", message);
+}

@@ -1,0 +1,120 @@
+import type { TraceJob, TraceNode } from "../formats/traces/trace.ts";
+import { parseDuration } from "../model/duration.ts";
+import { lineage } from "../model/queue-path.ts";
+import { type Amounts, addTo, toAmounts } from "../model/resources.ts";
+import type { QueueSpec } from "../model/schemas/queue.ts";
+import { Scheduler } from "../scheduler/scheduler.ts";
+import type { Demand, SchedulerOptions } from "../scheduler/types.ts";
+
+const CLUSTER = "simulated";
+
+export interface Setup {
+  readonly nodes: readonly TraceNode[];
+  readonly queues?: ReadonlyMap<string, QueueSpec>;
+  /** For every queue, whatever its own is. */
+  readonly order?: QueueSpec["order"];
+  readonly backfill?: SchedulerOptions["backfill"];
+  /** A job whose queue is not among `queues` has it made, where it would otherwise go to `default`. */
+  readonly makesQueues?: boolean;
+}
+
+/** The real scheduler, with the nodes and queues of a simulation. */
+export class Site {
+  readonly scheduler: Scheduler;
+  readonly capacity: Amounts;
+  readonly #clusters: string[];
+  readonly #made = new Set<string>();
+  /** Queues by their whole names, and by the last parts of those. */
+  readonly #named = new Map<string, string>();
+
+  constructor(private readonly setup: Setup) {
+    const { nodes, queues = new Map(), backfill } = setup;
+    this.scheduler = new Scheduler({ backfill });
+    const capacity = new Map<string, bigint>();
+    for (const { cluster = CLUSTER, name, labels = {}, models, capacity: own } of nodes) {
+      const gpus = models.map((model, at) => ({ id: `${at}`, model }));
+      this.scheduler.setNode({ cluster, name, capacity: own, gpus, labels, schedulable: true });
+      addTo(capacity, own);
+    }
+    this.capacity = capacity;
+    this.#clusters = [...new Set(nodes.map(({ cluster = CLUSTER }) => cluster))].sort();
+    for (const cluster of this.#clusters) this.scheduler.setClusterOpen(cluster, true);
+    for (const name of queues.keys()) this.#named.set(name.slice(name.lastIndexOf(".") + 1), name);
+    for (const name of queues.keys()) {
+      this.#named.set(name, name);
+      this.#make(name);
+    }
+  }
+
+  /** What the job asks for when it arrives, with its queue's defaults. */
+  demandOf(job: TraceJob, arrival: number, sinceMs: number): Demand {
+    const queue = this.#queueOf(job);
+    const limit = this.#inherited(queue, "defaultTimeLimit") ?? this.#inherited(queue, "maxTimeLimit");
+    const allowed = job.clusters ?? this.#inherited(queue, "clusters");
+    const isGang = job.groups.some(({ minimum }) => minimum > 0);
+    return {
+      job: `${arrival}`,
+      user: job.user,
+      queue,
+      priority: job.priority ?? 0,
+      arrival,
+      sinceMs,
+      timeLimitMs: job.timeLimitMs ?? (limit === undefined ? undefined : parseDuration(limit)),
+      // A simulated task stops as soon as it is told to.
+      gracePeriodMs: 0,
+      minimums: isGang ? job.groups.map(({ minimum }) => minimum) : undefined,
+      parallelism: job.parallelism,
+      // Nodes from a CSV file stand for whichever cluster a job names.
+      clusters: this.#clusters.filter((cluster) => cluster === CLUSTER || (allowed?.includes(cluster) ?? true)),
+      groups: job.groups.map(({ needs, count, minimum }) => ({ shape: needs, waiting: count, together: minimum })),
+    };
+  }
+
+  /** Why a server would reject it. */
+  whyNever(demand: Demand): string | undefined {
+    const { queue, clusters, timeLimitMs = 0 } = demand;
+    if (clusters.length === 0) return "none of the clusters that it may use has nodes";
+    const most = this.#inherited(queue, "maxTimeLimit");
+    if (most && timeLimitMs > parseDuration(most)) return `its time limit is more than queue ${queue} allows (${most})`;
+    return this.scheduler.impossible(demand)?.message;
+  }
+
+  #queueOf({ queues }: TraceJob): string {
+    const declared = queues.map((name) => this.#named.get(name)).find(Boolean);
+    const queue = (this.setup.makesQueues ? queues[0] : declared) ?? "default";
+    this.#make(queue);
+    return queue;
+  }
+
+  #make(queue: string): void {
+    if (this.#made.has(queue)) return;
+    for (const name of lineage(queue).reverse()) {
+      if (this.#made.has(name)) continue;
+      this.#made.add(name);
+      const { min, max, weight = 1, maxRunningJobs, perUser } = this.setup.queues?.get(name) ?? {};
+      this.scheduler.setQueue({
+        name,
+        min: toAmounts(min),
+        max: toAmounts(max),
+        weight,
+        maxRunningJobs,
+        perUser: perUser && { max: toAmounts(perUser.max), maxRunningJobs: perUser.maxRunningJobs },
+        order: this.setup.order ?? this.#inherited(name, "order"),
+        preemption: this.#inherited(name, "preemption"),
+        minRuntimeMs: parseDuration(this.#inherited(name, "minRuntime") ?? 0),
+      });
+    }
+  }
+
+  #inherited<Field extends keyof QueueSpec>(queue: string, field: Field): QueueSpec[Field] | undefined {
+    if (!this.setup.queues) return undefined;
+    return lineage(queue)
+      .map((name) => this.setup.queues?.get(name)?.[field])
+      .find((value) => value !== undefined);
+  }
+}
+
+/** How much of a resource all of a job's tasks take, in whole units. */
+export function sizeOf({ groups }: TraceJob, resource: string): number {
+  return groups.reduce((sum, { needs, count }) => sum + count * Number(needs.resources.get(resource) ?? 0n), 0) / 1000;
+}
