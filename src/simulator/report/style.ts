@@ -2,10 +2,10 @@ import { Markup } from "./markup.ts";
 
 export const STYLE = new Markup(`
 :root { color-scheme: light dark; --page: #fff; --card: #f4f6f9; --ink: #1b2230; --soft: #5a6577; --rule: #dde2ea;
-  --blue: #2463c9; --orange: #c75a0a; }
+  --blue: #2463c9; --tint: #cfddf3; --orange: #c75a0a; }
 @media (prefers-color-scheme: dark) {
   :root { --page: #12161d; --card: #1c222c; --ink: #e7ebf2; --soft: #9aa6b8; --rule: #2e3644;
-    --blue: #6ea8ff; --orange: #ffab5e; }
+    --blue: #6ea8ff; --tint: #26364f; --orange: #ffab5e; }
 }
 body { margin: 0 auto; padding: 2rem 1.25rem 3rem; max-width: 920px; background: var(--page); color: var(--ink);
   font: 15px/1.5 system-ui, sans-serif; }
@@ -27,13 +27,13 @@ svg { display: block; min-width: 640px; }
 text { fill: var(--soft); font-size: 12px; }
 polyline { fill: none; stroke-linejoin: round; }
 .rule { stroke: var(--rule); }
-.mean polygon { fill: var(--blue); opacity: 0.22; }
+.mean polygon { fill: var(--tint); }
 .mean polyline { stroke: var(--blue); stroke-width: 1.5; }
-.peak polygon { fill: var(--orange); opacity: 0.35; }
+.peak polygon { fill: var(--orange); opacity: 0.45; }
 .ideal polygon { fill: none; }
 .ideal polyline { stroke: var(--soft); stroke-dasharray: 5 4; }
 .box { stroke: var(--blue); stroke-width: 1.25; }
-.box rect { fill: var(--blue); fill-opacity: 0.22; }
+.box rect { fill: var(--tint); }
 .median { stroke-width: 3; }
 .average { fill: var(--orange); stroke: var(--page); }
 .longest { fill: none; stroke: var(--soft); }
