@@ -1,139 +1,166 @@
 import type { Amounts } from "../model/resources.ts";
-import { type Ask, taskCount, WatchedLabels } from "./ask.ts";
+import { type Ask, WatchedLabels } from "./ask.ts";
+import type { Account } from "./queues/account.ts";
 import type { Ticket } from "./queues/line.ts";
-import type { WaitingRoom } from "./queues/waiting-room.ts";
-import { afterStep, nextSteps, type Step, shapeOn } from "./steps.ts";
-import type { Demand, DemandGroup, Hold, Shape } from "./types.ts";
+import { jobOf } from "./running.ts";
+import type { State } from "./state.ts";
+import { afterStep, nextSteps, shapeOn } from "./steps.ts";
+import type { Demand, DemandGroup, Shape } from "./types.ts";
 
-interface Waiting {
+export interface Waiting {
   /** Its groups are counted down in place, so that a job of many groups is not copied for each task. */
   readonly demand: Demand & { readonly groups: DemandGroup[] };
   /** One for each of its next steps; none while it is at its parallelism. */
-  readonly tickets: Set<Ticket>;
+  tickets: Ticket[];
   tasks: number;
 }
 
-/** What each job still asks for, and what it is charged. It keeps the job's tickets in step with both. */
+/** What each job still asks for. It keeps the job's tickets in step with that, and with what the job holds. */
 export class Demands {
-  readonly #waiting = new Map<string, Waiting>();
-  readonly #holdCounts = new Map<string, number>();
-  readonly #quotaHolds = new Map<string, { readonly queue: string; readonly amounts: Amounts }>();
+  readonly waiting = new Map<string, Waiting>();
+  readonly #quotaHolds = new Map<string, { readonly account: Account; readonly amounts: Amounts }>();
   readonly #watched = new WatchedLabels();
+  /** The demands of each job that has several. */
+  readonly #parts = new Map<string, Set<string>>();
 
-  constructor(private readonly waitingRoom: WaitingRoom) {}
+  constructor(private readonly state: State) {}
 
-  get(job: string): { readonly demand: Demand; readonly tickets: ReadonlySet<Ticket> } | undefined {
-    return this.#waiting.get(job);
-  }
-
-  stepsOf(demand: Demand): Step[] {
-    return nextSteps(demand, this.#watched);
+  /** The demands of a job, or the one of that name. */
+  of(job: string): Waiting[] {
+    return [...(this.#parts.get(job) ?? [job])].flatMap((key) => this.waiting.get(key) ?? []);
   }
 
   set(demand: Demand): void {
-    const { job, groups, parallelism } = demand;
+    const { job, groups, partOf } = demand;
     const tasks = groups.reduce((sum, { waiting }) => sum + waiting, 0);
     if (tasks === 0) return this.withdraw(job);
     for (const group of groups) for (const cluster of demand.clusters) this.notice(shapeOn(group, cluster));
-    if (this.#quotaHolds.get(job)?.queue !== demand.queue) this.#dropQuota(job);
+    if (this.#quotaHolds.get(job)?.account.queue.name !== demand.queue) this.#dropQuota(job);
 
-    const held = this.#quotaHolds.get(job)?.amounts;
-    const steps = this.#isAtParallelism(job, parallelism) ? [] : this.stepsOf(demand);
+    const old = this.waiting.get(job);
+    const waiting = { demand: { ...demand, groups: [...groups] }, tickets: [], tasks };
     // Joining before leaving keeps a line, and what is known about it, alive.
-    const tickets = new Set(steps.map((step) => this.waitingRoom.join(demand, step, held)));
-    this.#leave(job);
-    this.#waiting.set(job, { demand: { ...demand, groups: [...groups] }, tickets, tasks });
+    const tickets = this.#ticketsFor(waiting.demand, old?.tickets ?? []);
+    if (old) this.#leave(old, new Set(tickets));
+    this.waiting.set(job, Object.assign(waiting, { tickets }));
     for (const group of groups) this.#expect(demand, group, group.waiting);
+    if (partOf !== undefined) this.#parts.set(partOf, (this.#parts.get(partOf) ?? new Set<string>()).add(job));
   }
 
   withdraw(job: string): void {
-    this.#leave(job);
+    const waiting = this.waiting.get(job);
     this.#dropQuota(job);
+    if (!waiting) return;
+    this.waiting.delete(job);
+    this.#leave(waiting);
+    const parts = this.#parts.get(jobOf(waiting.demand));
+    if (parts?.delete(job) && parts.size === 0) this.#parts.delete(jobOf(waiting.demand));
   }
 
   /** The shape is, or may soon be, on a node. */
   notice(shape: Shape): void {
-    if (!this.#watched.notice(shape)) return;
-    for (const job of [...this.#waiting.keys()]) this.#rejoin(job);
+    if (this.#watched.notice(shape)) this.rejoinAll();
   }
 
   /** The ticket's step has been placed, as this ask. */
   grant(ticket: Ticket, ask: Ask): void {
-    const { job } = ticket.demand;
-    const waiting = this.#waiting.get(job) as Waiting;
+    const { job } = ticket.terms;
+    const waiting = this.waiting.get(job) as Waiting;
     const { demand } = waiting;
-    ticket.line.queue.charge(ask.total, 1);
-    this.#countHolds(job, taskCount(ask));
     const heldQuota = this.#dropQuota(job);
     const [at = 0] = ticket.step.groups;
     const group = demand.groups[at] as DemandGroup;
-    const othersChange =
-      heldQuota || group.together > 0 || demand.clusters.length > 1 || this.#isAtParallelism(job, demand.parallelism);
-    if (othersChange || waiting.tasks === 1) return this.set(afterStep(demand, ticket.step, ask.cluster));
-
+    const { isStart } = ticket.line.conditions;
+    const othersChange = heldQuota || isStart || group.together > 0 || ticket.step.asks.length > 1;
+    if (othersChange || waiting.tasks === 1 || this.#isAtParallelism(demand)) {
+      this.set(afterStep(demand, ticket.step, ask.cluster));
+      if (isStart) this.rejoin(jobOf(demand));
+      return;
+    }
     demand.groups[at] = { ...group, waiting: group.waiting - 1 };
     waiting.tasks--;
     this.#expect(demand, group, -1);
     if (group.waiting > 1) return;
-    waiting.tickets.delete(ticket);
-    this.waitingRoom.leave(ticket);
+    waiting.tickets = waiting.tickets.filter((other) => other !== ticket);
+    this.#return(ticket);
   }
 
   /** A hold has come or gone other than by a grant. */
-  count(hold: Hold, times: 1 | -1): void {
-    const queue = this.waitingRoom.queue(hold.queue);
-    queue.charge(hold.shape.resources, times);
-    this.#countHolds(hold.job, times);
-    if (times < 0) this.waitingRoom.wakeUnderMax(queue);
-    if (this.#waiting.get(hold.job)?.demand.parallelism !== undefined) this.#rejoin(hold.job);
+  recount(job: string, account: Account): void {
+    const countsJobs = account.limits.some(({ maxJobs }) => maxJobs !== undefined);
+    if (countsJobs || this.waiting.get(job)?.demand.parallelism !== undefined) this.rejoin(job);
   }
 
-  holdQuota({ job, queue }: Demand, amounts: Amounts): void {
-    this.#dropQuota(job);
-    this.#quotaHolds.set(job, { queue, amounts });
-    this.waitingRoom.queue(queue).charge(amounts, 1);
-    this.#rejoin(job);
+  holdQuota(demand: Demand, amounts: Amounts): void {
+    this.#dropQuota(demand.job);
+    const account = this.state.waitingRoom.account(demand);
+    this.#quotaHolds.set(demand.job, { account, amounts });
+    account.quotaHolds++;
+    account.charge(amounts, 1);
+    this.rejoin(demand.job);
   }
 
   releaseQuota(job: string): void {
-    if (this.#dropQuota(job)) this.#rejoin(job);
+    if (this.#dropQuota(job)) this.rejoin(job);
+  }
+
+  rejoin(job: string): void {
+    for (const { demand } of this.of(job)) this.set(demand);
+  }
+
+  rejoinAll(chosen: (demand: Demand) => boolean = () => true): void {
+    for (const { demand } of [...this.waiting.values()]) if (chosen(demand)) this.set(demand);
+  }
+
+  /** A ticket whose step is as it was is kept, and with it its reservation. */
+  #ticketsFor(demand: Demand, old: readonly Ticket[]): Ticket[] {
+    const { waitingRoom, running, reservations } = this.state;
+    if (this.#isAtParallelism(demand)) return [];
+    const account = waitingRoom.account(demand);
+    const conditions = {
+      limitMs: demand.timeLimitMs ?? Number.POSITIVE_INFINITY,
+      held: this.#quotaHolds.get(demand.job)?.amounts,
+      isStart: account.limits.some(({ maxJobs }) => maxJobs !== undefined) && !running.jobs.has(jobOf(demand)),
+    };
+    const byGroup = new Map(old.map((ticket) => [ticket.step.groups[0], ticket]));
+    return nextSteps(demand, this.#watched).map((step) => {
+      const key = waitingRoom.keyOf(demand, step, conditions);
+      const kept = byGroup.get(step.groups[0]);
+      const isSame = kept?.terms.priority === demand.priority && kept.terms.arrival === demand.arrival;
+      if (isSame && kept.line.account === account && kept.line.key === key)
+        return Object.assign(kept, { terms: demand, step });
+      const ticket = waitingRoom.join(demand, step, conditions, key);
+      reservations.makeWayFor(ticket);
+      return ticket;
+    });
   }
 
   #dropQuota(job: string): boolean {
     const held = this.#quotaHolds.get(job);
     if (!held) return false;
     this.#quotaHolds.delete(job);
-    const queue = this.waitingRoom.queue(held.queue);
-    queue.charge(held.amounts, -1);
-    this.waitingRoom.wakeUnderMax(queue);
+    held.account.quotaHolds--;
+    held.account.charge(held.amounts, -1);
+    this.state.waitingRoom.loosen(held.account);
     return true;
   }
 
-  #rejoin(job: string): void {
-    const waiting = this.#waiting.get(job);
-    if (waiting) this.set(waiting.demand);
+  #leave({ demand, tickets }: Waiting, kept?: ReadonlySet<Ticket>): void {
+    for (const ticket of tickets) if (!kept?.has(ticket)) this.#return(ticket);
+    for (const group of demand.groups) this.#expect(demand, group, -group.waiting);
   }
 
-  #leave(job: string): void {
-    const waiting = this.#waiting.get(job);
-    if (!waiting) return;
-    this.#waiting.delete(job);
-    for (const ticket of waiting.tickets) this.waitingRoom.leave(ticket);
-    for (const group of waiting.demand.groups) this.#expect(waiting.demand, group, -group.waiting);
-  }
-
-  #countHolds(job: string, change: number): void {
-    const count = (this.#holdCounts.get(job) ?? 0) + change;
-    if (count > 0) this.#holdCounts.set(job, count);
-    else this.#holdCounts.delete(job);
+  #return(ticket: Ticket): void {
+    this.state.reservations.forget(ticket);
+    this.state.waitingRoom.leave(ticket);
   }
 
   /** What is pending is counted as on the job's first choice of cluster. */
   #expect({ queue, clusters: [cluster = ""] }: Demand, group: DemandGroup, tasks: number): void {
-    this.waitingRoom.queue(queue).expect(shapeOn(group, cluster).resources, tasks);
+    this.state.waitingRoom.queue(queue).expect(shapeOn(group, cluster).resources, tasks);
   }
 
-  #isAtParallelism(job: string, parallelism: number | undefined): boolean {
-    return parallelism !== undefined && (this.#holdCounts.get(job) ?? 0) >= parallelism;
+  #isAtParallelism({ job, parallelism }: Demand): boolean {
+    return parallelism !== undefined && (this.state.running.jobs.get(job)?.runs.size ?? 0) >= parallelism;
   }
 }

@@ -9,6 +9,17 @@ export class Heap<Item> {
     return this.#items[0];
   }
 
+  /** In order, at a cost for each item that is taken. The heap must not change meanwhile. */
+  *ascending(): Generator<Item> {
+    const frontier = new Heap<number>((a, b) => this.compare(this.#at(a), this.#at(b)));
+    if (this.#items.length > 0) frontier.add(0);
+    for (let position = frontier.first; position !== undefined; position = frontier.first) {
+      yield this.#at(position);
+      frontier.delete(position);
+      for (const child of [2 * position + 1, 2 * position + 2]) if (child < this.#items.length) frontier.add(child);
+    }
+  }
+
   add(item: Item): void {
     this.#items.push(item);
     this.#settle(item, this.#items.length - 1);

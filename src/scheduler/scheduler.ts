@@ -1,69 +1,72 @@
 import { type Amounts, addTo, NOTHING } from "../model/resources.ts";
-import type { Ask } from "./ask.ts";
 import { Demands } from "./demands.ts";
+import { Explainer } from "./explain/explainer.ts";
 import { whyNever } from "./explain/never.ts";
-import { lacksNodes, type Option, showAsk, whyParallelism, whyWaiting } from "./explain/waiting.ts";
+import { Reserver } from "./future/reserver.ts";
 import type { Node } from "./nodes/node.ts";
-import { fits, place } from "./nodes/placement.ts";
-import { Pool } from "./nodes/pool.ts";
-import type { Ticket } from "./queues/line.ts";
-import type { Queue } from "./queues/queue.ts";
-import { WaitingRoom } from "./queues/waiting-room.ts";
-import { nodeRulesOut } from "./rules/node-rules.ts";
-import { mayGainFrom } from "./rules/peers.ts";
-import type {
-  Decisions,
-  Demand,
-  Forecast,
-  Grant,
-  Hold,
-  NodeSpec,
-  Occupant,
-  QueuePolicy,
-  Reason,
-  Resident,
-  SchedulerOptions,
-} from "./types.ts";
+import { Pass } from "./pass.ts";
+import { jobOf } from "./running.ts";
+import { State } from "./state.ts";
+import type * as types from "./types.ts";
+import { wakeForGrownNodes, wakeForPeer } from "./waking.ts";
 
-/** With more nodes to look at than this, trying every ask again is the cheaper way. */
-const MOST_NODES_TO_CHECK = 64;
-const MOST_REASONS_KEPT = 10_000;
+/** Histories are brought up to date this many times in a half-life, besides whenever their own usage changes. */
+const TICKS = 1000;
 
 /**
- * Decides who runs where. It does no I/O and has no clock: changes are told to it, and `pass` answers with grants.
+ * Decides who runs where. It does no I/O and has no clock: changes are told to it, and `pass` answers with decisions.
  * The cost of a change depends on how many distinct asks wait, not on how many jobs or tasks.
  */
 export class Scheduler {
-  readonly #pools = new Map<string, Pool>();
-  readonly #capacity = new Map<string, bigint>();
-  readonly #waitingRoom = new WaitingRoom();
-  readonly #demands = new Demands(this.#waitingRoom);
+  readonly #state: State;
+  readonly #demands: Demands;
+  readonly #reserver: Reserver;
+  readonly #explainer: Explainer;
   /** Nodes that may have gained room since the last pass. */
   readonly #grown = new Set<Node>();
-  /** Explanations by line, where no queue's max is in the way. They are good until any room changes. */
-  readonly #reasons = new Map<string, Reason>();
+  /** When every queue's standing was last worked out; never, if the capacity has changed since. */
+  #settledMs = Number.NEGATIVE_INFINITY;
+  #mayHope = false;
 
-  constructor(readonly options: SchedulerOptions = {}) {}
+  constructor(options: types.SchedulerOptions = {}) {
+    this.#state = new State(options);
+    this.#demands = new Demands(this.#state);
+    this.#reserver = new Reserver(this.#state);
+    this.#explainer = new Explainer(this.#state, this.#demands, () => new Scheduler(options));
+  }
 
-  /** Time is an input. It counts for all that is told or asked from now on. */
-  setTime(_nowMs: number): void {}
+  /** Time is an input. It counts for all that is told or asked from now on, and never goes back. */
+  setTime(nowMs: number): void {
+    this.#state.scale.nowMs = Math.max(nowMs, this.#state.nowMs);
+  }
 
-  setQueue(policy: QueuePolicy): void {
-    this.#waitingRoom.setPolicy(policy);
+  setQueue(policy: types.QueuePolicy): void {
+    const { waitingRoom } = this.#state;
+    const queue = waitingRoom.queue(policy.name);
+    const countsJobs = ({ maxRunningJobs, perUser }: types.QueuePolicy): boolean =>
+      (maxRunningJobs ?? perUser?.maxRunningJobs) !== undefined;
+    const mustRejoin = countsJobs(queue.policy) !== countsJobs(policy);
+    queue.setPolicy(policy);
+    if (mustRejoin && queue.lines > 0)
+      this.#demands.rejoinAll(({ queue: name }) => `${name}.`.startsWith(`${policy.name}.`));
+    waitingRoom.epoch++;
+    this.#state.version++;
   }
 
   /** It must have no demands, holds or children left. */
   removeQueue(name: string): void {
-    this.#waitingRoom.removeQueue(name);
+    this.#state.waitingRoom.removeQueue(name);
   }
 
   setClusterOpen(cluster: string, open: boolean): void {
-    this.#pool(cluster).open = open;
-    this.#reasons.clear();
-    if (open) this.#waitingRoom.wakeCrowdedOut("all", (ask) => ask.cluster === cluster);
+    const { waitingRoom } = this.#state;
+    this.#state.pool(cluster).open = open;
+    this.#state.version++;
+    this.#mayHope = true;
+    waitingRoom.reopen(waitingRoom.gates.values(), ({ ask }) => ask.cluster === cluster);
   }
 
-  setNode(spec: NodeSpec): void {
+  setNode(spec: types.NodeSpec): void {
     this.#describe(spec.cluster, spec.name, spec);
   }
 
@@ -72,8 +75,9 @@ export class Scheduler {
     this.#describe(cluster, name, undefined);
   }
 
-  /** Replaces whatever the job asked for before. */
-  setDemand(demand: Demand): void {
+  /** Replaces whatever the job asked for before, and the terms of what it holds. */
+  setDemand(demand: types.Demand): void {
+    for (const { hold } of this.#state.running.amend(demand)) this.#retime(hold);
     this.#demands.set(demand);
   }
 
@@ -82,25 +86,46 @@ export class Scheduler {
   }
 
   /** Counts room that is taken already, whether or not it fits. */
-  adopt(hold: Hold): void {
+  adopt(
+    hold: types.Hold,
+    terms: types.Terms = { ...hold, priority: 0, arrival: 0 },
+    startedMs = this.#state.nowMs,
+  ): void {
+    const account = this.#state.waitingRoom.account(terms);
     this.#moveIn(hold);
-    this.#demands.count(hold, 1);
+    this.#state.running.add(hold, terms, account, startedMs);
+    this.#demands.recount(jobOf(terms), account);
   }
 
-  release(hold: Hold): void {
+  /** The task has been told to stop, so nothing need be evicted to get its room. */
+  expectEnd(hold: types.Hold): void {
+    const run = this.#state.running.runs.get(hold);
+    if (!run || run.isLeaving) return;
+    this.#state.running.markLeaving(run, this.#state.nowMs);
+    this.#retime(hold);
+  }
+
+  release(hold: types.Hold): void {
+    const { running, waitingRoom, nowMs } = this.#state;
+    const run = running.runs.get(hold);
+    if (!run) throw new Error(`${hold.job} has no such hold on ${hold.node}`);
+    this.#mayHope ||= run.job.terms.endless ?? false;
+    running.remove(run, nowMs);
     this.#moveOut(hold);
-    this.#demands.count(hold, -1);
+    waitingRoom.loosen(run.job.account);
+    this.#demands.recount(run.job.id, run.job.account);
   }
 
   /** Counts room that others' work takes, whether or not it fits, and whether or not its node is known yet. */
-  occupy({ cluster, node, shape }: Occupant): Occupant {
+  occupy({ cluster, node, shape }: types.Occupant): types.Occupant {
     const occupant = { cluster, node, shape };
     this.#moveIn(occupant);
     return occupant;
   }
 
   /** Takes what `occupy` gave. */
-  vacate(occupant: Occupant): void {
+  vacate(occupant: types.Occupant): void {
+    this.#mayHope = true;
     this.#moveOut(occupant);
   }
 
@@ -109,150 +134,136 @@ export class Scheduler {
    * other jobs, and ends with a grant, `withdraw` or `releaseQuota`. On false, nothing has changed.
    */
   holdQuota(job: string, cluster: string): boolean {
-    const waiting = this.#demands.get(job);
-    for (const { line } of waiting?.tickets ?? []) {
-      const option = this.#options(line.asks, line.queue, line.held).find(({ ask }) => ask.cluster === cluster);
-      if (!waiting || !option || !lacksNodes(option) || fits(option.pool, option.ask)) continue;
-      this.#demands.holdQuota(waiting.demand, option.ask.total);
-      return true;
-    }
-    return false;
+    const waiting = this.#demands.waiting.get(job);
+    const ask = waiting && this.#explainer.askThatLacksNodes(waiting, cluster);
+    if (waiting && ask) this.#demands.holdQuota(waiting.demand, ask.total);
+    return ask !== undefined;
   }
 
   releaseQuota(job: string): void {
     this.#demands.releaseQuota(job);
   }
 
-  /** Tries to place about `budget` tasks. If it is not `done`, the next pass goes on where it stopped. */
-  pass(budget: number): Decisions {
-    this.#wakeForGrownNodes();
-    const grants: Grant[] = [];
-    for (let spent = 0; spent < budget; ) {
-      const ticket = this.#waitingRoom.next(this.#capacity);
-      if (!ticket) return { grants, evictions: [], done: true };
-      const grant = this.#serve(ticket);
-      if (grant) grants.push(grant);
-      spent += grant?.holds.length ?? 1;
+  /** Does about as much work as placing `budget` tasks. If it is not `done`, the next pass goes on where it stopped. */
+  pass(budget: number): types.Decisions {
+    const state = this.#state;
+    const { waitingRoom, nowMs, scale } = state;
+    if (nowMs - this.#settledMs >= scale.halfLifeMs / TICKS) {
+      waitingRoom.root.settle();
+      this.#settledMs = nowMs;
     }
-    return { grants, evictions: [], done: false };
+    if (this.#mayHope) for (const gate of waitingRoom.gates.values()) gate.isHopeless = false;
+    if (this.#mayHope) waitingRoom.epoch++;
+    this.#mayHope = false;
+    wakeForGrownNodes(state, [...this.#grown]);
+    this.#grown.clear();
+    return new Pass(state, this.#demands, this.#reserver, budget).run();
   }
 
   /** Why the job's waiting tasks wait; undefined if it has none. */
-  explain(job: string): Reason | undefined {
-    const waiting = this.#demands.get(job);
-    if (!waiting) return undefined;
-    const [ticket] = waiting.tickets;
-    if (!ticket) return whyParallelism(waiting.demand);
-    const { key, asks, queue, held } = ticket.line;
-    const options = this.#options(asks, queue, held);
-    if (options.some(({ excess }) => excess)) return whyWaiting(options);
-    const reason = this.#reasons.get(key) ?? whyWaiting(options);
-    if (this.#reasons.size >= MOST_REASONS_KEPT) this.#reasons.clear();
-    this.#reasons.set(key, reason);
-    return reason;
+  explain(job: string): types.Reason | undefined {
+    return this.#explainer.reason(job);
+  }
+
+  /** When the job's next step should start. */
+  estimate(job: string): types.Estimate | undefined {
+    return this.#explainer.estimate(job);
+  }
+
+  /** What is ahead of a demand, when it should start, and what would help. It need not have been set. */
+  prospects(demand: types.Demand): types.Prospects {
+    return this.#explainer.prospects(demand);
   }
 
   /** Why the demand could not be met even if nothing else ran; undefined if it could. */
-  impossible(demand: Demand): Reason | undefined {
-    const pools = demand.clusters.map((cluster) => this.#pool(cluster));
-    return whyNever(demand, this.#waitingRoom.queue(demand.queue), pools);
+  impossible(demand: types.Demand): types.Reason | undefined {
+    const pools = demand.clusters.map((cluster) => this.#state.pool(cluster));
+    return whyNever(demand, this.#state.waitingRoom.queue(demand.queue), pools);
   }
 
   /** Whether the demand could start on each of its clusters. Nothing is changed. */
-  forecast(demand: Demand): Forecast[] {
-    const queue = this.#waitingRoom.queue(demand.queue);
-    return demand.clusters.map((cluster): Forecast => {
+  forecast(demand: types.Demand): types.Forecast[] {
+    return demand.clusters.map((cluster): types.Forecast => {
       const there = { ...demand, clusters: [cluster] };
       const never = this.impossible(there);
-      if (never) return { cluster, fits: "never", reason: never.reason, message: never.message };
-      const options = this.#demands.stepsOf(there).flatMap(({ asks }) => this.#options(asks, queue));
-      const ready = options.find(({ ask, pool, excess }) => pool.open && !excess && fits(pool, ask));
-      if (ready) return { cluster, fits: "now", reason: "Fits", message: `there is room for ${showAsk(ready.ask)}` };
-      const { reason, message } = whyWaiting(options.slice(0, 1));
-      return { cluster, fits: "later", reason, message };
+      return never
+        ? { cluster, fits: "never", reason: never.reason, message: never.message }
+        : this.#explainer.forecast(there, cluster);
     });
   }
 
+  /** The first of a job's demands that waits. */
+  demandOf(job: string): types.Demand | undefined {
+    return this.#demands.of(job)[0]?.demand;
+  }
+
   queueUsage(name: string): { readonly used: Amounts; readonly pending: Amounts } {
-    return this.#waitingRoom.queue(name);
+    return this.#state.waitingRoom.queue(name);
   }
 
   nodeUsage(cluster: string, name: string): Pick<Node, "used" | "gpuUse"> | undefined {
-    return this.#pools.get(cluster)?.node(name);
+    return this.#state.pools.get(cluster)?.node(name);
   }
 
-  #serve(ticket: Ticket): Grant | undefined {
-    const { demand, step, line } = ticket;
-    const claimant = { job: demand.job, queue: line.queue.policy.name, groups: step.groups };
-    for (const { ask, pool, excess } of this.#options(step.asks, line.queue, line.held)) {
-      if (excess || !pool.open || this.#waitingRoom.isCrowdedOut(ask)) continue;
-      const holds = place(pool, ask, claimant);
-      if (!holds) continue;
-      this.#demands.grant(ticket, ask);
-      for (const { shape } of ask.parts) this.#wakeForPeer({ cluster: ask.cluster, shape }, "came");
-      return { job: demand.job, cluster: ask.cluster, holds };
+  /** Past usage as of now, to be kept across a restart. */
+  history(): types.PastUsage[] {
+    const { root, queues } = this.#state.waitingRoom;
+    root.settle();
+    return [...queues.values()].flatMap((queue) => queue.pastUsage()).filter(({ share }) => share > 0);
+  }
+
+  /** Takes what `history` gave, so long ago. */
+  remember(history: readonly types.PastUsage[], ageMs: number): void {
+    for (const { queue: name, of, user = "", share } of history) {
+      const queue = this.#state.waitingRoom.queue(name);
+      const meter = of === "user" ? queue.account(user).meter : of === "own" ? queue.own : queue.meter;
+      meter.settle();
+      meter.history = share * 0.5 ** (Math.max(ageMs, 0) / this.#state.scale.halfLifeMs);
     }
-    this.#waitingRoom.park(line);
-    return undefined;
+    this.#settledMs = Number.NEGATIVE_INFINITY;
   }
 
-  #options(asks: readonly Ask[], queue: Queue, held?: Amounts): Option[] {
-    return asks.map((ask) => ({ ask, pool: this.#pool(ask.cluster), excess: queue.excess(ask.total, held) }));
-  }
-
-  #moveIn(resident: Resident): void {
-    this.#demands.notice(resident.shape);
-    this.#pool(resident.cluster).add(resident.node, [resident]);
-    this.#wakeForPeer(resident, "came");
-  }
-
-  #moveOut(resident: Resident): void {
-    const { cluster, node } = resident;
-    const pool = this.#pool(cluster);
-    if (!pool.node(node)?.residents.has(resident)) throw new Error(`no such room is taken on ${node} of ${cluster}`);
-    this.#grown.add(pool.remove(resident));
-    this.#wakeForPeer(resident, "went");
-  }
-
-  #describe(cluster: string, name: string, spec: NodeSpec | undefined): void {
-    const pool = this.#pool(cluster);
-    addTo(this.#capacity, pool.node(name)?.spec?.capacity ?? NOTHING, -1);
-    addTo(this.#capacity, spec?.capacity ?? NOTHING);
-    const node = pool.describe(name, spec);
+  #retime(hold: types.Hold): void {
+    const node = this.#state.nodeOf(hold);
+    this.#state.touch(node);
     this.#grown.add(node);
-    this.#reasons.clear();
-    this.#waitingRoom.reconsider();
+  }
+
+  #moveIn(resident: types.Resident): void {
+    const state = this.#state;
+    this.#demands.notice(resident.shape);
+    state.pool(resident.cluster).add(resident.node, [resident]);
+    state.touch(state.nodeOf(resident));
+    if (state.reservations.on(state.nodeOf(resident))) this.#grown.add(state.nodeOf(resident));
+    wakeForPeer(state, resident, "came");
+  }
+
+  #moveOut(resident: types.Resident): void {
+    const state = this.#state;
+    if (!state.nodeOf(resident).residents.has(resident)) throw new Error(`no such room is taken on ${resident.node}`);
+    const node = state.pool(resident.cluster).remove(resident);
+    state.touch(node);
+    this.#grown.add(node);
+    wakeForPeer(state, resident, "went");
+  }
+
+  #describe(cluster: string, name: string, spec: types.NodeSpec | undefined): void {
+    const state = this.#state;
+    const { waitingRoom, reservations, scale } = state;
+    const pool = state.pool(cluster);
+    addTo(scale.capacity, pool.node(name)?.spec?.capacity ?? NOTHING, -1);
+    addTo(scale.capacity, spec?.capacity ?? NOTHING);
+    const node = pool.describe(name, spec);
+    reservations.cancel(reservations.on(node));
+    state.touch(node);
+    this.#grown.add(node);
+    this.#settledMs = Number.NEGATIVE_INFINITY;
+    this.#mayHope = true;
     // Domains may have changed, and with them who is near the node's residents.
     const repels = [...node.residents].some(({ shape }) => shape.rules?.antiAffinity);
-    this.#waitingRoom.wakeCrowdedOut(repels ? "all" : "social", (ask) => ask.cluster === cluster);
-  }
-
-  #wakeForPeer({ cluster, shape }: Pick<Resident, "cluster" | "shape">, move: "came" | "went"): void {
-    if (this.#reasons.size > 0) this.#reasons.clear();
-    this.#waitingRoom.wakeCrowdedOut(
-      move === "went" && shape.rules?.antiAffinity ? "all" : "social",
-      (ask) => ask.cluster === cluster && ask.parts.some((part) => mayGainFrom(part.shape, shape, move)),
+    waitingRoom.reopen(
+      repels ? waitingRoom.gates.values() : waitingRoom.socialGates,
+      ({ ask }) => ask.cluster === cluster,
     );
-  }
-
-  #wakeForGrownNodes(): void {
-    const grown = [...this.#grown];
-    this.#grown.clear();
-    if (grown.length === 0) return;
-    const helps = (node: Node, { cluster, parts }: Ask): boolean =>
-      cluster === node.cluster &&
-      parts.some(
-        ({ shape }) => this.#pool(cluster).index.places(node, shape.resources) > 0 && !nodeRulesOut(node, shape),
-      );
-    this.#waitingRoom.wakeCrowdedOut(
-      "all",
-      (ask) => grown.length > MOST_NODES_TO_CHECK || grown.some((node) => helps(node, ask)),
-    );
-  }
-
-  #pool(cluster: string): Pool {
-    const pool = this.#pools.get(cluster) ?? new Pool(cluster);
-    this.#pools.set(cluster, pool);
-    return pool;
   }
 }

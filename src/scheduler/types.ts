@@ -12,6 +12,8 @@ export interface SchedulerOptions {
   readonly backfill?: "default" | "easy" | "none";
   /** How long it takes for past usage to count half as much. */
   readonly halfLifeMs?: number;
+  /** Whether evicting the task would break a disruption budget. Such a task is chosen last. */
+  readonly isShielded?: (hold: Hold) => boolean;
 }
 
 /** What the scheduler knows of a job, whether it waits or runs. */
@@ -19,14 +21,18 @@ export interface Terms {
   readonly job: string;
   /** For a job that has several demands: the name that they share. */
   readonly partOf?: string;
+  /** For messages. */
+  readonly name?: string;
   readonly user?: string;
   /** Of each task. */
   readonly timeLimitMs?: number;
   /** It is not meant to end, as a service is not. */
   readonly endless?: boolean;
   readonly gracePeriodMs?: number;
-  /** Of a gang: how many of its tasks must run together. It is evicted whole, but for those beyond that. */
+  /** Of a gang, which is evicted whole: how many tasks of each group must run together. */
   readonly minimums?: readonly number[];
+  /** Its tasks beyond those may be evicted one by one. */
+  readonly isElastic?: boolean;
   readonly queue: string;
   readonly priority: number;
   /** Its place in the order of submission. A job keeps it when it is requeued. */
@@ -130,6 +136,29 @@ export interface Reason {
   readonly message: string;
   /** More nodes would help, and its queue would let it use them. */
   readonly lacksNodes?: boolean;
+}
+
+export interface Estimate {
+  /** If all that is ahead runs to its time limit, and nothing more urgent comes. */
+  readonly atMs?: number;
+  readonly isReserved: boolean;
+  /** noEnd: it waits for work with no time limit, or for nodes. tooMany: too much is ahead to work it out. */
+  readonly unknown?: "noEnd" | "tooMany";
+}
+
+export interface Prospects {
+  readonly estimate: Estimate;
+  /** The waiting jobs of its queue that go before it. */
+  readonly ahead: { readonly count: number; readonly jobs: readonly string[] };
+  readonly advice?: string;
+}
+
+/** A dominant share, averaged over the past: of a whole queue, of its own jobs, or of one user in it. */
+export interface PastUsage {
+  readonly queue: string;
+  readonly of: "all" | "own" | "user";
+  readonly user?: string;
+  readonly share: number;
 }
 
 /** What would become of a demand on one cluster. */

@@ -5,7 +5,7 @@ import { type Ask, mergedParts, taskCount } from "../ask.ts";
 import { type Census, takeCensus, worstShortfall } from "../nodes/census.ts";
 import { fits } from "../nodes/placement.ts";
 import type { Pool } from "../nodes/pool.ts";
-import type { Excess } from "../queues/queue.ts";
+import type { Excess, Meter } from "../queues/meter.ts";
 import type { Demand, Reason } from "../types.ts";
 import { moreNodesWouldHelp } from "./more-nodes.ts";
 
@@ -30,7 +30,10 @@ export function whyWaiting(options: readonly Option[]): Reason {
   const obstacle = obstacleOf(first.ask);
   if (obstacle && options.every(({ ask }) => obstacleOf(ask))) return obstacle;
   if (first.excess && options.every(({ excess }) => excess)) {
-    return { reason: "QueueLimit", message: showExcess(first.excess) };
+    return {
+      reason: first.excess.meter.user === undefined ? "QueueLimit" : "UserLimit",
+      message: showExcess(first.excess),
+    };
   }
   const open = options.filter(({ pool }) => pool.open);
   const needs = `needs ${showAsk((open[0] ?? first).ask)}`;
@@ -69,9 +72,15 @@ export function showAsk(ask: Ask): string {
   return `${showAmounts(ask.total)}${tasks > 1 ? ` for ${tasks} tasks at once` : ""}`;
 }
 
-function showExcess({ queue, resource, needed, used, max }: Excess): string {
+export function showMeter({ queue, user }: Meter): string {
+  return user === undefined ? queue : `${user} in ${queue}`;
+}
+
+function showExcess({ meter, resource, needed, used, max }: Excess): string {
+  if (resource === "jobs")
+    return `needs a turn; ${showMeter(meter)} runs ${plural(Number(used), "job")} of its max ${max}`;
   const show = (amount: bigint): string => showQuantity(resource, amount);
-  return `needs ${showAmount(resource, needed)}; ${queue.policy.name} uses ${show(used)} of its max ${show(max)}`;
+  return `needs ${showAmount(resource, needed)}; ${showMeter(meter)} uses ${show(used)} of its max ${show(max)}`;
 }
 
 function obstacleOf({ parts }: Ask): Reason | undefined {

@@ -22,6 +22,10 @@ export class Pool {
 
   constructor(readonly cluster: string) {}
 
+  get size(): number {
+    return this.#nodes.size;
+  }
+
   get capacity(): Amounts {
     return this.#capacity;
   }

@@ -1,49 +1,82 @@
 import { type Amounts, NOTHING } from "../../model/resources.ts";
-import type { Ticket } from "./line.ts";
+import type { Account, Search } from "./account.ts";
+import { compareTickets, type Ticket } from "./line.ts";
+import type { Scale } from "./meter.ts";
 import type { Queue } from "./queue.ts";
+import { compareResponsively } from "./responsive.ts";
+
+export interface Order {
+  readonly scale: Scale;
+  readonly betweenUsers: boolean;
+  /** The ticket is wanted for room that is free now, not for a reservation. */
+  readonly forFreeRoom: boolean;
+}
 
 interface Bid {
   readonly ticket: Ticket;
   /** The part of its guarantee that it uses, or 1 if the guarantee does not help this ticket. */
-  readonly guaranteeUsed: number;
+  readonly guarantee: number;
   readonly share: number;
 }
 
 /**
- * The ticket to try next. At each level of the tree a queue below its min goes first, then the one with the least
- * dominant share for its weight, then the older job. Shares only order queues, so they may be approximate.
+ * The first ticket that the search accepts. At each level of the tree a queue below its min goes first, then the one
+ * with the least share for its weight, then the older job.
  */
-export function nextTicket(queue: Queue, capacity: Amounts): Ticket | undefined {
-  if (queue.turn) return queue.turn.ticket;
-  const own = queue.heads.first;
-  let best = own && bid(own, queue.usedByOwnJobs, NOTHING, 1, capacity);
-  for (const child of queue.offering) {
-    const ticket = nextTicket(child, capacity);
-    if (!ticket) {
-      queue.offering.delete(child);
-      continue;
-    }
-    const rival = bid(ticket, child.used, child.policy.min, child.policy.weight, capacity);
-    if (!best || compareBids(rival, best) < 0) best = rival;
+export function firstTicket(queue: Queue, search: Search, order: Order): Ticket | undefined {
+  const { slot = -1, epoch } = search;
+  if (queue.lines === 0 || queue.emptyAt[slot] === epoch) return undefined;
+  const own = firstOwnTicket(queue, search, order);
+  let best: Bid | undefined = own && { ticket: own, guarantee: 1, share: queue.own.share + queue.own.history };
+  for (const child of queue.children) {
+    const { guarantee, share } = child.standing;
+    // Children are sorted by the best bid that they could make.
+    if (best && (guarantee - best.guarantee || share - best.share) > 0) break;
+    const ticket = firstTicket(child, search, order);
+    if (!ticket) continue;
+    const bid = { ticket, guarantee: guarantee < 1 ? guaranteeUsed(child, ticket) : 1, share };
+    if (!best || compareBids(bid, best) < 0) best = bid;
   }
-  queue.turn = { ticket: best?.ticket };
+  if (!best && slot >= 0) queue.emptyAt[slot] = epoch;
   return best?.ticket;
 }
 
-function bid(ticket: Ticket, used: Amounts, min: Amounts, weight: number, capacity: Amounts): Bid {
-  let share = 0;
-  for (const [resource, amount] of used) {
-    const total = capacity.get(resource);
-    if (total) share = Math.max(share, Number(amount) / Number(total));
+/** Of a queue's own jobs: by priority, then its order. In fifo, the user who has had least goes before the older job. */
+export function firstOwnTicket(queue: Queue, search: Search, order: Order): Ticket | undefined {
+  let best: Ticket | undefined;
+  const offer = (ticket: Ticket | undefined): void => {
+    if (ticket && (!best || compareInQueue(ticket, best, order) < 0)) best = ticket;
+  };
+  for (const account of queue.waiting) {
+    if (queue.policy.order !== "responsive") offer(account.first(search));
+    else for (const line of account.lines) if (search.accepts(line)) offer(line.tickets.first);
   }
-  let guaranteeUsed: number | undefined;
-  for (const [resource, amount] of min) {
-    if (amount === 0n || !ticket.step.asks.some(({ total }) => total.has(resource))) continue;
-    guaranteeUsed = Math.max(guaranteeUsed ?? 0, Number(used.get(resource) ?? 0n) / Number(amount));
+  return best;
+}
+
+export function compareInQueue(a: Ticket, b: Ticket, { scale, betweenUsers, forFreeRoom }: Order): number {
+  const { queue } = a.line.account;
+  if (queue.policy.order === "responsive") {
+    return compareResponsively(a, b, scale.nowMs, forFreeRoom && queue.reservations > 0);
   }
-  return { ticket, guaranteeUsed: Math.min(guaranteeUsed ?? 1, 1), share: share / weight };
+  const byUser = betweenUsers ? usageOf(a.line.account) - usageOf(b.line.account) : 0;
+  return b.terms.priority - a.terms.priority || byUser || compareTickets(a, b);
+}
+
+function usageOf({ meter }: Account): number {
+  return meter.share + meter.history;
+}
+
+function guaranteeUsed({ min, used }: Queue, { step }: Ticket): number {
+  const asked: Amounts = step.asks[0]?.total ?? NOTHING;
+  let most: number | undefined;
+  min.forEach((amount, resource) => {
+    if (amount > 0n && asked.has(resource))
+      most = Math.max(most ?? 0, Number(used.get(resource) ?? 0n) / Number(amount));
+  });
+  return Math.min(most ?? 1, 1);
 }
 
 function compareBids(a: Bid, b: Bid): number {
-  return a.guaranteeUsed - b.guaranteeUsed || a.share - b.share || a.ticket.demand.arrival - b.ticket.demand.arrival;
+  return a.guarantee - b.guarantee || a.share - b.share || a.ticket.terms.arrival - b.ticket.terms.arrival;
 }

@@ -2,36 +2,81 @@ import type { Amounts } from "../../model/resources.ts";
 import type { Ask } from "../ask.ts";
 import { Heap } from "../heap.ts";
 import type { Step } from "../steps.ts";
-import type { Demand } from "../types.ts";
-import type { Queue } from "./queue.ts";
+import type { Terms } from "../types.ts";
+import type { Account } from "./account.ts";
+import type { Gate } from "./gate.ts";
+import type { Excess } from "./meter.ts";
 
 /** A job's place in a line. */
 export interface Ticket {
-  readonly demand: Pick<Demand, "job" | "priority" | "arrival">;
-  readonly step: Step;
+  terms: Terms;
+  step: Step;
   readonly line: Line;
+  /** Settles ties. */
+  readonly serial: number;
+  /** It is out of its line while it has a reservation. */
+  isReserved: boolean;
+  /** When a search for victims, which failed, may be made again. */
+  retry?: { readonly version: number; readonly atVersion: number; readonly atMs: number; readonly maturesAtMs: number };
 }
 
 /** Priority, then age. */
 export function compareTickets(a: Ticket, b: Ticket): number {
-  return (
-    b.demand.priority - a.demand.priority ||
-    a.demand.arrival - b.demand.arrival ||
-    (a.step.groups[0] ?? 0) - (b.step.groups[0] ?? 0)
-  );
+  return b.terms.priority - a.terms.priority || a.terms.arrival - b.terms.arrival || a.serial - b.serial;
 }
 
-/** The jobs of one queue that ask for the same. If the first cannot start, none can, so only the first is tried. */
+/** What a line's jobs have in common, other than their asks. */
+export interface Conditions {
+  /** Infinite if they have no time limit. */
+  readonly limitMs: number;
+  /** The quota that is held for it. A job that has some waits in a line of its own. */
+  readonly held: Amounts | undefined;
+  /** They are not running yet, and some limit counts running jobs. */
+  readonly isStart: boolean;
+}
+
+/** One user's jobs in one queue that ask for the same. If the first cannot start, none can, so only it is tried. */
 export class Line {
   readonly tickets = new Heap<Ticket>(compareTickets);
-  /** While it is blocked: for each of its asks, the lines that one kind of change may free. */
-  parkedIn: readonly Set<Line>[] | undefined;
+  /** Reserved ones too. */
+  size = 0;
+  #version = -1;
+  /** For each gate: the limit that its ask would pass, or that it must leave the quota to a job ahead. */
+  #obstacles: (Excess | "yields" | undefined)[] = [];
 
   constructor(
     readonly key: string,
-    readonly queue: Queue,
-    readonly asks: readonly Ask[],
-    /** The quota that is held for it. A job that has some waits in a line of its own. */
-    readonly held: Amounts | undefined,
+    readonly account: Account,
+    /** One for each of its asks. */
+    readonly gates: readonly Gate[],
+    readonly conditions: Conditions,
   ) {}
+
+  excess({ total }: Ask): Excess | undefined {
+    return this.account.excess(total, this.conditions.held, this.conditions.isStart);
+  }
+
+  isWithinLimits(gate: number): boolean {
+    return this.account.limits.length === 0 || this.#current()[gate] === undefined;
+  }
+
+  /** It holds until something under one of its limits changes. */
+  yieldQuota(gate: number): void {
+    this.#current()[gate] = "yields";
+  }
+
+  /** Whether trying it could be of use. */
+  isEligible(): boolean {
+    for (let at = 0; at < this.gates.length; at++) {
+      if (this.gates[at]?.admits(this.conditions.limitMs) && this.isWithinLimits(at)) return true;
+    }
+    return false;
+  }
+
+  #current(): (Excess | "yields" | undefined)[] {
+    const { version } = this.account;
+    if (version !== this.#version) this.#obstacles = this.gates.map(({ ask }) => this.excess(ask));
+    this.#version = version;
+    return this.#obstacles;
+  }
 }

@@ -1,140 +1,151 @@
 import { parentOf } from "../../model/queue-path.ts";
-import { type Amounts, amountsKey } from "../../model/resources.ts";
-import type { Ask } from "../ask.ts";
+import { amountsKey } from "../../model/resources.ts";
+import type { Pool } from "../nodes/pool.ts";
 import type { Step } from "../steps.ts";
-import type { Demand, QueuePolicy } from "../types.ts";
-import { nextTicket } from "./fair-share.ts";
-import { Line, type Ticket } from "./line.ts";
+import type { Terms } from "../types.ts";
+import type { Account } from "./account.ts";
+import { firstTicket, type Order } from "./fair-share.ts";
+import { Gate } from "./gate.ts";
+import { type Conditions, Line, type Ticket } from "./line.ts";
+import type { Scale } from "./meter.ts";
 import { Queue } from "./queue.ts";
 
-/** The lines, of any queue, that have an ask which found no room. */
-interface Crowd {
-  readonly ask: Ask;
-  readonly lines: Set<Line>;
-}
-
 /**
- * The queue tree and the lines that wait in it. A line that cannot start is parked under what blocks it, and costs
- * nothing more until that changes.
+ * The queue tree and the lines that wait in it. An ask that finds no room has its gate shut, and then costs nothing
+ * until room that it could use comes free.
  */
 export class WaitingRoom {
-  readonly #root = new Queue("", undefined);
-  readonly #queues = new Map<string, Queue>();
-  /** By the key of their ask. */
-  readonly #crowds = new Map<string, Crowd>();
-  readonly #socialCrowds = new Set<Crowd>();
+  readonly root: Queue;
+  readonly queues = new Map<string, Queue>();
+  readonly gates = new Map<string, Gate>();
+  readonly socialGates = new Set<Gate>();
+  /** Gates that are shut only because of reservations. */
+  readonly heldBack = new Set<Gate>();
+  /** Rises whenever a line that could not start may be able to. */
+  epoch = 0;
+  readonly order: Order;
+  readonly #open = new Set<Gate>();
+  #serial = 0;
+
+  constructor(
+    private readonly scale: Scale,
+    betweenUsers: boolean,
+    private readonly poolOf: (cluster: string) => Pool,
+  ) {
+    this.root = new Queue(scale, "", undefined);
+    this.order = { scale, betweenUsers, forFreeRoom: false };
+  }
 
   /** A queue that has no policy yet has no limits. */
   queue(name: string): Queue {
-    let queue = this.#queues.get(name);
+    let queue = this.queues.get(name);
     if (!queue) {
       const parent = parentOf(name);
-      queue = new Queue(name, parent === undefined ? this.#root : this.queue(parent));
-      this.#queues.set(name, queue);
+      queue = new Queue(this.scale, name, parent === undefined ? this.root : this.queue(parent));
+      this.queues.set(name, queue);
     }
     return queue;
   }
 
-  setPolicy(policy: QueuePolicy): void {
-    const queue = this.queue(policy.name);
-    queue.policy = policy;
-    queue.touch();
-    this.wakeUnderMax(queue);
+  account({ queue, user = "" }: Pick<Terms, "queue" | "user">): Account {
+    return this.queue(queue).account(user);
   }
 
   removeQueue(name: string): void {
-    this.#queues.delete(name);
+    const queue = this.queues.get(name);
+    this.queues.delete(name);
+    queue?.parent?.children.splice(queue.parent.children.indexOf(queue), 1);
+    queue?.parent?.readMin();
   }
 
-  /** Shares are parts of the capacity, so when that changes every turn is in doubt. */
-  reconsider(queue: Queue = this.#root): void {
-    queue.turn = undefined;
-    for (const child of queue.offering) this.reconsider(child);
+  /** The ticket to try next. */
+  next(): Ticket | undefined {
+    if (this.#open.size === 0) return undefined;
+    const search = { slot: 0, epoch: this.epoch, accepts: (line: Line) => line.isEligible() };
+    return firstTicket(this.root, search, { ...this.order, forFreeRoom: true });
   }
 
-  next(capacity: Amounts): Ticket | undefined {
-    return nextTicket(this.#root, capacity);
+  keyOf({ job }: Terms, { asks }: Step, { limitMs, held, isStart }: Conditions): string {
+    const key = `${limitMs} ${isStart}\n${asks.map((ask) => ask.key).join("\n")}`;
+    return held ? `${key}\n${job} ${amountsKey(held)}` : key;
   }
 
-  join(demand: Demand, step: Step, held: Amounts | undefined): Ticket {
-    const queue = this.queue(demand.queue);
-    const key = step.asks.map((ask) => ask.key).join("\n") + (held ? `\n${demand.job} ${amountsKey(held)}` : "");
-    const line = queue.lines.get(key) ?? new Line(key, queue, step.asks, held);
-    queue.lines.set(key, line);
-    const ticket = { demand, step, line };
-    this.#change(line, () => line.tickets.add(ticket));
+  join(terms: Terms, step: Step, conditions: Conditions, key = this.keyOf(terms, step, conditions)): Ticket {
+    const account = this.account(terms);
+    let line = account.linesByKey.get(key);
+    if (!line) {
+      const gates = step.asks.map((ask) => this.gates.get(ask.key) ?? this.#newGate(ask));
+      line = new Line(key, account, gates, conditions);
+      account.linesByKey.set(key, line);
+      this.#count(line, 1);
+    }
+    line.size++;
+    const ticket = { terms, step, line, serial: this.#serial++, isReserved: false };
+    this.setReserved(ticket, false);
     return ticket;
   }
 
   leave(ticket: Ticket): void {
     const { line } = ticket;
-    this.#change(line, () => line.tickets.delete(ticket));
-    if (line.tickets.first) return;
-    line.queue.lines.delete(line.key);
-    this.#move(line, undefined);
+    this.setReserved(ticket, true);
+    if (--line.size > 0) return;
+    line.account.linesByKey.delete(line.key);
+    this.#count(line, -1);
   }
 
-  /** Each of its asks is over a queue's max, or else found no room. */
-  park(line: Line): void {
-    const lots = line.asks.map(
-      (ask) => line.queue.excess(ask.total, line.held)?.queue.parked ?? this.#crowd(ask).lines,
-    );
-    this.#move(line, lots);
+  /** Takes a ticket out of its line, or puts it back. */
+  setReserved(ticket: Ticket, isReserved: boolean): void {
+    const { account, tickets } = ticket.line;
+    const first = tickets.first;
+    ticket.isReserved = isReserved;
+    account.change(ticket.line, () => (isReserved ? tickets.delete(ticket) : tickets.add(ticket)));
+    // Others may have been leaving the quota to it.
+    if (isReserved || tickets.first !== first) this.loosen(account);
   }
 
-  /** Whether the same ask, from any queue, found no room and has had no cause to try again. */
-  isCrowdedOut(ask: Ask): boolean {
-    return this.#crowds.has(ask.key);
+  /** What the account's limits allow may have grown. */
+  loosen({ limits }: Account): void {
+    for (const meter of limits) meter.version++;
+    if (limits.length > 0) this.epoch++;
   }
 
-  /** The queue uses less, or may use more. */
-  wakeUnderMax(queue: Queue): void {
-    for (const { parked } of queue.path) {
-      for (const line of parked) {
-        // Another queue on its way up, or the lack of room, may be what blocks it now.
-        const blocked = line.asks.every((ask) => line.queue.excess(ask.total, line.held) || this.isCrowdedOut(ask));
-        if (blocked) this.park(line);
-        else this.#move(line, undefined);
-      }
+  refuse(gate: Gate, fromMs: number): void {
+    gate.refusedFromMs = fromMs;
+    if (fromMs > 0) this.heldBack.add(gate);
+    else this.heldBack.delete(gate);
+    this.#file(gate);
+  }
+
+  reopen(among: Iterable<Gate>, mayFit: (gate: Gate) => boolean): void {
+    for (const gate of among) {
+      if (gate.refusedFromMs === undefined || !mayFit(gate)) continue;
+      gate.refusedFromMs = undefined;
+      this.heldBack.delete(gate);
+      this.#open.add(gate);
+      this.epoch++;
     }
   }
 
-  wakeCrowdedOut(among: "all" | "social", mayFit: (ask: Ask) => boolean): void {
-    for (const { ask, lines } of among === "all" ? this.#crowds.values() : this.#socialCrowds) {
-      if (mayFit(ask)) for (const line of lines) this.#move(line, undefined);
+  #newGate(ask: Step["asks"][number]): Gate {
+    const gate = new Gate(ask, this.poolOf(ask.cluster));
+    this.gates.set(ask.key, gate);
+    if (ask.social) this.socialGates.add(gate);
+    return gate;
+  }
+
+  #count({ gates, conditions }: Line, change: 1 | -1): void {
+    for (const gate of gates) {
+      gate.countLine(conditions.limitMs, change);
+      this.#file(gate);
+      if (!gate.isUnused) continue;
+      this.gates.delete(gate.ask.key);
+      this.socialGates.delete(gate);
+      this.heldBack.delete(gate);
     }
   }
 
-  #crowd(ask: Ask): Crowd {
-    const crowd = this.#crowds.get(ask.key) ?? { ask, lines: new Set<Line>() };
-    this.#crowds.set(ask.key, crowd);
-    if (ask.social) this.#socialCrowds.add(crowd);
-    return crowd;
-  }
-
-  #move(line: Line, lots: Line["parkedIn"]): void {
-    this.#change(line, () => {
-      // Staying put must not send it to the back of a lot that is being walked.
-      for (const lot of line.parkedIn ?? []) if (!lots?.includes(lot)) lot.delete(line);
-      line.parkedIn = lots;
-      for (const lot of lots ?? []) lot.add(line);
-    });
-    for (const { key } of line.asks) {
-      const crowd = this.#crowds.get(key);
-      if (crowd?.lines.size !== 0) continue;
-      this.#crowds.delete(key);
-      this.#socialCrowds.delete(crowd);
-    }
-  }
-
-  #change(line: Line, change: () => void): void {
-    const head = (): Ticket | undefined => (line.parkedIn ? undefined : line.tickets.first);
-    const before = head();
-    change();
-    const after = head();
-    if (before === after) return;
-    if (before) line.queue.heads.delete(before);
-    if (after) line.queue.heads.add(after);
-    line.queue.touch();
+  #file(gate: Gate): void {
+    if (gate.admitsAny) this.#open.add(gate);
+    else this.#open.delete(gate);
   }
 }

@@ -1,0 +1,67 @@
+import { type Ask, taskCount } from "../ask.ts";
+import type { Node } from "../nodes/node.ts";
+import type { Pool } from "../nodes/pool.ts";
+import type { Run } from "../running.ts";
+import type { State } from "../state.ts";
+import type { Hold } from "../types.ts";
+import { compareEnds } from "./timeline.ts";
+import { type Allowance, placeWithout, Tally } from "./trial.ts";
+
+/** Up to this many tasks, every node is looked at. Beyond it, only those that free room soonest, if they are enough. */
+const FEW_RUNS = 1000;
+
+/** Room that will come free. */
+export interface Plan {
+  readonly pool: Pool;
+  readonly ask: Ask;
+  readonly holds: readonly Hold[];
+  /** The end of the last run that it waits for. */
+  readonly startMs: number;
+  /** How many runs were looked at. */
+  readonly cost: number;
+}
+
+/** The earliest room for an ask, if tasks run to their time limits. It never counts on endless or foreign work. */
+export function earliestRoom(state: State, pool: Pool, ask: Ask, allowance: Allowance): Plan | undefined {
+  const counts = state.running.runs.size <= FEW_RUNS ? [Infinity] : [4 + 2 * taskCount(ask), Infinity];
+  for (const count of counts) {
+    const tally = new Tally(pool, ask, allowance);
+    // A task's rules may be about its neighbours on other nodes.
+    const isUsable = (node: Node): boolean => (ask.social && count === Infinity) || tally.isUsable(node);
+    const nodes = state.drains.soonest(pool.cluster, count, isUsable);
+    const runs = [...nodes].flatMap((node) => state.runsOn(node)).sort(compareEnds);
+    const plan = firstFit(state, { pool, ask, cost: runs.length }, runs, tally, allowance);
+    if (plan || nodes.size < count) return plan;
+  }
+  return undefined;
+}
+
+function firstFit(
+  state: State,
+  base: Pick<Plan, "pool" | "ask" | "cost">,
+  runs: readonly Run[],
+  tally: Tally,
+  allowance: Allowance,
+): Plan | undefined {
+  const attempt = (count: number, gone = runs.slice(0, count)): Plan | undefined => {
+    const holds = placeWithout(base.pool, base.ask, gone, allowance);
+    return holds && { ...base, holds, startMs: runs[count - 1]?.endMs ?? state.nowMs };
+  };
+  let count = 0;
+  for (let run = runs[0]; run && !tally.isEnough; run = runs[++count]) tally.free(state.nodeOf(run.hold), run);
+  if (!tally.isEnough) return undefined;
+  const plan = attempt(
+    count,
+    runs.slice(0, count).filter(({ hold }) => tally.hasGained(state.nodeOf(hold))),
+  );
+  if (plan) return plan;
+  // Something other than amounts is in the way, such as a rule. Only trials can tell when it will not be.
+  let [low, high, best] = [count, runs.length, attempt(runs.length)];
+  while (best && low < high) {
+    const middle = (low + high) >> 1;
+    const earlier = attempt(middle);
+    if (earlier) [high, best] = [middle, earlier];
+    else low = middle + 1;
+  }
+  return best;
+}

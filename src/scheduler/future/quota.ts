@@ -1,0 +1,89 @@
+// A queue's quota is room too: small jobs must not keep it from a large one that is ahead of them.
+import { type Amounts, addTo } from "../../model/resources.ts";
+import type { Ask } from "../ask.ts";
+import { firstTicket } from "../queues/fair-share.ts";
+import type { Line, Ticket } from "../queues/line.ts";
+import type { Meter } from "../queues/meter.ts";
+import { type State, willEnd } from "../state.ts";
+import { ceilingOf, endsBefore, lackOf, placesUnder, waitFor } from "./timeline.ts";
+
+/** The job that needs some quota which this ask would take, and by when. */
+export interface Precedence {
+  readonly ticket: Ticket;
+  readonly meter: Meter;
+  readonly startMs: number;
+}
+
+/** What a meter will have in use once those that were told to stop have gone, and their preemptors have started. */
+export function usedSoon({ running, reservations }: State, meter: Meter): Map<string, bigint> {
+  const used = new Map(meter.used);
+  for (const { job, hold } of running.leaving) if (meter.jobs.has(job)) addTo(used, hold.shape.resources, -1);
+  for (const { ticket, plan } of reservations.preemptors) if (isUnder(ticket, meter)) addTo(used, plan.ask.total);
+  return used;
+}
+
+/** The first job that this one would delay by taking its quota. */
+export function whoNeedsTheQuota(state: State, ticket: Ticket, { total }: Ask): Precedence | undefined {
+  const { account, conditions } = ticket.line;
+  if (conditions.held) return undefined;
+  for (const meter of account.limits) {
+    if (meter.max.size === 0) continue;
+    for (const { ticket: other } of state.reservations.preemptors) {
+      if (!isUnder(other, meter) || !meter.excess(total, undefined, usedSoon(state, meter))) continue;
+      return { ticket: other, meter, startMs: state.nowMs };
+    }
+    for (const [other, claim] of thoseAhead(state, ticket, meter)) {
+      if (!wouldCrowd(meter, claim, total)) continue;
+      const runs = [...meter.jobs].flatMap((job) => [...job.runs].filter(willEnd));
+      const wait = waitFor(lackOf(meter.max, meter.used, claim), runs);
+      if (!wait) continue;
+      const startMs = Math.max(wait.readyMs, state.reservations.byTicket.get(other)?.startMs ?? state.nowMs);
+      if (endsBefore(state.nowMs + conditions.limitMs, startMs)) continue;
+      if (placesUnder(ceilingOf(meter.max, claim, runs, wait, startMs), meter.used, total) < 1)
+        return { ticket: other, meter, startMs };
+    }
+  }
+  return undefined;
+}
+
+function wouldCrowd({ max, used }: Meter, claim: Amounts, total: Amounts): boolean {
+  for (const [resource, most] of max) {
+    const [theirs, ours] = [claim.get(resource), total.get(resource)];
+    if (theirs && ours && (used.get(resource) ?? 0n) + theirs + ours > most) return true;
+  }
+  return false;
+}
+
+/** Those that have a reservation, the first under the meter, and the first of the same user. */
+function thoseAhead({ reservations, waitingRoom }: State, ticket: Ticket, meter: Meter): Map<Ticket, Amounts> {
+  const ahead = new Map<Ticket, Amounts>();
+  for (const [other, { plan, preempts }] of reservations.byTicket) {
+    if (!preempts && isUnder(other, meter)) ahead.set(other, plan.ask.total);
+  }
+  const claimOf = (line: Line): Amounts | undefined =>
+    line.gates.find(({ ask, isHopeful }) => isHopeful && !line.conditions.held && waitsOnlyFor(line, ask, meter))?.ask
+      .total;
+  const search = { epoch: 0, accepts: (line: Line) => line === ticket.line || claimOf(line) !== undefined };
+  const { account } = ticket.line;
+  const isFifo = account.queue.policy.order !== "responsive";
+  const scope = meter.user === undefined ? waitingRoom.queue(meter.queue) : undefined;
+  for (const first of [
+    scope && firstTicket(scope, search, waitingRoom.order),
+    (isFifo || !scope) && account.first(search),
+  ]) {
+    const claim = first && first.line !== ticket.line && !first.line.isEligible() && claimOf(first.line);
+    if (first && claim) ahead.set(first, claim);
+  }
+  return ahead;
+}
+
+/** A job that another limit blocks would get this quota when it got that. */
+function waitsOnlyFor(line: Line, ask: Ask, meter: Meter): boolean {
+  const excess = line.excess(ask);
+  if (!excess) return true;
+  return excess.meter === meter && excess.resource !== "jobs" && !line.account.queue.excessWhenIdle(ask.total);
+}
+
+function isUnder({ line }: Ticket, meter: Meter): boolean {
+  return line.account.limits.includes(meter);
+}

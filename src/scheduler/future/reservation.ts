@@ -1,0 +1,98 @@
+import { type Amounts, addTo, NOTHING } from "../../model/resources.ts";
+import type { Node } from "../nodes/node.ts";
+import type { Ticket } from "../queues/line.ts";
+import type { State } from "../state.ts";
+import type { Shape } from "../types.ts";
+import type { Plan } from "./earliest.ts";
+import { ceilingOf, endsBefore, lackOf, placesUnder, type Wait, waitFor } from "./timeline.ts";
+
+interface Claim {
+  readonly amounts: Map<string, bigint>;
+  /** Both are absent until they are next needed. */
+  wait?: Wait;
+  ceiling?: Amounts;
+}
+
+/** Room on some nodes that is one job's as soon as it comes free. */
+export class Reservation {
+  readonly claims = new Map<Node, Claim>();
+  /** The amounts are free and the job still does not fit, so a rule is in the way, and nothing is spare. */
+  isExclusive = false;
+  /** The scheduler's version when its nodes were last chosen, and when its job was last tried. */
+  plannedAt: number;
+  triedAt = -1;
+  #readyMs: number | undefined;
+  #isBroken = false;
+
+  constructor(
+    private readonly state: State,
+    readonly ticket: Ticket,
+    readonly plan: Plan,
+    /** Tasks have been evicted for it, so it gives way to none. */
+    readonly preempts: boolean,
+  ) {
+    this.plannedAt = state.version;
+    for (const hold of plan.holds) {
+      const node = state.nodeOf(hold);
+      const claim = this.claims.get(node) ?? { amounts: new Map<string, bigint>() };
+      addTo(claim.amounts, hold.shape.resources);
+      this.claims.set(node, claim);
+    }
+  }
+
+  /** Infinite if it waits for a task that has no time limit. */
+  get startMs(): number {
+    return Math.max(this.#refresh(), this.isExclusive ? this.plan.startMs : 0, this.state.nowMs);
+  }
+
+  get hasItsAmounts(): boolean {
+    return this.#refresh() === Number.NEGATIVE_INFINITY;
+  }
+
+  /** Work that will not end has come onto one of its nodes. */
+  get isBroken(): boolean {
+    this.#refresh();
+    return this.#isBroken;
+  }
+
+  /** How many tasks must end before it starts. */
+  get awaited(): number {
+    this.#refresh();
+    return [...this.claims.values()].reduce((sum, { wait }) => sum + (wait?.awaited.length ?? 0), 0);
+  }
+
+  touch(node: Node): void {
+    const claim = this.claims.get(node);
+    if (claim) claim.wait = claim.ceiling = undefined;
+    this.#readyMs = undefined;
+  }
+
+  /** How many tasks, which would end by then, may go on one of its nodes without delaying it. */
+  allowance(node: Node, { resources }: Shape, endMs: number): number {
+    const { startMs } = this;
+    const claim = this.claims.get(node);
+    if (!claim?.wait || endsBefore(endMs, startMs)) return Number.POSITIVE_INFINITY;
+    if (this.isExclusive) return 0;
+    claim.ceiling ??= ceilingOf(
+      node.spec?.capacity ?? NOTHING,
+      claim.amounts,
+      this.state.runsOn(node),
+      claim.wait,
+      startMs,
+    );
+    return placesUnder(claim.ceiling, node.used, resources);
+  }
+
+  #refresh(): number {
+    if (this.#readyMs !== undefined) return this.#readyMs;
+    let readyMs = Number.NEGATIVE_INFINITY;
+    for (const [node, claim] of this.claims) {
+      claim.ceiling = undefined;
+      claim.wait ??= waitFor(lackOf(node.spec?.capacity ?? NOTHING, node.used, claim.amounts), this.state.runsOn(node));
+      this.#isBroken ||= !claim.wait;
+      readyMs = Math.max(readyMs, claim.wait?.readyMs ?? Number.POSITIVE_INFINITY);
+    }
+    this.#readyMs = readyMs;
+    return readyMs;
+  }
+}

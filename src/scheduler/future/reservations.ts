@@ -1,0 +1,122 @@
+import type { Node } from "../nodes/node.ts";
+import type { Pool } from "../nodes/pool.ts";
+import type { Ticket } from "../queues/line.ts";
+import type { State } from "../state.ts";
+import type { Plan } from "./earliest.ts";
+import { Reservation } from "./reservation.ts";
+import type { Allowance } from "./trial.ts";
+
+/** Each one keeps some room idle, so only the first few blocked jobs of a cluster have one. */
+const MOST_IN_A_CLUSTER = 8;
+
+/** All reservations. A node is in at most one. */
+export class Reservations {
+  readonly byTicket = new Map<Ticket, Reservation>();
+  readonly preemptors = new Set<Reservation>();
+  /** Blocked jobs that others have passed, and that have had no reservation yet, oldest first. */
+  readonly overtaken = new Set<Ticket>();
+  /** For a cluster: the job that needs nodes which are reserved. No other gets a reservation there before it. */
+  readonly nextIn = new Map<Pool, { readonly ticket: Ticket; isDue: boolean }>();
+  readonly #byNode = new Map<Node, Reservation>();
+  readonly #counts = new Map<Pool, number>();
+
+  constructor(private readonly state: State) {}
+
+  on(node: Node): Reservation | undefined {
+    return this.#byNode.get(node);
+  }
+
+  countIn(pool: Pool): number {
+    return this.#counts.get(pool) ?? 0;
+  }
+
+  hasSlot(pool: Pool, ticket?: Ticket): boolean {
+    const next = this.nextIn.get(pool);
+    if (next && !(next.isDue && next.ticket === ticket)) return false;
+    return this.countIn(pool) < (this.state.backfill === "easy" ? 1 : MOST_IN_A_CLUSTER);
+  }
+
+  /** What the reservations, but those `ignored`, leave to tasks with this time limit. */
+  allowance(limitMs: number, ignored?: (reservation: Reservation) => boolean): Allowance {
+    const endMs = this.state.nowMs + limitMs;
+    return (node, shape) => {
+      const reservation = this.#byNode.get(node);
+      return !reservation || ignored?.(reservation) ? Infinity : reservation.allowance(node, shape, endMs);
+    };
+  }
+
+  /** Allows only nodes that are in no reservation, but those `ignored`. */
+  unreserved(ignored?: (reservation: Reservation) => boolean): Allowance {
+    return (node) => {
+      const reservation = this.#byNode.get(node);
+      return !reservation || ignored?.(reservation) ? Infinity : 0;
+    };
+  }
+
+  /** Any other that has one of its nodes ends. */
+  add(reservation: Reservation): void {
+    const { ticket, plan, claims, preempts } = reservation;
+    this.cancel(this.byTicket.get(ticket));
+    for (const node of claims.keys()) this.cancel(this.#byNode.get(node));
+    for (const node of claims.keys()) this.#byNode.set(node, reservation);
+    this.#serve(ticket);
+    this.byTicket.set(ticket, reservation);
+    if (preempts) this.preemptors.add(reservation);
+    this.#counts.set(plan.pool, this.countIn(plan.pool) + 1);
+    ticket.line.account.queue.reservations++;
+    this.state.waitingRoom.setReserved(ticket, true);
+    this.state.version++;
+  }
+
+  reserve(ticket: Ticket, plan: Plan, preempts: boolean): void {
+    this.add(new Reservation(this.state, ticket, plan, preempts));
+  }
+
+  /** Its ticket goes back in line. */
+  cancel(reservation: Reservation | undefined): void {
+    if (!reservation || this.byTicket.get(reservation.ticket) !== reservation) return;
+    const { ticket, plan, claims } = reservation;
+    const { waitingRoom } = this.state;
+    for (const node of claims.keys()) this.#byNode.delete(node);
+    this.byTicket.delete(ticket);
+    this.preemptors.delete(reservation);
+    this.#counts.set(plan.pool, this.countIn(plan.pool) - 1);
+    ticket.line.account.queue.reservations--;
+    waitingRoom.setReserved(ticket, false);
+    waitingRoom.loosen(ticket.line.account);
+    waitingRoom.reopen(waitingRoom.heldBack, ({ pool }) => pool === plan.pool);
+    waitingRoom.epoch++;
+    this.state.version++;
+    const next = this.nextIn.get(plan.pool);
+    if (next) next.isDue = true;
+  }
+
+  /** The ticket has been granted, or is gone. */
+  forget(ticket: Ticket): void {
+    if (ticket.isReserved) this.cancel(this.byTicket.get(ticket));
+    this.#serve(ticket);
+  }
+
+  /** A job of higher priority has come to a queue. */
+  makeWayFor({ line: { account }, terms }: Ticket): void {
+    const isBehind = (other: Ticket): boolean =>
+      other.line.account.queue === account.queue && other.terms.priority < terms.priority;
+    for (const { ticket } of this.nextIn.values()) if (isBehind(ticket)) this.#serve(ticket);
+    if (account.queue.reservations === 0) return;
+    for (const [ticket, reservation] of this.byTicket)
+      if (isBehind(ticket) && !reservation.preempts) this.cancel(reservation);
+  }
+
+  touch(node: Node): void {
+    this.#byNode.get(node)?.touch(node);
+  }
+
+  #serve(ticket: Ticket): void {
+    this.overtaken.delete(ticket);
+    for (const [pool, next] of this.nextIn) {
+      if (next.ticket !== ticket) continue;
+      this.nextIn.delete(pool);
+      this.state.waitingRoom.epoch++;
+    }
+  }
+}

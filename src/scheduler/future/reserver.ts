@@ -1,0 +1,131 @@
+import { compareInQueue, firstOwnTicket, firstTicket } from "../queues/fair-share.ts";
+import type { Line, Ticket } from "../queues/line.ts";
+import type { State } from "../state.ts";
+import { earliestRoom, type Plan } from "./earliest.ts";
+import { Reservation } from "./reservation.ts";
+
+/**
+ * Decides who has a reservation. One is made only when a job is about to be passed, so where all jobs are alike there
+ * are none, and fair share alone decides.
+ */
+export class Reserver {
+  /** Every other reservation goes to the job that was first passed, so that one in a busy queue gets its turn too. */
+  #isTurnOfOldest = false;
+
+  constructor(private readonly state: State) {}
+
+  /** A blocked job that should have a reservation before this ticket is granted, if there is one. */
+  whoIsAheadOf(ticket: Ticket): Ticket | undefined {
+    const { waitingRoom, reservations, backfill } = this.state;
+    for (const { ticket: next, isDue } of reservations.nextIn.values()) {
+      if (isDue && next !== ticket) return next;
+    }
+    const search = { slot: 1, epoch: waitingRoom.epoch, accepts: (line: Line) => line.isEligible() || isBlocked(line) };
+    const [leader, ownLeader] = [
+      firstTicket(waitingRoom.root, search, waitingRoom.order),
+      ticket.line.account.first(search),
+    ];
+    const passed = [leader, ownLeader].filter((each): each is Ticket => each !== undefined && !each.line.isEligible());
+    if (backfill === "default") for (const each of passed) if (!isResponsive(each)) reservations.overtaken.add(each);
+    const [first] = passed;
+    if (!first) return undefined;
+    const fair = first === leader && this.#hasSlot(first) ? first : undefined;
+    if (fair && !this.#isTurnOfOldest) return fair;
+    for (const oldest of this.#hasSlot(first) ? reservations.overtaken : []) {
+      if (oldest === ticket || !isBlocked(oldest.line) || oldest.line.isEligible())
+        reservations.overtaken.delete(oldest);
+      else if (this.#hasSlot(oldest)) return oldest;
+    }
+    return fair;
+  }
+
+  /** Gives the ticket the earliest room, or notes why not, so that it is not asked for again. Answers with the cost. */
+  reserve(ticket: Ticket): number {
+    const { state } = this;
+    const { reservations } = state;
+    const { line } = ticket;
+    const wasNext = [...reservations.nextIn].filter(([, next]) => next.ticket === ticket).map(([pool]) => pool);
+    const gates = line.gates.filter(
+      (gate, at) => gate.isHopeful && line.isWithinLimits(at) && reservations.hasSlot(gate.pool, ticket),
+    );
+    reservations.forget(ticket);
+    this.#isTurnOfOldest = wasNext.length > 0 ? this.#isTurnOfOldest : !this.#isTurnOfOldest;
+    let best: Plan | undefined;
+    for (const gate of gates) {
+      const plan = earliestRoom(state, gate.pool, gate.ask, reservations.unreserved());
+      if (plan && (!best || plan.startMs < best.startMs)) best = plan;
+      gate.isHopeless = !plan && reservations.countIn(gate.pool) === 0;
+    }
+    if (best) reservations.reserve(ticket, best, false);
+    for (const gate of best ? [] : gates) {
+      if (gate.isHopeless) continue;
+      if (earliestRoom(state, gate.pool, gate.ask, () => Infinity))
+        reservations.nextIn.set(gate.pool, { ticket, isDue: false });
+      else gate.isHopeless = true;
+    }
+    return best?.cost ?? state.running.runs.size;
+  }
+
+  /** Ends a reservation that no longer holds, or moves it to better nodes. Answers with the cost. */
+  review(reservation: Reservation): number {
+    const { state } = this;
+    const { ticket, plan, preempts } = reservation;
+    const isOverLimit = ticket.line.excess(plan.ask) !== undefined;
+    const isWaitingForVictims = preempts && state.running.leaving.size > 0;
+    if (
+      !plan.pool.open ||
+      reservation.isBroken ||
+      ((isOverLimit || (preempts && reservation.hasItsAmounts)) && !isWaitingForVictims) ||
+      this.#isOutranked(reservation)
+    ) {
+      state.reservations.cancel(reservation);
+      return 0;
+    }
+    reservation.isExclusive ||= reservation.hasItsAmounts && !preempts;
+    // Looking again is paid for by the changes since the last look.
+    const isDue = state.version - reservation.plannedAt > (plan.cost < 100 ? 0 : 4 * plan.cost);
+    if (preempts || !isDue || plan.pool.size === 1) return 0;
+    reservation.plannedAt = state.version;
+    const other = earliestRoom(
+      state,
+      plan.pool,
+      plan.ask,
+      state.reservations.unreserved((each) => each === reservation),
+    );
+    const rival = other && new Reservation(state, ticket, other, false);
+    if (!rival) state.reservations.cancel(reservation);
+    else if (isBetter(rival, reservation)) state.reservations.add(rival);
+    return plan.cost;
+  }
+
+  /** In a responsive queue the order changes with time, and the reservation follows it. */
+  #isOutranked({ ticket, preempts }: Reservation): boolean {
+    if (preempts || !isResponsive(ticket)) return false;
+    const { order, epoch } = this.state.waitingRoom;
+    const first = firstOwnTicket(ticket.line.account.queue, { epoch, accepts: isBlocked }, order);
+    return first !== undefined && compareInQueue(first, ticket, order) < 0;
+  }
+
+  #hasSlot(ticket: Ticket): boolean {
+    const { line } = ticket;
+    return line.gates.some(
+      (gate, at) => this.state.reservations.hasSlot(gate.pool) && line.isWithinLimits(at) && gate.isHopeful,
+    );
+  }
+}
+
+/** Whether, if it cannot start, that is for want of room which will come. */
+function isBlocked(line: Line): boolean {
+  return line.gates.some((gate, at) => line.isWithinLimits(at) && gate.isHopeful);
+}
+
+function isResponsive({ line }: Ticket): boolean {
+  return line.account.queue.policy.order === "responsive";
+}
+
+/** Only strictly, or a job could be moved from node to node for ever. */
+function isBetter(rival: Reservation, current: Reservation): boolean {
+  if (rival.hasItsAmounts) return current.isExclusive && rival.plan.startMs < current.plan.startMs;
+  if (current.isExclusive) return true;
+  return rival.startMs < current.startMs || (current.startMs === Infinity && rival.awaited < current.awaited);
+}

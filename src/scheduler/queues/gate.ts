@@ -1,0 +1,49 @@
+import type { Ask } from "../ask.ts";
+import { fits } from "../nodes/placement.ts";
+import type { Pool } from "../nodes/pool.ts";
+
+/** What is known about one ask, for all the lines that have it. One failure shuts out all of them. */
+export class Gate {
+  /** Tasks with a time limit of this or more found no room. 0 if there is none for any. */
+  refusedFromMs: number | undefined;
+  /** It would not fit even if all of Muster's own work ended. */
+  isHopeless = false;
+  /** How many of its lines have each time limit. */
+  readonly #limits = new Map<number, number>();
+  #shortestMs = Number.POSITIVE_INFINITY;
+  #possible: { readonly on: Pool; readonly fits: boolean } | undefined;
+
+  constructor(
+    readonly ask: Ask,
+    readonly pool: Pool,
+  ) {}
+
+  get isUnused(): boolean {
+    return this.#limits.size === 0;
+  }
+
+  get admitsAny(): boolean {
+    return !this.isUnused && this.admits(this.#shortestMs);
+  }
+
+  /** Whether it could be placed if some of the work there now were to end. */
+  get isHopeful(): boolean {
+    if (this.isHopeless || !this.pool.open) return false;
+    const emptied = this.pool.emptied();
+    if (this.#possible?.on !== emptied) this.#possible = { on: emptied, fits: fits(emptied, this.ask) };
+    return this.#possible.fits;
+  }
+
+  admits(limitMs: number): boolean {
+    return this.refusedFromMs === undefined || limitMs < this.refusedFromMs;
+  }
+
+  countLine(limitMs: number, change: 1 | -1): void {
+    const count = (this.#limits.get(limitMs) ?? 0) + change;
+    if (count > 0) this.#limits.set(limitMs, count);
+    else this.#limits.delete(limitMs);
+    if (count > 0) this.#shortestMs = Math.min(this.#shortestMs, limitMs);
+    else if (limitMs === this.#shortestMs)
+      this.#shortestMs = [...this.#limits.keys()].reduce((a, b) => Math.min(a, b), Infinity);
+  }
+}

@@ -1,0 +1,67 @@
+import { Drains } from "./future/drains.ts";
+import { Reservations } from "./future/reservations.ts";
+import type { Node } from "./nodes/node.ts";
+import { Pool } from "./nodes/pool.ts";
+import type { Scale } from "./queues/meter.ts";
+import { WaitingRoom } from "./queues/waiting-room.ts";
+import { type Run, Running } from "./running.ts";
+import type { Resident, SchedulerOptions } from "./types.ts";
+
+const HALF_LIFE_MS = 24 * 3_600_000;
+
+/** What the parts of the scheduler share. */
+export class State {
+  readonly backfill: NonNullable<SchedulerOptions["backfill"]>;
+  readonly scale: Scale;
+  readonly pools = new Map<string, Pool>();
+  readonly running = new Running();
+  readonly waitingRoom: WaitingRoom;
+  readonly reservations = new Reservations(this);
+  readonly drains = new Drains(this);
+  /** Rises with every change of who holds what. */
+  version = 0;
+
+  constructor(readonly options: SchedulerOptions) {
+    const { backfill = "default", halfLifeMs = HALF_LIFE_MS } = options;
+    this.backfill = backfill;
+    this.scale = { nowMs: 0, halfLifeMs, capacity: new Map() };
+    this.waitingRoom = new WaitingRoom(this.scale, backfill === "default", (cluster) => this.pool(cluster));
+  }
+
+  get nowMs(): number {
+    return this.scale.nowMs;
+  }
+
+  pool(cluster: string): Pool {
+    const pool = this.pools.get(cluster) ?? new Pool(cluster);
+    this.pools.set(cluster, pool);
+    return pool;
+  }
+
+  nodeOf({ cluster, node }: Resident): Node {
+    const found = this.pools.get(cluster)?.node(node);
+    if (!found) throw new Error(`no room is taken on ${node} of ${cluster}`);
+    return found;
+  }
+
+  /** Those that will end some day. */
+  runsOn(node: Node): Run[] {
+    const runs: Run[] = [];
+    for (const resident of node.residents) {
+      const run = this.running.runs.get(resident);
+      if (run && willEnd(run)) runs.push(run);
+    }
+    return runs;
+  }
+
+  /** Who is on the node has changed, or until when. */
+  touch(node: Node): void {
+    this.version++;
+    this.drains.touch(node);
+    this.reservations.touch(node);
+  }
+}
+
+export function willEnd({ endMs, job }: Run): boolean {
+  return endMs < Number.POSITIVE_INFINITY || !job.terms.endless;
+}
