@@ -143,6 +143,21 @@ describeOnControlPlane("pods that others make", () => {
     await expect.poll(() => east.pods()).toEqual([]);
   });
 
+  test("an owner's replacement for a cancelled pod is a new job, and is not deleted in its turn", async () => {
+    const east = await (await site(plane(), 2)).connect();
+    const ownerReferences = [{ apiVersion: "apps/v1", kind: "ReplicaSet", name: "web", uid: "1", controller: true }];
+    await east.createPod("old", { metadata: { ownerReferences } });
+    await east.running("old", 1);
+    east.kubelet.holdDeletions(true);
+    const client = await east.muster.client();
+    const { metadata } = await client.cancel("web");
+    await east.createPod("new", { metadata: { ownerReferences } });
+    await east.running("new", 1);
+    east.kubelet.holdDeletions(false);
+    await expect.poll(() => client.get("jobs", metadata.id)).toMatchObject({ status: { state: "Killed" } });
+    await east.reaches("web", { state: "Running", tasks: { Bound: 1 } });
+  });
+
   test("a time limit ends one", async () => {
     const east = await (await site(plane(), 2)).connect();
     await east.createPod("slow", { metadata: { annotations: { "muster.dev/time-limit": "1s" } } });

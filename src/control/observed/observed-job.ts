@@ -19,6 +19,10 @@ export class ObservedJob extends LiveJob {
     return this.definition.source;
   }
 
+  get isEnding(): boolean {
+    return this.state === "Killing" || this.state === "Failing";
+  }
+
   /** Pods of one role and size are one group. Counts the pod into its group, and gives that group's position. */
   enrol({ role = "main", image, needs: { resources } }: ObservedPod): number {
     const base =

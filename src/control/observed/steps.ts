@@ -4,7 +4,7 @@ import type { Reason } from "../../scheduler/types.ts";
 import { checkTimeLimit, type IsDue } from "../jobs/deadlines.ts";
 import { moveJob, noteJob } from "../jobs/moves.ts";
 import { run } from "../jobs/starting.ts";
-import { failJob, killJob, stopTask, stopTasks } from "../jobs/stopping.ts";
+import { failJob, killJob, stopTask } from "../jobs/stopping.ts";
 import type { World } from "../world.ts";
 import { waitingTasks } from "./demands.ts";
 import type { ObservedJob } from "./observed-job.ts";
@@ -19,7 +19,7 @@ const NOTICES = { firstMs: 2000, longestMs: 60_000 };
 export function stepObserved(world: World, job: ObservedJob, isDue: IsDue): void {
   const { record, state } = job;
   if (state === "Recovering") return;
-  if (state === "Killing" || state === "Failing") return windUp(world, job);
+  if (job.isEnding) return windUp(world, job);
   if (job.tasks.size === 0) return conclude(world, job, isDue);
   record.idleSinceMs = undefined;
   if (record.notBeforeMs !== undefined && isDue(record.notBeforeMs)) record.notBeforeMs = undefined;
@@ -91,10 +91,7 @@ function conclude(world: World, job: ObservedJob, isDue: IsDue): void {
   else killJob(world, job, { reason: "PodsDeleted", message: "its pods were deleted" });
 }
 
-/** Pods that come while it ends go the same way. */
 function windUp(world: World, job: ObservedJob): void {
   const { reason = "", message = "" } = job.record;
-  const isKilling = job.state === "Killing";
-  if (job.tasks.size > 0) stopTasks(world, job, isKilling ? "Cancelled" : "JobFailed");
-  else moveJob(world, job, isKilling ? "Killed" : "Failed", { reason, message });
+  if (job.tasks.size === 0) moveJob(world, job, job.state === "Killing" ? "Killed" : "Failed", { reason, message });
 }

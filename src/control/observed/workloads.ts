@@ -22,7 +22,7 @@ export class Workloads {
   ) {
     for (const job of world.jobs.all()) {
       if (!(job instanceof ObservedJob) || job.source.cluster !== cluster) continue;
-      this.#jobs.set(job.source.key, job);
+      if (!job.isEnding) this.#jobs.set(job.source.key, job);
       for (const task of job.tasks) this.#tasks.set(task.record.pod?.id ?? "", task);
     }
   }
@@ -53,11 +53,13 @@ export class Workloads {
 
   #add(pod: ObservedPod): LiveTask {
     const { world, cluster } = this;
-    const job = this.#jobs.get(pod.workload.key) ?? this.#newJob(pod);
+    const known = this.#jobs.get(pod.workload.key);
+    // Were a replacement deleted with the rest, its owner would make another at once, and so on without end.
+    const job = known && !known.isEnding ? known : this.#newJob(pod);
     const group = job.enrol(pod);
     world.ledger.changes.definitions.set(job.id, job.definition);
     // An owner makes another pod when it means to go on, so a failure before that is not the outcome.
-    if (job.source.kind !== "Pod" && job.state !== "Failing") job.record.failure = undefined;
+    if (job.source.kind !== "Pod") job.record.failure = undefined;
     job.notice = { atMs: world.clock.now() + FIRST_NOTICE_MS, count: 0 };
     const task = makeTask(world, job, group, {
       index: job.takeIndex(group),
