@@ -31,6 +31,8 @@ export async function jobByName(world: World, actor: Actor, name: string): Promi
 
 /** Jobs whose pods others make are nobody's own, so anyone may name them. */
 async function observedByName(world: World, name: string): Promise<StoredJob | undefined> {
+  // Their records are written behind.
+  await world.ledger.catchUp();
   const newest = (await world.history.jobs({ name, limit: 100 })).find(({ definition }) => definition.source);
   return newest && jobById(world, newest.record.id);
 }
