@@ -1,7 +1,7 @@
 // Pods that others make and that name Muster as their scheduler, on a real API server.
 import { expect, test } from "vitest";
 import { EVENTS, NODES, PODS } from "../../src/kube/index.ts";
-import { BUSYBOX_IMAGE } from "../harness/kube/index.ts";
+import { BUSYBOX_IMAGE, FaultProxy } from "../harness/kube/index.ts";
 import { describeOnControlPlane } from "../harness/kube/suites.ts";
 import { refuseBinds, sharedPlane, site } from "./site.ts";
 
@@ -156,6 +156,50 @@ describeOnControlPlane("pods that others make", () => {
     east.kubelet.holdDeletions(false);
     await expect.poll(() => client.get("jobs", metadata.id)).toMatchObject({ status: { state: "Killed" } });
     await east.reaches("web", { state: "Running", tasks: { Bound: 1 } });
+  });
+
+  test("a label that is put right takes effect, while the server is down too", async () => {
+    const east = await (await site(plane(), 2)).connect();
+    await east.queue("team", {});
+    const relabel = (name) =>
+      plane().kubectl("label", "-n", east.namespace, "pod", name, "muster.dev/queue=team", "--overwrite");
+    for (const name of ["a", "b"]) {
+      await east.createPod(name, { metadata: { labels: { "muster.dev/queue": "taem" } } });
+      await east.reaches(name, { reason: "UnknownQueue" });
+    }
+    await relabel("a");
+    await east.running("a", 1);
+    await east.muster.kill();
+    await relabel("b");
+    await east.muster.start();
+    await east.running("b", 1);
+    expect(await east.used("team")).toEqual({ cpu: "2" });
+  });
+
+  test("a gang whose size is added later still starts whole", async () => {
+    const east = await (await site(plane(), 2)).connect();
+    const annotate = (name) => plane().kubectl("annotate", "-n", east.namespace, "pod", name, "muster.dev/gang-size=2");
+    for (const name of ["a", "b"])
+      await east.createPod(name, { metadata: { annotations: { "muster.dev/gang": "g" } } });
+    await east.reaches("g", { reason: "InvalidDeclaration", tasks: { Pending: 2 } });
+    await annotate("a");
+    await east.reaches("g", { state: "Accepted", tasks: { Scheduling: 1, Pending: 1 } });
+    expect(await east.bound()).toEqual([]);
+    await annotate("b");
+    await east.running("", 2);
+  });
+
+  test("one that was given up by force is counted again if it is still there", async () => {
+    const proxy = await FaultProxy.start(plane());
+    const east = await (await site(plane(), 2)).connect({ proxy });
+    await east.createPod("p", { cpu: 2 });
+    await east.reaches("p", { state: "Running" });
+    proxy.cut();
+    await east.reaches("p", { state: "Recovering" });
+    await (await east.muster.client()).cancel("p", { force: true });
+    await east.reaches("p", { state: "Killed" });
+    proxy.heal();
+    await expect.poll(() => east.used()).toEqual({ cpu: "2" });
   });
 
   test("a time limit ends one", async () => {

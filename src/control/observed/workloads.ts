@@ -1,9 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import type { ObservedPod } from "../../executors/pods.ts";
 import { parseDuration } from "../../model/duration.ts";
 import type { JobSpec } from "../../model/schemas/job.ts";
 import { firstRecord } from "../jobs/first-record.ts";
 import type { LiveTask } from "../jobs/live-job.ts";
 import { makeTask, moveTask, noteJob } from "../jobs/moves.ts";
+import { killJob } from "../jobs/stopping.ts";
 import type { World } from "../world.ts";
 import { ObservedJob } from "./observed-job.ts";
 import { endPodTask, updateTask } from "./pod-task.ts";
@@ -29,9 +31,13 @@ export class Workloads {
 
   /** A pod that has ended before it is first seen is history already, or was never Muster's. */
   see(pod: ObservedPod): void {
-    const task = this.#tasks.get(pod.id) ?? (pod.end ? undefined : this.#add(pod));
+    const known = this.#tasks.get(pod.id);
+    // One that was given up by force and is still there takes room, so it is seen anew.
+    const task = known?.job.tasks.has(known) ? known : pod.end ? undefined : this.#add(pod);
     if (pod.end) this.#tasks.delete(pod.id);
-    if (task?.job instanceof ObservedJob && task.job.tasks.has(task)) updateTask(this.world, task.job, task, pod);
+    if (!(task?.job instanceof ObservedJob)) return;
+    if (task === known && this.#isRedeclared(task.job, task, pod)) this.#formAnew(task.job, pod);
+    else updateTask(this.world, task.job, task, pod);
   }
 
   /** The pod went while the cluster was out of sight. */
@@ -49,6 +55,31 @@ export class Workloads {
 
   forget(job: ObservedJob): void {
     if (this.#jobs.get(job.source.key) === job) this.#jobs.delete(job.source.key);
+  }
+
+  /** Whether a label or annotation has been put right on a pod of a job that has placed none. */
+  #isRedeclared(job: ObservedJob, task: LiveTask, pod: ObservedPod): boolean {
+    if (job.record.startedAtMs !== undefined || job.isEnding || pod.node !== undefined || pod.end) return false;
+    const before = job.pods.get(task)?.workload;
+    // After a restart there is nothing to compare with, but a job is as its first pod says.
+    const mayHaveChanged = before ? !isDeepStrictEqual(before, pod.workload) : job.tasks.values().next().value === task;
+    if (!mayHaveChanged || job.tasksIn("Allocated", "Bound", "Killing").length > 0) return false;
+    const { key, gangSize } = pod.workload;
+    const { queue, timeLimit } = this.#specOf(pod);
+    const { source, spec } = job;
+    return key !== source.key || gangSize !== source.gangSize || queue !== spec.queue || timeLimit !== spec.timeLimit;
+  }
+
+  /** Ends the job and leaves its pods alone. They are seen again, the one that has changed first. */
+  #formAnew(job: ObservedJob, changed: ObservedPod): void {
+    const { world } = this;
+    const others = [...job.pods.values()].filter(({ id }) => id !== changed.id);
+    const message = `the labels or annotations of ${changed.name} changed, so its pods form a new job`;
+    for (const task of [...job.tasks]) {
+      endPodTask(world, job, task, { reason: "Evicted", message, atMs: world.clock.now() });
+    }
+    killJob(world, job, { reason: "Redeclared", message });
+    for (const pod of [changed, ...others]) this.see(pod);
   }
 
   #add(pod: ObservedPod): LiveTask {
