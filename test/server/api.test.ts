@@ -53,6 +53,16 @@ test("an idempotency key makes one job, also when calls race or the server dies"
   expect(await submit("other")).toMatchObject({ code: "IdempotencyKeyReused" });
 });
 
+test("a repeat whose job has been deleted says so, and makes nothing", async () => {
+  const submit = () => json("POST", "/v1/jobs", job("gone"), { "idempotency-key": "k2" });
+  const { id } = (await submit()).metadata;
+  await call("DELETE", `/v1/jobs/${id}?force=true`);
+  const listed = async () => (await json("GET", "/v1/jobs?name=gone")).items;
+  await expect.poll(listed).toEqual([]);
+  expect(await submit()).toMatchObject({ code: "Conflict", detail: expect.stringContaining(id) });
+  expect(await listed()).toEqual([]);
+});
+
 test("pages neither skip nor repeat while jobs arrive", async () => {
   const names = Array.from({ length: 7 }, (_, at) => `p${at}`);
   await call("POST", "/v1/jobs", { items: names.map((name) => job(name, {}, { set: "paged" })) });

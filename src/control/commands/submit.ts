@@ -17,7 +17,7 @@ export async function submit(world: World, actor: Actor, submission: Submission)
   const owner = actor.user;
   const digest = key === undefined ? "" : digestOf(items.map(({ manifest }) => manifest));
   const receipt = key === undefined ? undefined : await world.history.receipt(owner, key);
-  if (receipt?.digest === digest) return world.history.jobsById(receipt.jobs);
+  if (receipt?.digest === digest) return jobsMadeBefore(world, receipt.jobs);
   if (receipt) throw new MusterError("IdempotencyKeyReused", "this Idempotency-Key was used for other jobs");
 
   const predecessors = await findPredecessors(world, actor, items);
@@ -27,4 +27,12 @@ export async function submit(world: World, actor: Actor, submission: Submission)
     world.ledger.changes.receipts.push({ owner, key, digest, jobs, createdAtMs: world.clock.now() });
   }
   return createJobs(world, planned, predecessors);
+}
+
+async function jobsMadeBefore(world: World, ids: readonly string[]): Promise<StoredJob[]> {
+  const jobs = await world.history.jobsById(ids);
+  if (jobs.length === ids.length) return jobs;
+  const found = new Set(jobs.map(({ record }) => record.id));
+  const deleted = ids.find((id) => !found.has(id));
+  throw new MusterError("Conflict", `this Idempotency-Key made ${deleted}, which has been deleted; use a new key`);
 }
