@@ -10,6 +10,10 @@ export class SimulatedCluster {
   lingers = false;
   /** While set, `prepare` fails with it. */
   refusal: string | undefined;
+  /** While set, `start` puts tasks off with it. */
+  deferral: string | undefined;
+  /** What `prepare` waits for. */
+  preparing: Promise<void> | undefined;
   #isReachable = true;
   #report: ((observation: Observation) => void) | undefined;
   readonly #forgotten = new Set<string>();
@@ -52,12 +56,14 @@ export class SimulatedCluster {
         }
       },
       prepare: async () => {
+        await this.preparing;
         if (this.refusal) throw new Error(this.refusal);
         return { type: "ready", rendezvous: { host: "{task}.sim", port: 7000 } };
       },
       start: async (task) => {
         if (this.#forgotten.has(task.id)) throw new Error(`${task.id} was started after its end was stored`);
         if (this.runs.has(task.id)) return;
+        if (this.deferral) return this.end(task.id, { reason: "Deferred", message: this.deferral });
         this.runs.set(task.id, { task, startedAtMs: this.clock.now() });
         this.#report?.({ type: "taskStarted", taskId: task.id, atMs: this.clock.now() });
       },

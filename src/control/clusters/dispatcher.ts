@@ -91,6 +91,7 @@ export class Dispatcher {
     const job = this.world.jobs.get(id);
     const tasks = job?.state === "Reserving" ? tasksToPrepare(job) : [];
     if (!job || tasks.length === 0 || !tasks.every((task) => this.#isStoredHere(task))) return;
+    const { attempt } = job.record;
     this.#preparing.add(id);
     let outcome: Preparation | { type: "changed" } | string;
     try {
@@ -101,7 +102,9 @@ export class Dispatcher {
     this.#preparing.delete(id);
     if (this.#isStopped) return;
     job.shapesOn.delete(this.cluster);
-    if (job.state !== "Reserving") for (const task of job.tasks) this.world.clusters.dispatch(task);
+    // Meanwhile the gang may have been stopped, or may even have started over.
+    const isOutdated = job.state !== "Reserving" || job.record.attempt !== attempt;
+    if (isOutdated) for (const task of job.tasks) this.world.clusters.dispatch(task);
     else if (typeof outcome === "string") giveRoomBack(this.world, job, outcome);
     else if (outcome.type === "changed") giveRoomBack(this.world, job);
     else finishPreparing(this.world, job, outcome);

@@ -2,7 +2,7 @@ import type { TaskEnd } from "../../executors/contract.ts";
 import { backoffMs } from "../../runtime/backoff.ts";
 import type { JobRecord } from "../../store/records.ts";
 import type { World } from "../world.ts";
-import { type LiveTask, taskName } from "./live-job.ts";
+import { type LiveJob, type LiveTask, taskName } from "./live-job.ts";
 import { dropTask, makeTask, moveJob, moveTask, noteJob } from "./moves.ts";
 import { backOff } from "./setback.ts";
 import { countEnded, failJob, stopTasks } from "./stopping.ts";
@@ -29,6 +29,7 @@ export function endTask(world: World, task: LiveTask, end: TaskEnd, atMs: number
     failJob(world, job, { ...failureOf(task), reason: "CannotStart" });
   } else if (job.isArray || canSpare(task)) {
     replaceTask(world, task);
+    if (record.reason === "Deferred") leaveIfUnstarted(world, job);
   } else {
     countEnded(task);
     restartGang(world, task);
@@ -85,6 +86,13 @@ function replaceTask(world: World, task: LiveTask): void {
   const next = { index: record.index, attempt: record.attempt + 1, state: "New", retriesSpent, notBeforeMs } as const;
   const why = isFree ? {} : { reason: "Backoff", message: `retry ${retriesSpent} of ${job.spec.retries}` };
   moveTask(world, makeTask(world, job, group, next), "Init", why);
+}
+
+/** An array that its cluster has let start nothing goes back to its queue, from where it may go to another. */
+function leaveIfUnstarted(world: World, job: LiveJob): void {
+  const { state, attemptStartedAtMs, reason = "", message = "" } = job.record;
+  if (!job.isArray || state !== "Running" || attemptStartedAtMs !== undefined) return;
+  if (![...job.tasks].some(({ hold }) => hold)) moveJob(world, job, "Resume", { reason, message });
 }
 
 function restartGang(world: World, task: LiveTask): void {
