@@ -1,11 +1,12 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, describe, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { stringify } from "yaml";
 import { credentialsFromFile, credentialsFromText, credentialsInCluster, KubeError } from "../../src/kube/index.ts";
 import { systemClock } from "../../src/runtime/clock.ts";
 import { Authority } from "../harness/kube/authority.ts";
+import { describeWithProgram } from "../harness/kube/suites.ts";
 
 // Nothing here connects to anything: credentials are only read.
 const folder = mkdtempSync(join(tmpdir(), "muster-kubeconfig-"));
@@ -13,7 +14,6 @@ afterAll(() => rmSync(folder, { recursive: true }));
 
 const SECRET = "hunter2-secret";
 const EXEC = "client.authentication.k8s.io/v1";
-const authority = new Authority(folder);
 const base64 = (text) => Buffer.from(text).toString("base64");
 const pairOf = ({ cert, key }) => ({ "client-certificate-data": base64(cert), "client-key-data": base64(key) });
 
@@ -74,25 +74,8 @@ describe("a wrong kubeconfig", () => {
     ],
     ["has a bad CA", config({ cluster: { "certificate-authority-data": SECRET } }), "not a PEM certificate"],
     ["has a lone key", config({ user: { "client-key-data": base64(SECRET) } }), "no client certificate"],
-    [
-      "has another's key",
-      config({ user: pairOf({ cert: authority.user("a").cert, key: authority.root.key }) }),
-      "matches the client certificate",
-    ],
-    [
-      "both checks the server and does not",
-      config({
-        cluster: { "certificate-authority-data": base64(authority.root.cert), "insecure-skip-tls-verify": true },
-      }),
-      "keep one",
-    ],
     ["has an auth-provider", config({ user: { "auth-provider": { config: { token: SECRET } } } }), "is not supported"],
   ])("%s", (_, text, message) => expectRefusal(credentialsFromText(text), message));
-
-  it("has an expired certificate", async () => {
-    const clock = { ...systemClock, now: () => Date.now() + 30 * 86_400_000 };
-    await expectRefusal(credentialsFromText(config({ user: pairOf(authority.user("a")) }), { clock }), "expired at 2");
-  });
 
   it("is missing, or names a missing file", async () => {
     const path = join(folder, "config");
@@ -102,12 +85,37 @@ describe("a wrong kubeconfig", () => {
   });
 });
 
+describeWithProgram("openssl", "a kubeconfig with certificates", () => {
+  let authority: Authority;
+  beforeAll(() => {
+    authority = new Authority(folder);
+  });
+
+  it("has another's key", async () => {
+    const user = pairOf({ cert: authority.user("a").cert, key: authority.root.key });
+    await expectRefusal(credentialsFromText(config({ user })), "matches the client certificate");
+  });
+
+  it("both checks the server and does not", async () => {
+    const cluster = { "certificate-authority-data": base64(authority.root.cert), "insecure-skip-tls-verify": true };
+    await expectRefusal(credentialsFromText(config({ cluster })), "keep one");
+  });
+
+  it("has an expired certificate", async () => {
+    const clock = { ...systemClock, now: () => Date.now() + 30 * 86_400_000 };
+    await expectRefusal(credentialsFromText(config({ user: pairOf(authority.user("a")) }), { clock }), "expired at 2");
+  });
+});
+
 describe("an uploaded kubeconfig", () => {
+  const file = join(folder, "on-the-server");
+  beforeAll(() => writeFileSync(file, SECRET));
+
   it.each([
-    ["certificate-authority", { cluster: { "certificate-authority": authority.root.certFile } }],
-    ["client-certificate", { user: { "client-certificate": authority.root.certFile } }],
-    ["client-key", { user: { "client-key": authority.root.keyFile } }],
-    ["tokenFile", { user: { token: SECRET, tokenFile: authority.root.keyFile } }],
+    ["certificate-authority", { cluster: { "certificate-authority": file } }],
+    ["client-certificate", { user: { "client-certificate": file } }],
+    ["client-key", { user: { "client-key": file } }],
+    ["tokenFile", { user: { token: SECRET, tokenFile: file } }],
   ])("may not name a file in %s", (field, parts) =>
     expectRefusal(credentialsFromText(config(parts), { allowExec: true }), `names a file in ${field},`),
   );

@@ -7,6 +7,7 @@ import { localExecutor } from "../../../src/executors/local/kind.ts";
 import { readCgroupLimits } from "../../../src/executors/local/machine/cgroup.ts";
 import { psTable } from "../../../src/executors/local/supervisor/processes/ps.ts";
 import { toAmounts } from "../../../src/model/resources.ts";
+import { describeWithProgram } from "../../harness/kube/suites.ts";
 import { localSite } from "./site.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
@@ -127,13 +128,15 @@ describe("options", () => {
   });
 });
 
-test("the process table for systems with no /proc finds a child, its group and its size", () => {
-  const table = psTable();
-  const child = spawn("sleep", ["600"], { detached: true, stdio: "ignore" });
-  onTestFinished(() => void child.kill());
-  const found = table.list([child.pid]).find(({ pid }) => pid === child.pid);
-  expect(found).toMatchObject({ parent: process.pid, session: child.pid });
-  expect(Math.abs(found.birth - table.birthOf(child.pid))).toBeLessThan(600);
-  expect(table.residentBytes(process.pid)).toBeGreaterThan(2 ** 24);
-  expect([table.isAlive(child.pid, found.birth), table.isAlive(child.pid, found.birth - 60)]).toEqual([true, false]);
+describeWithProgram("ps", "the process table for systems with no /proc", () => {
+  test("finds a child, its group and its size", () => {
+    const table = psTable();
+    const child = spawn("sleep", ["600"], { detached: true, stdio: "ignore" });
+    onTestFinished(() => void child.kill());
+    const found = table.list([child.pid]).find(({ pid }) => pid === child.pid);
+    expect(found).toMatchObject({ parent: process.pid, session: child.pid });
+    expect(Math.abs(found.birth - table.birthOf(child.pid))).toBeLessThan(600);
+    expect(table.residentBytes(process.pid)).toBeGreaterThan(2 ** 24);
+    expect([table.isAlive(child.pid, found.birth), table.isAlive(child.pid, found.birth - 60)]).toEqual([true, false]);
+  });
 });

@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
@@ -8,7 +8,28 @@ import { Driver, type Site } from "../harness.ts";
 
 export const HOUR_MS = 3_600_000;
 
+/** A small Linux image has no ps, and other systems have no /proc. */
+const HAS_PROC = existsSync("/proc/self/stat");
+
+/** Empty once the process has gone. */
+function readProc(pid: number | string, file: string) {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, "utf8");
+  } catch {
+    return "";
+  }
+}
+
+/** Each process, as its pid and then its arguments. */
+function processRows() {
+  if (!HAS_PROC)
+    return execFileSync("ps", ["-A", "-ww", "-o", "pid=", "-o", "args="], { encoding: "utf8" }).split("\n");
+  const pids = readdirSync("/proc").filter((name) => /^\d+$/.test(name));
+  return pids.map((pid) => `${pid} ${readProc(pid, "cmdline").replaceAll("\0", " ").trimEnd()}`);
+}
+
 export function isAlive(pid: number) {
+  if (HAS_PROC) return /^State:\s+[^ZX\s]/m.test(readProc(pid, "status"));
   return /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", `${pid}`], { encoding: "utf8" }).stdout);
 }
 
@@ -55,8 +76,8 @@ export class LocalSite implements Site {
 
   /** The pids of this site's supervisors. */
   supervisors() {
-    const rows = execFileSync("ps", ["-A", "-ww", "-o", "pid=", "-o", "args="], { encoding: "utf8" }).split("\n");
-    return rows.filter((row) => row.endsWith(`supervisor.js ${this.dataDir}`)).map((row) => Number.parseInt(row, 10));
+    const rows = processRows().filter((row) => row.endsWith(`supervisor.js ${this.dataDir}`));
+    return rows.map((row) => Number.parseInt(row, 10));
   }
 
   async killSupervisor() {

@@ -68,7 +68,8 @@ test("the end of a task touches neither another task nor a stranger", async () =
 
 test("each task leads a process group of its own", async () => {
   const driver = await localSite().connect();
-  const [pid, group] = pidsIn((await driver.run("echo $$; ps -o pgid= -p $$")).output);
+  const script = "echo $$; cut -d ' ' -f 5 /proc/$$/stat 2>/dev/null || ps -o pgid= -p $$";
+  const [pid, group] = pidsIn((await driver.run(script)).output);
   expect(group).toBe(pid);
 });
 

@@ -1,6 +1,6 @@
 // The only part of the harness that needs vitest.
 import { describe, it } from "vitest";
-import { whyNoControlPlane, whyNoRealNode } from "./tools.ts";
+import { whyNoControlPlane, whyNoProgram, whyNoRealNode } from "./tools.ts";
 
 /** A `describe` for tests that start a control plane. */
 export function describeOnControlPlane(name: string, body: () => void): void {
@@ -10,6 +10,11 @@ export function describeOnControlPlane(name: string, body: () => void): void {
 /** A `describe` for tests that start a real kubelet. */
 export function describeOnRealNode(name: string, body: () => void): void {
   describeUnless(whyNoRealNode(), name, body);
+}
+
+/** A `describe` for tests that run a program which not every machine has. */
+export function describeWithProgram(program: string, name: string, body: () => void): void {
+  describeUnless(whyNoProgram(program), name, body);
 }
 
 function describeUnless(obstacle: string | undefined, name: string, body: () => void): void {

@@ -16,9 +16,14 @@ export const DEBIAN_ROOT = join(tools, "debian");
 export const NODE_UID = 100_000;
 export const AS_NODE_USER = ["--reuid", `${NODE_UID}`, "--regid", `${NODE_UID}`, "--clear-groups"];
 
+/** Why tests cannot use a program, or undefined if they can. */
+export function whyNoProgram(name: string): string | undefined {
+  return spawnSync("/bin/sh", ["-c", 'command -v "$0"', name]).status === 0 ? undefined : `${name} is not on PATH`;
+}
+
 /** Why this machine cannot run a control plane, or undefined if it can. */
 export function whyNoControlPlane(): string | undefined {
-  if (existsSync(join(tools, "conda.installed"))) return undefined;
+  if (existsSync(join(tools, "conda.installed"))) return whyNoProgram("openssl");
   return `Kubernetes is not installed in ${tools}; run scripts/install-kube.sh`;
 }
 
