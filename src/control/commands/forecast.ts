@@ -24,20 +24,32 @@ export async function forecast(world: World, actor: Actor, { items }: Submission
 
 function outlook(world: World, job: LiveJob, link: ClusterLink): Outlook {
   const { catalog } = world.clusters;
-  const demand = demandOf(world, job, job.spec.gang === "hard");
-  if (!demand.clusters.includes(link.name)) {
+  const allowed = catalog.clustersFor(job.definition);
+  if (!allowed.includes(link.name)) {
     const message = catalog.lacking(link.name, job.definition)
       ? whyNot(catalog, link.name, job.definition)
-      : `it may run only on ${list(demand.clusters)}`;
+      : `it may run only on ${list(allowed)}`;
     return { fits: "never", reason: "NotAllowed", message };
   }
   if (link.state !== "Running") {
     const message = `whether it fits is not known: ${link.problem?.message ?? `the cluster is ${link.state}`}`;
     return { fits: "later", reason: "ClusterUnavailable", message };
   }
-  const [found] = world.scheduler.forecast({ ...demand, clusters: [link.name] });
-  if (!found) throw new Error(`the scheduler has no forecast for ${link.name}`);
-  const { fits, reason, message } = found;
+  const { fits, reason, message } = roomFor(world, job, link.name);
   if (fits !== "never" || reason === "OverQueueMax" || !link.executor?.autoscaling) return { fits, reason, message };
   return { fits: "later", reason: "ScaleUp", message: `only if the cluster adds nodes: ${message}` };
+}
+
+function roomFor(world: World, job: LiveJob, cluster: string): Outlook {
+  const ask = (whole: boolean): Outlook => {
+    const [found] = world.scheduler.forecast({ ...demandOf(world, job, whole), clusters: [cluster] });
+    if (!found) throw new Error(`the scheduler has no forecast for ${cluster}`);
+    return found;
+  };
+  const first = ask(!job.isArray);
+  if (first.fits !== "never" || job.spec.gang !== "soft") return first;
+  const oneByOne = ask(false);
+  if (oneByOne.fits === "never") return oneByOne;
+  const message = "it cannot start whole, so its tasks start one by one after its gangTimeout";
+  return { fits: "later", reason: "GangTimeout", message };
 }
