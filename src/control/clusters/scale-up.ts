@@ -67,8 +67,7 @@ export class ScaleUp {
     const demand = demandOf(world, job, isWholeGang(job));
     const links = demand.clusters.flatMap((name) => world.clusters.link(name) ?? []).filter(canGrow);
     const old = this.#requests.get(job);
-    const isOverdue = old && world.clock.now() >= old.sinceMs + (old.link.executor?.autoscaling?.timeoutMs ?? 0);
-    const link = links[old ? Math.max(links.indexOf(old.link) + Number(isOverdue), 0) % links.length : 0];
+    const link = whomToAsk(links, old, world.clock.now());
     if (link !== old?.link) this.end(job);
     if (!link || !(this.#requests.has(job) || world.scheduler.holdQuota(job.id, link.name))) return;
     if (!this.#requests.has(job)) this.#requests.set(job, { link, sinceMs: world.clock.now() });
@@ -79,6 +78,13 @@ export class ScaleUp {
       .filter(({ count }) => count > 0);
     link.executor?.showDemand?.(job.id, groups, why.message);
   }
+}
+
+/** The cluster that was asked before, until its time is up, and then the next in turn. */
+function whomToAsk(links: readonly ClusterLink[], old: Request | undefined, nowMs: number): ClusterLink | undefined {
+  if (!old || !links.includes(old.link)) return links[0];
+  const isOverdue = nowMs >= old.sinceMs + (old.link.executor?.autoscaling?.timeoutMs ?? 0);
+  return isOverdue ? links[(links.indexOf(old.link) + 1) % links.length] : old.link;
 }
 
 function canGrow({ executor, record }: ClusterLink): boolean {

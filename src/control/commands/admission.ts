@@ -32,24 +32,29 @@ export function admit(catalog: Catalog, manifest: ValidJob, actor: Actor, caller
 
 /** Fills in the time limit and grace period, within what the queue allows. */
 export function withLimits(catalog: Catalog, spec: JobSpec): JobSpec {
-  const limited = (field: "timeLimit" | "gracePeriod", fallback?: string, most?: string): string | undefined => {
-    const asked = spec[field];
-    const isOver = (value: string): boolean => most !== undefined && parseDuration(value) > parseDuration(most);
-    if (asked === undefined) return fallback === undefined || isOver(fallback) ? most : fallback;
-    if (!isOver(asked)) return asked;
-    throw errorAt(
-      "QueuePolicy",
-      ["spec", field],
-      `${field} ${asked} is more than queue ${spec.queue} allows (${most})`,
-    );
-  };
-  const policy = (field: "defaultTimeLimit" | "maxTimeLimit" | "maxGracePeriod") =>
-    catalog.inherited(spec.queue, field);
-  return {
-    ...spec,
-    timeLimit: limited("timeLimit", policy("defaultTimeLimit"), policy("maxTimeLimit")),
-    gracePeriod: limited("gracePeriod", GRACE_PERIOD, policy("maxGracePeriod") ?? MAX_GRACE_PERIOD),
-  };
+  const { queue } = spec;
+  const timeLimit = limited(spec, "timeLimit", {
+    fallback: catalog.inherited(queue, "defaultTimeLimit"),
+    most: catalog.inherited(queue, "maxTimeLimit"),
+  });
+  const gracePeriod = limited(spec, "gracePeriod", {
+    fallback: GRACE_PERIOD,
+    most: catalog.inherited(queue, "maxGracePeriod") ?? MAX_GRACE_PERIOD,
+  });
+  return { ...spec, timeLimit, gracePeriod };
+}
+
+/** A duration that was asked for is refused if it is too long. A fallback is cut short instead. */
+function limited(
+  spec: JobSpec,
+  field: "timeLimit" | "gracePeriod",
+  { fallback, most }: { fallback?: string; most?: string },
+): string | undefined {
+  const asked = spec[field];
+  const value = asked ?? fallback ?? most;
+  if (value === undefined || most === undefined || parseDuration(value) <= parseDuration(most)) return value;
+  if (asked === undefined) return most;
+  throw errorAt("QueuePolicy", ["spec", field], `${field} ${asked} is more than queue ${spec.queue} allows (${most})`);
 }
 
 export function checkClusterNames(catalog: Catalog, names: readonly string[] = []): void {

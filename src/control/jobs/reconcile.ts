@@ -124,9 +124,9 @@ function requeue(world: World, job: LiveJob): void {
   if (!job.isAnchored) record.cluster = undefined;
   record.acceptedAtMs = Math.max(world.clock.now(), record.notBeforeMs ?? 0);
   const isBackingOff = record.acceptedAtMs > world.clock.now();
-  const message = isBackingOff ? (record.message ?? "") : `in queue ${record.queue}`;
-  moveJob(world, job, "Requeue", {
-    reason: isBackingOff ? (record.reason === "ClusterRefused" ? record.reason : "Backoff") : "Queued",
-    message,
-  });
+  const backoff = {
+    reason: record.reason === "ClusterRefused" ? record.reason : "Backoff",
+    message: record.message ?? "",
+  };
+  moveJob(world, job, "Requeue", isBackingOff ? backoff : { reason: "Queued", message: `in queue ${record.queue}` });
 }

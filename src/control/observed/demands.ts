@@ -1,4 +1,4 @@
-import type { Waiting } from "../../executors/pods.ts";
+import type { ObservedPod, Waiting } from "../../executors/pods.ts";
 import type { Needs } from "../../model/needs.ts";
 import { amountsKey } from "../../model/resources.ts";
 import type { Demand, Grant } from "../../scheduler/types.ts";
@@ -24,9 +24,7 @@ export function updateDemands(world: World, job: ObservedJob): void {
   job.demands = new Map();
   job.holdUp = undefined;
   const isAsking = job.state === "Accepted" || job.state === "Running";
-  const ready = isAsking
-    ? job.tasksIn("Scheduling").filter((task) => !(job.pods.get(task)?.obstacle ?? !job.pods.has(task)))
-    : [];
+  const ready = isAsking ? job.tasksIn("Scheduling").filter((task) => isPlaceable(job.pods.get(task))) : [];
   const ask = (key: string, classes: readonly Class[], extra: Partial<Demand>, whole: boolean): void => {
     const { queue, arrival } = job.record;
     const groups = classes.map(({ shape, tasks }) => ({
@@ -54,6 +52,11 @@ export function updateDemands(world: World, job: ObservedJob): void {
     for (const each of classify(job, ready)) ask(`${job.id}/${each.tasks[0]?.record.arrival}`, [each], {}, false);
   }
   for (const key of old.keys()) if (!job.demands.has(key)) world.scheduler.withdraw(key);
+}
+
+/** After a restart a task has no pod until its cluster has been read. */
+function isPlaceable(pod: ObservedPod | undefined): boolean {
+  return pod !== undefined && !pod.obstacle;
 }
 
 /** Pods are bound before this is stored: if the server dies in between, the cluster says what happened. */
