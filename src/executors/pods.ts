@@ -101,6 +101,8 @@ export interface Workload {
   readonly name: string;
   /** The owner's kind, or Pod if it has none. */
   readonly kind: string;
+  /** The owner's UID. */
+  readonly ownerId?: string;
   readonly queue: string;
   readonly priority: number;
   readonly gangSize?: number;

@@ -21,6 +21,8 @@ export interface JobSource {
   readonly kind: string;
   readonly key: string;
   readonly gangSize?: number;
+  /** The UID of its first pod's owner. */
+  readonly ownerId?: string;
 }
 
 /** What was submitted. It can be large and seldom changes, so it is stored apart from the job's progress. */

@@ -202,6 +202,26 @@ describeOnControlPlane("pods that others make", () => {
     await expect.poll(() => east.used()).toEqual({ cpu: "2" });
   });
 
+  test.each([
+    ["its own owner's next pod starts alone", "1", { tasks: { Completed: 2, Bound: 1 } }],
+    ["another owner's waits for a whole gang", "2", { reason: "GangIncomplete" }],
+  ])("once all of a gang has succeeded, %s", async (_, uid, status) => {
+    const east = await (await site(plane(), 2)).connect();
+    const create = (name, uid) => {
+      const ownerReferences = [{ apiVersion: "batch/v1", kind: "Job", name: "waves", uid, controller: true }];
+      return east.createPod(name, { gang: "g", size: 2, metadata: { ownerReferences }, ...gated(name) });
+    };
+    // The gate keeps the job alive, with nothing placed, however slow the machine is.
+    const gated = (name) => (name === "last" ? { schedulingGates: [{ name: "wait" }] } : {});
+    for (const name of ["first0", "first1"]) await create(name, "1");
+    await create("last", uid);
+    await east.succeed("first", 2);
+    await east.reaches("g", { tasks: { Completed: 2, Pending: 1 } });
+    const last = { name: "last", namespace: east.namespace };
+    await plane().client.patch(PODS, last, { spec: { schedulingGates: null } }, { type: "merge" });
+    await east.reaches("g", status);
+  });
+
   test("a time limit ends one", async () => {
     const east = await (await site(plane(), 2)).connect();
     await east.createPod("slow", { metadata: { annotations: { "muster.dev/time-limit": "1s" } } });

@@ -57,7 +57,13 @@ export class ObservedJob extends LiveJob {
     const { gangSize = 0 } = this.source;
     const placed = this.tasksIn("Allocated", "Bound").length;
     const { Completed = 0 } = this.record.ended;
-    // If all of the gang has been and gone, these are a new run under the same name.
-    return Math.max(gangSize - placed - (placed === 0 && Completed >= gangSize ? 0 : Completed), 0);
+    // If all of the gang has been and gone, these are a new run under the same name, unless its owner is going on.
+    const isNewRun = placed === 0 && Completed >= gangSize && !this.#hasOnlyFirstOwner();
+    return Math.max(gangSize - placed - (isNewRun ? 0 : Completed), 0);
+  }
+
+  #hasOnlyFirstOwner(): boolean {
+    const { ownerId } = this.source;
+    return ownerId !== undefined && [...this.pods.values()].every(({ workload }) => workload.ownerId === ownerId);
   }
 }

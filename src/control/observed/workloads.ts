@@ -108,9 +108,9 @@ export class Workloads {
 
   #newJob(pod: ObservedPod): ObservedJob {
     const { world, cluster } = this;
-    const { key, name, kind, gangSize } = pod.workload;
+    const { key, name, kind, gangSize, ownerId } = pod.workload;
     const { namespace } = pod;
-    const source = { cluster, namespace, kind, key, gangSize };
+    const source = { cluster, namespace, kind, key, gangSize, ownerId };
     const definition = { spec: this.#specOf(pod), fromOwnMachine: false, source };
     const plan = { id: world.newJobId(), name, owner: `namespace:${namespace}`, definition, awaiting: [] };
     const job = new ObservedJob({ definition, record: { ...firstRecord(world, plan), cluster } });

@@ -36,6 +36,7 @@ describeOnControlPlane("pods that others make", () => {
     expect(member.needs.resources).toEqual(toAmounts({ cpu: 1 }));
     expect(member.workload).toEqual({
       key: `${namespace}/train`,
+      ownerId: "owner-uid",
       name: "train",
       kind: "Job",
       queue: "research.vision",

@@ -38,6 +38,7 @@ export function declarationOf({ metadata, spec }: Pod): Declaration {
     key: gangName === undefined ? (owner ?? metadata).uid : `${namespace}/${gangName}`,
     name: (gangName ?? (owner ?? metadata).name).slice(0, LIMITS.nameLength),
     kind: owner?.kind ?? "Pod",
+    ownerId: owner?.uid,
     queue: queue === undefined || queueFault ? "default" : queue,
     priority: spec.priority ?? 0,
     gangSize: size === undefined || gangFault ? undefined : Number(size),
