@@ -1,7 +1,7 @@
 // Pods that others make and that name Muster as their scheduler, on a real API server.
 import { expect, test } from "vitest";
 import { EVENTS, NODES, PODS } from "../../src/kube/index.ts";
-import { BUSYBOX_IMAGE } from "../harness/kube/index.ts";
+import { BUSYBOX_IMAGE, FaultProxy } from "../harness/kube/index.ts";
 import { describeOnControlPlane } from "../harness/kube/suites.ts";
 import { refuseBinds, sharedPlane, site } from "./site.ts";
 
@@ -141,6 +141,85 @@ describeOnControlPlane("pods that others make", () => {
     await client.cancel("sweep");
     await east.reaches("sweep", { state: "Killed", tasks: { Killed: 3 } });
     await expect.poll(() => east.pods()).toEqual([]);
+  });
+
+  test("an owner's replacement for a cancelled pod is a new job, and is not deleted in its turn", async () => {
+    const east = await (await site(plane(), 2)).connect();
+    const ownerReferences = [{ apiVersion: "apps/v1", kind: "ReplicaSet", name: "web", uid: "1", controller: true }];
+    await east.createPod("old", { metadata: { ownerReferences } });
+    await east.running("old", 1);
+    east.kubelet.holdDeletions(true);
+    const client = await east.muster.client();
+    const { metadata } = await client.cancel("web");
+    await east.createPod("new", { metadata: { ownerReferences } });
+    await east.running("new", 1);
+    east.kubelet.holdDeletions(false);
+    await expect.poll(() => client.get("jobs", metadata.id)).toMatchObject({ status: { state: "Killed" } });
+    await east.reaches("web", { state: "Running", tasks: { Bound: 1 } });
+  });
+
+  test("a label that is put right takes effect, while the server is down too", async () => {
+    const east = await (await site(plane(), 2)).connect();
+    await east.queue("team", {});
+    const relabel = (name) =>
+      plane().kubectl("label", "-n", east.namespace, "pod", name, "muster.dev/queue=team", "--overwrite");
+    for (const name of ["a", "b"]) {
+      await east.createPod(name, { metadata: { labels: { "muster.dev/queue": "taem" } } });
+      await east.reaches(name, { reason: "UnknownQueue" });
+    }
+    await relabel("a");
+    await east.running("a", 1);
+    await east.muster.kill();
+    await relabel("b");
+    await east.muster.start();
+    await east.running("b", 1);
+    expect(await east.used("team")).toEqual({ cpu: "2" });
+  });
+
+  test("a gang whose size is added later still starts whole", async () => {
+    const east = await (await site(plane(), 2)).connect();
+    const annotate = (name) => plane().kubectl("annotate", "-n", east.namespace, "pod", name, "muster.dev/gang-size=2");
+    for (const name of ["a", "b"])
+      await east.createPod(name, { metadata: { annotations: { "muster.dev/gang": "g" } } });
+    await east.reaches("g", { reason: "InvalidDeclaration", tasks: { Pending: 2 } });
+    await annotate("a");
+    await east.reaches("g", { state: "Accepted", tasks: { Scheduling: 1, Pending: 1 } });
+    expect(await east.bound()).toEqual([]);
+    await annotate("b");
+    await east.running("", 2);
+  });
+
+  test("one that was given up by force is counted again if it is still there", async () => {
+    const proxy = await FaultProxy.start(plane());
+    const east = await (await site(plane(), 2)).connect({ proxy });
+    await east.createPod("p", { cpu: 2 });
+    await east.reaches("p", { state: "Running" });
+    proxy.cut();
+    await east.reaches("p", { state: "Recovering" });
+    await (await east.muster.client()).cancel("p", { force: true });
+    await east.reaches("p", { state: "Killed" });
+    proxy.heal();
+    await expect.poll(() => east.used()).toEqual({ cpu: "2" });
+  });
+
+  test.each([
+    ["its own owner's next pod starts alone", "1", { tasks: { Completed: 2, Bound: 1 } }],
+    ["another owner's waits for a whole gang", "2", { reason: "GangIncomplete" }],
+  ])("once all of a gang has succeeded, %s", async (_, uid, status) => {
+    const east = await (await site(plane(), 2)).connect();
+    const create = (name, uid) => {
+      const ownerReferences = [{ apiVersion: "batch/v1", kind: "Job", name: "waves", uid, controller: true }];
+      return east.createPod(name, { gang: "g", size: 2, metadata: { ownerReferences }, ...gated(name) });
+    };
+    // The gate keeps the job alive, with nothing placed, however slow the machine is.
+    const gated = (name) => (name === "last" ? { schedulingGates: [{ name: "wait" }] } : {});
+    for (const name of ["first0", "first1"]) await create(name, "1");
+    await create("last", uid);
+    await east.succeed("first", 2);
+    await east.reaches("g", { tasks: { Completed: 2, Pending: 1 } });
+    const last = { name: "last", namespace: east.namespace };
+    await plane().client.patch(PODS, last, { spec: { schedulingGates: null } }, { type: "merge" });
+    await east.reaches("g", status);
   });
 
   test("a time limit ends one", async () => {
