@@ -3,8 +3,11 @@ import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { whyNoControlPlane } from "../test/harness/kube/index.ts";
 import { bindPendingPods, bindSubmittedJobs } from "./kubernetes.ts";
+import { kueueBaseline } from "./kueue.ts";
 import { arrayOfTrue, commandLatency, submissions } from "./local.ts";
 import { type Benchmark, compare } from "./measure.ts";
+import { fillGpus, replayLogs } from "./replay.ts";
+import { steadyState } from "./scheduler.ts";
 
 const BENCHMARKS: Readonly<Record<string, Benchmark>> = {
   array: arrayOfTrue,
@@ -12,6 +15,10 @@ const BENCHMARKS: Readonly<Record<string, Benchmark>> = {
   cli: commandLatency,
   race: bindPendingPods,
   bind: bindSubmittedJobs,
+  scheduler: steadyState,
+  replay: replayLogs,
+  fill: fillGpus,
+  kueue: kueueBaseline,
 };
 
 const { values, positionals } = parseArgs({
@@ -31,5 +38,5 @@ for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
   console.log(`\n${name}: ${benchmark.title}`);
   const obstacle = benchmark.needsKubernetes ? whyNoControlPlane() : undefined;
   if (obstacle) console.log(`  not run: ${obstacle}`);
-  else await compare(benchmark, rounds);
+  else await compare(benchmark, benchmark.rounds ?? rounds);
 }

@@ -6,6 +6,8 @@ export type Figures = Readonly<Record<string, number>>;
 export interface Benchmark {
   readonly title: string;
   readonly needsKubernetes?: boolean;
+  /** For one that is long, or whose figures do not vary. */
+  readonly rounds?: number;
   /** One that answers with text could not be run, for that reason. */
   readonly contenders: Readonly<Record<string, () => Promise<Figures | string>>>;
 }
@@ -18,16 +20,17 @@ export async function compare({ contenders }: Benchmark, rounds: number): Promis
   }
   for (const [name, runs] of results) {
     const obstacle = runs.find((run) => typeof run === "string");
-    console.log(`  ${name.padEnd(34)}${obstacle ? `not run: ${obstacle}` : summary(runs as Figures[])}`);
+    console.log(`  ${name.padEnd(36)}${obstacle ? `not run: ${obstacle}` : summary(runs as Figures[])}`);
   }
 }
 
 function summary(runs: readonly Figures[]): string {
-  const show = (value = 0): string => value.toLocaleString("en", { maximumFractionDigits: value < 100 ? 1 : 0 });
+  const show = (value = 0): string => value.toLocaleString("en", { maximumFractionDigits: value < 100 ? 2 : 0 });
   return Object.keys(runs[0] ?? {})
     .map((unit) => {
       const values = runs.map((run) => run[unit] ?? 0);
-      return `${show(median(values))} ${unit} (${show(Math.min(...values))}–${show(Math.max(...values))})`.padEnd(32);
+      const range = runs.length > 1 ? ` (${show(Math.min(...values))}–${show(Math.max(...values))})` : "";
+      return `${show(median(values))} ${unit}${range}  `.padEnd(range ? 32 : 24);
     })
     .join("")
     .trimEnd();

@@ -30,6 +30,9 @@ test.each([
   ["cluster add east", 'See "muster cluster add --help"'],
   ["node", "Usage: muster node"],
   ["node label local disk", 'write "disk" as KEY=VALUE'],
+  ["simulate log --seed 1", "--seed is for --fill"],
+  ["simulate log --fill 130", "such as 1.3"],
+  ["simulate log --order lifo", "fifo, responsive"],
   ["login example", "is not a server's URL"],
 ])("muster %s is wrong usage, and starts no server", async (line, message) => {
   const muster = installation();
