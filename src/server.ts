@@ -30,6 +30,8 @@ export interface ServerOptions {
   /** Applied at every start. */
   readonly manifests: readonly Manifest[];
   readonly background: boolean;
+  /** Of fair share's memory. */
+  readonly halfLifeMs?: number;
 }
 
 export interface Server {
@@ -66,7 +68,15 @@ async function start(options: ServerOptions, undo: Undo[]): Promise<string> {
   const store = await naming(`cannot open ${home.database}`, () => Store.open(database));
 
   const dataDir = (cluster: string): string => join(home.clusters, cluster);
-  const control = await Control.start({ store, executors, log, dataDir, clock: systemClock, firstClusters: [LOCAL] });
+  const control = await Control.start({
+    store,
+    executors,
+    log,
+    dataDir,
+    halfLifeMs: options.halfLifeMs,
+    clock: systemClock,
+    firstClusters: [LOCAL],
+  });
   undo.push(() => control.close());
   const [token, user] = [ownerToken(home), userName()];
   if (manifests.length > 0) {

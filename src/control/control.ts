@@ -1,5 +1,6 @@
 import type { ExecutorRegistry } from "../executors/registry.ts";
 import type { MusterError } from "../model/errors.ts";
+import { Alarms } from "../runtime/alarms.ts";
 import type { Clock } from "../runtime/clock.ts";
 import type { Logger } from "../runtime/logger.ts";
 import { Scheduler } from "../scheduler/scheduler.ts";
@@ -13,6 +14,7 @@ import { loseSight } from "./clusters/observations.ts";
 import { ScaleUp } from "./clusters/scale-up.ts";
 import { Commands } from "./commands/commands.ts";
 import { decide } from "./decide.ts";
+import { isShielded } from "./jobs/eviction.ts";
 import { jobIds } from "./jobs/ids.ts";
 import { LiveJob } from "./jobs/live-job.ts";
 import { LiveJobs } from "./jobs/live-jobs.ts";
@@ -20,6 +22,7 @@ import { trackTask } from "./jobs/moves.ts";
 import { setHold } from "./jobs/progress.ts";
 import { Ledger } from "./ledger.ts";
 import { ObservedJob } from "./observed/observed-job.ts";
+import { PastUsage } from "./past-usage.ts";
 import { Queues } from "./queues.ts";
 import { Reads } from "./reads/reads.ts";
 import type { World } from "./world.ts";
@@ -31,6 +34,8 @@ export interface ControlOptions extends Pick<LinkSettings, "dataDir"> {
   readonly log: Logger;
   /** The clusters that a new installation starts with. */
   readonly firstClusters: readonly Pick<ClusterRecord, "name" | "spec">[];
+  /** Of fair share's memory. */
+  readonly halfLifeMs?: number;
   readonly newJobId?: () => string;
 }
 
@@ -77,10 +82,13 @@ export class Control {
 
   /** Leaves all work running. */
   async close(): Promise<void> {
-    const { clusters, ledger, jobs, cleanups, scaleUp } = this.world;
+    const { clusters, ledger, jobs, cleanups, scaleUp, pastUsage, nextPass } = this.world;
     scaleUp.stop();
     await clusters.close();
+    pastUsage.save();
     await ledger.close();
+    pastUsage.close();
+    nextPass.clear();
     jobs.alarms.clear();
     cleanups.close();
   }
@@ -91,19 +99,34 @@ function assemble(options: ControlOptions, lastEventId: number): World {
   const catalog = new Catalog(executors);
   const ledger = new Ledger({ store, clock, log, lastEventId, decide: () => decide(world) });
   const jobs = new LiveJobs(clock, ledger);
+  const scheduler = new Scheduler({ halfLifeMs: options.halfLifeMs, isShielded: (hold) => isShielded(world, hold) });
   // The parts refer to each other through the world, so it exists before they do.
-  const world = { clock, log, newJobId, ledger, jobs, history: store.history, scheduler: new Scheduler() } as World;
+  const world = {
+    clock,
+    log,
+    newJobId,
+    ledger,
+    jobs,
+    history: store.history,
+    get scheduler() {
+      scheduler.setTime(clock.now());
+      return scheduler;
+    },
+  } as World;
   return Object.assign(world, {
     queues: new Queues(world, catalog.queues),
     clusters: new Clusters(world, catalog, { dataDir: options.dataDir, installation: store.installation }),
     cleanups: new Cleanups(world),
     scaleUp: new ScaleUp(world),
+    pastUsage: new PastUsage(world),
+    nextPass: new Alarms<"pass">(clock, () => ledger.wake()),
   });
 }
 
 /** Usage is never stored: it is counted again from the tasks that have a node. */
 function restore(world: World, snapshot: Snapshot): void {
   for (const queue of snapshot.queues) world.queues.adopt(queue);
+  for (const usage of snapshot.usage) world.pastUsage.restore(usage);
   for (const stored of snapshot.jobs) {
     const job = stored.definition.source ? new ObservedJob(stored) : new LiveJob(stored);
     world.jobs.add(job);

@@ -1,4 +1,5 @@
 import type { Grant } from "../scheduler/types.ts";
+import { evict } from "./jobs/eviction.ts";
 import { reconcile } from "./jobs/reconcile.ts";
 import { useGrants } from "./jobs/starting.ts";
 import { bindGranted } from "./observed/demands.ts";
@@ -12,7 +13,7 @@ const PASS_BUDGET = 500;
 export function decide(world: World): boolean {
   const { jobs, scheduler } = world;
   for (const job of jobs.takeTouched()) reconcile(world, job);
-  const { grants, done } = scheduler.pass(PASS_BUDGET);
+  const { grants, evictions, done, wakeAtMs } = scheduler.pass(PASS_BUDGET);
   const byJob = new Map<string, Grant[]>();
   for (const grant of grants) {
     // An observed job may have several demands, called JOB/N.
@@ -23,10 +24,14 @@ export function decide(world: World): boolean {
     const job = jobs.get(id);
     if (!job) throw new Error(`room was granted to ${id}, which is not a live job`);
     world.scaleUp.end(job);
+    job.record.displaced = undefined;
     if (job instanceof ObservedJob) bindGranted(world, job, granted);
     else useGrants(world, job, granted);
   }
+  for (const eviction of evictions) evict(world, eviction);
   for (const job of jobs.takeTouched()) reconcile(world, job);
+  world.nextPass.set("pass", wakeAtMs);
+  world.pastUsage.saveIfDue();
   // A gang that has been granted may now ask for the rest of its pods.
   return !done || [...byJob.keys()].some((id) => jobs.get(id) instanceof ObservedJob);
 }

@@ -1,7 +1,11 @@
+import { parseDuration } from "../model/duration.ts";
 import { lineage, parentOf } from "../model/queue-path.ts";
 import { toAmounts } from "../model/resources.ts";
+import type { QueuePolicy } from "../scheduler/types.ts";
 import type { QueueRecord } from "../store/records.ts";
 import type { World } from "./world.ts";
+
+const INHERITED = ["order", "preemption", "minRuntime"] as const;
 
 /** Keeps the catalog, the scheduler and the store in step about queues. */
 export class Queues {
@@ -16,9 +20,11 @@ export class Queues {
   }
 
   adopt(record: QueueRecord): void {
-    const { name, spec } = record;
-    this.records.set(name, record);
-    this.world.scheduler.setQueue({ name, min: toAmounts(spec.min), max: toAmounts(spec.max), weight: spec.weight });
+    const old = this.records.get(record.name)?.spec;
+    this.records.set(record.name, record);
+    const passesOn = INHERITED.some((field) => old?.[field] !== record.spec[field]);
+    for (const each of passesOn ? this.subtree(record.name) : [record])
+      this.world.scheduler.setQueue(this.#policyOf(each));
   }
 
   put(record: QueueRecord): void {
@@ -41,5 +47,20 @@ export class Queues {
       ledger.changes.queues.set(name, undefined);
       ledger.record({ kind: "Queue", name, event: "Deleted" });
     }
+  }
+
+  #policyOf({ name, spec: { min, max, weight, maxRunningJobs, perUser } }: QueueRecord): QueuePolicy {
+    const { catalog } = this.world.clusters;
+    return {
+      name,
+      min: toAmounts(min),
+      max: toAmounts(max),
+      weight,
+      maxRunningJobs,
+      perUser: perUser && { max: toAmounts(perUser.max), maxRunningJobs: perUser.maxRunningJobs },
+      order: catalog.inherited(name, "order"),
+      preemption: catalog.inherited(name, "preemption"),
+      minRuntimeMs: parseDuration(catalog.inherited(name, "minRuntime") ?? 0),
+    };
   }
 }

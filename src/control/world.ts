@@ -1,3 +1,4 @@
+import type { Alarms } from "../runtime/alarms.ts";
 import type { Clock } from "../runtime/clock.ts";
 import type { Logger } from "../runtime/logger.ts";
 import type { Scheduler } from "../scheduler/scheduler.ts";
@@ -7,6 +8,7 @@ import type { Clusters } from "./clusters/clusters.ts";
 import type { ScaleUp } from "./clusters/scale-up.ts";
 import type { LiveJobs } from "./jobs/live-jobs.ts";
 import type { Ledger } from "./ledger.ts";
+import type { PastUsage } from "./past-usage.ts";
 import type { Queues } from "./queues.ts";
 
 /**
@@ -19,7 +21,10 @@ export interface World {
   readonly newJobId: () => string;
   readonly ledger: Ledger;
   readonly history: History;
+  /** Each use tells it the time. */
   readonly scheduler: Scheduler;
+  readonly pastUsage: PastUsage;
+  readonly nextPass: Alarms<"pass">;
   readonly jobs: LiveJobs;
   readonly queues: Queues;
   readonly clusters: Clusters;

@@ -4,7 +4,7 @@ import type { Account } from "./queues/account.ts";
 import type { Ticket } from "./queues/line.ts";
 import { jobOf } from "./running.ts";
 import type { State } from "./state.ts";
-import { afterStep, nextSteps, shapeOn } from "./steps.ts";
+import { afterStep, nextSteps, type Step, shapeOn } from "./steps.ts";
 import type { Demand, DemandGroup, Shape } from "./types.ts";
 
 export interface Waiting {
@@ -28,6 +28,10 @@ export class Demands {
   /** The demands of a job, or the one of that name. */
   of(job: string): Waiting[] {
     return [...(this.#parts.get(job) ?? [job])].flatMap((key) => this.waiting.get(key) ?? []);
+  }
+
+  stepsOf(demand: Demand): Step[] {
+    return nextSteps(demand, this.#watched);
   }
 
   set(demand: Demand): void {
@@ -123,10 +127,13 @@ export class Demands {
       isStart: account.limits.some(({ maxJobs }) => maxJobs !== undefined) && !running.jobs.has(jobOf(demand)),
     };
     const byGroup = new Map(old.map((ticket) => [ticket.step.groups[0], ticket]));
-    return nextSteps(demand, this.#watched).map((step) => {
+    return this.stepsOf(demand).map((step) => {
       const key = waitingRoom.keyOf(demand, step, conditions);
       const kept = byGroup.get(step.groups[0]);
-      const isSame = kept?.terms.priority === demand.priority && kept.terms.arrival === demand.arrival;
+      const isSame =
+        kept?.terms.priority === demand.priority &&
+        kept.terms.arrival === demand.arrival &&
+        kept.terms.isRepair === demand.isRepair;
       if (isSame && kept.line.account === account && kept.line.key === key)
         return Object.assign(kept, { terms: demand, step });
       const ticket = waitingRoom.join(demand, step, conditions, key);

@@ -33,6 +33,8 @@ export interface Terms {
   readonly minimums?: readonly number[];
   /** Its tasks beyond those may be evicted one by one. */
   readonly isElastic?: boolean;
+  /** The rest of a gang that holds room for nothing meanwhile. It goes first in its queue, whatever its priority. */
+  readonly isRepair?: boolean;
   readonly queue: string;
   readonly priority: number;
   /** Its place in the order of submission. A job keeps it when it is requeued. */

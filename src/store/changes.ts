@@ -16,6 +16,8 @@ export class Changes {
   readonly clusters = new Map<string, stored.ClusterRecord | undefined>();
   /** True for one to do, and false for one that is done. */
   readonly cleanups = new Map<stored.CleanupRecord, boolean>();
+  /** At most one. */
+  readonly usage: stored.UsageRecord[] = [];
   readonly receipts: stored.ReceiptRecord[] = [];
 
   get isEmpty(): boolean {
@@ -31,6 +33,7 @@ const WRITE = {
   events: new BulkWrite("events", ["id"], []),
   queues: new BulkWrite("queues", ["name"], ["body"]),
   clusters: new BulkWrite("clusters", ["name"], ["body"]),
+  usage: new BulkWrite("usage", ["name"], ["body"]),
   cleanups: new BulkWrite("cleanups", ["cluster", "job"], ["body"]),
 };
 
@@ -48,6 +51,10 @@ export function queriesFor(db: Database, changes: Changes): CompiledQuery[] {
     ...writeNamed(db, "queues", changes.queues),
     ...writeNamed(db, "clusters", changes.clusters),
     ...[...changes.cleanups].flatMap(([cleanup, isToDo]) => writeCleanup(db, cleanup, isToDo)),
+    ...WRITE.usage.queries(
+      db,
+      changes.usage.map((usage) => ({ name: "fair-share", body: JSON.stringify(usage) })),
+    ),
     ...changes.receipts.flatMap((receipt) => writeReceipt(db, receipt)),
   ];
 }

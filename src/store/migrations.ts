@@ -86,6 +86,7 @@ async function createTables(db: Database): Promise<void> {
     index("events", "job", "id"),
     table("queues").addColumn("name", "text", primary).addColumn("body", "text", required),
     table("clusters").addColumn("name", "text", primary).addColumn("body", "text", required),
+    table("usage").addColumn("name", "text", primary).addColumn("body", "text", required),
     table("cleanups")
       .addColumn("cluster", "text", required)
       .addColumn("job", "text", required)

@@ -70,6 +70,8 @@ export interface JobRecord {
   setbacks: number;
   /** Clusters that would not take its tasks, the latest last. */
   refusedBy?: string[];
+  /** Who last preempted it, until it has room again. */
+  displaced?: string;
   /** It backs off until then. */
   notBeforeMs?: number;
   /** A soft gang whose timeout has passed. */
@@ -162,6 +164,17 @@ export interface CleanupRecord {
   readonly job: string;
   readonly action: "collect" | "purge";
   readonly dueAtMs: number;
+}
+
+/** What fair share remembers: dominant shares, averaged over the past. */
+export interface UsageRecord {
+  readonly atMs: number;
+  readonly entries: readonly {
+    readonly queue: string;
+    readonly of: "all" | "own" | "user";
+    readonly user?: string;
+    readonly share: number;
+  }[];
 }
 
 /** What a submission with an idempotency key made. */

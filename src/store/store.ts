@@ -5,7 +5,7 @@ import { TASK_STATES, taskLifecycle } from "../model/lifecycles/task.ts";
 import { type Changes, queriesFor } from "./changes.ts";
 import { History } from "./history.ts";
 import { migrate } from "./migrations.ts";
-import type { CleanupRecord, ClusterRecord, QueueRecord, StoredJob, TaskRecord } from "./records.ts";
+import type { CleanupRecord, ClusterRecord, QueueRecord, StoredJob, TaskRecord, UsageRecord } from "./records.ts";
 import { bodyOf, type Database } from "./tables.ts";
 
 /** All that a server needs in memory to carry on. */
@@ -15,6 +15,7 @@ export interface Snapshot {
   readonly queues: readonly QueueRecord[];
   readonly clusters: readonly ClusterRecord[];
   readonly cleanups: readonly CleanupRecord[];
+  readonly usage: readonly UsageRecord[];
   /** 0 in a database that has never been used. */
   readonly lastEventId: number;
 }
@@ -69,6 +70,7 @@ export class Store {
       queues: await this.#all("queues"),
       clusters: await this.#all("clusters"),
       cleanups: await this.#all("cleanups"),
+      usage: await this.#all("usage"),
       lastEventId: lastEvent?.id ?? 0,
     };
   }
@@ -89,7 +91,7 @@ export class Store {
     return this.db.destroy();
   }
 
-  async #all<Record>(table: "queues" | "clusters" | "cleanups"): Promise<Record[]> {
+  async #all<Record>(table: "queues" | "clusters" | "cleanups" | "usage"): Promise<Record[]> {
     return (await this.db.selectFrom(table).select("body").execute()).map(bodyOf<Record>);
   }
 }

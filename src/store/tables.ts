@@ -24,6 +24,7 @@ export interface Tables {
   events: Row & { id: number; at: number; kind: string; name: string; job: string | null };
   queues: Row & { name: string };
   clusters: Row & { name: string };
+  usage: Row & { name: string };
   cleanups: Row & { cluster: string; job: string };
   receipts: Row & { owner: string; key: string; created_at: number };
 }

@@ -42,6 +42,7 @@ describe("apply", () => {
 
   test("changes a job's priority, time limit and size, and nothing else", async () => {
     const muster = await rig(2);
+    await muster.queue("default", { preemption: "none" });
     await muster.submit("blocker", { cpu: 2 });
     await muster.apply(job("a", { cpu: 2 }), job("b"));
     const changed = job("b", { priority: 5, replicas: 2, timeLimit: "1m" });

@@ -1,6 +1,8 @@
 // The commands of a transcript. Each is `VERB NAME {YAML}`; pods and Kubernetes objects are written as in manifests.
+
 import { parse } from "yaml";
 import { podNeeds } from "../../src/executors/kubernetes/needs/index.ts";
+import { formatDuration, parseDuration } from "../../src/model/duration.ts";
 import { showAmount, toAmounts } from "../../src/model/resources.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
 import { contextOf, GPU, toSpec } from "./cluster.ts";
@@ -8,12 +10,16 @@ import { contextOf, GPU, toSpec } from "./cluster.ts";
 const CLUSTER = "east";
 
 export class Session {
-  readonly #scheduler = new Scheduler();
+  readonly #scheduler = new Scheduler({ halfLifeMs: 3_600_000, isShielded: ({ job }) => this.#shielded.has(job) });
   readonly #objects = [];
   readonly #clusters = new Set<string>();
   readonly #occupants = new Map();
   #holds = [];
   #arrivals = 0;
+  #nowMs = 0;
+  readonly #demands = new Map();
+  readonly #shielded = new Set();
+  #evicted = [];
 
   /** The lines that the command prints. A name such as `n1..4` repeats it. */
   run(line: string): string[] {
@@ -45,8 +51,13 @@ export class Session {
     this.#scheduler.setClusterOpen(name, open);
   }
 
-  queue(name, { min, max, weight = 1 }) {
-    this.#scheduler.setQueue({ name, min: toAmounts(min), max: toAmounts(max), weight });
+  queue(name, { min, max, weight = 1, perUser, minRuntime = 0, ...rest }) {
+    const limits = {
+      min: toAmounts(min),
+      max: toAmounts(max),
+      perUser: perUser && { ...perUser, max: toAmounts(perUser.max) },
+    };
+    this.#scheduler.setQueue({ name, ...limits, weight, minRuntimeMs: parseDuration(minRuntime), ...rest });
   }
 
   object(name, { kind, metadata, ...rest }) {
@@ -55,7 +66,36 @@ export class Session {
   }
 
   submit(job, fields) {
-    this.#scheduler.setDemand(this.#demand(job, fields));
+    this.#demands.set(job, this.#demand(job, fields));
+    this.#scheduler.setDemand(this.#demands.get(job));
+  }
+
+  wait(duration) {
+    this.#nowMs += parseDuration(duration);
+    this.#scheduler.setTime(this.#nowMs);
+  }
+
+  /** A disruption budget covers the job. */
+  shield(job) {
+    this.#shielded.add(job);
+  }
+
+  /** Those that were evicted end, and ask again. */
+  requeue() {
+    for (const { job, holds, whole } of this.#evicted.splice(0)) {
+      for (const hold of holds) this.#scheduler.release(hold);
+      this.#holds = this.#holds.filter((hold) => !holds.includes(hold));
+      const demand = this.#demands.get(job);
+      const running = this.#holds.filter((hold) => hold.job === job).length;
+      const rest = demand.groups.map((group) => ({ ...group, waiting: group.waiting - running, together: 0 }));
+      this.#scheduler.setDemand(whole ? demand : { ...demand, groups: rest });
+    }
+  }
+
+  prospects(job) {
+    const { estimate, ahead, advice = "no advice" } = this.#scheduler.prospects(this.#scheduler.demandOf(job));
+    const when = estimate.unknown ?? `in ${formatDuration(estimate.atMs - this.#nowMs)}`;
+    return `${when}${estimate.isReserved ? ", reserved" : ""}; ahead: ${ahead.jobs.join(" ") || "none"}; ${advice}`;
   }
 
   withdraw(job) {
@@ -79,13 +119,23 @@ export class Session {
 
   /** A line for each job that got room, in the order in which they first did. */
   tick() {
-    const holds = this.#scheduler.pass(Number.POSITIVE_INFINITY).grants.flatMap((grant) => grant.holds);
+    const [holds, evictions] = [[], []];
+    for (let done = false; !done; ) {
+      const decisions = this.#scheduler.pass(Number.POSITIVE_INFINITY);
+      holds.push(...decisions.grants.flatMap((grant) => grant.holds));
+      evictions.push(...decisions.evictions);
+      done = decisions.done;
+    }
+    this.#evicted.push(...evictions);
     this.#holds.push(...holds);
     const lines = [...new Set(holds.map(({ job }) => job))].map((job) => {
       const counts = new Map();
       for (const { node } of holds.filter((hold) => hold.job === job)) counts.set(node, (counts.get(node) ?? 0) + 1);
       return `${job}: ${[...counts].map(([node, count]) => (count > 1 ? `${node}×${count}` : node)).join(" ")}`;
     });
+    for (const { job, holds, whole, by, cause } of evictions) {
+      lines.push(`${by} evicts ${whole ? "all" : holds.length} of ${job} (${cause})`);
+    }
     return lines.length > 0 ? lines : "nothing starts";
   }
 
@@ -126,7 +176,10 @@ export class Session {
   }
 
   /** A job has `groups`, or is one. A group has `n` tasks, of which `min` start together: all, unless it says. */
-  #demand(job, { queue = "default", priority = 0, clusters = [CLUSTER], parallelism, groups, ...only }) {
+  #demand(
+    job,
+    { queue = "default", priority = 0, clusters = [CLUSTER], parallelism, groups, user, limit, endless, ...only },
+  ) {
     const toGroup = ({ n = 1, min = n, on = {}, ...fields }) => ({
       shape: this.#shape(fields),
       shapeOn: new Map(Object.entries(on).map(([cluster, its]) => [cluster, this.#shape(its)])),
@@ -134,7 +187,23 @@ export class Session {
       together: min,
     });
     const arrival = this.#arrivals++;
-    return { job, queue, priority, arrival, clusters, parallelism, groups: (groups ?? [only]).map(toGroup) };
+    const all = (groups ?? [only]).map(toGroup);
+    const minimums = all.some(({ together }) => together > 0) ? all.map(({ together }) => together) : undefined;
+    const isElastic = minimums && all.some(({ together, waiting }) => together < waiting);
+    const timeLimitMs = limit && parseDuration(limit);
+    const terms = {
+      job,
+      queue,
+      priority,
+      arrival,
+      user,
+      endless,
+      timeLimitMs,
+      minimums,
+      isElastic,
+      sinceMs: this.#nowMs,
+    };
+    return { ...terms, clusters, parallelism, groups: all };
   }
 
   #shape({ labels, namespace, deleting, spec, status, ports, claim, ...resources }) {

@@ -6,6 +6,7 @@ import { validateManifest } from "../../model/schemas/manifest.ts";
 import {
   deletion,
   eventQuery,
+  explanation,
   forceQuery,
   forecast,
   jobQuery,
@@ -61,6 +62,12 @@ export function jobRoutes(app: App, { commands, reads }: Control): void {
   );
 
   app.get("/v1/jobs/:job", { schema: onJob("getJob", "One job") }, ({ actor, params }) => reads.job(actor, params.job));
+
+  app.get(
+    "/v1/jobs/:job/explain",
+    { schema: onJob("explainJob", "Why a job waits, and when it should start", explanation) },
+    ({ actor, params }) => reads.explain(actor, params.job),
+  );
 
   app.put(
     "/v1/jobs/:job",

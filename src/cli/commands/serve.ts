@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { type Located, refusal } from "../../formats/source.ts";
 import { findHome } from "../../home/home.ts";
+import { parseDuration } from "../../model/duration.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import type { Manifest } from "../../model/schemas/manifest.ts";
 import { quote } from "../../model/wording.ts";
@@ -27,6 +28,7 @@ interface ServeOptions {
 
 interface Configured {
   readonly listen?: Address;
+  readonly halfLifeMs?: number;
   readonly modules: string[];
   readonly manifests: Located<Manifest>[];
   readonly kubeconfig?: string;
@@ -79,12 +81,13 @@ async function start(options: ServeOptions): Promise<{ close(): Promise<void> }>
   const home = findHome();
   const file = options.config ?? (existsSync(home.config) ? home.config : undefined);
   const configured: Configured = file === undefined ? { modules: [], manifests: [] } : await configure(file);
-  const { listen, modules } = configured;
+  const { listen, modules, halfLifeMs } = configured;
   const manifests = [...kubernetesCluster(options, configured), ...configured.manifests];
   const { startServer } = await import("../../server.ts");
   return startServer({
     home,
     listen: options.listen ?? listen ?? FREE_LOOPBACK_PORT,
+    halfLifeMs,
     executorModules: [...new Set([...modules, ...(options.executorModule ?? []).map((path) => resolve(path))])],
     manifests: manifests.map(({ value }) => value),
     background: options.background ?? false,
@@ -102,6 +105,7 @@ async function configure(file: string): Promise<Configured> {
     config[list].map((value, at) => ({ value, locate: (path) => locate([list, at, ...path]) }));
   return {
     listen,
+    halfLifeMs: config.fairShareHalfLife === undefined ? undefined : parseDuration(config.fairShareHalfLife),
     modules: config.executorModules,
     kubeconfig: config.kubeconfig,
     schedulerNames: config.schedulerNames,

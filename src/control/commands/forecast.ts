@@ -4,10 +4,13 @@ import type { ClusterLink } from "../clusters/link.ts";
 import { demandOf } from "../jobs/demand.ts";
 import { firstRecord } from "../jobs/first-record.ts";
 import { LiveJob } from "../jobs/live-job.ts";
+import { noProspects, type Prospects, prospectsOf } from "../reads/prospects.ts";
 import type { Actor, World } from "../world.ts";
 import { whyNot } from "./admission.ts";
 import { findPredecessors, planJobs } from "./new-jobs.ts";
 import type { Submission } from "./submit.ts";
+
+const MOST_ESTIMATES = 20;
 
 type Outlook = Omit<Forecast["clusters"][number], "cluster">;
 
@@ -15,11 +18,18 @@ type Outlook = Omit<Forecast["clusters"][number], "cluster">;
 export async function forecast(world: World, actor: Actor, { items }: Submission): Promise<Forecast[]> {
   const predecessors = await findPredecessors(world, actor, items);
   const planned = planJobs(world, world.clusters.catalog, items, { actor, predecessors });
-  return planned.map((plan) => {
+  return planned.map((plan, at) => {
     const job = new LiveJob({ definition: plan.definition, record: firstRecord(world, plan) });
     const clusters = world.clusters.all().map((link) => ({ cluster: link.name, ...outlook(world, job, link) }));
-    return { name: plan.name, clusters };
+    return { name: plan.name, clusters, ...prospects(world, job, clusters, at) };
   });
+}
+
+function prospects(world: World, job: LiveJob, outlooks: readonly Outlook[], position: number): Prospects {
+  if (outlooks.every(({ fits }) => fits === "never")) return noProspects("never");
+  if (job.record.awaiting.length > 0) return noProspects("not known until the jobs that it waits for have ended");
+  if (position >= MOST_ESTIMATES) return noProspects(`worked out only for the first ${MOST_ESTIMATES} jobs of a call`);
+  return prospectsOf(world, demandOf(world, job, !job.isArray));
 }
 
 function outlook(world: World, job: LiveJob, link: ClusterLink): Outlook {

@@ -2,10 +2,10 @@ import type { Demand, Shape } from "../../scheduler/types.ts";
 import type { World } from "../world.ts";
 import { groupSpecOf } from "./launch.ts";
 import type { LiveJob } from "./live-job.ts";
+import { termsOf } from "./terms.ts";
 
 /** What the job would ask of the scheduler now. `whole` says whether its gang has yet to start together. */
 export function demandOf(world: World, job: LiveJob, whole: boolean): Demand {
-  const { id, queue, arrival } = job.record;
   const waiting = job.shapes.map((_, at) => job.unmade(at));
   for (const { record, group } of job.tasks) {
     if (record.state === "Scheduling") waiting[group] = (waiting[group] ?? 0) + 1;
@@ -13,10 +13,7 @@ export function demandOf(world: World, job: LiveJob, whole: boolean): Demand {
   const clusters = candidates(world, job);
   const special = clusters.filter((cluster) => shapesOn(world, job, cluster) !== job.shapes);
   return {
-    job: id,
-    queue,
-    arrival,
-    priority: job.spec.priority,
+    ...termsOf(job),
     parallelism: job.spec.parallelism,
     clusters,
     groups: job.shapes.map((shape, at) => ({

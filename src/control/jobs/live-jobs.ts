@@ -1,11 +1,13 @@
 import { Alarms } from "../../runtime/alarms.ts";
 import type { Clock } from "../../runtime/clock.ts";
+import type { Hold } from "../../scheduler/types.ts";
 import type { Ledger } from "../ledger.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
 
 /** The jobs that have not ended, and which of them need another look. */
 export class LiveJobs {
   readonly tasks = new Map<string, LiveTask>();
+  readonly byHold = new WeakMap<Hold, LiveTask>();
   readonly alarms: Alarms<LiveJob>;
   readonly #jobs = new Map<string, LiveJob>();
   readonly #touched = new Set<LiveJob>();

@@ -1,7 +1,7 @@
 // The only code that changes a job's or a task's state: through its table, and with an event in the same commit.
 import { type JobEvent, type JobState, jobLifecycle } from "../../model/lifecycles/job.ts";
 import { type TaskEvent, taskLifecycle } from "../../model/lifecycles/task.ts";
-import type { Reason } from "../../scheduler/types.ts";
+import type { Hold, Reason } from "../../scheduler/types.ts";
 import type { TaskRecord } from "../../store/records.ts";
 import type { World } from "../world.ts";
 import { type LiveJob, type LiveTask, taskName } from "./live-job.ts";
@@ -72,6 +72,11 @@ export function trackTask(world: World, job: LiveJob, record: TaskRecord): LiveT
   job.tasks.add(task);
   world.jobs.tasks.set(record.id, task);
   return task;
+}
+
+export function giveHold(world: World, task: LiveTask, hold: Hold): void {
+  task.hold = hold;
+  world.jobs.byHold.set(hold, task);
 }
 
 export function releaseHold(world: World, task: LiveTask): void {

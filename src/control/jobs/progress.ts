@@ -4,7 +4,8 @@ import type { Needs } from "../../model/needs.ts";
 import { toAmounts } from "../../model/resources.ts";
 import type { World } from "../world.ts";
 import type { LiveTask } from "./live-job.ts";
-import { releaseHold, saveTask } from "./moves.ts";
+import { giveHold, releaseHold, saveTask } from "./moves.ts";
+import { termsOf } from "./terms.ts";
 
 /** Nothing waits for this news, so it may share a later turn. */
 const UNHURRIED_MS = 100;
@@ -38,8 +39,12 @@ export function setHold(world: World, task: LiveTask, node: string, needs: Needs
   const { job, record, group } = task;
   const { cluster = "", gpus = [], held } = record;
   const shape = held ? { ...needs, resources: toAmounts(held) } : needs;
+  // The same task goes on, so nothing is to be learnt from how long this hold lasted.
+  if (task.hold) world.scheduler.expectEnd(task.hold);
   releaseHold(world, task);
   record.node = node;
-  task.hold = { job: job.id, queue: job.record.queue, group, cluster, node, shape, gpus };
-  world.scheduler.adopt(task.hold);
+  const hold = { job: job.id, queue: job.record.queue, group, cluster, node, shape, gpus };
+  giveHold(world, task, hold);
+  world.scheduler.adopt(hold, termsOf(job), record.startedAtMs ?? record.boundAtMs);
+  if (record.state === "Killing") world.scheduler.expectEnd(hold);
 }

@@ -6,7 +6,7 @@ import type { Grant, Hold, Reason } from "../../scheduler/types.ts";
 import type { World } from "../world.ts";
 import { groupSpecOf } from "./launch.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
-import { makeTask, moveJob, moveTask, releaseHold } from "./moves.ts";
+import { giveHold, makeTask, moveJob, moveTask, releaseHold } from "./moves.ts";
 import { backOff } from "./setback.ts";
 import { endTask } from "./task-end.ts";
 
@@ -70,7 +70,7 @@ function firstAttempt(world: World, job: LiveJob, { group }: Hold): LiveTask {
 
 function allocate(world: World, task: LiveTask, hold: Hold): LiveTask {
   const { cluster, node, gpus, shape } = hold;
-  task.hold = hold;
+  giveHold(world, task, hold);
   const held = shape === task.job.shapes[task.group] ? undefined : toResources(shape.resources);
   Object.assign(task.record, { cluster, node, held, gpus: gpus.length > 0 ? gpus : undefined });
   moveTask(world, task, "Allocated", { message: `on ${node}` });

@@ -12,6 +12,7 @@ export type StopReason = KillReason | "TimeLimit" | "StuckContainer";
 export function stopTask(world: World, task: LiveTask, reason: StopReason, message?: string): void {
   if (task.record.state === "Killing") return;
   moveTask(world, task, "Kill", { reason, message });
+  if (task.hold) world.scheduler.expectEnd(task.hold);
   if (task.hold || task.record.pod) {
     world.clusters.dispatch(task);
     return;

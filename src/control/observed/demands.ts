@@ -3,12 +3,10 @@ import type { Needs } from "../../model/needs.ts";
 import { amountsKey } from "../../model/resources.ts";
 import type { Demand, Grant } from "../../scheduler/types.ts";
 import type { LiveTask } from "../jobs/live-job.ts";
-import { moveJob, moveTask } from "../jobs/moves.ts";
+import { giveHold, moveJob, moveTask } from "../jobs/moves.ts";
+import { termsOf } from "../jobs/terms.ts";
 import type { World } from "../world.ts";
 import type { ObservedJob } from "./observed-job.ts";
-
-/** A gang that is partly placed holds room for nothing, so the rest of it goes ahead of any priority. */
-const REPAIR_PRIORITY = 2 ** 32;
 
 interface Class {
   readonly shape: Needs;
@@ -26,14 +24,13 @@ export function updateDemands(world: World, job: ObservedJob): void {
   const isAsking = job.state === "Accepted" || job.state === "Running";
   const ready = isAsking ? job.tasksIn("Scheduling").filter((task) => isPlaceable(job.pods.get(task))) : [];
   const ask = (key: string, classes: readonly Class[], extra: Partial<Demand>, whole: boolean): void => {
-    const { queue, arrival } = job.record;
     const groups = classes.map(({ shape, tasks }) => ({
       shape,
       waiting: tasks.length,
       together: whole ? tasks.length : 0,
     }));
     const clusters = [job.source.cluster];
-    world.scheduler.setDemand({ job: key, queue, arrival, priority: job.spec.priority, clusters, groups, ...extra });
+    world.scheduler.setDemand({ ...termsOf(job), job: key, partOf: job.id, clusters, groups, ...extra });
     job.demands.set(
       key,
       classes.map(({ tasks }) => tasks),
@@ -47,7 +44,7 @@ export function updateDemands(world: World, job: ObservedJob): void {
     const message = `its gang has ${gangSize - missing + ready.length} of ${gangSize} pods ready to be placed`;
     job.holdUp = { reason: "GangIncomplete", message, lacksNodes: false };
   } else if (missing > 0) {
-    ask(job.id, classify(job, ready.slice(0, missing)), missing < gangSize ? { priority: REPAIR_PRIORITY } : {}, true);
+    ask(job.id, classify(job, ready.slice(0, missing)), { isRepair: missing < gangSize }, true);
   } else {
     for (const each of classify(job, ready)) ask(`${job.id}/${each.tasks[0]?.record.arrival}`, [each], {}, false);
   }
@@ -65,7 +62,7 @@ export function bindGranted(world: World, job: ObservedJob, grants: readonly Gra
   for (const hold of grants.flatMap(({ holds }) => holds)) {
     const task = job.demands.get(hold.job)?.[hold.group]?.pop();
     if (!task) throw new Error(`${hold.job} was granted room for more pods than wait`);
-    task.hold = hold;
+    giveHold(world, task, hold);
     task.record.node = hold.node;
     moveTask(world, task, "Allocated", { message: `on ${hold.node}` });
     world.clusters.link(cluster)?.dispatcher?.binds.add(task.record.id);

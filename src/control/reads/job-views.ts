@@ -38,6 +38,7 @@ export function viewJob(world: World, actor: Actor, { record, definition }: Stor
       attempt,
       tasks,
       exitCode: state === "Failed" || state === "Failing" ? failure?.exitCode : undefined,
+      estimatedStartAt: state === "Accepted" ? toTime(world.scheduler.estimate(id)?.atMs) : undefined,
       startedAt: toTime(record.startedAtMs),
       finishedAt: toTime(record.finishedAtMs),
     },
@@ -50,17 +51,21 @@ function currentReason(world: World, record: JobRecord): Partial<Reason> | undef
   if (state === "New" && record.awaiting.length > 0) return whyAwaiting(world, record);
   const job = world.jobs.get(id);
   if (!job || (state !== "Accepted" && state !== "Running")) return undefined;
-  if (state === "Accepted") return whyNoRoom(world, job);
+  const waits = afterPreemption(record, whyNoRoom(world, job));
+  if (state === "Accepted") return waits;
   for (const { record: task } of job.tasks) {
     if (task.state === "Bound" && task.reason)
       return { reason: task.reason, message: `${taskName(task)}: ${task.message}` };
   }
-  const waits = whyNoRoom(world, job);
   const { Scheduling = 0, Pending = 0 } = tasks;
   if (waits)
     return { reason: waits.reason, message: `${plural(Scheduling + Pending, "more task")} to start: ${waits.message}` };
   if (record.notBeforeMs !== undefined) return undefined;
   return Pending > 0 ? { reason: "Backoff", message: `${plural(Pending, "task")} to be tried again` } : undefined;
+}
+
+function afterPreemption({ displaced }: JobRecord, why: Reason | undefined): Reason | undefined {
+  return why && displaced ? { reason: "Preempted", message: `${displaced}; now ${why.message}` } : why;
 }
 
 function whyNoRoom(world: World, job: LiveJob): Reason | undefined {

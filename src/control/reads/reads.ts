@@ -16,6 +16,7 @@ import { viewCluster, viewNode, viewQueue } from "./catalog-views.ts";
 import { pageByName, parseSince, parseStates, storedPage } from "./filters.ts";
 import { viewEvent, viewJob, viewTask } from "./job-views.ts";
 import { type LogStream, openLogs } from "./logs.ts";
+import { explain } from "./prospects.ts";
 import { followEvents } from "./watch.ts";
 
 export interface Watch {
@@ -55,6 +56,11 @@ export class Reads {
       ({ record }) => record.arrival,
       (job) => viewJob(world, actor, job),
     );
+  }
+
+  async explain(actor: Actor, reference: string): Promise<api.Explanation> {
+    await this.world.ledger.catchUp();
+    return explain(this.world, actor, await requireJob(this.world, actor, reference));
   }
 
   async task(id: string): Promise<Task> {

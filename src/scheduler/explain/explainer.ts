@@ -9,7 +9,6 @@ import { Line, type Ticket } from "../queues/line.ts";
 import { jobOf } from "../running.ts";
 import type { Scheduler } from "../scheduler.ts";
 import type { State } from "../state.ts";
-import { nextSteps } from "../steps.ts";
 import type { Demand, Estimate, Forecast, Prospects, Reason } from "../types.ts";
 import { advise } from "./advice.ts";
 import { type Rehearsal, rehearse } from "./rehearsal.ts";
@@ -85,9 +84,11 @@ export class Explainer {
     const known = demands.waiting.get(demand.job)?.tickets;
     const tickets = known ?? this.#ticketsOf(demand);
     const [ticket] = tickets;
-    const estimate = known
-      ? (this.estimate(job) as Estimate)
-      : this.#read(rehearse(state, demands, this.newScheduler(), demand), job, []);
+    const estimate = this.#read(
+      rehearse(state, demands, this.newScheduler(), known ? undefined : demand),
+      job,
+      known ?? [],
+    );
     if (!ticket) return { estimate, ahead: { count: 0, jobs: [] }, advice: "Raise its parallelism." };
     const ahead = this.#ahead(ticket);
     const startsNow = (other: Demand): boolean =>
@@ -189,7 +190,7 @@ export class Explainer {
       held: undefined,
       isStart: !state.running.jobs.has(jobOf(demand)),
     };
-    return nextSteps(demand).map((step) => {
+    return this.demands.stepsOf(demand).map((step) => {
       const line = new Line(
         "",
         account,

@@ -1,6 +1,6 @@
 import type { Node } from "../nodes/node.ts";
 import type { Pool } from "../nodes/pool.ts";
-import type { Ticket } from "../queues/line.ts";
+import { compareUrgency, type Ticket } from "../queues/line.ts";
 import type { State } from "../state.ts";
 import type { Plan } from "./earliest.ts";
 import { Reservation } from "./reservation.ts";
@@ -98,9 +98,10 @@ export class Reservations {
   }
 
   /** A job of higher priority has come to a queue. */
-  makeWayFor({ line: { account }, terms }: Ticket): void {
+  makeWayFor(newcomer: Ticket): void {
+    const { account } = newcomer.line;
     const isBehind = (other: Ticket): boolean =>
-      other.line.account.queue === account.queue && other.terms.priority < terms.priority;
+      other.line.account.queue === account.queue && compareUrgency(newcomer, other) < 0;
     for (const { ticket } of this.nextIn.values()) if (isBehind(ticket)) this.#serve(ticket);
     if (account.queue.reservations === 0) return;
     for (const [ticket, reservation] of this.byTicket)

@@ -48,7 +48,9 @@ export class Victims {
     const found = new Set<Victim>();
     for (const run of runs) {
       this.cost++;
-      if (!this.#taken.has(run)) for (const victim of this.#waysFor(run)) found.add(victim);
+      // Work that is out of reach cannot be stopped.
+      if (this.#taken.has(run) || !this.state.pool(run.hold.cluster).open) continue;
+      for (const victim of this.#waysFor(run)) found.add(victim);
     }
     const rank = ({ kind, price: [broken = 0, , priority = 0, lostMs = 0], runs }: Victim): number[] => [
       Number(kind !== "leaving"),

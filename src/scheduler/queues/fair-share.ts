@@ -1,6 +1,6 @@
 import { type Amounts, NOTHING } from "../../model/resources.ts";
 import type { Account, Search } from "./account.ts";
-import { compareTickets, type Ticket } from "./line.ts";
+import { compareTickets, compareUrgency, type Ticket } from "./line.ts";
 import type { Scale } from "./meter.ts";
 import type { Queue } from "./queue.ts";
 import { compareResponsively } from "./responsive.ts";
@@ -56,11 +56,13 @@ export function firstOwnTicket(queue: Queue, search: Search, order: Order): Tick
 
 export function compareInQueue(a: Ticket, b: Ticket, { scale, betweenUsers, forFreeRoom }: Order): number {
   const { queue } = a.line.account;
+  const byUrgency = compareUrgency(a, b);
+  if (byUrgency !== 0) return byUrgency;
   if (queue.policy.order === "responsive") {
     return compareResponsively(a, b, scale.nowMs, forFreeRoom && queue.reservations > 0);
   }
   const byUser = betweenUsers ? usageOf(a.line.account) - usageOf(b.line.account) : 0;
-  return b.terms.priority - a.terms.priority || byUser || compareTickets(a, b);
+  return byUser || compareTickets(a, b);
 }
 
 function usageOf({ meter }: Account): number {

@@ -20,9 +20,13 @@ export interface Ticket {
   retry?: { readonly version: number; readonly atVersion: number; readonly atMs: number; readonly maturesAtMs: number };
 }
 
+export function compareUrgency({ terms: a }: Ticket, { terms: b }: Ticket): number {
+  return Number(b.isRepair ?? false) - Number(a.isRepair ?? false) || b.priority - a.priority;
+}
+
 /** Priority, then age. */
 export function compareTickets(a: Ticket, b: Ticket): number {
-  return b.terms.priority - a.terms.priority || a.terms.arrival - b.terms.arrival || a.serial - b.serial;
+  return compareUrgency(a, b) || a.terms.arrival - b.terms.arrival || a.serial - b.serial;
 }
 
 /** What a line's jobs have in common, other than their asks. */

@@ -1,0 +1,57 @@
+import { formatDuration } from "../../model/duration.ts";
+import type { Explanation } from "../../model/schemas/requests.ts";
+import type { Demand, Estimate } from "../../scheduler/types.ts";
+import type { StoredJob } from "../../store/records.ts";
+import type { Actor, World } from "../world.ts";
+import { toTime, viewJob } from "./job-views.ts";
+
+export type Prospects = Pick<Explanation, "ahead" | "estimatedStartAt" | "estimate" | "advice">;
+
+const UNKNOWN = {
+  noEnd: "not known: it waits for work that has no time limit, or for nodes",
+  tooMany: "not known: too much is ahead of it to work that out",
+} as const;
+
+const NOT_IN_LINE: Readonly<Record<string, string>> = {
+  New: "not known until the jobs that it waits for have ended",
+  Submitted: "not known until what it waits for is put right",
+  Suspended: "not until it is resumed",
+  Reserving: "it has its room, and starts once its tasks are ready",
+  Resuming: "not known until its old tasks have stopped",
+  Recovering: "not known until its cluster can be reached",
+  Accepted: "not known: it is not asking for room just now",
+  Running: "it has started",
+};
+
+export function explain(world: World, actor: Actor, job: StoredJob): Explanation {
+  const { id, name, notBeforeMs } = job.record;
+  const { state, reason, message } = viewJob(world, actor, job).status;
+  const demand = world.scheduler.demandOf(id);
+  const backoffMs = (notBeforeMs ?? 0) - world.clock.now();
+  const isBackingOff = state === "Accepted" && backoffMs > 0;
+  const estimate = isBackingOff ? `it asks for room again in ${formatDuration(backoffMs, 2)}` : NOT_IN_LINE[state];
+  const prospects = demand ? prospectsOf(world, demand) : noProspects(estimate ?? "it will start no more tasks");
+  return { id, name, state, reason, message, ...prospects };
+}
+
+export function noProspects(estimate: string): Prospects {
+  return { ahead: { count: 0, jobs: [] }, estimate };
+}
+
+export function prospectsOf(world: World, demand: Demand): Prospects {
+  const { ahead, estimate, advice } = world.scheduler.prospects(demand);
+  const records = ahead.jobs.flatMap((id) => world.jobs.get(id)?.record ?? []);
+  return {
+    ahead: { count: ahead.count, jobs: records.map(({ id, name, owner }) => ({ id, name, owner })) },
+    estimatedStartAt: toTime(estimate.atMs),
+    estimate: inWords(estimate, world.clock.now()),
+    advice,
+  };
+}
+
+function inWords({ atMs, isReserved, unknown = "noEnd" }: Estimate, nowMs: number): string {
+  const reserved = isReserved ? "; the room is reserved for it" : "";
+  if (atMs === undefined) return UNKNOWN[unknown] + reserved;
+  if (atMs - nowMs < 1000) return "now";
+  return `in ${formatDuration(atMs - nowMs, 2)}, if the work ahead of it runs to its time limits${reserved}`;
+}
