@@ -16,7 +16,7 @@ export function advise(
   demand: Demand,
   options: readonly Option[],
   priorityAhead: number | undefined,
-  startsNow: (changed: Demand) => boolean,
+  { startsNow, displaces }: Record<"startsNow" | "displaces", (changed: Demand) => boolean>,
 ): string | undefined {
   if (startsNow(demand)) return undefined;
   const seconds = largest(LONGEST_LIMIT_S, (each) => startsNow({ ...demand, timeLimitMs: Number(each * SECOND) }));
@@ -27,10 +27,11 @@ export function advise(
   if (smaller) return smaller;
   const excess = options.find((option) => option.excess)?.excess;
   if (excess) return `A higher limit on ${excess.resource} for ${showMeter(excess.meter)} would let it start sooner.`;
-  const { priorities, policy } = waitingRoom.queue(demand.queue);
-  if (priorityAhead !== undefined) return `With priority ${priorityAhead + 1} it would go first in its queue.`;
-  if (priorities.size === 0 || (policy.preemption ?? "all") !== "all") return undefined;
-  return `With priority ${Math.max(...priorities.keys()) + 1} it could displace the running jobs of its queue.`;
+  const above = Math.max(...waitingRoom.queue(demand.queue).priorities.keys()) + 1;
+  if (above > demand.priority && displaces({ ...demand, priority: above })) {
+    return `With priority ${above} it would displace running jobs of its queue.`;
+  }
+  return priorityAhead === undefined ? undefined : `With priority ${priorityAhead + 1} it would go first in its queue.`;
 }
 
 function adviseSmaller(demand: Demand, startsNow: (changed: Demand) => boolean): string | undefined {

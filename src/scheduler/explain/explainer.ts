@@ -3,6 +3,8 @@ import type { Ask } from "../ask.ts";
 import type { Demands, Waiting } from "../demands.ts";
 import { whoNeedsTheQuota } from "../future/quota.ts";
 import { fits } from "../nodes/placement.ts";
+import { Rights } from "../preemption/rights.ts";
+import { VictimSearch } from "../preemption/search.ts";
 import { compareInQueue } from "../queues/fair-share.ts";
 import { Gate } from "../queues/gate.ts";
 import { Line, type Ticket } from "../queues/line.ts";
@@ -93,7 +95,13 @@ export class Explainer {
     const ahead = this.#ahead(ticket);
     const startsNow = (other: Demand): boolean =>
       this.#ticketsOf(other).some((each) => this.#options(each).some((option) => this.#canStart(each, option, ticket)));
-    const advice = advise(state, demand, this.#options(ticket), ahead[0]?.terms.priority, startsNow);
+    const displaces = (other: Demand): boolean =>
+      this.#ticketsOf(other).some((each) =>
+        each.line.gates.some(({ pool, ask }) =>
+          new VictimSearch(state, each, pool, ask, new Rights(state, each, ask.total)).run(),
+        ),
+      );
+    const advice = advise(state, demand, this.#options(ticket), ahead[0]?.terms.priority, { startsNow, displaces });
     const jobs = [...new Set(ahead.map(({ terms }) => jobOf(terms)))];
     return { estimate, ahead: { count: jobs.length, jobs: jobs.slice(0, SHOWN_AHEAD) }, advice };
   }

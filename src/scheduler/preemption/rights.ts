@@ -53,8 +53,14 @@ export class Rights {
     const { preemption = "all" } = this.#queue.policy;
     if (preemption === "none" || job.id === jobOf(this.ticket.terms)) return undefined;
     const { queue } = job.account;
-    if (queue === this.#queue)
-      return preemption === "all" && job.terms.priority < this.ticket.terms.priority ? "priority" : undefined;
+    if (queue === this.#queue) {
+      const { terms } = this.ticket;
+      // An elastic gang runs already, and its growing is not worth another job's work.
+      const isGrowth = terms.isElastic && this.state.running.jobs.has(jobOf(terms));
+      return preemption === "all" && job.terms.priority < terms.priority && (isSurplus || !isGrowth)
+        ? "priority"
+        : undefined;
+    }
     const [ours, theirs] = sides(this.#queue, queue);
     const isBorrowed = (resource: string): boolean =>
       resources.has(resource) &&

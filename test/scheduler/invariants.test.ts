@@ -1,0 +1,210 @@
+// Reservations and preemption under random workloads, on simulated time.
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { addTo, covers } from "../../src/model/resources.ts";
+import { Scheduler } from "../../src/scheduler/scheduler.ts";
+
+const QUEUES = ["a", "a.x", "a.y", "b", "c"];
+const numRuns = Number(process.env.MUSTER_PROPERTY_RUNS ?? 300);
+
+const oneOf = fc.constantFrom;
+const amounts = (all) => new Map(Object.entries(all).flatMap(([name, n]) => (n ? [[name, BigInt(n) * 1000n]] : [])));
+const anyNodes = fc.array(fc.record({ cpu: oneOf(4, 8), gpu: oneOf(0, 4) }), { minLength: 1, maxLength: 3 });
+const anyJob = fc.record({
+  queue: oneOf(...QUEUES),
+  user: oneOf("ada", "bob"),
+  priority: oneOf(0, 0, 1, 2),
+  cpu: oneOf(1, 1, 2, 4),
+  gpu: oneOf(0, 0, 1),
+  tasks: oneOf(1, 1, 2, 3),
+  kind: oneOf("gang", "array", "elastic"),
+  timeLimitMs: oneOf(undefined, 5000, 20_000),
+});
+const anyPolicies = fc.tuple(
+  ...QUEUES.map((name) =>
+    fc.record({
+      name: fc.constant(name),
+      min: fc.record({ cpu: oneOf(0, 2, 4), gpu: oneOf(0, 0, 2) }).map(amounts),
+      max: fc.record({ cpu: oneOf(0, 0, 6, 10) }).map(amounts),
+      weight: oneOf(1, 2),
+    }),
+  ),
+);
+
+/** Runs jobs on a scheduler as control does: victims end at once, and ask again. */
+class Site {
+  readonly scheduler = new Scheduler({ halfLifeMs: 60_000 });
+  readonly jobs = new Map();
+  readonly holds = new Map();
+  evictions = 0;
+  nowMs = 0;
+
+  constructor(nodes, policies) {
+    this.nodes = nodes.map((node, at) => ({
+      cluster: "east",
+      name: `n${at}`,
+      capacity: amounts(node),
+      gpus: Array.from({ length: node.gpu }, (_, id) => ({ id: `${id}` })),
+      labels: {},
+      schedulable: true,
+    }));
+    this.policies = policies;
+    this.scheduler.setClusterOpen("east", true);
+    for (const node of this.nodes) this.scheduler.setNode(node);
+    for (const policy of policies) this.scheduler.setQueue(policy);
+  }
+
+  /** Undefined if it could never start. */
+  submit({ cpu, gpu, tasks, kind, ...rest }) {
+    const together = { gang: tasks, array: 0, elastic: 1 }[kind];
+    const demand = {
+      ...rest,
+      job: `j${this.jobs.size}`,
+      arrival: this.jobs.size,
+      clusters: ["east"],
+      minimums: together ? [together] : undefined,
+      isElastic: kind === "elastic" && tasks > 1,
+      groups: [{ shape: { resources: amounts({ cpu, gpu }) }, waiting: tasks, together }],
+    };
+    if (this.scheduler.impossible(demand)) return undefined;
+    this.jobs.set(demand.job, { demand, hasStarted: false });
+    this.scheduler.setDemand(demand);
+    return this.jobs.get(demand.job);
+  }
+
+  release(hold) {
+    this.holds.delete(hold);
+    this.scheduler.release(hold);
+  }
+
+  settle() {
+    let owed;
+    for (let passes = 0, done = false; !done; passes++) {
+      expect(passes, "steady demand must come to rest").toBeLessThan(300);
+      const decisions = this.scheduler.pass(Number.POSITIVE_INFINITY);
+      for (const { job, holds } of decisions.grants) {
+        this.jobs.get(job).hasStarted = true;
+        for (const hold of holds) this.holds.set(hold, this.nowMs);
+      }
+      if (owed)
+        expect(
+          decisions.grants.map(({ job }) => job),
+          "an eviction must lead to its placement",
+        ).toContain(owed);
+      this.#checkLimits();
+      owed = decisions.evictions[0]?.by;
+      for (const eviction of decisions.evictions) this.#evict(eviction);
+      done = decisions.done;
+    }
+  }
+
+  #evict({ job, holds, whole, by, cause }) {
+    const [{ demand }, { demand: winner }] = [this.jobs.get(job), this.jobs.get(by)];
+    expect(cause === "priority").toBe(demand.queue === winner.queue);
+    if (cause === "priority") expect(demand.priority).toBeLessThan(winner.priority);
+    this.evictions++;
+    const waiting = this.scheduler.demandOf(job)?.groups[0].waiting ?? 0;
+    for (const hold of holds) this.release(hold);
+    const left = [...this.holds.keys()].filter((hold) => hold.job === job).length;
+    if (whole) expect(left).toBe(0);
+    else expect(left).toBeGreaterThanOrEqual(demand.minimums?.[0] ?? 0);
+    const groups = [{ ...demand.groups[0], waiting: waiting + holds.length, together: 0 }];
+    this.scheduler.setDemand(whole ? demand : { ...demand, groups });
+  }
+
+  #checkLimits() {
+    const sum = (chosen) => {
+      const total = new Map();
+      for (const hold of this.holds.keys()) if (chosen(hold)) addTo(total, hold.shape.resources);
+      return total;
+    };
+    for (const { name, capacity } of this.nodes)
+      expect(
+        covers(
+          capacity,
+          sum(({ node }) => node === name),
+        ),
+      ).toBe(true);
+    for (const { name, max } of this.policies) {
+      const used = sum(({ queue }) => `${queue}.`.startsWith(`${name}.`));
+      expect(this.scheduler.queueUsage(name).used).toEqual(used);
+      for (const [resource, most] of max) expect(used.get(resource) ?? 0n).toBeLessThanOrEqual(most);
+    }
+  }
+
+  /** A second passes. Each task ends after `runMs`. */
+  tick(runMs) {
+    this.nowMs += 1000;
+    this.scheduler.setTime(this.nowMs);
+    for (const [hold, startedMs] of this.holds) if (this.nowMs - startedMs >= runMs(hold)) this.release(hold);
+    this.settle();
+  }
+}
+
+const runMs = ({ job }) => 2000 + (Number(job.slice(1)) % 4) * 1000;
+
+it("keeps to limits, evicts only for a placement, and comes to rest", () => {
+  let evictions = 0;
+  const property = fc.property(
+    anyNodes,
+    anyPolicies,
+    fc.array(anyJob, { maxLength: 25, size: "max" }),
+    (nodes, policies, jobs) => {
+      const site = new Site(nodes, policies);
+      for (const job of jobs) {
+        site.submit(job);
+        site.tick(() => Number.POSITIVE_INFINITY);
+      }
+      const before = site.evictions;
+      for (let second = 0; second < 5; second++) site.tick(() => Number.POSITIVE_INFINITY);
+      expect(site.evictions, "evictions with nothing new").toBe(before);
+      evictions += before;
+      for (let second = 0; second < 1000 && site.holds.size > 0; second++) site.tick(runMs);
+      expect([...site.jobs.keys()].filter((job) => site.scheduler.demandOf(job))).toEqual([]);
+    },
+  );
+  fc.assert(property, { numRuns });
+  expect(evictions).toBeGreaterThan(numRuns / 2);
+});
+
+it("lets no job be overtaken for ever by an endless stream of equal priority", () => {
+  const streams = fc.array(anyJob, { minLength: 1, maxLength: 3 });
+  const property = fc.property(anyNodes, anyPolicies, streams, anyJob, (nodes, policies, kinds, large) => {
+    const site = new Site(
+      nodes,
+      policies.map((policy) => ({ ...policy, min: new Map() })),
+    );
+    const waiting = () => [...site.jobs.values()].filter(({ hasStarted }) => !hasStarted).length;
+    const flow = () => {
+      for (const kind of waiting() < 12 ? kinds : []) site.submit({ ...kind, priority: 0 });
+      site.tick(runMs);
+    };
+    for (let second = 0; second < 10; second++) flow();
+    const job = site.submit({ ...large, kind: "gang", cpu: 4, priority: 0 });
+    for (let second = 0; second < 600 && job && !job.hasStarted; second++) flow();
+    expect(job?.hasStarted ?? true).toBe(true);
+  });
+  fc.assert(property, { numRuns });
+});
+
+it("starts a job no later than its reservation said, if nothing more urgent comes", () => {
+  const property = fc.property(anyNodes, fc.array(anyJob, { maxLength: 25, size: "max" }), (nodes, jobs) => {
+    const site = new Site(nodes, []);
+    const promised = new Map();
+    const watch = () => {
+      site.tick(runMs);
+      for (const [id, { hasStarted }] of site.jobs) {
+        if (hasStarted) continue;
+        const { atMs, isReserved } = site.scheduler.estimate(id);
+        expect(site.nowMs).toBeLessThan(promised.get(id) ?? Number.POSITIVE_INFINITY);
+        if (isReserved && !promised.has(id)) promised.set(id, atMs);
+      }
+    };
+    for (const job of jobs) {
+      site.submit({ ...job, kind: "gang", priority: 0, timeLimitMs: job.timeLimitMs ?? 9000 });
+      watch();
+    }
+    while (site.holds.size > 0) watch();
+  });
+  fc.assert(property, { numRuns: numRuns / 3 });
+});
