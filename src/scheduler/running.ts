@@ -33,6 +33,9 @@ export class Running {
   /** Gangs that have more tasks than they need. */
   readonly stretched = new Set<RunningJob>();
 
+  /** For each job that has evicted others: how often it has been evicted since. A task that runs to its end clears it. */
+  readonly reversals = new Map<string, number>();
+
   add(hold: Hold, terms: Terms, account: Account, startedMs: number): Run {
     const job = this.jobs.get(jobOf(terms)) ?? this.#begin(terms, account);
     const run = { hold, job, startedMs, endMs: startedMs + (job.terms.timeLimitMs ?? Infinity), isLeaving: false };
@@ -53,6 +56,7 @@ export class Running {
     this.#checkSize(job);
     if (!run.isLeaving && (job.runs.size === 0 || !terms.minimums))
       learn(account, nowMs - run.startedMs, terms.timeLimitMs);
+    if (!run.isLeaving) this.reversals.delete(job.id);
     if (job.runs.size > 0) return;
     this.jobs.delete(job.id);
     for (const meter of account.meters) meter.jobs.delete(job);

@@ -85,6 +85,11 @@ export class Scheduler {
     this.#demands.withdraw(job);
   }
 
+  /** The job has ended, and will not ask again. */
+  forget(job: string): void {
+    this.#state.running.reversals.delete(job);
+  }
+
   /** Counts room that is taken already, whether or not it fits. */
   adopt(
     hold: types.Hold,

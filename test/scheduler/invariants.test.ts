@@ -78,7 +78,7 @@ class Site {
   }
 
   settle() {
-    let owed;
+    let owed: string | undefined;
     for (let passes = 0, done = false; !done; passes++) {
       expect(passes, "steady demand must come to rest").toBeLessThan(300);
       const decisions = this.scheduler.pass(Number.POSITIVE_INFINITY);

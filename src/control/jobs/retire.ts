@@ -14,6 +14,7 @@ export function retire(world: World, job: LiveJob): void {
   record.finishedAtMs = world.clock.now();
   for (const dependent of world.jobs.dependentsOf(job.id)) noticeEnd(world, dependent, record);
   world.jobs.remove(job);
+  world.scheduler.forget(job.id);
   if (job instanceof ObservedJob) world.clusters.link(job.source.cluster)?.workloads.forget(job);
   if (record.deleteWhenDone) erase(world, record);
   else collectLater(world, job);

@@ -14,6 +14,8 @@ const DEPTH = 4;
 /** A search that looked at fewer runs than this is repeated after any change. A dearer one must wait its turn. */
 const CHEAP = 300;
 const MS_PER_RUN = 20;
+/** Mins and priorities can form a ring, each job displacing the next. One that keeps losing what it took stops taking. */
+const MOST_REVERSALS = 2;
 
 /** Decides when a blocked job looks for victims, and carries out what it finds. */
 export class Preemptor {
@@ -50,6 +52,7 @@ export class Preemptor {
     const { state } = this;
     const { line } = ticket;
     if (!this.#mayHaveRights(line.account.queue, ticket.terms.priority) || !this.#isDue(ticket)) return false;
+    if ((state.running.reversals.get(jobOf(ticket.terms)) ?? 0) >= MOST_REVERSALS) return false;
     let [cost, maturesAtMs] = [0, Number.POSITIVE_INFINITY];
     for (const { ask, pool } of line.gates) {
       if (!pool.open || line.account.queue.excessWhenIdle(ask.total)) continue;
@@ -99,7 +102,12 @@ export class Preemptor {
     const { state } = this;
     const byJob = new Map<RunningJob, Victim[]>();
     for (const victim of victims) if (victim.cause) byJob.set(victim.job, [...(byJob.get(victim.job) ?? []), victim]);
+    const { reversals } = state.running;
+    const by = jobOf(ticket.terms);
+    if (byJob.size > 0 && !reversals.has(by)) reversals.set(by, 0);
     for (const [job, ofJob] of byJob) {
+      const before = reversals.get(job.id);
+      if (before !== undefined) reversals.set(job.id, before + 1);
       const runs = [...new Set(ofJob.flatMap((victim) => victim.runs))];
       for (const run of runs) {
         state.running.markLeaving(run, state.nowMs);
@@ -107,7 +115,7 @@ export class Preemptor {
       }
       const whole = ofJob.some(({ kind }) => kind === "gang");
       const cause = ofJob[0]?.cause ?? "priority";
-      this.evictions.push({ job: job.id, holds: runs.map(({ hold }) => hold), whole, by: jobOf(ticket.terms), cause });
+      this.evictions.push({ job: job.id, holds: runs.map(({ hold }) => hold), whole, by, cause });
     }
     state.reservations.reserve(ticket, plan, true);
   }
