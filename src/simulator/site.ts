@@ -63,6 +63,7 @@ export class Site {
       // A simulated task stops as soon as it is told to.
       gracePeriodMs: 0,
       minimums: isGang ? job.groups.map(({ minimum }) => minimum) : undefined,
+      isElastic: isGang && job.groups.some(({ minimum, count }) => minimum < count),
       parallelism: job.parallelism,
       // Nodes from a CSV file stand for whichever cluster a job names.
       clusters: this.#clusters.filter((cluster) => cluster === CLUSTER || (allowed?.includes(cluster) ?? true)),

@@ -2,6 +2,7 @@ import { type Amounts, NOTHING } from "../../model/resources.ts";
 import { compareTickets, type Line, type Ticket } from "./line.ts";
 import type { Excess, Meter } from "./meter.ts";
 import type { Queue } from "./queue.ts";
+import { Habits } from "./responsive.ts";
 
 /** Less history than this is forgotten. */
 const NEGLIGIBLE = 1e-9;
@@ -23,8 +24,7 @@ export class Account {
   readonly meters: readonly Meter[];
   /** Those of them that have a limit, nearest first. */
   limits: readonly Meter[] = [];
-  /** How long its last tasks ran, the latest first. */
-  readonly recentMs: number[] = [];
+  readonly habits = new Habits();
   quotaHolds = 0;
   readonly #cursors: { epoch: number; at: number }[] = [];
 

@@ -2,6 +2,7 @@ import { type Amounts, addTo, NOTHING } from "../../model/resources.ts";
 import type { PastUsage, QueuePolicy } from "../types.ts";
 import { Account } from "./account.ts";
 import { Meter, type Scale } from "./meter.ts";
+import { Pace } from "./responsive.ts";
 
 /** One queue of the tree. Its sums include those of the queues under it. */
 export class Queue {
@@ -29,6 +30,7 @@ export class Queue {
   readonly priorities = new Map<number, number>();
   /** How many of its own jobs have a reservation. */
   reservations = 0;
+  readonly pace = new Pace();
 
   constructor(
     private readonly scale: Scale,
