@@ -48,8 +48,9 @@ export class Pass {
 
   #serveReserved(): boolean {
     const { state } = this;
-    for (const reservation of state.reservations.byTicket.values()) {
-      if (reservation.triedAt === state.version) continue;
+    const { preemptors, byTicket } = state.reservations;
+    for (const reservation of [...preemptors, ...byTicket.values()]) {
+      if (reservation.triedAt === state.version || byTicket.get(reservation.ticket) !== reservation) continue;
       if (this.#mustStop) return false;
       if (!this.#serveIfReady(reservation)) this.#spent += this.reserver.review(reservation) / RUNS_PER_TASK;
       reservation.triedAt = state.version;
@@ -67,6 +68,7 @@ export class Pass {
       const holds = place(gate.pool, ask, { ...this.#claimantOf(ticket), allowance });
       if (!holds) continue;
       this.#grant(ticket, { ask, holds });
+      this.state.reservations.cancelThoseOverLimits(line.account);
       return true;
     }
     return false;

@@ -49,6 +49,7 @@ export class Scheduler {
     queue.setPolicy(policy);
     if (mustRejoin && queue.lines > 0)
       this.#demands.rejoinAll(({ queue: name }) => `${name}.`.startsWith(`${policy.name}.`));
+    this.#state.reservations.cancelThoseOverLimits();
     waitingRoom.epoch++;
     this.#state.version++;
   }

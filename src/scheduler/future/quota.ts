@@ -27,6 +27,11 @@ export function whoNeedsTheQuota(state: State, ticket: Ticket, { total }: Ask): 
   const { account, conditions } = ticket.line;
   if (conditions.held) return undefined;
   for (const meter of account.limits) {
+    const isLastTurn = conditions.isStart && meter.jobs.size + 1 === meter.maxJobs;
+    for (const { ticket: other, startMs } of isLastTurn ? state.reservations.byTicket.values() : []) {
+      const needsIt = other !== ticket && other.line.conditions.isStart && isUnder(other, meter);
+      if (needsIt) return { ticket: other, meter, startMs };
+    }
     if (meter.max.size === 0) continue;
     for (const { ticket: other } of state.reservations.preemptors) {
       if (!isUnder(other, meter) || !meter.excess(total, undefined, usedSoon(state, meter))) continue;

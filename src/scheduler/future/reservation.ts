@@ -1,6 +1,7 @@
 import { type Amounts, addTo, NOTHING } from "../../model/resources.ts";
 import type { Node } from "../nodes/node.ts";
 import type { Ticket } from "../queues/line.ts";
+import type { Run } from "../running.ts";
 import type { State } from "../state.ts";
 import type { Shape } from "../types.ts";
 import type { Plan } from "./earliest.ts";
@@ -73,6 +74,8 @@ export class Reservation {
     const claim = this.claims.get(node);
     if (!claim?.wait || endsBefore(endMs, startMs)) return Number.POSITIVE_INFINITY;
     if (this.isExclusive) return 0;
+    // Once it can start, or has chosen its victims, no other task's going counts.
+    const goneByMs = this.preempts || this.hasItsAmounts ? Number.POSITIVE_INFINITY : startMs;
     claim.ceiling ??= ceilingOf(
       node.spec?.capacity ?? NOTHING,
       claim.amounts,
@@ -83,12 +86,17 @@ export class Reservation {
     return placesUnder(claim.ceiling, node.used, resources);
   }
 
+  #awaitable(node: Node): Run[] {
+    const runs = this.state.runsOn(node);
+    return this.preempts ? runs.filter(({ isLeaving }) => isLeaving) : runs;
+  }
+
   #refresh(): number {
     if (this.#readyMs !== undefined) return this.#readyMs;
     let readyMs = Number.NEGATIVE_INFINITY;
     for (const [node, claim] of this.claims) {
       claim.ceiling = undefined;
-      claim.wait ??= waitFor(lackOf(node.spec?.capacity ?? NOTHING, node.used, claim.amounts), this.state.runsOn(node));
+      claim.wait ??= waitFor(lackOf(node.spec?.capacity ?? NOTHING, node.used, claim.amounts), this.#awaitable(node));
       this.#isBroken ||= !claim.wait;
       readyMs = Math.max(readyMs, claim.wait?.readyMs ?? Number.POSITIVE_INFINITY);
     }

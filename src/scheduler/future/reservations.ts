@@ -1,5 +1,6 @@
 import type { Node } from "../nodes/node.ts";
 import type { Pool } from "../nodes/pool.ts";
+import type { Account } from "../queues/account.ts";
 import { compareUrgency, type Ticket } from "../queues/line.ts";
 import type { State } from "../state.ts";
 import type { Plan } from "./earliest.ts";
@@ -95,6 +96,17 @@ export class Reservations {
   forget(ticket: Ticket): void {
     if (ticket.isReserved) this.cancel(this.byTicket.get(ticket));
     this.#serve(ticket);
+  }
+
+  /**
+   * A job that its queue's limit blocks reserves no nodes. Not checked after backfill, which takes quota only until the
+   * reservation's start: the job would lose its nodes while it waited for that, and the quota while it waited for them.
+   */
+  cancelThoseOverLimits(spender?: Account): void {
+    for (const reservation of this.byTicket.values()) {
+      const excess = reservation.preempts ? undefined : reservation.ticket.line.excess(reservation.plan.ask);
+      if (excess && (spender?.limits.includes(excess.meter) ?? true)) this.cancel(reservation);
+    }
   }
 
   /** A job of higher priority has come to a queue. */

@@ -70,21 +70,15 @@ export class Reserver {
   review(reservation: Reservation): number {
     const { state } = this;
     const { ticket, plan, preempts } = reservation;
-    const isOverLimit = ticket.line.excess(plan.ask) !== undefined;
-    const isWaitingForVictims = preempts && state.running.leaving.size > 0;
-    if (
-      !plan.pool.open ||
-      reservation.isBroken ||
-      ((isOverLimit || (preempts && reservation.hasItsAmounts)) && !isWaitingForVictims) ||
-      this.#isOutranked(reservation)
-    ) {
+    const wasInVain = preempts && state.running.leaving.size === 0;
+    if (!plan.pool.open || reservation.isBroken || wasInVain || this.#isOutranked(reservation)) {
       state.reservations.cancel(reservation);
       return 0;
     }
-    reservation.isExclusive ||= reservation.hasItsAmounts && !preempts;
+    reservation.isExclusive ||= reservation.hasItsAmounts && !preempts && !ticket.line.excess(plan.ask);
     // Looking again is paid for by the changes since the last look.
     const isDue = state.version - reservation.plannedAt > (plan.cost < 100 ? 0 : 4 * plan.cost);
-    if (preempts || !isDue || plan.pool.size === 1) return 0;
+    if (preempts || !isDue || (reservation.hasItsAmounts && !reservation.isExclusive) || plan.pool.size === 1) return 0;
     reservation.plannedAt = state.version;
     const other = earliestRoom(
       state,
