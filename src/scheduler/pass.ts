@@ -114,7 +114,7 @@ export class Pass {
       const { pool } = gate;
       const ask = ticket.step.asks[at] as Ask;
       if (!gate.admits(limitMs) || !line.isWithinLimits(at)) continue;
-      if (whoNeedsTheQuota(state, ticket, ask)) {
+      if (whoNeedsTheQuota(state, ticket, ask, state.reservations.notePassed)) {
         line.yieldQuota(at);
         continue;
       }

@@ -50,6 +50,7 @@ export class Scheduler {
     if (mustRejoin && queue.lines > 0)
       this.#demands.rejoinAll(({ queue: name }) => `${name}.`.startsWith(`${policy.name}.`));
     this.#state.reservations.cancelThoseOverLimits();
+    this.#state.reservations.quotaOwed.clear();
     waitingRoom.epoch++;
     this.#state.version++;
   }

@@ -110,7 +110,7 @@ export class Explainer {
     const reservedMs = Math.min(
       ...tickets.map((ticket) => this.state.reservations.byTicket.get(ticket)?.startMs ?? Infinity),
     );
-    const atMs = Math.min(starts.get(job) ?? Infinity, reservedMs);
+    const atMs = reservedMs < Infinity ? reservedMs : (starts.get(job) ?? Infinity);
     if (atMs < Infinity) return { atMs: Math.max(atMs, this.state.nowMs), isReserved: reservedMs < Infinity };
     return { isReserved: tickets.some(({ isReserved }) => isReserved), unknown: isCutShort ? "tooMany" : "noEnd" };
   }

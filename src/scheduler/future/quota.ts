@@ -2,7 +2,7 @@
 import { type Amounts, addTo } from "../../model/resources.ts";
 import type { Ask } from "../ask.ts";
 import { firstTicket } from "../queues/fair-share.ts";
-import type { Line, Ticket } from "../queues/line.ts";
+import { compareUrgency, type Line, type Ticket } from "../queues/line.ts";
 import type { Meter } from "../queues/meter.ts";
 import { type State, willEnd } from "../state.ts";
 import { ceilingOf, endsBefore, lackOf, placesUnder, waitFor } from "./timeline.ts";
@@ -22,8 +22,13 @@ export function usedSoon({ running, reservations }: State, meter: Meter): Map<st
   return used;
 }
 
-/** The first job that this one would delay by taking its quota. */
-export function whoNeedsTheQuota(state: State, ticket: Ticket, { total }: Ask): Precedence | undefined {
+/** The first job that this one would delay by taking its quota. `passed` hears of each that it competes with. */
+export function whoNeedsTheQuota(
+  state: State,
+  ticket: Ticket,
+  { total }: Ask,
+  passed?: (meter: Meter, other: Ticket) => void,
+): Precedence | undefined {
   const { account, conditions } = ticket.line;
   if (conditions.held) return undefined;
   for (const meter of account.limits) {
@@ -42,6 +47,7 @@ export function whoNeedsTheQuota(state: State, ticket: Ticket, { total }: Ask): 
       const runs = [...meter.jobs].flatMap((job) => [...job.runs].filter(willEnd));
       const wait = waitFor(lackOf(meter.max, meter.used, claim), runs);
       if (!wait) continue;
+      passed?.(meter, other);
       const startMs = Math.max(wait.readyMs, state.reservations.byTicket.get(other)?.startMs ?? state.nowMs);
       if (endsBefore(state.nowMs + conditions.limitMs, startMs)) continue;
       if (placesUnder(ceilingOf(meter.max, claim, runs, wait, startMs), meter.used, total) < 1)
@@ -59,7 +65,7 @@ function wouldCrowd({ max, used }: Meter, claim: Amounts, total: Amounts): boole
   return false;
 }
 
-/** Those that have a reservation, the first under the meter, and the first of the same user. */
+/** Those that have a reservation, and the one that is owed the quota; or else the first under the meter, and of the user. */
 function thoseAhead({ reservations, waitingRoom }: State, ticket: Ticket, meter: Meter): Map<Ticket, Amounts> {
   const ahead = new Map<Ticket, Amounts>();
   for (const [other, { plan, preempts }] of reservations.byTicket) {
@@ -70,6 +76,11 @@ function thoseAhead({ reservations, waitingRoom }: State, ticket: Ticket, meter:
       .total;
   const search = { epoch: 0, accepts: (line: Line) => line === ticket.line || claimOf(line) !== undefined };
   const { account } = ticket.line;
+  const owed = reservations.quotaOwed.get(meter);
+  const isOutranked = owed?.line.account.queue === account.queue && compareUrgency(ticket, owed) < 0;
+  const owedClaim = owed && owed.line !== ticket.line && !isOutranked && claimOf(owed.line);
+  if (owed && owedClaim) ahead.set(owed, owedClaim);
+  if (owed && !owed.isReserved && (owed === ticket || (owedClaim && !owed.line.isEligible()))) return ahead;
   const isFifo = account.queue.policy.order !== "responsive";
   const scope = meter.user === undefined ? waitingRoom.queue(meter.queue) : undefined;
   for (const first of [

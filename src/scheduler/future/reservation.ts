@@ -81,7 +81,7 @@ export class Reservation {
       claim.amounts,
       this.state.runsOn(node),
       claim.wait,
-      startMs,
+      goneByMs,
     );
     return placesUnder(claim.ceiling, node.used, resources);
   }

@@ -2,6 +2,7 @@ import type { Node } from "../nodes/node.ts";
 import type { Pool } from "../nodes/pool.ts";
 import type { Account } from "../queues/account.ts";
 import { compareUrgency, type Ticket } from "../queues/line.ts";
+import type { Meter } from "../queues/meter.ts";
 import type { State } from "../state.ts";
 import type { Plan } from "./earliest.ts";
 import { Reservation } from "./reservation.ts";
@@ -18,6 +19,8 @@ export class Reservations {
   readonly overtaken = new Set<Ticket>();
   /** For a cluster: the job that needs nodes which are reserved. No other gets a reservation there before it. */
   readonly nextIn = new Map<Pool, { readonly ticket: Ticket; isDue: boolean }>();
+  /** For a limit: the job that was first passed under it. It stays ahead until it starts, however shares change. */
+  readonly quotaOwed = new Map<Meter, Ticket>();
   readonly #byNode = new Map<Node, Reservation>();
   readonly #counts = new Map<Pool, number>();
 
@@ -60,7 +63,7 @@ export class Reservations {
     this.cancel(this.byTicket.get(ticket));
     for (const node of claims.keys()) this.cancel(this.#byNode.get(node));
     for (const node of claims.keys()) this.#byNode.set(node, reservation);
-    this.#serve(ticket);
+    this.serve(ticket);
     this.byTicket.set(ticket, reservation);
     if (preempts) this.preemptors.add(reservation);
     this.#counts.set(plan.pool, this.countIn(plan.pool) + 1);
@@ -95,8 +98,14 @@ export class Reservations {
   /** The ticket has been granted, or is gone. */
   forget(ticket: Ticket): void {
     if (ticket.isReserved) this.cancel(this.byTicket.get(ticket));
-    this.#serve(ticket);
+    this.serve(ticket);
+    for (const meter of ticket.line.account.limits)
+      if (this.quotaOwed.get(meter) === ticket) this.quotaOwed.delete(meter);
   }
+
+  readonly notePassed = (meter: Meter, ticket: Ticket): void => {
+    if (!this.quotaOwed.has(meter) && !ticket.isReserved) this.quotaOwed.set(meter, ticket);
+  };
 
   /**
    * A job that its queue's limit blocks reserves no nodes. Not checked after backfill, which takes quota only until the
@@ -114,7 +123,7 @@ export class Reservations {
     const { account } = newcomer.line;
     const isBehind = (other: Ticket): boolean =>
       other.line.account.queue === account.queue && compareUrgency(newcomer, other) < 0;
-    for (const { ticket } of this.nextIn.values()) if (isBehind(ticket)) this.#serve(ticket);
+    for (const { ticket } of this.nextIn.values()) if (isBehind(ticket)) this.serve(ticket);
     if (account.queue.reservations === 0) return;
     for (const [ticket, reservation] of this.byTicket)
       if (isBehind(ticket) && !reservation.preempts) this.cancel(reservation);
@@ -124,7 +133,8 @@ export class Reservations {
     this.#byNode.get(node)?.touch(node);
   }
 
-  #serve(ticket: Ticket): void {
+  /** It no longer waits for a reservation. */
+  serve(ticket: Ticket): void {
     this.overtaken.delete(ticket);
     for (const [pool, next] of this.nextIn) {
       if (next.ticket !== ticket) continue;

@@ -48,7 +48,7 @@ export class Reserver {
     const gates = line.gates.filter(
       (gate, at) => gate.isHopeful && line.isWithinLimits(at) && reservations.hasSlot(gate.pool, ticket),
     );
-    reservations.forget(ticket);
+    reservations.serve(ticket);
     this.#isTurnOfOldest = wasNext.length > 0 ? this.#isTurnOfOldest : !this.#isTurnOfOldest;
     let best: Plan | undefined;
     for (const gate of gates) {
