@@ -70,7 +70,7 @@ test.each(Array.from({ length: 25 }, (_, seed) => seed))(
     const pick = randomFrom(seed);
     const muster = await rig(...NODES.east);
     await muster.addCluster("west", NODES.west);
-    await muster.queue("team", { max: { cpu: TEAM_MAX } });
+    await muster.queue("team", { min: { cpu: 3 }, max: { cpu: TEAM_MAX } });
     const clusters = [...muster.clusters.values()];
     const names: string[] = [];
     const submit = () => {
@@ -86,6 +86,7 @@ test.each(Array.from({ length: 25 }, (_, seed) => seed))(
         replicas: pick([1, 2, 4]),
         cpu: pick([1, 1, 2]),
         retries: pick([0, 2]),
+        priority: pick([0, 0, 1]),
         timeLimit: pick([undefined, "40s"]),
       };
       names.push(`n${names.length}`);

@@ -1,5 +1,5 @@
 // Pods that others make and that name Muster as their scheduler, on a real API server.
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { EVENTS, NODES, PODS } from "../../src/kube/index.ts";
 import { BUSYBOX_IMAGE, FaultProxy } from "../harness/kube/index.ts";
 import { describeOnControlPlane } from "../harness/kube/suites.ts";
@@ -220,6 +220,36 @@ describeOnControlPlane("pods that others make", () => {
     const last = { name: "last", namespace: east.namespace };
     await plane().client.patch(PODS, last, { spec: { schedulingGates: null } }, { type: "merge" });
     await east.reaches("g", status);
+  });
+
+  test("P1: a large pod starts once those that ran at its arrival have ended", async () => {
+    const east = await (await site(plane(), 8)).connect();
+    for (let at = 0; at < 8; at++) await east.createPod(`old${at}`);
+    const old = await east.running("old", 8);
+    await east.createPod("large", { cpu: 8 });
+    for (const [at, { metadata }] of old.entries()) {
+      await east.createPod(`new${at}`);
+      await east.reaches(`new${at}`, { state: "Accepted" });
+      await east.kubelet.succeed(metadata);
+    }
+    await east.running("large", 1);
+    expect(await east.bound("new")).toEqual([]);
+  });
+
+  test("P7: one pod of high priority displaces exactly one of eleven", async () => {
+    const east = await (await site(plane(), 11)).connect();
+    await east.kubectlApply({
+      apiVersion: "scheduling.k8s.io/v1",
+      kind: "PriorityClass",
+      metadata: { name: "high" },
+      value: 9,
+    });
+    for (let at = 0; at < 11; at++) await east.createPod(`low${at}`);
+    await east.running("low", 11);
+    await vi.waitFor(() => east.createPod("high", { priorityClassName: "high" }), { timeout: 60_000 });
+    await east.running("high", 1);
+    await expect.poll(() => east.pods("low")).toHaveLength(10);
+    expect(await east.used()).toEqual({ cpu: "11" });
   });
 
   test("a time limit ends one", async () => {

@@ -49,6 +49,18 @@ describeOnControlPlane("submitted jobs", () => {
     expect((await east.tasks("gang"))[0]).toMatchObject({ state: "Failed", reason: "OOMKilled", exitCode: 137 });
   });
 
+  test("P7: a job of high priority displaces exactly one task, which runs again after it", async () => {
+    const east = await (await site(plane(), 11)).connect();
+    const low = (await east.submit("low", { replicas: 11, gang: "none" })).metadata.id;
+    await east.running(low, 11);
+    const high = (await east.submit("high", { priority: 1 })).metadata.id;
+    await east.succeed(high, 1);
+    await east.running(low, 11);
+    expect((await east.tasks("low")).filter(({ state }) => state === "Killed")).toMatchObject([
+      { reason: "Preempted" },
+    ]);
+  });
+
   test("K7: a job whose binds are refused backs off, says why, and lets the next one run", async () => {
     const east = await site(plane(), 1);
     const allow = await refuseBinds(east, 'request.name.contains("-cursed-")');

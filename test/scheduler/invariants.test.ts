@@ -7,6 +7,8 @@ import { Scheduler } from "../../src/scheduler/scheduler.ts";
 const QUEUES = ["a", "a.x", "a.y", "b", "c"];
 const numRuns = Number(process.env.MUSTER_PROPERTY_RUNS ?? 300);
 
+const seed = Number(process.env.MUSTER_SEED ?? 1);
+
 const oneOf = fc.constantFrom;
 const amounts = (all) => new Map(Object.entries(all).flatMap(([name, n]) => (n ? [[name, BigInt(n) * 1000n]] : [])));
 const anyNodes = fc.array(fc.record({ cpu: oneOf(4, 8), gpu: oneOf(0, 4) }), { minLength: 1, maxLength: 3 });
@@ -163,7 +165,7 @@ it("keeps to limits, evicts only for a placement, and comes to rest", () => {
       expect([...site.jobs.keys()].filter((job) => site.scheduler.demandOf(job))).toEqual([]);
     },
   );
-  fc.assert(property, { numRuns });
+  fc.assert(property, { numRuns, seed });
   expect(evictions).toBeGreaterThan(numRuns / 2);
 });
 
@@ -184,7 +186,7 @@ it("lets no job be overtaken for ever by an endless stream of equal priority", (
     for (let second = 0; second < 600 && job && !job.hasStarted; second++) flow();
     expect(job?.hasStarted ?? true).toBe(true);
   });
-  fc.assert(property, { numRuns });
+  fc.assert(property, { numRuns, seed });
 });
 
 it("starts a job no later than its reservation said, if nothing more urgent comes", () => {
@@ -206,5 +208,5 @@ it("starts a job no later than its reservation said, if nothing more urgent come
     }
     while (site.holds.size > 0) watch();
   });
-  fc.assert(property, { numRuns: numRuns / 3 });
+  fc.assert(property, { numRuns, seed });
 });

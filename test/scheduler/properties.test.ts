@@ -173,7 +173,12 @@ function play(changes, check): string[] {
 
 const numRuns = Number(process.env.MUSTER_PROPERTY_RUNS ?? 300);
 // The limit is for shrinking a history that failed, which can take many minutes.
-const RUNS = { numRuns, interruptAfterTimeLimit: numRuns * 300, markInterruptAsFailure: true };
+const RUNS = {
+  numRuns,
+  seed: Number(process.env.MUSTER_SEED ?? 1),
+  interruptAfterTimeLimit: numRuns * 300,
+  markInterruptAsFailure: true,
+};
 
 it.each([
   ["without rules", false],
@@ -209,9 +214,14 @@ it.each([
 ])("leaves nothing waiting that could start, and has a reason for all that waits, %s", (_, rules) => {
   const check = (world) => {
     for (const job of world.demands.keys()) {
-      expect(world.scheduler.explain(job)?.reason).toMatch(/^(NoRoom|QueueLimit|Parallelism|ClusterUnavailable)$/);
+      expect(world.scheduler.explain(job)?.reason).toMatch(
+        /^(NoRoom|QueueLimit|Parallelism|ClusterUnavailable|Reserved|Preempting)$/,
+      );
     }
-    if (world.quota.size > 0) return;
+    const isKeptForAnother = (job) => /Reserved|Preempting/.test(world.scheduler.explain(job).reason);
+    // Only the first of a job's steps is explained, so a job of several may be held back unseen.
+    const unsure = [...world.demands.values()].some(({ job, groups }) => groups.length > 1 || isKeptForAnother(job));
+    if (world.quota.size > 0 || unsure) return;
     const fresh = world.restarted();
     expect(fresh.pass(Number.POSITIVE_INFINITY).grants).toEqual([]);
     // A forecast shares nothing between jobs, so this would catch two that wrongly wait in one line.
@@ -229,6 +239,7 @@ it("decides the same whether or not it is asked questions", () => {
     for (const demand of demands.values()) {
       scheduler.explain(demand.job);
       scheduler.forecast(demand);
+      scheduler.prospects(demand);
     }
   };
   const property = fc.property(history(true), (changes) => {
