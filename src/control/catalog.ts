@@ -1,5 +1,6 @@
 import type { ExecutorRegistry } from "../executors/registry.ts";
 import type { Capability } from "../model/capabilities.ts";
+import { gpusIn, isShare } from "../model/gpus.ts";
 import { lineage } from "../model/queue-path.ts";
 import type { JobSpec } from "../model/schemas/job.ts";
 import type { QueueSpec } from "../model/schemas/queue.ts";
@@ -62,7 +63,8 @@ export class Catalog {
 
 function extrasOf({ volumes = [], groups }: JobSpec): Capability[] {
   const extras = volumes.map(({ claim }): Capability => (claim === undefined ? "volumes" : "claims"));
-  for (const { env = {}, podTemplate } of groups) {
+  for (const { env = {}, podTemplate, resources } of groups) {
+    if (isShare(gpusIn(resources).amount)) extras.push("gpuShares");
     if (Object.values(env).some((value) => typeof value !== "string")) extras.push("secrets");
     if (podTemplate && Object.keys(podTemplate).length > 0) extras.push("podTemplates");
   }

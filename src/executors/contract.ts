@@ -109,7 +109,7 @@ export interface TaskLaunch extends TaskRef, GroupSpec {
   readonly index: number;
   readonly attempt: number;
   readonly node: string;
-  /** The ids of the node's GPUs that are this task's. */
+  /** The ids of the node's GPUs that are this task's. With the `gpuShares` capability, others may have one too. */
   readonly gpus: readonly string[];
   /** The group's variables, and Muster's own. */
   readonly env: Readonly<Record<string, string>>;

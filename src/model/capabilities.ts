@@ -7,6 +7,7 @@ export const CAPABILITIES = {
   claims: "mount claims",
   secrets: "read secrets",
   podTemplates: "apply a podTemplate",
+  gpuShares: "share one GPU between tasks; ask for whole GPUs",
   nodeChanges: "label or drain nodes",
 } as const;
 

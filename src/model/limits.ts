@@ -12,6 +12,7 @@ export const LIMITS = {
   gangTasks: 10_000,
   retries: 1_000,
   dependencies: 10_000,
+  gpuModels: 16,
   labels: 64,
   volumes: 32,
   resources: 32,

@@ -7,6 +7,9 @@ export interface Rules {
   /** It may go nowhere for now. */
   readonly obstacle?: Obstacle;
   readonly nodeSelector?: Labels;
+  /** The scheduler sets these two, from a job's `gpuModels` and `topology`. */
+  readonly gpuModel?: string;
+  readonly follows?: Following;
   /** One of them must match. */
   readonly nodeAffinity?: readonly NodeTerm[];
   readonly tolerations?: readonly Toleration[];
@@ -21,6 +24,15 @@ export interface Rules {
   /** A negative weight keeps away. */
   readonly preferredPeers?: readonly (PeerTerm & Weighted)[];
   readonly preferredSpread?: readonly Spread[];
+}
+
+/** A task stays with those of its job that have room already. */
+export interface Following {
+  readonly job: string;
+  /** In their domain. */
+  readonly topologyKey?: string;
+  /** On the GPU model of those in this group. */
+  readonly group?: number;
 }
 
 export interface Obstacle {

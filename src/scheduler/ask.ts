@@ -6,14 +6,27 @@ import type { Shape } from "./types.ts";
 export interface Part {
   readonly shape: Shape;
   readonly count: number;
+  /** The job's own shape, where `shape` is that narrowed to a GPU model or a domain. Holds have this one. */
+  readonly asked?: Shape;
+}
+
+/** What holds for the tasks of an ask together. */
+export interface Bounds {
+  /** The most that they may take of some GPU models, by resource. */
+  readonly gpuCaps?: Amounts;
+  /** `tasks`: how many the job would like to have in the domain, these included. */
+  readonly topology?: { readonly key: string; readonly required: boolean; readonly tasks: number };
 }
 
 /** What is placed in one step on one cluster: a gang, or one task. Asks with equal keys fail or fit alike. */
-export interface Ask {
+export interface Ask extends Bounds {
   readonly key: string;
   readonly cluster: string;
   /** Parts of one `kind` differ in nothing that decides where they fit. */
   readonly parts: readonly (Part & { readonly kind: string })[];
+  /** The sum of its tasks' resources. */
+  readonly room: Amounts;
+  /** The most that a queue could be charged for it: `room`, and all that `gpuCaps` lets it take. */
   readonly total: Amounts;
   /** Whether its own rules look at tasks on other nodes. */
   readonly social: boolean;
@@ -38,24 +51,39 @@ export class WatchedLabels {
 }
 
 /** `watched` may be left out for an ask that waits in no line, if it has one part or is tried on an empty pool. */
-export function makeAsk(wanted: readonly Part[], cluster: string, watched?: WatchedLabels): Ask {
+export function makeAsk(
+  wanted: readonly Part[],
+  cluster: string,
+  watched?: WatchedLabels,
+  { gpuCaps, topology }: Bounds = {},
+): Ask {
   const social = wanted.some(({ shape }) => isSocial(shape));
   const labels = social ? new Set([...(watched?.keys ?? []), ...wanted.flatMap(labelsNamedBy)]) : watched?.keys;
-  const parts = wanted.map(({ shape, count }) => ({
+  const parts = wanted.map(({ shape, count, asked }) => ({
     shape,
     count,
+    asked,
     kind: needsKey(shape) + identityKey(shape, labels),
   }));
-  const total = new Map<string, bigint>();
+  const room = new Map<string, bigint>();
   const counts = new Map<string, number>();
   for (const { shape, count, kind } of parts) {
-    addTo(total, shape.resources, count);
+    addTo(room, shape.resources, count);
     counts.set(kind, (counts.get(kind) ?? 0) + count);
   }
   // Asks that were told apart by fewer labels must not pass for this one.
   let key = `${cluster}|${watched?.keys?.size}`;
   for (const [kind, count] of counts) key += `|${count}×${kind}`;
-  return { key, cluster, parts, total, social };
+  if (gpuCaps) key += `|${amountsKey(gpuCaps)}`;
+  if (topology) key += `|${JSON.stringify(topology)}`;
+  return { key, cluster, parts, room, total: gpuCaps ? atWorst(room, gpuCaps) : room, social, gpuCaps, topology };
+}
+
+function atWorst(room: Amounts, gpuCaps: Amounts): Amounts {
+  const gpu = room.get("gpu") ?? 0n;
+  const total = new Map(room);
+  for (const [resource, cap] of gpuCaps) if (cap > 0n && gpu > 0n) total.set(resource, cap < gpu ? cap : gpu);
+  return total;
 }
 
 export function taskCount(ask: Ask): number {

@@ -31,7 +31,7 @@ export class Demands {
   }
 
   stepsOf(demand: Demand): Step[] {
-    return nextSteps(demand, this.#watched);
+    return nextSteps(demand, this.#watched, this.state.waitingRoom.queue(demand.queue));
   }
 
   set(demand: Demand): void {
@@ -42,6 +42,7 @@ export class Demands {
     if (this.#quotaHolds.get(job)?.account.queue.name !== demand.queue) this.#dropQuota(job);
 
     const old = this.waiting.get(job);
+    if (!old) this.#teachPacking(demand);
     const waiting = { demand: { ...demand, groups: [...groups] }, tickets: [], tasks };
     // Joining before leaving keeps a line, and what is known about it, alive.
     const tickets = this.#ticketsFor(waiting.demand, old?.tickets ?? []);
@@ -140,6 +141,13 @@ export class Demands {
       reservations.makeWayFor(ticket);
       return ticket;
     });
+  }
+
+  #teachPacking({ clusters, groups }: Demand): void {
+    for (const cluster of clusters) {
+      const { packing } = this.state.pool(cluster);
+      for (const group of groups) packing.notice(shapeOn(group, cluster).resources, group.waiting);
+    }
   }
 
   #dropQuota(job: string): boolean {

@@ -3,6 +3,7 @@ import { Demands } from "./demands.ts";
 import { Explainer } from "./explain/explainer.ts";
 import { whyNever } from "./explain/never.ts";
 import { Reserver } from "./future/reserver.ts";
+import { limitedModels } from "./model-choices.ts";
 import type { Node } from "./nodes/node.ts";
 import { Pass } from "./pass.ts";
 import { jobOf } from "./running.ts";
@@ -45,7 +46,8 @@ export class Scheduler {
     const queue = waitingRoom.queue(policy.name);
     const countsJobs = ({ maxRunningJobs, perUser }: types.QueuePolicy): boolean =>
       (maxRunningJobs ?? perUser?.maxRunningJobs) !== undefined;
-    const mustRejoin = countsJobs(queue.policy) !== countsJobs(policy);
+    const limitsModels = [queue.policy, policy].some((each) => limitedModels(each).length > 0);
+    const mustRejoin = limitsModels || countsJobs(queue.policy) !== countsJobs(policy);
     queue.setPolicy(policy);
     if (mustRejoin && queue.lines > 0)
       this.#demands.rejoinAll(({ queue: name }) => `${name}.`.startsWith(`${policy.name}.`));

@@ -1,9 +1,11 @@
 import { type Ask, makeAsk, type WatchedLabels } from "./ask.ts";
+import { type Member, modelChoices } from "./model-choices.ts";
+import type { Queue } from "./queues/queue.ts";
 import type { Demand, DemandGroup, Shape } from "./types.ts";
 
 /** Something that a job could be given next. */
 export interface Step {
-  /** What it comes to on each cluster where the job may go, best first. */
+  /** What it comes to on each cluster where the job may go, and on each choice of GPU model there. Best first. */
   readonly asks: readonly Ask[];
   /** The job's group for each part of an ask. */
   readonly groups: readonly number[];
@@ -13,19 +15,28 @@ export function shapeOn(group: DemandGroup, cluster: string): Shape {
   return group.shapeOn?.get(cluster) ?? group.shape;
 }
 
-/** The gang, if it has yet to start; after that, or with no gang, one task of any group that has some waiting. */
-export function nextSteps({ groups, clusters }: Demand, watched?: WatchedLabels): Step[] {
-  const numbered = groups.map((group, at) => ({ group, at }));
-  const toStep = (members: typeof numbered): Step => ({
-    asks: clusters.map((cluster) => {
-      const parts = members.map(({ group }) => ({ shape: shapeOn(group, cluster), count: group.together || 1 }));
-      return makeAsk(parts, cluster, watched);
-    }),
-    groups: members.map(({ at }) => at),
-  });
-  const gang = numbered.filter(({ group }) => group.together > 0);
+/**
+ * The gang, if it has yet to start; after that, or with no gang, one task of any group that has some waiting.
+ * The job's `queue` is needed for its limits on GPU models.
+ */
+export function nextSteps(demand: Demand, watched?: WatchedLabels, queue?: Queue): Step[] {
+  const { groups, clusters } = demand;
+  const topology = demand.topology && { ...demand.topology, tasks: tasksAtOnce(demand) };
+  const policies = queue?.path.map(({ policy }) => policy) ?? [];
+  const toStep = (members: number[]): Step => {
+    const asks: Ask[] = [];
+    for (const cluster of clusters) {
+      const wanted = members.map((at) => memberOf(demand, at, cluster));
+      for (const { parts, gpuCaps } of modelChoices(wanted, policies)) {
+        asks.push(makeAsk(parts, cluster, watched, { gpuCaps, topology }));
+      }
+    }
+    return { asks, groups: members };
+  };
+  const all = groups.map((_, at) => at);
+  const gang = all.filter((at) => (groups[at] as DemandGroup).together > 0);
   if (gang.length > 0) return [toStep(gang)];
-  return numbered.filter(({ group }) => group.waiting > 0).map((member) => toStep([member]));
+  return all.filter((at) => (groups[at] as DemandGroup).waiting > 0).map((at) => toStep([at]));
 }
 
 /** What is left of a demand once a step has been granted on a cluster. */
@@ -38,4 +49,25 @@ export function afterStep(demand: Demand, step: Step, cluster: string): Demand {
       placed.has(at) ? { ...group, waiting: group.waiting - (group.together || 1), together: 0 } : group,
     ),
   };
+}
+
+function tasksAtOnce({ groups, parallelism = Number.POSITIVE_INFINITY }: Demand): number {
+  return Math.min(
+    groups.reduce((sum, { waiting }) => sum + waiting, 0),
+    parallelism,
+  );
+}
+
+function memberOf({ job, groups, topology, minimums }: Demand, at: number, cluster: string): Member {
+  const group = groups[at] as DemandGroup;
+  const { together, gpuModels: models } = group;
+  const shape = shapeOn(group, cluster);
+  const keepsModel = minimums !== undefined && models !== undefined && models.length > 1;
+  if (together > 0 || !(keepsModel || topology?.required)) return { shape, count: together || 1, models };
+  const follows = {
+    job,
+    group: keepsModel ? at : undefined,
+    topologyKey: topology?.required ? topology.key : undefined,
+  };
+  return { shape: { ...shape, rules: { ...shape.rules, follows } }, asked: shape, count: 1, models };
 }

@@ -48,6 +48,8 @@ export interface Demand extends Terms {
   /** Where it may go, best first. Once it has room on one, the rest of it follows. */
   readonly clusters: readonly string[];
   readonly parallelism?: number;
+  /** Its tasks go to nodes with one value of this label: always, or as far as they can. */
+  readonly topology?: { readonly key: string; readonly required: boolean };
   readonly groups: readonly DemandGroup[];
 }
 
@@ -55,6 +57,8 @@ export interface DemandGroup {
   readonly shape: Shape;
   /** What a task needs on particular clusters, where that is not `shape`. */
   readonly shapeOn?: ReadonlyMap<string, Shape>;
+  /** The models that its GPUs may be of, best first. */
+  readonly gpuModels?: readonly string[];
   readonly waiting: number;
   /** How many of them must be placed in one step with those of the other groups. The rest go one by one. */
   readonly together: number;
@@ -105,7 +109,7 @@ export interface Hold {
 }
 
 /** Whatever takes room on a node. */
-export type Resident = Occupant & { readonly gpus?: readonly string[] };
+export type Resident = Occupant & Partial<Pick<Hold, "job" | "group" | "gpus">>;
 
 /** One step of a pass: room for a whole gang, or for one task. */
 export interface Grant {

@@ -65,9 +65,15 @@ export class Site {
       minimums: isGang ? job.groups.map(({ minimum }) => minimum) : undefined,
       isElastic: isGang && job.groups.some(({ minimum, count }) => minimum < count),
       parallelism: job.parallelism,
+      topology: job.topology,
       // Nodes from a CSV file stand for whichever cluster a job names.
       clusters: this.#clusters.filter((cluster) => cluster === CLUSTER || (allowed?.includes(cluster) ?? true)),
-      groups: job.groups.map(({ needs, count, minimum }) => ({ shape: needs, waiting: count, together: minimum })),
+      groups: job.groups.map(({ needs, count, minimum }) => ({
+        shape: needs,
+        gpuModels: needs.gpuModels,
+        waiting: count,
+        together: minimum,
+      })),
     };
   }
 

@@ -29,7 +29,7 @@ export class Session {
     return names.flatMap((each) => this[verb](each, parse(yaml)) ?? []);
   }
 
-  node(name, { cluster = CLUSTER, labels, taints, cordoned, ready = true, pods = 110, gpu, ...resources }) {
+  node(name, { cluster = CLUSTER, labels, taints, cordoned, ready = true, pods = 110, gpu, models, ...resources }) {
     if (!this.#clusters.has(cluster)) this.cluster(cluster, { open: true });
     const node = {
       metadata: { name, labels: { "kubernetes.io/hostname": name, host: name, ...labels } },
@@ -39,7 +39,8 @@ export class Session {
         conditions: [{ type: "Ready", status: ready ? "True" : "False" }],
       },
     };
-    this.#scheduler.setNode(toSpec(cluster, node));
+    const spec = toSpec(cluster, node);
+    this.#scheduler.setNode(models ? { ...spec, gpus: models.map((model, at) => ({ id: `${at}`, model })) } : spec);
   }
 
   remove(name) {
@@ -178,9 +179,21 @@ export class Session {
   /** A job has `groups`, or is one. A group has `n` tasks, of which `min` start together: all, unless it says. */
   #demand(
     job,
-    { queue = "default", priority = 0, clusters = [CLUSTER], parallelism, groups, user, limit, endless, ...only },
+    {
+      queue = "default",
+      priority = 0,
+      clusters = [CLUSTER],
+      parallelism,
+      topology,
+      groups,
+      user,
+      limit,
+      endless,
+      ...only
+    },
   ) {
-    const toGroup = ({ n = 1, min = n, on = {}, ...fields }) => ({
+    const toGroup = ({ n = 1, min = n, on = {}, gpuModels, ...fields }) => ({
+      gpuModels,
       shape: this.#shape(fields),
       shapeOn: new Map(Object.entries(on).map(([cluster, its]) => [cluster, this.#shape(its)])),
       waiting: n,
@@ -203,7 +216,7 @@ export class Session {
       isElastic,
       sinceMs: this.#nowMs,
     };
-    return { ...terms, clusters, parallelism, groups: all };
+    return { ...terms, clusters, parallelism, topology, groups: all };
   }
 
   #shape({ labels, namespace, deleting, spec, status, ports, claim, ...resources }) {

@@ -38,7 +38,7 @@ export function addRun(program: Command): void {
     .option("--parallelism <count>", "with --array: at most this many at once", count)
     .option("--cpu <cores>", "for each task, such as 4 or 0.25 (default: 1)")
     .option("--memory <size>", "for each task, such as 4Gi; also its limit")
-    .option("--gpu <count>", "for each task")
+    .option("--gpu <count>", "for each task: 2, a share such as 0.5, or h100:8")
     .option("-e, --env <name[=value]>", "set a variable, or pass on yours (repeatable)", repeated)
     .option("--image <image>", "run in this container image, on a cluster that can")
     .option("-v, --volume <volume>", "NAME:SIZE:PATH makes one; CLAIM:PATH[:ro] mounts a claim (repeatable)", repeated)

@@ -28,11 +28,13 @@ export interface JobFlags {
 
 /** The job that `run` submits. The server checks the values, as it does a file's. */
 export function jobFromFlags(command: string[], flags: JobFlags): JobManifest {
-  const { array, parallelism, cpu, memory, gpu, queue, priority, timeLimit, gracePeriod, retries, image } = flags;
+  const { array, parallelism, cpu, memory, queue, priority, timeLimit, gracePeriod, retries, image } = flags;
   if (parallelism !== undefined && array === undefined) {
     throw new UsageError("--parallelism is for --array; the tasks of a gang (-n) all run at once");
   }
+  const { gpu, gpuModels } = gpus(flags.gpu);
   const group = {
+    gpuModels,
     replicas: array ?? flags.replicas,
     image,
     command,
@@ -71,6 +73,15 @@ function nameAfter(program: string): string {
 function split(text: string, separator: string): [string, string | undefined] {
   const at = text.indexOf(separator);
   return at < 0 ? [text, undefined] : [text.slice(0, at), text.slice(at + 1)];
+}
+
+function gpus(text: string | undefined): { gpu?: string; gpuModels?: string[] } {
+  if (text === undefined) return {};
+  const [models, gpu] = split(text, ":");
+  if (gpu !== undefined) return { gpu, gpuModels: models.split(",") };
+  if (/^[a-z]/i.test(text))
+    throw new UsageError(`--gpu: ${quote(text)} has no count; write COUNT, or MODEL:COUNT as in h100:8`);
+  return { gpu: text };
 }
 
 function label(text: string): [string, string] {
@@ -125,6 +136,7 @@ export function flagsByField({ array, image, volume }: JobFlags, code: ErrorCode
     "spec.groups[0].resources.cpu": "--cpu",
     "spec.groups[0].resources.memory": "--memory",
     "spec.groups[0].resources.gpu": "--gpu",
+    "spec.groups[0].gpuModels": "--gpu",
     "spec.groups[0].replicas": size,
     "spec.groups[0]": "the command",
     // There are too many tasks, or no cluster can run them.

@@ -4,6 +4,7 @@ import { type NodeEvent, type NodeState, nodeLifecycle } from "../../model/lifec
 import { readQuantity, UNIT } from "../../model/quantity.ts";
 import { quote } from "../../model/wording.ts";
 import type { NodeSpec } from "../../scheduler/types.ts";
+import { setHold } from "../jobs/progress.ts";
 import type { World } from "../world.ts";
 
 export interface KnownNode {
@@ -41,6 +42,7 @@ export class Nodes {
     if (unschedulable !== undefined) this.#move(node, "Drain", unschedulable);
     else this.#move(node, node.state === "Draining" ? "Restore" : "Ready");
     this.world.scheduler.setNode(spec);
+    if (old && !isDeepStrictEqual(old.spec?.gpus, spec.gpus)) this.#recharge(name);
     this.world.ledger.wake();
   }
 
@@ -52,6 +54,15 @@ export class Nodes {
 
   keepOnly(names: ReadonlySet<string>): void {
     for (const name of this.known.keys()) if (!names.has(name)) this.remove(name);
+  }
+
+  /** A node may be labelled with its GPUs' model only after tasks have started on it. */
+  #recharge(name: string): void {
+    for (const task of this.world.jobs.tasks.values()) {
+      const { hold } = task;
+      if (hold?.node !== name || hold.cluster !== this.cluster || !hold.shape.resources.has("gpu")) continue;
+      setHold(this.world, task, name, hold.shape);
+    }
   }
 
   #move(node: KnownNode, event: NodeEvent, message?: string): void {

@@ -15,6 +15,7 @@ export function demandOf(world: World, job: LiveJob, whole: boolean): Demand {
   return {
     ...termsOf(job),
     parallelism: job.spec.parallelism,
+    topology: job.spec.topology,
     clusters,
     groups: job.shapes.map((shape, at) => ({
       shape,
@@ -22,6 +23,7 @@ export function demandOf(world: World, job: LiveJob, whole: boolean): Demand {
         special[0] === undefined
           ? undefined
           : new Map(special.map((cluster) => [cluster, shapesOn(world, job, cluster)[at] ?? shape])),
+      gpuModels: job.gpuModels(at),
       waiting: waiting[at] ?? 0,
       together: whole ? job.minimum(at) : 0,
     })),

@@ -1,5 +1,6 @@
 import type { TaskRef } from "../../executors/contract.ts";
 import { parseDuration } from "../../model/duration.ts";
+import { gpusIn, isGpu } from "../../model/gpus.ts";
 import type { JobState } from "../../model/lifecycles/job.ts";
 import { toAmounts } from "../../model/resources.ts";
 import type { Group, JobSpec } from "../../model/schemas/job.ts";
@@ -27,8 +28,9 @@ export function refOf({ id, job, pod }: TaskRecord): TaskRef {
 }
 
 function shapeOf({ resources, nodeSelector }: Group): Shape {
+  const amounts = [...toAmounts(resources)].filter(([, amount]) => amount > 0n);
   return {
-    resources: new Map([...toAmounts(resources)].filter(([, amount]) => amount > 0n)),
+    resources: new Map(amounts.map(([resource, amount]) => [isGpu(resource) ? "gpu" : resource, amount])),
     rules: nodeSelector && { nodeSelector },
   };
 }
@@ -91,6 +93,13 @@ export class LiveJob implements StoredJob {
     const group = this.spec.groups[at];
     if (!group) throw new Error(`${this.id} has no group ${at}`);
     return group;
+  }
+
+  gpuModels(at: number): readonly string[] | undefined {
+    const { resources, gpuModels } = this.group(at);
+    const { model } = gpusIn(resources);
+    const names = model === undefined ? gpuModels : [model];
+    return names && [...new Set(names.map((name) => name.toLowerCase()))];
   }
 
   /** How many of a group must run for the gang to be whole. */

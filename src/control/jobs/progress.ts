@@ -2,6 +2,7 @@
 
 import type { Needs } from "../../model/needs.ts";
 import { toAmounts } from "../../model/resources.ts";
+import { withModels } from "../../scheduler/nodes/gpus.ts";
 import type { World } from "../world.ts";
 import type { LiveTask } from "./live-job.ts";
 import { giveHold, releaseHold, saveTask } from "./moves.ts";
@@ -34,11 +35,17 @@ export function noteWaiting(
   saveTask(world, task, UNHURRIED_MS);
 }
 
+/** The needs with the models of the GPUs that the task has there. Until the node is known, they stay as they are. */
+export function chargedOn(world: World, { record }: LiveTask, node: string, needs: Needs): Needs {
+  const spec = world.clusters.link(record.cluster ?? "")?.nodes.known.get(node)?.spec;
+  return withModels(needs, spec?.gpus ?? [], record.gpus ?? []);
+}
+
 /** Counts the room that the task really takes, whether or not that fits. */
 export function setHold(world: World, task: LiveTask, node: string, needs: Needs): void {
   const { job, record, group } = task;
   const { cluster = "", gpus = [], held } = record;
-  const shape = held ? { ...needs, resources: toAmounts(held) } : needs;
+  const shape = chargedOn(world, task, node, held ? { ...needs, resources: toAmounts(held) } : needs);
   // The same task goes on, so nothing is to be learnt from how long this hold lasted.
   if (task.hold) world.scheduler.expectEnd(task.hold);
   releaseHold(world, task);

@@ -1,8 +1,9 @@
 // Keeps a task in step with a pod that something else made. The cluster is the record, and the task follows it.
 import type { ObservedPod } from "../../executors/pods.ts";
+import { toResources } from "../../model/resources.ts";
 import type { LiveTask } from "../jobs/live-job.ts";
 import { dropTask, moveTask, releaseHold, saveTask } from "../jobs/moves.ts";
-import { noteStart, noteWaiting, setHold } from "../jobs/progress.ts";
+import { chargedOn, noteStart, noteWaiting, setHold } from "../jobs/progress.ts";
 import { backOff } from "../jobs/setback.ts";
 import { countEnded } from "../jobs/stopping.ts";
 import { failureOf, moveToFinal } from "../jobs/task-end.ts";
@@ -15,7 +16,11 @@ export function updateTask(world: World, job: ObservedJob, task: LiveTask, pod: 
   job.pods.set(task, pod);
   if (record.state === "Pending" && (!pod.obstacle || node !== undefined)) moveTask(world, task, "Submit");
   if (node !== undefined) {
-    if (task.hold?.node !== node || task.hold.shape !== needs) setHold(world, task, node, needs);
+    const shape = chargedOn(world, task, node, needs);
+    record.held = undefined;
+    if (task.hold?.node !== node || task.hold.shape !== shape) setHold(world, task, node, needs);
+    // So that the model of its GPUs counts after a restart too, before the cluster has been read.
+    if (shape !== needs) record.held = toResources(shape.resources);
     if (record.state === "Scheduling") moveTask(world, task, "Allocated", { message: `on ${node}` });
     markBound(world, task);
   }

@@ -20,7 +20,7 @@ const logSize = z.union([z.string(), z.number()]).transform((written, context) =
   }
 });
 
-const capacity = field.resources.refine(({ gpu = 0 }) => parseQuantity("gpu", gpu) <= BigInt(MOST_GPUS) * UNIT, {
+const capacity = field.capacity.refine(({ gpu = 0 }) => parseQuantity("gpu", gpu) <= BigInt(MOST_GPUS) * UNIT, {
   path: ["gpu"],
   error: `must be at most ${MOST_GPUS}`,
   when: ({ issues }) => issues.length === 0,
@@ -31,7 +31,7 @@ const options = z.strictObject({ capacity: capacity.default({}), maxLogSize: log
 /** Runs tasks as processes on the server's own machine. */
 export const localExecutor: ExecutorKind<LocalOptions> = {
   name: "local",
-  capabilities: ["processes", "logs", "volumes", "nodeChanges"],
+  capabilities: ["processes", "logs", "volumes", "gpuShares", "nodeChanges"],
   parseOptions(written) {
     const { capacity, maxLogSize } = validate(options, written);
     return { capacity, maxLogBytes: maxLogSize };

@@ -1,6 +1,7 @@
 // Muster's own history: `muster get jobs -o json`, and perhaps `muster get tasks -o json` after it.
 
 import { parseDuration } from "../../model/duration.ts";
+import { gpusIn, isGpu } from "../../model/gpus.ts";
 import { toAmounts } from "../../model/resources.ts";
 import { type Group, type Job, job as jobSchema } from "../../model/schemas/job.ts";
 import { type Task, task as taskSchema } from "../../model/schemas/task.ts";
@@ -68,8 +69,20 @@ function readJob(job: Recorded, line: number, tasks: readonly Task[]): Row {
   const isArray = spec.gang === "none";
   const rounds = isArray && spec.parallelism ? Math.ceil(taskCount(job) / spec.parallelism) : 1;
   const longestMs = tasks.reduce((longest, task) => Math.max(longest, runOf(task.status)), 0);
-  const groupOf = ({ name, replicas, minReplicas = replicas, resources, nodeSelector }: Group): TraceGroup => {
-    const needs = { ...needsOf(Object.fromEntries(toAmounts(resources))), rules: nodeSelector && { nodeSelector } };
+  const groupOf = ({
+    name,
+    replicas,
+    minReplicas = replicas,
+    resources,
+    nodeSelector,
+    gpuModels,
+  }: Group): TraceGroup => {
+    const { amount: gpu, model } = gpusIn(resources);
+    const others = Object.fromEntries([...toAmounts(resources)].filter(([resource]) => !isGpu(resource)));
+    const needs = {
+      ...needsOf({ ...others, gpu }, model === undefined ? gpuModels : [model]),
+      rules: nodeSelector && { nodeSelector },
+    };
     if (!isArray) return { needs, count: replicas, minimum: minReplicas };
     if (tasks.length === 0) return { needs, count: replicas, minimum: 0 };
     const runsMs = tasks.filter((task) => task.metadata.group === name).map((task) => runOf(task.status));
@@ -87,6 +100,7 @@ function readJob(job: Recorded, line: number, tasks: readonly Task[]): Row {
     },
     timeLimitMs: spec.timeLimit === undefined ? undefined : parseDuration(spec.timeLimit),
     parallelism: spec.parallelism,
+    topology: spec.topology,
     clusters: spec.clusters,
     after: spec.after?.map((dependency) => dependency.job),
     groups: spec.groups.map(groupOf),

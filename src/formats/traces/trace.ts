@@ -2,8 +2,12 @@ import { MusterError } from "../../model/errors.ts";
 import type { Needs } from "../../model/needs.ts";
 import type { Amounts } from "../../model/resources.ts";
 
+export interface TraceNeeds extends Needs {
+  readonly gpuModels?: readonly string[];
+}
+
 export interface TraceGroup {
-  readonly needs: Needs;
+  readonly needs: TraceNeeds;
   readonly count: number;
   /** How many must start with those of the other groups; none in an array. */
   readonly minimum: number;
@@ -22,6 +26,7 @@ export interface TraceJob {
   readonly times?: { readonly submitMs: number; readonly runMs: number };
   readonly timeLimitMs?: number;
   readonly parallelism?: number;
+  readonly topology?: { readonly key: string; readonly required: boolean };
   readonly clusters?: readonly string[];
   /** The names of jobs that must end before it joins its queue. */
   readonly after?: readonly string[];

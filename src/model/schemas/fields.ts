@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { parseDuration } from "../duration.ts";
 import { messageOf } from "../errors.ts";
+import { isGpu, isShare, modelIn, modelResource } from "../gpus.ts";
 import { LIMITS } from "../limits.ts";
-import { parseQuantity, UNIT } from "../quantity.ts";
+import { parseQuantity, showQuantity, UNIT } from "../quantity.ts";
 import { nearest, quote } from "../wording.ts";
 
 export const API_VERSION = "muster.dev/v1";
@@ -97,22 +98,56 @@ function checkResource(resource: string, value: string | number): void {
     ? (nearest(resource, ["cpu", "gpu", "memory"]) ?? "memory")
     : resource;
   if (meant !== resource) throw new Error(`unknown resource "${resource}"; did you mean "${meant}"?`);
-  if (resource.startsWith("gpu/")) throw new Error('GPUs cannot be chosen by model; ask for "gpu"');
-  if (parseQuantity(resource, value) % UNIT !== 0n && resource === "gpu") {
-    throw new Error(`${quote(String(value))} is not a whole number of GPUs`);
-  }
+  parseQuantity(resource, value);
+  const model = modelIn(resource);
+  if (model !== undefined && !MODEL.test(model))
+    throw new Error('"gpu/" must be followed by a model, as in "gpu/h100"');
 }
 
-export const resources = z
-  .record(qualifiedName, written)
-  .refine((all) => Object.keys(all).length <= LIMITS.resources, `at most ${LIMITS.resources} resources are allowed`)
-  .superRefine((all, context) => {
-    for (const [resource, value] of Object.entries(all)) {
-      report(context, [resource], () => checkResource(resource, value));
-    }
-  })
-  .transform((all) => Object.fromEntries(Object.entries(all).map(([key, value]) => [key, String(value).trim()])))
-  .pipe(z.record(z.string(), z.string()));
+const MODEL = /^[A-Za-z0-9][\w .-]*$/;
+
+export const gpuModel = patterned(MODEL, 128, 'name a model, such as "h100"');
+
+/** `checkGpu` throws for a `gpu` or `gpu/MODEL` that is wrong in this place. */
+function resourceList(
+  checkGpu: (resource: string, amount: bigint, all: readonly string[]) => void,
+): z.ZodType<Record<string, string>, Record<string, string | number>> {
+  return z
+    .record(qualifiedName, written)
+    .refine((all) => Object.keys(all).length <= LIMITS.resources, `at most ${LIMITS.resources} resources are allowed`)
+    .superRefine((all, context) => {
+      for (const [resource, value] of Object.entries(all)) {
+        report(context, [resource], () => {
+          checkResource(resource, value);
+          if (isGpu(resource)) checkGpu(resource, parseQuantity(resource, value), Object.keys(all));
+        });
+      }
+    })
+    .transform((all) => Object.fromEntries(Object.entries(all).map(([key, value]) => [key, String(value).trim()])))
+    .pipe(z.record(z.string(), z.string()));
+}
+
+/** A queue's. GPUs are counted under one name for each model, so a limit on any other would limit nothing. */
+export const resources = resourceList((resource) => {
+  const counted = modelResource(modelIn(resource) ?? "");
+  if (resource !== "gpu" && resource !== counted) throw new Error(`that model is counted as "${counted}"; write that`);
+});
+
+export const taskResources = resourceList((resource, amount, all) => {
+  const first = all.find(isGpu);
+  if (first !== resource)
+    throw new Error(`GPUs are asked for as "${first}" already; for a choice of models, use "gpuModels"`);
+  if (amount > UNIT && isShare(amount)) {
+    throw new Error(
+      `${showQuantity(resource, amount)} is neither a whole number of GPUs nor a share of one, such as 0.5`,
+    );
+  }
+});
+
+export const capacity = resourceList((resource, amount) => {
+  if (resource !== "gpu") throw new Error('models are detected, and cannot be set; write "gpu"');
+  if (isShare(amount)) throw new Error(`${showQuantity(resource, amount)} is not a whole number of GPUs`);
+});
 
 export const timestamp = z.string().meta({ format: "date-time" });
 

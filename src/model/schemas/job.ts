@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { gpusIn } from "../gpus.ts";
 import { JOB_STATES } from "../lifecycles/job.ts";
 import { TASK_STATES } from "../lifecycles/task.ts";
 import { LIMITS } from "../limits.ts";
@@ -18,11 +19,17 @@ const group = z.strictObject({
   command: z.array(field.argument).min(1).optional().describe("The program and its arguments. No shell reads it"),
   env: z.record(field.variableName, z.union([field.argument, secretValue])).optional(),
   workingDir: field.text(4096).optional(),
-  resources: field.resources
+  resources: field.taskResources
     .transform((given): Record<string, string> => ({ cpu: "1", ...given }))
     .pipe(z.record(z.string(), z.string()))
     .prefault({})
     .describe("Of each task. Memory is also a limit; cpu is not, and defaults to 1"),
+  gpuModels: z
+    .array(field.gpuModel)
+    .min(1)
+    .max(LIMITS.gpuModels)
+    .optional()
+    .describe("Allowed, best first. A gang stays on one"),
   nodeSelector: field.labels.optional(),
   podTemplate: podTemplate.optional().describe("Any further fields of a Kubernetes pod"),
 });
@@ -51,6 +58,10 @@ const specFields = z.strictObject({
     .max(LIMITS.dependencies)
     .optional(),
   clusters: z.array(field.name).min(1).optional().describe("Where it may run; default: its queue's clusters"),
+  topology: z
+    .strictObject({ key: field.qualifiedName, required: z.boolean().default(false) })
+    .optional()
+    .describe("Keeps its tasks on nodes with one value of this label: always if required, else as far as it can"),
   volumes: volumes.optional().describe("Shared by its tasks, and kept across attempts"),
   groups: z.array(group).min(1).max(LIMITS.groups),
 });
@@ -70,13 +81,18 @@ function checkSpec(spec: JobSpec, context: z.RefinementCtx): void {
   const most = isArray ? LIMITS.arrayTasks : LIMITS.gangTasks;
   if (tasks > most)
     refuse(["groups"], `${tasks} tasks are too many; ${isArray ? "an array" : "a gang"} has at most ${most}`);
-  spec.groups.forEach(({ name, replicas, minReplicas, command, image }, at) => {
+  spec.groups.forEach(({ name, replicas, minReplicas, command, image, resources, gpuModels }, at) => {
     const path = ["groups", at];
     if (spec.groups.findIndex((other) => other.name === name) < at) {
       refuse([...path, "name"], `two groups are called "${name}"`);
     }
     if (command === undefined && image === undefined) refuse(path, 'needs a "command"');
     if (command?.[0] === "") refuse([...path, "command", 0], "the program's name is empty");
+    const gpus = gpuModels && context.issues.length === 0 ? gpusIn(resources) : undefined;
+    if (gpus?.model !== undefined)
+      refuse([...path, "gpuModels"], `"gpu/${gpus.model}" names a model already; ask for "gpu"`);
+    else if (gpus?.amount === 0n)
+      refuse([...path, "gpuModels"], 'the group asks for no GPU; add "gpu" to its resources');
     if (minReplicas === undefined) return;
     if (isArray) refuse([...path, "minReplicas"], 'is for gangs, and this job has "gang: none"');
     else if (minReplicas > replicas) refuse([...path, "minReplicas"], `must be at most replicas (${replicas})`);

@@ -13,6 +13,7 @@ import type { Scheduler } from "../scheduler.ts";
 import type { State } from "../state.ts";
 import type { Demand, Estimate, Forecast, Prospects, Reason } from "../types.ts";
 import { advise } from "./advice.ts";
+import { worthTelling } from "./alternatives.ts";
 import { type Rehearsal, rehearse } from "./rehearsal.ts";
 import { lacksNodes, type Option, showAsk, showMeter, whyParallelism, whyWaiting } from "./waiting.ts";
 
@@ -49,7 +50,7 @@ export class Explainer {
   }
 
   askThatLacksNodes({ tickets }: Waiting, cluster: string): Ask | undefined {
-    const options = tickets.flatMap((ticket) => this.#options(ticket));
+    const options = tickets.flatMap((ticket) => worthTelling(this.#options(ticket)));
     return options.find(
       (option) => option.ask.cluster === cluster && lacksNodes(option) && !fits(option.pool, option.ask),
     )?.ask;
@@ -98,10 +99,13 @@ export class Explainer {
     const displaces = (other: Demand): boolean =>
       this.#ticketsOf(other).some((each) =>
         each.line.gates.some(({ pool, ask }) =>
-          new VictimSearch(state, each, pool, ask, new Rights(state, each, ask.total)).run(),
+          new VictimSearch(state, each, pool, ask, new Rights(state, each, ask.room)).run(),
         ),
       );
-    const advice = advise(state, demand, this.#options(ticket), ahead[0]?.terms.priority, { startsNow, displaces });
+    const advice = advise(state, demand, worthTelling(this.#options(ticket)), ahead[0]?.terms.priority, {
+      startsNow,
+      displaces,
+    });
     const jobs = [...new Set(ahead.map(({ terms }) => jobOf(terms)))];
     return { estimate, ahead: { count: jobs.length, jobs: jobs.slice(0, SHOWN_AHEAD) }, advice };
   }
@@ -136,7 +140,7 @@ export class Explainer {
         message: `needs ${showAsk(reservation.plan.ask)}; the tasks that it displaces are stopping`,
       };
     }
-    const why = whyWaiting(options);
+    const why = whyWaiting(worthTelling(options));
     const roomy =
       why.reason === "Queued" ? options.filter(({ ask, pool, excess }) => pool.open && !excess && fits(pool, ask)) : [];
     const [first] = roomy;

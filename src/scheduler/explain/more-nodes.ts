@@ -2,6 +2,7 @@ import type { NodeTerm } from "../../model/rules.ts";
 import { type Ask, makeAsk, mergedParts, type Part } from "../ask.ts";
 import { fits } from "../nodes/placement.ts";
 import type { Pool } from "../nodes/pool.ts";
+import { domainFollowed, leavesItsModel } from "../rules/following.ts";
 import { isDrawnTo } from "../rules/peers.ts";
 import type { Shape } from "../types.ts";
 
@@ -13,6 +14,7 @@ export function moreNodesWouldHelp(pool: Pool, ask: Ask): boolean {
   return parts.every(
     (part) =>
       !isBarred(pool, part) &&
+      !leavesItsModel(pool, part.shape) &&
       hasItsPeers(pool, part.shape, parts) &&
       (!isTiedToNodes(pool, part.shape) || hasRoomNow(pool, part)),
   );
@@ -40,6 +42,7 @@ function isTiedToNodes(pool: Pool, shape: Shape): boolean {
   );
   return (
     hasPeersHere ||
+    domainFollowed(pool, shape)?.key === HOSTNAME ||
     Object.hasOwn(nodeSelector, HOSTNAME) ||
     Boolean(nodeAffinity?.every(namesNodes)) ||
     claims.some(({ reach = [] }) => reach.some((terms) => terms.every(namesNodes))) ||

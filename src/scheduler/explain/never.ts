@@ -1,64 +1,89 @@
+import { modelIn, modelOf } from "../../model/gpus.ts";
 import { isBytes, showQuantity, UNIT } from "../../model/quantity.ts";
-import { type Amounts, NOTHING, showAmount } from "../../model/resources.ts";
-import { plural } from "../../model/wording.ts";
-import { type Ask, makeAsk, type Part } from "../ask.ts";
+import { showAmount } from "../../model/resources.ts";
+import { list, plural } from "../../model/wording.ts";
+import type { Ask } from "../ask.ts";
 import { largest } from "../largest.ts";
 import { takeCensus } from "../nodes/census.ts";
 import { fits } from "../nodes/placement.ts";
 import type { Pool } from "../nodes/pool.ts";
 import type { Queue } from "../queues/queue.ts";
+import { hasGpuModel } from "../rules/node-rules.ts";
 import { nextSteps, shapeOn } from "../steps.ts";
-import type { Demand, Reason, Shape } from "../types.ts";
+import type { Demand, DemandGroup, Reason, Shape } from "../types.ts";
+import { worthTelling } from "./alternatives.ts";
 import { showRuledOut } from "./waiting.ts";
 
-/** One cluster with no work on it, and each thing that the demand could be given next there. */
-interface Prospect {
-  readonly pool: Pool;
-  readonly asks: readonly Ask[];
-}
-
+/** One way to give a demand one of its next steps, on a cluster with no work on it. */
 interface Trial {
   readonly pool: Pool;
   readonly ask: Ask;
-  /** What its first part would need if the cluster added nothing, such as a sidecar. */
-  readonly asked: Amounts;
+  readonly excess: ReturnType<Queue["excessWhenIdle"]>;
 }
 
 /** Why a demand could not be met even if these pools were empty, with advice. It completes "NAME can never start: ". */
 export function whyNever(demand: Demand, queue: Queue, pools: readonly Pool[]): Reason | undefined {
   if (pools.length === 0) return { reason: "ClusterUnavailable", message: "no cluster can run it" };
-  const prospects = pools.map((pool): Prospect => {
-    const groups = demand.groups.map((group) => ({
+  /** For each of the demand's next steps. */
+  const trialsOn = (pool: Pool, wanted: Demand): Trial[][] => {
+    const { cluster } = pool;
+    const groups = wanted.groups.map((group) => ({
       ...group,
-      shape: atBest(shapeOn(group, pool.cluster)),
+      shape: atBest(shapeOn(group, cluster)),
       shapeOn: undefined,
     }));
-    const steps = nextSteps({ ...demand, groups, clusters: [pool.cluster] });
-    return { pool: pool.emptied(), asks: steps.flatMap(({ asks }) => asks) };
-  });
-  const allowed = prospects.filter(({ asks }) => asks.every(({ total }) => !queue.excessWhenIdle(total)));
-  if (allowed.some(({ pool, asks }) => asks.every((ask) => fits(pool, ask)))) return undefined;
+    return nextSteps({ ...wanted, groups, clusters: [cluster] }, undefined, queue).map(({ asks }) =>
+      asks.map((ask) => ({ pool: pool.emptied(), ask, excess: queue.excessWhenIdle(ask.total) })),
+    );
+  };
+  const isPossible = (wanted: Demand): boolean =>
+    pools.some((pool) => trialsOn(pool, wanted).every((trials) => trials.some(succeeds)));
+  if (isPossible(demand)) return undefined;
 
-  const possible = ({ pool, ask }: Trial): boolean => !queue.excessWhenIdle(ask.total) && fits(pool, ask);
-  const asked = nextSteps({ ...demand, clusters: [] }).map(
-    ({ groups: [at = 0] }) => demand.groups[at]?.shape.resources,
-  );
-  const trialsOf = (step: number, among: readonly Prospect[]): Trial[] =>
-    among.map(({ pool, asks }) => ({ pool, ask: asks[step] as Ask, asked: asked[step] ?? NOTHING }));
-  for (const [step, { total }] of (prospects[0] as Prospect).asks.entries()) {
-    const excess = allowed.length === 0 && queue.excessWhenIdle(total);
-    if (!excess) continue;
+  const parts = demand.groups.some(({ together }) => together > 0)
+    ? [{ ...demand, groups: demand.groups.filter(({ together }) => together > 0) }]
+    : demand.groups.filter(({ waiting }) => waiting > 0).map((group) => ({ ...demand, groups: [group] }));
+  const stuck = parts.find((part) => !isPossible(part));
+  if (!stuck) return { reason: "TooLarge", message: "no one cluster can run all of its groups. Try a job for each." };
+  const unknown = missingModels(stuck, pools);
+  if (unknown) return { reason: "TooLarge", message: unknown };
+
+  const trials = worthTelling(pools.flatMap((pool) => trialsOn(pool, stuck).flat()));
+  const allowed = trials.filter(({ excess }) => !excess);
+  const excess = allowed.length === 0 && trials[0]?.excess;
+  if (excess) {
     const { resource, needed, max } = excess;
     const limit = `the max of queue ${excess.queue.policy.name} is ${showQuantity(resource, max)}`;
-    const advice = advise(trialsOf(step, prospects), resource, possible) ?? "Try another queue.";
-    const message = `it needs ${showAmount(resource, needed)} at once, and ${limit}. ${advice}`;
-    return { reason: "OverQueueMax", message };
+    const advice = advise(stuck, resource, isPossible) ?? "Try another queue.";
+    return {
+      reason: "OverQueueMax",
+      message: `it needs ${showAmount(resource, needed)} at once, and ${limit}. ${advice}`,
+    };
   }
-  const trials = allowed[0]?.asks.map((_, step) => trialsOf(step, allowed)).find((each) => !each.some(possible));
-  if (!trials) return { reason: "TooLarge", message: "no one cluster can run all of its groups. Try a job for each." };
-  const { cause, resource } = shortage(trials);
-  const advice = resource === undefined ? undefined : advise(trials, resource, possible);
-  return { reason: "TooLarge", message: `${cause}. ${advice ?? "See what there is with: muster get nodes -o wide"}` };
+  const { cause, resource } = shortage(allowed);
+  const smaller = resource === undefined ? undefined : advise(stuck, resource, isPossible);
+  if (stuck.topology?.required && isPossible({ ...stuck, topology: undefined })) {
+    const other = smaller ? `${smaller.slice(0, -1)}, or` : "Try";
+    return { reason: "TooLarge", message: `${cause}. ${other} a topology with "required: false".` };
+  }
+  return { reason: "TooLarge", message: `${cause}. ${smaller ?? "See what there is with: muster get nodes -o wide"}` };
+}
+
+function succeeds({ pool, ask, excess }: Trial): boolean {
+  return !excess && fits(pool, ask);
+}
+
+function missingModels({ groups }: Demand, pools: readonly Pool[]): string | undefined {
+  const nodes = pools.flatMap((pool) => pool.nodes());
+  const isMissing = (name: string): boolean => !nodes.some((node) => hasGpuModel(node, name));
+  const names = groups.find(({ gpuModels }) => gpuModels?.every(isMissing))?.gpuModels;
+  if (!names) return undefined;
+  const products = [...new Set(nodes.flatMap(({ gpus }) => gpus.products))].sort();
+  const known = products.map((product) =>
+    modelOf(product) === product ? product : `${modelOf(product)} (${product})`,
+  );
+  const advice = known.length > 0 ? `Try ${list(known, "or")}.` : "No node says what model its GPUs are.";
+  return `no cluster that it may use has ${list(names, "or")} GPUs. ${advice}`;
 }
 
 /** Without what may pass, or what the right neighbours could satisfy. */
@@ -69,9 +94,9 @@ function atBest(shape: Shape): Shape {
 }
 
 function shortage(trials: readonly Trial[]): { cause: string; resource?: string } {
-  for (const resource of (trials[0] as Trial).ask.total.keys()) {
+  for (const resource of (trials[0] as Trial).ask.room.keys()) {
     const has = ({ pool }: Trial): bigint => pool.capacity.get(resource) ?? 0n;
-    const needs = ({ ask }: Trial): bigint => ask.total.get(resource) ?? 0n;
+    const needs = ({ ask }: Trial): bigint => ask.room.get(resource) ?? 0n;
     if (trials.some((trial) => has(trial) >= needs(trial))) continue;
     const best = trials.reduce((most, trial) => (has(trial) > has(most) ? trial : most));
     const most = `the largest cluster (${best.pool.cluster}) has ${showQuantity(resource, has(best))}`;
@@ -95,26 +120,29 @@ function shortage(trials: readonly Trial[]): { cause: string; resource?: string 
 }
 
 /** The least change that would make it possible, found by trying: less of the resource, or else fewer tasks. */
-function advise(trials: readonly Trial[], resource: string, possible: (trial: Trial) => boolean): string | undefined {
-  if (trials.some(({ ask }) => ask.parts.length > 1)) return "Try fewer or smaller tasks.";
-  const partOf = ({ ask }: Trial): Part => ask.parts[0] as Part;
-  const helps = (change: (part: Part) => Part): boolean =>
-    trials.some((trial) => possible({ ...trial, ask: makeAsk([change(partOf(trial))], trial.pool.cluster) }));
-  const first = partOf(trials[0] as Trial);
-  const asked = trials[0]?.asked.get(resource) ?? 0n;
-  const step = isBytes(resource) ? UNIT << 20n : resource === "cpu" ? 10n : UNIT;
-  const steps = largest(asked / step, (candidate) =>
-    helps(({ shape, count }) => {
+function advise(demand: Demand, short: string, isPossible: (demand: Demand) => boolean): string | undefined {
+  const [group, ...others] = demand.groups;
+  if (!group || others.length > 0) return "Try fewer or smaller tasks.";
+  const helps = (change: Partial<DemandGroup>): boolean => isPossible({ ...demand, groups: [{ ...group, ...change }] });
+  const resource = modelIn(short) === undefined ? short : "gpu";
+  const asked = group.shape.resources.get(resource) ?? 0n;
+  const step = isBytes(resource) ? UNIT << 20n : resource === "cpu" || asked < UNIT ? 10n : UNIT;
+  const steps = largest(asked / step, (candidate) => {
+    // What a cluster adds, such as a sidecar, stays.
+    const smaller = (shape: Shape): Shape => {
       const added = (shape.resources.get(resource) ?? asked) - asked;
       const resources = new Map(shape.resources).set(resource, candidate * step + (added > 0n ? added : 0n));
-      return { shape: { ...shape, resources }, count };
-    }),
-  );
+      return { ...shape, resources };
+    };
+    const shapeOn = new Map([...(group.shapeOn ?? [])].map(([cluster, shape]) => [cluster, smaller(shape)]));
+    return helps({ shape: smaller(group.shape), shapeOn });
+  });
   if (steps > 0n) {
+    const model = resource === "gpu" && group.gpuModels ? `${group.gpuModels.join()}:` : "";
     const amount = showQuantity(resource, steps * step);
     const isFlag = ["cpu", "memory", "gpu"].includes(resource);
-    return isFlag ? `Try --${resource} ${amount}.` : `Try ${amount} ${resource} for each task.`;
+    return isFlag ? `Try --${resource} ${model}${amount}.` : `Try ${amount} ${resource} for each task.`;
   }
-  const tasks = largest(BigInt(first.count), (count) => helps(({ shape }) => ({ shape, count: Number(count) })));
+  const tasks = largest(BigInt(group.together), (count) => helps({ together: Number(count) }));
   return tasks > 0n ? `Try -n ${tasks}.` : undefined;
 }

@@ -1,3 +1,4 @@
+import { modelIn } from "../../model/gpus.ts";
 import { showQuantity } from "../../model/quantity.ts";
 import { type Amounts, showAmount } from "../../model/resources.ts";
 import { list, plural } from "../../model/wording.ts";
@@ -43,7 +44,7 @@ export function whyWaiting(options: readonly Option[]): Reason {
   }
   const roomy = open.find(({ ask, pool, excess }) => !excess && fits(pool, ask));
   if (roomy) return { reason: "Queued", message: `${needs}; ${roomy.pool.cluster} has room, and its turn is coming` };
-  const message = [needs, ...open.map(whyNotThere)].join("; ");
+  const message = [needs, ...new Set(open.map(whyNotThere))].join("; ");
   return open.some(lacksNodes) ? { reason: "NoRoom", message, lacksNodes: true } : { reason: "NoRoom", message };
 }
 
@@ -53,7 +54,12 @@ export function lacksNodes({ ask, pool, excess }: Option): boolean {
 }
 
 function showAmounts(amounts: Amounts): string {
-  return list([...amounts].map(([resource, amount]) => showAmount(resource, amount))) || "no resources";
+  // "2 gpu/h100" says all that "2 gpu" would.
+  const isOfOneModel = [...amounts].some(
+    ([name, amount]) => modelIn(name) !== undefined && amount === amounts.get("gpu"),
+  );
+  const shown = [...amounts].filter(([resource]) => resource !== "gpu" || !isOfOneModel);
+  return list(shown.map(([resource, amount]) => showAmount(resource, amount))) || "no resources";
 }
 
 /** How many nodes each thing ruled out: "2 nodes without the label a=b, 1 node short of gpu". */
@@ -69,7 +75,7 @@ export function showRuledOut({ byRule, byResource }: Census): string {
 
 export function showAsk(ask: Ask): string {
   const tasks = taskCount(ask);
-  return `${showAmounts(ask.total)}${tasks > 1 ? ` for ${tasks} tasks at once` : ""}`;
+  return `${showAmounts(ask.room)}${tasks > 1 ? ` for ${tasks} tasks at once` : ""}`;
 }
 
 export function showMeter({ queue, user }: Meter): string {
@@ -87,10 +93,12 @@ function obstacleOf({ parts }: Ask): Reason | undefined {
   return parts.find(({ shape }) => shape.rules?.obstacle)?.shape.rules?.obstacle;
 }
 
-function whyNotThere({ ask, pool, excess }: Option): string {
+function whyNotThere({ ask, pool, excess }: Option, at: number, all: readonly Option[]): string {
   const obstacle = obstacleOf(ask);
   if (obstacle) return `on ${pool.cluster}, ${obstacle.message}`;
-  return excess ? `on ${pool.cluster}, it ${showExcess(excess)}` : shortage(pool, ask);
+  if (excess) return `on ${pool.cluster}, it ${showExcess(excess)}`;
+  const model = ask.parts.find(({ shape }) => shape.rules?.gpuModel)?.shape.rules?.gpuModel;
+  return `${model && all[at - 1]?.pool === pool ? `with ${model} instead, ` : ""}${shortage(pool, ask)}`;
 }
 
 function shortage(pool: Pool, ask: Ask): string {
@@ -98,7 +106,7 @@ function shortage(pool: Pool, ask: Ask): string {
   const nodes = pool.nodes().length;
   if (nodes === 0) return `${cluster} has no nodes`;
   const census = takeCensus(pool, ask);
-  const total = worstShortfall(pool.free, ask.total);
+  const total = worstShortfall(pool.free, ask.room);
   if (nodes === 1 && total && census.byRule.size === 0) {
     const capacity = showAmount(total.resource, pool.capacity.get(total.resource) ?? 0n);
     return `${cluster} has ${showQuantity(total.resource, total.free)} of ${capacity} free`;

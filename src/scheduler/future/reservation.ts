@@ -1,4 +1,4 @@
-import { type Amounts, addTo, NOTHING } from "../../model/resources.ts";
+import { type Amounts, addTo } from "../../model/resources.ts";
 import type { Node } from "../nodes/node.ts";
 import type { Ticket } from "../queues/line.ts";
 import type { Run } from "../running.ts";
@@ -76,13 +76,7 @@ export class Reservation {
     if (this.isExclusive) return 0;
     // Once it can start, or has chosen its victims, no other task's going counts.
     const goneByMs = this.preempts || this.hasItsAmounts ? Number.POSITIVE_INFINITY : startMs;
-    claim.ceiling ??= ceilingOf(
-      node.spec?.capacity ?? NOTHING,
-      claim.amounts,
-      this.state.runsOn(node),
-      claim.wait,
-      goneByMs,
-    );
+    claim.ceiling ??= ceilingOf(node.capacity, claim.amounts, this.state.runsOn(node), claim.wait, goneByMs);
     return placesUnder(claim.ceiling, node.used, resources);
   }
 
@@ -96,7 +90,7 @@ export class Reservation {
     let readyMs = Number.NEGATIVE_INFINITY;
     for (const [node, claim] of this.claims) {
       claim.ceiling = undefined;
-      claim.wait ??= waitFor(lackOf(node.spec?.capacity ?? NOTHING, node.used, claim.amounts), this.#awaitable(node));
+      claim.wait ??= waitFor(lackOf(node.capacity, node.used, claim.amounts), this.#awaitable(node));
       this.#isBroken ||= !claim.wait;
       readyMs = Math.max(readyMs, claim.wait?.readyMs ?? Number.POSITIVE_INFINITY);
     }

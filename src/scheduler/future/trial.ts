@@ -82,7 +82,7 @@ export class Tally {
   #on(node: Node): { readonly free: Map<string, bigint>; readonly places: number[]; gained: boolean } {
     let counted = this.#nodes.get(node);
     if (!counted) {
-      const free = new Map(node.spec?.capacity);
+      const free = new Map(node.capacity);
       addTo(free, node.used, -1);
       counted = { free, places: this.#parts.map((part) => this.#places(node, free, part)), gained: false };
       this.#nodes.set(node, counted);
@@ -99,7 +99,7 @@ export class Tally {
   }
 
   #suits(node: Node, { shape }: Part): boolean {
-    if (!node.spec || !covers(node.spec.capacity, shape.resources) || this.allowance(node, shape) < 1) return false;
+    if (!node.spec || !covers(node.capacity, shape.resources) || this.allowance(node, shape) < 1) return false;
     // A port may be held by a task that will go.
     return !nodeRulesOut(
       node,

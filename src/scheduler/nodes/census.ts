@@ -1,10 +1,14 @@
 import type { Amounts } from "../../model/resources.ts";
-import { type Ask, makeAsk, mergedParts, type Part } from "../ask.ts";
+import { type Ask, type Bounds, makeAsk, mergedParts, type Part } from "../ask.ts";
 import { largest } from "../largest.ts";
 import { isSocial } from "../rules/peers.ts";
 import { Sieve } from "../rules/sieve.ts";
+import { roomiestDomain } from "./domains.ts";
+import { chooseGpus, WHOLE } from "./gpus.ts";
+import type { Node } from "./node.ts";
 import { fits, place } from "./placement.ts";
 import type { Pool } from "./pool.ts";
+import { sizeOf } from "./room.ts";
 
 /** What the nodes of one cluster have to say to one shape of task. */
 export interface Census {
@@ -30,7 +34,7 @@ export interface Shortfall {
 export function takeCensus(pool: Pool, ask: Ask): Census {
   const share = ({ places, part }: Census): number => places / part.count;
   return mergedParts(ask)
-    .map((part) => (getsInItsOwnWay(part) ? countWhenFilled(pool, part) : count(pool, part)))
+    .map((part) => (getsInItsOwnWay(part) ? countWhenFilled(pool, part, ask) : count(pool, part, ask)))
     .reduce((worst, next) => (share(next) < share(worst) ? next : worst));
 }
 
@@ -53,37 +57,64 @@ function getsInItsOwnWay({ shape, count }: Part): boolean {
 }
 
 /** Places as many as fit, and counts what keeps out the next. */
-function countWhenFilled(pool: Pool, part: Part): Census {
-  const askFor = (tasks: bigint): Ask => makeAsk([{ shape: part.shape, count: Number(tasks) }], pool.cluster);
+function countWhenFilled(pool: Pool, part: Part, bounds: Bounds): Census {
+  const askFor = (tasks: bigint): Ask =>
+    makeAsk([{ shape: part.shape, count: Number(tasks) }], pool.cluster, undefined, bounds);
   const places = largest(BigInt(part.count), (tasks) => fits(pool, askFor(tasks)));
-  const holds = place(pool, askFor(places)) ?? [];
-  const census = count(pool, part);
+  const holds = (places > 0n && place(pool, askFor(places))) || [];
+  const census = count(pool, part, bounds, holds[0] && pool.node(holds[0].node));
   for (const hold of holds) pool.remove(hold);
   return { ...census, places: Number(places), closest: places === 0n ? census.closest : undefined };
 }
 
-function count(pool: Pool, part: Part): Census {
+/** `anchor` is a node that settles which domain is counted. */
+function count(pool: Pool, part: Part, { gpuCaps, topology }: Bounds, anchor?: Node): Census {
   const byRule = new Map<string, number>();
   const byResource = new Map<string, number>();
   const sieve = new Sieve(pool, part.shape);
-  const { total } = makeAsk([part], pool.cluster);
+  const { resources } = part.shape;
+  const { room } = makeAsk([part], pool.cluster);
+  const key = topology?.required ? topology.key : undefined;
+  const domain = key === undefined ? undefined : (anchor?.label(key) ?? roomiestDomain(pool, part.shape, key));
+  const outOfBounds = (node: Node): string | undefined => {
+    if (gpuCaps && node.gpus.all.length > 0 && node.gpus.all.every(({ model = "" }) => gpuCaps.get(model) === 0n)) {
+      return resources.has("gpu") ? "with a GPU model that its queue limits" : undefined;
+    }
+    if (key === undefined) return undefined;
+    if (node.label(key) === undefined) return `without the label ${key}`;
+    return domain === undefined || node.label(key) === domain
+      ? undefined
+      : `outside ${key}=${domain}, the roomiest domain`;
+  };
   let places = 0;
   let closest: Census["closest"];
   let scarcest: string | undefined;
   for (const node of pool.nodes()) {
-    const rule = sieve.ruleOut(node);
+    const rule = sieve.ruleOut(node) ?? outOfBounds(node);
     if (rule !== undefined) {
       byRule.set(rule, (byRule.get(rule) ?? 0) + 1);
       continue;
     }
-    const shortfall = worstShortfall(node.free(), part.shape.resources);
+    const shortfall = worstShortfall(node.free(), resources) ?? shortfallByDevice(node, resources, gpuCaps);
     if (shortfall) {
       byResource.set(shortfall.resource, (byResource.get(shortfall.resource) ?? 0) + 1);
       if (!closest || met(shortfall) > met(closest)) closest = { ...shortfall, node: node.name };
       continue;
     }
-    scarcest ??= worstShortfall(node.free(), total)?.resource;
-    places += Math.min(part.count, pool.index.places(node, part.shape.resources));
+    scarcest ??= worstShortfall(node.free(), room)?.resource;
+    const gpus = chooseGpus(node.gpus.withRoom, sizeOf(resources), part.count, gpuCaps);
+    places += Math.min(gpus.length, pool.index.places(node, resources));
   }
   return { part, places, byRule, byResource, closest, scarcest };
+}
+
+/** Where a node has enough GPU in all, but not on devices that the task can use. */
+function shortfallByDevice(node: Node, resources: Amounts, gpuCaps: Amounts | undefined): Shortfall | undefined {
+  const size = sizeOf(resources);
+  if (chooseGpus(node.gpus.withRoom, size, 1, gpuCaps).length > 0) return undefined;
+  const usable = node.gpus.withRoom
+    .filter(({ model = "" }) => model === (size.model ?? model) && gpuCaps?.get(model) !== 0n)
+    .map(({ free }) => free);
+  const free = size.each < WHOLE ? (usable.at(-1) ?? 0) : usable.filter((each) => each === WHOLE).length * WHOLE;
+  return { resource: "gpu", needed: resources.get("gpu") ?? 0n, free: BigInt(free) };
 }

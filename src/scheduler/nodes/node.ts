@@ -2,20 +2,44 @@ import { UNIT } from "../../model/quantity.ts";
 import { type Amounts, addTo, NOTHING } from "../../model/resources.ts";
 import { type HostPort, labelOf } from "../../model/rules.ts";
 import type { NodeSpec, Resident } from "../types.ts";
+import { Gpus } from "./gpus.ts";
 
 /** A node and its residents. They can come before the node is described, and stay when it vanishes. */
 export class Node {
-  spec: NodeSpec | undefined;
   readonly residents = new Set<Resident>();
   readonly hostPorts: HostPort[] = [];
   readonly #used = new Map<string, bigint>();
-  /** Thousandths of each device. */
-  readonly #gpuUse = new Map<string, bigint>();
+  readonly gpus = new Gpus();
+  readonly #models = new Set<string>();
+  #spec: NodeSpec | undefined;
+  #capacity = NOTHING;
 
   constructor(
     readonly cluster: string,
     readonly name: string,
   ) {}
+
+  get spec(): NodeSpec | undefined {
+    return this.#spec;
+  }
+
+  set spec(spec: NodeSpec | undefined) {
+    this.#spec = spec;
+    this.gpus.describe(spec?.gpus ?? []);
+    this.#models.clear();
+    const capacity = new Map(spec?.capacity);
+    for (const { model } of this.gpus.all) {
+      if (model === undefined) continue;
+      capacity.set(model, (this.#models.has(model) ? (capacity.get(model) ?? 0n) : 0n) + UNIT);
+      this.#models.add(model);
+    }
+    this.#capacity = new Map([...capacity].sort(([a], [b]) => (a < b ? -1 : 1)));
+  }
+
+  /** With `gpu/MODEL` for each model that it has. */
+  get capacity(): Amounts {
+    return this.#capacity;
+  }
 
   get used(): Amounts {
     return this.#used;
@@ -30,31 +54,19 @@ export class Node {
     return this.spec && labelOf(this.spec.labels, key);
   }
 
-  /** What is left. A node that shrank under its work has none, never less. */
+  /** What is left, in the order of the names. A node that shrank under its work has none, never less. */
   free(): Amounts {
     const free = new Map<string, bigint>();
-    for (const [resource, capacity] of this.spec?.capacity ?? NOTHING) {
-      const left = capacity - (this.#used.get(resource) ?? 0n);
+    this.#capacity.forEach((capacity, resource) => {
+      const left = this.#models.has(resource) ? this.#freeOf(resource) : capacity - (this.#used.get(resource) ?? 0n);
       if (left > 0n) free.set(resource, left);
-    }
+    });
     return free;
   }
 
+  /** Thousandths of the device. */
   gpuUse(id: string): bigint {
-    return this.#gpuUse.get(id) ?? 0n;
-  }
-
-  /** The devices that each of so many tasks with these resources would get. */
-  chooseGpus(resources: Amounts, tasks: number): string[][] {
-    const each = Number((resources.get("gpu") ?? 0n) / UNIT);
-    const chosen: string[][] = [];
-    for (let at = 0; at < tasks; at++) chosen.push([]);
-    let taken = 0;
-    for (const { id } of this.spec?.gpus ?? []) {
-      if (taken === each * tasks) break;
-      if (!this.#gpuUse.has(id)) chosen[Math.floor(taken++ / each)]?.push(id);
-    }
-    return chosen;
+    return BigInt(this.gpus.use(id));
   }
 
   add(resident: Resident): void {
@@ -71,12 +83,14 @@ export class Node {
 
   #count({ shape: { resources }, gpus = [] }: Resident, times: 1 | -1): void {
     addTo(this.#used, resources, times);
-    if (gpus.length === 0) return;
-    const each = (resources.get("gpu") ?? 0n) / BigInt(gpus.length);
-    for (const id of gpus) {
-      const use = this.gpuUse(id) + (times > 0 ? each : -each);
-      if (use === 0n) this.#gpuUse.delete(id);
-      else this.#gpuUse.set(id, use);
-    }
+    const gpu = resources.get("gpu");
+    if (gpu) this.gpus.count(Number(gpu) * times, gpus);
+  }
+
+  /** By its devices, since others' pods are not charged by model. */
+  #freeOf(model: string): bigint {
+    let free = 0;
+    for (const device of this.gpus.withRoom) if (device.model === model) free += device.free;
+    return BigInt(free);
   }
 }

@@ -3,10 +3,14 @@ import { type Ask, mergedParts, type Part } from "../ask.ts";
 import { nodeRulesOut } from "../rules/node-rules.ts";
 import { isDrawnTo } from "../rules/peers.ts";
 import { reluctanceOf } from "../rules/preferences.ts";
-import { Sieve } from "../rules/sieve.ts";
+import { FEW_NODES, Sieve } from "../rules/sieve.ts";
 import type { Hold, Shape } from "../types.ts";
+import { visitBestFirst } from "./choice.ts";
+import { regionsFor } from "./domains.ts";
+import { chooseGpus, withModels } from "./gpus.ts";
 import type { Node } from "./node.ts";
 import type { Pool } from "./pool.ts";
+import { sizeOf } from "./room.ts";
 import { compareSize, compareText } from "./room-index.ts";
 
 /** Packing tasks of several shapes is bin packing, so the search for a way is cut off. */
@@ -27,7 +31,7 @@ const NOBODY: Claimant = { job: "", queue: "", groups: [] };
 
 /** Takes room in the pool for every task of the ask, or for none. */
 export function place(pool: Pool, ask: Ask, claimant: Claimant = NOBODY): Hold[] | undefined {
-  return covers(pool.free, ask.total) ? new Search(pool, ask, claimant).run() : undefined;
+  return covers(pool.free, ask.room) ? new Search(pool, ask, claimant).run() : undefined;
 }
 
 /** Whether `place` would succeed. */
@@ -44,6 +48,10 @@ class Search {
   readonly #kinds: readonly Part[];
   readonly #shapes: readonly Shape[];
   #backtracksLeft = 0;
+  /** The nodes that the ask's topology keeps this try to. */
+  #region: ReadonlySet<Node> | undefined;
+  /** What is left of the ask's caps on GPU models. */
+  readonly #gpuCaps: Map<string, bigint> | undefined;
 
   constructor(
     private readonly pool: Pool,
@@ -51,16 +59,28 @@ class Search {
     private readonly claimant: Claimant,
   ) {
     const parts = ask.parts
-      .map(({ shape, count, kind }, at) => ({ shape, count, kind, group: claimant.groups[at] ?? at }))
+      .map(({ shape, asked, count, kind }, at) => ({ shape, asked, count, kind, group: claimant.groups[at] ?? at }))
       .sort(hardestFirst);
     for (const part of ask.social ? peersFirst(parts) : parts) {
       for (let at = 0; at < part.count; at++) this.#tasks.push(part);
     }
     this.#kinds = mergedParts(ask);
     this.#shapes = this.#kinds.map(({ shape }) => shape);
+    this.#gpuCaps = ask.gpuCaps && new Map(ask.gpuCaps);
   }
 
   run(): Hold[] | undefined {
+    if (!this.ask.topology) return this.#search();
+    for (const nodes of regionsFor(this.pool, this.ask, this.claimant.job, (node, shape) => this.#lent(node, shape))) {
+      this.#region = nodes && new Set(nodes);
+      const holds = this.#search();
+      if (holds) return holds;
+    }
+    return undefined;
+  }
+
+  #search(): Hold[] | undefined {
+    this.#backtracksLeft = 0;
     let holds = this.#attempt(undefined);
     if (holds || this.#tasks.length === 1) return holds;
     const choicesMatter = this.#choicesMatter();
@@ -82,7 +102,8 @@ class Search {
     const { index } = this.pool;
     let places = 0;
     index.search(shape.resources, undefined, (node) => {
-      if (nodeRulesOut(node, shape) === undefined) places += index.places(node, shape.resources);
+      if (this.#isInRegion(node) && nodeRulesOut(node, shape) === undefined)
+        places += index.places(node, shape.resources);
       return places >= count;
     });
     return places >= count;
@@ -99,23 +120,40 @@ class Search {
       const node = this.#choose(shape, failed[holds.length], holds.length === 0 && anchor ? [anchor] : undefined);
       if (node) {
         const from = holds.length;
-        for (const gpus of node.chooseGpus(shape.resources, this.#runLength(from, node))) {
-          const { group, shape: its } = this.#tasks[holds.length] as Task;
-          holds.push({ job, queue, group, cluster: pool.cluster, node: node.name, shape: its, gpus });
+        for (const gpus of this.#gpusFor(node, shape, this.#runLength(from, node))) {
+          const { group, shape: its, asked = its } = this.#tasks[holds.length] as Task;
+          const charged = withModels(asked, node.spec?.gpus ?? [], gpus);
+          holds.push({ job, queue, group, cluster: pool.cluster, node: node.name, shape: charged, gpus });
+          this.#spend(charged, 1n);
         }
         pool.add(node.name, holds.slice(from));
         continue;
       }
       const last = this.#backtracksLeft-- > 0 ? holds.pop() : undefined;
       if (!last) {
-        for (const hold of holds) pool.remove(hold);
+        for (const hold of holds) this.#undo(hold);
         return undefined;
       }
-      const vacated = pool.remove(last);
+      const vacated = this.#undo(last);
       failed.length = holds.length + 1;
       failed[holds.length] = (failed[holds.length] ?? new Set<string>()).add(this.#classifier()(vacated));
     }
     return holds;
+  }
+
+  #undo(hold: Hold): Node {
+    this.#spend(hold.shape, -1n);
+    return this.pool.remove(hold);
+  }
+
+  #spend({ resources }: Shape, times: bigint): void {
+    this.#gpuCaps?.forEach((left, model, caps) => {
+      caps.set(model, left - times * (resources.get(model) ?? 0n));
+    });
+  }
+
+  #gpusFor(node: Node, { resources }: Shape, tasks: number): string[][] {
+    return chooseGpus(node.gpus.withRoom, sizeOf(resources), tasks, this.#gpuCaps);
   }
 
   /** How many tasks from this one on go to its node. Unless they mind each other, the best node stays so until it is full. */
@@ -129,14 +167,15 @@ class Search {
     return length;
   }
 
-  /** Of the nodes that go least against the task's preferences, the fullest. */
+  /** Of the nodes that go least against the task's preferences, the one that packs best. */
   #choose(shape: Shape, failed: ReadonlySet<string> | undefined, among: Node[] | undefined): Node | undefined {
     const sieve = new Sieve(this.pool, shape);
     const reluctance = reluctanceOf(this.pool, shape);
     const kindOf = failed && this.#classifier();
     let best: Node | undefined;
     let least = Number.POSITIVE_INFINITY;
-    this.pool.index.search(shape.resources, among ?? sieve.among, (node) => {
+    const few = this.#region && this.#region.size <= FEW_NODES ? [...this.#region] : undefined;
+    visitBestFirst(this.pool, shape, among ?? sieve.among ?? few, (node) => {
       if (this.#allowed(node, shape) < 1 || sieve.ruleOut(node) !== undefined) return false;
       if (kindOf && failed.has(kindOf(node))) return false;
       const against = reluctance(node);
@@ -146,7 +185,18 @@ class Search {
     return best;
   }
 
+  /** How many tasks may go to the node, apart from its room and the rules. */
   #allowed(node: Node, shape: Shape): number {
+    if (!this.#isInRegion(node)) return 0;
+    const lent = this.#lent(node, shape);
+    return this.#gpuCaps ? Math.min(lent, this.#gpusFor(node, shape, this.#tasks.length).length) : lent;
+  }
+
+  #isInRegion(node: Node): boolean {
+    return this.#region?.has(node) ?? true;
+  }
+
+  #lent(node: Node, shape: Shape): number {
     return this.claimant.allowance?.(node, shape) ?? Number.POSITIVE_INFINITY;
   }
 
@@ -172,7 +222,7 @@ class Search {
     const sieve = new Sieve(this.pool, shape);
     const domains = new Map<string, { readonly anchor: Node; places: number }>();
     index.search(shape.resources, sieve.among, (node) => {
-      if (sieve.ruleOut(node) !== undefined) return false;
+      if (!this.#isInRegion(node) || sieve.ruleOut(node) !== undefined) return false;
       const id = oneNode ? node.name : keys.map((key) => node.label(key)).join("\n");
       const domain = domains.get(id) ?? { anchor: node, places: 0 };
       domain.places += index.places(node, shape.resources);

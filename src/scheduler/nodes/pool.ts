@@ -3,6 +3,7 @@ import { Residents } from "../rules/residents.ts";
 import { Topology } from "../rules/topology.ts";
 import type { NodeSpec, Resident } from "../types.ts";
 import { Node } from "./node.ts";
+import { Packing } from "./packing.ts";
 import { RoomIndex } from "./room-index.ts";
 
 /** Taints that Kubernetes puts on a node while it is in some state, and takes off again. */
@@ -13,6 +14,7 @@ export class Pool {
   /** Whether new work may be placed here. */
   open = false;
   readonly index = new RoomIndex();
+  readonly packing = new Packing();
   readonly residents = new Residents();
   readonly #nodes = new Map<string, Node>();
   readonly #capacity = new Map<string, bigint>();
@@ -54,9 +56,9 @@ export class Pool {
     this.#emptied = undefined;
     this.#topology = undefined;
     return this.#change(name, (node) => {
-      addTo(this.#capacity, node.spec?.capacity ?? NOTHING, -1);
-      addTo(this.#capacity, spec?.capacity ?? NOTHING);
+      addTo(this.#capacity, node.capacity, -1);
       node.spec = spec;
+      addTo(this.#capacity, node.capacity);
     });
   }
 

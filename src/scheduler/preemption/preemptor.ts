@@ -57,7 +57,7 @@ export class Preemptor {
     for (const { ask, pool } of line.gates) {
       if (!pool.open || line.account.queue.excessWhenIdle(ask.total)) continue;
       if (line.conditions.isStart && line.account.limits.some((meter) => meter.excessOfJobs())) continue;
-      const rights = new Rights(state, ticket, ask.total);
+      const rights = new Rights(state, ticket, ask.room);
       const isGuaranteed = rights.isGuaranteed;
       const search = new VictimSearch(state, ticket, pool, ask, rights);
       const found = search.run();

@@ -22,7 +22,7 @@ export class Rights {
     this.#queue = ticket.line.account.queue;
     for (const run of state.running.leaving) this.count([run], -1);
     for (const { ticket: other, plan } of state.reservations.preemptors) {
-      for (const queue of other.line.account.queue.path) addTo(this.#usedBy(queue), plan.ask.total);
+      for (const queue of other.line.account.queue.path) addTo(this.#usedBy(queue), plan.ask.room);
     }
   }
 

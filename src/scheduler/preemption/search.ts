@@ -42,7 +42,7 @@ export class VictimSearch {
     this.#allowance = state.reservations.unreserved(({ ticket: other, preempts, plan }) => {
       const theirs = other.line.account.queue;
       if (other === ticket || preempts) return other === ticket;
-      return theirs === queue ? other.terms.priority < ticket.terms.priority : rights.outranks(theirs, plan.ask.total);
+      return theirs === queue ? other.terms.priority < ticket.terms.priority : rights.outranks(theirs, plan.ask.room);
     });
   }
 
@@ -164,7 +164,7 @@ export class VictimSearch {
       for (const job of [...jobs].reverse()) {
         const [first] = job.runs;
         this.victims.cost++;
-        if (first && this.rights.causeFor(job, this.ask.total, running.stretched.has(job)))
+        if (first && this.rights.causeFor(job, this.ask.room, running.stretched.has(job)))
           yield* [...job.runs].filter(isHere).reverse();
       }
     }

@@ -1,4 +1,5 @@
 // The rules that one node can answer by itself.
+import { isProduct } from "../../model/gpus.ts";
 import {
   type HostPort,
   meets,
@@ -22,6 +23,7 @@ export function nodeRulesOut(node: Node, { rules = NO_RULES }: Shape): string | 
   if (taint) return `with the taint ${taint.key}${taint.value ? `=${taint.value}` : ""}`;
   const unwanted = whyUnwanted(node, rules);
   if (unwanted !== undefined) return unwanted;
+  if (rules.gpuModel !== undefined && !hasGpuModel(node, rules.gpuModel)) return `with no ${rules.gpuModel} GPU`;
   if (rules.hostPorts) {
     const taken = rules.hostPorts.find((port) => node.hostPorts.some((other) => collide(port, other)));
     if (taken) return `with host port ${taken.port}/${taken.protocol} taken`;
@@ -40,6 +42,19 @@ export function whyUnwanted(node: Node, { nodeSelector, nodeAffinity }: Rules): 
   }
   if (nodeAffinity && !nodeAffinity.some((term) => matches(node, term))) return "outside its node affinity";
   return undefined;
+}
+
+const MOST_MATCHES_KEPT = 10_000;
+const matched = new Map<string, boolean>();
+
+export function hasGpuModel(node: Node, name: string): boolean {
+  return node.gpus.products.some((product) => {
+    const key = `${name}\n${product}`;
+    const answer = matched.get(key) ?? isProduct(name, product);
+    if (matched.size >= MOST_MATCHES_KEPT) matched.clear();
+    matched.set(key, answer);
+    return answer;
+  });
 }
 
 export function barringTaint(node: Node, rules: Rules): Taint | undefined {

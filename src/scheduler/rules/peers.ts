@@ -23,12 +23,16 @@ export function requiredTerms({ rules }: Shape): PeerTerm[] {
 /** Whether the task's own rules look at tasks on other nodes. */
 export function isSocial({ rules }: Shape): boolean {
   if (!rules) return false;
-  return Boolean(rules.affinity || rules.antiAffinity || rules.spread || rules.claims?.some(({ limit }) => limit));
+  return Boolean(
+    rules.affinity || rules.antiAffinity || rules.spread || rules.follows || rules.claims?.some(({ limit }) => limit),
+  );
 }
 
 /** Whether a waiting task may have gained a node, anywhere in the cluster, by the coming or going of `other`. */
 export function mayGainFrom(waiting: Shape, other: Shape, move: "came" | "went"): boolean {
-  const { spread, claims } = waiting.rules ?? {};
+  const { spread, claims, follows } = waiting.rules ?? {};
+  // It may have been the last of the job's tasks, which leaves the next one free to choose.
+  if (follows && move === "went") return true;
   // When the last of a group that selects itself goes, the next may start anywhere.
   if (isDrawnTo(waiting, other) || spread?.some((term) => selects(term, other))) return true;
   if (claims?.some(({ claim }) => other.rules?.claims?.some((theirs) => theirs.claim === claim))) return true;

@@ -38,6 +38,8 @@ export class Residents {
   /** Those with an anti-affinity that names no value of any label. */
   readonly #shunningBroadly = new Map<Resident, Node>();
   readonly #byClaim = new Filing();
+  /** Filed only once a job's topology or GPU model has asked for it. */
+  #byJob: Filing | undefined;
 
   add(resident: Resident, node: Node): void {
     this.#all.set(resident, node);
@@ -51,6 +53,14 @@ export class Residents {
 
   using(claim: string): ReadonlyMap<Resident, Node> {
     return this.#byClaim.under(claim);
+  }
+
+  ofJob(job: string): ReadonlyMap<Resident, Node> {
+    if (!this.#byJob) {
+      this.#byJob = new Filing();
+      for (const [resident, node] of this.#all) this.#byJob.file(resident.job, resident, node);
+    }
+    return this.#byJob.under(job);
   }
 
   /** How many of those that the term selects, and that `counts` takes, each of its domains has. */
@@ -110,6 +120,7 @@ export class Residents {
     for (const [key, filing] of this.#byLabel) {
       filing.file(labelOf(labelsOf(resident), key), resident, node);
     }
+    this.#byJob?.file(resident.job, resident, node);
     const { rules } = resident.shape;
     if (!rules) return;
     for (const { claim } of rules.claims ?? []) this.#byClaim.file(claim, resident, node);

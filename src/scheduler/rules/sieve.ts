@@ -2,6 +2,7 @@ import type { ClaimUse, PeerTerm, Spread } from "../../model/rules.ts";
 import type { Node } from "../nodes/node.ts";
 import type { Pool } from "../nodes/pool.ts";
 import type { Shape } from "../types.ts";
+import { domainFollowed, leavesItsModel } from "./following.ts";
 import { nodeRulesOut } from "./node-rules.ts";
 import { isDrawnTo, selects } from "./peers.ts";
 import { skewOf } from "./spread.ts";
@@ -9,7 +10,7 @@ import { skewOf } from "./spread.ts";
 type Check = (node: Node) => string | undefined;
 
 /** With more nodes than this in reach, walking the room index finds one sooner than sorting them. */
-const FEW_NODES = 32;
+export const FEW_NODES = 32;
 
 /** Every rule, other than room, for one task. Placement and explanation both use it. It is good until the pool changes. */
 export class Sieve {
@@ -24,6 +25,7 @@ export class Sieve {
     const { rules } = shape;
     if (rules) {
       if (rules.obstacle) this.#allowOnly([], `ruled out, as ${rules.obstacle.message}`);
+      if (rules.follows) this.#follow();
       for (const use of rules.claims ?? []) this.#share(use);
       if (rules.affinity) this.#stayNear(rules.affinity);
       for (const term of rules.antiAffinity ?? []) {
@@ -47,6 +49,19 @@ export class Sieve {
   #allowOnly(nodes: readonly Node[], rule: string): void {
     this.among = nodes;
     this.#checks.push((node) => (nodes.includes(node) ? undefined : rule));
+  }
+
+  #follow(): void {
+    const { pool, shape } = this;
+    const domain = domainFollowed(pool, shape);
+    if (domain) {
+      const { key, name } = domain;
+      const nodes = pool.topology.nodesIn(key, name);
+      if (nodes.length <= FEW_NODES) this.among ??= nodes;
+      const rule = `outside ${key}=${name}, where its other tasks are`;
+      this.#checks.push((node) => (node.label(key) === name ? undefined : rule));
+    }
+    if (leavesItsModel(pool, shape)) this.#allowOnly([], "with another GPU model than its other tasks have");
   }
 
   #share({ claim, limit }: ClaimUse): void {

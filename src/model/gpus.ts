@@ -1,0 +1,52 @@
+// What GPU models are called. Nodes name products, such as "NVIDIA-H100-80GB-HBM3"; people write "h100".
+import { parseQuantity, UNIT } from "./quantity.ts";
+import type { Resources } from "./resources.ts";
+
+const PREFIX = "gpu/";
+const BRANDS = new Set(["nvidia", "tesla", "geforce", "quadro", "amd", "radeon", "instinct", "intel"]);
+
+function wordsOf(name: string): string[] {
+  const words = name.toLowerCase().match(/[a-z0-9]+/g) ?? [];
+  const telling = words.filter((word) => !BRANDS.has(word));
+  return telling.length > 0 ? telling : words;
+}
+
+/** The first word with a digit in it. A bare number takes the word before it, as in "rtx4090". */
+export function modelOf(product: string): string {
+  const words = wordsOf(product);
+  const at = words.findIndex((word) => /\d/.test(word));
+  const word = words[at];
+  if (word === undefined) return words.join("-");
+  return /^\d+$/.test(word) ? `${words[at - 1] ?? ""}${word}` : word;
+}
+
+/** Whether a name means the product: it has the same model, and no word that the product lacks. */
+export function isProduct(name: string, product: string): boolean {
+  const model = modelOf(product);
+  const words = wordsOf(product);
+  return modelOf(name) === model && wordsOf(name).every((word) => word === model || words.includes(word));
+}
+
+/** The resource that counts GPUs of the product's model, such as `gpu/h100`. */
+export function modelResource(product: string): string {
+  return PREFIX + modelOf(product);
+}
+
+export function isGpu(resource: string): boolean {
+  return resource === "gpu" || resource.startsWith(PREFIX);
+}
+
+export function isShare(amount: bigint): boolean {
+  return amount % UNIT !== 0n;
+}
+
+/** The GPUs in a task's resources, whether written as `gpu` or as `gpu/MODEL`. */
+export function gpusIn(resources: Resources): { readonly amount: bigint; readonly model?: string } {
+  const [resource = "gpu", written = 0] = Object.entries(resources).find(([name]) => isGpu(name)) ?? [];
+  return { amount: parseQuantity("gpu", written), model: modelIn(resource) };
+}
+
+/** What follows `gpu/`; undefined for any other resource. */
+export function modelIn(resource: string): string | undefined {
+  return resource.startsWith(PREFIX) ? resource.slice(PREFIX.length) : undefined;
+}

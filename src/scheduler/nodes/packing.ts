@@ -1,0 +1,115 @@
+// The idea of weighing a node by what common tasks could still use of it is from Weng et al., "Beware of
+// Fragmentation" (USENIX ATC 2023).
+import type { Amounts } from "../../model/resources.ts";
+import { WHOLE } from "./gpus.ts";
+import { type Room, type Size, sizeOf } from "./room.ts";
+
+/** These bound the cost of weighing one room, and the memory that learning takes. */
+const MOST_COMMON = 32;
+const MOST_REMEMBERED = 1024;
+/** So that one huge array does not make all else be forgotten. */
+const MOST_TASKS_COUNTED = 64;
+/** After so many tasks, those before them count half. */
+const HALF_LIFE_TASKS = 16_384;
+const MOST_TASKS_BETWEEN_REVIEWS = 256;
+
+interface Common {
+  readonly devices: number;
+  readonly each: number;
+  readonly cpu: number;
+  readonly memory: number;
+  /** How much GPU goes with a unit of cpu, and of memory, in such tasks. */
+  readonly gpuPerCpu: number;
+  readonly gpuPerMemory: number;
+  readonly weight: number;
+}
+
+/** Learns which sizes of GPU task a cluster is asked for, and says how much use to them a placement would destroy. */
+export class Packing {
+  readonly #seen = new Map<string, { readonly size: Size; weight: number }>();
+  #common: readonly Common[] = [];
+  #tasks = 0;
+  #reviewAt = 0;
+  #halveAt = HALF_LIFE_TASKS;
+  /** What is free of each device that is partly taken, in the room that is being weighed. */
+  readonly #shares: number[] = [];
+
+  get isInformed(): boolean {
+    return this.#common.length > 0;
+  }
+
+  notice(resources: Amounts, tasks: number): void {
+    const size = sizeOf(resources);
+    if (size.devices === 0 || tasks <= 0) return;
+    const key = `${size.devices} ${size.each} ${size.cpu} ${size.memory}`;
+    const seen = this.#seen.get(key) ?? { size, weight: 0 };
+    const counted = Math.min(tasks, MOST_TASKS_COUNTED);
+    // A device holds several small shares, so each bit of it is worth more tasks to them.
+    seen.weight += (counted * WHOLE) / size.each;
+    this.#seen.set(key, seen);
+    this.#tasks += counted;
+    const isLeftOut = this.#common.length < Math.min(this.#seen.size, MOST_COMMON);
+    if (isLeftOut || this.#tasks >= this.#reviewAt) this.#review();
+  }
+
+  /** How much less of the room common tasks could use with this one in it. It must fit. */
+  loss(room: Room, size: Size): number {
+    const shares = this.#shares;
+    let count = 0;
+    let idle = 0;
+    for (const { free } of room.devices) {
+      if (free === WHOLE) idle++;
+      else shares[count++] = free;
+    }
+    if (room.weighed.by !== this.#common) {
+      room.weighed.by = this.#common;
+      room.weighed.usable = this.#usable(room.cpu, room.memory, idle, count);
+    }
+    if (size.each === WHOLE) idle -= size.devices;
+    else if (size.devices > 0) {
+      let at = 0;
+      while (at < count && (shares[at] as number) < size.each) at++;
+      if (at === count) {
+        idle--;
+        shares[count++] = WHOLE;
+      }
+      shares[at] = (shares[at] as number) - size.each;
+    }
+    // Rounded, so that rooms which are equally good compare as equal.
+    return Math.round(room.weighed.usable - this.#usable(room.cpu - size.cpu, room.memory - size.memory, idle, count));
+  }
+
+  /** For each common size that fits: the GPU that one such task could choose from, and that many could fill. */
+  #usable(cpu: number, memory: number, idle: number, count: number): number {
+    if (idle === 0 && count === 0) return 0;
+    const shares = this.#shares;
+    let usable = 0;
+    for (const common of this.#common) {
+      if (common.cpu > cpu || common.memory > memory) continue;
+      let open = idle * WHOLE;
+      if (common.each < WHOLE) {
+        for (let at = 0; at < count; at++) if ((shares[at] as number) >= common.each) open += shares[at] as number;
+      } else if (idle < common.devices) continue;
+      let filled = open;
+      if (common.cpu > 0 && cpu * common.gpuPerCpu < filled) filled = cpu * common.gpuPerCpu;
+      if (common.memory > 0 && memory * common.gpuPerMemory < filled) filled = memory * common.gpuPerMemory;
+      usable += common.weight * (open + filled);
+    }
+    return usable;
+  }
+
+  #review(): void {
+    const ranked = [...this.#seen].sort(([, a], [, b]) => b.weight - a.weight);
+    for (const [key] of ranked.splice(MOST_REMEMBERED)) this.#seen.delete(key);
+    if (this.#tasks >= this.#halveAt) {
+      for (const [, seen] of ranked) seen.weight /= 2;
+      this.#halveAt = this.#tasks + HALF_LIFE_TASKS;
+    }
+    this.#reviewAt = this.#tasks + Math.min(this.#tasks, MOST_TASKS_BETWEEN_REVIEWS);
+    this.#common = ranked.slice(0, MOST_COMMON).map(([, { size, weight }]) => {
+      const { devices, each, cpu, memory } = size;
+      const gpu = devices * each;
+      return { devices, each, cpu, memory, gpuPerCpu: gpu / cpu, gpuPerMemory: gpu / memory, weight };
+    });
+  }
+}

@@ -1,0 +1,47 @@
+import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { installation } from "../harness/muster.ts";
+import { reaches, shell, until } from "./jobs.ts";
+
+function withGpus(...products: string[]) {
+  const muster = installation();
+  const rows = products.map((product, at) => `echo "${at}, GPU-${at}, ${product}"\n`);
+  const program = muster.write("bin/nvidia-smi", `#!/bin/sh\n${rows.join("")}`);
+  chmodSync(program, 0o755);
+  Object.assign(muster.env, { PATH: `${dirname(program)}:${process.env.PATH}`, CUDA_VISIBLE_DEVICES: undefined });
+  return muster;
+}
+
+test("shares run on one device, and still hold it after a restart", async () => {
+  const muster = withGpus("NVIDIA H100 PCIe", "NVIDIA H100 PCIe");
+  const deviceOf = (name) => existsSync(join(muster.dir, name)) && readFileSync(join(muster.dir, name), "utf8").trim();
+  const start = (name, gpu) =>
+    muster.ok(shell(`echo $CUDA_VISIBLE_DEVICES > ${name}; ${until("go")}`, "-d", `--name=${name}`, `--gpu=${gpu}`));
+  await start("a", 0.5);
+  await start("b", 0.25);
+  await expect.poll(() => ["a", "b"].map(deviceOf)).toEqual(["0", "0"]);
+  await muster.restart();
+  await start("whole", 1);
+  await start("c", 0.5);
+  await expect.poll(() => deviceOf("whole")).toBe("1");
+  await reaches(muster, "c", "Accepted");
+  const { used } = (await muster.json(["get", "queue", "default"])).status;
+  expect(used).toMatchObject({ gpu: "1.75", "gpu/h100": "1.75" });
+  muster.write("go", "");
+  await muster.ok(["wait", "a", "b", "c", "whole"]);
+});
+
+test("--gpu names a model, and one that is not there is rejected with those that are", async () => {
+  const muster = withGpus("NVIDIA A100 80GB PCIe", "NVIDIA A10");
+  expect(await muster.ok(shell("echo $CUDA_VISIBLE_DEVICES", "--gpu=A10:1"))).toBe("1");
+  expect(await muster.ok(shell("echo $CUDA_VISIBLE_DEVICES", "--gpu=h100,a100:0.5"))).toBe("0");
+  const refusal = async (gpu) => {
+    const { code, stderr } = await muster.run(shell("true", `--gpu=${gpu}`));
+    return `${code} ${stderr}`;
+  };
+  expect(await refusal("h100:1")).toMatch(/^1 .*has h100 GPUs\. Try a10 \(NVIDIA A10\) or a100/s);
+  expect(await refusal("h100")).toMatch(/^2 .*has no count; write COUNT, or MODEL:COUNT/s);
+  expect(await refusal(":1")).toMatch(/--gpu.*name a model/s);
+  expect(await refusal("1.5")).toMatch(/--gpu.*neither a whole number of GPUs nor a share/s);
+});
