@@ -21,7 +21,7 @@ export function visitBestFirst(
   if (packing.isInformed) {
     const size = sizeOf(resources);
     const buckets = index.sample(size, among, MOST_WEIGHED);
-    const losses = buckets.map((bucket) => packing.loss(bucket, size));
+    const losses = buckets.length > 1 ? buckets.map((bucket) => packing.loss(bucket, size)) : [0];
     for (let left = buckets.length; left > 0; left--) {
       const at = positionOfLeast(losses);
       const { free, nodes } = buckets[at] as Bucket;

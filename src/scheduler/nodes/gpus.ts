@@ -140,22 +140,34 @@ const onOneModel = new WeakMap<Shape, Map<string, Shape>>();
  * it is on devices like the first.
  */
 export function withModels(shape: Shape, gpus: NodeSpec["gpus"], ids: readonly string[]): Shape {
-  const amount = shape.resources.get("gpu");
+  if (!shape.resources.has("gpu")) return shape;
   const first = gpus[0]?.model;
-  if (amount === undefined || gpus.every(({ model }) => !model)) return shape;
-  const charged = (products: readonly (string | undefined)[]): Shape => {
-    const all = new Map([...shape.resources].filter(([resource]) => modelIn(resource) === undefined));
-    for (const resource of products.flatMap((product) => (product ? resourceOf(product) : []))) {
-      all.set(resource, (all.get(resource) ?? 0n) + amount / BigInt(products.length));
-    }
-    return { ...shape, resources: all };
-  };
   if (ids.length > 0 && gpus.some(({ model }) => model !== first)) {
-    return charged(ids.map((id) => gpus.find((gpu) => gpu.id === id)?.model));
+    return chargedFor(
+      shape,
+      ids.map((id) => gpus.find((gpu) => gpu.id === id)?.model),
+    );
   }
   if (!first) return shape;
-  const known = onOneModel.get(shape) ?? new Map<string, Shape>();
-  const result = known.get(first) ?? charged([first]);
-  onOneModel.set(shape, known.set(first, result));
-  return result;
+  let known = onOneModel.get(shape);
+  if (!known) {
+    known = new Map();
+    onOneModel.set(shape, known);
+  }
+  const charged = known.get(first) ?? chargedFor(shape, [first]);
+  known.set(first, charged);
+  return charged;
+}
+
+/** Its GPU is divided evenly among the products. */
+function chargedFor(shape: Shape, products: readonly (string | undefined)[]): Shape {
+  const each = (shape.resources.get("gpu") ?? 0n) / BigInt(products.length);
+  const all = new Map<string, bigint>();
+  shape.resources.forEach((amount, resource) => {
+    if (modelIn(resource) === undefined) all.set(resource, amount);
+  });
+  for (const product of products) {
+    if (product) all.set(resourceOf(product), (all.get(resourceOf(product)) ?? 0n) + each);
+  }
+  return { ...shape, resources: all };
 }

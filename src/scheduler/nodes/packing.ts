@@ -13,21 +13,42 @@ const MOST_TASKS_COUNTED = 64;
 const HALF_LIFE_TASKS = 16_384;
 const MOST_TASKS_BETWEEN_REVIEWS = 256;
 
+/** The commonest sizes, as columns: this is read for every room that is weighed. */
 interface Common {
-  readonly devices: number;
-  readonly each: number;
-  readonly cpu: number;
-  readonly memory: number;
+  readonly length: number;
+  readonly devices: Float64Array;
+  readonly each: Float64Array;
+  readonly cpu: Float64Array;
+  readonly memory: Float64Array;
   /** How much GPU goes with a unit of cpu, and of memory, in such tasks. */
-  readonly gpuPerCpu: number;
-  readonly gpuPerMemory: number;
-  readonly weight: number;
+  readonly gpuPerCpu: Float64Array;
+  readonly gpuPerMemory: Float64Array;
+  readonly weight: Float64Array;
+}
+
+interface Seen {
+  readonly size: Size;
+  weight: number;
+}
+
+function toColumns(sizes: readonly Seen[]): Common {
+  const column = (of: (size: Size) => number): Float64Array => Float64Array.from(sizes, ({ size }) => of(size));
+  return {
+    length: sizes.length,
+    devices: column(({ devices }) => devices),
+    each: column(({ each }) => each),
+    cpu: column(({ cpu }) => cpu),
+    memory: column(({ memory }) => memory),
+    gpuPerCpu: column(({ devices, each, cpu }) => (devices * each) / cpu),
+    gpuPerMemory: column(({ devices, each, memory }) => (devices * each) / memory),
+    weight: Float64Array.from(sizes, ({ weight }) => weight),
+  };
 }
 
 /** Learns which sizes of GPU task a cluster is asked for, and says how much use to them a placement would destroy. */
 export class Packing {
-  readonly #seen = new Map<string, { readonly size: Size; weight: number }>();
-  #common: readonly Common[] = [];
+  readonly #seen = new Map<string, Seen>();
+  #common = toColumns([]);
   #tasks = 0;
   #reviewAt = 0;
   #halveAt = HALF_LIFE_TASKS;
@@ -84,16 +105,22 @@ export class Packing {
     if (idle === 0 && count === 0) return 0;
     const shares = this.#shares;
     let usable = 0;
-    for (const common of this.#common) {
-      if (common.cpu > cpu || common.memory > memory) continue;
+    const common = this.#common;
+    for (let at = 0; at < common.length; at++) {
+      if ((common.cpu[at] as number) > cpu || (common.memory[at] as number) > memory) continue;
+      const each = common.each[at] as number;
       let open = idle * WHOLE;
-      if (common.each < WHOLE) {
-        for (let at = 0; at < count; at++) if ((shares[at] as number) >= common.each) open += shares[at] as number;
-      } else if (idle < common.devices) continue;
+      if (each < WHOLE) {
+        for (let share = 0; share < count; share++)
+          if ((shares[share] as number) >= each) open += shares[share] as number;
+      } else if (idle < (common.devices[at] as number)) continue;
+      // For a size that needs none of a resource these are infinite or NaN, and so never less.
+      const byCpu = cpu * (common.gpuPerCpu[at] as number);
+      const byMemory = memory * (common.gpuPerMemory[at] as number);
       let filled = open;
-      if (common.cpu > 0 && cpu * common.gpuPerCpu < filled) filled = cpu * common.gpuPerCpu;
-      if (common.memory > 0 && memory * common.gpuPerMemory < filled) filled = memory * common.gpuPerMemory;
-      usable += common.weight * (open + filled);
+      if (byCpu < filled) filled = byCpu;
+      if (byMemory < filled) filled = byMemory;
+      usable += (common.weight[at] as number) * (open + filled);
     }
     return usable;
   }
@@ -106,10 +133,6 @@ export class Packing {
       this.#halveAt = this.#tasks + HALF_LIFE_TASKS;
     }
     this.#reviewAt = this.#tasks + Math.min(this.#tasks, MOST_TASKS_BETWEEN_REVIEWS);
-    this.#common = ranked.slice(0, MOST_COMMON).map(([, { size, weight }]) => {
-      const { devices, each, cpu, memory } = size;
-      const gpu = devices * each;
-      return { devices, each, cpu, memory, gpuPerCpu: gpu / cpu, gpuPerMemory: gpu / memory, weight };
-    });
+    this.#common = toColumns(ranked.slice(0, MOST_COMMON).map(([, seen]) => seen));
   }
 }
