@@ -68,7 +68,7 @@ class World {
   settle(): string[] {
     const placed = [];
     for (let passes = 0, done = false; !done; passes++) {
-      expect(passes).toBeLessThan(10_000);
+      expect(passes).toBeLessThan(1000);
       const result = this.scheduler.pass(1);
       for (const grant of result.grants) this.#accept(grant);
       placed.push(...result.grants.flatMap(({ holds }) => holds.map(({ job, node }) => `${job} ${node}`)));
