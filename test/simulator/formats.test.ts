@@ -59,7 +59,7 @@ describe("Alibaba's lists", () => {
 
   test.each([
     ["five columns", "name,cpu_milli,memory_mib,num_gpu,gpu_milli\na,1000,1024,1,500"],
-    ["a title and semicolons", "Pods\n\nName;CPU_milli;memory_mib;num_gpu;gpu_milli\n;;;;\na;1000;1024;1;500"],
+    ["a title and semicolons", "Pods\n\nName;CPU_milli;memory_mib;num_gpu;gpu_milli\n;;;;\na;1000;1.024E+03;1;500"],
     [
       "quotes, in another order",
       '"num_gpu","name","gpu_milli","cpu_milli","memory_mib"\n"1","a,b","500","1000.0","1024"',
@@ -71,6 +71,7 @@ describe("Alibaba's lists", () => {
   test.each([
     ['a,"12,000",1,1,1000,,,,0,1,0', 'cpu_milli is "12,000"'],
     ["a,12.000,1,1,1000,,,,0,1,0", 'cpu_milli is "12.000"'],
+    ["a,1.2E+04,1,1,1000,,,,0,1,0", 'cpu_milli is "1.2E+04"'],
     ["a,1,,1,1000,,,,0,1,0", "memory_mib is empty"],
     ["a,1,1,2,500,,,,0,1,0", "only one GPU can be shared"],
     ["a,1,1,1,1000,,,,0,1,2", "deleted before"],

@@ -19,10 +19,13 @@ export class Cells {
     return this.values[this.columns.get(column.toLowerCase()) ?? -1] ?? "";
   }
 
-  /** `12.0` is how pandas writes a count. `12.000` may be twelve thousand. */
+  /** `12.0` is how pandas writes a count. `12.000` may be twelve thousand, and `1.2E+04` may have lost digits. */
   whole(column: string): number {
-    if (!/^\d{1,15}(\.00?)?$/.test(this.text(column))) throw this.wrong(column, "a whole number, in digits alone");
-    return Number(this.text(column));
+    const text = this.text(column);
+    const [, decimals = "", exponent] = /^\d\.(\d+)e\+?(\d\d?)$/i.exec(text) ?? [];
+    const isExact = /^\d+(\.00?)?$/.test(text) || decimals.length >= Number(exponent);
+    if (isExact && Number.isSafeInteger(Number(text))) return Number(text);
+    throw this.wrong(column, "a whole number, in digits alone");
   }
 
   wrong(column: string, expected: string): Error {

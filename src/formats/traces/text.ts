@@ -2,6 +2,7 @@ import { constants } from "node:buffer";
 import { gunzipSync } from "node:zlib";
 import { messageOf } from "../../model/errors.ts";
 import { refusal, type Source } from "../source.ts";
+import { placeOf } from "../text.ts";
 
 /** A trace is read as one string. */
 export const MOST_TRACE_BYTES = constants.MAX_STRING_LENGTH;
@@ -20,7 +21,12 @@ export function traceText({ name, bytes: packed }: Source): string {
   const encoding = first === 0xfe || first === 0 ? "utf-16be" : first === 0xff || second === 0 ? "utf-16le" : "utf-8";
   // Old logs have Latin-1 in their comments. A stray byte in a number still makes its row malformed.
   const text = new TextDecoder(encoding).decode(bytes);
-  if (text.includes("\0")) throw refusal(name, "is not text; of packed files, only gzip is read");
+  if (text.includes("\0")) {
+    throw refusal(
+      placeOf(name, text, text.indexOf("\0")),
+      "a zero byte is not text; of packed files, only gzip is read",
+    );
+  }
   return text
     .replace(/\r+\n?/g, (ends) => (ends.endsWith("\n") ? "\n" : "\n".repeat(ends.length)))
     .replace(/^\uFEFF+/gm, "");
