@@ -10,7 +10,8 @@ const CLUSTER = "bench";
 const [PARENTS, CHILDREN, USERS_TO_A_QUEUE] = [20, 10, 5];
 /** As in the server. */
 const PASS_BUDGET = 500;
-const TICK_MS = 1000;
+/** A server that is this busy hears of about as many ends in one turn as it may place. */
+const ENDS_TO_A_TURN = PASS_BUDGET;
 const LIMITS_MS = [10, 30, 60, 240].map((minutes) => minutes * 60_000);
 const PRIORITIES = [0, 0, 0, 0, 0, 0, 0, 0, 10, 100];
 /** Both have a mean of 10. */
@@ -120,11 +121,16 @@ function requeue(holds: readonly Hold[]): void {
   });
 }
 
-/** Goes to the next whole second in which a task ends, makes up for the jobs that have started, and decides. */
+/** Lets the next tasks end, makes up for the jobs that have started, and decides. */
 function tick(): void {
-  nowMs = Math.ceil((ends.first?.endMs ?? 0) / TICK_MS) * TICK_MS;
+  const ended: Task[] = [];
+  for (let task = ends.first; task && (ended.length < ENDS_TO_A_TURN || task.endMs === nowMs); task = ends.first) {
+    ends.delete(task);
+    ended.push(task);
+    nowMs = task.endMs;
+  }
   scheduler.setTime(nowMs);
-  while (ends.first && ends.first.endMs <= nowMs) release(ends.first);
+  for (const task of ended) release(task);
   while (waitingJobs.size < jobCount) submit();
   for (let isDone = false; !isDone; ) {
     const startMs = performance.now();

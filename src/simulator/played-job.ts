@@ -56,10 +56,10 @@ export class PlayedJob {
     return {
       ...this.first,
       clusters: this.#cluster === undefined ? clusters : [this.#cluster],
-      groups: groups.map(({ shape, together }, at) => ({
-        shape,
+      groups: groups.map((group, at) => ({
+        ...group,
         waiting: this.#waiting[at]?.length ?? 0,
-        together: this.#gangStartMs === undefined ? together : 0,
+        together: this.#gangStartMs === undefined ? group.together : 0,
       })),
     };
   }

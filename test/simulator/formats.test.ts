@@ -87,6 +87,7 @@ describe("Alibaba's lists", () => {
   test("a fault in the nodes or the queues is an error, with its place", () => {
     expect(() => readNodes(source(nodeList("a,1,1,0,", "b,x,1,0,")))).toThrow('trace:3: cpu_milli is "x"');
     expect(() => readNodes(source(nodeList("a,1,1,0,", "a,1,1,0,")))).toThrow("trace:3: there are two nodes");
+    expect(() => readNodes(source(nodeList("a,1,1,0,", "Total,1,1,0,")))).toThrow('trace:3: sn is "Total"');
     expect(() => readQueues(source("metadata: {name: a}\nspec: {wieght: 2}"))).toThrow(/trace:2:8: .*"weight"/);
   });
 });

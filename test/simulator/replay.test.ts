@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { seeded } from "../../src/simulator/random.ts";
 import { reportPage } from "../../src/simulator/report/report.ts";
 import { history, lines, nodeList, POD_HEADER, page, recordedJob, recordedTask, run, swf, waits } from "./traces.ts";
 
@@ -111,4 +112,33 @@ test("a replay that takes no time still has figures and a report", () => {
   const simulation = run(lines(POD_HEADER, "a,1,1,0,0,,LS,Failed,5,5,5"), { nodes: TWO_CPUS });
   expect(simulation.figures).toMatchObject({ jobs: 1, utilization: 0, meanBoundedSlowdown: 1 });
   expect(reportPage(simulation, "a", "b")).not.toMatch(/NaN|Infinity/);
+});
+
+test("a preempted job keeps to its GPU model", () => {
+  const onA100 = { resources: { "gpu/a100": "1" } };
+  const jobs = history(
+    recordedJob("low", [0, 0, 100], {}, onA100),
+    recordedJob("high", [30, 30, 40], { priority: 1 }, onA100),
+  );
+  expect(waits(run(jobs, { nodes: nodeList("x,9000,9,1,T4", "y,9000,9,1,A100") }))).toEqual({ low: 40, high: 0 });
+});
+
+test("the responsive order is the same at any scale of time", () => {
+  const random = seeded(1);
+  const jobs = Array.from({ length: 300 }, (_, at) => {
+    const [user, size] = [Math.ceil(random() * 4), Math.ceil(random() * 8)];
+    return [at * 40, Math.ceil(random() * 4 ** user), size, 2 * 4 ** user, user];
+  });
+  const waitsAt = (scale, order) => {
+    const scaled = jobs.map(([submit, ran, size, limit, user]) => [
+      submit * scale,
+      ran * scale,
+      size,
+      limit * scale,
+      user,
+    ]);
+    return Object.values(waits(run(swf(8, ...scaled), { order }))).map((seconds) => seconds / scale);
+  };
+  expect(waitsAt(1, "responsive")).toEqual(waitsAt(1024, "responsive"));
+  expect(waitsAt(1, "responsive")).not.toEqual(waitsAt(1, "fifo"));
 });

@@ -49,7 +49,8 @@ function timesOf(cells: Cells): TraceJob["times"] {
 export function readNode(cells: Cells): TraceNode {
   const gpus = cells.whole("gpu");
   if (gpus > MOST_GPUS) throw cells.wrong("gpu", `at most ${MOST_GPUS}`);
-  if (cells.text("sn") === "") throw cells.wrong("sn", "the node's name");
+  // A spreadsheet's last row would pass for one great node.
+  if (/^((grand )?totals?|sum)?:?$/i.test(cells.text("sn"))) throw cells.wrong("sn", "the name of one node");
   return {
     name: cells.text("sn"),
     capacity: amountsOf({ ...cpuAndMemory(cells), gpu: BigInt(gpus) * UNIT }),

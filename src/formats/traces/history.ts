@@ -69,14 +69,8 @@ function readJob(job: Recorded, line: number, tasks: readonly Task[]): Row {
   const isArray = spec.gang === "none";
   const rounds = isArray && spec.parallelism ? Math.ceil(taskCount(job) / spec.parallelism) : 1;
   const longestMs = tasks.reduce((longest, task) => Math.max(longest, runOf(task.status)), 0);
-  const groupOf = ({
-    name,
-    replicas,
-    minReplicas = replicas,
-    resources,
-    nodeSelector,
-    gpuModels,
-  }: Group): TraceGroup => {
+  const groupOf = (group: Group): TraceGroup => {
+    const { name, replicas, minReplicas = replicas, resources, nodeSelector, gpuModels } = group;
     const { amount: gpu, model } = gpusIn(resources);
     const others = Object.fromEntries([...toAmounts(resources)].filter(([resource]) => !isGpu(resource)));
     const needs = {
