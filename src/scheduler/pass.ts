@@ -50,10 +50,10 @@ export class Pass {
     const { state } = this;
     const { preemptors, byTicket } = state.reservations;
     for (const reservation of [...preemptors, ...byTicket.values()]) {
-      if (reservation.triedAt === state.version || byTicket.get(reservation.ticket) !== reservation) continue;
+      if (reservation.triedAt === state.stamp || byTicket.get(reservation.ticket) !== reservation) continue;
       if (this.#mustStop) return false;
       if (!this.#serveIfReady(reservation)) this.#spent += this.reserver.review(reservation) / RUNS_PER_TASK;
-      reservation.triedAt = state.version;
+      reservation.triedAt = state.stamp;
     }
     return true;
   }

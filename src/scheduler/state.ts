@@ -18,7 +18,10 @@ export class State {
   readonly waitingRoom: WaitingRoom;
   readonly reservations = new Reservations(this);
   readonly drains = new Drains(this);
-  /** Rises with every change of who holds what. */
+  /**
+   * Rises with every change of who holds or asks for what. Between two such, a ticket tries once for victims and once
+   * for a reservation, so deciding always comes to an end.
+   */
   version = 0;
 
   constructor(readonly options: SchedulerOptions) {
@@ -26,6 +29,11 @@ export class State {
     this.backfill = backfill;
     this.scale = { nowMs: 0, halfLifeMs, capacity: new Map() };
     this.waitingRoom = new WaitingRoom(this.scale, backfill === "default", (cluster) => this.pool(cluster));
+  }
+
+  /** Rises with those, and with reservations too. */
+  get stamp(): number {
+    return this.version + this.reservations.version;
   }
 
   get nowMs(): number {

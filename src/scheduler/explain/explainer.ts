@@ -41,7 +41,7 @@ export class Explainer {
     if (!ticket) return whyParallelism(waiting.demand);
     const { line, isReserved } = ticket;
     if (isReserved || line.account.limits.length > 0) return this.#why(ticket);
-    const { version } = this.state;
+    const version = this.state.stamp;
     if (this.#reasons.version !== version || this.#reasons.known.size > MOST_REASONS_KEPT)
       this.#reasons = { version, known: new Map() };
     const reason = this.#reasons.known.get(line) ?? this.#why(ticket);
@@ -73,10 +73,9 @@ export class Explainer {
     const old = this.#rehearsal;
     const ageMs = state.nowMs - (old?.atMs ?? 0);
     const isCurrent =
-      old &&
-      (old.version === state.version && ageMs < 1000 ? true : old.steps > 100 && ageMs < old.steps * MS_PER_STEP);
+      old && (old.version === state.stamp && ageMs < 1000 ? true : old.steps > 100 && ageMs < old.steps * MS_PER_STEP);
     if (!isCurrent || (old.steps <= 100 && !old.jobs.has(job))) {
-      this.#rehearsal = { ...rehearse(state, demands, this.newScheduler()), version: state.version, atMs: state.nowMs };
+      this.#rehearsal = { ...rehearse(state, demands, this.newScheduler()), version: state.stamp, atMs: state.nowMs };
     }
     return this.#read(this.#rehearsal as Rehearsal, job, waiting.tickets);
   }
@@ -208,6 +207,7 @@ export class Explainer {
         account,
         step.asks.map((ask) => new Gate(ask, state.pool(ask.cluster))),
         conditions,
+        state.waitingRoom,
       );
       return { terms: demand, step, line, serial: Infinity, isReserved: false };
     });

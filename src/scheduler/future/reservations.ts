@@ -21,6 +21,8 @@ export class Reservations {
   readonly nextIn = new Map<Pool, { readonly ticket: Ticket; isDue: boolean }>();
   /** For a limit: the job that was first passed under it. It stays ahead until it starts, however shares change. */
   readonly quotaOwed = new Map<Meter, Ticket>();
+  /** Rises whenever one is made or ends. */
+  version = 0;
   readonly #byNode = new Map<Node, Reservation>();
   readonly #counts = new Map<Pool, number>();
 
@@ -69,7 +71,7 @@ export class Reservations {
     this.#counts.set(plan.pool, this.countIn(plan.pool) + 1);
     ticket.line.account.queue.reservations++;
     this.state.waitingRoom.setReserved(ticket, true);
-    this.state.version++;
+    this.version++;
   }
 
   reserve(ticket: Ticket, plan: Plan, preempts: boolean): void {
@@ -90,7 +92,7 @@ export class Reservations {
     waitingRoom.loosen(ticket.line.account);
     waitingRoom.reopen(waitingRoom.heldBack, ({ pool }) => pool === plan.pool);
     waitingRoom.epoch++;
-    this.state.version++;
+    this.version++;
     const next = this.nextIn.get(plan.pool);
     if (next) next.isDue = true;
   }
@@ -121,6 +123,7 @@ export class Reservations {
   /** A job of higher priority has come to a queue. */
   makeWayFor(newcomer: Ticket): void {
     const { account } = newcomer.line;
+    this.state.version++;
     const isBehind = (other: Ticket): boolean =>
       other.line.account.queue === account.queue && compareUrgency(newcomer, other) < 0;
     for (const { ticket } of this.nextIn.values()) if (isBehind(ticket)) this.serve(ticket);

@@ -18,7 +18,7 @@ export class Reserver {
   whoIsAheadOf(ticket: Ticket): Ticket | undefined {
     const { waitingRoom, reservations, backfill } = this.state;
     for (const { ticket: next, isDue } of reservations.nextIn.values()) {
-      if (isDue && next !== ticket) return next;
+      if (isDue && next !== ticket && next.askedAt !== this.state.version) return next;
     }
     const search = { slot: 1, epoch: waitingRoom.epoch, accepts: (line: Line) => line.isEligible() || isBlocked(line) };
     const [leader, ownLeader] = [
@@ -49,6 +49,7 @@ export class Reserver {
       (gate, at) => gate.isHopeful && line.isWithinLimits(at) && reservations.hasSlot(gate.pool, ticket),
     );
     reservations.serve(ticket);
+    ticket.askedAt = state.version;
     this.#isTurnOfOldest = wasNext.length > 0 ? this.#isTurnOfOldest : !this.#isTurnOfOldest;
     let best: Plan | undefined;
     for (const gate of gates) {
@@ -63,6 +64,7 @@ export class Reserver {
         reservations.nextIn.set(gate.pool, { ticket, isDue: false });
       else gate.isHopeless = true;
     }
+    if (!best) state.waitingRoom.epoch++;
     return best?.cost ?? state.running.runs.size;
   }
 
@@ -102,6 +104,7 @@ export class Reserver {
 
   #hasSlot(ticket: Ticket): boolean {
     const { line } = ticket;
+    if (ticket.askedAt === this.state.version) return false;
     return line.gates.some(
       (gate, at) => this.state.reservations.hasSlot(gate.pool) && line.isWithinLimits(at) && gate.isHopeful,
     );

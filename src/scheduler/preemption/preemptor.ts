@@ -66,6 +66,7 @@ export class Preemptor {
       if (!found || !(isGuaranteed || found.victims.some(({ cause }) => cause))) continue;
       this.cost += cost;
       this.#evict(ticket, found.plan, found.victims);
+      ticket.retry = { version: state.version, atVersion: 0, atMs: 0, maturesAtMs: Number.POSITIVE_INFINITY };
       return true;
     }
     this.cost += cost;

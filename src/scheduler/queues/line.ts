@@ -16,6 +16,8 @@ export interface Ticket {
   readonly serial: number;
   /** It is out of its line while it has a reservation. */
   isReserved: boolean;
+  /** The version at which it last asked for a reservation. */
+  askedAt?: number;
   /** When a search for victims, which failed, may be made again. */
   retry?: { readonly version: number; readonly atVersion: number; readonly atMs: number; readonly maturesAtMs: number };
 }
@@ -45,8 +47,8 @@ export class Line {
   /** Reserved ones too. */
   size = 0;
   #version = -1;
-  /** For each gate: the limit that its ask would pass, or that it must leave the quota to a job ahead. */
-  #obstacles: (Excess | "yields" | undefined)[] = [];
+  /** For each gate: the limit that its ask would pass, or the epoch in which it must leave the quota to a job ahead. */
+  #obstacles: (Excess | number | undefined)[] = [];
 
   constructor(
     readonly key: string,
@@ -54,6 +56,7 @@ export class Line {
     /** One for each of its asks. */
     readonly gates: readonly Gate[],
     readonly conditions: Conditions,
+    private readonly room: { readonly epoch: number },
   ) {}
 
   excess({ total }: Ask): Excess | undefined {
@@ -61,12 +64,12 @@ export class Line {
   }
 
   isWithinLimits(gate: number): boolean {
-    return this.account.limits.length === 0 || this.#current()[gate] === undefined;
+    const obstacle = this.account.limits.length === 0 ? undefined : this.#current()[gate];
+    return typeof obstacle === "number" ? obstacle !== this.room.epoch : obstacle === undefined;
   }
 
-  /** It holds until something under one of its limits changes. */
   yieldQuota(gate: number): void {
-    this.#current()[gate] = "yields";
+    this.#current()[gate] = this.room.epoch;
   }
 
   /** Whether trying it could be of use. */
@@ -77,7 +80,7 @@ export class Line {
     return false;
   }
 
-  #current(): (Excess | "yields" | undefined)[] {
+  #current(): (Excess | number | undefined)[] {
     const { version } = this.account;
     if (version !== this.#version) this.#obstacles = this.gates.map(({ ask }) => this.excess(ask));
     this.#version = version;

@@ -75,7 +75,7 @@ export class WaitingRoom {
     let line = account.linesByKey.get(key);
     if (!line) {
       const gates = step.asks.map((ask) => this.gates.get(ask.key) ?? this.#newGate(ask));
-      line = new Line(key, account, gates, conditions);
+      line = new Line(key, account, gates, conditions, this);
       account.linesByKey.set(key, line);
       this.#count(line, 1);
     }
