@@ -11,7 +11,8 @@ const MOST_REMEMBERED = 1024;
 const MOST_TASKS_COUNTED = 64;
 /** After so many tasks, those before them count half. */
 const HALF_LIFE_TASKS = 16_384;
-const MOST_TASKS_BETWEEN_REVIEWS = 256;
+const MOST_TASKS_BETWEEN_REVIEWS = 1024;
+const MOST_LOSSES_KEPT = 32;
 
 /** The commonest sizes, as columns: this is read for every room that is weighed. */
 interface Common {
@@ -62,7 +63,7 @@ export class Packing {
   notice(resources: Amounts, tasks: number): void {
     const size = sizeOf(resources);
     if (size.devices === 0 || tasks <= 0) return;
-    const key = `${size.devices} ${size.each} ${size.cpu} ${size.memory}`;
+    const { key } = size;
     const seen = this.#seen.get(key) ?? { size, weight: 0 };
     const counted = Math.min(tasks, MOST_TASKS_COUNTED);
     // A device holds several small shares, so each bit of it is worth more tasks to them.
@@ -75,6 +76,11 @@ export class Packing {
 
   /** How much less of the room common tasks could use with this one in it. It must fit. */
   loss(room: Room, size: Size): number {
+    const known = room.weighed?.by === this.#common ? room.weighed.losses.get(size) : undefined;
+    return known ?? this.#weigh(room, size);
+  }
+
+  #weigh(room: Room, size: Size): number {
     const shares = this.#shares;
     let count = 0;
     let idle = 0;
@@ -82,10 +88,10 @@ export class Packing {
       if (free === WHOLE) idle++;
       else shares[count++] = free;
     }
-    if (room.weighed.by !== this.#common) {
-      room.weighed.by = this.#common;
-      room.weighed.usable = this.#usable(room.cpu, room.memory, idle, count);
+    if (room.weighed?.by !== this.#common) {
+      room.weighed = { by: this.#common, usable: this.#usable(room.cpu, room.memory, idle, count), losses: new Map() };
     }
+    const { usable, losses } = room.weighed;
     if (size.each === WHOLE) idle -= size.devices;
     else if (size.devices > 0) {
       let at = 0;
@@ -97,7 +103,9 @@ export class Packing {
       shares[at] = (shares[at] as number) - size.each;
     }
     // Rounded, so that rooms which are equally good compare as equal.
-    return Math.round(room.weighed.usable - this.#usable(room.cpu - size.cpu, room.memory - size.memory, idle, count));
+    const loss = Math.round(usable - this.#usable(room.cpu - size.cpu, room.memory - size.memory, idle, count));
+    if (losses.size < MOST_LOSSES_KEPT) losses.set(size, loss);
+    return loss;
   }
 
   /** For each common size that fits: the GPU that one such task could choose from, and that many could fill. */

@@ -120,7 +120,7 @@ export class RoomIndex {
     }
     rank += stepOf(share);
     const [cpu, memory] = [Number(free.get("cpu") ?? 0n), Number(free.get("memory") ?? 0n)];
-    const bucket = { key, rank, free, cpu, memory, devices, weighed: { by: undefined, usable: 0 }, nodes: [] };
+    const bucket = { key, rank, free, cpu, memory, devices, weighed: undefined, nodes: [] };
     const at = positionOf<Pick<Tier, "rank">>(this.#tiers, bucket, compareRanks);
     if (this.#tiers[at]?.rank !== rank) this.#tiers.splice(at, 0, { rank, buckets: [] });
     const { buckets } = this.#tiers[at] as Tier;

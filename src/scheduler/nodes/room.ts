@@ -8,29 +8,31 @@ export interface Room {
   readonly memory: number;
   /** Those with some room, fullest first. */
   readonly devices: readonly Device[];
-  /** How much of it the packing found usable, and by which of its lists of common sizes. */
-  readonly weighed: { by: unknown; usable: number };
+  /** What the packing has found out about it, and by which of its lists of common sizes. */
+  weighed: { readonly by: unknown; readonly usable: number; readonly losses: Map<Size, number> } | undefined;
 }
 
 /** What a task needs of a room, in the same numbers. */
 export interface Size extends GpuNeed {
+  readonly key: string;
   readonly cpu: number;
   readonly memory: number;
 }
 
+const MOST_SIZES_KEPT = 10_000;
 const sizes = new WeakMap<Amounts, Size>();
+const byKey = new Map<string, Size>();
 
+/** Equal sizes are nearly always one object, so that it can be a cache's key. */
 export function sizeOf(resources: Amounts): Size {
   let size = sizes.get(resources);
   if (!size) {
     const { devices, each, model } = gpuNeed(resources);
-    size = {
-      devices,
-      each,
-      model,
-      cpu: Number(resources.get("cpu") ?? 0n),
-      memory: Number(resources.get("memory") ?? 0n),
-    };
+    const [cpu, memory] = [Number(resources.get("cpu") ?? 0n), Number(resources.get("memory") ?? 0n)];
+    const key = `${devices} ${each} ${cpu} ${memory} ${model}`;
+    size = byKey.get(key) ?? { key, devices, each, model, cpu, memory };
+    if (byKey.size >= MOST_SIZES_KEPT) byKey.clear();
+    byKey.set(key, size);
     sizes.set(resources, size);
   }
   return size;
