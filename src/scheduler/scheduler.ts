@@ -49,8 +49,7 @@ export class Scheduler {
     const limitsModels = [queue.policy, policy].some((each) => limitedModels(each).length > 0);
     const mustRejoin = limitsModels || countsJobs(queue.policy) !== countsJobs(policy);
     queue.setPolicy(policy);
-    if (mustRejoin && queue.lines > 0)
-      this.#demands.rejoinAll(({ queue: name }) => `${name}.`.startsWith(`${policy.name}.`));
+    if (mustRejoin) this.#demands.rejoinAll(({ queue: name }) => `${name}.`.startsWith(`${policy.name}.`));
     this.#state.reservations.cancelThoseOverLimits();
     this.#state.reservations.quotaOwed.clear();
     waitingRoom.epoch++;
