@@ -7,7 +7,7 @@ import { limitedModels } from "./model-choices.ts";
 import type { Node } from "./nodes/node.ts";
 import { Pass } from "./pass.ts";
 import { jobOf } from "./running.ts";
-import { State } from "./state.ts";
+import { CREDIT, State } from "./state.ts";
 import type * as types from "./types.ts";
 import { wakeForGrownNodes, wakeForPeer } from "./waking.ts";
 
@@ -38,7 +38,12 @@ export class Scheduler {
 
   /** Time is an input. It counts for all that is told or asked from now on, and never goes back. */
   setTime(nowMs: number): void {
-    this.#state.scale.nowMs = Math.max(nowMs, this.#state.nowMs);
+    const { scale, waitingRoom } = this.#state;
+    if (nowMs <= scale.nowMs) return;
+    this.#state.searchCredit = Math.min(this.#state.searchCredit + (nowMs - scale.nowMs) * CREDIT.perMs, CREDIT.most);
+    scale.nowMs = nowMs;
+    // The responsive order changes with time.
+    waitingRoom.epoch++;
   }
 
   setQueue(policy: types.QueuePolicy): void {

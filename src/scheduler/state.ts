@@ -7,6 +7,8 @@ import { WaitingRoom } from "./queues/waiting-room.ts";
 import { type Run, Running } from "./running.ts";
 import type { Resident, SchedulerOptions } from "./types.ts";
 
+/** In runs looked at. It keeps the search for victims in a large cluster to a few percent of the time. */
+export const CREDIT = { most: 2000, perMs: 10 };
 const HALF_LIFE_MS = 24 * 3_600_000;
 
 /** What the parts of the scheduler share. */
@@ -23,6 +25,8 @@ export class State {
    * for a reservation, so deciding always comes to an end.
    */
   version = 0;
+  /** What searches for victims may still cost. With few tasks running they are free. */
+  searchCredit = CREDIT.most;
 
   constructor(readonly options: SchedulerOptions) {
     const { backfill = "default", halfLifeMs = HALF_LIFE_MS } = options;

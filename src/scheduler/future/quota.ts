@@ -37,7 +37,7 @@ export function whoNeedsTheQuota(
       const needsIt = other !== ticket && other.line.conditions.isStart && isUnder(other, meter);
       if (needsIt) return { ticket: other, meter, startMs };
     }
-    if (meter.max.size === 0) continue;
+    if (![...meter.max.keys()].some((resource) => total.has(resource))) continue;
     for (const { ticket: other } of state.reservations.preemptors) {
       if (!isUnder(other, meter) || !meter.excess(total, undefined, usedSoon(state, meter))) continue;
       return { ticket: other, meter, startMs: state.nowMs };

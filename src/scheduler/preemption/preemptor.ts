@@ -3,7 +3,7 @@ import { firstOwnTicket } from "../queues/fair-share.ts";
 import type { Line, Ticket } from "../queues/line.ts";
 import type { Queue } from "../queues/queue.ts";
 import { jobOf, type RunningJob } from "../running.ts";
-import type { State } from "../state.ts";
+import { CREDIT, type State } from "../state.ts";
 import type { Eviction } from "../types.ts";
 import { Rights } from "./rights.ts";
 import { VictimSearch } from "./search.ts";
@@ -13,6 +13,7 @@ import type { Victim } from "./victims.ts";
 const DEPTH = 4;
 /** A search that looked at fewer runs than this is repeated after any change. A dearer one must wait its turn. */
 const CHEAP = 300;
+const FEW_RUNS = 1000;
 const MS_PER_RUN = 20;
 /** Mins and priorities can form a ring, each job displacing the next. One that keeps losing what it took stops taking. */
 const MOST_REVERSALS = 2;
@@ -29,7 +30,7 @@ export class Preemptor {
   /** Blocked tickets that may have a right to some room, the most deserving queue first. */
   *candidates(): Generator<Ticket> {
     const { waitingRoom, reservations, running } = this.state;
-    if (running.runs.size === 0) return;
+    if (running.runs.size === 0 || !this.#hasCredit()) return;
     for (const [ticket, { preempts }] of [...reservations.byTicket]) if (!preempts) yield ticket;
     const queues = [...waitingRoom.queues.values()].filter(
       (queue) => queue.waiting.size > 0 && this.#mayHaveRights(queue),
@@ -37,6 +38,7 @@ export class Preemptor {
     for (const queue of queues.sort(
       (a, b) => a.standing.guarantee - b.standing.guarantee || a.standing.share - b.standing.share,
     )) {
+      if (!this.#hasCredit()) return;
       const seen = new Set<Line>();
       const search = { epoch: 0, accepts: (line: Line) => !seen.has(line) && line.gates.some(({ pool }) => pool.open) };
       for (let ticket = firstOwnTicket(queue, search, waitingRoom.order); ticket && seen.size < DEPTH; ) {
@@ -51,7 +53,8 @@ export class Preemptor {
   attempt(ticket: Ticket): boolean {
     const { state } = this;
     const { line } = ticket;
-    if (!this.#mayHaveRights(line.account.queue, ticket.terms.priority) || !this.#isDue(ticket)) return false;
+    if (!this.#mayHaveRights(line.account.queue, ticket.terms.priority) || !this.#hasCredit() || !this.#isDue(ticket))
+      return false;
     if ((state.running.reversals.get(jobOf(ticket.terms)) ?? 0) >= MOST_REVERSALS) return false;
     let [cost, maturesAtMs] = [0, Number.POSITIVE_INFINITY];
     for (const { ask, pool } of line.gates) {
@@ -64,17 +67,28 @@ export class Preemptor {
       cost += search.victims.cost;
       maturesAtMs = Math.min(maturesAtMs, search.victims.maturesAtMs ?? maturesAtMs);
       if (!found || !(isGuaranteed || found.victims.some(({ cause }) => cause))) continue;
-      this.cost += cost;
+      this.#pay(cost);
       this.#evict(ticket, found.plan, found.victims);
       ticket.retry = { version: state.version, atVersion: 0, atMs: 0, maturesAtMs: Number.POSITIVE_INFINITY };
       return true;
     }
-    this.cost += cost;
+    this.#pay(cost);
     const isCheap = cost < CHEAP;
     const atMs = Math.min(state.nowMs + (isCheap ? 0 : cost * MS_PER_RUN), maturesAtMs);
     ticket.retry = { version: state.version, atVersion: state.version + (isCheap ? 0 : 100 * cost), atMs, maturesAtMs };
     this.#wakeAt(maturesAtMs);
     return false;
+  }
+
+  #hasCredit(): boolean {
+    const { searchCredit, nowMs } = this.state;
+    if (searchCredit <= 0) this.#wakeAt(nowMs + Math.ceil((CREDIT.most - searchCredit) / CREDIT.perMs));
+    return searchCredit > 0;
+  }
+
+  #pay(cost: number): void {
+    this.cost += cost;
+    if (this.state.running.runs.size > FEW_RUNS) this.state.searchCredit -= cost;
   }
 
   #isDue({ retry }: Ticket): boolean {

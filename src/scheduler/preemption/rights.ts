@@ -14,6 +14,9 @@ export class Rights {
   /** What each queue will use once those that are leaving or chosen have gone, and earlier preemptors have started. */
   readonly #used = new Map<Queue, Map<string, bigint>>();
 
+  /** By the height of its side. */
+  #claims: string[][] = [];
+
   constructor(
     private readonly state: State,
     private readonly ticket: Ticket,
@@ -32,6 +35,7 @@ export class Rights {
   }
 
   count(runs: readonly Run[], times: 1 | -1): void {
+    if (runs[0]?.job.account.queue.path.at(-1) === this.#queue.path.at(-1)) this.#claims = [];
     for (const { job, hold } of runs)
       for (const queue of job.account.queue.path) addTo(this.#usedBy(queue), hold.shape.resources, times);
   }
@@ -65,7 +69,9 @@ export class Rights {
     const isBorrowed = (resource: string): boolean =>
       resources.has(resource) &&
       theirs.every((each) => (this.#usedBy(each).get(resource) ?? 0n) > (each.min.get(resource) ?? 0n));
-    const lent = this.#claim(ours).filter(isBorrowed);
+    // Work that no min covers can stand in the way too, as a task with no GPU does that fills a GPU node's CPUs.
+    const isUncovered = theirs.every(({ min }) => !overlaps(min, resources));
+    const lent = this.#claim(ours).filter((resource) => isUncovered || isBorrowed(resource));
     if (lent.length > 0 && !this.#hasScarcerRight(theirs, resources, lent)) return "reclaim";
     return isSurplus && preemption === "all" && this.#isFairer(ours, theirs, resources) ? "share" : undefined;
   }
@@ -73,12 +79,12 @@ export class Rights {
   /** The resources that its side of the tree may take back: it must stay within every min on the way. */
   #claim(ours: readonly Queue[]): string[] {
     const top = ours.at(-1);
-    const isWithinAll = ours.every((queue) => this.#guarantee(queue).length > 0 || !this.#asksOf(queue));
-    return top && isWithinAll ? this.#guarantee(top) : [];
-  }
-
-  #asksOf({ min }: Queue): boolean {
-    return [...min].some(([resource, amount]) => amount > 0n && this.total.has(resource));
+    const known = this.#claims[ours.length];
+    if (known) return known;
+    const isWithinAll = ours.every((queue) => this.#guarantee(queue).length > 0 || !overlaps(queue.min, this.total));
+    const claim = top && isWithinAll ? this.#guarantee(top) : [];
+    this.#claims[ours.length] = claim;
+    return claim;
   }
 
   /** The resources of the ask in which the queue has a min; none if it would pass any of them. */
@@ -134,6 +140,11 @@ export class Rights {
 /** The queues from each up to, and without, the first that they share. */
 function sides(a: Queue, b: Queue): [Queue[], Queue[]] {
   return [a.path.filter((queue) => !b.path.includes(queue)), b.path.filter((queue) => !a.path.includes(queue))];
+}
+
+function overlaps(limits: Amounts, resources: Amounts): boolean {
+  for (const [resource, amount] of limits) if (amount > 0n && resources.has(resource)) return true;
+  return false;
 }
 
 function scarcity(resource: string): number {

@@ -15,9 +15,12 @@ import type { Rights } from "./rights.ts";
 import { comparePrices, priceOf, type Victim, Victims } from "./victims.ts";
 
 /** The search stops once it has this many nodes to choose from, beyond one for each task. */
-const CHOICE = 32;
+const CHOICE = 16;
+/** Or once it has looked at this many. */
+const MOST_NODES = 256;
 /** Each check that a victim is needed is a trial placement. */
-const MOST_CHECKS = 200;
+const MOST_TO_PRUNE = 32;
+const MOST_SUSPECTS = 200;
 
 interface Offer {
   readonly node: Node;
@@ -53,17 +56,22 @@ export class VictimSearch {
     let plan = this.#planWithout(victims);
     if (!plan) {
       // Something other than amounts is in the way, such as a rule or a device.
-      for (const victim of this.victims.among(this.#suspects())) this.victims.take(victim);
+      const suspects: Run[] = [];
+      for (const run of this.#suspects()) if (suspects.push(run) >= MOST_SUSPECTS) break;
+      for (const victim of this.victims.among(suspects)) this.victims.take(victim);
       victims = [...this.victims.chosen];
       plan = this.#planWithout(victims);
       if (!plan) return undefined;
       const used = new Set(plan.holds.map(({ node }) => node));
       const near = victims.filter(({ runs }) => runs.some(({ hold }) => used.has(hold.node)));
       if (this.#planWithout(near)) victims = near;
-      if (victims.length > MOST_CHECKS) return undefined;
+      if (victims.length > MOST_TO_PRUNE) return undefined;
     }
-    const dearestFirst = victims.toReversed().sort((a, b) => comparePrices(b.price, a.price));
-    for (const victim of dearestFirst.slice(0, MOST_CHECKS)) {
+    // Each was chosen for room that was lacking, so among many there is little to gain, at a cost that is quadratic.
+    const dearestFirst = (victims.length > MOST_TO_PRUNE ? [] : victims)
+      .toReversed()
+      .sort((a, b) => comparePrices(b.price, a.price));
+    for (const victim of dearestFirst) {
       const others = victims.filter((each) => each !== victim);
       const cheaper = this.#planWithout(others);
       if (cheaper) [victims, plan] = [others, cheaper];
@@ -98,7 +106,9 @@ export class VictimSearch {
     let wanted = CHOICE + taskCount(this.ask);
     for (const { hold } of this.#suspects()) {
       const node = state.nodeOf(hold);
-      if (!seen.has(node) && seen.add(node) && quote(node) && --wanted === 0) break;
+      if (seen.has(node) || !tally.isUsable(node)) continue;
+      seen.add(node);
+      if ((quote(node) && --wanted === 0) || seen.size > MOST_NODES + 4 * taskCount(this.ask)) break;
     }
     for (let offer = offers.first; offer && !tally.isEnough; offer = offers.first) {
       offers.delete(offer);

@@ -106,7 +106,7 @@ export class Victims {
     const { job } = run;
     if (run.isLeaving) return [this.#victim("leaving", [run])];
     if (
-      !this.rights.causeFor(job, run.hold.shape.resources, true) &&
+      !this.rights.causeFor(job, run.hold.shape.resources, job.terms.isElastic ?? false) &&
       (!job.terms.minimums || job.terms.minimums.length < 2)
     )
       return [];

@@ -75,13 +75,17 @@ export class Account {
 
   first(search: Search): Ticket | undefined {
     const { slot, epoch } = search;
-    const known = this.#cursors[slot ?? -1];
+    const known = slot === undefined ? undefined : this.#cursors[slot];
     const cursor = known?.epoch === epoch ? known : { epoch, at: 0 };
     if (slot !== undefined) this.#cursors[slot] = cursor;
     for (let line = this.lines[cursor.at]; line; line = this.lines[++cursor.at]) {
       if (search.accepts(line)) return line.tickets.first;
     }
     return undefined;
+  }
+
+  reconsider(): void {
+    this.#cursors.length = 0;
   }
 
   /** Changes a line's tickets, and keeps the line in its place. */
@@ -102,7 +106,7 @@ export class Account {
     }
     for (let queue: Queue | undefined = this.queue; queue; queue = queue.parent) {
       queue.lines += Number(after !== undefined) - Number(before !== undefined);
-      if (after) queue.emptyAt.length = 0;
+      queue.turns.fill(undefined);
     }
     if (this.lines.length > 0) this.queue.waiting.add(this);
     else this.queue.waiting.delete(this);

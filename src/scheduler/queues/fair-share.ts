@@ -25,7 +25,9 @@ interface Bid {
  */
 export function firstTicket(queue: Queue, search: Search, order: Order): Ticket | undefined {
   const { slot = -1, epoch } = search;
-  if (queue.lines === 0 || queue.emptyAt[slot] === epoch) return undefined;
+  if (queue.lines === 0) return undefined;
+  const turn = slot < 0 ? undefined : queue.turns[slot];
+  if (turn?.epoch === epoch && (!turn.ticket || search.accepts(turn.ticket.line))) return turn.ticket;
   const own = firstOwnTicket(queue, search, order);
   let best: Bid | undefined = own && { ticket: own, guarantee: 1, share: queue.own.share + queue.own.history };
   for (const child of queue.children) {
@@ -37,7 +39,7 @@ export function firstTicket(queue: Queue, search: Search, order: Order): Ticket 
     const bid = { ticket, guarantee: guarantee < 1 ? guaranteeUsed(child, ticket) : 1, share };
     if (!best || compareBids(bid, best) < 0) best = bid;
   }
-  if (!best && slot >= 0) queue.emptyAt[slot] = epoch;
+  if (slot >= 0) queue.turns[slot] = { epoch, ticket: best?.ticket };
   return best?.ticket;
 }
 

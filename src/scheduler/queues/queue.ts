@@ -1,6 +1,7 @@
 import { type Amounts, addTo, NOTHING } from "../../model/resources.ts";
 import type { PastUsage, QueuePolicy } from "../types.ts";
 import { Account } from "./account.ts";
+import type { Ticket } from "./line.ts";
 import { Meter, type Scale } from "./meter.ts";
 import { Pace } from "./responsive.ts";
 
@@ -24,8 +25,8 @@ export class Queue {
   min: Amounts = NOTHING;
   /** The least part of its min that it uses, up to 1, and its share with its history, for its weight. */
   readonly standing = { guarantee: 1, share: 0 };
-  /** For each search, the epoch in which it found nothing here. */
-  readonly emptyAt: number[] = [];
+  /** For each search, whose turn it was here in some epoch. Forgotten when anything here changes. */
+  readonly turns: ({ readonly epoch: number; readonly ticket: Ticket | undefined } | undefined)[] = [];
   /** How many of its own running jobs have each priority. */
   readonly priorities = new Map<number, number>();
   /** How many of its own jobs have a reservation. */
@@ -104,6 +105,8 @@ export class Queue {
 
   /** Works out its standing anew, and moves to its place among its siblings. */
   reorder(): void {
+    this.turns.fill(undefined);
+    this.parent?.turns.fill(undefined);
     this.#stand();
     const siblings = this.parent?.children ?? [];
     let at = siblings.indexOf(this);
@@ -119,6 +122,7 @@ export class Queue {
 
   /** Time has passed, or the capacity has changed, for all that is here or below. */
   settle(): void {
+    this.turns.fill(undefined);
     this.meter.settle();
     this.own.settle();
     for (const child of this.children) child.settle();
@@ -128,6 +132,13 @@ export class Queue {
       account.meter.settle();
       if (account.isIdle && this.children.every(({ accounts }) => !accounts.has(user))) this.accounts.delete(user);
     }
+  }
+
+  /** Any line here or below may now be able to start. */
+  reconsider(): void {
+    for (let queue: Queue | undefined = this; queue; queue = queue.parent) queue.turns.fill(undefined);
+    for (const account of this.waiting) account.reconsider();
+    for (const child of this.children) if (child.lines > 0) child.reconsider();
   }
 
   #stand(): void {

@@ -106,7 +106,8 @@ export class WaitingRoom {
   /** What the account's limits allow may have grown. */
   loosen({ limits }: Account): void {
     for (const meter of limits) meter.version++;
-    if (limits.length > 0) this.epoch++;
+    const widest = limits.at(-1);
+    if (widest) this.queue(widest.queue).reconsider();
   }
 
   refuse(gate: Gate, fromMs: number): void {
