@@ -114,8 +114,10 @@ export class Pass {
       const { pool } = gate;
       const ask = ticket.step.asks[at] as Ask;
       if (!gate.admits(limitMs) || !line.isWithinLimits(at)) continue;
+      const { epoch } = state.waitingRoom;
       if (whoNeedsTheQuota(state, ticket, ask, state.reservations.notePassed)) {
-        line.yieldQuota(at);
+        // Asking may have changed who is ahead, and then the line is asked again.
+        line.yieldQuota(at, epoch);
         continue;
       }
       const allowance = state.reservations.countIn(pool) > 0 ? state.reservations.allowance(limitMs) : undefined;
@@ -144,6 +146,7 @@ export class Pass {
       state.touch(state.nodeOf(hold));
     }
     this.demands.grant(ticket, ask);
+    if (line.account.limits.some(({ hasYielders }) => hasYielders)) state.waitingRoom.loosen(line.account);
     for (const { shape } of ask.parts) wakeForPeer(state, { cluster: ask.cluster, shape }, "came");
     this.#grants.push({ job: terms.job, cluster: ask.cluster, holds });
     this.#spent += holds.length;

@@ -23,7 +23,8 @@ export interface Plan {
 
 /** The earliest room for an ask, if tasks run to their time limits. It never counts on endless or foreign work. */
 export function earliestRoom(state: State, pool: Pool, ask: Ask, allowance: Allowance): Plan | undefined {
-  const counts = state.running.runs.size <= FEW_RUNS ? [Infinity] : [4 + 2 * taskCount(ask), Infinity];
+  const counts =
+    state.running.runs.size <= FEW_RUNS ? [Infinity] : [4 + 2 * taskCount(ask), 64 + 8 * taskCount(ask), Infinity];
   for (const count of counts) {
     const tally = new Tally(pool, ask, allowance);
     // A task's rules may be about its neighbours on other nodes.

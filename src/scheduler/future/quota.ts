@@ -80,7 +80,7 @@ function thoseAhead({ reservations, waitingRoom }: State, ticket: Ticket, meter:
   const isOutranked = owed?.line.account.queue === account.queue && compareUrgency(ticket, owed) < 0;
   const owedClaim = owed && owed.line !== ticket.line && !isOutranked && claimOf(owed.line);
   if (owed && owedClaim) ahead.set(owed, owedClaim);
-  if (owed && !owed.isReserved && (owed === ticket || (owedClaim && !owed.line.isEligible()))) return ahead;
+  if (owed && !owed.isReserved && (owed === ticket || owedClaim)) return ahead;
   const isFifo = account.queue.policy.order !== "responsive";
   const scope = meter.user === undefined ? waitingRoom.queue(meter.queue) : undefined;
   for (const first of [

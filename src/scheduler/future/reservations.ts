@@ -106,7 +106,9 @@ export class Reservations {
   }
 
   readonly notePassed = (meter: Meter, ticket: Ticket): void => {
-    if (!this.quotaOwed.has(meter) && !ticket.isReserved) this.quotaOwed.set(meter, ticket);
+    if (this.quotaOwed.has(meter) || ticket.isReserved) return;
+    this.quotaOwed.set(meter, ticket);
+    this.state.waitingRoom.epoch++;
   };
 
   /**

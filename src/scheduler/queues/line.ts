@@ -68,8 +68,9 @@ export class Line {
     return typeof obstacle === "number" ? obstacle !== this.room.epoch : obstacle === undefined;
   }
 
-  yieldQuota(gate: number): void {
-    this.#current()[gate] = this.room.epoch;
+  yieldQuota(gate: number, epoch: number): void {
+    for (const meter of this.account.limits) meter.hasYielders = true;
+    this.#current()[gate] = epoch;
   }
 
   /** Whether trying it could be of use. */

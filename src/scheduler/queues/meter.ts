@@ -25,6 +25,8 @@ export class Meter {
   maxJobs: number | undefined;
   /** Rises whenever an answer about its limits may have changed. */
   version = 0;
+  /** Some line under it leaves the quota to another, which any grant here may change. */
+  hasYielders = false;
   /** The largest part that it holds of any one resource. Shares only give an order, so they need not be exact. */
   share = 0;
   /** Its share, averaged over the past with a half-life. */

@@ -105,7 +105,10 @@ export class WaitingRoom {
 
   /** What the account's limits allow may have grown. */
   loosen({ limits }: Account): void {
-    for (const meter of limits) meter.version++;
+    for (const meter of limits) {
+      meter.version++;
+      meter.hasYielders = false;
+    }
     const widest = limits.at(-1);
     if (widest) this.queue(widest.queue).reconsider();
   }
