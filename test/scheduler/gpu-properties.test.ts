@@ -119,6 +119,7 @@ class World {
   }
 }
 
+const seed = Number(process.env.MUSTER_SEED ?? 1);
 const numRuns = Number(process.env.MUSTER_PROPERTY_RUNS ?? 300);
 const history = [fc.array(node, { minLength: 2, maxLength: 5 }), fc.array(change, { maxLength: 40, size: "max" })];
 
@@ -136,7 +137,7 @@ it("overfills no device, keeps to models, domains and each model's max, and char
     }
     placed += world.placed;
   });
-  fc.assert(property, { numRuns });
+  fc.assert(property, { numRuns, seed });
   expect(placed).toBeGreaterThan(numRuns * 3);
 });
 
@@ -153,5 +154,5 @@ it("leaves no job waiting that could start, and decides the same when it is aske
     }
     expect(asked.holds).toEqual(quiet.holds);
   });
-  fc.assert(property, { numRuns: Math.ceil(numRuns / 2) });
+  fc.assert(property, { numRuns: Math.ceil(numRuns / 2), seed });
 });
