@@ -6,7 +6,7 @@ import { compareTickets, type Ticket } from "./line.ts";
 /** A job that has waited this many paces goes ahead of all that have not. */
 const PATIENCE = 3;
 /** Every job counts as having waited this many paces more, so that a short one has a rank as soon as it comes. */
-const HEAD_START = 1 / 20;
+const HEAD_START = 1 / 10;
 /** Below this many paces, a difference in length is not felt. */
 const SHORTEST = 1 / 1000;
 /** The pace follows about this many of a queue's last tasks, and a habit this many of a user's. */

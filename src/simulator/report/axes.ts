@@ -33,7 +33,7 @@ export function timeAxis(spanMs: number): Axis {
 }
 
 export function ratioAxis(most: number): Axis {
-  return linear(most, [0.01, 0.05, 0.2, 0.5, 1, 2], (ratio) => `${Math.round(ratio * 100)}%`, false);
+  return linear(most, [0.002, 0.02, 0.2, 0.5, 1, 2], (ratio) => `${Math.round(ratio * 1000) / 10}%`, false);
 }
 
 /** Logarithmic, since waits run from nothing to weeks. */

@@ -39,13 +39,15 @@ function ofReplay(replayed: Replayed, { queues }: ReplayFigures): Markup {
   const steps = (values: readonly number[]): Series["points"] =>
     values.flatMap((value, at) => [at, at + 1].map((edge) => [(edge * spanMs) / SLICES, value] as const));
   const used = slices(moments, "utilization", SLICES).map(({ mean }) => mean);
+  // On a cluster that is nearly idle, a line at the foot of the plot would show nothing.
+  const top = [0.01, 0.1].find((ratio) => Math.max(...used) <= ratio) ?? 1;
   const waiting = slices(moments, "waitingJobs", SLICES);
   const peaks = waiting.map(({ peak }) => peak);
   const each = showSpan(spanMs / SLICES);
   const byQueue = Object.entries(queues);
   return html`<h2>Utilisation</h2>
 <p>The share of all ${resource} that jobs held, as a mean over each ${each}.</p>
-${areaPlot({ ...frame, title: "Utilisation over time", y: ratioAxis(1) }, [{ look: "mean", points: steps(used) }])}
+${areaPlot({ ...frame, title: "Utilisation over time", y: ratioAxis(top) }, [{ look: "mean", points: steps(used) }])}
 <h2>Queue length</h2>
 <p>Jobs that waited: the mean over each ${each} in blue, and the peak in orange.</p>
 ${areaPlot({ ...frame, title: "Queue length over time", y: countAxis(Math.max(...peaks)) }, [
