@@ -1,11 +1,7 @@
-import { parseDuration } from "../model/duration.ts";
 import { lineage, parentOf } from "../model/queue-path.ts";
-import { toAmounts } from "../model/resources.ts";
-import type { QueuePolicy } from "../scheduler/types.ts";
+import { INHERITED, policyOf } from "../scheduler/policy.ts";
 import type { QueueRecord } from "../store/records.ts";
 import type { World } from "./world.ts";
-
-const INHERITED = ["order", "preemption", "minRuntime"] as const;
 
 /** Keeps the catalog, the scheduler and the store in step about queues. */
 export class Queues {
@@ -23,8 +19,9 @@ export class Queues {
     const old = this.records.get(record.name)?.spec;
     this.records.set(record.name, record);
     const passesOn = INHERITED.some((field) => old?.[field] !== record.spec[field]);
-    for (const each of passesOn ? this.subtree(record.name) : [record])
-      this.world.scheduler.setQueue(this.#policyOf(each));
+    for (const { name } of passesOn ? this.subtree(record.name) : [record]) {
+      this.world.scheduler.setQueue(policyOf(name, (each) => this.records.get(each)?.spec));
+    }
   }
 
   put(record: QueueRecord): void {
@@ -47,20 +44,5 @@ export class Queues {
       ledger.changes.queues.set(name, undefined);
       ledger.record({ kind: "Queue", name, event: "Deleted" });
     }
-  }
-
-  #policyOf({ name, spec: { min, max, weight, maxRunningJobs, perUser } }: QueueRecord): QueuePolicy {
-    const { catalog } = this.world.clusters;
-    return {
-      name,
-      min: toAmounts(min),
-      max: toAmounts(max),
-      weight,
-      maxRunningJobs,
-      perUser: perUser && { max: toAmounts(perUser.max), maxRunningJobs: perUser.maxRunningJobs },
-      order: catalog.inherited(name, "order"),
-      preemption: catalog.inherited(name, "preemption"),
-      minRuntimeMs: parseDuration(catalog.inherited(name, "minRuntime") ?? 0),
-    };
   }
 }

@@ -18,10 +18,10 @@ export function toResources(amounts: Amounts): Resources {
 
 /** Adds `times` of `amounts` to `total`, or takes them away if `times` is negative. */
 export function addTo(total: Map<string, bigint>, amounts: Amounts, times = 1): void {
-  const factor = BigInt(times);
   // The scheduler's hottest loop, in which `for … of` would make a pair for each entry.
   amounts.forEach((amount, name) => {
-    const sum = (total.get(name) ?? 0n) + amount * factor;
+    const before = total.get(name) ?? 0n;
+    const sum = times === 1 ? before + amount : times === -1 ? before - amount : before + amount * BigInt(times);
     if (sum === 0n) total.delete(name);
     else total.set(name, sum);
   });

@@ -1,8 +1,9 @@
 import type { TraceJob, TraceNode } from "../formats/traces/trace.ts";
 import { parseDuration } from "../model/duration.ts";
 import { lineage } from "../model/queue-path.ts";
-import { type Amounts, addTo, toAmounts } from "../model/resources.ts";
+import { type Amounts, addTo } from "../model/resources.ts";
 import type { QueueSpec } from "../model/schemas/queue.ts";
+import { policyOf } from "../scheduler/policy.ts";
 import { Scheduler } from "../scheduler/scheduler.ts";
 import type { Demand, SchedulerOptions } from "../scheduler/types.ts";
 
@@ -98,18 +99,8 @@ export class Site {
     for (const name of lineage(queue).reverse()) {
       if (this.#made.has(name)) continue;
       this.#made.add(name);
-      const { min, max, weight = 1, maxRunningJobs, perUser } = this.setup.queues?.get(name) ?? {};
-      this.scheduler.setQueue({
-        name,
-        min: toAmounts(min),
-        max: toAmounts(max),
-        weight,
-        maxRunningJobs,
-        perUser: perUser && { max: toAmounts(perUser.max), maxRunningJobs: perUser.maxRunningJobs },
-        order: this.setup.order ?? this.#inherited(name, "order"),
-        preemption: this.#inherited(name, "preemption"),
-        minRuntimeMs: parseDuration(this.#inherited(name, "minRuntime") ?? 0),
-      });
+      const policy = policyOf(name, (each) => this.setup.queues?.get(each));
+      this.scheduler.setQueue({ ...policy, order: this.setup.order ?? policy.order });
     }
   }
 

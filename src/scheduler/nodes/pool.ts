@@ -13,7 +13,9 @@ const PASSING_TAINT = /^node\.(cloudprovider\.)?kubernetes\.io\//;
 export class Pool {
   /** Whether new work may be placed here. */
   open = false;
-  readonly index = new RoomIndex();
+  readonly #index = new RoomIndex();
+  /** Nodes that have changed since they were filed. Filing waits for a reader, so a run of changes costs one. */
+  readonly #unfiled = new Set<Node>();
   readonly packing = new Packing();
   readonly residents = new Residents();
   readonly #nodes = new Map<string, Node>();
@@ -34,7 +36,14 @@ export class Pool {
 
   /** On the nodes that may take work. */
   get free(): Amounts {
+    this.#file();
     return this.#free;
+  }
+
+  /** It is good until the pool next changes. */
+  get index(): RoomIndex {
+    this.#file();
+    return this.#index;
   }
 
   get topology(): Topology {
@@ -93,15 +102,23 @@ export class Pool {
 
   #change(name: string, change: (node: Node) => void): Node {
     const node = this.#nodes.get(name) ?? new Node(this.cluster, name);
-    addTo(this.#free, this.index.delete(node) ?? NOTHING, -1);
     change(node);
-    if ((node.spec?.schedulable || node.spec?.traits?.cordoned) && node.slots > 0) {
-      const free = node.free();
-      this.index.add(node, free);
-      addTo(this.#free, free);
-    }
+    this.#unfiled.add(node);
     if (node.spec || node.residents.size > 0) this.#nodes.set(name, node);
     else this.#nodes.delete(name);
     return node;
+  }
+
+  #file(): void {
+    if (this.#unfiled.size === 0) return;
+    // All go out first, since one that has vanished may be back under the same name.
+    for (const node of this.#unfiled) addTo(this.#free, this.#index.delete(node) ?? NOTHING, -1);
+    for (const node of this.#unfiled) {
+      if (!(node.spec?.schedulable || node.spec?.traits?.cordoned) || node.slots === 0) continue;
+      const free = node.free();
+      this.#index.add(node, free);
+      addTo(this.#free, free);
+    }
+    this.#unfiled.clear();
   }
 }
