@@ -9,9 +9,9 @@ const [nodeCount = 5000, jobCount = 100_000, measuredSeconds = 10] = process.arg
 const CLUSTER = "bench";
 const [PARENTS, CHILDREN, USERS_TO_A_QUEUE] = [20, 10, 5];
 /** As in the server. */
-const PASS_BUDGET = 500;
-/** A server that is this busy hears of about as many ends in one turn as it may place. */
-const ENDS_TO_A_TURN = PASS_BUDGET;
+const PASS_BUDGET = 100;
+/** A server that is this busy hears of many ends between two looks. */
+const ENDS_TO_A_TURN = 500;
 const LIMITS_MS = [10, 30, 60, 240].map((minutes) => minutes * 60_000);
 const PRIORITIES = [0, 0, 0, 0, 0, 0, 0, 0, 10, 100];
 /** Both have a mean of 10. */

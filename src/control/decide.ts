@@ -7,7 +7,7 @@ import { ObservedJob } from "./observed/observed-job.ts";
 import type { World } from "./world.ts";
 
 /** How many tasks one turn places, so that requests are answered in between. */
-const PASS_BUDGET = 500;
+const PASS_BUDGET = 100;
 
 /** One turn: every job that was touched takes its steps, and free room is given out. Says whether more is to do. */
 export function decide(world: World): boolean {
