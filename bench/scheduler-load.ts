@@ -154,13 +154,15 @@ setUp();
 // The first tick fills an empty cluster, which is easier than the steady state that follows.
 tick();
 runFor(measuredSeconds / 3);
-tally = { ...tally, placements: 0, evicted: 0 };
+const coldPassMs = tally.longestPassMs;
+tally = { placements: 0, evicted: 0, longestPassMs: 0 };
 const took = runFor(measuredSeconds);
 console.log(
   JSON.stringify({
     "placements/s": tally.placements / took,
     "evicted/s": tally.evicted / took,
     "ms longest pass": tally.longestPassMs,
+    "ms while warming up": coldPassMs,
     "peak MiB": process.resourceUsage().maxRSS / 1024,
   }),
 );

@@ -13,6 +13,8 @@ const PASSING_TAINT = /^node\.(cloudprovider\.)?kubernetes\.io\//;
 export class Pool {
   /** Whether new work may be placed here. */
   open = false;
+  /** Rises whenever a node is described. */
+  edition = 0;
   readonly #index = new RoomIndex();
   /** Nodes that have changed since they were filed. Filing waits for a reader, so a run of changes costs one. */
   readonly #unfiled = new Set<Node>();
@@ -62,7 +64,8 @@ export class Pool {
 
   /** With no spec, the node is gone. */
   describe(name: string, spec: NodeSpec | undefined): Node {
-    this.#emptied = undefined;
+    this.edition++;
+    this.#emptied?.describe(name, spec && atBest(spec));
     this.#topology = undefined;
     return this.#change(name, (node) => {
       addTo(this.#capacity, node.capacity, -1);
@@ -91,11 +94,7 @@ export class Pool {
   emptied(): Pool {
     if (!this.#emptied) {
       this.#emptied = new Pool(this.cluster);
-      for (const { name, spec } of this.#nodes.values()) {
-        if (!spec) continue;
-        const taints = spec.traits?.taints?.filter(({ key }) => !PASSING_TAINT.test(key));
-        this.#emptied.describe(name, { ...spec, schedulable: true, traits: { ...spec.traits, taints } });
-      }
+      for (const { name, spec } of this.#nodes.values()) if (spec) this.#emptied.describe(name, atBest(spec));
     }
     return this.#emptied;
   }
@@ -121,4 +120,9 @@ export class Pool {
     }
     this.#unfiled.clear();
   }
+}
+
+function atBest(spec: NodeSpec): NodeSpec {
+  const taints = spec.traits?.taints?.filter(({ key }) => !PASSING_TAINT.test(key));
+  return { ...spec, schedulable: true, traits: { ...spec.traits, taints } };
 }

@@ -11,7 +11,7 @@ export class Gate {
   /** How many of its lines have each time limit. */
   readonly #limits = new Map<number, number>();
   #shortestMs = Number.POSITIVE_INFINITY;
-  #possible: { readonly on: Pool; readonly fits: boolean } | undefined;
+  #possible: { readonly edition: number; readonly fits: boolean } | undefined;
 
   constructor(
     readonly ask: Ask,
@@ -29,8 +29,8 @@ export class Gate {
   /** Whether it could be placed if some of the work there now were to end. */
   get isHopeful(): boolean {
     if (this.isHopeless || !this.pool.open) return false;
-    const emptied = this.pool.emptied();
-    if (this.#possible?.on !== emptied) this.#possible = { on: emptied, fits: fits(emptied, this.ask) };
+    const { edition } = this.pool;
+    if (this.#possible?.edition !== edition) this.#possible = { edition, fits: fits(this.pool.emptied(), this.ask) };
     return this.#possible.fits;
   }
 
