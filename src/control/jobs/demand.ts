@@ -12,8 +12,8 @@ export function demandOf(world: World, job: LiveJob, whole: boolean): Demand {
   }
   const clusters = candidates(world, job);
   const special = clusters.filter((cluster) => shapesOn(world, job, cluster) !== job.shapes);
-  return {
-    ...termsOf(job),
+  // Not a spread, which is several times slower for an object that then gains fields.
+  return Object.assign(termsOf(job), {
     parallelism: job.spec.parallelism,
     topology: job.spec.topology,
     clusters,
@@ -27,7 +27,7 @@ export function demandOf(world: World, job: LiveJob, whole: boolean): Demand {
       waiting: waiting[at] ?? 0,
       together: whole ? job.minimum(at) : 0,
     })),
-  };
+  });
 }
 
 export function isWholeGang(job: LiveJob): boolean {

@@ -14,6 +14,8 @@ import type { Demand, DemandGroup, Reason, Shape } from "../types.ts";
 import { worthTelling } from "./alternatives.ts";
 import { showRuledOut } from "./waiting.ts";
 
+const MOST_REMEMBERED = 1000;
+
 /** One way to give a demand one of its next steps, on a cluster with no work on it. */
 interface Trial {
   readonly pool: Pool;
@@ -70,7 +72,12 @@ export function whyNever(demand: Demand, queue: Queue, pools: readonly Pool[]): 
 }
 
 function succeeds({ pool, ask, excess }: Trial): boolean {
-  return !excess && fits(pool, ask);
+  if (excess) return false;
+  if (pool.fitted.has(ask.key)) return true;
+  if (!fits(pool, ask)) return false;
+  if (pool.fitted.size >= MOST_REMEMBERED) pool.fitted.clear();
+  pool.fitted.add(ask.key);
+  return true;
 }
 
 function missingModels({ groups }: Demand, pools: readonly Pool[]): string | undefined {

@@ -15,6 +15,8 @@ export class Pool {
   open = false;
   /** Rises whenever a node is described. */
   edition = 0;
+  /** Of an emptied pool: the keys of asks that have been found to fit it. */
+  readonly fitted = new Set<string>();
   readonly #index = new RoomIndex();
   /** Nodes that have changed since they were filed. Filing waits for a reader, so a run of changes costs one. */
   readonly #unfiled = new Set<Node>();
@@ -65,6 +67,7 @@ export class Pool {
   /** With no spec, the node is gone. */
   describe(name: string, spec: NodeSpec | undefined): Node {
     this.edition++;
+    this.fitted.clear();
     this.#emptied?.describe(name, spec && atBest(spec));
     this.#topology = undefined;
     return this.#change(name, (node) => {
