@@ -39,7 +39,12 @@ export const bindSubmittedJobs: Benchmark = {
       withCluster(SUBMITTED, async (plane, allBound) => {
         const scheduler = plane.startScheduler();
         await plane.startControllers("job-controller");
-        await scheduler.until("its caches had synced", () => scheduler.log().includes("Caches are synced"));
+        const probe = await plane.client.create(PODS, podDraft({ name: "probe" }, { nodeSelector: { no: "node" } }));
+        await scheduler.until(
+          "it had looked at a pod",
+          async () => (await plane.client.get(PODS, probe.metadata)).status?.conditions,
+        );
+        await plane.client.delete(PODS, probe.metadata);
         const template = { spec: podDraft({}, {}, { resources: RESOURCES }).spec };
         const spec = { completions: GANG, parallelism: GANG, template };
         return submitAll(allBound, (name) =>
