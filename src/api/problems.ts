@@ -29,7 +29,8 @@ export function explain(error: unknown, log: Logger): MusterError {
   if (statusCode === 413) return new MusterError("TooLarge", `a body may be at most ${LIMITS.bodyBytes >> 20} MiB`);
   if (statusCode === 415) return new MusterError("UnsupportedMediaType", "send JSON, as application/json");
   // The parser's own message would quote the body.
-  if (name === "SyntaxError" && statusCode < 500) return new MusterError("Invalid", "the body is not valid JSON");
+  if (name === "SyntaxError" && statusCode < 500)
+    return new MusterError("Invalid", 'the body is not valid JSON, or has a key "__proto__"');
   if (statusCode < 500) return new MusterError("Invalid", messageOf(error));
   log.error({ stack: stack ?? messageOf(error) }, "a request failed");
   return new MusterError("Internal", "the server failed; its log has the cause");
