@@ -24,12 +24,11 @@ export function sendProblem(reply: FastifyReply, thrown: unknown, log: Logger): 
 }
 
 export function explain(error: unknown, log: Logger): MusterError {
-  const { statusCode = 500, name, stack } = Object(error);
+  const { statusCode = 500, code, stack } = Object(error);
   if (error instanceof MusterError) return error;
   if (statusCode === 413) return new MusterError("TooLarge", `a body may be at most ${LIMITS.bodyBytes >> 20} MiB`);
   if (statusCode === 415) return new MusterError("UnsupportedMediaType", "send JSON, as application/json");
-  // The parser's own message would quote the body.
-  if (name === "SyntaxError" && statusCode < 500)
+  if (code === "FST_ERR_CTP_INVALID_JSON_BODY")
     return new MusterError("Invalid", 'the body is not valid JSON, or has a key "__proto__"');
   if (statusCode < 500) return new MusterError("Invalid", messageOf(error));
   log.error({ stack: stack ?? messageOf(error) }, "a request failed");

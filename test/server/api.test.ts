@@ -110,7 +110,7 @@ test.each([
   ["POST", "/v1/jobs", job("a", { replica: 2 }), "Invalid", 'did you mean "replicas"?'],
   ["POST", "/v1/jobs", job("a", { image: "busybox" }), "Unsupported", "local cannot run container images"],
   ["POST", "/v1/jobs", "[".repeat(100_000) + "]".repeat(100_000), "Invalid", "nesting"],
-  ["POST", "/v1/jobs", '{"__proto__": {"items": 1}}', "Invalid", "JSON"],
+  ["POST", "/v1/jobs", '{"__proto__": {"items": 1}}', "Invalid", "__proto__"],
   ["PUT", "/v1/queues/a", { metadata: { name: "b" } }, "Invalid", 'the body names "b"'],
   [
     "PUT",

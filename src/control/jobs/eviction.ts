@@ -16,7 +16,12 @@ export function evict(world: World, { job: id, holds, whole, by, cause }: Evicti
   if (!job) throw new Error(`tasks of ${id} were evicted, and it is not a live job`);
   const message = `preempted by ${world.jobs.get(by)?.record.name} (${by}), ${CAUSES[cause]}`;
   job.record.displaced = message;
-  const restarts = whole && !job.definition.source && job.state !== "Suspended" && accepts(job, "Resume");
+  // A gang that is being prepared has no work to lose, and its tasks are stopped only all together.
+  const restarts =
+    (whole || job.state === "Reserving") &&
+    !job.definition.source &&
+    job.state !== "Suspended" &&
+    accepts(job, "Resume");
   if (restarts) moveJob(world, job, "Resume", { reason: "Preempted", message });
   const tasks = restarts ? [...job.tasks] : holds.flatMap((hold) => world.jobs.byHold.get(hold) ?? []);
   for (const task of tasks) stopTask(world, task, "Preempted", message);
