@@ -5,9 +5,10 @@ import { addTo, covers } from "../../src/model/resources.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
 
 const QUEUES = ["a", "a.x", "a.y", "b", "c"];
-const numRuns = Number(process.env.MUSTER_PROPERTY_RUNS ?? 300);
+const numRuns = Number(process.env.MUSTER_PROPERTY_RUNS ?? 1000);
 
-const seed = Number(process.env.MUSTER_SEED ?? 1);
+// This seed has two jobs that are each ahead under a different limit, and a user who is busy in a queue below.
+const seed = Number(process.env.MUSTER_SEED ?? 78);
 
 const oneOf = fc.constantFrom;
 const amounts = (all) => new Map(Object.entries(all).flatMap(([name, n]) => (n ? [[name, BigInt(n) * 1000n]] : [])));

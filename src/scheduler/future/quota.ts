@@ -46,7 +46,8 @@ export function whoNeedsTheQuota(
       if (!wouldCrowd(meter, claim, total)) continue;
       const runs = [...meter.jobs].flatMap((job) => [...job.runs].filter(willEnd));
       const wait = waitFor(lackOf(meter.max, meter.used, claim), runs);
-      if (!wait) continue;
+      // Two jobs can each be ahead under a different limit. If one has its quota and yields, the other must not.
+      if (!wait || (wait.awaited.length === 0 && !other.isReserved && other.line.isYielding)) continue;
       passed?.(meter, other);
       const startMs = Math.max(wait.readyMs, state.reservations.byTicket.get(other)?.startMs ?? state.nowMs);
       if (endsBefore(state.nowMs + conditions.limitMs, startMs)) continue;

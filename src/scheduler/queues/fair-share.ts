@@ -67,8 +67,14 @@ export function compareInQueue(a: Ticket, b: Ticket, { scale, betweenUsers, forF
   return byUser || compareTickets(a, b);
 }
 
-function usageOf({ meter }: Account): number {
-  return meter.share + meter.history;
+/** In the queue's own jobs. What the user has in the queues below would otherwise keep them last here for good. */
+function usageOf({ meter, queue }: Account): number {
+  let usage = meter.share + meter.history;
+  for (const child of queue.children) {
+    const below = child.accounts.get(meter.user ?? "")?.meter;
+    if (below) usage -= below.share + below.history;
+  }
+  return Math.max(usage, 0);
 }
 
 function guaranteeUsed({ min, used }: Queue, { step }: Ticket): number {

@@ -68,6 +68,10 @@ export class Line {
     return typeof obstacle === "number" ? obstacle !== this.room.epoch : obstacle === undefined;
   }
 
+  get isYielding(): boolean {
+    return this.#current().includes(this.room.epoch);
+  }
+
   yieldQuota(gate: number, epoch: number): void {
     for (const meter of this.account.limits) meter.hasYielders = true;
     this.#current()[gate] = epoch;
