@@ -19,6 +19,8 @@ export function sendProblem(reply: FastifyReply, thrown: unknown, log: Logger): 
   const { code, message, issues } = explain(thrown, log);
   const status = ERROR_STATUS[code];
   const body = { title: STATUS_CODES[status], status, code, detail: message, issues: issues[0] && issues };
+  // Closing on a client that is still sending resets the connection, and it would never read why.
+  if (code === "TooLarge") reply.removeHeader("connection").request.raw.resume();
   if (code === "Unauthorized") reply.header("www-authenticate", "Bearer");
   reply.code(status).type("application/problem+json").send(JSON.stringify(body));
 }
