@@ -25,7 +25,7 @@ function draw({ states, final, transitions }: Table): string {
     if (from.length <= MOST_ARROWS) return from.map((state) => `${state} --> ${to === "same" ? state : to}: ${event}`);
     const others = unfinished.filter((state) => !from.includes(state));
     const label = others.length === 0 ? "any unfinished state" : `any unfinished state but ${others.join(", ")}`;
-    return [`state "${label}" as any${at}`, `any${at} --> ${to}: ${event}`];
+    return [`state "${label}" as many${at}`, `many${at} --> ${to}: ${event}`];
   });
   const lines = [`[*] --> ${states[0]}`, ...arrows, ...final.map((state) => `${state} --> [*]`)];
   return ["stateDiagram-v2", ...lines.map((line) => `  ${line}`)].join("\n");

@@ -9,7 +9,6 @@ export interface OwnerReference {
   name: string;
   uid: string;
   controller?: boolean;
-  blockOwnerDeletion?: boolean;
 }
 
 export interface ObjectMeta {
@@ -25,7 +24,6 @@ export interface ObjectMeta {
   labels?: Strings;
   annotations?: Strings;
   ownerReferences?: OwnerReference[];
-  finalizers?: string[];
 }
 
 /** An object as the server returns it. The items of a list of a built-in kind have no `apiVersion` or `kind`. */

@@ -24,14 +24,12 @@ export interface Container {
   args?: string[];
   workingDir?: string;
   env?: EnvVar[];
-  envFrom?: { prefix?: string; secretRef?: { name: string }; configMapRef?: { name: string } }[];
   ports?: { name?: string; containerPort: number; hostPort?: number; hostIP?: string; protocol?: string }[];
   resources?: ResourceRequirements;
   /** "Always" makes an init container a sidecar. */
   restartPolicy?: string;
   volumeMounts?: { name: string; mountPath: string; subPath?: string; readOnly?: boolean }[];
   securityContext?: { privileged?: boolean; capabilities?: { add?: string[]; drop?: string[] } };
-  terminationMessagePolicy?: "File" | "FallbackToLogsOnError";
 }
 
 export interface Volume {
@@ -117,19 +115,14 @@ export interface PodSpec {
   topologySpreadConstraints?: TopologySpreadConstraint[];
   priority?: number;
   priorityClassName?: string;
-  preemptionPolicy?: "PreemptLowerPriority" | "Never";
   restartPolicy?: "Always" | "OnFailure" | "Never";
   terminationGracePeriodSeconds?: number;
-  activeDeadlineSeconds?: number;
   hostname?: string;
   subdomain?: string;
   hostNetwork?: boolean;
   hostPID?: boolean;
   hostIPC?: boolean;
   serviceAccountName?: string;
-  automountServiceAccountToken?: boolean;
-  enableServiceLinks?: boolean;
-  imagePullSecrets?: { name: string }[];
 }
 
 export interface ContainerState {
@@ -164,8 +157,6 @@ export interface PodStatus {
   conditions?: Condition[];
   containerStatuses?: ContainerStatus[];
   initContainerStatuses?: ContainerStatus[];
-  nominatedNodeName?: string;
-  podIP?: string;
   startTime?: string;
 }
 

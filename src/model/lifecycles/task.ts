@@ -14,7 +14,6 @@ export const TASK_STATE_GROUPS: Readonly<Record<string, readonly TaskState[]>> =
   cancelled: ["Killing", "Killed"],
 };
 
-export type FailReason = "Error" | "OOMKilled" | "TimeLimit" | "StuckContainer" | "Lost";
 export type KillReason =
   | "Cancelled"
   | "Preempted"
