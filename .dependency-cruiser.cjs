@@ -1,5 +1,5 @@
 // The import rules of docs/architecture.md: each room, and what of ours it may import.
-const CONTRACT = "executors/(contract|pods|registry)\\.ts$";
+const CONTRACT = "executors/(contract|declared|pods|registry)\\.ts$";
 const rooms = {
   model: [],
   runtime: [],
@@ -9,11 +9,24 @@ const rooms = {
   formats: ["model/", "runtime/"],
   executors: ["model/", "runtime/", "kube/", "formats/"],
   control: ["model/", "runtime/", "scheduler/", "store/", CONTRACT],
-  api: ["model/", "runtime/", "formats/", "control/"],
+  federation: ["model/", "runtime/", "store/", "control/", "scheduler/types\\.ts$", CONTRACT],
+  api: ["model/", "runtime/", "formats/", "control/", "federation/"],
   simulator: ["model/", "scheduler/", "formats/"],
   client: ["model/", "runtime/"],
   home: ["model/", "runtime/"],
-  cli: ["model/", "runtime/", "client/", "formats/", "home/", "simulator/", "kube/credentials/", "server\\.ts$"],
+  server: ["(?!cli/)"],
+  demo: ["model/", "runtime/", "client/", "control/", "home/", "simulator/random", CONTRACT, "server(\\.ts$|/)"],
+  cli: [
+    "model/",
+    "runtime/",
+    "client/",
+    "formats/",
+    "home/",
+    "simulator/",
+    "demo/",
+    "kube/credentials/",
+    "server(\\.ts$|/)",
+  ],
 };
 
 module.exports = {
@@ -24,6 +37,13 @@ module.exports = {
       from: { path: `^src/${room}/` },
       to: { path: "^src/", pathNot: [`${room}/`, ...allowed].map((path) => `^src/${path}`) },
     })),
+    {
+      name: "console-uses-the-public-api",
+      severity: "error",
+      from: { path: "^console/" },
+      to: { path: "^src/", pathNot: "^src/(model|client)/" },
+    },
+    { name: "nothing-uses-the-console", severity: "error", from: { path: "^src/" }, to: { path: "^console/" } },
     {
       name: "every-folder-is-a-room",
       severity: "error",
@@ -39,7 +59,7 @@ module.exports = {
     {
       name: "no-cycles",
       severity: "error",
-      from: { path: "^src/" },
+      from: { path: "^(src|console)/" },
       to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } },
     },
   ],

@@ -1,21 +1,38 @@
 // Runs every benchmark, or those named, each beside its peers. docs/performance.md has the method.
+
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { whyNoControlPlane } from "../test/harness/kube/index.ts";
+import { jobsPage } from "./console.ts";
+import { failover } from "./failover.ts";
+import { idleLinks, jointStart } from "./federation.ts";
+import { flatMemory, longHistory } from "./history.ts";
 import { bindPendingPods, bindSubmittedJobs } from "./kubernetes.ts";
 import { kueueBaseline } from "./kueue.ts";
 import { arrayOfTrue, commandLatency, submissions } from "./local.ts";
 import { type Benchmark, compare } from "./measure.ts";
+import { meteredLoop, usageReport } from "./operating.ts";
 import { fillGpus, replayLogs } from "./replay.ts";
 import { steadyState } from "./scheduler.ts";
+import { handover, rebalance } from "./swarms.ts";
 
 const BENCHMARKS: Readonly<Record<string, Benchmark>> = {
   array: arrayOfTrue,
   submit: submissions,
   cli: commandLatency,
+  console: jobsPage,
   race: bindPendingPods,
   bind: bindSubmittedJobs,
   scheduler: steadyState,
+  rebalance,
+  handover,
+  joint: jointStart,
+  links: idleLinks,
+  failover,
+  history: longHistory,
+  memory: flatMemory,
+  metrics: meteredLoop,
+  usage: usageReport,
   replay: replayLogs,
   fill: fillGpus,
   kueue: kueueBaseline,

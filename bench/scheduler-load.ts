@@ -1,8 +1,9 @@
 // tsx bench/scheduler-load.ts NODES JOBS [SECONDS]: keeps JOBS jobs waiting on a full cluster, on simulated time.
+
 import { toAmounts } from "../src/model/resources.ts";
-import { Heap } from "../src/scheduler/heap.ts";
 import { Scheduler } from "../src/scheduler/scheduler.ts";
-import type { Demand, Hold, Shape } from "../src/scheduler/types.ts";
+import { removeFrom } from "../src/scheduler/structures/sorted.ts";
+import type { Demand, Eviction, Grant, Hold, Shape } from "../src/scheduler/types.ts";
 import { seeded } from "../src/simulator/random.ts";
 
 const [nodeCount = 5000, jobCount = 100_000, measuredSeconds = 10] = process.argv.slice(2).map(Number);
@@ -32,22 +33,26 @@ interface Job {
   readonly demand: Demand;
   readonly runMs: number;
   waiting: number;
+  readonly running: Task[];
 }
 
 interface Task {
   readonly job: Job;
   readonly hold: Hold;
   readonly endMs: number;
+  /** One that was evicted stays in `ends` until its turn. */
+  isOver: boolean;
 }
 
 const random = seeded(1);
 const pick = <Item>(items: readonly Item[]): Item => items[Math.floor(random() * items.length)] as Item;
 const scheduler = new Scheduler();
 const queues: string[] = [];
-const waitingJobs = new Map<string, Job>();
-const running = new Map<Hold, Task>();
-const ends = new Heap<Task>((a, b) => a.endMs - b.endMs);
-let [nowMs, arrivals] = [0, 0];
+const jobs = new Map<string, Job>();
+/** The running tasks by the second in which they end. Only those of the present second are sorted, last first. */
+const ends = new Map<number, Task[]>();
+let [second, due]: [number, Task[]] = [0, []];
+let [nowMs, arrivals, waitingJobs] = [0, 0, 0];
 let tally = { placements: 0, evicted: 0, longestPassMs: 0 };
 
 function setUp(): void {
@@ -89,55 +94,71 @@ function submit(): void {
     clusters: [CLUSTER],
     groups: [{ shape: pick(SHAPES), waiting, together: isGang ? waiting : 0 }],
   };
-  waitingJobs.set(demand.job, { demand, runMs: timeLimitMs * (0.1 + 0.8 * random()), waiting });
+  jobs.set(demand.job, { demand, runMs: timeLimitMs * (0.1 + 0.8 * random()), waiting, running: [] });
+  waitingJobs++;
   scheduler.setDemand(demand);
 }
 
-function start(hold: Hold): void {
-  const job = waitingJobs.get(hold.job) as Job;
-  const task = { job, hold, endMs: nowMs + job.runMs * (job.demand.minimums ? 1 : 0.9 + 0.2 * random()) };
-  running.set(hold, task);
-  ends.add(task);
-  tally.placements++;
-  if (--job.waiting === 0) waitingJobs.delete(hold.job);
+function start({ job: name, holds }: Grant): void {
+  const job = jobs.get(name) as Job;
+  for (const hold of holds) {
+    const endMs = nowMs + job.runMs * (job.demand.minimums ? 1 : 0.9 + 0.2 * random());
+    const task = { job, hold, endMs, isOver: false };
+    job.running.push(task);
+    const endSecond = Math.floor(endMs / 1000);
+    ends.get(endSecond)?.push(task) ?? ends.set(endSecond, [task]);
+    tally.placements++;
+  }
+  job.waiting -= holds.length;
+  if (job.waiting === 0) waitingJobs--;
 }
 
 function release(task: Task): void {
-  running.delete(task.hold);
-  ends.delete(task);
-  scheduler.release(task.hold);
+  const { job, hold } = task;
+  task.isOver = true;
+  removeFrom(job.running, task);
+  if (job.waiting + job.running.length === 0) jobs.delete(hold.job);
+  scheduler.release(hold);
 }
 
-function requeue(holds: readonly Hold[]): void {
-  const tasks = holds.map((hold) => running.get(hold) as Task);
-  const { job } = tasks[0] as Task;
-  for (const task of tasks) release(task);
-  job.waiting += tasks.length;
-  tally.evicted += tasks.length;
-  waitingJobs.set(job.demand.job, job);
+function requeue({ job: name, holds }: Eviction): void {
+  const job = jobs.get(name) as Job;
+  if (job.waiting === 0) waitingJobs++;
+  job.waiting += holds.length;
+  tally.evicted += holds.length;
+  for (const task of job.running.filter(({ hold }) => holds.includes(hold))) release(task);
   scheduler.setDemand({
     ...job.demand,
     groups: job.demand.groups.map((group) => ({ ...group, waiting: job.waiting })),
   });
 }
 
+function nextToEnd(): Task | undefined {
+  while (due.length === 0 && ends.size > 0) {
+    due = ends.get(++second)?.sort((a, b) => b.endMs - a.endMs) ?? [];
+    ends.delete(second);
+  }
+  return due.at(-1);
+}
+
 /** Lets the next tasks end, makes up for the jobs that have started, and decides. */
 function tick(): void {
   const ended: Task[] = [];
-  for (let task = ends.first; task && (ended.length < ENDS_TO_A_TURN || task.endMs === nowMs); task = ends.first) {
-    ends.delete(task);
+  for (let task = nextToEnd(); task && (ended.length < ENDS_TO_A_TURN || task.endMs === nowMs); task = nextToEnd()) {
+    due.pop();
+    if (task.isOver) continue;
     ended.push(task);
     nowMs = task.endMs;
   }
   scheduler.setTime(nowMs);
   for (const task of ended) release(task);
-  while (waitingJobs.size < jobCount) submit();
+  while (waitingJobs < jobCount) submit();
   for (let isDone = false; !isDone; ) {
     const startMs = performance.now();
     const { grants, evictions, done } = scheduler.pass(PASS_BUDGET);
     tally.longestPassMs = Math.max(tally.longestPassMs, performance.now() - startMs);
-    for (const { holds } of grants) for (const hold of holds) start(hold);
-    for (const { holds } of evictions) requeue(holds);
+    for (const grant of grants) start(grant);
+    for (const eviction of evictions) requeue(eviction);
     isDone = done && evictions.length === 0;
   }
 }

@@ -1,6 +1,10 @@
 import { execFile } from "node:child_process";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { build } from "esbuild";
 import type { Benchmark, Figures } from "./measure.ts";
 
 const LOAD = fileURLToPath(new URL("scheduler-load.ts", import.meta.url));
@@ -14,8 +18,18 @@ export const steadyState: Benchmark = {
   },
 };
 
-/** In a process of its own, so that the peak memory is that of one load. */
+/**
+ * In a process of its own, so that the peak memory is that of one load. It is bundled as the product is, since tsx would
+ * wrap every closure to give it a name.
+ */
 async function measure(nodes: number, jobs: number): Promise<Figures> {
-  const { stdout } = await promisify(execFile)(process.execPath, [...process.execArgv, LOAD, `${nodes}`, `${jobs}`]);
-  return JSON.parse(stdout);
+  const folder = await mkdtemp(join(tmpdir(), "muster-bench-"));
+  try {
+    const outfile = join(folder, "load.mjs");
+    await build({ entryPoints: [LOAD], outfile, bundle: true, platform: "node", format: "esm", target: "node20" });
+    const { stdout } = await promisify(execFile)(process.execPath, [outfile, `${nodes}`, `${jobs}`]);
+    return JSON.parse(stdout);
+  } finally {
+    await rm(folder, { recursive: true });
+  }
 }

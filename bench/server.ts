@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { MusterClient } from "../src/client/client.ts";
-import { findHome } from "../src/home/home.ts";
+import { findHome, type Home } from "../src/home/home.ts";
 import { readServerFile } from "../src/home/server-file.ts";
 import { Daemon, makeFolder, removeFolder } from "../test/harness/kube/daemon.ts";
 
@@ -16,19 +16,39 @@ export interface Server {
   command(...args: string[]): Promise<void>;
 }
 
+type Serve = <Result>(flags: string[], work: (server: Server) => Promise<Result>) => Promise<Result>;
+
 /** The built server, with a new home on disk. Nothing of it is left afterwards. */
-export async function withServer<Result>(flags: string[], work: (server: Server) => Promise<Result>): Promise<Result> {
+export const withServer: Serve = (flags, work) => withHome(({ serve }) => serve(flags, work));
+
+/** A new home, on which servers can run one after another. */
+export async function withHome<Result>(
+  work: (place: { home: Home; serve: Serve }) => Promise<Result>,
+): Promise<Result> {
   const folder = makeFolder("muster-bench");
   const env = { MUSTER_HOME: join(folder, "home") };
-  const serve = ["env", `MUSTER_HOME=${env.MUSTER_HOME}`, process.execPath, CLI, "serve", ...flags];
-  const daemon = new Daemon("muster", folder, serve);
+  const home = findHome(env);
+  const serve: Serve = async (flags, use) => {
+    const daemon = new Daemon("muster", folder, [
+      "env",
+      `MUSTER_HOME=${home.dir}`,
+      process.execPath,
+      CLI,
+      "serve",
+      ...flags,
+    ]);
+    try {
+      await daemon.until("it was ready", () => readServerFile(home)?.pid === daemon.pid);
+      const { url = "", token = "" } = readServerFile(home) ?? {};
+      const command = (...args: string[]): Promise<void> => run(process.execPath, [CLI, ...args], env);
+      return await use({ pid: daemon.pid, client: new MusterClient({ url, token }), command });
+    } finally {
+      await daemon.stop();
+    }
+  };
   try {
-    await daemon.until("it was ready", () => readServerFile(findHome(env)));
-    const { url = "", token = "" } = readServerFile(findHome(env)) ?? {};
-    const command = (...args: string[]): Promise<void> => run(process.execPath, [CLI, ...args], env);
-    return await work({ pid: daemon.pid, client: new MusterClient({ url, token }), command });
+    return await work({ home, serve });
   } finally {
-    await daemon.stop();
     removeFolder(folder);
   }
 }

@@ -14,15 +14,22 @@ import {
 } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { buildConsole, licenses } from "./build-console.mjs";
 
 const LOCK = ".build-lock";
 const INSTALLED = "node_modules/.installed";
 const BUILT = "dist/.built";
+const CONSOLE_BUILT = "dist/console/.built";
 const ENTRY_POINTS = {
   muster: "src/cli/main.ts",
   index: "src/index.ts",
   supervisor: "src/executors/local/supervisor/main.ts",
+  attendant: "src/executors/local/exec/attendant.ts",
 };
+/** Hundreds of small files, which Node would be slow to find and load at each start. */
+const BUNDLED = ["fastify-type-provider-zod", "kysely", "zod"];
+/** For the CommonJS that comes with them. */
+const REQUIRE = 'import { createRequire as requireAt } from "node:module"; const require = requireAt(import.meta.url);';
 
 const read = (path) => (existsSync(path) ? readFileSync(path, "utf8") : undefined);
 const run = (program, ...args) => execFileSync(program, args, { stdio: ["ignore", 2, 2] });
@@ -85,29 +92,55 @@ function install() {
   writeFileSync(INSTALLED, wanted);
 }
 
+function sourcesIn(...folders) {
+  return folders
+    .flatMap((folder) => readdirSync(folder, { recursive: true }).map((path) => `${folder}/${path}`))
+    .filter((path) => /\.(tsx?|css|html|svg)$/.test(path) && !path.endsWith(".test.ts"))
+    .sort();
+}
+
+/** It takes longer than the rest, so it is left alone while its own sources are. */
+async function refreshConsole() {
+  const sources = sourcesIn("console", "src/model", "src/client", "src/runtime");
+  const wanted = digest([...sources, "package-lock.json", "scripts/build-console.mjs"]);
+  if (read(CONSOLE_BUILT) === wanted) return;
+  await buildConsole();
+  writeFileSync(CONSOLE_BUILT, wanted);
+}
+
 async function build() {
   const startedAt = new Date();
-  const sources = readdirSync("src", { recursive: true })
-    .filter((path) => path.endsWith(".ts") && !path.endsWith(".test.ts"))
-    .map((path) => `src/${path}`);
-  const inputs = digest([...sources.sort(), "package.json", "scripts/build.mjs"]);
-  const version = `${JSON.parse(read("package.json")).version}+${inputs}`;
+  const inputs = digest([
+    ...sourcesIn("src", "console"),
+    "package.json",
+    "package-lock.json",
+    "scripts/build.mjs",
+    "scripts/build-console.mjs",
+  ]);
+  const { version: release, dependencies } = JSON.parse(read("package.json"));
+  const version = `${release}+${inputs}`;
   if (read(BUILT) !== version) {
     console.error("muster: building");
-    rmSync("dist", { recursive: true, force: true });
+    for (const name of existsSync("dist") ? readdirSync("dist") : []) {
+      if (name !== "console") rmSync(`dist/${name}`, { recursive: true });
+    }
     const esbuild = await import("esbuild");
-    await esbuild.build({
+    const { metafile } = await esbuild.build({
       entryPoints: ENTRY_POINTS,
       outdir: "dist",
       bundle: true,
       splitting: true,
-      packages: "external",
+      external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
+      banner: { js: REQUIRE },
+      metafile: true,
       platform: "node",
       format: "esm",
       target: "node20",
       define: { MUSTER_BUILD: JSON.stringify(version) },
       logLevel: "warning",
     });
+    writeFileSync("dist/licenses.txt", licenses(Object.keys(metafile.inputs)));
+    await refreshConsole();
     writeFileSync(BUILT, version);
   }
   // A file that was saved during the build must still count as newer.

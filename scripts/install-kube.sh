@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the cluster tests and benchmarks run, outside the repository. Running it again costs nothing.
 #   control plane, kubelet, kubectl, CoreDNS    from conda-forge, with micromamba
+#   Helm                                        the same
 #   container runtime, CNI plugins, busybox     from Debian; only as root, which a real node needs anyway
 # MUSTER_KUBE_TOOLS chooses the folder. The real node runs as another user, who must be able to read it.
 set -euo pipefail
@@ -34,11 +35,13 @@ install_conda() {
     say "micromamba is not on PATH; install it and run this again"
     exit 1
   fi
-  micromamba create --yes --quiet --root-prefix "$tools/mamba" --prefix "$tools/conda" \
+  micromamba create --yes --quiet --root-prefix "$tools/mamba" --prefix "$tools/$part" \
     --override-channels --channel conda-forge "$@" >&2
   # The programs are hard links into the download cache, so they outlive it.
   rm -rf "$tools/mamba"
 }
+
+install_helm() { install_conda "$@"; }
 
 install_debian() {
   local archives=$tools/debian/archives
@@ -57,6 +60,7 @@ exec 9>"$tools/lock"
 if command -v flock >/dev/null; then flock 9; fi
 
 once conda "${conda_packages[@]}"
+once helm kubernetes-helm
 if ((EUID == 0)) && command -v apt-get >/dev/null; then
   once debian "${unpacked_packages[@]}" "${system_packages[@]}"
 else

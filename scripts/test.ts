@@ -1,6 +1,8 @@
 // `npm test`: installs Kubernetes where it can, runs the tests, and says last which suites this machine could not run.
 import { spawnSync } from "node:child_process";
+import { whyNoBrowser } from "../test/harness/browser.ts";
 import { whyNoControlPlane, whyNoRealNode } from "../test/harness/kube/tools.ts";
+import { whyNoPostgres } from "../test/harness/postgres.ts";
 
 // The installer gives its own reason if it fails. With CI=true, the suites that need it then fail too.
 spawnSync("scripts/install-kube.sh", { stdio: "inherit" });
@@ -8,7 +10,12 @@ spawnSync("scripts/install-kube.sh", { stdio: "inherit" });
 const vitest = ["node_modules/vitest/vitest.mjs", "run", ...process.argv.slice(2)];
 process.exitCode = spawnSync(process.execPath, vitest, { stdio: "inherit" }).status ?? 1;
 
-const obstacles = { "a real API server": whyNoControlPlane(), "a real kubelet": whyNoRealNode() };
+const obstacles = {
+  "a real PostgreSQL": whyNoPostgres(),
+  "a real browser": whyNoBrowser(),
+  "a real API server": whyNoControlPlane(),
+  "a real kubelet": whyNoRealNode(),
+};
 for (const [part, obstacle] of Object.entries(obstacles)) {
   if (obstacle) console.error(`The suites on ${part} cannot run here: ${obstacle}`);
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs the README's first command as a new user would: from a fresh clone of HEAD, from the package that `npm pack`
-# makes, and from an install of a git URL.
+# Runs the README's first command, and opens the console, as a new user would: from a fresh clone of HEAD, from the
+# package that `npm pack` makes, and from an install of a git URL.
 set -euo pipefail
 
 checkout=$(cd "$(dirname "$0")/.." && pwd)
@@ -22,6 +22,13 @@ expect() {
   exit 1
 }
 
+# Follows a sign-in link to the page, and the page to its script.
+fetch_console='
+  const page = await (await fetch(process.argv[1])).text();
+  const script = await fetch(new URL(/<script [^>]*src="(.*?)"/.exec(page)[1], process.argv[1]));
+  await script.text();
+  console.log(`${script.status} ${script.headers.get("content-type")}`);'
+
 first_command() {
   local name=$1 output
   stop
@@ -30,6 +37,9 @@ first_command() {
   output=$("$muster" run -n 4 --cpu 0.25 -- sh -c 'echo "rank $RANK of $WORLD_SIZE"' | sort)
   expect "the $name" "$output" "$(printf 'rank %s of 4\n' 0 1 2 3)"
   echo "ok: the $name runs a gang"
+  output=$(node --input-type=module -e "$fetch_console" "$("$muster" console --no-open 2>/dev/null)")
+  expect "the $name's console" "$output" "200 text/javascript; charset=utf-8"
+  echo "ok: the $name serves the console"
 }
 
 cd "$work"

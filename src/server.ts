@@ -1,118 +1,97 @@
-// The only place where the rooms are wired together.
+// One server process: it takes its home, and then leads on SQLite, or joins the replicas on PostgreSQL.
+
 import { rmSync } from "node:fs";
-import type { AddressInfo } from "node:net";
 import { userInfo } from "node:os";
-import { join } from "node:path";
-import { pino } from "pino";
-import { createApp } from "./api/app.ts";
-import { readBatch } from "./api/bodies.ts";
-import { Control } from "./control/control.ts";
-import { kubernetesExecutor } from "./executors/kubernetes/kind.ts";
+import { Metrics } from "./api/metrics/metrics.ts";
+import { startWebhook } from "./api/webhook/listener.ts";
+import { kubernetesExecutor, kubernetesExecutorWithWebhook } from "./executors/kubernetes/kind.ts";
 import { localExecutor } from "./executors/local/kind.ts";
 import { ExecutorRegistry } from "./executors/registry.ts";
-import { createHome, type Home } from "./home/home.ts";
-import { readServerFile, writeServerFile } from "./home/server-file.ts";
+import { writePrivateFile } from "./home/home.ts";
+import { writeServerFile } from "./home/server-file.ts";
 import { ownerToken } from "./home/token.ts";
-import { MusterError, messageOf } from "./model/errors.ts";
-import { type Manifest, validateManifest } from "./model/schemas/manifest.ts";
 import { VERSION } from "./model/version.ts";
-import { systemClock } from "./runtime/clock.ts";
-import { openSqlite, tryLock } from "./store/sqlite.ts";
+import { Closers } from "./server/closers.ts";
+import { checkNotStandIn, markHome, postgresOf } from "./server/database.ts";
+import { checkExposure } from "./server/exposure.ts";
+import { openFront } from "./server/front.ts";
+import { lead } from "./server/leader.ts";
+import { localUrl } from "./server/listening.ts";
+import { lockHome } from "./server/lock.ts";
+import { createLog } from "./server/log.ts";
+import { openMetricsPort } from "./server/metrics.ts";
+import { naming } from "./server/naming.ts";
+import type { Address, ServerOptions, Setting } from "./server/setting.ts";
+import { openSqlite } from "./store/sqlite.ts";
 import { Store } from "./store/store.ts";
-
-const LOCAL = { name: "local", spec: { executor: "local", state: "open", options: {} } } as const;
-const LOCAL_PATIENCE_MS = 20_000;
-
-export interface ServerOptions {
-  readonly home: Home;
-  readonly listen: { readonly host: string; readonly port: number };
-  readonly executorModules: readonly string[];
-  /** Applied at every start. */
-  readonly manifests: readonly Manifest[];
-  readonly background: boolean;
-  /** Of fair share's memory. */
-  readonly halfLifeMs?: number;
-}
 
 export interface Server {
   readonly url: string;
+  /** Rejects if it cannot go on. It must still be closed. */
+  readonly ended: Promise<void>;
   /** Leaves all work running. */
   close(): Promise<void>;
 }
 
-type Undo = () => unknown;
-
 export async function startServer(options: ServerOptions): Promise<Server> {
-  const undo: Undo[] = [];
-  const close = async (): Promise<void> => {
-    for (const step of undo.splice(0).reverse()) await step();
-  };
+  const closers = new Closers();
   try {
-    return { url: await start(options, undo), close };
+    return { ...(await start(options, closers)), close: closers.close };
   } catch (error) {
-    await close();
+    await closers.close();
     throw error;
   }
 }
 
-async function start(options: ServerOptions, undo: Undo[]): Promise<string> {
-  const { home, listen, manifests, background } = options;
-  const log = pino({ base: undefined, timestamp: pino.stdTimeFunctions.isoTime }, process.stderr);
-  const executors = new ExecutorRegistry([localExecutor, kubernetesExecutor]);
-  for (const path of options.executorModules) await executors.load(path);
+async function start(options: ServerOptions, closers: Closers): Promise<Omit<Server, "close">> {
+  const { home, config, background, simulation, webhook } = options;
+  const log = createLog(simulation ? "warn" : config.logLevel);
+  const kubernetes = webhook ? kubernetesExecutorWithWebhook : kubernetesExecutor;
+  const registry = new ExecutorRegistry(simulation ? [simulation.executor] : [localExecutor, kubernetes]);
+  for (const path of config.executorModules) await registry.load(path);
+  const postgres = await postgresOf(config);
+  await checkExposure(options);
+  closers.add(await lockHome(home));
+  checkNotStandIn(options, postgres);
 
-  const unlock = await naming(`cannot use ${home.dir}`, () => lock(home));
-  undo.push(unlock);
-  const database = await naming(`cannot open ${home.database}`, () => openSqlite(home.database));
-  undo.push(() => database.destroy());
-  const store = await naming(`cannot open ${home.database}`, () => Store.open(database));
-
-  const dataDir = (cluster: string): string => join(home.clusters, cluster);
-  const control = await Control.start({
-    store,
-    executors,
+  const setting = {
+    ...options,
     log,
-    dataDir,
-    halfLifeMs: options.halfLifeMs,
-    clock: systemClock,
-    firstClusters: [LOCAL],
+    metrics: new Metrics(),
+    executors: registry.all(),
+    token: ownerToken(home),
+    user: userName(),
+  };
+  await openMetricsPort(setting, closers);
+  const { address, ended } = postgres
+    ? await (await import("./server/replica.ts")).Replica.start(setting, postgres, closers)
+    : await startAlone(setting, closers);
+  if (webhook) closers.add((await naming("cannot start the webhook", () => startWebhook(webhook, log))).close);
+  markHome(options, postgres);
+  const url = localUrl(address);
+  writePrivateFile(home.urlFile, `${url}\n`);
+  closers.add(() => rmSync(home.urlFile, { force: true }));
+  writeServerFile(home, {
+    url,
+    token: setting.token,
+    pid: process.pid,
+    version: VERSION,
+    background,
+    replica: postgres && true,
   });
-  undo.push(() => control.close());
-  const [token, user] = [ownerToken(home), userName()];
-  if (manifests.length > 0) {
-    const declared = readBatch({ items: manifests }, (item) => validateManifest(item));
-    await control.commands.apply({ user, isAdmin: true, onOwnMachine: true }, declared);
-  }
-  // So that the first job can be told at once whether it fits.
-  await control.firstContact(LOCAL.name, AbortSignal.timeout(LOCAL_PATIENCE_MS));
-
-  const app = await createApp({ control, log, token, user });
-  undo.push(() => app.close());
-  await naming(`cannot listen on ${listen.host}:${listen.port}`, () => app.listen(listen));
-  const url = urlOf(app.server.address() as AddressInfo);
-  writeServerFile(home, { url, token, pid: process.pid, version: VERSION, background });
-  undo.push(() => rmSync(home.serverFile, { force: true }));
+  closers.add(() => rmSync(home.serverFile, { force: true }));
   log.info({ url, version: VERSION, home: home.dir }, "ready");
-  undo.push(() => log.info({}, "stopping; tasks go on running"));
-  return url;
+  closers.add(() => log.info({}, "stopping; tasks go on running"));
+  return { url, ended };
 }
 
-function lock(home: Home): Undo {
-  createHome(home);
-  const unlock = tryLock(home.lock);
-  if (unlock) return unlock;
-  const other = readServerFile(home);
-  const which = other ? ` (pid ${other.pid}, at ${other.url})` : "";
-  throw new MusterError("Conflict", `another server${which} is using it; stop that one, or set MUSTER_HOME`);
-}
-
-/** Says what was being done, since the system's own errors seldom do. */
-async function naming<Result>(what: string, work: () => Result | Promise<Result>): Promise<Result> {
-  try {
-    return await work();
-  } catch (error) {
-    throw new MusterError(error instanceof MusterError ? error.code : "Unavailable", `${what}: ${messageOf(error)}`);
-  }
+async function startAlone(setting: Setting, closers: Closers): Promise<{ address: Address; ended: Promise<void> }> {
+  const { home } = setting;
+  const database = await naming(`cannot open ${home.database}`, () => openSqlite(home.database));
+  closers.add(() => database.destroy());
+  const store = await naming(`cannot open ${home.database}`, () => Store.open(database));
+  const leader = await lead(setting, store, closers);
+  return { address: await openFront(setting, leader, closers), ended: new Promise((resolve) => closers.add(resolve)) };
 }
 
 function userName(): string {
@@ -122,9 +101,4 @@ function userName(): string {
     // A container's user often has no name.
     return `uid-${process.getuid?.()}`;
   }
-}
-
-function urlOf({ address, port }: AddressInfo): string {
-  const host = address === "0.0.0.0" ? "127.0.0.1" : address === "::" ? "::1" : address;
-  return `http://${host.includes(":") ? `[${host}]` : host}:${port}`;
 }

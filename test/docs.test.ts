@@ -8,8 +8,11 @@ import { ERROR_STATUS } from "../src/model/errors.ts";
 import { LIMITS } from "../src/model/limits.ts";
 import { clusterManifest } from "../src/model/schemas/cluster.ts";
 import { serverConfig } from "../src/model/schemas/config.ts";
+import { datasetManifest, grantManifest } from "../src/model/schemas/dataset.ts";
 import { jobManifest } from "../src/model/schemas/job.ts";
+import { linkManifest } from "../src/model/schemas/link.ts";
 import { queueManifest } from "../src/model/schemas/queue.ts";
+import { swarmManifest } from "../src/model/schemas/swarm.ts";
 import { installation } from "./harness/muster.ts";
 
 const DOCS = new URL("../docs/", import.meta.url);
@@ -39,8 +42,12 @@ function wordsOf(schema): string[] {
 
 test.each([
   ["Job", jobManifest, "claim"],
+  ["Swarm", swarmManifest, "handover"],
   ["Queue", queueManifest, "hostPath"],
   ["Cluster", clusterManifest, "executor"],
+  ["Link", linkManifest, "autoApprove"],
+  ["Dataset", datasetManifest, "columns"],
+  ["Grant", grantManifest, "uses"],
 ])("the manifest reference has every field of a %s", (kind, schema, sample) => {
   const words = wordsOf(z.toJSONSchema(schema, { io: "input", unrepresentable: "any" }));
   expect(words).toContain(sample);

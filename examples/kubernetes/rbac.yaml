@@ -44,6 +44,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
+  # For `muster exec` and `run -it`. All else works without it.
+  - apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [get, create]
   # Patching tells a provisioner which node a volume is for.
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
@@ -65,6 +69,161 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: muster
+subjects:
+  - kind: ServiceAccount
+    name: muster
+    namespace: muster
+---
+# A Lease for each scheduler name keeps a second Muster from binding the same pods. List each name that you give it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: muster-leases
+  namespace: kube-system
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [muster-muster, muster-volcano, muster-yunikorn]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: muster-leases
+  namespace: kube-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: muster-leases
+subjects:
+  - kind: ServiceAccount
+    name: muster
+    namespace: muster
+---
+# Optional: jobs, swarms and queues that are declared as objects. See docs/kubectl.md.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-objects
+rules:
+  - apiGroups: [muster.dev]
+    resources: [jobs, swarms, queues]
+    verbs: [list, watch]
+  - apiGroups: [muster.dev]
+    resources: [jobs/status, swarms/status, queues/status]
+    verbs: [patch]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues/status]
+    verbs: [patch]
+  # Older CRDs have no subresource for the status.
+  - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io]
+    resources: [elasticquotas]
+    verbs: [list, watch, patch]
+  - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io]
+    resources: [elasticquotas/status]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: muster-objects
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: muster-objects
+subjects:
+  - kind: ServiceAccount
+    name: muster
+    namespace: muster
+---
+# Optional: PodGroups, and the objects of operators. See docs/operators.md. Kinds that a cluster lacks do no harm.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-operators
+rules:
+  # Reading makes each a job. Patching and deleting are for `cancel`, `suspend` and TTLs, and creating for `submit`.
+  - apiGroups: [batch, batch.volcano.sh]
+    resources: [jobs]
+    verbs: &jobs [list, watch, get, create, patch, delete]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets]
+    verbs: *jobs
+  - apiGroups: [kubeflow.org]
+    resources: [pytorchjobs, tfjobs, mpijobs, paddlejobs, xgboostjobs, jaxjobs]
+    verbs: *jobs
+  - apiGroups: [batch.paddlepaddle.org]
+    resources: [paddlejobs]
+    verbs: *jobs
+  - apiGroups: [sparkoperator.k8s.io]
+    resources: [sparkapplications]
+    verbs: *jobs
+  - apiGroups: [ray.io]
+    resources: [rayjobs]
+    verbs: *jobs
+  - apiGroups: [argoproj.io]
+    resources: [workflows]
+    verbs: *jobs
+  # Those that stand in a file beside a submitted object are made with it.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list, get, create, delete]
+  # It stands between a RayJob and its pods.
+  - apiGroups: [ray.io]
+    resources: [rayclusters]
+    verbs: [list, watch, get]
+  # Volcano's status is a field of the object, and the coscheduling plugin's is a subresource.
+  - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
+    resources: [podgroups]
+    verbs: [list, watch, patch]
+  - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
+    resources: [podgroups/status]
+    verbs: [patch]
+  # A PodGroup with no pods yet has only the name of its priority.
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: muster-operators
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: muster-operators
+subjects:
+  - kind: ServiceAccount
+    name: muster
+    namespace: muster
+---
+# Optional: swarms with large assignments, or whose ports change. See docs/swarms.md.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-swarms
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, create]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: muster-swarms
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: muster-swarms
 subjects:
   - kind: ServiceAccount
     name: muster

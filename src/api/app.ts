@@ -3,32 +3,58 @@ import Fastify, { type FastifyInstance } from "fastify";
 import { jsonSchemaTransform } from "fastify-type-provider-zod";
 import type { z } from "zod";
 import type { Control } from "../control/control.ts";
+import type { Federation } from "../federation/federation.ts";
 import { MusterError } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
 import { validate } from "../model/schemas/validate.ts";
 import { VERSION } from "../model/version.ts";
 import { quote } from "../model/wording.ts";
+import { systemClock } from "../runtime/clock.ts";
 import type { Logger } from "../runtime/logger.ts";
-import { type Credentials, requireToken } from "./authentication.ts";
+import { Gate, type GateOptions } from "./access/gate.ts";
+import { type Oidc, oidcRoutes } from "./access/oidc/routes.ts";
+import { accessRoutes } from "./access/routes.ts";
 import { checkDepth } from "./bodies.ts";
+import { consolePages } from "./console/pages.ts";
+import { Tickets } from "./console/tickets.ts";
+import { drainable, PATIENT_HOOKS } from "./drain.ts";
+import type { Metrics } from "./metrics/metrics.ts";
+import { metricsRoutes } from "./metrics/routes.ts";
 import { sendProblem } from "./problems.ts";
+import { answerOnlyAsLeader } from "./replicas/replicas.ts";
+import { backupRoutes, type MakeBackup } from "./routes/backup.ts";
 import { catalogRoutes } from "./routes/catalog.ts";
+import { execRoutes } from "./routes/exec.ts";
+import { federationRoutes } from "./routes/federation.ts";
+import { insightRoutes } from "./routes/insights.ts";
 import { jobRoutes } from "./routes/jobs.ts";
 import { serverRoutes } from "./routes/server.ts";
+import { sessionRoutes } from "./routes/session.ts";
 import { streamRoutes } from "./routes/streams.ts";
+import { swarmRoutes } from "./routes/swarms.ts";
+import { usageRoutes } from "./routes/usage.ts";
+import { acceptWebSockets, OnlyWebSocketsUpgrade } from "./websockets.ts";
 
-export interface AppOptions extends Credentials {
+export interface AppOptions extends GateOptions {
   readonly control: Control;
+  readonly federation: Federation;
   readonly log: Logger;
+  readonly metrics: Metrics;
+  /** Where the built console is. */
+  readonly consoleDir: string;
+  readonly makeBackup: MakeBackup;
+  readonly oidc?: Oidc;
 }
 
 /** The HTTP API. Requests are not logged, since their bodies hold jobs' environments. */
 export async function createApp(options: AppOptions): Promise<FastifyInstance> {
   const { control, log } = options;
   const app = Fastify({
+    http: { IncomingMessage: OnlyWebSocketsUpgrade },
     bodyLimit: LIMITS.bodyBytes,
     routerOptions: { maxParamLength: 1024 },
     forceCloseConnections: true,
+    ...PATIENT_HOOKS,
     exposeHeadRoutes: false,
     return503OnClosing: false,
     frameworkErrors: (error, _request, reply) => sendProblem(reply, error, log),
@@ -56,7 +82,21 @@ export async function createApp(options: AppOptions): Promise<FastifyInstance> {
       security: [{ token: [] }],
     },
   });
-  requireToken(app, options);
-  for (const routes of [serverRoutes, jobRoutes, catalogRoutes, streamRoutes]) routes(app.withTypeProvider(), control);
+  await acceptWebSockets(app);
+  app.addHook("preClose", drainable(app.server));
+  if (options.replicas) answerOnlyAsLeader(app, options.replicas);
+  const gate = new Gate(app, control, options);
+  const tickets = new Tickets(systemClock);
+  sessionRoutes(app.withTypeProvider(), control, gate, tickets);
+  oidcRoutes(app.withTypeProvider(), control, { gate, tickets, oidc: options.oidc, homeOwner: options.user });
+  accessRoutes(app.withTypeProvider(), control, gate.actions);
+  for (const routes of [serverRoutes, insightRoutes, jobRoutes, catalogRoutes, swarmRoutes, streamRoutes])
+    routes(app.withTypeProvider(), control);
+  federationRoutes(app.withTypeProvider(), control, options.federation);
+  execRoutes(app.withTypeProvider(), control, log);
+  backupRoutes(app.withTypeProvider(), control, options.makeBackup);
+  usageRoutes(app.withTypeProvider(), control);
+  metricsRoutes(app.withTypeProvider(), options.metrics);
+  consolePages(app, options.consoleDir);
   return app;
 }

@@ -1,8 +1,13 @@
 import { z } from "zod";
 import type { Item } from "../control/commands/new-jobs.ts";
+import { traced } from "../formats/foreign/conversion.ts";
+import { isForeign } from "../formats/foreign/metadata.ts";
+import { checkJob } from "../formats/jobs/convert.ts";
+import { textAt } from "../formats/tree.ts";
 import { errorAt, type Issue, MusterError, type Path, within } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
-import { type Caller, caller } from "../model/schemas/job.ts";
+import { type Caller, caller, type ValidJob } from "../model/schemas/job.ts";
+import { type ValidManifest, validateManifest } from "../model/schemas/manifest.ts";
 import { validate } from "../model/schemas/validate.ts";
 import { quote } from "../model/wording.ts";
 
@@ -37,6 +42,43 @@ export function readBatch<Manifest>(
   }
   if (issues.length > 0) throw new MusterError("Invalid", issues.map(({ message }) => message).join("\n"), issues);
   return { items, caller: batch.caller };
+}
+
+export interface JobsRead {
+  readonly items: Item<ValidJob>[];
+  readonly caller?: Caller;
+  /** The fields of other systems' manifests that are not honoured. */
+  readonly warnings: Issue[];
+  /** Throws a later fault, with paths into what was sent and not into what it became. */
+  blame(error: unknown): never;
+}
+
+/** One job or a batch, each of them Muster's or Kubernetes'. */
+export function readJobs(body: unknown): JobsRead {
+  const batch = isBatch(body) ? readBatch(body, checkJob) : { items: [{ manifest: checkJob(body), path: [] }] };
+  const origin = (path: Path): Path => {
+    const item = batch.items[isBatch(body) ? Number(path[1]) : 0];
+    return item ? [...item.path, ...item.manifest.origin(path.slice(item.path.length))] : path;
+  };
+  return {
+    ...batch,
+    items: batch.items.map(({ manifest: { manifest }, path }) => ({ manifest, path })),
+    warnings: batch.items.flatMap(({ manifest, path }) =>
+      manifest.warnings.map((warning) => ({ ...warning, path: [...path, ...warning.path] })),
+    ),
+    blame(error) {
+      throw traced(error, origin);
+    },
+  };
+}
+
+/** One of Muster's own manifests. Other systems' are refused, since the answer has no place for warnings. */
+export function readManifest<Kind extends ValidManifest["kind"]>(
+  value: unknown,
+  only?: Kind,
+): Extract<ValidManifest, { kind: Kind }> {
+  const isJob = (only ?? textAt(value, ["kind"])) === "Job" && !isForeign(value);
+  return isJob ? (checkJob(value).manifest as Extract<ValidManifest, { kind: Kind }>) : validateManifest(value, only);
 }
 
 export function checkName({ metadata: { name } }: { metadata: { name: string } }, expected: string): void {

@@ -15,10 +15,15 @@ export const problem = z
   })
   .describe("application/problem+json");
 
-export function sendProblem(reply: FastifyReply, thrown: unknown, log: Logger): void {
-  const { code, message, issues } = explain(thrown, log);
+export function problemOf({ code, message, issues }: MusterError): z.output<typeof problem> {
   const status = ERROR_STATUS[code];
-  const body = { title: STATUS_CODES[status], status, code, detail: message, issues: issues[0] && issues };
+  const places = issues.map((issue) => ({ ...issue, path: [...issue.path] }));
+  return { title: STATUS_CODES[status] ?? "", status, code, detail: message, issues: places[0] && places };
+}
+
+export function sendProblem(reply: FastifyReply, thrown: unknown, log: Logger): void {
+  const body = problemOf(explain(thrown, log));
+  const { code, status } = body;
   // Closing on a client that is still sending resets the connection, and it would never read why.
   if (code === "TooLarge") reply.removeHeader("connection").request.raw.resume();
   if (code === "Unauthorized") reply.header("www-authenticate", "Bearer");

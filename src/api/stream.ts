@@ -1,6 +1,12 @@
 import type { FastifyReply } from "fastify";
+import { stopSignal } from "./drain.ts";
 
 const KEEP_ALIVE_MS = 15_000;
+export const NDJSON = "application/x-ndjson";
+/** Tells a follower that the answer would never end by itself. */
+export const ENDLESS_HEADER = "muster-endless";
+/** The last line of a log that is cut short. */
+export const STOPPING_LINE = `${JSON.stringify({ code: "Unavailable", detail: "the server is stopping" })}\n`;
 
 export interface Stream {
   /** Resolves once the reader has caught up, or has gone. */
@@ -14,6 +20,17 @@ export function closeSignal({ raw }: FastifyReply): AbortSignal {
   if (raw.destroyed) closed.abort();
   raw.once("close", () => closed.abort());
   return closed.signal;
+}
+
+/** The same for an answer that has no end of its own, which also ends when the server stops. */
+export function endlessSignal(reply: FastifyReply): AbortSignal {
+  reply.raw.setHeader(ENDLESS_HEADER, "true");
+  const over = new AbortController();
+  for (const signal of [closeSignal(reply), stopSignal(reply.raw)]) {
+    if (signal.aborted) over.abort();
+    signal.addEventListener("abort", () => over.abort());
+  }
+  return over.signal;
 }
 
 /** Begins a long answer. `keepAlive` is sent now and then, so that proxies do not take silence for death. */

@@ -1,10 +1,10 @@
 import type { Argument, Command, Option } from "commander";
 import { MusterClient } from "../client/client.ts";
+import { transportTrusting } from "../client/node-transport.ts";
 import { findHome } from "../home/home.ts";
 import { JOB_STATE_GROUPS, JOB_STATES } from "../model/lifecycles/job.ts";
-import { findRemote } from "./connection/remote.ts";
+import { findRemote, type Remote } from "./connection/remote.ts";
 import { findServer } from "./connection/server-process.ts";
-import { nodeTransport } from "./connection/transport.ts";
 import { OBJECT_KINDS, singular } from "./views/kinds.ts";
 
 /** Tells the shell to offer files, as only it knows how. */
@@ -48,10 +48,11 @@ async function valuesOf({ argChoices }: Argument | Option, placeholder = ""): Pr
   if (kind === undefined) return [];
   try {
     // Pressing Tab never starts a server.
-    const server = findRemote(findHome()) ?? (await findServer(findHome()));
+    const server: Remote | undefined = findRemote(findHome()) ?? (await findServer(findHome()));
     if (!server) return [];
     const signal = AbortSignal.timeout(ANSWER_WITHIN_MS);
-    const client = new MusterClient({ ...server, transport: (request) => nodeTransport({ ...request, signal }) });
+    const send = transportTrusting(server.ca);
+    const client = new MusterClient({ ...server, transport: (request) => send({ ...request, signal }) });
     const names = (await client.list(kind, { limit: 200 })).items.map(({ metadata }) => metadata.name);
     // Bash expands the words that it is given.
     return [...new Set(names)].filter((each) => /^[\w.-]+$/.test(each));

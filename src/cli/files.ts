@@ -1,9 +1,11 @@
 import { createReadStream } from "node:fs";
 import { getSystemErrorMap } from "node:util";
+import type { ConvertOptions } from "../formats/foreign/convert.ts";
 import { type Located, refusal, type Source, withPlaces } from "../formats/source.ts";
 import { messageOf } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
 import { UsageError } from "./exit.ts";
+import { note, printable } from "./output/terminal.ts";
 
 /** Reads a file, or standard input for `-`. It stops just past the size limit, so an endless one is refused too. */
 export async function readSource(path: string, mostBytes: number = LIMITS.bodyBytes): Promise<Source> {
@@ -23,12 +25,19 @@ export async function readSource(path: string, mostBytes: number = LIMITS.bodyBy
   return { name, bytes: Buffer.concat(pieces) };
 }
 
-export async function readManifestFiles(paths: readonly string[]): Promise<Located<object>[]> {
+/** As Muster's own manifests. What could not be carried over from another system's is told on standard error. */
+export async function readManifestFiles(
+  paths: readonly string[],
+  options?: ConvertOptions,
+): Promise<Located<object>[]> {
   if (paths.indexOf("-") !== paths.lastIndexOf("-")) throw new UsageError('"-" is standard input; give it only once');
   const { readManifests } = await import("../formats/manifests.ts");
   const sources: Source[] = [];
   for (const path of paths) sources.push(await readSource(path));
-  return readManifests(sources);
+  const { convertManifests } = await import("../formats/foreign/convert.ts");
+  const { manifests, warnings } = convertManifests(readManifests(sources), options);
+  for (const warning of warnings) note(`warning: ${printable(warning)}`, "yellow");
+  return manifests;
 }
 
 /** Turns the server's faults in `{items: […]}` into faults at the lines that those items came from. */

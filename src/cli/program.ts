@@ -2,38 +2,53 @@ import { Command } from "commander";
 import { VERSION } from "../model/version.ts";
 import { addActions } from "./commands/actions.ts";
 import { addApply } from "./commands/apply.ts";
+import { addApprove } from "./commands/approve.ts";
+import { addAudit } from "./commands/audit.ts";
+import { addBackup } from "./commands/backup.ts";
 import { addCluster } from "./commands/cluster.ts";
 import { addCompletion } from "./commands/completion.ts";
+import { addConsole } from "./commands/console.ts";
+import { addConvert } from "./commands/convert.ts";
+import { addCrds } from "./commands/crds.ts";
 import { addDelete } from "./commands/delete.ts";
+import { addDemo } from "./commands/demo.ts";
 import { addDescribe } from "./commands/describe.ts";
+import { addExec } from "./commands/exec.ts";
 import { addExplain } from "./commands/explain.ts";
 import { addGet } from "./commands/get.ts";
 import { addKill } from "./commands/kill.ts";
+import { addLink } from "./commands/link.ts";
 import { addLogin } from "./commands/login.ts";
 import { addLogs } from "./commands/logs.ts";
 import { addNode } from "./commands/node.ts";
 import { addRun } from "./commands/run.ts";
+import { addScale } from "./commands/scale.ts";
 import { addServe } from "./commands/serve.ts";
 import { addSimulate } from "./commands/simulate.ts";
 import { addStop } from "./commands/stop.ts";
 import { addSubmit } from "./commands/submit.ts";
+import { addToken } from "./commands/token.ts";
+import { addUsage } from "./commands/usage.ts";
 import { addWait } from "./commands/wait.ts";
 import { examples } from "./options.ts";
 import { complain } from "./output/terminal.ts";
 
 /** Every start loads every command, so each imports what is heavy (zod, yaml, the server) only when it runs. */
 const GROUPS: Record<string, ((program: Command) => void)[]> = {
-  "Start work:": [addRun, addSubmit, addApply],
-  "Look at it:": [addGet, addDescribe, addExplain, addLogs, addWait],
-  "Change it:": [addActions, addKill, addDelete],
-  "Try a policy:": [addSimulate],
-  "Set up:": [addCluster, addNode, addServe, addStop, addLogin, addCompletion],
+  "Start work:": [addRun, addSubmit, addApply, addConvert],
+  "Look at it:": [addGet, addDescribe, addExplain, addLogs, addExec, addWait, addUsage, addConsole],
+  "Change it:": [addActions, addKill, addScale, addDelete],
+  "Try it out:": [addDemo, addSimulate],
+  "Work with other parties:": [addLink, addApprove],
+  "Say who may:": [addLogin, addToken, addAudit],
+  "Set up:": [addCluster, addCrds, addNode, addServe, addStop, addBackup, addCompletion],
 };
 
 const ENVIRONMENT = `
 Environment:
   MUSTER_HOME               where the server on this machine keeps its data
   MUSTER_URL, MUSTER_TOKEN  use another server
+  MUSTER_CA_FILE            trust this authority for its certificate
   NO_COLOR                  no colour, even on a terminal`;
 
 export function createProgram(): Command {

@@ -1,25 +1,47 @@
 import { createParser } from "eventsource-parser";
 import { MusterError } from "../model/errors.ts";
+import type { ExecRequest } from "../model/exec.ts";
 import { jobLifecycle } from "../model/lifecycles/job.ts";
+import type { AuditEntry, AuditQuery } from "../model/schemas/audit.ts";
 import type { Cluster } from "../model/schemas/cluster.ts";
+import type { Dataset, Grant } from "../model/schemas/dataset.ts";
 import type { Event } from "../model/schemas/event.ts";
 import type { Caller, Job, JobManifest } from "../model/schemas/job.ts";
+import type {
+  Approval,
+  ApprovalQuery,
+  Invitation,
+  InviteRequest,
+  JoinRequest,
+  Link,
+  Party,
+} from "../model/schemas/link.ts";
 import type { Manifest } from "../model/schemas/manifest.ts";
 import type { Node } from "../model/schemas/node.ts";
 import type { Queue } from "../model/schemas/queue.ts";
 import type * as api from "../model/schemas/requests.ts";
+import type { Ticket } from "../model/schemas/session.ts";
+import type { Swarm } from "../model/schemas/swarm.ts";
 import type { Task } from "../model/schemas/task.ts";
+import type { NewToken, Token, TokenQuery, TokenRequest } from "../model/schemas/token.ts";
+import type { UsageQuery, UsageReport } from "../model/schemas/usage.ts";
 import { backoffMs } from "../runtime/backoff.ts";
 import { Connection } from "./connection.ts";
+import { converse } from "./exec.ts";
 import { fetchTransport, type Transport } from "./transport.ts";
 
 /** Each kind that can be listed: its objects, and the filters that it takes. */
 export interface Kinds {
   jobs: { item: Job; query: api.JobQuery };
   tasks: { item: Task; query: api.TaskQuery };
+  swarms: { item: Swarm; query: api.SwarmQuery };
   queues: { item: Queue; query: api.LabelQuery };
   clusters: { item: Cluster; query: api.LabelQuery };
   nodes: { item: Node; query: api.NodeQuery };
+  links: { item: Link; query: api.LabelQuery };
+  approvals: { item: Approval; query: ApprovalQuery };
+  datasets: { item: Dataset; query: api.LabelQuery };
+  grants: { item: Grant; query: api.LabelQuery };
   events: { item: Event; query: api.EventQuery };
 }
 
@@ -48,6 +70,41 @@ export class MusterClient {
 
   server({ signal }: Abortable = {}): Promise<api.ServerInfo> {
     return this.#connection.json({ method: "GET", path: ["server"], signal });
+  }
+
+  /** What tasks have held within a range of time, by queue and user. */
+  usage({ signal, ...query }: Partial<UsageQuery> & Abortable = {}): Promise<UsageReport> {
+    return this.#connection.json({ method: "GET", path: ["usage"], query, signal });
+  }
+
+  /** The whole database as an SQLite file, in pieces. */
+  backup({ signal }: Abortable = {}): AsyncIterable<Uint8Array> {
+    return this.#connection.bytes({ method: "POST", path: ["backup"], signal });
+  }
+
+  /** A link that opens the console as this caller. It works once, within two minutes. */
+  ticket(): Promise<Ticket> {
+    return this.#connection.json({ method: "POST", path: ["tickets"], body: { url: this.#connection.url } });
+  }
+
+  /** It has no more power than this client's token, and ends with it. Its secret is given only this once. */
+  createToken(body: TokenRequest = {}): Promise<NewToken> {
+    return this.#connection.json({ method: "POST", path: ["tokens"], body });
+  }
+
+  /** One page of one's own tokens, or for an admin everyone's. */
+  tokens(query: Partial<TokenQuery> = {}): Promise<api.Page<Token>> {
+    return this.#connection.json({ method: "GET", path: ["tokens"], query });
+  }
+
+  /** Answers with the token, and then those that were made with it, which end too. */
+  async revokeToken(id: string, { signal }: Abortable = {}): Promise<Token[]> {
+    return (await this.#connection.json<api.Page<Token>>({ method: "DELETE", path: ["tokens", id], signal })).items;
+  }
+
+  /** One page of the audit trail, newest first. */
+  audit(query: Partial<AuditQuery> = {}): Promise<api.Page<AuditEntry>> {
+    return this.#connection.json({ method: "GET", path: ["audit"], query });
   }
 
   /** Makes all of the jobs or none. A call that is repeated with the same key makes nothing new. */
@@ -103,7 +160,11 @@ export class MusterClient {
     } while (cursor !== undefined);
   }
 
-  delete(kind: "jobs" | "queues" | "clusters", name: string, query: { force?: boolean } = {}): Promise<api.Deletion> {
+  delete(
+    kind: "jobs" | "swarms" | "queues" | "clusters" | "links" | "datasets" | "grants",
+    name: string,
+    query: { force?: boolean } = {},
+  ): Promise<api.Deletion> {
     return this.#connection.json({ method: "DELETE", path: [kind, name], query });
   }
 
@@ -125,9 +186,26 @@ export class MusterClient {
     return (await this.#connection.json<api.Page<Job>>({ method: "POST", path: ["jobs", job, "retry"] })).items;
   }
 
-  /** Stops one task, named `GROUP-INDEX`. That counts as a failure of the task. */
-  kill(job: string, task: string): Promise<Job> {
-    return this.#connection.json({ method: "POST", path: ["jobs", job, "kill"], body: { task } });
+  /** Stops one task, named `GROUP-INDEX`. That counts as its failure. `force` gives up on a swarm's unreachable member. */
+  kill(job: string, task: string, { force }: { force?: boolean } = {}): Promise<Job> {
+    return this.#connection.json({ method: "POST", path: ["jobs", job, "kill"], body: { task, force } });
+  }
+
+  /** Resizes a swarm, or a group of an elastic job. */
+  scale<Kind extends "swarms" | "jobs">(
+    kind: Kind,
+    name: string,
+    replicas: number,
+    { group }: { group?: string } = {},
+  ): Promise<Kinds[Kind]["item"]> {
+    return this.#connection.json({ method: "POST", path: [kind, name, "scale"], body: { replicas, group } });
+  }
+
+  /** Runs a command or a shell in a running task, and answers with its exit code. It needs Node. */
+  async exec(job: string, request: ExecRequest = {}): Promise<number> {
+    const { task, container, attach, signal } = request;
+    const call = { method: "GET", path: ["jobs", job, "exec"], query: { task, container, attach }, signal } as const;
+    return converse(await this.#connection.upgrade(call), request);
   }
 
   /** A node is `NAME` or `CLUSTER/NAME`. Null removes a label. */
@@ -142,6 +220,29 @@ export class MusterClient {
 
   restoreNode(node: string): Promise<Node> {
     return this.#connection.json({ method: "POST", path: ["nodes", node, "restore"] });
+  }
+
+  /** This installation's name and key, as other parties know them. */
+  party(): Promise<Party> {
+    return this.#connection.json({ method: "GET", path: ["party"] });
+  }
+
+  /** The invitation is a secret, and works once. */
+  invite(party: string, body: InviteRequest = {}): Promise<Invitation> {
+    return this.#connection.json({ method: "POST", path: ["links", party, "invite"], body });
+  }
+
+  join(invitation: string, terms: Omit<JoinRequest, "invitation"> = {}): Promise<Link> {
+    return this.#connection.json({ method: "POST", path: ["links", "join"], body: { invitation, ...terms } });
+  }
+
+  /** Lets a host's job or swarm run here. An approval's id means exactly the spec that it shows. */
+  approve(approval: string): Promise<Approval> {
+    return this.#connection.json({ method: "POST", path: ["approvals", approval, "approve"] });
+  }
+
+  reject(approval: string, body: { reason?: string } = {}): Promise<Approval> {
+    return this.#connection.json({ method: "POST", path: ["approvals", approval, "reject"], body });
   }
 
   /** Resolves once the job has ended, however it ended. */

@@ -1,4 +1,7 @@
 import { type ErrorCode, type Issue, MusterError, messageOf } from "../model/errors.ts";
+import { PATIENCE_MS } from "../model/exec.ts";
+import { sleep, systemClock } from "../runtime/clock.ts";
+import type { Refusal, Wire } from "../runtime/wire.ts";
 import type { HttpResponse, Transport } from "./transport.ts";
 
 export interface Call {
@@ -10,10 +13,12 @@ export interface Call {
   readonly signal?: AbortSignal;
 }
 
+const MOST_WAIT_MS = 60_000;
+
 /** Requests to one server. Every failure is a MusterError; one of the network has the code Unavailable. */
 export class Connection {
   constructor(
-    private readonly url: string,
+    readonly url: string,
     private readonly token: string,
     private readonly transport: Transport,
   ) {}
@@ -32,26 +37,69 @@ export class Connection {
     yield* this.#decode(await this.#send(call), call);
   }
 
-  async #send(call: Call): Promise<HttpResponse> {
-    const { method, path, query = {}, signal } = call;
+  async *bytes(call: Call): AsyncGenerator<Uint8Array> {
+    yield* this.#body(await this.#send(call), call);
+  }
+
+  /** Opens a WebSocket, which needs Node. */
+  async upgrade(call: Call): Promise<Wire> {
+    const { Wire } = await import("../runtime/wire.ts");
+    const headers = { authorization: `Bearer ${this.token}` };
+    const options = { headers, signal: call.signal, patienceMs: PATIENCE_MS, handshakeTimeout: PATIENCE_MS };
+    return this.#patiently(call, () =>
+      Wire.dial(this.#urlOf(call), { ...options, ca: this.transport.ca }).then((answer) =>
+        answer instanceof Wire ? { answer } : answer,
+      ),
+    );
+  }
+
+  #urlOf({ path, query = {} }: Call): URL {
     const url = new URL(`${this.url.replace(/\/+$/, "")}/v1/${path.map(segment).join("/")}`);
     for (const [key, value] of Object.entries(query)) {
       if (value !== undefined) url.searchParams.set(key, String(value));
     }
+    return url;
+  }
+
+  async #send(call: Call): Promise<HttpResponse> {
+    const { method, signal } = call;
+    const url = this.#urlOf(call);
     const body = call.body === undefined ? undefined : JSON.stringify(call.body);
     const headers: Record<string, string> = { authorization: `Bearer ${this.token}`, ...call.headers };
     if (body !== undefined) headers["content-type"] = "application/json";
-    const response = await this.transport({ method, url, headers, body, signal }).catch((error: unknown) => {
-      throw this.#broken(error, call);
+    return this.#patiently<HttpResponse>(call, async () => {
+      const answer = await this.transport({ method, url, headers, body, signal });
+      const { status, retryAfter } = answer;
+      return status < 300
+        ? { answer }
+        : { status, retryAfter: retryAfter ?? undefined, body: await this.#text(answer, call) };
     });
-    if (response.status < 300) return response;
-    throw this.#refusal(response.status, await this.#text(response, call));
+  }
+
+  /** A request that was over a rate limit has done nothing, so it is sent again when the server says. */
+  async #patiently<Answer>(call: Call, send: () => Promise<{ answer: Answer } | Refusal>): Promise<Answer> {
+    for (let waitedMs = 0; ; ) {
+      const outcome = await send().catch((error: unknown) => {
+        throw this.#broken(error, call);
+      });
+      if ("answer" in outcome) return outcome.answer;
+      // Spread, so that those that were refused together do not come back together.
+      const waitMs = Math.max(Number(outcome.retryAfter) || 1, 1) * (1000 + Math.random() * 250);
+      waitedMs += waitMs;
+      if (outcome.status !== 429 || waitedMs > MOST_WAIT_MS) throw this.#refusal(outcome.status, outcome.body);
+      await sleep(systemClock, waitMs, call.signal);
+      call.signal?.throwIfAborted();
+    }
   }
 
   async *#decode(response: HttpResponse, call: Call): AsyncGenerator<string> {
     const decoder = new TextDecoder();
+    for await (const bytes of this.#body(response, call)) yield decoder.decode(bytes, { stream: true });
+  }
+
+  async *#body(response: HttpResponse, call: Call): AsyncGenerator<Uint8Array> {
     try {
-      for await (const bytes of response.body) yield decoder.decode(bytes, { stream: true });
+      yield* response.body;
     } catch (error) {
       throw this.#broken(error, call);
     }
@@ -65,6 +113,7 @@ export class Connection {
 
   #broken(error: unknown, { signal }: Call): unknown {
     if (signal?.aborted) return signal.reason;
+    if (error instanceof MusterError) return error;
     const cause = error instanceof Error && error.cause !== undefined ? error.cause : error;
     return new MusterError("Unavailable", `cannot reach ${this.url}: ${messageOf(cause)}`);
   }
@@ -76,7 +125,7 @@ export class Connection {
     } catch {
       // Not Muster's own answer: a proxy's, for example.
     }
-    const code = status >= 502 && status <= 504 ? "Unavailable" : "Internal";
+    const code = status === 429 ? "RateLimited" : status >= 502 && status <= 504 ? "Unavailable" : "Internal";
     return new MusterError(code, `${this.url} answered with HTTP status ${status}`);
   }
 }

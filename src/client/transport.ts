@@ -8,13 +8,19 @@ export interface HttpRequest {
 
 export interface HttpResponse {
   readonly status: number;
+  /** The header Retry-After. */
+  readonly retryAfter?: string | null;
   readonly body: AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 }
 
 /** Sends one request. The command line has its own, since loading `fetch` would double its start-up time. */
-export type Transport = (request: HttpRequest) => Promise<HttpResponse>;
+export interface Transport {
+  (request: HttpRequest): Promise<HttpResponse>;
+  /** The authority that it trusts, in PEM, which WebSockets must trust too. */
+  readonly ca?: string;
+}
 
 export const fetchTransport: Transport = async ({ url, ...init }) => {
   const response = await fetch(url, init);
-  return { status: response.status, body: response.body ?? [] };
+  return { status: response.status, retryAfter: response.headers.get("retry-after"), body: response.body ?? [] };
 };

@@ -6,6 +6,8 @@ import type { JobSpec } from "../model/schemas/job.ts";
 import type { QueueSpec } from "../model/schemas/queue.ts";
 import type { ClusterRecord, JobDefinition, QueueRecord } from "../store/records.ts";
 
+type Placeable = Pick<JobDefinition, "spec" | "fromOwnMachine" | "byUser" | "swarm">;
+
 /** The queues and clusters that exist. A copy shows how a call would leave them, before anything is changed. */
 export class Catalog {
   constructor(
@@ -37,32 +39,37 @@ export class Catalog {
   }
 
   /** Where a job may run, best first. */
-  clustersFor(job: Pick<JobDefinition, "spec" | "fromOwnMachine">): string[] {
+  clustersFor(job: Placeable): string[] {
     const ofQueue = this.inherited(job.spec.queue, "clusters");
     const allowed = new Set(job.spec.clusters ?? ofQueue ?? [...this.clusters.keys()].sort());
     return [...allowed].filter((cluster) => (ofQueue?.includes(cluster) ?? true) && !this.lacking(cluster, job));
   }
 
-  /** What keeps a job off a cluster: a capability, or that it may go there only by naming it. */
+  /** What keeps a job off a cluster: a capability, that it is not open to users, or that the job must name it. */
   lacking(
     cluster: string,
-    { spec, fromOwnMachine }: Pick<JobDefinition, "spec" | "fromOwnMachine">,
-  ): Capability | "naming" | undefined {
+    { spec, fromOwnMachine, byUser, swarm }: Placeable,
+  ): Capability | "opening" | "naming" | undefined {
     const can = this.capabilities(cluster);
+    if (spec.object) return can.includes("podTemplates") ? undefined : "images";
     const isNamed = spec.clusters?.includes(cluster) ?? false;
     for (const { image, command } of spec.groups) {
       if (image !== undefined && can.includes("images")) continue;
       // Naming a cluster of processes runs the command there, and ignores the image.
-      if (image !== undefined && !(isNamed && command && can.includes("processes"))) return "images";
+      if (image !== undefined && !(isNamed && (command || spec.interactive) && can.includes("processes")))
+        return "images";
       if (!can.includes("processes")) return "processes";
+      if (byUser && !this.clusters.get(cluster)?.spec.openToUsers) return "opening";
       if (!isNamed && !fromOwnMachine) return "naming";
     }
+    if (swarm && !can.includes("swarms")) return "swarms";
     return extrasOf(spec).find((capability) => !can.includes(capability));
   }
 }
 
-function extrasOf({ volumes = [], groups }: JobSpec): Capability[] {
+function extrasOf({ interactive, volumes = [], groups }: JobSpec): Capability[] {
   const extras = volumes.map(({ claim }): Capability => (claim === undefined ? "volumes" : "claims"));
+  if (interactive) extras.push("exec");
   for (const { env = {}, podTemplate, resources } of groups) {
     if (isShare(gpusIn(resources).amount)) extras.push("gpuShares");
     if (Object.values(env).some((value) => typeof value !== "string")) extras.push("secrets");

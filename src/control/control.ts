@@ -4,8 +4,13 @@ import { Alarms } from "../runtime/alarms.ts";
 import type { Clock } from "../runtime/clock.ts";
 import type { Logger } from "../runtime/logger.ts";
 import { Scheduler } from "../scheduler/scheduler.ts";
+import { DECLARED } from "../store/declared.ts";
 import type { ClusterRecord } from "../store/records.ts";
+import { SESSIONS } from "../store/session-record.ts";
 import type { Snapshot, Store } from "../store/store.ts";
+import { TOKENS } from "../store/token-record.ts";
+import { Audit } from "./access/audit.ts";
+import { Tokens } from "./access/tokens.ts";
 import { Catalog } from "./catalog.ts";
 import { Cleanups } from "./clusters/cleanups.ts";
 import { Clusters } from "./clusters/clusters.ts";
@@ -14,17 +19,25 @@ import { loseSight } from "./clusters/observations.ts";
 import { ScaleUp } from "./clusters/scale-up.ts";
 import { Commands } from "./commands/commands.ts";
 import { decide } from "./decide.ts";
+import { DeclaredObjects } from "./declared/declared-objects.ts";
+import { Insights } from "./insights/insights.ts";
 import { isShielded } from "./jobs/eviction.ts";
 import { jobIds } from "./jobs/ids.ts";
 import { LiveJob } from "./jobs/live-job.ts";
 import { LiveJobs } from "./jobs/live-jobs.ts";
 import { trackTask } from "./jobs/moves.ts";
 import { setHold } from "./jobs/progress.ts";
+import type { Parties } from "./joint/port.ts";
 import { Ledger } from "./ledger.ts";
+import { meterCommits, meterEvents } from "./metrics/meters.ts";
 import { ObservedJob } from "./observed/observed-job.ts";
 import { PastUsage } from "./past-usage.ts";
 import { Queues } from "./queues.ts";
 import { Reads } from "./reads/reads.ts";
+import { Retention } from "./retention.ts";
+import { Sessions } from "./sessions.ts";
+import { Assignments } from "./swarms/requests/assignments.ts";
+import { Swarms } from "./swarms/swarms.ts";
 import type { World } from "./world.ts";
 
 export interface ControlOptions extends Pick<LinkSettings, "dataDir"> {
@@ -36,39 +49,71 @@ export interface ControlOptions extends Pick<LinkSettings, "dataDir"> {
   readonly firstClusters: readonly Pick<ClusterRecord, "name" | "spec">[];
   /** Of fair share's memory. */
   readonly halfLifeMs?: number;
+  /** How long history is kept; default: for ever. */
+  readonly retentionMs?: number;
+  readonly auditRetentionMs?: number;
+  /** Where a swarm's members on this machine can read the server's address. */
+  readonly urlFile?: string;
   readonly newJobId?: () => string;
+  /** Makes the port to other parties, once the stored jobs are live again. */
+  readonly parties?: (world: World, snapshot: Snapshot) => Parties;
+  readonly confirmLead?: World["confirmLead"];
+  readonly meters?: World["meters"];
 }
 
 /** The running system: takes commands and observations, runs the scheduler, and carries out what it decides. */
 export class Control {
   readonly commands: Commands;
   readonly reads: Reads;
+  readonly assignments: Assignments;
+  readonly insights: Insights;
+  readonly sessions: Sessions;
+  readonly tokens: Tokens;
+  readonly audit: Audit;
+  #retention: Retention | undefined;
 
-  private constructor(private readonly world: World) {
+  private constructor(
+    private readonly world: World,
+    snapshot: Snapshot,
+  ) {
     this.commands = new Commands(world);
     this.reads = new Reads(world);
+    this.assignments = new Assignments(world);
+    this.insights = new Insights(world, snapshot.shelves);
+    this.sessions = new Sessions(world, snapshot.shelves.all(SESSIONS));
+    this.tokens = new Tokens(world, snapshot.shelves.all(TOKENS));
+    this.audit = world.audit;
   }
 
   static async start(options: ControlOptions): Promise<Control> {
     const snapshot = await options.store.load();
-    const world = assemble(options, snapshot.lastEventId);
+    const world = assemble(options, snapshot);
+    if (world.meters) meterEvents(world, world.meters);
     restore(world, snapshot);
     if (snapshot.lastEventId === 0) {
       const createdAtMs = world.clock.now();
       world.queues.put({ name: "default", spec: { weight: 1, state: "open" }, createdAtMs });
       for (const cluster of options.firstClusters) world.clusters.put({ ...cluster, createdAtMs });
     }
-    const control = new Control(world);
-    await world.ledger.flush().catch(async (error: unknown) => {
+    const control = new Control(world, snapshot);
+    try {
+      Object.assign(world, { parties: options.parties?.(world, snapshot) });
+      await world.ledger.flush();
+    } catch (error) {
       await control.close();
       throw error;
-    });
+    }
+    if (options.retentionMs) control.#retention = new Retention(world, options.store.oldest, options.retentionMs);
     return control;
   }
 
   /** Why changes are refused just now. */
   get failure(): MusterError | undefined {
     return this.world.ledger.failure;
+  }
+
+  get liveJobs(): number {
+    return this.world.jobs.size;
   }
 
   /** Resolves once the cluster is Running, has failed to connect, or does not exist. */
@@ -83,7 +128,11 @@ export class Control {
   /** Leaves all work running. */
   async close(): Promise<void> {
     const { clusters, ledger, jobs, cleanups, scaleUp, pastUsage, nextPass } = this.world;
+    this.insights.samples.stop();
+    this.#retention?.close();
+    this.world.parties?.close();
     scaleUp.stop();
+    this.world.swarms.hosting.stop();
     await clusters.close();
     pastUsage.save();
     await ledger.close();
@@ -94,10 +143,16 @@ export class Control {
   }
 }
 
-function assemble(options: ControlOptions, lastEventId: number): World {
-  const { store, clock, log, executors, newJobId = jobIds() } = options;
+function assemble(options: ControlOptions, { lastEventId, lastAuditId }: Snapshot): World {
+  const { store, clock, log, executors, meters, newJobId = jobIds() } = options;
   const catalog = new Catalog(executors);
-  const ledger = new Ledger({ store, clock, log, lastEventId, decide: () => decide(world) });
+  const ledger = new Ledger({
+    store: meterCommits(store, meters),
+    clock,
+    log,
+    lastEventId,
+    decide: () => decide(world),
+  });
   const jobs = new LiveJobs(clock, ledger);
   const scheduler = new Scheduler({ halfLifeMs: options.halfLifeMs, isShielded: (hold) => isShielded(world, hold) });
   // The parts refer to each other through the world, so it exists before they do.
@@ -105,6 +160,8 @@ function assemble(options: ControlOptions, lastEventId: number): World {
     clock,
     log,
     newJobId,
+    confirmLead: options.confirmLead,
+    meters,
     ledger,
     jobs,
     history: store.history,
@@ -114,8 +171,15 @@ function assemble(options: ControlOptions, lastEventId: number): World {
     },
   } as World;
   return Object.assign(world, {
+    audit: new Audit(world, lastAuditId, options.auditRetentionMs),
     queues: new Queues(world, catalog.queues),
-    clusters: new Clusters(world, catalog, { dataDir: options.dataDir, installation: store.installation }),
+    clusters: new Clusters(world, catalog, {
+      dataDir: options.dataDir,
+      installation: store.installation,
+      epoch: store.epoch,
+    }),
+    declared: new DeclaredObjects(world),
+    swarms: new Swarms(world, options.urlFile),
     cleanups: new Cleanups(world),
     scaleUp: new ScaleUp(world),
     pastUsage: new PastUsage(world),
@@ -131,11 +195,15 @@ function restore(world: World, snapshot: Snapshot): void {
     const job = stored.definition.source ? new ObservedJob(stored) : new LiveJob(stored);
     world.jobs.add(job);
     for (const record of stored.tasks) {
+      if (record.party !== undefined) continue;
       const task = trackTask(world, job, record);
       const shape = job.shapes[task.group];
       if (record.node !== undefined && shape) setHold(world, task, record.node, shape);
     }
   }
+  for (const { name } of snapshot.queues) world.queues.removeDrained(name);
+  for (const record of snapshot.shelves.all(DECLARED)) world.declared.adopt(record);
+  world.swarms.restore(snapshot.shelves);
   for (const cleanup of snapshot.cleanups) world.cleanups.adopt(cleanup);
   for (const cluster of snapshot.clusters) {
     loseSight(world, cluster.name, "has not been read since the server started");

@@ -3,7 +3,9 @@ import { evict } from "./jobs/eviction.ts";
 import { reconcile } from "./jobs/reconcile.ts";
 import { useGrants } from "./jobs/starting.ts";
 import { bindGranted } from "./observed/demands.ts";
+import { beginObject } from "./observed/objects/submitted.ts";
 import { ObservedJob } from "./observed/observed-job.ts";
+import { giveRoom } from "./swarms/room.ts";
 import type { World } from "./world.ts";
 
 /** How many tasks one turn places, so that requests are answered in between. */
@@ -12,7 +14,10 @@ const PASS_BUDGET = 100;
 /** One turn: every job that was touched takes its steps, and free room is given out. Says whether more is to do. */
 export function decide(world: World): boolean {
   const { jobs, scheduler } = world;
+  const startedAt = performance.now();
   for (const job of jobs.takeTouched()) reconcile(world, job);
+  // No room is given out until every job asks for what it now may.
+  if (jobs.touchMore()) return true;
   const { grants, evictions, done, wakeAtMs } = scheduler.pass(PASS_BUDGET);
   const byJob = new Map<string, Grant[]>();
   for (const grant of grants) {
@@ -25,13 +30,17 @@ export function decide(world: World): boolean {
     if (!job) throw new Error(`room was granted to ${id}, which is not a live job`);
     world.scaleUp.end(job);
     job.record.displaced = undefined;
-    if (job instanceof ObservedJob) bindGranted(world, job, granted);
+    const swarm = world.swarms.of(job);
+    if (swarm) giveRoom(world, swarm, granted);
+    else if (job instanceof ObservedJob) bindGranted(world, job, granted);
+    else if (job.spec.object) beginObject(world, job, granted);
     else useGrants(world, job, granted);
   }
   for (const eviction of evictions) evict(world, eviction);
   for (const job of jobs.takeTouched()) reconcile(world, job);
   world.nextPass.set("pass", wakeAtMs);
   world.pastUsage.saveIfDue();
+  world.meters?.pass(performance.now() - startedAt);
   // A gang that has been granted may now ask for the rest of its pods.
   return !done || [...byJob.keys()].some((id) => jobs.get(id) instanceof ObservedJob);
 }

@@ -30,6 +30,7 @@ export class Ledger {
   #effects: (() => void)[] = [];
   #waiters: Waiter[] = [];
   readonly #listeners = new Set<() => void>();
+  readonly #observers: ((event: EventRecord) => void)[] = [];
   #lastEventId: number;
   #storedEventId: number;
   #wakeAtMs = Number.POSITIVE_INFINITY;
@@ -59,9 +60,16 @@ export class Ledger {
 
   record(event: Omit<EventRecord, "id" | "atMs">): number {
     const id = ++this.#lastEventId;
-    this.changes.events.push({ id, atMs: this.options.clock.now(), ...event });
+    const recorded = { id, atMs: this.options.clock.now(), ...event };
+    this.changes.events.push(recorded);
+    for (const observer of this.#observers) observer(recorded);
     this.wake();
     return id;
+  }
+
+  /** Tells of each event as it is recorded. That is in the middle of a change, so the observer may only take note. */
+  onEvent(observer: (event: EventRecord) => void): void {
+    this.#observers.push(observer);
   }
 
   /** Runs once everything that has changed so far is stored. */
@@ -83,6 +91,17 @@ export class Ledger {
     if (this.#failure) return Promise.reject(this.#failure);
     this.wake();
     return new Promise((resolve, reject) => this.#waiters.push({ resolve, reject }));
+  }
+
+  /** Makes a change unless nothing can be stored, and answers once it is. */
+  async durably<Result>(change: () => Result | Promise<Result>): Promise<Result> {
+    if (this.#failure) throw this.#failure;
+    const result = await change();
+    await this.flush().catch((error: unknown) => {
+      // It has been made in memory, and its commit is tried again.
+      throw new MusterError("Unavailable", `${messageOf(error)}; this request may still take effect`);
+    });
+    return result;
   }
 
   /** So that a reader of the store sees what was put off. If nothing can be stored, reading goes on. */

@@ -1,6 +1,7 @@
 import { MusterError } from "../model/errors.ts";
 import { list, quote, suggest } from "../model/wording.ts";
 import type { StoredJob } from "../store/records.ts";
+import { isNamespace } from "./access/actor.ts";
 import type { ClusterLink } from "./clusters/link.ts";
 import type { KnownNode } from "./clusters/nodes.ts";
 import type { Actor, World } from "./world.ts";
@@ -14,7 +15,10 @@ export async function findJob(world: World, actor: Actor, reference: string): Pr
 }
 
 export async function requireJob(world: World, actor: Actor, reference: string): Promise<StoredJob> {
-  const job = (await findJob(world, actor, reference)) ?? (await observedByName(world, reference));
+  const job =
+    (await findJob(world, actor, reference)) ??
+    world.swarms.find(reference)?.job ??
+    (await unownedByName(world, reference));
   if (job) return job;
   throw new MusterError("NotFound", `no job has the id ${quote(reference)}, and none of yours has that name`);
 }
@@ -29,11 +33,13 @@ export async function jobByName(world: World, actor: Actor, name: string): Promi
   return newest && (newest.record.finishedAtMs === undefined ? jobById(world, newest.record.id) : newest);
 }
 
-/** Jobs whose pods others make are nobody's own, so anyone may name them. */
-async function observedByName(world: World, name: string): Promise<StoredJob | undefined> {
+/** Jobs that come from a cluster or a host are nobody's own, so anyone may name them. */
+async function unownedByName(world: World, name: string): Promise<StoredJob | undefined> {
   // Their records are written behind.
   await world.ledger.catchUp();
-  const newest = (await world.history.jobs({ name, limit: 100 })).find(({ definition }) => definition.source);
+  const newest = (await world.history.jobs({ name, limit: 100 })).find(
+    ({ record, definition }) => definition.part ?? definition.source ?? isNamespace({ user: record.owner }),
+  );
   return newest && jobById(world, newest.record.id);
 }
 

@@ -3,13 +3,20 @@ import type { Clock } from "../runtime/clock.ts";
 import type { Logger } from "../runtime/logger.ts";
 import type { Scheduler } from "../scheduler/scheduler.ts";
 import type { History } from "../store/history.ts";
+import type { Audit } from "./access/audit.ts";
 import type { Cleanups } from "./clusters/cleanups.ts";
 import type { Clusters } from "./clusters/clusters.ts";
 import type { ScaleUp } from "./clusters/scale-up.ts";
+import type { DeclaredObjects } from "./declared/declared-objects.ts";
 import type { LiveJobs } from "./jobs/live-jobs.ts";
+import type { Parties } from "./joint/port.ts";
 import type { Ledger } from "./ledger.ts";
+import type { Meters } from "./metrics/meters.ts";
 import type { PastUsage } from "./past-usage.ts";
 import type { Queues } from "./queues.ts";
+import type { Swarms } from "./swarms/swarms.ts";
+
+export type { Actor } from "./access/actor.ts";
 
 /**
  * Live state. It is changed without awaiting, and every change is told to the ledger, so each commit holds a state
@@ -19,22 +26,23 @@ export interface World {
   readonly clock: Clock;
   readonly log: Logger;
   readonly newJobId: () => string;
+  /** Where another replica could take over: throws unless it is sure that none has. */
+  readonly confirmLead?: () => Promise<void>;
+  readonly meters?: Meters;
   readonly ledger: Ledger;
   readonly history: History;
+  readonly audit: Audit;
   /** Each use tells it the time. */
   readonly scheduler: Scheduler;
   readonly pastUsage: PastUsage;
   readonly nextPass: Alarms<"pass">;
   readonly jobs: LiveJobs;
+  readonly swarms: Swarms;
   readonly queues: Queues;
   readonly clusters: Clusters;
+  readonly declared: DeclaredObjects;
   readonly cleanups: Cleanups;
   readonly scaleUp: ScaleUp;
-}
-
-/** Who asks. */
-export interface Actor {
-  readonly user: string;
-  readonly isAdmin: boolean;
-  readonly onOwnMachine: boolean;
+  /** Absent where control runs by itself, and then no job is joint. */
+  readonly parties?: Parties;
 }

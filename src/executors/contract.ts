@@ -1,4 +1,5 @@
 import type { Capability } from "../model/capabilities.ts";
+import type { ExecStreams } from "../model/exec.ts";
 import type { Logger } from "../runtime/logger.ts";
 
 /** A way to run tasks. Each Cluster that names the kind gets an executor of its own. */
@@ -21,6 +22,8 @@ export interface ExecutorContext<Options = unknown> {
   readonly dataDir: string;
   /** The same for all clusters of one database. It tells this Muster's work from another's. */
   readonly installation: string;
+  /** Rises each time that a server takes the database over. */
+  readonly epoch?: number;
   readonly log: Logger;
 }
 
@@ -51,12 +54,25 @@ export interface Executor {
   forget?(taskId: string): void;
   /** With the `logs` capability. `follow` waits for a task that is about to start, and reads until it has ended. */
   logs?(task: TaskRef, options: LogOptions): AsyncIterable<Output>;
+  /**
+   * With the `exec` capability. Runs a command in a running task, and answers with its exit code once all of its output
+   * has been taken. A program that cannot be started says so in its output, with a shell's 126 or 127. It is never asked
+   * for again, and may overlap other calls about the task.
+   */
+  exec?(task: TaskRef, options: ExecOptions): Promise<number>;
+  /**
+   * With the `swarms` capability. Gives a swarm's members their addresses, and makes its service match `ports`. It is
+   * called before any member starts, after each change of size or ports, and on each new connection. `purge` undoes it.
+   */
+  hostSwarm?(swarm: HostedSwarm): Promise<SwarmSite>;
   /** The job ended and its `ttl` has passed: removes its pods and volumes, and keeps its logs. */
   collect?(jobId: string): Promise<void>;
   /** With the `nodeChanges` capability. Resolves once the changed node has been reported. */
   changeNode?(name: string, change: NodeChange): Promise<void>;
   /** The job was deleted: removes all that is left of it. */
   purge?(jobId: string): Promise<void>;
+  /** A swarm goes on, and this task of it ended longer ago than history is kept: removes its log. */
+  purgeTask?(task: TaskRef): Promise<void>;
   /** Stops reporting and lets go of connections, at any stage. Tasks go on running. */
   close(): Promise<void>;
 }
@@ -87,6 +103,17 @@ export interface GroupSpec {
   readonly secretEnv?: Readonly<Record<string, { readonly secret: string; readonly key: string }>>;
   /** With the `volumes` or `claims` capability. */
   readonly volumes?: readonly Volume[];
+  /** Its tasks may come to be more than `jobSize`. */
+  readonly mayGrow?: boolean;
+  /** With the `swarms` capability: its tasks are a swarm's members, and each must be reported as `taskReady`. */
+  readonly swarm?: {
+    readonly name: string;
+    /** Differs between the templates of one swarm. */
+    readonly revision: string;
+    readonly ports: readonly Port[];
+    /** With none, a member is ready once it has started. */
+    readonly ready?: Probe;
+  };
   /** With the `podTemplates` capability. */
   readonly podTemplate?: Readonly<Record<string, unknown>>;
 }
@@ -115,14 +142,65 @@ export interface TaskLaunch extends TaskRef, GroupSpec {
   readonly env: Readonly<Record<string, string>>;
   /** Present if it is one of a gang that has one. */
   readonly rendezvous?: Rendezvous;
+  /** Present if it is a swarm's member. */
+  readonly member?: {
+    readonly address: string;
+    /** To be given to the task as a JSON file, whose path is in MUSTER_ASSIGNMENT. It may be megabytes. */
+    readonly assignment: object;
+    /** It must reach the server: by MUSTER_SERVER_URL, or on the server's own machine by MUSTER_SERVER_URL_FILE. */
+    readonly isLive: boolean;
+    readonly urlFile?: string;
+  };
   /** The submitter's directory and environment. Only for tasks that run on the server's own machine. */
   readonly caller?: { readonly workingDir: string; readonly env: Readonly<Record<string, string>> };
+}
+
+export interface Port {
+  readonly name?: string;
+  readonly port: number;
+}
+
+export interface Probe {
+  readonly check:
+    | { readonly type: "http"; readonly port: number; readonly path: string }
+    | { readonly type: "tcp"; readonly port: number }
+    | { readonly type: "command"; readonly command: readonly string[] };
+  readonly periodMs: number;
+  readonly timeoutMs: number;
+  /** How many in a row make a ready member not ready. */
+  readonly failures: number;
+}
+
+export interface HostedSwarm {
+  readonly jobId: string;
+  readonly name: string;
+  readonly namespace?: string;
+  /** How many addresses it needs. */
+  readonly size: number;
+  readonly ports: readonly Port[];
+}
+
+export interface SwarmSite {
+  /** By index. An index must get the same one every time. */
+  readonly addresses: readonly string[];
+  /** The host at which the ports lead to ready members. */
+  readonly service?: string;
+  /** Why there is no service. Members start all the same, and `hostSwarm` is called again. */
+  readonly problem?: string;
 }
 
 export interface LogOptions {
   readonly follow: boolean;
   /** With the `images` capability; default: the main one. */
   readonly container?: string;
+  readonly signal: AbortSignal;
+}
+
+export interface ExecOptions extends ExecStreams {
+  readonly command: readonly string[];
+  /** With the `images` capability; default: the main one. */
+  readonly container?: string;
+  /** Nobody is listening any more: the call rejects, and the command is ended if it can be. */
   readonly signal: AbortSignal;
 }
 
@@ -182,6 +260,8 @@ export type Observation =
       readonly rawStatus?: string;
     }
   | { readonly type: "taskStarted"; readonly taskId: string; readonly atMs: number; readonly rawStatus?: string }
+  /** Of a swarm's member that has started. It is taken to be as it was last reported, also by an earlier connection. */
+  | { readonly type: "taskReady"; readonly taskId: string; readonly isReady: boolean }
   | ({ readonly type: "taskEnded"; readonly taskId: string; readonly atMs: number } & TaskEnd)
   /** The executor can no longer tell what happens. Muster closes it and connects anew; tasks keep their room. */
   | { readonly type: "unreachable"; readonly message: string };

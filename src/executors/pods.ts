@@ -12,6 +12,9 @@ import type {
   TaskEnd,
   TaskLaunch,
 } from "./contract.ts";
+import type { ObjectActions, ObjectObservation, Room } from "./objects.ts";
+
+export type * from "./objects.ts";
 
 export interface PodExecutor extends Omit<Executor, "watch" | "prepare" | "start"> {
   watch(report: (observation: Observation | PodObservation) => void): Promise<void>;
@@ -31,14 +34,26 @@ export interface PodExecutor extends Omit<Executor, "watch" | "prepare" | "start
   bind(podId: string, node: string): Promise<void>;
   /** Shows on a pod that another made why it waits. It may be late, and yields to binds. */
   showWaiting(podId: string, why: Waiting): void;
+  /** Marks a pod that another made as preempted, so that its owner need not count it as a failure. It does not throw. */
+  showPreempted(podId: string, message: string): Promise<void>;
+  /** For the objects that own such pods. */
+  readonly objects: ObjectActions;
 
   /** Whether a disruption budget that selects the pod allows no disruption now. Takes a task's id or a pod's. */
   isShielded(id: string): boolean;
+
+  watches(): WatchHealth[];
 
   /** Present if the cluster adds nodes for pods that lack them. */
   readonly autoscaling?: { readonly timeoutMs: number };
   /** Keeps unschedulable pods of these shapes, which never run, until called with none. They do not outlive `watch`. */
   showDemand(jobId: string, groups: readonly { group: GroupSpec; count: number }[], message: string): void;
+}
+
+export interface WatchHealth {
+  /** Such as `pods` or `jobs.batch`. */
+  readonly resource: string;
+  readonly isUp: boolean;
 }
 
 /** Any executor, with whatever of the above it has. */
@@ -73,6 +88,7 @@ export type PodObservation =
   | { readonly type: "occupantGone"; readonly id: string }
   /** A pod that another made and that names Muster: when it is first seen, and whenever any of this changes. */
   | { readonly type: "pod"; readonly pod: ObservedPod }
+  | ObjectObservation
   /** `needs` may now answer differently for this job; with no job, for any. */
   | { readonly type: "needsChanged"; readonly jobId?: string };
 
@@ -84,6 +100,14 @@ export interface ObservedPod {
   /** The same object for as long as nothing in it changes; pods that need the same may share one. */
   readonly needs: Needs;
   readonly workload: Workload;
+  readonly gang?: Gang;
+  /** What its gang or its room calls pods like it. */
+  readonly member?: string;
+  /** What it asks to be held for its whole application. */
+  readonly room?: Room;
+  /** It must wait until it or another pod of its job has declared `room`. */
+  readonly isInTaskGroup?: boolean;
+  readonly neverPreempts?: boolean;
   readonly role?: string;
   readonly image?: string;
   /** Why it must not be placed as it is: scheduling gates, a malformed declaration, what Muster cannot evaluate. */
@@ -97,7 +121,16 @@ export interface ObservedPod {
   readonly end?: TaskEnd & { readonly atMs: number };
 }
 
-/** What a pod belongs to: its gang, else its controlling owner, else itself. Each is one job. */
+/** Pods of one job that are placed in one step. */
+export interface Gang {
+  /** Unique in the job. */
+  readonly name: string;
+  readonly size: number;
+  /** How many of them must be of each `member`. */
+  readonly members?: Readonly<Record<string, number>>;
+}
+
+/** The job that a pod or an object belongs to: its gang's, else its topmost owner's, else its own. */
 export interface Workload {
   /** Unique in the cluster. */
   readonly key: string;
@@ -106,9 +139,13 @@ export interface Workload {
   readonly kind: string;
   /** The owner's UID. */
   readonly ownerId?: string;
+  /** That owner has been reported as an `object`. */
+  readonly isFollowed?: boolean;
+  /** As it is called in the namespace, which may be an alias. */
   readonly queue: string;
   readonly priority: number;
-  readonly gangSize?: number;
-  /** A duration that has been checked. */
+  /** Durations that have been checked. */
   readonly timeLimit?: string;
+  readonly pendingTtl?: string;
+  readonly ttl?: string;
 }

@@ -28,6 +28,10 @@ export class ExecutorRegistry {
     }
   }
 
+  all(): AnyKind[] {
+    return [...this.#kinds.values()];
+  }
+
   find(name: string): AnyKind | undefined {
     return this.#kinds.get(name);
   }

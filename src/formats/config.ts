@@ -2,12 +2,12 @@ import { type ServerConfig, serverConfig } from "../model/schemas/config.ts";
 import { validate } from "../model/schemas/validate.ts";
 import { readDocuments } from "./documents.ts";
 import { pathFrom, withAbsolutePaths } from "./paths.ts";
-import { Shape } from "./shape.ts";
+import { shapeOf } from "./shape.ts";
 import { type Located, refusal, type Source, withPlaces } from "./source.ts";
 
 /** A server's configuration, checked, with its paths made absolute. An empty file gives the defaults. */
 export function readConfig(source: Source): Located<ServerConfig> {
-  const [first, second] = readDocuments(source, Shape.of(serverConfig));
+  const [first, second] = readDocuments(source, shapeOf(serverConfig));
   if (second) throw refusal(second.locate([]), "a configuration is one document, and this is a second");
   const { value, locate } = first ?? { value: {}, locate: () => source.name };
   try {
@@ -21,7 +21,19 @@ function resolvePaths(config: ServerConfig, file: string): ServerConfig {
   return {
     ...config,
     kubeconfig: config.kubeconfig && pathFrom(file, config.kubeconfig),
+    tls: config.tls && { cert: pathFrom(file, config.tls.cert), key: pathFrom(file, config.tls.key) },
+    oidc: config.oidc && {
+      ...config.oidc,
+      clientSecretFile: config.oidc.clientSecretFile && pathFrom(file, config.oidc.clientSecretFile),
+    },
+    databaseFile: config.databaseFile && pathFrom(file, config.databaseFile),
+    databasePasswordFile: config.databasePasswordFile && pathFrom(file, config.databasePasswordFile),
     executorModules: config.executorModules.map((path) => pathFrom(file, path)),
+    webhook: config.webhook && {
+      ...config.webhook,
+      certFile: pathFrom(file, config.webhook.certFile),
+      keyFile: pathFrom(file, config.webhook.keyFile),
+    },
     clusters: config.clusters.map((cluster) => withAbsolutePaths(cluster, file)),
   };
 }

@@ -1,4 +1,6 @@
 import { isScalar } from "yaml";
+import { isForeignVersion } from "./foreign/metadata.ts";
+import { withFlowIndented } from "./indentation.ts";
 import type { Shape } from "./shape.ts";
 import { type Located, refusal, type Source } from "./source.ts";
 import { parseSyntax, type Refuse } from "./syntax.ts";
@@ -7,7 +9,7 @@ import { Values } from "./values.ts";
 
 /** The documents of a YAML or JSON file, without the empty ones. `shape` only says where text is expected. */
 export function* readDocuments(source: Source, shape: Shape): Generator<Located> {
-  const text = decodeText(source);
+  const text = asKubectlReads(decodeText(source));
   const refuse: Refuse = (offset, message) => {
     throw refusal(placeOf(source.name, text, offset), message);
   };
@@ -18,5 +20,21 @@ export function* readDocuments(source: Source, shape: Shape): Generator<Located>
       value: values.read(root, shape),
       locate: (path) => placeOf(source.name, text, values.offsetOf(root, path)),
     };
+  }
+}
+
+/** If indenting does not mend a Kubernetes manifest, its fault is best told of the text as it was written. */
+function asKubectlReads(text: string): string {
+  const repaired = isForeignVersion(/^apiVersion: *["']?([\w./-]+)/m.exec(text)?.[1]) ? withFlowIndented(text) : text;
+  if (repaired === text) return text;
+  try {
+    Array.from(
+      parseSyntax(repaired, (_, message) => {
+        throw new Error(message);
+      }),
+    );
+    return repaired;
+  } catch {
+    return text;
   }
 }

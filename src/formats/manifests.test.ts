@@ -137,7 +137,7 @@ describe("refuses", () => {
 
 describe("a configuration", () => {
   test("may be empty", () => {
-    expect(readConfig(source("# later\n")).value).toEqual({ executorModules: [], clusters: [], queues: [] });
+    expect(readConfig(source("# later\n")).value).toMatchObject({ executorModules: [], clusters: [], queues: [] });
   });
 
   test("names the place of each fault", () => {

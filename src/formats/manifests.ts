@@ -2,15 +2,29 @@ import { z } from "zod";
 import type { Path } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
 import { clusterManifest } from "../model/schemas/cluster.ts";
+import { datasetManifest, grantManifest } from "../model/schemas/dataset.ts";
 import { jobManifest } from "../model/schemas/job.ts";
+import { linkManifest } from "../model/schemas/link.ts";
 import { queueManifest } from "../model/schemas/queue.ts";
+import { swarmManifest } from "../model/schemas/swarm.ts";
 import { readDocuments } from "./documents.ts";
+import { isForeign } from "./foreign/metadata.ts";
 import { withAbsolutePaths } from "./paths.ts";
-import { Shape } from "./shape.ts";
+import { isYunikornConfig, YUNIKORN_FILE } from "./queues/yunikorn.ts";
+import { shapeOf } from "./shape.ts";
 import { type Located, refusal, type Source } from "./source.ts";
+import { isMapping, mappingAt, textAt } from "./tree.ts";
 
-const manifest = z.union([jobManifest, queueManifest, clusterManifest]);
-const SHAPE = Shape.of(z.union([manifest, z.array(manifest), z.object({ items: z.array(manifest) })]));
+const manifest = z.union([
+  jobManifest,
+  swarmManifest,
+  queueManifest,
+  clusterManifest,
+  linkManifest,
+  datasetManifest,
+  grantManifest,
+]);
+const SHAPE = shapeOf(z.union([manifest, z.array(manifest), z.object({ items: z.array(manifest) })]));
 
 /** The manifests in some files, in order. Their fields are not checked here: the server knows which it supports. */
 export function readManifests(sources: readonly Source[]): Located<object>[] {
@@ -18,7 +32,7 @@ export function readManifests(sources: readonly Source[]): Located<object>[] {
   for (const source of sources) {
     const before = manifests.length;
     for (const document of readDocuments(source, SHAPE)) {
-      for (const { value, locate } of entriesOf(document)) {
+      for (const { value, locate } of entriesOf(document).flatMap(unwrapped)) {
         if (!isMapping(value)) throw refusal(locate([]), "expected a manifest: a mapping with kind, metadata and spec");
         if (manifests.push({ value: withAbsolutePaths(value, source.name), locate }) > LIMITS.itemsPerCall) {
           throw refusal(locate([]), `more than ${LIMITS.itemsPerCall} manifests in one call`, "TooLarge");
@@ -30,15 +44,23 @@ export function readManifests(sources: readonly Source[]): Located<object>[] {
   return manifests;
 }
 
-/** A document is one manifest, a list of them, or the `{items}` that `get` prints. */
+/** A document is one manifest, a list of them, or the `{items}` that `get` and `kubectl get` print. */
 function entriesOf(document: Located): Located[] {
   const { value, locate } = document;
-  const isPage = isMapping(value) && Object.keys(value).every((key) => key === "items" || key === "next");
+  const isList = isForeign(value) && textAt(value, ["kind"])?.endsWith("List");
+  const isPage = isMapping(value) && (isList || Object.keys(value).every((key) => key === "items" || key === "next"));
   const [list, prefix]: [unknown, Path] = isPage ? [value.items, ["items"]] : [value, []];
   if (!Array.isArray(list)) return [document];
   return list.map((item, at) => ({ value: item, locate: (path) => locate([...prefix, at, ...path]) }));
 }
 
-function isMapping(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+/** YuniKorn keeps its queues as a file inside a ConfigMap. */
+function unwrapped(entry: Located): Located[] {
+  const { value, locate } = entry;
+  const text = textAt(value, ["kind"]) === "ConfigMap" ? textAt(value, YUNIKORN_FILE) : undefined;
+  if (text === undefined) return [entry];
+  const inner = { name: `${locate(YUNIKORN_FILE)}: queues.yaml`, bytes: new TextEncoder().encode(text) };
+  const configs = [...readDocuments(inner, SHAPE)].filter((document) => isYunikornConfig(document.value));
+  const hasMore = Object.keys(mappingAt(value, ["data"])).length > 1;
+  return configs.length === 0 || hasMore ? [...configs, entry] : configs;
 }

@@ -6,15 +6,36 @@ type Schema = z.core.JSONSchema.JSONSchema;
  * What a schema expects at one place in a document. YAML alone would read the word `1.10` as the number 1.1,
  * so the reader asks whether text is welcome there, and if so keeps the spelling.
  */
-export class Shape {
+export interface Shape {
+  readonly takesText: boolean;
+  /** It is read as kubectl reads it, by the rules of YAML 1.1. */
+  readonly isKubernetes?: boolean;
+  field(name: string): Shape;
+  element(): Shape;
+}
+
+export function shapeOf(schema: z.ZodType): Shape {
+  return new SchemaShape([z.toJSONSchema(schema, { io: "input", unrepresentable: "any" })]);
+}
+
+const TEXT_IN_KUBERNETES = /\/((labels|annotations|nodeSelector)\/[^/]+|(command|args)\/\*|env\/\*\/value)$/;
+
+/** No schema is at hand for Kubernetes' objects, so text is known by the last steps to it. */
+export function kubernetesShape(steps: readonly string[] = []): Shape {
+  const next = (step: string): Shape => kubernetesShape([...steps.slice(-2), step.replaceAll("/", "_")]);
+  return {
+    takesText: TEXT_IN_KUBERNETES.test(`/${steps.join("/")}`),
+    isKubernetes: true,
+    field: next,
+    element: () => next("*"),
+  };
+}
+
+class SchemaShape implements Shape {
   readonly #choices: readonly Schema[];
 
-  private constructor(schemas: readonly unknown[]) {
+  constructor(schemas: readonly unknown[]) {
     this.#choices = schemas.flatMap(choicesOf);
-  }
-
-  static of(schema: z.ZodType): Shape {
-    return new Shape([z.toJSONSchema(schema, { io: "input", unrepresentable: "any" })]);
   }
 
   get takesText(): boolean {
@@ -22,7 +43,9 @@ export class Shape {
   }
 
   field(name: string): Shape {
-    return new Shape(
+    if (name === "podTemplate" && this.#choices.some(({ properties }) => properties?.podTemplate))
+      return kubernetesShape();
+    return new SchemaShape(
       this.#choices.map(({ properties = {}, additionalProperties }) =>
         Object.hasOwn(properties, name) ? properties[name] : additionalProperties,
       ),
@@ -30,7 +53,7 @@ export class Shape {
   }
 
   element(): Shape {
-    return new Shape(this.#choices.map(({ items }) => items));
+    return new SchemaShape(this.#choices.map(({ items }) => items));
   }
 }
 

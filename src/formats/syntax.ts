@@ -1,5 +1,6 @@
-import { Composer, CST, type Document, Lexer, Parser, type YAMLError } from "yaml";
+import { Composer, type CST, type Document, Lexer, Parser, type YAMLError } from "yaml";
 import { LIMITS } from "../model/limits.ts";
+import { MARKERS } from "./indentation.ts";
 
 /** Throws an error about this offset in the file. */
 export type Refuse = (offset: number, message: string) => never;
@@ -8,9 +9,6 @@ export const TOO_DEEP = `nested more than ${LIMITS.yamlDepth} levels deep`;
 
 /** The parser's stack also holds the document and the scalar that it is reading. */
 const DEEPEST_STACK = LIMITS.yamlDepth + 2;
-
-/** The lexer adds these, and they are not in the text. */
-const MARKERS: readonly string[] = [CST.DOCUMENT, CST.SCALAR, CST.FLOW_END];
 
 const PLAINER: Partial<Record<YAMLError["code"], string>> = {
   TAB_AS_INDENT: "a tab cannot indent YAML; use spaces",

@@ -2,7 +2,8 @@ import { type Alias, isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scal
 import type { Path } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
 import { quote } from "../model/wording.ts";
-import type { Shape } from "./shape.ts";
+import { isForeignVersion } from "./foreign/metadata.ts";
+import { kubernetesShape, type Shape } from "./shape.ts";
 import { type Refuse, TOO_DEEP } from "./syntax.ts";
 
 interface Field {
@@ -56,17 +57,24 @@ export class Values {
       const element = shape.element();
       return node.items.map((item) => this.#value(item, element, depth + 1));
     }
-    const fields = [...this.#fieldsOf(node, depth)];
+    const fields = this.#fieldsOf(node, depth);
+    const version = fields.get("apiVersion")?.value;
+    const own = isScalar(version) && isForeignVersion(version.value) ? kubernetesShape() : shape;
     return Object.fromEntries(
-      fields.map(([name, { value }]) => {
+      [...fields].map(([name, { value }]) => {
         this.#grow(written, name.length);
-        return [name, this.#value(value, shape.field(name), depth + 1)];
+        return [name, this.#value(value, own.field(name), depth + 1)];
       }),
     );
   }
 
-  #scalar({ value, source, range, tag }: Scalar.Parsed, shape: Shape): unknown {
+  #scalar({ value, source, range, tag, type }: Scalar.Parsed, shape: Shape): unknown {
     if (tag === "!") this.refuse(range[0], 'YAML drops a "!" at the start of text; put the text in quotes');
+    if (shape.isKubernetes && !shape.takesText && type === "PLAIN" && !tag) {
+      // A file's mode is the usual case: YAML 1.2 would read 0644 as six hundred and forty-four.
+      if (/^0[0-7]+$/.test(source)) return Number.parseInt(source, 8);
+      if (/^(yes|Yes|YES|on|On|ON|no|No|NO|off|Off|OFF)$/.test(source)) return /^(yes|on)$/i.test(source);
+    }
     if (value === null || typeof value === "string") return value;
     // JSON would carry .inf and .nan as null.
     return shape.takesText || (typeof value === "number" && !Number.isFinite(value)) ? source : value;

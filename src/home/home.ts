@@ -6,9 +6,13 @@ import { isAbsolute, join, resolve } from "node:path";
 export interface Home {
   readonly dir: string;
   readonly database: string;
+  /** It is there if the last server of this home was on PostgreSQL. */
+  readonly postgresMark: string;
   readonly lock: string;
   readonly token: string;
   readonly serverFile: string;
+  /** Holds the server's address and no secret, for swarms' members. */
+  readonly urlFile: string;
   readonly serverLog: string;
   readonly config: string;
   readonly login: string;
@@ -22,9 +26,11 @@ export function findHome(env: NodeJS.ProcessEnv = process.env): Home {
   return {
     dir,
     database: join(dir, "muster.db"),
+    postgresMark: join(dir, "on-postgres"),
     lock: join(dir, "server.lock"),
     token: join(dir, "token"),
     serverFile: join(dir, "server.json"),
+    urlFile: join(dir, "server.url"),
     serverLog: join(dir, "server.log"),
     config: join(dir, "config.yaml"),
     login: join(dir, "login.json"),

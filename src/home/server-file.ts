@@ -9,6 +9,8 @@ export interface ServerFile {
   readonly version: string;
   /** It was started by a command that needed it, and may be restarted by one. */
   readonly background: boolean;
+  /** It is on PostgreSQL, so another process may answer its API. */
+  readonly replica?: boolean;
 }
 
 export function writeServerFile(home: Home, file: ServerFile): void {

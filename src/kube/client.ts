@@ -1,6 +1,7 @@
 import { StringDecoder } from "node:string_decoder";
 import type { Credentials } from "./credentials/credentials.ts";
 import { errorFromStatus, hasStatus, localError } from "./errors.ts";
+import { converse, EXEC_PROTOCOL, type ExecOptions } from "./exec.ts";
 import { collectionPath, type Kind, objectPath, PODS, writablePath } from "./objects/kinds.ts";
 import type { Draft, ExactRef, KubeObject, List, Ref, Status, Strings, WatchEvent } from "./objects/meta.ts";
 import {
@@ -208,6 +209,14 @@ export class KubeClient {
     const { container, follow, previous, timestamps, tailLines, limitBytes, sinceTime } = options;
     const query = { container, follow, previous, timestamps, tailLines, limitBytes, sinceTime };
     yield* this.#transport.stream("log", { method: "GET", path: objectPath(PODS, pod, "log"), query }, options);
+  }
+
+  /** Runs a command in a container, and answers with its exit code. */
+  async exec(pod: Ref, options: ExecOptions): Promise<number> {
+    const { command, container, terminal, signal } = options;
+    const query = { command, container, stdin: true, stdout: true, stderr: !terminal, tty: terminal !== undefined };
+    const request = { method: "GET", path: objectPath(PODS, pod, "exec"), query } as const;
+    return this.#transport.converse(request, EXEC_PROTOCOL, { signal }, (wire) => converse(wire, options));
   }
 
   /** Drops every connection. What is in flight, and anything asked later, fails as Cancelled. */

@@ -1,18 +1,10 @@
-export {
-  type CreateOptions,
-  type DeleteOptions,
-  KubeClient,
-  type ListOptions,
-  type LogOptions,
-  type PatchOptions,
-  type Selection,
-  type WatchOptions,
-} from "./client.ts";
+export { KubeClient, type LogOptions } from "./client.ts";
 export type { Credentials } from "./credentials/credentials.ts";
 export { credentialsInCluster } from "./credentials/in-cluster.ts";
 export { credentialsFromFile, credentialsFromText, flattenKubeconfig } from "./credentials/kubeconfig.ts";
-export { hasStatus, KubeError, type LocalReason } from "./errors.ts";
-export { type Health, Informer, type InformerOptions } from "./informer.ts";
+export { hasStatus, KubeError } from "./errors.ts";
+export type { Follower } from "./follower.ts";
+export { healthOfWatches, Informer, type InformerOptions } from "./informer.ts";
 export type * from "./objects/core.ts";
 export {
   BUDGETS,
@@ -30,4 +22,5 @@ export {
 } from "./objects/kinds.ts";
 export type * from "./objects/meta.ts";
 export type * from "./objects/pod.ts";
-export type { CallOptions, Request, TransportOptions } from "./transport/transport.ts";
+export { ServedKinds } from "./served-kinds.ts";
+export type { TransportOptions } from "./transport/transport.ts";

@@ -37,6 +37,13 @@ const BACKOFF: Backoff = { firstMs: 250, longestMs: 15_000 };
 /** A watch that ends sooner, having said nothing, has failed. */
 const SHORTEST_WATCH_MS = 500;
 
+const running = new WeakMap<KubeClient, Map<Pick<Informer<KubeObject, unknown>, "health">, Kind<KubeObject>>>();
+
+/** Of each informer that runs on the client. */
+export function healthOfWatches(client: KubeClient): { kind: Kind<KubeObject>; health: Health }[] {
+  return [...(running.get(client) ?? [])].map(([{ health }, kind]) => ({ kind, health }));
+}
+
 /** Keeps a copy of some objects up to date, from its creation until `stop`. Handlers run after the copy has changed. */
 export class Informer<T extends KubeObject, View> {
   /** Resolves once the handlers have seen the first whole list. Rejects only if the informer is stopped before. */
@@ -63,7 +70,8 @@ export class Informer<T extends KubeObject, View> {
     const listed = new Promise<void>((resolve) => {
       onListed = resolve;
     });
-    this.#stopped = this.#run(onListed);
+    running.set(client, (running.get(client) ?? new Map()).set(this, kind));
+    this.#stopped = this.#run(onListed).finally(() => running.get(client)?.delete(this));
     const abandoned = this.#stopped.then(() => {
       throw localError("Cancelled", `the informer of ${kind.plural} was stopped before it had synced`);
     });

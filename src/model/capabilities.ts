@@ -3,12 +3,14 @@ export const CAPABILITIES = {
   processes: "run a command without an image",
   images: "run container images",
   logs: "show logs",
+  exec: "run a command in a running task",
   volumes: "make volumes",
   claims: "mount claims",
   secrets: "read secrets",
   podTemplates: "apply a podTemplate",
   gpuShares: "share one GPU between tasks; ask for whole GPUs",
   nodeChanges: "label or drain nodes",
+  swarms: "run swarms",
 } as const;
 
 export type Capability = keyof typeof CAPABILITIES;

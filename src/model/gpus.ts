@@ -42,8 +42,9 @@ export function isShare(amount: bigint): boolean {
 
 /** The GPUs in a task's resources, whether written as `gpu` or as `gpu/MODEL`. */
 export function gpusIn(resources: Resources): { readonly amount: bigint; readonly model?: string } {
-  const [resource = "gpu", written = 0] = Object.entries(resources).find(([name]) => isGpu(name)) ?? [];
-  return { amount: parseQuantity("gpu", written), model: modelIn(resource) };
+  const resource = Object.keys(resources).find(isGpu);
+  if (resource === undefined) return { amount: 0n };
+  return { amount: parseQuantity("gpu", resources[resource] ?? 0), model: modelIn(resource) };
 }
 
 /** What follows `gpu/`; undefined for any other resource. */

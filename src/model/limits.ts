@@ -17,6 +17,11 @@ export const LIMITS = {
   volumes: 32,
   resources: 32,
   queueDepth: 16,
+  swarmNameLength: 63,
+  members: 5_000,
+  items: 250_000,
+  itemLength: 1_024,
+  ports: 16,
   /** Linux refuses to start a program with a longer argument or variable. */
   argumentLength: 128 * 1024 - 1,
   pageSize: 5_000,

@@ -10,6 +10,8 @@ export interface Needs {
   readonly rules?: Rules;
   /** Without one, no rule about peers selects the task. */
   readonly identity?: Identity;
+  /** It stands for no task, but for a piece of a sum of resources. Only messages care. */
+  readonly isSlice?: boolean;
 }
 
 /** What a node has, other than room and labels, that rules look at. */

@@ -1,6 +1,7 @@
-import { type Amounts, addTo, amountsKey } from "../model/resources.ts";
+import { type Amounts, amountsKey } from "../model/resources.ts";
 import { labelOf } from "../model/rules.ts";
 import { isSocial, requiredTerms } from "./rules/peers.ts";
+import { Vector, vectorOf } from "./structures/vector.ts";
 import type { Shape } from "./types.ts";
 
 export interface Part {
@@ -25,9 +26,9 @@ export interface Ask extends Bounds {
   /** Parts of one `kind` differ in nothing that decides where they fit. */
   readonly parts: readonly (Part & { readonly kind: string })[];
   /** The sum of its tasks' resources. */
-  readonly room: Amounts;
+  readonly room: Vector;
   /** The most that a queue could be charged for it: `room`, and all that `gpuCaps` lets it take. */
-  readonly total: Amounts;
+  readonly total: Vector;
   /** Whether its own rules look at tasks on other nodes. */
   readonly social: boolean;
 }
@@ -65,10 +66,10 @@ export function makeAsk(
     asked,
     kind: needsKey(shape) + identityKey(shape, labels),
   }));
-  const room = new Map<string, bigint>();
+  const room = new Vector();
   const counts = new Map<string, number>();
   for (const { shape, count, kind } of parts) {
-    addTo(room, shape.resources, count);
+    room.add(vectorOf(shape.resources), count);
     counts.set(kind, (counts.get(kind) ?? 0) + count);
   }
   // Asks that were told apart by fewer labels must not pass for this one.
@@ -79,11 +80,16 @@ export function makeAsk(
   return { key, cluster, parts, room, total: gpuCaps ? atWorst(room, gpuCaps) : room, social, gpuCaps, topology };
 }
 
-function atWorst(room: Amounts, gpuCaps: Amounts): Amounts {
-  const gpu = room.get("gpu") ?? 0n;
-  const total = new Map(room);
-  for (const [resource, cap] of gpuCaps) if (cap > 0n && gpu > 0n) total.set(resource, cap < gpu ? cap : gpu);
-  return total;
+/** The ask, keeping only what is its own and sharing the rest with one of the same key. Very many may wait. */
+export function sharing({ key, cluster, room, total, social, gpuCaps, topology }: Ask, { parts }: Ask): Ask {
+  return { key, cluster, parts, room, total, social, gpuCaps, topology };
+}
+
+function atWorst(room: Vector, gpuCaps: Amounts): Vector {
+  const gpu = room.amounts.get("gpu") ?? 0n;
+  const models = new Map<string, bigint>();
+  for (const [resource, cap] of gpuCaps) if (!room.has(resource)) models.set(resource, cap < gpu ? cap : gpu);
+  return room.copy().add(Vector.from(models));
 }
 
 export function taskCount(ask: Ask): number {
@@ -91,7 +97,8 @@ export function taskCount(ask: Ask): number {
 }
 
 /** One part for each kind, with all the tasks of that kind. */
-export function mergedParts(ask: Ask): Part[] {
+export function mergedParts(ask: Ask): readonly Part[] {
+  if (ask.parts.length === 1) return ask.parts;
   const merged = new Map<string, Part>();
   for (const { shape, count, kind } of ask.parts) {
     merged.set(kind, { shape, count: count + (merged.get(kind)?.count ?? 0) });

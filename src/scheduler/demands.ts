@@ -1,15 +1,16 @@
-import type { Amounts } from "../model/resources.ts";
 import { type Ask, WatchedLabels } from "./ask.ts";
 import type { Account } from "./queues/account.ts";
 import type { Ticket } from "./queues/line.ts";
 import { jobOf } from "./running.ts";
 import type { State } from "./state.ts";
 import { afterStep, nextSteps, type Step, shapeOn } from "./steps.ts";
+import { altered } from "./structures/altered.ts";
+import { type Vector, vectorOf } from "./structures/vector.ts";
 import type { Demand, DemandGroup, Shape } from "./types.ts";
 
 export interface Waiting {
   /** Its groups are counted down in place, so that a job of many groups is not copied for each task. */
-  readonly demand: Demand & { readonly groups: DemandGroup[] };
+  readonly demand: Demand;
   /** One for each of its next steps; none while it is at its parallelism. */
   tickets: Ticket[];
   tasks: number;
@@ -18,10 +19,12 @@ export interface Waiting {
 /** What each job still asks for. It keeps the job's tickets in step with that, and with what the job holds. */
 export class Demands {
   readonly waiting = new Map<string, Waiting>();
-  readonly #quotaHolds = new Map<string, { readonly account: Account; readonly amounts: Amounts }>();
+  readonly #quotaHolds = new Map<string, { readonly account: Account; readonly amounts: Vector }>();
   readonly #watched = new WatchedLabels();
   /** The demands of each job that has several. */
   readonly #parts = new Map<string, Set<string>>();
+  /** Those that have a parallelism. */
+  readonly #throttled = new Set<string>();
 
   constructor(private readonly state: State) {}
 
@@ -43,12 +46,14 @@ export class Demands {
 
     const old = this.waiting.get(job);
     if (!old) this.#teachPacking(demand);
-    const waiting = { demand: { ...demand, groups: [...groups] }, tickets: [], tasks };
+    const own = altered(demand, { groups: groups.map((group) => altered(group)) });
     // Joining before leaving keeps a line, and what is known about it, alive.
-    const tickets = this.#ticketsFor(waiting.demand, old?.tickets ?? []);
+    const tickets = this.#ticketsFor(own, old?.tickets ?? []);
     if (old) this.#leave(old, new Set(tickets));
-    this.waiting.set(job, Object.assign(waiting, { tickets }));
+    this.waiting.set(job, { demand: own, tickets, tasks });
     for (const group of groups) this.#expect(demand, group, group.waiting);
+    if (demand.parallelism === undefined) this.#throttled.delete(job);
+    else this.#throttled.add(job);
     if (partOf !== undefined) this.#parts.set(partOf, (this.#parts.get(partOf) ?? new Set<string>()).add(job));
   }
 
@@ -57,6 +62,7 @@ export class Demands {
     this.#dropQuota(job);
     if (!waiting) return;
     this.waiting.delete(job);
+    this.#throttled.delete(job);
     this.#leave(waiting);
     const parts = this.#parts.get(jobOf(waiting.demand));
     if (parts?.delete(job) && parts.size === 0) this.#parts.delete(jobOf(waiting.demand));
@@ -74,7 +80,7 @@ export class Demands {
     const { demand } = waiting;
     const heldQuota = this.#dropQuota(job);
     const [at = 0] = ticket.step.groups;
-    const group = demand.groups[at] as DemandGroup;
+    const group = demand.groups[at] as DemandGroup & { waiting: number };
     const { isStart } = ticket.line.conditions;
     const othersChange = heldQuota || isStart || group.together > 0 || ticket.step.asks.length > 1;
     if (othersChange || waiting.tasks === 1 || this.#isAtParallelism(demand)) {
@@ -82,10 +88,10 @@ export class Demands {
       if (isStart) this.rejoin(jobOf(demand));
       return;
     }
-    demand.groups[at] = { ...group, waiting: group.waiting - 1 };
+    group.waiting--;
     waiting.tasks--;
     this.#expect(demand, group, -1);
-    if (group.waiting > 1) return;
+    if (group.waiting > 0) return;
     waiting.tickets = waiting.tickets.filter((other) => other !== ticket);
     this.#return(ticket);
   }
@@ -93,10 +99,10 @@ export class Demands {
   /** A hold has come or gone other than by a grant. */
   recount(job: string, account: Account): void {
     const countsJobs = account.limits.some(({ maxJobs }) => maxJobs !== undefined);
-    if (countsJobs || this.waiting.get(job)?.demand.parallelism !== undefined) this.rejoin(job);
+    if (countsJobs || this.#throttled.has(job)) this.rejoin(job);
   }
 
-  holdQuota(demand: Demand, amounts: Amounts): void {
+  holdQuota(demand: Demand, amounts: Vector): void {
     this.#dropQuota(demand.job);
     const account = this.state.waitingRoom.account(demand);
     this.#quotaHolds.set(demand.job, { account, amounts });
@@ -131,11 +137,7 @@ export class Demands {
     return this.stepsOf(demand).map((step) => {
       const key = waitingRoom.keyOf(demand, step, conditions);
       const kept = byGroup.get(step.groups[0]);
-      const isSame =
-        kept?.terms.priority === demand.priority &&
-        kept.terms.arrival === demand.arrival &&
-        kept.terms.isRepair === demand.isRepair;
-      if (isSame && kept.line.account === account && kept.line.key === key)
+      if (kept?.keepsItsPlaceWith(demand) && kept.line.account === account && kept.line.key === key)
         return Object.assign(kept, { terms: demand, step });
       const ticket = waitingRoom.join(demand, step, conditions, key);
       reservations.makeWayFor(ticket);
@@ -172,7 +174,7 @@ export class Demands {
 
   /** What is pending is counted as on the job's first choice of cluster. */
   #expect({ queue, clusters: [cluster = ""] }: Demand, group: DemandGroup, tasks: number): void {
-    this.state.waitingRoom.queue(queue).expect(shapeOn(group, cluster).resources, tasks);
+    this.state.waitingRoom.queue(queue).expect(vectorOf(shapeOn(group, cluster).resources), tasks);
   }
 
   #isAtParallelism({ job, parallelism }: Demand): boolean {

@@ -3,7 +3,7 @@ import type { Demands } from "./demands.ts";
 import { whoNeedsTheQuota } from "./future/quota.ts";
 import type { Reservation } from "./future/reservation.ts";
 import type { Reserver } from "./future/reserver.ts";
-import { fits, place } from "./nodes/placement.ts";
+import { type Claimant, fits, place } from "./nodes/placement.ts";
 import { Preemptor } from "./preemption/preemptor.ts";
 import { firstTicket } from "./queues/fair-share.ts";
 import type { Line, Ticket } from "./queues/line.ts";
@@ -50,10 +50,10 @@ export class Pass {
     const { state } = this;
     const { preemptors, byTicket } = state.reservations;
     for (const reservation of [...preemptors, ...byTicket.values()]) {
-      if (reservation.triedAt === state.stamp || byTicket.get(reservation.ticket) !== reservation) continue;
+      if (reservation.isTried || byTicket.get(reservation.ticket) !== reservation) continue;
       if (this.#mustStop) return false;
       if (!this.#serveIfReady(reservation)) this.#spent += this.reserver.review(reservation) / RUNS_PER_TASK;
-      reservation.triedAt = state.stamp;
+      reservation.noteTried();
     }
     return true;
   }
@@ -64,8 +64,8 @@ export class Pass {
     const allowance = this.state.reservations.allowance(line.conditions.limitMs, (other) => other === reservation);
     for (const [at, gate] of line.gates.entries()) {
       const ask = ticket.step.asks[at] as Ask;
-      if (!gate.pool.open || gate.refusedFromMs === 0 || line.excess(ask)) continue;
-      const holds = place(gate.pool, ask, { ...this.#claimantOf(ticket), allowance });
+      if (!gate.pool.open || gate.refusedFromMs === 0 || line.blocker(ask)) continue;
+      const holds = place(gate.pool, ask, claimantOf(ticket, allowance));
       if (!holds) continue;
       this.#grant(ticket, { ask, holds });
       this.state.reservations.cancelThoseOverLimits(line.account);
@@ -121,7 +121,7 @@ export class Pass {
         continue;
       }
       const allowance = state.reservations.countIn(pool) > 0 ? state.reservations.allowance(limitMs) : undefined;
-      const holds = pool.open ? place(pool, ask, { ...this.#claimantOf(ticket), allowance }) : undefined;
+      const holds = pool.open ? place(pool, ask, claimantOf(ticket, allowance)) : undefined;
       if (holds) return { ask, holds };
       const isHeldBack = pool.open && allowance && (gate.refusedFromMs !== undefined || fits(pool, ask));
       state.waitingRoom.refuse(gate, isHeldBack ? limitMs : 0);
@@ -142,21 +142,20 @@ export class Pass {
     const { terms, line } = ticket;
     state.reservations.forget(ticket);
     for (const hold of holds) {
-      state.running.add(hold, terms, line.account, state.nowMs);
-      state.touch(state.nodeOf(hold));
+      const node = state.nodeOf(hold);
+      state.running.add(hold, node, terms, line.account, state.nowMs);
+      state.touch(node);
     }
+    // Quota that was held for it may be more than it took.
+    if (!line.conditions.held) state.taken += holds.length;
     this.demands.grant(ticket, ask);
     if (line.account.limits.some(({ hasYielders }) => hasYielders)) state.waitingRoom.loosen(line.account);
     for (const { shape } of ask.parts) wakeForPeer(state, { cluster: ask.cluster, shape }, "came");
     this.#grants.push({ job: terms.job, cluster: ask.cluster, holds });
     this.#spent += holds.length;
   }
+}
 
-  #claimantOf({ terms: { job, queue }, step: { groups } }: Ticket): {
-    job: string;
-    queue: string;
-    groups: readonly number[];
-  } {
-    return { job, queue, groups };
-  }
+function claimantOf({ terms: { job, queue }, step: { groups } }: Ticket, allowance: Claimant["allowance"]): Claimant {
+  return { job, queue, groups, allowance };
 }

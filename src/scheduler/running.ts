@@ -1,11 +1,19 @@
+import type { Node } from "./nodes/node.ts";
 import type { Account } from "./queues/account.ts";
+import type { Queue } from "./queues/queue.ts";
 import { learn } from "./queues/responsive.ts";
+import { insertSorted, order, removeFrom } from "./structures/sorted.ts";
+import { type Vector, vectorOf } from "./structures/vector.ts";
 import type { Hold, Resident, Terms } from "./types.ts";
 
 /** A hold, in time. */
 export interface Run {
   readonly hold: Hold;
+  readonly needs: Vector;
+  readonly node: Node;
   readonly job: RunningJob;
+  /** Its job's, at hand: a search for victims passes over very many. */
+  readonly queue: Queue;
   readonly startedMs: number;
   /** By when it will have ended. Infinite if that is not known. */
   endMs: number;
@@ -25,6 +33,20 @@ export function jobOf({ job, partOf = job }: Pick<Terms, "job" | "partOf">): str
   return partOf;
 }
 
+export function willEnd({ endMs, job }: Run): boolean {
+  return endMs < Number.POSITIVE_INFINITY || !job.terms.endless;
+}
+
+/** Those that will end some day, soonest first. */
+export function runsEndingOn({ runs }: Node): readonly Run[] {
+  return runs[runs.length - 1]?.endMs === Number.POSITIVE_INFINITY ? runs.filter(willEnd) : runs;
+}
+
+/** Of runs with no known end, the oldest is guessed to end first. */
+export function compareEnds(a: Run, b: Run): number {
+  return order(a.endMs, b.endMs) || order(a.startedMs, b.startedMs);
+}
+
 /** The jobs that hold room. */
 export class Running {
   readonly jobs = new Map<string, RunningJob>();
@@ -36,12 +58,15 @@ export class Running {
   /** For each job that has evicted others: how often it has been evicted since. A task that runs to its end clears it. */
   readonly reversals = new Map<string, number>();
 
-  add(hold: Hold, terms: Terms, account: Account, startedMs: number): Run {
+  add(hold: Hold, node: Node, terms: Terms, account: Account, startedMs: number): Run {
     const job = this.jobs.get(jobOf(terms)) ?? this.#begin(terms, account);
-    const run = { hold, job, startedMs, endMs: startedMs + (job.terms.timeLimitMs ?? Infinity), isLeaving: false };
+    const endMs = startedMs + (job.terms.timeLimitMs ?? Infinity);
+    const needs = vectorOf(hold.shape.resources);
+    const run = { hold, needs, node, job, queue: job.account.queue, startedMs, endMs, isLeaving: false };
+    enter(run);
     job.runs.add(run);
     this.runs.set(hold, run);
-    job.account.charge(hold.shape.resources, 1);
+    job.account.charge(run.needs, 1);
     this.#checkSize(job);
     return run;
   }
@@ -49,10 +74,11 @@ export class Running {
   remove(run: Run, nowMs: number): void {
     const { job, hold } = run;
     const { account, terms } = job;
+    exit(run);
     job.runs.delete(run);
     this.runs.delete(hold);
-    this.leaving.delete(run);
-    account.charge(hold.shape.resources, -1);
+    if (run.isLeaving) this.leaving.delete(run);
+    account.charge(run.needs, -1);
     this.#checkSize(job);
     if (!run.isLeaving && (job.runs.size === 0 || !terms.minimums))
       learn(account, nowMs - run.startedMs, terms.timeLimitMs);
@@ -72,14 +98,14 @@ export class Running {
     job.terms = terms;
     countPriority(job, 1);
     const changed = isRetimed ? [...job.runs].filter(({ isLeaving }) => !isLeaving) : [];
-    for (const run of changed) run.endMs = run.startedMs + (terms.timeLimitMs ?? Infinity);
+    for (const run of changed) setEnd(run, run.startedMs + (terms.timeLimitMs ?? Infinity));
     return changed;
   }
 
   markLeaving(run: Run, nowMs: number): void {
     if (run.isLeaving) return;
     run.isLeaving = true;
-    run.endMs = nowMs + (run.job.terms.gracePeriodMs ?? 0);
+    setEnd(run, nowMs + (run.job.terms.gracePeriodMs ?? 0));
     this.leaving.add(run);
   }
 
@@ -94,8 +120,22 @@ export class Running {
   #checkSize(job: RunningJob): void {
     const { minimums, isElastic } = job.terms;
     if (isElastic && job.runs.size > (minimums ?? []).reduce((sum, count) => sum + count, 0)) this.stretched.add(job);
-    else this.stretched.delete(job);
+    else if (this.stretched.size > 0) this.stretched.delete(job);
   }
+}
+
+function enter(run: Run): void {
+  insertSorted(run.node.runs, run, compareEnds);
+}
+
+function exit(run: Run): void {
+  removeFrom(run.node.runs, run);
+}
+
+function setEnd(run: Run, endMs: number): void {
+  exit(run);
+  run.endMs = endMs;
+  enter(run);
 }
 
 function countPriority({ account: { queue }, terms: { priority } }: RunningJob, change: 1 | -1): void {

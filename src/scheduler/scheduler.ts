@@ -1,13 +1,16 @@
-import { type Amounts, addTo, NOTHING } from "../model/resources.ts";
+import { type Amounts, NOTHING } from "../model/resources.ts";
+import { bookingsOn } from "./bookings.ts";
 import { Demands } from "./demands.ts";
 import { Explainer } from "./explain/explainer.ts";
 import { whyNever } from "./explain/never.ts";
 import { Reserver } from "./future/reserver.ts";
 import { limitedModels } from "./model-choices.ts";
 import type { Node } from "./nodes/node.ts";
+import { place } from "./nodes/placement.ts";
 import { Pass } from "./pass.ts";
 import { jobOf } from "./running.ts";
 import { CREDIT, State } from "./state.ts";
+import { vectorOf } from "./structures/vector.ts";
 import type * as types from "./types.ts";
 import { wakeForGrownNodes, wakeForPeer } from "./waking.ts";
 
@@ -33,7 +36,10 @@ export class Scheduler {
     this.#state = new State(options);
     this.#demands = new Demands(this.#state);
     this.#reserver = new Reserver(this.#state);
-    this.#explainer = new Explainer(this.#state, this.#demands, () => new Scheduler(options));
+    this.#explainer = new Explainer(this.#state, this.#demands, () => {
+      const scheduler = new Scheduler(options);
+      return { scheduler, state: scheduler.#state, demands: scheduler.#demands };
+    });
   }
 
   /** Time is an input. It counts for all that is told or asked from now on, and never goes back. */
@@ -105,9 +111,30 @@ export class Scheduler {
     startedMs = this.#state.nowMs,
   ): void {
     const account = this.#state.waitingRoom.account(terms);
-    this.#moveIn(hold);
-    this.#state.running.add(hold, terms, account, startedMs);
+    const node = this.#moveIn(hold);
+    this.#state.running.add(hold, node, terms, account, startedMs);
+    this.#state.touch(node);
     this.#demands.recount(jobOf(terms), account);
+  }
+
+  /**
+   * Gives a demand's first step room at once, out of turn, if its queue's limits allow. It is for a job that has just
+   * released room, to have it again in other shapes. Only if it `isMore` does it keep clear of reservations.
+   */
+  seize(demand: types.Demand, isMore = false): types.Hold[] | undefined {
+    for (const { shape } of demand.groups) this.#demands.notice(shape);
+    const [step] = this.#demands.stepsOf(demand);
+    const account = this.#state.waitingRoom.account(demand);
+    const allowance = isMore ? this.#state.reservations.allowance(demand.timeLimitMs ?? Infinity) : undefined;
+    for (const ask of step?.asks ?? []) {
+      const pool = this.#state.pool(ask.cluster);
+      const claimant = { job: demand.job, queue: demand.queue, groups: step?.groups ?? [], allowance };
+      const holds = account.blocker(ask.total, undefined, false) ? undefined : place(pool, ask, claimant);
+      for (const hold of holds ?? []) pool.remove(hold);
+      for (const hold of holds ?? []) this.adopt(hold, demand);
+      if (holds) return holds;
+    }
+    return undefined;
   }
 
   /** The task has been told to stop, so nothing need be evicted to get its room. */
@@ -124,7 +151,7 @@ export class Scheduler {
     if (!run) throw new Error(`${hold.job} has no such hold on ${hold.node}`);
     this.#mayHope ||= run.job.terms.endless ?? false;
     running.remove(run, nowMs);
-    this.#moveOut(hold);
+    this.#moveOut(hold, run.node);
     waitingRoom.loosen(run.job.account);
     this.#demands.recount(run.job.id, run.job.account);
   }
@@ -132,14 +159,27 @@ export class Scheduler {
   /** Counts room that others' work takes, whether or not it fits, and whether or not its node is known yet. */
   occupy({ cluster, node, shape }: types.Occupant): types.Occupant {
     const occupant = { cluster, node, shape };
-    this.#moveIn(occupant);
+    this.#state.touch(this.#moveIn(occupant));
     return occupant;
+  }
+
+  /** Charges a queue for what an occupant takes, until the answer is called. */
+  charge(terms: Pick<types.Terms, "queue" | "user">, amounts: Amounts): () => void {
+    const { waitingRoom } = this.#state;
+    const [account, needs] = [waitingRoom.account(terms), vectorOf(amounts)];
+    account.charge(needs, 1);
+    return () => {
+      account.charge(needs, -1);
+      waitingRoom.loosen(account);
+    };
   }
 
   /** Takes what `occupy` gave. */
   vacate(occupant: types.Occupant): void {
+    const node = this.#state.nodeOf(occupant);
+    if (!node.residents.includes(occupant)) throw new Error(`no such room is taken on ${occupant.node}`);
     this.#mayHope = true;
-    this.#moveOut(occupant);
+    this.#moveOut(occupant, node);
   }
 
   /**
@@ -194,14 +234,17 @@ export class Scheduler {
     return whyNever(demand, this.#state.waitingRoom.queue(demand.queue), pools);
   }
 
-  /** Whether the demand could start on each of its clusters. Nothing is changed. */
-  forecast(demand: types.Demand): types.Forecast[] {
+  /**
+   * Whether the demand could start on each of its clusters. Nothing is changed. Unless it `isThorough`, which takes a
+   * copy of the scheduler, it overlooks reservations that are not made yet and tasks that it could displace.
+   */
+  forecast(demand: types.Demand, isThorough = true): types.Forecast[] {
     return demand.clusters.map((cluster): types.Forecast => {
       const there = { ...demand, clusters: [cluster] };
       const never = this.impossible(there);
       return never
         ? { cluster, fits: "never", reason: never.reason, message: never.message }
-        : this.#explainer.forecast(there, cluster);
+        : this.#explainer.forecast(there, cluster, isThorough);
     });
   }
 
@@ -211,11 +254,17 @@ export class Scheduler {
   }
 
   queueUsage(name: string): { readonly used: Amounts; readonly pending: Amounts } {
-    return this.#state.waitingRoom.queue(name);
+    const { meter, pending } = this.#state.waitingRoom.queue(name);
+    return { used: meter.used.amounts, pending: pending.amounts };
   }
 
-  nodeUsage(cluster: string, name: string): Pick<Node, "used" | "gpuUse"> | undefined {
-    return this.#state.pools.get(cluster)?.node(name);
+  nodeUsage(cluster: string, name: string): ({ readonly used: Amounts } & Pick<Node, "gpuUse">) | undefined {
+    const node = this.#state.pools.get(cluster)?.node(name);
+    return node && { used: node.used.amounts, gpuUse: (id) => node.gpuUse(id) };
+  }
+
+  bookings(cluster: string, node: string): types.Bookings {
+    return bookingsOn(this.#state, cluster, node);
   }
 
   /** Past usage as of now, to be kept across a restart. */
@@ -242,19 +291,18 @@ export class Scheduler {
     this.#grown.add(node);
   }
 
-  #moveIn(resident: types.Resident): void {
+  #moveIn(resident: types.Resident): Node {
     const state = this.#state;
     this.#demands.notice(resident.shape);
-    state.pool(resident.cluster).add(resident.node, [resident]);
-    state.touch(state.nodeOf(resident));
-    if (state.reservations.on(state.nodeOf(resident))) this.#grown.add(state.nodeOf(resident));
+    const node = state.pool(resident.cluster).add(resident);
+    if (state.reservations.on(node)) this.#grown.add(node);
     wakeForPeer(state, resident, "came");
+    return node;
   }
 
-  #moveOut(resident: types.Resident): void {
+  #moveOut(resident: types.Resident, node: Node): void {
     const state = this.#state;
-    if (!state.nodeOf(resident).residents.has(resident)) throw new Error(`no such room is taken on ${resident.node}`);
-    const node = state.pool(resident.cluster).remove(resident);
+    state.pool(resident.cluster).remove(resident, node);
     state.touch(node);
     this.#grown.add(node);
     wakeForPeer(state, resident, "went");
@@ -264,8 +312,8 @@ export class Scheduler {
     const state = this.#state;
     const { waitingRoom, reservations, scale } = state;
     const pool = state.pool(cluster);
-    addTo(scale.capacity, pool.node(name)?.spec?.capacity ?? NOTHING, -1);
-    addTo(scale.capacity, spec?.capacity ?? NOTHING);
+    scale.capacity.add(vectorOf(pool.node(name)?.spec?.capacity ?? NOTHING), -1);
+    scale.capacity.add(vectorOf(spec?.capacity ?? NOTHING));
     const node = pool.describe(name, spec);
     reservations.cancel(reservations.on(node));
     state.touch(node);
@@ -273,7 +321,7 @@ export class Scheduler {
     this.#settledMs = Number.NEGATIVE_INFINITY;
     this.#mayHope = true;
     // Domains may have changed, and with them who is near the node's residents.
-    const repels = [...node.residents].some(({ shape }) => shape.rules?.antiAffinity);
+    const repels = node.residents.some(({ shape }) => shape.rules?.antiAffinity);
     waitingRoom.reopen(
       repels ? waitingRoom.gates.values() : waitingRoom.socialGates,
       ({ ask }) => ask.cluster === cluster,

@@ -1,10 +1,10 @@
-import { Drains } from "./future/drains.ts";
 import { Reservations } from "./future/reservations.ts";
 import type { Node } from "./nodes/node.ts";
 import { Pool } from "./nodes/pool.ts";
 import type { Scale } from "./queues/meter.ts";
 import { WaitingRoom } from "./queues/waiting-room.ts";
-import { type Run, Running } from "./running.ts";
+import { Running } from "./running.ts";
+import { Vector } from "./structures/vector.ts";
 import type { Resident, SchedulerOptions } from "./types.ts";
 
 /** In runs looked at. It keeps the search for victims in a large cluster to a few percent of the time. */
@@ -19,19 +19,20 @@ export class State {
   readonly running = new Running();
   readonly waitingRoom: WaitingRoom;
   readonly reservations = new Reservations(this);
-  readonly drains = new Drains(this);
   /**
    * Rises with every change of who holds or asks for what. Between two such, a ticket tries once for victims and once
    * for a reservation, so deciding always comes to an end.
    */
   version = 0;
+  /** How much of that rise is from grants that only took room. */
+  taken = 0;
   /** What searches for victims may still cost. With few tasks running they are free. */
   searchCredit = CREDIT.most;
 
   constructor(readonly options: SchedulerOptions) {
     const { backfill = "default", halfLifeMs = HALF_LIFE_MS } = options;
     this.backfill = backfill;
-    this.scale = { nowMs: 0, halfLifeMs, capacity: new Map() };
+    this.scale = { nowMs: 0, halfLifeMs, capacity: new Vector() };
     this.waitingRoom = new WaitingRoom(this.scale, backfill === "default", (cluster) => this.pool(cluster));
   }
 
@@ -40,13 +41,21 @@ export class State {
     return this.version + this.reservations.version;
   }
 
+  /** Rises only with changes that may leave more to a job that does not mind its neighbours. */
+  get easings(): number {
+    return this.version - this.taken + this.reservations.ended;
+  }
+
   get nowMs(): number {
     return this.scale.nowMs;
   }
 
   pool(cluster: string): Pool {
-    const pool = this.pools.get(cluster) ?? new Pool(cluster);
-    this.pools.set(cluster, pool);
+    let pool = this.pools.get(cluster);
+    if (!pool) {
+      pool = new Pool(cluster);
+      this.pools.set(cluster, pool);
+    }
     return pool;
   }
 
@@ -56,24 +65,10 @@ export class State {
     return found;
   }
 
-  /** Those that will end some day. */
-  runsOn(node: Node): Run[] {
-    const runs: Run[] = [];
-    for (const resident of node.residents) {
-      const run = this.running.runs.get(resident);
-      if (run && willEnd(run)) runs.push(run);
-    }
-    return runs;
-  }
-
   /** Who is on the node has changed, or until when. */
   touch(node: Node): void {
     this.version++;
-    this.drains.touch(node);
+    this.pool(node.cluster).drains.touch(node);
     this.reservations.touch(node);
   }
-}
-
-export function willEnd({ endMs, job }: Run): boolean {
-  return endMs < Number.POSITIVE_INFINITY || !job.terms.endless;
 }

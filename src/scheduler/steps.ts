@@ -1,6 +1,7 @@
 import { type Ask, makeAsk, type WatchedLabels } from "./ask.ts";
 import { type Member, modelChoices } from "./model-choices.ts";
 import type { Queue } from "./queues/queue.ts";
+import { altered } from "./structures/altered.ts";
 import type { Demand, DemandGroup, Shape } from "./types.ts";
 
 /** Something that a job could be given next. */
@@ -42,13 +43,12 @@ export function nextSteps(demand: Demand, watched?: WatchedLabels, queue?: Queue
 /** What is left of a demand once a step has been granted on a cluster. */
 export function afterStep(demand: Demand, step: Step, cluster: string): Demand {
   const placed = new Set(step.groups);
-  return {
-    ...demand,
+  return altered(demand, {
     clusters: [cluster],
     groups: demand.groups.map((group, at) =>
-      placed.has(at) ? { ...group, waiting: group.waiting - (group.together || 1), together: 0 } : group,
+      placed.has(at) ? altered(group, { waiting: group.waiting - (group.together || 1), together: 0 }) : group,
     ),
-  };
+  });
 }
 
 function tasksAtOnce({ groups, parallelism = Number.POSITIVE_INFINITY }: Demand): number {

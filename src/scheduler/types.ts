@@ -35,6 +35,8 @@ export interface Terms {
   readonly isElastic?: boolean;
   /** The rest of a gang that holds room for nothing meanwhile. It goes first in its queue, whatever its priority. */
   readonly isRepair?: boolean;
+  /** It displaces nobody, whatever its priority and its queue's min. */
+  readonly neverPreempts?: boolean;
   readonly queue: string;
   readonly priority: number;
   /** Its place in the order of submission. A job keeps it when it is requeued. */
@@ -136,6 +138,20 @@ export interface Decisions {
   readonly wakeAtMs?: number;
 }
 
+/** One task's room, in time. What is not known is infinite. */
+export interface Booking {
+  readonly hold: Hold;
+  readonly terms: Terms;
+  readonly startMs: number;
+  readonly endMs: number;
+}
+
+export interface Bookings {
+  readonly running: readonly Booking[];
+  /** All for one job. */
+  readonly reserved: readonly Booking[];
+}
+
 /** Why a job waits, or can never start. */
 export interface Reason {
   readonly reason: string;
@@ -148,8 +164,11 @@ export interface Estimate {
   /** If all that is ahead runs to its time limit, and nothing more urgent comes. */
   readonly atMs?: number;
   readonly isReserved: boolean;
-  /** noEnd: it waits for work with no time limit, or for nodes. tooMany: too much is ahead to work it out. */
-  readonly unknown?: "noEnd" | "tooMany";
+  /**
+   * noEnd: it waits for work with no time limit, or for nodes. tooMany: too much is ahead to work it out. endsFirst: it
+   * is an elastic gang that will have ended before it can grow.
+   */
+  readonly unknown?: "noEnd" | "tooMany" | "endsFirst";
 }
 
 export interface Prospects {

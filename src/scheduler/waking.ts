@@ -8,6 +8,8 @@ import type { Resident } from "./types.ts";
 
 /** With more nodes to look at than this, trying every ask again is the cheaper way. */
 const MOST_NODES_TO_CHECK = 64;
+/** With more pairs of a node and an ask than this, too: the tries, unlike the checks, are spread over passes. */
+const MOST_CHECKS = 100_000;
 
 export function wakeForPeer(
   { waitingRoom }: State,
@@ -15,6 +17,7 @@ export function wakeForPeer(
   move: "came" | "went",
 ): void {
   const gates = move === "went" && shape.rules?.antiAffinity ? waitingRoom.gates.values() : waitingRoom.socialGates;
+  if (gates === waitingRoom.socialGates && waitingRoom.socialGates.size === 0) return;
   waitingRoom.reopen(
     gates,
     ({ ask }) => ask.cluster === cluster && ask.parts.some((part) => mayGainFrom(part.shape, shape, move)),
@@ -26,10 +29,8 @@ export function wakeForGrownNodes({ waitingRoom, reservations }: State, grown: r
   const helps = (node: Node, { ask, pool }: Gate): boolean =>
     ask.cluster === node.cluster &&
     ask.parts.some(({ shape }) => pool.index.places(node, shape.resources) > 0 && !nodeRulesOut(node, shape));
-  waitingRoom.reopen(
-    waitingRoom.gates.values(),
-    (gate) => grown.length > MOST_NODES_TO_CHECK || grown.some((node) => helps(node, gate)),
-  );
+  const areMany = grown.length > MOST_NODES_TO_CHECK || grown.length * waitingRoom.gates.size > MOST_CHECKS;
+  waitingRoom.reopen(waitingRoom.gates.values(), (gate) => areMany || grown.some((node) => helps(node, gate)));
   // A change on one node of a reservation can move its start, and so what is spare on its others.
   if (grown.some((node) => reservations.on(node))) waitingRoom.reopen(waitingRoom.heldBack, () => true);
 }

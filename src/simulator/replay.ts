@@ -1,5 +1,5 @@
 import type { TraceJob } from "../formats/traces/trace.ts";
-import { Heap } from "../scheduler/heap.ts";
+import { Heap } from "../scheduler/structures/heap.ts";
 import type { Eviction, Grant, Hold } from "../scheduler/types.ts";
 import { PlayedJob, type Task } from "./played-job.ts";
 import { type Site, sizeOf } from "./site.ts";

@@ -1,7 +1,10 @@
 import type { CompiledQuery } from "kysely";
+import { type AuditRecord, auditQueries } from "./audit.ts";
 import { BulkWrite } from "./bulk-write.ts";
 import type * as stored from "./records.ts";
+import { Shelves } from "./shelves.ts";
 import { batches, type Database, type Tables } from "./tables.ts";
+import { type TaskUsageRecord, taskUsageQueries } from "./task-usage.ts";
 
 /** A receipt is kept at least this long. */
 export const RECEIPT_LIFE_MS = 24 * 3_600_000;
@@ -11,7 +14,12 @@ export class Changes {
   readonly jobs = new Map<string, stored.JobRecord | undefined>();
   readonly definitions = new Map<string, stored.JobDefinition>();
   readonly tasks = new Set<stored.TaskRecord>();
+  /** The ids of tasks to delete. */
+  readonly oldTasks: string[] = [];
+  readonly taskUsage: TaskUsageRecord[] = [];
   readonly events: stored.EventRecord[] = [];
+  /** The ids of events to delete. */
+  readonly oldEvents: number[] = [];
   readonly queues = new Map<string, stored.QueueRecord | undefined>();
   readonly clusters = new Map<string, stored.ClusterRecord | undefined>();
   /** True for one to do, and false for one that is done. */
@@ -19,6 +27,10 @@ export class Changes {
   /** At most one. */
   readonly usage: stored.UsageRecord[] = [];
   readonly receipts: stored.ReceiptRecord[] = [];
+  readonly audit: AuditRecord[] = [];
+  /** The audit trail from before these times is deleted. */
+  readonly auditCuts: number[] = [];
+  readonly shelves = new Shelves();
 
   get isEmpty(): boolean {
     return Object.values(this).every((part) => (part.size ?? part.length) === 0);
@@ -29,6 +41,7 @@ const WRITE = {
   jobs: new BulkWrite("jobs", ["arrival"], ["state", "skipped_by", "body"]),
   definitions: new BulkWrite("job_definitions", ["job"], ["body"]),
   labels: new BulkWrite("job_labels", ["job", "key"], ["value"]),
+  dependencies: new BulkWrite("job_dependencies", ["job", "awaited"], ["awaited"]),
   tasks: new BulkWrite("tasks", ["arrival"], ["state", "node", "body"]),
   events: new BulkWrite("events", ["id"], []),
   queues: new BulkWrite("queues", ["name"], ["body"]),
@@ -45,9 +58,13 @@ export function queriesFor(db: Database, changes: Changes): CompiledQuery[] {
     ...WRITE.jobs.queries(db, rows.jobs),
     ...WRITE.definitions.queries(db, rows.definitions),
     ...WRITE.labels.queries(db, rows.labels),
+    ...WRITE.dependencies.queries(db, rows.dependencies),
     ...WRITE.tasks.queries(db, rows.tasks),
+    ...taskUsageQueries(db, changes.taskUsage),
     ...WRITE.events.queries(db, rows.events),
     ...[...batches(deleted)].flatMap((ids) => deleteJobs(db, ids)),
+    ...[...batches(changes.oldTasks)].map((ids) => db.deleteFrom("tasks").where("id", "in", ids).compile()),
+    ...[...batches(changes.oldEvents)].map((ids) => db.deleteFrom("events").where("id", "in", ids).compile()),
     ...writeNamed(db, "queues", changes.queues),
     ...writeNamed(db, "clusters", changes.clusters),
     ...[...changes.cleanups].flatMap(([cleanup, isToDo]) => writeCleanup(db, cleanup, isToDo)),
@@ -56,6 +73,8 @@ export function queriesFor(db: Database, changes: Changes): CompiledQuery[] {
       changes.usage.map((usage) => ({ name: "fair-share", body: JSON.stringify(usage) })),
     ),
     ...changes.receipts.flatMap((receipt) => writeReceipt(db, receipt)),
+    ...auditQueries(db, changes.audit, changes.auditCuts),
+    ...changes.shelves.queries(db),
   ];
 }
 
@@ -63,6 +82,7 @@ interface Rows {
   readonly jobs: Tables["jobs"][];
   readonly definitions: Tables["job_definitions"][];
   readonly labels: Tables["job_labels"][];
+  readonly dependencies: Tables["job_dependencies"][];
   readonly tasks: Tables["tasks"][];
   readonly events: Tables["events"][];
 }
@@ -87,6 +107,9 @@ function toRows({ jobs, definitions, tasks, events }: Changes): Rows {
     labels: [...definitions].flatMap(([job, { labels = {} }]) =>
       Object.entries(labels).map(([key, value]) => ({ job, key, value })),
     ),
+    dependencies: [...definitions].flatMap(([job, { spec }]) =>
+      spec.after ? [...new Set(spec.after.map((entry) => entry.job))].map((awaited) => ({ job, awaited })) : [],
+    ),
     tasks: [...tasks].map((task) => ({
       id: task.id,
       arrival: task.arrival,
@@ -107,7 +130,7 @@ function deleteJobs(db: Database, ids: string[]): CompiledQuery[] {
   const lastEvents = db.selectFrom("events").select((is) => is.fn.max("id").as("id"));
   return [
     db.deleteFrom("jobs").where("id", "in", ids),
-    ...(["job_definitions", "job_labels", "tasks"] as const).map((table) =>
+    ...(["job_definitions", "job_labels", "job_dependencies", "tasks"] as const).map((table) =>
       db.deleteFrom(table).where("job", "in", ids),
     ),
     db

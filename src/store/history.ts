@@ -1,7 +1,13 @@
-import type { ExpressionBuilder, ExpressionWrapper, SelectQueryBuilder, SqlBool } from "kysely";
+import { type ExpressionBuilder, type ExpressionWrapper, type SqlBool, sql } from "kysely";
+import { JOB_STATES } from "../model/lifecycles/job.ts";
 import type { LabelTerm } from "../model/selector.ts";
+import { SWARM_JOB_PREFIX } from "../model/swarm-names.ts";
+import { type AuditFilter, type AuditRecord, readAudit } from "./audit.ts";
+import { hasText } from "./like.ts";
 import type { EventRecord, JobRecord, ReceiptRecord, StoredJob, TaskRecord } from "./records.ts";
+import { type Rows, type Sieve, scan } from "./scan.ts";
 import { batches, bodyOf, type Database, type Tables } from "./tables.ts";
+import { type HeldTime, heldTimes, type UsageRange } from "./task-usage.ts";
 
 interface Slice {
   readonly limit: number;
@@ -13,12 +19,15 @@ interface Slice {
 export interface JobFilter extends Slice {
   readonly owner?: string;
   readonly name?: string;
+  /** A part of its name or owner, or the start of its id, in either case. */
+  readonly search?: string;
   readonly queue?: string;
   readonly node?: string;
   readonly states?: readonly string[];
   readonly labels?: readonly LabelTerm[];
   readonly retryOf?: string;
   readonly skippedBy?: string;
+  readonly withoutSwarms?: boolean;
 }
 
 export interface TaskFilter extends Slice {
@@ -33,15 +42,22 @@ export interface EventFilter extends Slice {
   readonly name?: string;
 }
 
+/** Saying so lets the database use the index of such events. */
+const KINDS_OF_NO_JOB = ["Queue", "Cluster", "Node", "Link", "Dataset", "Grant"];
+
 /** Every question that is asked of what has been stored. */
 export class History {
   constructor(private readonly db: Database) {}
+
+  heldTimes(range: UsageRange): AsyncIterable<HeldTime[]> {
+    return heldTimes(this.db, range);
+  }
 
   /** Those that exist, in the order of `ids`. */
   async jobsById(ids: readonly string[]): Promise<StoredJob[]> {
     const found = new Map<string, StoredJob>();
     for (const batch of batches(ids)) {
-      for (const job of await this.#readJobs(this.db.selectFrom("jobs").where("id", "in", batch))) {
+      for (const job of await readJobs(this.db.selectFrom("jobs").where("id", "in", batch))) {
         found.set(job.record.id, job);
       }
     }
@@ -50,35 +66,49 @@ export class History {
 
   /** Newest first. */
   jobs(filter: JobFilter): Promise<StoredJob[]> {
-    const { limit, cursor, sinceMs, owner, name, queue, node, states, labels = [], retryOf, skippedBy } = filter;
-    let query = this.db
-      .selectFrom("jobs")
-      .where((is) => is.and(defined({ owner, name, retry_of: retryOf, skipped_by: skippedBy })));
-    if (cursor !== undefined) query = query.where("arrival", "<", cursor);
-    if (sinceMs !== undefined) query = query.where("created_at", ">=", sinceMs);
-    if (states) query = query.where("state", "in", states);
-    if (queue !== undefined) query = query.where((is) => isUnder(is, queue));
-    if (node !== undefined) {
-      query = query.where("id", "in", this.db.selectFrom("tasks").select("job").where("node", "=", node));
-    }
-    for (const term of labels) query = query.where((is) => hasLabel(is, term));
-    return this.#readJobs(query.orderBy("arrival", "desc").limit(limit));
+    const { sinceMs, owner, name, search, queue, node, labels = [], retryOf, skippedBy } = filter;
+    const exact = defined({ name, retry_of: retryOf, skipped_by: skippedBy });
+    const isExact = Object.keys(exact).length > 0;
+    // An owner's jobs are filed by state, and come out in order only if the states are named.
+    const states = filter.states ?? (owner === undefined || isExact ? undefined : JOB_STATES);
+    const owned = (jobs: Rows<"jobs">): Rows<"jobs"> =>
+      (states ? jobs.where("state", "in", states) : jobs).where((is) => is.and(defined({ owner })));
+    let among = this.db.selectFrom("jobs").where((is) => is.and(exact));
+    if (!isExact) among = owned(among);
+    if (filter.withoutSwarms) among = among.where("name", "not like", `${SWARM_JOB_PREFIX}%`);
+    const sieves: Sieve<"jobs">[] = [
+      isExact && (owner ?? states) !== undefined && owned,
+      sinceMs !== undefined && ((jobs) => jobs.where("created_at", ">=", sinceMs)),
+      !!search && ((jobs) => jobs.where(mentions(search))),
+      queue !== undefined && ((jobs) => jobs.where((is) => isUnder(is, queue))),
+      node !== undefined && ((jobs) => jobs.where((is) => ranOn(is, node))),
+      labels.length > 0 && ((jobs) => jobs.where((is) => is.and(labels.map((term) => hasLabel(is, term))))),
+    ];
+    return scan(this.db, { among, sieves, key: "arrival", order: "desc", read: readJobs }, filter);
+  }
+
+  /** The ids of jobs whose `after` names one of these. */
+  async dependents(ids: readonly string[], limit: number): Promise<string[]> {
+    const query = this.db.selectFrom("job_dependencies").select("job").where("awaited", "in", ids).limit(limit);
+    return (await query.execute()).map(({ job }) => job);
   }
 
   /** Those that exist, oldest first. */
   async tasksById(ids: readonly string[]): Promise<TaskRecord[]> {
     if (ids.length === 0) return [];
-    const query = this.db.selectFrom("tasks").select("body").where("id", "in", ids).orderBy("arrival");
-    return (await query.execute()).map(bodyOf<TaskRecord>);
+    return readTasks(this.db.selectFrom("tasks").where("id", "in", ids).orderBy("arrival"));
   }
 
   /** Oldest first. */
-  async tasks({ limit, cursor, sinceMs, job, node, states }: TaskFilter): Promise<TaskRecord[]> {
-    let query = this.db.selectFrom("tasks").where((is) => is.and(defined({ job, node })));
-    if (cursor !== undefined) query = query.where("arrival", ">", cursor);
-    if (sinceMs !== undefined) query = query.where("created_at", ">=", sinceMs);
-    if (states) query = query.where("state", "in", states);
-    return (await query.select("body").orderBy("arrival").limit(limit).execute()).map(bodyOf<TaskRecord>);
+  tasks(filter: TaskFilter): Promise<TaskRecord[]> {
+    const { sinceMs, job, node, states } = filter;
+    const among = this.db.selectFrom("tasks").where((is) => is.and(defined({ job })));
+    const sieves: Sieve<"tasks">[] = [
+      node !== undefined && ((tasks) => tasks.where("node", "=", node)),
+      sinceMs !== undefined && ((tasks) => tasks.where("created_at", ">=", sinceMs)),
+      states !== undefined && ((tasks) => tasks.where("state", "in", states)),
+    ];
+    return scan(this.db, { among, sieves, key: "arrival", order: "asc", read: readTasks }, filter);
   }
 
   /** Every attempt of every task of a job, without holding them all in memory. */
@@ -91,20 +121,22 @@ export class History {
     }
   }
 
-  async events(filter: EventFilter, order: "asc" | "desc"): Promise<EventRecord[]> {
-    const { limit, cursor, sinceMs, job, kind, name } = filter;
-    let query = this.db.selectFrom("events").where((is) => is.and(defined({ job, kind, name })));
-    if (cursor !== undefined) query = query.where("id", order === "asc" ? ">" : "<", cursor);
-    if (sinceMs !== undefined) query = query.where("at", ">=", sinceMs);
-    const rows = await query.selectAll().orderBy("id", order).limit(limit).execute();
-    return rows.map((row) => ({
-      id: Number(row.id),
-      atMs: Number(row.at),
-      kind: row.kind as EventRecord["kind"],
-      name: row.name,
-      job: row.job ?? undefined,
-      ...bodyOf<Pick<EventRecord, "event">>(row),
-    }));
+  events(filter: EventFilter, order: "asc" | "desc"): Promise<EventRecord[]> {
+    const { sinceMs, job, kind, name } = filter;
+    const about = (events: Rows<"events">): Rows<"events"> => events.where((is) => is.and(defined({ kind, name })));
+    const isOfNoJob = kind !== undefined && KINDS_OF_NO_JOB.includes(kind);
+    const events = this.db.selectFrom("events").where((is) => is.and(defined({ job })));
+    const among = isOfNoJob ? about(events).where("job", "is", null) : events;
+    const sieves: Sieve<"events">[] = [
+      !isOfNoJob && (kind ?? name) !== undefined && about,
+      sinceMs !== undefined && ((events) => events.where("at", ">=", sinceMs)),
+    ];
+    return scan(this.db, { among, sieves, key: "id", order, read: readEvents }, filter);
+  }
+
+  /** Newest first. */
+  audit(filter: AuditFilter): Promise<AuditRecord[]> {
+    return readAudit(this.db, filter);
   }
 
   async receipt(owner: string, key: string): Promise<ReceiptRecord | undefined> {
@@ -112,14 +144,29 @@ export class History {
     const row = await query.executeTakeFirst();
     return row && bodyOf<ReceiptRecord>(row);
   }
+}
 
-  async #readJobs(query: SelectQueryBuilder<Tables, "jobs", object>): Promise<StoredJob[]> {
-    const rows = await query
-      .innerJoin("job_definitions", "job_definitions.job", "jobs.id")
-      .select(["jobs.body", "job_definitions.body as definition"])
-      .execute();
-    return rows.map((row) => ({ record: bodyOf<JobRecord>(row), definition: JSON.parse(row.definition) }));
-  }
+/** Not a join, with which SQLite would sort every job in several states to find the newest. */
+async function readJobs(jobs: Rows<"jobs">): Promise<StoredJob[]> {
+  const rows = await jobs
+    .select(["body", sql<string>`(select body from job_definitions where job = jobs.id)`.as("definition")])
+    .execute();
+  return rows.map((row) => ({ record: bodyOf<JobRecord>(row), definition: JSON.parse(row.definition) }));
+}
+
+async function readTasks(tasks: Rows<"tasks">): Promise<TaskRecord[]> {
+  return (await tasks.select("body").execute()).map(bodyOf<TaskRecord>);
+}
+
+async function readEvents(events: Rows<"events">): Promise<EventRecord[]> {
+  return (await events.selectAll().execute()).map((row) => ({
+    id: Number(row.id),
+    atMs: Number(row.at),
+    kind: row.kind as EventRecord["kind"],
+    name: row.name,
+    job: row.job ?? undefined,
+    ...bodyOf<Pick<EventRecord, "event">>(row),
+  }));
 }
 
 type OfJob = ExpressionBuilder<Tables, "jobs">;
@@ -133,6 +180,14 @@ function defined<Filter extends object>(filter: Filter): Filter {
 function isUnder(is: OfJob, queue: string): Condition {
   const start = is.fn<string>("substr", ["queue", is.lit(1), is.lit(queue.length + 1)]);
   return is.or([is("queue", "=", queue), is(start, "=", `${queue}.`)]);
+}
+
+function mentions(text: string): (is: OfJob) => Condition {
+  return (is) => is.or([hasText("name", text), hasText("owner", text), hasText("id", text, "first")]);
+}
+
+function ranOn(is: OfJob, node: string): Condition {
+  return is.exists(is.selectFrom("tasks").select("job").whereRef("tasks.job", "=", "jobs.id").where("node", "=", node));
 }
 
 function hasLabel(is: OfJob, { key, value, negated }: LabelTerm): Condition {

@@ -1,7 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { type ColumnDefinitionBuilder, type CreateTableBuilder, type Kysely, SqliteAdapter, sql } from "kysely";
+import { type ColumnDefinitionBuilder, type CreateTableBuilder, sql } from "kysely";
 import { MusterError } from "../model/errors.ts";
-import type { Database } from "./tables.ts";
+import { addAudit } from "./audit.ts";
+import { addDependencies } from "./dependencies-migration.ts";
+import { addListIndexes } from "./indexes.ts";
+import { type Database, hasTable, isSqlite } from "./tables.ts";
+import { addTaskUsage } from "./task-usage.ts";
 
 type Migration = (db: Database) => Promise<void>;
 
@@ -10,29 +14,37 @@ const unique = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => col
 const primary = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull().primaryKey();
 
 /** The format's version is the number of these that have been applied. One that was released never changes. */
-const MIGRATIONS: readonly Migration[] = [createTables];
+export const MIGRATIONS: readonly Migration[] = [
+  createTables,
+  addShelves,
+  countCommits,
+  addDependencies,
+  addAudit,
+  addTaskUsage,
+  addListIndexes,
+];
 
 export const FORMAT_VERSION = MIGRATIONS.length;
 
 /** Brings the database up to date in one transaction, so that a crash leaves it as it was. */
-export async function migrate(database: Database, migrations = MIGRATIONS): Promise<void> {
-  await database.transaction().execute(async (db) => {
-    await db.schema.createTable("migrations").ifNotExists().addColumn("version", "integer", primary).execute();
-    const history = db as unknown as Kysely<{ migrations: { version: number } }>;
-    const found = (await history.selectFrom("migrations").select("version").execute()).length;
-    if (found > migrations.length) {
-      const versions = `format ${found}, and this version of Muster reads up to ${migrations.length}`;
-      throw new MusterError("Unsupported", `the database has ${versions}; upgrade Muster`);
-    }
-    for (const [at, migration] of migrations.entries()) {
-      if (at < found) continue;
-      await migration(db);
-      await history
-        .insertInto("migrations")
-        .values({ version: at + 1 })
-        .execute();
-    }
-  });
+export async function migrate(db: Database, migrations = MIGRATIONS): Promise<void> {
+  if (!db.isTransaction) return db.transaction().execute((within) => migrate(within, migrations));
+  const found = await formatOf(db, migrations.length);
+  await db.schema.createTable("migrations").ifNotExists().addColumn("version", "integer", primary).execute();
+  for (const [at, migration] of migrations.entries()) {
+    if (at < found) continue;
+    await migration(db);
+    await sql`insert into migrations (version) values (${sql.lit(at + 1)})`.execute(db);
+  }
+}
+
+/** 0 for an empty database. Throws for a format that is too new to be read. */
+export async function formatOf(db: Database, newest = FORMAT_VERSION): Promise<number> {
+  if (!(await hasTable(db, "migrations"))) return 0;
+  const found = (await sql`select version from migrations`.execute(db)).rows.length;
+  if (found <= newest) return found;
+  const versions = `format ${found}, and this version of Muster reads up to ${newest}`;
+  throw new MusterError("Unsupported", `the database has ${versions}; upgrade Muster`);
 }
 
 async function createTables(db: Database): Promise<void> {
@@ -43,7 +55,7 @@ async function createTables(db: Database): Promise<void> {
       .on(on)
       .columns(columns);
   // SQLite files rows by a key of exactly this type, which saves every commit an index.
-  const serial = db.getExecutor().adapter instanceof SqliteAdapter ? "integer" : "bigint";
+  const serial = isSqlite(db) ? "integer" : "bigint";
   const statements = [
     table("installation").addColumn("id", "text", primary).addColumn("epoch", "bigint", required),
     table("jobs")
@@ -102,4 +114,21 @@ async function createTables(db: Database): Promise<void> {
   ];
   for (const statement of statements) await statement.execute();
   await db.insertInto("installation").values({ id: randomUUID(), epoch: 0 }).execute();
+}
+
+function addShelves(db: Database): Promise<void> {
+  return db.schema
+    .createTable("shelves")
+    .addColumn("kind", "text", required)
+    .addColumn("name", "text", required)
+    .addColumn("body", "text", required)
+    .addPrimaryKeyConstraint("shelves_key", ["kind", "name"])
+    .execute();
+}
+
+function countCommits(db: Database): Promise<void> {
+  return db.schema
+    .alterTable("installation")
+    .addColumn("commits", "bigint", (column) => column.notNull().defaultTo(0))
+    .execute();
 }

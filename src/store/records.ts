@@ -8,25 +8,17 @@ import type { ClusterSpec } from "../model/schemas/cluster.ts";
 import type { Event } from "../model/schemas/event.ts";
 import type { Caller, Dependency, JobSpec } from "../model/schemas/job.ts";
 import type { QueueSpec } from "../model/schemas/queue.ts";
+import type { JointDefinition, JointProgress } from "./joint-records.ts";
+import type { JobSource, ObservedFields, StoredRef } from "./observed-record.ts";
+import type { SwarmDefinition } from "./swarms.ts";
 
 export type Labels = Readonly<Record<string, string>>;
 export type TaskCounts = Partial<Record<TaskState, number>>;
 /** From the first index to the last, both included. */
 export type IndexRange = readonly [number, number];
 
-/** Where the pods of an observed job come from. */
-export interface JobSource {
-  readonly cluster: string;
-  readonly namespace: string;
-  readonly kind: string;
-  readonly key: string;
-  readonly gangSize?: number;
-  /** The UID of its first pod's owner. */
-  readonly ownerId?: string;
-}
-
 /** What was submitted. It can be large and seldom changes, so it is stored apart from the job's progress. */
-export interface JobDefinition {
+export interface JobDefinition extends JointDefinition {
   readonly labels?: Labels;
   /** With its queue's defaults filled in, and ids in `after`. */
   readonly spec: JobSpec;
@@ -35,14 +27,18 @@ export interface JobDefinition {
   readonly caller?: Caller;
   /** It came from the server's own machine, so it may run there without naming the cluster. */
   readonly fromOwnMachine: boolean;
+  /** No admin submitted it, so it runs as processes only on a cluster that is open to users. */
+  readonly byUser?: boolean;
   /** Its queue's, when it was submitted. */
   readonly namespace?: string;
   readonly source?: JobSource;
+  /** Its tasks are the members of this swarm. */
+  readonly swarm?: SwarmDefinition;
   /** For each group of a retried array, the tasks that succeeded in the jobs before. */
   readonly succeeded?: readonly (readonly IndexRange[])[];
 }
 
-export interface JobRecord {
+export interface JobRecord extends ObservedFields, JointProgress {
   readonly id: string;
   /** Rises with every submission. */
   readonly arrival: number;
@@ -65,6 +61,8 @@ export interface JobRecord {
   attempt: number;
   /** The highest attempt of any of its tasks; 0 before the first. */
   lastAttempt: number;
+  /** It has been scaled down, so tasks that come back at those indexes start at this attempt. */
+  regrowAttempt?: number;
   retriesSpent: number;
   /** How many times in a row its tasks could not be prepared. */
   setbacks: number;
@@ -122,6 +120,10 @@ export interface TaskRecord {
   /** Of a pod that something else made. */
   readonly pod?: { readonly id: string; readonly name: string };
   readonly role?: string;
+  /** It runs at that party, and this is only what the party has reported. */
+  readonly party?: string;
+  /** Of its group, where several have its name. */
+  readonly position?: number;
 
   state: TaskState;
   reason?: string;
@@ -132,6 +134,8 @@ export interface TaskRecord {
   /** The room that it was given, where a template or admission made that other than its group asks for. */
   held?: Resources;
   exitCode?: number;
+  /** Of an interactive job's command. Once it is set, the task is stopped and ends with it. */
+  commandExitCode?: number;
   rawStatus?: string;
   boundAtMs?: number;
   stuckSinceMs?: number;
@@ -147,6 +151,8 @@ export interface QueueRecord {
   readonly spec: QueueSpec;
   readonly createdAtMs: number;
   readonly owner?: string;
+  /** The object that owns it: its cluster, its UID, and a digest of what it last declared. */
+  readonly source?: { readonly cluster: string; readonly id: string; readonly digest: string };
   /** It goes once its jobs have ended. */
   readonly draining?: boolean;
 }
@@ -164,6 +170,8 @@ export interface CleanupRecord {
   readonly job: string;
   readonly action: "collect" | "purge";
   readonly dueAtMs: number;
+  /** Of an observed job. They are found by UID, where all else is by the job's label. */
+  readonly objects?: readonly StoredRef[];
 }
 
 /** What fair share remembers: dominant shares, averaged over the past. */

@@ -6,11 +6,12 @@ import type { Database, Tables } from "./tables.ts";
 const MOST_CACHED_STATEMENTS = 400;
 
 /** Opens or creates a database whose commits survive a power cut. `:memory:` gives one that is not kept. */
-export function openSqlite(path: string): Database {
-  if (path !== ":memory:") createPrivately(path);
+export function openSqlite(path: string, { readOnly = false } = {}): Database {
+  if (path !== ":memory:" && !readOnly) createPrivately(path);
   const connection = new Libsql(path);
   try {
-    connection.exec("pragma busy_timeout = 2000; pragma journal_mode = wal; pragma synchronous = full");
+    connection.exec("pragma busy_timeout = 2000");
+    connection.exec(readOnly ? "pragma query_only = on" : "pragma journal_mode = wal; pragma synchronous = full");
   } catch (error) {
     connection.close();
     throw error;

@@ -5,7 +5,9 @@ import { TASK_STATES, taskLifecycle } from "../model/lifecycles/task.ts";
 import { type Changes, queriesFor } from "./changes.ts";
 import { History } from "./history.ts";
 import { migrate } from "./migrations.ts";
+import { Oldest } from "./oldest.ts";
 import type { CleanupRecord, ClusterRecord, QueueRecord, StoredJob, TaskRecord, UsageRecord } from "./records.ts";
+import { Shelves } from "./shelves.ts";
 import { bodyOf, type Database } from "./tables.ts";
 
 /** All that a server needs in memory to carry on. */
@@ -16,33 +18,46 @@ export interface Snapshot {
   readonly clusters: readonly ClusterRecord[];
   readonly cleanups: readonly CleanupRecord[];
   readonly usage: readonly UsageRecord[];
+  readonly shelves: Shelves;
   /** 0 in a database that has never been used. */
   readonly lastEventId: number;
+  readonly lastAuditId: number;
 }
 
 /** The durable records. Whoever opened it last is the one that may write. */
 export class Store {
   readonly history: History;
+  readonly oldest: Oldest;
   /** A write and not a read, so that it also holds off a successor until its commit is through. */
   readonly #fence: CompiledQuery;
+  #commits = 0;
 
   private constructor(
     private readonly db: Database,
     /** Tells this installation's work from another's on a cluster that they share. */
     readonly installation: string,
-    epoch: number,
+    /** Rises each time that the database is opened. */
+    readonly epoch: number,
   ) {
     this.history = new History(db);
-    this.#fence = db.updateTable("installation").set({ epoch }).where("epoch", "=", epoch).compile();
+    this.oldest = new Oldest(db);
+    this.#fence = db
+      .updateTable("installation")
+      .set({ commits: 0 })
+      .where("commits", "<", 0)
+      .where("epoch", "=", epoch)
+      .compile();
   }
 
-  static async open(database: Database): Promise<Store> {
-    await migrate(database);
+  /** `confirm` runs last in the same transaction, and may throw to leave the database to its present writer. */
+  static async open(database: Database, confirm?: (db: Database) => Promise<void>): Promise<Store> {
     const { id, epoch } = await database.transaction().execute(async (db) => {
+      await migrate(db);
       await db
         .updateTable("installation")
-        .set((is) => ({ epoch: is("epoch", "+", 1) }))
+        .set((is) => ({ epoch: is("epoch", "+", 1), commits: 0 }))
         .execute();
+      await confirm?.(db);
       return db.selectFrom("installation").selectAll().executeTakeFirstOrThrow();
     });
     return new Store(database, id, epoch);
@@ -68,27 +83,39 @@ export class Store {
     return {
       jobs: jobs.map((job) => ({ ...job, tasks: tasks.get(job.record.id) ?? [] })),
       queues: await this.#all("queues"),
-      clusters: await this.#all("clusters"),
+      clusters: await this.clusters(),
       cleanups: await this.#all("cleanups"),
       usage: await this.#all("usage"),
+      shelves: await Shelves.load(this.db),
       lastEventId: lastEvent?.id ?? 0,
+      lastAuditId: (await this.history.audit({ limit: 1 }))[0]?.id ?? 0,
     };
+  }
+
+  clusters(): Promise<ClusterRecord[]> {
+    return this.#all("clusters");
   }
 
   /** Reads the changes as they are now. The answer writes all of them or none, and may be called until it succeeds. */
   prepare(changes: Changes): () => Promise<void> {
     const queries = queriesFor(this.db, changes);
+    const number = ++this.#commits;
+    const fence = { ...this.#fence, parameters: [number, number, this.epoch] };
     return () =>
       this.db.transaction().execute(async (db) => {
-        const fence = await db.executeQuery(this.#fence);
-        if (fence.numAffectedRows === 0n)
-          throw new MusterError("Conflict", "another server has taken over the database");
+        if ((await db.executeQuery(fence)).numAffectedRows === 0n) return this.#checkOwnEpoch(db);
         for (const query of queries) await db.executeQuery(query);
       });
   }
 
   close(): Promise<void> {
     return this.db.destroy();
+  }
+
+  /** The fence did not move. Unless there is a successor, an earlier try went through and its answer was lost. */
+  async #checkOwnEpoch(db: Database): Promise<void> {
+    const { epoch } = await db.selectFrom("installation").select("epoch").executeTakeFirstOrThrow();
+    if (epoch !== this.epoch) throw new MusterError("Conflict", "another server has taken over the database");
   }
 
   async #all<Record>(table: "queues" | "clusters" | "cleanups" | "usage"): Promise<Record[]> {

@@ -1,4 +1,4 @@
-import type { Kysely } from "kysely";
+import { type Generated, type Kysely, SqliteAdapter, sql } from "kysely";
 
 /** A row is its record as JSON, beside copies of the fields that queries look at. */
 interface Row {
@@ -6,7 +6,7 @@ interface Row {
 }
 
 export interface Tables {
-  installation: { id: string; epoch: number };
+  installation: { id: string; epoch: number; commits: Generated<number> };
   jobs: Row & {
     id: string;
     arrival: number;
@@ -19,17 +19,32 @@ export interface Tables {
     skipped_by: string | null;
   };
   job_definitions: Row & { job: string };
+  job_dependencies: { job: string; awaited: string };
   job_labels: { job: string; key: string; value: string };
   tasks: Row & { arrival: number; id: string; job: string; state: string; node: string | null; created_at: number };
+  task_usage: Row & { id: number; queue: string; owner: string; from_at: number; to_at: number };
   events: Row & { id: number; at: number; kind: string; name: string; job: string | null };
   queues: Row & { name: string };
   clusters: Row & { name: string };
   usage: Row & { name: string };
   cleanups: Row & { cluster: string; job: string };
+  shelves: Row & { kind: string; name: string };
+  audit: Row & { id: number; at: number; actor: string | null; action: string; outcome: string };
   receipts: Row & { owner: string; key: string; created_at: number };
 }
 
 export type Database = Kysely<Tables>;
+
+export function isSqlite(db: Database): boolean {
+  return db.getExecutor().adapter instanceof SqliteAdapter;
+}
+
+export async function hasTable(db: Database, name: string): Promise<boolean> {
+  const query = isSqlite(db)
+    ? sql`select 1 from sqlite_master where name = ${name}`
+    : sql`select 1 where to_regclass(${name}) is not null`;
+  return (await query.execute(db)).rows.length > 0;
+}
 
 export function bodyOf<Record>({ body }: Row): Record {
   return JSON.parse(body);

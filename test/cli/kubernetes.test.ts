@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { NODES, PODS } from "../../src/kube/index.ts";
 import { BUSYBOX_IMAGE, ControlPlane, FakeKubelet, podDraft, RealNode } from "../harness/kube/index.ts";
 import { describeOnControlPlane, describeOnRealNode } from "../harness/kube/suites.ts";
@@ -45,6 +45,7 @@ describeOnControlPlane("the command line on a real API server", () => {
       labels: { "nvidia.com/gpu.product": "H100" },
     });
   });
+  beforeEach(() => plane.dropLeases());
   afterAll(() => plane?.stop());
 
   const add = (muster: Installation, ...flags: string[]) =>

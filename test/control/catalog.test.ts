@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { JOBS_TO_A_TURN } from "../../src/control/jobs/live-jobs.ts";
 import { ADA, job, rig } from "./rig.ts";
 
 const BOB = { user: "bob", isAdmin: false, onOwnMachine: false };
@@ -83,6 +84,16 @@ describe("a cluster", () => {
     expect(await muster.submitAll([job("a", { clusters: ["east"] })], BOB)).toHaveLength(1);
   });
 
+  test("that comes is offered to the first in line, though more jobs wait than one turn looks at", async () => {
+    const muster = await rig(1);
+    await muster.queue("default", { preemption: "none" });
+    await muster.submit("blocker");
+    await muster.submitAll(Array.from({ length: 2 * JOBS_TO_A_TURN }, () => job("low")));
+    await muster.submit("high", { priority: 5 });
+    await muster.addCluster("west", [1]);
+    await expect.poll(() => muster.status("high")).toMatchObject({ state: "Running", cluster: "west" });
+  });
+
   test("that is unreachable keeps its work and its quota, and delays no other", async () => {
     const muster = await rig(1);
     await muster.submit("a");
@@ -125,8 +136,8 @@ describe("a cluster", () => {
   test("that is deleted has its work left alone, and found again if it is added back", async () => {
     const muster = await rig(1);
     await muster.submit("a");
-    await expect(muster.control.commands.deleteCluster("east", false)).rejects.toThrow("has 1 Running job");
-    await muster.control.commands.deleteCluster("east", true);
+    await expect(muster.control.commands.deleteCluster(ADA, "east", false)).rejects.toThrow("has 1 Running job");
+    await muster.control.commands.deleteCluster(ADA, "east", true);
     await muster.restart();
     expect([await muster.states("a"), muster.running("a").length]).toEqual([["Recovering"], 1]);
     await muster.addCluster("east", [1]);

@@ -1,5 +1,6 @@
 import { onTestFinished } from "vitest";
 import { Control } from "../../src/control/control.ts";
+import type { Meters } from "../../src/control/metrics/meters.ts";
 import type { TaskEnd } from "../../src/executors/contract.ts";
 import { ExecutorRegistry } from "../../src/executors/registry.ts";
 import { validateManifest } from "../../src/model/schemas/manifest.ts";
@@ -19,6 +20,11 @@ export class Rig {
   readonly clusters = new Map<string, SimulatedCluster>();
   readonly database = openSqlite(":memory:");
   control!: Control;
+  retentionMs?: number;
+  auditRetentionMs?: number;
+  meters?: Meters;
+  /** Stands between each try at a commit and the database. */
+  aroundCommit = (write: () => Promise<void>) => write();
   #life = { isOver: false };
   #ids = 0;
 
@@ -37,18 +43,24 @@ export class Rig {
     };
     const kind = {
       name: "simulated",
-      capabilities: ["processes", "images", "volumes", "podTemplates"] as const,
+      capabilities: ["processes", "images", "volumes", "podTemplates", "swarms", "exec"] as const,
       secretOptions: ["password"],
       parseOptions: (options) => options,
       create: ({ cluster }) => this.clusters.get(cluster).connect(),
     };
+    const store = await Store.open(this.database);
+    const prepare = store.prepare.bind(store);
+    store.prepare = (changes) => this.aroundCommit.bind(this, prepare(changes));
     this.control = await Control.start({
-      store: await Store.open(this.database),
+      store,
       executors: new ExecutorRegistry([kind]),
       clock,
       log: { debug: quiet, info: quiet, warn: quiet, error: quiet },
       dataDir: () => "",
       firstClusters: [],
+      retentionMs: this.retentionMs,
+      auditRetentionMs: this.auditRetentionMs,
+      meters: this.meters,
       newJobId: () => `j${++this.#ids}`,
     });
     await this.clock.advance();
@@ -58,7 +70,7 @@ export class Rig {
   async addCluster(name: string, cpus: number[]) {
     const nodes = cpus.map((cpu, at) => ({ name: `${name}-${at}`, capacity: { cpu } }));
     if (!this.clusters.has(name)) this.clusters.set(name, new SimulatedCluster(this.clock, nodes));
-    await this.apply({ kind: "Cluster", metadata: { name }, spec: { executor: "simulated" } });
+    await this.apply({ kind: "Cluster", metadata: { name }, spec: { executor: "simulated", openToUsers: true } });
     return this.clusters.get(name);
   }
 

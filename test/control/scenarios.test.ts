@@ -1,6 +1,6 @@
 // Faults of gangs and accounting that other schedulers' users have reported.
 import { expect, test } from "vitest";
-import { job, rig } from "./rig.ts";
+import { ADA, job, rig } from "./rig.ts";
 
 test("A1: of two gangs that each need every slot, one runs whole and the other holds nothing", async () => {
   const muster = await rig(1, 1, 1, 1);
@@ -116,10 +116,10 @@ test("A8: a queue with jobs is not deleted, and with force it closes, drains and
   const muster = await rig(2);
   await muster.queue("team");
   await muster.submitAll(["a", "b", "c"].map((name) => job(name, { queue: "team" })));
-  await expect(muster.control.commands.deleteQueue("team", false)).rejects.toThrow(
+  await expect(muster.control.commands.deleteQueue(ADA, "team", false)).rejects.toThrow(
     "queue team has 2 Running jobs and 1 Accepted job",
   );
-  expect(await muster.control.commands.deleteQueue("team", true)).toMatchObject({ deleted: false });
+  expect(await muster.control.commands.deleteQueue(ADA, "team", true)).toMatchObject({ deleted: false });
   await expect(muster.submit("d", { queue: "team" })).rejects.toMatchObject({ code: "QueueClosed" });
 
   await muster.restart();

@@ -1,9 +1,18 @@
-import type { Executor, NodeDescription, Observation, TaskEnd, TaskLaunch } from "../../src/executors/contract.ts";
+import type {
+  ExecOptions,
+  Executor,
+  NodeDescription,
+  Observation,
+  TaskEnd,
+  TaskLaunch,
+} from "../../src/executors/contract.ts";
 import type { Clock } from "../../src/runtime/clock.ts";
 
 /** A cluster whose tasks run until a test ends them. Like a real one, it outlives the servers that connect to it. */
 export class SimulatedCluster {
   readonly runs = new Map<string, { task?: TaskLaunch; startedAtMs?: number; end?: TaskEnd & { atMs: number } }>();
+  /** What was asked of `exec`. Each runs until a test ends it. */
+  readonly commands: { options: ExecOptions; exit(code: number): void; fail(error: Error): void }[] = [];
   readonly removed: string[] = [];
   /** Tasks that were told to stop. They end at once unless `lingers`. */
   readonly stopping = new Set<string>();
@@ -72,9 +81,14 @@ export class SimulatedCluster {
         if (this.lingers && this.runs.has(id) && !this.runs.get(id)?.end) this.stopping.add(id);
         else this.end(id);
       },
+      exec: (_, options) => new Promise((exit, fail) => this.commands.push({ options, exit, fail })),
       forget: (taskId) => void this.#forgotten.add(taskId),
       collect: async (jobId) => void this.removed.push(`collect ${jobId}`),
       purge: async (jobId) => void this.removed.push(`purge ${jobId}`),
+      purgeTask: async ({ id }) => {
+        if (this.refusal) throw new Error(this.refusal);
+        this.removed.push(`purge ${id}`);
+      },
       close: async () => {
         if (this.#report === mine) this.#report = undefined;
       },

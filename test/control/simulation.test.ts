@@ -9,7 +9,7 @@ const NODES = { east: [2, 3], west: [4] };
 const TEAM_MAX = 5;
 const STEPS = 150;
 /** The last ones evict a task from an elastic gang while it is being prepared. */
-const SEEDS = [...Array(25).keys(), 134, 135, 233];
+const SEEDS = process.env.MUSTER_SEED?.split(",").map(Number) ?? [...Array(25).keys(), 134, 135, 233];
 const ENDS = [
   { exitCode: 0 },
   { exitCode: 0 },

@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { toAmounts } from "../../src/model/resources.ts";
+import { checkExec } from "./exec-contract.ts";
 import { Driver, newJobId, type Site } from "./harness.ts";
 
 const HOUR_MS = 3_600_000;
@@ -206,6 +207,11 @@ export function executorContract(name: string, makeSite: () => Site | Promise<Si
       expect([await driver.output(first.task), second.output]).toEqual(["one\n", "two\n"]);
     });
 
+    test("runs commands in a running task, piped and on a terminal", async ({ skip }) => {
+      if (!driver.executor.exec) skip();
+      await checkExec(driver);
+    });
+
     test("purges one job and no other", async ({ skip }) => {
       if (!driver.executor.purge) skip();
       const [doomed, other] = [await driver.run("echo doomed"), await driver.run("echo other")];
@@ -215,6 +221,17 @@ export function executorContract(name: string, makeSite: () => Site | Promise<Si
       await reconnect();
       expect(driver.reports("taskEnded", doomed.task)).toEqual([]);
       expect(await driver.output(other.task)).toBe("other\n");
+    });
+
+    test("purges one task's log and no other", async ({ skip }) => {
+      if (!driver.executor.purgeTask) skip();
+      const first = await driver.run("echo one");
+      const second = await driver.run("echo two", { jobId: first.task.jobId, attempt: 2 });
+      await driver.executor.collect?.(first.task.jobId);
+      await driver.executor.purgeTask(first.task);
+      await driver.executor.purgeTask(first.task);
+      await expect.poll(() => driver.output(first.task)).toBe("");
+      expect(await driver.output(second.task)).toBe("two\n");
     });
 
     test("can be closed at any stage, and twice", async () => {

@@ -3,14 +3,21 @@ import { beforeAll, expect, test } from "vitest";
 import { SERVICES } from "../../src/kube/index.ts";
 import { BUSYBOX_IMAGE, RealNode } from "../harness/kube/index.ts";
 import { describeOnRealNode } from "../harness/kube/suites.ts";
+import { swarmCases } from "../swarms/kubelet-cases.ts";
+import { execCases } from "./exec-cases.ts";
 import { Site, sharedPlane } from "./site.ts";
 
 const RUN = ["run", "--image", BUSYBOX_IMAGE, "--cpu", "0.1"];
 
 describeOnRealNode("on a real kubelet", () => {
   const plane = sharedPlane();
-  beforeAll(async () => void (await RealNode.start(plane())));
+  let node: RealNode;
+  beforeAll(async () => {
+    node = await RealNode.start(plane());
+  });
   const connect = async () => new Site(plane(), await plane().namespace()).connect();
+
+  execCases(plane);
 
   test("a gang's ranks reach each other, and its logs outlive its pods", async () => {
     const east = await connect();
@@ -68,4 +75,6 @@ describeOnRealNode("on a real kubelet", () => {
     expect((await client.wait(id)).status).toMatchObject({ state: "Killed", tasks: { Killed: 1 } });
     expect(await muster.ok(["logs", id])).toBe("ready\nsaved");
   });
+
+  swarmCases(plane, () => node);
 });

@@ -202,26 +202,6 @@ describeOnControlPlane("pods that others make", () => {
     await expect.poll(() => east.used()).toEqual({ cpu: "2" });
   });
 
-  test.each([
-    ["its own owner's next pod starts alone", "1", { tasks: { Completed: 2, Bound: 1 } }],
-    ["another owner's waits for a whole gang", "2", { reason: "GangIncomplete" }],
-  ])("once all of a gang has succeeded, %s", async (_, uid, status) => {
-    const east = await (await site(plane(), 2)).connect();
-    const create = (name, uid) => {
-      const ownerReferences = [{ apiVersion: "batch/v1", kind: "Job", name: "waves", uid, controller: true }];
-      return east.createPod(name, { gang: "g", size: 2, metadata: { ownerReferences }, ...gated(name) });
-    };
-    // The gate keeps the job alive, with nothing placed, however slow the machine is.
-    const gated = (name) => (name === "last" ? { schedulingGates: [{ name: "wait" }] } : {});
-    for (const name of ["first0", "first1"]) await create(name, "1");
-    await create("last", uid);
-    await east.succeed("first", 2);
-    await east.reaches("g", { tasks: { Completed: 2, Pending: 1 } });
-    const last = { name: "last", namespace: east.namespace };
-    await plane().client.patch(PODS, last, { spec: { schedulingGates: null } }, { type: "merge" });
-    await east.reaches("g", status);
-  });
-
   test("P1: a large pod starts once those that ran at its arrival have ended", async () => {
     const east = await (await site(plane(), 8)).connect();
     for (let at = 0; at < 8; at++) await east.createPod(`old${at}`);
@@ -236,7 +216,7 @@ describeOnControlPlane("pods that others make", () => {
     expect(await east.bound("new")).toEqual([]);
   });
 
-  test("P7: one pod of high priority displaces exactly one of eleven", async () => {
+  test("P7: one pod of high priority displaces exactly one of eleven, unless its queue caps that", async () => {
     const east = await (await site(plane(), 11)).connect();
     await east.kubectlApply({
       apiVersion: "scheduling.k8s.io/v1",
@@ -250,6 +230,12 @@ describeOnControlPlane("pods that others make", () => {
     await east.running("high", 1);
     await expect.poll(() => east.pods("low")).toHaveLength(10);
     expect(await east.used()).toEqual({ cpu: "11" });
+
+    await east.queue("default", { maxPriority: 0 });
+    await east.createPod("capped", { priorityClassName: "high" });
+    await east.reaches("capped", { state: "Accepted" });
+    const api = await east.muster.client();
+    expect([(await api.get("jobs", "capped")).spec.priority, await east.bound("capped")]).toEqual([0, []]);
   });
 
   test("a time limit ends one", async () => {

@@ -1,5 +1,6 @@
-import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+import { afterAll, beforeAll, beforeEach, expect, onTestFinished } from "vitest";
 import { NODES, PODS } from "../../src/kube/index.ts";
+import { chartAccount } from "../harness/kube/chart.ts";
 import { BUSYBOX_IMAGE, ControlPlane, FakeKubelet, type FaultProxy, podDraft } from "../harness/kube/index.ts";
 import { installation } from "../harness/muster.ts";
 
@@ -9,6 +10,7 @@ export function sharedPlane() {
   beforeAll(async () => {
     plane = await ControlPlane.start();
   });
+  beforeEach(() => plane.dropLeases());
   afterAll(() => plane?.stop());
   return () => plane;
 }
@@ -23,13 +25,14 @@ export class Site {
     readonly namespace: string,
   ) {}
 
-  /** Adds the cluster, and waits until it is Running. */
+  /** Adds the cluster, by default with the account that the Helm chart makes, and waits until it is Running. */
   async connect({
     name = "east",
     proxy,
     ...options
   }: { name?: string; proxy?: FaultProxy } & Record<string, unknown> = {}) {
-    const kubeconfig = proxy?.writeKubeconfig() ?? this.plane.kubeconfig;
+    const parts = options.kubeconfig ? {} : { user: await chartAccount(this.plane) };
+    const kubeconfig = (proxy ?? this.plane).writeKubeconfig(parts);
     const spec = { executor: "kubernetes", options: { kubeconfig, namespace: this.namespace, ...options } };
     await (await this.muster.client()).apply([{ kind: "Cluster", metadata: { name }, spec }]);
     await expect.poll(() => this.cluster(name)).toMatchObject({ state: "Running" });

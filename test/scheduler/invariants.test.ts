@@ -57,10 +57,9 @@ class Site {
     for (const policy of policies) this.scheduler.setQueue(policy);
   }
 
-  /** Undefined if it could never start. */
-  submit({ cpu, gpu, tasks, kind, ...rest }) {
+  demandFor({ cpu, gpu, tasks, kind, ...rest }) {
     const together = { gang: tasks, array: 0, elastic: 1 }[kind];
-    const demand = {
+    return {
       ...rest,
       job: `j${this.jobs.size}`,
       arrival: this.jobs.size,
@@ -69,6 +68,11 @@ class Site {
       isElastic: kind === "elastic" && tasks > 1,
       groups: [{ shape: { resources: amounts({ cpu, gpu }) }, waiting: tasks, together }],
     };
+  }
+
+  /** Undefined if it could never start. */
+  submit(job) {
+    const demand = this.demandFor(job);
     if (this.scheduler.impossible(demand)) return undefined;
     this.jobs.set(demand.job, { demand, hasStarted: false });
     this.scheduler.setDemand(demand);
@@ -210,4 +214,47 @@ it("starts a job no later than its reservation said, if nothing more urgent come
     while (site.holds.size > 0) watch();
   });
   fc.assert(property, { numRuns, seed });
+});
+
+const anyTimedJobs = fc.array(
+  anyJob.map((job) => ({ ...job, kind: "gang", timeLimitMs: job.timeLimitMs ?? 9000 })),
+  { maxLength: 12, size: "max" },
+);
+const toItsLimit = (site) => (hold) => site.jobs.get(hold.job).demand.timeLimitMs;
+
+it("says in a dry run that a job would start now just when it then does", () => {
+  const property = fc.property(anyNodes, anyPolicies, anyTimedJobs, (nodes, policies, jobs) => {
+    const site = new Site(nodes, policies);
+    for (const job of jobs) {
+      const [{ fits }] = site.scheduler.forecast(site.demandFor(job));
+      const before = site.evictions;
+      const submitted = site.submit(job);
+      site.settle();
+      if (site.evictions === before) expect(submitted?.hasStarted ?? false).toBe(fits === "now");
+      site.tick(toItsLimit(site));
+    }
+  });
+  fc.assert(property, { numRuns: Math.ceil(numRuns / 10), seed });
+});
+
+it("starts nearly every job when it said, if tasks run to their limits and nothing more comes", () => {
+  const verdicts = [];
+  const property = fc.property(anyNodes, anyPolicies, anyTimedJobs, (nodes, policies, jobs) => {
+    const site = new Site(nodes, policies);
+    for (const job of jobs) {
+      site.submit(job);
+      site.tick(toItsLimit(site));
+    }
+    const waiting = [...site.jobs].filter(([, { hasStarted }]) => !hasStarted);
+    const said = new Map(waiting.map(([id]) => [id, site.scheduler.estimate(id).atMs]));
+    const started = new Map();
+    while (site.holds.size > 0) {
+      site.tick(toItsLimit(site));
+      for (const [id, { hasStarted }] of waiting) if (hasStarted && !started.has(id)) started.set(id, site.nowMs);
+    }
+    for (const [id, atMs] of said) verdicts.push(atMs === started.get(id));
+  });
+  fc.assert(property, { numRuns: Math.ceil(numRuns / 10), seed });
+  // The twin has not learnt the same packing, and may break a tie between shares otherwise.
+  expect(verdicts.filter(Boolean).length).toBeGreaterThan(0.9 * verdicts.length);
 });

@@ -226,7 +226,9 @@ it.each([
     expect(fresh.pass(Number.POSITIVE_INFINITY).grants).toEqual([]);
     // A forecast shares nothing between jobs, so this would catch two that wrongly wait in one line.
     const unlimited = [...world.demands.values()].filter(({ parallelism }) => parallelism === undefined);
-    expect(unlimited.flatMap((demand) => fresh.forecast(demand)).filter(({ fits }) => fits === "now")).toEqual([]);
+    expect(unlimited.flatMap((demand) => fresh.forecast(demand, false)).filter(({ fits }) => fits === "now")).toEqual(
+      [],
+    );
   };
   fc.assert(
     fc.property(history(rules), (changes) => void play(changes, check)),
@@ -238,6 +240,10 @@ it("decides the same whether or not it is asked questions", () => {
   const ask = ({ scheduler, demands }) => {
     for (const demand of demands.values()) {
       scheduler.explain(demand.job);
+      scheduler.forecast(demand, false);
+    }
+    // These copy the scheduler, so they are asked of only one.
+    for (const demand of [...demands.values()].slice(-1)) {
       scheduler.forecast(demand);
       scheduler.prospects(demand);
     }

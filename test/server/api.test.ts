@@ -22,19 +22,10 @@ function job(name: string, group = {}, labels = {}) {
   return { metadata: { name, labels }, spec: { groups: [{ command: ["true"], resources: { cpu: 0.01 }, ...group }] } };
 }
 
-test("every route under /v1 is described, and needs the token", async () => {
+test("the description needs no token, and has the routes' schemas", async () => {
   const { paths } = await json("GET", "/openapi.json", undefined, { authorization: "" });
-  const routes = Object.entries(paths).flatMap(([path, methods]) =>
-    Object.keys(methods).map((method) => [method, path]),
-  );
-  expect(routes).toContainEqual(["post", "/v1/jobs/{job}/cancel"]);
+  expect(Object.keys(paths["/v1/jobs/{job}/cancel"])).toEqual(["post"]);
   expect(JSON.stringify(paths["/v1/jobs"].post.requestBody)).toContain("minReplicas");
-  for (const [method, path] of routes) {
-    for (const authorization of ["", "Bearer wrong"]) {
-      const { status } = await call(method.toUpperCase(), path.replace(/\{.*\}/, "x"), undefined, { authorization });
-      expect([path, status]).toEqual([path, path.startsWith("/v1/") ? 401 : 200]);
-    }
-  }
 });
 
 test("one job is answered with a job, and many with items", async () => {

@@ -1,13 +1,16 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parseSelector } from "../../src/model/selector.ts";
 import { Changes } from "../../src/store/changes.ts";
-import { FORMAT_VERSION, migrate } from "../../src/store/migrations.ts";
+import { copyDatabase } from "../../src/store/copy.ts";
+import { FORMAT_VERSION, MIGRATIONS, migrate } from "../../src/store/migrations.ts";
+import { STRETCH } from "../../src/store/scan.ts";
+import { openSqlite } from "../../src/store/sqlite.ts";
 import { Store } from "../../src/store/store.ts";
 import type { Database } from "../../src/store/tables.ts";
 
 function withJobs(...jobs: object[]) {
   const changes = new Changes();
-  for (const [at, { labels, ...fields }] of jobs.entries()) {
+  for (const [at, { labels, after, ...fields }] of jobs.entries()) {
     const id = `j${at}`;
     const record = {
       id,
@@ -20,16 +23,16 @@ function withJobs(...jobs: object[]) {
       ...fields,
     };
     changes.jobs.set(id, record);
-    changes.definitions.set(id, { labels });
+    changes.definitions.set(id, { labels, spec: { after: after?.map((job) => ({ job })) } });
     changes.events.push({ id: at + 1, atMs: at, kind: "Job", name: id, job: id, event: "Created" });
   }
   return changes;
 }
 
 /** What the store must do on every database. `create` gives an empty one. */
-export function storeContract(name: string, create: () => Database) {
+export function storeContract(name: string, create: () => Database | Promise<Database>) {
   async function open() {
-    const database = create();
+    const database = await create();
     onTestFinished(() => database.destroy());
     return { database, store: await Store.open(database) };
   }
@@ -37,6 +40,33 @@ export function storeContract(name: string, create: () => Database) {
     (await store.history.jobs({ limit: 10_000, ...filter })).map(({ record }) => record.id);
 
   describe(`the store on ${name}`, () => {
+    test("adds up the part of each task that lies in a range, across pages, and keeps it when the job goes", async () => {
+      const { store } = await open();
+      const at = (ms: number) => 1_800_000_000_000 + ms;
+      const changes = withJobs({ state: "Completed" });
+      const add = (id: number, owner: string, from: number, to: number) =>
+        changes.taskUsage.push({ id, queue: "q", owner, fromMs: at(from), toMs: at(to), held: '{"cpu":1}' });
+      for (let id = 1; id <= 4500; id++) add(id * 7, "inside", 120, 130);
+      add(40_001, "before", 0, 100);
+      add(40_002, "across the start", 50, 110);
+      add(40_003, "across the end", 180, 900);
+      add(40_004, "around", 0, 900);
+      add(40_005, "after", 200, 300);
+      add(40_006, "ended later", 120, 130);
+      await store.prepare(changes)();
+      const deletion = new Changes();
+      deletion.jobs.set("j0", undefined);
+      await store.prepare(deletion)();
+
+      const [sums, pages] = [{}, []];
+      for await (const page of store.history.heldTimes({ sinceMs: at(100), untilMs: at(200), lastId: 40_005 })) {
+        pages.push(page);
+        for (const { owner, ms } of page) sums[owner] = (sums[owner] ?? 0) + ms;
+      }
+      expect(sums).toEqual({ inside: 45_000, "across the start": 10, "across the end": 20, around: 100 });
+      expect(pages).toHaveLength(3);
+    });
+
     test("loads only live work", async () => {
       const { store } = await open();
       const changes = withJobs({ state: "Completed" }, { state: "Running" });
@@ -48,6 +78,20 @@ export function storeContract(name: string, create: () => Database) {
         jobs: [{ record: { id: "j1" }, tasks: [{ id: "new" }] }],
         lastEventId: 2,
       });
+    });
+
+    test("keeps each shelf's records apart, and replaces and deletes them by name", async () => {
+      const { store } = await open();
+      const [cups, jars] = [{ kind: "cup" }, { kind: "jar" }];
+      const [first, second] = [new Changes(), new Changes()];
+      for (const name of ["a", "b", "c"]) for (const shelf of [cups, jars]) first.shelves.set(shelf, name, { name });
+      second.shelves.set(cups, "a", undefined);
+      second.shelves.set(cups, "b", { name: "b", full: true });
+      await store.prepare(first)();
+      await store.prepare(second)();
+      const { shelves } = await store.load();
+      expect(shelves.all(cups)).toEqual([{ name: "b", full: true }, { name: "c" }]);
+      expect(shelves.all(jars)).toEqual([{ name: "a" }, { name: "b" }, { name: "c" }]);
     });
 
     test("writes records as they were when the commit was prepared, however many", async () => {
@@ -67,6 +111,50 @@ export function storeContract(name: string, create: () => Database) {
       expect(await ids(store)).toEqual([]);
       await store.prepare(withJobs({}, {}))();
       expect(await ids(store)).toEqual(["j1", "j0"]);
+    });
+
+    test("writes a commit once, though it is tried again because its answer was lost", async () => {
+      const { store } = await open();
+      const write = store.prepare(withJobs({}, {}));
+      await write();
+      await write();
+      expect(await store.history.events({ limit: 9 }, "asc")).toHaveLength(2);
+    });
+
+    test("stays with its writer if a successor does not confirm", async () => {
+      const { database, store } = await open();
+      await expect(Store.open(database, () => Promise.reject(new Error("too late")))).rejects.toThrow("too late");
+      await store.prepare(withJobs({}))();
+      expect(await ids(store)).toEqual(["j0"]);
+    });
+
+    test("keeps any text whole, and takes any in a filter", async () => {
+      const { store } = await open();
+      const message = "nul \0, half \ud83d, and \\u0000";
+      await store.prepare(withJobs({ message, owner: "a\0b" }, {}))();
+      expect(await store.history.jobs({ owner: "a\0b", limit: 9 })).toMatchObject([
+        { record: { message, owner: "a\0b" } },
+      ]);
+      expect(await ids(store, { states: [] })).toEqual([]);
+    });
+
+    test("is copied whole to SQLite and back, and never over one that is in use", async () => {
+      const { database, store } = await open();
+      const changes = withJobs(...Array(1200).fill({ labels: { a: "1", b: "2" } }));
+      changes.shelves.set({ kind: "cup" }, "a", { name: "a" });
+      changes.audit.push({ id: 7, atMs: 1, action: "apply", outcome: "done", objects: ["Queue/a_b"] });
+      await store.prepare(changes)();
+      const [file, back] = [openSqlite(":memory:"), await create()];
+      onTestFinished(() => Promise.all([file.destroy(), back.destroy()]));
+      await copyDatabase(database, file);
+      await copyDatabase(file, back);
+      const copy = await Store.open(back);
+      expect([await copy.load(), copy.installation]).toEqual([await store.load(), store.installation]);
+      expect((await copy.load()).shelves.all({ kind: "cup" })).toEqual([{ name: "a" }]);
+      expect(await ids(copy, { labels: parseSelector("a=1,b=2") })).toHaveLength(1200);
+      const audited = (object: string) => copy.history.audit({ object, limit: 9 });
+      expect([await audited("queue/a_b"), await audited("queue/a%")]).toEqual([changes.audit, []]);
+      await expect(copyDatabase(file, back)).rejects.toThrow("restore into a new one");
     });
 
     test("refuses a writer that has been succeeded", async () => {
@@ -91,6 +179,50 @@ export function storeContract(name: string, create: () => Database) {
       expect(await labelled(`k=${odd}`)).toEqual(["j0"]);
       expect(await labelled("k,k!=2")).toEqual(["j0"]);
       expect(await labelled("!k")).toEqual(["j3", "j2"]);
+    });
+
+    test("searches names, owners and the starts of ids, with no wildcards", async () => {
+      const { store } = await open();
+      await store.prepare(withJobs({ name: "Train_7b" }, { name: "train-7b" }, { name: "x", owner: "trainer!" }))();
+      expect(await ids(store, { search: "TRAIN" })).toEqual(["j2", "j1", "j0"]);
+      expect(await ids(store, { search: "n_7" })).toEqual(["j0"]);
+      expect(await ids(store, { search: "!" })).toEqual(["j2"]);
+      expect(await ids(store, { search: "j1" })).toEqual(["j1"]);
+      expect(await ids(store, { search: "%" })).toEqual([]);
+    });
+
+    test("finds what is rare on both sides of a stretch's end, once each, in order and by pages", async () => {
+      const { store } = await open();
+      const last = 2 * STRETCH;
+      const rare = [last, STRETCH + 1, STRETCH, STRETCH - 1, 1, 0];
+      const jobs = Array.from({ length: last + 1 }, (_, at) => (rare.includes(at) ? { queue: "rare" } : {}));
+      const changes = withJobs(...jobs);
+      for (const at of rare) changes.events[at].name = "rare";
+      await store.prepare(changes)();
+      const expected = rare.map((at) => `j${at}`);
+      expect(await ids(store, { queue: "rare" })).toEqual(expected);
+      expect(await ids(store, { queue: "rare", owner: "ada", states: ["New", "Failed"] })).toEqual(expected);
+      expect(await ids(store, { queue: "rare", limit: 3 })).toEqual(expected.slice(0, 3));
+      expect(await ids(store, { queue: "rare", limit: 2, cursor: STRETCH + 1 })).toEqual(expected.slice(3, 5));
+      const events = await store.history.events({ name: "rare", limit: 10 }, "asc");
+      expect(events.map(({ job }) => job)).toEqual(expected.toReversed());
+    });
+
+    test("finds a job's dependents, also those from before it kept them", async () => {
+      const database = await create();
+      onTestFinished(() => database.destroy());
+      await migrate(database, MIGRATIONS.slice(0, 3));
+      const body = JSON.stringify({ spec: { after: [{ job: "j0" }, { job: "j0" }] } });
+      await database.insertInto("job_definitions").values({ job: "old", body }).execute();
+      const store = await Store.open(database);
+      // An update writes a definition again.
+      for (const _ of [1, 2])
+        await store.prepare(Object.assign(withJobs({}, { after: ["j0", "j0"] }), { events: [] }))();
+      expect((await store.history.dependents(["j0"], 9)).sort()).toEqual(["j1", "old"]);
+      const changes = new Changes();
+      changes.jobs.set("j1", undefined);
+      await store.prepare(changes)();
+      expect(await store.history.dependents(["j0"], 9)).toEqual(["old"]);
     });
 
     test("deletes all of a job but its last event, so that event ids never go back", async () => {

@@ -1,91 +1,136 @@
 import { z } from "zod";
 import type { Control } from "../../control/control.ts";
 import { cluster, clusterManifest } from "../../model/schemas/cluster.ts";
+import { dataset, datasetManifest, grant, grantManifest } from "../../model/schemas/dataset.ts";
 import { job, jobManifest } from "../../model/schemas/job.ts";
-import { validateManifest } from "../../model/schemas/manifest.ts";
+import { link, linkManifest } from "../../model/schemas/link.ts";
 import { node } from "../../model/schemas/node.ts";
 import { queue, queueManifest } from "../../model/schemas/queue.ts";
 import { deletion, forceQuery, labelQuery, nodeChange, nodeQuery } from "../../model/schemas/requests.ts";
+import { swarm, swarmManifest } from "../../model/schemas/swarm.ts";
 import { validate } from "../../model/schemas/validate.ts";
-import { batchOf, checkName, readBatch } from "../bodies.ts";
+import { needs } from "../access/rules.ts";
+import { batchOf, readBatch, readManifest } from "../bodies.ts";
+import { putOne } from "./put.ts";
 import { type App, described, named, pageOf } from "./schemas.ts";
 
 const applied = z.object({
   result: z.enum(["created", "updated", "unchanged"]),
-  object: z.union([job, queue, cluster]),
+  object: z.union([job, queue, cluster, swarm, link, dataset, grant]),
 });
 
 const KINDS = [
-  { kind: "Queue", word: "queue", object: queue, manifest: queueManifest, force: "close it and let it drain" },
-  { kind: "Cluster", word: "cluster", object: cluster, manifest: clusterManifest, force: "leave its work running" },
+  {
+    kind: "Queue",
+    word: "queue",
+    object: queue,
+    manifest: queueManifest,
+    force: "close it and let it drain",
+    writer: "user",
+  },
+  {
+    kind: "Cluster",
+    word: "cluster",
+    object: cluster,
+    manifest: clusterManifest,
+    force: "leave its work running",
+    writer: "admin",
+  },
 ] as const;
 
-export function catalogRoutes(app: App, { commands, reads }: Control): void {
+export function catalogRoutes(app: App, control: Control): void {
+  const { commands, reads } = control;
+
   app.post(
     "/v1/apply",
     {
+      config: needs("user"),
       schema: {
         ...described("apply", "Create or update by name, all or none", pageOf(applied)),
-        body: batchOf(z.union([jobManifest, queueManifest, clusterManifest])),
+        body: batchOf(
+          z.union([
+            jobManifest,
+            queueManifest,
+            clusterManifest,
+            swarmManifest,
+            linkManifest,
+            datasetManifest,
+            grantManifest,
+          ]),
+        ),
       },
     },
     async ({ actor, body }) => ({
       items: await commands.apply(
         actor,
-        readBatch(body, (item) => validateManifest(item)),
+        readBatch(body, (item) => readManifest(item)),
       ),
     }),
   );
 
-  for (const { kind, word, object, manifest, force } of KINDS) {
+  for (const { kind, word, object, manifest, force, writer } of KINDS) {
     const one = `/v1/${word}s/:name`;
 
     app.get(
       `/v1/${word}s`,
-      { schema: { ...described(`list${kind}s`, `${kind}s, by name`, pageOf(object)), querystring: labelQuery } },
+      {
+        config: needs("viewer"),
+        schema: { ...described(`list${kind}s`, `${kind}s, by name`, pageOf(object)), querystring: labelQuery },
+      },
       ({ query }) => reads[`${word}s`](query),
     );
 
-    app.get(one, { schema: { ...described(`get${kind}`, `One ${word}`, object), params: named } }, ({ params }) =>
-      reads[word](params.name),
+    app.get(
+      one,
+      { config: needs("viewer"), schema: { ...described(`get${kind}`, `One ${word}`, object), params: named } },
+      ({ params }) => reads[word](params.name),
     );
 
     app.put(
       one,
-      { schema: { ...described(`put${kind}`, `Create or update a ${word}`, object), params: named, body: manifest } },
-      async ({ actor, params, body }, reply) => {
-        const wanted = validateManifest(body, kind);
-        checkName(wanted, params.name);
-        const [outcome] = await commands.apply(actor, { items: [{ manifest: wanted, path: [] }] });
-        if (outcome?.result === "created") reply.code(201);
-        return outcome?.object;
+      {
+        config: needs(writer),
+        schema: { ...described(`put${kind}`, `Create or update a ${word}`, object), params: named, body: manifest },
       },
+      ({ params }, reply) => putOne(control, kind, params.name, reply),
     );
 
     const summary = `Delete a ${word} that has no jobs; with force, ${force}`;
     app.delete(
       one,
-      { schema: { ...described(`delete${kind}`, summary, deletion), params: named, querystring: forceQuery } },
-      ({ params, query }) => commands[`delete${kind}`](params.name, query.force ?? false),
+      {
+        config: needs("admin"),
+        schema: { ...described(`delete${kind}`, summary, deletion), params: named, querystring: forceQuery },
+      },
+      ({ actor, params, query }) => commands[`delete${kind}`](actor, params.name, query.force ?? false),
     );
   }
 
   app.get(
     "/v1/nodes",
-    { schema: { ...described("listNodes", "Nodes, by cluster and name", pageOf(node)), querystring: nodeQuery } },
+    {
+      config: needs("viewer"),
+      schema: { ...described("listNodes", "Nodes, by cluster and name", pageOf(node)), querystring: nodeQuery },
+    },
     ({ query }) => reads.nodes(query),
   );
 
   app.get(
     "/v1/nodes/:name",
-    { schema: { ...described("getNode", "One node, as NAME or CLUSTER/NAME", node), params: named } },
+    {
+      config: needs("viewer"),
+      schema: { ...described("getNode", "One node, as NAME or CLUSTER/NAME", node), params: named },
+    },
     ({ params }) => reads.node(params.name),
   );
 
   app.post(
     "/v1/nodes/:name/label",
-    { schema: { ...described("labelNode", "Set or remove a node's labels", node), params: named, body: nodeChange } },
-    ({ params, body }) => commands.changeNode(params.name, validate(nodeChange, body)),
+    {
+      config: needs("admin"),
+      schema: { ...described("labelNode", "Set or remove a node's labels", node), params: named, body: nodeChange },
+    },
+    ({ actor, params, body }) => commands.changeNode(actor, params.name, validate(nodeChange, body)),
   );
 
   for (const [action, summary] of [
@@ -94,8 +139,8 @@ export function catalogRoutes(app: App, { commands, reads }: Control): void {
   ]) {
     app.post(
       `/v1/nodes/:name/${action}`,
-      { schema: { ...described(`${action}Node`, `${summary}`, node), params: named } },
-      ({ params }) => commands.changeNode(params.name, { drained: action === "drain" }),
+      { config: needs("admin"), schema: { ...described(`${action}Node`, `${summary}`, node), params: named } },
+      ({ actor, params }) => commands.changeNode(actor, params.name, { drained: action === "drain" }),
     );
   }
 }

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { Control } from "../../control/control.ts";
 import { event } from "../../model/schemas/event.ts";
-import { job, jobManifest, type ValidJob } from "../../model/schemas/job.ts";
-import { validateManifest } from "../../model/schemas/manifest.ts";
+import { job, jobManifest } from "../../model/schemas/job.ts";
+import { jobObject } from "../../model/schemas/job-object.ts";
 import {
   deletion,
   eventQuery,
@@ -15,15 +15,26 @@ import {
 } from "../../model/schemas/requests.ts";
 import { task } from "../../model/schemas/task.ts";
 import { validate } from "../../model/schemas/validate.ts";
-import { batchOf, checkName, isBatch, readBatch } from "../bodies.ts";
+import { needs } from "../access/rules.ts";
+import { batchOf, checkName, isBatch, readJobs, readManifest } from "../bodies.ts";
 import { type App, described, namedJob, pageOf } from "./schemas.ts";
 
 const idempotent = z.looseObject({
   "idempotency-key": z.string().min(1).max(256).optional().describe("A repeat within 24 hours makes nothing new"),
 });
-const killRequest = z.strictObject({ task: z.string().describe("GROUP-INDEX") });
+const killRequest = z.strictObject({
+  task: z.string().describe("GROUP-INDEX"),
+  force: z.boolean().optional().describe("Gives up on a swarm's member that cannot be reached, and so frees its items"),
+});
 
-const readJob = (value: unknown): ValidJob => validateManifest(value, "Job");
+const kubernetesJob = jobObject.describe("A batch Job, a PyTorchJob or another of Kubernetes' jobs, as it is");
+const anyJob = z.union([jobManifest, kubernetesJob]);
+const warned = z.object({
+  warnings: z
+    .array(z.object({ path: z.array(z.union([z.string(), z.int()])), message: z.string() }))
+    .optional()
+    .describe("The fields of a Kubernetes job that are not honoured"),
+});
 
 export function jobRoutes(app: App, { commands, reads }: Control): void {
   const onJob = (id: string, summary: string, answer: z.ZodType = job) => ({
@@ -34,46 +45,55 @@ export function jobRoutes(app: App, { commands, reads }: Control): void {
   app.post(
     "/v1/jobs",
     {
+      config: needs("user"),
       schema: {
         ...described(
           "submitJobs",
           "Make one job, or all of many or none",
-          z.union([job, pageOf(job), forecast, pageOf(forecast)]),
+          z.union([job, forecast].flatMap((one) => [warned.extend(one.shape), warned.extend({ items: z.array(one) })])),
           201,
         ),
         querystring: submitQuery,
         headers: idempotent,
-        body: z.union([jobManifest, batchOf(jobManifest)]),
+        body: z.union([anyJob, batchOf(anyJob)]),
       },
     },
     async ({ actor, body, headers, query }, reply) => {
-      const batch = isBatch(body) ? readBatch(body, readJob) : { items: [{ manifest: readJob(body), path: [] }] };
+      const { warnings, blame, ...batch } = readJobs(body);
       const submission = { ...batch, idempotencyKey: headers["idempotency-key"] };
-      const items = await commands[query.dryRun ? "forecast" : "submit"](actor, submission);
+      const items = await commands[query.dryRun ? "forecast" : "submit"](actor, submission).catch(blame);
       reply.code(query.dryRun ? 200 : 201);
-      return isBatch(body) ? { items } : items[0];
+      return { ...(isBatch(body) ? { items } : items[0]), ...(warnings.length > 0 && { warnings }) };
     },
   );
 
   app.get(
     "/v1/jobs",
-    { schema: { ...described("listJobs", "Jobs, newest first", pageOf(job)), querystring: jobQuery } },
+    {
+      config: needs("viewer"),
+      schema: { ...described("listJobs", "Jobs, newest first", pageOf(job)), querystring: jobQuery },
+    },
     ({ actor, query }) => reads.jobs(actor, query),
   );
 
-  app.get("/v1/jobs/:job", { schema: onJob("getJob", "One job") }, ({ actor, params }) => reads.job(actor, params.job));
+  app.get("/v1/jobs/:job", { config: needs("viewer"), schema: onJob("getJob", "One job") }, ({ actor, params }) =>
+    reads.job(actor, params.job),
+  );
 
   app.get(
     "/v1/jobs/:job/explain",
-    { schema: onJob("explainJob", "Why a job waits, and when it should start", explanation) },
+    { config: needs("viewer"), schema: onJob("explainJob", "Why a job waits, and when it should start", explanation) },
     ({ actor, params }) => reads.explain(actor, params.job),
   );
 
   app.put(
     "/v1/jobs/:job",
-    { schema: { ...onJob("updateJob", "Change a job's priority, time limit or replicas"), body: jobManifest } },
+    {
+      config: needs("user"),
+      schema: { ...onJob("updateJob", "Change a job's priority, time limit or replicas"), body: jobManifest },
+    },
     async ({ actor, params, body }) => {
-      const manifest = readJob(body);
+      const manifest = readManifest(body, "Job");
       if (manifest.metadata.name === params.job) {
         return (await commands.apply(actor, { items: [{ manifest, path: [] }] }))[0]?.object;
       }
@@ -84,51 +104,79 @@ export function jobRoutes(app: App, { commands, reads }: Control): void {
 
   app.delete(
     "/v1/jobs/:job",
-    { schema: { ...onJob("deleteJob", "Delete a job; with force, stop it first", deletion), querystring: forceQuery } },
+    {
+      config: needs("user"),
+      schema: { ...onJob("deleteJob", "Delete a job; with force, stop it first", deletion), querystring: forceQuery },
+    },
     ({ actor, params, query }) => commands.deleteJob(actor, params.job, query.force ?? false),
   );
 
   app.post(
     "/v1/jobs/:job/cancel",
-    { schema: { ...onJob("cancelJob", "Stop a job; force gives up on unreachable tasks"), querystring: forceQuery } },
+    {
+      config: needs("user"),
+      schema: { ...onJob("cancelJob", "Stop a job; force gives up on unreachable tasks"), querystring: forceQuery },
+    },
     ({ actor, params, query }) => commands.cancel(actor, params.job, query.force ?? false),
   );
 
-  app.post("/v1/jobs/:job/suspend", { schema: onJob("suspendJob", "Stop a job until it is resumed") }, (request) =>
-    commands.suspend(request.actor, request.params.job),
+  app.post(
+    "/v1/jobs/:job/suspend",
+    { config: needs("user"), schema: onJob("suspendJob", "Stop a job until it is resumed") },
+    (request) => commands.suspend(request.actor, request.params.job),
   );
 
-  app.post("/v1/jobs/:job/resume", { schema: onJob("resumeJob", "Queue a suspended job again") }, (request) =>
-    commands.resume(request.actor, request.params.job),
+  app.post(
+    "/v1/jobs/:job/resume",
+    { config: needs("user"), schema: onJob("resumeJob", "Queue a suspended job again") },
+    (request) => commands.resume(request.actor, request.params.job),
   );
 
   app.post(
     "/v1/jobs/:job/retry",
-    { schema: onJob("retryJob", "Make a job again, and those that were skipped because of it", pageOf(job)) },
+    {
+      config: needs("user"),
+      schema: onJob("retryJob", "Make a job again, and those that were skipped because of it", pageOf(job)),
+    },
     async ({ actor, params }) => ({ items: await commands.retry(actor, params.job) }),
   );
 
   app.post(
     "/v1/jobs/:job/kill",
-    { schema: { ...onJob("killTask", "Stop one task, which counts as its failure"), body: killRequest } },
-    ({ actor, params, body }) => commands.kill(actor, params.job, validate(killRequest, body).task),
+    {
+      config: needs("user"),
+      schema: { ...onJob("killTask", "Stop one task, which counts as its failure"), body: killRequest },
+    },
+    ({ actor, params, body }) => {
+      const { task, force } = validate(killRequest, body);
+      return commands.kill(actor, params.job, task, force);
+    },
   );
 
   app.get(
     "/v1/tasks",
-    { schema: { ...described("listTasks", "Attempts of tasks, oldest first", pageOf(task)), querystring: taskQuery } },
+    {
+      config: needs("viewer"),
+      schema: { ...described("listTasks", "Attempts of tasks, oldest first", pageOf(task)), querystring: taskQuery },
+    },
     ({ actor, query }) => reads.tasks(actor, query),
   );
 
   app.get(
     "/v1/tasks/:id",
-    { schema: { ...described("getTask", "One attempt of a task", task), params: z.object({ id: z.string() }) } },
-    ({ params }) => reads.task(params.id),
+    {
+      config: needs("viewer"),
+      schema: { ...described("getTask", "One attempt of a task", task), params: z.object({ id: z.string() }) },
+    },
+    ({ actor, params }) => reads.task(actor, params.id),
   );
 
   app.get(
     "/v1/events",
-    { schema: { ...described("listEvents", "Events, newest first", pageOf(event)), querystring: eventQuery } },
+    {
+      config: needs("viewer"),
+      schema: { ...described("listEvents", "Events, newest first", pageOf(event)), querystring: eventQuery },
+    },
     ({ actor, query }) => reads.events(actor, query),
   );
 }

@@ -1,13 +1,16 @@
 import { hostname } from "node:os";
 import type { Control } from "../../control/control.ts";
+import { toTime } from "../../control/reads/job-views.ts";
 import { type ServerInfo, serverInfo } from "../../model/schemas/requests.ts";
 import { VERSION } from "../../model/version.ts";
+import { needs } from "../access/rules.ts";
+import { healthOf } from "../health.ts";
 import { type App, described } from "./schemas.ts";
 
 export function serverRoutes(app: App, control: Control): void {
   const open = (summary: string) => ({ config: { open: true }, schema: { summary, security: [] } });
 
-  app.get("/healthz", open("Whether the server is up"), () => "ok\n");
+  app.get("/healthz", open("Whether the server is up"), ({ url }) => healthOf(url));
 
   app.get("/readyz", open("Whether the server can store changes"), () => {
     if (control.failure) throw control.failure;
@@ -16,7 +19,19 @@ export function serverRoutes(app: App, control: Control): void {
 
   app.get("/openapi.json", open("This description"), () => app.swagger());
 
-  app.get("/v1/server", { schema: described("getServer", "Who answers", serverInfo) }, ({ actor }): ServerInfo => {
-    return { version: VERSION, hostname: hostname(), pid: process.pid, user: actor.user };
-  });
+  app.get(
+    "/v1/server",
+    { config: needs("viewer"), schema: described("getServer", "Who answers", serverInfo) },
+    ({ actor, identity }): ServerInfo => {
+      const { user, role, groups, token } = identity;
+      const caller = { user, role, groups: [...groups], token: token?.id, manages: control.reads.managedQueues(actor) };
+      return {
+        version: VERSION,
+        hostname: hostname(),
+        pid: process.pid,
+        ...caller,
+        expiresAt: toTime(token?.expiresAtMs),
+      };
+    },
+  );
 }

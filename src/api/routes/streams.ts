@@ -3,10 +3,10 @@ import type { Control } from "../../control/control.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import { event } from "../../model/schemas/event.ts";
 import { type LogChunk, logQuery, watchQuery } from "../../model/schemas/requests.ts";
-import { closeSignal, openStream } from "../stream.ts";
+import { needs } from "../access/rules.ts";
+import { closeSignal, endlessSignal, NDJSON, openStream, STOPPING_LINE } from "../stream.ts";
 import { type App, described, namedJob } from "./schemas.ts";
 
-const NDJSON = "application/x-ndjson";
 const resumable = z.looseObject({ "last-event-id": watchQuery.shape.cursor });
 const logs = z.string().describe(`Plain text; or with "Accept: ${NDJSON}", lines of {task, attempt, offset, data}`);
 
@@ -14,6 +14,7 @@ export function streamRoutes(app: App, { reads }: Control): void {
   app.get(
     "/v1/watch",
     {
+      config: needs("viewer"),
       schema: {
         ...described("watch", "Events as they are stored, as server-sent events", event),
         querystring: watchQuery,
@@ -21,7 +22,7 @@ export function streamRoutes(app: App, { reads }: Control): void {
       },
     },
     async ({ actor, query, headers }, reply) => {
-      const signal = closeSignal(reply);
+      const signal = endlessSignal(reply);
       const watch = await reads.watch(actor, { ...query, cursor: headers["last-event-id"] ?? query.cursor }, signal);
       const stream = openStream(reply, "text/event-stream", ":\n\n");
       try {
@@ -38,21 +39,23 @@ export function streamRoutes(app: App, { reads }: Control): void {
   app.get(
     "/v1/jobs/:job/logs",
     {
+      config: needs("viewer"),
       schema: { ...described("getLogs", "The output of a job's tasks", logs), params: namedJob, querystring: logQuery },
     },
     async ({ actor, params, query, headers }, reply) => {
-      const signal = closeSignal(reply);
+      const signal = query.follow ? endlessSignal(reply) : closeSignal(reply);
       const send = await reads.logs(actor, params.job, query);
       const isFramed = headers.accept?.includes(NDJSON) ?? false;
       const stream = isFramed ? openStream(reply, NDJSON, "\n") : openStream(reply, "text/plain; charset=utf-8");
       try {
         await send((chunk) => stream.write(isFramed ? frame(chunk) : chunk.data), signal);
+        signal.throwIfAborted();
         stream.end();
       } catch (error) {
         // Plain text has no way to say that it is incomplete, other than to break off.
         if (!isFramed) return void reply.raw.destroy();
         const code = error instanceof MusterError ? error.code : "Unavailable";
-        await stream.write(`${JSON.stringify({ code, detail: messageOf(error) })}\n`);
+        await stream.write(signal.aborted ? STOPPING_LINE : `${JSON.stringify({ code, detail: messageOf(error) })}\n`);
         stream.end();
       }
     },

@@ -42,7 +42,12 @@ const ACTIONS: readonly Action[] = [
     description: "Put suspended jobs back in their queues",
     example: "-l sweep=7",
     states: ["Suspended"],
-    perform: async (client, job) => [await client.resume(job)],
+    async perform(client, job) {
+      const resumed = await client.resume(job);
+      const { name, joint } = resumed.metadata;
+      if (joint && resumed.status.state === "Suspended") note(`${name} goes on once ${joint.host} has heard of this`);
+      return [resumed];
+    },
   },
   {
     name: "retry",

@@ -12,8 +12,10 @@ import { print, printable } from "../output/terminal.ts";
 export function addApply(program: Command): void {
   program
     .command("apply")
-    .summary("Create or update queues, clusters and jobs")
-    .description("Create or update queues, clusters and jobs by name, all or none. Applying twice changes nothing.")
+    .summary("Create or update queues, clusters, swarms and jobs")
+    .description(
+      "Create or update queues, clusters, swarms and jobs by name, all or none. Applying twice changes nothing. It also takes the queues of Volcano, YuniKorn and Kueue.",
+    )
     .argument("[file...]", "YAML or JSON; - is standard input")
     .option("-f, --file <file>", "the same, as kubectl spells it (repeatable)", repeated)
     .addOption(outputOption())
@@ -25,6 +27,7 @@ async function apply(named: string[], { file = [], output }: OutputOptions & { f
   const files = [...file, ...named];
   if (files.length === 0) throw new UsageError("name a file to apply, or - for standard input");
   const manifests = await readManifestFiles(files);
+  if (manifests.length === 0) return output ? printData(output, { items: [] }) : undefined;
   const { client, caller } = await connect();
   const values = manifests.map(({ value }) => value as Manifest);
   const items = await client

@@ -5,16 +5,21 @@ import { printData } from "../output/data.ts";
 import { print, printable } from "../output/terminal.ts";
 import { kindArgument, singular } from "../views/kinds.ts";
 
-const KINDS = ["jobs", "queues", "clusters"] as const;
+const KINDS = ["jobs", "swarms", "queues", "clusters", "links", "datasets", "grants"] as const;
 
 export function addDelete(program: Command): void {
   program
     .command("delete")
-    .summary("Delete a job, queue or cluster")
-    .description("Delete a job with its logs, a queue or a cluster. One that still has work needs --force.")
+    .summary("Delete a job, swarm, queue, cluster, link, dataset or grant")
+    .description(
+      "Delete a job with its logs, a queue or a cluster. One that still has work needs --force. A swarm's members are stopped.",
+    )
     .addArgument(kindArgument(KINDS))
     .argument("<name>", "for a job, an id or a name")
-    .option("--force", "even if it has work: stop a job, drain a queue, or stop watching a cluster")
+    .option(
+      "--force",
+      "even if it has work: stop a job, drain a queue, or stop watching a cluster; give up on a swarm's unreachable members",
+    )
     .addOption(outputOption())
     .addHelpText("after", examples("muster delete job train", "muster delete queue research.vision --force"))
     .action(remove);

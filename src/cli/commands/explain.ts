@@ -4,6 +4,7 @@ import { examples, type OutputOptions, outputOption } from "../options.ts";
 import { printData } from "../output/data.ts";
 import { print } from "../output/terminal.ts";
 import * as cell from "../views/cells.ts";
+import { partyLines } from "../views/links.ts";
 import { prospectFacts } from "../views/prospects.ts";
 import { factLines } from "../views/view.ts";
 
@@ -30,4 +31,5 @@ async function explain(job: string, { output }: OutputOptions): Promise<void> {
       ...prospectFacts(explanation),
     ]),
   );
+  if (explanation.parties) print(["", ...partyLines(explanation.parties)]);
 }

@@ -36,7 +36,7 @@ interface GetOptions extends JobFilters {
 export function addGet(program: Command): void {
   const command = program
     .command("get")
-    .summary("List jobs, tasks, queues, clusters, nodes or events")
+    .summary("List jobs, tasks, swarms, queues, clusters, nodes, links and more")
     .description("List objects, or show one. Jobs are your own, newest first, each with the reason for its state.")
     .addArgument(kindArgument(KINDS))
     .argument("[name]", "only this one; for a job, an id or a name")

@@ -8,18 +8,22 @@ import { print, printable } from "../output/terminal.ts";
 export function addKill(program: Command): void {
   program
     .command("kill")
-    .summary("Stop one task of a job")
+    .summary("Stop one task of a job, or one member of a swarm")
     .description("Stop one task. That counts as its failure, so it runs again if the job has retries left.")
-    .argument("<job>", "an id or a name")
+    .argument("<job>", "an id or a name, of a job or a swarm")
     .requiredOption("--task <task>", "as GROUP-INDEX", filled)
+    .option("--force", "if a swarm's member cannot be reached, take it to have ended, and free its items")
     .addOption(outputOption())
-    .addHelpText("after", examples("muster kill train --task worker-3"))
+    .addHelpText("after", examples("muster kill train --task worker-3", "muster kill cameras --task member-1"))
     .action(kill);
 }
 
-async function kill(name: string, { task, output }: OutputOptions & { task: string }): Promise<void> {
+async function kill(
+  name: string,
+  { task, force, output }: OutputOptions & { task: string; force?: boolean },
+): Promise<void> {
   const { client } = await connect();
-  const job = await client.kill(name, task);
+  const job = await client.kill(name, task, { force });
   if (output) await printData(output, job);
   else print([printable(`task ${task} of job ${titleOf(job)} is being stopped`)]);
 }

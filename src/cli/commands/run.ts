@@ -3,9 +3,10 @@ import type { MusterClient } from "../../client/client.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import type { Job } from "../../model/schemas/job.ts";
 import { connect, persist } from "../connection/session.ts";
-import { exitCodeFor } from "../exit.ts";
+import { exitCodeFor, UsageError } from "../exit.ts";
 import { pointAtFlags } from "../flag-faults.ts";
 import { flagsByField, type JobFlags, jobFromFlags } from "../jobs/from-flags.ts";
+import { attachWhenStarted } from "../jobs/interactive.ts";
 import { awaitEnd, reportFailures, titleOf } from "../jobs/outcome.ts";
 import { taskTotal, withProgress } from "../jobs/progress.ts";
 import { readLogs } from "../jobs/read-logs.ts";
@@ -18,6 +19,7 @@ import { complain, note, print, showStatus, whenOutputCloses } from "../output/t
 interface RunOptions extends JobFlags, OutputOptions {
   readonly detach?: boolean;
   readonly prefix?: boolean;
+  readonly tty?: boolean;
 }
 
 export function addRun(program: Command): void {
@@ -26,9 +28,20 @@ export function addRun(program: Command): void {
     .summary("Run a command as a job, and show its output")
     .description("Run a command as a job, show its output, and exit with its code. Ctrl-C cancels the job.")
     .usage("[options] -- <command...>")
-    .argument("<command...>", "the program and its arguments; no shell reads them")
+    .argument("[command...]", "the program and its arguments; no shell reads them (default with -it: a shell)")
     .passThroughOptions()
     .option("-d, --detach", "print the job's id and return")
+    .addOption(
+      new Option("-i, --interactive", "one task that reads your input, and ends with its command").conflicts([
+        "detach",
+        "output",
+        "prefix",
+        "replicas",
+        "array",
+        "retries",
+      ]),
+    )
+    .addOption(new Option("-t, --tty", "the same, with a terminal").implies({ interactive: true }))
     .option("--prefix", "start each line with its task (default: on a terminal, with several tasks)")
     .option("--no-prefix", "never do so")
     .addOption(outputOption())
@@ -58,6 +71,7 @@ export function addRun(program: Command): void {
         `muster run -n 4 --cpu 0.25 -- sh -c 'echo "rank $RANK of $WORLD_SIZE"'`,
         `muster run --array 100 --parallelism 8 -- sh -c './convert part-$MUSTER_INDEX'`,
         "muster run --image python:3.13 --volume imagenet:/data:ro -- python train.py",
+        "muster run -it --gpu 1 --time-limit 1h",
         "muster run --detach --gpu 1 --time-limit 2h --after prepare -- python train.py",
       ),
     )
@@ -65,6 +79,9 @@ export function addRun(program: Command): void {
 }
 
 async function run(command: string[], options: RunOptions): Promise<void> {
+  if (command.length === 0 && !options.interactive) {
+    throw new UsageError("missing required argument 'command'; for a shell, use -it");
+  }
   const manifest = jobFromFlags(command, options);
   const session = await connect();
   const submitted = submitOnce(session, [manifest]).then(
@@ -74,6 +91,12 @@ async function run(command: string[], options: RunOptions): Promise<void> {
   // From here on a job may exist, so an interruption must wait for its id.
   const interruption = options.detach ? undefined : cancelOnInterrupt(session.client, submitted);
   let job = await submitted;
+  if (options.interactive) {
+    const exitCode = await attachWhenStarted(session.client, job, { stdin: true, tty: options.tty ?? false });
+    const signal = interruption?.();
+    process.exitCode = signal ? exitCodeFor(signal) : exitCode;
+    return;
+  }
   if (!options.detach && job.status.state !== "Rejected") job = await attach(session.client, job, options);
 
   if (options.output) await printData(options.output, job);

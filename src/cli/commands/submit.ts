@@ -1,25 +1,32 @@
 import { type Command, Option } from "commander";
+import type { Placement } from "../../formats/jobs/terms.ts";
 import type { JobManifest } from "../../model/schemas/job.ts";
 import { connect } from "../connection/session.ts";
 import { pointIntoFiles, readManifestFiles } from "../files.ts";
 import { reportForecasts } from "../jobs/forecast.ts";
 import { awaitEnd, reportFailures } from "../jobs/outcome.ts";
 import { submitOnce } from "../jobs/submission.ts";
-import { examples, type OutputOptions, outputOption } from "../options.ts";
+import { examples, filled, type OutputOptions, outputOption, repeated } from "../options.ts";
 import { printData } from "../output/data.ts";
 import { print, printable } from "../output/terminal.ts";
 
-interface SubmitOptions extends OutputOptions {
+export interface PlacementOptions {
+  readonly queue?: string;
+  readonly cluster?: string[];
+}
+
+interface SubmitOptions extends OutputOptions, PlacementOptions {
   readonly wait?: boolean;
   readonly dryRun?: boolean;
 }
 
 export function addSubmit(program: Command): void {
-  program
+  const command = program
     .command("submit")
     .summary("Make new jobs from manifests")
-    .description("Make new jobs from manifests, all of them or none, and print their ids.")
-    .argument("<file...>", "YAML or JSON; - is standard input")
+    .description("Make new jobs from manifests, Muster's or Kubernetes', all of them or none, and print their ids.")
+    .argument("<file...>", "YAML or JSON; - is standard input");
+  addPlacement(command)
     .option("--wait", "wait until they have ended, and fail unless all completed")
     .addOption(new Option("--dry-run", "make nothing; say where each fits now, later or never").conflicts("wait"))
     .addOption(outputOption())
@@ -28,14 +35,25 @@ export function addSubmit(program: Command): void {
       examples(
         "muster submit train.yaml",
         "muster submit --dry-run train.yaml",
+        "muster submit --cluster local batch-job.yaml",
         "./make-sweep | muster submit --wait -",
       ),
     )
     .action(submit);
 }
 
-async function submit(files: string[], { wait, dryRun, output }: SubmitOptions): Promise<void> {
-  const manifests = await readManifestFiles(files);
+export function addPlacement(command: Command): Command {
+  return command
+    .option("--queue <name>", "in place of the queue that each job names", filled)
+    .option("--cluster <name>", "in place of the clusters that each job names (repeatable)", repeated);
+}
+
+export function placementOf({ queue, cluster }: PlacementOptions): Placement {
+  return { queue, clusters: cluster?.flatMap((names) => names.split(",")) };
+}
+
+async function submit(files: string[], { wait, dryRun, output, ...placement }: SubmitOptions): Promise<void> {
+  const manifests = await readManifestFiles(files, { ...placementOf(placement), onlyJobs: true });
   const session = await connect();
   const items = manifests.map(({ value }) => value as JobManifest);
   const blameFiles = (error: unknown): Promise<never> => Promise.reject(pointIntoFiles(error, manifests));

@@ -1,8 +1,10 @@
 import type { Command } from "commander";
 import type { MusterClient } from "../../client/client.ts";
 import { formatDuration } from "../../model/duration.ts";
+import { MusterError } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { Job } from "../../model/schemas/job.ts";
+import { SWARM_JOB_PREFIX } from "../../model/swarm-names.ts";
 import { systemClock } from "../../runtime/clock.ts";
 import { connect } from "../connection/session.ts";
 import { EXIT } from "../exit.ts";
@@ -26,6 +28,14 @@ export function addWait(program: Command): void {
 async function wait(names: string[], { timeout, output }: OutputOptions & { timeout?: number }): Promise<void> {
   const { client } = await connect();
   const found = await getAll(client, names);
+  const swarm = found.find(({ metadata }) => metadata.name.startsWith(SWARM_JOB_PREFIX));
+  if (swarm) {
+    const name = swarm.metadata.name.slice(SWARM_JOB_PREFIX.length);
+    throw new MusterError(
+      "Unsupported",
+      `${name} is a swarm, and never ends; a job with --after ${name} starts once it is ready`,
+    );
+  }
   const timer = new AbortController();
   const timedOut = new Promise<undefined>((resolve) => {
     if (timeout !== undefined) systemClock.after(timeout, () => resolve(undefined));

@@ -1,3 +1,4 @@
+import { nodeTransport } from "../../client/node-transport.ts";
 import type { Transport } from "../../client/transport.ts";
 import type { Home } from "../../home/home.ts";
 import { readServerFile, type ServerFile } from "../../home/server-file.ts";
@@ -5,7 +6,6 @@ import { VERSION } from "../../model/version.ts";
 import { note } from "../output/terminal.ts";
 import { awaitServer, startBackground } from "./background.ts";
 import { findServer, isRunning, stopServer } from "./server-process.ts";
-import { nodeTransport } from "./transport.ts";
 
 /** Whoever stops a server gets this long to start their own, before a command that still needs one does. */
 const RESTART_WITHIN_MS = 5000;

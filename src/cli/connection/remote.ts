@@ -1,30 +1,55 @@
 import { readFileSync } from "node:fs";
+import { MusterClient } from "../../client/client.ts";
+import { transportTrusting } from "../../client/node-transport.ts";
 import type { Home } from "../../home/home.ts";
-import { MusterError } from "../../model/errors.ts";
+import { MusterError, messageOf } from "../../model/errors.ts";
 import { quote } from "../../model/wording.ts";
 import { UsageError } from "../exit.ts";
 
 export interface Remote {
   readonly url: string;
   readonly token: string;
+  /** The authority for its certificate, in PEM, in the place of the usual ones. */
+  readonly ca?: string;
+  /** The token's id, if `login` got it from the identity provider. */
+  readonly signIn?: string;
+}
+
+export function clientOf({ url, token, ca }: Remote): MusterClient {
+  return new MusterClient({ url, token, transport: transportTrusting(ca) });
 }
 
 /** The server that the environment or a login points at, if any. */
 export function findRemote(home: Home): Remote | undefined {
   const { MUSTER_URL: url, MUSTER_TOKEN: token } = process.env;
-  if (!url) return readLogin(home);
+  if (!url) {
+    const login = readLogin(home);
+    return login && { ...login, ca: readAuthority() ?? login.ca };
+  }
   if (!token) throw new UsageError("MUSTER_URL is set, so MUSTER_TOKEN must be set too");
-  return { url: checkUrl(url), token: checkToken(token) };
+  return { url: checkUrl(url), token: checkToken(token), ca: readAuthority() };
 }
 
-function readLogin(home: Home): Remote | undefined {
+export function readLogin(home: Home): Remote | undefined {
   try {
-    const { url, token } = JSON.parse(readFileSync(home.login, "utf8"));
-    return { url: checkUrl(url), token: checkToken(token) };
+    const { url, token, ca, signIn } = JSON.parse(readFileSync(home.login, "utf8"));
+    return { url: checkUrl(url), token: checkToken(token), ca, signIn };
   } catch (error) {
     if (Object(error).code === "ENOENT") return undefined;
     // Going on without it would run work on this machine that was meant for another.
     throw new MusterError("Invalid", `${home.login} cannot be read; run "muster login URL" or "muster logout"`);
+  }
+}
+
+export function readAuthority(file = process.env.MUSTER_CA_FILE): string | undefined {
+  if (!file) return undefined;
+  try {
+    // Only these, since the file may hold a key too.
+    const certificates = readFileSync(file, "utf8").match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
+    if (certificates) return certificates.join("\n");
+    throw new Error("it holds no certificate in PEM");
+  } catch (error) {
+    throw new MusterError("Invalid", `cannot read the authority ${file}: ${messageOf(error)}`);
   }
 }
 

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { MusterClient } from "../../client/client.ts";
+import { nodeTransport } from "../../client/node-transport.ts";
 import type { Home } from "../../home/home.ts";
 import { readServerFile, type ServerFile } from "../../home/server-file.ts";
 import { MusterError } from "../../model/errors.ts";
 import { sleep, systemClock } from "../../runtime/clock.ts";
-import { nodeTransport } from "./transport.ts";
 
 const ANSWER_WITHIN_MS = 20_000;
 const END_WITHIN_MS = 30_000;
@@ -15,12 +15,19 @@ export async function findServer(home: Home): Promise<ServerFile | undefined> {
   if (!file || !isRunning(file.pid)) return undefined;
   const signal = AbortSignal.timeout(ANSWER_WITHIN_MS);
   try {
-    const { pid } = await new MusterClient({ ...file, transport: nodeTransport }).server({ signal });
-    return pid === file.pid ? file : undefined;
+    return (await pidAt(file, signal)) === file.pid ? file : undefined;
   } catch {
     if (!signal.aborted) return undefined;
     throw new MusterError("Unavailable", `the server (pid ${file.pid}) does not answer; see ${home.serverLog}`);
   }
+}
+
+async function pidAt(file: ServerFile, signal: AbortSignal): Promise<number> {
+  if (!file.replica) return (await new MusterClient({ ...file, transport: nodeTransport }).server({ signal })).pid;
+  const { body } = await nodeTransport({ method: "GET", url: new URL("/healthz?pid", file.url), headers: {}, signal });
+  let text = "";
+  for await (const bytes of body) text += Buffer.from(bytes);
+  return Number(text);
 }
 
 /** Resolves once the process has gone, and so has let go of the home. */

@@ -6,8 +6,7 @@ import { backoffMs } from "../../runtime/backoff.ts";
 import { sleep, systemClock } from "../../runtime/clock.ts";
 import { note } from "../output/terminal.ts";
 import { ensureServer, followingTransport } from "./own-server.ts";
-import { findRemote } from "./remote.ts";
-import { nodeTransport } from "./transport.ts";
+import { clientOf, findRemote } from "./remote.ts";
 
 const RECONNECT = { firstMs: 100, longestMs: 2000 };
 const MOST_RECONNECTS = 34;
@@ -22,7 +21,7 @@ export interface Session {
 export async function connect(): Promise<Session> {
   const home = findHome();
   const remote = findRemote(home);
-  if (remote) return { client: new MusterClient({ ...remote, transport: nodeTransport }), caller: () => undefined };
+  if (remote) return { client: clientOf(remote), caller: () => undefined };
   const server = await ensureServer(home);
   return { client: new MusterClient({ ...server, transport: followingTransport(home, server) }), caller };
 }

@@ -24,6 +24,7 @@ export interface JobFlags {
   readonly after?: string[];
   readonly env?: string[];
   readonly volume?: string[];
+  readonly interactive?: boolean;
 }
 
 /** The job that `run` submits. The server checks the values, as it does a file's. */
@@ -37,7 +38,7 @@ export function jobFromFlags(command: string[], flags: JobFlags): JobManifest {
     gpuModels,
     replicas: array ?? flags.replicas,
     image,
-    command,
+    command: command.length > 0 ? command : undefined,
     env: flags.env && Object.fromEntries(flags.env.map(variable)),
     resources: Object.fromEntries(
       Object.entries({ cpu, memory, gpu }).flatMap(([name, amount]) => (amount === undefined ? [] : [[name, amount]])),
@@ -46,7 +47,7 @@ export function jobFromFlags(command: string[], flags: JobFlags): JobManifest {
   return {
     kind: "Job",
     metadata: {
-      name: flags.name ?? nameAfter(command[0] ?? ""),
+      name: flags.name ?? nameAfter(command[0] ?? "shell"),
       labels: flags.label && Object.fromEntries(flags.label.map(label)),
     },
     spec: {
@@ -57,6 +58,7 @@ export function jobFromFlags(command: string[], flags: JobFlags): JobManifest {
       timeLimit,
       gracePeriod,
       retries,
+      interactive: flags.interactive,
       after: flags.after?.flatMap((jobs) => jobs.split(",")).map(dependency),
       clusters: flags.cluster?.flatMap((names) => names.split(",")),
       volumes: flags.volume?.map(volume),
@@ -127,6 +129,7 @@ export function flagsByField({ array, image, volume }: JobFlags, code: ErrorCode
     "spec.timeLimit": "--time-limit",
     "spec.gracePeriod": "--grace-period",
     "spec.retries": "--retries",
+    "spec.interactive": "--interactive",
     "spec.after": "--after",
     "spec.clusters": "--cluster",
     "spec.volumes": "--volume",

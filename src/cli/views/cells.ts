@@ -8,8 +8,15 @@ const STATE_COLOURS: Readonly<Record<string, Colour>> = {
   Running: "cyan",
   Bound: "cyan",
   Completed: "green",
+  Ready: "green",
+  Halted: "red",
+  Idle: "dim",
   Healthy: "green",
   Open: "green",
+  Synced: "green",
+  Approved: "green",
+  Valid: "green",
+  Unreachable: "red",
   Failing: "red",
   Failed: "red",
   Rejected: "red",
@@ -60,10 +67,17 @@ export function runTime({ startedAt, finishedAt }: { startedAt?: string; finishe
   return startedAt && roughly(between(startedAt, finishedAt));
 }
 
-export function pairs(values: Readonly<Record<string, string>> = {}): string {
+export function pairs(values: Readonly<Record<string, string | number>> = {}): string {
   return Object.entries(values)
     .map(([key, value]) => `${key}=${value}`)
     .join();
+}
+
+/** `2 Bound, 1 Failed` */
+export function taskCounts(counts: Readonly<Record<string, number>>): string {
+  return Object.entries(counts)
+    .map(([state, count]) => `${count} ${state}`)
+    .join(", ");
 }
 
 function amount(resource: string, written = "0"): string {

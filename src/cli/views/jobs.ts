@@ -1,7 +1,8 @@
-import type { Group, Job, JobSpec } from "../../model/schemas/job.ts";
+import type { Group, JobSpec } from "../../model/schemas/job.ts";
 import { taskTotal } from "../jobs/progress.ts";
 import { Table } from "../output/table.ts";
 import * as cell from "./cells.ts";
+import { partyLines } from "./links.ts";
 import { tasks } from "./tasks.ts";
 import { type Column, type ObjectView, rows } from "./view.ts";
 
@@ -15,18 +16,17 @@ const GROUP_COLUMNS: Column<Group>[] = [
   { title: "COMMAND", cell: ({ command }) => cell.commandLine(command) },
 ];
 
+const JOINT_COLUMNS: Column<Group>[] = [
+  { title: "PARTY", cell: ({ party }) => party },
+  { title: "INPUTS", cell: ({ inputs }) => inputs?.join() },
+];
+
 const VOLUME_COLUMNS: Column<NonNullable<JobSpec["volumes"]>[number]>[] = [
   { title: "NAME", cell: ({ name }) => name },
   { title: "SIZE", cell: ({ size }) => size },
   { title: "CLAIM", cell: ({ claim }) => claim },
   { title: "PATH", cell: ({ mountPath, readOnly }) => (readOnly ? `${mountPath}:ro` : mountPath) },
 ];
-
-function taskCounts({ status }: Job): string {
-  return Object.entries(status.tasks)
-    .map(([state, count]) => `${count} ${state}`)
-    .join(", ");
-}
 
 export const jobs: ObjectView<"jobs"> = {
   filters: ["label", "queue", "state", "node", "since", "allUsers"],
@@ -54,13 +54,22 @@ export const jobs: ObjectView<"jobs"> = {
       ["Name", metadata.name],
       ["Id", metadata.id],
       ["Owner", metadata.owner],
-      ["Source", source && `${source.kind} in namespace ${source.namespace} of ${source.cluster}`],
+      [
+        "Source",
+        source &&
+          `${[source.kind, source.name].join(" ").trim()} in namespace ${source.namespace} of ${source.cluster}`,
+      ],
+      ["Parent", metadata.parent],
+      ["Children", status.children?.join(", ")],
       ["Labels", cell.pairs(metadata.labels)],
+      ["Part of", metadata.joint && `${metadata.joint.job} at ${metadata.joint.host}`],
       ["Retry of", metadata.retryOf],
       ["State", cell.state(status.state)],
       ["Reason", cell.reason(status)],
+      ["Raw status", status.rawStatus],
+      ["Roles", cell.pairs(status.roles)],
       ["Exit code", status.exitCode],
-      ["Task states", taskCounts(job)],
+      ["Task states", cell.taskCounts(status.tasks)],
       ["Attempt", status.attempt],
       ["Queue", spec.queue],
       ["Priority", spec.priority],
@@ -88,7 +97,10 @@ export const jobs: ObjectView<"jobs"> = {
     const columns = tasks.columns.filter(({ title, wide }) => (wide ? extras.includes(title) : title !== "JOB"));
     const more = next === undefined ? [] : [`For the rest: muster get tasks --job ${metadata.id}`];
     return {
-      Groups: new Table().lines(rows(GROUP_COLUMNS, spec.groups)),
+      Parties: partyLines(status.parties),
+      Groups: new Table().lines(
+        rows(status.parties ? [...JOINT_COLUMNS, ...GROUP_COLUMNS] : GROUP_COLUMNS, spec.groups),
+      ),
       Volumes: new Table().lines(rows(VOLUME_COLUMNS, spec.volumes ?? [])),
       [onlyFailed ? "Failed tasks" : "Tasks"]: [...new Table().lines(rows(columns, items)), ...more],
     };

@@ -2,16 +2,30 @@ import { Argument } from "commander";
 import { quote, suggest } from "../../model/wording.ts";
 import { UsageError } from "../exit.ts";
 import { clusters } from "./clusters.ts";
+import { datasets, grants } from "./datasets.ts";
 import { events } from "./events.ts";
 import { jobs } from "./jobs.ts";
+import { approvals, links } from "./links.ts";
 import { nodes } from "./nodes.ts";
 import { queues } from "./queues.ts";
+import { swarms } from "./swarms.ts";
 import { tasks } from "./tasks.ts";
 import type { Kind, ObjectView, View } from "./view.ts";
 
 export type ObjectKind = Exclude<Kind, "events">;
 
-export const OBJECT_VIEWS: { readonly [K in ObjectKind]: ObjectView<K> } = { jobs, tasks, queues, clusters, nodes };
+export const OBJECT_VIEWS: { readonly [K in ObjectKind]: ObjectView<K> } = {
+  jobs,
+  tasks,
+  swarms,
+  queues,
+  clusters,
+  nodes,
+  links,
+  approvals,
+  datasets,
+  grants,
+};
 export const VIEWS: { readonly [K in Kind]: View<K> } = { ...OBJECT_VIEWS, events };
 
 export const OBJECT_KINDS = Object.keys(OBJECT_VIEWS) as ObjectKind[];

@@ -8,17 +8,23 @@ import type { Item, Kind } from "./view.ts";
 export type Query<K extends Kind> = Partial<Kinds[K]["query"]>;
 
 /** The first `most` matches as one page, however many requests that takes. */
-export async function fetchUpTo<K extends Kind>(
+export function fetchUpTo<K extends Kind>(
   client: MusterClient,
   kind: K,
   query: Query<K>,
   most = Number.POSITIVE_INFINITY,
 ): Promise<Page<Item<K>>> {
-  const items: Item<K>[] = [];
+  return readPages((page) => client.list(kind, { ...query, ...page }).catch(blameFilters), most);
+}
+
+export async function readPages<Each>(
+  read: (page: { limit: number; cursor: string | undefined }) => Promise<Page<Each>>,
+  most = Number.POSITIVE_INFINITY,
+): Promise<Page<Each>> {
+  const items: Each[] = [];
   let next: string | undefined;
   do {
-    const limit = Math.min(most - items.length, LIMITS.pageSize);
-    const page = await client.list(kind, { ...query, limit, cursor: next }).catch(blameFilters);
+    const page = await read({ limit: Math.min(most - items.length, LIMITS.pageSize), cursor: next });
     items.push(...page.items);
     next = page.next;
   } while (next !== undefined && items.length < most);

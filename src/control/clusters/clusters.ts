@@ -8,6 +8,7 @@ import { ClusterLink, type LinkSettings } from "./link.ts";
 export class Clusters {
   readonly #links = new Map<string, ClusterLink>();
   readonly #closing = new Set<Promise<void>>();
+  #unstoredReleases = 0;
 
   constructor(
     private readonly world: World,
@@ -54,6 +55,19 @@ export class Clusters {
   /** Has the task's state carried out, once it is stored. */
   dispatch({ record: { cluster, id } }: LiveTask): void {
     this.world.ledger.afterCommit(() => this.link(cluster)?.dispatcher?.tasks.add(id));
+  }
+
+  /** Has another's pod bound. That waits for no commit: if the server dies, the cluster says what happened. */
+  bind({ record: { cluster, id } }: LiveTask): void {
+    const add = (): void => this.link(cluster)?.dispatcher?.binds.add(id);
+    if (this.#unstoredReleases > 0) this.world.ledger.afterCommit(add);
+    else add();
+  }
+
+  /** Room has come free in a way that no cluster would tell of again. After a crash it would be taken twice. */
+  holdBinds(): void {
+    this.#unstoredReleases++;
+    this.world.ledger.afterCommit(() => this.#unstoredReleases--);
   }
 
   /** Has the job's gang prepared, once its room is stored. */

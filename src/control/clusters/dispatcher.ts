@@ -7,7 +7,9 @@ import { type LiveTask, refOf } from "../jobs/live-job.ts";
 import { saveTask } from "../jobs/moves.ts";
 import { finishPreparing, giveRoomBack, tasksToPrepare } from "../jobs/starting.ts";
 import { stopTask } from "../jobs/stopping.ts";
+import { runErrand } from "../observed/objects/errands.ts";
 import { markBound, markUnbound } from "../observed/pod-task.ts";
+import { asMember } from "../swarms/launch.ts";
 import type { World } from "../world.ts";
 
 const RETRY = { firstMs: 250, longestMs: 30_000 };
@@ -19,6 +21,7 @@ export class Dispatcher {
   readonly gangs: Controller<string>;
   readonly binds: Controller<string>;
   readonly cleanups: Controller<string>;
+  readonly objects: Controller<string>;
   readonly #preparing = new Set<string>();
   readonly #strays = new Set<string>();
   #isStopped = false;
@@ -28,12 +31,18 @@ export class Dispatcher {
     private readonly cluster: string,
     private readonly executor: AnyExecutor,
   ) {
-    const controller = (workers: number, reconcile: (id: string) => Promise<void>): Controller<string> =>
-      new Controller({ clock: world.clock, backoff: RETRY, workers, reconcile, onError: this.#onError });
+    const { clock, confirmLead } = world;
+    const controller = (workers: number, act: (id: string) => Promise<void>): Controller<string> => {
+      const reconcile = confirmLead ? (id: string) => confirmLead().then(() => act(id)) : act;
+      return new Controller({ clock, backoff: RETRY, workers, reconcile, onError: this.#onError });
+    };
     this.tasks = controller(128, (id) => this.#carryOut(id));
     this.gangs = controller(32, (id) => this.#prepare(id));
     this.binds = controller(128, (id) => this.#bind(id));
     this.cleanups = controller(4, (id) => this.#cleanUp(id));
+    this.objects = controller(16, async (id) => {
+      if (executor.objects) await runErrand(world, executor.objects, id, () => !this.#isStopped);
+    });
   }
 
   /** A task runs that was given up by force, or whose end was reported before its start. */
@@ -55,7 +64,7 @@ export class Dispatcher {
 
   stop(): void {
     this.#isStopped = true;
-    for (const controller of [this.tasks, this.gangs, this.binds, this.cleanups]) controller.stop();
+    for (const controller of [this.tasks, this.gangs, this.binds, this.cleanups, this.objects]) controller.stop();
   }
 
   async #carryOut(id: string): Promise<void> {
@@ -64,22 +73,29 @@ export class Dispatcher {
     // In each of these cases the key comes again: after the commit, or after preparing.
     if (!task || !this.#isStoredHere(task) || this.#preparing.has(task.job.id)) return;
     const { state, startedAtMs, pod, node } = task.record;
-    if (state === "Killing") return this.executor.stop(refOf(task.record), task.job.gracePeriodMs);
+    if (pod && task.record.reason === "Preempted")
+      await this.executor.showPreempted?.(pod.id, task.record.message ?? "");
+    const isToStop = state === "Killing" || task.record.commandExitCode !== undefined;
+    if (isToStop) return this.executor.stop(refOf(task.record), task.job.gracePeriodMs);
     if (state !== "Bound" || startedAtMs !== undefined || pod) return;
-    if (this.#hasNode(task)) await this.executor.start(launchOf(task));
-    else stopTask(this.world, task, "Evicted", `its node, ${node}, is gone`);
+    if (!this.#hasNode(task)) return stopTask(this.world, task, "Evicted", `its node, ${node}, is gone`);
+    const askedAt = performance.now();
+    await this.executor.start(asMember(this.world, task, launchOf(task)));
+    this.world.meters?.bind(this.cluster, performance.now() - askedAt);
   }
 
   async #bind(id: string): Promise<void> {
     const task = this.world.jobs.tasks.get(id);
     if (task?.record.state !== "Allocated") return;
     if (!this.#hasNode(task)) return markUnbound(this.world, task);
+    const askedAt = performance.now();
     try {
       await this.executor.bind?.(refOf(task.record).id, task.record.node ?? "");
     } catch (error) {
       if (!this.#isStopped) markUnbound(this.world, task, messageOf(error));
       return;
     }
+    this.world.meters?.bind(this.cluster, performance.now() - askedAt);
     if (!this.#isStopped) markBound(this.world, task);
   }
 
@@ -113,7 +129,9 @@ export class Dispatcher {
   async #cleanUp(job: string): Promise<void> {
     const cleanup = this.world.cleanups.due(this.cluster, job);
     if (!cleanup) return;
-    await this.executor[cleanup.action]?.(job);
+    const { action, objects } = cleanup;
+    if (objects) await this.executor.objects?.remove(job, objects);
+    if (!objects || action === "purge") await this.executor[action]?.(job);
     if (!this.#isStopped) this.world.cleanups.finish(cleanup);
   }
 

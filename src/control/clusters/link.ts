@@ -20,6 +20,7 @@ const STEADY_MS = 10_000;
 
 export interface LinkSettings {
   readonly installation: string;
+  readonly epoch: number;
   readonly dataDir: (cluster: string) => string;
 }
 
@@ -126,6 +127,7 @@ export class ClusterLink {
     this.dispatcher = new Dispatcher(this.world, this.name, executor);
     this.#move("Recovered");
     catchUp(this.world, this, backlog.splice(0));
+    this.world.declared.follow(this.name, executor, signal);
     if (executor.autoscaling) this.world.scaleUp.start();
   }
 
@@ -150,8 +152,8 @@ export class ClusterLink {
   }
 
   #context(options: unknown): ExecutorContext {
-    const { dataDir, installation } = this.settings;
-    return { cluster: this.name, options, dataDir: dataDir(this.name), installation, log: this.world.log };
+    const { dataDir, ...database } = this.settings;
+    return { cluster: this.name, options, dataDir: dataDir(this.name), ...database, log: this.world.log };
   }
 
   /** After a reconnection some events do not apply, and change nothing. */

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { PodNode } from "../../executors/pods.ts";
 import { type NodeEvent, type NodeState, nodeLifecycle } from "../../model/lifecycles/node.ts";
 import { readQuantity, UNIT } from "../../model/quantity.ts";
+import { type Amounts, addTo, NOTHING } from "../../model/resources.ts";
 import { quote } from "../../model/wording.ts";
 import type { NodeSpec } from "../../scheduler/types.ts";
 import { setHold } from "../jobs/progress.ts";
@@ -50,6 +51,17 @@ export class Nodes {
     if (!this.known.delete(name)) return;
     this.world.scheduler.removeNode(this.cluster, name);
     this.world.ledger.record({ kind: "Node", name, event: "Deleted", message: `from ${this.cluster}` });
+  }
+
+  /** Of all of them together. Others' pods count as use. */
+  totals(): { readonly capacity: Amounts; readonly used: Amounts } {
+    const [capacity, used] = [new Map<string, bigint>(), new Map<string, bigint>()];
+    const { scheduler } = this.world;
+    for (const [name, { spec }] of this.known) {
+      addTo(capacity, spec?.capacity ?? NOTHING);
+      addTo(used, scheduler.nodeUsage(this.cluster, name)?.used ?? NOTHING);
+    }
+    return { capacity, used };
   }
 
   keepOnly(names: ReadonlySet<string>): void {

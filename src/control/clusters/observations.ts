@@ -1,5 +1,6 @@
 import type { Observation } from "../../executors/contract.ts";
 import type { PodObservation } from "../../executors/pods.ts";
+import { withCommandEnd } from "../exec/interactive.ts";
 import { shapesOn } from "../jobs/demand.ts";
 import type { LiveJob, LiveTask } from "../jobs/live-job.ts";
 import { accepts, moveJob } from "../jobs/moves.ts";
@@ -8,6 +9,7 @@ import { killJob } from "../jobs/stopping.ts";
 import { abandonTask, endTask } from "../jobs/task-end.ts";
 import { ObservedJob } from "../observed/observed-job.ts";
 import { markUnbound } from "../observed/pod-task.ts";
+import { noteReadiness } from "../swarms/member-tasks.ts";
 import type { World } from "../world.ts";
 import type { ClusterLink } from "./link.ts";
 
@@ -16,6 +18,7 @@ export type Seen = Observation | PodObservation;
 export function observe(world: World, link: ClusterLink, seen: Seen): void {
   switch (seen.type) {
     case "node":
+      world.swarms.touchOn(link.name);
       return link.nodes.describe(seen.node);
     case "nodeGone":
       return link.nodes.remove(seen.name);
@@ -25,6 +28,13 @@ export function observe(world: World, link: ClusterLink, seen: Seen): void {
       return link.occupants.remove(seen.id);
     case "pod":
       return link.workloads.see(seen.pod);
+    case "object":
+      return link.workloads.seeObject(seen.object);
+    case "objectGone":
+      return link.workloads.loseObject(seen.id, seen.isOthers);
+    case "kindsChanged":
+      for (const job of world.jobs.all()) if (job.spec.object) world.jobs.touch(job);
+      return;
     case "needsChanged":
       for (const job of seen.jobId === undefined ? world.jobs.all() : [world.jobs.get(seen.jobId)]) {
         if (job?.shapesOn.delete(link.name)) world.jobs.touch(job);
@@ -37,9 +47,13 @@ export function observe(world: World, link: ClusterLink, seen: Seen): void {
       task.record.rawStatus = seen.rawStatus;
       return seen.type === "taskStarted" ? noteStart(world, task, seen.atMs) : noteWaiting(world, task, seen);
     }
+    case "taskReady": {
+      const task = taskOn(world, link, seen.taskId);
+      return task && noteReadiness(world, task, seen.isReady);
+    }
     case "taskEnded": {
       const task = taskOn(world, link, seen.taskId);
-      if (task) endTask(world, task, seen, seen.atMs);
+      if (task) endTask(world, task, withCommandEnd(task, seen), seen.atMs);
       return link.dispatcher?.forget(seen.taskId);
     }
   }
@@ -63,6 +77,7 @@ export function letGo(world: World, link: ClusterLink): void {
   }
   loseSight(world, link.name, "was deleted");
   link.nodes.keepOnly(new Set());
+  link.workloads.reset([]);
   link.occupants.clear();
 }
 
@@ -76,6 +91,7 @@ export function catchUp(world: World, link: ClusterLink, backlog: readonly Seen[
     job.record.recoverTo = undefined;
   }
   link.nodes.keepOnly(new Set(backlog.flatMap((seen) => (seen.type === "node" ? [seen.node.name] : []))));
+  link.workloads.reset(jobs.filter((job) => job instanceof ObservedJob));
   link.occupants.clear();
   for (const seen of backlog) observe(world, link, seen);
 

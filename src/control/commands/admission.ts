@@ -2,32 +2,51 @@
 
 import { CAPABILITIES } from "../../model/capabilities.ts";
 import { parseDuration } from "../../model/duration.ts";
-import { errorAt, formatPath } from "../../model/errors.ts";
+import { type ErrorCode, errorAt, type Path } from "../../model/errors.ts";
 import type { Caller, JobSpec, ValidJob } from "../../model/schemas/job.ts";
-import { powersIn } from "../../model/schemas/pod-template.ts";
 import { list, quote, suggest } from "../../model/wording.ts";
 import type { JobDefinition } from "../../store/records.ts";
+import { isParty } from "../access/actor.ts";
+import { checkMaySubmit } from "../access/permissions.ts";
+import { checkPowers, checkPriority, notOpen } from "../access/powers.ts";
 import type { Catalog } from "../catalog.ts";
+import { queuesCalled } from "../queue-names.ts";
 import type { Actor } from "../world.ts";
 
 const GRACE_PERIOD = "30s";
 const MAX_GRACE_PERIOD = "10m";
 
-export function admit(catalog: Catalog, manifest: ValidJob, actor: Actor, caller?: Caller): JobDefinition {
+export function admit(catalog: Catalog, written: ValidJob, actor: Actor, caller?: Caller): JobDefinition {
+  const manifest = inItsQueue(catalog, written);
   checkQueue(catalog, manifest.spec.queue);
+  checkMaySubmit(catalog, actor, manifest.spec.queue);
   const spec = withLimits(catalog, manifest.spec);
-  if (!actor.isAdmin) checkPowers(catalog, spec);
+  checkPriority(catalog, actor, spec);
+  checkPowers(catalog, actor, spec);
   const definition = {
     labels: manifest.metadata.labels,
     spec,
     afterAsWritten: manifest.spec.after,
     fromOwnMachine: actor.onOwnMachine,
+    byUser: actor.isAdmin || isParty(actor) ? undefined : true,
     namespace: catalog.inherited(spec.queue, "namespace"),
   };
   const clusters = usableClusters(catalog, definition);
   // An environment often has secrets in it, so it is kept only where it can be used.
   const needsCaller = actor.onOwnMachine && clusters.some((name) => catalog.capabilities(name).includes("processes"));
   return needsCaller ? { ...definition, caller } : definition;
+}
+
+/** With its queue's own name in place of an alias. An object's namespace serves to look that up, and then goes. */
+export function inItsQueue(catalog: Catalog, manifest: ValidJob): ValidJob {
+  const { spec } = manifest;
+  const { namespace, ...metadata } = spec.object?.metadata ?? {};
+  const found = queuesCalled(catalog, spec.queue, typeof namespace === "string" ? namespace : undefined);
+  if (found.length > 1) {
+    throw errorAt("UnknownQueue", ["spec", "queue"], `queue ${quote(spec.queue)} could mean ${list(found, "or")}`);
+  }
+  const object = spec.object && { object: { ...spec.object, metadata } };
+  return { ...manifest, spec: { ...spec, queue: found[0] ?? spec.queue, ...object } };
 }
 
 /** Fills in the time limit and grace period, within what the queue allows. */
@@ -65,43 +84,43 @@ export function checkClusterNames(catalog: Catalog, names: readonly string[] = [
   });
 }
 
+export function checkQueueExists({ queues }: Catalog, queue: string, path: Path): void {
+  if (queues.has(queue)) return;
+  throw errorAt("UnknownQueue", path, `unknown queue ${quote(queue)}${suggest(queue, queues.keys())}`);
+}
+
 function checkQueue(catalog: Catalog, queue: string): void {
   const path = ["spec", "queue"];
-  if (!catalog.queues.has(queue)) {
-    throw errorAt("UnknownQueue", path, `unknown queue ${quote(queue)}${suggest(queue, catalog.queues.keys())}`);
-  }
+  checkQueueExists(catalog, queue, path);
   const closed = catalog.closedBy(queue);
   if (!closed) return;
   const why = closed.draining ? "is being deleted" : "is closed";
   throw errorAt("QueueClosed", path, `queue ${closed.name} ${why}, and takes no new jobs`);
 }
 
-/** Muster makes pods with its own credentials, and must not lend them. */
-function checkPowers(catalog: Catalog, { queue, groups }: JobSpec): void {
-  const allowed = catalog.inherited(queue, "allow") ?? [];
-  for (const [at, { podTemplate = {} }] of groups.entries()) {
-    const asked = powersIn(podTemplate).find(({ power }) => !allowed.includes(power));
-    if (!asked) continue;
-    const message = `${formatPath(asked.path)} needs an admin, or "${asked.power}" in the allow list of queue ${queue}`;
-    throw errorAt("QueuePolicy", ["spec", "groups", at, "podTemplate", ...asked.path], message);
-  }
-}
-
 function usableClusters(catalog: Catalog, job: JobDefinition): string[] {
   const { spec } = job;
   checkClusterNames(catalog, spec.clusters);
   const ofQueue = catalog.inherited(spec.queue, "clusters");
+  const codeFor = (names: readonly string[]): ErrorCode =>
+    names.some((name) => catalog.lacking(name, job) === "opening") ? "Forbidden" : "Unsupported";
   spec.clusters?.forEach((name, at) => {
     const path = ["spec", "clusters", at];
     if (ofQueue && !ofQueue.includes(name)) {
       throw errorAt("QueuePolicy", path, `queue ${spec.queue} may not use ${name}, only ${list(ofQueue)}`);
     }
-    if (catalog.lacking(name, job)) throw errorAt("Unsupported", path, whyNot(catalog, name, job));
+    if (catalog.lacking(name, job)) throw errorAt(codeFor([name]), path, whyNot(catalog, name, job));
   });
   const usable = catalog.clustersFor(job);
-  if (usable.length > 0) return usable;
-  const causes = (ofQueue ?? [...catalog.clusters.keys()]).map((name) => whyNot(catalog, name, job));
-  throw errorAt("Unsupported", ["spec", "groups"], `no cluster can run it: ${causes.join("; ") || "there are none"}`);
+  // A joint job may have no group that runs here.
+  if (usable.length > 0 || spec.groups.length === 0) return usable;
+  const candidates = ofQueue ?? [...catalog.clusters.keys()];
+  const causes = candidates.map((name) => whyNot(catalog, name, job));
+  throw errorAt(
+    codeFor(candidates),
+    ["spec", "groups"],
+    `no cluster can run it: ${causes.join("; ") || "there are none"}`,
+  );
 }
 
 export function whyNot(catalog: Catalog, cluster: string, job: JobDefinition): string {
@@ -109,7 +128,11 @@ export function whyNot(catalog: Catalog, cluster: string, job: JobDefinition): s
   if (executor === undefined) return `${cluster} does not exist`;
   if (!catalog.executors.find(executor)) return `the executor kind of ${cluster}, "${executor}", is not loaded`;
   const lacking = catalog.lacking(cluster, job) ?? "naming";
+  if (lacking === "opening") return notOpen(cluster);
   if (lacking === "naming") return `a job from another machine runs on ${cluster} only if it names that cluster`;
-  const canIgnoreImage = !catalog.lacking(cluster, { ...job, spec: { ...job.spec, clusters: [cluster] } });
+  const canIgnoreImage =
+    job.spec.object?.kind === "Job"
+      ? cluster === "local"
+      : !catalog.lacking(cluster, { ...job, spec: { ...job.spec, clusters: [cluster] } });
   return `${cluster} cannot ${CAPABILITIES[lacking]}${canIgnoreImage ? " (name it to run the command there)" : ""}`;
 }

@@ -3,7 +3,10 @@ import type { Caller, ValidJob } from "../../model/schemas/job.ts";
 import type { ValidManifest } from "../../model/schemas/manifest.ts";
 import type { Applied } from "../../model/schemas/requests.ts";
 import type { StoredJob } from "../../store/records.ts";
+import { checkMayWriteQueue, requireAdmin, requireManager } from "../access/permissions.ts";
 import { jobByName } from "../lookup.ts";
+import type { LiveSwarm } from "../swarms/live-swarm.ts";
+import { admitSwarm, asSwarm, jobManifestOf, planSwarmUpdate } from "../swarms/requests/declare.ts";
 import type { Actor, World } from "../world.ts";
 import { planCluster, planQueue } from "./declare.ts";
 import { createJobs, findPredecessors, type Item, planJobs } from "./new-jobs.ts";
@@ -18,6 +21,7 @@ export interface Outcome {
   readonly manifest: ValidManifest;
   readonly result: Applied["result"];
   readonly job?: StoredJob;
+  readonly swarm?: LiveSwarm;
 }
 
 /** Creates or updates by name, all or nothing: everything is planned on a copy first. Calls must not overlap. */
@@ -30,9 +34,14 @@ export async function apply(world: World, actor: Actor, { items, caller }: Appli
     if (job) existing.set(manifest.metadata.name, job);
   }
   const newItems = jobItems.filter(({ manifest }) => !existing.has(manifest.metadata.name));
-  const predecessors = await findPredecessors(world, actor, newItems);
+  const swarmItems = ofKind(items, "Swarm");
+  const swarmJobs = swarmItems.map(({ manifest, path }) => ({ manifest: jobManifestOf(manifest), path }));
+  const predecessors = await findPredecessors(world, actor, [...newItems, ...swarmJobs]);
 
   const live = world.clusters.catalog;
+  for (const { path } of ofKind(items, "Cluster")) within(path, () => requireAdmin(actor, "write a Cluster"));
+  for (const { manifest, path } of ofKind(items, "Queue"))
+    within(path, () => checkMayWriteQueue(live, actor, manifest));
   const draft = live.copy();
   const outcomes = new Map<ValidManifest, Omit<Outcome, "manifest">>();
   for (const { manifest, path } of ofKind(items, "Cluster")) {
@@ -41,28 +50,55 @@ export async function apply(world: World, actor: Actor, { items, caller }: Appli
   for (const { manifest, path } of ofKind(items, "Queue")) {
     outcomes.set(manifest, { result: within(path, () => planQueue(world, draft, manifest)) });
   }
+  const shared = world.parties?.plan(actor, draft, [
+    ...ofKind(items, "Link"),
+    ...ofKind(items, "Dataset"),
+    ...ofKind(items, "Grant"),
+  ]);
+  for (const [manifest, result] of shared?.results ?? []) outcomes.set(manifest, { result });
   const updates = jobItems.flatMap(({ manifest, path }) => {
     const job = existing.get(manifest.metadata.name);
-    const update = job && within(path, () => planJobUpdate(world, draft, job, manifest));
+    const update = job && within(path, () => planJobUpdate(world, draft, actor, job, manifest));
     if (job) outcomes.set(manifest, { result: update ? "updated" : "unchanged", job });
     return update ?? [];
   });
-  const planned = planJobs(world, draft, newItems, { actor, caller, predecessors });
+  const newSwarms = swarmItems.flatMap(({ manifest, path }) => {
+    const swarm = world.swarms.byName.get(manifest.metadata.name);
+    const by = { actor, caller };
+    if (!swarm) return { manifest, path, definition: within(path, () => admitSwarm(world, draft, manifest, by)) };
+    within(path, () => requireManager(live, actor, swarm.job.record, "change it"));
+    within(path, () => world.declared.refuseIfOwned(swarm, "change"));
+    const update = within(path, () => planSwarmUpdate(world, draft, swarm, manifest, by));
+    outcomes.set(manifest, { result: update ? "updated" : "unchanged", swarm });
+    if (update) updates.push(update);
+    return [];
+  });
+  // New swarms' jobs are planned with the others, since either may be in the other's `after`.
+  const all = [...newSwarms.map(({ manifest, path }) => ({ manifest: jobManifestOf(manifest), path })), ...newItems];
+  const planned = planJobs(world, draft, all, { actor, caller, predecessors, shared }).map((plan, at) => {
+    const { definition } = newSwarms[at] ?? {};
+    return definition ? asSwarm(plan, definition) : plan;
+  });
 
   const changedQueues = [...draft.queues.values()].filter((record) => live.queues.get(record.name) !== record);
   for (const record of draft.clusters.values())
     if (live.clusters.get(record.name) !== record) world.clusters.put(record);
   for (const record of changedQueues) world.queues.put(record);
   if (changedQueues.length > 0) world.jobs.touchAll();
+  shared?.carryOut();
   for (const update of updates) update();
   const created = createJobs(world, planned, predecessors);
+  for (const { manifest } of newSwarms) {
+    const job = created.shift();
+    outcomes.set(manifest, { result: "created", swarm: job && world.swarms.create(job, manifest) });
+  }
   for (const [at, { manifest }] of newItems.entries()) outcomes.set(manifest, { result: "created", job: created[at] });
   return items.map(({ manifest }) => ({ manifest, result: "unchanged", ...outcomes.get(manifest) }));
 }
 
 /** Updates one job, which is named by the route and not by its manifest. */
-export function updateJob(world: World, job: StoredJob, manifest: ValidJob): void {
-  planJobUpdate(world, world.clusters.catalog, job, manifest)?.();
+export function updateJob(world: World, actor: Actor, job: StoredJob, manifest: ValidJob): void {
+  planJobUpdate(world, world.clusters.catalog, actor, job, manifest)?.();
 }
 
 function ofKind<Kind extends ValidManifest["kind"]>(

@@ -1,22 +1,31 @@
 import type { NodeChange } from "../../executors/contract.ts";
+import type { ExecQuery } from "../../model/schemas/exec.ts";
 import type { Job, ValidJob } from "../../model/schemas/job.ts";
 import type { Node } from "../../model/schemas/node.ts";
 import type { Applied, Deletion, Forecast } from "../../model/schemas/requests.ts";
+import type { Swarm } from "../../model/schemas/swarm.ts";
 import { KeyedLock } from "../../runtime/keyed-lock.ts";
 import type { StoredJob } from "../../store/records.ts";
+import { requireAdmin, requireManager } from "../access/permissions.ts";
+import { describeApplied, titleOf } from "../access/titles.ts";
+import { type Exec, openExec } from "../exec/exec.ts";
 import { requireCluster, requireJob, requireNode } from "../lookup.ts";
 import { viewCluster, viewNode, viewQueue } from "../reads/catalog-views.ts";
 import { viewJob } from "../reads/job-views.ts";
+import type { LiveSwarm } from "../swarms/live-swarm.ts";
+import { deleteSwarm, requireSwarm, scaleSwarm } from "../swarms/requests/actions.ts";
+import { viewSwarm } from "../swarms/requests/view.ts";
 import type { Actor, World } from "../world.ts";
-import { cancel, kill, resume, suspend } from "./actions.ts";
+import { cancel, kill, refuseIfSwarm, resume, suspend } from "./actions.ts";
 import { type Application, apply, updateJob } from "./apply.ts";
 import { changeNode } from "./change-node.ts";
 import { deleteCluster, deleteJob, deleteQueue } from "./delete.ts";
 import { forecast } from "./forecast.ts";
 import { retry } from "./retry.ts";
 import { type Submission, submit } from "./submit.ts";
+import { scaleJob } from "./update-job.ts";
 
-/** Every change that can be asked for. Each answers only once it is stored. */
+/** Every change that can be asked for. Each answers only once it is stored, with its entry in the audit trail. */
 export class Commands {
   readonly #lock = new KeyedLock();
 
@@ -24,7 +33,7 @@ export class Commands {
 
   async submit(actor: Actor, submission: Submission): Promise<Job[]> {
     const key = submission.idempotencyKey;
-    const work = (): Promise<StoredJob[]> => this.#durably(() => submit(this.world, actor, submission));
+    const work = (): Promise<StoredJob[]> => this.world.ledger.durably(() => submit(this.world, actor, submission));
     const jobs = await (key === undefined ? work() : this.#lock.run(JSON.stringify([actor.user, key]), work));
     return jobs.map((job) => viewJob(this.world, actor, job));
   }
@@ -36,8 +45,18 @@ export class Commands {
   apply(actor: Actor, application: Application): Promise<Applied[]> {
     const { world } = this;
     return this.#lock.run("declare", async () => {
-      const outcomes = await this.#durably(() => apply(world, actor, application));
-      return outcomes.map(({ manifest: { kind, metadata }, result, job }) => {
+      const outcomes = await this.world.ledger.durably(async () => {
+        const before = world.clusters.catalog.copy();
+        const applied = await apply(world, actor, application);
+        const { objects, detail } = describeApplied(applied, before, world.clusters.catalog);
+        if (objects.length > 0) world.audit.record(actor, objects, detail);
+        return applied;
+      });
+      return outcomes.map(({ manifest, result, job, swarm }) => {
+        const { kind, metadata } = manifest;
+        const isShared = kind === "Link" || kind === "Dataset" || kind === "Grant";
+        if (isShared && world.parties) return { result, object: world.parties.view(actor, manifest) };
+        if (swarm) return { result, object: viewSwarm(world, actor, swarm) };
         if (job) return { result, object: viewJob(world, actor, job) };
         const { name } = metadata;
         return {
@@ -49,7 +68,7 @@ export class Commands {
   }
 
   update(actor: Actor, reference: string, manifest: ValidJob): Promise<Job> {
-    return this.#act(actor, reference, (job) => updateJob(this.world, job, manifest));
+    return this.#act(actor, reference, (job) => updateJob(this.world, actor, job, manifest));
   }
 
   cancel(actor: Actor, reference: string, force: boolean): Promise<Job> {
@@ -64,13 +83,35 @@ export class Commands {
     return this.#act(actor, reference, (job) => resume(this.world, actor, job));
   }
 
-  kill(actor: Actor, reference: string, task: string): Promise<Job> {
-    return this.#act(actor, reference, (job) => kill(this.world, actor, job, task));
+  kill(actor: Actor, reference: string, task: string, force = false): Promise<Job> {
+    return this.#act(actor, reference, (job) => kill(this.world, actor, job, task, force), "swarms too");
+  }
+
+  scaleJob(actor: Actor, reference: string, size: { replicas: number; group?: string }): Promise<Job> {
+    return this.#act(actor, reference, (job) => scaleJob(this.world, actor, job, size));
+  }
+
+  async scaleSwarm(actor: Actor, name: string, replicas: number): Promise<Swarm> {
+    const swarm = this.#managedSwarm(actor, name, "scale");
+    await this.#audited(actor, `Swarm/${swarm.name}`, () => scaleSwarm(this.world, actor, swarm, replicas));
+    return viewSwarm(this.world, actor, swarm);
+  }
+
+  async deleteSwarm(actor: Actor, name: string, force: boolean): Promise<Deletion> {
+    const swarm = this.#managedSwarm(actor, name, "delete");
+    await this.#audited(actor, `Swarm/${swarm.name}`, () => deleteSwarm(this.world, actor, swarm, force));
+    return { kind: "Swarm", name: swarm.name, deleted: swarm.job.record.finishedAtMs !== undefined };
+  }
+
+  async exec(actor: Actor, reference: string, query: ExecQuery): Promise<Exec> {
+    return openExec(this.world, actor, await requireJob(this.world, actor, reference), query);
   }
 
   async retry(actor: Actor, reference: string): Promise<Job[]> {
     const { world } = this;
-    const jobs = await this.#durably(async () => retry(world, actor, await requireJob(world, actor, reference)));
+    const jobs = await this.world.ledger.durably(async () =>
+      retry(world, actor, await requireJob(world, actor, reference)),
+    );
     return jobs.map((job) => viewJob(world, actor, job));
   }
 
@@ -79,37 +120,54 @@ export class Commands {
     return { kind: "Job", name: metadata.name, id: metadata.id, deleted: status.finishedAt !== undefined };
   }
 
-  async deleteQueue(name: string, force: boolean): Promise<Deletion> {
-    await this.#lock.run("declare", () => this.#durably(() => deleteQueue(this.world, name, force)));
+  async deleteQueue(actor: Actor, name: string, force: boolean): Promise<Deletion> {
+    requireAdmin(actor, "delete a queue");
+    await this.#lock.run("declare", () =>
+      this.#audited(actor, `Queue/${name}`, () => deleteQueue(this.world, name, force)),
+    );
     return { kind: "Queue", name, deleted: !this.world.clusters.catalog.queues.has(name) };
   }
 
-  async deleteCluster(name: string, force: boolean): Promise<Deletion> {
-    await this.#lock.run("declare", () => this.#durably(() => deleteCluster(this.world, name, force)));
+  async deleteCluster(actor: Actor, name: string, force: boolean): Promise<Deletion> {
+    requireAdmin(actor, "delete a cluster");
+    await this.#lock.run("declare", () =>
+      this.#audited(actor, `Cluster/${name}`, () => deleteCluster(this.world, name, force)),
+    );
     return { kind: "Cluster", name, deleted: true };
   }
 
   /** The change is the cluster's to keep. */
-  async changeNode(reference: string, change: NodeChange): Promise<Node> {
+  async changeNode(actor: Actor, reference: string, change: NodeChange): Promise<Node> {
+    requireAdmin(actor, "change a node");
     const { link, node } = requireNode(this.world, reference);
-    await changeNode(this.world, link, node.description.name, change);
-    return viewNode(this.world, link.name, link.nodes.known.get(node.description.name) ?? node);
+    const { name } = node.description;
+    await this.#audited(actor, `Node/${link.name}/${name}`, () => changeNode(this.world, link, name, change));
+    return viewNode(this.world, link.name, link.nodes.known.get(name) ?? node);
   }
 
-  async #act(actor: Actor, reference: string, act: (job: StoredJob) => void): Promise<Job> {
-    const acted = await this.#durably(async () => {
+  async #act(actor: Actor, reference: string, act: (job: StoredJob) => void, on?: "swarms too"): Promise<Job> {
+    const acted = await this.world.ledger.durably(async () => {
       const job = await requireJob(this.world, actor, reference);
+      requireManager(this.world.clusters.catalog, actor, job.record, "change it");
+      if (!on) refuseIfSwarm(job);
       act(job);
+      this.world.audit.record(actor, [titleOf(job)]);
       return job;
     });
     return viewJob(this.world, actor, acted);
   }
 
-  async #durably<Result>(change: () => Result | Promise<Result>): Promise<Result> {
-    const { ledger } = this.world;
-    if (ledger.failure) throw ledger.failure;
-    const result = await change();
-    await ledger.flush();
-    return result;
+  #managedSwarm(actor: Actor, name: string, verb: string): LiveSwarm {
+    const swarm = requireSwarm(this.world, name);
+    requireManager(this.world.clusters.catalog, actor, swarm.job.record, `${verb} it`);
+    this.world.declared.refuseIfOwned(swarm, verb);
+    return swarm;
+  }
+
+  #audited(actor: Actor, object: string, change: () => void | Promise<void>): Promise<void> {
+    return this.world.ledger.durably(async () => {
+      await change();
+      this.world.audit.record(actor, [object]);
+    });
   }
 }

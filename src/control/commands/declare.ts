@@ -5,24 +5,50 @@ import { lineage } from "../../model/queue-path.ts";
 import type { ValidCluster } from "../../model/schemas/cluster.ts";
 import type { ValidQueue } from "../../model/schemas/queue.ts";
 import type { Applied } from "../../model/schemas/requests.ts";
+import type { QueueRecord } from "../../store/records.ts";
+import { HIDDEN } from "../access/discretion.ts";
 import type { Catalog } from "../catalog.ts";
 import { jobsOn } from "../clusters/observations.ts";
-import { HIDDEN } from "../reads/job-views.ts";
 import type { World } from "../world.ts";
 import { checkClusterNames } from "./admission.ts";
 import { digestOf } from "./digest.ts";
 
-export function planQueue(world: World, draft: Catalog, { metadata, spec }: ValidQueue): Applied["result"] {
+export function planQueue(
+  world: World,
+  draft: Catalog,
+  { metadata, spec }: ValidQueue,
+  ownership: Pick<QueueRecord, "owner" | "source"> = { owner: "api" },
+): Applied["result"] {
   const { name, labels } = metadata;
+  const old = draft.queues.get(name);
+  if (old) requireOwner(old, ownership.owner, "change");
   checkClusterNames(draft, spec.clusters);
   const createdAtMs = world.clock.now();
   const [, ...parents] = lineage(name);
   for (const parent of parents.reverse()) {
     const above = draft.queues.get(parent);
-    if (above?.draining) throw errorAt("Conflict", ["metadata", "name"], `queue ${parent} is being deleted`);
-    if (!above) draft.queues.set(parent, { name: parent, spec: { weight: 1, state: "open" }, createdAtMs });
+    if (above?.draining && (!old || old.draining)) {
+      throw errorAt("Conflict", ["metadata", "name"], `queue ${parent} is being deleted`);
+    }
+    if (above) checkWithin(above, spec.clusters);
+    else draft.queues.set(parent, { name: parent, spec: { weight: 1, state: "open" }, createdAtMs });
   }
-  return put(draft.queues, world.clusters.catalog.queues, { name, labels, spec, createdAtMs, owner: "api" });
+  return put(draft.queues, world.clusters.catalog.queues, { name, labels, spec, createdAtMs, ...ownership });
+}
+
+/** A queue has one owner, the API or one cluster's object, and no other may touch it. */
+export function requireOwner({ name, owner, source }: QueueRecord, asker: string | undefined, verb: string): void {
+  if (owner === undefined || owner === asker) return;
+  const advice =
+    asker === "api" ? `${verb} that object instead` : `delete ${source ? "that object" : "the queue"} first`;
+  throw errorAt("Conflict", ["metadata", "name"], `queue ${name} is owned by ${owner}; ${advice}`);
+}
+
+/** What is under a queue from a cluster is confined with it. */
+function checkWithin({ name, owner, source }: QueueRecord, clusters: readonly string[] = []): void {
+  if (!source || clusters.every((cluster) => cluster === source.cluster)) return;
+  const message = `queue ${name} is owned by ${owner}, so the queues under it may use only ${source.cluster}`;
+  throw errorAt("QueuePolicy", ["spec", "clusters"], message);
 }
 
 export function planCluster(world: World, draft: Catalog, manifest: ValidCluster): Applied["result"] {

@@ -6,13 +6,16 @@ import type { LiveJob } from "../jobs/live-job.ts";
 import { erase } from "../jobs/retire.ts";
 import { killJob } from "../jobs/stopping.ts";
 import { noSuch, requireCluster } from "../lookup.ts";
+import { isTakenIn } from "../queues.ts";
 import type { Actor, World } from "../world.ts";
+import { requireOwner } from "./declare.ts";
 
 /** A job that has not ended is cancelled first, so that those that wait for it are told. */
 export function deleteJob(world: World, actor: Actor, { record }: StoredJob, force: boolean): void {
   const job = record.finishedAtMs === undefined ? world.jobs.get(record.id) : undefined;
   if (!job) return erase(world, record);
-  const running = [...job.tasks].filter(({ hold }) => hold).length;
+  const elsewhere = record.joint?.members.reduce((sum, { counts }) => sum + (counts?.Bound ?? 0), 0) ?? 0;
+  const running = [...job.tasks].filter(({ hold }) => hold).length + elsewhere;
   if (running > 0 && !force) {
     const why = `job ${record.name} has ${plural(running, "running task")}`;
     throw new MusterError("Conflict", `${why}; cancel it first, or use --force to stop and delete it`);
@@ -25,8 +28,9 @@ export function deleteJob(world: World, actor: Actor, { record }: StoredJob, for
 export function deleteQueue(world: World, name: string, force: boolean): void {
   const subtree = world.queues.subtree(name);
   if (subtree.length === 0) throw noSuch("queue", name, world.clusters.catalog.queues.keys());
+  for (const record of subtree) requireOwner(record, "api", "delete");
   const names = new Set(subtree.map((record) => record.name));
-  const jobs = [...world.jobs.all()].filter(({ record }) => names.has(record.queue) && !record.finishedAtMs);
+  const jobs = [...world.jobs.all()].filter((job) => names.has(job.record.queue) && isTakenIn(job));
   const children = [...names].filter((other) => other !== name);
   const has = [...countByState(jobs), ...(children.length > 0 ? [`the queues ${list(children)} under it`] : [])];
   if (has.length > 0 && !force) {
@@ -45,10 +49,14 @@ export function deleteCluster(world: World, name: string, force: boolean): void 
     throw new MusterError("Conflict", `cluster ${name} has ${list(has)}; ${advice}`);
   }
   world.clusters.remove(link);
+  world.declared.letGo(name);
 }
 
 function countByState(jobs: readonly LiveJob[]): string[] {
   const counts = new Map<string, number>();
-  for (const { state } of jobs) counts.set(state, (counts.get(state) ?? 0) + 1);
-  return [...counts].map(([state, count]) => plural(count, `${state} job`));
+  for (const { state, definition } of jobs) {
+    const noun = definition.swarm ? "swarm" : `${state} job`;
+    counts.set(noun, (counts.get(noun) ?? 0) + 1);
+  }
+  return [...counts].map(([noun, count]) => plural(count, noun));
 }

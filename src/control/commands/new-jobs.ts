@@ -1,6 +1,7 @@
 import { errorAt, type Path, within } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { Caller, Dependency, ValidJob } from "../../model/schemas/job.ts";
+import { swarmJobName } from "../../model/swarm-names.ts";
 import { quote } from "../../model/wording.ts";
 import type { JobRecord } from "../../store/records.ts";
 import type { Catalog } from "../catalog.ts";
@@ -8,9 +9,10 @@ import { noticeEnd } from "../jobs/dependencies.ts";
 import { firstRecord, type PlannedJob } from "../jobs/first-record.ts";
 import { LiveJob } from "../jobs/live-job.ts";
 import { noteJob } from "../jobs/moves.ts";
+import { admitWithParties } from "../joint/admission.ts";
+import type { SharedPlan } from "../joint/port.ts";
 import { findJob } from "../lookup.ts";
 import type { Actor, World } from "../world.ts";
-import { admit } from "./admission.ts";
 
 /** A manifest, and where it stands in the request. */
 export interface Item<Manifest> {
@@ -41,20 +43,34 @@ export function planJobs(
   world: World,
   catalog: Catalog,
   items: readonly Item<ValidJob>[],
-  { actor, caller, predecessors }: { actor: Actor; caller?: Caller; predecessors: Predecessors },
+  {
+    actor,
+    caller,
+    predecessors,
+    shared,
+  }: { actor: Actor; caller?: Caller; predecessors: Predecessors; shared?: SharedPlan },
 ): PlannedJob[] {
   const named = items.map((item) => ({ ...item, id: world.newJobId(), name: item.manifest.metadata.name }));
   const idsByName = new Map<string, string[]>();
   for (const { name, id } of named) idsByName.get(name)?.push(id) ?? idsByName.set(name, [id]);
   const resolve = ({ job, condition }: Dependency, at: number): Dependency => {
-    const [id = predecessors.get(job)?.id, twin] = idsByName.get(job) ?? [];
-    if (id !== undefined && twin === undefined) return { job: id, condition };
-    const why = twin ? "several jobs of this call have that name" : "it is not in this call, and is none of your jobs";
-    throw errorAt("UnknownDependency", ["spec", "after", at], `cannot wait for ${quote(job)}: ${why}`);
+    const refuse = (why: string): Error =>
+      errorAt("UnknownDependency", ["spec", "after", at], `cannot wait for ${quote(job)}: ${why}`);
+    const [newSwarm] = idsByName.get(swarmJobName(job)) ?? [];
+    const swarm = newSwarm ?? world.swarms.find(job)?.id;
+    const [id = newSwarm ?? predecessors.get(job)?.id ?? swarm, twin] =
+      condition === "ready" ? [swarm] : (idsByName.get(job) ?? []);
+    if (twin) throw refuse("several jobs of this call have that name");
+    if (condition === "ready" && !swarm) throw refuse("there is no such swarm, and only a swarm can be ready");
+    if (id === undefined) throw refuse("it is not in this call, and is none of your jobs");
+    if (id !== swarm) return { job: id, condition };
+    if (condition === "failed" || condition === "finished")
+      throw refuse('a swarm never ends, so it can only be "ready"');
+    return { job: id, condition: "ready" };
   };
   const planned = named.map(({ manifest, path, id, name }) =>
     within(path, () => {
-      const admitted = admit(catalog, manifest, actor, caller);
+      const admitted = admitWithParties(world, catalog, manifest, { actor, caller, shared });
       const after = manifest.spec.after?.map(resolve);
       const definition = after ? { ...admitted, spec: { ...admitted.spec, after } } : admitted;
       return { id, name, owner: actor.user, definition, awaiting: after ?? [], path };
@@ -68,21 +84,42 @@ export function planJobs(
   throw errorAt("DependencyCycle", [...cycle[0].path, "spec", "after"], message);
 }
 
+/** The same for a job that is alone in its call. */
+export function planJob(world: World, manifest: ValidJob, actor: Actor, predecessors: Predecessors): PlannedJob {
+  return planJobs(world, world.clusters.catalog, [{ manifest, path: [] }], { actor, predecessors })[0] as PlannedJob;
+}
+
 /** Makes planned jobs. It cannot fail. */
 export function createJobs(world: World, planned: readonly PlannedJob[], predecessors: Predecessors): LiveJob[] {
-  const ended = new Map<string, JobRecord>();
-  for (const record of predecessors.values()) if (jobLifecycle.isFinal(record.state)) ended.set(record.id, record);
-  return planned.map((plan) => {
-    const { definition, awaiting } = plan;
-    const stillToEnd = awaiting.filter(({ job }) => !ended.has(job));
-    const job = new LiveJob({ definition, record: firstRecord(world, { ...plan, awaiting: stillToEnd }) });
-    world.jobs.add(job);
-    world.ledger.changes.definitions.set(job.id, definition);
-    noteJob(world, job, "Created");
-    job.record.awaiting = [...awaiting];
-    for (const record of new Set(awaiting.flatMap(({ job: id }) => ended.get(id) ?? []))) noticeEnd(world, job, record);
-    return job;
-  });
+  const ended = endedAmong(predecessors);
+  return planned.map((plan) => makeJob(world, plan, ended));
+}
+
+export function createJob(world: World, plan: PlannedJob, predecessors: Predecessors = new Map()): LiveJob {
+  return makeJob(world, plan, endedAmong(predecessors));
+}
+
+/** By id. */
+function endedAmong(predecessors: Predecessors): Map<string, JobRecord> {
+  const ended = [...predecessors.values()].filter(({ state }) => jobLifecycle.isFinal(state));
+  return new Map(ended.map((record) => [record.id, record]));
+}
+
+function makeJob(world: World, plan: PlannedJob, ended: ReadonlyMap<string, JobRecord>): LiveJob {
+  const { definition, awaiting } = plan;
+  const stillToEnd = awaiting.filter(({ job }) => !ended.has(job));
+  const job = new LiveJob({ definition, record: firstRecord(world, { ...plan, awaiting: stillToEnd }) });
+  world.jobs.add(job);
+  world.ledger.changes.definitions.set(job.id, definition);
+  noteJob(world, job, "Created");
+  job.record.awaiting = [...awaiting];
+  // One that is ready already says so when it is next looked at.
+  for (const { job: id } of awaiting) {
+    const swarm = world.swarms.find(id);
+    if (swarm) world.jobs.touch(swarm.job);
+  }
+  for (const record of new Set(awaiting.flatMap(({ job: id }) => ended.get(id) ?? []))) noticeEnd(world, job, record);
+  return job;
 }
 
 /** Depth first, with a stack of its own, since a chain can be thousands long. */

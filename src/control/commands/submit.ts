@@ -26,6 +26,10 @@ export async function submit(world: World, actor: Actor, submission: Submission)
     const jobs = planned.map(({ id }) => id);
     world.ledger.changes.receipts.push({ owner, key, digest, jobs, createdAtMs: world.clock.now() });
   }
+  world.audit.record(
+    actor,
+    planned.map(({ id }) => `Job/${id}`),
+  );
   return createJobs(world, planned, predecessors);
 }
 

@@ -1,5 +1,6 @@
 import { list } from "../../model/wording.ts";
 import type { Reason } from "../../scheduler/types.ts";
+import { whyNotServed } from "../observed/objects/clusters.ts";
 import type { World } from "../world.ts";
 import { demandOf } from "./demand.ts";
 import type { LiveJob } from "./live-job.ts";
@@ -8,8 +9,11 @@ export type Verdict = { readonly type: "possible" } | ({ readonly type: "never" 
 
 /** Whether the job could ever start. Its size counts against it only once every cluster that it may use is known. */
 export function judge(world: World, job: LiveJob): Verdict {
+  if (job.definition.joint && job.spec.groups.length === 0) return { type: "possible" };
   const demand = demandOf(world, job, job.spec.gang === "hard");
   if (demand.clusters.length === 0) {
+    const unserved = whyNotServed(world, job);
+    if (unserved) return { type: "unknown", ...unserved };
     return { type: "unknown", reason: "ClusterUnavailable", message: "no cluster that it may use exists any more" };
   }
   const obstacle = world.scheduler.impossible(demand);

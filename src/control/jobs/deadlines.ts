@@ -5,7 +5,7 @@ import { moveJob } from "./moves.ts";
 import { failJob, stopTask } from "./stopping.ts";
 
 const SOFT_GANG_TIMEOUT = "15m";
-const PENDING_TTL = "5m";
+export const PENDING_TTL = "5m";
 
 /** Whether a time has come. If it has not, the job is looked at again when it does. */
 export type IsDue = (atMs: number) => boolean;
@@ -24,18 +24,19 @@ export function checkGangTimeout(world: World, job: LiveJob, isDue: IsDue): void
   }
 }
 
-export function checkTimeLimit(world: World, job: LiveJob, isDue: IsDue): void {
+/** Unless it `isForAll`, each task has the limit to itself. */
+export function checkTimeLimit(world: World, job: LiveJob, isDue: IsDue, isForAll = !job.isArray): void {
   if (job.spec.timeLimit === undefined) return;
   const limitMs = parseDuration(job.spec.timeLimit);
   const isOver = (startedAtMs: number | undefined): boolean =>
     startedAtMs !== undefined && isDue(startedAtMs + limitMs);
   const message = `it ran past its time limit of ${formatDuration(limitMs)}`;
-  if (!job.isArray && !isOver(job.record.attemptStartedAtMs)) return;
+  if (isForAll && !isOver(job.record.attemptStartedAtMs)) return;
   for (const task of job.tasks) {
     const { state, startedAtMs } = task.record;
-    if (state === "Bound" && (!job.isArray || isOver(startedAtMs))) stopTask(world, task, "TimeLimit", message);
+    if (state === "Bound" && (isForAll || isOver(startedAtMs))) stopTask(world, task, "TimeLimit", message);
   }
-  if (!job.isArray) failJob(world, job, { reason: "TimeLimit", message });
+  if (isForAll) failJob(world, job, { reason: "TimeLimit", message });
 }
 
 export function checkStuckTasks(world: World, job: LiveJob, isDue: IsDue): void {

@@ -1,4 +1,6 @@
 import type { Demand, Shape } from "../../scheduler/types.ts";
+import { isHeldBack } from "../joint/part.ts";
+import { mayRunOn, objectShapesOn } from "../observed/objects/clusters.ts";
 import type { World } from "../world.ts";
 import { groupSpecOf } from "./launch.ts";
 import type { LiveJob } from "./live-job.ts";
@@ -36,7 +38,7 @@ export function isWholeGang(job: LiveJob): boolean {
 
 export function updateDemand(world: World, job: LiveJob): void {
   const { state, notBeforeMs } = job.record;
-  if ((state === "Running" || state === "Accepted") && notBeforeMs === undefined) {
+  if ((state === "Running" || state === "Accepted") && notBeforeMs === undefined && !isHeldBack(job)) {
     world.scheduler.setDemand(demandOf(world, job, isWholeGang(job)));
   } else {
     world.scaleUp.end(job);
@@ -49,14 +51,17 @@ export function shapesOn(world: World, job: LiveJob, cluster: string): readonly 
   const executor = world.clusters.link(cluster)?.executor;
   if (!executor?.needs) return job.shapes;
   const shapes =
-    job.shapesOn.get(cluster) ?? job.shapes.map((shape, at) => executor.needs?.(groupSpecOf(job, at)) ?? shape);
+    job.shapesOn.get(cluster) ??
+    objectShapesOn(world, job, cluster) ??
+    job.shapes.map((shape, at) => executor.needs?.(groupSpecOf(job, at)) ?? shape);
   job.shapesOn.set(cluster, shapes);
   return shapes;
 }
 
 /** Best first. A cluster that has refused the job goes last, so that it cannot keep it from another. */
-function candidates(world: World, { record: { cluster, refusedBy }, definition }: LiveJob): string[] {
+function candidates(world: World, job: LiveJob): string[] {
+  const { cluster, refusedBy } = job.record;
   if (cluster !== undefined) return [cluster];
-  const allowed = world.clusters.catalog.clustersFor(definition);
+  const allowed = world.clusters.catalog.clustersFor(job.definition).filter((each) => mayRunOn(world, job, each));
   return refusedBy ? allowed.sort((a, b) => refusedBy.indexOf(a) - refusedBy.indexOf(b)) : allowed;
 }

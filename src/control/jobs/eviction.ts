@@ -1,4 +1,6 @@
 import type { Eviction, Hold } from "../../scheduler/types.ts";
+import { ObservedJob } from "../observed/observed-job.ts";
+import { notePreemption } from "../observed/preemption.ts";
 import type { World } from "../world.ts";
 import { refOf } from "./live-job.ts";
 import { accepts, moveJob } from "./moves.ts";
@@ -16,6 +18,7 @@ export function evict(world: World, { job: id, holds, whole, by, cause }: Evicti
   if (!job) throw new Error(`tasks of ${id} were evicted, and it is not a live job`);
   const message = `preempted by ${world.jobs.get(by)?.record.name} (${by}), ${CAUSES[cause]}`;
   job.record.displaced = message;
+  if (job instanceof ObservedJob) notePreemption(world, job, whole);
   // A gang that is being prepared has no work to lose, and its tasks are stopped only all together.
   const restarts =
     (whole || job.state === "Reserving") &&

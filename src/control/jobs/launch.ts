@@ -2,7 +2,10 @@ import type { GroupSpec, Rendezvous } from "../../executors/contract.ts";
 import type { HeldLaunch } from "../../executors/pods.ts";
 import { LIMITS } from "../../model/limits.ts";
 import { toAmounts } from "../../model/resources.ts";
+import { inputVariable } from "../../model/schemas/party.ts";
 import { volumeVariable } from "../../model/schemas/volume.ts";
+import { KEEP_ROOM } from "../exec/interactive.ts";
+import { swarmSpecOf } from "../swarms/launch.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
 
 type Variables = Record<string, string>;
@@ -18,13 +21,15 @@ export function groupSpecOf(job: LiveJob, at: number): GroupSpec {
     resources: job.shapes[at]?.resources ?? toAmounts(resources),
     nodeSelector,
     image,
-    command,
+    command: job.spec.interactive ? KEEP_ROOM : command,
     workingDir,
     gracePeriodMs: job.gracePeriodMs,
     namespace: job.definition.namespace,
     secretEnv: secrets.length > 0 ? Object.fromEntries(secrets) : undefined,
     volumes: job.spec.volumes,
     podTemplate,
+    mayGrow: job.spec.groups.some(({ minReplicas }) => minReplicas !== undefined) || undefined,
+    swarm: swarmSpecOf(job, at),
   };
 }
 
@@ -48,27 +53,37 @@ export function launchOf(task: LiveTask): HeldLaunch {
     env: {
       ...(job.isArray ? {} : gangVariables(task)),
       ...Object.fromEntries([...plain, ...(volumes ?? [])]),
+      ...inputVariables(task),
       MUSTER_JOB_ID: job.id,
       MUSTER_JOB_NAME: job.record.name,
       MUSTER_GROUP: group,
       MUSTER_INDEX: `${index}`,
-      MUSTER_ATTEMPT: `${attempt}`,
+      MUSTER_ATTEMPT: `${job.record.part?.run ?? attempt}`,
     },
   };
+}
+
+function inputVariables({ job, group }: LiveTask): Variables {
+  const locations = job.record.part?.locations ?? job.definition.locations ?? {};
+  return Object.fromEntries(
+    (job.group(group).inputs ?? []).map((name) => [inputVariable(name), locations[name] ?? ""]),
+  );
 }
 
 function gangVariables({ job, group, record }: LiveTask): Variables {
   const { groups } = job.spec;
   const count = (some: typeof groups): number => some.reduce((sum, { replicas }) => sum + replicas, 0);
-  const rank = `${count(groups.slice(0, group)) + record.index}`;
-  const size = `${count(groups)}`;
-  const least = groups.reduce((sum, _, at) => sum + job.minimum(at), 0);
+  // In a joint job they count through every party's groups.
+  const { ranks } = job.definition;
+  const rank = `${(ranks?.first[group] ?? count(groups.slice(0, group))) + record.index}`;
+  const size = ranks?.size ?? count(groups);
+  const least = ranks?.least ?? groups.reduce((sum, _, at) => sum + job.minimum(at), 0);
   const { rendezvous } = job.record;
   return {
     RANK: rank,
-    WORLD_SIZE: size,
+    WORLD_SIZE: `${size}`,
     PET_NODE_RANK: rank,
-    PET_NNODES: job.isElastic ? `${least}:${size}` : size,
+    PET_NNODES: least < size ? `${least}:${size}` : `${size}`,
     ...(rendezvous && addressVariables(job, rendezvous)),
   };
 }

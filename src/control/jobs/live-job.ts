@@ -4,6 +4,7 @@ import { gpusIn, isGpu } from "../../model/gpus.ts";
 import type { JobState } from "../../model/lifecycles/job.ts";
 import { toAmounts } from "../../model/resources.ts";
 import type { Group, JobSpec } from "../../model/schemas/job.ts";
+import { keepNewest } from "../../runtime/newest.ts";
 import type { Hold, Shape } from "../../scheduler/types.ts";
 import type { IndexRange, JobDefinition, JobRecord, StoredJob, TaskCounts, TaskRecord } from "../../store/records.ts";
 
@@ -27,7 +28,18 @@ export function refOf({ id, job, pod }: TaskRecord): TaskRef {
   return { id: pod?.id ?? id, jobId: job };
 }
 
-function shapeOf({ resources, nodeSelector }: Group): Shape {
+const MOST_SHAPES_KEPT = 1000;
+const known = new Map<string, Shape>();
+
+/** Jobs that ask for the same share one, and with it all that the scheduler has worked out about it. */
+function shapeOf(group: Group): Shape {
+  const key = JSON.stringify([group.resources, group.nodeSelector]);
+  const shape = known.get(key) ?? newShape(group);
+  keepNewest(known.set(key, shape), MOST_SHAPES_KEPT);
+  return shape;
+}
+
+function newShape({ resources, nodeSelector }: Group): Shape {
   const amounts = [...toAmounts(resources)].filter(([, amount]) => amount > 0n);
   return {
     resources: new Map(amounts.map(([resource, amount]) => [isGpu(resource) ? "gpu" : resource, amount])),
@@ -80,6 +92,11 @@ export class LiveJob implements StoredJob {
     return this.isElastic && this.record.completed.some((count) => count > 0);
   }
 
+  get #isShrinking(): boolean {
+    const isLeaving = ({ record }: LiveTask): boolean => record.reason === "ScaledDown";
+    return this.record.regrowAttempt !== undefined && [...this.tasks].some(isLeaving);
+  }
+
   get gracePeriodMs(): number {
     return parseDuration(this.spec.gracePeriod ?? 0);
   }
@@ -87,6 +104,15 @@ export class LiveJob implements StoredJob {
   /** Its volumes keep it on the cluster where it has run. */
   get isAnchored(): boolean {
     return this.record.startedAtMs !== undefined && (this.spec.volumes?.length ?? 0) > 0;
+  }
+
+  /** With other groups. Those that have tasks must stay as they are, and where they are. */
+  redefine(definition: JobDefinition): void {
+    const old = this.spec.groups;
+    const shapes = definition.spec.groups.map((group, at) => (group === old[at] && this.shapes[at]) || shapeOf(group));
+    this.definition = definition;
+    this.shapes.splice(0, old.length, ...shapes);
+    this.shapesOn.clear();
   }
 
   group(at: number): Group {
@@ -110,6 +136,8 @@ export class LiveJob implements StoredJob {
 
   /** How many of a group's tasks have yet to be given room for the first time in this attempt. */
   unmade(at: number): number {
+    // A swarm makes each of its tasks itself. An index that was scaled away comes back only once its last task is gone.
+    if (this.definition.swarm || this.#isShrinking) return 0;
     const wanted = this.isWindingDown ? this.minimum(at) : (this.#indexes?.[at]?.length ?? this.group(at).replicas);
     return Math.max(wanted - (this.record.made[at] ?? 0), 0);
   }

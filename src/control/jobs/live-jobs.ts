@@ -4,6 +4,8 @@ import type { Hold } from "../../scheduler/types.ts";
 import type { Ledger } from "../ledger.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
 
+export const JOBS_TO_A_TURN = 1000;
+
 /** The jobs that have not ended, and which of them need another look. */
 export class LiveJobs {
   readonly tasks = new Map<string, LiveTask>();
@@ -13,12 +15,18 @@ export class LiveJobs {
   readonly #touched = new Set<LiveJob>();
   readonly #dependents = new Map<string, Set<LiveJob>>();
   readonly #countByQueue = new Map<string, number>();
+  /** Oldest last. */
+  #toTouch: LiveJob[] = [];
 
   constructor(
     clock: Clock,
     private readonly ledger: Ledger,
   ) {
     this.alarms = new Alarms(clock, (job) => this.touch(job));
+  }
+
+  get size(): number {
+    return this.#jobs.size;
   }
 
   get(id: string): LiveJob | undefined {
@@ -38,12 +46,28 @@ export class LiveJobs {
     return this.#dependents.get(id) ?? [];
   }
 
+  /** The same, which wait for it no longer. */
+  takeDependentsOf(id: string): Iterable<LiveJob> {
+    const dependents = this.dependentsOf(id);
+    this.#dependents.delete(id);
+    return dependents;
+  }
+
   add(job: LiveJob): void {
     this.#jobs.set(job.id, job);
     this.#countByQueue.set(job.record.queue, this.countIn(job.record.queue) + 1);
     for (const { job: id } of job.record.awaiting) {
       this.#dependents.set(id, (this.#dependents.get(id) ?? new Set<LiveJob>()).add(job));
     }
+    this.touch(job);
+  }
+
+  /** The same job goes on as another class of thing, with the same record. It has no tasks, and waits for no other. */
+  replace(old: LiveJob, job: LiveJob): void {
+    this.alarms.set(old, undefined);
+    this.#touched.delete(old);
+    this.#jobs.set(job.id, job);
+    this.ledger.changes.definitions.set(job.id, job.definition);
     this.touch(job);
   }
 
@@ -63,8 +87,17 @@ export class LiveJobs {
     this.ledger.wake(withinMs);
   }
 
+  /** If they are many, it takes several turns, so that requests are answered in between. */
   touchAll(): void {
-    for (const job of this.#jobs.values()) this.touch(job);
+    this.#toTouch = [...this.#jobs.values()].reverse();
+    this.touchMore();
+  }
+
+  /** Goes on with `touchAll`. False if that is through. */
+  touchMore(): boolean {
+    const jobs = this.#toTouch.splice(-JOBS_TO_A_TURN).reverse();
+    for (const job of jobs) if (this.#jobs.get(job.id) === job) this.touch(job);
+    return jobs.length > 0;
   }
 
   save(job: LiveJob, withinMs = 0): void {

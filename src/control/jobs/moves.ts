@@ -1,8 +1,11 @@
 // The only code that changes a job's or a task's state: through its table, and with an event in the same commit.
+
 import { type JobEvent, type JobState, jobLifecycle } from "../../model/lifecycles/job.ts";
 import { type TaskEvent, taskLifecycle } from "../../model/lifecycles/task.ts";
 import type { Hold, Reason } from "../../scheduler/types.ts";
 import type { TaskRecord } from "../../store/records.ts";
+import { summarize } from "../joint/summaries.ts";
+import { usageOf } from "../usage/held.ts";
 import type { World } from "../world.ts";
 import { type LiveJob, type LiveTask, taskName } from "./live-job.ts";
 
@@ -44,12 +47,13 @@ export function moveTask(world: World, task: LiveTask, event: TaskEvent, why: Pa
 
 export function saveTask(world: World, task: LiveTask, withinMs = 0): void {
   world.ledger.changes.tasks.add(task.record);
+  if (task.job.definition.part) summarize(task);
   world.jobs.save(task.job, withinMs);
 }
 
 export type NewTask = Pick<
   TaskRecord,
-  "index" | "attempt" | "state" | "retriesSpent" | "notBeforeMs" | "cluster" | "role" | "pod"
+  "index" | "attempt" | "state" | "retriesSpent" | "notBeforeMs" | "cluster" | "role" | "pod" | "position"
 >;
 
 /** The caller moves it at once: that event's id is the task's `arrival`. */
@@ -67,7 +71,7 @@ export function makeTask(world: World, job: LiveJob, group: number, task: NewTas
 }
 
 export function trackTask(world: World, job: LiveJob, record: TaskRecord): LiveTask {
-  const group = job.spec.groups.findIndex(({ name }) => name === record.group);
+  const group = record.position ?? job.spec.groups.findIndex(({ name }) => name === record.group);
   const task = { record, job, group, lastEventId: 0 };
   job.tasks.add(task);
   world.jobs.tasks.set(record.id, task);
@@ -80,13 +84,17 @@ export function giveHold(world: World, task: LiveTask, hold: Hold): void {
 }
 
 export function releaseHold(world: World, task: LiveTask): void {
-  if (task.hold) world.scheduler.release(task.hold);
+  if (!task.hold) return;
+  world.scheduler.release(task.hold);
+  if (!task.record.pod && task.record.startedAtMs === undefined) world.clusters.holdBinds();
   task.hold = undefined;
 }
 
 /** It is in a final state. */
 export function dropTask(world: World, task: LiveTask, atMs: number): void {
   task.record.finishedAtMs = atMs;
+  const usage = usageOf(task, atMs);
+  if (usage) world.ledger.changes.taskUsage.push(usage);
   releaseHold(world, task);
   task.job.tasks.delete(task);
   world.jobs.tasks.delete(task.record.id);

@@ -1,8 +1,10 @@
 import { type JobState, jobLifecycle } from "../../model/lifecycles/job.ts";
 import { plural } from "../../model/wording.ts";
-import { updateDemands } from "../observed/demands.ts";
+import { checkAttendance } from "../exec/interactive.ts";
+import { shareJoint, stepJoint } from "../joint/steps.ts";
 import { ObservedJob } from "../observed/observed-job.ts";
 import { stepObserved } from "../observed/steps.ts";
+import { stepSwarm } from "../swarms/step.ts";
 import type { World } from "../world.ts";
 import { judge } from "./acceptance.ts";
 import { checkGangTimeout, checkStuckTasks, checkTimeLimit, type IsDue } from "./deadlines.ts";
@@ -12,7 +14,7 @@ import type { LiveJob } from "./live-job.ts";
 import { moveJob, moveTask, noteJob } from "./moves.ts";
 import { retire } from "./retire.ts";
 import { run } from "./starting.ts";
-import { failJob, stopTask } from "./stopping.ts";
+import { failJob, stopTask, stopTasks } from "./stopping.ts";
 
 type Step = (world: World, job: LiveJob, isDue: IsDue) => void;
 
@@ -25,14 +27,19 @@ export function reconcile(world: World, job: LiveJob): void {
     if (atMs > now) nextMs = Math.min(nextMs ?? atMs, atMs);
     return atMs <= now;
   };
-  if (job instanceof ObservedJob) {
+  const swarm = world.swarms.of(job);
+  if (swarm) {
+    stepSwarm(world, swarm, isDue);
+    updateDemand(world, job);
+  } else if (job instanceof ObservedJob) {
     stepObserved(world, job, isDue);
-    updateDemands(world, job);
   } else {
-    STEPS[job.state]?.(world, job, isDue);
+    if (job.spec.interactive) checkAttendance(world, job, isDue);
+    if (stepJoint(world, job, isDue)) STEPS[job.state]?.(world, job, isDue);
     updateDemand(world, job);
   }
   job.record.tasks = job.countTasks();
+  if (job.record.part) shareJoint(world, job);
   world.jobs.alarms.set(job, nextMs);
   if (jobLifecycle.isFinal(job.state)) retire(world, job);
 }
@@ -68,6 +75,7 @@ const STEPS: Partial<Record<JobState, Step>> = {
 
   Running(world, job, isDue) {
     if (job.tasks.size === 0 && job.allUnmade === 0) return conclude(world, job);
+    if (hasDoneItsWork(job)) return stopTasks(world, job, "ScaledDown");
     for (const task of job.isWindingDown ? [...job.tasks] : []) {
       if (!task.hold) stopTask(world, task, "ScaledDown");
     }
@@ -89,6 +97,13 @@ const STEPS: Partial<Record<JobState, Step>> = {
     if (job.tasks.size === 0) moveJob(world, job, "Killed", { reason, message });
   },
 };
+
+/** The group that `completeWith` names has succeeded, and the others were there only to serve it. */
+function hasDoneItsWork(job: LiveJob): boolean {
+  const at = job.spec.groups.findIndex(({ name }) => name === job.spec.completeWith);
+  if (at < 0 || (job.record.completed[at] ?? 0) < job.minimum(at)) return false;
+  return ![...job.tasks].some(({ group }) => group === at);
+}
 
 function endBackoffs(world: World, job: LiveJob, isDue: IsDue): void {
   const { record } = job;

@@ -3,6 +3,7 @@
 import type { Preparation } from "../../executors/contract.ts";
 import { toResources } from "../../model/resources.ts";
 import type { Grant, Hold, Reason } from "../../scheduler/types.ts";
+import { giveUp, hold as holdRoom } from "../joint/part.ts";
 import type { World } from "../world.ts";
 import { groupSpecOf } from "./launch.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
@@ -28,6 +29,7 @@ export function useGrants(world: World, job: LiveJob, grants: readonly Grant[]):
 
 /** The tasks that must be ready before any starts. An elastic gang's others are not worth its waiting. */
 export function tasksToPrepare(job: LiveJob): LiveTask[] {
+  if (job.isArray) return [];
   return [...job.tasks].filter(
     ({ record, group }) => record.state === "Allocated" && record.index < job.minimum(group),
   );
@@ -36,7 +38,8 @@ export function tasksToPrepare(job: LiveJob): LiveTask[] {
 export function finishPreparing(world: World, job: LiveJob, preparation: Preparation): void {
   if (preparation.type === "ready") {
     job.record.rendezvous = preparation.rendezvous ?? job.record.rendezvous;
-    run(world, job);
+    if (job.record.part) holdRoom(world, job);
+    else run(world, job);
     return;
   }
   const { taskId, message, exitCode } = preparation;
@@ -64,11 +67,11 @@ export function giveRoomBack(world: World, job: LiveJob, cause?: string): void {
 
 function firstAttempt(world: World, job: LiveJob, { group }: Hold): LiveTask {
   // It has been Scheduling all along, as part of a count.
-  const { attempt } = job.record;
+  const attempt = Math.max(job.record.attempt, job.record.regrowAttempt ?? 0);
   return makeTask(world, job, group, { index: job.takeIndex(group), attempt, state: "Scheduling", retriesSpent: 0 });
 }
 
-function allocate(world: World, task: LiveTask, hold: Hold): LiveTask {
+export function allocate(world: World, task: LiveTask, hold: Hold): LiveTask {
   const { cluster, node, gpus, shape } = hold;
   giveHold(world, task, hold);
   const held = shape === task.job.shapes[task.group] ? undefined : toResources(shape.resources);
@@ -80,12 +83,14 @@ function allocate(world: World, task: LiveTask, hold: Hold): LiveTask {
 function begin(world: World, job: LiveJob, cluster: string): void {
   const executor = world.clusters.link(cluster)?.executor;
   if (!job.isArray) job.record.rendezvous = executor?.rendezvous?.(groupSpecOf(job, 0));
-  if (job.isArray || !executor?.prepare) {
-    run(world, job);
-    return;
-  }
+  const needsPreparing = !job.isArray && executor?.prepare !== undefined;
+  if (!needsPreparing && !job.record.part) return run(world, job);
   moveJob(world, job, "TryReserve", { reason: "Preparing", message: `its tasks are being prepared on ${cluster}` });
-  world.clusters.prepare(job);
+  // Two parts may have been granted room in one pass, with one use of a grant left between them.
+  const obstacle = job.definition.part && world.parties?.claimInputs(job);
+  if (obstacle) giveUp(world, job, obstacle.reason);
+  else if (needsPreparing) world.clusters.prepare(job);
+  else holdRoom(world, job);
 }
 
 export function run(world: World, job: LiveJob, why?: Reason): void {
@@ -95,7 +100,7 @@ export function run(world: World, job: LiveJob, why?: Reason): void {
   for (const task of job.tasks) if (task.record.state === "Allocated") bind(world, task);
 }
 
-function bind(world: World, task: LiveTask): void {
+export function bind(world: World, task: LiveTask): void {
   task.record.boundAtMs = world.clock.now();
   moveTask(world, task, "Bound");
   world.clusters.dispatch(task);

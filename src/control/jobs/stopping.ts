@@ -39,6 +39,24 @@ export function failJob(world: World, job: LiveJob, failure: NonNullable<JobReco
   stopTasks(world, job, "JobFailed");
 }
 
+export function suspendJob(world: World, job: LiveJob, message: string): void {
+  moveJob(world, job, "Suspend", { reason: "Suspended", message });
+  if (job.definition.source) return;
+  // An array's tasks that wait keep their place and their count of retries.
+  if (job.isArray) for (const task of job.tasks) task.hold && stopTask(world, task, "Suspended");
+  else stopTasks(world, job, "Suspended");
+}
+
+export function resumeJob(world: World, job: LiveJob, message: string): void {
+  moveJob(
+    world,
+    job,
+    "Resume",
+    { reason: "Resumed", message },
+    job.record.acceptedAtMs === undefined ? "New" : "Resuming",
+  );
+}
+
 export function killJob(world: World, job: LiveJob, why: Reason): void {
   if (job.state === "Killing") return;
   moveJob(world, job, "Kill", why);

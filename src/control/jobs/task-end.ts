@@ -19,6 +19,8 @@ export function endTask(world: World, task: LiveTask, end: TaskEnd, atMs: number
   moveToFinal(world, task, end);
   dropTask(world, task, atMs);
   const { job, record } = task;
+  // A swarm sees to its members itself.
+  if (job.definition.swarm) return;
   const isUnderWay = job.state === "Running" || job.state === "Reserving";
   const isPaused = job.isArray && (job.state === "Suspended" || job.state === "Resuming");
   if (record.state === "Completed") job.record.setbacks = 0;
@@ -36,9 +38,13 @@ export function endTask(world: World, task: LiveTask, end: TaskEnd, atMs: number
   }
 }
 
-/** Gives up on a task that cannot be reached. Its job must be ending. */
-export function abandonTask(world: World, task: LiveTask): void {
-  moveTask(world, task, "Fail", { reason: "Lost", message: "it could not be reached, and was given up by force" });
+/** Gives up on a task that cannot be reached. Its job must be ending, or be a swarm's. */
+export function abandonTask(
+  world: World,
+  task: LiveTask,
+  message = "it could not be reached, and was given up by force",
+): void {
+  moveTask(world, task, "Fail", { reason: "Lost", message });
   dropTask(world, task, world.clock.now());
   countEnded(task);
 }

@@ -20,7 +20,7 @@ export function termsOf(job: LiveJob): Terms {
     arrival,
     sinceMs: createdAtMs,
     timeLimitMs: timeLimit === undefined ? undefined : parseDuration(timeLimit),
-    endless: SERVICES.has(source?.kind ?? ""),
+    endless: job.definition.swarm !== undefined || SERVICES.has(source?.kind ?? ""),
     gracePeriodMs: source ? POD_GRACE_MS : job.gracePeriodMs,
     minimums: job.isArray ? undefined : groups.map((_, at) => job.minimum(at)),
     isElastic: job.isElastic,

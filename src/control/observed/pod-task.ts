@@ -8,7 +8,8 @@ import { backOff } from "../jobs/setback.ts";
 import { countEnded } from "../jobs/stopping.ts";
 import { failureOf, moveToFinal } from "../jobs/task-end.ts";
 import type { World } from "../world.ts";
-import type { ObservedJob } from "./observed-job.ts";
+import { ObservedJob } from "./observed-job.ts";
+import { countSucceeded, joinRun } from "./runs.ts";
 
 export function updateTask(world: World, job: ObservedJob, task: LiveTask, pod: ObservedPod): void {
   const { record } = task;
@@ -29,6 +30,7 @@ export function updateTask(world: World, job: ObservedJob, task: LiveTask, pod: 
   if (record.rawStatus === rawStatus) world.jobs.touch(job);
   else saveTask(world, task);
   record.rawStatus = rawStatus;
+  if (job.source.key === pod.id) job.record.rawStatus = rawStatus;
   if (end) endPodTask(world, job, task, end);
 }
 
@@ -37,14 +39,18 @@ export function endPodTask(world: World, job: ObservedJob, task: LiveTask, end: 
   record.exitCode = end.exitCode;
   moveToFinal(world, task, end);
   if (record.state === "Failed" || record.reason === "Requested") job.record.failure ??= failureOf(task);
+  const pod = job.pods.get(task);
+  if (pod && record.state === "Completed") countSucceeded(job, pod);
   dropTask(world, task, end.atMs);
   countEnded(task);
   job.pods.delete(task);
 }
 
 export function markBound(world: World, task: LiveTask): void {
-  if (task.record.state !== "Allocated") return;
-  task.record.boundAtMs = world.clock.now();
+  const { job, record } = task;
+  if (record.state !== "Allocated") return;
+  if (job instanceof ObservedJob) joinRun(job, job.pods.get(task));
+  record.boundAtMs = world.clock.now();
   moveTask(world, task, "Bound");
 }
 

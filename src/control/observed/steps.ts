@@ -1,69 +1,89 @@
-import { list, suggest } from "../../model/wording.ts";
-import { backoffMs } from "../../runtime/backoff.ts";
-import type { Reason } from "../../scheduler/types.ts";
-import { checkTimeLimit, type IsDue } from "../jobs/deadlines.ts";
+import { checkStuckTasks, checkTimeLimit, type IsDue } from "../jobs/deadlines.ts";
 import { moveJob, noteJob } from "../jobs/moves.ts";
 import { run } from "../jobs/starting.ts";
 import { failJob, killJob, stopTask } from "../jobs/stopping.ts";
 import type { World } from "../world.ts";
-import { waitingTasks } from "./demands.ts";
+import { updateDemands } from "./demands.ts";
+import { shortGangs } from "./gangs.ts";
+import { sendErrand } from "./objects/errands.ts";
+import { showGroups } from "./objects/group-status.ts";
+import { followOwners } from "./objects/owners.ts";
 import type { ObservedJob } from "./observed-job.ts";
+import { queueObstacle } from "./queue-choice.ts";
+import { checkRoom, hasRoom } from "./room/spare.ts";
+import { tellWaitingPods } from "./waiting.ts";
 
 /** How long a gang may be partly placed while the rest of it waits. Then its placed pods are deleted. */
 const BROKEN_GANG_MS = 60_000;
 /** How long an owner has to make another pod after its last has ended. Kubernetes' Job waits 10 s after a failure. */
 const LINGER_MS = { afterSuccess: 2000, afterFailure: 15_000 };
-const NOTICES = { firstMs: 2000, longestMs: 60_000 };
 
 /** Takes a job whose pods something else makes one step on. */
 export function stepObserved(world: World, job: ObservedJob, isDue: IsDue): void {
+  step(world, job, isDue);
+  updateDemands(world, job);
+  const isTimeToTell = !job.isEnding && job.state !== "Recovering" && tellWaitingPods(world, job, isDue);
+  if (job.objects) showGroups(world, job, isTimeToTell);
+}
+
+function step(world: World, job: ObservedJob, isDue: IsDue): void {
   const { record, state } = job;
   if (state === "Recovering") return;
-  if (job.isEnding) return windUp(world, job);
-  if (job.tasks.size === 0) return conclude(world, job, isDue);
-  record.idleSinceMs = undefined;
+  const hasErrand = sendErrand(world, job);
+  if (job.isEnding) return hasErrand ? undefined : windUp(world, job);
+  const isObject = job.source.name !== undefined;
+  const link = isObject ? world.clusters.link(job.source.cluster) : undefined;
+  if (isObject && !link?.executor) return;
+  if (record.lastAttempt === 0 && link?.workloads.review(job)) return;
+  if (job.objects?.owners.length) {
+    if (followOwners(world, job, isDue)) return;
+  } else if (job.tasks.size === 0 && !awaitsFirstPod(job)) {
+    return conclude(world, job, isDue);
+  } else {
+    record.idleSinceMs = undefined;
+  }
   if (record.notBeforeMs !== undefined && isDue(record.notBeforeMs)) record.notBeforeMs = undefined;
   advance(world, job);
-  if (state === "Running") {
-    checkTimeLimit(world, job, isDue);
-    checkWhole(world, job, isDue);
-  }
-  tellWaitingPods(world, job, isDue);
+  if (job.state !== state || state === "Submitted") return;
+  checkRoom(world, job, isDue);
+  if (job.state !== "Running") return;
+  checkWhole(world, job, isDue);
+  checkTimeLimit(world, job, isDue, !job.isArray || isObject);
+  if (job.state === "Running" && (job.spec.pendingTtl ?? job.source.submitted)) checkStuckTasks(world, job, isDue);
+}
+
+function awaitsFirstPod(job: ObservedJob): boolean {
+  return job.isUnborn || (job.record.lastAttempt === 0 && (job.objects?.groups.length ?? 0) > 0);
 }
 
 function advance(world: World, job: ObservedJob): void {
   const { record, state } = job;
-  if (state === "Running") return;
+  if (state === "Running" || state === "Suspended") return;
   const hasBegun = job.tasksIn("Bound").length > 0;
   if (state === "New") {
     moveJob(world, job, "Submit");
-  } else if (state === "Submitted") {
-    const obstacle = hasBegun ? undefined : queueObstacle(world, job);
-    if (!obstacle) moveJob(world, job, "Accept", { reason: "Queued", message: `in queue ${record.queue}` });
-    else if (obstacle.message !== record.message) noteJob(world, job, "Waiting", obstacle);
+  } else if (state === "Submitted" || state === "Resuming") {
+    const obstacle = state === "Submitted" ? queueObstacle(world, job, hasBegun) : undefined;
+    if (obstacle) return waitForQueue(world, job, obstacle);
+    record.acceptedAtMs = world.clock.now();
+    const why = { reason: "Queued", message: `in queue ${record.queue}` };
+    moveJob(world, job, state === "Submitted" ? "Accept" : "Requeue", why);
   } else if (job.tasksIn("Allocated").length === 0) {
     const { reason = "Queued", message = "" } = record.notBeforeMs === undefined ? {} : record;
     if (hasBegun) run(world, job, record.notBeforeMs === undefined ? undefined : { reason, message });
-    else if (state === "Reserving") moveJob(world, job, "ReleaseAllocation", { reason, message });
+    else if (state === "Reserving" && !hasRoom(job)) moveJob(world, job, "ReleaseAllocation", { reason, message });
   }
 }
 
-/** A pod cannot be refused as a submission can, so it waits for its queue to be put right. */
-function queueObstacle(world: World, { record: { queue }, source }: ObservedJob): Reason | undefined {
-  const { catalog } = world.clusters;
-  if (!catalog.queues.has(queue)) {
-    return { reason: "UnknownQueue", message: `unknown queue "${queue}"${suggest(queue, catalog.queues.keys())}` };
-  }
-  const closed = catalog.closedBy(queue);
-  if (closed) return { reason: "QueueClosed", message: `queue ${closed.name} takes no new jobs` };
-  const allowed = catalog.inherited(queue, "clusters");
-  if (!allowed || allowed.includes(source.cluster)) return undefined;
-  return { reason: "QueuePolicy", message: `queue ${queue} may not use ${source.cluster}, only ${list(allowed)}` };
+function waitForQueue(world: World, job: ObservedJob, obstacle: { reason: string; message: string }): void {
+  // The name may have come to be an alias.
+  if (world.clusters.link(job.source.cluster)?.workloads.review(job)) return;
+  if (obstacle.message !== job.record.message) noteJob(world, job, "Waiting", obstacle);
 }
 
 function checkWhole(world: World, job: ObservedJob, isDue: IsDue): void {
   const { record } = job;
-  const placed = job.missing > 0 && job.tasksIn("Scheduling").length > 0 ? job.tasksIn("Bound") : [];
+  const placed = shortGangs(job).flatMap((gang) => gang.placed.filter((task) => task.record.state === "Bound"));
   const sinceMs = placed.length > 0 ? (record.brokenSinceMs ?? world.clock.now()) : undefined;
   if (sinceMs !== record.brokenSinceMs) world.jobs.save(job);
   record.brokenSinceMs = sinceMs;
@@ -71,24 +91,18 @@ function checkWhole(world: World, job: ObservedJob, isDue: IsDue): void {
   for (const task of placed) stopTask(world, task, "GangRestart", "the rest of its gang could not be placed");
 }
 
-function tellWaitingPods(world: World, job: ObservedJob, isDue: IsDue): void {
-  if (job.tasksIn("Pending", "Scheduling").length === 0 || !isDue(job.notice.atMs)) return;
-  const executor = world.clusters.link(job.source.cluster)?.executor;
-  for (const [{ record }, why] of waitingTasks(world, job)) executor?.showWaiting?.(record.pod?.id ?? "", why);
-  const count = job.notice.count + 1;
-  job.notice = { atMs: world.clock.now() + backoffMs(NOTICES, count), count };
-  isDue(job.notice.atMs);
-}
-
+/** No owner says how it ended, so its pods do. */
 function conclude(world: World, job: ObservedJob, isDue: IsDue): void {
-  const { record } = job;
+  const { record, source } = job;
   const { failure, ended } = record;
   record.idleSinceMs ??= world.clock.now();
-  const lingerMs = job.source.kind === "Pod" ? 0 : failure ? LINGER_MS.afterFailure : LINGER_MS.afterSuccess;
+  const mayRetry = failure !== undefined && source.ownerId !== undefined;
+  const lingerMs = source.kind === "Pod" ? 0 : mayRetry ? LINGER_MS.afterFailure : LINGER_MS.afterSuccess;
   if (!isDue(record.idleSinceMs + lingerMs)) return;
   if (failure) failJob(world, job, failure);
   else if (ended.Completed) moveJob(world, job, job.state === "Running" ? "Complete" : "OwnerCompleted");
-  else killJob(world, job, { reason: "PodsDeleted", message: "its pods were deleted" });
+  else if (record.lastAttempt > 0) killJob(world, job, { reason: "PodsDeleted", message: "its pods were deleted" });
+  else killJob(world, job, { reason: "OwnerDeleted", message: `its ${source.kind} was deleted` });
 }
 
 function windUp(world: World, job: ObservedJob): void {

@@ -1,14 +1,15 @@
 import { UNIT } from "../../model/quantity.ts";
-import { addTo, amountsKey, NOTHING, toAmounts, toResources } from "../../model/resources.ts";
+import { amountsKey, NOTHING, toAmounts, toResources } from "../../model/resources.ts";
 import type { Cluster } from "../../model/schemas/cluster.ts";
 import { API_VERSION } from "../../model/schemas/fields.ts";
 import type { Node } from "../../model/schemas/node.ts";
 import type { Queue, QueueSpec } from "../../model/schemas/queue.ts";
+import { HIDDEN } from "../access/discretion.ts";
 import type { ClusterLink } from "../clusters/link.ts";
 import type { KnownNode } from "../clusters/nodes.ts";
 import { noSuch } from "../lookup.ts";
 import type { World } from "../world.ts";
-import { HIDDEN, toTime } from "./job-views.ts";
+import { toTime } from "./job-views.ts";
 
 export function viewQueue(world: World, name: string): Queue {
   const { catalog } = world.clusters;
@@ -39,11 +40,7 @@ function quotaType({ min, max }: QueueSpec): Queue["status"]["quotaType"] {
 
 export function viewCluster(world: World, link: ClusterLink): Cluster {
   const { name, labels, spec, createdAtMs } = link.record;
-  const [capacity, used] = [new Map<string, bigint>(), new Map<string, bigint>()];
-  for (const [node, known] of link.nodes.known) {
-    addTo(capacity, known.spec?.capacity ?? NOTHING);
-    addTo(used, world.scheduler.nodeUsage(name, node)?.used ?? NOTHING);
-  }
+  const { capacity, used } = link.nodes.totals();
   // With its kind not loaded, any option may be a secret.
   const kind = world.clusters.catalog.executors.find(spec.executor);
   const isSecret = (key: string): boolean => !kind || (kind.secretOptions?.includes(key) ?? false);

@@ -1,22 +1,27 @@
 import type { Event } from "../../model/schemas/event.ts";
 import { API_VERSION } from "../../model/schemas/fields.ts";
-import type { Job, JobSpec } from "../../model/schemas/job.ts";
+import type { Job } from "../../model/schemas/job.ts";
 import type { Task } from "../../model/schemas/task.ts";
 import { plural } from "../../model/wording.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import type { EventRecord, JobRecord, StoredJob, TaskRecord } from "../../store/records.ts";
+import { sightOf, specFor, statusFor } from "../access/discretion.ts";
 import { whyAwaiting } from "../jobs/dependencies.ts";
 import { type LiveJob, taskName } from "../jobs/live-job.ts";
-import { waitingTasks } from "../observed/demands.ts";
+import { wholeSpec } from "../joint/definition.ts";
+import { viewParties } from "../joint/waiting.ts";
 import { ObservedJob } from "../observed/observed-job.ts";
+import { whyHeldUp, whyWaiting } from "../observed/waiting.ts";
 import type { Actor, World } from "../world.ts";
-
-export const HIDDEN = "(hidden)";
 
 export function viewJob(world: World, actor: Actor, { record, definition }: StoredJob): Job {
   const { id, name, owner, retryOf, state, cluster, attempt, tasks, failure } = record;
-  const { source } = definition;
-  const { reason, message } = currentReason(world, record) ?? record;
+  const { source, part } = definition;
+  const spec = wholeSpec(definition);
+  const sight = part && actor.isAdmin ? "owner" : sightOf(world, actor, record);
+  const current = currentReason(world, record);
+  const { reason, message } = current ?? record;
+  const isAboutWaiting = state === "New" || state === "Submitted" || (state === "Accepted" && current !== undefined);
   return {
     apiVersion: API_VERSION,
     kind: "Job",
@@ -27,17 +32,23 @@ export function viewJob(world: World, actor: Actor, { record, definition }: Stor
       owner,
       createdAt: toTime(record.createdAtMs),
       retryOf,
-      source: source && { cluster: source.cluster, namespace: source.namespace, kind: source.kind },
+      parent: record.parent,
+      joint: part && { host: part.host, job: part.job },
+      source: source && { cluster: source.cluster, namespace: source.namespace, kind: source.kind, name: source.name },
     },
-    spec: owner === actor.user ? definition.spec : hideEnvironment(definition.spec),
+    spec: specFor(sight, spec),
     status: {
       state,
       reason,
-      message,
+      message: sight === "other" && !isAboutWaiting ? undefined : message,
       cluster,
       attempt,
       tasks,
+      parties: viewParties(world, record)?.map((party) => statusFor(sight, party)),
       exitCode: state === "Failed" || state === "Failing" ? failure?.exitCode : undefined,
+      rawStatus: record.rawStatus,
+      roles: record.roles,
+      children: record.children,
       estimatedStartAt: state === "Accepted" ? toTime(world.scheduler.estimate(id)?.atMs) : undefined,
       startedAt: toTime(record.startedAtMs),
       finishedAt: toTime(record.finishedAtMs),
@@ -50,6 +61,7 @@ function currentReason(world: World, record: JobRecord): Partial<Reason> | undef
   const { id, state, tasks } = record;
   if (state === "New" && record.awaiting.length > 0) return whyAwaiting(world, record);
   const job = world.jobs.get(id);
+  if (job instanceof ObservedJob && state === "Reserving") return whyHeldUp(job);
   if (!job || (state !== "Accepted" && state !== "Running")) return undefined;
   const waits = afterPreemption(record, whyNoRoom(world, job));
   if (state === "Accepted") return waits;
@@ -69,24 +81,10 @@ function afterPreemption({ displaced }: JobRecord, why: Reason | undefined): Rea
 }
 
 function whyNoRoom(world: World, job: LiveJob): Reason | undefined {
-  if (job instanceof ObservedJob) {
-    const all = [...waitingTasks(world, job)].map(([, why]) => why);
-    // A pod's own obstacle says more than that its gang is short of it.
-    return all.find(({ reason }) => reason !== "GangIncomplete") ?? all[0];
-  }
+  if (job instanceof ObservedJob) return whyWaiting(world, job);
   const why = world.scheduler.explain(job.id);
   const asked = world.scaleUp.askedFor(job);
   return why && asked ? { reason: "ScaleUp", message: `${why.message}; ${asked} has been asked for nodes` } : why;
-}
-
-/** A template may hold variables too. */
-function hideEnvironment(spec: JobSpec): JobSpec {
-  const hide = (env: object): Record<string, string> =>
-    Object.fromEntries(Object.keys(env).map((key) => [key, HIDDEN]));
-  return {
-    ...spec,
-    groups: spec.groups.map((group) => ({ ...group, env: group.env && hide(group.env), podTemplate: undefined })),
-  };
 }
 
 export function viewTask(record: TaskRecord): Task {
@@ -100,6 +98,7 @@ export function viewTask(record: TaskRecord): Task {
       reason,
       message,
       attempt,
+      party: record.party,
       cluster,
       node,
       role: record.role ?? group,

@@ -8,6 +8,8 @@ import type { LogChunk, LogQuery } from "../../model/schemas/requests.ts";
 import { list, quote } from "../../model/wording.ts";
 import type { StoredJob, TaskRecord } from "../../store/records.ts";
 import { refOf, taskName } from "../jobs/live-job.ts";
+import { wholeSpec } from "../joint/definition.ts";
+import { copyRemoteLog } from "../joint/logs.ts";
 import type { World } from "../world.ts";
 import { followEvents } from "./watch.ts";
 
@@ -17,8 +19,8 @@ export type LogStream = (write: (chunk: LogChunk) => Promise<void>, signal: Abor
 /** Checks the request, so that a wrong one is refused before anything is sent. */
 export async function openLogs(world: World, { record, definition }: StoredJob, query: LogQuery): Promise<LogStream> {
   const { task: wanted, attempt, follow = false } = query;
-  if (wanted !== undefined) checkTaskName(definition.spec, wanted);
-  if (attempt !== undefined && !follow && attempt > record.lastAttempt) {
+  if (wanted !== undefined) checkTaskName(wholeSpec(definition), wanted);
+  if (attempt !== undefined && !follow && attempt > Math.max(record.lastAttempt, record.joint?.attempt ?? 0)) {
     throw new MusterError("NotFound", `job ${record.name} has had no attempt ${attempt}`);
   }
   const isWanted = (name: string, number = 0): boolean => (wanted ?? name) === name && (attempt ?? number) === number;
@@ -30,7 +32,7 @@ export async function openLogs(world: World, { record, definition }: StoredJob, 
     if (task.boundAtMs === undefined || !isWanted(taskName(task), task.attempt)) continue;
     listed.set(query.allAttempts ? task.id : taskName(task), task);
   }
-  for (const cluster of new Set([...listed.values()].map((task) => task.cluster))) {
+  for (const cluster of new Set([...listed.values()].flatMap((task) => (task.party ? [] : [task.cluster])))) {
     readerOf(world, cluster);
     if (query.container === undefined || world.clusters.catalog.capabilities(cluster ?? "").includes("images"))
       continue;
@@ -43,10 +45,12 @@ export async function openLogs(world: World, { record, definition }: StoredJob, 
     setMaxListeners(0, signal);
     const following = new Set<Promise<void>>();
     const send = async (task: TaskRecord): Promise<void> => {
-      const isRunning = follow && world.jobs.tasks.has(task.id);
-      const copying = copy(world, task, { follow: isRunning, container: query.container, signal }, write).catch(
-        (error) => failed.abort(error),
-      );
+      const isRunning = follow && (task.party ? task.finishedAtMs === undefined : world.jobs.tasks.has(task.id));
+      const options = { follow: isRunning, container: query.container, signal };
+      const reading = task.party
+        ? copyRemoteLog(world, task, { ...options, isAskedFor: wanted !== undefined }, write)
+        : copy(world, task, options, write);
+      const copying = reading.catch((error) => failed.abort(error));
       // Those that have ended are read one after another, so a long array does not open all of its logs at once.
       if (!isRunning) return copying;
       following.add(copying);

@@ -2,6 +2,7 @@ import { formatDuration } from "../../model/duration.ts";
 import type { Explanation } from "../../model/schemas/requests.ts";
 import type { Demand, Estimate } from "../../scheduler/types.ts";
 import type { StoredJob } from "../../store/records.ts";
+import { viewSwarm } from "../swarms/requests/view.ts";
 import type { Actor, World } from "../world.ts";
 import { toTime, viewJob } from "./job-views.ts";
 
@@ -10,6 +11,7 @@ export type Prospects = Pick<Explanation, "ahead" | "estimatedStartAt" | "estima
 const UNKNOWN = {
   noEnd: "not known: it waits for work that has no time limit, or for nodes",
   tooMany: "not known: too much is ahead of it to work that out",
+  endsFirst: "it has started, and has no room to grow before its time limit",
 } as const;
 
 const NOT_IN_LINE: Readonly<Record<string, string>> = {
@@ -25,13 +27,20 @@ const NOT_IN_LINE: Readonly<Record<string, string>> = {
 
 export function explain(world: World, actor: Actor, job: StoredJob): Explanation {
   const { id, name, notBeforeMs } = job.record;
-  const { state, reason, message } = viewJob(world, actor, job).status;
+  const { state, parties, ...status } = viewJob(world, actor, job).status;
+  // A swarm's job knows only about room, and nothing of probes, backoffs or rollouts.
+  const swarm = job.definition.swarm && world.swarms.find(id);
+  const { reason, message } = swarm ? viewSwarm(world, actor, swarm, true).status : status;
   const demand = world.scheduler.demandOf(id);
   const backoffMs = (notBeforeMs ?? 0) - world.clock.now();
   const isBackingOff = state === "Accepted" && backoffMs > 0;
-  const estimate = isBackingOff ? `it asks for room again in ${formatDuration(backoffMs, 2)}` : NOT_IN_LINE[state];
+  const awaitsParties = job.record.part && ["New", "Accepted", "Reserving"].includes(state);
+  const usual = awaitsParties
+    ? "not known: it starts once every party has approved it and holds room"
+    : NOT_IN_LINE[state];
+  const estimate = isBackingOff ? `it asks for room again in ${formatDuration(backoffMs, 2)}` : usual;
   const prospects = demand ? prospectsOf(world, demand) : noProspects(estimate ?? "it will start no more tasks");
-  return { id, name, state, reason, message, ...prospects };
+  return { id, name, state, reason, message, ...prospects, parties };
 }
 
 export function noProspects(estimate: string): Prospects {
@@ -53,5 +62,5 @@ function inWords({ atMs, isReserved, unknown = "noEnd" }: Estimate, nowMs: numbe
   const reserved = isReserved ? "; the room is reserved for it" : "";
   if (atMs === undefined) return UNKNOWN[unknown] + reserved;
   if (atMs - nowMs < 1000) return "now";
-  return `in ${formatDuration(atMs - nowMs, 2)}, if the work ahead of it runs to its time limits${reserved}`;
+  return `in ${formatDuration(Math.round((atMs - nowMs) / 1000) * 1000, 2)}, if the work ahead of it runs to its time limits${reserved}`;
 }

@@ -1,16 +1,22 @@
 import { MusterError } from "../../model/errors.ts";
 import { JOB_STATE_GROUPS, JOB_STATES } from "../../model/lifecycles/job.ts";
 import { TASK_STATE_GROUPS, TASK_STATES } from "../../model/lifecycles/task.ts";
+import { lineage } from "../../model/queue-path.ts";
 import type { Cluster } from "../../model/schemas/cluster.ts";
 import type { Event } from "../../model/schemas/event.ts";
 import type { Job } from "../../model/schemas/job.ts";
 import type { Node } from "../../model/schemas/node.ts";
 import type { Queue } from "../../model/schemas/queue.ts";
 import type * as api from "../../model/schemas/requests.ts";
+import type { Swarm } from "../../model/schemas/swarm.ts";
 import type { Task } from "../../model/schemas/task.ts";
 import { parseSelector, selects } from "../../model/selector.ts";
 import { quote } from "../../model/wording.ts";
+import { eventsFor, tasksFor } from "../access/discretion.ts";
+import { isQueueAdmin, requireAdmin, requireManager } from "../access/permissions.ts";
 import { requireCluster, requireJob, requireNode } from "../lookup.ts";
+import { requireSwarm } from "../swarms/requests/actions.ts";
+import { viewSwarm } from "../swarms/requests/view.ts";
 import type { Actor, World } from "../world.ts";
 import { viewCluster, viewNode, viewQueue } from "./catalog-views.ts";
 import { pageByName, parseSince, parseStates, storedPage } from "./filters.ts";
@@ -39,12 +45,14 @@ export class Reads {
   async jobs(actor: Actor, query: api.JobQuery): Promise<api.Page<Job>> {
     const { world } = this;
     await world.ledger.catchUp();
-    const { name, queue, node } = query;
+    const { name, search, queue, node } = query;
     const filter = {
       name,
+      search,
       queue,
       node,
-      owner: query.allUsers ? undefined : actor.user,
+      withoutSwarms: true,
+      owner: query.owner ?? (query.allUsers ? undefined : actor.user),
       states: parseStates(query.state, JOB_STATES, JOB_STATE_GROUPS),
       labels: parseSelector(query.label),
       sinceMs: parseSince(query.since, world.clock.now()),
@@ -63,8 +71,8 @@ export class Reads {
     return explain(this.world, actor, await requireJob(this.world, actor, reference));
   }
 
-  async task(id: string): Promise<Task> {
-    const [record] = await this.world.history.tasksById([id]);
+  async task(actor: Actor, id: string): Promise<Task> {
+    const [record] = await tasksFor(this.world, actor, await this.world.history.tasksById([id]));
     if (record) return viewTask(record);
     throw new MusterError("NotFound", `no task has the id ${quote(id)}; ids are JOB-GROUP-INDEX-ATTEMPT`);
   }
@@ -76,7 +84,8 @@ export class Reads {
       states: parseStates(query.state, TASK_STATES, TASK_STATE_GROUPS),
       sinceMs: parseSince(query.since, this.world.clock.now()),
     };
-    const read = (slice: { limit: number }) => this.world.history.tasks({ ...filter, ...slice });
+    const read = async (slice: { limit: number }) =>
+      tasksFor(this.world, actor, await this.world.history.tasks({ ...filter, ...slice }));
     return storedPage(query, read, ({ arrival }) => arrival, viewTask);
   }
 
@@ -84,8 +93,25 @@ export class Reads {
     const { kind, name } = query;
     const sinceMs = parseSince(query.since, this.world.clock.now());
     const filter = { job: await this.#jobId(actor, query.job), kind, name, sinceMs };
-    const read = (slice: { limit: number }) => this.world.history.events({ ...filter, ...slice }, "desc");
+    const read = async (slice: { limit: number }) =>
+      eventsFor(this.world, actor, await this.world.history.events({ ...filter, ...slice }, "desc"));
     return storedPage(query, read, ({ id }) => id, viewEvent);
+  }
+
+  async swarm(actor: Actor, name: string, { brief }: { brief?: boolean } = {}): Promise<Swarm> {
+    await this.world.ledger.catchUp();
+    return viewSwarm(this.world, actor, requireSwarm(this.world, name), brief);
+  }
+
+  async swarms(actor: Actor, query: api.SwarmQuery): Promise<api.Page<Swarm>> {
+    await this.world.ledger.catchUp();
+    const { queue, brief } = query;
+    const terms = parseSelector(query.label);
+    const chosen = [...this.world.swarms.byName].filter(
+      ([, { record, job }]) =>
+        selects(terms, record.labels) && (queue === undefined || lineage(job.record.queue).includes(queue)),
+    );
+    return pageByName(query, chosen, (swarm) => viewSwarm(this.world, actor, swarm, brief));
   }
 
   queue(name: string): Queue {
@@ -96,6 +122,12 @@ export class Reads {
     const terms = parseSelector(query.label);
     const chosen = [...this.world.clusters.catalog.queues].filter(([, { labels }]) => selects(terms, labels));
     return pageByName(query, chosen, ({ name }) => viewQueue(this.world, name));
+  }
+
+  /** Those whose jobs the actor manages through `access.admin`. */
+  managedQueues(actor: Actor): string[] {
+    const { catalog } = this.world.clusters;
+    return actor.isAdmin ? [] : [...catalog.queues.keys()].filter((name) => isQueueAdmin(catalog, actor, name)).sort();
   }
 
   cluster(name: string): Cluster {
@@ -137,14 +169,25 @@ export class Reads {
       throw new MusterError("Invalid", `there is no event ${cursor} to resume after; is this another server?`);
     }
     async function* batches(): AsyncGenerator<Event[]> {
-      for await (const batch of followEvents(world, { job, kind, name, cursor }, signal)) yield batch.map(viewEvent);
+      for await (const batch of followEvents(world, { job, kind, name, cursor }, signal)) {
+        yield (await eventsFor(world, actor, batch)).map(viewEvent);
+      }
     }
     return { cursor, batches: batches() };
   }
 
   async logs(actor: Actor, reference: string, query: api.LogQuery): Promise<LogStream> {
     await this.world.ledger.catchUp();
-    return openLogs(this.world, await requireJob(this.world, actor, reference), query);
+    const job = await requireJob(this.world, actor, reference);
+    requireManager(this.world.clusters.catalog, actor, job.record, "read its logs");
+    return openLogs(this.world, job, query);
+  }
+
+  /** Whether the caller may have a copy of everything. What was put off is stored first, and so is that it asked. */
+  async beforeBackup(actor: Actor): Promise<void> {
+    requireAdmin(actor, "make a backup");
+    this.world.audit.record(actor, []);
+    await this.world.ledger.catchUp();
   }
 
   /** A deleted job still has its last event, for those who watch it. */

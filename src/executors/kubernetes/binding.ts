@@ -23,8 +23,12 @@ export async function bindPod(
     mayHaveHappened ||= isUndecided(error);
     return isUndecided(error);
   };
+  const bind = (options: { timeoutMs: number }): Promise<unknown> => {
+    session.leases.check();
+    return client.bind(pod, node, options);
+  };
   try {
-    await persist(session, deadlineMs, (options) => client.bind(pod, node, options), mayPass);
+    await persist(session, deadlineMs, bind, mayPass);
     return "bound";
   } catch (error) {
     if (!mayHaveHappened && !hasStatus(error, 404, 409)) throw error;

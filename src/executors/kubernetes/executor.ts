@@ -1,22 +1,42 @@
 import { setMaxListeners } from "node:events";
+import { healthOfWatches } from "../../kube/index.ts";
 import { parseDuration } from "../../model/duration.ts";
 import type { Needs } from "../../model/needs.ts";
-import type { ExecutorContext, GroupSpec, LogOptions, NodeChange, Output, Rendezvous, TaskRef } from "../contract.ts";
-import type { HeldLaunch, PodExecutor, Waiting } from "../pods.ts";
+import type {
+  ExecOptions,
+  ExecutorContext,
+  GroupSpec,
+  HostedSwarm,
+  LogOptions,
+  NodeChange,
+  Output,
+  Rendezvous,
+  SwarmSite,
+  TaskRef,
+} from "../contract.ts";
+import type { DeclaredListener, DeclaredSource, DeclaringExecutor } from "../declared.ts";
+import type { HeldLaunch, ObjectActions, PodExecutor, Waiting, WatchHealth } from "../pods.ts";
+import { ClusterObjects } from "./declared/cluster-objects.ts";
+import { execInPod } from "./exec.ts";
+import { readmitJobs } from "./objects/readmission.ts";
 import type { KubernetesOptions } from "./options.ts";
 import { checkPermissions } from "./permissions.ts";
 import { openSession, type Report } from "./session.ts";
+import { hostSwarm } from "./swarms/services.ts";
 import { Workings } from "./workings.ts";
 
 /** One connection to a Kubernetes cluster. Once it has lost sight of the cluster, it does nothing more. */
-export class KubernetesExecutor implements PodExecutor {
+export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
   readonly autoscaling: PodExecutor["autoscaling"];
   readonly #over = new AbortController();
   #workings: Workings | undefined;
   #listener: Report | undefined;
   #closing: Promise<void> | undefined;
 
-  constructor(private readonly context: ExecutorContext<KubernetesOptions>) {
+  constructor(
+    private readonly context: ExecutorContext<KubernetesOptions>,
+    private readonly hasWebhook = false,
+  ) {
     const { autoscaling, scaleUpTimeout } = context.options;
     this.autoscaling = autoscaling ? { timeoutMs: parseDuration(scaleUpTimeout) } : undefined;
     setMaxListeners(0, this.#over.signal);
@@ -27,15 +47,29 @@ export class KubernetesExecutor implements PodExecutor {
     this.#over.signal.throwIfAborted();
     this.#workings = new Workings(session, this.context.dataDir);
     await checkPermissions(session);
+    await session.leases.acquire();
   }
 
   async watch(report: Report): Promise<void> {
     const { signal } = this.#over;
     const workings = this.#live;
     this.#listener = report;
+    if (this.hasWebhook) readmitJobs(workings.session, workings.observed.objects.cache);
     const over = new Promise((resolve) => signal.addEventListener("abort", resolve));
     await Promise.race([workings.start(), over]);
     signal.throwIfAborted();
+  }
+
+  followDeclared(listener: DeclaredListener): DeclaredSource {
+    const { session, observed } = this.#registered;
+    return new ClusterObjects(session, this.context.installation, listener, observed.objects.cache);
+  }
+
+  watches(): WatchHealth[] {
+    return healthOfWatches(this.#registered.session.client).map(({ kind, health }) => ({
+      resource: [kind.plural, ...kind.apiVersion.split("/").slice(0, -1)].join("."),
+      isUp: health.state === "reachable",
+    }));
   }
 
   needs(group: GroupSpec): Needs {
@@ -52,6 +86,10 @@ export class KubernetesExecutor implements PodExecutor {
 
   async start(task: HeldLaunch): Promise<void> {
     return this.#live.launcher.start(task);
+  }
+
+  async hostSwarm(swarm: HostedSwarm): Promise<SwarmSite> {
+    return hostSwarm(this.#live.session, swarm);
   }
 
   async bind(podId: string, node: string): Promise<void> {
@@ -72,6 +110,14 @@ export class KubernetesExecutor implements PodExecutor {
     this.#workings?.observed.showWaiting(podId, why);
   }
 
+  async showPreempted(podId: string, message: string): Promise<void> {
+    await this.#workings?.observed.showPreempted(podId, message);
+  }
+
+  get objects(): ObjectActions {
+    return this.#registered.objects;
+  }
+
   isShielded(id: string): boolean {
     return this.#workings?.isShielded(id) ?? false;
   }
@@ -84,6 +130,11 @@ export class KubernetesExecutor implements PodExecutor {
     yield* this.#live.logs.read(task, options);
   }
 
+  async exec(task: TaskRef, options: ExecOptions): Promise<number> {
+    const workings = this.#live;
+    return execInPod(workings.session, workings.podOf(task.id), options);
+  }
+
   async changeNode(name: string, change: NodeChange): Promise<void> {
     return this.#live.cache.nodes.change(name, change);
   }
@@ -94,6 +145,11 @@ export class KubernetesExecutor implements PodExecutor {
 
   async purge(jobId: string): Promise<void> {
     return this.#live.collect(jobId, false);
+  }
+
+  /** A member's pod goes as soon as it ends, so only the copy of its log is left. */
+  async purgeTask(task: TaskRef): Promise<void> {
+    return this.#live.purgeTask(task);
   }
 
   async close(): Promise<void> {

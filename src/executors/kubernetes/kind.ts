@@ -11,8 +11,14 @@ interface KubernetesKind extends Omit<ExecutorKind<KubernetesOptions>, "create">
 /** Runs tasks as pods, and schedules the pods of others that name Muster. */
 export const kubernetesExecutor: KubernetesKind = {
   name: "kubernetes",
-  capabilities: ["images", "logs", "volumes", "claims", "secrets", "podTemplates", "nodeChanges"],
+  capabilities: ["images", "logs", "exec", "volumes", "claims", "secrets", "podTemplates", "nodeChanges", "swarms"],
   secretOptions: ["kubeconfigData"],
   parseOptions: (written) => validate(kubernetesOptions, written),
   create: (context) => new KubernetesExecutor(context),
+};
+
+/** The same, for a server that serves the admission webhook. */
+export const kubernetesExecutorWithWebhook: KubernetesKind = {
+  ...kubernetesExecutor,
+  create: (context) => new KubernetesExecutor(context, true),
 };

@@ -5,6 +5,7 @@ import type { ObjectMeta, Strings } from "../../kube/index.ts";
 export const INSTALLATION_LABEL = "muster.dev/installation";
 export const JOB_LABEL = "muster.dev/job";
 export const TASK_LABEL = "muster.dev/task";
+export const SWARM_LABEL = "muster.dev/swarm";
 /** On a pod that only shows an autoscaler what is wanted. */
 export const DEMAND_LABEL = "muster.dev/demand";
 /** Two Clusters may lead to one Kubernetes, and neither must take the other's pods for strays. */
@@ -36,6 +37,17 @@ export class Marks {
   jobOf({ labels }: Pick<ObjectMeta, "labels">): string | undefined {
     const isOurs = labels?.[INSTALLATION_LABEL] === this.#installation && labels[CLUSTER_LABEL] === this.#cluster;
     return isOurs ? labels[JOB_LABEL] : undefined;
+  }
+
+  /** For an annotation on the object that a job was submitted as. It has the name, so that a copy is not taken for it. */
+  submitted(name: string, jobId: string): string {
+    return `${this.#installation}/${this.#cluster}/${name}/${jobId}`;
+  }
+
+  /** The job that such an annotation names, if it is ours. */
+  submittedAs(name: string, mark: string | undefined): string | undefined {
+    const start = this.submitted(name, "");
+    return mark?.startsWith(start) ? mark.slice(start.length) : undefined;
   }
 
   /** The task that a pod runs, if it is ours. A copy of one under another name is not. */

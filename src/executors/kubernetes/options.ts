@@ -11,8 +11,13 @@ export const kubernetesOptions = z
     context: z.string().min(1).optional(),
     namespace: field.dnsLabel().optional(),
     schedulerNames: z.array(field.objectName).default(["muster"]),
+    leaseNamespace: field.dnsLabel().default("kube-system"),
+    /** Whether a PodGroup is Muster's while nothing says whose it is. */
+    unclaimedPodGroups: z.boolean().default(true),
     gpuResource: field.qualifiedName.default("nvidia.com/gpu"),
     gpuModelLabel: field.qualifiedName.default("nvidia.com/gpu.product"),
+    /** Where pods reach this server. */
+    serverUrl: z.url({ protocol: /^https?$/, error: "must be a URL, such as http://muster.muster:8080" }).optional(),
     autoscaling: z.boolean().default(false),
     scaleUpTimeout: field.duration
       .refine((written) => parseDuration(written) > 0, {

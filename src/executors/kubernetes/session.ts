@@ -4,10 +4,12 @@ import {
   credentialsFromText,
   credentialsInCluster,
   KubeClient,
+  ServedKinds,
 } from "../../kube/index.ts";
 import type { Logger } from "../../runtime/logger.ts";
 import type { ExecutorContext, Observation } from "../contract.ts";
 import type { PodObservation } from "../pods.ts";
+import { Leases } from "./leases.ts";
 import { Marks } from "./marks.ts";
 import type { KubernetesOptions } from "./options.ts";
 
@@ -16,10 +18,13 @@ export type Report = (observation: Observation | PodObservation) => void;
 /** One connection to a cluster: what every part of the executor works with. */
 export interface Session {
   readonly client: KubeClient;
+  /** For kinds that a CRD defines, which may come and go. */
+  readonly served: ServedKinds;
   readonly options: KubernetesOptions;
   /** For jobs whose queue names none. */
   readonly namespace: string;
   readonly marks: Marks;
+  readonly leases: Leases;
   readonly log: Logger;
   readonly report: Report;
   /** Aborts when the executor is closed or has lost sight of the cluster. Nothing is bound after that. */
@@ -27,14 +32,18 @@ export interface Session {
 }
 
 export async function openSession(
-  { options, installation, cluster, log }: ExecutorContext<KubernetesOptions>,
+  context: ExecutorContext<KubernetesOptions>,
   report: Report,
   signal: AbortSignal,
 ): Promise<Session> {
+  const { options, installation, cluster, log } = context;
   const credentials = await credentialsOf(options);
   const namespace = options.namespace ?? credentials.namespace;
   const marks = new Marks(installation, cluster);
-  return { client: new KubeClient(credentials), options, namespace, marks, log, report, signal };
+  const client = new KubeClient(credentials);
+  const served = new ServedKinds(client, { logger: log, signal });
+  const leases = new Leases({ client, options, log, report, signal }, context);
+  return { client, served, options, namespace, marks, leases, log, report, signal };
 }
 
 function credentialsOf({ kubeconfig, kubeconfigData, context }: KubernetesOptions): Promise<Credentials> {

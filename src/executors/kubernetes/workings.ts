@@ -1,9 +1,11 @@
+import type { TaskRef } from "../contract.ts";
 import { ClusterCache } from "./cache/cluster-cache.ts";
 import { Occupants } from "./cache/occupants.ts";
 import type { PodView } from "./cache/pod-view.ts";
 import { LogArchive } from "./logs/archive.ts";
 import { LogKeeper } from "./logs/keeper.ts";
 import { LogReader, type LogSource } from "./logs/reader.ts";
+import { ObjectWrites } from "./objects/actions.ts";
 import { ObservedPods } from "./observed/observed-pods.ts";
 import type { Session } from "./session.ts";
 import { JobClaims } from "./tasks/claims.ts";
@@ -20,6 +22,7 @@ import { type Task, Tracker } from "./tasks/tracker.ts";
 export class Workings {
   readonly cache: ClusterCache;
   readonly observed: ObservedPods;
+  readonly objects: ObjectWrites;
   readonly needs: GroupNeeds;
   readonly services: GangServices;
   readonly launcher: Launcher;
@@ -49,6 +52,7 @@ export class Workings {
     this.#archive = new LogArchive(dataDir);
     this.#keeper = new LogKeeper(session, this.#archive);
     this.logs = new LogReader(session, this.#archive, this.#keeper, (id) => this.#logSource(id));
+    this.objects = new ObjectWrites(session, this.observed, cache.context, this.#keeper);
     this.needs = new GroupNeeds(session, cache, claims);
     this.services = new GangServices(session);
     this.removal = new Removal(session, cache, this.#tracker, this.#keeper);
@@ -59,12 +63,18 @@ export class Workings {
 
   async start(): Promise<void> {
     await this.#tracker.recover();
-    await this.cache.start();
+    await Promise.all([this.cache.start(), this.observed.objects.cache.start()]);
+    await this.observed.begin();
     void watchMounts(this.session, this.#tracker);
   }
 
+  /** Takes a task's id or a pod's. */
+  podOf(id: string): PodView | undefined {
+    return this.#tracker.get(id)?.pod ?? this.observed.get(id);
+  }
+
   isShielded(id: string): boolean {
-    const identity = (this.#tracker.get(id)?.pod ?? this.observed.get(id))?.assessment.needs.identity;
+    const identity = this.podOf(id)?.assessment.needs.identity;
     return identity !== undefined && this.cache.budgets.shield(identity);
   }
 
@@ -79,8 +89,14 @@ export class Workings {
     await this.#archive.remove(jobId);
   }
 
+  async purgeTask(task: TaskRef): Promise<void> {
+    await this.#keeper.settled(task.id);
+    await this.#archive.removeTask(task);
+  }
+
   async close(): Promise<void> {
     await Promise.all([this.demand.withdraw(), this.#keeper.flush(), this.#keptEnds.flush()]);
+    await this.session.leases.release();
     this.session.client.close();
   }
 
@@ -94,6 +110,9 @@ export class Workings {
         this.observed.put(pod, origin.declaration, isGone);
         if (pod.progress.logs || isGone) this.logs.changed(pod.uid, isGone || pod.progress.isFinished);
         return;
+      case "other":
+        this.observed.putOther(pod, isGone);
+        break;
       case "demand":
         this.demand.put(origin.jobId, pod, isGone);
     }

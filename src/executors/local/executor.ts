@@ -1,22 +1,29 @@
+import { rm } from "node:fs/promises";
 import { messageOf } from "../../model/errors.ts";
 import type { Resources } from "../../model/resources.ts";
 import type {
+  ExecOptions,
   Executor,
   ExecutorContext,
+  HostedSwarm,
   NodeChange,
   Observation,
   Output,
   Preparation,
+  SwarmSite,
   TaskLaunch,
   TaskRef,
 } from "../contract.ts";
 import { reachSupervisor } from "./connect.ts";
 import type { Connection } from "./connection.ts";
+import { execBeside } from "./exec/exec.ts";
 import { toLaunch } from "./launch.ts";
+import { laterSegmentsFolder, segmentPath } from "./logs/layout.ts";
 import { LogReader } from "./logs/reader.ts";
 import { describeNode } from "./machine/node.ts";
 import { AdjustedNode } from "./machine/settings.ts";
 import { findObstacle } from "./obstacle.ts";
+import { LocalSwarms } from "./swarms/swarms.ts";
 import { provideVolumes, removeVolumes } from "./volumes.ts";
 
 export interface LocalOptions {
@@ -29,11 +36,13 @@ export interface LocalOptions {
 export class LocalExecutor implements Executor {
   readonly #context: ExecutorContext<LocalOptions>;
   readonly #closing = new AbortController();
+  readonly #swarms: LocalSwarms;
   #connection: Connection | undefined;
   #watch: { readonly node: AdjustedNode; readonly report: (observation: Observation) => void } | undefined;
 
   constructor(context: ExecutorContext<LocalOptions>) {
     this.#context = context;
+    this.#swarms = new LocalSwarms(context, () => this.#supervisor.call("freePort"));
   }
 
   get #supervisor(): Connection {
@@ -52,7 +61,7 @@ export class LocalExecutor implements Executor {
     this.#closing.signal.throwIfAborted();
     this.#watch = { node, report };
     report({ type: "node", node: node.description });
-    await this.#supervisor.watch(report);
+    await this.#supervisor.watch(await this.#swarms.watch(report));
   }
 
   async prepare(tasks: readonly TaskLaunch[]): Promise<Preparation> {
@@ -70,14 +79,21 @@ export class LocalExecutor implements Executor {
   async start(task: TaskLaunch): Promise<void> {
     const { dataDir, options } = this.#context;
     const env = { ...task.env, ...(await provideVolumes(dataDir, task)) };
-    await this.#supervisor.call("start", toLaunch({ ...task, env }, options.maxLogBytes));
+    const launch = toLaunch({ ...task, env }, options.maxLogBytes);
+    await this.#supervisor.call("start", await this.#swarms.provide(task, launch));
+  }
+
+  hostSwarm(swarm: HostedSwarm): Promise<SwarmSite> {
+    return this.#swarms.host(swarm);
   }
 
   async stop({ id, jobId }: TaskRef, gracePeriodMs: number): Promise<void> {
+    this.#swarms.retire(id);
     await this.#supervisor.call("stop", { id, jobId }, gracePeriodMs);
   }
 
   forget(taskId: string): void {
+    this.#swarms.forget(taskId);
     this.#connection?.tell("forget", taskId);
   }
 
@@ -103,6 +119,10 @@ export class LocalExecutor implements Executor {
     }
   }
 
+  async exec(task: TaskRef, options: ExecOptions): Promise<number> {
+    return execBeside(this.#supervisor, task, options);
+  }
+
   async changeNode(name: string, change: NodeChange): Promise<void> {
     if (!this.#watch || this.#closing.signal.aborted) throw new Error("the local executor is not connected");
     const { node, report } = this.#watch;
@@ -117,12 +137,20 @@ export class LocalExecutor implements Executor {
 
   async purge(jobId: string): Promise<void> {
     await this.#supervisor.call("purge", jobId);
+    await this.#swarms.purge(jobId);
     await this.collect(jobId);
+  }
+
+  async purgeTask(task: TaskRef): Promise<void> {
+    const { dataDir } = this.#context;
+    await rm(laterSegmentsFolder(dataDir, task), { recursive: true, force: true });
+    await rm(segmentPath(dataDir, task, 0), { force: true });
   }
 
   async close(): Promise<void> {
     this.#closing.abort(new Error("the local executor is closed"));
     await this.#connection?.close();
+    await this.#swarms.close();
   }
 }
 

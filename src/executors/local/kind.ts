@@ -31,7 +31,7 @@ const options = z.strictObject({ capacity: capacity.default({}), maxLogSize: log
 /** Runs tasks as processes on the server's own machine. */
 export const localExecutor: ExecutorKind<LocalOptions> = {
   name: "local",
-  capabilities: ["processes", "logs", "volumes", "gpuShares", "nodeChanges"],
+  capabilities: ["processes", "logs", "exec", "volumes", "gpuShares", "nodeChanges", "swarms"],
   parseOptions(written) {
     const { capacity, maxLogSize } = validate(options, written);
     return { capacity, maxLogBytes: maxLogSize };

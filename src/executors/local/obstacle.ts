@@ -18,7 +18,11 @@ export interface Obstacle {
 type Entry = "missing" | "forbidden" | "directory" | "program";
 
 /** Why the command can never start, if that can be seen without starting it. */
-export async function findObstacle({ command, workingDir, env }: Launch): Promise<Obstacle | undefined> {
+export async function findObstacle({
+  command,
+  workingDir,
+  env,
+}: Pick<Launch, "command" | "workingDir" | "env">): Promise<Obstacle | undefined> {
   const [program] = command;
   if (!program) return { exitCode: NOT_FOUND, message: "there is no command to run" };
 

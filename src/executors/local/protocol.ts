@@ -1,5 +1,6 @@
 import type { Socket } from "node:net";
 import type { Observation, TaskRef } from "../contract.ts";
+import type { Surroundings } from "./exec/protocol.ts";
 
 /** A supervisor outlives an upgrade of the server. Raise this when the two could no longer understand each other. */
 export const PROTOCOL_VERSION = 1;
@@ -26,6 +27,10 @@ export interface Operations {
   freePort(): Promise<number>;
   /** Answers with the log's size when it has grown past `size` or after a while, or when the task has ended. */
   awaitOutput(task: TaskRef, size: number): Promise<number | "ended">;
+  /** Undefined unless the task's main process runs. */
+  surroundings(taskId: string): Surroundings | undefined;
+  /** Answers once the task's main process does not run. */
+  awaitExit(taskId: string): Promise<void>;
 }
 
 export interface Request {

@@ -5,7 +5,7 @@ import { amountsOf, MEBIBYTE, needsOf } from "./needs.ts";
 import type { Cells, Table } from "./table.ts";
 import { malformed, Trace, type TraceJob, type TraceNode } from "./trace.ts";
 
-export const POD_COLUMNS = ["name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"];
+const POD_COLUMNS = ["name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"];
 export const NODE_COLUMNS = ["sn", "cpu_milli", "memory_mib", "gpu", "model"];
 const TIME_COLUMNS = ["creation_time", "deletion_time", "scheduled_time"];
 const MOST_GPUS = 1024;

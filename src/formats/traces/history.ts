@@ -6,7 +6,7 @@ import { toAmounts } from "../../model/resources.ts";
 import { type Group, type Job, job as jobSchema } from "../../model/schemas/job.ts";
 import { type Task, task as taskSchema } from "../../model/schemas/task.ts";
 import { validate } from "../../model/schemas/validate.ts";
-import { plural } from "../../model/wording.ts";
+import { plural, quote } from "../../model/wording.ts";
 import { readExport } from "./exported.ts";
 import { needsOf } from "./needs.ts";
 import { malformed, type Row, Trace, type TraceGroup } from "./trace.ts";
@@ -89,7 +89,7 @@ function readJob(job: Recorded, line: number, tasks: readonly Task[]): Row {
     queues: [spec.queue],
     priority: spec.priority,
     times: {
-      submitMs: Date.parse(metadata.createdAt),
+      submitMs: msOf(metadata.createdAt),
       runMs: tasks.length > 0 ? longestMs : Math.round(runOf(status) / rounds),
     },
     timeLimitMs: spec.timeLimit === undefined ? undefined : parseDuration(spec.timeLimit),
@@ -107,5 +107,12 @@ function taskCount({ spec }: Recorded): number {
 
 /** A node's clock may be a little behind the server's. */
 function runOf({ startedAt = "", finishedAt = startedAt }: { startedAt?: string; finishedAt?: string }): number {
-  return Math.max(Date.parse(finishedAt) - Date.parse(startedAt), 0);
+  return Math.max(msOf(finishedAt) - msOf(startedAt), 0);
+}
+
+/** `Date.parse` alone would make a date of almost any number. */
+function msOf(time: string): number {
+  const ms = /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)$/.test(time) ? Date.parse(time) : Number.NaN;
+  if (Number.isNaN(ms)) throw malformed(`${quote(time)} is not a time`);
+  return ms;
 }

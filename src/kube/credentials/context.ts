@@ -1,4 +1,4 @@
-import { LineCounter, parseDocument } from "yaml";
+import { LineCounter, parseDocument, type YAMLError } from "yaml";
 import { z } from "zod";
 import { badCredentials } from "./credentials.ts";
 
@@ -93,14 +93,22 @@ function check<T>(schema: z.ZodType<T>, value: unknown, where: string): T {
   throw badCredentials(`${where} is not valid: ${faults.join("; ")}`);
 }
 
-/** The parser's own messages quote the text, which may be a secret, so only the place is reported. */
+const CAUSES: Partial<Record<YAMLError["code"], string>> = {
+  TAB_AS_INDENT: "a tab cannot indent it; use spaces",
+  DUPLICATE_KEY: "a key is given twice; join kubeconfigs with kubectl config view --flatten",
+  MULTILINE_IMPLICIT_KEY: 'this line is not "key: value"; remove any fence or no-break space that was pasted with it',
+  MULTIPLE_DOCS: "a second document begins; join kubeconfigs with kubectl config view --flatten",
+};
+
+/** The parser's own messages quote the text, which may be a secret, so only the place and a cause are reported. */
 function parseYaml(yaml: string): unknown {
   const lineCounter = new LineCounter();
-  const document = parseDocument(yaml, { lineCounter, merge: true, logLevel: "error" });
+  const document = parseDocument(yaml.replace(/\r\n?/g, "\n"), { lineCounter, merge: true, logLevel: "error" });
   const [error] = document.errors;
   if (error) {
     const { line, col } = lineCounter.linePos(error.pos[0]);
-    throw badCredentials(`the kubeconfig is not valid YAML at line ${line}, column ${col} (${error.code})`);
+    const cause = CAUSES[error.code] ?? "check its indentation and quotes";
+    throw badCredentials(`the kubeconfig is not valid YAML at line ${line}, column ${col}: ${cause}`);
   }
   try {
     return document.toJS() ?? {};

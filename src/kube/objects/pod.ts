@@ -115,6 +115,7 @@ export interface PodSpec {
   topologySpreadConstraints?: TopologySpreadConstraint[];
   priority?: number;
   priorityClassName?: string;
+  preemptionPolicy?: string;
   restartPolicy?: "Always" | "OnFailure" | "Never";
   terminationGracePeriodSeconds?: number;
   hostname?: string;

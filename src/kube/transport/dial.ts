@@ -6,8 +6,13 @@ import { type ConnectionOptions, checkServerIdentity, connect as connectTls, typ
 import type { Credentials, Identity } from "../credentials/credentials.ts";
 import { hostOf, portOf } from "../credentials/proxy.ts";
 
-/** Opens a TLS socket on which the API server has agreed to speak HTTP/2. The signal destroys it, at any time. */
-export async function dial(credentials: Credentials, { cert, key }: Identity, signal: AbortSignal): Promise<TLSSocket> {
+/** Opens a TLS socket on which the API server has agreed to speak the protocol. The signal destroys it, at any time. */
+export async function dial(
+  credentials: Credentials,
+  { cert, key }: Identity,
+  signal: AbortSignal,
+  protocol: "h2" | "http/1.1" = "h2",
+): Promise<TLSSocket> {
   const { server, proxy, ca, insecure, serverName = hostOf(server) } = credentials;
   const first = proxy ?? server;
   let socket = connect({ host: hostOf(first), port: portOf(first), noDelay: true });
@@ -21,10 +26,11 @@ export async function dial(credentials: Credentials, { cert, key }: Identity, si
   if (proxy) await tunnel(socket, proxy, server, signal);
 
   const trust = { ca, rejectUnauthorized: !insecure, ...expecting(serverName) };
-  const secure = connectTls({ socket, cert, key, ...trust, ALPNProtocols: ["h2", "http/1.1"] });
+  const secure = connectTls({ socket, cert, key, ...trust, ALPNProtocols: [...new Set([protocol, "http/1.1"])] });
   socket = secure;
   await established(secure, "secureConnect", signal);
-  if (secure.alpnProtocol !== "h2") throw new Error("it does not offer HTTP/2; let any load balancer pass TLS through");
+  if (protocol === "h2" && secure.alpnProtocol !== "h2")
+    throw new Error("it does not offer HTTP/2; let any load balancer pass TLS through");
   return secure;
 }
 

@@ -1,11 +1,13 @@
 import type { OutgoingHttpHeaders } from "node:http2";
 import { type Clock, systemClock } from "../../runtime/clock.ts";
+import type { Wire } from "../../runtime/wire.ts";
 import type { Credentials, Identity } from "../credentials/credentials.ts";
-import { errorFromResponse, KubeError } from "../errors.ts";
+import { errorFromResponse, hasStatus, KubeError } from "../errors.ts";
 import { Call } from "./call.ts";
 import { Exchange, type Head } from "./exchange.ts";
 import { Pool } from "./pool.ts";
 import { Slots } from "./slots.ts";
+import { upgrade } from "./upgrade.ts";
 
 export interface TransportOptions {
   /** The most requests in flight; others wait their turn. Watches and logs do not count. Default 64. */
@@ -32,7 +34,7 @@ export interface CallOptions {
 export interface Request {
   readonly method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   readonly path: string;
-  readonly query?: Readonly<Record<string, string | number | boolean | undefined>>;
+  readonly query?: Readonly<Record<string, string | number | boolean | readonly string[] | undefined>>;
   /** Sent as JSON. */
   readonly body?: unknown;
   readonly contentType?: string;
@@ -112,6 +114,35 @@ export class Transport {
     }
   }
 
+  /** Opens a WebSocket for as long as `use` takes. The deadline covers only the opening. */
+  async converse<T>(
+    request: Request,
+    protocol: string,
+    options: CallOptions,
+    use: (wire: Wire) => Promise<T>,
+  ): Promise<T> {
+    const call = this.#begin(request, options);
+    const over = new AbortController();
+    const { identities } = this.credentials;
+    const open = async (mayRenew: boolean): Promise<Wire> => {
+      const identity = await call.step(identities.current());
+      const asked = { path: this.#pathOf(request), headers: this.#headers, protocol, signal: over.signal };
+      return call.step(upgrade(this.credentials, identity, asked)).catch((error: unknown) => {
+        if (!mayRenew || !hasStatus(error, 401)) throw error;
+        identities.reject(identity);
+        return open(false);
+      });
+    };
+    try {
+      const wire = await open(true);
+      call.limit(undefined);
+      return await call.step(use(wire));
+    } finally {
+      over.abort();
+      this.#finish(call);
+    }
+  }
+
   close(): void {
     this.#closed = true;
     for (const call of this.#calls) call.cancel();
@@ -168,10 +199,15 @@ export class Transport {
     }
   }
 
-  #headersOf({ method, path, query, body, contentType }: Request, identity: Identity): OutgoingHttpHeaders {
+  #pathOf({ path, query }: Request): string {
+    return `${this.#pathPrefix}${path}${query ? searchOf(query) : ""}`;
+  }
+
+  #headersOf(request: Request, identity: Identity): OutgoingHttpHeaders {
+    const { method, body, contentType } = request;
     return {
       ":method": method,
-      ":path": `${this.#pathPrefix}${path}${query ? searchOf(query) : ""}`,
+      ":path": this.#pathOf(request),
       authorization: identity.authorization,
       "content-type": body === undefined ? undefined : (contentType ?? "application/json"),
       ...this.#headers,
@@ -181,7 +217,9 @@ export class Transport {
 
 function searchOf(query: NonNullable<Request["query"]>): string {
   const search = new URLSearchParams();
-  for (const [name, value] of Object.entries(query)) if (value !== undefined) search.append(name, `${value}`);
+  for (const [name, value] of Object.entries(query)) {
+    for (const each of [value ?? []].flat()) search.append(name, `${each}`);
+  }
   return search.size > 0 ? `?${search}` : "";
 }
 

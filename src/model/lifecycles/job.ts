@@ -19,7 +19,7 @@ export const JOB_STATE_GROUPS: Readonly<Record<string, readonly JobState[]>> = {
 export const jobLifecycle = new Lifecycle(JOB_STATES, FINAL, [
   { event: "Submit", from: ["New"], to: "Submitted" },
   { event: "Accept", from: ["Submitted"], to: "Accepted" },
-  { event: "Reject", from: ["New", "Submitted", "Suspended"], to: "Rejected" },
+  { event: "Reject", from: [...QUEUED, "Suspended"], to: "Rejected" },
   { event: "Skip", from: ["New", "Suspended"], to: "Skipped" },
   { event: "TryReserve", from: ["Accepted"], to: "Reserving" },
   { event: "UpdateReservation", from: ["Reserving"], to: "same" },
@@ -44,3 +44,8 @@ export const jobLifecycle = new Lifecycle(JOB_STATES, FINAL, [
 ]);
 
 export type JobEvent = EventOf<typeof jobLifecycle>;
+
+/** It has ended, or is only waiting for its tasks to stop. */
+export function isEndingState(state: JobState): boolean {
+  return state === "Failing" || state === "Killing" || jobLifecycle.isFinal(state);
+}

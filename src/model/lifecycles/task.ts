@@ -23,6 +23,9 @@ export type KillReason =
   | "JobFailed"
   | "ScaledDown"
   | "Requested"
+  | "Handover"
+  | "Rollout"
+  | "Unresponsive"
   | "Deferred";
 
 /** One attempt of one pod or process. */

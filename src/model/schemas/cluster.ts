@@ -5,6 +5,7 @@ import * as field from "./fields.ts";
 const spec = z.strictObject({
   executor: field.name.describe("The kind of executor"),
   state: z.enum(["open", "paused"]).default("open").describe("paused: watched, but given no new work"),
+  openToUsers: z.boolean().optional().describe("Lets those who are not admins run commands as the server's user"),
   options: z.record(z.string(), z.unknown()).default({}).describe("Read by the executor"),
 });
 

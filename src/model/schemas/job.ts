@@ -1,15 +1,18 @@
 import { z } from "zod";
+import { SHELL } from "../exec.ts";
 import { gpusIn } from "../gpus.ts";
 import { JOB_STATES } from "../lifecycles/job.ts";
 import { TASK_STATES } from "../lifecycles/task.ts";
 import { LIMITS } from "../limits.ts";
 import * as field from "./fields.ts";
+import { companion, jobObject, NOT_FOR_OBJECTS } from "./job-object.ts";
+import { datasetName, partyName, partyStatus } from "./party.ts";
 import { podTemplate } from "./pod-template.ts";
 import { volumes } from "./volume.ts";
 
 const secretValue = z.strictObject({ secret: field.objectName, key: z.string().min(1).max(253) });
 
-const group = z.strictObject({
+export const group = z.strictObject({
   name: field
     .patterned(/^[a-z]([a-z0-9-]*[a-z0-9])?$/, LIMITS.groupNameLength, 'use lower-case letters, digits and "-"')
     .default("main"),
@@ -32,12 +35,25 @@ const group = z.strictObject({
     .describe("Allowed, best first. A gang stays on one"),
   nodeSelector: field.labels.optional(),
   podTemplate: podTemplate.optional().describe("Any further fields of a Kubernetes pod"),
+  party: partyName.optional().describe("Who runs it, in a joint job; default: this installation"),
+  inputs: z.array(datasetName).max(32).optional().describe("Datasets of its party, whose locations its tasks get"),
 });
 
-const condition = z.enum(["succeeded", "failed", "finished"]);
+const condition = z.enum(["succeeded", "failed", "finished", "ready"]).describe("ready is for a swarm");
 const dependency = z.strictObject({ job: field.name, condition: condition.default("succeeded") });
+const writtenDependency = z
+  .strictObject({ job: field.name.optional(), swarm: field.name.optional(), condition: condition.optional() })
+  .refine(({ job, swarm }) => (job === undefined) !== (swarm === undefined), 'needs either "job" or "swarm"')
+  .refine(({ swarm, condition = "ready" }) => swarm === undefined || condition === "ready", {
+    path: ["condition"],
+    error: 'a swarm never ends, so it can only be "ready"',
+  })
+  .transform(
+    ({ job = "", swarm, condition }): z.input<typeof dependency> =>
+      swarm === undefined ? { job, condition } : { job: swarm, condition: "ready" },
+  );
 
-const specFields = z.strictObject({
+export const specFields = z.strictObject({
   queue: field.queueName.default("default"),
   priority: z.int32().default(0).describe("Higher goes first"),
   gang: z.enum(["hard", "soft", "none"]).default("hard"),
@@ -45,13 +61,14 @@ const specFields = z.strictObject({
   parallelism: z.int().min(1).optional().describe("With gang none: at most this many tasks at once"),
   timeLimit: field.positiveDuration.optional().describe("Of each attempt; in an array, of each task"),
   retries: z.int().min(0).max(LIMITS.retries).default(0),
+  interactive: z.boolean().optional().describe("Its command runs when a client attaches, and it ends with that"),
   gracePeriod: field.duration.optional().describe("Between SIGTERM and SIGKILL (default 30s)"),
   pendingTtl: field.positiveDuration.optional().describe("How long a container may be stuck (default 5m)"),
   ttl: field.duration.optional().describe("How long pods and volumes stay (default 10m; 24h after a failure)"),
   after: z
     .array(
       z
-        .union([field.name, dependency])
+        .union([field.name, writtenDependency])
         .transform((entry): z.input<typeof dependency> => (typeof entry === "string" ? { job: entry } : entry))
         .pipe(dependency),
     )
@@ -63,12 +80,35 @@ const specFields = z.strictObject({
     .optional()
     .describe("Keeps its tasks on nodes with one value of this label: always if required, else as far as it can"),
   volumes: volumes.optional().describe("Shared by its tasks, and kept across attempts"),
+  completeWith: z.string().optional().describe("A group. Once its tasks have all succeeded, the others are stopped"),
+  object: jobObject.optional().describe("A Kubernetes object that is made when its turn comes. It gives the groups"),
+  companions: z
+    .array(companion)
+    .max(LIMITS.volumes)
+    .optional()
+    .describe("ConfigMaps and Services, made with its object"),
   groups: z.array(group).min(1).max(LIMITS.groups),
 });
 
 export type JobSpec = z.output<typeof specFields>;
 export type Group = JobSpec["groups"][number];
 export type Dependency = z.output<typeof dependency>;
+
+/** What a group and a swarm's template must both get right. */
+export function checkProgram(
+  { command, image, resources, gpuModels }: Pick<Group, "command" | "image" | "resources" | "gpuModels">,
+  path: (string | number)[],
+  context: z.RefinementCtx,
+): void {
+  const refuse = (at: (string | number)[], message: string): void => {
+    context.addIssue({ code: "custom", path: [...path, ...at], message });
+  };
+  if (command === undefined && image === undefined) refuse([], 'needs a "command"');
+  if (command?.[0] === "") refuse(["command", 0], "the program's name is empty");
+  const gpus = gpuModels && context.issues.length === 0 ? gpusIn(resources) : undefined;
+  if (gpus?.model !== undefined) refuse(["gpuModels"], `"gpu/${gpus.model}" names a model already; ask for "gpu"`);
+  else if (gpus?.amount === 0n) refuse(["gpuModels"], 'the group asks for no GPU; add "gpu" to its resources');
+}
 
 function checkSpec(spec: JobSpec, context: z.RefinementCtx): void {
   const refuse = (path: (string | number)[], message: string): void => {
@@ -77,22 +117,28 @@ function checkSpec(spec: JobSpec, context: z.RefinementCtx): void {
   const isArray = spec.gang === "none";
   if (!isArray && spec.parallelism !== undefined) refuse(["parallelism"], 'is for arrays; set "gang: none" too');
   if (isArray && spec.gangTimeout !== undefined) refuse(["gangTimeout"], 'is for gangs, and this job has "gang: none"');
+  for (const key of NOT_FOR_OBJECTS) {
+    if (spec.object && spec[key]) refuse([key], 'does not apply to an "object", which its own controller runs');
+  }
+  if (spec.companions && !spec.object) refuse(["companions"], 'are made only with an "object"');
+  if (spec.completeWith !== undefined) {
+    if (spec.gang !== "hard") refuse(["completeWith"], 'needs "gang: hard"');
+    if (!spec.groups.some(({ name }) => name === spec.completeWith)) refuse(["completeWith"], "names no group");
+  }
   const tasks = spec.groups.reduce((sum, { replicas }) => sum + replicas, 0);
   const most = isArray ? LIMITS.arrayTasks : LIMITS.gangTasks;
   if (tasks > most)
     refuse(["groups"], `${tasks} tasks are too many; ${isArray ? "an array" : "a gang"} has at most ${most}`);
-  spec.groups.forEach(({ name, replicas, minReplicas, command, image, resources, gpuModels }, at) => {
+  if (spec.interactive && (isArray || tasks > 1)) refuse(["interactive"], "is for a job of one task");
+  if (spec.interactive && spec.retries > 0) refuse(["retries"], "an interactive job is not retried");
+  spec.groups.forEach((each, at) => {
+    const { name, replicas, minReplicas } = each;
     const path = ["groups", at];
     if (spec.groups.findIndex((other) => other.name === name) < at) {
       refuse([...path, "name"], `two groups are called "${name}"`);
     }
-    if (command === undefined && image === undefined) refuse(path, 'needs a "command"');
-    if (command?.[0] === "") refuse([...path, "command", 0], "the program's name is empty");
-    const gpus = gpuModels && context.issues.length === 0 ? gpusIn(resources) : undefined;
-    if (gpus?.model !== undefined)
-      refuse([...path, "gpuModels"], `"gpu/${gpus.model}" names a model already; ask for "gpu"`);
-    else if (gpus?.amount === 0n)
-      refuse([...path, "gpuModels"], 'the group asks for no GPU; add "gpu" to its resources');
+    const command = each.command ?? (spec.interactive ? SHELL : undefined);
+    if (!spec.object) checkProgram({ ...each, command }, path, context);
     if (minReplicas === undefined) return;
     if (isArray) refuse([...path, "minReplicas"], 'is for gangs, and this job has "gang: none"');
     else if (minReplicas > replicas) refuse([...path, "minReplicas"], `must be at most replicas (${replicas})`);
@@ -135,8 +181,13 @@ export const job = z.object({
     owner: z.string(),
     createdAt: field.timestamp,
     retryOf: z.string().optional().describe("The id of the job that `retry` made this one from"),
+    parent: z.string().optional().describe("The id of the job of the Workflow that owns its object"),
+    joint: z
+      .object({ host: z.string(), job: z.string() })
+      .optional()
+      .describe("For this party's part of a joint job: its host, and its id there"),
     source: z
-      .object({ cluster: z.string(), namespace: z.string(), kind: z.string() })
+      .object({ cluster: z.string(), namespace: z.string(), kind: z.string(), name: z.string().optional() })
       .optional()
       .describe("For a job whose pods something else makes"),
   }),
@@ -147,7 +198,11 @@ export const job = z.object({
     cluster: z.string().optional(),
     attempt: z.int(),
     tasks: z.partialRecord(z.enum(TASK_STATES), z.int()).describe("Tasks, counted by the state of their last attempt"),
+    parties: z.array(partyStatus).optional().describe("Of a joint job, at its host"),
     exitCode: z.int().optional().describe("Of the task that failed the job"),
+    rawStatus: z.string().optional().describe("The state of its object, in that object's words"),
+    roles: z.record(z.string(), z.int()).optional().describe("How many pods of each role its object has at once"),
+    children: z.array(z.string()).optional().describe("The ids of the jobs of the objects that its Workflow owns"),
     estimatedStartAt: field.timestamp.optional().describe("If all that is ahead of it runs to its time limit"),
     startedAt: field.timestamp.optional(),
     finishedAt: field.timestamp.optional(),

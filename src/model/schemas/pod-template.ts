@@ -10,6 +10,7 @@ export const POD_POWERS = [
   "hostPath",
   "serviceAccountName",
   "priorityClassName",
+  "ownPodSpecs",
 ] as const;
 export type PodPower = (typeof POD_POWERS)[number];
 

@@ -1,10 +1,15 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import type { Cluster } from "./cluster.ts";
+import type { Dataset, Grant } from "./dataset.ts";
 import { eventKind } from "./event.ts";
 import { qualifiedName, statusText, timestamp } from "./fields.ts";
 import type { Job } from "./job.ts";
+import type { Link } from "./link.ts";
+import { partyStatus } from "./party.ts";
+import { role } from "./people.ts";
 import type { Queue } from "./queue.ts";
+import type { Swarm } from "./swarm.ts";
 
 const flag = z.stringbool().optional();
 const count = z.coerce.number<number>().int();
@@ -21,6 +26,13 @@ const since = z.string().optional().describe("A time, or a duration back from no
 
 export const jobQuery = pageQuery.extend({
   name: z.string().optional(),
+  search: z
+    .string()
+    .max(253)
+    .regex(/^[^\0]*$/, "cannot hold a NUL character")
+    .optional()
+    .describe("A part of the name or the owner, or the start of the id"),
+  owner: z.string().optional().describe("Default: the caller, unless allUsers is set"),
   queue: z.string().optional().describe("This queue and those under it"),
   node: z.string().optional().describe("Jobs that have had a task on this node"),
   label,
@@ -30,6 +42,10 @@ export const jobQuery = pageQuery.extend({
 });
 export const taskQuery = pageQuery.extend({ job, state, since, node: z.string().optional() });
 export const labelQuery = pageQuery.extend({ label });
+export const briefQuery = z.strictObject({
+  brief: flag.describe("Leaves out the lists of items, and keeps the counts"),
+});
+export const swarmQuery = labelQuery.extend({ ...briefQuery.shape, queue: jobQuery.shape.queue });
 export const nodeQuery = labelQuery.extend({ cluster: z.string().optional() });
 
 const eventFilter = { job, kind: eventKind.optional(), name: z.string().optional() };
@@ -72,6 +88,7 @@ export const explanation = z.object({
   state: z.string(),
   ...statusText,
   ...prospects,
+  parties: z.array(partyStatus).optional().describe("Of a joint job, at its host"),
 });
 export type Explanation = z.output<typeof explanation>;
 
@@ -93,6 +110,7 @@ export type Forecast = z.output<typeof forecast>;
 export type JobQuery = z.output<typeof jobQuery>;
 export type TaskQuery = z.output<typeof taskQuery>;
 export type LabelQuery = z.output<typeof labelQuery>;
+export type SwarmQuery = z.output<typeof swarmQuery>;
 export type NodeQuery = z.output<typeof nodeQuery>;
 export type EventQuery = z.output<typeof eventQuery>;
 export type WatchQuery = z.output<typeof watchQuery>;
@@ -106,7 +124,7 @@ export interface Page<Item> {
 
 export interface Applied {
   readonly result: "created" | "updated" | "unchanged";
-  readonly object: Job | Queue | Cluster;
+  readonly object: Job | Queue | Cluster | Swarm | Link | Dataset | Grant;
 }
 
 export const deletion = z.object({
@@ -130,5 +148,10 @@ export const serverInfo = z.object({
   hostname: z.string(),
   pid: z.int(),
   user: z.string().describe("Who the token belongs to"),
+  role,
+  groups: z.array(z.string()),
+  manages: z.array(z.string()).describe("The queues whose jobs the caller manages through access.admin"),
+  token: z.string().optional().describe("The id of the token; the home's own has none, and never expires"),
+  expiresAt: timestamp.optional(),
 });
 export type ServerInfo = z.output<typeof serverInfo>;

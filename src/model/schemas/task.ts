@@ -18,6 +18,7 @@ export const task = z.object({
     state: z.enum(TASK_STATES),
     ...field.statusText,
     attempt: z.int(),
+    party: z.string().optional().describe("Where it runs, if that is another party"),
     cluster: z.string().optional(),
     node: z.string().optional(),
     role: z.string().optional().describe("Its group, or what its operator calls it"),

@@ -2,56 +2,106 @@ import { formatDuration } from "../../model/duration.ts";
 import { isBytes, UNIT } from "../../model/quantity.ts";
 import { showAmount } from "../../model/resources.ts";
 import { plural } from "../../model/wording.ts";
-import { largest } from "../largest.ts";
-import type { State } from "../state.ts";
-import type { Demand, Shape } from "../types.ts";
+import { Rights } from "../preemption/rights.ts";
+import { VictimSearch } from "../preemption/search.ts";
+import { largest } from "../structures/largest.ts";
+import type { Demand, Eviction, Shape } from "../types.ts";
+import { type Insides, openingFor, ticketsOf } from "./openings.ts";
+import { type Twin, tryOut } from "./twin.ts";
 import { type Option, showMeter } from "./waiting.ts";
 
 const SECOND = 1000n;
 const LONGEST_LIMIT_S = 365n * 86_400n;
+/** A try that fails has given a job ahead its reservation, so the next knows more. */
+const MOST_TRIES = 4;
 
-/** A change that would start a job sooner. Each that says "now" has been tried on the real placement code. */
+interface Change {
+  readonly changed: Demand;
+  readonly words: string;
+}
+
+type Test = (changed: Demand) => boolean;
+
+/** A change that would start a job sooner. Each that says "now" has been tried, on the twin if there is one. */
 export function advise(
-  { waitingRoom }: State,
+  real: Insides,
+  twin: Twin | undefined,
   demand: Demand,
   options: readonly Option[],
   priorityAhead: number | undefined,
-  { startsNow, displaces }: Record<"startsNow" | "displaces", (changed: Demand) => boolean>,
 ): string | undefined {
+  const hasRoom: Test = (changed) => openingFor(twin ?? real, changed) !== undefined;
+  const startsNow: Test = twin ? (changed) => tryOut(twin, changed) === "starts" : hasRoom;
   if (startsNow(demand)) return undefined;
-  const seconds = largest(LONGEST_LIMIT_S, (each) => startsNow({ ...demand, timeLimitMs: Number(each * SECOND) }));
-  // With a little to spare, since time goes on while a person reads this.
-  if (seconds >= 2n)
-    return `With a time limit of ${formatDuration(Math.ceil(Number(seconds) * 0.9) * 1000, 2)} it would start now.`;
-  const smaller = adviseSmaller(demand, startsNow);
-  if (smaller) return smaller;
+  for (let tries = 0; tries < MOST_TRIES; tries++) {
+    const change = shorter(demand, hasRoom) ?? smaller(demand, hasRoom);
+    if (!change) break;
+    if (startsNow(change.changed)) return `With ${change.words} it would start now.`;
+  }
   const excess = options.find((option) => option.excess)?.excess;
-  if (excess) return `A higher limit on ${excess.resource} for ${showMeter(excess.meter)} would let it start sooner.`;
-  const above = Math.max(...waitingRoom.queue(demand.queue).priorities.keys()) + 1;
-  if (above > demand.priority && displaces({ ...demand, priority: above })) {
+  if (excess) {
+    const limit = excess.resource === "jobs" ? "maxRunningJobs" : `limit on ${excess.resource}`;
+    return `A higher ${limit} for ${showMeter(excess.meter)} would let it start sooner.`;
+  }
+  if (causesFor(real, demand)) return undefined;
+  const above = Math.max(...real.state.waitingRoom.queue(demand.queue).priorities.keys()) + 1;
+  if (above > demand.priority && causesFor(real, { ...demand, priority: above })?.includes("priority")) {
     return `With priority ${above} it would displace running jobs of its queue.`;
   }
   return priorityAhead === undefined ? undefined : `With priority ${priorityAhead + 1} it would go first in its queue.`;
 }
 
-function adviseSmaller(demand: Demand, startsNow: (changed: Demand) => boolean): string | undefined {
+/** By what rights it would displace others; undefined if it would not. */
+function causesFor(insides: Insides, demand: Demand): Eviction["cause"][] | undefined {
+  const { state } = insides;
+  for (const ticket of demand.neverPreempts ? [] : ticketsOf(insides, demand)) {
+    for (const { pool, ask } of ticket.line.gates) {
+      const found = pool.open && new VictimSearch(state, ticket, pool, ask, new Rights(state, ticket, ask.room)).run();
+      if (found && found.victims.length > 0) return found.victims.flatMap(({ cause }) => cause ?? []);
+    }
+  }
+  return undefined;
+}
+
+function shorter(demand: Demand, hasRoom: Test): Change | undefined {
+  const limited = (seconds: bigint): Demand => ({ ...demand, timeLimitMs: Number(seconds * SECOND) });
+  const most = Math.min(Number(LONGEST_LIMIT_S), Math.floor((demand.timeLimitMs ?? Infinity) / 1000));
+  const seconds = largest(BigInt(most), (each) => hasRoom(limited(each)));
+  if (seconds < 2n || seconds === BigInt(most)) return undefined;
+  // With a little to spare, since time goes on while a person reads this.
+  const limitMs = Math.ceil(Number(seconds) * 0.9) * 1000;
+  return { changed: { ...demand, timeLimitMs: limitMs }, words: `a time limit of ${formatDuration(limitMs, 2)}` };
+}
+
+function smaller(demand: Demand, hasRoom: Test): Change | undefined {
   const [group, other] = demand.groups;
-  if (!group || other) return undefined;
-  const tasks = largest(BigInt(group.together), (count) =>
-    startsNow({ ...demand, groups: [{ ...group, waiting: Number(count), together: Number(count) }] }),
-  );
-  if (tasks > 0n) return `With ${plural(Number(tasks), "task")}, or minReplicas: ${tasks}, it would start now.`;
+  if (!group || other || group.shape.isSlice) return undefined;
+  const fewer = (count: bigint): Demand => ({
+    ...demand,
+    groups: [{ ...group, waiting: Number(count), together: Number(count) }],
+  });
+  const tasks = largest(BigInt(group.together) - 1n, (count) => hasRoom(fewer(count)));
+  if (tasks > 0n)
+    return { changed: fewer(tasks), words: `${plural(Number(tasks), "task")}, or minReplicas: ${tasks},` };
   for (const [resource, asked] of group.shape.resources) {
-    const step = isBytes(resource) ? UNIT << 20n : resource === "cpu" ? 100n : UNIT;
-    const steps = largest(asked / step, (count) => {
-      const less = (shape: Shape): Shape => {
+    const step = stepOf(resource, asked);
+    const less = (count: bigint): Demand => {
+      const cut = (shape: Shape): Shape => {
         const amount = (shape.resources.get(resource) ?? asked) - asked + count * step;
         return { ...shape, resources: new Map(shape.resources).set(resource, amount) };
       };
-      const shapeOn = new Map([...(group.shapeOn ?? [])].map(([cluster, shape]) => [cluster, less(shape)]));
-      return startsNow({ ...demand, groups: [{ ...group, shape: less(group.shape), shapeOn }] });
-    });
-    if (steps > 0n) return `With ${showAmount(resource, steps * step)} for each task it would start now.`;
+      const shapeOn = new Map([...(group.shapeOn ?? [])].map(([cluster, shape]) => [cluster, cut(shape)]));
+      return { ...demand, groups: [{ ...group, shape: cut(group.shape), shapeOn }] };
+    };
+    const steps = largest((asked - 1n) / step, (count) => hasRoom(less(count)));
+    if (steps > 0n) return { changed: less(steps), words: `${showAmount(resource, steps * step)} for each task` };
   }
   return undefined;
+}
+
+/** Only a job that asks for a share of a GPU is known to be able to use one. */
+function stepOf(resource: string, asked: bigint): bigint {
+  if (isBytes(resource)) return UNIT << 20n;
+  if (resource === "cpu") return 100n;
+  return resource === "gpu" && asked < UNIT ? 10n : UNIT;
 }

@@ -12,8 +12,8 @@ interface Alternative {
 
 /** How much of the models that the ask names the cluster has. */
 function met({ ask, pool }: Alternative): number {
-  const named = [...ask.room].filter(([resource]) => modelIn(resource) !== undefined);
-  return Math.min(1, ...named.map(([resource, amount]) => Number(pool.capacity.get(resource) ?? 0n) / Number(amount)));
+  const named = [...ask.room.amounts].filter(([resource]) => modelIn(resource) !== undefined);
+  return Math.min(1, ...named.map(([resource, amount]) => pool.capacity.roughly(resource) / Number(amount)));
 }
 
 /** Where a step has an ask for each GPU model, leaves out those that say nothing about why it waits. */

@@ -1,21 +1,20 @@
 import { formatDuration } from "../../model/duration.ts";
+import { plural } from "../../model/wording.ts";
 import type { Ask } from "../ask.ts";
 import type { Demands, Waiting } from "../demands.ts";
 import { whoNeedsTheQuota } from "../future/quota.ts";
 import { fits } from "../nodes/placement.ts";
-import { Rights } from "../preemption/rights.ts";
-import { VictimSearch } from "../preemption/search.ts";
 import { compareInQueue } from "../queues/fair-share.ts";
-import { Gate } from "../queues/gate.ts";
-import { Line, type Ticket } from "../queues/line.ts";
+import { compareUrgency, type Line, type Ticket } from "../queues/line.ts";
 import { jobOf } from "../running.ts";
-import type { Scheduler } from "../scheduler.ts";
 import type { State } from "../state.ts";
 import type { Demand, Estimate, Forecast, Prospects, Reason } from "../types.ts";
 import { advise } from "./advice.ts";
 import { worthTelling } from "./alternatives.ts";
+import { isOpen, openingFor, optionsOf, ticketsOf } from "./openings.ts";
 import { type Rehearsal, rehearse } from "./rehearsal.ts";
-import { lacksNodes, type Option, showAsk, showMeter, whyParallelism, whyWaiting } from "./waiting.ts";
+import { copyInto, MOST_STEPS, sizeOf, type Twin, tryOut } from "./twin.ts";
+import { lacksNodes, showAsk, showMeter, whyParallelism, whyWaiting } from "./waiting.ts";
 
 const MOST_REASONS_KEPT = 10_000;
 const SHOWN_AHEAD = 5;
@@ -29,9 +28,9 @@ export class Explainer {
   #rehearsal: (Rehearsal & { readonly version: number; readonly atMs: number }) | undefined;
 
   constructor(
-    private readonly state: State,
-    private readonly demands: Demands,
-    private readonly newScheduler: () => Scheduler,
+    readonly state: State,
+    readonly demands: Demands,
+    private readonly newTwin: () => Twin,
   ) {}
 
   reason(job: string): Reason | undefined {
@@ -50,19 +49,27 @@ export class Explainer {
   }
 
   askThatLacksNodes({ tickets }: Waiting, cluster: string): Ask | undefined {
-    const options = tickets.flatMap((ticket) => worthTelling(this.#options(ticket)));
+    const options = tickets.flatMap((ticket) => worthTelling(optionsOf(this.state, ticket)));
     return options.find(
       (option) => option.ask.cluster === cluster && lacksNodes(option) && !fits(option.pool, option.ask),
     )?.ask;
   }
 
-  forecast(demand: Demand, cluster: string): Forecast {
-    const tickets = this.#ticketsOf(demand);
-    const ready = tickets.flatMap((ticket) =>
-      this.#options(ticket).filter((option) => this.#canStart(ticket, option)),
-    )[0];
-    if (ready) return { cluster, fits: "now", reason: "Fits", message: `there is room for ${showAsk(ready.ask)}` };
-    const { reason, message } = tickets[0] ? this.#why(tickets[0]) : whyParallelism(demand);
+  forecast(demand: Demand, cluster: string, isThorough: boolean): Forecast {
+    const [ticket] = ticketsOf(this, demand);
+    if (!ticket) return { cluster, fits: "later", ...whyParallelism(demand) };
+    const opening = openingFor(this, demand);
+    const ask = showAsk(opening?.ask ?? (ticket.step.asks[0] as Ask));
+    const isPlain = opening && this.demands.waiting.size === 0;
+    const twin = isThorough && !isPlain ? this.#twin() : undefined;
+    const outcome = twin ? tryOut(twin, demand) : opening ? "starts" : [];
+    if (outcome === "starts") return { cluster, fits: "now", reason: "Fits", message: `there is room for ${ask}` };
+    if (outcome.length > 0) {
+      const tasks = outcome.flatMap(({ holds }) => holds).filter(({ shape }) => !shape.isSlice).length;
+      const victims = tasks > 0 ? plural(tasks, "task") : "room that is held for pods to come";
+      return { cluster, fits: "later", reason: "Preempting", message: `needs ${ask}; it would displace ${victims}` };
+    }
+    const { reason, message } = twin?.scheduler.explain(demand.job) ?? this.#why(ticket);
     return { cluster, fits: "later", reason, message };
   }
 
@@ -75,64 +82,63 @@ export class Explainer {
     const isCurrent =
       old && (old.version === state.stamp && ageMs < 1000 ? true : old.steps > 100 && ageMs < old.steps * MS_PER_STEP);
     if (!isCurrent || (old.steps <= 100 && !old.jobs.has(job))) {
-      this.#rehearsal = { ...rehearse(state, demands, this.newScheduler()), version: state.stamp, atMs: state.nowMs };
+      this.#rehearsal = { ...this.#rehearse(), version: state.stamp, atMs: state.nowMs };
     }
     return this.#read(this.#rehearsal as Rehearsal, job, waiting.tickets);
   }
 
   prospects(demand: Demand): Prospects {
-    const { state, demands } = this;
-    const job = jobOf(demand);
-    const known = demands.waiting.get(demand.job)?.tickets;
-    const tickets = known ?? this.#ticketsOf(demand);
-    const [ticket] = tickets;
-    const estimate = this.#read(
-      rehearse(state, demands, this.newScheduler(), known ? undefined : demand),
-      job,
-      known ?? [],
-    );
+    const known = this.demands.waiting.get(demand.job)?.tickets;
+    const [ticket] = known ?? ticketsOf(this, demand);
+    const estimate = this.#read(this.#rehearse(known ? undefined : demand), jobOf(demand), known ?? []);
     if (!ticket) return { estimate, ahead: { count: 0, jobs: [] }, advice: "Raise its parallelism." };
     const ahead = this.#ahead(ticket);
-    const startsNow = (other: Demand): boolean =>
-      this.#ticketsOf(other).some((each) => this.#options(each).some((option) => this.#canStart(each, option, ticket)));
-    const displaces = (other: Demand): boolean =>
-      this.#ticketsOf(other).some((each) =>
-        each.line.gates.some(({ pool, ask }) =>
-          new VictimSearch(state, each, pool, ask, new Rights(state, each, ask.room)).run(),
-        ),
-      );
-    const advice = advise(state, demand, worthTelling(this.#options(ticket)), ahead[0]?.terms.priority, {
-      startsNow,
-      displaces,
-    });
+    const options = worthTelling(optionsOf(this.state, ticket));
+    const advice = advise(this, this.#twin(), demand, options, ahead[0]?.terms.priority);
     const jobs = [...new Set(ahead.map(({ terms }) => jobOf(terms)))];
     return { estimate, ahead: { count: jobs.length, jobs: jobs.slice(0, SHOWN_AHEAD) }, advice };
   }
 
-  #read({ starts, isCutShort }: Rehearsal, job: string, tickets: readonly Ticket[]): Estimate {
+  /** None if there is too much to copy. */
+  #twin(): Twin | undefined {
+    return sizeOf(this) > MOST_STEPS ? undefined : copyInto(this.newTwin(), this);
+  }
+
+  #rehearse(extra?: Demand): Rehearsal {
+    const twin = this.#twin();
+    if (!twin) return { jobs: new Set(), starts: new Map(), stunted: new Set(), steps: sizeOf(this), isCutShort: true };
+    if (extra) twin.scheduler.setDemand(extra);
+    return rehearse(twin);
+  }
+
+  #read({ starts, stunted, isCutShort }: Rehearsal, job: string, tickets: readonly Ticket[]): Estimate {
     const reservedMs = Math.min(
       ...tickets.map((ticket) => this.state.reservations.byTicket.get(ticket)?.startMs ?? Infinity),
     );
-    const atMs = reservedMs < Infinity ? reservedMs : (starts.get(job) ?? Infinity);
-    if (atMs < Infinity) return { atMs: Math.max(atMs, this.state.nowMs), isReserved: reservedMs < Infinity };
-    return { isReserved: tickets.some(({ isReserved }) => isReserved), unknown: isCutShort ? "tooMany" : "noEnd" };
+    // It starts before its reservation if it may displace what it waits for, once that has had its minRuntime.
+    const atMs = Math.min(reservedMs, starts.get(job) ?? Infinity);
+    if (atMs < Infinity) return { atMs: Math.max(atMs, this.state.nowMs), isReserved: atMs === reservedMs };
+    const unknown = stunted.has(job) ? "endsFirst" : isCutShort ? "tooMany" : "noEnd";
+    return { isReserved: tickets.some(({ isReserved }) => isReserved), unknown };
   }
 
   #ahead(ticket: Ticket): Ticket[] {
     const { order } = this.state.waitingRoom;
+    const compare = (a: Ticket, b: Ticket): number =>
+      compareUrgency(a, b) || Number(b.isReserved) - Number(a.isReserved) || compareInQueue(a, b, order);
     const ahead: Ticket[] = [];
     for (const { tickets, demand } of this.demands.waiting.values()) {
       const [other] = tickets;
       if (!other || demand.queue !== ticket.terms.queue || jobOf(demand) === jobOf(ticket.terms)) continue;
-      if (compareInQueue(other, ticket, order) < 0) ahead.push(other);
+      if (compare(other, ticket) < 0) ahead.push(other);
     }
-    return ahead.sort((a, b) => compareInQueue(a, b, order));
+    return ahead.sort(compare);
   }
 
   #why(ticket: Ticket): Reason {
     const { state } = this;
     const reservation = state.reservations.byTicket.get(ticket);
-    const options = this.#options(ticket);
+    const options = optionsOf(this.state, ticket);
     if (reservation?.preempts) {
       return {
         reason: "Preempting",
@@ -143,7 +149,7 @@ export class Explainer {
     const roomy =
       why.reason === "Queued" ? options.filter(({ ask, pool, excess }) => pool.open && !excess && fits(pool, ask)) : [];
     const [first] = roomy;
-    if (!first || roomy.some((option) => this.#canStart(ticket, option))) return why;
+    if (!first || roomy.some((option) => isOpen(state, ticket, option))) return why;
     const needs = `needs ${showAsk(first.ask)}`;
     const quota = whoNeedsTheQuota(state, ticket, first.ask);
     if (quota)
@@ -172,44 +178,7 @@ export class Explainer {
   }
 
   #show({ ticket: { terms }, startMs }: { ticket: Ticket; startMs: number }): string {
-    const leftMs = startMs - this.state.nowMs;
+    const leftMs = Math.round((startMs - this.state.nowMs) / 1000) * 1000;
     return `${terms.name ?? jobOf(terms)}${leftMs >= 1000 && leftMs < Infinity ? `, which starts in ${formatDuration(leftMs, 2)}` : ""}`;
-  }
-
-  #canStart(ticket: Ticket, { ask, pool, excess }: Option, self = ticket): boolean {
-    const { state } = this;
-    if (!pool.open || excess) return false;
-    const precedence = self.isReserved ? undefined : whoNeedsTheQuota(state, ticket, ask);
-    if (precedence && precedence.ticket !== self) return false;
-    return fits(
-      pool,
-      ask,
-      state.reservations.allowance(ticket.line.conditions.limitMs, (each) => each.ticket === self),
-    );
-  }
-
-  #options({ line, step }: Ticket): Option[] {
-    return step.asks.map((ask) => ({ ask, pool: this.state.pool(ask.cluster), excess: line.excess(ask) }));
-  }
-
-  /** Tickets as a demand would get them, in lines that nobody else is in. */
-  #ticketsOf(demand: Demand): Ticket[] {
-    const { state } = this;
-    const account = state.waitingRoom.account(demand);
-    const conditions = {
-      limitMs: demand.timeLimitMs ?? Infinity,
-      held: undefined,
-      isStart: !state.running.jobs.has(jobOf(demand)),
-    };
-    return this.demands.stepsOf(demand).map((step) => {
-      const line = new Line(
-        "",
-        account,
-        step.asks.map((ask) => new Gate(ask, state.pool(ask.cluster))),
-        conditions,
-        state.waitingRoom,
-      );
-      return { terms: demand, step, line, serial: Infinity, isReserved: false };
-    });
   }
 }

@@ -3,13 +3,13 @@ import { isBytes, showQuantity, UNIT } from "../../model/quantity.ts";
 import { showAmount } from "../../model/resources.ts";
 import { list, plural } from "../../model/wording.ts";
 import type { Ask } from "../ask.ts";
-import { largest } from "../largest.ts";
 import { takeCensus } from "../nodes/census.ts";
 import { fits } from "../nodes/placement.ts";
 import type { Pool } from "../nodes/pool.ts";
 import type { Queue } from "../queues/queue.ts";
 import { hasGpuModel } from "../rules/node-rules.ts";
 import { nextSteps, shapeOn } from "../steps.ts";
+import { largest } from "../structures/largest.ts";
 import type { Demand, DemandGroup, Reason, Shape } from "../types.ts";
 import { worthTelling } from "./alternatives.ts";
 import { showRuledOut } from "./waiting.ts";
@@ -101,9 +101,9 @@ function atBest(shape: Shape): Shape {
 }
 
 function shortage(trials: readonly Trial[]): { cause: string; resource?: string } {
-  for (const resource of (trials[0] as Trial).ask.room.keys()) {
-    const has = ({ pool }: Trial): bigint => pool.capacity.get(resource) ?? 0n;
-    const needs = ({ ask }: Trial): bigint => ask.room.get(resource) ?? 0n;
+  for (const resource of (trials[0] as Trial).ask.room.resources) {
+    const has = ({ pool }: Trial): bigint => pool.capacity.amounts.get(resource) ?? 0n;
+    const needs = ({ ask }: Trial): bigint => ask.room.amounts.get(resource) ?? 0n;
     if (trials.some((trial) => has(trial) >= needs(trial))) continue;
     const best = trials.reduce((most, trial) => (has(trial) > has(most) ? trial : most));
     const most = `the largest cluster (${best.pool.cluster}) has ${showQuantity(resource, has(best))}`;

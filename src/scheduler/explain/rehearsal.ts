@@ -1,78 +1,70 @@
-import type { Demands } from "../demands.ts";
-import { Heap } from "../heap.ts";
-import { jobOf } from "../running.ts";
-import type { Scheduler } from "../scheduler.ts";
-import type { State } from "../state.ts";
-import type { Demand, Hold } from "../types.ts";
-
-/** Nodes, tasks and jobs copied, and tasks then started. It keeps a rehearsal to some tens of milliseconds. */
-const MOST_STEPS = 3000;
+import { jobOf, type Run } from "../running.ts";
+import { Heap } from "../structures/heap.ts";
+import type { Demand, Eviction, Hold, Terms } from "../types.ts";
+import { MOST_STEPS, STEPS_PER_PASS, sizeOf, type Twin } from "./twin.ts";
 
 export interface Rehearsal {
   readonly jobs: ReadonlySet<string>;
   readonly starts: ReadonlyMap<string, number>;
+  /** Elastic gangs that end before there is room for them to grow. */
+  readonly stunted: ReadonlySet<string>;
   readonly steps: number;
   readonly isCutShort: boolean;
 }
 
-/** Plays the future on a second scheduler: nothing more comes, and every task runs to its time limit. */
-export function rehearse(state: State, demands: Demands, twin: Scheduler, extra?: Demand): Rehearsal {
+/** Plays the future on a twin: nothing more comes, and every task runs to its time limit. */
+export function rehearse(twin: Twin): Rehearsal {
+  const { scheduler, state, demands } = twin;
+  const { runs } = state.running;
   const starts = new Map<string, number>();
-  const pools = [...state.pools.values()];
-  let steps = pools.reduce((sum, pool) => sum + pool.size, state.running.runs.size + demands.waiting.size);
-  if (steps > MOST_STEPS) return { jobs: new Set(), starts, steps, isCutShort: true };
-
-  const waiting = [...[...demands.waiting.values()].map(({ demand }) => demand), ...(extra ? [extra] : [])];
-  const terms = new Map(waiting.map((demand) => [demand.job, demand]));
-  const jobs = new Set(waiting.map(jobOf));
+  const stunted = new Set<string>();
+  const jobs = new Set([...demands.waiting.values()].map(({ demand }) => jobOf(demand)));
   const ends = new Heap<{ hold: Hold; atMs: number }>((a, b) => a.atMs - b.atMs);
-  const live = new Set<Hold>();
-  const run = (hold: Hold, atMs: number): void => {
-    live.add(hold);
+  const noteEnd = (hold: Hold): void => {
+    const atMs = (runs.get(hold) as Run).endMs;
     if (atMs < Infinity) ends.add({ hold, atMs });
   };
-  copy(state, twin, run);
-  for (const demand of waiting) twin.setDemand(demand);
+  for (const { hold } of runs.values()) noteEnd(hold);
 
-  for (let { nowMs } = state; steps <= MOST_STEPS && starts.size < jobs.size; steps++) {
-    const { grants, evictions, done, wakeAtMs = Infinity } = twin.pass(100);
-    for (const { job, holds } of grants) {
-      const demand = terms.get(job) as Demand;
-      if (!starts.has(jobOf(demand))) starts.set(jobOf(demand), nowMs);
-      for (const hold of holds) run(hold, nowMs + (demand.timeLimitMs ?? Infinity));
+  let steps = sizeOf(twin);
+  for (; steps <= MOST_STEPS && starts.size < jobs.size; steps++) {
+    const { grants, evictions, done, wakeAtMs = Infinity } = scheduler.pass(STEPS_PER_PASS);
+    for (const { holds } of grants) {
+      const { id } = (runs.get(holds[0] as Hold) as Run).job;
+      if (jobs.has(id) && !starts.has(id)) starts.set(id, state.nowMs);
+      holds.forEach(noteEnd);
       steps += holds.length;
     }
-    for (const { job, holds } of evictions) {
-      for (const hold of holds) run(hold, nowMs + (state.running.jobs.get(job)?.terms.gracePeriodMs ?? 0));
+    for (const [at, eviction] of evictions.entries()) {
+      const { terms } = (runs.get(eviction.holds[0] as Hold) as Run).job;
+      eviction.holds.forEach(noteEnd);
+      if (eviction.whole || !terms.minimums) scheduler.setDemand(again(terms, eviction, `${steps}.${at}`));
     }
     if (!done) continue;
-    nowMs = Math.max(Math.min(ends.first?.atMs ?? Infinity, wakeAtMs), nowMs);
-    if (nowMs === Infinity) break;
-    twin.setTime(nowMs);
-    for (let end = ends.first; end && end.atMs <= nowMs; end = ends.first) {
+    const nextMs = Math.min(ends.first?.atMs ?? Infinity, wakeAtMs);
+    if (nextMs === Infinity) break;
+    scheduler.setTime(nextMs);
+    for (let end = ends.first; end && end.atMs <= state.nowMs; end = ends.first) {
       ends.delete(end);
-      if (live.delete(end.hold)) twin.release(end.hold);
+      const run = runs.get(end.hold);
+      if (!run) continue;
+      // What an elastic gang still asks for ends with it.
+      if (run.job.terms.isElastic && !run.isLeaving) {
+        scheduler.withdraw(run.job.id);
+        stunted.add(run.job.id);
+      }
+      scheduler.release(end.hold);
     }
   }
-  return { jobs, starts, steps, isCutShort: steps > MOST_STEPS };
+  return { jobs, starts, stunted, steps, isCutShort: steps > MOST_STEPS };
 }
 
-function copy(state: State, twin: Scheduler, run: (hold: Hold, endMs: number) => void): void {
-  twin.setTime(state.nowMs);
-  for (const queue of state.waitingRoom.queues.values()) {
-    twin.setQueue(queue.policy);
-    twin.remember(queue.pastUsage(), 0);
-  }
-  for (const pool of state.pools.values()) {
-    twin.setClusterOpen(pool.cluster, pool.open);
-    for (const { spec, residents } of pool.nodes()) {
-      if (spec) twin.setNode(spec);
-      for (const resident of residents) if (!state.running.runs.has(resident)) twin.occupy(resident);
-    }
-  }
-  for (const { hold, job, startedMs, endMs, isLeaving } of state.running.runs.values()) {
-    twin.adopt(hold, job.terms, startedMs);
-    if (isLeaving) twin.expectEnd(hold);
-    run(hold, endMs);
-  }
+/** Victims keep their age, so they are ahead of most that wait. */
+function again(terms: Terms, { job, holds, whole }: Eviction, serial: string): Demand {
+  const counts = new Map<Hold["shape"], number>();
+  for (const { shape } of holds) counts.set(shape, (counts.get(shape) ?? 0) + 1);
+  const groups = [...counts].map(([shape, waiting]) => ({ shape, waiting, together: whole ? waiting : 0 }));
+  const minimums = whole ? groups.map(({ together }) => together) : undefined;
+  const clusters = [(holds[0] as Hold).cluster];
+  return { ...terms, job: `${job} ${serial}`, partOf: undefined, isElastic: false, minimums, clusters, groups };
 }

@@ -74,8 +74,13 @@ export function showRuledOut({ byRule, byResource }: Census): string {
 }
 
 export function showAsk(ask: Ask): string {
+  if (hasSlices(ask)) return `${showAmounts(ask.room.amounts)} at once`;
   const tasks = taskCount(ask);
-  return `${showAmounts(ask.room)}${tasks > 1 ? ` for ${tasks} tasks at once` : ""}`;
+  return `${showAmounts(ask.room.amounts)}${tasks > 1 ? ` for ${tasks} tasks at once` : ""}`;
+}
+
+function hasSlices({ parts }: Ask): boolean {
+  return parts.some(({ shape }) => shape.isSlice);
 }
 
 export function showMeter({ queue, user }: Meter): string {
@@ -106,16 +111,17 @@ function shortage(pool: Pool, ask: Ask): string {
   const nodes = pool.nodes().length;
   if (nodes === 0) return `${cluster} has no nodes`;
   const census = takeCensus(pool, ask);
-  const total = worstShortfall(pool.free, ask.room);
-  if (nodes === 1 && total && census.byRule.size === 0) {
-    const capacity = showAmount(total.resource, pool.capacity.get(total.resource) ?? 0n);
+  const total = worstShortfall(pool.free.amounts, ask.room.amounts);
+  if (total && (hasSlices(ask) || (nodes === 1 && census.byRule.size === 0))) {
+    const capacity = showAmount(total.resource, pool.capacity.amounts.get(total.resource) ?? 0n);
     return `${cluster} has ${showQuantity(total.resource, total.free)} of ${capacity} free`;
   }
   const { part, places, closest } = census;
   if (places >= part.count) return `${cluster} has room for each group alone, but not for all together`;
+  const ruledOut = showRuledOut(census);
+  if (part.shape.isSlice) return `${cluster} has too little that it can use${ruledOut && `: ${ruledOut}`}`;
   const tasks = mergedParts(ask).length > 1 ? ` of ${showAmounts(part.shape.resources)}` : "";
   const room = taskCount(ask) > 1 ? `has room for ${places} of ${plural(part.count, "task")}${tasks}` : "has no room";
-  const ruledOut = showRuledOut(census);
   const nearest = closest
     ? ` (the closest, ${closest.node}, has ${showAmount(closest.resource, closest.free)} free)`
     : "";

@@ -1,11 +1,13 @@
 // A queue's quota is room too: small jobs must not keep it from a large one that is ahead of them.
-import { type Amounts, addTo } from "../../model/resources.ts";
+
 import type { Ask } from "../ask.ts";
 import { firstTicket } from "../queues/fair-share.ts";
 import { compareUrgency, type Line, type Ticket } from "../queues/line.ts";
 import type { Meter } from "../queues/meter.ts";
-import { type State, willEnd } from "../state.ts";
-import { ceilingOf, endsBefore, lackOf, placesUnder, waitFor } from "./timeline.ts";
+import { compareEnds, willEnd } from "../running.ts";
+import type { State } from "../state.ts";
+import type { Vector } from "../structures/vector.ts";
+import { ceilingOf, endsBefore, lackOf, waitFor } from "./timeline.ts";
 
 /** The job that needs some quota which this ask would take, and by when. */
 export interface Precedence {
@@ -15,10 +17,10 @@ export interface Precedence {
 }
 
 /** What a meter will have in use once those that were told to stop have gone, and their preemptors have started. */
-export function usedSoon({ running, reservations }: State, meter: Meter): Map<string, bigint> {
-  const used = new Map(meter.used);
-  for (const { job, hold } of running.leaving) if (meter.jobs.has(job)) addTo(used, hold.shape.resources, -1);
-  for (const { ticket, plan } of reservations.preemptors) if (isUnder(ticket, meter)) addTo(used, plan.ask.total);
+export function usedSoon({ running, reservations }: State, meter: Meter): Vector {
+  const used = meter.used.copy();
+  for (const { job, needs } of running.leaving) if (meter.jobs.has(job)) used.add(needs, -1);
+  for (const { ticket, plan } of reservations.preemptors) if (isUnder(ticket, meter)) used.add(plan.ask.total);
   return used;
 }
 
@@ -37,42 +39,38 @@ export function whoNeedsTheQuota(
       const needsIt = other !== ticket && other.line.conditions.isStart && isUnder(other, meter);
       if (needsIt) return { ticket: other, meter, startMs };
     }
-    if (![...meter.max.keys()].some((resource) => total.has(resource))) continue;
+    if (!meter.max.concerns(total)) continue;
     for (const { ticket: other } of state.reservations.preemptors) {
-      if (!isUnder(other, meter) || !meter.excess(total, undefined, usedSoon(state, meter))) continue;
+      if (!isUnder(other, meter) || meter.max.minus(usedSoon(state, meter)).allows(total)) continue;
       return { ticket: other, meter, startMs: state.nowMs };
     }
     for (const [other, claim] of thoseAhead(state, ticket, meter)) {
       if (!wouldCrowd(meter, claim, total)) continue;
-      const runs = [...meter.jobs].flatMap((job) => [...job.runs].filter(willEnd));
+      const runs = [...meter.jobs].flatMap((job) => [...job.runs].filter(willEnd)).sort(compareEnds);
       const wait = waitFor(lackOf(meter.max, meter.used, claim), runs);
       // Two jobs can each be ahead under a different limit. If one has its quota and yields, the other must not.
       if (!wait || (wait.awaited.length === 0 && !other.isReserved && other.line.isYielding)) continue;
       passed?.(meter, other);
       const startMs = Math.max(wait.readyMs, state.reservations.byTicket.get(other)?.startMs ?? state.nowMs);
       if (endsBefore(state.nowMs + conditions.limitMs, startMs)) continue;
-      if (placesUnder(ceilingOf(meter.max, claim, runs, wait, startMs), meter.used, total) < 1)
+      if (!ceilingOf(meter.max, claim, runs, wait, startMs).minus(meter.used).allows(total))
         return { ticket: other, meter, startMs };
     }
   }
   return undefined;
 }
 
-function wouldCrowd({ max, used }: Meter, claim: Amounts, total: Amounts): boolean {
-  for (const [resource, most] of max) {
-    const [theirs, ours] = [claim.get(resource), total.get(resource)];
-    if (theirs && ours && (used.get(resource) ?? 0n) + theirs + ours > most) return true;
-  }
-  return false;
+function wouldCrowd({ left }: Meter, claim: Vector, total: Vector): boolean {
+  return !left.only(claim).adjust(claim, -1).allows(total);
 }
 
 /** Those that have a reservation, and the one that is owed the quota; or else the first under the meter, and of the user. */
-function thoseAhead({ reservations, waitingRoom }: State, ticket: Ticket, meter: Meter): Map<Ticket, Amounts> {
-  const ahead = new Map<Ticket, Amounts>();
+function thoseAhead({ reservations, waitingRoom }: State, ticket: Ticket, meter: Meter): Map<Ticket, Vector> {
+  const ahead = new Map<Ticket, Vector>();
   for (const [other, { plan, preempts }] of reservations.byTicket) {
     if (!preempts && isUnder(other, meter)) ahead.set(other, plan.ask.total);
   }
-  const claimOf = (line: Line): Amounts | undefined =>
+  const claimOf = (line: Line): Vector | undefined =>
     line.gates.find(({ ask, isHopeful }) => isHopeful && !line.conditions.held && waitsOnlyFor(line, ask, meter))?.ask
       .total;
   const search = { epoch: 0, accepts: (line: Line) => line === ticket.line || claimOf(line) !== undefined };
@@ -96,9 +94,9 @@ function thoseAhead({ reservations, waitingRoom }: State, ticket: Ticket, meter:
 
 /** A job that another limit blocks would get this quota when it got that. */
 function waitsOnlyFor(line: Line, ask: Ask, meter: Meter): boolean {
-  const excess = line.excess(ask);
-  if (!excess) return true;
-  return excess.meter === meter && excess.resource !== "jobs" && !line.account.queue.excessWhenIdle(ask.total);
+  const blocker = line.blocker(ask);
+  if (!blocker) return true;
+  return blocker === meter && !meter.allows(ask.total, undefined) && !line.account.queue.excessWhenIdle(ask.total);
 }
 
 function isUnder({ line }: Ticket, meter: Meter): boolean {

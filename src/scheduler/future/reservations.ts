@@ -21,8 +21,11 @@ export class Reservations {
   readonly nextIn = new Map<Pool, { readonly ticket: Ticket; isDue: boolean }>();
   /** For a limit: the job that was first passed under it. It stays ahead until it starts, however shares change. */
   readonly quotaOwed = new Map<Meter, Ticket>();
+  /** Every other reservation goes to the job that was first passed, so that one in a busy queue gets its turn too. */
+  isTurnOfOldest = false;
   /** Rises whenever one is made or ends. */
   version = 0;
+  ended = 0;
   readonly #byNode = new Map<Node, Reservation>();
   readonly #counts = new Map<Pool, number>();
 
@@ -93,6 +96,7 @@ export class Reservations {
     waitingRoom.reopen(waitingRoom.heldBack, ({ pool }) => pool === plan.pool);
     waitingRoom.epoch++;
     this.version++;
+    this.ended++;
     const next = this.nextIn.get(plan.pool);
     if (next) next.isDue = true;
   }
@@ -117,8 +121,8 @@ export class Reservations {
    */
   cancelThoseOverLimits(spender?: Account): void {
     for (const reservation of this.byTicket.values()) {
-      const excess = reservation.preempts ? undefined : reservation.ticket.line.excess(reservation.plan.ask);
-      if (excess && (spender?.limits.includes(excess.meter) ?? true)) this.cancel(reservation);
+      const meter = reservation.preempts ? undefined : reservation.ticket.line.blocker(reservation.plan.ask);
+      if (meter && (spender?.limits.includes(meter) ?? true)) this.cancel(reservation);
     }
   }
 
@@ -141,6 +145,7 @@ export class Reservations {
   /** It no longer waits for a reservation. */
   serve(ticket: Ticket): void {
     this.overtaken.delete(ticket);
+    if (this.nextIn.size === 0) return;
     for (const [pool, next] of this.nextIn) {
       if (next.ticket !== ticket) continue;
       this.nextIn.delete(pool);

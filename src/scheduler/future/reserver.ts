@@ -1,42 +1,43 @@
 import { compareInQueue, firstOwnTicket, firstTicket } from "../queues/fair-share.ts";
 import type { Line, Ticket } from "../queues/line.ts";
 import type { State } from "../state.ts";
-import { earliestRoom, type Plan } from "./earliest.ts";
+import { earliestRoom, mayHaveRoomBefore, type Plan } from "./earliest.ts";
 import { Reservation } from "./reservation.ts";
+import { Seniority } from "./seniority.ts";
 
 /**
  * Decides who has a reservation. One is made only when a job is about to be passed, so where all jobs are alike there
  * are none, and fair share alone decides.
  */
 export class Reserver {
-  /** Every other reservation goes to the job that was first passed, so that one in a busy queue gets its turn too. */
-  #isTurnOfOldest = false;
+  readonly #seniority: Seniority;
 
-  constructor(private readonly state: State) {}
+  constructor(private readonly state: State) {
+    this.#seniority = new Seniority(state, isContending, (ticket) => this.#hasSlot(ticket));
+  }
 
   /** A blocked job that should have a reservation before this ticket is granted, if there is one. */
   whoIsAheadOf(ticket: Ticket): Ticket | undefined {
-    const { waitingRoom, reservations, backfill } = this.state;
+    const { waitingRoom, reservations } = this.state;
     for (const { ticket: next, isDue } of reservations.nextIn.values()) {
       if (isDue && next !== ticket && next.askedAt !== this.state.version) return next;
     }
-    const search = { slot: 1, epoch: waitingRoom.epoch, accepts: (line: Line) => line.isEligible() || isBlocked(line) };
-    const [leader, ownLeader] = [
-      firstTicket(waitingRoom.root, search, waitingRoom.order),
-      ticket.line.account.first(search),
-    ];
-    const passed = [leader, ownLeader].filter((each): each is Ticket => each !== undefined && !each.line.isEligible());
-    if (backfill === "default") for (const each of passed) if (!isResponsive(each)) reservations.overtaken.add(each);
-    const [first] = passed;
-    if (!first) return undefined;
-    const fair = first === leader && this.#hasSlot(first) ? first : undefined;
-    if (fair && !this.#isTurnOfOldest) return fair;
-    for (const oldest of this.#hasSlot(first) ? reservations.overtaken : []) {
+    const senior = this.state.backfill === "default" ? this.#seniority.aheadOf(ticket) : undefined;
+    if (senior) return senior;
+    const search = { slot: 1, epoch: waitingRoom.epoch, accepts: isContending } as const;
+    const leader = ifBlocked(firstTicket(waitingRoom.root, search, waitingRoom.order));
+    const ownLeader = ifBlocked(ticket.line.account.first(search));
+    if (leader) this.#noteOvertaken(leader);
+    if (ownLeader) this.#noteOvertaken(ownLeader);
+    const first = leader ?? ownLeader;
+    if (!first || !this.#hasSlot(first)) return undefined;
+    if (leader && !reservations.isTurnOfOldest) return leader;
+    for (const oldest of reservations.overtaken) {
       if (oldest === ticket || !isBlocked(oldest.line) || oldest.line.isEligible())
         reservations.overtaken.delete(oldest);
       else if (this.#hasSlot(oldest)) return oldest;
     }
-    return fair;
+    return leader;
   }
 
   /** Gives the ticket the earliest room, or notes why not, so that it is not asked for again. Answers with the cost. */
@@ -50,7 +51,7 @@ export class Reserver {
     );
     reservations.serve(ticket);
     ticket.askedAt = state.version;
-    this.#isTurnOfOldest = wasNext.length > 0 ? this.#isTurnOfOldest : !this.#isTurnOfOldest;
+    if (wasNext.length === 0) reservations.isTurnOfOldest = !reservations.isTurnOfOldest;
     let best: Plan | undefined;
     for (const gate of gates) {
       const plan = earliestRoom(state, gate.pool, gate.ask, reservations.unreserved());
@@ -77,21 +78,22 @@ export class Reserver {
       state.reservations.cancel(reservation);
       return 0;
     }
-    reservation.isExclusive ||= reservation.hasItsAmounts && !preempts && !ticket.line.excess(plan.ask);
+    reservation.isExclusive ||= reservation.hasItsAmounts && !preempts && !ticket.line.blocker(plan.ask);
     // Looking again is paid for by the changes since the last look.
     const isDue = state.version - reservation.plannedAt > (plan.cost < 100 ? 0 : 4 * plan.cost);
     if (preempts || !isDue || (reservation.hasItsAmounts && !reservation.isExclusive) || plan.pool.size === 1) return 0;
     reservation.plannedAt = state.version;
-    const other = earliestRoom(
-      state,
-      plan.pool,
-      plan.ask,
-      state.reservations.unreserved((each) => each === reservation),
-    );
+    const allowance = state.reservations.unreserved((each) => each === reservation);
+    if (!reservation.isExclusive && !mayHaveRoomBefore(state, plan, allowance, reservation.startMs)) return plan.cost;
+    const other = earliestRoom(state, plan.pool, plan.ask, allowance);
     const rival = other && new Reservation(state, ticket, other, false);
     if (!rival) state.reservations.cancel(reservation);
     else if (isBetter(rival, reservation)) state.reservations.add(rival);
     return plan.cost;
+  }
+
+  #noteOvertaken(ticket: Ticket): void {
+    if (this.state.backfill === "default" && !isResponsive(ticket)) this.state.reservations.overtaken.add(ticket);
   }
 
   /** In a responsive queue the order changes with time, and the reservation follows it. */
@@ -113,7 +115,16 @@ export class Reserver {
 
 /** Whether, if it cannot start, that is for want of room which will come. */
 function isBlocked(line: Line): boolean {
-  return line.gates.some((gate, at) => line.isWithinLimits(at) && gate.isHopeful);
+  for (let at = 0; at < line.gates.length; at++) if (line.isWithinLimits(at) && line.gates[at]?.isHopeful) return true;
+  return false;
+}
+
+function ifBlocked(ticket: Ticket | undefined): Ticket | undefined {
+  return ticket?.line.isEligible() ? undefined : ticket;
+}
+
+function isContending(line: Line): boolean {
+  return line.isEligible() || isBlocked(line);
 }
 
 function isResponsive({ line }: Ticket): boolean {

@@ -1,22 +1,30 @@
 // Asking the real placement code what would fit if some tasks were gone.
-import { addTo, covers } from "../../model/resources.ts";
+
 import { type Ask, mergedParts, type Part } from "../ask.ts";
 import type { Node } from "../nodes/node.ts";
 import { type Claimant, place } from "../nodes/placement.ts";
 import type { Pool } from "../nodes/pool.ts";
 import { nodeRulesOut } from "../rules/node-rules.ts";
 import type { Run } from "../running.ts";
-import type { Hold } from "../types.ts";
+import { Vector, vectorOf } from "../structures/vector.ts";
+import type { Hold, Shape } from "../types.ts";
 
 export type Allowance = NonNullable<Claimant["allowance"]>;
 
+interface Counted {
+  readonly free: Vector;
+  /** For each part. */
+  readonly places: number[];
+  gained: boolean;
+}
+
 /** Where the ask would go without these runs. The pool is left as it was. */
 export function placeWithout(pool: Pool, ask: Ask, gone: readonly Run[], allowance: Allowance): Hold[] | undefined {
-  const holds = gone.map(({ hold }) => hold).filter(({ cluster }) => cluster === pool.cluster);
-  for (const hold of holds) pool.remove(hold);
+  const here = gone.filter(({ node }) => node.cluster === pool.cluster);
+  for (const { hold, node } of here) pool.remove(hold, node);
   const planned = place(pool, ask, { job: "", queue: "", groups: [], allowance });
   for (const hold of planned ?? []) pool.remove(hold);
-  for (const hold of holds) pool.add(hold.node, [hold]);
+  for (const { hold, node } of here) pool.add(hold, node);
   return planned;
 }
 
@@ -24,7 +32,7 @@ export function placeWithout(pool: Pool, ask: Ask, gone: readonly Run[], allowan
 export class Tally {
   readonly #parts: readonly Part[];
   readonly #short: number[];
-  readonly #nodes = new Map<Node, { readonly free: Map<string, bigint>; readonly places: number[]; gained: boolean }>();
+  readonly #nodes = new Map<Node, Counted>();
 
   constructor(
     pool: Pool,
@@ -48,7 +56,8 @@ export class Tally {
 
   /** Whether a task could go there if the node were empty. */
   isUsable(node: Node): boolean {
-    return this.#parts.some((part) => this.#suits(node, part));
+    for (const part of this.#parts) if (this.#suits(node, part)) return true;
+    return false;
   }
 
   hasGained(node: Node): boolean {
@@ -56,20 +65,21 @@ export class Tally {
   }
 
   /** What the node lacks for one more task of a part that is short. */
-  lackOn(node: Node): Map<string, bigint> | undefined {
+  lackOn(node: Node): Vector | undefined {
     const at = this.#parts.findIndex((part, each) => (this.#short[each] ?? 0) > 0 && this.#suits(node, part));
+    const part = this.#parts[at];
+    if (!part) return undefined;
     const { free, places } = this.#on(node);
-    const lack = new Map<string, bigint>();
-    this.#parts[at]?.shape.resources.forEach((amount, resource) => {
-      const short = amount * BigInt((places[at] ?? 0) + 1) - (free.get(resource) ?? 0n);
-      if (short > 0n) lack.set(resource, short);
-    });
-    return lack.size > 0 ? lack : undefined;
+    const lack = new Vector()
+      .add(vectorOf(part.shape.resources), (places[at] ?? 0) + 1)
+      .minus(free)
+      .trim();
+    return lack.hasAny ? lack : undefined;
   }
 
-  free(node: Node, { hold }: Run): void {
+  free({ node, needs }: Run): void {
     const counted = this.#on(node);
-    addTo(counted.free, hold.shape.resources);
+    counted.free.add(needs);
     this.#parts.forEach((part, at) => {
       const gain = this.#places(node, counted.free, part) - (counted.places[at] ?? 0);
       if (gain <= 0) return;
@@ -79,31 +89,28 @@ export class Tally {
     });
   }
 
-  #on(node: Node): { readonly free: Map<string, bigint>; readonly places: number[]; gained: boolean } {
+  #on(node: Node): Counted {
     let counted = this.#nodes.get(node);
     if (!counted) {
-      const free = new Map(node.capacity);
-      addTo(free, node.used, -1);
+      const free = node.capacity.copy().add(node.used, -1);
       counted = { free, places: this.#parts.map((part) => this.#places(node, free, part)), gained: false };
       this.#nodes.set(node, counted);
     }
     return counted;
   }
 
-  #places(node: Node, free: ReadonlyMap<string, bigint>, part: Part): number {
-    let places = part.count;
-    part.shape.resources.forEach((amount, resource) => {
-      places = Math.min(places, Number((free.get(resource) ?? 0n) / amount));
-    });
+  #places(node: Node, free: Vector, part: Part): number {
+    const places = Math.min(part.count, free.timesCovered(vectorOf(part.shape.resources)));
     return places > 0 && this.#suits(node, part) ? places : 0;
   }
 
   #suits(node: Node, { shape }: Part): boolean {
-    if (!node.spec || !covers(node.capacity, shape.resources) || this.allowance(node, shape) < 1) return false;
-    // A port may be held by a task that will go.
-    return !nodeRulesOut(
-      node,
-      shape.rules?.hostPorts ? { ...shape, rules: { ...shape.rules, hostPorts: undefined } } : shape,
-    );
+    if (!node.spec || !node.capacity.covers(vectorOf(shape.resources)) || this.allowance(node, shape) < 1) return false;
+    return !nodeRulesOut(node, withoutPorts(shape));
   }
+}
+
+/** A port may be held by a task that will go. */
+function withoutPorts(shape: Shape): Shape {
+  return shape.rules?.hostPorts ? { ...shape, rules: { ...shape.rules, hostPorts: undefined } } : shape;
 }

@@ -1,8 +1,8 @@
 import type { Amounts } from "../../model/resources.ts";
 import { type Ask, type Bounds, makeAsk, mergedParts, type Part } from "../ask.ts";
-import { largest } from "../largest.ts";
 import { isSocial } from "../rules/peers.ts";
 import { Sieve } from "../rules/sieve.ts";
+import { largest } from "../structures/largest.ts";
 import { roomiestDomain } from "./domains.ts";
 import { chooseGpus, WHOLE } from "./gpus.ts";
 import type { Node } from "./node.ts";
@@ -95,13 +95,13 @@ function count(pool: Pool, part: Part, { gpuCaps, topology }: Bounds, anchor?: N
       byRule.set(rule, (byRule.get(rule) ?? 0) + 1);
       continue;
     }
-    const shortfall = worstShortfall(node.free(), resources) ?? shortfallByDevice(node, resources, gpuCaps);
+    const shortfall = worstShortfall(node.free().amounts, resources) ?? shortfallByDevice(node, resources, gpuCaps);
     if (shortfall) {
       byResource.set(shortfall.resource, (byResource.get(shortfall.resource) ?? 0) + 1);
       if (!closest || met(shortfall) > met(closest)) closest = { ...shortfall, node: node.name };
       continue;
     }
-    scarcest ??= worstShortfall(node.free(), room)?.resource;
+    scarcest ??= worstShortfall(node.free().amounts, room.amounts)?.resource;
     const gpus = chooseGpus(node.gpus.withRoom, sizeOf(resources), part.count, gpuCaps);
     places += Math.min(gpus.length, pool.index.places(node, resources));
   }

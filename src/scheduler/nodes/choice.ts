@@ -1,4 +1,4 @@
-import { covers } from "../../model/resources.ts";
+import { vectorOf } from "../structures/vector.ts";
 import type { Shape } from "../types.ts";
 import type { Node } from "./node.ts";
 import type { Pool } from "./pool.ts";
@@ -20,12 +20,13 @@ export function visitBestFirst(
 ): void {
   if (packing.isInformed) {
     const size = sizeOf(resources);
+    const needs = vectorOf(resources);
     const buckets = index.sample(size, among, MOST_WEIGHED);
     const losses = buckets.length > 1 ? buckets.map((bucket) => packing.loss(bucket, size)) : [0];
     for (let left = buckets.length; left > 0; left--) {
       const at = positionOfLeast(losses);
       const { free, nodes } = buckets[at] as Bucket;
-      if (covers(free, resources) && nodes.some(visit)) return;
+      if (free.covers(needs) && nodes.some(visit)) return;
       losses[at] = Number.POSITIVE_INFINITY;
     }
   }

@@ -1,10 +1,13 @@
 import { modelIn, modelResource } from "../../model/gpus.ts";
 import { UNIT } from "../../model/quantity.ts";
 import type { Amounts } from "../../model/resources.ts";
+import { altered } from "../structures/altered.ts";
 import type { NodeSpec, Shape } from "../types.ts";
 
 /** One device, in thousandths. */
 export const WHOLE = Number(UNIT);
+
+const NO_IDS: readonly string[] = [];
 
 export interface Device {
   readonly id: string;
@@ -41,21 +44,26 @@ export function gpuPlaces(devices: readonly Device[], need: GpuNeed): number {
  * The devices for each of up to so many tasks. A share takes the fullest device that has room for it. No more is taken
  * of a model than `caps` has for it.
  */
-export function chooseGpus(devices: readonly Device[], need: GpuNeed, tasks: number, caps?: Amounts): string[][] {
-  const chosen: string[][] = [];
+export function chooseGpus(
+  devices: readonly Device[],
+  need: GpuNeed,
+  tasks: number,
+  caps?: Amounts,
+): (readonly string[])[] {
+  const chosen: (readonly string[])[] = [];
   if (need.devices === 0) {
-    while (chosen.length < tasks) chosen.push([]);
+    while (chosen.length < tasks) chosen.push(NO_IDS);
     return chosen;
   }
-  const taken = new Map<string | undefined, number>();
+  const taken = caps && new Map<string | undefined, number>();
   let ids: string[] = [];
   for (const { id, model, free } of devices) {
     if (need.model !== undefined && need.model !== model) continue;
     const cap = Number((model === undefined ? undefined : caps?.get(model)) ?? Number.POSITIVE_INFINITY);
     for (let left = free; left >= need.each && chosen.length < tasks; left -= need.each) {
-      const total = (taken.get(model) ?? 0) + need.each;
+      const total = (taken?.get(model) ?? 0) + need.each;
       if (total > cap) break;
-      taken.set(model, total);
+      taken?.set(model, total);
       if (ids.push(id) < need.devices) continue;
       chosen.push(ids);
       ids = [];
@@ -64,23 +72,35 @@ export function chooseGpus(devices: readonly Device[], need: GpuNeed, tasks: num
   return chosen;
 }
 
+interface Slot {
+  /** The device with all of it free. */
+  readonly whole: Device;
+  use: number;
+}
+
 /** A node's devices, and how much of each is in use. */
 export class Gpus {
   /** What the node calls their models. */
   products: readonly string[] = [];
-  #all: readonly Omit<Device, "free">[] = [];
-  readonly #use = new Map<string, number>();
+  #slots: readonly Slot[] = [];
+  /** The use of devices that the node does not list now, by id. */
+  readonly #unlisted = new Map<string, number>();
   #used = 0;
   #withRoom: Device[] | undefined;
 
   describe(gpus: NodeSpec["gpus"]): void {
     this.products = [...new Set(gpus.flatMap(({ model }) => model || []))];
-    this.#all = gpus.map(({ id, model }) => ({ id, model: model ? resourceOf(model) : undefined }));
+    for (const { whole, use } of this.#slots) if (use !== 0) this.#unlisted.set(whole.id, use);
+    this.#slots = gpus.map(({ id, model }) => ({
+      whole: { id, model: model ? resourceOf(model) : undefined, free: WHOLE },
+      use: this.#unlisted.get(id) ?? 0,
+    }));
+    for (const { id } of gpus) this.#unlisted.delete(id);
     this.#withRoom = undefined;
   }
 
   get all(): readonly Omit<Device, "free">[] {
-    return this.#all;
+    return this.#slots.map(({ whole }) => whole);
   }
 
   /** Fullest first. */
@@ -90,32 +110,38 @@ export class Gpus {
   }
 
   use(id: string): number {
-    return this.#use.get(id) ?? 0;
+    return this.#slotOf(id)?.use ?? this.#unlisted.get(id) ?? 0;
   }
 
   count(amount: number, ids: readonly string[]): void {
     this.#used += amount;
     this.#withRoom = undefined;
     for (const id of ids) {
-      const use = this.use(id) + Math.trunc(amount / ids.length);
-      if (use === 0) this.#use.delete(id);
-      else this.#use.set(id, use);
+      const slot = this.#slotOf(id);
+      const use = (slot?.use ?? this.use(id)) + Math.trunc(amount / ids.length);
+      if (slot) slot.use = use;
+      else if (use === 0) this.#unlisted.delete(id);
+      else this.#unlisted.set(id, use);
     }
+  }
+
+  #slotOf(id: string): Slot | undefined {
+    return this.#slots.find(({ whole }) => whole.id === id);
   }
 
   #findRoom(): Device[] {
     // Others' pods do not say which devices they have, so they are taken to have the last.
     let unnamed = this.#used;
-    for (const { id } of this.#all) unnamed -= this.use(id);
+    for (const { use } of this.#slots) unnamed -= use;
     const devices: Device[] = [];
     let isShared = false;
-    for (let at = this.#all.length - 1; at >= 0; at--) {
-      const { id, model } = this.#all[at] as Device;
-      const left = Math.max(WHOLE - this.use(id), 0);
+    for (let at = this.#slots.length - 1; at >= 0; at--) {
+      const { whole, use } = this.#slots[at] as Slot;
+      const left = Math.max(WHOLE - use, 0);
       const free = Math.max(left - unnamed, 0);
       unnamed -= left - free;
       if (free === 0) continue;
-      devices.push({ id, model, free });
+      devices.push(free === WHOLE ? whole : { id: whole.id, model: whole.model, free });
       isShared ||= free < WHOLE;
     }
     devices.reverse();
@@ -154,9 +180,8 @@ export function withModels(shape: Shape, gpus: NodeSpec["gpus"], ids: readonly s
     known = new Map();
     onOneModel.set(shape, known);
   }
-  const charged = known.get(first) ?? chargedFor(shape, [first]);
-  known.set(first, charged);
-  return charged;
+  if (!known.has(first)) known.set(first, chargedFor(shape, [first]));
+  return known.get(first) as Shape;
 }
 
 /** Its GPU is divided evenly among the products. */
@@ -169,5 +194,5 @@ function chargedFor(shape: Shape, products: readonly (string | undefined)[]): Sh
   for (const product of products) {
     if (product) all.set(resourceOf(product), (all.get(resourceOf(product)) ?? 0n) + each);
   }
-  return { ...shape, resources: all };
+  return altered(shape, { resources: all });
 }

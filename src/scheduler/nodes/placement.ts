@@ -1,4 +1,3 @@
-import { covers } from "../../model/resources.ts";
 import { type Ask, mergedParts, type Part } from "../ask.ts";
 import { nodeRulesOut } from "../rules/node-rules.ts";
 import { isDrawnTo } from "../rules/peers.ts";
@@ -31,14 +30,37 @@ const NOBODY: Claimant = { job: "", queue: "", groups: [] };
 
 /** Takes room in the pool for every task of the ask, or for none. */
 export function place(pool: Pool, ask: Ask, claimant: Claimant = NOBODY): Hold[] | undefined {
-  return covers(pool.free, ask.room) ? new Search(pool, ask, claimant).run() : undefined;
+  if (!pool.free.covers(ask.room)) return undefined;
+  const part = ask.parts[0] as Part;
+  // Counting changes nothing, so it is much cheaper than placing most of a gang and taking it back.
+  if (isCountable(ask) && part.count > 1 && !hasPlaces(pool, part, claimant.allowance)) return undefined;
+  return new Search(pool, ask, claimant).run();
 }
 
 /** Whether `place` would succeed. */
 export function fits(pool: Pool, ask: Ask, allowance?: Claimant["allowance"]): boolean {
+  if (isCountable(ask)) return pool.free.covers(ask.room) && hasPlaces(pool, ask.parts[0] as Part, allowance);
   const holds = place(pool, ask, { ...NOBODY, allowance });
   for (const hold of holds ?? []) pool.remove(hold);
   return holds !== undefined;
+}
+
+/** Whether its tasks are alike and take nothing from each other but room, so that counting places tells if it fits. */
+function isCountable({ parts, social, topology, gpuCaps }: Ask): boolean {
+  return parts.length === 1 && !social && !topology && !gpuCaps && !parts[0]?.shape.rules?.hostPorts;
+}
+
+function hasPlaces(pool: Pool, { shape, count }: Part, allowance: Claimant["allowance"]): boolean {
+  const { index } = pool;
+  const sieve = new Sieve(pool, shape);
+  let places = 0;
+  index.search(shape.resources, sieve.among, (node) => {
+    const allowed = allowance?.(node, shape) ?? Number.POSITIVE_INFINITY;
+    if (allowed >= 1 && sieve.ruleOut(node) === undefined)
+      places += Math.min(index.places(node, shape.resources), allowed);
+    return places >= count;
+  });
+  return places >= count;
 }
 
 /** Each task's room is taken before the next one's node is chosen, so rules hold among the tasks of one ask too. */
@@ -58,9 +80,14 @@ class Search {
     private readonly ask: Ask,
     private readonly claimant: Claimant,
   ) {
-    const parts = ask.parts
-      .map(({ shape, asked, count, kind }, at) => ({ shape, asked, count, kind, group: claimant.groups[at] ?? at }))
-      .sort(hardestFirst);
+    const parts = ask.parts.map(({ shape, asked, count, kind }, at) => ({
+      shape,
+      asked,
+      count,
+      kind,
+      group: claimant.groups[at] ?? at,
+    }));
+    if (parts.length > 1) parts.sort(hardestFirst);
     for (const part of ask.social ? peersFirst(parts) : parts) {
       for (let at = 0; at < part.count; at++) this.#tasks.push(part);
     }
@@ -119,14 +146,14 @@ class Search {
       const { shape } = task;
       const node = this.#choose(shape, failed[holds.length], holds.length === 0 && anchor ? [anchor] : undefined);
       if (node) {
-        const from = holds.length;
-        for (const gpus of this.#gpusFor(node, shape, this.#runLength(from, node))) {
+        for (const gpus of this.#gpusFor(node, shape, this.#runLength(holds.length, node))) {
           const { group, shape: its, asked = its } = this.#tasks[holds.length] as Task;
           const charged = withModels(asked, node.spec?.gpus ?? [], gpus);
-          holds.push({ job, queue, group, cluster: pool.cluster, node: node.name, shape: charged, gpus });
+          const hold = { job, queue, group, cluster: pool.cluster, node: node.name, shape: charged, gpus };
+          holds.push(hold);
+          pool.add(hold, node);
           this.#spend(charged, 1n);
         }
-        pool.add(node.name, holds.slice(from));
         continue;
       }
       const last = this.#backtracksLeft-- > 0 ? holds.pop() : undefined;
@@ -152,13 +179,14 @@ class Search {
     });
   }
 
-  #gpusFor(node: Node, { resources }: Shape, tasks: number): string[][] {
+  #gpusFor(node: Node, { resources }: Shape, tasks: number): (readonly string[])[] {
     return chooseGpus(node.gpus.withRoom, sizeOf(resources), tasks, this.#gpuCaps);
   }
 
   /** How many tasks from this one on go to its node. Unless they mind each other, the best node stays so until it is full. */
   #runLength(from: number, node: Node): number {
     const { shape, kind } = this.#tasks[from] as Task;
+    if (this.#tasks[from + 1]?.kind !== kind) return 1;
     const { hostPorts, preferredPeers, preferredSpread } = shape.rules ?? {};
     if (this.ask.social || hostPorts || preferredPeers || preferredSpread) return 1;
     const most = Math.min(this.pool.index.places(node, shape.resources), this.#allowed(node, shape));
@@ -179,7 +207,8 @@ class Search {
       if (this.#allowed(node, shape) < 1 || sieve.ruleOut(node) !== undefined) return false;
       if (kindOf && failed.has(kindOf(node))) return false;
       const against = reluctance(node);
-      if (against < least) [best, least] = [node, against];
+      if (against < least) best = node;
+      least = Math.min(least, against);
       return least <= 0;
     });
     return best;

@@ -1,13 +1,18 @@
-import { type Amounts, addTo, NOTHING } from "../../model/resources.ts";
 import { Residents } from "../rules/residents.ts";
 import { Topology } from "../rules/topology.ts";
+import { altered } from "../structures/altered.ts";
+import { Vector } from "../structures/vector.ts";
 import type { NodeSpec, Resident } from "../types.ts";
+import { Drains } from "./drains.ts";
 import { Node } from "./node.ts";
 import { Packing } from "./packing.ts";
 import { RoomIndex } from "./room-index.ts";
 
 /** Taints that Kubernetes puts on a node while it is in some state, and takes off again. */
 const PASSING_TAINT = /^node\.(cloudprovider\.)?kubernetes\.io\//;
+
+/** What is put off until it is needed is done anyway at this many nodes, so that no one pass is left with thousands. */
+const MOST_PUT_OFF = 32;
 
 /** One cluster's nodes. */
 export class Pool {
@@ -19,27 +24,31 @@ export class Pool {
   readonly fitted = new Set<string>();
   readonly #index = new RoomIndex();
   /** Nodes that have changed since they were filed. Filing waits for a reader, so a run of changes costs one. */
-  readonly #unfiled = new Set<Node>();
+  readonly #unfiled: Node[] = [];
+  readonly drains = new Drains();
   readonly packing = new Packing();
-  readonly residents = new Residents();
   readonly #nodes = new Map<string, Node>();
-  readonly #capacity = new Map<string, bigint>();
-  readonly #free = new Map<string, bigint>();
+  readonly residents = new Residents(this.#nodes);
+  readonly #capacity = new Vector();
+  readonly #free = new Vector();
   #emptied: Pool | undefined;
   #topology: Topology | undefined;
 
-  constructor(readonly cluster: string) {}
+  constructor(
+    readonly cluster: string,
+    private readonly isEmptied = false,
+  ) {}
 
   get size(): number {
     return this.#nodes.size;
   }
 
-  get capacity(): Amounts {
+  get capacity(): Vector {
     return this.#capacity;
   }
 
   /** On the nodes that may take work. */
-  get free(): Amounts {
+  get free(): Vector {
     this.#file();
     return this.#free;
   }
@@ -68,64 +77,67 @@ export class Pool {
   describe(name: string, spec: NodeSpec | undefined): Node {
     this.edition++;
     this.fitted.clear();
+    if (this.size >= MOST_PUT_OFF && !this.isEmptied) this.emptied();
     this.#emptied?.describe(name, spec && atBest(spec));
     this.#topology = undefined;
-    return this.#change(name, (node) => {
-      addTo(this.#capacity, node.capacity, -1);
-      node.spec = spec;
-      addTo(this.#capacity, node.capacity);
-    });
+    const node = this.#nodeCalled(name);
+    this.#capacity.add(node.capacity, -1);
+    node.spec = spec;
+    this.#capacity.add(node.capacity);
+    return this.#changed(node);
   }
 
-  add(name: string, residents: readonly Resident[]): void {
-    this.#change(name, (node) => {
-      for (const resident of residents) {
-        node.add(resident);
-        this.residents.add(resident, node);
-      }
-    });
+  /** `node` spares looking it up. */
+  add(resident: Resident, node = this.#nodeCalled(resident.node)): Node {
+    node.add(resident);
+    this.residents.add(resident, node);
+    // A trial takes residents away and brings them back, and a node that is gone goes with its last.
+    if (!node.spec) this.#nodes.set(node.name, node);
+    return this.#changed(node);
   }
 
-  remove(resident: Resident): Node {
-    return this.#change(resident.node, (node) => {
-      node.remove(resident);
-      this.residents.delete(resident);
-    });
+  remove(resident: Resident, node = this.#nodeCalled(resident.node)): Node {
+    node.remove(resident);
+    this.residents.delete(resident);
+    return this.#changed(node);
   }
 
   /** The same cluster with no work on it and no node drained: the most room that it could ever have. */
   emptied(): Pool {
     if (!this.#emptied) {
-      this.#emptied = new Pool(this.cluster);
+      this.#emptied = new Pool(this.cluster, true);
       for (const { name, spec } of this.#nodes.values()) if (spec) this.#emptied.describe(name, atBest(spec));
     }
     return this.#emptied;
   }
 
-  #change(name: string, change: (node: Node) => void): Node {
-    const node = this.#nodes.get(name) ?? new Node(this.cluster, name);
-    change(node);
-    this.#unfiled.add(node);
-    if (node.spec || node.residents.size > 0) this.#nodes.set(name, node);
-    else this.#nodes.delete(name);
+  #nodeCalled(name: string): Node {
+    if (!this.#nodes.has(name)) this.#nodes.set(name, new Node(this.cluster, name));
+    return this.#nodes.get(name) as Node;
+  }
+
+  #changed(node: Node): Node {
+    if (!node.isUnfiled) this.#unfiled.push(node);
+    node.isUnfiled = true;
+    if (!node.spec && node.residents.length === 0) this.#nodes.delete(node.name);
+    if (this.#unfiled.length >= MOST_PUT_OFF) this.#file();
     return node;
   }
 
   #file(): void {
-    if (this.#unfiled.size === 0) return;
-    // All go out first, since one that has vanished may be back under the same name.
-    for (const node of this.#unfiled) addTo(this.#free, this.#index.delete(node) ?? NOTHING, -1);
-    for (const node of this.#unfiled) {
+    for (let node = this.#unfiled.pop(); node; node = this.#unfiled.pop()) {
+      node.isUnfiled = false;
+      const before = this.#index.delete(node);
+      if (before) this.#free.add(before, -1);
       if (!(node.spec?.schedulable || node.spec?.traits?.cordoned) || node.slots === 0) continue;
       const free = node.free();
       this.#index.add(node, free);
-      addTo(this.#free, free);
+      this.#free.add(free);
     }
-    this.#unfiled.clear();
   }
 }
 
 function atBest(spec: NodeSpec): NodeSpec {
   const taints = spec.traits?.taints?.filter(({ key }) => !PASSING_TAINT.test(key));
-  return { ...spec, schedulable: true, traits: { ...spec.traits, taints } };
+  return altered(spec, { schedulable: true, traits: spec.traits && altered(spec.traits, { taints }) });
 }

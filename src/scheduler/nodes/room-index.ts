@@ -1,11 +1,12 @@
-import { type Amounts, covers } from "../../model/resources.ts";
-import { gpuPlaces, WHOLE } from "./gpus.ts";
+import { type Amounts, amountsKey } from "../../model/resources.ts";
+import { insertAt, insertSorted, order, positionOf, removeFrom } from "../structures/sorted.ts";
+import { type Vector, vectorOf } from "../structures/vector.ts";
+import { type Device, gpuPlaces, WHOLE } from "./gpus.ts";
 import type { Node } from "./node.ts";
 import { type Room, type Size, sizeOf } from "./room.ts";
 
 /** The nodes that have exactly this room. */
 export interface Bucket extends Room {
-  readonly key: string;
   readonly rank: number;
   /** By name, so that a choice does not depend on what was tried or explained before. */
   readonly nodes: Node[];
@@ -35,50 +36,53 @@ export function compareSize(a: Amounts, b: Amounts): number {
 /** Nodes by their free room, fullest first. Nodes that are alike are looked at once, however many there are. */
 export class RoomIndex {
   readonly #tiers: Tier[] = [];
-  readonly #byKey = new Map<string, Bucket>();
-  readonly #bucketOf = new Map<Node, Bucket>();
 
-  add(node: Node, free: Amounts): void {
-    const key = keyOf(node, free);
-    const bucket = this.#byKey.get(key) ?? this.#open(key, node, free);
-    bucket.nodes.splice(positionOf(bucket.nodes, node, compareNames), 0, node);
-    this.#bucketOf.set(node, bucket);
+  add(node: Node, free: Vector): void {
+    const devices = node.gpus.withRoom;
+    const rank = rankOf(devices);
+    const cpu = free.roughly("cpu");
+    const memory = free.roughly("memory");
+    const fresh = { rank, free, cpu, memory, devices, weighed: undefined, nodes: [node] };
+    const { buckets } = this.#tierFor(fresh);
+    const at = positionOf(buckets, fresh, compareBuckets);
+    const found = buckets[at];
+    node.bucket = found && compareBuckets(found, fresh) === 0 ? found : fresh;
+    if (node.bucket === fresh) insertAt(buckets, at, fresh);
+    else insertSorted(node.bucket.nodes, node, compareNames);
   }
 
   /** Gives the room under which the node was filed, if it was. */
-  delete(node: Node): Amounts | undefined {
-    const bucket = this.#bucketOf.get(node);
+  delete(node: Node): Vector | undefined {
+    const { bucket } = node;
     if (!bucket) return undefined;
-    this.#bucketOf.delete(node);
-    if (bucket.nodes.length > 1) bucket.nodes.splice(positionOf(bucket.nodes, node, compareNames), 1);
+    node.bucket = undefined;
+    if (bucket.nodes.length > 1) removeFrom(bucket.nodes, node);
     else this.#close(bucket);
     return bucket.free;
   }
 
   /** Nodes with equal room have the same key. */
-  roomKey(node: Node): string | undefined {
-    return this.#bucketOf.get(node)?.key;
+  roomKey({ bucket }: Node): string | undefined {
+    if (!bucket) return undefined;
+    const shares = bucket.devices.filter(({ free }) => free < WHOLE).map(({ model, free }) => `${model}:${free}`);
+    return `${amountsKey(bucket.free.amounts)} ${shares}`;
   }
 
   /** How many tasks with these needs the node has room for. */
-  places(node: Node, needed: Amounts): number {
-    const bucket = this.#bucketOf.get(node);
+  places({ bucket, slots }: Node, needed: Amounts): number {
     if (!bucket) return 0;
-    let places = Math.min(node.slots, gpuPlaces(bucket.devices, sizeOf(needed)));
-    for (const [resource, amount] of needed) {
-      if (amount > 0n && places > 0) places = Math.min(places, Number((bucket.free.get(resource) ?? 0n) / amount));
-    }
-    return places;
+    return Math.min(slots, gpuPlaces(bucket.devices, sizeOf(needed)), bucket.free.timesCovered(vectorOf(needed)));
   }
 
   /** Visits the nodes that have the room, of all or of those given, fullest first, until `visit` answers true. */
   search(needed: Amounts, among: readonly Node[] | undefined, visit: (node: Node) => boolean): void {
     const size = sizeOf(needed);
+    const needs = vectorOf(needed);
     for (const { rank, buckets } of among ? [this.#tierOf(among)] : this.#tiers) {
       if (rank < leastRank(size)) continue;
       for (let at = among ? 0 : firstWithCpu(buckets, size.cpu); at < buckets.length; at++) {
         const bucket = buckets[at] as Bucket;
-        if (mayFit(bucket, size) && covers(bucket.free, needed) && bucket.nodes.some(visit)) return;
+        if (mayFit(bucket, size) && bucket.free.covers(needs) && bucket.nodes.some(visit)) return;
       }
     }
   }
@@ -110,54 +114,36 @@ export class RoomIndex {
     return found;
   }
 
-  #open(key: string, node: Node, free: Amounts): Bucket {
-    const devices = node.gpus.withRoom;
-    let rank = 0;
-    let share = 0;
-    for (const device of devices) {
-      if (device.free === WHOLE) rank += SHARE_STEPS + 1;
-      else share = device.free;
-    }
-    rank += stepOf(share);
-    const [cpu, memory] = [Number(free.get("cpu") ?? 0n), Number(free.get("memory") ?? 0n)];
-    const bucket = { key, rank, free, cpu, memory, devices, weighed: undefined, nodes: [] };
+  #tierFor(bucket: Bucket): Tier {
     const at = positionOf<Pick<Tier, "rank">>(this.#tiers, bucket, compareRanks);
-    if (this.#tiers[at]?.rank !== rank) this.#tiers.splice(at, 0, { rank, buckets: [] });
-    const { buckets } = this.#tiers[at] as Tier;
-    buckets.splice(positionOf(buckets, bucket, compareBuckets), 0, bucket);
-    this.#byKey.set(key, bucket);
-    return bucket;
+    if (this.#tiers[at]?.rank !== bucket.rank) insertAt(this.#tiers, at, { rank: bucket.rank, buckets: [] });
+    return this.#tiers[at] as Tier;
   }
 
   #close(bucket: Bucket): void {
-    this.#byKey.delete(bucket.key);
-    const at = positionOf<Pick<Tier, "rank">>(this.#tiers, bucket, compareRanks);
-    const { buckets } = this.#tiers[at] as Tier;
-    if (buckets.length > 1) buckets.splice(positionOf(buckets, bucket, compareBuckets), 1);
-    else this.#tiers.splice(at, 1);
+    const tier = this.#tierFor(bucket);
+    if (tier.buckets.length > 1) removeFrom(tier.buckets, bucket);
+    else removeFrom(this.#tiers, tier);
   }
 
   /** A bucket for each of the nodes, as one tier that no task is too large for. */
   #tierOf(nodes: readonly Node[]): Tier {
     const buckets = nodes
       .toSorted(compareNames)
-      .flatMap((node) => {
-        const bucket = this.#bucketOf.get(node);
-        return bucket ? { ...bucket, nodes: [node] } : [];
-      })
+      .flatMap((node) => (node.bucket ? { ...node.bucket, nodes: [node] } : []))
       .sort((a, b) => compareRanks(a, b) || compareBuckets(a, b));
     return { rank: Number.POSITIVE_INFINITY, buckets };
   }
 }
 
-/** A node lists what it has free in the order of the names, so equal rooms give equal keys. */
-function keyOf(node: Node, free: Amounts): string {
-  let key = "";
-  free.forEach((amount, resource) => {
-    key += `${resource}=${amount},`;
-  });
-  for (const { free, model = "" } of node.gpus.withRoom) if (free < WHOLE) key += `${model}:${free},`;
-  return key;
+function rankOf(devices: readonly Device[]): number {
+  let rank = 0;
+  let share = 0;
+  for (const { free } of devices) {
+    if (free === WHOLE) rank += SHARE_STEPS + 1;
+    else share = free;
+  }
+  return rank + stepOf(share);
 }
 
 function stepOf(share: number): number {
@@ -190,21 +176,25 @@ function compareRanks(a: Pick<Tier, "rank">, b: Pick<Tier, "rank">): number {
   return a.rank - b.rank;
 }
 
+/** A node lists what it has free in the order of the names, so equal rooms compare as equal. */
 function compareBuckets(a: Bucket, b: Bucket): number {
-  return a.cpu - b.cpu || a.memory - b.memory || compareText(a.key, b.key);
+  return (
+    order(a.cpu, b.cpu) || order(a.memory, b.memory) || a.free.compare(b.free) || compareShares(a.devices, b.devices)
+  );
 }
 
-function compareNames(a: Node, b: Node): number {
-  return compareText(a.name, b.name);
-}
-
-/** Where the item is, or belongs. */
-function positionOf<Item>(sorted: readonly Item[], item: Item, compare: (a: Item, b: Item) => number): number {
-  let low = 0;
-  for (let high = sorted.length; low < high; ) {
-    const middle = (low + high) >> 1;
-    if (compare(sorted[middle] as Item, item) < 0) low = middle + 1;
-    else high = middle;
+/** Devices that are partly taken come first in their lists. */
+function compareShares(a: readonly Device[], b: readonly Device[]): number {
+  for (let at = 0; ; at++) {
+    const left = a[at]?.free ?? WHOLE;
+    const right = b[at]?.free ?? WHOLE;
+    if (left === WHOLE && right === WHOLE) return 0;
+    const difference = left - right || compareText(a[at]?.model ?? "", b[at]?.model ?? "");
+    if (difference !== 0) return difference;
   }
-  return low;
+}
+
+/** No two are the same. */
+function compareNames(a: Node, b: Node): number {
+  return a.name < b.name ? -1 : 1;
 }

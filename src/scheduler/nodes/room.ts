@@ -1,9 +1,10 @@
 import type { Amounts } from "../../model/resources.ts";
+import type { Vector } from "../structures/vector.ts";
 import { type Device, type GpuNeed, gpuNeed } from "./gpus.ts";
 
 /** What a node has free. Nodes that are alike in it share one. The plain numbers are for speed, and may be rounded. */
 export interface Room {
-  readonly free: Amounts;
+  readonly free: Vector;
   readonly cpu: number;
   readonly memory: number;
   /** Those with some room, fullest first. */

@@ -32,12 +32,11 @@ export class Preemptor {
     const { waitingRoom, reservations, running } = this.state;
     if (running.runs.size === 0 || !this.#hasCredit()) return;
     for (const [ticket, { preempts }] of [...reservations.byTicket]) if (!preempts) yield ticket;
-    const queues = [...waitingRoom.queues.values()].filter(
-      (queue) => queue.waiting.size > 0 && this.#mayHaveRights(queue),
-    );
+    const queues = [...waitingRoom.queues.values()].filter((queue) => queue.waiting.size > 0);
     for (const queue of queues.sort(
       (a, b) => a.standing.guarantee - b.standing.guarantee || a.standing.share - b.standing.share,
     )) {
+      if (!this.#mayHaveRights(queue)) continue;
       if (!this.#hasCredit()) return;
       const seen = new Set<Line>();
       const search = { epoch: 0, accepts: (line: Line) => !seen.has(line) && line.gates.some(({ pool }) => pool.open) };
@@ -53,13 +52,14 @@ export class Preemptor {
   attempt(ticket: Ticket): boolean {
     const { state } = this;
     const { line } = ticket;
+    if (ticket.terms.neverPreempts) return false;
     if (!this.#mayHaveRights(line.account.queue, ticket.terms.priority) || !this.#hasCredit() || !this.#isDue(ticket))
       return false;
     if ((state.running.reversals.get(jobOf(ticket.terms)) ?? 0) >= MOST_REVERSALS) return false;
     let [cost, maturesAtMs] = [0, Number.POSITIVE_INFINITY];
     for (const { ask, pool } of line.gates) {
       if (!pool.open || line.account.queue.excessWhenIdle(ask.total)) continue;
-      if (line.conditions.isStart && line.account.limits.some((meter) => meter.excessOfJobs())) continue;
+      if (line.conditions.isStart && line.account.limits.some((meter) => meter.isOutOfJobs)) continue;
       const rights = new Rights(state, ticket, ask.room);
       const isGuaranteed = rights.isGuaranteed;
       const search = new VictimSearch(state, ticket, pool, ask, rights);
@@ -107,8 +107,7 @@ export class Preemptor {
     if (this.state.running.stretched.size > 0) return true;
     let highest = priority ?? Number.NEGATIVE_INFINITY;
     if (priority === undefined)
-      for (const { lines } of queue.waiting)
-        highest = Math.max(highest, lines[0]?.tickets.first?.terms.priority ?? highest);
+      for (const { lines } of queue.waiting) highest = Math.max(highest, lines[0]?.first?.priority ?? highest);
     for (const running of queue.priorities.keys()) if (running < highest) return true;
     return false;
   }
@@ -126,7 +125,7 @@ export class Preemptor {
       const runs = [...new Set(ofJob.flatMap((victim) => victim.runs))];
       for (const run of runs) {
         state.running.markLeaving(run, state.nowMs);
-        state.touch(state.nodeOf(run.hold));
+        state.touch(run.node);
       }
       const whole = ofJob.some(({ kind }) => kind === "gang");
       const cause = ofJob[0]?.cause ?? "priority";

@@ -1,18 +1,18 @@
-import { addTo } from "../../model/resources.ts";
 import { type Ask, taskCount } from "../ask.ts";
 import type { Plan } from "../future/earliest.ts";
 import { usedSoon } from "../future/quota.ts";
-import { helps, lackOf } from "../future/timeline.ts";
+import { lackOf } from "../future/timeline.ts";
 import { type Allowance, placeWithout, Tally } from "../future/trial.ts";
-import { Heap } from "../heap.ts";
 import type { Node } from "../nodes/node.ts";
 import type { Pool } from "../nodes/pool.ts";
 import type { Ticket } from "../queues/line.ts";
 import type { Meter } from "../queues/meter.ts";
 import type { Run } from "../running.ts";
 import type { State } from "../state.ts";
+import { Heap } from "../structures/heap.ts";
+import type { Vector } from "../structures/vector.ts";
 import type { Rights } from "./rights.ts";
-import { comparePrices, priceOf, type Victim, Victims } from "./victims.ts";
+import { comparePrices, type Price, priceOf, type Victim, Victims } from "./victims.ts";
 
 /** The search stops once it has this many nodes to choose from, beyond one for each task. */
 const CHOICE = 16;
@@ -24,7 +24,7 @@ const MOST_SUSPECTS = 200;
 
 interface Offer {
   readonly node: Node;
-  readonly price: readonly number[];
+  readonly price: Price;
 }
 
 /** Looks for the cheapest victims whose going lets the whole of one ask start. */
@@ -58,7 +58,7 @@ export class VictimSearch {
       // Something other than amounts is in the way, such as a rule or a device.
       const suspects: Run[] = [];
       for (const run of this.#suspects()) if (suspects.push(run) >= MOST_SUSPECTS) break;
-      for (const victim of this.victims.among(suspects)) this.victims.take(victim);
+      for (const victim of this.victims.waysFor(this.victims.withinReach(suspects))) this.victims.take(victim);
       victims = [...this.victims.chosen];
       plan = this.#planWithout(victims);
       if (!plan) return undefined;
@@ -83,7 +83,7 @@ export class VictimSearch {
   #planWithout(victims: readonly Victim[]): Plan | undefined {
     const { state, pool, ask } = this;
     const gone = [...new Set(victims.flatMap(({ runs }) => runs))];
-    if (this.ticket.line.account.limits.some((meter) => this.#lackUnder(meter, gone).size > 0)) return undefined;
+    if (this.ticket.line.account.limits.some((meter) => this.#lackUnder(meter, gone).hasAny)) return undefined;
     this.victims.cost += 10 + 2 * gone.length;
     const holds = placeWithout(pool, ask, gone, this.#allowance);
     return holds && { pool, ask, holds, startMs: state.nowMs, cost: this.victims.cost };
@@ -91,7 +91,7 @@ export class VictimSearch {
 
   /** Buys room for one task at a time, wherever that is cheapest. */
   #freeNodes(): boolean {
-    const { state, victims } = this;
+    const { victims } = this;
     const tally = new Tally(this.pool, this.ask, this.#allowance);
     if (tally.isEnough) return true;
     const offers = new Heap<Offer>((a, b) => comparePrices(a.price, b.price));
@@ -104,8 +104,7 @@ export class VictimSearch {
     };
     const seen = new Set<Node>();
     let wanted = CHOICE + taskCount(this.ask);
-    for (const { hold } of this.#suspects()) {
-      const node = state.nodeOf(hold);
+    for (const { node } of this.#suspects()) {
       if (seen.has(node) || !tally.isUsable(node)) continue;
       seen.add(node);
       if ((quote(node) && --wanted === 0) || seen.size > MOST_NODES + 4 * taskCount(this.ask)) break;
@@ -115,7 +114,7 @@ export class VictimSearch {
       const before = victims.chosen.length;
       const gone = this.#makeRoom(offer.node, tally);
       if (!gone) victims.undo(before);
-      for (const run of gone ?? []) if (run.hold.cluster === this.pool.cluster) tally.free(state.nodeOf(run.hold), run);
+      for (const run of gone ?? []) if (run.hold.cluster === this.pool.cluster) tally.free(run);
       if (gone && !tally.isEnough) quote(offer.node);
     }
     return tally.isEnough;
@@ -125,41 +124,61 @@ export class VictimSearch {
   #makeRoom(node: Node, tally: Tally): Run[] | undefined {
     const lack = tally.lackOn(node);
     if (!lack) return undefined;
-    const here = [...node.residents].flatMap((resident) => this.state.running.runs.get(resident) ?? []);
-    return this.#cover(lack, here, ({ hold }) => hold.node === node.name && hold.cluster === node.cluster);
+    return this.#cover(lack, node.runs, (run) => run.node === node);
   }
 
   #freeQuota(): boolean {
     return this.ticket.line.account.limits.every((meter) => {
       const lack = this.#lackUnder(meter, [...new Set(this.victims.chosen.flatMap(({ runs }) => runs))]);
-      const runs =
-        lack.size > 0 ? [...meter.jobs].flatMap((job) => [...job.runs].filter(({ isLeaving }) => !isLeaving)) : [];
+      const runs = lack.hasAny
+        ? [...meter.jobs].flatMap((job) => [...job.runs].filter(({ isLeaving }) => !isLeaving))
+        : [];
       return this.#cover(lack, runs, () => true) !== undefined;
     });
   }
 
-  #cover(lack: Map<string, bigint>, runs: readonly Run[], counts: (run: Run) => boolean): Run[] | undefined {
-    const gone: Run[] = [];
-    const isMet = (): boolean => [...lack.values()].every((amount) => amount <= 0n);
-    for (const victim of isMet() ? [] : this.victims.among(runs)) {
-      if (!victim.runs.some((run) => counts(run) && helps(run, lack))) continue;
-      for (const run of this.victims.take(victim) ?? []) {
-        gone.push(run);
-        if (!counts(run)) continue;
-        for (const [resource, amount] of lack)
-          lack.set(resource, amount - (run.hold.shape.resources.get(resource) ?? 0n));
-      }
-      if (isMet()) break;
-    }
-    return isMet() ? gone : undefined;
+  #cover(lack: Vector, runs: readonly Run[], counts: (run: Run) => boolean): Run[] | undefined {
+    if (!lack.hasAny) return [];
+    const reachable = this.victims.withinReach(runs, lack);
+    // Most nodes end here, before any victim has been priced.
+    if (reachable.reduce((left, { needs }) => left.adjust(needs, -1), lack.copy()).hasAny) return undefined;
+    const { victims } = this;
+    const before = victims.chosen.length;
+    const ways = victims.waysFor(reachable);
+    const gone = this.#takeUntilCovered(lack, ways, counts);
+    if (!gone || victims.chosen.length === before + 1) return gone;
+    // One larger victim may cost less than the small ones that came first.
+    const price = priceOf(victims.chosen.slice(before));
+    const single = ways.find(
+      (each) =>
+        each.price.rank <= price.rank &&
+        comparePrices(each.price, price) < 0 &&
+        !each.runs.reduce((left, run) => (counts(run) ? left.adjust(run.needs, -1) : left), lack.copy()).hasAny,
+    );
+    if (!single) return gone;
+    victims.undo(before);
+    return this.#takeUntilCovered(lack, [single, ...ways], counts);
   }
 
-  #lackUnder(meter: Meter, gone: readonly Run[]): Map<string, bigint> {
+  #takeUntilCovered(lack: Vector, ways: readonly Victim[], counts: (run: Run) => boolean): Run[] | undefined {
+    const gone: Run[] = [];
+    const left = lack.copy();
+    for (const victim of ways) {
+      if (!victim.runs.some((run) => counts(run) && left.overlaps(run.needs))) continue;
+      for (const run of this.victims.take(victim) ?? []) {
+        gone.push(run);
+        if (counts(run)) left.adjust(run.needs, -1);
+      }
+      if (!left.hasAny) return gone;
+    }
+    return undefined;
+  }
+
+  #lackUnder(meter: Meter, gone: readonly Run[]): Vector {
     const used = usedSoon(this.state, meter);
-    for (const { job, hold, isLeaving } of gone)
-      if (!isLeaving && meter.jobs.has(job)) addTo(used, hold.shape.resources, -1);
-    addTo(used, this.ticket.line.conditions.held ?? new Map(), -1);
-    return lackOf(meter.max, used, this.ask.total);
+    const { held } = this.ticket.line.conditions;
+    for (const { job, needs, isLeaving } of gone) if (!isLeaving && meter.jobs.has(job)) used.add(needs, -1);
+    return lackOf(meter.max, held ? used.minus(held) : used, this.ask.total);
   }
 
   /** The runs in this cluster that it may have a right to, the likeliest first. */
@@ -172,9 +191,8 @@ export class VictimSearch {
     yield* [...running.leaving].filter(isHere);
     for (const jobs of [running.stretched, ...queues.map(({ own }) => own.jobs)]) {
       for (const job of [...jobs].reverse()) {
-        const [first] = job.runs;
         this.victims.cost++;
-        if (first && this.rights.causeFor(job, this.ask.room, running.stretched.has(job)))
+        if (this.rights.causeFor(job, this.ask.room, running.stretched.has(job)))
           yield* [...job.runs].filter(isHere).reverse();
       }
     }

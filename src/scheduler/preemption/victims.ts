@@ -1,31 +1,73 @@
-import { type Amounts, addTo } from "../../model/resources.ts";
 import type { Run, RunningJob } from "../running.ts";
 import type { State } from "../state.ts";
+import { Vector } from "../structures/vector.ts";
 import type { Cause, Rights } from "./rights.ts";
 
 /** What is evicted in one piece: a task of an array, a task that an elastic gang can spare, or a whole gang. */
 export interface Victim {
   readonly job: RunningJob;
   readonly runs: readonly Run[];
-  readonly resources: Amounts;
+  readonly resources: Vector;
   readonly kind: "leaving" | "surplus" | "task" | "gang";
-  /** What it costs to evict, compared field by field. */
-  readonly price: readonly number[];
+  readonly price: Price;
   cause?: Cause;
+}
+
+/** What an eviction costs, the weightiest first. */
+export interface Price {
+  /** Disruption budgets. */
+  readonly broken: number;
+  /** The highest `rank` in the preemptor's own queue, where such a victim would go on to displace those below it. */
+  readonly ownRank: number;
+  /** The largest part that it is of any resource of all clusters. */
+  readonly size: number;
+  readonly tasks: number;
+  /** How many lower priorities run in its queue; of several, the highest. Priority means nothing between queues. */
+  readonly rank: number;
+  readonly lostMs: number;
 }
 
 /** Shrinking costs nothing that was done, so it goes before any number of other evictions. */
 const WEIGHTS = { leaving: 0, surplus: 1e-6, task: 1, gang: 1 };
 
-export function comparePrices(a: readonly number[], b: readonly number[]): number {
-  for (const [at, value] of a.entries()) if (value !== b[at]) return value - (b[at] ?? 0);
-  return 0;
+export function comparePrices(a: Price, b: Price): number {
+  return (
+    a.broken - b.broken ||
+    a.ownRank - b.ownRank ||
+    compareSizes(a, b) ||
+    a.tasks - b.tasks ||
+    a.rank - b.rank ||
+    a.lostMs - b.lostMs
+  );
 }
 
-/** Disruption budgets broken, tasks stopped, the highest priority among them, and the work that is lost. */
-export function priceOf(victims: readonly Victim[]): number[] {
-  const sum = (at: number): number => victims.reduce((total, { price }) => total + (price[at] ?? 0), 0);
-  return [sum(0), sum(1), Math.max(...victims.map(({ price }) => price[2] ?? 0)), sum(3)];
+/** Sums of parts are rounded. */
+function compareSizes({ size: a }: Price, { size: b }: Price): number {
+  return Math.abs(a - b) > 1e-9 * a ? a - b : 0;
+}
+
+export function priceOf(victims: readonly Victim[]): Price {
+  const sum = { broken: 0, ownRank: 0, size: 0, tasks: 0, rank: 0, lostMs: 0 };
+  for (const { price } of victims) {
+    sum.broken += price.broken;
+    sum.ownRank = Math.max(sum.ownRank, price.ownRank);
+    sum.size += price.size;
+    sum.tasks += price.tasks;
+    sum.rank = Math.max(sum.rank, price.rank);
+    sum.lostMs += price.lostMs;
+  }
+  return sum;
+}
+
+/** Those that leave anyway, then those that break no budget: surplus tasks, the lowest priority, the cheapest. */
+function compareVictims(a: Victim, b: Victim): number {
+  return (
+    Number(b.kind === "leaving") - Number(a.kind === "leaving") ||
+    a.price.broken - b.price.broken ||
+    Number(b.kind === "surplus") - Number(a.kind === "surplus") ||
+    a.price.rank - b.price.rank ||
+    comparePrices(a.price, b.price)
+  );
 }
 
 /** The victims that one search may choose from, and those that it has chosen. */
@@ -43,24 +85,20 @@ export class Victims {
     private readonly rights: Rights,
   ) {}
 
-  /** The ways to get these runs out of the way: surplus tasks first, then the lowest priority, then the cheapest. */
-  among(runs: Iterable<Run>): Victim[] {
+  /** Those of the runs that it may have a right to, and that hold something which is lacking. */
+  withinReach(runs: readonly Run[], lack?: Vector): Run[] {
+    this.cost += runs.length;
+    return runs.filter((run) => (!lack || lack.overlaps(run.needs)) && this.#isWithinReach(run));
+  }
+
+  /** The ways to get such runs out of the way, the best first. */
+  waysFor(runs: readonly Run[]): Victim[] {
     const found = new Set<Victim>();
     for (const run of runs) {
-      this.cost++;
-      // Work that is out of reach cannot be stopped.
-      if (this.#taken.has(run) || !this.state.pool(run.hold.cluster).open) continue;
-      for (const victim of this.#waysFor(run)) found.add(victim);
+      if (run.isLeaving || !run.job.terms.minimums) found.add(this.#victim(run.isLeaving ? "leaving" : "task", [run]));
+      else for (const victim of this.#waysIn(run.job).get(run) ?? []) found.add(victim);
     }
-    const rank = ({ kind, price: [broken = 0, , priority = 0, lostMs = 0], runs }: Victim): number[] => [
-      Number(kind !== "leaving"),
-      broken,
-      Number(kind !== "surplus"),
-      priority,
-      runs.length,
-      lostMs,
-    ];
-    return [...found].sort((a, b) => comparePrices(rank(a), rank(b)));
+    return [...found].sort(compareVictims);
   }
 
   /** Chooses it, if there is still a right to. Gives the runs that were not chosen before. */
@@ -102,15 +140,17 @@ export class Victims {
     return staying.length - (terms.minimums?.[group] ?? 0);
   }
 
-  #waysFor(run: Run): Victim[] {
-    const { job } = run;
-    if (run.isLeaving) return [this.#victim("leaving", [run])];
-    if (
-      !this.rights.causeFor(job, run.hold.shape.resources, job.terms.isElastic ?? false) &&
-      (!job.terms.minimums || job.terms.minimums.length < 2)
-    )
-      return [];
-    if (!job.terms.minimums) return [this.#victim("task", [run])];
+  #isWithinReach(run: Run): boolean {
+    const { job, needs, node, isLeaving } = run;
+    if (!isLeaving && !this.rights.mayReach(run)) return false;
+    const { minimums, isElastic = false } = job.terms;
+    // A gang of several groups may hold elsewhere what gives a right to it.
+    const mayGo = isLeaving || (minimums?.length ?? 0) > 1 || this.rights.causeFor(job, needs, isElastic) !== undefined;
+    // Work on a cluster that is closed cannot be stopped.
+    return mayGo && !this.#taken.has(run) && this.state.pool(node.cluster).open;
+  }
+
+  #waysIn(job: RunningJob): Map<Run, Victim[]> {
     let ways = this.#ofJob.get(job);
     if (!ways) {
       const staying = [...job.runs].filter(({ isLeaving }) => !isLeaving);
@@ -126,23 +166,22 @@ export class Victims {
       ways = new Map(staying.map((each) => [each, waysOf(each)]));
       this.#ofJob.set(job, ways);
     }
-    return ways.get(run) ?? [];
+    return ways;
   }
 
   #victim(kind: Victim["kind"], runs: readonly Run[]): Victim {
-    const { nowMs, options } = this.state;
+    const { nowMs, options, scale } = this.state;
     const { job } = runs[0] as Run;
-    const resources = new Map<string, bigint>();
-    for (const { hold } of runs) addTo(resources, hold.shape.resources);
+    const resources = new Vector();
+    for (const { needs } of runs) resources.add(needs);
     const weight = WEIGHTS[kind];
     const broken = weight > 0 ? runs.filter(({ hold }) => options.isShielded?.(hold)).length : 0;
     const lostMs = weight * runs.reduce((sum, { startedMs }) => sum + nowMs - startedMs, 0);
-    return {
-      job,
-      runs,
-      resources,
-      kind,
-      price: [broken, weight * runs.length, weight > 0 ? job.terms.priority : -(2 ** 53), lostMs],
-    };
+    const { queue } = job.account;
+    let rank = 0;
+    if (weight > 0) for (const priority of queue.priorities.keys()) rank += Number(priority < job.terms.priority);
+    const ownRank = weight === 1 && queue === this.rights.queue ? rank : 0;
+    const size = weight * resources.mostOf(scale.capacity);
+    return { job, runs, resources, kind, price: { broken, ownRank, size, tasks: weight * runs.length, rank, lostMs } };
   }
 }

@@ -1,6 +1,8 @@
-import { type Amounts, NOTHING } from "../../model/resources.ts";
+import { NOTHING } from "../../model/resources.ts";
+import { insertSorted, removeFrom } from "../structures/sorted.ts";
+import { type Vector, vectorOf } from "../structures/vector.ts";
 import { compareTickets, type Line, type Ticket } from "./line.ts";
-import type { Excess, Meter } from "./meter.ts";
+import type { Meter } from "./meter.ts";
 import type { Queue } from "./queue.ts";
 import { Habits } from "./responsive.ts";
 
@@ -10,9 +12,28 @@ const NEGLIGIBLE = 1e-9;
 /** A question that is put to lines again and again. Within an epoch, a line that it has refused stays refused. */
 export interface Search {
   /** Tells searches apart in caches. One without it is not cached. */
-  readonly slot?: number;
+  readonly slot?: 0 | 1;
   readonly epoch: number;
-  accepts(line: Line): boolean;
+  readonly accepts: (line: Line) => boolean;
+}
+
+/** How far a search has come: it has refused the lines before `at` in this epoch. */
+class Cursor {
+  epoch = -1;
+  at = 0;
+  /** The line there, if it has been looked up. */
+  line: Line | undefined;
+
+  goBackTo(position: number): void {
+    if (position > this.at) return;
+    this.at = position;
+    this.line = undefined;
+  }
+
+  noteRemoved(position: number): void {
+    if (position === this.at) this.line = undefined;
+    if (position < this.at) this.at--;
+  }
 }
 
 /** One user in one queue. */
@@ -26,7 +47,9 @@ export class Account {
   limits: readonly Meter[] = [];
   readonly habits = new Habits();
   quotaHolds = 0;
-  readonly #cursors: { epoch: number; at: number }[] = [];
+  /** One for each slot of a search. */
+  readonly #forRoom = new Cursor();
+  readonly #forReservation = new Cursor();
 
   constructor(
     readonly queue: Queue,
@@ -40,7 +63,7 @@ export class Account {
 
   get isIdle(): boolean {
     const { meter } = this;
-    return this.linesByKey.size + meter.jobs.size + this.quotaHolds === 0 && meter.history < NEGLIGIBLE;
+    return meter.history < NEGLIGIBLE && this.linesByKey.size + meter.jobs.size + this.quotaHolds === 0;
   }
 
   /** Rises whenever what its limits allow may have changed. */
@@ -53,72 +76,74 @@ export class Account {
   readLimits(): void {
     const { perUser } = this.queue.policy;
     const before = this.version;
-    this.meter.max = perUser?.max ?? NOTHING;
+    this.meter.max = vectorOf(perUser?.max ?? NOTHING);
     this.meter.maxJobs = perUser?.maxRunningJobs;
     this.limits = this.meters.filter(({ isLimited }) => isLimited);
     this.meter.version = before + 1;
   }
 
-  charge(resources: Amounts, times: number): void {
-    for (const meter of this.meters) meter.charge(resources, times);
+  charge(needs: Vector, times: number): void {
+    for (const meter of this.meters) meter.charge(needs, times);
     for (const queue of this.queue.path) queue.reorder();
   }
 
   /** The nearest limit that a step would pass. `isStart` says that its job would begin to run. */
-  excess(total: Amounts, held: Amounts | undefined, isStart: boolean): Excess | undefined {
-    for (const meter of this.limits) {
-      const excess = meter.excess(total, held) ?? (isStart ? meter.excessOfJobs() : undefined);
-      if (excess) return excess;
-    }
+  blocker(total: Vector, held: Vector | undefined, isStart: boolean): Meter | undefined {
+    for (const meter of this.limits) if (!meter.allows(total, held) || (isStart && meter.isOutOfJobs)) return meter;
     return undefined;
   }
 
   first(search: Search): Ticket | undefined {
     const { slot, epoch } = search;
-    const known = slot === undefined ? undefined : this.#cursors[slot];
-    const cursor = known?.epoch === epoch ? known : { epoch, at: 0 };
-    if (slot !== undefined) this.#cursors[slot] = cursor;
-    for (let line = this.lines[cursor.at]; line; line = this.lines[++cursor.at]) {
-      if (search.accepts(line)) return line.tickets.first;
-    }
-    return undefined;
+    if (slot === undefined) return this.lines.find(search.accepts)?.first;
+    const cursor = this.#cursorFor(slot, epoch);
+    while (cursor.line && !search.accepts(cursor.line)) cursor.line = this.lines[++cursor.at];
+    return cursor.line?.first;
+  }
+
+  /** `first` is this ticket or one behind it. No line is asked. */
+  firstAtBest({ slot, epoch }: Search): Ticket | undefined {
+    return (slot === undefined ? this.lines[0] : this.#cursorFor(slot, epoch).line)?.first;
   }
 
   reconsider(): void {
-    this.#cursors.length = 0;
+    this.#forRoom.goBackTo(0);
+    this.#forReservation.goBackTo(0);
   }
 
-  /** Changes a line's tickets, and keeps the line in its place. */
-  change(line: Line, change: () => void): void {
-    const before = line.tickets.first;
-    const from = before && this.#positionOf(before);
-    change();
+  /** A line's tickets have changed, and perhaps with them its place. */
+  refile(line: Line): void {
+    const before = line.first;
     const after = line.tickets.first;
     if (before === after) return;
-    if (from !== undefined) {
-      this.lines.splice(from, 1);
-      for (const cursor of this.#cursors) if (cursor && cursor.at > from) cursor.at--;
+    line.first = after;
+    if (before) {
+      const from = removeFrom(this.lines, line);
+      this.#forRoom.noteRemoved(from);
+      this.#forReservation.noteRemoved(from);
     }
     if (after) {
-      const to = this.#positionOf(after);
-      this.lines.splice(to, 0, line);
-      for (const cursor of this.#cursors) if (cursor) cursor.at = Math.min(cursor.at, to);
+      const to = insertSorted(this.lines, line, compareLines);
+      this.#forRoom.goBackTo(to);
+      this.#forReservation.goBackTo(to);
     }
     for (let queue: Queue | undefined = this.queue; queue; queue = queue.parent) {
       queue.lines += Number(after !== undefined) - Number(before !== undefined);
-      queue.turns.fill(undefined);
+      queue.forgetTurns();
     }
     if (this.lines.length > 0) this.queue.waiting.add(this);
     else this.queue.waiting.delete(this);
   }
 
-  #positionOf(ticket: Ticket): number {
-    let [low, high] = [0, this.lines.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (compareTickets(this.lines[middle]?.tickets.first as Ticket, ticket) < 0) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+  #cursorFor(slot: 0 | 1, epoch: number): Cursor {
+    const cursor = slot === 0 ? this.#forRoom : this.#forReservation;
+    if (cursor.epoch !== epoch) cursor.goBackTo(0);
+    cursor.epoch = epoch;
+    cursor.line ??= this.lines[cursor.at];
+    return cursor;
   }
+}
+
+function compareLines(a: Line, b: Line): number {
+  return compareTickets(a.first as Ticket, b.first as Ticket);
 }

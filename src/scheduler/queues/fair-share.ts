@@ -1,4 +1,3 @@
-import { type Amounts, NOTHING } from "../../model/resources.ts";
 import type { Account, Search } from "./account.ts";
 import { compareTickets, compareUrgency, type Ticket } from "./line.ts";
 import type { Scale } from "./meter.ts";
@@ -24,9 +23,9 @@ interface Bid {
  * with the least share for its weight, then the older job.
  */
 export function firstTicket(queue: Queue, search: Search, order: Order): Ticket | undefined {
-  const { slot = -1, epoch } = search;
+  const { slot, epoch } = search;
   if (queue.lines === 0) return undefined;
-  const turn = slot < 0 ? undefined : queue.turns[slot];
+  const turn = slot === undefined ? undefined : queue.turns[slot];
   if (turn?.epoch === epoch && (!turn.ticket || search.accepts(turn.ticket.line))) return turn.ticket;
   const own = firstOwnTicket(queue, search, order);
   let best: Bid | undefined = own && { ticket: own, guarantee: 1, share: queue.own.share + queue.own.history };
@@ -39,27 +38,34 @@ export function firstTicket(queue: Queue, search: Search, order: Order): Ticket 
     const bid = { ticket, guarantee: guarantee < 1 ? guaranteeUsed(child, ticket) : 1, share };
     if (!best || compareBids(bid, best) < 0) best = bid;
   }
-  if (slot >= 0) queue.turns[slot] = { epoch, ticket: best?.ticket };
+  if (turn) {
+    turn.epoch = epoch;
+    turn.ticket = best?.ticket;
+  }
   return best?.ticket;
 }
 
 /** Of a queue's own jobs: by priority, then its order. In fifo, the user who has had least goes before the older job. */
 export function firstOwnTicket(queue: Queue, search: Search, order: Order): Ticket | undefined {
   let best: Ticket | undefined;
-  const offer = (ticket: Ticket | undefined): void => {
-    if (ticket && (!best || compareInQueue(ticket, best, order) < 0)) best = ticket;
-  };
   for (const account of queue.waiting) {
-    if (queue.policy.order !== "responsive") offer(account.first(search));
-    else for (const line of account.lines) if (search.accepts(line)) offer(line.tickets.first);
+    if (queue.policy.order === "responsive") {
+      for (const line of account.lines) if (search.accepts(line)) best = earlier(best, line.first, order);
+    } else if (!best || earlier(best, account.firstAtBest(search), order) !== best) {
+      best = earlier(best, account.first(search), order);
+    }
   }
   return best;
 }
 
+function earlier(a: Ticket | undefined, b: Ticket | undefined, order: Order): Ticket | undefined {
+  return b && (!a || compareInQueue(b, a, order) < 0) ? b : a;
+}
+
 export function compareInQueue(a: Ticket, b: Ticket, { scale, betweenUsers, forFreeRoom }: Order): number {
-  const { queue } = a.line.account;
   const byUrgency = compareUrgency(a, b);
   if (byUrgency !== 0) return byUrgency;
+  const { queue } = a.line.account;
   if (queue.policy.order === "responsive") {
     return compareResponsively(a, b, scale.nowMs, forFreeRoom && queue.reservations > 0);
   }
@@ -77,16 +83,11 @@ function usageOf({ meter, queue }: Account): number {
   return Math.max(usage, 0);
 }
 
-function guaranteeUsed({ min, used }: Queue, { step }: Ticket): number {
-  const asked: Amounts = step.asks[0]?.total ?? NOTHING;
-  let most: number | undefined;
-  min.forEach((amount, resource) => {
-    if (amount > 0n && asked.has(resource))
-      most = Math.max(most ?? 0, Number(used.get(resource) ?? 0n) / Number(amount));
-  });
-  return Math.min(most ?? 1, 1);
+function guaranteeUsed({ min, used }: Queue, { line }: Ticket): number {
+  const asked = line.gates[0]?.ask.total;
+  return asked && min.overlaps(asked) ? Math.min(used.mostOf(min.only(asked)), 1) : 1;
 }
 
 function compareBids(a: Bid, b: Bid): number {
-  return a.guarantee - b.guarantee || a.share - b.share || a.ticket.terms.arrival - b.ticket.terms.arrival;
+  return a.guarantee - b.guarantee || a.share - b.share || a.ticket.arrival - b.ticket.arrival;
 }

@@ -8,6 +8,8 @@ export class Gate {
   refusedFromMs: number | undefined;
   /** It would not fit even if all of Muster's own work ended. */
   isHopeless = false;
+  /** The list of gates that all lines with no other share. */
+  readonly alone: readonly Gate[] = [this];
   /** How many of its lines have each time limit. */
   readonly #limits = new Map<number, number>();
   #shortestMs = Number.POSITIVE_INFINITY;

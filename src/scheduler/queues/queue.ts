@@ -1,9 +1,17 @@
-import { type Amounts, addTo, NOTHING } from "../../model/resources.ts";
+import { NOTHING } from "../../model/resources.ts";
+import { Vector, vectorOf } from "../structures/vector.ts";
 import type { PastUsage, QueuePolicy } from "../types.ts";
 import { Account } from "./account.ts";
 import type { Ticket } from "./line.ts";
 import { Meter, type Scale } from "./meter.ts";
 import { Pace } from "./responsive.ts";
+
+interface Turn {
+  epoch: number;
+  ticket: Ticket | undefined;
+}
+
+const NEVER = -1;
 
 /** One queue of the tree. Its sums include those of the queues under it. */
 export class Queue {
@@ -11,7 +19,7 @@ export class Queue {
   readonly meter: Meter;
   /** Its own jobs, which compete with its children as if they were one more. */
   readonly own: Meter;
-  readonly pending = new Map<string, bigint>();
+  readonly pending = new Vector();
   readonly accounts = new Map<string, Account>();
   /** Those that have lines. */
   readonly waiting = new Set<Account>();
@@ -22,11 +30,14 @@ export class Queue {
   /** How many lines wait here or below. */
   lines = 0;
   /** Its min; with none, the sum of its children's. */
-  min: Amounts = NOTHING;
+  min = new Vector();
   /** The least part of its min that it uses, up to 1, and its share with its history, for its weight. */
   readonly standing = { guarantee: 1, share: 0 };
   /** For each search, whose turn it was here in some epoch. Forgotten when anything here changes. */
-  readonly turns: ({ readonly epoch: number; readonly ticket: Ticket | undefined } | undefined)[] = [];
+  readonly turns: readonly [Turn, Turn] = [
+    { epoch: NEVER, ticket: undefined },
+    { epoch: NEVER, ticket: undefined },
+  ];
   /** How many of its own running jobs have each priority. */
   readonly priorities = new Map<number, number>();
   /** How many of its own jobs have a reservation. */
@@ -46,7 +57,7 @@ export class Queue {
     this.reorder();
   }
 
-  get used(): Amounts {
+  get used(): Vector {
     return this.meter.used;
   }
 
@@ -62,7 +73,7 @@ export class Queue {
 
   setPolicy(policy: QueuePolicy): void {
     this.policy = policy;
-    this.meter.max = policy.max;
+    this.meter.max = vectorOf(policy.max);
     this.meter.maxJobs = policy.maxRunningJobs;
     this.#readLimits();
     this.readMin();
@@ -70,25 +81,24 @@ export class Queue {
 
   readMin(): void {
     for (const queue of this.path) {
-      const sum = new Map<string, bigint>();
-      for (const child of queue.children) addTo(sum, child.min);
-      queue.min = queue.policy.min.size > 0 ? queue.policy.min : sum;
+      const sum = new Vector();
+      for (const child of queue.children) sum.add(child.min);
+      queue.min = queue.policy.min.size > 0 ? vectorOf(queue.policy.min) : sum;
       queue.reorder();
     }
   }
 
-  expect(resources: Amounts, times: number): void {
-    if (times !== 0) for (const queue of this.path) addTo(queue.pending, resources, times);
+  expect(needs: Vector, times: number): void {
+    if (times !== 0) for (const queue of this.path) queue.pending.add(needs, times);
   }
 
   /** The nearest max on the way up that `total` would pass even with nothing used. */
-  excessWhenIdle(total: Amounts): { queue: Queue; resource: string; needed: bigint; max: bigint } | undefined {
+  excessWhenIdle(total: Vector): { queue: Queue; resource: string; needed: bigint; max: bigint } | undefined {
     for (const queue of this.path) {
       for (const limits of [queue.policy.max, queue.policy.perUser?.max ?? NOTHING]) {
-        for (const [resource, max] of limits) {
-          const needed = total.get(resource) ?? 0n;
-          if (needed > max) return { queue, resource, needed, max };
-        }
+        const resource = vectorOf(limits).firstPassedBy(total);
+        if (resource === undefined) continue;
+        return { queue, resource, needed: total.amounts.get(resource) ?? 0n, max: limits.get(resource) ?? 0n };
       }
     }
     return undefined;
@@ -105,24 +115,26 @@ export class Queue {
 
   /** Works out its standing anew, and moves to its place among its siblings. */
   reorder(): void {
-    this.turns.fill(undefined);
-    this.parent?.turns.fill(undefined);
+    this.forgetTurns();
+    this.parent?.forgetTurns();
     this.#stand();
     const siblings = this.parent?.children ?? [];
     let at = siblings.indexOf(this);
-    for (const step of [-1, 1]) {
-      for (let other = siblings[at + step]; other && step * compareStandings(this, other) > 0; ) {
-        siblings[at] = other;
-        at += step;
-        siblings[at] = this;
-        other = siblings[at + step];
-      }
-    }
+    if (at < 0) return;
+    for (; at > 0 && compareStandings(this, siblings[at - 1] as Queue) < 0; at--)
+      siblings[at] = siblings[at - 1] as Queue;
+    for (; at < siblings.length - 1 && compareStandings(this, siblings[at + 1] as Queue) > 0; at++)
+      siblings[at] = siblings[at + 1] as Queue;
+    siblings[at] = this;
+  }
+
+  forgetTurns(): void {
+    this.turns[0].epoch = this.turns[1].epoch = NEVER;
   }
 
   /** Time has passed, or the capacity has changed, for all that is here or below. */
   settle(): void {
-    this.turns.fill(undefined);
+    this.forgetTurns();
     this.meter.settle();
     this.own.settle();
     for (const child of this.children) child.settle();
@@ -136,7 +148,7 @@ export class Queue {
 
   /** Any line here or below may now be able to start. */
   reconsider(): void {
-    for (let queue: Queue | undefined = this; queue; queue = queue.parent) queue.turns.fill(undefined);
+    for (let queue: Queue | undefined = this; queue; queue = queue.parent) queue.forgetTurns();
     for (const account of this.waiting) account.reconsider();
     for (const child of this.children) if (child.lines > 0) child.reconsider();
   }
@@ -144,11 +156,7 @@ export class Queue {
   #stand(): void {
     const { standing, meter } = this;
     standing.share = (meter.share + meter.history) / this.policy.weight;
-    standing.guarantee = 1;
-    this.min.forEach((amount, resource) => {
-      if (amount > 0n)
-        standing.guarantee = Math.min(standing.guarantee, Number(meter.used.get(resource) ?? 0n) / Number(amount));
-    });
+    standing.guarantee = meter.used.leastOf(this.min);
   }
 
   #readLimits(): void {

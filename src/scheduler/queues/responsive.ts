@@ -27,6 +27,11 @@ export class Pace {
     this.#runs += ranMs - this.#runs / PACE_MEMORY;
     this.#squares += ranMs * ranMs - this.#squares / PACE_MEMORY;
   }
+
+  imitate(other: Pace): void {
+    this.#runs = other.#runs;
+    this.#squares = other.#squares;
+  }
 }
 
 /** How long one user's tasks run. The means are geometric, since run times differ by factors. */
@@ -44,6 +49,11 @@ export class Habits {
     if (this.#byLimit.size > MOST_LIMITS_REMEMBERED) this.#byLimit.delete(this.#byLimit.keys().next().value as number);
   }
 
+  imitate(other: Habits): void {
+    this.#usualMs = other.#usualMs;
+    for (const [limitMs, alikeMs] of other.#byLimit) this.#byLimit.set(limitMs, alikeMs);
+  }
+
   /** The user's recent tasks, those of them with this limit, and the limit itself each have an equal say. */
   expectedMs(limitMs: number, paceMs: number): number {
     const statedMs = Number.isFinite(limitMs) ? limitMs : paceMs;
@@ -53,15 +63,20 @@ export class Habits {
   }
 }
 
-/** A task of the account has run for this long. */
-export function learn({ queue: { pace }, habits }: Account, ranMs: number, limitMs = Number.POSITIVE_INFINITY): void {
+/** A task of the account has run for this long. A queue learns only while it is responsive. */
+export function learn(
+  { queue: { pace, policy }, habits }: Account,
+  ranMs: number,
+  limitMs = Number.POSITIVE_INFINITY,
+): void {
+  if (policy.order !== "responsive") return;
   pace.learn(ranMs);
   habits.learn(Math.max(ranMs, SHORTEST * pace.ms, 1), limitMs);
 }
 
 /** Who goes first. While a job ahead has a reservation, the room beside it goes to the shortest. */
 export function compareResponsively(a: Ticket, b: Ticket, nowMs: number, isBackfill: boolean): number {
-  if (a.terms.priority !== b.terms.priority) return compareTickets(a, b);
+  if (a.priority !== b.priority) return compareTickets(a, b);
   const paceMs = a.line.account.queue.pace.ms;
   if (isBackfill) return expectedMs(a, paceMs) - expectedMs(b, paceMs) || compareTickets(a, b);
   const [aWaitedMs, bWaitedMs] = [nowMs - (a.terms.sinceMs ?? nowMs), nowMs - (b.terms.sinceMs ?? nowMs)];

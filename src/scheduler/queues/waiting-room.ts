@@ -1,12 +1,13 @@
 import { parentOf } from "../../model/queue-path.ts";
 import { amountsKey } from "../../model/resources.ts";
+import { sharing } from "../ask.ts";
 import type { Pool } from "../nodes/pool.ts";
 import type { Step } from "../steps.ts";
 import type { Terms } from "../types.ts";
 import type { Account } from "./account.ts";
 import { firstTicket, type Order } from "./fair-share.ts";
 import { Gate } from "./gate.ts";
-import { type Conditions, Line, type Ticket } from "./line.ts";
+import { type Conditions, Line, Ticket } from "./line.ts";
 import type { Scale } from "./meter.ts";
 import { Queue } from "./queue.ts";
 
@@ -24,6 +25,7 @@ export class WaitingRoom {
   /** Rises whenever a line that could not start may be able to. */
   epoch = 0;
   readonly order: Order;
+  readonly #orderForFreeRoom: Order;
   readonly #open = new Set<Gate>();
   #serial = 0;
 
@@ -34,6 +36,7 @@ export class WaitingRoom {
   ) {
     this.root = new Queue(scale, "", undefined);
     this.order = { scale, betweenUsers, forFreeRoom: false };
+    this.#orderForFreeRoom = { scale, betweenUsers, forFreeRoom: true };
   }
 
   /** A queue that has no policy yet has no limits. */
@@ -61,13 +64,13 @@ export class WaitingRoom {
   /** The ticket to try next. */
   next(): Ticket | undefined {
     if (this.#open.size === 0) return undefined;
-    const search = { slot: 0, epoch: this.epoch, accepts: (line: Line) => line.isEligible() };
-    return firstTicket(this.root, search, { ...this.order, forFreeRoom: true });
+    const search = { slot: 0, epoch: this.epoch, accepts: isEligible } as const;
+    return firstTicket(this.root, search, this.#orderForFreeRoom);
   }
 
-  keyOf({ job }: Terms, { asks }: Step, { limitMs, held, isStart }: Conditions): string {
-    const key = `${limitMs} ${isStart}\n${asks.map((ask) => ask.key).join("\n")}`;
-    return held ? `${key}\n${job} ${amountsKey(held)}` : key;
+  keyOf({ job, neverPreempts }: Terms, { asks }: Step, { limitMs, held, isStart }: Conditions): string {
+    const key = `${limitMs} ${isStart}${neverPreempts ? " never" : ""}\n${asks.map((ask) => ask.key).join("\n")}`;
+    return held ? `${key}\n${job} ${amountsKey(held.amounts)}` : key;
   }
 
   join(terms: Terms, step: Step, conditions: Conditions, key = this.keyOf(terms, step, conditions)): Ticket {
@@ -75,12 +78,13 @@ export class WaitingRoom {
     let line = account.linesByKey.get(key);
     if (!line) {
       const gates = step.asks.map((ask) => this.gates.get(ask.key) ?? this.#newGate(ask));
-      line = new Line(key, account, gates, conditions, this);
+      line = new Line(key, account, gates.length === 1 ? (gates[0] as Gate).alone : gates, conditions, this);
       account.linesByKey.set(key, line);
       this.#count(line, 1);
     }
     line.size++;
-    const ticket = { terms, step, line, serial: this.#serial++, isReserved: false };
+    const asks = step.asks.map((ask, at) => sharing((line.gates[at] as Gate).ask, ask));
+    const ticket = new Ticket(terms, { asks, groups: step.groups }, line, this.#serial++);
     this.setReserved(ticket, false);
     return ticket;
   }
@@ -98,16 +102,19 @@ export class WaitingRoom {
     const { account, tickets } = ticket.line;
     const first = tickets.first;
     ticket.isReserved = isReserved;
-    account.change(ticket.line, () => (isReserved ? tickets.delete(ticket) : tickets.add(ticket)));
+    if (isReserved) tickets.delete(ticket);
+    else tickets.add(ticket);
+    account.refile(ticket.line);
     // Others may have been leaving the quota to it.
     if (isReserved || tickets.first !== first) this.loosen(account);
   }
 
   /** What the account's limits allow may have grown. */
   loosen({ limits }: Account): void {
+    if (!limits.some(({ hasBlocked, hasYielders }) => hasBlocked || hasYielders)) return;
     for (const meter of limits) {
       meter.version++;
-      meter.hasYielders = false;
+      meter.hasBlocked = meter.hasYielders = false;
     }
     const widest = limits.at(-1);
     if (widest) this.queue(widest.queue).reconsider();
@@ -152,4 +159,8 @@ export class WaitingRoom {
     if (gate.admitsAny) this.#open.add(gate);
     else this.#open.delete(gate);
   }
+}
+
+function isEligible(line: Line): boolean {
+  return line.isEligible();
 }

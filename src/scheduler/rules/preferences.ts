@@ -1,4 +1,4 @@
-import type { PeerTerm, Rules, Spread } from "../../model/rules.ts";
+import type { PeerTerm, Rules, Spread, Taint } from "../../model/rules.ts";
 import type { Node } from "../nodes/node.ts";
 import type { Pool } from "../nodes/pool.ts";
 import type { Shape } from "../types.ts";
@@ -14,7 +14,8 @@ const FOR_EACH_STEP_OF_SKEW = 50;
 const FOR_NO_DOMAIN = 1000;
 
 /** The sum of the preferences that a node goes against. It is good until the pool changes. */
-export function reluctanceOf(pool: Pool, { rules = {} }: Shape): Reluctance {
+export function reluctanceOf(pool: Pool, { rules }: Shape): Reluctance {
+  if (!rules) return aboutTaints;
   const { preferredNodes = [], preferredPeers = [], preferredSpread = [] } = rules;
   const parts: Reluctance[] = [
     ...preferredNodes.map((term) => (node: Node) => (matches(node, term) ? 0 : term.weight)),
@@ -22,13 +23,17 @@ export function reluctanceOf(pool: Pool, { rules = {} }: Shape): Reluctance {
     ...preferredSpread.map((spread) => aboutSpread(pool, spread, rules)),
   ];
   return (node) => {
-    let sum = 0;
-    for (const taint of node.spec?.traits?.taints ?? []) {
-      if (taint.effect === "PreferNoSchedule" && !tolerates(rules, taint)) sum += FOR_EACH_TAINT;
-    }
+    let sum = aboutTaints(node, rules);
     for (const part of parts) sum += part(node);
     return sum;
   };
+}
+
+function aboutTaints(node: Node, rules?: Rules): number {
+  const taints = node.spec?.traits?.taints;
+  if (!taints) return 0;
+  const minds = (taint: Taint): boolean => taint.effect === "PreferNoSchedule" && !(rules && tolerates(rules, taint));
+  return FOR_EACH_TAINT * taints.filter(minds).length;
 }
 
 function aboutPeers(pool: Pool, term: PeerTerm, weight: number): Reluctance | undefined {

@@ -30,7 +30,8 @@ const NOBODY: ReadonlyMap<Resident, Node> = new Map();
 
 /** One cluster's residents, filed so that a rule looks only at those that it may concern. */
 export class Residents {
-  readonly #all = new Map<Resident, Node>();
+  /** Filed only once a rule has asked for all. */
+  #everyone: Map<Resident, Node> | undefined;
   /** By label key. A label is filed only once a rule has asked for it. */
   readonly #byLabel = new Map<string, Filing>();
   /** Those with an anti-affinity, by a label that it asks for. */
@@ -41,13 +42,13 @@ export class Residents {
   /** Filed only once a job's topology or GPU model has asked for it. */
   #byJob: Filing | undefined;
 
+  constructor(private readonly nodes: ReadonlyMap<string, Node>) {}
+
   add(resident: Resident, node: Node): void {
-    this.#all.set(resident, node);
     this.#file(resident, node);
   }
 
   delete(resident: Resident): void {
-    this.#all.delete(resident);
     this.#file(resident, undefined);
   }
 
@@ -94,6 +95,11 @@ export class Residents {
     return closed.size > 0 ? closed : undefined;
   }
 
+  get #all(): ReadonlyMap<Resident, Node> {
+    this.#everyone ??= new Map([...this.nodes.values()].flatMap((node) => node.residents.map((each) => [each, node])));
+    return this.#everyone;
+  }
+
   /** The fewest residents among which are all that the term selects. */
   #candidates({ namespaces, labels }: PeerTerm): ReadonlyMap<Resident, Node>[] {
     if (namespaces?.length === 0) return [];
@@ -117,8 +123,10 @@ export class Residents {
   }
 
   #file(resident: Resident, node: Node | undefined): void {
-    for (const [key, filing] of this.#byLabel) {
-      filing.file(labelOf(labelsOf(resident), key), resident, node);
+    if (node) this.#everyone?.set(resident, node);
+    else this.#everyone?.delete(resident);
+    if (this.#byLabel.size > 0) {
+      for (const [key, filing] of this.#byLabel) filing.file(labelOf(labelsOf(resident), key), resident, node);
     }
     this.#byJob?.file(resident.job, resident, node);
     const { rules } = resident.shape;

@@ -17,6 +17,8 @@ describe("a Kubernetes cluster's options", () => {
   test("have defaults", () => {
     expect(kubernetesExecutor.parseOptions({})).toEqual({
       schedulerNames: ["muster"],
+      leaseNamespace: "kube-system",
+      unclaimedPodGroups: true,
       gpuResource: "nvidia.com/gpu",
       gpuModelLabel: "nvidia.com/gpu.product",
       autoscaling: false,
@@ -36,14 +38,14 @@ describe("a Kubernetes cluster's options", () => {
   });
 });
 
-test("the example role grants just what is checked for", () => {
+test("the example role grants just what is checked for, and what exec needs", () => {
   const granted = rules.flatMap(({ apiGroups: [group], resources, verbs }) =>
     resources.flatMap((resource) => verbs.map((verb) => `${verb} ${group} ${resource}`)),
   );
   const checked = PERMISSIONS.flatMap(({ group = "", resource, verbs }) =>
     verbs.map((verb) => `${verb} ${group} ${resource}`),
   );
-  expect(granted.sort()).toEqual(checked.sort());
+  expect(granted.sort()).toEqual([...checked, "get  pods/exec", "create  pods/exec"].sort());
 });
 
 describeOnControlPlane("connecting to Kubernetes", () => {

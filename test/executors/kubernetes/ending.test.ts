@@ -192,10 +192,11 @@ describeOnControlPlane("the ends of tasks' pods", () => {
     // Another installation, and another Cluster of this one, happen to use the same job id.
     kubelet.onBind = "run";
     const { jobId } = gang[0];
-    const strangers = [await (await kubeSite(cluster.plane)).connect({ namespace }), await site.connect({}, "twin")];
+    const stranger = await (await kubeSite(cluster.plane)).connect({ namespace, schedulerNames: ["other"] });
+    const strangers = [stranger, await site.connect({}, "twin")];
     const theirs = [];
-    for (const [at, stranger] of strangers.entries())
-      theirs.push(await stranger.start("true", { jobId, index: 5 + at, node: NODE }));
+    for (const [at, each] of strangers.entries())
+      theirs.push(await each.start("true", { jobId, index: 5 + at, node: NODE }));
     await expect.poll(() => driver.occupants).toHaveLength(2);
     expect(driver.all("pod")).toEqual([]);
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { CLAIMS, EVENTS, PODS, STORAGE_CLASSES } from "../../../src/kube/index.ts";
+import { CLAIMS, EVENTS, namespacedKind, PODS, STORAGE_CLASSES } from "../../../src/kube/index.ts";
 import { toAmounts } from "../../../src/model/resources.ts";
 import { podDraft } from "../../harness/kube/index.ts";
 import { describeOnControlPlane } from "../../harness/kube/suites.ts";
@@ -34,6 +34,7 @@ describeOnControlPlane("pods that others make", () => {
     const member = await driver.sees(await make({ labels, annotations, ownerReferences }));
     expect(member).toMatchObject({ role: "worker", rawStatus: "Pending", obstacle: undefined, node: undefined });
     expect(member.needs.resources).toEqual(toAmounts({ cpu: 1 }));
+    expect(member.gang).toEqual({ name: `${namespace}/train`, size: 2 });
     expect(member.workload).toEqual({
       key: `${namespace}/train`,
       ownerId: "owner-uid",
@@ -41,7 +42,6 @@ describeOnControlPlane("pods that others make", () => {
       kind: "Job",
       queue: "research.vision",
       priority: 0,
-      gangSize: 2,
       timeLimit: "2h",
     });
     const owned = await driver.sees(await make({ ownerReferences }), { workload: { key: "owner-uid", name: "etl" } });
@@ -99,6 +99,25 @@ describeOnControlPlane("pods that others make", () => {
     const [successor] = await Promise.all([make({ name: "reused" }), executor.bind(waiting.metadata.uid, NODE)]);
     await driver.sees(waiting, { end: { reason: "Evicted" } });
     expect((await client.get(PODS, successor.metadata)).spec.nodeName).toBeUndefined();
+  });
+
+  test("a submitted object is made once, however often that is asked for, and a copy of it is not it", async () => {
+    const { site, executor, client, namespace } = await connect();
+    const jobs = namespacedKind("batch/v1", "Job", "jobs");
+    const spec = { template: { spec: { restartPolicy: "Never", containers: [{ name: "c", image: "i" }] } } };
+    const object = { apiVersion: "batch/v1", kind: "Job", metadata: { name: "etl" }, spec };
+    const submission = { jobId: "j1", queue: "default", namespace, object, companions: [] };
+    const namesake = await client.create(jobs, { metadata: { namespace, name: "etl" }, spec });
+    await Promise.all([executor.objects.create(submission), executor.objects.create(submission)]);
+    await client.delete(jobs, namesake.metadata, { propagationPolicy: "Background" });
+    const [made] = await client.list(jobs, { namespace });
+    await client.create(jobs, { metadata: { namespace, name: "copy", annotations: made.metadata.annotations }, spec });
+    await executor.close();
+
+    const again = await site.connect();
+    expect(await again.executor.objects.create(submission)).toBeUndefined();
+    expect((await client.list(jobs, { namespace })).map(({ metadata }) => metadata.name)).toEqual(["copy", "etl-j1"]);
+    expect(again.all("object")).toMatchObject([{ object: { ref: { name: "etl-j1" }, workload: { key: "job/j1" } } }]);
   });
 
   test("fail to bind in the server's words", async () => {

@@ -26,6 +26,8 @@ test("past the cap a log keeps its beginning and its end, and the task runs on",
   expect(pieces.map(({ offset }) => offset)).toEqual([0, lastSegment - 2048, lastSegment - 1024, lastSegment]);
   for (const { offset, data } of pieces) expect(`${data}`).toBe(whole.slice(offset, offset + 1024));
   expect(bytesUnder(join(site.dataDir, "logs"))).toBeLessThanOrEqual(4096);
+  await driver.executor.purgeTask(task);
+  expect(readdirSync(join(site.dataDir, "logs", task.jobId))).toEqual([]);
 });
 
 test("a follower that is outrun gets true bytes at rising offsets, up to the last", async () => {

@@ -4,6 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { stringify } from "yaml";
+import { LEASES } from "../../../src/executors/kubernetes/leases.ts";
 import {
   clusterKind,
   credentialsFromFile,
@@ -22,6 +23,8 @@ export interface ControlPlaneOptions {
   readonly apiServerFlags?: readonly string[];
   /** Makes etcd sync its writes, as in production. For benchmarks. */
   readonly durable?: boolean;
+  /** Gives pods their account's token. No pod can then be created until the controllers run. */
+  readonly podCredentials?: boolean;
 }
 
 /** Fields that replace or add to those of the administrator's kubeconfig. `user` replaces the whole user. */
@@ -138,6 +141,13 @@ export class ControlPlane {
     return (await this.client.create(NAMESPACES, { metadata: { generateName: "test-" } })).metadata.name;
   }
 
+  /** So that the next Muster need not wait out those that were killed. */
+  async dropLeases(): Promise<void> {
+    for (const { metadata } of await this.client.list(LEASES, { namespace: "kube-system" })) {
+      if (metadata.name.startsWith("muster-")) await this.client.delete(LEASES, metadata);
+    }
+  }
+
   /** An account in the default namespace that may do this, in every namespace, and nothing else. */
   async serviceAccount(name: string, rules: readonly Rule[]): Promise<ServiceAccount> {
     const { client } = this;
@@ -188,7 +198,7 @@ export class ControlPlane {
       `--kubelet-client-certificate=${this.#toKubelets.certFile}`,
       `--kubelet-client-key=${this.#toKubelets.keyFile}`,
       // Each needs a controller to follow it up, or no pod could be created or placed.
-      "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+      `--disable-admission-plugins=${this.options.podCredentials ? "" : "ServiceAccount,"}TaintNodesByCondition`,
       ...(this.options.apiServerFlags ?? []),
     ]);
     await this.#apiServer.until("it was ready", async () => {

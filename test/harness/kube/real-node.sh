@@ -11,7 +11,8 @@ for path in /run /var/lib /var/log; do mount --types tmpfs none "$path"; done
 # The kubelet's volume mounts must reach the containers.
 mount --make-rshared /
 ip link set lo up
-ip link add name pods up type bridge
+# With no address of its own a bridge borrows a pod's, and when that pod goes the others lose the node for half a minute.
+ip link add name pods address 02:00:00:00:00:01 up type bridge
 ip address add "$address/24" dev pods
 
 trap 'exit 1' USR1
@@ -27,7 +28,9 @@ keep() {
 keep containerd --config containerd.toml &
 keep socat UNIX-LISTEN:kubelet.sock,fork "TCP:127.0.0.1:$kubelet_port,nodelay" &
 {
-  until ctr --namespace k8s.io images import image.tar >>ctr.log 2>&1; do sleep 0.1; done
+  for image in *.tar; do
+    until ctr --namespace k8s.io images import "$image" >>ctr.log 2>&1; do sleep 0.1; done
+  done
   keep coredns -conf Corefile &
   keep kubelet --config kubelet.json --kubeconfig kubeconfig --node-ip "$address"
 } &

@@ -28,14 +28,22 @@ export class RealNode {
 
   private constructor() {}
 
-  /** Also starts the control plane's controllers, which DNS needs. `kubeletConfig` adds to the KubeletConfiguration. */
-  static async start(plane: ControlPlane, kubeletConfig: object = {}): Promise<RealNode> {
+  /**
+   * Also starts the control plane's controllers, which DNS needs. `kubeletConfig` adds to the KubeletConfiguration, and
+   * `addImages` may write more of them in the folder.
+   */
+  static async start(
+    plane: ControlPlane,
+    kubeletConfig: object = {},
+    addImages?: (folder: string) => void,
+  ): Promise<RealNode> {
     const obstacle = whyNoRealNode();
     if (obstacle) throw new Error(obstacle);
     if (await plane.client.find(NODES, { name: NAME }))
       throw new Error("this control plane has had a real node already");
     const node = new RealNode();
     plane.onStop(() => node.stop());
+    addImages?.(node.folder);
     await Promise.all([node.#boot(plane, kubeletConfig), plane.startControllers()]);
     return node;
   }
@@ -141,7 +149,8 @@ export class RealNode {
       authentication: { anonymous: { enabled: false }, webhook: { enabled: false }, x509: { clientCAFile: "ca.crt" } },
       authorization: { mode: "AlwaysAllow" },
       // It has no cgroups, iptables or disk of its own to manage.
-      featureGates: { KubeletInUserNamespace: true },
+      // Without cgroups the kubelet panics if it takes a pod to have been resized, which it rarely does by mistake.
+      featureGates: { KubeletInUserNamespace: true, InPlacePodVerticalScaling: false },
       cgroupsPerQOS: false,
       enforceNodeAllocatable: [],
       makeIPTablesUtilChains: false,

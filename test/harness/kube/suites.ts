@@ -17,7 +17,7 @@ export function describeWithProgram(program: string, name: string, body: () => v
   describeUnless(whyNoProgram(program), name, body);
 }
 
-function describeUnless(obstacle: string | undefined, name: string, body: () => void): void {
+export function describeUnless(obstacle: string | undefined, name: string, body: () => void): void {
   if (obstacle === undefined) {
     describe(name, body);
   } else if (process.env.CI === "true") {

@@ -10,6 +10,7 @@ const tools = process.env.MUSTER_KUBE_TOOLS || join(cache, "muster-kube");
 
 /** Holds kubectl, kube-scheduler and the rest. */
 export const KUBE_BIN = join(tools, "conda/bin");
+export const HELM = join(tools, "helm/bin/helm");
 export const DEBIAN_ROOT = join(tools, "debian");
 
 /** The first of the 65,536 user and group ids that a real node runs as. */
@@ -23,7 +24,7 @@ export function whyNoProgram(name: string): string | undefined {
 
 /** Why this machine cannot run a control plane, or undefined if it can. */
 export function whyNoControlPlane(): string | undefined {
-  if (existsSync(join(tools, "conda.installed"))) return whyNoProgram("openssl");
+  if (["conda", "helm"].every((part) => existsSync(join(tools, `${part}.installed`)))) return whyNoProgram("openssl");
   return `Kubernetes is not installed in ${tools}; run scripts/install-kube.sh`;
 }
 

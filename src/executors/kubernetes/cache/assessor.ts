@@ -28,7 +28,7 @@ export class Assessor {
   readonly #noting: NeedsContext;
   #topics: Set<string> | undefined;
 
-  constructor(private readonly context: NeedsContext) {
+  constructor(readonly context: NeedsContext) {
     this.#noting = noting(context, (topic) => {
       this.#topics ??= new Set();
       this.#topics.add(topic);

@@ -1,7 +1,10 @@
+import { type Grouping, groupingOf } from "../../../formats/dialects/gangs.ts";
 import type { Condition, Pod } from "../../../kube/index.ts";
+import { MusterError } from "../../../model/errors.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
-import { DEMAND_LABEL, INSTALLATION_LABEL } from "../marks.ts";
-import { type Declaration, declarationOf } from "../observed/workload.ts";
+import { quote, suggest } from "../../../model/wording.ts";
+import { type Declaration, declarationOf } from "../dialects/declaration.ts";
+import { DEMAND_LABEL, INSTALLATION_LABEL, SWARM_LABEL } from "../marks.ts";
 import type { Session } from "../session.ts";
 import type { Assessment, Assessor } from "./assessor.ts";
 import { type Progress, progressOf } from "./progress.ts";
@@ -20,10 +23,14 @@ export interface PodView {
   readonly namespace: string;
   readonly version: string;
   readonly origin: Origin;
+  /** Of another scheduler's pod: the gang that it names. */
+  readonly grouping: Grouping | undefined;
   readonly node: string | undefined;
   /** Their names, the main one first. Only of pods whose logs Muster shows. */
   readonly containers: readonly string[];
   readonly isTerminating: boolean;
+  /** Only of a swarm's member. */
+  readonly isReady: boolean | undefined;
   readonly progress: Progress;
   /** Its PodScheduled condition, while it has no node. */
   readonly scheduled: Condition | undefined;
@@ -36,9 +43,8 @@ const OTHER: Origin = { type: "other" };
 export function viewOf(pod: Pod, session: Session, assessor: Assessor, before?: PodView): PodView {
   const { metadata, spec, status } = pod;
   // Labels can be edited, but a pod stays the sort of thing that it was first reported as.
-  const claimed = originOf(pod, session);
-  const origin =
-    before && !(before.origin.type === "observed" && claimed.type === "observed") ? before.origin : claimed;
+  const claimed = before && !mayBeRedeclared(pod, before.origin) ? before.origin : originOf(pod, session, assessor);
+  const origin = before && claimed.type !== "observed" ? before.origin : claimed;
   const node = spec.nodeName || undefined;
   return {
     uid: metadata.uid,
@@ -46,20 +52,41 @@ export function viewOf(pod: Pod, session: Session, assessor: Assessor, before?: 
     namespace: metadata.namespace ?? "",
     version: metadata.resourceVersion,
     origin,
+    grouping: origin === OTHER ? groupingOf(metadata) : undefined,
     node,
     containers: origin === OTHER ? [] : containersOf(pod, origin),
     isTerminating: metadata.deletionTimestamp !== undefined,
+    isReady: origin.type === "task" && metadata.labels?.[SWARM_LABEL] ? isReady(pod) : undefined,
     progress: progressOf(pod, origin.type === "task" ? MAIN_CONTAINER : undefined, before?.progress),
     scheduled: node ? undefined : status?.conditions?.find(({ type }) => type === "PodScheduled"),
     assessment: assessor.assess(pod, before?.assessment),
   };
 }
 
-function originOf(pod: Pod, { marks, options }: Session): Origin {
+/** The container of that name, or else the main one. */
+export function containerOf({ containers }: PodView, asked: string | undefined): string | undefined {
+  if (asked === undefined || containers.includes(asked)) return asked ?? containers[0];
+  throw new MusterError("NotFound", `its pod has no container ${quote(asked)}${suggest(asked, containers)}`);
+}
+
+/** Most changes are to pods that have a node, and only a new owner can move one of those to another job. */
+function mayBeRedeclared({ metadata, spec }: Pod, origin: Origin): boolean {
+  if (origin.type !== "observed") return false;
+  return (
+    !spec.nodeName ||
+    metadata.ownerReferences?.find(({ controller }) => controller)?.uid !== origin.declaration.owner?.uid
+  );
+}
+
+function isReady({ status }: Pod): boolean {
+  return status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
+}
+
+function originOf(pod: Pod, { marks, options }: Session, { context }: Assessor): Origin {
   const { metadata, spec } = pod;
   if (metadata.labels?.[INSTALLATION_LABEL] === undefined) {
     const namesMuster = options.schedulerNames.includes(spec.schedulerName ?? "");
-    return namesMuster ? { type: "observed", declaration: declarationOf(pod) } : OTHER;
+    return namesMuster ? { type: "observed", declaration: declarationOf(pod, context) } : OTHER;
   }
   const jobId = marks.jobOf(metadata);
   if (jobId === undefined) return OTHER;

@@ -36,6 +36,10 @@ export class LogArchive {
     return rm(this.#folder(jobId), { recursive: true, force: true });
   }
 
+  removeTask(task: TaskRef): Promise<void> {
+    return rm(this.#path(task), { force: true });
+  }
+
   #folder(jobId: string): string {
     return join(this.dataDir, "logs", fileName(jobId));
   }

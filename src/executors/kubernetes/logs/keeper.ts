@@ -37,7 +37,7 @@ export class LogKeeper {
 
   /** Saves the log as it is now. Says if the node did not answer. */
   async save(task: TaskRef, pod: PodView): Promise<"silent" | undefined> {
-    if (!pod.progress.logs?.has(MAIN_CONTAINER)) return undefined;
+    if (!pod.progress.logs?.has(mainOf(pod))) return undefined;
     const copy = this.#copies.get(task.id) ?? this.#begin(task, pod, false);
     this.finish(task.id, 6 * LAST_WORDS_MS);
     return copy.done;
@@ -108,7 +108,7 @@ export class LogKeeper {
       for await (const piece of streamLog(this.session.client, pod, {
         ...options,
         ...limits,
-        container: MAIN_CONTAINER,
+        container: mainOf(pod),
       })) {
         pieces.push(piece);
         length = piece.offset + piece.data.length;
@@ -118,11 +118,15 @@ export class LogKeeper {
       failure = error;
       this.session.log.debug({ id: task.id, cause: messageOf(error) }, "a task's log could not be read to its end");
     }
-    const isWhole = failure === undefined && (options.follow || pod.progress.logs?.get(MAIN_CONTAINER) === "closed");
+    const isWhole = failure === undefined && (options.follow || pod.progress.logs?.get(mainOf(pod)) === "closed");
     if (isWhole || length > (earlier ? earlier.offset + earlier.data.length : 0)) {
       const data = Buffer.concat(pieces.map((piece) => piece.data)).subarray(-KEPT_BYTES);
       await this.archive.write(task, { offset: length - data.length, data, isWhole });
     }
     return failure instanceof KubeError && failure.reason === "DeadlineExceeded" ? "silent" : undefined;
   }
+}
+
+function mainOf({ containers: [main = MAIN_CONTAINER] }: PodView): string {
+  return main;
 }

@@ -2,9 +2,9 @@ import { EventEmitter, once } from "node:events";
 import { hasStatus } from "../../../kube/index.ts";
 import { MusterError } from "../../../model/errors.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
-import { quote, suggest } from "../../../model/wording.ts";
+import { keepNewest } from "../../../runtime/newest.ts";
 import type { LogOptions, Output, TaskRef } from "../../contract.ts";
-import type { PodView } from "../cache/pod-view.ts";
+import { containerOf, type PodView } from "../cache/pod-view.ts";
 import type { Session } from "../session.ts";
 import type { LogArchive } from "./archive.ts";
 import type { LogKeeper } from "./keeper.ts";
@@ -36,10 +36,7 @@ export class LogReader {
   changed(id: string, hasEnded: boolean): void {
     if (hasEnded) this.#ended.add(id);
     else this.#ended.delete(id);
-    for (const oldest of this.#ended) {
-      if (this.#ended.size <= MOST_REMEMBERED) break;
-      this.#ended.delete(oldest);
-    }
+    keepNewest(this.#ended, MOST_REMEMBERED);
     this.#changes.emit(`task ${id}`);
   }
 
@@ -108,9 +105,4 @@ export class LogReader {
     const timer = withinMs === undefined ? undefined : setTimeout(() => this.#changes.emit(`task ${id}`), withinMs);
     await once(this.#changes, `task ${id}`, { signal }).finally(() => clearTimeout(timer));
   }
-}
-
-function containerOf({ containers }: PodView, asked: string | undefined): string | undefined {
-  if (asked === undefined || containers.includes(asked)) return asked ?? containers[0];
-  throw new MusterError("NotFound", `its pod has no container ${quote(asked)}${suggest(asked, containers)}`);
 }

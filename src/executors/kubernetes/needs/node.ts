@@ -1,4 +1,5 @@
 import type { Node } from "../../../kube/index.ts";
+import { messageOf } from "../../../model/errors.ts";
 import { readQuantity, UNIT } from "../../../model/quantity.ts";
 import { labelOf } from "../../../model/rules.ts";
 import { quote } from "../../../model/wording.ts";
@@ -17,8 +18,7 @@ export function describeNode(node: Node, names: GpuNames): PodNode {
   try {
     return describe(node, names);
   } catch (error) {
-    const cause = error instanceof Error ? error.message : String(error);
-    return { name: node.metadata?.name, capacity: {}, unschedulable: `it cannot be read: ${cause}` };
+    return { name: node.metadata?.name, capacity: {}, unschedulable: `it cannot be read: ${messageOf(error)}` };
   }
 }
 

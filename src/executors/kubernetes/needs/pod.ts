@@ -1,4 +1,5 @@
 import type { PodSpec } from "../../../kube/index.ts";
+import { messageOf } from "../../../model/errors.ts";
 import type { Needs } from "../../../model/needs.ts";
 import { NOTHING } from "../../../model/resources.ts";
 import type { HostPort, Identity, Obstacle, Rules, Toleration } from "../../../model/rules.ts";
@@ -32,8 +33,7 @@ export function podNeeds(pod: AnyPod, context: NeedsContext): PodNeeds {
     resources = podRequests(spec, status, context.gpuResource);
     rules = rulesOf(pod, spec, context);
   } catch (error) {
-    const cause = error instanceof Error ? error.message : String(error);
-    rules = { obstacle: { reason: "MalformedPod", message: `the pod cannot be read: ${cause}` } };
+    rules = { obstacle: { reason: "MalformedPod", message: `the pod cannot be read: ${messageOf(error)}` } };
   }
   const needs = rules ? { resources, rules, identity } : { resources, identity };
   return rules?.obstacle ? { needs, obstacle: rules.obstacle } : { needs };

@@ -1,18 +1,27 @@
 import { isDeepStrictEqual } from "node:util";
+import { hasPodGroup, keyOf } from "../../../formats/dialects/gangs.ts";
 import { PODS } from "../../../kube/index.ts";
+import { messageOf } from "../../../model/errors.ts";
 import type { ObservedPod, Waiting } from "../../pods.ts";
 import { BindInDoubt, bindPod } from "../binding.ts";
 import type { Assessor } from "../cache/assessor.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import type { End } from "../cache/progress.ts";
+import type { Declaration } from "../dialects/declaration.ts";
+import { ObservedObjects } from "../objects/observed-objects.ts";
+import { UidIndex } from "../objects/uid-index.ts";
 import { PATIENCE_MS } from "../requests.ts";
 import type { Session } from "../session.ts";
+import { type Belonging, belongingOf } from "./belonging.ts";
 import { WaitNotices } from "./wait-notices.ts";
-import type { Declaration } from "./workload.ts";
 
 interface Entry {
   view: PodView;
-  reported: ObservedPod;
+  declaration: Declaration;
+  belonging?: Belonging;
+  /** Absent until it is known whose it is. */
+  reported?: ObservedPod;
+  topics: readonly string[];
   /** A bind is under way, or has succeeded and may not show yet. */
   isBinding: boolean;
 }
@@ -21,36 +30,86 @@ const DELETED = "its pod was deleted";
 
 /** The pods that others make and that name Muster as their scheduler, by UID. */
 export class ObservedPods {
+  readonly objects: ObservedObjects;
   readonly #entries = new Map<string, Entry>();
+  readonly #dependents = new UidIndex();
+  /** Other schedulers' pods, by the key of their PodGroup. */
+  readonly #others = new UidIndex();
   readonly #notices: WaitNotices;
+  /** Those to look at again. Looking at one can change an object, and with it others. */
+  readonly #stale = new Set<string>();
+  /** It is so until `begin`: a pod may be listed before the pod that owns it. */
+  #isBusy = true;
 
   constructor(
     private readonly session: Session,
     private readonly assessor: Assessor,
   ) {
+    this.objects = new ObservedObjects(
+      session,
+      (topic) => this.#changed(topic),
+      (key) => this.#others.has(key),
+    );
     this.#notices = new WaitNotices(session, (id) => {
       const entry = this.#entries.get(id);
-      return entry && !entry.isBinding && !entry.view.node && !entry.reported.end ? entry.view : undefined;
+      return entry && !entry.isBinding && !entry.view.node && !entry.reported?.end ? entry.view : undefined;
     });
+  }
+
+  /** All objects and pods have been listed. Resolves once those that are Muster's have been reported. */
+  async begin(): Promise<void> {
+    this.objects.begin();
+    this.#isBusy = false;
+    this.#catchUp();
+    await this.objects.cache.settled();
   }
 
   get(id: string): PodView | undefined {
     return this.#entries.get(id)?.view;
   }
 
+  /** The pod of this UID, or those of the job object. */
+  podsOf(uid: string): PodView[] {
+    return [uid, ...this.#dependents.get(uid)].flatMap((id) => {
+      const entry = this.#entries.get(id);
+      return entry && (id === uid || entry.reported?.workload.ownerId === uid) ? [entry.view] : [];
+    });
+  }
+
   put(view: PodView, declaration: Declaration, isGone = false): void {
-    const entry = this.#entries.get(view.uid);
-    const before = entry?.reported;
-    const pod = before?.end ? before : describe(view, declaration, before, isGone);
-    if (isGone) this.#entries.delete(view.uid);
-    else this.#entries.set(view.uid, { view, reported: pod, isBinding: entry?.isBinding ?? false });
-    if (pod.node || pod.end) this.#notices.drop(view.uid);
-    if (!before || !isSame(pod, before)) this.session.report({ type: "pod", pod });
+    const { uid } = view;
+    const entry = this.#entries.get(uid) ?? { view, declaration, topics: [], isBinding: false };
+    // The commonest changes by far are to pods that have a node, and only a new owner can move one of those.
+    const isSettled =
+      view.node !== undefined && entry.reported && entry.declaration.owner?.uid === declaration.owner?.uid;
+    entry.view = view;
+    entry.declaration = declaration;
+    if (isGone) {
+      this.#entries.delete(uid);
+      this.#depend(entry, []);
+      this.#report(entry, true);
+    } else if (isSettled) {
+      this.#report(entry, false);
+    } else {
+      this.#entries.set(uid, entry);
+      this.#stale.add(uid);
+      this.#catchUp();
+    }
+  }
+
+  /** A pod of another scheduler shows that its PodGroup is not Muster's. */
+  putOther({ uid, namespace, grouping }: PodView, isGone: boolean): void {
+    if (!hasPodGroup(grouping)) return;
+    const key = keyOf(namespace, grouping);
+    const isNews = !isGone && !this.#others.has(key);
+    this.#others[isGone ? "delete" : "add"](key, uid);
+    const group = isNews ? this.objects.cache.group(grouping.dialect, namespace, grouping.name) : undefined;
+    if (group) this.objects.review(group);
   }
 
   async bind(id: string, node: string): Promise<void> {
     const entry = this.#entries.get(id);
-    if (!entry || entry.view.node || entry.reported.end) return;
+    if (!entry || entry.view.node || entry.reported?.end) return;
     entry.isBinding = true;
     try {
       await bindPod(this.session, this.assessor, entry.view, node, Date.now() + PATIENCE_MS);
@@ -68,23 +127,86 @@ export class ObservedPods {
     this.#notices.show(id, why);
   }
 
+  /** As kube-scheduler does, so that a Job's `podFailurePolicy` can tell it from a fault. */
+  async showPreempted(id: string, message: string): Promise<void> {
+    const pod = this.get(id);
+    if (!pod?.node || pod.isTerminating || pod.progress.isFinished) return;
+    const lastTransitionTime = new Date().toISOString();
+    const sign = {
+      type: "DisruptionTarget",
+      status: "True",
+      reason: "PreemptionByScheduler",
+      message,
+      lastTransitionTime,
+    };
+    await this.session.client
+      .patch(PODS, pod, { status: { conditions: [sign] } }, { type: "strategic", subresource: "status" })
+      .catch((error) => this.session.log.warn({ id, cause: messageOf(error) }, "cannot mark a pod as preempted"));
+  }
+
   /** With the pod's own grace period. */
   async stop(pod: PodView): Promise<void> {
     if (!pod.isTerminating && !pod.progress.isFinished) await this.session.client.delete(PODS, pod);
   }
+
+  #changed(topic: string): void {
+    for (const uid of this.#dependents.get(topic)) this.#stale.add(uid);
+    // An object may be halfway through being reported, and its pods come after it.
+    if (this.#stale.size > 0) queueMicrotask(() => this.#catchUp());
+  }
+
+  #catchUp(): void {
+    if (this.#isBusy) return;
+    this.#isBusy = true;
+    try {
+      for (const uid of this.#stale) {
+        this.#stale.delete(uid);
+        const entry = this.#entries.get(uid);
+        if (!entry) continue;
+        const belonging = belongingOf(this.objects, entry.view, entry.declaration, this.#declarationOf);
+        this.#depend(entry, belonging.topics);
+        if (!belonging.isAwaited) entry.belonging = belonging;
+        this.#report(entry, false);
+      }
+    } finally {
+      this.#isBusy = false;
+    }
+  }
+
+  readonly #declarationOf = (uid: string): Declaration | undefined => this.#entries.get(uid)?.declaration;
+
+  #depend(entry: Entry, topics: readonly string[]): void {
+    for (const topic of entry.topics) if (!topics.includes(topic)) this.#dependents.delete(topic, entry.view.uid);
+    for (const topic of topics) this.#dependents.add(topic, entry.view.uid);
+    entry.topics = topics;
+  }
+
+  #report(entry: Entry, isGone: boolean): void {
+    const { view, belonging, reported: before } = entry;
+    if (!belonging || before?.end) return;
+    const pod = describe(entry, belonging, isGone);
+    entry.reported = pod;
+    if (pod.node || pod.end) this.#notices.drop(view.uid);
+    if (!before || !isSame(pod, before)) this.session.report({ type: "pod", pod });
+  }
 }
 
-function describe(view: PodView, declared: Declaration, before: ObservedPod | undefined, isGone: boolean): ObservedPod {
+function describe({ view, declaration, reported: before }: Entry, belonging: Belonging, isGone: boolean): ObservedPod {
   const { progress, assessment, node } = view;
   return {
     id: view.uid,
     name: view.name,
     namespace: view.namespace,
     needs: assessment.needs,
-    workload: declared.workload,
-    role: declared.role,
-    image: declared.image,
-    obstacle: node ? undefined : (declared.obstacle ?? assessment.obstacle),
+    workload: belonging.workload,
+    gang: belonging.gang,
+    member: declaration.member,
+    room: declaration.room,
+    isInTaskGroup: declaration.isInTaskGroup,
+    neverPreempts: declaration.neverPreempts,
+    role: belonging.role,
+    image: declaration.image,
+    obstacle: node ? undefined : (belonging.obstacle ?? assessment.obstacle),
     node,
     rawStatus: progress.rawStatus,
     // A container that restarts has a new start each time.
@@ -111,7 +233,10 @@ function isSame(a: ObservedPod, b: ObservedPod): boolean {
     a.end === b.end &&
     a.role === b.role &&
     a.image === b.image &&
+    a.member === b.member &&
     isDeepStrictEqual(a.workload, b.workload) &&
+    isDeepStrictEqual(a.gang, b.gang) &&
+    isDeepStrictEqual(a.room, b.room) &&
     isDeepStrictEqual(a.obstacle, b.obstacle) &&
     isDeepStrictEqual(a.waiting, b.waiting)
   );

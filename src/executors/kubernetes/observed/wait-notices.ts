@@ -1,11 +1,13 @@
-import { EVENTS, hasStatus, PODS, type Pod } from "../../../kube/index.ts";
+import { hasStatus, PODS, type Pod } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
 import { Alarms } from "../../../runtime/alarms.ts";
 import { sleep, systemClock } from "../../../runtime/clock.ts";
-import { Controller } from "../../../runtime/controller.ts";
+import type { Controller } from "../../../runtime/controller.ts";
 import type { Waiting } from "../../pods.ts";
+import { controllerIn } from "../background.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import type { Session } from "../session.ts";
+import { warnAbout } from "../warnings.ts";
 
 /** Many waits are over sooner, such as that for the rest of a gang. */
 const SETTLE_MS = 500;
@@ -34,8 +36,7 @@ export class WaitNotices {
     private readonly session: Session,
     private readonly waitingPod: (id: string) => PodView | undefined,
   ) {
-    this.#writer = new Controller({
-      clock: systemClock,
+    this.#writer = controllerIn(session, {
       workers: WORKERS,
       backoff: { firstMs: SETTLE_MS, longestMs: 300_000 },
       reconcile: (id) => this.#write(id),
@@ -44,10 +45,7 @@ export class WaitNotices {
           session.log.warn({ id, cause: messageOf(error) }, "cannot say why a pod waits");
       },
     });
-    session.signal.addEventListener("abort", () => {
-      this.#writer.stop();
-      this.#due.clear();
-    });
+    session.signal.addEventListener("abort", () => this.#due.clear());
   }
 
   show(id: string, why: Waiting): void {
@@ -79,23 +77,8 @@ export class WaitNotices {
   }
 
   async #announce({ name, namespace, uid }: PodView, message: string): Promise<void> {
-    const now = new Date().toISOString();
-    await this.session.client.create(
-      EVENTS,
-      {
-        metadata: { namespace, name: `${uid}.${Date.now().toString(16)}` },
-        involvedObject: { apiVersion: "v1", kind: "Pod", namespace, name, uid },
-        type: "Warning",
-        reason: "FailedScheduling",
-        message,
-        source: { component: "muster" },
-        reportingComponent: "muster",
-        count: 1,
-        firstTimestamp: now,
-        lastTimestamp: now,
-      },
-      { background: true },
-    );
+    const warning = { tag: Date.now().toString(16), reason: "FailedScheduling", message };
+    await warnAbout(this.session, { apiVersion: "v1", kind: "Pod", namespace, name, uid }, warning);
   }
 }
 

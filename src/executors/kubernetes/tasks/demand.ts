@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { PODS } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
-import { systemClock } from "../../../runtime/clock.ts";
-import { Controller } from "../../../runtime/controller.ts";
+import type { Controller } from "../../../runtime/controller.ts";
 import type { GroupSpec } from "../../contract.ts";
+import { controllerIn } from "../background.ts";
 import type { ClusterCache } from "../cache/cluster-cache.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import { DEMAND_LABEL } from "../marks.ts";
@@ -37,15 +37,13 @@ export class Demand {
     private readonly cache: ClusterCache,
     private readonly claims: JobClaims,
   ) {
-    this.#jobs = new Controller({
-      clock: systemClock,
+    this.#jobs = controllerIn(session, {
       workers: 2,
       backoff: { firstMs: 500, longestMs: 60_000 },
       reconcile: (jobId) => this.#converge(jobId),
       onError: (job, error) =>
         session.log.warn({ job, cause: messageOf(error) }, "cannot show demand to the autoscaler"),
     });
-    session.signal.addEventListener("abort", () => this.#jobs.stop());
   }
 
   show(jobId: string, groups: Wish["groups"], message: string): void {
@@ -97,7 +95,9 @@ export class Demand {
   async #create(name: string, group: GroupSpec): Promise<PodView> {
     const { client, signal } = this.session;
     // An autoscaler would do nothing for a pod whose claim does not exist.
-    const { metadata, spec } = groupDraft(this.session, group, this.claims.existing(group));
+    const claims = this.claims.existing(group);
+    // A submitted object may not say its image, and this pod never runs.
+    const { metadata, spec } = groupDraft(this.session, { ...group, image: group.image ?? "none" }, claims);
     const draft = { metadata: { ...metadata, name, labels: { ...metadata.labels, [DEMAND_LABEL]: "true" } }, spec };
     const made = this.cache.viewOf(await client.create(PODS, draft, { background: true, signal }));
     const pods = this.#podsOf(group.jobId);

@@ -43,7 +43,7 @@ export class GroupNeeds {
     const { names, drafts } = this.claims.planned(group);
     const claim: NeedsContext["claim"] = (namespace, name) =>
       this.#context.claim(namespace, name) ?? drafts.find(({ metadata }) => metadata.name === name);
-    const admitted = this.#admitted.get(group.jobId)?.get(group.group);
+    const admitted = this.#admitted.get(group.jobId)?.get(keyOf(group));
     const { needs } = podNeeds(admitted?.pod ?? groupDraft(this.session, group, names), { ...this.#context, claim });
     return admitted ? { ...needs, resources: admitted.resources } : needs;
   }
@@ -59,9 +59,9 @@ export class GroupNeeds {
     const { needs } = podNeeds(pod, this.#context);
     if (suits(task.held, needs)) return true;
     const groups = this.#admitted.get(task.jobId) ?? new Map<string, Admitted>();
-    const resources = new Map(groups.get(task.group)?.resources);
+    const resources = new Map(groups.get(keyOf(task))?.resources);
     for (const [name, amount] of needs.resources) if (amount > (resources.get(name) ?? 0n)) resources.set(name, amount);
-    this.#admitted.set(task.jobId, groups.set(task.group, { pod, resources }));
+    this.#admitted.set(task.jobId, groups.set(keyOf(task), { pod, resources }));
     return false;
   }
 
@@ -87,6 +87,10 @@ export class GroupNeeds {
     this.#admitted.delete(jobId);
     this.#changesInARow.delete(jobId);
   }
+}
+
+function keyOf({ group, swarm }: GroupSpec): string {
+  return swarm?.revision ?? group;
 }
 
 function suits(held: Needs, needs: Needs): boolean {

@@ -7,6 +7,8 @@ import type { ClusterCache } from "../cache/cluster-cache.ts";
 import { namesFor } from "../marks.ts";
 import { createOrFind, inParallel, isInvalid, PATIENCE_MS, persist, waitUntil } from "../requests.ts";
 import type { Session } from "../session.ts";
+import { ensureParts } from "../swarms/assignment-file.ts";
+import { memberObstacle } from "../swarms/member-pod.ts";
 import type { JobClaims } from "./claims.ts";
 import type { GroupNeeds } from "./group-needs.ts";
 import { type ClaimNames, namespaceOf, taskDraft } from "./pod-draft.ts";
@@ -52,6 +54,8 @@ export class Launcher {
     const known = tracker.get(launch.id);
     if (known?.end) return tracker.repeatEnd(known);
     if (known?.isBound) return;
+    const obstacle = memberObstacle(this.session, launch);
+    if (obstacle) return removal.giveUp(launch, "Refused", obstacle);
     try {
       const outcome = known?.pod ? undefined : await this.#makePods(launch, [launch]);
       if (outcome?.type === "refused") return await removal.giveUp(launch, "Refused", outcome.message);
@@ -125,6 +129,7 @@ export class Launcher {
     const pod = task?.pod;
     if (!pod) throw new Error("its pod was deleted before it was bound");
     task.deletedFor = undefined;
+    if (launch.member) await ensureParts(session, launch, pod, deadlineMs);
     // The claim of an ephemeral volume is made only after its pod.
     const isClear = (): boolean => {
       pod.assessment = assessor.refresh(pod.assessment);

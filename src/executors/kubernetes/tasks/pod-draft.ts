@@ -1,10 +1,13 @@
 // The pod that runs a task.
+
 import type { Container, EnvVar, ObjectMeta, PodSpec, Strings, Toleration, Volume } from "../../../kube/index.ts";
 import { formatQuantity } from "../../../model/quantity.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
 import type { GroupSpec, TaskLaunch } from "../../contract.ts";
 import { TASK_LABEL } from "../marks.ts";
 import type { Session } from "../session.ts";
+import { withAssignment } from "../swarms/assignment-file.ts";
+import { memberFields, memberVariables } from "../swarms/member-pod.ts";
 import { withTemplate } from "./template.ts";
 
 export interface PodDraft {
@@ -50,13 +53,15 @@ export function groupDraft(session: Session, group: GroupSpec, claims: ClaimName
       volumes: mounts.map(({ volume }) => volume),
     },
   };
-  const draft = withTemplate(own, group.podTemplate);
+  const draft = withTemplate(withTemplate(own, group.swarm && memberFields(group.swarm)), group.podTemplate);
   return resources.requests[session.options.gpuResource] ? withSharedMemory(draft) : draft;
 }
 
 export function taskDraft(session: Session, task: TaskLaunch, claims: ClaimNames, service?: string): PodDraft {
   const { secretEnv = {} } = task;
-  const plain = Object.entries(task.env).filter(([name]) => !Object.hasOwn(secretEnv, name));
+  const plain = Object.entries({ ...task.env, ...memberVariables(session, task) }).filter(
+    ([name]) => !Object.hasOwn(secretEnv, name),
+  );
   const env: EnvVar[] = [
     ...plain.map(([name, value]) => ({ name, value: literal(value) })),
     ...Object.entries(secretEnv).map(([name, { secret, key }]) => ({
@@ -64,7 +69,8 @@ export function taskDraft(session: Session, task: TaskLaunch, claims: ClaimNames
       valueFrom: { secretKeyRef: { name: secret, key } },
     })),
   ];
-  const { metadata, spec } = groupDraft(session, task, claims, env);
+  const draft = groupDraft(session, task, claims, env);
+  const { metadata, spec } = task.member ? withAssignment(draft, task) : draft;
   // On the host's network a pod would ask the host's resolver, which does not know its peers.
   const resolver = service && spec.hostNetwork ? { dnsPolicy: "ClusterFirstWithHostNet" } : {};
   return {

@@ -1,8 +1,8 @@
 import { CLAIMS, type Kind, type KubeObject, PODS, SERVICES } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
-import { systemClock } from "../../../runtime/clock.ts";
-import { Controller } from "../../../runtime/controller.ts";
+import type { Controller } from "../../../runtime/controller.ts";
 import type { TaskRef } from "../../contract.ts";
+import { controllerIn } from "../background.ts";
 import type { ClusterCache } from "../cache/cluster-cache.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import type { End } from "../cache/progress.ts";
@@ -35,9 +35,7 @@ export class Removal {
     const controller = (workers: number, reconcile: (item: TaskPod) => Promise<void>): Controller<TaskPod> => {
       const onError = ({ task }: TaskPod, error: unknown): void =>
         session.log.warn({ id: task.id, cause: messageOf(error) }, "cannot delete a pod");
-      const made = new Controller({ clock: systemClock, backoff: RETRY, workers, reconcile, onError });
-      session.signal.addEventListener("abort", () => made.stop());
-      return made;
+      return controllerIn(session, { backoff: RETRY, workers, reconcile, onError });
     };
     this.#spent = controller(16, async ({ task, pod }) => {
       await logs.save(task, pod);
@@ -86,7 +84,11 @@ export class Removal {
     if (isDeferred) this.tracker.disown(task);
     if (pod.isTerminating) return;
     // If it has not finished, containers from its template or from a webhook would run for ever.
-    (isDeferred || !pod.progress.isFinished ? this.#spent : this.#finished).add({ task, pod });
+    // A swarm never ends, so its members' pods would never be collected.
+    (isDeferred || !pod.progress.isFinished || pod.isReady !== undefined ? this.#spent : this.#finished).add({
+      task,
+      pod,
+    });
   }
 
   /** Asks the API server and not the cache, which may lack what was made a moment ago. */

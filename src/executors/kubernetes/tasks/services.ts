@@ -3,6 +3,7 @@ import type { GroupSpec, Rendezvous, TaskLaunch } from "../../contract.ts";
 import { namesFor } from "../marks.ts";
 import { createOrFind } from "../requests.ts";
 import type { Session } from "../session.ts";
+import { subdomainOf } from "../swarms/services.ts";
 import { namespaceOf } from "./pod-draft.ts";
 
 /** PyTorch's own default. Each pod has an address to itself, so gangs need no ports of their own. */
@@ -16,8 +17,8 @@ export class GangServices {
 
   constructor(private readonly session: Session) {}
 
-  rendezvous({ jobId, jobSize }: GroupSpec): Rendezvous {
-    if (jobSize === 1) return { host: "localhost", port: PORT };
+  rendezvous({ jobId, jobSize, mayGrow }: GroupSpec): Rendezvous {
+    if (jobSize === 1 && !mayGrow) return { host: "localhost", port: PORT };
     const name = [...namesFor(jobId)].find((each) => !this.#taken.get(jobId)?.has(each)) ?? jobId;
     return { host: `${HOST_PREFIX}${name}`, port: PORT };
   }
@@ -25,7 +26,8 @@ export class GangServices {
   /** Makes the service that a task's variables name, if they name one, and gives its name. */
   async ensure(task: TaskLaunch, deadlineMs: number): Promise<string | undefined> {
     const { session } = this;
-    const { jobId, rendezvous } = task;
+    const { jobId, rendezvous, member } = task;
+    if (member) return subdomainOf(member.address);
     if (!rendezvous?.host.startsWith(HOST_PREFIX)) return undefined;
     const name = rendezvous.host.slice(HOST_PREFIX.length);
     const labels = session.marks.labels(jobId);

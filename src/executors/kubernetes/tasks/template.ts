@@ -1,3 +1,5 @@
+import { isMapping } from "../../../formats/tree.ts";
+
 /** The lists whose items are matched up, and the field that tells them apart. */
 const KEYS = new Map([
   ["containers", "name"],
@@ -19,8 +21,8 @@ export function withTemplate<T extends object>(own: T, template: Fields | undefi
 function merge(own: unknown, template: unknown, field: string): unknown {
   if (own === undefined || template === undefined || template === null) return own ?? template;
   if (Array.isArray(own)) return Array.isArray(template) ? mergeLists(own, template, field) : template;
-  if (!isFields(own)) return own;
-  if (!isFields(template)) return template;
+  if (!isMapping(own)) return own;
+  if (!isMapping(template)) return template;
   const [ours, theirs] = [new Map(Object.entries(own)), new Map(Object.entries(template))];
   const names = new Set([...ours.keys(), ...theirs.keys()]);
   return Object.fromEntries([...names].map((name) => [name, merge(ours.get(name), theirs.get(name), name)]));
@@ -30,12 +32,8 @@ function mergeLists(own: readonly unknown[], template: readonly unknown[], field
   if (field === "tolerations") return [...template, ...own];
   const key = KEYS.get(field);
   if (key === undefined) return own;
-  const matches = (a: unknown) => (b: unknown) => isFields(a) && isFields(b) && a[key] === b[key];
+  const matches = (a: unknown) => (b: unknown) => isMapping(a) && isMapping(b) && a[key] === b[key];
   // Two containers have fields to combine. Two variables or volumes would each have two sources.
   const merged = field === "containers" ? own.map((item) => merge(item, template.find(matches(item)), "")) : own;
   return [...merged, ...template.filter((item) => !own.some(matches(item)))];
-}
-
-function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -15,6 +15,7 @@ export interface Task extends TaskRef {
   deletedFor?: "stop" | End;
   waiting?: Progress["waiting"];
   startedAtMs?: number;
+  isReady?: boolean;
   end?: End;
   isEndOnDisk?: boolean;
   /** Its end need not be told again. */
@@ -134,6 +135,10 @@ export class Tracker {
         const { startedAtMs: atMs, rawStatus } = progress;
         task.startedAtMs = atMs;
         this.session.report({ type: "taskStarted", taskId: task.id, atMs, rawStatus });
+      }
+      if (task.startedAtMs !== undefined && pod.isReady !== undefined && pod.isReady !== task.isReady) {
+        task.isReady = pod.isReady;
+        this.session.report({ type: "taskReady", taskId: task.id, isReady: pod.isReady });
       }
       task.end = end && explained(end, task);
       if (task.end) this.repeatEnd(task);

@@ -2,11 +2,12 @@ import type { ChildProcess } from "node:child_process";
 import { constants } from "node:os";
 import { type Cancel, systemClock } from "../../../runtime/clock.ts";
 import type { TaskEnd } from "../../contract.ts";
+import type { Surroundings } from "../exec/protocol.ts";
 import type { LogWriter } from "../logs/writer.ts";
 import type { Launch } from "../protocol.ts";
 import type { Pipe } from "./pipes.ts";
 import type { Families } from "./processes/families.ts";
-import type { Family } from "./processes/family.ts";
+import { type Family, MARK_VARIABLE } from "./processes/family.ts";
 import type { MemoryGuard } from "./processes/memory.ts";
 import type { Sweeper } from "./processes/sweeper.ts";
 
@@ -22,10 +23,12 @@ export interface Facilities {
 /** One task, from the start of its main process until its last process has gone. */
 export class Run {
   readonly log: LogWriter;
+  /** With the exit code of the main process. */
+  readonly exited: Promise<number>;
   readonly ended: Promise<TaskEnd>;
   readonly #family: Family;
   readonly #facilities: Facilities;
-  readonly #gracePeriodMs: number;
+  readonly #launch: Launch;
   #exited = false;
   #stopping = false;
   #verdict: TaskEnd | undefined;
@@ -35,21 +38,27 @@ export class Run {
     this.log = log;
     this.#family = family;
     this.#facilities = facilities;
-    this.#gracePeriodMs = launch.gracePeriodMs;
+    this.#launch = launch;
     facilities.families.add(family);
     if (launch.memoryBytes !== undefined) {
       facilities.memory.limit(family, launch.memoryBytes, (message) => this.stop(0, { reason: "OOMKilled", message }));
     }
-    this.ended = new Promise<number>((resolve) => {
+    this.exited = new Promise<number>((resolve) => {
       child.once("exit", (code, signal) => {
         this.#exited = true;
         resolve(signal ? 128 + constants.signals[signal] : (code ?? 0));
       });
-    }).then((exitCode) => this.#finish(exitCode, pipe));
+    });
+    this.ended = this.exited.then((exitCode) => this.#finish(exitCode, pipe));
+  }
+
+  get surroundings(): Surroundings | undefined {
+    const { workingDir, env } = this.#launch;
+    return this.#exited ? undefined : { workingDir, env: { ...env, [MARK_VARIABLE]: this.#family.mark } };
   }
 
   /** A second call may bring the end forward, and never puts it off. */
-  stop(gracePeriodMs = this.#gracePeriodMs, verdict?: TaskEnd): void {
+  stop(gracePeriodMs = this.#launch.gracePeriodMs, verdict?: TaskEnd): void {
     const family = this.#family;
     const killAtMs = performance.now() + gracePeriodMs;
     if (killAtMs >= family.killAtMs) return;

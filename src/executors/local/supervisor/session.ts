@@ -14,6 +14,8 @@ export function serve(socket: Socket, tasks: Tasks): void {
     purge: (jobId) => tasks.purge(jobId),
     freePort: () => tasks.ports.pick(),
     awaitOutput: (task, size) => tasks.awaitOutput(task, size),
+    surroundings: (taskId) => tasks.runOf(taskId)?.surroundings,
+    awaitExit: async (taskId) => void (await tasks.runOf(taskId)?.exited),
   };
 
   async function answer({ call, operation, args }: Request): Promise<void> {

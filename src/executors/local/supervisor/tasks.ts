@@ -108,6 +108,10 @@ export class Tasks {
     return progress();
   }
 
+  runOf(id: string): Run | undefined {
+    return this.#runs.get(id);
+  }
+
   /** Stops every task, as Lost, and starts no more. */
   abandon(why: string, gracePeriodMs?: number): void {
     this.#abandoned = true;

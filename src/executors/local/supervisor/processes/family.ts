@@ -2,6 +2,8 @@ import type { Process, ProcessTable } from "./table.ts";
 
 /** Children inherit it, so it tells whose they are after they have left the session and lost their parent. */
 export const MARK_VARIABLE = "MUSTER_TASK_MARK";
+/** The same for what an exec starts, which has its task's mark too. */
+export const EXEC_MARK_VARIABLE = "MUSTER_EXEC_MARK";
 
 /** No system goes through all its pids in this time. */
 const YOUNG_MS = 1_000;
@@ -22,6 +24,7 @@ export interface Traits {
 
 /** The processes of one task. */
 export class Family {
+  readonly mark: string;
   readonly clues: readonly string[];
   /** The pid of the main process, which numbers the session and the group. Absent if it may be another's by now. */
   readonly session: number | undefined;
@@ -47,6 +50,7 @@ export class Family {
   }
 
   private constructor({ mark, pipe }: Traits, leader: Leader | undefined, youngUntilMs: number) {
+    this.mark = mark;
     this.clues = pipe ? [mark, pipe] : [mark];
     this.session = leader?.pid;
     this.birth = leader?.birth ?? 0;

@@ -2,7 +2,7 @@ import { closeSync, existsSync, openSync, readdirSync, readFileSync, readlinkSyn
 import { basename } from "node:path";
 import { messageOf } from "../../../../model/errors.ts";
 import { codeOf } from "../../system-error.ts";
-import { MARK_VARIABLE } from "./family.ts";
+import { EXEC_MARK_VARIABLE, MARK_VARIABLE } from "./family.ts";
 import type { Process, ProcessTable } from "./table.ts";
 
 /** Positions in /proc/PID/stat, counted from the field after the name. */
@@ -18,7 +18,7 @@ const STAT = {
   envEnd: 48,
 } as const;
 const KERNEL_THREAD = 0x20_0000;
-const MARK = new RegExp(`(?:^|\0)${MARK_VARIABLE}=([^\0]+)`);
+const MARKS = new RegExp(`(?:^|\0)(?:${MARK_VARIABLE}|${EXEC_MARK_VARIABLE})=([^\0]+)`, "g");
 /** With more pids than this to try, listing the folder is cheaper. */
 const MOST_GUESSES = 64;
 const CATCH_UP_ROUNDS = 8;
@@ -106,7 +106,7 @@ function cluesOf(pid: number): string[] | undefined {
     if (!(Number(stat[STAT.envEnd]) > 0 && stat[STAT.envStart] === stat[STAT.envEnd])) return undefined;
   }
   const pipes = [1, 2].map((fd) => basename(linkOf(`/proc/${pid}/fd/${fd}`), " (deleted)"));
-  return [MARK.exec(environment)?.[1] ?? "", ...pipes];
+  return [...Array.from(environment.matchAll(MARKS), ([, mark = ""]) => mark), ...pipes];
 }
 
 /** Pages of files are left out, since the system takes those back when it needs them. */

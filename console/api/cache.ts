@@ -1,0 +1,29 @@
+import { QueryCache, QueryClient } from "@tanstack/react-query";
+import { type ErrorCode, MusterError } from "../../src/model/errors.ts";
+import { Signal } from "./signal.ts";
+
+/** Why the server no longer takes this page's session. */
+export const signedOut = new Signal<string | undefined>(undefined);
+
+export function hasCode(error: unknown, code: ErrorCode): error is MusterError {
+  return error instanceof MusterError && error.code === code;
+}
+
+export function noticeSignOut(error: unknown): void {
+  if (hasCode(error, "Unauthorized")) signedOut.set(error.message);
+}
+
+/** Nothing here retries or refetches by itself, since live.ts says when to ask again. */
+export const cache = new QueryClient({
+  queryCache: new QueryCache({ onError: noticeSignOut }),
+  defaultOptions: {
+    // A server on this machine can be reached with no network.
+    queries: { retry: false, refetchOnWindowFocus: false, networkMode: "always", gcTime: 60_000 },
+    mutations: { networkMode: "always" },
+  },
+});
+
+/** Asks again for what is on the screen. An answer that events do not change is marked `meta: {still: true}`. */
+export function refresh(): Promise<void> {
+  return cache.invalidateQueries({ predicate: ({ meta, state }) => !meta?.still || state.status === "error" });
+}

@@ -1,0 +1,36 @@
+import { MusterClient } from "../../src/client/client.ts";
+import { Connection } from "../../src/client/connection.ts";
+import { InsightsClient } from "../../src/client/insights.ts";
+import type { Transport } from "../../src/client/transport.ts";
+import { SESSION_KEY } from "../../src/model/session.ts";
+import { sessionKey } from "./session-key.ts";
+
+/** Scripts are served from SERVER/console/assets/, wherever a proxy has put SERVER. */
+export const SERVER_URL = new URL("../..", import.meta.url);
+
+/** Sends the session's key in place of a token. The browser adds the cookie. */
+const transport: Transport = async ({ url, headers: { authorization: _, ...headers }, ...init }) => {
+  const response = await fetch(url, { ...init, headers: { ...headers, [SESSION_KEY.header]: sessionKey.get() ?? "" } });
+  return {
+    status: response.status,
+    retryAfter: response.headers.get("retry-after"),
+    body: response.body ? piecesOf(response.body) : [],
+  };
+};
+
+/** Safari cannot iterate over a stream. */
+export async function* piecesOf<Piece>(stream: ReadableStream<Piece>): AsyncGenerator<Piece> {
+  const reader = stream.getReader();
+  try {
+    for (let piece = await reader.read(); !piece.done; piece = await reader.read()) yield piece.value;
+  } finally {
+    reader.cancel().catch(() => undefined);
+  }
+}
+
+export const client = new MusterClient({ url: SERVER_URL.href, token: "", transport });
+
+/** For the routes that only a browser has a use for. */
+export const connection = new Connection(SERVER_URL.href, "", transport);
+
+export const insights = new InsightsClient(connection);

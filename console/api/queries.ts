@@ -1,0 +1,37 @@
+import { keepPreviousData, type UseQueryResult, useQuery } from "@tanstack/react-query";
+import type { Kinds } from "../../src/client/client.ts";
+import type { Summary } from "../../src/model/schemas/insights.ts";
+import type { Page, ServerInfo } from "../../src/model/schemas/requests.ts";
+import { client, insights } from "./client.ts";
+
+type Item<Kind extends keyof Kinds> = Kinds[Kind]["item"];
+type Filter<Kind extends keyof Kinds> = Partial<Kinds[Kind]["query"]>;
+
+export function useServer(): UseQueryResult<ServerInfo> {
+  return useQuery({ queryKey: ["server"], queryFn: () => client.server(), staleTime: Infinity, meta: { still: true } });
+}
+
+export function useSummary(): UseQueryResult<Summary> {
+  return useQuery({ queryKey: ["summary"], queryFn: () => insights.summary() });
+}
+
+/** One page. The one before stays on the screen until this one has come. */
+export function usePage<Kind extends keyof Kinds>(kind: Kind, query: Filter<Kind>): UseQueryResult<Page<Item<Kind>>> {
+  return useQuery({
+    queryKey: [kind, query],
+    queryFn: () => client.list(kind, query),
+    placeholderData: keepPreviousData,
+  });
+}
+
+/** For kinds of which there are few. */
+export function useAll<Kind extends keyof Kinds>(kind: Kind, query: Filter<Kind> = {}): UseQueryResult<Item<Kind>[]> {
+  return useQuery({
+    queryKey: [kind, "all", query],
+    async queryFn() {
+      const items: Item<Kind>[] = [];
+      for await (const item of client.all(kind, query)) items.push(item);
+      return items;
+    },
+  });
+}

@@ -1,0 +1,125 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import type { Approval } from "../../../src/model/schemas/link.ts";
+import { client } from "../../api/client.ts";
+import { usePage } from "../../api/queries.ts";
+import { Action } from "../../ui/action.tsx";
+import { jobAddress, useAddress } from "../../ui/address.ts";
+import { counted } from "../../ui/amounts.ts";
+import { Facts, Page, Panel, Tags } from "../../ui/layout.tsx";
+import { Empty, Loaded } from "../../ui/loaded.tsx";
+import { Reason, State, sentence } from "../../ui/state.tsx";
+import { type Column, Pager, Table } from "../../ui/table.tsx";
+import { Relative } from "../../ui/time.tsx";
+import { programFacts } from "../work/program.tsx";
+import { toYaml } from "../work/to-yaml.ts";
+
+const DECIDED: readonly Column<Approval>[] = [
+  {
+    name: "Work",
+    kind: "name",
+    cell: ({ metadata: { id, name, of } }) => (of === "Job" ? <Link href={jobAddress(id)}>{name}</Link> : name),
+  },
+  { name: "From", cell: ({ metadata }) => metadata.party },
+  { name: "State", cell: ({ status }) => <State state={status.state} /> },
+  { name: "Why", kind: "fill wide", cell: ({ status }) => <Reason message={status.message} /> },
+  { name: "Asked", kind: "number wide", cell: ({ metadata }) => <Relative at={metadata.createdAt} /> },
+];
+
+export default function ApprovalsPage(): ReactNode {
+  const [params] = useAddress();
+  const waiting = usePage("approvals", { state: "waiting", limit: 20, cursor: params.get("cursor") ?? undefined });
+  const decided = usePage("approvals", { state: "approved,rejected", limit: 50 }).data?.items ?? [];
+  return (
+    <Page title="Approvals" summary="Work that another party asks to run here. None of it starts until it is approved.">
+      <Loaded query={waiting}>
+        {({ items, next }) => (
+          <>
+            {items.map((approval) => (
+              <Request key={approval.metadata.id} approval={approval} />
+            ))}
+            {items.length === 0 && (
+              <div className="panel">
+                <Empty title="Nothing waits for approval" />
+              </div>
+            )}
+            <Pager name="cursor" next={next} />
+          </>
+        )}
+      </Loaded>
+      {decided.length > 0 && (
+        <Panel title="Decided" note="a job leaves this list once it has started">
+          <Table label="Decided" columns={DECIDED} rows={decided} keyOf={({ metadata }) => metadata.id} />
+        </Panel>
+      )}
+    </Page>
+  );
+}
+
+/** The summary is for a first look. What is approved is the whole text beside it. */
+function Request({ approval: { metadata, spec, status } }: { approval: Approval }): ReactNode {
+  const { id, name, of, party } = metadata;
+  const where = status.runsLocally ? "on this server's own machine, as its user" : "in containers on your clusters";
+  const reject = (fields: FormData): Promise<unknown> =>
+    client.reject(id, { reason: `${fields.get("reason")}` || undefined });
+  const actions = (
+    <>
+      <Action name="Reject" kind="danger" question={{ title: `Reject ${name}?`, yes: "Reject it" }} run={reject}>
+        <label className="field">
+          A reason, which {party} is told
+          <input name="reason" maxLength={512} />
+        </label>
+      </Action>
+      <Action
+        name="Approve"
+        kind="primary"
+        question={{ title: `Approve ${name}?`, yes: "Approve it" }}
+        run={() => client.approve(id)}
+      >
+        <p>
+          Code that {party} chose will run {where}.
+        </p>
+      </Action>
+    </>
+  );
+  const note = (
+    <>
+      {of.toLowerCase()} from {party}, <Relative at={metadata.createdAt} />
+    </>
+  );
+  return (
+    <Panel title={name} note={note} actions={actions}>
+      {status.runsLocally && (
+        <p className="notice waiting">
+          <b>No container.</b> It would run {where}.
+        </p>
+      )}
+      <div className="request">
+        <div>
+          <Facts
+            facts={{
+              State: <State state={status.state} />,
+              Why: status.message && sentence(status.message),
+              Queue: spec.queue,
+              "Time limit": spec.timeLimit ?? "None",
+            }}
+          />
+          {spec.groups.map((group) => (
+            <Facts
+              key={group.name}
+              facts={{
+                Group: `${group.name}, ${counted(group.replicas, "task")}`,
+                Datasets: group.inputs?.length ? <Tags tags={group.inputs} /> : undefined,
+                ...programFacts(group),
+              }}
+            />
+          ))}
+        </div>
+        <div>
+          <h3>All that would run</h3>
+          <pre>{toYaml(spec)}</pre>
+        </div>
+      </div>
+    </Panel>
+  );
+}

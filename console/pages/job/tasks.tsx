@@ -1,0 +1,83 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import type { Job } from "../../../src/model/schemas/job.ts";
+import type { Task } from "../../../src/model/schemas/task.ts";
+import { usePage } from "../../api/queries.ts";
+import { addressOf, jobAddress, useAddress, useChoice } from "../../ui/address.ts";
+import { count } from "../../ui/amounts.ts";
+import { Select } from "../../ui/controls.tsx";
+import { Panel } from "../../ui/layout.tsx";
+import { Empty, Loaded } from "../../ui/loaded.tsx";
+import { Reason, State } from "../../ui/state.tsx";
+import { type Column, Pager, Table } from "../../ui/table.tsx";
+import { Elapsed } from "../../ui/time.tsx";
+
+const PAGE = 25;
+const STATES = ["", "active", "completed", "failed", "cancelled"] as const;
+
+const COLUMNS: readonly Column<Task>[] = [
+  {
+    name: "Task",
+    kind: "name",
+    cell: ({ metadata: { job, name }, status }) => (
+      <Link
+        href={jobAddress(job, { tab: "logs", task: name, attempt: `${status.attempt}` })}
+        title={status.pod ?? "Its log"}
+      >
+        {name}
+      </Link>
+    ),
+  },
+  { name: "State", cell: ({ status }) => <State state={status.state} /> },
+  {
+    name: "Why",
+    kind: "fill wide",
+    cell: ({ status }) => <Reason reason={status.reason} message={status.message ?? status.rawStatus} />,
+  },
+  {
+    name: "Node",
+    kind: "wide",
+    cell: ({ status: { cluster, node, party } }) =>
+      party ? `at ${party}` : node && <Link href={addressOf("/nodes", { cluster, search: node })}>{node}</Link>,
+  },
+  { name: "Attempt", kind: "number wider", cell: ({ status }) => status.attempt },
+  { name: "Exit code", kind: "number wide", cell: ({ status }) => status.exitCode },
+  { name: "Ran for", kind: "number", cell: ({ status }) => <Elapsed from={status.startedAt} to={status.finishedAt} /> },
+];
+
+export function Tasks({ job: { metadata, status } }: { job: Job }): ReactNode {
+  const [params, change] = useAddress();
+  const [state] = useChoice("tasks", STATES);
+  const tasks = usePage("tasks", {
+    job: metadata.id,
+    state: state || undefined,
+    limit: PAGE,
+    cursor: params.get("cursor") ?? undefined,
+  });
+  const counts = Object.entries(status.tasks).map(([name, number]) => `${count(number)} ${name}`);
+  const filter = (
+    <Select
+      label="Tasks' state"
+      choices={STATES}
+      value={state}
+      nameOf={(each) => (each ? `Only ${each}` : "All tasks")}
+      onChange={(each) => change({ tasks: each, cursor: undefined })}
+    />
+  );
+  return (
+    <Panel title="Tasks" note={counts.join(" · ")} actions={status.startedAt && filter}>
+      <Loaded query={tasks}>
+        {({ items, next }) => (
+          <>
+            {items.length > 0 ? (
+              <Table label="Tasks" columns={COLUMNS} rows={items} keyOf={(task) => task.metadata.id} />
+            ) : (
+              <Empty title={state ? "No task matches" : "No task has been given room"} />
+            )}
+            <Pager name="cursor" next={next} />
+          </>
+        )}
+      </Loaded>
+    </Panel>
+  );
+}

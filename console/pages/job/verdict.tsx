@@ -1,0 +1,106 @@
+import { useQuery } from "@tanstack/react-query";
+import { Fragment, type ReactNode } from "react";
+import { Link } from "wouter";
+import { jobLifecycle } from "../../../src/model/lifecycles/job.ts";
+import type { Job } from "../../../src/model/schemas/job.ts";
+import type { Explanation } from "../../../src/model/schemas/requests.ts";
+import { client } from "../../api/client.ts";
+import { useRights } from "../../api/rights.ts";
+import { jobAddress } from "../../ui/address.ts";
+import { count } from "../../ui/amounts.ts";
+import { Loaded } from "../../ui/loaded.tsx";
+import { sentence, type Tone, toneOf } from "../../ui/state.tsx";
+import { Relative, shortTime } from "../../ui/time.tsx";
+
+/** What a person came to the page to learn: why the job waits, or why it did not complete. */
+export function Verdict({ job }: { job: Job }): ReactNode {
+  const { state, reason, tasks } = job.status;
+  const tone = toneOf(state);
+  if (tone === "waiting" || (state === "Running" && tasks.Scheduling)) return <Waiting job={job} />;
+  if (tone === "good" || (state === "Running" && reason === "Started")) return null;
+  return (
+    <Callout title={jobLifecycle.isFinal(state) ? "Why it ended" : "What is happening"} tone={tone} {...job.status} />
+  );
+}
+
+interface CalloutProps {
+  title: string;
+  tone: Tone;
+  reason?: string;
+  message?: string;
+}
+
+export function Callout({ title, tone, reason, message }: CalloutProps): ReactNode {
+  if (!message) return null;
+  return (
+    <section className={`verdict ${tone}`} aria-label={title}>
+      <div>
+        <h2>
+          {title} {reason && <code>{reason}</code>}
+        </h2>
+        <p>{sentence(message)}</p>
+      </div>
+    </section>
+  );
+}
+
+function Waiting({ job: { metadata, status } }: { job: Job }): ReactNode {
+  const explanation = useQuery({ queryKey: ["explain", metadata.id], queryFn: () => client.explain(metadata.id) });
+  const { reason, message } = status;
+  const mayApprove = useRights().administer && metadata.joint && reason === "AwaitingApproval";
+  const title = status.state === "Running" ? "Why some tasks wait" : "Why it waits";
+  return (
+    <section className="verdict waiting" aria-label={title}>
+      <div>
+        <h2>
+          {title} {reason && <code>{reason}</code>}
+        </h2>
+        <p>{sentence(message ?? `it is ${status.state}`)}</p>
+        {mayApprove && (
+          <p className="aside">
+            <Link href="/approvals">Approve or reject it</Link>
+          </p>
+        )}
+        {explanation.data && <Prospects {...explanation.data} />}
+      </div>
+      <div className="estimate">
+        <h2>Estimated start</h2>
+        <Loaded query={explanation}>
+          {({ estimatedStartAt: at, estimate }) => (
+            <>
+              <p>
+                <b>{at ? <Relative at={at} due /> : "Not known"}</b> {at && `at ${shortTime(Date.parse(at))}`}
+              </p>
+              <small>{sentence(estimate.replace(/^(in [^,]*, |not known:? )/, ""))}</small>
+            </>
+          )}
+        </Loaded>
+      </div>
+    </section>
+  );
+}
+
+export function Prospects({ ahead, advice }: Pick<Explanation, "ahead" | "advice">): ReactNode {
+  const unnamed = ahead.count - ahead.jobs.length;
+  return (
+    <>
+      {ahead.count > 0 && (
+        <p className="aside">
+          <b>Ahead of it</b>{" "}
+          {ahead.jobs.map(({ id, name, owner }, at) => (
+            <Fragment key={id}>
+              {at > 0 && ", "}
+              <Link href={jobAddress(id)}>{name}</Link> ({owner})
+            </Fragment>
+          ))}
+          {unnamed > 0 && ` and ${count(unnamed)} more`}
+        </p>
+      )}
+      {advice && (
+        <p className="aside">
+          <b>To start sooner</b> {advice}
+        </p>
+      )}
+    </>
+  );
+}

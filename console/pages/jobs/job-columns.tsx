@@ -1,0 +1,67 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import type { Job } from "../../../src/model/schemas/job.ts";
+import { jobAddress } from "../../ui/address.ts";
+import { amountOf, count, namesIn, sum, withUnit } from "../../ui/amounts.ts";
+import { Meter } from "../../ui/meter.tsx";
+import { Reason, State } from "../../ui/state.tsx";
+import type { Column } from "../../ui/table.tsx";
+import { Elapsed, Relative } from "../../ui/time.tsx";
+
+/** Reasons that say no more than the state does. */
+const PLAIN = ["Started", "Succeeded", "Completed"];
+
+export const NAME: Column<Job> = {
+  name: "Job",
+  kind: "name",
+  cell: ({ metadata: { id, name } }) => (
+    <Link href={jobAddress(id)} title={`${name} (${id})`}>
+      {name}
+    </Link>
+  ),
+};
+
+export const ASKS: Column<Job> = { name: "Asks for", cell: asksFor };
+
+export const JOB_COLUMNS: readonly Column<Job>[] = [
+  NAME,
+  { name: "State", cell: ({ status }) => <State state={status.state} /> },
+  { name: "Why", kind: "fill wrap clamp wide", cell: (job) => <Why job={job} /> },
+  { name: "Queue", kind: "wider", cell: ({ spec }) => spec.queue },
+  { name: "Owner", kind: "short wider", cell: ({ metadata: { owner } }) => <span title={owner}>{owner}</span> },
+  { ...ASKS, kind: "number widest" },
+  { name: "Tasks done", kind: "widest", cell: ({ status }) => <Progress tasks={status.tasks} /> },
+  {
+    name: "Ran for",
+    kind: "number widest",
+    cell: ({ status }) => <Elapsed from={status.startedAt} to={status.finishedAt} />,
+  },
+  { name: "Submitted", kind: "number", cell: ({ metadata }) => <Relative at={metadata.createdAt} /> },
+];
+
+/** The scarcest thing that it asks for: of all tasks together, or of each in an array. */
+function asksFor({ spec: { groups, gang } }: Job): string {
+  const [resource] = namesIn(Object.assign({}, ...groups.map(({ resources }) => resources)));
+  if (resource === undefined) return "";
+  const tasks = sum(groups, ({ replicas }) => replicas);
+  const total = sum(groups, ({ replicas, resources }) => replicas * amountOf(resources, resource));
+  const isUniformArray = gang === "none" && groups.length === 1 && tasks > 1;
+  return isUniformArray ? `${count(tasks)} × ${withUnit(resource, total / tasks)}` : withUnit(resource, total);
+}
+
+export function Why({ job: { status } }: { job: Job }): ReactNode {
+  if (PLAIN.includes(status.reason ?? "")) return <Reason message={status.cluster && `on ${status.cluster}`} />;
+  // What it needs has a column of its own, and the rest is what a cut line should show.
+  return <Reason reason={status.reason} message={status.message?.replace(/needs [^;]*; /, "")} />;
+}
+
+export function Progress({ tasks }: Pick<Job["status"], "tasks">): ReactNode {
+  const { Completed = 0, Failed = 0, Bound = 0 } = tasks;
+  const all = sum(Object.values(tasks), (each) => each);
+  return (
+    <span className="progress">
+      <Meter parts={{ good: Completed, bad: Failed, active: Bound }} whole={all} />
+      {count(Completed)}/{count(all)}
+    </span>
+  );
+}

@@ -1,0 +1,108 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import type { NodeSchedule, Slot } from "../../../src/model/schemas/insights.ts";
+import { percent, withUnit } from "../../ui/amounts.ts";
+import { useQueueColours } from "../../ui/queue-colours.ts";
+import { clockTime, dayOf, useNow } from "../../ui/time.tsx";
+import { describeSlot, roomOf, slotAddress } from "./room.ts";
+
+const TICKS = 6;
+/** The part of the window that lies before now. */
+const PAST = 0.25;
+/** A bar that has less of its node than this is too thin for a name. */
+const NAMED_SHARE = 0.24;
+
+/** The part of the window that a tick's name covers, on each kind of screen. */
+const LABEL = { wide: 0.06, narrow: 0.16 };
+
+interface TimelineProps {
+  nodes: readonly NodeSchedule[];
+  spanMs: number;
+  onChoose: (name: string) => void;
+}
+
+/** Time runs across, and each row's height is its node's room. */
+export function NodeTimeline({ nodes, spanMs, onChoose }: TimelineProps): ReactNode {
+  const colourOf = useQueueColours();
+  const nowMs = useNow();
+  const fromMs = nowMs - spanMs * PAST;
+  const across = (ms: number): string => percent(ms - fromMs, spanMs);
+  const extent = (startMs: number, { endAt }: Slot) => ({
+    left: across(startMs),
+    right: `calc(100% - ${across(endAt ? Math.max(Date.parse(endAt), nowMs) : Infinity)})`,
+  });
+  const ticks = ticksIn(fromMs, spanMs);
+  const hasRoom = (ms: number, share: number): boolean =>
+    Math.abs(ms - nowMs) > spanMs * share && ms < fromMs + spanMs * (1 - share);
+  return (
+    <div className="timeline">
+      <div className="timeline-scale" aria-hidden="true">
+        {ticks.map((ms) => (
+          <span key={ms} style={{ left: across(ms) }}>
+            {hasRoom(ms, LABEL.wide) && (
+              <time className={hasRoom(ms, LABEL.narrow) ? undefined : "wide"}>
+                {clockTime(ms) === "00:00" ? dayOf(ms) : clockTime(ms)}
+              </time>
+            )}
+          </span>
+        ))}
+        <span className="now" style={{ left: across(nowMs) }}>
+          Now
+        </span>
+      </div>
+      {nodes.map((schedule) => {
+        const { name } = schedule.node.metadata;
+        const { resource, capacity, shares, reserved } = roomOf(schedule);
+        const booking = schedule.reserved;
+        // One whose start is not known, or lies beyond the window, stands at the window's end.
+        const bookedMs = Math.min(booking?.startAt ? Date.parse(booking.startAt) : Infinity, fromMs + spanMs * 0.9);
+        return (
+          <div key={name} className="timeline-row">
+            <button type="button" className="plain" onClick={() => onChoose(name)}>
+              <b>{name}</b>
+              <small>
+                {schedule.node.status.state === "Healthy" ? withUnit(resource, capacity) : schedule.node.status.state}
+              </small>
+            </button>
+            <div>
+              {shares.map(({ slot, from, amount }) => {
+                const place = { top: percent(from, capacity), height: percent(amount, capacity) };
+                if (!slot) return <i key={from} title="Pods that are not Muster's" style={place} />;
+                return (
+                  <Link
+                    key={from}
+                    href={slotAddress(slot)}
+                    className={slot.backfilled ? "backfilled" : undefined}
+                    title={describeSlot(slot)}
+                    style={{ ...place, ...extent(Date.parse(slot.startAt ?? ""), slot), color: colourOf(slot.queue) }}
+                  >
+                    {amount / capacity > NAMED_SHARE && <span>{slot.name}</span>}
+                  </Link>
+                );
+              })}
+              {booking && (
+                <Link
+                  href={slotAddress(booking)}
+                  className="reserved"
+                  title={describeSlot(booking, true)}
+                  aria-label={describeSlot(booking, true)}
+                  style={{ bottom: 0, height: percent(reserved, capacity), ...extent(bookedMs, booking) }}
+                >
+                  {reserved / capacity > NAMED_SHARE && <span>{booking.name}</span>}
+                </Link>
+              )}
+            </div>
+          </div>
+        );
+      })}
+    </div>
+  );
+}
+
+/** On round times of the local day. */
+function ticksIn(fromMs: number, spanMs: number): number[] {
+  const stepMs = spanMs / TICKS;
+  const offsetMs = new Date(fromMs).getTimezoneOffset() * 60_000;
+  const firstMs = Math.ceil((fromMs - offsetMs) / stepMs) * stepMs + offsetMs;
+  return Array.from({ length: TICKS }, (_, at) => firstMs + at * stepMs);
+}

@@ -1,0 +1,133 @@
+import { lazy, type ReactNode, Suspense } from "react";
+import { Link } from "wouter";
+import type { Cluster } from "../../../src/model/schemas/cluster.ts";
+import type { Job } from "../../../src/model/schemas/job.ts";
+import { useAll, usePage, useSummary } from "../../api/queries.ts";
+import {
+  amountOf,
+  count,
+  counted,
+  MAIN_RESOURCES,
+  type MainResource,
+  resourceName,
+  showAmount,
+  sum,
+  withUnit,
+} from "../../ui/amounts.ts";
+import { Page, Panel } from "../../ui/layout.tsx";
+import { Empty, Loaded, Loading } from "../../ui/loaded.tsx";
+import { Meter } from "../../ui/meter.tsx";
+import { type Column, Table } from "../../ui/table.tsx";
+import { Elapsed, Relative } from "../../ui/time.tsx";
+import { ASKS, NAME, Why } from "../jobs/job-columns.tsx";
+import { FirstSteps } from "./first-steps.tsx";
+import { Health } from "./health.tsx";
+
+const UsageCharts = lazy(() => import("./usage-charts.tsx"));
+
+const WAITING: readonly Column<Job>[] = [
+  NAME,
+  { ...ASKS, kind: "wide" },
+  { name: "Why", kind: "fill wrap clamp wide", cell: (job) => <Why job={job} /> },
+  { name: "Waited", kind: "number", cell: ({ metadata }) => <Elapsed from={metadata.createdAt} /> },
+  {
+    name: "Starts",
+    kind: "number",
+    cell: ({ status: { estimatedStartAt: at } }) =>
+      at ? <Relative at={at} due /> : <span className="muted">not known</span>,
+  },
+];
+
+export function OverviewPage(): ReactNode {
+  const clusters = useAll("clusters");
+  const isNew = usePage("jobs", { allUsers: true, limit: 1 }).data?.items.length === 0;
+  return (
+    <Page title="Overview">
+      <Loaded query={clusters}>
+        {(all) => {
+          const [first = "cpu", ...others] = MAIN_RESOURCES.filter((name) => total(all, "capacity", name) > 0);
+          return (
+            <>
+              {isNew && <FirstSteps clusters={all} />}
+              <Figures clusters={all} resources={[first, ...others]} />
+              <Suspense fallback={<Loading />}>{!isNew && <UsageCharts resources={[first, ...others]} />}</Suspense>
+              <div className="columns">
+                <LongestWaiting />
+                <Health clusters={all} />
+              </div>
+            </>
+          );
+        }}
+      </Loaded>
+    </Page>
+  );
+}
+
+function total(clusters: readonly Cluster[], what: "capacity" | "used", resource: string): number {
+  return sum(clusters, ({ status }) => amountOf(status[what], resource));
+}
+
+function Figures({
+  clusters,
+  resources,
+}: {
+  clusters: Cluster[];
+  resources: [MainResource, ...MainResource[]];
+}): ReactNode {
+  const summary = useSummary().data;
+  const tops = useAll("queues").data?.filter(({ metadata }) => !metadata.name.includes(".")) ?? [];
+  const asked = sum(tops, ({ status }) => amountOf(status.pending, resources[0]));
+  const users = new Set(summary?.users.flatMap(({ user, runningJobs }) => (runningJobs > 0 ? [user] : []))).size;
+  return (
+    <div className="panel figures">
+      {resources.map((resource) => {
+        const [used, capacity] = [total(clusters, "used", resource), total(clusters, "capacity", resource)];
+        return (
+          <div key={resource}>
+            <span className="muted">{resourceName(resource)} in use</span>
+            <p>
+              <b>{showAmount(resource, used)}</b> of {showAmount(resource, capacity)}
+            </p>
+            <Meter parts={{ active: used }} whole={capacity} />
+          </div>
+        );
+      })}
+      <Link href="/jobs?state=active">
+        <span className="muted">Running jobs</span>
+        <p>
+          <b>{summary ? count(summary.runningJobs) : "–"}</b> {users > 0 && `by ${counted(users, "user")}`}
+        </p>
+      </Link>
+      <Link href="/jobs?state=queued">
+        <span className="muted">Waiting jobs</span>
+        <p>
+          <b>{summary ? count(summary.waitingJobs) : "–"}</b> {asked > 0 && `for ${withUnit(resources[0], asked)}`}
+        </p>
+      </Link>
+    </div>
+  );
+}
+
+function LongestWaiting(): ReactNode {
+  const summary = useSummary();
+  return (
+    <Panel title="Waiting longest for room" actions={<Link href="/jobs?state=queued">All waiting jobs</Link>}>
+      <Loaded query={summary}>
+        {({ longestWaiting, waitingJobs }) =>
+          longestWaiting.length > 0 ? (
+            <Table label="Waiting jobs" columns={WAITING} rows={longestWaiting} keyOf={({ metadata }) => metadata.id} />
+          ) : (
+            <Empty title="No job waits for room">
+              {waitingJobs > 0 && (
+                <p>
+                  {counted(waitingJobs, "job")} {waitingJobs === 1 ? "waits" : "wait"} for something else, such as
+                  another job or an approval.
+                </p>
+              )}
+            </Empty>
+          )
+        }
+      </Loaded>
+    </Panel>
+  );
+}

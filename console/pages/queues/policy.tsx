@@ -1,0 +1,41 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import type { Queue } from "../../../src/model/schemas/queue.ts";
+import { addressOf } from "../../ui/address.ts";
+import { amountOf, withUnit } from "../../ui/amounts.ts";
+import { Facts, Panel } from "../../ui/layout.tsx";
+import { State } from "../../ui/state.tsx";
+
+/** A limit of 0 is a limit, so none is left out. */
+function limits(resources: Readonly<Record<string, string>> = {}): string {
+  return Object.keys(resources)
+    .map((name) => withUnit(name, amountOf(resources, name)))
+    .join(" · ");
+}
+
+export function Policy({ queue: { metadata, spec, status } }: { queue: Queue }): ReactNode {
+  const jobs = <Link href={addressOf("/jobs", { queue: metadata.name })}>Its jobs</Link>;
+  return (
+    <Panel title={metadata.name} note={metadata.name.includes(".") && "inherits the rest"} actions={jobs}>
+      <Facts
+        facts={{
+          State: <State state={status.state} />,
+          Min: limits(spec.min),
+          Max: limits(spec.max) || "No limit",
+          "Max per user": limits(spec.perUser?.max),
+          "Jobs at once": spec.maxRunningJobs,
+          "Jobs per user": spec.perUser?.maxRunningJobs,
+          Weight: spec.weight,
+          Order: spec.order,
+          Preemption: spec.preemption,
+          "Min runtime": spec.minRuntime,
+          "Usual time limit": spec.defaultTimeLimit,
+          "Max time limit": spec.maxTimeLimit,
+          Clusters: spec.clusters?.join(", "),
+          Namespace: spec.namespace,
+          "Declared by": status.owner,
+        }}
+      />
+    </Panel>
+  );
+}

@@ -1,0 +1,72 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import type { Swarm } from "../../../src/model/schemas/swarm.ts";
+import { usePage } from "../../api/queries.ts";
+import { useAddress } from "../../ui/address.ts";
+import { count, sum } from "../../ui/amounts.ts";
+import { Page } from "../../ui/layout.tsx";
+import { Empty, Loaded } from "../../ui/loaded.tsx";
+import { Meter } from "../../ui/meter.tsx";
+import { Reason, State } from "../../ui/state.tsx";
+import { type Column, Pager, Table } from "../../ui/table.tsx";
+import { Relative } from "../../ui/time.tsx";
+
+const COLUMNS: readonly Column<Swarm>[] = [
+  { name: "Swarm", kind: "name", cell: ({ metadata: { name } }) => <Link href={`/swarms/${name}`}>{name}</Link> },
+  { name: "State", cell: ({ status }) => <State state={status.state} /> },
+  { name: "Why", kind: "fill wide", cell: ({ status }) => <Reason {...status} /> },
+  { name: "Members ready", cell: membersReady },
+  {
+    name: "Items held",
+    kind: "wide",
+    cell: ({ status }) => status.itemCount > 0 && <Share part={status.heldItemCount} whole={status.itemCount} />,
+  },
+  { name: "Queue", kind: "wider", cell: ({ spec }) => spec.queue },
+  { name: "Owner", kind: "widest", cell: ({ metadata }) => metadata.owner },
+  { name: "Cluster", kind: "widest", cell: ({ status }) => status.cluster },
+  { name: "Made", kind: "number wider", cell: ({ metadata }) => <Relative at={metadata.createdAt} /> },
+];
+
+export function SwarmsPage(): ReactNode {
+  const [params] = useAddress();
+  const swarms = usePage("swarms", { brief: true, limit: 50, cursor: params.get("cursor") ?? undefined });
+  return (
+    <Page
+      title="Swarms"
+      summary="Pools of lasting members. Each of a swarm's items has at most one owner at any moment."
+    >
+      <div className="panel">
+        <Loaded query={swarms}>
+          {({ items, next }) => (
+            <>
+              {items.length > 0 ? (
+                <Table label="Swarms" columns={COLUMNS} rows={items} keyOf={({ metadata }) => metadata.id} />
+              ) : (
+                <Empty title="There is no swarm">
+                  <p>Write a manifest of the kind Swarm, and apply it.</p>
+                  <pre className="command">muster apply swarm.yaml</pre>
+                </Empty>
+              )}
+              <Pager name="cursor" next={next} />
+            </>
+          )}
+        </Loaded>
+      </div>
+    </Page>
+  );
+}
+
+/** Here and at other parties. */
+function membersReady({ spec, status }: Swarm): ReactNode {
+  const ready = sum([status, ...(status.parties ?? [])], ({ readyReplicas }) => readyReplicas);
+  return <Share part={ready} whole={sum([spec, ...(spec.parties ?? [])], ({ replicas }) => replicas)} />;
+}
+
+function Share({ part, whole }: { part: number; whole: number }): ReactNode {
+  return (
+    <span className="progress">
+      <Meter parts={{ good: part }} whole={whole} />
+      {count(part)}/{count(whole)}
+    </span>
+  );
+}

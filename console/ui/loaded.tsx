@@ -1,0 +1,55 @@
+import type { UseQueryResult } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import { hasCode } from "../api/cache.ts";
+import { sentence } from "./state.tsx";
+
+interface LoadedProps<Data> {
+  query: UseQueryResult<Data>;
+  /** Goes around whatever stands in for the answer. */
+  frame?: (content: ReactNode) => ReactNode;
+  children: (data: Data) => ReactNode;
+}
+
+/** An answer, or why there is none. An old one stays while the server is away, which the shell says. */
+export function Loaded<Data>({ query, frame = (content) => content, children }: LoadedProps<Data>): ReactNode {
+  const { data, error, refetch } = query;
+  if (error && (data === undefined || !hasCode(error, "Unavailable"))) {
+    return frame(<Failure error={error} retry={refetch} />);
+  }
+  return data === undefined ? frame(<Loading />) : children(data);
+}
+
+export function Loading(): ReactNode {
+  return (
+    <div className="loading" role="status">
+      Loading…
+    </div>
+  );
+}
+
+export function Failure({ error, retry }: { error: Error; retry?: () => unknown }): ReactNode {
+  const isMissing = hasCode(error, "NotFound");
+  const isFault = !isMissing && !hasCode(error, "Forbidden");
+  return (
+    <div className="empty" role="alert">
+      <strong className={isFault ? "bad" : undefined}>
+        {isFault ? "This could not be shown" : isMissing ? "Not found" : "You may not see this"}
+      </strong>
+      <p>{sentence(error.message)}</p>
+      {retry && isFault && (
+        <button type="button" onClick={() => retry()}>
+          Try again
+        </button>
+      )}
+    </div>
+  );
+}
+
+export function Empty({ title, children }: { title: string; children?: ReactNode }): ReactNode {
+  return (
+    <div className="empty">
+      <strong>{title}</strong>
+      {children}
+    </div>
+  );
+}

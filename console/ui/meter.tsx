@@ -1,0 +1,13 @@
+import type { ReactNode } from "react";
+import { percent } from "./amounts.ts";
+
+/** It only pictures numbers that stand beside it. */
+export function Meter({ parts, whole }: { parts: Readonly<Record<string, number>>; whole: number }): ReactNode {
+  return (
+    <span className="meter" aria-hidden="true">
+      {Object.entries(parts).map(([tone, part]) => (
+        <i key={tone} className={tone} style={{ width: percent(part, whole) }} />
+      ))}
+    </span>
+  );
+}

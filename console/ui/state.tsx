@@ -1,0 +1,32 @@
+import type { ReactNode } from "react";
+
+export type Tone = "active" | "good" | "waiting" | "bad" | "quiet";
+
+const TONES: Readonly<Record<Exclude<Tone, "waiting">, readonly string[]>> = {
+  active: ["Running", "Bound"],
+  good: ["Completed", "Healthy", "Open", "Ready", "Valid", "Approved", "Synced"],
+  bad: ["Failing", "Failed", "Rejected", "Halted", "Unreachable"],
+  quiet: ["Killed", "Killing", "Skipped", "Stopped", "Suspended", "Closed", "Idle", "Expired", "Spent", "Revoked"],
+};
+
+export function toneOf(state: string): Tone {
+  return (["active", "good", "bad", "quiet"] as const).find((tone) => TONES[tone].includes(state)) ?? "waiting";
+}
+
+/** A state in the API's own word, so that it is the one that the commands and the manual use. */
+export function State({ state, tone = toneOf(state) }: { state: string; tone?: Tone }): ReactNode {
+  return <span className={`state ${tone}`}>{state}</span>;
+}
+
+/** The server's messages start in lower case, to follow a colon. */
+export function sentence(message: string): string {
+  return /^[a-z]+[ ,:]/.test(message) ? message.charAt(0).toUpperCase() + message.slice(1) : message;
+}
+
+export function Reason({ reason, message }: { reason?: string; message?: string }): ReactNode {
+  return (
+    <span className="reason" title={message}>
+      {reason && <b>{reason}</b>} {message}
+    </span>
+  );
+}

@@ -1,0 +1,1186 @@
+# Muster's kinds of Kubernetes object, as `muster crds` prints them.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: jobs.muster.dev
+spec:
+  group: muster.dev
+  scope: Namespaced
+  names:
+    kind: Job
+    plural: jobs
+    singular: job
+    shortNames:
+      - mjob
+    categories:
+      - muster
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Queue
+          jsonPath: .spec.queue
+          type: string
+        - name: State
+          jsonPath: .status.state
+          type: string
+        - name: Reason
+          jsonPath: .status.reason
+          type: string
+        - name: ID
+          jsonPath: .status.id
+          priority: 1
+          type: string
+        - name: Synced
+          jsonPath: .status.conditions[?(@.type=="Synced")].status
+          type: string
+        - name: Age
+          jsonPath: .metadata.creationTimestamp
+          type: date
+        - name: Message
+          jsonPath: .status.message
+          priority: 1
+          type: string
+      schema:
+        openAPIV3Schema:
+          description: Work that waits in a queue, and runs to its end in this namespace
+          type: object
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              required:
+                - groups
+              properties:
+                queue:
+                  type: string
+                  default: default
+                  pattern: ^[A-Za-z0-9][\w-]*(\.[A-Za-z0-9][\w-]*){0,15}$
+                  maxLength: 128
+                priority:
+                  description: Higher goes first
+                  type: integer
+                  default: 0
+                  minimum: -2147483648
+                  maximum: 2147483647
+                gang:
+                  type: string
+                  default: hard
+                  enum:
+                    - hard
+                    - soft
+                    - none
+                gangTimeout:
+                  description: "hard: fail after it. soft: start what fits (default 15m)"
+                  x-kubernetes-preserve-unknown-fields: true
+                parallelism:
+                  description: "With gang none: at most this many tasks at once"
+                  type: integer
+                  minimum: 1
+                timeLimit:
+                  description: Of each attempt; in an array, of each task
+                  x-kubernetes-preserve-unknown-fields: true
+                retries:
+                  type: integer
+                  default: 0
+                  minimum: 0
+                  maximum: 1000
+                interactive:
+                  description: Its command runs when a client attaches, and it ends with that
+                  type: boolean
+                gracePeriod:
+                  description: Between SIGTERM and SIGKILL (default 30s)
+                  x-kubernetes-preserve-unknown-fields: true
+                pendingTtl:
+                  description: How long a container may be stuck (default 5m)
+                  x-kubernetes-preserve-unknown-fields: true
+                ttl:
+                  description: How long pods and volumes stay (default 10m; 24h after a failure)
+                  x-kubernetes-preserve-unknown-fields: true
+                after:
+                  type: array
+                  maxItems: 10000
+                  items:
+                    x-kubernetes-preserve-unknown-fields: true
+                clusters:
+                  description: "Where it may run; default: its queue's clusters"
+                  type: array
+                  minItems: 1
+                  items:
+                    type: string
+                    pattern: ^[A-Za-z0-9][\w.-]*$
+                    maxLength: 128
+                topology:
+                  description: "Keeps its tasks on nodes with one value of this label: always if required, else as far as it can"
+                  type: object
+                  required:
+                    - key
+                  properties:
+                    key:
+                      type: string
+                      pattern: ^[A-Za-z0-9][\w./-]*$
+                      maxLength: 317
+                    required:
+                      type: boolean
+                      default: false
+                volumes:
+                  description: Shared by its tasks, and kept across attempts
+                  type: array
+                  maxItems: 32
+                  items:
+                    type: object
+                    required:
+                      - mountPath
+                    properties:
+                      name:
+                        description: Of one that is made for the job
+                        type: string
+                        pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                        maxLength: 32
+                      size:
+                        x-kubernetes-preserve-unknown-fields: true
+                      storageClass:
+                        description: "Default: the cluster's"
+                        type: string
+                        pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                        maxLength: 253
+                      accessMode:
+                        description: "Default: ReadWriteMany if the job has several tasks"
+                        type: string
+                        enum:
+                          - ReadWriteOnce
+                          - ReadWriteMany
+                      claim:
+                        description: One that exists already. It is never deleted
+                        type: string
+                        pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                        maxLength: 253
+                      mountPath:
+                        type: string
+                        pattern: ^\/[^\0:]+$
+                        maxLength: 4096
+                      readOnly:
+                        type: boolean
+                completeWith:
+                  description: A group. Once its tasks have all succeeded, the others are stopped
+                  type: string
+                groups:
+                  type: array
+                  minItems: 1
+                  maxItems: 64
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        default: main
+                        pattern: ^[a-z]([a-z0-9-]*[a-z0-9])?$
+                        maxLength: 32
+                      replicas:
+                        type: integer
+                        default: 1
+                        minimum: 1
+                        maximum: 1000000
+                      minReplicas:
+                        description: Lower than replicas makes the gang elastic
+                        type: integer
+                        minimum: 1
+                      image:
+                        description: Needs a cluster that runs images
+                        type: string
+                        minLength: 1
+                        maxLength: 1024
+                      command:
+                        description: The program and its arguments. No shell reads it
+                        type: array
+                        minItems: 1
+                        items:
+                          x-kubernetes-preserve-unknown-fields: true
+                      env:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                      workingDir:
+                        x-kubernetes-preserve-unknown-fields: true
+                      resources:
+                        description: Of each task. Memory is also a limit; cpu is not, and defaults to 1
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                      gpuModels:
+                        description: Allowed, best first. A gang stays on one
+                        type: array
+                        minItems: 1
+                        maxItems: 16
+                        items:
+                          type: string
+                          pattern: ^[A-Za-z0-9][\w .-]*$
+                          maxLength: 128
+                      nodeSelector:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                      podTemplate:
+                        description: Any further fields of a Kubernetes pod
+                        type: object
+                        properties:
+                          metadata:
+                            type: object
+                            properties:
+                              labels:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-preserve-unknown-fields: true
+                              annotations:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-preserve-unknown-fields: true
+                          spec:
+                            type: object
+                            properties:
+                              containers:
+                                type: array
+                                items:
+                                  type: object
+                                  required:
+                                    - name
+                                  properties:
+                                    name:
+                                      type: string
+                                  x-kubernetes-preserve-unknown-fields: true
+                              initContainers:
+                                type: array
+                                items:
+                                  type: object
+                                  required:
+                                    - name
+                                  properties:
+                                    name:
+                                      type: string
+                                  x-kubernetes-preserve-unknown-fields: true
+                              volumes:
+                                type: array
+                                items:
+                                  type: object
+                                  required:
+                                    - name
+                                  properties:
+                                    name:
+                                      type: string
+                                  x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-preserve-unknown-fields: true
+                      party:
+                        description: "Who runs it, in a joint job; default: this installation"
+                        type: string
+                        pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                        maxLength: 63
+                      inputs:
+                        description: Datasets of its party, whose locations its tasks get
+                        type: array
+                        maxItems: 32
+                        items:
+                          type: string
+                          pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                          maxLength: 63
+            status:
+              type: object
+              properties:
+                state:
+                  description: As in Muster, or Refused
+                  type: string
+                reason:
+                  description: A stable word for why it is in this state
+                  type: string
+                message:
+                  description: The same for people, with numbers
+                  type: string
+                cluster:
+                  type: string
+                attempt:
+                  type: integer
+                tasks:
+                  description: Tasks, counted by the state of their last attempt
+                  type: object
+                  additionalProperties:
+                    type: integer
+                parties:
+                  description: Of a joint job, at its host
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - party
+                      - tasks
+                    properties:
+                      party:
+                        type: string
+                      link:
+                        description: Absent for the host itself, and once the job has ended
+                        type: string
+                        enum:
+                          - Connecting
+                          - Syncing
+                          - Synced
+                          - Unreachable
+                      state:
+                        description: Absent until the party has answered
+                        type: string
+                        enum:
+                          - New
+                          - Submitted
+                          - Accepted
+                          - Suspended
+                          - Reserving
+                          - Running
+                          - Resuming
+                          - Recovering
+                          - Failing
+                          - Killing
+                          - Completed
+                          - Failed
+                          - Killed
+                          - Rejected
+                          - Skipped
+                      reason:
+                        description: A stable word for why it is in this state
+                        type: string
+                      message:
+                        description: The same for people, with numbers
+                        type: string
+                      exitCode:
+                        type: integer
+                      tasks:
+                        type: object
+                        additionalProperties:
+                          type: integer
+                exitCode:
+                  description: Of the task that failed the job
+                  type: integer
+                rawStatus:
+                  description: The state of its object, in that object's words
+                  type: string
+                roles:
+                  description: How many pods of each role its object has at once
+                  type: object
+                  additionalProperties:
+                    type: integer
+                children:
+                  description: The ids of the jobs of the objects that its Workflow owns
+                  type: array
+                  items:
+                    type: string
+                estimatedStartAt:
+                  description: If all that is ahead of it runs to its time limit
+                  type: string
+                  format: date-time
+                startedAt:
+                  type: string
+                  format: date-time
+                finishedAt:
+                  type: string
+                  format: date-time
+                observedGeneration:
+                  type: integer
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                installation:
+                  description: The Muster that took it. Any other leaves it alone
+                  type: string
+                id:
+                  description: The job's id in Muster
+                  type: string
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: swarms.muster.dev
+spec:
+  group: muster.dev
+  scope: Namespaced
+  names:
+    kind: Swarm
+    plural: swarms
+    singular: swarm
+    shortNames:
+      - mswarm
+    categories:
+      - muster
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+        scale:
+          specReplicasPath: .spec.replicas
+          statusReplicasPath: .status.replicas
+          labelSelectorPath: .status.selector
+      additionalPrinterColumns:
+        - name: Queue
+          jsonPath: .spec.queue
+          type: string
+        - name: State
+          jsonPath: .status.state
+          type: string
+        - name: Wanted
+          jsonPath: .spec.replicas
+          type: integer
+        - name: Ready
+          jsonPath: .status.readyReplicas
+          type: integer
+        - name: Items
+          jsonPath: .status.itemCount
+          type: integer
+        - name: Synced
+          jsonPath: .status.conditions[?(@.type=="Synced")].status
+          type: string
+        - name: Age
+          jsonPath: .metadata.creationTimestamp
+          type: date
+        - name: Message
+          jsonPath: .status.message
+          priority: 1
+          type: string
+      schema:
+        openAPIV3Schema:
+          description: Members that run in this namespace until they are told to stop, and share a list of items
+          type: object
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              required:
+                - template
+              properties:
+                queue:
+                  type: string
+                  default: default
+                  pattern: ^[A-Za-z0-9][\w-]*(\.[A-Za-z0-9][\w-]*){0,15}$
+                  maxLength: 128
+                priority:
+                  description: Higher goes first
+                  type: integer
+                  default: 0
+                  minimum: -2147483648
+                  maximum: 2147483647
+                gracePeriod:
+                  description: Between SIGTERM and SIGKILL (default 30s)
+                  x-kubernetes-preserve-unknown-fields: true
+                after:
+                  type: array
+                  maxItems: 10000
+                  items:
+                    x-kubernetes-preserve-unknown-fields: true
+                clusters:
+                  description: "Where it may run; default: its queue's clusters"
+                  type: array
+                  minItems: 1
+                  items:
+                    type: string
+                    pattern: ^[A-Za-z0-9][\w.-]*$
+                    maxLength: 128
+                replicas:
+                  type: integer
+                  default: 1
+                  minimum: 0
+                  maximum: 5000
+                items:
+                  description: Each has at most one owner at any moment
+                  type: array
+                  maxItems: 250000
+                  items:
+                    x-kubernetes-preserve-unknown-fields: true
+                handover:
+                  description: "restart: any program. live: members watch and acknowledge"
+                  type: string
+                  default: restart
+                  enum:
+                    - restart
+                    - live
+                handoverTimeout:
+                  description: How long a live member has to acknowledge
+                  x-kubernetes-preserve-unknown-fields: true
+                readyTimeout:
+                  description: How long a member has to be ready again, before it loses its share or a rollout halts
+                  x-kubernetes-preserve-unknown-fields: true
+                minReadyTime:
+                  description: How long a new member must be ready before the next is rolled
+                  x-kubernetes-preserve-unknown-fields: true
+                template:
+                  type: object
+                  properties:
+                    image:
+                      description: Needs a cluster that runs images
+                      type: string
+                      minLength: 1
+                      maxLength: 1024
+                    command:
+                      description: The program and its arguments. No shell reads it
+                      type: array
+                      minItems: 1
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                    env:
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                    workingDir:
+                      x-kubernetes-preserve-unknown-fields: true
+                    resources:
+                      description: Of each task. Memory is also a limit; cpu is not, and defaults to 1
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                    gpuModels:
+                      description: Allowed, best first. A gang stays on one
+                      type: array
+                      minItems: 1
+                      maxItems: 16
+                      items:
+                        type: string
+                        pattern: ^[A-Za-z0-9][\w .-]*$
+                        maxLength: 128
+                    nodeSelector:
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                    podTemplate:
+                      description: Any further fields of a Kubernetes pod
+                      type: object
+                      properties:
+                        metadata:
+                          type: object
+                          properties:
+                            labels:
+                              type: object
+                              additionalProperties:
+                                x-kubernetes-preserve-unknown-fields: true
+                            annotations:
+                              type: object
+                              additionalProperties:
+                                x-kubernetes-preserve-unknown-fields: true
+                        spec:
+                          type: object
+                          properties:
+                            containers:
+                              type: array
+                              items:
+                                type: object
+                                required:
+                                  - name
+                                properties:
+                                  name:
+                                    type: string
+                                x-kubernetes-preserve-unknown-fields: true
+                            initContainers:
+                              type: array
+                              items:
+                                type: object
+                                required:
+                                  - name
+                                properties:
+                                  name:
+                                    type: string
+                                x-kubernetes-preserve-unknown-fields: true
+                            volumes:
+                              type: array
+                              items:
+                                type: object
+                                required:
+                                  - name
+                                properties:
+                                  name:
+                                    type: string
+                                x-kubernetes-preserve-unknown-fields: true
+                          x-kubernetes-preserve-unknown-fields: true
+                    ready:
+                      description: "Default: a member is ready once it has started"
+                      type: object
+                      properties:
+                        http:
+                          description: Ready while a GET is answered with a status from 200 to 399
+                          type: object
+                          properties:
+                            port:
+                              description: "Default: the first of ports"
+                              type: integer
+                              minimum: 1
+                              maximum: 65535
+                            path:
+                              type: string
+                              default: /
+                              pattern: ^\/[!-~]*$
+                              maxLength: 1024
+                        tcp:
+                          description: Ready while a connection is accepted
+                          type: object
+                          properties:
+                            port:
+                              description: "Default: the first of ports"
+                              type: integer
+                              minimum: 1
+                              maximum: 65535
+                        command:
+                          description: Ready while this exits 0
+                          type: array
+                          minItems: 1
+                          items:
+                            x-kubernetes-preserve-unknown-fields: true
+                        period:
+                          x-kubernetes-preserve-unknown-fields: true
+                        timeout:
+                          x-kubernetes-preserve-unknown-fields: true
+                        failures:
+                          description: How many in a row make a ready member not ready
+                          type: integer
+                          default: 3
+                          minimum: 1
+                          maximum: 1000
+                    ports:
+                      description: TCP ports of the swarm's service, which leads to its ready members
+                      type: array
+                      maxItems: 16
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                parties:
+                  description: Members at other parties. They get no items
+                  type: array
+                  maxItems: 64
+                  items:
+                    type: object
+                    required:
+                      - party
+                    properties:
+                      party:
+                        type: string
+                        pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                        maxLength: 63
+                      replicas:
+                        type: integer
+                        default: 1
+                        minimum: 0
+                        maximum: 5000
+                      template:
+                        description: "Default: the swarm's"
+                        type: object
+                        properties:
+                          image:
+                            description: Needs a cluster that runs images
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                          command:
+                            description: The program and its arguments. No shell reads it
+                            type: array
+                            minItems: 1
+                            items:
+                              x-kubernetes-preserve-unknown-fields: true
+                          env:
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                          workingDir:
+                            x-kubernetes-preserve-unknown-fields: true
+                          resources:
+                            description: Of each task. Memory is also a limit; cpu is not, and defaults to 1
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                          gpuModels:
+                            description: Allowed, best first. A gang stays on one
+                            type: array
+                            minItems: 1
+                            maxItems: 16
+                            items:
+                              type: string
+                              pattern: ^[A-Za-z0-9][\w .-]*$
+                              maxLength: 128
+                          nodeSelector:
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                          podTemplate:
+                            description: Any further fields of a Kubernetes pod
+                            type: object
+                            properties:
+                              metadata:
+                                type: object
+                                properties:
+                                  labels:
+                                    type: object
+                                    additionalProperties:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  annotations:
+                                    type: object
+                                    additionalProperties:
+                                      x-kubernetes-preserve-unknown-fields: true
+                              spec:
+                                type: object
+                                properties:
+                                  containers:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required:
+                                        - name
+                                      properties:
+                                        name:
+                                          type: string
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  initContainers:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required:
+                                        - name
+                                      properties:
+                                        name:
+                                          type: string
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  volumes:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required:
+                                        - name
+                                      properties:
+                                        name:
+                                          type: string
+                                      x-kubernetes-preserve-unknown-fields: true
+                                x-kubernetes-preserve-unknown-fields: true
+                          ready:
+                            description: "Default: a member is ready once it has started"
+                            type: object
+                            properties:
+                              http:
+                                description: Ready while a GET is answered with a status from 200 to 399
+                                type: object
+                                properties:
+                                  port:
+                                    description: "Default: the first of ports"
+                                    type: integer
+                                    minimum: 1
+                                    maximum: 65535
+                                  path:
+                                    type: string
+                                    default: /
+                                    pattern: ^\/[!-~]*$
+                                    maxLength: 1024
+                              tcp:
+                                description: Ready while a connection is accepted
+                                type: object
+                                properties:
+                                  port:
+                                    description: "Default: the first of ports"
+                                    type: integer
+                                    minimum: 1
+                                    maximum: 65535
+                              command:
+                                description: Ready while this exits 0
+                                type: array
+                                minItems: 1
+                                items:
+                                  x-kubernetes-preserve-unknown-fields: true
+                              period:
+                                x-kubernetes-preserve-unknown-fields: true
+                              timeout:
+                                x-kubernetes-preserve-unknown-fields: true
+                              failures:
+                                description: How many in a row make a ready member not ready
+                                type: integer
+                                default: 3
+                                minimum: 1
+                                maximum: 1000
+                          ports:
+                            description: TCP ports of the swarm's service, which leads to its ready members
+                            type: array
+                            maxItems: 16
+                            items:
+                              x-kubernetes-preserve-unknown-fields: true
+            status:
+              type: object
+              properties:
+                state:
+                  description: As in Muster, or Refused
+                  type: string
+                reason:
+                  description: A stable word for why it is in this state
+                  type: string
+                message:
+                  description: The same for people, with numbers
+                  type: string
+                cluster:
+                  type: string
+                service:
+                  description: The host at which its ports lead to ready members
+                  type: string
+                version:
+                  description: Of the newest assignment; 0 before the first
+                  type: integer
+                replicas:
+                  description: Members that have a task
+                  type: integer
+                readyReplicas:
+                  type: integer
+                updatedReplicas:
+                  type: integer
+                itemCount:
+                  type: integer
+                heldItemCount:
+                  type: integer
+                parties:
+                  description: The counts above leave these out
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - party
+                      - state
+                      - replicas
+                      - readyReplicas
+                      - updatedReplicas
+                    properties:
+                      party:
+                        type: string
+                      link:
+                        type: string
+                        enum:
+                          - Connecting
+                          - Syncing
+                          - Synced
+                          - Unreachable
+                      state:
+                        type: string
+                        enum:
+                          - Waiting
+                          - Changing
+                          - Ready
+                          - Halted
+                          - Unknown
+                          - Idle
+                          - Deleting
+                          - Rejected
+                      reason:
+                        description: A stable word for why it is in this state
+                        type: string
+                      message:
+                        description: The same for people, with numbers
+                        type: string
+                      replicas:
+                        type: integer
+                      readyReplicas:
+                        type: integer
+                      updatedReplicas:
+                        type: integer
+                observedGeneration:
+                  type: integer
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                installation:
+                  description: The Muster that took it. Any other leaves it alone
+                  type: string
+                selector:
+                  description: Of its members' pods
+                  type: string
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: queues.muster.dev
+spec:
+  group: muster.dev
+  scope: Cluster
+  names:
+    kind: Queue
+    plural: queues
+    singular: queue
+    shortNames:
+      - mqueue
+      - mq
+    categories:
+      - muster
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: State
+          jsonPath: .status.state
+          type: string
+        - name: Min
+          jsonPath: .spec.min
+          type: string
+        - name: Max
+          jsonPath: .spec.max
+          type: string
+        - name: Used
+          jsonPath: .status.used
+          type: string
+        - name: Pending
+          jsonPath: .status.pending
+          priority: 1
+          type: string
+        - name: Quota
+          jsonPath: .status.quotaType
+          priority: 1
+          type: string
+        - name: Synced
+          jsonPath: .status.conditions[?(@.type=="Synced")].status
+          type: string
+        - name: Age
+          jsonPath: .metadata.creationTimestamp
+          type: date
+        - name: Message
+          jsonPath: .status.message
+          priority: 1
+          type: string
+      schema:
+        openAPIV3Schema:
+          description: A share of this cluster, with a guarantee and a limit
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                min:
+                  description: Guaranteed. Lent out while idle, and taken back on demand
+                  type: object
+                  additionalProperties:
+                    x-kubernetes-preserve-unknown-fields: true
+                max:
+                  type: object
+                  additionalProperties:
+                    x-kubernetes-preserve-unknown-fields: true
+                weight:
+                  description: Its share of what is left, beside its siblings
+                  type: number
+                  default: 1
+                  minimum: 0.001
+                  maximum: 1000000
+                order:
+                  description: "After priority. fifo: by age. responsive: by least slowdown"
+                  type: string
+                  enum:
+                    - fifo
+                    - responsive
+                maxRunningJobs:
+                  type: integer
+                  minimum: 0
+                perUser:
+                  type: object
+                  properties:
+                    max:
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                    maxRunningJobs:
+                      type: integer
+                      minimum: 0
+                preemption:
+                  description: What its jobs may displace (default all)
+                  type: string
+                  enum:
+                    - all
+                    - reclaim
+                    - none
+                minRuntime:
+                  description: Its tasks are not preempted before this
+                  x-kubernetes-preserve-unknown-fields: true
+                maxPriority:
+                  description: For all but admins (default 0). When set, it caps pods' priority too
+                  type: integer
+                  minimum: -2147483648
+                  maximum: 2147483647
+                maxGracePeriod:
+                  description: Default 10m
+                  x-kubernetes-preserve-unknown-fields: true
+                defaultTimeLimit:
+                  x-kubernetes-preserve-unknown-fields: true
+                maxTimeLimit:
+                  x-kubernetes-preserve-unknown-fields: true
+                objectTtl:
+                  description: "How long others' job objects stay once they end; default: for ever"
+                  x-kubernetes-preserve-unknown-fields: true
+                clusters:
+                  description: "Where its jobs may run; default: all"
+                  type: array
+                  minItems: 1
+                  items:
+                    type: string
+                    pattern: ^[A-Za-z0-9][\w.-]*$
+                    maxLength: 128
+                namespace:
+                  description: "Where its pods are made; default: the cluster's"
+                  type: string
+                  pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                  maxLength: 63
+                access:
+                  type: object
+                  properties:
+                    submit:
+                      description: "Who may submit to it, besides its admins; default: every user"
+                      type: array
+                      items:
+                        type: string
+                        pattern: ^(\w[\w.@+|'=-]*|group:\P{Cc}+)$
+                        maxLength: 262
+                    admin:
+                      description: Who manages its jobs, and those of the queues under it, and sets submit
+                      type: array
+                      items:
+                        type: string
+                        pattern: ^(\w[\w.@+|'=-]*|group:\P{Cc}+)$
+                        maxLength: 262
+                    namespaces:
+                      description: "Whose pods and objects may use it; default: every namespace"
+                      type: array
+                      items:
+                        type: string
+                        pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                        maxLength: 63
+                allow:
+                  description: Powers that users who are not admins may ask for
+                  type: array
+                  items:
+                    type: string
+                    enum:
+                      - privileged
+                      - capabilities
+                      - hostNamespaces
+                      - hostPath
+                      - serviceAccountName
+                      - priorityClassName
+                      - ownPodSpecs
+                      - datasets
+                aliases:
+                  description: Other names by which jobs and pods may ask for it. NAMESPACE/NAME holds in that namespace only
+                  type: array
+                  items:
+                    type: string
+                    pattern: ^([a-z0-9][a-z0-9-]*\/)?[A-Za-z0-9][\w.-]*$
+                    maxLength: 317
+                state:
+                  description: "closed: it and its children take no new jobs"
+                  type: string
+                  default: open
+                  enum:
+                    - open
+                    - closed
+            status:
+              type: object
+              properties:
+                state:
+                  description: As in Muster, or Refused
+                  type: string
+                used:
+                  description: Held by its tasks and its children's
+                  type: object
+                  additionalProperties:
+                    type: string
+                pending:
+                  description: Asked for by their waiting tasks
+                  type: object
+                  additionalProperties:
+                    type: string
+                owner:
+                  description: '"api", or an object in a cluster; absent for a queue that nobody declares'
+                  type: string
+                quotaType:
+                  description: "fixed: min equals max. elastic: it may borrow or lend"
+                  type: string
+                  enum:
+                    - none
+                    - fixed
+                    - elastic
+                reason:
+                  description: A stable word for why it is in this state
+                  type: string
+                message:
+                  description: The same for people, with numbers
+                  type: string
+                observedGeneration:
+                  type: integer
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer

@@ -1,0 +1,55 @@
+import { timingSafeEqual } from "node:crypto";
+import type { FastifyRequest } from "fastify";
+import { digestOfToken, type Person, type TokenRecord } from "../../control/access/tokens.ts";
+import type { Control } from "../../control/control.ts";
+import type { SessionRecord } from "../../control/sessions.ts";
+import { MusterError } from "../../model/errors.ts";
+import { sessionOf } from "../console/browser-session.ts";
+import type { Replicas } from "../replicas/replicas.ts";
+import { bearerOf } from "./bearer.ts";
+
+export interface Credentials {
+  /** The home's own token, and the name of the home's owner. */
+  readonly token: string;
+  readonly user: string;
+  /** On PostgreSQL. The token of each is an owner's. */
+  readonly replicas?: Replicas;
+}
+
+/** Who the caller has proved to be. */
+export interface Identity extends Person {
+  /** The digest of its token. A session stands for the token that opened it. */
+  readonly credential: string;
+  /** Absent for an owner. */
+  readonly token?: TokenRecord;
+  readonly session?: SessionRecord;
+  /** It has this very home's token, and not another replica's. */
+  readonly ownsHome: boolean;
+}
+
+/** Answers with undefined for a request that claims to be nobody, and throws for one whose claim is false. */
+export function authenticator(
+  { tokens, sessions }: Control,
+  { token: ownToken, user, replicas }: Credentials,
+): (request: FastifyRequest) => Promise<Identity | undefined> {
+  const own = Buffer.from(digestOfToken(ownToken));
+  return async (request) => {
+    const bearer = bearerOf(request);
+    const session = bearer === undefined ? sessionOf(sessions, request) : undefined;
+    const credential = bearer === undefined ? session?.credential : digestOfToken(bearer);
+    if (credential === undefined) return undefined;
+    const token = tokens.find(credential);
+    if (token)
+      return { user: token.user, role: token.role, groups: token.groups, credential, token, session, ownsHome: false };
+    const ownsHome = timingSafeEqual(Buffer.from(credential), own);
+    if (ownsHome || (await replicas?.isOwnersToken(credential))) {
+      return { user, role: "admin", groups: [], credential, session, ownsHome };
+    }
+    throw new MusterError(
+      "Unauthorized",
+      session
+        ? "the session has ended; sign in again"
+        : "the token is not valid here; it may have expired or been revoked",
+    );
+  };
+}

@@ -1,0 +1,136 @@
+// The server is the provider's only client. A sign-in ends in a token of Muster's own, like any other.
+import type { FastifyReply } from "fastify";
+import { z } from "zod";
+import { digestOfToken } from "../../../control/access/tokens.ts";
+import type { Control } from "../../../control/control.ts";
+import { parseDuration } from "../../../model/duration.ts";
+import { ERROR_STATUS, MusterError } from "../../../model/errors.ts";
+import type { OidcConfig } from "../../../model/schemas/access-config.ts";
+import * as api from "../../../model/schemas/sign-in.ts";
+import { newToken } from "../../../model/schemas/token.ts";
+import { validate } from "../../../model/schemas/validate.ts";
+import type { Tickets } from "../../console/tickets.ts";
+import { type App, described } from "../../routes/schemas.ts";
+import { type Gate, viaOf } from "../gate.ts";
+import { personOf } from "./claims.ts";
+import { Codes } from "./codes.ts";
+import { type Journey, keepJourney, takeJourney } from "./journey.ts";
+import type { Provider } from "./provider.ts";
+
+export interface Oidc {
+  readonly config: OidcConfig;
+  /** Where browsers reach this server. */
+  readonly serverUrl: string;
+  readonly provider: Provider;
+  readonly callback: URL;
+}
+
+interface Parts {
+  readonly gate: Gate;
+  readonly tickets: Tickets;
+  readonly oidc: Oidc | undefined;
+  readonly homeOwner: string;
+}
+
+const BODY_BYTES = 4096;
+const redirect = z.string().describe("A redirect, or plain text for a person");
+
+export async function loadOidc(config: OidcConfig, advertised: string): Promise<Oidc> {
+  const { Provider } = await import("./provider.ts");
+  const serverUrl = advertised.replace(/\/+$/, "");
+  const callback = new URL(`${serverUrl}/v1/oidc/callback`);
+  return { config, serverUrl, callback, provider: new Provider(config, callback.href) };
+}
+
+export function oidcRoutes(app: App, { tokens }: Control, { gate, tickets, oidc, homeOwner }: Parts): void {
+  const codes = new Codes();
+  const open = (schema: object) => ({ config: { open: true }, schema: { ...schema, security: [] } });
+  const configured = (): Oidc => {
+    if (oidc) return oidc;
+    throw new MusterError("Unsupported", "this server has no identity provider; sign in with a token");
+  };
+
+  app.get(
+    "/v1/sign-in",
+    open(described("getSignInMethods", "The ways to sign in, besides a token", api.signInMethods)),
+    (): api.SignInMethods => ({ oidcUrl: oidc && `${oidc.serverUrl}/v1/oidc/start` }),
+  );
+
+  app.get(
+    "/v1/oidc/start",
+    open({
+      ...described("startOidc", "Send a browser to the provider", redirect, 302),
+      querystring: api.oidcStartQuery,
+    }),
+    ({ query }, reply) =>
+      forBrowser(reply, async () => {
+        const { provider, callback } = configured();
+        const { url, checks } = await provider.begin();
+        keepJourney(reply, callback, { ...validate(api.oidcStartQuery, query), ...checks });
+        return reply.redirect(url);
+      }),
+  );
+
+  app.get(
+    "/v1/oidc/callback",
+    open(described("finishOidc", "Where the provider sends the browser back", redirect, 302)),
+    (request, reply) =>
+      forBrowser(reply, async (going) => {
+        const { config, provider, callback, serverUrl } = configured();
+        const { search, searchParams } = new URL(request.url, callback);
+        const person = await gate.signingInAtProvider(reply, async () => {
+          going.journey = takeJourney(reply, callback, searchParams.get("state") ?? "");
+          return personOf(await provider.finish(search, going.journey), config, homeOwner);
+        });
+        const { challenge, port } = going.journey ?? {};
+        if (challenge === undefined) {
+          const { secret } = await tokens.signIn(person, "console", parseDuration(config.ttl), viaOf(request));
+          return reply.redirect(tickets.issue(digestOfToken(secret), serverUrl).url);
+        }
+        const code = codes.issue(person, challenge);
+        if (port !== undefined) return toCommandLine(reply, port, { code });
+        const advice = 'Type this code where you ran "muster login". If you did not run it, close this page.';
+        return reply.send(`${advice}\nWhoever is given the code can act as ${person.user}.\n\n${code}\n`);
+      }),
+  );
+
+  app.post(
+    "/v1/oidc/token",
+    {
+      ...open({ ...described("redeemOidc", "Exchange a code for a token", newToken, 201), body: api.oidcTokenRequest }),
+      bodyLimit: BODY_BYTES,
+    },
+    async (request, reply) => {
+      const { config } = configured();
+      const person = await gate.signingIn(
+        reply,
+        () => codes.redeem(validate(api.oidcTokenRequest, request.body)),
+        "code",
+      );
+      const made = await tokens.signIn(person, "command line", parseDuration(config.ttl), viaOf(request));
+      return reply.code(201).header("cache-control", "no-store").send(made);
+    },
+  );
+}
+
+/** A person reads these answers. A command line that waits is told of a refusal, so that it does not wait on. */
+async function forBrowser(
+  reply: FastifyReply,
+  answer: (going: { journey?: Journey }) => Promise<FastifyReply>,
+): Promise<FastifyReply> {
+  const going: { journey?: Journey } = {};
+  reply.type("text/plain; charset=utf-8");
+  reply.headers({ "cache-control": "no-store", "x-content-type-options": "nosniff", "referrer-policy": "no-referrer" });
+  try {
+    return await answer(going);
+  } catch (error) {
+    if (!(error instanceof MusterError)) throw error;
+    const port = going.journey?.port;
+    if (port !== undefined) return toCommandLine(reply, port, { refusal: error.message });
+    return reply.code(ERROR_STATUS[error.code]).send(`Muster cannot sign you in: ${error.message}\n`);
+  }
+}
+
+function toCommandLine(reply: FastifyReply, port: number, query: Record<string, string>): FastifyReply {
+  return reply.redirect(`http://127.0.0.1:${port}/?${new URLSearchParams(query)}`);
+}

@@ -1,0 +1,61 @@
+import { Gauge, Registry } from "prom-client";
+import type { Levels, Readings } from "../../control/metrics/readings.ts";
+
+export interface Standing extends Readings {
+  readonly links: readonly { readonly party: string; readonly isUp: boolean }[];
+}
+
+type Sample = readonly [value: number | boolean, labels?: Record<string, string>];
+
+/** Made anew for each scrape, so that nothing lingers of a queue that has gone, or of a term as leader. */
+export function gaugesOf({ canStore, queues, queuesLeftOut, clusters, links }: Standing): Registry {
+  const registry = new Registry();
+  const gauge = (name: string, help: string, samples: readonly Sample[]): void => {
+    if (samples.length === 0) return;
+    const labelNames = Object.keys(samples[0]?.[1] ?? {});
+    const made = new Gauge({ name: `muster_${name}`, help, labelNames, registers: [registry] });
+    for (const [value, labels = {}] of samples) made.set(labels, Number(value));
+  };
+  const gaugesFor =
+    <Thing extends { readonly name: string }>(label: string, things: readonly Thing[]) =>
+    (name: string, help: string, pick: (thing: Thing) => Sample[0] | Levels): void => {
+      const samples = things.flatMap((thing): Sample[] => {
+        const [picked, labels] = [pick(thing), { [label]: thing.name }];
+        if (typeof picked !== "object") return [[picked, labels]];
+        return [...picked].map(([resource, value]) => [value, { ...labels, resource }]);
+      });
+      gauge(`${label}_${name}`, help, samples);
+    };
+
+  gauge("database_up", "0 while changes cannot be stored", [[canStore]]);
+  gauge("queues_omitted", "Queues that have no gauges of their own", [[queuesLeftOut]]);
+
+  const queue = gaugesFor("queue", queues);
+  queue("used", "What its tasks hold", ({ used }) => used);
+  queue("pending", "What its waiting tasks ask for", ({ pending }) => pending);
+  queue("min", "What it is guaranteed", ({ min }) => min);
+  queue("max", "Its limit", ({ max }) => max);
+  queue("running_jobs", "Jobs that run", ({ runningJobs }) => runningJobs);
+  queue("waiting_jobs", "Jobs that wait", ({ waitingJobs }) => waitingJobs);
+  queue("longest_wait_seconds", "Of the jobs that wait for room now", ({ longestWaitMs }) => longestWaitMs / 1000);
+
+  const cluster = gaugesFor("cluster", clusters);
+  cluster("up", "1 while it is Running", ({ isUp }) => isUp);
+  cluster("nodes", "Its nodes", ({ nodes }) => nodes);
+  cluster("capacity", "What its nodes have", ({ capacity }) => capacity);
+  cluster("used", "What is taken on its nodes, by others' pods too", ({ used }) => used);
+
+  const watches = clusters.flatMap(({ name, watches }) => watches.map((watch) => ({ cluster: name, ...watch })));
+  gauge(
+    "watch_up",
+    "1 while changes to this kind of object are being followed",
+    // Several watches of one kind share a series, and the last one counts.
+    watches.sort((a, b) => Number(b.isUp) - Number(a.isUp)).map(({ isUp, ...labels }) => [isUp, labels]),
+  );
+  gauge(
+    "link_up",
+    "1 while the link to this party is Synced",
+    links.map(({ party, isUp }) => [isUp, { party }]),
+  );
+  return registry;
+}

@@ -1,0 +1,151 @@
+import { timingSafeEqual } from "node:crypto";
+import * as http from "node:http";
+import type { Socket } from "node:net";
+import { type Duplex, pipeline } from "node:stream";
+import { digestOfToken } from "../../control/access/tokens.ts";
+import { bindingOf } from "../../federation/wire/websocket.ts";
+import { MusterError, messageOf } from "../../model/errors.ts";
+import { bearerOf } from "../access/bearer.ts";
+import { stopSignal } from "../drain.ts";
+import { healthOf } from "../health.ts";
+import type { Metrics } from "../metrics/metrics.ts";
+import { asksForMetrics } from "../metrics/routes.ts";
+import { problemOf } from "../problems.ts";
+import { OnlyWebSocketsUpgrade } from "../websockets.ts";
+import type { LeaderLine } from "./leader-line.ts";
+import { endOnStop } from "./relay.ts";
+
+/** Has the follower's own token, which lets the leader believe its X-Forwarded-For. */
+export const REPLICA_HEADER = "muster-replica";
+/** A member signs a value of its TLS connection, and that connection ends at the follower. */
+export const BINDING_HEADER = "muster-channel-binding";
+const OF_ONE_CONNECTION = [BINDING_HEADER, "connection", "keep-alive", "upgrade", "expect", "http2-settings"];
+const TUNNEL_LISTENERS = 20;
+
+export interface ForwarderOptions {
+  readonly line: LeaderLine;
+  readonly token: string;
+  readonly metrics: Metrics;
+}
+
+/** What a follower answers with: its own health and metrics, and for all else what the leader says. */
+export function createForwarder(options: ForwarderOptions): http.Server {
+  const server = http.createServer({ IncomingMessage: OnlyWebSocketsUpgrade, keepAliveTimeout: 72_000 });
+  server.on("request", (request, response) => {
+    // It has handed its port to the replica's own API, and the client should go there.
+    if (!server.listening) response.shouldKeepAlive = false;
+    answer(options, request, response).catch((error: unknown) => refuse(response, error));
+  });
+  server.on("upgrade", (request, socket, head) => {
+    socket.on("error", () => {});
+    tunnel(options, request, socket, head).catch((error: unknown) => {
+      const body = JSON.stringify(problemOf(asUnavailable(error)));
+      socket.end(
+        `HTTP/1.1 503 Service Unavailable\r\ncontent-type: application/problem+json\r\nconnection: close\r\n\r\n${body}`,
+      );
+    });
+  });
+  return server;
+}
+
+async function answer(
+  options: ForwarderOptions,
+  request: http.IncomingMessage,
+  response: http.ServerResponse,
+): Promise<void> {
+  const { line, metrics } = options;
+  const { method, url = "/" } = request;
+  if (method === "GET" && /^\/(healthz|readyz)(\?|$)/.test(url)) {
+    if (url.startsWith("/readyz") && line.fault) throw new MusterError("Unavailable", line.fault);
+    return void response.setHeader("content-type", "text/plain; charset=utf-8").end(healthOf(url));
+  }
+  const isScrape = asksForMetrics(request);
+  if (isScrape && hasOwnToken(options, request)) return metrics.send(response);
+  const socket = await connectFor(line, response);
+  const onward = http.request({
+    method,
+    // Only the leader knows the other tokens.
+    path: isScrape ? "/v1/server" : url,
+    headers: headersOf(options, request),
+    createConnection: () => socket,
+  });
+  onward.on("error", (error) => refuse(response, error));
+  onward.on("response", (reply) => {
+    if (isScrape && reply.statusCode === 200) {
+      reply.on("error", () => {}).resume();
+      return void metrics.send(response).catch((error: unknown) => refuse(response, error));
+    }
+    response.writeHead(reply.statusCode ?? 502, withoutOwn(reply.headers)).flushHeaders();
+    pipeline(reply, response, () => request.resume());
+    endOnStop(reply, response);
+  });
+  if (url.startsWith("/v1/assignment?")) {
+    // A member waits for news for longer than a stop may take, and asks again by itself.
+    const stop = new MusterError("Unavailable", "the server is stopping");
+    stopSignal(response).addEventListener("abort", () => onward.destroy(stop));
+  }
+  request.pipe(onward);
+}
+
+function hasOwnToken({ token }: ForwarderOptions, request: http.IncomingMessage): boolean {
+  const given = bearerOf(request) ?? "";
+  return timingSafeEqual(Buffer.from(digestOfToken(given)), Buffer.from(digestOfToken(token)));
+}
+
+async function tunnel(
+  options: ForwarderOptions,
+  request: http.IncomingMessage,
+  client: Duplex,
+  head: Buffer,
+): Promise<void> {
+  const binding = bindingOf(request.socket);
+  const socket = await connectFor(options.line, client);
+  const headers = {
+    ...headersOf(options, request),
+    ...(binding && { [BINDING_HEADER]: binding }),
+    connection: "upgrade",
+    upgrade: "websocket",
+  };
+  const lines = Object.entries(headers).flatMap(([name, values]) =>
+    [values].flat().map((value) => `${name}: ${value}\r\n`),
+  );
+  socket.write(`${request.method} ${request.url} HTTP/1.1\r\n${lines.join("")}\r\n`, "latin1");
+  socket.write(head);
+  // A TLS socket that is both ends of a pipeline has more listeners than Node allows without a warning.
+  client.setMaxListeners(TUNNEL_LISTENERS);
+  pipeline(client, socket, client, () => client.destroy());
+}
+
+/** The connection lasts no longer than the client's interest. */
+async function connectFor(line: LeaderLine, client: Duplex | http.ServerResponse): Promise<Socket> {
+  const gone = new AbortController();
+  client.once("close", () => gone.abort());
+  const socket = await line.connect(gone.signal);
+  client.once("close", () => socket.destroy());
+  return socket;
+}
+
+function headersOf({ token }: ForwarderOptions, { headers, socket }: http.IncomingMessage): http.OutgoingHttpHeaders {
+  const route = [headers["x-forwarded-for"] ?? [], socket.remoteAddress ?? "unknown"].flat();
+  return { ...withoutOwn(headers), "x-forwarded-for": route.join(", "), [REPLICA_HEADER]: token };
+}
+
+function withoutOwn(headers: http.IncomingHttpHeaders): http.OutgoingHttpHeaders {
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !OF_ONE_CONNECTION.includes(name)));
+}
+
+function refuse(response: http.ServerResponse, error: unknown): void {
+  if (response.writableEnded) return;
+  if (response.headersSent) return void response.destroy();
+  const problem = problemOf(asUnavailable(error));
+  response.req.resume();
+  response.writeHead(problem.status, { "content-type": "application/problem+json" }).end(JSON.stringify(problem));
+}
+
+function asUnavailable(error: unknown): MusterError {
+  if (error instanceof MusterError) return error;
+  return new MusterError(
+    "Unavailable",
+    `the leader did not answer, and may have carried out the request: ${messageOf(error)}`,
+  );
+}

@@ -1,0 +1,78 @@
+import { once, setMaxListeners } from "node:events";
+import { connect, type Socket } from "node:net";
+import { connect as connectSecurely, TLSSocket } from "node:tls";
+import { MusterError, messageOf } from "../../model/errors.ts";
+import { sleep, systemClock } from "../../runtime/clock.ts";
+
+/** Longer than it takes to replace a leader that has died. */
+const PATIENCE_MS = 15_000;
+const RETRY_MS = 200;
+
+export interface Leader {
+  readonly term: number;
+  /** Absent until it has loaded. */
+  readonly address?: { readonly url: string; readonly fingerprint?: string };
+}
+
+/** A follower's way to the leader. Connections end with the term, since a frozen leader would never end them. */
+export class LeaderLine {
+  /** Why there is no leader to connect to. */
+  fault: string | undefined = "no replica leads yet";
+  #leader: Leader | undefined;
+  #term = termOfOffice();
+
+  follow(leader: Leader): void {
+    if (leader.term !== this.#leader?.term) {
+      this.#term.abort(new Error("the leader was replaced"));
+      this.#term = termOfOffice();
+    }
+    this.#leader = leader;
+    this.fault = leader.address ? undefined : "no replica leads just now";
+  }
+
+  /** Waits for a leader, if need be. Nothing has been sent, so it is safe to try again. */
+  async connect(signal: AbortSignal): Promise<Socket> {
+    const patience = AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]);
+    for (let refusal = ""; ; await sleep(systemClock, RETRY_MS, patience)) {
+      if (patience.aborted) throw new MusterError("Unavailable", this.fault ?? refusal);
+      const address = this.#leader?.address;
+      if (!address) continue;
+      try {
+        return await dial(address, this.#term.signal, patience);
+      } catch (error) {
+        refusal = `cannot reach the leader at ${address.url}: ${messageOf(error)}`;
+      }
+    }
+  }
+
+  close(): void {
+    this.#term.abort(new Error("this replica is stopping"));
+  }
+}
+
+function termOfOffice(): AbortController {
+  const term = new AbortController();
+  setMaxListeners(0, term.signal);
+  return term;
+}
+
+/** A certificate names the service and not the replica, so the leader is known by the one that it has put on record. */
+async function dial(address: NonNullable<Leader["address"]>, term: AbortSignal, signal: AbortSignal): Promise<Socket> {
+  const { protocol, hostname, port } = new URL(address.url);
+  const isSecure = protocol === "https:";
+  const to = { host: hostname.replace(/^\[|\]$/g, ""), port: Number(port || (isSecure ? 443 : 80)), noDelay: true };
+  const socket = isSecure ? connectSecurely({ ...to, rejectUnauthorized: false }) : connect(to);
+  const cut = (): void => void socket.destroy(term.reason);
+  term.addEventListener("abort", cut);
+  socket.on("error", () => {}).on("close", () => term.removeEventListener("abort", cut));
+  try {
+    await once(socket, isSecure ? "secureConnect" : "connect", { signal });
+    if (socket instanceof TLSSocket && socket.getPeerCertificate().fingerprint256 !== address.fingerprint) {
+      throw new Error("its certificate is not the leader's");
+    }
+    return socket;
+  } catch (error) {
+    socket.destroy();
+    throw error;
+  }
+}

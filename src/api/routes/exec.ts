@@ -1,0 +1,96 @@
+import type { FastifyRequest } from "fastify";
+import { z } from "zod";
+import type { Control } from "../../control/control.ts";
+import type { Exec } from "../../control/exec/exec.ts";
+import { MusterError } from "../../model/errors.ts";
+import { CHANNELS, framesOf, type Outcome, PATIENCE_MS, type TerminalSize } from "../../model/exec.ts";
+import { execQuery, laterMessage, startMessage } from "../../model/schemas/exec.ts";
+import { validate } from "../../model/schemas/validate.ts";
+import type { Logger } from "../../runtime/logger.ts";
+import { Wire } from "../../runtime/wire.ts";
+import { needs } from "../access/rules.ts";
+import { explain } from "../problems.ts";
+import { type App, described, namedJob } from "./schemas.ts";
+
+const upgraded = z
+  .string()
+  .describe(
+    'A WebSocket. Send {"type": "start", "command"?, "terminal"?}, then input, "resize" and "end". ' +
+      'A binary message starts with its stream: 0 stdin, 1 stdout, 2 stderr. The last message is "exit" or "error"',
+  );
+
+export function execRoutes(app: App, { commands }: Control, log: Logger): void {
+  const allowed = new WeakMap<FastifyRequest["raw"], Exec>();
+  app.route({
+    method: "GET",
+    url: "/v1/jobs/:job/exec",
+    config: needs("user"),
+    schema: {
+      ...described("exec", "Runs a command or a shell in a running task", upgraded, 101),
+      params: namedJob,
+      querystring: execQuery,
+    },
+    async preHandler({ actor, params, query, raw, headers }) {
+      const exec = commands.exec(actor, params.job, query);
+      allowed.set(raw, await (headers.origin === undefined ? exec : exec.catch(refuseLater)));
+    },
+    // Never reached: a request that asks for no upgrade is refused before this.
+    handler() {},
+    async wsHandler(socket, { raw }) {
+      const wire = new Wire(socket, { patienceMs: PATIENCE_MS });
+      const outcome = await converse(wire, allowed.get(raw) as Exec).catch((error: unknown): Outcome | undefined => {
+        if (wire.closed.aborted) return undefined;
+        const { code, message } = explain(error, log);
+        return { type: "error", code, detail: message };
+      });
+      if (outcome) wire.finish(JSON.stringify(outcome));
+    },
+  });
+}
+
+/** A browser keeps a refused upgrade's answer from its page. A lack of rights is still refused first, and audited. */
+function refuseLater(error: unknown): Exec {
+  if (!(error instanceof MusterError) || error.code === "Forbidden") throw error;
+  return () => Promise.reject(error);
+}
+
+async function converse(wire: Wire, exec: Exec): Promise<Outcome> {
+  const { command, terminal } = validate(startMessage, parse(await wire.receive()));
+  const misspoke = new AbortController();
+  const exitCode = await exec(command, {
+    terminal,
+    input: inputFrom(wire, misspoke),
+    async output(stream, data) {
+      for (const frame of framesOf(CHANNELS[stream], data)) await wire.send(frame);
+    },
+    signal: AbortSignal.any([wire.closed, misspoke.signal]),
+  });
+  return { type: "exit", exitCode };
+}
+
+async function* inputFrom(wire: Wire, misspoke: AbortController): AsyncGenerator<Uint8Array | TerminalSize> {
+  try {
+    for (let message = await wire.receive(); message !== undefined; message = await wire.receive()) {
+      if (typeof message === "string") {
+        const said = validate(laterMessage, parse(message));
+        if (said.type === "end") return wire.ignoreRest();
+        yield { columns: said.columns, rows: said.rows };
+      } else if (message[0] === CHANNELS.stdin) {
+        yield message.subarray(1);
+      } else {
+        throw new MusterError("Invalid", `a binary message must start with the byte ${CHANNELS.stdin}`);
+      }
+    }
+  } catch (error) {
+    misspoke.abort(error);
+  }
+}
+
+function parse(message: string | Uint8Array | undefined): unknown {
+  if (typeof message !== "string") throw new MusterError("Invalid", 'the first message must be {"type": "start"}');
+  try {
+    return JSON.parse(message);
+  } catch {
+    throw new MusterError("Invalid", "a text message must be JSON; input goes in binary messages");
+  }
+}

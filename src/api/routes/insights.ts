@@ -1,0 +1,63 @@
+import type { Control } from "../../control/control.ts";
+import * as api from "../../model/schemas/insights.ts";
+import { validate } from "../../model/schemas/validate.ts";
+import { needs } from "../access/rules.ts";
+import { checkText } from "../console/check-text.ts";
+import { type App, described, named, namedJob, pageOf } from "./schemas.ts";
+
+export function insightRoutes(app: App, { commands, insights }: Control): void {
+  app.get(
+    "/v1/summary",
+    {
+      config: needs("viewer"),
+      schema: described("getSummary", "Live jobs, counted by state, queue and user", api.summary),
+    },
+    ({ actor }) => insights.summary(actor),
+  );
+
+  app.get(
+    "/v1/usage/history",
+    {
+      config: needs("viewer"),
+      schema: {
+        ...described("getUsageHistory", "Use against capacity over time", api.usageHistory),
+        querystring: api.usageHistoryQuery,
+      },
+    },
+    ({ query }) => insights.usageHistory(query.since),
+  );
+
+  app.get(
+    "/v1/clusters/:name/schedule",
+    {
+      config: needs("viewer"),
+      schema: {
+        ...described("getSchedule", "Nodes, with their running and reserved work", pageOf(api.nodeSchedule)),
+        params: named,
+        querystring: api.scheduleQuery,
+      },
+    },
+    ({ params, query }) => insights.schedule(params.name, query),
+  );
+
+  app.get(
+    "/v1/jobs/:job/graph",
+    {
+      config: needs("viewer"),
+      schema: { ...described("getJobGraph", "The jobs that after joins to a job", api.jobGraph), params: namedJob },
+    },
+    ({ actor, params }) => insights.graph(actor, params.job),
+  );
+
+  app.post(
+    "/v1/check",
+    {
+      config: needs("viewer"),
+      schema: {
+        ...described("checkJobs", "A dry run of a file's text, with faults at their lines", api.checkResult),
+        body: api.checkRequest,
+      },
+    },
+    ({ actor, body }) => checkText(validate(api.checkRequest, body).text, (batch) => commands.forecast(actor, batch)),
+  );
+}

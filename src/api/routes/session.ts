@@ -1,0 +1,58 @@
+import { z } from "zod";
+import type { Control } from "../../control/control.ts";
+import { session, sessionRequest, ticket, ticketRequest } from "../../model/schemas/session.ts";
+import { validate } from "../../model/schemas/validate.ts";
+import type { Gate } from "../access/gate.ts";
+import { needs } from "../access/rules.ts";
+import { closeSession, openSession, originOf } from "../console/browser-session.ts";
+import type { Tickets } from "../console/tickets.ts";
+import { type App, described } from "./schemas.ts";
+
+const SIGN_IN_BYTES = 16 * 1024;
+
+export function sessionRoutes(app: App, { sessions, tokens }: Control, gate: Gate, tickets: Tickets): void {
+  app.post(
+    "/v1/tickets",
+    {
+      config: needs("viewer"),
+      schema: {
+        ...described("createTicket", "A link that opens the console as the caller", ticket),
+        body: ticketRequest,
+      },
+    },
+    ({ identity, body }) => tickets.issue(identity.credential, validate(ticketRequest, body).url),
+  );
+
+  app.post(
+    "/v1/session",
+    {
+      config: { open: true },
+      bodyLimit: SIGN_IN_BYTES,
+      schema: {
+        ...described("signIn", "Exchange a ticket for a session", session),
+        body: sessionRequest,
+        security: [],
+      },
+    },
+    async (request, reply) => {
+      const { ticket } = validate(sessionRequest, request.body);
+      const credential = await gate.signingIn(reply, () => tickets.redeem(ticket, originOf(request)));
+      return openSession(sessions, reply, credential);
+    },
+  );
+
+  app.delete(
+    "/v1/session",
+    {
+      config: { ...needs("viewer"), revokes: true },
+      schema: described("signOut", "End this browser's session", z.object({})),
+    },
+    async ({ actor, identity }, reply) => {
+      await closeSession(sessions, reply);
+      gate.openRequests.end(identity.session?.id ?? "");
+      // Nobody was ever shown that token, so it has no other use.
+      if (identity.token?.signIn === "console") await tokens.revoke(actor, identity.token.id);
+      return {};
+    },
+  );
+}

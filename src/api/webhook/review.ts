@@ -1,0 +1,96 @@
+// What the admission webhook makes of an object that is being created, or that got in without it. It never refuses one.
+
+import { GANG_SIZE } from "../../formats/dialects/gangs.ts";
+import { podSitesOf } from "../../formats/kinds/aim.ts";
+import {
+  type Aim,
+  aimPods,
+  isLeftSuspended,
+  isSuspended,
+  type JobKind,
+  jobKindOf,
+  KUEUE_QUEUE,
+  POD,
+  WORKFLOW,
+  withSuspend,
+} from "../../formats/kinds/index.ts";
+import { gangUnderKueue } from "../../formats/kinds/kueue-gang.ts";
+import { listAt, textAt, valueAt } from "../../formats/tree.ts";
+
+export interface Policy {
+  readonly namespaces: readonly string[];
+  readonly exceptNamespaces: readonly string[];
+  /** What it writes into pods. */
+  readonly schedulerName: string;
+  /** Any other names that Muster answers to. */
+  readonly schedulerNames: readonly string[];
+}
+
+interface Admission {
+  readonly operation: string;
+  readonly namespace: string;
+  readonly object?: unknown;
+  readonly oldObject?: unknown;
+}
+
+export interface Verdict {
+  readonly object: unknown;
+  readonly warning?: string;
+}
+
+/** The cluster must be able to start these, and Muster itself, while Muster is down. */
+const SYSTEM_NAMESPACES = /^(kube-.*|muster)$/;
+const DEFAULT_SCHEDULER = "default-scheduler";
+
+export function review({ operation, namespace, object, oldObject }: Admission, policy: Policy): Verdict {
+  const kind = jobKindOf(object);
+  const isNew = operation === "CREATE";
+  // Later, a pod's scheduler is fixed, and a job that has been suspended was meant to be.
+  if (!kind || !(isNew || (isLeftSuspended(kind, oldObject) && isSuspended(kind, object)))) return { object };
+  if (SYSTEM_NAMESPACES.test(namespace) || policy.exceptNamespaces.includes(namespace)) return { object };
+  if (isMustersOwn(object) || (kind === POD ? isSystemPod(object) : isPartOfAnotherJob(object))) return { object };
+  const queue = textAt(object, ["metadata", "labels", KUEUE_QUEUE]);
+  const isChosen = kind === POD && (policy.namespaces.includes(namespace) || policy.namespaces.includes("*"));
+  if (queue === undefined && !isChosen) return { object };
+
+  const named = schedulersOf(kind, object).filter((name) => name !== DEFAULT_SCHEDULER);
+  const other = named.find((name) => name !== policy.schedulerName && !policy.schedulerNames.includes(name));
+  if (other !== undefined) {
+    const warning = queue && `it names the scheduler ${other.slice(0, 63)}, so Muster leaves it as it is`;
+    return { object, warning };
+  }
+  // A job's templates cannot change their scheduler, but the label brings each of its pods here.
+  const schedulerName = isNew ? (named[0] ?? policy.schedulerName) : undefined;
+  const labels: Aim["labels"] = queue === undefined ? {} : { [KUEUE_QUEUE]: queue };
+  const size = gangUnderKueue(kind, object);
+  const aimed = aimPods(kind, object, { schedulerName, labels, annotations: size ? { [GANG_SIZE]: `${size}` } : {} });
+  // Kueue would resume it when its turn came. Here its pods wait for theirs.
+  return { object: isSuspended(kind, aimed) ? withSuspend(kind, aimed, false) : aimed };
+}
+
+function isMustersOwn(object: unknown): boolean {
+  const label = (key: string): string | undefined => textAt(object, ["metadata", "labels", key]);
+  return label("muster.dev/installation") !== undefined || label("app.kubernetes.io/name") === "muster";
+}
+
+function isSystemPod(pod: unknown): boolean {
+  return (
+    textAt(pod, ["spec", "nodeName"]) !== undefined ||
+    /^system-(node|cluster)-critical$/.test(textAt(pod, ["spec", "priorityClassName"]) ?? "") ||
+    textAt(controllerOf(pod), ["kind"]) === "DaemonSet"
+  );
+}
+
+/** A JobSet, for one, suspends and resumes its Jobs itself. A Workflow's children are jobs of their own. */
+function isPartOfAnotherJob(object: unknown): boolean {
+  const owner = jobKindOf(controllerOf(object));
+  return owner !== undefined && owner !== WORKFLOW;
+}
+
+function controllerOf(object: unknown): unknown {
+  return listAt(object, ["metadata", "ownerReferences"]).find((owner) => valueAt(owner, ["controller"]) === true);
+}
+
+function schedulersOf(kind: JobKind, object: unknown): string[] {
+  return podSitesOf(kind, object).flatMap(({ at, schedulerName }) => textAt(object, [...at, ...schedulerName]) ?? []);
+}

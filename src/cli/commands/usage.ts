@@ -1,0 +1,49 @@
+import { type Command, Option } from "commander";
+import { usageCsv } from "../../formats/usage-csv.ts";
+import type { Hours, UsageQuery } from "../../model/schemas/usage.ts";
+import { connect } from "../connection/session.ts";
+import { examples, type Format, filled, outputOption } from "../options.ts";
+import { printData } from "../output/data.ts";
+import { Table } from "../output/table.ts";
+import { note, print, write } from "../output/terminal.ts";
+
+export function addUsage(program: Command): void {
+  program
+    .command("usage")
+    .summary("Report GPU-hours by queue and user")
+    .description("Report the GPU-hours, CPU-hours and memory that tasks have held, by queue and user.")
+    .option("--since <time>", "a time, or a duration back from now (default: 30d)", filled)
+    .option("--until <time>", "the same (default: now)", filled)
+    .option("--queue <queue>", "only this queue, and those under it", filled)
+    .option("--user <user>", "only this user", filled)
+    .addOption(new Option("--by <what>", "one row for each (default: both)").choices(["queue", "user"]))
+    .addOption(outputOption("csv"))
+    .addHelpText(
+      "after",
+      examples("muster usage --by queue", "muster usage --since 2027-05-01 --until 2027-06-01 -o csv > may.csv"),
+    )
+    .action(usage);
+}
+
+async function usage({ output, ...query }: Partial<UsageQuery> & { output?: Format | "csv" }): Promise<void> {
+  const { client } = await connect();
+  const report = await client.usage(query);
+  if (output === "csv") return write(process.stdout, usageCsv(report, query.by));
+  if (output) return printData(output, report);
+  const { since, until, items, total } = report;
+  note(`${items.length === 0 ? "nothing was used " : ""}from ${since} to ${until}`);
+  if (items.length === 0) return;
+  const names = query.by ? [query.by] : (["queue", "user"] as const);
+  print(
+    new Table().lines([
+      [...names.map((name) => name.toUpperCase()), "GPU-HOURS", "CPU-HOURS", "GIB-HOURS", "BY-MODEL"],
+      ...items.map((item) => [...names.map((name) => item[name]), ...cellsOf(item)]),
+      [...names.map((_, at) => (at === 0 ? "TOTAL" : undefined)), ...cellsOf(total)],
+    ]),
+  );
+}
+
+function cellsOf({ gpuHours, cpuHours, memoryGibHours, gpuHoursByModel }: Hours): string[] {
+  const models = Object.entries(gpuHoursByModel).map(([model, hours]) => `${model}=${hours.toFixed(2)}`);
+  return [...[gpuHours, cpuHours, memoryGibHours].map((hours) => hours.toFixed(2)), models.join(",")];
+}

@@ -1,0 +1,117 @@
+import type { ApprovalRule } from "../../model/schemas/link.ts";
+import type { PartyStatus } from "../../model/schemas/party.ts";
+import type { SwarmPartyStatus } from "../../model/schemas/swarm.ts";
+import { Table } from "../output/table.ts";
+import { printable } from "../output/terminal.ts";
+import * as cell from "./cells.ts";
+import { type Column, type ObjectView, rows } from "./view.ts";
+
+const RULE_COLUMNS: Column<ApprovalRule>[] = [
+  { title: "IMAGE", cell: ({ image }) => image },
+  { title: "COMMAND", cell: ({ command }) => cell.commandLine(command) },
+  { title: "MAX", cell: ({ max }) => cell.resources(max) },
+];
+
+const PARTY_COLUMNS: Column<PartyStatus>[] = [
+  { title: "PARTY", cell: ({ party }) => party },
+  { title: "LINK", cell: ({ link }) => cell.state(link) },
+  { title: "STATE", cell: ({ state }) => cell.state(state) },
+  { title: "TASKS", cell: ({ tasks }) => cell.taskCounts(tasks) },
+  { title: "EXIT", cell: ({ exitCode }) => exitCode },
+  { title: "REASON", cell: (status) => cell.reason(status) },
+];
+
+const SWARM_PARTY_COLUMNS: Column<SwarmPartyStatus>[] = [
+  { title: "PARTY", cell: ({ party }) => party },
+  { title: "LINK", cell: ({ link }) => cell.state(link) },
+  { title: "STATE", cell: ({ state }) => cell.state(state) },
+  { title: "READY", cell: ({ readyReplicas }) => readyReplicas },
+  { title: "UP TO DATE", cell: ({ updatedReplicas }) => updatedReplicas },
+  { title: "REASON", cell: (status) => cell.reason(status) },
+];
+
+export function swarmPartyLines(parties: readonly SwarmPartyStatus[] = []): string[] {
+  return new Table().lines(rows(SWARM_PARTY_COLUMNS, parties));
+}
+
+export function partyLines(parties: readonly PartyStatus[] = []): string[] {
+  return new Table().lines(rows(PARTY_COLUMNS, parties));
+}
+
+export const links: ObjectView<"links"> = {
+  filters: ["label"],
+  columns: [
+    { title: "PARTY", cell: ({ metadata }) => metadata.name },
+    { title: "ROLE", cell: ({ status }) => status.roles.join() },
+    { title: "STATE", cell: ({ status }) => cell.state(status.state) },
+    { title: "QUEUE", cell: ({ spec, status }) => (status.roles.includes("host") ? spec.queue : undefined) },
+    { title: "WORKERS", cell: ({ spec }) => spec.workers },
+    { title: "KEY", cell: ({ status }) => status.fingerprint, wide: true },
+    { title: "URL", cell: ({ status }) => status.url, wide: true },
+    { title: "LABELS", cell: ({ metadata }) => cell.pairs(metadata.labels), wide: true },
+    { title: "REASON", cell: ({ status }) => cell.reason(status) },
+  ],
+  key: ({ metadata }) => metadata.name,
+  events: ({ metadata }) => ({ kind: "Link", name: metadata.name }),
+  facts: ({ metadata, spec, status }) => [
+    ["Party", metadata.name],
+    ["Labels", cell.pairs(metadata.labels)],
+    ["Role", status.roles.join(", ")],
+    ["State", cell.state(status.state)],
+    ["Reason", cell.reason(status)],
+    ["Its key", status.fingerprint],
+    ["URL", status.url],
+    ["Invited until", status.invitationExpiresAt],
+    ["Workers", spec.workers],
+    ...(status.roles.includes("host")
+      ? ([
+          ["Queue", spec.queue],
+          ["Approvals last", spec.approvalTtl],
+          ["Longest hold", spec.maxHold],
+          ["Local processes", spec.allowLocal ? "allowed" : "not allowed"],
+          ["Logs", spec.shareLogs ? "shared" : "kept here"],
+        ] as const)
+      : []),
+    ["Created", cell.moment(metadata.createdAt)],
+  ],
+  async sections({ spec }, client) {
+    const { name, fingerprint } = await client.party();
+    return {
+      "Approved by rule": new Table().lines(rows(RULE_COLUMNS, spec.autoApprove ?? [])),
+      "This party": [`${name}, whose key is ${fingerprint}`],
+    };
+  },
+};
+
+export const approvals: ObjectView<"approvals"> = {
+  filters: ["state"],
+  columns: [
+    { title: "ID", cell: ({ metadata }) => metadata.id },
+    { title: "KIND", cell: ({ metadata }) => metadata.of },
+    { title: "NAME", cell: ({ metadata }) => metadata.name },
+    { title: "PARTY", cell: ({ metadata }) => metadata.party },
+    { title: "STATE", cell: ({ status }) => cell.state(status.state) },
+    { title: "TASKS", cell: ({ spec }) => spec.groups.reduce((sum, { replicas }) => sum + replicas, 0) },
+    { title: "AGE", cell: ({ metadata }) => cell.age(metadata.createdAt) },
+    { title: "NOTE", cell: ({ status }) => status.message },
+  ],
+  key: ({ metadata }) => metadata.id,
+  events: ({ metadata }) =>
+    metadata.of === "Job" ? { kind: "Job", job: metadata.id } : { kind: "Link", name: metadata.party },
+  facts: ({ metadata, status }) => [
+    ["Name", metadata.name],
+    ["Id", metadata.id],
+    ["Kind", metadata.of],
+    ["Asked by", metadata.party],
+    ["State", cell.state(status.state)],
+    ["Note", status.message],
+    ["Expires", status.expiresAt],
+    ["Runs", status.runsLocally ? "as processes of the server's user; any image is ignored" : "in containers"],
+    ["Created", cell.moment(metadata.createdAt)],
+  ],
+  async sections({ spec }) {
+    const { stringify } = await import("yaml");
+    const text = stringify(spec, { aliasDuplicateObjects: false, lineWidth: 0 });
+    return { "All that would run": text.trimEnd().split("\n").map(printable) };
+  },
+};

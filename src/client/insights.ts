@@ -1,0 +1,39 @@
+import { createParser } from "eventsource-parser";
+import type * as api from "../model/schemas/insights.ts";
+import type { Page } from "../model/schemas/requests.ts";
+import type { Connection } from "./connection.ts";
+
+/** The routes that the console draws its charts and editor from. */
+export class InsightsClient {
+  constructor(private readonly connection: Connection) {}
+
+  /** The id of the last stored event, now and whenever it rises. Unlike `watch`, it ends with its connection. */
+  async *cursors(signal: AbortSignal): AsyncGenerator<number> {
+    const ids: number[] = [];
+    const parser = createParser({ onEvent: ({ id }) => ids.push(Number(id)) });
+    for await (const piece of this.connection.stream({ method: "GET", path: ["watch"], signal })) {
+      parser.feed(piece);
+      yield* ids.splice(0).slice(-1);
+    }
+  }
+
+  summary(): Promise<api.Summary> {
+    return this.connection.json({ method: "GET", path: ["summary"] });
+  }
+
+  usageHistory(since: string): Promise<api.UsageHistory> {
+    return this.connection.json({ method: "GET", path: ["usage", "history"], query: { since } });
+  }
+
+  schedule(cluster: string, query: Partial<api.ScheduleQuery> = {}): Promise<Page<api.NodeSchedule>> {
+    return this.connection.json({ method: "GET", path: ["clusters", cluster, "schedule"], query });
+  }
+
+  graph(job: string): Promise<api.JobGraph> {
+    return this.connection.json({ method: "GET", path: ["jobs", job, "graph"] });
+  }
+
+  check(text: string): Promise<api.CheckResult> {
+    return this.connection.json({ method: "POST", path: ["check"], body: { text } });
+  }
+}

@@ -1,0 +1,69 @@
+import { MusterError, messageOf } from "../model/errors.ts";
+import type { Assignment } from "../model/schemas/swarm.ts";
+import { backoffMs } from "../runtime/backoff.ts";
+import { sleep, systemClock } from "../runtime/clock.ts";
+import { type Call, Connection } from "./connection.ts";
+import type { Transport } from "./transport.ts";
+
+const RECONNECT = { firstMs: 50, longestMs: 1000 };
+/** The server answers within 25 s, so after this the connection is dead. */
+const PATIENCE_MS = 35_000;
+
+/**
+ * For a member of a swarm with `handover: live`. Calls `hold` with each new assignment, and acknowledges it once that
+ * has resolved: by then the program must have stopped all work on items that are no longer in it.
+ *
+ * It outlasts any outage of the server, and resolves when the signal aborts. It rejects if `hold` does, or if the
+ * server has given this member up or has lost track of it; the program must then exit, since its items may be
+ * another's.
+ */
+export async function followAssignments(
+  hold: (assignment: Assignment) => void | Promise<void>,
+  { signal, env = process.env }: { signal?: AbortSignal; env?: Readonly<Record<string, string | undefined>> } = {},
+): Promise<void> {
+  const { MUSTER_MEMBER_TOKEN: token, MUSTER_SERVER_URL: url, MUSTER_SERVER_URL_FILE: urlFile } = env;
+  if (token === undefined || (url ?? urlFile) === undefined) {
+    throw new MusterError("Invalid", 'this is not a member of a swarm that has "handover: live"');
+  }
+  const ask = async <Answer>(call: Call): Promise<Answer | undefined> => {
+    for (let failures = 1; !signal?.aborted; failures++) {
+      const attempt = new AbortController();
+      const giveUp = (): void => attempt.abort();
+      const timer = setTimeout(giveUp, PATIENCE_MS);
+      signal?.addEventListener("abort", giveUp);
+      try {
+        const connection = new Connection(urlFile ? await readUrl(urlFile) : `${url}`, token, transport);
+        return await connection.json<Answer>({ ...call, signal: attempt.signal });
+      } catch (error) {
+        if (error instanceof MusterError && (error.code === "Unauthorized" || error.code === "Invalid")) throw error;
+      } finally {
+        clearTimeout(timer);
+        signal?.removeEventListener("abort", giveUp);
+      }
+      await sleep(systemClock, backoffMs(RECONNECT, failures), signal);
+    }
+    return undefined;
+  };
+
+  for (let version = 0; ; ) {
+    const assignment = await ask<Assignment>({ method: "GET", path: ["assignment"], query: { after: version } });
+    if (!assignment) return;
+    if (assignment.version <= version) continue;
+    await hold(assignment);
+    version = assignment.version;
+    await ask({ method: "POST", path: ["assignment", "acknowledge"], body: { version } });
+  }
+}
+
+/** Items wait while a new member starts, and `fetch` is slow to load. What needs Node is loaded late. */
+const transport: Transport = async (request) => {
+  const { nodeTransport } = await import("./node-transport.ts");
+  // Only an answer may end a member. Even a certificate that has expired is an outage to outlast.
+  return nodeTransport(request).catch((error: unknown) => Promise.reject(new Error(messageOf(error))));
+};
+
+/** A background server has another port each time that it starts. */
+async function readUrl(file: string): Promise<string> {
+  const { readFile } = await import("node:fs/promises");
+  return (await readFile(file, "utf8")).trim();
+}

@@ -1,0 +1,50 @@
+// Muster acts with its own credentials, and must not lend them to those who are not admins.
+import { errorAt, formatPath, MusterError } from "../../model/errors.ts";
+import type { JobSpec } from "../../model/schemas/job.ts";
+import { powersInObject } from "../../model/schemas/job-object.ts";
+import { powersIn } from "../../model/schemas/pod-template.ts";
+import type { StoredJob } from "../../store/records.ts";
+import type { Catalog } from "../catalog.ts";
+import { type Actor, isParty } from "./actor.ts";
+
+export function checkPowers(catalog: Catalog, actor: Actor, { queue, groups, object }: JobSpec): void {
+  if (actor.isAdmin) return;
+  const allowed = catalog.inherited(queue, "allow") ?? [];
+  // A dataset's location can hold a credential. A party is given one only under a grant.
+  const reads = isParty(actor) ? -1 : groups.findIndex(({ inputs = [] }) => inputs.length > 0);
+  const places = [
+    ...groups.map(({ podTemplate = {} }, at) => ({ at: ["groups", at, "podTemplate"], powers: powersIn(podTemplate) })),
+    { at: ["object"], powers: object ? powersInObject(object) : [] },
+    { at: ["groups", reads], powers: reads < 0 ? [] : [{ power: "datasets" as const, path: ["inputs"] }] },
+  ];
+  for (const { at, powers } of places) {
+    const asked = powers.find(({ power }) => !allowed.includes(power));
+    if (!asked) continue;
+    const what =
+      asked.power === "ownPodSpecs" ? `a ${object?.kind} makes its own pod specs, so it` : formatPath(asked.path);
+    const message = `${what} needs an admin, or "${asked.power}" in the allow list of queue ${queue}`;
+    throw errorAt("QueuePolicy", ["spec", ...at, ...asked.path], message);
+  }
+}
+
+export function checkPriority(catalog: Catalog, actor: Actor, { queue, priority }: JobSpec): void {
+  const most = catalog.inherited(queue, "maxPriority") ?? 0;
+  if (actor.isAdmin || isParty(actor) || priority <= most) return;
+  const message = `priority ${priority} needs an admin; the maxPriority of queue ${queue} is ${most}`;
+  throw errorAt("QueuePolicy", ["spec", "priority"], message);
+}
+
+/** To enter work, start it again or give it more tasks is to use its powers, whoever submitted it. */
+export function checkMayDrive(catalog: Catalog, actor: Actor, { record, definition }: StoredJob): void {
+  if (actor.isAdmin) return;
+  checkPowers(catalog, actor, definition.spec);
+  // For a host, it is the link's allowLocal that opens a cluster of processes.
+  if (isParty(actor)) return;
+  const clusters = [...catalog.clustersFor({ ...definition, byUser: false }), ...record.clustersUsed];
+  const closed = clusters.find((name) => catalog.lacking(name, { ...definition, byUser: true }) === "opening");
+  if (closed !== undefined) throw new MusterError("Forbidden", notOpen(closed));
+}
+
+export function notOpen(cluster: string): string {
+  return `only admins may use ${cluster}, since it runs commands as the server's user and does not have openToUsers`;
+}

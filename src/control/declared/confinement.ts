@@ -1,0 +1,58 @@
+// What an object declares stays in the object's cluster and namespace.
+import type { DeclaredManifest } from "../../executors/declared.ts";
+import { errorAt, formatPath, type Path } from "../../model/errors.ts";
+import type { ValidJob } from "../../model/schemas/job.ts";
+import type { ValidSwarm } from "../../model/schemas/swarm.ts";
+import { list, quote } from "../../model/wording.ts";
+import { queuesCalled } from "../queue-names.ts";
+import { whyNotAdmitted } from "../queues.ts";
+import type { World } from "../world.ts";
+import type { Declaration } from "./keeper.ts";
+
+/** The manifest, with its own cluster as the only one. */
+export function confine<Manifest extends DeclaredManifest>({ cluster, manifest }: Declaration<Manifest>): Manifest {
+  refuseJointFields(manifest);
+  const other = manifest.spec.clusters?.find((name) => name !== cluster);
+  if (other === undefined) return { ...manifest, spec: { ...manifest.spec, clusters: [cluster] } };
+  const message = `spec.clusters: an object is confined to its own cluster, ${cluster}, and may not name ${other}`;
+  throw errorAt("Invalid", ["spec", "clusters"], message);
+}
+
+/** New work: confined, and in a queue that admits its namespace. */
+export function admitted<Work extends ValidJob | ValidSwarm>(world: World, declaration: Declaration<Work>): Work {
+  const manifest = confine(declaration);
+  const queue = queueFor(world, declaration);
+  const why = whyNotAdmitted(world.clusters.catalog, queue, declaration.object.namespace ?? "");
+  if (why) throw errorAt("QueuePolicy", ["spec", "queue"], why.message);
+  return { ...manifest, spec: { ...manifest.spec, queue } };
+}
+
+/** Work that is in a queue already. An alias that has come since does not move it. */
+export function edited<Work extends ValidJob | ValidSwarm>(
+  world: World,
+  declaration: Declaration<Work>,
+  queue: string,
+): Work {
+  const manifest = confine(declaration);
+  if (manifest.spec.queue === queue) return manifest;
+  return { ...manifest, spec: { ...manifest.spec, queue: queueFor(world, declaration) } };
+}
+
+/** The queue that its name means where the object is. */
+function queueFor({ clusters }: World, { cluster, object, manifest }: Declaration<ValidJob | ValidSwarm>): string {
+  const { queue } = manifest.spec;
+  const found = queuesCalled(clusters.catalog, queue, object.namespace, cluster);
+  if (found.length <= 1) return found[0] ?? queue;
+  throw errorAt("UnknownQueue", ["spec", "queue"], `queue ${quote(queue)} could mean ${list(found, "or")}`);
+}
+
+/** Links and datasets are for the installation's own users, and a namespace is not one of them. */
+function refuseJointFields({ kind, spec }: DeclaredManifest): void {
+  const refuse = (...path: Path): Error =>
+    errorAt("Invalid", path, `${formatPath(path)}: an object may not use links or datasets; send it with muster`);
+  if (kind === "Swarm" && spec.parties?.length) throw refuse("spec", "parties");
+  for (const [at, group] of kind === "Job" ? spec.groups.entries() : []) {
+    const field = (["party", "inputs"] as const).find((each) => group[each] !== undefined);
+    if (field) throw refuse("spec", "groups", at, field);
+  }
+}

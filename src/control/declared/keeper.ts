@@ -1,0 +1,38 @@
+import type { DeclaredManifest, DeclaredObject, DeclaredView } from "../../executors/declared.ts";
+import type { DeclaredRecord } from "../../store/declared.ts";
+import { plainActor } from "../access/actor.ts";
+import type { Actor, World } from "../world.ts";
+
+/** An object that asks for something, and what was made for it before. */
+export interface Declaration<Manifest extends DeclaredManifest = DeclaredManifest> {
+  readonly cluster: string;
+  readonly object: DeclaredObject;
+  readonly manifest: Manifest;
+  readonly made?: DeclaredRecord;
+  /** What was made for another object in the same namespace. */
+  sibling(name: string, resource: string): DeclaredRecord | undefined;
+}
+
+/** How the objects of one kind become Muster's own. */
+export interface Keeper<Manifest extends DeclaredManifest = DeclaredManifest> {
+  /** Its numbers change without an event, so it is looked at again after this long. */
+  readonly refreshMs: number;
+  /**
+   * Reads what it needs, and answers with the change. That makes or updates the target in one step and gives its name,
+   * or throws a MusterError and changes nothing.
+   */
+  prepare(world: World, declaration: Declaration<Manifest>): Promise<() => string>;
+  /** The object is gone. */
+  release(world: World, made: DeclaredRecord): void;
+  view(world: World, made: DeclaredRecord): Promise<DeclaredView | undefined>;
+}
+
+/** Whoever may write an object in a namespace acts as that namespace, and has no admin's powers. */
+export function actorOf({ namespace }: DeclaredObject): Actor {
+  return plainActor(`namespace:${namespace}`);
+}
+
+/** The cluster, and then the object as kubectl names it. */
+export function titleOf(cluster: string, { resource, namespace, name }: DeclaredObject): string {
+  return `${cluster}:${[resource, namespace, name].filter(Boolean).join("/")}`;
+}

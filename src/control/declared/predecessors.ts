@@ -1,0 +1,28 @@
+import { errorAt } from "../../model/errors.ts";
+import type { ValidJob } from "../../model/schemas/job.ts";
+import type { ValidSwarm } from "../../model/schemas/swarm.ts";
+import { quote } from "../../model/wording.ts";
+import type { JobRecord } from "../../store/records.ts";
+import type { Predecessors } from "../commands/new-jobs.ts";
+import { jobById } from "../lookup.ts";
+import type { World } from "../world.ts";
+import type { Declaration } from "./keeper.ts";
+
+/** Names in `after` mean the objects beside it. An older job of the same name, whose object is gone, is not meant. */
+export async function predecessorsOf(
+  world: World,
+  { object, manifest, sibling }: Declaration<ValidJob | ValidSwarm>,
+): Promise<Predecessors> {
+  const found = new Map<string, JobRecord>();
+  for (const [at, { job: name, condition }] of (manifest.spec.after ?? []).entries()) {
+    const asJob = condition === "ready" ? undefined : sibling(name, "jobs.muster.dev");
+    const made = asJob ?? sibling(name, "swarms.muster.dev");
+    const job = made && (await jobById(world, made.target));
+    if (!job) {
+      const why = `no ${condition === "ready" ? "Swarm" : "Job"} of that name in ${object.namespace} has been admitted`;
+      throw errorAt("UnknownDependency", ["spec", "after", at], `cannot wait for ${quote(name)}: ${why}`);
+    }
+    found.set(name, job.record);
+  }
+  return found;
+}

@@ -1,0 +1,13 @@
+import { systemClock } from "../../runtime/clock.ts";
+import { Controller, type ControllerOptions } from "../../runtime/controller.ts";
+import type { Session } from "./session.ts";
+
+/** A work queue that lasts as long as the connection does. */
+export function controllerIn<Key>(
+  { signal }: Session,
+  options: Omit<ControllerOptions<Key>, "clock">,
+): Controller<Key> {
+  const controller = new Controller({ clock: systemClock, ...options });
+  signal.addEventListener("abort", () => controller.stop());
+  return controller;
+}

@@ -1,0 +1,186 @@
+import { isDeepStrictEqual } from "node:util";
+import type { AnyObject, Follower, Kind } from "../../../kube/index.ts";
+import { MusterError } from "../../../model/errors.ts";
+import type {
+  DeclaredListener,
+  DeclaredObject,
+  DeclaredSource,
+  ObjectName,
+  Refusal,
+  Standing,
+} from "../../declared.ts";
+import type { ObjectCache } from "../objects/object-cache.ts";
+import type { View } from "../objects/views.ts";
+import type { Session } from "../session.ts";
+import { ELASTIC_QUOTA, VOLCANO_QUEUE } from "./foreign-forms.ts";
+import { type Form, type FormContext, type Reading, resourceOf, statusOf } from "./form.ts";
+import { OWN_JOB, OWN_QUEUE, OWN_SWARM } from "./own-forms.ts";
+import { type Answer, StatusWriter } from "./status-writer.ts";
+
+/** Queues first, so that work finds its queue as it now is. */
+const FORMS: readonly Form[] = [OWN_QUEUE, VOLCANO_QUEUE, ELASTIC_QUOTA, OWN_SWARM, OWN_JOB];
+
+interface Entry {
+  readonly form: Form;
+  readonly kind: Kind;
+  readonly object: AnyObject;
+  /** Worked out when first needed. */
+  meaning?: Partial<Reading> & { readonly refusal?: Refusal };
+}
+
+/** The objects of a cluster that declare work and queues. None is ever given a finalizer. */
+export class ClusterObjects implements DeclaredSource {
+  readonly #followers = new Map<string, Follower<AnyObject, Entry>>();
+  readonly #entries = new Map<string, Entry>();
+  readonly #standings = new Map<string, Standing>();
+  readonly #claims: StatusWriter;
+  readonly #statuses: StatusWriter;
+  #hasBegun = false;
+
+  constructor(
+    private readonly session: Session,
+    private readonly installation: string,
+    private readonly listener: DeclaredListener,
+    private readonly groups: Pick<ObjectCache, "phasesIn" | "observe">,
+  ) {
+    // One at a time, so that work keeps the order in which it came.
+    this.#claims = new StatusWriter(session, { workers: 1, restMs: 0 }, (id) => this.#claimFor(id));
+    this.#statuses = new StatusWriter(session, { workers: 4, restMs: 50 }, (id) => this.#answerFor(id));
+    for (const form of FORMS) {
+      const follower = session.served.follow(form.versions, {
+        project: (object, kind): Entry => ({ form, kind, object: trim(object) }),
+        created: (entry) => this.#put(entry),
+        updated: (entry) => this.#put(entry),
+        deleted: (entry) => this.#remove(entry),
+        stateChanged: () => this.#hasBegun && listener.listed(),
+      });
+      this.#followers.set(resourceOf(form), follower);
+    }
+    groups.observe((view) => this.#recount(view));
+    void this.#begin();
+  }
+
+  get(id: string): DeclaredObject | undefined {
+    const entry = this.#entries.get(id);
+    if (!entry) return undefined;
+    const { form, object } = entry;
+    const { name, namespace, generation = 0 } = object.metadata;
+    const { manifest, parents, refusal } = this.#isOurs(entry) ? this.#meaningOf(entry) : {};
+    const wasMade = statusOf(object).id !== undefined;
+    const resource = resourceOf(form);
+    return { id, kind: form.becomes, resource, namespace, name, generation, wasMade, manifest, parents, refusal };
+  }
+
+  find({ resource, ...ref }: ObjectName): DeclaredObject | undefined {
+    return this.get(this.#followers.get(resource)?.get(ref)?.object.metadata.uid ?? "");
+  }
+
+  isListed(resource: string): boolean {
+    const state = this.#followers.get(resource)?.state;
+    return state === "synced" || state === "absent";
+  }
+
+  show(id: string, standing: Standing): void {
+    if (!this.#entries.has(id)) return;
+    this.#standings.set(id, standing);
+    this.#statuses.add(id);
+  }
+
+  async #begin(): Promise<void> {
+    await Promise.all([...this.#followers.values()].map((follower) => follower.settled()));
+    if (this.session.signal.aborted) return;
+    this.#hasBegun = true;
+    this.listener.listed();
+    const age = ({ object }: Entry): number => Date.parse(object.metadata.creationTimestamp);
+    const inOrder = (a: Entry, b: Entry): number => FORMS.indexOf(a.form) - FORMS.indexOf(b.form) || age(a) - age(b);
+    for (const entry of [...this.#entries.values()].sort(inOrder)) this.#tell(entry);
+  }
+
+  #put(entry: Entry): void {
+    const { uid, deletionTimestamp } = entry.object.metadata;
+    // Another's finalizer may keep the object, but not its work.
+    if (deletionTimestamp !== undefined) return this.#remove(entry);
+    const before = this.#entries.get(uid);
+    this.#entries.set(uid, entry);
+    if (!before || isEdited(before.object, entry.object)) this.#rereadOthers(entry);
+    this.#tell(entry);
+  }
+
+  #remove(entry: Entry): void {
+    const { uid } = entry.object.metadata;
+    if (!this.#entries.delete(uid)) return;
+    this.#standings.delete(uid);
+    this.#statuses.forget(uid);
+    if (this.#hasBegun) this.listener.changed(uid);
+    this.#rereadOthers(entry);
+  }
+
+  #tell(entry: Entry): void {
+    if (!this.#hasBegun) return;
+    const { uid } = entry.object.metadata;
+    if (this.#claimFor(uid)) this.#claims.add(uid);
+    this.listener.changed(uid);
+  }
+
+  #rereadOthers({ form }: Entry): void {
+    if (!form.isInterdependent || !this.#hasBegun) return;
+    for (const other of this.#followers.get(resourceOf(form))?.values() ?? []) {
+      other.meaning = undefined;
+      this.#tell(other);
+    }
+  }
+
+  /** A PodGroup can come, go or change its phase while its queue's usage stays the same. */
+  #recount(view: View): void {
+    const name = view.type === "group" && view.dialect === "volcano" ? view.terms.queue : undefined;
+    const queue = name && this.#followers.get(resourceOf(VOLCANO_QUEUE))?.get({ name });
+    if (queue) this.#statuses.add(queue.object.metadata.uid);
+  }
+
+  #isOurs({ form, object }: Entry): boolean {
+    return !form.isWork || statusOf(object).installation === this.installation;
+  }
+
+  #meaningOf(entry: Entry): NonNullable<Entry["meaning"]> {
+    try {
+      entry.meaning ??= entry.form.read(entry.object, this.#contextOf(entry)) ?? {};
+    } catch (error) {
+      if (!(error instanceof MusterError)) throw error;
+      entry.meaning = { refusal: { reason: error.code, message: error.message } };
+    }
+    return entry.meaning;
+  }
+
+  #contextOf({ form }: Entry): FormContext {
+    const follower = this.#followers.get(resourceOf(form));
+    return { options: this.session.options, groups: this.groups, other: (name) => follower?.get({ name })?.object };
+  }
+
+  /** The write holds only for the version that was seen, so of two installations one wins. */
+  #claimFor(id: string): Answer | undefined {
+    const entry = this.#entries.get(id);
+    if (!entry?.form.isWork || statusOf(entry.object).installation !== undefined) return undefined;
+    return { ...entry, status: { installation: this.installation }, warnings: [] };
+  }
+
+  #answerFor(id: string): Answer | undefined {
+    const [entry, standing] = [this.#entries.get(id), this.#standings.get(id)];
+    if (!entry || !standing || !this.#isOurs(entry)) return undefined;
+    const ignored = (this.#meaningOf(entry).warnings ?? []).map((message) => ({ reason: "Ignored", message }));
+    const warnings = standing.refusal ? [standing.refusal, ...ignored] : ignored;
+    return { ...entry, status: entry.form.status(entry.object, standing, this.#contextOf(entry)), warnings };
+  }
+}
+
+function isEdited({ metadata: before }: AnyObject, { metadata: after }: AnyObject): boolean {
+  return before.generation !== after.generation || !isDeepStrictEqual(before.annotations, after.annotations);
+}
+
+/** Without the records of who applied what, which are larger than the object. */
+function trim({ apiVersion, kind, metadata, spec, status }: AnyObject): AnyObject {
+  const { name, namespace, uid, resourceVersion, generation, creationTimestamp, deletionTimestamp, labels } = metadata;
+  const { "kubectl.kubernetes.io/last-applied-configuration": _, ...annotations } = metadata.annotations ?? {};
+  const times = { creationTimestamp, deletionTimestamp };
+  const kept = { name, namespace, uid, resourceVersion, generation, labels, annotations, ...times };
+  return { apiVersion, kind, metadata: kept, spec, status };
+}

@@ -1,0 +1,100 @@
+// Reads what a pod that another made says of its queue, its gang and its limits.
+
+import { checkNoGangMeant, type Grouping, gangSizeOf, groupingOf, isGang } from "../../../formats/dialects/gangs.ts";
+import { queueOf } from "../../../formats/dialects/queues.ts";
+import { type Marked, readDuration } from "../../../formats/dialects/values.ts";
+import { TASK_GROUP_NAME, TASK_GROUPS } from "../../../formats/dialects/yunikorn.ts";
+import type { OwnerReference, Pod } from "../../../kube/index.ts";
+import { messageOf } from "../../../model/errors.ts";
+import type { ObservedPod, Workload } from "../../pods.ts";
+import type { NeedsContext } from "../needs/index.ts";
+import { taskGroupsOf } from "./task-groups.ts";
+
+const VOLCANO_ROLE = "volcano.sh/task-spec";
+const ROLE_LABELS = [
+  "training.kubeflow.org/replica-type",
+  "training.kubeflow.org/job-role",
+  "jobset.sigs.k8s.io/replicatedjob-name",
+  "spark-role",
+  "ray.io/node-type",
+  VOLCANO_ROLE,
+];
+
+/** What a pod, a PodGroup and an object can each say, and the one below takes from the one above. */
+export type Terms = Partial<Pick<Workload, "queue" | "priority" | "timeLimit" | "pendingTtl" | "ttl">>;
+
+export interface Declaration
+  extends Pick<ObservedPod, "member" | "room" | "isInTaskGroup" | "neverPreempts" | "role" | "image"> {
+  readonly owner: OwnerReference | undefined;
+  readonly grouping: Grouping | undefined;
+  readonly gangSize: number | undefined;
+  readonly terms: Terms;
+  /** Ignoring it would start alone a pod that was meant for a gang. */
+  readonly fault: string | undefined;
+}
+
+/** Reads each part that it can, and keeps the first fault. */
+export class Reading {
+  fault: string | undefined;
+
+  try<T>(read: () => T): T | undefined {
+    try {
+      return read();
+    } catch (error) {
+      this.fault ??= messageOf(error);
+      return undefined;
+    }
+  }
+
+  terms(marked: Marked, schedulerName?: string): Terms {
+    return {
+      queue: this.try(() => queueOf(marked, schedulerName)),
+      timeLimit: this.try(() => readDuration(marked, "muster.dev/time-limit")),
+      pendingTtl: this.try(() => readDuration(marked, "muster.dev/pending-ttl")),
+      ttl: this.try(() => readDuration(marked, "muster.dev/ttl", true)),
+    };
+  }
+}
+
+export function declarationOf({ metadata, spec }: Pod, context: NeedsContext): Declaration {
+  const { namespace = "", labels = {}, annotations = {} } = metadata;
+  const reading = new Reading();
+  const owner = metadata.ownerReferences?.find(({ controller }) => controller);
+  const terms = Object.assign(reading.terms(metadata, spec.schedulerName), { priority: spec.priority });
+  const named = groupingOf(metadata);
+  // An application id alone makes no gang, so it does not join the pods of unrelated owners.
+  const grouping = named && (isGang(named, metadata) || !owner) ? named : undefined;
+  const gangSize = reading.try(() => gangSizeOf(metadata, grouping, owner !== undefined));
+  const room = reading.try(() => taskGroupsOf(metadata, namespace, context));
+  if (gangSize === undefined && !(named && isGang(named, metadata))) reading.try(() => checkNoGangMeant(metadata));
+  if (room && !grouping && !owner) {
+    reading.fault ??= `annotation ${TASK_GROUPS} needs the label applicationId, the name that its pods share`;
+  }
+  const member = annotations[TASK_GROUP_NAME] ?? annotations[VOLCANO_ROLE] ?? labels[VOLCANO_ROLE];
+  const roleLabel = ROLE_LABELS.find((key) => labels[key]);
+  return {
+    owner,
+    grouping,
+    gangSize,
+    terms,
+    room,
+    member,
+    isInTaskGroup: TASK_GROUP_NAME in annotations || undefined,
+    neverPreempts: spec.preemptionPolicy === "Never" || undefined,
+    role: (roleLabel ? labels[roleLabel] : member)?.toLowerCase(),
+    image: spec.containers[0]?.image,
+    fault: reading.fault,
+  };
+}
+
+/** Each from the first that says it. */
+export function mergeTerms(own: Terms, above: Terms | undefined): Terms {
+  if (!above) return own;
+  return {
+    queue: own.queue ?? above.queue,
+    priority: own.priority || above.priority,
+    timeLimit: own.timeLimit ?? above.timeLimit,
+    pendingTtl: own.pendingTtl ?? above.pendingTtl,
+    ttl: own.ttl ?? above.ttl,
+  };
+}

@@ -1,0 +1,119 @@
+// The PodGroups of Volcano and of the coscheduling plugin: what they ask for, and how their status is written.
+
+import type { GroupDialect } from "../../../formats/dialects/gangs.ts";
+import { readQueue } from "../../../formats/dialects/queues.ts";
+import { readCount } from "../../../formats/dialects/values.ts";
+import { listAt, mappingAt, textAt, valueAt } from "../../../formats/tree.ts";
+import { type AnyObject, type Kind, namespacedKind } from "../../../kube/index.ts";
+import { readQuantity } from "../../../model/quantity.ts";
+import type { Amounts } from "../../../model/resources.ts";
+import { quote } from "../../../model/wording.ts";
+import type { Gang, GroupStatus, RoomInTotal } from "../../pods.ts";
+import { mergeTerms, Reading, type Terms } from "./declaration.ts";
+
+export const POD_GROUPS: Readonly<Record<GroupDialect, Kind>> = {
+  volcano: namespacedKind("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups"),
+  coscheduling: namespacedKind("scheduling.x-k8s.io/v1alpha1", "PodGroup", "podgroups"),
+};
+
+const PHASES: Readonly<Record<GroupDialect, Record<GroupStatus["phase"], string>>> = {
+  volcano: {
+    waiting: "Pending",
+    admitted: "Inqueue",
+    placed: "Running",
+    running: "Running",
+    succeeded: "Completed",
+    failed: "Completed",
+  },
+  coscheduling: {
+    waiting: "Pending",
+    admitted: "Pending",
+    placed: "Scheduling",
+    running: "Running",
+    succeeded: "Finished",
+    failed: "Failed",
+  },
+};
+
+/** Volcano's controller writes `minResources` as a ResourceQuota counts, with these beside the requests. */
+const NOT_ROOM = /^(pods$|count\/|requests\.|limits\.)/;
+
+export interface GroupDeclaration extends Omit<Gang, "name"> {
+  readonly room: RoomInTotal | undefined;
+  readonly terms: Terms;
+  readonly priorityClass: string | undefined;
+  readonly fault: string | undefined;
+}
+
+export function groupDeclarationOf(group: AnyObject, gpuResource: string): GroupDeclaration {
+  const reading = new Reading();
+  const field = (name: string): unknown => valueAt(group, ["spec", name]);
+  const least = reading.try(() => readCount("spec.minMember", field("minMember") ?? 0, 0)) ?? 0;
+  const members = reading.try(() => membersOf(group, least));
+  const total = reading.try(() => totalOf(group, gpuResource));
+  const timeoutMs = reading.try(() => timeoutOf(field("scheduleTimeoutSeconds")));
+  const written = textAt(group, ["spec", "queue"]);
+  // Volcano's CRD fills this one in, so it must not hide a queue that is named elsewhere.
+  const queue = written && written !== "default" ? reading.try(() => readQueue("spec.queue", written)) : undefined;
+  const size = Math.max(least, 1);
+  return {
+    size,
+    members,
+    room: total?.size ? { type: "total", total, pods: size, timeoutMs } : undefined,
+    terms: mergeTerms({ queue }, reading.terms(group.metadata)),
+    priorityClass: textAt(group, ["spec", "priorityClassName"]),
+    fault: reading.fault ?? unsupportedIn(group),
+  };
+}
+
+/** Volcano too goes by `minMember` alone if the tasks' minimums come to more. */
+function membersOf(group: AnyObject, size: number): Gang["members"] {
+  const counts = Object.entries(mappingAt(group, ["spec", "minTaskMember"])).map(
+    ([name, count]) => [name, readCount(`spec.minTaskMember.${name}`, count, 0)] as const,
+  );
+  const sum = counts.reduce((all, [, count]) => all + count, 0);
+  return sum > 0 && sum <= size ? Object.fromEntries(counts) : undefined;
+}
+
+function totalOf(group: AnyObject, gpuResource: string): Amounts {
+  const total = new Map<string, bigint>();
+  for (const [resource, written] of Object.entries(mappingAt(group, ["spec", "minResources"]))) {
+    if (NOT_ROOM.test(resource)) continue;
+    const amount = readQuantity(String(written))?.amount;
+    if (amount === undefined)
+      throw new Error(`spec.minResources.${resource}: ${quote(String(written))} is not a quantity`);
+    if (amount > 0n) total.set(resource === gpuResource ? "gpu" : resource, amount);
+  }
+  return total;
+}
+
+function timeoutOf(seconds: unknown): number | undefined {
+  if (seconds === undefined || seconds === 0) return undefined;
+  if (Number.isInteger(seconds) && Number(seconds) > 0) return Number(seconds) * 1000;
+  throw new Error(`spec.scheduleTimeoutSeconds: ${quote(String(seconds))} is not a whole number of seconds`);
+}
+
+/** What must hold for the group, and that Muster cannot see to. */
+function unsupportedIn(group: AnyObject): string | undefined {
+  if (listAt(group, ["spec", "subGroupPolicy"]).length > 0) {
+    return "spec.subGroupPolicy: Muster has no gangs within a gang; give each its own PodGroup";
+  }
+  const topology = valueAt(group, ["spec", "networkTopology"]);
+  if (topology === undefined || textAt(topology, ["mode"]) === "soft") return undefined;
+  return 'spec.networkTopology: Muster does not read HyperNodes; use "mode: soft", or pod affinity';
+}
+
+/** Whether no scheduler has begun on it. */
+export function isFresh(phase: string): boolean {
+  return phase === "" || phase === "Pending" || phase === "Inqueue";
+}
+
+export function statusFor(dialect: GroupDialect, status: GroupStatus, now: string): { phase: string } {
+  const { running, succeeded, failed, why } = status;
+  const common = { phase: PHASES[dialect][status.phase], running, succeeded, failed };
+  if (dialect === "coscheduling") return common;
+  const isScheduled = status.phase !== "waiting" && status.phase !== "admitted";
+  const condition = why ? { type: "Unschedulable", reason: why.reason, message: why.message } : { type: "Scheduled" };
+  const conditions = why || isScheduled ? [{ ...condition, status: "True", lastTransitionTime: now }] : [];
+  return Object.assign(common, { conditions });
+}

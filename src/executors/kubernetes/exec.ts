@@ -1,0 +1,37 @@
+import { hasStatus } from "../../kube/index.ts";
+import { MusterError } from "../../model/errors.ts";
+import { complain } from "../../model/exec.ts";
+import { quote } from "../../model/wording.ts";
+import type { ExecOptions } from "../contract.ts";
+import { containerOf, type PodView } from "./cache/pod-view.ts";
+import type { Session } from "./session.ts";
+
+/** How runc and crun say that a program cannot be started, and the codes that a shell would give. */
+const OBSTACLES = [
+  { sign: /executable file.* not found|exec: .*no such file or directory/i, exitCode: 127, fault: "was not found" },
+  { sign: /exec: .*(permission denied|is a directory)/i, exitCode: 126, fault: "is not executable" },
+];
+
+/** Runs a command in one of a pod's containers. */
+export async function execInPod(session: Session, pod: PodView | undefined, options: ExecOptions): Promise<number> {
+  if (!pod || pod.progress.isFinished) throw new MusterError("Conflict", "the task is not running");
+  const container = containerOf(pod, options.container) ?? "";
+  if (pod.progress.logs?.get(container) !== "open") {
+    throw new MusterError("Conflict", `container ${container} is not running`);
+  }
+  const signal = AbortSignal.any([options.signal, session.signal]);
+  try {
+    return await session.client.exec(pod, { ...options, container, signal });
+  } catch (error) {
+    signal.throwIfAborted();
+    if (hasStatus(error, 403)) {
+      const advice = "Muster needs get and create on pods/exec, which examples/kubernetes/rbac.yaml grants";
+      throw new MusterError("Unsupported", `the cluster refused: ${error.message}. ${advice}`);
+    }
+    const obstacle = hasStatus(error, 500) && OBSTACLES.find(({ sign }) => sign.test(error.message));
+    if (!obstacle) throw error;
+    const program = quote(options.command[0] ?? "");
+    await complain(options, `the program ${program} ${obstacle.fault} in container ${container}`);
+    return obstacle.exitCode;
+  }
+}

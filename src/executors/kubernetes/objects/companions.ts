@@ -1,0 +1,58 @@
+// The ConfigMaps and Services that are made with a submitted object, and go with it.
+import { configMapsNamedBy } from "../../../formats/kinds/config-maps.ts";
+import { textAt, withValue } from "../../../formats/tree.ts";
+import { type AnyObject, hasStatus, type Kind, namespacedKind } from "../../../kube/index.ts";
+import type { Companion } from "../../../model/schemas/job-object.ts";
+import type { ForeignObject, Refusal, Submission } from "../../pods.ts";
+import { JOB_LABEL } from "../marks.ts";
+import { inParallel } from "../requests.ts";
+import type { Session } from "../session.ts";
+
+const KINDS: Readonly<Record<Companion["kind"], Kind>> = {
+  ConfigMap: namespacedKind("v1", "ConfigMap", "configmaps"),
+  Service: namespacedKind("v1", "Service", "services"),
+};
+
+/** Each job has its own ConfigMaps, so that a file can be edited and submitted again. A Service's name is in programs. */
+function nameOf({ kind, metadata: { name } }: Companion, jobId: string): string {
+  return kind === "Service" ? name : `${name.slice(0, 200).replace(/[.-]+$/, "")}-${jobId}`;
+}
+
+/** The object, naming its own ConfigMaps. */
+export function withCompanions({ jobId, object, companions }: Submission): ForeignObject {
+  return configMapsNamedBy(object).reduce((changed, path) => {
+    const own = companions.find(({ kind, metadata }) => kind === "ConfigMap" && metadata.name === textAt(object, path));
+    return own ? withValue(changed, path, nameOf(own, jobId)) : changed;
+  }, object);
+}
+
+/** A Service that somebody has made already is left as it is, and serves. */
+export async function makeCompanions({ client, marks }: Session, submission: Submission): Promise<Refusal | undefined> {
+  const { jobId, namespace, companions } = submission;
+  for (const companion of companions) {
+    const [kind, name] = [KINDS[companion.kind], nameOf(companion, jobId)];
+    const labels = { ...companion.metadata.labels, ...marks.labels(jobId) };
+    const draft = { ...companion, metadata: { ...companion.metadata, name, namespace, labels } };
+    const made: AnyObject =
+      (await client.find(kind, draft.metadata)) ?? (await client.create(kind, draft, { strict: true }));
+    const other = made.metadata.labels?.[JOB_LABEL] ?? jobId;
+    if (other === jobId) continue;
+    return {
+      type: "refused",
+      message: `the ${kind.kind} ${name} is job ${other}'s, until its ttl or until it is deleted`,
+    };
+  }
+  return undefined;
+}
+
+export async function removeCompanions({ client, marks }: Session, jobId: string, namespace: string): Promise<void> {
+  for (const kind of Object.values(KINDS)) {
+    try {
+      const made = await client.list(kind, { namespace, labelSelector: marks.selector(jobId) });
+      await inParallel(made, ({ metadata }) => client.delete(kind, metadata));
+    } catch (error) {
+      // Most jobs have none, and must be collected without these permissions too.
+      if (!hasStatus(error, 403)) throw error;
+    }
+  }
+}

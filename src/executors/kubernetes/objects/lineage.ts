@@ -1,0 +1,73 @@
+import { keyOf } from "../../../formats/dialects/gangs.ts";
+import { WORKFLOW } from "../../../formats/kinds/index.ts";
+import type { OwnerReference } from "../../../kube/index.ts";
+import { LIMITS } from "../../../model/limits.ts";
+import type { Workload } from "../../pods.ts";
+import { mergeTerms, type Terms } from "../dialects/declaration.ts";
+import type { ObjectCache } from "./object-cache.ts";
+import type { JobView, View } from "./views.ts";
+
+/** Anyone may write owner references, so they may form a ring. */
+const LONGEST_CHAIN = 8;
+
+export interface Lineage {
+  /** The topmost job object, short of a Workflow that has it for a child. */
+  readonly root?: JobView;
+  readonly parent?: JobView;
+  /** The topmost owner that is known of, whatever its kind. */
+  readonly top?: OwnerReference;
+  /** The UIDs on the way. */
+  readonly path: readonly string[];
+  /** An owner is being looked for, so all of this may yet change. */
+  readonly isAwaited: boolean;
+}
+
+/** Who stands above a pod or an object, given its owner. `ownerOfPod` leads from a Spark executor past its driver. */
+export function lineageOf(
+  cache: ObjectCache,
+  from: Pick<View, "owner"> | View,
+  namespace: string,
+  ownerOfPod?: (uid: string) => OwnerReference | undefined,
+): Lineage {
+  let root = "type" in from && from.type === "job" ? from : undefined;
+  let top: OwnerReference | undefined;
+  const path: string[] = [];
+  for (let ref = from.owner; ref && path.length < LONGEST_CHAIN; ) {
+    path.push(ref.uid);
+    const view = ref.kind === "Pod" ? undefined : cache.owner(ref, namespace);
+    if (view === "awaited") return { root, top, path, isAwaited: true };
+    if (view?.type === "job" && view.kind === WORKFLOW && root)
+      return { root, parent: view, top, path, isAwaited: false };
+    if (view?.type === "job") root = view;
+    top = ref;
+    ref = ref.kind === "Pod" ? ownerOfPod?.(ref.uid) : view?.owner;
+  }
+  return { root, top, path, isAwaited: false };
+}
+
+/** Objects whose pods are one gang are one job. */
+export function identityOf({ ref, jobId, gangs }: JobView): Pick<Workload, "key" | "name" | "kind" | "ownerId"> {
+  const gang = gangs.length === 1 ? gangs[0] : undefined;
+  return {
+    key: jobId !== undefined ? `job/${jobId}` : gang ? keyOf(ref.namespace, gang) : ref.uid,
+    name: gang?.dialect === "muster" && gang.name ? gang.name : ref.name,
+    kind: ref.kind,
+    ownerId: ref.uid,
+  };
+}
+
+/** A child is in its Workflow's queue unless it names another. */
+export function termsOf(cache: ObjectCache, { root, parent }: Lineage): Terms | undefined {
+  if (!root) return undefined;
+  const own = { ...root.terms, priority: cache.priority(root.priorityClass) };
+  return mergeTerms(own, parent && { queue: parent.terms.queue });
+}
+
+export function workloadOf(
+  { key, name, kind, ownerId }: Pick<Workload, "key" | "name" | "kind" | "ownerId">,
+  { queue = "default", priority = 0, timeLimit, pendingTtl, ttl }: Terms,
+  isFollowed?: boolean,
+): Workload {
+  const short = name.slice(0, LIMITS.nameLength);
+  return { key, name: short, kind, ownerId, isFollowed, queue, priority, timeLimit, pendingTtl, ttl };
+}

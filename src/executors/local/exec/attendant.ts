@@ -1,0 +1,74 @@
+// Runs one exec's command, and sees to it that nothing of it is left. It is a process of its own so that it can do so
+// when the server is killed, and so that the terminal's native code stays out of the server and the supervisor.
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { Socket } from "node:net";
+import { constants } from "node:os";
+import { createInterface } from "node:readline";
+import { messageOf } from "../../../model/errors.ts";
+import { Families } from "../supervisor/processes/families.ts";
+import { EXEC_MARK_VARIABLE, Family } from "../supervisor/processes/family.ts";
+import { Sweeper } from "../supervisor/processes/sweeper.ts";
+import { processTable } from "../supervisor/processes/table.ts";
+import { CONTROL_FD, type Instruction, type Order, type Result, type Started } from "./protocol.ts";
+
+/** Between SIGHUP and SIGKILL: enough for a shell to save its history, and an editor its buffer. */
+const HANGUP_GRACE_MS = 1_000;
+/** When the command exits by itself, a `tee` behind it needs a moment to pass on the last output. */
+const LINGER_MS = 250;
+
+const control = new Socket({ fd: CONTROL_FD });
+const hungUp = new Promise<undefined>((resolve) => {
+  // Every error is followed by a close.
+  control.on("error", () => {}).on("close", () => resolve(undefined));
+  for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => resolve(undefined));
+});
+const stop = new AbortController();
+const stopped = once(stop.signal, "abort").then(() => undefined);
+let starting: Promise<Started> | undefined;
+
+createInterface({ input: control })
+  .on("error", () => {})
+  .on("line", (line) => {
+    const instruction: Instruction = JSON.parse(line);
+    if ("command" in instruction) void attend(instruction).catch(failure).then(leave);
+    else if ("stop" in instruction) stop.abort();
+    else starting?.then(({ resize }) => resize?.(instruction)).catch(() => {});
+  });
+
+async function attend(order: Order): Promise<Result> {
+  const mark = randomUUID();
+  const marked = { ...order, env: { ...order.env, [EXEC_MARK_VARIABLE]: mark } };
+  const { terminal } = order;
+  starting = terminal ? import("./pty.ts").then((pty) => pty.startOnTerminal(marked, terminal)) : startPiped(marked);
+  const { pid, exitCode } = await starting;
+  const families = new Families(processTable);
+  const family = Family.ofChild({ mark, leader: { pid, birth: processTable.birthOf(pid), boot: processTable.boot } });
+  families.add(family);
+
+  const code = await Promise.race([exitCode, hungUp, stopped]);
+  family.killAtMs = performance.now() + (code === undefined ? HANGUP_GRACE_MS : LINGER_MS);
+  await new Sweeper(families).clear(family, code === undefined ? "SIGHUP" : undefined);
+  return code === undefined ? { error: "it was hung up on" } : { exitCode: code };
+}
+
+async function startPiped({ command: [program = "", ...args], workingDir, env }: Order): Promise<Started> {
+  const child = spawn(program, args, { cwd: workingDir, env, detached: true, stdio: "inherit" });
+  if (child.pid === undefined) throw (await once(child, "error"))[0];
+  const exitCode = new Promise<number>((resolve) => {
+    child.once("exit", (code, signal) => resolve(signal ? 128 + constants.signals[signal] : (code ?? 0)));
+  });
+  return { pid: child.pid, exitCode };
+}
+
+function failure(error: unknown): Result {
+  return { error: messageOf(error) };
+}
+
+async function leave(result: Result): Promise<void> {
+  await new Promise((sent) => control.write(`${JSON.stringify(result)}\n`, sent));
+  // A terminal's last output may still be waiting for its reader.
+  await Promise.race([new Promise((flushed) => process.stdout.on("error", flushed).write("", flushed)), hungUp]);
+  process.exit(0);
+}

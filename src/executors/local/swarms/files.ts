@@ -1,0 +1,86 @@
+// What is kept of swarms on disk, for their members and for the next server: swarms/JOB/ has ports.json, and for each
+// task TASK.json, which is its assignment, and TASK.watch.json.
+
+import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import type { Probe, TaskRef } from "../../contract.ts";
+import type { Surroundings } from "../exec/protocol.ts";
+import { asFileName } from "../logs/layout.ts";
+import { ignoreMissing } from "../system-error.ts";
+
+const WATCH = ".watch.json";
+
+/** For each port of the service, a member's own. */
+export type OwnPorts = Record<number, number>;
+
+/** What it takes to go on watching a member. */
+export interface Watch extends TaskRef, Surroundings {
+  readonly ports: OwnPorts;
+  readonly probe?: Probe;
+}
+
+export class SwarmFiles {
+  readonly #root: string;
+
+  constructor(dataDir: string) {
+    this.#root = join(dataDir, "swarms");
+  }
+
+  assignmentPath({ id, jobId }: TaskRef): string {
+    return this.#path(jobId, `${asFileName(id)}.json`);
+  }
+
+  async putMember(watch: Watch, assignment: unknown): Promise<void> {
+    await write(this.assignmentPath(watch), assignment);
+    await write(this.#path(watch.jobId, watch.id + WATCH), watch);
+  }
+
+  async removeMember(task: TaskRef): Promise<void> {
+    await rm(this.assignmentPath(task), { force: true });
+    await rm(this.#path(task.jobId, task.id + WATCH), { force: true });
+  }
+
+  async watches(): Promise<Watch[]> {
+    const names = (await readdir(this.#root, { recursive: true }).catch(ignoreMissing)) ?? [];
+    const watches: Watch[] = [];
+    for (const name of names.filter((each) => each.endsWith(WATCH))) {
+      const watch = await read<Watch>(join(this.#root, name));
+      if (watch) watches.push(watch);
+    }
+    return watches;
+  }
+
+  /** By index. */
+  async ports(jobId: string): Promise<OwnPorts[]> {
+    return (await read(this.#path(jobId, "ports.json"))) ?? [];
+  }
+
+  putPorts(jobId: string, ports: readonly OwnPorts[]): Promise<void> {
+    return write(this.#path(jobId, "ports.json"), ports);
+  }
+
+  remove(jobId: string): Promise<void> {
+    return rm(this.#path(jobId, ""), { recursive: true, force: true });
+  }
+
+  #path(jobId: string, name: string): string {
+    return join(this.#root, asFileName(jobId), name);
+  }
+}
+
+/** Nobody ever reads half of it. */
+async function write(path: string, value: unknown): Promise<void> {
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  await writeFile(`${path}.new`, `${JSON.stringify(value)}\n`, { mode: 0o600 });
+  await rename(`${path}.new`, path);
+}
+
+/** A power cut may leave a file empty. It also ended every member, so nothing is lost with the file. */
+async function read<Value>(path: string): Promise<Value | undefined> {
+  const text = await readFile(path, "utf8").catch(ignoreMissing);
+  try {
+    return text === undefined ? undefined : JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

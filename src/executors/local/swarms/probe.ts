@@ -1,0 +1,71 @@
+import { spawn } from "node:child_process";
+import { get } from "node:http";
+import { connect } from "node:net";
+import { backoffMs } from "../../../runtime/backoff.ts";
+import { sleep, systemClock } from "../../../runtime/clock.ts";
+import type { Probe } from "../../contract.ts";
+import type { Surroundings } from "../exec/protocol.ts";
+import { signal as sendSignal } from "../supervisor/processes/family.ts";
+
+export const LOOPBACK = "127.0.0.1";
+const FIRST_PAUSE_MS = 25;
+
+/** Probes until the signal aborts, and tells of each verdict that differs from the last. */
+export async function keepProbing(
+  probe: Probe,
+  surroundings: Surroundings,
+  signal: AbortSignal,
+  tell: (isReady: boolean) => void,
+): Promise<void> {
+  const { periodMs, timeoutMs } = probe;
+  let told: boolean | undefined;
+  let [failures, failingSinceMs] = [0, 0];
+  for (let tries = 1; !signal.aborted; tries++) {
+    const attempt = new AbortController();
+    const giveUp = (): void => attempt.abort();
+    const timer = setTimeout(giveUp, timeoutMs);
+    signal.addEventListener("abort", giveUp);
+    const passed = await check(probe, surroundings, attempt.signal).catch(() => false);
+    clearTimeout(timer);
+    signal.removeEventListener("abort", giveUp);
+    if (signal.aborted) return;
+    if (failures === 0) failingSinceMs = performance.now();
+    failures = passed ? 0 : failures + 1;
+    // The first tries come quickly, so their number alone must not condemn a member that an earlier server found ready.
+    const hasFailed =
+      failures >= probe.failures && performance.now() - failingSinceMs >= (probe.failures - 1) * periodMs;
+    if ((passed || hasFailed) && passed !== told) {
+      told = passed;
+      tell(passed);
+    }
+    const pauseMs = told === undefined ? backoffMs({ firstMs: FIRST_PAUSE_MS, longestMs: periodMs }, tries) : periodMs;
+    await sleep(systemClock, pauseMs, signal);
+  }
+}
+
+function check({ check }: Probe, { workingDir, env }: Surroundings, signal: AbortSignal): Promise<boolean> {
+  return new Promise((resolve, reject) => {
+    if (check.type === "http") {
+      get({ host: LOOPBACK, port: check.port, path: check.path, agent: false, signal }, (response) => {
+        const { statusCode = 0 } = response;
+        response.destroy();
+        resolve(statusCode >= 200 && statusCode < 400);
+      }).on("error", reject);
+    } else if (check.type === "tcp") {
+      const socket = connect({ host: LOOPBACK, port: check.port, signal }, () => {
+        socket.destroy();
+        resolve(true);
+      }).on("error", reject);
+    } else {
+      const [program = "", ...args] = check.command;
+      const child = spawn(program, args, { cwd: workingDir, env, stdio: "ignore", detached: true });
+      // A shell that hangs has children that hang too.
+      const kill = (): void => void (child.pid && sendSignal(-child.pid, "SIGKILL"));
+      signal.addEventListener("abort", kill);
+      child.on("error", reject).on("exit", (code) => {
+        signal.removeEventListener("abort", kill);
+        resolve(code === 0);
+      });
+    }
+  });
+}

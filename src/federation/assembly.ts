@@ -1,0 +1,131 @@
+// The parts of this room, and how they are handed to control as its port to other parties.
+
+import type { Parties } from "../control/joint/port.ts";
+import type { World } from "../control/world.ts";
+import { MusterError } from "../model/errors.ts";
+import { ENDED_PARTS, GUEST_SWARMS, HELD_GRANTS, IDENTITY, LINKS } from "../store/federation-records.ts";
+import type { Shelves } from "../store/shelves.ts";
+import { GrantUses } from "./data/grant-uses.ts";
+import { HeldGrants } from "./data/held-grants.ts";
+import { OwnData } from "./data/own-data.ts";
+import { Identity } from "./identity.ts";
+import { Allowances, NEW_WORK } from "./jobs/allowances.ts";
+import { Approvals } from "./jobs/approvals.ts";
+import { obstacleTo, proposalOf } from "./jobs/clearance.ts";
+import { readRemoteLog, SharedLogs } from "./jobs/logs.ts";
+import { Offers } from "./jobs/offers.ts";
+import { Parts } from "./jobs/parts.ts";
+import { Hosting } from "./links/hosting.ts";
+import { Links } from "./links/links.ts";
+import { Membership } from "./links/membership.ts";
+import { planManifests } from "./manifests.ts";
+import { GuestSwarms } from "./swarms/guest-swarms.ts";
+import { HostedSwarms } from "./swarms/hosted-swarms.ts";
+import type { Dial } from "./wire/channel.ts";
+
+const LEASE_MS = 10_000;
+
+export interface FederationSettings {
+  /** It is kept, so it need be given only once. */
+  readonly party?: string;
+  readonly leaseMs?: number;
+  readonly dial: Dial;
+}
+
+export interface Assembly {
+  readonly world: World;
+  readonly identity: Identity;
+  readonly links: Links;
+  readonly hosting: Hosting;
+  readonly membership: Membership;
+  readonly parts: Parts;
+  readonly offers: Offers;
+  readonly hostedSwarms: HostedSwarms;
+  readonly guestSwarms: GuestSwarms;
+  readonly approvals: Approvals;
+  readonly data: OwnData;
+  readonly held: HeldGrants;
+  readonly uses: GrantUses;
+}
+
+export function assemble(world: World, shelves: Shelves, { party, dial }: FederationSettings): Assembly {
+  const identity = new Identity(world, shelves.all(IDENTITY)[0]);
+  if (party !== undefined && party !== identity.name) {
+    if (shelves.all(LINKS).length > 0) {
+      throw new MusterError(
+        "Conflict",
+        `other parties know this installation as ${identity.name}; to rename it, first leave its links`,
+      );
+    }
+    identity.update({ name: party });
+  }
+  const links: Links = new Links(world, (other, role) => (closed) => {
+    if (role !== "host") return () => Promise.reject(new MusterError("Forbidden", "a host's logs are its own"));
+    const logs = new SharedLogs(world, links, other, closed);
+    return (question) => logs.answer(question);
+  });
+  const newWork = new Allowances(world.clock, NEW_WORK);
+  const hostedSwarms = new HostedSwarms(world, links);
+  const guestSwarms = new GuestSwarms(world, links, newWork, shelves.all(GUEST_SWARMS));
+  const parts = new Parts(world, links, newWork, shelves.all(ENDED_PARTS));
+  const data = new OwnData(world, identity, links, shelves, (host) => parts.changed(host));
+  const held = new HeldGrants(world, links, shelves.all(HELD_GRANTS), (owner) => offers.changed(owner));
+  const offers: Offers = new Offers(world, links, held);
+  links.addSharers(parts, offers, data, held, hostedSwarms, guestSwarms);
+  for (const record of shelves.all(LINKS)) links.adopt(record);
+  const unstarted = () =>
+    parts.all().filter(({ record }) => record.part?.phase !== "started" && record.part?.phase !== "done");
+  return {
+    world,
+    identity,
+    links,
+    parts,
+    offers,
+    hostedSwarms,
+    guestSwarms,
+    data,
+    held,
+    hosting: new Hosting(world, identity, links),
+    membership: new Membership(world, identity, links, dial),
+    approvals: new Approvals(world, links, () => [
+      ...unstarted().map((job) => proposalOf(world, job)),
+      ...guestSwarms.proposals(),
+    ]),
+    uses: new GrantUses(world, identity, data, (host) => parts.of(host)),
+  };
+}
+
+export function portOf(assembly: Assembly, { leaseMs = LEASE_MS }: FederationSettings, view: Parties["view"]): Parties {
+  const { world, identity, links, hosting, membership, parts, offers, hostedSwarms, guestSwarms, data, uses } =
+    assembly;
+  return {
+    get name() {
+      return identity.name;
+    },
+    key: identity.key,
+    leaseMs,
+    members: () => links.all().flatMap(({ name, isMember }) => (isMember ? name : [])),
+    member(party) {
+      const line = links.line(party, "member");
+      return line && { key: links.get(party)?.key ?? "", state: line.state };
+    },
+    checkCapacity: (party) => offers.checkCapacity(party),
+    send: (party, job, terms) => offers.send(party, job, terms),
+    logs: (party, task, options) => readRemoteLog(links, party, task, options),
+    obstacleTo: (part) => obstacleTo(world, links, uses, part),
+    claimInputs: (part) => uses.claim(part),
+    spendInputs: (part) => uses.spend(part),
+    report: (part, report) => parts.report(part, report),
+    noticeSwarm(swarm) {
+      hostedSwarms.notice(swarm);
+      guestSwarms.notice(swarm);
+    },
+    viewSwarm: (swarm) => hostedSwarms.view(swarm),
+    plan: (actor, draft, items) => planManifests(assembly, actor, draft, items),
+    view,
+    locationOf: (dataset) => data.datasets.get(dataset)?.spec.location,
+    close() {
+      for (const part of [hosting, membership, links, guestSwarms]) part.close();
+    },
+  };
+}

@@ -1,0 +1,111 @@
+import type { LiveJob } from "../../control/jobs/live-job.ts";
+import { isEnding } from "../../control/joint/member.ts";
+import { change, partOf } from "../../control/joint/part.ts";
+import type { Obstacle } from "../../control/joint/port.ts";
+import type { World } from "../../control/world.ts";
+import type { SignedGrant } from "../../model/schemas/dataset.ts";
+import type { GrantRecord } from "../../store/federation-records.ts";
+import { type Identity, isSignedBy } from "../identity.ts";
+import type { OwnData } from "./own-data.ts";
+import { statementOf, stateOf } from "./signing.ts";
+
+type Verdict = GrantRecord | Obstacle;
+
+/** The owner's check of a host's grants. A reserved use is never stored as a count: it is a part that holds room. */
+export class GrantUses {
+  constructor(
+    private readonly world: World,
+    private readonly identity: Identity,
+    private readonly data: OwnData,
+    private readonly partsOf: (host: string) => LiveJob[],
+  ) {}
+
+  reserved({ id, terms }: GrantRecord, except?: LiveJob): number {
+    const reserves = (job: LiveJob): boolean => {
+      const { claimed = [], spent = [] } = partOf(job);
+      return job !== except && !isEnding(job) && claimed.includes(id) && !spent.includes(id);
+    };
+    return this.partsOf(terms.party).filter(reserves).length;
+  }
+
+  check(job: LiveJob): Obstacle | undefined {
+    const obstacles = this.#verdicts(job).filter(isObstacle);
+    return obstacles.find(({ isFinal }) => isFinal) ?? obstacles[0];
+  }
+
+  claim(job: LiveJob): Obstacle | undefined {
+    const verdicts = this.#verdicts(job);
+    const grants = verdicts.filter(isGrant);
+    if (verdicts.length === 0 || grants.length < verdicts.length) return verdicts.find(isObstacle);
+    const locations = grants.map(({ terms: { dataset } }) => [dataset, this.data.datasets.get(dataset)?.spec.location]);
+    change(this.world, job, { claimed: grants.map(({ id }) => id), locations: Object.fromEntries(locations) });
+    return undefined;
+  }
+
+  /** Once for each job, however many attempts it takes. */
+  spend(job: LiveJob): void {
+    const { spent = [] } = partOf(job);
+    const due = this.#verdicts(job)
+      .filter(isGrant)
+      .filter(({ id }) => !spent.includes(id));
+    if (due.length === 0) return;
+    change(this.world, job, { spent: [...spent, ...due.map(({ id }) => id)] });
+    for (const grant of due) this.data.spend(grant, job.id);
+  }
+
+  /** One for each input. */
+  #verdicts(job: LiveJob): Verdict[] {
+    return [...new Set(job.spec.groups.flatMap(({ inputs = [] }) => inputs))].map((dataset) =>
+      this.#choose(job, dataset),
+    );
+  }
+
+  #choose(job: LiveJob, dataset: string): Verdict {
+    const { host = "" } = job.definition.part ?? {};
+    const { grants = [], claimed = [], spent = [] } = partOf(job);
+    const shown = grants.filter(({ terms }) => terms.dataset === dataset);
+    const verdicts = shown.map((grant) => this.#judge(job, host, grant));
+    const good = verdicts.filter(isGrant);
+    const best = good.find(({ id }) => spent.includes(id)) ?? good.find(({ id }) => claimed.includes(id)) ?? good[0];
+    if (best) return best;
+    const unshown = this.data
+      .grantsFor(dataset)
+      .filter(({ id, terms }) => terms.party === host && !shown.some((each) => each.id === id));
+    if (unshown.length > 0)
+      return { reason: "AwaitingGrant", message: `a grant for ${dataset} is on its way to ${host}` };
+    const obstacles = verdicts.filter(isObstacle);
+    return (
+      obstacles.find(({ isFinal }) => !isFinal) ??
+      obstacles[0] ??
+      refusal("NoGrant", `${host} has no grant for ${dataset}`)
+    );
+  }
+
+  #judge(job: LiveJob, host: string, shown: SignedGrant): Verdict {
+    const title = `the grant ${shown.name} for ${shown.terms.dataset}`;
+    if (!isSignedBy(this.identity.key, statementOf(shown), shown.signature))
+      return refusal("GrantAltered", `${title} is not as it was signed here`);
+    if (shown.terms.party !== host) return refusal("GrantWrongParty", `${title} is not for ${host}`);
+    // Its terms may have been amended since that copy was signed.
+    const grant = this.data.grants.get(shown.name);
+    if (grant?.id !== shown.id) return refusal("GrantRevoked", `${title} was revoked`);
+    const state = stateOf(grant.terms, grant.used, this.world.clock.now());
+    if (state === "Expired") return refusal("GrantExpired", `${title} expired at ${grant.terms.expiresAt}`);
+    if (partOf(job).spent?.includes(grant.id) || grant.terms.uses === undefined) return grant;
+    if (state === "Spent") return refusal("GrantSpent", `${title} has no uses left`);
+    const isFree = grant.used + this.reserved(grant, job) < grant.terms.uses;
+    return isFree ? grant : { reason: "GrantBusy", message: `other jobs have reserved the last uses of ${title}` };
+  }
+}
+
+function refusal(reason: string, message: string): Obstacle {
+  return { reason, message, isFinal: true };
+}
+
+function isGrant(verdict: Verdict): verdict is GrantRecord {
+  return "signature" in verdict;
+}
+
+function isObstacle(verdict: Verdict): verdict is Obstacle {
+  return !isGrant(verdict);
+}

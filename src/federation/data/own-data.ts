@@ -1,0 +1,96 @@
+import { randomBytes } from "node:crypto";
+import type { World } from "../../control/world.ts";
+import type { ValidGrant } from "../../model/schemas/dataset.ts";
+import { DATASETS, type DatasetRecord, GRANTS, type GrantRecord } from "../../store/federation-records.ts";
+import type { Shelves } from "../../store/shelves.ts";
+import type { Identity } from "../identity.ts";
+import type { Role } from "../links/line.ts";
+import type { Links, Sharer } from "../links/links.ts";
+import type { SharedGrant } from "./held-grants.ts";
+import { statementOf } from "./signing.ts";
+
+/** This party's datasets and grants. A host is sent the grants that are for it, each with its dataset's description. */
+export class OwnData implements Sharer {
+  readonly datasets: Map<string, DatasetRecord>;
+  readonly grants: Map<string, GrantRecord>;
+
+  constructor(
+    private readonly world: World,
+    private readonly identity: Identity,
+    private readonly links: Links,
+    shelves: Shelves,
+    private readonly onChange: (party: string) => void,
+  ) {
+    this.datasets = new Map(shelves.all(DATASETS).map((record) => [record.name, record]));
+    this.grants = new Map(shelves.all(GRANTS).map((record) => [record.name, record]));
+  }
+
+  grantsFor(dataset: string): GrantRecord[] {
+    return [...this.grants.values()].filter(({ terms }) => terms.dataset === dataset);
+  }
+
+  grantsTo(party: string): GrantRecord[] {
+    return [...this.grants.values()].filter(({ terms }) => terms.party === party);
+  }
+
+  opened(party: string, role: Role): void {
+    if (role === "host") for (const grant of this.grantsTo(party)) this.#publish(grant);
+  }
+
+  /** Another organisation might take the name next. */
+  removed(party: string, role: Role): void {
+    if (role === "host") for (const grant of this.grantsTo(party)) this.revoke(grant);
+  }
+
+  putDataset(record: DatasetRecord): void {
+    const { name } = record;
+    this.world.ledger.record({ kind: "Dataset", name, event: this.datasets.has(name) ? "Updated" : "Created" });
+    this.world.ledger.changes.shelves.set(DATASETS, name, record);
+    this.datasets.set(name, record);
+    for (const grant of this.grantsFor(name)) this.#publish(grant);
+  }
+
+  deleteDataset(name: string): void {
+    for (const grant of this.grantsFor(name)) this.revoke(grant);
+    this.world.ledger.record({ kind: "Dataset", name, event: "Deleted" });
+    this.world.ledger.changes.shelves.set(DATASETS, name, undefined);
+    this.datasets.delete(name);
+  }
+
+  /** A new expiry or number of uses amends a grant, which keeps its count. Another dataset or party replaces it. */
+  putGrant({ metadata: { name, labels }, spec: terms }: ValidGrant): void {
+    const before = this.grants.get(name);
+    const old = before?.terms.dataset === terms.dataset && before.terms.party === terms.party ? before : undefined;
+    if (before && !old) this.revoke(before);
+    const { id = randomBytes(12).toString("base64url"), used = 0, createdAtMs = this.world.clock.now() } = old ?? {};
+    const signature = this.identity.sign(statementOf({ id, name, terms }));
+    this.#store({ id, name, terms, signature, labels, used, createdAtMs }, old ? "Updated" : "Created");
+  }
+
+  spend(grant: GrantRecord, job: string): void {
+    this.#store({ ...grant, used: grant.used + 1 }, "Used", `by ${job}`);
+  }
+
+  revoke({ id, name, terms: { party } }: GrantRecord): void {
+    this.world.ledger.record({ kind: "Grant", name, event: "Deleted", reason: "Revoked" });
+    this.world.ledger.changes.shelves.set(GRANTS, name, undefined);
+    this.grants.delete(name);
+    this.links.line(party, "host")?.publish(`grant/${id}`, undefined);
+    this.onChange(party);
+  }
+
+  #store(record: GrantRecord, event: string, message?: string): void {
+    const { name } = record;
+    this.world.ledger.record({ kind: "Grant", name, event, message });
+    this.world.ledger.changes.shelves.set(GRANTS, name, record);
+    this.grants.set(name, record);
+    this.#publish(record);
+    this.onChange(record.terms.party);
+  }
+
+  #publish({ id, name, terms, signature, used }: GrantRecord): void {
+    const { type, columns } = this.datasets.get(terms.dataset)?.spec ?? {};
+    const shared: SharedGrant = { grant: { id, name, terms, signature }, dataset: { type, columns }, used };
+    this.links.line(terms.party, "host")?.publish(`grant/${id}`, shared);
+  }
+}

@@ -1,0 +1,157 @@
+import { requireAdmin } from "../control/access/permissions.ts";
+import { Control, type ControlOptions } from "../control/control.ts";
+import { noSuch } from "../control/lookup.ts";
+import { pageByName } from "../control/reads/filters.ts";
+import type { Actor } from "../control/world.ts";
+import { MusterError } from "../model/errors.ts";
+import type { Dataset, Grant } from "../model/schemas/dataset.ts";
+import type { JoinRequest, Link, Party } from "../model/schemas/link.ts";
+import type { Deletion, LabelQuery, Page } from "../model/schemas/requests.ts";
+import { parseSelector, selects } from "../model/selector.ts";
+import { list, quote } from "../model/wording.ts";
+import { FAREWELLS, type FarewellRecord } from "../store/federation-records.ts";
+import { type Assembly, assemble, type FederationSettings, portOf } from "./assembly.ts";
+import { viewDatasets, viewGrants } from "./data/views.ts";
+import { fingerprintOf } from "./identity.ts";
+import type { Approvals } from "./jobs/approvals.ts";
+import type { Hosting } from "./links/hosting.ts";
+
+interface Objects {
+  Link: Link;
+  Dataset: Dataset;
+  Grant: Grant;
+}
+
+/** All that can be asked of this room. Each change is answered only once it is stored. */
+export class Federation {
+  readonly hosting: Hosting;
+  readonly approvals: Approvals;
+
+  private constructor(private readonly assembly: Assembly) {
+    this.hosting = assembly.hosting;
+    this.approvals = assembly.approvals;
+  }
+
+  /** Starts control with this as its port to other parties. It closes when control does. */
+  static async start(
+    options: ControlOptions,
+    settings: FederationSettings,
+  ): Promise<{ control: Control; federation: Federation }> {
+    const made: { federation?: Federation; farewells: FarewellRecord[] } = { farewells: [] };
+    const control = await Control.start({
+      ...options,
+      parties(world, { shelves }) {
+        const federation = new Federation(assemble(world, shelves, settings));
+        Object.assign(made, { federation, farewells: shelves.all(FAREWELLS) });
+        return portOf(federation.assembly, settings, (actor, { kind, metadata }) =>
+          federation.get(actor, kind, metadata.name),
+        );
+      },
+    });
+    const { federation, farewells } = made;
+    if (!federation) throw new Error("control did not ask for its port to other parties");
+    federation.assembly.membership.start(farewells);
+    return { control, federation };
+  }
+
+  get party(): Party {
+    const { name, key } = this.assembly.identity;
+    return { name, fingerprint: fingerprintOf(key) };
+  }
+
+  get linkStates(): { party: string; state: Link["status"]["state"] }[] {
+    const { links } = this.assembly;
+    // An invitation that nobody has taken up is no link yet.
+    const joined = links.all().filter(({ hostUrl, isMember }) => hostUrl !== undefined || isMember);
+    return joined.map((record) => ({ party: record.name, state: links.view(record).status.state }));
+  }
+
+  /** The port that members were last told of, if the system had chosen it. */
+  get knownPort(): number | undefined {
+    return this.assembly.identity.port;
+  }
+
+  list<Kind extends keyof Objects>(actor: Actor, kind: Kind, query: LabelQuery): Page<Objects[Kind]> {
+    const terms = parseSelector(query.label);
+    const chosen = [...this.#views(actor, kind)].filter(([, { metadata }]) => selects(terms, metadata.labels));
+    return pageByName(query, chosen, (view) => view);
+  }
+
+  /** Another party's dataset or grant is OWNER/NAME, or NAME if that can mean only one. */
+  get<Kind extends keyof Objects>(actor: Actor, kind: Kind, name: string): Objects[Kind] {
+    const views = this.#views(actor, kind);
+    const keys = views.has(name) ? [name] : [...views.keys()].filter((key) => key.endsWith(`/${name}`));
+    if (keys.length > 1) throw new MusterError("Conflict", `${quote(name)} could mean ${list(keys, "or")}`);
+    const found = views.get(keys[0] ?? "");
+    if (found) return found;
+    throw noSuch(kind.toLowerCase(), name, views.keys());
+  }
+
+  async join(actor: Actor, request: JoinRequest): Promise<Link> {
+    return this.assembly.links.view(await this.assembly.membership.join(actor, request));
+  }
+
+  /** Ends the link in both directions, and with it the work that came over it. */
+  async leave(actor: Actor, name: string): Promise<Deletion> {
+    requireAdmin(actor, "remove a link");
+    const { world, links, membership } = this.assembly;
+    const record = links.get(name);
+    if (!record) throw noSuch("link", name, this.#views(actor, "Link").keys());
+    const bare = { ...record, hostUrl: undefined, isMember: undefined, invitation: undefined };
+    // In one commit, so that a crash cannot leave the host untold.
+    await Promise.all([
+      world.ledger.durably(() => {
+        links.put(bare, { reason: "Left", message: `removed by ${actor.user}` });
+        world.audit.record(actor, [`Link/${name}`]);
+      }),
+      membership.sayFarewell(record),
+    ]);
+    return { kind: "Link", name, deleted: true };
+  }
+
+  async deleteDataset(actor: Actor, name: string, force: boolean): Promise<Deletion> {
+    const { world, data } = this.assembly;
+    this.#requireOwn(actor, "Dataset", name);
+    const grants = data.grantsFor(name).map((grant) => grant.name);
+    if (grants.length > 0 && !force) {
+      throw new MusterError(
+        "Conflict",
+        `dataset ${name} has the grants ${list(grants)}; with --force they are revoked`,
+      );
+    }
+    await world.ledger.durably(() => {
+      data.deleteDataset(name);
+      world.audit.record(actor, [`Dataset/${name}`, ...grants.map((grant) => `Grant/${grant}`)]);
+    });
+    return { kind: "Dataset", name, deleted: true };
+  }
+
+  /** No job starts with it any more. One that runs goes on. */
+  async revokeGrant(actor: Actor, name: string): Promise<Deletion> {
+    const { world, data } = this.assembly;
+    this.#requireOwn(actor, "Grant", name);
+    const grant = data.grants.get(name);
+    await world.ledger.durably(() => {
+      if (grant) data.revoke(grant);
+      world.audit.record(actor, [`Grant/${name}`]);
+    });
+    return { kind: "Grant", name, deleted: true };
+  }
+
+  #requireOwn(actor: Actor, kind: "Dataset" | "Grant", name: string): void {
+    requireAdmin(actor, `delete a ${kind}`);
+    const { owner } = this.get(actor, kind, name).metadata;
+    if (owner !== undefined)
+      throw new MusterError("Conflict", `${name} belongs to ${owner}, and can be deleted only there`);
+  }
+
+  #views<Kind extends keyof Objects>(actor: Actor, kind: Kind): Map<string, Objects[Kind]> {
+    const { world, links, data, held, uses } = this.assembly;
+    const views: { [Each in keyof Objects]: () => Map<string, Objects[Each]> } = {
+      Link: () => new Map(links.all().map((record) => [record.name, links.view(record)])),
+      Dataset: () => viewDatasets(actor, data, held),
+      Grant: () => viewGrants(data, held, uses, world.clock.now()),
+    };
+    return views[kind]();
+  }
+}

@@ -1,0 +1,117 @@
+import { requireAdmin } from "../../control/access/permissions.ts";
+import { toTime } from "../../control/reads/job-views.ts";
+import type { Actor, World } from "../../control/world.ts";
+import { parseDuration } from "../../model/duration.ts";
+import { MusterError, messageOf } from "../../model/errors.ts";
+import { DEFAULT_TERMS, type Invitation } from "../../model/schemas/link.ts";
+import type { Identity } from "../identity.ts";
+import type { Channel } from "../wire/channel.ts";
+import { type Caller, greet, newToken } from "../wire/handshake.ts";
+import { encode, Refused } from "../wire/messages.ts";
+import { checkLinkUrl, hashOf, writeInvitation } from "./invitation.ts";
+import type { Links } from "./links.ts";
+
+/** Callers that have yet to prove who they are. */
+const MOST_STRANGERS = 256;
+
+/** Where members reach this server. */
+export interface Address {
+  readonly url: string;
+  /** If the system chose it. It is asked for again at the next start, so that members still find the server. */
+  readonly chosenPort?: number;
+}
+
+/** The host's end of links: it invites, and answers those that dial. */
+export class Hosting {
+  address: Address | undefined;
+  readonly #strangers = new Set<Channel>();
+
+  constructor(
+    private readonly world: World,
+    private readonly identity: Identity,
+    private readonly links: Links,
+  ) {}
+
+  /** It takes the place of any earlier invitation to that party. */
+  async invite(actor: Actor, party: string, request: { ttl: string; url?: string }): Promise<Invitation> {
+    requireAdmin(actor, "invite a party");
+    const { world, identity, links, address } = this;
+    const host = identity.name;
+    if (host === undefined) {
+      throw new MusterError("Conflict", "this installation has no name yet; start it with serve --party NAME");
+    }
+    if (party === host) throw new MusterError("Conflict", `${party} is this installation's own name`);
+    const url = checkLinkUrl(request.url ?? address?.url ?? "");
+    const secret = newToken();
+    const now = world.clock.now();
+    const expiresAtMs = now + parseDuration(request.ttl);
+    await world.ledger.durably(() => {
+      const record = links.get(party) ?? { name: party, spec: DEFAULT_TERMS, createdAtMs: now };
+      const why = { reason: "Invited", message: `invited by ${actor.user}` };
+      links.put({ ...record, invitation: { secretHash: hashOf(secret), expiresAtMs } }, why);
+      identity.update({ port: address?.chosenPort });
+      world.audit.record(actor, [`Link/${party}`]);
+    });
+    const invitation = writeInvitation({ url, host, hostKey: identity.key, party, secret });
+    return { party, invitation, url, expiresAt: toTime(expiresAtMs) };
+  }
+
+  /** Resolves once the connection is over. */
+  async answer(channel: Channel): Promise<void> {
+    const { world, identity, links } = this;
+    // The oldest makes way, since an honest caller is through in a moment.
+    const [oldest] = this.#strangers.size >= MOST_STRANGERS ? this.#strangers : [];
+    oldest?.send(encode({ type: "refusal", code: "Busy", message: "too many are dialling at once" }));
+    oldest?.close("too many are dialling at once");
+    this.#strangers.add(channel);
+    const caller = await greet(channel, { clock: world.clock, identity }, (each) => this.#admit(each))
+      .catch((error: unknown) => world.log.debug({ cause: messageOf(error) }, "a caller was not let in"))
+      .finally(() => this.#strangers.delete(channel));
+    const isKnown = caller && !caller.isLeaving && links.get(caller.party)?.key === caller.key;
+    const line = isKnown ? links.line(caller.party, "member") : undefined;
+    if (line) await line.run(channel);
+    else channel.close("there is no link");
+  }
+
+  close(): void {
+    for (const channel of this.#strangers) channel.close("the server is stopping");
+  }
+
+  /** A refusal waits for the commit too: a member that hears "Revoked" ends its work for good. */
+  async #admit(caller: Caller): Promise<void> {
+    const refusal = await this.world.ledger.durably(() =>
+      caller.secret === undefined ? this.#know(caller) : this.#redeem(caller),
+    );
+    if (refusal) throw refusal;
+  }
+
+  #know({ party, key, isLeaving }: Caller): Refused | undefined {
+    const record = this.links.get(party);
+    if (!record?.isMember || record.key !== key)
+      return new Refused("Revoked", `${this.identity.name} has no link with ${party}`);
+    if (isLeaving) this.links.put({ ...record, isMember: undefined }, { reason: "Left", message: `${party} has left` });
+    return undefined;
+  }
+
+  #redeem({ party, key, secret = "" }: Caller): Refused | undefined {
+    const { name: host } = this.identity;
+    const record = this.links.get(party);
+    if (!record?.invitation || record.invitation.secretHash !== hashOf(secret)) {
+      return new Refused("InvitationUsed", `the invitation has been used, or was withdrawn; ask ${host} for a new one`);
+    }
+    if (record.invitation.expiresAtMs <= this.world.clock.now()) {
+      return new Refused("InvitationExpired", `the invitation has expired; ask ${host} for a new one`);
+    }
+    if (record.key !== undefined && record.key !== key) {
+      return new Refused(
+        "KeyChanged",
+        `${host} knows ${party} by another key, and must first run: muster link leave ${party}`,
+      );
+    }
+    this.links.put(
+      { ...record, key, isMember: true, invitation: undefined },
+      { reason: "Joined", message: `${party} has joined` },
+    );
+    return undefined;
+  }
+}

@@ -1,0 +1,196 @@
+import type { World } from "../../control/world.ts";
+import { MusterError, messageOf } from "../../model/errors.ts";
+import type { LinkState } from "../../model/schemas/party.ts";
+import { quote } from "../../model/wording.ts";
+import { Allowance } from "../../runtime/allowance.ts";
+import { backoffMs } from "../../runtime/backoff.ts";
+import { type Cancel, sleep } from "../../runtime/clock.ts";
+import type { Reason } from "../../scheduler/types.ts";
+import type { Changes } from "../../store/changes.ts";
+import type { Channel } from "../wire/channel.ts";
+import { type Question, Refused } from "../wire/messages.ts";
+import { Requests } from "../wire/requests.ts";
+import { Session } from "../wire/session.ts";
+
+const REDIAL = { firstMs: 100, longestMs: 5000 };
+/** After a connection that worked the backoff starts anew, but not so low that one which always breaks would spin. */
+const FAILURES_AFTER_SYNC = 3;
+/** A member that has not dialled by then is taken to be away. */
+const FIRST_CALL_MS = 30_000;
+const BYTES = { perSecond: 8 * 2 ** 20, most: 16 * 2 ** 20 };
+
+/** What the other party is to this one. */
+export type Role = "host" | "member";
+
+/** Takes one kind of object from other parties. Every value is untrusted. */
+export interface Inbox {
+  /** What it has from that party. */
+  names(party: string): Iterable<string>;
+  take(party: string, name: string, value: unknown): void;
+  /** The party has withdrawn it, or is no longer linked. */
+  drop(party: string, name: string, cause: "Withdrawn" | "LinkRemoved"): void;
+}
+
+export interface LineOptions {
+  readonly party: string;
+  /** By kind. Whatever else the other side sends is refused. */
+  readonly inboxes: ReadonlyMap<string, Inbox>;
+  readonly workers: () => number;
+  /** Makes what answers one connection's questions for logs. */
+  readonly logReader: (closed: AbortSignal) => (question: Extract<Question, { ask: "logs" }>) => Promise<unknown>;
+  readonly onChange: () => void;
+}
+
+/** One direction of hosting between two parties: what there is to tell the other, and the connection that tells it. */
+export class Line {
+  readonly outbox = new Map<string, string>();
+  #session: Session | undefined;
+  #problem: Reason | undefined;
+  #cancelWait: Cancel | undefined;
+  #unstored: { readonly changes: Changes; readonly values: Map<string, string | undefined> } | undefined;
+  readonly #allowance: Allowance;
+  readonly #closed = new AbortController();
+
+  constructor(
+    private readonly world: World,
+    private readonly options: LineOptions,
+  ) {
+    this.#allowance = new Allowance(world.clock, BYTES);
+  }
+
+  get state(): LinkState {
+    if (this.#session) return this.#session.isSynced ? "Synced" : "Syncing";
+    return this.#problem ? "Unreachable" : "Connecting";
+  }
+
+  get problem(): Reason | undefined {
+    const complaint = this.#session?.complaint;
+    return complaint === undefined ? this.#problem : { reason: "Declined", message: complaint };
+  }
+
+  get requests(): Requests | undefined {
+    return this.#session?.requests;
+  }
+
+  /** It leaves once all that has changed so far is stored. Undefined withdraws the object. */
+  publish(key: string, value: object | undefined): void {
+    const { ledger } = this.world;
+    if (this.#unstored?.changes !== ledger.changes) {
+      const values = new Map<string, string | undefined>();
+      this.#unstored = { changes: ledger.changes, values };
+      ledger.afterCommit(() => this.#post(values));
+    }
+    this.#unstored.values.set(key, value && JSON.stringify(value));
+  }
+
+  /** The host's end: the member is the one that dials. */
+  awaitCall(): void {
+    const message = `${this.options.party} has not dialled since this server started`;
+    this.#cancelWait = this.world.clock.after(FIRST_CALL_MS, () => this.#lose({ reason: "NoCall", message }));
+  }
+
+  /** The member's end. It resolves once the line is closed, or with "revoked" if the host has said so. */
+  async keepDialling(connect: (signal: AbortSignal) => Promise<Channel>): Promise<"closed" | "revoked"> {
+    const { clock } = this.world;
+    const { signal } = this.#closed;
+    for (let failures = 1; !signal.aborted; failures++) {
+      try {
+        if (await this.run(await connect(signal))) failures = Math.min(failures, FAILURES_AFTER_SYNC);
+      } catch (error) {
+        if (error instanceof Refused && error.code === "Revoked" && !signal.aborted) return "revoked";
+        this.#lose({ reason: error instanceof Refused ? "Refused" : "CannotConnect", message: messageOf(error) });
+      }
+      await sleep(clock, backoffMs(REDIAL, failures), signal);
+    }
+    return "closed";
+  }
+
+  /** Takes the place of any connection before it, and says, once it is over, whether it came to be Synced. */
+  async run(channel: Channel): Promise<boolean> {
+    if (this.#closed.signal.aborted) {
+      channel.close("the link is closed");
+      return false;
+    }
+    const { world, options } = this;
+    this.#cancelWait?.();
+    this.#session?.requests.close("a newer connection has taken its place");
+    const requests = new Requests(channel, world.clock, this.#allowance);
+    const session = new Session(requests, {
+      clock: world.clock,
+      outbox: this.outbox,
+      workers: options.workers,
+      keepOnly: async (keys) => {
+        // The index comes once, so it is applied even while nothing can be stored.
+        this.#dropAllBut(keys, "Withdrawn");
+        await this.#store(() => undefined);
+      },
+      take: (key, value) => this.#store(() => this.#take(key, value)),
+      answer: options.logReader(requests.signal),
+      onChange: () => this.#session === session && options.onChange(),
+    });
+    this.#session = session;
+    this.#problem = undefined;
+    options.onChange();
+    const message = await session.run();
+    if (this.#session === session) {
+      this.#session = undefined;
+      this.#lose({ reason: "Disconnected", message });
+    }
+    return session.isSynced;
+  }
+
+  /** The link is removed, and all that came over it goes. */
+  remove(): void {
+    this.close();
+    this.#dropAllBut(new Set(), "LinkRemoved");
+  }
+
+  close(): void {
+    this.#closed.abort();
+    this.#cancelWait?.();
+    this.#session?.requests.close("the link is closed");
+    this.#session = undefined;
+  }
+
+  /** Why the database fails is this party's own business. */
+  async #store(change: () => void): Promise<void> {
+    const { ledger } = this.world;
+    const hide = (): never => {
+      throw new MusterError("Unavailable", "it cannot be stored just now");
+    };
+    if (ledger.failure) hide();
+    change();
+    await ledger.flush().catch(hide);
+  }
+
+  #post(values: ReadonlyMap<string, string | undefined>): void {
+    for (const [key, value] of values) {
+      if (this.outbox.get(key) === value) continue;
+      if (value === undefined) this.outbox.delete(key);
+      else this.outbox.set(key, value);
+      this.#session?.changed(key);
+    }
+  }
+
+  #take(key: string, value: unknown): void {
+    const { party, inboxes } = this.options;
+    const [kind = "", name = ""] = key.split("/");
+    const inbox = inboxes.get(kind);
+    if (!inbox) throw new MusterError("Unsupported", `objects of the kind ${quote(kind)} are not taken from ${party}`);
+    if (value === undefined) return inbox.drop(party, name, "Withdrawn");
+    inbox.take(party, name, value);
+  }
+
+  #dropAllBut(keys: ReadonlySet<string>, cause: "Withdrawn" | "LinkRemoved"): void {
+    const { party, inboxes } = this.options;
+    for (const [kind, inbox] of inboxes) {
+      for (const name of [...inbox.names(party)]) if (!keys.has(`${kind}/${name}`)) inbox.drop(party, name, cause);
+    }
+  }
+
+  #lose(problem: Reason): void {
+    if (this.#closed.signal.aborted) return;
+    this.#problem = problem;
+    this.options.onChange();
+  }
+}

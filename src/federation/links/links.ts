@@ -1,0 +1,145 @@
+import { toTime } from "../../control/reads/job-views.ts";
+import type { World } from "../../control/world.ts";
+import { API_VERSION } from "../../model/schemas/fields.ts";
+import type { Link } from "../../model/schemas/link.ts";
+import type { LinkState } from "../../model/schemas/party.ts";
+import type { Reason } from "../../scheduler/types.ts";
+import { LINKS, type LinkRecord } from "../../store/federation-records.ts";
+import { fingerprintOf } from "../identity.ts";
+import { type Inbox, Line, type LineOptions, type Role } from "./line.ts";
+
+const WORST_FIRST: readonly LinkState[] = ["Unreachable", "Connecting", "Syncing", "Synced"];
+
+/** A part of this room that shares objects over links. */
+export interface Sharer {
+  /** By the role of the party that sends them, and by kind. */
+  readonly inboxes?: Partial<Record<Role, Readonly<Record<string, Inbox>>>>;
+  /** A line was made, at a join or as the server starts. */
+  opened?(party: string, role: Role): void;
+  removed?(party: string, role: Role): void;
+  /** The link's terms or its state have changed. */
+  changed?(party: string): void;
+}
+
+interface Entry {
+  record: LinkRecord;
+  readonly lines: Map<Role, Line>;
+  /** The last that an event was recorded for. */
+  told?: string;
+}
+
+/** Every link, and its lines. Each runs by itself, so one that is slow or down delays no other. */
+export class Links {
+  readonly #entries = new Map<string, Entry>();
+  readonly #sharers: Sharer[] = [];
+
+  constructor(
+    private readonly world: World,
+    private readonly logReader: (party: string, role: Role) => LineOptions["logReader"],
+  ) {}
+
+  addSharers(...sharers: Sharer[]): void {
+    this.#sharers.push(...sharers);
+  }
+
+  get(party: string): LinkRecord | undefined {
+    return this.#entries.get(party)?.record;
+  }
+
+  all(): LinkRecord[] {
+    return [...this.#entries.values()].map(({ record }) => record);
+  }
+
+  line(party: string, role: Role): Line | undefined {
+    return this.#entries.get(party)?.lines.get(role);
+  }
+
+  /** Makes and removes lines until they are those of the record. */
+  adopt(record: LinkRecord): void {
+    const { name } = record;
+    const entry = this.#entries.get(name) ?? { record, lines: new Map<Role, Line>() };
+    entry.record = record;
+    this.#entries.set(name, entry);
+    this.#setLine(entry, "host", record.hostUrl !== undefined);
+    this.#setLine(entry, "member", record.isMember ?? false);
+    for (const sharer of this.#sharers) sharer.changed?.(name);
+  }
+
+  /** A link that has no role and no invitation left is deleted. */
+  put(record: LinkRecord, why?: Reason): void {
+    const { name, hostUrl, isMember, invitation } = record;
+    const isLinked = hostUrl !== undefined || isMember;
+    const kept = isLinked ? record : invitation && { ...record, key: undefined };
+    const event = kept ? (this.#entries.has(name) ? "Updated" : "Created") : "Deleted";
+    this.world.ledger.record({ kind: "Link", name, event, ...why });
+    this.world.ledger.changes.shelves.set(LINKS, name, kept);
+    this.adopt(kept ?? record);
+    if (!kept) this.#entries.delete(name);
+  }
+
+  view({ name, labels, spec, createdAtMs, key, hostUrl, invitation }: LinkRecord): Link {
+    const lines = this.#entries.get(name)?.lines ?? new Map<Role, Line>();
+    const isOpen = invitation && invitation.expiresAtMs > this.world.clock.now();
+    const uncalled = isOpen
+      ? { reason: "Invited", message: `${name} has not joined yet` }
+      : { reason: "InvitationExpired", message: `${name} did not join in time; invite it again` };
+    const worst = worstOf([...lines.values()]);
+    return {
+      apiVersion: API_VERSION,
+      kind: "Link",
+      metadata: { name, labels, createdAt: toTime(createdAtMs) },
+      spec,
+      status: {
+        state: worst?.state ?? "Connecting",
+        ...(worst ? worst.problem : uncalled),
+        roles: [...new Set<Role>([...lines.keys(), ...(invitation ? ["member" as const] : [])])].sort(),
+        fingerprint: key && fingerprintOf(key),
+        url: hostUrl,
+        invitationExpiresAt: toTime(invitation?.expiresAtMs),
+      },
+    };
+  }
+
+  close(): void {
+    for (const { lines } of this.#entries.values()) for (const line of lines.values()) line.close();
+  }
+
+  #setLine(entry: Entry, role: Role, isWanted: boolean): void {
+    const party = entry.record.name;
+    const old = entry.lines.get(role);
+    if (old && !isWanted) {
+      entry.lines.delete(role);
+      old.remove();
+      for (const sharer of this.#sharers) sharer.removed?.(party, role);
+    }
+    if (old || !isWanted) return;
+    const line = new Line(this.world, {
+      party,
+      inboxes: new Map(this.#sharers.flatMap(({ inboxes }) => Object.entries(inboxes?.[role] ?? {}))),
+      workers: () => entry.record.spec.workers,
+      logReader: this.logReader(party, role),
+      onChange: () => this.#noticeState(entry),
+    });
+    entry.lines.set(role, line);
+    if (role === "member") line.awaitCall();
+    for (const sharer of this.#sharers) sharer.opened?.(party, role);
+  }
+
+  #noticeState(entry: Entry): void {
+    const { name } = entry.record;
+    const lines = [...entry.lines.values()];
+    const states = lines.map(({ state }) => state).join();
+    const worst = worstOf(lines);
+    if (!worst || states === entry.told) return;
+    entry.told = states;
+    const { state, problem } = worst;
+    this.world.ledger.record({ kind: "Link", name, event: state, state, ...problem });
+    if (state === "Unreachable")
+      this.world.log.warn({ party: name, cause: problem?.message }, "no contact with a party");
+    for (const sharer of this.#sharers) sharer.changed?.(name);
+  }
+}
+
+function worstOf(lines: Line[]): Line | undefined {
+  return lines.sort((a, b) => WORST_FIRST.indexOf(a.state) - WORST_FIRST.indexOf(b.state))[0];
+}

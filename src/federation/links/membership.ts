@@ -1,0 +1,126 @@
+import { requireAdmin } from "../../control/access/permissions.ts";
+import { checkQueueExists } from "../../control/commands/admission.ts";
+import type { Actor, World } from "../../control/world.ts";
+import { MusterError, messageOf } from "../../model/errors.ts";
+import { DEFAULT_TERMS, type JoinRequest } from "../../model/schemas/link.ts";
+import type { FarewellRecord, LinkRecord } from "../../store/federation-records.ts";
+import type { Identity } from "../identity.ts";
+import type { Channel, Dial } from "../wire/channel.ts";
+import { type Errand, introduce } from "../wire/handshake.ts";
+import { Refused } from "../wire/messages.ts";
+import { Farewells } from "./farewells.ts";
+import { type InvitationContents, readInvitation } from "./invitation.ts";
+import type { Links } from "./links.ts";
+
+type Host = Pick<FarewellRecord, "url" | "key" | "party">;
+
+/** The member's end of links: it joins hosts, keeps dialling them, and tells them when it has left. */
+export class Membership {
+  readonly #farewells: Farewells;
+  readonly #closed = new AbortController();
+
+  constructor(
+    private readonly world: World,
+    private readonly identity: Identity,
+    private readonly links: Links,
+    private readonly dial: Dial,
+  ) {
+    this.#farewells = new Farewells(world, (host, signal) => this.#call(host, { isLeaving: true }, signal));
+  }
+
+  /** Only once the outboxes are whole, since a host drops whatever the first index leaves out. */
+  start(farewells: readonly FarewellRecord[]): void {
+    for (const { name, hostUrl } of this.links.all()) if (hostUrl !== undefined) void this.#keepDialling(name);
+    for (const farewell of farewells) this.#farewells.resume(farewell);
+  }
+
+  /** Nothing is kept unless the host has taken the invitation. */
+  async join(actor: Actor, { invitation, ...terms }: JoinRequest): Promise<LinkRecord> {
+    requireAdmin(actor, "join a host");
+    const contents = readInvitation(invitation);
+    return this.#farewells.before(contents.host, () => this.#join(actor, contents, terms));
+  }
+
+  async #join(
+    actor: Actor,
+    invitation: InvitationContents,
+    terms: Omit<JoinRequest, "invitation">,
+  ): Promise<LinkRecord> {
+    const { world, identity, links } = this;
+    const { url, host, hostKey: key, party, secret } = invitation;
+    const check = (): void => {
+      if ((identity.name ?? party) !== party) {
+        throw new MusterError("Conflict", `the invitation is for ${party}, and this installation is ${identity.name}`);
+      }
+      if (key === identity.key || host === party)
+        throw new MusterError("Conflict", "this installation made that invitation; it is for another");
+      if ((links.get(host)?.key ?? key) !== key) {
+        throw new MusterError("Conflict", `${host} is known here by another key; first run: muster link leave ${host}`);
+      }
+    };
+    check();
+    if (terms.queue !== undefined) checkQueueExists(world.clusters.catalog, terms.queue, ["queue"]);
+    const channel = await this.#call({ url, key, party }, { secret }, this.#closed.signal).catch((error: unknown) => {
+      if (error instanceof Refused) throw new MusterError("Conflict", `cannot join ${host}: ${error.message}`);
+      throw new MusterError("Unavailable", `cannot reach ${host} at ${url}: ${messageOf(error)}`);
+    });
+    try {
+      return await world.ledger.durably(() => {
+        check();
+        const old = links.get(host) ?? { name: host, spec: DEFAULT_TERMS, createdAtMs: world.clock.now() };
+        const given = Object.entries(terms).filter(([, value]) => value !== undefined);
+        const record = { ...old, key, hostUrl: url, spec: { ...old.spec, ...Object.fromEntries(given) } };
+        const isNew = !links.line(host, "host");
+        this.#farewells.forget(host);
+        identity.update({ name: party });
+        links.put(record, { reason: "Joined", message: `joined by ${actor.user}` });
+        world.audit.record(actor, [`Link/${host}`]);
+        world.ledger.afterCommit(() => void (isNew && this.#keepDialling(host, channel)));
+        if (!isNew) channel.close("there is a connection already");
+        return record;
+      });
+    } catch (error) {
+      channel.close("the link could not be stored");
+      throw error;
+    }
+  }
+
+  async sayFarewell({ name: host, key = "", hostUrl: url }: LinkRecord): Promise<void> {
+    if (url !== undefined) await this.#farewells.say({ host, key, url, party: this.identity.name ?? "" });
+  }
+
+  close(): void {
+    this.#closed.abort();
+    this.#farewells.close();
+  }
+
+  async #keepDialling(host: string, first?: Channel): Promise<void> {
+    const { identity, links } = this;
+    const waiting = first ? [first] : [];
+    const end = await links.line(host, "host")?.keepDialling(async (signal) => {
+      const { hostUrl: url = "", key = "" } = links.get(host) ?? {};
+      return waiting.pop() ?? this.#call({ url, key, party: identity.name ?? "" }, {}, signal);
+    });
+    waiting.pop()?.close("the link is closed");
+    const record = links.get(host);
+    if (end !== "revoked" || !record) return;
+    links.put({ ...record, hostUrl: undefined }, { reason: "Revoked", message: `${host} has removed the link` });
+  }
+
+  async #call({ url, key, party }: Host, errand: Errand, signal: AbortSignal): Promise<Channel> {
+    const channel = await this.dial(url, signal);
+    const hangUp = (): void => channel.close("the link is closed");
+    signal.addEventListener("abort", hangUp);
+    if (signal.aborted) hangUp();
+    try {
+      await introduce(
+        channel,
+        { clock: this.world.clock, identity: this.identity },
+        { party, hostKey: key, ...errand },
+      );
+      return channel;
+    } finally {
+      signal.removeEventListener("abort", hangUp);
+    }
+  }
+}

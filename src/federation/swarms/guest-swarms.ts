@@ -1,0 +1,247 @@
+import { z } from "zod";
+import { isParty, partyActor } from "../../control/access/actor.ts";
+import { digestOf } from "../../control/commands/digest.ts";
+import { asCode } from "../../control/joint/summaries.ts";
+import type { LiveSwarm } from "../../control/swarms/live-swarm.ts";
+import { deleteSwarm } from "../../control/swarms/requests/actions.ts";
+import { jobManifestOf } from "../../control/swarms/requests/declare.ts";
+import { viewSwarm } from "../../control/swarms/requests/view.ts";
+import type { World } from "../../control/world.ts";
+import { MusterError } from "../../model/errors.ts";
+import { jobId } from "../../model/schemas/joint.ts";
+import { type SwarmOffer, type SwarmReport, swarmOffer, swarmReport } from "../../model/schemas/shared-swarm.ts";
+import { validate } from "../../model/schemas/validate.ts";
+import { MEMBER_GROUP } from "../../model/swarm-names.ts";
+import { Alarms } from "../../runtime/alarms.ts";
+import type { Reason } from "../../scheduler/types.ts";
+import {
+  GUEST_SWARMS,
+  type GuestSwarmRecord,
+  type LinkRecord,
+  type SwarmVersion,
+} from "../../store/federation-records.ts";
+import type { Allowances } from "../jobs/allowances.ts";
+import { type Proposal, whyUnapproved } from "../jobs/approvals.ts";
+import { messageFor } from "../jobs/disclosure.ts";
+import { localNotAllowed } from "../jobs/placing.ts";
+import type { Links, Sharer } from "../links/links.ts";
+import { MOST_OBJECTS } from "../wire/messages.ts";
+import { deploy, manifestOf, placeSwarm } from "./copy.ts";
+
+/** What keeps a copy from being made, such as a closed queue, can pass with no word of it here. */
+const TRY_AGAIN_MS = 5000;
+
+const sharedSwarm = z.strictObject({ revision: swarmReport.shape.revision, offer: swarmOffer });
+
+/** The member's side of swarms. It keeps a copy as the last approved version says, whatever is done to that here. */
+export class GuestSwarms implements Sharer {
+  readonly #records = new Map<string, GuestSwarmRecord>();
+  readonly #due: Alarms<string>;
+
+  readonly inboxes: Sharer["inboxes"] = {
+    host: {
+      swarm: {
+        names: (host) => this.#of(host).map(({ id }) => id),
+        take: (host, id, value) => this.#take(host, validate(jobId, id), validate(sharedSwarm, value)),
+        drop: (host, id) => this.#drop(host, id),
+      },
+    },
+  };
+
+  constructor(
+    private readonly world: World,
+    private readonly links: Links,
+    private readonly newWork: Allowances,
+    stored: readonly GuestSwarmRecord[],
+  ) {
+    for (const record of stored) this.#records.set(keyOf(record), record);
+    this.#due = new Alarms(world.clock, (key) => this.#reconcile(key));
+  }
+
+  notice({ id, job }: LiveSwarm): void {
+    if (!isParty({ user: job.record.owner })) return;
+    for (const record of this.#records.values()) if (record.copy === id) this.#due.set(keyOf(record), 0);
+  }
+
+  changed(host: string): void {
+    for (const record of this.#of(host)) this.#due.set(keyOf(record), 0);
+  }
+
+  /** The version that runs is among them, since rejecting it is how a member stops it. */
+  proposals(): Proposal[] {
+    return [...this.#records.values()].flatMap((record) => {
+      const { wanted, running } = record;
+      const versions = running && running.id !== wanted.id ? [wanted, running] : [wanted];
+      return versions.filter(({ placement }) => placement).map((version) => this.#proposalOf(record, version));
+    });
+  }
+
+  close(): void {
+    this.#due.clear();
+    this.#records.clear();
+  }
+
+  #take(host: string, id: string, { revision, offer }: z.output<typeof sharedSwarm>): void {
+    const old = this.#records.get(keyOf({ host, id }));
+    if (old && digestOf(old.wanted.offer) === digestOf(offer)) {
+      if (old.revision !== revision) this.#save({ ...old, revision });
+      return;
+    }
+    manifestOf(offer, undefined);
+    if ((!old && this.#of(host).length >= MOST_OBJECTS) || !this.newWork.of(host).take()) {
+      throw new MusterError("Unavailable", "too many swarms have been offered");
+    }
+    const wanted = { id: this.world.newJobId(), offer, createdAtMs: this.world.clock.now() };
+    this.world.ledger.record({
+      kind: "Link",
+      name: host,
+      event: "Offered",
+      message: `swarm ${offer.name}, as ${wanted.id}`,
+    });
+    this.#save({ ...old, host, id, revision, wanted });
+  }
+
+  #drop(host: string, id: string): void {
+    const key = keyOf({ host, id });
+    const record = this.#records.get(key);
+    if (!record) return;
+    this.#removeCopy(record);
+    this.#records.delete(key);
+    this.world.ledger.changes.shelves.set(GUEST_SWARMS, key, undefined);
+    this.links.line(host, "host")?.publish(`swarm-report/${id}`, undefined);
+  }
+
+  #reconcile(key: string): void {
+    const record = this.#records.get(key);
+    const link = record && this.links.get(record.host);
+    if (!record || !link) return;
+    const held = this.#promote(record, link);
+    const trouble = this.#converge(record, link);
+    if (trouble || !record.wanted.placement) this.#due.set(key, this.world.clock.now() + TRY_AGAIN_MS);
+    this.links
+      .line(link.name, "host")
+      ?.publish(`swarm-report/${record.id}`, this.#reportOf(record, link, held ?? trouble));
+  }
+
+  /** Makes the wanted version the one that runs, or says why it is not. */
+  #promote(record: GuestSwarmRecord, link: LinkRecord): Reason | undefined {
+    const { wanted, running } = record;
+    if (wanted.refusal || wanted.id === running?.id) return wanted.refusal;
+    const isLess = running && isScaleDown(running.offer, wanted.offer);
+    if (!wanted.placement) {
+      const placed = isLess
+        ? { admitted: running.placement }
+        : placeSwarm(this.world, link, wanted.offer, this.#copyOf(record)?.spec.queue);
+      if ("refusal" in placed) return placed.refusal;
+      wanted.placement = placed.admitted;
+      this.#store(record);
+    }
+    const why = isLess ? undefined : whyUnapproved(link, this.#proposalOf(record, wanted), this.world.clock.now());
+    if (why) return why;
+    record.running = wanted;
+    this.#store(record);
+    return undefined;
+  }
+
+  #converge(record: GuestSwarmRecord, link: LinkRecord): Reason | undefined {
+    const { running } = record;
+    const isBarred = running?.placement?.clusters && !link.spec.allowLocal;
+    if (!running || isBarred) {
+      this.#removeCopy(record);
+      return isBarred ? localNotAllowed(link.name) : undefined;
+    }
+    const copy = this.#copyOf(record);
+    if (copy?.isBeingDeleted) return undefined;
+    const made = deploy(this.world, link.name, running, copy);
+    if ("reason" in made) return made;
+    if (made !== copy) this.#store(Object.assign(record, { copy: made.id }));
+    return undefined;
+  }
+
+  #reportOf(record: GuestSwarmRecord, link: LinkRecord, obstacle: Reason | undefined): SwarmReport {
+    const { revision, wanted } = record;
+    const copy = this.#copyOf(record);
+    const status = copy && viewSwarm(this.world, partyActor(link.name), copy, true).status;
+    const { replicas = 0, readyReplicas = 0, updatedReplicas = 0 } = status ?? {};
+    const { reason, message } = obstacle ?? status ?? {};
+    return {
+      revision,
+      state: wanted.refusal ? "Rejected" : obstacle || !status ? "Waiting" : status.state,
+      reason: asCode(reason),
+      message: messageFor(link, { reason, message }, wanted.refusal),
+      replicas,
+      readyReplicas,
+      updatedReplicas: obstacle ? 0 : updatedReplicas,
+    };
+  }
+
+  #proposalOf(record: GuestSwarmRecord, version: SwarmVersion): Proposal {
+    const { id, offer, placement, createdAtMs, approval, refusal } = version;
+    const { template, replicas } = offer.spec;
+    const isRunning = record.running?.id === id;
+    const spec = {
+      ...jobManifestOf(manifestOf(offer, placement)).spec,
+      groups: [{ name: MEMBER_GROUP, replicas, ...template }],
+    };
+    return {
+      of: "Swarm",
+      id,
+      name: offer.name,
+      host: record.host,
+      idAtHost: record.id,
+      createdAtMs,
+      spec,
+      approval,
+      refusal,
+      isRunning,
+      needsPerson: template.ready?.command !== undefined,
+      decide: (decision, { reason: event, message }) => {
+        Object.assign(version, decision);
+        if (decision.refusal && isRunning) record.running = undefined;
+        this.world.ledger.record({
+          kind: "Link",
+          name: record.host,
+          event,
+          message: `swarm ${offer.name} (${id}) was ${message}`,
+        });
+        this.#save(record);
+      },
+    };
+  }
+
+  #removeCopy(record: GuestSwarmRecord): void {
+    const copy = this.#copyOf(record);
+    if (copy && !copy.isBeingDeleted) deleteSwarm(this.world, partyActor(record.host), copy, false);
+  }
+
+  #copyOf({ copy }: GuestSwarmRecord): LiveSwarm | undefined {
+    const job = this.world.jobs.get(copy ?? "");
+    return job && this.world.swarms.of(job);
+  }
+
+  #save(record: GuestSwarmRecord): void {
+    this.#store(record);
+    this.#due.set(keyOf(record), 0);
+  }
+
+  #store(record: GuestSwarmRecord): void {
+    this.#records.set(keyOf(record), record);
+    this.world.ledger.changes.shelves.set(GUEST_SWARMS, keyOf(record), record);
+    this.world.ledger.wake();
+  }
+
+  #of(host: string): GuestSwarmRecord[] {
+    return [...this.#records.values()].filter((record) => record.host === host);
+  }
+}
+
+function keyOf({ host, id }: Pick<GuestSwarmRecord, "host" | "id">): string {
+  return `${host}/${id}`;
+}
+
+/** Fewer of the same members need nobody's approval. */
+function isScaleDown({ spec: before }: SwarmOffer, { spec: after }: SwarmOffer): boolean {
+  return (
+    after.replicas <= before.replicas && digestOf({ ...after, replicas: 0 }) === digestOf({ ...before, replicas: 0 })
+  );
+}

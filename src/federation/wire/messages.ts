@@ -1,0 +1,96 @@
+import { z } from "zod";
+import { ERROR_STATUS, type ErrorCode } from "../../model/errors.ts";
+import { LIMITS } from "../../model/limits.ts";
+import { jobId } from "../../model/schemas/joint.ts";
+import { partyName } from "../../model/schemas/party.ts";
+import { validate } from "../../model/schemas/validate.ts";
+
+export const PROTOCOL = 1;
+export const MOST_MESSAGE_BYTES = 1024 * 1024;
+/** Of each kind, on one link. */
+export const MOST_OBJECTS = 1000;
+
+/** 32 bytes: a key, a nonce or a secret. */
+export const token = z.base64url().length(43);
+const signature = z.base64url().max(128);
+const id = z.int().min(0);
+const text = z.string().max(1024);
+/** KIND/NAME */
+const key = z.string().regex(/^[a-z-]{1,32}\/[\w-]{1,64}$/);
+
+const question = z.discriminatedUnion("ask", [
+  z.strictObject({ ask: z.literal("index"), keys: z.array(key).max(8 * MOST_OBJECTS) }),
+  z.strictObject({ ask: z.literal("put"), key, value: z.unknown().optional() }),
+  z.strictObject({
+    ask: z.literal("logs"),
+    stream: id,
+    job: jobId,
+    task: z.string().regex(/^[a-z0-9-]{1,48}$/),
+    attempt: id,
+    follow: z.boolean(),
+  }),
+]);
+
+const message = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("hello"), party: partyName, key: token, nonce: token, isBound: z.boolean() }),
+  z.object({ type: z.literal("challenge"), nonce: token, signature }),
+  z.object({ type: z.literal("proof"), signature, secret: token.optional(), isLeaving: z.boolean().optional() }),
+  z.object({ type: z.literal("welcome") }),
+  z.object({ type: z.literal("refusal"), code: z.string().max(64), message: text }),
+  z.object({ type: z.literal("ping") }),
+  // No request with an id below `floor` is awaited any more.
+  z.object({ type: z.literal("request"), id, floor: id, question }),
+  z.object({
+    type: z.literal("answer"),
+    id,
+    value: z.unknown().optional(),
+    error: z
+      .object({ code: z.enum(Object.keys(ERROR_STATUS) as ErrorCode[]).catch("Internal"), message: text })
+      .optional(),
+  }),
+]);
+
+export type Message = z.output<typeof message>;
+export type Question = z.output<typeof question>;
+
+export class Refused extends Error {
+  constructor(
+    readonly code: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function encode(value: Message): string {
+  return JSON.stringify(value.type === "hello" ? { ...value, protocol: PROTOCOL } : value);
+}
+
+/** The version is looked at first, since nothing else need be the same in another. */
+export function decode(written: string): Message {
+  if (written.length > MOST_MESSAGE_BYTES) throw new Error("a message was too large");
+  const value = parse(written);
+  const { type, protocol } = Object(value);
+  if (type === "hello" && protocol !== PROTOCOL) {
+    const theirs = Number.isSafeInteger(protocol) ? `version ${protocol}` : "that version";
+    const advice = `this server speaks version ${PROTOCOL}; upgrade the older of the two`;
+    throw new Refused("UnknownProtocol", `${theirs} of the link protocol is not known here: ${advice}`);
+  }
+  return validate(message, value);
+}
+
+function parse(written: string): unknown {
+  let value: unknown;
+  try {
+    value = JSON.parse(written);
+  } catch {
+    throw new Error("a message was not JSON");
+  }
+  const isNested = (part: unknown): part is object => typeof part === "object" && part !== null;
+  for (let level = [value].filter(isNested), depth = 0; level.length > 0; depth++) {
+    if (depth > LIMITS.yamlDepth + 8) throw new Error("a message was nested too deeply");
+    if (level.some((part) => Object.hasOwn(part, "__proto__"))) throw new Error('a message had a key "__proto__"');
+    level = level.flatMap((part) => Object.values(part).filter(isNested));
+  }
+  return value;
+}

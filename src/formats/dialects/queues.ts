@@ -1,0 +1,54 @@
+// Which queue a pod or an object names, in the words of each scheduler.
+import { queueName } from "../../model/schemas/fields.ts";
+import type { Marked } from "./values.ts";
+import { applicationOf } from "./yunikorn.ts";
+
+export const QUEUE = "muster.dev/queue";
+export const KUEUE_QUEUE = "kueue.x-k8s.io/queue-name";
+
+/** Best first. */
+const MARKS = [
+  ["labels", QUEUE],
+  ["annotations", QUEUE],
+  ["labels", KUEUE_QUEUE],
+  ["annotations", "scheduling.volcano.sh/queue-name"],
+  ["labels", "yunikorn.apache.org/queue"],
+  ["annotations", "yunikorn.apache.org/queue"],
+  ["labels", "queue"],
+] as const;
+
+export interface QueueMark {
+  /** Not checked, and without YuniKorn's `root.`. */
+  readonly queue: string;
+  readonly place: keyof Marked;
+  readonly key: string;
+  /** The lower counts first. */
+  readonly rank: number;
+}
+
+export function queueMarkOn(marked: Marked, schedulerName?: string): QueueMark | undefined {
+  for (const [rank, [place, key]] of MARKS.entries()) {
+    const written = marked[place]?.[key];
+    if (written === undefined) continue;
+    if (!key.startsWith("yunikorn") && key !== "queue") return { queue: written, place, key, rank };
+    // Many programs have a label called `queue` that means something else.
+    const isYuniKorns = key !== "queue" || written.startsWith("root.") || schedulerName === "yunikorn";
+    if (isYuniKorns || applicationOf(marked) !== undefined) return { queue: withoutRoot(written), place, key, rank };
+  }
+  return undefined;
+}
+
+export function withoutRoot(path: string): string {
+  return path.replace(/^root\./i, "");
+}
+
+export function queueOf(marked: Marked, schedulerName?: string): string | undefined {
+  const mark = queueMarkOn(marked, schedulerName);
+  return mark && readQueue(`${mark.place.slice(0, -1)} ${mark.key}`, mark.queue);
+}
+
+export function readQueue(where: string, written: string): string {
+  const issue = queueName.safeParse(written).error?.issues[0];
+  if (issue) throw new Error(`${where}: ${issue.message}`);
+  return written;
+}

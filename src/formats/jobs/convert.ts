@@ -1,0 +1,71 @@
+import type { Issue } from "../../model/errors.ts";
+import { type JobManifest, jobManifest, type ValidJob } from "../../model/schemas/job.ts";
+import { validateManifest } from "../../model/schemas/manifest.ts";
+import { validate } from "../../model/schemas/validate.ts";
+import { list } from "../../model/wording.ts";
+import { type Conversion, tracing } from "../foreign/conversion.ts";
+import { Field } from "../foreign/field.ts";
+import { isForeign } from "../foreign/metadata.ts";
+import { BATCH_JOB, JOB_KINDS, jobKindOf, POD, VOLCANO_JOB } from "../kinds/index.ts";
+import { mappingAt, valueAt, withValue } from "../tree.ts";
+import { fromBatchJob, fromPod } from "./batch.ts";
+import { asObjectJob } from "./object.ts";
+import { JobDraft, type Placement } from "./terms.ts";
+import { fromVolcanoJob } from "./volcano/job.ts";
+
+const OBJECT = ["spec", "object"];
+
+export const KNOWN_JOBS = list([...new Set(JOB_KINDS.map(({ kind }) => kind))], "or", JOB_KINDS.length);
+
+export interface JobConversion extends Conversion<JobManifest> {
+  /** Those of `beside` that went into it. */
+  readonly used: ReadonlySet<unknown>;
+}
+
+/** One of Kubernetes' jobs, as a job of Muster's. */
+export function convertJob(value: unknown, placement: Placement = {}): JobConversion {
+  const draft = draftOf(value, placement);
+  return { ...convertDraft(draft), used: draft.used };
+}
+
+function convertDraft(draft: JobDraft): Conversion<JobManifest> {
+  if (draft.kind === POD) return fromPod(draft);
+  if (draft.kind === VOLCANO_JOB) return fromVolcanoJob(draft);
+  if (!draft.isLocal) return asObjectJob(draft);
+  if (draft.kind === BATCH_JOB) return fromBatchJob(draft);
+  throw draft.object.at("kind").fault(`a ${draft.kind.kind} needs its operator, and so cannot run on local`);
+}
+
+/** Checks a job that a client sent, be it Muster's or Kubernetes'. An object's groups are always derived anew. */
+export function checkJob(value: unknown): Conversion<ValidJob> {
+  if (!isForeign(value) && valueAt(value, OBJECT) === undefined) {
+    return { manifest: validateManifest(value, "Job"), warnings: [], origin: (path) => path };
+  }
+  const { manifest, origin, warnings } = isForeign(value) ? convertJob(value) : withGroups(value);
+  return { manifest: tracing(origin, () => validate(jobManifest, manifest)), origin, warnings };
+}
+
+function withGroups(value: unknown): Conversion<unknown> {
+  const inObject = (path: Issue["path"]): Issue["path"] => [...OBJECT, ...path];
+  const { manifest, warnings } = tracing(inObject, () => {
+    const draft = draftOf(valueAt(value, OBJECT), {});
+    if (draft.kind === POD) throw draft.object.at("kind").fault("a Pod is not carried; submit it as it is");
+    return asObjectJob(draft);
+  });
+  const { groups, object, ...defaults } = manifest.spec;
+  // What `get` prints has a source, and the grace period that every job is given.
+  const filledIn = valueAt(value, ["status"]) === undefined ? {} : { gracePeriod: undefined };
+  const spec = { ...defaults, ...mappingAt(value, ["spec"]), ...filledIn, groups, object };
+  return {
+    manifest: { ...withValue(mappingAt(value, []), ["metadata", "source"], undefined), spec },
+    origin: (path) => path,
+    warnings: warnings.map(({ path, message }) => ({ path: inObject(path), message })),
+  };
+}
+
+function draftOf(value: unknown, placement: Placement): JobDraft {
+  const [object, kind] = [Field.of(value), jobKindOf(value)];
+  if (kind) return new JobDraft(kind, object, placement);
+  const what = ["apiVersion", "kind"].map((key) => object.at(key).requiredText().slice(0, 80)).join(" ");
+  throw object.at("kind").fault(`${what} is not a job that Muster knows; it takes a ${KNOWN_JOBS}`);
+}

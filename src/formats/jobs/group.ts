@@ -1,0 +1,18 @@
+import { parseDuration } from "../../model/duration.ts";
+import type { Field } from "../foreign/field.ts";
+import { mainContainerOf, podGroup, type Variables } from "./pod-group.ts";
+import { processGroup } from "./process-group.ts";
+import type { GroupDraft, JobDraft } from "./terms.ts";
+
+/** The job's group number `at`, from a pod or a pod template whose `restartPolicy` has been read. */
+export function groupFrom(draft: JobDraft, template: Field, at: number, added: Variables = {}): GroupDraft {
+  const podSpec = template.at("spec");
+  const grace = podSpec.at("terminationGracePeriodSeconds");
+  // A job has one grace period, so it is the longest of its groups'.
+  if ((grace.count() ?? -1) * 1000 >= parseDuration(draft.spec.gracePeriod ?? 0))
+    draft.setSeconds("gracePeriod", grace);
+  const made = ["spec", "groups", at];
+  draft.origins.add(made, mainContainerOf(podSpec).path);
+  draft.origins.add([...made, "podTemplate"], template.path);
+  return (draft.isLocal ? processGroup : podGroup)(podSpec, template.at("metadata"), added);
+}

@@ -1,0 +1,120 @@
+// A pod template, as a group that Muster runs on Kubernetes.
+import { MAIN_CONTAINER } from "../../model/schemas/pod-template.ts";
+import { amountsIn, GPU_RESOURCE } from "../foreign/amounts.ts";
+import type { Field } from "../foreign/field.ts";
+import { unlessEmpty } from "../foreign/metadata.ts";
+import { listAt, type Mapping, mappingAt, withValue } from "../tree.ts";
+import { asResources, containersOf, requestsOf } from "./requests.ts";
+import type { GroupDraft } from "./terms.ts";
+
+/** Variables, in order. As in Kubernetes, a value may name an earlier one as `$(NAME)`, and Muster's own too. */
+export type Variables = Readonly<Record<string, string>>;
+
+const EXPANDS = /\$[$(]/;
+const SET_FOR_GANGS = /^(RANK|WORLD_SIZE|(PET_)?MASTER_(ADDR|PORT)|PET_(NNODES|NODE_RANK))$/;
+
+export function mainContainerOf(podSpec: Field): Field {
+  const containers = containersOf(podSpec);
+  return containers.find((container) => container.at("name").value === MAIN_CONTAINER) ?? containers[0];
+}
+
+export function wordsIn(list: Field): string[] {
+  return list.items().map((word) => word.text() ?? "");
+}
+
+/** `metadata` is the template's own, if it has any. The caller reads `restartPolicy` and the grace period. */
+export function podGroup(podSpec: Field, metadata: Field, added: Variables): GroupDraft {
+  podSpec.at("schedulerName").take();
+  podSpec.at("nodeName").warn("is ignored: Muster chooses the node; use a nodeSelector");
+  podSpec.at("schedulingGates").warn("are ignored: the job starts when its turn comes");
+  for (const key of ["hostname", "subdomain"]) podSpec.at(key).warn("is ignored: a task's host is GROUP-INDEX.JOB_ID");
+  const nodeSelector = unlessEmpty(podSpec.at("nodeSelector").strings());
+  podSpec.at("nodeSelector").take();
+
+  const container = mainContainerOf(podSpec);
+  const others = containersOf(podSpec).filter(({ value }) => value !== container.value);
+  const image = container.at("image").requiredText();
+  const { env, templateEnv } = variablesOf(container, added);
+  const { resources, templateResources } = resourcesOf(container);
+  const group = { image, command: literalCommand(container), env, resources, nodeSelector };
+  container.at("name").take();
+  const main = unlessEmpty({ ...container.rest(), env: templateEnv, resources: templateResources });
+  const containers = [...(main ? [{ name: MAIN_CONTAINER, ...main }] : []), ...others.map(({ value }) => value)];
+  podSpec.at("containers").take();
+  const spec = unlessEmpty({ ...podSpec.rest(), containers: unlessEmpty(containers) });
+  return { ...group, podTemplate: unlessEmpty({ metadata: marksOf(metadata), spec }) as GroupDraft["podTemplate"] };
+}
+
+/** One that the kubelet must expand, or that adds to the image's, stays in the template. */
+function literalCommand(container: Field): string[] | undefined {
+  const parts = [container.at("command"), container.at("args")];
+  const words = parts.flatMap(wordsIn);
+  if (!parts[0]?.isSet || words.some((word) => EXPANDS.test(word))) return undefined;
+  for (const part of parts) part.take();
+  return words;
+}
+
+/** Plain values go to the group, where they win over what Muster sets for a gang. */
+function variablesOf(container: Field, added: Variables): { env?: Variables; templateEnv?: unknown[] } {
+  const plain = new Map<string, string>();
+  const others = new Map<string, unknown>();
+  const add = (name: string, value: string): void => {
+    if (EXPANDS.test(value)) others.set(name, { name, value });
+    else plain.set(name, value);
+  };
+  for (const [name, value] of Object.entries(added)) add(name, value);
+  for (const entry of container.at("env").items()) {
+    const name = entry.at("name").requiredText();
+    plain.delete(name);
+    others.delete(name);
+    const owner = entry.at("valueFrom", "resourceFieldRef", "containerName");
+    if (!entry.at("valueFrom").isSet) add(name, entry.at("value").text() ?? "");
+    else if (owner.value !== container.at("name").value) others.set(name, entry.value);
+    else others.set(name, withValue(entry.value, owner.path.slice(entry.path.length), undefined));
+    if (others.has(name) && SET_FOR_GANGS.test(name)) entry.warn(`in a gang, Muster's own ${name} takes its place`);
+  }
+  container.at("env").take();
+  return { env: unlessEmpty(Object.fromEntries(plain)), templateEnv: unlessEmpty([...others.values()]) };
+}
+
+/** A group limits all but cpu and storage to its request, so what the pod limits otherwise stays in the template. */
+function resourcesOf(container: Field): { resources: Record<string, string>; templateResources?: Mapping } {
+  const requests = requestsOf(container);
+  const limits = amountsIn(container.at("resources", "limits"));
+  let kept = mappingAt(container.at("resources").take(), []);
+  for (const [name, amount] of requests) {
+    const isRequestOnly = name === "cpu" || name === "ephemeral-storage";
+    if (name === "memory" && limits.get(name) !== amount) {
+      requests.delete(name);
+      continue;
+    }
+    for (const part of isRequestOnly ? ["requests"] : ["requests", "limits"]) {
+      kept = withValue(kept, [part, name === "gpu" ? GPU_RESOURCE : name], undefined);
+    }
+  }
+  const parts = Object.entries(kept).filter(([, part]) => Object.keys(Object(part)).length > 0);
+  return { resources: asResources(requests), templateResources: unlessEmpty(Object.fromEntries(parts)) };
+}
+
+function marksOf(metadata: Field): Mapping | undefined {
+  metadata.at("name").take();
+  const foreign = (part: string): Mapping | undefined => {
+    const marks = metadata
+      .at(part)
+      .fields()
+      .filter(({ key }) => !key.startsWith("muster.dev/"));
+    return unlessEmpty(Object.fromEntries(marks.map((mark) => [mark.key, mark.text() ?? ""])));
+  };
+  return unlessEmpty({ labels: foreign("labels"), annotations: foreign("annotations") });
+}
+
+/** Adds to a list in a group's pod spec, or in its main container. */
+export function addToPod(group: GroupDraft, list: string, entry: Mapping, place: "pod" | "main" = "pod"): void {
+  const containers = ["podTemplate", "spec", "containers"];
+  let changed = group;
+  if (place === "main" && group.podTemplate?.spec?.containers?.[0]?.name !== MAIN_CONTAINER) {
+    changed = withValue(group, containers, [{ name: MAIN_CONTAINER }, ...listAt(group, containers)]);
+  }
+  const path = place === "main" ? [...containers, 0, list] : ["podTemplate", "spec", list];
+  group.podTemplate = withValue(changed, path, [...listAt(changed, path), entry]).podTemplate;
+}

@@ -1,0 +1,135 @@
+// What all of Kubernetes' jobs say in the same way: their name, queue, clusters and times.
+import { formatDuration } from "../../model/duration.ts";
+import { LIMITS } from "../../model/limits.ts";
+import { type JobManifest, jobManifest } from "../../model/schemas/job.ts";
+import { type Conversion, Origins } from "../foreign/conversion.ts";
+import type { Field } from "../foreign/field.ts";
+import { readEnvelope, unlessEmpty } from "../foreign/metadata.ts";
+import { podSitesOf } from "../kinds/aim.ts";
+import { type JobKind, KUEUE_QUEUE, queueNamedBy } from "../kinds/index.ts";
+
+export type SpecDraft = JobManifest["spec"];
+export type GroupDraft = SpecDraft["groups"][number];
+
+/** What the command line gives. It wins over the manifest. */
+export interface Placement {
+  readonly queue?: string;
+  readonly clusters?: readonly string[];
+  /** The objects in its files that are neither jobs nor queues. */
+  readonly beside?: readonly unknown[];
+}
+
+/** The API server puts these on a batch Job and its template, and they would tie a new one to the old. */
+export const GENERATED_LABELS = ["controller-uid", "job-name"].flatMap((key) => [key, `batch.kubernetes.io/${key}`]);
+
+/** Muster's own, on what it makes. */
+const OWN_LABELS = ["installation", "cluster", "job", "task", "demand"].map((key) => `muster.dev/${key}`);
+
+const DURATIONS = [
+  ["timeLimit", "muster.dev/time-limit"],
+  ["pendingTtl", "muster.dev/pending-ttl"],
+  ["ttl", "muster.dev/ttl"],
+] as const;
+
+const FOR_OTHER_SCHEDULERS = /^(kueue\.x-k8s\.io|(scheduling\.)?volcano\.sh)\/|^scheduling\.(x-)?k8s\.io\/(pod-)?group/;
+
+/** A job of Muster's that is being made from an object. */
+export class JobDraft {
+  readonly origins = new Origins();
+  readonly spec: Partial<SpecDraft> = {};
+  /** Those beside it that it has a use for. */
+  readonly used = new Set<unknown>();
+  readonly #holders: readonly Field[];
+  readonly #metadata: JobManifest["metadata"];
+
+  constructor(
+    readonly kind: JobKind,
+    readonly object: Field,
+    readonly placement: Placement,
+  ) {
+    const metadata = readEnvelope(object);
+    const holders = [
+      metadata,
+      ...podSitesOf(kind, object.value).map((site) => object.at(...site.at, ...site.metadata)),
+    ];
+    const marked = (key: string, part = "annotations"): Field =>
+      holders.map((holder) => holder.at(part, key)).find(({ isSet }) => isSet) ?? metadata.at(part, key);
+    const named = queueNamedBy(kind, object.value);
+    const queue = object.at(...(named?.path ?? ["metadata", "labels", KUEUE_QUEUE]));
+    queue.take();
+    this.set("queue", placement.queue ?? named?.queue, placement.queue ? object : queue);
+    const cluster = marked("muster.dev/cluster");
+    const clusters = cluster.text()?.split(/\s*,\s*/);
+    this.set("clusters", placement.clusters?.slice() ?? clusters, placement.clusters ? object : cluster);
+
+    this.setSeconds("timeLimit", marked("kueue.x-k8s.io/max-exec-time-seconds", "labels"));
+    if (kind.ttlSeconds) this.setSeconds("ttl", object.at(...kind.ttlSeconds));
+    for (const [key, annotation] of DURATIONS) this.set(key, marked(annotation).text(), marked(annotation));
+
+    const suspend = kind.suspend && object.at(...kind.suspend);
+    // Under Kueue this only keeps it from starting before its turn.
+    if (suspend?.flag() && !metadata.at("labels", KUEUE_QUEUE).isSet) {
+      suspend.warn('is ignored: the job starts when its turn comes, unless "muster suspend" holds it');
+    }
+    for (const holder of holders) for (const key of OWN_LABELS) holder.at("labels", key).forbid("is set by Muster");
+    this.#holders = holders;
+    this.#metadata = this.#identify(metadata);
+  }
+
+  get isLocal(): boolean {
+    return this.spec.clusters?.includes("local") ?? false;
+  }
+
+  set<Key extends keyof SpecDraft>(key: Key, value: SpecDraft[Key] | undefined, from: Field): void {
+    if (value === undefined) return;
+    this.spec[key] = value;
+    this.origins.add(["spec", key], from.path);
+  }
+
+  setSeconds(key: "timeLimit" | "ttl" | "gracePeriod", from: Field): void {
+    const seconds = from.text();
+    if (seconds !== undefined && !/^\d+$/.test(seconds)) throw from.fault("must be a whole number of seconds");
+    this.set(key, seconds && formatDuration(Number(seconds) * 1000), from);
+  }
+
+  finish(groups: GroupDraft[]): Conversion<JobManifest> {
+    for (const holder of this.#holders) warnOfMarks(holder);
+    const { object, companions, ...rest } = this.spec;
+    const manifest: JobManifest = {
+      apiVersion: "muster.dev/v1",
+      kind: "Job",
+      metadata: this.#metadata,
+      spec: { ...rest, groups, object, companions },
+    };
+    return { ...this.origins.checked(jobManifest, manifest), warnings: this.object.warnings() };
+  }
+
+  #identify(metadata: Field): JobManifest["metadata"] {
+    const prefix = metadata.at("generateName").text();
+    const name = prefix === undefined ? metadata.at("name").requiredText() : (metadata.at("name").text() ?? prefix);
+    metadata.at("namespace").warn("is not kept: a job's pods are made in the namespace of its queue");
+    const labels = metadata.at("labels").strings();
+    for (const key of GENERATED_LABELS) delete labels[key];
+    this.origins.add(["metadata"], metadata.path);
+    return { name: name.slice(0, LIMITS.nameLength).replace(/[-.]+$/, ""), labels: unlessEmpty(labels) };
+  }
+}
+
+function warnOfMarks(metadata: Field): void {
+  for (const mark of [...metadata.at("labels").fields(), ...metadata.at("annotations").fields()]) {
+    if (!mark.isRead && FOR_OTHER_SCHEDULERS.test(mark.key)) mark.warn("is for another scheduler, and has no effect");
+  }
+}
+
+/** Lowers `minReplicas` until the groups need `total` tasks to start, and says whether that could be done. */
+export function lowerMinimum(groups: readonly GroupDraft[], total: number): boolean {
+  const least = ({ replicas = 1, minReplicas = replicas }: GroupDraft): number => minReplicas;
+  let excess = groups.reduce((sum, group) => sum + least(group), 0) - total;
+  for (const group of groups.toReversed()) {
+    const cut = group.minReplicas === undefined ? Math.min(excess, least(group) - 1) : 0;
+    if (cut <= 0) continue;
+    group.minReplicas = least(group) - cut;
+    excess -= cut;
+  }
+  return excess <= 0;
+}

@@ -1,0 +1,54 @@
+import { KUEUE_QUEUE } from "../dialects/queues.ts";
+import { listAt, textAt, valueAt } from "../tree.ts";
+import type { JobKind, ObjectState, StatusSite } from "./job-kind.ts";
+
+export interface ObjectStatus {
+  /** Absent for a phase that is not in the table: the job then keeps its last state. */
+  readonly state?: ObjectState;
+  /** In the object's own words. Empty until its controller has written any. */
+  readonly raw: string;
+  readonly reason?: string;
+  readonly message?: string;
+}
+
+export function statusOf({ status: site }: JobKind, object: unknown): ObjectStatus {
+  if (!site.phase) return fromConditions(site, object);
+  const raw = textAt(object, site.phase) ?? "";
+  return {
+    state: raw === "" ? "pending" : stateOf(site, raw),
+    raw,
+    reason: site.reason && textAt(object, site.reason),
+    message: site.message && textAt(object, site.message),
+  };
+}
+
+function fromConditions(site: StatusSite, object: unknown): ObjectStatus {
+  const conditions = listAt(object, ["status", "conditions"]).filter((each) => textAt(each, ["status"]) === "True");
+  const known = Object.keys(site.states).flatMap((type) =>
+    conditions.filter((each) => textAt(each, ["type"]) === type),
+  );
+  const condition = known[0] ?? conditions.at(-1);
+  const raw = textAt(condition, ["type"]);
+  if (raw !== undefined) {
+    const [reason, message] = [textAt(condition, ["reason"]), textAt(condition, ["message"])];
+    return { state: stateOf(site, raw), raw, reason, message };
+  }
+  const hasStarted = site.started && valueAt(object, site.started) !== undefined;
+  return hasStarted ? { state: "running", raw: "Running" } : { state: "pending", raw: "" };
+}
+
+function stateOf({ states }: StatusSite, phase: string): ObjectState | undefined {
+  return Object.hasOwn(states, phase) ? states[phase] : undefined;
+}
+
+/** Whether its spec asks that it be suspended. */
+export function isSuspended({ suspend }: JobKind, object: unknown): boolean {
+  return suspend !== undefined && valueAt(object, suspend) === true;
+}
+
+/** It has Kueue's label, and has been suspended since it was made: it waits for a queue to let it go. */
+export function isLeftSuspended(kind: JobKind, object: unknown): boolean {
+  const field = (...path: string[]): unknown => valueAt(object, ["metadata", ...path]);
+  const isAsMade = field("generation") === 1 && field("deletionTimestamp") === undefined;
+  return isAsMade && field("labels", KUEUE_QUEUE) !== undefined && isSuspended(kind, object);
+}

@@ -1,0 +1,49 @@
+import type { Path } from "../../model/errors.ts";
+import { type QueueManifest, queueManifest } from "../../model/schemas/queue.ts";
+import { quote } from "../../model/wording.ts";
+import { amountsIn } from "../foreign/amounts.ts";
+import { type Converted, Origins } from "../foreign/conversion.ts";
+import type { Field } from "../foreign/field.ts";
+import { unlessEmpty } from "../foreign/metadata.ts";
+
+export type QueueFields = NonNullable<QueueManifest["spec"]>;
+
+interface Parts {
+  readonly name: string;
+  readonly labels?: Record<string, string>;
+  readonly spec: QueueFields;
+  /** Where it, and fields of its spec, came from. */
+  readonly from?: Partial<Record<keyof QueueFields | "root", Path>>;
+}
+
+export function newQueue({ name, labels = {}, spec, from: { root, ...fields } = {} }: Parts): Converted<QueueManifest> {
+  const origins = new Origins(root);
+  for (const [field, path] of Object.entries(fields)) origins.add(["spec", field], path);
+  const metadata = { name, labels: unlessEmpty(labels) };
+  return origins.checked<QueueManifest>(queueManifest, { apiVersion: "muster.dev/v1", kind: "Queue", metadata, spec });
+}
+
+/** Checked here, or the fault would be told of a field that only the new queue has. */
+export function nameIn(field: Field): string {
+  const name = field.requiredText();
+  if (/^[A-Za-z0-9][\w.-]*$/.test(name)) return name;
+  throw field.fault(`${quote(name)} cannot name a queue: use letters, digits, ".", "_" and "-"`);
+}
+
+/** One level of a queue's name. A Kubernetes name may have dots, which here would make more levels. */
+export function levelFor(name: string): string {
+  return name.replaceAll(".", "_");
+}
+
+/** Jobs go on naming the queue as they did. */
+export function aliasesFor(name: string, formerName: string): string[] | undefined {
+  return name === formerName ? undefined : [formerName];
+}
+
+export const NO_POD_COUNT = "is ignored: a queue limits resources and running jobs, and not the number of pods";
+
+export function quotaIn(list: Field, gpuResource?: string): Map<string, bigint> {
+  const amounts = amountsIn(list, gpuResource);
+  if (amounts.delete("pods")) list.at("pods").warn(NO_POD_COUNT);
+  return amounts;
+}

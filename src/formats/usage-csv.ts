@@ -1,0 +1,28 @@
+import type { UsageQuery, UsageReport } from "../model/schemas/usage.ts";
+
+/**
+ * Where a spreadsheet would begin a formula: at the start of a cell, and after any sign that it may be set to take for
+ * the end of one.
+ */
+const FORMULA = /(^|[,;])(?=[\s"]*[=+\-@＝＋－＠])/g;
+
+/** RFC 4180, with a column for each model of GPU. There is no row of totals, which would spoil a sum. */
+export function usageCsv({ items, total }: UsageReport, by?: UsageQuery["by"]): string {
+  const names = by ? [by] : (["queue", "user"] as const);
+  const models = Object.keys(total.gpuHoursByModel);
+  const head = [...names, "gpu_hours", "cpu_hours", "memory_gib_hours", ...models.map((model) => `gpu_hours_${model}`)];
+  const rows = items.map((item) => {
+    const byModel = new Map(Object.entries(item.gpuHoursByModel));
+    return [
+      ...names.map((name) => textCell(item[name] ?? "")),
+      ...[item.gpuHours, item.cpuHours, item.memoryGibHours],
+      ...models.map((model) => byModel.get(model) ?? 0),
+    ];
+  });
+  return [head.map(textCell), ...rows].map((row) => `${row.join(",")}\r\n`).join("");
+}
+
+function textCell(text: string): string {
+  const inert = text.replace(/\p{Cc}/gu, " ").replace(FORMULA, "$1'");
+  return /[",;]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
+}

@@ -1,0 +1,23 @@
+import { z } from "zod";
+import { ROLES } from "../roles.ts";
+import * as field from "./fields.ts";
+
+/** With no ":", a user cannot pass for `group:NAME`, nor for the owners `namespace:NAME` and `party:NAME`. */
+const USER = "\\w[\\w.@+|'=-]*";
+/** Providers have names such as "/eng/vision" and "Domain Users". */
+const GROUP = "\\P{Cc}+";
+
+export const role = z.enum(ROLES);
+
+export const userName = field.patterned(
+  new RegExp(`^${USER}$`),
+  254,
+  "use letters, digits and . _ - @ + | ' =, and start with a letter or digit",
+);
+
+export const groupName = field.patterned(new RegExp(`^${GROUP}$`, "u"), 256, "write a group's name, on one line");
+
+/** Users and groups, as a queue's `access` lists them. */
+export const people = z.array(
+  field.patterned(new RegExp(`^(${USER}|group:${GROUP})$`, "u"), 262, 'write a user\'s name, or "group:NAME"'),
+);

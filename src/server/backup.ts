@@ -1,0 +1,85 @@
+import { randomUUID } from "node:crypto";
+import { createReadStream, existsSync, mkdirSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { sql } from "kysely";
+import type { Backup } from "../api/routes/backup.ts";
+import type { Home } from "../home/home.ts";
+import { MusterError } from "../model/errors.ts";
+import { copyDatabase } from "../store/copy.ts";
+import { openSqlite } from "../store/sqlite.ts";
+import type { Database } from "../store/tables.ts";
+import { postgresOf } from "./database.ts";
+import { lockHome } from "./lock.ts";
+import { naming } from "./naming.ts";
+import type { ServerOptions } from "./setting.ts";
+
+type Place = Pick<ServerOptions, "home" | "config">;
+
+interface Location {
+  readonly name: string;
+  readonly open: () => Database;
+  readonly check?: (database: Database) => Promise<void>;
+}
+
+/** A backup is an SQLite file, whatever the server runs on. It is read through a connection of its own. */
+export async function makeBackup(place: Place, signal: AbortSignal): Promise<Backup> {
+  const folder = join(draftsOf(place.home), randomUUID());
+  const path = join(folder, "backup.db");
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  try {
+    await naming("cannot make a backup", () =>
+      using(openSqlite(path), async (file) => {
+        // One file, and a draft that needs no sync.
+        await sql`pragma journal_mode = off`.execute(file);
+        await using((await databaseOf(place)).open(), (database) => copyDatabase(database, file, signal));
+      }),
+    );
+    const content = createReadStream(path);
+    await new Promise((resolve, reject) => content.once("open", resolve).once("error", reject));
+    return { content, bytes: statSync(path).size };
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Those that a crash left behind. */
+export function removeDrafts(home: Home): void {
+  rmSync(draftsOf(home), { recursive: true, force: true });
+}
+
+/** Fills a database that has never been used, and answers with its name. */
+export async function restoreBackup(place: Place, path: string): Promise<string> {
+  const { name, open, check } = await databaseOf(place);
+  const unlock = await lockHome(place.home);
+  try {
+    await naming(`cannot restore ${path} into ${name}`, () => {
+      if (!existsSync(path)) throw new MusterError("NotFound", "there is no such file");
+      return using(openSqlite(path, { readOnly: true }), async (file) => {
+        const { rows } = await sql<{ quick_check: string }>`pragma quick_check(1)`.execute(file);
+        if (rows[0]?.quick_check !== "ok") throw new MusterError("Invalid", `it is damaged: ${rows[0]?.quick_check}`);
+        await using(open(), async (database) => {
+          await check?.(database);
+          await copyDatabase(file, database);
+        });
+      });
+    });
+    return name;
+  } finally {
+    unlock();
+  }
+}
+
+async function databaseOf({ home, config }: Place): Promise<Location> {
+  const postgres = await postgresOf(config);
+  if (!postgres) return { name: home.database, open: () => openSqlite(home.database) };
+  const { checkEncoding, describePostgres, openPostgres } = await import("../store/postgres.ts");
+  return { name: describePostgres(postgres.url), open: () => openPostgres(postgres), check: checkEncoding };
+}
+
+function draftsOf(home: Home): string {
+  return join(home.dir, "backup-drafts");
+}
+
+function using(database: Database, work: (database: Database) => Promise<void>): Promise<void> {
+  return work(database).finally(() => database.destroy());
+}

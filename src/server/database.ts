@@ -1,0 +1,37 @@
+import { existsSync, rmSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { writePrivateFile } from "../home/home.ts";
+import { MusterError } from "../model/errors.ts";
+import { isPostgresUrl, POSTGRES_URL_RULE } from "../model/postgres-url.ts";
+import type { ServerConfig } from "../model/schemas/config.ts";
+import type { PostgresSettings } from "../store/postgres.ts";
+import { naming } from "./naming.ts";
+import type { ServerOptions } from "./setting.ts";
+
+/** Undefined for SQLite. */
+export async function postgresOf(config: ServerConfig): Promise<PostgresSettings | undefined> {
+  const { database, databaseFile, databasePasswordFile } = config;
+  const url = database ?? (databaseFile && (await readSecret(databaseFile)));
+  if (url === undefined && databasePasswordFile !== undefined) {
+    throw new MusterError("Invalid", 'databasePasswordFile is for PostgreSQL; set "database" too');
+  }
+  if (url === undefined) return undefined;
+  if (!isPostgresUrl(url)) throw new MusterError("Invalid", `${databaseFile}: ${POSTGRES_URL_RULE}`);
+  return { url, password: databasePasswordFile === undefined ? undefined : () => readSecret(databasePasswordFile) };
+}
+
+/** While a replica is down, a command in its home must not start a server on SQLite, and act on the wrong database. */
+export function checkNotStandIn({ home, background }: ServerOptions, postgres: PostgresSettings | undefined): void {
+  if (postgres || !background || !existsSync(home.postgresMark)) return;
+  const advice = `start it again with "muster serve", or delete ${home.postgresMark} to use SQLite there`;
+  throw new MusterError("Unavailable", `the server of ${home.dir} is on PostgreSQL, and is not running; ${advice}`);
+}
+
+export function markHome({ home }: ServerOptions, postgres: PostgresSettings | undefined): void {
+  if (postgres) writePrivateFile(home.postgresMark, "");
+  else rmSync(home.postgresMark, { force: true });
+}
+
+function readSecret(path: string): Promise<string> {
+  return naming(`cannot read ${path}`, async () => (await readFile(path, "utf8")).replace(/^\uFEFF|\r?\n$/g, ""));
+}

@@ -1,0 +1,84 @@
+// The only place where the rooms are wired together.
+
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { FastifyInstance } from "fastify";
+import { loadOidc } from "../api/access/oidc/routes.ts";
+import { createApp } from "../api/app.ts";
+import { readBatch } from "../api/bodies.ts";
+import type { Replicas } from "../api/replicas/replicas.ts";
+import type { Control } from "../control/control.ts";
+import { ExecutorRegistry } from "../executors/registry.ts";
+import { Federation } from "../federation/federation.ts";
+import { dialWebSocket } from "../federation/wire/websocket.ts";
+import { parseDuration } from "../model/duration.ts";
+import { validateManifest } from "../model/schemas/manifest.ts";
+import { systemClock } from "../runtime/clock.ts";
+import type { Store } from "../store/store.ts";
+import { makeBackup, removeDrafts } from "./backup.ts";
+import type { Closers } from "./closers.ts";
+import { standingOf } from "./metrics.ts";
+import type { Setting } from "./setting.ts";
+
+const LOCAL = { name: "local", spec: { executor: "local", state: "open", options: {} } } as const;
+/** The build puts it beside the bundle. */
+const CONSOLE_DIR = fileURLToPath(new URL("console", import.meta.url));
+const LOCAL_PATIENCE_MS = 20_000;
+
+export interface Leader {
+  readonly control: Control;
+  readonly federation: Federation;
+  /** It is not listening yet. */
+  readonly app: FastifyInstance;
+}
+
+/** Starts all that the one writer of a database runs. */
+export async function lead(setting: Setting, store: Store, closers: Closers, replicas?: Replicas): Promise<Leader> {
+  const { home, config, manifests, log, metrics, token, user } = setting;
+  const leaseMs = config.jointLease === undefined ? undefined : parseDuration(config.jointLease);
+  const { control, federation } = await Federation.start(
+    {
+      store,
+      executors: new ExecutorRegistry(setting.executors),
+      log,
+      dataDir: (cluster) => join(home.clusters, cluster),
+      halfLifeMs: config.fairShareHalfLife === undefined ? undefined : parseDuration(config.fairShareHalfLife),
+      retentionMs: config.retention === undefined ? undefined : parseDuration(config.retention),
+      auditRetentionMs: config.auditRetention === undefined ? undefined : parseDuration(config.auditRetention),
+      clock: setting.simulation?.clock ?? systemClock,
+      urlFile: setting.home.urlFile,
+      firstClusters: config.localCluster ? [LOCAL] : [],
+      confirmLead: replicas?.confirmLead,
+      meters: metrics.meters,
+    },
+    { party: config.party, leaseMs, dial: dialWebSocket },
+  );
+  closers.add(() => control.close());
+  closers.add(metrics.lead(() => standingOf(control, federation, replicas)));
+  if (manifests.length > 0) {
+    const declared = readBatch({ items: manifests }, (item) => validateManifest(item));
+    await control.commands.apply({ user, isAdmin: true, onOwnMachine: true, via: { action: "configure" } }, declared);
+  }
+  // So that the first job can be told at once whether it fits.
+  await control.firstContact(LOCAL.name, AbortSignal.timeout(LOCAL_PATIENCE_MS));
+  control.insights.samples.start();
+  setting.simulation?.started(control);
+
+  removeDrafts(home);
+  const app = await createApp({
+    control,
+    federation,
+    log,
+    metrics,
+    token,
+    user,
+    replicas,
+    trustedProxies: config.trustedProxies,
+    rateLimits: config.rateLimits,
+    oidc: config.oidc && (await loadOidc(config.oidc, config.advertise ?? "")),
+    makeBackup: (signal) => makeBackup(setting, signal),
+    consoleDir: CONSOLE_DIR,
+  });
+  closers.add(() => app.close());
+  return { control, federation, app };
+}

@@ -1,0 +1,61 @@
+import { once } from "node:events";
+import type { AddressInfo, Server, Socket } from "node:net";
+import { networkInterfaces } from "node:os";
+import type { FastifyInstance } from "fastify";
+import { listenWithTls, type TlsListener } from "../api/tls/listener.ts";
+import type { ServerConfig } from "../model/schemas/config.ts";
+import type { Logger } from "../runtime/logger.ts";
+import { naming } from "./naming.ts";
+import type { Address } from "./setting.ts";
+
+/** With TLS, this machine's own commands use a second address, since they could not check the public one's certificate. */
+export const OWN_COMMANDS: Address = { host: "127.0.0.1", port: 0 };
+
+export async function listenSecurely(
+  accept: (socket: Socket) => void,
+  address: Address,
+  files: NonNullable<ServerConfig["tls"]>,
+  log: Logger,
+): Promise<TlsListener> {
+  const listener = await naming(`cannot serve TLS on ${address.host}:${address.port}`, () =>
+    listenWithTls(accept, address, files, log),
+  );
+  log.info({ url: overTls(urlOf(addressOf(listener))) }, "listening with TLS");
+  return listener;
+}
+
+export function addressOf({ address: { address: host, port } }: TlsListener): Address {
+  return { host, port };
+}
+
+export function overTls(url: string): string {
+  return url.replace("http:", "https:");
+}
+
+/** Answers with the address that the system gave. */
+export function listenOn(listener: FastifyInstance | Server, address: Address): Promise<Address> {
+  return naming(`cannot listen on ${address.host}:${address.port}`, async () => {
+    if ("server" in listener) await listener.listen({ ...address });
+    else await once(listener.listen(address), "listening");
+    const { address: host, port } = ("server" in listener ? listener.server : listener).address() as AddressInfo;
+    return { host, port };
+  });
+}
+
+/** How this machine's own commands reach the server. */
+export function localUrl({ host, port }: Address): string {
+  return urlOf({ host: host === "0.0.0.0" ? "127.0.0.1" : host === "::" ? "::1" : host, port });
+}
+
+/** How other replicas reach it. */
+export function replicaUrl({ host, port }: Address, named: string | undefined): string {
+  if (named !== undefined || (host !== "0.0.0.0" && host !== "::")) return urlOf({ host: named ?? host, port });
+  const outward = Object.values(networkInterfaces())
+    .flat()
+    .find((each) => each && !each.internal && (each.family === "IPv4" || (host === "::" && each.scopeid === 0)));
+  return outward ? urlOf({ host: outward.address, port }) : localUrl({ host, port });
+}
+
+export function urlOf({ host, port }: Address): string {
+  return `http://${host.includes(":") ? `[${host}]` : host}:${port}`;
+}

@@ -1,0 +1,20 @@
+import { createHome, type Home } from "../home/home.ts";
+import { readServerFile } from "../home/server-file.ts";
+import { MusterError } from "../model/errors.ts";
+import { tryLock } from "../store/sqlite.ts";
+import { naming } from "./naming.ts";
+
+/** Answers with the way to give it up. */
+export function lockHome(home: Home): Promise<() => void> {
+  return naming(`cannot use ${home.dir}`, () => {
+    createHome(home);
+    const unlock = tryLock(home.lock);
+    if (unlock) return unlock;
+    const other = readServerFile(home);
+    const which = other ? ` (pid ${other.pid}, at ${other.url})` : "";
+    throw new MusterError(
+      "Conflict",
+      `another server${which} is using it; end it with "muster stop", or set MUSTER_HOME`,
+    );
+  });
+}

@@ -1,0 +1,22 @@
+import type { Standing } from "../api/metrics/gauges.ts";
+import { createMetricsServer } from "../api/metrics/routes.ts";
+import type { Replicas } from "../api/replicas/replicas.ts";
+import type { Control } from "../control/control.ts";
+import type { Federation } from "../federation/federation.ts";
+import type { Closers } from "./closers.ts";
+import { listenOn, urlOf } from "./listening.ts";
+import type { Setting } from "./setting.ts";
+
+export async function standingOf(control: Control, federation: Federation, replicas?: Replicas): Promise<Standing> {
+  await replicas?.confirmLead();
+  const links = federation.linkStates.map(({ party, state }) => ({ party, isUp: state === "Synced" }));
+  return { ...control.insights.readings(), links };
+}
+
+export async function openMetricsPort({ metricsListen, metrics, log }: Setting, closers: Closers): Promise<void> {
+  if (!metricsListen) return;
+  const server = createMetricsServer(metrics);
+  const address = await listenOn(server, metricsListen);
+  closers.add(() => server.close().closeAllConnections());
+  log.info({ url: `${urlOf(address)}/metrics` }, "serving metrics to anyone");
+}

@@ -1,0 +1,10 @@
+import { MusterError, messageOf } from "../model/errors.ts";
+
+/** Says what was being done, since the system's own errors seldom do. */
+export async function naming<Result>(what: string, work: () => Result | Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    throw new MusterError(error instanceof MusterError ? error.code : "Unavailable", `${what}: ${messageOf(error)}`);
+  }
+}

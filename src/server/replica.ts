@@ -1,0 +1,206 @@
+import { once } from "node:events";
+import type { Server } from "node:http";
+import type { Socket } from "node:net";
+import { drainable } from "../api/drain.ts";
+import { createForwarder } from "../api/replicas/forwarder.ts";
+import { LeaderLine } from "../api/replicas/leader-line.ts";
+import type { TlsListener } from "../api/tls/listener.ts";
+import { digestOfToken } from "../control/access/tokens.ts";
+import { MusterError, messageOf } from "../model/errors.ts";
+import { sleep, systemClock } from "../runtime/clock.ts";
+import { formatOf } from "../store/migrations.ts";
+import { checkEncoding, describePostgres, openPostgres, type PostgresSettings } from "../store/postgres.ts";
+import { Roster, type Seat } from "../store/roster.ts";
+import { Store } from "../store/store.ts";
+import type { Database } from "../store/tables.ts";
+import { Closers } from "./closers.ts";
+import { lead } from "./leader.ts";
+import { addressOf, listenOn, listenSecurely, OWN_COMMANDS, overTls, replicaUrl } from "./listening.ts";
+import { naming } from "./naming.ts";
+import { executorsHere } from "./one-machine.ts";
+import type { Address, Setting } from "./setting.ts";
+import { LOADING_LEASE_MS, Tenure } from "./tenure.ts";
+
+const LOOK_MS = 250;
+const ATTEND_MS = 10_000;
+const TRUST_MS = 5000;
+const ROSTER_STATEMENT_MS = 3000;
+/** After a failure to lead, so that another replica gets its turn. */
+const STAND_BACK_MS = 1000;
+/** A leader with many jobs is silent for longer when it looks at them all, and must not be replaced for that. */
+const LEASE = { leastMs: 4000, perJobMs: 0.06 };
+
+/** One of the servers on a PostgreSQL database. It forwards to the leader, and leads when that one falls silent. */
+export class Replica {
+  /** Rejects if it cannot go on. */
+  ended: Promise<void> = Promise.resolve();
+  /** Where it answers without TLS. With TLS, that is only for this machine's own commands. */
+  address: Address;
+  readonly #line = new LeaderLine();
+  readonly #forwarder: Server;
+  #secure: TlsListener | undefined;
+  /** The API, while this replica leads. */
+  #api: Server | undefined;
+  readonly #drain: () => Promise<void>;
+  readonly #closing = new AbortController();
+  readonly #closed = once(this.#closing.signal, "abort");
+  /** Until it has led or seen a leader live, any failure ends it. */
+  #onReady: (() => void) | undefined;
+
+  private constructor(
+    private readonly setting: Setting,
+    private readonly postgres: PostgresSettings,
+    private readonly database: Database,
+    private readonly roster: Roster,
+  ) {
+    this.#forwarder = createForwarder({ line: this.#line, token: setting.token, metrics: setting.metrics });
+    this.#drain = drainable(this.#forwarder);
+    this.address = setting.config.tls ? OWN_COMMANDS : setting.listen;
+  }
+
+  /** Resolves once requests are answered. */
+  static async start(setting: Setting, postgres: PostgresSettings, closers: Closers): Promise<Replica> {
+    const database = openPostgres(postgres, ROSTER_STATEMENT_MS);
+    closers.add(() => database.destroy());
+    const roster = await naming(`cannot open ${describePostgres(postgres.url)}`, async () => {
+      await checkEncoding(database);
+      await formatOf(database);
+      return Roster.open(database);
+    });
+    const replica = new Replica(setting, postgres, database, roster);
+    closers.add(() => replica.#close());
+    await replica.#start();
+    return replica;
+  }
+
+  async #start(): Promise<void> {
+    const { token, config, listen, log } = this.setting;
+    const digest = digestOfToken(token);
+    await this.roster.attend(digest);
+    void this.#keepAttending(digest);
+    this.address = await listenOn(this.#forwarder, this.address);
+    const accept = (socket: Socket): void => void (this.#api ?? this.#forwarder).emit("connection", socket);
+    this.#secure = config.tls && (await listenSecurely(accept, listen, config.tls, log));
+    await new Promise<void>((resolve, reject) => {
+      this.#onReady = resolve;
+      this.ended = this.#run();
+      this.ended.catch(reject);
+    });
+  }
+
+  async #close(): Promise<void> {
+    // It follows until its own requests have been answered, since they may be waiting for a new leader.
+    const stopped = this.#drain().then(() => {
+      this.#closing.abort();
+      return this.ended.catch(() => undefined);
+    });
+    await Promise.all([stopped, this.#secure?.close(stopped)]);
+    this.#line.close();
+    this.#forwarder.close().closeAllConnections();
+  }
+
+  async #keepAttending(digest: string): Promise<void> {
+    const { signal } = this.#closing;
+    while (await sleep(systemClock, ATTEND_MS, signal).then(() => !signal.aborted)) {
+      await this.roster.attend(digest).catch(() => undefined);
+    }
+  }
+
+  async #run(): Promise<void> {
+    const { signal } = this.#closing;
+    while (!signal.aborted) {
+      try {
+        if (!this.#forwarder.listening) await listenOn(this.#forwarder, this.address);
+        const seat = await this.#followUntilSilent();
+        if (signal.aborted) return;
+        // A newer replica may have migrated the database.
+        await formatOf(this.database);
+        if (await this.roster.take(seat, LOADING_LEASE_MS)) await this.#leadFor(seat.term + 1);
+      } catch (error) {
+        if (this.#onReady || (error instanceof MusterError && error.code === "Unsupported")) throw error;
+        const cause = messageOf(error);
+        if (cause !== this.#line.fault) this.setting.log.error({ cause }, "cannot follow or lead; trying again");
+        this.#line.fault = cause;
+        await sleep(systemClock, STAND_BACK_MS, signal);
+      }
+    }
+  }
+
+  async #followUntilSilent(): Promise<Seat> {
+    const { signal } = this.#closing;
+    let last: Seat | undefined;
+    for (let changedAt = 0; ; await sleep(systemClock, LOOK_MS, signal)) {
+      const seat = await this.roster.seat();
+      // A leader that had this replica's address is dead, and forwarding to it would go round in a circle.
+      this.#line.follow(seat.address?.url === this.#url ? { term: seat.term } : seat);
+      if (seat.term !== last?.term || seat.beat !== last.beat) {
+        changedAt = performance.now();
+        if (last && seat.address) this.#ready();
+      }
+      last = seat;
+      if (signal.aborted || performance.now() - changedAt >= seat.leaseMs) return seat;
+    }
+  }
+
+  async #leadFor(term: number): Promise<void> {
+    const { setting, roster } = this;
+    const closers = new Closers();
+    const database = openPostgres(this.postgres);
+    const tenure = new Tenure(roster, term);
+    closers.add(() => database.destroy());
+    closers.add(() => tenure.resign());
+    this.#line.follow({ term });
+    try {
+      const store = await Store.open(database, tenure.confirmWithin);
+      const executors = await executorsHere(setting, roster, store);
+      const replicas = { confirmLead: tenure.confirm, isOwnersToken: ownersTokens(roster) };
+      const { control, federation, app } = await lead({ ...setting, executors }, store, closers, replicas);
+      federation.hosting.address = { url: setting.config.advertise ?? this.#url };
+      // Requests that wait at the forwarder stay there, and are sent on to this replica itself.
+      this.#forwarder.close();
+      await listenOn(app, this.address);
+      this.#api = app.server;
+      const secure = this.#secure;
+      const address = {
+        url: this.#url,
+        // Read at every beat, since the certificate rotates.
+        get fingerprint() {
+          return secure?.fingerprint;
+        },
+      };
+      tenure.takeOffice({ address, leaseMs: () => Math.round(LEASE.leastMs + control.liveJobs * LEASE.perJobMs) });
+      this.#line.follow({ term, address });
+      setting.log.info({ term }, "leading");
+      this.#ready();
+      await Promise.race([tenure.over, this.#closed]);
+      if (!this.#closing.signal.aborted) setting.log.warn({ term }, "another replica has taken over");
+    } finally {
+      this.#api = undefined;
+      this.#line.follow({ term });
+      await closers.close();
+    }
+  }
+
+  get #url(): string {
+    const { replicaHost } = this.setting.config;
+    return this.#secure
+      ? overTls(replicaUrl(addressOf(this.#secure), replicaHost))
+      : replicaUrl(this.address, replicaHost);
+  }
+
+  #ready(): void {
+    this.#onReady?.();
+    this.#onReady = undefined;
+  }
+}
+
+/** Every request that a follower passes on shows its token, so the database is not asked each time. */
+function ownersTokens(roster: Roster): (digest: string) => Promise<boolean> {
+  const trustedUntil = new Map<string, number>();
+  return async (digest) => {
+    if ((trustedUntil.get(digest) ?? 0) > performance.now()) return true;
+    const isAttending = await roster.isAttending(digest);
+    if (isAttending) trustedUntil.set(digest, performance.now() + TRUST_MS);
+    return isAttending;
+  };
+}

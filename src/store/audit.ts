@@ -1,0 +1,57 @@
+import type { CompiledQuery } from "kysely";
+import type { AuditEntry } from "../model/schemas/audit.ts";
+import { BulkWrite } from "./bulk-write.ts";
+import { hasText } from "./like.ts";
+import { type Rows, type Sieve, scan } from "./scan.ts";
+import { bodyOf, type Database } from "./tables.ts";
+
+export interface AuditRecord extends Readonly<Omit<AuditEntry, "at">> {
+  readonly atMs: number;
+}
+
+export interface AuditFilter extends Partial<Pick<AuditRecord, "user" | "action" | "outcome">> {
+  readonly object?: string;
+  readonly sinceMs?: number;
+  readonly limit: number;
+  /** The id of the last entry of the page before. */
+  readonly cursor?: number;
+}
+
+const WRITE = new BulkWrite("audit", ["id"], []);
+
+/** A migration. */
+export async function addAudit(db: Database): Promise<void> {
+  await db.schema
+    .createTable("audit")
+    .addColumn("id", "bigint", (column) => column.notNull().primaryKey())
+    .addColumn("at", "bigint", (column) => column.notNull())
+    .addColumn("actor", "text")
+    .addColumn("action", "text", (column) => column.notNull())
+    .addColumn("outcome", "text", (column) => column.notNull())
+    .addColumn("body", "text", (column) => column.notNull())
+    .execute();
+  await db.schema.createIndex("audit_by_at").on("audit").column("at").execute();
+}
+
+/** Deletes the entries from before each of the times, and adds the new ones. */
+export function auditQueries(db: Database, records: readonly AuditRecord[], cuts: readonly number[]): CompiledQuery[] {
+  const rows = records.map((record) => {
+    const { id, atMs, user = null, action, outcome } = record;
+    return { id, at: atMs, actor: user, action, outcome, body: JSON.stringify(record) };
+  });
+  return [...cuts.map((atMs) => db.deleteFrom("audit").where("at", "<", atMs).compile()), ...WRITE.queries(db, rows)];
+}
+
+/** Newest first. */
+export function readAudit(db: Database, filter: AuditFilter): Promise<AuditRecord[]> {
+  const { user, action, outcome, object, sinceMs } = filter;
+  const sieves: Sieve<"audit">[] = [
+    user !== undefined && ((entries) => entries.where("actor", "=", user)),
+    action !== undefined && ((entries) => entries.where("action", "=", action)),
+    outcome !== undefined && ((entries) => entries.where("outcome", "=", outcome)),
+    sinceMs !== undefined && ((entries) => entries.where("at", ">=", sinceMs)),
+    object !== undefined && ((entries) => entries.where(hasText("body", JSON.stringify(object.toLowerCase())))),
+  ];
+  const read = async (entries: Rows<"audit">) => (await entries.select("body").execute()).map(bodyOf<AuditRecord>);
+  return scan(db, { among: db.selectFrom("audit"), sieves, key: "id", order: "desc", read }, filter);
+}

@@ -1,0 +1,102 @@
+import type { DatasetDescription, SignedGrant, ValidDataset } from "../model/schemas/dataset.ts";
+import type { Report } from "../model/schemas/joint.ts";
+import type { LinkSpec } from "../model/schemas/link.ts";
+import type { SwarmOffer } from "../model/schemas/shared-swarm.ts";
+import type { PartRecord } from "./joint-records.ts";
+import type { Labels } from "./records.ts";
+import type { Shelf } from "./shelves.ts";
+
+export interface IdentityRecord {
+  readonly name?: string;
+  /** Ed25519, as PKCS #8 in PEM. */
+  readonly privateKey: string;
+  /** Where the last invitation pointed, if that was a port which the system had chosen. */
+  readonly port?: number;
+}
+
+export interface LinkRecord {
+  readonly name: string;
+  readonly labels?: Labels;
+  readonly spec: LinkSpec;
+  readonly createdAtMs: number;
+  /** That party's public key, which is its whole credential. Absent until it has joined. */
+  readonly key?: string;
+  readonly invitation?: { readonly secretHash: string; readonly expiresAtMs: number };
+  /** That party has joined this one. */
+  readonly isMember?: boolean;
+  /** This party has joined that one, and dials it there. */
+  readonly hostUrl?: string;
+}
+
+/** A host that has yet to hear that this party has left it. */
+export interface FarewellRecord {
+  readonly host: string;
+  readonly key: string;
+  readonly url: string;
+  /** What this party was called there. */
+  readonly party: string;
+  readonly untilMs: number;
+}
+
+/** A part that has ended, kept until its host withdraws the job so that it is not run again. */
+export interface EndedPartRecord {
+  readonly host: string;
+  readonly job: string;
+  readonly digest: string;
+  readonly report: Report;
+  readonly refusal?: { readonly reason: string; readonly message: string };
+}
+
+/** One state of a host's swarm, which is approved or rejected as a whole. */
+export interface SwarmVersion extends Pick<PartRecord, "approval" | "refusal"> {
+  readonly id: string;
+  readonly offer: SwarmOffer;
+  readonly createdAtMs: number;
+  /** Absent while it could not run here. */
+  placement?: { readonly queue: string; readonly clusters?: string[] };
+}
+
+/** A host's swarm that is to have members here. */
+export interface GuestSwarmRecord {
+  readonly host: string;
+  /** Its id at the host. */
+  readonly id: string;
+  readonly revision: string;
+  readonly wanted: SwarmVersion;
+  /** The last that was approved. */
+  running?: SwarmVersion;
+  /** The id of the swarm that runs it here. */
+  copy?: string;
+}
+
+export interface DatasetRecord {
+  readonly name: string;
+  readonly labels?: Labels;
+  readonly spec: ValidDataset["spec"];
+  readonly createdAtMs: number;
+}
+
+export interface GrantRecord extends SignedGrant {
+  readonly labels?: Labels;
+  readonly createdAtMs: number;
+  readonly used: number;
+}
+
+/** A grant that a member gave to this party. */
+export interface HeldGrantRecord {
+  readonly owner: string;
+  readonly grant: SignedGrant;
+  readonly dataset: DatasetDescription;
+  readonly used: number;
+  readonly createdAtMs: number;
+  readonly isRevoked?: boolean;
+}
+
+export const IDENTITY: Shelf<IdentityRecord> = { kind: "identity" };
+export const LINKS: Shelf<LinkRecord> = { kind: "links" };
+export const FAREWELLS: Shelf<FarewellRecord> = { kind: "farewells" };
+export const ENDED_PARTS: Shelf<EndedPartRecord> = { kind: "ended-parts" };
+export const GUEST_SWARMS: Shelf<GuestSwarmRecord> = { kind: "guest-swarms" };
+export const DATASETS: Shelf<DatasetRecord> = { kind: "datasets" };
+export const GRANTS: Shelf<GrantRecord> = { kind: "grants" };
+export const HELD_GRANTS: Shelf<HeldGrantRecord> = { kind: "held-grants" };

@@ -1,0 +1,112 @@
+import { type Kysely, sql } from "kysely";
+import type { Database } from "./tables.ts";
+
+/** Who leads. A new leader has a higher term, and shows that it lives by changing the beat. */
+export interface Seat {
+  readonly term: number;
+  readonly beat: number;
+  /** For how long after a beat nobody may take the seat. 0 if it is empty. */
+  readonly leaseMs: number;
+  /** Where the leader answers other replicas, once it does. */
+  readonly address?: LeaderAddress;
+}
+
+export interface LeaderAddress {
+  readonly url: string;
+  /** The SHA-256 fingerprint of its certificate. */
+  readonly fingerprint?: string;
+}
+
+interface RosterTables {
+  seat: { term: number; beat: number; lease_ms: number; address: string | null };
+  replicas: { token_digest: string; seen_at: Date };
+  machine: { name: string };
+}
+
+/** They are there before any migration, since only a leader migrates. They describe running servers, so no backup has them. */
+const TABLES = [
+  sql`select pg_advisory_xact_lock(hashtext('muster roster'))`,
+  sql`create table if not exists seat (term bigint primary key, beat bigint not null, lease_ms bigint not null, address text)`,
+  sql`insert into seat select 0, 0, 0, null where not exists (select from seat)`,
+  sql`create table if not exists replicas (token_digest text primary key, seen_at timestamptz not null)`,
+  sql`create table if not exists machine (name text primary key)`,
+];
+
+/** A leader that was frozen in the middle of a commit still has its locks. */
+const END_STALE_WRITERS = sql`
+  select pg_terminate_backend(pid) from pg_stat_activity
+  where pid <> pg_backend_pid() and datname = current_database() and usename = current_user
+    and xact_start < now() - interval '1 second'
+    and pid in (select pid from pg_locks where granted and mode in ('RowExclusiveLock', 'AccessExclusiveLock')
+      and relation in (to_regclass('seat'), to_regclass('installation'), to_regclass('migrations')))`;
+
+const RECENTLY = sql<Date>`now() - interval '1 minute'`;
+
+/** The replicas that share a PostgreSQL database, and which of them leads. */
+export class Roster {
+  private constructor(private readonly db: Kysely<RosterTables>) {}
+
+  static async open(database: Database): Promise<Roster> {
+    await database.transaction().execute(async (db) => {
+      for (const statement of TABLES) await statement.execute(db);
+    });
+    return new Roster(tablesOf(database));
+  }
+
+  async seat(): Promise<Seat> {
+    const { term, beat, lease_ms, address } = await this.db.selectFrom("seat").selectAll().executeTakeFirstOrThrow();
+    return { term, beat, leaseMs: lease_ms, address: address === null ? undefined : JSON.parse(address) };
+  }
+
+  /** Takes the seat for the next term, unless it has changed since it was seen. */
+  async take(seen: Seat, leaseMs: number): Promise<boolean> {
+    if (seen.leaseMs > 0) await END_STALE_WRITERS.execute(this.db);
+    const { numUpdatedRows } = await this.db
+      .updateTable("seat")
+      .set({ term: seen.term + 1, beat: 0, lease_ms: leaseMs, address: null })
+      .where("term", "=", seen.term)
+      .where("beat", "=", seen.beat)
+      .executeTakeFirstOrThrow();
+    return numUpdatedRows > 0n;
+  }
+
+  /** False if the term is over. In a transaction, it keeps the seat from others until that ends. */
+  async beat(term: number, leaseMs: number, address?: LeaderAddress, within?: Database): Promise<boolean> {
+    const { numUpdatedRows } = await (within ? tablesOf(within) : this.db)
+      .updateTable("seat")
+      .set((is) => ({ beat: is("beat", "+", 1), lease_ms: leaseMs, address: address ? JSON.stringify(address) : null }))
+      .where("term", "=", term)
+      .executeTakeFirstOrThrow();
+    return numUpdatedRows > 0n;
+  }
+
+  /** Says that the replica whose owner has this token is running. */
+  async attend(tokenDigest: string): Promise<void> {
+    await this.db.deleteFrom("replicas").where("seen_at", "<", RECENTLY).execute();
+    await this.db
+      .insertInto("replicas")
+      .values({ token_digest: tokenDigest, seen_at: sql`now()` })
+      .onConflict((conflict) => conflict.column("token_digest").doUpdateSet({ seen_at: sql`now()` }))
+      .execute();
+  }
+
+  async isAttending(tokenDigest: string): Promise<boolean> {
+    const query = this.db.selectFrom("replicas").select("seen_at").where("token_digest", "=", tokenDigest);
+    return (await query.where("seen_at", ">=", RECENTLY).executeTakeFirst()) !== undefined;
+  }
+
+  /** The one machine that may run local clusters. With `isFree`, or if there is none yet, it becomes this one. */
+  async machine(name: string, isFree: boolean): Promise<string> {
+    const found = await this.db.selectFrom("machine").select("name").executeTakeFirst();
+    if (found && !isFree) return found.name;
+    await (found
+      ? this.db.updateTable("machine").set({ name })
+      : this.db.insertInto("machine").values({ name })
+    ).execute();
+    return name;
+  }
+}
+
+function tablesOf(database: Database): Kysely<RosterTables> {
+  return database as unknown as Kysely<RosterTables>;
+}

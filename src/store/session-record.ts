@@ -1,0 +1,15 @@
+import type { Shelf } from "./shelves.ts";
+
+/** A browser that has signed in. Only digests of its secrets are kept. */
+export interface SessionRecord {
+  /** The digest of its cookie and its key together. */
+  readonly id: string;
+  /** Names what it signed in with. The session is worth what that is worth now. */
+  readonly credential: string;
+  /** The page's origin, and the Host header that its requests arrive with. Behind a proxy they may differ. */
+  readonly origin: string;
+  readonly host: string;
+  readonly expiresAtMs: number;
+}
+
+export const SESSIONS: Shelf<SessionRecord> = { kind: "session" };

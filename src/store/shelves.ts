@@ -1,0 +1,52 @@
+import type { CompiledQuery } from "kysely";
+import { BulkWrite } from "./bulk-write.ts";
+import { batches, bodyOf, type Database } from "./tables.ts";
+
+/** Records of one kind, by name, that a server keeps in memory. The kind's name is part of the format on disk. */
+export interface Shelf<Record> {
+  readonly kind: string;
+  /** Never set: it carries the records' type to whoever takes the shelf. */
+  readonly record?: Record;
+}
+
+const WRITE = new BulkWrite("shelves", ["kind", "name"], ["body"]);
+
+/** What is on the shelves, or what a commit changes there. */
+export class Shelves {
+  readonly #kinds = new Map<string, Map<string, unknown>>();
+
+  static async load(db: Database): Promise<Shelves> {
+    const shelves = new Shelves();
+    for (const row of await db.selectFrom("shelves").selectAll().orderBy("name").execute()) {
+      shelves.set({ kind: row.kind }, row.name, bodyOf(row));
+    }
+    return shelves;
+  }
+
+  get size(): number {
+    return this.#kinds.size;
+  }
+
+  all<Record>({ kind }: Shelf<Record>): Record[] {
+    return [...(this.#kinds.get(kind)?.values() ?? [])].filter((record) => record !== undefined) as Record[];
+  }
+
+  /** Undefined deletes the record. */
+  set<Record>({ kind }: Shelf<Record>, name: string, record: NoInfer<Record> | undefined): void {
+    this.#kinds.set(kind, (this.#kinds.get(kind) ?? new Map<string, unknown>()).set(name, record));
+  }
+
+  queries(db: Database): CompiledQuery[] {
+    return [...this.#kinds].flatMap(([kind, records]) => {
+      const rows = [...records].flatMap(([name, record]) =>
+        record ? [{ kind, name, body: JSON.stringify(record) }] : [],
+      );
+      const deleted = [...records].flatMap(([name, record]) => (record ? [] : [name]));
+      const remove = db.deleteFrom("shelves").where("kind", "=", kind);
+      return [
+        ...WRITE.queries(db, rows),
+        ...[...batches(deleted)].map((names) => remove.where("name", "in", names).compile()),
+      ];
+    });
+  }
+}

@@ -1,0 +1,70 @@
+import { setImmediate as yieldToOthers } from "node:timers/promises";
+import { type CompiledQuery, sql } from "kysely";
+import { BulkWrite } from "./bulk-write.ts";
+import { type Database, isSqlite } from "./tables.ts";
+
+/** What one task held, and for how long. It outlives its job, so that deleting a job does not shrink a bill. */
+export interface TaskUsageRecord {
+  /** Of the event that ended the task. */
+  readonly id: number;
+  readonly queue: string;
+  readonly owner: string;
+  readonly fromMs: number;
+  readonly toMs: number;
+  /** JSON: an amount for each resource, in its plain unit. */
+  readonly held: string;
+}
+
+/** The time within a range, added up over tasks that are alike. */
+export type HeldTime = Pick<TaskUsageRecord, "queue" | "owner" | "held"> & { readonly ms: number };
+
+export interface UsageRange {
+  readonly sinceMs: number;
+  readonly untilMs: number;
+  /** Tasks that ended after this event are left out. */
+  readonly lastId: number;
+}
+
+const WRITE = new BulkWrite("task_usage", ["id"], []);
+const PAGE = 2000;
+
+/** A migration. There is no index on time, which every commit would pay for. */
+export function addTaskUsage(db: Database): Promise<void> {
+  return db.schema
+    .createTable("task_usage")
+    .addColumn("id", isSqlite(db) ? "integer" : "bigint", (column) => column.notNull().primaryKey())
+    .addColumn("queue", "text", (column) => column.notNull())
+    .addColumn("owner", "text", (column) => column.notNull())
+    .addColumn("from_at", "bigint", (column) => column.notNull())
+    .addColumn("to_at", "bigint", (column) => column.notNull())
+    .addColumn("body", "text", (column) => column.notNull())
+    .execute();
+}
+
+export function taskUsageQueries(db: Database, records: readonly TaskUsageRecord[]): CompiledQuery[] {
+  return WRITE.queries(
+    db,
+    records.map(({ id, queue, owner, fromMs, toMs, held }) => {
+      return { id, queue, owner, from_at: fromMs, to_at: toMs, body: held };
+    }),
+  );
+}
+
+/** A page of tasks at a time, and other work gets a turn between pages. */
+export async function* heldTimes(db: Database, { sinceMs, untilMs, lastId }: UsageRange): AsyncGenerator<HeldTime[]> {
+  const end = sql`case when to_at < ${untilMs} then to_at else ${untilMs} end`;
+  const start = sql`case when from_at > ${sinceMs} then from_at else ${sinceMs} end`;
+  for (let cursor = 0; cursor < lastId; await yieldToOthers()) {
+    const rest = db.selectFrom("task_usage").where("id", ">", cursor);
+    const edge = await rest.select("id").orderBy("id").limit(1).offset(PAGE).executeTakeFirst();
+    cursor = Math.min(edge?.id ?? lastId, lastId);
+    const rows = await rest
+      .where("id", "<=", cursor)
+      .where("to_at", ">", sinceMs)
+      .where("from_at", "<", untilMs)
+      .select(["queue", "owner", "body as held", sql<number | string>`sum(${end} - ${start})`.as("ms")])
+      .groupBy(["queue", "owner", "body"])
+      .execute();
+    yield rows.map((row) => ({ ...row, ms: Number(row.ms) }));
+  }
+}

@@ -1,0 +1,199 @@
+import { writeFileSync } from "node:fs";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import type { MusterClient } from "../../src/client/client.ts";
+import { Installation } from "../harness/muster.ts";
+import { barriers, describeInBrowser, goTo, names, press, shows, visit } from "./visitor.ts";
+
+describeInBrowser("jobs in the console", () => {
+  const muster = new Installation();
+  let client: MusterClient;
+  beforeAll(async () => {
+    client = await muster.client();
+    await client.apply([
+      { kind: "Cluster", metadata: { name: "local" }, spec: { executor: "local", options: { capacity: { cpu: 1 } } } },
+      { kind: "Queue", metadata: { name: "held" }, spec: { maxRunningJobs: 0 } },
+    ]);
+  });
+  afterAll(() => muster.cleanup());
+
+  const open = async () => visit(await muster.ok(["console", "--no-open"]));
+  const job = (name: string, script: string, spec = {}, group = {}) => ({
+    metadata: { name },
+    spec: { groups: [{ command: ["sh", "-c", script], ...group }], ...spec },
+  });
+  const state = (page, name: string) => shows(page, name, ".page-title");
+
+  test("an empty install says what to do first", async () => {
+    const page = await open();
+    await shows(page, "Nothing has run here yet");
+    expect(await barriers(page)).toEqual([]);
+    await press(page, "Write one in the editor");
+    await shows(page, "Fits now");
+  });
+
+  test("submit, see why it waits, see it run, read its log, type in its terminal, and cancel it", async () => {
+    await client.submit([job("hog", "sleep 600", { timeLimit: "1h" })]);
+    const page = await open();
+    await press(page, "Submit");
+    const script = `echo first; echo second; until [ -e ${muster.dir}/go ]; do sleep 0.1; done; echo third; sleep 600`;
+    const manifest = (field: string) =>
+      `metadata: {name: train}\nspec:\n  groups:\n  - command: [sh, -c, "${script}"]\n    ${field}: 1\n`;
+    const editor = page.getByRole("textbox", { name: "Manifest" });
+    const write = async (text: string) => {
+      await editor.press("ControlOrMeta+a");
+      await editor.press("Backspace");
+      await page.keyboard.insertText(text);
+    };
+    await write(manifest("replica"));
+    await shows(page, /unknown field "replica".*did you mean "replicas"/);
+    await shows(page, "Line 5");
+    expect(await page.locator(".cm-lintRange-error").textContent()).toBe("replica");
+    expect(await page.getByRole("button", { name: "Submit the job" }).isDisabled()).toBe(true);
+    expect(await barriers(page)).toEqual([]);
+
+    await write(manifest("replicas"));
+    await shows(page, "train", ".dry-run");
+    await shows(page, "Fits later");
+    expect((await client.list("jobs", { name: "train" })).items).toEqual([]);
+    await press(page, "Submit the job");
+    await shows(page, "Needs 1 cpu; local has 0 of 1 cpu free", ".verdict");
+    await shows(page, /^in (5\dm|1h)$/, ".estimate");
+
+    await client.cancel("hog");
+    await state(page, "Running");
+    await expect.poll(() => names(page, "Tasks")).toEqual(["main-0"]);
+
+    await press(page, "Logs");
+    const lines = () => page.getByRole("log").locator("p").allTextContents();
+    await expect.poll(lines).toEqual(["first", "second"]);
+    await goTo(page, "/jobs/train?tab=terminal&task=main-7");
+    await press(page, "Open a shell");
+    await shows(page, /no .*task "main-7"/);
+    await press(page, "Terminal", "Open a shell");
+    await page.locator(".xterm-helper-textarea:focus").waitFor();
+    await page.keyboard.type(`touch ${muster.dir}/go; printf '\\033[38;2;1;2;3m%s\\n' "$MUSTER_JOB_NAME-$((6 * 7))"\n`);
+    const answer = page.locator(".xterm-rows").getByText("train-42");
+    expect(await answer.evaluate((span) => getComputedStyle(span).color)).toBe("rgb(1, 2, 3)");
+    expect(await barriers(page, ["label", "aria-allowed-attr", "aria-hidden-focus"])).toEqual([]);
+    await page.keyboard.press("Control+]");
+    await page.locator("button:focus", { hasText: "Close the shell" }).waitFor();
+    await page.locator(".xterm").click();
+    await page.keyboard.type("exit 3\n");
+    await shows(page, "The shell ended with exit code 3.");
+
+    await press(page, "Logs");
+    await expect.poll(lines).toEqual(["first", "second", "third"]);
+    await page.getByRole("searchbox").fill("IR");
+    await expect.poll(lines).toEqual(["first", "third"]);
+
+    await press(page, "Cancel", "Cancel the job");
+    await state(page, "Killed");
+    await shows(page, "Ended");
+    expect((await client.get("jobs", "train")).status.reason).toBe("Cancelled");
+  });
+
+  test("suspend, resume, scale and retry", async () => {
+    const [{ metadata }] = await client.submit([
+      job("elastic", "true", { queue: "held" }, { replicas: 2, minReplicas: 1 }),
+    ]);
+    await client.submit([job("report", "true", { after: ["elastic"] })]);
+    const page = await open();
+    await goTo(page, `/jobs/${metadata.id}`);
+    await shows(page, "report", ".graph");
+    await press(page, "Suspend");
+    await state(page, "Suspended");
+    await press(page, "Resume");
+    await state(page, "Accepted");
+    await press(page, "Scale");
+    await page.getByRole("spinbutton").fill("999999");
+    await press(page, "Set the size");
+    await shows(page, /can have from 1 to/, "dialog");
+    await page.getByRole("spinbutton").fill("3");
+    await press(page, "Set the size");
+    await shows(page, "3 tasks");
+    await press(page, "Cancel", "Cancel the job");
+    await shows(page, "Skipped", ".graph");
+    await press(page, "Retry");
+    await shows(page, metadata.id, ".facts");
+    await state(page, "Accepted");
+  });
+
+  test("search, filters and pages are the server's, and are kept in the address", async () => {
+    const sweep = Array.from({ length: 60 }, (_, at) => job(`sweep-${at}`, "true", { queue: "held" }));
+    await client.submit([...sweep, job("other", "true", { queue: "held" })]);
+    const page = await open();
+    await page.keyboard.type("gj");
+    await shows(page, "other");
+    await page.keyboard.type("/SWEEP");
+    await page.waitForURL(/search=SWEEP$/);
+    await page.getByRole("radio", { name: "Waiting" }).click();
+    await expect.poll(async () => (await names(page, "Jobs"))[0]).toBe("sweep-59");
+    await press(page, "Next");
+    await page.reload();
+    const rest = Array.from({ length: 10 }, (_, at) => `sweep-${9 - at}`);
+    await expect.poll(() => names(page, "Jobs")).toEqual(rest);
+    expect(page.url()).toMatch(/\/jobs\?search=SWEEP&state=queued&cursor=\d+$/);
+    await page.keyboard.type("jjjk\n");
+    await shows(page, "sweep-8", "h1");
+    await page.goBack();
+    await page.getByRole("searchbox", { name: "Search jobs" }).fill("%");
+    await shows(page, "No job matches");
+    await goTo(page, "/jobs?state=runing");
+    await shows(page, /did you mean "Running"/);
+    await goTo(page, "/jobs/nothing");
+    await shows(page, /No job has the id "nothing"/);
+  });
+
+  test("what users write stays text", async () => {
+    const markup = '<img src=x onerror="alert(1)"><b>bold</b>';
+    const command = ["printf", "\\033[31m%s\\033[0m\\n10%%\\r99%%\\n", markup];
+    await client.submit([{ metadata: { name: "markup" }, spec: { groups: [{ command, env: { X: markup } }] } }]);
+    const page = await open();
+    for (const path of [
+      "/jobs/markup",
+      "/jobs/markup?tab=manifest",
+      `/nodes?cluster=${markup}`,
+      "/jobs/markup?tab=logs",
+    ]) {
+      await goTo(page, path);
+      await shows(page, markup);
+      expect(await page.locator("main img").count()).toBe(0);
+    }
+    await expect.poll(() => page.getByRole("log").locator("p").allTextContents()).toEqual([markup, "99%"]);
+  });
+
+  test("a hidden tab gives its connections back, and shows each line of a log once when it returns", async () => {
+    const script = `echo before; until [ -e ${muster.dir}/hidden ]; do sleep 0.1; done; echo after; sleep 600`;
+    await client.submit([job("watched", script)]);
+    const page = await open();
+    const streams = new Set<unknown>();
+    page.on("request", (request) => /\/v1\/(watch|.*\/logs)/.test(request.url()) && streams.add(request));
+    page.on("requestfailed", (request) => streams.delete(request));
+    page.on("requestfinished", (request) => streams.delete(request));
+    const setHidden = (value: boolean) =>
+      page.evaluate(`Object.defineProperty(document, "hidden", { value: ${value}, configurable: true });
+        document.dispatchEvent(new Event("visibilitychange"))`);
+    await press(page, "Jobs", "watched", "Logs");
+    await shows(page, "before", "[role=log]");
+    await setHidden(true);
+    await expect.poll(() => streams.size).toBe(0);
+    writeFileSync(`${muster.dir}/hidden`, "");
+    await setHidden(false);
+    await expect.poll(() => page.getByRole("log").locator("p").allTextContents()).toEqual(["before", "after"]);
+    expect(await page.getByRole("alert").count()).toBe(0);
+    await client.cancel("watched");
+  });
+
+  test("a page asks a busy server seldom, and still shows its last change", async () => {
+    const page = await open();
+    await goTo(page, "/jobs");
+    await shows(page, "markup");
+    let asked = 0;
+    page.on("request", (request) => request.url().includes("/v1/jobs") && asked++);
+    const startMs = performance.now();
+    for (let at = 0; at < 200; at++) await client.submit([job(`busy-${at}`, "true", { queue: "held" })]);
+    await shows(page, "busy-199");
+    // It rests for at least half a second between two rounds, however slow this machine is.
+    expect(asked).toBeLessThanOrEqual(2 + (performance.now() - startMs) / 500);
+  });
+});

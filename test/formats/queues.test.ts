@@ -1,0 +1,143 @@
+import { expect, test } from "vitest";
+import { convert, object } from "./convert.ts";
+
+const volcano = (name: string, spec: object, annotations?: object) =>
+  object("scheduling.volcano.sh/v1beta1", "Queue", spec, { name, annotations });
+const kueue = (kind: string, name: string, spec: object, namespace?: string) =>
+  object("kueue.x-k8s.io/v1beta2", kind, spec, { name, namespace });
+const quotas = (flavors: Record<string, object[]>) => ({
+  resourceGroups: [{ flavors: Object.entries(flavors).map(([name, resources]) => ({ name, resources })) }],
+});
+
+test("Volcano's queues become a tree, by parent or by annotation", () => {
+  const { specs, warned } = convert([
+    volcano("leaf", {
+      parent: "team",
+      deserved: { cpu: 2, "nvidia.com/gpu": 1 },
+      capability: { memory: 2048, pods: 9 },
+    }),
+    { ...volcano("team", { parent: "root", weight: 3, reclaimable: false }), status: { state: "Closed" } },
+    volcano("web", { weight: 1 }, { "volcano.sh/hierarchy": "root/eng/web", "volcano.sh/hierarchy-weights": "1/2/8" }),
+  ]);
+  expect(specs).toEqual({
+    "team.leaf": { min: { cpu: "2", gpu: "1" }, max: { memory: "2Ki" }, aliases: ["leaf"] },
+    team: { weight: 3, state: "closed" },
+    eng: { weight: 2 },
+    "eng.web": { weight: 8, aliases: ["web"] },
+  });
+  expect(warned).toEqual(["spec.capability.pods", "spec.reclaimable"]);
+});
+
+test("a fault points at the line that it came from", () => {
+  expect(() => convert(volcano("q", { weight: 1, deserved: { cpu: 4 }, capability: { cpu: 2 } }))).toThrow(
+    "in.yaml:8:5: spec.min.cpu: is more than max (2)",
+  );
+  expect(() => convert([volcano("a", { parent: "b" }), volcano("b", { parent: "a" })])).toThrow(
+    "would be above itself",
+  );
+  const loop = [kueue("Cohort", "a", { parentName: "b" }), kueue("Cohort", "b", { parentName: "a" })];
+  expect(() => convert(loop)).toThrow("would be above itself");
+});
+
+test("an ElasticQuota is the default queue of its namespace", () => {
+  const quota = object(
+    "scheduling.x-k8s.io/v1alpha1",
+    "ElasticQuota",
+    { min: { cpu: 1 }, max: { cpu: 6 } },
+    { namespace: "ns" },
+  );
+  expect(convert(quota).spec).toMatchObject({
+    min: { cpu: "1" },
+    max: { cpu: "6" },
+    namespace: "ns",
+    aliases: ["ns/default"],
+  });
+});
+
+const YUNIKORN = `partitions:
+  - name: default
+    queues:
+      - name: root
+        submitacl: "*"
+        queues:
+          - name: Ads
+            maxapplications: 5
+            resources: {guaranteed: {vcore: 500m, memory: 1G}, max: {vcore: 8}}
+            limits:
+              - {users: ["*"], maxresources: {vcore: 2}}
+              - {users: [ann], maxapplications: 1}
+            queues: [{name: video, submitacl: ann}]
+  - name: gpu
+    queues: [{name: test}]
+`;
+
+test("YuniKorn's file is read alone or inside its ConfigMap", () => {
+  const { specs, warned } = convert(YUNIKORN);
+  expect(specs).toEqual({
+    ads: {
+      min: { cpu: "0.5", memory: "1G" },
+      max: { cpu: "8" },
+      maxRunningJobs: 5,
+      perUser: { max: { cpu: "2" } },
+      aliases: ["Ads"],
+    },
+    "ads.video": { aliases: ["Ads.video"] },
+    gpu: {},
+    "gpu.test": {},
+  });
+  const ads = "partitions[0].queues[0].queues[0]";
+  expect(warned).toEqual([`${ads}.limits[1]`, `${ads}.queues[0].submitacl`, "partitions[1].name"]);
+  const data = { "queues.yaml": YUNIKORN, "log.level": "INFO" };
+  const wrapped = convert({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "yunikorn-configs" }, data });
+  expect([wrapped.specs, wrapped.warned]).toEqual([specs, [...warned, "data.log.level"]]);
+  expect(wrapped.warnings[0]).toMatch(/^in.yaml:6:3: queues.yaml:12:17: /);
+});
+
+test("a cohort pools its ClusterQueues, and a flavor names a model", () => {
+  const gpus = (nominalQuota: number, borrowingLimit?: number) => [
+    { name: "nvidia.com/gpu", nominalQuota, borrowingLimit },
+  ];
+  const { specs, warned } = convert([
+    kueue("ResourceFlavor", "fast", {
+      nodeLabels: { "nvidia.com/gpu.product": "NVIDIA-H100-80GB-HBM3", spot: "true" },
+    }),
+    kueue("ClusterQueue", "a", {
+      cohortName: "lab",
+      ...quotas({ fast: gpus(4, 1) }),
+      preemption: { reclaimWithinCohort: "Any" },
+    }),
+    kueue("ClusterQueue", "b", { cohort: "lab", ...quotas({ any: gpus(2) }), fairSharing: { weight: "500m" } }),
+    kueue("ClusterQueue", "alone", quotas({ any: gpus(0) })),
+    kueue("LocalQueue", "main", { clusterQueue: "a" }, "x"),
+    kueue("LocalQueue", "main", { clusterQueue: "a" }, "y"),
+  ]);
+  expect(specs).toMatchObject({
+    lab: { min: { gpu: "6", "gpu/h100": "4" }, max: { gpu: "6", "gpu/h100": "4" } },
+    "lab.a": { min: { gpu: "4", "gpu/h100": "4" }, max: { gpu: "5", "gpu/h100": "5" }, preemption: "reclaim" },
+    alone: { max: { gpu: "0" } },
+    "lab.a.x_main": { namespace: "x", aliases: ["x/main"] },
+    "lab.a.y_main": { namespace: "y", aliases: ["y/main"] },
+  });
+  expect(specs["lab.b"]).toEqual({ min: { gpu: "2" }, weight: 0.5, preemption: "none" });
+  expect(warned).toEqual(["spec.nodeLabels.spot"]);
+});
+
+test("a cohort of one is likely a part of one", () => {
+  expect(convert(kueue("ClusterQueue", "a", { cohortName: "lab" })).warned).toEqual(["spec.cohortName"]);
+});
+
+test("submit leaves queues out, and says so", () => {
+  expect(() => convert(volcano("q", {}), { onlyJobs: true })).toThrow(
+    /use "muster apply"\nin.yaml:1:1: there is no job/,
+  );
+});
+
+test.each([
+  [volcano("q", { weight: "2" }), "spec.weight: must be a whole number, 0 or more; write 2 without quotes"],
+  [volcano("q", { reclaimable: "true" }), "spec.reclaimable: must be true or false; write true without quotes"],
+  [volcano("my q", {}, { "volcano.sh/hierarchy": "root/q" }), 'in.yaml:4:3: metadata.name: "my q" cannot name a queue'],
+  [kueue("LocalQueue", "my q", { clusterQueue: "a" }), 'in.yaml:4:3: metadata.name: "my q" cannot name a queue'],
+  [{ partitions: [{ queues: [{ name: "a#1" }] }] }, 'partitions[0].queues[0].name: "a#1" cannot name a queue'],
+])("a fault is told of the field that was written: %#", (manifest, message) => {
+  expect(() => convert(manifest)).toThrow(message);
+});

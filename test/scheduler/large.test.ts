@@ -1,0 +1,52 @@
+import { expect, test } from "vitest";
+import { toAmounts } from "../../src/model/resources.ts";
+import { Scheduler } from "../../src/scheduler/scheduler.ts";
+
+const MINUTE = 60_000;
+const cpus = (cpu) => ({ resources: toAmounts({ cpu }) });
+
+test("with over a thousand tasks running, a reservation takes the earliest room and moves to earlier room", () => {
+  const scheduler = new Scheduler();
+  const terms = (job, minutes) => ({ job, queue: "q", priority: 0, arrival: 0, timeLimitMs: minutes * MINUTE });
+  const ask = (job, minutes, cpu, arrival) =>
+    scheduler.setDemand({
+      ...terms(job, minutes),
+      arrival,
+      clusters: ["c"],
+      groups: [{ shape: cpus(cpu), waiting: 1, together: 0 }],
+    });
+  const granted = () => scheduler.pass(100).grants.map(({ job }) => job);
+  scheduler.setClusterOpen("c", true);
+  // Each node has three of its four cpus taken: for 10 minutes on the first, and for longer on each after it.
+  const lastOn = [];
+  for (let at = 0; at < 600; at++) {
+    const node = `n${at}`;
+    scheduler.setNode({
+      cluster: "c",
+      name: node,
+      capacity: cpus(4).resources,
+      gpus: [],
+      labels: {},
+      schedulable: true,
+    });
+    for (const [job, cpu, minutes] of [
+      [`short-${at}`, 1, 5 + at / 100],
+      [`long-${at}`, 2, 10 + at],
+    ]) {
+      lastOn[at] = { job, queue: "q", group: 0, cluster: "c", node, shape: cpus(cpu), gpus: [] };
+      scheduler.adopt(lastOn[at], terms(job, minutes));
+    }
+  }
+  ask("whole", 60, 4, 1);
+  ask("small", 60, 1, 2);
+  expect(granted()).toEqual(["small"]);
+  expect(scheduler.estimate("whole")).toEqual({ atMs: 10 * MINUTE, isReserved: true });
+
+  scheduler.release(lastOn[500]);
+  expect(granted()).toEqual([]);
+  expect(scheduler.estimate("whole").atMs).toBe(10 * MINUTE);
+
+  scheduler.release(lastOn[200]);
+  expect(granted()).toEqual([]);
+  expect(scheduler.estimate("whole")).toEqual({ atMs: 7 * MINUTE, isReserved: true });
+});

@@ -1,0 +1,76 @@
+import { sql } from "kysely";
+import { expect, onTestFinished, test } from "vitest";
+import { checkEncoding, openPostgres } from "../../src/store/postgres.ts";
+import { Roster } from "../../src/store/roster.ts";
+import { Store } from "../../src/store/store.ts";
+import { describeUnless } from "../harness/kube/suites.ts";
+import { whyNoPostgres } from "../harness/postgres.ts";
+import { sharedPostgres } from "../harness/replicas.ts";
+import { storeContract } from "./contract.ts";
+
+describeUnless(whyNoPostgres(), "PostgreSQL", () => {
+  const postgres = sharedPostgres();
+
+  function open(url: string, password?: () => Promise<string>) {
+    const database = openPostgres({ url, password });
+    onTestFinished(() => database.destroy());
+    return database;
+  }
+
+  storeContract("PostgreSQL", async () => openPostgres({ url: await postgres().create() }));
+
+  test("takes a password that is not in the URL, and names a missing or wrong one", async () => {
+    const url = (await postgres().create()).replace(/:p[^@]+@/, "@");
+    await expect(Store.open(open(url))).rejects.toThrow("it wants a password; set databasePasswordFile");
+    await expect(Store.open(open(url, async () => "wrong"))).rejects.toThrow("password authentication failed");
+    expect((await Store.open(open(url, async () => postgres().password))).epoch).toBe(1);
+  });
+
+  test("refuses a database that cannot hold every text", async () => {
+    await checkEncoding(open(await postgres().create()));
+    const latin = open(await postgres().create("encoding 'LATIN1' template template0"));
+    await expect(checkEncoding(latin)).rejects.toThrow("its encoding is LATIN1");
+  });
+
+  test("waits for the disk, though the database's default is not to", async () => {
+    const url = await postgres().create();
+    await postgres().query(`alter database ${new URL(url).pathname.slice(1)} set synchronous_commit = off`);
+    expect((await sql`show synchronous_commit`.execute(open(url))).rows).toEqual([{ synchronous_commit: "on" }]);
+  });
+
+  test("of replicas that start at once and see the same seat, one takes it", async () => {
+    const url = await postgres().create();
+    const rosters = await Promise.all([1, 2, 3, 4].map(() => Roster.open(open(url))));
+    const seat = await rosters[0].seat();
+    const taken = await Promise.all(rosters.map((roster) => roster.take(seat, 1000)));
+    expect(taken.filter(Boolean)).toHaveLength(1);
+  });
+
+  test("a seat cannot be taken from a leader that has beaten since, and a deposed one cannot beat", async () => {
+    const roster = await Roster.open(open(await postgres().create()));
+    await roster.take(await roster.seat(), 1000);
+    const before = await roster.seat();
+    expect(await roster.beat(1, 1000, { url: "http://a" })).toBe(true);
+    expect(await roster.take(before, 1000)).toBe(false);
+    expect(await roster.take(await roster.seat(), 1000)).toBe(true);
+    expect(await roster.beat(1, 1000)).toBe(false);
+    expect(await roster.seat()).toEqual({ term: 2, beat: 0, leaseMs: 1000 });
+  });
+
+  test("a leader that froze in the middle of a commit holds up no successor, and its commit is undone", async () => {
+    const url = await postgres().create();
+    const [old, next] = [open(url), open(url)];
+    const roster = await Roster.open(next);
+    await roster.take(await roster.seat(), 1000);
+    await Store.open(old);
+    const frozen = await old.startTransaction().execute();
+    await frozen.updateTable("installation").set({ commits: 1 }).execute();
+    const isOld =
+      "select from pg_stat_activity where state = 'idle in transaction' and xact_start < now() - interval '1s'";
+    await expect.poll(() => postgres().query(isOld)).toHaveLength(1);
+    expect(await roster.take(await roster.seat(), 1000)).toBe(true);
+    await expect.poll(() => postgres().query(isOld), { timeout: 10_000 }).toHaveLength(0);
+    expect((await Store.open(next)).epoch).toBe(2);
+    await expect(frozen.commit().execute()).rejects.toThrow("no connection to PostgreSQL");
+  });
+});
