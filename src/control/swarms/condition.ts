@@ -45,6 +45,10 @@ function conditionHere(world: World, swarm: LiveSwarm, noRoom: Reason): SwarmCon
   const ready = `${wanted.filter(({ isReady }) => isReady).length} of ${plural(spec.replicas, "member")} ready`;
   const { isDone, problem } = swarm.hosting ?? {};
   if (isDone && problem) return { state: "Changing", reason: "NoService", message: `${ready}; ${problem}` };
+  if (swarm.canary) {
+    const waits = `${swarm.canary.name} goes once it has shown whether the new template works`;
+    return { state: "Changing", reason: "Rolling", message: `${ready}; ${waits}` };
+  }
   if (updated < wanted.length || wanted.some(({ record }) => record.rolledAtMs !== undefined)) {
     return { state: "Changing", reason: "Rolling", message: `${ready}, ${updated} with the new template` };
   }

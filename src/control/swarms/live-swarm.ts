@@ -25,6 +25,8 @@ export class LiveSwarm {
   isBeingHosted = false;
   /** Why its rollout does not go on. */
   halt: Reason | undefined;
+  /** A member that was removed during its trial. It runs with no items until it has passed or failed. */
+  canary: Member | undefined;
   #peers: { site?: SiteRecord; count?: number; addresses: string[] } = { addresses: [] };
 
   constructor(
@@ -54,6 +56,10 @@ export class LiveSwarm {
 
   get wanted(): Member[] {
     return this.members.slice(0, this.spec.replicas);
+  }
+
+  get removed(): Member[] {
+    return this.members.slice(this.spec.replicas);
   }
 
   /** Whether any member has room on a node. */
@@ -89,9 +95,8 @@ export class LiveSwarm {
     return task?.hold && this.world.clusters.link(task.hold.cluster)?.nodes.known.get(task.hold.node)?.description;
   }
 
-  addMember(): void {
-    const { id, template } = this.record;
-    const record = { swarm: id, index: this.members.length, template, attempt: 0, restarts: 0, failures: 0 };
+  addMember(template: number): void {
+    const record = { swarm: this.id, index: this.members.length, template, attempt: 0, restarts: 0, failures: 0 };
     const member = new Member(this, record, (name) => new StoredList(name));
     this.members.push(member);
     this.saveMember(member);

@@ -13,7 +13,7 @@ import { keepRoom } from "./room.ts";
 export const RESTART = { firstMs: 1000, longestMs: 5 * 60_000 };
 /** A run that lasted this long was a good one, and its end starts the backoff anew. */
 const STEADY_MS = 60_000;
-const PLANNED_ENDS = new Set(["Handover", "Rollout", "ScaledDown", "Cancelled"]);
+const PLANNED_ENDS = new Set(["Handover", "Rollout", "Cancelled"]);
 const BLAMELESS_ENDS = new Set(["Preempted", "Evicted"]);
 /** With this taint, a person says that a Kubernetes node is switched off. */
 const OUT_OF_SERVICE = "node.kubernetes.io/out-of-service";
@@ -45,12 +45,14 @@ export function noticeEnd(world: World, member: Member): void {
   if (finishedAtMs === undefined) return;
   releaseAll(world, member);
   member.task = member.stoppingSinceMs = record.task = record.readySinceMs = undefined;
+  swarm.saveMember(member);
+  // How a removed member had fared with its template is still of use to the rollout.
+  if (reason === "ScaledDown") return;
   if (finishedAtMs - (startedAtMs ?? finishedAtMs) >= STEADY_MS) record.failures = 0;
   if (reason === "Rollout" && record.rolledAtMs !== undefined) record.rolledAtMs = world.clock.now();
   record.lastEnd = PLANNED_ENDS.has(reason) ? undefined : { reason, message };
   if (record.lastEnd && !BLAMELESS_ENDS.has(reason)) record.failures++;
-  if (startedAtMs !== undefined && reason !== "ScaledDown") record.restarts++;
-  swarm.saveMember(member);
+  if (startedAtMs !== undefined) record.restarts++;
 }
 
 /** `last` is the task that the member had when this step began. */
@@ -62,11 +64,11 @@ export function keepRunning(world: World, member: Member, last: LiveTask | undef
   }
   // A live member is asked for its items first, which is quicker than waiting for it to end.
   if (task && member.isLeaving && !(member.isLive && member.heldCount > 0)) {
-    if (member.isWanted) stopTask(world, task, "Rollout", "the swarm has a new template");
+    if (member.shouldRun) stopTask(world, task, "Rollout", "the swarm has a new template");
     else stopTask(world, task, "ScaledDown", `the swarm was scaled to ${member.swarm.spec.replicas}`);
     noticeEnd(world, member);
   }
-  if (!member.task && member.isWanted) makeNext(world, member);
+  if (!member.task && member.shouldRun) makeNext(world, member);
   if (member.task?.record.state === "Pending" && isDue(member.task.record.notBeforeMs ?? 0)) {
     moveTask(world, member.task, "Submit");
     if (last && last !== member.task) keepRoom(world, last, member.task);

@@ -62,9 +62,22 @@ export class Member {
     return this.index < this.swarm.spec.replicas;
   }
 
+  get shouldRun(): boolean {
+    return this.isWanted || this.swarm.canary === this;
+  }
+
+  /** It has been given the newest template, though its task may still run another. */
+  get isUpdated(): boolean {
+    return this.record.template === this.swarm.record.template;
+  }
+
+  get runsAnotherTemplate(): boolean {
+    return this.task !== undefined && this.task.group !== this.record.template;
+  }
+
   /** Its task must go, because of a new size or template. */
   get isLeaving(): boolean {
-    return !this.isWanted || (this.task !== undefined && this.task.group !== this.record.template);
+    return !this.shouldRun || this.runsAnotherTemplate;
   }
 
   get isStopping(): boolean {

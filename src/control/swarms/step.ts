@@ -8,6 +8,7 @@ import { updateShares } from "./items/shares.ts";
 import type { LiveSwarm } from "./live-swarm.ts";
 import { keepRunning, noticeEnd } from "./member-tasks.ts";
 import { roll } from "./rollout.ts";
+import { templateForNewcomers } from "./rollout-scaling.ts";
 
 /** Takes a swarm one step on. Whatever changes it touches its job, so it comes here again. */
 export function stepSwarm(world: World, swarm: LiveSwarm, isDue: IsDue): void {
@@ -20,8 +21,9 @@ export function stepSwarm(world: World, swarm: LiveSwarm, isDue: IsDue): void {
   world.parties?.noticeSwarm(swarm);
   if (job.state === "Killed") return world.swarms.remove(swarm);
   if (job.state === "Accepted" || job.state === "Running") {
-    while (members.length < swarm.spec.replicas) swarm.addMember();
     roll(world, swarm, isDue);
+    const template = templateForNewcomers(swarm);
+    while (members.length < swarm.spec.replicas) swarm.addMember(template);
     for (const member of members) keepRunning(world, member, lastTasks[member.index], isDue);
     if (world.swarms.hosting.ensure(swarm) && !swarm.placing) {
       updateShares(world, swarm, isDue);

@@ -4,6 +4,7 @@ import { stopTasks } from "../jobs/stopping.ts";
 import type { World } from "../world.ts";
 import type { LiveSwarm } from "./live-swarm.ts";
 import { noticeEnd } from "./member-tasks.ts";
+import { startAfresh } from "./trial.ts";
 
 /** Members refer to a template by its position, so those in use stay where they are, and the new one fills a gap. */
 export function redefine(world: World, swarm: LiveSwarm, next: JobDefinition): void {
@@ -14,7 +15,8 @@ export function redefine(world: World, swarm: LiveSwarm, next: JobDefinition): v
   const startsOver = isNew && !swarm.hasRoom;
   if (startsOver) stopTasks(world, job, "Rollout");
   for (const member of members) noticeEnd(world, member);
-  const kept = startsOver ? [] : members.filter(({ task, isWanted }) => task || isWanted);
+  // Removed members remember how a rollout has gone, which only a new template makes void.
+  const kept = startsOver ? [] : members.filter(({ task, isWanted }) => !isNew || task || isWanted);
   const inUse = new Set(kept.flatMap(({ task, record }) => [record.template, task?.group ?? record.template]));
   const positions = Array.from({ length: Math.max(-1, ...inUse) + 2 }, (_, at) => at);
   const same = positions.find((at) => inUse.has(at) && swarm.template(at).digest === template.digest);
@@ -29,10 +31,11 @@ export function redefine(world: World, swarm: LiveSwarm, next: JobDefinition): v
   job.redefine({ ...next, namespace, afterAsWritten, spec, swarm: { name: swarm.name, templates } });
   world.ledger.changes.definitions.set(job.id, job.definition);
   record.template = newest;
-  const stays = new Set(kept);
+  if (!isNew) return;
+  swarm.halt = undefined;
   for (const member of members) {
-    if (isNew) member.record.rolledAtMs = undefined;
-    if (!stays.has(member)) Object.assign(member.record, { template: newest, failures: 0, lastEnd: undefined });
+    member.record.rolledAtMs = undefined;
+    if (startsOver || !member.isWanted) startAfresh(member, newest);
     swarm.saveMember(member);
   }
 }

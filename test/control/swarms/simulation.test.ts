@@ -98,6 +98,10 @@ test.each(SEEDS)("no item ever has two holders, and each has one in the end, wit
     for (const worker of workers.members) workers.setReady(worker, true);
     await muster.converse();
     await clock.advance(10_000);
+    // A template that failed on a member which has since been removed gets no second try by itself.
+    if ((await muster.swarm()).message.includes("apply another")) {
+      await apply({ template: { ...wanted.template, command: ["mended"] } });
+    }
   }
   expect(await muster.swarm()).toMatchObject({ state: "Ready", readyReplicas: 4, updatedReplicas: 4 });
   expect(workers.breaches).toEqual([]);

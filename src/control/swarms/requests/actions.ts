@@ -9,6 +9,7 @@ import { noSuch } from "../../lookup.ts";
 import type { Actor, World } from "../../world.ts";
 import type { LiveSwarm } from "../live-swarm.ts";
 import { giveUpOn } from "../member-tasks.ts";
+import { prepareResize } from "../rollout-scaling.ts";
 
 export function requireSwarm(world: World, reference: string): LiveSwarm {
   const swarm = world.swarms.find(reference);
@@ -31,12 +32,8 @@ export function scaleSwarm(world: World, actor: Actor, swarm: LiveSwarm, replica
 }
 
 export function resize(world: World, swarm: LiveSwarm, replicas: number): void {
-  const { record, job, members } = swarm;
-  // A member that comes back starts afresh.
-  for (const member of members.slice(record.spec.replicas, replicas)) {
-    Object.assign(member.record, { template: record.template, rolledAtMs: undefined, failures: 0, lastEnd: undefined });
-    swarm.saveMember(member);
-  }
+  const { record, job } = swarm;
+  prepareResize(world, swarm, replicas);
   record.spec = { ...record.spec, replicas };
   swarm.save();
   // The job's size only says which tasks it may have had, so it never shrinks.
