@@ -1,11 +1,13 @@
-// `npm test`: installs Kubernetes where it can, runs the tests, and says last which suites this machine could not run.
+// `npm test`: installs Kubernetes and PyTorch where it can, runs the tests, and says last which suites this machine could not run.
+
 import { spawnSync } from "node:child_process";
 import { whyNoBrowser } from "../test/harness/browser.ts";
 import { whyNoControlPlane, whyNoRealNode } from "../test/harness/kube/tools.ts";
 import { whyNoPostgres } from "../test/harness/postgres.ts";
+import { whyNoPyTorch } from "../test/harness/pytorch.ts";
 
-// The installer gives its own reason if it fails. With CI=true, the suites that need it then fail too.
-spawnSync("scripts/install-kube.sh", { stdio: "inherit" });
+// An installer gives its own reason if it fails. With CI=true, the suites that need it then fail too.
+for (const part of ["kube", "pytorch"]) spawnSync(`scripts/install-${part}.sh`, { stdio: "inherit" });
 
 const vitest = ["node_modules/vitest/vitest.mjs", "run", ...process.argv.slice(2)];
 process.exitCode = spawnSync(process.execPath, vitest, { stdio: "inherit" }).status ?? 1;
@@ -15,6 +17,7 @@ const obstacles = {
   "a real browser": whyNoBrowser(),
   "a real API server": whyNoControlPlane(),
   "a real kubelet": whyNoRealNode(),
+  "a real PyTorch": whyNoPyTorch(),
 };
 for (const [part, obstacle] of Object.entries(obstacles)) {
   if (obstacle) console.error(`The suites on ${part} cannot run here: ${obstacle}`);

@@ -67,6 +67,9 @@ spec:
                   default: 0
                   minimum: -2147483648
                   maximum: 2147483647
+                preemptOwn:
+                  description: Lets its priority displace the same user's running jobs
+                  type: boolean
                 gang:
                   type: string
                   default: hard
@@ -493,6 +496,9 @@ spec:
                   default: 0
                   minimum: -2147483648
                   maximum: 2147483647
+                preemptOwn:
+                  description: Lets its priority displace the same user's running jobs
+                  type: boolean
                 gracePeriod:
                   description: Between SIGTERM and SIGKILL (default 30s)
                   x-kubernetes-preserve-unknown-fields: true

@@ -1,4 +1,4 @@
-# PyTorch on two nodes of 8 GPUs. torchrun finds its peers in the PET_ variables.
+# PyTorch on two nodes of 8 GPUs. torchrun finds its peers and its number of processes in the PET_ variables.
 # It needs the secret "hf" and the claim "imagenet", with train.py on it, in the cluster's namespace.
 apiVersion: muster.dev/v1
 kind: Job
@@ -14,7 +14,7 @@ spec:
     - name: worker
       replicas: 2
       image: pytorch/pytorch:2.5.1-cuda12.4-cudnn9-runtime
-      command: [torchrun, --nproc-per-node=8, /data/train.py]
+      command: [torchrun, /data/train.py]
       env:
         EPOCHS: 90
         HF_TOKEN: { secret: hf, key: token }

@@ -37,6 +37,8 @@ export interface Terms {
   readonly isRepair?: boolean;
   /** It displaces nobody, whatever its priority and its queue's min. */
   readonly neverPreempts?: boolean;
+  /** Its priority displaces no job of the same user. */
+  readonly sparesOwn?: boolean;
   readonly queue: string;
   readonly priority: number;
   /** Its place in the order of submission. A job keeps it when it is requeued. */

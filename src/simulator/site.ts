@@ -58,6 +58,7 @@ export class Site {
       user: job.user,
       queue,
       priority: job.priority ?? 0,
+      sparesOwn: job.sparesOwn,
       arrival,
       sinceMs,
       timeLimitMs: job.timeLimitMs ?? (limit === undefined ? undefined : parseDuration(limit)),

@@ -60,11 +60,13 @@ export function addRun(program: Command): void {
     .option("-l, --label <key=value>", "(repeatable)", repeated)
     .option("--queue <queue>", '(default: "default")')
     .option("--priority <number>", "higher goes first (default: 0)", integer)
+    .option("--preempt-own", "let its priority stop your own running jobs too")
     .option("--cluster <cluster>", "where it may run (repeatable)", repeated)
     .option("--after <job[:condition]>", "once that job has succeeded, failed or finished (repeatable)", repeated)
     .option("--time-limit <duration>", "of each attempt, such as 90s or 1h30m")
     .option("--grace-period <duration>", "between SIGTERM and SIGKILL (default: 30s)")
     .option("--retries <count>", "attempts after the first (default: 0)", integer)
+    .option("--ttl <duration>", "how long its volumes and pods stay after it ends (default: 10m; 24h after a failure)")
     .addHelpText(
       "after",
       examples(

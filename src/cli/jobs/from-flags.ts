@@ -14,6 +14,8 @@ export interface JobFlags {
   readonly gpu?: string;
   readonly queue?: string;
   readonly priority?: number;
+  readonly preemptOwn?: boolean;
+  readonly ttl?: string;
   readonly timeLimit?: string;
   readonly gracePeriod?: string;
   readonly retries?: number;
@@ -53,11 +55,13 @@ export function jobFromFlags(command: string[], flags: JobFlags): JobManifest {
     spec: {
       queue,
       priority,
+      preemptOwn: flags.preemptOwn,
       gang: array === undefined ? "hard" : "none",
       parallelism,
       timeLimit,
       gracePeriod,
       retries,
+      ttl: flags.ttl,
       interactive: flags.interactive,
       after: flags.after?.flatMap((jobs) => jobs.split(",")).map(dependency),
       clusters: flags.cluster?.flatMap((names) => names.split(",")),
@@ -129,6 +133,7 @@ export function flagsByField({ array, image, volume }: JobFlags, code: ErrorCode
     "spec.timeLimit": "--time-limit",
     "spec.gracePeriod": "--grace-period",
     "spec.retries": "--retries",
+    "spec.ttl": "--ttl",
     "spec.interactive": "--interactive",
     "spec.after": "--after",
     "spec.clusters": "--cluster",

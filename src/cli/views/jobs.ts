@@ -73,6 +73,7 @@ export const jobs: ObjectView<"jobs"> = {
       ["Attempt", status.attempt],
       ["Queue", spec.queue],
       ["Priority", spec.priority],
+      ["Preempts own jobs", spec.preemptOwn ? "yes" : undefined],
       ["Cluster", status.cluster],
       ["Gang", spec.gang],
       ["Gang timeout", spec.gangTimeout],

@@ -23,6 +23,7 @@ export function admit(catalog: Catalog, written: ValidJob, actor: Actor, caller?
   const spec = withLimits(catalog, manifest.spec);
   checkPriority(catalog, actor, spec);
   checkPowers(catalog, actor, spec);
+  checkLaunchers(spec);
   const definition = {
     labels: manifest.metadata.labels,
     spec,
@@ -74,6 +75,17 @@ function limited(
   if (value === undefined || most === undefined || parseDuration(value) <= parseDuration(most)) return value;
   if (asked === undefined) return most;
   throw errorAt("QueuePolicy", ["spec", field], `${field} ${asked} is more than queue ${spec.queue} allows (${most})`);
+}
+
+/** DeepSpeed's own launcher reads no variables. With no hostfile, each task of a gang would train by itself. */
+function checkLaunchers({ gang, groups }: JobSpec): void {
+  const at = groups.findIndex(
+    ({ replicas, command: [program = "", ...args] = [] }) =>
+      replicas > 1 && /(^|\/)deepspeed$/.test(program) && !args.some((arg) => /^(-H|--hostfile|--no_ssh)/.test(arg)),
+  );
+  if (gang === "none" || at < 0) return;
+  const message = "deepspeed would train in each task by itself; start the script with torchrun, which joins them";
+  throw errorAt("Invalid", ["spec", "groups", at, "command"], message);
 }
 
 export function checkClusterNames(catalog: Catalog, names: readonly string[] = []): void {

@@ -2,12 +2,14 @@ import { errorAt, within } from "../../model/errors.ts";
 import type { Caller, ValidJob } from "../../model/schemas/job.ts";
 import type { ValidManifest } from "../../model/schemas/manifest.ts";
 import type { Applied } from "../../model/schemas/requests.ts";
+import { quote } from "../../model/wording.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { checkMayWriteQueue, requireAdmin, requireManager } from "../access/permissions.ts";
-import { jobByName } from "../lookup.ts";
+import { jobById, jobByName } from "../lookup.ts";
 import type { LiveSwarm } from "../swarms/live-swarm.ts";
 import { admitSwarm, asSwarm, jobManifestOf, planSwarmUpdate } from "../swarms/requests/declare.ts";
 import type { Actor, World } from "../world.ts";
+import { refuseIfSwarm } from "./actions.ts";
 import { planCluster, planQueue } from "./declare.ts";
 import { createJobs, findPredecessors, type Item, planJobs } from "./new-jobs.ts";
 import { planJobUpdate } from "./update-job.ts";
@@ -24,16 +26,16 @@ export interface Outcome {
   readonly swarm?: LiveSwarm;
 }
 
-/** Creates or updates by name, all or nothing: everything is planned on a copy first. Calls must not overlap. */
+/** Creates or updates by name, or a job by its id, all or nothing: everything is planned on a copy first. Calls must not overlap. */
 export async function apply(world: World, actor: Actor, { items, caller }: Application): Promise<Outcome[]> {
-  refuseRepeats(items);
   const jobItems = ofKind(items, "Job");
-  const existing = new Map<string, StoredJob>();
-  for (const { manifest } of jobItems) {
-    const job = await jobByName(world, actor, manifest.metadata.name);
-    if (job) existing.set(manifest.metadata.name, job);
+  const existing = new Map<ValidJob, StoredJob>();
+  for (const item of jobItems) {
+    const job = await jobMeantBy(world, actor, item);
+    if (job) existing.set(item.manifest, job);
   }
-  const newItems = jobItems.filter(({ manifest }) => !existing.has(manifest.metadata.name));
+  refuseRepeats(items, existing);
+  const newItems = jobItems.filter(({ manifest }) => !existing.has(manifest));
   const swarmItems = ofKind(items, "Swarm");
   const swarmJobs = swarmItems.map(({ manifest, path }) => ({ manifest: jobManifestOf(manifest), path }));
   const predecessors = await findPredecessors(world, actor, [...newItems, ...swarmJobs]);
@@ -57,7 +59,7 @@ export async function apply(world: World, actor: Actor, { items, caller }: Appli
   ]);
   for (const [manifest, result] of shared?.results ?? []) outcomes.set(manifest, { result });
   const updates = jobItems.flatMap(({ manifest, path }) => {
-    const job = existing.get(manifest.metadata.name);
+    const job = existing.get(manifest);
     const update = job && within(path, () => planJobUpdate(world, draft, actor, job, manifest));
     if (job) outcomes.set(manifest, { result: update ? "updated" : "unchanged", job });
     return update ?? [];
@@ -98,7 +100,36 @@ export async function apply(world: World, actor: Actor, { items, caller }: Appli
 
 /** Updates one job, which is named by the route and not by its manifest. */
 export function updateJob(world: World, actor: Actor, job: StoredJob, manifest: ValidJob): void {
+  const { id = job.record.id } = manifest.metadata;
+  if (id !== job.record.id) {
+    throw errorAt("Invalid", ["metadata", "id"], `the body has the id ${quote(id)}, and the route ${job.record.id}`);
+  }
   planJobUpdate(world, world.clusters.catalog, actor, job, manifest)?.();
+}
+
+/** The job with the manifest's id, or if it has none, the actor's newest of its name. Undefined for a new job. */
+async function jobMeantBy(
+  world: World,
+  actor: Actor,
+  { manifest, path }: Item<ValidJob>,
+): Promise<StoredJob | undefined> {
+  const { id, name } = manifest.metadata;
+  if (id === undefined) return jobByName(world, actor, name);
+  const job = await jobById(world, id);
+  const namesake = job ? undefined : await jobByName(world, actor, name);
+  return within(path, () => {
+    if (namesake) {
+      const advice = `to change your newest ${name} (${namesake.record.id}), remove the id; to make a new job, use submit`;
+      throw errorAt("NotFound", ["metadata", "id"], `no job has the id ${quote(id)}; ${advice}`);
+    }
+    // It was exported from another installation, or has been deleted since.
+    if (!job) return undefined;
+    requireManager(world.clusters.catalog, actor, job.record, "change it");
+    refuseIfSwarm(job);
+    if (job.record.name === name) return job;
+    const advice = "a job keeps its name; to make a new job, remove the id";
+    throw errorAt("Conflict", ["metadata", "name"], `job ${id} is called ${job.record.name}, and ${advice}`);
+  });
 }
 
 function ofKind<Kind extends ValidManifest["kind"]>(
@@ -108,11 +139,12 @@ function ofKind<Kind extends ValidManifest["kind"]>(
   return items.filter((item): item is Item<Extract<ValidManifest, { kind: Kind }>> => item.manifest.kind === kind);
 }
 
-function refuseRepeats(items: readonly Item<ValidManifest>[]): void {
+function refuseRepeats(items: readonly Item<ValidManifest>[], jobs: ReadonlyMap<ValidManifest, StoredJob>): void {
   const seen = new Set<string>();
   for (const { manifest, path } of items) {
     const title = `${manifest.kind} ${manifest.metadata.name}`;
-    if (seen.has(title)) throw errorAt("Invalid", [...path, "metadata", "name"], `${title} is given twice`);
-    seen.add(title);
+    const key = jobs.get(manifest)?.record.id ?? title;
+    if (seen.has(key)) throw errorAt("Invalid", [...path, "metadata", "name"], `${title} is given twice`);
+    seen.add(key);
   }
 }

@@ -4,6 +4,7 @@ import { LIMITS } from "../../model/limits.ts";
 import type { JobSpec, ValidJob } from "../../model/schemas/job.ts";
 import { list, quote, suggest } from "../../model/wording.ts";
 import type { JobDefinition, StoredJob } from "../../store/records.ts";
+import { programFor } from "../access/discretion.ts";
 import { checkMayDrive, checkPriority } from "../access/powers.ts";
 import type { Catalog } from "../catalog.ts";
 import { judge } from "../jobs/acceptance.ts";
@@ -28,7 +29,18 @@ export function planJobUpdate(
 ): (() => void) | undefined {
   refuseIfPart(job, "changed");
   const planOwn = (own: ValidJob): (() => void) | undefined => planOwnUpdate(world, catalog, actor, job, own, advice);
-  return job.definition.joint ? planJointUpdate(world, job, manifest, planOwn) : planOwn(manifest);
+  const whole = withHiddenValues(job, manifest);
+  return job.definition.joint ? planJointUpdate(world, job, whole, planOwn) : planOwn(whole);
+}
+
+/** Whoever manages another user's job is shown it without its variables, and may send that back. */
+function withHiddenValues({ definition }: StoredJob, manifest: ValidJob): ValidJob {
+  const stored = wholeSpec(definition).groups;
+  const groups = manifest.spec.groups.map((group, at) => {
+    const same = stored[at] && { ...stored[at], replicas: group.replicas };
+    return same && digestOf(programFor("manager", same)) === digestOf(group) ? same : group;
+  });
+  return { ...manifest, spec: { ...manifest.spec, groups } };
 }
 
 /** Of the groups that run here. */
@@ -47,16 +59,17 @@ function planOwnUpdate(
   const manifest = inItsQueue(catalog, written);
   const old = definition.spec;
   if (!isSameJob(definition, manifest)) {
-    throw refuse([], "exists, and apply changes only its priority, time limit and replicas");
+    throw refuse([], "exists, and apply changes only its priority, preemptOwn, time limit and replicas");
   }
-  const { priority, groups, timeLimit = old.timeLimit } = manifest.spec;
+  const { priority, preemptOwn, groups, timeLimit = old.timeLimit } = manifest.spec;
   const isResized = groups.some(({ replicas }, at) => replicas !== old.groups[at]?.replicas);
-  if (priority === old.priority && timeLimit === old.timeLimit && !isResized) return undefined;
+  const isAsUrgent = priority === old.priority && preemptOwn === old.preemptOwn;
+  if (isAsUrgent && timeLimit === old.timeLimit && !isResized) return undefined;
 
   const job = world.jobs.get(record.id);
   if (!job || jobLifecycle.isFinal(job.state)) throw refuse([], `is ${record.state}, and can no longer change`);
   if (job.definition.source) throw refuse([], "has had its object made, and can no longer change");
-  const spec: JobSpec = { ...old, priority, groups, timeLimit };
+  const spec: JobSpec = { ...old, priority, preemptOwn, groups, timeLimit };
   if (priority > old.priority) checkPriority(catalog, actor, spec);
   if (groups.some(({ replicas }, at) => replicas > (old.groups[at]?.replicas ?? 0))) checkMayDrive(catalog, actor, job);
   if (timeLimit !== old.timeLimit) withLimits(catalog, { ...spec, gracePeriod: undefined });
@@ -126,8 +139,9 @@ export function scaleJob(
 
 /** Whether they differ only in what may change. The manifest may be as it was written, or as `get` prints it. */
 function isSameJob({ labels = {}, spec: old, afterAsWritten }: JobDefinition, { metadata, spec }: ValidJob): boolean {
-  const fixed = ({ priority: _, timeLimit: __, groups, gracePeriod = old.gracePeriod, ...rest }: JobSpec): string =>
-    digestOf({ ...rest, gracePeriod, groups: groups.map((group) => ({ ...group, replicas: 0 })) });
+  const mutable = { priority: 0, preemptOwn: false, timeLimit: "" };
+  const fixed = ({ groups, gracePeriod = old.gracePeriod, ...rest }: JobSpec): string =>
+    digestOf({ ...rest, ...mutable, gracePeriod, groups: groups.map((group) => ({ ...group, replicas: 0 })) });
   const isSameSpec = [old, { ...old, after: afterAsWritten }].some((each) => fixed(each) === fixed(spec));
   return isSameSpec && digestOf(labels) === digestOf(metadata.labels ?? {});
 }

@@ -87,6 +87,11 @@ export class LiveJob implements StoredJob {
     return this.spec.groups.some(({ replicas, minReplicas = replicas }) => minReplicas < replicas);
   }
 
+  /** It is elastic, or `scale` can make it so. */
+  get mayGrow(): boolean {
+    return this.spec.groups.some(({ minReplicas }) => minReplicas !== undefined);
+  }
+
   /** Once a member has succeeded the work is ending, and a newcomer would find nobody to join. */
   get isWindingDown(): boolean {
     return this.isElastic && this.record.completed.some((count) => count > 0);

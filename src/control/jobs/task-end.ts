@@ -2,6 +2,7 @@ import type { TaskEnd } from "../../executors/contract.ts";
 import { backoffMs } from "../../runtime/backoff.ts";
 import type { JobRecord } from "../../store/records.ts";
 import type { World } from "../world.ts";
+import { placeOf } from "./launcher-variables.ts";
 import { type LiveJob, type LiveTask, taskName } from "./live-job.ts";
 import { dropTask, makeTask, moveJob, moveTask, noteJob } from "./moves.ts";
 import { backOff } from "./setback.ts";
@@ -69,9 +70,11 @@ export function moveToFinal(world: World, task: LiveTask, { exitCode, reason, me
   }
 }
 
-/** Whether an elastic gang is still whole without the task. */
-function canSpare({ job, group }: LiveTask): boolean {
+/** Whether an elastic gang is still whole without the task. It never is without rank 0, where the others meet. */
+function canSpare(task: LiveTask): boolean {
+  const { job, group } = task;
   if (!job.isElastic || job.state !== "Running") return false;
+  if (placeOf(task).rank === 0 && !job.isWindingDown) return false;
   const running = [...job.tasks].filter((other) => other.group === group && other.record.state === "Bound");
   return running.length + (job.record.completed[group] ?? 0) >= job.minimum(group);
 }

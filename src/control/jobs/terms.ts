@@ -1,4 +1,5 @@
 import { parseDuration } from "../../model/duration.ts";
+import { sparesOwn } from "../../model/preemption.ts";
 import type { Terms } from "../../scheduler/types.ts";
 import type { LiveJob } from "./live-job.ts";
 
@@ -17,6 +18,7 @@ export function termsOf(job: LiveJob): Terms {
     user: owner,
     queue,
     priority,
+    sparesOwn: sparesOwn(owner, job.spec),
     arrival,
     sinceMs: createdAtMs,
     timeLimitMs: timeLimit === undefined ? undefined : parseDuration(timeLimit),

@@ -4,6 +4,7 @@
 // can never each wait for room that the other holds. When a hold lapses, all release, but the party that had no room
 // stays in its queue and leads the next attempt: no room lies idle until it has some. Its hold may be out of order, so
 // that one is kept only briefly. Holds in order get a longer lease each time, so busy parties meet in the end.
+import { hash } from "node:crypto";
 import { formatDuration } from "../../model/duration.ts";
 import type { Order, Report } from "../../model/schemas/joint.ts";
 import { backoffMs } from "../../runtime/backoff.ts";
@@ -44,7 +45,20 @@ export function orderFor(world: World, job: LiveJob, party: string): Order {
     leaseMs: backoffMs({ firstMs, longestMs: Math.max(firstMs, LONGEST_LEASE_MS) }, lapses + 1),
     confirmMs: CONFIRMATION.member * confirmationUnitMs(world, job),
     retriesSpent: job.record.retriesSpent,
+    port: portOf(job, attempt),
   };
+}
+
+/** Below the ports that a local cluster gives to its own gangs. */
+const PORTS = { first: 10_000, count: 10_000 };
+
+/**
+ * A rank 0 that is a process shares its machine's ports with other jobs, so each attempt draws one of its own. It is
+ * not asked for, since a party may have to make its pods before the party of rank 0 has room.
+ */
+function portOf({ id, isArray, definition }: LiveJob, attempt: number): number | undefined {
+  if (isArray || definition.joint?.groups[0]?.image !== undefined) return undefined;
+  return PORTS.first + (hash("sha256", `${id}/${attempt}`, "buffer").readUInt32BE() % PORTS.count);
 }
 
 const STEP_IN: Partial<Record<LiveJob["state"], Order["step"]>> = {

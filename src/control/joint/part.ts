@@ -10,6 +10,14 @@ import { accepts, moveJob, noteJob } from "../jobs/moves.ts";
 import { stopTask, stopTasks } from "../jobs/stopping.ts";
 import type { World } from "../world.ts";
 
+/** PyTorch's default, and the port of every gang on Kubernetes. */
+const DEFAULT_PORT = 29500;
+
+/** The port that every party's tasks are told, in place of the one that each party's cluster would choose. */
+export function jointPort({ order }: PartRecord): number {
+  return order.port ?? DEFAULT_PORT;
+}
+
 export function firstPart(order: Order): PartRecord {
   return { attempt: 0, phase: "clearing", order, tasks: [] };
 }

@@ -20,7 +20,7 @@ export function planJointUpdate(
     errorAt("Conflict", ["spec"], `job ${record.name} ${why}; to make a new job, use submit`);
   const fixed = (all: readonly Group[]): string => digestOf(all.map((group) => ({ ...group, replicas: 0 })));
   if (fixed(groups) !== fixed(before))
-    throw refuse("exists, and apply changes only its priority, time limit and replicas");
+    throw refuse("exists, and apply changes only its priority, preemptOwn, time limit and replicas");
 
   const updateOwn = planOwn({ ...manifest, spec: { ...manifest.spec, groups: groupsAt(groups, parties) } });
   const changed = withGroups({ ...definition, spec: { ...definition.spec, timeLimit } }, groups);

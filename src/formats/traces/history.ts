@@ -2,6 +2,7 @@
 
 import { parseDuration } from "../../model/duration.ts";
 import { gpusIn, isGpu } from "../../model/gpus.ts";
+import { sparesOwn } from "../../model/preemption.ts";
 import { toAmounts } from "../../model/resources.ts";
 import { type Group, type Job, job as jobSchema } from "../../model/schemas/job.ts";
 import { type Task, task as taskSchema } from "../../model/schemas/task.ts";
@@ -88,6 +89,7 @@ function readJob(job: Recorded, line: number, tasks: readonly Task[]): Row {
     user: metadata.owner,
     queues: [spec.queue],
     priority: spec.priority,
+    sparesOwn: sparesOwn(metadata.owner, spec),
     times: {
       submitMs: msOf(metadata.createdAt),
       runMs: tasks.length > 0 ? longestMs : Math.round(runOf(status) / rounds),

@@ -22,6 +22,8 @@ export interface TraceJob {
   /** What its queue may be called, best first. */
   readonly queues: readonly string[];
   readonly priority?: number;
+  /** Its priority displaces no job of the same user. */
+  readonly sparesOwn?: boolean;
   /** Absent if the trace does not say how long it ran. */
   readonly times?: { readonly submitMs: number; readonly runMs: number };
   readonly timeLimitMs?: number;

@@ -56,6 +56,7 @@ const writtenDependency = z
 export const specFields = z.strictObject({
   queue: field.queueName.default("default"),
   priority: z.int32().default(0).describe("Higher goes first"),
+  preemptOwn: z.boolean().optional().describe("Lets its priority displace the same user's running jobs"),
   gang: z.enum(["hard", "soft", "none"]).default("hard"),
   gangTimeout: field.positiveDuration.optional().describe("hard: fail after it. soft: start what fits (default 15m)"),
   parallelism: z.int().min(1).optional().describe("With gang none: at most this many tasks at once"),
@@ -151,7 +152,7 @@ export const jobManifest = z.strictObject({
   metadata: z.strictObject({
     name: field.name,
     labels: field.labels.optional(),
-    id: field.setByServer,
+    id: z.string().max(64).optional().describe("Set by the server. With it, apply changes that job and no namesake"),
     owner: field.setByServer,
     createdAt: field.setByServer,
     retryOf: field.setByServer,

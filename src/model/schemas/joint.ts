@@ -46,6 +46,7 @@ export const order = z.strictObject({
   leaseMs: span.describe("How long to hold room without hearing `start`"),
   confirmMs: span.describe("How long to run without hearing `go`"),
   retriesSpent: counter,
+  port: z.int().min(1024).max(65535).optional().describe("MASTER_PORT of the whole gang; default: 29500"),
 });
 
 const taskSummary = z.strictObject({

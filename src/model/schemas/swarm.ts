@@ -49,7 +49,7 @@ const template = group.omit({ name: true, replicas: true, minReplicas: true, par
 });
 
 const specFields = jobFields
-  .pick({ queue: true, priority: true, gracePeriod: true, after: true, clusters: true })
+  .pick({ queue: true, priority: true, preemptOwn: true, gracePeriod: true, after: true, clusters: true })
   .extend({
     replicas: z.int().min(0).max(LIMITS.members).default(1),
     items: z

@@ -14,6 +14,7 @@ const SECOND = 1000n;
 const LONGEST_LIMIT_S = 365n * 86_400n;
 /** A try that fails has given a job ahead its reservation, so the next knows more. */
 const MOST_TRIES = 4;
+const PREEMPT_OWN = "preemptOwn (--preempt-own)";
 
 interface Change {
   readonly changed: Demand;
@@ -33,11 +34,16 @@ export function advise(
   const hasRoom: Test = (changed) => openingFor(twin ?? real, changed) !== undefined;
   const startsNow: Test = twin ? (changed) => tryOut(twin, changed) === "starts" : hasRoom;
   if (startsNow(demand)) return undefined;
+  const isSparing = demand.sparesOwn && !causesFor(real, demand) && displaces(real, { ...demand, sparesOwn: false });
+  const own = isSparing
+    ? `With ${PREEMPT_OWN} it would start sooner, by stopping running jobs of its own user.`
+    : undefined;
   for (let tries = 0; tries < MOST_TRIES; tries++) {
     const change = shorter(demand, hasRoom) ?? smaller(demand, hasRoom);
     if (!change) break;
-    if (startsNow(change.changed)) return `With ${change.words} it would start now.`;
+    if (startsNow(change.changed)) return [`With ${change.words} it would start now.`, own ?? []].flat().join(" ");
   }
+  if (own) return own;
   const excess = options.find((option) => option.excess)?.excess;
   if (excess) {
     const limit = excess.resource === "jobs" ? "maxRunningJobs" : `limit on ${excess.resource}`;
@@ -45,10 +51,15 @@ export function advise(
   }
   if (causesFor(real, demand)) return undefined;
   const above = Math.max(...real.state.waitingRoom.queue(demand.queue).priorities.keys()) + 1;
-  if (above > demand.priority && causesFor(real, { ...demand, priority: above })?.includes("priority")) {
-    return `With priority ${above} it would displace running jobs of its queue.`;
-  }
-  return priorityAhead === undefined ? undefined : `With priority ${priorityAhead + 1} it would go first in its queue.`;
+  const raised = above > demand.priority ? { ...demand, priority: above } : undefined;
+  if (raised && displaces(real, raised)) return `With priority ${above} it would displace running jobs of its queue.`;
+  if (priorityAhead !== undefined) return `With priority ${priorityAhead + 1} it would go first in its queue.`;
+  if (!raised?.sparesOwn || !displaces(real, { ...raised, sparesOwn: false })) return undefined;
+  return `With priority ${above} and ${PREEMPT_OWN} it would displace running jobs of its own user.`;
+}
+
+function displaces(insides: Insides, demand: Demand): boolean {
+  return causesFor(insides, demand)?.includes("priority") ?? false;
 }
 
 /** By what rights it would displace others; undefined if it would not. */

@@ -76,6 +76,7 @@ export class Rights {
     if (preemption === "none" || job === this.#own) return undefined;
     if (queue === this.queue) {
       const { terms } = this.ticket;
+      if (terms.sparesOwn && job.terms.user === terms.user) return undefined;
       // An elastic gang runs already, and its growing is not worth another job's work.
       const isGrowth = terms.isElastic && this.#own !== undefined;
       return preemption === "all" && job.terms.priority < terms.priority && (isSurplus || !isGrowth)

@@ -68,8 +68,9 @@ export class WaitingRoom {
     return firstTicket(this.root, search, this.#orderForFreeRoom);
   }
 
-  keyOf({ job, neverPreempts }: Terms, { asks }: Step, { limitMs, held, isStart }: Conditions): string {
-    const key = `${limitMs} ${isStart}${neverPreempts ? " never" : ""}\n${asks.map((ask) => ask.key).join("\n")}`;
+  keyOf({ job, neverPreempts, sparesOwn }: Terms, { asks }: Step, { limitMs, held, isStart }: Conditions): string {
+    const preempts = neverPreempts ? "never" : sparesOwn ? "others" : "all";
+    const key = `${limitMs} ${isStart} ${preempts}\n${asks.map((ask) => ask.key).join("\n")}`;
     return held ? `${key}\n${job} ${amountsKey(held.amounts)}` : key;
   }
 

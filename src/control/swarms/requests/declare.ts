@@ -28,14 +28,14 @@ export interface Applicant {
 
 /** The job that runs the swarm's members. */
 export function jobManifestOf({ apiVersion, metadata, spec }: ValidSwarm): ValidJob {
-  const { queue, priority, gracePeriod, after, clusters, replicas } = spec;
+  const { queue, priority, preemptOwn, gracePeriod, after, clusters, replicas } = spec;
   const { ready: _, ports: __, ...program } = spec.template;
   const groups = [{ ...program, name: MEMBER_GROUP, replicas: Math.max(replicas, 1) }];
   return {
     apiVersion,
     kind: "Job",
     metadata: { name: swarmJobName(metadata.name) },
-    spec: { queue, priority, gracePeriod, after, clusters, gang: "none", retries: 0, groups },
+    spec: { queue, priority, preemptOwn, gracePeriod, after, clusters, gang: "none", retries: 0, groups },
   };
 }
 
@@ -101,7 +101,7 @@ export function planSwarmUpdate(
   if (!hasNewItems && digestOf([spec, labels ?? {}]) === digestOf([record.spec, record.labels ?? {}])) return undefined;
 
   if (differs("parties")) checkSwarmParties(world, name, manifest.spec);
-  const isRedefined = differs("template", "handover", "priority", "gracePeriod", "clusters");
+  const isRedefined = differs("template", "handover", "priority", "preemptOwn", "gracePeriod", "clusters");
   const definition = isRedefined ? admitSwarm(world, catalog, manifest, by) : undefined;
   if (!definition && (hasNewItems || spec.replicas > record.spec.replicas)) checkMayDrive(catalog, by.actor, job);
   const { cluster = "" } = job.record;

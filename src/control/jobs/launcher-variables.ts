@@ -1,0 +1,138 @@
+// The variables by which training programs and their launchers find their place in a job.
+//
+//   plain PyTorch, Accelerate, DeepSpeed   RANK, WORLD_SIZE, LOCAL_RANK, MASTER_ADDR, MASTER_PORT
+//   torchrun, `accelerate launch`          PET_NAME is the default of the flag --name
+//   Lightning                              NODE_RANK, LOCAL_RANK, MASTER_*, and its default for num_nodes
+
+import type { Rendezvous } from "../../executors/contract.ts";
+import { LIMITS } from "../../model/limits.ts";
+import { UNIT } from "../../model/quantity.ts";
+import type { Group } from "../../model/schemas/job.ts";
+import { jointPort } from "../joint/part.ts";
+import type { LiveJob, LiveTask } from "./live-job.ts";
+
+export type Variables = Record<string, string>;
+
+/** When an elastic gang loses a task, the workers of the others fail, and torchrun must be allowed to restart them. */
+const ELASTIC_RESTARTS = 10;
+/**
+ * torchrun's defaults are to wait 30 s for more nodes at each change of size, while every GPU is idle, and only 60 s
+ * for rank 0, whose image may still be being pulled.
+ */
+const ELASTIC_TIMEOUTS = "last_call_timeout=5,read_timeout=300";
+
+/** `env` is the group's own. Where it names another master, the launchers are told of that one. */
+export function launcherVariables(task: LiveTask, env: Variables): Variables {
+  const { job } = task;
+  const gpus = Number((task.hold?.shape.resources.get("gpu") ?? 0n) / UNIT);
+  const perGpu: Variables = gpus > 0 ? { PET_NPROC_PER_NODE: `${gpus}` } : {};
+  if (job.isArray) return perGpu;
+
+  const { rank, size, least } = placeOf(task);
+  const master = masterOf(job, env);
+  // LOCAL_RANK tells Lightning that its processes have been started, so it would start none for further devices.
+  // The one task of a job with no GPU may likewise start several for its CPUs.
+  const isOneProcess = gpus <= 1 && (size > 1 || task.hold?.shape.resources.has("gpu"));
+  const isElastic = least < size || (job.mayGrow && !job.record.part);
+  return {
+    RANK: `${rank}`,
+    WORLD_SIZE: `${size}`,
+    NODE_RANK: `${rank}`,
+    PET_NODE_RANK: `${rank}`,
+    ...perGpu,
+    ...(isOneProcess && { LOCAL_RANK: "0", LOCAL_WORLD_SIZE: "1" }),
+    ...(master && addressVariables(job, master)),
+    ...(isElastic ? elasticVariables(task, master) : fixedVariables(size)),
+  };
+}
+
+interface Place {
+  readonly rank: number;
+  /** How many tasks the gang has at its largest, and at its smallest. */
+  readonly size: number;
+  readonly least: number;
+}
+
+/** In a joint job, ranks count through every party's groups. */
+export function placeOf({ job, group, record }: LiveTask): Place {
+  const { groups } = job.spec;
+  const { ranks } = job.definition;
+  const count = (some: readonly Group[]): number => some.reduce((sum, { replicas }) => sum + replicas, 0);
+  return {
+    rank: (ranks?.first[group] ?? count(groups.slice(0, group))) + record.index,
+    size: ranks?.size ?? count(groups),
+    least: ranks?.least ?? groups.reduce((sum, _, at) => sum + job.minimum(at), 0),
+  };
+}
+
+interface Master {
+  readonly rendezvous: Rendezvous;
+  readonly host: string;
+  readonly port: string;
+}
+
+function masterOf({ record: { rendezvous, part }, spec }: LiveJob, env: Variables): Master | undefined {
+  return (
+    rendezvous && {
+      rendezvous,
+      host: env.MASTER_ADDR ?? hostOf(rendezvous, spec.groups[0]?.name ?? "", 0),
+      port: env.MASTER_PORT ?? `${part ? jointPort(part) : rendezvous.port}`,
+    }
+  );
+}
+
+function hostOf({ host }: Rendezvous, group: string, index: number): string {
+  return host.replaceAll("{task}", `${group}-${index}`);
+}
+
+function addressVariables(job: LiveJob, { rendezvous, host, port }: Master): Variables {
+  const peers = peersOf(job, rendezvous);
+  return {
+    MASTER_ADDR: host,
+    MASTER_PORT: port,
+    PET_MASTER_ADDR: host,
+    PET_MASTER_PORT: port,
+    ...(`MUSTER_PEERS=${peers}`.length <= LIMITS.argumentLength && { MUSTER_PEERS: peers }),
+  };
+}
+
+/** The list of peers grows with the gang, so it is made once for all of its tasks. */
+const peerLists = new WeakMap<Rendezvous, string>();
+
+function peersOf({ spec }: LiveJob, rendezvous: Rendezvous): string {
+  const peers =
+    peerLists.get(rendezvous) ??
+    spec.groups
+      .flatMap(({ name, replicas }) => Array.from({ length: replicas }, (_, index) => hostOf(rendezvous, name, index)))
+      .join();
+  peerLists.set(rendezvous, peers);
+  return peers;
+}
+
+/** Lightning's Trainer and Fabric take a gang for one node unless they are told otherwise. */
+function fixedVariables(size: number): Variables {
+  const nodes = `${size}`;
+  return { PET_NNODES: nodes, ...(size > 1 && { PL_TRAINER_NUM_NODES: nodes, LT_NUM_NODES: nodes }) };
+}
+
+/** torchrun's default rendezvous is static, and waits for the largest size. Its c10d one admits nodes as they come. */
+function elasticVariables(task: LiveTask, master: Master | undefined): Variables {
+  const { job, record } = task;
+  const { rank, size, least } = placeOf(task);
+  // With no range, torchrun would close each round before a task that `scale` has added could join it.
+  const range = { PET_NNODES: `${least}:${Math.max(size, least + 1)}` };
+  if (!master) return range;
+  return {
+    ...range,
+    PET_RDZV_BACKEND: "c10d",
+    PET_RDZV_ENDPOINT: `${master.host}:${master.port}`,
+    PET_RDZV_ID: job.definition.part?.job ?? job.id,
+    // Otherwise the first task to come up on rank 0's machine would keep the store, and might be the first to leave.
+    PET_RDZV_CONF: `is_host=${Number(rank === 0)},${ELASTIC_TIMEOUTS}`,
+    PET_MAX_RESTARTS: `${ELASTIC_RESTARTS}`,
+    // With a shared store, a node that joins a later round waits for an address that only the first round publishes.
+    TORCH_DISABLE_SHARE_RDZV_TCP_STORE: "1",
+    // A party's own names for its tasks mean nothing at another.
+    ...(!job.record.part && { PET_LOCAL_ADDR: hostOf(master.rendezvous, record.group, record.index) }),
+  };
+}

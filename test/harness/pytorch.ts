@@ -1,0 +1,16 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+
+// Keep in step with scripts/install-pytorch.sh.
+const cache = process.getuid?.() === 0 ? "/var/cache" : process.env.XDG_CACHE_HOME || join(homedir(), ".cache");
+const folder = process.env.MUSTER_PYTORCH || join(cache, "muster-pytorch");
+
+/** Holds python, torchrun and accelerate. */
+export const PYTORCH_BIN = join(folder, "env/bin");
+
+/** Why this machine cannot run training, or undefined if it can. */
+export function whyNoPyTorch(): string | undefined {
+  if (existsSync(join(folder, "installed"))) return undefined;
+  return `PyTorch is not installed in ${folder}; run scripts/install-pytorch.sh`;
+}
