@@ -9,6 +9,7 @@ import { digestOfToken } from "../control/access/tokens.ts";
 import { MusterError, messageOf } from "../model/errors.ts";
 import { sleep, systemClock } from "../runtime/clock.ts";
 import { formatOf } from "../store/migrations.ts";
+import { PoolHealth } from "../store/pool-health.ts";
 import { checkEncoding, describePostgres, openPostgres, type PostgresSettings } from "../store/postgres.ts";
 import { Roster, type Seat } from "../store/roster.ts";
 import { Store } from "../store/store.ts";
@@ -50,6 +51,7 @@ export class Replica {
   private constructor(
     private readonly setting: Setting,
     private readonly postgres: PostgresSettings,
+    private readonly health: PoolHealth,
     private readonly database: Database,
     private readonly roster: Roster,
   ) {
@@ -60,14 +62,15 @@ export class Replica {
 
   /** Resolves once requests are answered. */
   static async start(setting: Setting, postgres: PostgresSettings, closers: Closers): Promise<Replica> {
-    const database = openPostgres(postgres, ROSTER_STATEMENT_MS);
+    const health = new PoolHealth(setting.log);
+    const database = openPostgres(postgres, health, ROSTER_STATEMENT_MS);
     closers.add(() => database.destroy());
     const roster = await naming(`cannot open ${describePostgres(postgres.url)}`, async () => {
       await checkEncoding(database);
       await formatOf(database);
       return Roster.open(database);
     });
-    const replica = new Replica(setting, postgres, database, roster);
+    const replica = new Replica(setting, postgres, health, database, roster);
     closers.add(() => replica.#close());
     await replica.#start();
     return replica;
@@ -145,8 +148,8 @@ export class Replica {
   async #leadFor(term: number): Promise<void> {
     const { setting, roster } = this;
     const closers = new Closers();
-    const database = openPostgres(this.postgres);
-    const tenure = new Tenure(roster, term);
+    const database = openPostgres(this.postgres, this.health);
+    const tenure = new Tenure(roster, term, setting.log);
     closers.add(() => database.destroy());
     closers.add(() => tenure.resign());
     this.#line.follow({ term });

@@ -1,5 +1,6 @@
 import { MusterError, messageOf } from "../model/errors.ts";
 import { sleep, systemClock } from "../runtime/clock.ts";
+import type { Logger } from "../runtime/logger.ts";
 import type { LeaderAddress, Roster } from "../store/roster.ts";
 import type { Database } from "../store/tables.ts";
 
@@ -23,7 +24,8 @@ export class Tenure {
   readonly over: Promise<void>;
   #office: Office = { leaseMs: () => LOADING_LEASE_MS };
   #sureUntil = 0;
-  #doubt = "the database has not answered";
+  /** Why the last beat failed. */
+  #doubt: string | undefined;
   #nextBeat = Promise.resolve();
   #pause = new AbortController();
   #isOver = false;
@@ -31,6 +33,7 @@ export class Tenure {
   constructor(
     private readonly roster: Roster,
     readonly term: number,
+    private readonly log: Logger,
   ) {
     this.over = this.#keepBeating();
   }
@@ -44,7 +47,8 @@ export class Tenure {
   readonly confirm = async (): Promise<void> => {
     for (const giveUpAt = performance.now() + PATIENCE_MS; performance.now() >= this.#sureUntil; ) {
       if (this.#isOver) throw deposed();
-      if (performance.now() >= giveUpAt) throw new MusterError("Unavailable", this.#doubt);
+      if (performance.now() >= giveUpAt)
+        throw new MusterError("Unavailable", this.#doubt ?? "the database has not answered");
       await Promise.race([this.#nextBeat, this.over]);
     }
   };
@@ -81,8 +85,12 @@ export class Tenure {
     try {
       if (!(await this.roster.beat(this.term, leaseMs, this.#office.address))) this.#end();
       else if (!this.#isOver) this.#sureUntil = until;
+      if (this.#doubt !== undefined) this.log.info({}, "the roster can be written again");
+      this.#doubt = undefined;
     } catch (error) {
-      this.#doubt = messageOf(error);
+      const cause = messageOf(error);
+      if (cause !== this.#doubt) this.log.error({ cause }, "cannot renew the lead in the roster; trying again");
+      this.#doubt = cause;
     }
   }
 

@@ -9,12 +9,14 @@ import {
 import pg from "pg";
 import { MusterError, messageOf } from "../model/errors.ts";
 import { sleep, systemClock } from "../runtime/clock.ts";
+import { PoolHealth } from "./pool-health.ts";
 import type { Database, Tables } from "./tables.ts";
 
 const CONNECT_MS = 5000;
 const FAREWELL_MS = 100;
 /** A transaction whose server has vanished keeps its locks for this long. */
 const ABANDONED_MS = 15_000;
+const READ_ONLY_TRANSACTION = "25006";
 
 export interface PostgresSettings {
   readonly url: string;
@@ -23,7 +25,11 @@ export interface PostgresSettings {
 }
 
 /** Connects when first used. `destroy` waits for no answer, so a database that has gone silent cannot hold it up. */
-export function openPostgres({ url, password }: PostgresSettings, statementMs = 120_000): Database {
+export function openPostgres(
+  { url, password }: PostgresSettings,
+  health = new PoolHealth(),
+  statementMs = 120_000,
+): Database {
   const clients = new Set<pg.Client>();
   class Client extends pg.Client {
     constructor(config?: pg.ClientConfig) {
@@ -44,16 +50,25 @@ export function openPostgres({ url, password }: PostgresSettings, statementMs = 
     keepAlive: true,
     types: { getTypeParser: (id) => (id === pg.types.builtins.INT8 ? Number : pg.types.getTypeParser(id)) },
   }).on("error", () => {});
-  const configured = new WeakSet<pg.PoolClient>();
+  const generations = new WeakMap<pg.PoolClient, number>();
   const connect = async (): Promise<PostgresPoolClient> => {
+    const current = health.generation;
     const client = await pool.connect().catch((error: unknown) => Promise.reject(unreachable(error)));
-    const lent = lend(client);
-    if (configured.has(client)) return lent;
-    await lent.query(SESSION_SETTINGS, []).catch((error: unknown) => {
+    const known = generations.get(client);
+    if (known !== undefined && known !== health.generation) {
+      client.release(true);
+      return connect();
+    }
+    const lent = lend(client, health, known ?? current);
+    if (known !== undefined) return lent;
+    const { rows } = await lent.query<{ read_only: string }>(SESSION_SETTINGS, []).catch((error: unknown) => {
       lent.release();
       throw error;
     });
-    configured.add(client);
+    // One that is read-only serves this one request, which may only want to read.
+    if (rows[0]?.read_only === "on") health.foundReadOnly(current, "a new connection cannot write");
+    else health.foundWritable(current);
+    generations.set(client, current);
     return lent;
   };
   const end = async (): Promise<void> => {
@@ -68,7 +83,8 @@ export function openPostgres({ url, password }: PostgresSettings, statementMs = 
 
 /** With synchronous_commit off, what has been acknowledged could be lost. */
 const SESSION_SETTINGS = `select set_config('idle_in_transaction_session_timeout', '${ABANDONED_MS}', false),
-  set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)`;
+  set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false),
+  current_setting('transaction_read_only') as read_only`;
 
 /** Throws if the database cannot hold every text. */
 export async function checkEncoding(db: Database): Promise<void> {
@@ -84,18 +100,26 @@ export function describePostgres(url: string): string {
 }
 
 /** A connection that has broken is thrown away, and is not asked to roll back: that error would hide the cause. */
-function lend(client: pg.PoolClient): PostgresPoolClient {
+function lend(client: pg.PoolClient, health: PoolHealth, generation: number): PostgresPoolClient {
   let isBroken = false;
   const query = async (text: string, parameters: readonly unknown[]): Promise<unknown> => {
     if (isBroken && text === "rollback") return { command: "ROLLBACK", rows: [] };
     try {
       return await client.query(text, parameters.map(withoutNul));
     } catch (error) {
-      isBroken = !(error instanceof pg.DatabaseError) || error.severity !== "ERROR";
-      throw isBroken ? unreachable(error) : error;
+      const code = error instanceof pg.DatabaseError && error.severity === "ERROR" ? error.code : undefined;
+      isBroken = code === undefined;
+      if (isBroken) {
+        health.foundBroken(generation);
+        throw unreachable(error);
+      }
+      if (code !== READ_ONLY_TRANSACTION) throw error;
+      health.foundReadOnly(generation, messageOf(error));
+      throw new MusterError("Unavailable", `PostgreSQL is read-only, as after a failover: ${messageOf(error)}`);
     }
   };
-  return { query: query as PostgresPoolClient["query"], release: () => client.release(isBroken) };
+  const release = (): void => client.release(isBroken || generation !== health.generation);
+  return { query: query as PostgresPoolClient["query"], release };
 }
 
 /** PostgreSQL's text cannot hold a NUL. Records are JSON, which escapes it, so this touches only copies and filters. */

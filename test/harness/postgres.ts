@@ -17,7 +17,7 @@ const AS_USER = isRoot
 const BIN = [
   ...(process.env.PATH ?? "").split(delimiter),
   ...(existsSync(DEBIAN) ? readdirSync(DEBIAN).map((version) => join(DEBIAN, version, "bin")) : []),
-].find((folder) => existsSync(join(folder, "initdb")));
+].find((folder) => ["initdb", "pg_basebackup"].every((tool) => existsSync(join(folder, tool))));
 
 export function whyNoPostgres(): string | undefined {
   return BIN ? undefined : "PostgreSQL's initdb is not installed";
@@ -33,27 +33,33 @@ export class Postgres {
 
   static async start(): Promise<Postgres> {
     const postgres = new Postgres(await freePort());
-    const cwd = postgres.#folder;
-    if (isRoot) chownSync(cwd, NOBODY, NOBODY);
-    const [program, ...args] = [
-      ...AS_USER,
-      join(BIN, "initdb"),
-      "--no-sync",
-      "-U",
-      "root",
-      "-E",
-      "UTF8",
-      "--locale=C",
-      "data",
-    ];
-    execFileSync(program, args, { cwd, stdio: "pipe" });
+    postgres.#makeData("initdb", ["-E", "UTF8", "--locale=C"]);
     writeFileSync(
-      join(cwd, "data/pg_hba.conf"),
-      "host all root 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n",
+      join(postgres.#folder, "data/pg_hba.conf"),
+      "host all,replication root 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n",
     );
     await postgres.resume();
     await postgres.query(`create user muster password '${postgres.password}'`);
     return postgres;
+  }
+
+  /** Starts a standby, for which every commit waits from then on. */
+  async standby(): Promise<Postgres> {
+    const standby = new Postgres(await freePort());
+    standby.#makeData("pg_basebackup", ["-h", "127.0.0.1", "-p", `${this.port}`, "-R", "--checkpoint=fast"]);
+    await standby.resume();
+    await this.query("alter system set synchronous_standby_names = '*'");
+    await this.query("select pg_reload_conf()");
+    const isWaitedFor = async () => (await this.query("select from pg_stat_replication where sync_state = 'sync'"))[0];
+    await this.#daemon.until("its standby followed it", isWaitedFor);
+    return standby;
+  }
+
+  #makeData(tool: string, flags: string[]): void {
+    const cwd = this.#folder;
+    if (isRoot) chownSync(cwd, NOBODY, NOBODY);
+    const [program, ...args] = [...AS_USER, join(BIN, tool), "--no-sync", "-U", "root", "-D", "data", ...flags];
+    execFileSync(program, args, { cwd, stdio: "pipe" });
   }
 
   /** The URL of a new, empty database. */
