@@ -5,6 +5,7 @@ import { whyNoBrowser } from "../test/harness/browser.ts";
 import { whyNoControlPlane, whyNoRealNode } from "../test/harness/kube/tools.ts";
 import { whyNoPostgres } from "../test/harness/postgres.ts";
 import { whyNoPyTorch } from "../test/harness/pytorch.ts";
+import { whyNoSmallDisk } from "../test/harness/small-disk.ts";
 
 // An installer gives its own reason if it fails. With CI=true, the suites that need it then fail too.
 for (const part of ["kube", "pytorch"]) spawnSync(`scripts/install-${part}.sh`, { stdio: "inherit" });
@@ -18,6 +19,7 @@ const obstacles = {
   "a real API server": whyNoControlPlane(),
   "a real kubelet": whyNoRealNode(),
   "a real PyTorch": whyNoPyTorch(),
+  "a full disk": whyNoSmallDisk(),
 };
 for (const [part, obstacle] of Object.entries(obstacles)) {
   if (obstacle) console.error(`The suites on ${part} cannot run here: ${obstacle}`);

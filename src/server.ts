@@ -1,13 +1,12 @@
 // One server process: it takes its home, and then leads on SQLite, or joins the replicas on PostgreSQL.
 
-import { rmSync } from "node:fs";
 import { userInfo } from "node:os";
 import { Metrics } from "./api/metrics/metrics.ts";
 import { startWebhook } from "./api/webhook/listener.ts";
 import { kubernetesExecutor, kubernetesExecutorWithWebhook } from "./executors/kubernetes/kind.ts";
 import { localExecutor } from "./executors/local/kind.ts";
 import { ExecutorRegistry } from "./executors/registry.ts";
-import { writePrivateFile } from "./home/home.ts";
+import { removeRunFile, writeRunFile } from "./home/run-file.ts";
 import { writeServerFile } from "./home/server-file.ts";
 import { ownerToken } from "./home/token.ts";
 import { VERSION } from "./model/version.ts";
@@ -24,6 +23,7 @@ import { naming } from "./server/naming.ts";
 import type { Address, ServerOptions, Setting } from "./server/setting.ts";
 import { openSqlite } from "./store/sqlite.ts";
 import { Store } from "./store/store.ts";
+import { WalReserve } from "./store/wal-reserve.ts";
 
 export interface Server {
   readonly url: string;
@@ -69,8 +69,8 @@ async function start(options: ServerOptions, closers: Closers): Promise<Omit<Ser
   if (webhook) closers.add((await naming("cannot start the webhook", () => startWebhook(webhook, log))).close);
   markHome(options, postgres);
   const url = localUrl(address);
-  writePrivateFile(home.urlFile, `${url}\n`);
-  closers.add(() => rmSync(home.urlFile, { force: true }));
+  writeRunFile(home.urlFile, `${url}\n`);
+  closers.add(() => removeRunFile(home.urlFile));
   writeServerFile(home, {
     url,
     token: setting.token,
@@ -79,7 +79,7 @@ async function start(options: ServerOptions, closers: Closers): Promise<Omit<Ser
     background,
     replica: postgres && true,
   });
-  closers.add(() => rmSync(home.serverFile, { force: true }));
+  closers.add(() => removeRunFile(home.serverFile));
   log.info({ url, version: VERSION, home: home.dir }, "ready");
   closers.add(() => log.info({}, "stopping; tasks go on running"));
   return { url, ended };
@@ -87,10 +87,14 @@ async function start(options: ServerOptions, closers: Closers): Promise<Omit<Ser
 
 async function startAlone(setting: Setting, closers: Closers): Promise<{ address: Address; ended: Promise<void> }> {
   const { home } = setting;
-  const database = await naming(`cannot open ${home.database}`, () => openSqlite(home.database));
+  const opening = `cannot open ${home.database}`;
+  const reserve = await naming(opening, () => new WalReserve(home.database));
+  const database = await naming(opening, () => openSqlite(home.database, { reserve }));
   closers.add(() => database.destroy());
-  const store = await naming(`cannot open ${home.database}`, () => Store.open(database));
-  const leader = await lead(setting, store, closers);
+  const leader = await reserve.draw(async () => {
+    const store = await naming(opening, () => Store.open(database));
+    return lead({ ...setting, reserve }, store, closers);
+  });
   return { address: await openFront(setting, leader, closers), ended: new Promise((resolve) => closers.add(resolve)) };
 }
 

@@ -28,7 +28,7 @@ import { LiveJobs } from "./jobs/live-jobs.ts";
 import { trackTask } from "./jobs/moves.ts";
 import { setHold } from "./jobs/progress.ts";
 import type { Parties } from "./joint/port.ts";
-import { Ledger } from "./ledger.ts";
+import { Ledger, type LedgerOptions } from "./ledger.ts";
 import { meterCommits, meterEvents } from "./metrics/meters.ts";
 import { ObservedJob } from "./observed/observed-job.ts";
 import { PastUsage } from "./past-usage.ts";
@@ -59,6 +59,7 @@ export interface ControlOptions extends Pick<LinkSettings, "dataDir"> {
   readonly parties?: (world: World, snapshot: Snapshot) => Parties;
   readonly confirmLead?: World["confirmLead"];
   readonly meters?: World["meters"];
+  readonly reserve?: LedgerOptions["reserve"];
 }
 
 /** The running system: takes commands and observations, runs the scheduler, and carries out what it decides. */
@@ -151,6 +152,7 @@ function assemble(options: ControlOptions, { lastEventId, lastAuditId }: Snapsho
     clock,
     log,
     lastEventId,
+    reserve: options.reserve,
     decide: () => decide(world),
   });
   const jobs = new LiveJobs(clock, ledger);

@@ -1,10 +1,12 @@
 import { MusterError, messageOf } from "../model/errors.ts";
 import { backoffMs } from "../runtime/backoff.ts";
 import { type Cancel, type Clock, sleep } from "../runtime/clock.ts";
+import { isDiskFull } from "../runtime/disk.ts";
 import type { Logger } from "../runtime/logger.ts";
 import { Changes } from "../store/changes.ts";
 import type { EventRecord } from "../store/records.ts";
 import type { Store } from "../store/store.ts";
+import type { Reserve } from "../store/wal-reserve.ts";
 
 /** How long changes that nothing waits for may stay unstored, such as the history of pods that others made. */
 const WRITE_BEHIND_MS = 1000;
@@ -15,6 +17,7 @@ export interface LedgerOptions {
   readonly clock: Clock;
   readonly log: Logger;
   readonly lastEventId: number;
+  readonly reserve?: Reserve;
   /** Draws the consequences of what has changed, just before it is committed. Says whether more is to do. */
   readonly decide: () => boolean;
 }
@@ -38,6 +41,9 @@ export class Ledger {
   #cancelWake: Cancel | undefined;
   #turn: Promise<void> | undefined;
   #failure: MusterError | undefined;
+  #isFull = false;
+  /** Cuts short the wait before the next try at a commit. */
+  #retry = new AbortController();
   readonly #closing = new AbortController();
 
   constructor(private readonly options: LedgerOptions) {
@@ -88,18 +94,32 @@ export class Ledger {
 
   /** Resolves once everything that has changed so far, and what follows from it, is stored. */
   flush(): Promise<void> {
-    if (this.#failure) return Promise.reject(this.#failure);
-    this.wake();
-    return new Promise((resolve, reject) => this.#waiters.push({ resolve, reject }));
+    return this.#failure ? Promise.reject(this.#failure) : this.#nextOutcome();
   }
 
   /** Makes a change unless nothing can be stored, and answers once it is. */
   async durably<Result>(change: () => Result | Promise<Result>): Promise<Result> {
     if (this.#failure) throw this.#failure;
     const result = await change();
-    await this.flush().catch((error: unknown) => {
-      // It has been made in memory, and its commit is tried again.
-      throw new MusterError("Unavailable", `${messageOf(error)}; this request may still take effect`);
+    await this.flush().catch(inDoubt);
+    return result;
+  }
+
+  /**
+   * Like `durably`, for a deletion, which a full disk must not refuse. Only then does `discard` remove the files before
+   * the change is stored, and the commit may use the reserve.
+   */
+  async freeing<Result>(change: () => Promise<Result>, discard: (result: Result) => Promise<void>): Promise<Result> {
+    if (this.#failure && !this.#isFull) throw this.#failure;
+    const result = await change();
+    await this.flush().catch(async (error: unknown) => {
+      if (!this.#isFull) inDoubt(error);
+      await discard(result);
+      const tryNow = (): Promise<void> => {
+        this.#retry.abort();
+        return this.#nextOutcome();
+      };
+      await (this.options.reserve?.draw(tryNow) ?? tryNow()).catch(inDoubt);
     });
     return result;
   }
@@ -129,9 +149,15 @@ export class Ledger {
   async close(): Promise<void> {
     await this.flush().catch(() => undefined);
     this.#closing.abort();
+    this.#retry.abort();
     this.#cancelWake?.();
     await this.#turn;
     this.#refuse([], new MusterError("Unavailable", "the server is stopping"));
+  }
+
+  #nextOutcome(): Promise<void> {
+    this.wake();
+    return new Promise((resolve, reject) => this.#waiters.push({ resolve, reject }));
   }
 
   #arm(): void {
@@ -181,12 +207,17 @@ export class Ledger {
     for (let failures = 1; !this.#closing.signal.aborted; failures++) {
       try {
         await write();
+        if (failures > 1) log.info({ failures: failures - 1 }, "the database can be written again");
         this.#failure = undefined;
+        this.#isFull = false;
         return true;
       } catch (error) {
         log.error({ cause: messageOf(error), failures }, "cannot write to the database");
-        this.#refuse(waiters, new MusterError("Unavailable", `cannot write to the database: ${messageOf(error)}`));
-        await sleep(clock, backoffMs(RETRY, failures), this.#closing.signal);
+        this.#isFull = isDiskFull(error);
+        const cause = `${messageOf(error)}${this.#isFull ? "; deleting jobs frees room" : ""}`;
+        this.#refuse(waiters, new MusterError("Unavailable", `cannot write to the database: ${cause}`));
+        this.#retry = new AbortController();
+        if (!this.#closing.signal.aborted) await sleep(clock, backoffMs(RETRY, failures), this.#retry.signal);
       }
     }
     return false;
@@ -196,4 +227,9 @@ export class Ledger {
     this.#failure = failure;
     for (const { reject } of [...waiters.splice(0), ...this.#waiters.splice(0)]) reject(failure);
   }
+}
+
+/** The change has been made in memory, and its commit is tried again. */
+function inDoubt(error: unknown): never {
+  throw new MusterError("Unavailable", `${messageOf(error)}; this request may still take effect`);
 }

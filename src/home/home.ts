@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 
@@ -45,7 +45,12 @@ export function createHome(home: Home): void {
 /** Writes a file that only its owner can read, and that no reader ever sees half written. */
 export function writePrivateFile(path: string, content: string): void {
   const draft = `${path}.${process.pid}`;
-  writeFileSync(draft, content, { mode: 0o600 });
+  try {
+    writeFileSync(draft, content, { mode: 0o600 });
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
+  }
   chmodSync(draft, 0o600);
   renameSync(draft, path);
 }

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
-import { type Home, writePrivateFile } from "./home.ts";
+import type { Home } from "./home.ts";
+import { writeRunFile } from "./run-file.ts";
 
 /** What a running server tells the commands of its own user. After a crash the file is stale. */
 export interface ServerFile {
@@ -14,7 +15,7 @@ export interface ServerFile {
 }
 
 export function writeServerFile(home: Home, file: ServerFile): void {
-  writePrivateFile(home.serverFile, `${JSON.stringify(file, null, 2)}\n`);
+  writeRunFile(home.serverFile, `${JSON.stringify(file, null, 2)}\n`);
 }
 
 /** Undefined if there is none, or none that can be used: the next server writes it anew. */

@@ -50,6 +50,7 @@ export async function lead(setting: Setting, store: Store, closers: Closers, rep
       firstClusters: config.localCluster ? [LOCAL] : [],
       confirmLead: replicas?.confirmLead,
       meters: metrics.meters,
+      reserve: setting.reserve,
     },
     { party: config.party, leaseMs, dial: dialWebSocket },
   );

@@ -7,6 +7,7 @@ import type { ServerConfig } from "../model/schemas/config.ts";
 import type { Manifest } from "../model/schemas/manifest.ts";
 import type { Clock } from "../runtime/clock.ts";
 import type { Logger } from "../runtime/logger.ts";
+import type { Reserve } from "../store/wal-reserve.ts";
 
 export interface Address {
   readonly host: string;
@@ -41,4 +42,6 @@ export interface Setting extends ServerOptions {
   /** The token of whoever owns the home, and that person's name. */
   readonly token: string;
   readonly user: string;
+  /** Only SQLite has one. */
+  readonly reserve?: Reserve;
 }

@@ -1,22 +1,47 @@
 import { closeSync, openSync } from "node:fs";
+import { pathToFileURL } from "node:url";
 import { Kysely, type SqliteDatabase, SqliteDialect, type SqliteStatement } from "kysely";
 import Libsql from "libsql";
 import type { Database, Tables } from "./tables.ts";
+import type { WalReserve } from "./wal-reserve.ts";
 
 const MOST_CACHED_STATEMENTS = 400;
 
+/**
+ * Databases that were opened on a disk with no room for the log's index. The index is in this process's memory instead,
+ * so other processes are locked out, and every connection of this one must open the database in the same way.
+ */
+const indexedInMemory = new Set<string>();
+
+interface SqliteOptions {
+  readonly readOnly?: boolean;
+  readonly reserve?: WalReserve;
+}
+
 /** Opens or creates a database whose commits survive a power cut. `:memory:` gives one that is not kept. */
-export function openSqlite(path: string, { readOnly = false } = {}): Database {
-  if (path !== ":memory:" && !readOnly) createPrivately(path);
-  const connection = new Libsql(path);
+export function openSqlite(path: string, options: SqliteOptions = {}): Database {
+  if (path !== ":memory:" && !options.readOnly) createPrivately(path);
+  try {
+    return new Kysely<Tables>({ dialect: new SqliteDialect({ database: connect(path, options) }) });
+  } catch (error) {
+    if (!options.reserve || indexedInMemory.has(path) || Object(error).code !== "SQLITE_IOERR_SHMSIZE") throw error;
+    indexedInMemory.add(path);
+    return openSqlite(path, options);
+  }
+}
+
+function connect(path: string, { readOnly, reserve }: SqliteOptions): SqliteDatabase {
+  reserve?.revive();
+  const connection = new Libsql(indexedInMemory.has(path) ? `${pathToFileURL(path)}?vfs=unix-excl` : path);
   try {
     connection.exec("pragma busy_timeout = 2000");
     connection.exec(readOnly ? "pragma query_only = on" : "pragma journal_mode = wal; pragma synchronous = full");
+    reserve?.guard(connection);
   } catch (error) {
     connection.close();
     throw error;
   }
-  return new Kysely<Tables>({ dialect: new SqliteDialect({ database: adapt(connection) }) });
+  return adapt(connection, reserve);
 }
 
 /**
@@ -48,7 +73,7 @@ function createPrivately(path: string): void {
   }
 }
 
-function adapt(connection: Libsql.Database): SqliteDatabase {
+function adapt(connection: Libsql.Database, reserve: WalReserve | undefined): SqliteDatabase {
   const cache = new Map<string, SqliteStatement>();
   const prepare = (text: string): SqliteStatement => {
     const statement = connection.prepare(text);
@@ -57,6 +82,7 @@ function adapt(connection: Libsql.Database): SqliteDatabase {
       all: (parameters) => statement.all(parameters),
       iterate: (parameters) => statement.iterate(parameters),
       run(parameters) {
+        if (text === "begin") reserve?.admit();
         // SQLite rolls back by itself when the disk is full, and a second rollback's error would hide that cause.
         if (text === "rollback" && !connection.inTransaction) return { changes: 0, lastInsertRowid: 0 };
         try {

@@ -12,11 +12,11 @@ test("while the database is full nothing is acknowledged or launched, and afterw
   await sql`pragma max_page_count = 1`.execute(muster.database);
   const large = { group: { env: { A: "a".repeat(100_000) } } };
   await expect(muster.submit("caught", large)).rejects.toThrow(
-    "cannot write to the database: database or disk is full; this request may still take effect",
+    "cannot write to the database: database or disk is full; deleting jobs frees room; this request may still take effect",
   );
   await expect(muster.submit("late")).rejects.toMatchObject({
     code: "Unavailable",
-    message: expect.stringMatching(/is full$/),
+    message: expect.stringMatching(/is full; deleting jobs frees room$/),
   });
   await muster.finish("early");
   expect([await muster.states("early"), muster.running("caught")]).toEqual([["Running"], []]);

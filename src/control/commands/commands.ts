@@ -19,7 +19,7 @@ import type { Actor, World } from "../world.ts";
 import { cancel, kill, refuseIfSwarm, resume, suspend } from "./actions.ts";
 import { type Application, apply, updateJob } from "./apply.ts";
 import { changeNode } from "./change-node.ts";
-import { deleteCluster, deleteJob, deleteQueue } from "./delete.ts";
+import { deleteCluster, deleteJob, deleteQueue, discardFiles } from "./delete.ts";
 import { forecast } from "./forecast.ts";
 import { retry } from "./retry.ts";
 import { type Submission, submit } from "./submit.ts";
@@ -99,7 +99,11 @@ export class Commands {
 
   async deleteSwarm(actor: Actor, name: string, force: boolean): Promise<Deletion> {
     const swarm = this.#managedSwarm(actor, name, "delete");
-    await this.#audited(actor, `Swarm/${swarm.name}`, () => deleteSwarm(this.world, actor, swarm, force));
+    await this.#deleting(async () => {
+      deleteSwarm(this.world, actor, swarm, force);
+      this.world.audit.record(actor, [`Swarm/${swarm.name}`]);
+      return swarm.job;
+    });
     return { kind: "Swarm", name: swarm.name, deleted: swarm.job.record.finishedAtMs !== undefined };
   }
 
@@ -116,7 +120,9 @@ export class Commands {
   }
 
   async deleteJob(actor: Actor, reference: string, force: boolean): Promise<Deletion> {
-    const { metadata, status } = await this.#act(actor, reference, (job) => deleteJob(this.world, actor, job, force));
+    const remove = (job: StoredJob): void => deleteJob(this.world, actor, job, force);
+    const deleted = await this.#deleting(() => this.#change(actor, reference, remove));
+    const { metadata, status } = viewJob(this.world, actor, deleted);
     return { kind: "Job", name: metadata.name, id: metadata.id, deleted: status.finishedAt !== undefined };
   }
 
@@ -146,15 +152,20 @@ export class Commands {
   }
 
   async #act(actor: Actor, reference: string, act: (job: StoredJob) => void, on?: "swarms too"): Promise<Job> {
-    const acted = await this.world.ledger.durably(async () => {
-      const job = await requireJob(this.world, actor, reference);
-      requireManager(this.world.clusters.catalog, actor, job.record, "change it");
-      if (!on) refuseIfSwarm(job);
-      act(job);
-      this.world.audit.record(actor, [titleOf(job)]);
-      return job;
-    });
-    return viewJob(this.world, actor, acted);
+    return viewJob(this.world, actor, await this.world.ledger.durably(() => this.#change(actor, reference, act, on)));
+  }
+
+  async #change(actor: Actor, reference: string, act: (job: StoredJob) => void, on?: "swarms too"): Promise<StoredJob> {
+    const job = await requireJob(this.world, actor, reference);
+    requireManager(this.world.clusters.catalog, actor, job.record, "change it");
+    if (!on) refuseIfSwarm(job);
+    act(job);
+    this.world.audit.record(actor, [titleOf(job)]);
+    return job;
+  }
+
+  #deleting(change: () => Promise<StoredJob>): Promise<StoredJob> {
+    return this.world.ledger.freeing(change, ({ record }) => discardFiles(this.world, record));
   }
 
   #managedSwarm(actor: Actor, name: string, verb: string): LiveSwarm {

@@ -1,6 +1,7 @@
-import { MusterError } from "../../model/errors.ts";
+import { MusterError, messageOf } from "../../model/errors.ts";
 import { list, plural } from "../../model/wording.ts";
-import type { StoredJob } from "../../store/records.ts";
+import { sleep } from "../../runtime/clock.ts";
+import type { JobRecord, StoredJob } from "../../store/records.ts";
 import { jobsOn } from "../clusters/observations.ts";
 import type { LiveJob } from "../jobs/live-job.ts";
 import { erase } from "../jobs/retire.ts";
@@ -9,6 +10,8 @@ import { noSuch, requireCluster } from "../lookup.ts";
 import { isTakenIn } from "../queues.ts";
 import type { Actor, World } from "../world.ts";
 import { requireOwner } from "./declare.ts";
+
+const DISCARD_PATIENCE_MS = 15_000;
 
 /** A job that has not ended is cancelled first, so that those that wait for it are told. */
 export function deleteJob(world: World, actor: Actor, { record }: StoredJob, force: boolean): void {
@@ -23,6 +26,19 @@ export function deleteJob(world: World, actor: Actor, { record }: StoredJob, for
   record.deleteWhenDone = true;
   world.jobs.save(job);
   if (record.state !== "Skipped") killJob(world, job, { reason: "Deleted", message: `deleted by ${actor.user}` });
+}
+
+/** Has a deleted job's clusters end its tasks and remove its files at once. The stored clean-up asks them again. */
+export async function discardFiles(world: World, { id, clustersUsed }: JobRecord): Promise<void> {
+  const patience = new AbortController();
+  const purges = clustersUsed.map((cluster) =>
+    world.clusters
+      .link(cluster)
+      ?.executor?.purge?.(id)
+      .catch((error: unknown) => world.log.warn({ cluster, id, cause: messageOf(error) }, "cannot free a job's files")),
+  );
+  await Promise.race([Promise.all(purges), sleep(world.clock, DISCARD_PATIENCE_MS, patience.signal)]);
+  patience.abort();
 }
 
 export function deleteQueue(world: World, name: string, force: boolean): void {
