@@ -1,36 +1,42 @@
+import { isUtf8 } from "node:buffer";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { LIMITS } from "../model/limits.ts";
 import { refusal, type Source } from "./source.ts";
 
-/** A file as text, whichever way an editor saved it: UTF-8 or UTF-16, with a BOM or not, with any line ending. */
+/** A file as text, whichever way an editor saved it: UTF-8, or UTF-16 with its BOM, with any line ending. */
 export function decodeText({ name, bytes }: Source): string {
   if (bytes.length > LIMITS.bodyBytes) {
     throw refusal(name, `is larger than the limit of ${LIMITS.bodyBytes / 2 ** 20} MiB`, "TooLarge");
   }
-  const encoding = detectEncoding(bytes);
-  // Files joined with `cat` have a BOM at the start of each.
-  const tidy = (text: string): string => text.replace(/\r\n?/g, "\n").replace(/^\uFEFF+/gm, "");
-  let text: string;
-  try {
-    text = tidy(new TextDecoder(encoding, { fatal: true }).decode(bytes));
-  } catch {
-    const lossy = tidy(new TextDecoder(encoding).decode(bytes));
-    const place = placeOf(name, lossy, lossy.indexOf("\uFFFD"));
-    throw refusal(place, `this is not valid ${encoding.toUpperCase()}; save the file as UTF-8`);
-  }
+  const text = textOf(bytes);
   if (text.includes("\0")) {
-    throw refusal(placeOf(name, text, text.indexOf("\0")), "this is not text; expected YAML or JSON, saved as UTF-8");
+    const advice = "expected YAML or JSON, in UTF-8 or in UTF-16 with a byte order mark";
+    throw refusal(placeOf(name, text, text.indexOf("\0")), `this is not text; ${advice}`);
+  }
+  // The decoder puts this character in place of bytes that are not valid. In valid UTF-8, it was written so.
+  const replaced = text.indexOf("\uFFFD");
+  if (replaced >= 0 && !isUtf8(bytes)) {
+    throw refusal(placeOf(name, text, replaced), "this is not valid UTF-8 or UTF-16; save the file as UTF-8");
   }
   return text;
 }
 
-/** With no BOM, UTF-16 shows in the zero half of its first character, which in YAML and JSON is ASCII. */
-function detectEncoding([first, second]: Uint8Array): string {
-  if ((first === 0xfe && second === 0xff) || first === 0) return "utf-16be";
-  if ((first === 0xff && second === 0xfe) || second === 0) return "utf-16le";
-  return "utf-8";
+/** With "\n" at the end of each line. Bytes that are not valid become U+FFFD. */
+export function textOf(bytes: Uint8Array): string {
+  return (
+    legacyHookDecode(bytes, "utf-8")
+      // A file that was converted for Windows twice has CR CR LF.
+      .replace(/\r+\n?/g, (ends) => (ends.endsWith("\n") ? "\n" : "\n".repeat(ends.length)))
+      // Files joined with `cat` have a BOM at the start of each.
+      .replace(/^\uFEFF+/gm, "")
+  );
 }
 
 export function placeOf(name: string, text: string, offset: number): string {
-  const lines = text.slice(0, offset).split("\n");
-  return `${name}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`;
+  let [line, start] = [1, 0];
+  for (let end = text.indexOf("\n"); end >= 0 && end < offset; end = text.indexOf("\n", start)) {
+    line++;
+    start = end + 1;
+  }
+  return `${name}:${line}:${Math.min(offset, text.length) - start + 1}`;
 }

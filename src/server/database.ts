@@ -1,5 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { readFile } from "node:fs/promises";
+import { textOf } from "../formats/text.ts";
 import { writePrivateFile } from "../home/home.ts";
 import { MusterError } from "../model/errors.ts";
 import { isPostgresUrl, POSTGRES_URL_RULE } from "../model/postgres-url.ts";
@@ -33,5 +34,5 @@ export function markHome({ home }: ServerOptions, postgres: PostgresSettings | u
 }
 
 function readSecret(path: string): Promise<string> {
-  return naming(`cannot read ${path}`, async () => (await readFile(path, "utf8")).replace(/^\uFEFF|\r?\n$/g, ""));
+  return naming(`cannot read ${path}`, async () => textOf(await readFile(path)).replace(/\n$/, ""));
 }

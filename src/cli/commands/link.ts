@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import { decodeText } from "../../formats/text.ts";
 import { connect } from "../connection/session.ts";
 import { readSource } from "../files.ts";
 import { durationMs, examples, filled, type OutputOptions, outputOption } from "../options.ts";
@@ -59,6 +58,7 @@ async function invite(
 }
 
 async function join(given: string, { output, ...terms }: JoinOptions): Promise<void> {
+  const { decodeText } = await import("../../formats/text.ts");
   const invitation = given === "-" ? decodeText(await readSource(given)) : given;
   const { client } = await connect();
   const link = await client.join(invitation, terms);

@@ -1,6 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { createSecureContext } from "node:tls";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import type { Clock } from "../../runtime/clock.ts";
 import { type KubeError, localError, messageOf } from "../errors.ts";
 
@@ -95,7 +96,7 @@ export async function readText(what: string, path: string): Promise<string> {
   try {
     const bytes = await readFile(path);
     // PowerShell's `>` writes UTF-16, which kubectl reads.
-    return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
+    return legacyHookDecode(bytes, "utf-8");
   } catch (error) {
     // Someone may have pasted a key where its path belongs.
     const shown = /^[^\n]{1,200}$/.test(path) ? path : "(not a path)";
