@@ -200,20 +200,26 @@ spec:
                       command:
                         description: The program and its arguments. No shell reads it
                         type: array
-                        minItems: 1
                         items:
                           x-kubernetes-preserve-unknown-fields: true
                       env:
-                        type: object
-                        additionalProperties:
-                          x-kubernetes-preserve-unknown-fields: true
+                        description: A mapping, or a list of {name, value} as in a container
+                        x-kubernetes-preserve-unknown-fields: true
                       workingDir:
                         x-kubernetes-preserve-unknown-fields: true
                       resources:
-                        description: Of each task. Memory is also a limit; cpu is not, and defaults to 1
+                        description: Of each task, by name or under requests and limits. Memory is also a limit; cpu is not, and defaults to 1
                         type: object
-                        additionalProperties:
-                          x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          requests:
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                          limits:
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-preserve-unknown-fields: true
                       gpuModels:
                         description: Allowed, best first. A gang stays on one
                         type: array
@@ -289,6 +295,11 @@ spec:
                           type: string
                           pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
                           maxLength: 63
+                      args:
+                        description: Added to command, or with none to the image's
+                        type: array
+                        items:
+                          x-kubernetes-preserve-unknown-fields: true
             status:
               type: object
               properties:
@@ -553,20 +564,26 @@ spec:
                     command:
                       description: The program and its arguments. No shell reads it
                       type: array
-                      minItems: 1
                       items:
                         x-kubernetes-preserve-unknown-fields: true
                     env:
-                      type: object
-                      additionalProperties:
-                        x-kubernetes-preserve-unknown-fields: true
+                      description: A mapping, or a list of {name, value} as in a container
+                      x-kubernetes-preserve-unknown-fields: true
                     workingDir:
                       x-kubernetes-preserve-unknown-fields: true
                     resources:
-                      description: Of each task. Memory is also a limit; cpu is not, and defaults to 1
+                      description: Of each task, by name or under requests and limits. Memory is also a limit; cpu is not, and defaults to 1
                       type: object
-                      additionalProperties:
-                        x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        requests:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                        limits:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-preserve-unknown-fields: true
                     gpuModels:
                       description: Allowed, best first. A gang stays on one
                       type: array
@@ -678,6 +695,11 @@ spec:
                       maxItems: 16
                       items:
                         x-kubernetes-preserve-unknown-fields: true
+                    args:
+                      description: Added to command, or with none to the image's
+                      type: array
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
                 parties:
                   description: Members at other parties. They get no items
                   type: array
@@ -708,20 +730,26 @@ spec:
                           command:
                             description: The program and its arguments. No shell reads it
                             type: array
-                            minItems: 1
                             items:
                               x-kubernetes-preserve-unknown-fields: true
                           env:
-                            type: object
-                            additionalProperties:
-                              x-kubernetes-preserve-unknown-fields: true
+                            description: A mapping, or a list of {name, value} as in a container
+                            x-kubernetes-preserve-unknown-fields: true
                           workingDir:
                             x-kubernetes-preserve-unknown-fields: true
                           resources:
-                            description: Of each task. Memory is also a limit; cpu is not, and defaults to 1
+                            description: Of each task, by name or under requests and limits. Memory is also a limit; cpu is not, and defaults to 1
                             type: object
-                            additionalProperties:
-                              x-kubernetes-preserve-unknown-fields: true
+                            properties:
+                              requests:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-preserve-unknown-fields: true
+                              limits:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-preserve-unknown-fields: true
                           gpuModels:
                             description: Allowed, best first. A gang stays on one
                             type: array
@@ -831,6 +859,11 @@ spec:
                             description: TCP ports of the swarm's service, which leads to its ready members
                             type: array
                             maxItems: 16
+                            items:
+                              x-kubernetes-preserve-unknown-fields: true
+                          args:
+                            description: Added to command, or with none to the image's
+                            type: array
                             items:
                               x-kubernetes-preserve-unknown-fields: true
             status:

@@ -4,14 +4,12 @@ import { traced } from "../formats/foreign/conversion.ts";
 import { isForeign } from "../formats/foreign/metadata.ts";
 import { checkJob } from "../formats/jobs/convert.ts";
 import { textAt } from "../formats/tree.ts";
-import { errorAt, type Issue, MusterError, type Path, within } from "../model/errors.ts";
+import { errorAt, type Issue, MusterError, mapAll, type Path, within } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
 import { type Caller, caller, type ValidJob } from "../model/schemas/job.ts";
 import { type ValidManifest, validateManifest } from "../model/schemas/manifest.ts";
 import { validate } from "../model/schemas/validate.ts";
 import { quote } from "../model/wording.ts";
-
-const MOST_ISSUES = 20;
 
 export function batchOf<Schema extends z.ZodType>(item: Schema) {
   return z.strictObject({ items: z.array(item).min(1).max(LIMITS.itemsPerCall), caller: caller.optional() });
@@ -29,18 +27,10 @@ export function readBatch<Manifest>(
   check: (item: unknown) => Manifest,
 ): { items: Item<Manifest>[]; caller?: Caller } {
   const batch = validate(anyBatch, body);
-  const items: Item<Manifest>[] = [];
-  const issues: Issue[] = [];
-  for (const [at, item] of batch.items.entries()) {
+  const items = mapAll(batch.items, (item, at) => {
     const path: Path = ["items", at];
-    try {
-      items.push({ path, manifest: within(path, () => check(item)) });
-    } catch (error) {
-      if (!(error instanceof MusterError)) throw error;
-      if (issues.push(...error.issues) >= MOST_ISSUES) break;
-    }
-  }
-  if (issues.length > 0) throw new MusterError("Invalid", issues.map(({ message }) => message).join("\n"), issues);
+    return { path, manifest: within(path, () => check(item)) };
+  });
   return { items, caller: batch.caller };
 }
 

@@ -31,11 +31,10 @@ export async function readManifestFiles(
   options?: ConvertOptions,
 ): Promise<Located<object>[]> {
   if (paths.indexOf("-") !== paths.lastIndexOf("-")) throw new UsageError('"-" is standard input; give it only once');
-  const { readManifests } = await import("../formats/manifests.ts");
+  const { takeManifests } = await import("../formats/intake.ts");
   const sources: Source[] = [];
   for (const path of paths) sources.push(await readSource(path));
-  const { convertManifests } = await import("../formats/foreign/convert.ts");
-  const { manifests, warnings } = convertManifests(readManifests(sources), options);
+  const { manifests, warnings } = takeManifests(sources, options);
   for (const warning of warnings) note(`warning: ${printable(warning)}`, "yellow");
   return manifests;
 }

@@ -2,18 +2,21 @@ import { isScalar } from "yaml";
 import { isForeignVersion } from "./foreign/metadata.ts";
 import { withFlowIndented } from "./indentation.ts";
 import type { Shape } from "./shape.ts";
-import { type Located, refusal, type Source } from "./source.ts";
+import { type Located, refusal, type Source, stopAtFault } from "./source.ts";
 import { parseSyntax, type Refuse } from "./syntax.ts";
 import { decodeText, placeOf } from "./text.ts";
 import { Values } from "./values.ts";
 
-/** The documents of a YAML or JSON file, without the empty ones. `shape` only says where text is expected. */
-export function* readDocuments(source: Source, shape: Shape): Generator<Located> {
+/**
+ * The documents of a YAML or JSON file, without the empty ones. `shape` only says where text is expected. It throws at
+ * a fault of syntax, since what follows one has no sure meaning.
+ */
+export function* readDocuments(source: Source, shape: Shape, onFault = stopAtFault): Generator<Located> {
   const text = asKubectlReads(decodeText(source));
   const refuse: Refuse = (offset, message) => {
     throw refusal(placeOf(source.name, text, offset), message);
   };
-  const values = new Values(refuse);
+  const values = new Values(refuse, (offset, message) => onFault(refusal(placeOf(source.name, text, offset), message)));
   for (const { contents: root } of parseSyntax(text, refuse)) {
     if (root === null || (isScalar(root) && root.value === null)) continue;
     yield {

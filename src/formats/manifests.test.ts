@@ -34,13 +34,17 @@ describe("a file reads the same", () => {
     ["with CR", JOB.replaceAll("\n", "\r")],
     ["in UTF-16LE", Buffer.from(`\uFEFF${JOB}`, "utf16le")],
     ["in UTF-16BE", Buffer.from(`\uFEFF${JOB}`, "utf16le").swap16()],
-    ["in UTF-16 with no BOM", Buffer.from(JOB, "utf16le")],
+    ["with CR CR LF", JOB.replaceAll("\n", "\r\r\n")],
     ["among empty documents", `---\n# nothing\n---\n${JOB}---\n...\n---\n`],
     ["as JSON with tabs", JSON.stringify(VALUE, null, "\t")],
     ["as a list", JSON.stringify([VALUE])],
     ["as a page", JSON.stringify({ items: [VALUE], next: "abc" })],
   ])("%s", (_, content) => {
     expect(values(content)).toEqual([VALUE]);
+  });
+
+  test("with a replacement character that was written as one", () => {
+    expect(group("command: [\uFFFD]").command).toEqual(["\uFFFD"]);
   });
 
   test("when two with a BOM were joined", () => {
@@ -105,6 +109,13 @@ describe("refuses", () => {
     ["a repeated key", "kind: Job\nkind: Queue\n", 'job.yaml:2:1: "kind" is given twice'],
     ["a file that was cut short", '{"kind": "Job", "spec": {', "job.yaml:1:26:"],
     ["Latin-1", Buffer.from("a: b\nc: grüß\n", "latin1"), "job.yaml:2:6: this is not valid UTF-8"],
+    ["UTF-16 with no BOM", Buffer.from(JOB, "utf16le"), "job.yaml:1:2: this is not text; expected YAML or JSON, in"],
+    ["half a UTF-16 pair", Buffer.from("\uFEFFa: \uD83D\n", "utf16le"), "job.yaml:1:4: this is not valid"],
+    [
+      "UTF-16 that was cut short",
+      Buffer.from("\uFEFFa: bc", "utf16le").subarray(0, -1),
+      "job.yaml:1:5: this is not valid",
+    ],
     ["a binary file", "\x7fELF\x02\0\0", "job.yaml:1:6: this is not text"],
     ["a glob without quotes", "command: [ls, *.txt]", 'job.yaml:1:15: there is no anchor ".txt"'],
     ["a word that YAML takes as a tag", "env: {A: !important note}", "job.yaml:1:10: unknown tag"],
@@ -138,6 +149,12 @@ describe("refuses", () => {
 describe("a configuration", () => {
   test("may be empty", () => {
     expect(readConfig(source("# later\n")).value).toMatchObject({ executorModules: [], clusters: [], queues: [] });
+  });
+
+  test("may have empty keys, unless that would change where data goes", () => {
+    const empty = "listen:\nrateLimits:\nclusters:\nqueues:\n- metadata: {name: a}\n  spec:\n";
+    expect(readConfig(source(empty)).value).toEqual(readConfig(source("queues: [{metadata: {name: a}}]")).value);
+    expect(() => readConfig(source("database:\n"))).toThrow("job.yaml:1:1: database: is empty");
   });
 
   test("names the place of each fault", () => {

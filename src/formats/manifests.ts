@@ -12,7 +12,7 @@ import { isForeign } from "./foreign/metadata.ts";
 import { withAbsolutePaths } from "./paths.ts";
 import { isYunikornConfig, YUNIKORN_FILE } from "./queues/yunikorn.ts";
 import { shapeOf } from "./shape.ts";
-import { type Located, refusal, type Source } from "./source.ts";
+import { type Located, refusal, type Source, stopAtFault } from "./source.ts";
 import { isMapping, mappingAt, textAt } from "./tree.ts";
 
 const manifest = z.union([
@@ -25,21 +25,29 @@ const manifest = z.union([
   grantManifest,
 ]);
 const SHAPE = shapeOf(z.union([manifest, z.array(manifest), z.object({ items: z.array(manifest) })]));
+const NOT_A_MANIFEST = "expected a manifest: a mapping with kind, metadata and spec";
 
 /** The manifests in some files, in order. Their fields are not checked here: the server knows which it supports. */
-export function readManifests(sources: readonly Source[]): Located<object>[] {
+export function readManifests(sources: readonly Source[], onFault = stopAtFault): Located<object>[] {
   const manifests: Located<object>[] = [];
+  let entries = 0;
   for (const source of sources) {
-    const before = manifests.length;
-    for (const document of readDocuments(source, SHAPE)) {
-      for (const { value, locate } of entriesOf(document).flatMap(unwrapped)) {
-        if (!isMapping(value)) throw refusal(locate([]), "expected a manifest: a mapping with kind, metadata and spec");
-        if (manifests.push({ value: withAbsolutePaths(value, source.name), locate }) > LIMITS.itemsPerCall) {
-          throw refusal(locate([]), `more than ${LIMITS.itemsPerCall} manifests in one call`, "TooLarge");
+    const before = entries;
+    try {
+      for (const document of readDocuments(source, SHAPE, onFault)) {
+        for (const { value, locate } of entriesOf(document).flatMap(unwrapped)) {
+          if (++entries > LIMITS.itemsPerCall) {
+            throw refusal(locate([]), `more than ${LIMITS.itemsPerCall} manifests in one call`, "TooLarge");
+          }
+          if (isMapping(value)) manifests.push({ value: withAbsolutePaths(value, source.name), locate });
+          else if (entries - manifests.length > LIMITS.faults) throw refusal(locate([]), NOT_A_MANIFEST);
+          else onFault(refusal(locate([]), NOT_A_MANIFEST));
         }
       }
+      if (entries === before) throw refusal(source.name, "has no manifest in it");
+    } catch (error) {
+      onFault(error);
     }
-    if (manifests.length === before) throw refusal(source.name, "has no manifest in it");
   }
   return manifests;
 }

@@ -1,4 +1,4 @@
-import { type ErrorCode, MusterError, type Path } from "../model/errors.ts";
+import { type ErrorCode, listFaults, MusterError, type Path } from "../model/errors.ts";
 
 /** The content of a file, and what to call it in a message. */
 export interface Source {
@@ -21,5 +21,43 @@ export function refusal(place: string, message: string, code: ErrorCode = "Inval
 export function withPlaces(error: unknown, locate: (path: Path) => string | undefined): unknown {
   if (!(error instanceof MusterError) || error.issues.length === 0) return error;
   const lines = error.issues.map(({ path, message }) => [locate(path), message].filter(Boolean).join(": "));
-  return new MusterError(error.code, lines.join("\n"));
+  return new MusterError(error.code, listFaults(inLineOrder(lines)));
+}
+
+/** Is told of a fault after which reading can go on. */
+export type OnFault = (error: unknown) => void;
+
+export const stopAtFault: OnFault = (error) => {
+  throw error;
+};
+
+/** Runs `work`, and then throws every fault that it was told of or that ended it, by file and line. */
+export function gatherFaults<Result>(
+  sources: readonly Source[],
+  work: (onFault: OnFault, hasFaults: () => boolean) => Result,
+): Result {
+  const faults = new Set<string>();
+  const onFault: OnFault = (error) => {
+    if (!(error instanceof MusterError) || error.code !== "Invalid") throw error;
+    for (const line of error.message.split("\n")) faults.add(line);
+  };
+  try {
+    const result = work(onFault, () => faults.size > 0);
+    if (faults.size === 0) return result;
+  } catch (error) {
+    onFault(error);
+  }
+  const names = sources.map(({ name }) => name);
+  throw new MusterError("Invalid", listFaults(inLineOrder([...faults], names)));
+}
+
+/** Files go in the order of `names`, and otherwise of their first faults. */
+function inLineOrder(faults: readonly string[], names: readonly string[] = []): string[] {
+  const files = [...names];
+  const placed = faults.map((fault) => {
+    const [, file = fault, line = 0, column = 0] = /^(.*?)(?::(\d+):(\d+))?: /.exec(fault) ?? [];
+    if (!files.includes(file)) files.push(file);
+    return { fault, file: files.indexOf(file), line: Number(line), column: Number(column) };
+  });
+  return placed.sort((a, b) => a.file - b.file || a.line - b.line || a.column - b.column).map(({ fault }) => fault);
 }

@@ -1,5 +1,17 @@
-import { type Alias, isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scalar, visit, type YAMLMap } from "yaml";
+import {
+  type Alias,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  type ParsedNode,
+  type Scalar,
+  visit,
+  type YAMLMap,
+  type YAMLSeq,
+} from "yaml";
 import type { Path } from "../model/errors.ts";
+import { NVIDIA_GPU } from "../model/gpus.ts";
 import { LIMITS } from "../model/limits.ts";
 import { quote } from "../model/wording.ts";
 import { isForeignVersion } from "./foreign/metadata.ts";
@@ -15,10 +27,15 @@ interface Field {
 export class Values {
   readonly #targets = new Map<Alias, ParsedNode>();
   readonly #fields = new Map<YAMLMap.Parsed, Map<string, Field>>();
+  #objections = 0;
   #aliases = 0;
   #size = 0;
 
-  constructor(private readonly refuse: Refuse) {}
+  /** `object` is told of faults that leave the rest of the document readable. */
+  constructor(
+    private readonly refuse: Refuse,
+    private readonly object: (offset: number, message: string) => void,
+  ) {}
 
   read(root: ParsedNode, shape: Shape): unknown {
     const anchors = new Map<string, ParsedNode>();
@@ -37,14 +54,20 @@ export class Values {
     let found: Field = { offset: root.range[0], value: root };
     for (const step of path) {
       const node = isAlias(found.value) ? this.#targets.get(found.value) : found.value;
-      const item = isSeq(node) ? node.items[Number(step)] : undefined;
-      const next = isMap(node)
-        ? this.#fields.get(node)?.get(`${step}`)
-        : item && { offset: item.range[0], value: item };
+      const next = isMap(node) ? this.#fieldIn(node, `${step}`) : isSeq(node) && elementIn(node, step);
       if (!next) break;
       found = next;
     }
     return found.offset;
+  }
+
+  /** A fault in a resource names it as Muster does, wherever under `requests` or `limits` it was written. */
+  #fieldIn(map: YAMLMap.Parsed, name: string): Field | undefined {
+    const fields = this.#fields.get(map);
+    const inner = ["requests", "limits"].map((key) => fields?.get(key)?.value);
+    return [fields, ...inner.map((each) => (isMap(each) ? this.#fields.get(each) : undefined))]
+      .map((each) => each?.get(name) ?? (name === "gpu" ? each?.get(NVIDIA_GPU) : undefined))
+      .find((field) => field);
   }
 
   #value(written: ParsedNode | null, shape: Shape, depth: number): unknown {
@@ -69,7 +92,7 @@ export class Values {
   }
 
   #scalar({ value, source, range, tag, type }: Scalar.Parsed, shape: Shape): unknown {
-    if (tag === "!") this.refuse(range[0], 'YAML drops a "!" at the start of text; put the text in quotes');
+    if (tag === "!") this.#objectTo(range[0], 'YAML drops a "!" at the start of text; put the text in quotes');
     if (shape.isKubernetes && !shape.takesText && type === "PLAIN" && !tag) {
       // A file's mode is the usual case: YAML 1.2 would read 0644 as six hundred and forty-four.
       if (/^0[0-7]+$/.test(source)) return Number.parseInt(source, 8);
@@ -90,7 +113,7 @@ export class Values {
       const key = this.#resolve(written);
       const [offset] = written.range;
       if (!isScalar(key)) this.refuse(offset, 'a key must be text; quote a value that starts with "{" or "["');
-      if (fields.has(key.source)) this.refuse(offset, `${quote(key.source)} is given twice`);
+      if (fields.has(key.source)) this.#objectTo(offset, `${quote(key.source)} is given twice`);
       if (key.source === "__proto__") this.refuse(offset, '"__proto__" cannot be a key');
       if (key.source === "<<" && key.type === "PLAIN" && value) merged.push(value);
       else fields.set(key.source, { offset, value });
@@ -103,6 +126,11 @@ export class Values {
     }
     this.#fields.set(map, fields);
     return fields;
+  }
+
+  #objectTo(offset: number, message: string): void {
+    if (++this.#objections >= LIMITS.faults) this.refuse(offset, message);
+    this.object(offset, message);
   }
 
   #resolve(node: ParsedNode): Exclude<ParsedNode, Alias> {
@@ -120,4 +148,11 @@ export class Values {
     if (this.#size <= LIMITS.bodyBytes) return;
     this.refuse(node.range[0], `with its aliases expanded, the file is larger than ${LIMITS.bodyBytes / 2 ** 20} MiB`);
   }
+}
+
+/** By position, or in a list such as `env` by name. */
+function elementIn({ items }: YAMLSeq.Parsed, step: string | number): Field | undefined {
+  const item =
+    typeof step === "number" ? items[step] : items.find((each) => isMap(each) && `${each.get("name")}` === step);
+  return item && { offset: item.range[0], value: item };
 }

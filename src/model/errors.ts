@@ -1,3 +1,5 @@
+import { LIMITS } from "./limits.ts";
+
 /** Every error code of the API, with its HTTP status. Codes are stable; messages are for people. */
 export const ERROR_STATUS = {
   Invalid: 400,
@@ -47,6 +49,45 @@ export class MusterError extends Error {
 
 export function errorAt(code: ErrorCode, path: Path, message: string): MusterError {
   return new MusterError(code, message, [{ path, message }]);
+}
+
+/** One error for several faults. Past the limit, the first ones are named. */
+export function errorOfAll(code: ErrorCode, faults: readonly Issue[]): MusterError {
+  const issues = faults.slice(0, LIMITS.faults);
+  return new MusterError(code, listFaults(issues.map(({ message }) => message)), issues);
+}
+
+/** One to a line. */
+export function listFaults(faults: readonly string[]): string {
+  const more = faults.length >= LIMITS.faults ? [`only the first ${LIMITS.faults} faults are shown`] : [];
+  return [...faults.slice(0, LIMITS.faults), ...more].join("\n");
+}
+
+/** Like `map`, but it goes on past faults that have a place, and then throws them together, with the first one's code. */
+export function mapAll<Item, Result>(items: readonly Item[], work: (item: Item, at: number) => Result): Result[] {
+  const [results, issues]: [Result[], Issue[]] = [[], []];
+  let code: ErrorCode | undefined;
+  for (const [at, item] of items.entries()) {
+    try {
+      results.push(work(item, at));
+    } catch (error) {
+      if (!(error instanceof MusterError) || error.issues.length === 0) throw error;
+      code ??= error.code;
+      if (issues.push(...error.issues) >= LIMITS.faults) break;
+    }
+  }
+  if (code) throw errorOfAll(code, issues);
+  return results;
+}
+
+/** Runs checks that do not depend on each other, and throws all their faults together. */
+export function checkAll(...checks: (() => unknown)[]): void {
+  mapAll(checks, (check) => check());
+}
+
+/** The same for two that have results. */
+export function both<First, Second>(first: () => First, second: () => Second): [First, Second] {
+  return mapAll([first, second], (work) => work()) as [First, Second];
 }
 
 /** Runs `work`, which looks at one part of a larger value, and makes its errors point into that part. */

@@ -2,6 +2,9 @@
 import { parseQuantity, UNIT } from "./quantity.ts";
 import type { Resources } from "./resources.ts";
 
+/** What Kubernetes calls the resource that Muster calls `gpu`. */
+export const NVIDIA_GPU = "nvidia.com/gpu";
+
 const PREFIX = "gpu/";
 const BRANDS = new Set(["nvidia", "tesla", "geforce", "quadro", "amd", "radeon", "instinct", "intel"]);
 

@@ -24,5 +24,7 @@ export const LIMITS = {
   ports: 16,
   /** Linux refuses to start a program with a longer argument or variable. */
   argumentLength: 128 * 1024 - 1,
+  /** An answer names this many faults at most. */
+  faults: 200,
   pageSize: 5_000,
 } as const;

@@ -25,6 +25,13 @@ test.each([
   expect([faults[0].line, faults[0].message, manifests]).toEqual([line, expect.stringMatching(message), []]);
 });
 
+test("a check takes a container's forms, and names all faults in line order", async () => {
+  const typed = GOOD.replace("resources: {cpu: 0.1}", "env: [{name: A, value: 1.10}], resources: {limits: {cpu: 0.1}}");
+  expect(await insights.check(`${typed}  volumes:\n`)).toMatchObject({ faults: [], forecasts: [{ name: "a" }] });
+  const { faults } = await insights.check(`${GOOD}  ttl: 1\n  gang: all\n  ttl: 1\n  priority: high\n`);
+  expect(faults.map(({ line }) => line)).toEqual([5, 6, 6, 7]);
+});
+
 test("a check makes nothing, and gives manifests that can be submitted", async () => {
   const text = `${GOOD}---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: beside}\n`;
   const { faults, warnings, manifests, forecasts } = await insights.check(text);

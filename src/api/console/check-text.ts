@@ -1,6 +1,5 @@
 import type { Submission } from "../../control/commands/submit.ts";
-import { convertManifests } from "../../formats/foreign/convert.ts";
-import { readManifests } from "../../formats/manifests.ts";
+import { takeManifests } from "../../formats/intake.ts";
 import { type Located, withPlaces } from "../../formats/source.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import type { CheckResult, Remark } from "../../model/schemas/insights.ts";
@@ -17,7 +16,7 @@ export async function checkText(
 ): Promise<CheckResult> {
   let found: Located<object>[] = [];
   try {
-    const converted = convertManifests(readManifests([{ name: NAME, bytes: Buffer.from(text) }]), { onlyJobs: true });
+    const converted = takeManifests([{ name: NAME, bytes: Buffer.from(text) }], { onlyJobs: true });
     found = converted.manifests;
     const manifests = found.map(({ value }) => value);
     const { items, blame } = readJobs({ items: manifests });

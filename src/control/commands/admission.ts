@@ -2,7 +2,7 @@
 
 import { CAPABILITIES } from "../../model/capabilities.ts";
 import { parseDuration } from "../../model/duration.ts";
-import { type ErrorCode, errorAt, type Path } from "../../model/errors.ts";
+import { checkAll, type ErrorCode, errorAt, mapAll, type Path } from "../../model/errors.ts";
 import type { Caller, JobSpec, ValidJob } from "../../model/schemas/job.ts";
 import { list, quote, suggest } from "../../model/wording.ts";
 import type { JobDefinition } from "../../store/records.ts";
@@ -18,12 +18,12 @@ const MAX_GRACE_PERIOD = "10m";
 
 export function admit(catalog: Catalog, written: ValidJob, actor: Actor, caller?: Caller): JobDefinition {
   const manifest = inItsQueue(catalog, written);
-  checkQueue(catalog, manifest.spec.queue);
-  checkMaySubmit(catalog, actor, manifest.spec.queue);
+  checkAll(
+    () => checkPolicy(catalog, actor, manifest.spec),
+    () => checkLaunchers(manifest.spec),
+    () => checkClusterNames(catalog, manifest.spec.clusters),
+  );
   const spec = withLimits(catalog, manifest.spec);
-  checkPriority(catalog, actor, spec);
-  checkPowers(catalog, actor, spec);
-  checkLaunchers(spec);
   const definition = {
     labels: manifest.metadata.labels,
     spec,
@@ -36,6 +36,17 @@ export function admit(catalog: Catalog, written: ValidJob, actor: Actor, caller?
   // An environment often has secrets in it, so it is kept only where it can be used.
   const needsCaller = actor.onOwnMachine && clusters.some((name) => catalog.capabilities(name).includes("processes"));
   return needsCaller ? { ...definition, caller } : definition;
+}
+
+function checkPolicy(catalog: Catalog, actor: Actor, spec: JobSpec): void {
+  checkQueue(catalog, spec.queue);
+  checkMaySubmit(catalog, actor, spec.queue);
+  checkAll(
+    () => withLimits(catalog, { ...spec, gracePeriod: undefined }),
+    () => withLimits(catalog, { ...spec, timeLimit: undefined }),
+    () => checkPriority(catalog, actor, spec),
+    () => checkPowers(catalog, actor, spec),
+  );
 }
 
 /** With its queue's own name in place of an alias. An object's namespace serves to look that up, and then goes. */
@@ -89,7 +100,7 @@ function checkLaunchers({ gang, groups }: JobSpec): void {
 }
 
 export function checkClusterNames(catalog: Catalog, names: readonly string[] = []): void {
-  names.forEach((name, at) => {
+  mapAll(names, (name, at) => {
     if (catalog.clusters.has(name)) return;
     const message = `unknown cluster ${quote(name)}${suggest(name, catalog.clusters.keys())}`;
     throw errorAt("UnknownCluster", ["spec", "clusters", at], message);
@@ -112,7 +123,6 @@ function checkQueue(catalog: Catalog, queue: string): void {
 
 function usableClusters(catalog: Catalog, job: JobDefinition): string[] {
   const { spec } = job;
-  checkClusterNames(catalog, spec.clusters);
   const ofQueue = catalog.inherited(spec.queue, "clusters");
   const codeFor = (names: readonly string[]): ErrorCode =>
     names.some((name) => catalog.lacking(name, job) === "opening") ? "Forbidden" : "Unsupported";

@@ -1,4 +1,4 @@
-import { errorAt, within } from "../../model/errors.ts";
+import { errorAt, mapAll, within } from "../../model/errors.ts";
 import type { Caller, ValidJob } from "../../model/schemas/job.ts";
 import type { ValidManifest } from "../../model/schemas/manifest.ts";
 import type { Applied } from "../../model/schemas/requests.ts";
@@ -46,25 +46,25 @@ export async function apply(world: World, actor: Actor, { items, caller }: Appli
     within(path, () => checkMayWriteQueue(live, actor, manifest));
   const draft = live.copy();
   const outcomes = new Map<ValidManifest, Omit<Outcome, "manifest">>();
-  for (const { manifest, path } of ofKind(items, "Cluster")) {
-    outcomes.set(manifest, { result: within(path, () => planCluster(world, draft, manifest)) });
-  }
-  for (const { manifest, path } of ofKind(items, "Queue")) {
-    outcomes.set(manifest, { result: within(path, () => planQueue(world, draft, manifest)) });
-  }
+  mapAll(ofKind(items, "Cluster"), ({ manifest, path }) =>
+    outcomes.set(manifest, { result: within(path, () => planCluster(world, draft, manifest)) }),
+  );
+  mapAll(ofKind(items, "Queue"), ({ manifest, path }) =>
+    outcomes.set(manifest, { result: within(path, () => planQueue(world, draft, manifest)) }),
+  );
   const shared = world.parties?.plan(actor, draft, [
     ...ofKind(items, "Link"),
     ...ofKind(items, "Dataset"),
     ...ofKind(items, "Grant"),
   ]);
   for (const [manifest, result] of shared?.results ?? []) outcomes.set(manifest, { result });
-  const updates = jobItems.flatMap(({ manifest, path }) => {
+  const updates = mapAll(jobItems, ({ manifest, path }) => {
     const job = existing.get(manifest);
     const update = job && within(path, () => planJobUpdate(world, draft, actor, job, manifest));
     if (job) outcomes.set(manifest, { result: update ? "updated" : "unchanged", job });
     return update ?? [];
-  });
-  const newSwarms = swarmItems.flatMap(({ manifest, path }) => {
+  }).flat();
+  const newSwarms = mapAll(swarmItems, ({ manifest, path }) => {
     const swarm = world.swarms.byName.get(manifest.metadata.name);
     const by = { actor, caller };
     if (!swarm) return { manifest, path, definition: within(path, () => admitSwarm(world, draft, manifest, by)) };
@@ -74,7 +74,7 @@ export async function apply(world: World, actor: Actor, { items, caller }: Appli
     outcomes.set(manifest, { result: update ? "updated" : "unchanged", swarm });
     if (update) updates.push(update);
     return [];
-  });
+  }).flat();
   // New swarms' jobs are planned with the others, since either may be in the other's `after`.
   const all = [...newSwarms.map(({ manifest, path }) => ({ manifest: jobManifestOf(manifest), path })), ...newItems];
   const planned = planJobs(world, draft, all, { actor, caller, predecessors, shared }).map((plan, at) => {

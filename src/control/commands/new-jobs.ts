@@ -1,4 +1,4 @@
-import { errorAt, type Path, within } from "../../model/errors.ts";
+import { both, errorAt, mapAll, type Path, within } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { Caller, Dependency, ValidJob } from "../../model/schemas/job.ts";
 import { swarmJobName } from "../../model/swarm-names.ts";
@@ -68,10 +68,12 @@ export function planJobs(
       throw refuse('a swarm never ends, so it can only be "ready"');
     return { job: id, condition: "ready" };
   };
-  const planned = named.map(({ manifest, path, id, name }) =>
+  const planned = mapAll(named, ({ manifest, path, id, name }) =>
     within(path, () => {
-      const admitted = admitWithParties(world, catalog, manifest, { actor, caller, shared });
-      const after = manifest.spec.after?.map(resolve);
+      const [admitted, after] = both(
+        () => admitWithParties(world, catalog, manifest, { actor, caller, shared }),
+        () => manifest.spec.after && mapAll(manifest.spec.after, resolve),
+      );
       const definition = after ? { ...admitted, spec: { ...admitted.spec, after } } : admitted;
       return { id, name, owner: actor.user, definition, awaiting: after ?? [], path };
     }),

@@ -1,9 +1,10 @@
+import { NVIDIA_GPU } from "../../model/gpus.ts";
 import { formatQuantity, isBytes, readQuantity, UNIT } from "../../model/quantity.ts";
 import type { Amounts } from "../../model/resources.ts";
 import { quote } from "../../model/wording.ts";
 import type { Field } from "./field.ts";
 
-export const GPU_RESOURCE = "nvidia.com/gpu";
+export const GPU_RESOURCE = NVIDIA_GPU;
 
 /** A quantity as Kubernetes reads it, in which a size with no unit is bytes. */
 export function amountIn(field: Field): bigint {

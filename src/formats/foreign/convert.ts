@@ -1,5 +1,6 @@
 // Turns the manifests of some files into Muster's, whichever system they were written for.
 import { type Issue, MusterError } from "../../model/errors.ts";
+import { LIMITS } from "../../model/limits.ts";
 import { quote } from "../../model/wording.ts";
 import { convertJob, KNOWN_JOBS } from "../jobs/convert.ts";
 import type { Placement } from "../jobs/terms.ts";
@@ -8,7 +9,7 @@ import { fromElasticQuota } from "../queues/elastic-quota.ts";
 import { KUEUE_KINDS, KueueObjects } from "../queues/kueue.ts";
 import { fromVolcanoQueue, ROOT } from "../queues/volcano.ts";
 import { fromYunikorn, isYunikornConfig, YUNIKORN_FILE } from "../queues/yunikorn.ts";
-import { type Located, withPlaces } from "../source.ts";
+import { type Located, stopAtFault, withPlaces } from "../source.ts";
 import { textAt, valueAt, withValue } from "../tree.ts";
 import type { Conversions, Converted } from "./conversion.ts";
 import { Field } from "./field.ts";
@@ -27,10 +28,15 @@ export interface Converts {
   readonly warnings: string[];
 }
 
-export function convertManifests(documents: readonly Located<object>[], options: ConvertOptions = {}): Converts {
+export function convertManifests(
+  documents: readonly Located<object>[],
+  options: ConvertOptions = {},
+  onFault = stopAtFault,
+): Converts {
   const converter = new Converter(documents.map(({ value }) => value));
   const [manifests, implied]: [Located<object>[], Located<object>[]] = [[], []];
   const warnings: string[] = [];
+  let faulty = 0;
   // Whether what stands beside the jobs is left out is known only once they have been read.
   const inOrder = documents.toSorted((a, b) => Number(mayServeJob(a.value)) - Number(mayServeJob(b.value)));
   for (const { value, locate } of inOrder) {
@@ -44,12 +50,13 @@ export function convertManifests(documents: readonly Located<object>[], options:
       implied.push(...(result.implied ?? []).map(located));
       warnings.push(...result.warnings.map(({ path, message }) => `${locate(path)}: ${message}`));
     } catch (error) {
-      throw withPlaces(error, locate);
+      onFault(withPlaces(error, locate));
+      if (++faulty >= LIMITS.faults) break;
     }
   }
   // A file of flavors alone is one step of setting Kueue up, and no fault.
   const isAboutQueues = !options.onlyJobs && documents.some(({ value }) => dialectOf(value));
-  if (manifests.length === 0 && !isAboutQueues) {
+  if (manifests.length + faulty === 0 && documents.length > 0 && !isAboutQueues) {
     const nothing = `${documents[0]?.locate([])}: there is no ${options.onlyJobs ? "job" : "job or queue"} in it`;
     throw new MusterError("Invalid", [...warnings, nothing].join("\n"));
   }

@@ -1,7 +1,7 @@
 import type { Issue } from "../../model/errors.ts";
 import { type JobManifest, jobManifest, type ValidJob } from "../../model/schemas/job.ts";
 import { validateManifest } from "../../model/schemas/manifest.ts";
-import { validate } from "../../model/schemas/validate.ts";
+import { validateTyped } from "../../model/schemas/validate.ts";
 import { list } from "../../model/wording.ts";
 import { type Conversion, tracing } from "../foreign/conversion.ts";
 import { Field } from "../foreign/field.ts";
@@ -42,7 +42,7 @@ export function checkJob(value: unknown): Conversion<ValidJob> {
     return { manifest: validateManifest(value, "Job"), warnings: [], origin: (path) => path };
   }
   const { manifest, origin, warnings } = isForeign(value) ? convertJob(value) : withGroups(value);
-  return { manifest: tracing(origin, () => validate(jobManifest, manifest)), origin, warnings };
+  return { manifest: tracing(origin, () => validateTyped(jobManifest, manifest)), origin, warnings };
 }
 
 function withGroups(value: unknown): Conversion<unknown> {

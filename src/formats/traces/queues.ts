@@ -1,5 +1,5 @@
 import { type QueueSpec, queueManifest } from "../../model/schemas/queue.ts";
-import { validate } from "../../model/schemas/validate.ts";
+import { validateTyped } from "../../model/schemas/validate.ts";
 import { readManifests } from "../manifests.ts";
 import { refusal, type Source, withPlaces } from "../source.ts";
 
@@ -9,7 +9,7 @@ export function readQueues(source: Source): Map<string, QueueSpec> {
   for (const { value, locate } of readManifests([source])) {
     if (["Job", "Cluster"].includes(Object(value).kind)) continue;
     try {
-      const { metadata, spec } = validate(queueManifest, value);
+      const { metadata, spec } = validateTyped(queueManifest, value);
       if (queues.has(metadata.name)) throw refusal(locate([]), `there are two queues called ${metadata.name}`);
       queues.set(metadata.name, spec);
     } catch (error) {

@@ -1,10 +1,11 @@
 import { z } from "zod";
 import { parseDuration } from "../duration.ts";
-import { messageOf } from "../errors.ts";
-import { isGpu, isShare, modelIn, modelResource } from "../gpus.ts";
+import { type Issue, messageOf } from "../errors.ts";
+import { isGpu, isShare, modelIn, modelResource, NVIDIA_GPU } from "../gpus.ts";
 import { LIMITS } from "../limits.ts";
 import { parseQuantity, showQuantity, UNIT } from "../quantity.ts";
 import { nearest, quote } from "../wording.ts";
+import { crossCheck } from "./cross-check.ts";
 
 export const API_VERSION = "muster.dev/v1";
 
@@ -65,6 +66,8 @@ export const variableName = patterned(/^[^=\0]+$/, 1024, 'a variable\'s name can
 
 const written = z.union([z.string(), z.number()]);
 
+export const quantity = written;
+
 function report(context: z.RefinementCtx, path: string[], check: () => void): void {
   try {
     check();
@@ -92,12 +95,19 @@ export const positiveDuration = duration.refine((value) => parseDuration(value) 
   when: ({ issues }) => issues.length === 0,
 });
 
+/** Kubernetes' name for a GPU would otherwise be a resource that no node has. */
+export function ownResourceName(written: string): string {
+  return written === NVIDIA_GPU ? "gpu" : written;
+}
+
 function checkResource(resource: string, value: string | number): void {
   // Any name passes through, so a slip would otherwise be a resource that no node has, or a limit on nothing.
   const meant = /^(cpus|gpus|mem|ram|cpu|gpu|memory)$/i.test(resource)
     ? (nearest(resource, ["cpu", "gpu", "memory"]) ?? "memory")
     : resource;
   if (meant !== resource) throw new Error(`unknown resource "${resource}"; did you mean "${meant}"?`);
+  const [, inQuota] = /^(?:requests|limits)\.(.+)/.exec(resource) ?? [];
+  if (inQuota) throw new Error(`that is a ResourceQuota's name; write "${ownResourceName(inQuota)}"`);
   parseQuantity(resource, value);
   const model = modelIn(resource);
   if (model !== undefined && !MODEL.test(model))
@@ -108,22 +118,40 @@ const MODEL = /^[A-Za-z0-9][\w .-]*$/;
 
 export const gpuModel = patterned(MODEL, 128, 'name a model, such as "h100"');
 
-/** `checkGpu` throws for a `gpu` or `gpu/MODEL` that is wrong in this place. */
-function resourceList(
-  checkGpu: (resource: string, amount: bigint, all: readonly string[]) => void,
-): z.ZodType<Record<string, string>, Record<string, string | number>> {
+/** Throws for a `gpu` or `gpu/MODEL` that is wrong in this place. */
+type CheckGpu = (resource: string, amount: bigint, all: readonly string[]) => void;
+type WrittenResources = Record<string, string | number>;
+
+function faultsOfResources(all: WrittenResources, checkGpu: CheckGpu): Issue[] {
+  const names = Object.keys(all).map(ownResourceName);
+  if (names.length > LIMITS.resources) {
+    return [{ path: [], message: `at most ${LIMITS.resources} resources are allowed` }];
+  }
+  return Object.entries(all).flatMap(([key, value]) => {
+    const resource = ownResourceName(key);
+    try {
+      if (resource !== key && Object.hasOwn(all, resource)) throw new Error(`is the same as "${resource}"; keep one`);
+      checkResource(resource, value);
+      if (isGpu(resource)) checkGpu(resource, parseQuantity(resource, value), names);
+      return [];
+    } catch (error) {
+      return { path: [key], message: messageOf(error) };
+    }
+  });
+}
+
+function resourceList(checkGpu: CheckGpu): z.ZodType<Record<string, string>, WrittenResources> {
   return z
     .record(qualifiedName, written)
-    .refine((all) => Object.keys(all).length <= LIMITS.resources, `at most ${LIMITS.resources} resources are allowed`)
-    .superRefine((all, context) => {
-      for (const [resource, value] of Object.entries(all)) {
-        report(context, [resource], () => {
-          checkResource(resource, value);
-          if (isGpu(resource)) checkGpu(resource, parseQuantity(resource, value), Object.keys(all));
-        });
-      }
-    })
-    .transform((all) => Object.fromEntries(Object.entries(all).map(([key, value]) => [key, String(value).trim()])))
+    .check(
+      crossCheck((all, { refuse, isSound }) => {
+        const typed = Object.fromEntries(Object.entries(all).filter(([key]) => isSound(key)));
+        for (const { path, message } of faultsOfResources(typed, checkGpu)) refuse(path, message);
+      }),
+    )
+    .transform((all) =>
+      Object.fromEntries(Object.entries(all).map(([key, value]) => [ownResourceName(key), String(value).trim()])),
+    )
     .pipe(z.record(z.string(), z.string()));
 }
 
@@ -133,7 +161,7 @@ export const resources = resourceList((resource) => {
   if (resource !== "gpu" && resource !== counted) throw new Error(`that model is counted as "${counted}"; write that`);
 });
 
-export const taskResources = resourceList((resource, amount, all) => {
+const checkTaskGpu: CheckGpu = (resource, amount, all) => {
   const first = all.find(isGpu);
   if (first !== resource)
     throw new Error(`GPUs are asked for as "${first}" already; for a choice of models, use "gpuModels"`);
@@ -142,7 +170,13 @@ export const taskResources = resourceList((resource, amount, all) => {
       `${showQuantity(resource, amount)} is neither a whole number of GPUs nor a share of one, such as 0.5`,
     );
   }
-});
+};
+
+export const taskResources = resourceList(checkTaskGpu);
+
+export function faultsOfTaskResources(all: WrittenResources): Issue[] {
+  return faultsOfResources(all, checkTaskGpu);
+}
 
 export const capacity = resourceList((resource, amount) => {
   if (resource !== "gpu") throw new Error('models are detected, and cannot be set; write "gpu"');

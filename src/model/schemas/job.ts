@@ -4,13 +4,13 @@ import { gpusIn } from "../gpus.ts";
 import { JOB_STATES } from "../lifecycles/job.ts";
 import { TASK_STATES } from "../lifecycles/task.ts";
 import { LIMITS } from "../limits.ts";
+import { checkContainer, containerFields, inOwnForms, variables } from "./container-forms.ts";
+import { type Checker, checkerAt, crossCheck, mappingsIn } from "./cross-check.ts";
 import * as field from "./fields.ts";
 import { companion, jobObject, NOT_FOR_OBJECTS } from "./job-object.ts";
 import { datasetName, partyName, partyStatus } from "./party.ts";
 import { podTemplate } from "./pod-template.ts";
 import { volumes } from "./volume.ts";
-
-const secretValue = z.strictObject({ secret: field.objectName, key: z.string().min(1).max(253) });
 
 export const group = z.strictObject({
   name: field
@@ -20,7 +20,7 @@ export const group = z.strictObject({
   minReplicas: z.int().min(1).optional().describe("Lower than replicas makes the gang elastic"),
   image: z.string().min(1).max(1024).optional().describe("Needs a cluster that runs images"),
   command: z.array(field.argument).min(1).optional().describe("The program and its arguments. No shell reads it"),
-  env: z.record(field.variableName, z.union([field.argument, secretValue])).optional(),
+  env: variables.optional(),
   workingDir: field.text(4096).optional(),
   resources: field.taskResources
     .transform((given): Record<string, string> => ({ cpu: "1", ...given }))
@@ -38,6 +38,12 @@ export const group = z.strictObject({
   party: partyName.optional().describe("Who runs it, in a joint job; default: this installation"),
   inputs: z.array(datasetName).max(32).optional().describe("Datasets of its party, whose locations its tasks get"),
 });
+
+const writtenGroup = group
+  .extend(containerFields)
+  .check(checkContainer)
+  .transform((written): z.input<typeof group> => inOwnForms(written))
+  .pipe(group);
 
 const condition = z.enum(["succeeded", "failed", "finished", "ready"]).describe("ready is for a swarm");
 const dependency = z.strictObject({ job: field.name, condition: condition.default("succeeded") });
@@ -88,7 +94,7 @@ export const specFields = z.strictObject({
     .max(LIMITS.volumes)
     .optional()
     .describe("ConfigMaps and Services, made with its object"),
-  groups: z.array(group).min(1).max(LIMITS.groups),
+  groups: z.array(writtenGroup).min(1).max(LIMITS.groups),
 });
 
 export type JobSpec = z.output<typeof specFields>;
@@ -98,52 +104,57 @@ export type Dependency = z.output<typeof dependency>;
 /** What a group and a swarm's template must both get right. */
 export function checkProgram(
   { command, image, resources, gpuModels }: Pick<Group, "command" | "image" | "resources" | "gpuModels">,
-  path: (string | number)[],
-  context: z.RefinementCtx,
+  { refuse, isSound, hasSlipFor }: Checker,
 ): void {
-  const refuse = (at: (string | number)[], message: string): void => {
-    context.addIssue({ code: "custom", path: [...path, ...at], message });
-  };
-  if (command === undefined && image === undefined) refuse([], 'needs a "command"');
+  const hasProgram = (isSound("command") ? command?.length : true) || image !== undefined;
+  if (!hasProgram && !hasSlipFor([], ["command", "image"])) refuse([], 'needs a "command"');
   if (command?.[0] === "") refuse(["command", 0], "the program's name is empty");
-  const gpus = gpuModels && context.issues.length === 0 ? gpusIn(resources) : undefined;
+  // The resources of one that has any fault are still as they were written.
+  const gpus = gpuModels && isSound() ? gpusIn(resources) : undefined;
   if (gpus?.model !== undefined) refuse(["gpuModels"], `"gpu/${gpus.model}" names a model already; ask for "gpu"`);
   else if (gpus?.amount === 0n) refuse(["gpuModels"], 'the group asks for no GPU; add "gpu" to its resources');
 }
 
-function checkSpec(spec: JobSpec, context: z.RefinementCtx): void {
-  const refuse = (path: (string | number)[], message: string): void => {
-    context.addIssue({ code: "custom", path, message });
-  };
-  const isArray = spec.gang === "none";
-  if (!isArray && spec.parallelism !== undefined) refuse(["parallelism"], 'is for arrays; set "gang: none" too');
-  if (isArray && spec.gangTimeout !== undefined) refuse(["gangTimeout"], 'is for gangs, and this job has "gang: none"');
+function checkSpec(spec: JobSpec, checker: Checker): void {
+  const { refuse, isSound } = checker;
+  const groups = mappingsIn(spec.groups).slice(0, LIMITS.groups);
   for (const key of NOT_FOR_OBJECTS) {
     if (spec.object && spec[key]) refuse([key], 'does not apply to an "object", which its own controller runs');
   }
   if (spec.companions && !spec.object) refuse(["companions"], 'are made only with an "object"');
-  if (spec.completeWith !== undefined) {
-    if (spec.gang !== "hard") refuse(["completeWith"], 'needs "gang: hard"');
-    if (!spec.groups.some(({ name }) => name === spec.completeWith)) refuse(["completeWith"], "names no group");
+  const hasAllNames = groups.length > 0 && groups.every(([, at]) => isSound("groups", at, "name"));
+  if (spec.completeWith !== undefined && isSound("completeWith") && hasAllNames) {
+    if (!groups.some(([{ name }]) => name === spec.completeWith)) refuse(["completeWith"], "names no group");
   }
-  const tasks = spec.groups.reduce((sum, { replicas }) => sum + replicas, 0);
+  if (spec.interactive === true && spec.retries > 0) refuse(["retries"], "an interactive job is not retried");
+  for (const [each, at] of groups) {
+    const { name } = each;
+    if (isSound("groups", at, "name") && groups.some(([other, before]) => before < at && other.name === name)) {
+      refuse(["groups", at, "name"], `two groups are called "${name}"`);
+    }
+    const command = spec.interactive && !each.command?.length ? SHELL : each.command;
+    if (!spec.object) checkProgram({ ...each, command }, checkerAt(checker, "groups", at));
+  }
+  if (isSound("gang")) checkGang(spec, groups, checker);
+}
+
+function checkGang(spec: JobSpec, groups: readonly [Group, number][], { refuse, isSound }: Checker): void {
+  const isArray = spec.gang === "none";
+  if (!isArray && spec.parallelism !== undefined) refuse(["parallelism"], 'is for arrays; set "gang: none" too');
+  if (isArray && spec.gangTimeout !== undefined) refuse(["gangTimeout"], 'is for gangs, and this job has "gang: none"');
+  if (spec.completeWith !== undefined && spec.gang !== "hard") refuse(["completeWith"], 'needs "gang: hard"');
+  const counted = groups.filter(([, at]) => isSound("groups", at, "replicas"));
+  const tasks = counted.reduce((sum, [{ replicas }]) => sum + replicas, 0);
   const most = isArray ? LIMITS.arrayTasks : LIMITS.gangTasks;
   if (tasks > most)
     refuse(["groups"], `${tasks} tasks are too many; ${isArray ? "an array" : "a gang"} has at most ${most}`);
-  if (spec.interactive && (isArray || tasks > 1)) refuse(["interactive"], "is for a job of one task");
-  if (spec.interactive && spec.retries > 0) refuse(["retries"], "an interactive job is not retried");
-  spec.groups.forEach((each, at) => {
-    const { name, replicas, minReplicas } = each;
-    const path = ["groups", at];
-    if (spec.groups.findIndex((other) => other.name === name) < at) {
-      refuse([...path, "name"], `two groups are called "${name}"`);
-    }
-    const command = each.command ?? (spec.interactive ? SHELL : undefined);
-    if (!spec.object) checkProgram({ ...each, command }, path, context);
-    if (minReplicas === undefined) return;
-    if (isArray) refuse([...path, "minReplicas"], 'is for gangs, and this job has "gang: none"');
-    else if (minReplicas > replicas) refuse([...path, "minReplicas"], `must be at most replicas (${replicas})`);
-  });
+  if (spec.interactive === true && (isArray || tasks > 1)) refuse(["interactive"], "is for a job of one task");
+  for (const [{ replicas, minReplicas }, at] of counted) {
+    const path = ["groups", at, "minReplicas"];
+    if (minReplicas === undefined || !isSound(...path)) continue;
+    if (isArray) refuse(path, 'is for gangs, and this job has "gang: none"');
+    else if (minReplicas > replicas) refuse(path, `must be at most replicas (${replicas})`);
+  }
 }
 
 export const jobManifest = z.strictObject({
@@ -157,7 +168,7 @@ export const jobManifest = z.strictObject({
     createdAt: field.setByServer,
     retryOf: field.setByServer,
   }),
-  spec: specFields.superRefine(checkSpec),
+  spec: specFields.check(crossCheck(checkSpec)),
   status: field.setByServer,
 });
 

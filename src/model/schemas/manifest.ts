@@ -14,7 +14,7 @@ import { type JobManifest, jobManifest, type ValidJob } from "./job.ts";
 import { type LinkManifest, linkManifest, type ValidLink } from "./link.ts";
 import { type QueueManifest, queueManifest, type ValidQueue } from "./queue.ts";
 import { type SwarmManifest, swarmManifest, type ValidSwarm } from "./swarm.ts";
-import { validate } from "./validate.ts";
+import { validateTyped } from "./validate.ts";
 
 export type Manifest =
   JobManifest | QueueManifest | ClusterManifest | SwarmManifest | LinkManifest | DatasetManifest | GrantManifest;
@@ -50,10 +50,10 @@ export function validateManifest<Kind extends keyof typeof SCHEMAS>(
   if (only === "Job" && typeof given === "string" && given !== only && Object.hasOwn(SCHEMAS, given)) {
     throw errorAt("Invalid", ["kind"], `kind: only a Job is submitted; a ${given} is made with "muster apply"`);
   }
-  const { kind } = validate(expected, value);
+  const { kind } = validateTyped(expected, value);
   // Only `checkJob` in formats can derive an object's groups, and those that a client wrote must never pass for them.
-  if (kind === "Job" && Object(value).spec?.object !== undefined) {
+  if (kind === "Job" && (Object(value).spec?.object ?? undefined) !== undefined) {
     throw errorAt("Invalid", ["spec", "object"], "spec.object: is taken only by submit and apply");
   }
-  return validate(SCHEMAS[kind], value) as Extract<ValidManifest, { kind: Kind }>;
+  return validateTyped(SCHEMAS[kind], value) as Extract<ValidManifest, { kind: Kind }>;
 }

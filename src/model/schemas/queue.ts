@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { toAmounts } from "../resources.ts";
+import { type Checker, crossCheck } from "./cross-check.ts";
 import * as field from "./fields.ts";
 import { people } from "./people.ts";
 import { POD_POWERS } from "./pod-template.ts";
@@ -46,16 +47,12 @@ const specFields = z.strictObject({
 
 export type QueueSpec = z.output<typeof specFields>;
 
-function checkSpec(spec: QueueSpec, context: z.RefinementCtx): void {
-  if (context.issues.length > 0) return;
+function checkSpec(spec: QueueSpec, { refuse, isSound }: Checker): void {
+  if (!isSound("min") || !isSound("max")) return;
   const max = toAmounts(spec.max);
   for (const [resource, amount] of toAmounts(spec.min)) {
     if (amount <= (max.get(resource) ?? amount)) continue;
-    context.addIssue({
-      code: "custom",
-      path: ["min", resource],
-      message: `is more than max (${spec.max?.[resource]})`,
-    });
+    refuse(["min", resource], `is more than max (${spec.max?.[resource]})`);
   }
 }
 
@@ -63,7 +60,7 @@ export const queueManifest = z.strictObject({
   apiVersion: field.apiVersion,
   kind: z.literal("Queue").default("Queue"),
   metadata: z.strictObject({ name: field.queueName, labels: field.labels.optional(), createdAt: field.setByServer }),
-  spec: specFields.superRefine(checkSpec).prefault({}),
+  spec: specFields.check(crossCheck(checkSpec)).prefault({}),
   status: field.setByServer,
 });
 

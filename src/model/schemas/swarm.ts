@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { quote } from "../wording.ts";
+import { checkContainer, containerFields, inOwnForms } from "./container-forms.ts";
+import { type Checker, checkerAt, crossCheck, mappingsIn } from "./cross-check.ts";
 import * as field from "./fields.ts";
 import { checkProgram, group, specFields as jobFields } from "./job.ts";
 import { LINK_STATES, partyName } from "./party.ts";
@@ -34,7 +36,7 @@ const probe = z.strictObject({
   failures: z.int().min(1).max(1000).default(3).describe("How many in a row make a ready member not ready"),
 });
 
-const template = group.omit({ name: true, replicas: true, minReplicas: true, party: true, inputs: true }).extend({
+const ownTemplate = group.omit({ name: true, replicas: true, minReplicas: true, party: true, inputs: true }).extend({
   ready: probe.optional().describe("Default: a member is ready once it has started"),
   ports: z
     .array(
@@ -47,6 +49,12 @@ const template = group.omit({ name: true, replicas: true, minReplicas: true, par
     .optional()
     .describe("TCP ports of the swarm's service, which leads to its ready members"),
 });
+
+const template = ownTemplate
+  .extend(containerFields)
+  .check(checkContainer)
+  .transform((written): z.input<typeof ownTemplate> => inOwnForms(written))
+  .pipe(ownTemplate);
 
 const specFields = jobFields
   .pick({ queue: true, priority: true, preemptOwn: true, gracePeriod: true, after: true, clusters: true })
@@ -85,40 +93,49 @@ const specFields = jobFields
 export type SwarmSpec = z.output<typeof specFields>;
 export type SwarmTemplate = SwarmSpec["template"];
 
-type Refuse = (path: (string | number)[], message: string) => void;
-
-function checkSpec({ items = [], template, parties = [] }: SwarmSpec, context: z.RefinementCtx): void {
-  const refuse: Refuse = (path, message) => context.addIssue({ code: "custom", path, message });
-  checkProgram(template, ["template"], context);
-  checkPorts(template, refuse);
-  parties.forEach(({ party, template: theirs }, at) => {
-    if (parties.findIndex((other) => other.party === party) < at) refuse(["parties", at], `${party} is given twice`);
-    if (!theirs) return;
-    checkProgram(theirs, ["parties", at, "template"], context);
-    checkPorts(theirs, (path, message) => refuse(["parties", at, ...path], message));
-  });
-  const positions = new Map<string, number>();
-  const faulty = items.findIndex((item, at) => item === "" || positions.has(item) || !positions.set(item, at));
-  const item = items[faulty];
-  if (item === "") refuse(["items", faulty], "must not be empty");
-  else if (item !== undefined) {
-    refuse(["items", faulty], `${quote(item)} is given twice, first as items[${positions.get(item)}]`);
+function checkSpec({ items = [], template, parties }: SwarmSpec, checker: Checker): void {
+  const { refuse, isSound } = checker;
+  checkTemplate(template, checkerAt(checker, "template"));
+  const others = mappingsIn(parties).slice(0, LIMITS.groups);
+  for (const [{ party, template: theirs }, at] of others) {
+    const isRepeated = others.some(([other, before]) => before < at && other.party === party);
+    if (isRepeated && isSound("parties", at, "party")) refuse(["parties", at], `${party} is given twice`);
+    checkTemplate(theirs, checkerAt(checker, "parties", at, "template"));
+  }
+  const firsts = new Map<string, number>();
+  let faults = 0;
+  for (const [at, item] of Array.isArray(items) ? items.entries() : []) {
+    if (typeof item !== "string" || faults > LIMITS.faults) continue;
+    const first = firsts.get(item) ?? at;
+    firsts.set(item, first);
+    if (item === "") refuse(["items", at], "must not be empty");
+    else if (first < at) refuse(["items", at], `${quote(item)} is given twice, first as items[${first}]`);
+    if (item === "" || first < at) faults++;
   }
 }
 
-function checkPorts({ ports = [], ready }: SwarmTemplate, refuse: Refuse): void {
-  ports.forEach(({ name, port }, at) => {
-    const twin = ports.slice(0, at).find((other) => other.port === port || (name && other.name === name));
-    if (twin) refuse(["template", "ports", at], `${twin.port === port ? port : `"${name}"`} is given twice`);
-  });
-  if (!ready) return;
-  const path = ["template", "ready"];
-  const ways = (["http", "tcp", "command"] as const).filter((way) => ready[way]);
-  if (ways.length !== 1) refuse(path, 'needs exactly one of "http", "tcp" and "command"');
-  if (ready.command?.[0] === "") refuse([...path, "command", 0], "the program's name is empty");
+function checkTemplate(template: SwarmTemplate | undefined, checker: Checker): void {
+  if (!template || mappingsIn([template]).length === 0) return;
+  const { refuse, isSound, hasSlipFor } = checker;
+  const { ports, ready } = template;
+  checkProgram(template, checker);
+  const sound = mappingsIn(ports)
+    .slice(0, LIMITS.ports)
+    .filter(([, at]) => isSound("ports", at));
+  for (const [{ name, port }, at] of sound) {
+    const [twin] =
+      sound.find(([other, before]) => before < at && (other.port === port || (name && other.name === name))) ?? [];
+    if (twin) refuse(["ports", at], `${twin.port === port ? port : `"${name}"`} is given twice`);
+  }
+  if (!ready || mappingsIn([ready]).length === 0) return;
+  const ways = (["http", "tcp", "command"] as const).filter((way) => ready[way] !== undefined);
+  if (ways.length !== 1 && !hasSlipFor(["ready"], ["http", "tcp", "command"])) {
+    refuse(["ready"], 'needs exactly one of "http", "tcp" and "command"');
+  }
+  if (ready.command?.[0] === "") refuse(["ready", "command", 0], "the program's name is empty");
   for (const way of ["http", "tcp"] as const) {
-    if (!ready[way] || ready[way].port !== undefined || ports.length > 0) continue;
-    refuse([...path, way], 'needs a "port", since the template has no "ports"');
+    if (!ready[way] || !isSound("ready", way) || ready[way].port !== undefined || ports?.length) continue;
+    if (isSound("ports")) refuse(["ready", way], 'needs a "port", since the template has no "ports"');
   }
 }
 
@@ -132,7 +149,7 @@ export const swarmManifest = z.strictObject({
     owner: field.setByServer,
     createdAt: field.setByServer,
   }),
-  spec: specFields.superRefine(checkSpec),
+  spec: specFields.check(crossCheck(checkSpec)),
   status: field.setByServer,
 });
 

@@ -1,8 +1,11 @@
 import type { z } from "zod";
-import { formatPath, type Issue, MusterError, type Path } from "../errors.ts";
+import { errorOfAll, formatPath, type Issue, type Path } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
 import { list, quote, suggest } from "../wording.ts";
+import { withoutEmptyFields } from "./empty-fields.ts";
+import { counterpartOf } from "./kubernetes-names.ts";
 
-const MOST_ISSUES = 20;
+const REQUIRED = "is required";
 const TYPE_NAMES: Readonly<Record<string, string>> = {
   string: "text",
   number: "a number",
@@ -17,15 +20,40 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
 export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
   const result = schema.safeParse(value, { error: phrase });
   if (result.success) return result.data;
-  // A misspelt field is the cause of the missing one, so it comes first.
-  const faults = result.error.issues.toSorted(
-    (a, b) => Number(b.code === "unrecognized_keys") - Number(a.code === "unrecognized_keys"),
+  const faults = result.error.issues.slice(0, 2 * LIMITS.faults).flatMap((fault) => flatten(fault, []));
+  // A misspelt field is the cause of the missing one, which is no fault of its own.
+  const meant = new Set(faults.flatMap(({ meant }) => meant ?? []));
+  const issues = faults.filter(({ path, message }) => !(message.endsWith(REQUIRED) && meant.has(formatPath(path))));
+  throw errorOfAll(
+    "Invalid",
+    inWrittenOrder(issues, value).map(({ path, message }) => ({ path, message })),
   );
-  const issues = faults
-    .slice(0, MOST_ISSUES)
-    .flatMap((fault) => flatten(fault, []))
-    .slice(0, MOST_ISSUES);
-  throw new MusterError("Invalid", issues.map(({ message }) => message).join("\n"), issues);
+}
+
+/** The same for what a person has typed, in which an optional field may be there and empty. */
+export function validateTyped<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
+  return validate(schema, withoutEmptyFields(schema, value));
+}
+
+/** A mapping keeps its keys in the order of their lines. A field that is missing counts as at the start of its parent. */
+function inWrittenOrder(issues: readonly Issue[], root: unknown): Issue[] {
+  const positions = new Map<unknown, Map<string, number>>();
+  const placeOf = ({ path }: Issue): number[] => {
+    let value = root;
+    return path.map((step) => {
+      const parent = Object(value);
+      value = parent[step];
+      if (typeof step === "number") return step;
+      if (!positions.has(parent)) positions.set(parent, new Map(Object.keys(parent).map((key, at) => [key, at])));
+      return positions.get(parent)?.get(step) ?? -1;
+    });
+  };
+  const compare = (a: number[], b: number[]): number =>
+    a.map((position, at) => position - (b[at] ?? position)).find((gap) => gap !== 0) ?? a.length - b.length;
+  return issues
+    .map((issue) => ({ issue, place: placeOf(issue) }))
+    .sort((a, b) => compare(a.place, b.place))
+    .map(({ issue }) => issue);
 }
 
 /** Messages name the type of a wrong value and never the value, which may be a secret in `env`. */
@@ -33,7 +61,10 @@ function phrase(issue: z.core.$ZodRawIssue): string | undefined {
   switch (issue.code) {
     case "unrecognized_keys": {
       const known = Object.keys((issue.inst as z.ZodObject).shape);
-      return issue.keys.map((key, at) => (at < MOST_ISSUES ? suggest(key, known) : "")).join("\n");
+      return issue.keys
+        .slice(0, LIMITS.faults)
+        .map((key) => counterpartOf(key, known) ?? suggest(key, known))
+        .join("\n");
     }
     case "invalid_type":
       return mismatch([issue.expected], issue.input);
@@ -60,20 +91,21 @@ function phrase(issue: z.core.$ZodRawIssue): string | undefined {
 }
 
 function mismatch(expected: readonly string[], input: unknown): string {
-  if (input === undefined) return "is required";
+  if (input === undefined) return REQUIRED;
   const wanted = list([...new Set(expected.map((type) => TYPE_NAMES[type] ?? type))], "or");
   if (input === null) return `is empty; expected ${wanted}`;
   return `must be ${wanted}, not ${TYPE_NAMES[Array.isArray(input) ? "array" : typeof input]}`;
 }
 
-function flatten(issue: z.core.$ZodIssue, prefix: Path): Issue[] {
+function flatten(issue: z.core.$ZodIssue, prefix: Path): (Issue & { meant?: string })[] {
   const path = [...prefix, ...(issue.path as Path)];
   const where = formatPath(path);
   if (issue.code === "unrecognized_keys") {
     const hints = issue.message.split("\n");
-    return issue.keys.slice(0, MOST_ISSUES).map((key, at) => ({
+    return issue.keys.slice(0, LIMITS.faults).map((key, at) => ({
       path: [...path, key],
       message: `unknown field ${quote(key)}${where && ` in ${where}`}${hints[at]}`,
+      meant: formatPath([...path, /"(\w+)"\??$/.exec(hints[at] ?? "")?.[1] ?? ""]),
     }));
   }
   // Of a union's branches, the one that got past the type is the one that the writer meant.
@@ -83,6 +115,6 @@ function flatten(issue: z.core.$ZodIssue, prefix: Path): Issue[] {
       : issue.code === "invalid_key"
         ? issue.issues
         : undefined;
-  if (inner) return inner.flatMap((fault) => flatten(fault, path));
+  if (inner) return inner.slice(0, LIMITS.faults).flatMap((fault) => flatten(fault, path));
   return [{ path, message: `${where.slice(0, 200) || "the document"}: ${issue.message}` }];
 }

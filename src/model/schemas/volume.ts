@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
+import { crossCheck, mappingsIn } from "./cross-check.ts";
 import * as field from "./fields.ts";
 
 const volume = z.strictObject({
@@ -20,12 +21,16 @@ type Volume = z.output<typeof volume>;
 export const volumes = z
   .array(volume)
   .max(LIMITS.volumes)
-  .superRefine((all, context) => {
-    for (const [at, each] of all.entries()) {
-      const [key, message] = faultOf(each, all.slice(0, at)) ?? [];
-      if (key) context.addIssue({ code: "custom", path: [at, key], message });
-    }
-  });
+  .check(
+    crossCheck((all, { refuse, hasSlipFor }) => {
+      const earlier: Volume[] = [];
+      for (const [each, at] of mappingsIn(all).slice(0, LIMITS.volumes)) {
+        const fault = faultOf(each, earlier);
+        if (fault && !hasSlipFor([at], [fault[0], "claim"])) refuse([at, fault[0]], fault[1]);
+        earlier.push(each);
+      }
+    }),
+  );
 
 function faultOf(each: Volume, earlier: readonly Volume[]): [keyof Volume, string] | undefined {
   for (const key of ["name", "size", "storageClass", "accessMode"] as const) {
