@@ -15,9 +15,6 @@ const SCRIPT = fileURLToPath(
   new URL(import.meta.url.endsWith(".ts") ? "../../../dist/supervisor.js" : "supervisor.js", import.meta.url),
 );
 
-/** The cost of starting a process grows with the memory and threads of its parent. */
-const NODE_FLAGS = ["--max-semi-space-size=1", "--single-threaded", "--v8-pool-size=1", "--no-opt", "--sparkplug"];
-
 /** Connects to the folder's supervisor, and starts one if there is none. */
 export async function reachSupervisor(dataDir: string, signal: AbortSignal): Promise<Connection> {
   const logPath = join(dataDir, "supervisor.log");
@@ -50,7 +47,7 @@ function startSupervisor(dataDir: string, logPath: string): ChildProcess {
   const log = openSync(logPath, "a", 0o600);
   try {
     // It works in its current directory. The argument only tells a reader of `ps` which one that is.
-    const child = spawn(process.execPath, [...NODE_FLAGS, SCRIPT, dataDir], {
+    const child = spawn(process.execPath, [SCRIPT, dataDir], {
       cwd: dataDir,
       env: basicEnvironment(),
       detached: true,

@@ -7,7 +7,7 @@ export const CANNOT_RUN = 126;
 const NOT_FOUND = 127;
 
 /** Where the system looks when there is no PATH. */
-const SYSTEM_PATH = "/usr/bin:/bin";
+export const SYSTEM_PATH = "/usr/bin:/bin";
 const FIRST_LINE_BYTES = 256;
 
 export interface Obstacle {

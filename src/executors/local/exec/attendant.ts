@@ -1,10 +1,8 @@
 // Runs one exec's command, and sees to it that nothing of it is left. It is a process of its own so that it can do so
 // when the server is killed, and so that the terminal's native code stays out of the server and the supervisor.
-import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { Socket } from "node:net";
-import { constants } from "node:os";
 import { createInterface } from "node:readline";
 import { messageOf } from "../../../model/errors.ts";
 import { Families } from "../supervisor/processes/families.ts";
@@ -53,13 +51,9 @@ async function attend(order: Order): Promise<Result> {
   return code === undefined ? { error: "it was hung up on" } : { exitCode: code };
 }
 
-async function startPiped({ command: [program = "", ...args], workingDir, env }: Order): Promise<Started> {
-  const child = spawn(program, args, { cwd: workingDir, env, detached: true, stdio: "inherit" });
-  if (child.pid === undefined) throw (await once(child, "error"))[0];
-  const exitCode = new Promise<number>((resolve) => {
-    child.once("exit", (code, signal) => resolve(signal ? 128 + constants.signals[signal] : (code ?? 0)));
-  });
-  return { pid: child.pid, exitCode };
+async function startPiped(order: Order): Promise<Started> {
+  const { startChild } = await import("../children/start.ts");
+  return startChild(order.command, order, [0, 1, 2]);
 }
 
 function failure(error: unknown): Result {

@@ -1,5 +1,5 @@
 // The supervisor owns one local cluster's processes, so that they outlive the server. Its data is in the current
-// directory. It imports no package: the smaller it is, the faster it starts a process.
+// directory.
 import { existsSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { claimFolder } from "./claim.ts";

@@ -1,7 +1,6 @@
-import type { ChildProcess } from "node:child_process";
-import { constants } from "node:os";
 import { type Cancel, systemClock } from "../../../runtime/clock.ts";
 import type { TaskEnd } from "../../contract.ts";
+import type { Child } from "../children/start.ts";
 import type { Surroundings } from "../exec/protocol.ts";
 import type { LogWriter } from "../logs/writer.ts";
 import type { Launch } from "../protocol.ts";
@@ -34,7 +33,7 @@ export class Run {
   #verdict: TaskEnd | undefined;
   #cancelKill: Cancel | undefined;
 
-  constructor(launch: Launch, child: ChildProcess, family: Family, pipe: Pipe, log: LogWriter, facilities: Facilities) {
+  constructor(launch: Launch, child: Child, family: Family, pipe: Pipe, log: LogWriter, facilities: Facilities) {
     this.log = log;
     this.#family = family;
     this.#facilities = facilities;
@@ -43,11 +42,9 @@ export class Run {
     if (launch.memoryBytes !== undefined) {
       facilities.memory.limit(family, launch.memoryBytes, (message) => this.stop(0, { reason: "OOMKilled", message }));
     }
-    this.exited = new Promise<number>((resolve) => {
-      child.once("exit", (code, signal) => {
-        this.#exited = true;
-        resolve(signal ? 128 + constants.signals[signal] : (code ?? 0));
-      });
+    this.exited = child.exitCode.then((exitCode) => {
+      this.#exited = true;
+      return exitCode;
     });
     this.ended = this.exited.then((exitCode) => this.#finish(exitCode, pipe));
   }

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import type { TaskEnd, TaskRef } from "../../contract.ts";
+import type { Child } from "../children/start.ts";
 import { jobFolder, segmentPath } from "../logs/layout.ts";
 import { LogWriter } from "../logs/writer.ts";
 import type { Launch, TaskObservation } from "../protocol.ts";
@@ -15,7 +16,6 @@ import { Sweeper } from "./processes/sweeper.ts";
 import { processTable } from "./processes/table.ts";
 import { type Facilities, Run } from "./run.ts";
 import { refusalFor, spawnTask } from "./spawn.ts";
-import { Turnstile } from "./turnstile.ts";
 import { Waiters } from "./waiters.ts";
 
 const REMEMBERED_IDS = 10_000;
@@ -27,7 +27,6 @@ export class Tasks {
   readonly ports = new Ports();
   readonly #journal = new Journal();
   readonly #pipes = new Pipes();
-  readonly #turnstile = new Turnstile();
   readonly #readers = new Waiters();
   readonly #watchers = new Set<Watcher>();
   readonly #runs = new Map<string, Run>();
@@ -65,13 +64,12 @@ export class Tasks {
 
   async start(launch: Launch): Promise<void> {
     const { id, jobId } = launch;
-    if (this.#turnstile.isClosed) await this.#turnstile.pass();
     if (this.#knows(id)) return;
     if (this.#abandoned) throw new Error("the supervisor is shutting down");
     const mark = randomUUID();
     this.#journal.add({ id, jobId, traits: { mark } });
     try {
-      await this.#launch(launch, mark);
+      this.#launch(launch, mark);
     } catch (error) {
       const refusal = await refusalFor(launch, error);
       if (refusal) return this.#end({ id, jobId }, refusal);
@@ -118,20 +116,22 @@ export class Tasks {
     for (const run of this.#runs.values()) run.stop(gracePeriodMs, { reason: "Lost", message: why });
   }
 
-  /** Rejects only if no process was made. */
-  async #launch(launch: Launch, mark: string): Promise<void> {
+  /** Throws only if no process was made. */
+  #launch(launch: Launch, mark: string): void {
     const { id, jobId } = launch;
     const log = new LogWriter(".", { id, jobId }, launch.maxLogBytes);
     const pipe = this.#pipes.open((data) => {
       log.write(data);
       this.#readers.wake(id);
     });
-    const spawned = spawnTask(launch, mark, pipe.input);
-    if ("failure" in spawned) {
+    let child: Child;
+    try {
+      child = spawnTask(launch, mark, pipe.input);
+    } catch (error) {
       pipe.finish();
-      throw await spawned.failure;
+      throw error;
     }
-    const { child, pid } = spawned;
+    const { pid } = child;
     const leader = { pid, birth: processTable.birthOf(pid), boot: processTable.boot };
     const record = { id, jobId, traits: { mark, pipe: pipe.name, leader }, startedAtMs: Date.now() };
     const run = new Run(launch, child, Family.ofChild(record.traits), pipe, log, this.#facilities);
@@ -162,7 +162,6 @@ export class Tasks {
       this.#end(record, end);
     });
     this.#endings.set(record.id, recorded);
-    this.#turnstile.note(recorded);
   }
 
   #end({ id, jobId, startedAtMs }: TaskRecord, how: TaskEnd): void {

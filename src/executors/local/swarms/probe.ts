@@ -1,4 +1,3 @@
-import { spawn } from "node:child_process";
 import { get } from "node:http";
 import { connect } from "node:net";
 import { backoffMs } from "../../../runtime/backoff.ts";
@@ -43,7 +42,8 @@ export async function keepProbing(
   }
 }
 
-function check({ check }: Probe, { workingDir, env }: Surroundings, signal: AbortSignal): Promise<boolean> {
+function check({ check }: Probe, surroundings: Surroundings, signal: AbortSignal): Promise<boolean> {
+  if (check.type === "command") return succeeds(check.command, surroundings, signal);
   return new Promise((resolve, reject) => {
     if (check.type === "http") {
       get({ host: LOOPBACK, port: check.port, path: check.path, agent: false, signal }, (response) => {
@@ -51,21 +51,22 @@ function check({ check }: Probe, { workingDir, env }: Surroundings, signal: Abor
         response.destroy();
         resolve(statusCode >= 200 && statusCode < 400);
       }).on("error", reject);
-    } else if (check.type === "tcp") {
+    } else {
       const socket = connect({ host: LOOPBACK, port: check.port, signal }, () => {
         socket.destroy();
         resolve(true);
       }).on("error", reject);
-    } else {
-      const [program = "", ...args] = check.command;
-      const child = spawn(program, args, { cwd: workingDir, env, stdio: "ignore", detached: true });
-      // A shell that hangs has children that hang too.
-      const kill = (): void => void (child.pid && sendSignal(-child.pid, "SIGKILL"));
-      signal.addEventListener("abort", kill);
-      child.on("error", reject).on("exit", (code) => {
-        signal.removeEventListener("abort", kill);
-        resolve(code === 0);
-      });
     }
   });
+}
+
+async function succeeds(command: readonly string[], surroundings: Surroundings, signal: AbortSignal): Promise<boolean> {
+  // Most servers never run such a probe, and need not load native code for it.
+  const { startChild } = await import("../children/start.ts");
+  signal.throwIfAborted();
+  const { pid, exitCode } = startChild(command, surroundings, ["null", "null", "null"]);
+  // A shell that hangs has children that hang too.
+  const kill = (): void => void sendSignal(-pid, "SIGKILL");
+  signal.addEventListener("abort", kill);
+  return (await exitCode.finally(() => signal.removeEventListener("abort", kill))) === 0;
 }
