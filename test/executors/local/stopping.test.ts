@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { checkWrapper, WRAPPER_CASES } from "../wrapper-cases.ts";
 import { HOUR_MS, isAlive, localSite, pidsIn } from "./site.ts";
 
 const onLinux = process.platform === "linux";
@@ -80,7 +81,7 @@ test("a task that a signal ends has 128 plus its number", async () => {
   expect(await driver.ended(task)).toMatchObject({ exitCode: 143 });
 });
 
-test("SIGTERM goes to the main process alone, and once", async () => {
+test("a second stop sends no second SIGTERM, and a trap keeps its own background jobs", async () => {
   const site = localSite();
   const driver = await site.connect();
   const task = await driver.start(
@@ -103,6 +104,27 @@ test("a program under a shell that dies of SIGTERM still gets its grace period",
   await driver.printed(task, "ready");
   await driver.executor.stop(task, HOUR_MS);
   expect(await driver.output(task, true)).toBe("ready\nsaved\n");
+});
+
+describe.runIf(onLinux)("a program gets SIGTERM once, and saves with its worker alive, under", () => {
+  test.each(Object.entries(WRAPPER_CASES))("%s", async (_, wrapping) => {
+    await checkWrapper(await localSite().connect(), wrapping);
+  });
+});
+
+test("what a program leaves behind gets SIGTERM when it has ended, and the rest of the grace period", async () => {
+  const site = localSite();
+  site.write(
+    "helper.sh",
+    "trap 'sleep 0.3; echo helper ended; exit' TERM; echo ready; while :; do sleep 1 & wait; done",
+  );
+  const program = `require("child_process").spawn("sh", ["helper.sh"], { stdio: "inherit" });
+    process.on("SIGTERM", () => setTimeout(() => { console.log("saved"); process.exit(); }, 500));`;
+  const driver = await site.connect();
+  const task = await driver.start([process.execPath, "-e", program]);
+  await driver.printed(task, "ready");
+  await driver.executor.stop(task, HOUR_MS);
+  expect(await driver.output(task, true)).toBe("ready\nsaved\nhelper ended\n");
 });
 
 test("a second stop can bring the end forward, and cannot put it off", async () => {

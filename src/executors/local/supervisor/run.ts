@@ -9,6 +9,7 @@ import type { Families } from "./processes/families.ts";
 import { type Family, MARK_VARIABLE } from "./processes/family.ts";
 import type { MemoryGuard } from "./processes/memory.ts";
 import type { Sweeper } from "./processes/sweeper.ts";
+import { Termination } from "./stopping/termination.ts";
 
 /** When the main process exits by itself, a `tee` behind it needs a moment to pass on the last output. */
 const LINGER_MS = 250;
@@ -31,6 +32,7 @@ export class Run {
   #exited = false;
   #stopping = false;
   #verdict: TaskEnd | undefined;
+  #termination: Termination | undefined;
   #cancelKill: Cancel | undefined;
 
   constructor(launch: Launch, child: Child, family: Family, pipe: Pipe, log: LogWriter, facilities: Facilities) {
@@ -62,13 +64,14 @@ export class Run {
     family.killAtMs = killAtMs;
     if (this.#exited) return;
     this.#verdict ??= verdict;
+    const { families } = this.#facilities;
     // Some children can be told only by their parent, so they are noted while it lives.
-    this.#facilities.families.refresh();
-    if (!this.#stopping && gracePeriodMs > 0) family.signalLeader("SIGTERM");
+    families.refresh();
+    if (!this.#stopping && gracePeriodMs > 0) this.#termination = Termination.begin(family, families);
     this.#stopping = true;
     this.#cancelKill?.();
     this.#cancelKill = systemClock.after(gracePeriodMs, () => {
-      this.#facilities.families.refresh();
+      families.refresh();
       family.killGroup();
     });
   }
@@ -78,8 +81,8 @@ export class Run {
     const family = this.#family;
     this.#cancelKill?.();
     if (!this.#stopping) family.killAtMs = performance.now() + LINGER_MS;
-    // A shell dies of SIGTERM without passing it on, so its children get it from us, with the rest of the grace period.
-    await sweeper.clear(family, this.#stopping ? "SIGTERM" : undefined);
+    await sweeper.clear(family);
+    this.#termination?.close();
     memory.release(family);
     families.remove(family);
     pipe.finish();

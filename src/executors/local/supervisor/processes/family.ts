@@ -66,11 +66,6 @@ export class Family {
     return this.members.some(({ session }) => session === this.session);
   }
 
-  /** Only until the main process is reaped, after which its pid may be another's. */
-  signalLeader(name: NodeJS.Signals): void {
-    if (this.session) signal(this.session, name);
-  }
-
   /** Only while the session has a member, which keeps its number from being used again. */
   killGroup(): void {
     if (this.session) signal(-this.session, "SIGKILL");

@@ -1,9 +1,10 @@
 import { closeSync, existsSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs";
+import { constants } from "node:os";
 import { basename } from "node:path";
 import { messageOf } from "../../../../model/errors.ts";
 import { codeOf } from "../../system-error.ts";
 import { EXEC_MARK_VARIABLE, MARK_VARIABLE } from "./family.ts";
-import type { Process, ProcessTable } from "./table.ts";
+import type { Process, ProcessTable, Profile } from "./table.ts";
 
 /** Positions in /proc/PID/stat, counted from the field after the name. */
 const STAT = {
@@ -33,6 +34,8 @@ export function procfsTable(): ProcessTable {
     list,
     birthOf: (pid) => Number(statOf(pid)[STAT.birth] ?? 0),
     isAlive: (pid, birth) => Number(statOf(pid)[STAT.birth]) === birth,
+    isRunning: ({ pid, birth }) => describe(pid)[0]?.birth === birth,
+    profileOf,
     cluesOf,
     residentBytes,
     proportionalBytes: (pid) =>
@@ -91,6 +94,25 @@ function statOf(pid: number): string[] {
   const text = readSmall(`/proc/${pid}/stat`);
   // The name may hold spaces and brackets of its own.
   return text === "" ? [] : text.slice(text.lastIndexOf(")") + 2).split(" ");
+}
+
+function profileOf(pid: number): Profile {
+  const status = readSmall(`/proc/${pid}/status`);
+  const has = (set: string, name: NodeJS.Signals): boolean => {
+    const [, lowBits = "0"] = new RegExp(`^Sig${set}:\\s*\\w*(\\w{8})$`, "m").exec(status) ?? [];
+    return (Number.parseInt(lowBits, 16) & (1 << (constants.signals[name] - 1))) !== 0;
+  };
+  // A program that takes its signals by signalfd blocks them. One that is in sigwait has unblocked them for the while.
+  const isHandled =
+    has("Cgt", "SIGTERM") || has("Blk", "SIGTERM") || readSmall(`/proc/${pid}/wchan`).includes("sigtimedwait");
+  const [input, ...outputs] = [0, 1, 2].map((fd) => /^pipe:.*/.exec(linkOf(`/proc/${pid}/fd/${fd}`))?.[0]);
+  return {
+    argv: readSmall(`/proc/${pid}/cmdline`).split("\0"),
+    onTerm: has("Ign", "SIGTERM") ? "ignores" : isHandled ? "handles" : "dies",
+    isBackground: has("Ign", "SIGQUIT"),
+    input,
+    outputs: outputs.filter((pipe) => pipe !== undefined),
+  };
 }
 
 function cluesOf(pid: number): string[] | undefined {

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { signal } from "./family.ts";
-import type { Process, ProcessTable } from "./table.ts";
+import type { Process, ProcessTable, Profile } from "./table.ts";
 
 const COLUMNS = ["pid", "ppid", "pgid", "rss", "stat", "lstart"].flatMap((column) => ["-o", `${column}=`]);
 const ROW = /^ *(\d+) +(\d+) +(\d+) +(\d+) +[^Z ]\S* +(.+?) *$/gm;
@@ -12,10 +12,8 @@ export function psTable(): ProcessTable {
 
   function list(youngLeaders?: readonly number[]): Process[] {
     if (youngLeaders?.every((pid) => !signal(-pid, 0))) return [];
-    const env = { PATH: "/bin:/usr/bin", LC_ALL: "C", TZ: "UTC" };
-    const { stdout } = spawnSync("ps", ["-A", ...COLUMNS], { env, encoding: "utf8", maxBuffer: Infinity });
     sizes.clear();
-    return [...(stdout ?? "").matchAll(ROW)].map(([, pid, parent, group, kibibytes, started]) => {
+    return [...ps("-A", ...COLUMNS).matchAll(ROW)].map(([, pid, parent, group, kibibytes, started]) => {
       sizes.set(Number(pid), Number(kibibytes) * 1024);
       const birth = Date.parse(`${started} UTC`) / 1000;
       return { pid: Number(pid), parent: Number(parent), session: Number(group), birth };
@@ -29,8 +27,23 @@ export function psTable(): ProcessTable {
     birthOf: () => Math.floor(Date.now() / 1000),
     // `birthOf` reads the clock a moment after the system did, and ps tells whole seconds.
     isAlive: (pid, birth) => list().some((found) => found.pid === pid && Math.abs(found.birth - birth) <= 2),
+    isRunning: ({ pid }) => signal(pid, 0) && /^\s*[^Z\s]/.test(ps("-o", "stat=", "-p", `${pid}`)),
+    profileOf,
     cluesOf: () => [],
     residentBytes: sizeOf,
     proportionalBytes: sizeOf,
   };
+}
+
+/** It sees neither handlers nor pipes. So it takes tee to read from all others, and those to handle SIGTERM. */
+function profileOf(pid: number): Profile {
+  const argv = ps("-ww", "-o", "args=", "-p", `${pid}`).trim().split(" ");
+  const isTee = /(^|\/)tee$/.test(argv[0] ?? "");
+  if (isTee) return { argv, onTerm: "dies", isBackground: false, input: "pipe", outputs: [] };
+  return { argv, onTerm: "handles", isBackground: false, outputs: ["pipe"] };
+}
+
+function ps(...args: string[]): string {
+  const env = { PATH: "/bin:/usr/bin", LC_ALL: "C", TZ: "UTC" };
+  return spawnSync("ps", args, { env, encoding: "utf8", maxBuffer: Infinity }).stdout ?? "";
 }

@@ -11,6 +11,18 @@ export interface Process {
   readonly birth: number;
 }
 
+/** What decides how a process is asked to end. */
+export interface Profile {
+  readonly argv: readonly string[];
+  readonly onTerm: "dies" | "handles" | "ignores";
+  /** A script started it with `&`, which makes it ignore SIGQUIT. */
+  readonly isBackground: boolean;
+  /** Its standard input, if that is a pipe. */
+  readonly input?: string;
+  /** Those of its standard output and error that are pipes. */
+  readonly outputs: readonly string[];
+}
+
 /** What the system tells about its processes. */
 export interface ProcessTable {
   /** Pids and births from one boot mean nothing in another. */
@@ -20,6 +32,9 @@ export interface ProcessTable {
   /** For a child that was started in this tick. */
   birthOf(pid: number): number;
   isAlive(pid: number, birth: number): boolean;
+  /** For a process that was listed. False once it has ended, even if its parent has not reaped it. */
+  isRunning(listed: Process): boolean;
+  profileOf(pid: number): Profile;
   /** The mark in its environment and the names of its output pipes; undefined if it is in the midst of a change. */
   cluesOf(pid: number): string[] | undefined;
   /** Quick, and counts a page in full for each process that shares it. */

@@ -1,0 +1,148 @@
+import { setMaxListeners } from "node:events";
+import { backoffMs } from "../../../../runtime/backoff.ts";
+import { sleep, systemClock } from "../../../../runtime/clock.ts";
+import type { Families } from "../processes/families.ts";
+import { type Family, signal } from "../processes/family.ts";
+import { type Branch, flatten, treesOf } from "./tree.ts";
+
+/** How long a process that is about to end by itself is waited for, if that is within a quarter of the time left. */
+const MOMENT_MS = 2_000;
+/** Well under the 100 ms after which torchrun notices that a rank has ended. */
+const LOOKS = { firstMs: 1, longestMs: 20 };
+const BETWEEN_ROUNDS_MS = 50;
+
+/**
+ * Gives each of a task's processes SIGTERM once, from the inside out: its programs first, and what wraps them when they
+ * have ended. Meanwhile a wrapper is paused, so that it neither goes on to its next command, nor closes the program's
+ * pipes, nor passes on a second signal. The Kubernetes executor's preStop hook does the same in a pod.
+ */
+export class Termination {
+  /** Pipes that something writes to while it ends. Their readers must outlive it. */
+  readonly #pipes = new Set<string>();
+  readonly #over = new AbortController();
+
+  static begin(family: Family, families: Families): Termination {
+    const termination = new Termination(family, families);
+    void termination.#run();
+    return termination;
+  }
+
+  private constructor(
+    private readonly family: Family,
+    private readonly families: Families,
+  ) {
+    setMaxListeners(0, this.#over.signal);
+  }
+
+  /** Nothing is left of the task. */
+  close(): void {
+    this.#over.abort();
+  }
+
+  /** The first round is for the main process and what is under it, and later ones for what has lost its parent. */
+  async #run(): Promise<void> {
+    const { family, families } = this;
+    const over = this.#over.signal;
+    for (let isFirst = true; !over.aborted; isFirst = false) {
+      families.refresh();
+      const trees = treesOf(family.members, families.table).filter(({ pid }) => !isFirst || pid === family.session);
+      this.#notePipes(flatten(trees));
+      await this.#endThoseThatNeedTime(trees);
+      await this.#endAtOnce(this.#plainAmong(trees));
+      await sleep(systemClock, isFirst ? 0 : BETWEEN_ROUNDS_MS, over);
+    }
+  }
+
+  #notePipes(branches: readonly Branch[]): void {
+    for (let known = -1; known < this.#pipes.size; ) {
+      known = this.#pipes.size;
+      const writers = branches.filter((branch) => branch.needsTime || this.#isReader(branch));
+      for (const pipe of writers.flatMap(({ outputs }) => outputs)) this.#pipes.add(pipe);
+    }
+  }
+
+  #isReader({ input }: Branch): boolean {
+    return input !== undefined && this.#pipes.has(input);
+  }
+
+  /** A plain reader, such as tee, gets no SIGTERM at all. It ends when its input does. */
+  #plainAmong(siblings: readonly Branch[], parent?: Branch): Branch[] {
+    return siblings.filter((branch) => !branch.needsTime && !this.#isDownstream(branch, parent));
+  }
+
+  #isDownstream(branch: Branch, parent: Branch | undefined): boolean {
+    return this.#isReader(branch) && branch.input !== parent?.input;
+  }
+
+  async #end(branch: Branch): Promise<void> {
+    const { role, children } = branch;
+    const plain = this.#plainAmong(children, branch);
+    if (role === "runner") {
+      await this.#endThoseThatNeedTime(children, branch);
+      await this.#endAtOnce(plain);
+      if (children.length > 0) await this.#awaitBriefly([branch]);
+      return this.#endAtOnce([{ ...branch, children: [] }]);
+    }
+
+    const isPaused = children.some(({ needsTime }) => needsTime);
+    if (isPaused && role !== "launcher") this.#send(branch, "SIGSTOP");
+    const inner = this.#endThoseThatNeedTime(children, branch);
+    if (isPaused && role === "launcher") {
+      // It serves its ranks' rendezvous, so it runs until it could take the end of one for a failure.
+      await this.#awaitEnd(children, "some");
+      this.#send(branch, "SIGSTOP");
+    }
+    await inner;
+    this.#send(branch, "SIGTERM");
+    if (isPaused) this.#send(branch, "SIGCONT");
+    // A trap runs only after the shell's command, which may be a short one that should not be cut off.
+    if (role === "trap") await this.#awaitBriefly(plain);
+    await this.#endAtOnce(plain);
+    await this.#awaitEnd([branch]);
+  }
+
+  async #endThoseThatNeedTime(siblings: readonly Branch[], parent?: Branch): Promise<void> {
+    const readers = siblings.filter((branch) => this.#isDownstream(branch, parent));
+    const writers = siblings.filter((branch) => branch.needsTime && !readers.includes(branch));
+    const written = Promise.all(writers.map((branch) => this.#end(branch)));
+    const endReader = async (reader: Branch): Promise<void> => {
+      // It reads what its parent writes, so its turn comes in a later round.
+      if (parent?.outputs.includes(reader.input ?? "")) return;
+      // The program that must save could be this one, so it does not wait for ever.
+      await Promise.race([written, sleep(systemClock, this.#leftMs / 2, this.#over.signal)]);
+      await this.#awaitBriefly([reader]);
+      if (reader.needsTime) await this.#end(reader);
+    };
+    await Promise.all([written, ...readers.map(endReader)]);
+  }
+
+  async #endAtOnce(branches: readonly Branch[]): Promise<void> {
+    const all = flatten(branches);
+    for (const branch of all) this.#send(branch, "SIGTERM");
+    await this.#awaitEnd(all);
+  }
+
+  get #leftMs(): number {
+    return this.family.killAtMs - performance.now();
+  }
+
+  #awaitBriefly(branches: readonly Branch[]): Promise<void> {
+    return this.#awaitEnd(branches, "every", Math.min(MOMENT_MS, this.#leftMs / 4));
+  }
+
+  async #awaitEnd(
+    branches: readonly Branch[],
+    which: "every" | "some" = "every",
+    patienceMs = Infinity,
+  ): Promise<void> {
+    const untilMs = performance.now() + patienceMs;
+    const haveEnded = (): boolean => branches[which]((branch) => !this.families.table.isRunning(branch));
+    for (let looks = 1; !this.#over.signal.aborted && performance.now() < untilMs && !haveEnded(); looks++) {
+      await sleep(systemClock, backoffMs(LOOKS, looks));
+    }
+  }
+
+  #send(branch: Branch, name: NodeJS.Signals): void {
+    if (this.families.table.isRunning(branch)) signal(branch.pid, name);
+  }
+}

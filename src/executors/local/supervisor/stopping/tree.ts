@@ -1,0 +1,67 @@
+import { basename } from "node:path";
+import { LAUNCHERS, RUNNERS, SHELLS } from "../../../wrappers.ts";
+import type { Process, ProcessTable, Profile } from "../processes/table.ts";
+
+/**
+ * A program handles or ignores SIGTERM, and its children are its own business. A trap is a shell that does so. A plain
+ * process, shell or not, would die at once.
+ */
+export type Role = "program" | "trap" | "runner" | "launcher" | "plain";
+
+export interface Branch extends Process, Profile {
+  readonly role: Role;
+  readonly children: readonly Branch[];
+  /** It, or something under it, may have work to do before it ends. */
+  readonly needsTime: boolean;
+}
+
+interface Kind {
+  readonly role: Role;
+  readonly isShell: boolean;
+}
+
+/** The trees of a task's processes, down to its programs. */
+export function treesOf(members: readonly Process[], table: ProcessTable): Branch[] {
+  const byParent = new Map<number, Process[]>(members.map(({ pid }) => [pid, []]));
+  const roots: Process[] = [];
+  for (const member of members) (byParent.get(member.parent) ?? roots).push(member);
+
+  const grow = (member: Process, parent?: Kind): Branch[] => {
+    const profile = table.profileOf(member.pid);
+    const kind = kindOf(profile);
+    if (parent && isLeftTo(parent, kind, profile)) return [];
+    const { role } = kind;
+    const children = role === "program" ? [] : (byParent.get(member.pid) ?? []).flatMap((child) => grow(child, kind));
+    const needsTime = role !== "plain" || children.some((child) => child.needsTime);
+    return [{ ...member, ...profile, role, children, needsTime }];
+  };
+  return roots.flatMap((root) => grow(root));
+}
+
+/** Each parent comes before its children. */
+export function flatten(branches: readonly Branch[]): Branch[] {
+  return branches.flatMap((branch) => [branch, ...flatten(branch.children)]);
+}
+
+function kindOf({ argv, onTerm }: Profile): Kind {
+  const name = nameOf(argv);
+  const isShell = SHELLS.includes(name);
+  if (RUNNERS.includes(name)) return { role: "runner", isShell };
+  if (LAUNCHERS.includes(name)) return { role: "launcher", isShell };
+  return { role: onTerm === "dies" ? "plain" : isShell ? "trap" : "program", isShell };
+}
+
+/** Whether a child is neither signalled nor waited for while its parent lives. */
+function isLeftTo(parent: Kind, child: Kind, { onTerm, isBackground }: Profile): boolean {
+  if (child.isShell || child.role === "runner" || onTerm === "handles") return false;
+  // A trap may have its own way to stop a background job that has no handler, such as another signal.
+  if (parent.role === "trap") return isBackground;
+  // Python's resource tracker is one that ignores SIGTERM, and ends only after its parent.
+  return parent.role === "plain" && !parent.isShell && onTerm === "ignores";
+}
+
+function nameOf([executable = "", ...args]: readonly string[]): string {
+  // A login shell has a dash before its name.
+  const name = basename(executable).replace(/^-/, "");
+  return name.startsWith("python") ? basename(args.find((arg) => !arg.startsWith("-")) ?? name) : name;
+}

@@ -1,0 +1,23 @@
+// The programs that stand between a task's command and its work, by the name of the executable, script or Python
+// module. To stop a task, the executors look past them.
+
+/** A shell does not pass SIGTERM on. It dies, or puts off its trap until its command has ended. */
+export const SHELLS = ["sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "csh", "tcsh", "fish"];
+
+/**
+ * Each runs one command and ends with it. Given SIGTERM, timeout signals its whole process group, conda dies with the
+ * output that it has captured, and the others tell their child alone, which may be a shell.
+ */
+export const RUNNERS = ["timeout", "conda", "mamba", "micromamba", "uv", "uvx", "tini", "dumb-init"];
+
+/** Each starts ranks. Given SIGTERM, or when a rank fails, it signals the ranks together with their workers. */
+export const LAUNCHERS = [
+  "torchrun",
+  "torch.distributed.run",
+  "torch.distributed.launch",
+  "accelerate",
+  "accelerate-launch",
+  "accelerate.commands.launch",
+  "deepspeed",
+  "deepspeed.launcher.launch",
+];
