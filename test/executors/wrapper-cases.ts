@@ -141,7 +141,7 @@ export const WRAPPER_CASES: Readonly<Record<string, Case>> = {
   "a program with no handler": under("./program", `${RUN}; echo after`, 143, SAVED),
   "a program whose helper ends only after it": under(
     "./program",
-    `./program -c 'trap "" TERM; while grep -q "^State:.[RSDT]" /proc/$PPID/status; do sleep 0.02; done 2>&-' &
+    `./program -c 'trap "" TERM; while grep -q "^State:.[RSDT]" /proc/$PPID/status; do sleep 0.02; done 2>/dev/null' &
      ${RUN}; echo after`,
     143,
     SAVED,
