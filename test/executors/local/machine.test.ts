@@ -138,6 +138,6 @@ describeWithProgram("ps", "the process table for systems with no /proc", () => {
     expect(Math.abs(found.birth - table.birthOf(child.pid))).toBeLessThan(600);
     expect(table.residentBytes(process.pid)).toBeGreaterThan(2 ** 24);
     expect([table.isAlive(child.pid, found.birth), table.isAlive(child.pid, found.birth - 60)]).toEqual([true, false]);
-    expect([table.isRunning(found), table.profileOf(child.pid).argv]).toEqual([true, ["sleep", "600"]]);
+    expect([table.stateOf(found), table.profileOf(child.pid).argv]).toEqual(["running", ["sleep", "600"]]);
   });
 });

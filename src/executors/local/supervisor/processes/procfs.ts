@@ -34,7 +34,7 @@ export function procfsTable(): ProcessTable {
     list,
     birthOf: (pid) => Number(statOf(pid)[STAT.birth] ?? 0),
     isAlive: (pid, birth) => Number(statOf(pid)[STAT.birth]) === birth,
-    isRunning: ({ pid, birth }) => describe(pid)[0]?.birth === birth,
+    stateOf,
     profileOf,
     cluesOf,
     residentBytes,
@@ -80,14 +80,23 @@ function range(first: number, last: number): number[] {
 function describe(pid: number): Process[] {
   // Most guesses are wrong, and an exception costs more than a look.
   const stat = existsSync(`/proc/${pid}`) ? statOf(pid) : [];
-  // A process whose first thread has ended shows as a zombie while the others run.
-  const isDead = stat.length === 0 || (/[ZX]/.test(stat[STAT.state] ?? "") && Number(stat[STAT.threads]) <= 1);
   // A guessed pid may be a thread's, which would count its process's memory again.
   const isThread = stat[STAT.exitSignal] === "-1";
-  if (isDead || isThread || Number(stat[STAT.flags]) & KERNEL_THREAD) return [];
+  if (isDead(stat) || isThread || Number(stat[STAT.flags]) & KERNEL_THREAD) return [];
   return [
     { pid, parent: Number(stat[STAT.parent]), session: Number(stat[STAT.session]), birth: Number(stat[STAT.birth]) },
   ];
+}
+
+function stateOf({ pid, birth }: Process): "running" | "paused" | "ended" {
+  const stat = statOf(pid);
+  if (isDead(stat) || Number(stat[STAT.birth]) !== birth) return "ended";
+  return stat[STAT.state] === "T" ? "paused" : "running";
+}
+
+/** A process whose first thread has ended shows as a zombie while the others run. */
+function isDead(stat: readonly string[]): boolean {
+  return stat.length === 0 || (/[ZX]/.test(stat[STAT.state] ?? "") && Number(stat[STAT.threads]) <= 1);
 }
 
 function statOf(pid: number): string[] {

@@ -27,12 +27,17 @@ export function psTable(): ProcessTable {
     birthOf: () => Math.floor(Date.now() / 1000),
     // `birthOf` reads the clock a moment after the system did, and ps tells whole seconds.
     isAlive: (pid, birth) => list().some((found) => found.pid === pid && Math.abs(found.birth - birth) <= 2),
-    isRunning: ({ pid }) => signal(pid, 0) && /^\s*[^Z\s]/.test(ps("-o", "stat=", "-p", `${pid}`)),
+    stateOf,
     profileOf,
     cluesOf: () => [],
     residentBytes: sizeOf,
     proportionalBytes: sizeOf,
   };
+}
+
+function stateOf({ pid }: Process): "running" | "paused" | "ended" {
+  const [state = "Z"] = signal(pid, 0) ? ps("-o", "stat=", "-p", `${pid}`).trim() : "";
+  return state === "Z" ? "ended" : state === "T" ? "paused" : "running";
 }
 
 /** It sees neither handlers nor pipes. So it takes tee to read from all others, and those to handle SIGTERM. */

@@ -32,8 +32,8 @@ export interface ProcessTable {
   /** For a child that was started in this tick. */
   birthOf(pid: number): number;
   isAlive(pid: number, birth: number): boolean;
-  /** For a process that was listed. False once it has ended, even if its parent has not reaped it. */
-  isRunning(listed: Process): boolean;
+  /** For a process that was listed. It may have ended and not been reaped. */
+  stateOf(listed: Process): "running" | "paused" | "ended";
   profileOf(pid: number): Profile;
   /** The mark in its environment and the names of its output pipes; undefined if it is in the midst of a change. */
   cluesOf(pid: number): string[] | undefined;

@@ -85,12 +85,12 @@ export class Termination {
     }
 
     const isPaused = children.some(({ needsTime }) => needsTime);
-    if (isPaused && role !== "launcher") this.#send(branch, "SIGSTOP");
+    if (isPaused && role !== "launcher") await this.#pause(branch);
     const inner = this.#endThoseThatNeedTime(children, branch);
     if (isPaused && role === "launcher") {
       // It serves its ranks' rendezvous, so it runs until it could take the end of one for a failure.
-      await this.#awaitEnd(children, "some");
-      this.#send(branch, "SIGSTOP");
+      await this.#until(() => children.some(this.#hasEnded));
+      await this.#pause(branch);
     }
     await inner;
     this.#send(branch, "SIGTERM");
@@ -98,7 +98,7 @@ export class Termination {
     // A trap runs only after the shell's command, which may be a short one that should not be cut off.
     if (role === "trap") await this.#awaitBriefly(plain);
     await this.#endAtOnce(plain);
-    await this.#awaitEnd([branch]);
+    await this.#until(() => this.#hasEnded(branch));
   }
 
   async #endThoseThatNeedTime(siblings: readonly Branch[], parent?: Branch): Promise<void> {
@@ -119,30 +119,37 @@ export class Termination {
   async #endAtOnce(branches: readonly Branch[]): Promise<void> {
     const all = flatten(branches);
     for (const branch of all) this.#send(branch, "SIGTERM");
-    await this.#awaitEnd(all);
+    await this.#until(() => all.every(this.#hasEnded));
+  }
+
+  /** It is seen to have paused, since a shell with job control would otherwise notice that its own child has. */
+  async #pause(branch: Branch): Promise<void> {
+    this.#send(branch, "SIGSTOP");
+    await this.#until(() => this.families.table.stateOf(branch) !== "running", this.#momentMs);
+  }
+
+  #awaitBriefly(branches: readonly Branch[]): Promise<void> {
+    return this.#until(() => branches.every(this.#hasEnded), this.#momentMs);
+  }
+
+  async #until(isSo: () => boolean, patienceMs = Infinity): Promise<void> {
+    const untilMs = performance.now() + patienceMs;
+    for (let looks = 1; !this.#over.signal.aborted && performance.now() < untilMs && !isSo(); looks++) {
+      await sleep(systemClock, backoffMs(LOOKS, looks));
+    }
   }
 
   get #leftMs(): number {
     return this.family.killAtMs - performance.now();
   }
 
-  #awaitBriefly(branches: readonly Branch[]): Promise<void> {
-    return this.#awaitEnd(branches, "every", Math.min(MOMENT_MS, this.#leftMs / 4));
+  get #momentMs(): number {
+    return Math.min(MOMENT_MS, this.#leftMs / 4);
   }
 
-  async #awaitEnd(
-    branches: readonly Branch[],
-    which: "every" | "some" = "every",
-    patienceMs = Infinity,
-  ): Promise<void> {
-    const untilMs = performance.now() + patienceMs;
-    const haveEnded = (): boolean => branches[which]((branch) => !this.families.table.isRunning(branch));
-    for (let looks = 1; !this.#over.signal.aborted && performance.now() < untilMs && !haveEnded(); looks++) {
-      await sleep(systemClock, backoffMs(LOOKS, looks));
-    }
-  }
+  readonly #hasEnded = (branch: Branch): boolean => this.families.table.stateOf(branch) === "ended";
 
   #send(branch: Branch, name: NodeJS.Signals): void {
-    if (this.families.table.isRunning(branch)) signal(branch.pid, name);
+    if (!this.#hasEnded(branch)) signal(branch.pid, name);
   }
 }
