@@ -21,7 +21,7 @@ export interface Operations {
   /** Reports every task that is not forgotten, and from then on each change. */
   watch(): void;
   start(launch: Launch): Promise<void>;
-  stop(task: TaskRef, gracePeriodMs: number): void;
+  stop(task: TaskRef, gracePeriodMs: number): Promise<void>;
   forget(taskId: string): void;
   purge(jobId: string): Promise<void>;
   freePort(): Promise<number>;

@@ -1,4 +1,14 @@
-import { closeSync, fdatasync, fdatasyncSync, openSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  fdatasync,
+  fdatasyncSync,
+  fsyncSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  writeFileSync,
+} from "node:fs";
+import { promisify } from "node:util";
 import { messageOf } from "../../../model/errors.ts";
 import type { TaskEnd, TaskRef } from "../../contract.ts";
 import { parseLine } from "../protocol.ts";
@@ -8,6 +18,8 @@ import type { Traits } from "./processes/family.ts";
 const PATH = "journal";
 const SYNC_AFTER_MS = 1_000;
 const SPARE_LINES = 20_000;
+
+const syncFile = promisify(fdatasync);
 
 /** It never holds a command or a variable. */
 export interface TaskRecord extends TaskRef {
@@ -22,7 +34,8 @@ type Line = TaskRecord | string;
 
 /**
  * The tasks that were started and are not forgotten. A write reaches the kernel at once, so it survives the death of
- * any process, and reaches the disk about a second later.
+ * any process. A new task is on the disk before it starts, so not even a power cut makes it start twice. What else is
+ * written follows within a second, and a task whose end a power cut takes is Lost.
  */
 export class Journal {
   readonly #records = new Map<string, TaskRecord>();
@@ -31,7 +44,11 @@ export class Journal {
   #lines = 0;
   /** The file lacks something or ends in half a line, so it must be written anew. */
   #behind = false;
-  #sync: NodeJS.Timeout | undefined;
+  #syncTimer: NodeJS.Timeout | undefined;
+  /** Settles when no sync is under way or waiting. */
+  #lastSync: Promise<unknown> = Promise.resolve();
+  /** One that has not begun, and so covers all that is written until it does. */
+  #nextSync: Promise<void> | undefined;
 
   constructor() {
     try {
@@ -50,10 +67,11 @@ export class Journal {
     return [...this.#records.values()];
   }
 
-  /** Records a new task, or throws and records nothing. */
-  add(record: TaskRecord): void {
+  /** Records a new task at once, and resolves when that is on the disk. If it rejects, nothing is recorded. */
+  async add(record: TaskRecord): Promise<void> {
     try {
       this.#write(record);
+      await this.#sync();
     } catch (error) {
       this.#records.delete(record.id);
       throw new Error(`the supervisor cannot write its journal: ${messageOf(error)}`);
@@ -101,13 +119,21 @@ export class Journal {
   #append(file: number, line: Line | undefined): void {
     writeFileSync(file, `${JSON.stringify(line)}\n`);
     this.#lines++;
-    this.#sync ??= setTimeout(() => {
-      this.#sync = undefined;
-      if (this.#file === undefined) return;
-      fdatasync(this.#file, (error) => {
-        if (error) this.#behind = true;
-      });
+    this.#syncTimer ??= setTimeout(() => {
+      this.#syncTimer = undefined;
+      void this.#sync();
     }, SYNC_AFTER_MS);
+  }
+
+  /** Tasks that start together share a sync, and the supervisor goes on working meanwhile. */
+  #sync(): Promise<void> {
+    if (this.#nextSync) return this.#nextSync;
+    this.#nextSync = this.#lastSync.then(() => {
+      this.#nextSync = undefined;
+      return this.#file === undefined ? undefined : syncFile(this.#file);
+    });
+    this.#lastSync = this.#nextSync.catch(() => (this.#behind = true));
+    return this.#nextSync;
   }
 
   #rewrite(): void {
@@ -118,6 +144,7 @@ export class Journal {
       writeFileSync(file, lines.join(""));
       fdatasyncSync(file);
       renameSync(draft, PATH);
+      syncFolder();
     } catch (error) {
       closeSync(file);
       throw error;
@@ -125,6 +152,16 @@ export class Journal {
     const old = this.#file;
     this.#file = file;
     this.#lines = this.#records.size;
-    if (old !== undefined) closeSync(old);
+    if (old !== undefined) void this.#lastSync.then(() => closeSync(old));
+  }
+}
+
+/** Until then, a power cut could bring back the file that a rename has replaced. */
+function syncFolder(): void {
+  const folder = openSync(".", "r");
+  try {
+    fsyncSync(folder);
+  } finally {
+    closeSync(folder);
   }
 }

@@ -29,6 +29,8 @@ export class Tasks {
   readonly #pipes = new Pipes();
   readonly #readers = new Waiters();
   readonly #watchers = new Set<Watcher>();
+  /** Tasks that wait for their record to reach the disk. */
+  readonly #starts = new Map<string, Promise<void>>();
   readonly #runs = new Map<string, Run>();
   /** Settles once the task's end is recorded. */
   readonly #endings = new Map<string, Promise<void>>();
@@ -47,7 +49,7 @@ export class Tasks {
 
   /** Nothing would be lost if the supervisor left now. */
   get idle(): boolean {
-    return this.#endings.size === 0 && (this.#journal.flush() || this.#abandoned);
+    return this.#starts.size + this.#endings.size === 0 && (this.#journal.flush() || this.#abandoned);
   }
 
   watch(watcher: Watcher): void {
@@ -63,22 +65,15 @@ export class Tasks {
   }
 
   async start(launch: Launch): Promise<void> {
-    const { id, jobId } = launch;
-    if (this.#knows(id)) return;
-    if (this.#abandoned) throw new Error("the supervisor is shutting down");
-    const mark = randomUUID();
-    this.#journal.add({ id, jobId, traits: { mark } });
-    try {
-      this.#launch(launch, mark);
-    } catch (error) {
-      const refusal = await refusalFor(launch, error);
-      if (refusal) return this.#end({ id, jobId }, refusal);
-      this.#journal.remove(id);
-      throw error;
-    }
+    const { id } = launch;
+    if (this.#knows(id)) return this.#starts.get(id);
+    const started = this.#start(launch).finally(() => this.#starts.delete(id));
+    this.#starts.set(id, started);
+    return started;
   }
 
-  stop(task: TaskRef, gracePeriodMs: number): void {
+  async stop(task: TaskRef, gracePeriodMs: number): Promise<void> {
+    if (this.#starts.has(task.id)) await Promise.allSettled([this.#starts.get(task.id)]);
     if (this.#knows(task.id)) this.#runs.get(task.id)?.stop(gracePeriodMs);
     else this.#end(task, { reason: "Lost", message: "it was stopped before it started" });
   }
@@ -93,6 +88,7 @@ export class Tasks {
   async purge(jobId: string): Promise<void> {
     const folder = jobFolder(".", jobId);
     const ids = this.#journal.records().flatMap((record) => (record.jobId === jobId ? [record.id] : []));
+    await Promise.allSettled(ids.map((id) => this.#starts.get(id)));
     for (const id of ids) this.#runs.get(id)?.stop(0);
     await Promise.all(ids.map((id) => this.#endings.get(id)));
     for (const id of ids) this.forget(id);
@@ -114,6 +110,21 @@ export class Tasks {
   abandon(why: string, gracePeriodMs?: number): void {
     this.#abandoned = true;
     for (const run of this.#runs.values()) run.stop(gracePeriodMs, { reason: "Lost", message: why });
+  }
+
+  async #start(launch: Launch): Promise<void> {
+    const { id, jobId } = launch;
+    const mark = randomUUID();
+    await this.#journal.add({ id, jobId, traits: { mark } });
+    try {
+      if (this.#abandoned) throw new Error("the supervisor is shutting down");
+      this.#launch(launch, mark);
+    } catch (error) {
+      const refusal = await refusalFor(launch, error);
+      if (refusal) return this.#end({ id, jobId }, refusal);
+      this.#journal.remove(id);
+      throw error;
+    }
   }
 
   /** Throws only if no process was made. */
