@@ -77,7 +77,7 @@ try {
     ...rest,
     status,
   }));
-  for (const path of ["/v1/tasks?state=finished", "/v1/events?kind=Task"]) await keep(path);
+  for (const path of ["/v1/tasks", "/v1/events?kind=Task"]) await keep(path);
   server.kill();
   await once(server, "exit");
   const db = new Libsql(join(home, "muster.db"));

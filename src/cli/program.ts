@@ -7,6 +7,7 @@ import { addAudit } from "./commands/audit.ts";
 import { addBackup } from "./commands/backup.ts";
 import { addCluster } from "./commands/cluster.ts";
 import { addCompletion } from "./commands/completion.ts";
+import { addConfirm } from "./commands/confirm.ts";
 import { addConsole } from "./commands/console.ts";
 import { addConvert } from "./commands/convert.ts";
 import { addCrds } from "./commands/crds.ts";
@@ -41,7 +42,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
   "Try it out:": [addDemo, addSimulate],
   "Work with other parties:": [addLink, addApprove],
   "Say who may:": [addLogin, addToken, addAudit],
-  "Set up:": [addCluster, addCrds, addNode, addServe, addStop, addBackup, addCompletion],
+  "Set up:": [addCluster, addCrds, addNode, addServe, addStop, addBackup, addConfirm, addCompletion],
 };
 
 const ENVIRONMENT = `

@@ -24,6 +24,7 @@ import type { Ticket } from "../model/schemas/session.ts";
 import type { Swarm } from "../model/schemas/swarm.ts";
 import type { Task } from "../model/schemas/task.ts";
 import type { NewToken, Token, TokenQuery, TokenRequest } from "../model/schemas/token.ts";
+import type { Confirmation, Unconfirmed } from "../model/schemas/unconfirmed.ts";
 import type { UsageQuery, UsageReport } from "../model/schemas/usage.ts";
 import { backoffMs } from "../runtime/backoff.ts";
 import { Connection } from "./connection.ts";
@@ -82,6 +83,16 @@ export class MusterClient {
     return this.#connection.bytes({ method: "POST", path: ["backup"], signal });
   }
 
+  /** All that a restore holds until an admin confirms it. */
+  async unconfirmed(): Promise<Unconfirmed[]> {
+    return (await this.#connection.json<api.Page<Unconfirmed>>({ method: "GET", path: ["unconfirmed"] })).items;
+  }
+
+  /** Releases those of one kind that are named, or with no names all of them. */
+  async confirm(body: Confirmation): Promise<Unconfirmed[]> {
+    return (await this.#connection.json<api.Page<Unconfirmed>>({ method: "POST", path: ["confirm"], body })).items;
+  }
+
   /** A link that opens the console as this caller. It works once, within two minutes. */
   ticket(): Promise<Ticket> {
     return this.#connection.json({ method: "POST", path: ["tickets"], body: { url: this.#connection.url } });
@@ -113,7 +124,7 @@ export class MusterClient {
     options: { idempotencyKey?: string; caller?: Caller } = {},
   ): Promise<Job[]> {
     const { idempotencyKey, caller } = options;
-    const headers = idempotencyKey === undefined ? undefined : { "idempotency-key": idempotencyKey };
+    const headers = keyHeader(idempotencyKey);
     const body = { items: jobs, caller };
     return (await this.#connection.json<api.Page<Job>>({ method: "POST", path: ["jobs"], body, headers })).items;
   }
@@ -181,9 +192,14 @@ export class MusterClient {
     return this.#connection.json({ method: "POST", path: ["jobs", job, "resume"] });
   }
 
-  /** Answers with the new job, and then the new ones for jobs that were skipped because of it. */
-  async retry(job: string): Promise<Job[]> {
-    return (await this.#connection.json<api.Page<Job>>({ method: "POST", path: ["jobs", job, "retry"] })).items;
+  /**
+   * Answers with the new job, and then the new ones for jobs that were skipped because of it. For a job that has been
+   * retried before, it answers with that retry.
+   */
+  async retry(job: string, options: { fromScratch?: boolean; idempotencyKey?: string } = {}): Promise<Job[]> {
+    const { idempotencyKey, ...query } = options;
+    const call = { method: "POST", path: ["jobs", job, "retry"], query, headers: keyHeader(idempotencyKey) } as const;
+    return (await this.#connection.json<api.Page<Job>>(call)).items;
   }
 
   /** Stops one task, named `GROUP-INDEX`. That counts as its failure. `force` gives up on a swarm's unreachable member. */
@@ -301,6 +317,10 @@ export class MusterClient {
       }
     }
   }
+}
+
+function keyHeader(key: string | undefined): Record<string, string> | undefined {
+  return key === undefined ? undefined : { "idempotency-key": key };
 }
 
 function fromBase64(text: string): Uint8Array {

@@ -4,8 +4,10 @@ import { Alarms } from "../runtime/alarms.ts";
 import type { Clock } from "../runtime/clock.ts";
 import type { Logger } from "../runtime/logger.ts";
 import { Scheduler } from "../scheduler/scheduler.ts";
+import type { Keyring } from "../store/callers.ts";
 import { DECLARED } from "../store/declared.ts";
 import type { ClusterRecord } from "../store/records.ts";
+import { RESTORE } from "../store/restore.ts";
 import { SESSIONS } from "../store/session-record.ts";
 import type { Snapshot, Store } from "../store/store.ts";
 import { TOKENS } from "../store/token-record.ts";
@@ -34,6 +36,8 @@ import { ObservedJob } from "./observed/observed-job.ts";
 import { PastUsage } from "./past-usage.ts";
 import { Queues } from "./queues.ts";
 import { Reads } from "./reads/reads.ts";
+import { Confirmations } from "./restore/confirmations.ts";
+import { Restore } from "./restore/restore.ts";
 import { Retention } from "./retention.ts";
 import { Sessions } from "./sessions.ts";
 import { Assignments } from "./swarms/requests/assignments.ts";
@@ -42,6 +46,7 @@ import type { World } from "./world.ts";
 
 export interface ControlOptions extends Pick<LinkSettings, "dataDir"> {
   readonly store: Store;
+  readonly keyring: Keyring;
   readonly executors: ExecutorRegistry;
   readonly clock: Clock;
   readonly log: Logger;
@@ -71,6 +76,7 @@ export class Control {
   readonly sessions: Sessions;
   readonly tokens: Tokens;
   readonly audit: Audit;
+  readonly confirmations: Confirmations;
   #retention: Retention | undefined;
 
   private constructor(
@@ -84,13 +90,14 @@ export class Control {
     this.sessions = new Sessions(world, snapshot.shelves.all(SESSIONS));
     this.tokens = new Tokens(world, snapshot.shelves.all(TOKENS));
     this.audit = world.audit;
+    this.confirmations = new Confirmations(world, this.tokens);
   }
 
   static async start(options: ControlOptions): Promise<Control> {
     const snapshot = await options.store.load();
     const world = assemble(options, snapshot);
     if (world.meters) meterEvents(world, world.meters);
-    restore(world, snapshot);
+    load(world, snapshot);
     if (snapshot.lastEventId === 0) {
       const createdAtMs = world.clock.now();
       world.queues.put({ name: "default", spec: { weight: 1, state: "open" }, createdAtMs });
@@ -144,7 +151,7 @@ export class Control {
   }
 }
 
-function assemble(options: ControlOptions, { lastEventId, lastAuditId }: Snapshot): World {
+function assemble(options: ControlOptions, { lastEventId, lastAuditId, shelves }: Snapshot): World {
   const { store, clock, log, executors, meters, newJobId = jobIds() } = options;
   const catalog = new Catalog(executors);
   const ledger = new Ledger({
@@ -167,6 +174,7 @@ function assemble(options: ControlOptions, { lastEventId, lastAuditId }: Snapsho
     ledger,
     jobs,
     history: store.history,
+    keyring: options.keyring,
     get scheduler() {
       scheduler.setTime(clock.now());
       return scheduler;
@@ -184,13 +192,14 @@ function assemble(options: ControlOptions, { lastEventId, lastAuditId }: Snapsho
     swarms: new Swarms(world, options.urlFile),
     cleanups: new Cleanups(world),
     scaleUp: new ScaleUp(world),
+    restore: new Restore(world, shelves.all(RESTORE)[0]),
     pastUsage: new PastUsage(world),
     nextPass: new Alarms<"pass">(clock, () => ledger.wake()),
   });
 }
 
 /** Usage is never stored: it is counted again from the tasks that have a node. */
-function restore(world: World, snapshot: Snapshot): void {
+function load(world: World, snapshot: Snapshot): void {
   for (const queue of snapshot.queues) world.queues.adopt(queue);
   for (const usage of snapshot.usage) world.pastUsage.restore(usage);
   for (const stored of snapshot.jobs) {

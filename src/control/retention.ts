@@ -2,8 +2,8 @@ import { messageOf } from "../model/errors.ts";
 import { sleep } from "../runtime/clock.ts";
 import type { Dated, Oldest } from "../store/oldest.ts";
 import type { TaskRecord } from "../store/records.ts";
+import { eraseEnded } from "./jobs/erase.ts";
 import { refOf } from "./jobs/live-job.ts";
-import { erase } from "./jobs/retire.ts";
 import type { World } from "./world.ts";
 
 const PAGE = 100;
@@ -44,8 +44,14 @@ export class Retention {
     const { world } = this;
     for await (const record of this.#madeBefore(beforeMs, (cursor) => this.oldest.jobs(cursor, PAGE))) {
       if (!endedBefore(record, beforeMs)) continue;
-      // Nothing would ever carry out the clean-up of a cluster that has been deleted.
-      erase(world, { ...record, clustersUsed: record.clustersUsed.filter((name) => world.clusters.link(name)) });
+      await world.jobs.lockEnded(async () => {
+        // It may have been retried or deleted since its page was read.
+        const [current] = await world.history.jobsById([record.id]);
+        // Nothing would ever carry out the clean-up of a cluster that has been deleted.
+        const clustersUsed = record.clustersUsed.filter((name) => world.clusters.link(name));
+        if (current) await eraseEnded(world, { ...current.record, clustersUsed });
+        if (current?.record.retriedBy) await world.ledger.flush();
+      });
     }
   }
 

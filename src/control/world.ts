@@ -2,6 +2,7 @@ import type { Alarms } from "../runtime/alarms.ts";
 import type { Clock } from "../runtime/clock.ts";
 import type { Logger } from "../runtime/logger.ts";
 import type { Scheduler } from "../scheduler/scheduler.ts";
+import type { Keyring } from "../store/callers.ts";
 import type { History } from "../store/history.ts";
 import type { Audit } from "./access/audit.ts";
 import type { Cleanups } from "./clusters/cleanups.ts";
@@ -14,6 +15,7 @@ import type { Ledger } from "./ledger.ts";
 import type { Meters } from "./metrics/meters.ts";
 import type { PastUsage } from "./past-usage.ts";
 import type { Queues } from "./queues.ts";
+import type { Restore } from "./restore/restore.ts";
 import type { Swarms } from "./swarms/swarms.ts";
 
 export type { Actor } from "./access/actor.ts";
@@ -31,6 +33,7 @@ export interface World {
   readonly meters?: Meters;
   readonly ledger: Ledger;
   readonly history: History;
+  readonly keyring: Keyring;
   readonly audit: Audit;
   /** Each use tells it the time. */
   readonly scheduler: Scheduler;
@@ -43,6 +46,7 @@ export interface World {
   readonly declared: DeclaredObjects;
   readonly cleanups: Cleanups;
   readonly scaleUp: ScaleUp;
+  readonly restore: Restore;
   /** Absent where control runs by itself, and then no job is joint. */
   readonly parties?: Parties;
 }

@@ -50,6 +50,11 @@ export interface Executor {
   start(task: TaskLaunch): Promise<void>;
   /** Asks the task to end, and ends it by force after the grace period. One that never started is reported as ended. */
   stop(task: TaskRef, gracePeriodMs: number): Promise<void>;
+  /**
+   * Of a task that `watch` has reported, once the database has been restored from a backup that does not have it. With
+   * an answer the task is adopted, and without one it is stopped.
+   */
+  describeTask?(task: TaskRef): Promise<TaskDescription | undefined>;
   /** The task's end is stored, so it need not be reported again. Its log stays. */
   forget?(taskId: string): void;
   /** With the `logs` capability. `follow` waits for a task that is about to start, and reads until it has ended. */
@@ -83,6 +88,17 @@ export interface TaskRef {
   readonly jobId: string;
 }
 
+/** What a task was given when it started, as far as its cluster can still tell. */
+export interface TaskDescription {
+  readonly node: string;
+  readonly gpus?: readonly string[];
+  /** Quantities, such as `{cpu: "8", gpu: "2"}`. */
+  readonly resources?: Readonly<Record<string, string>>;
+  readonly rendezvous?: Rendezvous;
+  /** It is a swarm's member. */
+  readonly isMember?: boolean;
+}
+
 /** What all tasks of one group have in common. */
 export interface GroupSpec {
   readonly jobId: string;
@@ -103,6 +119,11 @@ export interface GroupSpec {
   readonly secretEnv?: Readonly<Record<string, { readonly secret: string; readonly key: string }>>;
   /** With the `volumes` or `claims` capability. */
   readonly volumes?: readonly Volume[];
+  /**
+   * Of a retry: the earlier job whose volumes it goes on with. None is made for this job, `collect` is called with that
+   * job's id to remove them, and if one is missing the task is Refused.
+   */
+  readonly volumesOf?: string;
   /** Its tasks may come to be more than `jobSize`. */
   readonly mayGrow?: boolean;
   /** With the `swarms` capability: its tasks are a swarm's members, and each must be reported as `taskReady`. */

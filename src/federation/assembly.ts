@@ -124,6 +124,7 @@ export function portOf(assembly: Assembly, { leaseMs = LEASE_MS }: FederationSet
     plan: (actor, draft, items) => planManifests(assembly, actor, draft, items),
     view,
     locationOf: (dataset) => data.datasets.get(dataset)?.spec.location,
+    unconfirmed: () => [...links.unconfirmed(), ...data.unconfirmed()],
     close() {
       for (const part of [hosting, membership, links, guestSwarms]) part.close();
     },

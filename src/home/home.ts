@@ -10,6 +10,8 @@ export interface Home {
   readonly postgresMark: string;
   readonly lock: string;
   readonly token: string;
+  /** A folder of the keys that callers' environments are encrypted with. */
+  readonly keys: string;
   readonly serverFile: string;
   /** Holds the server's address and no secret, for swarms' members. */
   readonly urlFile: string;
@@ -29,6 +31,7 @@ export function findHome(env: NodeJS.ProcessEnv = process.env): Home {
     postgresMark: join(dir, "on-postgres"),
     lock: join(dir, "server.lock"),
     token: join(dir, "token"),
+    keys: join(dir, "keys"),
     serverFile: join(dir, "server.json"),
     urlFile: join(dir, "server.url"),
     serverLog: join(dir, "server.log"),

@@ -7,6 +7,7 @@ export const ERROR_STATUS = {
   Forbidden: 403,
   NotFound: 404,
   Conflict: 409,
+  VolumesGone: 409,
   TooLarge: 413,
   UnsupportedMediaType: 415,
   UnknownQueue: 422,

@@ -4,8 +4,14 @@ import { join } from "node:path";
 import { sql } from "kysely";
 import type { Backup } from "../api/routes/backup.ts";
 import type { Home } from "../home/home.ts";
+import { HomeKeyring } from "../home/keyring.ts";
 import { MusterError } from "../model/errors.ts";
+import { isEndingState, JOB_STATES } from "../model/lifecycles/job.ts";
+import { encryptClearCallers } from "../store/callers-migration.ts";
 import { copyDatabase } from "../store/copy.ts";
+import { History } from "../store/history.ts";
+import { migrate } from "../store/migrations.ts";
+import { markRestored, type Unconfirmed } from "../store/restore.ts";
 import { openSqlite } from "../store/sqlite.ts";
 import type { Database } from "../store/tables.ts";
 import { postgresOf } from "./database.ts";
@@ -22,7 +28,7 @@ interface Location {
 }
 
 /** A backup is an SQLite file, whatever the server runs on. It is read through a connection of its own. */
-export async function makeBackup(place: Place, signal: AbortSignal): Promise<Backup> {
+export async function makeBackup(place: Place, signal?: AbortSignal): Promise<Backup> {
   const folder = join(draftsOf(place.home), randomUUID());
   const path = join(folder, "backup.db");
   mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -31,7 +37,7 @@ export async function makeBackup(place: Place, signal: AbortSignal): Promise<Bac
       using(openSqlite(path), async (file) => {
         // One file, and a draft that needs no sync.
         await sql`pragma journal_mode = off`.execute(file);
-        await using((await databaseOf(place)).open(), (database) => copyDatabase(database, file, signal));
+        await using((await databaseOf(place)).open(), (database) => copyDatabase(database, file, { signal }));
       }),
     );
     const content = createReadStream(path);
@@ -47,26 +53,59 @@ export function removeDrafts(home: Home): void {
   rmSync(draftsOf(home), { recursive: true, force: true });
 }
 
-/** Fills a database that has never been used, and answers with its name. */
-export async function restoreBackup(place: Place, path: string): Promise<string> {
-  const { name, open, check } = await databaseOf(place);
+/** For a planned move. The home is locked meanwhile, so the backup is the last word of a server that has stopped. */
+export async function makeOfflineBackup(place: Place): Promise<Backup> {
   const unlock = await lockHome(place.home);
   try {
-    await naming(`cannot restore ${path} into ${name}`, () => {
+    return await makeBackup(place);
+  } finally {
+    unlock();
+  }
+}
+
+export interface Restored {
+  readonly database: string;
+  /** Absent after a move. */
+  readonly held?: Unconfirmed;
+  /** How many unfinished jobs and swarms have an environment whose key this home does not have. */
+  readonly keyless: number;
+}
+
+/** Fills a database that has never been used. `isMove`: a person vouches that nothing has happened since the backup. */
+export async function restoreBackup(place: Place, path: string, isMove: boolean): Promise<Restored> {
+  const { name, open, check } = await databaseOf(place);
+  const keyring = new HomeKeyring(place.home);
+  const unlock = await lockHome(place.home);
+  let held: Unconfirmed | undefined;
+  const finish = async (copy: Database): Promise<void> => {
+    await migrate(copy);
+    if (!isMove) held = await markRestored(copy, Date.now());
+  };
+  try {
+    return await naming(`cannot restore ${path} into ${name}`, () => {
       if (!existsSync(path)) throw new MusterError("NotFound", "there is no such file");
       return using(openSqlite(path, { readOnly: true }), async (file) => {
         const { rows } = await sql<{ quick_check: string }>`pragma quick_check(1)`.execute(file);
         if (rows[0]?.quick_check !== "ok") throw new MusterError("Invalid", `it is damaged: ${rows[0]?.quick_check}`);
-        await using(open(), async (database) => {
+        return using(open(), async (database) => {
           await check?.(database);
-          await copyDatabase(file, database);
+          await copyDatabase(file, database, { finish });
+          await encryptClearCallers(database, keyring);
+          return { database: name, held, keyless: await countKeyless(database, keyring) };
         });
       });
     });
-    return name;
   } finally {
     unlock();
   }
+}
+
+async function countKeyless(database: Database, keyring: HomeKeyring): Promise<number> {
+  const states = JOB_STATES.filter((state) => !isEndingState(state));
+  const live = await new History(database).jobs({ states, limit: Number.MAX_SAFE_INTEGER });
+  return live.filter(({ definition }) =>
+    [definition, ...(definition.swarm?.templates ?? [])].some(({ caller }) => caller && !keyring.has(caller.keyId)),
+  ).length;
 }
 
 async function databaseOf({ home, config }: Place): Promise<Location> {
@@ -80,6 +119,6 @@ function draftsOf(home: Home): string {
   return join(home.dir, "backup-drafts");
 }
 
-function using(database: Database, work: (database: Database) => Promise<void>): Promise<void> {
+function using<Result>(database: Database, work: (database: Database) => Promise<Result>): Promise<Result> {
   return work(database).finally(() => database.destroy());
 }

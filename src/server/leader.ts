@@ -11,7 +11,9 @@ import type { Control } from "../control/control.ts";
 import { ExecutorRegistry } from "../executors/registry.ts";
 import { Federation } from "../federation/federation.ts";
 import { dialWebSocket } from "../federation/wire/websocket.ts";
+import { HomeKeyring } from "../home/keyring.ts";
 import { parseDuration } from "../model/duration.ts";
+import { messageOf } from "../model/errors.ts";
 import { validateManifest } from "../model/schemas/manifest.ts";
 import { systemClock } from "../runtime/clock.ts";
 import type { Store } from "../store/store.ts";
@@ -36,9 +38,15 @@ export interface Leader {
 export async function lead(setting: Setting, store: Store, closers: Closers, replicas?: Replicas): Promise<Leader> {
   const { home, config, manifests, log, metrics, token, user } = setting;
   const leaseMs = config.jointLease === undefined ? undefined : parseDuration(config.jointLease);
+  const keyring = new HomeKeyring(home);
+  await store.encryptClearCallers(keyring).catch((error: unknown) => {
+    // A full disk must not keep the server from starting, since deleting jobs is the way to free it.
+    log.error({ cause: messageOf(error) }, "cannot encrypt the environments that an earlier version stored");
+  });
   const { control, federation } = await Federation.start(
     {
       store,
+      keyring,
       executors: new ExecutorRegistry(setting.executors),
       log,
       dataDir: (cluster) => join(home.clusters, cluster),

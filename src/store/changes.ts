@@ -16,6 +16,8 @@ export class Changes {
   readonly tasks = new Set<stored.TaskRecord>();
   /** The ids of tasks to delete. */
   readonly oldTasks: string[] = [];
+  /** The tasks that succeeded in a job which is deleted, and are from now on filed under its retry. */
+  readonly inheritedTasks: { readonly from: string; readonly to: string }[] = [];
   readonly taskUsage: TaskUsageRecord[] = [];
   readonly events: stored.EventRecord[] = [];
   /** The ids of events to delete. */
@@ -62,6 +64,9 @@ export function queriesFor(db: Database, changes: Changes): CompiledQuery[] {
     ...WRITE.tasks.queries(db, rows.tasks),
     ...taskUsageQueries(db, changes.taskUsage),
     ...WRITE.events.queries(db, rows.events),
+    ...changes.inheritedTasks.map(({ from, to }) =>
+      db.updateTable("tasks").set({ job: to }).where("job", "=", from).where("state", "=", "Completed").compile(),
+    ),
     ...[...batches(deleted)].flatMap((ids) => deleteJobs(db, ids)),
     ...[...batches(changes.oldTasks)].map((ids) => db.deleteFrom("tasks").where("id", "in", ids).compile()),
     ...[...batches(changes.oldEvents)].map((ids) => db.deleteFrom("events").where("id", "in", ids).compile()),

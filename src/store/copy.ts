@@ -28,9 +28,13 @@ const KEYS: { readonly [Name in keyof Tables]: readonly (keyof Tables[Name] & st
 
 /**
  * Copies a database, as it was at one moment, into an empty one of either kind: all of it or none. It works a page at a
- * time, so a server goes on meanwhile. The copy has the format of the original.
+ * time, so a server goes on meanwhile. The copy has the format of the original. `finish` runs last, in the same transaction.
  */
-export async function copyDatabase(from: Database, to: Database, signal?: AbortSignal): Promise<void> {
+export async function copyDatabase(
+  from: Database,
+  to: Database,
+  { signal, finish }: { signal?: AbortSignal; finish?: (copy: Database) => Promise<void> } = {},
+): Promise<void> {
   // In SQLite every transaction sees one moment.
   const reading = isSqlite(from) ? from.transaction() : from.transaction().setIsolationLevel("repeatable read");
   await reading.execute(async (source) => {
@@ -44,6 +48,7 @@ export async function copyDatabase(from: Database, to: Database, signal?: AbortS
       for (const [table, key] of Object.entries(KEYS)) {
         if (await hasTable(target, table)) await copyTable(untyped(source), untyped(target), table, key, signal);
       }
+      await finish?.(target);
     });
   });
 }

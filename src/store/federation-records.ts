@@ -26,6 +26,8 @@ export interface LinkRecord {
   readonly isMember?: boolean;
   /** This party has joined that one, and dials it there. */
   readonly hostUrl?: string;
+  /** It came from a backup, and no admin has said yet that it is still wanted. */
+  readonly isUnconfirmed?: boolean;
 }
 
 /** A host that has yet to hear that this party has left it. */
@@ -80,6 +82,8 @@ export interface GrantRecord extends SignedGrant {
   readonly labels?: Labels;
   readonly createdAtMs: number;
   readonly used: number;
+  /** It came from a backup, and no admin has said yet that it is still wanted. */
+  readonly isUnconfirmed?: boolean;
 }
 
 /** A grant that a member gave to this party. */

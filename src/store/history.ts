@@ -25,15 +25,17 @@ export interface JobFilter extends Slice {
   readonly node?: string;
   readonly states?: readonly string[];
   readonly labels?: readonly LabelTerm[];
-  readonly retryOf?: string;
   readonly skippedBy?: string;
   readonly withoutSwarms?: boolean;
 }
 
 export interface TaskFilter extends Slice {
   readonly job?: string;
+  /** Jobs whose succeeded tasks count as that job's. */
+  readonly continues?: readonly string[];
   readonly node?: string;
   readonly states?: readonly string[];
+  readonly onlyLastAttempts?: boolean;
 }
 
 export interface EventFilter extends Slice {
@@ -43,7 +45,13 @@ export interface EventFilter extends Slice {
 }
 
 /** Saying so lets the database use the index of such events. */
-const KINDS_OF_NO_JOB = ["Queue", "Cluster", "Node", "Link", "Dataset", "Grant"];
+const KINDS_OF_NO_JOB = ["Queue", "Cluster", "Node", "Link", "Dataset", "Grant", "Server"];
+
+/** A task's id ends in its attempt. The terms are those of the index `tasks_by_later_attempt`. */
+const IS_LAST_ATTEMPT = sql<SqlBool>`not exists (
+  select 1 from tasks as later
+  where rtrim(later.id, '0123456789') = rtrim(tasks.id, '0123456789') and later.id not like '%-1' and later.arrival > tasks.arrival
+)`;
 
 /** Every question that is asked of what has been stored. */
 export class History {
@@ -66,8 +74,8 @@ export class History {
 
   /** Newest first. */
   jobs(filter: JobFilter): Promise<StoredJob[]> {
-    const { sinceMs, owner, name, search, queue, node, labels = [], retryOf, skippedBy } = filter;
-    const exact = defined({ name, retry_of: retryOf, skipped_by: skippedBy });
+    const { sinceMs, owner, name, search, queue, node, labels = [], skippedBy } = filter;
+    const exact = defined({ name, skipped_by: skippedBy });
     const isExact = Object.keys(exact).length > 0;
     // An owner's jobs are filed by state, and come out in order only if the states are named.
     const states = filter.states ?? (owner === undefined || isExact ? undefined : JOB_STATES);
@@ -100,22 +108,37 @@ export class History {
   }
 
   /** Oldest first. */
-  tasks(filter: TaskFilter): Promise<TaskRecord[]> {
+  async tasks({ continues = [], ...filter }: TaskFilter): Promise<TaskRecord[]> {
+    const { limit, states } = filter;
+    // A retry is made after its job has ended, so their tasks come in that order.
+    const earlier = (states?.includes("Completed") ?? true) ? continues : [];
+    const found: TaskRecord[] = [];
+    for (const part of [...earlier.map((job) => ({ job, states: ["Completed"] })), {}]) {
+      if (found.length < limit) found.push(...(await this.#tasks({ ...filter, ...part, limit: limit - found.length })));
+    }
+    return found;
+  }
+
+  #tasks(filter: TaskFilter): Promise<TaskRecord[]> {
     const { sinceMs, job, node, states } = filter;
     const among = this.db.selectFrom("tasks").where((is) => is.and(defined({ job })));
     const sieves: Sieve<"tasks">[] = [
       node !== undefined && ((tasks) => tasks.where("node", "=", node)),
       sinceMs !== undefined && ((tasks) => tasks.where("created_at", ">=", sinceMs)),
       states !== undefined && ((tasks) => tasks.where("state", "in", states)),
+      !!filter.onlyLastAttempts && ((tasks) => tasks.where(IS_LAST_ATTEMPT)),
     ];
     return scan(this.db, { among, sieves, key: "arrival", order: "asc", read: readTasks }, filter);
   }
 
   /** Every attempt of every task of a job, without holding them all in memory. */
-  async *tasksOf(job: string, states?: readonly string[]): AsyncGenerator<TaskRecord> {
+  async *tasksOf(
+    { id: job, continues }: Pick<JobRecord, "id" | "continues">,
+    states?: readonly string[],
+  ): AsyncGenerator<TaskRecord> {
     const limit = 1000;
     for (let cursor: number | undefined = 0; cursor !== undefined; ) {
-      const page: TaskRecord[] = await this.tasks({ job, states, cursor, limit });
+      const page: TaskRecord[] = await this.tasks({ job, continues, states, cursor, limit });
       yield* page;
       cursor = page[limit - 1]?.arrival;
     }

@@ -2,8 +2,10 @@ import { randomUUID } from "node:crypto";
 import { type ColumnDefinitionBuilder, type CreateTableBuilder, sql } from "kysely";
 import { MusterError } from "../model/errors.ts";
 import { addAudit } from "./audit.ts";
+import { noteClearCallers } from "./callers-migration.ts";
 import { addDependencies } from "./dependencies-migration.ts";
 import { addListIndexes } from "./indexes.ts";
+import { indexLaterAttempts, linkRetries } from "./retries-migration.ts";
 import { type Database, hasTable, isSqlite } from "./tables.ts";
 import { addTaskUsage } from "./task-usage.ts";
 
@@ -22,6 +24,9 @@ export const MIGRATIONS: readonly Migration[] = [
   addAudit,
   addTaskUsage,
   addListIndexes,
+  linkRetries,
+  indexLaterAttempts,
+  noteClearCallers,
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

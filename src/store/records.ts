@@ -6,8 +6,9 @@ import type { TaskState } from "../model/lifecycles/task.ts";
 import type { Resources } from "../model/resources.ts";
 import type { ClusterSpec } from "../model/schemas/cluster.ts";
 import type { Event } from "../model/schemas/event.ts";
-import type { Caller, Dependency, JobSpec } from "../model/schemas/job.ts";
+import type { Dependency, JobSpec } from "../model/schemas/job.ts";
 import type { QueueSpec } from "../model/schemas/queue.ts";
+import type { StoredCaller } from "./callers.ts";
 import type { JointDefinition, JointProgress } from "./joint-records.ts";
 import type { JobSource, ObservedFields, StoredRef } from "./observed-record.ts";
 import type { SwarmDefinition } from "./swarms.ts";
@@ -24,7 +25,7 @@ export interface JobDefinition extends JointDefinition {
   readonly spec: JobSpec;
   /** With names, so that `apply` knows the same manifest again. */
   readonly afterAsWritten?: Dependency[];
-  readonly caller?: Caller;
+  readonly caller?: StoredCaller;
   /** It came from the server's own machine, so it may run there without naming the cluster. */
   readonly fromOwnMachine: boolean;
   /** No admin submitted it, so it runs as processes only on a cluster that is open to users. */
@@ -47,6 +48,13 @@ export interface JobRecord extends ObservedFields, JointProgress {
   readonly queue: string;
   readonly createdAtMs: number;
   readonly retryOf?: string;
+  readonly retriedBy?: string;
+  /** Of a retried array: the jobs before it, whose succeeded tasks are its own too. */
+  readonly continues?: readonly string[];
+  /** Of a retry: the earlier job that made its volumes. */
+  readonly volumesOf?: string;
+  /** Of a retry: those of the above that have been deleted. What is left of them goes when this job does. */
+  keeps?: readonly Remains[];
 
   state: JobState;
   reason?: string;
@@ -57,6 +65,13 @@ export interface JobRecord extends ObservedFields, JointProgress {
   awaiting: Dependency[];
   skippedBy?: string;
   deleteWhenDone?: boolean;
+  /**
+   * It came from a backup, and asks for no room. moved on: its cluster has other tasks than the backup does. released:
+   * a swarm that has been confirmed, whose members are being stopped.
+   */
+  restored?: "held" | "moved on" | "released";
+  /** Attempts below this may have been used after the backup, so its next tasks start here. */
+  attemptFloor?: number;
 
   attempt: number;
   /** The highest attempt of any of its tasks; 0 before the first. */
@@ -81,6 +96,8 @@ export interface JobRecord extends ObservedFields, JointProgress {
 
   /** For each group, how many of its tasks have been given a record in this attempt. */
   made: number[];
+  /** For each group, in order, the indexes past those that have a record too, since a restore found them running. */
+  outOfTurn?: number[][];
   /** For each group, how many of its tasks have succeeded in this attempt. */
   completed: number[];
   /** Tasks that have ended and will not be tried again in this attempt. */
@@ -98,6 +115,12 @@ export interface JobRecord extends ObservedFields, JointProgress {
   brokenSinceMs?: number;
   idleSinceMs?: number;
   finishedAtMs?: number;
+}
+
+/** What clusters have of a job that has ended. */
+export interface Remains {
+  readonly job: string;
+  readonly clusters: readonly string[];
 }
 
 export interface StoredJob {
@@ -172,6 +195,8 @@ export interface CleanupRecord {
   readonly dueAtMs: number;
   /** Of an observed job. They are found by UID, where all else is by the job's label. */
   readonly objects?: readonly StoredRef[];
+  /** For the job whose volumes go with it, once they have. */
+  readonly event?: Omit<EventRecord, "id" | "atMs">;
 }
 
 /** What fair share remembers: dominant shares, averaged over the past. */

@@ -2,6 +2,8 @@ import type { CompiledQuery } from "kysely";
 import { MusterError } from "../model/errors.ts";
 import { JOB_STATES, jobLifecycle } from "../model/lifecycles/job.ts";
 import { TASK_STATES, taskLifecycle } from "../model/lifecycles/task.ts";
+import type { Keyring } from "./callers.ts";
+import { encryptClearCallers } from "./callers-migration.ts";
 import { type Changes, queriesFor } from "./changes.ts";
 import { History } from "./history.ts";
 import { migrate } from "./migrations.ts";
@@ -90,6 +92,11 @@ export class Store {
       lastEventId: lastEvent?.id ?? 0,
       lastAuditId: (await this.history.audit({ limit: 1 }))[0]?.id ?? 0,
     };
+  }
+
+  /** Ends the upgrade of a database that has callers' environments in clear. To be called before `load`. */
+  encryptClearCallers(keyring: Keyring): Promise<void> {
+    return encryptClearCallers(this.db, keyring);
   }
 
   clusters(): Promise<ClusterRecord[]> {

@@ -1,6 +1,7 @@
 // What is stored of swarms, beside the job that runs each one's members.
-import type { Caller } from "../model/schemas/job.ts";
+
 import type { Swarm, SwarmSpec, SwarmTemplate } from "../model/schemas/swarm.ts";
+import type { StoredCaller } from "./callers.ts";
 import type { Shelf } from "./shelves.ts";
 
 /** What a template has beyond a job's group. */
@@ -8,7 +9,7 @@ export interface TemplateRecord extends Pick<SwarmTemplate, "ready" | "ports"> {
   /** The same for two templates whose members need no rolling. */
   readonly digest: string;
   readonly handover: SwarmSpec["handover"];
-  readonly caller?: Caller;
+  readonly caller?: StoredCaller;
 }
 
 /** In the definition of a swarm's job. Each template in use is the group at the same position. */

@@ -16,6 +16,8 @@ export interface TokenRecord {
   readonly createdBy: string;
   readonly createdAtMs: number;
   readonly expiresAtMs: number;
+  /** It came from a backup, and no admin has said yet that it is still wanted. */
+  readonly isUnconfirmed?: boolean;
 }
 
 export const TOKENS: Shelf<TokenRecord> = { kind: "token" };

@@ -76,6 +76,8 @@ export const ROUTES: Record<string, [string[], Row?]> = {
   "DELETE /v1/tokens/:id": [readers, { on: "own token" }],
   "GET /v1/audit": [admins],
   "POST /v1/backup": [admins],
+  "GET /v1/unconfirmed": [admins],
+  "POST /v1/confirm": [admins, { body: () => ({ kind: "Token" }) }],
 
   "POST /v1/jobs": [users, { status: 201, body: job }],
   "POST /v1/apply": [users, { body: (name) => ({ items: [job(name)] }) }],

@@ -5,6 +5,8 @@ import type { TaskEnd } from "../../src/executors/contract.ts";
 import { ExecutorRegistry } from "../../src/executors/registry.ts";
 import { validateManifest } from "../../src/model/schemas/manifest.ts";
 import type { Clock } from "../../src/runtime/clock.ts";
+import { copyDatabase } from "../../src/store/copy.ts";
+import { markRestored } from "../../src/store/restore.ts";
 import { openSqlite } from "../../src/store/sqlite.ts";
 import { Store } from "../../src/store/store.ts";
 import { SimulatedCluster } from "./simulated-cluster.ts";
@@ -13,12 +15,14 @@ import { VirtualClock } from "./virtual-clock.ts";
 export const ADA = { user: "ada", isAdmin: true, onOwnMachine: true };
 
 const quiet = () => {};
+const KEY = Buffer.alloc(32, 7);
 
 /** The real control loop, scheduler and store, on simulated time and clusters. */
 export class Rig {
   readonly clock = new VirtualClock();
   readonly clusters = new Map<string, SimulatedCluster>();
-  readonly database = openSqlite(":memory:");
+  database = openSqlite(":memory:");
+  readonly keyring = { current: () => ({ id: "only", key: KEY }), get: () => KEY };
   control!: Control;
   retentionMs?: number;
   auditRetentionMs?: number;
@@ -53,6 +57,7 @@ export class Rig {
     store.prepare = (changes) => this.aroundCommit.bind(this, prepare(changes));
     this.control = await Control.start({
       store,
+      keyring: this.keyring,
       executors: new ExecutorRegistry([kind]),
       clock,
       log: { debug: quiet, info: quiet, warn: quiet, error: quiet },
@@ -64,6 +69,23 @@ export class Rig {
       newJobId: () => `j${++this.#ids}`,
     });
     await this.clock.advance();
+  }
+
+  /** Makes a backup, and gives the way to restore it and start a server on that. */
+  async backup() {
+    const backup = openSqlite(":memory:");
+    onTestFinished(() => backup.destroy());
+    await this.clock.advance(2000);
+    await copyDatabase(this.database, backup);
+    return async () => {
+      const restored = openSqlite(":memory:");
+      onTestFinished(() => restored.destroy());
+      await copyDatabase(backup, restored, {
+        finish: async (copy) => void (await markRestored(copy, this.clock.now())),
+      });
+      this.database = restored;
+      await this.restart();
+    };
   }
 
   /** With a node for each number of CPUs. */
@@ -156,7 +178,8 @@ export function job(name: string, { replicas = 1, minReplicas, cpu = 1, group, .
 export async function rig(...cpus: number[]) {
   const made = new Rig();
   await made.restart();
-  onTestFinished(() => made.database.destroy());
+  const { database } = made;
+  onTestFinished(() => database.destroy());
   await made.addCluster("east", cpus);
   return made;
 }

@@ -6,6 +6,7 @@ import type {
   TaskEnd,
   TaskLaunch,
 } from "../../src/executors/contract.ts";
+import { toResources } from "../../src/model/resources.ts";
 import type { Clock } from "../../src/runtime/clock.ts";
 
 /** A cluster whose tasks run until a test ends them. Like a real one, it outlives the servers that connect to it. */
@@ -80,6 +81,10 @@ export class SimulatedCluster {
         // Exits 0, as a program that saves a checkpoint does.
         if (this.lingers && this.runs.has(id) && !this.runs.get(id)?.end) this.stopping.add(id);
         else this.end(id);
+      },
+      describeTask: async ({ id }) => {
+        const { node, gpus, resources, rendezvous, member } = this.runs.get(id)?.task ?? {};
+        return node && { node, gpus, resources: toResources(resources), rendezvous, isMember: member !== undefined };
       },
       exec: (_, options) => new Promise((exit, fail) => this.commands.push({ options, exit, fail })),
       forget: (taskId) => void this.#forgotten.add(taskId),

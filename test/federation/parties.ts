@@ -75,6 +75,7 @@ export class Party extends Rig {
     const started = await Federation.start(
       {
         store: await Store.open(this.database),
+        keyring: this.keyring,
         executors: new ExecutorRegistry([
           kindOf("simulated", ["images", "podTemplates", "secrets", "swarms"]),
           kindOf("processes", ["processes", "swarms"]),

@@ -49,7 +49,7 @@ describeUnless(whyNoPostgres(), "restored into PostgreSQL", () => {
   test.each(NAMES)("a database of %s is migrated there, and opens whole", async (name) => {
     const muster = installation();
     const flags = ["--database", await postgres().create()];
-    await muster.ok(["restore", muster.write("old.db", unpack(`${name}.db`)), ...flags]);
+    await muster.ok(["restore", "--move", muster.write("old.db", unpack(`${name}.db`)), ...flags]);
     await muster.serve(flags);
     await expectWhole(muster, name);
   });

@@ -28,8 +28,10 @@ dist.init_process_group("gloo")
 checkpoint = Path(os.environ["MUSTER_VOLUME_STATE"], "step.pt")
 first = torch.load(checkpoint) if checkpoint.exists() else 0
 model = DistributedDataParallel(torch.nn.Linear(1, 1))
+# torchrun itself signals each process's whole group, so only without it can a loader's worker outlive a stop.
+workers = 0 if dist.is_torchelastic_launched() else 1
 
-for step, x in enumerate(DataLoader(Points(), batch_size=8, num_workers=1), first + 1):
+for step, x in enumerate(DataLoader(Points(), batch_size=8, num_workers=workers), first + 1):
     model(x).sum().backward()
     if step == first + 1:
         say(f"world {dist.get_world_size()} from step {first}")

@@ -85,18 +85,21 @@ describeUnless(whyNoPyTorch(), "real training", () => {
     await muster.ok(["wait", "train"]);
   });
 
-  test("a run under a shell wrapper saves when it is preempted, and goes on from there", async () => {
-    const { muster, starts, savedStep } = await site(2);
-    const wrapper = `trap 'echo cleaning up' TERM; torchrun ${ENDLESS} | cat; exit \${PIPESTATUS[0]}`;
-    const flags = ["-d", "--name=train", "-n2", "--gpu=1", "--volume=state:1Gi:/state", "--grace-period=5m"];
-    await muster.ok(["run", ...flags, "bash", "-c", wrapper]);
-    await starts("train").toEqual(["world 2 from step 0"]);
+  test.each(["python", "torchrun"])(
+    "%s under a shell wrapper saves when it is preempted, and goes on",
+    async (launcher) => {
+      const { muster, starts, savedStep } = await site(2);
+      const wrapper = `trap 'echo cleaning up' TERM; ${launcher} ${ENDLESS} | cat; exit \${PIPESTATUS[0]}`;
+      const flags = ["-d", "--name=train", "-n2", "--gpu=1", "--volume=state:1Gi:/state", "--grace-period=5m"];
+      await muster.ok(["run", ...flags, "bash", "-c", wrapper]);
+      await starts("train").toEqual(["world 2 from step 0"]);
 
-    await muster.ok(shell("true", "--gpu=2", "--priority=1", "--preempt-own"));
-    await starts("train").toEqual(["world 2 from step 0", `world 2 from step ${await savedStep("train")}`]);
-    muster.write("finish", "");
-    await muster.ok(["wait", "train"]);
-  });
+      await muster.ok(shell("true", "--gpu=2", "--priority=1", "--preempt-own"));
+      await starts("train").toEqual(["world 2 from step 0", `world 2 from step ${await savedStep("train")}`]);
+      muster.write("finish", "");
+      await muster.ok(["wait", "train"]);
+    },
+  );
 
   test("a run that failed goes on from its checkpoint when it is retried", async () => {
     const { muster, starts, savedStep } = await site(2);

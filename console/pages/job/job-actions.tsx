@@ -34,7 +34,9 @@ export function JobActions({ job }: { job: Job }): ReactNode {
           scale={(size) => client.scale("jobs", id, size, { group })}
         />
       ))}
-      {state === "Suspended" && <Action name="Resume" kind="primary" run={() => client.resume(id)} />}
+      {(state === "Suspended" || job.status.reason === "Restored") && (
+        <Action name="Resume" kind="primary" run={() => client.resume(id)} />
+      )}
       {isOurs && accepts("Suspend") && (
         <Action
           name="Suspend"
@@ -44,7 +46,7 @@ export function JobActions({ job }: { job: Job }): ReactNode {
           {tasks.Bound && <p>Its running tasks are stopped, and start from the beginning when it is resumed.</p>}
         </Action>
       )}
-      {isOurs && !joint && jobLifecycle.isFinal(state) && state !== "Completed" && (
+      {isOurs && !joint && jobLifecycle.isFinal(state) && state !== "Completed" && !job.status.retriedBy && (
         <Action name="Retry" kind="primary" run={retry} />
       )}
       {accepts("Kill") && (

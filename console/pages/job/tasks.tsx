@@ -15,11 +15,12 @@ import { Elapsed } from "../../ui/time.tsx";
 const PAGE = 25;
 const STATES = ["", "active", "completed", "failed", "cancelled"] as const;
 
-const COLUMNS: readonly Column<Task>[] = [
+/** A retry lists the tasks that succeeded before it, and has their logs even once that job is deleted. */
+const columnsFor = (job: string): readonly Column<Task>[] => [
   {
     name: "Task",
     kind: "name",
-    cell: ({ metadata: { job, name }, status }) => (
+    cell: ({ metadata: { name }, status }) => (
       <Link
         href={jobAddress(job, { tab: "logs", task: name, attempt: `${status.attempt}` })}
         title={status.pod ?? "Its log"}
@@ -70,7 +71,7 @@ export function Tasks({ job: { metadata, status } }: { job: Job }): ReactNode {
         {({ items, next }) => (
           <>
             {items.length > 0 ? (
-              <Table label="Tasks" columns={COLUMNS} rows={items} keyOf={(task) => task.metadata.id} />
+              <Table label="Tasks" columns={columnsFor(metadata.id)} rows={items} keyOf={(task) => task.metadata.id} />
             ) : (
               <Empty title={state ? "No task matches" : "No task has been given room"} />
             )}

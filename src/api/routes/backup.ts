@@ -1,9 +1,11 @@
 import type { Readable } from "node:stream";
 import { z } from "zod";
 import type { Control } from "../../control/control.ts";
+import { confirmation, unconfirmed } from "../../model/schemas/unconfirmed.ts";
+import { validate } from "../../model/schemas/validate.ts";
 import { needs } from "../access/rules.ts";
 import { closeSignal } from "../stream.ts";
-import { type App, described } from "./schemas.ts";
+import { type App, described, pageOf } from "./schemas.ts";
 
 export interface Backup {
   readonly content: Readable;
@@ -21,4 +23,22 @@ export function backupRoutes(app: App, control: Control, makeBackup: MakeBackup)
     const { content, bytes } = await makeBackup(closeSignal(reply));
     return reply.type(TYPE).header("content-length", bytes).header("cache-control", "no-store").send(content);
   });
+
+  app.get(
+    "/v1/unconfirmed",
+    { config: needs("admin"), schema: described("listUnconfirmed", "All that a restore holds", pageOf(unconfirmed)) },
+    ({ actor }) => ({ items: control.confirmations.list(actor) }),
+  );
+
+  app.post(
+    "/v1/confirm",
+    {
+      config: needs("admin"),
+      schema: {
+        ...described("confirm", "Release some of what a restore holds", pageOf(unconfirmed)),
+        body: confirmation,
+      },
+    },
+    async ({ actor, body }) => ({ items: await control.confirmations.confirm(actor, validate(confirmation, body)) }),
+  );
 }

@@ -10,6 +10,7 @@ import {
   forceQuery,
   forecast,
   jobQuery,
+  retryQuery,
   submitQuery,
   taskQuery,
 } from "../../model/schemas/requests.ts";
@@ -136,9 +137,15 @@ export function jobRoutes(app: App, { commands, reads }: Control): void {
     "/v1/jobs/:job/retry",
     {
       config: needs("user"),
-      schema: onJob("retryJob", "Make a job again, and those that were skipped because of it", pageOf(job)),
+      schema: {
+        ...onJob("retryJob", "Continue a job as a new one, with those that were skipped because of it", pageOf(job)),
+        querystring: retryQuery,
+        headers: idempotent,
+      },
     },
-    async ({ actor, params }) => ({ items: await commands.retry(actor, params.job) }),
+    async ({ actor, params, query, headers }) => ({
+      items: await commands.retry(actor, params.job, { ...query, idempotencyKey: headers["idempotency-key"] }),
+    }),
   );
 
   app.post(

@@ -6,6 +6,7 @@ import type { Job } from "../../model/schemas/job.ts";
 import { connect } from "../connection/session.ts";
 import { EXIT, UsageError } from "../exit.ts";
 import { reportFailures, stateOf } from "../jobs/outcome.ts";
+import { retryOnce } from "../jobs/submission.ts";
 import { addJobFilters, examples, type JobFilters, type OutputOptions, outputOption } from "../options.ts";
 import { printData } from "../output/data.ts";
 import { complain, note, print, printable } from "../output/terminal.ts";
@@ -19,7 +20,12 @@ interface Action {
   readonly states: readonly JobState[];
   /** It answers with new jobs, and not with the one that it was done to. */
   readonly makesJobs?: boolean;
-  perform(client: MusterClient, job: string, force: boolean | undefined): Promise<Job[]>;
+  perform(client: MusterClient, job: string, flags: Flags): Promise<Job[]>;
+}
+
+interface Flags {
+  readonly force?: boolean;
+  readonly fromScratch?: boolean;
 }
 
 const ACTIONS: readonly Action[] = [
@@ -28,7 +34,7 @@ const ACTIONS: readonly Action[] = [
     description: "Stop jobs for good, and keep their records",
     example: "--queue research --state queued",
     states: JOB_STATES.filter((state) => jobLifecycle.next(state, "Kill")),
-    perform: async (client, job, force) => [await client.cancel(job, { force })],
+    perform: async (client, job, { force }) => [await client.cancel(job, { force })],
   },
   {
     name: "suspend",
@@ -51,30 +57,30 @@ const ACTIONS: readonly Action[] = [
   },
   {
     name: "retry",
-    description: "Run ended jobs again as new ones, and print their ids",
+    description: "Continue ended jobs as new ones, with their volumes, and print the new ids",
     example: "--state failed --since 2h",
     states: jobLifecycle.final.filter((state) => state !== "Completed"),
     makesJobs: true,
-    perform: (client, job) => client.retry(job),
+    perform: (client, job, { fromScratch }) => retryOnce(client, job, fromScratch),
   },
 ];
 
-interface ActionOptions extends JobFilters, OutputOptions {
-  readonly force?: boolean;
-}
+interface ActionOptions extends JobFilters, OutputOptions, Flags {}
 
 export function addActions(program: Command): void {
   for (const action of ACTIONS) {
     const { name, description, example } = action;
     const command = program.command(name).description(description).argument("[job...]", "ids or names; or use filters");
     if (name === "cancel") command.option("--force", "give up on tasks that cannot be reached");
+    if (name === "retry") command.option("--from-scratch", "run every task again, on new volumes");
     addJobFilters(command.addOption(outputOption()))
       .addHelpText("after", examples(`muster ${name} train`, `muster ${name} ${example}`))
       .action((jobs: string[], options: ActionOptions) => act(action, jobs, options));
   }
 }
 
-async function act(action: Action, names: string[], { force, output, ...filters }: ActionOptions): Promise<void> {
+async function act(action: Action, names: string[], options: ActionOptions): Promise<void> {
+  const { force, fromScratch, output, ...filters } = options;
   const isFiltered = Object.keys(filters).length > 0;
   if (isFiltered && names.length > 0) throw new UsageError("give jobs or filters, not both");
   if (!isFiltered && names.length === 0) {
@@ -89,7 +95,9 @@ async function act(action: Action, names: string[], { force, output, ...filters 
   for (const target of targets) {
     // Retrying a job also makes again those that were skipped because of it.
     if (remade.has(target)) continue;
-    const jobs = await action.perform(client, target, force).catch((error) => carryOn(error, isFiltered));
+    const jobs = await action
+      .perform(client, target, { force, fromScratch })
+      .catch((error) => carryOn(error, isFiltered));
     results.push(...jobs);
     if (action.makesJobs) for (const { metadata } of jobs) remade.add(metadata.retryOf);
     if (!output) print(jobs.map((job) => printable(action.makesJobs ? job.metadata.id : stateOf(job))));
@@ -102,7 +110,10 @@ async function act(action: Action, names: string[], { force, output, ...filters 
 /** Stopping goes newest first, so that waiting jobs do not start in the room of the older ones. The rest keep order. */
 async function select(client: MusterClient, { name, states }: Action, filters: JobFilters): Promise<string[]> {
   const { items } = await fetchUpTo(client, "jobs", { state: states.join(), ...filters });
-  const ids = items.filter(({ status }) => states.includes(status.state)).map(({ metadata }) => metadata.id);
+  // The work of a job that has been retried is its retry's now.
+  const ids = items
+    .filter(({ status }) => states.includes(status.state) && !status.retriedBy)
+    .map(({ metadata }) => metadata.id);
   return name === "cancel" || name === "suspend" ? ids : ids.reverse();
 }
 

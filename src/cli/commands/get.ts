@@ -28,6 +28,7 @@ const NEWEST_SHOWN = 100;
 interface GetOptions extends JobFilters {
   readonly job?: string;
   readonly cluster?: string;
+  readonly allAttempts?: boolean;
   readonly limit?: number;
   readonly watch?: boolean;
   readonly output?: Format | "wide";
@@ -45,6 +46,7 @@ export function addGet(program: Command): void {
     .addOption(outputOption("wide"));
   addJobFilters(command)
     .option("--job <job>", "tasks or events of this job", filled)
+    .option("--all-attempts", "with --state: tasks' earlier attempts too, and not only their last")
     .option("--cluster <cluster>", "nodes of this cluster", filled)
     .addHelpText(
       "after",

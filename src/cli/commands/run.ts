@@ -66,7 +66,7 @@ export function addRun(program: Command): void {
     .option("--time-limit <duration>", "of each attempt, such as 90s or 1h30m")
     .option("--grace-period <duration>", "between SIGTERM and SIGKILL (default: 30s)")
     .option("--retries <count>", "attempts after the first (default: 0)", integer)
-    .option("--ttl <duration>", "how long its volumes and pods stay after it ends (default: 10m; 24h after a failure)")
+    .option("--ttl <duration>", "how long its volumes and pods stay after it ends (default: 10m; 24h for a retry)")
     .addHelpText(
       "after",
       examples(

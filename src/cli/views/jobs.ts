@@ -64,6 +64,7 @@ export const jobs: ObjectView<"jobs"> = {
       ["Labels", cell.pairs(metadata.labels)],
       ["Part of", metadata.joint && `${metadata.joint.job} at ${metadata.joint.host}`],
       ["Retry of", metadata.retryOf],
+      ["Retried by", status.retriedBy],
       ["State", cell.state(status.state)],
       ["Reason", cell.reason(status)],
       ["Raw status", status.rawStatus],

@@ -2,7 +2,7 @@ import * as cell from "./cells.ts";
 import type { ObjectView } from "./view.ts";
 
 export const tasks: ObjectView<"tasks"> = {
-  filters: ["job", "state", "node", "since"],
+  filters: ["job", "state", "node", "since", "allAttempts"],
   columns: [
     { title: "ID", cell: ({ metadata }) => metadata.id, wide: true },
     { title: "JOB", cell: ({ metadata }) => metadata.job },

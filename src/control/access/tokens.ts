@@ -8,6 +8,7 @@ import { quote } from "../../model/wording.ts";
 import { TOKENS, type TokenRecord } from "../../store/token-record.ts";
 import { pageByName } from "../reads/filters.ts";
 import { toTime } from "../reads/job-views.ts";
+import type { Held } from "../restore/confirmations.ts";
 import type { World } from "../world.ts";
 import type { Actor, Via } from "./actor.ts";
 
@@ -39,10 +40,23 @@ export class Tokens {
     for (const token of stored) this.#adopt(token);
   }
 
-  /** Undefined once it has expired or been revoked. */
+  /** Undefined once it has expired or been revoked. It throws for one that a restore holds. */
   find(digest: string): TokenRecord | undefined {
     const token = this.#byDigest.get(digest);
-    return token && this.#isLive(token) ? token : undefined;
+    if (!token || !this.#isLive(token)) return undefined;
+    if (!token.isUnconfirmed) return token;
+    const advice = `get a new one, or ask an admin to run: muster confirm token ${token.id}`;
+    throw new MusterError("Unauthorized", `the token is older than a restore of the server's database; ${advice}`);
+  }
+
+  unconfirmed(): Held[] {
+    const release = (token: TokenRecord): void => this.#store({ ...token, isUnconfirmed: undefined });
+    return this.#live()
+      .filter(({ isUnconfirmed }) => isUnconfirmed)
+      .map((token) => {
+        const detail = [`of ${token.user} as ${token.role}`, token.description ?? []].flat().join(": ");
+        return { kind: "Token", name: token.id, detail, release: () => release(token) };
+      });
   }
 
   onRevoked(observer: (token: TokenRecord) => void): void {
@@ -114,8 +128,7 @@ export class Tokens {
     const secret = `muster_${randomBytes(32).toString("base64url")}`;
     const id = randomBytes(6).toString("hex");
     const token = { ...terms, id, digest: digestOfToken(secret), createdAtMs: clock.now() };
-    this.#adopt(token);
-    ledger.changes.shelves.set(TOKENS, id, token);
+    this.#store(token);
     const groups = token.groups.length > 0 ? `, in ${token.groups.join(", ")}` : "";
     audit.record(
       by,
@@ -142,6 +155,11 @@ export class Tokens {
       for (const observer of this.#observers) observer(token);
     }
     return ended;
+  }
+
+  #store(token: TokenRecord): void {
+    this.#adopt(token);
+    this.world.ledger.changes.shelves.set(TOKENS, token.id, token);
   }
 
   #adopt(token: TokenRecord): void {

@@ -42,7 +42,20 @@ export class Cleanups {
     if (this.#byCluster.get(cleanup.cluster)?.get(cleanup.job) !== cleanup) return;
     this.#drop(cleanup);
     this.world.ledger.changes.cleanups.set(cleanup, false);
+    if (cleanup.event) this.world.ledger.record(cleanup.event);
     this.world.ledger.wake(1000);
+  }
+
+  /** Whether the job's pods and volumes are still to be collected, and that cannot have begun. */
+  isAhead(cluster: string, job: string): boolean {
+    return (this.#byCluster.get(cluster)?.get(job)?.dueAtMs ?? 0) > this.world.clock.now();
+  }
+
+  cancel(cluster: string, job: string): void {
+    const cleanup = this.#byCluster.get(cluster)?.get(job);
+    if (!cleanup) return;
+    this.#drop(cleanup);
+    this.world.ledger.changes.cleanups.set(cleanup, false);
   }
 
   close(): void {

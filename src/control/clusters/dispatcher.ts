@@ -80,7 +80,7 @@ export class Dispatcher {
     if (state !== "Bound" || startedAtMs !== undefined || pod) return;
     if (!this.#hasNode(task)) return stopTask(this.world, task, "Evicted", `its node, ${node}, is gone`);
     const askedAt = performance.now();
-    await this.executor.start(asMember(this.world, task, launchOf(task)));
+    await this.executor.start(asMember(this.world, task, launchOf(this.world, task)));
     this.world.meters?.bind(this.cluster, performance.now() - askedAt);
   }
 
@@ -111,7 +111,7 @@ export class Dispatcher {
     this.#preparing.add(id);
     let outcome: Preparation | { type: "changed" } | string;
     try {
-      outcome = (await this.executor.prepare?.(tasks.map(launchOf))) ?? { type: "ready" };
+      outcome = (await this.executor.prepare?.(tasks.map((task) => launchOf(this.world, task)))) ?? { type: "ready" };
     } catch (error) {
       outcome = messageOf(error);
     }

@@ -121,11 +121,14 @@ export class ClusterLink {
       else if (this.executor === executor) observe(this.world, this, observation);
       else backlog.push(observation);
     });
+    const { restore } = this.world;
+    const adopt = restore.isUnread(this.name) ? await restore.prepareAdoption(this, executor, backlog) : undefined;
     if (signal.aborted) return;
     this.problem = undefined;
     this.executor = executor;
     this.dispatcher = new Dispatcher(this.world, this.name, executor);
     this.#move("Recovered");
+    adopt?.();
     catchUp(this.world, this, backlog.splice(0));
     this.world.declared.follow(this.name, executor, signal);
     if (executor.autoscaling) this.world.scaleUp.start();

@@ -12,6 +12,7 @@ import { abandonTask } from "../jobs/task-end.ts";
 import { changeHost } from "../joint/attempts.ts";
 import { refuseIfElsewhere, refuseIfSuspendedElsewhere } from "../joint/definition.ts";
 import { askOwners, giveUpOnOwners } from "../observed/objects/commands.ts";
+import { checkMayRelease, releaseJob } from "../restore/held-jobs.ts";
 import { giveUpOn } from "../swarms/member-tasks.ts";
 import { memberAbsence } from "../swarms/requests/absence.ts";
 import type { Actor, World } from "../world.ts";
@@ -34,7 +35,13 @@ export function suspend(world: World, actor: Actor, stored: StoredJob): void {
 }
 
 export function resume(world: World, actor: Actor, stored: StoredJob): void {
-  const { name, state } = stored.record;
+  const { id, name, state, restored } = stored.record;
+  const held = restored && world.jobs.get(id);
+  if (held) {
+    checkMayDrive(world.clusters.catalog, actor, held);
+    checkMayRelease(world, held);
+    return releaseJob(world, held, `resumed by ${actor.user}`);
+  }
   if (state !== "Suspended") throw new MusterError("Conflict", `job ${name} is ${state}, not Suspended`);
   const job = liveFor(world, stored, "Resume", "resumed");
   refuseIfSuspendedElsewhere(job);

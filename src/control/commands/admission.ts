@@ -5,18 +5,19 @@ import { parseDuration } from "../../model/duration.ts";
 import { checkAll, type ErrorCode, errorAt, mapAll, type Path } from "../../model/errors.ts";
 import type { Caller, JobSpec, ValidJob } from "../../model/schemas/job.ts";
 import { list, quote, suggest } from "../../model/wording.ts";
+import { encryptCaller, type StoredCaller } from "../../store/callers.ts";
 import type { JobDefinition } from "../../store/records.ts";
 import { isParty } from "../access/actor.ts";
 import { checkMaySubmit } from "../access/permissions.ts";
 import { checkPowers, checkPriority, notOpen } from "../access/powers.ts";
 import type { Catalog } from "../catalog.ts";
 import { queuesCalled } from "../queue-names.ts";
-import type { Actor } from "../world.ts";
+import type { Actor, World } from "../world.ts";
 
 const GRACE_PERIOD = "30s";
 const MAX_GRACE_PERIOD = "10m";
 
-export function admit(catalog: Catalog, written: ValidJob, actor: Actor, caller?: Caller): JobDefinition {
+export function admit(catalog: Catalog, written: ValidJob, actor: Actor, caller?: StoredCaller): JobDefinition {
   const manifest = inItsQueue(catalog, written);
   checkAll(
     () => checkPolicy(catalog, actor, manifest.spec),
@@ -34,7 +35,7 @@ export function admit(catalog: Catalog, written: ValidJob, actor: Actor, caller?
   };
   const clusters = usableClusters(catalog, definition);
   // An environment often has secrets in it, so it is kept only where it can be used.
-  const needsCaller = actor.onOwnMachine && clusters.some((name) => catalog.capabilities(name).includes("processes"));
+  const needsCaller = clusters.some((name) => catalog.capabilities(name).includes("processes"));
   return needsCaller ? { ...definition, caller } : definition;
 }
 
@@ -47,6 +48,11 @@ function checkPolicy(catalog: Catalog, actor: Actor, spec: JobSpec): void {
     () => checkPriority(catalog, actor, spec),
     () => checkPowers(catalog, actor, spec),
   );
+}
+
+/** Only the home's owner, on the server's machine, passes a directory and an environment to tasks. */
+export function keptCaller({ keyring }: World, actor: Actor, caller: Caller | undefined): StoredCaller | undefined {
+  return caller && actor.onOwnMachine ? encryptCaller(keyring, caller) : undefined;
 }
 
 /** With its queue's own name in place of an alias. An object's namespace serves to look that up, and then goes. */

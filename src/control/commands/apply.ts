@@ -10,6 +10,7 @@ import type { LiveSwarm } from "../swarms/live-swarm.ts";
 import { admitSwarm, asSwarm, jobManifestOf, planSwarmUpdate } from "../swarms/requests/declare.ts";
 import type { Actor, World } from "../world.ts";
 import { refuseIfSwarm } from "./actions.ts";
+import { keptCaller } from "./admission.ts";
 import { planCluster, planQueue } from "./declare.ts";
 import { createJobs, findPredecessors, type Item, planJobs } from "./new-jobs.ts";
 import { planJobUpdate } from "./update-job.ts";
@@ -27,7 +28,11 @@ export interface Outcome {
 }
 
 /** Creates or updates by name, or a job by its id, all or nothing: everything is planned on a copy first. Calls must not overlap. */
-export async function apply(world: World, actor: Actor, { items, caller }: Application): Promise<Outcome[]> {
+export async function apply(world: World, actor: Actor, application: Application): Promise<Outcome[]> {
+  const { items } = application;
+  const caller = items.some(({ manifest: { kind } }) => kind === "Job" || kind === "Swarm")
+    ? keptCaller(world, actor, application.caller)
+    : undefined;
   const jobItems = ofKind(items, "Job");
   const existing = new Map<ValidJob, StoredJob>();
   for (const item of jobItems) {

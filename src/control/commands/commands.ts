@@ -5,10 +5,11 @@ import type { Node } from "../../model/schemas/node.ts";
 import type { Applied, Deletion, Forecast } from "../../model/schemas/requests.ts";
 import type { Swarm } from "../../model/schemas/swarm.ts";
 import { KeyedLock } from "../../runtime/keyed-lock.ts";
-import type { StoredJob } from "../../store/records.ts";
+import type { Remains, StoredJob } from "../../store/records.ts";
 import { requireAdmin, requireManager } from "../access/permissions.ts";
 import { describeApplied, titleOf } from "../access/titles.ts";
 import { type Exec, openExec } from "../exec/exec.ts";
+import { remainsOf } from "../jobs/erase.ts";
 import { requireCluster, requireJob, requireNode } from "../lookup.ts";
 import { viewCluster, viewNode, viewQueue } from "../reads/catalog-views.ts";
 import { viewJob } from "../reads/job-views.ts";
@@ -21,7 +22,7 @@ import { type Application, apply, updateJob } from "./apply.ts";
 import { changeNode } from "./change-node.ts";
 import { deleteCluster, deleteJob, deleteQueue, discardFiles } from "./delete.ts";
 import { forecast } from "./forecast.ts";
-import { retry } from "./retry.ts";
+import { type RetryRequest, retry } from "./retry.ts";
 import { type Submission, submit } from "./submit.ts";
 import { scaleJob } from "./update-job.ts";
 
@@ -99,11 +100,11 @@ export class Commands {
 
   async deleteSwarm(actor: Actor, name: string, force: boolean): Promise<Deletion> {
     const swarm = this.#managedSwarm(actor, name, "delete");
-    await this.#deleting(async () => {
+    const remove = async (): Promise<void> => {
       deleteSwarm(this.world, actor, swarm, force);
       this.world.audit.record(actor, [`Swarm/${swarm.name}`]);
-      return swarm.job;
-    });
+    };
+    await this.world.ledger.freeing(remove, () => discardFiles(this.world, remainsOf(swarm.job.record)));
     return { kind: "Swarm", name: swarm.name, deleted: swarm.job.record.finishedAtMs !== undefined };
   }
 
@@ -111,17 +112,24 @@ export class Commands {
     return openExec(this.world, actor, await requireJob(this.world, actor, reference), query);
   }
 
-  async retry(actor: Actor, reference: string): Promise<Job[]> {
+  async retry(actor: Actor, job: string, options: Omit<RetryRequest, "job"> = {}): Promise<Job[]> {
     const { world } = this;
-    const jobs = await this.world.ledger.durably(async () =>
-      retry(world, actor, await requireJob(world, actor, reference)),
-    );
+    const jobs = await world.jobs.lockEnded(() => world.ledger.durably(() => retry(world, actor, { ...options, job })));
     return jobs.map((job) => viewJob(world, actor, job));
   }
 
   async deleteJob(actor: Actor, reference: string, force: boolean): Promise<Deletion> {
-    const remove = (job: StoredJob): void => deleteJob(this.world, actor, job, force);
-    const deleted = await this.#deleting(() => this.#change(actor, reference, remove));
+    const { world } = this;
+    let remains: readonly Remains[] = [];
+    const remove = async (job: StoredJob): Promise<void> => {
+      remains = await deleteJob(world, actor, job, force);
+    };
+    const deleted = await world.jobs.lockEnded(() =>
+      world.ledger.freeing(
+        () => this.#change(actor, reference, remove),
+        () => discardFiles(world, remains),
+      ),
+    );
     const { metadata, status } = viewJob(this.world, actor, deleted);
     return { kind: "Job", name: metadata.name, id: metadata.id, deleted: status.finishedAt !== undefined };
   }
@@ -155,17 +163,18 @@ export class Commands {
     return viewJob(this.world, actor, await this.world.ledger.durably(() => this.#change(actor, reference, act, on)));
   }
 
-  async #change(actor: Actor, reference: string, act: (job: StoredJob) => void, on?: "swarms too"): Promise<StoredJob> {
+  async #change(
+    actor: Actor,
+    reference: string,
+    act: (job: StoredJob) => void | Promise<void>,
+    on?: "swarms too",
+  ): Promise<StoredJob> {
     const job = await requireJob(this.world, actor, reference);
     requireManager(this.world.clusters.catalog, actor, job.record, "change it");
     if (!on) refuseIfSwarm(job);
-    act(job);
+    await act(job);
     this.world.audit.record(actor, [titleOf(job)]);
     return job;
-  }
-
-  #deleting(change: () => Promise<StoredJob>): Promise<StoredJob> {
-    return this.world.ledger.freeing(change, ({ record }) => discardFiles(this.world, record));
   }
 
   #managedSwarm(actor: Actor, name: string, verb: string): LiveSwarm {

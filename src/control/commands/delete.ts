@@ -1,10 +1,10 @@
 import { MusterError, messageOf } from "../../model/errors.ts";
 import { list, plural } from "../../model/wording.ts";
 import { sleep } from "../../runtime/clock.ts";
-import type { JobRecord, StoredJob } from "../../store/records.ts";
+import type { Remains, StoredJob } from "../../store/records.ts";
 import { jobsOn } from "../clusters/observations.ts";
+import { eraseEnded, remainsOf } from "../jobs/erase.ts";
 import type { LiveJob } from "../jobs/live-job.ts";
-import { erase } from "../jobs/retire.ts";
 import { killJob } from "../jobs/stopping.ts";
 import { noSuch, requireCluster } from "../lookup.ts";
 import { isTakenIn } from "../queues.ts";
@@ -13,10 +13,15 @@ import { requireOwner } from "./declare.ts";
 
 const DISCARD_PATIENCE_MS = 15_000;
 
-/** A job that has not ended is cancelled first, so that those that wait for it are told. */
-export function deleteJob(world: World, actor: Actor, { record }: StoredJob, force: boolean): void {
+/** A job that has not ended is cancelled first, so that those that wait for it are told. Answers with what its clusters are to remove. */
+export async function deleteJob(
+  world: World,
+  actor: Actor,
+  { record }: StoredJob,
+  force: boolean,
+): Promise<readonly Remains[]> {
   const job = record.finishedAtMs === undefined ? world.jobs.get(record.id) : undefined;
-  if (!job) return erase(world, record);
+  if (!job) return eraseEnded(world, record);
   const elsewhere = record.joint?.members.reduce((sum, { counts }) => sum + (counts?.Bound ?? 0), 0) ?? 0;
   const running = [...job.tasks].filter(({ hold }) => hold).length + elsewhere;
   if (running > 0 && !force) {
@@ -26,16 +31,21 @@ export function deleteJob(world: World, actor: Actor, { record }: StoredJob, for
   record.deleteWhenDone = true;
   world.jobs.save(job);
   if (record.state !== "Skipped") killJob(world, job, { reason: "Deleted", message: `deleted by ${actor.user}` });
+  return remainsOf(record);
 }
 
 /** Has a deleted job's clusters end its tasks and remove its files at once. The stored clean-up asks them again. */
-export async function discardFiles(world: World, { id, clustersUsed }: JobRecord): Promise<void> {
+export async function discardFiles(world: World, remains: readonly Remains[]): Promise<void> {
   const patience = new AbortController();
-  const purges = clustersUsed.map((cluster) =>
-    world.clusters
-      .link(cluster)
-      ?.executor?.purge?.(id)
-      .catch((error: unknown) => world.log.warn({ cluster, id, cause: messageOf(error) }, "cannot free a job's files")),
+  const purges = remains.flatMap(({ job: id, clusters }) =>
+    clusters.map((cluster) =>
+      world.clusters
+        .link(cluster)
+        ?.executor?.purge?.(id)
+        .catch((error: unknown) =>
+          world.log.warn({ cluster, id, cause: messageOf(error) }, "cannot free a job's files"),
+        ),
+    ),
   );
   await Promise.race([Promise.all(purges), sleep(world.clock, DISCARD_PATIENCE_MS, patience.signal)]);
   patience.abort();

@@ -1,8 +1,9 @@
 import { both, errorAt, mapAll, type Path, within } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
-import type { Caller, Dependency, ValidJob } from "../../model/schemas/job.ts";
+import type { Dependency, ValidJob } from "../../model/schemas/job.ts";
 import { swarmJobName } from "../../model/swarm-names.ts";
 import { quote } from "../../model/wording.ts";
+import type { StoredCaller } from "../../store/callers.ts";
 import type { JobRecord } from "../../store/records.ts";
 import type { Catalog } from "../catalog.ts";
 import { noticeEnd } from "../jobs/dependencies.ts";
@@ -48,7 +49,7 @@ export function planJobs(
     caller,
     predecessors,
     shared,
-  }: { actor: Actor; caller?: Caller; predecessors: Predecessors; shared?: SharedPlan },
+  }: { actor: Actor; caller?: StoredCaller; predecessors: Predecessors; shared?: SharedPlan },
 ): PlannedJob[] {
   const named = items.map((item) => ({ ...item, id: world.newJobId(), name: item.manifest.metadata.name }));
   const idsByName = new Map<string, string[]>();

@@ -1,95 +1,155 @@
 import { MusterError } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { Dependency } from "../../model/schemas/job.ts";
-import type { IndexRange, JobRecord, StoredJob } from "../../store/records.ts";
+import type { JobRecord, StoredJob } from "../../store/records.ts";
 import { manages, requireManager } from "../access/permissions.ts";
 import { isMet } from "../jobs/dependencies.ts";
 import type { PlannedJob } from "../jobs/first-record.ts";
 import { admitWithParties } from "../joint/admission.ts";
 import { refuseIfPart, wholeSpec } from "../joint/definition.ts";
-import { jobById } from "../lookup.ts";
+import { jobById, requireJob } from "../lookup.ts";
 import { asSubmitted } from "../observed/objects/submitted.ts";
 import type { Actor, World } from "../world.ts";
 import { refuseIfObserved, refuseIfSwarm } from "./actions.ts";
-import { createJobs } from "./new-jobs.ts";
+import { checkVolumes, inheritanceFrom } from "./inheritance.ts";
+import { createJobs, type Predecessors } from "./new-jobs.ts";
+import { once } from "./receipts.ts";
 
-/** Makes a job again, and then those that were skipped because of it, as far as the actor manages them. */
-export async function retry(world: World, actor: Actor, first: StoredJob): Promise<StoredJob[]> {
-  const { name, state } = first.record;
-  const { catalog } = world.clusters;
-  requireManager(catalog, actor, first.record, "retry it");
-  refuseIfObserved(first, "retried");
-  refuseIfPart(first, "retried");
-  refuseIfSwarm(first);
+export interface RetryRequest {
+  readonly job: string;
+  /** Takes over neither the volumes nor the tasks that have succeeded. */
+  readonly fromScratch?: boolean;
+  readonly idempotencyKey?: string;
+}
+
+/**
+ * Makes the job that continues one that has ended, and then likewise for those that were skipped because of it, as far
+ * as the actor manages them. A job has one retry, so asking again answers with that. It needs `world.jobs.lockEnded`.
+ */
+export async function retry(world: World, actor: Actor, request: RetryRequest): Promise<StoredJob[]> {
+  const { job: reference, fromScratch = false, idempotencyKey } = request;
+  return once(world, actor, { idempotencyKey, request: ["retry", reference, fromScratch] }, async () => {
+    const first = await requireJob(world, actor, reference);
+    checkRetriable(world, actor, first);
+    const made = first.record.retriedBy === undefined ? undefined : await retryOf(world, first.record);
+    if (made) return () => [made];
+    const plan = await planRetries(world, await withSkipped(world, actor, first), fromScratch);
+    return () => makeRetries(world, actor, plan);
+  });
+}
+
+function checkRetriable(world: World, actor: Actor, job: StoredJob): void {
+  const { name, state } = job.record;
+  requireManager(world.clusters.catalog, actor, job.record, "retry it");
+  refuseIfObserved(job, "retried");
+  refuseIfPart(job, "retried");
+  refuseIfSwarm(job);
   if (state === "Completed") throw new MusterError("Conflict", `job ${name} is Completed; to run it again, use submit`);
   if (!jobLifecycle.isFinal(state)) throw new MusterError("Conflict", `job ${name} is ${state}, and has not ended`);
+}
 
-  const olds = [first];
-  for (const { record } of olds) {
+async function retryOf(world: World, { name, retriedBy = "" }: JobRecord): Promise<StoredJob> {
+  const job = await jobById(world, retriedBy);
+  if (job) return job;
+  throw new MusterError(
+    "Conflict",
+    `job ${name} was retried as ${retriedBy}, which has been deleted; to run it again, use submit`,
+  );
+}
+
+async function withSkipped(world: World, actor: Actor, first: StoredJob): Promise<StoredJob[]> {
+  // It may have ended just now, and then neither they nor its clean-up are on record until the next commit.
+  if (world.jobs.get(first.record.id)) await world.ledger.flush();
+  if (first.record.deleteWhenDone || world.jobs.erasing.has(first.record.id))
+    throw new MusterError("NotFound", `job ${first.record.name} has been deleted`);
+  const jobs = [first];
+  for (const { record } of jobs) {
     const skipped = await world.history.jobs({ skippedBy: record.id, limit: Number.MAX_SAFE_INTEGER });
-    for (const job of skipped.reverse()) if (manages(catalog, actor, job.record)) olds.push(job);
+    for (const job of skipped.reverse()) {
+      const isLeft = job.record.retriedBy === undefined && !world.jobs.erasing.has(job.record.id);
+      if (isLeft && manages(world.clusters.catalog, actor, job.record)) jobs.push(job);
+    }
   }
+  return jobs;
+}
+
+interface Retries {
+  /** By the job that each retries. */
+  readonly plans: ReadonlyMap<StoredJob, PlannedJob>;
+  readonly predecessors: Predecessors;
+}
+
+async function planRetries(world: World, olds: readonly StoredJob[], fromScratch: boolean): Promise<Retries> {
   const newIds = new Map(olds.map(({ record }) => [record.id, world.newJobId()]));
   const predecessors = new Map<string, JobRecord>();
-  const planned: PlannedJob[] = [];
+  const plans = new Map<StoredJob, PlannedJob>();
   for (const old of olds) {
     const { id, name, owner, awaiting } = old.record;
     const standIns = new Map<string, string>();
     for (const dependency of awaiting) {
-      const record = newIds.has(dependency.job) ? undefined : await standIn(world, dependency, name);
-      if (record) predecessors.set(record.id, record);
-      standIns.set(dependency.job, record?.id ?? newIds.get(dependency.job) ?? dependency.job);
+      const standIn = await standInFor(world, dependency, name, newIds);
+      if (!newIds.has(standIn.id)) predecessors.set(standIn.id, standIn);
+      standIns.set(dependency.job, newIds.get(standIn.id) ?? standIn.id);
     }
     const moved = ({ job, condition }: Dependency): Dependency => ({ job: standIns.get(job) ?? job, condition });
+    const { succeeded, ...inherited } = fromScratch ? { succeeded: undefined } : await inheritanceFrom(world, old);
     const written = asSubmitted(old.definition);
-    const spec = { ...written.spec, after: written.spec.after?.map(moved) };
-    const definition = { ...written, spec, succeeded: await succeededTasks(world, old) };
-    planned.push({ id: newIds.get(id) ?? id, name, owner, definition, awaiting: awaiting.map(moved), retryOf: id });
+    const definition = { ...written, spec: { ...written.spec, after: written.spec.after?.map(moved) }, succeeded };
+    plans.set(old, {
+      id: newIds.get(id) ?? id,
+      name,
+      owner,
+      definition,
+      awaiting: awaiting.map(moved),
+      retryOf: id,
+      ...inherited,
+    });
   }
-  const admitted = planned.map(({ definition, ...plan }): PlannedJob => {
-    // A link or a dataset may have gone since, and a dataset may have moved.
-    const { locations } = admitWithParties(
-      world,
-      catalog,
-      { apiVersion: "muster.dev/v1", kind: "Job", metadata: { name: plan.name }, spec: wholeSpec(definition) },
-      { actor: { ...actor, onOwnMachine: definition.fromOwnMachine } },
-    );
-    return { ...plan, definition: { ...definition, locations } };
+  return { plans, predecessors };
+}
+
+function makeRetries(world: World, actor: Actor, { plans, predecessors }: Retries): StoredJob[] {
+  const admitted = [...plans].map(([old, plan]) => {
+    checkVolumes(world, old, plan);
+    return readmit(world, actor, plan);
   });
+  for (const [{ record }, { id, volumesOf, cluster = "" }] of plans) {
+    const { name, attempt, state } = record;
+    world.ledger.changes.jobs.set(record.id, { ...record, retriedBy: id });
+    world.ledger.record({ kind: "Job", name, job: record.id, attempt, event: "Retried", state, message: `as ${id}` });
+    if (volumesOf !== undefined) world.cleanups.cancel(cluster, volumesOf);
+  }
   world.audit.record(
     actor,
-    planned.map(({ id }) => `Job/${id}`),
-    `from Job/${first.record.id}`,
+    admitted.map(({ id }) => `Job/${id}`),
+    `from Job/${admitted[0]?.retryOf}`,
   );
   return createJobs(world, admitted, predecessors);
 }
 
+/** A link or a dataset may have gone since, and a dataset may have moved. */
+function readmit(world: World, actor: Actor, plan: PlannedJob): PlannedJob {
+  const { name, definition } = plan;
+  const { locations } = admitWithParties(
+    world,
+    world.clusters.catalog,
+    { apiVersion: "muster.dev/v1", kind: "Job", metadata: { name }, spec: wholeSpec(definition) },
+    { actor: { ...actor, onOwnMachine: definition.fromOwnMachine } },
+  );
+  return { ...plan, definition: { ...definition, locations } };
+}
+
 /** The job that a condition should now wait for: the one that it named, or if that let it down, its latest retry. */
-async function standIn(world: World, dependency: Dependency, dependent: string): Promise<JobRecord> {
+async function standInFor(
+  world: World,
+  dependency: Dependency,
+  dependent: string,
+  retried: ReadonlyMap<string, string>,
+): Promise<JobRecord> {
   for (let id = dependency.job; ; ) {
     const record = (await jobById(world, id))?.record;
     if (!record) throw new MusterError("UnknownDependency", `${dependent} waits for ${id}, which was deleted`);
-    const [again] = isMet(dependency, record) ? [] : await world.history.jobs({ retryOf: id, limit: 1 });
-    if (!again) return record;
-    id = again.record.id;
+    if (retried.has(id) || record.retriedBy === undefined || isMet(dependency, record)) return record;
+    id = record.retriedBy;
   }
-}
-
-async function succeededTasks(world: World, { record, definition }: StoredJob): Promise<IndexRange[][] | undefined> {
-  const { gang, groups } = definition.spec;
-  if (gang !== "none" || definition.joint || definition.spec.object || !record.tasks.Completed) return undefined;
-  const done = new Map(groups.map(({ name, replicas }) => [name, new Uint8Array(replicas)]));
-  for await (const { group, index } of world.history.tasksOf(record.id, ["Completed"])) {
-    done.get(group)?.fill(1, index, index + 1);
-  }
-  return [...done.values()].map((flags, at) => {
-    for (const [first, last] of definition.succeeded?.[at] ?? []) flags.fill(1, first, last + 1);
-    const ranges: IndexRange[] = [];
-    for (let first = flags.indexOf(1); first >= 0; ) {
-      const end = flags.indexOf(0, first);
-      ranges.push([first, (end < 0 ? flags.length : end) - 1]);
-      first = end < 0 ? -1 : flags.indexOf(1, end);
-    }
-    return ranges;
-  });
 }

@@ -37,8 +37,8 @@ export function isWholeGang(job: LiveJob): boolean {
 }
 
 export function updateDemand(world: World, job: LiveJob): void {
-  const { state, notBeforeMs } = job.record;
-  if ((state === "Running" || state === "Accepted") && notBeforeMs === undefined && !isHeldBack(job)) {
+  const { state, notBeforeMs, restored } = job.record;
+  if ((state === "Running" || state === "Accepted") && notBeforeMs === undefined && !restored && !isHeldBack(job)) {
     world.scheduler.setDemand(demandOf(world, job, isWholeGang(job)));
   } else {
     world.scaleUp.end(job);

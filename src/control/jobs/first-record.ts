@@ -3,16 +3,16 @@ import type { JobDefinition, JobRecord } from "../../store/records.ts";
 import type { World } from "../world.ts";
 
 /** A job that has passed every check. */
-export interface PlannedJob {
+export interface PlannedJob extends Pick<JobRecord, "retryOf" | "continues" | "volumesOf" | "cluster"> {
   readonly id: string;
   readonly name: string;
   readonly owner: string;
   readonly definition: JobDefinition;
   readonly awaiting: readonly Dependency[];
-  readonly retryOf?: string;
 }
 
-export function firstRecord(world: World, { id, name, owner, definition, awaiting, retryOf }: PlannedJob): JobRecord {
+export function firstRecord(world: World, plan: PlannedJob): JobRecord {
+  const { id, name, owner, definition, awaiting, retryOf, continues, volumesOf, cluster } = plan;
   const { queue, groups } = definition.spec;
   const done = definition.succeeded?.flat().reduce((sum, [first, last]) => sum + last - first + 1, 0);
   return {
@@ -23,6 +23,9 @@ export function firstRecord(world: World, { id, name, owner, definition, awaitin
     queue,
     createdAtMs: world.clock.now(),
     retryOf,
+    continues,
+    volumesOf,
+    cluster,
     state: "New",
     awaiting: [...awaiting],
     attempt: 1,

@@ -3,8 +3,10 @@ import type { HeldLaunch } from "../../executors/pods.ts";
 import { toAmounts } from "../../model/resources.ts";
 import { inputVariable } from "../../model/schemas/party.ts";
 import { volumeVariable } from "../../model/schemas/volume.ts";
+import { decryptCaller } from "../../store/callers.ts";
 import { KEEP_ROOM } from "../exec/interactive.ts";
 import { swarmSpecOf } from "../swarms/launch.ts";
+import type { World } from "../world.ts";
 import { launcherVariables, type Variables } from "./launcher-variables.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
 
@@ -25,6 +27,7 @@ export function groupSpecOf(job: LiveJob, at: number): GroupSpec {
     namespace: job.definition.namespace,
     secretEnv: secrets.length > 0 ? Object.fromEntries(secrets) : undefined,
     volumes: job.spec.volumes,
+    volumesOf: job.record.volumesOf,
     podTemplate,
     mayGrow: job.mayGrow || undefined,
     swarm: swarmSpecOf(job, at),
@@ -32,7 +35,7 @@ export function groupSpecOf(job: LiveJob, at: number): GroupSpec {
 }
 
 /** What an executor needs to run a task that has a node. */
-export function launchOf(task: LiveTask): HeldLaunch {
+export function launchOf(world: World, task: LiveTask): HeldLaunch {
   const { job, hold, record } = task;
   if (!hold) throw new Error(`task ${record.id} is ${record.state}, and has no node`);
   const { id, group, index, attempt } = record;
@@ -50,7 +53,7 @@ export function launchOf(task: LiveTask): HeldLaunch {
     gpus: hold.gpus,
     held: hold.shape,
     rendezvous: job.record.rendezvous,
-    caller: job.definition.caller,
+    caller: callerOf(world, task),
     env: {
       ...launcherVariables(task, plain),
       ...plain,
@@ -63,6 +66,12 @@ export function launchOf(task: LiveTask): HeldLaunch {
       MUSTER_ATTEMPT: `${job.record.part?.run ?? attempt}`,
     },
   };
+}
+
+function callerOf({ clusters, keyring }: World, { job, group, record }: LiveTask): HeldLaunch["caller"] {
+  const { caller } = job.definition.swarm?.templates[group] ?? job.definition;
+  const isUsed = caller && clusters.catalog.capabilities(record.cluster ?? "").includes("processes");
+  return isUsed ? decryptCaller(keyring, caller) : undefined;
 }
 
 function inputVariables({ job, group }: LiveTask): Variables {

@@ -106,8 +106,9 @@ export class LiveJob implements StoredJob {
     return parseDuration(this.spec.gracePeriod ?? 0);
   }
 
-  /** Its volumes keep it on the cluster where it has run. */
+  /** Its volumes keep it on the cluster where it has run, or the job that it retries did. */
   get isAnchored(): boolean {
+    if (this.record.volumesOf !== undefined) return true;
     return this.record.startedAtMs !== undefined && (this.spec.volumes?.length ?? 0) > 0;
   }
 
@@ -144,7 +145,7 @@ export class LiveJob implements StoredJob {
     // A swarm makes each of its tasks itself. An index that was scaled away comes back only once its last task is gone.
     if (this.definition.swarm || this.#isShrinking) return 0;
     const wanted = this.isWindingDown ? this.minimum(at) : (this.#indexes?.[at]?.length ?? this.group(at).replicas);
-    return Math.max(wanted - (this.record.made[at] ?? 0), 0);
+    return Math.max(wanted - (this.record.made[at] ?? 0) - (this.record.outOfTurn?.[at]?.length ?? 0), 0);
   }
 
   get allUnmade(): number {
@@ -153,9 +154,29 @@ export class LiveJob implements StoredJob {
 
   /** Counts one more of the group's tasks as made, and gives its index. */
   takeIndex(at: number): number {
+    const taken = this.record.outOfTurn?.[at];
+    for (;;) {
+      const index = this.#nextIndex(at);
+      this.record.made[at] = (this.record.made[at] ?? 0) + 1;
+      if (taken?.[0] !== index) return index;
+      taken.shift();
+    }
+  }
+
+  /** Counts the task of that index as made. False if it had been. Indexes must come in rising order. */
+  takeOutOfTurn(at: number, index: number): boolean {
+    if (index < this.#nextIndex(at)) return false;
+    this.record.outOfTurn ??= this.spec.groups.map(() => []);
+    const taken = this.record.outOfTurn[at] ?? [];
+    if (index <= (taken.at(-1) ?? -1)) return false;
+    if (index === this.#nextIndex(at) && taken.length === 0) this.takeIndex(at);
+    else taken.push(index);
+    return true;
+  }
+
+  #nextIndex(at: number): number {
     const made = this.record.made[at] ?? 0;
-    this.record.made[at] = made + 1;
-    return this.#indexes?.[at]?.[made] ?? made;
+    return this.#indexes ? (this.#indexes[at]?.[made] ?? Number.POSITIVE_INFINITY) : made;
   }
 
   countTasks(): TaskCounts {

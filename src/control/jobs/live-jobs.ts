@@ -1,5 +1,6 @@
 import { Alarms } from "../../runtime/alarms.ts";
 import type { Clock } from "../../runtime/clock.ts";
+import { KeyedLock } from "../../runtime/keyed-lock.ts";
 import type { Hold } from "../../scheduler/types.ts";
 import type { Ledger } from "../ledger.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
@@ -10,11 +11,14 @@ export const JOBS_TO_A_TURN = 1000;
 export class LiveJobs {
   readonly tasks = new Map<string, LiveTask>();
   readonly byHold = new WeakMap<Hold, LiveTask>();
+  /** Jobs whose deletion is not stored yet. To write one's record meanwhile would bring it back. */
+  readonly erasing = new Set<string>();
   readonly alarms: Alarms<LiveJob>;
   readonly #jobs = new Map<string, LiveJob>();
   readonly #touched = new Set<LiveJob>();
   readonly #dependents = new Map<string, Set<LiveJob>>();
   readonly #countByQueue = new Map<string, number>();
+  readonly #ended = new KeyedLock();
   /** Oldest last. */
   #toTouch: LiveJob[] = [];
 
@@ -35,6 +39,11 @@ export class LiveJobs {
 
   all(): Iterable<LiveJob> {
     return this.#jobs.values();
+  }
+
+  /** The records of jobs that have ended are not in memory, so whatever reads one to change it takes its turn here. */
+  lockEnded<Result>(work: () => Promise<Result>): Promise<Result> {
+    return this.#ended.run("", work);
   }
 
   countIn(queue: string): number {

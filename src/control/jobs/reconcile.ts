@@ -4,6 +4,7 @@ import { checkAttendance } from "../exec/interactive.ts";
 import { shareJoint, stepJoint } from "../joint/steps.ts";
 import { ObservedJob } from "../observed/observed-job.ts";
 import { stepObserved } from "../observed/steps.ts";
+import { stepRestored } from "../restore/held-jobs.ts";
 import { stepSwarm } from "../swarms/step.ts";
 import type { World } from "../world.ts";
 import { judge } from "./acceptance.ts";
@@ -13,7 +14,7 @@ import { whyAwaiting } from "./dependencies.ts";
 import type { LiveJob } from "./live-job.ts";
 import { moveJob, moveTask, noteJob } from "./moves.ts";
 import { retire } from "./retire.ts";
-import { run } from "./starting.ts";
+import { run, startOver } from "./starting.ts";
 import { failJob, stopTask, stopTasks } from "./stopping.ts";
 
 type Step = (world: World, job: LiveJob, isDue: IsDue) => void;
@@ -34,6 +35,7 @@ export function reconcile(world: World, job: LiveJob): void {
   } else if (job instanceof ObservedJob) {
     stepObserved(world, job, isDue);
   } else {
+    if (job.record.restored) stepRestored(world, job);
     if (job.spec.interactive) checkAttendance(world, job, isDue);
     if (stepJoint(world, job, isDue)) STEPS[job.state]?.(world, job, isDue);
     updateDemand(world, job);
@@ -129,13 +131,8 @@ function conclude(world: World, job: LiveJob): void {
 /** An array goes on where it was. A gang that had begun starts over, as a new attempt. */
 function requeue(world: World, job: LiveJob): void {
   const { record } = job;
-  if (!job.isArray && job.tasks.size === 0 && record.lastAttempt >= record.attempt) {
-    record.attempt = record.lastAttempt + 1;
-    record.made = record.made.map(() => 0);
-    record.completed = record.completed.map(() => 0);
-    record.ended = {};
-    record.failure = record.rendezvous = record.attemptStartedAtMs = record.loose = undefined;
-  }
+  if (!job.isArray && job.tasks.size === 0 && record.lastAttempt >= record.attempt)
+    startOver(job, record.lastAttempt + 1);
   if (!job.isAnchored) record.cluster = undefined;
   record.acceptedAtMs = Math.max(world.clock.now(), record.notBeforeMs ?? 0);
   const isBackingOff = record.acceptedAtMs > world.clock.now();

@@ -1,9 +1,12 @@
 import { parseDuration } from "../../model/duration.ts";
-import type { JobRecord } from "../../store/records.ts";
+import { madeVolumes } from "../../model/schemas/volume.ts";
+import { list } from "../../model/wording.ts";
+import type { CleanupRecord } from "../../store/records.ts";
 import { ttlOf } from "../observed/forming.ts";
 import { ObservedJob } from "../observed/observed-job.ts";
 import type { World } from "../world.ts";
 import { noticeEnd } from "./dependencies.ts";
+import { erase } from "./erase.ts";
 import type { LiveJob } from "./live-job.ts";
 
 const TTL = "10m";
@@ -29,23 +32,25 @@ function collectLater(world: World, job: LiveJob): void {
   // What others made is deleted only if a TTL asks for that.
   if (job instanceof ObservedJob && !job.source.submitted && objects && asked)
     record.clustersUsed = [job.source.cluster];
-  const ttl = asked ?? (record.state === "Failed" ? TTL_AFTER_FAILURE : TTL);
+  const mayBeRetried = record.state === "Failed" || (record.state !== "Completed" && madeVolumes(spec).length > 0);
+  const ttl = asked ?? (mayBeRetried ? TTL_AFTER_FAILURE : TTL);
+  const collect = { action: "collect", dueAtMs: world.clock.now() + parseDuration(ttl) } as const;
+  const { id, volumesOf, cluster: home = "" } = record;
+  if (volumesOf !== undefined)
+    world.cleanups.add({ ...collect, cluster: home, job: volumesOf, event: removalOfVolumes(job, ttl) });
   for (const cluster of record.clustersUsed) {
     // Processes leave only their logs, which stay.
     if (!spec.volumes && world.clusters.catalog.capabilities(cluster).includes("processes")) continue;
-    world.cleanups.add({
-      cluster,
-      job: record.id,
-      action: "collect",
-      dueAtMs: world.clock.now() + parseDuration(ttl),
-      objects,
-    });
+    const event = cluster === home && volumesOf === undefined ? removalOfVolumes(job, ttl) : undefined;
+    world.cleanups.add({ ...collect, cluster, job: id, objects, event });
   }
 }
 
-/** Deletes a job that has ended. What clusters have of it is found by its id, so a namesake is never touched. */
-export function erase(world: World, { id, name, clustersUsed, objects }: JobRecord): void {
-  world.ledger.changes.jobs.set(id, undefined);
-  world.ledger.record({ kind: "Job", name, job: id, event: "Deleted" });
-  for (const cluster of clustersUsed) world.cleanups.add({ cluster, job: id, action: "purge", dueAtMs: 0, objects });
+function removalOfVolumes({ record, spec }: LiveJob, ttl: string): CleanupRecord["event"] {
+  const { id, name, attempt, state, cluster } = record;
+  const volumes = madeVolumes(spec);
+  const message = `removed ${list(volumes)} from ${cluster}, ${ttl} after the job ended`;
+  return volumes.length > 0
+    ? { kind: "Job", name, job: id, attempt, event: "VolumesRemoved", state, reason: "Ttl", message }
+    : undefined;
 }

@@ -65,9 +65,19 @@ export function giveRoomBack(world: World, job: LiveJob, cause?: string): void {
   moveJob(world, job, "ReleaseAllocation", why);
 }
 
+/** Begins a new attempt of a gang, none of whose tasks is left. */
+export function startOver({ record }: LiveJob, attempt: number): void {
+  record.attempt = attempt;
+  record.made = record.made.map(() => 0);
+  record.completed = record.completed.map(() => 0);
+  record.ended = {};
+  record.failure = record.rendezvous = record.attemptStartedAtMs = record.loose = record.outOfTurn = undefined;
+}
+
 function firstAttempt(world: World, job: LiveJob, { group }: Hold): LiveTask {
   // It has been Scheduling all along, as part of a count.
-  const attempt = Math.max(job.record.attempt, job.record.regrowAttempt ?? 0);
+  const { attempt: ofJob, regrowAttempt = 0, attemptFloor = 0 } = job.record;
+  const attempt = Math.max(ofJob, regrowAttempt, attemptFloor);
   return makeTask(world, job, group, { index: job.takeIndex(group), attempt, state: "Scheduling", retriesSpent: 0 });
 }
 

@@ -39,8 +39,8 @@ export function failJob(world: World, job: LiveJob, failure: NonNullable<JobReco
   stopTasks(world, job, "JobFailed");
 }
 
-export function suspendJob(world: World, job: LiveJob, message: string): void {
-  moveJob(world, job, "Suspend", { reason: "Suspended", message });
+export function suspendJob(world: World, job: LiveJob, message: string, reason = "Suspended"): void {
+  moveJob(world, job, "Suspend", { reason, message });
   if (job.definition.source) return;
   // An array's tasks that wait keep their place and their count of retries.
   if (job.isArray) for (const task of job.tasks) task.hold && stopTask(world, task, "Suspended");

@@ -1,7 +1,9 @@
 // Checks what a job asks of other parties and of datasets. It changes nothing.
+
 import { errorAt, MusterError, within } from "../../model/errors.ts";
-import type { Caller, Group, JobSpec, ValidJob } from "../../model/schemas/job.ts";
+import type { Group, JobSpec, ValidJob } from "../../model/schemas/job.ts";
 import { quote, suggest } from "../../model/wording.ts";
+import type { StoredCaller } from "../../store/callers.ts";
 import type { JobDefinition } from "../../store/records.ts";
 import { checkPowers } from "../access/powers.ts";
 import type { Catalog } from "../catalog.ts";
@@ -18,7 +20,7 @@ export function admitWithParties(
   world: World,
   catalog: Catalog,
   manifest: ValidJob,
-  { actor, caller, shared }: { actor: Actor; caller?: Caller; shared?: SharedPlan },
+  { actor, caller, shared }: { actor: Actor; caller?: StoredCaller; shared?: SharedPlan },
 ): JobDefinition {
   const { groups } = manifest.spec;
   const admitOnly = (own: Group[]): JobDefinition =>

@@ -9,6 +9,7 @@ import type { Reason } from "../../scheduler/types.ts";
 import type { Catalog } from "../catalog.ts";
 import type { Item } from "../commands/new-jobs.ts";
 import type { LiveJob } from "../jobs/live-job.ts";
+import type { Held } from "../restore/confirmations.ts";
 import type { LiveSwarm } from "../swarms/live-swarm.ts";
 import type { Actor } from "../world.ts";
 
@@ -59,6 +60,8 @@ export interface Parties {
   plan(actor: Actor, draft: Catalog, items: readonly Item<SharedManifest>[]): SharedPlan;
   view(actor: Actor, manifest: SharedManifest): Applied["object"];
   locationOf(dataset: string): string | undefined;
+  /** The links and grants that a restore holds. */
+  unconfirmed(): Held[];
   close(): void;
 }
 

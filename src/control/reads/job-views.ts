@@ -49,6 +49,7 @@ export function viewJob(world: World, actor: Actor, { record, definition }: Stor
       rawStatus: record.rawStatus,
       roles: record.roles,
       children: record.children,
+      retriedBy: record.retriedBy,
       estimatedStartAt: state === "Accepted" ? toTime(world.scheduler.estimate(id)?.atMs) : undefined,
       startedAt: toTime(record.startedAtMs),
       finishedAt: toTime(record.finishedAtMs),
@@ -59,6 +60,7 @@ export function viewJob(world: World, actor: Actor, { record, definition }: Stor
 /** Numbers change all the time, so they are worked out when someone asks. */
 function currentReason(world: World, record: JobRecord): Partial<Reason> | undefined {
   const { id, state, tasks } = record;
+  if (record.restored) return undefined;
   if (state === "New" && record.awaiting.length > 0) return whyAwaiting(world, record);
   const job = world.jobs.get(id);
   if (job instanceof ObservedJob && state === "Reserving") return whyHeldUp(job);

@@ -20,7 +20,12 @@ export type LogStream = (write: (chunk: LogChunk) => Promise<void>, signal: Abor
 export async function openLogs(world: World, { record, definition }: StoredJob, query: LogQuery): Promise<LogStream> {
   const { task: wanted, attempt, follow = false } = query;
   if (wanted !== undefined) checkTaskName(wholeSpec(definition), wanted);
-  if (attempt !== undefined && !follow && attempt > Math.max(record.lastAttempt, record.joint?.attempt ?? 0)) {
+  if (
+    attempt !== undefined &&
+    !follow &&
+    !record.continues &&
+    attempt > Math.max(record.lastAttempt, record.joint?.attempt ?? 0)
+  ) {
     throw new MusterError("NotFound", `job ${record.name} has had no attempt ${attempt}`);
   }
   const isWanted = (name: string, number = 0): boolean => (wanted ?? name) === name && (attempt ?? number) === number;
@@ -28,7 +33,7 @@ export async function openLogs(world: World, { record, definition }: StoredJob, 
   const cursor = world.ledger.storedEventId;
   const hasEnded = !world.jobs.get(record.id);
   const listed = new Map<string, TaskRecord>();
-  for await (const task of world.history.tasksOf(record.id)) {
+  for await (const task of world.history.tasksOf(record)) {
     if (task.boundAtMs === undefined || !isWanted(taskName(task), task.attempt)) continue;
     listed.set(query.allAttempts ? task.id : taskName(task), task);
   }

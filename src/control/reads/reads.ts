@@ -14,7 +14,7 @@ import { parseSelector, selects } from "../../model/selector.ts";
 import { quote } from "../../model/wording.ts";
 import { eventsFor, tasksFor } from "../access/discretion.ts";
 import { isQueueAdmin, requireAdmin, requireManager } from "../access/permissions.ts";
-import { requireCluster, requireJob, requireNode } from "../lookup.ts";
+import { jobById, requireCluster, requireJob, requireNode } from "../lookup.ts";
 import { requireSwarm } from "../swarms/requests/actions.ts";
 import { viewSwarm } from "../swarms/requests/view.ts";
 import type { Actor, World } from "../world.ts";
@@ -78,8 +78,12 @@ export class Reads {
   }
 
   async tasks(actor: Actor, query: api.TaskQuery): Promise<api.Page<Task>> {
+    const job = await this.#jobId(actor, query.job);
     const filter = {
-      job: await this.#jobId(actor, query.job),
+      job,
+      continues: job === undefined ? undefined : (await jobById(this.world, job))?.record.continues,
+      // A task is in the state of its last attempt.
+      onlyLastAttempts: query.state !== undefined && !query.allAttempts,
       node: query.node,
       states: parseStates(query.state, TASK_STATES, TASK_STATE_GROUPS),
       sinceMs: parseSince(query.since, this.world.clock.now()),

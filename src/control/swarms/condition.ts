@@ -30,6 +30,17 @@ function conditionHere(world: World, swarm: LiveSwarm, noRoom: Reason): SwarmCon
   const stuck = members.find((member) => member.isCutOff);
   if (swarm.isBeingDeleted) return { state: "Deleting", ...(stuck ? about(stuck) : { reason, message }) };
   if (job.state === "Recovering") return { state: "Unknown", reason, message };
+  if (job.record.restored === "released") {
+    return { state: "Changing", reason: "Restored", message: "its members are stopped, and start once all have ended" };
+  }
+  if (job.record.restored) {
+    const advice = `to restart its members as the backup has them: muster confirm swarm ${swarm.name}`;
+    return {
+      state: "Waiting",
+      reason: "Restored",
+      message: `it may have been changed or deleted since the backup; ${advice}`,
+    };
+  }
   if (job.state === "New") {
     return {
       state: "Waiting",

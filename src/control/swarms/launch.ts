@@ -18,7 +18,6 @@ export function asMember<Launch extends TaskLaunch>(world: World, task: LiveTask
   const address = swarm.site?.addresses[member.index] ?? "";
   return {
     ...launch,
-    caller: member.template.caller,
     member: { address, assignment, isLive, urlFile: isLive ? world.swarms.urlFile : undefined },
     env: {
       ...launch.env,

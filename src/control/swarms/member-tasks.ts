@@ -13,7 +13,7 @@ import { keepRoom } from "./room.ts";
 export const RESTART = { firstMs: 1000, longestMs: 5 * 60_000 };
 /** A run that lasted this long was a good one, and its end starts the backoff anew. */
 const STEADY_MS = 60_000;
-const PLANNED_ENDS = new Set(["Handover", "Rollout", "Cancelled"]);
+const PLANNED_ENDS = new Set(["Handover", "Rollout", "Cancelled", "Restored"]);
 const BLAMELESS_ENDS = new Set(["Preempted", "Evicted"]);
 /** With this taint, a person says that a Kubernetes node is switched off. */
 const OUT_OF_SERVICE = "node.kubernetes.io/out-of-service";
@@ -82,7 +82,8 @@ function makeNext(world: World, member: Member): void {
   const { index, failures, lastEnd, template } = record;
   const backsOff = lastEnd && !BLAMELESS_ENDS.has(lastEnd.reason) && failures > 0;
   const notBeforeMs = backsOff ? world.clock.now() + backoffMs(RESTART, failures) : undefined;
-  const next = { index, attempt: ++record.attempt, state: "New", retriesSpent: failures, notBeforeMs } as const;
+  record.attempt = Math.max(record.attempt + 1, swarm.job.record.attemptFloor ?? 0);
+  const next = { index, attempt: record.attempt, state: "New", retriesSpent: failures, notBeforeMs } as const;
   member.task = makeTask(world, swarm.job, template, { ...next, position: template });
   record.task = member.task.record.id;
   moveTask(world, member.task, "Init", backsOff ? { reason: "Backoff", message: lastEnd.message } : {});

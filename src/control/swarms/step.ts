@@ -1,6 +1,7 @@
 import type { IsDue } from "../jobs/deadlines.ts";
 import { noticeReady } from "../jobs/dependencies.ts";
 import { moveJob } from "../jobs/moves.ts";
+import { stepRestoredSwarm } from "../restore/held-swarms.ts";
 import type { World } from "../world.ts";
 import { conditionOf } from "./condition.ts";
 import { handOver } from "./items/handover.ts";
@@ -17,10 +18,11 @@ export function stepSwarm(world: World, swarm: LiveSwarm, isDue: IsDue): void {
   for (const member of members) noticeEnd(world, member);
   // A member's earlier tasks are no part of the job's count.
   job.record.ended = {};
-  stepJob(world, swarm);
+  const isHeld = stepRestoredSwarm(world, swarm);
+  if (!isHeld) stepJob(world, swarm);
   world.parties?.noticeSwarm(swarm);
   if (job.state === "Killed") return world.swarms.remove(swarm);
-  if (job.state === "Accepted" || job.state === "Running") {
+  if (!isHeld && (job.state === "Accepted" || job.state === "Running")) {
     roll(world, swarm, isDue);
     const template = templateForNewcomers(swarm);
     while (members.length < swarm.spec.replicas) swarm.addMember(template);

@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { healthOfWatches } from "../../kube/index.ts";
 import { parseDuration } from "../../model/duration.ts";
 import type { Needs } from "../../model/needs.ts";
+import { toResources } from "../../model/resources.ts";
 import type {
   ExecOptions,
   ExecutorContext,
@@ -12,6 +13,7 @@ import type {
   Output,
   Rendezvous,
   SwarmSite,
+  TaskDescription,
   TaskRef,
 } from "../contract.ts";
 import type { DeclaredListener, DeclaredSource, DeclaringExecutor } from "../declared.ts";
@@ -100,6 +102,16 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
     const { observed, removal } = this.#live;
     const pod = observed.get(task.id);
     return pod ? observed.stop(pod) : removal.stop(task, gracePeriodMs);
+  }
+
+  async describeTask({ id }: TaskRef): Promise<TaskDescription | undefined> {
+    const pod = this.#live.podOf(id);
+    if (pod?.node === undefined) return undefined;
+    return {
+      node: pod.node,
+      resources: toResources(pod.assessment.needs.resources),
+      isMember: pod.isReady !== undefined,
+    };
   }
 
   forget(taskId: string): void {

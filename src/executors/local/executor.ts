@@ -11,6 +11,7 @@ import type {
   Output,
   Preparation,
   SwarmSite,
+  TaskDescription,
   TaskLaunch,
   TaskRef,
 } from "../contract.ts";
@@ -24,7 +25,9 @@ import { describeNode } from "./machine/node.ts";
 import { AdjustedNode } from "./machine/settings.ts";
 import { findObstacle } from "./obstacle.ts";
 import { LocalSwarms } from "./swarms/swarms.ts";
-import { provideVolumes, removeVolumes } from "./volumes.ts";
+import { provideVolumes, removeVolumes, whyVolumesAreGone } from "./volumes.ts";
+
+const LOOPBACK = "127.0.0.1";
 
 export interface LocalOptions {
   /** Overrides what is detected. */
@@ -73,11 +76,14 @@ export class LocalExecutor implements Executor {
       const obstacle = await findObstacle(toLaunch(task, this.#context.options.maxLogBytes));
       if (obstacle) return { type: "refused", taskId: task.id, ...obstacle };
     }
-    return { type: "ready", rendezvous: { host: "127.0.0.1", port: await this.#supervisor.call("freePort") } };
+    return { type: "ready", rendezvous: { host: LOOPBACK, port: await this.#supervisor.call("freePort") } };
   }
 
   async start(task: TaskLaunch): Promise<void> {
     const { dataDir, options } = this.#context;
+    const message = whyVolumesAreGone(dataDir, task);
+    if (message)
+      return this.#watch?.report({ type: "taskEnded", taskId: task.id, reason: "Refused", message, atMs: Date.now() });
     const env = { ...task.env, ...(await provideVolumes(dataDir, task)) };
     const launch = toLaunch({ ...task, env }, options.maxLogBytes);
     await this.#supervisor.call("start", await this.#swarms.provide(task, launch));
@@ -90,6 +96,19 @@ export class LocalExecutor implements Executor {
   async stop({ id, jobId }: TaskRef, gracePeriodMs: number): Promise<void> {
     this.#swarms.retire(id);
     await this.#supervisor.call("stop", { id, jobId }, gracePeriodMs);
+  }
+
+  /** Only the environment of a task that runs says what it has, and that is silent on cpu and memory. */
+  async describeTask({ id }: TaskRef): Promise<TaskDescription> {
+    const { env = {} } = (await this.#supervisor.call("surroundings", id)) ?? {};
+    const gpus = env.CUDA_VISIBLE_DEVICES ? env.CUDA_VISIBLE_DEVICES.split(",") : undefined;
+    return {
+      node: this.#context.cluster,
+      gpus,
+      resources: gpus && { gpu: `${gpus.length}` },
+      rendezvous: env.MASTER_PORT ? { host: LOOPBACK, port: Number(env.MASTER_PORT) } : undefined,
+      isMember: env.MUSTER_SWARM !== undefined,
+    };
   }
 
   forget(taskId: string): void {

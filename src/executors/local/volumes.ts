@@ -1,7 +1,9 @@
+import { existsSync } from "node:fs";
 import { chmod, mkdir, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { volumeVariable } from "../../model/schemas/volume.ts";
 import type { GroupSpec } from "../contract.ts";
+import { whyGone } from "../inherited-volumes.ts";
 import { asFileName } from "./logs/layout.ts";
 import { codeOf } from "./system-error.ts";
 
@@ -13,15 +15,21 @@ function jobVolumes(dataDir: string, jobId: string): string {
  * Makes those of the job's folders that are not there yet, and gives the variables that name them all.
  * Mounting one at its `mountPath` would need root.
  */
-export async function provideVolumes(dataDir: string, { jobId, volumes }: GroupSpec): Promise<Record<string, string>> {
+export async function provideVolumes(dataDir: string, group: GroupSpec): Promise<Record<string, string>> {
+  const { jobId, volumesOf = jobId, volumes } = group;
   const variables: Record<string, string> = {};
   for (const { name } of volumes ?? []) {
     if (name === undefined) continue;
-    const folder = join(jobVolumes(dataDir, jobId), asFileName(name));
+    const folder = join(jobVolumes(dataDir, volumesOf), asFileName(name));
     await mkdir(folder, { recursive: true });
     variables[volumeVariable(name)] = folder;
   }
   return variables;
+}
+
+/** Why a retry cannot go on with the volumes of the job before it. */
+export function whyVolumesAreGone(dataDir: string, group: GroupSpec): string | undefined {
+  return whyGone(group, (name, job) => existsSync(join(jobVolumes(dataDir, job), asFileName(name))));
 }
 
 export async function removeVolumes(dataDir: string, jobId: string): Promise<void> {

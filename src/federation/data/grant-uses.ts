@@ -89,6 +89,8 @@ export class GrantUses {
     // Its terms may have been amended since that copy was signed.
     const grant = this.data.grants.get(shown.name);
     if (grant?.id !== shown.id) return refusal("GrantRevoked", `${title} was revoked`);
+    if (grant.isUnconfirmed)
+      return { reason: "GrantUnconfirmed", message: `${title} has not been confirmed since a restore` };
     const state = stateOf(grant.terms, grant.used, this.world.clock.now());
     if (state === "Expired") return refusal("GrantExpired", `${title} expired at ${grant.terms.expiresAt}`);
     if (partOf(job).spent?.includes(grant.id) || grant.terms.uses === undefined) return grant;

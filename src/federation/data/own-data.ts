@@ -1,6 +1,8 @@
 import { randomBytes } from "node:crypto";
+import type { Held } from "../../control/restore/confirmations.ts";
 import type { World } from "../../control/world.ts";
 import type { ValidGrant } from "../../model/schemas/dataset.ts";
+import { plural } from "../../model/wording.ts";
 import { DATASETS, type DatasetRecord, GRANTS, type GrantRecord } from "../../store/federation-records.ts";
 import type { Shelves } from "../../store/shelves.ts";
 import type { Identity } from "../identity.ts";
@@ -65,6 +67,14 @@ export class OwnData implements Sharer {
     const { id = randomBytes(12).toString("base64url"), used = 0, createdAtMs = this.world.clock.now() } = old ?? {};
     const signature = this.identity.sign(statementOf({ id, name, terms }));
     this.#store({ id, name, terms, signature, labels, used, createdAtMs }, old ? "Updated" : "Created");
+  }
+
+  unconfirmed(): Held[] {
+    return [...this.grants.values()].flatMap((grant) => {
+      const detail = `of ${grant.terms.dataset} to ${grant.terms.party}, used ${plural(grant.used, "time")} by the backup`;
+      const release = (): void => this.#store({ ...grant, isUnconfirmed: undefined }, "Confirmed");
+      return grant.isUnconfirmed ? { kind: "Grant", name: grant.name, detail, release } : [];
+    });
   }
 
   spend(grant: GrantRecord, job: string): void {

@@ -90,6 +90,12 @@ export class Hosting {
     if (!record?.isMember || record.key !== key)
       return new Refused("Revoked", `${this.identity.name} has no link with ${party}`);
     if (isLeaving) this.links.put({ ...record, isMember: undefined }, { reason: "Left", message: `${party} has left` });
+    // Not "Revoked", on which the member would end its work for good.
+    else if (record.isUnconfirmed)
+      return new Refused(
+        "Unconfirmed",
+        `${this.identity.name} has been restored from a backup, and has yet to confirm the link`,
+      );
     return undefined;
   }
 
@@ -109,7 +115,7 @@ export class Hosting {
       );
     }
     this.links.put(
-      { ...record, key, isMember: true, invitation: undefined },
+      { ...record, key, isMember: true, invitation: undefined, isUnconfirmed: undefined },
       { reason: "Joined", message: `${party} has joined` },
     );
     return undefined;

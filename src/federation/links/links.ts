@@ -1,4 +1,5 @@
 import { toTime } from "../../control/reads/job-views.ts";
+import type { Held } from "../../control/restore/confirmations.ts";
 import type { World } from "../../control/world.ts";
 import { API_VERSION } from "../../model/schemas/fields.ts";
 import type { Link } from "../../model/schemas/link.ts";
@@ -77,7 +78,17 @@ export class Links {
     if (!kept) this.#entries.delete(name);
   }
 
-  view({ name, labels, spec, createdAtMs, key, hostUrl, invitation }: LinkRecord): Link {
+  unconfirmed(): Held[] {
+    return this.all().flatMap((record) => {
+      const release: Held["release"] = ({ user }) =>
+        this.put({ ...record, isUnconfirmed: undefined }, { reason: "Confirmed", message: `confirmed by ${user}` });
+      return record.isUnconfirmed
+        ? { kind: "Link", name: record.name, detail: `with the key ${fingerprintOf(record.key ?? "")}`, release }
+        : [];
+    });
+  }
+
+  view({ name, labels, spec, createdAtMs, key, hostUrl, invitation, isUnconfirmed }: LinkRecord): Link {
     const lines = this.#entries.get(name)?.lines ?? new Map<Role, Line>();
     const isOpen = invitation && invitation.expiresAtMs > this.world.clock.now();
     const uncalled = isOpen
@@ -91,7 +102,7 @@ export class Links {
       spec,
       status: {
         state: worst?.state ?? "Connecting",
-        ...(worst ? worst.problem : uncalled),
+        ...(isUnconfirmed ? whyUnconfirmed(name) : worst ? worst.problem : uncalled),
         roles: [...new Set<Role>([...lines.keys(), ...(invitation ? ["member" as const] : [])])].sort(),
         fingerprint: key && fingerprintOf(key),
         url: hostUrl,
@@ -138,6 +149,13 @@ export class Links {
       this.world.log.warn({ party: name, cause: problem?.message }, "no contact with a party");
     for (const sharer of this.#sharers) sharer.changed?.(name);
   }
+}
+
+export function whyUnconfirmed(party: string): Reason {
+  return {
+    reason: "Restored",
+    message: `it may have been removed since the backup; to use it: muster confirm link ${party}`,
+  };
 }
 
 function worstOf(lines: Line[]): Line | undefined {

@@ -10,7 +10,7 @@ import { type Errand, introduce } from "../wire/handshake.ts";
 import { Refused } from "../wire/messages.ts";
 import { Farewells } from "./farewells.ts";
 import { type InvitationContents, readInvitation } from "./invitation.ts";
-import type { Links } from "./links.ts";
+import { type Links, whyUnconfirmed } from "./links.ts";
 
 type Host = Pick<FarewellRecord, "url" | "key" | "party">;
 
@@ -69,7 +69,13 @@ export class Membership {
         check();
         const old = links.get(host) ?? { name: host, spec: DEFAULT_TERMS, createdAtMs: world.clock.now() };
         const given = Object.entries(terms).filter(([, value]) => value !== undefined);
-        const record = { ...old, key, hostUrl: url, spec: { ...old.spec, ...Object.fromEntries(given) } };
+        const record = {
+          ...old,
+          key,
+          hostUrl: url,
+          isUnconfirmed: undefined,
+          spec: { ...old.spec, ...Object.fromEntries(given) },
+        };
         const isNew = !links.line(host, "host");
         this.#farewells.forget(host);
         identity.update({ name: party });
@@ -98,7 +104,8 @@ export class Membership {
     const { identity, links } = this;
     const waiting = first ? [first] : [];
     const end = await links.line(host, "host")?.keepDialling(async (signal) => {
-      const { hostUrl: url = "", key = "" } = links.get(host) ?? {};
+      const { hostUrl: url = "", key = "", isUnconfirmed } = links.get(host) ?? {};
+      if (isUnconfirmed) throw new Refused("Unconfirmed", whyUnconfirmed(host).message);
       return waiting.pop() ?? this.#call({ url, key, party: identity.name ?? "" }, {}, signal);
     });
     waiting.pop()?.close("the link is closed");

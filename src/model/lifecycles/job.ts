@@ -25,6 +25,8 @@ export const jobLifecycle = new Lifecycle(JOB_STATES, FINAL, [
   { event: "UpdateReservation", from: ["Reserving"], to: "same" },
   { event: "ReleaseAllocation", from: ["Reserving"], to: "Accepted" },
   { event: "Run", from: ["Accepted", "Reserving"], to: "Running" },
+  // After a restore, its tasks were found to be running.
+  { event: "Adopt", from: [...QUEUED, "Suspended", "Reserving", "Resuming"], to: "Running" },
   { event: "TaskCompleted", from: ["Running", "Resuming"], to: "same" },
   { event: "Resume", from: ["Accepted", "Reserving", "Running", "Suspended"], to: "Resuming" },
   // A job that was never accepted starts over, so that it passes no `after` this way.

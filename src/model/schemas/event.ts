@@ -1,7 +1,18 @@
 import { z } from "zod";
 import * as field from "./fields.ts";
 
-export const eventKind = z.enum(["Job", "Task", "Queue", "Cluster", "Node", "Swarm", "Link", "Dataset", "Grant"]);
+export const eventKind = z.enum([
+  "Job",
+  "Task",
+  "Queue",
+  "Cluster",
+  "Node",
+  "Swarm",
+  "Link",
+  "Dataset",
+  "Grant",
+  "Server",
+]);
 
 /** One change, stored in the same transaction as the change itself. */
 export const event = z.object({

@@ -71,7 +71,7 @@ export const specFields = z.strictObject({
   interactive: z.boolean().optional().describe("Its command runs when a client attaches, and it ends with that"),
   gracePeriod: field.duration.optional().describe("Between SIGTERM and SIGKILL (default 30s)"),
   pendingTtl: field.positiveDuration.optional().describe("How long a container may be stuck (default 5m)"),
-  ttl: field.duration.optional().describe("How long pods and volumes stay (default 10m; 24h after a failure)"),
+  ttl: field.duration.optional().describe("How long pods and volumes stay (default 10m; 24h if a retry may need them)"),
   after: z
     .array(
       z
@@ -215,6 +215,7 @@ export const job = z.object({
     rawStatus: z.string().optional().describe("The state of its object, in that object's words"),
     roles: z.record(z.string(), z.int()).optional().describe("How many pods of each role its object has at once"),
     children: z.array(z.string()).optional().describe("The ids of the jobs of the objects that its Workflow owns"),
+    retriedBy: z.string().optional().describe("The id of the job that `retry` made from this one"),
     estimatedStartAt: field.timestamp.optional().describe("If all that is ahead of it runs to its time limit"),
     startedAt: field.timestamp.optional(),
     finishedAt: field.timestamp.optional(),

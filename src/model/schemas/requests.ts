@@ -40,7 +40,13 @@ export const jobQuery = pageQuery.extend({
   since,
   allUsers: flag,
 });
-export const taskQuery = pageQuery.extend({ job, state, since, node: z.string().optional() });
+export const taskQuery = pageQuery.extend({
+  job,
+  state,
+  since,
+  node: z.string().optional(),
+  allAttempts: flag.describe("With state: earlier attempts in that state too, and not only each task's last"),
+});
 export const labelQuery = pageQuery.extend({ label });
 export const briefQuery = z.strictObject({
   brief: flag.describe("Leaves out the lists of items, and keeps the counts"),
@@ -64,6 +70,10 @@ export const logQuery = z.strictObject({
 });
 
 export const forceQuery = z.strictObject({ force: flag });
+
+export const retryQuery = z.strictObject({
+  fromScratch: flag.describe("Runs every task again, on new volumes"),
+});
 
 export const submitQuery = z.strictObject({ dryRun: flag.describe("Makes nothing, and answers with forecasts") });
 

@@ -49,3 +49,8 @@ function faultOf(each: Volume, earlier: readonly Volume[]): [keyof Volume, strin
 export function volumeVariable(name: string): string {
   return `MUSTER_VOLUME_${name.toUpperCase().replaceAll("-", "_")}`;
 }
+
+/** The names of the volumes that are made for a job, as opposed to claims that exist. */
+export function madeVolumes({ volumes = [] }: { readonly volumes?: readonly Volume[] }): string[] {
+  return volumes.flatMap(({ name }) => name ?? []);
+}

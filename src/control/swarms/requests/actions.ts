@@ -6,6 +6,7 @@ import { checkMayDrive } from "../../access/powers.ts";
 import { isReachable } from "../../commands/actions.ts";
 import { killJob } from "../../jobs/stopping.ts";
 import { noSuch } from "../../lookup.ts";
+import { releaseSwarm } from "../../restore/held-swarms.ts";
 import type { Actor, World } from "../../world.ts";
 import type { LiveSwarm } from "../live-swarm.ts";
 import { giveUpOn } from "../member-tasks.ts";
@@ -25,8 +26,10 @@ export function refuseIfBeingDeleted({ name, isBeingDeleted }: LiveSwarm): void 
 export function scaleSwarm(world: World, actor: Actor, swarm: LiveSwarm, replicas: number): void {
   refuseIfBeingDeleted(swarm);
   if (replicas > LIMITS.members) throw new MusterError("Invalid", `a swarm has at most ${LIMITS.members} members`);
+  if (replicas > swarm.spec.replicas || swarm.job.record.restored)
+    checkMayDrive(world.clusters.catalog, actor, swarm.job);
+  releaseSwarm(world, swarm);
   if (replicas === swarm.spec.replicas) return;
-  if (replicas > swarm.spec.replicas) checkMayDrive(world.clusters.catalog, actor, swarm.job);
   swarm.note("Scaled", { message: `from ${swarm.spec.replicas} to ${replicas}, by ${actor.user}` });
   resize(world, swarm, replicas);
 }

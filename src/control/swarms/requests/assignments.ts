@@ -36,14 +36,17 @@ export class Assignments {
 
   #memberFor(token: string): Member {
     const [, swarm = "", index] = /^(\w+)-\w+-(\d+)\./.exec(token) ?? [];
-    const member = this.world.swarms.find(swarm)?.members[Number(index)];
+    const found = this.world.swarms.find(swarm);
+    // Any other answer could make a member exit that the backup knows nothing of.
+    if (found?.job.record.restored) throw new MusterError("Unavailable", "the swarm is held after a restore");
+    const member = found?.members[Number(index)];
     const expected = member?.record.token;
     if (member && expected !== undefined && timingSafeEqual(hash(token), hash(expected))) return member;
     throw new MusterError("Unauthorized", "the token is not that of a running member; send MUSTER_MEMBER_TOKEN");
   }
 }
 
-/** After a backup is restored, a member may hold items that the server knows nothing of. This makes it exit. */
+/** If the database has been put back without `muster restore`, a member may hold items that the server knows nothing of. This makes it exit. */
 function refuseIfUnsent({ told }: Member, version: number): void {
   const newest = told?.version ?? 0;
   if (version > newest) throw new MusterError("Invalid", `version ${version} was never sent; the newest is ${newest}`);

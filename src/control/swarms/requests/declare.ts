@@ -3,9 +3,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { CAPABILITIES } from "../../../model/capabilities.ts";
 import { errorAt, MusterError, type Path } from "../../../model/errors.ts";
-import type { Caller, ValidJob } from "../../../model/schemas/job.ts";
+import type { ValidJob } from "../../../model/schemas/job.ts";
 import type { ValidSwarm } from "../../../model/schemas/swarm.ts";
 import { MEMBER_GROUP, swarmJobName } from "../../../model/swarm-names.ts";
+import type { StoredCaller } from "../../../store/callers.ts";
 import type { JobDefinition } from "../../../store/records.ts";
 import { HIDDEN } from "../../access/discretion.ts";
 import { checkMayDrive } from "../../access/powers.ts";
@@ -23,7 +24,7 @@ import { refuseIfBeingDeleted, resize } from "./actions.ts";
 
 export interface Applicant {
   readonly actor: Actor;
-  readonly caller?: Caller;
+  readonly caller?: StoredCaller;
 }
 
 /** The job that runs the swarm's members. */

@@ -1,7 +1,9 @@
 // The claims that are made for a job's volumes.
+
 import { CLAIMS, type Draft, type PersistentVolumeClaim } from "../../../kube/index.ts";
 import { KeyedLock } from "../../../runtime/keyed-lock.ts";
 import type { GroupSpec, Volume } from "../../contract.ts";
+import { whyGone } from "../../inherited-volumes.ts";
 import type { ClusterCache } from "../cache/cluster-cache.ts";
 import { namesFor } from "../marks.ts";
 import { createOrFind, waitUntil } from "../requests.ts";
@@ -44,19 +46,24 @@ export class JobClaims {
     return { names, drafts };
   }
 
+  /** Why a retry cannot go on with the claims of the job before it. */
+  whyGone(group: GroupSpec): string | undefined {
+    return whyGone(group, (name) => this.existing(group).has(name));
+  }
+
   /** Resolves once the cache shows them all. */
   async ensure(group: GroupSpec, deadlineMs: number): Promise<ClaimNames> {
     const volumes = newVolumesOf(group);
     if (volumes.length === 0) return new Map();
     // An array's tasks all come at once.
-    await this.#lock.run(group.jobId, () => Promise.all(volumes.map((each) => this.#make(group, each, deadlineMs))));
+    await this.#lock.run(makerOf(group), () => Promise.all(volumes.map((each) => this.#make(group, each, deadlineMs))));
     return this.existing(group);
   }
 
   async #make(group: GroupSpec, volume: NewVolume, deadlineMs: number): Promise<void> {
     const { session } = this;
     const exists = (): boolean => this.#existing(group, volume) !== undefined;
-    const isOurs = (found: PersistentVolumeClaim): boolean => session.marks.jobOf(found.metadata) === group.jobId;
+    const isOurs = (found: PersistentVolumeClaim): boolean => session.marks.jobOf(found.metadata) === makerOf(group);
     if (exists()) return;
     for (const name of candidates(group, volume)) {
       if (!(await createOrFind(session, CLAIMS, this.#draft(group, volume, name), isOurs, deadlineMs))) continue;
@@ -67,16 +74,20 @@ export class JobClaims {
   }
 
   #existing(group: GroupSpec, volume: NewVolume): string | undefined {
-    for (const name of namesFor(`${group.jobId}-${volume.name}`)) {
+    for (const name of namesFor(`${makerOf(group)}-${volume.name}`)) {
       const claim = this.cache.context.claim(namespaceOf(this.session, group), name);
-      if (claim && this.session.marks.jobOf(claim.metadata) === group.jobId) return name;
+      if (claim && this.session.marks.jobOf(claim.metadata) === makerOf(group)) return name;
     }
     return undefined;
   }
 
   #draft(group: GroupSpec, { size = "", storageClass, accessMode }: NewVolume, name: string): ClaimDraft {
     return {
-      metadata: { name, namespace: namespaceOf(this.session, group), labels: this.session.marks.labels(group.jobId) },
+      metadata: {
+        name,
+        namespace: namespaceOf(this.session, group),
+        labels: this.session.marks.labels(makerOf(group)),
+      },
       spec: {
         accessModes: [accessMode ?? (group.jobSize > 1 ? "ReadWriteMany" : "ReadWriteOnce")],
         resources: { requests: { storage: size } },
@@ -86,10 +97,14 @@ export class JobClaims {
   }
 }
 
+function makerOf({ jobId, volumesOf = jobId }: GroupSpec): string {
+  return volumesOf;
+}
+
 function newVolumesOf({ volumes = [] }: GroupSpec): NewVolume[] {
   return volumes.filter((volume): volume is NewVolume => volume.name !== undefined);
 }
 
 function candidates(group: GroupSpec, volume: NewVolume): string[] {
-  return [...namesFor(`${group.jobId}-${volume.name}`)];
+  return [...namesFor(`${makerOf(group)}-${volume.name}`)];
 }

@@ -72,6 +72,8 @@ export class Launcher {
 
   async #makePods(first: HeldLaunch, tasks: readonly HeldLaunch[]): Promise<Outcome> {
     const { needs, claims, services } = this.parts;
+    const message = claims.whyGone(first);
+    if (message) return { type: "refused", taskId: first.id, message };
     let culprit: { taskId: string; error: unknown } | undefined;
     let isChanged = false;
     try {

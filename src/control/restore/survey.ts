@@ -1,0 +1,66 @@
+// After a restore, a cluster may have tasks that the database has never heard of. This finds out what each one is.
+import type { Executor, TaskDescription } from "../../executors/contract.ts";
+import { batches } from "../../store/tables.ts";
+import type { Seen } from "../clusters/observations.ts";
+import type { World } from "../world.ts";
+
+/** A task on a cluster, as its id and its executor describe it. */
+export interface FoundTask extends TaskDescription {
+  readonly id: string;
+  readonly job: string;
+  readonly group: string;
+  readonly index: number;
+  readonly attempt: number;
+  readonly hasEnded: boolean;
+}
+
+export interface Survey {
+  /** The ids of all the tasks that the cluster has, running or ended. */
+  readonly reported: ReadonlySet<string>;
+  /** By job: the last attempt of each task that has been given its node since the backup, in order of index. */
+  readonly found: ReadonlyMap<string, readonly FoundTask[]>;
+}
+
+const TASK_ID = /^([^-]+)-(.+)-(\d+)-(\d+)$/;
+
+export async function survey(
+  world: World,
+  executor: Pick<Executor, "describeTask">,
+  backlog: readonly Seen[],
+): Promise<Survey> {
+  const { jobs, history } = world;
+  const reported = new Set(backlog.flatMap((seen) => ("taskId" in seen ? seen.taskId : [])));
+  const ended = new Set(backlog.flatMap((seen) => (seen.type === "taskEnded" ? seen.taskId : [])));
+  const news = new Set([...reported].filter((id) => !jobs.tasks.get(id)?.hold));
+  // Pods stay after their tasks have ended, and those ends may be older than the backup.
+  for (const ids of batches([...news].filter((id) => !jobs.tasks.has(id)))) {
+    for (const { id } of await history.tasksById(ids)) news.delete(id);
+  }
+
+  const latest = new Map<string, FoundTask>();
+  for (const id of news) {
+    const [, job, group = "", index, attempt] = TASK_ID.exec(id) ?? [];
+    const description = job === undefined ? undefined : await executor.describeTask?.({ id, jobId: job });
+    if (job === undefined || !description) continue;
+    const task = {
+      ...description,
+      id,
+      job,
+      group,
+      index: Number(index),
+      attempt: Number(attempt),
+      hasEnded: ended.has(id),
+    };
+    const name = `${job}-${group}-${index}`;
+    if (task.attempt > (latest.get(name)?.attempt ?? 0)) latest.set(name, task);
+  }
+
+  const found = new Map<string, FoundTask[]>();
+  for (const task of [...latest.values()].sort((a, b) => a.index - b.index)) {
+    found.get(task.job)?.push(task) ?? found.set(task.job, [task]);
+  }
+  // A job that had ended by the backup has no use for a task: one that turns up is a stray, as at any other time.
+  for (const { record } of await history.jobsById([...found.keys()].filter((id) => !jobs.get(id))))
+    found.delete(record.id);
+  return { reported, found };
+}

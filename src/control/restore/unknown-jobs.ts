@@ -1,0 +1,38 @@
+import type { Group } from "../../model/schemas/job.ts";
+import { createJob } from "../commands/new-jobs.ts";
+import type { LiveJob } from "../jobs/live-job.ts";
+import type { World } from "../world.ts";
+import type { FoundTask } from "./survey.ts";
+
+/** No user's name has a ":", so only admins manage these jobs. */
+const OWNER = "restore:unknown";
+/** Nobody could start such a job again, so nothing in its queue may displace it, and its volumes must stay. */
+const TERMS = { gang: "none", retries: 0, priority: 2 ** 31 - 1, gracePeriod: "30s", ttl: "3650d" } as const;
+
+/**
+ * Stands for a job that was submitted after the backup and still runs. All that is known of it is its tasks, but with
+ * a record they are counted, have logs, and can be cancelled. A swarm's members get none, and so are stopped: their
+ * swarm may be applied again, and its items would then have two owners.
+ */
+export function makeUnknownJob(
+  world: World,
+  cluster: string,
+  id: string,
+  tasks: readonly FoundTask[],
+): LiveJob | undefined {
+  const { queues } = world.clusters.catalog;
+  const [queue] = queues.has("default") ? ["default"] : queues.keys();
+  const running = tasks.filter(({ hasEnded }) => !hasEnded);
+  if (queue === undefined || running.length === 0 || running.some(({ isMember }) => isMember)) return undefined;
+  const groups = [...new Set(tasks.map(({ group }) => group))].map((name): Group => {
+    const ofGroup = tasks.filter(({ group }) => group === name);
+    const { resources = {} } = ofGroup.find(({ hasEnded }) => !hasEnded) ?? {};
+    return { name, replicas: (ofGroup.at(-1)?.index ?? 0) + 1, resources };
+  });
+  const definition = { spec: { ...TERMS, queue, groups, clusters: [cluster] }, fromOwnMachine: false };
+  const job = createJob(world, { id, name: `unknown-${id}`, owner: OWNER, definition, awaiting: [] });
+  job.record.restored = "held";
+  // The tasks that are not there are none of its business.
+  job.record.made = groups.map(({ name, replicas }) => replicas - tasks.filter(({ group }) => group === name).length);
+  return job;
+}

@@ -1,0 +1,87 @@
+// What makes a copy of a backup safe to start a server on. Anything may have happened since the backup, so nothing in it
+// gives access or starts work until a person has confirmed it.
+import { isEndingState, JOB_STATES } from "../model/lifecycles/job.ts";
+import { Changes, queriesFor } from "./changes.ts";
+import { GRANTS, LINKS } from "./federation-records.ts";
+import { History } from "./history.ts";
+import type { CleanupRecord } from "./records.ts";
+import { SESSIONS } from "./session-record.ts";
+import { type Shelf, Shelves } from "./shelves.ts";
+import { bodyOf, type Database } from "./tables.ts";
+import { TOKENS } from "./token-record.ts";
+
+/** There is one, in a database that was restored from a backup. */
+export interface RestoreRecord {
+  /** The clusters that have since been read, so that the tasks which they run have been adopted. */
+  readonly read: readonly string[];
+}
+
+export const RESTORE: Shelf<RestoreRecord> = { kind: "restore" };
+
+/** How many of each wait for a person. */
+export type Unconfirmed = Readonly<Record<"token" | "link" | "grant" | "job" | "swarm", number>>;
+
+/** More than any server records. A swarm's versions are events' ids, so with ids that follow the clock none goes back. */
+const EVENTS_PER_MS = 100;
+const TEN_YEARS_MS = 3650 * 24 * 3_600_000;
+
+export async function markRestored(db: Database, nowMs: number): Promise<Unconfirmed> {
+  const changes = new Changes();
+  const history = new History(db);
+  const [last] = await history.events({ limit: 1 }, "desc");
+  changes.shelves.set(RESTORE, "restore", { read: [] });
+  if (last) {
+    const id = Math.max(last.id + 1, nowMs * EVENTS_PER_MS);
+    const message = `from a backup whose last change was at ${new Date(last.atMs).toISOString()}`;
+    changes.events.push({ id, atMs: nowMs, kind: "Server", name: "database", event: "Restored", message });
+  }
+  const access = markAccess(await Shelves.load(db), changes.shelves, nowMs);
+  const work = await markWork(history, changes, nowMs - (last?.atMs ?? nowMs));
+  await keepVolumes(db, changes, nowMs);
+  for (const query of queriesFor(db, changes)) await db.executeQuery(query);
+  return { ...access, ...work };
+}
+
+function markAccess(stored: Shelves, changed: Shelves, nowMs: number): Pick<Unconfirmed, "token" | "link" | "grant"> {
+  for (const { id } of stored.all(SESSIONS)) changed.set(SESSIONS, id, undefined);
+  const tokens = stored.all(TOKENS).filter(({ expiresAtMs }) => expiresAtMs > nowMs);
+  for (const token of tokens) changed.set(TOKENS, token.id, { ...token, isUnconfirmed: true });
+  for (const grant of stored.all(GRANTS)) changed.set(GRANTS, grant.name, { ...grant, isUnconfirmed: true });
+  for (const link of stored.all(LINKS)) {
+    // An invitation works once, and may have been used.
+    const invitation = link.invitation && {
+      ...link.invitation,
+      expiresAtMs: Math.min(link.invitation.expiresAtMs, nowMs),
+    };
+    changed.set(LINKS, link.name, { ...link, invitation, isUnconfirmed: link.key !== undefined || undefined });
+  }
+  const links = changed.all(LINKS).filter(({ isUnconfirmed }) => isUnconfirmed);
+  return { token: tokens.length, link: links.length, grant: stored.all(GRANTS).length };
+}
+
+async function markWork(
+  history: History,
+  changes: Changes,
+  ageMs: number,
+): Promise<Pick<Unconfirmed, "job" | "swarm">> {
+  const states = JOB_STATES.filter((state) => !isEndingState(state));
+  const live = await history.jobs({ states, limit: Number.MAX_SAFE_INTEGER });
+  // Of a job whose pods something else makes, the cluster says all that has happened.
+  const own = live.filter(({ definition }) => !definition.source);
+  for (const { record } of own) {
+    // No task is tried more than once a second, so no attempt from here on has been used since the backup.
+    const attemptFloor =
+      Math.max(record.lastAttempt, record.joint?.attempt ?? 0) + Math.ceil(Math.max(ageMs, 0) / 1000) + 2;
+    changes.jobs.set(record.id, { ...record, restored: "held", attemptFloor });
+  }
+  const swarm = own.filter(({ definition }) => definition.swarm).length;
+  return { job: own.length - swarm, swarm };
+}
+
+/** A retry that the backup knows nothing of may be using a job's volumes, so they stay until the job is deleted. */
+async function keepVolumes(db: Database, changes: Changes, nowMs: number): Promise<void> {
+  for (const cleanup of (await db.selectFrom("cleanups").select("body").execute()).map(bodyOf<CleanupRecord>)) {
+    if (cleanup.action !== "collect" || cleanup.objects) continue;
+    changes.cleanups.set({ ...cleanup, dueAtMs: nowMs + TEN_YEARS_MS }, true);
+  }
+}
