@@ -112,7 +112,7 @@ test("an interactive job that is stopped under its client says why, and does not
   const muster = await rig(1);
   await muster.submit("visit", { interactive: true });
   const { command } = await exec(muster, "visit", { attach: true });
-  await muster.submit("urgent", { priority: 1 });
+  await muster.submit("urgent", { priority: 1, preemptOwn: true });
   command.exit(143);
   await muster.clock.advance();
   expect(await muster.status("visit")).toMatchObject({ state: "Killed", message: expect.stringContaining("urgent") });

@@ -15,6 +15,11 @@ describe("a gang", () => {
     await muster.submit("train", { groups: groups.map((group) => ({ command: ["x"], ...group })) });
     expect(muster.running("train").find(({ group, index }) => group === "worker" && index === 1).env).toEqual({
       A: "1",
+      NODE_RANK: "2",
+      LOCAL_RANK: "0",
+      LOCAL_WORLD_SIZE: "1",
+      PL_TRAINER_NUM_NODES: "3",
+      LT_NUM_NODES: "3",
       MUSTER_JOB_ID: "j1",
       MUSTER_JOB_NAME: "train",
       MUSTER_GROUP: "worker",

@@ -7,7 +7,7 @@ test("a victim has its grace period, is told who displaced it, and is requeued w
   const muster = await rig(2);
   muster.cluster.lingers = true;
   await muster.submit("low", { replicas: 2 });
-  await muster.submit("high", { priority: 1 });
+  await muster.submit("high", { priority: 1, preemptOwn: true });
   const message = "preempted by high (j2), which has a higher priority";
   expect(await muster.status("low")).toMatchObject({ state: "Resuming", reason: "Preempted", message });
   expect(await muster.status("high")).toMatchObject({ state: "Accepted", reason: "Preempting" });
@@ -39,7 +39,7 @@ test("a restart while victims stop evicts no more, and the room still goes to th
 test("an elastic gang shrinks and stays Running, and grows back", async () => {
   const muster = await rig(4);
   await muster.submit("train", { replicas: 4, minReplicas: 2 });
-  await muster.submit("high", { cpu: 2, priority: 1 });
+  await muster.submit("high", { cpu: 2, priority: 1, preemptOwn: true });
   expect(muster.running("train").map(({ index }) => index)).toEqual([0, 1]);
   await muster.finish("high");
   expect(await muster.status("train")).toMatchObject({ state: "Running", attempt: 1, tasks: { Bound: 4 } });
@@ -50,7 +50,7 @@ test("a queue inherits minRuntime, which a restart does not start anew", async (
   await muster.queue("lab.vision");
   await muster.queue("lab", { minRuntime: "1h" });
   await muster.submitAll([job("low", { queue: "lab.vision" })]);
-  await muster.submit("high", { queue: "lab.vision", priority: 1 });
+  await muster.submit("high", { queue: "lab.vision", priority: 1, preemptOwn: true });
   await muster.clock.advance(HOUR_MS - 1000);
   await muster.restart();
   expect(await muster.states("high")).toEqual(["Accepted"]);

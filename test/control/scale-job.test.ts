@@ -34,7 +34,7 @@ test("an index comes back only once its last task is gone", async () => {
 test("a gang that scaling leaves below its minimum starts over, and spends no retry", async () => {
   const muster = await rig(8);
   await muster.submit("train", { replicas: 3, minReplicas: 2, retries: 1 });
-  await muster.finish("train", { exitCode: 1 }, [0]);
+  await muster.finish("train", { exitCode: 1 }, [1]);
   await scale(muster, 2);
   expect(running(muster)).toEqual(["0#3", "1#3"]);
 });

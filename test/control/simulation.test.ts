@@ -87,6 +87,7 @@ test.each(SEEDS)("keeps its invariants and finishes, with seed %i", async (seed)
       cpu: pick([1, 1, 2]),
       retries: pick([0, 2]),
       priority: pick([0, 0, 1]),
+      preemptOwn: true,
       timeLimit: pick([undefined, "40s"]),
     };
     names.push(`n${names.length}`);

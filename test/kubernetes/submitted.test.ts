@@ -53,7 +53,7 @@ describeOnControlPlane("submitted jobs", () => {
     const east = await (await site(plane(), 11)).connect();
     const low = (await east.submit("low", { replicas: 11, gang: "none" })).metadata.id;
     await east.running(low, 11);
-    const high = (await east.submit("high", { priority: 1 })).metadata.id;
+    const high = (await east.submit("high", { priority: 1, preemptOwn: true })).metadata.id;
     await east.succeed(high, 1);
     await east.running(low, 11);
     expect((await east.tasks("low")).filter(({ state }) => state === "Killed")).toMatchObject([

@@ -37,7 +37,7 @@ test("waits, usage and preemptions are those of the work, and a replica that has
     "cluster_used{cluster=east,resource=cpu}": 3,
   });
   await muster.finish("first");
-  await muster.submit("urgent", { queue: "lab.vision", cpu: 4, priority: 10 });
+  await muster.submit("urgent", { queue: "lab.vision", cpu: 4, priority: 10, preemptOwn: true });
   await muster.clock.advance(1000);
   const samples = await read();
   expect(samples).toMatchObject({

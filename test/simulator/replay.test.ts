@@ -50,7 +50,7 @@ test("jobs go to the queues that bear their group's name, and obey what those in
 test("a preempted gang starts again from its beginning", () => {
   const jobs = history(
     recordedJob("low", [0, 0, 100], {}, { replicas: 2 }),
-    recordedJob("high", [30, 30, 40], { priority: 1 }),
+    recordedJob("high", [30, 30, 40], { priority: 1, preemptOwn: true }),
   );
   const simulation = run(jobs, { nodes: TWO_CPUS });
   expect([waits(simulation), simulation.figures.preemptions]).toEqual([{ low: 40, high: 0 }, 1]);
@@ -59,7 +59,7 @@ test("a preempted gang starts again from its beginning", () => {
 test("an elastic gang shrinks, and ends on time", () => {
   const jobs = history(
     recordedJob("low", [0, 0, 100], {}, { replicas: 3, minReplicas: 1 }),
-    recordedJob("high", [30, 30, 40], { priority: 1 }),
+    recordedJob("high", [30, 30, 40], { priority: 1, preemptOwn: true }),
   );
   const simulation = run(jobs, { nodes: TWO_CPUS });
   expect(waits(simulation)).toEqual({ low: 0, high: 0 });
@@ -118,7 +118,7 @@ test("a preempted job keeps to its GPU model", () => {
   const onA100 = { resources: { "gpu/a100": "1" } };
   const jobs = history(
     recordedJob("low", [0, 0, 100], {}, onA100),
-    recordedJob("high", [30, 30, 40], { priority: 1 }, onA100),
+    recordedJob("high", [30, 30, 40], { priority: 1, preemptOwn: true }, onA100),
   );
   expect(waits(run(jobs, { nodes: nodeList("x,9000,9,1,T4", "y,9000,9,1,A100") }))).toEqual({ low: 40, high: 0 });
 });

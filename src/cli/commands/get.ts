@@ -46,7 +46,7 @@ export function addGet(program: Command): void {
     .addOption(outputOption("wide"));
   addJobFilters(command)
     .option("--job <job>", "tasks or events of this job", filled)
-    .option("--all-attempts", "with --state: tasks' earlier attempts too, and not only their last")
+    .option("--all-attempts", "with --state failed: also the attempts that were followed by another")
     .option("--cluster <cluster>", "nodes of this cluster", filled)
     .addHelpText(
       "after",

@@ -79,13 +79,14 @@ export class Reads {
 
   async tasks(actor: Actor, query: api.TaskQuery): Promise<api.Page<Task>> {
     const job = await this.#jobId(actor, query.job);
+    const states = parseStates(query.state, TASK_STATES, TASK_STATE_GROUPS);
     const filter = {
       job,
       continues: job === undefined ? undefined : (await jobById(this.world, job))?.record.continues,
-      // A task is in the state of its last attempt.
-      onlyLastAttempts: query.state !== undefined && !query.allAttempts,
+      // Who asks for the tasks that did not complete does not mean one that was tried again.
+      onlyLastAttempts: states !== undefined && !states.includes("Completed") && !query.allAttempts,
       node: query.node,
-      states: parseStates(query.state, TASK_STATES, TASK_STATE_GROUPS),
+      states,
       sinceMs: parseSince(query.since, this.world.clock.now()),
     };
     const read = async (slice: { limit: number }) =>

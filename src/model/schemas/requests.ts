@@ -45,7 +45,7 @@ export const taskQuery = pageQuery.extend({
   state,
   since,
   node: z.string().optional(),
-  allAttempts: flag.describe("With state: earlier attempts in that state too, and not only each task's last"),
+  allAttempts: flag.describe("With a state such as failed: the attempts that were followed by another too"),
 });
 export const labelQuery = pageQuery.extend({ label });
 export const briefQuery = z.strictObject({

@@ -99,7 +99,7 @@ export class Trial {
     const fields = { replicas: pick([1, 2, 3]), cpu: pick([1, 1, 2]), queue: pick(["default", "team"]), ...shape };
     this.#work.set(name, { queue: fields.queue, gang: Object.keys(shape).length === 0 ? fields.replicas : undefined });
     const manifest = validateManifest(
-      job(name, { ...fields, retries: pick([0, 3]), priority: pick([0, 0, 1]) }),
+      job(name, { ...fields, retries: pick([0, 3]), priority: pick([0, 0, 1]), preemptOwn: true }),
       "Job",
     );
     this.#ask(async (commands) => {

@@ -110,7 +110,7 @@ describe("members", () => {
     const muster = await swarmRig(3);
     await muster.apply(swarm({ replicas: 3, items: cameras(6), handover: "live" }));
     await muster.converse();
-    await muster.submit("urgent", { priority: 1 });
+    await muster.submit("urgent", { priority: 1, preemptOwn: true });
     await muster.converse();
     expect([await muster.states("urgent"), muster.loads]).toEqual([["Running"], [3, 3]]);
     expect(await muster.swarm()).toMatchObject({ reason: "Preempted" });

@@ -50,7 +50,7 @@ describe("a member that the swarm restarts keeps its room", () => {
     const { muster, apply } = await crowded();
     muster.workers.lingers = true;
     await apply({ items: cameras(9) });
-    await muster.submit("urgent", { priority: 1 });
+    await muster.submit("urgent", { priority: 1, preemptOwn: true });
     muster.workers.lingers = false;
     for (const id of muster.workers.stopping) muster.workers.end(id);
     await muster.live(60);

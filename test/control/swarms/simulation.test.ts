@@ -59,7 +59,9 @@ test.each(SEEDS)("no item ever has two holders, and each has one in the end, wit
     () => workers.stopping.size > 0 && workers.end(pick([...workers.stopping])),
     () => Object.assign(workers, { lingers: pick([true, false]) }),
     () => workers.setReachable(pick([true, true, true, false])),
-    () => pick([0, 1]) || muster.submit(`urgent${numbers.length}`, { cpu: 3, priority: 1, timeLimit: "20s" }),
+    () =>
+      pick([0, 1]) ||
+      muster.submit(`urgent${numbers.length}`, { cpu: 3, priority: 1, preemptOwn: true, timeLimit: "20s" }),
     () => Promise.resolve(someone(({ task }) => workers.end(task.id))).then(crash),
     () => {
       // Its answer may never come.

@@ -87,7 +87,7 @@ describeOnControlPlane("Job and Swarm objects", () => {
 
     await at.kubectl("label", "mjob/lost", "team=a");
     await at.edit(JOBS, "lost", jobObject("lost", { priority: 5, replicas: 2, cpu: 0.5 }).spec);
-    await at.refuses(JOBS, "lost", "changes only its priority, time limit and replicas");
+    await at.refuses(JOBS, "lost", "changes only its priority, preemptOwn, time limit and replicas");
     await at.edit(JOBS, "lost", jobObject("lost", { priority: 5 }).spec);
     const { id, conditions } = await at.shows(JOBS, "lost", { observedGeneration: 3 });
     expect(conditions[0]).toMatchObject({ type: "Synced", status: "True" });
