@@ -8,6 +8,7 @@ import type { LiveJob } from "../jobs/live-job.ts";
 import { accepts, moveJob } from "../jobs/moves.ts";
 import { run } from "../jobs/starting.ts";
 import { failJob, killJob, resumeJob, suspendJob } from "../jobs/stopping.ts";
+import { adoptFromMember } from "../restore/held-jobs.ts";
 import type { World } from "../world.ts";
 import {
   abortIfOver,
@@ -60,6 +61,7 @@ export function hear(world: World, party: string, id: string, { tasks, ...report
   if (!job || !host || !member || job.record.finishedAtMs !== undefined) return;
   if (report.revision !== host.revision || report.attempt > host.attempt) return;
   member.report = report;
+  if (report.attempt === host.attempt && report.phase === "started") adoptFromMember(world, job, party);
   if (host.hasStarted) mirror(world, job, member, tasks);
   world.jobs.save(job);
 }

@@ -7,6 +7,7 @@ import type { LiveJob, LiveTask } from "../jobs/live-job.ts";
 import { dropTask, makeTask, moveTask, noteJob } from "../jobs/moves.ts";
 import { resumeJob, suspendJob } from "../jobs/stopping.ts";
 import { callOff, changeHost } from "../joint/attempts.ts";
+import { isEmpty } from "../joint/part.ts";
 import type { World } from "../world.ts";
 
 export const RESTORED = "Restored";
@@ -15,10 +16,11 @@ export function stepRestored(world: World, job: LiveJob): void {
   const { record, state } = job;
   if (isEndingState(state)) {
     record.restored = undefined;
+  } else if (runsOnlyAtMembers(job)) {
+    const message = `no party has said since the restore that it still runs; to start it over: muster resume ${job.id}`;
+    if (record.reason !== RESTORED) noteJob(world, job, "Waiting", { reason: RESTORED, message });
   } else if (state === "Running" && isAccountedFor(job)) {
-    clear(world, job);
-    if (!job.mayGrow) record.attemptFloor = undefined;
-    noteJob(world, job, "Adopted", { reason: "Started", message: `running on ${record.cluster}` });
+    adopt(world, job, `on ${record.cluster}`);
   } else if (state === "Running" && hasRoom(job)) {
     const message = `its other tasks may have run since the backup; to run them: muster resume ${job.id}`;
     if (record.reason !== RESTORED) noteJob(world, job, "Waiting", { reason: RESTORED, message });
@@ -26,6 +28,11 @@ export function stepRestored(world: World, job: LiveJob): void {
     const message = `it may have run or been cancelled since the backup; to run it: muster resume ${job.id}`;
     suspendJob(world, job, message, RESTORED);
   }
+}
+
+/** A member has said that it runs the attempt on record. */
+export function adoptFromMember(world: World, job: LiveJob, party: string): void {
+  if (runsOnlyAtMembers(job)) adopt(world, job, `at ${party}`);
 }
 
 /** Not one that a person had suspended by the time of the backup. */
@@ -77,10 +84,21 @@ export function renew(world: World, task: LiveTask): void {
   moveTask(world, makeTask(world, job, group, next), "Init");
 }
 
+function adopt(world: World, job: LiveJob, where: string): void {
+  clear(world, job);
+  if (!job.mayGrow) job.record.attemptFloor = undefined;
+  noteJob(world, job, "Adopted", { reason: "Started", message: `running ${where}` });
+}
+
 function clear(world: World, job: LiveJob): void {
   const { attemptFloor = 0 } = job.record;
   job.record.restored = undefined;
   for (const task of [...job.tasks]) if (!task.hold && task.record.attempt < attemptFloor) renew(world, task);
+}
+
+function runsOnlyAtMembers(job: LiveJob): boolean {
+  const { joint, restored } = job.record;
+  return joint !== undefined && restored === "held" && job.state === "Running" && isEmpty(job);
 }
 
 function hasRoom(job: LiveJob): boolean {
@@ -91,7 +109,7 @@ function hasRoom(job: LiveJob): boolean {
 function isAccountedFor(job: LiveJob): boolean {
   const { record, tasks, spec } = job;
   // Another party's tasks cannot be seen from here, so only a joint job that has not moved on is known to be whole.
-  if (record.part && (record.restored === "moved on" || spec.groups.length === 0)) return false;
+  if (record.part && record.restored === "moved on") return false;
   if (job.isArray) return job.allUnmade === 0 && [...tasks].every(({ hold }) => hold);
   return spec.groups.every((_, at) => {
     const running = [...tasks].filter(({ group, record }) => group === at && record.state === "Bound");

@@ -98,8 +98,8 @@ export class OwnData implements Sharer {
     this.onChange(record.terms.party);
   }
 
-  #publish({ id, name, terms, signature, used }: GrantRecord): void {
-    const { type, columns } = this.datasets.get(terms.dataset)?.spec ?? {};
+  #publish({ id, name, terms, signature, used, isUnconfirmed }: GrantRecord): void {
+    const { type, columns } = (isUnconfirmed ? undefined : this.datasets.get(terms.dataset)?.spec) ?? {};
     const shared: SharedGrant = { grant: { id, name, terms, signature }, dataset: { type, columns }, used };
     this.links.line(terms.party, "host")?.publish(`grant/${id}`, shared);
   }
