@@ -89,6 +89,7 @@ describe("Alibaba's lists", () => {
     expect(() => readNodes(source(nodeList("a,1,1,0,", "a,1,1,0,")))).toThrow("trace:3: there are two nodes");
     expect(() => readNodes(source(nodeList("a,1,1,0,", "Total,1,1,0,")))).toThrow('trace:3: sn is "Total"');
     expect(() => readQueues(source("metadata: {name: a}\nspec: {wieght: 2}"))).toThrow(/trace:2:8: .*"weight"/);
+    expect([...readQueues(source("kind: Swarm\n---\nmetadata: {name: a}\nspec:\n")).keys()]).toEqual(["a"]);
   });
 });
 
@@ -135,6 +136,11 @@ describe("sacct", () => {
       "of jobs that never started": 3,
       "of jobs that had not ended": 1,
     });
+  });
+
+  test("an id that a spreadsheet gave a decimal point is not taken for a step", () => {
+    const trace = read(lines(HEADER, row({ id: "7.0" }), row({ id: "7.0", user: "", limit: "" })));
+    expect([trace.jobs.map(({ name }) => name), [...trace.leftOut]]).toEqual([["7"], [["of job steps", 1]]]);
   });
 
   test("on nodes, a job is shared out with nothing lost", () => {

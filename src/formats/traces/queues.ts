@@ -3,11 +3,13 @@ import { validateTyped } from "../../model/schemas/validate.ts";
 import { readManifests } from "../manifests.ts";
 import { refusal, type Source, withPlaces } from "../source.ts";
 
+const OTHER_KINDS = ["Job", "Swarm", "Cluster", "Link", "Dataset", "Grant"];
+
 /** Queue manifests, or what `muster get queues -o json` prints. Manifests of other kinds are passed over. */
 export function readQueues(source: Source): Map<string, QueueSpec> {
   const queues = new Map<string, QueueSpec>();
   for (const { value, locate } of readManifests([source])) {
-    if (["Job", "Cluster"].includes(Object(value).kind)) continue;
+    if (OTHER_KINDS.includes(Object(value).kind)) continue;
     try {
       const { metadata, spec } = validateTyped(queueManifest, value);
       if (queues.has(metadata.name)) throw refusal(locate([]), `there are two queues called ${metadata.name}`);

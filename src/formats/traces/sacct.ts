@@ -9,8 +9,9 @@ import type { Cells, Table } from "./table.ts";
 import { malformed, type Row, Trace, type TraceGroup } from "./trace.ts";
 
 export const SACCT_MARKS = ["JobID", "JobIDRaw"];
+/** With sacct's own form of times, which has no zone, arrivals after a change of the clocks would be an hour off. */
 export const SACCT_COMMAND =
-  "sacct --allusers --allocations --parsable2 --starttime DATE " +
+  "SLURM_TIME_FORMAT=%s sacct --allusers --allocations --parsable2 --starttime DATE " +
   "--format JobID,User,Account,Partition,Submit,Eligible,Start,End,Elapsed,Timelimit,ReqTRES,AllocTRES,State";
 
 const REQUIRED = [
@@ -34,7 +35,9 @@ export function readSacct(table: Table, onNodes: boolean): Trace {
   const changes: Change[] = [];
 
   const readRow = (cells: Cells, line: number): Row => {
-    const name = cells.text("JobID") || cells.text("JobIDRaw");
+    const id = cells.text("JobID") || cells.text("JobIDRaw");
+    // A spreadsheet writes job 101 as 101.0, which is also its first step. But a step has no time limit of its own.
+    const name = cells.text("Timelimit") === "" ? id : id.replace(/^(\d+)\.0$/, "$1");
     if (!/^\d+(_(\d+|\[.*)|\+\d+)?(\..+)?$/.test(name)) throw cells.wrong("JobID", "a job's number");
     if (/^[\d_+]+\./.test(name)) return "of job steps";
     const startMs = timeMs(cells, "Start");

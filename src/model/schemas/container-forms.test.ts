@@ -85,6 +85,7 @@ describe.each(Object.entries(KINDS))("%s", (_, check) => {
     [{ resources: { cpu: 1, limits: { cpu: 2 } } }, "resources.cpu: is under requests or limits too"],
     [{ resources: { gpu: 1, "nvidia.com/gpu": 1 } }, 'nvidia.com/gpu: is the same as "gpu"'],
     [{ resources: { limits: { memory: "4GB" } } }, 'limits.memory: "4GB" is not a quantity'],
+    [{ env: [{ name: "A", valueFrom: { secretKeyRef: { ...secretKeyRef, optional: "false" } } }] }, "without quotes"],
     [{ tolerations: [] }, 'here that is "podTemplate.spec.tolerations"'],
   ])("refuses %j, and only for that", (typed, message) => {
     expect(() => read(typed)).toThrow(message);

@@ -16,6 +16,9 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
   record: "a mapping",
 };
 
+/** Text that would have had the type, but for its quotation marks. */
+const QUOTED: Readonly<Record<string, RegExp>> = { number: /^-?\d+(\.\d+)?$/, boolean: /^(true|false)$/ };
+
 /** Checks a value against a schema. Each fault is named in plain words, with its path. */
 export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
   const result = schema.safeParse(value, { error: phrase });
@@ -75,6 +78,7 @@ function phrase(issue: z.core.$ZodRawIssue): string | undefined {
       );
     case "invalid_value": {
       const choices = issue.values.map(String);
+      if (issue.input === undefined) return `${REQUIRED}; expected ${list(choices, "or")}`;
       if (typeof issue.input !== "string") return `must be ${list(choices, "or")}`;
       return `unknown value ${quote(issue.input)}${suggest(issue.input, choices)}`;
     }
@@ -94,7 +98,9 @@ function mismatch(expected: readonly string[], input: unknown): string {
   if (input === undefined) return REQUIRED;
   const wanted = list([...new Set(expected.map((type) => TYPE_NAMES[type] ?? type))], "or");
   if (input === null) return `is empty; expected ${wanted}`;
-  return `must be ${wanted}, not ${TYPE_NAMES[Array.isArray(input) ? "array" : typeof input]}`;
+  const isQuoted = typeof input === "string" && expected.some((type) => QUOTED[type]?.test(input));
+  const given = TYPE_NAMES[Array.isArray(input) ? "array" : typeof input];
+  return `must be ${wanted}, not ${given}${isQuoted ? "; write it without quotes" : ""}`;
 }
 
 function flatten(issue: z.core.$ZodIssue, prefix: Path): (Issue & { meant?: string })[] {

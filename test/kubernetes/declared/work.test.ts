@@ -62,6 +62,28 @@ describeOnControlPlane("Job and Swarm objects", () => {
     }
   });
 
+  test("takes a container's forms, and its pod gets what they say", async () => {
+    const at = await newSite(2);
+    const group = {
+      command: ["echo"],
+      args: ["hello"],
+      env: [
+        { name: "PLAIN", value: "1.10" },
+        { name: "TOKEN", valueFrom: { secretKeyRef: { name: "keys", key: "token" } } },
+      ],
+      resources: { requests: { cpu: "500m" }, limits: null },
+      nodeSelector: null,
+    };
+    await at.kubectlApply(jobObject("typed", { group }));
+    const { id } = await at.shows(JOBS, "typed", { state: "Running" });
+    const [{ spec }] = await at.pods(id);
+    expect(spec.containers).toMatchObject([
+      { command: ["echo", "hello"], env: expect.arrayContaining(group.env), resources: { requests: { cpu: "500m" } } },
+    ]);
+    await at.kubectlApply(jobObject("twice", { group: { env: [{ name: "A" }, { name: "A", value: "1" }] } }));
+    await at.refuses(JOBS, "twice", '"A" has another value in env[0]');
+  });
+
   test("says in its status why it is refused, or waits, and follows the rules of apply", async () => {
     const at = await newSite(1);
     const podTemplate = { spec: { hostNetwork: true } };
