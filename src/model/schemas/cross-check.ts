@@ -20,7 +20,7 @@ export function crossCheck<Value>(rules: (value: Value, checker: Checker) => voi
       else for (const key of keysAlong(path)) aboveFaulty.add(key);
       if (issue.code === "invalid_type" || issue.code === "invalid_union") faulty.add(keyOf(path));
     }
-    if (faulty.has(keyOf([]))) return;
+    if (faulty.size > 0 && faulty.has(keyOf([]))) return;
     rules(value, {
       refuse: (path, message) => context.addIssue({ code: "custom", path: [...path], message }),
       isSound: (...path) =>

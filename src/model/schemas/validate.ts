@@ -35,7 +35,9 @@ export function validate<Schema extends z.ZodType>(schema: Schema, value: unknow
 
 /** The same for what a person has typed, in which an optional field may be there and empty. */
 export function validateTyped<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
-  return validate(schema, withoutEmptyFields(schema, value));
+  // Most have no empty field, and are spared the search for one.
+  const result = schema.safeParse(value);
+  return result.success ? result.data : validate(schema, withoutEmptyFields(schema, value));
 }
 
 /** A mapping keeps its keys in the order of their lines. A field that is missing counts as at the start of its parent. */
