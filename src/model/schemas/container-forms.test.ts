@@ -86,6 +86,8 @@ describe.each(Object.entries(KINDS))("%s", (_, check) => {
     [{ resources: { gpu: 1, "nvidia.com/gpu": 1 } }, 'nvidia.com/gpu: is the same as "gpu"'],
     [{ resources: { limits: { memory: "4GB" } } }, 'limits.memory: "4GB" is not a quantity'],
     [{ env: [{ name: "A", valueFrom: { secretKeyRef: { ...secretKeyRef, optional: "false" } } }] }, "without quotes"],
+    [{ resources: { requests: { gpu: 1 }, limits: { "gpu/h100": 1 } } }, "GPUs are asked for as gpu and gpu/h100"],
+    [{ resources: { "a b": 1 } }, 'resources.a b: "a b" is not valid'],
     [{ tolerations: [] }, 'here that is "podTemplate.spec.tolerations"'],
   ])("refuses %j, and only for that", (typed, message) => {
     expect(() => read(typed)).toThrow(message);

@@ -2,8 +2,9 @@
 import { z } from "zod";
 import type { Path } from "../errors.ts";
 import { isGpu } from "../gpus.ts";
+import { LIMITS } from "../limits.ts";
 import { isBytes, parseQuantity } from "../quantity.ts";
-import { quote } from "../wording.ts";
+import { list, quote } from "../wording.ts";
 import { type Checker, crossCheck, mappingsIn } from "./cross-check.ts";
 import * as field from "./fields.ts";
 import { MAIN_CONTAINER, type PodTemplate } from "./pod-template.ts";
@@ -88,7 +89,7 @@ export function inOwnForms<Written extends Container>({ command, args, env, reso
     ...rest,
     ...(words && { command: words }),
     ...(named && { env: named }),
-    ...(resources && { resources: flattened(resources) }),
+    resources: { cpu: "1", ...flattened(resources ?? {}) } as Amounts,
     ...(!words && args?.length ? { podTemplate: withArgs(rest.podTemplate, args) } : {}),
   };
 }
@@ -144,13 +145,9 @@ function checkReferences({ command, args, env }: Container, { refuse }: Checker)
 }
 
 /** A limit with no request is the request too. A task's memory is also its limit, so for sizes the limit is the one to keep. */
-function flattened({
-  requests = {},
-  limits = {},
-  ...own
-}: z.output<typeof resources>): Record<string, string | number> {
+function flattened({ requests = {}, limits = {}, ...own }: z.output<typeof resources>): Amounts {
   const sizes = Object.entries(limits).filter(([name]) => isBytes(name));
-  return { ...limits, ...requests, ...Object.fromEntries(sizes), ...own };
+  return { ...limits, ...requests, ...Object.fromEntries(sizes), ...field.inOwnNames(own) };
 }
 
 function checkResources(written: z.output<typeof resources>, { refuse, isSound }: Checker): void {
@@ -162,6 +159,14 @@ function checkResources(written: z.output<typeof resources>, { refuse, isSound }
   for (const name of Object.keys(typed)) {
     const twin = [requests, limits].some((each) => Object.hasOwn(each, field.ownResourceName(name)));
     if (twin) refuse(["resources", name], "is under requests or limits too; give it in one way");
+  }
+  const ways = [typed, requests, limits].map((each) => Object.keys(each).map(field.ownResourceName));
+  const names = new Set(ways.flat());
+  // Each list has been checked by itself.
+  if (ways.every(({ length }) => length < names.size) || ways.filter((each) => each.some(isGpu)).length > 1) {
+    const gpus = [...names].filter(isGpu);
+    if (gpus.length > 1) refuse(["resources"], `GPUs are asked for as ${list(gpus)}; keep one`);
+    if (names.size > LIMITS.resources) refuse(["resources"], `at most ${LIMITS.resources} resources are allowed`);
   }
   for (const [name, request] of Object.entries(requests)) {
     const limit = Object.hasOwn(limits, name) ? limits[name] : undefined;

@@ -140,6 +140,10 @@ function faultsOfResources(all: WrittenResources, checkGpu: CheckGpu): Issue[] {
   });
 }
 
+export function inOwnNames(all: WrittenResources): Record<string, string> {
+  return Object.fromEntries(Object.entries(all).map(([key, value]) => [ownResourceName(key), String(value).trim()]));
+}
+
 function resourceList(checkGpu: CheckGpu): z.ZodType<Record<string, string>, WrittenResources> {
   return z
     .record(qualifiedName, written)
@@ -149,9 +153,7 @@ function resourceList(checkGpu: CheckGpu): z.ZodType<Record<string, string>, Wri
         for (const { path, message } of faultsOfResources(typed, checkGpu)) refuse(path, message);
       }),
     )
-    .transform((all) =>
-      Object.fromEntries(Object.entries(all).map(([key, value]) => [ownResourceName(key), String(value).trim()])),
-    )
+    .transform(inOwnNames)
     .pipe(z.record(z.string(), z.string()));
 }
 
@@ -174,8 +176,14 @@ const checkTaskGpu: CheckGpu = (resource, amount, all) => {
 
 export const taskResources = resourceList(checkTaskGpu);
 
+/** For a list whose names no schema has checked. */
 export function faultsOfTaskResources(all: WrittenResources): Issue[] {
-  return faultsOfResources(all, checkTaskGpu);
+  const misnamed = Object.keys(all)
+    .slice(0, LIMITS.resources)
+    .flatMap(
+      (key) => qualifiedName.safeParse(key).error?.issues.map(({ message }) => ({ path: [key], message })) ?? [],
+    );
+  return [...misnamed, ...faultsOfResources(all, checkTaskGpu)];
 }
 
 export const capacity = resourceList((resource, amount) => {

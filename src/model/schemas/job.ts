@@ -39,12 +39,6 @@ export const group = z.strictObject({
   inputs: z.array(datasetName).max(32).optional().describe("Datasets of its party, whose locations its tasks get"),
 });
 
-const writtenGroup = group
-  .extend(containerFields)
-  .check(checkContainer)
-  .transform((written): z.input<typeof group> => inOwnForms(written))
-  .pipe(group);
-
 const condition = z.enum(["succeeded", "failed", "finished", "ready"]).describe("ready is for a swarm");
 const dependency = z.strictObject({ job: field.name, condition: condition.default("succeeded") });
 const writtenDependency = z
@@ -94,7 +88,20 @@ export const specFields = z.strictObject({
     .max(LIMITS.volumes)
     .optional()
     .describe("ConfigMaps and Services, made with its object"),
-  groups: z.array(writtenGroup).min(1).max(LIMITS.groups),
+  groups: z.array(group).min(1).max(LIMITS.groups),
+});
+
+/** The same as a person may write it, with a container's forms in its groups. */
+export const writtenSpecFields = specFields.extend({
+  groups: z
+    .array(
+      group
+        .extend(containerFields)
+        .check(checkContainer)
+        .transform((written): Group => inOwnForms(written)),
+    )
+    .min(1)
+    .max(LIMITS.groups),
 });
 
 export type JobSpec = z.output<typeof specFields>;
@@ -168,7 +175,7 @@ export const jobManifest = z.strictObject({
     createdAt: field.setByServer,
     retryOf: field.setByServer,
   }),
-  spec: specFields.check(crossCheck(checkSpec)),
+  spec: writtenSpecFields.check(crossCheck(checkSpec)),
   status: field.setByServer,
 });
 
