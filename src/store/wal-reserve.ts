@@ -39,7 +39,8 @@ export class WalReserve implements Reserve {
 
   /** To be called before the database is opened. With its header blanked, the last log counts as an empty one. */
   revive(): void {
-    if (fs.existsSync(this.#wal) || !fs.existsSync(this.#link)) return;
+    // One that has yet another name is a log that somebody moved away with its database, and its commits count.
+    if (fs.existsSync(this.#wal) || fs.statSync(this.#link, { throwIfNoEntry: false })?.nlink !== 1) return;
     try {
       fs.writeFileSync(this.#link, Buffer.alloc(WAL.headerBytes), { flag: "r+", flush: true });
       fs.renameSync(this.#link, this.#wal);

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { readFileSync, symlinkSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { isRunning } from "../../src/cli/connection/server-process.ts";
 import type { MusterClient } from "../../src/client/client.ts";
@@ -32,6 +32,16 @@ async function fillDatabase(client: MusterClient, awaited: string): Promise<stri
     ids.push(answer[0].metadata.id);
   }
 }
+
+test("the reserve leaves alone a log that was moved away with its database after a crash", async () => {
+  const [muster, other] = [installation(), installation()];
+  await muster.ok(["run", "--name", "kept", "--", "true"]);
+  await muster.kill("SIGKILL");
+  mkdirSync(other.home.dir);
+  for (const end of ["", "-wal", "-shm"]) renameSync(muster.home.database + end, other.home.database + end);
+  expect((await muster.run(["get", "job", "kept"])).stderr).toContain("no job has the id");
+  expect((await other.json(["get", "job", "kept"])).status.state).toBe("Completed");
+});
 
 describeUnless(whyNoSmallDisk(), "on a full disk", () => {
   test("deleting a job frees its log, and then all works again", async () => {
