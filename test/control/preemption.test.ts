@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { ADA, job, rig } from "./rig.ts";
 
 const HOUR_MS = 3_600_000;
@@ -95,4 +95,39 @@ test("it is told when that cannot be known", async () => {
     estimate: expect.stringContaining("no time limit"),
   });
   expect((await explain("later")).estimate).toBe("not known until the jobs that it waits for have ended");
+});
+
+describe("a job's priority", () => {
+  const explain = async (muster, name: string) => (await muster.control.reads.explain(ADA, name)).advice;
+
+  test("stops no running job of its own user until it asks to, as explain suggests", async () => {
+    const muster = await rig(1);
+    await muster.submit("long");
+    await muster.submit("urgent");
+    expect(await explain(muster, "urgent")).toContain(
+      "With priority 1 and preemptOwn (--preempt-own) it would displace",
+    );
+    await muster.apply(job("urgent", { priority: 10 }));
+    await muster.clock.advance(HOUR_MS);
+    expect(await muster.states("long", "urgent")).toEqual(["Running", "Accepted"]);
+    expect(await explain(muster, "urgent")).toContain("With preemptOwn (--preempt-own) it would start sooner");
+    await muster.apply(job("urgent", { priority: 10, preemptOwn: true }));
+    expect(await muster.states("long", "urgent")).toEqual(["Accepted", "Running"]);
+  });
+
+  test("displaces another user's job, though its own user's is newer", async () => {
+    const muster = await rig(2);
+    const [other] = await muster.submitAll([job("other")], { ...ADA, user: "bo" });
+    await muster.submit("mine");
+    await muster.submit("urgent", { priority: 1 });
+    expect(await muster.states("mine", "urgent", other.metadata.id)).toEqual(["Running", "Running", "Accepted"]);
+  });
+
+  test("that spares its user's work does not hold back another user's job of the same shape", async () => {
+    const muster = await rig(1);
+    await muster.submit("long");
+    await muster.submit("urgent", { priority: 1 });
+    await muster.submitAll([job("theirs", { priority: 1 })], { ...ADA, user: "bo" });
+    expect(await muster.tasks("long")).toContain("main-0#1 Killed Preempted");
+  });
 });

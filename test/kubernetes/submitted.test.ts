@@ -1,6 +1,6 @@
 // Jobs that are submitted to Muster, on a real API server.
 import { expect, test } from "vitest";
-import { namespacedKind, PODS, SERVICES } from "../../src/kube/index.ts";
+import { CLAIMS, namespacedKind, PODS, SERVICES } from "../../src/kube/index.ts";
 import { BUSYBOX_IMAGE } from "../harness/kube/index.ts";
 import { describeOnControlPlane } from "../harness/kube/suites.ts";
 import { refuseBinds, sharedPlane, site } from "./site.ts";
@@ -85,6 +85,38 @@ describeOnControlPlane("submitted jobs", () => {
     await expect.poll(async () => (await east.pods()).map(({ metadata }) => metadata.name)).toEqual(["bystander"]);
     await expect.poll(() => plane().client.list(SERVICES, { namespace })).toEqual([]);
     expect([east.kubelet.bound.size, await east.status("brief")]).toMatchObject([2, { tasks: { Completed: 2 } }]);
+  });
+
+  test("a retry mounts the claim of the job before it, which goes only when the retry is deleted", async () => {
+    const east = await site(plane(), 4);
+    const storage = { provisioner: "example.com/disk", volumeBindingMode: "WaitForFirstConsumer" };
+    await east.kubectlApply({
+      apiVersion: "storage.k8s.io/v1",
+      kind: "StorageClass",
+      metadata: { name: "disk" },
+      ...storage,
+    });
+    await east.connect();
+    const volumes = [{ name: "out", size: "1Gi", storageClass: "disk", mountPath: "/out" }];
+    const first = (await east.submit("train", { volumes })).metadata.id;
+    const [failing] = await east.running(first, 1);
+    await east.kubelet.fail(failing.metadata, { exitCode: 1 });
+    await east.reaches("train", { state: "Failed" });
+    const second = await east.muster.ok(["retry", "train"]);
+    await east.muster.ok(["delete", "job", first]);
+    const claimsOf = ({ spec }) => spec.volumes.flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []);
+    expect((await east.running(second, 1)).map(claimsOf)).toEqual([[`${first}-out`]]);
+
+    // No controller takes the protection off a claim here, so one that is deleted only gets a timestamp.
+    const kept = async () =>
+      (await plane().client.list(CLAIMS, { namespace: east.namespace })).filter(
+        ({ metadata }) => !metadata.deletionTimestamp,
+      );
+    await east.succeed(second, 1);
+    await east.muster.ok(["wait", second]);
+    expect(await kept()).toHaveLength(1);
+    await east.muster.ok(["delete", "job", second]);
+    await expect.poll(async () => [await kept(), await east.pods()].flat().length).toBe(0);
   });
 
   test("K10: a pod that has the name that we would use is left alone", async () => {

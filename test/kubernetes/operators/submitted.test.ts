@@ -189,7 +189,7 @@ describeOnControlPlane("a submitted object", () => {
     const object = await made(east, "train");
     for (const role of ["master", "worker"]) await east.createPod(`old-${role}`, as(object, role));
     await east.running("old", 2);
-    await east.submit("urgent", { priority: 9 });
+    await east.submit("urgent", { priority: 9, preemptOwn: true });
     await east.reaches("urgent", { state: "Running" });
     await east.createPod("new-master", as(object, "master"));
     await east.reaches("train", { reason: "Preempted", message: expect.stringContaining("2 cpu for 2 tasks at once") });
