@@ -102,7 +102,7 @@ spec:
                   description: How long a container may be stuck (default 5m)
                   x-kubernetes-preserve-unknown-fields: true
                 ttl:
-                  description: How long pods and volumes stay (default 10m; 24h after a failure)
+                  description: How long pods and volumes stay (default 10m; 24h if a retry may need them)
                   x-kubernetes-preserve-unknown-fields: true
                 after:
                   type: array
@@ -387,6 +387,9 @@ spec:
                   type: array
                   items:
                     type: string
+                retriedBy:
+                  description: The id of the job that `retry` made from this one
+                  type: string
                 estimatedStartAt:
                   description: If all that is ahead of it runs to its time limit
                   type: string
