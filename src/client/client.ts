@@ -121,12 +121,13 @@ export class MusterClient {
   /** Makes all of the jobs or none. A call that is repeated with the same key makes nothing new. */
   async submit(
     jobs: readonly JobManifest[],
-    options: { idempotencyKey?: string; caller?: Caller } = {},
+    options: { idempotencyKey?: string; caller?: Caller; attached?: boolean } = {},
   ): Promise<Job[]> {
-    const { idempotencyKey, caller } = options;
+    const { idempotencyKey, caller, attached } = options;
     const headers = keyHeader(idempotencyKey);
     const body = { items: jobs, caller };
-    return (await this.#connection.json<api.Page<Job>>({ method: "POST", path: ["jobs"], body, headers })).items;
+    const call = { method: "POST", path: ["jobs"], query: { attached }, body, headers } as const;
+    return (await this.#connection.json<api.Page<Job>>(call)).items;
   }
 
   /** Checks the jobs as `submit` does, and says where each would fit now, later or never. It makes nothing. */
@@ -316,6 +317,11 @@ export class MusterClient {
         yield { ...chunk, data: fromBase64(chunk.data) };
       }
     }
+  }
+
+  /** For an attached reader: says how much of the job's output need not be held any more, and that it is still there. */
+  async reportTaken(job: string, { tasks, signal }: api.OutputTaken & Abortable): Promise<void> {
+    await this.#connection.json({ method: "POST", path: ["jobs", job, "logs", "taken"], body: { tasks }, signal });
   }
 }
 

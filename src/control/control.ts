@@ -13,6 +13,7 @@ import type { Snapshot, Store } from "../store/store.ts";
 import { TOKENS } from "../store/token-record.ts";
 import { Audit } from "./access/audit.ts";
 import { Tokens } from "./access/tokens.ts";
+import { Attachments } from "./attachments.ts";
 import { Catalog } from "./catalog.ts";
 import { Cleanups } from "./clusters/cleanups.ts";
 import { Clusters } from "./clusters/clusters.ts";
@@ -139,6 +140,7 @@ export class Control {
     this.insights.samples.stop();
     this.#retention?.close();
     this.world.parties?.close();
+    this.world.attachments.close();
     scaleUp.stop();
     this.world.swarms.hosting.stop();
     await clusters.close();
@@ -191,6 +193,7 @@ function assemble(options: ControlOptions, { lastEventId, lastAuditId, shelves }
     declared: new DeclaredObjects(world),
     swarms: new Swarms(world, options.urlFile),
     cleanups: new Cleanups(world),
+    attachments: new Attachments(world),
     scaleUp: new ScaleUp(world),
     restore: new Restore(world, shelves.all(RESTORE)[0]),
     pastUsage: new PastUsage(world),

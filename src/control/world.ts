@@ -5,6 +5,7 @@ import type { Scheduler } from "../scheduler/scheduler.ts";
 import type { Keyring } from "../store/callers.ts";
 import type { History } from "../store/history.ts";
 import type { Audit } from "./access/audit.ts";
+import type { Attachments } from "./attachments.ts";
 import type { Cleanups } from "./clusters/cleanups.ts";
 import type { Clusters } from "./clusters/clusters.ts";
 import type { ScaleUp } from "./clusters/scale-up.ts";
@@ -45,6 +46,7 @@ export interface World {
   readonly clusters: Clusters;
   readonly declared: DeclaredObjects;
   readonly cleanups: Cleanups;
+  readonly attachments: Attachments;
   readonly scaleUp: ScaleUp;
   readonly restore: Restore;
   /** Absent where control runs by itself, and then no job is joint. */

@@ -1,5 +1,6 @@
 import type { Capability } from "../model/capabilities.ts";
 import type { ExecStreams } from "../model/exec.ts";
+import type { GapCause } from "../model/log-gaps.ts";
 import type { Logger } from "../runtime/logger.ts";
 
 /** A way to run tasks. Each Cluster that names the kind gets an executor of its own. */
@@ -59,6 +60,8 @@ export interface Executor {
   forget?(taskId: string): void;
   /** With the `logs` capability. `follow` waits for a task that is about to start, and reads until it has ended. */
   logs?(task: TaskRef, options: LogOptions): AsyncIterable<Output>;
+  /** For an executor that drops parts of logs. Without it, an attached `muster run` that falls behind has gaps. */
+  readonly holds?: OutputHolds;
   /**
    * With the `exec` capability. Runs a command in a running task, and answers with its exit code once all of its output
    * has been taken. A program that cannot be started says so in its output, with a shell's 126 or 127. It is never asked
@@ -210,8 +213,20 @@ export interface SwarmSite {
   readonly problem?: string;
 }
 
+/** Keeps all of a job's output, for `logs` to yield, until its attached reader has taken it. Tasks may be made to wait. */
+export interface OutputHolds {
+  /** It is called before the job's first task starts, and then every 15 s. A hold lapses 90 s after the last call. */
+  renew(jobId: string): void;
+  /** The reader has the task's output up to this offset. The task may be another cluster's, or none at all. */
+  taken(task: TaskRef, offset: number): void;
+  /** The reader has gone. */
+  release(jobId: string): void;
+}
+
 export interface LogOptions {
   readonly follow: boolean;
+  /** The task is known to have started, so if there is no trace of it, its log has been lost. */
+  readonly hasStarted?: boolean;
   /** With the `images` capability; default: the main one. */
   readonly container?: string;
   readonly signal: AbortSignal;
@@ -264,6 +279,8 @@ export interface TaskEnd {
    */
   readonly reason?: "OOMKilled" | "Lost" | "Evicted" | "Refused" | "Deferred";
   readonly message?: string;
+  /** The offset at which its output ended, if some could not be saved. A full disk may have no room to note that. */
+  readonly logSize?: number;
   /** The cluster's own word for its state. */
   readonly rawStatus?: string;
 }
@@ -290,5 +307,8 @@ export type Observation =
 /** A piece of a task's standard output and error. `offset` counts from its first byte, dropped ones too. */
 export interface Output {
   readonly offset: number;
+  /** It may be empty, to show a gap that nothing follows. */
   readonly data: Uint8Array;
+  /** Why the output between the last piece and this one is missing. */
+  readonly gap?: GapCause;
 }

@@ -159,6 +159,8 @@ export interface TaskRecord {
   exitCode?: number;
   /** Of an interactive job's command. Once it is set, the task is stopped and ends with it. */
   commandExitCode?: number;
+  /** Where its output ended, if some of it could not be saved. */
+  logSize?: number;
   rawStatus?: string;
   boundAtMs?: number;
   stuckSinceMs?: number;

@@ -87,6 +87,7 @@ export const ROUTES: Record<string, [string[], Row?]> = {
   "GET /v1/jobs/:job/explain": [readers, { on: "job" }],
   "GET /v1/jobs/:job/graph": [readers, { on: "job" }],
   "GET /v1/jobs/:job/logs": [["viewer who is a queue admin", ...managers], { on: "job" }],
+  "POST /v1/jobs/:job/logs/taken": [["job's owner"], { on: "job", body: () => ({ tasks: [] }), isQuiet: true }],
   "GET /v1/jobs/:job/exec": [owners, { on: "job", status: 409, upgrades: true }],
   "PUT /v1/jobs/:job": [managers, { on: "job", body: () => job("olives", { priority: -1 }) }],
   "DELETE /v1/jobs/:job": [managers, { on: "job" }],

@@ -30,7 +30,7 @@ test("tasks' lines do not mix, and a gap is shown", () => {
   expect(read(chunk("one"), chunk("two\n", 0, "b"), chunk(" more\n", 3), chunk("end\n", 109))).toEqual([
     "one more",
     "two",
-    "[100 bytes were dropped here]",
+    "[muster: 100 bytes are missing here]",
     "end",
   ]);
 });

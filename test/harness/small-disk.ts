@@ -12,8 +12,8 @@ export function whyNoSmallDisk(): string | undefined {
 export class SmallDisk {
   readonly path = mkdtempSync(join(tmpdir(), "muster-disk-"));
 
-  constructor(mebibytes: number) {
-    execFileSync("mount", ["-t", "tmpfs", "-o", `size=${mebibytes}m`, "tmpfs", this.path]);
+  constructor(mebibytes: number, ...options: string[]) {
+    execFileSync("mount", ["-t", "tmpfs", "-o", [`size=${mebibytes}m`, ...options].join(), "tmpfs", this.path]);
   }
 
   get freeBytes(): number {

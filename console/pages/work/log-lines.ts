@@ -1,3 +1,4 @@
+import { gapBefore, gapMark } from "../../../src/model/log-gaps.ts";
 import type { LogChunk } from "../../../src/model/schemas/requests.ts";
 
 export const MOST_LINES = 50_000;
@@ -10,10 +11,12 @@ export interface Line {
   readonly number: number;
   readonly task: string;
   text: string;
+  /** It stands in place of output that is missing. */
+  isGap?: boolean;
 }
 
 interface Source {
-  readonly decoder: TextDecoder;
+  decoder: TextDecoder;
   offset: number;
   /** The line that has not ended yet, and its text as it came. */
   open?: { readonly line: Line; raw: string };
@@ -30,12 +33,15 @@ export class LogLines {
   }
 
   /** What has been seen already is skipped, so a stream that broke can simply be opened again. */
-  add({ task, attempt, offset, data }: LogChunk): void {
+  add(chunk: LogChunk): void {
+    const { task, attempt, offset, data } = chunk;
     const key = `${task} ${attempt}`;
     const source = this.#sources.get(key) ?? { decoder: new TextDecoder(), offset: 0 };
     this.#sources.set(key, source);
-    if (offset > source.offset) {
-      this.#begin(task).text = `[${offset - source.offset} bytes were dropped here]`;
+    const gap = gapBefore(chunk, source.offset);
+    if (gap) {
+      Object.assign(this.#begin(task), { text: gapMark(gap), isGap: true });
+      source.decoder = new TextDecoder();
       source.open = undefined;
     }
     const fresh = data.subarray(Math.max(source.offset - offset, 0));

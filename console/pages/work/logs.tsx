@@ -117,8 +117,8 @@ function Lines({
             lineHeight: `${LINE_PX}px`,
           }}
         >
-          {shown.map(({ number, task, text }) => (
-            <p key={number} data-number={number}>
+          {shown.map(({ number, task, text, isGap }) => (
+            <p key={number} data-number={number} className={isGap ? "gap" : undefined}>
               {showsTask && <span className="muted">{task} </span>}
               {pattern ? marked(text, pattern) : text}
             </p>

@@ -61,7 +61,7 @@ export function jobRoutes(app: App, { commands, reads }: Control): void {
     },
     async ({ actor, body, headers, query }, reply) => {
       const { warnings, blame, ...batch } = readJobs(body);
-      const submission = { ...batch, idempotencyKey: headers["idempotency-key"] };
+      const submission = { ...batch, idempotencyKey: headers["idempotency-key"], isAttached: query.attached };
       const items = await commands[query.dryRun ? "forecast" : "submit"](actor, submission).catch(blame);
       reply.code(query.dryRun ? 200 : 201);
       return { ...(isBatch(body) ? { items } : items[0]), ...(warnings.length > 0 && { warnings }) };

@@ -1,14 +1,19 @@
 import { z } from "zod";
 import type { Control } from "../../control/control.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
+import { gapBefore, gapMark } from "../../model/log-gaps.ts";
 import { event } from "../../model/schemas/event.ts";
-import { type LogChunk, logQuery, watchQuery } from "../../model/schemas/requests.ts";
+import { type LogChunk, logQuery, outputTaken, watchQuery } from "../../model/schemas/requests.ts";
+import { validate } from "../../model/schemas/validate.ts";
 import { needs } from "../access/rules.ts";
 import { closeSignal, endlessSignal, NDJSON, openStream, STOPPING_LINE } from "../stream.ts";
 import { type App, described, namedJob } from "./schemas.ts";
 
+const NEWLINE = 0x0a;
 const resumable = z.looseObject({ "last-event-id": watchQuery.shape.cursor });
-const logs = z.string().describe(`Plain text; or with "Accept: ${NDJSON}", lines of {task, attempt, offset, data}`);
+const logs = z
+  .string()
+  .describe(`Plain text; or with "Accept: ${NDJSON}", lines of {task, attempt, offset, data, gap}`);
 
 export function streamRoutes(app: App, { reads }: Control): void {
   app.get(
@@ -47,8 +52,9 @@ export function streamRoutes(app: App, { reads }: Control): void {
       const send = await reads.logs(actor, params.job, query);
       const isFramed = headers.accept?.includes(NDJSON) ?? false;
       const stream = isFramed ? openStream(reply, NDJSON, "\n") : openStream(reply, "text/plain; charset=utf-8");
+      const encode = isFramed ? frame : plainText();
       try {
-        await send((chunk) => stream.write(isFramed ? frame(chunk) : chunk.data), signal);
+        await send((chunk) => stream.write(encode(chunk)), signal);
         signal.throwIfAborted();
         stream.end();
       } catch (error) {
@@ -60,6 +66,37 @@ export function streamRoutes(app: App, { reads }: Control): void {
       }
     },
   );
+
+  app.post(
+    "/v1/jobs/:job/logs/taken",
+    {
+      config: needs("user"),
+      schema: {
+        ...described("reportTaken", "How much of its job's output an attached reader has", z.object({})),
+        params: namedJob,
+        body: outputTaken,
+      },
+    },
+    async ({ actor, params, body }) => {
+      await reads.noteOutputTaken(actor, params.job, validate(outputTaken, body));
+      return {};
+    },
+  );
+}
+
+/** The tasks' own bytes, and a line in place of each gap. */
+function plainText(): (chunk: LogChunk) => Uint8Array {
+  const positions = new Map<string, number>();
+  let isMidLine = false;
+  return (chunk) => {
+    const { task, attempt, offset, data } = chunk;
+    const key = `${task} ${attempt}`;
+    const gap = gapBefore(chunk, positions.get(key) ?? 0);
+    positions.set(key, offset + data.length);
+    const text = gap ? Buffer.concat([Buffer.from(`${isMidLine ? "\n" : ""}${gapMark(gap)}\n`), data]) : data;
+    if (text.length > 0) isMidLine = text.at(-1) !== NEWLINE;
+    return text;
+  };
 }
 
 function frame({ data, ...chunk }: LogChunk): string {

@@ -1,11 +1,13 @@
 import { type Command, Option } from "commander";
-import type { LogChunk, LogQuery } from "../../model/schemas/requests.ts";
+import { gapMark } from "../../model/log-gaps.ts";
+import type { LogQuery } from "../../model/schemas/requests.ts";
 import { connect } from "../connection/session.ts";
 import { taskTotal, withProgress } from "../jobs/progress.ts";
-import { readLogs } from "../jobs/read-logs.ts";
+import { describeGaps, type LogSink, readLogs } from "../jobs/read-logs.ts";
 import { TaskOutput } from "../jobs/task-output.ts";
 import { count, examples, type Format, filled, type OutputOptions, outputOption } from "../options.ts";
 import { printStreamed } from "../output/data.ts";
+import { isTerminal, note } from "../output/terminal.ts";
 
 export function addLogs(program: Command): void {
   program
@@ -31,19 +33,25 @@ async function logs(name: string, options: LogQuery & OutputOptions & { prefix?:
   const { id } = job.metadata;
   const tasks = query.task === undefined ? taskTotal(job) : 1;
   const sink = output ? records(output) : new TaskOutput(process.stdout, { tasks, prefix });
-  const reading = readLogs(client, id, query, (chunk) => sink.take(chunk));
-  await (query.follow ? withProgress(client, id, reading) : reading).finally(() => sink.end());
+  const reading = readLogs(client, id, query, sink);
+  const gaps = await (query.follow ? withProgress(client, id, reading) : reading);
+  // Whoever sent the output to a file or a filter may never see the marks.
+  if (gaps > 0 && !isTerminal(process.stdout)) note(describeGaps(job, gaps), "yellow");
 }
 
 /** Each piece of output as a value. A character that is cut in two goes with the later piece. */
-function records(format: Format): Pick<TaskOutput, "take" | "end"> {
+function records(format: Format): LogSink {
   const decoders = new Map<string, InstanceType<typeof TextDecoder>>();
   return {
-    take({ task, attempt, data }: LogChunk) {
+    take({ task, attempt, data }) {
       const key = `${task} ${attempt}`;
       const decoder = decoders.get(key) ?? new TextDecoder();
       decoders.set(key, decoder);
       return printStreamed(format, { task, attempt, text: decoder.decode(data, { stream: true }) });
+    },
+    mark({ task, attempt }, gap) {
+      decoders.delete(`${task} ${attempt}`);
+      return printStreamed(format, { task, attempt, text: `\n${gapMark(gap)}\n`, gap });
     },
     end: async () => decoders.clear(),
   };

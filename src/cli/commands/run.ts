@@ -3,13 +3,13 @@ import type { MusterClient } from "../../client/client.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import type { Job } from "../../model/schemas/job.ts";
 import { connect, persist } from "../connection/session.ts";
-import { exitCodeFor, UsageError } from "../exit.ts";
+import { EXIT, exitCodeFor, UsageError } from "../exit.ts";
 import { pointAtFlags } from "../flag-faults.ts";
 import { flagsByField, type JobFlags, jobFromFlags } from "../jobs/from-flags.ts";
 import { attachWhenStarted } from "../jobs/interactive.ts";
 import { awaitEnd, reportFailures, titleOf } from "../jobs/outcome.ts";
 import { taskTotal, withProgress } from "../jobs/progress.ts";
-import { readLogs } from "../jobs/read-logs.ts";
+import { describeGaps, readLogs } from "../jobs/read-logs.ts";
 import { submitOnce } from "../jobs/submission.ts";
 import { TaskOutput } from "../jobs/task-output.ts";
 import { count, examples, integer, type OutputOptions, outputOption, repeated } from "../options.ts";
@@ -86,7 +86,8 @@ async function run(command: string[], options: RunOptions): Promise<void> {
   }
   const manifest = jobFromFlags(command, options);
   const session = await connect();
-  const submitted = submitOnce(session, [manifest]).then(
+  const attached = options.detach || options.interactive ? undefined : true;
+  const submitted = submitOnce(session, [manifest], { attached }).then(
     ([job]) => job as Job,
     (error: unknown) => Promise.reject(pointAtFlags(error, flagsByField(options, Object(error).code))),
   );
@@ -109,14 +110,18 @@ async function run(command: string[], options: RunOptions): Promise<void> {
   else if (job.status.state === "Failed" && job.status.exitCode) process.exitCode = job.status.exitCode % 256 || 1;
 }
 
-/** Shows the job's output until it has ended. */
+/** Shows the job's output until it has ended. The command fails if that is not whole, however the job ends. */
 async function attach(client: MusterClient, job: Job, { output, prefix }: RunOptions): Promise<Job> {
   const { id } = job.metadata;
   // With -o, standard output is kept for the job itself.
   const lines = new TaskOutput(output ? process.stderr : process.stdout, { tasks: taskTotal(job), prefix });
-  const logs = readLogs(client, id, { follow: true, allAttempts: true }, (chunk) => lines.take(chunk));
+  const logs = readLogs(client, id, { follow: true, allAttempts: true, attached: true }, lines);
   try {
-    await withProgress(client, id, logs).finally(() => lines.end());
+    const gaps = await withProgress(client, id, logs);
+    if (gaps > 0) {
+      complain(describeGaps(job, gaps));
+      process.exitCode = EXIT.failed;
+    }
   } catch (error) {
     if (!(error instanceof MusterError)) throw error;
     if (error.code === "Unavailable") {

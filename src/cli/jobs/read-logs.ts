@@ -1,9 +1,13 @@
 import type { MusterClient } from "../../client/client.ts";
+import { type Gap, gapBefore } from "../../model/log-gaps.ts";
+import type { Job } from "../../model/schemas/job.ts";
 import type { LogChunk, LogQuery } from "../../model/schemas/requests.ts";
 import { backoffMs } from "../../runtime/backoff.ts";
 import { sleep, systemClock } from "../../runtime/clock.ts";
 import { isOutage, persist } from "../connection/session.ts";
 import { note } from "../output/terminal.ts";
+import { Attachment } from "./attachment.ts";
+import { titleOf } from "./outcome.ts";
 
 const RETRY = { firstMs: 100, longestMs: 2000 };
 /** Just after a restart, the server is up before it has reached its clusters. */
@@ -14,14 +18,58 @@ const HEALTHY_AFTER_MS = 120_000;
 /** For each task, how far each of its attempts has been read. */
 type Positions = Map<string, Map<number, number>>;
 
-/** Hands over each byte of a job's output once. After a broken connection the server starts over, and this skips. */
-export async function readLogs(
+/** Where a job's output goes. */
+export interface LogSink {
+  take(chunk: LogChunk): Promise<void>;
+  /** Some of the task's output is missing after what has been taken of it. */
+  mark(source: Pick<LogChunk, "task" | "attempt">, gap: Gap): Promise<void>;
+  end(): Promise<void>;
+}
+
+/** Hands over each byte of a job's output once, and ends the sink. Answers with how many gaps the output has. */
+export async function readLogs(client: MusterClient, id: string, query: LogQuery, sink: LogSink): Promise<number> {
+  const positions: Positions = new Map();
+  const attachment = query.attached ? new Attachment(client, id) : undefined;
+  let gaps = 0;
+  const pass = async (chunk: LogChunk): Promise<boolean> => {
+    const { task, attempt, offset, data } = chunk;
+    const attempts = positions.get(task) ?? new Map<number, number>();
+    const position = attempts.get(attempt) ?? 0;
+    const reached = Math.max(offset + data.length, position);
+    positions.set(task, attempts.set(attempt, reached));
+    const gap = gapBefore(chunk, position);
+    if (gap) {
+      gaps++;
+      await sink.mark(chunk, gap);
+    }
+    const start = Math.max(offset, position);
+    if (reached > start) await sink.take({ task, attempt, offset: start, data: data.subarray(start - offset) });
+    // Also what comes a second time, since a server that has restarted may have missed the report of it.
+    attachment?.took(chunk, reached);
+    return reached > position;
+  };
+  try {
+    await readThroughOutages(client, id, query, positions, pass);
+    return gaps;
+  } finally {
+    attachment?.close();
+    await sink.end();
+  }
+}
+
+export function describeGaps(job: Job, gaps: number): string {
+  const marks = gaps === 1 ? "a gap, marked by a line" : `${gaps} gaps, each marked by a line`;
+  return `the output of ${titleOf(job)} has ${marks} with "[muster:"`;
+}
+
+/** After a broken connection the server starts over. `pass` says whether a chunk had anything new. */
+async function readThroughOutages(
   client: MusterClient,
   id: string,
   query: LogQuery,
-  take: (chunk: LogChunk) => Promise<void>,
+  positions: Positions,
+  pass: (chunk: LogChunk) => Promise<boolean>,
 ): Promise<void> {
-  const positions: Positions = new Map();
   const wantsLast = query.attempt === undefined && !query.allAttempts;
   for (let failures = 1; ; failures++) {
     // The attempt that was a task's last may not be so any more, and its end is still owed.
@@ -30,10 +78,8 @@ export async function readLogs(
     try {
       for await (const chunk of client.logs(id, { ...query, allAttempts })) {
         const [first = chunk.attempt] = positions.get(chunk.task)?.keys() ?? [];
-        const news = wantsLast && chunk.attempt < first ? undefined : advance(positions, chunk);
-        if (!news) continue;
-        failures = 1;
-        await take(news);
+        if (wantsLast && chunk.attempt < first) continue;
+        if (await pass(chunk)) failures = 1;
       }
       return;
     } catch (error) {
@@ -46,15 +92,4 @@ export async function readLogs(
       await sleep(systemClock, backoffMs(RETRY, failures));
     }
   }
-}
-
-/** The part of a chunk that has not been read before, if there is any. */
-function advance(positions: Positions, { task, attempt, offset, data }: LogChunk): LogChunk | undefined {
-  const attempts = positions.get(task) ?? new Map<number, number>();
-  const position = attempts.get(attempt) ?? 0;
-  if (offset + data.length <= position) return undefined;
-  if (offset > position) note(`${task}: ${offset - position} bytes of output were dropped by the log's size cap`);
-  positions.set(task, attempts.set(attempt, offset + data.length));
-  const start = Math.max(offset, position);
-  return { task, attempt, offset: start, data: data.subarray(start - offset) };
 }

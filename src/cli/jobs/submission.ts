@@ -9,8 +9,12 @@ import { stateOf, titleOf } from "./outcome.ts";
 const MOST_TRIES = 5;
 
 /** Submits once, even if the answer is lost and the request has to be sent again. */
-export function submitOnce({ client, caller }: Session, jobs: readonly JobManifest[]): Promise<Job[]> {
-  const options = { idempotencyKey: randomUUID(), caller: caller() };
+export function submitOnce(
+  { client, caller }: Session,
+  jobs: readonly JobManifest[],
+  { attached }: { attached?: boolean } = {},
+): Promise<Job[]> {
+  const options = { idempotencyKey: randomUUID(), caller: caller(), attached };
   return persist(() => client.submit(jobs, options), MOST_TRIES);
 }
 

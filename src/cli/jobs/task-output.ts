@@ -1,5 +1,7 @@
+import { type Gap, gapMark } from "../../model/log-gaps.ts";
 import type { LogChunk } from "../../model/schemas/requests.ts";
 import { type Colour, isTerminal, paint, printable, write } from "../output/terminal.ts";
+import type { LogSink } from "./read-logs.ts";
 
 const NEWLINE = 0x0a;
 const LONGEST_LINE_BYTES = 16 * 2 ** 20;
@@ -12,10 +14,11 @@ interface Unfinished {
 }
 
 /** Writes tasks' output to one stream. One task's bytes pass as they are; several tasks take turns by whole lines. */
-export class TaskOutput {
+export class TaskOutput implements LogSink {
   readonly #unfinished = new Map<string, Unfinished>();
   readonly #hasPrefix: boolean;
   readonly #isRaw: boolean;
+  #isMidLine = false;
 
   constructor(
     private readonly stream: NodeJS.WriteStream,
@@ -26,7 +29,10 @@ export class TaskOutput {
   }
 
   async take({ task, attempt, data }: LogChunk): Promise<void> {
-    if (this.#isRaw) return write(this.stream, data);
+    if (this.#isRaw) {
+      this.#isMidLine = data.at(-1) !== NEWLINE;
+      return write(this.stream, data);
+    }
     if (this.#unfinished.get(task)?.attempt !== attempt) await this.#finish(task);
     const { pieces = [], bytes: before = 0 } = this.#unfinished.get(task) ?? {};
     const end = data.lastIndexOf(NEWLINE) + 1;
@@ -36,6 +42,14 @@ export class TaskOutput {
     const bytes = end > 0 ? data.length - end : before + data.length;
     this.#unfinished.set(task, { attempt, pieces, bytes });
     if (bytes >= LONGEST_LINE_BYTES) await this.#finish(task);
+  }
+
+  /** The mark is a line of its own, so what comes before and after a gap never reads as one line. */
+  async mark({ task }: Pick<LogChunk, "task">, gap: Gap): Promise<void> {
+    await this.#finish(task);
+    const line = Buffer.from(`${this.#isMidLine ? "\n" : ""}${gapMark(gap)}\n`);
+    this.#isMidLine = false;
+    await this.#writeLines(task, line);
   }
 
   /** Writes the last lines of tasks that did not end theirs. */

@@ -101,6 +101,7 @@ export function catchUp(world: World, link: ClusterLink, backlog: readonly Seen[
     else resumeManaged(world, link, job, ids);
   }
   world.cleanups.resume(link.name);
+  world.attachments.renewAll();
   world.jobs.touchAll();
 }
 

@@ -9,6 +9,8 @@ export interface Submission {
   readonly items: readonly Item<ValidJob>[];
   readonly caller?: Caller;
   readonly idempotencyKey?: string;
+  /** The submitter is about to read the jobs' output, and must get all of it. */
+  readonly isAttached?: boolean;
 }
 
 /** Makes all of the jobs or none. Calls with the same key must not overlap. */
@@ -23,6 +25,7 @@ export function submit(world: World, actor: Actor, submission: Submission): Prom
         actor,
         planned.map(({ id }) => `Job/${id}`),
       );
+      if (submission.isAttached) for (const { id } of planned) world.attachments.expectReader(id);
       return createJobs(world, planned, predecessors);
     };
   });

@@ -16,6 +16,7 @@ const INTERRUPTIONS = new Set(["Preempted", "Evicted", "Suspended", "Deferred"])
 /** Records how a task ended, frees its room, and decides what that means for its job. */
 export function endTask(world: World, task: LiveTask, end: TaskEnd, atMs: number): void {
   task.record.exitCode = end.exitCode;
+  task.record.logSize = end.logSize;
   task.record.rawStatus = end.rawStatus ?? task.record.rawStatus;
   moveToFinal(world, task, end);
   dropTask(world, task, atMs);
@@ -50,7 +51,7 @@ export function abandonTask(
   countEnded(task);
 }
 
-export function moveToFinal(world: World, task: LiveTask, { exitCode, reason, message }: TaskEnd): void {
+export function moveToFinal(world: World, task: LiveTask, { exitCode, reason, message, logSize }: TaskEnd): void {
   const { record } = task;
   if (record.state !== "Killing" && (reason === "Evicted" || reason === "Deferred"))
     moveTask(world, task, "Kill", { reason, message });
@@ -58,7 +59,7 @@ export function moveToFinal(world: World, task: LiveTask, { exitCode, reason, me
     const isFailure = record.reason === "TimeLimit" || record.reason === "StuckContainer";
     moveTask(world, task, isFailure ? "Fail" : "Killed", record);
   } else if (record.state === "Bound" && reason === undefined && exitCode === 0) {
-    moveTask(world, task, "Complete");
+    moveTask(world, task, "Complete", logSize === undefined ? {} : { reason: "OutputLost", message });
   } else if (record.state === "Allocated" && reason === "Refused") {
     moveTask(world, task, "Rejected", { reason, message });
   } else {

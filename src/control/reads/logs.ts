@@ -7,10 +7,11 @@ import type { JobSpec } from "../../model/schemas/job.ts";
 import type { LogChunk, LogQuery } from "../../model/schemas/requests.ts";
 import { list, quote } from "../../model/wording.ts";
 import type { StoredJob, TaskRecord } from "../../store/records.ts";
-import { refOf, taskName } from "../jobs/live-job.ts";
+import { taskName } from "../jobs/live-job.ts";
 import { wholeSpec } from "../joint/definition.ts";
 import { copyRemoteLog } from "../joint/logs.ts";
 import type { World } from "../world.ts";
+import { readTaskLog } from "./task-log.ts";
 import { followEvents } from "./watch.ts";
 
 /** Sends output through `write`, which holds the tasks' readers back for as long as it takes. */
@@ -44,7 +45,7 @@ export async function openLogs(world: World, { record, definition }: StoredJob, 
     throw new MusterError("Unsupported", `tasks on ${cluster} have no containers`);
   }
 
-  return async (write, closed) => {
+  const stream: LogStream = async (write, closed) => {
     const failed = new AbortController();
     const signal = AbortSignal.any([closed, failed.signal]);
     setMaxListeners(0, signal);
@@ -71,6 +72,9 @@ export async function openLogs(world: World, { record, definition }: StoredJob, 
     await Promise.all(following);
     if (!closed.aborted) failed.signal.throwIfAborted();
   };
+  return query.attached
+    ? (write, closed) => stream(write, closed).finally(world.attachments.openStream(record.id))
+    : stream;
 }
 
 /** Tasks as they are bound, until the job has ended. */
@@ -99,7 +103,7 @@ async function copy(
   const name = taskName(task);
   const executor = world.clusters.link(cluster)?.executor;
   try {
-    for await (const output of readerOf(world, cluster)(refOf(task), options)) {
+    for await (const output of readTaskLog(world, readerOf(world, cluster), task, options)) {
       await write({ task: name, attempt, ...output });
     }
     // An executor that is closed may end its readers quietly, and that must not pass for the end of the log.

@@ -14,6 +14,7 @@ import { parseSelector, selects } from "../../model/selector.ts";
 import { quote } from "../../model/wording.ts";
 import { eventsFor, tasksFor } from "../access/discretion.ts";
 import { isQueueAdmin, requireAdmin, requireManager } from "../access/permissions.ts";
+import { requireMayAttach } from "../attachments.ts";
 import { jobById, requireCluster, requireJob, requireNode } from "../lookup.ts";
 import { requireSwarm } from "../swarms/requests/actions.ts";
 import { viewSwarm } from "../swarms/requests/view.ts";
@@ -185,7 +186,14 @@ export class Reads {
     await this.world.ledger.catchUp();
     const job = await requireJob(this.world, actor, reference);
     requireManager(this.world.clusters.catalog, actor, job.record, "read its logs");
+    if (query.attached) requireMayAttach(actor, job.record);
     return openLogs(this.world, job, query);
+  }
+
+  async noteOutputTaken(actor: Actor, reference: string, taken: api.OutputTaken): Promise<void> {
+    const { record } = await requireJob(this.world, actor, reference);
+    requireMayAttach(actor, record);
+    this.world.attachments.noteTaken(record.id, taken);
   }
 
   /** Whether the caller may have a copy of everything. What was put off is stored first, and so is that it asked. */

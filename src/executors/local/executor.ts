@@ -1,4 +1,3 @@
-import { rm } from "node:fs/promises";
 import { messageOf } from "../../model/errors.ts";
 import type { Resources } from "../../model/resources.ts";
 import type {
@@ -9,18 +8,19 @@ import type {
   NodeChange,
   Observation,
   Output,
+  OutputHolds,
   Preparation,
   SwarmSite,
   TaskDescription,
   TaskLaunch,
   TaskRef,
 } from "../contract.ts";
+import { heldRow, logRow, logStem, removeRow } from "../logs/layout.ts";
+import { LogReader } from "../logs/reader.ts";
 import { reachSupervisor } from "./connect.ts";
 import type { Connection } from "./connection.ts";
 import { execBeside } from "./exec/exec.ts";
 import { toLaunch } from "./launch.ts";
-import { laterSegmentsFolder, segmentPath } from "./logs/layout.ts";
-import { LogReader } from "./logs/reader.ts";
 import { describeNode } from "./machine/node.ts";
 import { AdjustedNode } from "./machine/settings.ts";
 import { findObstacle } from "./obstacle.ts";
@@ -37,6 +37,11 @@ export interface LocalOptions {
 
 /** The server's side of the local executor. Whatever must outlive the server is the supervisor's. */
 export class LocalExecutor implements Executor {
+  readonly holds: OutputHolds = {
+    renew: (jobId) => this.#connection?.tell("renewHold", jobId),
+    taken: (task, offset) => this.#connection?.tell("outputTaken", task, offset),
+    release: (jobId) => this.#connection?.tell("releaseHold", jobId),
+  };
   readonly #context: ExecutorContext<LocalOptions>;
   readonly #closing = new AbortController();
   readonly #swarms: LocalSwarms;
@@ -120,11 +125,12 @@ export class LocalExecutor implements Executor {
     { id, jobId }: TaskRef,
     { follow, signal }: { readonly follow: boolean; readonly signal: AbortSignal },
   ): AsyncIterable<Output> {
-    const reader = new LogReader(this.#context.dataDir, { id, jobId });
+    const { dataDir } = this.#context;
+    const reader = new LogReader([heldRow(dataDir, { id, jobId }), logRow(logStem(dataDir, { id, jobId }))]);
     try {
       let progress: number | "ended" | undefined = follow ? 0 : "ended";
       while (progress !== undefined) {
-        for await (const output of reader.readOn()) {
+        for await (const output of reader.readOn({ isLast: progress === "ended" })) {
           if (signal.aborted) return;
           yield output;
         }
@@ -133,8 +139,6 @@ export class LocalExecutor implements Executor {
       }
     } catch (error) {
       throw new Error(`cannot read the log of ${id}: ${messageOf(error)}`, { cause: error });
-    } finally {
-      await reader.close();
     }
   }
 
@@ -161,9 +165,7 @@ export class LocalExecutor implements Executor {
   }
 
   async purgeTask(task: TaskRef): Promise<void> {
-    const { dataDir } = this.#context;
-    await rm(laterSegmentsFolder(dataDir, task), { recursive: true, force: true });
-    await rm(segmentPath(dataDir, task, 0), { force: true });
+    await removeRow(logRow(logStem(this.#context.dataDir, task)));
   }
 
   async close(): Promise<void> {

@@ -27,6 +27,10 @@ export interface Operations {
   freePort(): Promise<number>;
   /** Answers with the log's size when it has grown past `size` or after a while, or when the task has ended. */
   awaitOutput(task: TaskRef, size: number): Promise<number | "ended">;
+  /** These three are the contract's `OutputHolds`. */
+  renewHold(jobId: string): void;
+  outputTaken(task: TaskRef, offset: number): void;
+  releaseHold(jobId: string): void;
   /** Undefined unless the task's main process runs. */
   surroundings(taskId: string): Surroundings | undefined;
   /** Answers once the task's main process does not run. */

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { volumeVariable } from "../../model/schemas/volume.ts";
 import type { GroupSpec } from "../contract.ts";
 import { whyGone } from "../inherited-volumes.ts";
-import { asFileName } from "./logs/layout.ts";
+import { asFileName } from "../logs/layout.ts";
 import { codeOf } from "./system-error.ts";
 
 function jobVolumes(dataDir: string, jobId: string): string {

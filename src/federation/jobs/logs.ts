@@ -1,11 +1,12 @@
 // A host reads a member's logs a piece at a time, so that a slow reader holds the member's back and nothing piles up.
 import { z } from "zod";
-import { refOf } from "../../control/jobs/live-job.ts";
 import type { RemoteTask } from "../../control/joint/port.ts";
 import { jobById } from "../../control/lookup.ts";
+import { readTaskLog } from "../../control/reads/task-log.ts";
 import type { World } from "../../control/world.ts";
 import type { Output } from "../../executors/contract.ts";
 import { MusterError } from "../../model/errors.ts";
+import { GAP_CAUSES } from "../../model/log-gaps.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import { Alarms } from "../../runtime/alarms.ts";
 import { sleep } from "../../runtime/clock.ts";
@@ -21,6 +22,7 @@ const ABANDONED_AFTER_MS = 30_000;
 const piece = z.object({
   offset: z.int().min(0).optional(),
   data: z.base64().optional(),
+  gap: z.enum(GAP_CAUSES).optional().catch(undefined),
   isLast: z.boolean().optional(),
 });
 
@@ -39,8 +41,13 @@ export async function* readRemoteLog(
   if (!requests) throw new MusterError("Unavailable", `the logs are at ${party}, which cannot be reached`);
   const stream = ++lastStream;
   while (!signal.aborted) {
-    const { offset = 0, data, isLast } = validate(piece, await requests.ask({ ask: "logs", stream, follow, ...task }));
-    if (data !== undefined) yield { offset, data: Buffer.from(data, "base64") };
+    const {
+      offset = 0,
+      data,
+      gap,
+      isLast,
+    } = validate(piece, await requests.ask({ ask: "logs", stream, follow, ...task }));
+    if (data !== undefined) yield { offset, data: Buffer.from(data, "base64"), gap };
     if (isLast) return;
   }
 }
@@ -107,12 +114,12 @@ export class SharedLogs {
     if (!task) throw new MusterError("NotFound", `${world.parties?.name} has no such task of ${host}`);
     const executor = world.clusters.link(task.cluster)?.executor;
     if (!executor?.logs) throw new MusterError("Unavailable", `${world.parties?.name} cannot read that log just now`);
-    for await (const { offset, data } of executor.logs(refOf(task), {
-      follow: follow && world.jobs.tasks.has(task.id),
-      signal,
-    })) {
-      for (let at = 0; at < data.length; at += PIECE_BYTES) {
-        yield { offset: offset + at, data: Buffer.from(data.subarray(at, at + PIECE_BYTES)).toString("base64") };
+    const options = { follow: follow && world.jobs.tasks.has(task.id), signal };
+    for await (const { offset, data, gap } of readTaskLog(world, executor.logs.bind(executor), task, options)) {
+      // An empty piece is passed on too, since it shows a gap.
+      for (let at = 0; at === 0 || at < data.length; at += PIECE_BYTES) {
+        const part = Buffer.from(data.subarray(at, at + PIECE_BYTES)).toString("base64");
+        yield { offset: offset + at, data: part, gap: at === 0 ? gap : undefined };
       }
     }
   }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
+import type { GapCause } from "../log-gaps.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Dataset, Grant } from "./dataset.ts";
 import { eventKind } from "./event.ts";
@@ -67,7 +68,17 @@ export const logQuery = z.strictObject({
   attempt: count.min(1).optional().describe("Default: each task's last; with follow, also those to come"),
   allAttempts: flag,
   follow: flag,
+  attached: flag.describe(
+    "For the job's owner: while this stream is open, output is held until it is reported as taken",
+  ),
 });
+
+export const outputTaken = z.strictObject({
+  tasks: z
+    .array(z.strictObject({ task: z.string().max(63), attempt: z.int().min(1), offset: z.int().min(0) }))
+    .max(LIMITS.itemsPerCall),
+});
+export type OutputTaken = z.output<typeof outputTaken>;
 
 export const forceQuery = z.strictObject({ force: flag });
 
@@ -75,7 +86,10 @@ export const retryQuery = z.strictObject({
   fromScratch: flag.describe("Runs every task again, on new volumes"),
 });
 
-export const submitQuery = z.strictObject({ dryRun: flag.describe("Makes nothing, and answers with forecasts") });
+export const submitQuery = z.strictObject({
+  dryRun: flag.describe("Makes nothing, and answers with forecasts"),
+  attached: flag.describe("Holds the jobs' output from its first byte, for a reader that is about to attach"),
+});
 
 export const nodeChange = z.strictObject({
   labels: z.record(qualifiedName, z.string().max(63).nullable()).describe("Null removes a label"),
@@ -145,12 +159,13 @@ export const deletion = z.object({
 });
 export type Deletion = z.output<typeof deletion>;
 
-/** A piece of one task's output. A jump in `offset` means that the log's size cap dropped what lay between. */
+/** A piece of one task's output. A jump in `offset` is a gap in the log, and `gap` may say why it is there. */
 export interface LogChunk {
   readonly task: string;
   readonly attempt: number;
   readonly offset: number;
   readonly data: Uint8Array;
+  readonly gap?: GapCause;
 }
 
 export const serverInfo = z.object({

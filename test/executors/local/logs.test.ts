@@ -23,6 +23,7 @@ test("past the cap a log keeps its beginning and its end, and the task runs on",
   const pieces = await driver.pieces(task);
   const lastSegment = whole.length - (whole.length % 1024);
   expect(end.exitCode).toBe(0);
+  expect(pieces.splice(1, 1)).toMatchObject([{ offset: lastSegment - 2048, gap: "sizeCap" }]);
   expect(pieces.map(({ offset }) => offset)).toEqual([0, lastSegment - 2048, lastSegment - 1024, lastSegment]);
   for (const { offset, data } of pieces) expect(`${data}`).toBe(whole.slice(offset, offset + 1024));
   expect(bytesUnder(join(site.dataDir, "logs"))).toBeLessThanOrEqual(4096);
@@ -39,7 +40,7 @@ test("a follower that is outrun gets true bytes at rising offsets, up to the las
   for (const { offset, data } of pieces) {
     expect(offset).toBeGreaterThanOrEqual(reached);
     reached = offset + data.length;
-    expect(`${data}`).toBe(whole.slice(offset, reached));
+    expect(`${Buffer.from(data)}`).toBe(whole.slice(offset, reached));
   }
   expect(reached).toBe(whole.length);
 });

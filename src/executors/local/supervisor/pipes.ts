@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { closeSync, constants, existsSync, mkdirSync, openSync, readSync, rmSync } from "node:fs";
-import { Socket } from "node:net";
+import { type ConnectOpts, Socket, type SocketConstructorOpts } from "node:net";
 import { join } from "node:path";
 import { messageOf } from "../../../model/errors.ts";
 
@@ -17,8 +17,17 @@ export interface Pipe {
   readonly name: string;
   /** The end for the task. The caller closes it once the task has it. */
   readonly input: number;
+  /** The task is ending, so it is never made to wait again: it may have last words to write, and little time. */
+  hurry(): void;
   /** Passes on all that is still in it, and closes it. */
   finish(): void;
+}
+
+export interface PipeSink {
+  /** The bytes are valid only during the call. */
+  write(data: Uint8Array): void;
+  /** Whether to leave further output in the pipe, which blocks the task once it is full, until `resume` is called. */
+  holdsBack(resume: () => void): boolean;
 }
 
 /**
@@ -32,7 +41,7 @@ export class Pipes {
     rmSync(FOLDER, { recursive: true, force: true });
   }
 
-  open(onData: (data: Uint8Array) => void): Pipe {
+  open(sink: PipeSink): Pipe {
     const name = this.#take();
     const path = join(FOLDER, name);
     const output = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
@@ -44,19 +53,34 @@ export class Pipes {
       throw error;
     }
     let reader: Socket | undefined;
+    let isHurried = false;
+    const resume = (): void => {
+      if (!reader?.destroyed) reader?.resume();
+    };
+    const hurry = (): void => {
+      isHurried = true;
+      resume();
+    };
+    const callback = (length: number): boolean => {
+      sink.write(scratch.subarray(0, length));
+      return isHurried || !sink.holdsBack(resume);
+    };
     const timer = setTimeout(() => {
-      reader = new Socket({ fd: output, readable: true, writable: false });
-      reader.on("data", onData).on("error", (error) => console.error(`cannot read a task's output: ${error.message}`));
+      // With `onread` the socket has no buffer of its own, so all that has not been passed on is still in the pipe.
+      const onread = { buffer: scratch, callback };
+      const options: SocketConstructorOpts & ConnectOpts = { fd: output, readable: true, writable: false, onread };
+      reader = new Socket(options);
+      reader.resume().on("error", (error) => console.error(`cannot read a task's output: ${error.message}`));
     }, READ_AFTER_MS);
     const finish = (): void => {
       clearTimeout(timer);
-      const unused = reader?.destroyed ? reader.readableEnded : drain(output, onData);
+      const unused = reader?.destroyed ? reader.readableEnded : drain(output, sink);
       if (reader) reader.destroy();
       else closeSync(output);
       if (unused) this.#free.push(name);
       else rmSync(path, { force: true });
     };
-    return { name, input, finish };
+    return { name, input, hurry, finish };
   }
 
   #take(): string {
@@ -85,12 +109,12 @@ export class Pipes {
 }
 
 /** True if every writer has gone. Otherwise the pipe must never carry another task's output. */
-function drain(output: number, onData: (data: Uint8Array) => void): boolean {
+function drain(output: number, sink: PipeSink): boolean {
   try {
     for (let reads = 0; reads < MOST_DRAINING_READS; reads++) {
       const length = readSync(output, scratch);
       if (length === 0) return true;
-      onData(scratch.subarray(0, length));
+      sink.write(scratch.subarray(0, length));
     }
     return false;
   } catch {

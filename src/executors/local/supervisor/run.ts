@@ -1,8 +1,8 @@
 import { type Cancel, systemClock } from "../../../runtime/clock.ts";
 import type { TaskEnd } from "../../contract.ts";
+import type { LogWriter } from "../../logs/writer.ts";
 import type { Child } from "../children/start.ts";
 import type { Surroundings } from "../exec/protocol.ts";
-import type { LogWriter } from "../logs/writer.ts";
 import type { Launch } from "../protocol.ts";
 import type { Pipe } from "./pipes.ts";
 import type { Families } from "./processes/families.ts";
@@ -29,6 +29,7 @@ export class Run {
   readonly #family: Family;
   readonly #facilities: Facilities;
   readonly #launch: Launch;
+  readonly #pipe: Pipe;
   #exited = false;
   #stopping = false;
   #verdict: TaskEnd | undefined;
@@ -40,6 +41,7 @@ export class Run {
     this.#family = family;
     this.#facilities = facilities;
     this.#launch = launch;
+    this.#pipe = pipe;
     facilities.families.add(family);
     if (launch.memoryBytes !== undefined) {
       facilities.memory.limit(family, launch.memoryBytes, (message) => this.stop(0, { reason: "OOMKilled", message }));
@@ -62,6 +64,7 @@ export class Run {
     const killAtMs = performance.now() + gracePeriodMs;
     if (killAtMs >= family.killAtMs) return;
     family.killAtMs = killAtMs;
+    this.#pipe.hurry();
     if (this.#exited) return;
     this.#verdict ??= verdict;
     const { families } = this.#facilities;
@@ -80,6 +83,7 @@ export class Run {
     const { families, sweeper, memory } = this.#facilities;
     const family = this.#family;
     this.#cancelKill?.();
+    pipe.hurry();
     if (!this.#stopping) family.killAtMs = performance.now() + LINGER_MS;
     await sweeper.clear(family);
     this.#termination?.close();
@@ -87,6 +91,7 @@ export class Run {
     families.remove(family);
     pipe.finish();
     this.log.close();
-    return { exitCode, message: this.log.loss, ...this.#verdict };
+    const { loss, size } = this.log;
+    return { exitCode, message: loss, logSize: loss === undefined ? undefined : size, ...this.#verdict };
   }
 }

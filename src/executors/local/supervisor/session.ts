@@ -14,6 +14,9 @@ export function serve(socket: Socket, tasks: Tasks): void {
     purge: (jobId) => tasks.purge(jobId),
     freePort: () => tasks.ports.pick(),
     awaitOutput: (task, size) => tasks.awaitOutput(task, size),
+    renewHold: (jobId) => tasks.held.renew(jobId),
+    outputTaken: (task, offset) => tasks.held.taken(task, offset),
+    releaseHold: (jobId) => tasks.held.release(jobId),
     surroundings: (taskId) => tasks.runOf(taskId)?.surroundings,
     awaitExit: async (taskId) => void (await tasks.runOf(taskId)?.exited),
   };

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import type { TaskEnd, TaskRef } from "../../contract.ts";
+import { HeldOutput } from "../../logs/held-output.ts";
+import { jobFolder, logRow, logStem, segmentsOf } from "../../logs/layout.ts";
+import { LogWriter } from "../../logs/writer.ts";
 import type { Child } from "../children/start.ts";
-import { jobFolder, segmentPath } from "../logs/layout.ts";
-import { LogWriter } from "../logs/writer.ts";
 import type { Launch, TaskObservation } from "../protocol.ts";
 import { Journal, type TaskRecord } from "./journal.ts";
 import { Pipes } from "./pipes.ts";
@@ -25,6 +25,7 @@ type Watcher = (observation: TaskObservation) => void;
 /** Every task that this supervisor answers for. A task is in the journal before it has a process. */
 export class Tasks {
   readonly ports = new Ports();
+  readonly held = new HeldOutput(".");
   readonly #journal = new Journal();
   readonly #pipes = new Pipes();
   readonly #readers = new Waiters();
@@ -42,6 +43,7 @@ export class Tasks {
   constructor() {
     const families = new Families(processTable);
     this.#facilities = { families, sweeper: new Sweeper(families), memory: new MemoryGuard(families) };
+    this.held.recover();
     for (const record of this.#journal.records()) {
       if (!record.end) this.#track(record, this.#clearOrphan(record));
     }
@@ -92,6 +94,7 @@ export class Tasks {
     for (const id of ids) this.#runs.get(id)?.stop(0);
     await Promise.all(ids.map((id) => this.#endings.get(id)));
     for (const id of ids) this.forget(id);
+    this.held.release(jobId);
     await rm(folder, { recursive: true, force: true });
   }
 
@@ -130,10 +133,14 @@ export class Tasks {
   /** Throws only if no process was made. */
   #launch(launch: Launch, mark: string): void {
     const { id, jobId } = launch;
-    const log = new LogWriter(".", { id, jobId }, launch.maxLogBytes);
-    const pipe = this.#pipes.open((data) => {
-      log.write(data);
-      this.#readers.wake(id);
+    const task = { id, jobId };
+    const log = new LogWriter(logStem(".", task), launch.maxLogBytes, { held: this.held, task });
+    const pipe = this.#pipes.open({
+      write: (data) => {
+        log.write(data);
+        this.#readers.wake(id);
+      },
+      holdsBack: (resume) => this.held.holdsBack(task, resume),
     });
     let child: Child;
     try {
@@ -192,6 +199,8 @@ export class Tasks {
 
   #hasEnded(task: TaskRef): boolean {
     const record = this.#journal.get(task.id);
-    return record ? record.end !== undefined : this.#knows(task.id) || existsSync(segmentPath(".", task, 0));
+    return record
+      ? record.end !== undefined
+      : this.#knows(task.id) || segmentsOf(logRow(logStem(".", task))).length > 0;
   }
 }

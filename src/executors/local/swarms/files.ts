@@ -4,8 +4,8 @@
 import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Probe, TaskRef } from "../../contract.ts";
+import { asFileName } from "../../logs/layout.ts";
 import type { Surroundings } from "../exec/protocol.ts";
-import { asFileName } from "../logs/layout.ts";
 import { ignoreMissing } from "../system-error.ts";
 
 const WATCH = ".watch.json";

@@ -1,0 +1,92 @@
+// A log is a row of segments. The first is `logs/JOB/TASK.log`, and most logs have no other. Later ones are
+// `logs/JOB/TASK.more/OFFSET`. What is held for an attached reader is a second row, `held/JOB/TASK/OFFSET`.
+// A segment that follows output which was never stored is called `OFFSET.CAUSE.FROM`, and may be empty.
+import { existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { GAP_CAUSES, type GapCause } from "../../model/log-gaps.ts";
+import type { TaskRef } from "../contract.ts";
+import { ignoreMissing } from "../local/system-error.ts";
+
+/** Where the segments of one row are. */
+export interface Row {
+  /** The segment at offset 0, if it is not in the folder. */
+  readonly first?: string;
+  readonly folder: string;
+}
+
+export interface Segment {
+  readonly path: string;
+  readonly start: number;
+  /** The output from that offset up to this segment was never stored. */
+  readonly gap?: { readonly from: number; readonly cause: GapCause };
+}
+
+export function jobFolder(dataDir: string, jobId: string): string {
+  return join(dataDir, "logs", asFileName(jobId));
+}
+
+/** What the names of all of a task's log files begin with. */
+export function logStem(dataDir: string, { id, jobId }: TaskRef): string {
+  return join(jobFolder(dataDir, jobId), asFileName(id));
+}
+
+export function logRow(stem: string): Required<Row> {
+  return { first: `${stem}.log`, folder: `${stem}.more` };
+}
+
+export function heldFolder(dataDir: string, jobId?: string): string {
+  return join(dataDir, "held", jobId === undefined ? "" : asFileName(jobId));
+}
+
+export function heldRow(dataDir: string, { id, jobId }: TaskRef): Row {
+  return { folder: join(heldFolder(dataDir, jobId), asFileName(id)) };
+}
+
+export function segmentAt({ first, folder }: Row, start: number, gap?: Segment["gap"]): Segment {
+  if (start === 0 && first) return { path: first, start };
+  return { path: join(folder, gap ? `${start}.${gap.cause}.${gap.from}` : `${start}`), start, gap };
+}
+
+/** In order. */
+export function segmentsOf(row: Row): Segment[] {
+  const later = namesIn(row.folder).flatMap((name) => {
+    const [, start, written, from] = /^(\d+)(?:\.(\w+)\.(\d+))?$/.exec(name) ?? [];
+    const cause = GAP_CAUSES.find((known) => known === written);
+    if (start === undefined) return [];
+    return [{ path: join(row.folder, name), start: Number(start), gap: cause && { from: Number(from), cause } }];
+  });
+  later.sort((a, b) => a.start - b.start);
+  return row.first && existsSync(row.first) ? [segmentAt(row, 0), ...later] : later;
+}
+
+/** Undefined if the segment has been dropped. */
+export function sizeOf({ path }: Segment): number | undefined {
+  return statSync(path, { throwIfNoEntry: false })?.size;
+}
+
+export async function removeRow({ first, folder }: Required<Row>): Promise<void> {
+  await rm(folder, { recursive: true, force: true });
+  await rm(first, { force: true });
+}
+
+export function namesIn(folder: string): string[] {
+  try {
+    // Most logs have one segment or none, and asking is far cheaper than failing to list.
+    return existsSync(folder) ? readdirSync(folder) : [];
+  } catch (error) {
+    return ignoreMissing(error) ?? [];
+  }
+}
+
+/** Node's own recursive mkdir never returns once the current directory has been deleted. */
+export function makeFolder(path: string): void {
+  if (existsSync(path)) return;
+  if (dirname(path) !== path) makeFolder(dirname(path));
+  mkdirSync(path, { mode: 0o700 });
+}
+
+export function asFileName(id: string): string {
+  if (!/^[\w-]+$/.test(id)) throw new Error(`${JSON.stringify(id)} is not an id`);
+  return id;
+}
