@@ -11,6 +11,7 @@ import type {
   LogOptions,
   NodeChange,
   Output,
+  OutputHolds,
   Rendezvous,
   SwarmSite,
   TaskDescription,
@@ -140,6 +141,10 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
 
   async *logs(task: TaskRef, options: LogOptions): AsyncGenerator<Output, void> {
     yield* this.#live.logs.read(task, options);
+  }
+
+  get holds(): OutputHolds | undefined {
+    return this.#workings?.holds;
   }
 
   async exec(task: TaskRef, options: ExecOptions): Promise<number> {

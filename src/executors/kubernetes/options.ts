@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { parseDuration } from "../../model/duration.ts";
 import * as field from "../../model/schemas/fields.ts";
+import { maxLogSize } from "../logs/max-size.ts";
 
 export const kubernetesOptions = z
   .strictObject({
@@ -18,6 +19,8 @@ export const kubernetesOptions = z
     gpuModelLabel: field.qualifiedName.default("nvidia.com/gpu.product"),
     /** Where pods reach this server. */
     serverUrl: z.url({ protocol: /^https?$/, error: "must be a URL, such as http://muster.muster:8080" }).optional(),
+    /** In bytes, once it is parsed. */
+    maxLogSize,
     autoscaling: z.boolean().default(false),
     scaleUpTimeout: field.duration
       .refine((written) => parseDuration(written) > 0, {

@@ -1,10 +1,11 @@
-import type { TaskRef } from "../contract.ts";
+import type { OutputHolds, TaskRef } from "../contract.ts";
 import { ClusterCache } from "./cache/cluster-cache.ts";
 import { Occupants } from "./cache/occupants.ts";
 import type { PodView } from "./cache/pod-view.ts";
 import { LogArchive } from "./logs/archive.ts";
+import { CopyFiles } from "./logs/files.ts";
 import { LogKeeper } from "./logs/keeper.ts";
-import { LogReader, type LogSource } from "./logs/reader.ts";
+import { type LogSource, PodLogReader } from "./logs/reader.ts";
 import { ObjectWrites } from "./objects/actions.ts";
 import { ObservedPods } from "./observed/observed-pods.ts";
 import type { Session } from "./session.ts";
@@ -28,7 +29,8 @@ export class Workings {
   readonly launcher: Launcher;
   readonly removal: Removal;
   readonly demand: Demand;
-  readonly logs: LogReader;
+  readonly logs: PodLogReader;
+  readonly holds: OutputHolds;
   readonly #occupants: Occupants;
   readonly #tracker: Tracker;
   readonly #keptEnds: KeptEnds;
@@ -50,8 +52,16 @@ export class Workings {
     this.#keptEnds = new KeptEnds(dataDir, session.log);
     this.#tracker = new Tracker(session, this.#occupants, this.#keptEnds, (task) => this.#taskChanged(task));
     this.#archive = new LogArchive(dataDir);
-    this.#keeper = new LogKeeper(session, this.#archive);
-    this.logs = new LogReader(session, this.#archive, this.#keeper, (id) => this.#logSource(id));
+    const files = new CopyFiles(dataDir);
+    const keeper = new LogKeeper(session, files);
+    this.#keeper = keeper;
+    this.holds = keeper.held;
+    this.logs = new PodLogReader(session, {
+      files,
+      keeper,
+      archive: this.#archive,
+      sourceOf: (id) => this.#logSource(id),
+    });
     this.objects = new ObjectWrites(session, this.observed, cache.context, this.#keeper);
     this.needs = new GroupNeeds(session, cache, claims);
     this.services = new GangServices(session);
@@ -62,9 +72,11 @@ export class Workings {
   }
 
   async start(): Promise<void> {
+    this.#keeper.held.recover();
     await this.#tracker.recover();
     await Promise.all([this.cache.start(), this.observed.objects.cache.start()]);
     await this.observed.begin();
+    for (const pod of this.observed.views()) this.#keepIfSubmitted(pod);
     void watchMounts(this.session, this.#tracker);
   }
 
@@ -85,17 +97,17 @@ export class Workings {
     this.services.forget(jobId);
     await this.#keptEnds.flush();
     if (keepLogs) return;
-    await this.#keeper.flush(jobId);
+    await this.#keeper.removeJob(jobId);
     await this.#archive.remove(jobId);
   }
 
   async purgeTask(task: TaskRef): Promise<void> {
-    await this.#keeper.settled(task.id);
+    await this.#keeper.removeTask(task);
     await this.#archive.removeTask(task);
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.demand.withdraw(), this.#keeper.flush(), this.#keptEnds.flush()]);
+    await Promise.all([this.demand.withdraw(), this.#keeper.close(), this.#keptEnds.flush()]);
     await this.session.leases.release();
     this.session.client.close();
   }
@@ -108,7 +120,10 @@ export class Workings {
         return this.#tracker.put({ id: origin.taskId, jobId: origin.jobId }, pod, isGone);
       case "observed":
         this.observed.put(pod, origin.declaration, isGone);
-        if (pod.progress.logs || isGone) this.logs.changed(pod.uid, isGone || pod.progress.isFinished);
+        if (!pod.progress.logs && !isGone) return;
+        this.#keeper.update(pod.uid, isGone ? undefined : pod);
+        this.#keepIfSubmitted(pod);
+        this.logs.changed(pod.uid, isGone || pod.progress.isFinished);
         return;
       case "other":
         this.observed.putOther(pod, isGone);
@@ -121,10 +136,15 @@ export class Workings {
 
   #taskChanged(task: Task): void {
     const { id, pod, end, isForgotten } = task;
-    // Whoever is deleting it, its log goes with it.
-    if (pod?.isTerminating && pod.progress.logs?.size && !isForgotten) void this.#keeper.follow(task, pod);
-    if (end) this.#keeper.finish(id);
+    this.#keeper.update(id, pod);
+    if (pod && !isForgotten) this.#keeper.keep(task, pod);
     this.logs.changed(id, end !== undefined);
+  }
+
+  /** The logs of pods that others make are theirs to keep, and are copied only when they are asked for. */
+  #keepIfSubmitted(pod: PodView): void {
+    const jobId = this.observed.submittedJobOf(pod.uid);
+    if (jobId !== undefined) this.#keeper.keep({ id: pod.uid, jobId }, pod);
   }
 
   #logSource(id: string): LogSource | undefined {

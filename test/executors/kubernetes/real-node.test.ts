@@ -40,18 +40,23 @@ describeOnRealNode("on a real kubelet", () => {
     expect(await Promise.all(gang.map((task) => driver.output(task, true)))).toEqual(["served\n", "hello\n"]);
   });
 
-  test("the last 1 MiB of an evicted task's log is kept, at its own offsets", async () => {
-    const { site, driver } = await connect();
+  test("an evicted task's log is kept to its last words, by the rule of a local one", async () => {
+    const driver = await (await kubeSite(plane, { maxLogSize: "1Mi" })).connect();
     const task = await driver.start(
       `trap 'echo bye; exit 0' TERM; yes $(seq -s '' 400) | head -n 1500; echo ready; ${IDLE}`,
     );
-    const whole = `${await driver.printed(task, "ready")}bye\n`;
-    await plane.client.evict((await site.podOf(task)).metadata);
+    const line = Array.from({ length: 400 }, (_, at) => at + 1).join("");
+    const whole = `${`${line}\n`.repeat(1500)}ready\nbye\n`;
+    await driver.printed(task, "ready");
+    const pod = async () => (await plane.client.list(PODS)).find(({ metadata }) => metadata.name === task.id);
+    await plane.client.evict((await pod()).metadata);
     expect(await driver.ended(task)).toMatchObject({ reason: "Evicted" });
-    await expect.poll(() => site.pods()).toEqual([]);
-    const [{ offset, data }] = await driver.pieces(task);
-    expect(offset).toBe(whole.length - 2 ** 20);
-    expect(`${data}` === whole.slice(offset)).toBe(true);
+    await expect.poll(pod).toBeUndefined();
+    const quarter = 2 ** 18;
+    const keptFrom = whole.length - (whole.length % quarter) - 2 * quarter;
+    const gaps = (await driver.pieces(task)).filter(({ gap }) => gap);
+    expect(gaps).toMatchObject([{ offset: keptFrom, gap: "sizeCap" }]);
+    expect((await driver.output(task)) === whole.slice(0, quarter) + whole.slice(keptFrom)).toBe(true);
   });
 
   test("a task ends though its template's container runs on, and each has a log", async () => {

@@ -1,132 +1,128 @@
 import { KubeError } from "../../../kube/index.ts";
-import { messageOf } from "../../../model/errors.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
-import { type Cancel, systemClock } from "../../../runtime/clock.ts";
-import type { Output, TaskRef } from "../../contract.ts";
+import { sleep, systemClock } from "../../../runtime/clock.ts";
+import type { TaskRef } from "../../contract.ts";
+import { HeldOutput } from "../../logs/held-output.ts";
+import { LogWriter } from "../../logs/writer.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import type { Session } from "../session.ts";
-import type { LogArchive } from "./archive.ts";
-import { streamLog } from "./stream.ts";
+import { LogCopy } from "./copy.ts";
+import { type CopyFiles, cursorPath, safeRef } from "./files.ts";
+import { KeptLog, type Turns } from "./kept-log.ts";
+import { StreamShares } from "./stream-shares.ts";
 
-const KEPT_BYTES = 1024 * 1024;
-/** How long a kubelet may take to answer, or to send more of a log that is complete. */
-const SILENCE_MS = 10_000;
 /** How long a stop waits for the log to open. */
 const HEAD_START_MS = 2_000;
-/** How long a log may take to end once its pod has. */
-const LAST_WORDS_MS = 10_000;
 
-interface Copy {
-  readonly jobId: string;
-  readonly abort: AbortController;
-  readonly opened: Promise<void>;
-  /** Never rejects. */
-  readonly done: Promise<"silent" | undefined>;
-  cancelLimit?: Cancel;
-}
-
-/** Saves the end of a task's log before its pod goes. It does what it can: a dead kubelet must hold nothing up. */
+/** Copies pods' logs to the server's disk as they are written. A dead kubelet must hold nothing up. */
 export class LogKeeper {
-  /** Those under way, by task. */
-  readonly #copies = new Map<string, Copy>();
+  readonly held: HeldOutput;
+  /** By task, and then by container. */
+  readonly #logs = new Map<string, Map<string, KeptLog>>();
+  readonly #shares = new StreamShares();
+  readonly #turns: Turns = {
+    takeStream: (log) => this.#shares.takeStream(log),
+    returnStream: (log) => this.#shares.returnStream(log),
+    queue: (log) => this.#shares.queue(log),
+    drop: (log) => this.#drop(log),
+  };
+  #isClosed = false;
 
   constructor(
     private readonly session: Session,
-    private readonly archive: LogArchive,
-  ) {}
+    private readonly files: CopyFiles,
+  ) {
+    this.held = new HeldOutput(files.root);
+  }
+
+  /** From the watch. With no pod, it has gone. */
+  update(id: string, pod: PodView | undefined): void {
+    for (const log of [...(this.#logs.get(id)?.values() ?? [])]) log.update(pod);
+  }
+
+  /** Copies the main container's log from now on, if it is running. */
+  keep(task: TaskRef, pod: PodView): void {
+    if (pod.progress.logs?.get(mainOf(pod)) !== "open") return;
+    const log = this.open(task, pod);
+    if (log.isKept && log.isUrgent === pod.isTerminating) return;
+    log.isKept = true;
+    log.isUrgent ||= pod.isTerminating;
+    log.review();
+  }
 
   /** Saves the log as it is now. Says if the node did not answer. */
   async save(task: TaskRef, pod: PodView): Promise<"silent" | undefined> {
     if (!pod.progress.logs?.has(mainOf(pod))) return undefined;
-    const copy = this.#copies.get(task.id) ?? this.#begin(task, pod, false);
-    this.finish(task.id, 6 * LAST_WORDS_MS);
-    return copy.done;
+    const log = this.open(task, pod);
+    await log.refresh();
+    return log.failure instanceof KubeError && log.failure.reason === "DeadlineExceeded" ? "silent" : undefined;
   }
 
   /** Reads the log until its container ends, as the kubelet removes it right after. Resolves once reading has begun. */
   async follow(task: TaskRef, pod: PodView): Promise<void> {
-    const { opened } = this.#copies.get(task.id) ?? this.#begin(task, pod, true);
-    let cancel: Cancel | undefined;
-    const tooLate = new Promise<void>((resolve) => {
-      cancel = systemClock.after(HEAD_START_MS, resolve);
-    });
-    await Promise.race([opened, tooLate]);
-    cancel?.();
+    const log = this.open(task, pod);
+    const begun = new AbortController();
+    log.isUrgent = true;
+    await Promise.race([log.refresh(), sleep(systemClock, HEAD_START_MS, begun.signal)]);
+    begun.abort();
   }
 
-  /** The pod has ended, so its log is not waited for much longer. */
-  finish(taskId: string, withinMs = LAST_WORDS_MS): void {
-    const copy = this.#copies.get(taskId);
-    if (copy) copy.cancelLimit ??= systemClock.after(withinMs, () => copy.abort.abort());
+  /** The caller must give the log a reason to be read at once, or it is never let go. */
+  open(task: TaskRef, pod: PodView, container = mainOf(pod)): KeptLog {
+    const logs = this.#logs.get(task.id) ?? new Map<string, KeptLog>();
+    const known = logs.get(container);
+    if (known) return known;
+    const { client, options, log: logger } = this.session;
+    const isMain = container === mainOf(pod);
+    const stem = this.files.stem(task, isMain ? undefined : container);
+    const writer = new LogWriter(
+      stem,
+      options.maxLogSize,
+      isMain ? { held: this.held, task: safeRef(task) } : undefined,
+    );
+    const copy = new LogCopy(client, writer, cursorPath(stem));
+    const log = new KeptLog({ id: task.id, jobId: task.jobId }, container, pod, copy, this.#turns, logger);
+    this.#logs.set(task.id, logs.set(container, log));
+    if (this.#isClosed) void log.close();
+    return log;
   }
 
-  /** Resolves when no copy of the task's log is under way. */
+  /** Resolves once what was still coming from a pod that has gone is in the copy. */
   async settled(taskId: string): Promise<void> {
-    await this.#copies.get(taskId)?.done;
+    await Promise.all([...(this.#logs.get(taskId)?.values() ?? [])].map((log) => log.refresh()));
   }
 
-  /** Cuts short the copies of one job, or all. What they have read is saved. */
-  async flush(jobId?: string): Promise<void> {
-    const copies = [...this.#copies.values()].filter((copy) => copy.jobId === (jobId ?? copy.jobId));
-    for (const { abort } of copies) abort.abort();
-    await Promise.all(copies.map(({ done }) => done));
+  async removeJob(jobId: string): Promise<void> {
+    await this.#closeLogs((task) => task.jobId === jobId);
+    this.held.release(jobId);
+    await this.files.removeJob(jobId);
   }
 
-  #begin(task: TaskRef, pod: PodView, follow: boolean): Copy {
-    const abort = new AbortController();
-    let onOpen = (): void => {};
-    const opened = new Promise<void>((resolve) => {
-      onOpen = resolve;
-    });
-    const done = this.#copy(task, pod, { follow, signal: abort.signal, onOpen })
-      .catch((error) => {
-        this.session.log.warn({ id: task.id, cause: messageOf(error) }, "cannot save a task's log");
-        return undefined;
-      })
-      .finally(() => {
-        onOpen();
-        copy.cancelLimit?.();
-        this.#copies.delete(task.id);
-      });
-    const copy: Copy = { jobId: task.jobId, abort, opened, done };
-    this.#copies.set(task.id, copy);
-    return copy;
+  async removeTask(task: TaskRef): Promise<void> {
+    await Promise.all([...(this.#logs.get(task.id)?.values() ?? [])].map((log) => log.close()));
+    await this.files.removeTask(task);
   }
 
-  async #copy(
-    task: TaskRef,
-    pod: PodView,
-    options: { follow: boolean; signal: AbortSignal; onOpen: () => void },
-  ): Promise<"silent" | undefined> {
-    const earlier = await this.archive.read(task);
-    if (earlier?.isWhole) return undefined;
-    const pieces: Output[] = [];
-    let length = 0;
-    let failure: unknown;
-    try {
-      const limits = { timeoutMs: SILENCE_MS, idleMs: options.follow ? undefined : SILENCE_MS };
-      for await (const piece of streamLog(this.session.client, pod, {
-        ...options,
-        ...limits,
-        container: mainOf(pod),
-      })) {
-        pieces.push(piece);
-        length = piece.offset + piece.data.length;
-        while (pieces[1] && length - pieces[1].offset >= KEPT_BYTES) pieces.shift();
-      }
-    } catch (error) {
-      failure = error;
-      this.session.log.debug({ id: task.id, cause: messageOf(error) }, "a task's log could not be read to its end");
-    }
-    const isWhole = failure === undefined && (options.follow || pod.progress.logs?.get(mainOf(pod)) === "closed");
-    if (isWhole || length > (earlier ? earlier.offset + earlier.data.length : 0)) {
-      const data = Buffer.concat(pieces.map((piece) => piece.data)).subarray(-KEPT_BYTES);
-      await this.archive.write(task, { offset: length - data.length, data, isWhole });
-    }
-    return failure instanceof KubeError && failure.reason === "DeadlineExceeded" ? "silent" : undefined;
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await this.#closeLogs(() => true);
+    this.held.close();
+  }
+
+  async #closeLogs(isMeant: (task: TaskRef) => boolean): Promise<void> {
+    const logs = [...this.#logs.values()].flatMap((ofTask) => [...ofTask.values()]);
+    await Promise.all(logs.filter(({ task }) => isMeant(task)).map((log) => log.close()));
+  }
+
+  #drop(log: KeptLog): void {
+    const logs = this.#logs.get(log.task.id);
+    this.#shares.leaveQueue(log);
+    if (logs?.get(log.container) !== log) return;
+    logs.delete(log.container);
+    if (logs.size === 0) this.#logs.delete(log.task.id);
   }
 }
 
-function mainOf({ containers: [main = MAIN_CONTAINER] }: PodView): string {
+export function mainOf({ containers: [main = MAIN_CONTAINER] }: PodView): string {
   return main;
 }

@@ -1,14 +1,19 @@
 import { EventEmitter, once } from "node:events";
-import { hasStatus } from "../../../kube/index.ts";
 import { MusterError } from "../../../model/errors.ts";
+import { UNKNOWN_GAP_BYTES } from "../../../model/log-gaps.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
 import { keepNewest } from "../../../runtime/newest.ts";
 import type { LogOptions, Output, TaskRef } from "../../contract.ts";
+import { heldRow, logRow } from "../../logs/layout.ts";
+import { LogReader } from "../../logs/reader.ts";
 import { containerOf, type PodView } from "../cache/pod-view.ts";
 import type { Session } from "../session.ts";
-import type { LogArchive } from "./archive.ts";
-import type { LogKeeper } from "./keeper.ts";
-import { streamLog } from "./stream.ts";
+import type { LogArchive, SavedLog } from "./archive.ts";
+import { loadCursor } from "./cursor.ts";
+import { type CopyFiles, cursorPath, safeRef } from "./files.ts";
+import { type LogKeeper, mainOf } from "./keeper.ts";
+import type { KeptLog } from "./kept-log.ts";
+import { isGone } from "./stream.ts";
 
 /** Where a task stands, for someone who wants its log. */
 export interface LogSource {
@@ -16,21 +21,25 @@ export interface LogSource {
   readonly hasEnded: boolean;
 }
 
-/** A log ends a moment before the pod's status says why. If it says nothing by then, the stream was cut. */
-const STATUS_LAG_MS = 5_000;
-const MOST_REMEMBERED = 10_000;
+export interface PodLogParts {
+  readonly files: CopyFiles;
+  readonly keeper: LogKeeper;
+  readonly archive: LogArchive;
+  readonly sourceOf: (id: string) => LogSource | undefined;
+}
 
-/** Reads a log from the kubelet while there is a pod, and from the archive after. */
-export class LogReader {
+const MOST_REMEMBERED = 10_000;
+const NOTHING = new Uint8Array();
+
+/** Reads a pod's log from its copy, which it has brought up to date. So a slow reader never holds the kubelet back. */
+export class PodLogReader {
   readonly #changes = new EventEmitter().setMaxListeners(0);
-  /** Tasks that lately ended. With no pod and no saved log, they could not be told from those yet to start. */
+  /** Tasks that lately ended. With no pod, they could not be told from those yet to start. */
   readonly #ended = new Set<string>();
 
   constructor(
     private readonly session: Session,
-    private readonly archive: LogArchive,
-    private readonly keeper: LogKeeper,
-    private readonly sourceOf: (id: string) => LogSource | undefined,
+    private readonly parts: PodLogParts,
   ) {}
 
   changed(id: string, hasEnded: boolean): void {
@@ -42,15 +51,12 @@ export class LogReader {
 
   async *read(task: TaskRef, options: LogOptions): AsyncGenerator<Output, void> {
     const signal = AbortSignal.any([options.signal, this.session.signal]);
-    let sent = 0;
     try {
-      // Each source starts from the beginning of the log.
-      for await (const { offset, data } of this.#everything(task, { ...options, signal })) {
-        const skipped = Math.max(sent - offset, 0);
-        if (skipped >= data.length) continue;
-        sent = offset + data.length;
-        yield { offset: offset + skipped, data: data.subarray(skipped) };
+      for await (const output of this.#everything(task, { ...options, signal })) {
+        signal.throwIfAborted();
+        yield output;
       }
+      signal.throwIfAborted();
     } catch (error) {
       if (options.signal.aborted) return;
       this.session.signal.throwIfAborted();
@@ -58,51 +64,79 @@ export class LogReader {
     }
   }
 
-  async *#everything(task: TaskRef, { follow, signal, ...asked }: LogOptions): AsyncGenerator<Output, void> {
-    const { id } = task;
-    const isMain = (asked.container ?? MAIN_CONTAINER) === MAIN_CONTAINER;
-    const hasEnded = (): boolean => this.sourceOf(id)?.hasEnded ?? this.#ended.has(id);
-    for (;;) {
-      if (hasEnded()) await this.keeper.settled(id);
-      const saved = isMain ? await this.archive.read(task) : undefined;
-      const pod = this.sourceOf(id)?.pod;
-      // The kubelet may have more of it than was saved.
-      if (saved && (!pod || (saved.isWhole && saved.offset === 0))) return yield saved;
-      const container = pod && containerOf(pod, asked.container);
-      const state = (): string | undefined => this.sourceOf(id)?.pod?.progress.logs?.get(container ?? "");
-      if (!pod || !state()) {
-        if (follow && !hasEnded()) {
-          await this.#change(id, signal);
-          continue;
-        }
-        if (pod || isMain) return;
-        throw new MusterError("NotFound", "its pod is gone, and only the log of its main container is kept");
-      }
+  async *#everything(task: TaskRef, options: LogOptions): AsyncGenerator<Output, void> {
+    const { files, keeper, archive } = this.parts;
+    const { follow, signal } = options;
+    const saved = (options.container ?? MAIN_CONTAINER) === MAIN_CONTAINER ? await archive.read(task) : undefined;
+    if (saved?.isWhole && saved.offset === 0) return yield* fromArchive(saved);
+    const pod = await this.#podOnceLogged(task, options);
+    const main = pod ? mainOf(pod) : MAIN_CONTAINER;
+    const container = (pod ? containerOf(pod, options.container) : options.container) ?? main;
+    const stem = files.stem(task, container === main ? undefined : container);
+    const reader = new LogReader(
+      container === main ? [heldRow(files.root, safeRef(task)), logRow(stem)] : [logRow(stem)],
+    );
 
-      try {
-        yield* streamLog(this.session.client, pod, { container, follow, signal });
-      } catch (error) {
-        if (saved?.isWhole && !signal.aborted) return yield saved;
-        const isGoing = hasStatus(error, 404) || (this.sourceOf(id)?.pod?.isTerminating ?? true);
-        if (!isGoing || signal.aborted) throw error;
-        if (follow && !hasEnded()) {
-          await this.#change(id, signal, STATUS_LAG_MS);
-          continue;
-        }
-        if (hasEnded()) await this.keeper.settled(id);
-        const rest = isMain ? await this.archive.read(task) : undefined;
-        if (rest) yield rest;
-        return;
-      }
-      const isOver = (): boolean => state() !== "open" || hasEnded();
-      const untilMs = Date.now() + STATUS_LAG_MS;
-      while (follow && !isOver() && Date.now() < untilMs) await this.#change(id, signal, untilMs - Date.now());
-      if (!follow || isOver()) return;
+    const log = pod?.progress.logs?.has(container) ? keeper.open(task, pod, container) : undefined;
+    if (log && follow) yield* this.#follow(log, reader, signal);
+    else await (log ? log.refresh() : keeper.settled(task.id));
+    yield* reader.readOn({ isLast: true });
+
+    const { isSpent } = log?.copy.cursor ?? loadCursor(cursorPath(stem));
+    const failure = log && this.#failureOf(log);
+    const { offset } = reader;
+    if (offset === 0 && !isSpent && saved && (!log || log.isOver || failure)) return yield* fromArchive(saved);
+    if (failure) throw failure;
+    if (log?.isOver && log.copy.size > offset) yield { offset: log.copy.size, data: NOTHING, gap: "notSaved" };
+    // A copy that may yet grow has no gap at its end, which would take the place of its next byte.
+    if (isSpent || (log && !log.isOver)) return;
+    if (!pod && offset === 0 && container !== main) {
+      throw new MusterError("NotFound", "its pod is gone, and only the log of its main container is kept");
+    }
+    if (log || offset > 0 || (options.hasStarted && container === main))
+      yield unread(Math.max(offset, log?.copy.size ?? 0));
+  }
+
+  /** With `follow` it waits for the container to start, or for the task to end without that. */
+  async #podOnceLogged({ id }: TaskRef, { follow, signal, container }: LogOptions): Promise<PodView | undefined> {
+    for (;;) {
+      const { pod, hasEnded = this.#ended.has(id) } = this.parts.sourceOf(id) ?? {};
+      if (!follow || hasEnded || pod?.progress.logs?.has(containerOf(pod, container) ?? "")) return pod;
+      await once(this.#changes, `task ${id}`, { signal });
     }
   }
 
-  async #change(id: string, signal: AbortSignal, withinMs?: number): Promise<void> {
-    const timer = withinMs === undefined ? undefined : setTimeout(() => this.#changes.emit(`task ${id}`), withinMs);
-    await once(this.#changes, `task ${id}`, { signal }).finally(() => clearTimeout(timer));
+  async *#follow(log: KeptLog, reader: LogReader, signal: AbortSignal): AsyncGenerator<Output, void> {
+    let wake = (): void => {};
+    const onChange = (): void => wake();
+    const leave = log.follow(onChange);
+    signal.addEventListener("abort", onChange);
+    try {
+      while (!signal.aborted && !log.isOver && !this.#failureOf(log)) {
+        const changed = new Promise<void>((resolve) => {
+          wake = resolve;
+        });
+        yield* reader.readOn({ isLast: false });
+        await changed;
+      }
+    } finally {
+      signal.removeEventListener("abort", onChange);
+      leave();
+    }
   }
+
+  /** A kubelet that no longer serves the log of a pod that is going is not at fault. */
+  #failureOf({ task, failure, isOver }: KeptLog): unknown {
+    const isGoing = isGone(failure) || (this.parts.sourceOf(task.id)?.pod?.isTerminating ?? true);
+    return isOver || isGoing ? undefined : failure;
+  }
+}
+
+function* fromArchive({ offset, data, isWhole }: SavedLog): Generator<Output, void> {
+  if (offset + data.length > 0) yield { offset, data };
+  if (!isWhole) yield unread(offset + data.length);
+}
+
+function unread(offset: number): Output {
+  return { offset: offset + UNKNOWN_GAP_BYTES, data: NOTHING, gap: "unread" };
 }

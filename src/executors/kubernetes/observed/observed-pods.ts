@@ -68,6 +68,16 @@ export class ObservedPods {
     return this.#entries.get(id)?.view;
   }
 
+  views(): PodView[] {
+    return [...this.#entries.values()].map(({ view }) => view);
+  }
+
+  /** The id of its job, if it is the pod of an object that was submitted to Muster. */
+  submittedJobOf(id: string): string | undefined {
+    const owner = this.objects.cache.get(this.#entries.get(id)?.belonging?.workload.ownerId ?? "");
+    return owner?.type === "job" ? owner.jobId : undefined;
+  }
+
   /** The pod of this UID, or those of the job object. */
   podsOf(uid: string): PodView[] {
     return [uid, ...this.#dependents.get(uid)].flatMap((id) => {

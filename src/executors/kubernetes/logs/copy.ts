@@ -1,0 +1,214 @@
+import type { KubeClient } from "../../../kube/index.ts";
+import { sleep, systemClock } from "../../../runtime/clock.ts";
+import type { LogWriter } from "../../logs/writer.ts";
+import type { PodView } from "../cache/pod-view.ts";
+import { type Cursor, loadCursor, type Place, saveCursor } from "./cursor.ts";
+import { mayLackStart } from "./first-file.ts";
+import { LaterFiles } from "./later-files.ts";
+import { OpenStream } from "./open-stream.ts";
+import { nowUs, ROTATION_US } from "./rotation.ts";
+import { Splice } from "./splice.ts";
+import { isGone, type Sample, sampleLog } from "./stream.ts";
+
+/** How long a kubelet may take to answer, or to send more of a log that is complete. */
+export const SILENCE_MS = 10_000;
+const SAVE_CURSOR_EVERY_MS = 1000;
+/** A stream that brings nothing for this long, both before and after the kubelet answers another, is at its file's end. */
+const STILL_MS = 500;
+/** A stream is behind if its latest line is older than this, and it has brought enough for that to be the reason. */
+const BEHIND = { us: 1_000_000, bytes: 256 * 1024 };
+/** A kubelet that finds the container ended in the middle of a rotation puts the file back within this time. */
+const PUT_BACK_MS = 500;
+/** No kubelet is set to rotate a log as small as this. */
+const SMALL_BYTES = 4096;
+
+export interface Pass {
+  readonly pod: PodView;
+  readonly container: string;
+  readonly follow: boolean;
+  readonly signal: AbortSignal;
+  readonly onOpen: () => void;
+  readonly onGrowth: () => void;
+  /** Whether the pod's status says that the container has ended, now or in a moment. */
+  readonly hasEnded: () => Promise<boolean>;
+}
+
+/** How a stream is getting on. */
+interface Flow {
+  readonly splice: Splice;
+  batches: number;
+  isBusy: boolean;
+}
+
+/** The copy of one container's log on the server's disk. */
+export class LogCopy {
+  readonly #place: Place;
+  #savedAtMs = 0;
+  /** When the log was last known to have no line. */
+  #emptyAtUs = 0;
+  /** The last stream was followed to the end of its file. */
+  #isDrained = false;
+
+  constructor(
+    private readonly client: KubeClient,
+    private readonly writer: LogWriter,
+    private readonly cursorPath: string,
+  ) {
+    const cursor = loadCursor(cursorPath);
+    this.#place = { cursor, isLate: false };
+    writer.resume();
+    if (writer.size < cursor.offset) writer.skip(cursor.offset - writer.size, "notSaved");
+  }
+
+  get size(): number {
+    return this.writer.size;
+  }
+
+  get cursor(): Cursor {
+    return this.#place.cursor;
+  }
+
+  /** Goes on from the cursor, to the log's present end or with `follow` until the container ends. */
+  async read(pass: Pass): Promise<void> {
+    const { pod, container, follow } = pass;
+    const isClosed = pod.progress.logs?.get(container) === "closed";
+    const wasDrained = this.#isDrained;
+    const startedUs = nowUs();
+    const before = this.cursor;
+    this.#isDrained = false;
+    try {
+      // A stream that ended while its container runs on was cut.
+      const readFiles = (): Promise<void> => this.#readFiles(pass, wasDrained && isClosed);
+      await readFiles().catch(async (error: unknown) => {
+        if (!isClosed || pod.isTerminating || !isGone(error)) throw error;
+        await sleep(systemClock, PUT_BACK_MS, pass.signal);
+        return readFiles();
+      });
+      this.#isDrained = follow;
+      this.#emptyAtUs = follow ? nowUs() : startedUs;
+      // Muster's own pods never restart their main container, and others' may.
+      const isFinal = pod.progress.isFinished || (pod.origin.type === "task" && container === pod.containers[0]);
+      if (isClosed) this.#place.cursor = { ...this.cursor, isSpent: true, isFinal };
+    } catch (error) {
+      this.#isDrained = wasDrained && (isClosed || isGone(error));
+      throw error;
+    } finally {
+      this.writer.close();
+      if (this.cursor !== before) this.#save();
+    }
+  }
+
+  /** No more can be read. The copy is whole all the same if it kept up with the log until the container ended. */
+  giveUp(): void {
+    if (!this.#isDrained || this.#place.isLate || this.cursor.isFinal) return;
+    this.#place.cursor = { ...this.cursor, isSpent: true, isFinal: true };
+    this.#save();
+  }
+
+  /** Reads the latest file, and then each that the kubelet begins before the copy has caught up. */
+  async #readFiles(pass: Pass, wasDrained: boolean): Promise<void> {
+    const { pod, container, follow, onOpen } = pass;
+    const over = new AbortController();
+    const signal = AbortSignal.any([pass.signal, over.signal]);
+    const options = {
+      container,
+      follow,
+      signal,
+      onOpen,
+      timeoutMs: SILENCE_MS,
+      idleMs: follow ? undefined : SILENCE_MS,
+    };
+    const open = (sinceTime?: string): OpenStream => new OpenStream(this.client, pod, { ...options, sinceTime });
+    const openAtCursor = (): OpenStream =>
+      open(this.cursor.atUs > 0 ? new Date((this.cursor.atUs - ROTATION_US) / 1000).toISOString() : undefined);
+    const later = follow
+      ? new LaterFiles({ open, sample: (bytes) => this.#sample(pass, bytes) }, this.#place)
+      : undefined;
+    const openedUs = nowUs();
+    try {
+      for (let stream = openAtCursor(), isDrained = wasDrained; ; isDrained = true) {
+        const splice = new Splice(this.writer, this.#place, { isDrained, openedUs, later });
+        const isLeft = await this.#readStream(pass, stream, splice, later);
+        if (!isLeft && this.size > BEHIND.bytes) await later?.look();
+        if (later?.knowsNext && nowUs() - later.lookedUs < ROTATION_US) this.#place.isLate = false;
+        if (!isLeft && !later?.waiting.length) return;
+        if (!isLeft && !(await pass.hasEnded())) throw new Error(`the stream from node ${pod.node} was cut`);
+        if (later?.knowsNext) this.#place.cursor = { ...this.cursor, isSpent: true };
+        stream = later?.take()?.stream ?? openAtCursor();
+      }
+    } finally {
+      over.abort();
+      later?.close();
+    }
+  }
+
+  /** True if the stream was left, since it had come to the end of a file that has been rotated. */
+  async #readStream(pass: Pass, stream: OpenStream, splice: Splice, later: LaterFiles | undefined): Promise<boolean> {
+    const openedUs = nowUs();
+    const flow: Flow = { splice, batches: 0, isBusy: false };
+    const over = new AbortController();
+    let isStranded = false;
+    const leaveIfStranded = async (files: LaterFiles): Promise<void> => {
+      isStranded = await this.#lookOut(flow, files, over.signal);
+      if (isStranded) stream.close();
+    };
+    try {
+      for await (const pieces of stream.batches()) {
+        flow.isBusy = true;
+        if (flow.batches++ === 0 && later) void leaveIfStranded(later);
+        if (this.size === 0 && this.cursor.atUs === 0) {
+          const sample = (bytes: number): Promise<Sample> => this.#sample(pass, bytes);
+          const contact = { ...pass, client: this.client, emptyUntilUs: this.#emptyAtUs, openedUs, sample };
+          if (await mayLackStart(contact, pieces)) splice.markGap();
+        }
+        if ((await splice.take(pieces)) === "jumped") return true;
+        flow.isBusy = false;
+        if (Date.now() - this.#savedAtMs >= SAVE_CURSOR_EVERY_MS) this.#save();
+        pass.onGrowth();
+      }
+      if (!isStranded) splice.finish();
+    } catch (error) {
+      if (!isStranded) throw error;
+    } finally {
+      over.abort();
+      stream.close();
+      splice.flush();
+    }
+    return isStranded;
+  }
+
+  /** Looks for later files while the stream is behind, and when it first falls still. True if it is stranded. */
+  async #lookOut(flow: Flow, later: LaterFiles, signal: AbortSignal): Promise<boolean> {
+    for (let hearsOfRotations = false; !signal.aborted; ) {
+      const { batches } = flow;
+      const staysStill = async (): Promise<boolean> => {
+        await sleep(systemClock, STILL_MS, signal);
+        return flow.batches === batches && !flow.isBusy && !flow.splice.isSeeking && !signal.aborted;
+      };
+      if (!(await staysStill())) {
+        const isBehind = nowUs() - this.cursor.atUs > BEHIND.us && this.size > BEHIND.bytes;
+        if (isBehind && flow.batches > batches && !signal.aborted) await later.look();
+      } else if (later.waiting.length > 0 || !hearsOfRotations || this.#place.isLate) {
+        const latest = this.size < SMALL_BYTES ? "known" : await later.look();
+        if (latest === undefined) {
+          await sleep(systemClock, SILENCE_MS, signal);
+        } else if (latest === "known" && later.waiting.length === 0) {
+          hearsOfRotations = true;
+          this.#place.isLate = false;
+        } else if (await staysStill()) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  #sample({ pod, container, signal }: Pass, limitBytes: number): Promise<Sample> {
+    return sampleLog(this.client, pod, { container, limitBytes, signal, timeoutMs: SILENCE_MS, idleMs: SILENCE_MS });
+  }
+
+  #save(): void {
+    this.#savedAtMs = Date.now();
+    saveCursor(this.cursorPath, this.cursor);
+  }
+}

@@ -1,0 +1,20 @@
+// How a kubelet serves a log that it rotates, from `ReadLogs` in k8s.io/cri-client:
+//
+// - A request starts in the latest file, and no request can reach an earlier one.
+// - A stream that follows reads its file to the end. At each rotation that it then hears of, it starts at the top of
+//   the latest file, so one that is two rotations behind skips a file and later repeats one.
+// - It hears of rotations only from when it first reaches the end of its file. One that was behind from its start until
+//   after a rotation is stranded at the end of the old file.
+// - It ends with its file once the container has ended, even if there is a later file.
+// - A rotation can cut a line in two. The second part has a timestamp only at the start of a stream.
+//
+// Nothing but the lines' timestamps shows any of this.
+
+/** A kubelet rotates a log at most every 3 s, so a file that is skipped leaves a pause of more than this. */
+export const ROTATION_US = 2_500_000;
+/** Lines are never out of order by this much. Output and errors are by a little, and so are two files where they meet. */
+export const DISORDER_US = 100_000;
+
+export function nowUs(): number {
+  return Date.now() * 1000;
+}

@@ -1,0 +1,190 @@
+// Pods' logs, on a real kubelet that rotates them as often as it can.
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { beforeAll, expect, test } from "vitest";
+import { PODS } from "../../src/kube/index.ts";
+import { BUSYBOX_IMAGE, podDraft, RealNode } from "../harness/kube/index.ts";
+import { describeOnRealNode } from "../harness/kube/suites.ts";
+import { Site, sharedPlane } from "./site.ts";
+
+const RUN = ["run", "--image", BUSYBOX_IMAGE, "--cpu", "0.01", "--name", "loud"];
+const ROTATED = "[muster: output may be missing here: the kubelet rotated the log before it was read]";
+const UNREAD = "[muster: output may be missing here: the pod went before its log was read to the end]";
+
+const until = (file: string) => `until [ -e /${file} ]; do sleep 0.1; done`;
+
+/** Prints numbered lines of that width, each in one write, from when the test says go until it says stop. Then it says how many. */
+const counting = (width: number, pauseUs: number) =>
+  `${until("go")}; pad=$(printf %0${width}d 0); n=0; until [ -e /stop ]; do n=$((n+1)); echo "$n $pad"; usleep ${pauseUs}; done; echo "of $n"`;
+
+/** What is left of a count when each run of lines that follow on is taken out: its marks, jumps and damaged lines. */
+function breaksIn(output: string) {
+  const breaks = [];
+  let last = 0;
+  for (const line of output.trimEnd().split("\n")) {
+    const [, number, total] = /^(\d+) 0+$|^of (\d+)$/.exec(line) ?? [];
+    const reached = Number(number ?? Number(total) + 1);
+    if (Number.isNaN(reached)) breaks.push(line.slice(0, 100));
+    else if (reached !== last + 1) breaks.push(reached > last ? "jump" : "repeat");
+    last = reached || last;
+  }
+  return breaks;
+}
+
+describeOnRealNode("the log of a pod", () => {
+  const plane = sharedPlane();
+  beforeAll(async () => {
+    await RealNode.start(plane(), { containerLogMaxSize: "20Ki", containerLogMonitorInterval: "3s" });
+  });
+
+  async function connect(options = {}) {
+    const east = await new Site(plane(), await plane().namespace()).connect(options);
+    const pod = async () => (await east.running("", 1))[0].metadata;
+    const touch = async (file: string) =>
+      plane().kubectl("exec", "-n", east.namespace, (await pod()).name, "--", "touch", `/${file}`);
+    /** Waits until the kubelet has begun that many new files. */
+    const rotations = async (count: number) => {
+      const [ref, starts] = [await pod(), new Set()];
+      const look = async () => {
+        const start = await plane().client.logs(ref, { timestamps: true, limitBytes: 30 }).next();
+        if (/^\d{4}-/.test(`${start.value}`)) starts.add(`${start.value}`);
+        return starts.size;
+      };
+      await expect.poll(look, { interval: 250 }).toBeGreaterThan(count);
+    };
+    return { east, muster: east.muster, pod, touch, rotations };
+  }
+
+  test("is whole across rotations, for a follower and once the pod has gone, also if nobody was reading", async () => {
+    const { east, muster, touch, rotations } = await connect();
+    await east.submit("loud", { cpu: 0.01, ttl: "0s", group: { command: ["sh", "-c", counting(200, 10_000)] } });
+    await touch("go");
+    await rotations(2);
+    const follower = muster.spawn(["logs", "--follow", "loud"]);
+    await rotations(2);
+    await touch("stop");
+    const { stdout, stderr } = await follower.result;
+    expect([breaksIn(stdout), stderr]).toEqual([[], ""]);
+    expect(stdout).toMatch(/\nof \d+\n$/);
+    await expect.poll(() => east.pods()).toEqual([]);
+    await muster.restart();
+    expect((await muster.run(["logs", "loud"])).stdout).toBe(stdout);
+  });
+
+  test("is whole for a `run` that stalls, however small the cap, which holds for other readers", async () => {
+    const { east, muster, touch } = await connect({ maxLogSize: "64Ki" });
+    const script = `echo ready; ${until("go")}; pad=$(printf %01000d 0); for n in $(seq 15000); do echo "$n $pad"; done`;
+    const run = muster.spawn([...RUN, "--", "sh", "-c", script]);
+    await expect.poll(() => run.stdout).toBe("ready\n");
+    run.child.stdout.pause();
+    await touch("go");
+    await east.reaches("loud", { state: "Completed" });
+    await muster.restart();
+    run.child.stdout.resume();
+    const { code, stdout } = await run.result;
+    expect([code, breaksIn(`${stdout}of 15000`)]).toEqual([0, ["ready"]]);
+    const kept = async () => breaksIn(await muster.ok(["logs", "loud"])).filter((line) => line.startsWith("[muster"));
+    await expect.poll(kept).toEqual([expect.stringContaining("maxLogSize")]);
+  });
+
+  test("goes on from the same byte after a restart of the server", async () => {
+    const { muster, touch } = await connect();
+    const script = `seq 3; ${until("go")}; seq 4 6; ${until("stop")}; printf end`;
+    const run = muster.spawn([...RUN, "--", "sh", "-c", script]);
+    await expect.poll(() => run.stdout).toBe("1\n2\n3\n");
+    run.child.kill("SIGSTOP");
+    await muster.kill();
+    await touch("go");
+    run.child.kill("SIGCONT");
+    await touch("stop");
+    expect(await run.result).toMatchObject({ code: 0, stdout: "1\n2\n3\n4\n5\n6\nend" });
+  });
+
+  test("shows what was rotated away while the server was down, and `run` fails", async () => {
+    const { muster, touch, rotations } = await connect();
+    const run = muster.spawn([...RUN, "--", "sh", "-c", counting(200, 10_000)]);
+    await touch("go");
+    await expect.poll(() => run.stdout).toContain("\n2 ");
+    // It would start the server again at once.
+    run.child.kill("SIGSTOP");
+    await muster.kill();
+    await rotations(2);
+    run.child.kill("SIGCONT");
+    await expect.poll(() => run.stdout).toContain(ROTATED);
+    await touch("stop");
+    const { code, stdout } = await run.result;
+    expect([code, breaksIn(stdout)]).toEqual([1, [ROTATED, "jump"]]);
+  });
+
+  test("shows the files that the kubelet skipped while the server was behind, and repeats none", async () => {
+    const { muster, touch, rotations } = await connect({ maxLogSize: "1Gi" });
+    const run = muster.spawn([...RUN, "--", "sh", "-c", `echo ready; ${counting(15_000, 2000)}`]);
+    await expect.poll(() => run.stdout).toBe("ready\n");
+    const { pid } = muster.server();
+    process.kill(pid, "SIGSTOP");
+    await touch("go");
+    await rotations(4);
+    process.kill(pid, "SIGCONT");
+    await expect.poll(() => run.stdout.includes(ROTATED)).toBe(true);
+    await touch("stop");
+    const { code, stdout } = await run.result;
+    expect([code, breaksIn(stdout)]).toEqual([1, ["ready", ROTATED, "jump"]]);
+  });
+
+  /** Short lines, far faster than a kubelet can serve them. A runtime may lose the last if the container ends at once. */
+  const flood = (count: number) =>
+    `echo ready; ${until("go")}; seq ${count} | sed 's/$/ 0/'; echo of ${count}; ${until("stop")}`;
+
+  test("is whole when the kubelet rotates it again and again before the server has caught up", async () => {
+    const { muster, touch } = await connect();
+    const run = muster.spawn([...RUN, "--", "sh", "-c", flood(600_000)]);
+    await expect.poll(() => run.stdout).toBe("ready\n");
+    await touch("go");
+    await expect.poll(() => run.stdout.slice(-20), { timeout: 100_000 }).toContain("of");
+    await touch("stop");
+    const { code, stdout } = await run.result;
+    expect([code, breaksIn(stdout)]).toEqual([0, ["ready"]]);
+  });
+
+  test("of a pod that another made is copied once it is asked for, and starts with a mark if that is too late", async () => {
+    const { east, muster, touch, rotations } = await connect();
+    const command = ["sh", "-c", counting(1000, 10_000)];
+    await plane().client.create(
+      PODS,
+      podDraft({ name: "other", namespace: east.namespace }, { schedulerName: "muster" }, { command }),
+    );
+    await touch("go");
+    await rotations(2);
+    expect(existsSync(join(muster.home.dir, "clusters", "east", "copies"))).toBe(false);
+    const { items } = await (await muster.client()).list("jobs", { allUsers: true, name: "other" });
+    const follower = muster.spawn(["logs", "--follow", items[0].metadata.id]);
+    await expect.poll(() => follower.stdout).toContain(ROTATED);
+    await rotations(1);
+    await touch("stop");
+    expect(breaksIn((await follower.result).stdout)).toEqual([ROTATED, "jump"]);
+  });
+
+  test("ends in a mark if the pod was deleted while the server was down", async () => {
+    const { east, muster, pod } = await connect();
+    await east.submit("loud", { cpu: 0.01, group: { command: ["sh", "-c", `echo seen; ${until("stop")}`] } });
+    await expect.poll(() => muster.ok(["logs", "loud"])).toBe("seen");
+    await muster.kill();
+    await plane().client.delete(PODS, await pod(), { gracePeriodSeconds: 0 });
+    await east.reaches("loud", { state: "Failed" });
+    expect(await muster.ok(["logs", "loud"])).toBe(`seen\n${UNREAD}`);
+  });
+
+  test("is read as the last release saved it", async () => {
+    const { east, muster } = await connect();
+    const { id } = (await east.submit("old", { replicas: 2, cpu: 0.01, ttl: "0s", group: { command: ["true"] } }))
+      .metadata;
+    await east.reaches("old", { state: "Completed" });
+    await expect.poll(() => east.pods()).toEqual([]);
+    const folder = join(muster.home.dir, "clusters", "east");
+    rmSync(join(folder, "copies"), { recursive: true });
+    mkdirSync(join(folder, "logs", id), { recursive: true });
+    writeFileSync(join(folder, "logs", id, `${id}-main-0-1.log`), "0 whole\nall of it\n");
+    writeFileSync(join(folder, "logs", id, `${id}-main-1-1.log`), "70 whole\nits end\n");
+    expect(await muster.ok(["logs", "old"])).toBe("all of it\n[muster: 70 bytes are missing here]\nits end");
+  });
+});
