@@ -3,6 +3,7 @@ import { parseSelector } from "../../src/model/selector.ts";
 import { Changes } from "../../src/store/changes.ts";
 import { copyDatabase } from "../../src/store/copy.ts";
 import { FORMAT_VERSION, MIGRATIONS, migrate } from "../../src/store/migrations.ts";
+import { linkRetries } from "../../src/store/retries-migration.ts";
 import { STRETCH } from "../../src/store/scan.ts";
 import { openSqlite } from "../../src/store/sqlite.ts";
 import { Store } from "../../src/store/store.ts";
@@ -78,6 +79,32 @@ export function storeContract(name: string, create: () => Database | Promise<Dat
         jobs: [{ record: { id: "j1" }, tasks: [{ id: "new" }] }],
         lastEventId: 2,
       });
+    });
+
+    test("tells a task's last attempt from those before it", async () => {
+      const { store } = await open();
+      const changes = withJobs({});
+      const attempts = ["main-1-1", "main-11-1", "main-1-2", "main-1-11", "main-2-21", "main2-1-1"];
+      for (const [at, name] of attempts.entries())
+        changes.tasks.add({ id: `j0-${name}`, job: "j0", arrival: at + 1, createdAtMs: 0, state: "Failed" });
+      await store.prepare(changes)();
+      const last = await store.history.tasks({ states: ["Failed"], onlyLastAttempts: true, limit: 9 });
+      expect(last.map(({ id }) => id.slice(3))).toEqual(["main-11-1", "main-1-11", "main-2-21", "main2-1-1"]);
+    });
+
+    test("links the retries that an earlier version made, and the jobs in which their tasks succeeded", async () => {
+      const { database, store } = await open();
+      const changes = withJobs({}, { retryOf: "j0" }, { retryOf: "j1" }, { retryOf: "deleted" });
+      for (const id of ["j1", "j2"]) changes.definitions.get(id).succeeded = [[[0, 0]]];
+      await store.prepare(changes)();
+      await linkRetries(database);
+      const records = (await store.history.jobs({ limit: 9 })).map(({ record }) => record).reverse();
+      expect(records.map(({ retriedBy, continues }) => [retriedBy, continues])).toEqual([
+        ["j1", undefined],
+        ["j2", ["j0"]],
+        [undefined, ["j0", "j1"]],
+        [undefined, undefined],
+      ]);
     });
 
     test("keeps each shelf's records apart, and replaces and deletes them by name", async () => {
