@@ -163,5 +163,5 @@ export async function checkWrapper(driver: Driver, wrapping: Case, fields: Parti
   await driver.executor.stop(task, gracePeriodMs);
   const end = await driver.ended(task);
   const printed = (await driver.output(task, true)).split("\n").filter((line) => !/^$|Terminated/.test(line));
-  expect({ printed, exitCode: end.exitCode }).toEqual({ printed: ["ready", ...lines], exitCode });
+  expect({ printed, exitCode: end.exitCode }, command.join(" ")).toEqual({ printed: ["ready", ...lines], exitCode });
 }

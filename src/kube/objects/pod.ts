@@ -29,6 +29,7 @@ export interface Container {
   /** "Always" makes an init container a sidecar. */
   restartPolicy?: string;
   volumeMounts?: { name: string; mountPath: string; subPath?: string; readOnly?: boolean }[];
+  lifecycle?: { preStop?: object };
   securityContext?: { privileged?: boolean; capabilities?: { add?: string[]; drop?: string[] } };
 }
 
@@ -123,6 +124,8 @@ export interface PodSpec {
   hostNetwork?: boolean;
   hostPID?: boolean;
   hostIPC?: boolean;
+  shareProcessNamespace?: boolean;
+  os?: { name: string };
   serviceAccountName?: string;
 }
 

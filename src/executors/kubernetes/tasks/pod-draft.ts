@@ -8,6 +8,7 @@ import { TASK_LABEL } from "../marks.ts";
 import type { Session } from "../session.ts";
 import { withAssignment } from "../swarms/assignment-file.ts";
 import { memberFields, memberVariables } from "../swarms/member-pod.ts";
+import { withPreStop } from "./pre-stop.ts";
 import { withTemplate } from "./template.ts";
 
 export interface PodDraft {
@@ -75,7 +76,7 @@ export function taskDraft(session: Session, task: TaskLaunch, claims: ClaimNames
   const resolver = service && spec.hostNetwork ? { dnsPolicy: "ClusterFirstWithHostNet" } : {};
   return {
     metadata: { ...metadata, labels: { ...metadata.labels, [TASK_LABEL]: task.id } },
-    spec: { ...resolver, ...spec, hostname: `${task.group}-${task.index}`, subdomain: service },
+    spec: { ...resolver, ...withPreStop(spec), hostname: `${task.group}-${task.index}`, subdomain: service },
   };
 }
 
