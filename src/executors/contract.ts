@@ -25,6 +25,8 @@ export interface ExecutorContext<Options = unknown> {
   readonly installation: string;
   /** Rises each time that a server takes the database over. */
   readonly epoch?: number;
+  /** Whether this Muster has a Cluster of that name that it is not connected to just now. */
+  readonly isDisconnected?: (cluster: string) => boolean;
   readonly log: Logger;
 }
 

@@ -98,13 +98,15 @@ describeOnControlPlane("the command line on a real API server", () => {
     const muster = installation();
     const path = muster.write("etc/kubeconfig", plane.kubeconfigText());
     const cluster = (name: string) =>
-      `{kind: Cluster, metadata: {name: ${name}}, spec: {executor: kubernetes, options: {kubeconfig: kubeconfig}}}`;
+      `{kind: Cluster, metadata: {name: ${name}}, spec: {executor: kubernetes, options: {kubeconfig: kubeconfig, schedulerNames: [${name}]}}}`;
     muster.write("etc/muster.yaml", `kubeconfig: kubeconfig\nschedulerNames: [a]\nclusters: [${cluster("listed")}]`);
     muster.write("etc/cluster.yaml", cluster("applied"));
     await muster.serve(["--config=etc/muster.yaml"]);
     await muster.ok(["apply", "etc/cluster.yaml"]);
     expect(await running(muster, "kubernetes")).toEqual({ kubeconfig: path, schedulerNames: ["a"] });
-    for (const name of ["listed", "applied"]) expect(await running(muster, name)).toEqual({ kubeconfig: path });
+    for (const name of ["listed", "applied"]) {
+      expect(await running(muster, name)).toEqual({ kubeconfig: path, schedulerNames: [name] });
+    }
 
     await muster.kill("SIGTERM");
     const other = muster.write("other", plane.kubeconfigText());

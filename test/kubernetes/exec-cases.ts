@@ -1,20 +1,17 @@
 // Cases for kubelet.test.ts, whose kubelet they share.
 import { once } from "node:events";
-import { chmodSync, readFileSync } from "node:fs";
+import { chmodSync } from "node:fs";
 import { createServer } from "node:http";
 import { connect } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { parseAllDocuments } from "yaml";
 import { PODS } from "../../src/kube/index.ts";
 import { runShell, useShell } from "../cli/terminal-cases.ts";
 import { BUSYBOX_IMAGE, type ControlPlane } from "../harness/kube/index.ts";
+import { exampleRules } from "./operators/site.ts";
 import { Site } from "./site.ts";
 
 const IDLE = ["sh", "-c", "trap 'exit 0' TERM; sleep 600 & wait"];
-const RBAC = readFileSync(new URL("../../examples/kubernetes/rbac.yaml", import.meta.url), "utf8");
-const { rules } = parseAllDocuments(RBAC)
-  .map((document) => document.toJS())
-  .find(({ kind }) => kind === "ClusterRole");
+const rules = exampleRules("muster", "muster-leases");
 
 export function execCases(plane: () => ControlPlane) {
   test("exec and run -it give a shell in a pod, on a real terminal, with the example's role", async () => {

@@ -31,17 +31,37 @@ describeOnControlPlane("one scheduler name on one cluster", () => {
     expect((await plane().client.get(LEASES, LEASE)).spec.holderIdentity).toBeUndefined();
   });
 
-  test("a Muster's own clusters share its Lease, and one that finds it taken lets go of the cluster", async () => {
-    const east = await (await site(plane(), 1)).connect();
-    const holder = async () => (await plane().client.get(LEASES, LEASE)).spec.holderIdentity;
-    const [first, before] = [await holder(), await east.cluster()];
-    await east.connect({ name: "twin" });
-    await (await east.muster.client()).delete("clusters", "twin");
-    const renewal = async () => (await plane().client.get(LEASES, LEASE)).spec.renewTime;
-    await expect.poll(renewal).not.toBe(await renewal());
-    expect(await holder()).toBe(first);
-    expect(await east.cluster()).toEqual(before);
+  test("a second Cluster for the same Kubernetes stands back, also after a restart, until the first is deleted", async () => {
+    const east = await (await site(plane(), 2)).connect({ name: "old" });
+    const apply = async (name: string, kubeconfig = plane().kubeconfig) => {
+      const spec = { executor: "kubernetes", options: { kubeconfig, namespace: east.namespace } };
+      await (await east.muster.client()).apply([{ kind: "Cluster", metadata: { name }, spec }]);
+    };
+    const message = expect.stringMatching(/^cluster old leads to the same Kubernetes, .* delete one of the two/);
+    const standsBack = () => expect.poll(() => east.cluster("new")).toMatchObject({ state: "Registering", message });
+    await apply("new");
+    await standsBack();
+    await east.createPod("one");
+    await east.succeed("one", 1);
+    await east.reaches("one", { state: "Completed", cluster: "old" });
+    const client = await east.muster.client();
+    expect((await client.list("jobs", { allUsers: true })).items).toHaveLength(1);
+    expect((await client.list("nodes")).items.filter(({ metadata }) => metadata.name === "n0")).toHaveLength(1);
 
+    // The first cannot connect, and so lets go of the Lease.
+    await apply("old", "/no/such/kubeconfig");
+    await east.muster.restart();
+    await standsBack();
+    await apply("old");
+    await expect.poll(() => east.cluster("old")).toMatchObject({ state: "Running" });
+
+    await (await east.muster.client()).delete("clusters", "old");
+    await east.createPod("two");
+    await east.reaches("two", { state: "Running", cluster: "new" });
+  });
+
+  test("a Muster that finds its Lease taken lets go of the cluster", async () => {
+    const east = await (await site(plane(), 1)).connect();
     await plane().client.patch(LEASES, LEASE, { spec: { holderIdentity: "other/1/x" } });
     await expect
       .poll(() => east.cluster())

@@ -2,22 +2,16 @@
 import { chmodSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { parseAllDocuments } from "yaml";
 import { SERVICES } from "../../src/kube/index.ts";
-import { RBAC } from "../executors/kubernetes/fixtures.ts";
 import { BUSYBOX_IMAGE, type ControlPlane, type RealNode } from "../harness/kube/index.ts";
 import { freePort } from "../harness/kube/ports.ts";
+import { exampleRules } from "../kubernetes/operators/site.ts";
 import { Site } from "../kubernetes/site.ts";
 import { ordeal, PATIENTLY } from "./ordeal.ts";
 
 const WORKER = readFileSync(new URL("worker.sh", import.meta.url), "utf8");
 const BUSYBOX = { image: BUSYBOX_IMAGE, resources: { cpu: 0.01 } };
 const IDLE = "trap exit TERM; while true; do sleep 1 & wait; done";
-
-const rulesOf = (role: string) =>
-  parseAllDocuments(readFileSync(RBAC, "utf8"))
-    .map((document) => document.toJS())
-    .find(({ kind, metadata }) => kind === "ClusterRole" && metadata.name === role).rules;
 
 export function swarmCases(plane: () => ControlPlane, realNode: () => RealNode) {
   test("3 to 5 to 2, with a member and the server killed: no item has two holders, and all are held", async () => {
@@ -57,7 +51,7 @@ export function swarmCases(plane: () => ControlPlane, realNode: () => RealNode) 
   test("members have probes, addresses, a service and with the rights for it assignments of any size", async () => {
     const east = new Site(plane(), await plane().namespace());
     const connectWith = async (...roles: string[]) => {
-      const { kubeconfig } = await plane().serviceAccount(roles.join("-"), roles.flatMap(rulesOf));
+      const { kubeconfig } = await plane().serviceAccount(roles.join("-"), exampleRules("muster-leases", ...roles));
       await east.connect({ kubeconfig });
     };
     await connectWith("muster");

@@ -156,7 +156,9 @@ export class ClusterLink {
 
   #context(options: unknown): ExecutorContext {
     const { dataDir, ...database } = this.settings;
-    return { cluster: this.name, options, dataDir: dataDir(this.name), ...database, log: this.world.log };
+    const { clusters, log } = this.world;
+    const isDisconnected = (name: string): boolean => (clusters.link(name)?.state ?? "Running") !== "Running";
+    return { cluster: this.name, options, dataDir: dataDir(this.name), ...database, isDisconnected, log };
   }
 
   /** After a reconnection some events do not apply, and change nothing. */

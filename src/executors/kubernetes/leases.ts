@@ -18,14 +18,16 @@ const TRUSTED_MS = 12_000;
 const RENEW_MS = 2000;
 const LOOK_MS = 500;
 const HOST = "muster.dev/host";
+/** The installation and the Cluster that held it last. It stays when the Lease is released. */
+const CLUSTER = "muster.dev/cluster";
 /** A database and its restored copy have the same installation, and may have the same epoch. */
 const PROCESS = randomUUID().slice(0, 8);
 
 type Connection = Pick<Session, "client" | "options" | "log" | "report" | "signal">;
 
 /**
- * A Lease for each scheduler name, so that two Musters which answer to one name do not both bind.
- * Clusters of one Muster that lead to the same API server hold it together.
+ * A Lease for each scheduler name, so that only one Cluster of one Muster takes the pods that name it. Of a Muster's
+ * Clusters, the one that had it keeps it through restarts and outages, since the jobs that run there are that one's.
  */
 export class Leases {
   static readonly #holders = new Set<Leases>();
@@ -33,34 +35,34 @@ export class Leases {
   readonly #lineage: string;
   readonly #epoch: number;
   readonly #identity: string;
+  readonly #cluster: string;
+  readonly #isDisconnected: ExecutorContext["isDisconnected"];
   #trustedUntil = Number.POSITIVE_INFINITY;
   #renewing: Promise<void> | undefined;
 
   constructor(
     private readonly connection: Connection,
-    { installation, epoch = 0 }: ExecutorContext,
+    { installation, epoch = 0, cluster, isDisconnected }: ExecutorContext,
   ) {
     this.#lineage = `${installation}/`;
     this.#epoch = epoch;
     this.#identity = `${this.#lineage}${epoch}/${PROCESS}`;
+    this.#cluster = cluster;
+    this.#isDisconnected = isDisconnected;
   }
 
-  /** Throws if another Muster lives and holds one. That of a dead one is waited out. */
+  /** Throws if another Cluster, or another Muster that lives, has one. That of a dead one is waited out. */
   async acquire(): Promise<void> {
-    const { options, log } = this.connection;
+    const { schedulerNames } = this.connection.options;
     Leases.#holders.add(this);
-    try {
-      // In one order, so that two with the same names cannot hold half each.
-      for (const name of new Set(options.schedulerNames.toSorted())) await this.#take(name);
-      await this.#renew();
-      this.#renewing = this.#keepRenewing();
-    } catch (error) {
-      if (!hasStatus(error, 403)) throw error;
-      log.warn(
-        { cause: messageOf(error) },
-        "without a Lease, nothing keeps a second Muster from binding the same pods",
-      );
+    // In one order, so that two with the same names cannot hold half each.
+    for (const name of new Set(schedulerNames.toSorted())) {
+      await this.#take(name).catch((error: unknown) => {
+        throw hasStatus(error, 403) ? new Error(this.#forbidden(name)) : error;
+      });
     }
+    await this.#renew();
+    this.#renewing = this.#keepRenewing();
   }
 
   /** Throws, and ends the connection, unless no other Muster can have taken over. */
@@ -78,16 +80,18 @@ export class Leases {
     const giveUp = async ({ metadata }: Lease): Promise<void> => {
       const { client } = this.connection;
       const lease = await client.get(LEASES, metadata, { timeoutMs: LOOK_MS });
-      if (lease.spec?.holderIdentity !== this.#identity) return;
+      if (!this.#isMine(lease)) return;
       const change = { metadata: { resourceVersion: lease.metadata.resourceVersion }, spec: { holderIdentity: null } };
       await client.patch(LEASES, metadata, change, { timeoutMs: LOOK_MS });
     };
     await Promise.allSettled([...this.#held].flatMap(([name, lease]) => (this.#isShared(name) ? [] : giveUp(lease))));
   }
 
+  /** A newer connection of the same Cluster may have it already. */
   #isShared(name: string): boolean {
     const uidAt = (holder: Leases): string | undefined => holder.#held.get(name)?.metadata.uid;
-    return [...Leases.#holders].some((other) => other.#identity === this.#identity && uidAt(other) === uidAt(this));
+    const isSame = (other: Leases): boolean => other.#identity === this.#identity && other.#cluster === this.#cluster;
+    return [...Leases.#holders].some((other) => isSame(other) && uidAt(other) === uidAt(this));
   }
 
   /** A holder is dead if its Lease stays the same for a whole duration, by this machine's clock alone. */
@@ -96,9 +100,11 @@ export class Leases {
     let first: { version?: string; at: number } | undefined;
     for (; ; await sleep(systemClock, LOOK_MS, signal)) {
       const lease = await client.find(LEASES, this.#refOf(name), { signal });
+      const twin = lease && this.#twinOf(lease);
+      if (lease && twin && this.#isDisconnected?.(twin)) throw new Error(this.#takenBy(name, lease));
       if (lease && !this.#isFree(lease)) {
         first ??= { version: lease.metadata.resourceVersion, at: performance.now() };
-        if (lease.metadata.resourceVersion !== first.version) throw new Error(takenBy(name, lease));
+        if (lease.metadata.resourceVersion !== first.version) throw new Error(this.#takenBy(name, lease));
         if (performance.now() - first.at < DURATION_MS) continue;
       }
       try {
@@ -109,10 +115,21 @@ export class Leases {
     }
   }
 
+  /** The other Cluster of this installation that held it last, if one did. */
+  #twinOf({ metadata }: Lease): string | undefined {
+    const last = metadata.annotations?.[CLUSTER];
+    const cluster = last?.startsWith(this.#lineage) ? last.slice(this.#lineage.length) : undefined;
+    return cluster === this.#cluster ? undefined : cluster;
+  }
+
+  #isMine(lease: Lease): boolean {
+    return lease.spec?.holderIdentity === this.#identity && this.#twinOf(lease) === undefined;
+  }
+
   /** The database allows one writer, so this server's forerunners on it are over. */
-  #isFree({ spec }: Lease): boolean {
-    const holder = spec?.holderIdentity;
-    if (!holder || holder === this.#identity) return true;
+  #isFree(lease: Lease): boolean {
+    const holder = lease.spec?.holderIdentity;
+    if (!holder || this.#isMine(lease)) return true;
     return holder.startsWith(this.#lineage) && Number.parseInt(holder.slice(this.#lineage.length), 10) < this.#epoch;
   }
 
@@ -132,8 +149,8 @@ export class Leases {
   async #renewOne(name: string): Promise<void> {
     const { client, signal, report } = this.connection;
     const lease = await client.find(LEASES, this.#refOf(name), { signal, timeoutMs: TRUSTED_MS / 3 });
-    if (lease && lease.spec?.holderIdentity !== this.#identity) {
-      const message = takenBy(name, lease);
+    if (lease && !this.#isMine(lease)) {
+      const message = this.#takenBy(name, lease);
       report({ type: "unreachable", message });
       throw new Error(message);
     }
@@ -148,7 +165,8 @@ export class Leases {
     const options = { signal, timeoutMs: TRUSTED_MS / 3 };
     const renewTime = new Date().toISOString().replace("Z", "000Z");
     const spec = { holderIdentity: this.#identity, leaseDurationSeconds: DURATION_MS / 1000, renewTime };
-    const metadata = { ...this.#refOf(name), annotations: { [HOST]: hostname() } };
+    const annotations = { [HOST]: hostname(), [CLUSTER]: `${this.#lineage}${this.#cluster}` };
+    const metadata = { ...this.#refOf(name), annotations };
     const change = { metadata: { ...metadata, resourceVersion: found?.metadata.resourceVersion }, spec };
     const writing = found
       ? client.patch(LEASES, metadata, change, options)
@@ -160,12 +178,24 @@ export class Leases {
     const name = `muster-${schedulerName}`.slice(0, 253).replace(/[.-]+$/, "");
     return { name, namespace: this.connection.options.leaseNamespace };
   }
-}
 
-function takenBy(name: string, { metadata }: Lease): string {
-  const [who, lease] = [
-    `another Muster, on ${metadata.annotations?.[HOST]},`,
-    `${metadata.namespace}/${metadata.name}`,
-  ];
-  return `${who} answers to "${name}" there (Lease ${lease}); stop it, or give this one other schedulerNames`;
+  #takenBy(schedulerName: string, lease: Lease): string {
+    const { namespace, name, annotations } = lease.metadata;
+    const what = `answers to "${schedulerName}" there (Lease ${namespace}/${name})`;
+    const holder = lease.spec?.holderIdentity;
+    const twin = this.#twinOf(lease);
+    // A restored copy of the database has the same installation, and is another Muster all the same.
+    const isTwin = twin !== undefined && (!holder || holder === this.#identity || this.#isDisconnected?.(twin));
+    return isTwin
+      ? `cluster ${twin} leads to the same Kubernetes, and ${what}; delete one of the two, or give this one other schedulerNames`
+      : `another Muster, on ${annotations?.[HOST]}, ${what}; stop it, or give this one other schedulerNames`;
+  }
+
+  #forbidden(schedulerName: string): string {
+    const { namespace, name } = this.#refOf(schedulerName);
+    return (
+      `the credentials may not get, create and patch the Lease ${namespace}/${name}, which keeps a second Muster from ` +
+      "taking the same pods. Name it in the Role muster-leases of examples/kubernetes/rbac.yaml, or set leaseNamespace"
+    );
+  }
 }

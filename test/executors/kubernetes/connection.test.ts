@@ -73,6 +73,13 @@ describeOnControlPlane("connecting to Kubernetes", () => {
     );
   });
 
+  test("names a Lease that it may not use, and does not go on without it", async () => {
+    const site = await kubeSite(cluster.plane);
+    await expect(site.connect({ schedulerNames: ["muster", "unlisted"] })).rejects.toThrow(
+      "the credentials may not get, create and patch the Lease kube-system/muster-unlisted",
+    );
+  });
+
   test("takes an uploaded kubeconfig, and its context's namespace", async () => {
     const site = await kubeSite(cluster.plane);
     const kubeconfigData = cluster.plane.kubeconfigText({ namespace: site.namespace });

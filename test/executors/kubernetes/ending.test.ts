@@ -192,8 +192,8 @@ describeOnControlPlane("the ends of tasks' pods", () => {
     // Another installation, and another Cluster of this one, happen to use the same job id.
     kubelet.onBind = "run";
     const { jobId } = gang[0];
-    const stranger = await (await kubeSite(cluster.plane)).connect({ namespace, schedulerNames: ["other"] });
-    const strangers = [stranger, await site.connect({}, "twin")];
+    const stranger = await (await kubeSite(cluster.plane)).connect({ namespace, schedulerNames: ["volcano"] });
+    const strangers = [stranger, await site.connect({ schedulerNames: ["yunikorn"] }, "twin")];
     const theirs = [];
     for (const [at, each] of strangers.entries())
       theirs.push(await each.start("true", { jobId, index: 5 + at, node: NODE }));

@@ -138,8 +138,8 @@ describeOnControlPlane("Job and Swarm objects", () => {
 
   test("is made once across crashes, clusters and installations, and cancelled if deleted meanwhile", async () => {
     const at = await newSite(8);
-    await at.connect({ ...at.options, name: "twin" });
-    const rival = await (await site(plane())).connect({ schedulerNames: ["rival"] });
+    await at.connect({ ...at.options, name: "twin", schedulerNames: ["yunikorn"] });
+    const rival = await (await site(plane())).connect({ schedulerNames: ["volcano"] });
     await at.createJob("contested", { queue: "absent" });
     await at.shows(JOBS, "contested", { state: "Refused" });
     await Promise.all([at.queue("absent", {}), rival.queue("absent", {})]);

@@ -313,7 +313,7 @@ describeOnControlPlane("job objects", () => {
   });
 
   test("with only the permissions that must be given, pods are placed and their own ends decide", async () => {
-    const { kubeconfig } = await plane().serviceAccount("least", exampleRules("muster"));
+    const { kubeconfig } = await plane().serviceAccount("least", exampleRules("muster", "muster-leases"));
     const east = await start([8], { kubeconfig });
     await east.createPod("p", { metadata: under(await east.create(JOB, "etl", batchJob)) });
     await east.succeed("p", 1);

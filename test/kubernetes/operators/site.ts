@@ -21,7 +21,7 @@ export const JOB = kindOf("Job", "batch");
 export function exampleRules(...roles: string[]) {
   return parseAllDocuments(readFileSync("examples/kubernetes/rbac.yaml", "utf8"))
     .map((document) => document.toJS())
-    .filter(({ kind, metadata }) => kind === "ClusterRole" && roles.includes(metadata.name))
+    .filter(({ kind, metadata }) => kind.endsWith("Role") && roles.includes(metadata.name))
     .flatMap(({ rules }) => rules);
 }
 
@@ -51,7 +51,10 @@ export function operatorPlane(...kinds: Kind[]) {
   let kubeconfig: string;
   beforeAll(async () => {
     await Promise.all(kinds.map((kind) => installCrd(plane(), crdOf(kind))));
-    ({ kubeconfig } = await plane().serviceAccount("muster", exampleRules("muster", "muster-operators")));
+    ({ kubeconfig } = await plane().serviceAccount(
+      "muster",
+      exampleRules("muster", "muster-leases", "muster-operators"),
+    ));
   });
 
   /** The test plays the operators. */
