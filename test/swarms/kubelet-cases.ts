@@ -39,8 +39,7 @@ export function swarmCases(plane: () => ControlPlane, realNode: () => RealNode) 
         env: { LOG: `/out/${log}` },
         podTemplate: { spec },
       }),
-      // Nothing in a container can send its first process SIGKILL. The worker takes this signal as sudden death.
-      crash: (swarm, task) => muster.run(["exec", swarm, "--task", task, "--", "kill", "-USR1", "1"]),
+      crash: (swarm, task) => muster.run(["exec", swarm, "--task", task, "--", "sh", "-c", "kill -KILL $(cat /pid)"]),
     });
     await expect.poll(() => east.pods(), PATIENTLY).toHaveLength(4);
     for (const name of ["restart", "live"]) await (await muster.client()).delete("swarms", name);

@@ -14,7 +14,7 @@ ask() {
 }
 
 trap 'work; exit 0' TERM
-trap 'exit 9' USR1
+echo $$ >/pid
 read_from "$MUSTER_ASSIGNMENT"
 while true; do
   work
