@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync } from "node:fs";
+import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import type { ExecOptions } from "../../../src/executors/contract.ts";
 import { keepProbing } from "../../../src/executors/local/swarms/probe.ts";
-import { localSite } from "./site.ts";
+import { isAlive, localSite, pidsIn } from "./site.ts";
 
 const onLinux = process.platform === "linux";
 const PATH = "/usr/bin:/bin";
@@ -84,6 +84,16 @@ test.runIf(onLinux)("a descriptor that the supervisor inherited does not reach a
     script,
   ];
   expect(execFileSync("bash", args, { encoding: "utf8" })).toBe("0\n1\n2\n3\n");
+});
+
+test.runIf(onLinux)("a daemon with no environment does not outlive the exec that started it", async () => {
+  const site = localSite();
+  const driver = await site.connect();
+  const task = await driver.start(["sleep", "600"]);
+  const daemon = "(env -i setsid /bin/sh -c 'echo $$ > pid; exec sleep 600' > /dev/null 2>&1 &)";
+  const command = ["sh", "-c", `${daemon}; until [ -s pid ]; do sleep 0.01; done`];
+  await driver.executor.exec(task, { command, input: [], output() {}, signal: new AbortController().signal });
+  expect(pidsIn(readFileSync(join(site.dir, "pid"), "utf8")).map(isAlive)).toEqual([false]);
 });
 
 test("a script with no #! line is run by sh, and what cannot be run is passed over in PATH", async () => {

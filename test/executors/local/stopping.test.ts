@@ -16,6 +16,7 @@ const CHILDREN = {
     "in a session of its own": `setsid ${CHILD} &`,
     "that became a daemon": `(setsid ${CHILD} > /dev/null 2>&1 &);`,
     "in a session of its own, with no environment": `(env -i setsid ${CHILD} &);`,
+    "that became a daemon with no environment": `(env -i setsid ${CHILD} > /dev/null 2>&1 &);`,
   }),
 };
 

@@ -10,7 +10,7 @@ const library = koffi.load(null);
 type Call<Args extends unknown[]> = (...args: Args) => number;
 type Strings = readonly (string | null)[];
 
-function optional(prototype: string): Call<[actions: Buffer, path: string]> | undefined {
+function optional<Args extends unknown[]>(prototype: string): Call<Args> | undefined {
   try {
     return library.func(prototype);
   } catch {
@@ -60,4 +60,13 @@ export const fcntl: Call<[fd: number, command: number, type: "int", value: numbe
   library.func("int fcntl(int, int, ...)");
 
 /** Absent before glibc 2.29, as on Red Hat Enterprise Linux 8. */
-export const addChdir = optional("int posix_spawn_file_actions_addchdir_np(void *, const char *)");
+export const addChdir = optional<[actions: Buffer, path: string]>(
+  "int posix_spawn_file_actions_addchdir_np(void *, const char *)",
+);
+
+type LimitArgs = [pid: number, resource: number, limits: BigUint64Array, before: null];
+
+/** Only on Linux. Each limit has 64 bits, which on a 32-bit system takes glibc's second name for the call. */
+export const prlimit =
+  optional<LimitArgs>("int prlimit64(int, int, void *, void *)") ??
+  optional<LimitArgs>("int prlimit(int, int, void *, void *)");

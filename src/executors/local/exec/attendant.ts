@@ -5,6 +5,8 @@ import { once } from "node:events";
 import { Socket } from "node:net";
 import { createInterface } from "node:readline";
 import { messageOf } from "../../../model/errors.ts";
+import { markChildren } from "../children/limit-mark.ts";
+import { startChild } from "../children/start.ts";
 import { Families } from "../supervisor/processes/families.ts";
 import { EXEC_MARK_VARIABLE, Family } from "../supervisor/processes/family.ts";
 import { Sweeper } from "../supervisor/processes/sweeper.ts";
@@ -37,9 +39,8 @@ createInterface({ input: control })
 
 async function attend(order: Order): Promise<Result> {
   const mark = randomUUID();
-  const marked = { ...order, env: { ...order.env, [EXEC_MARK_VARIABLE]: mark } };
-  const { terminal } = order;
-  starting = terminal ? import("./pty.ts").then((pty) => pty.startOnTerminal(marked, terminal)) : startPiped(marked);
+  markChildren(mark);
+  starting = start({ ...order, env: { ...order.env, [EXEC_MARK_VARIABLE]: mark } });
   const { pid, exitCode } = await starting;
   const families = new Families(processTable);
   const family = Family.ofChild({ mark, leader: { pid, birth: processTable.birthOf(pid), boot: processTable.boot } });
@@ -51,9 +52,9 @@ async function attend(order: Order): Promise<Result> {
   return code === undefined ? { error: "it was hung up on" } : { exitCode: code };
 }
 
-async function startPiped(order: Order): Promise<Started> {
-  const { startChild } = await import("../children/start.ts");
-  return startChild(order.command, order, [0, 1, 2]);
+async function start(order: Order): Promise<Started> {
+  if (!order.terminal) return startChild(order.command, order, [0, 1, 2]);
+  return (await import("./pty.ts")).startOnTerminal(order, order.terminal);
 }
 
 function failure(error: unknown): Result {

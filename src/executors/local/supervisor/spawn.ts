@@ -1,5 +1,6 @@
 import { closeSync } from "node:fs";
 import type { TaskEnd } from "../../contract.ts";
+import { markChildren } from "../children/limit-mark.ts";
 import { type Child, StartError, startChild } from "../children/start.ts";
 import { CANNOT_RUN, findObstacle } from "../obstacle.ts";
 import type { Launch } from "../protocol.ts";
@@ -11,6 +12,7 @@ const PASSING_FAULTS = new Set(["EAGAIN", "ENOMEM", "EMFILE", "ENFILE", "ETXTBSY
 /** Starts the task's main process, and closes our copy of `output`. */
 export function spawnTask({ command, workingDir, env }: Launch, mark: string, output: number): Child {
   try {
+    markChildren(mark);
     return startChild(command, { workingDir, env: { ...env, [MARK_VARIABLE]: mark } }, ["null", output, output]);
   } finally {
     closeSync(output);

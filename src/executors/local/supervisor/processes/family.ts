@@ -5,6 +5,11 @@ export const MARK_VARIABLE = "MUSTER_TASK_MARK";
 /** The same for what an exec starts, which has its task's mark too. */
 export const EXEC_MARK_VARIABLE = "MUSTER_EXEC_MARK";
 
+/** A mark as a resource limit: the last 48 random bits of its UUID, with a high bit so that it is never a low limit. */
+export function limitFor(mark: string): number {
+  return 2 ** 48 + Number.parseInt(mark.slice(-12), 16);
+}
+
 /** No system goes through all its pids in this time. */
 const YOUNG_MS = 1_000;
 
@@ -51,7 +56,7 @@ export class Family {
 
   private constructor({ mark, pipe }: Traits, leader: Leader | undefined, youngUntilMs: number) {
     this.mark = mark;
-    this.clues = pipe ? [mark, pipe] : [mark];
+    this.clues = [mark, `${limitFor(mark)}`, ...(pipe ? [pipe] : [])];
     this.session = leader?.pid;
     this.birth = leader?.birth ?? 0;
     this.#youngUntilMs = youngUntilMs;

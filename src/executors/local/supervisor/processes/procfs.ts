@@ -125,11 +125,12 @@ function profileOf(pid: number): Profile {
 }
 
 function cluesOf(pid: number): string[] | undefined {
+  const limit = /^Max file locks +(\d+)/m.exec(readSmall(`/proc/${pid}/limits`))?.slice(1) ?? [];
   let environment: string;
   try {
     environment = readFileSync(`/proc/${pid}/environ`, "latin1");
   } catch (error) {
-    return codeOf(error) === "EACCES" || codeOf(error) === "EPERM" ? [] : undefined;
+    return codeOf(error) === "EACCES" || codeOf(error) === "EPERM" ? limit : undefined;
   }
   if (environment === "") {
     // It also reads as empty during exec and exit.
@@ -137,7 +138,7 @@ function cluesOf(pid: number): string[] | undefined {
     if (!(Number(stat[STAT.envEnd]) > 0 && stat[STAT.envStart] === stat[STAT.envEnd])) return undefined;
   }
   const pipes = [1, 2].map((fd) => basename(linkOf(`/proc/${pid}/fd/${fd}`), " (deleted)"));
-  return [...Array.from(environment.matchAll(MARKS), ([, mark = ""]) => mark), ...pipes];
+  return [...Array.from(environment.matchAll(MARKS), ([, mark = ""]) => mark), ...pipes, ...limit];
 }
 
 /** Pages of files are left out, since the system takes those back when it needs them. */

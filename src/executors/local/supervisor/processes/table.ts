@@ -35,7 +35,7 @@ export interface ProcessTable {
   /** For a process that was listed. It may have ended and not been reaped. */
   stateOf(listed: Process): "running" | "paused" | "ended";
   profileOf(pid: number): Profile;
-  /** The mark in its environment and the names of its output pipes; undefined if it is in the midst of a change. */
+  /** The marks in its environment and limits, and the names of its output pipes; undefined if it is in the midst of a change. */
   cluesOf(pid: number): string[] | undefined;
   /** Quick, and counts a page in full for each process that shares it. */
   residentBytes(pid: number): number;
