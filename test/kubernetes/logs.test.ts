@@ -1,5 +1,5 @@
 // Pods' logs, on a real kubelet that rotates them as often as it can.
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { PODS } from "../../src/kube/index.ts";
@@ -162,6 +162,24 @@ describeOnRealNode("the log of a pod", () => {
     await rotations(1);
     await touch("stop");
     expect(breaksIn((await follower.result).stdout)).toEqual([ROTATED, "jump"]);
+  });
+
+  test("is copied in its turn when its node has more pods than streams", async () => {
+    const { east, muster } = await connect();
+    const command = ["sh", "-c", `trap exit TERM; echo $MUSTER_INDEX; while true; do sleep 600 & wait; done`];
+    const { id } = (await east.submit("many", { replicas: 27, cpu: 0.01, gang: "none", group: { command } })).metadata;
+    const folder = join(muster.home.dir, "clusters", "east", "copies", "logs", id);
+    const copied = () => (existsSync(folder) ? readdirSync(folder) : []).filter((name) => name.endsWith(".log"));
+    await expect.poll(copied, { timeout: 100_000 }).toHaveLength(27);
+    const streams = async () => {
+      const metrics = await plane().kubectl("get", "--raw", "/metrics");
+      return Number(/^apiserver_longrunning_requests\{.*subresource="log".*\} (\d+)$/m.exec(metrics)?.[1]);
+    };
+    await expect.poll(streams).toBe(24);
+    await muster.ok(["cancel", "many"]);
+    await east.reaches("many", { state: "Killed" });
+    const lines = (await muster.ok(["logs", "many"])).split("\n");
+    expect(lines.map(Number).sort((a, b) => a - b)).toEqual(Array.from({ length: 27 }, (_, index) => index));
   });
 
   test("ends in a mark if the pod was deleted while the server was down", async () => {

@@ -3,7 +3,7 @@ import type { GapCause } from "../../model/log-gaps.ts";
 import { Alarms } from "../../runtime/alarms.ts";
 import { type Clock, systemClock } from "../../runtime/clock.ts";
 import type { OutputHolds, TaskRef } from "../contract.ts";
-import { heldFolder, heldRow, makeFolder, namesIn } from "./layout.ts";
+import { heldFolder, heldRow, isId, makeFolder, namesIn } from "./layout.ts";
 import { RowWriter } from "./row-writer.ts";
 
 const MIB = 2 ** 20;
@@ -38,9 +38,10 @@ export class HeldOutput implements OutputHolds {
 
   /** Takes over what an earlier process held. */
   recover(): void {
-    for (const jobId of namesIn(heldFolder(this.dataDir))) {
+    for (const jobId of namesIn(heldFolder(this.dataDir)).filter(isId)) {
       this.renew(jobId);
-      for (const id of namesIn(heldFolder(this.dataDir, jobId))) this.#change({ id, jobId }, (row) => row.resume());
+      for (const id of namesIn(heldFolder(this.dataDir, jobId)).filter(isId))
+        this.#change({ id, jobId }, (row) => row.resume());
     }
   }
 

@@ -86,7 +86,11 @@ export function makeFolder(path: string): void {
   mkdirSync(path, { mode: 0o700 });
 }
 
+export function isId(name: string): boolean {
+  return /^[\w-]+$/.test(name);
+}
+
 export function asFileName(id: string): string {
-  if (!/^[\w-]+$/.test(id)) throw new Error(`${JSON.stringify(id)} is not an id`);
+  if (!isId(id)) throw new Error(`${JSON.stringify(id)} is not an id`);
   return id;
 }

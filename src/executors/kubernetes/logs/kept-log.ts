@@ -45,6 +45,7 @@ export class KeptLog {
   #reading: Reading | undefined;
   /** Its container has ended, and has been read since. */
   #isCurrent = false;
+  #isClosed = false;
   #failures = 0;
   #restsUntilMs = 0;
   #wasFollowed = false;
@@ -79,6 +80,7 @@ export class KeptLog {
 
   /** With no pod, it has gone. */
   update(pod: PodView | undefined): void {
+    if (this.#isClosed) return;
     const wasOpen = this.#isOpen;
     this.#pod = pod;
     if (this.#isOpen !== wasOpen) {
@@ -111,8 +113,9 @@ export class KeptLog {
     if (!this.#reading && !this.isOver) this.#read(false);
   }
 
-  /** Stops for good. What has been read stays. */
+  /** Stops for good. What has been read stays, and the next connection goes on from there. */
   async close(): Promise<void> {
+    this.#isClosed = true;
     this.#pod = undefined;
     this.#reading?.abort.abort();
     await this.#reading?.done;
@@ -127,7 +130,7 @@ export class KeptLog {
     // One that cannot be read now is tried again before its pod is deleted.
     const isKept = this.isKept && (this.#isOpen || this.#failures === 0);
     if (this.isOver || !(isWaitedFor || isKept)) {
-      if (!this.#pod) this.copy.giveUp();
+      if (!this.#pod && !this.#isClosed) this.copy.giveUp();
       this.#answer();
       this.#notify();
       if (this.#followers === 0) this.turns.drop(this);
