@@ -1,3 +1,4 @@
+import { Allowance } from "../../../runtime/allowance.ts";
 import { type Cancel, systemClock } from "../../../runtime/clock.ts";
 import type { KeptLog } from "./kept-log.ts";
 
@@ -8,6 +9,8 @@ import type { KeptLog } from "./kept-log.ts";
 const MOST_STREAMS = { cluster: 250, node: 24 };
 const MOST_WITH_LARGE_LOGS = { cluster: 1000, node: 48 };
 const LARGE_BYTES = 256 * 1024;
+/** So that a burst of pods which end at once, or whose nodes do not answer, does not slow the binds behind it. */
+const OPENINGS = { perSecond: 10, most: MOST_STREAMS.cluster };
 const POLL_APART_MS = 100;
 
 /** Bounds what it costs to keep logs that nobody is reading: some are followed, and the others take turns to be read. */
@@ -16,13 +19,16 @@ export class StreamShares {
   readonly #streams = new Map<KeptLog, string | undefined>();
   readonly #onNode = new Map<string | undefined, number>();
   readonly #queue = new Set<KeptLog>();
+  readonly #openings = new Allowance(systemClock, OPENINGS);
   #cancelPause: Cancel | undefined;
 
   takeStream(log: KeptLog): boolean {
     if (this.#streams.has(log)) return true;
-    const most = log.copy.size < LARGE_BYTES ? MOST_STREAMS : MOST_WITH_LARGE_LOGS;
+    const isLarge = log.copy.size >= LARGE_BYTES;
+    const most = isLarge ? MOST_WITH_LARGE_LOGS : MOST_STREAMS;
     const onNode = this.#onNode.get(log.node) ?? 0;
     if (this.#streams.size >= most.cluster || onNode >= most.node) return false;
+    if (!isLarge && !this.#openings.take()) return false;
     this.#streams.set(log, log.node);
     this.#onNode.set(log.node, onNode + 1);
     return true;
