@@ -11,7 +11,7 @@ import { writeServerFile } from "./home/server-file.ts";
 import { ownerToken } from "./home/token.ts";
 import { VERSION } from "./model/version.ts";
 import { Closers } from "./server/closers.ts";
-import { checkNotStandIn, markHome, postgresOf } from "./server/database.ts";
+import { checkNotLost, checkNotStandIn, markHome, postgresOf } from "./server/database.ts";
 import { checkExposure } from "./server/exposure.ts";
 import { openFront } from "./server/front.ts";
 import { lead } from "./server/leader.ts";
@@ -51,8 +51,9 @@ async function start(options: ServerOptions, closers: Closers): Promise<Omit<Ser
   for (const path of config.executorModules) await registry.load(path);
   const postgres = await postgresOf(config);
   await checkExposure(options);
+  if (options.background) checkNotStandIn(home, postgres, 'start it again with "muster serve"');
+  checkNotLost(home, postgres);
   closers.add(await lockHome(home));
-  checkNotStandIn(options, postgres);
 
   const setting = {
     ...options,
@@ -67,7 +68,7 @@ async function start(options: ServerOptions, closers: Closers): Promise<Omit<Ser
     ? await (await import("./server/replica.ts")).Replica.start(setting, postgres, closers)
     : await startAlone(setting, closers);
   if (webhook) closers.add((await naming("cannot start the webhook", () => startWebhook(webhook, log))).close);
-  markHome(options, postgres);
+  markHome(home, postgres);
   const url = localUrl(address);
   writeRunFile(home.urlFile, `${url}\n`);
   closers.add(() => removeRunFile(home.urlFile));

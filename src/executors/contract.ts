@@ -54,8 +54,8 @@ export interface Executor {
   /** Asks the task to end, and ends it by force after the grace period. One that never started is reported as ended. */
   stop(task: TaskRef, gracePeriodMs: number): Promise<void>;
   /**
-   * Of a task that `watch` has reported, once the database has been restored from a backup that does not have it. With
-   * an answer the task is adopted, and without one it is stopped.
+   * Of a task that `watch` has reported, once the database has been restored from a backup. If the backup does not have
+   * the task, it is adopted with an answer, and stopped without one.
    */
   describeTask?(task: TaskRef): Promise<TaskDescription | undefined>;
   /** The task's end is stored, so it need not be reported again. Its log stays. */
@@ -102,6 +102,9 @@ export interface TaskDescription {
   readonly rendezvous?: Rendezvous;
   /** It is a swarm's member. */
   readonly isMember?: boolean;
+  /** It has been told to stop, whether or not it has ended. */
+  readonly wasStopped?: boolean;
+  readonly volumesOf?: string;
 }
 
 /** What all tasks of one group have in common. */

@@ -1,6 +1,6 @@
 import type { GroupSpec } from "./contract.ts";
 
-/** For a retry, one of whose volumes someone has removed by hand. An empty one in its place would lose work in silence. */
+/** For a job that goes on with volumes, one of which has been removed. An empty one in its place would lose work in silence. */
 export function whyGone(
   { volumes = [], volumesOf }: GroupSpec,
   exists: (name: string, jobId: string) => boolean,

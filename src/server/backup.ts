@@ -11,10 +11,11 @@ import { encryptClearCallers } from "../store/callers-migration.ts";
 import { copyDatabase } from "../store/copy.ts";
 import { History } from "../store/history.ts";
 import { migrate } from "../store/migrations.ts";
+import type { PostgresSettings } from "../store/postgres.ts";
 import { markRestored, type Unconfirmed } from "../store/restore.ts";
 import { openSqlite } from "../store/sqlite.ts";
 import type { Database } from "../store/tables.ts";
-import { postgresOf } from "./database.ts";
+import { checkNotStandIn, markHome, postgresOf } from "./database.ts";
 import { lockHome } from "./lock.ts";
 import { naming } from "./naming.ts";
 import type { ServerOptions } from "./setting.ts";
@@ -24,6 +25,7 @@ type Place = Pick<ServerOptions, "home" | "config">;
 interface Location {
   readonly name: string;
   readonly open: () => Database;
+  readonly postgres?: PostgresSettings;
   readonly check?: (database: Database) => Promise<void>;
 }
 
@@ -57,6 +59,10 @@ export function removeDrafts(home: Home): void {
 export async function makeOfflineBackup(place: Place): Promise<Backup> {
   const unlock = await lockHome(place.home);
   try {
+    const postgres = await postgresOf(place.config);
+    checkNotStandIn(place.home, postgres, "give --database");
+    if (!postgres && !existsSync(place.home.database))
+      throw new MusterError("NotFound", `there is no ${place.home.database}`);
     return await makeBackup(place);
   } finally {
     unlock();
@@ -73,9 +79,11 @@ export interface Restored {
 
 /** Fills a database that has never been used. `isMove`: a person vouches that nothing has happened since the backup. */
 export async function restoreBackup(place: Place, path: string, isMove: boolean): Promise<Restored> {
-  const { name, open, check } = await databaseOf(place);
-  const keyring = new HomeKeyring(place.home);
-  const unlock = await lockHome(place.home);
+  const { home } = place;
+  const { name, open, check, postgres } = await databaseOf(place);
+  const keyring = new HomeKeyring(home);
+  const unlock = await lockHome(home);
+  const hadFile = existsSync(home.database);
   let held: Unconfirmed | undefined;
   const finish = async (copy: Database): Promise<void> => {
     await migrate(copy);
@@ -87,17 +95,35 @@ export async function restoreBackup(place: Place, path: string, isMove: boolean)
       return using(openSqlite(path, { readOnly: true }), async (file) => {
         const { rows } = await sql<{ quick_check: string }>`pragma quick_check(1)`.execute(file);
         if (rows[0]?.quick_check !== "ok") throw new MusterError("Invalid", `it is damaged: ${rows[0]?.quick_check}`);
+        if (isMove && hadFile && postgres) await checkIsLatest(file, home);
         return using(open(), async (database) => {
           await check?.(database);
           await copyDatabase(file, database, { finish });
+          markHome(home, postgres);
           await encryptClearCallers(database, keyring);
           return { database: name, held, keyless: await countKeyless(database, keyring) };
         });
       });
     });
+  } catch (error) {
+    // An empty database would let a server start in a home whose own has been lost.
+    if (!hadFile) for (const side of ["", "-wal", "-shm"]) rmSync(home.database + side, { force: true });
+    throw error;
   } finally {
     unlock();
   }
+}
+
+/** Any command starts the home's server again, so one may have run since the backup without anyone meaning it to. */
+async function checkIsLatest(backup: Database, home: Home): Promise<void> {
+  const saved = await writerOf(backup);
+  const old = await using(openSqlite(home.database, { readOnly: true }), writerOf);
+  if (old?.id !== saved?.id || (old?.epoch ?? 0) <= (saved?.epoch ?? 0)) return;
+  throw new MusterError("Conflict", `a server has run on ${home.database} since this backup; make a new one`);
+}
+
+function writerOf(database: Database): Promise<{ id: string; epoch: number } | undefined> {
+  return database.selectFrom("installation").select(["id", "epoch"]).executeTakeFirst();
 }
 
 async function countKeyless(database: Database, keyring: HomeKeyring): Promise<number> {
@@ -112,7 +138,7 @@ async function databaseOf({ home, config }: Place): Promise<Location> {
   const postgres = await postgresOf(config);
   if (!postgres) return { name: home.database, open: () => openSqlite(home.database) };
   const { checkEncoding, describePostgres, openPostgres } = await import("../store/postgres.ts");
-  return { name: describePostgres(postgres.url), open: () => openPostgres(postgres), check: checkEncoding };
+  return { name: describePostgres(postgres.url), open: () => openPostgres(postgres), check: checkEncoding, postgres };
 }
 
 function draftsOf(home: Home): string {

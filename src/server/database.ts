@@ -1,13 +1,12 @@
 import { existsSync, rmSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { textOf } from "../formats/text.ts";
-import { writePrivateFile } from "../home/home.ts";
+import { type Home, writePrivateFile } from "../home/home.ts";
 import { MusterError } from "../model/errors.ts";
 import { isPostgresUrl, POSTGRES_URL_RULE } from "../model/postgres-url.ts";
 import type { ServerConfig } from "../model/schemas/config.ts";
 import type { PostgresSettings } from "../store/postgres.ts";
 import { naming } from "./naming.ts";
-import type { ServerOptions } from "./setting.ts";
 
 /** Undefined for SQLite. */
 export async function postgresOf(config: ServerConfig): Promise<PostgresSettings | undefined> {
@@ -21,14 +20,21 @@ export async function postgresOf(config: ServerConfig): Promise<PostgresSettings
   return { url, password: databasePasswordFile === undefined ? undefined : () => readSecret(databasePasswordFile) };
 }
 
-/** While a replica is down, a command in its home must not start a server on SQLite, and act on the wrong database. */
-export function checkNotStandIn({ home, background }: ServerOptions, postgres: PostgresSettings | undefined): void {
-  if (postgres || !background || !existsSync(home.postgresMark)) return;
-  const advice = `start it again with "muster serve", or delete ${home.postgresMark} to use SQLite there`;
+/** While a replica is down, a command in its home must not fall back on SQLite, and act on the wrong database. */
+export function checkNotStandIn(home: Home, postgres: PostgresSettings | undefined, cure: string): void {
+  if (postgres || !existsSync(home.postgresMark)) return;
+  const advice = `${cure}, or delete ${home.postgresMark} to use SQLite there`;
   throw new MusterError("Unavailable", `the server of ${home.dir} is on PostgreSQL, and is not running; ${advice}`);
 }
 
-export function markHome({ home }: ServerOptions, postgres: PostgresSettings | undefined): void {
+/** A server on a new database would take the home's tasks for strays, and stop them before a backup could be restored. */
+export function checkNotLost(home: Home, postgres: PostgresSettings | undefined): void {
+  if (postgres || existsSync(home.database) || !existsSync(home.clusters)) return;
+  const advice = `bring it back with "muster restore FILE", or to begin anew, delete ${home.clusters} with its logs and volumes`;
+  throw new MusterError("Unavailable", `${home.database} is missing from a home that has been used; ${advice}`);
+}
+
+export function markHome(home: Home, postgres: PostgresSettings | undefined): void {
   if (postgres) writePrivateFile(home.postgresMark, "");
   else rmSync(home.postgresMark, { force: true });
 }

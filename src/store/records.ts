@@ -52,7 +52,7 @@ export interface JobRecord extends ObservedFields, JointProgress {
   /** Of a retried array: the jobs before it, whose succeeded tasks are its own too. */
   readonly continues?: readonly string[];
   /** Of a retry: the earlier job that made its volumes. */
-  readonly volumesOf?: string;
+  volumesOf?: string;
   /** Of a retry: those of the above that have been deleted. What is left of them goes when this job does. */
   keeps?: readonly Remains[];
 
@@ -70,6 +70,8 @@ export interface JobRecord extends ObservedFields, JointProgress {
    * a swarm that has been confirmed, whose members are being stopped.
    */
   restored?: "held" | "moved on" | "released";
+  /** It was held after a restore, and has not run since. Cancelling it then does not say that it failed. */
+  mayHaveEnded?: boolean;
   /** Attempts below this may have been used after the backup, so its next tasks start here. */
   attemptFloor?: number;
 

@@ -1,6 +1,7 @@
 // What makes a copy of a backup safe to start a server on. Anything may have happened since the backup, so nothing in it
 // gives access or starts work until a person has confirmed it.
 import { isEndingState, JOB_STATES } from "../model/lifecycles/job.ts";
+import { madeVolumes } from "../model/schemas/volume.ts";
 import { Changes, queriesFor } from "./changes.ts";
 import { GRANTS, LINKS } from "./federation-records.ts";
 import { History } from "./history.ts";
@@ -68,14 +69,20 @@ async function markWork(
   const live = await history.jobs({ states, limit: Number.MAX_SAFE_INTEGER });
   // Of a job whose pods something else makes, the cluster says all that has happened.
   const own = live.filter(({ definition }) => !definition.source);
-  for (const { record } of own) {
+  for (const { record, definition } of own) {
     // No task is tried more than once a second, so no attempt from here on has been used since the backup.
     const attemptFloor =
       Math.max(record.lastAttempt, record.joint?.attempt ?? 0) + Math.ceil(Math.max(ageMs, 0) / 1000) + 2;
-    changes.jobs.set(record.id, { ...record, restored: "held", attemptFloor });
+    // An array's tasks that have succeeded are not run again, so new volumes would lack their results.
+    const needsVolumes =
+      definition.spec.gang === "none" && record.tasks.Completed && madeVolumes(definition.spec).length > 0;
+    const volumesOf = record.volumesOf ?? (needsVolumes ? record.id : undefined);
+    changes.jobs.set(record.id, { ...record, restored: "held", attemptFloor, volumesOf });
   }
   const swarm = own.filter(({ definition }) => definition.swarm).length;
-  return { job: own.length - swarm, swarm };
+  // One that a person had suspended waits for them, as it did.
+  const suspended = own.filter(({ record }) => record.reason === "Suspended").length;
+  return { job: own.length - swarm - suspended, swarm };
 }
 
 /** A retry that the backup knows nothing of may be using a job's volumes, so they stay until the job is deleted. */

@@ -125,3 +125,24 @@ test("only the home's owner passes a directory and an environment", async () => 
   expect(outputs[1]).toMatch(/^ \//);
   expect(outputs[1]).not.toContain(team.muster.dir);
 });
+
+test("a log that is being followed ends for whoever stops being its queue's admin", async () => {
+  const lab = (admin: string[]) => ({ kind: "Queue", metadata: { name: "lab" }, spec: { access: { admin } } });
+  const go = team.muster.write("go-lab", "");
+  const script = `echo before; until [ -s ${go} ]; do sleep 0.02; done; echo after`;
+  const [, { object }] = await team.owner.apply([
+    lab(["lee"]),
+    localJob("talks", ["sh", "-c", script], { queue: "lab" }),
+  ]);
+  const following = team.muster.spawn(["logs", "--follow", object.metadata.id], {
+    env: (await team.person("lee")).env,
+  });
+  await expect.poll(() => following.stdout).toBe("before\n");
+  await team.owner.apply([lab([])]);
+  team.muster.write("go-lab", "now");
+  expect(await following.result).toMatchObject({
+    code: 1,
+    stdout: "before\n",
+    stderr: expect.stringContaining("read its logs"),
+  });
+});

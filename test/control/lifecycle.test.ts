@@ -17,6 +17,7 @@ describe("a gang", () => {
       A: "1",
       NODE_RANK: "2",
       LOCAL_RANK: "0",
+      ACCELERATE_USE_CPU: "true",
       LOCAL_WORLD_SIZE: "1",
       PL_TRAINER_NUM_NODES: "3",
       LT_NUM_NODES: "3",

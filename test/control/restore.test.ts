@@ -8,7 +8,9 @@ const HELD = { state: "Suspended", reason: "Restored" };
 
 const ids = (muster: Rig, name: string) => muster.running(name).map(({ id }) => id);
 const held = (muster: Rig) => muster.control.confirmations.list(ADA).map(({ kind, name }) => `${kind} ${name}`);
-const confirm = (muster: Rig, kind: string) => muster.settled(muster.control.confirmations.confirm(ADA, { kind }));
+const confirm = (muster: Rig, kind: string, more = {}) =>
+  muster.settled(muster.control.confirmations.confirm(ADA, { kind, ...more }));
+const VOLUMES = [{ name: "out", mountPath: "/out", size: "1Gi" }];
 
 describe("after a restore", () => {
   test("jobs that have ended since the backup neither run nor set off a handler, until a person says so", async () => {
@@ -39,6 +41,100 @@ describe("after a restore", () => {
     await confirm(muster, "Job");
     expect([await muster.states("publish", "alarm"), held(muster)]).toEqual([["Running", "Skipped"], []]);
   });
+
+  test.each([
+    [
+      "recorded as completed",
+      (muster) => confirm(muster, "Job", { names: ["j1"], completed: true }),
+      "Completed",
+      "Running",
+    ],
+    ["cancelled", (muster) => muster.act("cancel", "train"), "Killed", "Skipped"],
+  ])("a held job that is %s sets off no failure handler", async (_, settle, ...expected) => {
+    const muster = await rig(4);
+    const alarm = job("alarm", { after: [{ job: "train", condition: "failed" }] });
+    await muster.submitAll([job("train", { replicas: 9, gang: "none" }), job("publish", { after: ["train"] }), alarm]);
+    const restore = await muster.backup();
+    while (muster.running("train").length > 0) await muster.finish("train");
+    await muster.finish("publish");
+    await muster.clock.advance(HOUR_MS);
+    await restore();
+    await settle(muster);
+    await confirm(muster, "Job");
+    expect(await muster.states("train", "publish", "alarm")).toEqual([...expected, "Skipped"]);
+    expect([ids(muster, "train"), muster.used().cpu ?? "0"]).toEqual([[], `${muster.cluster.running.length}`]);
+  });
+
+  test.each([
+    [{}, 143],
+    [{}, 0],
+    [{ gang: "none" }, 143],
+    [{ minReplicas: 1 }, 0],
+  ])("a job with %j that was being cancelled is held when its tasks exit with %i", async (fields, exitCode) => {
+    const muster = await rig(2);
+    await muster.submit("train", { replicas: 2, retries: 2, ...fields });
+    const restore = await muster.backup();
+    muster.cluster.lingers = true;
+    await muster.act("cancel", "train");
+    await restore();
+    expect(muster.used()).toEqual({ cpu: "2" });
+    await muster.finish("train", { exitCode });
+    await muster.clock.advance(HOUR_MS);
+    expect([await muster.status("train"), ids(muster, "train")]).toMatchObject([HELD, []]);
+  });
+
+  test("an elastic gang keeps its tasks, and regains no others until it is resumed", async () => {
+    const muster = await rig(4);
+    await muster.submit("train", { replicas: 4, minReplicas: 2 });
+    const restore = await muster.backup();
+    await muster.finish("train", { exitCode: 0 }, [2, 3]);
+    await muster.clock.advance(HOUR_MS);
+    await restore();
+    await muster.clock.advance(HOUR_MS);
+    const kept = ["j1-main-0-1", "j1-main-1-1"];
+    expect([ids(muster, "train"), held(muster)]).toEqual([kept, ["Job j1"]]);
+    await muster.act("resume", "train");
+    expect(ids(muster, "train")).toMatchObject([...kept, expect.anything(), expect.anything()]);
+
+    await muster.finish("train", { exitCode: 0 }, [2, 3]);
+    await muster.clock.advance(HOUR_MS);
+    await restore();
+    await muster.finish("train");
+    expect(await muster.states("train")).toEqual(["Completed"]);
+  });
+
+  test("a job that runs past the time limit in the backup is left running until a person decides", async () => {
+    const muster = await rig(1);
+    await muster.submit("train", { timeLimit: "1m" });
+    const restore = await muster.backup();
+    await muster.apply(job("train", { timeLimit: "10h" }));
+    await muster.clock.advance(HOUR_MS);
+    await restore();
+    expect(await muster.status("train")).toMatchObject({ state: "Running", reason: "Restored" });
+    await muster.apply(job("train", { timeLimit: "10h" }));
+    expect([ids(muster, "train"), held(muster)]).toEqual([["j1-main-0-1"], []]);
+  });
+
+  test.each(["ended", "running"])(
+    "a retry of a job that the backup has as %s is its only one, and keeps its volumes",
+    async (when) => {
+      const muster = await rig(2);
+      await muster.submit("train", { volumes: VOLUMES });
+      if (when === "ended") await muster.finish("train", FAILS);
+      const restore = await muster.backup();
+      await muster.finish("train", FAILS);
+      await muster.act("retry", "train");
+      await restore();
+      expect(await muster.act("retry", "j1")).toMatchObject([{ metadata: { name: "unknown-j2" } }]);
+      await muster.clock.advance(48 * HOUR_MS);
+      await muster.act("deleteJob", "j1");
+      expect([ids(muster, "train"), muster.cluster.removed, held(muster)]).toEqual([["j2-main-0-1"], [], []]);
+      await muster.finish("train", FAILS);
+      await expect(muster.act("retry", "j2")).rejects.toThrow("is not in the backup");
+      await muster.act("deleteJob", "j2");
+      expect(muster.cluster.removed).toContain("purge j1");
+    },
+  );
 
   test("a gang that still runs is adopted, also if it has started or restarted since the backup", async () => {
     const muster = await rig(6);
@@ -151,10 +247,11 @@ describe("a restored swarm", () => {
   test("whose members run as the backup has them goes on untouched", async () => {
     const muster = await swarmRig(4);
     await muster.apply(swarm({ replicas: 2, items: cameras(4) }));
-    const before = ids(muster, "cameras");
+    const before = ids(muster, "swarm/cameras");
+    expect(before).not.toEqual([]);
     await (await muster.backup())();
     await muster.clock.advance(HOUR_MS);
-    expect([ids(muster, "cameras"), held(muster), (await muster.swarm()).state]).toEqual([before, [], "Ready"]);
+    expect([ids(muster, "swarm/cameras"), held(muster), (await muster.swarm()).state]).toEqual([before, [], "Ready"]);
   });
 
   test.each(["restart", "live"])("with %s handover gives no item two owners or an older version", async (handover) => {
@@ -166,23 +263,29 @@ describe("a restored swarm", () => {
       await muster.scale(replicas);
       await muster.live(5);
     }
-    const before = ids(muster, "cameras");
+    const before = ids(muster, "swarm/cameras");
+    expect(before).not.toEqual([]);
     await restore();
     await muster.live(120);
-    expect([ids(muster, "cameras"), held(muster)]).toEqual([before, ["Swarm cameras"]]);
+    expect([ids(muster, "swarm/cameras"), held(muster)]).toEqual([before, ["Swarm cameras"]]);
     await confirm(muster, "Swarm");
     await muster.live(60);
     expect([muster.loads, muster.workers.breaches, (await muster.swarm()).state]).toEqual([[6, 6], [], "Ready"]);
   });
 
-  test("that has been deleted since does not come back by itself", async () => {
-    const muster = await swarmRig(4);
-    await muster.apply(swarm({ replicas: 2, items: cameras(4) }));
-    const restore = await muster.backup();
-    await muster.settled(muster.control.commands.deleteSwarm(ADA, "cameras", true));
-    await muster.clock.advance(HOUR_MS);
-    await restore();
-    await muster.clock.advance(HOUR_MS);
-    expect([muster.loads, held(muster)]).toEqual([[], ["Swarm cameras"]]);
-  });
+  test.each([false, true])(
+    "that has been deleted since does not come back (members still stopping: %s)",
+    async (lingers) => {
+      const muster = await swarmRig(4);
+      muster.workers.lingers = lingers;
+      await muster.apply(swarm({ replicas: 2, items: cameras(4) }));
+      const restore = await muster.backup();
+      await muster.settled(muster.control.commands.deleteSwarm(ADA, "cameras", true));
+      await muster.clock.advance(HOUR_MS);
+      await restore();
+      await muster.finish("swarm/cameras", { exitCode: 143 });
+      await muster.clock.advance(HOUR_MS);
+      expect([muster.loads, held(muster)]).toEqual([[], ["Swarm cameras"]]);
+    },
+  );
 });

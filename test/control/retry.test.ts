@@ -46,7 +46,7 @@ describe("a retry", () => {
     expect((await read(muster, "j1")).status.retriedBy).toBe("j2");
     expect(JSON.stringify(await read(muster, "j2"))).toContain('"retryOf":"j1"');
     await muster.act("deleteJob", "j2");
-    await expect(retry(muster, "j1")).rejects.toThrow("was retried as j2, which has been deleted");
+    expect(await retry(muster, "j1")).toBe("j3");
   });
 
   test("that is asked for by name again with its key does not retry the retry", async () => {
@@ -88,6 +88,20 @@ describe("a failed job's volumes", () => {
     await muster.clock.advance(2 * DAY_MS);
     expect(muster.cluster.removed).toContain("collect j1");
     expect(await muster.history("j2")).toContain("VolumesRemoved");
+  });
+
+  test.each(["ended", "running"])("go back to it when its retry is deleted, %s", async (when) => {
+    const muster = await failedSweep(WITH_VOLUME);
+    await retry(muster, "j1");
+    await expect(retry(muster, "j1", { fromScratch: true })).rejects.toThrow("has been retried as j2");
+    if (when === "ended") await muster.finish("sweep", FAILS);
+    await muster.act("deleteJob", "j2", true);
+    await muster.clock.advance(DAY_MS / 2);
+    await retry(muster, "j1");
+    expect([volumesOf(muster), muster.cluster.removed]).toEqual([["j1", "j1"], ["purge j2"]]);
+    await muster.act("deleteJob", "j3", true);
+    await muster.clock.advance(2 * DAY_MS);
+    expect(await muster.history("j1")).toContain("VolumesRemoved");
   });
 
   test("keep its retry on their cluster", async () => {

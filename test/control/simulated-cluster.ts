@@ -26,6 +26,7 @@ export class SimulatedCluster {
   preparing: Promise<void> | undefined;
   #isReachable = true;
   #report: ((observation: Observation) => void) | undefined;
+  readonly #stopped = new Set<string>();
   readonly #forgotten = new Set<string>();
 
   constructor(
@@ -78,13 +79,15 @@ export class SimulatedCluster {
         this.#report?.({ type: "taskStarted", taskId: task.id, atMs: this.clock.now() });
       },
       stop: async ({ id }) => {
+        this.#stopped.add(id);
         // Exits 0, as a program that saves a checkpoint does.
         if (this.lingers && this.runs.has(id) && !this.runs.get(id)?.end) this.stopping.add(id);
         else this.end(id);
       },
       describeTask: async ({ id }) => {
-        const { node, gpus, resources, rendezvous, member } = this.runs.get(id)?.task ?? {};
-        return node && { node, gpus, resources: toResources(resources), rendezvous, isMember: member !== undefined };
+        const { node, gpus, resources, rendezvous, member, volumesOf } = this.runs.get(id)?.task ?? {};
+        const [isMember, wasStopped] = [member !== undefined, this.#stopped.has(id)];
+        return node && { node, gpus, resources: toResources(resources), rendezvous, isMember, wasStopped, volumesOf };
       },
       exec: (_, options) => new Promise((exit, fail) => this.commands.push({ options, exit, fail })),
       forget: (taskId) => void this.#forgotten.add(taskId),

@@ -51,6 +51,27 @@ describeUnless(whyNoPostgres(), "a backup", () => {
     expect(await fresh.ok(["run", "--", "echo", "again"])).toBe("again");
   });
 
+  test("moves a home to PostgreSQL only if it is the last word, and the old database is not used again", async () => {
+    const muster = installation();
+    const flags = ["--database", await postgres().create()];
+    const runAndStop = async () => {
+      await muster.ok(["run", "true"]);
+      await muster.ok(["stop"]);
+    };
+    await runAndStop();
+    await muster.ok(["backup", "--offline", "stale.db"]);
+    await runAndStop();
+    expect((await muster.run(["restore", "--move", "stale.db", ...flags])).stderr).toContain("since this backup");
+    await muster.ok(["backup", "--offline", "last.db"]);
+    await muster.ok(["restore", "--move", "last.db", ...flags]);
+    for (const command of [
+      ["get", "jobs"],
+      ["backup", "--offline", "next.db"],
+    ])
+      expect((await muster.run(command)).stderr).toContain("is on PostgreSQL");
+    await muster.ok(["backup", "--offline", "next.db", ...flags]);
+  });
+
   test("replaces nothing by accident, and a file that is not whole is refused", async () => {
     const [muster, other] = [installation(), installation()];
     await muster.ok(["backup", "one.db"]);

@@ -38,7 +38,7 @@ test("in another home a job needs the old home's key, and says so", async () => 
   await old.ok(shell("echo $LOGIN", "-d", "--name=train", "--queue=held"), WITH_LOGIN);
   await old.ok(["backup", "one.db"]);
   expect((await fresh.run(["restore", "--move", `${old.dir}/one.db`])).stderr).toContain(
-    "1 job cannot start without the key",
+    "cannot start (jobs and swarms: 1)",
   );
   await (await fresh.client()).apply([{ kind: "Queue", metadata: { name: "held" } }]);
   await expect.poll(() => fresh.ok(["explain", "train"])).toContain('copy the folder "keys"');

@@ -89,3 +89,56 @@ test("a move keeps tokens working and jobs going", async () => {
   await muster.ok(["wait", "first", "second"]);
   expect([runs(muster), await answerTo(muster, headers)]).toEqual([["first", "second"], 200]);
 });
+
+test("a task that was being cancelled neither completes its job nor is tried again", async () => {
+  const muster = installation();
+  const script = `trap 'touch told; ${until("go")}; exit 0' TERM; touch started; ${until("never")}`;
+  await start(muster, "train", script, "--retries=2", "--grace-period=5m");
+  await expect.poll(() => existsSync(`${muster.dir}/started`)).toBe(true);
+  await muster.ok(["backup", "one.db"]);
+  await muster.ok(["cancel", "train"]);
+  await expect.poll(() => existsSync(`${muster.dir}/told`)).toBe(true);
+  await loseAndRestore(muster, "one.db");
+  muster.write("go", "");
+  await reaches(muster, "train", "Suspended");
+  const { id } = (await muster.json(["get", "job", "train"])).metadata;
+  await muster.ok(["confirm", "job", id, "--completed"]);
+  await muster.ok(["wait", id]);
+  expect(runs(muster)).toEqual(["train"]);
+});
+
+test("volumes are neither shared with a second retry, nor replaced by empty ones", async () => {
+  const muster = installation();
+  const volume = "--volume=out:1Gi:/out";
+  await muster.run(["wait", await start(muster, "train", `test -e mended && ${until("never")}`, volume)]);
+  await start(muster, "sweep", `[ $MUSTER_INDEX = 0 ] || ${until("go")}`, volume, "--array=2", "--ttl=0s");
+  await expect.poll(async () => (await muster.json(["get", "job", "sweep"])).status.tasks.Completed).toBe(1);
+  await muster.ok(["backup", "one.db"]);
+  muster.write("mended", "");
+  const retry = await muster.ok(["retry", "train"]);
+  muster.write("go", "");
+  await expect.poll(() => muster.ok(["get", "events", "--job=sweep"])).toContain("VolumesRemoved");
+  await reaches(muster, retry, "Running");
+
+  await loseAndRestore(muster, "one.db");
+  await reaches(muster, retry, "Running");
+  expect(await muster.ok(["retry", "train"])).toBe(retry);
+  await muster.ok(["resume", "sweep"]);
+  await reaches(muster, "sweep", "Failed");
+  expect(await muster.ok(["describe", "job", "sweep"])).toMatch(/the volume out of job \w+ is gone/);
+});
+
+test("no server starts on an empty database where one has been lost", async () => {
+  const muster = installation();
+  await start(muster, "train", until("go"));
+  await reaches(muster, "train", "Running");
+  await muster.ok(["backup", "one.db"]);
+  await muster.ok(["stop"]);
+  for (const file of databaseFiles(muster)) rmSync(file);
+  expect((await muster.run(["restore", muster.write("empty.db", "")])).code).toBe(1);
+  for (const command of [["get", "jobs"], ["serve"]])
+    expect((await muster.run(command)).stderr).toContain("muster restore FILE");
+  await muster.ok(["restore", "one.db"]);
+  muster.write("go", "");
+  await muster.ok(["wait", "train"]);
+});

@@ -62,10 +62,19 @@ describeUnless(whyNoPyTorch(), "real training", () => {
     );
   });
 
-  test("accelerate launch joins the tasks of a gang", async () => {
-    const { muster } = await site(2);
-    const output = await muster.ok(["run", "-n2", "--gpu=1", "accelerate", "launch", script("with-accelerate.py")]);
+  test("Accelerate joins tasks that have no GPU", async () => {
+    const { muster } = await site(1);
+    const output = await muster.ok(["run", "-n2", "python", script("with-accelerate.py")]);
     expect(said(output)).toEqual(["rank 0 heard [0, 1]", "rank 1 heard [0, 1]"]);
+  });
+
+  test("accelerate launch joins the GPUs of a gang's tasks", async () => {
+    const { muster } = await site(4);
+    // With real GPUs it finds these flags by itself, and the workers need no variable.
+    const launch = ["accelerate", "launch", "--multi_gpu", "--num_processes=2", script("with-accelerate.py")];
+    const output = await muster.ok(["run", "-n2", "--gpu=2", "--env=ACCELERATE_USE_CPU=true", ...launch]);
+    expect(said(output)).toEqual([0, 1, 2, 3].map((rank) => `rank ${rank} heard [0, 1, 2, 3]`));
+    expect(output).not.toContain("port 29500");
   });
 
   test("an elastic gang trains at its minimum, grows when there is room, and outlasts shrinking", async () => {

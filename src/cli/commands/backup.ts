@@ -74,7 +74,7 @@ async function restore(file: string, { move = false, ...flags }: ServerFlags & {
   if (held) for (const line of describeHeld(held)) note(line);
   if (keyless === 0) return;
   const advice = `copy the folder "keys" of the old MUSTER_HOME to ${options.home.keys}`;
-  note(`${plural(keyless, "job")} cannot start without the key to their submitter's environment; ${advice}`);
+  note(`without the key to its submitter's environment, work cannot start (jobs and swarms: ${keyless}); ${advice}`);
 }
 
 function describeHeld({ token, link, grant, job, swarm }: NonNullable<Restored["held"]>): string[] {

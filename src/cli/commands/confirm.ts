@@ -19,6 +19,7 @@ export function addConfirm(program: Command): void {
     .argument("[kind]", list(WORDS, "or"))
     .argument("[name...]", "as the list shows them")
     .option("--all", "all of that kind")
+    .option("--completed", "record that the jobs succeeded after the backup, and do not run them")
     .addOption(outputOption())
     .addHelpText("after", examples("muster confirm", "muster confirm token 3f9c01d27b4e", "muster confirm jobs --all"))
     .action(confirm);
@@ -27,17 +28,17 @@ export function addConfirm(program: Command): void {
 async function confirm(
   word: string | undefined,
   names: string[],
-  options: OutputOptions & { all?: boolean },
+  options: OutputOptions & { all?: boolean; completed?: boolean },
 ): Promise<void> {
-  const { all = false, output } = options;
-  if (word === undefined && !all) return show(options);
+  const { all = false, completed, output } = options;
+  if (word === undefined && !all && !completed) return show(options);
   const kind = KINDS[WORDS.findIndex((each) => each === word || each === `${word}s`)];
   if (!kind)
     throw new UsageError(
       `${word ? `${quote(word)} is not a kind that is held` : "name a kind"}; write ${list(WORDS, "or")}`,
     );
   if (all === names.length > 0) throw new UsageError("give either names, or --all");
-  const items = await (await connect()).client.confirm({ kind, names: all ? undefined : names });
+  const items = await (await connect()).client.confirm({ kind, names: all ? undefined : names, completed });
   if (output) return printData(output, { items });
   if (items.length === 0) return note(`no ${kind.toLowerCase()} is held`);
   print(items.map(({ name }) => printable(`${kind.toLowerCase()} ${name} confirmed`)));

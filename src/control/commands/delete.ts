@@ -3,7 +3,7 @@ import { list, plural } from "../../model/wording.ts";
 import { sleep } from "../../runtime/clock.ts";
 import type { Remains, StoredJob } from "../../store/records.ts";
 import { jobsOn } from "../clusters/observations.ts";
-import { eraseEnded, remainsOf } from "../jobs/erase.ts";
+import { eraseEnded, giveVolumesBack, jobsBefore, remainsOf } from "../jobs/erase.ts";
 import type { LiveJob } from "../jobs/live-job.ts";
 import { killJob } from "../jobs/stopping.ts";
 import { noSuch, requireCluster } from "../lookup.ts";
@@ -20,6 +20,7 @@ export async function deleteJob(
   { record }: StoredJob,
   force: boolean,
 ): Promise<readonly Remains[]> {
+  const earlier = record.volumesOf === undefined ? [] : await jobsBefore(world, record);
   const job = record.finishedAtMs === undefined ? world.jobs.get(record.id) : undefined;
   if (!job) return eraseEnded(world, record);
   const elsewhere = record.joint?.members.reduce((sum, { counts }) => sum + (counts?.Bound ?? 0), 0) ?? 0;
@@ -29,6 +30,7 @@ export async function deleteJob(
     throw new MusterError("Conflict", `${why}; cancel it first, or use --force to stop and delete it`);
   }
   record.deleteWhenDone = true;
+  giveVolumesBack(world, record, earlier);
   world.jobs.save(job);
   if (record.state !== "Skipped") killJob(world, job, { reason: "Deleted", message: `deleted by ${actor.user}` });
   return remainsOf(record);

@@ -9,6 +9,7 @@ import { admitWithParties } from "../joint/admission.ts";
 import { refuseIfPart, wholeSpec } from "../joint/definition.ts";
 import { jobById, requireJob } from "../lookup.ts";
 import { asSubmitted } from "../observed/objects/submitted.ts";
+import { isUnknown } from "../restore/unknown-jobs.ts";
 import type { Actor, World } from "../world.ts";
 import { refuseIfObserved, refuseIfSwarm } from "./actions.ts";
 import { checkVolumes, inheritanceFrom } from "./inheritance.ts";
@@ -24,14 +25,16 @@ export interface RetryRequest {
 
 /**
  * Makes the job that continues one that has ended, and then likewise for those that were skipped because of it, as far
- * as the actor manages them. A job has one retry, so asking again answers with that. It needs `world.jobs.lockEnded`.
+ * as the actor manages them. A job has one retry, so asking again answers with that, until it is deleted. It needs `world.jobs.lockEnded`.
  */
 export async function retry(world: World, actor: Actor, request: RetryRequest): Promise<StoredJob[]> {
   const { job: reference, fromScratch = false, idempotencyKey } = request;
   return once(world, actor, { idempotencyKey, request: ["retry", reference, fromScratch] }, async () => {
     const first = await requireJob(world, actor, reference);
     checkRetriable(world, actor, first);
-    const made = first.record.retriedBy === undefined ? undefined : await retryOf(world, first.record);
+    const made = first.record.retriedBy === undefined ? undefined : await jobById(world, first.record.retriedBy);
+    if (made && fromScratch && (made.record.continues ?? made.record.volumesOf))
+      throw new MusterError("Conflict", `job ${first.record.name} has been retried as ${made.record.id}; retry that`);
     if (made) return () => [made];
     const plan = await planRetries(world, await withSkipped(world, actor, first), fromScratch);
     return () => makeRetries(world, actor, plan);
@@ -44,17 +47,10 @@ function checkRetriable(world: World, actor: Actor, job: StoredJob): void {
   refuseIfObserved(job, "retried");
   refuseIfPart(job, "retried");
   refuseIfSwarm(job);
+  if (isUnknown(job))
+    throw new MusterError("Unsupported", `job ${name} is not in the backup that was restored; submit it again`);
   if (state === "Completed") throw new MusterError("Conflict", `job ${name} is Completed; to run it again, use submit`);
   if (!jobLifecycle.isFinal(state)) throw new MusterError("Conflict", `job ${name} is ${state}, and has not ended`);
-}
-
-async function retryOf(world: World, { name, retriedBy = "" }: JobRecord): Promise<StoredJob> {
-  const job = await jobById(world, retriedBy);
-  if (job) return job;
-  throw new MusterError(
-    "Conflict",
-    `job ${name} was retried as ${retriedBy}, which has been deleted; to run it again, use submit`,
-  );
 }
 
 async function withSkipped(world: World, actor: Actor, first: StoredJob): Promise<StoredJob[]> {

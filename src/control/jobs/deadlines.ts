@@ -26,7 +26,8 @@ export function checkGangTimeout(world: World, job: LiveJob, isDue: IsDue): void
 
 /** Unless it `isForAll`, each task has the limit to itself. */
 export function checkTimeLimit(world: World, job: LiveJob, isDue: IsDue, isForAll = !job.isArray): void {
-  if (job.spec.timeLimit === undefined) return;
+  // A limit in a backup may have been raised since.
+  if (job.spec.timeLimit === undefined || job.record.restored) return;
   const limitMs = parseDuration(job.spec.timeLimit);
   const isOver = (startedAtMs: number | undefined): boolean =>
     startedAtMs !== undefined && isDue(startedAtMs + limitMs);

@@ -17,8 +17,8 @@ const MET_BY: Readonly<Record<Dependency["condition"], readonly JobState[]>> = {
 
 const VERBS = { succeeded: "succeed", failed: "fail", finished: "finish", ready: "be ready" } as const;
 
-export function isMet({ condition }: Dependency, { state }: JobRecord): boolean {
-  return MET_BY[condition].includes(state);
+export function isMet({ condition }: Dependency, { state, mayHaveEnded }: JobRecord): boolean {
+  return MET_BY[condition].includes(state) && !(mayHaveEnded && condition === "failed");
 }
 
 /** Tells a job that one of those in its `after` has ended. */
@@ -29,7 +29,8 @@ export function noticeEnd(world: World, job: LiveJob, ended: JobRecord): void {
   world.jobs.save(job);
   const unmet = record.awaiting.find((entry) => entry.job === ended.id);
   if (!unmet) return;
-  const outcome = unmet.condition === "ready" ? "that swarm was deleted" : `that job is ${ended.state}`;
+  const fate = ended.mayHaveEnded && ended.state === "Killed" ? "was given up after a restore" : `is ${ended.state}`;
+  const outcome = unmet.condition === "ready" ? "that swarm was deleted" : `that job ${fate}`;
   const message = `it needed ${ended.name} (${ended.id}) to ${VERBS[unmet.condition]}, and ${outcome}`;
   const why = { reason: "DependencyUnmet", message };
   // A swarm stays until it is deleted.

@@ -1,24 +1,26 @@
 // Deleting a job that has ended. A retry goes on with the volumes and the succeeded tasks of the jobs before it, so
 // those stay until the retry is deleted too.
-import type { JobRecord, Remains } from "../../store/records.ts";
+import type { JobRecord, Remains, StoredJob } from "../../store/records.ts";
 import { jobById } from "../lookup.ts";
 import type { World } from "../world.ts";
+import { collectVolumesLater } from "./collection.ts";
 
 /**
  * The caller must hold `world.jobs.lockEnded`, have read the record under it, and if the job has a retry, keep it
  * until the change is stored. Answers with what the job's clusters are to remove.
  */
 export async function eraseEnded(world: World, record: JobRecord): Promise<readonly Remains[]> {
-  const { ledger, history, jobs } = world;
-  const { id, retriedBy, retryOf, continues = [], volumesOf } = record;
-  if (retriedBy === undefined) return erase(world, record);
-  const earlier = await history.jobsById([...new Set([retryOf ?? [], continues, volumesOf ?? []].flat())]);
-  const retry = (await jobById(world, retriedBy))?.record;
-  if (!retry || jobs.erasing.has(retry.id)) return erase(world, record);
+  const { ledger, jobs } = world;
+  const { id, retriedBy, volumesOf } = record;
+  const earlier = await jobsBefore(world, record);
+  const retry = retriedBy === undefined ? undefined : (await jobById(world, retriedBy))?.record;
+  if (!retry || jobs.erasing.has(retry.id)) {
+    giveVolumesBack(world, record, earlier);
+    return erase(world, record);
+  }
 
   for (const { record: before } of earlier) {
-    if (before.retriedBy === id && !jobs.erasing.has(before.id))
-      ledger.changes.jobs.set(before.id, { ...before, retriedBy });
+    ledger.changes.jobs.set(before.id, { ...before, retriedBy });
   }
   const isUsed = ({ job }: Remains): boolean => job === retry.volumesOf || (retry.continues?.includes(job) ?? false);
   const remains = remainsOf(record);
@@ -31,6 +33,23 @@ export async function eraseEnded(world: World, record: JobRecord): Promise<reado
     handedOn,
     remains.filter((each) => !isUsed(each)),
   );
+}
+
+/** Those whose retry the job is: the one that it was made from, or if that has been deleted, one before. */
+export async function jobsBefore({ history, jobs }: World, record: JobRecord): Promise<StoredJob[]> {
+  const { id, retryOf, continues = [], volumesOf } = record;
+  const earlier = await history.jobsById([...new Set([retryOf ?? [], continues, volumesOf ?? []].flat())]);
+  return earlier.filter(({ record }) => record.retriedBy === id && !jobs.erasing.has(record.id));
+}
+
+/** A retry that is deleted leaves its volumes to the job that it had them from, which can then be retried again. */
+export function giveVolumesBack(world: World, record: JobRecord, earlier: readonly StoredJob[]): void {
+  const { volumesOf, cluster = "", finishedAtMs } = record;
+  const before = earlier.find(({ record }) => (record.volumesOf ?? record.id) === volumesOf);
+  if (volumesOf === undefined || !before) return;
+  if (finishedAtMs === undefined || world.cleanups.isAhead(cluster, volumesOf))
+    collectVolumesLater(world, before, cluster);
+  record.volumesOf = undefined;
 }
 
 /** For a job that no retry continues. What clusters have of it is found by its id, so a namesake is never touched. */

@@ -41,9 +41,18 @@ export function launcherVariables(task: LiveTask, env: Variables): Variables {
     PET_NODE_RANK: `${rank}`,
     ...perGpu,
     ...(isOneProcess && { LOCAL_RANK: "0", LOCAL_WORLD_SIZE: "1" }),
+    ...(size > 1 && hasNoDevice(task) && { ACCELERATE_USE_CPU: "true" }),
     ...(master && addressVariables(job, master)),
+    // For several GPUs `accelerate launch` gives torchrun port 29500, whatever it is told, and only this outranks that.
+    // A joint gang is left out, since its master may be named in a flag.
+    ...(master && size > 1 && gpus > 1 && !job.record.part && { PET_RDZV_ENDPOINT: `${master.host}:${master.port}` }),
     ...(isElastic ? elasticVariables(task, master) : fixedVariables(size)),
   };
+}
+
+/** Accelerate joins processes that have no device only if it is told that they use the CPU. */
+function hasNoDevice({ hold }: LiveTask): boolean {
+  return [...(hold?.shape.resources.keys() ?? [])].every((name) => /^(cpu|memory|pods|ephemeral-storage)$/.test(name));
 }
 
 interface Place {

@@ -185,9 +185,16 @@ export class Reads {
   async logs(actor: Actor, reference: string, query: api.LogQuery): Promise<LogStream> {
     await this.world.ledger.catchUp();
     const job = await requireJob(this.world, actor, reference);
-    requireManager(this.world.clusters.catalog, actor, job.record, "read its logs");
+    const checkMayRead = (): void => requireManager(this.world.clusters.catalog, actor, job.record, "read its logs");
+    checkMayRead();
     if (query.attached) requireMayAttach(actor, job.record);
-    return openLogs(this.world, job, query);
+    const stream = await openLogs(this.world, job, query);
+    // A queue's admin may cease to be one while they follow a log.
+    return (write, signal) =>
+      stream(async (chunk) => {
+        checkMayRead();
+        await write(chunk);
+      }, signal);
   }
 
   async noteOutputTaken(actor: Actor, reference: string, taken: api.OutputTaken): Promise<void> {

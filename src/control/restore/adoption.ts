@@ -1,4 +1,4 @@
-// Brings the jobs of a backup into line with the tasks that a cluster really has. It starts and stops nothing.
+// Brings the jobs of a backup into line with the tasks that a cluster really has. It starts nothing.
 import { toResources } from "../../model/resources.ts";
 import type { ClusterLink } from "../clusters/link.ts";
 import { jobsOn } from "../clusters/observations.ts";
@@ -8,21 +8,26 @@ import { type LiveJob, type LiveTask, taskName } from "../jobs/live-job.ts";
 import { accepts, makeTask, moveJob, moveTask } from "../jobs/moves.ts";
 import { setHold } from "../jobs/progress.ts";
 import { startOver } from "../jobs/starting.ts";
+import { stopTask } from "../jobs/stopping.ts";
 import type { World } from "../world.ts";
 import { discard, RESTORED, renew } from "./held-jobs.ts";
 import type { FoundTask, Survey } from "./survey.ts";
-import { makeUnknownJob } from "./unknown-jobs.ts";
+import { linkUnknownRetry, makeUnknownJob } from "./unknown-jobs.ts";
 
 /** To be called just before the cluster's reports are applied, which then start and end the tasks as usual. */
-export function adopt(world: World, link: ClusterLink, { reported, found }: Survey): void {
-  for (const [id, tasks] of found) {
+export function adopt(world: World, link: ClusterLink, survey: Survey): void {
+  for (const [id, tasks] of survey.found) {
     const job = world.jobs.get(id) ?? makeUnknownJob(world, link.name, id, tasks);
     // It cannot be on two clusters. What was found first stands, and the rest are strays.
     const isElsewhere = job?.record.restored === "moved on" && job.record.cluster !== link.name;
     if (job?.record.restored && !isElsewhere) adoptTasks(world, link, job, tasks);
   }
   for (const job of jobsOn(world, link.name)) {
-    if (job.record.restored) accountForTasks(world, link, job, reported);
+    if (job.record.restored) accountForTasks(world, link, job, survey);
+  }
+  for (const [id, before] of survey.retried) {
+    const job = world.jobs.get(id);
+    if (job) linkUnknownRetry(world, job, before);
   }
 }
 
@@ -99,7 +104,7 @@ function place(world: World, link: ClusterLink, task: LiveTask, { node, gpus }: 
 }
 
 /** A task that has a node is either on its cluster, and so was started, or has met an end that nobody can tell. */
-function accountForTasks(world: World, link: ClusterLink, job: LiveJob, reported: ReadonlySet<string>): void {
+function accountForTasks(world: World, link: ClusterLink, job: LiveJob, { reported, stopped }: Survey): void {
   const { record } = job;
   for (const task of [...job.tasks].filter(({ hold }) => hold)) {
     if (!reported.has(task.record.id)) {
@@ -109,10 +114,15 @@ function accountForTasks(world: World, link: ClusterLink, job: LiveJob, reported
       task.record.boundAtMs = world.clock.now();
       moveTask(world, task, "Bound");
     }
+    // Its job may have been cancelled, so its end must count as neither a success nor a reason to try again.
+    if (stopped.has(task.record.id) && task.record.state === "Bound") {
+      record.restored = "moved on";
+      if (!job.definition.swarm) stopTask(world, task, "Suspended", "it was told to stop after the backup");
+    }
   }
   world.jobs.save(job);
   if (job.definition.swarm) return;
-  const isRunning = [...job.tasks].some((task) => task.record.state === "Bound");
+  const isRunning = [...job.tasks].some(({ hold }) => hold);
   if (isRunning) record.startedAtMs ??= world.clock.now();
   if (job.state === "Recovering") record.recoverTo = "Running";
   else if (isRunning && accepts(job, "Adopt"))

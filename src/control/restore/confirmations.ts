@@ -5,7 +5,7 @@ import { requireAdmin } from "../access/permissions.ts";
 import type { Tokens } from "../access/tokens.ts";
 import type { LiveJob } from "../jobs/live-job.ts";
 import type { Actor, World } from "../world.ts";
-import { checkMayRelease, isHeld, releaseJob } from "./held-jobs.ts";
+import { checkMayComplete, checkMayRelease, completeJob, isHeld, releaseJob } from "./held-jobs.ts";
 import { releaseSwarm } from "./held-swarms.ts";
 
 /** Something that a restore holds, and the way to release it. */
@@ -28,17 +28,17 @@ export class Confirmations {
   }
 
   /** All of those named, or none. */
-  async confirm(actor: Actor, { kind, names }: Confirmation): Promise<Unconfirmed[]> {
+  async confirm(actor: Actor, { kind, names, completed }: Confirmation): Promise<Unconfirmed[]> {
     requireAdmin(actor, "release what a restore holds");
     const { ledger, audit } = this.world;
     return ledger.durably(() => {
-      const ofKind = new Map(this.#held().flatMap((held) => (held.kind === kind ? [[held.name, held]] : [])));
+      const ofKind = new Map(this.#held(completed).flatMap((held) => (held.kind === kind ? [[held.name, held]] : [])));
       const chosen = [...new Set(names ?? ofKind.keys())].map((name) => {
         const held = ofKind.get(name);
         if (held) return held;
         throw new MusterError(
           "NotFound",
-          `no ${kind.toLowerCase()} ${quote(name)} is held; "muster confirm" lists what is`,
+          `no ${kind.toLowerCase()} ${kind === "Job" ? "with the id " : ""}${quote(name)} is held; "muster confirm" lists what is`,
         );
       });
       for (const { check } of chosen) check?.();
@@ -51,13 +51,13 @@ export class Confirmations {
     });
   }
 
-  #held(): Held[] {
+  #held(completed = false): Held[] {
     const { jobs, parties } = this.world;
-    const work = [...jobs.all()].flatMap((job) => (isHeld(job) ? this.#heldWork(job) : []));
+    const work = [...jobs.all()].flatMap((job) => (isHeld(job) ? this.#heldWork(job, completed) : []));
     return [...this.tokens.unconfirmed(), ...(parties?.unconfirmed() ?? []), ...work];
   }
 
-  #heldWork(job: LiveJob): Held[] {
+  #heldWork(job: LiveJob, completed: boolean): Held[] {
     const { world } = this;
     const { id, name, owner, restored } = job.record;
     const swarm = world.swarms.of(job);
@@ -65,8 +65,13 @@ export class Confirmations {
     const detail = `of ${owner}, with ${running} running`;
     if (restored === "released") return [];
     if (swarm) return [{ kind: "Swarm", name: swarm.name, detail, release: () => releaseSwarm(world, swarm) }];
-    const release = ({ user }: Actor): void => releaseJob(world, job, `confirmed by ${user}`);
-    return [{ kind: "Job", name: id, detail: `${name} ${detail}`, check: () => checkMayRelease(world, job), release }];
+    const check = (): void => {
+      checkMayRelease(world, job);
+      if (completed) checkMayComplete(job);
+    };
+    const release = ({ user }: Actor): void =>
+      (completed ? completeJob : releaseJob)(world, job, `confirmed by ${user}`);
+    return [{ kind: "Job", name: id, detail: `${name} ${detail}`, check, release }];
   }
 }
 

@@ -1,10 +1,11 @@
 // A job from a backup may have been cancelled since, or have run. It goes on by itself only if its cluster has all of
 // its tasks. Otherwise what runs is left running, and nothing more starts until a person resumes it.
+import { parseDuration } from "../../model/duration.ts";
 import { MusterError } from "../../model/errors.ts";
 import { isEndingState } from "../../model/lifecycles/job.ts";
 import { list } from "../../model/wording.ts";
 import type { LiveJob, LiveTask } from "../jobs/live-job.ts";
-import { dropTask, makeTask, moveTask, noteJob } from "../jobs/moves.ts";
+import { dropTask, makeTask, moveJob, moveTask, noteJob } from "../jobs/moves.ts";
 import { resumeJob, suspendJob } from "../jobs/stopping.ts";
 import { callOff, changeHost } from "../joint/attempts.ts";
 import { isEmpty } from "../joint/part.ts";
@@ -19,15 +20,23 @@ export function stepRestored(world: World, job: LiveJob): void {
   } else if (runsOnlyAtMembers(job)) {
     const message = `no party has said since the restore that it still runs; to start it over: muster resume ${job.id}`;
     if (record.reason !== RESTORED) noteJob(world, job, "Waiting", { reason: RESTORED, message });
-  } else if (state === "Running" && isAccountedFor(job)) {
+  } else if (state === "Running" && isAccountedFor(job) && !isOverdue(world, job)) {
     adopt(world, job, `on ${record.cluster}`);
   } else if (state === "Running" && hasRoom(job)) {
-    const message = `its other tasks may have run since the backup; to run them: muster resume ${job.id}`;
-    if (record.reason !== RESTORED) noteJob(world, job, "Waiting", { reason: RESTORED, message });
+    record.mayHaveEnded = undefined;
+    const message = `${whyHeldRunning(job)}: muster resume ${job.id}`;
+    if (record.message !== message) noteJob(world, job, "Waiting", { reason: RESTORED, message });
   } else if (state !== "Suspended" && state !== "Recovering" && !hasRoom(job)) {
     const message = `it may have run or been cancelled since the backup; to run it: muster resume ${job.id}`;
+    record.mayHaveEnded = true;
     suspendJob(world, job, message, RESTORED);
   }
+}
+
+function whyHeldRunning(job: LiveJob): string {
+  if (isAccountedFor(job)) return "it is past the time limit in the backup, which may have been raised; to enforce it";
+  const cure = job.isArray || isWhole(job) ? "to run them" : "to stop the rest and start the gang over";
+  return `some of its tasks may have run or been stopped since the backup; ${cure}`;
 }
 
 /** A member has said that it runs the attempt on record. */
@@ -48,10 +57,25 @@ export function checkMayRelease(world: World, job: LiveJob): void {
   throw new MusterError("Conflict", `job ${job.record.name} cannot be resumed yet: ${why}`);
 }
 
-/** An array goes on with the tasks that are not known to have run. A gang starts over. */
+export function checkMayComplete({ record }: LiveJob): void {
+  if (record.state === "Suspended") return;
+  throw new MusterError(
+    "Conflict",
+    `job ${record.name} is ${record.state}; only one that runs nothing can have completed`,
+  );
+}
+
+/** A person knows that it succeeded after the backup. */
+export function completeJob(world: World, job: LiveJob, message: string): void {
+  for (const task of [...job.tasks]) discard(world, task);
+  moveJob(world, job, "ConfirmCompleted", { reason: RESTORED, message });
+}
+
+/** It goes on with the tasks that are not known to have run, but a gang that is not whole starts over. */
 export function releaseJob(world: World, job: LiveJob, message: string): void {
   const { record } = job;
-  if (!job.isArray && job.state !== "Suspended") suspendJob(world, job, "its gang starts over", RESTORED);
+  if (!job.isArray && job.state !== "Suspended" && (record.part || !isWhole(job)))
+    suspendJob(world, job, "its gang starts over", RESTORED);
   clear(world, job);
   if (record.joint) {
     callOff(world, job, "the database was restored");
@@ -93,6 +117,7 @@ function adopt(world: World, job: LiveJob, where: string): void {
 function clear(world: World, job: LiveJob): void {
   const { attemptFloor = 0 } = job.record;
   job.record.restored = undefined;
+  job.record.mayHaveEnded = undefined;
   for (const task of [...job.tasks]) if (!task.hold && task.record.attempt < attemptFloor) renew(world, task);
 }
 
@@ -107,12 +132,22 @@ function hasRoom(job: LiveJob): boolean {
 
 /** Whether going on would run nothing that may have run already. */
 function isAccountedFor(job: LiveJob): boolean {
-  const { record, tasks, spec } = job;
+  const { record } = job;
   // Another party's tasks cannot be seen from here, so only a joint job that has not moved on is known to be whole.
   if (record.part && record.restored === "moved on") return false;
-  if (job.isArray) return job.allUnmade === 0 && [...tasks].every(({ hold }) => hold);
-  return spec.groups.every((_, at) => {
-    const running = [...tasks].filter(({ group, record }) => group === at && record.state === "Bound");
-    return running.length + (record.completed[at] ?? 0) >= job.minimum(at);
+  const waitsForNone = job.allUnmade === 0 && [...job.tasks].every((task) => task.record.state === "Bound");
+  return job.isArray ? waitsForNone : isWhole(job) && (waitsForNone || job.isWindingDown);
+}
+
+/** Whether a gang has at least its minimum. */
+function isWhole(job: LiveJob): boolean {
+  return job.spec.groups.every((_, at) => {
+    const running = [...job.tasks].filter(({ group, record }) => group === at && record.state === "Bound");
+    return running.length + (job.record.completed[at] ?? 0) >= job.minimum(at);
   });
+}
+
+function isOverdue({ clock }: World, { spec: { timeLimit }, tasks }: LiveJob): boolean {
+  const sinceMs = timeLimit === undefined ? -Infinity : clock.now() - parseDuration(timeLimit);
+  return [...tasks].some(({ record: { startedAtMs = Infinity } }) => startedAtMs <= sinceMs);
 }

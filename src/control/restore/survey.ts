@@ -1,7 +1,9 @@
 // After a restore, a cluster may have tasks that the database has never heard of. This finds out what each one is.
 import type { Executor, TaskDescription } from "../../executors/contract.ts";
+import type { StoredJob } from "../../store/records.ts";
 import { batches } from "../../store/tables.ts";
 import type { Seen } from "../clusters/observations.ts";
+import { jobById } from "../lookup.ts";
 import type { World } from "../world.ts";
 
 /** A task on a cluster, as its id and its executor describe it. */
@@ -19,6 +21,10 @@ export interface Survey {
   readonly reported: ReadonlySet<string>;
   /** By job: the last attempt of each task that has been given its node since the backup, in order of index. */
   readonly found: ReadonlyMap<string, readonly FoundTask[]>;
+  /** The ids of the tasks that have been told to stop. */
+  readonly stopped: ReadonlySet<string>;
+  /** By the id of a job that is not on record: the job whose volumes it goes on with. */
+  readonly retried: ReadonlyMap<string, StoredJob>;
 }
 
 const TASK_ID = /^([^-]+)-(.+)-(\d+)-(\d+)$/;
@@ -38,10 +44,13 @@ export async function survey(
   }
 
   const latest = new Map<string, FoundTask>();
-  for (const id of news) {
+  const stopped = new Set<string>();
+  for (const id of reported) {
+    if (!news.has(id) && !jobs.tasks.has(id)) continue;
     const [, job, group = "", index, attempt] = TASK_ID.exec(id) ?? [];
     const description = job === undefined ? undefined : await executor.describeTask?.({ id, jobId: job });
-    if (job === undefined || !description) continue;
+    if (description?.wasStopped) stopped.add(id);
+    if (job === undefined || !description || !news.has(id)) continue;
     const task = {
       ...description,
       id,
@@ -62,5 +71,18 @@ export async function survey(
   // A job that had ended by the backup has no use for a task: one that turns up is a stray, as at any other time.
   for (const { record } of await history.jobsById([...found.keys()].filter((id) => !jobs.get(id))))
     found.delete(record.id);
-  return { reported, found };
+  return { reported, found, stopped, retried: await findRetried(world, found) };
+}
+
+async function findRetried(world: World, found: Survey["found"]): Promise<Map<string, StoredJob>> {
+  const retried = new Map<string, StoredJob>();
+  for (const [id, tasks] of found) {
+    let next = world.jobs.get(id) ? undefined : tasks.find(({ volumesOf }) => volumesOf)?.volumesOf;
+    while (next !== undefined) {
+      const job = await jobById(world, next);
+      if (job) retried.set(id, job);
+      next = job?.record.retriedBy;
+    }
+  }
+  return retried;
 }

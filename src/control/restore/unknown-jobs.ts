@@ -1,7 +1,10 @@
 import type { Group } from "../../model/schemas/job.ts";
+import type { StoredJob } from "../../store/records.ts";
 import { createJob } from "../commands/new-jobs.ts";
 import type { LiveJob } from "../jobs/live-job.ts";
+import { killJob } from "../jobs/stopping.ts";
 import type { World } from "../world.ts";
+import { RESTORED } from "./held-jobs.ts";
 import type { FoundTask } from "./survey.ts";
 
 /** No user's name has a ":", so only admins manage these jobs. */
@@ -35,4 +38,21 @@ export function makeUnknownJob(
   // The tasks that are not there are none of its business.
   job.record.made = groups.map(({ name, replicas }) => replicas - tasks.filter(({ group }) => group === name).length);
   return job;
+}
+
+export function isUnknown({ record }: StoredJob): boolean {
+  return record.owner === OWNER;
+}
+
+/** Its tasks use the volumes of a job on record, so it is that job's retry, and that job has ended. */
+export function linkUnknownRetry(world: World, job: LiveJob, { record, definition }: StoredJob): void {
+  const live = world.jobs.get(record.id);
+  const { id, cluster = "", volumesOf = id } = live?.record ?? record;
+  job.definition = { ...job.definition, spec: { ...job.spec, volumes: definition.spec.volumes } };
+  world.ledger.changes.definitions.set(job.id, job.definition);
+  Object.assign(job.record, { retryOf: id, volumesOf });
+  world.cleanups.cancel(cluster, volumesOf);
+  if (!live) return void world.ledger.changes.jobs.set(id, { ...record, retriedBy: job.id });
+  Object.assign(live.record, { retriedBy: job.id, mayHaveEnded: true, clustersUsed: job.record.clustersUsed.slice() });
+  killJob(world, live, { reason: RESTORED, message: `it ended after the backup, and was retried as ${job.id}` });
 }

@@ -112,6 +112,8 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
       node: pod.node,
       resources: toResources(pod.assessment.needs.resources),
       isMember: pod.isReady !== undefined,
+      wasStopped: pod.isTerminating,
+      volumesOf: pod.volumesOf,
     };
   }
 

@@ -6,6 +6,7 @@ export const INSTALLATION_LABEL = "muster.dev/installation";
 export const JOB_LABEL = "muster.dev/job";
 export const TASK_LABEL = "muster.dev/task";
 export const SWARM_LABEL = "muster.dev/swarm";
+export const VOLUMES_OF_ANNOTATION = "muster.dev/volumes-of";
 /** On a pod that only shows an autoscaler what is wanted. */
 export const DEMAND_LABEL = "muster.dev/demand";
 /** Two Clusters may lead to one Kubernetes, and neither must take the other's pods for strays. */

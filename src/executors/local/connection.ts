@@ -1,6 +1,6 @@
 import type { Socket } from "node:net";
 import type { Observation } from "../contract.ts";
-import { type Message, type Operations, PROTOCOL_VERSION, receive, send } from "./protocol.ts";
+import { type Message, type Operations, PROTOCOL_VERSION, receive, send, type TaskObservation } from "./protocol.ts";
 
 type Hello = Extract<Message, { type: "hello" }>;
 type Answer<Name extends keyof Operations> = Awaited<ReturnType<Operations[Name]>>;
@@ -58,7 +58,7 @@ export class Connection {
     });
   }
 
-  async watch(report: (observation: Observation) => void): Promise<void> {
+  async watch(report: (observation: Observation | TaskObservation) => void): Promise<void> {
     this.#report = report;
     await this.call("watch");
   }

@@ -25,7 +25,7 @@ import { describeNode } from "./machine/node.ts";
 import { AdjustedNode } from "./machine/settings.ts";
 import { findObstacle } from "./obstacle.ts";
 import { LocalSwarms } from "./swarms/swarms.ts";
-import { provideVolumes, removeVolumes, whyVolumesAreGone } from "./volumes.ts";
+import { ownerOfVolumes, provideVolumes, removeVolumes, whyVolumesAreGone } from "./volumes.ts";
 
 const LOOPBACK = "127.0.0.1";
 
@@ -45,6 +45,8 @@ export class LocalExecutor implements Executor {
   readonly #context: ExecutorContext<LocalOptions>;
   readonly #closing = new AbortController();
   readonly #swarms: LocalSwarms;
+  /** The tasks that had been told to stop before this executor connected. */
+  readonly #foundStopped = new Set<string>();
   #connection: Connection | undefined;
   #watch: { readonly node: AdjustedNode; readonly report: (observation: Observation) => void } | undefined;
 
@@ -69,7 +71,11 @@ export class LocalExecutor implements Executor {
     this.#closing.signal.throwIfAborted();
     this.#watch = { node, report };
     report({ type: "node", node: node.description });
-    await this.#supervisor.watch(await this.#swarms.watch(report));
+    const passOn = await this.#swarms.watch(report);
+    await this.#supervisor.watch((observation) => {
+      if ("wasStopped" in observation) this.#foundStopped.add(observation.taskId);
+      passOn(observation);
+    });
   }
 
   async prepare(tasks: readonly TaskLaunch[]): Promise<Preparation> {
@@ -113,6 +119,8 @@ export class LocalExecutor implements Executor {
       resources: gpus && { gpu: `${gpus.length}` },
       rendezvous: env.MASTER_PORT ? { host: LOOPBACK, port: Number(env.MASTER_PORT) } : undefined,
       isMember: env.MUSTER_SWARM !== undefined,
+      wasStopped: this.#foundStopped.has(id),
+      volumesOf: ownerOfVolumes(env),
     };
   }
 

@@ -14,7 +14,10 @@ export interface Launch extends TaskRef {
   readonly maxLogBytes: number;
 }
 
-export type TaskObservation = Extract<Observation, { readonly taskId: string }>;
+export type TaskObservation = Extract<Observation, { readonly taskId: string }> & {
+  /** On the start that `watch` reports of a task that has been told to stop. */
+  readonly wasStopped?: boolean;
+};
 
 /** What a server may ask of its supervisor. */
 export interface Operations {

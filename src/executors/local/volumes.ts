@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { chmod, mkdir, readdir, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { volumeVariable } from "../../model/schemas/volume.ts";
 import type { GroupSpec } from "../contract.ts";
 import { whyGone } from "../inherited-volumes.ts";
@@ -25,6 +25,13 @@ export async function provideVolumes(dataDir: string, group: GroupSpec): Promise
     variables[volumeVariable(name)] = folder;
   }
   return variables;
+}
+
+/** The earlier job whose volumes a task has, from the variables that `provideVolumes` gave it. */
+export function ownerOfVolumes(env: Readonly<Record<string, string>>): string | undefined {
+  const folder = Object.entries(env).find(([name]) => name.startsWith(volumeVariable("")))?.[1];
+  const owner = folder && basename(dirname(folder));
+  return owner === env.MUSTER_JOB_ID ? undefined : owner;
 }
 
 /** Why a retry cannot go on with the volumes of the job before it. */

@@ -33,6 +33,8 @@ export const jobLifecycle = new Lifecycle(JOB_STATES, FINAL, [
   { event: "Resume", from: ["Suspended"], to: "New" },
   { event: "Requeue", from: ["Resuming"], to: "Accepted" },
   { event: "Suspend", from: [...QUEUED, "Reserving", "Running", "Resuming", "Recovering"], to: "Suspended" },
+  // After a restore, a person says that it succeeded.
+  { event: "ConfirmCompleted", from: ["Suspended"], to: "Completed" },
   { event: "Complete", from: ["Running"], to: "Completed" },
   // The owner of an observed job decides its outcome, whatever Muster has seen of it.
   { event: "OwnerCompleted", from: UNFINISHED, to: "Completed" },

@@ -11,13 +11,19 @@ export const unconfirmed = z.object({
 });
 export type Unconfirmed = z.output<typeof unconfirmed>;
 
-export const confirmation = z.strictObject({
-  kind,
-  names: z
-    .array(z.string().max(LIMITS.nameLength))
-    .min(1)
-    .max(LIMITS.itemsPerCall)
-    .optional()
-    .describe("Default: all of that kind"),
-});
+export const confirmation = z
+  .strictObject({
+    kind,
+    names: z
+      .array(z.string().max(LIMITS.nameLength))
+      .min(1)
+      .max(LIMITS.itemsPerCall)
+      .optional()
+      .describe("Default: all of that kind"),
+    completed: z
+      .boolean()
+      .optional()
+      .describe("Of jobs: they succeeded after the backup, so record that and do not run them"),
+  })
+  .refine(({ kind, completed }) => kind === "Job" || !completed, { path: ["completed"], error: "is only for jobs" });
 export type Confirmation = z.output<typeof confirmation>;

@@ -4,7 +4,7 @@ import { MusterError } from "../../../model/errors.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
 import { quote, suggest } from "../../../model/wording.ts";
 import { type Declaration, declarationOf } from "../dialects/declaration.ts";
-import { DEMAND_LABEL, INSTALLATION_LABEL, SWARM_LABEL } from "../marks.ts";
+import { DEMAND_LABEL, INSTALLATION_LABEL, SWARM_LABEL, VOLUMES_OF_ANNOTATION } from "../marks.ts";
 import type { Session } from "../session.ts";
 import type { Assessment, Assessor } from "./assessor.ts";
 import { type Progress, progressOf } from "./progress.ts";
@@ -31,6 +31,8 @@ export interface PodView {
   readonly isTerminating: boolean;
   /** Only of a swarm's member. */
   readonly isReady: boolean | undefined;
+  /** Only of a retry's task. */
+  readonly volumesOf: string | undefined;
   readonly progress: Progress;
   /** Its PodScheduled condition, while it has no node. */
   readonly scheduled: Condition | undefined;
@@ -57,6 +59,7 @@ export function viewOf(pod: Pod, session: Session, assessor: Assessor, before?: 
     containers: origin === OTHER ? [] : containersOf(pod, origin),
     isTerminating: metadata.deletionTimestamp !== undefined,
     isReady: origin.type === "task" && metadata.labels?.[SWARM_LABEL] ? isReady(pod) : undefined,
+    volumesOf: metadata.annotations?.[VOLUMES_OF_ANNOTATION],
     progress: progressOf(pod, origin.type === "task" ? MAIN_CONTAINER : undefined, before?.progress),
     scheduled: node ? undefined : status?.conditions?.find(({ type }) => type === "PodScheduled"),
     assessment: assessor.assess(pod, before?.assessment),

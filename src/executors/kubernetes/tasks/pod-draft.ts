@@ -4,7 +4,7 @@ import type { Container, EnvVar, ObjectMeta, PodSpec, Strings, Toleration, Volum
 import { formatQuantity } from "../../../model/quantity.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
 import type { GroupSpec, TaskLaunch } from "../../contract.ts";
-import { TASK_LABEL } from "../marks.ts";
+import { TASK_LABEL, VOLUMES_OF_ANNOTATION } from "../marks.ts";
 import type { Session } from "../session.ts";
 import { withAssignment } from "../swarms/assignment-file.ts";
 import { memberFields, memberVariables } from "../swarms/member-pod.ts";
@@ -42,7 +42,10 @@ export function groupDraft(session: Session, group: GroupSpec, claims: ClaimName
     metadata: {
       namespace: namespaceOf(session, group),
       labels: session.marks.labels(group.jobId),
-      annotations: { "muster.dev/job-name": group.jobName },
+      annotations: {
+        "muster.dev/job-name": group.jobName,
+        ...(group.volumesOf && { [VOLUMES_OF_ANNOTATION]: group.volumesOf }),
+      },
     },
     spec: {
       schedulerName: "muster",

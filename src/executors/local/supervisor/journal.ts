@@ -26,6 +26,7 @@ export interface TaskRecord extends TaskRef {
   /** How to find its processes, from just before the first exists until the last has gone. */
   readonly traits?: Traits;
   readonly startedAtMs?: number;
+  readonly wasStopped?: boolean;
   readonly end?: TaskEnd & { readonly atMs: number };
 }
 

@@ -56,8 +56,8 @@ export class Tasks {
 
   watch(watcher: Watcher): void {
     this.#watchers.add(watcher);
-    for (const { id: taskId, startedAtMs, end } of this.#journal.records()) {
-      if (startedAtMs !== undefined) watcher({ type: "taskStarted", taskId, atMs: startedAtMs });
+    for (const { id: taskId, startedAtMs, wasStopped, end } of this.#journal.records()) {
+      if (startedAtMs !== undefined) watcher({ type: "taskStarted", taskId, atMs: startedAtMs, wasStopped });
       if (end) watcher({ type: "taskEnded", taskId, ...end });
     }
   }
@@ -76,6 +76,8 @@ export class Tasks {
 
   async stop(task: TaskRef, gracePeriodMs: number): Promise<void> {
     if (this.#starts.has(task.id)) await Promise.allSettled([this.#starts.get(task.id)]);
+    const record = this.#journal.get(task.id);
+    if (record && !record.end && !record.wasStopped) this.#journal.update({ ...record, wasStopped: true });
     if (this.#knows(task.id)) this.#runs.get(task.id)?.stop(gracePeriodMs);
     else this.#end(task, { reason: "Lost", message: "it was stopped before it started" });
   }
@@ -184,7 +186,7 @@ export class Tasks {
 
   #end({ id, jobId, startedAtMs }: TaskRecord, how: TaskEnd): void {
     const end = { ...how, atMs: Date.now() };
-    this.#journal.update({ id, jobId, startedAtMs, end });
+    this.#journal.update({ id, jobId, startedAtMs, wasStopped: this.#journal.get(id)?.wasStopped, end });
     this.#report({ type: "taskEnded", taskId: id, ...end });
     this.#readers.wake(id);
   }
