@@ -164,6 +164,18 @@ describeOnRealNode("the log of a pod", () => {
     expect(breaksIn((await follower.result).stdout)).toEqual([ROTATED, "jump"]);
   });
 
+  test("of a submitted batch Job is kept from its start, though nobody reads it", async () => {
+    const { east, muster, touch, rotations } = await connect();
+    const { spec } = podDraft({}, {}, { command: ["sh", "-c", counting(200, 10_000)] });
+    const job = { apiVersion: "batch/v1", kind: "Job", metadata: { name: "loud" }, spec: { template: { spec } } };
+    await muster.ok(["submit", muster.write("job.json", JSON.stringify(job))]);
+    await touch("go");
+    await rotations(2);
+    await touch("stop");
+    await east.reaches("loud", { state: "Completed" });
+    expect(await muster.ok(["logs", "loud"]).then((log) => [log.slice(0, 2), breaksIn(log)])).toEqual(["1 ", []]);
+  });
+
   test("is copied in its turn when its node has more pods than streams", async () => {
     const { east, muster } = await connect();
     const command = ["sh", "-c", `trap exit TERM; echo $MUSTER_INDEX; while true; do sleep 600 & wait; done`];
