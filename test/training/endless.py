@@ -28,8 +28,8 @@ dist.init_process_group("gloo")
 checkpoint = Path(os.environ["MUSTER_VOLUME_STATE"], "step.pt")
 first = torch.load(checkpoint) if checkpoint.exists() else 0
 model = DistributedDataParallel(torch.nn.Linear(1, 1))
-# torchrun itself signals each process's whole group, so only without it can a loader's worker outlive a stop.
-workers = 0 if dist.is_torchelastic_launched() else 1
+# When an elastic gang changes size, torchrun signals each rank's whole group, which ends a loader's worker.
+workers = 0 if "PET_RDZV_BACKEND" in os.environ else 1
 
 for step, x in enumerate(DataLoader(Points(), batch_size=8, num_workers=workers), first + 1):
     model(x).sum().backward()
