@@ -48,10 +48,13 @@ type Listed = z.output<typeof listedVariable>;
 type Variables = z.output<typeof variables>;
 type Amounts = Record<string, string>;
 
-/** A limit that was left out is no limit, so `requests` and `limits` are both optional. */
+type Quantities = Record<string, string | number>;
+type Nested<Inner> = { requests?: Inner; limits?: Inner };
+
+/** The types are spelt out, since the inferred one has an index signature that its own fields do not fit. */
 const resources = z
   .object({ requests: field.taskResources.optional(), limits: field.taskResources.optional() })
-  .catchall(field.quantity);
+  .catchall(field.quantity) as z.ZodType<Amounts & Nested<Amounts>, Quantities | Nested<Quantities>>;
 
 export const containerFields = {
   command: z.array(field.argument).optional().describe("The program and its arguments. No shell reads it"),
