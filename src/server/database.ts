@@ -1,4 +1,4 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { textOf } from "../formats/text.ts";
 import { type Home, writePrivateFile } from "../home/home.ts";
@@ -29,8 +29,10 @@ export function checkNotStandIn(home: Home, postgres: PostgresSettings | undefin
 
 /** A server on a new database would take the home's tasks for strays, and stop them before a backup could be restored. */
 export function checkNotLost(home: Home, postgres: PostgresSettings | undefined): void {
-  if (postgres || existsSync(home.database) || !existsSync(home.clusters)) return;
-  const advice = `bring it back with "muster restore FILE", or to begin anew, delete ${home.clusters} with its logs and volumes`;
+  // The folder alone does not tell, since it may be a volume that is mounted before the first start.
+  const hasBeenUsed = existsSync(home.token) && existsSync(home.clusters) && readdirSync(home.clusters).length > 0;
+  if (postgres || !hasBeenUsed || existsSync(home.database)) return;
+  const advice = `bring it back with "muster restore FILE", or to begin anew, delete the logs, volumes and all else in ${home.clusters}`;
   throw new MusterError("Unavailable", `${home.database} is missing from a home that has been used; ${advice}`);
 }
 

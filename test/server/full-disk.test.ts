@@ -39,6 +39,7 @@ test("the reserve leaves alone a log that was moved away with its database after
   await muster.kill("SIGKILL");
   mkdirSync(other.home.dir);
   for (const end of ["", "-wal", "-shm"]) renameSync(muster.home.database + end, other.home.database + end);
+  renameSync(muster.home.clusters, other.home.clusters);
   expect((await muster.run(["get", "job", "kept"])).stderr).toContain("no job has the id");
   expect((await other.json(["get", "job", "kept"])).status.state).toBe("Completed");
 });

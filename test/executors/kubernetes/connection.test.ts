@@ -18,6 +18,7 @@ describe("a Kubernetes cluster's options", () => {
     expect(kubernetesExecutor.parseOptions({})).toEqual({
       schedulerNames: ["muster"],
       leaseNamespace: "kube-system",
+      maxLogSize: 64 * 2 ** 20,
       unclaimedPodGroups: true,
       gpuResource: "nvidia.com/gpu",
       gpuModelLabel: "nvidia.com/gpu.product",
