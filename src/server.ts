@@ -51,9 +51,9 @@ async function start(options: ServerOptions, closers: Closers): Promise<Omit<Ser
   for (const path of config.executorModules) await registry.load(path);
   const postgres = await postgresOf(config);
   await checkExposure(options);
+  closers.add(await lockHome(home));
   if (options.background) checkNotStandIn(home, postgres, 'start it again with "muster serve"');
   checkNotLost(home, postgres);
-  closers.add(await lockHome(home));
 
   const setting = {
     ...options,
