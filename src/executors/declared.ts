@@ -60,6 +60,8 @@ export interface DeclaredObject extends ObjectName {
 }
 
 export interface Standing {
+  /** Nothing had been made of the object when this was worked out. */
+  readonly isUnmade?: boolean;
   /** Of the object that this answers. */
   readonly generation: number;
   /** Why the object, as it is now written, is not in effect. */

@@ -96,7 +96,7 @@ export class ObjectSync {
     const made = world.declared.get(id);
     const view = made && (await KEEPERS[made.kind].view(world, made));
     if (this.signal.aborted || (made && made.cluster !== cluster)) return;
-    this.#show(id, { generation: object.generation, refusal, view });
+    this.#show(id, { generation: object.generation, refusal, view, isUnmade: !made && !object.wasMade });
     if (refusal && object.manifest) this.#refused.set(id, refusal.reason);
     else this.#refused.delete(id);
     if (view || this.#refused.has(id)) this.#refreshLater(object);

@@ -136,6 +136,19 @@ describeOnControlPlane("Job and Swarm objects", () => {
     await at.running("", 4);
   });
 
+  test("that one of two Clusters has taken is not shown as the other last saw it", async () => {
+    const at = await newSite(8);
+    await at.connect({ ...at.options, name: "twin", schedulerNames: ["yunikorn"] });
+    // The other's write has to come late, which it does about one time in four.
+    for (let round = 0; round < 20; round++) {
+      const name = `late${round}`;
+      await at.createJob(name, { queue: name, cpu: 0.1 });
+      await at.shows(JOBS, name, { state: "Refused" });
+      await at.queue(name, {});
+      await at.shows(JOBS, name, { state: "Running" });
+    }
+  });
+
   test("is made once across crashes, clusters and installations, and cancelled if deleted meanwhile", async () => {
     const at = await newSite(8);
     await at.connect({ ...at.options, name: "twin", schedulerNames: ["yunikorn"] });

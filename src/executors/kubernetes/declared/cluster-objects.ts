@@ -166,6 +166,8 @@ export class ClusterObjects implements DeclaredSource {
   #answerFor(id: string): Answer | undefined {
     const [entry, standing] = [this.#entries.get(id), this.#standings.get(id)];
     if (!entry || !standing || !this.#isOurs(entry)) return undefined;
+    // Another Cluster for the same Kubernetes has made its job since, and a late answer would call that job gone.
+    if (standing.isUnmade && statusOf(entry.object).id !== undefined) return undefined;
     const ignored = (this.#meaningOf(entry).warnings ?? []).map((message) => ({ reason: "Ignored", message }));
     const warnings = standing.refusal ? [standing.refusal, ...ignored] : ignored;
     return { ...entry, status: entry.form.status(entry.object, standing, this.#contextOf(entry)), warnings };
