@@ -45,7 +45,8 @@ describeOnControlPlane("following a kind while it is served", () => {
     await until("absent");
     expect([seen, served.kinds()]).toEqual([["created a@v1", "deleted a@v1"], []]);
 
-    await installCrd(plane, looseCrd(v1, v2));
+    // One version, since discovery shows a new CRD's versions one after another, and the first that is seen will do.
+    await installCrd(plane, looseCrd(v2));
     await until("synced");
     expect(follower.kind).toBe(v2);
   });
