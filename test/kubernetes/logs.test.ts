@@ -71,6 +71,19 @@ describeOnRealNode("the log of a pod", () => {
     expect((await muster.run(["logs", "loud"])).stdout).toBe(stdout);
   });
 
+  test("has each part of a progress bar once, though its one line lasts for several files", async () => {
+    const { muster, touch, rotations } = await connect();
+    const bar = `n=0; until [ -e /stop ]; do n=$((n+1)); printf "\\r$n %0200d" 0; usleep 10000; done; printf "\\rof $n"`;
+    const run = muster.spawn([...RUN, "--", "sh", "-c", `echo ready; ${until("go")}; ${bar}`]);
+    await expect.poll(() => run.stdout).toBe("ready\n");
+    await touch("go");
+    await rotations(3);
+    await touch("stop");
+    const { code, stdout } = await run.result;
+    expect([code, breaksIn(stdout.replace("\n", "").replaceAll("\r", "\n"))]).toEqual([0, ["ready"]]);
+    expect(stdout).toMatch(/\rof \d+$/);
+  });
+
   test("is whole for a `run` that stalls, however small the cap, which holds for other readers", async () => {
     const { east, muster, touch } = await connect({ maxLogSize: "64Ki" });
     const script = `echo ready; ${until("go")}; pad=$(printf %01000d 0); for n in $(seq 15000); do echo "$n $pad"; done`;

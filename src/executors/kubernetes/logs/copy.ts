@@ -4,23 +4,16 @@ import type { LogWriter } from "../../logs/writer.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import { type Cursor, loadCursor, type Place, saveCursor } from "./cursor.ts";
 import { mayLackStart } from "./first-file.ts";
-import { LaterFiles } from "./later-files.ts";
+import { type LaterFile, LaterFiles } from "./later-files.ts";
+import { lookOut } from "./lookout.ts";
 import { OpenStream } from "./open-stream.ts";
-import { nowUs, ROTATION_US } from "./rotation.ts";
+import { nowUs, ROTATION_US, SILENCE_MS, SMALLEST_ROTATED_BYTES } from "./rotation.ts";
 import { Splice } from "./splice.ts";
 import { isGone, type Sample, sampleLog } from "./stream.ts";
 
-/** How long a kubelet may take to answer, or to send more of a log that is complete. */
-export const SILENCE_MS = 10_000;
 const SAVE_CURSOR_EVERY_MS = 1000;
-/** A stream that brings nothing for this long, both before and after the kubelet answers another, is at its file's end. */
-const STILL_MS = 500;
-/** A stream is behind if its latest line is older than this, and it has brought enough for that to be the reason. */
-const BEHIND = { us: 1_000_000, bytes: 256 * 1024 };
 /** A kubelet that finds the container ended in the middle of a rotation puts the file back within this time. */
 const PUT_BACK_MS = 500;
-/** No kubelet is set to rotate a log as small as this. */
-const SMALL_BYTES = 4096;
 
 export interface Pass {
   readonly pod: PodView;
@@ -31,13 +24,6 @@ export interface Pass {
   readonly onGrowth: () => void;
   /** Whether the pod's status says that the container has ended, now or in a moment. */
   readonly hasEnded: () => Promise<boolean>;
-}
-
-/** How a stream is getting on. */
-interface Flow {
-  readonly splice: Splice;
-  batches: number;
-  isBusy: boolean;
 }
 
 /** The copy of one container's log on the server's disk. */
@@ -126,15 +112,17 @@ export class LogCopy {
       : undefined;
     const openedUs = nowUs();
     try {
-      for (let stream = openAtCursor(), isDrained = wasDrained; ; isDrained = true) {
-        const splice = new Splice(this.writer, this.#place, { isDrained, openedUs, later });
-        const isLeft = await this.#readStream(pass, stream, splice, later);
-        if (!isLeft && this.size > BEHIND.bytes) await later?.look();
-        if (later?.knowsNext && nowUs() - later.lookedUs < ROTATION_US) this.#place.isLate = false;
-        if (!isLeft && !later?.waiting.length) return;
-        if (!isLeft && !(await pass.hasEnded())) throw new Error(`the stream from node ${pod.node} was cut`);
-        if (later?.knowsNext) this.#place.cursor = { ...this.cursor, isSpent: true };
-        stream = later?.take()?.stream ?? openAtCursor();
+      let file: LaterFile | undefined;
+      for (let isDrained = wasDrained, isNext = false; ; isDrained = true) {
+        const firstUs = file?.firstLine && file.firstUs;
+        const splice = new Splice(this.writer, this.#place, { isDrained, isNext, openedUs, firstUs, later });
+        const isLeft = await this.#readStream(pass, file?.stream ?? openAtCursor(), splice, later);
+        if (!later) return;
+        if (later.hasNext && nowUs() - later.lookedUs < ROTATION_US) this.#place.isLate = false;
+        if (!isLeft && later.waiting.length === 0) return;
+        if (!isLeft && !(await pass.hasEnded())) throw cut(pass);
+        isNext = later.hasNext;
+        file = later.take();
       }
     } finally {
       over.abort();
@@ -145,62 +133,38 @@ export class LogCopy {
   /** True if the stream was left, since it had come to the end of a file that has been rotated. */
   async #readStream(pass: Pass, stream: OpenStream, splice: Splice, later: LaterFiles | undefined): Promise<boolean> {
     const openedUs = nowUs();
-    const flow: Flow = { splice, batches: 0, isBusy: false };
     const over = new AbortController();
     let isStranded = false;
     const leaveIfStranded = async (files: LaterFiles): Promise<void> => {
-      isStranded = await this.#lookOut(flow, files, over.signal);
+      isStranded = await lookOut(splice, files, this.#place, over.signal);
       if (isStranded) stream.close();
     };
     try {
       for await (const pieces of stream.batches()) {
-        flow.isBusy = true;
-        if (flow.batches++ === 0 && later) void leaveIfStranded(later);
         if (this.size === 0 && this.cursor.atUs === 0) {
           const sample = (bytes: number): Promise<Sample> => this.#sample(pass, bytes);
           const contact = { ...pass, client: this.client, emptyUntilUs: this.#emptyAtUs, openedUs, sample };
           if (await mayLackStart(contact, pieces)) splice.markGap();
         }
         if ((await splice.take(pieces)) === "jumped") return true;
-        flow.isBusy = false;
+        if (splice.batches === 1 && later) void leaveIfStranded(later);
         if (Date.now() - this.#savedAtMs >= SAVE_CURSOR_EVERY_MS) this.#save();
         pass.onGrowth();
       }
-      if (!isStranded) splice.finish();
+      if (!isStranded) {
+        over.abort();
+        // A kubelet that stops ends its streams as if their logs had ended.
+        if (this.size >= SMALLEST_ROTATED_BYTES && (await later?.look()) === "failed") throw cut(pass);
+        splice.finish();
+      }
     } catch (error) {
       if (!isStranded) throw error;
     } finally {
       over.abort();
       stream.close();
-      splice.flush();
+      splice.leave();
     }
     return isStranded;
-  }
-
-  /** Looks for later files while the stream is behind, and when it first falls still. True if it is stranded. */
-  async #lookOut(flow: Flow, later: LaterFiles, signal: AbortSignal): Promise<boolean> {
-    for (let hearsOfRotations = false; !signal.aborted; ) {
-      const { batches } = flow;
-      const staysStill = async (): Promise<boolean> => {
-        await sleep(systemClock, STILL_MS, signal);
-        return flow.batches === batches && !flow.isBusy && !flow.splice.isSeeking && !signal.aborted;
-      };
-      if (!(await staysStill())) {
-        const isBehind = nowUs() - this.cursor.atUs > BEHIND.us && this.size > BEHIND.bytes;
-        if (isBehind && flow.batches > batches && !signal.aborted) await later.look();
-      } else if (later.waiting.length > 0 || !hearsOfRotations || this.#place.isLate) {
-        const latest = this.size < SMALL_BYTES ? "known" : await later.look();
-        if (latest === undefined) {
-          await sleep(systemClock, SILENCE_MS, signal);
-        } else if (latest === "known" && later.waiting.length === 0) {
-          hearsOfRotations = true;
-          this.#place.isLate = false;
-        } else if (await staysStill()) {
-          return true;
-        }
-      }
-    }
-    return false;
   }
 
   #sample({ pod, container, signal }: Pass, limitBytes: number): Promise<Sample> {
@@ -211,4 +175,8 @@ export class LogCopy {
     this.#savedAtMs = Date.now();
     saveCursor(this.cursorPath, this.cursor);
   }
+}
+
+function cut({ pod }: Pass): Error {
+  return new Error(`the stream from node ${pod.node} was cut`);
 }

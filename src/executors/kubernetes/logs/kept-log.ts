@@ -4,7 +4,8 @@ import { type Cancel, sleep, systemClock } from "../../../runtime/clock.ts";
 import type { Logger } from "../../../runtime/logger.ts";
 import type { TaskRef } from "../../contract.ts";
 import type { PodView } from "../cache/pod-view.ts";
-import { type LogCopy, SILENCE_MS } from "./copy.ts";
+import type { LogCopy } from "./copy.ts";
+import { SILENCE_MS } from "./rotation.ts";
 import { isGone } from "./stream.ts";
 
 /** A log ends a moment before the pod's status says why. If it says nothing by then, the stream was cut. */

@@ -1,20 +1,26 @@
 import type { Place } from "./cursor.ts";
 import type { OpenStream } from "./open-stream.ts";
 import { DISORDER_US, nowUs, ROTATION_US } from "./rotation.ts";
-import type { Sample } from "./stream.ts";
+import { isGone, type Sample } from "./stream.ts";
 
-/** Each costs a stream, and keeps a file on its node's disk. */
-const MOST_FILES = 16;
+/** Each open file costs a stream, and stays on its node's disk. */
+const MOST_OPEN_FILES = 16;
 /** More than a runtime puts in one entry of a log. */
 const FIRST_LINE_BYTES = 17 * 1024;
 
 export interface LaterFile {
+  /** For a file that was found empty, the time at which it was. */
   readonly firstUs: number;
   readonly firstLine: Buffer | undefined;
+  /** No second line came right after the first, so a stream may bring the first and then no timestamp of this file. */
+  readonly isFirstAlone: boolean;
   /** No other file can have come between it and the one before. */
   readonly isNext: boolean;
-  readonly stream: OpenStream;
+  /** Absent if too many were open. The file is then lost, but a stream that jumps to it can be recognised. */
+  readonly stream: OpenStream | undefined;
 }
+
+type Answer = "seen" | "gone" | "failed";
 
 export interface FileSource {
   sample(limitBytes: number): Promise<Sample>;
@@ -28,8 +34,9 @@ export class LaterFiles {
   /** A file that starts no later than this is being read, or waits to be. */
   #knownUs = 0;
   #lookedUs = nowUs();
-  #isUnbroken = true;
-  #looking: Promise<"empty" | "known" | undefined> | undefined;
+  /** The last look found the latest file empty. */
+  #wasEmpty = false;
+  #looking: Promise<Answer> | undefined;
 
   constructor(
     private readonly source: FileSource,
@@ -44,9 +51,10 @@ export class LaterFiles {
     return this.#lookedUs;
   }
 
-  /** Whether the file after the one that is being read is known, if there is one. */
-  get knowsNext(): boolean {
-    return this.#files[0]?.isNext ?? this.#isUnbroken;
+  /** Whether no file is lost between the one that is being read and the next that can be, as of the last look. */
+  get hasNext(): boolean {
+    const [next] = this.#files;
+    return !next || (next.isNext && next.stream !== undefined);
   }
 
   /** A stream has brought a line of this time. */
@@ -54,43 +62,51 @@ export class LaterFiles {
     this.#knownUs = Math.max(this.#knownUs, atUs);
   }
 
-  /** Asks which file is the latest, and opens it if it is new. Undefined if the kubelet did not say. */
-  look(): Promise<"empty" | "known" | undefined> {
+  /** Asks which file is the latest, and opens it if it is new. */
+  look(): Promise<Answer> {
     this.#looking ??= this.#look().finally(() => {
       this.#looking = undefined;
     });
     return this.#looking;
   }
 
+  /** Takes the next file that is open, and forgets those before it. */
   take(): LaterFile | undefined {
-    return this.#files.shift();
+    const at = this.#files.findIndex(({ stream }) => stream);
+    return this.#files.splice(0, at < 0 ? Infinity : at + 1)[at];
   }
 
-  /** Closes those that the stream has moved on to by itself. */
-  dropPassed(): void {
-    const passedUs = this.place.cursor.atUs - DISORDER_US;
-    while (this.#files[0] && this.#files[0].firstUs < passedUs) this.take()?.stream.close();
+  /** Closes the files that begin before this time, which the stream has moved on to by itself. */
+  dropBefore(atUs: number): void {
+    while (this.#files[0] && this.#files[0].firstUs < atUs) this.#files.shift()?.stream?.close();
   }
 
   close(): void {
-    for (const { stream } of this.#files.splice(0)) stream.close();
+    this.dropBefore(Infinity);
   }
 
-  async #look(): Promise<"empty" | "known" | undefined> {
+  async #look(): Promise<Answer> {
     const askedUs = nowUs();
-    const { firstUs, firstLine, hasFailed } = await this.source.sample(FIRST_LINE_BYTES);
-    if (hasFailed) return undefined;
+    const { firstUs, secondUs = Infinity, firstLine, failure } = await this.source.sample(FIRST_LINE_BYTES);
+    if (failure) return isGone(failure) ? "gone" : "failed";
     const { atUs } = this.place.cursor;
-    this.#isUnbroken &&= nowUs() - Math.max(this.#lookedUs, atUs) < ROTATION_US;
-    this.#lookedUs = askedUs;
-    if (firstUs === undefined) return "empty";
-    if (firstUs > Math.max(this.#knownUs, atUs - DISORDER_US)) {
-      this.#isUnbroken &&= this.#files.length < MOST_FILES;
-      if (this.#files.length >= MOST_FILES) return "known";
-      this.#files.push({ firstUs, firstLine, isNext: this.#isUnbroken, stream: this.source.open() });
-      this.#knownUs = firstUs;
+    const isNext = nowUs() - Math.max(this.#lookedUs, atUs) < ROTATION_US;
+    // An empty file is opened too, since it may be filled and rotated before the next look.
+    const isNew =
+      firstUs === undefined ? !(this.#wasEmpty && isNext) : firstUs > Math.max(this.#knownUs, atUs - DISORDER_US);
+    if (isNew) {
+      const hasRoom = this.#files.filter(({ stream }) => stream).length < MOST_OPEN_FILES;
+      this.#files.push({
+        firstUs: firstUs ?? askedUs,
+        firstLine,
+        isFirstAlone: secondUs - (firstUs ?? 0) > DISORDER_US,
+        isNext,
+        stream: hasRoom ? this.source.open() : undefined,
+      });
     }
-    this.#isUnbroken = true;
-    return "known";
+    this.saw(firstUs ?? 0);
+    this.#wasEmpty = firstUs === undefined;
+    this.#lookedUs = askedUs;
+    return "seen";
   }
 }

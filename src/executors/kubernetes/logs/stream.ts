@@ -22,8 +22,10 @@ export interface Sample {
   lines: number;
   firstLine?: Buffer;
   firstUs?: number;
+  secondUs?: number;
   lastUs?: number;
-  hasFailed?: boolean;
+  /** Why not even a line could be had. */
+  failure?: unknown;
 }
 
 const NEWLINE = 0x0a;
@@ -57,13 +59,14 @@ export async function sampleLog(client: KubeClient, pod: PodView, options: LogOp
         sample.bytes += data.length;
         if (atUs !== undefined) sample.lines++;
         if (sample.lines === 1) sample.firstLine = Buffer.concat([sample.firstLine ?? Buffer.alloc(0), data]);
+        if (sample.lines === 2) sample.secondUs ??= atUs;
         sample.firstUs ??= atUs;
         sample.lastUs = atUs ?? sample.lastUs;
       }
     }
-  } catch {
+  } catch (error) {
     // The limit may cut a timestamp in two, which reads as a complaint.
-    sample.hasFailed = sample.firstUs === undefined;
+    if (sample.firstUs === undefined) sample.failure = error;
   }
   return sample;
 }

@@ -1,0 +1,49 @@
+import { sleep, systemClock } from "../../../runtime/clock.ts";
+import type { Place } from "./cursor.ts";
+import type { LaterFiles } from "./later-files.ts";
+import { DISORDER_US, nowUs, SILENCE_MS, SMALLEST_ROTATED_BYTES } from "./rotation.ts";
+import type { Splice } from "./splice.ts";
+
+const EVERY_MS = 500;
+/** A stream in a rush is behind if its latest line is older than this. */
+const BEHIND_US = 1_000_000;
+/**
+ * A stream is stranded once it has brought nothing while the kubelet has answered this many looks. It could also be
+ * held up in the middle of its file, so it gets longer unless its latest line is from just before the next file.
+ */
+const STILL_LOOKS = { atEnd: 4, elsewhere: 20 };
+
+/** Looks for later files while a stream is behind, and when it first falls still. Resolves true if it is stranded. */
+export async function lookOut(splice: Splice, later: LaterFiles, place: Place, signal: AbortSignal): Promise<boolean> {
+  const look = async (): Promise<boolean> => {
+    const answer = await later.look();
+    if (!splice.isBusy && !signal.aborted) splice.followLine();
+    return answer === "seen";
+  };
+  let { batches } = splice;
+  let stillLooks = 0;
+  for (;;) {
+    await sleep(systemClock, EVERY_MS, signal);
+    if (signal.aborted) return false;
+    const hasFlowed = splice.batches > batches;
+    batches = splice.batches;
+    const [next] = later.waiting;
+    const isAtEnd = next && next.firstUs - place.cursor.atUs < DISORDER_US;
+    if (hasFlowed || splice.isBusy || splice.isSeeking) {
+      stillLooks = 0;
+      const isBehind = place.isLate || (splice.isRushing && nowUs() - place.cursor.atUs > BEHIND_US);
+      if (hasFlowed && isBehind) await look();
+    } else if (next && stillLooks >= STILL_LOOKS[isAtEnd ? "atEnd" : "elsewhere"]) {
+      return true;
+    } else if (next || place.isLate || !splice.hearsOfRotations) {
+      if (splice.end >= SMALLEST_ROTATED_BYTES && !(await look())) {
+        await sleep(systemClock, SILENCE_MS, signal);
+      } else if (later.waiting.length > 0) {
+        stillLooks++;
+      } else if (splice.batches === batches) {
+        splice.hearsOfRotations = true;
+        place.isLate = false;
+      }
+    }
+  }
+}
