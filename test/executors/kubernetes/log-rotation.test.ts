@@ -75,6 +75,15 @@ class Run {
     this.#kept = undefined;
   }
 
+  /** Waits until a follower has had nothing for a minute, and gives how much it has had. */
+  async follow() {
+    let shown = this.#kept.copy.size;
+    const leave = this.#kept.follow(() => (shown = this.#kept.copy.size));
+    for (let before = -1; before < shown; await vi.advanceTimersByTimeAsync(60_000)) before = shown;
+    leave();
+    return shown;
+  }
+
   /** Gives the parts of the copy that lie between its marks. */
   async finish() {
     this.log.exit();
@@ -134,7 +143,7 @@ async function play(seed: number, speeds: number[], meddle = (_: Run, __: () => 
   }
   await vi.advanceTimersByTimeAsync(TICK_MS);
   run.log.print(`${buffer}end`);
-  return { parts: await run.finish(), printed: run.log.printed };
+  return Object.assign(run, { rotate: () => run.log.rotateAbove(maxBytes) });
 }
 
 /** Each part must be a stretch of what was printed, after the one before. The line before a mark may be damaged. */
@@ -151,22 +160,30 @@ function faultsIn(parts: string[], printed: string) {
 }
 
 test.each(SEEDS)("is whole and has no mark if the server keeps up: seed %i", async (seed) => {
-  const { parts, printed } = await play(seed, [1000, 10_000]);
-  expect([parts.length, faultsIn(parts, printed)]).toEqual([1, []]);
+  const run = await play(seed, [1000, 10_000]);
+  const parts = await run.finish();
+  expect([parts.length, faultsIn(parts, run.log.printed)]).toEqual([1, []]);
 });
 
 test.each(SEEDS)("marks all that it lacks if the server falls behind: seed %i", async (seed) => {
-  const { parts, printed } = await play(seed, [30, 60, 150]);
-  expect(faultsIn(parts, printed)).toEqual([]);
+  const run = await play(seed, [30, 60, 150]);
+  expect(faultsIn(await run.finish(), run.log.printed)).toEqual([]);
+});
+
+test.each(SEEDS)("shows a follower all that it has while the container is silent: seed %i", async (seed) => {
+  const run = await play(seed, [150, 1000]);
+  run.log.print("\n");
+  setTimeout(run.rotate, 3000);
+  expect(await run.follow()).toBe((await run.finish()).join("?").replace(/\?$/, "").length);
 });
 
 test.each(SEEDS)("marks all that it lacks through stalls, cuts and restarts: seed %i", async (seed) => {
-  const { parts, printed } = await play(seed, [30, 1000], (run, random) => {
+  const run = await play(seed, [30, 1000], (run, random) => {
     if (random() < 0.002) run.log.stall(random() * 15_000);
     if (random() < 0.001) run.log.cut();
     if (random() < 0.001) run.log.restartKubelet();
     if (random() < 0.001) run.stopServer();
     else if (random() < 0.01) run.startServer();
   });
-  expect(faultsIn(parts, printed)).toEqual([]);
+  expect(faultsIn(await run.finish(), run.log.printed)).toEqual([]);
 });

@@ -116,7 +116,7 @@ export class LogCopy {
       for (let isDrained = wasDrained, isNext = false; ; isDrained = true) {
         const firstUs = file?.firstLine && file.firstUs;
         const splice = new Splice(this.writer, this.#place, { isDrained, isNext, openedUs, firstUs, later });
-        const isLeft = await this.#readStream(pass, file?.stream ?? openAtCursor(), splice, later);
+        const isLeft = await this.#readStream(pass, file?.stream ?? openAtCursor(), splice);
         if (!later) return;
         if (later.hasNext && nowUs() - later.lookedUs < ROTATION_US) this.#place.isLate = false;
         if (!isLeft && later.waiting.length === 0) return;
@@ -131,12 +131,12 @@ export class LogCopy {
   }
 
   /** True if the stream was left, since it had come to the end of a file that has been rotated. */
-  async #readStream(pass: Pass, stream: OpenStream, splice: Splice, later: LaterFiles | undefined): Promise<boolean> {
+  async #readStream(pass: Pass, stream: OpenStream, splice: Splice): Promise<boolean> {
     const openedUs = nowUs();
     const over = new AbortController();
     let isStranded = false;
-    const leaveIfStranded = async (files: LaterFiles): Promise<void> => {
-      isStranded = await lookOut(splice, files, this.#place, over.signal);
+    const leaveIfStranded = async (): Promise<void> => {
+      isStranded = await lookOut(splice, this.#place, { signal: over.signal, onGrowth: pass.onGrowth });
       if (isStranded) stream.close();
     };
     try {
@@ -144,17 +144,18 @@ export class LogCopy {
         if (this.size === 0 && this.cursor.atUs === 0) {
           const sample = (bytes: number): Promise<Sample> => this.#sample(pass, bytes);
           const contact = { ...pass, client: this.client, emptyUntilUs: this.#emptyAtUs, openedUs, sample };
-          if (await mayLackStart(contact, pieces)) splice.markGap();
+          if (await mayLackStart(contact, pieces)) splice.end.markGap();
         }
         if ((await splice.take(pieces)) === "jumped") return true;
-        if (splice.batches === 1 && later) void leaveIfStranded(later);
+        if (splice.batches === 1) void leaveIfStranded();
         if (Date.now() - this.#savedAtMs >= SAVE_CURSOR_EVERY_MS) this.#save();
         pass.onGrowth();
       }
       if (!isStranded) {
         over.abort();
         // A kubelet that stops ends its streams as if their logs had ended.
-        if (this.size >= SMALLEST_ROTATED_BYTES && (await later?.look()) === "failed") throw cut(pass);
+        const answer = this.size >= SMALLEST_ROTATED_BYTES && (await splice.crossings?.later.look());
+        if (answer === "failed") throw cut(pass);
         splice.finish();
       }
     } catch (error) {
@@ -162,7 +163,8 @@ export class LogCopy {
     } finally {
       over.abort();
       stream.close();
-      splice.leave();
+      splice.close();
+      pass.onGrowth();
     }
     return isStranded;
   }

@@ -1,6 +1,5 @@
 import { sleep, systemClock } from "../../../runtime/clock.ts";
 import type { Place } from "./cursor.ts";
-import type { LaterFiles } from "./later-files.ts";
 import { DISORDER_US, nowUs, SILENCE_MS, SMALLEST_ROTATED_BYTES } from "./rotation.ts";
 import type { Splice } from "./splice.ts";
 
@@ -13,15 +12,31 @@ const BEHIND_US = 1_000_000;
  */
 const STILL_LOOKS = { atEnd: 4, elsewhere: 20 };
 
+interface Watch {
+  readonly signal: AbortSignal;
+  readonly onGrowth: () => void;
+}
+
 /** Looks for later files while a stream is behind, and when it first falls still. Resolves true if it is stranded. */
-export async function lookOut(splice: Splice, later: LaterFiles, place: Place, signal: AbortSignal): Promise<boolean> {
+export async function lookOut(splice: Splice, place: Place, { signal, onGrowth }: Watch): Promise<boolean> {
+  const { crossings } = splice;
+  if (!crossings) return false;
+  const { later } = crossings;
   const look = async (): Promise<boolean> => {
     const answer = await later.look();
-    if (!splice.isBusy && !signal.aborted) splice.followLine();
+    if (!splice.isBusy && !signal.aborted) crossings.followLine();
     return answer === "seen";
   };
-  let { batches } = splice;
   let stillLooks = 0;
+  const noteStillLook = (): void => {
+    stillLooks++;
+    if (!crossings.isLineInDoubt) splice.end.flush();
+    onGrowth();
+    if (later.waiting.length > 0) return;
+    crossings.hearsOfRotations = true;
+    place.isLate = false;
+  };
+  let { batches } = splice;
   for (;;) {
     await sleep(systemClock, EVERY_MS, signal);
     if (signal.aborted) return false;
@@ -29,20 +44,17 @@ export async function lookOut(splice: Splice, later: LaterFiles, place: Place, s
     batches = splice.batches;
     const [next] = later.waiting;
     const isAtEnd = next && next.firstUs - place.cursor.atUs < DISORDER_US;
-    if (hasFlowed || splice.isBusy || splice.isSeeking) {
+    if (hasFlowed || splice.isBusy) {
       stillLooks = 0;
       const isBehind = place.isLate || (splice.isRushing && nowUs() - place.cursor.atUs > BEHIND_US);
       if (hasFlowed && isBehind) await look();
     } else if (next && stillLooks >= STILL_LOOKS[isAtEnd ? "atEnd" : "elsewhere"]) {
       return true;
-    } else if (next || place.isLate || !splice.hearsOfRotations) {
-      if (splice.end >= SMALLEST_ROTATED_BYTES && !(await look())) {
+    } else if (next || splice.end.isHolding || place.isLate || !crossings.hearsOfRotations) {
+      if (splice.end.size >= SMALLEST_ROTATED_BYTES && !(await look())) {
         await sleep(systemClock, SILENCE_MS, signal);
-      } else if (later.waiting.length > 0) {
-        stillLooks++;
-      } else if (splice.batches === batches) {
-        splice.hearsOfRotations = true;
-        place.isLate = false;
+      } else if (splice.batches === batches && !signal.aborted) {
+        noteStillLook();
       }
     }
   }

@@ -4,7 +4,7 @@
 // - A stream that follows reads its file to the end. At each rotation that it then hears of, it starts at the top of
 //   the latest file, so one that is two rotations behind skips a file and later repeats one.
 // - It hears of rotations only from when it first reaches the end of its file. One that was behind from its start until
-//   after a rotation is stranded at the end of the old file.
+//   after a rotation is stranded at the end of the old file, and at the rotation after that it skips a file.
 // - It ends with its file once the container has ended, even if there is a later file.
 // - A rotation can cut a line in two. The second part has a timestamp only at the start of a stream.
 //
