@@ -1,10 +1,11 @@
 // Pods' logs, on a real kubelet that rotates them as often as it can.
-import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, expect, test } from "vitest";
+import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { PODS } from "../../src/kube/index.ts";
 import { BUSYBOX_IMAGE, podDraft, RealNode } from "../harness/kube/index.ts";
 import { describeOnRealNode } from "../harness/kube/suites.ts";
+import { SmallDisk } from "../harness/small-disk.ts";
 import { Site, sharedPlane } from "./site.ts";
 
 const RUN = ["run", "--image", BUSYBOX_IMAGE, "--cpu", "0.01", "--name", "loud"];
@@ -205,6 +206,22 @@ describeOnRealNode("the log of a pod", () => {
     await east.reaches("many", { state: "Killed" });
     const lines = (await muster.ok(["logs", "many"])).split("\n");
     expect(lines.map(Number).sort((a, b) => a - b)).toEqual(Array.from({ length: 27 }, (_, index) => index));
+  });
+
+  test("says how much a full disk did not take, and `run` fails", async () => {
+    const disk = new SmallDisk(1);
+    onTestFinished(() => disk.remove());
+    const { muster, touch } = await connect();
+    mkdirSync(join(muster.home.clusters, "east"), { recursive: true });
+    symlinkSync(disk.path, join(muster.home.clusters, "east", "copies"));
+    const script = `echo ready; ${until("go")}; yes $(printf %0999d 0) | head -n 3000; sleep 1`;
+    const run = muster.spawn([...RUN, "--", "sh", "-c", script]);
+    await expect.poll(() => run.stdout).toBe("ready\n");
+    await touch("go");
+    const { code, stdout } = await run.result;
+    const [mark, missing] =
+      /\n?\[muster: (\d+) bytes are missing here: the server's disk was full.*\n$/.exec(stdout) ?? [];
+    expect([code, stdout.length - mark.length + Number(missing)]).toEqual([1, 3_000_006]);
   });
 
   test("ends in a mark if the pod was deleted while the server was down", async () => {

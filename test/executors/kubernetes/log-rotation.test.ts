@@ -134,6 +134,8 @@ async function play(seed: number, speeds: number[], meddle = (_: Run, __: () => 
       buffer += line;
       owed -= line.length;
     }
+    // A blank line that begins a file could be taken for the end of any other.
+    if (bytesPerTick === 0 && tick % 40 === 0) buffer += "\n";
     const flushed = blockBytes ? buffer.length - (buffer.length % blockBytes) : buffer.length;
     if (flushed > 0) run.log.print(buffer.slice(0, flushed));
     buffer = buffer.slice(flushed);

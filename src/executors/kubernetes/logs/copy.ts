@@ -121,7 +121,7 @@ export class LogCopy {
         if (later.hasNext && nowUs() - later.lookedUs < ROTATION_US) this.#place.isLate = false;
         if (!isLeft && later.waiting.length === 0) return;
         if (!isLeft && !(await pass.hasEnded())) throw cut(pass);
-        isNext = later.hasNext;
+        isNext = later.hasNext && later.waiting.length > 0;
         file = later.take();
       }
     } finally {
@@ -135,6 +135,7 @@ export class LogCopy {
     const openedUs = nowUs();
     const over = new AbortController();
     let isStranded = false;
+    let hasEnded = false;
     const leaveIfStranded = async (): Promise<void> => {
       isStranded = await lookOut(splice, this.#place, { signal: over.signal, onGrowth: pass.onGrowth });
       if (isStranded) stream.close();
@@ -157,13 +158,14 @@ export class LogCopy {
         const answer = this.size >= SMALLEST_ROTATED_BYTES && (await splice.crossings?.later.look());
         if (answer === "failed") throw cut(pass);
         splice.finish();
+        hasEnded = true;
       }
     } catch (error) {
       if (!isStranded) throw error;
     } finally {
       over.abort();
       stream.close();
-      splice.close();
+      splice.close({ isAtEnd: hasEnded || isStranded });
       pass.onGrowth();
     }
     return isStranded;

@@ -3,6 +3,10 @@ import type { Place } from "./cursor.ts";
 import type { LaterFile, LaterFiles } from "./later-files.ts";
 import { DISORDER_US, ROTATION_US } from "./rotation.ts";
 
+const NEWLINE = 0x0a;
+/** A shorter first line, such as a blank one, may end the latest line by chance. */
+const TELLING_BYTES = 8;
+
 /**
  * Works out where a stream that follows has crossed into a later file. To cross into the next one is right. To cross
  * into any other is a jump, which shows as a pause in the lines' timestamps, or by a file's first line in the latest line.
@@ -38,7 +42,7 @@ export class Crossings {
    */
   async examine(atUs: number): Promise<"noJump" | "knownFile" | "unknownFile"> {
     const hasLooked = atUs < this.later.lookedUs || (await this.later.look()) === "seen";
-    this.followLine();
+    this.followLine(atUs);
     const files = this.#filesAhead;
     const reached = files.findLast(({ firstUs }) => firstUs <= atUs);
     // Otherwise the line may be in a file that no look has found.
@@ -49,18 +53,28 @@ export class Crossings {
       return "unknownFile";
     }
     if (reached === files[0] && (!this.#mayJump || (isSure && reached.isNext))) return "noJump";
-    // With no timestamp of its own, the file's first line came as the rest of the latest line.
-    if (reached.firstUs !== atUs && !(isSure && this.#takeBackFirstLine(reached))) this.end.markGap();
+    // With no timestamp of its own, the file's first line came as the rest of the latest line. With one, it may have
+    // come before as well, since a stream that has skipped a file starts its new one again.
+    const mayHaveSkipped = reached !== files.find(({ firstLine }) => firstLine) || !reached.isNext;
+    const isWhole =
+      reached.firstUs === atUs
+        ? !(mayHaveSkipped && this.#mayBeInLine(reached))
+        : isSure && this.#takeBackFirstLine(reached);
+    if (!isWhole) this.end.markGap();
     return "knownFile";
   }
 
-  /** Moves the cursor into the next file if the latest line has gone on there. */
-  followLine(): void {
+  /** Moves the cursor into the next file if the latest line has gone on there. See `#suspects` for `untilUs`. */
+  followLine(untilUs: number): void {
+    const suspects = this.#suspects(untilUs);
+    const mayBeElsewhere = untilUs === Infinity && this.#mayJump;
     let isNext = true;
-    for (const { firstUs, firstLine, isFirstAlone, ...file } of this.#filesAhead) {
+    for (const file of this.#filesAhead) {
+      const { firstUs, firstLine } = file;
       isNext &&= file.isNext;
       if (!firstLine) continue;
-      const offset = isFirstAlone && this.end.find(firstLine);
+      const mayFitByChance = mayBeElsewhere && firstLine.length < TELLING_BYTES && firstLine.at(-1) === NEWLINE;
+      const offset = suspects.includes(file) && !mayFitByChance && this.end.find(firstLine);
       if (typeof offset !== "number" || !(isNext || offset <= this.#timelyUpTo)) return;
       this.place.cursor = { atUs: firstUs, offset };
       this.end.beginLineAt(offset);
@@ -69,11 +83,25 @@ export class Crossings {
     }
   }
 
-  /** Whether the latest line may end with a jump, which no timestamp has shown. Call `followLine` first. */
-  get isLineInDoubt(): boolean {
-    return this.#filesAhead.some(
-      ({ firstLine, isFirstAlone }) => firstLine !== undefined && isFirstAlone && this.end.find(firstLine) !== "absent",
-    );
+  /** Whether the latest line may end with a jump, which no timestamp has shown. */
+  isLineInDoubt(untilUs: number): boolean {
+    return this.#suspects(untilUs).some((file) => this.#mayBeInLine(file));
+  }
+
+  /**
+   * The files whose first line may be in the latest line. Many lines end alike, so one that is complete counts only if
+   * the stream has brought all that it will from before `untilUs`, and no later file began before then.
+   */
+  #suspects(untilUs: number): LaterFile[] {
+    const files = this.#filesAhead;
+    const last = files.findLast(({ firstUs }) => firstUs <= untilUs);
+    const isSuspect = (file: LaterFile): boolean =>
+      file.firstLine?.at(-1) !== NEWLINE || (file === last && file.firstUs < untilUs);
+    return files.filter((file) => file.isFirstAlone && isSuspect(file));
+  }
+
+  #mayBeInLine({ firstLine, isFirstAlone }: LaterFile): boolean {
+    return firstLine !== undefined && isFirstAlone && this.end.find(firstLine) !== "absent";
   }
 
   get #mayJump(): boolean {

@@ -24,13 +24,13 @@ export async function lookOut(splice: Splice, place: Place, { signal, onGrowth }
   const { later } = crossings;
   const look = async (): Promise<boolean> => {
     const answer = await later.look();
-    if (!splice.isBusy && !signal.aborted) crossings.followLine();
+    if (!splice.isBusy && !signal.aborted) crossings.followLine(0);
     return answer === "seen";
   };
   let stillLooks = 0;
   const noteStillLook = (): void => {
     stillLooks++;
-    if (!crossings.isLineInDoubt) splice.end.flush();
+    if (!crossings.isLineInDoubt(Infinity)) splice.end.flush();
     onGrowth();
     if (later.waiting.length > 0) return;
     crossings.hearsOfRotations = true;

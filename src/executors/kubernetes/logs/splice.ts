@@ -109,10 +109,11 @@ export class Splice {
     if (end.size > size) place.cursor = { ...place.cursor, isSpent: true };
   }
 
-  /** No more is taken from the stream, whether it has ended, failed or been left. */
-  close(): void {
-    this.crossings?.followLine();
-    if (this.crossings?.isLineInDoubt) this.end.markGap();
+  /** No more is taken from the stream. It `isAtEnd` of a file unless it failed or jumped. */
+  close({ isAtEnd }: { isAtEnd: boolean }): void {
+    const untilUs = isAtEnd ? Infinity : 0;
+    this.crossings?.followLine(untilUs);
+    if (this.crossings?.isLineInDoubt(untilUs)) this.end.markGap();
     this.end.flush();
   }
 
