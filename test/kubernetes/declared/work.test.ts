@@ -44,7 +44,9 @@ describeOnControlPlane("Job and Swarm objects", () => {
     expect((await at.get(JOBS, "evaluate")).metadata.finalizers).toBeUndefined();
     await at.kubectl("delete", "mjob", "evaluate", "train");
     await at.reaches("evaluate", { state: "Killed", reason: "ObjectDeleted" });
-    expect(await at.pods(evaluate.id)).toEqual([]);
+    // A task ends with its pod's final phase. The kubelet removes the pod after that.
+    expect((await at.pods(evaluate.id)).filter(({ status }) => status.phase !== "Failed")).toEqual([]);
+    await expect.poll(() => at.pods(evaluate.id)).toEqual([]);
     await at.shows(JOBS, "report", { state: "Skipped" });
     expect(await at.status("train")).toMatchObject({ state: "Completed" });
   });
