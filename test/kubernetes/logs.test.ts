@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync 
 import { join } from "node:path";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { PODS } from "../../src/kube/index.ts";
-import { BUSYBOX_IMAGE, podDraft, RealNode } from "../harness/kube/index.ts";
+import { BUSYBOX_IMAGE, LogTap, podDraft, RealNode } from "../harness/kube/index.ts";
 import { describeOnRealNode } from "../harness/kube/suites.ts";
 import { SmallDisk } from "../harness/small-disk.ts";
 import { Site, sharedPlane } from "./site.ts";
@@ -18,18 +18,36 @@ const until = (file: string) => `until [ -e /${file} ]; do sleep 0.1; done`;
 const counting = (width: number, pauseUs: number) =>
   `${until("go")}; pad=$(printf %0${width}d 0); n=0; until [ -e /stop ]; do n=$((n+1)); echo "$n $pad"; usleep ${pauseUs}; done; echo "of $n"`;
 
-/** What is left of a count when each run of lines that follow on is taken out: its marks, jumps and damaged lines. */
-function breaksIn(output: string) {
+/** How much of an unfinished line containerd keeps, which it writes to the old file once it has made the new one. */
+const LATE_BYTES = 16 * 1024;
+
+/**
+ * What is left of a count when each run of lines that follow on is taken out: its marks, jumps and damaged lines.
+ *
+ * A kubelet sometimes moves to a new file before the runtime's last write to the old one, and no client can tell. So a
+ * jump of no more than that write is not a break if the tap saw the kubelet itself send the two lines together.
+ */
+function breaksIn(output: string, tap?: LogTap) {
+  const served = tap?.served.map(linesOf) ?? [];
   const breaks = [];
-  let last = 0;
-  for (const line of output.trimEnd().split("\n")) {
+  let [last, lastLine] = [0, ""];
+  for (const line of linesOf(output).trimEnd().split("\n")) {
     const [, number, total] = /^(\d+) 0+$|^of (\d+)$/.exec(line) ?? [];
     const reached = Number(number ?? Number(total) + 1);
+    const isLateWrite = () =>
+      reached > last &&
+      (reached - last - 1) * lastLine.length <= LATE_BYTES &&
+      served.some((text) => text.includes(`\n${lastLine}\n${line}`));
     if (Number.isNaN(reached)) breaks.push(line.slice(0, 100));
-    else if (reached !== last + 1) breaks.push(reached > last ? "jump" : "repeat");
-    last = reached || last;
+    else if (reached !== last + 1 && !isLateWrite()) breaks.push(reached > last ? "jump" : "repeat");
+    [last, lastLine] = [reached || last, line];
   }
   return breaks;
+}
+
+/** Each step of a progress bar becomes a line. */
+function linesOf(text: string) {
+  return text.replace(/\n?\r/g, "\n");
 }
 
 describeOnRealNode("the log of a pod", () => {
@@ -56,8 +74,14 @@ describeOnRealNode("the log of a pod", () => {
     return { east, muster: east.muster, pod, touch, rotations };
   }
 
+  /** For a program that the kubelet keeps up with. A kubelet that is behind reads the old file to its end. */
+  async function connectTapped() {
+    const tap = await LogTap.start(plane());
+    return { ...(await connect({ proxy: tap })), tap };
+  }
+
   test("is whole across rotations, for a follower and once the pod has gone, also if nobody was reading", async () => {
-    const { east, muster, touch, rotations } = await connect();
+    const { east, muster, touch, rotations, tap } = await connectTapped();
     await east.submit("loud", { cpu: 0.01, ttl: "0s", group: { command: ["sh", "-c", counting(200, 10_000)] } });
     await touch("go");
     await rotations(2);
@@ -65,7 +89,7 @@ describeOnRealNode("the log of a pod", () => {
     await rotations(2);
     await touch("stop");
     const { stdout, stderr } = await follower.result;
-    expect([breaksIn(stdout), stderr]).toEqual([[], ""]);
+    expect([breaksIn(stdout, tap), stderr]).toEqual([[], ""]);
     expect(stdout).toMatch(/\nof \d+\n$/);
     await expect.poll(() => east.pods()).toEqual([]);
     await muster.restart();
@@ -73,15 +97,16 @@ describeOnRealNode("the log of a pod", () => {
   });
 
   test("has each part of a progress bar once, though its one line lasts for several files", async () => {
-    const { muster, touch, rotations } = await connect();
-    const bar = `n=0; until [ -e /stop ]; do n=$((n+1)); printf "\\r$n %0200d" 0; usleep 10000; done; printf "\\rof $n"`;
+    const { muster, touch, rotations, tap } = await connectTapped();
+    // Steps of 256 bytes, so that the runtime splits the line between two of them.
+    const bar = `n=0; until [ -e /stop ]; do n=$((n+1)); printf "\\r%06d %0248d" $n 0; usleep 10000; done; printf "\\rof $n"`;
     const run = muster.spawn([...RUN, "--", "sh", "-c", `echo ready; ${until("go")}; ${bar}`]);
     await expect.poll(() => run.stdout).toBe("ready\n");
     await touch("go");
     await rotations(3);
     await touch("stop");
     const { code, stdout } = await run.result;
-    expect([code, breaksIn(stdout.replace("\n", "").replaceAll("\r", "\n"))]).toEqual([0, ["ready"]]);
+    expect([code, breaksIn(stdout, tap)]).toEqual([0, ["ready"]]);
     expect(stdout).toMatch(/\rof \d+$/);
   });
 
@@ -115,7 +140,7 @@ describeOnRealNode("the log of a pod", () => {
   });
 
   test("shows what was rotated away while the server was down, and `run` fails", async () => {
-    const { muster, touch, rotations } = await connect();
+    const { muster, touch, rotations, tap } = await connectTapped();
     const run = muster.spawn([...RUN, "--", "sh", "-c", counting(200, 10_000)]);
     await touch("go");
     await expect.poll(() => run.stdout).toContain("\n2 ");
@@ -127,7 +152,7 @@ describeOnRealNode("the log of a pod", () => {
     await expect.poll(() => run.stdout).toContain(ROTATED);
     await touch("stop");
     const { code, stdout } = await run.result;
-    expect([code, breaksIn(stdout)]).toEqual([1, [ROTATED, "jump"]]);
+    expect([code, breaksIn(stdout, tap)]).toEqual([1, [ROTATED, "jump"]]);
   });
 
   test("shows the files that the kubelet skipped while the server was behind, and repeats none", async () => {
@@ -161,7 +186,7 @@ describeOnRealNode("the log of a pod", () => {
   });
 
   test("of a pod that another made is copied once it is asked for, and starts with a mark if that is too late", async () => {
-    const { east, muster, touch, rotations } = await connect();
+    const { east, muster, touch, rotations, tap } = await connectTapped();
     const command = ["sh", "-c", counting(1000, 10_000)];
     await plane().client.create(
       PODS,
@@ -175,11 +200,11 @@ describeOnRealNode("the log of a pod", () => {
     await expect.poll(() => follower.stdout).toContain(ROTATED);
     await rotations(1);
     await touch("stop");
-    expect(breaksIn((await follower.result).stdout)).toEqual([ROTATED, "jump"]);
+    expect(breaksIn((await follower.result).stdout, tap)).toEqual([ROTATED, "jump"]);
   });
 
   test("of a submitted batch Job is kept from its start, though nobody reads it", async () => {
-    const { east, muster, touch, rotations } = await connect();
+    const { east, muster, touch, rotations, tap } = await connectTapped();
     const { spec } = podDraft({}, {}, { command: ["sh", "-c", counting(200, 10_000)] });
     const job = { apiVersion: "batch/v1", kind: "Job", metadata: { name: "loud" }, spec: { template: { spec } } };
     await muster.ok(["submit", muster.write("job.json", JSON.stringify(job))]);
@@ -187,7 +212,8 @@ describeOnRealNode("the log of a pod", () => {
     await rotations(2);
     await touch("stop");
     await east.reaches("loud", { state: "Completed" });
-    expect(await muster.ok(["logs", "loud"]).then((log) => [log.slice(0, 2), breaksIn(log)])).toEqual(["1 ", []]);
+    const log = await muster.ok(["logs", "loud"]);
+    expect([log.slice(0, 2), breaksIn(log, tap)]).toEqual(["1 ", []]);
   });
 
   test("is copied in its turn when its node has more pods than streams", async () => {

@@ -8,7 +8,8 @@
 // - It ends with its file once the container has ended, even if there is a later file.
 // - A rotation can cut a line in two. The second part has a timestamp only at the start of a stream.
 //
-// Nothing but the lines' timestamps shows any of this.
+// Nothing but the lines' timestamps shows any of this. A stream can also move to the new file just before the runtime's
+// last write to the old one, and nothing at all shows that.
 
 /** A kubelet rotates a log at most every 3 s, so a file that is skipped leaves a pause of more than this. */
 export const ROTATION_US = 2_500_000;
