@@ -21,6 +21,8 @@ async function site(gpu: number) {
   const muster = installation();
   muster.env.PATH = `${PYTORCH_BIN}:${muster.env.PATH}`;
   muster.env.OMP_NUM_THREADS = "1";
+  // torchrun leaves a folder of logs behind.
+  muster.env.TMPDIR = muster.dir;
   const client = await muster.client();
   const spec = { executor: "local", options: { capacity: { cpu: 16, gpu } } };
   await client.apply([{ kind: "Cluster", metadata: { name: "local" }, spec }]);
