@@ -2,7 +2,7 @@
 import type { Needs } from "../model/needs.ts";
 import type { Amounts } from "../model/resources.ts";
 import type { Companion } from "../model/schemas/job-object.ts";
-import type { Waiting, Workload } from "./pods.ts";
+import type { Waiting, Workload } from "./workload.ts";
 
 /** Names one object, and never a later one of the same name. */
 export interface ObjectRef {

@@ -13,8 +13,10 @@ import type {
   TaskLaunch,
 } from "./contract.ts";
 import type { ObjectActions, ObjectObservation, Room } from "./objects.ts";
+import type { Waiting, Workload } from "./workload.ts";
 
 export type * from "./objects.ts";
+export type * from "./workload.ts";
 
 export interface PodExecutor extends Omit<Executor, "watch" | "prepare" | "start"> {
   watch(report: (observation: Observation | PodObservation) => void): Promise<void>;
@@ -66,13 +68,6 @@ export interface AnyKind<Options = unknown> extends Omit<ExecutorKind<Options>, 
 export interface HeldLaunch extends TaskLaunch {
   /** The room that the scheduler holds for it. */
   readonly held: Needs;
-}
-
-export interface Waiting {
-  readonly reason: string;
-  readonly message: string;
-  /** More nodes would help, so an autoscaler should know. */
-  readonly lacksNodes: boolean;
 }
 
 export interface PodNode extends NodeDescription {
@@ -128,24 +123,4 @@ export interface Gang {
   readonly size: number;
   /** How many of them must be of each `member`. */
   readonly members?: Readonly<Record<string, number>>;
-}
-
-/** The job that a pod or an object belongs to: its gang's, else its topmost owner's, else its own. */
-export interface Workload {
-  /** Unique in the cluster. */
-  readonly key: string;
-  readonly name: string;
-  /** The owner's kind, or Pod if it has none. */
-  readonly kind: string;
-  /** The owner's UID. */
-  readonly ownerId?: string;
-  /** That owner has been reported as an `object`. */
-  readonly isFollowed?: boolean;
-  /** As it is called in the namespace, which may be an alias. */
-  readonly queue: string;
-  readonly priority: number;
-  /** Durations that have been checked. */
-  readonly timeLimit?: string;
-  readonly pendingTtl?: string;
-  readonly ttl?: string;
 }

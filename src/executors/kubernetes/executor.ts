@@ -19,12 +19,13 @@ import type {
 } from "../contract.ts";
 import type { DeclaredListener, DeclaredSource, DeclaringExecutor } from "../declared.ts";
 import type { HeldLaunch, ObjectActions, PodExecutor, Waiting, WatchHealth } from "../pods.ts";
+import type { Reporter } from "./api-connection.ts";
 import { ClusterObjects } from "./declared/cluster-objects.ts";
 import { execInPod } from "./exec.ts";
 import { readmitJobs } from "./objects/readmission.ts";
 import type { KubernetesOptions } from "./options.ts";
 import { checkPermissions } from "./permissions.ts";
-import { openSession, type Report } from "./session.ts";
+import { openSession } from "./session.ts";
 import { hostSwarm } from "./swarms/services.ts";
 import { Workings } from "./workings.ts";
 
@@ -33,7 +34,7 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
   readonly autoscaling: PodExecutor["autoscaling"];
   readonly #over = new AbortController();
   #workings: Workings | undefined;
-  #listener: Report | undefined;
+  #listener: Reporter | undefined;
   #closing: Promise<void> | undefined;
 
   constructor(
@@ -53,7 +54,7 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
     await session.leases.acquire();
   }
 
-  async watch(report: Report): Promise<void> {
+  async watch(report: Reporter): Promise<void> {
     const { signal } = this.#over;
     const workings = this.#live;
     this.#listener = report;
@@ -177,7 +178,7 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
     await this.#closing;
   }
 
-  readonly #report: Report = (observation) => {
+  readonly #report: Reporter = (observation) => {
     if (this.#over.signal.aborted) return;
     if (observation.type === "unreachable") this.#over.abort(new Error(observation.message));
     this.#listener?.(observation);

@@ -4,7 +4,7 @@ import { hasStatus, type KubeObject, namespacedKind } from "../../kube/index.ts"
 import { messageOf } from "../../model/errors.ts";
 import { sleep, systemClock } from "../../runtime/clock.ts";
 import type { ExecutorContext } from "../contract.ts";
-import type { Session } from "./session.ts";
+import type { ApiConnection } from "./api-connection.ts";
 
 interface Lease extends KubeObject {
   readonly spec?: { holderIdentity?: string | null; leaseDurationSeconds?: number; renewTime?: string };
@@ -23,8 +23,6 @@ const CLUSTER = "muster.dev/cluster";
 /** A database and its restored copy have the same installation, and may have the same epoch. */
 const PROCESS = randomUUID().slice(0, 8);
 
-type Connection = Pick<Session, "client" | "options" | "log" | "report" | "signal">;
-
 /**
  * A Lease for each scheduler name, so that only one Cluster of one Muster takes the pods that name it. Of a Muster's
  * Clusters, the one that had it keeps it through restarts and outages, since the jobs that run there are that one's.
@@ -41,7 +39,7 @@ export class Leases {
   #renewing: Promise<void> | undefined;
 
   constructor(
-    private readonly connection: Connection,
+    private readonly connection: ApiConnection,
     { installation, epoch = 0, cluster, isDisconnected }: ExecutorContext,
   ) {
     this.#lineage = `${installation}/`;

@@ -6,34 +6,25 @@ import {
   KubeClient,
   ServedKinds,
 } from "../../kube/index.ts";
-import type { Logger } from "../../runtime/logger.ts";
-import type { ExecutorContext, Observation } from "../contract.ts";
-import type { PodObservation } from "../pods.ts";
+import type { ExecutorContext } from "../contract.ts";
+import type { ApiConnection, Reporter } from "./api-connection.ts";
 import { Leases } from "./leases.ts";
 import { Marks } from "./marks.ts";
 import type { KubernetesOptions } from "./options.ts";
 
-export type Report = (observation: Observation | PodObservation) => void;
-
 /** One connection to a cluster: what every part of the executor works with. */
-export interface Session {
-  readonly client: KubeClient;
+export interface Session extends ApiConnection {
   /** For kinds that a CRD defines, which may come and go. */
   readonly served: ServedKinds;
-  readonly options: KubernetesOptions;
   /** For jobs whose queue names none. */
   readonly namespace: string;
   readonly marks: Marks;
   readonly leases: Leases;
-  readonly log: Logger;
-  readonly report: Report;
-  /** Aborts when the executor is closed or has lost sight of the cluster. Nothing is bound after that. */
-  readonly signal: AbortSignal;
 }
 
 export async function openSession(
   context: ExecutorContext<KubernetesOptions>,
-  report: Report,
+  report: Reporter,
   signal: AbortSignal,
 ): Promise<Session> {
   const { options, installation, cluster, log } = context;

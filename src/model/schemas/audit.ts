@@ -1,6 +1,6 @@
 import { z } from "zod";
 import * as field from "./fields.ts";
-import { pageQuery } from "./requests.ts";
+import { pageQuery } from "./page-query.ts";
 
 const outcome = z.enum(["done", "refused"]);
 

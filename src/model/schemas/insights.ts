@@ -4,7 +4,8 @@ import { JOB_STATES } from "../lifecycles/job.ts";
 import * as field from "./fields.ts";
 import { job } from "./job.ts";
 import { node } from "./node.ts";
-import { forecast, pageQuery } from "./requests.ts";
+import { pageQuery } from "./page-query.ts";
+import { forecast } from "./requests.ts";
 
 const jobCounts = { runningJobs: z.number(), waitingJobs: z.number() };
 

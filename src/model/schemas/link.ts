@@ -2,8 +2,8 @@ import { z } from "zod";
 import * as field from "./fields.ts";
 import { group, specFields } from "./job.ts";
 import { MOST_MESSAGE_LENGTH } from "./joint.ts";
+import { pageQuery } from "./page-query.ts";
 import { LINK_STATES, partyName } from "./party.ts";
-import { pageQuery } from "./requests.ts";
 
 const MOST_WORKERS = 64;
 

@@ -7,6 +7,7 @@ import { eventKind } from "./event.ts";
 import { qualifiedName, statusText, timestamp } from "./fields.ts";
 import type { Job } from "./job.ts";
 import type { Link } from "./link.ts";
+import { pageQuery } from "./page-query.ts";
 import { partyStatus } from "./party.ts";
 import { role } from "./people.ts";
 import type { Queue } from "./queue.ts";
@@ -14,11 +15,6 @@ import type { Swarm } from "./swarm.ts";
 
 const flag = z.stringbool().optional();
 const count = z.coerce.number<number>().int();
-
-export const pageQuery = z.strictObject({
-  limit: count.min(1).max(LIMITS.pageSize).default(500),
-  cursor: z.string().optional().describe("`next` of the page before"),
-});
 
 const job = z.string().optional().describe("An id, or the name of the caller's newest job of that name");
 const label = z.string().optional().describe("key=value, key!=value, key or !key, joined by commas");

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import * as field from "./fields.ts";
+import { pageQuery } from "./page-query.ts";
 import { groupName, role, userName } from "./people.ts";
-import { pageQuery } from "./requests.ts";
 
 export const tokenRequest = z.strictObject({
   user: userName.optional().describe("Default: the caller. Only an admin may name another"),

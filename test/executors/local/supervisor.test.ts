@@ -4,7 +4,7 @@ import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSyn
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { processTable } from "../../../src/executors/local/supervisor/processes/table.ts";
+import { processTable } from "../../../src/executors/local/supervisor/processes/system-table.ts";
 import { HOUR_MS, isAlive, localSite, pidsIn } from "./site.ts";
 
 const onLinux = process.platform === "linux";

@@ -1,12 +1,12 @@
 import type { Needs } from "../../../model/needs.ts";
-import type { Report } from "../session.ts";
+import type { Reporter } from "../api-connection.ts";
 import type { PodView } from "./pod-view.ts";
 
 /** Reports the pods that take room, and that Muster accounts for in no other way. */
 export class Occupants {
   readonly #reported = new Map<string, Needs>();
 
-  constructor(private readonly report: Report) {}
+  constructor(private readonly report: Reporter) {}
 
   put(pod: PodView): void {
     const { uid: id, node } = pod;

@@ -6,8 +6,7 @@ import type { TaskLaunch } from "../../contract.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import { createOrFind, inParallel } from "../requests.ts";
 import type { Session } from "../session.ts";
-import type { PodDraft } from "../tasks/pod-draft.ts";
-import { withTemplate } from "../tasks/template.ts";
+import { type PodDraft, withTemplate } from "../tasks/template.ts";
 
 interface ConfigMap extends KubeObject {
   immutable?: boolean;

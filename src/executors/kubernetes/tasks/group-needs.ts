@@ -10,7 +10,8 @@ import { TASK_LABEL } from "../marks.ts";
 import { type NeedsContext, podNeeds } from "../needs/index.ts";
 import type { Session } from "../session.ts";
 import type { JobClaims } from "./claims.ts";
-import { groupDraft, type PodDraft } from "./pod-draft.ts";
+import { groupDraft } from "./pod-draft.ts";
+import type { PodDraft } from "./template.ts";
 
 /** What admission made of a group's pods. */
 interface Admitted {

@@ -1,6 +1,6 @@
 // The pod that runs a task.
 
-import type { Container, EnvVar, ObjectMeta, PodSpec, Strings, Toleration, Volume } from "../../../kube/index.ts";
+import type { Container, EnvVar, Strings, Toleration, Volume } from "../../../kube/index.ts";
 import { formatQuantity } from "../../../model/quantity.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
 import type { GroupSpec, TaskLaunch } from "../../contract.ts";
@@ -9,12 +9,7 @@ import type { Session } from "../session.ts";
 import { withAssignment } from "../swarms/assignment-file.ts";
 import { memberFields, memberVariables } from "../swarms/member-pod.ts";
 import { withPreStop } from "./pre-stop.ts";
-import { withTemplate } from "./template.ts";
-
-export interface PodDraft {
-  readonly metadata: Partial<ObjectMeta>;
-  readonly spec: PodSpec;
-}
+import { type PodDraft, withTemplate } from "./template.ts";
 
 /** The claim of each volume that is made for a job, by the volume's name. One that is absent is not mounted. */
 export type ClaimNames = ReadonlyMap<string, string>;

@@ -1,4 +1,11 @@
 import { isMapping } from "../../../formats/tree.ts";
+import type { ObjectMeta, PodSpec } from "../../../kube/index.ts";
+
+/** A pod that has not been created yet. */
+export interface PodDraft {
+  readonly metadata: Partial<ObjectMeta>;
+  readonly spec: PodSpec;
+}
 
 /** The lists whose items are matched up, and the field that tells them apart. */
 const KEYS = new Map([

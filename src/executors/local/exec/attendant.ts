@@ -10,7 +10,7 @@ import { startChild } from "../children/start.ts";
 import { Families } from "../supervisor/processes/families.ts";
 import { EXEC_MARK_VARIABLE, Family } from "../supervisor/processes/family.ts";
 import { Sweeper } from "../supervisor/processes/sweeper.ts";
-import { processTable } from "../supervisor/processes/table.ts";
+import { processTable } from "../supervisor/processes/system-table.ts";
 import { CONTROL_FD, type Instruction, type Order, type Result, type Started } from "./protocol.ts";
 
 /** Between SIGHUP and SIGKILL: enough for a shell to save its history, and an editor its buffer. */

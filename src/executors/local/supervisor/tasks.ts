@@ -13,7 +13,7 @@ import { Families } from "./processes/families.ts";
 import { Family } from "./processes/family.ts";
 import { MemoryGuard } from "./processes/memory.ts";
 import { Sweeper } from "./processes/sweeper.ts";
-import { processTable } from "./processes/table.ts";
+import { processTable } from "./processes/system-table.ts";
 import { type Facilities, Run } from "./run.ts";
 import { refusalFor, spawnTask } from "./spawn.ts";
 import { Waiters } from "./waiters.ts";

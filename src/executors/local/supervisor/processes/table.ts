@@ -1,7 +1,3 @@
-import { existsSync } from "node:fs";
-import { procfsTable } from "./procfs.ts";
-import { psTable } from "./ps.ts";
-
 export interface Process {
   readonly pid: number;
   readonly parent: number;
@@ -42,5 +38,3 @@ export interface ProcessTable {
   /** Slow, and divides a shared page among its users. */
   proportionalBytes(pid: number): number;
 }
-
-export const processTable: ProcessTable = existsSync("/proc/self/stat") ? procfsTable() : psTable();

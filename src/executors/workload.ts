@@ -1,0 +1,29 @@
+// What observed pods and the objects that own them have in common.
+
+/** The job that a pod or an object belongs to: its gang's, else its topmost owner's, else its own. */
+export interface Workload {
+  /** Unique in the cluster. */
+  readonly key: string;
+  readonly name: string;
+  /** The owner's kind, or Pod if it has none. */
+  readonly kind: string;
+  /** The owner's UID. */
+  readonly ownerId?: string;
+  /** That owner has been reported as an `object`. */
+  readonly isFollowed?: boolean;
+  /** As it is called in the namespace, which may be an alias. */
+  readonly queue: string;
+  readonly priority: number;
+  /** Durations that have been checked. */
+  readonly timeLimit?: string;
+  readonly pendingTtl?: string;
+  readonly ttl?: string;
+}
+
+/** Why a pod or a PodGroup waits, to be shown on it. */
+export interface Waiting {
+  readonly reason: string;
+  readonly message: string;
+  /** More nodes would help, so an autoscaler should know. */
+  readonly lacksNodes: boolean;
+}
