@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Duplex, Readable, Writable } from "node:stream";
 import { fileURLToPath } from "node:url";
-import { MusterError, messageOf } from "../../../model/errors.ts";
+import { MusterError } from "../../../model/errors.ts";
 import { complain, type OutputStream } from "../../../model/exec.ts";
 import type { ExecOptions, TaskRef } from "../../contract.ts";
 import type { Connection } from "../connection.ts";
@@ -40,12 +40,7 @@ export async function execBeside(supervisor: Connection, task: TaskRef, options:
 }
 
 async function surroundingsOf(supervisor: Connection, { id }: TaskRef): Promise<Surroundings> {
-  const surroundings = await supervisor.call("surroundings", id).catch((error: unknown) => {
-    // All that a supervisor says of an operation that it does not know.
-    if (!/not a function/.test(messageOf(error))) throw error;
-    const advice = 'it is replaced by "muster stop" once no task runs';
-    throw new MusterError("Unsupported", `the supervisor is from a version of Muster that had no exec; ${advice}`);
-  });
+  const surroundings = await supervisor.call("surroundings", id);
   if (!surroundings) throw new MusterError("Conflict", "the task is not running");
   return surroundings;
 }
