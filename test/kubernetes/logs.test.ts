@@ -260,17 +260,32 @@ describeOnRealNode("the log of a pod", () => {
     expect(await muster.ok(["logs", "loud"])).toBe(`seen\n${UNREAD}`);
   });
 
-  test("is read as the last release saved it", async () => {
+  test("is converted from the tail that an earlier version saved, or copied whole if its pod is still there", async () => {
     const { east, muster } = await connect();
-    const { id } = (await east.submit("old", { replicas: 2, cpu: 0.01, ttl: "0s", group: { command: ["true"] } }))
-      .metadata;
-    await east.reaches("old", { state: "Completed" });
+    const submit = async (name: string, spec: object) => {
+      const { id } = (await east.submit(name, { cpu: 0.01, ...spec })).metadata;
+      await east.reaches(name, { state: "Completed" });
+      return id;
+    };
+    const gone = await submit("gone", { replicas: 3, ttl: "0s", group: { command: ["true"] } });
     await expect.poll(() => east.pods()).toEqual([]);
+    const kept = await submit("kept", { group: { command: ["sh", "-c", "echo start; echo end"] } });
+    await muster.kill("SIGTERM");
     const folder = join(muster.home.dir, "clusters", "east");
     rmSync(join(folder, "copies"), { recursive: true });
-    mkdirSync(join(folder, "logs", id), { recursive: true });
-    writeFileSync(join(folder, "logs", id, `${id}-main-0-1.log`), "0 whole\nall of it\n");
-    writeFileSync(join(folder, "logs", id, `${id}-main-1-1.log`), "70 whole\nits end\n");
-    expect(await muster.ok(["logs", "old"])).toBe("all of it\n[muster: 70 bytes are missing here]\nits end");
+    const saveTail = (id: string, index: number, content: string) => {
+      mkdirSync(join(folder, "logs", id), { recursive: true });
+      writeFileSync(join(folder, "logs", id, `${id}-main-${index}-1.log`), content);
+    };
+    saveTail(gone, 0, "0 whole\nall of it\n");
+    saveTail(gone, 1, "70 whole\nits end\n");
+    saveTail(gone, 2, "0 partial\nits start\n");
+    saveTail(kept, 0, "6 whole\nend\n");
+    await expect.poll(() => east.cluster()).toMatchObject({ state: "Running" });
+    expect(await muster.ok(["logs", "gone"])).toBe(
+      `all of it\n[muster: 70 bytes are missing here]\nits end\nits start\n${UNREAD}`,
+    );
+    expect(await muster.ok(["logs", "kept"])).toBe("start\nend");
+    expect(existsSync(join(folder, "logs"))).toBe(false);
   });
 });

@@ -143,7 +143,7 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
   }
 
   async *logs(task: TaskRef, options: LogOptions): AsyncGenerator<Output, void> {
-    yield* this.#live.logs.read(task, options);
+    yield* this.#live.logs(task, options);
   }
 
   get holds(): OutputHolds | undefined {

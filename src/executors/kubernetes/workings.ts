@@ -1,11 +1,11 @@
-import type { OutputHolds, TaskRef } from "../contract.ts";
+import type { LogOptions, Output, OutputHolds, TaskRef } from "../contract.ts";
 import { ClusterCache } from "./cache/cluster-cache.ts";
 import { Occupants } from "./cache/occupants.ts";
 import type { PodView } from "./cache/pod-view.ts";
-import { LogArchive } from "./logs/archive.ts";
 import { CopyFiles } from "./logs/files.ts";
 import { LogKeeper } from "./logs/keeper.ts";
 import { type LogSource, PodLogReader } from "./logs/reader.ts";
+import { migrateLogTails } from "./logs/tails-migration.ts";
 import { ObjectWrites } from "./objects/actions.ts";
 import { ObservedPods } from "./observed/observed-pods.ts";
 import type { Session } from "./session.ts";
@@ -29,17 +29,19 @@ export class Workings {
   readonly launcher: Launcher;
   readonly removal: Removal;
   readonly demand: Demand;
-  readonly logs: PodLogReader;
   readonly holds: OutputHolds;
   readonly #occupants: Occupants;
   readonly #tracker: Tracker;
   readonly #keptEnds: KeptEnds;
-  readonly #archive: LogArchive;
+  readonly #files: CopyFiles;
   readonly #keeper: LogKeeper;
+  readonly #logs: PodLogReader;
+  /** The migration of saved logs runs beside scheduling. Only reading and removing logs wait for it. */
+  #logsMigrated: Promise<void> | undefined;
 
   constructor(
     readonly session: Session,
-    dataDir: string,
+    private readonly dataDir: string,
   ) {
     const cache = new ClusterCache(session, {
       pod: (view, isGone) => this.#podChanged(view, isGone),
@@ -51,17 +53,12 @@ export class Workings {
     this.#occupants = new Occupants(session.report);
     this.#keptEnds = new KeptEnds(dataDir, session.log);
     this.#tracker = new Tracker(session, this.#occupants, this.#keptEnds, (task) => this.#taskChanged(task));
-    this.#archive = new LogArchive(dataDir);
     const files = new CopyFiles(dataDir);
     const keeper = new LogKeeper(session, files);
+    this.#files = files;
     this.#keeper = keeper;
     this.holds = keeper.held;
-    this.logs = new PodLogReader(session, {
-      files,
-      keeper,
-      archive: this.#archive,
-      sourceOf: (id) => this.#logSource(id),
-    });
+    this.#logs = new PodLogReader(session, { files, keeper, sourceOf: (id) => this.#logSource(id) });
     this.objects = new ObjectWrites(session, this.observed, cache.context, this.#keeper);
     this.needs = new GroupNeeds(session, cache, claims);
     this.services = new GangServices(session);
@@ -78,6 +75,14 @@ export class Workings {
     await this.observed.begin();
     for (const pod of this.observed.views()) this.#keepIfSubmitted(pod);
     void watchMounts(this.session, this.#tracker);
+    const { log, signal } = this.session;
+    const parts = { files: this.#files, keeper: this.#keeper, podOf: (id: string) => this.podOf(id) };
+    this.#logsMigrated = migrateLogTails({ ...parts, dataDir: this.dataDir, log, signal });
+  }
+
+  async *logs(task: TaskRef, options: LogOptions): AsyncGenerator<Output, void> {
+    await this.#logsMigrated;
+    yield* this.#logs.read(task, options);
   }
 
   /** Takes a task's id or a pod's. */
@@ -92,22 +97,21 @@ export class Workings {
 
   async collect(jobId: string, keepLogs: boolean): Promise<void> {
     this.demand.show(jobId, [], "");
+    await this.#logsMigrated;
     await this.removal.collect(jobId, keepLogs);
     this.needs.forget(jobId);
     this.services.forget(jobId);
     await this.#keptEnds.flush();
-    if (keepLogs) return;
-    await this.#keeper.removeJob(jobId);
-    await this.#archive.remove(jobId);
+    if (!keepLogs) await this.#keeper.removeJob(jobId);
   }
 
   async purgeTask(task: TaskRef): Promise<void> {
+    await this.#logsMigrated;
     await this.#keeper.removeTask(task);
-    await this.#archive.removeTask(task);
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.demand.withdraw(), this.#keeper.close(), this.#keptEnds.flush()]);
+    await Promise.all([this.demand.withdraw(), this.#keeper.close(), this.#keptEnds.flush(), this.#logsMigrated]);
     await this.session.leases.release();
     this.session.client.close();
   }
@@ -123,7 +127,7 @@ export class Workings {
         if (!pod.progress.logs && !isGone) return;
         this.#keeper.update(pod.uid, isGone ? undefined : pod);
         this.#keepIfSubmitted(pod);
-        this.logs.changed(pod.uid, isGone || pod.progress.isFinished);
+        this.#logs.changed(pod.uid, isGone || pod.progress.isFinished);
         return;
       case "other":
         this.observed.putOther(pod, isGone);
@@ -138,7 +142,7 @@ export class Workings {
     const { id, pod, end, isForgotten } = task;
     this.#keeper.update(id, pod);
     if (pod && !isForgotten) this.#keeper.keep(task, pod);
-    this.logs.changed(id, end !== undefined);
+    this.#logs.changed(id, end !== undefined);
   }
 
   /** The logs of pods that others make are theirs to keep, and are copied only when they are asked for. */

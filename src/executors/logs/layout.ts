@@ -19,7 +19,7 @@ export interface Segment {
   readonly path: string;
   readonly start: number;
   /** The output from that offset up to this segment was never stored. */
-  readonly gap?: { readonly from: number; readonly cause: GapCause };
+  readonly gap?: { readonly from: number; readonly cause?: GapCause };
 }
 
 export function jobFolder(dataDir: string, jobId: string): string {
@@ -45,7 +45,7 @@ export function heldRow(dataDir: string, { id, jobId }: TaskRef): Row {
 
 export function segmentAt({ first, folder }: Row, start: number, gap?: Segment["gap"]): Segment {
   if (start === 0 && first) return { path: first, start };
-  return { path: join(folder, gap ? `${start}.${gap.cause}.${gap.from}` : `${start}`), start, gap };
+  return { path: join(folder, gap ? `${start}.${gap.cause ?? "unknown"}.${gap.from}` : `${start}`), start, gap };
 }
 
 /** In order. */
@@ -54,7 +54,8 @@ export function segmentsOf(row: Row): Segment[] {
     const [, start, written, from] = /^(\d+)(?:\.(\w+)\.(\d+))?$/.exec(name) ?? [];
     const cause = GAP_CAUSES.find((known) => known === written);
     if (start === undefined) return [];
-    return [{ path: join(row.folder, name), start: Number(start), gap: cause && { from: Number(from), cause } }];
+    const gap = from === undefined ? undefined : { from: Number(from), cause };
+    return [{ path: join(row.folder, name), start: Number(start), gap }];
   });
   later.sort((a, b) => a.start - b.start);
   return row.first && existsSync(row.first) ? [segmentAt(row, 0), ...later] : later;

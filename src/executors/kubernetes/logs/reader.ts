@@ -8,7 +8,6 @@ import { heldRow, logRow } from "../../logs/layout.ts";
 import { LogReader } from "../../logs/reader.ts";
 import { containerOf, type PodView } from "../cache/pod-view.ts";
 import type { Session } from "../session.ts";
-import type { LogArchive, SavedLog } from "./archive.ts";
 import { loadCursor } from "./cursor.ts";
 import { type CopyFiles, cursorPath, safeRef } from "./files.ts";
 import { type LogKeeper, mainOf } from "./keeper.ts";
@@ -24,7 +23,6 @@ export interface LogSource {
 export interface PodLogParts {
   readonly files: CopyFiles;
   readonly keeper: LogKeeper;
-  readonly archive: LogArchive;
   readonly sourceOf: (id: string) => LogSource | undefined;
 }
 
@@ -65,10 +63,8 @@ export class PodLogReader {
   }
 
   async *#everything(task: TaskRef, options: LogOptions): AsyncGenerator<Output, void> {
-    const { files, keeper, archive } = this.parts;
+    const { files, keeper } = this.parts;
     const { follow, signal } = options;
-    const saved = (options.container ?? MAIN_CONTAINER) === MAIN_CONTAINER ? await archive.read(task) : undefined;
-    if (saved?.isWhole && saved.offset === 0) return yield* fromArchive(saved);
     const pod = await this.#podOnceLogged(task, options);
     const main = pod ? mainOf(pod) : MAIN_CONTAINER;
     const container = (pod ? containerOf(pod, options.container) : options.container) ?? main;
@@ -85,7 +81,6 @@ export class PodLogReader {
     const { isSpent } = log?.copy.cursor ?? loadCursor(cursorPath(stem));
     const failure = log && this.#failureOf(log);
     const { offset } = reader;
-    if (offset === 0 && !isSpent && saved && (!log || log.isOver || failure)) return yield* fromArchive(saved);
     if (failure) throw failure;
     if (log?.isOver && log.copy.size > offset) yield { offset: log.copy.size, data: NOTHING, gap: "notSaved" };
     // A copy that may yet grow has no gap at its end, which would take the place of its next byte.
@@ -130,11 +125,6 @@ export class PodLogReader {
     const isGoing = isGone(failure) || (this.parts.sourceOf(task.id)?.pod?.isTerminating ?? true);
     return isOver || isGoing ? undefined : failure;
   }
-}
-
-function* fromArchive({ offset, data, isWhole }: SavedLog): Generator<Output, void> {
-  if (offset + data.length > 0) yield { offset, data };
-  if (!isWhole) yield unread(offset + data.length);
 }
 
 function unread(offset: number): Output {
