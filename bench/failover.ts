@@ -14,7 +14,7 @@ export const failover: Benchmark = {
   contenders: {
     SIGKILL: () => measure("SIGKILL"),
     SIGSTOP: () => measure("SIGSTOP"),
-    "SIGTERM, which gives up the seat": () => measure("SIGTERM"),
+    "SIGTERM, which releases the lease": () => measure("SIGTERM"),
   },
 };
 

@@ -24,7 +24,7 @@ const ENTRY_POINTS = {
   muster: "src/cli/main.ts",
   index: "src/index.ts",
   supervisor: "src/executors/local/supervisor/main.ts",
-  attendant: "src/executors/local/exec/attendant.ts",
+  "exec-shim": "src/executors/local/exec/shim.ts",
 };
 /** Hundreds of small files, which Node would be slow to find and load at each start. */
 const BUNDLED = ["@exodus/bytes", "fastify-type-provider-zod", "kysely", "zod"];

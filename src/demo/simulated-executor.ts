@@ -3,7 +3,7 @@ import type * as contract from "../executors/contract.ts";
 import { parseDuration } from "../model/duration.ts";
 import { validate } from "../model/schemas/validate.ts";
 import type { Cancel, Clock } from "../runtime/clock.ts";
-import { type Run, simulatedLog } from "./simulated-log.ts";
+import { type SimulatedRun, simulatedLog } from "./simulated-log.ts";
 
 const pool = z.strictObject({
   name: z.string(),
@@ -30,7 +30,7 @@ export function simulatedExecutor(clock: Clock): contract.ExecutorKind<Options> 
 
 class SimulatedCluster implements contract.Executor {
   readonly #nodes = new Map<string, contract.NodeDescription>();
-  readonly #runs = new Map<string, Run>();
+  readonly #runs = new Map<string, SimulatedRun>();
   readonly #timers = new Map<string, Cancel>();
   #report: (observation: contract.Observation) => void = () => {};
 

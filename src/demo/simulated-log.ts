@@ -1,7 +1,7 @@
 import type { LogOptions, Output, TaskLaunch } from "../executors/contract.ts";
 import { type Clock, sleep } from "../runtime/clock.ts";
 
-export interface Run {
+export interface SimulatedRun {
   readonly task: TaskLaunch;
   readonly startMs: number;
   readonly runtimeMs: number;
@@ -14,7 +14,11 @@ const LONGEST_STEP_MS = 15_000;
 const LOOK_EVERY_MS = 500;
 
 /** What a training run might have printed by now. It is worked out from the time, so nothing is kept. */
-export async function* simulatedLog(clock: Clock, run: Run, { follow, signal }: LogOptions): AsyncGenerator<Output> {
+export async function* simulatedLog(
+  clock: Clock,
+  run: SimulatedRun,
+  { follow, signal }: LogOptions,
+): AsyncGenerator<Output> {
   const { task, startMs, runtimeMs } = run;
   const stepMs = Math.min(Math.max(runtimeMs / MOST_STEPS, SHORTEST_STEP_MS), LONGEST_STEP_MS);
   const lines = [`This output is made up: ${task.node} is simulated, and runs nothing.`];

@@ -10,7 +10,7 @@ import { HABITS, type Habit, LAST_HOURS, type Recipe } from "./site.ts";
 const MINUTE_MS = 60_000;
 const DAY_MS = 24 * 60 * MINUTE_MS;
 /** Nobody submits a job to a queue in which this many of its size wait. */
-const PATIENCE = 3;
+const MOST_WAITING = 3;
 const FAILURE_RATE = 0.08;
 
 /** Submits jobs as the demo's teams, until the signal aborts. `arrivalMs` is when the visitor comes. */
@@ -43,7 +43,7 @@ export class Teams {
 
   #isCrowded({ queue, replicas, gpu }: Recipe): boolean {
     const found = this.control.reads.queues({ limit: 1000 }).items.find(({ metadata }) => metadata.name === queue);
-    return gpu > 0 && Number(found?.status.pending.gpu) >= PATIENCE * replicas * gpu;
+    return gpu > 0 && Number(found?.status.pending.gpu) >= MOST_WAITING * replicas * gpu;
   }
 
   async #stageLastHours(): Promise<void> {

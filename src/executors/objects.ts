@@ -60,9 +60,9 @@ export interface PodGroup extends Common {
 }
 
 /** Room for pods that may not exist yet. */
-export type Room = RoomByMember | RoomInTotal;
+export type Room = PlaceholderByMember | RoomInTotal;
 
-export interface RoomByMember {
+export interface PlaceholderByMember {
   readonly type: "members";
   readonly members: readonly { readonly name: string; readonly count: number; readonly needs: Needs }[];
   /** How long it is kept with no pod coming for it. */
@@ -89,7 +89,7 @@ export interface GroupStatus {
   readonly why?: Pick<Waiting, "reason" | "message">;
 }
 
-export interface Submission {
+export interface ObjectSubmission {
   readonly jobId: string;
   readonly queue: string;
   readonly namespace: string;
@@ -112,9 +112,9 @@ export interface ObjectActions {
   /** What a pod of each role will need, where the object says. It does no I/O. */
   needs(object: ForeignObject, namespace: string): ReadonlyMap<string, Partial<Needs>>;
   /** Resolves once the object has been reported, with `job/ID` for its key. */
-  create(submission: Submission): Promise<Refusal | undefined>;
+  create(submission: ObjectSubmission): Promise<Refusal | undefined>;
   /** Resolves once the object has been reported, if an earlier `create` made it. */
-  find(submission: Submission): Promise<void>;
+  find(submission: ObjectSubmission): Promise<void>;
   /** `stop` leaves it dormant or gone. */
   change(ref: ObjectRef, change: "suspend" | "resume" | "stop"): Promise<Refusal | undefined>;
   /** Deletes those that have not been set going again, and their pods. It keeps the pods' logs as the job's. */

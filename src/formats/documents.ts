@@ -1,7 +1,7 @@
 import { isScalar } from "yaml";
 import { isForeignVersion } from "./foreign/metadata.ts";
 import { withFlowIndented } from "./indentation.ts";
-import type { Shape } from "./shape.ts";
+import type { DocumentShape } from "./shape.ts";
 import { type Located, refusal, type Source, stopAtFault } from "./source.ts";
 import { parseSyntax, type Refuse } from "./syntax.ts";
 import { decodeText, placeOf } from "./text.ts";
@@ -11,7 +11,7 @@ import { Values } from "./values.ts";
  * The documents of a YAML or JSON file, without the empty ones. `shape` only says where text is expected. It throws at
  * a fault of syntax, since what follows one has no sure meaning.
  */
-export function* readDocuments(source: Source, shape: Shape, onFault = stopAtFault): Generator<Located> {
+export function* readDocuments(source: Source, shape: DocumentShape, onFault = stopAtFault): Generator<Located> {
   const text = asKubectlReads(decodeText(source));
   const refuse: Refuse = (offset, message) => {
     throw refusal(placeOf(source.name, text, offset), message);

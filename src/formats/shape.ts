@@ -6,23 +6,23 @@ type Schema = z.core.JSONSchema.JSONSchema;
  * What a schema expects at one place in a document. YAML alone would read the word `1.10` as the number 1.1,
  * so the reader asks whether text is welcome there, and if so keeps the spelling.
  */
-export interface Shape {
+export interface DocumentShape {
   readonly takesText: boolean;
   /** It is read as kubectl reads it, by the rules of YAML 1.1. */
   readonly isKubernetes?: boolean;
-  field(name: string): Shape;
-  element(): Shape;
+  field(name: string): DocumentShape;
+  element(): DocumentShape;
 }
 
-export function shapeOf(schema: z.ZodType): Shape {
+export function shapeOf(schema: z.ZodType): DocumentShape {
   return new SchemaShape([z.toJSONSchema(schema, { io: "input", unrepresentable: "any" })]);
 }
 
 const TEXT_IN_KUBERNETES = /\/((labels|annotations|nodeSelector)\/[^/]+|(command|args)\/\*|env\/\*\/value)$/;
 
 /** No schema is at hand for Kubernetes' objects, so text is known by the last steps to it. */
-export function kubernetesShape(steps: readonly string[] = []): Shape {
-  const next = (step: string): Shape => kubernetesShape([...steps.slice(-2), step.replaceAll("/", "_")]);
+export function kubernetesShape(steps: readonly string[] = []): DocumentShape {
+  const next = (step: string): DocumentShape => kubernetesShape([...steps.slice(-2), step.replaceAll("/", "_")]);
   return {
     takesText: TEXT_IN_KUBERNETES.test(`/${steps.join("/")}`),
     isKubernetes: true,
@@ -31,7 +31,7 @@ export function kubernetesShape(steps: readonly string[] = []): Shape {
   };
 }
 
-class SchemaShape implements Shape {
+class SchemaShape implements DocumentShape {
   readonly #choices: readonly Schema[];
 
   constructor(schemas: readonly unknown[]) {
@@ -42,7 +42,7 @@ class SchemaShape implements Shape {
     return this.#choices.some(({ type }) => [type].flat().includes("string"));
   }
 
-  field(name: string): Shape {
+  field(name: string): DocumentShape {
     if (name === "podTemplate" && this.#choices.some(({ properties }) => properties?.podTemplate))
       return kubernetesShape();
     return new SchemaShape(
@@ -52,7 +52,7 @@ class SchemaShape implements Shape {
     );
   }
 
-  element(): Shape {
+  element(): DocumentShape {
     return new SchemaShape(this.#choices.map(({ items }) => items));
   }
 }

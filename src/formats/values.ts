@@ -15,7 +15,7 @@ import { NVIDIA_GPU } from "../model/gpus.ts";
 import { LIMITS } from "../model/limits.ts";
 import { quote } from "../model/wording.ts";
 import { isForeignVersion } from "./foreign/metadata.ts";
-import { kubernetesShape, type Shape } from "./shape.ts";
+import { type DocumentShape, kubernetesShape } from "./shape.ts";
 import { type Refuse, TOO_DEEP } from "./syntax.ts";
 
 interface Field {
@@ -37,7 +37,7 @@ export class Values {
     private readonly object: (offset: number, message: string) => void,
   ) {}
 
-  read(root: ParsedNode, shape: Shape): unknown {
+  read(root: ParsedNode, shape: DocumentShape): unknown {
     const anchors = new Map<string, ParsedNode>();
     visit(root, {
       Node: (_, node) => {
@@ -70,7 +70,7 @@ export class Values {
       .find((field) => field);
   }
 
-  #value(written: ParsedNode | null, shape: Shape, depth: number): unknown {
+  #value(written: ParsedNode | null, shape: DocumentShape, depth: number): unknown {
     if (written === null) return null;
     const node = this.#resolve(written);
     this.#grow(written, isScalar(node) ? node.source.length : 1);
@@ -91,7 +91,7 @@ export class Values {
     );
   }
 
-  #scalar({ value, source, range, tag, type }: Scalar.Parsed, shape: Shape): unknown {
+  #scalar({ value, source, range, tag, type }: Scalar.Parsed, shape: DocumentShape): unknown {
     if (tag === "!") this.#objectTo(range[0], 'YAML drops a "!" at the start of text; put the text in quotes');
     if (shape.isKubernetes && !shape.takesText && type === "PLAIN" && !tag) {
       // A file's mode is the usual case: YAML 1.2 would read 0644 as six hundred and forty-four.

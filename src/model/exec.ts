@@ -42,7 +42,7 @@ export const SHELL = [
 ];
 
 /** Tells why a program cannot be started, where a shell would. */
-export async function complain({ terminal, output }: ExecStreams, message: string): Promise<void> {
+export async function printStartError({ terminal, output }: ExecStreams, message: string): Promise<void> {
   const line = new TextEncoder().encode(`${message}${terminal ? "\r\n" : "\n"}`);
   await output(terminal ? "stdout" : "stderr", line);
 }

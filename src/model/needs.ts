@@ -1,5 +1,5 @@
 import type { Amounts } from "./resources.ts";
-import type { Identity, Rules, Taint } from "./rules.ts";
+import type { PodIdentity, Rules, Taint } from "./rules.ts";
 
 export type { Rules } from "./rules.ts";
 
@@ -9,7 +9,7 @@ export interface Needs {
   readonly resources: Amounts;
   readonly rules?: Rules;
   /** Without one, no rule about peers selects the task. */
-  readonly identity?: Identity;
+  readonly identity?: PodIdentity;
   /** It stands for no task, but for a piece of a sum of resources. Only messages care. */
   readonly isSlice?: boolean;
 }

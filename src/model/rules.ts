@@ -9,7 +9,7 @@ export interface Rules {
   readonly nodeSelector?: Labels;
   /** The scheduler sets these two, from a job's `gpuModels` and `topology`. */
   readonly gpuModel?: string;
-  readonly follows?: Following;
+  readonly follows?: JobAffinity;
   /** One of them must match. */
   readonly nodeAffinity?: readonly NodeTerm[];
   readonly tolerations?: readonly Toleration[];
@@ -27,7 +27,7 @@ export interface Rules {
 }
 
 /** A task stays with those of its job that have room already. */
-export interface Following {
+export interface JobAffinity {
   readonly job: string;
   /** In their domain. */
   readonly topologyKey?: string;
@@ -41,7 +41,7 @@ export interface Obstacle {
 }
 
 /** What other tasks' rules know a task by. */
-export interface Identity {
+export interface PodIdentity {
   readonly namespace: string;
   readonly labels: Labels;
   /** It is on its way out, so it does not count towards a spread. */

@@ -12,7 +12,7 @@ import { copyDatabase } from "../store/copy.ts";
 import { History } from "../store/history.ts";
 import { migrate } from "../store/migrations.ts";
 import type { PostgresSettings } from "../store/postgres.ts";
-import { markRestored, type Unconfirmed } from "../store/restore.ts";
+import { markRestored, type UnconfirmedCounts } from "../store/restore.ts";
 import { openSqlite } from "../store/sqlite.ts";
 import type { Database } from "../store/tables.ts";
 import { checkNotStandIn, markHome, postgresOf } from "./database.ts";
@@ -20,7 +20,7 @@ import { lockHome } from "./lock.ts";
 import { naming } from "./naming.ts";
 import type { ServerOptions } from "./setting.ts";
 
-type Place = Pick<ServerOptions, "home" | "config">;
+type Installation = Pick<ServerOptions, "home" | "config">;
 
 interface Location {
   readonly name: string;
@@ -30,8 +30,8 @@ interface Location {
 }
 
 /** A backup is an SQLite file, whatever the server runs on. It is read through a connection of its own. */
-export async function makeBackup(place: Place, signal?: AbortSignal): Promise<Backup> {
-  const folder = join(draftsOf(place.home), randomUUID());
+export async function makeBackup(installation: Installation, signal?: AbortSignal): Promise<Backup> {
+  const folder = join(draftsOf(installation.home), randomUUID());
   const path = join(folder, "backup.db");
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   try {
@@ -39,7 +39,7 @@ export async function makeBackup(place: Place, signal?: AbortSignal): Promise<Ba
       using(openSqlite(path), async (file) => {
         // One file, and a draft that needs no sync.
         await sql`pragma journal_mode = off`.execute(file);
-        await using((await databaseOf(place)).open(), (database) => copyDatabase(database, file, { signal }));
+        await using((await databaseOf(installation)).open(), (database) => copyDatabase(database, file, { signal }));
       }),
     );
     const content = createReadStream(path);
@@ -56,14 +56,14 @@ export function removeDrafts(home: Home): void {
 }
 
 /** For a planned move. The home is locked meanwhile, so the backup is the last word of a server that has stopped. */
-export async function makeOfflineBackup(place: Place): Promise<Backup> {
-  const unlock = await lockHome(place.home);
+export async function makeOfflineBackup(installation: Installation): Promise<Backup> {
+  const unlock = await lockHome(installation.home);
   try {
-    const postgres = await postgresOf(place.config);
-    checkNotStandIn(place.home, postgres, "give --database");
-    if (!postgres && !existsSync(place.home.database))
-      throw new MusterError("NotFound", `there is no ${place.home.database}`);
-    return await makeBackup(place);
+    const postgres = await postgresOf(installation.config);
+    checkNotStandIn(installation.home, postgres, "give --database");
+    if (!postgres && !existsSync(installation.home.database))
+      throw new MusterError("NotFound", `there is no ${installation.home.database}`);
+    return await makeBackup(installation);
   } finally {
     unlock();
   }
@@ -72,19 +72,19 @@ export async function makeOfflineBackup(place: Place): Promise<Backup> {
 export interface Restored {
   readonly database: string;
   /** Absent after a move. */
-  readonly held?: Unconfirmed;
+  readonly held?: UnconfirmedCounts;
   /** How many unfinished jobs and swarms have an environment whose key this home does not have. */
   readonly keyless: number;
 }
 
 /** Fills a database that has never been used. `isMove`: a person vouches that nothing has happened since the backup. */
-export async function restoreBackup(place: Place, path: string, isMove: boolean): Promise<Restored> {
-  const { home } = place;
-  const { name, open, check, postgres } = await databaseOf(place);
+export async function restoreBackup(installation: Installation, path: string, isMove: boolean): Promise<Restored> {
+  const { home } = installation;
+  const { name, open, check, postgres } = await databaseOf(installation);
   const keyring = new HomeKeyring(home);
   const unlock = await lockHome(home);
   const hadFile = existsSync(home.database);
-  let held: Unconfirmed | undefined;
+  let held: UnconfirmedCounts | undefined;
   const finish = async (copy: Database): Promise<void> => {
     await migrate(copy);
     if (!isMove) held = await markRestored(copy, Date.now());
@@ -134,7 +134,7 @@ async function countKeyless(database: Database, keyring: HomeKeyring): Promise<n
   ).length;
 }
 
-async function databaseOf({ home, config }: Place): Promise<Location> {
+async function databaseOf({ home, config }: Installation): Promise<Location> {
   const postgres = await postgresOf(config);
   if (!postgres) return { name: home.database, open: () => openSqlite(home.database) };
   const { checkEncoding, describePostgres, openPostgres } = await import("../store/postgres.ts");

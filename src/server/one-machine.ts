@@ -1,6 +1,6 @@
 import { hostname } from "node:os";
 import type { AnyKind } from "../executors/pods.ts";
-import type { Roster } from "../store/roster.ts";
+import type { LeaderElection } from "../store/leader-election.ts";
 import type { Store } from "../store/store.ts";
 import type { Setting } from "./setting.ts";
 
@@ -8,10 +8,14 @@ import type { Setting } from "./setting.ts";
  * Local tasks are known only to the replica that started them. Any other would take them for lost and run them again,
  * so to it a local cluster is out of reach.
  */
-export async function executorsHere({ executors, home }: Setting, roster: Roster, store: Store): Promise<AnyKind[]> {
+export async function executorsHere(
+  { executors, home }: Setting,
+  election: LeaderElection,
+  store: Store,
+): Promise<AnyKind[]> {
   const here = `${hostname()}:${home.dir}`;
   const isFree = (await store.clusters()).every(({ spec }) => spec.executor !== "local");
-  const owner = await roster.machine(here, isFree);
+  const owner = await election.claimLocalMachine(here, isFree);
   const refuse = (): never => {
     throw new Error(`it belongs to the replica at ${owner}, which does not lead`);
   };

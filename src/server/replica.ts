@@ -8,26 +8,26 @@ import type { TlsListener } from "../api/tls/listener.ts";
 import { digestOfToken } from "../control/access/tokens.ts";
 import { MusterError, messageOf } from "../model/errors.ts";
 import { sleep, systemClock } from "../runtime/clock.ts";
+import { LeaderElection, type LeaderLease } from "../store/leader-election.ts";
 import { formatOf } from "../store/migrations.ts";
 import { PoolHealth } from "../store/pool-health.ts";
 import { checkEncoding, describePostgres, openPostgres, type PostgresSettings } from "../store/postgres.ts";
-import { Roster, type Seat } from "../store/roster.ts";
 import { Store } from "../store/store.ts";
 import type { Database } from "../store/tables.ts";
 import { Closers } from "./closers.ts";
 import { lead } from "./leader.ts";
+import { LeaderTerm, LOADING_LEASE_MS } from "./leader-term.ts";
 import { addressOf, listenOn, listenSecurely, OWN_COMMANDS, overTls, replicaUrl } from "./listening.ts";
 import { naming } from "./naming.ts";
 import { executorsHere } from "./one-machine.ts";
 import type { Address, Setting } from "./setting.ts";
-import { LOADING_LEASE_MS, Tenure } from "./tenure.ts";
 
-const LOOK_MS = 250;
-const ATTEND_MS = 10_000;
+const POLL_MS = 250;
+const REGISTER_EVERY_MS = 10_000;
 const TRUST_MS = 5000;
-const ROSTER_STATEMENT_MS = 3000;
+const ELECTION_STATEMENT_MS = 3000;
 /** After a failure to lead, so that another replica gets its turn. */
-const STAND_BACK_MS = 1000;
+const BACK_OFF_MS = 1000;
 /** A leader with many jobs is silent for longer when it looks at them all, and must not be replaced for that. */
 const LEASE = { leastMs: 4000, perJobMs: 0.06 };
 
@@ -37,7 +37,7 @@ export class Replica {
   ended: Promise<void> = Promise.resolve();
   /** Where it answers without TLS. With TLS, that is only for this machine's own commands. */
   address: Address;
-  readonly #line = new LeaderLine();
+  readonly #leaderConnection = new LeaderLine();
   readonly #forwarder: Server;
   #secure: TlsListener | undefined;
   /** The API, while this replica leads. */
@@ -53,9 +53,9 @@ export class Replica {
     private readonly postgres: PostgresSettings,
     private readonly health: PoolHealth,
     private readonly database: Database,
-    private readonly roster: Roster,
+    private readonly election: LeaderElection,
   ) {
-    this.#forwarder = createForwarder({ line: this.#line, token: setting.token, metrics: setting.metrics });
+    this.#forwarder = createForwarder({ line: this.#leaderConnection, token: setting.token, metrics: setting.metrics });
     this.#drain = drainable(this.#forwarder);
     this.address = setting.config.tls ? OWN_COMMANDS : setting.listen;
   }
@@ -63,14 +63,14 @@ export class Replica {
   /** Resolves once requests are answered. */
   static async start(setting: Setting, postgres: PostgresSettings, closers: Closers): Promise<Replica> {
     const health = new PoolHealth(setting.log);
-    const database = openPostgres(postgres, health, ROSTER_STATEMENT_MS);
+    const database = openPostgres(postgres, health, ELECTION_STATEMENT_MS);
     closers.add(() => database.destroy());
-    const roster = await naming(`cannot open ${describePostgres(postgres.url)}`, async () => {
+    const election = await naming(`cannot open ${describePostgres(postgres.url)}`, async () => {
       await checkEncoding(database);
       await formatOf(database);
-      return Roster.open(database);
+      return LeaderElection.open(database);
     });
-    const replica = new Replica(setting, postgres, health, database, roster);
+    const replica = new Replica(setting, postgres, health, database, election);
     closers.add(() => replica.#close());
     await replica.#start();
     return replica;
@@ -79,8 +79,8 @@ export class Replica {
   async #start(): Promise<void> {
     const { token, config, listen, log } = this.setting;
     const digest = digestOfToken(token);
-    await this.roster.attend(digest);
-    void this.#keepAttending(digest);
+    await this.election.registerReplica(digest);
+    void this.#keepRegistered(digest);
     this.address = await listenOn(this.#forwarder, this.address);
     const accept = (socket: Socket): void => void (this.#api ?? this.#forwarder).emit("connection", socket);
     this.#secure = config.tls && (await listenSecurely(accept, listen, config.tls, log));
@@ -98,14 +98,14 @@ export class Replica {
       return this.ended.catch(() => undefined);
     });
     await Promise.all([stopped, this.#secure?.close(stopped)]);
-    this.#line.close();
+    this.#leaderConnection.close();
     this.#forwarder.close().closeAllConnections();
   }
 
-  async #keepAttending(digest: string): Promise<void> {
+  async #keepRegistered(digest: string): Promise<void> {
     const { signal } = this.#closing;
-    while (await sleep(systemClock, ATTEND_MS, signal).then(() => !signal.aborted)) {
-      await this.roster.attend(digest).catch(() => undefined);
+    while (await sleep(systemClock, REGISTER_EVERY_MS, signal).then(() => !signal.aborted)) {
+      await this.election.registerReplica(digest).catch(() => undefined);
     }
   }
 
@@ -114,49 +114,50 @@ export class Replica {
     while (!signal.aborted) {
       try {
         if (!this.#forwarder.listening) await listenOn(this.#forwarder, this.address);
-        const seat = await this.#followUntilSilent();
+        const lease = await this.#followUntilSilent();
         if (signal.aborted) return;
         // A newer replica may have migrated the database.
         await formatOf(this.database);
-        if (await this.roster.take(seat, LOADING_LEASE_MS)) await this.#leadFor(seat.term + 1);
+        if (await this.election.acquire(lease, LOADING_LEASE_MS)) await this.#leadFor(lease.term + 1);
       } catch (error) {
         if (this.#onReady || (error instanceof MusterError && error.code === "Unsupported")) throw error;
         const cause = messageOf(error);
-        if (cause !== this.#line.fault) this.setting.log.error({ cause }, "cannot follow or lead; trying again");
-        this.#line.fault = cause;
-        await sleep(systemClock, STAND_BACK_MS, signal);
+        if (cause !== this.#leaderConnection.fault)
+          this.setting.log.error({ cause }, "cannot follow or lead; trying again");
+        this.#leaderConnection.fault = cause;
+        await sleep(systemClock, BACK_OFF_MS, signal);
       }
     }
   }
 
-  async #followUntilSilent(): Promise<Seat> {
+  async #followUntilSilent(): Promise<LeaderLease> {
     const { signal } = this.#closing;
-    let last: Seat | undefined;
-    for (let changedAt = 0; ; await sleep(systemClock, LOOK_MS, signal)) {
-      const seat = await this.roster.seat();
+    let last: LeaderLease | undefined;
+    for (let changedAt = 0; ; await sleep(systemClock, POLL_MS, signal)) {
+      const lease = await this.election.lease();
       // A leader that had this replica's address is dead, and forwarding to it would go round in a circle.
-      this.#line.follow(seat.address?.url === this.#url ? { term: seat.term } : seat);
-      if (seat.term !== last?.term || seat.beat !== last.beat) {
+      this.#leaderConnection.follow(lease.address?.url === this.#url ? { term: lease.term } : lease);
+      if (lease.term !== last?.term || lease.renewals !== last.renewals) {
         changedAt = performance.now();
-        if (last && seat.address) this.#ready();
+        if (last && lease.address) this.#ready();
       }
-      last = seat;
-      if (signal.aborted || performance.now() - changedAt >= seat.leaseMs) return seat;
+      last = lease;
+      if (signal.aborted || performance.now() - changedAt >= lease.leaseMs) return lease;
     }
   }
 
   async #leadFor(term: number): Promise<void> {
-    const { setting, roster } = this;
+    const { setting, election } = this;
     const closers = new Closers();
     const database = openPostgres(this.postgres, this.health);
-    const tenure = new Tenure(roster, term, setting.log);
+    const leaderTerm = new LeaderTerm(election, term, setting.log);
     closers.add(() => database.destroy());
-    closers.add(() => tenure.resign());
-    this.#line.follow({ term });
+    closers.add(() => leaderTerm.resign());
+    this.#leaderConnection.follow({ term });
     try {
-      const store = await Store.open(database, tenure.confirmWithin);
-      const executors = await executorsHere(setting, roster, store);
-      const replicas = { confirmLead: tenure.confirm, isOwnersToken: ownersTokens(roster) };
+      const store = await Store.open(database, leaderTerm.confirmWithin);
+      const executors = await executorsHere(setting, election, store);
+      const replicas = { confirmLead: leaderTerm.confirm, isOwnersToken: ownersTokens(election) };
       const { control, federation, app } = await lead({ ...setting, executors }, store, closers, replicas);
       federation.hosting.address = { url: setting.config.advertise ?? this.#url };
       // Requests that wait at the forwarder stay there, and are sent on to this replica itself.
@@ -171,15 +172,15 @@ export class Replica {
           return secure?.fingerprint;
         },
       };
-      tenure.takeOffice({ address, leaseMs: () => Math.round(LEASE.leastMs + control.liveJobs * LEASE.perJobMs) });
-      this.#line.follow({ term, address });
+      leaderTerm.announce({ address, leaseMs: () => Math.round(LEASE.leastMs + control.liveJobs * LEASE.perJobMs) });
+      this.#leaderConnection.follow({ term, address });
       setting.log.info({ term }, "leading");
       this.#ready();
-      await Promise.race([tenure.over, this.#closed]);
+      await Promise.race([leaderTerm.over, this.#closed]);
       if (!this.#closing.signal.aborted) setting.log.warn({ term }, "another replica has taken over");
     } finally {
       this.#api = undefined;
-      this.#line.follow({ term });
+      this.#leaderConnection.follow({ term });
       await closers.close();
     }
   }
@@ -198,12 +199,12 @@ export class Replica {
 }
 
 /** Every request that a follower passes on shows its token, so the database is not asked each time. */
-function ownersTokens(roster: Roster): (digest: string) => Promise<boolean> {
+function ownersTokens(election: LeaderElection): (digest: string) => Promise<boolean> {
   const trustedUntil = new Map<string, number>();
   return async (digest) => {
     if ((trustedUntil.get(digest) ?? 0) > performance.now()) return true;
-    const isAttending = await roster.isAttending(digest);
-    if (isAttending) trustedUntil.set(digest, performance.now() + TRUST_MS);
-    return isAttending;
+    const isRegistered = await election.isRegistered(digest);
+    if (isRegistered) trustedUntil.set(digest, performance.now() + TRUST_MS);
+    return isRegistered;
   };
 }

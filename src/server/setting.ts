@@ -24,11 +24,11 @@ export interface ServerOptions {
   readonly manifests: readonly Manifest[];
   readonly background: boolean;
   readonly webhook?: WebhookOptions;
-  readonly simulation?: Simulation;
+  readonly simulation?: SimulatedEnvironment;
 }
 
 /** What the demo puts in the place of real time, clusters and users. */
-export interface Simulation {
+export interface SimulatedEnvironment {
   readonly clock: Clock;
   readonly executor: AnyKind;
   started(control: Control): void;

@@ -2,7 +2,7 @@ import type { CompiledQuery } from "kysely";
 import type { AuditEntry } from "../model/schemas/audit.ts";
 import { BulkWrite } from "./bulk-write.ts";
 import { hasText } from "./like.ts";
-import { type Rows, type Sieve, scan } from "./scan.ts";
+import { type RowFilter, type Rows, scan } from "./scan.ts";
 import { bodyOf, type Database } from "./tables.ts";
 
 export interface AuditRecord extends Readonly<Omit<AuditEntry, "at">> {
@@ -45,7 +45,7 @@ export function auditQueries(db: Database, records: readonly AuditRecord[], cuts
 /** Newest first. */
 export function readAudit(db: Database, filter: AuditFilter): Promise<AuditRecord[]> {
   const { user, action, outcome, object, sinceMs } = filter;
-  const sieves: Sieve<"audit">[] = [
+  const filters: RowFilter<"audit">[] = [
     user !== undefined && ((entries) => entries.where("actor", "=", user)),
     action !== undefined && ((entries) => entries.where("action", "=", action)),
     outcome !== undefined && ((entries) => entries.where("outcome", "=", outcome)),
@@ -53,5 +53,5 @@ export function readAudit(db: Database, filter: AuditFilter): Promise<AuditRecor
     object !== undefined && ((entries) => entries.where(hasText("body", JSON.stringify(object.toLowerCase())))),
   ];
   const read = async (entries: Rows<"audit">) => (await entries.select("body").execute()).map(bodyOf<AuditRecord>);
-  return scan(db, { among: db.selectFrom("audit"), sieves, key: "id", order: "desc", read }, filter);
+  return scan(db, { among: db.selectFrom("audit"), filters, key: "id", order: "desc", read }, filter);
 }

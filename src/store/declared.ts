@@ -1,4 +1,4 @@
-import type { Shelf } from "./shelves.ts";
+import type { Collection } from "./shelves.ts";
 
 /** What was made for an object in a cluster. It is stored in the same commit, and kept until the object is gone. */
 export interface DeclaredRecord {
@@ -15,4 +15,4 @@ export interface DeclaredRecord {
   readonly generation: number;
 }
 
-export const DECLARED: Shelf<DeclaredRecord> = { kind: "declared" };
+export const DECLARED: Collection<DeclaredRecord> = { kind: "declared" };

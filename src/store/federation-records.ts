@@ -4,7 +4,7 @@ import type { LinkSpec } from "../model/schemas/link.ts";
 import type { SwarmOffer } from "../model/schemas/shared-swarm.ts";
 import type { PartRecord } from "./joint-records.ts";
 import type { Labels } from "./records.ts";
-import type { Shelf } from "./shelves.ts";
+import type { Collection } from "./shelves.ts";
 
 export interface IdentityRecord {
   readonly name?: string;
@@ -96,11 +96,11 @@ export interface HeldGrantRecord {
   readonly isRevoked?: boolean;
 }
 
-export const IDENTITY: Shelf<IdentityRecord> = { kind: "identity" };
-export const LINKS: Shelf<LinkRecord> = { kind: "links" };
-export const FAREWELLS: Shelf<FarewellRecord> = { kind: "farewells" };
-export const ENDED_PARTS: Shelf<EndedPartRecord> = { kind: "ended-parts" };
-export const GUEST_SWARMS: Shelf<GuestSwarmRecord> = { kind: "guest-swarms" };
-export const DATASETS: Shelf<DatasetRecord> = { kind: "datasets" };
-export const GRANTS: Shelf<GrantRecord> = { kind: "grants" };
-export const HELD_GRANTS: Shelf<HeldGrantRecord> = { kind: "held-grants" };
+export const IDENTITY: Collection<IdentityRecord> = { kind: "identity" };
+export const LINKS: Collection<LinkRecord> = { kind: "links" };
+export const FAREWELLS: Collection<FarewellRecord> = { kind: "farewells" };
+export const ENDED_PARTS: Collection<EndedPartRecord> = { kind: "ended-parts" };
+export const GUEST_SWARMS: Collection<GuestSwarmRecord> = { kind: "guest-swarms" };
+export const DATASETS: Collection<DatasetRecord> = { kind: "datasets" };
+export const GRANTS: Collection<GrantRecord> = { kind: "grants" };
+export const HELD_GRANTS: Collection<HeldGrantRecord> = { kind: "held-grants" };

@@ -5,9 +5,9 @@ import { SWARM_JOB_PREFIX } from "../model/swarm-names.ts";
 import { type AuditFilter, type AuditRecord, readAudit } from "./audit.ts";
 import { hasText } from "./like.ts";
 import type { EventRecord, JobRecord, ReceiptRecord, StoredJob, TaskRecord } from "./records.ts";
-import { type Rows, type Sieve, scan } from "./scan.ts";
+import { type RowFilter, type Rows, scan } from "./scan.ts";
 import { batches, bodyOf, type Database, type Tables } from "./tables.ts";
-import { type HeldTime, heldTimes, type UsageRange } from "./task-usage.ts";
+import { allocatedTimes, type HeldTime, type UsageRange } from "./task-usage.ts";
 
 interface Slice {
   readonly limit: number;
@@ -58,7 +58,7 @@ export class History {
   constructor(private readonly db: Database) {}
 
   heldTimes(range: UsageRange): AsyncIterable<HeldTime[]> {
-    return heldTimes(this.db, range);
+    return allocatedTimes(this.db, range);
   }
 
   /** Those that exist, in the order of `ids`. */
@@ -84,7 +84,7 @@ export class History {
     let among = this.db.selectFrom("jobs").where((is) => is.and(exact));
     if (!isExact) among = owned(among);
     if (filter.withoutSwarms) among = among.where("name", "not like", `${SWARM_JOB_PREFIX}%`);
-    const sieves: Sieve<"jobs">[] = [
+    const filters: RowFilter<"jobs">[] = [
       isExact && (owner ?? states) !== undefined && owned,
       sinceMs !== undefined && ((jobs) => jobs.where("created_at", ">=", sinceMs)),
       !!search && ((jobs) => jobs.where(mentions(search))),
@@ -92,7 +92,7 @@ export class History {
       node !== undefined && ((jobs) => jobs.where((is) => ranOn(is, node))),
       labels.length > 0 && ((jobs) => jobs.where((is) => is.and(labels.map((term) => hasLabel(is, term))))),
     ];
-    return scan(this.db, { among, sieves, key: "arrival", order: "desc", read: readJobs }, filter);
+    return scan(this.db, { among, filters, key: "arrival", order: "desc", read: readJobs }, filter);
   }
 
   /** The ids of jobs whose `after` names one of these. */
@@ -122,13 +122,13 @@ export class History {
   #tasks(filter: TaskFilter): Promise<TaskRecord[]> {
     const { sinceMs, job, node, states } = filter;
     const among = this.db.selectFrom("tasks").where((is) => is.and(defined({ job })));
-    const sieves: Sieve<"tasks">[] = [
+    const filters: RowFilter<"tasks">[] = [
       node !== undefined && ((tasks) => tasks.where("node", "=", node)),
       sinceMs !== undefined && ((tasks) => tasks.where("created_at", ">=", sinceMs)),
       states !== undefined && ((tasks) => tasks.where("state", "in", states)),
       !!filter.onlyLastAttempts && ((tasks) => tasks.where(IS_LAST_ATTEMPT)),
     ];
-    return scan(this.db, { among, sieves, key: "arrival", order: "asc", read: readTasks }, filter);
+    return scan(this.db, { among, filters, key: "arrival", order: "asc", read: readTasks }, filter);
   }
 
   /** Every attempt of every task of a job, without holding them all in memory. */
@@ -150,11 +150,11 @@ export class History {
     const isOfNoJob = kind !== undefined && KINDS_OF_NO_JOB.includes(kind);
     const events = this.db.selectFrom("events").where((is) => is.and(defined({ job })));
     const among = isOfNoJob ? about(events).where("job", "is", null) : events;
-    const sieves: Sieve<"events">[] = [
+    const filters: RowFilter<"events">[] = [
       !isOfNoJob && (kind ?? name) !== undefined && about,
       sinceMs !== undefined && ((events) => events.where("at", ">=", sinceMs)),
     ];
-    return scan(this.db, { among, sieves, key: "id", order, read: readEvents }, filter);
+    return scan(this.db, { among, filters, key: "id", order, read: readEvents }, filter);
   }
 
   /** Newest first. */

@@ -13,7 +13,7 @@ import { PoolHealth } from "./pool-health.ts";
 import type { Database, Tables } from "./tables.ts";
 
 const CONNECT_MS = 5000;
-const FAREWELL_MS = 100;
+const CLOSE_TIMEOUT_MS = 100;
 /** A transaction whose server has vanished keeps its locks for this long. */
 const ABANDONED_MS = 15_000;
 const READ_ONLY_TRANSACTION = "25006";
@@ -72,7 +72,7 @@ export function openPostgres(
     return lent;
   };
   const end = async (): Promise<void> => {
-    await Promise.race([pool.end(), sleep(systemClock, FAREWELL_MS)]);
+    await Promise.race([pool.end(), sleep(systemClock, CLOSE_TIMEOUT_MS)]);
     for (const client of clients) client.connection.stream.destroy();
   };
   return new Kysely<Tables>({

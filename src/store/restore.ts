@@ -7,7 +7,7 @@ import { GRANTS, LINKS } from "./federation-records.ts";
 import { History } from "./history.ts";
 import type { CleanupRecord } from "./records.ts";
 import { SESSIONS } from "./session-record.ts";
-import { type Shelf, Shelves } from "./shelves.ts";
+import { type Collection, Shelves } from "./shelves.ts";
 import { bodyOf, type Database } from "./tables.ts";
 import { TOKENS } from "./token-record.ts";
 
@@ -17,16 +17,16 @@ export interface RestoreRecord {
   readonly read: readonly string[];
 }
 
-export const RESTORE: Shelf<RestoreRecord> = { kind: "restore" };
+export const RESTORE: Collection<RestoreRecord> = { kind: "restore" };
 
 /** How many of each wait for a person. */
-export type Unconfirmed = Readonly<Record<"token" | "link" | "grant" | "job" | "swarm", number>>;
+export type UnconfirmedCounts = Readonly<Record<"token" | "link" | "grant" | "job" | "swarm", number>>;
 
 /** More than any server records. A swarm's versions are events' ids, so with ids that follow the clock none goes back. */
 const EVENTS_PER_MS = 100;
 const TEN_YEARS_MS = 3650 * 24 * 3_600_000;
 
-export async function markRestored(db: Database, nowMs: number): Promise<Unconfirmed> {
+export async function markRestored(db: Database, nowMs: number): Promise<UnconfirmedCounts> {
   const changes = new Changes();
   const history = new History(db);
   const [last] = await history.events({ limit: 1 }, "desc");
@@ -43,7 +43,11 @@ export async function markRestored(db: Database, nowMs: number): Promise<Unconfi
   return { ...access, ...work };
 }
 
-function markAccess(stored: Shelves, changed: Shelves, nowMs: number): Pick<Unconfirmed, "token" | "link" | "grant"> {
+function markAccess(
+  stored: Shelves,
+  changed: Shelves,
+  nowMs: number,
+): Pick<UnconfirmedCounts, "token" | "link" | "grant"> {
   for (const { id } of stored.all(SESSIONS)) changed.set(SESSIONS, id, undefined);
   const tokens = stored.all(TOKENS).filter(({ expiresAtMs }) => expiresAtMs > nowMs);
   for (const token of tokens) changed.set(TOKENS, token.id, { ...token, isUnconfirmed: true });
@@ -64,7 +68,7 @@ async function markWork(
   history: History,
   changes: Changes,
   ageMs: number,
-): Promise<Pick<Unconfirmed, "job" | "swarm">> {
+): Promise<Pick<UnconfirmedCounts, "job" | "swarm">> {
   const states = JOB_STATES.filter((state) => !isEndingState(state));
   const live = await history.jobs({ states, limit: Number.MAX_SAFE_INTEGER });
   // Of a job whose pods something else makes, the cluster says all that has happened.

@@ -3,40 +3,40 @@ import { type SelectQueryBuilder, sql } from "kysely";
 import { type Database, isSqlite, type Tables } from "./tables.ts";
 
 /** How many rows one statement may have to look at. */
-export const STRETCH = 4000;
+export const CHUNK_ROWS = 4000;
 
 export type Rows<Table extends keyof Tables> = SelectQueryBuilder<Tables, Table, object>;
 
 /** A condition that no index serves, or false where it was not asked for. */
-export type Sieve<Table extends keyof Tables> = ((rows: Rows<Table>) => Rows<Table>) | false;
+export type RowFilter<Table extends keyof Tables> = ((rows: Rows<Table>) => Rows<Table>) | false;
 
 interface Scan<Table extends keyof Tables, Item> {
   /** The rows that an index finds. */
   readonly among: Rows<Table>;
-  readonly sieves: readonly Sieve<Table>[];
+  readonly filters: readonly RowFilter<Table>[];
   readonly key: "arrival" | "id";
   readonly order: "asc" | "desc";
   readonly read: (rows: Rows<Table>) => Promise<Item[]>;
 }
 
 /**
- * One page of what passes the sieves. SQLite works on the server's own thread, so a search for something rare goes a
+ * One page of what passes the filters. SQLite works on the server's own thread, so a search for something rare goes a
  * stretch at a time, and scheduling goes on in between.
  */
 export async function scan<Table extends keyof Tables, Item>(
   db: Database,
-  { among, sieves, key, order, read }: Scan<Table, Item>,
+  { among, filters, key, order, read }: Scan<Table, Item>,
   { limit, cursor }: { readonly limit: number; readonly cursor?: number },
 ): Promise<Item[]> {
   const column = sql.ref<number>(key);
   const [after, upTo] = order === "asc" ? ([">", "<="] as const) : (["<", ">="] as const);
-  const inUse = sieves.filter((sieve) => sieve !== false);
+  const inUse = filters.filter((filter) => filter !== false);
   const found: Item[] = [];
   for (let from = cursor; ; await setImmediate()) {
     const rest = (from === undefined ? among : among.where(column, after, from)).orderBy(column, order);
-    const end = inUse.length > 0 && isSqlite(db) ? await endOfStretch(rest, key) : undefined;
-    const stretch = end === undefined ? rest : rest.where(column, upTo, end);
-    const items = await read(inUse.reduce((rows, sieve) => sieve(rows), stretch).limit(limit - found.length));
+    const end = inUse.length > 0 && isSqlite(db) ? await endOfChunk(rest, key) : undefined;
+    const chunk = end === undefined ? rest : rest.where(column, upTo, end);
+    const items = await read(inUse.reduce((rows, filter) => filter(rows), chunk).limit(limit - found.length));
     if (end === undefined || found.length + items.length === limit) return found.concat(items);
     for (const item of items) found.push(item);
     from = end;
@@ -44,8 +44,8 @@ export async function scan<Table extends keyof Tables, Item>(
 }
 
 /** Undefined where less than a stretch is left. */
-async function endOfStretch<Table extends keyof Tables>(rows: Rows<Table>, key: string): Promise<number | undefined> {
+async function endOfChunk<Table extends keyof Tables>(rows: Rows<Table>, key: string): Promise<number | undefined> {
   const last = rows.select(sql.ref<number>(key).as("end")).limit(1);
-  const [row] = (await last.offset(STRETCH - 1).execute()) as { end: number }[];
+  const [row] = (await last.offset(CHUNK_ROWS - 1).execute()) as { end: number }[];
   return row?.end;
 }

@@ -1,4 +1,4 @@
-import type { Shelf } from "./shelves.ts";
+import type { Collection } from "./shelves.ts";
 
 /** A browser that has signed in. Only digests of its secrets are kept. */
 export interface SessionRecord {
@@ -12,4 +12,4 @@ export interface SessionRecord {
   readonly expiresAtMs: number;
 }
 
-export const SESSIONS: Shelf<SessionRecord> = { kind: "session" };
+export const SESSIONS: Collection<SessionRecord> = { kind: "session" };

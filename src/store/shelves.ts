@@ -3,7 +3,7 @@ import { BulkWrite } from "./bulk-write.ts";
 import { batches, bodyOf, type Database } from "./tables.ts";
 
 /** Records of one kind, by name, that a server keeps in memory. The kind's name is part of the format on disk. */
-export interface Shelf<Record> {
+export interface Collection<Record> {
   readonly kind: string;
   /** Never set: it carries the records' type to whoever takes the shelf. */
   readonly record?: Record;
@@ -27,12 +27,12 @@ export class Shelves {
     return this.#kinds.size;
   }
 
-  all<Record>({ kind }: Shelf<Record>): Record[] {
+  all<Record>({ kind }: Collection<Record>): Record[] {
     return [...(this.#kinds.get(kind)?.values() ?? [])].filter((record) => record !== undefined) as Record[];
   }
 
   /** Undefined deletes the record. */
-  set<Record>({ kind }: Shelf<Record>, name: string, record: NoInfer<Record> | undefined): void {
+  set<Record>({ kind }: Collection<Record>, name: string, record: NoInfer<Record> | undefined): void {
     this.#kinds.set(kind, (this.#kinds.get(kind) ?? new Map<string, unknown>()).set(name, record));
   }
 

@@ -2,7 +2,7 @@
 
 import type { Swarm, SwarmSpec, SwarmTemplate } from "../model/schemas/swarm.ts";
 import type { StoredCaller } from "./callers.ts";
-import type { Shelf } from "./shelves.ts";
+import type { Collection } from "./shelves.ts";
 
 /** What a template has beyond a job's group. */
 export interface TemplateRecord extends Pick<SwarmTemplate, "ready" | "ports"> {
@@ -79,8 +79,8 @@ export interface PieceRecord {
   readonly items: readonly string[];
 }
 
-export const SWARMS: Shelf<SwarmRecord> = { kind: "swarms" };
-export const SITES: Shelf<SiteRecord> = { kind: "swarm-sites" };
-export const MEMBERS: Shelf<MemberRecord> = { kind: "swarm-members" };
-export const LISTS: Shelf<ListRecord> = { kind: "swarm-lists" };
-export const PIECES: Shelf<PieceRecord> = { kind: "swarm-list-pieces" };
+export const SWARMS: Collection<SwarmRecord> = { kind: "swarms" };
+export const SITES: Collection<SiteRecord> = { kind: "swarm-sites" };
+export const MEMBERS: Collection<MemberRecord> = { kind: "swarm-members" };
+export const LISTS: Collection<ListRecord> = { kind: "swarm-lists" };
+export const PIECES: Collection<PieceRecord> = { kind: "swarm-list-pieces" };

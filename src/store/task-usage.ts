@@ -51,7 +51,10 @@ export function taskUsageQueries(db: Database, records: readonly TaskUsageRecord
 }
 
 /** A page of tasks at a time, and other work gets a turn between pages. */
-export async function* heldTimes(db: Database, { sinceMs, untilMs, lastId }: UsageRange): AsyncGenerator<HeldTime[]> {
+export async function* allocatedTimes(
+  db: Database,
+  { sinceMs, untilMs, lastId }: UsageRange,
+): AsyncGenerator<HeldTime[]> {
   const end = sql`case when to_at < ${untilMs} then to_at else ${untilMs} end`;
   const start = sql`case when from_at > ${sinceMs} then from_at else ${sinceMs} end`;
   for (let cursor = 0; cursor < lastId; await yieldToOthers()) {

@@ -1,5 +1,5 @@
 import type { Role } from "../model/roles.ts";
-import type { Shelf } from "./shelves.ts";
+import type { Collection } from "./shelves.ts";
 
 export interface TokenRecord {
   readonly id: string;
@@ -20,4 +20,4 @@ export interface TokenRecord {
   readonly isUnconfirmed?: boolean;
 }
 
-export const TOKENS: Shelf<TokenRecord> = { kind: "token" };
+export const TOKENS: Collection<TokenRecord> = { kind: "token" };

@@ -1,4 +1,4 @@
-import type { Shelf } from "./shelves.ts";
+import type { Collection } from "./shelves.ts";
 
 /** The mean use during one step of time. */
 export interface UsageSampleRecord {
@@ -10,4 +10,4 @@ export interface UsageSampleRecord {
   readonly means: Readonly<Record<string, number>>;
 }
 
-export const USAGE_SAMPLES: Shelf<UsageSampleRecord> = { kind: "usage-sample" };
+export const USAGE_SAMPLES: Collection<UsageSampleRecord> = { kind: "usage-sample" };

@@ -26,7 +26,7 @@ export class WalReserve implements Reserve {
   readonly #bytes: number;
   #connection: Libsql.Database | undefined;
   #pageBytes = 0;
-  #drawers = 0;
+  #activeDraws = 0;
   #hasLent = false;
 
   constructor(private readonly path: string) {
@@ -67,11 +67,11 @@ export class WalReserve implements Reserve {
   }
 
   async draw<Result>(work: () => Promise<Result>): Promise<Result> {
-    this.#drawers++;
+    this.#activeDraws++;
     try {
       return await work();
     } finally {
-      this.#drawers--;
+      this.#activeDraws--;
     }
   }
 
@@ -82,7 +82,7 @@ export class WalReserve implements Reserve {
     } catch (error) {
       if (!isDiskFull(error)) throw error;
       if (this.#checkpoint()) return;
-      if (this.#drawers === 0) throw Object.assign(new Error("database or disk is full"), { code: "SQLITE_FULL" });
+      if (this.#activeDraws === 0) throw Object.assign(new Error("database or disk is full"), { code: "SQLITE_FULL" });
       this.#lendToDatabase();
     }
   }

@@ -98,7 +98,7 @@ test("a terminal takes a long paste, and loses none of its last output to a slow
   expect([exitCode, Buffer.concat(pieces).subarray(1).equals(paste)]).toEqual([0, true]);
 });
 
-test("a command whose attendant is killed fails, and does not hang", async () => {
+test("a command whose shim is killed fails, and does not hang", async () => {
   const running = (await muster.client()).exec("train", {
     command: ["sh", "-c", "kill -9 $PPID"],
     input: new PassThrough(),

@@ -37,7 +37,7 @@ describeUnless(whyNoPostgres(), "a failover of PostgreSQL", () => {
     expect(logOf(0)).toMatch(
       /"level":"warn".*read-only transaction.*PostgreSQL is read-only; dropping its connections/,
     );
-    // The roster's beat found it out, so not even the first write goes to the old primary.
+    // The renewal of the lease found it out, so not even the first write goes to the old primary.
     await servers[0].client.apply(queue("after"));
     expect(await stored(standby)).toEqual(["after", "before", "default"]);
 

@@ -68,7 +68,7 @@ test.each(["plain", "TLS"])("on SIGTERM a %s server answers what it has, and wor
 describeUnless(whyNoPostgres(), "replicas", () => {
   const postgres = sharedPostgres();
 
-  test("a follower stops as cleanly, and a leader leaves its seat empty", async () => {
+  test("a follower stops as cleanly, and a leader releases its lease", async () => {
     const url = await postgres().create();
     const home = installation();
     const tls = await withTls(home);
@@ -77,10 +77,10 @@ describeUnless(whyNoPostgres(), "replicas", () => {
     const job = await leader.muster.ok(CHATTY);
     await stopWhileBusy(follower.muster, follower.running, job, follower.url);
 
-    const seat = async () => (await postgres().query("select lease_ms::int from seat", url))[0].lease_ms;
-    expect(await seat()).toBeGreaterThan(0);
+    const leaseMs = async () => (await postgres().query("select lease_ms::int from seat", url))[0].lease_ms;
+    expect(await leaseMs()).toBeGreaterThan(0);
     await stopWhileBusy(leader.muster, leader.running, job, tls.url, tls.ca);
-    expect(await seat()).toBe(0);
+    expect(await leaseMs()).toBe(0);
   });
 
   test("each answers /metrics for itself, to any token, and at a port of its own to anyone", async () => {

@@ -4,7 +4,7 @@ import { Changes } from "../../src/store/changes.ts";
 import { copyDatabase } from "../../src/store/copy.ts";
 import { FORMAT_VERSION, MIGRATIONS, migrate } from "../../src/store/migrations.ts";
 import { linkRetries } from "../../src/store/retries-migration.ts";
-import { STRETCH } from "../../src/store/scan.ts";
+import { CHUNK_ROWS } from "../../src/store/scan.ts";
 import { openSqlite } from "../../src/store/sqlite.ts";
 import { Store } from "../../src/store/store.ts";
 import type { Database } from "../../src/store/tables.ts";
@@ -107,11 +107,12 @@ export function storeContract(name: string, create: () => Database | Promise<Dat
       ]);
     });
 
-    test("keeps each shelf's records apart, and replaces and deletes them by name", async () => {
+    test("keeps each collection's records apart, and replaces and deletes them by name", async () => {
       const { store } = await open();
       const [cups, jars] = [{ kind: "cup" }, { kind: "jar" }];
       const [first, second] = [new Changes(), new Changes()];
-      for (const name of ["a", "b", "c"]) for (const shelf of [cups, jars]) first.shelves.set(shelf, name, { name });
+      for (const name of ["a", "b", "c"])
+        for (const collection of [cups, jars]) first.shelves.set(collection, name, { name });
       second.shelves.set(cups, "a", undefined);
       second.shelves.set(cups, "b", { name: "b", full: true });
       await store.prepare(first)();
@@ -220,8 +221,8 @@ export function storeContract(name: string, create: () => Database | Promise<Dat
 
     test("finds what is rare on both sides of a stretch's end, once each, in order and by pages", async () => {
       const { store } = await open();
-      const last = 2 * STRETCH;
-      const rare = [last, STRETCH + 1, STRETCH, STRETCH - 1, 1, 0];
+      const last = 2 * CHUNK_ROWS;
+      const rare = [last, CHUNK_ROWS + 1, CHUNK_ROWS, CHUNK_ROWS - 1, 1, 0];
       const jobs = Array.from({ length: last + 1 }, (_, at) => (rare.includes(at) ? { queue: "rare" } : {}));
       const changes = withJobs(...jobs);
       for (const at of rare) changes.events[at].name = "rare";
@@ -230,7 +231,7 @@ export function storeContract(name: string, create: () => Database | Promise<Dat
       expect(await ids(store, { queue: "rare" })).toEqual(expected);
       expect(await ids(store, { queue: "rare", owner: "ada", states: ["New", "Failed"] })).toEqual(expected);
       expect(await ids(store, { queue: "rare", limit: 3 })).toEqual(expected.slice(0, 3));
-      expect(await ids(store, { queue: "rare", limit: 2, cursor: STRETCH + 1 })).toEqual(expected.slice(3, 5));
+      expect(await ids(store, { queue: "rare", limit: 2, cursor: CHUNK_ROWS + 1 })).toEqual(expected.slice(3, 5));
       const events = await store.history.events({ name: "rare", limit: 10 }, "asc");
       expect(events.map(({ job }) => job)).toEqual(expected.toReversed());
     });

@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import { expect, onTestFinished, test } from "vitest";
+import { LeaderElection } from "../../src/store/leader-election.ts";
 import { checkEncoding, openPostgres } from "../../src/store/postgres.ts";
-import { Roster } from "../../src/store/roster.ts";
 import { Store } from "../../src/store/store.ts";
 import { describeUnless } from "../harness/kube/suites.ts";
 import { whyNoPostgres } from "../harness/postgres.ts";
@@ -38,37 +38,37 @@ describeUnless(whyNoPostgres(), "PostgreSQL", () => {
     expect((await sql`show synchronous_commit`.execute(open(url))).rows).toEqual([{ synchronous_commit: "on" }]);
   });
 
-  test("of replicas that start at once and see the same seat, one takes it", async () => {
+  test("of replicas that start at once and see the same lease, one takes it", async () => {
     const url = await postgres().create();
-    const rosters = await Promise.all([1, 2, 3, 4].map(() => Roster.open(open(url))));
-    const seat = await rosters[0].seat();
-    const taken = await Promise.all(rosters.map((roster) => roster.take(seat, 1000)));
+    const elections = await Promise.all([1, 2, 3, 4].map(() => LeaderElection.open(open(url))));
+    const lease = await elections[0].lease();
+    const taken = await Promise.all(elections.map((election) => election.acquire(lease, 1000)));
     expect(taken.filter(Boolean)).toHaveLength(1);
   });
 
-  test("a seat cannot be taken from a leader that has beaten since, and a deposed one cannot beat", async () => {
-    const roster = await Roster.open(open(await postgres().create()));
-    await roster.take(await roster.seat(), 1000);
-    const before = await roster.seat();
-    expect(await roster.beat(1, 1000, { url: "http://a" })).toBe(true);
-    expect(await roster.take(before, 1000)).toBe(false);
-    expect(await roster.take(await roster.seat(), 1000)).toBe(true);
-    expect(await roster.beat(1, 1000)).toBe(false);
-    expect(await roster.seat()).toEqual({ term: 2, beat: 0, leaseMs: 1000 });
+  test("a lease cannot be taken from a leader that has renewed it since, and a deposed one cannot renew it", async () => {
+    const election = await LeaderElection.open(open(await postgres().create()));
+    await election.acquire(await election.lease(), 1000);
+    const before = await election.lease();
+    expect(await election.renew(1, 1000, { url: "http://a" })).toBe(true);
+    expect(await election.acquire(before, 1000)).toBe(false);
+    expect(await election.acquire(await election.lease(), 1000)).toBe(true);
+    expect(await election.renew(1, 1000)).toBe(false);
+    expect(await election.lease()).toEqual({ term: 2, renewals: 0, leaseMs: 1000 });
   });
 
   test("a leader that froze in the middle of a commit holds up no successor, and its commit is undone", async () => {
     const url = await postgres().create();
     const [old, next] = [open(url), open(url)];
-    const roster = await Roster.open(next);
-    await roster.take(await roster.seat(), 1000);
+    const election = await LeaderElection.open(next);
+    await election.acquire(await election.lease(), 1000);
     await Store.open(old);
     const frozen = await old.startTransaction().execute();
     await frozen.updateTable("installation").set({ commits: 1 }).execute();
     const isOld =
       "select from pg_stat_activity where state = 'idle in transaction' and xact_start < now() - interval '1s'";
     await expect.poll(() => postgres().query(isOld)).toHaveLength(1);
-    expect(await roster.take(await roster.seat(), 1000)).toBe(true);
+    expect(await election.acquire(await election.lease(), 1000)).toBe(true);
     await expect.poll(() => postgres().query(isOld), { timeout: 10_000 }).toHaveLength(0);
     expect((await Store.open(next)).epoch).toBe(2);
     await expect(frozen.commit().execute()).rejects.toThrow("no connection to PostgreSQL");

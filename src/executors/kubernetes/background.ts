@@ -1,10 +1,10 @@
 import { systemClock } from "../../runtime/clock.ts";
 import { Controller, type ControllerOptions } from "../../runtime/controller.ts";
-import type { Session } from "./session.ts";
+import type { ClusterSession } from "./session.ts";
 
 /** A work queue that lasts as long as the connection does. */
 export function controllerIn<Key>(
-  { signal }: Session,
+  { signal }: ClusterSession,
   options: Omit<ControllerOptions<Key>, "clock">,
 ): Controller<Key> {
   const controller = new Controller({ clock: systemClock, ...options });

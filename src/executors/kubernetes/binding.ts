@@ -2,15 +2,15 @@ import { CLAIMS, hasStatus, PODS } from "../../kube/index.ts";
 import type { Assessor } from "./cache/assessor.ts";
 import type { PodView } from "./cache/pod-view.ts";
 import { SELECTED_NODE } from "./needs/index.ts";
-import { isUndecided, persist } from "./requests.ts";
-import type { Session } from "./session.ts";
+import { isUndecided, retryUntilDecided } from "./requests.ts";
+import type { ClusterSession } from "./session.ts";
 
 /** It could not be learnt whether the pod is bound. */
 export class BindInDoubt extends Error {}
 
 /** Binds a pod unless it is bound already. Any error other than `BindInDoubt` means that it is not bound. */
 export async function bindPod(
-  session: Session,
+  session: ClusterSession,
   assessor: Assessor,
   pod: PodView,
   node: string,
@@ -28,7 +28,7 @@ export async function bindPod(
     return client.bind(pod, node, options);
   };
   try {
-    await persist(session, deadlineMs, bind, mayPass);
+    await retryUntilDecided(session, deadlineMs, bind, mayPass);
     return "bound";
   } catch (error) {
     if (!mayHaveHappened && !hasStatus(error, 404, 409)) throw error;
@@ -43,7 +43,7 @@ export async function bindPod(
 
 /** Has a claim's volume made within reach of the node. Of several pods that share a claim, the first decides. */
 function selectNode(
-  session: Session,
+  session: ClusterSession,
   ref: { name: string; namespace: string },
   node: string,
   deadlineMs: number,
@@ -54,5 +54,5 @@ function selectNode(
     const change = { resourceVersion: metadata.resourceVersion, annotations: { [SELECTED_NODE]: node } };
     await session.client.patch(CLAIMS, metadata, { metadata: change }, options);
   };
-  return persist(session, deadlineMs, select, (error) => isUndecided(error) || hasStatus(error, 409));
+  return retryUntilDecided(session, deadlineMs, select, (error) => isUndecided(error) || hasStatus(error, 409));
 }

@@ -1,10 +1,10 @@
 import { hasStatus } from "../../kube/index.ts";
 import { MusterError } from "../../model/errors.ts";
-import { complain } from "../../model/exec.ts";
+import { printStartError } from "../../model/exec.ts";
 import { quote } from "../../model/wording.ts";
 import type { ExecOptions } from "../contract.ts";
 import { containerOf, type PodView } from "./cache/pod-view.ts";
-import type { Session } from "./session.ts";
+import type { ClusterSession } from "./session.ts";
 
 /** How runc and crun say that a program cannot be started, and the codes that a shell would give. */
 const OBSTACLES = [
@@ -13,7 +13,11 @@ const OBSTACLES = [
 ];
 
 /** Runs a command in one of a pod's containers. */
-export async function execInPod(session: Session, pod: PodView | undefined, options: ExecOptions): Promise<number> {
+export async function execInPod(
+  session: ClusterSession,
+  pod: PodView | undefined,
+  options: ExecOptions,
+): Promise<number> {
   if (!pod || pod.progress.isFinished) throw new MusterError("Conflict", "the task is not running");
   const container = containerOf(pod, options.container) ?? "";
   if (pod.progress.logs?.get(container) !== "open") {
@@ -31,7 +35,7 @@ export async function execInPod(session: Session, pod: PodView | undefined, opti
     const obstacle = hasStatus(error, 500) && OBSTACLES.find(({ sign }) => sign.test(error.message));
     if (!obstacle) throw error;
     const program = quote(options.command[0] ?? "");
-    await complain(options, `the program ${program} ${obstacle.fault} in container ${container}`);
+    await printStartError(options, `the program ${program} ${obstacle.fault} in container ${container}`);
     return obstacle.exitCode;
   }
 }

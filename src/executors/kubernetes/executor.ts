@@ -20,6 +20,7 @@ import type {
 import type { DeclaredListener, DeclaredSource, DeclaringExecutor } from "../declared.ts";
 import type { HeldLaunch, ObjectActions, PodExecutor, Waiting, WatchHealth } from "../pods.ts";
 import type { Reporter } from "./api-connection.ts";
+import { Components } from "./components.ts";
 import { ClusterObjects } from "./declared/cluster-objects.ts";
 import { execInPod } from "./exec.ts";
 import { readmitJobs } from "./objects/readmission.ts";
@@ -27,13 +28,12 @@ import type { KubernetesOptions } from "./options.ts";
 import { checkPermissions } from "./permissions.ts";
 import { openSession } from "./session.ts";
 import { hostSwarm } from "./swarms/services.ts";
-import { Workings } from "./workings.ts";
 
 /** One connection to a Kubernetes cluster. Once it has lost sight of the cluster, it does nothing more. */
 export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
   readonly autoscaling: PodExecutor["autoscaling"];
   readonly #over = new AbortController();
-  #workings: Workings | undefined;
+  #components: Components | undefined;
   #listener: Reporter | undefined;
   #closing: Promise<void> | undefined;
 
@@ -49,18 +49,18 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
   async register(): Promise<void> {
     const session = await openSession(this.context, this.#report, this.#over.signal);
     this.#over.signal.throwIfAborted();
-    this.#workings = new Workings(session, this.context.dataDir);
+    this.#components = new Components(session, this.context.dataDir);
     await checkPermissions(session);
     await session.leases.acquire();
   }
 
   async watch(report: Reporter): Promise<void> {
     const { signal } = this.#over;
-    const workings = this.#live;
+    const components = this.#live;
     this.#listener = report;
-    if (this.hasWebhook) readmitJobs(workings.session, workings.observed.objects.cache);
+    if (this.hasWebhook) readmitJobs(components.session, components.observed.objects.cache);
     const over = new Promise((resolve) => signal.addEventListener("abort", resolve));
-    await Promise.race([workings.start(), over]);
+    await Promise.race([components.start(), over]);
     signal.throwIfAborted();
   }
 
@@ -77,7 +77,7 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
   }
 
   needs(group: GroupSpec): Needs {
-    return this.#workings?.needs.of(group) ?? { resources: group.resources };
+    return this.#components?.needs.of(group) ?? { resources: group.resources };
   }
 
   rendezvous(group: GroupSpec): Rendezvous {
@@ -119,15 +119,15 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
   }
 
   forget(taskId: string): void {
-    if (!this.#over.signal.aborted) this.#workings?.removal.forget(taskId);
+    if (!this.#over.signal.aborted) this.#components?.removal.forget(taskId);
   }
 
   showWaiting(podId: string, why: Waiting): void {
-    this.#workings?.observed.showWaiting(podId, why);
+    this.#components?.observed.showWaiting(podId, why);
   }
 
   async showPreempted(podId: string, message: string): Promise<void> {
-    await this.#workings?.observed.showPreempted(podId, message);
+    await this.#components?.observed.showPreempted(podId, message);
   }
 
   get objects(): ObjectActions {
@@ -135,11 +135,11 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
   }
 
   isShielded(id: string): boolean {
-    return this.#workings?.isShielded(id) ?? false;
+    return this.#components?.isShielded(id) ?? false;
   }
 
   showDemand(jobId: string, groups: readonly { group: GroupSpec; count: number }[], message: string): void {
-    this.#workings?.demand.show(jobId, groups, message);
+    this.#components?.demand.show(jobId, groups, message);
   }
 
   async *logs(task: TaskRef, options: LogOptions): AsyncGenerator<Output, void> {
@@ -147,12 +147,12 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
   }
 
   get holds(): OutputHolds | undefined {
-    return this.#workings?.holds;
+    return this.#components?.holds;
   }
 
   async exec(task: TaskRef, options: ExecOptions): Promise<number> {
-    const workings = this.#live;
-    return execInPod(workings.session, workings.podOf(task.id), options);
+    const components = this.#live;
+    return execInPod(components.session, components.podOf(task.id), options);
   }
 
   async changeNode(name: string, change: NodeChange): Promise<void> {
@@ -174,7 +174,7 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
 
   async close(): Promise<void> {
     this.#over.abort(new Error("the connection to the cluster was closed"));
-    this.#closing ??= this.#workings?.close();
+    this.#closing ??= this.#components?.close();
     await this.#closing;
   }
 
@@ -184,12 +184,12 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
     this.#listener?.(observation);
   };
 
-  get #registered(): Workings {
-    if (!this.#workings) throw new Error("the executor has not been registered");
-    return this.#workings;
+  get #registered(): Components {
+    if (!this.#components) throw new Error("the executor has not been registered");
+    return this.#components;
   }
 
-  get #live(): Workings {
+  get #live(): Components {
     this.#over.signal.throwIfAborted();
     return this.#registered;
   }

@@ -16,7 +16,7 @@ const DURATION_MS = 15_000;
 /** Leaves time for a bind that has just been sent to arrive. */
 const TRUSTED_MS = 12_000;
 const RENEW_MS = 2000;
-const LOOK_MS = 500;
+const POLL_MS = 500;
 const HOST = "muster.dev/host";
 /** The installation and the Cluster that held it last. It stays when the Lease is released. */
 const CLUSTER = "muster.dev/cluster";
@@ -30,7 +30,7 @@ const PROCESS = randomUUID().slice(0, 8);
 export class Leases {
   static readonly #holders = new Set<Leases>();
   readonly #held = new Map<string, Lease>();
-  readonly #lineage: string;
+  readonly #installationPrefix: string;
   readonly #epoch: number;
   readonly #identity: string;
   readonly #cluster: string;
@@ -42,9 +42,9 @@ export class Leases {
     private readonly connection: ApiConnection,
     { installation, epoch = 0, cluster, isDisconnected }: ExecutorContext,
   ) {
-    this.#lineage = `${installation}/`;
+    this.#installationPrefix = `${installation}/`;
     this.#epoch = epoch;
-    this.#identity = `${this.#lineage}${epoch}/${PROCESS}`;
+    this.#identity = `${this.#installationPrefix}${epoch}/${PROCESS}`;
     this.#cluster = cluster;
     this.#isDisconnected = isDisconnected;
   }
@@ -77,10 +77,10 @@ export class Leases {
     Leases.#holders.delete(this);
     const giveUp = async ({ metadata }: Lease): Promise<void> => {
       const { client } = this.connection;
-      const lease = await client.get(LEASES, metadata, { timeoutMs: LOOK_MS });
+      const lease = await client.get(LEASES, metadata, { timeoutMs: POLL_MS });
       if (!this.#isMine(lease)) return;
       const change = { metadata: { resourceVersion: lease.metadata.resourceVersion }, spec: { holderIdentity: null } };
-      await client.patch(LEASES, metadata, change, { timeoutMs: LOOK_MS });
+      await client.patch(LEASES, metadata, change, { timeoutMs: POLL_MS });
     };
     await Promise.allSettled([...this.#held].flatMap(([name, lease]) => (this.#isShared(name) ? [] : giveUp(lease))));
   }
@@ -96,10 +96,10 @@ export class Leases {
   async #take(name: string): Promise<void> {
     const { client, signal } = this.connection;
     let first: { version?: string; at: number } | undefined;
-    for (; ; await sleep(systemClock, LOOK_MS, signal)) {
+    for (; ; await sleep(systemClock, POLL_MS, signal)) {
       const lease = await client.find(LEASES, this.#refOf(name), { signal });
-      const twin = lease && this.#twinOf(lease);
-      if (lease && twin && this.#isDisconnected?.(twin)) throw new Error(this.#takenBy(name, lease));
+      const sibling = lease && this.#siblingOf(lease);
+      if (lease && sibling && this.#isDisconnected?.(sibling)) throw new Error(this.#takenBy(name, lease));
       if (lease && !this.#isFree(lease)) {
         first ??= { version: lease.metadata.resourceVersion, at: performance.now() };
         if (lease.metadata.resourceVersion !== first.version) throw new Error(this.#takenBy(name, lease));
@@ -114,21 +114,26 @@ export class Leases {
   }
 
   /** The other Cluster of this installation that held it last, if one did. */
-  #twinOf({ metadata }: Lease): string | undefined {
+  #siblingOf({ metadata }: Lease): string | undefined {
     const last = metadata.annotations?.[CLUSTER];
-    const cluster = last?.startsWith(this.#lineage) ? last.slice(this.#lineage.length) : undefined;
+    const cluster = last?.startsWith(this.#installationPrefix)
+      ? last.slice(this.#installationPrefix.length)
+      : undefined;
     return cluster === this.#cluster ? undefined : cluster;
   }
 
   #isMine(lease: Lease): boolean {
-    return lease.spec?.holderIdentity === this.#identity && this.#twinOf(lease) === undefined;
+    return lease.spec?.holderIdentity === this.#identity && this.#siblingOf(lease) === undefined;
   }
 
   /** The database allows one writer, so this server's forerunners on it are over. */
   #isFree(lease: Lease): boolean {
     const holder = lease.spec?.holderIdentity;
     if (!holder || this.#isMine(lease)) return true;
-    return holder.startsWith(this.#lineage) && Number.parseInt(holder.slice(this.#lineage.length), 10) < this.#epoch;
+    return (
+      holder.startsWith(this.#installationPrefix) &&
+      Number.parseInt(holder.slice(this.#installationPrefix.length), 10) < this.#epoch
+    );
   }
 
   async #keepRenewing(): Promise<void> {
@@ -163,7 +168,7 @@ export class Leases {
     const options = { signal, timeoutMs: TRUSTED_MS / 3 };
     const renewTime = new Date().toISOString().replace("Z", "000Z");
     const spec = { holderIdentity: this.#identity, leaseDurationSeconds: DURATION_MS / 1000, renewTime };
-    const annotations = { [HOST]: hostname(), [CLUSTER]: `${this.#lineage}${this.#cluster}` };
+    const annotations = { [HOST]: hostname(), [CLUSTER]: `${this.#installationPrefix}${this.#cluster}` };
     const metadata = { ...this.#refOf(name), annotations };
     const change = { metadata: { ...metadata, resourceVersion: found?.metadata.resourceVersion }, spec };
     const writing = found
@@ -181,11 +186,12 @@ export class Leases {
     const { namespace, name, annotations } = lease.metadata;
     const what = `answers to "${schedulerName}" there (Lease ${namespace}/${name})`;
     const holder = lease.spec?.holderIdentity;
-    const twin = this.#twinOf(lease);
+    const sibling = this.#siblingOf(lease);
     // A restored copy of the database has the same installation, and is another Muster all the same.
-    const isTwin = twin !== undefined && (!holder || holder === this.#identity || this.#isDisconnected?.(twin));
-    return isTwin
-      ? `cluster ${twin} leads to the same Kubernetes, and ${what}; delete one of the two, or give this one other schedulerNames`
+    const isSibling =
+      sibling !== undefined && (!holder || holder === this.#identity || this.#isDisconnected?.(sibling));
+    return isSibling
+      ? `cluster ${sibling} leads to the same Kubernetes, and ${what}; delete one of the two, or give this one other schedulerNames`
       : `another Muster, on ${annotations?.[HOST]}, ${what}; stop it, or give this one other schedulerNames`;
   }
 

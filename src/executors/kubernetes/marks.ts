@@ -15,7 +15,7 @@ const CLUSTER_LABEL = "muster.dev/cluster";
 const LABEL_VALUE = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 const SPARE_NAMES = 7;
 
-export class Marks {
+export class OwnershipMarks {
   readonly #installation: string;
   readonly #cluster: string;
 

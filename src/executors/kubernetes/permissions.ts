@@ -1,5 +1,5 @@
 import { list } from "../../model/wording.ts";
-import type { Session } from "./session.ts";
+import type { ClusterSession } from "./session.ts";
 
 interface Permission {
   readonly group?: string;
@@ -31,14 +31,14 @@ export const PERMISSIONS: readonly Permission[] = [
 ];
 
 /** Throws an error that names what the credentials may not do. */
-export async function checkPermissions(session: Session): Promise<void> {
+export async function checkPermissions(session: ClusterSession): Promise<void> {
   const lacks = await Promise.all(PERMISSIONS.map((permission) => lackOf(session, permission)));
   const missing = lacks.filter((lack) => lack !== undefined);
   if (missing.length === 0) return;
   throw new Error(`the credentials may not ${missing.join("; ")}. examples/kubernetes/rbac.yaml grants what is needed`);
 }
 
-async function lackOf(session: Session, permission: Permission): Promise<string | undefined> {
+async function lackOf(session: ClusterSession, permission: Permission): Promise<string | undefined> {
   const { group = "", verbs, isLocal } = permission;
   const [resource, subresource] = permission.resource.split("/");
   const namespace = isLocal ? session.namespace : undefined;

@@ -2,10 +2,10 @@
 import { type Draft, hasStatus, type Kind, KubeError, type KubeObject } from "../../kube/index.ts";
 import { backoffMs } from "../../runtime/backoff.ts";
 import { sleep, systemClock } from "../../runtime/clock.ts";
-import type { Session } from "./session.ts";
+import type { ClusterSession } from "./session.ts";
 
 /** How long a write is tried for. Room is held meanwhile. */
-export const PATIENCE_MS = 30_000;
+export const WRITE_TIMEOUT_MS = 30_000;
 const RETRY = { firstMs: 50, longestMs: 2_000 };
 
 /** Webhooks and policies answer with any status that they like, and may change their minds. */
@@ -24,8 +24,8 @@ export function isInvalid(error: unknown): error is KubeError {
 }
 
 /** Repeats a request until it gets a verdict, or the deadline passes. */
-export async function persist<T>(
-  { signal }: Session,
+export async function retryUntilDecided<T>(
+  { signal }: ClusterSession,
   deadlineMs: number,
   request: (options: { timeoutMs: number }) => Promise<T>,
   mayPass: (error: unknown) => boolean = isUndecided,
@@ -44,7 +44,7 @@ export async function persist<T>(
 
 /** Makes an object, or finds that an earlier try has. Undefined if its name belongs to something else. */
 export function createOrFind<T extends KubeObject>(
-  session: Session,
+  session: ClusterSession,
   kind: Kind<T>,
   draft: Draft<T> & { metadata: { name: string } },
   isOurs: (found: T) => boolean,
@@ -65,7 +65,7 @@ export function createOrFind<T extends KubeObject>(
   };
   // Creations that are charged to one quota at once can conflict.
   const isConflict = (error: unknown): boolean => hasStatus(error, 409) && !FROM_ADMISSION.test(error.message);
-  return persist(session, deadlineMs, attempt, (error) => isUndecided(error) || isConflict(error));
+  return retryUntilDecided(session, deadlineMs, attempt, (error) => isUndecided(error) || isConflict(error));
 }
 
 /**
@@ -77,10 +77,10 @@ export async function inParallel<T>(
   work: (item: T) => Promise<unknown>,
   width = 32,
 ): Promise<void> {
-  const line = items.values();
+  const pending = items.values();
   const errors: unknown[] = [];
   const worker = async (): Promise<void> => {
-    for (const item of line) {
+    for (const item of pending) {
       await work(item).catch((error) => errors.push(error));
       if (errors.length > 0) return;
     }
@@ -90,7 +90,11 @@ export async function inParallel<T>(
 }
 
 /** For what a watch will show in a moment. False if the deadline came first. */
-export async function waitUntil({ signal }: Session, deadlineMs: number, holds: () => boolean): Promise<boolean> {
+export async function waitUntil(
+  { signal }: ClusterSession,
+  deadlineMs: number,
+  holds: () => boolean,
+): Promise<boolean> {
   for (let looks = 1; !holds(); looks++) {
     if (Date.now() >= deadlineMs) return false;
     await sleep(systemClock, backoffMs({ firstMs: 5, longestMs: 250 }, looks), signal);

@@ -9,16 +9,16 @@ import {
 import type { ExecutorContext } from "../contract.ts";
 import type { ApiConnection, Reporter } from "./api-connection.ts";
 import { Leases } from "./leases.ts";
-import { Marks } from "./marks.ts";
+import { OwnershipMarks } from "./marks.ts";
 import type { KubernetesOptions } from "./options.ts";
 
 /** One connection to a cluster: what every part of the executor works with. */
-export interface Session extends ApiConnection {
+export interface ClusterSession extends ApiConnection {
   /** For kinds that a CRD defines, which may come and go. */
   readonly served: ServedKinds;
   /** For jobs whose queue names none. */
   readonly namespace: string;
-  readonly marks: Marks;
+  readonly marks: OwnershipMarks;
   readonly leases: Leases;
 }
 
@@ -26,11 +26,11 @@ export async function openSession(
   context: ExecutorContext<KubernetesOptions>,
   report: Reporter,
   signal: AbortSignal,
-): Promise<Session> {
+): Promise<ClusterSession> {
   const { options, installation, cluster, log } = context;
   const credentials = await credentialsOf(options);
   const namespace = options.namespace ?? credentials.namespace;
-  const marks = new Marks(installation, cluster);
+  const marks = new OwnershipMarks(installation, cluster);
   const client = new KubeClient(credentials);
   const served = new ServedKinds(client, { logger: log, signal });
   const leases = new Leases({ client, options, log, report, signal }, context);

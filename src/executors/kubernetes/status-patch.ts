@@ -1,9 +1,9 @@
 import { hasStatus, type Kind, type Ref } from "../../kube/index.ts";
-import type { Session } from "./session.ts";
+import type { ClusterSession } from "./session.ts";
 
 /** It yields to binds. Some CRDs have no subresource for the status, which is then a field like any other. */
 export async function patchStatus(
-  { client }: Session,
+  { client }: ClusterSession,
   kind: Kind,
   ref: Ref,
   patch: { readonly metadata?: object; readonly status: unknown },

@@ -1,5 +1,5 @@
 import { EVENTS, type ExactRef } from "../../kube/index.ts";
-import type { Session } from "./session.ts";
+import type { ClusterSession } from "./session.ts";
 
 export interface Warning {
   /** Ends the Event's name. A second with the same one about the same object fails with 409. */
@@ -12,7 +12,7 @@ const LONGEST_MESSAGE = 1024;
 
 /** Writes an Event about an object. It yields to binds. */
 export async function warnAbout(
-  { client }: Session,
+  { client }: ClusterSession,
   { apiVersion, kind, namespace, name, uid }: ExactRef & { readonly apiVersion: string; readonly kind: string },
   { tag, reason, message }: Warning,
 ): Promise<void> {

@@ -3,11 +3,11 @@ import { closeSync, mkdirSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { sleep, systemClock } from "../../runtime/clock.ts";
-import { Connection } from "./connection.ts";
+import { SupervisorConnection } from "./connection.ts";
 import { basicEnvironment } from "./launch.ts";
 import { dial, lastGeneration, socketPath } from "./sockets.ts";
 
-const PATIENCE_MS = 30_000;
+const CONNECT_TIMEOUT_MS = 30_000;
 const RETRY_MS = 10;
 
 /** Built, this file is beside the supervisor. Run from source, it uses the last build. */
@@ -16,14 +16,14 @@ const SCRIPT = fileURLToPath(
 );
 
 /** Connects to the folder's supervisor, and starts one if there is none. */
-export async function reachSupervisor(dataDir: string, signal: AbortSignal): Promise<Connection> {
+export async function reachSupervisor(dataDir: string, signal: AbortSignal): Promise<SupervisorConnection> {
   const logPath = join(dataDir, "supervisor.log");
   let isStarted = false;
   let failure: string | undefined;
-  for (const deadline = performance.now() + PATIENCE_MS; performance.now() < deadline; ) {
+  for (const deadline = performance.now() + CONNECT_TIMEOUT_MS; performance.now() < deadline; ) {
     signal.throwIfAborted();
     const socket = await dial(socketPath(dataDir, await lastGeneration(dataDir)));
-    const connection = socket && (await Connection.open(socket, PATIENCE_MS, signal));
+    const connection = socket && (await SupervisorConnection.open(socket, CONNECT_TIMEOUT_MS, signal));
     if (connection) return connection;
     signal.throwIfAborted();
     if (failure) throw new Error(`the supervisor could not start (${failure}); see ${logPath}`);

@@ -1,8 +1,15 @@
 import type { Socket } from "node:net";
 import type { Observation } from "../contract.ts";
-import { type Message, type Operations, PROTOCOL_VERSION, receive, send, type TaskObservation } from "./protocol.ts";
+import {
+  type Operations,
+  PROTOCOL_VERSION,
+  receive,
+  type SupervisorMessage,
+  send,
+  type TaskObservation,
+} from "./protocol.ts";
 
-type Hello = Extract<Message, { type: "hello" }>;
+type Hello = Extract<SupervisorMessage, { type: "hello" }>;
 type Answer<Name extends keyof Operations> = Awaited<ReturnType<Operations[Name]>>;
 
 interface Call {
@@ -13,7 +20,7 @@ interface Call {
 const LOST = "the connection to the supervisor was lost";
 
 /** The server's end of the socket. Once lost it stays lost. */
-export class Connection {
+export class SupervisorConnection {
   readonly #socket: Socket;
   readonly #calls = new Map<number, Call>();
   readonly #hello: Promise<Hello | undefined>;
@@ -21,11 +28,11 @@ export class Connection {
   #report: ((observation: Observation) => void) | undefined;
 
   /** Undefined if the supervisor left, or stayed silent, before it said hello. */
-  static async open(socket: Socket, patienceMs: number, signal: AbortSignal): Promise<Connection | undefined> {
+  static async open(socket: Socket, timeoutMs: number, signal: AbortSignal): Promise<SupervisorConnection | undefined> {
     if (socket.destroyed) return undefined;
-    const connection = new Connection(socket);
+    const connection = new SupervisorConnection(socket);
     const hangUp = (): void => void socket.destroy();
-    const timer = setTimeout(hangUp, signal.aborted ? 0 : patienceMs);
+    const timer = setTimeout(hangUp, signal.aborted ? 0 : timeoutMs);
     signal.addEventListener("abort", hangUp);
     const hello = await connection.#hello;
     clearTimeout(timer);
@@ -42,7 +49,7 @@ export class Connection {
   private constructor(socket: Socket) {
     this.#socket = socket;
     this.#hello = new Promise((resolve) => {
-      receive<Message>(socket, (message) => {
+      receive<SupervisorMessage>(socket, (message) => {
         if (message.type === "hello") resolve(message);
         else if (message.type === "answer") this.#settle(message);
         else this.#report?.(message);
@@ -87,7 +94,7 @@ export class Connection {
     await closed;
   }
 
-  #settle({ call, value, error }: Extract<Message, { type: "answer" }>): void {
+  #settle({ call, value, error }: Extract<SupervisorMessage, { type: "answer" }>): void {
     const waiting = this.#calls.get(call);
     this.#calls.delete(call);
     if (error === undefined) waiting?.resolve(value);

@@ -15,10 +15,10 @@ import type {
   TaskLaunch,
   TaskRef,
 } from "../contract.ts";
-import { heldRow, logRow, logStem, removeRow } from "../logs/layout.ts";
+import { heldSeries, logSeries, logStem, removeSeries } from "../logs/layout.ts";
 import { LogReader } from "../logs/reader.ts";
 import { reachSupervisor } from "./connect.ts";
-import type { Connection } from "./connection.ts";
+import type { SupervisorConnection } from "./connection.ts";
 import { execBeside } from "./exec/exec.ts";
 import { toLaunch } from "./launch.ts";
 import { describeNode } from "./machine/node.ts";
@@ -47,7 +47,7 @@ export class LocalExecutor implements Executor {
   readonly #swarms: LocalSwarms;
   /** The tasks that had been told to stop before this executor connected. */
   readonly #foundStopped = new Set<string>();
-  #connection: Connection | undefined;
+  #connection: SupervisorConnection | undefined;
   #watch: { readonly node: AdjustedNode; readonly report: (observation: Observation) => void } | undefined;
 
   constructor(context: ExecutorContext<LocalOptions>) {
@@ -55,7 +55,7 @@ export class LocalExecutor implements Executor {
     this.#swarms = new LocalSwarms(context, () => this.#supervisor.call("freePort"));
   }
 
-  get #supervisor(): Connection {
+  get #supervisor(): SupervisorConnection {
     if (!this.#connection) throw new Error("the local executor is not connected");
     return this.#connection;
   }
@@ -134,7 +134,7 @@ export class LocalExecutor implements Executor {
     { follow, signal }: { readonly follow: boolean; readonly signal: AbortSignal },
   ): AsyncIterable<Output> {
     const { dataDir } = this.#context;
-    const reader = new LogReader([heldRow(dataDir, { id, jobId }), logRow(logStem(dataDir, { id, jobId }))]);
+    const reader = new LogReader([heldSeries(dataDir, { id, jobId }), logSeries(logStem(dataDir, { id, jobId }))]);
     try {
       let progress: number | "ended" | undefined = follow ? 0 : "ended";
       while (progress !== undefined) {
@@ -173,7 +173,7 @@ export class LocalExecutor implements Executor {
   }
 
   async purgeTask(task: TaskRef): Promise<void> {
-    await removeRow(logRow(logStem(this.#context.dataDir, task)));
+    await removeSeries(logSeries(logStem(this.#context.dataDir, task)));
   }
 
   async close(): Promise<void> {

@@ -10,7 +10,7 @@ const NOT_FOUND = 127;
 export const SYSTEM_PATH = "/usr/bin:/bin";
 const FIRST_LINE_BYTES = 256;
 
-export interface Obstacle {
+export interface LaunchObstacle {
   readonly exitCode: number;
   readonly message: string;
 }
@@ -22,7 +22,7 @@ export async function findObstacle({
   command,
   workingDir,
   env,
-}: Pick<Launch, "command" | "workingDir" | "env">): Promise<Obstacle | undefined> {
+}: Pick<Launch, "command" | "workingDir" | "env">): Promise<LaunchObstacle | undefined> {
   const [program] = command;
   if (!program) return { exitCode: NOT_FOUND, message: "there is no command to run" };
 
@@ -33,7 +33,7 @@ export async function findObstacle({
   }
 
   const isPath = program.includes("/");
-  let obstacle: Obstacle | undefined;
+  let obstacle: LaunchObstacle | undefined;
   for (const folder of isPath ? ["."] : (env.PATH ?? SYSTEM_PATH).split(":")) {
     const path = resolve(workingDir, folder, program);
     const entry = await inspect(path);
@@ -68,7 +68,7 @@ async function inspect(path: string): Promise<Entry> {
 }
 
 /** The system would only say that the script itself does not exist. */
-async function findMissingInterpreter(script: string, workingDir: string): Promise<Obstacle | undefined> {
+async function findMissingInterpreter(script: string, workingDir: string): Promise<LaunchObstacle | undefined> {
   const [, interpreter] = /^#![ \t]*([^ \t\n]+)[ \t\n]/.exec(await beginningOf(script)) ?? [];
   if (interpreter === undefined || (await inspect(resolve(workingDir, interpreter))) !== "missing") return undefined;
   const fault = interpreter.endsWith("\r")

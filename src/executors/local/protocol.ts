@@ -1,6 +1,6 @@
 import type { Socket } from "node:net";
 import type { Observation, TaskRef } from "../contract.ts";
-import type { Surroundings } from "./exec/protocol.ts";
+import type { TaskEnvironment } from "./exec/protocol.ts";
 
 /** A supervisor outlives an upgrade of the server. Raise this when the two could no longer understand each other. */
 export const PROTOCOL_VERSION = 1;
@@ -35,26 +35,26 @@ export interface Operations {
   outputTaken(task: TaskRef, offset: number): void;
   releaseHold(jobId: string): void;
   /** Undefined unless the task's main process runs. */
-  surroundings(taskId: string): Surroundings | undefined;
+  surroundings(taskId: string): TaskEnvironment | undefined;
   /** Answers once the task's main process does not run. */
   awaitExit(taskId: string): Promise<void>;
 }
 
-export interface Request {
+export interface SupervisorRequest {
   /** Absent when no answer is wanted. */
   readonly call?: number;
   readonly operation: keyof Operations;
   readonly args: readonly unknown[];
 }
 
-export type Message =
+export type SupervisorMessage =
   /** Always first, and the same in every version. */
   | { readonly type: "hello"; readonly version: number; readonly pid: number }
   | { readonly type: "answer"; readonly call: number; readonly value?: unknown; readonly error?: string }
   | TaskObservation;
 
 /** Writes one line of JSON. Those of one tick share a system call. */
-export function send(socket: Socket, message: Request | Message): void {
+export function send(socket: Socket, message: SupervisorRequest | SupervisorMessage): void {
   if (!socket.writable) return;
   if (socket.writableCorked === 0) {
     socket.cork();
@@ -63,7 +63,10 @@ export function send(socket: Socket, message: Request | Message): void {
   socket.write(`${JSON.stringify(message)}\n`);
 }
 
-export function receive<T extends Request | Message>(socket: Socket, handle: (message: T) => void): void {
+export function receive<T extends SupervisorRequest | SupervisorMessage>(
+  socket: Socket,
+  handle: (message: T) => void,
+): void {
   let unfinished = "";
   socket.setEncoding("utf8").on("data", (text: string) => {
     const lines = text.split("\n");

@@ -3,8 +3,8 @@ import type { GapCause } from "../../model/log-gaps.ts";
 import { Alarms } from "../../runtime/alarms.ts";
 import { type Clock, systemClock } from "../../runtime/clock.ts";
 import type { OutputHolds, TaskRef } from "../contract.ts";
-import { heldFolder, heldRow, isId, makeFolder, namesIn } from "./layout.ts";
-import { RowWriter } from "./row-writer.ts";
+import { heldFolder, heldSeries, isId, makeFolder, namesIn } from "./layout.ts";
+import { SegmentWriter } from "./segment-writer.ts";
 
 const MIB = 2 ** 20;
 const SEGMENT_BYTES = 4 * MIB;
@@ -15,16 +15,16 @@ const BOUNDS = { jobBytes: 1024 * MIB, clusterBytes: 4096 * MIB, assuredJobBytes
 /** Longer than the command line waits for a server to come back. */
 const LEASE_MS = 90_000;
 
-interface Hold {
+interface HeldJob {
   /** By task. */
-  readonly rows: Map<string, RowWriter>;
+  readonly writers: Map<string, SegmentWriter>;
   bytes: number;
   readonly waiting: Set<() => void>;
 }
 
 /** The output that jobs' attached readers have yet to take. A hold is a folder, so it outlasts this process. */
 export class HeldOutput implements OutputHolds {
-  readonly #holds = new Map<string, Hold>();
+  readonly #jobs = new Map<string, HeldJob>();
   readonly #leases: Alarms<string>;
   #bytes = 0;
 
@@ -41,13 +41,13 @@ export class HeldOutput implements OutputHolds {
     for (const jobId of namesIn(heldFolder(this.dataDir)).filter(isId)) {
       this.renew(jobId);
       for (const id of namesIn(heldFolder(this.dataDir, jobId)).filter(isId))
-        this.#change({ id, jobId }, (row) => row.resume());
+        this.#change({ id, jobId }, (writer) => writer.resume());
     }
   }
 
   renew(jobId: string): void {
     const folder = heldFolder(this.dataDir, jobId);
-    if (!this.#holds.has(jobId)) this.#holds.set(jobId, { rows: new Map(), bytes: 0, waiting: new Set() });
+    if (!this.#jobs.has(jobId)) this.#jobs.set(jobId, { writers: new Map(), bytes: 0, waiting: new Set() });
     this.#leases.set(jobId, this.clock.now() + LEASE_MS);
     try {
       makeFolder(folder);
@@ -57,68 +57,68 @@ export class HeldOutput implements OutputHolds {
   }
 
   taken(task: TaskRef, offset: number): void {
-    const hold = this.#holds.get(task.jobId);
-    if (!hold?.rows.has(task.id)) return;
-    this.#change(task, (row) => row.drop(({ end }) => end <= offset));
-    if (!hold.rows.has(task.id)) removeFolder(heldRow(this.dataDir, task).folder);
-    if (hold.bytes < WAIT_ABOVE_BYTES) wake(hold);
+    const job = this.#jobs.get(task.jobId);
+    if (!job?.writers.has(task.id)) return;
+    this.#change(task, (writer) => writer.drop(({ end }) => end <= offset));
+    if (!job.writers.has(task.id)) removeFolder(heldSeries(this.dataDir, task).folder);
+    if (job.bytes < WAIT_ABOVE_BYTES) wake(job);
   }
 
   release(jobId: string): void {
-    const hold = this.#holds.get(jobId);
-    if (!hold) return;
-    this.#holds.delete(jobId);
+    const job = this.#jobs.get(jobId);
+    if (!job) return;
+    this.#jobs.delete(jobId);
     this.#leases.set(jobId, undefined);
-    this.#bytes -= hold.bytes;
-    wake(hold);
+    this.#bytes -= job.bytes;
+    wake(job);
     removeFolder(heldFolder(this.dataDir, jobId));
   }
 
   keep(task: TaskRef, offset: number, data: Uint8Array): void {
-    this.#add(task, offset, (row) => row.write(data));
+    this.#add(task, offset, (writer) => writer.write(data));
   }
 
   skip(task: TaskRef, offset: number, bytes: number, cause: GapCause): void {
-    this.#add(task, offset, (row) => row.skip(bytes, cause));
+    this.#add(task, offset, (writer) => writer.skip(bytes, cause));
   }
 
   /** Whether the task should wait for its reader. If so, `resume` is called once it need not. */
   holdsBack({ id, jobId }: TaskRef, resume: () => void): boolean {
-    const hold = this.#holds.get(jobId);
-    if (!hold?.rows.has(id) || hold.bytes < WAIT_ABOVE_BYTES) return false;
-    hold.waiting.add(resume);
+    const job = this.#jobs.get(jobId);
+    if (!job?.writers.has(id) || job.bytes < WAIT_ABOVE_BYTES) return false;
+    job.waiting.add(resume);
     return true;
   }
 
   /** Leaves what is held for the next process. */
   close(): void {
     this.#leases.clear();
-    this.#holds.clear();
+    this.#jobs.clear();
   }
 
-  #add(task: TaskRef, offset: number, add: (row: RowWriter) => void): void {
+  #add(task: TaskRef, offset: number, add: (writer: SegmentWriter) => void): void {
     const { jobBytes, clusterBytes, assuredJobBytes } = this.bounds;
-    const bytes = this.#holds.get(task.jobId)?.bytes;
+    const bytes = this.#jobs.get(task.jobId)?.bytes;
     if (bytes === undefined || bytes >= (this.#bytes < clusterBytes ? jobBytes : assuredJobBytes)) return;
-    this.#change(task, (row) => {
-      row.moveTo(offset);
-      add(row);
+    this.#change(task, (writer) => {
+      writer.moveTo(offset);
+      add(writer);
     });
   }
 
-  #change(task: TaskRef, change: (row: RowWriter) => void): void {
-    const hold = this.#holds.get(task.jobId);
-    if (!hold) return;
-    const row = hold.rows.get(task.id) ?? new RowWriter(heldRow(this.dataDir, task), SEGMENT_BYTES);
-    const before = row.diskBytes;
-    change(row);
+  #change(task: TaskRef, change: (writer: SegmentWriter) => void): void {
+    const job = this.#jobs.get(task.jobId);
+    if (!job) return;
+    const writer = job.writers.get(task.id) ?? new SegmentWriter(heldSeries(this.dataDir, task), SEGMENT_BYTES);
+    const before = writer.diskBytes;
+    change(writer);
     // An array may have far more rows than a process may have open files.
-    row.close();
-    const after = row.diskBytes;
-    hold.bytes += after - before;
+    writer.close();
+    const after = writer.diskBytes;
+    job.bytes += after - before;
     this.#bytes += after - before;
-    if (after > 0) hold.rows.set(task.id, row);
-    else hold.rows.delete(task.id);
+    if (after > 0) job.writers.set(task.id, writer);
+    else job.writers.delete(task.id);
   }
 }
 
@@ -130,7 +130,7 @@ function removeFolder(path: string): void {
   }
 }
 
-function wake({ waiting }: Hold): void {
+function wake({ waiting }: HeldJob): void {
   const woken = [...waiting];
   waiting.clear();
   for (const resume of woken) resume();

@@ -9,7 +9,7 @@ import type { TaskRef } from "../contract.ts";
 import { ignoreMissing } from "../local/system-error.ts";
 
 /** Where the segments of one row are. */
-export interface Row {
+export interface SegmentSeries {
   /** The segment at offset 0, if it is not in the folder. */
   readonly first?: string;
   readonly folder: string;
@@ -31,7 +31,7 @@ export function logStem(dataDir: string, { id, jobId }: TaskRef): string {
   return join(jobFolder(dataDir, jobId), asFileName(id));
 }
 
-export function logRow(stem: string): Required<Row> {
+export function logSeries(stem: string): Required<SegmentSeries> {
   return { first: `${stem}.log`, folder: `${stem}.more` };
 }
 
@@ -39,26 +39,26 @@ export function heldFolder(dataDir: string, jobId?: string): string {
   return join(dataDir, "held", jobId === undefined ? "" : asFileName(jobId));
 }
 
-export function heldRow(dataDir: string, { id, jobId }: TaskRef): Row {
+export function heldSeries(dataDir: string, { id, jobId }: TaskRef): SegmentSeries {
   return { folder: join(heldFolder(dataDir, jobId), asFileName(id)) };
 }
 
-export function segmentAt({ first, folder }: Row, start: number, gap?: Segment["gap"]): Segment {
+export function segmentAt({ first, folder }: SegmentSeries, start: number, gap?: Segment["gap"]): Segment {
   if (start === 0 && first) return { path: first, start };
   return { path: join(folder, gap ? `${start}.${gap.cause ?? "unknown"}.${gap.from}` : `${start}`), start, gap };
 }
 
 /** In order. */
-export function segmentsOf(row: Row): Segment[] {
-  const later = namesIn(row.folder).flatMap((name) => {
+export function segmentsOf(series: SegmentSeries): Segment[] {
+  const later = namesIn(series.folder).flatMap((name) => {
     const [, start, written, from] = /^(\d+)(?:\.(\w+)\.(\d+))?$/.exec(name) ?? [];
     const cause = GAP_CAUSES.find((known) => known === written);
     if (start === undefined) return [];
     const gap = from === undefined ? undefined : { from: Number(from), cause };
-    return [{ path: join(row.folder, name), start: Number(start), gap }];
+    return [{ path: join(series.folder, name), start: Number(start), gap }];
   });
   later.sort((a, b) => a.start - b.start);
-  return row.first && existsSync(row.first) ? [segmentAt(row, 0), ...later] : later;
+  return series.first && existsSync(series.first) ? [segmentAt(series, 0), ...later] : later;
 }
 
 /** Undefined if the segment has been dropped. */
@@ -66,7 +66,7 @@ export function sizeOf({ path }: Segment): number | undefined {
   return statSync(path, { throwIfNoEntry: false })?.size;
 }
 
-export async function removeRow({ first, folder }: Required<Row>): Promise<void> {
+export async function removeSeries({ first, folder }: Required<SegmentSeries>): Promise<void> {
   await rm(folder, { recursive: true, force: true });
   await rm(first, { force: true });
 }

@@ -1,7 +1,7 @@
 import { open } from "node:fs/promises";
 import type { Output } from "../contract.ts";
 import { ignoreMissing } from "../local/system-error.ts";
-import { type Row, type Segment, segmentsOf, sizeOf } from "./layout.ts";
+import { type Segment, type SegmentSeries, segmentsOf, sizeOf } from "./layout.ts";
 
 const CHUNK_BYTES = 64 * 1024;
 const NOTHING = new Uint8Array();
@@ -14,7 +14,7 @@ export class LogReader {
   #offset = 0;
 
   /** Each byte comes from the first of the rows that has it. */
-  constructor(private readonly rows: readonly Row[]) {}
+  constructor(private readonly allSeries: readonly SegmentSeries[]) {}
 
   get offset(): number {
     return this.#offset;
@@ -26,12 +26,12 @@ export class LogReader {
    */
   async *readOn({ isLast }: { isLast: boolean }): AsyncGenerator<Output, void> {
     // They are listed before they are read, because a segment is whole once a later one exists.
-    let rows = this.#list();
-    const until = Math.max(...rows.map((row) => endOf(row.at(-1))));
-    for (let isConfirmed = false; ; rows = this.#list()) {
+    let allSeries = this.#list();
+    const until = Math.max(...allSeries.map((series) => endOf(series.at(-1))));
+    for (let isConfirmed = false; ; allSeries = this.#list()) {
       const from = this.#offset;
-      for (const row of rows) {
-        const segment = row.findLast(({ start }) => start <= this.#offset);
+      for (const series of allSeries) {
+        const segment = series.findLast(({ start }) => start <= this.#offset);
         if (segment) yield* this.#read(segment);
       }
       if (this.#offset >= until) return;
@@ -40,8 +40,8 @@ export class LogReader {
         isConfirmed = this.#offset === from;
         continue;
       }
-      const [next, another] = rows
-        .flatMap((row) => row.filter(({ start }) => start > from))
+      const [next, another] = allSeries
+        .flatMap((series) => series.filter(({ start }) => start > from))
         .sort((a, b) => a.start - b.start);
       if (!next) return;
       const size = sizeOf(next);
@@ -55,7 +55,7 @@ export class LogReader {
   }
 
   #list(): Segment[][] {
-    return this.rows.map(segmentsOf);
+    return this.allSeries.map(segmentsOf);
   }
 
   async *#read(segment: Segment): AsyncGenerator<Output, void> {

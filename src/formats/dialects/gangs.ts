@@ -1,5 +1,5 @@
 // Which pods belong together, in the words of each scheduler.
-import { type Marked, type Marks, readCount, readName } from "./values.ts";
+import { type Marked, type MetadataMap, readCount, readName } from "./values.ts";
 import { applicationOf, TASK_GROUP_NAME, TASK_GROUPS } from "./yunikorn.ts";
 
 const GANG = "muster.dev/gang";
@@ -95,7 +95,7 @@ export function gangSizeOf(marked: Marked, grouping: Grouping | undefined, hasOw
   throw new Error(`annotation ${key} needs ${GANG}, the name that the gang's pods share`);
 }
 
-function sizeBeside(annotations: Marks, where: string, name: string, key: string): number {
+function sizeBeside(annotations: MetadataMap, where: string, name: string, key: string): number {
   readName(where, name);
   if (key in annotations) return readCount(`annotation ${key}`, annotations[key]);
   throw new Error(`${where} needs ${key}, the number of pods that start together`);

@@ -5,17 +5,17 @@ import { LIMITS } from "../../model/limits.ts";
 import { quote } from "../../model/wording.ts";
 import { mappingAt } from "../tree.ts";
 
-export type Marks = Readonly<Record<string, string>>;
+export type MetadataMap = Readonly<Record<string, string>>;
 
 /** Of a pod, a pod template or an object. */
 export interface Marked {
-  readonly labels?: Marks;
-  readonly annotations?: Marks;
+  readonly labels?: MetadataMap;
+  readonly annotations?: MetadataMap;
 }
 
 /** A CRD may have no schema, so what should be text need not be. */
 export function markedAt(object: unknown, path: Path): Required<Marked> {
-  const texts = (place: string): Marks =>
+  const texts = (place: string): MetadataMap =>
     Object.fromEntries(Object.entries(mappingAt(object, [...path, place])).map(([key, value]) => [key, String(value)]));
   return { labels: texts("labels"), annotations: texts("annotations") };
 }

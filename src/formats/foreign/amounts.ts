@@ -2,12 +2,12 @@ import { NVIDIA_GPU } from "../../model/gpus.ts";
 import { formatQuantity, isBytes, readQuantity, UNIT } from "../../model/quantity.ts";
 import type { Amounts } from "../../model/resources.ts";
 import { quote } from "../../model/wording.ts";
-import type { Field } from "./field.ts";
+import type { ManifestField } from "./field.ts";
 
 export const GPU_RESOURCE = NVIDIA_GPU;
 
 /** A quantity as Kubernetes reads it, in which a size with no unit is bytes. */
-export function amountIn(field: Field): bigint {
+export function amountIn(field: ManifestField): bigint {
   const text = field.requiredText().trim();
   const quantity = readQuantity(text);
   if (!quantity) throw field.fault(`${quote(text)} is not a quantity, such as 2, 500m or 4Gi`);
@@ -15,7 +15,7 @@ export function amountIn(field: Field): bigint {
 }
 
 /** A list of resources, under Muster's names. */
-export function amountsIn(list: Field, gpuResource = GPU_RESOURCE): Map<string, bigint> {
+export function amountsIn(list: ManifestField, gpuResource = GPU_RESOURCE): Map<string, bigint> {
   return new Map(list.fields().map((field) => [field.key === gpuResource ? "gpu" : field.key, amountIn(field)]));
 }
 

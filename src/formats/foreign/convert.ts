@@ -12,7 +12,7 @@ import { fromYunikorn, isYunikornConfig, YUNIKORN_FILE } from "../queues/yunikor
 import { type Located, stopAtFault, withPlaces } from "../source.ts";
 import { textAt, valueAt, withValue } from "../tree.ts";
 import type { Conversions, Converted } from "./conversion.ts";
-import { Field } from "./field.ts";
+import { ManifestField } from "./field.ts";
 import { isForeign, readEnvelope } from "./metadata.ts";
 
 const KINDS = [...JOB_KINDS.map(({ kind }) => kind), ...KUEUE_KINDS, "Queue", "ElasticQuota"];
@@ -93,7 +93,8 @@ class Converter {
     }
     if (dialect === "volcano") return one(fromVolcanoQueue(value, { find: (name) => this.#volcano.get(name) }));
     if (dialect === "quota") return one(fromElasticQuota(value));
-    if (!isForeign(value)) return one({ manifest: placed(value, options), origin: (path) => path, warnings: [] });
+    if (!isForeign(value))
+      return one({ manifest: withOverrides(value, options), origin: (path) => path, warnings: [] });
     if (jobKindOf(value)) return this.#job(value, options);
     if (this.#used.has(value)) return { made: [], warnings: [] };
     if (textAt(value, YUNIKORN_FILE)?.includes("partitions:")) return settingsBeside(value);
@@ -125,7 +126,7 @@ function dialectOf(value: unknown): "yunikorn" | "kueue" | "volcano" | "quota" |
 
 /** A misspelt kind must not pass for something that merely stands beside the job. */
 function refuseSlip(value: unknown): void {
-  const kind = Field.of(value).at("kind");
+  const kind = ManifestField.of(value).at("kind");
   const letters = kind.requiredText().normalize("NFKC").toLowerCase().replace(/\W|s$/g, "");
   const meant = KINDS.find((known) => known.toLowerCase() === letters);
   if (meant === undefined) return;
@@ -140,14 +141,14 @@ function one(made: Converted<object> & Omit<Conversions<object>, "made">): Conve
 
 /** The queues in YuniKorn's ConfigMap were read as a document of their own. */
 function settingsBeside(configMap: unknown): Conversions<object> {
-  const object = Field.of(configMap);
+  const object = ManifestField.of(configMap);
   readEnvelope(object).take();
   object.at(...YUNIKORN_FILE).take();
   return { made: [], warnings: object.warnings() };
 }
 
 function leftOut(value: unknown, why: string): Conversions<object> {
-  const object = Field.of(value);
+  const object = ManifestField.of(value);
   const isConfig = isYunikornConfig(value);
   const title = isConfig ? [] : [object.at("kind").requiredText(), textAt(value, ["metadata", "name"]) ?? []].flat();
   const message = `${isConfig ? "partitions: this" : `kind: ${title.join(" ").slice(0, 200)}`} ${why}`;
@@ -156,7 +157,7 @@ function leftOut(value: unknown, why: string): Conversions<object> {
 }
 
 /** One of Muster's own jobs, with what the command line says. */
-function placed(manifest: object, { queue, clusters }: Placement): object {
+function withOverrides(manifest: object, { queue, clusters }: Placement): object {
   if ((textAt(manifest, ["kind"]) ?? "Job") !== "Job" || valueAt(manifest, ["spec"]) === undefined) return manifest;
   const inQueue = queue === undefined ? manifest : withValue(manifest, ["spec", "queue"], queue);
   return clusters === undefined ? inQueue : withValue(inQueue, ["spec", "clusters"], clusters);

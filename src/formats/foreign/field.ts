@@ -15,7 +15,7 @@ interface Reading {
  * A place in another system's manifest. Reading a field marks it, and `warnings` names all that was never read, so
  * that a field which nobody thought of is not dropped in silence.
  */
-export class Field {
+export class ManifestField {
   private constructor(
     private readonly reading: Reading,
     readonly path: Path,
@@ -23,8 +23,8 @@ export class Field {
     readonly value: unknown,
   ) {}
 
-  static of(root: unknown): Field {
-    return new Field({ root, done: new Set(), opened: new Set(), warnings: new Map() }, [], root);
+  static of(root: unknown): ManifestField {
+    return new ManifestField({ root, done: new Set(), opened: new Set(), warnings: new Map() }, [], root);
   }
 
   /** The last step to it. */
@@ -42,23 +42,23 @@ export class Field {
     return this.reading.done.has(keyOf(this.path));
   }
 
-  at(...[step, ...rest]: Path): Field {
+  at(...[step, ...rest]: Path): ManifestField {
     if (step === undefined) return this;
     const isList = typeof step === "number";
     if (this.value !== undefined && !(isList ? Array.isArray : isMapping)(this.value)) {
       throw this.fault(`must be ${isList ? "a list" : "a mapping"}`);
     }
     this.reading.opened.add(keyOf(this.path));
-    return new Field(this.reading, [...this.path, step], valueAt(this.value, [step])).at(...rest);
+    return new ManifestField(this.reading, [...this.path, step], valueAt(this.value, [step])).at(...rest);
   }
 
-  items(): Field[] {
+  items(): ManifestField[] {
     if (this.value === undefined) return [];
     if (!Array.isArray(this.value)) throw this.fault("must be a list");
     return this.value.map((_, index) => this.at(index));
   }
 
-  fields(): Field[] {
+  fields(): ManifestField[] {
     if (this.value === undefined) return [];
     if (!isMapping(this.value)) throw this.fault("must be a mapping");
     return Object.keys(this.value).map((key) => this.at(key));

@@ -1,5 +1,5 @@
 import { textAt } from "../tree.ts";
-import type { Field } from "./field.ts";
+import type { ManifestField } from "./field.ts";
 
 /** What the API server adds, and `kubectl get -o yaml` prints. */
 const SET_BY_SERVER = ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
@@ -25,7 +25,7 @@ export function isBookkeeping(annotation: string): boolean {
 }
 
 /** Reads past all that says what an object is, or what became of it, and gives its metadata. */
-export function readEnvelope(object: Field): Field {
+export function readEnvelope(object: ManifestField): ManifestField {
   for (const key of ["apiVersion", "kind", "status"]) object.at(key).take();
   const metadata = object.at("metadata");
   for (const key of SET_BY_SERVER) metadata.at(key).take();

@@ -4,7 +4,7 @@ import { validateManifest } from "../../model/schemas/manifest.ts";
 import { validateTyped } from "../../model/schemas/validate.ts";
 import { list } from "../../model/wording.ts";
 import { type Conversion, tracing } from "../foreign/conversion.ts";
-import { Field } from "../foreign/field.ts";
+import { ManifestField } from "../foreign/field.ts";
 import { isForeign } from "../foreign/metadata.ts";
 import { BATCH_JOB, JOB_KINDS, jobKindOf, POD, VOLCANO_JOB } from "../kinds/index.ts";
 import { mappingAt, valueAt, withValue } from "../tree.ts";
@@ -23,8 +23,8 @@ export interface JobConversion extends Conversion<JobManifest> {
 }
 
 /** One of Kubernetes' jobs, as a job of Muster's. */
-export function convertJob(value: unknown, placement: Placement = {}): JobConversion {
-  const draft = draftOf(value, placement);
+export function convertJob(value: unknown, overrides: Placement = {}): JobConversion {
+  const draft = draftOf(value, overrides);
   return { ...convertDraft(draft), used: draft.used };
 }
 
@@ -63,9 +63,9 @@ function withGroups(value: unknown): Conversion<unknown> {
   };
 }
 
-function draftOf(value: unknown, placement: Placement): JobDraft {
-  const [object, kind] = [Field.of(value), jobKindOf(value)];
-  if (kind) return new JobDraft(kind, object, placement);
+function draftOf(value: unknown, overrides: Placement): JobDraft {
+  const [object, kind] = [ManifestField.of(value), jobKindOf(value)];
+  if (kind) return new JobDraft(kind, object, overrides);
   const what = ["apiVersion", "kind"].map((key) => object.at(key).requiredText().slice(0, 80)).join(" ");
   throw object.at("kind").fault(`${what} is not a job that Muster knows; it takes a ${KNOWN_JOBS}`);
 }

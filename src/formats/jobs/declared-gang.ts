@@ -1,19 +1,19 @@
 import { formatDuration } from "../../model/duration.ts";
 import { messageOf } from "../../model/errors.ts";
 import { checkNoGangMeant, GANG_SIZE, gangSizeOf, groupingOf, OTHERS_GANG_MARKS } from "../dialects/gangs.ts";
-import { type Marks, markedAt } from "../dialects/values.ts";
+import { type MetadataMap, markedAt } from "../dialects/values.ts";
 import { readTaskGroups, TASK_GROUPS } from "../dialects/yunikorn.ts";
 import { amountsIn } from "../foreign/amounts.ts";
-import { Field } from "../foreign/field.ts";
+import { ManifestField } from "../foreign/field.ts";
 import type { SpecDraft } from "./terms.ts";
 
 export interface DeclaredGang extends Pick<SpecDraft, "gang" | "gangTimeout"> {
   readonly size: number;
-  readonly from: Field;
+  readonly from: ManifestField;
 }
 
 /** The gang that a pod template declares, in Muster's or YuniKorn's words. It refuses what would keep the pods waiting. */
-export function declaredGang(metadata: Field): DeclaredGang | undefined {
+export function declaredGang(metadata: ManifestField): DeclaredGang | undefined {
   const annotations = metadata.at("annotations");
   const marked = markedAt(metadata.value, []);
   const grouping = groupingOf(marked);
@@ -21,7 +21,7 @@ export function declaredGang(metadata: Field): DeclaredGang | undefined {
   const from = annotations.at(isOwn ? GANG_SIZE : TASK_GROUPS);
   from.take();
   try {
-    const groups = readTaskGroups(marked, (group) => amountsIn(Field.of(group).at("minResource")));
+    const groups = readTaskGroups(marked, (group) => amountsIn(ManifestField.of(group).at("minResource")));
     if (isOwn) return { gang: "hard", size: gangSizeOf(marked, grouping, true) ?? 1, from };
     if (!groups) return void checkNoGangMeant({ labels: withoutOthers(marked.labels) });
     const size = groups.members.reduce((sum, { count }) => sum + count, 0);
@@ -33,6 +33,6 @@ export function declaredGang(metadata: Field): DeclaredGang | undefined {
 }
 
 /** Those are taken off, wherever they stand. */
-function withoutOthers(labels: Marks): Marks {
+function withoutOthers(labels: MetadataMap): MetadataMap {
   return Object.fromEntries(Object.entries(labels).filter(([key]) => !OTHERS_GANG_MARKS.includes(key)));
 }

@@ -1,11 +1,11 @@
 import { parseDuration } from "../../model/duration.ts";
-import type { Field } from "../foreign/field.ts";
-import { mainContainerOf, podGroup, type Variables } from "./pod-group.ts";
+import type { ManifestField } from "../foreign/field.ts";
+import { type EnvVariables, mainContainerOf, podGroup } from "./pod-group.ts";
 import { processGroup } from "./process-group.ts";
 import type { GroupDraft, JobDraft } from "./terms.ts";
 
 /** The job's group number `at`, from a pod or a pod template whose `restartPolicy` has been read. */
-export function groupFrom(draft: JobDraft, template: Field, at: number, added: Variables = {}): GroupDraft {
+export function groupFrom(draft: JobDraft, template: ManifestField, at: number, added: EnvVariables = {}): GroupDraft {
   const podSpec = template.at("spec");
   const grace = podSpec.at("terminationGracePeriodSeconds");
   // A job has one grace period, so it is the longest of its groups'.

@@ -4,10 +4,10 @@ import type { JobManifest } from "../../model/schemas/job.ts";
 import type { JobObject } from "../../model/schemas/job-object.ts";
 import { list } from "../../model/wording.ts";
 import type { Conversion } from "../foreign/conversion.ts";
-import type { Field } from "../foreign/field.ts";
+import type { ManifestField } from "../foreign/field.ts";
 import { isBookkeeping, unlessEmpty } from "../foreign/metadata.ts";
 import { podSitesOf } from "../kinds/aim.ts";
-import { apiVersionOf, BATCH_JOB, type JobKind, KUEUE_QUEUE, type Role, rolesOf } from "../kinds/index.ts";
+import { apiVersionOf, BATCH_JOB, type JobKind, KUEUE_QUEUE, type PodRole, rolesOf } from "../kinds/index.ts";
 import { mappingAt, textAt, withValue } from "../tree.ts";
 import { companionsOf } from "./beside.ts";
 import { declaredGang } from "./declared-gang.ts";
@@ -31,7 +31,7 @@ export function asObjectJob(draft: JobDraft): Conversion<JobManifest> {
   warnOfPolicy(kind, object);
   const made = toCreate(kind, object);
   draft.spec.object = others?.rewrite(made) ?? made;
-  const companions = companionsOf(kind, object.value, draft.placement.beside ?? []);
+  const companions = companionsOf(kind, object.value, draft.overrides.beside ?? []);
   for (const used of companions.keys()) draft.used.add(used);
   draft.spec.companions = unlessEmpty([...companions.values()]);
   for (const key of ["apiVersion", "kind", "metadata", "spec"]) draft.origins.add(["spec", "object", key], [key]);
@@ -43,8 +43,8 @@ export function asObjectJob(draft: JobDraft): Conversion<JobManifest> {
 function groupsOf({ kind, object, origins }: JobDraft): GroupDraft[] {
   // Room that is held for Ray's submitter would be idle while the cluster starts, and it needs little.
   const roles = rolesOf(kind, object.value).filter(({ path }) => path.at(-1) !== "submitterPodTemplate");
-  const borrowsRoom = kind.roles.length === 0 || object.at("spec", "clusterSelector").isSet;
-  if (roles.length === 0 && borrowsRoom) return [{ name: "main", resources: { cpu: "0" } }];
+  const hasNoOwnPods = kind.roles.length === 0 || object.at("spec", "clusterSelector").isSet;
+  if (roles.length === 0 && hasNoOwnPods) return [{ name: "main", resources: { cpu: "0" } }];
   const where = object.at(...(kind.roles[0]?.at.filter((step) => step !== "*") ?? []));
   if (roles.length === 0) throw where.fault("is required");
   const groups: GroupDraft[] = [];
@@ -56,7 +56,7 @@ function groupsOf({ kind, object, origins }: JobDraft): GroupDraft[] {
   return groups;
 }
 
-function groupOf(kind: JobKind, object: Field, { name, replicas, path, template }: Role): GroupDraft {
+function groupOf(kind: JobKind, object: ManifestField, { name, replicas, path, template }: PodRole): GroupDraft {
   const [spec, role] = [object.at("spec"), object.at(...path)];
   for (const factor of kind.roles.flatMap((site) => site.replicas ?? [])) {
     for (const count of [factor.field, factor.atMost]) if (count) role.at(...count).count();
@@ -93,10 +93,10 @@ function setGang(draft: JobDraft, groups: GroupDraft[], othersSize: number | und
   if (size && !lowerMinimum(groups, size)) from.warn("is raised: a gang starts with at least one pod of each role");
 }
 
-function warnOfPolicy({ queue, priorityClass }: JobKind, object: Field): void {
+function warnOfPolicy({ queue, priorityClass }: JobKind, object: ManifestField): void {
   const policy = queue?.includes("schedulingPolicy") || queue?.includes("batchSchedulerOptions") ? queue : undefined;
   if (!policy) return;
-  const beside = (key: string): Field => object.at(...policy.slice(0, -1), key);
+  const beside = (key: string): ManifestField => object.at(...policy.slice(0, -1), key);
   for (const key of ["minResources", "resources"])
     beside(key).warn("is ignored: the room held is what its pods ask for");
   beside("scheduleTimeoutSeconds").warn("is ignored: the job waits until all of its pods fit");
@@ -104,7 +104,7 @@ function warnOfPolicy({ queue, priorityClass }: JobKind, object: Field): void {
 }
 
 /** Without what belonged to an earlier life of the object, and what Muster now does in its stead. */
-function toCreate(kind: JobKind, object: Field): JobObject {
+function toCreate(kind: JobKind, object: ManifestField): JobObject {
   const { name, generateName, namespace, labels, annotations } = mappingAt(object.value, ["metadata"]);
   const without = (marks: unknown, isDropped: (key: string) => boolean): object | undefined =>
     unlessEmpty(Object.fromEntries(Object.entries(mappingAt(marks, [])).filter(([key]) => !isDropped(key))));

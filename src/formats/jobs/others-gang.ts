@@ -19,14 +19,14 @@ export interface OthersGang {
 
 /** Reads another scheduler's gang from the templates, and from their PodGroup if that is in the files. */
 export function takeOthersGang(draft: JobDraft, pods: number): OthersGang | undefined {
-  const { kind, object, placement } = draft;
+  const { kind, object, overrides } = draft;
   const holders = podSitesOf(kind, object.value).map(({ at, metadata }) => object.at(...at, ...metadata));
   const marks = holders
     .flatMap((holder) => [...holder.at("labels").fields(), ...holder.at("annotations").fields()])
     .filter(({ key }) => OTHERS_GANG_MARKS.includes(key));
   const [first] = marks;
   if (!first) return takeKueuesGang(draft);
-  const group = podGroupOf(kind, object.value, placement.beside ?? []);
+  const group = podGroupOf(kind, object.value, overrides.beside ?? []);
   const least = numberAt(group, ["spec", "minMember"]);
   const size = Math.min(least || pods, pods);
   if (group) draft.used.add(group);

@@ -1,29 +1,29 @@
 // A pod template, as a group that Muster runs on Kubernetes.
 import { MAIN_CONTAINER } from "../../model/schemas/pod-template.ts";
 import { amountsIn, GPU_RESOURCE } from "../foreign/amounts.ts";
-import type { Field } from "../foreign/field.ts";
+import type { ManifestField } from "../foreign/field.ts";
 import { unlessEmpty } from "../foreign/metadata.ts";
 import { listAt, type Mapping, mappingAt, withValue } from "../tree.ts";
 import { asResources, containersOf, requestsOf } from "./requests.ts";
 import type { GroupDraft } from "./terms.ts";
 
 /** Variables, in order. As in Kubernetes, a value may name an earlier one as `$(NAME)`, and Muster's own too. */
-export type Variables = Readonly<Record<string, string>>;
+export type EnvVariables = Readonly<Record<string, string>>;
 
 const EXPANDS = /\$[$(]/;
 const SET_FOR_GANGS = /^(RANK|WORLD_SIZE|(PET_)?MASTER_(ADDR|PORT)|PET_(NNODES|NODE_RANK))$/;
 
-export function mainContainerOf(podSpec: Field): Field {
+export function mainContainerOf(podSpec: ManifestField): ManifestField {
   const containers = containersOf(podSpec);
   return containers.find((container) => container.at("name").value === MAIN_CONTAINER) ?? containers[0];
 }
 
-export function wordsIn(list: Field): string[] {
+export function wordsIn(list: ManifestField): string[] {
   return list.items().map((word) => word.text() ?? "");
 }
 
 /** `metadata` is the template's own, if it has any. The caller reads `restartPolicy` and the grace period. */
-export function podGroup(podSpec: Field, metadata: Field, added: Variables): GroupDraft {
+export function podGroup(podSpec: ManifestField, metadata: ManifestField, added: EnvVariables): GroupDraft {
   podSpec.at("schedulerName").take();
   podSpec.at("nodeName").warn("is ignored: Muster chooses the node; use a nodeSelector");
   podSpec.at("schedulingGates").warn("are ignored: the job starts when its turn comes");
@@ -46,7 +46,7 @@ export function podGroup(podSpec: Field, metadata: Field, added: Variables): Gro
 }
 
 /** One that the kubelet must expand, or that adds to the image's, stays in the template. */
-function literalCommand(container: Field): string[] | undefined {
+function literalCommand(container: ManifestField): string[] | undefined {
   const parts = [container.at("command"), container.at("args")];
   const words = parts.flatMap(wordsIn);
   if (!parts[0]?.isSet || words.some((word) => EXPANDS.test(word))) return undefined;
@@ -55,7 +55,7 @@ function literalCommand(container: Field): string[] | undefined {
 }
 
 /** Plain values go to the group, where they win over what Muster sets for a gang. */
-function variablesOf(container: Field, added: Variables): { env?: Variables; templateEnv?: unknown[] } {
+function variablesOf(container: ManifestField, added: EnvVariables): { env?: EnvVariables; templateEnv?: unknown[] } {
   const plain = new Map<string, string>();
   const others = new Map<string, unknown>();
   const add = (name: string, value: string): void => {
@@ -78,7 +78,7 @@ function variablesOf(container: Field, added: Variables): { env?: Variables; tem
 }
 
 /** A group limits all but cpu and storage to its request, so what the pod limits otherwise stays in the template. */
-function resourcesOf(container: Field): { resources: Record<string, string>; templateResources?: Mapping } {
+function resourcesOf(container: ManifestField): { resources: Record<string, string>; templateResources?: Mapping } {
   const requests = requestsOf(container);
   const limits = amountsIn(container.at("resources", "limits"));
   let kept = mappingAt(container.at("resources").take(), []);
@@ -96,7 +96,7 @@ function resourcesOf(container: Field): { resources: Record<string, string>; tem
   return { resources: asResources(requests), templateResources: unlessEmpty(Object.fromEntries(parts)) };
 }
 
-function marksOf(metadata: Field): Mapping | undefined {
+function marksOf(metadata: ManifestField): Mapping | undefined {
   metadata.at("name").take();
   const foreign = (part: string): Mapping | undefined => {
     const marks = metadata

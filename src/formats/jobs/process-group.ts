@@ -1,9 +1,9 @@
 // A pod template, as a group of processes on the server's own machine.
 import { LIMITS } from "../../model/limits.ts";
 import { amountsIn, written } from "../foreign/amounts.ts";
-import type { Field } from "../foreign/field.ts";
+import type { ManifestField } from "../foreign/field.ts";
 import { unlessEmpty } from "../foreign/metadata.ts";
-import { mainContainerOf, type Variables, wordsIn } from "./pod-group.ts";
+import { type EnvVariables, mainContainerOf, wordsIn } from "./pod-group.ts";
 import { containersOf, requestsOf } from "./requests.ts";
 import type { GroupDraft } from "./terms.ts";
 
@@ -26,7 +26,7 @@ const MOST_EXPANDED = 2 * LIMITS.argumentLength;
 const NOT_LOCALLY = "is ignored on local, which runs the command as a plain process";
 
 /** The caller reads `restartPolicy` and the grace period. */
-export function processGroup(podSpec: Field, metadata: Field, added: Variables): GroupDraft {
+export function processGroup(podSpec: ManifestField, metadata: ManifestField, added: EnvVariables): GroupDraft {
   const container = mainContainerOf(podSpec);
   const cannot = "cannot run on local, which runs one command for each task; run the job on Kubernetes";
   podSpec.at("initContainers").forbid(cannot);
@@ -67,7 +67,7 @@ export function processGroup(podSpec: Field, metadata: Field, added: Variables):
   return group;
 }
 
-function variableIn(entry: Field): [name: string, value: string] {
+function variableIn(entry: ManifestField): [name: string, value: string] {
   const name = entry.at("name").requiredText();
   const source = entry.at("valueFrom");
   if (!source.isSet) return [name, entry.at("value").text() ?? ""];
@@ -108,7 +108,7 @@ function forShell(pieces: Pieces): string {
 }
 
 /** A task's memory is also its limit, so the pod's limit is the one to keep. */
-function resourcesOf(container: Field): Record<string, string> | undefined {
+function resourcesOf(container: ManifestField): Record<string, string> | undefined {
   const amounts = requestsOf(container);
   const limits = amountsIn(container.at("resources", "limits"));
   const memory = limits.get("memory");

@@ -3,7 +3,7 @@ import { UNIT } from "../../model/quantity.ts";
 import { addTo } from "../../model/resources.ts";
 import { quote } from "../../model/wording.ts";
 import { amountIn, amountsIn, GPU_RESOURCE, largest, written } from "../foreign/amounts.ts";
-import type { Field } from "../foreign/field.ts";
+import type { ManifestField } from "../foreign/field.ts";
 
 type Sum = Map<string, bigint>;
 
@@ -16,17 +16,17 @@ export function asResources(amounts: Sum): Record<string, string> {
 }
 
 /** A limit with no request is the request too. */
-export function requestsOf(holder: Field): Sum {
+export function requestsOf(holder: ManifestField): Sum {
   return new Map(["limits", "requests"].flatMap((key) => [...amountsIn(holder.at("resources", key))]));
 }
 
-export function containersOf(podSpec: Field): [Field, ...Field[]] {
+export function containersOf(podSpec: ManifestField): [ManifestField, ...ManifestField[]] {
   const [first, ...others] = podSpec.at("containers").items();
   if (!first) throw podSpec.at("containers").fault("is required");
   return [first, ...others];
 }
 
-export function podRequests(podSpec: Field): Sum {
+export function podRequests(podSpec: ManifestField): Sum {
   const running: Sum = new Map();
   let starting: Sum = new Map();
   for (const container of podSpec.at("initContainers").items()) {
@@ -45,8 +45,8 @@ export function podRequests(podSpec: Field): Sum {
 }
 
 /** Spark adds to the heap a tenth for the JVM, or two fifths for Python and R. */
-export function sparkRequests(spec: Field, role: Field): Sum {
-  const setting = (key: string): Field =>
+export function sparkRequests(spec: ManifestField, role: ManifestField): Sum {
+  const setting = (key: string): ManifestField =>
     role.at(key).isSet ? role.at(key) : spec.at("sparkConf", `spark.${role.key}.${key}`);
   const cores = role.at("coreRequest").isSet ? role.at("coreRequest") : setting("cores");
   const heap = javaSize(setting("memory")) ?? 1024n * MEBIBYTE;
@@ -65,16 +65,16 @@ export function sparkRequests(spec: Field, role: Field): Sum {
 }
 
 /** How many executors it starts with. */
-export function sparkExecutors(spec: Field): number {
+export function sparkExecutors(spec: ManifestField): number {
   const conf = Number(spec.at("sparkConf", "spark.executor.instances").text()) || undefined;
-  const asked = spec.at("executor", "instances").count() ?? conf;
+  const requested = spec.at("executor", "instances").count() ?? conf;
   const dynamic = spec.at("dynamicAllocation");
-  if (!dynamic.at("enabled").flag()) return asked ?? 1;
-  return Math.max(asked ?? 0, ...["initialExecutors", "minExecutors"].map((key) => dynamic.at(key).count() ?? 0));
+  if (!dynamic.at("enabled").flag()) return requested ?? 1;
+  return Math.max(requested ?? 0, ...["initialExecutors", "minExecutors"].map((key) => dynamic.at(key).count() ?? 0));
 }
 
 /** In Java's notation `512m` is mebibytes, and so is a bare number here. */
-function javaSize(field: Field): bigint | undefined {
+function javaSize(field: ManifestField): bigint | undefined {
   const text = field.text();
   if (text === undefined) return undefined;
   const [, digits, unit = "m"] = /^(\d{1,15})(?:([kmgtp])[bi]?)?$/i.exec(text.trim()) ?? [];

@@ -3,7 +3,7 @@ import { formatDuration } from "../../model/duration.ts";
 import { LIMITS } from "../../model/limits.ts";
 import { type JobManifest, jobManifest } from "../../model/schemas/job.ts";
 import { type Conversion, Origins } from "../foreign/conversion.ts";
-import type { Field } from "../foreign/field.ts";
+import type { ManifestField } from "../foreign/field.ts";
 import { readEnvelope, unlessEmpty } from "../foreign/metadata.ts";
 import { podSitesOf } from "../kinds/aim.ts";
 import { type JobKind, KUEUE_QUEUE, queueNamedBy } from "../kinds/index.ts";
@@ -39,28 +39,28 @@ export class JobDraft {
   readonly spec: Partial<SpecDraft> = {};
   /** Those beside it that it has a use for. */
   readonly used = new Set<unknown>();
-  readonly #holders: readonly Field[];
+  readonly #holders: readonly ManifestField[];
   readonly #metadata: JobManifest["metadata"];
 
   constructor(
     readonly kind: JobKind,
-    readonly object: Field,
-    readonly placement: Placement,
+    readonly object: ManifestField,
+    readonly overrides: Placement,
   ) {
     const metadata = readEnvelope(object);
     const holders = [
       metadata,
       ...podSitesOf(kind, object.value).map((site) => object.at(...site.at, ...site.metadata)),
     ];
-    const marked = (key: string, part = "annotations"): Field =>
+    const marked = (key: string, part = "annotations"): ManifestField =>
       holders.map((holder) => holder.at(part, key)).find(({ isSet }) => isSet) ?? metadata.at(part, key);
     const named = queueNamedBy(kind, object.value);
     const queue = object.at(...(named?.path ?? ["metadata", "labels", KUEUE_QUEUE]));
     queue.take();
-    this.set("queue", placement.queue ?? named?.queue, placement.queue ? object : queue);
+    this.set("queue", overrides.queue ?? named?.queue, overrides.queue ? object : queue);
     const cluster = marked("muster.dev/cluster");
     const clusters = cluster.text()?.split(/\s*,\s*/);
-    this.set("clusters", placement.clusters?.slice() ?? clusters, placement.clusters ? object : cluster);
+    this.set("clusters", overrides.clusters?.slice() ?? clusters, overrides.clusters ? object : cluster);
 
     this.setSeconds("timeLimit", marked("kueue.x-k8s.io/max-exec-time-seconds", "labels"));
     if (kind.ttlSeconds) this.setSeconds("ttl", object.at(...kind.ttlSeconds));
@@ -80,13 +80,13 @@ export class JobDraft {
     return this.spec.clusters?.includes("local") ?? false;
   }
 
-  set<Key extends keyof SpecDraft>(key: Key, value: SpecDraft[Key] | undefined, from: Field): void {
+  set<Key extends keyof SpecDraft>(key: Key, value: SpecDraft[Key] | undefined, from: ManifestField): void {
     if (value === undefined) return;
     this.spec[key] = value;
     this.origins.add(["spec", key], from.path);
   }
 
-  setSeconds(key: "timeLimit" | "ttl" | "gracePeriod", from: Field): void {
+  setSeconds(key: "timeLimit" | "ttl" | "gracePeriod", from: ManifestField): void {
     const seconds = from.text();
     if (seconds !== undefined && !/^\d+$/.test(seconds)) throw from.fault("must be a whole number of seconds");
     this.set(key, seconds && formatDuration(Number(seconds) * 1000), from);
@@ -104,7 +104,7 @@ export class JobDraft {
     return { ...this.origins.checked(jobManifest, manifest), warnings: this.object.warnings() };
   }
 
-  #identify(metadata: Field): JobManifest["metadata"] {
+  #identify(metadata: ManifestField): JobManifest["metadata"] {
     const prefix = metadata.at("generateName").text();
     const name = prefix === undefined ? metadata.at("name").requiredText() : (metadata.at("name").text() ?? prefix);
     metadata.at("namespace").warn("is not kept: a job's pods are made in the namespace of its queue");
@@ -115,7 +115,7 @@ export class JobDraft {
   }
 }
 
-function warnOfMarks(metadata: Field): void {
+function warnOfMarks(metadata: ManifestField): void {
   for (const mark of [...metadata.at("labels").fields(), ...metadata.at("annotations").fields()]) {
     if (!mark.isRead && FOR_OTHER_SCHEDULERS.test(mark.key)) mark.warn("is for another scheduler, and has no effect");
   }

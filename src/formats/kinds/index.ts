@@ -2,6 +2,6 @@ export { KUEUE_QUEUE } from "../dialects/queues.ts";
 export { type Aim, aimPods, withSuspend } from "./aim.ts";
 export type { JobKind } from "./job-kind.ts";
 export { queueNamedBy } from "./queue-name.ts";
-export { type Role, roleOfPod, rolesOf } from "./roles.ts";
+export { type PodRole, roleOfPod, rolesOf } from "./roles.ts";
 export { isLeftSuspended, isSuspended, type ObjectStatus, statusOf } from "./state.ts";
 export { apiVersionOf, BATCH_JOB, JOB_KINDS, jobKindOf, POD, VOLCANO_JOB, WORKFLOW } from "./table.ts";

@@ -4,7 +4,7 @@ import { numberAt, pathsOf, textAt, valueAt } from "../tree.ts";
 import type { Factor, JobKind } from "./job-kind.ts";
 
 /** Pods of one object that are alike. */
-export interface Role {
+export interface PodRole {
   /** Valid as the name of a job's group, and the same as `roleOfPod` gives for its pods. */
   readonly name: string;
   /** How many of its pods there are at once. It may be zero. */
@@ -19,9 +19,9 @@ export interface Role {
 /** These lead, so that the first task of a job is the one whose log tells most. */
 const LEADERS = ["master", "chief", "launcher"];
 
-export function rolesOf(kind: JobKind, object: unknown): Role[] {
+export function rolesOf(kind: JobKind, object: unknown): PodRole[] {
   const roles = kind.roles.flatMap(({ at, name, replicas = [], template, late = false }) =>
-    pathsOf(object, at).map((path, index): Role => {
+    pathsOf(object, at).map((path, index): PodRole => {
       const role = valueAt(object, path);
       const written = typeof name === "object" ? (textAt(role, name) ?? `default${index}`) : (name ?? `${path.at(-1)}`);
       return {

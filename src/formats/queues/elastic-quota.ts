@@ -1,13 +1,13 @@
 import type { QueueManifest } from "../../model/schemas/queue.ts";
 import { written } from "../foreign/amounts.ts";
 import type { Conversion } from "../foreign/conversion.ts";
-import { Field } from "../foreign/field.ts";
+import { ManifestField } from "../foreign/field.ts";
 import { readEnvelope } from "../foreign/metadata.ts";
 import { levelFor, nameIn, newQueue, quotaIn } from "./new-queue.ts";
 
 /** An ElasticQuota covers its namespace, so it becomes the queue of the pods there that name none. */
 export function fromElasticQuota(value: unknown, options: { gpuResource?: string } = {}): Conversion<QueueManifest> {
-  const object = Field.of(value);
+  const object = ManifestField.of(value);
   const metadata = readEnvelope(object);
   const namespace = metadata.at("namespace").text() ?? "default";
   const [min, max] = [object.at("spec", "min"), object.at("spec", "max")];

@@ -6,7 +6,7 @@ import type { QueueManifest } from "../../model/schemas/queue.ts";
 import { quote } from "../../model/wording.ts";
 import { amountIn, GPU_RESOURCE, written } from "../foreign/amounts.ts";
 import type { Conversions, Converted } from "../foreign/conversion.ts";
-import { Field } from "../foreign/field.ts";
+import { ManifestField } from "../foreign/field.ts";
 import { readEnvelope } from "../foreign/metadata.ts";
 import { mappingAt, textAt } from "../tree.ts";
 import { levelFor, NO_POD_COUNT, nameIn, newQueue, type QueueFields } from "./new-queue.ts";
@@ -38,7 +38,7 @@ export class KueueObjects {
   }
 
   convert(value: unknown): Conversions<QueueManifest> {
-    const object = Field.of(value);
+    const object = ManifestField.of(value);
     readEnvelope(object).at("name").requiredText();
     const kind = object.at("kind").text();
     const made =
@@ -50,22 +50,22 @@ export class KueueObjects {
     return { made, implied: kind === "ClusterQueue" ? this.#impliedCohort(object) : [], warnings: object.warnings() };
   }
 
-  #local(object: Field): Made[] {
+  #local(object: ManifestField): Made[] {
     const parent = object.at("spec", "clusterQueue");
     const clusterQueue = this.#byName.get(`ClusterQueue/${parent.requiredText()}`);
     if (!clusterQueue) parent.warn("is not given, so it is taken to be at the top of the tree, in no cohort");
     const above = clusterQueue ? this.#levels(clusterQueue, parent) : [levelFor(parent.requiredText())];
     const name = nameIn(object.at("metadata", "name"));
     const namespace = object.at("metadata", "namespace").text() ?? "default";
-    const twins = this.#all("LocalQueue").filter(
+    const namesakes = this.#all("LocalQueue").filter(
       (other) => nameOf(other) === name && textAt(other, ["spec", "clusterQueue"]) === parent.value,
     );
-    const level = levelFor(twins.length > 1 ? `${namespace}_${name}` : name);
+    const level = levelFor(namesakes.length > 1 ? `${namespace}_${name}` : name);
     return [queueOf(object, [...above, level], { namespace, aliases: [`${namespace}/${name}`] })];
   }
 
   /** A ClusterQueue or a Cohort. */
-  #shared(object: Field): Made[] {
+  #shared(object: ManifestField): Made[] {
     const spec = object.at("spec");
     const parent = ["cohortName", "cohort", "parentName", "parent"]
       .map((key) => spec.at(key))
@@ -85,7 +85,7 @@ export class KueueObjects {
   }
 
   /** A cohort needs no object of its own. */
-  #impliedCohort(clusterQueue: Field): Made[] {
+  #impliedCohort(clusterQueue: ManifestField): Made[] {
     const name = parentOf(clusterQueue.value);
     if (name === undefined || this.#byName.has(`Cohort/${name}`)) return [];
     if (this.#all("ClusterQueue").filter((each) => parentOf(each) === name).length === 1) {
@@ -110,14 +110,14 @@ export class KueueObjects {
   /** A fault in another object is reported at that object, when its turn comes. */
   #nominalOf(object: unknown): Sum {
     try {
-      return this.#quotas(Field.of(object).at("spec")).nominal;
+      return this.#quotas(ManifestField.of(object).at("spec")).nominal;
     } catch {
       return new Map();
     }
   }
 
   /** Summed over flavors. `borrowing` lacks a resource that any flavor may borrow without a limit. */
-  #quotas(spec: Field): { nominal: Sum; borrowing: Sum } {
+  #quotas(spec: ManifestField): { nominal: Sum; borrowing: Sum } {
     const [nominal, borrowing, unlimited] = [new Map(), new Map(), new Set<string>()];
     for (const group of spec.at("resourceGroups").items()) {
       group.at("coveredResources").take();
@@ -142,7 +142,7 @@ export class KueueObjects {
     return { nominal, borrowing };
   }
 
-  #levels(object: unknown, blame: Field): string[] {
+  #levels(object: unknown, blame: ManifestField): string[] {
     const cohorts = new Set<string>();
     for (let name = parentOf(object); name !== undefined; name = parentOf(this.#byName.get(`Cohort/${name}`))) {
       if (cohorts.has(name)) throw blame.fault(`the cohort ${quote(name)} would be above itself`);
@@ -156,7 +156,7 @@ export class KueueObjects {
   }
 }
 
-function queueOf(object: Field, levels: readonly string[], fields: QueueFields): Made {
+function queueOf(object: ManifestField, levels: readonly string[], fields: QueueFields): Made {
   const spec = object.at("spec");
   const stop = spec.at("stopPolicy");
   const isStopped = (stop.choice(["None", "Hold", "HoldAndDrain"]) ?? "None") !== "None";
@@ -171,7 +171,7 @@ function queueOf(object: Field, levels: readonly string[], fields: QueueFields):
 }
 
 /** Kueue preempts nothing unless it is told to. */
-function policyOf(spec: Field): QueueFields {
+function policyOf(spec: ManifestField): QueueFields {
   const selector = spec.at("namespaceSelector");
   selector.warn("is ignored: a queue admits the namespaces in its access list, and by default all");
   const strategy = spec.at("queueingStrategy");
@@ -196,7 +196,7 @@ function policyOf(spec: Field): QueueFields {
 }
 
 /** A flavor is no queue. It may say which model of GPU a quota is of. */
-function readFlavor(flavor: Field, hasQueues: boolean): [] {
+function readFlavor(flavor: ManifestField, hasQueues: boolean): [] {
   if (!hasQueues) flavor.at("kind").warn("a ResourceFlavor makes nothing by itself; give it with its ClusterQueues");
   for (const part of ["labels", "annotations"]) flavor.at("metadata", part).take();
   const isModel = modelOf(flavor.value) !== undefined;

@@ -3,7 +3,7 @@ import { type QueueManifest, queueManifest } from "../../model/schemas/queue.ts"
 import { quote } from "../../model/wording.ts";
 import { amountsIn } from "../foreign/amounts.ts";
 import { type Converted, Origins } from "../foreign/conversion.ts";
-import type { Field } from "../foreign/field.ts";
+import type { ManifestField } from "../foreign/field.ts";
 import { unlessEmpty } from "../foreign/metadata.ts";
 
 export type QueueFields = NonNullable<QueueManifest["spec"]>;
@@ -24,7 +24,7 @@ export function newQueue({ name, labels = {}, spec, from: { root, ...fields } = 
 }
 
 /** Checked here, or the fault would be told of a field that only the new queue has. */
-export function nameIn(field: Field): string {
+export function nameIn(field: ManifestField): string {
   const name = field.requiredText();
   if (/^[A-Za-z0-9][\w.-]*$/.test(name)) return name;
   throw field.fault(`${quote(name)} cannot name a queue: use letters, digits, ".", "_" and "-"`);
@@ -42,7 +42,7 @@ export function aliasesFor(name: string, formerName: string): string[] | undefin
 
 export const NO_POD_COUNT = "is ignored: a queue limits resources and running jobs, and not the number of pods";
 
-export function quotaIn(list: Field, gpuResource?: string): Map<string, bigint> {
+export function quotaIn(list: ManifestField, gpuResource?: string): Map<string, bigint> {
   const amounts = amountsIn(list, gpuResource);
   if (amounts.delete("pods")) list.at("pods").warn(NO_POD_COUNT);
   return amounts;

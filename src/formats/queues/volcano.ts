@@ -2,7 +2,7 @@ import type { QueueManifest } from "../../model/schemas/queue.ts";
 import { quote } from "../../model/wording.ts";
 import { largest, written } from "../foreign/amounts.ts";
 import type { Conversion, Converted } from "../foreign/conversion.ts";
-import { Field } from "../foreign/field.ts";
+import { ManifestField } from "../foreign/field.ts";
 import { readEnvelope } from "../foreign/metadata.ts";
 import { textAt } from "../tree.ts";
 import { aliasesFor, levelFor, nameIn, newQueue, quotaIn } from "./new-queue.ts";
@@ -24,7 +24,7 @@ export interface VolcanoConversion extends Conversion<QueueManifest> {
 }
 
 export function fromVolcanoQueue(value: unknown, { find, gpuResource }: VolcanoOptions = {}): VolcanoConversion {
-  const object = Field.of(value);
+  const object = ManifestField.of(value);
   const metadata = readEnvelope(object);
   const spec = object.at("spec");
   const ownName = nameIn(metadata.at("name"));
@@ -64,7 +64,7 @@ export function fromVolcanoQueue(value: unknown, { find, gpuResource }: VolcanoO
 }
 
 /** Its place in the tree, by its annotation or by the chain of its parents. */
-function levelsOf(object: Field, find: VolcanoOptions["find"]): string[] {
+function levelsOf(object: ManifestField, find: VolcanoOptions["find"]): string[] {
   const parent = object.at("spec", "parent");
   const annotated = annotatedLevels(object.at(...HIERARCHY).text());
   if (annotated.length > 0) {
@@ -91,7 +91,7 @@ function annotatedLevels(hierarchy = ""): string[] {
 }
 
 /** One for each level, or none. */
-function weightsOf(object: Field, levels: number): number[] {
+function weightsOf(object: ManifestField, levels: number): number[] {
   const field = object.at(...WEIGHTS);
   const weights = field.text()?.split("/").map(Number);
   if (!weights) return [];

@@ -3,7 +3,7 @@
 import type { QueueManifest } from "../../model/schemas/queue.ts";
 import { largest, written } from "../foreign/amounts.ts";
 import type { Conversions, Converted } from "../foreign/conversion.ts";
-import { Field } from "../foreign/field.ts";
+import { ManifestField } from "../foreign/field.ts";
 import { unlessEmpty } from "../foreign/metadata.ts";
 import { mappingAt } from "../tree.ts";
 import { aliasesFor, nameIn, newQueue, type QueueFields, quotaIn } from "./new-queue.ts";
@@ -19,7 +19,7 @@ export function isYunikornConfig(value: unknown): boolean {
 }
 
 export function fromYunikorn(value: unknown): Conversions<QueueManifest> {
-  const config = Field.of(value);
+  const config = ManifestField.of(value);
   config.at("checksum").take();
   const partitions = config.at("partitions").items();
   const made = partitions.flatMap((partition) => queuesOf(partition, partitions.length === 1));
@@ -28,7 +28,7 @@ export function fromYunikorn(value: unknown): Conversions<QueueManifest> {
 }
 
 /** The default partition's `root` is the top of the tree. Any other partition is a queue there. */
-function queuesOf(partition: Field, isOnly: boolean): Converted<QueueManifest>[] {
+function queuesOf(partition: ManifestField, isOnly: boolean): Converted<QueueManifest>[] {
   const name = partition.at("name").text() ?? "default";
   const isTop = isOnly || name.toLowerCase() === "default";
   if (!isTop) partition.at("name").warn("becomes a queue above its own; all queues share the nodes");
@@ -54,7 +54,7 @@ function queuesOf(partition: Field, isOnly: boolean): Converted<QueueManifest>[]
   return [own, ...children.flatMap((child) => subtree(child, [name.toLowerCase()], {}))];
 }
 
-function subtree(queue: Field, above: readonly string[], defaults: QueueFields): Converted<QueueManifest>[] {
+function subtree(queue: ManifestField, above: readonly string[], defaults: QueueFields): Converted<QueueManifest>[] {
   const level = nameIn(queue.at("name"));
   if (level.includes(".")) throw queue.at("name").fault("cannot have a dot in it");
   queue.at("parent").take();
@@ -75,7 +75,7 @@ function subtree(queue: Field, above: readonly string[], defaults: QueueFields):
   return [own, ...children.flatMap((child) => subtree(child, levels, {}))];
 }
 
-function specOf(queue: Field, defaults: QueueFields): QueueFields {
+function specOf(queue: ManifestField, defaults: QueueFields): QueueFields {
   for (const acl of [queue.at("submitacl"), queue.at("adminacl")]) {
     const isOpen = acl.text()?.trim() === "*" && acl.key === "submitacl";
     if (!isOpen) acl.warn("is not carried over, so it keeps nobody out and gives nobody rights");
@@ -92,7 +92,7 @@ function specOf(queue: Field, defaults: QueueFields): QueueFields {
 }
 
 /** Muster has one limit for every user alike, which YuniKorn writes as the user `*`. */
-function perUserOf(holder: Field): QueueFields["perUser"] {
+function perUserOf(holder: ManifestField): QueueFields["perUser"] {
   let perUser: QueueFields["perUser"];
   for (const limit of holder.at("limits").items()) {
     if (limit.isRead) continue;
@@ -108,7 +108,7 @@ function perUserOf(holder: Field): QueueFields["perUser"] {
   return perUser;
 }
 
-function resourcesIn(list: Field): Record<string, string> | undefined {
+function resourcesIn(list: ManifestField): Record<string, string> | undefined {
   const amounts = quotaIn(list);
   const cores = amounts.get("vcore");
   amounts.delete("vcore");

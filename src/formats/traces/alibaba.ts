@@ -2,7 +2,7 @@
 
 import { UNIT } from "../../model/quantity.ts";
 import { amountsOf, MEBIBYTE, needsOf } from "./needs.ts";
-import type { Cells, Table } from "./table.ts";
+import type { Cells, DelimitedTable } from "./table.ts";
 import { malformed, Trace, type TraceJob, type TraceNode } from "./trace.ts";
 
 const POD_COLUMNS = ["name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"];
@@ -10,7 +10,7 @@ export const NODE_COLUMNS = ["sn", "cpu_milli", "memory_mib", "gpu", "model"];
 const TIME_COLUMNS = ["creation_time", "deletion_time", "scheduled_time"];
 const MOST_GPUS = 1024;
 
-export function readPods(table: Table): Trace {
+export function readPods(table: DelimitedTable): Trace {
   const hasTimes = TIME_COLUMNS.some((column) => table.has(column));
   const columns = [...POD_COLUMNS, ...(hasTimes ? TIME_COLUMNS : [])];
   table.require(

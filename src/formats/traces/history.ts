@@ -10,7 +10,7 @@ import { validate } from "../../model/schemas/validate.ts";
 import { plural, quote } from "../../model/wording.ts";
 import { readExport } from "./exported.ts";
 import { needsOf } from "./needs.ts";
-import { malformed, type Row, Trace, type TraceGroup } from "./trace.ts";
+import { malformed, Trace, type TraceGroup, type TraceRow } from "./trace.ts";
 
 /** What a replay has no use for is not checked: others' variables are hidden, and an observed job has no command. */
 const { metadata, spec, status } = jobSchema.shape;
@@ -63,7 +63,7 @@ export function readHistory(file: string, text: string): Trace {
   return trace;
 }
 
-function readJob(job: Recorded, line: number, tasks: readonly Task[]): Row {
+function readJob(job: Recorded, line: number, tasks: readonly Task[]): TraceRow {
   const { metadata, spec, status } = job;
   if (status.startedAt === undefined) return "of jobs that never started";
   if (status.finishedAt === undefined) return "of jobs that had not ended";

@@ -10,7 +10,7 @@ import { readHistory } from "./history.ts";
 import { amountsOf } from "./needs.ts";
 import { readSacct, SACCT_COMMAND, SACCT_MARKS } from "./sacct.ts";
 import { isSwf, readSwf } from "./swf.ts";
-import { Table } from "./table.ts";
+import { DelimitedTable } from "./table.ts";
 import { traceText } from "./text.ts";
 import { malformed, type Trace, type TraceNode } from "./trace.ts";
 
@@ -22,11 +22,12 @@ export function readTrace(source: Source, onNodes: boolean): Trace {
   if (isJson(text)) return readHistory(name, text);
   const lines = text.split("\n");
   if (isSwf(lines)) return readSwf(name, lines, onNodes);
-  const pods = Table.find(name, lines, ["num_gpu", "gpu_milli"]);
+  const pods = DelimitedTable.find(name, lines, ["num_gpu", "gpu_milli"]);
   if (pods) return readPods(pods);
-  const jobs = Table.find(name, lines, SACCT_MARKS);
+  const jobs = DelimitedTable.find(name, lines, SACCT_MARKS);
   if (jobs) return readSacct(jobs, onNodes);
-  if (Table.find(name, lines, ["sn"])) throw refusal(name, "is a list of nodes; give it to --nodes, beside a trace");
+  if (DelimitedTable.find(name, lines, ["sn"]))
+    throw refusal(name, "is a list of nodes; give it to --nodes, beside a trace");
   if (/^\s*JobID\b|^\d+\S*\|/m.test(text.slice(0, 1000))) {
     throw refusal(name, `looks like sacct's output, but has no header of fields joined by "|"; use: ${SACCT_COMMAND}`);
   }
@@ -58,7 +59,7 @@ function nodeRows(file: string, text: string): { line: number; read: () => Trace
   if (isJson(text))
     return [...readExport(file, text)].map(({ line, value }) => ({ line, read: () => exported(value) }));
   const advice = `a list of nodes is CSV with the header ${NODE_COLUMNS.join()}, or what "muster get nodes -o json" prints`;
-  const table = Table.find(file, text.split("\n"), NODE_COLUMNS);
+  const table = DelimitedTable.find(file, text.split("\n"), NODE_COLUMNS);
   if (!table) throw refusal(file, `no header was found; ${advice}`);
   table.require(
     NODE_COLUMNS.filter((column) => column !== "model").map((column) => [column]),

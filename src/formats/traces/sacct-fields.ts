@@ -9,7 +9,7 @@ const SPAN = /^(?:(?:(\d{1,5})-)?(\d{1,5}):)?([0-5]\d):([0-5]\d)$/;
 const SIZE = /^(\d{1,12}(?:\.\d+)?)([KMGTP]?)$/;
 
 /** What a job takes, over all of its nodes. */
-export interface Size {
+export interface JobSize {
   readonly cpus: number;
   readonly gpus: number;
   readonly mebibytes: number;
@@ -42,7 +42,7 @@ export function limitMs(cells: Cells): number | undefined {
 }
 
 /** Reads `billing=8,cpu=8,gres/gpu:a100=2,gres/gpu=2,mem=62.50G,node=1`. */
-export function tresSize(cells: Cells, column: string): Size | undefined {
+export function tresSize(cells: Cells, column: string): JobSize | undefined {
   if (cells.text(column) === "") return undefined;
   const amounts = new Map<string, number>();
   for (const pair of cells.text(column).split(",")) {
@@ -66,7 +66,7 @@ export function tresSize(cells: Cells, column: string): Size | undefined {
 }
 
 /** The size from the plain columns, for output that has no TRES. */
-export function plainSize(cells: Cells): Size | undefined {
+export function plainSize(cells: Cells): JobSize | undefined {
   const first = (...columns: string[]): number | undefined => {
     const column = columns.find((name) => cells.text(name) !== "");
     if (column === undefined) return undefined;

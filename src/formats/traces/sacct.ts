@@ -4,9 +4,9 @@ import { UNIT } from "../../model/quantity.ts";
 import { type Amounts, addTo, showAmount } from "../../model/resources.ts";
 import { list } from "../../model/wording.ts";
 import { MEBIBYTE, needsOf } from "./needs.ts";
-import { limitMs, plainSize, type Size, spanMs, timeMs, tresSize } from "./sacct-fields.ts";
-import type { Cells, Table } from "./table.ts";
-import { malformed, type Row, Trace, type TraceGroup } from "./trace.ts";
+import { type JobSize, limitMs, plainSize, spanMs, timeMs, tresSize } from "./sacct-fields.ts";
+import type { Cells, DelimitedTable } from "./table.ts";
+import { malformed, Trace, type TraceGroup, type TraceRow } from "./trace.ts";
 
 export const SACCT_MARKS = ["JobID", "JobIDRaw"];
 /** With sacct's own form of times, which has no zone, arrivals after a change of the clocks would be an hour off. */
@@ -29,12 +29,12 @@ interface Change {
 }
 
 /** On nodes a job is a gang, with a task for each node that it had. Otherwise it is one task on one large machine. */
-export function readSacct(table: Table, onNodes: boolean): Trace {
+export function readSacct(table: DelimitedTable, onNodes: boolean): Trace {
   table.require(REQUIRED, `make the file with: ${SACCT_COMMAND}`);
   const trace = new Trace(table.file, "sacct");
   const changes: Change[] = [];
 
-  const readRow = (cells: Cells, line: number): Row => {
+  const readRow = (cells: Cells, line: number): TraceRow => {
     const id = cells.text("JobID") || cells.text("JobIDRaw");
     // A spreadsheet writes job 101 as 101.0, which is also its first step. But a step has no time limit of its own.
     const name = cells.text("Timelimit") === "" ? id : id.replace(/^(\d+)\.0$/, "$1");
@@ -45,16 +45,18 @@ export function readSacct(table: Table, onNodes: boolean): Trace {
     const isRunning = /^(RUNNING|SUSPENDED)/i.test(cells.text("State"));
     if (isRunning || (table.has("End") && timeMs(cells, "End") === undefined)) return "of jobs that had not ended";
     const runMs = runOf(cells, startMs);
-    const [asked, given] = [tresSize(cells, "ReqTRES"), tresSize(cells, "AllocTRES")];
+    const [requested, given] = [tresSize(cells, "ReqTRES"), tresSize(cells, "AllocTRES")];
     // Older versions give a job that was cancelled in the queue a start, at the time of its end.
     if (runMs === 0 && !given && /^(CANCELLED|$)/i.test(cells.text("State"))) return "of jobs that never started";
-    const size = given ?? asked ?? plainSize(cells);
+    const size = given ?? requested ?? plainSize(cells);
     if (!size || size.cpus === 0) throw malformed("it ran, but has no cpu");
     const submitMs = timeMs(cells, "Eligible") ?? timeMs(cells, "Submit");
     if (submitMs === undefined) throw cells.wrong("Submit", "a time");
 
     // The model that a job was given does not mean that it needed it.
-    const groups = onNodes ? split({ ...size, models: asked?.models ?? [] }) : split({ ...size, nodes: 1, models: [] });
+    const groups = onNodes
+      ? split({ ...size, models: requested?.models ?? [] })
+      : split({ ...size, nodes: 1, models: [] });
     const timeLimitMs = limitMs(cells);
     for (const { needs } of onNodes ? [] : groups) {
       changes.push({ atMs: startMs, amounts: needs.resources, times: 1 });
@@ -94,7 +96,7 @@ function runOf(cells: Cells, startMs: number): number {
 }
 
 /** Shares a job out among its nodes, as evenly as whole cpus and GPUs allow. */
-function split({ cpus, gpus, mebibytes, nodes, models }: Size): TraceGroup[] {
+function split({ cpus, gpus, mebibytes, nodes, models }: JobSize): TraceGroup[] {
   if (nodes < 1 || nodes > cpus) throw malformed(`it has ${cpus} cpus on ${nodes} nodes`);
   if (gpus > 1_000_000) throw malformed(`${gpus} GPUs are more than any cluster has`);
   const edges = [...new Set([0, cpus % nodes, gpus % nodes, nodes])].sort((a, b) => a - b);

@@ -4,10 +4,21 @@ import { LIMITS } from "../../model/limits.ts";
 import { UNIT } from "../../model/quantity.ts";
 import { plural, quote } from "../../model/wording.ts";
 import { amountsOf, needsOf } from "./needs.ts";
-import { malformed, type Row, Trace, type TraceGroup } from "./trace.ts";
+import { malformed, Trace, type TraceGroup, type TraceRow } from "./trace.ts";
 
 const FIELDS = 18;
-const FIELD = { id: 1, submit: 2, run: 4, given: 5, asked: 8, limit: 9, status: 11, user: 12, group: 13, queue: 15 };
+const FIELD = {
+  id: 1,
+  submit: 2,
+  run: 4,
+  given: 5,
+  requested: 8,
+  limit: 9,
+  status: 11,
+  user: 12,
+  group: 13,
+  queue: 15,
+};
 /** The statuses of rows that each tell of one stretch of a job that was swapped out. */
 const PARTIAL = [2, 3, 4];
 const ONE_CPU = needsOf({ cpu: UNIT });
@@ -36,12 +47,12 @@ export function readSwf(file: string, lines: readonly string[], onNodes: boolean
     return groups;
   };
 
-  const readRow = (text: string, line: number): Row => {
+  const readRow = (text: string, line: number): TraceRow => {
     const numbers = numbersIn(text);
     const field = (name: keyof typeof FIELD): number => numbers[FIELD[name] - 1] ?? -1;
     if (!PARTIAL.includes(field("status"))) whole.add(field("id"));
     else if (whole.has(field("id"))) return "of parts of jobs that are also listed whole";
-    const size = field("asked") > 0 ? field("asked") : field("given");
+    const size = field("requested") > 0 ? field("requested") : field("given");
     if (size <= 0 || field("run") <= 0 || field("limit") <= 0) return "with no size, run time or time limit";
     if (!Number.isInteger(size)) throw malformed(`its size, ${size}, is not a whole number`);
     if (field("submit") < 0) throw malformed("it has no submit time");

@@ -34,7 +34,7 @@ export class Cells {
 }
 
 /** Delimited text with a header, one row to a line. */
-export class Table {
+export class DelimitedTable {
   readonly #columns: Map<string, number>;
 
   private constructor(
@@ -48,7 +48,7 @@ export class Table {
   }
 
   /** The table whose header has one of these columns, if there is one. */
-  static find(file: string, lines: readonly string[], marks: readonly string[]): Table | undefined {
+  static find(file: string, lines: readonly string[], marks: readonly string[]): DelimitedTable | undefined {
     for (const [at, line] of lines.slice(0, HEADER_WITHIN_LINES).entries()) {
       if (line.includes("--format")) continue;
       for (const delimiter of DELIMITERS) {
@@ -56,7 +56,7 @@ export class Table {
         const split = splitter(delimiter, delimiter !== "|" || line.includes('"'));
         const header = line.split(delimiter).map((name) => name.trim().replaceAll('"', ""));
         const isHeader = header.length > 1 && header.some((name) => marks.some((mark) => keyOf(mark) === keyOf(name)));
-        if (isHeader) return new Table(file, lines, at, header, split);
+        if (isHeader) return new DelimitedTable(file, lines, at, header, split);
       }
     }
     return undefined;

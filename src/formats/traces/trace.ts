@@ -45,7 +45,7 @@ export interface TraceNode {
 }
 
 /** What one row says: a job, or else why it is left out, in words that follow "3 rows". */
-export type Row = TraceJob | string;
+export type TraceRow = TraceJob | string;
 
 /** The jobs of a log, and an account of every row that is not one. */
 export class Trace {
@@ -63,7 +63,7 @@ export class Trace {
   ) {}
 
   /** Adds what `read` makes of a row. If that throws `malformed(…)`, the row is named instead. */
-  add(line: number, read: () => Row | undefined): void {
+  add(line: number, read: () => TraceRow | undefined): void {
     try {
       const row = read();
       if (typeof row === "string") this.leftOut.set(row, (this.leftOut.get(row) ?? 0) + 1);

@@ -160,8 +160,8 @@ function checkResources(written: z.output<typeof resources>, { refuse, isSound }
   const typed = Object.fromEntries(Object.entries(own).filter(([name]) => isSound("resources", name)));
   for (const { path, message } of field.faultsOfTaskResources(typed)) refuse(["resources", ...path], message);
   for (const name of Object.keys(typed)) {
-    const twin = [requests, limits].some((each) => Object.hasOwn(each, field.ownResourceName(name)));
-    if (twin) refuse(["resources", name], "is under requests or limits too; give it in one way");
+    const isGivenTwice = [requests, limits].some((each) => Object.hasOwn(each, field.ownResourceName(name)));
+    if (isGivenTwice) refuse(["resources", name], "is under requests or limits too; give it in one way");
   }
   const ways = [typed, requests, limits].map((each) => Object.keys(each).map(field.ownResourceName));
   const names = new Set(ways.flat());

@@ -123,9 +123,9 @@ function checkTemplate(template: SwarmTemplate | undefined, checker: Checker): v
     .slice(0, LIMITS.ports)
     .filter(([, at]) => isSound("ports", at));
   for (const [{ name, port }, at] of sound) {
-    const [twin] =
+    const [duplicate] =
       sound.find(([other, before]) => before < at && (other.port === port || (name && other.name === name))) ?? [];
-    if (twin) refuse(["ports", at], `${twin.port === port ? port : `"${name}"`} is given twice`);
+    if (duplicate) refuse(["ports", at], `${duplicate.port === port ? port : `"${name}"`} is given twice`);
   }
   if (!ready || mappingsIn([ready]).length === 0) return;
   const ways = (["http", "tcp", "command"] as const).filter((way) => ready[way] !== undefined);

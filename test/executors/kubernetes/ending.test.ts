@@ -32,7 +32,7 @@ describeOnControlPlane("the ends of tasks' pods", () => {
     expect(await driver.ended(task)).toMatchObject({ reason: "OOMKilled", exitCode: 137, rawStatus: "Failed" });
   });
 
-  test("an eviction, which keeps its room while the pod terminates", async () => {
+  test("an eviction, which keeps its allocation while the pod terminates", async () => {
     const { site, driver, task, pod, kubelet, client } = await launch();
     kubelet.holdDeletions(true);
     await client.evict(pod);
@@ -102,16 +102,16 @@ describeOnControlPlane("the ends of tasks' pods", () => {
     expect(await driver.ended(task)).toMatchObject({ exitCode: 7, message: "init container fetch exited with code 7" });
   });
 
-  test("a main container that ends before another, whose pod takes room until it is deleted", async () => {
+  test("a main container that ends before another, whose pod takes resources until it is deleted", async () => {
     const podTemplate = { spec: { containers: [{ name: "proxy", image: "x" }] } };
     const { site, driver, task, pod, setStatus } = await launch("run", { podTemplate });
     await setStatus({ containerStatuses: [exited("main", 0), { name: "proxy", state: { running: {} } }] });
     expect(await driver.ended(task)).toMatchObject({ exitCode: 0 });
-    expect(driver.occupants).toEqual([pod.uid]);
+    expect(driver.foreignAllocations).toEqual([pod.uid]);
     expect((await site.podOf(task)).metadata.deletionTimestamp).toBeUndefined();
     driver.executor.forget(task.id);
     await expect.poll(() => site.pods()).toEqual([]);
-    await expect.poll(() => driver.occupants).toEqual([]);
+    await expect.poll(() => driver.foreignAllocations).toEqual([]);
     expect(driver.reports("taskEnded", task)).toHaveLength(1);
   });
 
@@ -193,11 +193,11 @@ describeOnControlPlane("the ends of tasks' pods", () => {
     kubelet.onBind = "run";
     const { jobId } = gang[0];
     const stranger = await (await kubeSite(cluster.plane)).connect({ namespace, schedulerNames: ["volcano"] });
-    const strangers = [stranger, await site.connect({ schedulerNames: ["yunikorn"] }, "twin")];
+    const strangers = [stranger, await site.connect({ schedulerNames: ["yunikorn"] }, "sibling")];
     const theirs = [];
     for (const [at, each] of strangers.entries())
       theirs.push(await each.start("true", { jobId, index: 5 + at, node: NODE }));
-    await expect.poll(() => driver.occupants).toHaveLength(2);
+    await expect.poll(() => driver.foreignAllocations).toHaveLength(2);
     expect(driver.all("pod")).toEqual([]);
 
     await driver.executor.collect(jobId);

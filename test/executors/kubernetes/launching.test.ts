@@ -113,7 +113,7 @@ describeOnControlPlane("launching tasks as pods", () => {
     expect((await site.pods()).map(({ metadata, spec }) => [metadata.uid, spec.nodeName])).toEqual(
       made.map(({ metadata }) => [metadata.uid, NODE]),
     );
-    expect(next.occupants).toEqual([]);
+    expect(next.foreignAllocations).toEqual([]);
   });
 
   test("leaves alone a pod, claim and service that have our names (K10)", async () => {
@@ -180,7 +180,7 @@ describeOnControlPlane("launching tasks as pods", () => {
     await driver.started(single);
   });
 
-  test("backs off when the room never suits the pods", async () => {
+  test("backs off when the allocation never suits the pods", async () => {
     const { driver, executor } = await connect();
     const task = driver.task("true", { held: { resources: new Map() } });
     for (let round = 0; round < 4; round++) expect(await executor.prepare([task])).toEqual({ type: "changed" });

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { LogCopy } from "../../../src/executors/kubernetes/logs/copy.ts";
 import { KeptLog } from "../../../src/executors/kubernetes/logs/kept-log.ts";
-import { logRow } from "../../../src/executors/logs/layout.ts";
+import { logSeries } from "../../../src/executors/logs/layout.ts";
 import { LogReader } from "../../../src/executors/logs/reader.ts";
 import { LogWriter } from "../../../src/executors/logs/writer.ts";
 import { seeded } from "../../../src/simulator/random.ts";
@@ -58,7 +58,7 @@ class Run {
   }
 
   get hasBegunCopy() {
-    return existsSync(logRow(this.#stem).first);
+    return existsSync(logSeries(this.#stem).first);
   }
 
   startServer() {
@@ -98,7 +98,7 @@ class Run {
     expect(this.#kept.isOver).toBe(true);
     vi.useRealTimers();
     const parts = [""];
-    for await (const { data, gap } of new LogReader([logRow(this.#stem)]).readOn({ isLast: true })) {
+    for await (const { data, gap } of new LogReader([logSeries(this.#stem)]).readOn({ isLast: true })) {
       if (gap) parts.push("");
       parts[parts.length - 1] += Buffer.from(data).toString();
     }

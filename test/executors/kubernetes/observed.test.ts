@@ -84,7 +84,7 @@ describeOnControlPlane("pods that others make", () => {
       [NODE, "Running", true],
       [NODE, "Failed", true],
     ]);
-    expect(driver.occupants).toEqual([]);
+    expect(driver.foreignAllocations).toEqual([]);
     expect(await client.list(EVENTS, { namespace })).toEqual([]);
   });
 
@@ -126,7 +126,7 @@ describeOnControlPlane("pods that others make", () => {
     await expect(executor.bind((await driver.sees(await make())).id, NODE)).rejects.toThrow("not today");
   });
 
-  test("are only occupants if they name another scheduler, until they finish", async () => {
+  test("are only foreign allocations if they name another scheduler, until they finish", async () => {
     const { driver, make, kubelet } = await connect({ schedulerNames: ["volcano"] });
     const [bound] = [await make({}, { nodeName: NODE }), await make()];
     const named = await make({}, { schedulerName: "volcano" });
@@ -134,7 +134,7 @@ describeOnControlPlane("pods that others make", () => {
     expect(driver.all("pod")).toHaveLength(1);
     await expect.poll(() => kubelet.bound.has(bound.metadata.uid)).toBe(true);
     await kubelet.succeed(bound.metadata);
-    await expect.poll(() => driver.occupants).toEqual([]);
+    await expect.poll(() => driver.foreignAllocations).toEqual([]);
     expect(driver.all("occupant")).toMatchObject([{ id: bound.metadata.uid, node: NODE }]);
   });
 

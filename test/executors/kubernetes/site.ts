@@ -43,7 +43,7 @@ export class KubeDriver extends Driver {
   }
 
   /** The UIDs of the occupants that have not gone. */
-  get occupants() {
+  get foreignAllocations() {
     const ids = new Set();
     for (const { type, id } of this.observations) {
       if (type === "occupant") ids.add(id);

@@ -5,7 +5,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { loadCursor } from "../../../src/executors/kubernetes/logs/cursor.ts";
 import { CopyFiles, cursorPath } from "../../../src/executors/kubernetes/logs/files.ts";
 import { migrateLogTails } from "../../../src/executors/kubernetes/logs/tails-migration.ts";
-import { logRow } from "../../../src/executors/logs/layout.ts";
+import { logSeries } from "../../../src/executors/logs/layout.ts";
 import { LogReader } from "../../../src/executors/logs/reader.ts";
 
 /** A cluster's folder with these files in `logs/j/`, whose pods are all on one node that does not answer. */
@@ -23,7 +23,7 @@ function folderWith(tails: Record<string, string>) {
   const copyOf = async (id: string) => {
     const stem = files.stem({ id, jobId: "j" });
     const pieces = [];
-    for await (const { offset, data, gap } of new LogReader([logRow(stem)]).readOn({ isLast: true })) {
+    for await (const { offset, data, gap } of new LogReader([logSeries(stem)]).readOn({ isLast: true })) {
       pieces.push([offset, `${Buffer.from(data)}`, ...(gap ? [gap] : [])]);
     }
     return { pieces, isFinal: loadCursor(cursorPath(stem)).isFinal === true };

@@ -116,8 +116,8 @@ test("a command starts in its directory where the C library cannot enter one", (
     koffi.load = () => ({ func });
     const { addChdir } = await import("./src/executors/local/children/libc.ts");
     const { startChild } = await import("./src/executors/local/children/start.ts");
-    const surroundings = { workingDir: process.argv[1], env: {} };
-    const { exitCode } = startChild(["./a=b", "x y"], surroundings, [0, 1, 2]);
+    const environment = { workingDir: process.argv[1], env: {} };
+    const { exitCode } = startChild(["./a=b", "x y"], environment, [0, 1, 2]);
     const keepAlive = setInterval(() => {}, 1000);
     console.log(await exitCode, addChdir);
     clearInterval(keepAlive);`;

@@ -108,11 +108,11 @@ test("a port is not handed out while a task holds it or a program listens on it"
   const server = createServer().listen(busy, "127.0.0.1");
   onTestFinished(() => void server.close());
   await once(server, "listening");
-  for (let port = 20_000; port < 29_000; port++) if (![held, busy, free].includes(port)) ports.hold(port);
-  const [releaseOne, releaseOther] = [ports.hold(held), ports.hold(held)];
+  for (let port = 20_000; port < 29_000; port++) if (![held, busy, free].includes(port)) ports.markInUse(port);
+  const [releaseOne, releaseOther] = [ports.markInUse(held), ports.markInUse(held)];
   releaseOne();
   expect([await ports.pick(), await ports.pick()]).toEqual([free, free]);
-  ports.hold(free);
+  ports.markInUse(free);
   await expect(ports.pick()).rejects.toThrow("no port from 20000 to 28999 is free");
   releaseOther();
   expect(await ports.pick()).toBe(held);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { HeldOutput } from "../../../src/executors/logs/held-output.ts";
-import { heldRow, logRow, logStem } from "../../../src/executors/logs/layout.ts";
+import { heldSeries, logSeries, logStem } from "../../../src/executors/logs/layout.ts";
 import { LogReader } from "../../../src/executors/logs/reader.ts";
 import { LogWriter } from "../../../src/executors/logs/writer.ts";
 import { VirtualClock } from "../../control/virtual-clock.ts";
@@ -21,7 +21,7 @@ function folder() {
   return made;
 }
 
-const readerOf = (dir: string, task = TASK) => new LogReader([heldRow(dir, task), logRow(logStem(dir, task))]);
+const readerOf = (dir: string, task = TASK) => new LogReader([heldSeries(dir, task), logSeries(logStem(dir, task))]);
 
 /** The gaps that it meets. It checks every byte on the way. */
 async function gapsOn(reader: LogReader, isLast = true) {

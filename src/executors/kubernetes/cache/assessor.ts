@@ -44,7 +44,7 @@ export class Assessor {
       needs: before && isDeepStrictEqual(needs, before.needs) ? before.needs : this.#share(needs),
       obstacle,
       generation: pod.metadata.generation,
-      basis: topics && { pod: essenceOf(pod), topics },
+      basis: topics && { pod: trimmed(pod), topics },
     };
   }
 
@@ -90,7 +90,7 @@ function stillHolds({ generation, basis, obstacle, needs }: Assessment, { metada
 }
 
 /** Most of a pod's bulk is in its metadata. */
-function essenceOf({ metadata, spec, status }: Pod): Pod {
+function trimmed({ metadata, spec, status }: Pod): Pod {
   const { name, namespace, uid, resourceVersion, creationTimestamp, deletionTimestamp, labels } = metadata;
   return {
     metadata: { name, namespace, uid, resourceVersion, creationTimestamp, deletionTimestamp, labels },

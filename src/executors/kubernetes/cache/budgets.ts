@@ -1,12 +1,12 @@
 import type { DisruptionBudget, InformerOptions } from "../../../kube/index.ts";
-import { type Identity, meetsAll, type Requirement } from "../../../model/rules.ts";
+import { meetsAll, type PodIdentity, type Requirement } from "../../../model/rules.ts";
 import { toRequirements } from "../needs/selectors.ts";
 
 interface BudgetView {
   readonly namespace: string;
   readonly name: string;
-  /** Selects the pods that it shields. Absent while it shields none. */
-  readonly shields: readonly Requirement[] | undefined;
+  /** Selects the pods that it protects. Absent while it protects none. */
+  readonly protects: readonly Requirement[] | undefined;
 }
 
 /** The PodDisruptionBudgets that allow no disruption now. */
@@ -17,21 +17,21 @@ export class Budgets {
   readonly handlers: Omit<InformerOptions<DisruptionBudget, BudgetView>, "logger"> = {
     project: (budget) => {
       const { namespace = "", name } = budget.metadata;
-      return { namespace, name, shields: shieldedBy(budget) };
+      return { namespace, name, protects: protectedBy(budget) };
     },
     created: (view) => this.#put(view),
     updated: (view) => this.#put(view),
-    deleted: (view) => this.#put({ ...view, shields: undefined }),
+    deleted: (view) => this.#put({ ...view, protects: undefined }),
   };
 
-  shield({ namespace, labels }: Identity): boolean {
+  protect({ namespace, labels }: PodIdentity): boolean {
     for (const selector of this.#spent.get(namespace)?.values() ?? []) if (meetsAll(selector, labels)) return true;
     return false;
   }
 
-  #put({ namespace, name, shields }: BudgetView): void {
+  #put({ namespace, name, protects }: BudgetView): void {
     const spent = this.#spent.get(namespace) ?? new Map<string, readonly Requirement[]>();
-    if (shields) spent.set(name, shields);
+    if (protects) spent.set(name, protects);
     else spent.delete(name);
     if (spent.size > 0) this.#spent.set(namespace, spent);
     else this.#spent.delete(namespace);
@@ -39,7 +39,7 @@ export class Budgets {
 }
 
 /** An absent selector selects no pod, and an empty one all of the namespace. */
-function shieldedBy({ spec, status }: DisruptionBudget): Requirement[] | undefined {
+function protectedBy({ spec, status }: DisruptionBudget): Requirement[] | undefined {
   if (!spec?.selector || (status?.disruptionsAllowed ?? 0) > 0) return undefined;
   try {
     return toRequirements(spec.selector);

@@ -19,13 +19,13 @@ import {
   VOLUMES,
 } from "../../../kube/index.ts";
 import { type NeedsContext, SELECTED_NODE } from "../needs/index.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 import { Assessor, TOPICS } from "./assessor.ts";
 import { Budgets } from "./budgets.ts";
-import { Nodes } from "./nodes.ts";
+import { NodeCache } from "./nodes.ts";
 import { type PodView, viewOf } from "./pod-view.ts";
 
-export interface CacheHandlers {
+export interface ClusterCacheHandlers {
   pod(view: PodView, isGone: boolean): void;
   /** Something changed that needs can depend on. `jobId` is given if it was made for a job. */
   topic(topic: string, jobId?: string): void;
@@ -36,7 +36,7 @@ const USED_ANNOTATIONS = [SELECTED_NODE, "volume.beta.kubernetes.io/storage-clas
 
 /** What the cluster holds, kept up to date by watches. */
 export class ClusterCache {
-  readonly nodes: Nodes;
+  readonly nodes: NodeCache;
   readonly budgets = new Budgets();
   readonly context: NeedsContext;
   readonly assessor: Assessor;
@@ -49,10 +49,10 @@ export class ClusterCache {
   #pods: Informer<Pod, PodView> | undefined;
 
   constructor(
-    private readonly session: Session,
-    private readonly handlers: CacheHandlers,
+    private readonly session: ClusterSession,
+    private readonly handlers: ClusterCacheHandlers,
   ) {
-    this.nodes = new Nodes(session);
+    this.nodes = new NodeCache(session);
     this.context = {
       gpuResource: session.options.gpuResource,
       claim: (namespace, name) => this.#claims?.get({ namespace, name }),

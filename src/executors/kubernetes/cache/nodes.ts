@@ -5,8 +5,8 @@ import { MusterError } from "../../../model/errors.ts";
 import type { NodeChange } from "../../contract.ts";
 import type { PodNode } from "../../pods.ts";
 import { describeNode } from "../needs/index.ts";
-import { PATIENCE_MS } from "../requests.ts";
-import type { Session } from "../session.ts";
+import { WRITE_TIMEOUT_MS } from "../requests.ts";
+import type { ClusterSession } from "../session.ts";
 
 interface NodeView {
   readonly node: PodNode;
@@ -14,11 +14,11 @@ interface NodeView {
 }
 
 /** Reports nodes, and changes them. */
-export class Nodes {
+export class NodeCache {
   readonly #views = new Map<string, NodeView>();
   readonly #changes = new EventEmitter().setMaxListeners(0);
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly session: ClusterSession) {}
 
   readonly handlers: Omit<InformerOptions<Node, NodeView>, "logger"> = {
     project: (node) => ({
@@ -44,7 +44,7 @@ export class Nodes {
       view !== undefined &&
       view.isCordoned === (drained ?? view.isCordoned) &&
       Object.entries(labels ?? {}).every(([key, value]) => (view.node.labels?.[key] ?? null) === value);
-    const signal = AbortSignal.timeout(PATIENCE_MS);
+    const signal = AbortSignal.timeout(WRITE_TIMEOUT_MS);
     while (!shows(this.#views.get(name))) {
       await once(this.#changes, "change", { signal }).catch(() => {
         throw new MusterError("Unavailable", `node ${name} was changed, but the cluster does not show the change`);

@@ -3,9 +3,9 @@ import type { Condition, Pod } from "../../../kube/index.ts";
 import { MusterError } from "../../../model/errors.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
 import { quote, suggest } from "../../../model/wording.ts";
-import { type Declaration, declarationOf } from "../dialects/declaration.ts";
+import { declarationOf, type PodDeclaration } from "../dialects/declaration.ts";
 import { DEMAND_LABEL, INSTALLATION_LABEL, SWARM_LABEL, VOLUMES_OF_ANNOTATION } from "../marks.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 import type { Assessment, Assessor } from "./assessor.ts";
 import { type Progress, progressOf } from "./progress.ts";
 
@@ -13,7 +13,7 @@ import { type Progress, progressOf } from "./progress.ts";
 export type Origin =
   | { readonly type: "task"; readonly taskId: string; readonly jobId: string }
   | { readonly type: "demand"; readonly jobId: string }
-  | { readonly type: "observed"; readonly declaration: Declaration }
+  | { readonly type: "observed"; readonly declaration: PodDeclaration }
   | { readonly type: "other" };
 
 /** What is kept of a pod. */
@@ -42,7 +42,7 @@ export interface PodView {
 
 const OTHER: Origin = { type: "other" };
 
-export function viewOf(pod: Pod, session: Session, assessor: Assessor, before?: PodView): PodView {
+export function viewOf(pod: Pod, session: ClusterSession, assessor: Assessor, before?: PodView): PodView {
   const { metadata, spec, status } = pod;
   // Labels can be edited, but a pod stays the sort of thing that it was first reported as.
   const claimed = before && !mayBeRedeclared(pod, before.origin) ? before.origin : originOf(pod, session, assessor);
@@ -67,9 +67,9 @@ export function viewOf(pod: Pod, session: Session, assessor: Assessor, before?: 
 }
 
 /** The container of that name, or else the main one. */
-export function containerOf({ containers }: PodView, asked: string | undefined): string | undefined {
-  if (asked === undefined || containers.includes(asked)) return asked ?? containers[0];
-  throw new MusterError("NotFound", `its pod has no container ${quote(asked)}${suggest(asked, containers)}`);
+export function containerOf({ containers }: PodView, requested: string | undefined): string | undefined {
+  if (requested === undefined || containers.includes(requested)) return requested ?? containers[0];
+  throw new MusterError("NotFound", `its pod has no container ${quote(requested)}${suggest(requested, containers)}`);
 }
 
 /** Most changes are to pods that have a node, and only a new owner can move one of those to another job. */
@@ -85,7 +85,7 @@ function isReady({ status }: Pod): boolean {
   return status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
 }
 
-function originOf(pod: Pod, { marks, options }: Session, { context }: Assessor): Origin {
+function originOf(pod: Pod, { marks, options }: ClusterSession, { context }: Assessor): Origin {
   const { metadata, spec } = pod;
   if (metadata.labels?.[INSTALLATION_LABEL] === undefined) {
     const namesMuster = options.schedulerNames.includes(spec.schedulerName ?? "");

@@ -10,22 +10,22 @@ import type {
   Standing,
 } from "../../declared.ts";
 import type { ObjectCache } from "../objects/object-cache.ts";
-import type { View } from "../objects/views.ts";
-import type { Session } from "../session.ts";
-import { ELASTIC_QUOTA, VOLCANO_QUEUE } from "./foreign-forms.ts";
-import { type Form, type FormContext, type Reading, resourceOf, statusOf } from "./form.ts";
-import { OWN_JOB, OWN_QUEUE, OWN_SWARM } from "./own-forms.ts";
-import { type Answer, StatusWriter } from "./status-writer.ts";
+import type { ObjectView } from "../objects/views.ts";
+import type { ClusterSession } from "../session.ts";
+import { ELASTIC_QUOTA, VOLCANO_QUEUE } from "./foreign-kinds.ts";
+import { type AdapterContext, type KindAdapter, type ParsedDeclaration, resourceOf, statusOf } from "./kind-adapter.ts";
+import { OWN_JOB, OWN_QUEUE, OWN_SWARM } from "./own-kinds.ts";
+import { type StatusUpdate, StatusWriter } from "./status-writer.ts";
 
 /** Queues first, so that work finds its queue as it now is. */
-const FORMS: readonly Form[] = [OWN_QUEUE, VOLCANO_QUEUE, ELASTIC_QUOTA, OWN_SWARM, OWN_JOB];
+const FORMS: readonly KindAdapter[] = [OWN_QUEUE, VOLCANO_QUEUE, ELASTIC_QUOTA, OWN_SWARM, OWN_JOB];
 
 interface Entry {
-  readonly form: Form;
+  readonly form: KindAdapter;
   readonly kind: Kind;
   readonly object: AnyObject;
   /** Worked out when first needed. */
-  meaning?: Partial<Reading> & { readonly refusal?: Refusal };
+  meaning?: Partial<ParsedDeclaration> & { readonly refusal?: Refusal };
 }
 
 /** The objects of a cluster that declare work and queues. None is ever given a finalizer. */
@@ -38,7 +38,7 @@ export class ClusterObjects implements DeclaredSource {
   #hasBegun = false;
 
   constructor(
-    private readonly session: Session,
+    private readonly session: ClusterSession,
     private readonly installation: string,
     private readonly listener: DeclaredListener,
     private readonly groups: Pick<ObjectCache, "phasesIn" | "observe">,
@@ -131,7 +131,7 @@ export class ClusterObjects implements DeclaredSource {
   }
 
   /** A PodGroup can come, go or change its phase while its queue's usage stays the same. */
-  #recount(view: View): void {
+  #recount(view: ObjectView): void {
     const name = view.type === "group" && view.dialect === "volcano" ? view.terms.queue : undefined;
     const queue = name && this.#followers.get(resourceOf(VOLCANO_QUEUE))?.get({ name });
     if (queue) this.#statuses.add(queue.object.metadata.uid);
@@ -151,19 +151,19 @@ export class ClusterObjects implements DeclaredSource {
     return entry.meaning;
   }
 
-  #contextOf({ form }: Entry): FormContext {
+  #contextOf({ form }: Entry): AdapterContext {
     const follower = this.#followers.get(resourceOf(form));
     return { options: this.session.options, groups: this.groups, other: (name) => follower?.get({ name })?.object };
   }
 
   /** The write holds only for the version that was seen, so of two installations one wins. */
-  #claimFor(id: string): Answer | undefined {
+  #claimFor(id: string): StatusUpdate | undefined {
     const entry = this.#entries.get(id);
     if (!entry?.form.isWork || statusOf(entry.object).installation !== undefined) return undefined;
     return { ...entry, status: { installation: this.installation }, warnings: [] };
   }
 
-  #answerFor(id: string): Answer | undefined {
+  #answerFor(id: string): StatusUpdate | undefined {
     const [entry, standing] = [this.#entries.get(id), this.#standings.get(id)];
     if (!entry || !standing || !this.#isOurs(entry)) return undefined;
     // Another Cluster for the same Kubernetes has made its job since, and a late answer would call that job gone.

@@ -6,16 +6,16 @@ import { sleep, systemClock } from "../../../runtime/clock.ts";
 import type { Controller } from "../../../runtime/controller.ts";
 import type { Refusal } from "../../declared.ts";
 import { controllerIn } from "../background.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 import { patchStatus } from "../status-patch.ts";
 import { warnAbout } from "../warnings.ts";
-import { type Status, statusOf } from "./form.ts";
+import { type StatusFields, statusOf } from "./kind-adapter.ts";
 
 /** What an object should show, given the version of it that was last seen. */
-export interface Answer {
+export interface StatusUpdate {
   readonly kind: Kind;
   readonly object: AnyObject;
-  readonly status: Status;
+  readonly status: StatusFields;
   /** Each becomes an Event, once. */
   readonly warnings: readonly Refusal[];
 }
@@ -28,15 +28,15 @@ export class StatusWriter {
   readonly #lacking = new Set<string>();
 
   constructor(
-    private readonly session: Session,
+    private readonly session: ClusterSession,
     private readonly pace: { readonly workers: number; readonly restMs: number },
-    private readonly answerFor: (id: string) => Answer | undefined,
+    private readonly updateFor: (id: string) => StatusUpdate | undefined,
   ) {
     this.#controller = controllerIn(session, {
       workers: pace.workers,
       backoff: { firstMs: 100, longestMs: 60_000 },
       reconcile: (id) => this.#write(id),
-      onError: (id, error) => this.#complain(id, error),
+      onError: (id, error) => this.#logFailure(id, error),
     });
   }
 
@@ -49,16 +49,16 @@ export class StatusWriter {
   }
 
   async #write(id: string): Promise<void> {
-    const answer = this.answerFor(id);
-    if (!answer) return;
+    const update = this.updateFor(id);
+    if (!update) return;
     // Either may be forbidden while the other is not.
-    const results = await Promise.allSettled([this.#patch(answer), this.#announce(answer)]);
+    const results = await Promise.allSettled([this.#patch(update), this.#announce(update)]);
     await sleep(systemClock, this.pace.restMs, this.session.signal);
     for (const result of results) if (result.status === "rejected") throw result.reason;
   }
 
   /** Fails with 409 if the object has changed since it was seen, as the patch may then be wrong. */
-  async #patch({ kind, object, status }: Answer): Promise<void> {
+  async #patch({ kind, object, status }: StatusUpdate): Promise<void> {
     const before = statusOf(object);
     const kept = Object.fromEntries(Object.keys(status).map((field) => [field, before[field]]));
     const changes = mergePatch(kept, status);
@@ -67,16 +67,16 @@ export class StatusWriter {
     await patchStatus(this.session, kind, object.metadata, patch);
   }
 
-  async #announce({ kind: { apiVersion, kind }, object, warnings }: Answer): Promise<void> {
+  async #announce({ kind: { apiVersion, kind }, object, warnings }: StatusUpdate): Promise<void> {
     const { uid } = object.metadata;
-    const standing = new Set<string>();
+    const current = new Set<string>();
     for (const warning of warnings) {
       // The same after a restart, so that nothing is said twice. A generation may rise with each status that is written.
       const tag = createHash("sha256")
         .update(JSON.stringify([object.spec, warning.message]))
         .digest("hex")
         .slice(0, 16);
-      standing.add(tag);
+      current.add(tag);
       if (this.#announced.get(uid)?.has(tag)) continue;
       await warnAbout(this.session, { ...object.metadata, apiVersion, kind }, { ...warning, tag }).catch(
         (error: unknown) => {
@@ -84,11 +84,11 @@ export class StatusWriter {
         },
       );
     }
-    if (standing.size > 0) this.#announced.set(uid, standing);
+    if (current.size > 0) this.#announced.set(uid, current);
     else this.forget(uid);
   }
 
-  #complain(id: string, error: unknown): void {
+  #logFailure(id: string, error: unknown): void {
     if (hasStatus(error, 404, 409)) return;
     if (hasStatus(error, 403)) {
       const resource = error.details.kind ?? "";

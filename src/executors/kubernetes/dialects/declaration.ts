@@ -6,7 +6,7 @@ import { type Marked, readDuration } from "../../../formats/dialects/values.ts";
 import { TASK_GROUP_NAME, TASK_GROUPS } from "../../../formats/dialects/yunikorn.ts";
 import type { OwnerReference, Pod } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
-import type { ObservedPod, Workload } from "../../pods.ts";
+import type { ObservedPod, PlaceholderByMember, Workload } from "../../pods.ts";
 import type { NeedsContext } from "../needs/index.ts";
 import { taskGroupsOf } from "./task-groups.ts";
 
@@ -21,20 +21,21 @@ const ROLE_LABELS = [
 ];
 
 /** What a pod, a PodGroup and an object can each say, and the one below takes from the one above. */
-export type Terms = Partial<Pick<Workload, "queue" | "priority" | "timeLimit" | "pendingTtl" | "ttl">>;
+export type SchedulingTerms = Partial<Pick<Workload, "queue" | "priority" | "timeLimit" | "pendingTtl" | "ttl">>;
 
-export interface Declaration
-  extends Pick<ObservedPod, "member" | "room" | "isInTaskGroup" | "neverPreempts" | "role" | "image"> {
+export interface PodDeclaration
+  extends Pick<ObservedPod, "member" | "isInTaskGroup" | "neverPreempts" | "role" | "image"> {
   readonly owner: OwnerReference | undefined;
+  readonly placeholder: PlaceholderByMember | undefined;
   readonly grouping: Grouping | undefined;
   readonly gangSize: number | undefined;
-  readonly terms: Terms;
+  readonly terms: SchedulingTerms;
   /** Ignoring it would start alone a pod that was meant for a gang. */
   readonly fault: string | undefined;
 }
 
 /** Reads each part that it can, and keeps the first fault. */
-export class Reading {
+export class DeclarationReader {
   fault: string | undefined;
 
   try<T>(read: () => T): T | undefined {
@@ -46,7 +47,7 @@ export class Reading {
     }
   }
 
-  terms(marked: Marked, schedulerName?: string): Terms {
+  terms(marked: Marked, schedulerName?: string): SchedulingTerms {
     return {
       queue: this.try(() => queueOf(marked, schedulerName)),
       timeLimit: this.try(() => readDuration(marked, "muster.dev/time-limit")),
@@ -56,19 +57,19 @@ export class Reading {
   }
 }
 
-export function declarationOf({ metadata, spec }: Pod, context: NeedsContext): Declaration {
+export function declarationOf({ metadata, spec }: Pod, context: NeedsContext): PodDeclaration {
   const { namespace = "", labels = {}, annotations = {} } = metadata;
-  const reading = new Reading();
+  const reader = new DeclarationReader();
   const owner = metadata.ownerReferences?.find(({ controller }) => controller);
-  const terms = Object.assign(reading.terms(metadata, spec.schedulerName), { priority: spec.priority });
+  const terms = Object.assign(reader.terms(metadata, spec.schedulerName), { priority: spec.priority });
   const named = groupingOf(metadata);
   // An application id alone makes no gang, so it does not join the pods of unrelated owners.
   const grouping = named && (isGang(named, metadata) || !owner) ? named : undefined;
-  const gangSize = reading.try(() => gangSizeOf(metadata, grouping, owner !== undefined));
-  const room = reading.try(() => taskGroupsOf(metadata, namespace, context));
-  if (gangSize === undefined && !(named && isGang(named, metadata))) reading.try(() => checkNoGangMeant(metadata));
-  if (room && !grouping && !owner) {
-    reading.fault ??= `annotation ${TASK_GROUPS} needs the label applicationId, the name that its pods share`;
+  const gangSize = reader.try(() => gangSizeOf(metadata, grouping, owner !== undefined));
+  const placeholder = reader.try(() => taskGroupsOf(metadata, namespace, context));
+  if (gangSize === undefined && !(named && isGang(named, metadata))) reader.try(() => checkNoGangMeant(metadata));
+  if (placeholder && !grouping && !owner) {
+    reader.fault ??= `annotation ${TASK_GROUPS} needs the label applicationId, the name that its pods share`;
   }
   const member = annotations[TASK_GROUP_NAME] ?? annotations[VOLCANO_ROLE] ?? labels[VOLCANO_ROLE];
   const roleLabel = ROLE_LABELS.find((key) => labels[key]);
@@ -77,18 +78,18 @@ export function declarationOf({ metadata, spec }: Pod, context: NeedsContext): D
     grouping,
     gangSize,
     terms,
-    room,
+    placeholder,
     member,
     isInTaskGroup: TASK_GROUP_NAME in annotations || undefined,
     neverPreempts: spec.preemptionPolicy === "Never" || undefined,
     role: (roleLabel ? labels[roleLabel] : member)?.toLowerCase(),
     image: spec.containers[0]?.image,
-    fault: reading.fault,
+    fault: reader.fault,
   };
 }
 
 /** Each from the first that says it. */
-export function mergeTerms(own: Terms, above: Terms | undefined): Terms {
+export function mergeTerms(own: SchedulingTerms, above: SchedulingTerms | undefined): SchedulingTerms {
   if (!above) return own;
   return {
     queue: own.queue ?? above.queue,

@@ -12,12 +12,12 @@ const taskGroups = (groups, more = {}) =>
   read({ applicationId: "app" }, { [`${Y}/task-groups`]: JSON.stringify(groups), ...more });
 const podGroup = (spec) => groupDeclarationOf({ metadata: {}, spec }, context.gpuResource);
 
-test("task groups are room, with their placement rules, for 15 minutes and Soft", () => {
+test("task groups are placeholders, with their placement rules, for 15 minutes and Soft", () => {
   const needs = { resources: toAmounts({ cpu: 1, gpu: 1 }), rules: { nodeSelector: { pool: "a" } } };
   expect(taskGroups([{ ...worker, nodeSelector: { pool: "a" } }])).toMatchObject({
     fault: undefined,
     grouping: { dialect: "yunikorn", name: "app" },
-    room: { members: [{ name: "worker", count: 2, needs }], timeoutMs: 900_000, onTimeout: "loosen" },
+    placeholder: { members: [{ name: "worker", count: 2, needs }], timeoutMs: 900_000, onTimeout: "loosen" },
   });
 });
 
@@ -69,7 +69,7 @@ test("minResources is read without what Volcano's controller adds for quotas", (
     "requests.cpu": "2",
     "limits.cpu": "4",
   };
-  expect(podGroup({ minMember: 2, minResources }).room.total).toEqual(toAmounts({ cpu: 2, gpu: 1 }));
+  expect(podGroup({ minMember: 2, minResources }).placeholder.total).toEqual(toAmounts({ cpu: 2, gpu: 1 }));
 });
 
 test("minTaskMember counts only within minMember", () => {

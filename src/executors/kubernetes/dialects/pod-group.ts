@@ -9,7 +9,7 @@ import { readQuantity } from "../../../model/quantity.ts";
 import type { Amounts } from "../../../model/resources.ts";
 import { quote } from "../../../model/wording.ts";
 import type { Gang, GroupStatus, RoomInTotal } from "../../pods.ts";
-import { mergeTerms, Reading, type Terms } from "./declaration.ts";
+import { DeclarationReader, mergeTerms, type SchedulingTerms } from "./declaration.ts";
 
 export const POD_GROUPS: Readonly<Record<GroupDialect, Kind>> = {
   volcano: namespacedKind("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups"),
@@ -36,33 +36,33 @@ const PHASES: Readonly<Record<GroupDialect, Record<GroupStatus["phase"], string>
 };
 
 /** Volcano's controller writes `minResources` as a ResourceQuota counts, with these beside the requests. */
-const NOT_ROOM = /^(pods$|count\/|requests\.|limits\.)/;
+const NOT_A_REQUEST = /^(pods$|count\/|requests\.|limits\.)/;
 
 export interface GroupDeclaration extends Omit<Gang, "name"> {
-  readonly room: RoomInTotal | undefined;
-  readonly terms: Terms;
+  readonly placeholder: RoomInTotal | undefined;
+  readonly terms: SchedulingTerms;
   readonly priorityClass: string | undefined;
   readonly fault: string | undefined;
 }
 
 export function groupDeclarationOf(group: AnyObject, gpuResource: string): GroupDeclaration {
-  const reading = new Reading();
+  const reader = new DeclarationReader();
   const field = (name: string): unknown => valueAt(group, ["spec", name]);
-  const least = reading.try(() => readCount("spec.minMember", field("minMember") ?? 0, 0)) ?? 0;
-  const members = reading.try(() => membersOf(group, least));
-  const total = reading.try(() => totalOf(group, gpuResource));
-  const timeoutMs = reading.try(() => timeoutOf(field("scheduleTimeoutSeconds")));
+  const least = reader.try(() => readCount("spec.minMember", field("minMember") ?? 0, 0)) ?? 0;
+  const members = reader.try(() => membersOf(group, least));
+  const total = reader.try(() => totalOf(group, gpuResource));
+  const timeoutMs = reader.try(() => timeoutOf(field("scheduleTimeoutSeconds")));
   const written = textAt(group, ["spec", "queue"]);
   // Volcano's CRD fills this one in, so it must not hide a queue that is named elsewhere.
-  const queue = written && written !== "default" ? reading.try(() => readQueue("spec.queue", written)) : undefined;
+  const queue = written && written !== "default" ? reader.try(() => readQueue("spec.queue", written)) : undefined;
   const size = Math.max(least, 1);
   return {
     size,
     members,
-    room: total?.size ? { type: "total", total, pods: size, timeoutMs } : undefined,
-    terms: mergeTerms({ queue }, reading.terms(group.metadata)),
+    placeholder: total?.size ? { type: "total", total, pods: size, timeoutMs } : undefined,
+    terms: mergeTerms({ queue }, reader.terms(group.metadata)),
     priorityClass: textAt(group, ["spec", "priorityClassName"]),
-    fault: reading.fault ?? unsupportedIn(group),
+    fault: reader.fault ?? unsupportedIn(group),
   };
 }
 
@@ -78,7 +78,7 @@ function membersOf(group: AnyObject, size: number): Gang["members"] {
 function totalOf(group: AnyObject, gpuResource: string): Amounts {
   const total = new Map<string, bigint>();
   for (const [resource, written] of Object.entries(mappingAt(group, ["spec", "minResources"]))) {
-    if (NOT_ROOM.test(resource)) continue;
+    if (NOT_A_REQUEST.test(resource)) continue;
     const amount = readQuantity(String(written))?.amount;
     if (amount === undefined)
       throw new Error(`spec.minResources.${resource}: ${quote(String(written))} is not a quantity`);

@@ -5,10 +5,14 @@ import { mappingAt, valueAt } from "../../../formats/tree.ts";
 import type { PodSpec, Strings } from "../../../kube/index.ts";
 import type { Needs } from "../../../model/needs.ts";
 import { quote } from "../../../model/wording.ts";
-import type { RoomByMember } from "../../pods.ts";
+import type { PlaceholderByMember } from "../../pods.ts";
 import { type NeedsContext, podNeeds } from "../needs/index.ts";
 
-export function taskGroupsOf(marked: Marked, namespace: string, context: NeedsContext): RoomByMember | undefined {
+export function taskGroupsOf(
+  marked: Marked,
+  namespace: string,
+  context: NeedsContext,
+): PlaceholderByMember | undefined {
   const groups = readTaskGroups(marked, (group, name) => needsOf(group, name, namespace, context));
   return groups && { type: "members", ...groups };
 }

@@ -2,12 +2,12 @@ import type { KubeClient } from "../../../kube/index.ts";
 import { sleep, systemClock } from "../../../runtime/clock.ts";
 import type { LogWriter } from "../../logs/writer.ts";
 import type { PodView } from "../cache/pod-view.ts";
-import { type Cursor, loadCursor, type Place, saveCursor } from "./cursor.ts";
+import { type CopyPosition, type Cursor, loadCursor, saveCursor } from "./cursor.ts";
 import { mayLackStart } from "./first-file.ts";
 import { type LaterFile, LaterFiles } from "./later-files.ts";
-import { lookOut } from "./lookout.ts";
 import { OpenStream } from "./open-stream.ts";
 import { nowUs, ROTATION_US, SILENCE_MS, SMALLEST_ROTATED_BYTES } from "./rotation.ts";
+import { watchForRotation } from "./rotation-watch.ts";
 import { Splice } from "./splice.ts";
 import { isGone, type Sample, sampleLog } from "./stream.ts";
 
@@ -15,7 +15,7 @@ const SAVE_CURSOR_EVERY_MS = 1000;
 /** A kubelet that finds the container ended in the middle of a rotation puts the file back within this time. */
 const PUT_BACK_MS = 500;
 
-export interface Pass {
+export interface CopyPass {
   readonly pod: PodView;
   readonly container: string;
   readonly follow: boolean;
@@ -28,7 +28,7 @@ export interface Pass {
 
 /** The copy of one container's log on the server's disk. */
 export class LogCopy {
-  readonly #place: Place;
+  readonly #position: CopyPosition;
   #savedAtMs = 0;
   /** When the log was last known to have no line. */
   #emptyAtUs = 0;
@@ -41,7 +41,7 @@ export class LogCopy {
     private readonly cursorPath: string,
   ) {
     const cursor = loadCursor(cursorPath);
-    this.#place = { cursor, isLate: false };
+    this.#position = { cursor, isLate: false };
     writer.resume();
     if (writer.size < cursor.offset) writer.skip(cursor.offset - writer.size, "notSaved");
   }
@@ -51,11 +51,11 @@ export class LogCopy {
   }
 
   get cursor(): Cursor {
-    return this.#place.cursor;
+    return this.#position.cursor;
   }
 
   /** Goes on from the cursor, to the log's present end or with `follow` until the container ends. */
-  async read(pass: Pass): Promise<void> {
+  async read(pass: CopyPass): Promise<void> {
     const { pod, container, follow } = pass;
     const isClosed = pod.progress.logs?.get(container) === "closed";
     const wasDrained = this.#isDrained;
@@ -74,7 +74,7 @@ export class LogCopy {
       this.#emptyAtUs = follow ? nowUs() : startedUs;
       // Muster's own pods never restart their main container, and others' may.
       const isFinal = pod.progress.isFinished || (pod.origin.type === "task" && container === pod.containers[0]);
-      if (isClosed) this.#place.cursor = { ...this.cursor, isSpent: true, isFinal };
+      if (isClosed) this.#position.cursor = { ...this.cursor, isSpent: true, isFinal };
     } catch (error) {
       this.#isDrained = wasDrained && (isClosed || isGone(error));
       throw error;
@@ -86,13 +86,13 @@ export class LogCopy {
 
   /** No more can be read. The copy is whole all the same if it kept up with the log until the container ended. */
   giveUp(): void {
-    if (!this.#isDrained || this.#place.isLate || this.cursor.isFinal) return;
-    this.#place.cursor = { ...this.cursor, isSpent: true, isFinal: true };
+    if (!this.#isDrained || this.#position.isLate || this.cursor.isFinal) return;
+    this.#position.cursor = { ...this.cursor, isSpent: true, isFinal: true };
     this.#save();
   }
 
   /** Reads the latest file, and then each that the kubelet begins before the copy has caught up. */
-  async #readFiles(pass: Pass, wasDrained: boolean): Promise<void> {
+  async #readFiles(pass: CopyPass, wasDrained: boolean): Promise<void> {
     const { pod, container, follow, onOpen } = pass;
     const over = new AbortController();
     const signal = AbortSignal.any([pass.signal, over.signal]);
@@ -108,17 +108,17 @@ export class LogCopy {
     const openAtCursor = (): OpenStream =>
       open(this.cursor.atUs > 0 ? new Date((this.cursor.atUs - ROTATION_US) / 1000).toISOString() : undefined);
     const later = follow
-      ? new LaterFiles({ open, sample: (bytes) => this.#sample(pass, bytes) }, this.#place)
+      ? new LaterFiles({ open, sample: (bytes) => this.#sample(pass, bytes) }, this.#position)
       : undefined;
     const openedUs = nowUs();
     try {
       let file: LaterFile | undefined;
       for (let isDrained = wasDrained, isNext = false; ; isDrained = true) {
         const firstUs = file?.firstLine && file.firstUs;
-        const splice = new Splice(this.writer, this.#place, { isDrained, isNext, openedUs, firstUs, later });
+        const splice = new Splice(this.writer, this.#position, { isDrained, isNext, openedUs, firstUs, later });
         const isLeft = await this.#readStream(pass, file?.stream ?? openAtCursor(), splice);
         if (!later) return;
-        if (later.hasNext && nowUs() - later.lookedUs < ROTATION_US) this.#place.isLate = false;
+        if (later.hasNext && nowUs() - later.lookedUs < ROTATION_US) this.#position.isLate = false;
         if (!isLeft && later.waiting.length === 0) return;
         if (!isLeft && !(await pass.hasEnded())) throw cut(pass);
         isNext = later.hasNext && later.waiting.length > 0;
@@ -131,13 +131,13 @@ export class LogCopy {
   }
 
   /** True if the stream was left, since it had come to the end of a file that has been rotated. */
-  async #readStream(pass: Pass, stream: OpenStream, splice: Splice): Promise<boolean> {
+  async #readStream(pass: CopyPass, stream: OpenStream, splice: Splice): Promise<boolean> {
     const openedUs = nowUs();
     const over = new AbortController();
     let isStranded = false;
     let hasEnded = false;
     const leaveIfStranded = async (): Promise<void> => {
-      isStranded = await lookOut(splice, this.#place, { signal: over.signal, onGrowth: pass.onGrowth });
+      isStranded = await watchForRotation(splice, this.#position, { signal: over.signal, onGrowth: pass.onGrowth });
       if (isStranded) stream.close();
     };
     try {
@@ -171,7 +171,7 @@ export class LogCopy {
     return isStranded;
   }
 
-  #sample({ pod, container, signal }: Pass, limitBytes: number): Promise<Sample> {
+  #sample({ pod, container, signal }: CopyPass, limitBytes: number): Promise<Sample> {
     return sampleLog(this.client, pod, { container, limitBytes, signal, timeoutMs: SILENCE_MS, idleMs: SILENCE_MS });
   }
 
@@ -181,6 +181,6 @@ export class LogCopy {
   }
 }
 
-function cut({ pod }: Pass): Error {
+function cut({ pod }: CopyPass): Error {
   return new Error(`the stream from node ${pod.node} was cut`);
 }

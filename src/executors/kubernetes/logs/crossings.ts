@@ -1,5 +1,5 @@
 import type { CopyEnd } from "./copy-end.ts";
-import type { Place } from "./cursor.ts";
+import type { CopyPosition } from "./cursor.ts";
 import type { LaterFile, LaterFiles } from "./later-files.ts";
 import { DISORDER_US, ROTATION_US } from "./rotation.ts";
 
@@ -19,19 +19,19 @@ export class Crossings {
 
   constructor(
     readonly later: LaterFiles,
-    private readonly place: Place,
+    private readonly position: CopyPosition,
     private readonly end: CopyEnd,
   ) {}
 
   /** The stream's batch has been added to the copy. */
   noteBatch(): void {
-    if (!this.place.isLate) this.#timelyUpTo = this.end.size;
-    this.later.dropBefore(this.place.cursor.atUs - DISORDER_US);
+    if (!this.position.isLate) this.#timelyUpTo = this.end.size;
+    this.later.dropBefore(this.position.cursor.atUs - DISORDER_US);
   }
 
   /** Whether a line of this time, which is about to be added, needs `examine`. */
   mayFollowJump(atUs: number): boolean {
-    const { cursor } = this.place;
+    const { cursor } = this.position;
     const hasPaused = cursor.atUs > 0 && atUs - cursor.atUs >= ROTATION_US;
     return hasPaused && (this.#mayJump || this.later.waiting.length > 0);
   }
@@ -76,7 +76,7 @@ export class Crossings {
       const mayFitByChance = mayBeElsewhere && firstLine.length < TELLING_BYTES && firstLine.at(-1) === NEWLINE;
       const offset = suspects.includes(file) && !mayFitByChance && this.end.find(firstLine);
       if (typeof offset !== "number" || !(isNext || offset <= this.#timelyUpTo)) return;
-      this.place.cursor = { atUs: firstUs, offset };
+      this.position.cursor = { atUs: firstUs, offset };
       this.end.beginLineAt(offset);
       this.later.dropBefore(firstUs + 1);
       isNext = true;
@@ -105,11 +105,11 @@ export class Crossings {
   }
 
   get #mayJump(): boolean {
-    return this.place.isLate || !this.hearsOfRotations;
+    return this.position.isLate || !this.hearsOfRotations;
   }
 
   get #filesAhead(): LaterFile[] {
-    return this.later.waiting.filter(({ firstUs }) => firstUs > this.place.cursor.atUs);
+    return this.later.waiting.filter(({ firstUs }) => firstUs > this.position.cursor.atUs);
   }
 
   #takeBackFirstLine({ firstLine }: LaterFile): boolean {

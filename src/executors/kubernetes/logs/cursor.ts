@@ -20,7 +20,7 @@ const cursor = z.object({
 export type Cursor = Readonly<z.output<typeof cursor>>;
 
 /** What one stream of a log leaves for the next. */
-export interface Place {
+export interface CopyPosition {
   cursor: Cursor;
   /** The latest line came so long after it was written that the kubelet may have rotated twice meanwhile. */
   isLate: boolean;

@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { TaskRef } from "../../contract.ts";
-import { jobFolder, logRow, logStem, removeRow } from "../../logs/layout.ts";
+import { jobFolder, logSeries, logStem, removeSeries } from "../../logs/layout.ts";
 
 /** Where the copies of a cluster's logs are. They are laid out like local logs, each with a cursor beside it. */
 export class CopyFiles {
@@ -23,7 +23,7 @@ export class CopyFiles {
 
   async removeTask(task: TaskRef): Promise<void> {
     const stem = this.stem(task);
-    await removeRow(logRow(stem));
+    await removeSeries(logSeries(stem));
     await rm(cursorPath(stem), { force: true });
     await rm(`${stem}.containers`, { recursive: true, force: true });
   }

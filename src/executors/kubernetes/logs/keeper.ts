@@ -5,10 +5,10 @@ import type { TaskRef } from "../../contract.ts";
 import { HeldOutput } from "../../logs/held-output.ts";
 import { LogWriter } from "../../logs/writer.ts";
 import type { PodView } from "../cache/pod-view.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 import { LogCopy } from "./copy.ts";
 import { type CopyFiles, cursorPath, safeRef } from "./files.ts";
-import { KeptLog, type Turns } from "./kept-log.ts";
+import { KeptLog, type StreamScheduler } from "./kept-log.ts";
 import { StreamShares } from "./stream-shares.ts";
 
 /** How long a stop waits for the log to open. */
@@ -20,7 +20,7 @@ export class LogKeeper {
   /** By task, and then by container. */
   readonly #logs = new Map<string, Map<string, KeptLog>>();
   readonly #shares = new StreamShares();
-  readonly #turns: Turns = {
+  readonly #streams: StreamScheduler = {
     takeStream: (log) => this.#shares.takeStream(log),
     returnStream: (log) => this.#shares.returnStream(log),
     queue: (log) => this.#shares.queue(log),
@@ -29,7 +29,7 @@ export class LogKeeper {
   #isClosed = false;
 
   constructor(
-    private readonly session: Session,
+    private readonly session: ClusterSession,
     private readonly files: CopyFiles,
   ) {
     this.held = new HeldOutput(files.root);
@@ -81,7 +81,7 @@ export class LogKeeper {
       isMain ? { held: this.held, task: safeRef(task) } : undefined,
     );
     const copy = new LogCopy(client, writer, cursorPath(stem));
-    const log = new KeptLog({ id: task.id, jobId: task.jobId }, container, pod, copy, this.#turns, logger);
+    const log = new KeptLog({ id: task.id, jobId: task.jobId }, container, pod, copy, this.#streams, logger);
     this.#logs.set(task.id, logs.set(container, log));
     if (this.#isClosed) void log.close();
     return log;

@@ -14,7 +14,7 @@ const RETRY = { firstMs: 250, longestMs: 30_000 };
 const POLL_EVERY_MS = 5_000;
 
 /** What a log needs of whoever shares out the cluster's streams. */
-export interface Turns {
+export interface StreamScheduler {
   /** Whether it may be followed though nobody is waiting for it. */
   takeStream(log: KeptLog): boolean;
   returnStream(log: KeptLog): void;
@@ -42,7 +42,7 @@ export class KeptLog {
   failure: unknown;
   #pod: PodView | undefined;
   #followers = 0;
-  #askers: (() => void)[] = [];
+  #waiters: (() => void)[] = [];
   #reading: Reading | undefined;
   /** Its container has ended, and has been read since. */
   #isCurrent = false;
@@ -58,7 +58,7 @@ export class KeptLog {
     readonly container: string,
     pod: PodView,
     readonly copy: LogCopy,
-    private readonly turns: Turns,
+    private readonly streams: StreamScheduler,
     private readonly logger: Logger,
   ) {
     this.#pod = pod;
@@ -105,7 +105,7 @@ export class KeptLog {
 
   /** Resolves once the copy has what the kubelet has now, is being followed, or has a `failure`. */
   refresh(): Promise<void> {
-    const refreshed = new Promise<void>((resolve) => this.#askers.push(resolve));
+    const refreshed = new Promise<void>((resolve) => this.#waiters.push(resolve));
     this.#hurry();
     return refreshed;
   }
@@ -127,14 +127,14 @@ export class KeptLog {
     const reading = this.#reading;
     if (reading) return this.#reviewReading(reading);
     this.#setTimer(undefined);
-    const isWaitedFor = this.#followers > 0 || this.#askers.length > 0 || this.isUrgent;
+    const isWaitedFor = this.#followers > 0 || this.#waiters.length > 0 || this.isUrgent;
     // One that cannot be read now is tried again before its pod is deleted.
     const isKept = this.isKept && (this.#isOpen || this.#failures === 0);
     if (this.isOver || !(isWaitedFor || isKept)) {
       if (!this.#pod && !this.#isClosed) this.copy.giveUp();
       this.#answer();
       this.#notify();
-      if (this.#followers === 0) this.turns.drop(this);
+      if (this.#followers === 0) this.streams.drop(this);
     } else if (Date.now() < this.#restsUntilMs) {
       this.#setTimer(this.#restsUntilMs - Date.now(), () => this.review());
     } else if (this.#isOpen && this.#wantsStream()) {
@@ -142,7 +142,7 @@ export class KeptLog {
     } else if (isWaitedFor || this.#wasFollowed) {
       this.#read(false);
     } else {
-      this.turns.queue(this);
+      this.streams.queue(this);
     }
   }
 
@@ -154,7 +154,7 @@ export class KeptLog {
 
   #wantsStream(): boolean {
     if (this.#followers > 0 || this.isUrgent) return true;
-    return this.isKept && this.failure === undefined && this.turns.takeStream(this);
+    return this.isKept && this.failure === undefined && this.streams.takeStream(this);
   }
 
   #reviewReading({ follows, isOpen, abort }: Reading): void {
@@ -175,7 +175,7 @@ export class KeptLog {
     const reading: Reading = { follows, abort: new AbortController() };
     const { signal } = reading.abort;
     const wasOpen = this.#isOpen;
-    const askers = follows ? [] : this.#askers.splice(0);
+    const waiters = follows ? [] : this.#waiters.splice(0);
     const onOpen = (): void => {
       reading.isOpen = true;
       this.review();
@@ -193,7 +193,7 @@ export class KeptLog {
     const finish = (failure: unknown): void => {
       this.#reading = undefined;
       this.#settle({ follows, wasOpen, failure, wasAborted: signal.aborted });
-      for (const answer of askers) answer();
+      for (const answer of waiters) answer();
       this.review();
       this.#notify();
     };
@@ -207,14 +207,14 @@ export class KeptLog {
 
   #settle(outcome: { follows: boolean; wasOpen: boolean; failure: unknown; wasAborted: boolean }): void {
     const { follows, wasOpen, failure, wasAborted } = outcome;
-    this.turns.returnStream(this);
+    this.streams.returnStream(this);
     this.#wasFollowed = follows && failure === undefined;
     if (wasAborted) return;
     if (failure === undefined || (!wasOpen && (isGone(failure) || this.#pod?.isTerminating))) {
       this.#failures = 0;
       this.#isCurrent = !wasOpen && !this.#isOpen;
       if (failure !== undefined) this.copy.giveUp();
-      const isWaitedFor = this.#followers > 0 || this.#askers.length > 0 || this.isUrgent;
+      const isWaitedFor = this.#followers > 0 || this.#waiters.length > 0 || this.isUrgent;
       const restMs = follows ? STATUS_LAG_MS : isWaitedFor ? 0 : POLL_EVERY_MS;
       this.#restsUntilMs = this.#isOpen ? Date.now() + restMs : 0;
       return;
@@ -228,7 +228,7 @@ export class KeptLog {
   }
 
   #answer(): void {
-    for (const answer of this.#askers.splice(0)) answer();
+    for (const answer of this.#waiters.splice(0)) answer();
   }
 
   #notify(): void {

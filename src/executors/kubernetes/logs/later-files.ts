@@ -1,4 +1,4 @@
-import type { Place } from "./cursor.ts";
+import type { CopyPosition } from "./cursor.ts";
 import type { OpenStream } from "./open-stream.ts";
 import { DISORDER_US, nowUs, ROTATION_US } from "./rotation.ts";
 import { isGone, type Sample } from "./stream.ts";
@@ -40,7 +40,7 @@ export class LaterFiles {
 
   constructor(
     private readonly source: FileSource,
-    private readonly place: Place,
+    private readonly position: CopyPosition,
   ) {}
 
   get waiting(): readonly LaterFile[] {
@@ -86,27 +86,27 @@ export class LaterFiles {
   }
 
   async #look(): Promise<Answer> {
-    const askedUs = nowUs();
+    const requestedUs = nowUs();
     const { firstUs, secondUs = Infinity, firstLine, failure } = await this.source.sample(FIRST_LINE_BYTES);
     if (failure) return isGone(failure) ? "gone" : "failed";
-    const { atUs } = this.place.cursor;
+    const { atUs } = this.position.cursor;
     const isNext = nowUs() - Math.max(this.#lookedUs, atUs) < ROTATION_US;
     // An empty file is opened too, since it may be filled and rotated before the next look.
     const isNew =
       firstUs === undefined ? !(this.#wasEmpty && isNext) : firstUs > Math.max(this.#knownUs, atUs - DISORDER_US);
     if (isNew) {
-      const hasRoom = this.#files.filter(({ stream }) => stream).length < MOST_OPEN_FILES;
+      const canOpen = this.#files.filter(({ stream }) => stream).length < MOST_OPEN_FILES;
       this.#files.push({
-        firstUs: firstUs ?? askedUs,
+        firstUs: firstUs ?? requestedUs,
         firstLine,
         isFirstAlone: secondUs - (firstUs ?? 0) > DISORDER_US,
         isNext,
-        stream: hasRoom ? this.source.open() : undefined,
+        stream: canOpen ? this.source.open() : undefined,
       });
     }
     this.saw(firstUs ?? 0);
     this.#wasEmpty = firstUs === undefined;
-    this.#lookedUs = askedUs;
+    this.#lookedUs = requestedUs;
     return "seen";
   }
 }

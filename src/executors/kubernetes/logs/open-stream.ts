@@ -16,7 +16,7 @@ export class OpenStream {
       ...options,
       signal: AbortSignal.any([options.signal, this.#closed.signal]),
     });
-    this.#next = this.#ask();
+    this.#next = this.#requestNext();
   }
 
   /** The first batch is gathered for a moment, so that it shows how fast the log was written. */
@@ -25,14 +25,14 @@ export class OpenStream {
     if (!first) return;
     const gathered = new AbortController();
     const tooLate = sleep(systemClock, FIRST_BATCH.withinMs, gathered.signal);
-    for (this.#next = this.#ask(); first.length < FIRST_BATCH.pieces; this.#next = this.#ask()) {
+    for (this.#next = this.#requestNext(); first.length < FIRST_BATCH.pieces; this.#next = this.#requestNext()) {
       const more = await Promise.race([this.#next.catch(() => undefined), tooLate]);
       if (!more?.value) break;
       first = first.concat(more.value);
     }
     gathered.abort();
     yield first;
-    for (let batch = (await this.#next).value; batch; batch = (await this.#ask()).value) yield batch;
+    for (let batch = (await this.#next).value; batch; batch = (await this.#requestNext()).value) yield batch;
   }
 
   close(): void {
@@ -41,7 +41,7 @@ export class OpenStream {
   }
 
   /** A failure is thrown when its turn comes, and never if the stream is closed before. */
-  #ask(): Promise<IteratorResult<Piece[], void>> {
+  #requestNext(): Promise<IteratorResult<Piece[], void>> {
     const next = this.#source.next();
     next.catch(() => undefined);
     return next;

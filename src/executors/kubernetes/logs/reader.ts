@@ -4,10 +4,10 @@ import { UNKNOWN_GAP_BYTES } from "../../../model/log-gaps.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
 import { keepNewest } from "../../../runtime/newest.ts";
 import type { LogOptions, Output, TaskRef } from "../../contract.ts";
-import { heldRow, logRow } from "../../logs/layout.ts";
+import { heldSeries, logSeries } from "../../logs/layout.ts";
 import { LogReader } from "../../logs/reader.ts";
 import { containerOf, type PodView } from "../cache/pod-view.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 import { loadCursor } from "./cursor.ts";
 import { type CopyFiles, cursorPath, safeRef } from "./files.ts";
 import { type LogKeeper, mainOf } from "./keeper.ts";
@@ -36,7 +36,7 @@ export class PodLogReader {
   readonly #ended = new Set<string>();
 
   constructor(
-    private readonly session: Session,
+    private readonly session: ClusterSession,
     private readonly parts: PodLogParts,
   ) {}
 
@@ -70,7 +70,7 @@ export class PodLogReader {
     const container = (pod ? containerOf(pod, options.container) : options.container) ?? main;
     const stem = files.stem(task, container === main ? undefined : container);
     const reader = new LogReader(
-      container === main ? [heldRow(files.root, safeRef(task)), logRow(stem)] : [logRow(stem)],
+      container === main ? [heldSeries(files.root, safeRef(task)), logSeries(stem)] : [logSeries(stem)],
     );
 
     const log = pod?.progress.logs?.has(container) ? keeper.open(task, pod, container) : undefined;

@@ -2,7 +2,7 @@ import type { LogWriter } from "../../logs/writer.ts";
 import { ByteQueue } from "./byte-queue.ts";
 import { CopyEnd } from "./copy-end.ts";
 import { Crossings } from "./crossings.ts";
-import type { Place } from "./cursor.ts";
+import type { CopyPosition } from "./cursor.ts";
 import type { LaterFiles } from "./later-files.ts";
 import { DISORDER_US, nowUs, ROTATION_US } from "./rotation.ts";
 import type { Piece } from "./stream.ts";
@@ -43,12 +43,12 @@ export class Splice {
 
   constructor(
     writer: LogWriter,
-    private readonly place: Place,
+    private readonly position: CopyPosition,
     private readonly options: SpliceOptions,
   ) {
     this.end = new CopyEnd(writer);
-    this.crossings = options.later && new Crossings(options.later, place, this.end);
-    this.#isSeeking = place.cursor.atUs > 0;
+    this.crossings = options.later && new Crossings(options.later, position, this.end);
+    this.#isSeeking = position.cursor.atUs > 0;
     if (!this.#isSeeking) this.end.rewindTo(0);
   }
 
@@ -67,7 +67,7 @@ export class Splice {
 
   /** Says if the stream has jumped to a later file, so that the rest of it must be left. */
   async take(pieces: readonly Piece[]): Promise<"jumped" | undefined> {
-    const { place, end, crossings } = this;
+    const { position, end, crossings } = this;
     if (nowUs() - this.#arrivedUs > RUSH.breakUs) this.#rushBytes = 0;
     this.#arrivedUs = nowUs();
     this.#batches++;
@@ -75,7 +75,7 @@ export class Splice {
     for (const { atUs, data } of pieces) {
       this.#rushBytes += data.length;
       if (atUs !== undefined && !this.#hasBegun) this.#begin(atUs);
-      this.#isSeeking ||= this.#mayRepeat && atUs !== undefined && atUs < place.cursor.atUs - DISORDER_US;
+      this.#isSeeking ||= this.#mayRepeat && atUs !== undefined && atUs < position.cursor.atUs - DISORDER_US;
       if (this.#isSeeking) {
         if (!this.#seek({ atUs, data })) continue;
       } else if (atUs !== undefined && atUs > this.options.openedUs && crossings?.mayFollowJump(atUs)) {
@@ -83,15 +83,15 @@ export class Splice {
         if (jump === "knownFile") return "jumped";
         this.#mayRepeat ||= jump === "unknownFile";
       }
-      if (atUs !== undefined && atUs > place.cursor.atUs) {
-        place.cursor = { atUs, offset: end.position };
-        place.isLate = this.#hasArrivedLate;
+      if (atUs !== undefined && atUs > position.cursor.atUs) {
+        position.cursor = { atUs, offset: end.position };
+        position.isLate = this.#hasArrivedLate;
       }
       if (atUs !== undefined) end.beginLine();
       end.add(data);
     }
     // The rest of a long line has no time of its own.
-    place.isLate ||= this.#rushBytes > BUFFERED_BYTES && this.#hasArrivedLate;
+    position.isLate ||= this.#rushBytes > BUFFERED_BYTES && this.#hasArrivedLate;
     crossings?.noteBatch();
     // After a jump, the latest line may turn out to end in a part of another.
     end.flush({ holdsLine: Boolean(crossings?.later.waiting.length), isRushing: this.isRushing });
@@ -101,12 +101,12 @@ export class Splice {
 
   /** The kubelet has ended the stream. */
   finish(): void {
-    const { place, end } = this;
+    const { position, end } = this;
     if (!this.#isSeeking) return;
     // The file with the cursor's line has been rotated away, and nothing later has been written.
     const { size } = end;
-    this.#beginLaterFile(this.options.isDrained && (!place.isLate || this.#doubtful.size > 0));
-    if (end.size > size) place.cursor = { ...place.cursor, isSpent: true };
+    this.#beginLaterFile(this.options.isDrained && (!position.isLate || this.#doubtful.size > 0));
+    if (end.size > size) position.cursor = { ...position.cursor, isSpent: true };
   }
 
   /** No more is taken from the stream. It `isAtEnd` of a file unless it failed or jumped. */
@@ -118,7 +118,7 @@ export class Splice {
   }
 
   get #hasArrivedLate(): boolean {
-    return this.#arrivedUs - Math.max(this.place.cursor.atUs, this.options.openedUs) >= ROTATION_US;
+    return this.#arrivedUs - Math.max(this.position.cursor.atUs, this.options.openedUs) >= ROTATION_US;
   }
 
   #begin(atUs: number): void {
@@ -131,7 +131,7 @@ export class Splice {
 
   /** Whether the piece is the cursor's line or comes after it. */
   #seek({ atUs, data }: Piece): boolean {
-    const { cursor } = this.place;
+    const { cursor } = this.position;
     if (atUs === undefined || atUs < cursor.atUs) {
       const isNear = atUs === undefined ? this.#doubtful.size > 0 : atUs >= cursor.atUs - DISORDER_US;
       if (isNear && this.#doubtful.size < MOST_DOUBTFUL_BYTES) this.#doubtful.add(data);
@@ -140,7 +140,7 @@ export class Splice {
     if (atUs === cursor.atUs) {
       this.#doubtful.clear();
       this.end.rewindTo(cursor.offset);
-      this.place.cursor = { atUs, offset: cursor.offset };
+      this.position.cursor = { atUs, offset: cursor.offset };
     } else {
       this.#beginLaterFile(this.options.isDrained && atUs - cursor.atUs < ROTATION_US);
     }
@@ -149,7 +149,7 @@ export class Splice {
   }
 
   #beginLaterFile(isJoined: boolean): void {
-    if (!isJoined && !this.options.isNext && !this.place.cursor.isSpent) this.end.markGap();
+    if (!isJoined && !this.options.isNext && !this.position.cursor.isSpent) this.end.markGap();
     this.end.add(this.#doubtful.take());
   }
 }

@@ -37,7 +37,7 @@ const LONGEST_COMPLAINT = 512;
 const GONE =
   /^(unable to retrieve container logs for \w+:\/\/|failed to (try resolving symlinks in path|open log file) "\/)/;
 /** The container was removed while its log was followed, after all of the log. */
-const PARTING_WORDS = /rpc error: code = NotFound desc = [^\n]*container "[0-9a-f]{64}"[^\n]*$/;
+const CONTAINER_REMOVED = /rpc error: code = NotFound desc = [^\n]*container "[0-9a-f]{64}"[^\n]*$/;
 const CANNOT_FOLLOW = /failed to create fsnotify watcher: [^\n]*$/;
 
 /** A container's log as the kubelet has it, which is from the start of its latest file. */
@@ -45,7 +45,7 @@ export async function* streamLog(client: KubeClient, pod: PodView, options: LogO
   const lines = new Lines();
   for await (const chunk of client.logs(pod, { ...options, timestamps: true })) yield lines.split(chunk);
   const complaint = lines.rest;
-  if (complaint === "" || PARTING_WORDS.test(complaint)) return;
+  if (complaint === "" || CONTAINER_REMOVED.test(complaint)) return;
   if (GONE.test(complaint)) throw new LogGone(`node ${pod.node} no longer has the log`);
   throw new Error(`node ${pod.node} answered: ${complaint}`);
 }
@@ -113,5 +113,5 @@ class Lines {
 function complaintLength(bytes: Buffer): number {
   if (bytes.at(-1) === NEWLINE) return 0;
   const tail = bytes.toString("latin1", Math.max(bytes.length - LONGEST_COMPLAINT, 0));
-  return (PARTING_WORDS.exec(tail) ?? CANNOT_FOLLOW.exec(tail))?.[0].length ?? 0;
+  return (CONTAINER_REMOVED.exec(tail) ?? CANNOT_FOLLOW.exec(tail))?.[0].length ?? 0;
 }

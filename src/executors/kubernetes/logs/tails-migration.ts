@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { messageOf } from "../../../model/errors.ts";
 import type { Logger } from "../../../runtime/logger.ts";
 import type { TaskRef } from "../../contract.ts";
-import { logRow, makeFolder, namesIn, segmentAt } from "../../logs/layout.ts";
+import { logSeries, makeFolder, namesIn, segmentAt } from "../../logs/layout.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import { inParallel } from "../requests.ts";
 import { loadCursor, saveCursor } from "./cursor.ts";
@@ -86,7 +86,7 @@ async function convert(
     if (loadCursor(cursorPath(stem)).atUs > 0) return;
   }
   await keeper.removeTask(task);
-  const segment = segmentAt(logRow(stem), offset, { from: 0 });
+  const segment = segmentAt(logSeries(stem), offset, { from: 0 });
   makeFolder(dirname(segment.path));
   await writeFile(segment.path, data, { mode: 0o600, flush: true });
   if (isWhole) saveCursor(cursorPath(stem), { atUs: 0, offset: 0, isSpent: true, isFinal: true });

@@ -2,7 +2,7 @@ import type { PodSpec } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
 import type { Needs } from "../../../model/needs.ts";
 import { NOTHING } from "../../../model/resources.ts";
-import type { HostPort, Identity, Obstacle, Rules, Toleration } from "../../../model/rules.ts";
+import type { HostPort, Obstacle, PodIdentity, Rules, Toleration } from "../../../model/rules.ts";
 import { list, quote } from "../../../model/wording.ts";
 import { claimRules } from "./claims.ts";
 import { type AnyPod, type NeedsContext, namespaceOf } from "./context.ts";
@@ -23,7 +23,7 @@ const INLINE_DISKS = ["gcePersistentDisk", "awsElasticBlockStore", "iscsi", "rbd
 
 export function podNeeds(pod: AnyPod, context: NeedsContext): PodNeeds {
   let resources = NOTHING;
-  let identity: Identity | undefined;
+  let identity: PodIdentity | undefined;
   let rules: Rules | undefined;
   try {
     const { metadata, spec, status } = pod;

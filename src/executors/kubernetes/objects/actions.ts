@@ -2,18 +2,18 @@ import { isSuspended, type JobKind, jobKindOf, WORKFLOW, withSuspend } from "../
 import { textAt } from "../../../formats/tree.ts";
 import { type AnyObject, hasStatus, type Kind, KubeError, PODS } from "../../../kube/index.ts";
 import type { Needs } from "../../../model/needs.ts";
-import type { ForeignObject, GroupStatus, ObjectActions, ObjectRef, Refusal, Submission } from "../../pods.ts";
+import type { ForeignObject, GroupStatus, ObjectActions, ObjectRef, ObjectSubmission, Refusal } from "../../pods.ts";
 import type { LogKeeper } from "../logs/keeper.ts";
 import type { NeedsContext } from "../needs/index.ts";
 import type { ObservedPods } from "../observed/observed-pods.ts";
 import { inParallel, isInvalid, isUndecided, waitUntil } from "../requests.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 import { makeCompanions, removeCompanions } from "./companions.ts";
 import { draftOf, namesOf, needsByRole } from "./drafts.ts";
 import { GroupStatuses } from "./group-statuses.ts";
 import { type ObjectCache, WATCH_LAG_MS } from "./object-cache.ts";
 import { isDormant } from "./observed-objects.ts";
-import { type JobView, STOPPED, SUBMITTED } from "./views.ts";
+import { type JobObjectView, STOPPED, SUBMITTED } from "./views.ts";
 
 /** Without it a batch Job's pods would stay. */
 const WITH_PODS = { propagationPolicy: "Background" } as const;
@@ -25,7 +25,7 @@ export class ObjectWrites implements ObjectActions {
   readonly #statuses: GroupStatuses;
 
   constructor(
-    private readonly session: Session,
+    private readonly session: ClusterSession,
     private readonly pods: ObservedPods,
     private readonly context: NeedsContext,
     private readonly logs: LogKeeper,
@@ -48,7 +48,7 @@ export class ObjectWrites implements ObjectActions {
     return kind ? needsByRole(kind, object, namespace, this.context) : new Map();
   }
 
-  async create(submission: Submission): Promise<Refusal | undefined> {
+  async create(submission: ObjectSubmission): Promise<Refusal | undefined> {
     const kind = jobKindOf(submission.object);
     if (!kind) return { type: "invalid", message: `${typeOf(submission.object).kind} is not a kind of job` };
     if (await this.#find(submission)) return undefined;
@@ -58,7 +58,7 @@ export class ObjectWrites implements ObjectActions {
     return refusal;
   }
 
-  async #make(kind: JobKind, submission: Submission): Promise<Refusal | undefined> {
+  async #make(kind: JobKind, submission: ObjectSubmission): Promise<Refusal | undefined> {
     const { session } = this;
     let refusal: Refusal | undefined;
     for (const name of namesOf(submission)) {
@@ -76,11 +76,11 @@ export class ObjectWrites implements ObjectActions {
     return refusal;
   }
 
-  async find(submission: Submission): Promise<void> {
+  async find(submission: ObjectSubmission): Promise<void> {
     if (!(await this.#find(submission))) await this.#giveUp(submission);
   }
 
-  async #giveUp({ jobId, namespace, companions }: Submission): Promise<void> {
+  async #giveUp({ jobId, namespace, companions }: ObjectSubmission): Promise<void> {
     if (companions.length > 0) await removeCompanions(this.session, jobId, namespace);
   }
 
@@ -116,7 +116,7 @@ export class ObjectWrites implements ObjectActions {
   }
 
   /** An object is its user's, so it is deleted only if nothing less would stop it. */
-  async #stop(kind: Kind, view: JobView): Promise<undefined> {
+  async #stop(kind: Kind, view: JobObjectView): Promise<undefined> {
     const { client } = this.session;
     const mark = { metadata: { annotations: { [STOPPED]: new Date().toISOString() } } };
     // A Workflow that is suspended lets its steps run on.
@@ -129,7 +129,7 @@ export class ObjectWrites implements ObjectActions {
     return undefined;
   }
 
-  async #find(submission: Submission): Promise<boolean> {
+  async #find(submission: ObjectSubmission): Promise<boolean> {
     const { client, marks } = this.session;
     const { namespace, jobId } = submission;
     for (const name of namesOf(submission)) {
@@ -154,7 +154,7 @@ export class ObjectWrites implements ObjectActions {
   }
 
   /** In the version that the manifest is written in. */
-  #kindOf({ object }: Submission): Kind {
+  #kindOf({ object }: ObjectSubmission): Kind {
     return { ...typeOf(object), plural: jobKindOf(object)?.plural ?? "", namespaced: true };
   }
 }

@@ -3,10 +3,10 @@ import { configMapsNamedBy } from "../../../formats/kinds/config-maps.ts";
 import { textAt, withValue } from "../../../formats/tree.ts";
 import { type AnyObject, hasStatus, type Kind, namespacedKind } from "../../../kube/index.ts";
 import type { Companion } from "../../../model/schemas/job-object.ts";
-import type { ForeignObject, Refusal, Submission } from "../../pods.ts";
+import type { ForeignObject, ObjectSubmission, Refusal } from "../../pods.ts";
 import { JOB_LABEL } from "../marks.ts";
 import { inParallel } from "../requests.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 
 const KINDS: Readonly<Record<Companion["kind"], Kind>> = {
   ConfigMap: namespacedKind("v1", "ConfigMap", "configmaps"),
@@ -19,7 +19,7 @@ function nameOf({ kind, metadata: { name } }: Companion, jobId: string): string 
 }
 
 /** The object, naming its own ConfigMaps. */
-export function withCompanions({ jobId, object, companions }: Submission): ForeignObject {
+export function withCompanions({ jobId, object, companions }: ObjectSubmission): ForeignObject {
   return configMapsNamedBy(object).reduce((changed, path) => {
     const own = companions.find(({ kind, metadata }) => kind === "ConfigMap" && metadata.name === textAt(object, path));
     return own ? withValue(changed, path, nameOf(own, jobId)) : changed;
@@ -27,7 +27,10 @@ export function withCompanions({ jobId, object, companions }: Submission): Forei
 }
 
 /** A Service that somebody has made already is left as it is, and serves. */
-export async function makeCompanions({ client, marks }: Session, submission: Submission): Promise<Refusal | undefined> {
+export async function makeCompanions(
+  { client, marks }: ClusterSession,
+  submission: ObjectSubmission,
+): Promise<Refusal | undefined> {
   const { jobId, namespace, companions } = submission;
   for (const companion of companions) {
     const [kind, name] = [KINDS[companion.kind], nameOf(companion, jobId)];
@@ -45,7 +48,11 @@ export async function makeCompanions({ client, marks }: Session, submission: Sub
   return undefined;
 }
 
-export async function removeCompanions({ client, marks }: Session, jobId: string, namespace: string): Promise<void> {
+export async function removeCompanions(
+  { client, marks }: ClusterSession,
+  jobId: string,
+  namespace: string,
+): Promise<void> {
   for (const kind of Object.values(KINDS)) {
     try {
       const made = await client.list(kind, { namespace, labelSelector: marks.selector(jobId) });

@@ -7,9 +7,9 @@ import { textAt, valueAt } from "../../../formats/tree.ts";
 import type { AnyObject, Draft, PodSpec } from "../../../kube/index.ts";
 import type { Path } from "../../../model/errors.ts";
 import type { Needs } from "../../../model/needs.ts";
-import type { ForeignObject, Submission } from "../../pods.ts";
+import type { ForeignObject, ObjectSubmission } from "../../pods.ts";
 import { type NeedsContext, podNeeds } from "../needs/index.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 import { withCompanions } from "./companions.ts";
 import { SUBMITTED } from "./views.ts";
 
@@ -18,7 +18,7 @@ const LONGEST_STEM = 30;
 const LABEL_VALUE = /^.{0,62}[A-Za-z0-9]$/;
 
 /** Its own name, and one that only this job would choose. They are always the same, so a repeat finds its result. */
-export function namesOf({ jobId, object, companions }: Submission): string[] {
+export function namesOf({ jobId, object, companions }: ObjectSubmission): string[] {
   const name = textAt(object, ["metadata", "name"]);
   const stem = (name ?? textAt(object, ["metadata", "generateName"]) ?? "job").slice(0, LONGEST_STEM);
   const unique = `${stem.replace(/[.-]+$/, "")}-${jobId}`;
@@ -28,9 +28,9 @@ export function namesOf({ jobId, object, companions }: Submission): string[] {
 }
 
 export function draftOf(
-  { options, marks }: Session,
+  { options, marks }: ClusterSession,
   kind: JobKind,
-  submission: Submission,
+  submission: ObjectSubmission,
   name: string,
 ): Draft<AnyObject> {
   const { jobId, queue, namespace } = submission;

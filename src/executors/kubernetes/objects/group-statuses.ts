@@ -5,7 +5,7 @@ import type { Controller } from "../../../runtime/controller.ts";
 import type { GroupStatus } from "../../pods.ts";
 import { controllerIn } from "../background.ts";
 import { POD_GROUPS, statusFor } from "../dialects/pod-group.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 import { patchStatus } from "../status-patch.ts";
 import type { ObjectCache } from "./object-cache.ts";
 
@@ -18,7 +18,7 @@ export class GroupStatuses {
   readonly #writer: Controller<string>;
 
   constructor(
-    private readonly session: Session,
+    private readonly session: ClusterSession,
     private readonly cache: ObjectCache,
   ) {
     this.#writer = controllerIn(session, {

@@ -12,8 +12,8 @@ import {
 import { keepNewest } from "../../../runtime/newest.ts";
 import { POD_GROUPS } from "../dialects/pod-group.ts";
 import { waitUntil } from "../requests.ts";
-import type { Session } from "../session.ts";
-import { commonOf, type GroupView, groupViewOf, jobViewOf, type View } from "./views.ts";
+import type { ClusterSession } from "../session.ts";
+import { commonOf, type GroupView, groupViewOf, jobViewOf, type ObjectView } from "./views.ts";
 
 const RAY_CLUSTERS = ["v1", "v1alpha1"].map((version) =>
   namespacedKind(`ray.io/${version}`, "RayCluster", "rayclusters"),
@@ -24,9 +24,9 @@ const PRIORITY_CLASSES = clusterKind("scheduling.k8s.io/v1", "PriorityClass", "p
 export const WATCH_LAG_MS = 10_000;
 const MOST_REMEMBERED = 4096;
 
-export interface CacheHandlers {
-  put(view: View, before: View | undefined): void;
-  gone(view: View): void;
+export interface ObjectCacheHandlers {
+  put(view: ObjectView, before: ObjectView | undefined): void;
+  gone(view: ObjectView): void;
   /** It is now known that `owner` will not find this UID. */
   missing(uid: string): void;
   /** A kind has come, gone, or failed to be read. */
@@ -35,18 +35,18 @@ export interface CacheHandlers {
 
 /** The job objects and PodGroups of a cluster, of whichever kinds it serves just now. */
 export class ObjectCache {
-  readonly #followers = new Map<string, Follower<AnyObject, View>>();
-  readonly #views = new Map<string, View>();
+  readonly #followers = new Map<string, Follower<AnyObject, ObjectView>>();
+  readonly #views = new Map<string, ObjectView>();
   /** Lately deleted. Their pods outlive them for a while, and stay theirs. */
-  readonly #gone = new Map<string, View>();
+  readonly #gone = new Map<string, ObjectView>();
   readonly #missing = new Set<string>();
   readonly #searches = new Map<string, Promise<void>>();
-  readonly #observers: ((view: View) => void)[] = [];
+  readonly #observers: ((view: ObjectView) => void)[] = [];
   #priorities: Follower<AnyObject, number> | undefined;
 
   constructor(
-    private readonly session: Session,
-    private readonly handlers: CacheHandlers,
+    private readonly session: ClusterSession,
+    private readonly handlers: ObjectCacheHandlers,
   ) {}
 
   /** Resolves once each kind has been listed, or is not served, or may not be read. */
@@ -65,7 +65,7 @@ export class ObjectCache {
   }
 
   /** Tells of each object that comes, changes or goes. Of one that changes, it tells both how it was and how it is. */
-  observe(observer: (view: View) => void): void {
+  observe(observer: (view: ObjectView) => void): void {
     this.#observers.push(observer);
   }
 
@@ -74,7 +74,7 @@ export class ObjectCache {
     while (this.#searches.size > 0) await Promise.all(this.#searches.values());
   }
 
-  get(uid: string): View | undefined {
+  get(uid: string): ObjectView | undefined {
     return this.#views.get(uid);
   }
 
@@ -82,12 +82,12 @@ export class ObjectCache {
     return this.#gone.has(uid);
   }
 
-  values(): Iterable<View> {
+  values(): Iterable<ObjectView> {
     return this.#views.values();
   }
 
   /** Of an object, a reference or a kind, in whatever version. */
-  followerOf({ apiVersion, kind }: Pick<Kind, "apiVersion" | "kind">): Follower<AnyObject, View> | undefined {
+  followerOf({ apiVersion, kind }: Pick<Kind, "apiVersion" | "kind">): Follower<AnyObject, ObjectView> | undefined {
     return this.#followers.get(`${apiVersion.split("/")[0]}/${kind}`);
   }
 
@@ -107,7 +107,7 @@ export class ObjectCache {
   }
 
   /** Each kind has a watch of its own, so an object can be seen before its owner. That is then `awaited`. */
-  owner(ref: OwnerReference, namespace: string): View | "awaited" | undefined {
+  owner(ref: OwnerReference, namespace: string): ObjectView | "awaited" | undefined {
     const { uid } = ref;
     const known = this.#views.get(uid) ?? this.#gone.get(uid);
     if (known && known.ref.namespace !== namespace) return undefined;
@@ -117,7 +117,7 @@ export class ObjectCache {
     return "awaited";
   }
 
-  async #search(follower: Follower<AnyObject, View>, ref: OwnerReference & { namespace: string }): Promise<void> {
+  async #search(follower: Follower<AnyObject, ObjectView>, ref: OwnerReference & { namespace: string }): Promise<void> {
     const { session } = this;
     const { uid } = ref;
     try {
@@ -137,20 +137,20 @@ export class ObjectCache {
     this.handlers.missing(uid);
   }
 
-  #tell(view: View): void {
+  #tell(view: ObjectView): void {
     for (const observer of this.#observers) observer(view);
   }
 
-  #follow(versions: readonly Kind[], project: (object: AnyObject, kind: Kind) => View): void {
+  #follow(versions: readonly Kind[], project: (object: AnyObject, kind: Kind) => ObjectView): void {
     const [first] = versions;
     if (!first) return;
-    const put = (view: View, before?: View): void => {
+    const put = (view: ObjectView, before?: ObjectView): void => {
       this.#views.set(view.ref.uid, view);
       this.handlers.put(view, before);
       if (before) this.#tell(before);
       this.#tell(view);
     };
-    const deleted = (view: View): void => {
+    const deleted = (view: ObjectView): void => {
       this.#views.delete(view.ref.uid);
       this.#gone.set(view.ref.uid, view);
       keepNewest(this.#gone, MOST_REMEMBERED);

@@ -4,11 +4,11 @@ import type { Kind } from "../../../kube/index.ts";
 import type { ObservedObject, Owner, PodGroup } from "../../pods.ts";
 import { mergeTerms } from "../dialects/declaration.ts";
 import { isFresh } from "../dialects/pod-group.ts";
-import type { Session } from "../session.ts";
-import { identityOf, type Lineage, lineageOf, termsOf, workloadOf } from "./lineage.ts";
+import type { ClusterSession } from "../session.ts";
 import { ObjectCache } from "./object-cache.ts";
+import { identityOf, type OwnerChain, ownerChainOf, termsOf, workloadOf } from "./owner-chain.ts";
 import { UidIndex } from "./uid-index.ts";
-import type { GroupView, JobView, View } from "./views.ts";
+import type { GroupView, JobObjectView, ObjectView } from "./views.ts";
 
 /** What is known of a PodGroup by its pods. */
 interface Use {
@@ -30,7 +30,7 @@ export class ObservedObjects {
   #hasBegun = false;
 
   constructor(
-    private readonly session: Session,
+    private readonly session: ClusterSession,
     /** Something that pods depend on has changed: an object by its UID, a PodGroup by its key, or a whole kind. */
     private readonly changed: (topic: string) => void,
     /** Whether another scheduler has a pod in the PodGroup of that key. */
@@ -39,7 +39,7 @@ export class ObservedObjects {
     this.cache = new ObjectCache(session, {
       put: (view, before) => this.#put(view, before),
       gone: (view) => this.#gone(view),
-      missing: (uid) => this.#ripple(uid),
+      missing: (uid) => this.#reviewBelow(uid),
       kindChanged: (kind) => this.#kindChanged(kind),
     });
   }
@@ -55,7 +55,7 @@ export class ObservedObjects {
   }
 
   /** One of Muster's pods is the job object's, or in the PodGroup, or both. */
-  claim(root: JobView | undefined, group?: GroupView): void {
+  claim(root: JobObjectView | undefined, group?: GroupView): void {
     if (root && !this.#claimed.has(root.ref.uid) && this.cache.get(root.ref.uid)) {
       this.#claimed.add(root.ref.uid);
       this.review(root);
@@ -66,18 +66,18 @@ export class ObservedObjects {
   }
 
   /** The job object that a PodGroup is for: one whose templates name it, else its owner, else its first pod's. */
-  lineageOfGroup(group: GroupView): Lineage {
+  ownerChainOfGroup(group: GroupView): OwnerChain {
     const { namespace, uid } = group.ref;
-    const jobAt = (id: string | undefined): JobView[] =>
+    const jobAt = (id: string | undefined): JobObjectView[] =>
       [this.cache.get(id ?? "") ?? []].flat().filter((view) => view.type === "job");
     const namers = this.#namers.get(group.key).flatMap(jobAt);
     const namer = namers.find((view) => !isDormant(view)) ?? namers[0];
-    const own = lineageOf(this.cache, namer ?? group, namespace);
+    const own = ownerChainOf(this.cache, namer ?? group, namespace);
     const [user] = own.root || own.isAwaited ? [] : jobAt(this.#uses.get(uid)?.root);
-    return user && !isDormant(user) ? lineageOf(this.cache, user, namespace) : own;
+    return user && !isDormant(user) ? ownerChainOf(this.cache, user, namespace) : own;
   }
 
-  review(view: View): void {
+  review(view: ObjectView): void {
     if (!this.#hasBegun) return;
     const { uid } = view.ref;
     const object = view.type === "job" ? this.#owner(view) : view.type === "group" ? this.#group(view) : undefined;
@@ -90,13 +90,13 @@ export class ObservedObjects {
       this.#reported.delete(uid);
       this.session.report({ type: "objectGone", id: uid, isOthers: true });
     }
-    if (!isDeepStrictEqual(object?.workload, before?.workload)) this.#rippleFrom(view);
+    if (!isDeepStrictEqual(object?.workload, before?.workload)) this.#reviewDependents(view);
   }
 
-  #owner(view: JobView): Owner | "awaited" | undefined {
+  #owner(view: JobObjectView): Owner | "awaited" | undefined {
     const { ref, status } = view;
-    const lineage = lineageOf(this.cache, view, ref.namespace);
-    const { root, parent, isAwaited } = lineage;
+    const chain = ownerChainOf(this.cache, view, ref.namespace);
+    const { root, parent, isAwaited } = chain;
     if (isAwaited) return "awaited";
     const isOurs = view.scheduler === "muster" || view.jobId !== undefined || this.#claimed.has(ref.uid);
     if (isOurs) this.claim(root === view ? parent : root);
@@ -108,7 +108,7 @@ export class ObservedObjects {
     return {
       type: "owner",
       ref,
-      workload: workloadOf(identityOf(view), termsOf(this.cache, lineage) ?? {}, true),
+      workload: workloadOf(identityOf(view), termsOf(this.cache, chain) ?? {}, true),
       rawStatus: status.raw,
       isDormant: isDormant(view),
       obstacle: obstacleIn(view),
@@ -123,8 +123,8 @@ export class ObservedObjects {
 
   #group(view: GroupView): PodGroup | "awaited" | undefined {
     const { ref, key, phase } = view;
-    const lineage = this.lineageOfGroup(view);
-    const { root, isAwaited } = lineage;
+    const chain = this.ownerChainOfGroup(view);
+    const { root, isAwaited } = chain;
     if (isAwaited) return "awaited";
     if (!this.#uses.has(ref.uid) && this.hasOthers(key)) this.#uses.set(ref.uid, { by: "other" });
     const user =
@@ -137,28 +137,28 @@ export class ObservedObjects {
     return {
       type: "group",
       ref,
-      workload: workloadOf(identity, mergeTerms(own, termsOf(this.cache, lineage)), root && true),
+      workload: workloadOf(identity, mergeTerms(own, termsOf(this.cache, chain)), root && true),
       rawStatus: phase,
       isDormant: !isFresh(phase) || view.isDeleting,
       obstacle: obstacleIn(view),
       gang: key,
       size: view.size,
-      room: view.room,
+      room: view.placeholder,
     };
   }
 
-  #put(view: View, before: View | undefined): void {
-    if (before) this.#file(before, "delete");
-    this.#file(view, "add");
+  #put(view: ObjectView, before: ObjectView | undefined): void {
+    if (before) this.#index(before, "delete");
+    this.#index(view, "add");
     this.review(view);
-    if (!before || !isDeepStrictEqual(bearingOf(view), bearingOf(before))) this.#rippleFrom(view);
+    if (!before || !isDeepStrictEqual(inheritedPartOf(view), inheritedPartOf(before))) this.#reviewDependents(view);
   }
 
-  #gone(view: View): void {
+  #gone(view: ObjectView): void {
     const { uid } = view.ref;
     // Its last state may be the first to say how it ended.
     if (view.type === "job" && this.isReported(uid)) this.review(view);
-    this.#file(view, "delete");
+    this.#index(view, "delete");
     this.#claimed.delete(uid);
     this.#uses.delete(uid);
     if (this.#reported.delete(uid)) this.session.report({ type: "objectGone", id: uid });
@@ -166,7 +166,7 @@ export class ObservedObjects {
     else this.#reviewNamed(view);
   }
 
-  #file(view: View, change: "add" | "delete"): void {
+  #index(view: ObjectView, change: "add" | "delete"): void {
     const { uid, namespace } = view.ref;
     if (view.owner) this.#children[change](view.owner.uid, uid);
     for (const gang of view.type === "job" ? view.gangs : []) this.#namers[change](keyOf(namespace, gang), uid);
@@ -178,13 +178,13 @@ export class ObservedObjects {
     this.changed(apiVersion);
   }
 
-  #rippleFrom(view: View): void {
+  #reviewDependents(view: ObjectView): void {
     this.#reviewNamed(view);
-    this.#ripple(view.ref.uid);
+    this.#reviewBelow(view.ref.uid);
     if (view.type === "group") this.changed(view.key);
   }
 
-  #reviewNamed(view: View): void {
+  #reviewNamed(view: ObjectView): void {
     for (const gang of view.type === "job" ? view.gangs.filter(hasPodGroup) : []) {
       const group = this.cache.group(gang.dialect, view.ref.namespace, gang.name);
       if (group) this.review(group);
@@ -192,7 +192,7 @@ export class ObservedObjects {
   }
 
   /** Looks again at all that is under an object. */
-  #ripple(uid: string): void {
+  #reviewBelow(uid: string): void {
     const below = new Set([uid]);
     for (const each of below) for (const child of this.#children.get(each)) below.add(child);
     for (const each of below) {
@@ -203,18 +203,18 @@ export class ObservedObjects {
   }
 }
 
-export function isDormant({ status: { state }, isStopped, isDeleting }: JobView): boolean {
+export function isDormant({ status: { state }, isStopped, isDeleting }: JobObjectView): boolean {
   return state === "succeeded" || state === "failed" || isStopped || isDeleting;
 }
 
-export function obstacleIn({ ref, fault }: JobView | GroupView): ObservedObject["obstacle"] {
+export function obstacleIn({ ref, fault }: JobObjectView | GroupView): ObservedObject["obstacle"] {
   return fault === undefined
     ? undefined
     : { reason: "InvalidDeclaration", message: `${ref.kind} ${ref.name}: ${fault}` };
 }
 
 /** What of an object bears on those under it. Most changes are to its status. */
-function bearingOf(view: View): unknown {
+function inheritedPartOf(view: ObjectView): unknown {
   if (view.type === "group") return { ...view, phase: undefined };
   return view.type === "job" ? { ...view, status: undefined, roles: undefined } : view;
 }

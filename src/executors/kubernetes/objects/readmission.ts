@@ -1,6 +1,6 @@
 import { messageOf } from "../../../model/errors.ts";
 import { controllerIn } from "../background.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 import type { ObjectCache } from "./object-cache.ts";
 
 /** About eight minutes, for the cluster to find the webhook again. A job that is left after that is not Muster's. */
@@ -10,7 +10,7 @@ const MOST_TRIES = 10;
  * Brings before the admission webhook the jobs for Kueue that were made suspended while it could not be called. An
  * empty patch does that, so the webhook's rules decide, and a cluster that does not call it sees no change.
  */
-export function readmitJobs(session: Session, cache: ObjectCache): void {
+export function readmitJobs(session: ClusterSession, cache: ObjectCache): void {
   const { client, log } = session;
   const tries = new Map<string, number>();
   const controller = controllerIn<string>(session, {

@@ -18,9 +18,9 @@ import { pathsOf, textAt, valueAt } from "../../../formats/tree.ts";
 import type { AnyObject, Kind, OwnerReference } from "../../../kube/index.ts";
 import { formatPath } from "../../../model/errors.ts";
 import type { ObjectRef } from "../../pods.ts";
-import { mergeTerms, Reading, type Terms } from "../dialects/declaration.ts";
+import { DeclarationReader, mergeTerms, type SchedulingTerms } from "../dialects/declaration.ts";
 import { type GroupDeclaration, groupDeclarationOf } from "../dialects/pod-group.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 
 /** Not a label: operators copy those to pods, and a pod with Muster's labels is one of its own. */
 export const SUBMITTED = "muster.dev/submitted";
@@ -34,7 +34,7 @@ interface Common {
   readonly isDeleting: boolean;
 }
 
-export interface JobView extends Common {
+export interface JobObjectView extends Common {
   readonly type: "job";
   readonly kind: JobKind;
   readonly status: ObjectStatus;
@@ -49,7 +49,7 @@ export interface JobView extends Common {
   readonly roles: Readonly<Record<string, number>>;
   /** The gangs that its pod templates name. */
   readonly gangs: readonly Grouping[];
-  readonly terms: Terms;
+  readonly terms: SchedulingTerms;
   readonly priorityClass: string | undefined;
   readonly fault: string | undefined;
 }
@@ -67,7 +67,7 @@ export interface GroupView extends Common, GroupDeclaration {
   readonly phase: string;
 }
 
-export type View = JobView | LinkView | GroupView;
+export type ObjectView = JobObjectView | LinkView | GroupView;
 
 export function commonOf({ metadata }: AnyObject, { apiVersion, kind }: Kind): Common {
   const { namespace = "", name, uid, ownerReferences = [], deletionTimestamp } = metadata;
@@ -78,7 +78,12 @@ export function commonOf({ metadata }: AnyObject, { apiVersion, kind }: Kind): C
   };
 }
 
-export function groupViewOf(object: AnyObject, kind: Kind, dialect: GroupDialect, { options }: Session): GroupView {
+export function groupViewOf(
+  object: AnyObject,
+  kind: Kind,
+  dialect: GroupDialect,
+  { options }: ClusterSession,
+): GroupView {
   const common = commonOf(object, kind);
   return {
     type: "group",
@@ -90,12 +95,12 @@ export function groupViewOf(object: AnyObject, kind: Kind, dialect: GroupDialect
   };
 }
 
-export function jobViewOf(object: AnyObject, served: Kind, kind: JobKind, session: Session): JobView {
+export function jobViewOf(object: AnyObject, served: Kind, kind: JobKind, session: ClusterSession): JobObjectView {
   const { metadata } = object;
   const templates = podSitesOf(kind, object).map(({ at, metadata }) => markedAt(object, [...at, ...metadata]));
   const gangs = templates.flatMap((marked) => [groupingOf(marked) ?? []].flat().filter((each) => isGang(each, marked)));
-  const reading = new Reading();
-  const terms = [...templates.map((marked) => reading.terms(marked)), { queue: queueField(object, kind, reading) }];
+  const reader = new DeclarationReader();
+  const terms = [...templates.map((marked) => reader.terms(marked)), { queue: queueField(object, kind, reader) }];
   const isHalted =
     isSuspended(kind, object) || (kind === WORKFLOW && textAt(object, ["spec", "shutdown"]) !== undefined);
   return {
@@ -114,16 +119,16 @@ export function jobViewOf(object: AnyObject, served: Kind, kind: JobKind, sessio
     scheduler: schedulerOf(object, kind, session.options.schedulerNames),
     roles: Object.fromEntries(rolesOf(kind, object).map(({ name, replicas }) => [name, replicas])),
     gangs: [...new Map(gangs.map((gang) => [keyOf("", gang), gang])).values()],
-    terms: [...terms, reading.terms(metadata)].reduce(mergeTerms),
+    terms: [...terms, reader.terms(metadata)].reduce(mergeTerms),
     priorityClass: priorityClassOf(object, kind),
-    fault: reading.fault,
+    fault: reader.fault,
   };
 }
 
-function queueField(object: AnyObject, { queue: path }: JobKind, reading: Reading): string | undefined {
+function queueField(object: AnyObject, { queue: path }: JobKind, reader: DeclarationReader): string | undefined {
   const written = path && textAt(object, path);
   if (!path || written === undefined || written === "default") return undefined;
-  return reading.try(() => readQueue(formatPath(path), withoutRoot(written)));
+  return reader.try(() => readQueue(formatPath(path), withoutRoot(written)));
 }
 
 function priorityClassOf(object: AnyObject, kind: JobKind): string | undefined {
@@ -131,7 +136,7 @@ function priorityClassOf(object: AnyObject, kind: JobKind): string | undefined {
   return [kind.priorityClass, ...ofPods].map((path) => path && textAt(object, path)).find(Boolean);
 }
 
-function schedulerOf(object: AnyObject, kind: JobKind, ours: readonly string[]): JobView["scheduler"] {
+function schedulerOf(object: AnyObject, kind: JobKind, ours: readonly string[]): JobObjectView["scheduler"] {
   const paths = [
     ["spec", "schedulerName"],
     ...podSitesOf(kind, object).map(({ at, schedulerName }) => [...at, ...schedulerName]),

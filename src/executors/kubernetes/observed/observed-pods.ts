@@ -7,18 +7,18 @@ import { BindInDoubt, bindPod } from "../binding.ts";
 import type { Assessor } from "../cache/assessor.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import type { End } from "../cache/progress.ts";
-import type { Declaration } from "../dialects/declaration.ts";
+import type { PodDeclaration } from "../dialects/declaration.ts";
 import { ObservedObjects } from "../objects/observed-objects.ts";
 import { UidIndex } from "../objects/uid-index.ts";
-import { PATIENCE_MS } from "../requests.ts";
-import type { Session } from "../session.ts";
-import { type Belonging, belongingOf } from "./belonging.ts";
+import { WRITE_TIMEOUT_MS } from "../requests.ts";
+import type { ClusterSession } from "../session.ts";
+import { type JobMembership, membershipOf } from "./membership.ts";
 import { WaitNotices } from "./wait-notices.ts";
 
 interface Entry {
   view: PodView;
-  declaration: Declaration;
-  belonging?: Belonging;
+  declaration: PodDeclaration;
+  membership?: JobMembership;
   /** Absent until it is known whose it is. */
   reported?: ObservedPod;
   topics: readonly string[];
@@ -42,7 +42,7 @@ export class ObservedPods {
   #isBusy = true;
 
   constructor(
-    private readonly session: Session,
+    private readonly session: ClusterSession,
     private readonly assessor: Assessor,
   ) {
     this.objects = new ObservedObjects(
@@ -74,7 +74,7 @@ export class ObservedPods {
 
   /** The id of its job, if it is the pod of an object that was submitted to Muster. */
   submittedJobOf(id: string): string | undefined {
-    const owner = this.objects.cache.get(this.#entries.get(id)?.belonging?.workload.ownerId ?? "");
+    const owner = this.objects.cache.get(this.#entries.get(id)?.membership?.workload.ownerId ?? "");
     return owner?.type === "job" ? owner.jobId : undefined;
   }
 
@@ -86,7 +86,7 @@ export class ObservedPods {
     });
   }
 
-  put(view: PodView, declaration: Declaration, isGone = false): void {
+  put(view: PodView, declaration: PodDeclaration, isGone = false): void {
     const { uid } = view;
     const entry = this.#entries.get(uid) ?? { view, declaration, topics: [], isBinding: false };
     // The commonest changes by far are to pods that have a node, and only a new owner can move one of those.
@@ -122,7 +122,7 @@ export class ObservedPods {
     if (!entry || entry.view.node || entry.reported?.end) return;
     entry.isBinding = true;
     try {
-      await bindPod(this.session, this.assessor, entry.view, node, Date.now() + PATIENCE_MS);
+      await bindPod(this.session, this.assessor, entry.view, node, Date.now() + WRITE_TIMEOUT_MS);
     } catch (error) {
       const latest = this.#entries.get(id);
       if (!latest || latest.view.node) return;
@@ -173,9 +173,9 @@ export class ObservedPods {
         this.#stale.delete(uid);
         const entry = this.#entries.get(uid);
         if (!entry) continue;
-        const belonging = belongingOf(this.objects, entry.view, entry.declaration, this.#declarationOf);
-        this.#depend(entry, belonging.topics);
-        if (!belonging.isAwaited) entry.belonging = belonging;
+        const membership = membershipOf(this.objects, entry.view, entry.declaration, this.#declarationOf);
+        this.#depend(entry, membership.topics);
+        if (!membership.isAwaited) entry.membership = membership;
         this.#report(entry, false);
       }
     } finally {
@@ -183,7 +183,7 @@ export class ObservedPods {
     }
   }
 
-  readonly #declarationOf = (uid: string): Declaration | undefined => this.#entries.get(uid)?.declaration;
+  readonly #declarationOf = (uid: string): PodDeclaration | undefined => this.#entries.get(uid)?.declaration;
 
   #depend(entry: Entry, topics: readonly string[]): void {
     for (const topic of entry.topics) if (!topics.includes(topic)) this.#dependents.delete(topic, entry.view.uid);
@@ -192,31 +192,35 @@ export class ObservedPods {
   }
 
   #report(entry: Entry, isGone: boolean): void {
-    const { view, belonging, reported: before } = entry;
-    if (!belonging || before?.end) return;
-    const pod = describe(entry, belonging, isGone);
+    const { view, membership, reported: before } = entry;
+    if (!membership || before?.end) return;
+    const pod = describe(entry, membership, isGone);
     entry.reported = pod;
     if (pod.node || pod.end) this.#notices.drop(view.uid);
     if (!before || !isSame(pod, before)) this.session.report({ type: "pod", pod });
   }
 }
 
-function describe({ view, declaration, reported: before }: Entry, belonging: Belonging, isGone: boolean): ObservedPod {
+function describe(
+  { view, declaration, reported: before }: Entry,
+  membership: JobMembership,
+  isGone: boolean,
+): ObservedPod {
   const { progress, assessment, node } = view;
   return {
     id: view.uid,
     name: view.name,
     namespace: view.namespace,
     needs: assessment.needs,
-    workload: belonging.workload,
-    gang: belonging.gang,
+    workload: membership.workload,
+    gang: membership.gang,
     member: declaration.member,
-    room: declaration.room,
+    room: declaration.placeholder,
     isInTaskGroup: declaration.isInTaskGroup,
     neverPreempts: declaration.neverPreempts,
-    role: belonging.role,
+    role: membership.role,
     image: declaration.image,
-    obstacle: node ? undefined : (belonging.obstacle ?? assessment.obstacle),
+    obstacle: node ? undefined : (membership.obstacle ?? assessment.obstacle),
     node,
     rawStatus: progress.rawStatus,
     // A container that restarts has a new start each time.

@@ -6,7 +6,7 @@ import type { Controller } from "../../../runtime/controller.ts";
 import type { Waiting } from "../../pods.ts";
 import { controllerIn } from "../background.ts";
 import type { PodView } from "../cache/pod-view.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 import { warnAbout } from "../warnings.ts";
 
 /** Many waits are over sooner, such as that for the rest of a gang. */
@@ -33,7 +33,7 @@ export class WaitNotices {
   readonly #due = new Alarms<string>(systemClock, (id) => this.#writer.add(id));
 
   constructor(
-    private readonly session: Session,
+    private readonly session: ClusterSession,
     private readonly waitingPod: (id: string) => PodView | undefined,
   ) {
     this.#writer = controllerIn(session, {
@@ -83,7 +83,7 @@ export class WaitNotices {
 }
 
 /** Fails with 409 if the pod has changed since it was seen, so it never marks one that has been bound. */
-export function showUnscheduled(session: Session, pod: PodView, reason: string, message: string): Promise<Pod> {
+export function showUnscheduled(session: ClusterSession, pod: PodView, reason: string, message: string): Promise<Pod> {
   const lastTransitionTime = pod.scheduled?.lastTransitionTime ?? new Date().toISOString();
   const conditions = [{ type: "PodScheduled", status: "False", reason, message, lastTransitionTime }];
   const patch = { metadata: { resourceVersion: pod.version }, status: { conditions } };

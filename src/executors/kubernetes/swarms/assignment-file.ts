@@ -5,7 +5,7 @@ import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
 import type { TaskLaunch } from "../../contract.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import { createOrFind, inParallel } from "../requests.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 import { type PodDraft, withTemplate } from "../tasks/template.ts";
 
 interface ConfigMap extends KubeObject {
@@ -55,7 +55,12 @@ export function withAssignment(draft: PodDraft, task: TaskLaunch): PodDraft {
 }
 
 /** Makes the ConfigMaps that the pod mounts, if it has any. They are the pod's, and so go with it. */
-export async function ensureParts(session: Session, task: TaskLaunch, pod: PodView, deadlineMs: number): Promise<void> {
+export async function ensureParts(
+  session: ClusterSession,
+  task: TaskLaunch,
+  pod: PodView,
+  deadlineMs: number,
+): Promise<void> {
   const { namespace } = pod;
   const ownerReferences = [{ apiVersion: "v1", kind: "Pod", name: pod.name, uid: pod.uid }];
   const isOurs = ({ metadata }: ConfigMap): boolean => metadata.ownerReferences?.[0]?.uid === pod.uid;

@@ -3,7 +3,7 @@ import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
 import { portVariables } from "../../../model/swarm-names.ts";
 import type { GroupSpec, Probe, TaskLaunch } from "../../contract.ts";
 import { SWARM_LABEL } from "../marks.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 import { ASSIGNMENT_PATH } from "./assignment-file.ts";
 
 /** In the form of a template. */
@@ -17,7 +17,7 @@ export function memberFields({ name, ports, ready }: NonNullable<GroupSpec["swar
 }
 
 export function memberVariables(
-  { options: { serverUrl } }: Session,
+  { options: { serverUrl } }: ClusterSession,
   { swarm, member }: TaskLaunch,
 ): Record<string, string> {
   if (!swarm || !member) return {};
@@ -29,7 +29,7 @@ export function memberVariables(
 }
 
 /** Why the member cannot run on this cluster as it is set up. */
-export function memberObstacle({ options }: Session, { member }: TaskLaunch): string | undefined {
+export function memberObstacle({ options }: ClusterSession, { member }: TaskLaunch): string | undefined {
   if (!member?.isLive || options.serverUrl !== undefined) return undefined;
   return 'with "handover: live", pods must reach the server; set "serverUrl" in the options of the cluster';
 }

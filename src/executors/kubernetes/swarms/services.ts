@@ -5,10 +5,10 @@ import { messageOf } from "../../../model/errors.ts";
 import { MEMBER_GROUP } from "../../../model/swarm-names.ts";
 import type { HostedSwarm, SwarmSite } from "../../contract.ts";
 import { namesFor } from "../marks.ts";
-import { createOrFind, PATIENCE_MS } from "../requests.ts";
-import type { Session } from "../session.ts";
+import { createOrFind, WRITE_TIMEOUT_MS } from "../requests.ts";
+import type { ClusterSession } from "../session.ts";
 
-export async function hostSwarm(session: Session, swarm: HostedSwarm): Promise<SwarmSite> {
+export async function hostSwarm(session: ClusterSession, swarm: HostedSwarm): Promise<SwarmSite> {
   const { jobId, name, size, ports, namespace = session.namespace } = swarm;
   const headless = await ensureHeadless(session, jobId, namespace);
   const addresses = Array.from({ length: size }, (_, index) => `${MEMBER_GROUP}-${index}.${headless}.${namespace}`);
@@ -25,13 +25,17 @@ export function subdomainOf(address: string): string | undefined {
   return address.split(".")[1];
 }
 
-async function ensureHeadless(session: Session, jobId: string, namespace: string): Promise<string> {
+async function ensureHeadless(session: ClusterSession, jobId: string, namespace: string): Promise<string> {
   const spec = { clusterIP: "None", publishNotReadyAddresses: true };
   for (const name of namesFor(jobId)) if (await ensure(session, jobId, { name, namespace }, spec)) return name;
   throw new Error(`others have taken every name for its headless service in namespace ${namespace}`);
 }
 
-async function ensurePorts(session: Session, { jobId, name, ports }: HostedSwarm, namespace: string): Promise<void> {
+async function ensurePorts(
+  session: ClusterSession,
+  { jobId, name, ports }: HostedSwarm,
+  namespace: string,
+): Promise<void> {
   const { client, marks } = session;
   if (ports.length === 0) {
     const found = await client.find(SERVICES, { name, namespace });
@@ -51,7 +55,7 @@ async function ensurePorts(session: Session, { jobId, name, ports }: HostedSwarm
 
 /** Undefined if the name belongs to something else. */
 function ensure(
-  session: Session,
+  session: ClusterSession,
   jobId: string,
   ref: { name: string; namespace: string },
   spec: Service["spec"],
@@ -59,5 +63,5 @@ function ensure(
   const labels = session.marks.labels(jobId);
   const draft = { metadata: { ...ref, labels }, spec: { ...spec, selector: labels } };
   const isOurs = (found: Service): boolean => session.marks.jobOf(found.metadata) === jobId;
-  return createOrFind(session, SERVICES, draft, isOurs, Date.now() + PATIENCE_MS);
+  return createOrFind(session, SERVICES, draft, isOurs, Date.now() + WRITE_TIMEOUT_MS);
 }

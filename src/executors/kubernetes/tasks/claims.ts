@@ -7,7 +7,7 @@ import { whyGone } from "../../inherited-volumes.ts";
 import type { ClusterCache } from "../cache/cluster-cache.ts";
 import { namesFor } from "../marks.ts";
 import { createOrFind, waitUntil } from "../requests.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 import { type ClaimNames, namespaceOf } from "./pod-draft.ts";
 
 type ClaimDraft = Draft<PersistentVolumeClaim> & { metadata: { name: string } };
@@ -17,7 +17,7 @@ export class JobClaims {
   readonly #lock = new KeyedLock();
 
   constructor(
-    private readonly session: Session,
+    private readonly session: ClusterSession,
     private readonly cache: ClusterCache,
   ) {}
 

@@ -9,11 +9,11 @@ import type { PodView } from "../cache/pod-view.ts";
 import { DEMAND_LABEL } from "../marks.ts";
 import { showUnscheduled, UNSCHEDULABLE } from "../observed/wait-notices.ts";
 import { inParallel } from "../requests.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 import type { JobClaims } from "./claims.ts";
 import { groupDraft } from "./pod-draft.ts";
 
-interface Wish {
+interface JobDemand {
   readonly groups: readonly { readonly group: GroupSpec; readonly count: number }[];
   readonly message: string;
 }
@@ -21,11 +21,11 @@ interface Wish {
 const MOST_FOR_A_JOB = 1000;
 const MOST_IN_ALL = 5000;
 const WIDTH = 4;
-const FAREWELL_MS = 2000;
+const CLOSE_TIMEOUT_MS = 2000;
 
 /** Shows an autoscaler what nodes are lacking, by pods that are unschedulable and are never bound. */
-export class Demand {
-  readonly #wishes = new Map<string, Wish>();
+export class AutoscalerDemand {
+  readonly #demands = new Map<string, JobDemand>();
   /** By job, and then by name. */
   readonly #pods = new Map<string, Map<string, PodView>>();
   /** It is in every name, so the pods of an earlier connection are not wished for. */
@@ -33,7 +33,7 @@ export class Demand {
   readonly #jobs: Controller<string>;
 
   constructor(
-    private readonly session: Session,
+    private readonly session: ClusterSession,
     private readonly cache: ClusterCache,
     private readonly claims: JobClaims,
   ) {
@@ -46,12 +46,12 @@ export class Demand {
     });
   }
 
-  show(jobId: string, groups: Wish["groups"], message: string): void {
-    if (groups.some(({ count }) => count > 0)) this.#wishes.set(jobId, { groups, message });
-    else if (!this.#wishes.delete(jobId)) return;
+  show(jobId: string, groups: JobDemand["groups"], message: string): void {
+    if (groups.some(({ count }) => count > 0)) this.#demands.set(jobId, { groups, message });
+    else if (!this.#demands.delete(jobId)) return;
     this.#jobs.add(jobId);
     // The room that it leaves under the cap may be another's.
-    if (!this.#wishes.has(jobId)) for (const other of this.#wishes.keys()) this.#jobs.add(other);
+    if (!this.#demands.has(jobId)) for (const other of this.#demands.keys()) this.#jobs.add(other);
   }
 
   put(jobId: string, pod: PodView, isGone: boolean): void {
@@ -65,7 +65,7 @@ export class Demand {
 
   /** What cannot be deleted in a moment is left to the next connection. */
   async withdraw(): Promise<void> {
-    const signal = AbortSignal.timeout(FAREWELL_MS);
+    const signal = AbortSignal.timeout(CLOSE_TIMEOUT_MS);
     const pods = [...this.#pods.values()].flatMap((byName) => [...byName.values()]);
     this.#pods.clear();
     await inParallel(pods, (pod) => this.session.client.delete(PODS, pod, { signal })).catch(() => {});
@@ -75,13 +75,13 @@ export class Demand {
     const { session } = this;
     const { client, signal } = session;
     const wanted = this.#wanted(jobId);
-    const message = this.#wishes.get(jobId)?.message ?? "";
+    const message = this.#demands.get(jobId)?.message ?? "";
     const remove = async (pod: PodView): Promise<void> => {
       await client.delete(PODS, pod, { signal });
       this.put(jobId, pod, true);
     };
     const ensure = async ([name, group]: [string, GroupSpec]): Promise<void> => {
-      if (!this.#wishes.has(jobId)) return;
+      if (!this.#demands.has(jobId)) return;
       const pod = this.#pods.get(jobId)?.get(name) ?? (await this.#create(name, group));
       if (pod.scheduled?.reason === UNSCHEDULABLE) return;
       const marked = await showUnscheduled(session, pod, UNSCHEDULABLE, message);
@@ -108,17 +108,17 @@ export class Demand {
 
   /** The jobs that asked first are served first. */
   #wanted(jobId: string): Map<string, GroupSpec> {
-    let room = MOST_IN_ALL;
-    for (const [other, { groups }] of this.#wishes) {
+    let remaining = MOST_IN_ALL;
+    for (const [other, { groups }] of this.#demands) {
       if (other === jobId) break;
-      room -= Math.min(
+      remaining -= Math.min(
         groups.reduce((sum, { count }) => sum + count, 0),
         MOST_FOR_A_JOB,
       );
     }
     const wanted = new Map<string, GroupSpec>();
-    for (const { group, count } of this.#wishes.get(jobId)?.groups ?? []) {
-      for (let at = 0; at < count && wanted.size < Math.min(room, MOST_FOR_A_JOB); at++) {
+    for (const { group, count } of this.#demands.get(jobId)?.groups ?? []) {
+      for (let at = 0; at < count && wanted.size < Math.min(remaining, MOST_FOR_A_JOB); at++) {
         wanted.set(`${jobId}-demand-${this.#connection}-${group.group}-${at}`, group);
       }
     }

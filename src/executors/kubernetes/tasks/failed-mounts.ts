@@ -1,8 +1,8 @@
 import { EVENTS } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
 import { sleep, systemClock } from "../../../runtime/clock.ts";
-import type { Session } from "../session.ts";
-import type { Task, Tracker } from "./tracker.ts";
+import type { ClusterSession } from "../session.ts";
+import type { TrackedTask, Tracker } from "./tracker.ts";
 
 const EVERY_MS = 5_000;
 
@@ -10,8 +10,8 @@ const EVERY_MS = 5_000;
  * Looks for tasks whose volumes cannot be mounted, until the session ends. The kubelet says so only in Events, and
  * a watch on those would cost the API server more than asking now and then about pods that are slow to start.
  */
-export async function watchMounts(session: Session, tracker: Tracker): Promise<void> {
-  let before = new Set<Task>();
+export async function watchMounts(session: ClusterSession, tracker: Tracker): Promise<void> {
+  let before = new Set<TrackedTask>();
   for (;;) {
     await sleep(systemClock, EVERY_MS, session.signal);
     if (session.signal.aborted) return;
@@ -27,7 +27,12 @@ export async function watchMounts(session: Session, tracker: Tracker): Promise<v
   }
 }
 
-async function check(session: Session, tracker: Tracker, namespace: string | undefined, tasks: Task[]): Promise<void> {
+async function check(
+  session: ClusterSession,
+  tracker: Tracker,
+  namespace: string | undefined,
+  tasks: TrackedTask[],
+): Promise<void> {
   const messages = async (reason: string): Promise<Map<string | undefined, string | undefined>> => {
     const events = await session.client.list(EVENTS, { namespace, fieldSelector: `reason=${reason}` });
     events.sort((a, b) => (a.lastTimestamp ?? "").localeCompare(b.lastTimestamp ?? ""));
@@ -44,6 +49,6 @@ async function check(session: Session, tracker: Tracker, namespace: string | und
 }
 
 /** Once any of its containers has run, its volumes are mounted. */
-function isCreating({ pod, end }: Task): boolean {
+function isCreating({ pod, end }: TrackedTask): boolean {
   return !end && pod?.progress.waiting?.stuck === false && !pod.progress.logs?.size;
 }

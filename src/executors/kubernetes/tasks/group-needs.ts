@@ -8,7 +8,7 @@ import { noting } from "../cache/assessor.ts";
 import type { ClusterCache } from "../cache/cluster-cache.ts";
 import { TASK_LABEL } from "../marks.ts";
 import { type NeedsContext, podNeeds } from "../needs/index.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 import type { JobClaims } from "./claims.ts";
 import { groupDraft } from "./pod-draft.ts";
 import type { PodDraft } from "./template.ts";
@@ -33,7 +33,7 @@ export class GroupNeeds {
   readonly #context: NeedsContext;
 
   constructor(
-    private readonly session: Session,
+    private readonly session: ClusterSession,
     cache: ClusterCache,
     private readonly claims: JobClaims,
   ) {
@@ -94,10 +94,10 @@ function keyOf({ group, swarm }: GroupSpec): string {
   return swarm?.revision ?? group;
 }
 
-function suits(held: Needs, needs: Needs): boolean {
+function suits(allocation: Needs, needs: Needs): boolean {
   // Through JSON, since rules may have been copied that way, and lost what was undefined.
   const plain = ({ rules = {} }: Needs): unknown => JSON.parse(JSON.stringify(rules));
-  return covers(held.resources, needs.resources) && isDeepStrictEqual(plain(held), plain(needs));
+  return covers(allocation.resources, needs.resources) && isDeepStrictEqual(plain(allocation), plain(needs));
 }
 
 function asAnyOfItsGroup({ metadata, spec }: Pod): PodDraft {

@@ -5,8 +5,8 @@ import type { HeldLaunch } from "../../pods.ts";
 import { BindInDoubt, bindPod } from "../binding.ts";
 import type { ClusterCache } from "../cache/cluster-cache.ts";
 import { namesFor } from "../marks.ts";
-import { createOrFind, inParallel, isInvalid, PATIENCE_MS, persist, waitUntil } from "../requests.ts";
-import type { Session } from "../session.ts";
+import { createOrFind, inParallel, isInvalid, retryUntilDecided, WRITE_TIMEOUT_MS, waitUntil } from "../requests.ts";
+import type { ClusterSession } from "../session.ts";
 import { ensureParts } from "../swarms/assignment-file.ts";
 import { memberObstacle } from "../swarms/member-pod.ts";
 import type { JobClaims } from "./claims.ts";
@@ -14,7 +14,7 @@ import type { GroupNeeds } from "./group-needs.ts";
 import { type ClaimNames, namespaceOf, taskDraft } from "./pod-draft.ts";
 import type { Removal } from "./removal.ts";
 import type { GangServices } from "./services.ts";
-import type { Task, Tracker } from "./tracker.ts";
+import type { TrackedTask, Tracker } from "./tracker.ts";
 
 export interface LauncherParts {
   readonly cache: ClusterCache;
@@ -30,7 +30,7 @@ type Outcome = Preparation | { readonly type: "changed" };
 /** Makes tasks' pods, checks them as they were admitted, and binds them. */
 export class Launcher {
   constructor(
-    private readonly session: Session,
+    private readonly session: ClusterSession,
     private readonly parts: LauncherParts,
   ) {}
 
@@ -77,7 +77,7 @@ export class Launcher {
     let culprit: { taskId: string; error: unknown } | undefined;
     let isChanged = false;
     try {
-      const deadlineMs = Date.now() + PATIENCE_MS;
+      const deadlineMs = Date.now() + WRITE_TIMEOUT_MS;
       const [service, names] = await Promise.all([
         services.ensure(first, deadlineMs),
         claims.ensure(first, deadlineMs),
@@ -102,12 +102,14 @@ export class Launcher {
   async #makePod(task: HeldLaunch, claims: ClaimNames, service: string | undefined): Promise<Pod | undefined> {
     const { session } = this;
     const { tracker, cache, removal } = this.parts;
-    const deadlineMs = Date.now() + PATIENCE_MS;
+    const deadlineMs = Date.now() + WRITE_TIMEOUT_MS;
     const known = tracker.get(task.id);
     if (known?.isBound || known?.end) return undefined;
     const earlier = known?.pod;
     if (earlier) {
-      const found = await persist(session, deadlineMs, (options) => session.client.find(PODS, earlier, options));
+      const found = await retryUntilDecided(session, deadlineMs, (options) =>
+        session.client.find(PODS, earlier, options),
+      );
       if (found && !found.metadata.deletionTimestamp && found.spec.subdomain === service) return found;
       await removal.discard(task.id);
     }
@@ -123,11 +125,11 @@ export class Launcher {
     throw new Error(`others have taken every name for its pod in namespace ${namespaceOf(session, task)}`);
   }
 
-  async #bind(launch: HeldLaunch, task: Task | undefined): Promise<void> {
+  async #bind(launch: HeldLaunch, task: TrackedTask | undefined): Promise<void> {
     if (task?.isBound) return;
     const { session } = this;
     const { assessor } = this.parts.cache;
-    const deadlineMs = Date.now() + PATIENCE_MS;
+    const deadlineMs = Date.now() + WRITE_TIMEOUT_MS;
     const pod = task?.pod;
     if (!pod) throw new Error("its pod was deleted before it was bound");
     task.deletedFor = undefined;

@@ -5,7 +5,7 @@ import { formatQuantity } from "../../../model/quantity.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
 import type { GroupSpec, TaskLaunch } from "../../contract.ts";
 import { TASK_LABEL, VOLUMES_OF_ANNOTATION } from "../marks.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 import { withAssignment } from "../swarms/assignment-file.ts";
 import { memberFields, memberVariables } from "../swarms/member-pod.ts";
 import { withPreStop } from "./pre-stop.ts";
@@ -16,12 +16,12 @@ export type ClaimNames = ReadonlyMap<string, string>;
 
 const SHARED_MEMORY = "/dev/shm";
 
-export function namespaceOf(session: Session, group: GroupSpec): string {
+export function namespaceOf(session: ClusterSession, group: GroupSpec): string {
   return group.namespace ?? session.namespace;
 }
 
 /** What all pods of a group have in common, which includes everything that decides where they may go. */
-export function groupDraft(session: Session, group: GroupSpec, claims: ClaimNames, env?: EnvVar[]): PodDraft {
+export function groupDraft(session: ClusterSession, group: GroupSpec, claims: ClaimNames, env?: EnvVar[]): PodDraft {
   const resources = resourcesOf(group, session.options.gpuResource);
   const mounts = mountsOf(group, claims);
   const main: Container = {
@@ -56,7 +56,7 @@ export function groupDraft(session: Session, group: GroupSpec, claims: ClaimName
   return resources.requests[session.options.gpuResource] ? withSharedMemory(draft) : draft;
 }
 
-export function taskDraft(session: Session, task: TaskLaunch, claims: ClaimNames, service?: string): PodDraft {
+export function taskDraft(session: ClusterSession, task: TaskLaunch, claims: ClaimNames, service?: string): PodDraft {
   const { secretEnv = {} } = task;
   const plain = Object.entries({ ...task.env, ...memberVariables(session, task) }).filter(
     ([name]) => !Object.hasOwn(secretEnv, name),
@@ -89,11 +89,11 @@ function literal(text: string): string {
 }
 
 function resourcesOf({ resources }: GroupSpec, gpuResource: string): { requests: Strings; limits: Strings } {
-  const asked = [...resources]
+  const requested = [...resources]
     .filter(([, amount]) => amount > 0n)
     .map(([name, amount]) => [name === "gpu" ? gpuResource : name, formatQuantity(name, amount)] as const);
-  const limited = asked.filter(([name]) => name !== "cpu" && name !== "ephemeral-storage");
-  return { requests: Object.fromEntries(asked), limits: Object.fromEntries(limited) };
+  const limited = requested.filter(([name]) => name !== "cpu" && name !== "ephemeral-storage");
+  return { requests: Object.fromEntries(requested), limits: Object.fromEntries(limited) };
 }
 
 /** Clusters keep nodes with devices for the pods that ask for them, by a taint that has the resource's name. */

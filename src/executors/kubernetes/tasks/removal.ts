@@ -7,8 +7,8 @@ import type { ClusterCache } from "../cache/cluster-cache.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import type { End } from "../cache/progress.ts";
 import type { LogKeeper } from "../logs/keeper.ts";
-import { inParallel, PATIENCE_MS, persist } from "../requests.ts";
-import type { Session } from "../session.ts";
+import { inParallel, retryUntilDecided, WRITE_TIMEOUT_MS } from "../requests.ts";
+import type { ClusterSession } from "../session.ts";
 import { graceSeconds } from "./pod-draft.ts";
 import type { Tracker } from "./tracker.ts";
 
@@ -27,7 +27,7 @@ export class Removal {
   readonly #finished: Controller<TaskPod>;
 
   constructor(
-    private readonly session: Session,
+    private readonly session: ClusterSession,
     private readonly cache: ClusterCache,
     private readonly tracker: Tracker,
     private readonly logs: LogKeeper,
@@ -53,7 +53,7 @@ export class Removal {
     if (!pod || task.isBound) return;
     this.tracker.disown(task);
     try {
-      await persist(this.session, Date.now() + PATIENCE_MS, (options) =>
+      await retryUntilDecided(this.session, Date.now() + WRITE_TIMEOUT_MS, (options) =>
         this.session.client.delete(PODS, pod, options),
       );
     } catch (error) {

@@ -2,7 +2,7 @@ import { SERVICES, type Service } from "../../../kube/index.ts";
 import type { GroupSpec, Rendezvous, TaskLaunch } from "../../contract.ts";
 import { namesFor } from "../marks.ts";
 import { createOrFind } from "../requests.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 import { subdomainOf } from "../swarms/services.ts";
 import { namespaceOf } from "./pod-draft.ts";
 
@@ -15,7 +15,7 @@ export class GangServices {
   /** The names that turned out to be others', by job. */
   readonly #taken = new Map<string, Set<string>>();
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly session: ClusterSession) {}
 
   rendezvous({ jobId, jobSize, mayGrow }: GroupSpec): Rendezvous {
     if (jobSize === 1 && !mayGrow) return { host: "localhost", port: PORT };

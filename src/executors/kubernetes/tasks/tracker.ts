@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import type { TaskRef } from "../../contract.ts";
-import type { Occupants } from "../cache/occupants.ts";
+import type { ForeignAllocationReporter } from "../cache/foreign-allocations.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import type { End, Progress } from "../cache/progress.ts";
-import type { Session } from "../session.ts";
+import type { ClusterSession } from "../session.ts";
 import type { KeptEnds } from "./kept-ends.ts";
 
 /** What is known of one of Muster's own tasks. */
-export interface Task extends TaskRef {
+export interface TrackedTask extends TaskRef {
   pod?: PodView;
   /** The watch may not show it yet. */
   isBound?: boolean;
@@ -24,15 +24,15 @@ export interface Task extends TaskRef {
 
 /** Follows the pods that Muster has made for tasks, and reports on each task. */
 export class Tracker {
-  readonly #tasks = new Map<string, Task>();
+  readonly #tasks = new Map<string, TrackedTask>();
   /** The UIDs of pods that stand for no task any more, until the watch has seen them go. */
   readonly #disowned = new Set<string>();
 
   constructor(
-    private readonly session: Session,
-    private readonly occupants: Occupants,
+    private readonly session: ClusterSession,
+    private readonly foreign: ForeignAllocationReporter,
     private readonly keptEnds: KeptEnds,
-    private readonly changed: (task: Task) => void,
+    private readonly changed: (task: TrackedTask) => void,
   ) {}
 
   async recover(): Promise<void> {
@@ -44,11 +44,11 @@ export class Tracker {
     }
   }
 
-  get(id: string): Task | undefined {
+  get(id: string): TrackedTask | undefined {
     return this.#tasks.get(id);
   }
 
-  values(): Iterable<Task> {
+  values(): Iterable<TrackedTask> {
     return this.#tasks.values();
   }
 
@@ -60,7 +60,7 @@ export class Tracker {
     const takesOver = !task.pod || (pod.node !== undefined && !task.isBound);
     if (this.#disowned.has(pod.uid) || !(isItsPod || takesOver)) {
       if (isGone) this.#disowned.delete(pod.uid);
-      this.occupants[isGone ? "remove" : "put"](pod);
+      this.foreign[isGone ? "remove" : "put"](pod);
     } else if (pod.node === undefined && !task.isBound) {
       // It never ran, so its going is no end: the task can have another.
       task.pod = isGone || pod.isTerminating ? undefined : pod;
@@ -73,7 +73,7 @@ export class Tracker {
   }
 
   /** From the answer to a request, which may be older than what the watch has shown. */
-  adopt(ref: TaskRef, pod: PodView): Task {
+  adopt(ref: TaskRef, pod: PodView): TrackedTask {
     const task = this.#open(ref);
     if (task.pod?.uid !== pod.uid && !task.isBound) {
       task.pod = pod;
@@ -83,7 +83,7 @@ export class Tracker {
   }
 
   /** Lets go of a pod that is about to be deleted, so that the task can have another. */
-  disown(task: Task): void {
+  disown(task: TrackedTask): void {
     if (task.pod) this.#disowned.add(task.pod.uid);
     task.pod = undefined;
     this.#settle(task);
@@ -106,30 +106,30 @@ export class Tracker {
     this.#settle(task);
   }
 
-  repeatEnd({ id, end }: Task): void {
+  repeatEnd({ id, end }: TrackedTask): void {
     if (end) this.session.report({ type: "taskEnded", taskId: id, ...end });
   }
 
-  reportWait(task: Task, waiting: Progress["waiting"]): void {
+  reportWait(task: TrackedTask, waiting: Progress["waiting"]): void {
     if (!waiting || isDeepStrictEqual(waiting, task.waiting)) return;
     task.waiting = waiting;
     this.session.report({ type: "taskWaiting", taskId: task.id, ...waiting, rawStatus: task.pod?.progress.rawStatus });
   }
 
-  forget(task: Task): void {
+  forget(task: TrackedTask): void {
     task.isForgotten = true;
     if (task.isEndOnDisk) this.keptEnds.drop(task.id);
     task.isEndOnDisk = false;
     this.#settle(task);
   }
 
-  #follow(task: Task, pod: PodView, isGone: boolean): void {
+  #follow(task: TrackedTask, pod: PodView, isGone: boolean): void {
     const { progress } = pod;
     const end = isGone
       ? (progress.endIfGone ?? { reason: "Lost", message: "its pod was deleted", atMs: Date.now() })
       : progress.end;
     // A pod that outlives its task still takes room, which must be claimed before the task's is released.
-    if (end || task.end) this.occupants[isGone ? "remove" : "put"](pod);
+    if (end || task.end) this.foreign[isGone ? "remove" : "put"](pod);
     if (!task.end) {
       if (task.startedAtMs === undefined && progress.startedAtMs !== undefined) {
         const { startedAtMs: atMs, rawStatus } = progress;
@@ -153,20 +153,20 @@ export class Tracker {
     }
   }
 
-  #open({ id, jobId }: TaskRef): Task {
+  #open({ id, jobId }: TaskRef): TrackedTask {
     const task = this.#tasks.get(id) ?? { id, jobId };
     this.#tasks.set(id, task);
     return task;
   }
 
-  #settle(task: Task): void {
+  #settle(task: TrackedTask): void {
     if (!task.pod && (!task.end || task.isForgotten)) this.#tasks.delete(task.id);
     this.changed(task);
   }
 }
 
 /** A deletion that Muster asked for is no loss. */
-function explained(end: End, { deletedFor }: Task): End {
+function explained(end: End, { deletedFor }: TrackedTask): End {
   if (end.reason !== "Lost" || deletedFor === undefined) return end;
   if (deletedFor !== "stop") return deletedFor;
   return end.exitCode === undefined ? end : { exitCode: end.exitCode, rawStatus: end.rawStatus, atMs: end.atMs };

@@ -1,7 +1,7 @@
 import { constants, existsSync, readdirSync } from "node:fs";
 import { constants as system } from "node:os";
 import { isAbsolute } from "node:path";
-import type { Surroundings } from "../exec/protocol.ts";
+import type { TaskEnvironment } from "../exec/protocol.ts";
 import { SYSTEM_PATH } from "../obstacle.ts";
 import * as libc from "./libc.ts";
 import { exitCodeOf } from "./reaper.ts";
@@ -65,7 +65,7 @@ for (const fd of existsSync("/dev/fd") ? readdirSync("/dev/fd").map(Number) : []
  * Starts the command as the leader of a new session, with no signal ignored or blocked and no descriptor but its three
  * streams. Throws a StartError if it cannot.
  */
-export function startChild(command: readonly string[], { workingDir, env }: Surroundings, streams: Streams): Child {
+export function startChild(command: readonly string[], { workingDir, env }: TaskEnvironment, streams: Streams): Child {
   const [program = ""] = command;
   const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
   if ([workingDir, ...command, ...variables].some((text) => text.includes("\0"))) {

@@ -3,17 +3,23 @@ import { once } from "node:events";
 import type { Duplex, Readable, Writable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { MusterError } from "../../../model/errors.ts";
-import { complain, type OutputStream } from "../../../model/exec.ts";
+import { type OutputStream, printStartError } from "../../../model/exec.ts";
 import type { ExecOptions, TaskRef } from "../../contract.ts";
-import type { Connection } from "../connection.ts";
+import type { SupervisorConnection } from "../connection.ts";
 import { basicEnvironment } from "../launch.ts";
 import { findObstacle } from "../obstacle.ts";
 import { parseLine } from "../protocol.ts";
-import { CONTROL_FD, type Instruction, type Order, type Result, type Surroundings } from "./protocol.ts";
+import {
+  CONTROL_FD,
+  type ExecCommand,
+  type ShimInstruction,
+  type ShimResult,
+  type TaskEnvironment,
+} from "./protocol.ts";
 
 /** Built, this file is beside the attendant. Run from source, it uses the last build. */
 const SCRIPT = fileURLToPath(
-  new URL(import.meta.url.endsWith(".ts") ? "../../../../dist/attendant.js" : "attendant.js", import.meta.url),
+  new URL(import.meta.url.endsWith(".ts") ? "../../../../dist/exec-shim.js" : "exec-shim.js", import.meta.url),
 );
 
 /**
@@ -24,38 +30,46 @@ const WITH_PIPES = `PATH=/usr/bin:/bin:$PATH
   cat | { { "$@"; echo >&${CONTROL_FD}; } 2>&1 >&4 4>&- | cat >&2; } 4>&1 | cat`;
 
 /** Runs a command in a task's directory and environment, for no longer than the task's main process runs. */
-export async function execBeside(supervisor: Connection, task: TaskRef, options: ExecOptions): Promise<number> {
+export async function execBeside(
+  supervisor: SupervisorConnection,
+  task: TaskRef,
+  options: ExecOptions,
+): Promise<number> {
   const { command, terminal } = options;
-  const order = { ...(await surroundingsOf(supervisor, task)), command, terminal };
-  const obstacle = await findObstacle(order);
+  const exec = { ...(await environmentOf(supervisor, task)), command, terminal };
+  const obstacle = await findObstacle(exec);
   if (obstacle) {
-    await complain(options, obstacle.message);
+    await printStartError(options, obstacle.message);
     return obstacle.exitCode;
   }
   const taskEnd = supervisor.call("awaitExit", task.id).then(
     () => new MusterError("Conflict", "the task ended while the command ran"),
     (error: Error) => error,
   );
-  return attend(order, options, taskEnd);
+  return runThroughShim(exec, options, taskEnd);
 }
 
-async function surroundingsOf(supervisor: Connection, { id }: TaskRef): Promise<Surroundings> {
-  const surroundings = await supervisor.call("surroundings", id);
-  if (!surroundings) throw new MusterError("Conflict", "the task is not running");
-  return surroundings;
+async function environmentOf(supervisor: SupervisorConnection, { id }: TaskRef): Promise<TaskEnvironment> {
+  const environment = await supervisor.call("surroundings", id);
+  if (!environment) throw new MusterError("Conflict", "the task is not running");
+  return environment;
 }
 
-async function attend(order: Order, { input, output, signal }: ExecOptions, taskEnd: Promise<Error>): Promise<number> {
+async function runThroughShim(
+  exec: ExecCommand,
+  { input, output, signal }: ExecOptions,
+  taskEnd: Promise<Error>,
+): Promise<number> {
   signal.throwIfAborted();
-  const attendant = spawn("/bin/sh", ["-c", WITH_PIPES, "sh", process.execPath, SCRIPT], {
+  const shim = spawn("/bin/sh", ["-c", WITH_PIPES, "sh", process.execPath, SCRIPT], {
     cwd: "/",
     env: basicEnvironment(),
     detached: true,
     stdio: ["pipe", "pipe", "pipe", "pipe"],
   });
-  await once(attendant, "spawn");
-  const control = attendant.stdio[CONTROL_FD] as Duplex;
-  const streams = [attendant.stdin, attendant.stdout, attendant.stderr, control];
+  await once(shim, "spawn");
+  const control = shim.stdio[CONTROL_FD] as Duplex;
+  const streams = [shim.stdin, shim.stdout, shim.stderr, control];
   // A command need not read its input, and any other error shows as a missing result.
   for (const stream of streams) stream.on("error", () => {});
   const hangUp = (): void => {
@@ -65,17 +79,17 @@ async function attend(order: Order, { input, output, signal }: ExecOptions, task
   let whyStopped: Error | undefined;
   try {
     signal.throwIfAborted();
-    instruct(control, order);
+    instruct(control, exec);
     void taskEnd.then((why) => {
       whyStopped = why;
       instruct(control, { stop: true });
     });
-    feed(input, attendant.stdin, control).catch(hangUp);
+    feed(input, shim.stdin, control).catch(hangUp);
     const copy = async (name: OutputStream): Promise<void> => {
-      for await (const data of attendant[name]) await output(name, data);
+      for await (const data of shim[name]) await output(name, data);
     };
     // The pipeline lasts until its input is closed.
-    const exited = exitCodeFrom(control).finally(() => attendant.stdin.destroy());
+    const exited = exitCodeFrom(control).finally(() => shim.stdin.destroy());
     const [exitCode] = await Promise.all([exited, copy("stdout"), copy("stderr")]);
     return exitCode;
   } catch (error) {
@@ -96,7 +110,7 @@ async function feed(input: ExecOptions["input"], stdin: Writable, control: Writa
   stdin.end();
 }
 
-function instruct(control: Writable, instruction: Instruction): void {
+function instruct(control: Writable, instruction: ShimInstruction): void {
   control.write(`${JSON.stringify(instruction)}\n`);
 }
 
@@ -106,7 +120,7 @@ async function exitCodeFrom(control: Readable): Promise<number> {
     text += piece;
     if (text.includes("\n")) break;
   }
-  const result = parseLine<Result>(text.split("\n")[0] ?? "") ?? { error: "its attendant died" };
+  const result = parseLine<ShimResult>(text.split("\n")[0] ?? "") ?? { error: "its attendant died" };
   if ("error" in result) throw new Error(result.error);
   return result.exitCode;
 }

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type IPty, spawn } from "@lydell/node-pty";
 import type { Terminal } from "../../../model/exec.ts";
 import { codeOf } from "../system-error.ts";
-import type { Order, Started } from "./protocol.ts";
+import type { ExecCommand, StartedCommand } from "./protocol.ts";
 
 const UNSENT_BYTES = 64 * 1024;
 /** More than any system's terminal can hold. */
@@ -18,11 +18,11 @@ interface UnixPty extends IPty {
 }
 
 /** Starts the command on a new terminal, which is joined to this process's standard input and output. */
-export function startOnTerminal(order: Order, { columns, rows, term = "xterm" }: Terminal): Started {
-  const [program = "", ...args] = order.command;
+export function startOnTerminal(exec: ExecCommand, { columns, rows, term = "xterm" }: Terminal): StartedCommand {
+  const [program = "", ...args] = exec.command;
   // These would override the terminal's own size.
-  const { COLUMNS: _, LINES: __, ...env } = order.env;
-  const pty = spawn(program, args, { cwd: order.workingDir, env, name: term, cols: columns, rows }) as UnixPty;
+  const { COLUMNS: _, LINES: __, ...env } = exec.env;
+  const pty = spawn(program, args, { cwd: exec.workingDir, env, name: term, cols: columns, rows }) as UnixPty;
   // Once nobody has the terminal open, Node takes a short read for its end, and the last output would be lost.
   openSync(pty.ptsName, constants.O_RDWR | constants.O_NOCTTY);
   passOutput(pty);

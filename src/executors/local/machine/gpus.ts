@@ -5,7 +5,7 @@ import type { Logger } from "../../../runtime/logger.ts";
 import { codeOf } from "../system-error.ts";
 
 /** Without persistence mode, the driver takes seconds for each GPU. */
-const PATIENCE_MS = 60_000;
+const QUERY_TIMEOUT_MS = 60_000;
 
 interface Gpu {
   /** What stands for it in CUDA_VISIBLE_DEVICES. */
@@ -33,7 +33,10 @@ export async function detectGpus(count: number | undefined, log: Logger): Promis
 async function listDevices(log: Logger): Promise<Device[]> {
   try {
     const query = ["--query-gpu=index,uuid,name", "--format=csv,noheader"];
-    const { stdout } = await promisify(execFile)("nvidia-smi", query, { timeout: PATIENCE_MS, killSignal: "SIGKILL" });
+    const { stdout } = await promisify(execFile)("nvidia-smi", query, {
+      timeout: QUERY_TIMEOUT_MS,
+      killSignal: "SIGKILL",
+    });
     const rows = stdout.matchAll(/^(\d+), *(GPU-\S+), *(.+)$/gm);
     return [...rows].map(([, id = "", uuid = "", model = ""]) => ({ id, uuid, model: model.trim() }));
   } catch (error) {

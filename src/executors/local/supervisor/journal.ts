@@ -13,7 +13,7 @@ import { messageOf } from "../../../model/errors.ts";
 import type { TaskEnd, TaskRef } from "../../contract.ts";
 import { parseLine } from "../protocol.ts";
 import { ignoreMissing } from "../system-error.ts";
-import type { Traits } from "./processes/family.ts";
+import type { FamilyMarkers } from "./processes/family.ts";
 
 const PATH = "journal";
 const SYNC_AFTER_MS = 1_000;
@@ -22,16 +22,16 @@ const SPARE_LINES = 20_000;
 const syncFile = promisify(fdatasync);
 
 /** It never holds a command or a variable. */
-export interface TaskRecord extends TaskRef {
+export interface JournalEntry extends TaskRef {
   /** How to find its processes, from just before the first exists until the last has gone. */
-  readonly traits?: Traits;
+  readonly traits?: FamilyMarkers;
   readonly startedAtMs?: number;
   readonly wasStopped?: boolean;
   readonly end?: TaskEnd & { readonly atMs: number };
 }
 
 /** A task's latest line stands for it. An id alone removes it. */
-type Line = TaskRecord | string;
+type Line = JournalEntry | string;
 
 /**
  * The tasks that were started and are not forgotten. A write reaches the kernel at once, so it survives the death of
@@ -39,7 +39,7 @@ type Line = TaskRecord | string;
  * written follows within a second, and a task whose end a power cut takes is Lost.
  */
 export class Journal {
-  readonly #records = new Map<string, TaskRecord>();
+  readonly #records = new Map<string, JournalEntry>();
   /** Opened by the first write, which rewrites what an earlier supervisor left. */
   #file: number | undefined;
   #lines = 0;
@@ -60,16 +60,16 @@ export class Journal {
     }
   }
 
-  get(id: string): TaskRecord | undefined {
+  get(id: string): JournalEntry | undefined {
     return this.#records.get(id);
   }
 
-  records(): TaskRecord[] {
+  records(): JournalEntry[] {
     return [...this.#records.values()];
   }
 
   /** Records a new task at once, and resolves when that is on the disk. If it rejects, nothing is recorded. */
-  async add(record: TaskRecord): Promise<void> {
+  async add(record: JournalEntry): Promise<void> {
     try {
       this.#write(record);
       await this.#sync();
@@ -80,7 +80,7 @@ export class Journal {
   }
 
   /** Records what has happened. If the disk refuses, it is kept in memory and written later. */
-  update(record: TaskRecord): void {
+  update(record: JournalEntry): void {
     this.#writeEventually(record);
   }
 

@@ -10,7 +10,7 @@ export class Ports {
   #turn = Math.floor(Math.random() * COUNT);
 
   /** A running task was told this port, and may listen on it at any time. Gives the way to let it go. */
-  hold(port: number): () => void {
+  markInUse(port: number): () => void {
     this.#users.set(port, (this.#users.get(port) ?? 0) + 1);
     return () => {
       const left = (this.#users.get(port) ?? 0) - 1;

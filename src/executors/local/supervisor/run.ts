@@ -2,11 +2,11 @@ import { type Cancel, systemClock } from "../../../runtime/clock.ts";
 import type { TaskEnd } from "../../contract.ts";
 import type { LogWriter } from "../../logs/writer.ts";
 import type { Child } from "../children/start.ts";
-import type { Surroundings } from "../exec/protocol.ts";
+import type { TaskEnvironment } from "../exec/protocol.ts";
 import type { Launch } from "../protocol.ts";
 import type { Pipe } from "./pipes.ts";
-import type { Families } from "./processes/families.ts";
-import { type Family, MARK_VARIABLE } from "./processes/family.ts";
+import type { ProcessFamilies } from "./processes/families.ts";
+import { MARK_VARIABLE, type ProcessFamily } from "./processes/family.ts";
 import type { MemoryGuard } from "./processes/memory.ts";
 import type { Sweeper } from "./processes/sweeper.ts";
 import { Termination } from "./stopping/termination.ts";
@@ -14,20 +14,20 @@ import { Termination } from "./stopping/termination.ts";
 /** When the main process exits by itself, a `tee` behind it needs a moment to pass on the last output. */
 const LINGER_MS = 250;
 
-export interface Facilities {
-  readonly families: Families;
+export interface ProcessMonitors {
+  readonly families: ProcessFamilies;
   readonly sweeper: Sweeper;
   readonly memory: MemoryGuard;
 }
 
 /** One task, from the start of its main process until its last process has gone. */
-export class Run {
+export class TaskRun {
   readonly log: LogWriter;
   /** With the exit code of the main process. */
   readonly exited: Promise<number>;
   readonly ended: Promise<TaskEnd>;
-  readonly #family: Family;
-  readonly #facilities: Facilities;
+  readonly #family: ProcessFamily;
+  readonly #monitors: ProcessMonitors;
   readonly #launch: Launch;
   readonly #pipe: Pipe;
   #exited = false;
@@ -36,15 +36,22 @@ export class Run {
   #termination: Termination | undefined;
   #cancelKill: Cancel | undefined;
 
-  constructor(launch: Launch, child: Child, family: Family, pipe: Pipe, log: LogWriter, facilities: Facilities) {
+  constructor(
+    launch: Launch,
+    child: Child,
+    family: ProcessFamily,
+    pipe: Pipe,
+    log: LogWriter,
+    monitors: ProcessMonitors,
+  ) {
     this.log = log;
     this.#family = family;
-    this.#facilities = facilities;
+    this.#monitors = monitors;
     this.#launch = launch;
     this.#pipe = pipe;
-    facilities.families.add(family);
+    monitors.families.add(family);
     if (launch.memoryBytes !== undefined) {
-      facilities.memory.limit(family, launch.memoryBytes, (message) => this.stop(0, { reason: "OOMKilled", message }));
+      monitors.memory.limit(family, launch.memoryBytes, (message) => this.stop(0, { reason: "OOMKilled", message }));
     }
     this.exited = child.exitCode.then((exitCode) => {
       this.#exited = true;
@@ -53,7 +60,7 @@ export class Run {
     this.ended = this.exited.then((exitCode) => this.#finish(exitCode, pipe));
   }
 
-  get surroundings(): Surroundings | undefined {
+  get environment(): TaskEnvironment | undefined {
     const { workingDir, env } = this.#launch;
     return this.#exited ? undefined : { workingDir, env: { ...env, [MARK_VARIABLE]: this.#family.mark } };
   }
@@ -67,7 +74,7 @@ export class Run {
     this.#pipe.hurry();
     if (this.#exited) return;
     this.#verdict ??= verdict;
-    const { families } = this.#facilities;
+    const { families } = this.#monitors;
     // Some children can be told only by their parent, so they are noted while it lives.
     families.refresh();
     if (!this.#stopping && gracePeriodMs > 0) this.#termination = Termination.begin(family, families);
@@ -80,7 +87,7 @@ export class Run {
   }
 
   async #finish(exitCode: number, pipe: Pipe): Promise<TaskEnd> {
-    const { families, sweeper, memory } = this.#facilities;
+    const { families, sweeper, memory } = this.#monitors;
     const family = this.#family;
     this.#cancelKill?.();
     pipe.hurry();

@@ -1,6 +1,13 @@
 import type { Socket } from "node:net";
 import { messageOf } from "../../../model/errors.ts";
-import { type Operations, PROTOCOL_VERSION, type Request, receive, send, type TaskObservation } from "../protocol.ts";
+import {
+  type Operations,
+  PROTOCOL_VERSION,
+  receive,
+  type SupervisorRequest,
+  send,
+  type TaskObservation,
+} from "../protocol.ts";
 import type { Tasks } from "./tasks.ts";
 
 /** Answers one server's requests. */
@@ -17,11 +24,11 @@ export function serve(socket: Socket, tasks: Tasks): void {
     renewHold: (jobId) => tasks.held.renew(jobId),
     outputTaken: (task, offset) => tasks.held.taken(task, offset),
     releaseHold: (jobId) => tasks.held.release(jobId),
-    surroundings: (taskId) => tasks.runOf(taskId)?.surroundings,
+    surroundings: (taskId) => tasks.runOf(taskId)?.environment,
     awaitExit: async (taskId) => void (await tasks.runOf(taskId)?.exited),
   };
 
-  async function answer({ call, operation, args }: Request): Promise<void> {
+  async function answer({ call, operation, args }: SupervisorRequest): Promise<void> {
     try {
       const value: unknown = await Reflect.apply(operations[operation], undefined, args);
       if (call !== undefined) send(socket, { type: "answer", call, value });
@@ -31,6 +38,6 @@ export function serve(socket: Socket, tasks: Tasks): void {
   }
 
   send(socket, { type: "hello", version: PROTOCOL_VERSION, pid: process.pid });
-  receive<Request>(socket, (request) => void answer(request));
+  receive<SupervisorRequest>(socket, (request) => void answer(request));
   socket.on("close", () => tasks.unwatch(report));
 }

@@ -2,19 +2,19 @@ import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import type { TaskEnd, TaskRef } from "../../contract.ts";
 import { HeldOutput } from "../../logs/held-output.ts";
-import { jobFolder, logRow, logStem, segmentsOf } from "../../logs/layout.ts";
+import { jobFolder, logSeries, logStem, segmentsOf } from "../../logs/layout.ts";
 import { LogWriter } from "../../logs/writer.ts";
 import type { Child } from "../children/start.ts";
 import type { Launch, TaskObservation } from "../protocol.ts";
-import { Journal, type TaskRecord } from "./journal.ts";
+import { Journal, type JournalEntry } from "./journal.ts";
 import { Pipes } from "./pipes.ts";
 import { Ports } from "./ports.ts";
-import { Families } from "./processes/families.ts";
-import { Family } from "./processes/family.ts";
+import { ProcessFamilies } from "./processes/families.ts";
+import { ProcessFamily } from "./processes/family.ts";
 import { MemoryGuard } from "./processes/memory.ts";
 import { Sweeper } from "./processes/sweeper.ts";
 import { processTable } from "./processes/system-table.ts";
-import { type Facilities, Run } from "./run.ts";
+import { type ProcessMonitors, TaskRun } from "./run.ts";
 import { refusalFor, spawnTask } from "./spawn.ts";
 import { Waiters } from "./waiters.ts";
 
@@ -32,17 +32,17 @@ export class Tasks {
   readonly #watchers = new Set<Watcher>();
   /** Tasks that wait for their record to reach the disk. */
   readonly #starts = new Map<string, Promise<void>>();
-  readonly #runs = new Map<string, Run>();
+  readonly #runs = new Map<string, TaskRun>();
   /** Settles once the task's end is recorded. */
   readonly #endings = new Map<string, Promise<void>>();
   /** The latest forgotten tasks, for a request that was already on its way. */
   #forgotten = { newer: new Set<string>(), older: new Set<string>() };
-  readonly #facilities: Facilities;
+  readonly #monitors: ProcessMonitors;
   #abandoned = false;
 
   constructor() {
-    const families = new Families(processTable);
-    this.#facilities = { families, sweeper: new Sweeper(families), memory: new MemoryGuard(families) };
+    const families = new ProcessFamilies(processTable);
+    this.#monitors = { families, sweeper: new Sweeper(families), memory: new MemoryGuard(families) };
     this.held.recover();
     for (const record of this.#journal.records()) {
       if (!record.end) this.#track(record, this.#clearOrphan(record));
@@ -107,7 +107,7 @@ export class Tasks {
     return progress();
   }
 
-  runOf(id: string): Run | undefined {
+  runOf(id: string): TaskRun | undefined {
     return this.#runs.get(id);
   }
 
@@ -154,19 +154,19 @@ export class Tasks {
     const { pid } = child;
     const leader = { pid, birth: processTable.birthOf(pid), boot: processTable.boot };
     const record = { id, jobId, traits: { mark, pipe: pipe.name, leader }, startedAtMs: Date.now() };
-    const run = new Run(launch, child, Family.ofChild(record.traits), pipe, log, this.#facilities);
+    const run = new TaskRun(launch, child, ProcessFamily.ofChild(record.traits), pipe, log, this.#monitors);
     this.#runs.set(id, run);
     this.#journal.update(record);
     this.#report({ type: "taskStarted", taskId: id, atMs: record.startedAtMs });
     const port = Number(launch.env.MASTER_PORT);
-    this.#track(record, port ? run.ended.finally(this.ports.hold(port)) : run.ended);
+    this.#track(record, port ? run.ended.finally(this.ports.markInUse(port)) : run.ended);
   }
 
   /** An earlier supervisor died with this task, whose exit code nobody can learn now. */
-  async #clearOrphan({ traits }: TaskRecord): Promise<TaskEnd> {
-    const { families, sweeper } = this.#facilities;
+  async #clearOrphan({ traits }: JournalEntry): Promise<TaskEnd> {
+    const { families, sweeper } = this.#monitors;
     if (traits) {
-      const family = Family.ofOrphan(traits, processTable);
+      const family = ProcessFamily.ofOrphan(traits, processTable);
       families.add(family);
       await sweeper.clear(family);
       families.remove(family);
@@ -175,7 +175,7 @@ export class Tasks {
     return { reason: "Lost", message: `${rebooted ? "the machine restarted" : "its supervisor died"} while it ran` };
   }
 
-  #track(record: TaskRecord, ended: Promise<TaskEnd>): void {
+  #track(record: JournalEntry, ended: Promise<TaskEnd>): void {
     const recorded = ended.then((end) => {
       this.#runs.delete(record.id);
       this.#endings.delete(record.id);
@@ -184,7 +184,7 @@ export class Tasks {
     this.#endings.set(record.id, recorded);
   }
 
-  #end({ id, jobId, startedAtMs }: TaskRecord, how: TaskEnd): void {
+  #end({ id, jobId, startedAtMs }: JournalEntry, how: TaskEnd): void {
     const end = { ...how, atMs: Date.now() };
     this.#journal.update({ id, jobId, startedAtMs, wasStopped: this.#journal.get(id)?.wasStopped, end });
     this.#report({ type: "taskEnded", taskId: id, ...end });
@@ -203,6 +203,6 @@ export class Tasks {
     const record = this.#journal.get(task.id);
     return record
       ? record.end !== undefined
-      : this.#knows(task.id) || segmentsOf(logRow(logStem(".", task))).length > 0;
+      : this.#knows(task.id) || segmentsOf(logSeries(logStem(".", task))).length > 0;
   }
 }

@@ -5,7 +5,7 @@ import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promise
 import { dirname, join } from "node:path";
 import type { Probe, TaskRef } from "../../contract.ts";
 import { asFileName } from "../../logs/layout.ts";
-import type { Surroundings } from "../exec/protocol.ts";
+import type { TaskEnvironment } from "../exec/protocol.ts";
 import { ignoreMissing } from "../system-error.ts";
 
 const WATCH = ".watch.json";
@@ -14,7 +14,7 @@ const WATCH = ".watch.json";
 export type OwnPorts = Record<number, number>;
 
 /** What it takes to go on watching a member. */
-export interface Watch extends TaskRef, Surroundings {
+export interface MemberWatch extends TaskRef, TaskEnvironment {
   readonly ports: OwnPorts;
   readonly probe?: Probe;
 }
@@ -30,7 +30,7 @@ export class SwarmFiles {
     return this.#path(jobId, `${asFileName(id)}.json`);
   }
 
-  async putMember(watch: Watch, assignment: unknown): Promise<void> {
+  async putMember(watch: MemberWatch, assignment: unknown): Promise<void> {
     await write(this.assignmentPath(watch), assignment);
     await write(this.#path(watch.jobId, watch.id + WATCH), watch);
   }
@@ -40,11 +40,11 @@ export class SwarmFiles {
     await rm(this.#path(task.jobId, task.id + WATCH), { force: true });
   }
 
-  async watches(): Promise<Watch[]> {
+  async watches(): Promise<MemberWatch[]> {
     const names = (await readdir(this.#root, { recursive: true }).catch(ignoreMissing)) ?? [];
-    const watches: Watch[] = [];
+    const watches: MemberWatch[] = [];
     for (const name of names.filter((each) => each.endsWith(WATCH))) {
-      const watch = await read<Watch>(join(this.#root, name));
+      const watch = await read<MemberWatch>(join(this.#root, name));
       if (watch) watches.push(watch);
     }
     return watches;

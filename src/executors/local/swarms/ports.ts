@@ -18,16 +18,19 @@ export class MemberPorts {
     return this.#lock.run(jobId, async () => {
       const known = this.#known.get(jobId) ?? (await this.files.ports(jobId));
       this.#known.set(jobId, known);
-      const asked = Array.from({ length: to - from }, (_, at) => ({ ...known[from + at] }));
-      const lacks = asked.flatMap((own) => ports.flatMap(({ port }) => (port in own ? [] : { own, port })));
-      if (lacks.length === 0) return asked;
+      const requested = Array.from({ length: to - from }, (_, at) => ({ ...known[from + at] }));
+      const lacks = requested.flatMap((own) => ports.flatMap(({ port }) => (port in own ? [] : { own, port })));
+      if (lacks.length === 0) return requested;
       // A member that is between two tasks does not listen, so its port would pass for free.
       const taken = new Set([...this.#known.values()].flat().flatMap(Object.values));
       for (const { own, port } of lacks) own[port] = await this.#pick(taken);
-      const all = Array.from({ length: Math.max(known.length, to) }, (_, at) => asked[at - from] ?? known[at] ?? {});
+      const all = Array.from(
+        { length: Math.max(known.length, to) },
+        (_, at) => requested[at - from] ?? known[at] ?? {},
+      );
       await this.files.putPorts(jobId, all);
       this.#known.set(jobId, all);
-      return asked;
+      return requested;
     });
   }
 

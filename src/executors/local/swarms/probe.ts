@@ -3,7 +3,7 @@ import { connect } from "node:net";
 import { backoffMs } from "../../../runtime/backoff.ts";
 import { sleep, systemClock } from "../../../runtime/clock.ts";
 import type { Probe } from "../../contract.ts";
-import type { Surroundings } from "../exec/protocol.ts";
+import type { TaskEnvironment } from "../exec/protocol.ts";
 import { signal as sendSignal } from "../supervisor/processes/family.ts";
 
 export const LOOPBACK = "127.0.0.1";
@@ -12,7 +12,7 @@ const FIRST_PAUSE_MS = 25;
 /** Probes until the signal aborts, and tells of each verdict that differs from the last. */
 export async function keepProbing(
   probe: Probe,
-  surroundings: Surroundings,
+  environment: TaskEnvironment,
   signal: AbortSignal,
   tell: (isReady: boolean) => void,
 ): Promise<void> {
@@ -24,7 +24,7 @@ export async function keepProbing(
     const giveUp = (): void => attempt.abort();
     const timer = setTimeout(giveUp, timeoutMs);
     signal.addEventListener("abort", giveUp);
-    const passed = await check(probe, surroundings, attempt.signal).catch(() => false);
+    const passed = await check(probe, environment, attempt.signal).catch(() => false);
     clearTimeout(timer);
     signal.removeEventListener("abort", giveUp);
     if (signal.aborted) return;
@@ -42,8 +42,8 @@ export async function keepProbing(
   }
 }
 
-function check({ check }: Probe, surroundings: Surroundings, signal: AbortSignal): Promise<boolean> {
-  if (check.type === "command") return succeeds(check.command, surroundings, signal);
+function check({ check }: Probe, environment: TaskEnvironment, signal: AbortSignal): Promise<boolean> {
+  if (check.type === "command") return succeeds(check.command, environment, signal);
   return new Promise((resolve, reject) => {
     if (check.type === "http") {
       get({ host: LOOPBACK, port: check.port, path: check.path, agent: false, signal }, (response) => {
@@ -60,11 +60,15 @@ function check({ check }: Probe, surroundings: Surroundings, signal: AbortSignal
   });
 }
 
-async function succeeds(command: readonly string[], surroundings: Surroundings, signal: AbortSignal): Promise<boolean> {
+async function succeeds(
+  command: readonly string[],
+  environment: TaskEnvironment,
+  signal: AbortSignal,
+): Promise<boolean> {
   // Most servers never run such a probe, and need not load native code for it.
   const { startChild } = await import("../children/start.ts");
   signal.throwIfAborted();
-  const { pid, exitCode } = startChild(command, surroundings, ["null", "null", "null"]);
+  const { pid, exitCode } = startChild(command, environment, ["null", "null", "null"]);
   // A shell that hangs has children that hang too.
   const kill = (): void => void sendSignal(-pid, "SIGKILL");
   signal.addEventListener("abort", kill);

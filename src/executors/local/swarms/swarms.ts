@@ -2,13 +2,13 @@ import { messageOf } from "../../../model/errors.ts";
 import { portVariables } from "../../../model/swarm-names.ts";
 import type { ExecutorContext, HostedSwarm, Observation, SwarmSite, TaskLaunch } from "../../contract.ts";
 import type { Launch } from "../protocol.ts";
-import { SwarmFiles, type Watch } from "./files.ts";
+import { type MemberWatch, SwarmFiles } from "./files.ts";
 import { MemberPorts } from "./ports.ts";
 import { keepProbing, LOOPBACK } from "./probe.ts";
 import { Services } from "./services.ts";
 
 interface Member {
-  readonly watch: Watch;
+  readonly watch: MemberWatch;
   probing?: AbortController;
   isReady?: boolean;
 }

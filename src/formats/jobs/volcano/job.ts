@@ -2,7 +2,7 @@
 import type { JobManifest } from "../../../model/schemas/job.ts";
 import { amountIn, written } from "../../foreign/amounts.ts";
 import type { Conversion } from "../../foreign/conversion.ts";
-import type { Field } from "../../foreign/field.ts";
+import type { ManifestField } from "../../foreign/field.ts";
 import { rolesOf } from "../../kinds/index.ts";
 import { withValue } from "../../tree.ts";
 import { groupFrom } from "../group.ts";
@@ -55,7 +55,7 @@ function tasksOf({ kind, object }: JobDraft): VolcanoTask[] {
 }
 
 /** Without these it would end, or be placed, otherwise than it was meant to. */
-function checkOutcome(spec: Field, tasks: readonly VolcanoTask[]): void {
+function checkOutcome(spec: ManifestField, tasks: readonly VolcanoTask[]): void {
   const all = tasks.reduce((sum, { replicas }) => sum + replicas, 0);
   if ((spec.at("minSuccess").count() ?? all) !== all) {
     throw spec.at("minSuccess").fault("a job completes with all of its pods, or with one task that has CompleteJob");
@@ -93,7 +93,7 @@ function setGang(draft: JobDraft, groups: GroupDraft[], needPeers: boolean): voi
   }
 }
 
-function volumesOf(list: Field, isLocal: boolean): SpecDraft["volumes"] {
+function volumesOf(list: ManifestField, isLocal: boolean): SpecDraft["volumes"] {
   const volumes = list.items().map((volume, at) => {
     const mountPath = volume.at("mountPath").requiredText();
     const claim = volume.at("volumeClaimName").text();

@@ -1,10 +1,10 @@
 // Gives a Volcano Job's pods what its plugins would: variables, and files of host names.
-import type { Field } from "../../foreign/field.ts";
-import { addToPod, type Variables, wordsIn } from "../pod-group.ts";
+import type { ManifestField } from "../../foreign/field.ts";
+import { addToPod, type EnvVariables, wordsIn } from "../pod-group.ts";
 import type { GroupDraft } from "../terms.ts";
 
 export interface VolcanoTask {
-  readonly field: Field;
+  readonly field: ManifestField;
   readonly name: string;
   /** The name of the group that it becomes. */
   readonly group: string;
@@ -35,7 +35,7 @@ export class Plugins {
   readonly #settings: Settings = {};
 
   constructor(
-    private readonly plugins: Field,
+    private readonly plugins: ManifestField,
     tasks: readonly VolcanoTask[],
     private readonly isLocal: boolean,
   ) {
@@ -61,7 +61,7 @@ export class Plugins {
     return this.#settings.svc !== undefined;
   }
 
-  variables(task: VolcanoTask): Variables {
+  variables(task: VolcanoTask): EnvVariables {
     const { env, svc, pytorch, tensorflow, mpi } = this.#settings;
     const variables: Record<string, string> = {};
     if (env) variables.VC_TASK_INDEX = variables.VK_TASK_INDEX = "$(MUSTER_INDEX)";
@@ -102,7 +102,7 @@ export class Plugins {
     return this.tasks.length === 1 && this.tasks[0]?.replicas === 1;
   }
 
-  #read(plugin: Field): void {
+  #read(plugin: ManifestField): void {
     if (!Object.hasOwn(ARGUMENTS, plugin.key)) {
       plugin.take();
       if (plugin.key === "ray") throw plugin.fault("nothing would start Ray in its pods; submit a RayJob");
@@ -136,7 +136,7 @@ export class Plugins {
 }
 
 /** Many manifests name the plugin and never log in, so it is refused only where there is a sign that they do. */
-function checkKeys(plugin: Field, tasks: readonly VolcanoTask[], isMpi: boolean): void {
+function checkKeys(plugin: ManifestField, tasks: readonly VolcanoTask[], isMpi: boolean): void {
   const templates = tasks.map(({ field }) => JSON.stringify(field.at("template").value ?? {}));
   if (templates.every((template) => HAS_KEYS.test(template))) return;
   const advice = "mount keys from a Secret at /root/.ssh in each task";

@@ -1,5 +1,5 @@
 // What a Volcano Job does when something befalls a pod.
-import type { Field } from "../../foreign/field.ts";
+import type { ManifestField } from "../../foreign/field.ts";
 import { wordsIn } from "../pod-group.ts";
 import type { JobDraft } from "../terms.ts";
 import type { VolcanoTask } from "./plugins.ts";
@@ -33,7 +33,7 @@ export function readPolicies(draft: JobDraft, tasks: readonly VolcanoTask[]): vo
 }
 
 /** Says whether a failure is to be tried again. */
-function readPolicy(draft: JobDraft, policy: Field, tasks: readonly VolcanoTask[]): boolean {
+function readPolicy(draft: JobDraft, policy: ManifestField, tasks: readonly VolcanoTask[]): boolean {
   const action = policy.at("action").requiredText();
   const events = [policy.at("event").text() ?? [], wordsIn(policy.at("events"))].flat();
   const isRestart = /^Restart(Job|Task|Pod|Partition)$/.test(action);
@@ -62,7 +62,7 @@ function readPolicy(draft: JobDraft, policy: Field, tasks: readonly VolcanoTask[
 }
 
 /** Muster can wait for one group. A policy of the whole job would have it wait for whichever ends first. */
-function completeWith(draft: JobDraft, policy: Field, [task, other]: readonly VolcanoTask[]): boolean {
+function completeWith(draft: JobDraft, policy: ManifestField, [task, other]: readonly VolcanoTask[]): boolean {
   if (!task || other || (draft.spec.completeWith ?? task.group) !== task.group) return false;
   draft.set("completeWith", task.group, policy);
   return true;

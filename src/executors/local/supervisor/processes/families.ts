@@ -1,43 +1,43 @@
-import type { Family } from "./family.ts";
+import type { ProcessFamily } from "./family.ts";
 import type { Process, ProcessTable } from "./table.ts";
 
 /** A census this recent is good enough, so that stopping a large gang takes few of them. */
 const FRESH_MS = 20;
 
 /** Works out which process belongs to which task. */
-export class Families {
+export class ProcessFamilies {
   readonly table: ProcessTable;
-  readonly #all = new Set<Family>();
-  readonly #bySession = new Map<number, Family>();
-  readonly #byClue = new Map<string, Family>();
+  readonly #all = new Set<ProcessFamily>();
+  readonly #bySession = new Map<number, ProcessFamily>();
+  readonly #byClue = new Map<string, ProcessFamily>();
   #freshUntilMs = 0;
 
   constructor(table: ProcessTable) {
     this.table = table;
   }
 
-  add(family: Family): void {
+  add(family: ProcessFamily): void {
     this.#all.add(family);
     if (family.session) this.#bySession.set(family.session, family);
     for (const clue of family.clues) this.#byClue.set(clue, family);
     this.#freshUntilMs = 0;
   }
 
-  remove(family: Family): void {
+  remove(family: ProcessFamily): void {
     this.#all.delete(family);
     this.releaseSession(family);
     for (const clue of family.clues) this.#byClue.delete(clue);
   }
 
   /** Its session is empty, so a stranger may get that number. */
-  releaseSession(family: Family): void {
+  releaseSession(family: ProcessFamily): void {
     if (family.session && this.#bySession.get(family.session) === family) this.#bySession.delete(family.session);
   }
 
   /** Takes a census of every family, unless one has just been taken. */
   refresh(): void {
     if (performance.now() < this.#freshUntilMs) return;
-    this.census([...this.#all]);
+    this.scan([...this.#all]);
     this.#freshUntilMs = performance.now() + FRESH_MS;
   }
 
@@ -45,23 +45,23 @@ export class Families {
    * Sets the members of these families: the processes that are in the task's session, were members before, descend
    * from a member, carry its mark or write to its pipe. False if some process could not be told just now.
    */
-  census(families: readonly Family[]): boolean {
+  scan(families: readonly ProcessFamily[]): boolean {
     const youngLeaders = families.flatMap(({ isYoung, session }) => (isYoung && session ? [session] : []));
     const listed = this.table.list(youngLeaders.length === families.length ? youngLeaders : undefined);
     const oldest = families.reduce((birth, family) => Math.min(birth, family.birth), Infinity);
     const processes = new Map(listed.map((found) => [found.pid, found]));
 
-    const owners = new Map<number, Family | undefined>([[process.pid, undefined]]);
+    const owners = new Map<number, ProcessFamily | undefined>([[process.pid, undefined]]);
     for (const family of families) {
       for (const { pid, birth } of family.members) if (processes.get(pid)?.birth === birth) owners.set(pid, family);
     }
     let isCertain = true;
-    const ownerByClues = ({ pid, birth }: Process): Family | undefined => {
+    const ownerByClues = ({ pid, birth }: Process): ProcessFamily | undefined => {
       const clues = birth < oldest ? [] : this.table.cluesOf(pid);
       if (!clues) isCertain = false;
       return clues?.map((clue) => this.#byClue.get(clue)).find(Boolean);
     };
-    const ownerOf = (found: Process | undefined): Family | undefined => {
+    const ownerOf = (found: Process | undefined): ProcessFamily | undefined => {
       if (!found || owners.has(found.pid)) return found && owners.get(found.pid);
       // The table was not read in one instant, so parents could seem to form a ring.
       owners.set(found.pid, undefined);
@@ -70,7 +70,7 @@ export class Families {
       return owner;
     };
 
-    const members = new Map<Family | undefined, Process[]>(families.map((family) => [family, []]));
+    const members = new Map<ProcessFamily | undefined, Process[]>(families.map((family) => [family, []]));
     for (const found of processes.values()) members.get(ownerOf(found))?.push(found);
     for (const family of families) family.members = members.get(family) ?? [];
     return isCertain;

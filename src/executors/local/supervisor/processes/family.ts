@@ -20,7 +20,7 @@ interface Leader {
 }
 
 /** What tells a task's processes from all others. */
-export interface Traits {
+export interface FamilyMarkers {
   readonly mark: string;
   /** The name of its output pipe. */
   readonly pipe?: string;
@@ -28,7 +28,7 @@ export interface Traits {
 }
 
 /** The processes of one task. */
-export class Family {
+export class ProcessFamily {
   readonly mark: string;
   readonly clues: readonly string[];
   /** The pid of the main process, which numbers the session and the group. Absent if it may be another's by now. */
@@ -41,20 +41,20 @@ export class Family {
   /** When its members are to be ended by force, on the clock of `performance.now`. */
   killAtMs = Infinity;
 
-  static ofChild(traits: Traits): Family {
-    return new Family(traits, traits.leader, performance.now() + YOUNG_MS);
+  static ofChild(traits: FamilyMarkers): ProcessFamily {
+    return new ProcessFamily(traits, traits.leader, performance.now() + YOUNG_MS);
   }
 
   /** A task of an earlier supervisor, to be ended at once. */
-  static ofOrphan(traits: Traits, table: ProcessTable): Family {
+  static ofOrphan(traits: FamilyMarkers, table: ProcessTable): ProcessFamily {
     const { leader } = traits;
     const isSame = leader?.boot === table.boot && table.isAlive(leader.pid, leader.birth);
-    const family = new Family(traits, isSame ? leader : undefined, 0);
+    const family = new ProcessFamily(traits, isSame ? leader : undefined, 0);
     family.killAtMs = 0;
     return family;
   }
 
-  private constructor({ mark, pipe }: Traits, leader: Leader | undefined, youngUntilMs: number) {
+  private constructor({ mark, pipe }: FamilyMarkers, leader: Leader | undefined, youngUntilMs: number) {
     this.mark = mark;
     this.clues = [mark, `${limitFor(mark)}`, ...(pipe ? [pipe] : [])];
     this.session = leader?.pid;

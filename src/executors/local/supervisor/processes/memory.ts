@@ -1,5 +1,5 @@
-import type { Families } from "./families.ts";
-import type { Family } from "./family.ts";
+import type { ProcessFamilies } from "./families.ts";
+import type { ProcessFamily } from "./family.ts";
 
 const CHECK_EVERY_MS = 250;
 /** On a machine with many processes, checks are spaced to take at most this share of a core. */
@@ -12,20 +12,20 @@ interface Limit {
 
 /** Measures tasks against their memory limits. It polls, because a cgroup needs rights that few users have. */
 export class MemoryGuard {
-  readonly #families: Families;
-  readonly #limits = new Map<Family, Limit>();
+  readonly #families: ProcessFamilies;
+  readonly #limits = new Map<ProcessFamily, Limit>();
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(families: Families) {
+  constructor(families: ProcessFamilies) {
     this.#families = families;
   }
 
-  limit(family: Family, bytes: number, onExcess: (message: string) => void): void {
+  limit(family: ProcessFamily, bytes: number, onExcess: (message: string) => void): void {
     this.#limits.set(family, { bytes, onExcess });
     this.#timer ??= setTimeout(() => this.#check(), CHECK_EVERY_MS);
   }
 
-  release(family: Family): void {
+  release(family: ProcessFamily): void {
     this.#limits.delete(family);
   }
 
@@ -34,7 +34,7 @@ export class MemoryGuard {
     if (this.#limits.size === 0) return;
     const startedAtMs = performance.now();
     const { table } = this.#families;
-    this.#families.census([...this.#limits.keys()]);
+    this.#families.scan([...this.#limits.keys()]);
     for (const [family, { bytes, onExcess }] of this.#limits) {
       if (total(family, table.residentBytes) <= bytes) continue;
       // Forked workers share most of their pages, so the quick sum alone would end tasks that are within their limit.
@@ -48,7 +48,7 @@ export class MemoryGuard {
   }
 }
 
-function total(family: Family, bytesOf: (pid: number) => number): number {
+function total(family: ProcessFamily, bytesOf: (pid: number) => number): number {
   return family.members.reduce((sum, { pid }) => sum + bytesOf(pid), 0);
 }
 

@@ -1,6 +1,6 @@
 import { type Cancel, systemClock } from "../../../../runtime/clock.ts";
-import type { Families } from "./families.ts";
-import { type Family, signal } from "./family.ts";
+import type { ProcessFamilies } from "./families.ts";
+import { type ProcessFamily, signal } from "./family.ts";
 
 const LONGEST_PAUSE_MS = 100;
 /** How often an end waits for a process that could not be told, and that is most likely a stranger. */
@@ -14,17 +14,17 @@ interface Sweep {
 
 /** Sees to it that nothing is left of a task. Tasks that end together share a census. */
 export class Sweeper {
-  readonly #families: Families;
-  readonly #sweeps = new Map<Family, Sweep>();
+  readonly #families: ProcessFamilies;
+  readonly #sweeps = new Map<ProcessFamily, Sweep>();
   #pauseMs = 0;
   #cancel: Cancel | undefined;
 
-  constructor(families: Families) {
+  constructor(families: ProcessFamilies) {
     this.#families = families;
   }
 
   /** Resolves when the family has no member left. They get the warning now, and SIGKILL at the family's time. */
-  clear(family: Family, warning?: NodeJS.Signals): Promise<void> {
+  clear(family: ProcessFamily, warning?: NodeJS.Signals): Promise<void> {
     return new Promise((done) => {
       this.#sweeps.set(family, { done, warning, doubts: 0 });
       this.#plan(0);
@@ -38,10 +38,10 @@ export class Sweeper {
   }
 
   #round(): void {
-    const isCertain = this.#families.census([...this.#sweeps.keys()]);
+    const isCertain = this.#families.scan([...this.#sweeps.keys()]);
     for (const [family, sweep] of this.#sweeps) {
       if (!family.hasSession) this.#families.releaseSession(family);
-      if (press(family, sweep) || (!isCertain && sweep.doubts++ < MOST_DOUBTS)) continue;
+      if (signalMembers(family, sweep) || (!isCertain && sweep.doubts++ < MOST_DOUBTS)) continue;
       this.#sweeps.delete(family);
       sweep.done();
     }
@@ -50,7 +50,7 @@ export class Sweeper {
 }
 
 /** True while there is a member to wait for. One that became another user is beyond our reach. */
-function press(family: Family, sweep: Sweep): boolean {
+function signalMembers(family: ProcessFamily, sweep: Sweep): boolean {
   const { members } = family;
   if (members.length === 0) return false;
   const isDue = performance.now() >= family.killAtMs;

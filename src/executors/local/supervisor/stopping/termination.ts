@@ -1,14 +1,14 @@
 import { setMaxListeners } from "node:events";
 import { backoffMs } from "../../../../runtime/backoff.ts";
 import { sleep, systemClock } from "../../../../runtime/clock.ts";
-import type { Families } from "../processes/families.ts";
-import { type Family, signal } from "../processes/family.ts";
+import type { ProcessFamilies } from "../processes/families.ts";
+import { type ProcessFamily, signal } from "../processes/family.ts";
 import { type Branch, flatten, treesOf } from "./tree.ts";
 
 /** How long a process that is about to end by itself is waited for, if that is within a quarter of the time left. */
 const MOMENT_MS = 2_000;
 /** Well under the 100 ms after which torchrun notices that a rank has ended. */
-const LOOKS = { firstMs: 1, longestMs: 20 };
+const POLLING = { firstMs: 1, longestMs: 20 };
 const BETWEEN_ROUNDS_MS = 50;
 
 /**
@@ -21,15 +21,15 @@ export class Termination {
   readonly #pipes = new Set<string>();
   readonly #over = new AbortController();
 
-  static begin(family: Family, families: Families): Termination {
+  static begin(family: ProcessFamily, families: ProcessFamilies): Termination {
     const termination = new Termination(family, families);
     void termination.#run();
     return termination;
   }
 
   private constructor(
-    private readonly family: Family,
-    private readonly families: Families,
+    private readonly family: ProcessFamily,
+    private readonly families: ProcessFamilies,
   ) {
     setMaxListeners(0, this.#over.signal);
   }
@@ -132,10 +132,10 @@ export class Termination {
     return this.#until(() => branches.every(this.#hasEnded), this.#momentMs);
   }
 
-  async #until(isSo: () => boolean, patienceMs = Infinity): Promise<void> {
-    const untilMs = performance.now() + patienceMs;
+  async #until(isSo: () => boolean, timeoutMs = Infinity): Promise<void> {
+    const untilMs = performance.now() + timeoutMs;
     for (let looks = 1; !this.#over.signal.aborted && performance.now() < untilMs && !isSo(); looks++) {
-      await sleep(systemClock, backoffMs(LOOKS, looks));
+      await sleep(systemClock, backoffMs(POLLING, looks));
     }
   }
 

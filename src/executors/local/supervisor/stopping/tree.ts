@@ -6,17 +6,17 @@ import type { Process, ProcessTable, Profile } from "../processes/table.ts";
  * A program handles or ignores SIGTERM, and its children are its own business. A trap is a shell that does so. A plain
  * process, shell or not, would die at once.
  */
-export type Role = "program" | "trap" | "runner" | "launcher" | "plain";
+export type ProcessRole = "program" | "trap" | "runner" | "launcher" | "plain";
 
 export interface Branch extends Process, Profile {
-  readonly role: Role;
+  readonly role: ProcessRole;
   readonly children: readonly Branch[];
   /** It, or something under it, may have work to do before it ends. */
   readonly needsTime: boolean;
 }
 
 interface Kind {
-  readonly role: Role;
+  readonly role: ProcessRole;
   readonly isShell: boolean;
 }
 

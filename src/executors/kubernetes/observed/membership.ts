@@ -5,44 +5,44 @@ import { roleOfPod } from "../../../formats/kinds/index.ts";
 import { quote } from "../../../model/wording.ts";
 import type { ObservedPod } from "../../pods.ts";
 import type { PodView } from "../cache/pod-view.ts";
-import { type Declaration, mergeTerms } from "../dialects/declaration.ts";
+import { mergeTerms, type PodDeclaration } from "../dialects/declaration.ts";
 import { POD_GROUPS } from "../dialects/pod-group.ts";
-import { identityOf, lineageOf, termsOf, workloadOf } from "../objects/lineage.ts";
 import { type ObservedObjects, obstacleIn } from "../objects/observed-objects.ts";
+import { identityOf, ownerChainOf, termsOf, workloadOf } from "../objects/owner-chain.ts";
 
-export interface Belonging extends Pick<ObservedPod, "workload" | "gang" | "role" | "obstacle"> {
+export interface JobMembership extends Pick<ObservedPod, "workload" | "gang" | "role" | "obstacle"> {
   /** What it was worked out from, as `ObservedObjects` names changes. */
   readonly topics: readonly string[];
   /** An owner is being looked for. */
   readonly isAwaited: boolean;
 }
 
-export function belongingOf(
+export function membershipOf(
   objects: ObservedObjects,
   pod: PodView,
-  declared: Declaration,
-  declarationOf: (uid: string) => Declaration | undefined,
-): Belonging {
+  declared: PodDeclaration,
+  declarationOf: (uid: string) => PodDeclaration | undefined,
+): JobMembership {
   const { cache } = objects;
   const { namespace } = pod;
   const { owner, gangSize, fault } = declared;
   // Spark's executors belong to their driver, and so to its application.
   const ofDriver = owner && declarationOf(owner.uid)?.grouping;
   const grouping = declared.grouping ?? (ofDriver?.dialect === "yunikorn" ? ofDriver : undefined);
-  const own = lineageOf(cache, declared, namespace, (uid) => declarationOf(uid)?.owner);
+  const own = ownerChainOf(cache, declared, namespace, (uid) => declarationOf(uid)?.owner);
   const named = grouping && keyOf(namespace, grouping);
   const group = hasPodGroup(grouping) ? cache.group(grouping.dialect, namespace, grouping.name) : undefined;
   if (!own.isAwaited) objects.claim(own.root, group);
 
   // A gang is placed by one job, so a PodGroup's pods go where it does.
-  const lineage = group ? objects.lineageOfGroup(group) : own;
-  const { root } = lineage;
+  const chain = group ? objects.ownerChainOfGroup(group) : own;
+  const { root } = chain;
   const top = own.top ?? { uid: pod.uid, name: pod.name, kind: "Pod" };
   const identity = root
     ? identityOf(root)
     : { key: named ?? top.uid, name: grouping?.name || top.name, kind: top.kind, ownerId: own.top?.uid };
   const isFollowed = own.root !== undefined && identityOf(own.root).key === identity.key;
-  const above = termsOf(cache, isFollowed ? own : lineage);
+  const above = termsOf(cache, isFollowed ? own : chain);
   const terms = mergeTerms(declared.terms, group ? mergeTerms(group.terms, above) : above);
   const lack =
     hasPodGroup(grouping) && !group ? noGroup(objects, grouping.dialect, grouping.name, namespace) : undefined;
@@ -56,9 +56,9 @@ export function belongingOf(
         ? (lack ?? (group && obstacleIn(group)) ?? (own.root && obstacleIn(own.root)))
         : { reason: "InvalidDeclaration", message: fault },
     topics: hasPodGroup(grouping)
-      ? [...own.path, ...lineage.path, named ?? "", POD_GROUPS[grouping.dialect].apiVersion]
+      ? [...own.path, ...chain.path, named ?? "", POD_GROUPS[grouping.dialect].apiVersion]
       : own.path,
-    isAwaited: own.isAwaited || lineage.isAwaited,
+    isAwaited: own.isAwaited || chain.isAwaited,
   };
 }
 
@@ -67,7 +67,7 @@ function noGroup(
   dialect: GroupDialect,
   name: string,
   namespace: string,
-): Belonging["obstacle"] {
+): JobMembership["obstacle"] {
   const kind = POD_GROUPS[dialect];
   const { state, fault } = cache.followerOf(kind) ?? {};
   const why =

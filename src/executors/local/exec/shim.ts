@@ -7,11 +7,17 @@ import { createInterface } from "node:readline";
 import { messageOf } from "../../../model/errors.ts";
 import { markChildren } from "../children/limit-mark.ts";
 import { startChild } from "../children/start.ts";
-import { Families } from "../supervisor/processes/families.ts";
-import { EXEC_MARK_VARIABLE, Family } from "../supervisor/processes/family.ts";
+import { ProcessFamilies } from "../supervisor/processes/families.ts";
+import { EXEC_MARK_VARIABLE, ProcessFamily } from "../supervisor/processes/family.ts";
 import { Sweeper } from "../supervisor/processes/sweeper.ts";
 import { processTable } from "../supervisor/processes/system-table.ts";
-import { CONTROL_FD, type Instruction, type Order, type Result, type Started } from "./protocol.ts";
+import {
+  CONTROL_FD,
+  type ExecCommand,
+  type ShimInstruction,
+  type ShimResult,
+  type StartedCommand,
+} from "./protocol.ts";
 
 /** Between SIGHUP and SIGKILL: enough for a shell to save its history, and an editor its buffer. */
 const HANGUP_GRACE_MS = 1_000;
@@ -26,24 +32,27 @@ const hungUp = new Promise<undefined>((resolve) => {
 });
 const stop = new AbortController();
 const stopped = once(stop.signal, "abort").then(() => undefined);
-let starting: Promise<Started> | undefined;
+let starting: Promise<StartedCommand> | undefined;
 
 createInterface({ input: control })
   .on("error", () => {})
   .on("line", (line) => {
-    const instruction: Instruction = JSON.parse(line);
-    if ("command" in instruction) void attend(instruction).catch(failure).then(leave);
+    const instruction: ShimInstruction = JSON.parse(line);
+    if ("command" in instruction) void run(instruction).catch(failure).then(leave);
     else if ("stop" in instruction) stop.abort();
     else starting?.then(({ resize }) => resize?.(instruction)).catch(() => {});
   });
 
-async function attend(order: Order): Promise<Result> {
+async function run(exec: ExecCommand): Promise<ShimResult> {
   const mark = randomUUID();
   markChildren(mark);
-  starting = start({ ...order, env: { ...order.env, [EXEC_MARK_VARIABLE]: mark } });
+  starting = start({ ...exec, env: { ...exec.env, [EXEC_MARK_VARIABLE]: mark } });
   const { pid, exitCode } = await starting;
-  const families = new Families(processTable);
-  const family = Family.ofChild({ mark, leader: { pid, birth: processTable.birthOf(pid), boot: processTable.boot } });
+  const families = new ProcessFamilies(processTable);
+  const family = ProcessFamily.ofChild({
+    mark,
+    leader: { pid, birth: processTable.birthOf(pid), boot: processTable.boot },
+  });
   families.add(family);
 
   const code = await Promise.race([exitCode, hungUp, stopped]);
@@ -52,16 +61,16 @@ async function attend(order: Order): Promise<Result> {
   return code === undefined ? { error: "it was hung up on" } : { exitCode: code };
 }
 
-async function start(order: Order): Promise<Started> {
-  if (!order.terminal) return startChild(order.command, order, [0, 1, 2]);
-  return (await import("./pty.ts")).startOnTerminal(order, order.terminal);
+async function start(exec: ExecCommand): Promise<StartedCommand> {
+  if (!exec.terminal) return startChild(exec.command, exec, [0, 1, 2]);
+  return (await import("./pty.ts")).startOnTerminal(exec, exec.terminal);
 }
 
-function failure(error: unknown): Result {
+function failure(error: unknown): ShimResult {
   return { error: messageOf(error) };
 }
 
-async function leave(result: Result): Promise<void> {
+async function leave(result: ShimResult): Promise<void> {
   await new Promise((sent) => control.write(`${JSON.stringify(result)}\n`, sent));
   // A terminal's last output may still be waiting for its reader.
   await Promise.race([new Promise((flushed) => process.stdout.on("error", flushed).write("", flushed)), hungUp]);

@@ -3,7 +3,7 @@ import type { Reporter } from "../api-connection.ts";
 import type { PodView } from "./pod-view.ts";
 
 /** Reports the pods that take room, and that Muster accounts for in no other way. */
-export class Occupants {
+export class ForeignAllocationReporter {
   readonly #reported = new Map<string, Needs>();
 
   constructor(private readonly report: Reporter) {}

@@ -1,5 +1,5 @@
 import { sleep, systemClock } from "../../../runtime/clock.ts";
-import type { Place } from "./cursor.ts";
+import type { CopyPosition } from "./cursor.ts";
 import { DISORDER_US, nowUs, SILENCE_MS, SMALLEST_ROTATED_BYTES } from "./rotation.ts";
 import type { Splice } from "./splice.ts";
 
@@ -18,7 +18,11 @@ interface Watch {
 }
 
 /** Looks for later files while a stream is behind, and when it first falls still. Resolves true if it is stranded. */
-export async function lookOut(splice: Splice, place: Place, { signal, onGrowth }: Watch): Promise<boolean> {
+export async function watchForRotation(
+  splice: Splice,
+  position: CopyPosition,
+  { signal, onGrowth }: Watch,
+): Promise<boolean> {
   const { crossings } = splice;
   if (!crossings) return false;
   const { later } = crossings;
@@ -34,7 +38,7 @@ export async function lookOut(splice: Splice, place: Place, { signal, onGrowth }
     onGrowth();
     if (later.waiting.length > 0) return;
     crossings.hearsOfRotations = true;
-    place.isLate = false;
+    position.isLate = false;
   };
   let { batches } = splice;
   for (;;) {
@@ -43,14 +47,14 @@ export async function lookOut(splice: Splice, place: Place, { signal, onGrowth }
     const hasFlowed = splice.batches > batches;
     batches = splice.batches;
     const [next] = later.waiting;
-    const isAtEnd = next && next.firstUs - place.cursor.atUs < DISORDER_US;
+    const isAtEnd = next && next.firstUs - position.cursor.atUs < DISORDER_US;
     if (hasFlowed || splice.isBusy) {
       stillLooks = 0;
-      const isBehind = place.isLate || (splice.isRushing && nowUs() - place.cursor.atUs > BEHIND_US);
+      const isBehind = position.isLate || (splice.isRushing && nowUs() - position.cursor.atUs > BEHIND_US);
       if (hasFlowed && isBehind) await look();
     } else if (next && stillLooks >= STILL_LOOKS[isAtEnd ? "atEnd" : "elsewhere"]) {
       return true;
-    } else if (next || splice.end.isHolding || place.isLate || !crossings.hearsOfRotations) {
+    } else if (next || splice.end.isHolding || position.isLate || !crossings.hearsOfRotations) {
       if (splice.end.size >= SMALLEST_ROTATED_BYTES && !(await look())) {
         await sleep(systemClock, SILENCE_MS, signal);
       } else if (splice.batches === batches && !signal.aborted) {

@@ -2,9 +2,9 @@ import { type Kysely, sql } from "kysely";
 import type { Database } from "./tables.ts";
 
 /** Who leads. A new leader has a higher term, and shows that it lives by changing the beat. */
-export interface Seat {
+export interface LeaderLease {
   readonly term: number;
-  readonly beat: number;
+  readonly renewals: number;
   /** For how long after a beat nobody may take the seat. 0 if it is empty. */
   readonly leaseMs: number;
   /** Where the leader answers other replicas, once it does. */
@@ -17,7 +17,7 @@ export interface LeaderAddress {
   readonly fingerprint?: string;
 }
 
-interface RosterTables {
+interface ElectionTables {
   seat: { term: number; beat: number; lease_ms: number; address: string | null };
   replicas: { token_digest: string; seen_at: Date };
   machine: { name: string };
@@ -43,35 +43,35 @@ const END_STALE_WRITERS = sql`
 const RECENTLY = sql<Date>`now() - interval '1 minute'`;
 
 /** The replicas that share a PostgreSQL database, and which of them leads. */
-export class Roster {
-  private constructor(private readonly db: Kysely<RosterTables>) {}
+export class LeaderElection {
+  private constructor(private readonly db: Kysely<ElectionTables>) {}
 
-  static async open(database: Database): Promise<Roster> {
+  static async open(database: Database): Promise<LeaderElection> {
     await database.transaction().execute(async (db) => {
       for (const statement of TABLES) await statement.execute(db);
     });
-    return new Roster(tablesOf(database));
+    return new LeaderElection(tablesOf(database));
   }
 
-  async seat(): Promise<Seat> {
+  async lease(): Promise<LeaderLease> {
     const { term, beat, lease_ms, address } = await this.db.selectFrom("seat").selectAll().executeTakeFirstOrThrow();
-    return { term, beat, leaseMs: lease_ms, address: address === null ? undefined : JSON.parse(address) };
+    return { term, renewals: beat, leaseMs: lease_ms, address: address === null ? undefined : JSON.parse(address) };
   }
 
   /** Takes the seat for the next term, unless it has changed since it was seen. */
-  async take(seen: Seat, leaseMs: number): Promise<boolean> {
+  async acquire(seen: LeaderLease, leaseMs: number): Promise<boolean> {
     if (seen.leaseMs > 0) await END_STALE_WRITERS.execute(this.db);
     const { numUpdatedRows } = await this.db
       .updateTable("seat")
       .set({ term: seen.term + 1, beat: 0, lease_ms: leaseMs, address: null })
       .where("term", "=", seen.term)
-      .where("beat", "=", seen.beat)
+      .where("beat", "=", seen.renewals)
       .executeTakeFirstOrThrow();
     return numUpdatedRows > 0n;
   }
 
   /** False if the term is over. In a transaction, it keeps the seat from others until that ends. */
-  async beat(term: number, leaseMs: number, address?: LeaderAddress, within?: Database): Promise<boolean> {
+  async renew(term: number, leaseMs: number, address?: LeaderAddress, within?: Database): Promise<boolean> {
     const { numUpdatedRows } = await (within ? tablesOf(within) : this.db)
       .updateTable("seat")
       .set((is) => ({ beat: is("beat", "+", 1), lease_ms: leaseMs, address: address ? JSON.stringify(address) : null }))
@@ -81,7 +81,7 @@ export class Roster {
   }
 
   /** Says that the replica whose owner has this token is running. */
-  async attend(tokenDigest: string): Promise<void> {
+  async registerReplica(tokenDigest: string): Promise<void> {
     await this.db.deleteFrom("replicas").where("seen_at", "<", RECENTLY).execute();
     await this.db
       .insertInto("replicas")
@@ -90,13 +90,13 @@ export class Roster {
       .execute();
   }
 
-  async isAttending(tokenDigest: string): Promise<boolean> {
+  async isRegistered(tokenDigest: string): Promise<boolean> {
     const query = this.db.selectFrom("replicas").select("seen_at").where("token_digest", "=", tokenDigest);
     return (await query.where("seen_at", ">=", RECENTLY).executeTakeFirst()) !== undefined;
   }
 
   /** The one machine that may run local clusters. With `isFree`, or if there is none yet, it becomes this one. */
-  async machine(name: string, isFree: boolean): Promise<string> {
+  async claimLocalMachine(name: string, isFree: boolean): Promise<string> {
     const found = await this.db.selectFrom("machine").select("name").executeTakeFirst();
     if (found && !isFree) return found.name;
     await (found
@@ -107,6 +107,6 @@ export class Roster {
   }
 }
 
-function tablesOf(database: Database): Kysely<RosterTables> {
-  return database as unknown as Kysely<RosterTables>;
+function tablesOf(database: Database): Kysely<ElectionTables> {
+  return database as unknown as Kysely<ElectionTables>;
 }

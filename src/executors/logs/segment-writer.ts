@@ -2,7 +2,7 @@ import { closeSync, openSync, rmSync, writeSync } from "node:fs";
 import { dirname } from "node:path";
 import { messageOf } from "../../model/errors.ts";
 import type { GapCause } from "../../model/log-gaps.ts";
-import { makeFolder, type Row, type Segment, segmentAt, segmentsOf, sizeOf } from "./layout.ts";
+import { makeFolder, type Segment, type SegmentSeries, segmentAt, segmentsOf, sizeOf } from "./layout.ts";
 
 /** The least room that a file takes on a disk. */
 const BLOCK_BYTES = 4096;
@@ -12,7 +12,7 @@ export interface WrittenSegment extends Segment {
 }
 
 /** Appends to a row of segments, and notes its gaps in it. It never throws: a full disk costs output, not the task. */
-export class RowWriter {
+export class SegmentWriter {
   #segments: WrittenSegment[] = [];
   #file: number | undefined;
   #end = 0;
@@ -23,7 +23,7 @@ export class RowWriter {
 
   /** No segment reaches across a multiple of `segmentBytes`. */
   constructor(
-    private readonly row: Row,
+    private readonly series: SegmentSeries,
     private readonly segmentBytes: number,
   ) {}
 
@@ -43,7 +43,7 @@ export class RowWriter {
 
   /** Goes on after what an earlier process wrote. */
   resume(): void {
-    this.#segments = segmentsOf(this.row).map((each) => ({ ...each, end: each.start + (sizeOf(each) ?? 0) }));
+    this.#segments = segmentsOf(this.series).map((each) => ({ ...each, end: each.start + (sizeOf(each) ?? 0) }));
     const last = this.#segments.at(-1);
     this.#end = last?.end ?? 0;
     this.#gap = last?.start === this.#end ? last.gap : undefined;
@@ -62,16 +62,16 @@ export class RowWriter {
     let done = 0;
     try {
       while (done < data.length) {
-        const room = this.segmentBytes - (this.#end % this.segmentBytes);
+        const freeBytes = this.segmentBytes - (this.#end % this.segmentBytes);
         if (this.#file === undefined) beforeSegment?.(this.#end);
         this.#file ??= this.#open();
-        const written = writeSync(this.#file, data, done, Math.min(room, data.length - done));
+        const written = writeSync(this.#file, data, done, Math.min(freeBytes, data.length - done));
         done += written;
         this.#end += written;
         this.#gap = undefined;
         const last = this.#segments.at(-1);
         if (last) last.end = this.#end;
-        if (written === room) this.close();
+        if (written === freeBytes) this.close();
       }
     } catch (error) {
       this.#lostBytes += data.length - done;
@@ -115,7 +115,7 @@ export class RowWriter {
     const last = this.#segments.at(-1);
     const end = this.#end;
     const goesOn = last?.end === end && (last.start === end || end % this.segmentBytes !== 0);
-    const segment = goesOn ? last : { ...segmentAt(this.row, end, this.#gap), end };
+    const segment = goesOn ? last : { ...segmentAt(this.series, end, this.#gap), end };
     makeFolder(dirname(segment.path));
     const file = openSync(segment.path, goesOn ? "a" : "w", 0o600);
     if (!goesOn) this.#segments.push(segment);

@@ -6,9 +6,9 @@ import { validateManifest } from "../../../model/schemas/manifest.ts";
 import { REFUSED } from "../../../model/schemas/object-status.ts";
 import type { DeclaredKind, Standing } from "../../declared.ts";
 import { JOB_LABEL } from "../marks.ts";
-import { type Form, type Status, statusOf } from "./form.ts";
+import { type KindAdapter, type StatusFields, statusOf } from "./kind-adapter.ts";
 
-interface Progress extends Status {
+interface Progress extends StatusFields {
   readonly state: string;
   readonly reason?: string;
   readonly message?: string;
@@ -23,9 +23,9 @@ const LOST = { state: "Killed", reason: "Deleted", message: "Muster no longer ha
 const FAILED = ["Failed", "Killed", "Rejected", "Skipped"];
 const FINISHED = ["Completed", ...FAILED];
 
-export const OWN_QUEUE = ownForm("Queue", { Open: ["Open"] });
-export const OWN_SWARM = ownForm("Swarm", { Ready: ["Ready"] });
-export const OWN_JOB = ownForm("Job", {
+export const OWN_QUEUE = ownAdapter("Queue", { Open: ["Open"] });
+export const OWN_SWARM = ownAdapter("Swarm", { Ready: ["Ready"] });
+export const OWN_JOB = ownAdapter("Job", {
   Running: ["Running"],
   // The words of a batch Job, which tools already wait for.
   Complete: ["Completed"],
@@ -33,7 +33,7 @@ export const OWN_JOB = ownForm("Job", {
   Finished: FINISHED,
 });
 
-function ownForm(kind: DeclaredKind, conditions: Conditions): Form {
+function ownAdapter(kind: DeclaredKind, conditions: Conditions): KindAdapter {
   const { plural, namespaced, status: schema } = OWN_KINDS[kind];
   const blank = Object.fromEntries(Object.keys(schema.shape).map((field) => [field, undefined]));
   return {

@@ -9,12 +9,12 @@ import { modelIn } from "../../../model/gpus.ts";
 import type { Resources } from "../../../model/resources.ts";
 import { validateManifest } from "../../../model/schemas/manifest.ts";
 import type { QueueManifest, ValidQueue } from "../../../model/schemas/queue.ts";
-import { type Form, type FormContext, type Reading, statusOf } from "./form.ts";
+import { type AdapterContext, type KindAdapter, type ParsedDeclaration, statusOf } from "./kind-adapter.ts";
 
 const COUNTED = ["Pending", "Inqueue", "Running", "Completed"];
 const VOLCANO_LIMITS = [["capability"], ["deserved"], ["guarantee", "resource"]];
 
-export const VOLCANO_QUEUE: Form = {
+export const VOLCANO_QUEUE: KindAdapter = {
   becomes: "Queue",
   versions: [clusterKind("scheduling.volcano.sh/v1beta1", "Queue", "queues")],
   isInterdependent: true,
@@ -49,7 +49,7 @@ export const VOLCANO_QUEUE: Form = {
   },
 };
 
-export const ELASTIC_QUOTA: Form = {
+export const ELASTIC_QUOTA: KindAdapter = {
   becomes: "Queue",
   versions: [
     namespacedKind("scheduling.x-k8s.io/v1alpha1", "ElasticQuota", "elasticquotas"),
@@ -67,12 +67,12 @@ export const ELASTIC_QUOTA: Form = {
   },
 };
 
-function readingOf({ manifest, warnings }: Conversion<QueueManifest>): Reading & { manifest: ValidQueue } {
+function readingOf({ manifest, warnings }: Conversion<QueueManifest>): ParsedDeclaration & { manifest: ValidQueue } {
   return { manifest: validateManifest(manifest, "Queue"), warnings: warnings.map(({ message }) => message) };
 }
 
 /** Kubernetes has its own name for GPUs, and does not count them by model. */
-function inClusterTerms(used: Resources, { options }: FormContext): Resources {
+function inClusterTerms(used: Resources, { options }: AdapterContext): Resources {
   const counted = Object.entries(used).filter(([resource]) => modelIn(resource) === undefined);
   return Object.fromEntries(
     counted.map(([resource, amount]) => [resource === "gpu" ? options.gpuResource : resource, amount]),

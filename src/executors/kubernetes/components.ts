@@ -1,6 +1,6 @@
 import type { LogOptions, Output, OutputHolds, TaskRef } from "../contract.ts";
 import { ClusterCache } from "./cache/cluster-cache.ts";
-import { Occupants } from "./cache/occupants.ts";
+import { ForeignAllocationReporter } from "./cache/foreign-allocations.ts";
 import type { PodView } from "./cache/pod-view.ts";
 import { CopyFiles } from "./logs/files.ts";
 import { LogKeeper } from "./logs/keeper.ts";
@@ -8,19 +8,19 @@ import { type LogSource, PodLogReader } from "./logs/reader.ts";
 import { migrateLogTails } from "./logs/tails-migration.ts";
 import { ObjectWrites } from "./objects/actions.ts";
 import { ObservedPods } from "./observed/observed-pods.ts";
-import type { Session } from "./session.ts";
+import type { ClusterSession } from "./session.ts";
 import { JobClaims } from "./tasks/claims.ts";
-import { Demand } from "./tasks/demand.ts";
+import { AutoscalerDemand } from "./tasks/demand.ts";
 import { watchMounts } from "./tasks/failed-mounts.ts";
 import { GroupNeeds } from "./tasks/group-needs.ts";
 import { KeptEnds } from "./tasks/kept-ends.ts";
 import { Launcher } from "./tasks/launcher.ts";
 import { Removal } from "./tasks/removal.ts";
 import { GangServices } from "./tasks/services.ts";
-import { type Task, Tracker } from "./tasks/tracker.ts";
+import { type TrackedTask, Tracker } from "./tasks/tracker.ts";
 
 /** The parts of an executor that has a session, wired together. */
-export class Workings {
+export class Components {
   readonly cache: ClusterCache;
   readonly observed: ObservedPods;
   readonly objects: ObjectWrites;
@@ -28,9 +28,9 @@ export class Workings {
   readonly services: GangServices;
   readonly launcher: Launcher;
   readonly removal: Removal;
-  readonly demand: Demand;
+  readonly demand: AutoscalerDemand;
   readonly holds: OutputHolds;
-  readonly #occupants: Occupants;
+  readonly #foreign: ForeignAllocationReporter;
   readonly #tracker: Tracker;
   readonly #keptEnds: KeptEnds;
   readonly #files: CopyFiles;
@@ -40,7 +40,7 @@ export class Workings {
   #logsMigrated: Promise<void> | undefined;
 
   constructor(
-    readonly session: Session,
+    readonly session: ClusterSession,
     private readonly dataDir: string,
   ) {
     const cache = new ClusterCache(session, {
@@ -50,9 +50,9 @@ export class Workings {
     const claims = new JobClaims(session, cache);
     this.cache = cache;
     this.observed = new ObservedPods(session, cache.assessor);
-    this.#occupants = new Occupants(session.report);
+    this.#foreign = new ForeignAllocationReporter(session.report);
     this.#keptEnds = new KeptEnds(dataDir, session.log);
-    this.#tracker = new Tracker(session, this.#occupants, this.#keptEnds, (task) => this.#taskChanged(task));
+    this.#tracker = new Tracker(session, this.#foreign, this.#keptEnds, (task) => this.#taskChanged(task));
     const files = new CopyFiles(dataDir);
     const keeper = new LogKeeper(session, files);
     this.#files = files;
@@ -63,7 +63,7 @@ export class Workings {
     this.needs = new GroupNeeds(session, cache, claims);
     this.services = new GangServices(session);
     this.removal = new Removal(session, cache, this.#tracker, this.#keeper);
-    this.demand = new Demand(session, cache, claims);
+    this.demand = new AutoscalerDemand(session, cache, claims);
     const { removal, needs, services } = this;
     this.launcher = new Launcher(session, { cache, tracker: this.#tracker, removal, needs, claims, services });
   }
@@ -92,7 +92,7 @@ export class Workings {
 
   isShielded(id: string): boolean {
     const identity = this.podOf(id)?.assessment.needs.identity;
-    return identity !== undefined && this.cache.budgets.shield(identity);
+    return identity !== undefined && this.cache.budgets.protect(identity);
   }
 
   async collect(jobId: string, keepLogs: boolean): Promise<void> {
@@ -135,10 +135,10 @@ export class Workings {
       case "demand":
         this.demand.put(origin.jobId, pod, isGone);
     }
-    this.#occupants[isGone ? "remove" : "put"](pod);
+    this.#foreign[isGone ? "remove" : "put"](pod);
   }
 
-  #taskChanged(task: Task): void {
+  #taskChanged(task: TrackedTask): void {
     const { id, pod, end, isForgotten } = task;
     this.#keeper.update(id, pod);
     if (pod && !isForgotten) this.#keeper.keep(task, pod);

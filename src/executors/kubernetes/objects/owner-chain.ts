@@ -3,17 +3,17 @@ import { WORKFLOW } from "../../../formats/kinds/index.ts";
 import type { OwnerReference } from "../../../kube/index.ts";
 import { LIMITS } from "../../../model/limits.ts";
 import type { Workload } from "../../pods.ts";
-import { mergeTerms, type Terms } from "../dialects/declaration.ts";
+import { mergeTerms, type SchedulingTerms } from "../dialects/declaration.ts";
 import type { ObjectCache } from "./object-cache.ts";
-import type { JobView, View } from "./views.ts";
+import type { JobObjectView, ObjectView } from "./views.ts";
 
 /** Anyone may write owner references, so they may form a ring. */
 const LONGEST_CHAIN = 8;
 
-export interface Lineage {
+export interface OwnerChain {
   /** The topmost job object, short of a Workflow that has it for a child. */
-  readonly root?: JobView;
-  readonly parent?: JobView;
+  readonly root?: JobObjectView;
+  readonly parent?: JobObjectView;
   /** The topmost owner that is known of, whatever its kind. */
   readonly top?: OwnerReference;
   /** The UIDs on the way. */
@@ -23,12 +23,12 @@ export interface Lineage {
 }
 
 /** Who stands above a pod or an object, given its owner. `ownerOfPod` leads from a Spark executor past its driver. */
-export function lineageOf(
+export function ownerChainOf(
   cache: ObjectCache,
-  from: Pick<View, "owner"> | View,
+  from: Pick<ObjectView, "owner"> | ObjectView,
   namespace: string,
   ownerOfPod?: (uid: string) => OwnerReference | undefined,
-): Lineage {
+): OwnerChain {
   let root = "type" in from && from.type === "job" ? from : undefined;
   let top: OwnerReference | undefined;
   const path: string[] = [];
@@ -46,7 +46,7 @@ export function lineageOf(
 }
 
 /** Objects whose pods are one gang are one job. */
-export function identityOf({ ref, jobId, gangs }: JobView): Pick<Workload, "key" | "name" | "kind" | "ownerId"> {
+export function identityOf({ ref, jobId, gangs }: JobObjectView): Pick<Workload, "key" | "name" | "kind" | "ownerId"> {
   const gang = gangs.length === 1 ? gangs[0] : undefined;
   return {
     key: jobId !== undefined ? `job/${jobId}` : gang ? keyOf(ref.namespace, gang) : ref.uid,
@@ -57,7 +57,7 @@ export function identityOf({ ref, jobId, gangs }: JobView): Pick<Workload, "key"
 }
 
 /** A child is in its Workflow's queue unless it names another. */
-export function termsOf(cache: ObjectCache, { root, parent }: Lineage): Terms | undefined {
+export function termsOf(cache: ObjectCache, { root, parent }: OwnerChain): SchedulingTerms | undefined {
   if (!root) return undefined;
   const own = { ...root.terms, priority: cache.priority(root.priorityClass) };
   return mergeTerms(own, parent && { queue: parent.terms.queue });
@@ -65,7 +65,7 @@ export function termsOf(cache: ObjectCache, { root, parent }: Lineage): Terms | 
 
 export function workloadOf(
   { key, name, kind, ownerId }: Pick<Workload, "key" | "name" | "kind" | "ownerId">,
-  { queue = "default", priority = 0, timeLimit, pendingTtl, ttl }: Terms,
+  { queue = "default", priority = 0, timeLimit, pendingTtl, ttl }: SchedulingTerms,
   isFollowed?: boolean,
 ): Workload {
   const short = name.slice(0, LIMITS.nameLength);
