@@ -58,11 +58,7 @@ async function obtainToken(
 ): Promise<Pick<Remote, "token" | "signIn">> {
   const given = process.env.MUSTER_TOKEN;
   if (browser !== undefined || (!withToken && !given && process.stdin.isTTY)) {
-    // An older server does not have the route.
-    const { oidcUrl } = await connection.json<SignInMethods>({ method: "GET", path: ["sign-in"] }).catch((error) => {
-      if (Object(error).code === "Unauthorized") return { oidcUrl: undefined };
-      throw error;
-    });
+    const { oidcUrl } = await connection.json<SignInMethods>({ method: "GET", path: ["sign-in"] });
     if (oidcUrl !== undefined) {
       const { signInWithOidc } = await import("../connection/oidc.ts");
       const { id, secret } = await signInWithOidc(connection, oidcUrl, browser ?? true);
