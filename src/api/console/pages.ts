@@ -1,3 +1,6 @@
+// Serves the console's page and assets. @fastify/static 11 would replace only `sendAsset`, at too high a price: it adds
+// 7.8 MB to an installation of 59 MB and 45 ms of imports to each start, and it cannot compress, so the package would
+// need a gzipped copy of each asset. Since 10.1.4 it also depends on a package that asks for Node 22.
 import { randomBytes } from "node:crypto";
 import { readdir, readFile } from "node:fs/promises";
 import { extname, join } from "node:path";

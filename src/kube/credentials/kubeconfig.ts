@@ -1,3 +1,10 @@
+// Turns a kubeconfig into credentials. The official `KubeConfig` (@kubernetes/client-node 1.4; 2.0 does not load on
+// Node 20) cannot do this job. In place of this code it failed 24 of the 61 tests of kubeconfigs and credentials:
+// - It ignores `tokenFile`, so requests go out as anonymous, and it drops `as-uid`, `as-groups` and `as-user-extra`.
+// - It reads the file that `token-file` names while it parses, before an upload can be checked.
+// - Its errors quote the YAML and a plugin's output, tokens included, and a cluster's status would show them.
+// - A plugin gets no KUBERNETES_EXEC_INFO and no time limit, and its cached token cannot be dropped after a 401.
+// It also adds 65 MB to an installation of 59 MB and takes 0.5 s to import, or 1.4 MB and 80 ms when bundled.
 import { dirname, resolve } from "node:path";
 import { stringify } from "yaml";
 import { type Clock, systemClock } from "../../runtime/clock.ts";
