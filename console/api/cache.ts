@@ -23,7 +23,7 @@ export const cache = new QueryClient({
   },
 });
 
-/** Asks again for what is on the screen. An answer that events do not change is marked `meta: {still: true}`. */
+/** Refetches what is on the screen. A query whose answer events do not change is marked `meta: {still: true}`. */
 export function refresh(): Promise<void> {
   return cache.invalidateQueries({ predicate: ({ meta, state }) => !meta?.still || state.status === "error" });
 }

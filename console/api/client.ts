@@ -18,7 +18,7 @@ const transport: Transport = async ({ url, headers: { authorization: _, ...heade
   };
 };
 
-/** Safari cannot iterate over a stream. */
+/** Iterates over a stream, which Safari cannot do by itself. */
 export async function* piecesOf<Piece>(stream: ReadableStream<Piece>): AsyncGenerator<Piece> {
   const reader = stream.getReader();
   try {
@@ -30,7 +30,7 @@ export async function* piecesOf<Piece>(stream: ReadableStream<Piece>): AsyncGene
 
 export const client = new MusterClient({ url: SERVER_URL.href, token: "", transport });
 
-/** For the routes that only a browser has a use for. */
+/** This connection calls the routes that only a browser uses. */
 export const connection = new Connection(SERVER_URL.href, "", transport);
 
 export const insights = new InsightsClient(connection);

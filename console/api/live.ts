@@ -1,12 +1,13 @@
-// The watch stream is used as a doorbell. At its first event the page hangs up, asks again for what it shows, and rests
-// before it listens again. So a server that stores thousands of events a second sends this page hardly any of them.
+// Keeps the page current. The watch stream only signals that something has changed: at its first event the page
+// disconnects, refetches what it shows, and pauses before it watches again. So a server that stores thousands of events
+// a second sends this page hardly any of them.
 import { hasCode, noticeSignOut, refresh } from "./cache.ts";
 import { insights } from "./client.ts";
 import { Signal } from "./signal.ts";
 import { whileVisible } from "./visibility.ts";
 
-const REST = { shortestMs: 500, longestMs: 4000, timesTheWork: 4 };
-/** Estimates move with time alone, and a connection that has died in silence must be noticed. */
+const PAUSE = { shortestMs: 500, longestMs: 4000, timesTheWork: 4 };
+/** The page refreshes at least this often, since estimates move with time and a connection may die in silence. */
 const LONGEST_QUIET_MS = 20_000;
 const RETRY_MS = 2000;
 
@@ -14,15 +15,15 @@ const RETRY_MS = 2000;
 export const lostAt = new Signal<number | undefined>(undefined);
 
 export async function keepLive(signal: AbortSignal): Promise<void> {
-  let [seen, restMs, heardAt] = [-1, REST.shortestMs, Date.now()];
+  let [seen, pauseMs, heardAt] = [-1, PAUSE.shortestMs, Date.now()];
   while (!signal.aborted) {
     try {
-      const { cursor, hadToWait } = await whileVisible(signal, (shown) => nextRing(seen, shown));
-      restMs = hadToWait || seen < 0 ? REST.shortestMs : Math.min(2 * restMs, REST.longestMs);
+      const { cursor, hadToWait } = await whileVisible(signal, (shown) => nextChange(seen, shown));
+      pauseMs = hadToWait || seen < 0 ? PAUSE.shortestMs : Math.min(2 * pauseMs, PAUSE.longestMs);
       [seen, heardAt] = [cursor, Date.now()];
       lostAt.set(undefined);
       await Promise.race([refresh(), sleep(LONGEST_QUIET_MS)]);
-      await sleep(Math.max(restMs, (Date.now() - heardAt) * REST.timesTheWork));
+      await sleep(Math.max(pauseMs, (Date.now() - heardAt) * PAUSE.timesTheWork));
     } catch (error) {
       noticeSignOut(error);
       if (signal.aborted || hasCode(error, "Unauthorized")) return;
@@ -33,8 +34,8 @@ export async function keepLive(signal: AbortSignal): Promise<void> {
   }
 }
 
-/** Resolves once the last event is another than `seen`, or after a long quiet. */
-async function nextRing(seen: number, signal: AbortSignal): Promise<{ cursor: number; hadToWait: boolean }> {
+/** Resolves once the id of the last event differs from `seen`, or after a long silence. */
+async function nextChange(seen: number, signal: AbortSignal): Promise<{ cursor: number; hadToWait: boolean }> {
   const quiet = AbortSignal.timeout(LONGEST_QUIET_MS);
   let hadToWait = false;
   try {

@@ -15,7 +15,7 @@ export function useSummary(): UseQueryResult<Summary> {
   return useQuery({ queryKey: ["summary"], queryFn: () => insights.summary() });
 }
 
-/** One page. The one before stays on the screen until this one has come. */
+/** Fetches one page. The previous page stays on the screen until this one has come. */
 export function usePage<Kind extends keyof Kinds>(kind: Kind, query: Filter<Kind>): UseQueryResult<Page<Item<Kind>>> {
   return useQuery({
     queryKey: [kind, query],
@@ -24,7 +24,7 @@ export function usePage<Kind extends keyof Kinds>(kind: Kind, query: Filter<Kind
   });
 }
 
-/** For kinds of which there are few. */
+/** Fetches every page, so it suits only kinds that have few objects. */
 export function useAll<Kind extends keyof Kinds>(kind: Kind, query: Filter<Kind> = {}): UseQueryResult<Item<Kind>[]> {
   return useQuery({
     queryKey: [kind, "all", query],

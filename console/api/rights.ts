@@ -5,17 +5,17 @@ interface Owned {
   readonly spec: { readonly queue: string };
 }
 
-/** What to offer. The server decides what is allowed. */
-export interface Rights {
+/** Says which actions the console offers to this user. The server decides what is allowed. */
+export interface UserRights {
   readonly user: string | undefined;
   readonly submit: boolean;
   readonly administer: boolean;
   change(work: Owned): boolean;
-  /** The tabs of a job or a swarm that would only be refused. */
+  /** Returns the tabs of a job or a swarm that the server would refuse to this user. */
   closedTabs(work: Owned): string[];
 }
 
-export function useRights(): Rights {
+export function useRights(): UserRights {
   const { user, role = "viewer", manages = [] } = useServer().data ?? {};
   const owns = ({ metadata }: Owned): boolean => role === "admin" || metadata.owner === user;
   const oversees = (work: Owned): boolean => owns(work) || manages.includes(work.spec.queue);

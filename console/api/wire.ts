@@ -1,9 +1,9 @@
 // The build puts this in the place of src/runtime/wire.ts, which needs Node. So the client's `exec` works in a page.
-import type { converse } from "../../src/client/exec.ts";
+import type { execOverWebSocket } from "../../src/client/exec.ts";
 import { SESSION_KEY } from "../../src/model/session.ts";
 import { sessionKey } from "./session-key.ts";
 
-type Needed = Pick<Parameters<typeof converse>[0], "closed" | "isOpen" | "send" | "hangUp">;
+type Needed = Pick<Parameters<typeof execOverWebSocket>[0], "closed" | "isOpen" | "send" | "hangUp">;
 
 export class Wire implements Needed {
   readonly closed: AbortSignal;
@@ -14,7 +14,7 @@ export class Wire implements Needed {
     signal?.addEventListener("abort", () => socket.close());
     return new Promise((resolve, reject) => {
       socket.onopen = () => resolve(new Wire(socket));
-      // A browser keeps the server's reason from the page.
+      // A browser hides the server's reason from the page.
       socket.onerror = () => reject(new Error("the connection was refused"));
     });
   }

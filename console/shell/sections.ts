@@ -5,7 +5,7 @@ export interface Section {
   readonly name: string;
   readonly address: string;
   readonly icon: IconName;
-  /** Pressed after `g`. */
+  /** The key that opens the section when it is pressed after `g`. */
   readonly key: string;
   readonly needs?: "submit" | "administer";
 }
@@ -21,7 +21,7 @@ const SECTIONS: readonly Section[] = [
   { name: "Submit", address: "/submit", icon: "plus", key: "s", needs: "submit" },
 ];
 
-/** Those that this person has a use for. */
+/** Returns the sections that this user has the rights to use. */
 export function useSections(): Section[] {
   const rights = useRights();
   return SECTIONS.filter(({ needs }) => needs === undefined || rights[needs]);

@@ -25,7 +25,7 @@ export function Shell(): ReactNode {
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
   }, [location]);
-  // What is offered depends on who asks.
+  // The sections and actions depend on the user's rights, so nothing is shown until those are known.
   if (!isFetched) return <Loading />;
   return (
     <div className="shell">

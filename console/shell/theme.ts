@@ -27,7 +27,7 @@ function apply(): void {
 system.addEventListener("change", apply);
 apply();
 
-/** A CSS colour as it is now, for a canvas, which knows nothing of variables. */
+/** Resolves a CSS colour for a canvas, which cannot read CSS variables. */
 export function resolveColour(colour: string): string {
   const probe = document.body.appendChild(document.createElement("i"));
   probe.style.color = colour;

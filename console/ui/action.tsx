@@ -8,7 +8,7 @@ interface ActionProps {
   name: string;
   kind?: "primary" | "danger";
   disabled?: boolean;
-  /** With it, a dialog asks first. Its children are the dialog's text and fields. */
+  /** If a question is given, a dialog asks it first. The children are that dialog's text and fields. */
   question?: { title: string; yes: string };
   run: (fields: FormData) => Promise<unknown>;
   children?: ReactNode;

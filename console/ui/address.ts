@@ -1,14 +1,14 @@
 import { useSearchParams } from "wouter";
 
-export type Changes = Readonly<Record<string, string | undefined>>;
+export type QueryChanges = Readonly<Record<string, string | undefined>>;
 
-/** The address's query, which is where every filter, tab and page is kept. An empty value removes its key. */
-export function useAddress(): [URLSearchParams, (changes: Changes, options?: { replace: boolean }) => void] {
+/** Reads and changes the address's query, which holds every filter, tab and page. An empty value removes its key. */
+export function useAddress(): [URLSearchParams, (changes: QueryChanges, options?: { replace: boolean }) => void] {
   const [params, setParams] = useSearchParams();
   return [params, (changes, options) => setParams(changed(new URLSearchParams(location.search), changes), options)];
 }
 
-/** One of some choices, kept in the address. The first is the default. */
+/** Keeps one of some choices in the address. The first choice is the default. */
 export function useChoice<Choice extends string>(
   key: string,
   choices: readonly [Choice, ...Choice[]],
@@ -18,16 +18,16 @@ export function useChoice<Choice extends string>(
   return [chosen, (choice) => change({ [key]: choice === choices[0] ? undefined : choice })];
 }
 
-export function addressOf(path: string, query: Changes = {}): string {
+export function addressOf(path: string, query: QueryChanges = {}): string {
   const search = `${changed(new URLSearchParams(), query)}`;
   return search ? `${path}?${search}` : path;
 }
 
-export function jobAddress(id: string, query?: Changes): string {
+export function jobAddress(id: string, query?: QueryChanges): string {
   return addressOf(`/jobs/${encodeURIComponent(id)}`, query);
 }
 
-function changed(params: URLSearchParams, changes: Changes): URLSearchParams {
+function changed(params: URLSearchParams, changes: QueryChanges): URLSearchParams {
   for (const [key, value] of Object.entries(changes)) {
     if (value) params.set(key, value);
     else params.delete(key);

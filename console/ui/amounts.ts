@@ -13,7 +13,7 @@ const NAMES = new Map([
 export const MAIN_RESOURCES = ["gpu", "cpu", "memory"] as const;
 export type MainResource = (typeof MAIN_RESOURCES)[number];
 
-/** Undefined if it is not named, which in a limit means that there is none. */
+/** Returns undefined for a resource that is not named, which in a limit means that there is none. */
 export function limitOf(resources: Resources | undefined, resource: string): number | undefined {
   const quantity = readQuantity(`${resources?.[resource]}`);
   return quantity && Number(quantity.amount) / Number(UNIT);
@@ -45,13 +45,13 @@ export function resourceName(resource: string): string {
   return NAMES.get(resource) ?? resource.replace(/^gpu\/(.*)/, (_, model: string) => model.toUpperCase());
 }
 
-/** `8 GPU`, `4 H100` or `64 GiB`. */
+/** Formats an amount with its unit, as in `8 GPU`, `4 H100` or `64 GiB`. */
 export function withUnit(resource: string, amount: number): string {
   const shown = showAmount(resource, amount);
   return resource === "memory" ? shown : `${shown}\u00a0${resourceName(resource)}`;
 }
 
-/** GPUs first, and a model only where the plain count is absent. */
+/** Returns the resources' names with GPUs first. A GPU model is listed only where the plain count is absent. */
 export function namesIn(resources: Resources): string[] {
   const rank = (name: string): number => (name.startsWith("gpu") ? 0 : name === "cpu" ? 1 : name === "memory" ? 2 : 3);
   const names = Object.keys(resources).filter((name) => !(name.startsWith("gpu/") && "gpu" in resources));

@@ -27,7 +27,7 @@ export function Segments<Choice extends string>(props: ChoiceProps<Choice>): Rea
   );
 }
 
-/** A value that came in the address is offered too, whatever it is. */
+/** A drop-down list. It also offers the current value, which may have come from the address and be no choice. */
 export function Select({ label, choices, value, onChange, nameOf = String }: ChoiceProps<string>): ReactNode {
   return (
     <select aria-label={label} value={value} onChange={({ target }) => onChange(target.value)}>
@@ -47,7 +47,7 @@ interface SearchProps {
   placeholder?: string;
 }
 
-/** Tells of a change once typing has paused. */
+/** A search field that reports a change once typing has paused. */
 export function Search({ label, value, onChange, placeholder = label }: SearchProps): ReactNode {
   const [typed, setTyped] = useState<string>();
   const tell = useEffectEvent((text: string) => {

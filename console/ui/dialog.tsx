@@ -7,7 +7,7 @@ interface DialogProps {
   children: ReactNode;
 }
 
-/** It is open for as long as it is rendered. The browser keeps the focus inside, and gives it back. */
+/** A dialog that is open for as long as it is rendered. The browser keeps the focus inside, and gives it back. */
 export function Dialog({ title, onClose, children }: DialogProps): ReactNode {
   const dialog = useRef<HTMLDialogElement>(null);
   useEffect(() => {

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 
-/** Strokes on a grid of 16. */
+/** Each icon is an SVG path on a grid of 16 by 16. */
 const PATHS = {
   overview: "M2 13.5h12M2.5 10.5l3-4 3 2.5 5-6",
   jobs: "M2.5 4h1M6 4h7.5M2.5 8h1M6 8h7.5M2.5 12h1M6 12h7.5",

@@ -83,7 +83,7 @@ export function pairsOf(values: Readonly<Record<string, string>> = {}): string[]
 
 export interface LegendEntry {
   name: string;
-  /** The class of its swatch. */
+  /** The CSS class of the entry's swatch. */
   kind?: string;
   colour?: string;
   value?: string;

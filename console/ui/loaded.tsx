@@ -5,12 +5,12 @@ import { sentence } from "./state.tsx";
 
 interface LoadedProps<Data> {
   query: UseQueryResult<Data>;
-  /** Goes around whatever stands in for the answer. */
+  /** Wraps the loading indicator or the error that stands in for the answer. */
   frame?: (content: ReactNode) => ReactNode;
   children: (data: Data) => ReactNode;
 }
 
-/** An answer, or why there is none. An old one stays while the server is away, which the shell says. */
+/** Shows a query's answer or its error. During an outage the last answer stays, and the shell shows a notice. */
 export function Loaded<Data>({ query, frame = (content) => content, children }: LoadedProps<Data>): ReactNode {
   const { data, error, refetch } = query;
   if (error && (data === undefined || !hasCode(error, "Unavailable"))) {

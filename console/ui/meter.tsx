@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { percent } from "./amounts.ts";
 
-/** It only pictures numbers that stand beside it. */
+/** A bar that only pictures the numbers beside it, so screen readers skip it. */
 export function Meter({ parts, whole }: { parts: Readonly<Record<string, number>>; whole: number }): ReactNode {
   return (
     <span className="meter" aria-hidden="true">

@@ -13,12 +13,12 @@ export function toneOf(state: string): Tone {
   return (["active", "good", "bad", "quiet"] as const).find((tone) => TONES[tone].includes(state)) ?? "waiting";
 }
 
-/** A state in the API's own word, so that it is the one that the commands and the manual use. */
+/** Shows a state in the API's own word, which the commands and the manual use too. */
 export function State({ state, tone = toneOf(state) }: { state: string; tone?: Tone }): ReactNode {
   return <span className={`state ${tone}`}>{state}</span>;
 }
 
-/** The server's messages start in lower case, to follow a colon. */
+/** Capitalises a message. The server's messages start in lower case, to follow a colon. */
 export function sentence(message: string): string {
   return /^[a-z]+[ ,:]/.test(message) ? message.charAt(0).toUpperCase() + message.slice(1) : message;
 }

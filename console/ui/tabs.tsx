@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
 import { addressOf } from "./address.ts";
 
-/** Links, so that each can be shared or opened beside the others. The first is the page's own address. */
+/** Tabs are links, so that each can be shared or opened beside the others. The first has the page's own address. */
 export function Tabs({ tabs, current }: { tabs: readonly string[]; current: string }): ReactNode {
   const [path] = useLocation();
   return (

@@ -17,7 +17,7 @@ export const clockTime = (ms: number): string => CLOCK.format(ms);
 export const dayOf = (ms: number): string => DAY.format(ms);
 export const fullTime = (ms: number): string => FULL.format(ms);
 
-/** With the day, unless that is today. */
+/** Formats a time of day, with the date unless that is today. */
 export function shortTime(ms: number): string {
   return dayOf(ms) === dayOf(Date.now()) ? clockTime(ms) : `${dayOf(ms)}, ${clockTime(ms)}`;
 }
@@ -28,7 +28,7 @@ export function showDuration(ms: number): string {
   return formatDuration(ms - (ms % stepMs), 2).replace(/(?<=[a-z])(?=\d)/, "\u00a0");
 }
 
-/** `5m ago` or `in 5m`. A time that is `due` is never in the past: it is now. */
+/** Shows a time as `5m ago` or `in 5m`. A time that is `due` and has passed is shown as "now". */
 export function Relative({ at, due = false }: { at: string; due?: boolean }): ReactNode {
   const ms = Date.parse(at) - useNow();
   const past = due ? "now" : ms > -5000 ? "just now" : `${showDuration(-ms)} ago`;

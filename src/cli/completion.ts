@@ -12,7 +12,7 @@ export const FILES = ":files";
 
 const ANSWER_WITHIN_MS = 2000;
 
-/** What the last of the typed words may become. The shell picks those that start with it. */
+/** Suggests what the last typed word may become. The shell picks the suggestions that start with it. */
 export async function suggestWords(program: Command, typed: readonly string[]): Promise<readonly string[]> {
   const current = typed.at(-1) ?? "";
   const [name, ...words] = typed.slice(0, -1);
@@ -39,12 +39,12 @@ export async function suggestWords(program: Command, typed: readonly string[]): 
   return valuesOf(argument, argument.name() === "name" ? operands[0] : argument.name());
 }
 
-/** A placeholder's name says what it stands for: `<file>`, `<job>`, `<queue>`. */
-async function valuesOf({ argChoices }: Argument | Option, placeholder = ""): Promise<readonly string[]> {
+/** Suggests values for an argument or option. Its name in the help says what it takes: `<file>`, `<job>`, `<queue>`. */
+async function valuesOf({ argChoices }: Argument | Option, valueName = ""): Promise<readonly string[]> {
   if (argChoices) return argChoices;
-  if (placeholder === "file") return [FILES];
-  if (placeholder === "states") return [...Object.keys(JOB_STATE_GROUPS), ...JOB_STATES];
-  const kind = OBJECT_KINDS.find((each) => each !== "tasks" && [each, singular(each)].includes(placeholder));
+  if (valueName === "file") return [FILES];
+  if (valueName === "states") return [...Object.keys(JOB_STATE_GROUPS), ...JOB_STATES];
+  const kind = OBJECT_KINDS.find((each) => each !== "tasks" && [each, singular(each)].includes(valueName));
   if (kind === undefined) return [];
   try {
     // Pressing Tab never starts a server.
@@ -54,7 +54,7 @@ async function valuesOf({ argChoices }: Argument | Option, placeholder = ""): Pr
     const send = transportTrusting(server.ca);
     const client = new MusterClient({ ...server, transport: (request) => send({ ...request, signal }) });
     const names = (await client.list(kind, { limit: 200 })).items.map(({ metadata }) => metadata.name);
-    // Bash expands the words that it is given.
+    // Bash expands the words that it is given, so only plain names are offered.
     return [...new Set(names)].filter((each) => /^[\w.-]+$/.test(each));
   } catch {
     return [];

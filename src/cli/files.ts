@@ -25,7 +25,9 @@ export async function readSource(path: string, mostBytes: number = LIMITS.bodyBy
   return { name, bytes: Buffer.concat(pieces) };
 }
 
-/** As Muster's own manifests. What could not be carried over from another system's is told on standard error. */
+/**
+ * Reads files as Muster's own manifests. What cannot be carried over from another system's is told on standard error.
+ */
 export async function readManifestFiles(
   paths: readonly string[],
   options?: ConvertOptions,

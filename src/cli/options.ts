@@ -38,14 +38,14 @@ export function repeated(text: string, earlier: readonly string[] = []): string[
   return [...earlier, text];
 }
 
-/** An unset shell variable must not turn `cancel --queue "$Q"` into a filter that matches everything. */
-export function filled(text: string): string {
+/** Refuses an empty value, so that an unset variable cannot make `cancel --queue "$Q"` match everything. */
+export function nonEmpty(text: string): string {
   if (/^[\s,]*$/.test(text)) throw new InvalidArgumentError("It is empty.");
   return text;
 }
 
 function joined(text: string, earlier: string | undefined): string {
-  return earlier === undefined ? filled(text) : `${earlier},${filled(text)}`;
+  return earlier === undefined ? nonEmpty(text) : `${earlier},${nonEmpty(text)}`;
 }
 
 export interface JobFilters {
@@ -61,14 +61,14 @@ export function addJobFilters(command: Command): Command {
   return command
     .optionsGroup("Filters:")
     .option("-l, --label <selector>", "key=value, key!=value, key or !key, joined by commas", joined)
-    .option("--queue <queue>", "in this queue, or one under it", filled)
+    .option("--queue <queue>", "in this queue, or one under it", nonEmpty)
     .option("--state <states>", "states, or queued, active, finished or cancelled, joined by commas", joined)
-    .option("--node <node>", "that ran on this node", filled)
-    .option("--since <time>", "made since a time, or within a duration such as 2h", filled)
+    .option("--node <node>", "that ran on this node", nonEmpty)
+    .option("--since <time>", "made since a time, or within a duration such as 2h", nonEmpty)
     .option("--all-users", "everyone's jobs, not only yours");
 }
 
-/** The flag that commander keeps under this key. */
+/** Returns the flag whose value commander keeps under this key. */
 export function flagOf(key: string): string {
   return `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 }

@@ -14,7 +14,7 @@ import type { Address, ServerOptions } from "../server/setting.ts";
 import { checkUrl } from "./connection/remote.ts";
 import { UsageError } from "./exit.ts";
 import { readSource } from "./files.ts";
-import { filled, repeated } from "./options.ts";
+import { nonEmpty, repeated } from "./options.ts";
 
 export interface ServerFlags {
   readonly config?: string;
@@ -53,16 +53,20 @@ export function addServerFlags(command: Command): Command {
       if (!address) throw new InvalidArgumentError(`Please ${ADDRESS_RULE}.`);
       return address;
     })
-    .option("--tls-cert <file>", "serve TLS with this certificate, in PEM", filled)
-    .option("--tls-key <file>", "and this key", filled)
+    .option("--tls-cert <file>", "serve TLS with this certificate, in PEM", nonEmpty)
+    .option("--tls-key <file>", "and this key", nonEmpty)
     .option("--trusted-proxy <address>", "a proxy that provides TLS, by IP address or range (repeatable)", repeated)
     .option("--advertise <url>", "where others reach this server (default: the address it listens on)", checkUrl)
     .option("--party <name>", "this installation's name among others; it is kept", (name) => {
       if (/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(name)) return name;
       throw new InvalidArgumentError('Please use up to 63 lower-case letters, digits and "-".');
     })
-    .option("--replica-host <host>", "where other replicas reach this one (default: the address it listens on)", filled)
-    .option("--kubeconfig <file>", 'add that cluster as "kubernetes"', filled)
+    .option(
+      "--replica-host <host>",
+      "where other replicas reach this one (default: the address it listens on)",
+      nonEmpty,
+    )
+    .option("--kubeconfig <file>", 'add that cluster as "kubernetes"', nonEmpty)
     .option("--scheduler-name <name>", "place pods that name this scheduler (repeatable; default: muster)", repeated)
     .option("--executor-module <file>", "load a kind of executor from this module (repeatable)", repeated)
     .addOption(new Option("--log-level <level>", "(default: info)").choices(["debug", "info", "warn", "error"]))

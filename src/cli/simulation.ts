@@ -13,7 +13,7 @@ import { UsageError } from "./exit.ts";
 import { readSource } from "./files.ts";
 import type { OutputOptions } from "./options.ts";
 import { printData } from "./output/data.ts";
-import { Table } from "./output/table.ts";
+import { TextTable } from "./output/table.ts";
 import { isTerminal, note, print, progressBar, showStatus } from "./output/terminal.ts";
 
 const REDRAW_MS = 100;
@@ -53,7 +53,7 @@ export async function runSimulation(file: string, options: SimulateOptions): Pro
   note(`wrote ${report}`);
 }
 
-/** A slip is better found before a long run than after it. */
+/** Checks the report's path first, so that a mistake in it does not waste a long run. */
 function checkReportPath(path: string, inputs: readonly string[]): void {
   const look = (at: string) => statSync(at, { throwIfNoEntry: false });
   const existing = look(path);
@@ -75,12 +75,14 @@ function progressDrawer(): Plan["onProgress"] {
 
 function printFigures(simulation: Simulation): void {
   print(
-    new Table().lines(headlines(simulation).map(([label, value]) => [{ text: `${label}:`, colour: "bold" }, value])),
+    new TextTable().lines(
+      headlines(simulation).map(([label, value]) => [{ text: `${label}:`, colour: "bold" }, value]),
+    ),
   );
   const queues = "replayed" in simulation ? Object.entries(simulation.figures.queues) : [];
   if (queues.length < 2) return;
   const head = ["Queue", ...WAIT_TITLES].map((title) => ({ text: title.toUpperCase(), colour: "bold" as const }));
-  print(["", ...new Table().lines([head, ...queues.map(([name, waits]) => [name, ...showWaits(waits)])])]);
+  print(["", ...new TextTable().lines([head, ...queues.map(([name, waits]) => [name, ...showWaits(waits)])])]);
 }
 
 function settingsOf({ nodes, queues, order, backfill = "default", fill }: Plan): string {

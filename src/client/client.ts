@@ -28,7 +28,7 @@ import type { Confirmation, Unconfirmed } from "../model/schemas/unconfirmed.ts"
 import type { UsageQuery, UsageReport } from "../model/schemas/usage.ts";
 import { backoffMs } from "../runtime/backoff.ts";
 import { Connection } from "./connection.ts";
-import { converse } from "./exec.ts";
+import { execOverWebSocket } from "./exec.ts";
 import { fetchTransport, type Transport } from "./transport.ts";
 
 /** Each kind that can be listed: its objects, and the filters that it takes. */
@@ -73,47 +73,47 @@ export class MusterClient {
     return this.#connection.json({ method: "GET", path: ["server"], signal });
   }
 
-  /** What tasks have held within a range of time, by queue and user. */
+  /** Reports the resources that tasks have used within a range of time, by queue and user. */
   usage({ signal, ...query }: Partial<UsageQuery> & Abortable = {}): Promise<UsageReport> {
     return this.#connection.json({ method: "GET", path: ["usage"], query, signal });
   }
 
-  /** The whole database as an SQLite file, in pieces. */
+  /** Streams the whole database as an SQLite file. */
   backup({ signal }: Abortable = {}): AsyncIterable<Uint8Array> {
     return this.#connection.bytes({ method: "POST", path: ["backup"], signal });
   }
 
-  /** All that a restore holds until an admin confirms it. */
+  /** Lists all that a restore holds until an admin confirms it. */
   async unconfirmed(): Promise<Unconfirmed[]> {
     return (await this.#connection.json<api.Page<Unconfirmed>>({ method: "GET", path: ["unconfirmed"] })).items;
   }
 
-  /** Releases those of one kind that are named, or with no names all of them. */
+  /** Releases the named objects of one kind from a restore's hold, or all of that kind if none is named. */
   async confirm(body: Confirmation): Promise<Unconfirmed[]> {
     return (await this.#connection.json<api.Page<Unconfirmed>>({ method: "POST", path: ["confirm"], body })).items;
   }
 
-  /** A link that opens the console as this caller. It works once, within two minutes. */
+  /** Makes a link that opens the console as this caller. It works once, within two minutes. */
   ticket(): Promise<Ticket> {
     return this.#connection.json({ method: "POST", path: ["tickets"], body: { url: this.#connection.url } });
   }
 
-  /** It has no more power than this client's token, and ends with it. Its secret is given only this once. */
+  /** Makes a token that has no more power than this client's, and ends with it. Its secret is given only this once. */
   createToken(body: TokenRequest = {}): Promise<NewToken> {
     return this.#connection.json({ method: "POST", path: ["tokens"], body });
   }
 
-  /** One page of one's own tokens, or for an admin everyone's. */
+  /** Lists one page of the caller's tokens, or for an admin everyone's. */
   tokens(query: Partial<TokenQuery> = {}): Promise<api.Page<Token>> {
     return this.#connection.json({ method: "GET", path: ["tokens"], query });
   }
 
-  /** Answers with the token, and then those that were made with it, which end too. */
+  /** Revokes a token and those that were made with it. Returns them all, the named one first. */
   async revokeToken(id: string, { signal }: Abortable = {}): Promise<Token[]> {
     return (await this.#connection.json<api.Page<Token>>({ method: "DELETE", path: ["tokens", id], signal })).items;
   }
 
-  /** One page of the audit trail, newest first. */
+  /** Lists one page of the audit trail, newest first. */
   audit(query: Partial<AuditQuery> = {}): Promise<api.Page<AuditEntry>> {
     return this.#connection.json({ method: "GET", path: ["audit"], query });
   }
@@ -136,7 +136,7 @@ export class MusterClient {
     return (await this.#connection.json<api.Page<api.Forecast>>(call)).items;
   }
 
-  /** Why the job waits, what is ahead of it, and when it should start. */
+  /** Says why the job waits, what is ahead of it, and when it should start. */
   explain(job: string): Promise<api.Explanation> {
     return this.#connection.json({ method: "GET", path: ["jobs", job, "explain"] });
   }
@@ -151,7 +151,7 @@ export class MusterClient {
     return this.#connection.json({ method: "GET", path: [kind, name] });
   }
 
-  /** One page. Jobs and events come newest first, tasks oldest first, and the rest by name. */
+  /** Lists one page. Jobs and events come newest first, tasks oldest first, and the rest by name. */
   list<Kind extends keyof Kinds>(
     kind: Kind,
     query: Partial<Kinds[Kind]["query"]> = {},
@@ -159,7 +159,7 @@ export class MusterClient {
     return this.#connection.json({ method: "GET", path: [kind], query });
   }
 
-  /** Every match, fetched a page at a time. */
+  /** Yields every match, fetching a page at a time. */
   async *all<Kind extends keyof Kinds>(
     kind: Kind,
     query: Partial<Kinds[Kind]["query"]> = {},
@@ -180,7 +180,7 @@ export class MusterClient {
     return this.#connection.json({ method: "DELETE", path: [kind, name], query });
   }
 
-  /** `force` gives up on tasks that cannot be reached. */
+  /** Stops a job for good. `force` gives up on tasks that cannot be reached. */
   cancel(job: string, query: { force?: boolean } = {}): Promise<Job> {
     return this.#connection.json({ method: "POST", path: ["jobs", job, "cancel"], query });
   }
@@ -203,7 +203,7 @@ export class MusterClient {
     return (await this.#connection.json<api.Page<Job>>(call)).items;
   }
 
-  /** Stops one task, named `GROUP-INDEX`. That counts as its failure. `force` gives up on a swarm's unreachable member. */
+  /** Stops the task `GROUP-INDEX`, which counts as its failure. `force` gives up on a swarm's unreachable member. */
   kill(job: string, task: string, { force }: { force?: boolean } = {}): Promise<Job> {
     return this.#connection.json({ method: "POST", path: ["jobs", job, "kill"], body: { task, force } });
   }
@@ -222,15 +222,15 @@ export class MusterClient {
   async exec(job: string, request: ExecRequest = {}): Promise<number> {
     const { task, container, attach, signal } = request;
     const call = { method: "GET", path: ["jobs", job, "exec"], query: { task, container, attach }, signal } as const;
-    return converse(await this.#connection.upgrade(call), request);
+    return execOverWebSocket(await this.#connection.upgrade(call), request);
   }
 
-  /** A node is `NAME` or `CLUSTER/NAME`. Null removes a label. */
+  /** Sets the labels of a node, which is named `NAME` or `CLUSTER/NAME`. Null removes a label. */
   labelNode(node: string, labels: Readonly<Record<string, string | null>>): Promise<Node> {
     return this.#connection.json({ method: "POST", path: ["nodes", node, "label"], body: { labels } });
   }
 
-  /** The node takes no new work. Nothing is evicted. */
+  /** Keeps new work off a node. Nothing is evicted. */
   drainNode(node: string): Promise<Node> {
     return this.#connection.json({ method: "POST", path: ["nodes", node, "drain"] });
   }
@@ -239,12 +239,12 @@ export class MusterClient {
     return this.#connection.json({ method: "POST", path: ["nodes", node, "restore"] });
   }
 
-  /** This installation's name and key, as other parties know them. */
+  /** Returns this installation's name and key, as other parties know them. */
   party(): Promise<Party> {
     return this.#connection.json({ method: "GET", path: ["party"] });
   }
 
-  /** The invitation is a secret, and works once. */
+  /** Invites a party to be a member of this host. The invitation is a secret, and works once. */
   invite(party: string, body: InviteRequest = {}): Promise<Invitation> {
     return this.#connection.json({ method: "POST", path: ["links", party, "invite"], body });
   }
@@ -273,7 +273,7 @@ export class MusterClient {
     return this.get("jobs", id);
   }
 
-  /** Events as they are stored. It resumes by itself, and throws if the server stays away for about a minute. */
+  /** Yields events as they are stored. It resumes by itself, and throws if the server stays away for about a minute. */
   async *watch({ signal, ...query }: api.WatchQuery & Abortable = {}): AsyncGenerator<Event> {
     let { cursor } = query;
     for (let failures = 1; ; failures++) {
@@ -298,7 +298,7 @@ export class MusterClient {
     }
   }
 
-  /** The output of a job's tasks. With `follow`, until the job has ended. */
+  /** Yields the output of a job's tasks. With `follow`, it goes on until the job has ended. */
   async *logs(job: string, { signal, ...query }: api.LogQuery & Abortable = {}): AsyncGenerator<api.LogChunk> {
     const headers = { accept: "application/x-ndjson" };
     let rest = "";
@@ -319,7 +319,7 @@ export class MusterClient {
     }
   }
 
-  /** For an attached reader: says how much of the job's output need not be held any more, and that it is still there. */
+  /** Tells the server that an attached reader is still there, and how much output need not be kept for it any more. */
   async reportTaken(job: string, { tasks, signal }: api.OutputTaken & Abortable): Promise<void> {
     await this.#connection.json({ method: "POST", path: ["jobs", job, "logs", "taken"], body: { tasks }, signal });
   }

@@ -4,7 +4,7 @@ import { sleep, systemClock } from "../runtime/clock.ts";
 import type { Refusal, Wire } from "../runtime/wire.ts";
 import type { HttpResponse, Transport } from "./transport.ts";
 
-export interface Call {
+export interface ApiCall {
   readonly method: "GET" | "POST" | "PUT" | "DELETE";
   readonly path: readonly string[];
   readonly query?: object;
@@ -15,7 +15,7 @@ export interface Call {
 
 const MOST_WAIT_MS = 60_000;
 
-/** Requests to one server. Every failure is a MusterError; one of the network has the code Unavailable. */
+/** Sends requests to one server. Every failure is a MusterError; one of the network has the code Unavailable. */
 export class Connection {
   constructor(
     readonly url: string,
@@ -23,7 +23,7 @@ export class Connection {
     private readonly transport: Transport,
   ) {}
 
-  async json<Answer>(call: Call): Promise<Answer> {
+  async json<Answer>(call: ApiCall): Promise<Answer> {
     const text = await this.#text(await this.#send(call), call);
     try {
       return JSON.parse(text);
@@ -32,28 +32,28 @@ export class Connection {
     }
   }
 
-  /** The answer as text, in pieces as they arrive. */
-  async *stream(call: Call): AsyncGenerator<string> {
+  /** Yields the answer as text, in pieces as they arrive. */
+  async *stream(call: ApiCall): AsyncGenerator<string> {
     yield* this.#decode(await this.#send(call), call);
   }
 
-  async *bytes(call: Call): AsyncGenerator<Uint8Array> {
+  async *bytes(call: ApiCall): AsyncGenerator<Uint8Array> {
     yield* this.#body(await this.#send(call), call);
   }
 
   /** Opens a WebSocket, which needs Node. */
-  async upgrade(call: Call): Promise<Wire> {
+  async upgrade(call: ApiCall): Promise<Wire> {
     const { Wire } = await import("../runtime/wire.ts");
     const headers = { authorization: `Bearer ${this.token}` };
     const options = { headers, signal: call.signal, patienceMs: PATIENCE_MS, handshakeTimeout: PATIENCE_MS };
-    return this.#patiently(call, () =>
+    return this.#retryIfRateLimited(call, () =>
       Wire.dial(this.#urlOf(call), { ...options, ca: this.transport.ca }).then((answer) =>
         answer instanceof Wire ? { answer } : answer,
       ),
     );
   }
 
-  #urlOf({ path, query = {} }: Call): URL {
+  #urlOf({ path, query = {} }: ApiCall): URL {
     const url = new URL(`${this.url.replace(/\/+$/, "")}/v1/${path.map(segment).join("/")}`);
     for (const [key, value] of Object.entries(query)) {
       if (value !== undefined) url.searchParams.set(key, String(value));
@@ -61,13 +61,13 @@ export class Connection {
     return url;
   }
 
-  async #send(call: Call): Promise<HttpResponse> {
+  async #send(call: ApiCall): Promise<HttpResponse> {
     const { method, signal } = call;
     const url = this.#urlOf(call);
     const body = call.body === undefined ? undefined : JSON.stringify(call.body);
     const headers: Record<string, string> = { authorization: `Bearer ${this.token}`, ...call.headers };
     if (body !== undefined) headers["content-type"] = "application/json";
-    return this.#patiently<HttpResponse>(call, async () => {
+    return this.#retryIfRateLimited<HttpResponse>(call, async () => {
       const answer = await this.transport({ method, url, headers, body, signal });
       const { status, retryAfter } = answer;
       return status < 300
@@ -77,13 +77,13 @@ export class Connection {
   }
 
   /** A request that was over a rate limit has done nothing, so it is sent again when the server says. */
-  async #patiently<Answer>(call: Call, send: () => Promise<{ answer: Answer } | Refusal>): Promise<Answer> {
+  async #retryIfRateLimited<Answer>(call: ApiCall, send: () => Promise<{ answer: Answer } | Refusal>): Promise<Answer> {
     for (let waitedMs = 0; ; ) {
       const outcome = await send().catch((error: unknown) => {
         throw this.#broken(error, call);
       });
       if ("answer" in outcome) return outcome.answer;
-      // Spread, so that those that were refused together do not come back together.
+      // The jitter keeps requests that were refused together from coming back together.
       const waitMs = Math.max(Number(outcome.retryAfter) || 1, 1) * (1000 + Math.random() * 250);
       waitedMs += waitMs;
       if (outcome.status !== 429 || waitedMs > MOST_WAIT_MS) throw this.#refusal(outcome.status, outcome.body);
@@ -92,12 +92,12 @@ export class Connection {
     }
   }
 
-  async *#decode(response: HttpResponse, call: Call): AsyncGenerator<string> {
+  async *#decode(response: HttpResponse, call: ApiCall): AsyncGenerator<string> {
     const decoder = new TextDecoder();
     for await (const bytes of this.#body(response, call)) yield decoder.decode(bytes, { stream: true });
   }
 
-  async *#body(response: HttpResponse, call: Call): AsyncGenerator<Uint8Array> {
+  async *#body(response: HttpResponse, call: ApiCall): AsyncGenerator<Uint8Array> {
     try {
       yield* response.body;
     } catch (error) {
@@ -105,13 +105,13 @@ export class Connection {
     }
   }
 
-  async #text(response: HttpResponse, call: Call): Promise<string> {
+  async #text(response: HttpResponse, call: ApiCall): Promise<string> {
     let text = "";
     for await (const piece of this.#decode(response, call)) text += piece;
     return text;
   }
 
-  #broken(error: unknown, { signal }: Call): unknown {
+  #broken(error: unknown, { signal }: ApiCall): unknown {
     if (signal?.aborted) return signal.reason;
     if (error instanceof MusterError) return error;
     const cause = error instanceof Error && error.cause !== undefined ? error.cause : error;
@@ -123,7 +123,7 @@ export class Connection {
       const { code, detail, issues }: { code?: ErrorCode; detail?: string; issues?: Issue[] } = JSON.parse(text);
       if (code !== undefined && detail !== undefined) return new MusterError(code, detail, issues);
     } catch {
-      // Not Muster's own answer: a proxy's, for example.
+      // The answer is not Muster's own. It may be a proxy's.
     }
     const code = status === 429 ? "RateLimited" : status >= 502 && status <= 504 ? "Unavailable" : "Internal";
     return new MusterError(code, `${this.url} answered with HTTP status ${status}`);
@@ -131,7 +131,7 @@ export class Connection {
 }
 
 function segment(name: string): string {
-  // A URL would drop these, and the request would go to another route.
+  // A URL would drop "", "." and "..", and the request would go to another route.
   if (/^\.{0,2}$/.test(name)) throw new MusterError("Invalid", `"${name}" is not a name`);
   return encodeURIComponent(name);
 }

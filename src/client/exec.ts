@@ -10,7 +10,7 @@ import {
 import type { Wire } from "../runtime/wire.ts";
 
 /** Starts the command, feeds it, and answers with its exit code. */
-export async function converse(wire: Wire, request: ExecRequest): Promise<number> {
+export async function execOverWebSocket(wire: Wire, request: ExecRequest): Promise<number> {
   const { command, terminal, input = [], output, signal } = request;
   let inputFailure: unknown;
   try {

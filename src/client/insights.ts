@@ -7,7 +7,7 @@ import type { Connection } from "./connection.ts";
 export class InsightsClient {
   constructor(private readonly connection: Connection) {}
 
-  /** The id of the last stored event, now and whenever it rises. Unlike `watch`, it ends with its connection. */
+  /** Yields the id of the last stored event, now and whenever it rises. Unlike `watch`, it ends with its connection. */
   async *cursors(signal: AbortSignal): AsyncGenerator<number> {
     const ids: number[] = [];
     const parser = createParser({ onEvent: ({ id }) => ids.push(Number(id)) });

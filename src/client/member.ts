@@ -2,30 +2,30 @@ import { MusterError, messageOf } from "../model/errors.ts";
 import type { Assignment } from "../model/schemas/swarm.ts";
 import { backoffMs } from "../runtime/backoff.ts";
 import { sleep, systemClock } from "../runtime/clock.ts";
-import { type Call, Connection } from "./connection.ts";
+import { type ApiCall, Connection } from "./connection.ts";
 import type { Transport } from "./transport.ts";
 
 const RECONNECT = { firstMs: 50, longestMs: 1000 };
-/** The server answers within 25 s, so after this the connection is dead. */
+/** The server answers within 25 s, so a connection that is silent for this long is dead. */
 const PATIENCE_MS = 35_000;
 
 /**
- * For a member of a swarm with `handover: live`. Calls `hold` with each new assignment, and acknowledges it once that
- * has resolved: by then the program must have stopped all work on items that are no longer in it.
+ * Follows the assignments of a member of a swarm with `handover: live`. It calls `onAssignment` with each new one, and
+ * acknowledges it once that has resolved: by then the program must have stopped all work on items that it has lost.
  *
- * It outlasts any outage of the server, and resolves when the signal aborts. It rejects if `hold` does, or if the
- * server has given this member up or has lost track of it; the program must then exit, since its items may be
+ * It outlasts any outage of the server, and resolves when the signal aborts. It rejects if `onAssignment` does, or if
+ * the server has given this member up or has lost track of it; the program must then exit, since its items may be
  * another's.
  */
 export async function followAssignments(
-  hold: (assignment: Assignment) => void | Promise<void>,
+  onAssignment: (assignment: Assignment) => void | Promise<void>,
   { signal, env = process.env }: { signal?: AbortSignal; env?: Readonly<Record<string, string | undefined>> } = {},
 ): Promise<void> {
   const { MUSTER_MEMBER_TOKEN: token, MUSTER_SERVER_URL: url, MUSTER_SERVER_URL_FILE: urlFile } = env;
   if (token === undefined || (url ?? urlFile) === undefined) {
     throw new MusterError("Invalid", 'this is not a member of a swarm that has "handover: live"');
   }
-  const ask = async <Answer>(call: Call): Promise<Answer | undefined> => {
+  const send = async <Answer>(call: ApiCall): Promise<Answer | undefined> => {
     for (let failures = 1; !signal?.aborted; failures++) {
       const attempt = new AbortController();
       const giveUp = (): void => attempt.abort();
@@ -46,16 +46,19 @@ export async function followAssignments(
   };
 
   for (let version = 0; ; ) {
-    const assignment = await ask<Assignment>({ method: "GET", path: ["assignment"], query: { after: version } });
+    const assignment = await send<Assignment>({ method: "GET", path: ["assignment"], query: { after: version } });
     if (!assignment) return;
     if (assignment.version <= version) continue;
-    await hold(assignment);
+    await onAssignment(assignment);
     version = assignment.version;
-    await ask({ method: "POST", path: ["assignment", "acknowledge"], body: { version } });
+    await send({ method: "POST", path: ["assignment", "acknowledge"], body: { version } });
   }
 }
 
-/** Items wait while a new member starts, and `fetch` is slow to load. What needs Node is loaded late. */
+/**
+ * This transport avoids `fetch`, which is slow to load, because items wait while a new member starts. It imports Node's
+ * modules only when it is first used.
+ */
 const transport: Transport = async (request) => {
   const { nodeTransport } = await import("./node-transport.ts");
   // Only an answer may end a member. Even a certificate that has expired is an outage to outlast.

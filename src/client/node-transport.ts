@@ -1,4 +1,4 @@
-// For short-lived processes, whose start `fetch` would slow. Browsers must never import it.
+// A transport for short-lived processes, whose start `fetch` would slow. Browsers must never import it.
 import http from "node:http";
 import { MusterError } from "../model/errors.ts";
 import type { HttpRequest, HttpResponse, Transport } from "./transport.ts";
@@ -15,9 +15,9 @@ export function transportTrusting(ca: string | undefined): Transport {
 async function exchange({ url, body, ...options }: HttpRequest, ca?: string): Promise<HttpResponse> {
   const { request: send } = url.protocol === "https:" ? await import("node:https") : http;
   return new Promise((resolve, reject) => {
-    // A connection of its own: a kept one may be closed by the server just as it is used again.
+    // Each request has its own connection, since the server may close a kept one just as it is used again.
     const request = send(url, { ...options, ca, agent: false, timeout: ANSWER_WITHIN_MS }, (response) => {
-      // A stream may rightly be still for hours, behind a pager for example.
+      // A stream may rightly be idle for hours, behind a pager for example.
       request.setTimeout(0).setSocketKeepAlive(true, PROBE_IDLE_AFTER_MS);
       resolve({ status: response.statusCode ?? 0, retryAfter: response.headers["retry-after"], body: response });
     });
@@ -28,7 +28,7 @@ async function exchange({ url, body, ...options }: HttpRequest, ca?: string): Pr
   });
 }
 
-/** Waiting does not mend a certificate, so this must not pass for an outage. */
+/** Waiting does not mend a certificate, so its error must not pass for an outage. */
 function explained(error: NodeJS.ErrnoException, { origin }: URL): Error {
   if (!/CERT|VERIFY/.test(error.code ?? "")) return error;
   const advice = /SELF_SIGNED|UNABLE_TO/.test(`${error.code}`)

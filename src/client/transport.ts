@@ -8,7 +8,7 @@ export interface HttpRequest {
 
 export interface HttpResponse {
   readonly status: number;
-  /** The header Retry-After. */
+  /** The value of the Retry-After header. */
   readonly retryAfter?: string | null;
   readonly body: AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 }
@@ -16,7 +16,7 @@ export interface HttpResponse {
 /** Sends one request. The command line has its own, since loading `fetch` would double its start-up time. */
 export interface Transport {
   (request: HttpRequest): Promise<HttpResponse>;
-  /** The authority that it trusts, in PEM, which WebSockets must trust too. */
+  /** The authority that the transport trusts, in PEM, which WebSockets must trust too. */
   readonly ca?: string;
 }
 

@@ -6,14 +6,14 @@ import { isAbsolute, join, resolve } from "node:path";
 export interface Home {
   readonly dir: string;
   readonly database: string;
-  /** It is there if the last server of this home was on PostgreSQL. */
+  /** This file exists if the last server of this home was on PostgreSQL. */
   readonly postgresMark: string;
   readonly lock: string;
   readonly token: string;
   /** A folder of the keys that callers' environments are encrypted with. */
   readonly keys: string;
   readonly serverFile: string;
-  /** Holds the server's address and no secret, for swarms' members. */
+  /** This file holds the server's address and no secret, so that swarms' members can read it. */
   readonly urlFile: string;
   readonly serverLog: string;
   readonly config: string;

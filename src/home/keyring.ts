@@ -45,7 +45,7 @@ export class HomeKeyring {
     return existsSync(this.home.keys) ? readdirSync(this.home.keys).filter((name) => ID.test(name)) : [];
   }
 
-  /** It is synced, since a power cut must not leave a job in the database without its key. */
+  /** Makes a key and syncs it to disk, since a power cut must not leave a job in the database without its key. */
   #make(): string {
     const { keys, dir } = this.home;
     const [id, draft] = [randomBytes(8).toString("hex"), join(keys, "draft")];

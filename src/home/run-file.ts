@@ -1,4 +1,5 @@
-// The small files that are there while a server runs. A stopped server keeps their blocks, so that it can start on a full disk.
+// The small files that are there while a server runs. A stopped server keeps their disk blocks, so that it can
+// start on a full disk.
 import { existsSync, renameSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { isDiskFull } from "../runtime/disk.ts";
 import { writePrivateFile } from "./home.ts";
@@ -25,7 +26,7 @@ export function removeRunFile(path: string): void {
     renameSync(path, spareOf(path));
     writeFileSync(spareOf(path), " ".repeat(statSync(spareOf(path)).size), { flag: "r+" });
   } catch {
-    // A copy-on-write file system needs room for that, and keeping the block would be of no use there.
+    // A copy-on-write file system needs free space to overwrite a file, so keeping the block is of no use there.
     for (const each of [path, spareOf(path)]) rmSync(each, { force: true });
   }
 }

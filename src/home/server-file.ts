@@ -8,9 +8,9 @@ export interface ServerFile {
   readonly token: string;
   readonly pid: number;
   readonly version: string;
-  /** It was started by a command that needed it, and may be restarted by one. */
+  /** Whether a command started the server because it needed one. A command may then restart it too. */
   readonly background: boolean;
-  /** It is on PostgreSQL, so another process may answer its API. */
+  /** Whether the server is on PostgreSQL, so that another process may answer its API. */
   readonly replica?: boolean;
 }
 
@@ -18,7 +18,7 @@ export function writeServerFile(home: Home, file: ServerFile): void {
   writeRunFile(home.serverFile, `${JSON.stringify(file, null, 2)}\n`);
 }
 
-/** Undefined if there is none, or none that can be used: the next server writes it anew. */
+/** Returns undefined if the file is missing or unusable. The next server writes it anew. */
 export function readServerFile(home: Home): ServerFile | undefined {
   try {
     const file: ServerFile = JSON.parse(readFileSync(home.serverFile, "utf8"));

@@ -1,18 +1,18 @@
 import { StringDecoder } from "node:string_decoder";
 import type { Credentials } from "./credentials/credentials.ts";
 import { errorFromStatus, hasStatus, localError } from "./errors.ts";
-import { converse, EXEC_PROTOCOL, type ExecOptions } from "./exec.ts";
+import { EXEC_PROTOCOL, execOverWebSocket, type PodExecOptions } from "./exec.ts";
 import { collectionPath, type Kind, objectPath, PODS, writablePath } from "./objects/kinds.ts";
-import type { Draft, ExactRef, KubeObject, List, Ref, Status, Strings, WatchEvent } from "./objects/meta.ts";
+import type { Draft, ExactRef, KubeObject, KubeStatus, List, Ref, Strings, WatchEvent } from "./objects/meta.ts";
 import {
   type CallOptions,
-  type Request,
+  type KubeRequest,
+  KubeTransport,
   type StreamOptions,
-  Transport,
   type TransportOptions,
 } from "./transport/transport.ts";
 
-/** Some of the objects of a kind. With no namespace, those of every namespace. */
+/** Selects objects of one kind. Without a namespace, it selects in every namespace. */
 export interface Selection {
   readonly namespace?: string;
   readonly labelSelector?: string;
@@ -20,7 +20,7 @@ export interface Selection {
 }
 
 export interface ListOptions extends Selection, Omit<CallOptions, "background"> {
-  /** Default 500. */
+  /** The most objects in one page. Default 500. */
   readonly pageSize?: number;
 }
 
@@ -41,7 +41,7 @@ export interface CreateOptions extends CallOptions {
 export interface PatchOptions extends CallOptions {
   /** A merge patch (the default) replaces a list. A strategic one, for built-in kinds, merges it by key. */
   readonly type?: "merge" | "strategic";
-  /** Such as "status". */
+  /** The subresource to patch, such as "status". */
   readonly subresource?: string;
 }
 
@@ -64,19 +64,19 @@ const PATCH_TYPES = { merge: "application/merge-patch+json", strategic: "applica
 
 /** The Kubernetes API of one cluster. It connects when first used, fails with KubeError, and must be closed. */
 export class KubeClient {
-  readonly #transport: Transport;
+  readonly #transport: KubeTransport;
 
   constructor(credentials: Credentials, options: TransportOptions = {}) {
-    this.#transport = new Transport(credentials, options);
+    this.#transport = new KubeTransport(credentials, options);
   }
 
-  /** Any request whose answer is JSON, such as discovery or an access review. */
-  async request<T>(request: Request, options: CallOptions = {}): Promise<T> {
+  /** Sends any request whose answer is JSON, such as discovery or an access review. */
+  async request<T>(request: KubeRequest, options: CallOptions = {}): Promise<T> {
     return parse(await this.#transport.send("request", request, options));
   }
 
-  /** The same, for an answer that is not JSON or is not needed. */
-  requestText(request: Request, options: CallOptions = {}): Promise<string> {
+  /** Sends any request whose answer is not JSON or is not needed. */
+  requestText(request: KubeRequest, options: CallOptions = {}): Promise<string> {
     return this.#transport.send("request", request, options);
   }
 
@@ -84,7 +84,7 @@ export class KubeClient {
     return this.request({ method: "GET", path: objectPath(kind, ref) }, options);
   }
 
-  /** Undefined if there is no such object, or if the ref has a UID and the name now belongs to another. */
+  /** Returns undefined if there is no such object, or if the ref has a UID and the name now belongs to another. */
   async find<T extends KubeObject>(kind: Kind<T>, ref: Ref, options?: CallOptions): Promise<T | undefined> {
     try {
       const found = await this.get(kind, ref, options);
@@ -101,7 +101,9 @@ export class KubeClient {
     return pages.flat();
   }
 
-  /** One consistent snapshot, a page at a time. Lists travel with the watches, so they never wait behind writes. */
+  /**
+   * Lists one consistent snapshot, a page at a time. Lists use the watches' connections, so never wait behind writes.
+   */
   async *pages<T extends KubeObject>(kind: Kind<T>, options: ListOptions = {}): AsyncGenerator<List<T>, void> {
     const { namespace, labelSelector, fieldSelector, pageSize = 500 } = options;
     const path = collectionPath(kind, namespace);
@@ -117,7 +119,7 @@ export class KubeClient {
     } while (next);
   }
 
-  /** One watch, until the server ends it. An Informer keeps one going. */
+  /** Yields the events of one watch, until the server ends it. An Informer keeps a watch going. */
   async *watch<T extends KubeObject>(kind: Kind<T>, options: WatchOptions): AsyncGenerator<WatchEvent<T>, void> {
     const { namespace, labelSelector, fieldSelector, resourceVersion, timeoutSeconds } = options;
     const query = {
@@ -137,7 +139,7 @@ export class KubeClient {
       unfinished = lines.pop() ?? "";
       for (const line of lines) {
         if (line === "") continue;
-        const event = parse<WatchEvent<T> | { type: "ERROR"; object: Status }>(line);
+        const event = parse<WatchEvent<T> | { type: "ERROR"; object: KubeStatus }>(line);
         if (event.type === "ERROR") throw errorFromStatus(event.object);
         yield event;
       }
@@ -155,7 +157,7 @@ export class KubeClient {
     return this.request({ method: "POST", path, query, body }, options);
   }
 
-  /** If the ref has a UID and the name now belongs to another object, it fails with 409 or 422. */
+  /** If the ref has a UID and the name now belongs to another object, the patch fails with 409 or 422. */
   async patch<T extends KubeObject>(
     kind: Kind<T>,
     ref: Ref,
@@ -167,7 +169,7 @@ export class KubeClient {
     return this.request({ method: "PATCH", path, body, contentType: PATCH_TYPES[options.type ?? "merge"] }, options);
   }
 
-  /** False if the object was gone already. Another that has taken its name is left alone. */
+  /** Returns false if the object was gone already. Another object that has taken its name is left alone. */
   async delete(kind: Kind<KubeObject>, ref: ExactRef, options: DeleteOptions = {}): Promise<boolean> {
     const request = { method: "DELETE", path: objectPath(kind, ref), body: deleteBody(options, ref) } as const;
     return this.#remove(kind, ref, request, options);
@@ -186,7 +188,7 @@ export class KubeClient {
     await this.requestText({ method: "DELETE", path, query, body: deleteBody(options) }, options);
   }
 
-  /** Fails with 409 if the pod is bound already, is being deleted or was replaced. It gains the annotations too. */
+  /** Binds and annotates a pod. It fails with 409 if the pod is bound already, is being deleted or was replaced. */
   async bind(
     pod: ExactRef,
     node: string,
@@ -204,7 +206,7 @@ export class KubeClient {
     return this.#remove(PODS, pod, { method: "POST", path: objectPath(PODS, pod, "eviction"), body }, options);
   }
 
-  /** The bytes of a container's log. Leaving the loop ends the stream; if it is cut off, the loop throws. */
+  /** Streams a container's log. Leaving the loop ends the stream; if the stream is cut off, the loop throws. */
   async *logs(pod: Ref, options: LogOptions = {}): AsyncGenerator<Buffer, void> {
     const { container, follow, previous, timestamps, tailLines, limitBytes, sinceTime } = options;
     const query = { container, follow, previous, timestamps, tailLines, limitBytes, sinceTime };
@@ -212,19 +214,21 @@ export class KubeClient {
   }
 
   /** Runs a command in a container, and answers with its exit code. */
-  async exec(pod: Ref, options: ExecOptions): Promise<number> {
+  async exec(pod: Ref, options: PodExecOptions): Promise<number> {
     const { command, container, terminal, signal } = options;
     const query = { command, container, stdin: true, stdout: true, stderr: !terminal, tty: terminal !== undefined };
     const request = { method: "GET", path: objectPath(PODS, pod, "exec"), query } as const;
-    return this.#transport.converse(request, EXEC_PROTOCOL, { signal }, (wire) => converse(wire, options));
+    return this.#transport.withWebSocket(request, EXEC_PROTOCOL, { signal }, (wire) =>
+      execOverWebSocket(wire, options),
+    );
   }
 
-  /** Drops every connection. What is in flight, and anything asked later, fails as Cancelled. */
+  /** Drops every connection. Requests in flight, and any later ones, fail as Cancelled. */
   close(): void {
     this.#transport.close();
   }
 
-  async #remove(kind: Kind<KubeObject>, ref: ExactRef, request: Request, options: CallOptions): Promise<boolean> {
+  async #remove(kind: Kind<KubeObject>, ref: ExactRef, request: KubeRequest, options: CallOptions): Promise<boolean> {
     try {
       await this.requestText(request, options);
       return true;
@@ -242,13 +246,13 @@ function deleteBody({ gracePeriodSeconds, propagationPolicy }: DeleteOptions, re
   return { apiVersion: "v1", kind: "DeleteOptions", gracePeriodSeconds, propagationPolicy, preconditions };
 }
 
-/** The text is never quoted: it could be a Secret. */
+/** The error never quotes the text, which could be a Secret. */
 function parse<T>(text: string): T {
   try {
     const value = JSON.parse(text);
     if (typeof value === "object" && value !== null) return value;
   } catch {
-    // Reported below.
+    // Text that is not JSON gets the error below.
   }
   throw localError("BadResponse", "the answer is not a JSON object; check that the address is that of an API server");
 }

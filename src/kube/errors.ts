@@ -1,4 +1,4 @@
-import type { Status } from "./objects/meta.ts";
+import type { KubeStatus } from "./objects/meta.ts";
 
 /** Why a request got no answer from the API server. */
 export type LocalReason =
@@ -22,7 +22,7 @@ export class KubeError extends Error {
     /** The server's reason, such as NotFound, AlreadyExists or Forbidden; with status 0, a `LocalReason`. */
     readonly reason: string,
     message: string,
-    readonly details: NonNullable<Status["details"]> = {},
+    readonly details: NonNullable<KubeStatus["details"]> = {},
   ) {
     super(message);
   }
@@ -40,7 +40,7 @@ export function localError(reason: LocalReason, message: string): KubeError {
   return new KubeError(0, reason, message);
 }
 
-export function errorFromStatus(status: Status, code = status.code ?? 500): KubeError {
+export function errorFromStatus(status: KubeStatus, code = status.code ?? 500): KubeError {
   // All that the server says of a bad credential is "Unauthorized".
   const message =
     code === 401
@@ -60,7 +60,7 @@ export function errorFromResponse(code: number, body: string): KubeError {
   return errorFromStatus({ message: text && `the API server answered with HTTP ${code}: ${text}` }, code);
 }
 
-/** Someone else's text, made short and safe to print on one line. */
+/** Makes text from another program short, and safe to print on one line. */
 export function excerpt(text: string): string {
   const line = text.replace(/[\s\p{Cc}]+/gu, " ").trim();
   return line.length > 300 ? `${line.slice(0, 300)}…` : line;

@@ -1,9 +1,9 @@
 // The API server's protocol for a command in a container. Each message is binary, and starts with its channel.
 import type { Wire } from "../runtime/wire.ts";
 import { errorFromStatus, localError } from "./errors.ts";
-import type { Status } from "./objects/meta.ts";
+import type { KubeStatus } from "./objects/meta.ts";
 
-/** The first version in which input can be ended. Kubernetes has it on by default since 1.30. */
+/** The first version of the protocol that can close standard input. Kubernetes enables it by default since 1.30. */
 export const EXEC_PROTOCOL = "v5.channel.k8s.io";
 
 const CHANNEL = { stdin: 0, stdout: 1, stderr: 2, status: 3, resize: 4, close: 255 } as const;
@@ -13,7 +13,7 @@ interface Size {
   readonly rows: number;
 }
 
-export interface ExecOptions {
+export interface PodExecOptions {
   readonly command: readonly string[];
   readonly container?: string;
   readonly terminal?: Size;
@@ -24,7 +24,7 @@ export interface ExecOptions {
 }
 
 /** Feeds the command that the connection has started, and answers with its exit code. */
-export async function converse(wire: Wire, options: ExecOptions): Promise<number> {
+export async function execOverWebSocket(wire: Wire, options: PodExecOptions): Promise<number> {
   feed(wire, options).catch(() => wire.hangUp());
   for (let message = await wire.receive(); message !== undefined; message = await wire.receive()) {
     // The server begins with an empty message.
@@ -37,7 +37,7 @@ export async function converse(wire: Wire, options: ExecOptions): Promise<number
   throw localError("Unreachable", "the connection to the container was lost");
 }
 
-async function feed(wire: Wire, { terminal, input }: ExecOptions): Promise<void> {
+async function feed(wire: Wire, { terminal, input }: PodExecOptions): Promise<void> {
   const send = (channel: number, data: Uint8Array): Promise<void> =>
     wire.send(Buffer.concat([Buffer.of(channel), data]));
   const resize = ({ columns, rows }: Size): Promise<void> =>
@@ -46,13 +46,13 @@ async function feed(wire: Wire, { terminal, input }: ExecOptions): Promise<void>
   for await (const item of input) {
     if (!wire.isOpen) return;
     if (item instanceof Uint8Array) await send(CHANNEL.stdin, item);
-    // With no terminal nothing reads that channel, and the server would stop reading the others.
+    // With no terminal nothing reads the resize channel, and a write to it would stop the server reading the others.
     else if (terminal) await resize(item);
   }
   if (!terminal) await send(CHANNEL.close, Buffer.of(CHANNEL.stdin));
 }
 
-function exitCodeIn(status: Status & { readonly status?: string }): number {
+function exitCodeIn(status: KubeStatus & { readonly status?: string }): number {
   if (status.status === "Success") return 0;
   const cause = status.details?.causes?.find(({ reason }) => reason === "ExitCode");
   if (status.reason === "NonZeroExitCode" && cause) return Number(cause.message);

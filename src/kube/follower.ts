@@ -5,79 +5,79 @@ import type { Kind } from "./objects/kinds.ts";
 import type { ExactRef, KubeObject, Ref } from "./objects/meta.ts";
 
 /**
- * Only when `synced` or `absent` is an object that is not in the copy known not to exist. While `failing`, as for want
- * of a permission, the copy holds what was last seen.
+ * An object that the cache lacks is known not to exist only in the states `synced` and `absent`. While `failing`, as
+ * when a permission is missing, the cache holds what was last seen.
  */
-export type Following = "unknown" | "absent" | "syncing" | "synced" | "failing";
+export type FollowerState = "unknown" | "absent" | "syncing" | "synced" | "failing";
 
 export interface FollowOptions<T extends KubeObject, View>
   extends Omit<InformerOptions<T, View>, "project" | "healthChanged" | "logger"> {
   /** Picks what to keep of an object, given the version that it was read in. */
   readonly project: (object: T, kind: Kind<T>) => View;
-  /** Called after the handlers have seen whatever the change brought or took away. */
-  readonly stateChanged?: (state: Following) => void;
+  /** Called after the handlers have seen the objects that the change of state added or removed. */
+  readonly stateChanged?: (state: FollowerState) => void;
 }
 
 export interface FollowerContext {
   readonly client: KubeClient;
   readonly logger: InformerOptions<KubeObject, unknown>["logger"];
-  /** Asks for another look at what is served. */
-  readonly doubt: () => void;
+  /** Runs discovery again, because the kind may no longer be served. */
+  readonly rediscover: () => void;
 }
 
-interface Held<View> {
+interface CacheEntry<View> {
   readonly ref: ExactRef;
   readonly view: View;
 }
 
-/** A copy of the objects of a kind that may come, go or change its version. `ServedKinds.follow` makes one. */
+/** A cache of the objects of a kind that may come, go or change its API version. `ServedKinds.follow` makes one. */
 export class Follower<T extends KubeObject, View> {
-  /** It outlives each informer, so that a change of version is not taken for a deletion. */
-  readonly #held = new Map<string, Held<View>>();
+  /** The cache outlives each informer, so that a change of API version is not taken for a deletion. */
+  readonly #entries = new Map<string, CacheEntry<View>>();
   readonly #waiters: (() => void)[] = [];
-  #informer: Informer<T, Held<View>> | undefined;
+  #informer: Informer<T, CacheEntry<View>> | undefined;
   #kind: Kind<T> | undefined;
-  #state: Following = "unknown";
+  #state: FollowerState = "unknown";
   #fault: KubeError | undefined;
   #isStopped = false;
 
   constructor(
     private readonly context: FollowerContext,
-    /** The same kind in each version that will do, best first. */
+    /** The kind in each acceptable API version, best first. */
     readonly versions: readonly Kind<T>[],
     private readonly options: FollowOptions<T, View>,
   ) {}
 
-  /** The version that is served, to write with. */
+  /** The kind in the API version that the cluster serves, which writes must use. */
   get kind(): Kind<T> | undefined {
     return this.#kind;
   }
 
-  get state(): Following {
+  get state(): FollowerState {
     return this.#state;
   }
 
-  /** Why it is `failing`. */
+  /** The error that put the follower in the state `failing`. */
   get fault(): KubeError | undefined {
     return this.#fault;
   }
 
-  /** Whether discovery has anything to tell it. One that works learns of its kind's end from its own watch. */
-  get isInDoubt(): boolean {
+  /** A follower that works needs no discovery, since its own watch tells it when its kind is removed. */
+  get needsDiscovery(): boolean {
     return !this.#isStopped && (this.#kind === undefined || hasStatus(this.#fault, 403, 404));
   }
 
-  /** If the ref has a UID, it must match. */
+  /** Returns the cached object. If the ref has a UID, the object's must match. */
   get(ref: Ref): View | undefined {
-    const held = this.#held.get(keyOf(ref));
-    return ref.uid === undefined || ref.uid === held?.ref.uid ? held?.view : undefined;
+    const entry = this.#entries.get(keyOf(ref));
+    return ref.uid === undefined || ref.uid === entry?.ref.uid ? entry?.view : undefined;
   }
 
   *values(): Generator<View, void> {
-    for (const { view } of this.#held.values()) yield view;
+    for (const { view } of this.#entries.values()) yield view;
   }
 
-  /** Resolves once it is synced, absent, failing or stopped. It never rejects. */
+  /** Resolves once the follower is synced, absent, failing or stopped. It never rejects. */
   settled(): Promise<void> {
     return this.#isSettled ? Promise.resolve() : new Promise((resolve) => this.#waiters.push(resolve));
   }
@@ -89,7 +89,7 @@ export class Follower<T extends KubeObject, View> {
     this.#wake();
   }
 
-  /** Discovery's word on which version is served, if any. */
+  /** Switches to the API version that discovery found to be served, or to none. */
   discovered(kind: Kind<T> | undefined): void {
     if (this.#isStopped || (kind !== undefined && kind === this.#kind)) return;
     void this.#informer?.stop();
@@ -99,8 +99,8 @@ export class Follower<T extends KubeObject, View> {
     this.#enter(kind ? "syncing" : "absent");
   }
 
-  /** Discovery gave no answer, so what was known stands. */
-  undiscovered(cause: KubeError): void {
+  /** Notes that discovery failed. A follower that already knows its state keeps it. */
+  discoveryFailed(cause: KubeError): void {
     if (this.#state === "unknown") this.#enter("failing", cause);
   }
 
@@ -108,18 +108,18 @@ export class Follower<T extends KubeObject, View> {
     return this.#isStopped || (this.#state !== "unknown" && this.#state !== "syncing");
   }
 
-  #inform(kind: Kind<T>): Informer<T, Held<View>> {
+  #inform(kind: Kind<T>): Informer<T, CacheEntry<View>> {
     const { client, logger } = this.context;
-    return new Informer<T, Held<View>>(client, kind, {
+    return new Informer<T, CacheEntry<View>>(client, kind, {
       ...this.options,
       logger,
       project: (object) => {
         const { name, namespace, uid } = object.metadata;
         return { ref: { name, namespace, uid }, view: this.options.project(object, kind) };
       },
-      created: (held) => this.#put(held),
-      updated: (held) => this.#put(held),
-      deleted: (held) => this.#remove(held),
+      created: (entry) => this.#put(entry),
+      updated: (entry) => this.#put(entry),
+      deleted: (entry) => this.#remove(entry),
       healthChanged: (health) => this.#healthChanged(health),
     });
   }
@@ -127,33 +127,33 @@ export class Follower<T extends KubeObject, View> {
   #healthChanged(health: Health): void {
     if (health.state === "unreachable") {
       this.#enter("failing", health.cause);
-      if (health.cause.status === 404) this.context.doubt();
+      if (health.cause.status === 404) this.context.rediscover();
     } else if (health.state === "reachable") {
       this.#dropUnlisted();
       this.#enter("synced");
     }
   }
 
-  #put(held: Held<View>): void {
-    const key = keyOf(held.ref);
-    const before = this.#held.get(key);
-    const isSame = before?.ref.uid === held.ref.uid;
+  #put(entry: CacheEntry<View>): void {
+    const key = keyOf(entry.ref);
+    const before = this.#entries.get(key);
+    const isSame = before?.ref.uid === entry.ref.uid;
     if (before && !isSame) this.#remove(before);
-    this.#held.set(key, held);
+    this.#entries.set(key, entry);
     const { created, updated } = this.options;
-    this.#notify(() => (isSame ? updated?.(held.view, before.view) : created?.(held.view)));
+    this.#notify(() => (isSame ? updated?.(entry.view, before.view) : created?.(entry.view)));
   }
 
-  #remove({ ref, view }: Held<View>): void {
-    this.#held.delete(keyOf(ref));
+  #remove({ ref, view }: CacheEntry<View>): void {
+    this.#entries.delete(keyOf(ref));
     this.#notify(() => this.options.deleted?.(view));
   }
 
   #dropUnlisted(): void {
-    for (const held of this.#held.values()) if (!this.#informer?.get(held.ref)) this.#remove(held);
+    for (const entry of this.#entries.values()) if (!this.#informer?.get(entry.ref)) this.#remove(entry);
   }
 
-  #enter(state: Following, fault?: KubeError): void {
+  #enter(state: FollowerState, fault?: KubeError): void {
     if (state === this.#state && !fault) return;
     this.#state = state;
     this.#fault = fault;

@@ -15,9 +15,9 @@ export interface InformerOptions<T extends KubeObject, View> extends Selection {
   readonly project: (object: T) => View;
   readonly created?: (view: View) => void;
   readonly updated?: (view: View, before: View) => void;
-  /** Given the object's final state, or the last one seen if it went while the watch was down. */
+  /** Receives the object's final state, or the last one seen if it was deleted while the watch was down. */
   readonly deleted?: (view: View) => void;
-  /** Called when the state or its cause changes. */
+  /** Called when the state of health or its cause changes. */
   readonly healthChanged?: (health: Health) => void;
   readonly logger: Pick<Logger, "warn" | "error">;
   readonly pageSize?: number;
@@ -34,17 +34,17 @@ interface Entry<View> {
 }
 
 const BACKOFF: Backoff = { firstMs: 250, longestMs: 15_000 };
-/** A watch that ends sooner, having said nothing, has failed. */
+/** A watch that ends sooner than this, with no event, has failed. */
 const SHORTEST_WATCH_MS = 500;
 
 const running = new WeakMap<KubeClient, Map<Pick<Informer<KubeObject, unknown>, "health">, Kind<KubeObject>>>();
 
-/** Of each informer that runs on the client. */
+/** Returns the health of each informer that runs on the client. */
 export function healthOfWatches(client: KubeClient): { kind: Kind<KubeObject>; health: Health }[] {
   return [...(running.get(client) ?? [])].map(([{ health }, kind]) => ({ kind, health }));
 }
 
-/** Keeps a copy of some objects up to date, from its creation until `stop`. Handlers run after the copy has changed. */
+/** Keeps a cache of some objects up to date, from its creation until `stop`. Handlers run after the cache changes. */
 export class Informer<T extends KubeObject, View> {
   /** Resolves once the handlers have seen the first whole list. Rejects only if the informer is stopped before. */
   readonly synced: Promise<void>;
@@ -54,7 +54,7 @@ export class Informer<T extends KubeObject, View> {
   readonly #selection: Selection & { readonly signal: AbortSignal };
   readonly #clock: Clock;
   #health: Health = { state: "connecting" };
-  /** Where to resume. Undefined when a list is needed. */
+  /** The resource version at which to resume the watch. It is undefined when a list is needed. */
   #version: string | undefined;
   #failures = 0;
 
@@ -76,7 +76,7 @@ export class Informer<T extends KubeObject, View> {
       throw localError("Cancelled", `the informer of ${kind.plural} was stopped before it had synced`);
     });
     this.synced = Promise.race([listed, abandoned]);
-    // Nobody is obliged to wait for it.
+    // Callers need not wait for `synced`, so its rejection must not count as unhandled.
     this.synced.catch(() => {});
   }
 
@@ -88,7 +88,7 @@ export class Informer<T extends KubeObject, View> {
     return this.#entries.size;
   }
 
-  /** If the ref has a UID, it must match. */
+  /** Returns the cached object. If the ref has a UID, the object's must match. */
   get(ref: Ref): View | undefined {
     const entry = this.#entries.get(keyOf(ref));
     return ref.uid === undefined || ref.uid === entry?.uid ? entry?.view : undefined;
@@ -127,7 +127,7 @@ export class Informer<T extends KubeObject, View> {
     if (expired) this.#version = undefined;
     // Watches break in the ordinary course of things, so a healthy informer gets one more try.
     if (++this.#failures > 1 || this.#health.state !== "reachable") this.#setHealth({ state: "unreachable", cause });
-    // Spread out, so that the informers of a server that comes back do not arrive together.
+    // The jitter keeps informers from all reconnecting at once to a server that comes back.
     return backoffMs(this.options.backoff ?? BACKOFF, this.#failures) * (1 - Math.random() / 4);
   }
 
@@ -139,7 +139,7 @@ export class Informer<T extends KubeObject, View> {
       version = page.metadata.resourceVersion;
       for (const object of page.items) listed.set(keyOf(object.metadata), this.#entryOf(object));
     }
-    // Deletions come first, so that the room they free is there for what has replaced them.
+    // Deletions come first, so that the resources they free are there for the objects that replaced them.
     for (const [key, { uid }] of this.#entries) if (listed.get(key)?.uid !== uid) this.#put(key, undefined);
     for (const [key, entry] of listed) this.#put(key, entry);
     return version;
@@ -183,7 +183,7 @@ export class Informer<T extends KubeObject, View> {
     if (!worked) throw localError("Unreachable", `the server ends each watch of ${this.kind.plural} at once`);
   }
 
-  /** What the cache should hold, given this version of an object. */
+  /** Returns the entry that the cache should hold for this version of an object. */
   #entryOf(object: T): Entry<View> | undefined {
     const { uid, resourceVersion: version } = object.metadata;
     const key = keyOf(object.metadata);

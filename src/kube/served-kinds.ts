@@ -7,17 +7,17 @@ import type { KubeObject } from "./objects/meta.ts";
 
 export interface ServedKindsOptions {
   readonly logger: FollowerContext["logger"];
-  /** Stops it, and every follower. */
+  /** Aborting this signal stops discovery and every follower. */
   readonly signal: AbortSignal;
   /** How often to look for kinds that are missing. Default 2 s. */
   readonly intervalMs?: number;
   readonly clock?: Clock;
 }
 
-/** What is asked of a follower here, whatever it keeps. */
-type Seeker = Pick<
+/** The part of a follower that discovery uses, which does not depend on the type of its objects. */
+type AnyFollower = Pick<
   Follower<KubeObject, unknown>,
-  "versions" | "kind" | "state" | "isInDoubt" | "discovered" | "undiscovered" | "settled" | "stop"
+  "versions" | "kind" | "state" | "needsDiscovery" | "discovered" | "discoveryFailed" | "settled" | "stop"
 >;
 
 interface GroupList {
@@ -29,9 +29,9 @@ interface GroupList {
  * each, and take a permission, whereas discovery is a short list that every account may read.
  */
 export class ServedKinds {
-  readonly #followers: Seeker[] = [];
+  readonly #followers: AnyFollower[] = [];
   #latest: Promise<void> = Promise.resolve();
-  /** The look that has not begun yet, which all who ask meanwhile share. */
+  /** The round of discovery that has not begun yet. All who call `refresh` meanwhile share it. */
   #next: Promise<void> | undefined;
   #cancelTimer: Cancel | undefined;
 
@@ -45,10 +45,10 @@ export class ServedKinds {
     });
   }
 
-  /** `versions` is one kind in each version that will do, best first. No handler runs before this returns. */
+  /** `versions` is one kind in each acceptable API version, best first. No handler runs before this returns. */
   follow<T extends KubeObject, View>(versions: readonly Kind<T>[], options: FollowOptions<T, View>): Follower<T, View> {
     const { logger, signal } = this.options;
-    const context = { client: this.client, logger, doubt: () => void this.refresh() };
+    const context = { client: this.client, logger, rediscover: () => void this.refresh() };
     const follower = new Follower(context, versions, options);
     if (signal.aborted) follower.stop();
     this.#followers.push(follower);
@@ -56,7 +56,7 @@ export class ServedKinds {
     return follower;
   }
 
-  /** Of the kinds that are followed, those that are served, each in the version in use. */
+  /** Returns the followed kinds that the cluster serves, each in the API version in use. */
   kinds(): Kind<KubeObject>[] {
     return this.#followers.flatMap(({ kind }) => kind ?? []);
   }
@@ -66,36 +66,36 @@ export class ServedKinds {
     await Promise.all(this.#followers.map((follower) => follower.settled()));
   }
 
-  /** Looks now, for one who has reason to think that a kind has come. It never rejects. */
+  /** Runs discovery now, for a caller that expects a kind to have been installed. It never rejects. */
   refresh(): Promise<void> {
     this.#next ??= this.#latest.then(() => {
       this.#next = undefined;
-      return this.#look();
+      return this.#discover();
     });
     this.#latest = this.#next;
     return this.#next;
   }
 
-  async #look(): Promise<void> {
+  async #discover(): Promise<void> {
     const { signal, clock = systemClock, intervalMs = 2_000 } = this.options;
     this.#cancelTimer?.();
     const discovery = new Discovery(this.client, signal);
-    const seek = async (follower: Seeker): Promise<void> => {
+    const update = async (follower: AnyFollower): Promise<void> => {
       try {
         // One request answers for all the kinds that are still missing, as most are on most clusters.
         if (follower.state === "absent" && !(await discovery.listsAny(follower.versions))) return;
         const served = await discovery.firstServed(follower.versions);
-        if (follower.isInDoubt) follower.discovered(served);
+        if (follower.needsDiscovery) follower.discovered(served);
       } catch (error) {
-        follower.undiscovered(error instanceof KubeError ? error : localError("BadResponse", messageOf(error)));
+        follower.discoveryFailed(error instanceof KubeError ? error : localError("BadResponse", messageOf(error)));
       }
     };
-    await Promise.all(this.#followers.filter(({ isInDoubt }) => isInDoubt).map(seek));
+    await Promise.all(this.#followers.filter(({ needsDiscovery }) => needsDiscovery).map(update));
     if (!signal.aborted) this.#cancelTimer = clock.after(intervalMs, () => void this.refresh());
   }
 }
 
-/** One look at what is served, which asks each question once. */
+/** One round of discovery, which sends each request at most once. */
 class Discovery {
   #groups: Promise<GroupList> | undefined;
   readonly #plurals = new Map<string, Promise<string[]>>();

@@ -56,7 +56,7 @@ export default function ApprovalsPage(): ReactNode {
   );
 }
 
-/** The summary is for a first look. What is approved is the whole text beside it. */
+/** Shows a request for approval. The summary is only a first look; what is approved is the whole text beside it. */
 function Request({ approval: { metadata, spec, status } }: { approval: Approval }): ReactNode {
   const { id, name, of, party } = metadata;
   const where = status.runsLocally ? "on this server's own machine, as its user" : "in containers on your clusters";

@@ -7,7 +7,7 @@ import { Action } from "../../ui/action.tsx";
 import { jobAddress } from "../../ui/address.ts";
 import { Scale } from "../work/scale.tsx";
 
-/** Only those that the job's state allows. */
+/** Shows the actions that the job's state allows. */
 export function JobActions({ job }: { job: Job }): ReactNode {
   const [, navigate] = useLocation();
   const { id, name, source, joint } = job.metadata;

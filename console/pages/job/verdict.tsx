@@ -12,7 +12,7 @@ import { Loaded } from "../../ui/loaded.tsx";
 import { sentence, type Tone, toneOf } from "../../ui/state.tsx";
 import { Relative, shortTime } from "../../ui/time.tsx";
 
-/** What a person came to the page to learn: why the job waits, or why it did not complete. */
+/** Shows what a person came to the page to learn: why the job waits, or why it did not complete. */
 export function Verdict({ job }: { job: Job }): ReactNode {
   const { state, reason, tasks } = job.status;
   const tone = toneOf(state);

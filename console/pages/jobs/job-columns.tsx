@@ -21,7 +21,7 @@ export const NAME: Column<Job> = {
   ),
 };
 
-export const ASKS: Column<Job> = { name: "Asks for", cell: asksFor };
+export const REQUEST: Column<Job> = { name: "Asks for", cell: requestOf };
 
 export const JOB_COLUMNS: readonly Column<Job>[] = [
   NAME,
@@ -29,7 +29,7 @@ export const JOB_COLUMNS: readonly Column<Job>[] = [
   { name: "Why", kind: "fill wrap clamp wide", cell: (job) => <Why job={job} /> },
   { name: "Queue", kind: "wider", cell: ({ spec }) => spec.queue },
   { name: "Owner", kind: "short wider", cell: ({ metadata: { owner } }) => <span title={owner}>{owner}</span> },
-  { ...ASKS, kind: "number widest" },
+  { ...REQUEST, kind: "number widest" },
   { name: "Tasks done", kind: "widest", cell: ({ status }) => <Progress tasks={status.tasks} /> },
   {
     name: "Ran for",
@@ -39,8 +39,8 @@ export const JOB_COLUMNS: readonly Column<Job>[] = [
   { name: "Submitted", kind: "number", cell: ({ metadata }) => <Relative at={metadata.createdAt} /> },
 ];
 
-/** The scarcest thing that it asks for: of all tasks together, or of each in an array. */
-function asksFor({ spec: { groups, gang } }: Job): string {
+/** Formats the job's request for its scarcest resource: for all tasks together, or for each task of an array. */
+function requestOf({ spec: { groups, gang } }: Job): string {
   const [resource] = namesIn(Object.assign({}, ...groups.map(({ resources }) => resources)));
   if (resource === undefined) return "";
   const tasks = sum(groups, ({ replicas }) => replicas);
@@ -51,7 +51,7 @@ function asksFor({ spec: { groups, gang } }: Job): string {
 
 export function Why({ job: { status } }: { job: Job }): ReactNode {
   if (PLAIN.includes(status.reason ?? "")) return <Reason message={status.cluster && `on ${status.cluster}`} />;
-  // What it needs has a column of its own, and the rest is what a cut line should show.
+  // The job's request has a column of its own, so it is cut from the message to let the rest show.
   return <Reason reason={status.reason} message={status.message?.replace(/needs [^;]*; /, "")} />;
 }
 

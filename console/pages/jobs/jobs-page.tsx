@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { useAll, usePage, useSummary } from "../../api/queries.ts";
 import { useRights } from "../../api/rights.ts";
-import { type Changes, useAddress } from "../../ui/address.ts";
+import { type QueryChanges, useAddress } from "../../ui/address.ts";
 import { count, counted } from "../../ui/amounts.ts";
 import { Search, Segments, Select } from "../../ui/controls.tsx";
 import { Icon } from "../../ui/icon.tsx";
@@ -12,7 +12,7 @@ import { Pager, Table } from "../../ui/table.tsx";
 import { JOB_COLUMNS } from "./job-columns.tsx";
 
 const PAGE = 50;
-/** The address has the API's own names for them. */
+/** The page's address uses the API's own names for the filters. */
 const FILTERS = ["search", "state", "queue", "owner", "since", "label", "node"] as const;
 const STATES = new Map([
   ["", "All"],
@@ -86,7 +86,7 @@ function Filters(): ReactNode {
     ["active", summary?.runningJobs],
     ["suspended", summary?.jobs.Suspended],
   ]);
-  const set = (changes: Changes, replace = false): void => change({ ...changes, cursor: undefined }, { replace });
+  const set = (changes: QueryChanges, replace = false): void => change({ ...changes, cursor: undefined }, { replace });
   const bound = (name: (typeof FILTERS)[number], replace?: boolean) => ({
     value: params.get(name) ?? "",
     onChange: (value: string) => set({ [name]: value }, replace),

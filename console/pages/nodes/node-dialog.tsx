@@ -10,7 +10,7 @@ import { Facts, pairsOf, Tags } from "../../ui/layout.tsx";
 import { State } from "../../ui/state.tsx";
 import { type Column, Table } from "../../ui/table.tsx";
 import { Relative } from "../../ui/time.tsx";
-import { slotAddress } from "./room.ts";
+import { slotAddress } from "./node-usage.ts";
 
 interface NodeDialogProps {
   schedule: NodeSchedule;

@@ -3,7 +3,7 @@ import type { NodeSchedule } from "../../../src/model/schemas/insights.ts";
 import { percent, showAmount, withUnit } from "../../ui/amounts.ts";
 import { useQueueColours } from "../../ui/queue-colours.ts";
 import { State } from "../../ui/state.tsx";
-import { describeSlot, idleReserved, type Room, roomOf } from "./room.ts";
+import { describeSlot, idleReserved, type NodeUsage, usageOf } from "./node-usage.ts";
 
 /** With more GPUs than this, a node is drawn as one bar, as it is when it has none. */
 const MOST_CELLS = 16;
@@ -20,8 +20,8 @@ export function NodeMap({
     <ul className="node-map">
       {nodes.map((schedule) => {
         const { metadata, status } = schedule.node;
-        const room = roomOf(schedule);
-        const { resource, capacity, used } = room;
+        const usage = usageOf(schedule);
+        const { resource, capacity, used } = usage;
         const cells = resource === "gpu" && capacity <= MOST_CELLS ? Math.ceil(capacity) : 1;
         const { reserved } = schedule;
         const running = [...new Set(schedule.running.map(({ name }) => name))].join(", ");
@@ -40,7 +40,7 @@ export function NodeMap({
               </span>
               <span className="cells">
                 {Array.from({ length: cells }, (_, at) => (capacity * at) / cells).map((from) => (
-                  <Cell key={from} room={room} from={from} size={capacity / cells} colourOf={colourOf} />
+                  <Cell key={from} usage={usage} from={from} size={capacity / cells} colourOf={colourOf} />
                 ))}
               </span>
               <small className="muted" title={running}>
@@ -61,20 +61,20 @@ export function NodeMap({
 }
 
 interface CellProps {
-  room: Room;
+  usage: NodeUsage;
   from: number;
   size: number;
   colourOf: (queue: string) => string;
 }
 
-/** One GPU's worth of the node, which several tasks may share. */
-function Cell({ room, from, size, colourOf }: CellProps): ReactNode {
+/** Draws one GPU's worth of the node, which several tasks may share. */
+function Cell({ usage, from, size, colourOf }: CellProps): ReactNode {
   const overlap = (start: number, end: number): number => Math.min(end, from + size) - Math.max(start, from);
-  const kept = overlap(room.capacity - idleReserved(room), room.capacity);
-  const isPromised = kept <= 0 && overlap(room.capacity - room.reserved, room.capacity) > 0;
+  const kept = overlap(usage.capacity - idleReserved(usage), usage.capacity);
+  const isPromised = kept <= 0 && overlap(usage.capacity - usage.reserved, usage.capacity) > 0;
   return (
     <span className={isPromised ? "promised" : undefined}>
-      {room.shares.map(({ slot, from: start, amount }) => {
+      {usage.shares.map(({ slot, from: start, amount }) => {
         const part = overlap(start, start + amount);
         const style = { width: percent(part, size), color: slot ? colourOf(slot.queue) : "var(--other)" };
         return (

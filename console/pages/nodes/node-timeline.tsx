@@ -4,7 +4,7 @@ import type { NodeSchedule, Slot } from "../../../src/model/schemas/insights.ts"
 import { percent, withUnit } from "../../ui/amounts.ts";
 import { useQueueColours } from "../../ui/queue-colours.ts";
 import { clockTime, dayOf, useNow } from "../../ui/time.tsx";
-import { describeSlot, roomOf, slotAddress } from "./room.ts";
+import { describeSlot, slotAddress, usageOf } from "./node-usage.ts";
 
 const TICKS = 6;
 /** The part of the window that lies before now. */
@@ -21,7 +21,7 @@ interface TimelineProps {
   onChoose: (name: string) => void;
 }
 
-/** Time runs across, and each row's height is its node's room. */
+/** Draws a row for each node. Time runs across, and a row's height stands for its node's capacity. */
 export function NodeTimeline({ nodes, spanMs, onChoose }: TimelineProps): ReactNode {
   const colourOf = useQueueColours();
   const nowMs = useNow();
@@ -32,15 +32,15 @@ export function NodeTimeline({ nodes, spanMs, onChoose }: TimelineProps): ReactN
     right: `calc(100% - ${across(endAt ? Math.max(Date.parse(endAt), nowMs) : Infinity)})`,
   });
   const ticks = ticksIn(fromMs, spanMs);
-  const hasRoom = (ms: number, share: number): boolean =>
+  const labelFits = (ms: number, share: number): boolean =>
     Math.abs(ms - nowMs) > spanMs * share && ms < fromMs + spanMs * (1 - share);
   return (
     <div className="timeline">
       <div className="timeline-scale" aria-hidden="true">
         {ticks.map((ms) => (
           <span key={ms} style={{ left: across(ms) }}>
-            {hasRoom(ms, LABEL.wide) && (
-              <time className={hasRoom(ms, LABEL.narrow) ? undefined : "wide"}>
+            {labelFits(ms, LABEL.wide) && (
+              <time className={labelFits(ms, LABEL.narrow) ? undefined : "wide"}>
                 {clockTime(ms) === "00:00" ? dayOf(ms) : clockTime(ms)}
               </time>
             )}
@@ -52,10 +52,13 @@ export function NodeTimeline({ nodes, spanMs, onChoose }: TimelineProps): ReactN
       </div>
       {nodes.map((schedule) => {
         const { name } = schedule.node.metadata;
-        const { resource, capacity, shares, reserved } = roomOf(schedule);
-        const booking = schedule.reserved;
-        // One whose start is not known, or lies beyond the window, stands at the window's end.
-        const bookedMs = Math.min(booking?.startAt ? Date.parse(booking.startAt) : Infinity, fromMs + spanMs * 0.9);
+        const { resource, capacity, shares, reserved } = usageOf(schedule);
+        const reservation = schedule.reserved;
+        // A reservation whose start is not known, or lies beyond the window, stands at the window's end.
+        const reservedFromMs = Math.min(
+          reservation?.startAt ? Date.parse(reservation.startAt) : Infinity,
+          fromMs + spanMs * 0.9,
+        );
         return (
           <div key={name} className="timeline-row">
             <button type="button" className="plain" onClick={() => onChoose(name)}>
@@ -80,15 +83,15 @@ export function NodeTimeline({ nodes, spanMs, onChoose }: TimelineProps): ReactN
                   </Link>
                 );
               })}
-              {booking && (
+              {reservation && (
                 <Link
-                  href={slotAddress(booking)}
+                  href={slotAddress(reservation)}
                   className="reserved"
-                  title={describeSlot(booking, true)}
-                  aria-label={describeSlot(booking, true)}
-                  style={{ bottom: 0, height: percent(reserved, capacity), ...extent(bookedMs, booking) }}
+                  title={describeSlot(reservation, true)}
+                  aria-label={describeSlot(reservation, true)}
+                  style={{ bottom: 0, height: percent(reserved, capacity), ...extent(reservedFromMs, reservation) }}
                 >
-                  {reserved / capacity > NAMED_SHARE && <span>{booking.name}</span>}
+                  {reserved / capacity > NAMED_SHARE && <span>{reservation.name}</span>}
                 </Link>
               )}
             </div>
@@ -99,7 +102,7 @@ export function NodeTimeline({ nodes, spanMs, onChoose }: TimelineProps): ReactN
   );
 }
 
-/** On round times of the local day. */
+/** Returns the axis's ticks, which fall on round times of the local day. */
 function ticksIn(fromMs: number, spanMs: number): number[] {
   const stepMs = spanMs / TICKS;
   const offsetMs = new Date(fromMs).getTimezoneOffset() * 60_000;

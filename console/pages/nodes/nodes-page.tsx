@@ -18,7 +18,7 @@ import { ClusterState, clusterSummary } from "./cluster-state.tsx";
 import { NodeDialog } from "./node-dialog.tsx";
 import { NodeMap } from "./node-map.tsx";
 import { NodeTimeline } from "./node-timeline.tsx";
-import { idleReserved, roomOf } from "./room.ts";
+import { idleReserved, usageOf } from "./node-usage.ts";
 
 const VIEWS = ["map", "timeline"] as const;
 const SPANS = ["6h", "30m", "2h", "24h", "6d"] as const;
@@ -152,13 +152,13 @@ function legendOf(
   colourOf: (queue: string) => string,
   isTimeline: boolean,
 ): LegendEntry[] {
-  const rooms = nodes.map((each) => ({ ...roomOf(each), isOpen: each.node.status.state === "Healthy" }));
-  const ofGpus = rooms.filter(({ resource }) => resource === "gpu");
-  const gpus = (amount: (room: (typeof rooms)[number]) => number): string | undefined =>
+  const usages = nodes.map((each) => ({ ...usageOf(each), isOpen: each.node.status.state === "Healthy" }));
+  const ofGpus = usages.filter(({ resource }) => resource === "gpu");
+  const gpus = (amount: (usage: (typeof usages)[number]) => number): string | undefined =>
     isTimeline || ofGpus.length === 0 ? undefined : count(sum(ofGpus, amount));
-  const holderOf = ({ slot }: (typeof rooms)[number]["shares"][number]): string =>
+  const holderOf = ({ slot }: (typeof usages)[number]["shares"][number]): string =>
     slot ? topOf(slot.queue) : "Others' pods";
-  const holders = [...new Set(rooms.flatMap(({ shares }) => shares.map(holderOf)))].sort();
+  const holders = [...new Set(usages.flatMap(({ shares }) => shares.map(holderOf)))].sort();
   return [
     ...holders.map((name) => ({
       name,
@@ -171,13 +171,13 @@ function legendOf(
           {
             name: "Free",
             kind: "free",
-            value: gpus((room) => (room.isOpen ? Math.max(room.capacity - room.used - idleReserved(room), 0) : 0)),
+            value: gpus((usage) => (usage.isOpen ? Math.max(usage.capacity - usage.used - idleReserved(usage), 0) : 0)),
           },
           { name: "Reserved and idle", kind: "pending", value: gpus(idleReserved) },
           {
             name: "Reserved once its work ends",
             kind: "promised",
-            value: gpus((room) => room.reserved - idleReserved(room)),
+            value: gpus((usage) => usage.reserved - idleReserved(usage)),
           },
         ]),
   ];

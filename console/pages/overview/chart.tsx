@@ -4,12 +4,12 @@ import { useSignal } from "../../api/signal.ts";
 import { resolveColour, theme } from "../../shell/theme.ts";
 import { clockTime, dayOf } from "../../ui/time.tsx";
 
-export interface Series {
+export interface ChartSeries {
   readonly name: string;
   readonly colour: string;
   /** Areas are stacked, from the first up. */
   readonly kind: "area" | "dashed";
-  /** Null where nothing is known. */
+  /** A value is null where nothing is known. */
   readonly values: readonly (number | null)[];
 }
 
@@ -17,7 +17,7 @@ interface ChartProps {
   label: string;
   height: number;
   timesMs: readonly number[];
-  series: readonly Series[];
+  series: readonly ChartSeries[];
   /** The steps that the values' axis may take. */
   steps?: number[];
   format: (value: number) => string;
@@ -78,7 +78,7 @@ export function Chart(props: ChartProps): ReactNode {
 }
 
 /** The highest area is drawn first, and the lower ones over it. */
-function inDrawingOrder(series: readonly Series[]): Series[] {
+function inDrawingOrder(series: readonly ChartSeries[]): ChartSeries[] {
   let below: readonly (number | null)[] = [];
   const areas = series
     .filter(({ kind }) => kind === "area")

@@ -34,7 +34,7 @@ export function Health({ clusters }: { clusters: readonly Cluster[] }): ReactNod
   );
 }
 
-/** A site that works alone is not told that it has none. */
+/** Shows the links to other parties. A site that has none gets no panel. */
 function Links(): ReactNode {
   const links = useAll("links");
   if (links.isPending || links.data?.length === 0) return null;

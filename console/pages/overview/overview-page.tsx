@@ -19,7 +19,7 @@ import { Empty, Loaded, Loading } from "../../ui/loaded.tsx";
 import { Meter } from "../../ui/meter.tsx";
 import { type Column, Table } from "../../ui/table.tsx";
 import { Elapsed, Relative } from "../../ui/time.tsx";
-import { ASKS, NAME, Why } from "../jobs/job-columns.tsx";
+import { NAME, REQUEST, Why } from "../jobs/job-columns.tsx";
 import { FirstSteps } from "./first-steps.tsx";
 import { Health } from "./health.tsx";
 
@@ -27,7 +27,7 @@ const UsageCharts = lazy(() => import("./usage-charts.tsx"));
 
 const WAITING: readonly Column<Job>[] = [
   NAME,
-  { ...ASKS, kind: "wide" },
+  { ...REQUEST, kind: "wide" },
   { name: "Why", kind: "fill wrap clamp wide", cell: (job) => <Why job={job} /> },
   { name: "Waited", kind: "number", cell: ({ metadata }) => <Elapsed from={metadata.createdAt} /> },
   {
@@ -76,7 +76,7 @@ function Figures({
 }): ReactNode {
   const summary = useSummary().data;
   const tops = useAll("queues").data?.filter(({ metadata }) => !metadata.name.includes(".")) ?? [];
-  const asked = sum(tops, ({ status }) => amountOf(status.pending, resources[0]));
+  const requested = sum(tops, ({ status }) => amountOf(status.pending, resources[0]));
   const users = new Set(summary?.users.flatMap(({ user, runningJobs }) => (runningJobs > 0 ? [user] : []))).size;
   return (
     <div className="panel figures">
@@ -101,7 +101,8 @@ function Figures({
       <Link href="/jobs?state=queued">
         <span className="muted">Waiting jobs</span>
         <p>
-          <b>{summary ? count(summary.waitingJobs) : "–"}</b> {asked > 0 && `for ${withUnit(resources[0], asked)}`}
+          <b>{summary ? count(summary.waitingJobs) : "–"}</b>{" "}
+          {requested > 0 && `for ${withUnit(resources[0], requested)}`}
         </p>
       </Link>
     </div>

@@ -10,7 +10,7 @@ import { Legend, Panel } from "../../ui/layout.tsx";
 import { Empty, Loaded } from "../../ui/loaded.tsx";
 import { useQueueColours } from "../../ui/queue-colours.ts";
 import { shortTime } from "../../ui/time.tsx";
-import { Chart, type Series } from "./chart.tsx";
+import { Chart, type ChartSeries } from "./chart.tsx";
 
 const RANGES = ["24h", "1h", "6h", "7d", "30d"] as const;
 const MOST_QUEUES = 6;
@@ -54,7 +54,7 @@ export default function UsageCharts({
   );
 }
 
-/** A young server has few long steps, and its minutes say more. */
+/** Fetches the history of use. A server under six hours old has few long steps, so it is shown by the minute. */
 async function historyOf(range: string): Promise<UsageHistory> {
   const history = await insights.usageHistory(range);
   const isYoung = Date.now() - Date.parse(history.items[0]?.at ?? "") < 6 * 3_600_000;
@@ -67,7 +67,7 @@ function Charts({ history, resource }: { history: UsageHistory; resource: MainRe
   const { timesMs, use, waiting } = useMemo(() => toSeries(history, resource, colourOf), [history, resource, colourOf]);
   const at = Math.min(cursor ?? Infinity, timesMs.length - 1);
   const show = (value: number): string => showAmount(resource, value);
-  const legendOf = (series: readonly Series[], format: (value: number) => string) =>
+  const legendOf = (series: readonly ChartSeries[], format: (value: number) => string) =>
     series.map(({ name, colour, kind, values }) => {
       const value = values[at];
       return { name, colour, kind, value: typeof value === "number" ? format(Math.round(value * 10) / 10) : "–" };
@@ -109,7 +109,7 @@ function toSeries({ items, stepSeconds }: UsageHistory, resource: MainResource, 
     const gapMs = atMs + stepSeconds * 1000;
     return nextMs > gapMs ? [{ atMs, sample }, { atMs: gapMs }] : [{ atMs, sample }];
   });
-  const series = (name: string, colour: string, read: (sample: UsageSample) => number): Series => {
+  const series = (name: string, colour: string, read: (sample: UsageSample) => number): ChartSeries => {
     return { name, colour, kind: "area", values: points.map(({ sample }) => (sample ? read(sample) : null)) };
   };
   const usedBy = (queue: string, { queues }: UsageSample): number =>
@@ -121,10 +121,10 @@ function toSeries({ items, stepSeconds }: UsageHistory, resource: MainResource, 
     .slice(0, MOST_QUEUES);
   const other = series("Other", "var(--other)", (sample) => {
     const rest = sample.used[resource] - sum(busiest, ({ name }) => usedBy(name, sample));
-    // Less than this is only rounding.
+    // A remainder below a thousandth is only rounding.
     return rest > sample.used[resource] / 1000 ? rest : 0;
   });
-  const use: Series[] = [
+  const use: ChartSeries[] = [
     ...busiest.map(({ name }) => series(name, colourOf(name), (sample) => usedBy(name, sample))),
     ...(other.values.some(Boolean) ? [other] : []),
     { ...series("Capacity", "var(--muted)", ({ capacity }) => capacity[resource]), kind: "dashed" },

@@ -6,7 +6,7 @@ import { amountOf, withUnit } from "../../ui/amounts.ts";
 import { Facts, Panel } from "../../ui/layout.tsx";
 import { State } from "../../ui/state.tsx";
 
-/** A limit of 0 is a limit, so none is left out. */
+/** Formats a queue's limits. A limit of 0 is a limit too, so none is left out. */
 function limits(resources: Readonly<Record<string, string>> = {}): string {
   return Object.keys(resources)
     .map((name) => withUnit(name, amountOf(resources, name)))

@@ -2,16 +2,16 @@ import type { ReactNode } from "react";
 import type { Queue } from "../../../src/model/schemas/queue.ts";
 import { amountOf, limitOf, percent } from "../../ui/amounts.ts";
 
-/** One queue's standing in one resource. */
+/** One queue's use and limits of one resource. */
 export interface Quota {
   readonly queue: Queue;
   readonly used: number;
   readonly pending: number;
   readonly min: number | undefined;
   readonly max: number | undefined;
-  /** The lowest max of it and those above it. */
+  /** The lowest max among the queue and its ancestors. */
   readonly ceiling: number;
-  /** What it uses beyond its guarantee. */
+  /** The amount that the queue uses beyond its guarantee. */
   readonly borrowed: number;
 }
 

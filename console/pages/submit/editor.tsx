@@ -11,14 +11,14 @@ import { STYLE_NONCE } from "../../ui/nonce.ts";
 
 export interface EditorHandle {
   goTo(fault: Remark): void;
-  /** It can be undone, like any other edit. */
+  /** Replaces the whole text. That can be undone, like any other edit. */
   replace(text: string): void;
 }
 
 interface EditorProps {
   label: string;
   initial: string;
-  /** Without it, the text can only be read. */
+  /** Without this handler, the editor is read-only. */
   onChange?: (text: string) => void;
   faults?: readonly Remark[];
   ref?: Ref<EditorHandle>;

@@ -43,7 +43,7 @@ function Found({ swarm }: { swarm: Swarm }): ReactNode {
   const [tab] = useChoice("tab", TABS);
   const isRunning = status.members.some(({ state }) => state === "Running");
   const work = { id, tasks: status.members.map(({ task }) => task), cluster: status.cluster, isRunning };
-  // Its size is its host's to set.
+  // Only the host may resize a swarm that runs here for another party.
   const isCopy = metadata.owner.startsWith("party:");
   const scale = (
     <Scale

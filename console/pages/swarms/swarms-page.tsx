@@ -56,7 +56,7 @@ export function SwarmsPage(): ReactNode {
   );
 }
 
-/** Here and at other parties. */
+/** Shows how many members are ready, here and at other parties together. */
 function membersReady({ spec, status }: Swarm): ReactNode {
   const ready = sum([status, ...(status.parties ?? [])], ({ readyReplicas }) => readyReplicas);
   return <Share part={ready} whole={sum([spec, ...(spec.parties ?? [])], ({ replicas }) => replicas)} />;

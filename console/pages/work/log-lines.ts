@@ -7,11 +7,11 @@ const LONGEST_LINE = 4000;
 const ESCAPES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))/g;
 const UNPRINTABLE = /[^\P{Cc}\t]|\p{Bidi_Control}/gu;
 
-export interface Line {
+export interface LogLine {
   readonly number: number;
   readonly task: string;
   text: string;
-  /** It stands in place of output that is missing. */
+  /** Whether the line stands in place of output that is missing. */
   isGap?: boolean;
 }
 
@@ -19,12 +19,12 @@ interface Source {
   decoder: TextDecoder;
   offset: number;
   /** The line that has not ended yet, and its text as it came. */
-  open?: { readonly line: Line; raw: string };
+  open?: { readonly line: LogLine; raw: string };
 }
 
 /** The last lines of some tasks' output, as plain text. */
 export class LogLines {
-  lines: Line[] = [];
+  lines: LogLine[] = [];
   #count = 0;
   readonly #sources = new Map<string, Source>();
 
@@ -32,7 +32,7 @@ export class LogLines {
     return this.#count - this.lines.length;
   }
 
-  /** What has been seen already is skipped, so a stream that broke can simply be opened again. */
+  /** Adds a chunk and skips what was seen already, so a stream that broke can simply be opened again. */
   add(chunk: LogChunk): void {
     const { task, attempt, offset, data } = chunk;
     const key = `${task} ${attempt}`;
@@ -70,7 +70,7 @@ export class LogLines {
     }
   }
 
-  #begin(task: string): Line {
+  #begin(task: string): LogLine {
     const line = { number: ++this.#count, task, text: "" };
     this.lines.push(line);
     return line;

@@ -5,7 +5,7 @@ import { count, counted } from "../../ui/amounts.ts";
 import { Search, Select } from "../../ui/controls.tsx";
 import { Empty, Failure } from "../../ui/loaded.tsx";
 import { State, sentence } from "../../ui/state.tsx";
-import type { Line } from "./log-lines.ts";
+import type { LogLine } from "./log-lines.ts";
 import { useLog } from "./use-log.ts";
 import type { Work } from "./work.ts";
 
@@ -81,7 +81,7 @@ function Lines({
   pattern,
   showsTask,
 }: {
-  lines: readonly Line[];
+  lines: readonly LogLine[];
   pattern?: RegExp;
   showsTask: boolean;
 }): ReactNode {

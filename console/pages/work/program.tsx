@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import type { Group } from "../../../src/model/schemas/job.ts";
 import { showResources } from "../../ui/amounts.ts";
 
-/** What a group's tasks or a swarm's members run. */
+/** Describes what a group's tasks or a swarm's members run. */
 export function programFacts(
   program: Pick<Group, "resources" | "image" | "command" | "gpuModels">,
 ): Record<string, ReactNode> {
@@ -15,7 +15,7 @@ export function programFacts(
   };
 }
 
-/** As a shell would need it, so that it shows where each argument ends. */
+/** Quotes a word as a shell would need it, to show where each argument ends. */
 function quoted(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

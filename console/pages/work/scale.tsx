@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { Action } from "../../ui/action.tsx";
 
 interface ScaleProps {
-  /** What is resized, as its button and its dialog call it. */
+  /** The label of the button. Default: "Scale". */
   name?: string;
   title: string;
   noun: string;

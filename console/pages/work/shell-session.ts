@@ -9,15 +9,15 @@ const FONT = '"JetBrains Mono", ui-monospace, monospace';
 interface ShellOptions {
   readonly job: string;
   readonly task: string | undefined;
-  /** Ends the shell, and takes its terminal off the page. */
+  /** Aborting this signal ends the shell, and takes its terminal off the page. */
   readonly signal: AbortSignal;
   /** The terminal takes Tab for itself, so another key must lead out of it. */
   onLeave(): void;
 }
 
-/** Answers with the shell's exit code. */
+/** Runs a shell in a terminal inside `box`, and returns its exit code. */
 export async function openShell(box: HTMLElement, { job, task, signal, onLeave }: ShellOptions): Promise<number> {
-  // The terminal measures its font once.
+  // The terminal measures its font only once, so the font must be loaded first.
   await document.fonts.load(`13px ${FONT}`);
   signal.throwIfAborted();
   keepStylesWithinPolicy(signal);

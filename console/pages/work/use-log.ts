@@ -2,13 +2,13 @@ import { useEffect, useState } from "react";
 import { hasCode, noticeSignOut } from "../../api/cache.ts";
 import { client } from "../../api/client.ts";
 import { whileVisible } from "../../api/visibility.ts";
-import { type Line, LogLines } from "./log-lines.ts";
+import { type LogLine, LogLines } from "./log-lines.ts";
 
 const DRAW_EVERY_MS = 100;
 const RETRY_MS = 3000;
 
 export interface Log {
-  readonly lines: readonly Line[];
+  readonly lines: readonly LogLine[];
   readonly dropped: number;
   readonly hasEnded: boolean;
   readonly error?: Error;

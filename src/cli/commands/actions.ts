@@ -16,9 +16,9 @@ interface Action {
   readonly name: string;
   readonly description: string;
   readonly example: string;
-  /** Of the jobs that filters match, it is done to those in these states. */
+  /** When filters choose the jobs, the action applies only to those in these states. */
   readonly states: readonly JobState[];
-  /** It answers with new jobs, and not with the one that it was done to. */
+  /** Whether the action returns new jobs, and not the job that it was applied to. */
   readonly makesJobs?: boolean;
   perform(client: MusterClient, job: string, flags: Flags): Promise<Job[]>;
 }
@@ -97,7 +97,7 @@ async function act(action: Action, names: string[], options: ActionOptions): Pro
     if (remade.has(target)) continue;
     const jobs = await action
       .perform(client, target, { force, fromScratch })
-      .catch((error) => carryOn(error, isFiltered));
+      .catch((error) => reportRefusal(error, isFiltered));
     results.push(...jobs);
     if (action.makesJobs) for (const { metadata } of jobs) remade.add(metadata.retryOf);
     if (!output) print(jobs.map((job) => printable(action.makesJobs ? job.metadata.id : stateOf(job))));
@@ -107,7 +107,10 @@ async function act(action: Action, names: string[], options: ActionOptions): Pro
   if (output && (!isOne || results[0])) await printData(output, isOne ? results[0] : { items: results });
 }
 
-/** Stopping goes newest first, so that waiting jobs do not start in the room of the older ones. The rest keep order. */
+/**
+ * Returns the ids of the jobs that the filters match. Cancel and suspend go newest first, so that waiting jobs do not
+ * start on the resources that older ones free. The other actions go oldest first.
+ */
 async function select(client: MusterClient, { name, states }: Action, filters: JobFilters): Promise<string[]> {
   const { items } = await fetchUpTo(client, "jobs", { state: states.join(), ...filters });
   // The work of a job that has been retried is its retry's now.
@@ -117,8 +120,8 @@ async function select(client: MusterClient, { name, states }: Action, filters: J
   return name === "cancel" || name === "suspend" ? ids : ids.reverse();
 }
 
-/** One job's refusal does not spare the others. A matched job that has moved on since is no failure. */
-function carryOn(error: unknown, isFiltered: boolean): Job[] {
+/** Reports one job's refusal, so that the others go on. A matched job that has moved on since is no failure. */
+function reportRefusal(error: unknown, isFiltered: boolean): Job[] {
   if (!(error instanceof MusterError) || error.code === "Unavailable" || error.code === "Unauthorized") throw error;
   if (isFiltered && (error.code === "Conflict" || error.code === "NotFound")) {
     note(error.message);

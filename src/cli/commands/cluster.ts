@@ -7,13 +7,13 @@ import { plural } from "../../model/wording.ts";
 import { sleep, systemClock } from "../../runtime/clock.ts";
 import { connect } from "../connection/session.ts";
 import { pointAtFlags } from "../flag-faults.ts";
-import { examples, filled, type OutputOptions, outputOption, repeated } from "../options.ts";
+import { examples, nonEmpty, type OutputOptions, outputOption, repeated } from "../options.ts";
 import { printData } from "../output/data.ts";
 import { note, print, printable } from "../output/terminal.ts";
 import { unlessNotFound } from "../views/watch.ts";
 
 const FIRST_CONTACT_MS = 15_000;
-const LOOK_EVERY_MS = 100;
+const POLL_EVERY_MS = 100;
 
 const FLAGS_BY_FIELD = {
   "metadata.name": "the name",
@@ -37,10 +37,10 @@ export function addCluster(program: Command): void {
     .command("add")
     .summary("Add a Kubernetes cluster from a kubeconfig")
     .description("Upload one context of a kubeconfig as a cluster. Adding it again replaces its credentials.")
-    .argument("<name>", "what Muster calls it", filled)
-    .requiredOption("--kubeconfig <file>", "the files that it names are uploaded with it", filled)
-    .option("--context <context>", "(default: the current one)", filled)
-    .option("--namespace <namespace>", "where pods are made (default: the context's)", filled)
+    .argument("<name>", "what Muster calls it", nonEmpty)
+    .requiredOption("--kubeconfig <file>", "the files that it names are uploaded with it", nonEmpty)
+    .option("--context <context>", "(default: the current one)", nonEmpty)
+    .option("--namespace <namespace>", "where pods are made (default: the context's)", nonEmpty)
     .option("--scheduler-name <name>", "place pods that name this scheduler (repeatable; default: muster)", repeated)
     .option("--autoscaling", "the cluster adds nodes for pods that do not fit")
     .addOption(outputOption())
@@ -65,19 +65,19 @@ async function add(name: string, flags: AddOptions): Promise<void> {
 
   const cluster = await firstContact(client, name);
   const { state, nodes, message = "it has not answered yet" } = cluster.status;
-  const standing = state === "Running" ? `; it is Running, with ${plural(nodes, "node")}` : "";
+  const summary = state === "Running" ? `; it is Running, with ${plural(nodes, "node")}` : "";
   if (flags.output) await printData(flags.output, cluster);
-  else print([printable(`cluster ${name} ${applied?.result}${standing}`)]);
+  else print([printable(`cluster ${name} ${applied?.result}${summary}`)]);
   if (state === "Running") return;
   note(`${name} is not Running: ${message}\nMuster keeps trying; see: muster describe cluster ${name}`, "yellow");
 }
 
-/** One context as text that names no file, with every fault found that can be without reaching the cluster. */
+/** Returns one context as text that names no file. Throws any fault that shows without reaching the cluster. */
 async function readKubeconfig(path: string, context: string | undefined): Promise<string> {
   const { credentialsFromText, flattenKubeconfig } = await import("../../kube/credentials/kubeconfig.ts");
   try {
     const text = await flattenKubeconfig(path, context);
-    // This runs no plugin. The environment that counts is the server's.
+    // This check runs no plugin. It ignores the local environment, since only the server's counts.
     await credentialsFromText(text, { allowExec: true, env: {} });
     return text;
   } catch (error) {
@@ -85,9 +85,9 @@ async function readKubeconfig(path: string, context: string | undefined): Promis
   }
 }
 
-/** The cluster once it is Running or has a cause not to be, or else as it is after a while. */
+/** Returns the cluster once it is Running or has a reason not to be, or as it stands after a timeout. */
 async function firstContact(client: MusterClient, name: string): Promise<Cluster> {
-  for (const deadline = performance.now() + FIRST_CONTACT_MS; ; await sleep(systemClock, LOOK_EVERY_MS)) {
+  for (const deadline = performance.now() + FIRST_CONTACT_MS; ; await sleep(systemClock, POLL_EVERY_MS)) {
     const cluster = await client.get("clusters", name);
     const { state, reason = "Updated" } = cluster.status;
     if (state === "Running" || !["Updated", "Paused"].includes(reason) || performance.now() > deadline) return cluster;

@@ -5,7 +5,7 @@ import { connect } from "../connection/session.ts";
 import { UsageError } from "../exit.ts";
 import { examples, type OutputOptions, outputOption } from "../options.ts";
 import { printData } from "../output/data.ts";
-import { Table } from "../output/table.ts";
+import { TextTable } from "../output/table.ts";
 import { note, print, printable } from "../output/terminal.ts";
 
 const KINDS: readonly Unconfirmed["kind"][] = ["Token", "Link", "Grant", "Swarm", "Job"];
@@ -49,7 +49,7 @@ async function show({ output }: OutputOptions): Promise<void> {
   if (output) return printData(output, { items });
   if (items.length === 0) return note("nothing is held");
   print(
-    new Table().lines([
+    new TextTable().lines([
       ["KIND", "NAME", "DETAIL"],
       ...items.map(({ kind, name, detail }) => [kind.toLowerCase(), name, detail]),
     ]),

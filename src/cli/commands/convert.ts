@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { readManifestFiles } from "../files.ts";
 import { examples, type OutputOptions, outputOption } from "../options.ts";
 import { printData, printStreamed } from "../output/data.ts";
-import { addPlacement, type PlacementOptions, placementOf } from "./submit.ts";
+import { addDestinationFlags, type DestinationFlags, destinationOf } from "./submit.ts";
 
 export function addConvert(program: Command): void {
   const command = program
@@ -12,14 +12,14 @@ export function addConvert(program: Command): void {
       "Print what submit and apply make of Kubernetes jobs, and of other schedulers' queues. Needs no server.",
     )
     .argument("<file...>", "YAML or JSON; - is standard input");
-  addPlacement(command)
+  addDestinationFlags(command)
     .addOption(outputOption())
     .addHelpText("after", examples("muster convert queues.yaml", "muster convert --cluster local job.yaml"))
     .action(convert);
 }
 
-async function convert(files: string[], options: PlacementOptions & OutputOptions): Promise<void> {
-  const items = (await readManifestFiles(files, placementOf(options))).map(({ value }) => value);
+async function convert(files: string[], options: DestinationFlags & OutputOptions): Promise<void> {
+  const items = (await readManifestFiles(files, destinationOf(options))).map(({ value }) => value);
   if (options.output === "json") return printData("json", { items });
   for (const item of items) await printStreamed("yaml", item);
 }

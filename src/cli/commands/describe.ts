@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { connect } from "../connection/session.ts";
 import { examples, type OutputOptions, outputOption } from "../options.ts";
 import { printData } from "../output/data.ts";
-import { Table } from "../output/table.ts";
+import { TextTable } from "../output/table.ts";
 import { paint, print } from "../output/terminal.ts";
 import { kindArgument, OBJECT_KINDS, OBJECT_VIEWS, type ObjectKind, VIEWS } from "../views/kinds.ts";
 import { factLines, rows } from "../views/view.ts";
@@ -30,7 +30,10 @@ async function describe<K extends ObjectKind>(kind: K, name: string, { output }:
   const events = (await client.list("events", { ...view.events(item), limit: MOST_EVENTS })).items.toReversed();
   if (output) return printData(output, { ...item, events });
 
-  const sections = { ...(await view.sections?.(item, client)), Events: new Table().lines(rows(EVENT_COLUMNS, events)) };
+  const sections = {
+    ...(await view.sections?.(item, client)),
+    Events: new TextTable().lines(rows(EVENT_COLUMNS, events)),
+  };
   print(factLines(view.facts(item)));
   for (const [heading, lines] of Object.entries(sections)) {
     if (lines.length > 0) print(["", paint(`${heading}:`, "bold"), ...lines.map((line) => `  ${line}`)]);

@@ -3,7 +3,7 @@ import { connect } from "../connection/session.ts";
 import { UsageError } from "../exit.ts";
 import { attachWhenStarted } from "../jobs/interactive.ts";
 import { joinCommand } from "../jobs/join-command.ts";
-import { examples, filled } from "../options.ts";
+import { examples, nonEmpty } from "../options.ts";
 
 interface ExecOptions {
   readonly task?: string;
@@ -21,8 +21,8 @@ export function addExec(program: Command): void {
     .usage("[options] <job> [-- <command...>]")
     .argument("<job>", "an id or a name")
     .argument("[command...]", "the program and its arguments; no shell reads them (default: a shell)")
-    .option("--task <task>", "as GROUP-INDEX (default: the first that runs)", filled)
-    .option("--container <container>", "of a pod that has several (default: the main one)", filled)
+    .option("--task <task>", "as GROUP-INDEX (default: the first that runs)", nonEmpty)
+    .option("--container <container>", "of a pod that has several (default: the main one)", nonEmpty)
     .option("-i, --stdin", "pass on standard input (the default)")
     .option("--no-stdin", "leave it unread, as in a loop that reads it")
     .option("-t, --tty", "give it a terminal if standard input is one (default: if the output is one too)")

@@ -8,21 +8,21 @@ import {
   count,
   examples,
   type Format,
-  filled,
   flagOf,
   type JobFilters,
+  nonEmpty,
   outputOption,
 } from "../options.ts";
 import { printData, printStreamed } from "../output/data.ts";
-import { Table } from "../output/table.ts";
+import { TextTable } from "../output/table.ts";
 import { note, print } from "../output/terminal.ts";
 import { KINDS, kindArgument, OBJECT_VIEWS, type ObjectKind, VIEWS } from "../views/kinds.ts";
 import { fetchUpTo, type Query } from "../views/listing.ts";
-import { header, type Item, type Kind, row } from "../views/view.ts";
+import { header, type ListedItem, type ListedKind, row } from "../views/view.ts";
 import { newestEventId, unlessNotFound, watchObjects } from "../views/watch.ts";
 
 /** History grows without end, so a table shows only its newest part unless more is asked for. */
-const NEWEST_FIRST: readonly Kind[] = ["jobs", "events"];
+const NEWEST_FIRST: readonly ListedKind[] = ["jobs", "events"];
 const NEWEST_SHOWN = 100;
 
 interface GetOptions extends JobFilters {
@@ -45,9 +45,9 @@ export function addGet(program: Command): void {
     .option("--limit <count>", `at most this many (default: ${NEWEST_SHOWN} in a table of jobs or events)`, count)
     .addOption(outputOption("wide"));
   addJobFilters(command)
-    .option("--job <job>", "tasks or events of this job", filled)
+    .option("--job <job>", "tasks or events of this job", nonEmpty)
     .option("--all-attempts", "with --state failed: also the attempts that were followed by another")
-    .option("--cluster <cluster>", "nodes of this cluster", filled)
+    .option("--cluster <cluster>", "nodes of this cluster", nonEmpty)
     .addHelpText(
       "after",
       examples(
@@ -60,7 +60,7 @@ export function addGet(program: Command): void {
     .action(get);
 }
 
-async function get(kind: Kind, name: string | undefined, options: GetOptions): Promise<void> {
+async function get(kind: ListedKind, name: string | undefined, options: GetOptions): Promise<void> {
   const { watch, limit, output, ...filters } = options;
   checkFilters(kind, name, Object.keys(filters));
   const { client } = await connect();
@@ -85,7 +85,7 @@ async function get(kind: Kind, name: string | undefined, options: GetOptions): P
 }
 
 /** Jobs whose pods something else makes belong to their namespace, so nobody finds them among their own. */
-async function whyEmpty(client: MusterClient, kind: Kind, filters: JobFilters): Promise<string> {
+async function whyEmpty(client: MusterClient, kind: ListedKind, filters: JobFilters): Promise<string> {
   const match = Object.keys(filters).length > 0 ? " match" : "";
   const othersHave =
     kind === "jobs" &&
@@ -94,7 +94,7 @@ async function whyEmpty(client: MusterClient, kind: Kind, filters: JobFilters): 
   return othersHave ? `no jobs of yours${match}; --all-users shows those of others` : `no ${kind}${match}`;
 }
 
-function checkFilters(kind: Kind, name: string | undefined, given: readonly string[]): void {
+function checkFilters(kind: ListedKind, name: string | undefined, given: readonly string[]): void {
   const allowed: readonly string[] = VIEWS[kind].filters;
   const wrong = given.find((key) => !allowed.includes(key));
   if (wrong) throw new UsageError(`${kind} have no filter ${flagOf(wrong)}; they have ${list(allowed.map(flagOf))}`);
@@ -104,11 +104,14 @@ function checkFilters(kind: Kind, name: string | undefined, given: readonly stri
 }
 
 /** Prints batches of items: as one table that grows, or as a stream of values. */
-function printer<K extends Kind>(kind: K, { output, allUsers }: GetOptions): (items: Item<K>[]) => Promise<void> {
+function printer<K extends ListedKind>(
+  kind: K,
+  { output, allUsers }: GetOptions,
+): (items: ListedItem<K>[]) => Promise<void> {
   const columns = VIEWS[kind].columns.filter(
     ({ title, wide }) => !wide || output === "wide" || (allUsers && title === "OWNER"),
   );
-  const table = new Table();
+  const table = new TextTable();
   const heading = [header(columns)];
   return async (items) => {
     if (output === "json" || output === "yaml") for (const item of items) await printStreamed(output, item);
@@ -120,7 +123,7 @@ async function* eventStream(
   client: MusterClient,
   query: Query<"events">,
   most: number | undefined,
-): AsyncGenerator<Item<"events">[]> {
+): AsyncGenerator<ListedItem<"events">[]> {
   const before = await newestEventId(client);
   const { items } = await fetchUpTo(client, "events", query, most ?? NEWEST_SHOWN);
   yield items.toReversed();
@@ -133,7 +136,7 @@ async function objectStream<K extends ObjectKind>(
   name: string | undefined,
   query: Query<K>,
   most: number | undefined,
-): Promise<AsyncGenerator<Item<K>[]>> {
+): Promise<AsyncGenerator<ListedItem<K>[]>> {
   if (name === undefined)
     return watchObjects(client, kind, async () => (await fetchUpTo(client, kind, query, most)).items);
   // A job's name may come to mean a newer job, so the watch holds on to its id.

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { connect } from "../connection/session.ts";
 import { titleOf } from "../jobs/outcome.ts";
-import { examples, filled, type OutputOptions, outputOption } from "../options.ts";
+import { examples, nonEmpty, type OutputOptions, outputOption } from "../options.ts";
 import { printData } from "../output/data.ts";
 import { print, printable } from "../output/terminal.ts";
 
@@ -11,7 +11,7 @@ export function addKill(program: Command): void {
     .summary("Stop one task of a job, or one member of a swarm")
     .description("Stop one task. That counts as its failure, so it runs again if the job has retries left.")
     .argument("<job>", "an id or a name, of a job or a swarm")
-    .requiredOption("--task <task>", "as GROUP-INDEX", filled)
+    .requiredOption("--task <task>", "as GROUP-INDEX", nonEmpty)
     .option("--force", "if a swarm's member cannot be reached, take it to have ended, and free its items")
     .addOption(outputOption())
     .addHelpText("after", examples("muster kill train --task worker-3", "muster kill cameras --task member-1"))

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { connect } from "../connection/session.ts";
 import { readSource } from "../files.ts";
-import { durationMs, examples, filled, type OutputOptions, outputOption } from "../options.ts";
+import { durationMs, examples, nonEmpty, type OutputOptions, outputOption } from "../options.ts";
 import { printData } from "../output/data.ts";
 import { note, print, printable } from "../output/terminal.ts";
 
@@ -17,9 +17,9 @@ export function addLink(program: Command): void {
     .command("invite")
     .summary("Invite a party to be a member of this host")
     .description("Print an invitation for one party. It works once, so send it in a way that only they can read.")
-    .argument("<party>", "that party's name", filled)
+    .argument("<party>", "that party's name", nonEmpty)
     .option("--ttl <duration>", "how long it works (default: 24h)", durationMs)
-    .option("--url <url>", "where that party reaches this server (default: serve --advertise)", filled)
+    .option("--url <url>", "where that party reaches this server (default: serve --advertise)", nonEmpty)
     .addOption(outputOption())
     .addHelpText("after", examples("muster link invite hospital-b"))
     .action(invite);
@@ -27,8 +27,8 @@ export function addLink(program: Command): void {
     .command("join")
     .summary("Take up a host's invitation")
     .description("Become a member of a host. Its work runs here only once it is approved.")
-    .argument("<invitation>", "what link invite printed; - is standard input", filled)
-    .option("--queue <queue>", "where the host's work runs (default: default)", filled)
+    .argument("<invitation>", "what link invite printed; - is standard input", nonEmpty)
+    .option("--queue <queue>", "where the host's work runs (default: default)", nonEmpty)
     .option("--allow-local", "let the host's work run as processes of this server's user")
     .option("--share-logs", "let the host read the logs and messages of its work")
     .addOption(outputOption())
@@ -38,7 +38,7 @@ export function addLink(program: Command): void {
     .command("leave")
     .summary("Remove a link")
     .description("Remove a link, as its host or as its member. The credential is revoked, and the shared work ends.")
-    .argument("<party>", "the other party", filled)
+    .argument("<party>", "the other party", nonEmpty)
     .addOption(outputOption())
     .addHelpText("after", examples("muster link leave hospital-a"))
     .action(leave);

@@ -8,7 +8,7 @@ import { isLoopback } from "../../model/loopback.ts";
 import type { SignInMethods } from "../../model/schemas/sign-in.ts";
 import { askForSecret } from "../connection/prompt.ts";
 import { checkToken, checkUrl, clientOf, type Remote, readAuthority, readLogin } from "../connection/remote.ts";
-import { examples, filled } from "../options.ts";
+import { examples, nonEmpty } from "../options.ts";
 import { note } from "../output/terminal.ts";
 
 interface LoginOptions {
@@ -31,7 +31,7 @@ export function addLogin(program: Command): void {
     .option("--browser", "sign in through the provider, in a browser here")
     .option("--no-browser", "the same, in a browser on any machine")
     .addOption(new Option("--with-token", "ask for a token, though there is a provider").conflicts("browser"))
-    .option("--ca-file <file>", "trust this authority, in PEM (default: MUSTER_CA_FILE)", filled)
+    .option("--ca-file <file>", "trust this authority, in PEM (default: MUSTER_CA_FILE)", nonEmpty)
     .addHelpText("after", examples("muster login https://muster.example.com", "muster login $URL < token.txt"))
     .action(login);
   program.command("logout").description("Go back to the server on this machine").action(logout);
@@ -81,7 +81,7 @@ async function logout(): Promise<void> {
   warnOfOverride();
 }
 
-/** A token that was given to `login` may be in use elsewhere, and stays. */
+/** Revokes a token that came from the identity provider. One that was given to `login` may be in use elsewhere. */
 async function revokeSignIn(home: Home): Promise<void> {
   const remote = readLogin(home);
   if (!remote?.signIn) return;

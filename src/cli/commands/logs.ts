@@ -5,7 +5,7 @@ import { connect } from "../connection/session.ts";
 import { taskTotal, withProgress } from "../jobs/progress.ts";
 import { describeGaps, type LogSink, readLogs } from "../jobs/read-logs.ts";
 import { TaskOutput } from "../jobs/task-output.ts";
-import { count, examples, type Format, filled, type OutputOptions, outputOption } from "../options.ts";
+import { count, examples, type Format, nonEmpty, type OutputOptions, outputOption } from "../options.ts";
 import { printStreamed } from "../output/data.ts";
 import { isTerminal, note } from "../output/terminal.ts";
 
@@ -14,8 +14,8 @@ export function addLogs(program: Command): void {
     .command("logs")
     .description("Print the output of a job's tasks")
     .argument("<job>", "an id or a name")
-    .option("--task <task>", "only this one, as GROUP-INDEX", filled)
-    .option("--container <container>", "of a pod that has several (default: the main one)", filled)
+    .option("--task <task>", "only this one, as GROUP-INDEX", nonEmpty)
+    .option("--container <container>", "of a pod that has several (default: the main one)", nonEmpty)
     .option("--attempt <number>", "from 1 (default: each task's last)", count)
     .addOption(new Option("--all-attempts", "every attempt").conflicts("attempt"))
     .option("-f, --follow", "go on until the job has ended")
@@ -39,7 +39,7 @@ async function logs(name: string, options: LogQuery & OutputOptions & { prefix?:
   if (gaps > 0 && !isTerminal(process.stdout)) note(describeGaps(job, gaps), "yellow");
 }
 
-/** Each piece of output as a value. A character that is cut in two goes with the later piece. */
+/** Prints each piece of output as a JSON or YAML value. A character that is cut in two goes with the later piece. */
 function records(format: Format): LogSink {
   const decoders = new Map<string, InstanceType<typeof TextDecoder>>();
   return {

@@ -31,10 +31,10 @@ export function addNode(program: Command): void {
       );
     });
   action("drain", "Give a node no new work; what runs there goes on", "east/gpu-7").action(
-    (node: string, options: OutputOptions) => change((client) => client.drainNode(node), standing, options),
+    (node: string, options: OutputOptions) => change((client) => client.drainNode(node), describeState, options),
   );
   action("restore", "Let a drained node take work again", "east/gpu-7").action((node: string, options: OutputOptions) =>
-    change((client) => client.restoreNode(node), standing, options),
+    change((client) => client.restoreNode(node), describeState, options),
   );
 }
 
@@ -45,7 +45,7 @@ function labelChange(word: string): [string, string | null] {
 }
 
 /** A node that was restored may take no work for another reason. */
-function standing({ status }: Node): string {
+function describeState({ status }: Node): string {
   return [`is ${status.state}`, reason(status)].filter(Boolean).join(": ");
 }
 

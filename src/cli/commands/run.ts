@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import type { MusterClient } from "../../client/client.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import type { Job } from "../../model/schemas/job.ts";
-import { connect, persist } from "../connection/session.ts";
+import { connect, retryOnOutage } from "../connection/session.ts";
 import { EXIT, exitCodeFor, UsageError } from "../exit.ts";
 import { pointAtFlags } from "../flag-faults.ts";
 import { flagsByField, type JobFlags, jobFromFlags } from "../jobs/from-flags.ts";
@@ -110,7 +110,7 @@ async function run(command: string[], options: RunOptions): Promise<void> {
   else if (job.status.state === "Failed" && job.status.exitCode) process.exitCode = job.status.exitCode % 256 || 1;
 }
 
-/** Shows the job's output until it has ended. The command fails if that is not whole, however the job ends. */
+/** Shows the job's output until it has ended. The command fails if output was lost, however the job ends. */
 async function attach(client: MusterClient, job: Job, { output, prefix }: RunOptions): Promise<Job> {
   const { id } = job.metadata;
   // With -o, standard output is kept for the job itself.
@@ -144,7 +144,7 @@ function cancelOnInterrupt(client: MusterClient, submitted: Promise<Job>): () =>
     const job = await submitted.catch(() => undefined);
     if (!job) return;
     try {
-      await persist(() => client.cancel(job.metadata.id));
+      await retryOnOutage(() => client.cancel(job.metadata.id));
       if (signal === "SIGINT") note(`cancelling ${titleOf(job)}; press Ctrl-C again to leave without waiting`);
     } catch (error) {
       const hasEnded = error instanceof MusterError && error.code === "Conflict";

@@ -3,7 +3,7 @@ import { plural } from "../../model/wording.ts";
 import { connect } from "../connection/session.ts";
 import { UsageError } from "../exit.ts";
 import { titleOf } from "../jobs/outcome.ts";
-import { examples, filled, type OutputOptions, outputOption } from "../options.ts";
+import { examples, nonEmpty, type OutputOptions, outputOption } from "../options.ts";
 import { printData } from "../output/data.ts";
 import { print, printable } from "../output/terminal.ts";
 import { kindArgument } from "../views/kinds.ts";
@@ -18,7 +18,7 @@ export function addScale(program: Command): void {
     .addArgument(kindArgument(KINDS))
     .argument("<name>", "for a job, an id or a name")
     .argument("<replicas>", "for a job, at least its minReplicas", size)
-    .option("--group <group>", "of a job that has several elastic ones", filled)
+    .option("--group <group>", "of a job that has several elastic ones", nonEmpty)
     .addOption(outputOption())
     .addHelpText("after", examples("muster scale swarm cameras 5", "muster scale job train 8 --group worker"))
     .action(scale);

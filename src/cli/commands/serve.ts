@@ -21,7 +21,7 @@ export function addServe(program: Command): void {
     .action(serve);
 }
 
-/** A fault in the flags or the configuration is told as any command's is. All else that is printed is the log. */
+/** Runs the server. A fault in the flags or configuration is printed as any command's is; all else goes to the log. */
 async function serve(flags: ServerFlags): Promise<void> {
   const stopped = stopSignal();
   const { manifests, ...options } = await readServerOptions(flags).catch(async (error: unknown) => {
@@ -57,7 +57,7 @@ function stopSignal(): Promise<void> {
   });
 }
 
-/** The command that started this server may have gone already, which changes nothing. */
+/** Tells the command that started a background server whether it is up. That command may have gone already. */
 async function report({ background }: ServerFlags, error?: unknown): Promise<void> {
   if (!background) return;
   const code = error instanceof MusterError ? error.code : "Internal";

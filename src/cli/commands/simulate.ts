@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { examples, filled, integer, outputOption } from "../options.ts";
+import { examples, integer, nonEmpty, outputOption } from "../options.ts";
 import type { SimulateOptions } from "../simulation.ts";
 
 const MOST_FILL = 10;
@@ -10,8 +10,8 @@ export function addSimulate(program: Command): void {
     .summary("Replay a workload log through the scheduler")
     .description("Replay a workload log through the real scheduler, on simulated time. It needs no server.")
     .argument("<file>", 'an SWF log, an Alibaba pod list, or the output of "sacct --parsable2" or "get jobs -o json"')
-    .option("--nodes <file>", 'an Alibaba node list, or the output of "get nodes -o json"', filled)
-    .option("--queues <file>", "Queue manifests", filled)
+    .option("--nodes <file>", 'an Alibaba node list, or the output of "get nodes -o json"', nonEmpty)
+    .option("--queues <file>", "Queue manifests", nonEmpty)
     .addOption(new Option("--order <order>", "the order of every queue").choices(["fifo", "responsive"]))
     .addOption(
       new Option("--backfill <policy>", "Muster's own, or a textbook policy to compare with").choices([
@@ -26,7 +26,7 @@ export function addSimulate(program: Command): void {
         .conflicts(["queues", "order", "backfill"]),
     )
     .option("--seed <number>", "with --fill: which shuffle of the jobs (default: 1)", integer)
-    .option("--report <file>", "write an HTML page with plots", filled)
+    .option("--report <file>", "write an HTML page with plots", nonEmpty)
     .addOption(outputOption())
     .addHelpText(
       "after",

@@ -6,16 +6,16 @@ import { pointIntoFiles, readManifestFiles } from "../files.ts";
 import { reportForecasts } from "../jobs/forecast.ts";
 import { awaitEnd, reportFailures } from "../jobs/outcome.ts";
 import { submitOnce } from "../jobs/submission.ts";
-import { examples, filled, type OutputOptions, outputOption, repeated } from "../options.ts";
+import { examples, nonEmpty, type OutputOptions, outputOption, repeated } from "../options.ts";
 import { printData } from "../output/data.ts";
 import { print, printable } from "../output/terminal.ts";
 
-export interface PlacementOptions {
+export interface DestinationFlags {
   readonly queue?: string;
   readonly cluster?: string[];
 }
 
-interface SubmitOptions extends OutputOptions, PlacementOptions {
+interface SubmitOptions extends OutputOptions, DestinationFlags {
   readonly wait?: boolean;
   readonly dryRun?: boolean;
 }
@@ -26,7 +26,7 @@ export function addSubmit(program: Command): void {
     .summary("Make new jobs from manifests")
     .description("Make new jobs from manifests, Muster's or Kubernetes', all of them or none, and print their ids.")
     .argument("<file...>", "YAML or JSON; - is standard input");
-  addPlacement(command)
+  addDestinationFlags(command)
     .option("--wait", "wait until they have ended, and fail unless all completed")
     .addOption(new Option("--dry-run", "make nothing; say where each fits now, later or never").conflicts("wait"))
     .addOption(outputOption())
@@ -42,18 +42,18 @@ export function addSubmit(program: Command): void {
     .action(submit);
 }
 
-export function addPlacement(command: Command): Command {
+export function addDestinationFlags(command: Command): Command {
   return command
-    .option("--queue <name>", "in place of the queue that each job names", filled)
+    .option("--queue <name>", "in place of the queue that each job names", nonEmpty)
     .option("--cluster <name>", "in place of the clusters that each job names (repeatable)", repeated);
 }
 
-export function placementOf({ queue, cluster }: PlacementOptions): Placement {
+export function destinationOf({ queue, cluster }: DestinationFlags): Placement {
   return { queue, clusters: cluster?.flatMap((names) => names.split(",")) };
 }
 
-async function submit(files: string[], { wait, dryRun, output, ...placement }: SubmitOptions): Promise<void> {
-  const manifests = await readManifestFiles(files, { ...placementOf(placement), onlyJobs: true });
+async function submit(files: string[], { wait, dryRun, output, ...destination }: SubmitOptions): Promise<void> {
+  const manifests = await readManifestFiles(files, { ...destinationOf(destination), onlyJobs: true });
   const session = await connect();
   const items = manifests.map(({ value }) => value as JobManifest);
   const blameFiles = (error: unknown): Promise<never> => Promise.reject(pointIntoFiles(error, manifests));

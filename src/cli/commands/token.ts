@@ -4,18 +4,18 @@ import { ROLES } from "../../model/roles.ts";
 import type { Token, TokenRequest } from "../../model/schemas/token.ts";
 import { connect } from "../connection/session.ts";
 import { UsageError } from "../exit.ts";
-import { examples, filled, type OutputOptions, outputOption, repeated } from "../options.ts";
+import { examples, nonEmpty, type OutputOptions, outputOption, repeated } from "../options.ts";
 import { printData } from "../output/data.ts";
-import { Table } from "../output/table.ts";
+import { TextTable } from "../output/table.ts";
 import { note, print, printable } from "../output/terminal.ts";
 import { readPages } from "../views/listing.ts";
 
 interface CreateOptions extends OutputOptions, Omit<TokenRequest, "groups"> {
-  /** False for none. */
+  /** The token's groups, or false for `--no-group`. */
   readonly group?: string[] | false;
 }
 
-interface Whose extends OutputOptions {
+interface UserOptions extends OutputOptions {
   readonly user?: string;
 }
 
@@ -25,13 +25,13 @@ export function addToken(program: Command): void {
     .command("create")
     .summary("Make a token, and print it")
     .description("Make a token, and print it this once. It has no more power than yours, and ends when yours does.")
-    .option("--user <name>", "whose it is; only an admin may name another (default: you)", filled)
+    .option("--user <name>", "whose it is; only an admin may name another (default: you)", nonEmpty)
     .addOption(new Option("--role <role>", "(default: user)").choices(ROLES))
     .option("--group <name>", "(repeatable; default: yours, if it is your own)", (name, earlier: string[] | false) =>
       repeated(name, earlier || []),
     )
     .option("--no-group", "in none of your groups")
-    .option("--ttl <duration>", "how long it works (default: 30d)", filled)
+    .option("--ttl <duration>", "how long it works (default: 30d)", nonEmpty)
     .option("--description <text>", "what it is for")
     .addOption(outputOption())
     .addHelpText(
@@ -45,7 +45,7 @@ export function addToken(program: Command): void {
   token
     .command("list")
     .description("List your tokens, or as an admin everyone's")
-    .option("--user <name>", "only this user's", filled)
+    .option("--user <name>", "only this user's", nonEmpty)
     .addOption(outputOption())
     .addHelpText("after", examples("muster token list --user bob"))
     .action(list);
@@ -54,7 +54,7 @@ export function addToken(program: Command): void {
     .summary("End tokens at once")
     .description("End tokens at once, with those that were made with them, and their sessions and open streams.")
     .argument("[id...]", "as token list shows them")
-    .option("--user <name>", "all of this user's", filled)
+    .option("--user <name>", "all of this user's", nonEmpty)
     .addOption(outputOption())
     .addHelpText("after", examples("muster token revoke 3f9c01d27b4e", "muster token revoke --user bob"))
     .action(revoke);
@@ -68,7 +68,7 @@ async function create({ output, group, ...request }: CreateOptions): Promise<voi
   note(`token ${made.id} is for ${made.user}, as ${made.role}, until ${made.expiresAt}; it is not shown again`);
 }
 
-async function list({ output, user }: Whose): Promise<void> {
+async function list({ output, user }: UserOptions): Promise<void> {
   const items = await tokensOf((await connect()).client, user);
   if (output) return printData(output, { items });
   if (items.length === 0) return note("there are no tokens");
@@ -76,10 +76,10 @@ async function list({ output, user }: Whose): Promise<void> {
     const { id, user, role, groups, expiresAt, parent, description } = each;
     return [id, user, role, groups.join(","), expiresAt, parent, description];
   });
-  print(new Table().lines([["ID", "USER", "ROLE", "GROUPS", "EXPIRES", "MADE-WITH", "DESCRIPTION"], ...rows]));
+  print(new TextTable().lines([["ID", "USER", "ROLE", "GROUPS", "EXPIRES", "MADE-WITH", "DESCRIPTION"], ...rows]));
 }
 
-async function revoke(ids: string[], { output, user }: Whose): Promise<void> {
+async function revoke(ids: string[], { output, user }: UserOptions): Promise<void> {
   if (ids.length > 0 === (user !== undefined)) throw new UsageError("give either the ids of tokens, or --user");
   if (ids.some((id) => id.startsWith("muster_"))) {
     throw new UsageError('that is a token itself; "muster token list" shows its id');
@@ -88,7 +88,7 @@ async function revoke(ids: string[], { output, user }: Whose): Promise<void> {
   const chosen = user === undefined ? ids : (await tokensOf(client, user)).map(({ id }) => id);
   const own = ancestry((await client.server()).token, await tokensOf(client));
   const ended = new Map<string, Token>();
-  // Those that end the caller's own token go last, or the rest would be refused.
+  // Revocations that end the caller's own token go last, or the rest would be refused.
   for (const id of chosen.toSorted((a, b) => own.indexOf(a) - own.indexOf(b))) {
     const tokens = ended.has(id) ? [] : await client.revokeToken(id);
     for (const token of tokens) ended.set(token.id, token);
@@ -98,7 +98,7 @@ async function revoke(ids: string[], { output, user }: Whose): Promise<void> {
   if (ended.size === 0) note(`${user} has no tokens`);
 }
 
-/** The tokens that led to this one, eldest first, and then itself. */
+/** Returns the ids of a token's ancestors, eldest first, and then its own. */
 function ancestry(id: string | undefined, all: readonly Token[]): string[] {
   return id === undefined ? [] : [...ancestry(all.find((token) => token.id === id)?.parent, all), id];
 }

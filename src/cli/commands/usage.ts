@@ -2,9 +2,9 @@ import { type Command, Option } from "commander";
 import { usageCsv } from "../../formats/usage-csv.ts";
 import type { Hours, UsageQuery } from "../../model/schemas/usage.ts";
 import { connect } from "../connection/session.ts";
-import { examples, type Format, filled, outputOption } from "../options.ts";
+import { examples, type Format, nonEmpty, outputOption } from "../options.ts";
 import { printData } from "../output/data.ts";
-import { Table } from "../output/table.ts";
+import { TextTable } from "../output/table.ts";
 import { note, print, write } from "../output/terminal.ts";
 
 export function addUsage(program: Command): void {
@@ -12,10 +12,10 @@ export function addUsage(program: Command): void {
     .command("usage")
     .summary("Report GPU-hours by queue and user")
     .description("Report the GPU-hours, CPU-hours and memory that tasks have held, by queue and user.")
-    .option("--since <time>", "a time, or a duration back from now (default: 30d)", filled)
-    .option("--until <time>", "the same (default: now)", filled)
-    .option("--queue <queue>", "only this queue, and those under it", filled)
-    .option("--user <user>", "only this user", filled)
+    .option("--since <time>", "a time, or a duration back from now (default: 30d)", nonEmpty)
+    .option("--until <time>", "the same (default: now)", nonEmpty)
+    .option("--queue <queue>", "only this queue, and those under it", nonEmpty)
+    .option("--user <user>", "only this user", nonEmpty)
     .addOption(new Option("--by <what>", "one row for each (default: both)").choices(["queue", "user"]))
     .addOption(outputOption("csv"))
     .addHelpText(
@@ -35,7 +35,7 @@ async function usage({ output, ...query }: Partial<UsageQuery> & { output?: Form
   if (items.length === 0) return;
   const names = query.by ? [query.by] : (["queue", "user"] as const);
   print(
-    new Table().lines([
+    new TextTable().lines([
       [...names.map((name) => name.toUpperCase()), "GPU-HOURS", "CPU-HOURS", "GIB-HOURS", "BY-MODEL"],
       ...items.map((item) => [...names.map((name) => item[name]), ...cellsOf(item)]),
       [...names.map((_, at) => (at === 0 ? "TOTAL" : undefined)), ...cellsOf(total)],

@@ -22,7 +22,7 @@ export async function startBackground(home: Home): Promise<ServerFile> {
     if (failure && failure.code !== "Conflict") {
       throw new MusterError(failure.code, `the server could not start:\n${failure.message}`);
     }
-    // The lock's holder may be on its way down, and then it is our turn again.
+    // The lock's holder may be shutting down, and then this command launches a server again.
     const server = await awaitServer(home, RIVAL_WITHIN_MS);
     if (server) return server;
     if (Date.now() > deadline) {
@@ -43,7 +43,7 @@ export async function awaitServer(home: Home, patienceMs: number): Promise<Serve
   }
 }
 
-/** Waits for its own process even if a rival is up first, so that no straggler takes over after a later `stop`. */
+/** Spawns a server and waits for its report even if another is up first, so that it cannot take over after a `stop`. */
 function launch(home: Home): Promise<StartReport> {
   createHome(home);
   const log = openSync(home.serverLog, "a", 0o600);

@@ -26,7 +26,7 @@ export async function signInWithOidc(connection: Connection, oidcUrl: string, ma
   return redeem((await askForSecret("Code")).trim());
 }
 
-/** Undefined where there is no browser to open. */
+/** Signs in through a browser on this machine. Returns undefined where there is no browser to open. */
 async function throughBrowser(url: string, redeem: Redeem): Promise<NewToken | undefined> {
   const server = createServer();
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -47,7 +47,7 @@ async function throughBrowser(url: string, redeem: Redeem): Promise<NewToken | u
   }
 }
 
-/** Undefined for a request that brings nothing, such as one for an icon. */
+/** Answers one request from the browser. Returns undefined if it brings no code, as a request for an icon does not. */
 async function answer(query: URLSearchParams, response: ServerResponse, redeem: Redeem): Promise<NewToken | undefined> {
   const [code, refusal] = [query.get("code"), query.get("refusal")];
   const say = (status: number, text: string): Promise<unknown> => {

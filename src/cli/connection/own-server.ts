@@ -10,7 +10,7 @@ import { findServer, isRunning, stopServer } from "./server-process.ts";
 /** Whoever stops a server gets this long to start their own, before a command that still needs one does. */
 const RESTART_WITHIN_MS = 5000;
 
-/** The home's server, started or replaced if need be. */
+/** Returns the home's server. It starts one if none runs, and replaces a background server of another version. */
 export async function ensureServer(home: Home): Promise<ServerFile> {
   const server = await findServer(home);
   if (server && (server.version === VERSION || !server.background)) return server;
@@ -40,12 +40,12 @@ export function followingTransport(home: Home, first: ServerFile): Transport {
   };
 }
 
-/** Any version will do, or two commands of different versions would take turns at restarting it. */
+/** Finds or starts the next server. Any version will do, or commands of two versions would keep restarting it. */
 async function findSuccessor(home: Home, gone: ServerFile): Promise<ServerFile> {
   const hasCrashed = readServerFile(home)?.pid === gone.pid;
   const successor = await awaitServer(home, hasCrashed || !gone.background ? 0 : RESTART_WITHIN_MS);
   if (successor) return successor;
-  // One that was run by hand has flags that only its owner knows.
+  // A server that was run by hand is not restarted, since only its owner knows its flags.
   if (!gone.background) throw new Error("the server has stopped");
   return startBackground(home);
 }

@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import { exitCodeFor } from "../exit.ts";
 
-/** A line of standard input. No flag takes a secret, since a command line is shown to other users and kept in history. */
+/** Reads a secret from standard input. No flag takes one, since other users and the history can see a command line. */
 export async function askForSecret(label: string): Promise<string> {
   const terminal = process.stdin.isTTY === true;
   // With no output stream, what is typed is not echoed.

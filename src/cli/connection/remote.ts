@@ -9,7 +9,7 @@ import { UsageError } from "../exit.ts";
 export interface Remote {
   readonly url: string;
   readonly token: string;
-  /** The authority for its certificate, in PEM, in the place of the usual ones. */
+  /** The authority for the server's certificate, in PEM, in place of the usual ones. */
   readonly ca?: string;
   /** The token's id, if `login` got it from the identity provider. */
   readonly signIn?: string;
@@ -36,7 +36,7 @@ export function readLogin(home: Home): Remote | undefined {
     return { url: checkUrl(url), token: checkToken(token), ca, signIn };
   } catch (error) {
     if (Object(error).code === "ENOENT") return undefined;
-    // Going on without it would run work on this machine that was meant for another.
+    // Going on without the login would run work on this machine that was meant for another.
     throw new MusterError("Invalid", `${home.login} cannot be read; run "muster login URL" or "muster logout"`);
   }
 }
@@ -44,7 +44,7 @@ export function readLogin(home: Home): Remote | undefined {
 export function readAuthority(file = process.env.MUSTER_CA_FILE): string | undefined {
   if (!file) return undefined;
   try {
-    // Only these, since the file may hold a key too.
+    // Only certificates are kept, since the file may hold a key too.
     const certificates = readFileSync(file, "utf8").match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
     if (certificates) return certificates.join("\n");
     throw new Error("it holds no certificate in PEM");

@@ -9,7 +9,7 @@ import { sleep, systemClock } from "../../runtime/clock.ts";
 const ANSWER_WITHIN_MS = 20_000;
 const END_WITHIN_MS = 30_000;
 
-/** The home's server, if it is up. After a crash, the pid and the port in its file may each be someone else's. */
+/** Returns the home's server if it is up. After a crash, the pid and port in its file may belong to other programs. */
 export async function findServer(home: Home): Promise<ServerFile | undefined> {
   const file = readServerFile(home);
   if (!file || !isRunning(file.pid)) return undefined;

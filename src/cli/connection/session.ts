@@ -11,14 +11,14 @@ import { clientOf, findRemote } from "./remote.ts";
 const RECONNECT = { firstMs: 100, longestMs: 2000 };
 const MOST_RECONNECTS = 34;
 
-export interface Session {
+export interface CommandSession {
   readonly client: MusterClient;
-  /** This directory and environment, for the home's server. No other server is ever given them. */
+  /** Returns the working directory and environment, but only for the home's server. No other is ever given them. */
   caller(): Caller | undefined;
 }
 
 /** Finds the server: MUSTER_URL, else a login, else the home's own, which is started if it is not running. */
-export async function connect(): Promise<Session> {
+export async function connect(): Promise<CommandSession> {
   const home = findHome();
   const remote = findRemote(home);
   if (remote) return { client: clientOf(remote), caller: () => undefined };
@@ -32,7 +32,7 @@ function caller(): Caller {
 }
 
 /** Repeats work that is safe to repeat while the server is away, for about a minute or for `most` tries. */
-export async function persist<Result>(work: () => Promise<Result>, most = MOST_RECONNECTS): Promise<Result> {
+export async function retryOnOutage<Result>(work: () => Promise<Result>, most = MOST_RECONNECTS): Promise<Result> {
   for (let failures = 1; ; failures++) {
     try {
       return await work();

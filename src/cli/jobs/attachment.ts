@@ -2,9 +2,9 @@ import type { MusterClient } from "../../client/client.ts";
 import { LIMITS } from "../../model/limits.ts";
 import type { LogChunk, OutputTaken } from "../../model/schemas/requests.ts";
 
-/** Well within the silence after which the server takes its reader to have gone. */
+/** This interval is well within the silence after which the server takes its reader to have gone. */
 const REPORT_EVERY_MS = 1500;
-/** Well below what the server holds before it makes a task wait, so that a prompt reader slows none. */
+/** This amount is well below what the server buffers before it makes a task wait, so a prompt reader slows no task. */
 const REPORT_EVERY_BYTES = 8 * 2 ** 20;
 
 /** Tells the server that `run` is still there and how far it has got, also while it waits for its own reader. */
@@ -20,7 +20,7 @@ export class Attachment {
     private readonly jobId: string,
   ) {}
 
-  /** The task's output has been passed on up to `position`. */
+  /** Notes that the task's output has been passed on up to `position`. */
   took({ task, attempt, data }: LogChunk, position: number): void {
     this.#unreported.set(`${task} ${attempt}`, { task, attempt, offset: position });
     this.#bytes += data.length;

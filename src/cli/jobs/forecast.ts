@@ -2,15 +2,15 @@ import type { Forecast } from "../../model/schemas/requests.ts";
 import { EXIT } from "../exit.ts";
 import type { Format } from "../options.ts";
 import { printData } from "../output/data.ts";
-import { Table } from "../output/table.ts";
+import { TextTable } from "../output/table.ts";
 import { complain, print } from "../output/terminal.ts";
 import { reason } from "../views/cells.ts";
 import { prospectFacts } from "../views/prospects.ts";
-import { type Column, factLines, rows } from "../views/view.ts";
+import { factLines, rows, type TextColumn } from "../views/view.ts";
 
 const COLOURS = { now: "green", later: "yellow", never: "red" } as const;
 
-const COLUMNS: Column<Forecast["clusters"][number] & { job: string }>[] = [
+const COLUMNS: TextColumn<Forecast["clusters"][number] & { job: string }>[] = [
   { title: "JOB", cell: ({ job }) => job },
   { title: "CLUSTER", cell: ({ cluster }) => cluster },
   { title: "FITS", cell: ({ fits }) => ({ text: fits, colour: COLOURS[fits] }) },
@@ -21,7 +21,7 @@ const COLUMNS: Column<Forecast["clusters"][number] & { job: string }>[] = [
 export async function reportForecasts(items: readonly Forecast[], format: Format | undefined): Promise<void> {
   const outlooks = items.flatMap(({ name, clusters }) => clusters.map((outlook) => ({ ...outlook, job: name })));
   if (format) await printData(format, { items });
-  else print([...new Table().lines(rows(COLUMNS, outlooks)), ...items.flatMap(prospectLines)]);
+  else print([...new TextTable().lines(rows(COLUMNS, outlooks)), ...items.flatMap(prospectLines)]);
   for (const { name, clusters } of items) {
     if (clusters.some(({ fits }) => fits !== "never")) continue;
     complain(`${name} can never start on any cluster`);
@@ -29,7 +29,7 @@ export async function reportForecasts(items: readonly Forecast[], format: Format
   }
 }
 
-/** Only a job that would wait has more to be said of it. */
+/** Says what is ahead of a job that would wait, and when it should start. Other jobs get no lines. */
 function prospectLines(forecast: Forecast): string[] {
   const fits = forecast.clusters.map((outlook) => outlook.fits);
   if (fits.includes("now") || !fits.includes("later")) return [];

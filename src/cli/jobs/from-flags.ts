@@ -29,7 +29,7 @@ export interface JobFlags {
   readonly interactive?: boolean;
 }
 
-/** The job that `run` submits. The server checks the values, as it does a file's. */
+/** Builds the job that `run` submits. The server checks the values, as it does a file's. */
 export function jobFromFlags(command: string[], flags: JobFlags): JobManifest {
   const { array, parallelism, cpu, memory, queue, priority, timeLimit, gracePeriod, retries, image } = flags;
   if (parallelism !== undefined && array === undefined) {
@@ -120,10 +120,10 @@ function volume(text: string): NonNullable<JobSpec["volumes"]>[number] {
   };
 }
 
-/** Which flag fills which field, for an error with this code. */
+/** Says which flag fills which field of the manifest, for an error with this code. */
 export function flagsByField({ array, image, volume }: JobFlags, code: ErrorCode): Record<string, string> {
   const size = array === undefined ? "-n" : "--array";
-  const placement = image !== undefined ? "--image" : volume ? "--volume" : "--cluster";
+  const destination = image !== undefined ? "--image" : volume ? "--volume" : "--cluster";
   return {
     "metadata.name": "--name",
     "metadata.labels": "--label",
@@ -148,6 +148,6 @@ export function flagsByField({ array, image, volume }: JobFlags, code: ErrorCode
     "spec.groups[0].replicas": size,
     "spec.groups[0]": "the command",
     // There are too many tasks, or no cluster can run them.
-    "spec.groups": code === "Invalid" ? size : placement,
+    "spec.groups": code === "Invalid" ? size : destination,
   };
 }

@@ -4,14 +4,14 @@ import { isEndingState } from "../../model/lifecycles/job.ts";
 import type { Job } from "../../model/schemas/job.ts";
 import { backoffMs } from "../../runtime/backoff.ts";
 import { sleep, systemClock } from "../../runtime/clock.ts";
-import { connect, isOutage, persist } from "../connection/session.ts";
+import { connect, isOutage, retryOnOutage } from "../connection/session.ts";
 import { EXIT } from "../exit.ts";
 import { note } from "../output/terminal.ts";
 import { type JoinOptions, joinCommand } from "./join-command.ts";
 import { awaitEnd, reportFailures, titleOf } from "./outcome.ts";
 import { withProgress } from "./progress.ts";
 
-const LOOK = { firstMs: 20, longestMs: 500 };
+const POLL = { firstMs: 20, longestMs: 500 };
 
 /** Shows why an interactive job waits, joins its command, and answers with the exit code once the job has ended. */
 export async function attachWhenStarted(client: MusterClient, job: Job, options: JoinOptions): Promise<number> {
@@ -22,34 +22,34 @@ export async function attachWhenStarted(client: MusterClient, job: Job, options:
     // The wait may have been long, and the server may be on another port by now.
     const { client: current } = await connect();
     exitCode = await joinCommand(current, id, { ...options, attach: true }).catch(async (error: unknown) => {
-      // The job's own end, such as its time limit, explains it better.
+      // If the job is ending, as at its time limit, its own status explains the failure better.
       const latest = await current.get("jobs", id).catch(() => undefined);
       if (latest && isEnding(latest)) return undefined;
-      // A server that has restarted would keep the room a while longer, in case we had yet to attach.
+      // A server that has restarted would keep the job's allocation a while longer, in case it has yet to be attached.
       if (latest && isOutage(error)) await current.cancel(id).catch(() => undefined);
       throw error;
     });
   }
   const [ended = job] = await awaitEnd(client, [job]);
-  // A shell's code is that of its last command, which is no news.
+  // A shell exits with the code of its last command, so that is not reported as a failure.
   if (ended.status.reason !== "TaskFailed" || ended.status.exitCode !== exitCode) reportFailures([ended]);
   return exitCode || (ended.status.state === "Completed" ? EXIT.ok : EXIT.failed);
 }
 
-/** False if the job ends instead. */
+/** Waits until the job's task has started. Returns false if the job ends instead. */
 async function awaitStart(client: MusterClient, { metadata: { id, name } }: Job): Promise<boolean> {
   let told: string | undefined;
-  for (let looks = 1; ; looks++) {
-    const job = await persist(() => client.get("jobs", id));
+  for (let polls = 1; ; polls++) {
+    const job = await retryOnOutage(() => client.get("jobs", id));
     if (isEnding(job)) return false;
     if (job.status.state === "Running") {
-      const { items } = await persist(() => client.list("tasks", { job: id, state: "Bound" }));
+      const { items } = await retryOnOutage(() => client.list("tasks", { job: id, state: "Bound" }));
       const { startedAt, reason, message } = items[0]?.status ?? {};
       if (startedAt !== undefined) return true;
       if (reason !== undefined && reason !== told) note(`${name} is starting: ${reason}: ${message}`, "yellow");
       told = reason;
     }
-    await sleep(systemClock, backoffMs(LOOK, looks));
+    await sleep(systemClock, backoffMs(POLL, polls));
   }
 }
 

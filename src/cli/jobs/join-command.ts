@@ -21,12 +21,12 @@ export async function joinCommand(client: MusterClient, job: string, options: Jo
   let raw: RawTerminal | undefined;
   let exitCode: number | undefined;
 
-  // Input is first asked for when the server has accepted. Until then Ctrl-C is still ours.
+  // Input is first read once the server has accepted. Until then Ctrl-C still ends this process.
   async function* keyboard(): AsyncGenerator<Uint8Array | TerminalSize> {
     raw = new RawTerminal();
     const keysAndSizes = new PassThrough({ objectMode: true });
     screen()?.on("resize", () => keysAndSizes.write(size()));
-    // It may have changed while the connection was made.
+    // The terminal's size may have changed while the connection was made.
     yield size();
     yield* process.stdin.pipe(keysAndSizes, { end: false });
   }

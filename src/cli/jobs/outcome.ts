@@ -1,7 +1,7 @@
 import type { MusterClient } from "../../client/client.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { Job } from "../../model/schemas/job.ts";
-import { persist } from "../connection/session.ts";
+import { retryOnOutage } from "../connection/session.ts";
 import { EXIT } from "../exit.ts";
 import { complain } from "../output/terminal.ts";
 import { withProgress } from "./progress.ts";
@@ -28,13 +28,13 @@ export function reportFailures(jobs: readonly Job[]): void {
   }
 }
 
-/** The jobs as they ended. */
+/** Waits for the jobs to end, and returns them in their final states. */
 export async function awaitEnd(client: MusterClient, jobs: readonly Job[], signal?: AbortSignal): Promise<Job[]> {
   const ended: Job[] = [];
   for (const job of jobs) {
     const { id } = job.metadata;
     const wait = (): Promise<Job> => client.wait(id, { signal });
-    ended.push(jobLifecycle.isFinal(job.status.state) ? job : await withProgress(client, id, persist(wait)));
+    ended.push(jobLifecycle.isFinal(job.status.state) ? job : await withProgress(client, id, retryOnOutage(wait)));
   }
   return ended;
 }

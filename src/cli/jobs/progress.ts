@@ -7,7 +7,7 @@ import { sleep, systemClock } from "../../runtime/clock.ts";
 import { isTerminal, note, progressBar, showStatus } from "../output/terminal.ts";
 import { expectedStart } from "../views/cells.ts";
 
-const FIRST_LOOK_MS = 250;
+const FIRST_POLL_MS = 250;
 
 export function taskTotal({ spec }: Pick<Job, "spec">): number {
   return spec.groups.reduce((sum, { replicas }) => sum + replicas, 0);
@@ -25,13 +25,13 @@ export async function withProgress<Result>(client: MusterClient, id: string, wor
   }
 }
 
-/** It asks, because a reason's numbers are worked out on request and change with no event. */
+/** Polls the job, because a reason's numbers are worked out on request and change with no event. */
 async function showProgress(client: MusterClient, id: string, signal: AbortSignal): Promise<void> {
   const isLive = isTerminal(process.stderr);
   let told: string | undefined;
-  await sleep(systemClock, FIRST_LOOK_MS, signal);
+  await sleep(systemClock, FIRST_POLL_MS, signal);
   while (!signal.aborted) {
-    // The work itself meets the same failure, and deals with it.
+    // A failure is ignored here, since the command's main work meets it too and deals with it.
     const job = await client.get("jobs", id).catch(() => undefined);
     if (job && !signal.aborted) {
       const waiting = whyWaiting(job);
@@ -41,7 +41,7 @@ async function showProgress(client: MusterClient, id: string, signal: AbortSigna
       told = cause;
       if (isLive) showStatus(statusLine(job));
     }
-    await sleep(systemClock, isLive ? FIRST_LOOK_MS : 1000, signal);
+    await sleep(systemClock, isLive ? FIRST_POLL_MS : 1000, signal);
   }
 }
 

@@ -6,7 +6,7 @@ const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 /** Undoes what a full-screen program leaves when it is cut off: its screen, colours, cursor, mouse and key modes. */
 const PLAIN_MODES = "\x1b[?1047l\x1b[0m\x1b[?25h\x1b[?1;1000;1002;1003;1004;1006;2004l\x1b>";
 
-/** The caller's terminal while another has the keyboard. However this process ends, it is given back as it was. */
+/** Keeps the terminal in raw mode while a remote command reads it, and restores it however this process ends. */
 export class RawTerminal {
   readonly #cutOff = (): void => this.restore(true);
   readonly #leave = (signal: NodeJS.Signals): void => process.exit(exitCodeFor(signal));
@@ -27,7 +27,10 @@ export class RawTerminal {
   }
 }
 
-/** The terminal has been closed. On any other way out, Node would try to restore it and abort. */
+/**
+ * Ends this process by SIGHUP once its terminal has closed. On any other exit, Node would try to restore the terminal
+ * and abort.
+ */
 function dieOfHangUp(): void {
   process.removeAllListeners("SIGHUP").kill(process.pid, "SIGHUP");
 }

@@ -4,13 +4,13 @@ import type { Job } from "../../model/schemas/job.ts";
 import type { LogChunk, LogQuery } from "../../model/schemas/requests.ts";
 import { backoffMs } from "../../runtime/backoff.ts";
 import { sleep, systemClock } from "../../runtime/clock.ts";
-import { isOutage, persist } from "../connection/session.ts";
+import { isOutage, retryOnOutage } from "../connection/session.ts";
 import { note } from "../output/terminal.ts";
 import { Attachment } from "./attachment.ts";
 import { titleOf } from "./outcome.ts";
 
 const RETRY = { firstMs: 100, longestMs: 2000 };
-/** Just after a restart, the server is up before it has reached its clusters. */
+/** This many failures go unreported, since a server that has just restarted is up before it reaches its clusters. */
 const QUIET_FAILURES = 6;
 /** A stream that lasted this long was working, even if its tasks said nothing. */
 const HEALTHY_AFTER_MS = 120_000;
@@ -21,7 +21,7 @@ type Positions = Map<string, Map<number, number>>;
 /** Where a job's output goes. */
 export interface LogSink {
   take(chunk: LogChunk): Promise<void>;
-  /** Some of the task's output is missing after what has been taken of it. */
+  /** Marks that some of the task's output is missing after what has been taken so far. */
   mark(source: Pick<LogChunk, "task" | "attempt">, gap: Gap): Promise<void>;
   end(): Promise<void>;
 }
@@ -44,7 +44,7 @@ export async function readLogs(client: MusterClient, id: string, query: LogQuery
     }
     const start = Math.max(offset, position);
     if (reached > start) await sink.take({ task, attempt, offset: start, data: data.subarray(start - offset) });
-    // Also what comes a second time, since a server that has restarted may have missed the report of it.
+    // Repeated output is reported too, since a server that has restarted may have missed the first report.
     attachment?.took(chunk, reached);
     return reached > position;
   };
@@ -62,7 +62,7 @@ export function describeGaps(job: Job, gaps: number): string {
   return `the output of ${titleOf(job)} has ${marks} with "[muster:"`;
 }
 
-/** After a broken connection the server starts over. `pass` says whether a chunk had anything new. */
+/** Reads logs, and reconnects after an outage. The server then starts over, so `pass` says whether a chunk was new. */
 async function readThroughOutages(
   client: MusterClient,
   id: string,
@@ -85,7 +85,7 @@ async function readThroughOutages(
     } catch (error) {
       if (!isOutage(error)) throw error;
       // The server gets a minute to come back. A cluster that it cannot reach gets as long as the job lasts.
-      const { status } = await persist(() => client.get("jobs", id));
+      const { status } = await retryOnOutage(() => client.get("jobs", id));
       if (Date.now() - openedAt > HEALTHY_AFTER_MS) failures = 1;
       if (failures > QUIET_FAILURES && (!query.follow || status.finishedAt !== undefined)) throw error;
       if (failures === QUIET_FAILURES) note(`${error.message}; still trying`);

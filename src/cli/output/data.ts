@@ -21,7 +21,7 @@ async function toYaml(value: unknown): Promise<string> {
   return escapeControls(stringify(value, { compat: "yaml-1.1", aliasDuplicateObjects: false, lineWidth: 0 }));
 }
 
-/** Both writers put these inside double quotes, but leave them raw for a terminal to obey. */
+/** Escapes DEL and the C1 controls. The JSON and YAML writers quote them, but leave them raw for a terminal to obey. */
 function escapeControls(text: string): string {
   return text.replace(/[\x7f-\x9f]/g, unicodeEscape);
 }

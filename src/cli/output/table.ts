@@ -5,7 +5,7 @@ export type Cell = string | number | undefined | { readonly text: string; readon
 const GAP = "  ";
 
 /** Aligns rows. It remembers its widths, so rows that come later line up with the first ones. */
-export class Table {
+export class TextTable {
   readonly #widths: number[] = [];
 
   lines(rows: readonly (readonly Cell[])[]): string[] {
@@ -22,7 +22,7 @@ export class Table {
   }
 }
 
-/** A dash stands for nothing, so that `awk` finds each column in its place. */
+/** An empty cell is printed as a dash, so that `awk` finds each column in its place. */
 function prepare(cell: Cell): { text: string; colour?: Colour } {
   if (typeof cell === "object") return { text: printable(cell.text), colour: cell.colour };
   return { text: cell === undefined || cell === "" ? "-" : printable(`${cell}`) };

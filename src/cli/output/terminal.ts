@@ -7,7 +7,7 @@ export type Colour = keyof typeof COLOURS;
 const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 const SHORT_ESCAPES: Readonly<Record<string, string>> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
-/** Text from elsewhere, on one line, with nothing in it that a terminal would obey. */
+/** Puts untrusted text on one line, and escapes all that a terminal would obey. */
 export function printable(text: string): string {
   return text.replace(UNPRINTABLE, (character) => SHORT_ESCAPES[character] ?? unicodeEscape(character));
 }
@@ -48,7 +48,7 @@ function eraseStatus(): void {
 }
 
 function drawStatus(): void {
-  // Erasing it later would take a task's unfinished line with it.
+  // No status is drawn in the middle of a line, since erasing it would erase a task's unfinished output too.
   if (statusText === "" || isMidLine) return;
   process.stderr.write(printable(statusText).slice(0, (process.stderr.columns || 80) - 1));
   isStatusShown = true;
@@ -64,12 +64,12 @@ export function write(stream: NodeJS.WriteStream, data: string | Uint8Array): Pr
   });
 }
 
-/** Results, which go to standard output. The caller has made them printable. */
+/** Prints results to standard output. The caller has made them printable. */
 export function print(lines: readonly string[]): void {
   void write(process.stdout, lines.map((line) => `${line}\n`).join(""));
 }
 
-/** Progress, which goes to standard error. */
+/** Prints progress or advice to standard error. */
 export function note(message: string, colour?: Colour): void {
   const lines = message.split("\n").map((line) => `${paint(printable(line), colour, process.stderr)}\n`);
   void write(process.stderr, `${isMidLine && process.stderr.isTTY ? "\n" : ""}${lines.join("")}`);
@@ -93,11 +93,11 @@ export function quitOnClosedOutput(): void {
     complain(`cannot write the output: ${error.message}`);
     process.exit(EXIT.failed);
   });
-  // There is nowhere left to report this one, and the results may still have a reader.
+  // A failure of standard error cannot be reported anywhere, and the results may still have a reader.
   process.stderr.on("error", () => {});
 }
 
-/** For a command that has something to do before it quits. */
+/** Replaces the exit on closed output with a handler, for a command that must clean up first. */
 export function whenOutputCloses(handle: () => void): void {
   onClosedOutput = handle;
 }

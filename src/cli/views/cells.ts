@@ -58,7 +58,7 @@ export function futureMoment(time: string | undefined): Cell {
   return time && `${time} (${fromNow(time)})`;
 }
 
-/** What follows a waiting job's reason, if its start can be foreseen. */
+/** Returns the text to append to a waiting job's reason, if its start has an estimate. */
 export function expectedStart({ estimatedStartAt }: { estimatedStartAt?: string }): string {
   return estimatedStartAt === undefined ? "" : ` (should start ${fromNow(estimatedStartAt)})`;
 }
@@ -73,7 +73,7 @@ export function pairs(values: Readonly<Record<string, string | number>> = {}): s
     .join();
 }
 
-/** `2 Bound, 1 Failed` */
+/** Formats counts of tasks by state, as in `2 Bound, 1 Failed`. */
 export function taskCounts(counts: Readonly<Record<string, number>>): string {
   return Object.entries(counts)
     .map(([state, count]) => `${count} ${state}`)
@@ -89,23 +89,23 @@ export function resources(amounts: Resources = {}): string {
   return pairs(Object.fromEntries(Object.entries(amounts).map(([name, written]) => [name, amount(name, written)])));
 }
 
-interface Room {
+interface ResourceUse {
   readonly used: Resources;
   readonly capacity: Resources;
 }
 
-/** `1.5/8`: how much of one resource is used. */
-export function usage({ used, capacity }: Room, resource: string): Cell {
+/** Formats the use of one resource against its capacity, as in `1.5/8`. */
+export function usage({ used, capacity }: ResourceUse, resource: string): Cell {
   return capacity[resource] && `${amount(resource, used[resource])}/${amount(resource, capacity[resource])}`;
 }
 
-export function allUsage(room: Room): string {
-  return Object.keys(room.capacity)
-    .map((resource) => `${resource}=${usage(room, resource)}`)
+export function allUsage(use: ResourceUse): string {
+  return Object.keys(use.capacity)
+    .map((resource) => `${resource}=${usage(use, resource)}`)
     .join();
 }
 
-/** The words as one would type them in a shell. */
+/** Quotes a command's words as one would type them in a shell. */
 export function commandLine(words: readonly string[] = []): string {
   return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
 }

@@ -1,4 +1,4 @@
-import { Table } from "../output/table.ts";
+import { TextTable } from "../output/table.ts";
 import * as cell from "./cells.ts";
 import type { ObjectView } from "./view.ts";
 
@@ -31,7 +31,7 @@ export const clusters: ObjectView<"clusters"> = {
     ["Created", cell.moment(metadata.createdAt)],
   ],
   sections: async ({ spec }) => ({
-    Options: new Table().lines(
+    Options: new TextTable().lines(
       Object.entries(spec.options).map(([name, value]) => [
         name,
         typeof value === "string" ? value : JSON.stringify(value),

@@ -1,5 +1,5 @@
 import type { Grant } from "../../model/schemas/dataset.ts";
-import { Table } from "../output/table.ts";
+import { TextTable } from "../output/table.ts";
 import * as cell from "./cells.ts";
 import type { ObjectView } from "./view.ts";
 
@@ -33,7 +33,7 @@ export const datasets: ObjectView<"datasets"> = {
     ["Created", cell.moment(metadata.createdAt)],
   ],
   sections: async ({ spec }) => ({
-    Columns: new Table().lines(spec.columns?.map(({ name, type }) => [name, type]) ?? []),
+    Columns: new TextTable().lines(spec.columns?.map(({ name, type }) => [name, type]) ?? []),
   }),
 };
 

@@ -1,7 +1,7 @@
 import * as cell from "./cells.ts";
-import type { View } from "./view.ts";
+import type { ListView } from "./view.ts";
 
-export const events: View<"events"> = {
+export const events: ListView<"events"> = {
   filters: ["job", "since"],
   columns: [
     { title: "ID", cell: ({ id }) => id, wide: true },

@@ -1,14 +1,14 @@
 import type { Group, JobSpec } from "../../model/schemas/job.ts";
 import { taskTotal } from "../jobs/progress.ts";
-import { Table } from "../output/table.ts";
+import { TextTable } from "../output/table.ts";
 import * as cell from "./cells.ts";
 import { partyLines } from "./links.ts";
 import { tasks } from "./tasks.ts";
-import { type Column, type ObjectView, rows } from "./view.ts";
+import { type ObjectView, rows, type TextColumn } from "./view.ts";
 
 const MOST_TASKS = 20;
 
-const GROUP_COLUMNS: Column<Group>[] = [
+const GROUP_COLUMNS: TextColumn<Group>[] = [
   { title: "NAME", cell: ({ name }) => name },
   { title: "TASKS", cell: ({ replicas, minReplicas }) => (minReplicas ? `${minReplicas}-${replicas}` : replicas) },
   { title: "RESOURCES", cell: ({ resources }) => cell.resources(resources) },
@@ -16,12 +16,12 @@ const GROUP_COLUMNS: Column<Group>[] = [
   { title: "COMMAND", cell: ({ command }) => cell.commandLine(command) },
 ];
 
-const JOINT_COLUMNS: Column<Group>[] = [
+const JOINT_COLUMNS: TextColumn<Group>[] = [
   { title: "PARTY", cell: ({ party }) => party },
   { title: "INPUTS", cell: ({ inputs }) => inputs?.join() },
 ];
 
-const VOLUME_COLUMNS: Column<NonNullable<JobSpec["volumes"]>[number]>[] = [
+const VOLUME_COLUMNS: TextColumn<NonNullable<JobSpec["volumes"]>[number]>[] = [
   { title: "NAME", cell: ({ name }) => name },
   { title: "SIZE", cell: ({ size }) => size },
   { title: "CLAIM", cell: ({ claim }) => claim },
@@ -91,7 +91,7 @@ export const jobs: ObjectView<"jobs"> = {
     ];
   },
   async sections({ metadata, spec, status }, client) {
-    // Of a large array, the tasks that failed are the ones to see.
+    // When there are too many tasks to show, the failed ones matter most.
     const onlyFailed = status.tasks.Failed !== undefined && taskTotal({ spec }) > MOST_TASKS;
     const query = { job: metadata.id, state: onlyFailed ? "Failed" : undefined, limit: MOST_TASKS };
     const { items, next } = await client.list("tasks", query);
@@ -100,11 +100,11 @@ export const jobs: ObjectView<"jobs"> = {
     const more = next === undefined ? [] : [`For the rest: muster get tasks --job ${metadata.id}`];
     return {
       Parties: partyLines(status.parties),
-      Groups: new Table().lines(
+      Groups: new TextTable().lines(
         rows(status.parties ? [...JOINT_COLUMNS, ...GROUP_COLUMNS] : GROUP_COLUMNS, spec.groups),
       ),
-      Volumes: new Table().lines(rows(VOLUME_COLUMNS, spec.volumes ?? [])),
-      [onlyFailed ? "Failed tasks" : "Tasks"]: [...new Table().lines(rows(columns, items)), ...more],
+      Volumes: new TextTable().lines(rows(VOLUME_COLUMNS, spec.volumes ?? [])),
+      [onlyFailed ? "Failed tasks" : "Tasks"]: [...new TextTable().lines(rows(columns, items)), ...more],
     };
   },
 };

@@ -10,9 +10,9 @@ import { nodes } from "./nodes.ts";
 import { queues } from "./queues.ts";
 import { swarms } from "./swarms.ts";
 import { tasks } from "./tasks.ts";
-import type { Kind, ObjectView, View } from "./view.ts";
+import type { ListedKind, ListView, ObjectView } from "./view.ts";
 
-export type ObjectKind = Exclude<Kind, "events">;
+export type ObjectKind = Exclude<ListedKind, "events">;
 
 export const OBJECT_VIEWS: { readonly [K in ObjectKind]: ObjectView<K> } = {
   jobs,
@@ -26,17 +26,17 @@ export const OBJECT_VIEWS: { readonly [K in ObjectKind]: ObjectView<K> } = {
   datasets,
   grants,
 };
-export const VIEWS: { readonly [K in Kind]: View<K> } = { ...OBJECT_VIEWS, events };
+export const VIEWS: { readonly [K in ListedKind]: ListView<K> } = { ...OBJECT_VIEWS, events };
 
 export const OBJECT_KINDS = Object.keys(OBJECT_VIEWS) as ObjectKind[];
-export const KINDS = Object.keys(VIEWS) as Kind[];
+export const KINDS = Object.keys(VIEWS) as ListedKind[];
 
-export function singular(kind: Kind): string {
+export function singular(kind: ListedKind): string {
   return kind.slice(0, -1);
 }
 
 /** Takes a kind in singular or plural, and gives the plural. */
-export function kindArgument(kinds: readonly Kind[]): Argument {
+export function kindArgument(kinds: readonly ListedKind[]): Argument {
   return new Argument("<kind>", "singular or plural").choices(kinds).argParser((word) => {
     const kind = kinds.find((each) => [each, singular(each)].includes(word.toLowerCase()));
     if (kind === undefined) throw new UsageError(`unknown kind ${quote(word)}${suggest(word, kinds)}`);

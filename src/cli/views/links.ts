@@ -1,18 +1,18 @@
 import type { ApprovalRule } from "../../model/schemas/link.ts";
 import type { PartyStatus } from "../../model/schemas/party.ts";
 import type { SwarmPartyStatus } from "../../model/schemas/swarm.ts";
-import { Table } from "../output/table.ts";
+import { TextTable } from "../output/table.ts";
 import { printable } from "../output/terminal.ts";
 import * as cell from "./cells.ts";
-import { type Column, type ObjectView, rows } from "./view.ts";
+import { type ObjectView, rows, type TextColumn } from "./view.ts";
 
-const RULE_COLUMNS: Column<ApprovalRule>[] = [
+const RULE_COLUMNS: TextColumn<ApprovalRule>[] = [
   { title: "IMAGE", cell: ({ image }) => image },
   { title: "COMMAND", cell: ({ command }) => cell.commandLine(command) },
   { title: "MAX", cell: ({ max }) => cell.resources(max) },
 ];
 
-const PARTY_COLUMNS: Column<PartyStatus>[] = [
+const PARTY_COLUMNS: TextColumn<PartyStatus>[] = [
   { title: "PARTY", cell: ({ party }) => party },
   { title: "LINK", cell: ({ link }) => cell.state(link) },
   { title: "STATE", cell: ({ state }) => cell.state(state) },
@@ -21,7 +21,7 @@ const PARTY_COLUMNS: Column<PartyStatus>[] = [
   { title: "REASON", cell: (status) => cell.reason(status) },
 ];
 
-const SWARM_PARTY_COLUMNS: Column<SwarmPartyStatus>[] = [
+const SWARM_PARTY_COLUMNS: TextColumn<SwarmPartyStatus>[] = [
   { title: "PARTY", cell: ({ party }) => party },
   { title: "LINK", cell: ({ link }) => cell.state(link) },
   { title: "STATE", cell: ({ state }) => cell.state(state) },
@@ -31,11 +31,11 @@ const SWARM_PARTY_COLUMNS: Column<SwarmPartyStatus>[] = [
 ];
 
 export function swarmPartyLines(parties: readonly SwarmPartyStatus[] = []): string[] {
-  return new Table().lines(rows(SWARM_PARTY_COLUMNS, parties));
+  return new TextTable().lines(rows(SWARM_PARTY_COLUMNS, parties));
 }
 
 export function partyLines(parties: readonly PartyStatus[] = []): string[] {
-  return new Table().lines(rows(PARTY_COLUMNS, parties));
+  return new TextTable().lines(rows(PARTY_COLUMNS, parties));
 }
 
 export const links: ObjectView<"links"> = {
@@ -77,7 +77,7 @@ export const links: ObjectView<"links"> = {
   async sections({ spec }, client) {
     const { name, fingerprint } = await client.party();
     return {
-      "Approved by rule": new Table().lines(rows(RULE_COLUMNS, spec.autoApprove ?? [])),
+      "Approved by rule": new TextTable().lines(rows(RULE_COLUMNS, spec.autoApprove ?? [])),
       "This party": [`${name}, whose key is ${fingerprint}`],
     };
   },

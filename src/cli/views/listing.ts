@@ -3,17 +3,17 @@ import { MusterError } from "../../model/errors.ts";
 import { LIMITS } from "../../model/limits.ts";
 import type { Page } from "../../model/schemas/requests.ts";
 import { UsageError } from "../exit.ts";
-import type { Item, Kind } from "./view.ts";
+import type { ListedItem, ListedKind } from "./view.ts";
 
-export type Query<K extends Kind> = Partial<Kinds[K]["query"]>;
+export type Query<K extends ListedKind> = Partial<Kinds[K]["query"]>;
 
-/** The first `most` matches as one page, however many requests that takes. */
-export function fetchUpTo<K extends Kind>(
+/** Returns the first `most` matches as one page, however many requests that takes. */
+export function fetchUpTo<K extends ListedKind>(
   client: MusterClient,
   kind: K,
   query: Query<K>,
   most = Number.POSITIVE_INFINITY,
-): Promise<Page<Item<K>>> {
+): Promise<Page<ListedItem<K>>> {
   return readPages((page) => client.list(kind, { ...query, ...page }).catch(blameFilters), most);
 }
 

@@ -1,9 +1,9 @@
 import type { Node } from "../../model/schemas/node.ts";
-import { Table } from "../output/table.ts";
+import { TextTable } from "../output/table.ts";
 import * as cell from "./cells.ts";
-import { type Column, type ObjectView, rows } from "./view.ts";
+import { type ObjectView, rows, type TextColumn } from "./view.ts";
 
-const GPU_COLUMNS: Column<Node["status"]["gpus"][number]>[] = [
+const GPU_COLUMNS: TextColumn<Node["status"]["gpus"][number]>[] = [
   { title: "ID", cell: ({ id }) => id },
   { title: "USED", cell: ({ used }) => used },
   { title: "MODEL", cell: ({ model }) => model },
@@ -33,5 +33,5 @@ export const nodes: ObjectView<"nodes"> = {
     ["Reason", cell.reason(status)],
     ["Used", cell.allUsage(status)],
   ],
-  sections: async ({ status }) => ({ GPUs: new Table().lines(rows(GPU_COLUMNS, status.gpus)) }),
+  sections: async ({ status }) => ({ GPUs: new TextTable().lines(rows(GPU_COLUMNS, status.gpus)) }),
 };

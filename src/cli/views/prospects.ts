@@ -5,7 +5,7 @@ import type { Fact } from "./view.ts";
 
 type Prospects = Pick<Explanation, "ahead" | "estimatedStartAt" | "estimate" | "advice">;
 
-/** What `explain` and a dry run both say of a job's future. */
+/** Returns the facts about a job's start that `explain` and a dry run both show. */
 export function prospectFacts({ ahead, estimatedStartAt, estimate, advice }: Prospects): Fact[] {
   const names = ahead.jobs.map(({ name, id, owner }) => `${name} (${id}, ${owner})`);
   if (names.length > 0 && ahead.count > names.length) names.push(`${ahead.count - names.length} more`);

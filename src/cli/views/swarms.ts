@@ -1,14 +1,14 @@
 import type { Swarm, SwarmMember, SwarmTemplate } from "../../model/schemas/swarm.ts";
 import { list } from "../../model/wording.ts";
-import { Table } from "../output/table.ts";
+import { TextTable } from "../output/table.ts";
 import * as cell from "./cells.ts";
 import { swarmPartyLines } from "./links.ts";
-import { type Column, type ObjectView, rows } from "./view.ts";
+import { type ObjectView, rows, type TextColumn } from "./view.ts";
 
 const MOST_MEMBERS = 50;
 const MOST_ITEMS = 4;
 
-const MEMBER_COLUMNS: readonly Column<SwarmMember>[] = [
+const MEMBER_COLUMNS: readonly TextColumn<SwarmMember>[] = [
   { title: "TASK", cell: ({ task }) => task },
   { title: "STATE", cell: ({ state }) => cell.state(state) },
   { title: "READY", cell: ({ ready }) => (ready ? "yes" : "no") },
@@ -63,12 +63,12 @@ export const swarms: ObjectView<"swarms"> = {
     ];
   },
   async sections({ metadata, status: { members, parties } }) {
-    // Of many members, those that are not well are the ones to see.
+    // When there are too many members to show, those that are not ready come first.
     const order = members.length > MOST_MEMBERS ? members.toSorted((a, b) => +a.ready - +b.ready) : members;
     const more = members.length > MOST_MEMBERS ? [`For the rest: muster get swarm ${metadata.name} -o yaml`] : [];
     return {
       Parties: swarmPartyLines(parties),
-      Members: [...new Table().lines(rows(MEMBER_COLUMNS, order.slice(0, MOST_MEMBERS))), ...more],
+      Members: [...new TextTable().lines(rows(MEMBER_COLUMNS, order.slice(0, MOST_MEMBERS))), ...more],
     };
   },
 };

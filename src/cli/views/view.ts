@@ -1,14 +1,14 @@
 import type { Kinds, MusterClient } from "../../client/client.ts";
 import type { EventQuery } from "../../model/schemas/requests.ts";
-import { type Cell, Table } from "../output/table.ts";
+import { type Cell, TextTable } from "../output/table.ts";
 
-export type Kind = keyof Kinds;
-export type Item<K extends Kind> = Kinds[K]["item"];
+export type ListedKind = keyof Kinds;
+export type ListedItem<K extends ListedKind> = Kinds[K]["item"];
 
-export interface Column<Shown> {
+export interface TextColumn<Shown> {
   readonly title: string;
   readonly cell: (item: Shown) => Cell;
-  /** Only with `-o wide`. */
+  /** Whether the column is shown only with `-o wide`. */
   readonly wide?: boolean;
 }
 
@@ -16,35 +16,35 @@ export interface Column<Shown> {
 export type Fact = readonly [label: string, value: Cell];
 
 /** How one kind is listed. */
-export interface View<K extends Kind> {
+export interface ListView<K extends ListedKind> {
   readonly filters: readonly (keyof Kinds[K]["query"] & string)[];
-  readonly columns: readonly Column<Item<K>>[];
+  readonly columns: readonly TextColumn<ListedItem<K>>[];
 }
 
 /** How a kind whose objects have names is shown one at a time. */
-export interface ObjectView<K extends Kind> extends View<K> {
-  /** What the API finds this very object by. */
-  key(item: Item<K>): string;
-  facts(item: Item<K>): Fact[];
-  /** The filter for its events. */
-  events(item: Item<K>): Partial<EventQuery>;
-  /** Further parts of `describe`, by heading. */
-  sections?(item: Item<K>, client: MusterClient): Promise<Record<string, string[]>>;
+export interface ObjectView<K extends ListedKind> extends ListView<K> {
+  /** Returns the id or name by which the API finds exactly this object. */
+  key(item: ListedItem<K>): string;
+  facts(item: ListedItem<K>): Fact[];
+  /** Returns the filter that selects the object's events. */
+  events(item: ListedItem<K>): Partial<EventQuery>;
+  /** Returns further sections for `describe`, by heading. */
+  sections?(item: ListedItem<K>, client: MusterClient): Promise<Record<string, string[]>>;
 }
 
 export function factLines(facts: readonly Fact[]): string[] {
   const known = facts.filter(([, value]) => value !== undefined && value !== "");
-  return new Table().lines(known.map(([label, value]) => [{ text: `${label}:`, colour: "bold" }, value]));
+  return new TextTable().lines(known.map(([label, value]) => [{ text: `${label}:`, colour: "bold" }, value]));
 }
 
-export function header<Shown>(columns: readonly Column<Shown>[]): Cell[] {
+export function header<Shown>(columns: readonly TextColumn<Shown>[]): Cell[] {
   return columns.map(({ title }) => ({ text: title, colour: "bold" }));
 }
 
-export function row<Shown>(columns: readonly Column<Shown>[], item: Shown): Cell[] {
+export function row<Shown>(columns: readonly TextColumn<Shown>[], item: Shown): Cell[] {
   return columns.map(({ cell }) => cell(item));
 }
 
-export function rows<Shown>(columns: readonly Column<Shown>[], items: readonly Shown[]): Cell[][] {
+export function rows<Shown>(columns: readonly TextColumn<Shown>[], items: readonly Shown[]): Cell[][] {
   return items.length === 0 ? [] : [header(columns), ...items.map((item) => row(columns, item))];
 }

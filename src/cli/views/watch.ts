@@ -1,38 +1,38 @@
 import type { MusterClient } from "../../client/client.ts";
 import { MusterError } from "../../model/errors.ts";
 import { sleep, systemClock } from "../../runtime/clock.ts";
-import { persist } from "../connection/session.ts";
+import { retryOnOutage } from "../connection/session.ts";
 import { note } from "../output/terminal.ts";
 import { OBJECT_VIEWS, type ObjectKind, singular } from "./kinds.ts";
-import type { Item } from "./view.ts";
+import type { ListedItem } from "./view.ts";
 
 const SHORTEST_PAUSE_MS = 100;
 
-/** Where a watch must start in order to miss nothing from now on. */
+/** Returns the cursor at which a watch must start in order to miss nothing from now on. */
 export async function newestEventId(client: MusterClient): Promise<number> {
   const { items } = await client.list("events", { limit: 1 });
   return items[0]?.id ?? 0;
 }
 
 /**
- * What `fetch` finds, and then whatever changes in it, for ever. Events only say when to look again: filters are
- * the server's to apply, and a queue's usage or a job's reason changes with other objects' events.
+ * Yields what `fetch` finds, and then whatever changes in it, for ever. Events only say when to fetch again: filters
+ * are the server's to apply, and a queue's usage or a job's reason changes with other objects' events.
  */
 export async function* watchObjects<K extends ObjectKind>(
   client: MusterClient,
   kind: K,
-  fetch: () => Promise<Item<K>[]>,
-): AsyncGenerator<Item<K>[]> {
+  fetch: () => Promise<ListedItem<K>[]>,
+): AsyncGenerator<ListedItem<K>[]> {
   const { key } = OBJECT_VIEWS[kind];
   let known = new Map<string, string>();
   for (;;) {
     const startedAt = Date.now();
-    const cursor = await persist(() => newestEventId(client));
-    const items = await persist(fetch);
+    const cursor = await retryOnOutage(() => newestEventId(client));
+    const items = await retryOnOutage(fetch);
     const found = new Map(items.map((item) => [key(item), JSON.stringify(item)]));
-    // One that no longer matches is shown once more, in the state that took it out.
+    // An object that no longer matches is shown once more, in the state that took it out.
     for (const gone of [...known.keys()].filter((each) => !found.has(each))) {
-      const last = await persist(() => client.get(kind, gone)).catch(unlessNotFound);
+      const last = await retryOnOutage(() => client.get(kind, gone)).catch(unlessNotFound);
       if (last) items.push(last);
       else note(`${singular(kind)} ${gone} was deleted`);
     }

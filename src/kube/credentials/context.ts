@@ -47,7 +47,7 @@ const user = z.object({
 
 const context = z.object({ cluster: z.string(), user: text, namespace: text });
 
-// Entries are checked only once chosen, so that a fault in another context does not matter.
+// An entry is checked only once it is chosen, so that a fault in another context does not matter.
 const entries = optional(z.array(z.looseObject({ name: z.string() })));
 const kubeconfig = z.object({ "current-context": text, contexts: entries, clusters: entries, users: entries });
 
@@ -56,14 +56,14 @@ export type UserEntry = z.output<typeof user>;
 export type ExecEntry = z.output<typeof exec>;
 
 /** One context of a kubeconfig, with the cluster and user that it names. */
-export interface Context {
+export interface KubeconfigContext {
   readonly name: string;
   readonly namespace: string | undefined;
   readonly cluster: ClusterEntry;
   readonly user: UserEntry;
 }
 
-export function chooseContext(yaml: string, wanted: string | undefined): Context {
+export function chooseContext(yaml: string, wanted: string | undefined): KubeconfigContext {
   const config = check(kubeconfig, parseYaml(yaml), "the kubeconfig");
   const names = (config.contexts ?? []).map(({ name }) => name);
   if (names.length === 0) throw badCredentials("the kubeconfig has no contexts");

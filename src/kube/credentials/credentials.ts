@@ -7,7 +7,7 @@ import { type KubeError, localError, messageOf } from "../errors.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
-/** How to reach one cluster, and whom to be there. */
+/** How to reach one cluster, and how to authenticate there. */
 export interface Credentials {
   readonly server: URL;
   /** The context's namespace, or the one that this pod runs in. */
@@ -16,21 +16,21 @@ export interface Credentials {
   readonly serverName?: string;
   readonly insecure?: boolean;
   readonly proxy?: URL;
-  /** Sent with every request. */
+  /** Headers for every request, such as those of impersonation. */
   readonly headers?: Readonly<Record<string, string | string[]>>;
-  readonly identities: Identities;
+  readonly identities: IdentityCache;
 }
 
-export interface Identity {
+export interface KubeIdentity {
   readonly authorization?: string;
   readonly cert?: string;
   readonly key?: string;
 }
 
-export interface Lease {
-  readonly identity: Identity;
+export interface ExpiringIdentity {
+  readonly identity: KubeIdentity;
   readonly renewAtMs: number;
-  /** Until then the identity still serves if it cannot be renewed. */
+  /** Until this time the identity is still used if it cannot be renewed. */
   readonly expiresAtMs: number;
 }
 
@@ -38,46 +38,46 @@ export interface Lease {
 const REREAD_MS = 60_000;
 
 /** Keeps an identity fresh. However many requests wait for one, it is fetched once. */
-export class Identities {
-  #lease: Lease | undefined;
-  #renewal: Promise<Identity> | undefined;
+export class IdentityCache {
+  #cached: ExpiringIdentity | undefined;
+  #renewal: Promise<KubeIdentity> | undefined;
 
   constructor(
     private readonly clock: Clock,
-    private readonly fetch: () => Promise<Lease>,
+    private readonly fetch: () => Promise<ExpiringIdentity>,
   ) {}
 
-  static reread(clock: Clock, read: () => Promise<Identity>): Identities {
-    return new Identities(clock, async () => ({
+  static reread(clock: Clock, read: () => Promise<KubeIdentity>): IdentityCache {
+    return new IdentityCache(clock, async () => ({
       identity: await read(),
       renewAtMs: clock.now() + REREAD_MS,
       expiresAtMs: Number.POSITIVE_INFINITY,
     }));
   }
 
-  current(): Identity | Promise<Identity> {
-    if (this.#lease && this.clock.now() < this.#lease.renewAtMs) return this.#lease.identity;
+  current(): KubeIdentity | Promise<KubeIdentity> {
+    if (this.#cached && this.clock.now() < this.#cached.renewAtMs) return this.#cached.identity;
     this.#renewal ??= this.#renew().finally(() => {
       this.#renewal = undefined;
     });
     return this.#renewal;
   }
 
-  /** The server refused this identity. One that has replaced it meanwhile is kept. */
-  reject(identity: Identity): void {
-    if (this.#lease?.identity === identity) this.#lease = undefined;
+  /** Drops an identity that the server refused. One that has replaced it meanwhile is kept. */
+  reject(identity: KubeIdentity): void {
+    if (this.#cached?.identity === identity) this.#cached = undefined;
   }
 
-  async #renew(): Promise<Identity> {
+  async #renew(): Promise<KubeIdentity> {
     try {
-      const lease = await this.fetch();
-      checkCertificate(lease.identity, this.clock.now());
-      this.#lease = lease;
+      const fetched = await this.fetch();
+      checkCertificate(fetched.identity, this.clock.now());
+      this.#cached = fetched;
     } catch (error) {
-      if (!this.#lease || this.clock.now() >= this.#lease.expiresAtMs) throw error;
-      this.#lease = { ...this.#lease, renewAtMs: Math.min(this.clock.now() + REREAD_MS, this.#lease.expiresAtMs) };
+      if (!this.#cached || this.clock.now() >= this.#cached.expiresAtMs) throw error;
+      this.#cached = { ...this.#cached, renewAtMs: Math.min(this.clock.now() + REREAD_MS, this.#cached.expiresAtMs) };
     }
-    return this.#lease.identity;
+    return this.#cached.identity;
   }
 }
 
@@ -112,7 +112,7 @@ export function parseCertificate(what: string, pem: string): X509Certificate {
   }
 }
 
-function checkCertificate({ cert, key }: Identity, nowMs: number): void {
+function checkCertificate({ cert, key }: KubeIdentity, nowMs: number): void {
   if (cert === undefined && key === undefined) return;
   if (cert === undefined) throw badCredentials("there is a client key but no client certificate");
   if (key === undefined) throw badCredentials("there is a client certificate but no client key");

@@ -2,7 +2,7 @@ import { type ExecFileException, execFile } from "node:child_process";
 import { z } from "zod";
 import { excerpt } from "../errors.ts";
 import type { ClusterEntry, ExecEntry } from "./context.ts";
-import { badCredentials, bearer, type Environment, type Lease } from "./credentials.ts";
+import { badCredentials, bearer, type Environment, type ExpiringIdentity } from "./credentials.ts";
 
 const TIMEOUT_MS = 60_000;
 const CONFIG_EXTENSION = "client.authentication.k8s.io/exec";
@@ -24,7 +24,7 @@ export async function runExecPlugin(
   cluster: ClusterEntry,
   ca: string | undefined,
   env: Environment,
-): Promise<Lease> {
+): Promise<ExpiringIdentity> {
   const plugin = `the exec plugin ${exec.command}`;
   if (exec.interactiveMode === "Always") throw badCredentials(`${plugin} needs a terminal (interactiveMode: Always)`);
   const spec = { interactive: false, cluster: exec.provideClusterInfo ? clusterInfo(cluster, ca) : undefined };

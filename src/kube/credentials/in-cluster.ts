@@ -1,7 +1,7 @@
 import { isIPv6 } from "node:net";
 import { join } from "node:path";
 import { type Clock, systemClock } from "../../runtime/clock.ts";
-import { badCredentials, bearer, type Credentials, type Environment, Identities, readText } from "./credentials.ts";
+import { badCredentials, bearer, type Credentials, type Environment, IdentityCache, readText } from "./credentials.ts";
 import { proxyFromEnvironment } from "./proxy.ts";
 
 export interface InClusterOptions {
@@ -11,7 +11,7 @@ export interface InClusterOptions {
   readonly clock?: Clock;
 }
 
-/** The service account of the pod that this process runs in. The kubelet replaces its token from time to time. */
+/** Reads the service account of this process's pod. The kubelet replaces its token from time to time. */
 export async function credentialsInCluster({
   env = process.env,
   folder = "/var/run/secrets/kubernetes.io/serviceaccount",
@@ -29,7 +29,7 @@ export async function credentialsInCluster({
   }
   const server = new URL(address);
   const read = (name: string): Promise<string> => readText("the service account's", join(folder, name));
-  const identities = Identities.reread(clock, async () => ({
+  const identities = IdentityCache.reread(clock, async () => ({
     authorization: bearer(await read("token"), "the service account's token"),
   }));
   await identities.current();

@@ -8,14 +8,14 @@
 import { dirname, resolve } from "node:path";
 import { stringify } from "yaml";
 import { type Clock, systemClock } from "../../runtime/clock.ts";
-import { type Context, chooseContext, type UserEntry } from "./context.ts";
+import { chooseContext, type KubeconfigContext, type UserEntry } from "./context.ts";
 import {
   badCredentials,
   bearer,
   type Credentials,
   type Environment,
-  Identities,
-  type Identity,
+  IdentityCache,
+  type KubeIdentity,
   parseCertificate,
   readText,
 } from "./credentials.ts";
@@ -23,9 +23,9 @@ import { runExecPlugin } from "./exec-plugin.ts";
 import { parseProxy, proxyFromEnvironment } from "./proxy.ts";
 
 export interface KubeconfigOptions {
-  /** Default: the current context, or the only one. */
+  /** The context to use. Default: the current context, or the only one. */
   readonly context?: string;
-  /** For proxy settings and exec plugins. Default: this process's. */
+  /** The environment for proxy settings and exec plugins. Default: this process's. */
   readonly env?: Environment;
   readonly clock?: Clock;
 }
@@ -42,7 +42,7 @@ export async function credentialsFromFile(path: string, options: KubeconfigOptio
   return credentialsFromText(text, { ...options, allowExec: true, filesFrom: dirname(path) });
 }
 
-/** Unless the options allow it, text that would run a program or read a file is refused, so it may be an upload. */
+/** Refuses text that would run a program or read a file, unless the options allow that. So uploads are safe to pass. */
 export async function credentialsFromText(text: string, options: KubeconfigTextOptions = {}): Promise<Credentials> {
   const { env = process.env, clock = systemClock } = options;
   const { namespace = "default", cluster, user } = confine(chooseContext(text, options.context), options);
@@ -58,9 +58,9 @@ export async function credentialsFromText(text: string, options: KubeconfigTextO
   const { authorization, cert, key } = await readIdentity(user);
   const exec = (authorization ?? cert ?? key) === undefined ? user.exec : undefined;
   const identities = exec
-    ? new Identities(clock, () => runExecPlugin(exec, cluster, ca, env))
-    : Identities.reread(clock, () => readIdentity(user));
-  // A plugin is first run by a request: its failure may pass, where a fault in the text never will.
+    ? new IdentityCache(clock, () => runExecPlugin(exec, cluster, ca, env))
+    : IdentityCache.reread(clock, () => readIdentity(user));
+  // A plugin is not run until a request needs it: its failure may be temporary, unlike a fault in the text.
   if (!exec) await identities.current();
 
   const proxy = cluster["proxy-url"]
@@ -70,7 +70,7 @@ export async function credentialsFromText(text: string, options: KubeconfigTextO
   return { server, namespace, ca, serverName, insecure, proxy, headers: impersonation(user), identities };
 }
 
-/** One context of a kubeconfig file as text that names no other file. An exec plugin stays as it is. */
+/** Returns one context of a kubeconfig file as text that names no other file. An exec plugin stays as it is. */
 export async function flattenKubeconfig(path: string, context?: string): Promise<string> {
   const chosen = chooseContext(await readText("the kubeconfig", path), context);
   const { name, namespace, cluster, user } = confine(chosen, { allowExec: true, filesFrom: dirname(path) });
@@ -96,7 +96,7 @@ export async function flattenKubeconfig(path: string, context?: string): Promise
 }
 
 /** Refuses what the options do not allow, and makes every path absolute. */
-function confine(context: Context, { allowExec, filesFrom }: KubeconfigTextOptions): Context {
+function confine(context: KubeconfigContext, { allowExec, filesFrom }: KubeconfigTextOptions): KubeconfigContext {
   const { cluster, user } = context;
   const locate = (field: string, path: string | undefined): string | undefined => {
     if (path === undefined) return undefined;
@@ -145,7 +145,7 @@ async function readToken({ token, tokenFile }: UserEntry): Promise<string | unde
   return tokenFile === undefined ? token : readText("tokenFile", tokenFile);
 }
 
-async function readIdentity(user: UserEntry): Promise<Identity> {
+async function readIdentity(user: UserEntry): Promise<KubeIdentity> {
   const token = await readToken(user);
   const basic = user.username && `Basic ${Buffer.from(`${user.username}:${user.password ?? ""}`).toString("base64")}`;
   return {

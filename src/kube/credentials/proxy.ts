@@ -20,7 +20,7 @@ export function proxyFromEnvironment(server: URL, env: Environment): URL | undef
     : parseProxy("HTTPS_PROXY", proxy);
 }
 
-/** A URL's host as a socket wants it: an IPv6 address has no brackets. */
+/** Returns a URL's host as a socket needs it, with no brackets around an IPv6 address. */
 export function hostOf(url: URL): string {
   return url.hostname.replace(/^\[|\]$/g, "");
 }

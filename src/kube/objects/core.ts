@@ -30,7 +30,7 @@ export interface Service extends KubeObject {
   };
 }
 
-export interface Event extends KubeObject {
+export interface KubeEvent extends KubeObject {
   involvedObject: { apiVersion?: string; kind?: string; namespace?: string; name?: string; uid?: string };
   type?: "Normal" | "Warning";
   reason?: string;

@@ -1,7 +1,7 @@
 import { localError } from "../errors.ts";
 import type {
   DisruptionBudget,
-  Event,
+  KubeEvent,
   Namespace,
   Node,
   PersistentVolume,
@@ -18,7 +18,7 @@ export interface Kind<T extends KubeObject = AnyObject> {
   readonly kind: string;
   readonly plural: string;
   readonly namespaced: boolean;
-  /** Never set: it carries the objects' type to whoever takes the kind. */
+  /** This field is never set. It only carries the objects' type to the functions that take the kind. */
   readonly object?: T;
 }
 
@@ -40,7 +40,7 @@ export function clusterKind<T extends KubeObject = AnyObject>(
 
 export const PODS = namespacedKind<Pod>("v1", "Pod", "pods");
 export const SERVICES = namespacedKind<Service>("v1", "Service", "services");
-export const EVENTS = namespacedKind<Event>("v1", "Event", "events");
+export const EVENTS = namespacedKind<KubeEvent>("v1", "Event", "events");
 export const CLAIMS = namespacedKind<PersistentVolumeClaim>("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
 export const BUDGETS = namespacedKind<DisruptionBudget>("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
 export const NODES = clusterKind<Node>("v1", "Node", "nodes");
@@ -48,7 +48,7 @@ export const NAMESPACES = clusterKind<Namespace>("v1", "Namespace", "namespaces"
 export const VOLUMES = clusterKind<PersistentVolume>("v1", "PersistentVolume", "persistentvolumes");
 export const STORAGE_CLASSES = clusterKind<StorageClass>("storage.k8s.io/v1", "StorageClass", "storageclasses");
 
-/** With no namespace, the path covers them all. */
+/** With no namespace, the path covers every namespace. */
 export function collectionPath({ apiVersion, plural, namespaced }: Kind<KubeObject>, namespace?: string): string {
   const group = apiVersion.split("/").map((part) => segment("apiVersion", part));
   const scope = namespaced && namespace !== undefined ? `/namespaces/${segment("namespace", namespace)}` : "";

@@ -61,7 +61,7 @@ export interface Condition {
   lastTransitionTime?: string;
 }
 
-export interface Requirement {
+export interface SelectorRequirement {
   key: string;
   operator: "In" | "NotIn" | "Exists" | "DoesNotExist" | "Gt" | "Lt";
   values?: string[];
@@ -69,7 +69,7 @@ export interface Requirement {
 
 export interface LabelSelector {
   matchLabels?: Strings;
-  matchExpressions?: Requirement[];
+  matchExpressions?: SelectorRequirement[];
 }
 
 export interface List<T> {
@@ -77,7 +77,7 @@ export interface List<T> {
   items: T[];
 }
 
-export interface Status {
+export interface KubeStatus {
   code?: number;
   reason?: string;
   message?: string;

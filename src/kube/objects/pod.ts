@@ -1,4 +1,4 @@
-import type { Condition, KubeObject, LabelSelector, Requirement, ResourceList, Strings } from "./meta.ts";
+import type { Condition, KubeObject, LabelSelector, ResourceList, SelectorRequirement, Strings } from "./meta.ts";
 
 export interface ResourceRequirements {
   requests?: ResourceList;
@@ -58,8 +58,8 @@ export interface Toleration {
 }
 
 export interface NodeSelectorTerm {
-  matchExpressions?: Requirement[];
-  matchFields?: Requirement[];
+  matchExpressions?: SelectorRequirement[];
+  matchFields?: SelectorRequirement[];
 }
 
 export interface NodeSelector {

@@ -12,7 +12,7 @@ export class Call {
 
   constructor(
     private readonly clock: Clock,
-    /** Such as "GET /api/v1/pods". */
+    /** What error messages call the request, such as "GET /api/v1/pods". */
     readonly name: string,
     private readonly signal: AbortSignal | undefined,
   ) {
@@ -29,7 +29,7 @@ export class Call {
 
   readonly cancel = (): void => this.#fail(localError("Cancelled", `${this.name} was cancelled`));
 
-  /** Replaces the deadline. With no time, there is none. */
+  /** Replaces the deadline. An undefined timeout removes it. */
   limit(timeoutMs: number | undefined): void {
     this.#cancelDeadline?.();
     this.#deadlineMs = this.clock.now() + (timeoutMs ?? Number.POSITIVE_INFINITY);

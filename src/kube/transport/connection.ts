@@ -8,11 +8,11 @@ import {
 } from "node:http2";
 import type { TLSSocket } from "node:tls";
 import type { Cancel, Clock } from "../../runtime/clock.ts";
-import type { Credentials, Identity } from "../credentials/credentials.ts";
+import type { Credentials, KubeIdentity } from "../credentials/credentials.ts";
 import { type KubeError, localError, messageOf } from "../errors.ts";
 import { dial } from "./dial.ts";
 
-export interface ConnectionOptions {
+export interface Http2ConnectionOptions {
   readonly credentials: Credentials;
   readonly clock: Clock;
   readonly connectTimeoutMs: number;
@@ -21,7 +21,7 @@ export interface ConnectionOptions {
   readonly windowBytes: number;
 }
 
-/** The least that an HTTP/2 server is advised to allow. */
+/** HTTP/2 advises every server to allow at least this many concurrent streams. */
 const MOST_STREAMS = 100;
 const CONNECTION_WINDOW_BYTES = 32 << 20;
 /** Node refuses new streams past this much unread data. The windows bound that already. */
@@ -36,8 +36,8 @@ function afterParsing(work: () => void): void {
 }
 
 /** One HTTP/2 connection, which ends itself when the server stops answering. */
-export class Connection {
-  /** Rejects with a KubeError. */
+export class Http2Connection {
+  /** Resolves once the connection is open, or rejects with a KubeError. */
   readonly ready: Promise<void>;
   readonly #ended = new AbortController();
   #session: ClientHttp2Session | undefined;
@@ -47,8 +47,8 @@ export class Connection {
   #retired = false;
 
   constructor(
-    private readonly options: ConnectionOptions,
-    readonly identity: Identity,
+    private readonly options: Http2ConnectionOptions,
+    readonly identity: KubeIdentity,
     private readonly onEnd: () => void,
   ) {
     const { clock, connectTimeoutMs } = options;
@@ -59,14 +59,14 @@ export class Connection {
     });
   }
 
-  /** Takes a place for one stream, if there is one. */
-  reserve(): boolean {
+  /** Takes a slot for one stream. Returns false if the connection is full or retired. */
+  acquire(): boolean {
     if (this.#retired || this.#users >= this.#mostStreams) return false;
     this.#users++;
     return true;
   }
 
-  /** Gives the place back, resetting the stream that is still in it, if any. */
+  /** Gives a slot back, and resets its stream if that is unfinished. */
   release(unfinished: ClientHttp2Stream | undefined): void {
     if (unfinished) {
       afterParsing(() => {
@@ -79,7 +79,7 @@ export class Connection {
     }
   }
 
-  /** Undefined if the connection has begun to close since the place was reserved. */
+  /** Opens a stream. Returns undefined if the connection has begun to close since the slot was acquired. */
   request(headers: OutgoingHttpHeaders, hasBody: boolean): ClientHttp2Stream | undefined {
     const session = this.#session;
     if (session && !session.closed && !session.destroyed) return session.request(headers, { endStream: !hasBody });
@@ -87,7 +87,7 @@ export class Connection {
     return undefined;
   }
 
-  /** Takes no new streams, and ends after those that it has. */
+  /** Makes the connection refuse new streams, and close after those that it has. */
   retire(): void {
     this.#retired = true;
     if (this.#users === 0) this.end("the connection was closed");
@@ -104,7 +104,7 @@ export class Connection {
     this.onEnd();
   }
 
-  /** Words for a failure of this connection or of a stream on it. */
+  /** Returns the error to report for a failure of this connection or of a stream on it. */
   failure(error: unknown): KubeError {
     const { server, proxy } = this.options.credentials;
     const route = proxy ? `${server.origin} through the proxy ${proxy.origin}` : server.origin;

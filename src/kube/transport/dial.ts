@@ -3,13 +3,13 @@ import { type IncomingMessage, request } from "node:http";
 import { connect, isIP, type Socket } from "node:net";
 import { unescape as percentDecode } from "node:querystring";
 import { type ConnectionOptions, checkServerIdentity, connect as connectTls, type TLSSocket } from "node:tls";
-import type { Credentials, Identity } from "../credentials/credentials.ts";
+import type { Credentials, KubeIdentity } from "../credentials/credentials.ts";
 import { hostOf, portOf } from "../credentials/proxy.ts";
 
 /** Opens a TLS socket on which the API server has agreed to speak the protocol. The signal destroys it, at any time. */
 export async function dial(
   credentials: Credentials,
-  { cert, key }: Identity,
+  { cert, key }: KubeIdentity,
   signal: AbortSignal,
   protocol: "h2" | "http/1.1" = "h2",
 ): Promise<TLSSocket> {
@@ -37,7 +37,7 @@ export async function dial(
 async function established(socket: Socket, event: string, signal: AbortSignal): Promise<void> {
   // Later errors are reported by whatever is layered on the socket.
   socket.on("error", () => {});
-  // Unlike a ping, this also guards a connection that the server has begun to close.
+  // Unlike a ping, TCP keep-alive also guards a connection that the server has begun to close.
   socket.setKeepAlive(true, 30_000);
   await once(socket, event, { signal });
 }

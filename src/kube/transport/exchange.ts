@@ -1,9 +1,9 @@
 import { type ClientHttp2Stream, constants, type OutgoingHttpHeaders } from "node:http2";
 import type { KubeError } from "../errors.ts";
 import type { Call } from "./call.ts";
-import type { Connection } from "./connection.ts";
+import type { Http2Connection } from "./connection.ts";
 
-export interface Head {
+export interface ResponseHead {
   readonly status: number;
   readonly retryAfter: string | undefined;
 }
@@ -12,30 +12,30 @@ export interface Head {
 export class Exchange {
   #stream: ClientHttp2Stream | undefined;
   #wake = (): void => {};
-  #head: Head | undefined;
+  #head: ResponseHead | undefined;
   #ended = false;
-  #turnedAway = false;
+  #refused = false;
 
-  /** Takes over the place that was reserved on the connection. */
+  /** The exchange takes over the slot that the caller acquired on the connection. */
   constructor(
     private readonly call: Call,
-    private readonly connection: Connection,
+    private readonly connection: Http2Connection,
   ) {}
 
-  /** The server was closing the connection or had no room, and promises that it did nothing. */
-  get turnedAway(): boolean {
-    return this.#turnedAway || this.#stream?.rstCode === constants.NGHTTP2_REFUSED_STREAM;
+  /** Whether the server refused the stream, being full or closing. It then did nothing, so a retry is safe. */
+  get refused(): boolean {
+    return this.#refused || this.#stream?.rstCode === constants.NGHTTP2_REFUSED_STREAM;
   }
 
   get sent(): boolean {
     return this.#stream !== undefined;
   }
 
-  async send(headers: OutgoingHttpHeaders, body: string | undefined): Promise<Head> {
+  async send(headers: OutgoingHttpHeaders, body: string | undefined): Promise<ResponseHead> {
     await this.call.step(this.connection.ready);
     const stream = this.connection.request(headers, body !== undefined);
     if (!stream) {
-      this.#turnedAway = true;
+      this.#refused = true;
       throw this.#failure();
     }
     this.#stream = stream;
@@ -55,7 +55,7 @@ export class Exchange {
     return this.#head;
   }
 
-  /** What has arrived of the body since the last read, or undefined at its proper end. */
+  /** Returns the part of the body that has arrived since the last read, or undefined at its proper end. */
   async read(): Promise<Buffer | undefined> {
     for (;;) {
       if (this.call.error) throw this.call.error;

@@ -1,22 +1,24 @@
-import type { Identity } from "../credentials/credentials.ts";
-import { Connection, type ConnectionOptions } from "./connection.ts";
+import type { KubeIdentity } from "../credentials/credentials.ts";
+import { Http2Connection, type Http2ConnectionOptions } from "./connection.ts";
 
-/** As few connections as will carry the streams of one sort of traffic. */
-export class Pool {
-  readonly #connections = new Set<Connection>();
+/** Keeps as few connections as will carry the streams of one sort of traffic. */
+export class ConnectionPool {
+  readonly #connections = new Set<Http2Connection>();
 
-  constructor(private readonly options: ConnectionOptions) {}
+  constructor(private readonly options: Http2ConnectionOptions) {}
 
-  /** A connection with a place reserved, which the caller must release. It may not be ready yet. */
-  reserve(identity: Identity): Connection {
+  /** Returns a connection with a slot acquired, which the caller must release. It may not be ready yet. */
+  acquire(identity: KubeIdentity): Http2Connection {
     for (const connection of this.#connections) {
-      // A certificate is shown once, when connecting.
+      // A client certificate is presented only when connecting, so a new one needs a new connection.
       if (connection.identity.cert !== identity.cert) connection.retire();
-      else if (connection.reserve()) return connection;
+      else if (connection.acquire()) return connection;
     }
-    const connection: Connection = new Connection(this.options, identity, () => this.#connections.delete(connection));
+    const connection: Http2Connection = new Http2Connection(this.options, identity, () =>
+      this.#connections.delete(connection),
+    );
     this.#connections.add(connection);
-    connection.reserve();
+    connection.acquire();
     return connection;
   }
 

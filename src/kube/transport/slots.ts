@@ -12,18 +12,18 @@ export class Slots {
   constructor(private readonly size: number) {}
 
   async run<T>(call: Call, background: boolean, work: () => Promise<T>): Promise<T> {
-    const line = background ? this.#waitingInBackground : this.#waiting;
+    const queue = background ? this.#waitingInBackground : this.#waiting;
     let admit = (): void => {};
     const admitted = new Promise<void>((resolve) => {
       admit = resolve;
     });
-    line.add(admit);
+    queue.add(admit);
     this.#fill();
     try {
       await call.step(admitted);
       return await work();
     } finally {
-      if (!line.delete(admit)) this.#taken--;
+      if (!queue.delete(admit)) this.#taken--;
       this.#fill();
     }
   }
@@ -33,10 +33,10 @@ export class Slots {
     this.#admit(this.#waitingInBackground, this.size * BACKGROUND_SHARE);
   }
 
-  #admit(line: Set<() => void>, upTo: number): void {
+  #admit(queue: Set<() => void>, upTo: number): void {
     if (this.#taken >= upTo) return;
-    for (const admit of line) {
-      line.delete(admit);
+    for (const admit of queue) {
+      queue.delete(admit);
       admit();
       if (++this.#taken >= upTo) return;
     }

@@ -1,11 +1,11 @@
 import type { OutgoingHttpHeaders } from "node:http2";
 import { type Clock, systemClock } from "../../runtime/clock.ts";
 import type { Wire } from "../../runtime/wire.ts";
-import type { Credentials, Identity } from "../credentials/credentials.ts";
+import type { Credentials, KubeIdentity } from "../credentials/credentials.ts";
 import { errorFromResponse, hasStatus, KubeError } from "../errors.ts";
 import { Call } from "./call.ts";
-import { Exchange, type Head } from "./exchange.ts";
-import { Pool } from "./pool.ts";
+import { Exchange, type ResponseHead } from "./exchange.ts";
+import { ConnectionPool } from "./pool.ts";
 import { Slots } from "./slots.ts";
 import { upgrade } from "./upgrade.ts";
 
@@ -14,28 +14,28 @@ export interface TransportOptions {
   readonly concurrency?: number;
   /** The deadline of a request that sets none. Default 30 s. */
   readonly timeoutMs?: number;
-  /** Default 10 s. */
+  /** The time that a connection may take to open. Default 10 s. */
   readonly connectTimeoutMs?: number;
   /** A connection is pinged after this much silence, and dropped after as much again. Default 10 s. */
   readonly pingMs?: number;
-  /** The server also records it as the manager of the fields that are written. */
+  /** The server also records the user agent as the manager of the fields that are written. */
   readonly userAgent?: string;
   readonly clock?: Clock;
 }
 
 export interface CallOptions {
   readonly signal?: AbortSignal;
-  /** Covers the wait for a turn and every retry. For a stream, it covers only the opening. */
+  /** The deadline covers the wait for a turn and every retry. For a stream, it covers only the opening. */
   readonly timeoutMs?: number;
-  /** Yields to every other request: for Events and other writes that nothing waits on. */
+  /** Lets every other request go first. This suits Events and other writes that nothing waits on. */
   readonly background?: boolean;
 }
 
-export interface Request {
+export interface KubeRequest {
   readonly method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   readonly path: string;
   readonly query?: Readonly<Record<string, string | number | boolean | readonly string[] | undefined>>;
-  /** Sent as JSON. */
+  /** The body is sent as JSON. */
   readonly body?: unknown;
   readonly contentType?: string;
 }
@@ -53,12 +53,12 @@ type Lane = "request" | "watch" | "log";
 const MOST_ATTEMPTS = 10;
 
 /** Carries requests to one API server, and repeats those that are safe to repeat. */
-export class Transport {
+export class KubeTransport {
   readonly #clock: Clock;
   readonly #timeoutMs: number;
   readonly #headers: OutgoingHttpHeaders;
   readonly #pathPrefix: string;
-  readonly #pools: Record<Lane, Pool>;
+  readonly #pools: Record<Lane, ConnectionPool>;
   readonly #slots: Slots;
   readonly #calls = new Set<Call>();
   #closed = false;
@@ -68,7 +68,8 @@ export class Transport {
     options: TransportOptions,
   ) {
     const { clock = systemClock, connectTimeoutMs = 10_000, pingMs = 10_000, userAgent = "muster" } = options;
-    const pool = (windowBytes: number): Pool => new Pool({ credentials, clock, connectTimeoutMs, pingMs, windowBytes });
+    const pool = (windowBytes: number): ConnectionPool =>
+      new ConnectionPool({ credentials, clock, connectTimeoutMs, pingMs, windowBytes });
     // The server drops a watch that falls behind, so watches get a wide window. A log's reader may stall for good.
     this.#pools = { request: pool(4 << 20), watch: pool(16 << 20), log: pool(256 << 10) };
     this.#slots = new Slots(options.concurrency ?? 64);
@@ -78,8 +79,8 @@ export class Transport {
     this.#pathPrefix = credentials.server.pathname.replace(/\/+$/, "");
   }
 
-  /** The body of the answer. Only the request lane waits for a turn. */
-  async send(lane: Lane, request: Request, options: CallOptions): Promise<string> {
+  /** Sends a request and returns the body of the answer. Only the request lane waits for a turn. */
+  async send(lane: Lane, request: KubeRequest, options: CallOptions): Promise<string> {
     const call = this.#begin(request, options);
     const work = (): Promise<string> =>
       this.#attempt(lane, call, request, async (exchange) => {
@@ -94,8 +95,8 @@ export class Transport {
     }
   }
 
-  /** The body of the answer as it arrives. Nothing is sent until the first read. */
-  async *stream(lane: Lane, request: Request, options: StreamOptions): AsyncGenerator<Buffer, void> {
+  /** Yields the body of the answer as it arrives. Nothing is sent until the first read. */
+  async *stream(lane: Lane, request: KubeRequest, options: StreamOptions): AsyncGenerator<Buffer, void> {
     const call = this.#begin(request, options);
     let exchange: Exchange | undefined;
     try {
@@ -115,8 +116,8 @@ export class Transport {
   }
 
   /** Opens a WebSocket for as long as `use` takes. The deadline covers only the opening. */
-  async converse<T>(
-    request: Request,
+  async withWebSocket<T>(
+    request: KubeRequest,
     protocol: string,
     options: CallOptions,
     use: (wire: Wire) => Promise<T>,
@@ -126,8 +127,8 @@ export class Transport {
     const { identities } = this.credentials;
     const open = async (mayRenew: boolean): Promise<Wire> => {
       const identity = await call.step(identities.current());
-      const asked = { path: this.#pathOf(request), headers: this.#headers, protocol, signal: over.signal };
-      return call.step(upgrade(this.credentials, identity, asked)).catch((error: unknown) => {
+      const handshake = { path: this.#pathOf(request), headers: this.#headers, protocol, signal: over.signal };
+      return call.step(upgrade(this.credentials, identity, handshake)).catch((error: unknown) => {
         if (!mayRenew || !hasStatus(error, 401)) throw error;
         identities.reject(identity);
         return open(false);
@@ -149,7 +150,7 @@ export class Transport {
     for (const pool of Object.values(this.#pools)) pool.close();
   }
 
-  #begin({ method, path }: Request, { signal, timeoutMs = this.#timeoutMs }: CallOptions): Call {
+  #begin({ method, path }: KubeRequest, { signal, timeoutMs = this.#timeoutMs }: CallOptions): Call {
     const call = new Call(this.#clock, `${method} ${path}`, signal);
     if (this.#closed) call.cancel();
     call.limit(timeoutMs);
@@ -162,8 +163,13 @@ export class Transport {
     this.#calls.delete(call);
   }
 
-  /** Tries until the server accepts the request. Unless `accept` throws, the exchange is then its to close. */
-  async #attempt<T>(lane: Lane, call: Call, request: Request, accept: (exchange: Exchange) => Promise<T>): Promise<T> {
+  /** Tries until the server accepts the request. Then `accept` must close the exchange, unless it throws. */
+  async #attempt<T>(
+    lane: Lane,
+    call: Call,
+    request: KubeRequest,
+    accept: (exchange: Exchange) => Promise<T>,
+  ): Promise<T> {
     const { identities } = this.credentials;
     const body = request.body === undefined ? undefined : JSON.stringify(request.body);
     let renewed = false;
@@ -172,14 +178,14 @@ export class Transport {
       if (call.error) throw call.error;
       const identity = await call.step(identities.current());
       if (call.error) throw call.error;
-      const exchange = new Exchange(call, this.#pools[lane].reserve(identity));
-      let head: Head | undefined;
+      const exchange = new Exchange(call, this.#pools[lane].acquire(identity));
+      let head: ResponseHead | undefined;
       try {
         head = await exchange.send(this.#headersOf(request, identity), body);
         if (head.status < 300) return await accept(exchange);
         throw errorFromResponse(head.status, await exchange.text());
       } catch (error) {
-        const { turnedAway, sent } = exchange;
+        const { refused, sent } = exchange;
         exchange.close();
         if (!(error instanceof KubeError) || attempt === MOST_ATTEMPTS) throw error;
         if (error.status === 401 && !renewed) {
@@ -190,20 +196,20 @@ export class Transport {
           const delayMs = retryDelayMs(head?.retryAfter, this.#clock.now());
           if (delayMs >= call.leftMs) throw error;
           await call.pause(delayMs);
-        } else if (error.reason === "Unreachable" && sent && !turnedAway && request.method === "GET" && !reconnected) {
+        } else if (error.reason === "Unreachable" && sent && !refused && request.method === "GET" && !reconnected) {
           reconnected = true;
-        } else if (!turnedAway) {
+        } else if (!refused) {
           throw error;
         }
       }
     }
   }
 
-  #pathOf({ path, query }: Request): string {
+  #pathOf({ path, query }: KubeRequest): string {
     return `${this.#pathPrefix}${path}${query ? searchOf(query) : ""}`;
   }
 
-  #headersOf(request: Request, identity: Identity): OutgoingHttpHeaders {
+  #headersOf(request: KubeRequest, identity: KubeIdentity): OutgoingHttpHeaders {
     const { method, body, contentType } = request;
     return {
       ":method": method,
@@ -215,7 +221,7 @@ export class Transport {
   }
 }
 
-function searchOf(query: NonNullable<Request["query"]>): string {
+function searchOf(query: NonNullable<KubeRequest["query"]>): string {
   const search = new URLSearchParams();
   for (const [name, value] of Object.entries(query)) {
     for (const each of [value ?? []].flat()) search.append(name, `${each}`);

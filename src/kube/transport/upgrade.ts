@@ -1,22 +1,26 @@
 import type { OutgoingHttpHeaders } from "node:http";
 import { Wire } from "../../runtime/wire.ts";
-import type { Credentials, Identity } from "../credentials/credentials.ts";
+import type { Credentials, KubeIdentity } from "../credentials/credentials.ts";
 import { errorFromResponse, localError, messageOf } from "../errors.ts";
 import { dial } from "./dial.ts";
 
 const PING_EVERY_MS = 15_000;
 
-export interface Upgrade {
-  /** With its query. */
+export interface UpgradeRequest {
+  /** The path includes the query. */
   readonly path: string;
   readonly headers: OutgoingHttpHeaders;
   readonly protocol: string;
-  /** Drops the connection, at any time. */
+  /** Aborting this signal drops the connection, at any time. */
   readonly signal: AbortSignal;
 }
 
 /** Opens a WebSocket. It has a connection of its own, since the API server upgrades only HTTP/1.1. */
-export async function upgrade(credentials: Credentials, identity: Identity, request: Upgrade): Promise<Wire> {
+export async function upgrade(
+  credentials: Credentials,
+  identity: KubeIdentity,
+  request: UpgradeRequest,
+): Promise<Wire> {
   const { server, proxy } = credentials;
   const { path, protocol, signal } = request;
   const { authorization } = identity;

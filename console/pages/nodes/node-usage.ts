@@ -3,24 +3,26 @@ import { jobAddress } from "../../ui/address.ts";
 import { amountOf, namesIn, showResources, sum } from "../../ui/amounts.ts";
 import { shortTime } from "../../ui/time.tsx";
 
-/** A stretch of a node's room. One with no slot is taken by pods that are not Muster's. */
+/** A part of a node's capacity. A share with no slot is a foreign allocation, of pods that are not Muster's. */
 export interface Share {
   readonly slot?: Slot;
   readonly from: number;
   readonly amount: number;
 }
 
-/** A node in its scarcest resource, which is GPUs if it has any. */
-export interface Room {
+/** A node's use of its scarcest resource, which is GPUs if it has any. */
+export interface NodeUsage {
   readonly resource: string;
   readonly capacity: number;
   readonly used: number;
   readonly reserved: number;
-  /** What ends last comes first, so a reservation, which is drawn from the far end, lies on what ends before it. */
+  /**
+   * The share that ends last comes first, so a reservation, drawn from the far end, lies on work that ends before it.
+   */
   readonly shares: readonly Share[];
 }
 
-export function roomOf({ node: { status }, running, reserved }: NodeSchedule): Room {
+export function usageOf({ node: { status }, running, reserved }: NodeSchedule): NodeUsage {
   const [resource = "cpu"] = namesIn(status.capacity);
   const amountIn = (slot: Slot | undefined): number => amountOf(slot?.resources, resource);
   const endOf = ({ endAt }: Slot): number => (endAt ? Date.parse(endAt) : Number.MAX_SAFE_INTEGER);
@@ -34,8 +36,8 @@ export function roomOf({ node: { status }, running, reserved }: NodeSchedule): R
   return { resource, used, shares, capacity: amountOf(status.capacity, resource), reserved: amountIn(reserved) };
 }
 
-/** Idle, and kept for a job that is yet to start. */
-export function idleReserved({ capacity, used, reserved }: Room): number {
+/** Returns the amount that is idle and reserved for a job that is yet to start. */
+export function idleReserved({ capacity, used, reserved }: NodeUsage): number {
   return Math.min(reserved, Math.max(capacity - used, 0));
 }
 
