@@ -4,7 +4,7 @@ import { examples, type OutputOptions, outputOption } from "../options.ts";
 import { printData } from "../output/data.ts";
 import { TextTable } from "../output/table.ts";
 import { paint, print } from "../output/terminal.ts";
-import { kindArgument, OBJECT_KINDS, OBJECT_VIEWS, type ObjectKind, VIEWS } from "../views/kinds.ts";
+import { DETAIL_VIEWS, kindArgument, OBJECT_KINDS, type ObjectKind, VIEWS } from "../views/kinds.ts";
 import { factLines, rows } from "../views/view.ts";
 
 const MOST_EVENTS = 20;
@@ -25,7 +25,7 @@ export function addDescribe(program: Command): void {
 
 async function describe<K extends ObjectKind>(kind: K, name: string, { output }: OutputOptions): Promise<void> {
   const { client } = await connect();
-  const view = OBJECT_VIEWS[kind];
+  const view = DETAIL_VIEWS[kind];
   const item = await client.get(kind, name);
   const events = (await client.list("events", { ...view.events(item), limit: MOST_EVENTS })).items.toReversed();
   if (output) return printData(output, { ...item, events });

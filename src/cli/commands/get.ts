@@ -16,7 +16,7 @@ import {
 import { printData, printStreamed } from "../output/data.ts";
 import { TextTable } from "../output/table.ts";
 import { note, print } from "../output/terminal.ts";
-import { KINDS, kindArgument, OBJECT_VIEWS, type ObjectKind, VIEWS } from "../views/kinds.ts";
+import { DETAIL_VIEWS, KINDS, kindArgument, type ObjectKind, VIEWS } from "../views/kinds.ts";
 import { fetchUpTo, type Query } from "../views/listing.ts";
 import { header, type ListedItem, type ListedKind, row } from "../views/view.ts";
 import { newestEventId, unlessNotFound, watchObjects } from "../views/watch.ts";
@@ -140,7 +140,7 @@ async function objectStream<K extends ObjectKind>(
   if (name === undefined)
     return watchObjects(client, kind, async () => (await fetchUpTo(client, kind, query, most)).items);
   // A job's name may come to mean a newer job, so the watch holds on to its id.
-  const key = OBJECT_VIEWS[kind].key(await client.get(kind, name));
+  const key = DETAIL_VIEWS[kind].key(await client.get(kind, name));
   return watchObjects(client, kind, async () => {
     const item = await client.get(kind, key).catch(unlessNotFound);
     return item ? [item] : [];

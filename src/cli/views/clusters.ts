@@ -1,8 +1,8 @@
 import { TextTable } from "../output/table.ts";
 import * as cell from "./cells.ts";
-import type { ObjectView } from "./view.ts";
+import type { DetailView } from "./view.ts";
 
-export const clusters: ObjectView<"clusters"> = {
+export const clusters: DetailView<"clusters"> = {
   filters: ["label"],
   columns: [
     { title: "NAME", cell: ({ metadata }) => metadata.name },

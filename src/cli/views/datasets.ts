@@ -1,7 +1,7 @@
 import type { Grant } from "../../model/schemas/dataset.ts";
 import { TextTable } from "../output/table.ts";
 import * as cell from "./cells.ts";
-import type { ObjectView } from "./view.ts";
+import type { DetailView } from "./view.ts";
 
 function fullName({ metadata: { name, owner } }: { metadata: { name: string; owner?: string } }): string {
   return owner === undefined ? name : `${owner}/${name}`;
@@ -11,7 +11,7 @@ function uses({ spec, status }: Grant): string {
   return `${status.used}${spec.uses === undefined ? "" : `/${spec.uses}`}${status.reserved ? `, ${status.reserved} reserved` : ""}`;
 }
 
-export const datasets: ObjectView<"datasets"> = {
+export const datasets: DetailView<"datasets"> = {
   filters: ["label"],
   columns: [
     { title: "NAME", cell: fullName },
@@ -37,7 +37,7 @@ export const datasets: ObjectView<"datasets"> = {
   }),
 };
 
-export const grants: ObjectView<"grants"> = {
+export const grants: DetailView<"grants"> = {
   filters: ["label"],
   columns: [
     { title: "NAME", cell: fullName },

@@ -4,7 +4,7 @@ import { TextTable } from "../output/table.ts";
 import * as cell from "./cells.ts";
 import { partyLines } from "./links.ts";
 import { tasks } from "./tasks.ts";
-import { type ObjectView, rows, type TextColumn } from "./view.ts";
+import { type DetailView, rows, type TextColumn } from "./view.ts";
 
 const MOST_TASKS = 20;
 
@@ -28,7 +28,7 @@ const VOLUME_COLUMNS: TextColumn<NonNullable<JobSpec["volumes"]>[number]>[] = [
   { title: "PATH", cell: ({ mountPath, readOnly }) => (readOnly ? `${mountPath}:ro` : mountPath) },
 ];
 
-export const jobs: ObjectView<"jobs"> = {
+export const jobs: DetailView<"jobs"> = {
   filters: ["label", "queue", "state", "node", "since", "allUsers"],
   columns: [
     { title: "ID", cell: ({ metadata }) => metadata.id },

@@ -10,11 +10,11 @@ import { nodes } from "./nodes.ts";
 import { queues } from "./queues.ts";
 import { swarms } from "./swarms.ts";
 import { tasks } from "./tasks.ts";
-import type { ListedKind, ListView, ObjectView } from "./view.ts";
+import type { DetailView, ListedKind, ListView } from "./view.ts";
 
 export type ObjectKind = Exclude<ListedKind, "events">;
 
-export const OBJECT_VIEWS: { readonly [K in ObjectKind]: ObjectView<K> } = {
+export const DETAIL_VIEWS: { readonly [K in ObjectKind]: DetailView<K> } = {
   jobs,
   tasks,
   swarms,
@@ -26,9 +26,9 @@ export const OBJECT_VIEWS: { readonly [K in ObjectKind]: ObjectView<K> } = {
   datasets,
   grants,
 };
-export const VIEWS: { readonly [K in ListedKind]: ListView<K> } = { ...OBJECT_VIEWS, events };
+export const VIEWS: { readonly [K in ListedKind]: ListView<K> } = { ...DETAIL_VIEWS, events };
 
-export const OBJECT_KINDS = Object.keys(OBJECT_VIEWS) as ObjectKind[];
+export const OBJECT_KINDS = Object.keys(DETAIL_VIEWS) as ObjectKind[];
 export const KINDS = Object.keys(VIEWS) as ListedKind[];
 
 export function singular(kind: ListedKind): string {

@@ -4,7 +4,7 @@ import type { SwarmPartyStatus } from "../../model/schemas/swarm.ts";
 import { TextTable } from "../output/table.ts";
 import { printable } from "../output/terminal.ts";
 import * as cell from "./cells.ts";
-import { type ObjectView, rows, type TextColumn } from "./view.ts";
+import { type DetailView, rows, type TextColumn } from "./view.ts";
 
 const RULE_COLUMNS: TextColumn<ApprovalRule>[] = [
   { title: "IMAGE", cell: ({ image }) => image },
@@ -38,7 +38,7 @@ export function partyLines(parties: readonly PartyStatus[] = []): string[] {
   return new TextTable().lines(rows(PARTY_COLUMNS, parties));
 }
 
-export const links: ObjectView<"links"> = {
+export const links: DetailView<"links"> = {
   filters: ["label"],
   columns: [
     { title: "PARTY", cell: ({ metadata }) => metadata.name },
@@ -83,7 +83,7 @@ export const links: ObjectView<"links"> = {
   },
 };
 
-export const approvals: ObjectView<"approvals"> = {
+export const approvals: DetailView<"approvals"> = {
   filters: ["state"],
   columns: [
     { title: "ID", cell: ({ metadata }) => metadata.id },

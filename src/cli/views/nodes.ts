@@ -1,7 +1,7 @@
 import type { Node } from "../../model/schemas/node.ts";
 import { TextTable } from "../output/table.ts";
 import * as cell from "./cells.ts";
-import { type ObjectView, rows, type TextColumn } from "./view.ts";
+import { type DetailView, rows, type TextColumn } from "./view.ts";
 
 const GPU_COLUMNS: TextColumn<Node["status"]["gpus"][number]>[] = [
   { title: "ID", cell: ({ id }) => id },
@@ -9,7 +9,7 @@ const GPU_COLUMNS: TextColumn<Node["status"]["gpus"][number]>[] = [
   { title: "MODEL", cell: ({ model }) => model },
 ];
 
-export const nodes: ObjectView<"nodes"> = {
+export const nodes: DetailView<"nodes"> = {
   filters: ["label", "cluster"],
   columns: [
     { title: "NAME", cell: ({ metadata }) => metadata.name },

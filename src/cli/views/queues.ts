@@ -1,7 +1,7 @@
 import * as cell from "./cells.ts";
-import type { ObjectView } from "./view.ts";
+import type { DetailView } from "./view.ts";
 
-export const queues: ObjectView<"queues"> = {
+export const queues: DetailView<"queues"> = {
   filters: ["label"],
   columns: [
     { title: "NAME", cell: ({ metadata }) => metadata.name },

@@ -3,7 +3,7 @@ import { list } from "../../model/wording.ts";
 import { TextTable } from "../output/table.ts";
 import * as cell from "./cells.ts";
 import { swarmPartyLines } from "./links.ts";
-import { type ObjectView, rows, type TextColumn } from "./view.ts";
+import { type DetailView, rows, type TextColumn } from "./view.ts";
 
 const MOST_MEMBERS = 50;
 const MOST_ITEMS = 4;
@@ -20,7 +20,7 @@ const MEMBER_COLUMNS: readonly TextColumn<SwarmMember>[] = [
   { title: "REASON", cell: cell.reason },
 ];
 
-export const swarms: ObjectView<"swarms"> = {
+export const swarms: DetailView<"swarms"> = {
   filters: ["label", "queue"],
   columns: [
     { title: "NAME", cell: ({ metadata }) => metadata.name },

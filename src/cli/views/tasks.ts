@@ -1,7 +1,7 @@
 import * as cell from "./cells.ts";
-import type { ObjectView } from "./view.ts";
+import type { DetailView } from "./view.ts";
 
-export const tasks: ObjectView<"tasks"> = {
+export const tasks: DetailView<"tasks"> = {
   filters: ["job", "state", "node", "since", "allAttempts"],
   columns: [
     { title: "ID", cell: ({ metadata }) => metadata.id, wide: true },

@@ -22,7 +22,7 @@ export interface ListView<K extends ListedKind> {
 }
 
 /** How a kind whose objects have names is shown one at a time. */
-export interface ObjectView<K extends ListedKind> extends ListView<K> {
+export interface DetailView<K extends ListedKind> extends ListView<K> {
   /** Returns the id or name by which the API finds exactly this object. */
   key(item: ListedItem<K>): string;
   facts(item: ListedItem<K>): Fact[];

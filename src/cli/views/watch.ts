@@ -3,7 +3,7 @@ import { MusterError } from "../../model/errors.ts";
 import { sleep, systemClock } from "../../runtime/clock.ts";
 import { retryOnOutage } from "../connection/session.ts";
 import { note } from "../output/terminal.ts";
-import { OBJECT_VIEWS, type ObjectKind, singular } from "./kinds.ts";
+import { DETAIL_VIEWS, type ObjectKind, singular } from "./kinds.ts";
 import type { ListedItem } from "./view.ts";
 
 const SHORTEST_PAUSE_MS = 100;
@@ -23,7 +23,7 @@ export async function* watchObjects<K extends ObjectKind>(
   kind: K,
   fetch: () => Promise<ListedItem<K>[]>,
 ): AsyncGenerator<ListedItem<K>[]> {
-  const { key } = OBJECT_VIEWS[kind];
+  const { key } = DETAIL_VIEWS[kind];
   let known = new Map<string, string>();
   for (;;) {
     const startedAt = Date.now();
