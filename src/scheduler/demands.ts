@@ -1,40 +1,40 @@
-import { type Ask, WatchedLabels } from "./ask.ts";
+import type { QueueEntry } from "./backlog/equivalence-class.ts";
 import type { Account } from "./queues/account.ts";
-import type { Ticket } from "./queues/line.ts";
-import { jobOf } from "./running.ts";
+import { type PlacementRequest, WatchedLabels } from "./requests/request.ts";
+import { afterStep, nextSteps, type Step, shapeOn } from "./requests/steps.ts";
+import { jobOf } from "./running/running.ts";
 import type { State } from "./state.ts";
-import { afterStep, nextSteps, type Step, shapeOn } from "./steps.ts";
 import { altered } from "./structures/altered.ts";
 import { type Vector, vectorOf } from "./structures/vector.ts";
 import type { Demand, DemandGroup, Shape } from "./types.ts";
 
-export interface Waiting {
-  /** Its groups are counted down in place, so that a job of many groups is not copied for each task. */
+export interface PendingDemand {
+  /** The demand's groups are counted down in place, so that a job of many groups is not copied for each task. */
   readonly demand: Demand;
-  /** One for each of its next steps; none while it is at its parallelism. */
-  tickets: Ticket[];
+  /** The job has one entry for each of its next steps, and none while it is at its parallelism. */
+  entries: QueueEntry[];
   tasks: number;
 }
 
-/** What each job still asks for. It keeps the job's tickets in step with that, and with what the job holds. */
+/** What each job still asks for. This class keeps a job's queue entries in step with that, and with what it runs. */
 export class Demands {
-  readonly waiting = new Map<string, Waiting>();
-  readonly #quotaHolds = new Map<string, { readonly account: Account; readonly amounts: Vector }>();
+  readonly waiting = new Map<string, PendingDemand>();
+  readonly #quotaReservations = new Map<string, { readonly account: Account; readonly amounts: Vector }>();
   readonly #watched = new WatchedLabels();
-  /** The demands of each job that has several. */
+  /** The names of the demands of each job that has several. */
   readonly #parts = new Map<string, Set<string>>();
-  /** Those that have a parallelism. */
+  /** The names of the demands that have a parallelism. */
   readonly #throttled = new Set<string>();
 
   constructor(private readonly state: State) {}
 
-  /** The demands of a job, or the one of that name. */
-  of(job: string): Waiting[] {
+  /** Returns the demands that are part of the job, or else the one demand of that name. */
+  of(job: string): PendingDemand[] {
     return [...(this.#parts.get(job) ?? [job])].flatMap((key) => this.waiting.get(key) ?? []);
   }
 
   stepsOf(demand: Demand): Step[] {
-    return nextSteps(demand, this.#watched, this.state.waitingRoom.queue(demand.queue));
+    return nextSteps(demand, this.#watched, this.state.backlog.queue(demand.queue));
   }
 
   set(demand: Demand): void {
@@ -42,15 +42,15 @@ export class Demands {
     const tasks = groups.reduce((sum, { waiting }) => sum + waiting, 0);
     if (tasks === 0) return this.withdraw(job);
     for (const group of groups) for (const cluster of demand.clusters) this.notice(shapeOn(group, cluster));
-    if (this.#quotaHolds.get(job)?.account.queue.name !== demand.queue) this.#dropQuota(job);
+    if (this.#quotaReservations.get(job)?.account.queue.name !== demand.queue) this.#dropQuota(job);
 
     const old = this.waiting.get(job);
-    if (!old) this.#teachPacking(demand);
+    if (!old) this.#informPacking(demand);
     const own = altered(demand, { groups: groups.map((group) => altered(group)) });
-    // Joining before leaving keeps a line, and what is known about it, alive.
-    const tickets = this.#ticketsFor(own, old?.tickets ?? []);
-    if (old) this.#leave(old, new Set(tickets));
-    this.waiting.set(job, { demand: own, tickets, tasks });
+    // The new entries are queued before the old ones leave, which keeps their class and its verdicts alive.
+    const entries = this.#entriesFor(own, old?.entries ?? []);
+    if (old) this.#leave(old, new Set(entries));
+    this.waiting.set(job, { demand: own, entries, tasks });
     for (const group of groups) this.#expect(demand, group, group.waiting);
     if (demand.parallelism === undefined) this.#throttled.delete(job);
     else this.#throttled.add(job);
@@ -68,84 +68,84 @@ export class Demands {
     if (parts?.delete(job) && parts.size === 0) this.#parts.delete(jobOf(waiting.demand));
   }
 
-  /** The shape is, or may soon be, on a node. */
+  /** Notes a shape that is, or may soon be, on a node. Its anti-affinity may split equivalence classes. */
   notice(shape: Shape): void {
-    if (this.#watched.notice(shape)) this.rejoinAll();
+    if (this.#watched.notice(shape)) this.refreshAll();
   }
 
-  /** The ticket's step has been placed, as this ask. */
-  grant(ticket: Ticket, ask: Ask): void {
-    const { job } = ticket.terms;
-    const waiting = this.waiting.get(job) as Waiting;
+  /** Counts a demand down after the entry's step has been placed as this request. */
+  countPlaced(entry: QueueEntry, request: PlacementRequest): void {
+    const { job } = entry.terms;
+    const waiting = this.waiting.get(job) as PendingDemand;
     const { demand } = waiting;
-    const heldQuota = this.#dropQuota(job);
-    const [at = 0] = ticket.step.groups;
+    const hadReservedQuota = this.#dropQuota(job);
+    const [at = 0] = entry.step.groups;
     const group = demand.groups[at] as DemandGroup & { waiting: number };
-    const { isStart } = ticket.line.conditions;
-    const othersChange = heldQuota || isStart || group.together > 0 || ticket.step.asks.length > 1;
+    const { isStart } = entry.equivClass.conditions;
+    const othersChange = hadReservedQuota || isStart || group.together > 0 || entry.step.requests.length > 1;
     if (othersChange || waiting.tasks === 1 || this.#isAtParallelism(demand)) {
-      this.set(afterStep(demand, ticket.step, ask.cluster));
-      if (isStart) this.rejoin(jobOf(demand));
+      this.set(afterStep(demand, entry.step, request.cluster));
+      if (isStart) this.refresh(jobOf(demand));
       return;
     }
     group.waiting--;
     waiting.tasks--;
     this.#expect(demand, group, -1);
     if (group.waiting > 0) return;
-    waiting.tickets = waiting.tickets.filter((other) => other !== ticket);
-    this.#return(ticket);
+    waiting.entries = waiting.entries.filter((other) => other !== entry);
+    this.#return(entry);
   }
 
-  /** A hold has come or gone other than by a grant. */
+  /** Rebuilds a job's entries, if need be, after one of its allocations was adopted or released. */
   recount(job: string, account: Account): void {
     const countsJobs = account.limits.some(({ maxJobs }) => maxJobs !== undefined);
-    if (countsJobs || this.#throttled.has(job)) this.rejoin(job);
+    if (countsJobs || this.#throttled.has(job)) this.refresh(job);
   }
 
   holdQuota(demand: Demand, amounts: Vector): void {
     this.#dropQuota(demand.job);
-    const account = this.state.waitingRoom.account(demand);
-    this.#quotaHolds.set(demand.job, { account, amounts });
-    account.quotaHolds++;
+    const account = this.state.backlog.account(demand);
+    this.#quotaReservations.set(demand.job, { account, amounts });
+    account.quotaReservations++;
     account.charge(amounts, 1);
-    this.rejoin(demand.job);
+    this.refresh(demand.job);
   }
 
   releaseQuota(job: string): void {
-    if (this.#dropQuota(job)) this.rejoin(job);
+    if (this.#dropQuota(job)) this.refresh(job);
   }
 
-  rejoin(job: string): void {
+  refresh(job: string): void {
     for (const { demand } of this.of(job)) this.set(demand);
   }
 
-  rejoinAll(chosen: (demand: Demand) => boolean = () => true): void {
+  refreshAll(chosen: (demand: Demand) => boolean = () => true): void {
     for (const { demand } of [...this.waiting.values()]) if (chosen(demand)) this.set(demand);
   }
 
-  /** A ticket whose step is as it was is kept, and with it its reservation. */
-  #ticketsFor(demand: Demand, old: readonly Ticket[]): Ticket[] {
-    const { waitingRoom, running, reservations } = this.state;
+  /** Queues a demand's next steps. An old entry whose step is unchanged is kept, and with it its reservation. */
+  #entriesFor(demand: Demand, old: readonly QueueEntry[]): QueueEntry[] {
+    const { backlog, running, reservations } = this.state;
     if (this.#isAtParallelism(demand)) return [];
-    const account = waitingRoom.account(demand);
+    const account = backlog.account(demand);
     const conditions = {
       limitMs: demand.timeLimitMs ?? Number.POSITIVE_INFINITY,
-      held: this.#quotaHolds.get(demand.job)?.amounts,
+      reservedQuota: this.#quotaReservations.get(demand.job)?.amounts,
       isStart: account.limits.some(({ maxJobs }) => maxJobs !== undefined) && !running.jobs.has(jobOf(demand)),
     };
-    const byGroup = new Map(old.map((ticket) => [ticket.step.groups[0], ticket]));
+    const byGroup = new Map(old.map((entry) => [entry.step.groups[0], entry]));
     return this.stepsOf(demand).map((step) => {
-      const key = waitingRoom.keyOf(demand, step, conditions);
+      const key = backlog.keyOf(demand, step, conditions);
       const kept = byGroup.get(step.groups[0]);
-      if (kept?.keepsItsPlaceWith(demand) && kept.line.account === account && kept.line.key === key)
+      if (kept?.keepsItsPlaceWith(demand) && kept.equivClass.account === account && kept.equivClass.key === key)
         return Object.assign(kept, { terms: demand, step });
-      const ticket = waitingRoom.join(demand, step, conditions, key);
-      reservations.makeWayFor(ticket);
-      return ticket;
+      const entry = backlog.join(demand, step, conditions, key);
+      reservations.makeWayFor(entry);
+      return entry;
     });
   }
 
-  #teachPacking({ clusters, groups }: Demand): void {
+  #informPacking({ clusters, groups }: Demand): void {
     for (const cluster of clusters) {
       const { packing } = this.state.pool(cluster);
       for (const group of groups) packing.notice(shapeOn(group, cluster).resources, group.waiting);
@@ -153,28 +153,28 @@ export class Demands {
   }
 
   #dropQuota(job: string): boolean {
-    const held = this.#quotaHolds.get(job);
-    if (!held) return false;
-    this.#quotaHolds.delete(job);
-    held.account.quotaHolds--;
-    held.account.charge(held.amounts, -1);
-    this.state.waitingRoom.loosen(held.account);
+    const reservedQuota = this.#quotaReservations.get(job);
+    if (!reservedQuota) return false;
+    this.#quotaReservations.delete(job);
+    reservedQuota.account.quotaReservations--;
+    reservedQuota.account.charge(reservedQuota.amounts, -1);
+    this.state.backlog.loosen(reservedQuota.account);
     return true;
   }
 
-  #leave({ demand, tickets }: Waiting, kept?: ReadonlySet<Ticket>): void {
-    for (const ticket of tickets) if (!kept?.has(ticket)) this.#return(ticket);
+  #leave({ demand, entries }: PendingDemand, kept?: ReadonlySet<QueueEntry>): void {
+    for (const entry of entries) if (!kept?.has(entry)) this.#return(entry);
     for (const group of demand.groups) this.#expect(demand, group, -group.waiting);
   }
 
-  #return(ticket: Ticket): void {
-    this.state.reservations.forget(ticket);
-    this.state.waitingRoom.leave(ticket);
+  #return(entry: QueueEntry): void {
+    this.state.reservations.forget(entry);
+    this.state.backlog.leave(entry);
   }
 
-  /** What is pending is counted as on the job's first choice of cluster. */
+  /** Counts pending resources in the job's queue, as they would be on the job's first choice of cluster. */
   #expect({ queue, clusters: [cluster = ""] }: Demand, group: DemandGroup, tasks: number): void {
-    this.state.waitingRoom.queue(queue).expect(vectorOf(shapeOn(group, cluster).resources), tasks);
+    this.state.backlog.queue(queue).expect(vectorOf(shapeOn(group, cluster).resources), tasks);
   }
 
   #isAtParallelism({ job, parallelism }: Demand): boolean {

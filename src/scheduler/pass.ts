@@ -1,12 +1,12 @@
-import type { Ask } from "./ask.ts";
+import { whoNeedsTheQuota } from "./backfill/quota.ts";
+import type { Reserver } from "./backfill/reserver.ts";
+import type { EquivalenceClass, QueueEntry } from "./backlog/equivalence-class.ts";
+import { firstEntry } from "./backlog/fair-share.ts";
 import type { Demands } from "./demands.ts";
-import { whoNeedsTheQuota } from "./future/quota.ts";
-import type { Reservation } from "./future/reservation.ts";
-import type { Reserver } from "./future/reserver.ts";
-import { type Claimant, fits, place } from "./nodes/placement.ts";
+import { fits, place, type Requester } from "./placement/place.ts";
 import { Preemptor } from "./preemption/preemptor.ts";
-import { firstTicket } from "./queues/fair-share.ts";
-import type { Line, Ticket } from "./queues/line.ts";
+import type { PlacementRequest } from "./requests/request.ts";
+import type { Reservation } from "./reservations/reservation.ts";
 import type { State } from "./state.ts";
 import type { Decisions, Grant, Hold } from "./types.ts";
 import { wakeForPeer } from "./waking.ts";
@@ -15,13 +15,13 @@ import { wakeForPeer } from "./waking.ts";
 const RUNS_PER_TASK = 20;
 
 interface Placed {
-  readonly ask: Ask;
-  readonly holds: Hold[];
+  readonly request: PlacementRequest;
+  readonly allocations: Hold[];
 }
 
-/** One bounded stretch of deciding: reserved jobs first, then all others in turn, then evictions for those left. */
-export class Pass {
-  readonly #grants: Grant[] = [];
+/** One bounded stretch of scheduling: jobs with reservations first, then all others in turn, then preemption. */
+export class SchedulingPass {
+  readonly #placements: Grant[] = [];
   readonly #preemptor: Preemptor;
   #spent = 0;
 
@@ -37,10 +37,10 @@ export class Pass {
   run(): Decisions {
     const done = this.#serveReserved() && this.#serveWaiting() && this.#preempt();
     const { evictions, wakeAtMs } = this.#preemptor;
-    return { grants: this.#grants, evictions, done, wakeAtMs };
+    return { grants: this.#placements, evictions, done, wakeAtMs };
   }
 
-  /** An eviction ends a pass, so that a victim has been withdrawn before it can be granted more. */
+  /** An eviction ends a pass, so that the caller can withdraw the victim before more of it is placed. */
   get #mustStop(): boolean {
     const { cost, evictions } = this.#preemptor;
     return this.#spent + cost / RUNS_PER_TASK >= this.budget || evictions.length > 0;
@@ -48,9 +48,9 @@ export class Pass {
 
   #serveReserved(): boolean {
     const { state } = this;
-    const { preemptors, byTicket } = state.reservations;
-    for (const reservation of [...preemptors, ...byTicket.values()]) {
-      if (reservation.isTried || byTicket.get(reservation.ticket) !== reservation) continue;
+    const { preemptors, byEntry } = state.reservations;
+    for (const reservation of [...preemptors, ...byEntry.values()]) {
+      if (reservation.isTried || byEntry.get(reservation.entry) !== reservation) continue;
       if (this.#mustStop) return false;
       if (!this.#serveIfReady(reservation)) this.#spent += this.reserver.review(reservation) / RUNS_PER_TASK;
       reservation.noteTried();
@@ -59,16 +59,19 @@ export class Pass {
   }
 
   #serveIfReady(reservation: Reservation): boolean {
-    const { ticket } = reservation;
-    const { line } = ticket;
-    const allowance = this.state.reservations.allowance(line.conditions.limitMs, (other) => other === reservation);
-    for (const [at, gate] of line.gates.entries()) {
-      const ask = ticket.step.asks[at] as Ask;
-      if (!gate.pool.open || gate.refusedFromMs === 0 || line.blocker(ask)) continue;
-      const holds = place(gate.pool, ask, claimantOf(ticket, allowance));
-      if (!holds) continue;
-      this.#grant(ticket, { ask, holds });
-      this.state.reservations.cancelThoseOverLimits(line.account);
+    const { entry } = reservation;
+    const { equivClass } = entry;
+    const allowance = this.state.reservations.allowance(
+      equivClass.conditions.limitMs,
+      (other) => other === reservation,
+    );
+    for (const [at, verdict] of equivClass.verdicts.entries()) {
+      const request = entry.step.requests[at] as PlacementRequest;
+      if (!verdict.pool.open || verdict.refusedFromMs === 0 || equivClass.blocker(request)) continue;
+      const allocations = place(verdict.pool, request, requesterOf(entry, allowance));
+      if (!allocations) continue;
+      this.#commit(entry, { request, allocations });
+      this.state.reservations.cancelThoseOverLimits(equivClass.account);
       return true;
     }
     return false;
@@ -77,19 +80,19 @@ export class Pass {
   #serveWaiting(): boolean {
     const { state } = this;
     while (!this.#mustStop) {
-      const ticket = state.backfill === "none" ? this.#firstIfEligible() : state.waitingRoom.next();
-      if (!ticket) return true;
-      const placed = this.#place(ticket);
+      const entry = state.backfill === "none" ? this.#firstIfEligible() : state.backlog.next();
+      if (!entry) return true;
+      const placed = this.#place(entry);
       if (!placed) {
         this.#spent++;
         continue;
       }
-      const passed = state.backfill === "none" ? undefined : this.reserver.whoIsAheadOf(ticket);
+      const passed = state.backfill === "none" ? undefined : this.reserver.whoIsAheadOf(entry);
       if (!passed) {
-        this.#grant(ticket, placed);
+        this.#commit(entry, placed);
         continue;
       }
-      for (const hold of placed.holds) state.pool(hold.cluster).remove(hold);
+      for (const allocation of placed.allocations) state.pool(allocation.cluster).remove(allocation);
       if (state.backfill !== "default" || !this.#preemptor.attempt(passed))
         this.#spent += 1 + this.reserver.reserve(passed) / RUNS_PER_TASK;
       if (!this.#serveReserved()) return false;
@@ -97,65 +100,70 @@ export class Pass {
     return false;
   }
 
-  #firstIfEligible(): Ticket | undefined {
-    const { root, epoch, order } = this.state.waitingRoom;
-    const accepts = (line: Line): boolean =>
-      line.isEligible() || line.gates.some((gate, at) => line.isWithinLimits(at) && gate.isHopeful);
-    const first = firstTicket(root, { epoch, accepts }, order);
-    return first?.line.isEligible() ? first : undefined;
+  #firstIfEligible(): QueueEntry | undefined {
+    const { root, epoch, order } = this.state.backlog;
+    const accepts = (equivClass: EquivalenceClass): boolean =>
+      equivClass.isEligible() ||
+      equivClass.verdicts.some((verdict, at) => equivClass.isWithinLimits(at) && verdict.isResolvable);
+    const first = firstEntry(root, { epoch, accepts }, order);
+    return first?.equivClass.isEligible() ? first : undefined;
   }
 
-  /** Takes room for the ticket's step, or else notes at each of its gates why not. */
-  #place(ticket: Ticket): Placed | undefined {
+  /** Allocates resources for the entry's step, or else records for each of its requests why that failed. */
+  #place(entry: QueueEntry): Placed | undefined {
     const { state } = this;
-    const { line } = ticket;
-    const { limitMs } = line.conditions;
-    for (const [at, gate] of line.gates.entries()) {
-      const { pool } = gate;
-      const ask = ticket.step.asks[at] as Ask;
-      if (!gate.admits(limitMs) || !line.isWithinLimits(at)) continue;
-      const { epoch } = state.waitingRoom;
-      if (whoNeedsTheQuota(state, ticket, ask, state.reservations.notePassed)) {
-        // Asking may have changed who is ahead, and then the line is asked again.
-        line.yieldQuota(at, epoch);
+    const { equivClass } = entry;
+    const { limitMs } = equivClass.conditions;
+    for (const [at, verdict] of equivClass.verdicts.entries()) {
+      const { pool } = verdict;
+      const request = entry.step.requests[at] as PlacementRequest;
+      if (!verdict.admits(limitMs) || !equivClass.isWithinLimits(at)) continue;
+      const { epoch } = state.backlog;
+      if (whoNeedsTheQuota(state, entry, request, state.reservations.notePassed)) {
+        // The check may have changed who is ahead. The yield is then already out of date, and the class is tried again.
+        equivClass.yieldQuota(at, epoch);
         continue;
       }
       const allowance = state.reservations.countIn(pool) > 0 ? state.reservations.allowance(limitMs) : undefined;
-      const holds = pool.open ? place(pool, ask, claimantOf(ticket, allowance)) : undefined;
-      if (holds) return { ask, holds };
-      const isHeldBack = pool.open && allowance && (gate.refusedFromMs !== undefined || fits(pool, ask));
-      state.waitingRoom.refuse(gate, isHeldBack ? limitMs : 0);
+      const allocations = pool.open ? place(pool, request, requesterOf(entry, allowance)) : undefined;
+      if (allocations) return { request, allocations };
+      const isReservedForOthers =
+        pool.open && allowance && (verdict.refusedFromMs !== undefined || fits(pool, request));
+      state.backlog.refuse(verdict, isReservedForOthers ? limitMs : 0);
     }
     return undefined;
   }
 
   #preempt(): boolean {
     if (this.state.backfill !== "default") return true;
-    for (const ticket of this.#preemptor.candidates()) {
-      if (this.#mustStop || this.#preemptor.attempt(ticket)) return false;
+    for (const entry of this.#preemptor.candidates()) {
+      if (this.#mustStop || this.#preemptor.attempt(entry)) return false;
     }
     return true;
   }
 
-  #grant(ticket: Ticket, { ask, holds }: Placed): void {
+  #commit(entry: QueueEntry, { request, allocations }: Placed): void {
     const { state } = this;
-    const { terms, line } = ticket;
-    state.reservations.forget(ticket);
-    for (const hold of holds) {
-      const node = state.nodeOf(hold);
-      state.running.add(hold, node, terms, line.account, state.nowMs);
+    const { terms, equivClass } = entry;
+    state.reservations.forget(entry);
+    for (const allocation of allocations) {
+      const node = state.nodeOf(allocation);
+      state.running.add(allocation, node, terms, equivClass.account, state.nowMs);
       state.touch(node);
     }
     // Quota that was held for it may be more than it took.
-    if (!line.conditions.held) state.taken += holds.length;
-    this.demands.grant(ticket, ask);
-    if (line.account.limits.some(({ hasYielders }) => hasYielders)) state.waitingRoom.loosen(line.account);
-    for (const { shape } of ask.parts) wakeForPeer(state, { cluster: ask.cluster, shape }, "came");
-    this.#grants.push({ job: terms.job, cluster: ask.cluster, holds });
-    this.#spent += holds.length;
+    if (!equivClass.conditions.reservedQuota) state.taken += allocations.length;
+    this.demands.countPlaced(entry, request);
+    if (equivClass.account.limits.some(({ hasYielders }) => hasYielders)) state.backlog.loosen(equivClass.account);
+    for (const { shape } of request.parts) wakeForPeer(state, { cluster: request.cluster, shape }, "came");
+    this.#placements.push({ job: terms.job, cluster: request.cluster, holds: allocations });
+    this.#spent += allocations.length;
   }
 }
 
-function claimantOf({ terms: { job, queue }, step: { groups } }: Ticket, allowance: Claimant["allowance"]): Claimant {
+function requesterOf(
+  { terms: { job, queue }, step: { groups } }: QueueEntry,
+  allowance: Requester["allowance"],
+): Requester {
   return { job, queue, groups, allowance };
 }

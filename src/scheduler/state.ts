@@ -1,11 +1,11 @@
-import { Reservations } from "./future/reservations.ts";
-import type { Node } from "./nodes/node.ts";
-import { Pool } from "./nodes/pool.ts";
+import { Backlog } from "./backlog/backlog.ts";
+import type { NodeInfo } from "./nodes/node.ts";
+import { NodePool } from "./nodes/pool.ts";
 import type { Scale } from "./queues/meter.ts";
-import { WaitingRoom } from "./queues/waiting-room.ts";
-import { Running } from "./running.ts";
+import { Reservations } from "./reservations/reservations.ts";
+import { Running } from "./running/running.ts";
 import { Vector } from "./structures/vector.ts";
-import type { Resident, SchedulerOptions } from "./types.ts";
+import type { NodeAllocation, SchedulerOptions } from "./types.ts";
 
 /** In runs looked at. It keeps the search for victims in a large cluster to a few percent of the time. */
 export const CREDIT = { most: 2000, perMs: 10 };
@@ -15,9 +15,9 @@ const HALF_LIFE_MS = 24 * 3_600_000;
 export class State {
   readonly backfill: NonNullable<SchedulerOptions["backfill"]>;
   readonly scale: Scale;
-  readonly pools = new Map<string, Pool>();
+  readonly pools = new Map<string, NodePool>();
   readonly running = new Running();
-  readonly waitingRoom: WaitingRoom;
+  readonly backlog: Backlog;
   readonly reservations = new Reservations(this);
   /**
    * Rises with every change of who holds or asks for what. Between two such, a ticket tries once for victims and once
@@ -33,7 +33,7 @@ export class State {
     const { backfill = "default", halfLifeMs = HALF_LIFE_MS } = options;
     this.backfill = backfill;
     this.scale = { nowMs: 0, halfLifeMs, capacity: new Vector() };
-    this.waitingRoom = new WaitingRoom(this.scale, backfill === "default", (cluster) => this.pool(cluster));
+    this.backlog = new Backlog(this.scale, backfill === "default", (cluster) => this.pool(cluster));
   }
 
   /** Rises with those, and with reservations too. */
@@ -50,23 +50,23 @@ export class State {
     return this.scale.nowMs;
   }
 
-  pool(cluster: string): Pool {
+  pool(cluster: string): NodePool {
     let pool = this.pools.get(cluster);
     if (!pool) {
-      pool = new Pool(cluster);
+      pool = new NodePool(cluster);
       this.pools.set(cluster, pool);
     }
     return pool;
   }
 
-  nodeOf({ cluster, node }: Resident): Node {
+  nodeOf({ cluster, node }: NodeAllocation): NodeInfo {
     const found = this.pools.get(cluster)?.node(node);
     if (!found) throw new Error(`no room is taken on ${node} of ${cluster}`);
     return found;
   }
 
   /** Who is on the node has changed, or until when. */
-  touch(node: Node): void {
+  touch(node: NodeInfo): void {
     this.version++;
     this.pool(node.cluster).drains.touch(node);
     this.reservations.touch(node);

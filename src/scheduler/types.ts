@@ -13,46 +13,46 @@ export interface SchedulerOptions {
   /** How long it takes for past usage to count half as much. */
   readonly halfLifeMs?: number;
   /** Whether evicting the task would break a disruption budget. Such a task is chosen last. */
-  readonly isShielded?: (hold: Hold) => boolean;
+  readonly isShielded?: (allocation: Hold) => boolean;
 }
 
 /** What the scheduler knows of a job, whether it waits or runs. */
 export interface Terms {
   readonly job: string;
-  /** For a job that has several demands: the name that they share. */
+  /** The name of the whole job, if this is one of several demands that it has. */
   readonly partOf?: string;
-  /** For messages. */
+  /** The name that messages show for the job. */
   readonly name?: string;
   readonly user?: string;
-  /** Of each task. */
+  /** The time limit of each task. */
   readonly timeLimitMs?: number;
-  /** It is not meant to end, as a service is not. */
+  /** The job is not meant to end, like a service. */
   readonly endless?: boolean;
   readonly gracePeriodMs?: number;
-  /** Of a gang, which is evicted whole: how many tasks of each group must run together. */
+  /** How many tasks of each group must run together. Only a gang has this, and a gang is evicted whole. */
   readonly minimums?: readonly number[];
-  /** Its tasks beyond those may be evicted one by one. */
+  /** The gang's tasks beyond its minimums may be evicted one by one. */
   readonly isElastic?: boolean;
-  /** The rest of a gang that holds room for nothing meanwhile. It goes first in its queue, whatever its priority. */
+  /** The demand completes a gang whose other tasks sit idle. It goes first in its queue, whatever its priority. */
   readonly isRepair?: boolean;
-  /** It displaces nobody, whatever its priority and its queue's min. */
+  /** The job preempts nobody, whatever its priority and its queue's min. */
   readonly neverPreempts?: boolean;
-  /** Its priority displaces no job of the same user. */
+  /** The job does not use its priority to preempt jobs of the same user. */
   readonly sparesOwn?: boolean;
   readonly queue: string;
   readonly priority: number;
-  /** Its place in the order of submission. A job keeps it when it is requeued. */
+  /** The job's place in the order of submission. A job keeps it when it is requeued. */
   readonly arrival: number;
-  /** When it was submitted. */
+  /** When the job was submitted. */
   readonly sinceMs?: number;
 }
 
-/** The part of a job that waits for room. */
+/** The part of a job that waits to be placed. */
 export interface Demand extends Terms {
-  /** Where it may go, best first. Once it has room on one, the rest of it follows. */
+  /** The clusters where the job may go, best first. Once a step is placed on one, the rest of the job follows. */
   readonly clusters: readonly string[];
   readonly parallelism?: number;
-  /** Its tasks go to nodes with one value of this label: always, or as far as they can. */
+  /** The job's tasks go to nodes with one value of this label: always if it is required, else as far as they can. */
   readonly topology?: { readonly key: string; readonly required: boolean };
   readonly groups: readonly DemandGroup[];
 }
@@ -61,17 +61,17 @@ export interface DemandGroup {
   readonly shape: Shape;
   /** What a task needs on particular clusters, where that is not `shape`. */
   readonly shapeOn?: ReadonlyMap<string, Shape>;
-  /** The models that its GPUs may be of, best first. */
+  /** The models that a task's GPUs may be of, best first. */
   readonly gpuModels?: readonly string[];
   readonly waiting: number;
-  /** How many of them must be placed in one step with those of the other groups. The rest go one by one. */
+  /** How many waiting tasks must be placed in one step with those of the other groups. The rest go one by one. */
   readonly together: number;
 }
 
 export interface NodeSpec {
   readonly cluster: string;
   readonly name: string;
-  /** `gpu` in it is the number of `gpus`. */
+  /** The amount of `gpu` in the capacity is the number of `gpus`. */
   readonly capacity: Amounts;
   readonly gpus: readonly { readonly id: string; readonly model?: string }[];
   readonly labels: Readonly<Record<string, string>>;
@@ -87,20 +87,23 @@ export interface QueuePolicy {
   readonly maxRunningJobs?: number;
   /** Limits for each user, over this queue and those under it. */
   readonly perUser?: { readonly max: Amounts; readonly maxRunningJobs?: number };
-  /** The rest are for the queue's own jobs. The caller works out what is inherited. */
+  /** This field and those below apply to the queue's own jobs. The caller works out what is inherited. */
   readonly order?: "fifo" | "responsive";
   readonly preemption?: "all" | "reclaim" | "none";
   readonly minRuntimeMs?: number;
 }
 
-/** Room on a node that work which is not Muster's takes. It is charged to no queue. */
+/** A foreign allocation: resources on a node that work of another scheduler takes. It is charged to no queue. */
 export interface Occupant {
   readonly cluster: string;
   readonly node: string;
   readonly shape: Shape;
 }
 
-/** Room on a node that is one task's until it is released. A queue's usage is the sum of these and of quota holds. */
+/**
+ * An allocation: resources on a node that belong to one task until they are released. A queue's usage is the sum of its
+ * allocations and its quota reservations.
+ */
 export interface Hold {
   readonly job: string;
   readonly queue: string;
@@ -112,21 +115,21 @@ export interface Hold {
   readonly gpus: readonly string[];
 }
 
-/** Whatever takes room on a node. */
-export type Resident = Occupant & Partial<Pick<Hold, "job" | "group" | "gpus">>;
+/** Any allocation on a node, whether it is Muster's own or foreign. */
+export type NodeAllocation = Occupant & Partial<Pick<Hold, "job" | "group" | "gpus">>;
 
-/** One step of a pass: room for a whole gang, or for one task. */
+/** A placement: the allocations that one step made, for a whole gang or for one task. */
 export interface Grant {
   readonly job: string;
   readonly cluster: string;
   readonly holds: readonly Hold[];
 }
 
-/** Tasks that must be stopped. Their room stays taken until it is released, and is then held for the job in `by`. */
+/** Tasks that must be stopped. Their resources stay allocated until released, and are reserved for the job in `by`. */
 export interface Eviction {
   readonly job: string;
   readonly holds: readonly Hold[];
-  /** They are all of a gang, which must be requeued. */
+  /** The tasks are all of a gang, which must be requeued. */
   readonly whole: boolean;
   readonly by: string;
   readonly cause: "priority" | "reclaim" | "share";
@@ -140,7 +143,7 @@ export interface Decisions {
   readonly wakeAtMs?: number;
 }
 
-/** One task's room, in time. What is not known is infinite. */
+/** An allocation with its start and end. A time that is not known is infinite. */
 export interface Booking {
   readonly hold: Hold;
   readonly terms: Terms;
@@ -150,7 +153,7 @@ export interface Booking {
 
 export interface Bookings {
   readonly running: readonly Booking[];
-  /** All for one job. */
+  /** The reserved bookings of a node are all for one job. */
   readonly reserved: readonly Booking[];
 }
 
@@ -158,24 +161,24 @@ export interface Bookings {
 export interface Reason {
   readonly reason: string;
   readonly message: string;
-  /** More nodes would help, and its queue would let it use them. */
+  /** More nodes would help, and the job's queue would let it use them. */
   readonly lacksNodes?: boolean;
 }
 
 export interface Estimate {
-  /** If all that is ahead runs to its time limit, and nothing more urgent comes. */
+  /** When the job starts if all that is ahead runs to its time limit, and nothing more urgent comes. */
   readonly atMs?: number;
   readonly isReserved: boolean;
   /**
-   * noEnd: it waits for work with no time limit, or for nodes. tooMany: too much is ahead to work it out. endsFirst: it
-   * is an elastic gang that will have ended before it can grow.
+   * Why there is no time. noEnd: the job waits for work with no time limit, or for nodes. tooMany: too much is ahead to
+   * work it out. endsFirst: the job is an elastic gang that will have ended before it can grow.
    */
   readonly unknown?: "noEnd" | "tooMany" | "endsFirst";
 }
 
 export interface Prospects {
   readonly estimate: Estimate;
-  /** The waiting jobs of its queue that go before it. */
+  /** The waiting jobs of the same queue that go before this one. */
   readonly ahead: { readonly count: number; readonly jobs: readonly string[] };
   readonly advice?: string;
 }

@@ -1,10 +1,11 @@
 // Opens the gates of those asks that a change may have made room for, and no others.
-import type { Node } from "./nodes/node.ts";
-import type { Gate } from "./queues/gate.ts";
+
+import type { FitVerdict } from "./backlog/verdict.ts";
+import type { NodeInfo } from "./nodes/node.ts";
+import { mayGainFrom } from "./requests/peers.ts";
 import { nodeRulesOut } from "./rules/node-rules.ts";
-import { mayGainFrom } from "./rules/peers.ts";
 import type { State } from "./state.ts";
-import type { Resident } from "./types.ts";
+import type { NodeAllocation } from "./types.ts";
 
 /** With more nodes to look at than this, trying every ask again is the cheaper way. */
 const MOST_NODES_TO_CHECK = 64;
@@ -12,25 +13,25 @@ const MOST_NODES_TO_CHECK = 64;
 const MOST_CHECKS = 100_000;
 
 export function wakeForPeer(
-  { waitingRoom }: State,
-  { cluster, shape }: Pick<Resident, "cluster" | "shape">,
+  { backlog }: State,
+  { cluster, shape }: Pick<NodeAllocation, "cluster" | "shape">,
   move: "came" | "went",
 ): void {
-  const gates = move === "went" && shape.rules?.antiAffinity ? waitingRoom.gates.values() : waitingRoom.socialGates;
-  if (gates === waitingRoom.socialGates && waitingRoom.socialGates.size === 0) return;
-  waitingRoom.reopen(
-    gates,
-    ({ ask }) => ask.cluster === cluster && ask.parts.some((part) => mayGainFrom(part.shape, shape, move)),
+  const verdicts = move === "went" && shape.rules?.antiAffinity ? backlog.verdicts.values() : backlog.peerDependent;
+  if (verdicts === backlog.peerDependent && backlog.peerDependent.size === 0) return;
+  backlog.reopen(
+    verdicts,
+    ({ request }) => request.cluster === cluster && request.parts.some((part) => mayGainFrom(part.shape, shape, move)),
   );
 }
 
-export function wakeForGrownNodes({ waitingRoom, reservations }: State, grown: readonly Node[]): void {
+export function wakeForGrownNodes({ backlog, reservations }: State, grown: readonly NodeInfo[]): void {
   if (grown.length === 0) return;
-  const helps = (node: Node, { ask, pool }: Gate): boolean =>
-    ask.cluster === node.cluster &&
-    ask.parts.some(({ shape }) => pool.index.places(node, shape.resources) > 0 && !nodeRulesOut(node, shape));
-  const areMany = grown.length > MOST_NODES_TO_CHECK || grown.length * waitingRoom.gates.size > MOST_CHECKS;
-  waitingRoom.reopen(waitingRoom.gates.values(), (gate) => areMany || grown.some((node) => helps(node, gate)));
+  const helps = (node: NodeInfo, { request, pool }: FitVerdict): boolean =>
+    request.cluster === node.cluster &&
+    request.parts.some(({ shape }) => pool.index.places(node, shape.resources) > 0 && !nodeRulesOut(node, shape));
+  const areMany = grown.length > MOST_NODES_TO_CHECK || grown.length * backlog.verdicts.size > MOST_CHECKS;
+  backlog.reopen(backlog.verdicts.values(), (verdict) => areMany || grown.some((node) => helps(node, verdict)));
   // A change on one node of a reservation can move its start, and so what is spare on its others.
-  if (grown.some((node) => reservations.on(node))) waitingRoom.reopen(waitingRoom.heldBack, () => true);
+  if (grown.some((node) => reservations.on(node))) backlog.reopen(backlog.blockedByReservations, () => true);
 }

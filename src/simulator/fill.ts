@@ -7,7 +7,7 @@ import { type Site, sizeOf } from "./site.ts";
 
 export interface Filled {
   readonly placed: number;
-  /** After each job: the GPU asked for so far and the GPU allocated, both over all GPU. */
+  /** After each job, the GPU requested so far and the GPU allocated, both as parts of all GPU. */
   readonly steps: readonly { readonly demand: number; readonly allocation: number }[];
 }
 
@@ -20,26 +20,26 @@ export function workload(site: Site, jobs: readonly TraceJob[], ratio: number, s
     .map((job) => ({ job, rank: random() }))
     .sort((a, b) => a.rank - b.rank)
     .map(({ job }) => job);
-  let asked = chosen.reduce((sum, job) => sum + gpuOf(job), 0);
-  if (asked === 0) throw new MusterError("Invalid", "--fill is about GPUs, and no job of the trace asks for one");
-  if (asked > most) {
+  let requested = chosen.reduce((sum, job) => sum + gpuOf(job), 0);
+  if (requested === 0) throw new MusterError("Invalid", "--fill is about GPUs, and no job of the trace asks for one");
+  if (requested > most) {
     // After the shuffle, the last ones are random ones.
-    while (asked > most) asked -= gpuOf(chosen.pop() as TraceJob);
+    while (requested > most) requested -= gpuOf(chosen.pop() as TraceJob);
     return chosen;
   }
   for (;;) {
     const copy = jobs[Math.floor(random() * jobs.length)] as TraceJob;
-    asked += gpuOf(copy);
-    if (asked > most) return chosen;
+    requested += gpuOf(copy);
+    if (requested > most) return chosen;
     chosen.push(copy);
   }
 }
 
-/** Offers the jobs one at a time. None leaves, and one that finds no room has no second try. */
+/** Offers the jobs one at a time. None leaves, and one that does not fit has no second try. */
 export function fill(site: Site, jobs: readonly TraceJob[], onProgress?: (over: number) => void): Filled {
   const { scheduler } = site;
   const capacity = Number(site.capacity.get("gpu"));
-  let [placed, asked, allocated] = [0, 0, 0];
+  let [placed, requested, allocated] = [0, 0, 0];
   scheduler.setTime(0);
   const steps = jobs.map((job, at) => {
     const demand = site.demandOf(job, at, 0);
@@ -48,21 +48,21 @@ export function fill(site: Site, jobs: readonly TraceJob[], onProgress?: (over: 
     for (let done = false; !done; ) {
       const decisions = scheduler.pass(1000);
       done = decisions.done;
-      for (const { shape } of decisions.grants.flatMap(({ holds }) => holds)) {
+      for (const { shape } of decisions.grants.flatMap(({ holds: allocations }) => allocations)) {
         allocated += Number(shape.resources.get("gpu") ?? 0n);
         isPlaced = true;
       }
     }
     scheduler.withdraw(demand.job);
     placed += Number(isPlaced);
-    asked += gpuOf(job);
+    requested += gpuOf(job);
     onProgress?.(at + 1);
-    return { demand: asked / capacity, allocation: allocated / capacity };
+    return { demand: requested / capacity, allocation: allocated / capacity };
   });
   return { placed, steps };
 }
 
-/** In thousandths, whose sums are exact. */
+/** Returns a job's GPU in thousandths, whose sums are exact. */
 function gpuOf(job: TraceJob): number {
   return Math.round(sizeOf(job, "gpu") * 1000);
 }

@@ -1,9 +1,9 @@
 import type { TraceJob } from "../formats/traces/trace.ts";
 import type { Demand, Hold } from "../scheduler/types.ts";
 
-export interface Task {
+export interface PlayedTask {
   readonly job: PlayedJob;
-  readonly hold: Hold;
+  readonly allocation: Hold;
   readonly startMs: number;
   readonly endMs: number;
   /** Of tasks that end at one time, the first to have started ends first. */
@@ -12,7 +12,7 @@ export interface Task {
 
 /** One job during a replay. Only this knows how long its tasks will run; the scheduler sees them end. */
 export class PlayedJob {
-  readonly running = new Set<Task>();
+  readonly running = new Set<PlayedTask>();
   readonly isGang: boolean;
   /** For each group, the run times of its waiting tasks, last first. */
   readonly #waiting: number[][];
@@ -65,18 +65,18 @@ export class PlayedJob {
   }
 
   /** A task that joins an elastic gang late ends with the rest. */
-  start(hold: Hold, nowMs: number, turn: number): Task {
-    const runMs = this.#waiting[hold.group]?.pop();
+  start(allocation: Hold, nowMs: number, turn: number): PlayedTask {
+    const runMs = this.#waiting[allocation.group]?.pop();
     if (runMs === undefined) throw new Error(`job ${this.traced.name} was given room for a task that it does not have`);
-    this.#cluster = hold.cluster;
+    this.#cluster = allocation.cluster;
     if (this.isGang) this.#gangStartMs ??= nowMs;
     const startMs = this.#gangStartMs ?? nowMs;
-    const task = { job: this, hold, startMs, endMs: startMs + runMs, turn };
+    const task = { job: this, allocation, startMs, endMs: startMs + runMs, turn };
     this.running.add(task);
     return task;
   }
 
-  end(task: Task): void {
+  end(task: PlayedTask): void {
     const waitMs = task.startMs - (this.first.sinceMs ?? 0);
     this.running.delete(task);
     this.#ended++;
@@ -86,10 +86,10 @@ export class PlayedJob {
     if (this.isGang) for (const tasks of this.#waiting) tasks.length = 0;
   }
 
-  /** The task will start again from its beginning. */
-  evict(task: Task): void {
+  /** Puts a task back among the waiting. It will start again from its beginning. */
+  evict(task: PlayedTask): void {
     this.running.delete(task);
-    this.#waiting[task.hold.group]?.push(task.endMs - task.startMs);
+    this.#waiting[task.allocation.group]?.push(task.endMs - task.startMs);
     if (this.isGang && this.running.size === 0) this.#gangStartMs = this.#cluster = undefined;
   }
 }

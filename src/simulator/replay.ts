@@ -1,7 +1,7 @@
 import type { TraceJob } from "../formats/traces/trace.ts";
 import { Heap } from "../scheduler/structures/heap.ts";
 import type { Eviction, Grant, Hold } from "../scheduler/types.ts";
-import { PlayedJob, type Task } from "./played-job.ts";
+import { PlayedJob, type PlayedTask } from "./played-job.ts";
 import { type Site, sizeOf } from "./site.ts";
 
 const PASS_BUDGET = 10_000;
@@ -32,7 +32,7 @@ export interface Replayed {
 
 interface Arrival {
   readonly job: TraceJob;
-  /** Its place in the trace. */
+  /** The job's place in the trace. */
   readonly turn: number;
   atMs: number;
   awaited: number;
@@ -45,11 +45,11 @@ export function replay(site: Site, jobs: readonly TraceJob[], onProgress?: (over
 
 class Replay {
   readonly #arrivals = new Heap<Arrival>((a, b) => a.atMs - b.atMs || a.turn - b.turn);
-  readonly #ends = new Heap<Task>((a, b) => a.endMs - b.endMs || a.turn - b.turn);
+  readonly #ends = new Heap<PlayedTask>((a, b) => a.endMs - b.endMs || a.turn - b.turn);
   readonly #dependants = new Map<string, Arrival[]>();
   readonly #jobs = new Map<string, PlayedJob>();
   readonly #waiting = new Set<PlayedJob>();
-  readonly #tasks = new Map<Hold, Task>();
+  readonly #tasks = new Map<Hold, PlayedTask>();
   readonly #finished: Finished[] = [];
   readonly #neverFit: { job: TraceJob; message: string }[] = [];
   readonly #resource: string;
@@ -122,28 +122,30 @@ class Replay {
 
   #decide(): number | undefined {
     for (;;) {
-      const { grants, evictions, done, wakeAtMs } = this.site.scheduler.pass(PASS_BUDGET);
-      for (const grant of grants) this.#start(grant);
+      const { grants: placements, evictions, done, wakeAtMs } = this.site.scheduler.pass(PASS_BUDGET);
+      for (const placement of placements) this.#start(placement);
       for (const eviction of evictions) this.#evict(eviction);
       if (done && evictions.length === 0) return wakeAtMs;
     }
   }
 
-  #start({ job: id, holds }: Grant): void {
+  #start({ job: id, holds: allocations }: Grant): void {
     const job = this.#jobs.get(id) as PlayedJob;
-    for (const hold of holds) {
-      const task = job.start(hold, this.#nowMs, this.#turns++);
-      this.#tasks.set(hold, task);
+    for (const allocation of allocations) {
+      const task = job.start(allocation, this.#nowMs, this.#turns++);
+      this.#tasks.set(allocation, task);
       this.#ends.add(task);
-      this.#used += Number(hold.shape.resources.get(this.#resource) ?? 0n);
+      this.#used += Number(allocation.shape.resources.get(this.#resource) ?? 0n);
     }
     if (job.isGang || !job.isWaiting) this.#waiting.delete(job);
   }
 
-  #evict({ job: id, holds, whole }: Eviction): void {
+  #evict({ job: id, holds: allocations, whole }: Eviction): void {
     const job = this.#jobs.get(id) as PlayedJob;
     this.#preemptions++;
-    for (const task of whole ? [...job.running] : holds.flatMap((hold) => this.#tasks.get(hold) ?? [])) {
+    for (const task of whole
+      ? [...job.running]
+      : allocations.flatMap((allocation) => this.#tasks.get(allocation) ?? [])) {
       this.#release(task);
       job.evict(task);
     }
@@ -151,7 +153,7 @@ class Replay {
     this.site.scheduler.setDemand(job.demand());
   }
 
-  #end(task: Task): void {
+  #end(task: PlayedTask): void {
     const { job } = task;
     // What an elastic gang still asks for ends with it.
     if (job.isGang && job.isWaiting) this.site.scheduler.withdraw(job.id);
@@ -163,11 +165,11 @@ class Replay {
     this.#releaseDependants(job.traced);
   }
 
-  #release(task: Task): void {
+  #release(task: PlayedTask): void {
     this.#ends.delete(task);
-    this.#tasks.delete(task.hold);
-    this.#used -= Number(task.hold.shape.resources.get(this.#resource) ?? 0n);
-    this.site.scheduler.release(task.hold);
+    this.#tasks.delete(task.allocation);
+    this.#used -= Number(task.allocation.shape.resources.get(this.#resource) ?? 0n);
+    this.site.scheduler.release(task.allocation);
   }
 
   #releaseDependants({ name }: TraceJob): void {

@@ -12,7 +12,7 @@ const CLUSTER = "simulated";
 export interface Setup {
   readonly nodes: readonly TraceNode[];
   readonly queues?: ReadonlyMap<string, QueueSpec>;
-  /** For every queue, whatever its own is. */
+  /** The order for every queue, whatever the queue's own is. */
   readonly order?: QueueSpec["order"];
   readonly backfill?: SchedulerOptions["backfill"];
   /** A job whose queue is not among `queues` has it made, where it would otherwise go to `default`. */
@@ -79,7 +79,7 @@ export class Site {
     };
   }
 
-  /** Why a server would reject it. */
+  /** Says why a server would reject the demand, if it would. */
   whyNever(demand: Demand): string | undefined {
     const { queue, clusters, timeLimitMs = 0 } = demand;
     if (clusters.length === 0) return "none of the clusters that it may use has nodes";

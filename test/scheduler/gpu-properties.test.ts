@@ -1,4 +1,4 @@
-// Shares, models and domains over random histories, checked against a plain record of the holds.
+// Shares, models and domains over random histories, checked against a plain record of the allocations.
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
@@ -38,7 +38,7 @@ class World {
   scheduler = new Scheduler();
   demands = new Map();
   policies = new Map();
-  holds = [];
+  allocations = [];
   placed = 0;
 
   constructor(nodes) {
@@ -55,8 +55,9 @@ class World {
   }
 
   apply({ type, pick, name, h100, a10, queue, gpu, gpuModels, together, more, topology }) {
-    const { scheduler, demands, holds } = this;
-    if (type === "release") for (const hold of holds.splice(pick % holds.length, 1)) scheduler.release(hold);
+    const { scheduler, demands, allocations } = this;
+    if (type === "release")
+      for (const allocation of allocations.splice(pick % allocations.length, 1)) scheduler.release(allocation);
     if (type === "queue") {
       this.policies.set(name, { name, min: new Map(), max: amounts({ "gpu/h100": h100, "gpu/a10": a10 }), weight: 1 });
       scheduler.setQueue(this.policies.get(name));
@@ -78,41 +79,42 @@ class World {
       });
       scheduler.setDemand(demands.get(job));
     }
-    for (const grant of scheduler.pass(Number.POSITIVE_INFINITY).grants) {
-      holds.push(...grant.holds);
-      this.placed += grant.holds.length;
-      for (const hold of grant.holds) this.#check(hold);
+    for (const placement of scheduler.pass(Number.POSITIVE_INFINITY).grants) {
+      allocations.push(...placement.holds);
+      this.placed += placement.holds.length;
+      for (const allocation of placement.holds) this.#check(allocation);
     }
   }
 
-  nodeOf = (hold) => this.nodes.find(({ name }) => name === hold.node);
-  modelsOf = (hold) => hold.gpus.map((id) => MODELS[this.nodeOf(hold).gpus[id].model]);
-  eachOf = (hold) => Number(hold.shape.resources.get("gpu")) / hold.gpus.length;
+  nodeOf = (allocation) => this.nodes.find(({ name }) => name === allocation.node);
+  modelsOf = (allocation) => allocation.gpus.map((id) => MODELS[this.nodeOf(allocation).gpus[id].model]);
+  eachOf = (allocation) => Number(allocation.shape.resources.get("gpu")) / allocation.gpus.length;
 
   used(queue, model) {
-    const holds = this.holds.filter((hold) => `${hold.queue}.`.startsWith(`${queue}.`));
-    return holds.reduce(
-      (sum, hold) => sum + this.eachOf(hold) * this.modelsOf(hold).filter((its) => its === model).length,
+    const allocations = this.allocations.filter((allocation) => `${allocation.queue}.`.startsWith(`${queue}.`));
+    return allocations.reduce(
+      (sum, allocation) =>
+        sum + this.eachOf(allocation) * this.modelsOf(allocation).filter((its) => its === model).length,
       0,
     );
   }
 
-  #check(hold) {
-    const { groups, topology, minimums } = this.demands.get(hold.job);
+  #check(allocation) {
+    const { groups, topology, minimums } = this.demands.get(allocation.job);
     const [{ shape, gpuModels }] = groups;
-    expect(new Set(hold.gpus).size).toBe(Math.ceil(Number(shape.resources.get("gpu")) / 1000));
-    for (const id of hold.gpus) {
-      const sharing = this.holds.filter(({ node, gpus }) => node === hold.node && gpus.includes(id));
+    expect(new Set(allocation.gpus).size).toBe(Math.ceil(Number(shape.resources.get("gpu")) / 1000));
+    for (const id of allocation.gpus) {
+      const sharing = this.allocations.filter(({ node, gpus }) => node === allocation.node && gpus.includes(id));
       expect(sharing.reduce((sum, other) => sum + this.eachOf(other), 0)).toBeLessThanOrEqual(1000);
     }
-    const fellows = this.holds.filter(({ job }) => job === hold.job);
-    if (gpuModels) expect(gpuModels).toEqual(expect.arrayContaining(this.modelsOf(hold)));
+    const fellows = this.allocations.filter(({ job }) => job === allocation.job);
+    if (gpuModels) expect(gpuModels).toEqual(expect.arrayContaining(this.modelsOf(allocation)));
     if (gpuModels && minimums) expect(new Set(fellows.flatMap(this.modelsOf)).size).toBe(1);
     if (topology?.required)
       expect([...new Set(fellows.map((each) => this.nodeOf(each).labels.rack))]).toEqual([expect.any(String)]);
     for (const { name, max } of this.policies.values()) {
-      if (!`${hold.queue}.`.startsWith(`${name}.`)) continue;
-      for (const model of this.modelsOf(hold)) {
+      if (!`${allocation.queue}.`.startsWith(`${name}.`)) continue;
+      for (const model of this.modelsOf(allocation)) {
         expect(this.used(name, model)).toBeLessThanOrEqual(Number(max.get(`gpu/${model}`) ?? Infinity));
       }
     }
@@ -152,7 +154,7 @@ it("leaves no job waiting that could start, and decides the same when it is aske
         asked.scheduler.impossible(demand);
       }
     }
-    expect(asked.holds).toEqual(quiet.holds);
+    expect(asked.allocations).toEqual(quiet.allocations);
   });
   fc.assert(property, { numRuns: Math.ceil(numRuns / 2), seed });
 });

@@ -38,7 +38,7 @@ const anyPolicies = fc.tuple(
 class Site {
   readonly scheduler = new Scheduler({ halfLifeMs: 60_000 });
   readonly jobs = new Map();
-  readonly holds = new Map();
+  readonly allocations = new Map();
   evictions = 0;
   nowMs = 0;
 
@@ -70,7 +70,7 @@ class Site {
     };
   }
 
-  /** Undefined if it could never start. */
+  /** Returns undefined if the job could never start. */
   submit(job) {
     const demand = this.demandFor(job);
     if (this.scheduler.impossible(demand)) return undefined;
@@ -79,9 +79,9 @@ class Site {
     return this.jobs.get(demand.job);
   }
 
-  release(hold) {
-    this.holds.delete(hold);
-    this.scheduler.release(hold);
+  release(allocation) {
+    this.allocations.delete(allocation);
+    this.scheduler.release(allocation);
   }
 
   settle() {
@@ -89,9 +89,9 @@ class Site {
     for (let passes = 0, done = false; !done; passes++) {
       expect(passes, "steady demand must come to rest").toBeLessThan(300);
       const decisions = this.scheduler.pass(Number.POSITIVE_INFINITY);
-      for (const { job, holds } of decisions.grants) {
+      for (const { job, holds: allocations } of decisions.grants) {
         this.jobs.get(job).hasStarted = true;
-        for (const hold of holds) this.holds.set(hold, this.nowMs);
+        for (const allocation of allocations) this.allocations.set(allocation, this.nowMs);
       }
       if (owed)
         expect(
@@ -105,24 +105,25 @@ class Site {
     }
   }
 
-  #evict({ job, holds, whole, by, cause }) {
+  #evict({ job, holds: allocations, whole, by, cause }) {
     const [{ demand }, { demand: winner }] = [this.jobs.get(job), this.jobs.get(by)];
     expect(cause === "priority").toBe(demand.queue === winner.queue);
     if (cause === "priority") expect(demand.priority).toBeLessThan(winner.priority);
     this.evictions++;
     const waiting = this.scheduler.demandOf(job)?.groups[0].waiting ?? 0;
-    for (const hold of holds) this.release(hold);
-    const left = [...this.holds.keys()].filter((hold) => hold.job === job).length;
+    for (const allocation of allocations) this.release(allocation);
+    const left = [...this.allocations.keys()].filter((allocation) => allocation.job === job).length;
     if (whole) expect(left).toBe(0);
     else expect(left).toBeGreaterThanOrEqual(demand.minimums?.[0] ?? 0);
-    const groups = [{ ...demand.groups[0], waiting: waiting + holds.length, together: 0 }];
+    const groups = [{ ...demand.groups[0], waiting: waiting + allocations.length, together: 0 }];
     this.scheduler.setDemand(whole ? demand : { ...demand, groups });
   }
 
   #checkLimits() {
     const sum = (chosen) => {
       const total = new Map();
-      for (const hold of this.holds.keys()) if (chosen(hold)) addTo(total, hold.shape.resources);
+      for (const allocation of this.allocations.keys())
+        if (chosen(allocation)) addTo(total, allocation.shape.resources);
       return total;
     };
     for (const { name, capacity } of this.nodes)
@@ -143,7 +144,8 @@ class Site {
   tick(runMs) {
     this.nowMs += 1000;
     this.scheduler.setTime(this.nowMs);
-    for (const [hold, startedMs] of this.holds) if (this.nowMs - startedMs >= runMs(hold)) this.release(hold);
+    for (const [allocation, startedMs] of this.allocations)
+      if (this.nowMs - startedMs >= runMs(allocation)) this.release(allocation);
     this.settle();
   }
 }
@@ -166,7 +168,7 @@ it("keeps to limits, evicts only for a placement, and comes to rest", () => {
       for (let second = 0; second < 5; second++) site.tick(() => Number.POSITIVE_INFINITY);
       expect(site.evictions, "evictions with nothing new").toBe(before);
       evictions += before;
-      for (let second = 0; second < 1000 && site.holds.size > 0; second++) site.tick(runMs);
+      for (let second = 0; second < 1000 && site.allocations.size > 0; second++) site.tick(runMs);
       expect([...site.jobs.keys()].filter((job) => site.scheduler.demandOf(job))).toEqual([]);
     },
   );
@@ -211,7 +213,7 @@ it("starts a job no later than its reservation said, if nothing more urgent come
       site.submit({ ...job, kind: "gang", priority: 0, timeLimitMs: job.timeLimitMs ?? 9000 });
       watch();
     }
-    while (site.holds.size > 0) watch();
+    while (site.allocations.size > 0) watch();
   });
   fc.assert(property, { numRuns, seed });
 });
@@ -220,7 +222,7 @@ const anyTimedJobs = fc.array(
   anyJob.map((job) => ({ ...job, kind: "gang", timeLimitMs: job.timeLimitMs ?? 9000 })),
   { maxLength: 12, size: "max" },
 );
-const toItsLimit = (site) => (hold) => site.jobs.get(hold.job).demand.timeLimitMs;
+const toItsLimit = (site) => (allocation) => site.jobs.get(allocation.job).demand.timeLimitMs;
 
 it("says in a dry run that a job would start now just when it then does", () => {
   const property = fc.property(anyNodes, anyPolicies, anyTimedJobs, (nodes, policies, jobs) => {
@@ -248,13 +250,13 @@ it("starts nearly every job when it said, if tasks run to their limits and nothi
     const waiting = [...site.jobs].filter(([, { hasStarted }]) => !hasStarted);
     const said = new Map(waiting.map(([id]) => [id, site.scheduler.estimate(id).atMs]));
     const started = new Map();
-    while (site.holds.size > 0) {
+    while (site.allocations.size > 0) {
       site.tick(toItsLimit(site));
       for (const [id, { hasStarted }] of waiting) if (hasStarted && !started.has(id)) started.set(id, site.nowMs);
     }
     for (const [id, atMs] of said) verdicts.push(atMs === started.get(id));
   });
   fc.assert(property, { numRuns: Math.ceil(numRuns / 10), seed });
-  // The twin has not learnt the same packing, and may break a tie between shares otherwise.
+  // The snapshot has not learnt the same packing, and may break a tie between shares otherwise.
   expect(verdicts.filter(Boolean).length).toBeGreaterThan(0.9 * verdicts.length);
 });

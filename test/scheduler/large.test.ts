@@ -5,17 +5,17 @@ import { Scheduler } from "../../src/scheduler/scheduler.ts";
 const MINUTE = 60_000;
 const cpus = (cpu) => ({ resources: toAmounts({ cpu }) });
 
-test("with over a thousand tasks running, a reservation takes the earliest room and moves to earlier room", () => {
+test("with over a thousand tasks running, a reservation takes the earliest fit and moves to an earlier one", () => {
   const scheduler = new Scheduler();
   const terms = (job, minutes) => ({ job, queue: "q", priority: 0, arrival: 0, timeLimitMs: minutes * MINUTE });
-  const ask = (job, minutes, cpu, arrival) =>
+  const request = (job, minutes, cpu, arrival) =>
     scheduler.setDemand({
       ...terms(job, minutes),
       arrival,
       clusters: ["c"],
       groups: [{ shape: cpus(cpu), waiting: 1, together: 0 }],
     });
-  const granted = () => scheduler.pass(100).grants.map(({ job }) => job);
+  const placed = () => scheduler.pass(100).grants.map(({ job }) => job);
   scheduler.setClusterOpen("c", true);
   // Each node has three of its four cpus taken: for 10 minutes on the first, and for longer on each after it.
   const lastOn = [];
@@ -37,16 +37,16 @@ test("with over a thousand tasks running, a reservation takes the earliest room 
       scheduler.adopt(lastOn[at], terms(job, minutes));
     }
   }
-  ask("whole", 60, 4, 1);
-  ask("small", 60, 1, 2);
-  expect(granted()).toEqual(["small"]);
+  request("whole", 60, 4, 1);
+  request("small", 60, 1, 2);
+  expect(placed()).toEqual(["small"]);
   expect(scheduler.estimate("whole")).toEqual({ atMs: 10 * MINUTE, isReserved: true });
 
   scheduler.release(lastOn[500]);
-  expect(granted()).toEqual([]);
+  expect(placed()).toEqual([]);
   expect(scheduler.estimate("whole").atMs).toBe(10 * MINUTE);
 
   scheduler.release(lastOn[200]);
-  expect(granted()).toEqual([]);
+  expect(placed()).toEqual([]);
   expect(scheduler.estimate("whole")).toEqual({ atMs: 7 * MINUTE, isReserved: true });
 });

@@ -12,8 +12,8 @@ class World {
   open = new Map();
   demands = new Map();
   quota = new Map();
-  holds = [];
-  occupants = [];
+  allocations = [];
+  foreignAllocations = [];
   arrivals = 0;
 
   apply({ type, pick, ...change }) {
@@ -37,11 +37,11 @@ class World {
       this.demands.set(submitted.job, submitted);
       scheduler.setDemand(submitted);
     } else if (type === "occupy") {
-      this.occupants.push(scheduler.occupy(change));
+      this.foreignAllocations.push(scheduler.occupy(change));
     } else if (type === "vacate") {
-      for (const occupant of take(this.occupants)) scheduler.vacate(occupant);
+      for (const foreignAllocation of take(this.foreignAllocations)) scheduler.vacate(foreignAllocation);
     } else if (type === "release") {
-      for (const hold of take(this.holds)) scheduler.release(hold);
+      for (const allocation of take(this.allocations)) scheduler.release(allocation);
     } else if (demand) {
       this.#applyToJob(type, demand);
     }
@@ -64,54 +64,60 @@ class World {
     if (type === "releaseQuota" || type === "withdraw") this.quota.delete(job);
   }
 
-  /** In passes of the smallest budget, each of which makes at most one grant. */
+  /** Decides in passes of the smallest budget, each of which makes at most one placement. */
   settle(): string[] {
     const placed = [];
     for (let passes = 0, done = false; !done; passes++) {
       expect(passes).toBeLessThan(1000);
       const result = this.scheduler.pass(1);
-      for (const grant of result.grants) this.#accept(grant);
-      placed.push(...result.grants.flatMap(({ holds }) => holds.map(({ job, node }) => `${job} ${node}`)));
+      for (const placement of result.grants) this.#accept(placement);
+      placed.push(
+        ...result.grants.flatMap(({ holds: allocations }) => allocations.map(({ job, node }) => `${job} ${node}`)),
+      );
       done = result.done;
     }
     return placed;
   }
 
-  #accept({ job, cluster, holds }) {
+  #accept({ job, cluster, holds: allocations }) {
     const demand = this.demands.get(job);
     expect(demand.clusters).toContain(cluster);
     expect(this.open.get(cluster)).toBe(true);
-    const counts = demand.groups.map((_, at) => holds.filter(({ group }) => group === at).length);
+    const counts = demand.groups.map((_, at) => allocations.filter(({ group }) => group === at).length);
     const gang = demand.groups.map(({ together }) => together);
     if (gang.some(Boolean)) expect(counts).toEqual(gang);
-    else expect(holds).toHaveLength(1);
+    else expect(allocations).toHaveLength(1);
 
     this.quota.delete(job);
-    this.holds.push(...holds);
-    for (const hold of holds) {
-      expect(hold.shape).toBe(shapeOn(demand.groups[hold.group], cluster));
-      this.#expectRightlyPlaced(hold);
-      this.expectWithinMax(demand.queue, hold.shape.resources);
+    this.allocations.push(...allocations);
+    for (const allocation of allocations) {
+      expect(allocation.shape).toBe(shapeOn(demand.groups[allocation.group], cluster));
+      this.#expectRightlyPlaced(allocation);
+      this.expectWithinMax(demand.queue, allocation.shape.resources);
     }
-    expect(this.holds.filter((hold) => hold.job === job).length).toBeLessThanOrEqual(demand.parallelism ?? 100);
+    expect(this.allocations.filter((allocation) => allocation.job === job).length).toBeLessThanOrEqual(
+      demand.parallelism ?? 100,
+    );
     const groups = demand.groups.map((group, at) => ({ ...group, waiting: group.waiting - counts[at], together: 0 }));
     expect(Math.min(...groups.map(({ waiting }) => waiting))).toBeGreaterThanOrEqual(0);
     if (groups.some(({ waiting }) => waiting > 0)) this.demands.set(job, { ...demand, groups, clusters: [cluster] });
     else this.demands.delete(job);
   }
 
-  #expectRightlyPlaced(hold) {
+  #expectRightlyPlaced(allocation) {
     const nodeOf = ({ cluster, node }) => this.nodes.get(`${cluster}/${node}`);
-    const node = nodeOf(hold);
-    const { resources, rules = {} } = hold.shape;
-    const others = [...this.holds, ...this.occupants].filter((each) => each !== hold && each.cluster === hold.cluster);
-    const beside = others.filter((other) => other.node === hold.node);
-    const used = sum([hold, ...beside]);
+    const node = nodeOf(allocation);
+    const { resources, rules = {} } = allocation.shape;
+    const others = [...this.allocations, ...this.foreignAllocations].filter(
+      (each) => each !== allocation && each.cluster === allocation.cluster,
+    );
+    const beside = others.filter((other) => other.node === allocation.node);
+    const used = sum([allocation, ...beside]);
     expect(node.schedulable).toBe(true);
     expect(covers(node.capacity, new Map([...used].filter(([name]) => resources.has(name))))).toBe(true);
     expect(beside.length).toBeLessThan(node.traits.maxTasks);
-    expect(BigInt(hold.gpus.length) * 1000n).toBe(resources.get("gpu") ?? 0n);
-    expect(beside.flatMap(({ gpus = [] }) => gpus).filter((id) => hold.gpus.includes(id))).toEqual([]);
+    expect(BigInt(allocation.gpus.length) * 1000n).toBe(resources.get("gpu") ?? 0n);
+    expect(beside.flatMap(({ gpus = [] }) => gpus).filter((id) => allocation.gpus.includes(id))).toEqual([]);
     expect(node.labels).toMatchObject(rules.nodeSelector ?? {});
     if (rules.hostPorts) expect(beside.filter(({ shape }) => shape.rules?.hostPorts)).toEqual([]);
 
@@ -121,7 +127,7 @@ class World {
           nodeOf(a)?.labels[topologyKey] === nodeOf(b)?.labels[topologyKey] &&
           values.includes(b.shape.identity.labels[key]) === (operator === "In"),
       );
-    expect(others.filter((other) => avoids(hold, other) || avoids(other, hold))).toEqual([]);
+    expect(others.filter((other) => avoids(allocation, other) || avoids(other, allocation))).toEqual([]);
   }
 
   expectWithinMax(queue, resources) {
@@ -134,7 +140,7 @@ class World {
   }
 
   usedBy(name) {
-    return sum([...this.holds, ...this.quota.values()].filter(({ queue }) => isUnder(queue, name)));
+    return sum([...this.allocations, ...this.quota.values()].filter(({ queue }) => isUnder(queue, name)));
   }
 
   /** A scheduler that is told only how things stand now. */
@@ -143,8 +149,8 @@ class World {
     for (const policy of this.policies.values()) fresh.setQueue(policy);
     for (const [cluster, open] of this.open) fresh.setClusterOpen(cluster, open);
     for (const node of this.nodes.values()) fresh.setNode(node);
-    for (const hold of this.holds) fresh.adopt(hold);
-    for (const occupant of this.occupants) fresh.occupy(occupant);
+    for (const allocation of this.allocations) fresh.adopt(allocation);
+    for (const foreignAllocation of this.foreignAllocations) fresh.occupy(foreignAllocation);
     for (const demand of this.demands.values()) fresh.setDemand(demand);
     return fresh;
   }
@@ -153,13 +159,13 @@ class World {
 const shapeOn = (group, cluster) => group.shapeOn?.get(cluster) ?? group.shape;
 const isUnder = (queue, name) => `${queue}.`.startsWith(`${name}.`);
 
-function sum(residents) {
+function sum(allocations) {
   const total = new Map();
-  for (const { shape } of residents) addTo(total, shape.resources);
+  for (const { shape } of allocations) addTo(total, shape.resources);
   return total;
 }
 
-/** Plays a history, in which a world checks each grant, and calls `check` whenever a pass is done. */
+/** Plays a history, in which a world checks each placement, and calls `check` whenever a pass is done. */
 function play(changes, check): string[] {
   const world = new World();
   return changes.flatMap(({ settle, ...change }) => {
@@ -183,10 +189,10 @@ const RUNS = {
 it.each([
   ["without rules", false],
   ["with rules", true],
-])("keeps to every limit, grants gangs whole, and counts usage as the sum of holds, %s", (_, rules) => {
+])("keeps to every limit, places gangs whole, and counts usage as the sum of allocations, %s", (_, rules) => {
   let placed = 0;
   const check = (world) => {
-    const { scheduler, holds, occupants, demands } = world;
+    const { scheduler, allocations, foreignAllocations, demands } = world;
     for (const name of QUEUES) {
       expect(scheduler.queueUsage(name).used).toEqual(world.usedBy(name));
       const pending = new Map();
@@ -197,7 +203,9 @@ it.each([
       expect(scheduler.queueUsage(name).pending).toEqual(pending);
     }
     for (const [cluster, node] of CLUSTERS.flatMap((each) => NODES.map((name) => [each, name]))) {
-      const there = [...holds, ...occupants].filter((each) => each.cluster === cluster && each.node === node);
+      const there = [...allocations, ...foreignAllocations].filter(
+        (each) => each.cluster === cluster && each.node === node,
+      );
       expect(scheduler.nodeUsage(cluster, node)?.used ?? new Map()).toEqual(sum(there));
     }
   };
@@ -224,7 +232,7 @@ it.each([
     if (world.quota.size > 0 || unsure) return;
     const fresh = world.restarted();
     expect(fresh.pass(Number.POSITIVE_INFINITY).grants).toEqual([]);
-    // A forecast shares nothing between jobs, so this would catch two that wrongly wait in one line.
+    // A forecast shares nothing between jobs, so this would catch two that wrongly share an equivalence class.
     const unlimited = [...world.demands.values()].filter(({ parallelism }) => parallelism === undefined);
     expect(unlimited.flatMap((demand) => fresh.forecast(demand, false)).filter(({ fits }) => fits === "now")).toEqual(
       [],
@@ -237,19 +245,19 @@ it.each([
 });
 
 it("decides the same whether or not it is asked questions", () => {
-  const ask = ({ scheduler, demands }) => {
+  const askQuestions = ({ scheduler, demands }) => {
     for (const demand of demands.values()) {
       scheduler.explain(demand.job);
       scheduler.forecast(demand, false);
     }
-    // These copy the scheduler, so they are asked of only one.
+    // These calls take a snapshot, so they are made for only one demand.
     for (const demand of [...demands.values()].slice(-1)) {
       scheduler.forecast(demand);
       scheduler.prospects(demand);
     }
   };
   const property = fc.property(history(true), (changes) => {
-    expect(play(changes, ask)).toEqual(play(changes, () => {}));
+    expect(play(changes, askQuestions)).toEqual(play(changes, () => {}));
   });
   fc.assert(property, { ...RUNS, numRuns: Math.ceil(numRuns / 3) });
 });

@@ -105,9 +105,9 @@ it("lets no malformed pod stop the scheduler", () => {
     scheduler.occupy({ cluster: "c", node: "node-1", shape: needs });
     const groups = [{ shape: needs, waiting: 2, together: 2 }];
     scheduler.setDemand({ job: "j", queue: "q", priority: 0, arrival: 0, clusters: ["c"], groups });
-    const { grants } = scheduler.pass(10);
+    const { grants: placements } = scheduler.pass(10);
     const why = scheduler.explain("j");
-    expect(grants.length === 0).toBe(why !== undefined);
+    expect(placements.length === 0).toBe(why !== undefined);
     if (!obstacle) return;
     expect(why).toEqual(obstacle);
     if (obstacle.reason === "MalformedPod") obstacles++;

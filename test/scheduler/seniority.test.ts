@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { Session } from "./session.ts";
 
-/** Ada holds 6 of 8 cpu for good and asks for more, while Bob's jobs follow each other. Answers with what starts, in order. */
+/** Ada uses 6 of 8 cpu for good and asks for more, while Bob's jobs follow each other. Returns what starts, in order. */
 function starts(ada: string, bob: string, wanted: string) {
   const session = new Session();
   const started: string[] = [];

@@ -13,8 +13,8 @@ export class Session {
   readonly #scheduler = new Scheduler({ halfLifeMs: 3_600_000, isShielded: ({ job }) => this.#shielded.has(job) });
   readonly #objects = [];
   readonly #clusters = new Set<string>();
-  readonly #occupants = new Map();
-  #holds = [];
+  readonly #foreignAllocations = new Map();
+  #allocations = [];
   #arrivals = 0;
   #nowMs = 0;
   readonly #demands = new Map();
@@ -81,13 +81,13 @@ export class Session {
     this.#shielded.add(job);
   }
 
-  /** Those that were evicted end, and ask again. */
+  /** The tasks that were evicted end, and their jobs ask again. */
   requeue() {
-    for (const { job, holds, whole } of this.#evicted.splice(0)) {
-      for (const hold of holds) this.#scheduler.release(hold);
-      this.#holds = this.#holds.filter((hold) => !holds.includes(hold));
+    for (const { job, holds: allocations, whole } of this.#evicted.splice(0)) {
+      for (const allocation of allocations) this.#scheduler.release(allocation);
+      this.#allocations = this.#allocations.filter((allocation) => !allocations.includes(allocation));
       const demand = this.#demands.get(job);
-      const running = this.#holds.filter((hold) => hold.job === job).length;
+      const running = this.#allocations.filter((allocation) => allocation.job === job).length;
       const rest = demand.groups.map((group) => ({ ...group, waiting: group.waiting - running, together: 0 }));
       this.#scheduler.setDemand(whole ? demand : { ...demand, groups: rest });
     }
@@ -104,44 +104,47 @@ export class Session {
   }
 
   occupy(name, { node, ...fields }) {
-    this.#occupants.set(name, this.#scheduler.occupy({ cluster: CLUSTER, node, shape: this.#shape(fields) }));
+    this.#foreignAllocations.set(name, this.#scheduler.occupy({ cluster: CLUSTER, node, shape: this.#shape(fields) }));
   }
 
   vacate(name) {
-    this.#scheduler.vacate(this.#occupants.get(name));
+    this.#scheduler.vacate(this.#foreignAllocations.get(name));
   }
 
   /** Ends the job's oldest tasks, or all that run. */
   finish(job, { tasks }) {
-    const ending = this.#holds.filter((hold) => hold.job === job).slice(0, tasks);
-    for (const hold of ending) this.#scheduler.release(hold);
-    this.#holds = this.#holds.filter((hold) => !ending.includes(hold));
+    const ending = this.#allocations.filter((allocation) => allocation.job === job).slice(0, tasks);
+    for (const allocation of ending) this.#scheduler.release(allocation);
+    this.#allocations = this.#allocations.filter((allocation) => !ending.includes(allocation));
   }
 
-  /** A line for each job that got room, in the order in which they first did. */
+  /** Prints a line for each job that was placed, in the order in which they first were. */
   tick() {
-    const [holds, evictions] = [[], []];
+    const [allocations, evictions] = [[], []];
     for (let done = false; !done; ) {
       const decisions = this.#scheduler.pass(Number.POSITIVE_INFINITY);
-      holds.push(...decisions.grants.flatMap((grant) => grant.holds));
+      allocations.push(...decisions.grants.flatMap((placement) => placement.holds));
       evictions.push(...decisions.evictions);
       done = decisions.done;
     }
     this.#evicted.push(...evictions);
-    this.#holds.push(...holds);
-    const lines = [...new Set(holds.map(({ job }) => job))].map((job) => {
+    this.#allocations.push(...allocations);
+    const lines = [...new Set(allocations.map(({ job }) => job))].map((job) => {
       const counts = new Map();
-      for (const { node } of holds.filter((hold) => hold.job === job)) counts.set(node, (counts.get(node) ?? 0) + 1);
+      for (const { node } of allocations.filter((allocation) => allocation.job === job))
+        counts.set(node, (counts.get(node) ?? 0) + 1);
       return `${job}: ${[...counts].map(([node, count]) => (count > 1 ? `${node}×${count}` : node)).join(" ")}`;
     });
-    for (const { job, holds, whole, by, cause } of evictions) {
-      lines.push(`${by} evicts ${whole ? "all" : holds.length} of ${job} (${cause})`);
+    for (const { job, holds: allocations, whole, by, cause } of evictions) {
+      lines.push(`${by} evicts ${whole ? "all" : allocations.length} of ${job} (${cause})`);
     }
     return lines.length > 0 ? lines : "nothing starts";
   }
 
   gpus(job) {
-    return this.#holds.filter((hold) => hold.job === job).map(({ node, gpus }) => `${node}: ${gpus.join()}`);
+    return this.#allocations
+      .filter((allocation) => allocation.job === job)
+      .map(({ node, gpus }) => `${node}: ${gpus.join()}`);
   }
 
   explain(job) {

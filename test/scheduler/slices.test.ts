@@ -20,14 +20,14 @@ function running(first) {
 test.each([
   [false, "With 1 task, or minReplicas: 1, it would start now."],
   [true, "With priority 1 it would displace running jobs of its queue."],
-])("only tasks are advised to be fewer, not slices of declared room (%s)", (isSlice, advice) => {
+])("only tasks are advised to be fewer, not slices of a placeholder (%s)", (isSlice, advice) => {
   const scheduler = running(demand("first", 2));
   scheduler.setDemand(demand("second", 2, { isSlice }));
   scheduler.pass(100);
   expect(scheduler.prospects(scheduler.demandOf("second")).advice).toBe(advice);
 });
 
-test("a dry run does not count slices of declared room as tasks", () => {
+test("a dry run does not count slices of a placeholder as tasks", () => {
   const [forecast] = running(demand("first", 3, { isSlice: true })).forecast(demand("second", 1, { priority: 1 }));
   expect(forecast.message).toBe("needs 1 cpu; it would displace room that is held for pods to come");
 });

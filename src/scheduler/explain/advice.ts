@@ -2,17 +2,17 @@ import { formatDuration } from "../../model/duration.ts";
 import { isBytes, UNIT } from "../../model/quantity.ts";
 import { showAmount } from "../../model/resources.ts";
 import { plural } from "../../model/wording.ts";
-import { Rights } from "../preemption/rights.ts";
+import { PreemptionRights } from "../preemption/rights.ts";
 import { VictimSearch } from "../preemption/search.ts";
 import { largest } from "../structures/largest.ts";
 import type { Demand, Eviction, Shape } from "../types.ts";
-import { type Insides, openingFor, ticketsOf } from "./openings.ts";
-import { type Twin, tryOut } from "./twin.ts";
+import { entriesOf, type Internals, openingFor } from "./openings.ts";
+import { type Snapshot, tryOut } from "./snapshot.ts";
 import { type Option, showMeter } from "./waiting.ts";
 
 const SECOND = 1000n;
 const LONGEST_LIMIT_S = 365n * 86_400n;
-/** A try that fails has given a job ahead its reservation, so the next knows more. */
+/** A try that fails has given a job ahead its reservation, so the next try knows more. */
 const MOST_TRIES = 4;
 const PREEMPT_OWN = "preemptOwn (--preempt-own)";
 
@@ -23,23 +23,25 @@ interface Change {
 
 type Test = (changed: Demand) => boolean;
 
-/** A change that would start a job sooner. Each that says "now" has been tried, on the twin if there is one. */
+/**
+ * Suggests a change that would start a job sooner. One that says "now" has been tried, on the snapshot if there is one.
+ */
 export function advise(
-  real: Insides,
-  twin: Twin | undefined,
+  real: Internals,
+  snapshot: Snapshot | undefined,
   demand: Demand,
   options: readonly Option[],
   priorityAhead: number | undefined,
 ): string | undefined {
-  const hasRoom: Test = (changed) => openingFor(twin ?? real, changed) !== undefined;
-  const startsNow: Test = twin ? (changed) => tryOut(twin, changed) === "starts" : hasRoom;
+  const fitsNow: Test = (changed) => openingFor(snapshot ?? real, changed) !== undefined;
+  const startsNow: Test = snapshot ? (changed) => tryOut(snapshot, changed) === "starts" : fitsNow;
   if (startsNow(demand)) return undefined;
   const isSparing = demand.sparesOwn && !causesFor(real, demand) && displaces(real, { ...demand, sparesOwn: false });
   const own = isSparing
     ? `With ${PREEMPT_OWN} it would start sooner, by stopping running jobs of its own user.`
     : undefined;
   for (let tries = 0; tries < MOST_TRIES; tries++) {
-    const change = shorter(demand, hasRoom) ?? smaller(demand, hasRoom);
+    const change = shorter(demand, fitsNow) ?? smaller(demand, fitsNow);
     if (!change) break;
     if (startsNow(change.changed)) return [`With ${change.words} it would start now.`, own ?? []].flat().join(" ");
   }
@@ -50,7 +52,7 @@ export function advise(
     return `A higher ${limit} for ${showMeter(excess.meter)} would let it start sooner.`;
   }
   if (causesFor(real, demand)) return undefined;
-  const above = Math.max(...real.state.waitingRoom.queue(demand.queue).priorities.keys()) + 1;
+  const above = Math.max(...real.state.backlog.queue(demand.queue).priorities.keys()) + 1;
   const raised = above > demand.priority ? { ...demand, priority: above } : undefined;
   if (raised && displaces(real, raised)) return `With priority ${above} it would displace running jobs of its queue.`;
   if (priorityAhead !== undefined) return `With priority ${priorityAhead + 1} it would go first in its queue.`;
@@ -58,61 +60,63 @@ export function advise(
   return `With priority ${above} and ${PREEMPT_OWN} it would displace running jobs of its own user.`;
 }
 
-function displaces(insides: Insides, demand: Demand): boolean {
-  return causesFor(insides, demand)?.includes("priority") ?? false;
+function displaces(internals: Internals, demand: Demand): boolean {
+  return causesFor(internals, demand)?.includes("priority") ?? false;
 }
 
-/** By what rights it would displace others; undefined if it would not. */
-function causesFor(insides: Insides, demand: Demand): Eviction["cause"][] | undefined {
-  const { state } = insides;
-  for (const ticket of demand.neverPreempts ? [] : ticketsOf(insides, demand)) {
-    for (const { pool, ask } of ticket.line.gates) {
-      const found = pool.open && new VictimSearch(state, ticket, pool, ask, new Rights(state, ticket, ask.room)).run();
+/** Returns the causes for which the demand would preempt others, or undefined if it would not. */
+function causesFor(internals: Internals, demand: Demand): Eviction["cause"][] | undefined {
+  const { state } = internals;
+  for (const entry of demand.neverPreempts ? [] : entriesOf(internals, demand)) {
+    for (const { pool, request } of entry.equivClass.verdicts) {
+      const found =
+        pool.open &&
+        new VictimSearch(state, entry, pool, request, new PreemptionRights(state, entry, request.resources)).run();
       if (found && found.victims.length > 0) return found.victims.flatMap(({ cause }) => cause ?? []);
     }
   }
   return undefined;
 }
 
-function shorter(demand: Demand, hasRoom: Test): Change | undefined {
+function shorter(demand: Demand, fitsNow: Test): Change | undefined {
   const limited = (seconds: bigint): Demand => ({ ...demand, timeLimitMs: Number(seconds * SECOND) });
   const most = Math.min(Number(LONGEST_LIMIT_S), Math.floor((demand.timeLimitMs ?? Infinity) / 1000));
-  const seconds = largest(BigInt(most), (each) => hasRoom(limited(each)));
+  const seconds = largest(BigInt(most), (each) => fitsNow(limited(each)));
   if (seconds < 2n || seconds === BigInt(most)) return undefined;
-  // With a little to spare, since time goes on while a person reads this.
+  // The limit has a little to spare, since time goes on while a person reads the advice.
   const limitMs = Math.ceil(Number(seconds) * 0.9) * 1000;
   return { changed: { ...demand, timeLimitMs: limitMs }, words: `a time limit of ${formatDuration(limitMs, 2)}` };
 }
 
-function smaller(demand: Demand, hasRoom: Test): Change | undefined {
+function smaller(demand: Demand, fitsNow: Test): Change | undefined {
   const [group, other] = demand.groups;
   if (!group || other || group.shape.isSlice) return undefined;
   const fewer = (count: bigint): Demand => ({
     ...demand,
     groups: [{ ...group, waiting: Number(count), together: Number(count) }],
   });
-  const tasks = largest(BigInt(group.together) - 1n, (count) => hasRoom(fewer(count)));
+  const tasks = largest(BigInt(group.together) - 1n, (count) => fitsNow(fewer(count)));
   if (tasks > 0n)
     return { changed: fewer(tasks), words: `${plural(Number(tasks), "task")}, or minReplicas: ${tasks},` };
-  for (const [resource, asked] of group.shape.resources) {
-    const step = stepOf(resource, asked);
+  for (const [resource, requested] of group.shape.resources) {
+    const step = stepOf(resource, requested);
     const less = (count: bigint): Demand => {
       const cut = (shape: Shape): Shape => {
-        const amount = (shape.resources.get(resource) ?? asked) - asked + count * step;
+        const amount = (shape.resources.get(resource) ?? requested) - requested + count * step;
         return { ...shape, resources: new Map(shape.resources).set(resource, amount) };
       };
       const shapeOn = new Map([...(group.shapeOn ?? [])].map(([cluster, shape]) => [cluster, cut(shape)]));
       return { ...demand, groups: [{ ...group, shape: cut(group.shape), shapeOn }] };
     };
-    const steps = largest((asked - 1n) / step, (count) => hasRoom(less(count)));
+    const steps = largest((requested - 1n) / step, (count) => fitsNow(less(count)));
     if (steps > 0n) return { changed: less(steps), words: `${showAmount(resource, steps * step)} for each task` };
   }
   return undefined;
 }
 
 /** Only a job that asks for a share of a GPU is known to be able to use one. */
-function stepOf(resource: string, asked: bigint): bigint {
+function stepOf(resource: string, requested: bigint): bigint {
   if (isBytes(resource)) return UNIT << 20n;
   if (resource === "cpu") return 100n;
-  return resource === "gpu" && asked < UNIT ? 10n : UNIT;
+  return resource === "gpu" && requested < UNIT ? 10n : UNIT;
 }

@@ -2,40 +2,40 @@ import { modelIn, modelOf } from "../../model/gpus.ts";
 import { isBytes, showQuantity, UNIT } from "../../model/quantity.ts";
 import { showAmount } from "../../model/resources.ts";
 import { list, plural } from "../../model/wording.ts";
-import type { Ask } from "../ask.ts";
-import { takeCensus } from "../nodes/census.ts";
-import { fits } from "../nodes/placement.ts";
-import type { Pool } from "../nodes/pool.ts";
-import type { Queue } from "../queues/queue.ts";
+import type { NodePool } from "../nodes/pool.ts";
+import { diagnoseFit } from "../placement/diagnosis.ts";
+import { fits } from "../placement/place.ts";
+import type { QueueInfo } from "../queues/queue.ts";
+import type { PlacementRequest } from "../requests/request.ts";
+import { nextSteps, shapeOn } from "../requests/steps.ts";
 import { hasGpuModel } from "../rules/node-rules.ts";
-import { nextSteps, shapeOn } from "../steps.ts";
 import { largest } from "../structures/largest.ts";
 import type { Demand, DemandGroup, Reason, Shape } from "../types.ts";
-import { worthTelling } from "./alternatives.ts";
+import { relevantOptions } from "./alternatives.ts";
 import { showRuledOut } from "./waiting.ts";
 
 const MOST_REMEMBERED = 1000;
 
 /** One way to give a demand one of its next steps, on a cluster with no work on it. */
 interface Trial {
-  readonly pool: Pool;
-  readonly ask: Ask;
-  readonly excess: ReturnType<Queue["excessWhenIdle"]>;
+  readonly pool: NodePool;
+  readonly request: PlacementRequest;
+  readonly excess: ReturnType<QueueInfo["excessWhenIdle"]>;
 }
 
-/** Why a demand could not be met even if these pools were empty, with advice. It completes "NAME can never start: ". */
-export function whyNever(demand: Demand, queue: Queue, pools: readonly Pool[]): Reason | undefined {
+/** Says why a demand could not be met even on empty pools, with advice. The words complete "NAME can never start: ". */
+export function whyNever(demand: Demand, queue: QueueInfo, pools: readonly NodePool[]): Reason | undefined {
   if (pools.length === 0) return { reason: "ClusterUnavailable", message: "no cluster can run it" };
-  /** For each of the demand's next steps. */
-  const trialsOn = (pool: Pool, wanted: Demand): Trial[][] => {
+  /** Returns the trials for each of the demand's next steps. */
+  const trialsOn = (pool: NodePool, wanted: Demand): Trial[][] => {
     const { cluster } = pool;
     const groups = wanted.groups.map((group) => ({
       ...group,
       shape: atBest(shapeOn(group, cluster)),
       shapeOn: undefined,
     }));
-    return nextSteps({ ...wanted, groups, clusters: [cluster] }, undefined, queue).map(({ asks }) =>
-      asks.map((ask) => ({ pool: pool.emptied(), ask, excess: queue.excessWhenIdle(ask.total) })),
+    return nextSteps({ ...wanted, groups, clusters: [cluster] }, undefined, queue).map(({ requests }) =>
+      requests.map((request) => ({ pool: pool.emptied(), request, excess: queue.excessWhenIdle(request.total) })),
     );
   };
   const isPossible = (wanted: Demand): boolean =>
@@ -50,7 +50,7 @@ export function whyNever(demand: Demand, queue: Queue, pools: readonly Pool[]): 
   const unknown = missingModels(stuck, pools);
   if (unknown) return { reason: "TooLarge", message: unknown };
 
-  const trials = worthTelling(pools.flatMap((pool) => trialsOn(pool, stuck).flat()));
+  const trials = relevantOptions(pools.flatMap((pool) => trialsOn(pool, stuck).flat()));
   const allowed = trials.filter(({ excess }) => !excess);
   const excess = allowed.length === 0 && trials[0]?.excess;
   if (excess) {
@@ -71,16 +71,16 @@ export function whyNever(demand: Demand, queue: Queue, pools: readonly Pool[]): 
   return { reason: "TooLarge", message: `${cause}. ${smaller ?? "See what there is with: muster get nodes -o wide"}` };
 }
 
-function succeeds({ pool, ask, excess }: Trial): boolean {
+function succeeds({ pool, request, excess }: Trial): boolean {
   if (excess) return false;
-  if (pool.fitted.has(ask.key)) return true;
-  if (!fits(pool, ask)) return false;
+  if (pool.fitted.has(request.key)) return true;
+  if (!fits(pool, request)) return false;
   if (pool.fitted.size >= MOST_REMEMBERED) pool.fitted.clear();
-  pool.fitted.add(ask.key);
+  pool.fitted.add(request.key);
   return true;
 }
 
-function missingModels({ groups }: Demand, pools: readonly Pool[]): string | undefined {
+function missingModels({ groups }: Demand, pools: readonly NodePool[]): string | undefined {
   const nodes = pools.flatMap((pool) => pool.nodes());
   const isMissing = (name: string): boolean => !nodes.some((node) => hasGpuModel(node, name));
   const names = groups.find(({ gpuModels }) => gpuModels?.every(isMissing))?.gpuModels;
@@ -93,7 +93,7 @@ function missingModels({ groups }: Demand, pools: readonly Pool[]): string | und
   return `no cluster that it may use has ${list(names, "or")} GPUs. ${advice}`;
 }
 
-/** Without what may pass, or what the right neighbours could satisfy. */
+/** Drops the rules that may stop applying, or that the right neighbours could satisfy. */
 function atBest(shape: Shape): Shape {
   if (!shape.rules) return shape;
   const { obstacle: _obstacle, affinity: _affinity, spread: _spread, ...rules } = shape.rules;
@@ -101,43 +101,43 @@ function atBest(shape: Shape): Shape {
 }
 
 function shortage(trials: readonly Trial[]): { cause: string; resource?: string } {
-  for (const resource of (trials[0] as Trial).ask.room.resources) {
+  for (const resource of (trials[0] as Trial).request.resources.resources) {
     const has = ({ pool }: Trial): bigint => pool.capacity.amounts.get(resource) ?? 0n;
-    const needs = ({ ask }: Trial): bigint => ask.room.amounts.get(resource) ?? 0n;
+    const needs = ({ request }: Trial): bigint => request.resources.amounts.get(resource) ?? 0n;
     if (trials.some((trial) => has(trial) >= needs(trial))) continue;
     const best = trials.reduce((most, trial) => (has(trial) > has(most) ? trial : most));
     const most = `the largest cluster (${best.pool.cluster}) has ${showQuantity(resource, has(best))}`;
     const there = has(best) === 0n ? "no cluster has any" : most;
     return { cause: `it needs ${showAmount(resource, needs(best))} at once, and ${there}`, resource };
   }
-  const { pool, census } = trials
-    .map((trial) => ({ pool: trial.pool, census: takeCensus(trial.pool, trial.ask) }))
-    .reduce((best, next) => (next.census.places > best.census.places ? next : best));
-  const { part, places, closest } = census;
+  const { pool, diagnosis } = trials
+    .map((trial) => ({ pool: trial.pool, diagnosis: diagnoseFit(trial.pool, trial.request) }))
+    .reduce((best, next) => (next.diagnosis.places > best.diagnosis.places ? next : best));
+  const { part, places, closest } = diagnosis;
   if (places === 0 && closest) {
     const { resource, needed, free, node } = closest;
     const most = `the largest node that it may use (${node}) has ${showQuantity(resource, free)}`;
     return { cause: `a task needs ${showAmount(resource, needed)}, and ${most}`, resource };
   }
   if (places >= part.count) return { cause: `its groups do not fit on the nodes of ${pool.cluster} together` };
-  const ruledOut = showRuledOut(census);
-  const room = `${pool.cluster} has room for ${places}${ruledOut && ` (${ruledOut})`}`;
-  const resource = census.scarcest ?? closest?.resource ?? "cpu";
-  return { cause: `it needs room for ${plural(part.count, "task")} at once, and ${room}`, resource };
+  const ruledOut = showRuledOut(diagnosis);
+  const capacity = `${pool.cluster} has room for ${places}${ruledOut && ` (${ruledOut})`}`;
+  const resource = diagnosis.scarcest ?? closest?.resource ?? "cpu";
+  return { cause: `it needs room for ${plural(part.count, "task")} at once, and ${capacity}`, resource };
 }
 
-/** The least change that would make it possible, found by trying: less of the resource, or else fewer tasks. */
+/** Finds by trying the least change that would make the demand possible: less of the resource, or else fewer tasks. */
 function advise(demand: Demand, short: string, isPossible: (demand: Demand) => boolean): string | undefined {
   const [group, ...others] = demand.groups;
   if (!group || others.length > 0) return "Try fewer or smaller tasks.";
   const helps = (change: Partial<DemandGroup>): boolean => isPossible({ ...demand, groups: [{ ...group, ...change }] });
   const resource = modelIn(short) === undefined ? short : "gpu";
-  const asked = group.shape.resources.get(resource) ?? 0n;
-  const step = isBytes(resource) ? UNIT << 20n : resource === "cpu" || asked < UNIT ? 10n : UNIT;
-  const steps = largest(asked / step, (candidate) => {
+  const requested = group.shape.resources.get(resource) ?? 0n;
+  const step = isBytes(resource) ? UNIT << 20n : resource === "cpu" || requested < UNIT ? 10n : UNIT;
+  const steps = largest(requested / step, (candidate) => {
     // What a cluster adds, such as a sidecar, stays.
     const smaller = (shape: Shape): Shape => {
-      const added = (shape.resources.get(resource) ?? asked) - asked;
+      const added = (shape.resources.get(resource) ?? requested) - requested;
       const resources = new Map(shape.resources).set(resource, candidate * step + (added > 0n ? added : 0n));
       return { ...shape, resources };
     };

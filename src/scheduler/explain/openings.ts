@@ -1,64 +1,76 @@
-// Whether there is room for a step beside what has been promised so far. Nothing is changed.
+// Whether a step fits beside what has been promised so far. Nothing here changes the scheduler.
 
+import { whoNeedsTheQuota } from "../backfill/quota.ts";
+import { compareUrgency, EquivalenceClass, QueueEntry } from "../backlog/equivalence-class.ts";
+import { FitVerdict } from "../backlog/verdict.ts";
 import type { Demands } from "../demands.ts";
-import { whoNeedsTheQuota } from "../future/quota.ts";
-import { fits } from "../nodes/placement.ts";
-import { Gate } from "../queues/gate.ts";
-import { compareUrgency, Line, Ticket } from "../queues/line.ts";
-import { jobOf } from "../running.ts";
+import { fits } from "../placement/place.ts";
+import { jobOf } from "../running/running.ts";
 import type { State } from "../state.ts";
 import type { Demand } from "../types.ts";
 import type { Option } from "./waiting.ts";
 
-/** What a scheduler knows. */
-export interface Insides {
+/** The parts of a scheduler that explanations read. */
+export interface Internals {
   readonly state: State;
   readonly demands: Demands;
 }
 
-export function optionsOf(state: State, { line, step }: Ticket): Option[] {
-  return step.asks.map((ask) => ({ ask, pool: state.pool(ask.cluster), excess: line.excess(ask) }));
+export function optionsOf(state: State, { equivClass, step }: QueueEntry): Option[] {
+  return step.requests.map((request) => ({
+    request,
+    pool: state.pool(request.cluster),
+    excess: equivClass.excess(request),
+  }));
 }
 
-/** Tickets as a demand would get them, in lines that nobody else is in. */
-export function ticketsOf({ state, demands }: Insides, demand: Demand): Ticket[] {
-  const account = state.waitingRoom.account(demand);
+/** Makes the entries that a demand would get, each in an equivalence class of its own that is not queued. */
+export function entriesOf({ state, demands }: Internals, demand: Demand): QueueEntry[] {
+  const account = state.backlog.account(demand);
   const conditions = {
     limitMs: demand.timeLimitMs ?? Infinity,
-    held: undefined,
+    reservedQuota: undefined,
     isStart: !state.running.jobs.has(jobOf(demand)),
   };
   return demands.stepsOf(demand).map((step) => {
-    const gates = step.asks.map((ask) => new Gate(ask, state.pool(ask.cluster)));
-    return new Ticket(demand, step, new Line("", account, gates, conditions, state.waitingRoom), Infinity);
+    const verdicts = step.requests.map((request) => new FitVerdict(request, state.pool(request.cluster)));
+    return new QueueEntry(
+      demand,
+      step,
+      new EquivalenceClass("", account, verdicts, conditions, state.backlog),
+      Infinity,
+    );
   });
 }
 
-export function isOpen(state: State, ticket: Ticket, { ask, pool, excess }: Option): boolean {
+export function isOpen(state: State, entry: QueueEntry, { request, pool, excess }: Option): boolean {
   if (!pool.open || excess) return false;
-  const { terms, line } = ticket;
-  const isNew = ticket.serial === Infinity;
-  const isItself = (other: Ticket): boolean => (isNew ? other.terms.job === terms.job : other === ticket);
-  const givesWay = (other: Ticket): boolean =>
+  const { terms, equivClass } = entry;
+  const isNew = entry.serial === Infinity;
+  const isItself = (other: QueueEntry): boolean => (isNew ? other.terms.job === terms.job : other === entry);
+  const givesWay = (other: QueueEntry): boolean =>
     isItself(other) ||
     (isNew &&
-      other.line.account.queue === line.account.queue &&
-      compareUrgency(ticket, other) < 0 &&
-      !state.reservations.byTicket.get(other)?.preempts);
-  const isReserved = [...state.reservations.byTicket.keys()].some(isItself);
-  const precedence = isReserved ? undefined : whoNeedsTheQuota(state, ticket, ask);
-  if (precedence && !givesWay(precedence.ticket)) return false;
+      other.equivClass.account.queue === equivClass.account.queue &&
+      compareUrgency(entry, other) < 0 &&
+      !state.reservations.byEntry.get(other)?.preempts);
+  const isReserved = [...state.reservations.byEntry.keys()].some(isItself);
+  const precedence = isReserved ? undefined : whoNeedsTheQuota(state, entry, request);
+  if (precedence && !givesWay(precedence.entry)) return false;
   return fits(
     pool,
-    ask,
-    state.reservations.allowance(line.conditions.limitMs, (each) => givesWay(each.ticket)),
+    request,
+    state.reservations.allowance(equivClass.conditions.limitMs, (each) => givesWay(each.entry)),
   );
 }
 
-/** A job ahead that has no reservation gets one when it is about to be passed, which only a twin can show. */
-export function openingFor(insides: Insides, demand: Demand): Option | undefined {
-  for (const ticket of ticketsOf(insides, demand)) {
-    const option = optionsOf(insides.state, ticket).find((each) => isOpen(insides.state, ticket, each));
+/**
+ * Finds where the demand could start now. It overlooks the reservation that a job ahead would get on being passed,
+ * which only a snapshot can show.
+ */
+export function openingFor(internals: Internals, demand: Demand): Option | undefined {
+  for (const entry of entriesOf(internals, demand)) {
+    const option = optionsOf(internals.state, entry).find((each) => isOpen(internals.state, entry, each));
     if (option) return option;
   }
   return undefined;

@@ -2,21 +2,21 @@ import { modelIn } from "../../model/gpus.ts";
 import { showQuantity } from "../../model/quantity.ts";
 import { type Amounts, showAmount } from "../../model/resources.ts";
 import { list, plural } from "../../model/wording.ts";
-import { type Ask, mergedParts, taskCount } from "../ask.ts";
-import { type Census, takeCensus, worstShortfall } from "../nodes/census.ts";
-import { fits } from "../nodes/placement.ts";
-import type { Pool } from "../nodes/pool.ts";
+import type { NodePool } from "../nodes/pool.ts";
+import { diagnoseFit, type FitDiagnosis, worstShortfall } from "../placement/diagnosis.ts";
+import { fits } from "../placement/place.ts";
 import type { Excess, Meter } from "../queues/meter.ts";
+import { mergedParts, type PlacementRequest, taskCount } from "../requests/request.ts";
 import type { Demand, Reason } from "../types.ts";
 import { moreNodesWouldHelp } from "./more-nodes.ts";
 
 /** Every node may have a taint of its own. */
 const MOST_RULES_SHOWN = 8;
 
-/** An ask on its cluster, and the queue's max that it would pass, if any. */
+/** A request on its cluster, and the queue's limit that it would exceed, if any. */
 export interface Option {
-  readonly ask: Ask;
-  readonly pool: Pool;
+  readonly request: PlacementRequest;
+  readonly pool: NodePool;
   readonly excess: Excess | undefined;
 }
 
@@ -24,12 +24,12 @@ export function whyParallelism({ parallelism = 0 }: Demand): Reason {
   return { reason: "Parallelism", message: `its parallelism allows ${plural(parallelism, "task")} at once` };
 }
 
-/** Why a step, with these options, has not been granted. */
+/** Says why a step with these options has not been placed. */
 export function whyWaiting(options: readonly Option[]): Reason {
   const [first] = options;
   if (!first) return { reason: "ClusterUnavailable", message: "no cluster can run it" };
-  const obstacle = obstacleOf(first.ask);
-  if (obstacle && options.every(({ ask }) => obstacleOf(ask))) return obstacle;
+  const obstacle = obstacleOf(first.request);
+  if (obstacle && options.every(({ request }) => obstacleOf(request))) return obstacle;
   if (first.excess && options.every(({ excess }) => excess)) {
     return {
       reason: first.excess.meter.user === undefined ? "QueueLimit" : "UserLimit",
@@ -37,20 +37,21 @@ export function whyWaiting(options: readonly Option[]): Reason {
     };
   }
   const open = options.filter(({ pool }) => pool.open);
-  const needs = `needs ${showAsk((open[0] ?? first).ask)}`;
+  const needs = `needs ${showRequest((open[0] ?? first).request)}`;
   if (open.length === 0) {
     const clusters = options.map(({ pool }) => pool.cluster);
     return { reason: "ClusterUnavailable", message: `${needs}; no work goes to ${list(clusters, "or")} now` };
   }
-  const roomy = open.find(({ ask, pool, excess }) => !excess && fits(pool, ask));
-  if (roomy) return { reason: "Queued", message: `${needs}; ${roomy.pool.cluster} has room, and its turn is coming` };
+  const fitting = open.find(({ request, pool, excess }) => !excess && fits(pool, request));
+  if (fitting)
+    return { reason: "Queued", message: `${needs}; ${fitting.pool.cluster} has room, and its turn is coming` };
   const message = [needs, ...new Set(open.map(whyNotThere))].join("; ");
   return open.some(lacksNodes) ? { reason: "NoRoom", message, lacksNodes: true } : { reason: "NoRoom", message };
 }
 
-/** For an option that has been found not to fit. */
-export function lacksNodes({ ask, pool, excess }: Option): boolean {
-  return pool.open && !excess && moreNodesWouldHelp(pool, ask);
+/** Whether more nodes would help an option that has been found not to fit. */
+export function lacksNodes({ request, pool, excess }: Option): boolean {
+  return pool.open && !excess && moreNodesWouldHelp(pool, request);
 }
 
 function showAmounts(amounts: Amounts): string {
@@ -62,8 +63,8 @@ function showAmounts(amounts: Amounts): string {
   return list(shown.map(([resource, amount]) => showAmount(resource, amount))) || "no resources";
 }
 
-/** How many nodes each thing ruled out: "2 nodes without the label a=b, 1 node short of gpu". */
-export function showRuledOut({ byRule, byResource }: Census): string {
+/** Says how many nodes each thing ruled out: "2 nodes without the label a=b, 1 node short of gpu". */
+export function showRuledOut({ byRule, byResource }: FitDiagnosis): string {
   const rules = [...byRule].sort(([, a], [, b]) => b - a);
   const others = rules.splice(MOST_RULES_SHOWN).reduce((sum, [, nodes]) => sum + nodes, 0);
   if (others > 0) rules.push(["ruled out otherwise", others]);
@@ -73,13 +74,13 @@ export function showRuledOut({ byRule, byResource }: Census): string {
   ].join(", ");
 }
 
-export function showAsk(ask: Ask): string {
-  if (hasSlices(ask)) return `${showAmounts(ask.room.amounts)} at once`;
-  const tasks = taskCount(ask);
-  return `${showAmounts(ask.room.amounts)}${tasks > 1 ? ` for ${tasks} tasks at once` : ""}`;
+export function showRequest(request: PlacementRequest): string {
+  if (hasSlices(request)) return `${showAmounts(request.resources.amounts)} at once`;
+  const tasks = taskCount(request);
+  return `${showAmounts(request.resources.amounts)}${tasks > 1 ? ` for ${tasks} tasks at once` : ""}`;
 }
 
-function hasSlices({ parts }: Ask): boolean {
+function hasSlices({ parts }: PlacementRequest): boolean {
   return parts.some(({ shape }) => shape.isSlice);
 }
 
@@ -94,36 +95,37 @@ function showExcess({ meter, resource, needed, used, max }: Excess): string {
   return `needs ${showAmount(resource, needed)}; ${showMeter(meter)} uses ${show(used)} of its max ${show(max)}`;
 }
 
-function obstacleOf({ parts }: Ask): Reason | undefined {
+function obstacleOf({ parts }: PlacementRequest): Reason | undefined {
   return parts.find(({ shape }) => shape.rules?.obstacle)?.shape.rules?.obstacle;
 }
 
-function whyNotThere({ ask, pool, excess }: Option, at: number, all: readonly Option[]): string {
-  const obstacle = obstacleOf(ask);
+function whyNotThere({ request, pool, excess }: Option, at: number, all: readonly Option[]): string {
+  const obstacle = obstacleOf(request);
   if (obstacle) return `on ${pool.cluster}, ${obstacle.message}`;
   if (excess) return `on ${pool.cluster}, it ${showExcess(excess)}`;
-  const model = ask.parts.find(({ shape }) => shape.rules?.gpuModel)?.shape.rules?.gpuModel;
-  return `${model && all[at - 1]?.pool === pool ? `with ${model} instead, ` : ""}${shortage(pool, ask)}`;
+  const model = request.parts.find(({ shape }) => shape.rules?.gpuModel)?.shape.rules?.gpuModel;
+  return `${model && all[at - 1]?.pool === pool ? `with ${model} instead, ` : ""}${shortage(pool, request)}`;
 }
 
-function shortage(pool: Pool, ask: Ask): string {
+function shortage(pool: NodePool, request: PlacementRequest): string {
   const { cluster } = pool;
   const nodes = pool.nodes().length;
   if (nodes === 0) return `${cluster} has no nodes`;
-  const census = takeCensus(pool, ask);
-  const total = worstShortfall(pool.free.amounts, ask.room.amounts);
-  if (total && (hasSlices(ask) || (nodes === 1 && census.byRule.size === 0))) {
+  const diagnosis = diagnoseFit(pool, request);
+  const total = worstShortfall(pool.free.amounts, request.resources.amounts);
+  if (total && (hasSlices(request) || (nodes === 1 && diagnosis.byRule.size === 0))) {
     const capacity = showAmount(total.resource, pool.capacity.amounts.get(total.resource) ?? 0n);
     return `${cluster} has ${showQuantity(total.resource, total.free)} of ${capacity} free`;
   }
-  const { part, places, closest } = census;
+  const { part, places, closest } = diagnosis;
   if (places >= part.count) return `${cluster} has room for each group alone, but not for all together`;
-  const ruledOut = showRuledOut(census);
+  const ruledOut = showRuledOut(diagnosis);
   if (part.shape.isSlice) return `${cluster} has too little that it can use${ruledOut && `: ${ruledOut}`}`;
-  const tasks = mergedParts(ask).length > 1 ? ` of ${showAmounts(part.shape.resources)}` : "";
-  const room = taskCount(ask) > 1 ? `has room for ${places} of ${plural(part.count, "task")}${tasks}` : "has no room";
+  const tasks = mergedParts(request).length > 1 ? ` of ${showAmounts(part.shape.resources)}` : "";
+  const fit =
+    taskCount(request) > 1 ? `has room for ${places} of ${plural(part.count, "task")}${tasks}` : "has no room";
   const nearest = closest
     ? ` (the closest, ${closest.node}, has ${showAmount(closest.resource, closest.free)} free)`
     : "";
-  return `${cluster} ${room}${ruledOut && `: ${ruledOut}`}${nearest}`;
+  return `${cluster} ${fit}${ruledOut && `: ${ruledOut}`}${nearest}`;
 }

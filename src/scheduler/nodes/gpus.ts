@@ -11,12 +11,12 @@ const NO_IDS: readonly string[] = [];
 
 export interface Device {
   readonly id: string;
-  /** The resource that counts its model, if that is known. */
+  /** The resource that counts the device's model, if the model is known. */
   readonly model: string | undefined;
   readonly free: number;
 }
 
-/** What one task needs of a node's devices: so much of each of so many. */
+/** What one task needs of a node's devices: `each` thousandths of each of so many `devices`. */
 export interface GpuNeed {
   readonly devices: number;
   readonly each: number;
@@ -30,7 +30,7 @@ export function gpuNeed(resources: Amounts): GpuNeed {
   return { devices: Math.ceil(amount / WHOLE), each: Math.min(amount, WHOLE), model };
 }
 
-/** How many tasks with this need the devices have room for. */
+/** Says how many tasks with this need fit on the devices. */
 export function gpuPlaces(devices: readonly Device[], need: GpuNeed): number {
   if (need.devices === 0) return Number.POSITIVE_INFINITY;
   let pieces = 0;
@@ -41,8 +41,8 @@ export function gpuPlaces(devices: readonly Device[], need: GpuNeed): number {
 }
 
 /**
- * The devices for each of up to so many tasks. A share takes the fullest device that has room for it. No more is taken
- * of a model than `caps` has for it.
+ * Chooses the devices for each of up to so many tasks. A share takes the fullest device that it fits on. No more is
+ * taken of a model than `caps` has for it.
  */
 export function chooseGpus(
   devices: readonly Device[],
@@ -80,13 +80,13 @@ interface Slot {
 
 /** A node's devices, and how much of each is in use. */
 export class Gpus {
-  /** What the node calls their models. */
+  /** The node's own names for the models of its devices. */
   products: readonly string[] = [];
   #slots: readonly Slot[] = [];
   /** The use of devices that the node does not list now, by id. */
   readonly #unlisted = new Map<string, number>();
   #used = 0;
-  #withRoom: Device[] | undefined;
+  #available: Device[] | undefined;
 
   describe(gpus: NodeSpec["gpus"]): void {
     this.products = [...new Set(gpus.flatMap(({ model }) => model || []))];
@@ -96,17 +96,17 @@ export class Gpus {
       use: this.#unlisted.get(id) ?? 0,
     }));
     for (const { id } of gpus) this.#unlisted.delete(id);
-    this.#withRoom = undefined;
+    this.#available = undefined;
   }
 
   get all(): readonly Omit<Device, "free">[] {
     return this.#slots.map(({ whole }) => whole);
   }
 
-  /** Fullest first. */
-  get withRoom(): readonly Device[] {
-    this.#withRoom ??= this.#findRoom();
-    return this.#withRoom;
+  /** The devices that have something free, fullest first. */
+  get available(): readonly Device[] {
+    this.#available ??= this.#findAvailable();
+    return this.#available;
   }
 
   use(id: string): number {
@@ -115,7 +115,7 @@ export class Gpus {
 
   count(amount: number, ids: readonly string[]): void {
     this.#used += amount;
-    this.#withRoom = undefined;
+    this.#available = undefined;
     for (const id of ids) {
       const slot = this.#slotOf(id);
       const use = (slot?.use ?? this.use(id)) + Math.trunc(amount / ids.length);
@@ -129,8 +129,8 @@ export class Gpus {
     return this.#slots.find(({ whole }) => whole.id === id);
   }
 
-  #findRoom(): Device[] {
-    // Others' pods do not say which devices they have, so they are taken to have the last.
+  #findAvailable(): Device[] {
+    // Foreign pods do not say which devices they have, so they are taken to have the last.
     let unnamed = this.#used;
     for (const { use } of this.#slots) unnamed -= use;
     const devices: Device[] = [];
@@ -162,8 +162,8 @@ function resourceOf(product: string): string {
 const onOneModel = new WeakMap<Shape, Map<string, Shape>>();
 
 /**
- * The shape as it is charged on these of a node's devices: with `gpu/MODEL` for each whose model is known. With no ids,
- * it is on devices like the first.
+ * Returns the shape as it is charged on these devices of a node, with `gpu/MODEL` for each whose model is known. With
+ * no ids, the task is taken to be on devices like the first.
  */
 export function withModels(shape: Shape, gpus: NodeSpec["gpus"], ids: readonly string[]): Shape {
   if (!shape.resources.has("gpu")) return shape;
@@ -184,7 +184,7 @@ export function withModels(shape: Shape, gpus: NodeSpec["gpus"], ids: readonly s
   return known.get(first) as Shape;
 }
 
-/** Its GPU is divided evenly among the products. */
+/** Divides the shape's GPU evenly among the products. */
 function chargedFor(shape: Shape, products: readonly (string | undefined)[]): Shape {
   const each = (shape.resources.get("gpu") ?? 0n) / BigInt(products.length);
   const all = new Map<string, bigint>();

@@ -1,24 +1,24 @@
 import { UNIT } from "../../model/quantity.ts";
 import { type Amounts, amountsKey } from "../../model/resources.ts";
 import { type HostPort, labelOf } from "../../model/rules.ts";
-import type { Run } from "../running.ts";
+import type { TaskRun } from "../running/running.ts";
 import { removeFrom } from "../structures/sorted.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
-import type { NodeSpec, Resident } from "../types.ts";
+import type { NodeAllocation, NodeSpec } from "../types.ts";
+import type { Bucket } from "./free-index.ts";
 import { Gpus } from "./gpus.ts";
-import type { Bucket } from "./room-index.ts";
 
-/** A node and its residents. They can come before the node is described, and stay when it vanishes. */
-export class Node {
-  readonly residents: Resident[] = [];
+/** A node and its allocations. An allocation can come before the node is described, and stay when the node vanishes. */
+export class NodeInfo {
+  readonly allocations: NodeAllocation[] = [];
   /** Of the tasks that have been granted here, soonest to end first. A trial does not change them. */
-  readonly runs: Run[] = [];
+  readonly runs: TaskRun[] = [];
   readonly hostPorts: HostPort[] = [];
   readonly used = new Vector();
   readonly gpus = new Gpus();
-  /** Where the room index has it, and whether it has changed since. */
+  /** The node's bucket in the free index, and whether the node has changed since it was put there. */
   bucket: Bucket | undefined;
-  isUnfiled = false;
+  awaitsIndexing = false;
   /** Its id in the rankings of drains, while it has runs that will end. */
   drainId: number | undefined;
   /** Rises whenever a resident comes or goes. */
@@ -50,45 +50,47 @@ export class Node {
     this.#capacity = sharedCapacity(capacity);
   }
 
-  /** With `gpu/MODEL` for each model that it has. */
+  /** The capacity includes `gpu/MODEL` for each model that the node has. */
   get capacity(): Vector {
     return this.#capacity;
   }
 
-  /** How many more tasks it takes. */
+  /** How many more tasks the node's pod limit allows. */
   get slots(): number {
-    return Math.max((this.spec?.traits?.maxTasks ?? Number.POSITIVE_INFINITY) - this.residents.length, 0);
+    return Math.max((this.spec?.traits?.maxTasks ?? Number.POSITIVE_INFINITY) - this.allocations.length, 0);
   }
 
   label(key: string): string | undefined {
     return this.spec && labelOf(this.spec.labels, key);
   }
 
-  /** What is left, in the order of the names. A node that shrank under its work has none, never less. */
+  /**
+   * Returns what is left, in the order of the resources' names. A node that shrank under its work has none, never less.
+   */
   free(): Vector {
     const free = this.#capacity.minus(this.used);
     for (const model of this.#models) free.set(model, this.#freeOf(model));
     return free.trim();
   }
 
-  /** Thousandths of the device. */
+  /** Says how many thousandths of the device are in use. */
   gpuUse(id: string): bigint {
     return BigInt(this.gpus.use(id));
   }
 
-  add(resident: Resident): void {
-    this.residents.push(resident);
-    if (resident.shape.rules?.hostPorts) this.hostPorts.push(...resident.shape.rules.hostPorts);
-    this.#count(resident, 1);
+  add(allocation: NodeAllocation): void {
+    this.allocations.push(allocation);
+    if (allocation.shape.rules?.hostPorts) this.hostPorts.push(...allocation.shape.rules.hostPorts);
+    this.#count(allocation, 1);
   }
 
-  remove(resident: Resident): void {
-    removeFrom(this.residents, resident);
-    resident.shape.rules?.hostPorts?.forEach((port) => void removeFrom(this.hostPorts, port));
-    this.#count(resident, -1);
+  remove(allocation: NodeAllocation): void {
+    removeFrom(this.allocations, allocation);
+    allocation.shape.rules?.hostPorts?.forEach((port) => void removeFrom(this.hostPorts, port));
+    this.#count(allocation, -1);
   }
 
-  #count({ shape: { resources }, gpus = [] }: Resident, times: 1 | -1): void {
+  #count({ shape: { resources }, gpus = [] }: NodeAllocation, times: 1 | -1): void {
     const needs = vectorOf(resources);
     this.used.add(needs, times);
     this.edition++;
@@ -96,10 +98,10 @@ export class Node {
     if (gpu > 0) this.gpus.count(gpu * times, gpus);
   }
 
-  /** By its devices, since others' pods are not charged by model. */
+  /** Counts what is free of a model by its devices, since foreign pods are not charged by model. */
   #freeOf(model: string): number {
     let free = 0;
-    for (const device of this.gpus.withRoom) if (device.model === model) free += device.free;
+    for (const device of this.gpus.available) if (device.model === model) free += device.free;
     return free;
   }
 }
@@ -107,7 +109,9 @@ export class Node {
 const MOST_CAPACITIES_KEPT = 1000;
 const capacities = new Map<string, Vector>();
 
-/** In the order of the names. A cluster has few kinds of node, and those of a kind share one. */
+/**
+ * Returns a capacity in the order of the resources' names. A cluster has few kinds of node, and each kind shares one.
+ */
 function sharedCapacity(amounts: Amounts): Vector {
   const key = amountsKey(amounts);
   const capacity = capacities.get(key) ?? Vector.from(new Map([...amounts].sort(([a], [b]) => (a < b ? -1 : 1))));

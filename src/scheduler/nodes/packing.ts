@@ -1,20 +1,20 @@
 // The idea of weighing a node by what common tasks could still use of it is from Weng et al., "Beware of
 // Fragmentation" (USENIX ATC 2023).
 import type { Amounts } from "../../model/resources.ts";
+import { type FreeResources, sizeOf, type TaskSize } from "./free-resources.ts";
 import { WHOLE } from "./gpus.ts";
-import { type Room, type Size, sizeOf } from "./room.ts";
 
-/** These bound the cost of weighing one room, and the memory that learning takes. */
+/** These bound the cost of weighing one node, and the memory that learning takes. */
 const MOST_COMMON = 32;
 const MOST_REMEMBERED = 1024;
-/** So that one huge array does not make all else be forgotten. */
+/** A job counts as at most this many tasks, so that one huge array does not make all else be forgotten. */
 const MOST_TASKS_COUNTED = 64;
 /** After so many tasks, those before them count half. */
 const HALF_LIFE_TASKS = 16_384;
 const MOST_TASKS_BETWEEN_REVIEWS = 1024;
 const MOST_LOSSES_KEPT = 32;
 
-/** The commonest sizes, as columns: this is read for every room that is weighed. */
+/** The commonest sizes. They are kept as columns, since they are read for every node that is weighed. */
 interface Common {
   readonly length: number;
   readonly devices: Float64Array;
@@ -28,12 +28,12 @@ interface Common {
 }
 
 interface Seen {
-  readonly size: Size;
+  readonly size: TaskSize;
   weight: number;
 }
 
 function toColumns(sizes: readonly Seen[]): Common {
-  const column = (of: (size: Size) => number): Float64Array => Float64Array.from(sizes, ({ size }) => of(size));
+  const column = (of: (size: TaskSize) => number): Float64Array => Float64Array.from(sizes, ({ size }) => of(size));
   return {
     length: sizes.length,
     devices: column(({ devices }) => devices),
@@ -53,7 +53,7 @@ export class Packing {
   #tasks = 0;
   #reviewAt = 0;
   #halveAt = HALF_LIFE_TASKS;
-  /** What is free of each device that is partly taken, in the room that is being weighed. */
+  /** What is free of each partly used device, on the node that is being weighed. */
   readonly #shares: number[] = [];
 
   get isInformed(): boolean {
@@ -66,7 +66,7 @@ export class Packing {
     const { key } = size;
     const seen = this.#seen.get(key) ?? { size, weight: 0 };
     const counted = Math.min(tasks, MOST_TASKS_COUNTED);
-    // A device holds several small shares, so each bit of it is worth more tasks to them.
+    // Several small shares fit on a device, so each bit of it is worth more tasks to them.
     seen.weight += (counted * WHOLE) / size.each;
     this.#seen.set(key, seen);
     this.#tasks += counted;
@@ -74,24 +74,24 @@ export class Packing {
     if (isLeftOut || this.#tasks >= this.#reviewAt) this.#review();
   }
 
-  /** How much less of the room common tasks could use with this one in it. It must fit. */
-  loss(room: Room, size: Size): number {
-    const known = room.weighed?.by === this.#common ? room.weighed.losses.get(size) : undefined;
-    return known ?? this.#weigh(room, size);
+  /** Says how much less of the free resources common tasks could use after a task of this size, which must fit. */
+  loss(node: FreeResources, size: TaskSize): number {
+    const known = node.weighed?.by === this.#common ? node.weighed.losses.get(size) : undefined;
+    return known ?? this.#weigh(node, size);
   }
 
-  #weigh(room: Room, size: Size): number {
+  #weigh(node: FreeResources, size: TaskSize): number {
     const shares = this.#shares;
     let count = 0;
     let idle = 0;
-    for (const { free } of room.devices) {
+    for (const { free } of node.devices) {
       if (free === WHOLE) idle++;
       else shares[count++] = free;
     }
-    if (room.weighed?.by !== this.#common) {
-      room.weighed = { by: this.#common, usable: this.#usable(room.cpu, room.memory, idle, count), losses: new Map() };
+    if (node.weighed?.by !== this.#common) {
+      node.weighed = { by: this.#common, usable: this.#usable(node.cpu, node.memory, idle, count), losses: new Map() };
     }
-    const { usable, losses } = room.weighed;
+    const { usable, losses } = node.weighed;
     if (size.each === WHOLE) idle -= size.devices;
     else if (size.devices > 0) {
       let at = 0;
@@ -102,13 +102,13 @@ export class Packing {
       }
       shares[at] = (shares[at] as number) - size.each;
     }
-    // Rounded, so that rooms which are equally good compare as equal.
-    const loss = Math.round(usable - this.#usable(room.cpu - size.cpu, room.memory - size.memory, idle, count));
+    // The loss is rounded, so that nodes which are equally good compare as equal.
+    const loss = Math.round(usable - this.#usable(node.cpu - size.cpu, node.memory - size.memory, idle, count));
     if (losses.size < MOST_LOSSES_KEPT) losses.set(size, loss);
     return loss;
   }
 
-  /** For each common size that fits: the GPU that one such task could choose from, and that many could fill. */
+  /** Sums, over the common sizes that fit, the GPU that one such task could choose from and that many could fill. */
   #usable(cpu: number, memory: number, idle: number, count: number): number {
     if (idle === 0 && count === 0) return 0;
     const shares = this.#shares;

@@ -1,37 +1,39 @@
-import { Residents } from "../rules/residents.ts";
-import { Topology } from "../rules/topology.ts";
+import { Drains } from "../running/end-times.ts";
 import { altered } from "../structures/altered.ts";
 import { Vector } from "../structures/vector.ts";
-import type { NodeSpec, Resident } from "../types.ts";
-import { Drains } from "./drains.ts";
-import { Node } from "./node.ts";
+import type { NodeAllocation, NodeSpec } from "../types.ts";
+import { AllocationIndex } from "./allocation-index.ts";
+import { FreeIndex } from "./free-index.ts";
+import { NodeInfo } from "./node.ts";
 import { Packing } from "./packing.ts";
-import { RoomIndex } from "./room-index.ts";
+import { Topology } from "./topology.ts";
 
 /** Taints that Kubernetes puts on a node while it is in some state, and takes off again. */
-const PASSING_TAINT = /^node\.(cloudprovider\.)?kubernetes\.io\//;
+const TRANSIENT_TAINT = /^node\.(cloudprovider\.)?kubernetes\.io\//;
 
-/** What is put off until it is needed is done anyway at this many nodes, so that no one pass is left with thousands. */
-const MOST_PUT_OFF = 32;
+/** Deferred indexing is done anyway at this many nodes, so that no one pass is left with thousands. */
+const MOST_DEFERRED = 32;
 
 /** One cluster's nodes. */
-export class Pool {
+export class NodePool {
   /** Whether new work may be placed here. */
   open = false;
   /** Rises whenever a node is described. */
   edition = 0;
-  /** Of an emptied pool: the keys of asks that have been found to fit it. */
+  /** The keys of requests that have been found to fit. Only an emptied pool has any. */
   readonly fitted = new Set<string>();
-  readonly #index = new RoomIndex();
-  /** Nodes that have changed since they were filed. Filing waits for a reader, so a run of changes costs one. */
-  readonly #unfiled: Node[] = [];
+  readonly #index = new FreeIndex();
+  /**
+   * Nodes that have changed since they were indexed. Indexing waits for a reader, so a run of changes costs one update.
+   */
+  readonly #awaitingIndex: NodeInfo[] = [];
   readonly drains = new Drains();
   readonly packing = new Packing();
-  readonly #nodes = new Map<string, Node>();
-  readonly residents = new Residents(this.#nodes);
+  readonly #nodes = new Map<string, NodeInfo>();
+  readonly allocations = new AllocationIndex(this.#nodes);
   readonly #capacity = new Vector();
   readonly #free = new Vector();
-  #emptied: Pool | undefined;
+  #emptied: NodePool | undefined;
   #topology: Topology | undefined;
 
   constructor(
@@ -47,14 +49,14 @@ export class Pool {
     return this.#capacity;
   }
 
-  /** On the nodes that may take work. */
+  /** The sum of what is free on the nodes that may take work. */
   get free(): Vector {
     this.#file();
     return this.#free;
   }
 
-  /** It is good until the pool next changes. */
-  get index(): RoomIndex {
+  /** The index is valid until the pool next changes. */
+  get index(): FreeIndex {
     this.#file();
     return this.#index;
   }
@@ -64,20 +66,20 @@ export class Pool {
     return this.#topology;
   }
 
-  node(name: string): Node | undefined {
+  node(name: string): NodeInfo | undefined {
     return this.#nodes.get(name);
   }
 
-  /** Those that are known to exist. */
-  nodes(): Node[] {
+  /** Returns the nodes that are known to exist. */
+  nodes(): NodeInfo[] {
     return [...this.#nodes.values()].filter((node) => node.spec);
   }
 
-  /** With no spec, the node is gone. */
-  describe(name: string, spec: NodeSpec | undefined): Node {
+  /** Adds or updates a node, or removes it if there is no spec. */
+  describe(name: string, spec: NodeSpec | undefined): NodeInfo {
     this.edition++;
     this.fitted.clear();
-    if (this.size >= MOST_PUT_OFF && !this.isEmptied) this.emptied();
+    if (this.size >= MOST_DEFERRED && !this.isEmptied) this.emptied();
     this.#emptied?.describe(name, spec && atBest(spec));
     this.#topology = undefined;
     const node = this.#nodeCalled(name);
@@ -87,46 +89,46 @@ export class Pool {
     return this.#changed(node);
   }
 
-  /** `node` spares looking it up. */
-  add(resident: Resident, node = this.#nodeCalled(resident.node)): Node {
-    node.add(resident);
-    this.residents.add(resident, node);
-    // A trial takes residents away and brings them back, and a node that is gone goes with its last.
+  /** Passing `node` saves looking it up. */
+  add(allocation: NodeAllocation, node = this.#nodeCalled(allocation.node)): NodeInfo {
+    node.add(allocation);
+    this.allocations.add(allocation, node);
+    // A trial removes allocations and brings them back, and a removed node leaves the map with its last allocation.
     if (!node.spec) this.#nodes.set(node.name, node);
     return this.#changed(node);
   }
 
-  remove(resident: Resident, node = this.#nodeCalled(resident.node)): Node {
-    node.remove(resident);
-    this.residents.delete(resident);
+  remove(allocation: NodeAllocation, node = this.#nodeCalled(allocation.node)): NodeInfo {
+    node.remove(allocation);
+    this.allocations.delete(allocation);
     return this.#changed(node);
   }
 
-  /** The same cluster with no work on it and no node drained: the most room that it could ever have. */
-  emptied(): Pool {
+  /** Returns the same cluster with no work on it and no node cordoned: the most that it could ever have free. */
+  emptied(): NodePool {
     if (!this.#emptied) {
-      this.#emptied = new Pool(this.cluster, true);
+      this.#emptied = new NodePool(this.cluster, true);
       for (const { name, spec } of this.#nodes.values()) if (spec) this.#emptied.describe(name, atBest(spec));
     }
     return this.#emptied;
   }
 
-  #nodeCalled(name: string): Node {
-    if (!this.#nodes.has(name)) this.#nodes.set(name, new Node(this.cluster, name));
-    return this.#nodes.get(name) as Node;
+  #nodeCalled(name: string): NodeInfo {
+    if (!this.#nodes.has(name)) this.#nodes.set(name, new NodeInfo(this.cluster, name));
+    return this.#nodes.get(name) as NodeInfo;
   }
 
-  #changed(node: Node): Node {
-    if (!node.isUnfiled) this.#unfiled.push(node);
-    node.isUnfiled = true;
-    if (!node.spec && node.residents.length === 0) this.#nodes.delete(node.name);
-    if (this.#unfiled.length >= MOST_PUT_OFF) this.#file();
+  #changed(node: NodeInfo): NodeInfo {
+    if (!node.awaitsIndexing) this.#awaitingIndex.push(node);
+    node.awaitsIndexing = true;
+    if (!node.spec && node.allocations.length === 0) this.#nodes.delete(node.name);
+    if (this.#awaitingIndex.length >= MOST_DEFERRED) this.#file();
     return node;
   }
 
   #file(): void {
-    for (let node = this.#unfiled.pop(); node; node = this.#unfiled.pop()) {
-      node.isUnfiled = false;
+    for (let node = this.#awaitingIndex.pop(); node; node = this.#awaitingIndex.pop()) {
+      node.awaitsIndexing = false;
       const before = this.#index.delete(node);
       if (before) this.#free.add(before, -1);
       if (!(node.spec?.schedulable || node.spec?.traits?.cordoned) || node.slots === 0) continue;
@@ -138,6 +140,6 @@ export class Pool {
 }
 
 function atBest(spec: NodeSpec): NodeSpec {
-  const taints = spec.traits?.taints?.filter(({ key }) => !PASSING_TAINT.test(key));
+  const taints = spec.traits?.taints?.filter(({ key }) => !TRANSIENT_TAINT.test(key));
   return altered(spec, { schedulable: true, traits: spec.traits && altered(spec.traits, { taints }) });
 }

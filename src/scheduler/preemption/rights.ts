@@ -1,52 +1,52 @@
-// Who may displace whom.
+// Who may preempt whom.
 
-import type { Ticket } from "../queues/line.ts";
-import type { Queue } from "../queues/queue.ts";
-import { jobOf, type Run, type RunningJob } from "../running.ts";
+import type { QueueEntry } from "../backlog/equivalence-class.ts";
+import type { QueueInfo } from "../queues/queue.ts";
+import { jobOf, type RunningJob, type TaskRun } from "../running/running.ts";
 import type { State } from "../state.ts";
 import type { Vector } from "../structures/vector.ts";
 import type { Eviction } from "../types.ts";
 
 export type Cause = Eviction["cause"];
 
-/** The queues from each of two up to, and without, the first that they share. */
+/** The paths of two queues up to, and without, the first queue that they share. */
 interface Sides {
-  readonly ours: readonly Queue[];
-  readonly theirs: readonly Queue[];
+  readonly ours: readonly QueueInfo[];
+  readonly theirs: readonly QueueInfo[];
 }
 
-/** The rights of one ask, as victims are added to its plan. */
-export class Rights {
-  readonly queue: Queue;
-  /** The part of its job that runs. */
+/** What one request may preempt. The answers change as victims are added to its plan. */
+export class PreemptionRights {
+  readonly queue: QueueInfo;
+  /** The part of the preemptor's job that runs already. */
   readonly #own: RunningJob | undefined;
-  /** What each queue will use once those that are leaving or chosen have gone, and earlier preemptors have started. */
-  readonly #used = new Map<Queue, Vector>();
+  /** What each queue will use once stopping and chosen tasks have gone, and earlier preemptors have started. */
+  readonly #used = new Map<QueueInfo, Vector>();
 
-  /** By the height of its side. */
+  /** The resources that may be reclaimed, by the length of the preemptor's side of the tree. */
   #claims: string[][] = [];
   #isGuaranteed: boolean | undefined;
 
   constructor(
     private readonly state: State,
-    private readonly ticket: Ticket,
+    private readonly entry: QueueEntry,
     private readonly total: Vector,
   ) {
-    this.queue = ticket.line.account.queue;
-    this.#own = state.running.jobs.get(jobOf(ticket.terms));
+    this.queue = entry.equivClass.account.queue;
+    this.#own = state.running.jobs.get(jobOf(entry.terms));
     for (const run of state.running.leaving) this.count([run], -1);
-    for (const { ticket: other, plan } of state.reservations.preemptors) {
-      for (const queue of other.line.account.queue.path) this.#usedBy(queue).add(plan.ask.room);
+    for (const { entry: other, plan } of state.reservations.preemptors) {
+      for (const queue of other.equivClass.account.queue.path) this.#usedBy(queue).add(plan.request.resources);
     }
   }
 
-  /** Whether it stays within a min, at any level. */
+  /** Whether the request stays within a min, at any level. */
   get isGuaranteed(): boolean {
     this.#isGuaranteed ??= this.queue.path.some((queue) => this.#guarantee(queue).length > 0);
     return this.#isGuaranteed;
   }
 
-  count(runs: readonly Run[], times: 1 | -1): void {
+  count(runs: readonly TaskRun[], times: 1 | -1): void {
     if (runs[0]?.job.account.queue.path.at(-1) === this.queue.path.at(-1)) {
       this.#claims = [];
       this.#isGuaranteed = undefined;
@@ -55,27 +55,29 @@ export class Rights {
       for (const queue of job.account.queue.path) this.#usedBy(queue).add(needs, times);
   }
 
-  /** Whether it has the better right to room, for which a job of that queue only waits. */
-  outranks(other: Queue, wanted: Vector): boolean {
+  /** Whether the request has the better right to resources that a job of the other queue only waits for. */
+  outranks(other: QueueInfo, wanted: Vector): boolean {
     const { ours, theirs } = this.#sidesWith(other);
     if (this.#claim(ours).length === 0) return false;
     const top = theirs.at(-1);
     return !top?.min.concerns(wanted) || !top.min.minus(top.used).allows(wanted);
   }
 
-  /** A quick no, for most jobs of other queues. */
-  mayReach(run: Run): boolean {
-    const { stretched } = this.state.running;
-    return run.queue === this.queue || this.isGuaranteed || (stretched.size > 0 && stretched.has(run.job));
+  /** A quick test that rules out most jobs of other queues. */
+  mayReach(run: TaskRun): boolean {
+    const { withSurplus } = this.state.running;
+    return run.queue === this.queue || this.isGuaranteed || (withSurplus.size > 0 && withSurplus.has(run.job));
   }
 
-  /** Why these runs of one job may be evicted; undefined if they may not. `isSurplus`: their gang can do without them. */
+  /**
+   * Says why a job's runs may be evicted, or returns undefined. `isSurplus` means that their gang can do without them.
+   */
   causeFor(job: RunningJob, resources: Vector, isSurplus: boolean): Cause | undefined {
     const { preemption = "all" } = this.queue.policy;
     const { queue } = job.account;
     if (preemption === "none" || job === this.#own) return undefined;
     if (queue === this.queue) {
-      const { terms } = this.ticket;
+      const { terms } = this.entry;
       if (terms.sparesOwn && job.terms.user === terms.user) return undefined;
       // An elastic gang runs already, and its growing is not worth another job's work.
       const isGrowth = terms.isElastic && this.#own !== undefined;
@@ -88,7 +90,7 @@ export class Rights {
     return isSurplus && preemption === "all" && this.#isFairer(ours, theirs, resources) ? "share" : undefined;
   }
 
-  #mayReclaim(claim: readonly string[], theirs: readonly Queue[], resources: Vector): boolean {
+  #mayReclaim(claim: readonly string[], theirs: readonly QueueInfo[], resources: Vector): boolean {
     // Work that no min covers can stand in the way too, as a task with no GPU does that fills a GPU node's CPUs.
     if (theirs.every(({ min }) => !min.overlaps(resources))) return true;
     const lent = claim.filter(
@@ -97,26 +99,26 @@ export class Rights {
     return lent.length > 0 && !this.#hasScarcerRight(theirs, resources, lent);
   }
 
-  /** The resources that its side of the tree may take back: it must stay within every min on the way. */
-  #claim(ours: readonly Queue[]): string[] {
+  /** Returns the resources that the preemptor's side may reclaim. It must stay within every min on the way. */
+  #claim(ours: readonly QueueInfo[]): string[] {
     this.#claims[ours.length] ??= this.#findClaim(ours);
     return this.#claims[ours.length] as string[];
   }
 
-  #findClaim(ours: readonly Queue[]): string[] {
+  #findClaim(ours: readonly QueueInfo[]): string[] {
     const top = ours.at(-1);
     const isWithinAll = ours.every((queue) => this.#guarantee(queue).length > 0 || !queue.min.overlaps(this.total));
     return top && isWithinAll ? this.#guarantee(top) : [];
   }
 
-  /** The resources of the ask in which the queue has a min; none if it would pass any of them. */
-  #guarantee(queue: Queue): string[] {
+  /** Returns the request's resources in which the queue has a min, or none if the request would exceed any of those. */
+  #guarantee(queue: QueueInfo): string[] {
     const mins = minsOn(queue, this.total);
     return mins.covers(this.total.only(mins).plus(this.#usedBy(queue))) ? mins.resources : [];
   }
 
   /** Two queues that are guaranteed different resources would evict each other in turn, so the scarcer one wins. */
-  #hasScarcerRight(theirs: readonly Queue[], resources: Vector, lent: readonly string[]): boolean {
+  #hasScarcerRight(theirs: readonly QueueInfo[], resources: Vector, lent: readonly string[]): boolean {
     return theirs.some((queue) => {
       const mins = minsOn(queue, resources);
       return (
@@ -127,23 +129,23 @@ export class Rights {
   }
 
   /** Whether the other side would still have the larger share, and its min. */
-  #isFairer(ours: readonly Queue[], theirs: readonly Queue[], resources: Vector): boolean {
+  #isFairer(ours: readonly QueueInfo[], theirs: readonly QueueInfo[], resources: Vector): boolean {
     const [us, them] = [ours.at(-1), theirs.at(-1)];
     if (!us || !them) return false;
     const keepsMin = theirs.every((queue) => this.#usedBy(queue).minus(resources).covers(minsOn(queue, resources)));
     return keepsMin && this.#shareWith(us, this.total, 1) <= this.#shareWith(them, resources, -1);
   }
 
-  #shareWith(queue: Queue, change: Vector, times: 1 | -1): number {
+  #shareWith(queue: QueueInfo, change: Vector, times: 1 | -1): number {
     return this.#usedBy(queue).copy().add(change, times).mostOf(this.state.scale.capacity) / queue.policy.weight;
   }
 
-  #usedBy(queue: Queue): Vector {
+  #usedBy(queue: QueueInfo): Vector {
     if (!this.#used.has(queue)) this.#used.set(queue, queue.used.copy());
     return this.#used.get(queue) as Vector;
   }
 
-  #sidesWith({ path }: Queue): Sides {
+  #sidesWith({ path }: QueueInfo): Sides {
     const own = this.queue.path;
     let shared = 0;
     while (shared < Math.min(own.length, path.length) && own.at(-1 - shared) === path.at(-1 - shared)) shared++;
@@ -152,8 +154,8 @@ export class Rights {
   }
 }
 
-/** Those of a queue's mins that are above none, and on one of these resources. */
-function minsOn({ min }: Queue, resources: Vector): Vector {
+/** Returns those of a queue's mins that are above zero, and on one of these resources. */
+function minsOn({ min }: QueueInfo, resources: Vector): Vector {
   return min.only(resources).trim();
 }
 

@@ -1,77 +1,79 @@
-import { type Ask, taskCount } from "../ask.ts";
-import type { Plan } from "../future/earliest.ts";
-import { usedSoon } from "../future/quota.ts";
-import { lackOf } from "../future/timeline.ts";
-import { type Allowance, placeWithout, Tally } from "../future/trial.ts";
-import type { Node } from "../nodes/node.ts";
-import type { Pool } from "../nodes/pool.ts";
-import type { Ticket } from "../queues/line.ts";
+import type { PlacementPlan } from "../backfill/earliest.ts";
+import { usedSoon } from "../backfill/quota.ts";
+import { FitCounter, type NodeAllowance, placeWithout } from "../backfill/trial.ts";
+import type { QueueEntry } from "../backlog/equivalence-class.ts";
+import type { NodeInfo } from "../nodes/node.ts";
+import type { NodePool } from "../nodes/pool.ts";
 import type { Meter } from "../queues/meter.ts";
-import type { Run } from "../running.ts";
+import { type PlacementRequest, taskCount } from "../requests/request.ts";
+import { lackOf } from "../reservations/timeline.ts";
+import type { TaskRun } from "../running/running.ts";
 import type { State } from "../state.ts";
 import { Heap } from "../structures/heap.ts";
 import type { Vector } from "../structures/vector.ts";
-import type { Rights } from "./rights.ts";
+import type { PreemptionRights } from "./rights.ts";
 import { comparePrices, type Price, priceOf, type Victim, Victims } from "./victims.ts";
 
 /** The search stops once it has this many nodes to choose from, beyond one for each task. */
 const CHOICE = 16;
-/** Or once it has looked at this many. */
+/** The search also stops once it has looked at this many nodes. */
 const MOST_NODES = 256;
 /** Each check that a victim is needed is a trial placement. */
 const MOST_TO_PRUNE = 32;
-const MOST_SUSPECTS = 200;
+const MOST_CANDIDATES = 200;
 
 interface Offer {
-  readonly node: Node;
+  readonly node: NodeInfo;
   readonly price: Price;
 }
 
-/** Looks for the cheapest victims whose going lets the whole of one ask start. */
+/** Looks for the cheapest victims whose eviction lets the whole of one request start. */
 export class VictimSearch {
   readonly victims: Victims;
-  readonly #allowance: Allowance;
+  readonly #allowance: NodeAllowance;
 
   constructor(
     private readonly state: State,
-    private readonly ticket: Ticket,
-    private readonly pool: Pool,
-    private readonly ask: Ask,
-    private readonly rights: Rights,
+    private readonly entry: QueueEntry,
+    private readonly pool: NodePool,
+    private readonly request: PlacementRequest,
+    private readonly rights: PreemptionRights,
   ) {
     this.victims = new Victims(state, rights);
-    const { queue } = ticket.line.account;
+    const { queue } = entry.equivClass.account;
     // A reservation in the way does not stop an eviction that its job had no right to make, unless it is ahead.
-    this.#allowance = state.reservations.unreserved(({ ticket: other, preempts, plan }) => {
-      const theirs = other.line.account.queue;
-      if (other === ticket || preempts) return other === ticket;
-      return theirs === queue ? other.terms.priority < ticket.terms.priority : rights.outranks(theirs, plan.ask.room);
+    this.#allowance = state.reservations.unreserved(({ entry: other, preempts, plan }) => {
+      const theirs = other.equivClass.account.queue;
+      if (other === entry || preempts) return other === entry;
+      return theirs === queue
+        ? other.terms.priority < entry.terms.priority
+        : rights.outranks(theirs, plan.request.resources);
     });
   }
 
-  /** With no victims, the room is there, and only reservations that it outranks are in its way. */
-  run(): { plan: Plan; victims: Victim[] } | undefined {
+  /** A result with no victims means that the request fits, and only reservations that it outranks are in its way. */
+  run(): { plan: PlacementPlan; victims: Victim[] } | undefined {
     if (!this.#freeNodes() || !this.#freeQuota()) return undefined;
     let victims = [...this.victims.chosen];
     let plan = this.#planWithout(victims);
     if (!plan) {
       // Something other than amounts is in the way, such as a rule or a device.
-      const suspects: Run[] = [];
-      for (const run of this.#suspects()) if (suspects.push(run) >= MOST_SUSPECTS) break;
-      for (const victim of this.victims.waysFor(this.victims.withinReach(suspects))) this.victims.take(victim);
+      const candidates: TaskRun[] = [];
+      for (const run of this.#candidates()) if (candidates.push(run) >= MOST_CANDIDATES) break;
+      for (const victim of this.victims.waysFor(this.victims.withinReach(candidates))) this.victims.take(victim);
       victims = [...this.victims.chosen];
       plan = this.#planWithout(victims);
       if (!plan) return undefined;
-      const used = new Set(plan.holds.map(({ node }) => node));
-      const near = victims.filter(({ runs }) => runs.some(({ hold }) => used.has(hold.node)));
+      const used = new Set(plan.allocations.map(({ node }) => node));
+      const near = victims.filter(({ runs }) => runs.some(({ allocation }) => used.has(allocation.node)));
       if (this.#planWithout(near)) victims = near;
       if (victims.length > MOST_TO_PRUNE) return undefined;
     }
-    // Each was chosen for room that was lacking, so among many there is little to gain, at a cost that is quadratic.
-    const dearestFirst = (victims.length > MOST_TO_PRUNE ? [] : victims)
+    // Each victim was chosen for something that was lacking, so pruning many gains little, and its cost is quadratic.
+    const costliestFirst = (victims.length > MOST_TO_PRUNE ? [] : victims)
       .toReversed()
       .sort((a, b) => comparePrices(b.price, a.price));
-    for (const victim of dearestFirst) {
+    for (const victim of costliestFirst) {
       const others = victims.filter((each) => each !== victim);
       const cheaper = this.#planWithout(others);
       if (cheaper) [victims, plan] = [others, cheaper];
@@ -80,55 +82,55 @@ export class VictimSearch {
     return plan && { plan, victims };
   }
 
-  #planWithout(victims: readonly Victim[]): Plan | undefined {
-    const { state, pool, ask } = this;
+  #planWithout(victims: readonly Victim[]): PlacementPlan | undefined {
+    const { state, pool, request } = this;
     const gone = [...new Set(victims.flatMap(({ runs }) => runs))];
-    if (this.ticket.line.account.limits.some((meter) => this.#lackUnder(meter, gone).hasAny)) return undefined;
+    if (this.entry.equivClass.account.limits.some((meter) => this.#lackUnder(meter, gone).hasAny)) return undefined;
     this.victims.cost += 10 + 2 * gone.length;
-    const holds = placeWithout(pool, ask, gone, this.#allowance);
-    return holds && { pool, ask, holds, startMs: state.nowMs, cost: this.victims.cost };
+    const allocations = placeWithout(pool, request, gone, this.#allowance);
+    return allocations && { pool, request, allocations, startMs: state.nowMs, cost: this.victims.cost };
   }
 
-  /** Buys room for one task at a time, wherever that is cheapest. */
+  /** Frees resources for one task at a time, wherever that is cheapest. */
   #freeNodes(): boolean {
     const { victims } = this;
-    const tally = new Tally(this.pool, this.ask, this.#allowance);
-    if (tally.isEnough) return true;
+    const counter = new FitCounter(this.pool, this.request, this.#allowance);
+    if (counter.isEnough) return true;
     const offers = new Heap<Offer>((a, b) => comparePrices(a.price, b.price));
-    const quote = (node: Node): boolean => {
+    const quote = (node: NodeInfo): boolean => {
       const before = victims.chosen.length;
-      const isPossible = this.#makeRoom(node, tally) !== undefined;
+      const isPossible = this.#freeOnePlace(node, counter) !== undefined;
       if (isPossible) offers.add({ node, price: priceOf(victims.chosen.slice(before)) });
       victims.undo(before);
       return isPossible;
     };
-    const seen = new Set<Node>();
-    let wanted = CHOICE + taskCount(this.ask);
-    for (const { node } of this.#suspects()) {
-      if (seen.has(node) || !tally.isUsable(node)) continue;
+    const seen = new Set<NodeInfo>();
+    let wanted = CHOICE + taskCount(this.request);
+    for (const { node } of this.#candidates()) {
+      if (seen.has(node) || !counter.isUsable(node)) continue;
       seen.add(node);
-      if ((quote(node) && --wanted === 0) || seen.size > MOST_NODES + 4 * taskCount(this.ask)) break;
+      if ((quote(node) && --wanted === 0) || seen.size > MOST_NODES + 4 * taskCount(this.request)) break;
     }
-    for (let offer = offers.first; offer && !tally.isEnough; offer = offers.first) {
+    for (let offer = offers.first; offer && !counter.isEnough; offer = offers.first) {
       offers.delete(offer);
       const before = victims.chosen.length;
-      const gone = this.#makeRoom(offer.node, tally);
+      const gone = this.#freeOnePlace(offer.node, counter);
       if (!gone) victims.undo(before);
-      for (const run of gone ?? []) if (run.hold.cluster === this.pool.cluster) tally.free(run);
-      if (gone && !tally.isEnough) quote(offer.node);
+      for (const run of gone ?? []) if (run.allocation.cluster === this.pool.cluster) counter.free(run);
+      if (gone && !counter.isEnough) quote(offer.node);
     }
-    return tally.isEnough;
+    return counter.isEnough;
   }
 
-  /** Chooses victims on the node until it has room for one more task. */
-  #makeRoom(node: Node, tally: Tally): Run[] | undefined {
-    const lack = tally.lackOn(node);
+  /** Chooses victims on the node until one more task fits. */
+  #freeOnePlace(node: NodeInfo, counter: FitCounter): TaskRun[] | undefined {
+    const lack = counter.lackOn(node);
     if (!lack) return undefined;
     return this.#cover(lack, node.runs, (run) => run.node === node);
   }
 
   #freeQuota(): boolean {
-    return this.ticket.line.account.limits.every((meter) => {
+    return this.entry.equivClass.account.limits.every((meter) => {
       const lack = this.#lackUnder(meter, [...new Set(this.victims.chosen.flatMap(({ runs }) => runs))]);
       const runs = lack.hasAny
         ? [...meter.jobs].flatMap((job) => [...job.runs].filter(({ isLeaving }) => !isLeaving))
@@ -137,7 +139,7 @@ export class VictimSearch {
     });
   }
 
-  #cover(lack: Vector, runs: readonly Run[], counts: (run: Run) => boolean): Run[] | undefined {
+  #cover(lack: Vector, runs: readonly TaskRun[], counts: (run: TaskRun) => boolean): TaskRun[] | undefined {
     if (!lack.hasAny) return [];
     const reachable = this.victims.withinReach(runs, lack);
     // Most nodes end here, before any victim has been priced.
@@ -160,8 +162,8 @@ export class VictimSearch {
     return this.#takeUntilCovered(lack, [single, ...ways], counts);
   }
 
-  #takeUntilCovered(lack: Vector, ways: readonly Victim[], counts: (run: Run) => boolean): Run[] | undefined {
-    const gone: Run[] = [];
+  #takeUntilCovered(lack: Vector, ways: readonly Victim[], counts: (run: TaskRun) => boolean): TaskRun[] | undefined {
+    const gone: TaskRun[] = [];
     const left = lack.copy();
     for (const victim of ways) {
       if (!victim.runs.some((run) => counts(run) && left.overlaps(run.needs))) continue;
@@ -174,25 +176,25 @@ export class VictimSearch {
     return undefined;
   }
 
-  #lackUnder(meter: Meter, gone: readonly Run[]): Vector {
+  #lackUnder(meter: Meter, gone: readonly TaskRun[]): Vector {
     const used = usedSoon(this.state, meter);
-    const { held } = this.ticket.line.conditions;
+    const { reservedQuota } = this.entry.equivClass.conditions;
     for (const { job, needs, isLeaving } of gone) if (!isLeaving && meter.jobs.has(job)) used.add(needs, -1);
-    return lackOf(meter.max, held ? used.minus(held) : used, this.ask.total);
+    return lackOf(meter.max, reservedQuota ? used.minus(reservedQuota) : used, this.request.total);
   }
 
-  /** The runs in this cluster that it may have a right to, the likeliest first. */
-  *#suspects(): Generator<Run> {
-    const { running, waitingRoom } = this.state;
-    const { queue } = this.ticket.line.account;
-    const isHere = ({ hold }: Run): boolean => hold.cluster === this.pool.cluster;
-    const lenders = this.rights.isGuaranteed ? [...waitingRoom.queues.values()].filter((other) => other !== queue) : [];
+  /** Yields the runs in this cluster that the request may have a right to preempt, the likeliest first. */
+  *#candidates(): Generator<TaskRun> {
+    const { running, backlog } = this.state;
+    const { queue } = this.entry.equivClass.account;
+    const isHere = ({ allocation }: TaskRun): boolean => allocation.cluster === this.pool.cluster;
+    const lenders = this.rights.isGuaranteed ? [...backlog.queues.values()].filter((other) => other !== queue) : [];
     const queues = [...lenders.sort((a, b) => b.standing.share - a.standing.share), queue];
     yield* [...running.leaving].filter(isHere);
-    for (const jobs of [running.stretched, ...queues.map(({ own }) => own.jobs)]) {
+    for (const jobs of [running.withSurplus, ...queues.map(({ own }) => own.jobs)]) {
       for (const job of [...jobs].reverse()) {
         this.victims.cost++;
-        if (this.rights.causeFor(job, this.ask.room, running.stretched.has(job)))
+        if (this.rights.causeFor(job, this.request.resources, running.withSurplus.has(job)))
           yield* [...job.runs].filter(isHere).reverse();
       }
     }

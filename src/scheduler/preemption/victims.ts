@@ -1,33 +1,33 @@
-import type { Run, RunningJob } from "../running.ts";
+import type { RunningJob, TaskRun } from "../running/running.ts";
 import type { State } from "../state.ts";
 import { Vector } from "../structures/vector.ts";
-import type { Cause, Rights } from "./rights.ts";
+import type { Cause, PreemptionRights } from "./rights.ts";
 
 /** What is evicted in one piece: a task of an array, a task that an elastic gang can spare, or a whole gang. */
 export interface Victim {
   readonly job: RunningJob;
-  readonly runs: readonly Run[];
+  readonly runs: readonly TaskRun[];
   readonly resources: Vector;
   readonly kind: "leaving" | "surplus" | "task" | "gang";
   readonly price: Price;
   cause?: Cause;
 }
 
-/** What an eviction costs, the weightiest first. */
+/** What an eviction costs. The fields are compared in this order. */
 export interface Price {
-  /** Disruption budgets. */
+  /** How many disruption budgets the eviction breaks. */
   readonly broken: number;
-  /** The highest `rank` in the preemptor's own queue, where such a victim would go on to displace those below it. */
+  /** The highest `rank` in the preemptor's own queue, where such a victim would go on to preempt those below it. */
   readonly ownRank: number;
-  /** The largest part that it is of any resource of all clusters. */
+  /** The largest part that the victims have of any resource of all clusters. */
   readonly size: number;
   readonly tasks: number;
-  /** How many lower priorities run in its queue; of several, the highest. Priority means nothing between queues. */
+  /** How many lower priorities run in the victim's queue, or the most for several. Priority is only within a queue. */
   readonly rank: number;
   readonly lostMs: number;
 }
 
-/** Shrinking costs nothing that was done, so it goes before any number of other evictions. */
+/** Shrinking a gang loses no finished work, so it goes before any number of other evictions. */
 const WEIGHTS = { leaving: 0, surplus: 1e-6, task: 1, gang: 1 };
 
 export function comparePrices(a: Price, b: Price): number {
@@ -41,7 +41,7 @@ export function comparePrices(a: Price, b: Price): number {
   );
 }
 
-/** Sums of parts are rounded. */
+/** Sizes are sums of rounded parts, so those that are nearly equal count as equal. */
 function compareSizes({ size: a }: Price, { size: b }: Price): number {
   return Math.abs(a - b) > 1e-9 * a ? a - b : 0;
 }
@@ -59,7 +59,9 @@ export function priceOf(victims: readonly Victim[]): Price {
   return sum;
 }
 
-/** Those that leave anyway, then those that break no budget: surplus tasks, the lowest priority, the cheapest. */
+/**
+ * Tasks that stop anyway go first, then those that break no budget: surplus tasks, the lowest priority, the cheapest.
+ */
 function compareVictims(a: Victim, b: Victim): number {
   return (
     Number(b.kind === "leaving") - Number(a.kind === "leaving") ||
@@ -73,26 +75,26 @@ function compareVictims(a: Victim, b: Victim): number {
 /** The victims that one search may choose from, and those that it has chosen. */
 export class Victims {
   readonly chosen: Victim[] = [];
-  /** When a task that was too young will not be. */
-  maturesAtMs: number | undefined;
+  /** When the first task that was spared for its queue's minRuntime loses that protection. */
+  protectedUntilMs: number | undefined;
   /** How many runs have been looked at. */
   cost = 0;
-  readonly #taken = new Set<Run>();
-  readonly #ofJob = new Map<RunningJob, Map<Run, Victim[]>>();
+  readonly #taken = new Set<TaskRun>();
+  readonly #ofJob = new Map<RunningJob, Map<TaskRun, Victim[]>>();
 
   constructor(
     private readonly state: State,
-    private readonly rights: Rights,
+    private readonly rights: PreemptionRights,
   ) {}
 
-  /** Those of the runs that it may have a right to, and that hold something which is lacking. */
-  withinReach(runs: readonly Run[], lack?: Vector): Run[] {
+  /** Returns those of the runs that may be preemptible, and that have something which is lacking. */
+  withinReach(runs: readonly TaskRun[], lack?: Vector): TaskRun[] {
     this.cost += runs.length;
     return runs.filter((run) => (!lack || lack.overlaps(run.needs)) && this.#isWithinReach(run));
   }
 
-  /** The ways to get such runs out of the way, the best first. */
-  waysFor(runs: readonly Run[]): Victim[] {
+  /** Returns the ways to evict the runs, the best first. */
+  waysFor(runs: readonly TaskRun[]): Victim[] {
     const found = new Set<Victim>();
     for (const run of runs) {
       if (run.isLeaving || !run.job.terms.minimums) found.add(this.#victim(run.isLeaving ? "leaving" : "task", [run]));
@@ -101,8 +103,8 @@ export class Victims {
     return [...found].sort(compareVictims);
   }
 
-  /** Chooses it, if there is still a right to. Gives the runs that were not chosen before. */
-  take(victim: Victim): Run[] | undefined {
+  /** Chooses a victim, if there is still a right to evict it. Returns its runs that were not chosen before. */
+  take(victim: Victim): TaskRun[] | undefined {
     const fresh = victim.runs.filter((run) => !this.#taken.has(run));
     if (fresh.length === 0 || !this.#isAllowed(victim)) return undefined;
     if (victim.kind !== "leaving") this.rights.count(fresh, -1);
@@ -121,44 +123,46 @@ export class Victims {
     }
   }
 
-  readonly #fresh: Run[][] = [];
+  readonly #fresh: TaskRun[][] = [];
 
   #isAllowed(victim: Victim): boolean {
     const { job, runs, resources, kind } = victim;
     if (kind === "leaving") return true;
-    if (kind === "surplus" && this.#spareOf(job, runs[0] as Run) < 1) return false;
+    if (kind === "surplus" && this.#spareOf(job, runs[0] as TaskRun) < 1) return false;
     victim.cause = this.rights.causeFor(job, resources, kind === "surplus");
     if (!victim.cause) return false;
-    const maturesAtMs = (runs[0]?.startedMs ?? 0) + (job.account.queue.policy.minRuntimeMs ?? 0);
-    if (maturesAtMs <= this.state.nowMs) return true;
-    this.maturesAtMs = Math.min(this.maturesAtMs ?? maturesAtMs, maturesAtMs);
+    const protectedUntilMs = (runs[0]?.startedMs ?? 0) + (job.account.queue.policy.minRuntimeMs ?? 0);
+    if (protectedUntilMs <= this.state.nowMs) return true;
+    this.protectedUntilMs = Math.min(this.protectedUntilMs ?? protectedUntilMs, protectedUntilMs);
     return false;
   }
 
-  #spareOf({ runs, terms }: RunningJob, { hold: { group } }: Run): number {
-    const staying = [...runs].filter((run) => run.hold.group === group && !run.isLeaving && !this.#taken.has(run));
+  #spareOf({ runs, terms }: RunningJob, { allocation: { group } }: TaskRun): number {
+    const staying = [...runs].filter(
+      (run) => run.allocation.group === group && !run.isLeaving && !this.#taken.has(run),
+    );
     return staying.length - (terms.minimums?.[group] ?? 0);
   }
 
-  #isWithinReach(run: Run): boolean {
+  #isWithinReach(run: TaskRun): boolean {
     const { job, needs, node, isLeaving } = run;
     if (!isLeaving && !this.rights.mayReach(run)) return false;
     const { minimums, isElastic = false } = job.terms;
-    // A gang of several groups may hold elsewhere what gives a right to it.
+    // A gang of several groups may have, on another node, the resource that gives a right to evict it.
     const mayGo = isLeaving || (minimums?.length ?? 0) > 1 || this.rights.causeFor(job, needs, isElastic) !== undefined;
     // Work on a cluster that is closed cannot be stopped.
     return mayGo && !this.#taken.has(run) && this.state.pool(node.cluster).open;
   }
 
-  #waysIn(job: RunningJob): Map<Run, Victim[]> {
+  #waysIn(job: RunningJob): Map<TaskRun, Victim[]> {
     let ways = this.#ofJob.get(job);
     if (!ways) {
       const staying = [...job.runs].filter(({ isLeaving }) => !isLeaving);
       const whole = this.#victim("gang", staying);
       const seen: number[] = [];
       // Only the last to come are spare, since the lowest ranks hold the gang together.
-      const waysOf = (each: Run): Victim[] => {
-        const { group } = each.hold;
+      const waysOf = (each: TaskRun): Victim[] => {
+        const { group } = each.allocation;
         seen[group] = (seen[group] ?? 0) + 1;
         const isSpare = job.terms.isElastic && seen[group] > (job.terms.minimums?.[group] ?? 0);
         return isSpare ? [this.#victim("surplus", [each]), whole] : [whole];
@@ -169,13 +173,13 @@ export class Victims {
     return ways;
   }
 
-  #victim(kind: Victim["kind"], runs: readonly Run[]): Victim {
+  #victim(kind: Victim["kind"], runs: readonly TaskRun[]): Victim {
     const { nowMs, options, scale } = this.state;
-    const { job } = runs[0] as Run;
+    const { job } = runs[0] as TaskRun;
     const resources = new Vector();
     for (const { needs } of runs) resources.add(needs);
     const weight = WEIGHTS[kind];
-    const broken = weight > 0 ? runs.filter(({ hold }) => options.isShielded?.(hold)).length : 0;
+    const broken = weight > 0 ? runs.filter(({ allocation }) => options.isShielded?.(allocation)).length : 0;
     const lostMs = weight * runs.reduce((sum, { startedMs }) => sum + nowMs - startedMs, 0);
     const { queue } = job.account;
     let rank = 0;

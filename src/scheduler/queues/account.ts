@@ -1,10 +1,10 @@
 import { NOTHING } from "../../model/resources.ts";
+import { compareEntries, type EquivalenceClass, type QueueEntry } from "../backlog/equivalence-class.ts";
 import { insertSorted, removeFrom } from "../structures/sorted.ts";
 import { type Vector, vectorOf } from "../structures/vector.ts";
-import { compareTickets, type Line, type Ticket } from "./line.ts";
 import type { Meter } from "./meter.ts";
-import type { Queue } from "./queue.ts";
-import { Habits } from "./responsive.ts";
+import type { QueueInfo } from "./queue.ts";
+import { UserRunTimes } from "./run-times.ts";
 
 /** Less history than this is forgotten. */
 const NEGLIGIBLE = 1e-9;
@@ -14,7 +14,7 @@ export interface Search {
   /** Tells searches apart in caches. One without it is not cached. */
   readonly slot?: 0 | 1;
   readonly epoch: number;
-  readonly accepts: (line: Line) => boolean;
+  readonly accepts: (equivClass: EquivalenceClass) => boolean;
 }
 
 /** How far a search has come: it has refused the lines before `at` in this epoch. */
@@ -22,16 +22,16 @@ class Cursor {
   epoch = -1;
   at = 0;
   /** The line there, if it has been looked up. */
-  line: Line | undefined;
+  equivClass: EquivalenceClass | undefined;
 
   goBackTo(position: number): void {
     if (position > this.at) return;
     this.at = position;
-    this.line = undefined;
+    this.equivClass = undefined;
   }
 
   noteRemoved(position: number): void {
-    if (position === this.at) this.line = undefined;
+    if (position === this.at) this.equivClass = undefined;
     if (position < this.at) this.at--;
   }
 }
@@ -39,20 +39,20 @@ class Cursor {
 /** One user in one queue. */
 export class Account {
   /** Those that have tickets, in the order of their first. */
-  readonly lines: Line[] = [];
-  readonly linesByKey = new Map<string, Line>();
+  readonly classes: EquivalenceClass[] = [];
+  readonly classesByKey = new Map<string, EquivalenceClass>();
   /** All that its jobs are charged to. */
   readonly meters: readonly Meter[];
   /** Those of them that have a limit, nearest first. */
   limits: readonly Meter[] = [];
-  readonly habits = new Habits();
-  quotaHolds = 0;
+  readonly runTimes = new UserRunTimes();
+  quotaReservations = 0;
   /** One for each slot of a search. */
   readonly #forRoom = new Cursor();
   readonly #forReservation = new Cursor();
 
   constructor(
-    readonly queue: Queue,
+    readonly queue: QueueInfo,
     /** The user's usage in this queue and those under it. */
     readonly meter: Meter,
     above: Account | undefined,
@@ -63,7 +63,7 @@ export class Account {
 
   get isIdle(): boolean {
     const { meter } = this;
-    return meter.history < NEGLIGIBLE && this.linesByKey.size + meter.jobs.size + this.quotaHolds === 0;
+    return meter.history < NEGLIGIBLE && this.classesByKey.size + meter.jobs.size + this.quotaReservations === 0;
   }
 
   /** Rises whenever what its limits allow may have changed. */
@@ -88,22 +88,23 @@ export class Account {
   }
 
   /** The nearest limit that a step would pass. `isStart` says that its job would begin to run. */
-  blocker(total: Vector, held: Vector | undefined, isStart: boolean): Meter | undefined {
-    for (const meter of this.limits) if (!meter.allows(total, held) || (isStart && meter.isOutOfJobs)) return meter;
+  blocker(total: Vector, reservedQuota: Vector | undefined, isStart: boolean): Meter | undefined {
+    for (const meter of this.limits)
+      if (!meter.allows(total, reservedQuota) || (isStart && meter.isOutOfJobs)) return meter;
     return undefined;
   }
 
-  first(search: Search): Ticket | undefined {
+  first(search: Search): QueueEntry | undefined {
     const { slot, epoch } = search;
-    if (slot === undefined) return this.lines.find(search.accepts)?.first;
+    if (slot === undefined) return this.classes.find(search.accepts)?.first;
     const cursor = this.#cursorFor(slot, epoch);
-    while (cursor.line && !search.accepts(cursor.line)) cursor.line = this.lines[++cursor.at];
-    return cursor.line?.first;
+    while (cursor.equivClass && !search.accepts(cursor.equivClass)) cursor.equivClass = this.classes[++cursor.at];
+    return cursor.equivClass?.first;
   }
 
   /** `first` is this ticket or one behind it. No line is asked. */
-  firstAtBest({ slot, epoch }: Search): Ticket | undefined {
-    return (slot === undefined ? this.lines[0] : this.#cursorFor(slot, epoch).line)?.first;
+  firstAtBest({ slot, epoch }: Search): QueueEntry | undefined {
+    return (slot === undefined ? this.classes[0] : this.#cursorFor(slot, epoch).equivClass)?.first;
   }
 
   reconsider(): void {
@@ -112,26 +113,26 @@ export class Account {
   }
 
   /** A line's tickets have changed, and perhaps with them its place. */
-  refile(line: Line): void {
-    const before = line.first;
-    const after = line.tickets.first;
+  refile(equivClass: EquivalenceClass): void {
+    const before = equivClass.first;
+    const after = equivClass.entries.first;
     if (before === after) return;
-    line.first = after;
+    equivClass.first = after;
     if (before) {
-      const from = removeFrom(this.lines, line);
+      const from = removeFrom(this.classes, equivClass);
       this.#forRoom.noteRemoved(from);
       this.#forReservation.noteRemoved(from);
     }
     if (after) {
-      const to = insertSorted(this.lines, line, compareLines);
+      const to = insertSorted(this.classes, equivClass, compareClasses);
       this.#forRoom.goBackTo(to);
       this.#forReservation.goBackTo(to);
     }
-    for (let queue: Queue | undefined = this.queue; queue; queue = queue.parent) {
-      queue.lines += Number(after !== undefined) - Number(before !== undefined);
+    for (let queue: QueueInfo | undefined = this.queue; queue; queue = queue.parent) {
+      queue.classes += Number(after !== undefined) - Number(before !== undefined);
       queue.forgetTurns();
     }
-    if (this.lines.length > 0) this.queue.waiting.add(this);
+    if (this.classes.length > 0) this.queue.waiting.add(this);
     else this.queue.waiting.delete(this);
   }
 
@@ -139,11 +140,11 @@ export class Account {
     const cursor = slot === 0 ? this.#forRoom : this.#forReservation;
     if (cursor.epoch !== epoch) cursor.goBackTo(0);
     cursor.epoch = epoch;
-    cursor.line ??= this.lines[cursor.at];
+    cursor.equivClass ??= this.classes[cursor.at];
     return cursor;
   }
 }
 
-function compareLines(a: Line, b: Line): number {
-  return compareTickets(a.first as Ticket, b.first as Ticket);
+function compareClasses(a: EquivalenceClass, b: EquivalenceClass): number {
+  return compareEntries(a.first as QueueEntry, b.first as QueueEntry);
 }

@@ -1,4 +1,4 @@
-import type { RunningJob } from "../running.ts";
+import type { RunningJob } from "../running/running.ts";
 import { Vector } from "../structures/vector.ts";
 
 /** What fair share is measured against. The scheduler keeps one, and every meter reads it. */
@@ -8,7 +8,7 @@ export interface Scale {
   readonly capacity: Vector;
 }
 
-/** A limit that an ask would pass. `jobs` stands for the number of running jobs. */
+/** A limit that a request would exceed. The resource `jobs` stands for the number of running jobs. */
 export interface Excess {
   readonly meter: Meter;
   readonly resource: string;
@@ -19,7 +19,7 @@ export interface Excess {
 
 const NO_LIMIT = new Vector();
 
-/** What a queue, or one user in it, holds now and has held, and the most that it may. */
+/** What a queue, or one user in it, uses now and has used, and the most that it may use. */
 export class Meter {
   readonly used = new Vector();
   readonly jobs = new Set<RunningJob>();
@@ -30,9 +30,9 @@ export class Meter {
   hasYielders = false;
   /** Some line under it has been passed over for its sake, since they were all last reconsidered. */
   hasBlocked = false;
-  /** The largest part that it holds of any one resource. Shares only give an order, so they need not be exact. */
+  /** The largest part that is used of any one resource. Shares only give an order, so they need not be exact. */
   share = 0;
-  /** Its share, averaged over the past with a half-life. */
+  /** The share, averaged over the past with a half-life. */
   history = 0;
   #max = NO_LIMIT;
   #left = NO_LIMIT;
@@ -55,7 +55,7 @@ export class Meter {
     this.#left = max.isBlank ? NO_LIMIT : max.minus(this.used);
   }
 
-  /** Of its max. Less than none, if that was lowered. */
+  /** What is left of the max. It is negative if the max was lowered below the usage. */
   get left(): Vector {
     return this.#left;
   }
@@ -75,7 +75,7 @@ export class Meter {
     this.settle();
   }
 
-  /** Brings its history up to now, and its share up to date. */
+  /** Brings the history and the share up to date. */
   settle(): void {
     const { nowMs, halfLifeMs, capacity } = this.scale;
     if (nowMs > this.#settledMs) {
@@ -85,14 +85,14 @@ export class Meter {
     this.share = this.used.mostOf(capacity);
   }
 
-  /** Whether it can be charged `total` more, less what is `held` for that already. */
-  allows(total: Vector, held: Vector | undefined): boolean {
-    return this.#leftFor(held).allows(total);
+  /** Whether `total` can be charged, given that `reservedQuota` has been charged for it already. */
+  allows(total: Vector, reservedQuota: Vector | undefined): boolean {
+    return this.#leftFor(reservedQuota).allows(total);
   }
 
-  /** Of a step that it does not let pass: by its max, or else by its number of jobs. */
-  excess(total: Vector, held: Vector | undefined): Excess {
-    const resource = this.#leftFor(held).firstPassedBy(total);
+  /** Says which limit stops a step that the meter does not allow: its max, or else its number of jobs. */
+  excess(total: Vector, reservedQuota: Vector | undefined): Excess {
+    const resource = this.#leftFor(reservedQuota).firstPassedBy(total);
     if (resource === undefined) {
       return {
         meter: this,
@@ -103,10 +103,10 @@ export class Meter {
       };
     }
     const of = (vector: Vector | undefined): bigint => vector?.amounts.get(resource) ?? 0n;
-    return { meter: this, resource, needed: of(total), used: of(this.used) - of(held), max: of(this.max) };
+    return { meter: this, resource, needed: of(total), used: of(this.used) - of(reservedQuota), max: of(this.max) };
   }
 
-  #leftFor(held: Vector | undefined): Vector {
-    return held ? this.#left.plus(held) : this.#left;
+  #leftFor(reservedQuota: Vector | undefined): Vector {
+    return reservedQuota ? this.#left.plus(reservedQuota) : this.#left;
   }
 }

@@ -1,53 +1,53 @@
 import { NOTHING } from "../../model/resources.ts";
+import type { QueueEntry } from "../backlog/equivalence-class.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
 import type { PastUsage, QueuePolicy } from "../types.ts";
 import { Account } from "./account.ts";
-import type { Ticket } from "./line.ts";
 import { Meter, type Scale } from "./meter.ts";
-import { Pace } from "./responsive.ts";
+import { Pace } from "./run-times.ts";
 
 interface Turn {
   epoch: number;
-  ticket: Ticket | undefined;
+  entry: QueueEntry | undefined;
 }
 
 const NEVER = -1;
 
 /** One queue of the tree. Its sums include those of the queues under it. */
-export class Queue {
+export class QueueInfo {
   policy: QueuePolicy;
   readonly meter: Meter;
-  /** Its own jobs, which compete with its children as if they were one more. */
+  /** The usage of the queue's own jobs, which compete with its children as if they were one more child. */
   readonly own: Meter;
   readonly pending = new Vector();
   readonly accounts = new Map<string, Account>();
   /** Those that have lines. */
   readonly waiting = new Set<Account>();
-  /** In the order of their `standing`. */
-  readonly children: Queue[] = [];
-  /** Itself, then each queue above it but the root. */
-  readonly path: readonly Queue[];
+  /** The children are kept in the order of their `standing`. */
+  readonly children: QueueInfo[] = [];
+  /** This queue, then each queue above it but the root. */
+  readonly path: readonly QueueInfo[];
   /** How many lines wait here or below. */
-  lines = 0;
-  /** Its min; with none, the sum of its children's. */
+  classes = 0;
+  /** The queue's min, or the sum of its children's if it has none. */
   min = new Vector();
-  /** The least part of its min that it uses, up to 1, and its share with its history, for its weight. */
+  /** `guarantee` is the least part of its min that the queue uses, up to 1. `share` includes history and weight. */
   readonly standing = { guarantee: 1, share: 0 };
   /** For each search, whose turn it was here in some epoch. Forgotten when anything here changes. */
   readonly turns: readonly [Turn, Turn] = [
-    { epoch: NEVER, ticket: undefined },
-    { epoch: NEVER, ticket: undefined },
+    { epoch: NEVER, entry: undefined },
+    { epoch: NEVER, entry: undefined },
   ];
-  /** How many of its own running jobs have each priority. */
+  /** How many of the queue's own running jobs have each priority. */
   readonly priorities = new Map<number, number>();
-  /** How many of its own jobs have a reservation. */
+  /** How many of the queue's own jobs have a reservation. */
   reservations = 0;
   readonly pace = new Pace();
 
   constructor(
     private readonly scale: Scale,
     readonly name: string,
-    readonly parent: Queue | undefined,
+    readonly parent: QueueInfo | undefined,
   ) {
     this.policy = { name, min: NOTHING, max: NOTHING, weight: 1 };
     this.meter = new Meter(scale, name);
@@ -92,8 +92,8 @@ export class Queue {
     if (times !== 0) for (const queue of this.path) queue.pending.add(needs, times);
   }
 
-  /** The nearest max on the way up that `total` would pass even with nothing used. */
-  excessWhenIdle(total: Vector): { queue: Queue; resource: string; needed: bigint; max: bigint } | undefined {
+  /** Returns the nearest max on the way up that `total` would exceed even with nothing used. */
+  excessWhenIdle(total: Vector): { queue: QueueInfo; resource: string; needed: bigint; max: bigint } | undefined {
     for (const queue of this.path) {
       for (const limits of [queue.policy.max, queue.policy.perUser?.max ?? NOTHING]) {
         const resource = vectorOf(limits).firstPassedBy(total);
@@ -113,7 +113,7 @@ export class Queue {
     ];
   }
 
-  /** Works out its standing anew, and moves to its place among its siblings. */
+  /** Works out the queue's standing anew, and moves the queue to its place among its siblings. */
   reorder(): void {
     this.forgetTurns();
     this.parent?.forgetTurns();
@@ -121,10 +121,10 @@ export class Queue {
     const siblings = this.parent?.children ?? [];
     let at = siblings.indexOf(this);
     if (at < 0) return;
-    for (; at > 0 && compareStandings(this, siblings[at - 1] as Queue) < 0; at--)
-      siblings[at] = siblings[at - 1] as Queue;
-    for (; at < siblings.length - 1 && compareStandings(this, siblings[at + 1] as Queue) > 0; at++)
-      siblings[at] = siblings[at + 1] as Queue;
+    for (; at > 0 && compareStandings(this, siblings[at - 1] as QueueInfo) < 0; at--)
+      siblings[at] = siblings[at - 1] as QueueInfo;
+    for (; at < siblings.length - 1 && compareStandings(this, siblings[at + 1] as QueueInfo) > 0; at++)
+      siblings[at] = siblings[at + 1] as QueueInfo;
     siblings[at] = this;
   }
 
@@ -132,7 +132,7 @@ export class Queue {
     this.turns[0].epoch = this.turns[1].epoch = NEVER;
   }
 
-  /** Time has passed, or the capacity has changed, for all that is here or below. */
+  /** Updates the shares of this queue and all below it, after time has passed or the capacity has changed. */
   settle(): void {
     this.forgetTurns();
     this.meter.settle();
@@ -148,9 +148,9 @@ export class Queue {
 
   /** Any line here or below may now be able to start. */
   reconsider(): void {
-    for (let queue: Queue | undefined = this; queue; queue = queue.parent) queue.forgetTurns();
+    for (let queue: QueueInfo | undefined = this; queue; queue = queue.parent) queue.forgetTurns();
     for (const account of this.waiting) account.reconsider();
-    for (const child of this.children) if (child.lines > 0) child.reconsider();
+    for (const child of this.children) if (child.classes > 0) child.reconsider();
   }
 
   #stand(): void {
@@ -165,6 +165,6 @@ export class Queue {
   }
 }
 
-function compareStandings({ standing: a }: Queue, { standing: b }: Queue): number {
+function compareStandings({ standing: a }: QueueInfo, { standing: b }: QueueInfo): number {
   return a.guarantee - b.guarantee || a.share - b.share;
 }

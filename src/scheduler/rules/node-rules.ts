@@ -9,14 +9,14 @@ import {
   type Taint,
   type Toleration,
 } from "../../model/rules.ts";
-import type { Node } from "../nodes/node.ts";
+import type { NodeInfo } from "../nodes/node.ts";
 import type { Shape } from "../types.ts";
 
 const CORDON: Taint = { key: "node.kubernetes.io/unschedulable", effect: "NoSchedule" };
 const NO_RULES: Rules = {};
 
-/** The first that keeps a task off the node; undefined if there is none. It completes "3 nodes …". */
-export function nodeRulesOut(node: Node, { rules = NO_RULES }: Shape): string | undefined {
+/** Returns the first rule that keeps a task off the node, as words that complete "3 nodes …", or else undefined. */
+export function nodeRulesOut(node: NodeInfo, { rules = NO_RULES }: Shape): string | undefined {
   const { spec } = node;
   if (!spec?.schedulable && !(spec?.traits?.cordoned && tolerates(rules, CORDON))) return "not taking work";
   const taint = barringTaint(node, rules);
@@ -35,8 +35,8 @@ export function nodeRulesOut(node: Node, { rules = NO_RULES }: Shape): string | 
   return node.slots > 0 ? undefined : "at the pod limit";
 }
 
-/** What the task's selector or required affinity has against the node. */
-export function whyUnwanted(node: Node, { nodeSelector, nodeAffinity }: Rules): string | undefined {
+/** Says why the task's node selector or required node affinity rejects the node, if one does. */
+export function whyUnwanted(node: NodeInfo, { nodeSelector, nodeAffinity }: Rules): string | undefined {
   for (const key in nodeSelector) {
     if (node.label(key) !== nodeSelector[key]) return `without the label ${key}=${nodeSelector[key]}`;
   }
@@ -47,7 +47,7 @@ export function whyUnwanted(node: Node, { nodeSelector, nodeAffinity }: Rules): 
 const MOST_MATCHES_KEPT = 10_000;
 const matched = new Map<string, boolean>();
 
-export function hasGpuModel(node: Node, name: string): boolean {
+export function hasGpuModel(node: NodeInfo, name: string): boolean {
   return node.gpus.products.some((product) => {
     const key = `${name}\n${product}`;
     const answer = matched.get(key) ?? isProduct(name, product);
@@ -57,7 +57,7 @@ export function hasGpuModel(node: Node, name: string): boolean {
   });
 }
 
-export function barringTaint(node: Node, rules: Rules): Taint | undefined {
+export function barringTaint(node: NodeInfo, rules: Rules): Taint | undefined {
   return node.spec?.traits?.taints?.find((taint) => taint.effect !== "PreferNoSchedule" && !tolerates(rules, taint));
 }
 
@@ -69,7 +69,7 @@ export function tolerates({ tolerations }: Rules, taint: Taint): boolean {
   return tolerations?.some(covers) ?? false;
 }
 
-export function matches(node: Node, { labels, name }: NodeTerm): boolean {
+export function matches(node: NodeInfo, { labels, name }: NodeTerm): boolean {
   return meetsAll(labels, node.spec?.labels ?? {}) && (name?.every((each) => meets(each, node.name)) ?? true);
 }
 

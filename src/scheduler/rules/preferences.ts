@@ -1,43 +1,43 @@
 import type { PeerTerm, Rules, Spread, Taint } from "../../model/rules.ts";
-import type { Node } from "../nodes/node.ts";
-import type { Pool } from "../nodes/pool.ts";
+import type { NodeInfo } from "../nodes/node.ts";
+import type { NodePool } from "../nodes/pool.ts";
 import type { Shape } from "../types.ts";
 import { matches, tolerates } from "./node-rules.ts";
 import { skewOf } from "./spread.ts";
 
-/** How much a task would rather not go to a node. At 0, no node could be better. */
-type Reluctance = (node: Node) => number;
+/** Scores how far a node goes against a task's preferences. At 0, no node could be better. */
+type Penalty = (node: NodeInfo) => number;
 
-// On the scale of a preference's weight, which runs from 1 to 100.
+// These penalties are on the scale of a preference's weight, which runs from 1 to 100.
 const FOR_EACH_TAINT = 300;
 const FOR_EACH_STEP_OF_SKEW = 50;
 const FOR_NO_DOMAIN = 1000;
 
-/** The sum of the preferences that a node goes against. It is good until the pool changes. */
-export function reluctanceOf(pool: Pool, { rules }: Shape): Reluctance {
-  if (!rules) return aboutTaints;
+/** Sums the preferences that a node goes against. The result is valid until the pool changes. */
+export function penaltyOf(pool: NodePool, { rules }: Shape): Penalty {
+  if (!rules) return taintPenalty;
   const { preferredNodes = [], preferredPeers = [], preferredSpread = [] } = rules;
-  const parts: Reluctance[] = [
-    ...preferredNodes.map((term) => (node: Node) => (matches(node, term) ? 0 : term.weight)),
-    ...preferredPeers.flatMap((term) => aboutPeers(pool, term, term.weight) ?? []),
-    ...preferredSpread.map((spread) => aboutSpread(pool, spread, rules)),
+  const parts: Penalty[] = [
+    ...preferredNodes.map((term) => (node: NodeInfo) => (matches(node, term) ? 0 : term.weight)),
+    ...preferredPeers.flatMap((term) => peerPenalty(pool, term, term.weight) ?? []),
+    ...preferredSpread.map((spread) => spreadPenalty(pool, spread, rules)),
   ];
   return (node) => {
-    let sum = aboutTaints(node, rules);
+    let sum = taintPenalty(node, rules);
     for (const part of parts) sum += part(node);
     return sum;
   };
 }
 
-function aboutTaints(node: Node, rules?: Rules): number {
+function taintPenalty(node: NodeInfo, rules?: Rules): number {
   const taints = node.spec?.traits?.taints;
   if (!taints) return 0;
   const minds = (taint: Taint): boolean => taint.effect === "PreferNoSchedule" && !(rules && tolerates(rules, taint));
   return FOR_EACH_TAINT * taints.filter(minds).length;
 }
 
-function aboutPeers(pool: Pool, term: PeerTerm, weight: number): Reluctance | undefined {
-  const counts = pool.residents.countByDomain(term);
+function peerPenalty(pool: NodePool, term: PeerTerm, weight: number): Penalty | undefined {
+  const counts = pool.allocations.countByDomain(term);
   if (counts.size === 0) return undefined;
   return (node) => {
     const domain = node.label(term.topologyKey);
@@ -47,7 +47,7 @@ function aboutPeers(pool: Pool, term: PeerTerm, weight: number): Reluctance | un
   };
 }
 
-function aboutSpread(pool: Pool, spread: Spread, rules: Rules): Reluctance {
+function spreadPenalty(pool: NodePool, spread: Spread, rules: Rules): Penalty {
   const skew = skewOf(pool, spread, rules.preferredSpread ?? [], rules);
   return (node) => {
     const domain = node.label(spread.topologyKey);

@@ -1,10 +1,15 @@
 import type { Rules, Spread } from "../../model/rules.ts";
-import type { Pool } from "../nodes/pool.ts";
+import type { NodePool } from "../nodes/pool.ts";
 
-/** Gives, for a domain, how many more of the selected tasks it has than the emptiest one. */
-export function skewOf(pool: Pool, spread: Spread, all: readonly Spread[], rules: Rules): (domain: string) => number {
+/** Returns a function that says how many more of the selected tasks a domain has than the emptiest domain. */
+export function skewOf(
+  pool: NodePool,
+  spread: Spread,
+  all: readonly Spread[],
+  rules: Rules,
+): (domain: string) => number {
   const { nodes, domains } = pool.topology.field(spread, all, rules);
-  const counts = pool.residents.countByDomain(
+  const counts = pool.allocations.countByDomain(
     spread,
     ({ identity }, node) => nodes.has(node) && !identity?.terminating,
   );

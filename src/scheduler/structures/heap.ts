@@ -4,7 +4,7 @@ const FEW = 64;
 /** A binary heap from which any item can be taken out. An item's rank must not change while it is inside. */
 export class Heap<Item> {
   readonly #items: Item[] = [];
-  /** Kept only once an item has been taken from the middle of many. */
+  /** This map is kept only once an item has been taken from the middle of a large heap. */
   #positions: Map<Item, number> | undefined;
 
   constructor(private readonly compare: (a: Item, b: Item) => number) {}

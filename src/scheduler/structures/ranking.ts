@@ -8,7 +8,7 @@ export class Ranking {
   readonly #ties: number[] = [];
   readonly #positions: number[] = [];
 
-  /** A new id must be the next in line. */
+  /** Sets an id's keys. A new id must be the lowest that is not in use. */
   set(id: number, key: number, tie = 0): void {
     let position = this.#positions[id] ?? id;
     const { length } = this.#ids;
@@ -25,7 +25,7 @@ export class Ranking {
     this.#put(position, id, key, tie);
   }
 
-  /** Visits those with a finite key in order, until `visit` answers true. */
+  /** Visits the ids that have a finite key in order, until `visit` returns true. */
   search(visit: (id: number) => boolean): void {
     const frontier = new Heap<number>((a, b) => this.#compareAt(a, b));
     const reach = (position: number): void => {

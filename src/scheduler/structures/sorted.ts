@@ -8,7 +8,7 @@ export function order(a: number, b: number): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }
 
-/** Where the item is, or belongs. */
+/** Returns the position where the item is, or belongs. */
 export function positionOf<Item>(sorted: readonly Item[], item: Item, compare: (a: Item, b: Item) => number): number {
   let low = 0;
   for (let high = sorted.length; low < high; ) {
@@ -19,7 +19,7 @@ export function positionOf<Item>(sorted: readonly Item[], item: Item, compare: (
   return low;
 }
 
-/** It goes behind its equals. Gives its position. */
+/** Inserts the item behind its equals, and returns its position. */
 export function insertSorted<Item>(sorted: Item[], item: Item, compare: (a: Item, b: Item) => number): number {
   let low = 0;
   // The end is looked at first, since what is new mostly goes there.
@@ -37,7 +37,7 @@ export function insertAt<Item>(items: Item[], position: number, item: Item): voi
   items[position] = item;
 }
 
-/** It must be there. Gives the position that it had. */
+/** Removes an item, which must be there, and returns the position that it had. */
 export function removeFrom<Item>(items: Item[], item: Item): number {
   const position = items.indexOf(item);
   if (position < 0) throw new Error("an item was removed from a list that it is not in");

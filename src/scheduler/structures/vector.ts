@@ -1,6 +1,6 @@
 import type { Amounts } from "../../model/resources.ts";
 
-/** Just above the largest quantity that Muster takes, and at which Kubernetes caps. A billion of it sum exactly. */
+/** The cap on an amount is just above the largest that Muster and Kubernetes take. A billion of it sum exactly. */
 const MOST = 2n ** 73n;
 /** An entry is a resource's number, the nearest double to its amount, and the whole number by which that is off. */
 const ENTRY = 3;
@@ -11,7 +11,7 @@ const names: string[] = [];
 const numbers = new Map<string, number>();
 const vectors = new WeakMap<Amounts, Vector>();
 
-/** The same one each time, so it must not be changed. */
+/** Returns the same vector for the same amounts each time, so the caller must not change it. */
 export function vectorOf(amounts: Amounts): Vector {
   let vector = vectors.get(amounts);
   if (!vector) {
@@ -39,13 +39,13 @@ export class Vector {
     return vector;
   }
 
-  /** Without the resources that it has none of. */
+  /** The amounts leave out the resources that the vector has none of. */
   get amounts(): Amounts {
     this.#amounts ??= new Map(this.resources.map((name) => [name, this.#exactly(this.#find(numberOf(name)))]));
     return this.#amounts;
   }
 
-  /** Those that it has some of. */
+  /** The resources that the vector has some of. */
   get resources(): string[] {
     const resources: string[] = [];
     for (let at = 0; at < this.#cells.length; at += ENTRY) {
@@ -54,7 +54,7 @@ export class Vector {
     return resources;
   }
 
-  /** Whether it lists no resource at all. */
+  /** Whether the vector lists no resource at all. */
   get isBlank(): boolean {
     return this.#cells.length === 0;
   }
@@ -64,7 +64,7 @@ export class Vector {
     return false;
   }
 
-  /** Rounded, if it is above 2^53. */
+  /** Returns the amount of a resource, which is rounded if it is above 2^53. */
   roughly(resource: string): number {
     return this.#nearOf(numbers.get(resource) ?? -1);
   }
@@ -78,13 +78,13 @@ export class Vector {
     return this.#compareAt(this.#find(id), other, other.#find(id)) > 0;
   }
 
-  /** As a limit: whether it has a say on any of the needs. */
+  /** Whether this vector, as a limit, applies to any of the needs. */
   concerns(needs: Vector): boolean {
     for (let at = 0; at < this.#cells.length; at += ENTRY) if (needs.#nearOf(this.#id(at)) > 0) return true;
     return false;
   }
 
-  /** Whether both have some of one resource. */
+  /** Whether both vectors have some of one resource. */
   overlaps(other: Vector): boolean {
     for (let at = 0; at < this.#cells.length; at += ENTRY) {
       if (this.#near(at) > 0 && other.#nearOf(this.#id(at)) > 0) return true;
@@ -108,7 +108,7 @@ export class Vector {
     return this;
   }
 
-  /** Of a resource that it lists. */
+  /** Sets the amount of a resource, which the vector must list already. */
   set(resource: string, amount: number): void {
     const at = this.#find(numberOf(resource));
     this.#cells[at + NEAR] = amount;
@@ -116,7 +116,7 @@ export class Vector {
     this.#amounts = undefined;
   }
 
-  /** Like `add`, for only the resources that it lists. */
+  /** Works like `add`, but only on the resources that this vector lists. */
   adjust(other: Vector, times = 1): this {
     for (let at = 0; at < this.#cells.length; at += ENTRY) {
       const from = other.#find(this.#id(at));
@@ -126,7 +126,7 @@ export class Vector {
     return this;
   }
 
-  /** A new one, which lists the same resources as this. */
+  /** Returns a new vector, which lists the same resources as this one. */
   plus(other: Vector): Vector {
     return this.copy().adjust(other);
   }
@@ -135,14 +135,14 @@ export class Vector {
     return this.copy().adjust(other, -1);
   }
 
-  /** A new one, of the resources that the other lists too. */
+  /** Returns a new vector with only the resources that the other lists too. */
   only(other: Vector): Vector {
     const some = this.copy();
     for (let at = some.#cells.length - ENTRY; at >= 0; at -= ENTRY) if (other.#find(some.#id(at)) < 0) some.#drop(at);
     return some;
   }
 
-  /** Drops the resources that it has none of, or less than none. */
+  /** Drops the resources whose amount is zero or less. */
   trim(): this {
     for (let at = this.#cells.length - ENTRY; at >= 0; at -= ENTRY) {
       if (this.#near(at) <= 0) this.#drop(at);
@@ -150,7 +150,7 @@ export class Vector {
     return this;
   }
 
-  /** As a supply. */
+  /** Whether this vector, as a supply, has enough for the needs. */
   covers(needs: Vector): boolean {
     for (let at = 0; at < needs.#cells.length; at += ENTRY) {
       if (needs.#near(at) > 0 && needs.#compareAt(at, this, this.#find(needs.#id(at))) > 0) return false;
@@ -162,7 +162,7 @@ export class Vector {
     return this.#times(needs, 0);
   }
 
-  /** As a limit. */
+  /** Whether this vector, as a limit, lets the needs pass. */
   allows(needs: Vector): boolean {
     return this.firstPassedBy(needs) === undefined;
   }
@@ -179,7 +179,7 @@ export class Vector {
     return undefined;
   }
 
-  /** The largest part that it is of any resource of the whole; 0 if that has none. */
+  /** Returns the largest part that this vector is of any resource of the whole, or 0 if the whole has none. */
   mostOf(whole: Vector): number {
     let most = 0;
     for (let at = 0; at < this.#cells.length; at += ENTRY) {
@@ -189,7 +189,7 @@ export class Vector {
     return most;
   }
 
-  /** The least such part, up to 1. */
+  /** Returns the least part that this vector is of any resource of the whole, up to 1. */
   leastOf(whole: Vector): number {
     let least = 1;
     for (let at = 0; at < whole.#cells.length; at += ENTRY) {
@@ -198,7 +198,7 @@ export class Vector {
     return least;
   }
 
-  /** An order in which those are equal that list the same amounts in the same order. */
+  /** Orders vectors so that two are equal if they list the same amounts in the same order. */
   compare(other: Vector): number {
     const length = Math.min(this.#cells.length, other.#cells.length);
     for (let at = 0; at < length; at += ENTRY) {

@@ -16,7 +16,7 @@ const ROUND_SPANS_MS = [
 ];
 const DECADES_MS = [0, SECOND, 10 * SECOND, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY, 365 * DAY];
 
-/** From 0 to `most`, or with `isPadded` to the first tick that is not below it. */
+/** Makes an axis from 0 to `most`, or with `isPadded` to the first tick that is not below it. */
 function linear(most: number, steps: readonly number[], show: (value: number) => string, isPadded: boolean): Axis {
   const step = steps.find((each) => most / each <= (isPadded ? 5 : 9)) ?? most;
   const end = isPadded ? Math.max(Math.ceil(most / step), 1) * step : most || step;
@@ -36,7 +36,7 @@ export function ratioAxis(most: number): Axis {
   return linear(most, [0.002, 0.02, 0.2, 0.5, 1, 2], (ratio) => `${Math.round(ratio * 1000) / 10}%`, false);
 }
 
-/** Logarithmic, since waits run from nothing to weeks. */
+/** The axis is logarithmic, since waits run from nothing to weeks. */
 export function waitAxis(mostMs: number): Axis {
   const endMs = DECADES_MS.find((ms) => ms > 0 && ms >= mostMs) ?? mostMs;
   const height = (ms: number): number => Math.log1p((2 * ms) / SECOND);

@@ -12,7 +12,7 @@ export interface Frame {
 }
 
 export interface Series {
-  /** Its class in the style sheet. */
+  /** The class of the series in the style sheet. */
   readonly look: "peak" | "mean" | "ideal";
   readonly points: readonly (readonly [x: number, y: number])[];
 }

@@ -1,0 +1,102 @@
+import type { NodeInfo } from "../nodes/node.ts";
+import type { NodePool } from "../nodes/pool.ts";
+import { type PlacementRequest, taskCount } from "../requests/request.ts";
+import { compareEnds, runsEndingOn, type TaskRun } from "../running/running.ts";
+import type { State } from "../state.ts";
+import type { Hold } from "../types.ts";
+import { FitCounter, type NodeAllowance, placeWithout } from "./trial.ts";
+
+/** Up to this many tasks, every node is looked at. Beyond it, only those that free up soonest, if they are enough. */
+const FEW_RUNS = 1000;
+
+/** Room that will come free. */
+export interface PlacementPlan {
+  readonly pool: NodePool;
+  readonly request: PlacementRequest;
+  readonly allocations: readonly Hold[];
+  /** The end of the last run that it waits for. */
+  readonly startMs: number;
+  /** How many runs were looked at. */
+  readonly cost: number;
+}
+
+/** Finds where a request fits soonest if tasks run to their time limits. It never counts on endless or foreign work. */
+export function earliestFit(
+  state: State,
+  pool: NodePool,
+  request: PlacementRequest,
+  allowance: NodeAllowance,
+): PlacementPlan | undefined {
+  for (const count of isLarge(state) ? [fewNodesFor(request), 64 + 8 * taskCount(request), Infinity] : [Infinity]) {
+    const counter = new FitCounter(pool, request, allowance);
+    // A task's rules may be about its neighbours on other nodes.
+    const isUsable = (node: NodeInfo): boolean =>
+      (request.dependsOnPeers && count === Infinity) || counter.isUsable(node);
+    const nodes = pool.drains.soonest(count, isUsable);
+    const runs: TaskRun[] = [];
+    for (const node of nodes) for (const run of runsEndingOn(node)) runs.push(run);
+    runs.sort(compareEnds);
+    const plan = firstFit(state, pool, request, runs, counter, allowance);
+    if (plan || nodes.size < count) return plan;
+  }
+  return undefined;
+}
+
+/** A quick test for large clusters: whether the nodes that `earliestFit` looks at first free enough by that time. */
+export function mayFitBefore(
+  state: State,
+  { pool, request }: PlacementPlan,
+  allowance: NodeAllowance,
+  beforeMs: number,
+): boolean {
+  if (!isLarge(state) || beforeMs === Infinity) return true;
+  const counter = new FitCounter(pool, request, allowance);
+  for (const node of pool.drains.soonest(fewNodesFor(request), (each) => counter.isUsable(each))) {
+    for (const run of node.runs) {
+      if (run.endMs >= beforeMs) break;
+      counter.free(run);
+    }
+  }
+  return counter.isEnough;
+}
+
+function isLarge({ running }: State): boolean {
+  return running.runs.size > FEW_RUNS;
+}
+
+function fewNodesFor(request: PlacementRequest): number {
+  return 4 + 2 * taskCount(request);
+}
+
+function firstFit(
+  state: State,
+  pool: NodePool,
+  request: PlacementRequest,
+  runs: readonly TaskRun[],
+  counter: FitCounter,
+  allowance: NodeAllowance,
+): PlacementPlan | undefined {
+  const attempt = (count: number, gone = runs.slice(0, count)): PlacementPlan | undefined => {
+    const allocations = placeWithout(pool, request, gone, allowance);
+    return (
+      allocations && { pool, request, allocations, startMs: runs[count - 1]?.endMs ?? state.nowMs, cost: runs.length }
+    );
+  };
+  let count = 0;
+  for (let run = runs[0]; run && !counter.isEnough; run = runs[++count]) counter.free(run);
+  if (!counter.isEnough) return undefined;
+  const plan = attempt(
+    count,
+    runs.slice(0, count).filter(({ node }) => counter.hasGained(node)),
+  );
+  if (plan) return plan;
+  // Something other than amounts is in the way, such as a rule. Only trials can tell when it will not be.
+  let [low, high, best] = [count, runs.length, attempt(runs.length)];
+  while (best && low < high) {
+    const middle = (low + high) >> 1;
+    const earlier = attempt(middle);
+    if (earlier) [high, best] = [middle, earlier];
+    else low = middle + 1;
+  }
+  return best;
+}

@@ -1,0 +1,144 @@
+import type { EquivalenceClass, QueueEntry } from "../backlog/equivalence-class.ts";
+import { compareInQueue, firstEntry, firstOwnEntry } from "../backlog/fair-share.ts";
+import { Reservation } from "../reservations/reservation.ts";
+import type { State } from "../state.ts";
+import { earliestFit, mayFitBefore, type PlacementPlan } from "./earliest.ts";
+import { Seniority } from "./seniority.ts";
+
+/**
+ * Decides who has a reservation. One is made only when a job is about to be passed, so where all jobs are alike there
+ * are none, and fair share alone decides.
+ */
+export class Reserver {
+  readonly #seniority: Seniority;
+
+  constructor(private readonly state: State) {
+    this.#seniority = new Seniority(state, isContending, (entry) => this.#hasSlot(entry));
+  }
+
+  /** Returns a blocked job that should have a reservation before this entry is placed, if there is one. */
+  whoIsAheadOf(entry: QueueEntry): QueueEntry | undefined {
+    const { backlog, reservations } = this.state;
+    for (const { entry: next, isDue } of reservations.nextIn.values()) {
+      if (isDue && next !== entry && next.reservationTriedAt !== this.state.version) return next;
+    }
+    const senior = this.state.backfill === "default" ? this.#seniority.aheadOf(entry) : undefined;
+    if (senior) return senior;
+    const search = { slot: 1, epoch: backlog.epoch, accepts: isContending } as const;
+    const leader = ifBlocked(firstEntry(backlog.root, search, backlog.order));
+    const ownLeader = ifBlocked(entry.equivClass.account.first(search));
+    if (leader) this.#noteOvertaken(leader);
+    if (ownLeader) this.#noteOvertaken(ownLeader);
+    const first = leader ?? ownLeader;
+    if (!first || !this.#hasSlot(first)) return undefined;
+    if (leader && !reservations.isTurnOfOldest) return leader;
+    for (const oldest of reservations.overtaken) {
+      if (oldest === entry || !isBlocked(oldest.equivClass) || oldest.equivClass.isEligible())
+        reservations.overtaken.delete(oldest);
+      else if (this.#hasSlot(oldest)) return oldest;
+    }
+    return leader;
+  }
+
+  /**
+   * Reserves the earliest fit for the entry, or records why there is none, so as not to look again. Returns the cost.
+   */
+  reserve(entry: QueueEntry): number {
+    const { state } = this;
+    const { reservations } = state;
+    const { equivClass } = entry;
+    const wasNext = [...reservations.nextIn].filter(([, next]) => next.entry === entry).map(([pool]) => pool);
+    const verdicts = equivClass.verdicts.filter(
+      (verdict, at) =>
+        verdict.isResolvable && equivClass.isWithinLimits(at) && reservations.hasSlot(verdict.pool, entry),
+    );
+    reservations.serve(entry);
+    entry.reservationTriedAt = state.version;
+    if (wasNext.length === 0) reservations.isTurnOfOldest = !reservations.isTurnOfOldest;
+    let best: PlacementPlan | undefined;
+    for (const verdict of verdicts) {
+      const plan = earliestFit(state, verdict.pool, verdict.request, reservations.unreserved());
+      if (plan && (!best || plan.startMs < best.startMs)) best = plan;
+      verdict.isUnresolvable = !plan && reservations.countIn(verdict.pool) === 0;
+    }
+    if (best) reservations.reserve(entry, best, false);
+    for (const verdict of best ? [] : verdicts) {
+      if (verdict.isUnresolvable) continue;
+      if (earliestFit(state, verdict.pool, verdict.request, () => Infinity))
+        reservations.nextIn.set(verdict.pool, { entry, isDue: false });
+      else verdict.isUnresolvable = true;
+    }
+    if (!best) state.backlog.epoch++;
+    return best?.cost ?? state.running.runs.size;
+  }
+
+  /** Ends a reservation that is no longer valid, or moves it to better nodes. Returns the cost. */
+  review(reservation: Reservation): number {
+    const { state } = this;
+    const { entry, plan, preempts } = reservation;
+    const isFutile = preempts && state.running.leaving.size === 0;
+    if (!plan.pool.open || reservation.isBroken || isFutile || this.#isOutranked(reservation)) {
+      state.reservations.cancel(reservation);
+      return 0;
+    }
+    reservation.isExclusive ||= reservation.hasItsAmounts && !preempts && !entry.equivClass.blocker(plan.request);
+    // A costly plan is made again only after proportionally many changes.
+    const isDue = state.version - reservation.plannedAt > (plan.cost < 100 ? 0 : 4 * plan.cost);
+    if (preempts || !isDue || (reservation.hasItsAmounts && !reservation.isExclusive) || plan.pool.size === 1) return 0;
+    reservation.plannedAt = state.version;
+    const allowance = state.reservations.unreserved((each) => each === reservation);
+    if (!reservation.isExclusive && !mayFitBefore(state, plan, allowance, reservation.startMs)) return plan.cost;
+    const other = earliestFit(state, plan.pool, plan.request, allowance);
+    const rival = other && new Reservation(state, entry, other, false);
+    if (!rival) state.reservations.cancel(reservation);
+    else if (isBetter(rival, reservation)) state.reservations.add(rival);
+    return plan.cost;
+  }
+
+  #noteOvertaken(entry: QueueEntry): void {
+    if (this.state.backfill === "default" && !isResponsive(entry)) this.state.reservations.overtaken.add(entry);
+  }
+
+  /** In a responsive queue the order changes with time, and the reservation follows it. */
+  #isOutranked({ entry, preempts }: Reservation): boolean {
+    if (preempts || !isResponsive(entry)) return false;
+    const { order, epoch } = this.state.backlog;
+    const first = firstOwnEntry(entry.equivClass.account.queue, { epoch, accepts: isBlocked }, order);
+    return first !== undefined && compareInQueue(first, entry, order) < 0;
+  }
+
+  #hasSlot(entry: QueueEntry): boolean {
+    const { equivClass } = entry;
+    if (entry.reservationTriedAt === this.state.version) return false;
+    return equivClass.verdicts.some(
+      (verdict, at) =>
+        this.state.reservations.hasSlot(verdict.pool) && equivClass.isWithinLimits(at) && verdict.isResolvable,
+    );
+  }
+}
+
+/** Whether the class, if it cannot start, lacks only resources that will come free. */
+function isBlocked(equivClass: EquivalenceClass): boolean {
+  for (let at = 0; at < equivClass.verdicts.length; at++)
+    if (equivClass.isWithinLimits(at) && equivClass.verdicts[at]?.isResolvable) return true;
+  return false;
+}
+
+function ifBlocked(entry: QueueEntry | undefined): QueueEntry | undefined {
+  return entry?.equivClass.isEligible() ? undefined : entry;
+}
+
+function isContending(equivClass: EquivalenceClass): boolean {
+  return equivClass.isEligible() || isBlocked(equivClass);
+}
+
+function isResponsive({ equivClass }: QueueEntry): boolean {
+  return equivClass.account.queue.policy.order === "responsive";
+}
+
+/** A rival must be strictly better, or a job could be moved from node to node for ever. */
+function isBetter(rival: Reservation, current: Reservation): boolean {
+  if (rival.hasItsAmounts) return current.isExclusive && rival.plan.startMs < current.plan.startMs;
+  if (current.isExclusive) return true;
+  return rival.startMs < current.startMs || (current.startMs === Infinity && rival.awaited < current.awaited);
+}

@@ -1,0 +1,121 @@
+// Asking the real placement code what would fit if some tasks were gone.
+
+import type { NodeInfo } from "../nodes/node.ts";
+import type { NodePool } from "../nodes/pool.ts";
+import { place, type Requester } from "../placement/place.ts";
+import { mergedParts, type PlacementRequest, type RequestPart } from "../requests/request.ts";
+import { nodeRulesOut } from "../rules/node-rules.ts";
+import type { TaskRun } from "../running/running.ts";
+import { Vector, vectorOf } from "../structures/vector.ts";
+import type { Hold, Shape } from "../types.ts";
+
+export type NodeAllowance = NonNullable<Requester["allowance"]>;
+
+interface Counted {
+  readonly free: Vector;
+  /** How many tasks of each part fit on the node. */
+  readonly places: number[];
+  gained: boolean;
+}
+
+/** Says where the request would go without these runs. The pool is left as it was. */
+export function placeWithout(
+  pool: NodePool,
+  request: PlacementRequest,
+  gone: readonly TaskRun[],
+  allowance: NodeAllowance,
+): Hold[] | undefined {
+  const here = gone.filter(({ node }) => node.cluster === pool.cluster);
+  for (const { allocation, node } of here) pool.remove(allocation, node);
+  const planned = place(pool, request, { job: "", queue: "", groups: [], allowance });
+  for (const allocation of planned ?? []) pool.remove(allocation);
+  for (const { allocation, node } of here) pool.add(allocation, node);
+  return planned;
+}
+
+/** Counts by arithmetic alone how many of a request's tasks fit as runs end, so that few real trials are needed. */
+export class FitCounter {
+  readonly #parts: readonly RequestPart[];
+  readonly #short: number[];
+  readonly #nodes = new Map<NodeInfo, Counted>();
+
+  constructor(
+    pool: NodePool,
+    request: PlacementRequest,
+    private readonly allowance: NodeAllowance,
+  ) {
+    this.#parts = mergedParts(request);
+    this.#short = this.#parts.map(({ shape, count }) => {
+      let short = count;
+      pool.index.search(shape.resources, undefined, (node) => {
+        if (allowance(node, shape) > 0 && !nodeRulesOut(node, shape)) short -= pool.index.places(node, shape.resources);
+        return short <= 0;
+      });
+      return short;
+    });
+  }
+
+  get isEnough(): boolean {
+    return this.#short.every((short) => short <= 0);
+  }
+
+  /** Whether a task could go there if the node were empty. */
+  isUsable(node: NodeInfo): boolean {
+    for (const part of this.#parts) if (this.#suits(node, part)) return true;
+    return false;
+  }
+
+  hasGained(node: NodeInfo): boolean {
+    return this.#nodes.get(node)?.gained ?? false;
+  }
+
+  /** Returns what the node lacks for one more task of a part that is short of places. */
+  lackOn(node: NodeInfo): Vector | undefined {
+    const at = this.#parts.findIndex((part, each) => (this.#short[each] ?? 0) > 0 && this.#suits(node, part));
+    const part = this.#parts[at];
+    if (!part) return undefined;
+    const { free, places } = this.#on(node);
+    const lack = new Vector()
+      .add(vectorOf(part.shape.resources), (places[at] ?? 0) + 1)
+      .minus(free)
+      .trim();
+    return lack.hasAny ? lack : undefined;
+  }
+
+  free({ node, needs }: TaskRun): void {
+    const counted = this.#on(node);
+    counted.free.add(needs);
+    this.#parts.forEach((part, at) => {
+      const gain = this.#places(node, counted.free, part) - (counted.places[at] ?? 0);
+      if (gain <= 0) return;
+      counted.places[at] = (counted.places[at] ?? 0) + gain;
+      this.#short[at] = (this.#short[at] ?? 0) - gain;
+      counted.gained = true;
+    });
+  }
+
+  #on(node: NodeInfo): Counted {
+    let counted = this.#nodes.get(node);
+    if (!counted) {
+      const free = node.capacity.copy().add(node.used, -1);
+      counted = { free, places: this.#parts.map((part) => this.#places(node, free, part)), gained: false };
+      this.#nodes.set(node, counted);
+    }
+    return counted;
+  }
+
+  #places(node: NodeInfo, free: Vector, part: RequestPart): number {
+    const places = Math.min(part.count, free.timesCovered(vectorOf(part.shape.resources)));
+    return places > 0 && this.#suits(node, part) ? places : 0;
+  }
+
+  #suits(node: NodeInfo, { shape }: RequestPart): boolean {
+    if (!node.spec || !node.capacity.covers(vectorOf(shape.resources)) || this.allowance(node, shape) < 1) return false;
+    return !nodeRulesOut(node, withoutPorts(shape));
+  }
+}
+
+/** Drops a shape's host ports, since a task that has one of them may end. */
+function withoutPorts(shape: Shape): Shape {
+  return shape.rules?.hostPorts ? { ...shape, rules: { ...shape.rules, hostPorts: undefined } } : shape;
+}

@@ -1,0 +1,101 @@
+import type { Account, Search } from "../queues/account.ts";
+import type { Scale } from "../queues/meter.ts";
+import type { QueueInfo } from "../queues/queue.ts";
+import { compareResponsively } from "../queues/run-times.ts";
+import { compareEntries, compareUrgency, type QueueEntry } from "./equivalence-class.ts";
+
+export interface EntryOrder {
+  readonly scale: Scale;
+  readonly betweenUsers: boolean;
+  /** The entry is wanted for resources that are free now, not for a reservation. */
+  readonly forFreeResources: boolean;
+}
+
+interface Bid {
+  readonly entry: QueueEntry;
+  /** The part of its min that the queue uses, or 1 if the min does not help this entry. */
+  readonly guarantee: number;
+  readonly share: number;
+}
+
+/**
+ * Returns the first entry that the search accepts. At each level of the tree a queue below its min goes first, then the
+ * one with the least share for its weight, then the older job.
+ */
+export function firstEntry(queue: QueueInfo, search: Search, order: EntryOrder): QueueEntry | undefined {
+  const { slot, epoch } = search;
+  if (queue.classes === 0) return undefined;
+  const turn = slot === undefined ? undefined : queue.turns[slot];
+  if (turn?.epoch === epoch && (!turn.entry || search.accepts(turn.entry.equivClass))) return turn.entry;
+  const own = firstOwnEntry(queue, search, order);
+  let best: Bid | undefined = own && { entry: own, guarantee: 1, share: queue.own.share + queue.own.history };
+  for (const child of queue.children) {
+    const { guarantee, share } = child.standing;
+    // Children are sorted by the best bid that they could make.
+    if (best && (guarantee - best.guarantee || share - best.share) > 0) break;
+    const entry = firstEntry(child, search, order);
+    if (!entry) continue;
+    const bid = { entry, guarantee: guarantee < 1 ? guaranteeUsed(child, entry) : 1, share };
+    if (!best || compareBids(bid, best) < 0) best = bid;
+  }
+  if (turn) {
+    turn.epoch = epoch;
+    turn.entry = best?.entry;
+  }
+  return best?.entry;
+}
+
+/**
+ * Returns the first entry among a queue's own jobs: by priority, then by the queue's order. In fifo order, the user who
+ * has had least goes before the older job.
+ */
+export function firstOwnEntry(queue: QueueInfo, search: Search, order: EntryOrder): QueueEntry | undefined {
+  let best: QueueEntry | undefined;
+  for (const account of queue.waiting) {
+    if (queue.policy.order === "responsive") {
+      for (const equivClass of account.classes)
+        if (search.accepts(equivClass)) best = earlier(best, equivClass.first, order);
+    } else if (!best || earlier(best, account.firstAtBest(search), order) !== best) {
+      best = earlier(best, account.first(search), order);
+    }
+  }
+  return best;
+}
+
+function earlier(a: QueueEntry | undefined, b: QueueEntry | undefined, order: EntryOrder): QueueEntry | undefined {
+  return b && (!a || compareInQueue(b, a, order) < 0) ? b : a;
+}
+
+export function compareInQueue(
+  a: QueueEntry,
+  b: QueueEntry,
+  { scale, betweenUsers, forFreeResources }: EntryOrder,
+): number {
+  const byUrgency = compareUrgency(a, b);
+  if (byUrgency !== 0) return byUrgency;
+  const { queue } = a.equivClass.account;
+  if (queue.policy.order === "responsive") {
+    return compareResponsively(a, b, scale.nowMs, forFreeResources && queue.reservations > 0);
+  }
+  const byUser = betweenUsers ? usageOf(a.equivClass.account) - usageOf(b.equivClass.account) : 0;
+  return byUser || compareEntries(a, b);
+}
+
+/** Returns a user's usage in the queue's own jobs. Usage in the queues below would keep them last here for good. */
+function usageOf({ meter, queue }: Account): number {
+  let usage = meter.share + meter.history;
+  for (const child of queue.children) {
+    const below = child.accounts.get(meter.user ?? "")?.meter;
+    if (below) usage -= below.share + below.history;
+  }
+  return Math.max(usage, 0);
+}
+
+function guaranteeUsed({ min, used }: QueueInfo, { equivClass }: QueueEntry): number {
+  const requested = equivClass.verdicts[0]?.request.total;
+  return requested && min.overlaps(requested) ? Math.min(used.mostOf(min.only(requested)), 1) : 1;
+}
+
+function compareBids(a: Bid, b: Bid): number {
+  return a.guarantee - b.guarantee || a.share - b.share || a.entry.arrival - b.entry.arrival;
+}

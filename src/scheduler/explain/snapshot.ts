@@ -1,0 +1,103 @@
+// A snapshot is a second scheduler in the same state, on which a question can be tried out.
+
+import type { QueueEntry } from "../backlog/equivalence-class.ts";
+import type { PlacementRequest } from "../requests/request.ts";
+import { Reservation } from "../reservations/reservation.ts";
+import type { Scheduler } from "../scheduler.ts";
+import type { Demand, Eviction } from "../types.ts";
+import { type Internals, openingFor } from "./openings.ts";
+
+/** The limit on nodes, tasks and jobs copied, plus tasks then started. It keeps a snapshot to tens of milliseconds. */
+export const MOST_STEPS = 3000;
+export const STEPS_PER_PASS = 100;
+
+export interface Snapshot extends Internals {
+  readonly scheduler: Scheduler;
+}
+
+/** Says how many things a snapshot would have to copy. */
+export function sizeOf({ state, demands }: Internals): number {
+  return [...state.pools.values()].reduce(
+    (sum, pool) => sum + pool.size,
+    state.running.runs.size + demands.waiting.size,
+  );
+}
+
+/** Gives a new scheduler the state of the original. */
+export function copyInto(snapshot: Snapshot, original: Internals): Snapshot {
+  const { scheduler } = snapshot;
+  const { state, demands } = original;
+  scheduler.setTime(state.nowMs);
+  for (const queue of state.backlog.queues.values()) {
+    scheduler.setQueue(queue.policy);
+    scheduler.remember(queue.pastUsage(), 0);
+    const copy = snapshot.state.backlog.queue(queue.name);
+    copy.pace.copyFrom(queue.pace);
+    for (const [user, { runTimes }] of queue.accounts) copy.account(user).runTimes.copyFrom(runTimes);
+  }
+  for (const pool of state.pools.values()) {
+    scheduler.setClusterOpen(pool.cluster, pool.open);
+    for (const { spec, allocations } of pool.nodes()) {
+      if (spec) scheduler.setNode(spec);
+      for (const onNode of allocations) if (!state.running.runs.has(onNode)) scheduler.occupy(onNode);
+    }
+  }
+  for (const { allocation, job, startedMs, endMs, isLeaving } of state.running.runs.values()) {
+    scheduler.adopt(allocation, job.terms, startedMs);
+    const run = isLeaving && snapshot.state.running.runs.get(allocation);
+    if (!run) continue;
+    snapshot.state.running.markLeaving(run, endMs - (job.terms.gracePeriodMs ?? 0));
+    snapshot.state.touch(run.node);
+  }
+  for (const [job, times] of state.running.reversals) snapshot.state.running.reversals.set(job, times);
+  for (const { demand, entries } of demands.waiting.values()) {
+    scheduler.setDemand(demand);
+    const reservedQuota = entries[0]?.equivClass.conditions.reservedQuota;
+    if (reservedQuota) snapshot.demands.holdQuota(demand, reservedQuota);
+  }
+  copyReservations(snapshot, original);
+  return snapshot;
+}
+
+/** What jobs were promised depends on who came when, so the snapshot could not work it out again. */
+function copyReservations({ state, demands }: Snapshot, original: Internals): void {
+  const copyOf = ({ terms, step }: QueueEntry): QueueEntry =>
+    demands.waiting.get(terms.job)?.entries.find((each) => each.step.groups[0] === step.groups[0]) as QueueEntry;
+  const { reservations } = state;
+  const { byEntry, overtaken, nextIn, quotaOwed } = original.state.reservations;
+  for (const [entry, { plan, preempts, isExclusive }] of byEntry) {
+    const copy = copyOf(entry);
+    const request = copy.step.requests[
+      entry.step.requests.findIndex(({ key }) => key === plan.request.key)
+    ] as PlacementRequest;
+    const reservation = new Reservation(state, copy, { ...plan, request, pool: state.pool(request.cluster) }, preempts);
+    reservation.isExclusive = isExclusive;
+    reservations.add(reservation);
+  }
+  for (const entry of overtaken) reservations.overtaken.add(copyOf(entry));
+  for (const [{ cluster }, { entry, isDue }] of nextIn) {
+    reservations.nextIn.set(state.pool(cluster), { entry: copyOf(entry), isDue });
+  }
+  for (const [meter, entry] of quotaOwed) {
+    const copy = copyOf(entry);
+    const same = copy.equivClass.account.meters[entry.equivClass.account.meters.indexOf(meter)];
+    if (same) reservations.quotaOwed.set(same, copy);
+  }
+  reservations.isTurnOfOldest = original.state.reservations.isTurnOfOldest;
+}
+
+/**
+ * Says whether the demand starts at once, or else returns its evictions, which may be none. It changes the snapshot.
+ */
+export function tryOut(snapshot: Snapshot, demand: Demand): "starts" | Eviction[] {
+  const { scheduler } = snapshot;
+  scheduler.setDemand(demand);
+  const displaced: Eviction[] = [];
+  for (let spent = 0; spent < MOST_STEPS; spent += STEPS_PER_PASS) {
+    const { grants: placements, evictions, done } = scheduler.pass(STEPS_PER_PASS);
+    if (placements.some(({ job }) => job === demand.job)) return "starts";
+    displaced.push(...evictions.filter(({ by }) => by === (demand.partOf ?? demand.job)));
+    if (done) return displaced;
+  }
+  return openingFor(snapshot, demand) ? "starts" : displaced;
+}

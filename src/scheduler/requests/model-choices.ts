@@ -1,0 +1,76 @@
+// Turns a step into alternatives for the GPU models that it may use, so that each can be checked against queues' limits.
+import { modelIn, modelResource } from "../../model/gpus.ts";
+import type { Amounts } from "../../model/resources.ts";
+import type { QueuePolicy, Shape } from "../types.ts";
+import type { RequestPart } from "./request.ts";
+
+/** Groups that allow no model in common could be combined in very many ways. */
+const MOST_COMBINATIONS = 64;
+
+export interface PartWithModels extends RequestPart {
+  /** The GPU models that the group allows, best first. */
+  readonly models?: readonly string[];
+}
+
+export interface ModelChoice {
+  readonly parts: readonly RequestPart[];
+  /** The most that the tasks may take of some models, by resource. */
+  readonly gpuCaps?: Amounts;
+}
+
+/** Returns the choices, best first. `policies` are those of the job's queue and of all queues above it. */
+export function modelChoices(members: readonly PartWithModels[], policies: readonly QueuePolicy[]): ModelChoice[] {
+  const lists = members.flatMap((member) => (hasGpu(member) && member.models ? [member.models] : []));
+  const [first] = lists;
+  if (!first) return members.some(hasGpu) ? withinLimits(members, policies) : [{ parts: members }];
+  const common = first.filter((name) => lists.every((list) => list.includes(name)));
+  if (common.length > 0) return common.map((name) => ({ parts: members.map((member) => on(name, member)) }));
+  let combinations: RequestPart[][] = [[]];
+  for (const member of members) {
+    const parts = hasGpu(member) ? (member.models ?? first).map((name) => on(name, member)) : [member];
+    combinations = combinations.flatMap((some) => parts.map((part) => [...some, part])).slice(0, MOST_COMBINATIONS);
+  }
+  return combinations.map((parts) => ({ parts }));
+}
+
+/** Returns the GPU model resources for which the policy has a min or a max. */
+export function limitedModels({ min, max, perUser }: QueuePolicy): string[] {
+  return [...min.keys(), ...max.keys(), ...(perUser?.max.keys() ?? [])].filter((name) => modelIn(name) !== undefined);
+}
+
+/**
+ * Returns the choices for tasks that take any model: anywhere, if the queue could bear the worst case; else off the
+ * limited models; else on one of them.
+ */
+function withinLimits(parts: readonly RequestPart[], policies: readonly QueuePolicy[]): ModelChoice[] {
+  const limited = new Set(policies.flatMap(limitedModels));
+  if (limited.size === 0) return [{ parts }];
+  const gpuCaps = new Map<string, bigint>();
+  for (const resource of limited) {
+    for (const max of policies.flatMap(({ max, perUser }) => [max.get(resource), perUser?.max.get(resource)])) {
+      if (max !== undefined && max <= (gpuCaps.get(resource) ?? max)) gpuCaps.set(resource, max);
+    }
+  }
+  const none = new Map([...gpuCaps.keys()].map((resource) => [resource, 0n]));
+  return [
+    { parts, gpuCaps },
+    ...([...gpuCaps.values()].some((cap) => cap > 0n) ? [{ parts, gpuCaps: none }] : []),
+    ...[...limited].map((resource) => ({ parts: parts.map((part) => on(modelIn(resource) ?? "", part)) })),
+  ];
+}
+
+function hasGpu({ shape }: RequestPart): boolean {
+  return shape.resources.has("gpu");
+}
+
+function on(gpuModel: string, part: RequestPart): RequestPart {
+  const { shape, count, requested = shape } = part;
+  const gpu = shape.resources.get("gpu");
+  if (gpu === undefined) return part;
+  const narrowed: Shape = {
+    ...shape,
+    resources: new Map(shape.resources).set(modelResource(gpuModel), gpu),
+    rules: { ...shape.rules, gpuModel },
+  };
+  return { shape: narrowed, count, requested };
+}

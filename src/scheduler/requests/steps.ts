@@ -1,0 +1,73 @@
+import type { QueueInfo } from "../queues/queue.ts";
+import { altered } from "../structures/altered.ts";
+import type { Demand, DemandGroup, Shape } from "../types.ts";
+import { modelChoices, type PartWithModels } from "./model-choices.ts";
+import { makeRequest, type PlacementRequest, type WatchedLabels } from "./request.ts";
+
+/** Something that a job could be given next. */
+export interface Step {
+  /** The step as a request on each cluster where the job may go, and each choice of GPU model there, best first. */
+  readonly requests: readonly PlacementRequest[];
+  /** The job's group for each part of a request. */
+  readonly groups: readonly number[];
+}
+
+export function shapeOn(group: DemandGroup, cluster: string): Shape {
+  return group.shapeOn?.get(cluster) ?? group.shape;
+}
+
+/**
+ * Returns the gang as one step, if it has yet to start. Otherwise each group that has tasks waiting gives a step of one
+ * task. `policies` are those of the job's queue and all above it, which may limit GPU models.
+ */
+export function nextSteps(demand: Demand, watched?: WatchedLabels, queue?: QueueInfo): Step[] {
+  const { groups, clusters } = demand;
+  const topology = demand.topology && { ...demand.topology, tasks: tasksAtOnce(demand) };
+  const policies = queue?.path.map(({ policy }) => policy) ?? [];
+  const toStep = (members: number[]): Step => {
+    const requests: PlacementRequest[] = [];
+    for (const cluster of clusters) {
+      const wanted = members.map((at) => memberOf(demand, at, cluster));
+      for (const { parts, gpuCaps } of modelChoices(wanted, policies)) {
+        requests.push(makeRequest(parts, cluster, watched, { gpuCaps, topology }));
+      }
+    }
+    return { requests, groups: members };
+  };
+  const all = groups.map((_, at) => at);
+  const gang = all.filter((at) => (groups[at] as DemandGroup).together > 0);
+  if (gang.length > 0) return [toStep(gang)];
+  return all.filter((at) => (groups[at] as DemandGroup).waiting > 0).map((at) => toStep([at]));
+}
+
+/** Returns what is left of a demand once a step has been placed on a cluster. */
+export function afterStep(demand: Demand, step: Step, cluster: string): Demand {
+  const placed = new Set(step.groups);
+  return altered(demand, {
+    clusters: [cluster],
+    groups: demand.groups.map((group, at) =>
+      placed.has(at) ? altered(group, { waiting: group.waiting - (group.together || 1), together: 0 }) : group,
+    ),
+  });
+}
+
+function tasksAtOnce({ groups, parallelism = Number.POSITIVE_INFINITY }: Demand): number {
+  return Math.min(
+    groups.reduce((sum, { waiting }) => sum + waiting, 0),
+    parallelism,
+  );
+}
+
+function memberOf({ job, groups, topology, minimums }: Demand, at: number, cluster: string): PartWithModels {
+  const group = groups[at] as DemandGroup;
+  const { together, gpuModels: models } = group;
+  const shape = shapeOn(group, cluster);
+  const keepsModel = minimums !== undefined && models !== undefined && models.length > 1;
+  if (together > 0 || !(keepsModel || topology?.required)) return { shape, count: together || 1, models };
+  const follows = {
+    job,
+    group: keepsModel ? at : undefined,
+    topologyKey: topology?.required ? topology.key : undefined,
+  };
+  return { shape: { ...shape, rules: { ...shape.rules, follows } }, requested: shape, count: 1, models };
+}

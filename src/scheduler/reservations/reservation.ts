@@ -1,0 +1,133 @@
+import type { PlacementPlan } from "../backfill/earliest.ts";
+import type { QueueEntry } from "../backlog/equivalence-class.ts";
+import type { NodeInfo } from "../nodes/node.ts";
+import { runsEndingOn, type TaskRun } from "../running/running.ts";
+import type { State } from "../state.ts";
+import { Vector, vectorOf } from "../structures/vector.ts";
+import type { Shape } from "../types.ts";
+import { ceilingOf, endsBefore, lackOf, type Wait, waitFor } from "./timeline.ts";
+
+interface Claim {
+  readonly amounts: Vector;
+  /** `wait` and `ceiling` are worked out when they are next needed. */
+  wait: Wait | undefined;
+  ceiling: Vector | undefined;
+  /** What was left under the ceiling, at an edition of the node. */
+  spare: Vector | undefined;
+  spareAt: number;
+}
+
+/** A blocked job's claim on resources of some nodes, which are the job's as soon as they come free. */
+export class Reservation {
+  readonly claims = new Map<NodeInfo, Claim>();
+  /** The amounts are free and the job still does not fit. So a rule is in the way, and nothing is spare. */
+  isExclusive = false;
+  /** The generation of `searches` in which the reservation's nodes were last chosen. */
+  plannedAt: number;
+  #triedAt = -1;
+  #readyMs: number | undefined;
+  #isBroken = false;
+
+  constructor(
+    private readonly state: State,
+    readonly entry: QueueEntry,
+    readonly plan: PlacementPlan,
+    /** Tasks have been evicted for this reservation, so it gives way to no other. */
+    readonly preempts: boolean,
+  ) {
+    this.plannedAt = state.version;
+    for (const allocation of plan.allocations) {
+      const node = state.nodeOf(allocation);
+      const claim = this.claims.get(node) ?? {
+        amounts: new Vector(),
+        wait: undefined,
+        ceiling: undefined,
+        spare: undefined,
+        spareAt: -1,
+      };
+      claim.amounts.add(vectorOf(allocation.shape.resources));
+      this.claims.set(node, claim);
+    }
+  }
+
+  /** The start is infinite if the job waits for a task that has no time limit. */
+  get startMs(): number {
+    return Math.max(this.#refresh(), this.isExclusive ? this.plan.startMs : 0, this.state.nowMs);
+  }
+
+  get hasItsAmounts(): boolean {
+    return this.#refresh() === Number.NEGATIVE_INFINITY;
+  }
+
+  /** Whether work that will not end has come onto one of the reserved nodes. */
+  get isBroken(): boolean {
+    this.#refresh();
+    return this.#isBroken;
+  }
+
+  /** How many tasks must end before the job starts. */
+  get awaited(): number {
+    this.#refresh();
+    return [...this.claims.values()].reduce((sum, { wait }) => sum + (wait?.awaited.length ?? 0), 0);
+  }
+
+  /** Whether nothing has changed, since the job was last tried, that could let it start or give it better nodes. */
+  get isTried(): boolean {
+    return this.#triedAt === this.#changes;
+  }
+
+  noteTried(): void {
+    this.#triedAt = this.#changes;
+  }
+
+  touch(node: NodeInfo): void {
+    const claim = this.claims.get(node);
+    if (claim) claim.wait = claim.ceiling = undefined;
+    this.#readyMs = undefined;
+  }
+
+  /** Says how many tasks that end by `endMs` may go on a reserved node without delaying the job. */
+  allowance(node: NodeInfo, { resources }: Shape, endMs: number): number {
+    const { startMs } = this;
+    const claim = this.claims.get(node);
+    if (!claim?.wait || endsBefore(endMs, startMs)) return Number.POSITIVE_INFINITY;
+    if (this.isExclusive) return 0;
+    if (!claim.ceiling || !claim.spare || claim.spareAt !== node.edition) {
+      // Once the job can start, or has chosen its victims, the end of no other task counts.
+      const goneByMs = this.preempts || this.hasItsAmounts ? Number.POSITIVE_INFINITY : startMs;
+      claim.ceiling ??= ceilingOf(node.capacity, claim.amounts, runsEndingOn(node), claim.wait, goneByMs);
+      claim.spare = claim.ceiling.minus(node.used);
+      claim.spareAt = node.edition;
+    }
+    return claim.spare.timesAllowed(vectorOf(resources));
+  }
+
+  /**
+   * Other jobs' placements matter only if they can be this job's peers, or change who is first in a responsive queue.
+   */
+  get #changes(): number {
+    const { equivClass, step } = this.entry;
+    const mindsGrants =
+      equivClass.account.queue.policy.order === "responsive" ||
+      step.requests.some(({ dependsOnPeers }) => dependsOnPeers);
+    return mindsGrants ? this.state.stamp : this.state.easings;
+  }
+
+  #awaitable(node: NodeInfo): readonly TaskRun[] {
+    const runs = runsEndingOn(node);
+    return this.preempts ? runs.filter(({ isLeaving }) => isLeaving) : runs;
+  }
+
+  #refresh(): number {
+    if (this.#readyMs !== undefined) return this.#readyMs;
+    let readyMs = Number.NEGATIVE_INFINITY;
+    for (const [node, claim] of this.claims) {
+      claim.ceiling = undefined;
+      claim.wait ??= waitFor(lackOf(node.capacity, node.used, claim.amounts), this.#awaitable(node));
+      this.#isBroken ||= !claim.wait;
+      readyMs = Math.max(readyMs, claim.wait?.readyMs ?? Number.POSITIVE_INFINITY);
+    }
+    this.#readyMs = readyMs;
+    return readyMs;
+  }
+}

@@ -1,0 +1,157 @@
+import type { PlacementPlan } from "../backfill/earliest.ts";
+import type { NodeAllowance } from "../backfill/trial.ts";
+import { compareUrgency, type QueueEntry } from "../backlog/equivalence-class.ts";
+import type { NodeInfo } from "../nodes/node.ts";
+import type { NodePool } from "../nodes/pool.ts";
+import type { Account } from "../queues/account.ts";
+import type { Meter } from "../queues/meter.ts";
+import type { State } from "../state.ts";
+import { Reservation } from "./reservation.ts";
+
+/** Each reservation keeps some resources idle, so only the first few blocked jobs of a cluster have one. */
+const MOST_IN_A_CLUSTER = 8;
+
+/** All reservations. A node is in at most one. */
+export class Reservations {
+  readonly byEntry = new Map<QueueEntry, Reservation>();
+  readonly preemptors = new Set<Reservation>();
+  /** Blocked jobs that others have passed, and that have had no reservation yet, oldest first. */
+  readonly overtaken = new Set<QueueEntry>();
+  /** For each cluster, the job that needs nodes which are reserved. No other job gets a reservation there before it. */
+  readonly nextIn = new Map<NodePool, { readonly entry: QueueEntry; isDue: boolean }>();
+  /**
+   * For each limit, the job that was first passed under it. That job stays ahead until it starts, whatever the shares.
+   */
+  readonly quotaOwed = new Map<Meter, QueueEntry>();
+  /** Every other reservation goes to the job that was first passed, so that one in a busy queue gets its turn too. */
+  isTurnOfOldest = false;
+  /** Rises whenever one is made or ends. */
+  version = 0;
+  ended = 0;
+  readonly #byNode = new Map<NodeInfo, Reservation>();
+  readonly #counts = new Map<NodePool, number>();
+
+  constructor(private readonly state: State) {}
+
+  on(node: NodeInfo): Reservation | undefined {
+    return this.#byNode.get(node);
+  }
+
+  countIn(pool: NodePool): number {
+    return this.#counts.get(pool) ?? 0;
+  }
+
+  hasSlot(pool: NodePool, entry?: QueueEntry): boolean {
+    const next = this.nextIn.get(pool);
+    if (next && !(next.isDue && next.entry === entry)) return false;
+    return this.countIn(pool) < (this.state.backfill === "easy" ? 1 : MOST_IN_A_CLUSTER);
+  }
+
+  /** Returns what the reservations, except those `ignored`, leave to tasks with this time limit. */
+  allowance(limitMs: number, ignored?: (reservation: Reservation) => boolean): NodeAllowance {
+    const endMs = this.state.nowMs + limitMs;
+    return (node, shape) => {
+      const reservation = this.#byNode.get(node);
+      return !reservation || ignored?.(reservation) ? Infinity : reservation.allowance(node, shape, endMs);
+    };
+  }
+
+  /** Allows only nodes that are in no reservation, or in one that is `ignored`. */
+  unreserved(ignored?: (reservation: Reservation) => boolean): NodeAllowance {
+    return (node) => {
+      const reservation = this.#byNode.get(node);
+      return !reservation || ignored?.(reservation) ? Infinity : 0;
+    };
+  }
+
+  /** Adds a reservation, and ends any other that has one of its nodes. */
+  add(reservation: Reservation): void {
+    const { entry, plan, claims, preempts } = reservation;
+    this.cancel(this.byEntry.get(entry));
+    for (const node of claims.keys()) this.cancel(this.#byNode.get(node));
+    for (const node of claims.keys()) this.#byNode.set(node, reservation);
+    this.serve(entry);
+    this.byEntry.set(entry, reservation);
+    if (preempts) this.preemptors.add(reservation);
+    this.#counts.set(plan.pool, this.countIn(plan.pool) + 1);
+    entry.equivClass.account.queue.reservations++;
+    this.state.backlog.setReserved(entry, true);
+    this.version++;
+  }
+
+  reserve(entry: QueueEntry, plan: PlacementPlan, preempts: boolean): void {
+    this.add(new Reservation(this.state, entry, plan, preempts));
+  }
+
+  /** Ends a reservation, and puts its entry back in its equivalence class. */
+  cancel(reservation: Reservation | undefined): void {
+    if (!reservation || this.byEntry.get(reservation.entry) !== reservation) return;
+    const { entry, plan, claims } = reservation;
+    const { backlog } = this.state;
+    for (const node of claims.keys()) this.#byNode.delete(node);
+    this.byEntry.delete(entry);
+    this.preemptors.delete(reservation);
+    this.#counts.set(plan.pool, this.countIn(plan.pool) - 1);
+    entry.equivClass.account.queue.reservations--;
+    backlog.setReserved(entry, false);
+    backlog.loosen(entry.equivClass.account);
+    backlog.reopen(backlog.blockedByReservations, ({ pool }) => pool === plan.pool);
+    backlog.epoch++;
+    this.version++;
+    this.ended++;
+    const next = this.nextIn.get(plan.pool);
+    if (next) next.isDue = true;
+  }
+
+  /** Drops all that was promised to an entry which has been placed or withdrawn. */
+  forget(entry: QueueEntry): void {
+    if (entry.isReserved) this.cancel(this.byEntry.get(entry));
+    this.serve(entry);
+    for (const meter of entry.equivClass.account.limits)
+      if (this.quotaOwed.get(meter) === entry) this.quotaOwed.delete(meter);
+  }
+
+  readonly notePassed = (meter: Meter, entry: QueueEntry): void => {
+    if (this.quotaOwed.has(meter) || entry.isReserved) return;
+    this.quotaOwed.set(meter, entry);
+    this.state.backlog.epoch++;
+  };
+
+  /**
+   * A job that its queue's limit blocks reserves no nodes. Not checked after backfill, which takes quota only until the
+   * reservation's start: the job would lose its nodes while it waited for that, and the quota while it waited for them.
+   */
+  cancelThoseOverLimits(spender?: Account): void {
+    for (const reservation of this.byEntry.values()) {
+      const meter = reservation.preempts ? undefined : reservation.entry.equivClass.blocker(reservation.plan.request);
+      if (meter && (spender?.limits.includes(meter) ?? true)) this.cancel(reservation);
+    }
+  }
+
+  /** Takes back what was promised to the less urgent jobs of the queue that a new entry has come to. */
+  makeWayFor(newcomer: QueueEntry): void {
+    const { account } = newcomer.equivClass;
+    this.state.version++;
+    const isBehind = (other: QueueEntry): boolean =>
+      other.equivClass.account.queue === account.queue && compareUrgency(newcomer, other) < 0;
+    for (const { entry } of this.nextIn.values()) if (isBehind(entry)) this.serve(entry);
+    if (account.queue.reservations === 0) return;
+    for (const [entry, reservation] of this.byEntry)
+      if (isBehind(entry) && !reservation.preempts) this.cancel(reservation);
+  }
+
+  touch(node: NodeInfo): void {
+    this.#byNode.get(node)?.touch(node);
+  }
+
+  /** Notes that the entry no longer waits for a reservation. */
+  serve(entry: QueueEntry): void {
+    this.overtaken.delete(entry);
+    if (this.nextIn.size === 0) return;
+    for (const [pool, next] of this.nextIn) {
+      if (next.entry !== entry) continue;
+      this.nextIn.delete(pool);
+      this.state.backlog.epoch++;
+    }
+  }
+}
