@@ -2,7 +2,7 @@ import type { QueueEntry } from "./backlog/equivalence-class.ts";
 import type { Account } from "./queues/account.ts";
 import { type PlacementRequest, WatchedLabels } from "./requests/request.ts";
 import { afterStep, nextSteps, type Step, shapeOn } from "./requests/steps.ts";
-import { jobOf } from "./running/running.ts";
+import { jobOf } from "./running/run.ts";
 import type { State } from "./state.ts";
 import { altered } from "./structures/altered.ts";
 import { type Vector, vectorOf } from "./structures/vector.ts";
@@ -34,7 +34,7 @@ export class Demands {
   }
 
   stepsOf(demand: Demand): Step[] {
-    return nextSteps(demand, this.#watched, this.state.backlog.queue(demand.queue));
+    return nextSteps(demand, this.state.backlog.queue(demand.queue).policies, this.#watched);
   }
 
   set(demand: Demand): void {

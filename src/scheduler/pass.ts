@@ -3,7 +3,7 @@ import type { Reserver } from "./backfill/reserver.ts";
 import type { EquivalenceClass, QueueEntry } from "./backlog/equivalence-class.ts";
 import { firstEntry } from "./backlog/fair-share.ts";
 import type { Demands } from "./demands.ts";
-import { fits, place, type Requester } from "./placement/place.ts";
+import { fits, type NodeAllowance, place, type Requester } from "./placement/place.ts";
 import { Preemptor } from "./preemption/preemptor.ts";
 import type { PlacementRequest } from "./requests/request.ts";
 import type { Reservation } from "./reservations/reservation.ts";
@@ -163,7 +163,7 @@ export class SchedulingPass {
 
 function requesterOf(
   { terms: { job, queue }, step: { groups } }: QueueEntry,
-  allowance: Requester["allowance"],
+  allowance: NodeAllowance | undefined,
 ): Requester {
   return { job, queue, groups, allowance };
 }

@@ -4,11 +4,12 @@ import { bookingsOn } from "./bookings.ts";
 import { Demands } from "./demands.ts";
 import { Explainer } from "./explain/explainer.ts";
 import { whyNever } from "./explain/never.ts";
+import type { SnapshotScheduler } from "./explain/snapshot.ts";
 import type { NodeInfo } from "./nodes/node.ts";
 import { SchedulingPass } from "./pass.ts";
 import { place } from "./placement/place.ts";
 import { limitedModels } from "./requests/model-choices.ts";
-import { jobOf } from "./running/running.ts";
+import { jobOf } from "./running/run.ts";
 import { CREDIT, State } from "./state.ts";
 import { vectorOf } from "./structures/vector.ts";
 import type * as types from "./types.ts";
@@ -21,7 +22,7 @@ const TICKS = 1000;
  * Decides who runs where. The scheduler does no I/O and has no clock: callers tell it of changes, and `pass` returns
  * decisions. The cost of a change depends on how many distinct requests wait, not on how many jobs or tasks.
  */
-export class Scheduler {
+export class Scheduler implements SnapshotScheduler {
   readonly #state: State;
   readonly #demands: Demands;
   readonly #reserver: Reserver;

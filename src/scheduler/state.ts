@@ -68,7 +68,8 @@ export class State {
   /** Who is on the node has changed, or until when. */
   touch(node: NodeInfo): void {
     this.version++;
-    this.pool(node.cluster).drains.touch(node);
+    const runs = this.running.on(node);
+    runs.index.update(runs);
     this.reservations.touch(node);
   }
 }

@@ -1,24 +1,14 @@
 import type { NodeInfo } from "../nodes/node.ts";
 import type { NodePool } from "../nodes/pool.ts";
+import type { NodeAllowance } from "../placement/place.ts";
 import { type PlacementRequest, taskCount } from "../requests/request.ts";
-import { compareEnds, runsEndingOn, type TaskRun } from "../running/running.ts";
+import type { PlacementPlan } from "../reservations/plan.ts";
+import { compareEnds, type TaskRun } from "../running/run.ts";
 import type { State } from "../state.ts";
-import type { Hold } from "../types.ts";
-import { FitCounter, type NodeAllowance, placeWithout } from "./trial.ts";
+import { FitCounter, placeWithout } from "./trial.ts";
 
 /** Up to this many tasks, every node is looked at. Beyond it, only those that free up soonest, if they are enough. */
 const FEW_RUNS = 1000;
-
-/** Room that will come free. */
-export interface PlacementPlan {
-  readonly pool: NodePool;
-  readonly request: PlacementRequest;
-  readonly allocations: readonly Hold[];
-  /** The end of the last run that it waits for. */
-  readonly startMs: number;
-  /** How many runs were looked at. */
-  readonly cost: number;
-}
 
 /** Finds where a request fits soonest if tasks run to their time limits. It never counts on endless or foreign work. */
 export function earliestFit(
@@ -32,9 +22,9 @@ export function earliestFit(
     // A task's rules may be about its neighbours on other nodes.
     const isUsable = (node: NodeInfo): boolean =>
       (request.dependsOnPeers && count === Infinity) || counter.isUsable(node);
-    const nodes = pool.drains.soonest(count, isUsable);
+    const nodes = state.running.endTimesIn(pool.cluster).soonest(count, isUsable);
     const runs: TaskRun[] = [];
-    for (const node of nodes) for (const run of runsEndingOn(node)) runs.push(run);
+    for (const node of nodes) for (const run of state.running.on(node).ending) runs.push(run);
     runs.sort(compareEnds);
     const plan = firstFit(state, pool, request, runs, counter, allowance);
     if (plan || nodes.size < count) return plan;
@@ -51,8 +41,10 @@ export function mayFitBefore(
 ): boolean {
   if (!isLarge(state) || beforeMs === Infinity) return true;
   const counter = new FitCounter(pool, request, allowance);
-  for (const node of pool.drains.soonest(fewNodesFor(request), (each) => counter.isUsable(each))) {
-    for (const run of node.runs) {
+  for (const node of state.running
+    .endTimesIn(pool.cluster)
+    .soonest(fewNodesFor(request), (each) => counter.isUsable(each))) {
+    for (const run of state.running.on(node).all) {
       if (run.endMs >= beforeMs) break;
       counter.free(run);
     }

@@ -5,7 +5,7 @@ import { firstEntry } from "../backlog/fair-share.ts";
 import type { Meter } from "../queues/meter.ts";
 import type { PlacementRequest } from "../requests/request.ts";
 import { ceilingOf, endsBefore, lackOf, waitFor } from "../reservations/timeline.ts";
-import { compareEnds, willEnd } from "../running/running.ts";
+import { compareEnds, willEnd } from "../running/run.ts";
 import type { State } from "../state.ts";
 import type { Vector } from "../structures/vector.ts";
 
@@ -19,7 +19,7 @@ export interface Precedence {
 /** Returns what a meter will have in use once the stopping tasks have gone, and their preemptors have started. */
 export function usedSoon({ running, reservations }: State, meter: Meter): Vector {
   const used = meter.used.copy();
-  for (const { job, needs } of running.leaving) if (meter.jobs.has(job)) used.add(needs, -1);
+  for (const { job, needs } of running.leaving) if (running.jobsUnder(meter).has(job)) used.add(needs, -1);
   for (const { entry, plan } of reservations.preemptors) if (isUnder(entry, meter)) used.add(plan.request.total);
   return used;
 }
@@ -34,7 +34,7 @@ export function whoNeedsTheQuota(
   const { account, conditions } = entry.equivClass;
   if (conditions.reservedQuota) return undefined;
   for (const meter of account.limits) {
-    const isLastTurn = conditions.isStart && meter.jobs.size + 1 === meter.maxJobs;
+    const isLastTurn = conditions.isStart && meter.runningJobs + 1 === meter.maxJobs;
     for (const { entry: other, startMs } of isLastTurn ? state.reservations.byEntry.values() : []) {
       const needsIt = other !== entry && other.equivClass.conditions.isStart && isUnder(other, meter);
       if (needsIt) return { entry: other, meter, startMs };
@@ -46,7 +46,9 @@ export function whoNeedsTheQuota(
     }
     for (const [other, claim] of thoseAhead(state, entry, meter)) {
       if (!wouldCrowd(meter, claim, total)) continue;
-      const runs = [...meter.jobs].flatMap((job) => [...job.runs].filter(willEnd)).sort(compareEnds);
+      const runs = [...state.running.jobsUnder(meter)]
+        .flatMap((job) => [...job.runs].filter(willEnd))
+        .sort(compareEnds);
       const wait = waitFor(lackOf(meter.max, meter.used, claim), runs);
       // Two jobs can each be ahead under a different limit. If one has its quota and yields, the other must not.
       if (!wait || (wait.awaited.length === 0 && !other.isReserved && other.equivClass.isYielding)) continue;

@@ -1,8 +1,9 @@
 import type { EquivalenceClass, QueueEntry } from "../backlog/equivalence-class.ts";
 import { compareInQueue, firstEntry, firstOwnEntry } from "../backlog/fair-share.ts";
+import type { PlacementPlan } from "../reservations/plan.ts";
 import { Reservation } from "../reservations/reservation.ts";
 import type { State } from "../state.ts";
-import { earliestFit, mayFitBefore, type PlacementPlan } from "./earliest.ts";
+import { earliestFit, mayFitBefore } from "./earliest.ts";
 import { Seniority } from "./seniority.ts";
 
 /**

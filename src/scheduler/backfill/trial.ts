@@ -2,14 +2,12 @@
 
 import type { NodeInfo } from "../nodes/node.ts";
 import type { NodePool } from "../nodes/pool.ts";
-import { place, type Requester } from "../placement/place.ts";
+import { type NodeAllowance, place } from "../placement/place.ts";
 import { mergedParts, type PlacementRequest, type RequestPart } from "../requests/request.ts";
 import { nodeRulesOut } from "../rules/node-rules.ts";
-import type { TaskRun } from "../running/running.ts";
+import type { TaskRun } from "../running/run.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
 import type { Hold, Shape } from "../types.ts";
-
-export type NodeAllowance = NonNullable<Requester["allowance"]>;
 
 interface Counted {
   readonly free: Vector;

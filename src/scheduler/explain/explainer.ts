@@ -6,7 +6,7 @@ import { compareInQueue } from "../backlog/fair-share.ts";
 import type { Demands, PendingDemand } from "../demands.ts";
 import { fits } from "../placement/place.ts";
 import type { PlacementRequest } from "../requests/request.ts";
-import { jobOf } from "../running/running.ts";
+import { jobOf } from "../running/run.ts";
 import type { State } from "../state.ts";
 import type { Demand, Estimate, Forecast, Prospects, Reason } from "../types.ts";
 import { advise } from "./advice.ts";

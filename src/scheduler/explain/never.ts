@@ -34,7 +34,7 @@ export function whyNever(demand: Demand, queue: QueueInfo, pools: readonly NodeP
       shape: atBest(shapeOn(group, cluster)),
       shapeOn: undefined,
     }));
-    return nextSteps({ ...wanted, groups, clusters: [cluster] }, undefined, queue).map(({ requests }) =>
+    return nextSteps({ ...wanted, groups, clusters: [cluster] }, queue.policies).map(({ requests }) =>
       requests.map((request) => ({ pool: pool.emptied(), request, excess: queue.excessWhenIdle(request.total) })),
     );
   };

@@ -5,7 +5,7 @@ import { compareUrgency, EquivalenceClass, QueueEntry } from "../backlog/equival
 import { FitVerdict } from "../backlog/verdict.ts";
 import type { Demands } from "../demands.ts";
 import { fits } from "../placement/place.ts";
-import { jobOf } from "../running/running.ts";
+import { jobOf } from "../running/run.ts";
 import type { State } from "../state.ts";
 import type { Demand } from "../types.ts";
 import type { Option } from "./waiting.ts";

@@ -1,4 +1,4 @@
-import { jobOf, type TaskRun } from "../running/running.ts";
+import { jobOf, type TaskRun } from "../running/run.ts";
 import { Heap } from "../structures/heap.ts";
 import type { Demand, Eviction, Hold, Terms } from "../types.ts";
 import { MOST_STEPS, type Snapshot, STEPS_PER_PASS, sizeOf } from "./snapshot.ts";

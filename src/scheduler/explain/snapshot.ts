@@ -3,16 +3,42 @@
 import type { QueueEntry } from "../backlog/equivalence-class.ts";
 import type { PlacementRequest } from "../requests/request.ts";
 import { Reservation } from "../reservations/reservation.ts";
-import type { Scheduler } from "../scheduler.ts";
-import type { Demand, Eviction } from "../types.ts";
+import type {
+  Decisions,
+  Demand,
+  Eviction,
+  Hold,
+  NodeSpec,
+  Occupant,
+  PastUsage,
+  QueuePolicy,
+  Reason,
+  Terms,
+} from "../types.ts";
 import { type Internals, openingFor } from "./openings.ts";
 
 /** The limit on nodes, tasks and jobs copied, plus tasks then started. It keeps a snapshot to tens of milliseconds. */
 export const MOST_STEPS = 3000;
 export const STEPS_PER_PASS = 100;
 
+/** The calls with which a snapshot is filled and played forward. */
+export interface SnapshotScheduler {
+  setTime(nowMs: number): void;
+  setQueue(policy: QueuePolicy): void;
+  remember(history: readonly PastUsage[], ageMs: number): void;
+  setClusterOpen(cluster: string, open: boolean): void;
+  setNode(spec: NodeSpec): void;
+  occupy(allocation: Occupant): Occupant;
+  adopt(allocation: Hold, terms: Terms, startedMs: number): void;
+  release(allocation: Hold): void;
+  setDemand(demand: Demand): void;
+  withdraw(job: string): void;
+  pass(budget: number): Decisions;
+  explain(job: string): Reason | undefined;
+}
+
 export interface Snapshot extends Internals {
-  readonly scheduler: Scheduler;
+  readonly scheduler: SnapshotScheduler;
 }
 
 /** Says how many things a snapshot would have to copy. */

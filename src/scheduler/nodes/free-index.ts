@@ -1,21 +1,16 @@
 import { type Amounts, amountsKey } from "../../model/resources.ts";
 import { insertAt, insertSorted, order, positionOf, removeFrom } from "../structures/sorted.ts";
 import { type Vector, vectorOf } from "../structures/vector.ts";
-import { type FreeResources, sizeOf, type TaskSize } from "./free-resources.ts";
+import { type Bucket, type FreeResources, sizeOf, type TaskSize } from "./free-resources.ts";
 import { type Device, gpuPlaces, WHOLE } from "./gpus.ts";
 import type { NodeInfo } from "./node.ts";
 
-/** The nodes that have exactly this room. */
-export interface Bucket extends FreeResources {
-  readonly rank: number;
-  /** By name, so that a choice does not depend on what was tried or explained before. */
-  readonly nodes: NodeInfo[];
-}
+type NodeBucket = Bucket<NodeInfo>;
 
 /** Buckets that are about as well off for GPUs, by their free cpu and then memory. */
 interface Tier {
   readonly rank: number;
-  readonly buckets: Bucket[];
+  readonly buckets: NodeBucket[];
 }
 
 /** The scarcest resource is first, so that GPU nodes are filled one at a time, and last by tasks that need no GPU. */
@@ -81,7 +76,7 @@ export class FreeIndex {
     for (const { rank, buckets } of among ? [this.#tierOf(among)] : this.#tiers) {
       if (rank < leastRank(size)) continue;
       for (let at = among ? 0 : firstWithCpu(buckets, size.cpu); at < buckets.length; at++) {
-        const bucket = buckets[at] as Bucket;
+        const bucket = buckets[at] as NodeBucket;
         if (mayFit(bucket, size) && bucket.free.covers(needs) && bucket.nodes.some(visit)) return;
       }
     }
@@ -91,16 +86,16 @@ export class FreeIndex {
    * Returns about `most` buckets with the cpu, memory and GPUs for a task, fullest first. If there are more, it takes
    * some from each tier, evenly spaced from the tightest fit to the loosest.
    */
-  sample(size: TaskSize, among: readonly NodeInfo[] | undefined, most: number): Bucket[] {
+  sample(size: TaskSize, among: readonly NodeInfo[] | undefined, most: number): NodeBucket[] {
     const least = leastRank(size);
     const tiers = (among ? [this.#tierOf(among)] : this.#tiers).filter(({ rank }) => rank >= least);
-    const found: Bucket[] = [];
+    const found: NodeBucket[] = [];
     const quota = Math.max(Math.floor(most / tiers.length), 2);
     for (const { buckets } of tiers) {
       let at = among ? 0 : firstWithCpu(buckets, size.cpu);
       const last = buckets.length - 1;
       for (let left = quota, skipped = 0; at <= last && left > 0; ) {
-        const bucket = buckets[at] as Bucket;
+        const bucket = buckets[at] as NodeBucket;
         const doesFit = mayFit(bucket, size);
         if (doesFit) found.push(bucket);
         if (!doesFit && skipped++ < MOST_SKIPPED) {
@@ -114,13 +109,13 @@ export class FreeIndex {
     return found;
   }
 
-  #tierFor(bucket: Bucket): Tier {
+  #tierFor(bucket: NodeBucket): Tier {
     const at = positionOf<Pick<Tier, "rank">>(this.#tiers, bucket, compareRanks);
     if (this.#tiers[at]?.rank !== bucket.rank) insertAt(this.#tiers, at, { rank: bucket.rank, buckets: [] });
     return this.#tiers[at] as Tier;
   }
 
-  #close(bucket: Bucket): void {
+  #close(bucket: NodeBucket): void {
     const tier = this.#tierFor(bucket);
     if (tier.buckets.length > 1) removeFrom(tier.buckets, bucket);
     else removeFrom(this.#tiers, tier);
@@ -158,11 +153,11 @@ function mayFit(free: FreeResources, size: TaskSize): boolean {
   return free.memory >= size.memory && free.cpu >= size.cpu && gpuPlaces(free.devices, size) > 0;
 }
 
-function firstWithCpu(buckets: readonly Bucket[], cpu: number): number {
+function firstWithCpu(buckets: readonly NodeBucket[], cpu: number): number {
   let low = 0;
   for (let high = buckets.length; low < high; ) {
     const middle = (low + high) >> 1;
-    if ((buckets[middle] as Bucket).cpu < cpu) low = middle + 1;
+    if ((buckets[middle] as NodeBucket).cpu < cpu) low = middle + 1;
     else high = middle;
   }
   return low;
@@ -177,7 +172,7 @@ function compareRanks(a: Pick<Tier, "rank">, b: Pick<Tier, "rank">): number {
 }
 
 /** A node lists what it has free in the order of the names, so equal amounts compare as equal. */
-function compareBuckets(a: Bucket, b: Bucket): number {
+function compareBuckets(a: NodeBucket, b: NodeBucket): number {
   return (
     order(a.cpu, b.cpu) || order(a.memory, b.memory) || a.free.compare(b.free) || compareShares(a.devices, b.devices)
   );

@@ -2,7 +2,7 @@ import type { Amounts } from "../../model/resources.ts";
 import type { Vector } from "../structures/vector.ts";
 import { type Device, type GpuNeed, gpuNeed } from "./gpus.ts";
 
-/** What a node has free. Nodes that are alike in it share one. The plain numbers are for speed, and may be rounded. */
+/** What a node has free. The plain numbers are for speed, and may be rounded. */
 export interface FreeResources {
   readonly free: Vector;
   readonly cpu: number;
@@ -11,6 +11,13 @@ export interface FreeResources {
   readonly devices: readonly Device[];
   /** What `Packing` has found out about these resources, and by which of its lists of common sizes. */
   weighed: { readonly by: unknown; readonly usable: number; readonly losses: Map<TaskSize, number> } | undefined;
+}
+
+/** The nodes that have exactly the same free resources. */
+export interface Bucket<Member> extends FreeResources {
+  readonly rank: number;
+  /** The nodes are in order of name, so that a choice does not depend on what was tried or explained before. */
+  readonly nodes: Member[];
 }
 
 /** What a task needs, in the same numbers as `FreeResources`. */

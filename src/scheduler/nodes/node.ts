@@ -1,26 +1,23 @@
 import { UNIT } from "../../model/quantity.ts";
 import { type Amounts, amountsKey } from "../../model/resources.ts";
 import { type HostPort, labelOf } from "../../model/rules.ts";
-import type { TaskRun } from "../running/running.ts";
 import { removeFrom } from "../structures/sorted.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
 import type { NodeAllocation, NodeSpec } from "../types.ts";
-import type { Bucket } from "./free-index.ts";
+import type { Bucket } from "./free-resources.ts";
 import { Gpus } from "./gpus.ts";
 
 /** A node and its allocations. An allocation can come before the node is described, and stay when the node vanishes. */
 export class NodeInfo {
   readonly allocations: NodeAllocation[] = [];
-  /** Of the tasks that have been granted here, soonest to end first. A trial does not change them. */
-  readonly runs: TaskRun[] = [];
+
   readonly hostPorts: HostPort[] = [];
   readonly used = new Vector();
   readonly gpus = new Gpus();
   /** The node's bucket in the free index, and whether the node has changed since it was put there. */
-  bucket: Bucket | undefined;
+  bucket: Bucket<NodeInfo> | undefined;
   awaitsIndexing = false;
-  /** Its id in the rankings of drains, while it has runs that will end. */
-  drainId: number | undefined;
+
   /** Rises whenever a resident comes or goes. */
   edition = 0;
   #models: readonly string[] = [];

@@ -1,4 +1,3 @@
-import { Drains } from "../running/end-times.ts";
 import { altered } from "../structures/altered.ts";
 import { Vector } from "../structures/vector.ts";
 import type { NodeAllocation, NodeSpec } from "../types.ts";
@@ -27,7 +26,7 @@ export class NodePool {
    * Nodes that have changed since they were indexed. Indexing waits for a reader, so a run of changes costs one update.
    */
   readonly #awaitingIndex: NodeInfo[] = [];
-  readonly drains = new Drains();
+
   readonly packing = new Packing();
   readonly #nodes = new Map<string, NodeInfo>();
   readonly allocations = new AllocationIndex(this.#nodes);

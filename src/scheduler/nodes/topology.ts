@@ -1,19 +1,17 @@
-import type { Rules, Spread } from "../../model/rules.ts";
-import { barringTaint, whyUnwanted } from "../rules/node-rules.ts";
 import type { NodeInfo } from "./node.ts";
 
 /** The nodes over which a task is spread, and how many domains they make. */
-export interface Field {
+export interface SpreadScope {
   readonly nodes: ReadonlySet<NodeInfo>;
   readonly domains: number;
 }
 
-const MOST_FIELDS = 256;
+const MOST_SCOPES = 256;
 
 /** How a cluster's nodes fall into domains. Answers are worked out on demand, and are valid until a node changes. */
 export class Topology {
   readonly #domains = new Map<string, Map<string, NodeInfo[]>>();
-  readonly #fields = new Map<string, Field>();
+  readonly #scopes = new Map<string, SpreadScope>();
 
   constructor(private readonly nodes: readonly NodeInfo[]) {}
 
@@ -30,23 +28,15 @@ export class Topology {
     return domains.get(domain) ?? [];
   }
 
-  /** A node counts towards one of a task's spreads only if it has the keys of `all` of them. */
-  field({ topologyKey, honorsNodeAffinity, honorsTaints }: Spread, all: readonly Spread[], rules: Rules): Field {
-    const keys = all.map((spread) => spread.topologyKey);
-    const wanted = honorsNodeAffinity && [rules.nodeSelector, rules.nodeAffinity];
-    const id = JSON.stringify([topologyKey, keys, wanted, honorsTaints && [rules.tolerations]]);
-    let field = this.#fields.get(id);
-    if (!field) {
-      const nodes = this.nodes.filter(
-        (node) =>
-          keys.every((key) => node.label(key) !== undefined) &&
-          !(honorsNodeAffinity && whyUnwanted(node, rules)) &&
-          !(honorsTaints && barringTaint(node, rules)),
-      );
-      field = { nodes: new Set(nodes), domains: new Set(nodes.map((node) => node.label(topologyKey))).size };
-      if (this.#fields.size >= MOST_FIELDS) this.#fields.clear();
-      this.#fields.set(id, field);
+  /** Returns the nodes that `includes` accepts. The answer is cached under `id`, which must cover both other arguments. */
+  scope(id: string, topologyKey: string, includes: (node: NodeInfo) => boolean): SpreadScope {
+    let scope = this.#scopes.get(id);
+    if (!scope) {
+      const nodes = this.nodes.filter(includes);
+      scope = { nodes: new Set(nodes), domains: new Set(nodes.map((node) => node.label(topologyKey))).size };
+      if (this.#scopes.size >= MOST_SCOPES) this.#scopes.clear();
+      this.#scopes.set(id, scope);
     }
-    return field;
+    return scope;
   }
 }

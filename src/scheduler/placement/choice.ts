@@ -1,5 +1,4 @@
-import type { Bucket } from "../nodes/free-index.ts";
-import { sizeOf } from "../nodes/free-resources.ts";
+import { type Bucket, sizeOf } from "../nodes/free-resources.ts";
 import type { NodeInfo } from "../nodes/node.ts";
 import type { NodePool } from "../nodes/pool.ts";
 import { vectorOf } from "../structures/vector.ts";
@@ -25,7 +24,7 @@ export function visitBestFirst(
     const losses = buckets.length > 1 ? buckets.map((bucket) => packing.loss(bucket, size)) : [0];
     for (let left = buckets.length; left > 0; left--) {
       const at = positionOfLeast(losses);
-      const { free, nodes } = buckets[at] as Bucket;
+      const { free, nodes } = buckets[at] as Bucket<NodeInfo>;
       if (free.covers(needs) && nodes.some(visit)) return;
       losses[at] = Number.POSITIVE_INFINITY;
     }

@@ -15,13 +15,15 @@ import { regionsFor } from "./domains.ts";
 /** Packing tasks of several shapes is bin packing, so the search for a way is cut off. */
 const MOST_BACKTRACKS = 500;
 
+/** Says how many more tasks of the shape may go on the node, where reservations allow fewer than would fit. */
+export type NodeAllowance = (node: NodeInfo, shape: Shape) => number;
+
 /** Who the allocations will belong to. `groups` gives the job's group for each part of the request. */
 export interface Requester {
   readonly job: string;
   readonly queue: string;
   readonly groups: readonly number[];
-  /** How many more tasks of the shape may go on the node, where reservations allow fewer than would fit. */
-  readonly allowance?: (node: NodeInfo, shape: Shape) => number;
+  readonly allowance?: NodeAllowance;
 }
 
 type Task = PlacementRequest["parts"][number] & { readonly group: number };
@@ -38,7 +40,7 @@ export function place(pool: NodePool, request: PlacementRequest, requester: Requ
 }
 
 /** Whether `place` would succeed. */
-export function fits(pool: NodePool, request: PlacementRequest, allowance?: Requester["allowance"]): boolean {
+export function fits(pool: NodePool, request: PlacementRequest, allowance?: NodeAllowance): boolean {
   if (isCountable(request))
     return pool.free.covers(request.resources) && hasPlaces(pool, request.parts[0] as RequestPart, allowance);
   const allocations = place(pool, request, { ...ANONYMOUS, allowance });
@@ -51,7 +53,7 @@ function isCountable({ parts, dependsOnPeers, topology, gpuCaps }: PlacementRequ
   return parts.length === 1 && !dependsOnPeers && !topology && !gpuCaps && !parts[0]?.shape.rules?.hostPorts;
 }
 
-function hasPlaces(pool: NodePool, { shape, count }: RequestPart, allowance: Requester["allowance"]): boolean {
+function hasPlaces(pool: NodePool, { shape, count }: RequestPart, allowance: NodeAllowance | undefined): boolean {
   const { index } = pool;
   const filter = new NodeFilter(pool, shape);
   let places = 0;

@@ -1,8 +1,8 @@
-import type { PlacementPlan } from "../backfill/earliest.ts";
 import type { EquivalenceClass, QueueEntry } from "../backlog/equivalence-class.ts";
 import { firstOwnEntry } from "../backlog/fair-share.ts";
 import type { QueueInfo } from "../queues/queue.ts";
-import { jobOf, type RunningJob } from "../running/running.ts";
+import type { PlacementPlan } from "../reservations/plan.ts";
+import { jobOf, type RunningJob } from "../running/run.ts";
 import { CREDIT, type State } from "../state.ts";
 import type { Eviction } from "../types.ts";
 import { PreemptionRights } from "./rights.ts";

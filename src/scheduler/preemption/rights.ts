@@ -2,7 +2,7 @@
 
 import type { QueueEntry } from "../backlog/equivalence-class.ts";
 import type { QueueInfo } from "../queues/queue.ts";
-import { jobOf, type RunningJob, type TaskRun } from "../running/running.ts";
+import { jobOf, type RunningJob, type TaskRun } from "../running/run.ts";
 import type { State } from "../state.ts";
 import type { Vector } from "../structures/vector.ts";
 import type { Eviction } from "../types.ts";

@@ -1,13 +1,14 @@
-import type { PlacementPlan } from "../backfill/earliest.ts";
 import { usedSoon } from "../backfill/quota.ts";
-import { FitCounter, type NodeAllowance, placeWithout } from "../backfill/trial.ts";
+import { FitCounter, placeWithout } from "../backfill/trial.ts";
 import type { QueueEntry } from "../backlog/equivalence-class.ts";
 import type { NodeInfo } from "../nodes/node.ts";
 import type { NodePool } from "../nodes/pool.ts";
+import type { NodeAllowance } from "../placement/place.ts";
 import type { Meter } from "../queues/meter.ts";
 import { type PlacementRequest, taskCount } from "../requests/request.ts";
+import type { PlacementPlan } from "../reservations/plan.ts";
 import { lackOf } from "../reservations/timeline.ts";
-import type { TaskRun } from "../running/running.ts";
+import type { TaskRun } from "../running/run.ts";
 import type { State } from "../state.ts";
 import { Heap } from "../structures/heap.ts";
 import type { Vector } from "../structures/vector.ts";
@@ -126,14 +127,14 @@ export class VictimSearch {
   #freeOnePlace(node: NodeInfo, counter: FitCounter): TaskRun[] | undefined {
     const lack = counter.lackOn(node);
     if (!lack) return undefined;
-    return this.#cover(lack, node.runs, (run) => run.node === node);
+    return this.#cover(lack, this.state.running.on(node).all, (run) => run.node === node);
   }
 
   #freeQuota(): boolean {
     return this.entry.equivClass.account.limits.every((meter) => {
       const lack = this.#lackUnder(meter, [...new Set(this.victims.chosen.flatMap(({ runs }) => runs))]);
       const runs = lack.hasAny
-        ? [...meter.jobs].flatMap((job) => [...job.runs].filter(({ isLeaving }) => !isLeaving))
+        ? [...this.state.running.jobsUnder(meter)].flatMap((job) => [...job.runs].filter(({ isLeaving }) => !isLeaving))
         : [];
       return this.#cover(lack, runs, () => true) !== undefined;
     });
@@ -178,8 +179,9 @@ export class VictimSearch {
 
   #lackUnder(meter: Meter, gone: readonly TaskRun[]): Vector {
     const used = usedSoon(this.state, meter);
+    const jobs = this.state.running.jobsUnder(meter);
     const { reservedQuota } = this.entry.equivClass.conditions;
-    for (const { job, needs, isLeaving } of gone) if (!isLeaving && meter.jobs.has(job)) used.add(needs, -1);
+    for (const { job, needs, isLeaving } of gone) if (!isLeaving && jobs.has(job)) used.add(needs, -1);
     return lackOf(meter.max, reservedQuota ? used.minus(reservedQuota) : used, this.request.total);
   }
 
@@ -191,7 +193,7 @@ export class VictimSearch {
     const lenders = this.rights.isGuaranteed ? [...backlog.queues.values()].filter((other) => other !== queue) : [];
     const queues = [...lenders.sort((a, b) => b.standing.share - a.standing.share), queue];
     yield* [...running.leaving].filter(isHere);
-    for (const jobs of [running.withSurplus, ...queues.map(({ own }) => own.jobs)]) {
+    for (const jobs of [running.withSurplus, ...queues.map(({ own }) => running.jobsUnder(own))]) {
       for (const job of [...jobs].reverse()) {
         this.victims.cost++;
         if (this.rights.causeFor(job, this.request.resources, running.withSurplus.has(job)))

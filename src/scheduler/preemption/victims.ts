@@ -1,4 +1,4 @@
-import type { RunningJob, TaskRun } from "../running/running.ts";
+import type { RunningJob, TaskRun } from "../running/run.ts";
 import type { State } from "../state.ts";
 import { Vector } from "../structures/vector.ts";
 import type { Cause, PreemptionRights } from "./rights.ts";

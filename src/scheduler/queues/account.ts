@@ -63,7 +63,7 @@ export class Account {
 
   get isIdle(): boolean {
     const { meter } = this;
-    return meter.history < NEGLIGIBLE && this.classesByKey.size + meter.jobs.size + this.quotaReservations === 0;
+    return meter.history < NEGLIGIBLE && this.classesByKey.size + meter.runningJobs + this.quotaReservations === 0;
   }
 
   /** Rises whenever what its limits allow may have changed. */

@@ -1,4 +1,3 @@
-import type { RunningJob } from "../running/running.ts";
 import { Vector } from "../structures/vector.ts";
 
 /** What fair share is measured against. The scheduler keeps one, and every meter reads it. */
@@ -22,7 +21,7 @@ const NO_LIMIT = new Vector();
 /** What a queue, or one user in it, uses now and has used, and the most that it may use. */
 export class Meter {
   readonly used = new Vector();
-  readonly jobs = new Set<RunningJob>();
+  runningJobs = 0;
   maxJobs: number | undefined;
   /** Rises whenever an answer about its limits may have changed. */
   version = 0;
@@ -61,7 +60,7 @@ export class Meter {
   }
 
   get isOutOfJobs(): boolean {
-    return this.maxJobs !== undefined && this.jobs.size >= this.maxJobs;
+    return this.maxJobs !== undefined && this.runningJobs >= this.maxJobs;
   }
 
   get isLimited(): boolean {
@@ -98,7 +97,7 @@ export class Meter {
         meter: this,
         resource: "jobs",
         needed: 1n,
-        used: BigInt(this.jobs.size),
+        used: BigInt(this.runningJobs),
         max: BigInt(this.maxJobs ?? 0),
       };
     }

@@ -61,6 +61,11 @@ export class QueueInfo {
     return this.meter.used;
   }
 
+  /** The policies of this queue and of all above it. */
+  get policies(): QueuePolicy[] {
+    return this.path.map(({ policy }) => policy);
+  }
+
   account(user: string): Account {
     let account = this.accounts.get(user);
     if (!account) {

@@ -1,6 +1,5 @@
-import type { QueueInfo } from "../queues/queue.ts";
 import { altered } from "../structures/altered.ts";
-import type { Demand, DemandGroup, Shape } from "../types.ts";
+import type { Demand, DemandGroup, QueuePolicy, Shape } from "../types.ts";
 import { modelChoices, type PartWithModels } from "./model-choices.ts";
 import { makeRequest, type PlacementRequest, type WatchedLabels } from "./request.ts";
 
@@ -20,10 +19,10 @@ export function shapeOn(group: DemandGroup, cluster: string): Shape {
  * Returns the gang as one step, if it has yet to start. Otherwise each group that has tasks waiting gives a step of one
  * task. `policies` are those of the job's queue and all above it, which may limit GPU models.
  */
-export function nextSteps(demand: Demand, watched?: WatchedLabels, queue?: QueueInfo): Step[] {
+export function nextSteps(demand: Demand, policies: readonly QueuePolicy[], watched?: WatchedLabels): Step[] {
   const { groups, clusters } = demand;
   const topology = demand.topology && { ...demand.topology, tasks: tasksAtOnce(demand) };
-  const policies = queue?.path.map(({ policy }) => policy) ?? [];
+
   const toStep = (members: number[]): Step => {
     const requests: PlacementRequest[] = [];
     for (const cluster of clusters) {

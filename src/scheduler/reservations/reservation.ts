@@ -1,10 +1,10 @@
-import type { PlacementPlan } from "../backfill/earliest.ts";
 import type { QueueEntry } from "../backlog/equivalence-class.ts";
 import type { NodeInfo } from "../nodes/node.ts";
-import { runsEndingOn, type TaskRun } from "../running/running.ts";
+import type { TaskRun } from "../running/run.ts";
 import type { State } from "../state.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
 import type { Shape } from "../types.ts";
+import type { PlacementPlan } from "./plan.ts";
 import { ceilingOf, endsBefore, lackOf, type Wait, waitFor } from "./timeline.ts";
 
 interface Claim {
@@ -95,7 +95,13 @@ export class Reservation {
     if (!claim.ceiling || !claim.spare || claim.spareAt !== node.edition) {
       // Once the job can start, or has chosen its victims, the end of no other task counts.
       const goneByMs = this.preempts || this.hasItsAmounts ? Number.POSITIVE_INFINITY : startMs;
-      claim.ceiling ??= ceilingOf(node.capacity, claim.amounts, runsEndingOn(node), claim.wait, goneByMs);
+      claim.ceiling ??= ceilingOf(
+        node.capacity,
+        claim.amounts,
+        this.state.running.on(node).ending,
+        claim.wait,
+        goneByMs,
+      );
       claim.spare = claim.ceiling.minus(node.used);
       claim.spareAt = node.edition;
     }
@@ -114,7 +120,7 @@ export class Reservation {
   }
 
   #awaitable(node: NodeInfo): readonly TaskRun[] {
-    const runs = runsEndingOn(node);
+    const runs = this.state.running.on(node).ending;
     return this.preempts ? runs.filter(({ isLeaving }) => isLeaving) : runs;
   }
 

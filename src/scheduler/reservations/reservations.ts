@@ -1,11 +1,11 @@
-import type { PlacementPlan } from "../backfill/earliest.ts";
-import type { NodeAllowance } from "../backfill/trial.ts";
 import { compareUrgency, type QueueEntry } from "../backlog/equivalence-class.ts";
 import type { NodeInfo } from "../nodes/node.ts";
 import type { NodePool } from "../nodes/pool.ts";
+import type { NodeAllowance } from "../placement/place.ts";
 import type { Account } from "../queues/account.ts";
 import type { Meter } from "../queues/meter.ts";
 import type { State } from "../state.ts";
+import type { PlacementPlan } from "./plan.ts";
 import { Reservation } from "./reservation.ts";
 
 /** Each reservation keeps some resources idle, so only the first few blocked jobs of a cluster have one. */

@@ -1,5 +1,5 @@
 // When a claim will fit on a node, or in a queue's quota, and how much others may use meanwhile.
-import type { TaskRun } from "../running/running.ts";
+import type { TaskRun } from "../running/run.ts";
 import type { Vector } from "../structures/vector.ts";
 
 export interface Wait {

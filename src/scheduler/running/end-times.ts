@@ -1,28 +1,46 @@
 import type { NodeInfo } from "../nodes/node.ts";
 import { Ranking } from "../structures/ranking.ts";
-import { runsEndingOn, type TaskRun } from "./running.ts";
+import { type TaskRun, willEnd } from "./run.ts";
 
-/** One cluster's busy nodes, by when they next free room and by when they are empty. */
-export class Drains {
-  /** The nodes by their ids in the rankings. One that is idle gives its id back. */
+/** The runs on one node, soonest to end first. A trial placement does not change them. */
+export class NodeRuns {
+  readonly all: TaskRun[] = [];
+  /** The node's id in the rankings of its index, while it has runs that will end. */
+  id: number | undefined;
+
+  constructor(
+    readonly node: NodeInfo,
+    readonly index: EndTimeIndex,
+  ) {}
+
+  /** The runs that will end some day. */
+  get ending(): readonly TaskRun[] {
+    const { all } = this;
+    return all[all.length - 1]?.endMs === Number.POSITIVE_INFINITY ? all.filter(willEnd) : all;
+  }
+}
+
+/** One cluster's busy nodes, ranked by when their first run ends and by when their last does. */
+export class EndTimeIndex {
+  /** The nodes by their ids in the rankings. An idle node gives its id back. */
   readonly #nodes: (NodeInfo | undefined)[] = [];
   readonly #spareIds: number[] = [];
   readonly #byFirstEnd = new Ranking();
   readonly #byLastEnd = new Ranking();
 
-  /** Its runs have changed. */
-  touch(node: NodeInfo): void {
-    const runs = runsEndingOn(node);
-    const id = node.drainId ?? this.#enrol(node);
+  /** Ranks a node again after its runs have changed. */
+  update(onNode: NodeRuns): void {
+    const runs = onNode.ending;
+    const id = onNode.id ?? this.#enrol(onNode);
     this.#byFirstEnd.set(id, endOf(runs[0]));
     this.#byLastEnd.set(id, endOf(runs[runs.length - 1]), runs.length);
     if (runs.length > 0) return;
     this.#nodes[id] = undefined;
-    node.drainId = undefined;
+    onNode.id = undefined;
     this.#spareIds.push(id);
   }
 
-  /** Up to `count` usable nodes from the front of each order. */
+  /** Returns up to `count` usable nodes from the front of each order. */
   soonest(count: number, isUsable: (node: NodeInfo) => boolean): Set<NodeInfo> {
     const found = new Set<NodeInfo>();
     for (const ranking of [this.#byFirstEnd, this.#byLastEnd]) {
@@ -37,15 +55,15 @@ export class Drains {
     return found;
   }
 
-  #enrol(node: NodeInfo): number {
+  #enrol(onNode: NodeRuns): number {
     const id = this.#spareIds.pop() ?? this.#nodes.length;
-    this.#nodes[id] = node;
-    node.drainId = id;
+    this.#nodes[id] = onNode.node;
+    onNode.id = id;
     return id;
   }
 }
 
-/** Only an idle node's is infinite. */
+/** Only an idle node ranks as infinite, so an unknown end is capped. */
 function endOf(run: TaskRun | undefined): number {
   return run ? Math.min(run.endMs, Number.MAX_VALUE) : Number.POSITIVE_INFINITY;
 }

@@ -1,54 +1,16 @@
 import type { NodeInfo } from "../nodes/node.ts";
 import type { Account } from "../queues/account.ts";
-import type { QueueInfo } from "../queues/queue.ts";
+import type { Meter } from "../queues/meter.ts";
 import { learn } from "../queues/run-times.ts";
-import { insertSorted, order, removeFrom } from "../structures/sorted.ts";
-import { type Vector, vectorOf } from "../structures/vector.ts";
+import { insertSorted, removeFrom } from "../structures/sorted.ts";
+import { vectorOf } from "../structures/vector.ts";
 import type { Hold, NodeAllocation, Terms } from "../types.ts";
+import { EndTimeIndex, NodeRuns } from "./end-times.ts";
+import { compareEnds, jobOf, type RunningJob, type TaskRun } from "./run.ts";
 
-/** A hold, in time. */
-export interface TaskRun {
-  readonly allocation: Hold;
-  readonly needs: Vector;
-  readonly node: NodeInfo;
-  readonly job: RunningJob;
-  /** Its job's, at hand: a search for victims passes over very many. */
-  readonly queue: QueueInfo;
-  readonly startedMs: number;
-  /** By when it will have ended. Infinite if that is not known. */
-  endMs: number;
-  /** It has been told to stop. */
-  isLeaving: boolean;
-}
+const NO_JOBS: ReadonlySet<RunningJob> = new Set();
 
-export interface RunningJob {
-  readonly id: string;
-  terms: Terms;
-  readonly account: Account;
-  /** Oldest first. */
-  readonly runs: Set<TaskRun>;
-}
-
-export function jobOf({ job, partOf = job }: Pick<Terms, "job" | "partOf">): string {
-  return partOf;
-}
-
-/** Whether the run can be counted on to end, even if nobody knows when. */
-export function willEnd({ endMs, job }: TaskRun): boolean {
-  return endMs < Number.POSITIVE_INFINITY || !job.terms.endless;
-}
-
-/** Those that will end some day, soonest first. */
-export function runsEndingOn({ runs }: NodeInfo): readonly TaskRun[] {
-  return runs[runs.length - 1]?.endMs === Number.POSITIVE_INFINITY ? runs.filter(willEnd) : runs;
-}
-
-/** Of runs with no known end, the oldest is guessed to end first. */
-export function compareEnds(a: TaskRun, b: TaskRun): number {
-  return order(a.endMs, b.endMs) || order(a.startedMs, b.startedMs);
-}
-
-/** The jobs that hold room. */
+/** The jobs that have allocations, indexed by name, by node, by meter and by when their tasks end. */
 export class Running {
   readonly jobs = new Map<string, RunningJob>();
   readonly runs = new Map<NodeAllocation, TaskRun>();
@@ -56,15 +18,44 @@ export class Running {
   /** Gangs that have more tasks than they need. */
   readonly withSurplus = new Set<RunningJob>();
 
-  /** For each job that has evicted others: how often it has been evicted since. A task that runs to its end clears it. */
+  /**
+   * For each job that has evicted others, how often it has been evicted since. A task that runs to its end clears the
+   * count.
+   */
   readonly reversals = new Map<string, number>();
+  readonly #byNode = new WeakMap<NodeInfo, NodeRuns>();
+  readonly #byMeter = new WeakMap<Meter, Set<RunningJob>>();
+  readonly #endTimes = new Map<string, EndTimeIndex>();
+
+  on(node: NodeInfo): NodeRuns {
+    let runs = this.#byNode.get(node);
+    if (!runs) {
+      runs = new NodeRuns(node, this.endTimesIn(node.cluster));
+      this.#byNode.set(node, runs);
+    }
+    return runs;
+  }
+
+  /** Returns the jobs that are charged to a meter, oldest first. */
+  jobsUnder(meter: Meter): ReadonlySet<RunningJob> {
+    return this.#byMeter.get(meter) ?? NO_JOBS;
+  }
+
+  endTimesIn(cluster: string): EndTimeIndex {
+    let index = this.#endTimes.get(cluster);
+    if (!index) {
+      index = new EndTimeIndex();
+      this.#endTimes.set(cluster, index);
+    }
+    return index;
+  }
 
   add(allocation: Hold, node: NodeInfo, terms: Terms, account: Account, startedMs: number): TaskRun {
     const job = this.jobs.get(jobOf(terms)) ?? this.#begin(terms, account);
     const endMs = startedMs + (job.terms.timeLimitMs ?? Infinity);
     const needs = vectorOf(allocation.shape.resources);
     const run = { allocation, needs, node, job, queue: job.account.queue, startedMs, endMs, isLeaving: false };
-    enter(run);
+    insertSorted(this.on(node).all, run, compareEnds);
     job.runs.add(run);
     this.runs.set(allocation, run);
     job.account.charge(run.needs, 1);
@@ -75,7 +66,7 @@ export class Running {
   remove(run: TaskRun, nowMs: number): void {
     const { job, allocation } = run;
     const { account, terms } = job;
-    exit(run);
+    removeFrom(this.on(run.node).all, run);
     job.runs.delete(run);
     this.runs.delete(allocation);
     if (run.isLeaving) this.leaving.delete(run);
@@ -86,11 +77,14 @@ export class Running {
     if (!run.isLeaving) this.reversals.delete(job.id);
     if (job.runs.size > 0) return;
     this.jobs.delete(job.id);
-    for (const meter of account.meters) meter.jobs.delete(job);
+    for (const meter of account.meters) {
+      this.#byMeter.get(meter)?.delete(job);
+      meter.runningJobs--;
+    }
     countPriority(job, -1);
   }
 
-  /** Gives the runs whose end has changed. */
+  /** Replaces a running job's terms. Returns the runs whose end has changed. */
   amend(terms: Terms): TaskRun[] {
     const job = this.jobs.get(jobOf(terms));
     if (!job) return [];
@@ -99,23 +93,33 @@ export class Running {
     job.terms = terms;
     countPriority(job, 1);
     const changed = isRetimed ? [...job.runs].filter(({ isLeaving }) => !isLeaving) : [];
-    for (const run of changed) setEnd(run, run.startedMs + (terms.timeLimitMs ?? Infinity));
+    for (const run of changed) this.#setEnd(run, run.startedMs + (terms.timeLimitMs ?? Infinity));
     return changed;
   }
 
   markLeaving(run: TaskRun, nowMs: number): void {
     if (run.isLeaving) return;
     run.isLeaving = true;
-    setEnd(run, nowMs + (run.job.terms.gracePeriodMs ?? 0));
+    this.#setEnd(run, nowMs + (run.job.terms.gracePeriodMs ?? 0));
     this.leaving.add(run);
   }
 
   #begin(terms: Terms, account: Account): RunningJob {
     const job = { id: jobOf(terms), terms, account, runs: new Set<TaskRun>() };
     this.jobs.set(job.id, job);
-    for (const meter of account.meters) meter.jobs.add(job);
+    for (const meter of account.meters) {
+      this.#byMeter.get(meter)?.add(job) ?? this.#byMeter.set(meter, new Set([job]));
+      meter.runningJobs++;
+    }
     countPriority(job, 1);
     return job;
+  }
+
+  #setEnd(run: TaskRun, endMs: number): void {
+    const { all } = this.on(run.node);
+    removeFrom(all, run);
+    run.endMs = endMs;
+    insertSorted(all, run, compareEnds);
   }
 
   #checkSize(job: RunningJob): void {
@@ -123,20 +127,6 @@ export class Running {
     if (isElastic && job.runs.size > (minimums ?? []).reduce((sum, count) => sum + count, 0)) this.withSurplus.add(job);
     else if (this.withSurplus.size > 0) this.withSurplus.delete(job);
   }
-}
-
-function enter(run: TaskRun): void {
-  insertSorted(run.node.runs, run, compareEnds);
-}
-
-function exit(run: TaskRun): void {
-  removeFrom(run.node.runs, run);
-}
-
-function setEnd(run: TaskRun, endMs: number): void {
-  exit(run);
-  run.endMs = endMs;
-  enter(run);
 }
 
 function countPriority({ account: { queue }, terms: { priority } }: RunningJob, change: 1 | -1): void {

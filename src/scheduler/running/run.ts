@@ -1,0 +1,44 @@
+import type { NodeInfo } from "../nodes/node.ts";
+import type { Account } from "../queues/account.ts";
+import type { QueueInfo } from "../queues/queue.ts";
+import { order } from "../structures/sorted.ts";
+import type { Vector } from "../structures/vector.ts";
+import type { Hold, Terms } from "../types.ts";
+
+/** A task that runs: its allocation, with its start and its expected end. */
+export interface TaskRun {
+  readonly allocation: Hold;
+  readonly needs: Vector;
+  readonly node: NodeInfo;
+  readonly job: RunningJob;
+  /** The job's queue is repeated here, since a search for victims passes over very many runs. */
+  readonly queue: QueueInfo;
+  readonly startedMs: number;
+  /** The time by which the task will have ended. It is infinite if that is not known. */
+  endMs: number;
+  /** The task has been told to stop. */
+  isLeaving: boolean;
+}
+
+export interface RunningJob {
+  readonly id: string;
+  terms: Terms;
+  readonly account: Account;
+  /** The job's runs, oldest first. */
+  readonly runs: Set<TaskRun>;
+}
+
+/** Returns the name of the whole job that a demand belongs to. */
+export function jobOf({ job, partOf = job }: Pick<Terms, "job" | "partOf">): string {
+  return partOf;
+}
+
+/** Whether the run can be counted on to end, even if nobody knows when. */
+export function willEnd({ endMs, job }: TaskRun): boolean {
+  return endMs < Number.POSITIVE_INFINITY || !job.terms.endless;
+}
+
+/** Of runs with no known end, the oldest is guessed to end first. */
+export function compareEnds(a: TaskRun, b: TaskRun): number {
+  return order(a.endMs, b.endMs) || order(a.startedMs, b.startedMs);
+}
