@@ -1,3 +1,4 @@
+import { classKeyOf } from "./backlog/backlog.ts";
 import type { QueueEntry } from "./backlog/equivalence-class.ts";
 import type { Account } from "./queues/account.ts";
 import { type PlacementRequest, WatchedLabels } from "./requests/request.ts";
@@ -34,7 +35,7 @@ export class Demands {
   }
 
   stepsOf(demand: Demand): Step[] {
-    return nextSteps(demand, this.state.backlog.queue(demand.queue).policies, this.#watched);
+    return nextSteps(demand, this.state.queues.get(demand.queue).policies, this.#watched);
   }
 
   set(demand: Demand): void {
@@ -42,7 +43,7 @@ export class Demands {
     const tasks = groups.reduce((sum, { waiting }) => sum + waiting, 0);
     if (tasks === 0) return this.withdraw(job);
     for (const group of groups) for (const cluster of demand.clusters) this.notice(shapeOn(group, cluster));
-    if (this.#quotaReservations.get(job)?.account.queue.name !== demand.queue) this.#dropQuota(job);
+    if (this.#quotaReservations.get(job)?.account.meter.queue !== demand.queue) this.#dropQuota(job);
 
     const old = this.waiting.get(job);
     if (!old) this.#informPacking(demand);
@@ -93,7 +94,7 @@ export class Demands {
     this.#expect(demand, group, -1);
     if (group.waiting > 0) return;
     waiting.entries = waiting.entries.filter((other) => other !== entry);
-    this.#return(entry);
+    this.#dequeue(entry);
   }
 
   /** Rebuilds a job's entries, if need be, after one of its allocations was adopted or released. */
@@ -102,12 +103,13 @@ export class Demands {
     if (countsJobs || this.#throttled.has(job)) this.refresh(job);
   }
 
-  holdQuota(demand: Demand, amounts: Vector): void {
+  reserveQuota(demand: Demand, amounts: Vector): void {
     this.#dropQuota(demand.job);
-    const account = this.state.backlog.account(demand);
+    const account = this.state.queues.account(demand);
     this.#quotaReservations.set(demand.job, { account, amounts });
     account.quotaReservations++;
     account.charge(amounts, 1);
+    this.state.report({ type: "quotaCharged", account });
     this.refresh(demand.job);
   }
 
@@ -115,6 +117,7 @@ export class Demands {
     if (this.#dropQuota(job)) this.refresh(job);
   }
 
+  /** Works out a job's entries again, after something that they depend on has changed. */
   refresh(job: string): void {
     for (const { demand } of this.of(job)) this.set(demand);
   }
@@ -125,9 +128,10 @@ export class Demands {
 
   /** Queues a demand's next steps. An old entry whose step is unchanged is kept, and with it its reservation. */
   #entriesFor(demand: Demand, old: readonly QueueEntry[]): QueueEntry[] {
-    const { backlog, running, reservations } = this.state;
+    const { backlog, queues, running, reservations } = this.state;
     if (this.#isAtParallelism(demand)) return [];
-    const account = backlog.account(demand);
+    const queue = queues.get(demand.queue);
+    const account = queue.account(demand.user);
     const conditions = {
       limitMs: demand.timeLimitMs ?? Number.POSITIVE_INFINITY,
       reservedQuota: this.#quotaReservations.get(demand.job)?.amounts,
@@ -135,11 +139,11 @@ export class Demands {
     };
     const byGroup = new Map(old.map((entry) => [entry.step.groups[0], entry]));
     return this.stepsOf(demand).map((step) => {
-      const key = backlog.keyOf(demand, step, conditions);
+      const key = classKeyOf(demand, step, conditions);
       const kept = byGroup.get(step.groups[0]);
-      if (kept?.keepsItsPlaceWith(demand) && kept.equivClass.account === account && kept.equivClass.key === key)
+      if (kept?.keepsItsPlaceWith(demand) && kept.account === account && kept.equivClass.key === key)
         return Object.assign(kept, { terms: demand, step });
-      const entry = backlog.join(demand, step, conditions, key);
+      const entry = backlog.join(queue, demand, step, conditions, key);
       reservations.makeWayFor(entry);
       return entry;
     });
@@ -153,28 +157,29 @@ export class Demands {
   }
 
   #dropQuota(job: string): boolean {
-    const reservedQuota = this.#quotaReservations.get(job);
-    if (!reservedQuota) return false;
+    const reserved = this.#quotaReservations.get(job);
+    if (!reserved) return false;
+    const { account, amounts } = reserved;
     this.#quotaReservations.delete(job);
-    reservedQuota.account.quotaReservations--;
-    reservedQuota.account.charge(reservedQuota.amounts, -1);
-    this.state.backlog.loosen(reservedQuota.account);
+    account.quotaReservations--;
+    account.charge(amounts, -1);
+    this.state.report({ type: "quotaReleased", account });
     return true;
   }
 
   #leave({ demand, entries }: PendingDemand, kept?: ReadonlySet<QueueEntry>): void {
-    for (const entry of entries) if (!kept?.has(entry)) this.#return(entry);
+    for (const entry of entries) if (!kept?.has(entry)) this.#dequeue(entry);
     for (const group of demand.groups) this.#expect(demand, group, -group.waiting);
   }
 
-  #return(entry: QueueEntry): void {
+  #dequeue(entry: QueueEntry): void {
     this.state.reservations.forget(entry);
     this.state.backlog.leave(entry);
   }
 
   /** Counts pending resources in the job's queue, as they would be on the job's first choice of cluster. */
   #expect({ queue, clusters: [cluster = ""] }: Demand, group: DemandGroup, tasks: number): void {
-    this.state.backlog.queue(queue).expect(vectorOf(shapeOn(group, cluster).resources), tasks);
+    this.state.queues.get(queue).expect(vectorOf(shapeOn(group, cluster).resources), tasks);
   }
 
   #isAtParallelism({ job, parallelism }: Demand): boolean {

@@ -1,5 +1,6 @@
 import { whoNeedsTheQuota } from "./backfill/quota.ts";
 import type { Reserver } from "./backfill/reserver.ts";
+import { type ClassSearch, FOR_PLACEMENT } from "./backlog/account-backlog.ts";
 import type { EquivalenceClass, QueueEntry } from "./backlog/equivalence-class.ts";
 import { firstEntry } from "./backlog/fair-share.ts";
 import type { Demands } from "./demands.ts";
@@ -9,10 +10,11 @@ import type { PlacementRequest } from "./requests/request.ts";
 import type { Reservation } from "./reservations/reservation.ts";
 import type { State } from "./state.ts";
 import type { Decisions, Grant, Hold } from "./types.ts";
-import { wakeForPeer } from "./waking.ts";
 
 /** Looking at this many runs takes about as long as placing one task. */
 const RUNS_PER_TASK = 20;
+
+const ELIGIBLE: ClassSearch = { slot: FOR_PLACEMENT, accepts: (equivClass) => equivClass.isEligible() };
 
 interface Placed {
   readonly request: PlacementRequest;
@@ -80,7 +82,7 @@ export class SchedulingPass {
   #serveWaiting(): boolean {
     const { state } = this;
     while (!this.#mustStop) {
-      const entry = state.backfill === "none" ? this.#firstIfEligible() : state.backlog.next();
+      const entry = state.backfill === "none" ? this.#firstIfEligible() : this.#next();
       if (!entry) return true;
       const placed = this.#place(entry);
       if (!placed) {
@@ -100,12 +102,20 @@ export class SchedulingPass {
     return false;
   }
 
+  #next(): QueueEntry | undefined {
+    const { backlog, queues, orderForFreeResources } = this.state;
+    return backlog.unschedulable.admitsAny
+      ? firstEntry(backlog, queues.root, ELIGIBLE, orderForFreeResources)
+      : undefined;
+  }
+
+  /** Without backfill, nothing passes a job that waits for resources which will come free. */
   #firstIfEligible(): QueueEntry | undefined {
-    const { root, epoch, order } = this.state.backlog;
+    const { backlog, queues, order } = this.state;
     const accepts = (equivClass: EquivalenceClass): boolean =>
       equivClass.isEligible() ||
       equivClass.verdicts.some((verdict, at) => equivClass.isWithinLimits(at) && verdict.isResolvable);
-    const first = firstEntry(root, { epoch, accepts }, order);
+    const first = firstEntry(backlog, queues.root, { accepts }, order);
     return first?.equivClass.isEligible() ? first : undefined;
   }
 
@@ -118,10 +128,10 @@ export class SchedulingPass {
       const { pool } = verdict;
       const request = entry.step.requests[at] as PlacementRequest;
       if (!verdict.admits(limitMs) || !equivClass.isWithinLimits(at)) continue;
-      const { epoch } = state.backlog;
+      const generation = state.generations.queueOrder;
       if (whoNeedsTheQuota(state, entry, request, state.reservations.notePassed)) {
         // The check may have changed who is ahead. The yield is then already out of date, and the class is tried again.
-        equivClass.yieldQuota(at, epoch);
+        equivClass.yieldQuota(at, generation);
         continue;
       }
       const allowance = state.reservations.countIn(pool) > 0 ? state.reservations.allowance(limitMs) : undefined;
@@ -129,7 +139,7 @@ export class SchedulingPass {
       if (allocations) return { request, allocations };
       const isReservedForOthers =
         pool.open && allowance && (verdict.refusedFromMs !== undefined || fits(pool, request));
-      state.backlog.refuse(verdict, isReservedForOthers ? limitMs : 0);
+      state.backlog.unschedulable.refuse(verdict, isReservedForOthers ? limitMs : 0);
     }
     return undefined;
   }
@@ -144,18 +154,17 @@ export class SchedulingPass {
 
   #commit(entry: QueueEntry, { request, allocations }: Placed): void {
     const { state } = this;
-    const { terms, equivClass } = entry;
+    const { terms, queue, account } = entry;
+    const hadReservedQuota = entry.equivClass.conditions.reservedQuota !== undefined;
     state.reservations.forget(entry);
     for (const allocation of allocations) {
       const node = state.nodeOf(allocation);
-      state.running.add(allocation, node, terms, equivClass.account, state.nowMs);
-      state.touch(node);
+      state.running.add(allocation, node, terms, queue, account, state.nowMs);
+      state.report({ type: "taskPlaced", node, hadReservedQuota });
     }
-    // Quota that was held for it may be more than it took.
-    if (!equivClass.conditions.reservedQuota) state.taken += allocations.length;
+
     this.demands.countPlaced(entry, request);
-    if (equivClass.account.limits.some(({ hasYielders }) => hasYielders)) state.backlog.loosen(equivClass.account);
-    for (const { shape } of request.parts) wakeForPeer(state, { cluster: request.cluster, shape }, "came");
+    state.report({ type: "requestPlaced", request, account });
     this.#placements.push({ job: terms.job, cluster: request.cluster, holds: allocations });
     this.#spent += allocations.length;
   }

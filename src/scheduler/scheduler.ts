@@ -13,10 +13,6 @@ import { jobOf } from "./running/run.ts";
 import { CREDIT, State } from "./state.ts";
 import { vectorOf } from "./structures/vector.ts";
 import type * as types from "./types.ts";
-import { wakeForGrownNodes, wakeForPeer } from "./waking.ts";
-
-/** All usage histories are updated this many times in a half-life. Each is also updated when its own usage changes. */
-const TICKS = 1000;
 
 /**
  * Decides who runs where. The scheduler does no I/O and has no clock: callers tell it of changes, and `pass` returns
@@ -27,11 +23,6 @@ export class Scheduler implements SnapshotScheduler {
   readonly #demands: Demands;
   readonly #reserver: Reserver;
   readonly #explainer: Explainer;
-  /** Nodes that may have gained room since the last pass. */
-  readonly #grown = new Set<NodeInfo>();
-  /** When every queue's standing was last worked out; never, if the capacity has changed since. */
-  #settledMs = Number.NEGATIVE_INFINITY;
-  #mayHope = false;
 
   constructor(options: types.SchedulerOptions = {}) {
     this.#state = new State(options);
@@ -45,17 +36,15 @@ export class Scheduler implements SnapshotScheduler {
 
   /** Sets the time for all later calls. Time never goes back. */
   setTime(nowMs: number): void {
-    const { scale, backlog } = this.#state;
+    const { scale } = this.#state;
     if (nowMs <= scale.nowMs) return;
     this.#state.searchCredit = Math.min(this.#state.searchCredit + (nowMs - scale.nowMs) * CREDIT.perMs, CREDIT.most);
     scale.nowMs = nowMs;
-    // The responsive order changes with time.
-    backlog.epoch++;
+    this.#state.report({ type: "timeAdvanced" });
   }
 
   setQueue(policy: types.QueuePolicy): void {
-    const { backlog } = this.#state;
-    const queue = backlog.queue(policy.name);
+    const queue = this.#state.queues.get(policy.name);
     const countsJobs = ({ maxRunningJobs, perUser }: types.QueuePolicy): boolean =>
       (maxRunningJobs ?? perUser?.maxRunningJobs) !== undefined;
     const limitsModels = [queue.policy, policy].some((each) => limitedModels(each).length > 0);
@@ -64,21 +53,18 @@ export class Scheduler implements SnapshotScheduler {
     if (mustRefresh) this.#demands.refreshAll(({ queue: name }) => `${name}.`.startsWith(`${policy.name}.`));
     this.#state.reservations.cancelThoseOverLimits();
     this.#state.reservations.quotaOwed.clear();
-    backlog.epoch++;
-    this.#state.version++;
+    this.#state.report({ type: "queueChanged" });
   }
 
   /** The queue must have no demands, allocations or children left. */
   removeQueue(name: string): void {
-    this.#state.backlog.removeQueue(name);
+    const queue = this.#state.queues.remove(name);
+    if (queue) this.#state.backlog.forget(queue);
   }
 
   setClusterOpen(cluster: string, open: boolean): void {
-    const { backlog } = this.#state;
     this.#state.pool(cluster).open = open;
-    this.#state.version++;
-    this.#mayHope = true;
-    backlog.reopen(backlog.verdicts.values(), ({ request }) => request.cluster === cluster);
+    this.#state.report({ type: "clusterChanged", cluster });
   }
 
   setNode(spec: types.NodeSpec): void {
@@ -92,7 +78,7 @@ export class Scheduler implements SnapshotScheduler {
 
   /** Replaces whatever the job asked for before, and the terms of its running tasks. */
   setDemand(demand: types.Demand): void {
-    for (const { allocation } of this.#state.running.amend(demand)) this.#retime(allocation);
+    for (const { node } of this.#state.running.amend(demand)) this.#state.report({ type: "taskRetimed", node });
     this.#demands.set(demand);
   }
 
@@ -111,10 +97,11 @@ export class Scheduler implements SnapshotScheduler {
     terms: types.Terms = { ...allocation, priority: 0, arrival: 0 },
     startedMs = this.#state.nowMs,
   ): void {
-    const account = this.#state.backlog.account(terms);
-    const node = this.#moveIn(allocation);
-    this.#state.running.add(allocation, node, terms, account, startedMs);
-    this.#state.touch(node);
+    const queue = this.#state.queues.get(terms.queue);
+    const account = queue.account(terms.user);
+    const node = this.#addToNode(allocation);
+    this.#state.running.add(allocation, node, terms, queue, account, startedMs);
+    this.#state.report({ type: "taskAdopted", node, shape: allocation.shape, account });
     this.#demands.recount(jobOf(terms), account);
   }
 
@@ -125,7 +112,7 @@ export class Scheduler implements SnapshotScheduler {
   seize(demand: types.Demand, isMore = false): types.Hold[] | undefined {
     for (const { shape } of demand.groups) this.#demands.notice(shape);
     const [step] = this.#demands.stepsOf(demand);
-    const account = this.#state.backlog.account(demand);
+    const account = this.#state.queues.account(demand);
     const allowance = isMore ? this.#state.reservations.allowance(demand.timeLimitMs ?? Infinity) : undefined;
     for (const request of step?.requests ?? []) {
       const pool = this.#state.pool(request.cluster);
@@ -145,35 +132,42 @@ export class Scheduler implements SnapshotScheduler {
     const run = this.#state.running.runs.get(allocation);
     if (!run || run.isLeaving) return;
     this.#state.running.markLeaving(run, this.#state.nowMs);
-    this.#retime(allocation);
+    this.#state.report({ type: "taskRetimed", node: run.node });
   }
 
   release(allocation: types.Hold): void {
-    const { running, backlog, nowMs } = this.#state;
+    const { running, nowMs } = this.#state;
     const run = running.runs.get(allocation);
     if (!run) throw new Error(`${allocation.job} has no such hold on ${allocation.node}`);
-    this.#mayHope ||= run.job.terms.endless ?? false;
+    const { node, job } = run;
+    const { account, terms } = job;
     running.remove(run, nowMs);
-    this.#moveOut(allocation, run.node);
-    backlog.loosen(run.job.account);
-    this.#demands.recount(run.job.id, run.job.account);
+    this.#state.pool(allocation.cluster).remove(allocation, node);
+    this.#state.report({
+      type: "taskReleased",
+      node,
+      shape: allocation.shape,
+      account,
+      wasEndless: terms.endless ?? false,
+    });
+    this.#demands.recount(job.id, account);
   }
 
   /** Records a foreign allocation, whether or not it fits, and whether or not its node is known yet. */
   occupy({ cluster, node, shape }: types.Occupant): types.Occupant {
     const foreignAllocation = { cluster, node, shape };
-    this.#state.touch(this.#moveIn(foreignAllocation));
+    this.#state.report({ type: "foreignAllocationAdded", node: this.#addToNode(foreignAllocation), shape });
     return foreignAllocation;
   }
 
   /** Charges a queue for a foreign allocation, until the returned function is called. */
   charge(terms: Pick<types.Terms, "queue" | "user">, amounts: Amounts): () => void {
-    const { backlog } = this.#state;
-    const [account, needs] = [backlog.account(terms), vectorOf(amounts)];
+    const [account, needs] = [this.#state.queues.account(terms), vectorOf(amounts)];
     account.charge(needs, 1);
+    this.#state.report({ type: "quotaCharged", account });
     return () => {
       account.charge(needs, -1);
-      backlog.loosen(account);
+      this.#state.report({ type: "quotaReleased", account });
     };
   }
 
@@ -182,8 +176,8 @@ export class Scheduler implements SnapshotScheduler {
     const node = this.#state.nodeOf(foreignAllocation);
     if (!node.allocations.includes(foreignAllocation))
       throw new Error(`no such room is taken on ${foreignAllocation.node}`);
-    this.#mayHope = true;
-    this.#moveOut(foreignAllocation, node);
+    this.#state.pool(node.cluster).remove(foreignAllocation, node);
+    this.#state.report({ type: "foreignAllocationRemoved", node, shape: foreignAllocation.shape });
   }
 
   /**
@@ -193,7 +187,7 @@ export class Scheduler implements SnapshotScheduler {
   holdQuota(job: string, cluster: string): boolean {
     const waiting = this.#demands.waiting.get(job);
     const request = waiting && this.#explainer.requestThatLacksNodes(waiting, cluster);
-    if (waiting && request) this.#demands.holdQuota(waiting.demand, request.total);
+    if (waiting && request) this.#demands.reserveQuota(waiting.demand, request.total);
     return request !== undefined;
   }
 
@@ -203,18 +197,8 @@ export class Scheduler implements SnapshotScheduler {
 
   /** Does about as much work as placing `budget` tasks. If it is not `done`, the next pass goes on where it stopped. */
   pass(budget: number): types.Decisions {
-    const state = this.#state;
-    const { backlog, nowMs, scale } = state;
-    if (nowMs - this.#settledMs >= scale.halfLifeMs / TICKS) {
-      backlog.root.settle();
-      this.#settledMs = nowMs;
-    }
-    if (this.#mayHope) for (const verdict of backlog.verdicts.values()) verdict.isUnresolvable = false;
-    if (this.#mayHope) backlog.epoch++;
-    this.#mayHope = false;
-    wakeForGrownNodes(state, [...this.#grown]);
-    this.#grown.clear();
-    return new SchedulingPass(state, this.#demands, this.#reserver, budget).run();
+    this.#state.report({ type: "passStarted" });
+    return new SchedulingPass(this.#state, this.#demands, this.#reserver, budget).run();
   }
 
   /** Says why the job's waiting tasks wait, or returns undefined if it has none. */
@@ -235,7 +219,7 @@ export class Scheduler implements SnapshotScheduler {
   /** Says why the demand could not be met even if nothing else ran, or returns undefined if it could. */
   impossible(demand: types.Demand): types.Reason | undefined {
     const pools = demand.clusters.map((cluster) => this.#state.pool(cluster));
-    return whyNever(demand, this.#state.backlog.queue(demand.queue), pools);
+    return whyNever(demand, this.#state.queues.get(demand.queue), pools);
   }
 
   /**
@@ -258,7 +242,7 @@ export class Scheduler implements SnapshotScheduler {
   }
 
   queueUsage(name: string): { readonly used: Amounts; readonly pending: Amounts } {
-    const { meter, pending } = this.#state.backlog.queue(name);
+    const { meter, pending } = this.#state.queues.get(name);
     return { used: meter.used.amounts, pending: pending.amounts };
   }
 
@@ -273,62 +257,38 @@ export class Scheduler implements SnapshotScheduler {
 
   /** Returns past usage as of now, for the caller to keep across a restart. */
   history(): types.PastUsage[] {
-    const { root, queues } = this.#state.backlog;
-    root.settle();
-    return [...queues.values()].flatMap((queue) => queue.pastUsage()).filter(({ share }) => share > 0);
+    const { queues } = this.#state;
+    queues.root.settle();
+    return queues
+      .all()
+      .flatMap((queue) => queue.pastUsage())
+      .filter(({ share }) => share > 0);
   }
 
   /** Restores past usage that was saved `ageMs` ago. */
   remember(history: readonly types.PastUsage[], ageMs: number): void {
     for (const { queue: name, of, user = "", share } of history) {
-      const queue = this.#state.backlog.queue(name);
+      const queue = this.#state.queues.get(name);
       const meter = of === "user" ? queue.account(user).meter : of === "own" ? queue.own : queue.meter;
       meter.settle();
       meter.history = share * 0.5 ** (Math.max(ageMs, 0) / this.#state.scale.halfLifeMs);
     }
-    this.#settledMs = Number.NEGATIVE_INFINITY;
+    this.#state.report({ type: "historyRestored" });
   }
 
-  #retime(allocation: types.Hold): void {
-    const node = this.#state.nodeOf(allocation);
-    this.#state.touch(node);
-    this.#grown.add(node);
-  }
-
-  #moveIn(allocation: types.NodeAllocation): NodeInfo {
-    const state = this.#state;
+  #addToNode(allocation: types.NodeAllocation): NodeInfo {
     this.#demands.notice(allocation.shape);
-    const node = state.pool(allocation.cluster).add(allocation);
-    if (state.reservations.on(node)) this.#grown.add(node);
-    wakeForPeer(state, allocation, "came");
-    return node;
-  }
-
-  #moveOut(allocation: types.NodeAllocation, node: NodeInfo): void {
-    const state = this.#state;
-    state.pool(allocation.cluster).remove(allocation, node);
-    state.touch(node);
-    this.#grown.add(node);
-    wakeForPeer(state, allocation, "went");
+    return this.#state.pool(allocation.cluster).add(allocation);
   }
 
   #describe(cluster: string, name: string, spec: types.NodeSpec | undefined): void {
     const state = this.#state;
-    const { backlog, reservations, scale } = state;
+    const { reservations, scale } = state;
     const pool = state.pool(cluster);
     scale.capacity.add(vectorOf(pool.node(name)?.spec?.capacity ?? NOTHING), -1);
     scale.capacity.add(vectorOf(spec?.capacity ?? NOTHING));
     const node = pool.describe(name, spec);
     reservations.cancel(reservations.on(node));
-    state.touch(node);
-    this.#grown.add(node);
-    this.#settledMs = Number.NEGATIVE_INFINITY;
-    this.#mayHope = true;
-    // Domains may have changed, and with them who is near the node's residents.
-    const avoids = node.allocations.some(({ shape }) => shape.rules?.antiAffinity);
-    backlog.reopen(
-      avoids ? backlog.verdicts.values() : backlog.peerDependent,
-      ({ request }) => request.cluster === cluster,
-    );
+    state.report({ type: "nodeChanged", node });
   }
 }

@@ -1,13 +1,18 @@
 import { Backlog } from "./backlog/backlog.ts";
+import type { EntryOrder } from "./backlog/fair-share.ts";
+import type { ReportEvent } from "./events.ts";
+import type { Generations } from "./generations.ts";
+import { Invalidator } from "./invalidation/invalidator.ts";
 import type { NodeInfo } from "./nodes/node.ts";
 import { NodePool } from "./nodes/pool.ts";
 import type { Scale } from "./queues/meter.ts";
+import { QueueTree } from "./queues/tree.ts";
 import { Reservations } from "./reservations/reservations.ts";
 import { Running } from "./running/running.ts";
 import { Vector } from "./structures/vector.ts";
 import type { NodeAllocation, SchedulerOptions } from "./types.ts";
 
-/** In runs looked at. It keeps the search for victims in a large cluster to a few percent of the time. */
+/** The budget for victim searches, in runs looked at. It keeps them to a few percent of the time in a large cluster. */
 export const CREDIT = { most: 2000, perMs: 10 };
 const HALF_LIFE_MS = 24 * 3_600_000;
 
@@ -17,15 +22,16 @@ export class State {
   readonly scale: Scale;
   readonly pools = new Map<string, NodePool>();
   readonly running = new Running();
+  readonly queues: QueueTree;
   readonly backlog: Backlog;
   readonly reservations = new Reservations(this);
-  /**
-   * Rises with every change of who holds or asks for what. Between two such, a ticket tries once for victims and once
-   * for a reservation, so deciding always comes to an end.
-   */
-  version = 0;
-  /** How much of that rise is from grants that only took room. */
-  taken = 0;
+  /** The order of waiting jobs for a reservation or for preemption. */
+  readonly order: EntryOrder;
+  /** The order of waiting jobs for resources that are free now. */
+  readonly orderForFreeResources: EntryOrder;
+  readonly generations: Generations;
+  /** Every change to the state is reported here. See `invalidation/invalidator.ts`. */
+  readonly report: ReportEvent;
   /** What searches for victims may still cost. With few tasks running they are free. */
   searchCredit = CREDIT.most;
 
@@ -33,17 +39,14 @@ export class State {
     const { backfill = "default", halfLifeMs = HALF_LIFE_MS } = options;
     this.backfill = backfill;
     this.scale = { nowMs: 0, halfLifeMs, capacity: new Vector() };
-    this.backlog = new Backlog(this.scale, backfill === "default", (cluster) => this.pool(cluster));
-  }
-
-  /** Rises with those, and with reservations too. */
-  get stamp(): number {
-    return this.version + this.reservations.version;
-  }
-
-  /** Rises only with changes that may leave more to a job that does not mind its neighbours. */
-  get easings(): number {
-    return this.version - this.taken + this.reservations.ended;
+    const { generations, report } = new Invalidator(this);
+    this.generations = generations;
+    this.report = report;
+    this.backlog = new Backlog(generations, report, (cluster) => this.pool(cluster));
+    this.queues = new QueueTree(this.scale, (queue) => this.backlog.of(queue).forgetTurns());
+    const betweenUsers = backfill === "default";
+    this.order = { scale: this.scale, betweenUsers, forFreeResources: false };
+    this.orderForFreeResources = { scale: this.scale, betweenUsers, forFreeResources: true };
   }
 
   get nowMs(): number {
@@ -63,13 +66,5 @@ export class State {
     const found = this.pools.get(cluster)?.node(node);
     if (!found) throw new Error(`no room is taken on ${node} of ${cluster}`);
     return found;
-  }
-
-  /** Who is on the node has changed, or until when. */
-  touch(node: NodeInfo): void {
-    this.version++;
-    const runs = this.running.on(node);
-    runs.index.update(runs);
-    this.reservations.touch(node);
   }
 }

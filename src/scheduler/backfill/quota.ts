@@ -70,7 +70,11 @@ function wouldCrowd({ left }: Meter, claim: Vector, total: Vector): boolean {
  * Returns the entries that are ahead under a meter, with their claims. They are those with a reservation and the one
  * that is owed the quota. If none is owed it, the first under the meter and the user's own first take its place.
  */
-function thoseAhead({ reservations, backlog }: State, entry: QueueEntry, meter: Meter): Map<QueueEntry, Vector> {
+function thoseAhead(
+  { reservations, backlog, queues, order }: State,
+  entry: QueueEntry,
+  meter: Meter,
+): Map<QueueEntry, Vector> {
   const ahead = new Map<QueueEntry, Vector>();
   for (const [other, { plan, preempts }] of reservations.byEntry) {
     if (!preempts && isUnder(other, meter)) ahead.set(other, plan.request.total);
@@ -81,20 +85,19 @@ function thoseAhead({ reservations, backlog }: State, entry: QueueEntry, meter: 
         isResolvable && !equivClass.conditions.reservedQuota && waitsOnlyFor(equivClass, request, meter),
     )?.request.total;
   const search = {
-    epoch: 0,
     accepts: (equivClass: EquivalenceClass) => equivClass === entry.equivClass || claimOf(equivClass) !== undefined,
   };
-  const { account } = entry.equivClass;
+  const { queue, account } = entry;
   const owed = reservations.quotaOwed.get(meter);
-  const isOutranked = owed?.equivClass.account.queue === account.queue && compareUrgency(entry, owed) < 0;
+  const isOutranked = owed?.queue === queue && compareUrgency(entry, owed) < 0;
   const owedClaim = owed && owed.equivClass !== entry.equivClass && !isOutranked && claimOf(owed.equivClass);
   if (owed && owedClaim) ahead.set(owed, owedClaim);
   if (owed && !owed.isReserved && (owed === entry || owedClaim)) return ahead;
-  const isFifo = account.queue.policy.order !== "responsive";
-  const scope = meter.user === undefined ? backlog.queue(meter.queue) : undefined;
+  const isFifo = queue.policy.order !== "responsive";
+  const scope = meter.user === undefined ? queues.get(meter.queue) : undefined;
   for (const first of [
-    scope && firstEntry(scope, search, backlog.order),
-    (isFifo || !scope) && account.first(search),
+    scope && firstEntry(backlog, scope, search, order),
+    (isFifo || !scope) && backlog.ofAccount(account).first(search),
   ]) {
     const claim =
       first && first.equivClass !== entry.equivClass && !first.equivClass.isEligible() && claimOf(first.equivClass);
@@ -108,9 +111,7 @@ function waitsOnlyFor(equivClass: EquivalenceClass, request: PlacementRequest, m
   const blocker = equivClass.blocker(request);
   if (!blocker) return true;
   return (
-    blocker === meter &&
-    !meter.allows(request.total, undefined) &&
-    !equivClass.account.queue.excessWhenIdle(request.total)
+    blocker === meter && !meter.allows(request.total, undefined) && !equivClass.queue.excessWhenIdle(request.total)
   );
 }
 

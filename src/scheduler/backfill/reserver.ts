@@ -1,3 +1,4 @@
+import { FOR_RESERVATION } from "../backlog/account-backlog.ts";
 import type { EquivalenceClass, QueueEntry } from "../backlog/equivalence-class.ts";
 import { compareInQueue, firstEntry, firstOwnEntry } from "../backlog/fair-share.ts";
 import type { PlacementPlan } from "../reservations/plan.ts";
@@ -19,15 +20,15 @@ export class Reserver {
 
   /** Returns a blocked job that should have a reservation before this entry is placed, if there is one. */
   whoIsAheadOf(entry: QueueEntry): QueueEntry | undefined {
-    const { backlog, reservations } = this.state;
+    const { backlog, queues, reservations, order } = this.state;
     for (const { entry: next, isDue } of reservations.nextIn.values()) {
-      if (isDue && next !== entry && next.reservationTriedAt !== this.state.version) return next;
+      if (isDue && next !== entry && next.reservationTriedAt !== this.state.generations.searches) return next;
     }
     const senior = this.state.backfill === "default" ? this.#seniority.aheadOf(entry) : undefined;
     if (senior) return senior;
-    const search = { slot: 1, epoch: backlog.epoch, accepts: isContending } as const;
-    const leader = ifBlocked(firstEntry(backlog.root, search, backlog.order));
-    const ownLeader = ifBlocked(entry.equivClass.account.first(search));
+    const search = { slot: FOR_RESERVATION, accepts: isContending } as const;
+    const leader = ifBlocked(firstEntry(backlog, queues.root, search, order));
+    const ownLeader = ifBlocked(backlog.ofAccount(entry.account).first(search));
     if (leader) this.#noteOvertaken(leader);
     if (ownLeader) this.#noteOvertaken(ownLeader);
     const first = leader ?? ownLeader;
@@ -54,7 +55,7 @@ export class Reserver {
         verdict.isResolvable && equivClass.isWithinLimits(at) && reservations.hasSlot(verdict.pool, entry),
     );
     reservations.serve(entry);
-    entry.reservationTriedAt = state.version;
+    entry.reservationTriedAt = state.generations.searches;
     if (wasNext.length === 0) reservations.isTurnOfOldest = !reservations.isTurnOfOldest;
     let best: PlacementPlan | undefined;
     for (const verdict of verdicts) {
@@ -69,7 +70,7 @@ export class Reserver {
         reservations.nextIn.set(verdict.pool, { entry, isDue: false });
       else verdict.isUnresolvable = true;
     }
-    if (!best) state.backlog.epoch++;
+    if (!best) state.report({ type: "reservationRefused" });
     return best?.cost ?? state.running.runs.size;
   }
 
@@ -84,9 +85,9 @@ export class Reserver {
     }
     reservation.isExclusive ||= reservation.hasItsAmounts && !preempts && !entry.equivClass.blocker(plan.request);
     // A costly plan is made again only after proportionally many changes.
-    const isDue = state.version - reservation.plannedAt > (plan.cost < 100 ? 0 : 4 * plan.cost);
+    const isDue = state.generations.searches - reservation.plannedAt > (plan.cost < 100 ? 0 : 4 * plan.cost);
     if (preempts || !isDue || (reservation.hasItsAmounts && !reservation.isExclusive) || plan.pool.size === 1) return 0;
-    reservation.plannedAt = state.version;
+    reservation.plannedAt = state.generations.searches;
     const allowance = state.reservations.unreserved((each) => each === reservation);
     if (!reservation.isExclusive && !mayFitBefore(state, plan, allowance, reservation.startMs)) return plan.cost;
     const other = earliestFit(state, plan.pool, plan.request, allowance);
@@ -103,14 +104,14 @@ export class Reserver {
   /** In a responsive queue the order changes with time, and the reservation follows it. */
   #isOutranked({ entry, preempts }: Reservation): boolean {
     if (preempts || !isResponsive(entry)) return false;
-    const { order, epoch } = this.state.backlog;
-    const first = firstOwnEntry(entry.equivClass.account.queue, { epoch, accepts: isBlocked }, order);
+    const { backlog, order } = this.state;
+    const first = firstOwnEntry(backlog, entry.queue, { accepts: isBlocked }, order);
     return first !== undefined && compareInQueue(first, entry, order) < 0;
   }
 
   #hasSlot(entry: QueueEntry): boolean {
     const { equivClass } = entry;
-    if (entry.reservationTriedAt === this.state.version) return false;
+    if (entry.reservationTriedAt === this.state.generations.searches) return false;
     return equivClass.verdicts.some(
       (verdict, at) =>
         this.state.reservations.hasSlot(verdict.pool) && equivClass.isWithinLimits(at) && verdict.isResolvable,
@@ -133,8 +134,8 @@ function isContending(equivClass: EquivalenceClass): boolean {
   return equivClass.isEligible() || isBlocked(equivClass);
 }
 
-function isResponsive({ equivClass }: QueueEntry): boolean {
-  return equivClass.account.queue.policy.order === "responsive";
+function isResponsive({ queue }: QueueEntry): boolean {
+  return queue.policy.order === "responsive";
 }
 
 /** A rival must be strictly better, or a job could be moved from node to node for ever. */

@@ -1,3 +1,4 @@
+import { FOR_RESERVATION } from "../backlog/account-backlog.ts";
 import { compareEntries, type EquivalenceClass, type QueueEntry } from "../backlog/equivalence-class.ts";
 import { firstOwnEntry } from "../backlog/fair-share.ts";
 import type { QueueInfo } from "../queues/queue.ts";
@@ -32,8 +33,8 @@ export class Seniority {
     }
     const senior = this.#senior;
     if (!senior) return undefined;
-    const { queue } = senior.equivClass.account;
-    const isRival = queue.policy.order === "responsive" ? queue !== entry.equivClass.account.queue : senior !== entry;
+    const { queue } = senior;
+    const isRival = queue.policy.order === "responsive" ? queue !== entry.queue : senior !== entry;
     const isWaiting = isRival && this.#firstIn(queue) === senior;
     if (isWaiting && !this.canReserve(senior)) return undefined;
     this.#senior = undefined;
@@ -42,7 +43,7 @@ export class Seniority {
 
   #oldest(sinceMs: number): QueueEntry | undefined {
     let oldest: QueueEntry | undefined;
-    for (const queue of this.state.backlog.queues.values()) {
+    for (const queue of this.state.queues.all()) {
       const first = this.#firstIn(queue);
       if (first && (first.terms.sinceMs ?? sinceMs + 1) <= sinceMs && first.arrival < (oldest?.arrival ?? Infinity))
         oldest = first;
@@ -52,11 +53,11 @@ export class Seniority {
 
   /** The responsive order starves nobody within its queue. */
   #firstIn(queue: QueueInfo): QueueEntry | undefined {
-    const { epoch, order } = this.state.backlog;
-    const search = { slot: 1, epoch, accepts: this.isContending } as const;
-    if (queue.policy.order === "responsive") return firstOwnEntry(queue, search, order);
+    const { backlog, order } = this.state;
+    const search = { slot: FOR_RESERVATION, accepts: this.isContending } as const;
+    if (queue.policy.order === "responsive") return firstOwnEntry(backlog, queue, search, order);
     let first: QueueEntry | undefined;
-    for (const account of queue.waiting) {
+    for (const account of backlog.of(queue).accounts) {
       const own = account.first(search);
       if (own && (!first || compareEntries(own, first) < 0)) first = own;
     }

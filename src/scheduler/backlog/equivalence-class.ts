@@ -1,5 +1,7 @@
+import type { Generations } from "../generations.ts";
 import type { Account } from "../queues/account.ts";
-import type { Excess, Meter } from "../queues/meter.ts";
+import type { Excess, Meter, QuotaYielder } from "../queues/meter.ts";
+import type { QueueInfo } from "../queues/queue.ts";
 import type { PlacementRequest } from "../requests/request.ts";
 import type { Step } from "../requests/steps.ts";
 import { Heap } from "../structures/heap.ts";
@@ -7,34 +9,47 @@ import type { Vector } from "../structures/vector.ts";
 import type { Terms } from "../types.ts";
 import type { FitVerdict } from "./verdict.ts";
 
-/** A job's place in a line. */
+/** When a search for victims may be made again. */
+export interface VictimRetry {
+  /** The generation of `searches` in which the last search was made. There is no new search within it. */
+  readonly generation: number;
+  /** The next search waits for this generation or for this time, whichever comes first. */
+  readonly atGeneration: number;
+  readonly atMs: number;
+  /** At this time a task loses the protection of its minRuntime, so a search is due even if nothing has changed. */
+  readonly protectedUntilMs: number;
+}
+
+/** One step of a job, as it waits in a queue. */
 export class QueueEntry {
-  /** Of its terms, those that give its place. They never change, and are at hand for the many comparisons. */
+  /** These terms give the entry its place. They never change, and are repeated here for the many comparisons. */
   readonly isRepair: boolean;
   readonly priority: number;
   readonly arrival: number;
-  /** It is out of its line while it has a reservation. */
+  /** An entry that has a reservation is left out of its class's order. */
   isReserved = false;
-  /** The version at which it last asked for a reservation. */
+  /** The generation of `searches` in which the entry last looked for a reservation. */
   reservationTriedAt?: number;
-  /** When a search for victims, which failed, may be made again. */
-  retry?: {
-    readonly version: number;
-    readonly atVersion: number;
-    readonly atMs: number;
-    readonly protectedUntilMs: number;
-  };
+  retry?: VictimRetry;
 
   constructor(
     public terms: Terms,
     public step: Step,
     readonly equivClass: EquivalenceClass,
-    /** Settles ties. */
+    /** The order in which entries were made, which settles ties. */
     readonly serial: number,
   ) {
     this.isRepair = terms.isRepair ?? false;
     this.priority = terms.priority;
     this.arrival = terms.arrival;
+  }
+
+  get queue(): QueueInfo {
+    return this.equivClass.queue;
+  }
+
+  get account(): Account {
+    return this.equivClass.account;
   }
 
   keepsItsPlaceWith({ isRepair = false, priority, arrival }: Terms): boolean {
@@ -46,49 +61,50 @@ export function compareUrgency(a: QueueEntry, b: QueueEntry): number {
   return Number(b.isRepair) - Number(a.isRepair) || b.priority - a.priority;
 }
 
-/** Priority, then age. */
+/** Orders entries by priority, then by age. */
 export function compareEntries(a: QueueEntry, b: QueueEntry): number {
   return compareUrgency(a, b) || a.arrival - b.arrival || a.serial - b.serial;
 }
 
-/** What a line's jobs have in common, other than their asks. */
+/** What the jobs of a class have in common, other than their requests. */
 export interface Conditions {
-  /** Infinite if they have no time limit. */
+  /** The tasks' time limit, which is infinite if they have none. */
   readonly limitMs: number;
-  /** The quota that is held for it. A job that has some waits in a line of its own. */
+  /** The quota that is reserved for the job. A job that has some is in a class of its own. */
   readonly reservedQuota: Vector | undefined;
-  /** They are not running yet, and some limit counts running jobs. */
+  /** The jobs are not running yet, and some limit counts running jobs. */
   readonly isStart: boolean;
 }
 
-/** One user's jobs in one queue that ask for the same. If the first cannot start, none can, so only it is tried. */
-export class EquivalenceClass {
-  /** Its conditions, at hand: very many lines are asked whether they are eligible. */
+/** One user's jobs in one queue with the same requests. If the first cannot start, none can, so only it is tried. */
+export class EquivalenceClass implements QuotaYielder {
+  /** The conditions are repeated here, since very many classes are tested for eligibility. */
   readonly #limitMs: number;
   readonly #reservedQuota: Vector | undefined;
   readonly #isStart: boolean;
   readonly entries = new Heap<QueueEntry>(compareEntries);
-  /** Reserved ones too. */
+  /** How many entries the class has, including those with a reservation. */
   size = 0;
-  /** The first of them, by which its account has filed it. */
+  /** The entry by which the class is sorted in its account's backlog. */
   first: QueueEntry | undefined;
-  /** For each gate, the epoch in which it must leave the quota to a job ahead. Good for one version of the account. */
-  #yields: { readonly version: number; readonly epochs: number[] } | undefined;
+  /** For each request, the generation of `queueOrder` in which it must leave the quota to a job ahead. */
+  #yieldsIn: number[] | undefined;
 
   constructor(
     readonly key: string,
+    readonly queue: QueueInfo,
     readonly account: Account,
-    /** One for each of its asks. */
+    /** The verdict on each of the class's requests. */
     readonly verdicts: readonly FitVerdict[],
     readonly conditions: Conditions,
-    private readonly backlog: { readonly epoch: number },
+    private readonly generations: Generations,
   ) {
     this.#limitMs = conditions.limitMs;
     this.#reservedQuota = conditions.reservedQuota;
     this.#isStart = conditions.isStart;
   }
 
-  /** The nearest limit that the ask would pass. */
+  /** Returns the nearest limit that the request would exceed. */
   blocker({ total }: PlacementRequest): Meter | undefined {
     return this.account.blocker(total, this.#reservedQuota, this.#isStart);
   }
@@ -97,32 +113,33 @@ export class EquivalenceClass {
     return this.blocker(request)?.excess(request.total, this.#reservedQuota);
   }
 
-  isWithinLimits(verdict: number): boolean {
-    const blocker = this.blocker((this.verdicts[verdict] as FitVerdict).request);
+  /** Whether the request at this position may be charged. A limit that blocks it is marked, for the hints to find. */
+  isWithinLimits(at: number): boolean {
+    const blocker = this.blocker((this.verdicts[at] as FitVerdict).request);
     if (blocker) blocker.hasBlocked = true;
-    return !blocker && this.#yieldEpochs?.[verdict] !== this.backlog.epoch;
+    return !blocker && this.#yieldsIn?.[at] !== this.generations.queueOrder;
   }
 
   get isYielding(): boolean {
-    return this.#yieldEpochs?.includes(this.backlog.epoch) ?? false;
+    return this.#yieldsIn?.includes(this.generations.queueOrder) ?? false;
   }
 
-  yieldQuota(verdict: number, epoch: number): void {
-    for (const meter of this.account.limits) meter.hasYielders = true;
-    const epochs = this.#yieldEpochs ?? [];
-    epochs[verdict] = epoch;
-    this.#yields = { version: this.account.version, epochs };
+  /** Has the request at this position leave the quota to a job ahead, for one generation of `queueOrder` at most. */
+  yieldQuota(at: number, generation: number): void {
+    for (const meter of this.account.limits) meter.yielders.add(this);
+    this.#yieldsIn ??= [];
+    this.#yieldsIn[at] = generation;
   }
 
-  /** Whether trying it could be of use. */
+  stopYielding(): void {
+    this.#yieldsIn = undefined;
+  }
+
+  /** Whether trying to place the class's first entry could be of use. */
   isEligible(): boolean {
     for (let at = 0; at < this.verdicts.length; at++) {
       if (this.verdicts[at]?.admits(this.#limitMs) && this.isWithinLimits(at)) return true;
     }
     return false;
-  }
-
-  get #yieldEpochs(): number[] | undefined {
-    return this.#yields && this.#yields.version === this.account.version ? this.#yields.epochs : undefined;
   }
 }

@@ -1,8 +1,9 @@
-import type { Account, Search } from "../queues/account.ts";
 import type { Scale } from "../queues/meter.ts";
 import type { QueueInfo } from "../queues/queue.ts";
-import { compareResponsively } from "../queues/run-times.ts";
-import { compareEntries, compareUrgency, type QueueEntry } from "./equivalence-class.ts";
+import type { ClassSearch } from "./account-backlog.ts";
+import type { Backlog } from "./backlog.ts";
+import { compareEntries, compareUrgency, type EquivalenceClass, type QueueEntry } from "./equivalence-class.ts";
+import { compareResponsively } from "./responsive.ts";
 
 export interface EntryOrder {
   readonly scale: Scale;
@@ -22,24 +23,30 @@ interface Bid {
  * Returns the first entry that the search accepts. At each level of the tree a queue below its min goes first, then the
  * one with the least share for its weight, then the older job.
  */
-export function firstEntry(queue: QueueInfo, search: Search, order: EntryOrder): QueueEntry | undefined {
-  const { slot, epoch } = search;
-  if (queue.classes === 0) return undefined;
-  const turn = slot === undefined ? undefined : queue.turns[slot];
-  if (turn?.epoch === epoch && (!turn.entry || search.accepts(turn.entry.equivClass))) return turn.entry;
-  const own = firstOwnEntry(queue, search, order);
+export function firstEntry(
+  backlog: Backlog,
+  queue: QueueInfo,
+  search: ClassSearch,
+  order: EntryOrder,
+): QueueEntry | undefined {
+  const { classes, turns } = backlog.of(queue);
+  const generation = backlog.generations.queueOrder;
+  if (classes === 0) return undefined;
+  const turn = search.slot === undefined ? undefined : turns[search.slot];
+  if (turn?.generation === generation && (!turn.entry || search.accepts(turn.entry.equivClass))) return turn.entry;
+  const own = firstOwnEntry(backlog, queue, search, order);
   let best: Bid | undefined = own && { entry: own, guarantee: 1, share: queue.own.share + queue.own.history };
   for (const child of queue.children) {
     const { guarantee, share } = child.standing;
     // Children are sorted by the best bid that they could make.
     if (best && (guarantee - best.guarantee || share - best.share) > 0) break;
-    const entry = firstEntry(child, search, order);
+    const entry = firstEntry(backlog, child, search, order);
     if (!entry) continue;
     const bid = { entry, guarantee: guarantee < 1 ? guaranteeUsed(child, entry) : 1, share };
     if (!best || compareBids(bid, best) < 0) best = bid;
   }
   if (turn) {
-    turn.epoch = epoch;
+    turn.generation = generation;
     turn.entry = best?.entry;
   }
   return best?.entry;
@@ -49,9 +56,14 @@ export function firstEntry(queue: QueueInfo, search: Search, order: EntryOrder):
  * Returns the first entry among a queue's own jobs: by priority, then by the queue's order. In fifo order, the user who
  * has had least goes before the older job.
  */
-export function firstOwnEntry(queue: QueueInfo, search: Search, order: EntryOrder): QueueEntry | undefined {
+export function firstOwnEntry(
+  backlog: Backlog,
+  queue: QueueInfo,
+  search: ClassSearch,
+  order: EntryOrder,
+): QueueEntry | undefined {
   let best: QueueEntry | undefined;
-  for (const account of queue.waiting) {
+  for (const account of backlog.of(queue).accounts) {
     if (queue.policy.order === "responsive") {
       for (const equivClass of account.classes)
         if (search.accepts(equivClass)) best = earlier(best, equivClass.first, order);
@@ -73,16 +85,16 @@ export function compareInQueue(
 ): number {
   const byUrgency = compareUrgency(a, b);
   if (byUrgency !== 0) return byUrgency;
-  const { queue } = a.equivClass.account;
+  const { queue } = a;
   if (queue.policy.order === "responsive") {
     return compareResponsively(a, b, scale.nowMs, forFreeResources && queue.reservations > 0);
   }
-  const byUser = betweenUsers ? usageOf(a.equivClass.account) - usageOf(b.equivClass.account) : 0;
+  const byUser = betweenUsers ? usageOf(a.equivClass) - usageOf(b.equivClass) : 0;
   return byUser || compareEntries(a, b);
 }
 
 /** Returns a user's usage in the queue's own jobs. Usage in the queues below would keep them last here for good. */
-function usageOf({ meter, queue }: Account): number {
+function usageOf({ account: { meter }, queue }: EquivalenceClass): number {
   let usage = meter.share + meter.history;
   for (const child of queue.children) {
     const below = child.accounts.get(meter.user ?? "")?.meter;

@@ -1,23 +1,25 @@
+import type { Generations } from "../generations.ts";
 import type { NodePool } from "../nodes/pool.ts";
 import { fits } from "../placement/place.ts";
 import type { PlacementRequest } from "../requests/request.ts";
 
-/** What is known about one ask, for all the lines that have it. One failure shuts out all of them. */
+/** What is known about whether one request fits. All classes that have the request share it, so one failure stops all. */
 export class FitVerdict {
-  /** Tasks with a time limit of this or more found no room. 0 if there is none for any. */
+  /** The request did not fit with a time limit of this or more. At 0 it does not fit with any. */
   refusedFromMs: number | undefined;
-  /** It would not fit even if all of Muster's own work ended. */
+  /** The request would not fit even if all of Muster's own work ended. */
   isUnresolvable = false;
-  /** The list of gates that all lines with no other share. */
+  /** The list of verdicts that all classes with only this request share, to save memory. */
   readonly alone: readonly FitVerdict[] = [this];
-  /** How many of its lines have each time limit. */
+  /** How many of the request's classes have each time limit. */
   readonly #limits = new Map<number, number>();
   #shortestMs = Number.POSITIVE_INFINITY;
-  #possible: { readonly edition: number; readonly fits: boolean } | undefined;
+  #feasible: { readonly generation: number; readonly fits: boolean } | undefined;
 
   constructor(
     readonly request: PlacementRequest,
     readonly pool: NodePool,
+    private readonly generations: Generations,
   ) {}
 
   get isUnused(): boolean {
@@ -28,13 +30,14 @@ export class FitVerdict {
     return !this.isUnused && this.admits(this.#shortestMs);
   }
 
-  /** Whether it could be placed if some of the work there now were to end. */
+  /** Whether the request could be placed if some of the work there now were to end. */
   get isResolvable(): boolean {
     if (this.isUnresolvable || !this.pool.open) return false;
-    const { edition } = this.pool;
-    if (this.#possible?.edition !== edition)
-      this.#possible = { edition, fits: fits(this.pool.emptied(), this.request) };
-    return this.#possible.fits;
+    const generation = this.generations.feasibility;
+    if (this.#feasible?.generation !== generation) {
+      this.#feasible = { generation, fits: fits(this.pool.emptied(), this.request) };
+    }
+    return this.#feasible.fits;
   }
 
   admits(limitMs: number): boolean {

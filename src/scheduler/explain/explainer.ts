@@ -24,8 +24,8 @@ const MS_PER_STEP = 2;
 /** Answers questions about waiting jobs. It changes nothing that a decision depends on. */
 export class Explainer {
   /** The reason for each equivalence class, kept for one generation of `explanations`. */
-  #reasons = { version: -1, known: new Map<EquivalenceClass, Reason>() };
-  #projection: (Projection & { readonly version: number; readonly atMs: number }) | undefined;
+  #reasons = { generation: -1, known: new Map<EquivalenceClass, Reason>() };
+  #projection: (Projection & { readonly generation: number; readonly atMs: number }) | undefined;
 
   constructor(
     readonly state: State,
@@ -40,9 +40,9 @@ export class Explainer {
     if (!entry) return whyParallelism(waiting.demand);
     const { equivClass, isReserved } = entry;
     if (isReserved || equivClass.account.limits.length > 0) return this.#why(entry);
-    const version = this.state.stamp;
-    if (this.#reasons.version !== version || this.#reasons.known.size > MOST_REASONS_KEPT)
-      this.#reasons = { version, known: new Map() };
+    const generation = this.state.generations.explanations;
+    if (this.#reasons.generation !== generation || this.#reasons.known.size > MOST_REASONS_KEPT)
+      this.#reasons = { generation, known: new Map() };
     const reason = this.#reasons.known.get(equivClass) ?? this.#why(entry);
     this.#reasons.known.set(equivClass, reason);
     return reason;
@@ -87,9 +87,12 @@ export class Explainer {
     const old = this.#projection;
     const ageMs = state.nowMs - (old?.atMs ?? 0);
     const isCurrent =
-      old && (old.version === state.stamp && ageMs < 1000 ? true : old.steps > 100 && ageMs < old.steps * MS_PER_STEP);
+      old &&
+      (old.generation === state.generations.explanations && ageMs < 1000
+        ? true
+        : old.steps > 100 && ageMs < old.steps * MS_PER_STEP);
     if (!isCurrent || (old.steps <= 100 && !old.jobs.has(job))) {
-      this.#projection = { ...this.#project(), version: state.stamp, atMs: state.nowMs };
+      this.#projection = { ...this.#project(), generation: state.generations.explanations, atMs: state.nowMs };
     }
     return this.#read(this.#projection as Projection, job, waiting.entries);
   }
@@ -131,7 +134,7 @@ export class Explainer {
   }
 
   #ahead(entry: QueueEntry): QueueEntry[] {
-    const { order } = this.state.backlog;
+    const { order } = this.state;
     const compare = (a: QueueEntry, b: QueueEntry): number =>
       compareUrgency(a, b) || Number(b.isReserved) - Number(a.isReserved) || compareInQueue(a, b, order);
     const ahead: QueueEntry[] = [];

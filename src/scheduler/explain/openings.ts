@@ -26,18 +26,21 @@ export function optionsOf(state: State, { equivClass, step }: QueueEntry): Optio
 
 /** Makes the entries that a demand would get, each in an equivalence class of its own that is not queued. */
 export function entriesOf({ state, demands }: Internals, demand: Demand): QueueEntry[] {
-  const account = state.backlog.account(demand);
+  const queue = state.queues.get(demand.queue);
+  const account = queue.account(demand.user);
   const conditions = {
     limitMs: demand.timeLimitMs ?? Infinity,
     reservedQuota: undefined,
     isStart: !state.running.jobs.has(jobOf(demand)),
   };
   return demands.stepsOf(demand).map((step) => {
-    const verdicts = step.requests.map((request) => new FitVerdict(request, state.pool(request.cluster)));
+    const verdicts = step.requests.map(
+      (request) => new FitVerdict(request, state.pool(request.cluster), state.generations),
+    );
     return new QueueEntry(
       demand,
       step,
-      new EquivalenceClass("", account, verdicts, conditions, state.backlog),
+      new EquivalenceClass("", queue, account, verdicts, conditions, state.generations),
       Infinity,
     );
   });
@@ -51,7 +54,7 @@ export function isOpen(state: State, entry: QueueEntry, { request, pool, excess 
   const givesWay = (other: QueueEntry): boolean =>
     isItself(other) ||
     (isNew &&
-      other.equivClass.account.queue === equivClass.account.queue &&
+      other.queue === equivClass.queue &&
       compareUrgency(entry, other) < 0 &&
       !state.reservations.byEntry.get(other)?.preempts);
   const isReserved = [...state.reservations.byEntry.keys()].some(isItself);

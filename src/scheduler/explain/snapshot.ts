@@ -54,10 +54,10 @@ export function copyInto(snapshot: Snapshot, original: Internals): Snapshot {
   const { scheduler } = snapshot;
   const { state, demands } = original;
   scheduler.setTime(state.nowMs);
-  for (const queue of state.backlog.queues.values()) {
+  for (const queue of state.queues.all()) {
     scheduler.setQueue(queue.policy);
     scheduler.remember(queue.pastUsage(), 0);
-    const copy = snapshot.state.backlog.queue(queue.name);
+    const copy = snapshot.state.queues.get(queue.name);
     copy.pace.copyFrom(queue.pace);
     for (const [user, { runTimes }] of queue.accounts) copy.account(user).runTimes.copyFrom(runTimes);
   }
@@ -73,13 +73,13 @@ export function copyInto(snapshot: Snapshot, original: Internals): Snapshot {
     const run = isLeaving && snapshot.state.running.runs.get(allocation);
     if (!run) continue;
     snapshot.state.running.markLeaving(run, endMs - (job.terms.gracePeriodMs ?? 0));
-    snapshot.state.touch(run.node);
+    snapshot.state.report({ type: "taskPreempted", node: run.node });
   }
   for (const [job, times] of state.running.reversals) snapshot.state.running.reversals.set(job, times);
   for (const { demand, entries } of demands.waiting.values()) {
     scheduler.setDemand(demand);
     const reservedQuota = entries[0]?.equivClass.conditions.reservedQuota;
-    if (reservedQuota) snapshot.demands.holdQuota(demand, reservedQuota);
+    if (reservedQuota) snapshot.demands.reserveQuota(demand, reservedQuota);
   }
   copyReservations(snapshot, original);
   return snapshot;
@@ -106,7 +106,7 @@ function copyReservations({ state, demands }: Snapshot, original: Internals): vo
   }
   for (const [meter, entry] of quotaOwed) {
     const copy = copyOf(entry);
-    const same = copy.equivClass.account.meters[entry.equivClass.account.meters.indexOf(meter)];
+    const same = copy.account.meters[entry.account.meters.indexOf(meter)];
     if (same) reservations.quotaOwed.set(same, copy);
   }
   reservations.isTurnOfOldest = original.state.reservations.isTurnOfOldest;

@@ -18,11 +18,10 @@ export class NodeInfo {
   bucket: Bucket<NodeInfo> | undefined;
   awaitsIndexing = false;
 
-  /** Rises whenever a resident comes or goes. */
-  edition = 0;
   #models: readonly string[] = [];
   #spec: NodeSpec | undefined;
   #capacity = new Vector();
+  #spare: { readonly ceiling: Vector; readonly left: Vector } | undefined;
 
   constructor(
     readonly cluster: string,
@@ -70,6 +69,12 @@ export class NodeInfo {
     return free.trim();
   }
 
+  /** Returns what the allocations leave under a ceiling, which must not change. The last answer is cached. */
+  spareUnder(ceiling: Vector): Vector {
+    if (this.#spare?.ceiling !== ceiling) this.#spare = { ceiling, left: ceiling.minus(this.used) };
+    return this.#spare.left;
+  }
+
   /** Says how many thousandths of the device are in use. */
   gpuUse(id: string): bigint {
     return BigInt(this.gpus.use(id));
@@ -90,7 +95,7 @@ export class NodeInfo {
   #count({ shape: { resources }, gpus = [] }: NodeAllocation, times: 1 | -1): void {
     const needs = vectorOf(resources);
     this.used.add(needs, times);
-    this.edition++;
+    this.#spare = undefined;
     const gpu = needs.roughly("gpu");
     if (gpu > 0) this.gpus.count(gpu * times, gpus);
   }

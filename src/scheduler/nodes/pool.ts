@@ -17,8 +17,7 @@ const MOST_DEFERRED = 32;
 export class NodePool {
   /** Whether new work may be placed here. */
   open = false;
-  /** Rises whenever a node is described. */
-  edition = 0;
+
   /** The keys of requests that have been found to fit. Only an emptied pool has any. */
   readonly fitted = new Set<string>();
   readonly #index = new FreeIndex();
@@ -76,7 +75,6 @@ export class NodePool {
 
   /** Adds or updates a node, or removes it if there is no spec. */
   describe(name: string, spec: NodeSpec | undefined): NodeInfo {
-    this.edition++;
     this.fitted.clear();
     if (this.size >= MOST_DEFERRED && !this.isEmptied) this.emptied();
     this.#emptied?.describe(name, spec && atBest(spec));

@@ -29,10 +29,10 @@ export class Preemptor {
 
   /** Yields the blocked entries that may have a right to preempt, the most deserving queue first. */
   *candidates(): Generator<QueueEntry> {
-    const { backlog, reservations, running } = this.state;
+    const { backlog, reservations, running, order } = this.state;
     if (running.runs.size === 0 || !this.#hasCredit()) return;
     for (const [entry, { preempts }] of [...reservations.byEntry]) if (!preempts) yield entry;
-    const queues = [...backlog.queues.values()].filter((queue) => queue.waiting.size > 0);
+    const queues = this.state.queues.all().filter((queue) => backlog.of(queue).accounts.size > 0);
     for (const queue of queues.sort(
       (a, b) => a.standing.guarantee - b.standing.guarantee || a.standing.share - b.standing.share,
     )) {
@@ -40,14 +40,13 @@ export class Preemptor {
       if (!this.#hasCredit()) return;
       const seen = new Set<EquivalenceClass>();
       const search = {
-        epoch: 0,
         accepts: (equivClass: EquivalenceClass) =>
           !seen.has(equivClass) && equivClass.verdicts.some(({ pool }) => pool.open),
       };
-      for (let entry = firstOwnEntry(queue, search, backlog.order); entry && seen.size < DEPTH; ) {
+      for (let entry = firstOwnEntry(backlog, queue, search, order); entry && seen.size < DEPTH; ) {
         seen.add(entry.equivClass);
         yield entry;
-        entry = firstOwnEntry(queue, search, backlog.order);
+        entry = firstOwnEntry(backlog, queue, search, order);
       }
     }
   }
@@ -57,16 +56,12 @@ export class Preemptor {
     const { state } = this;
     const { equivClass } = entry;
     if (entry.terms.neverPreempts) return false;
-    if (
-      !this.#mayHaveRights(equivClass.account.queue, entry.terms.priority) ||
-      !this.#hasCredit() ||
-      !this.#isDue(entry)
-    )
+    if (!this.#mayHaveRights(equivClass.queue, entry.terms.priority) || !this.#hasCredit() || !this.#isDue(entry))
       return false;
     if ((state.running.reversals.get(jobOf(entry.terms)) ?? 0) >= MOST_REVERSALS) return false;
     let [cost, protectedUntilMs] = [0, Number.POSITIVE_INFINITY];
     for (const { request, pool } of equivClass.verdicts) {
-      if (!pool.open || equivClass.account.queue.excessWhenIdle(request.total)) continue;
+      if (!pool.open || equivClass.queue.excessWhenIdle(request.total)) continue;
       if (equivClass.conditions.isStart && equivClass.account.limits.some((meter) => meter.isOutOfJobs)) continue;
       const rights = new PreemptionRights(state, entry, request.resources);
       const isGuaranteed = rights.isGuaranteed;
@@ -77,15 +72,20 @@ export class Preemptor {
       if (!found || !(isGuaranteed || found.victims.some(({ cause }) => cause))) continue;
       this.#pay(cost);
       this.#evict(entry, found.plan, found.victims);
-      entry.retry = { version: state.version, atVersion: 0, atMs: 0, protectedUntilMs: Number.POSITIVE_INFINITY };
+      entry.retry = {
+        generation: state.generations.searches,
+        atGeneration: 0,
+        atMs: 0,
+        protectedUntilMs: Number.POSITIVE_INFINITY,
+      };
       return true;
     }
     this.#pay(cost);
     const isCheap = cost < CHEAP;
     const atMs = Math.min(state.nowMs + (isCheap ? 0 : cost * MS_PER_RUN), protectedUntilMs);
     entry.retry = {
-      version: state.version,
-      atVersion: state.version + (isCheap ? 0 : 100 * cost),
+      generation: state.generations.searches,
+      atGeneration: state.generations.searches + (isCheap ? 0 : 100 * cost),
       atMs,
       protectedUntilMs,
     };
@@ -105,10 +105,11 @@ export class Preemptor {
   }
 
   #isDue({ retry }: QueueEntry): boolean {
-    const { version, nowMs } = this.state;
+    const { nowMs } = this.state;
+    const generation = this.state.generations.searches;
     if (!retry || nowMs >= retry.protectedUntilMs) return true;
-    const hasChanged = version !== retry.version;
-    if (hasChanged && (version >= retry.atVersion || nowMs >= retry.atMs)) return true;
+    const hasChanged = generation !== retry.generation;
+    if (hasChanged && (generation >= retry.atGeneration || nowMs >= retry.atMs)) return true;
     this.#wakeAt(hasChanged ? retry.atMs : retry.protectedUntilMs);
     return false;
   }
@@ -120,7 +121,8 @@ export class Preemptor {
     if (this.state.running.withSurplus.size > 0) return true;
     let highest = priority ?? Number.NEGATIVE_INFINITY;
     if (priority === undefined)
-      for (const { classes } of queue.waiting) highest = Math.max(highest, classes[0]?.first?.priority ?? highest);
+      for (const { classes } of this.state.backlog.of(queue).accounts)
+        highest = Math.max(highest, classes[0]?.first?.priority ?? highest);
     for (const running of queue.priorities.keys()) if (running < highest) return true;
     return false;
   }
@@ -138,7 +140,7 @@ export class Preemptor {
       const runs = [...new Set(ofJob.flatMap((victim) => victim.runs))];
       for (const run of runs) {
         state.running.markLeaving(run, state.nowMs);
-        state.touch(run.node);
+        state.report({ type: "taskPreempted", node: run.node });
       }
       const whole = ofJob.some(({ kind }) => kind === "gang");
       const cause = ofJob[0]?.cause ?? "priority";

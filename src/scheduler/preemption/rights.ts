@@ -32,11 +32,11 @@ export class PreemptionRights {
     private readonly entry: QueueEntry,
     private readonly total: Vector,
   ) {
-    this.queue = entry.equivClass.account.queue;
+    this.queue = entry.queue;
     this.#own = state.running.jobs.get(jobOf(entry.terms));
     for (const run of state.running.leaving) this.count([run], -1);
     for (const { entry: other, plan } of state.reservations.preemptors) {
-      for (const queue of other.equivClass.account.queue.path) this.#usedBy(queue).add(plan.request.resources);
+      for (const queue of other.queue.path) this.#usedBy(queue).add(plan.request.resources);
     }
   }
 
@@ -47,12 +47,11 @@ export class PreemptionRights {
   }
 
   count(runs: readonly TaskRun[], times: 1 | -1): void {
-    if (runs[0]?.job.account.queue.path.at(-1) === this.queue.path.at(-1)) {
+    if (runs[0]?.job.queue.path.at(-1) === this.queue.path.at(-1)) {
       this.#claims = [];
       this.#isGuaranteed = undefined;
     }
-    for (const { job, needs } of runs)
-      for (const queue of job.account.queue.path) this.#usedBy(queue).add(needs, times);
+    for (const { job, needs } of runs) for (const queue of job.queue.path) this.#usedBy(queue).add(needs, times);
   }
 
   /** Whether the request has the better right to resources that a job of the other queue only waits for. */
@@ -74,7 +73,7 @@ export class PreemptionRights {
    */
   causeFor(job: RunningJob, resources: Vector, isSurplus: boolean): Cause | undefined {
     const { preemption = "all" } = this.queue.policy;
-    const { queue } = job.account;
+    const { queue } = job;
     if (preemption === "none" || job === this.#own) return undefined;
     if (queue === this.queue) {
       const { terms } = this.entry;

@@ -41,10 +41,10 @@ export class VictimSearch {
     private readonly rights: PreemptionRights,
   ) {
     this.victims = new Victims(state, rights);
-    const { queue } = entry.equivClass.account;
+    const { queue } = entry;
     // A reservation in the way does not stop an eviction that its job had no right to make, unless it is ahead.
     this.#allowance = state.reservations.unreserved(({ entry: other, preempts, plan }) => {
-      const theirs = other.equivClass.account.queue;
+      const theirs = other.queue;
       if (other === entry || preempts) return other === entry;
       return theirs === queue
         ? other.terms.priority < entry.terms.priority
@@ -86,7 +86,7 @@ export class VictimSearch {
   #planWithout(victims: readonly Victim[]): PlacementPlan | undefined {
     const { state, pool, request } = this;
     const gone = [...new Set(victims.flatMap(({ runs }) => runs))];
-    if (this.entry.equivClass.account.limits.some((meter) => this.#lackUnder(meter, gone).hasAny)) return undefined;
+    if (this.entry.account.limits.some((meter) => this.#lackUnder(meter, gone).hasAny)) return undefined;
     this.victims.cost += 10 + 2 * gone.length;
     const allocations = placeWithout(pool, request, gone, this.#allowance);
     return allocations && { pool, request, allocations, startMs: state.nowMs, cost: this.victims.cost };
@@ -131,7 +131,7 @@ export class VictimSearch {
   }
 
   #freeQuota(): boolean {
-    return this.entry.equivClass.account.limits.every((meter) => {
+    return this.entry.account.limits.every((meter) => {
       const lack = this.#lackUnder(meter, [...new Set(this.victims.chosen.flatMap(({ runs }) => runs))]);
       const runs = lack.hasAny
         ? [...this.state.running.jobsUnder(meter)].flatMap((job) => [...job.runs].filter(({ isLeaving }) => !isLeaving))
@@ -187,10 +187,10 @@ export class VictimSearch {
 
   /** Yields the runs in this cluster that the request may have a right to preempt, the likeliest first. */
   *#candidates(): Generator<TaskRun> {
-    const { running, backlog } = this.state;
-    const { queue } = this.entry.equivClass.account;
+    const { running } = this.state;
+    const { queue } = this.entry;
     const isHere = ({ allocation }: TaskRun): boolean => allocation.cluster === this.pool.cluster;
-    const lenders = this.rights.isGuaranteed ? [...backlog.queues.values()].filter((other) => other !== queue) : [];
+    const lenders = this.rights.isGuaranteed ? this.state.queues.all().filter((other) => other !== queue) : [];
     const queues = [...lenders.sort((a, b) => b.standing.share - a.standing.share), queue];
     yield* [...running.leaving].filter(isHere);
     for (const jobs of [running.withSurplus, ...queues.map(({ own }) => running.jobsUnder(own))]) {

@@ -131,7 +131,7 @@ export class Victims {
     if (kind === "surplus" && this.#spareOf(job, runs[0] as TaskRun) < 1) return false;
     victim.cause = this.rights.causeFor(job, resources, kind === "surplus");
     if (!victim.cause) return false;
-    const protectedUntilMs = (runs[0]?.startedMs ?? 0) + (job.account.queue.policy.minRuntimeMs ?? 0);
+    const protectedUntilMs = (runs[0]?.startedMs ?? 0) + (job.queue.policy.minRuntimeMs ?? 0);
     if (protectedUntilMs <= this.state.nowMs) return true;
     this.protectedUntilMs = Math.min(this.protectedUntilMs ?? protectedUntilMs, protectedUntilMs);
     return false;
@@ -181,7 +181,7 @@ export class Victims {
     const weight = WEIGHTS[kind];
     const broken = weight > 0 ? runs.filter(({ allocation }) => options.isShielded?.(allocation)).length : 0;
     const lostMs = weight * runs.reduce((sum, { startedMs }) => sum + nowMs - startedMs, 0);
-    const { queue } = job.account;
+    const { queue } = job;
     let rank = 0;
     if (weight > 0) for (const priority of queue.priorities.keys()) rank += Number(priority < job.terms.priority);
     const ownRank = weight === 1 && queue === this.rights.queue ? rank : 0;

@@ -16,6 +16,11 @@ export interface Excess {
   readonly max: bigint;
 }
 
+/** Waiting jobs that fit under a limit, but leave its quota to a job ahead. */
+export interface QuotaYielder {
+  stopYielding(): void;
+}
+
 const NO_LIMIT = new Vector();
 
 /** What a queue, or one user in it, uses now and has used, and the most that it may use. */
@@ -23,12 +28,10 @@ export class Meter {
   readonly used = new Vector();
   runningJobs = 0;
   maxJobs: number | undefined;
-  /** Rises whenever an answer about its limits may have changed. */
-  version = 0;
-  /** Some line under it leaves the quota to another, which any grant here may change. */
-  hasYielders = false;
-  /** Some line under it has been passed over for its sake, since they were all last reconsidered. */
+  /** Whether this limit has blocked some waiting job since the jobs under it were last requeued. */
   hasBlocked = false;
+  /** The waiting jobs that have left this limit's quota to a job ahead since then. */
+  readonly yielders = new Set<QuotaYielder>();
   /** The largest part that is used of any one resource. Shares only give an order, so they need not be exact. */
   share = 0;
   /** The share, averaged over the past with a half-life. */
@@ -70,7 +73,7 @@ export class Meter {
   charge(needs: Vector, times: number): void {
     this.used.add(needs, times);
     this.#left.adjust(needs, -times);
-    this.version++;
+
     this.settle();
   }
 

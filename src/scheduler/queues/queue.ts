@@ -1,17 +1,12 @@
 import { NOTHING } from "../../model/resources.ts";
-import type { QueueEntry } from "../backlog/equivalence-class.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
 import type { PastUsage, QueuePolicy } from "../types.ts";
 import { Account } from "./account.ts";
 import { Meter, type Scale } from "./meter.ts";
 import { Pace } from "./run-times.ts";
 
-interface Turn {
-  epoch: number;
-  entry: QueueEntry | undefined;
-}
-
-const NEVER = -1;
+/** Is told of a queue whose shares, or whose children's order, may have changed. */
+export type ReorderListener = (queue: QueueInfo) => void;
 
 /** One queue of the tree. Its sums include those of the queues under it. */
 export class QueueInfo {
@@ -21,23 +16,17 @@ export class QueueInfo {
   readonly own: Meter;
   readonly pending = new Vector();
   readonly accounts = new Map<string, Account>();
-  /** Those that have lines. */
-  readonly waiting = new Set<Account>();
+
   /** The children are kept in the order of their `standing`. */
   readonly children: QueueInfo[] = [];
   /** This queue, then each queue above it but the root. */
   readonly path: readonly QueueInfo[];
-  /** How many lines wait here or below. */
-  classes = 0;
+
   /** The queue's min, or the sum of its children's if it has none. */
   min = new Vector();
   /** `guarantee` is the least part of its min that the queue uses, up to 1. `share` includes history and weight. */
   readonly standing = { guarantee: 1, share: 0 };
-  /** For each search, whose turn it was here in some epoch. Forgotten when anything here changes. */
-  readonly turns: readonly [Turn, Turn] = [
-    { epoch: NEVER, entry: undefined },
-    { epoch: NEVER, entry: undefined },
-  ];
+
   /** How many of the queue's own running jobs have each priority. */
   readonly priorities = new Map<number, number>();
   /** How many of the queue's own jobs have a reservation. */
@@ -45,9 +34,12 @@ export class QueueInfo {
   readonly pace = new Pace();
 
   constructor(
-    private readonly scale: Scale,
+    /** Ids count up from 0, so that data about queues can be kept in an array. */
+    readonly id: number,
     readonly name: string,
     readonly parent: QueueInfo | undefined,
+    private readonly scale: Scale,
+    private readonly onReorder: ReorderListener,
   ) {
     this.policy = { name, min: NOTHING, max: NOTHING, weight: 1 };
     this.meter = new Meter(scale, name);
@@ -66,7 +58,7 @@ export class QueueInfo {
     return this.path.map(({ policy }) => policy);
   }
 
-  account(user: string): Account {
+  account(user = ""): Account {
     let account = this.accounts.get(user);
     if (!account) {
       const above = this.parent?.parent ? this.parent.account(user) : undefined;
@@ -93,6 +85,7 @@ export class QueueInfo {
     }
   }
 
+  /** Counts resources that jobs wait for as pending, here and in every queue above. */
   expect(needs: Vector, times: number): void {
     if (times !== 0) for (const queue of this.path) queue.pending.add(needs, times);
   }
@@ -120,8 +113,8 @@ export class QueueInfo {
 
   /** Works out the queue's standing anew, and moves the queue to its place among its siblings. */
   reorder(): void {
-    this.forgetTurns();
-    this.parent?.forgetTurns();
+    this.onReorder(this);
+    if (this.parent) this.onReorder(this.parent);
     this.#stand();
     const siblings = this.parent?.children ?? [];
     let at = siblings.indexOf(this);
@@ -133,13 +126,21 @@ export class QueueInfo {
     siblings[at] = this;
   }
 
-  forgetTurns(): void {
-    this.turns[0].epoch = this.turns[1].epoch = NEVER;
+  /** Reorders this queue and all above it, after their usage has changed. */
+  reorderPath(): void {
+    for (const queue of this.path) queue.reorder();
+  }
+
+  /** Learns from a task of the account that ran for this long. A queue learns only while it is responsive. */
+  learn({ runTimes }: Account, ranMs: number, limitMs = Number.POSITIVE_INFINITY): void {
+    if (this.policy.order !== "responsive") return;
+    this.pace.learn(ranMs);
+    runTimes.learn(Math.max(ranMs, this.pace.shortestMs), limitMs);
   }
 
   /** Updates the shares of this queue and all below it, after time has passed or the capacity has changed. */
   settle(): void {
-    this.forgetTurns();
+    this.onReorder(this);
     this.meter.settle();
     this.own.settle();
     for (const child of this.children) child.settle();
@@ -149,13 +150,6 @@ export class QueueInfo {
       account.meter.settle();
       if (account.isIdle && this.children.every(({ accounts }) => !accounts.has(user))) this.accounts.delete(user);
     }
-  }
-
-  /** Any line here or below may now be able to start. */
-  reconsider(): void {
-    for (let queue: QueueInfo | undefined = this; queue; queue = queue.parent) queue.forgetTurns();
-    for (const account of this.waiting) account.reconsider();
-    for (const child of this.children) if (child.classes > 0) child.reconsider();
   }
 
   #stand(): void {

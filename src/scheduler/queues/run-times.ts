@@ -1,13 +1,5 @@
-// `order: responsive`: the job whose wait is longest for its length goes first, so short jobs do not sit behind long ones.
-// Every span of time here is a multiple of the queue's own pace, so it suits jobs of seconds and of days alike.
+// What a queue with `order: responsive` learns about how long its tasks run.
 
-import { compareEntries, type QueueEntry } from "../backlog/equivalence-class.ts";
-import type { Account } from "./account.ts";
-
-/** A job that has waited this many paces goes ahead of all that have not. */
-const PATIENCE = 3;
-/** Every job counts as having waited this many paces more, so that a short one has a rank as soon as it comes. */
-const HEAD_START = 1 / 10;
 /** Below this many paces, a difference in length is not felt. */
 const SHORTEST = 1 / 1000;
 /** A queue's pace follows about this many of its last tasks, and a user's mean this many of the user's. */
@@ -22,6 +14,11 @@ export class Pace {
   /** The pace is zero until a task has ended. */
   get ms(): number {
     return this.#runs > 0 ? this.#squares / this.#runs : 0;
+  }
+
+  /** A shorter run counts as this long. */
+  get shortestMs(): number {
+    return Math.max(SHORTEST * this.ms, 1);
   }
 
   learn(ranMs: number): void {
@@ -62,31 +59,4 @@ export class UserRunTimes {
     const alikeMs = Math.min(this.#byLimit.get(limitMs) ?? usualMs, limitMs);
     return Math.max(Math.cbrt(usualMs * alikeMs * statedMs), 1);
   }
-}
-
-/** Learns from a task of the account that ran for this long. A queue learns only while it is responsive. */
-export function learn(
-  { queue: { pace, policy }, runTimes }: Account,
-  ranMs: number,
-  limitMs = Number.POSITIVE_INFINITY,
-): void {
-  if (policy.order !== "responsive") return;
-  pace.learn(ranMs);
-  runTimes.learn(Math.max(ranMs, SHORTEST * pace.ms, 1), limitMs);
-}
-
-/** Orders two entries. While a job ahead has a reservation, backfill takes the shortest first. */
-export function compareResponsively(a: QueueEntry, b: QueueEntry, nowMs: number, isBackfill: boolean): number {
-  if (a.priority !== b.priority) return compareEntries(a, b);
-  const paceMs = a.equivClass.account.queue.pace.ms;
-  if (isBackfill) return expectedMs(a, paceMs) - expectedMs(b, paceMs) || compareEntries(a, b);
-  const [aWaitedMs, bWaitedMs] = [nowMs - (a.terms.sinceMs ?? nowMs), nowMs - (b.terms.sinceMs ?? nowMs)];
-  if (paceMs > 0 && Math.max(aWaitedMs, bWaitedMs) > PATIENCE * paceMs) return compareEntries(a, b);
-  const startMs = HEAD_START * paceMs;
-  const lead = (bWaitedMs + startMs) / expectedMs(b, paceMs) - (aWaitedMs + startMs) / expectedMs(a, paceMs);
-  return lead || compareEntries(a, b);
-}
-
-function expectedMs({ equivClass: { account, conditions } }: QueueEntry, paceMs: number): number {
-  return account.runTimes.expectedMs(conditions.limitMs, paceMs);
 }

@@ -1,20 +1,27 @@
 import type { QueueEntry } from "../backlog/equivalence-class.ts";
+import type { Generations } from "../generations.ts";
 import type { NodeInfo } from "../nodes/node.ts";
 import type { TaskRun } from "../running/run.ts";
-import type { State } from "../state.ts";
+import type { Running } from "../running/running.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
-import type { Shape } from "../types.ts";
+import type { NodeAllocation, Shape } from "../types.ts";
 import type { PlacementPlan } from "./plan.ts";
 import { ceilingOf, endsBefore, lackOf, type Wait, waitFor } from "./timeline.ts";
 
+/** What a reservation reads of the scheduler's state. */
+export interface ReservationContext {
+  readonly nowMs: number;
+  readonly generations: Generations;
+  readonly running: Running;
+  nodeOf(allocation: NodeAllocation): NodeInfo;
+}
+
+/** What a reservation needs of one node. */
 interface Claim {
   readonly amounts: Vector;
   /** `wait` and `ceiling` are worked out when they are next needed. */
   wait: Wait | undefined;
   ceiling: Vector | undefined;
-  /** What was left under the ceiling, at an edition of the node. */
-  spare: Vector | undefined;
-  spareAt: number;
 }
 
 /** A blocked job's claim on resources of some nodes, which are the job's as soon as they come free. */
@@ -29,21 +36,19 @@ export class Reservation {
   #isBroken = false;
 
   constructor(
-    private readonly state: State,
+    private readonly state: ReservationContext,
     readonly entry: QueueEntry,
     readonly plan: PlacementPlan,
     /** Tasks have been evicted for this reservation, so it gives way to no other. */
     readonly preempts: boolean,
   ) {
-    this.plannedAt = state.version;
+    this.plannedAt = state.generations.searches;
     for (const allocation of plan.allocations) {
       const node = state.nodeOf(allocation);
       const claim = this.claims.get(node) ?? {
         amounts: new Vector(),
         wait: undefined,
         ceiling: undefined,
-        spare: undefined,
-        spareAt: -1,
       };
       claim.amounts.add(vectorOf(allocation.shape.resources));
       this.claims.set(node, claim);
@@ -73,14 +78,15 @@ export class Reservation {
 
   /** Whether nothing has changed, since the job was last tried, that could let it start or give it better nodes. */
   get isTried(): boolean {
-    return this.#triedAt === this.#changes;
+    return this.#triedAt === this.#generation;
   }
 
   noteTried(): void {
-    this.#triedAt = this.#changes;
+    this.#triedAt = this.#generation;
   }
 
-  touch(node: NodeInfo): void {
+  /** Drops what has been worked out about a node whose tasks have changed. Only `invalidation/` calls this. */
+  forgetTimeline(node: NodeInfo): void {
     const claim = this.claims.get(node);
     if (claim) claim.wait = claim.ceiling = undefined;
     this.#readyMs = undefined;
@@ -92,31 +98,23 @@ export class Reservation {
     const claim = this.claims.get(node);
     if (!claim?.wait || endsBefore(endMs, startMs)) return Number.POSITIVE_INFINITY;
     if (this.isExclusive) return 0;
-    if (!claim.ceiling || !claim.spare || claim.spareAt !== node.edition) {
+    if (!claim.ceiling) {
       // Once the job can start, or has chosen its victims, the end of no other task counts.
       const goneByMs = this.preempts || this.hasItsAmounts ? Number.POSITIVE_INFINITY : startMs;
-      claim.ceiling ??= ceilingOf(
-        node.capacity,
-        claim.amounts,
-        this.state.running.on(node).ending,
-        claim.wait,
-        goneByMs,
-      );
-      claim.spare = claim.ceiling.minus(node.used);
-      claim.spareAt = node.edition;
+      claim.ceiling = ceilingOf(node.capacity, claim.amounts, this.state.running.on(node).ending, claim.wait, goneByMs);
     }
-    return claim.spare.timesAllowed(vectorOf(resources));
+    return node.spareUnder(claim.ceiling).timesAllowed(vectorOf(resources));
   }
 
   /**
    * Other jobs' placements matter only if they can be this job's peers, or change who is first in a responsive queue.
    */
-  get #changes(): number {
-    const { equivClass, step } = this.entry;
-    const mindsGrants =
-      equivClass.account.queue.policy.order === "responsive" ||
-      step.requests.some(({ dependsOnPeers }) => dependsOnPeers);
-    return mindsGrants ? this.state.stamp : this.state.easings;
+  get #generation(): number {
+    const { queue, step } = this.entry;
+    const { generations } = this.state;
+    const mindsPlacements =
+      queue.policy.order === "responsive" || step.requests.some(({ dependsOnPeers }) => dependsOnPeers);
+    return mindsPlacements ? generations.explanations : generations.reservedTries;
   }
 
   #awaitable(node: NodeInfo): readonly TaskRun[] {

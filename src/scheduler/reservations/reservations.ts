@@ -1,15 +1,24 @@
+import type { Backlog } from "../backlog/backlog.ts";
 import { compareUrgency, type QueueEntry } from "../backlog/equivalence-class.ts";
+import type { ReportEvent } from "../events.ts";
 import type { NodeInfo } from "../nodes/node.ts";
 import type { NodePool } from "../nodes/pool.ts";
 import type { NodeAllowance } from "../placement/place.ts";
 import type { Account } from "../queues/account.ts";
 import type { Meter } from "../queues/meter.ts";
-import type { State } from "../state.ts";
+import type { SchedulerOptions } from "../types.ts";
 import type { PlacementPlan } from "./plan.ts";
-import { Reservation } from "./reservation.ts";
+import { Reservation, type ReservationContext } from "./reservation.ts";
 
 /** Each reservation keeps some resources idle, so only the first few blocked jobs of a cluster have one. */
 const MOST_IN_A_CLUSTER = 8;
+
+/** What the reservations need of the scheduler's state. */
+export interface ReservationsContext extends ReservationContext {
+  readonly backfill: SchedulerOptions["backfill"];
+  readonly backlog: Backlog;
+  readonly report: ReportEvent;
+}
 
 /** All reservations. A node is in at most one. */
 export class Reservations {
@@ -25,13 +34,11 @@ export class Reservations {
   readonly quotaOwed = new Map<Meter, QueueEntry>();
   /** Every other reservation goes to the job that was first passed, so that one in a busy queue gets its turn too. */
   isTurnOfOldest = false;
-  /** Rises whenever one is made or ends. */
-  version = 0;
-  ended = 0;
+
   readonly #byNode = new Map<NodeInfo, Reservation>();
   readonly #counts = new Map<NodePool, number>();
 
-  constructor(private readonly state: State) {}
+  constructor(private readonly state: ReservationsContext) {}
 
   on(node: NodeInfo): Reservation | undefined {
     return this.#byNode.get(node);
@@ -74,9 +81,9 @@ export class Reservations {
     this.byEntry.set(entry, reservation);
     if (preempts) this.preemptors.add(reservation);
     this.#counts.set(plan.pool, this.countIn(plan.pool) + 1);
-    entry.equivClass.account.queue.reservations++;
+    entry.queue.reservations++;
     this.state.backlog.setReserved(entry, true);
-    this.version++;
+    this.state.report({ type: "reservationMade" });
   }
 
   reserve(entry: QueueEntry, plan: PlacementPlan, preempts: boolean): void {
@@ -87,18 +94,14 @@ export class Reservations {
   cancel(reservation: Reservation | undefined): void {
     if (!reservation || this.byEntry.get(reservation.entry) !== reservation) return;
     const { entry, plan, claims } = reservation;
-    const { backlog } = this.state;
+
     for (const node of claims.keys()) this.#byNode.delete(node);
     this.byEntry.delete(entry);
     this.preemptors.delete(reservation);
     this.#counts.set(plan.pool, this.countIn(plan.pool) - 1);
-    entry.equivClass.account.queue.reservations--;
-    backlog.setReserved(entry, false);
-    backlog.loosen(entry.equivClass.account);
-    backlog.reopen(backlog.blockedByReservations, ({ pool }) => pool === plan.pool);
-    backlog.epoch++;
-    this.version++;
-    this.ended++;
+    entry.queue.reservations--;
+    this.state.backlog.setReserved(entry, false);
+    this.state.report({ type: "reservationEnded", account: entry.account, pool: plan.pool });
     const next = this.nextIn.get(plan.pool);
     if (next) next.isDue = true;
   }
@@ -107,14 +110,14 @@ export class Reservations {
   forget(entry: QueueEntry): void {
     if (entry.isReserved) this.cancel(this.byEntry.get(entry));
     this.serve(entry);
-    for (const meter of entry.equivClass.account.limits)
-      if (this.quotaOwed.get(meter) === entry) this.quotaOwed.delete(meter);
+    for (const meter of entry.account.limits) if (this.quotaOwed.get(meter) === entry) this.quotaOwed.delete(meter);
   }
 
+  /** Notes that an entry has been passed under a limit. The first to be passed is owed the quota. */
   readonly notePassed = (meter: Meter, entry: QueueEntry): void => {
     if (this.quotaOwed.has(meter) || entry.isReserved) return;
     this.quotaOwed.set(meter, entry);
-    this.state.backlog.epoch++;
+    this.state.report({ type: "quotaOwed" });
   };
 
   /**
@@ -130,18 +133,12 @@ export class Reservations {
 
   /** Takes back what was promised to the less urgent jobs of the queue that a new entry has come to. */
   makeWayFor(newcomer: QueueEntry): void {
-    const { account } = newcomer.equivClass;
-    this.state.version++;
-    const isBehind = (other: QueueEntry): boolean =>
-      other.equivClass.account.queue === account.queue && compareUrgency(newcomer, other) < 0;
+    const { queue } = newcomer;
+    const isBehind = (other: QueueEntry): boolean => other.queue === queue && compareUrgency(newcomer, other) < 0;
     for (const { entry } of this.nextIn.values()) if (isBehind(entry)) this.serve(entry);
-    if (account.queue.reservations === 0) return;
+    if (queue.reservations === 0) return;
     for (const [entry, reservation] of this.byEntry)
       if (isBehind(entry) && !reservation.preempts) this.cancel(reservation);
-  }
-
-  touch(node: NodeInfo): void {
-    this.#byNode.get(node)?.touch(node);
   }
 
   /** Notes that the entry no longer waits for a reservation. */
@@ -151,7 +148,7 @@ export class Reservations {
     for (const [pool, next] of this.nextIn) {
       if (next.entry !== entry) continue;
       this.nextIn.delete(pool);
-      this.state.backlog.epoch++;
+      this.state.report({ type: "reservationTurnEnded" });
     }
   }
 }

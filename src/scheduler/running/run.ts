@@ -23,6 +23,7 @@ export interface TaskRun {
 export interface RunningJob {
   readonly id: string;
   terms: Terms;
+  readonly queue: QueueInfo;
   readonly account: Account;
   /** The job's runs, oldest first. */
   readonly runs: Set<TaskRun>;

@@ -1,7 +1,7 @@
 import type { NodeInfo } from "../nodes/node.ts";
 import type { Account } from "../queues/account.ts";
 import type { Meter } from "../queues/meter.ts";
-import { learn } from "../queues/run-times.ts";
+import type { QueueInfo } from "../queues/queue.ts";
 import { insertSorted, removeFrom } from "../structures/sorted.ts";
 import { vectorOf } from "../structures/vector.ts";
 import type { Hold, NodeAllocation, Terms } from "../types.ts";
@@ -50,11 +50,11 @@ export class Running {
     return index;
   }
 
-  add(allocation: Hold, node: NodeInfo, terms: Terms, account: Account, startedMs: number): TaskRun {
-    const job = this.jobs.get(jobOf(terms)) ?? this.#begin(terms, account);
+  add(allocation: Hold, node: NodeInfo, terms: Terms, queue: QueueInfo, account: Account, startedMs: number): TaskRun {
+    const job = this.jobs.get(jobOf(terms)) ?? this.#begin(terms, queue, account);
     const endMs = startedMs + (job.terms.timeLimitMs ?? Infinity);
     const needs = vectorOf(allocation.shape.resources);
-    const run = { allocation, needs, node, job, queue: job.account.queue, startedMs, endMs, isLeaving: false };
+    const run = { allocation, needs, node, job, queue: job.queue, startedMs, endMs, isLeaving: false };
     insertSorted(this.on(node).all, run, compareEnds);
     job.runs.add(run);
     this.runs.set(allocation, run);
@@ -73,7 +73,7 @@ export class Running {
     account.charge(run.needs, -1);
     this.#checkSize(job);
     if (!run.isLeaving && (job.runs.size === 0 || !terms.minimums))
-      learn(account, nowMs - run.startedMs, terms.timeLimitMs);
+      job.queue.learn(account, nowMs - run.startedMs, terms.timeLimitMs);
     if (!run.isLeaving) this.reversals.delete(job.id);
     if (job.runs.size > 0) return;
     this.jobs.delete(job.id);
@@ -104,8 +104,8 @@ export class Running {
     this.leaving.add(run);
   }
 
-  #begin(terms: Terms, account: Account): RunningJob {
-    const job = { id: jobOf(terms), terms, account, runs: new Set<TaskRun>() };
+  #begin(terms: Terms, queue: QueueInfo, account: Account): RunningJob {
+    const job = { id: jobOf(terms), terms, queue, account, runs: new Set<TaskRun>() };
     this.jobs.set(job.id, job);
     for (const meter of account.meters) {
       this.#byMeter.get(meter)?.add(job) ?? this.#byMeter.set(meter, new Set([job]));
@@ -129,7 +129,7 @@ export class Running {
   }
 }
 
-function countPriority({ account: { queue }, terms: { priority } }: RunningJob, change: 1 | -1): void {
+function countPriority({ queue, terms: { priority } }: RunningJob, change: 1 | -1): void {
   const count = (queue.priorities.get(priority) ?? 0) + change;
   if (count > 0) queue.priorities.set(priority, count);
   else queue.priorities.delete(priority);
