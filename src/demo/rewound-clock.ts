@@ -4,7 +4,7 @@ import { type Cancel, type Clock, systemClock } from "../runtime/clock.ts";
 interface Timer {
   readonly atMs: number;
   readonly callback: () => void;
-  /** Set once it has been handed to the system's clock. */
+  /** Cancels the timer once it has been handed to the system's clock. */
   cancel?: Cancel;
 }
 
@@ -49,7 +49,10 @@ export class RewoundClock implements Clock {
     this.#timers.clear();
   }
 
-  /** Time stands still until these have run, so that work takes none. */
+  /**
+   * Runs a callback that has no delay. Simulated time stands still until all such callbacks have run, so that work
+   * takes no time.
+   */
   #soon(callback: () => void): Cancel {
     let isCancelled = false;
     this.#undelayed++;

@@ -47,7 +47,7 @@ export interface Recipe {
   readonly queue: string;
   readonly replicas: number;
   readonly gpu: number;
-  /** Its time limit. It runs for somewhat less. */
+  /** The job's time limit. The job runs for somewhat less. */
   readonly minutes: number;
   readonly minReplicas?: number;
   readonly spec?: Partial<JobManifest["spec"]>;
@@ -55,11 +55,13 @@ export interface Recipe {
 
 export interface Habit {
   readonly user: string;
-  /** The mean time between its submissions, at the busiest time of day. */
+  /** The mean time between the user's submissions, at the busiest time of day. */
   readonly everyMinutes: number;
-  /** It submits nothing for this long before and after the visitor comes, to leave the stage to LAST_HOURS. */
+  /**
+   * The user submits nothing for this long before and after the visitor comes, so that LAST_HOURS plays out as planned.
+   */
   readonly restMinutes?: number;
-  /** Each waits for the one before. */
+  /** The jobs of one submission. Each job waits for the one before. */
   readonly steps: readonly Recipe[];
 }
 
@@ -102,7 +104,7 @@ export const HABITS: readonly Habit[] = [
 const LLM = { queue: "llm.pretrain", gpu: 8 } as const;
 const ABLATION: Recipe = { ...LLM, name: "ablation", replicas: 1, minutes: 70 };
 
-/** So that a visitor finds a job too large to start, its reservation, and short jobs that pass it. */
+/** These submissions let a visitor find a job too large to start, its reservation, and short jobs that pass it. */
 export const LAST_HOURS: readonly { minutesAgo: number; user: string; recipe: Recipe }[] = [
   {
     minutesAgo: 270,

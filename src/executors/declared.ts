@@ -5,7 +5,10 @@ import type { Queue, ValidQueue } from "../model/schemas/queue.ts";
 import type { Swarm, ValidSwarm } from "../model/schemas/swarm.ts";
 
 export interface DeclaringExecutor {
-  /** Called at most once, after `watch` has resolved. No listener runs before it returns. */
+  /**
+   * Starts following the cluster's objects. It is called at most once, after `watch` has resolved. No listener runs
+   * before it returns.
+   */
   followDeclared(listener: DeclaredListener): DeclaredSource;
 }
 
@@ -18,17 +21,17 @@ export interface DeclaredListener {
 
 /** The objects of one cluster, until the executor is closed. */
 export interface DeclaredSource {
-  /** Undefined for one that is being deleted, too. */
+  /** Returns undefined for an object that is gone or is being deleted. */
   get(id: string): DeclaredObject | undefined;
   find(name: ObjectName): DeclaredObject | undefined;
   /** Whether an object of this resource that `get` does not give is known not to exist. */
   isListed(resource: string): boolean;
-  /** Shows on an object what has become of it. It may be late, and yields to binds. */
+  /** Shows on an object what has become of it. The write may be late, and yields to binds. */
   show(id: string, standing: Standing): void;
 }
 
 export interface ObjectName {
-  /** As kubectl takes it, such as `queues.muster.dev`. */
+  /** The resource as kubectl takes it, such as `queues.muster.dev`. */
   readonly resource: string;
   readonly namespace?: string;
   readonly name: string;
@@ -44,28 +47,31 @@ export interface Refusal {
 }
 
 export interface DeclaredObject extends ObjectName {
-  /** Its UID. */
+  /** The object's UID. */
   readonly id: string;
-  /** What it becomes. */
+  /** The kind of Muster object that this one declares. */
   readonly kind: DeclaredKind;
-  /** Rises with each edit. */
+  /** The generation rises with each edit. */
   readonly generation: number;
-  /** Its status names a job that was made for it, so none is made again, whatever has become of that. */
+  /**
+   * True if the object's status names a job that was made for it. No job is then made again, whatever has become of the
+   * first.
+   */
   readonly wasMade: boolean;
-  /** With neither this nor a refusal it asks for nothing: it has ended, or is not this installation's. */
+  /** An object with neither a manifest nor a refusal declares nothing: it has ended, or is not this installation's. */
   readonly manifest?: DeclaredManifest;
-  /** The queues above its own whose weights it tells of, though it does not declare them. */
+  /** The ancestor queues whose weights the object gives, though it does not declare them. */
   readonly parents?: readonly ValidQueue[];
   readonly refusal?: Refusal;
 }
 
 export interface Standing {
-  /** Nothing had been made of the object when this was worked out. */
+  /** True if nothing had been made of the object when this status was worked out. */
   readonly isUnmade?: boolean;
-  /** Of the object that this answers. */
+  /** The generation of the object that this status describes. */
   readonly generation: number;
   /** Why the object, as it is now written, is not in effect. */
   readonly refusal?: Refusal;
-  /** What was made for it, if that still exists. */
+  /** The job, queue or swarm that was made for the object, if it still exists. */
   readonly view?: DeclaredView;
 }

@@ -1,6 +1,9 @@
 import type { GroupSpec } from "./contract.ts";
 
-/** For a job that goes on with volumes, one of which has been removed. An empty one in its place would lose work in silence. */
+/**
+ * Names a volume that a retry should reuse and that has been removed. An empty volume in its place would silently lose
+ * work.
+ */
 export function whyGone(
   { volumes = [], volumesOf }: GroupSpec,
   exists: (name: string, jobId: string) => boolean,

@@ -1,4 +1,5 @@
-// The part of the contract in pods.ts that is about what stands above pods: operators' job objects, and PodGroups.
+// The part of the contract in pods.ts that is about the objects that own or group pods: operators' job objects, and
+// PodGroups.
 import type { Needs } from "../model/needs.ts";
 import type { Amounts } from "../model/resources.ts";
 import type { Companion } from "../model/schemas/job-object.ts";
@@ -17,11 +18,14 @@ export interface ObjectRef {
 export type ForeignObject = Readonly<Record<string, unknown>>;
 
 export type ObjectObservation =
-  /** One that has to do with Muster: before its pods and its children, and whenever any of this changes. */
+  /**
+   * An object that concerns Muster is reported before its pods and its children, and whenever any of these fields
+   * changes.
+   */
   | { readonly type: "object"; readonly object: ObservedObject }
-  /** `isOthers`: it is still there, and has turned out to be another scheduler's. */
+  /** With `isOthers`, the object is still there, and has turned out to be another scheduler's. */
   | { readonly type: "objectGone"; readonly id: string; readonly isOthers?: boolean }
-  /** `serves` may now answer differently. */
+  /** The kinds that the cluster serves have changed, so `whyNot` may now answer differently. */
   | { readonly type: "kindsChanged" };
 
 export type ObservedObject = Owner | PodGroup;
@@ -29,59 +33,62 @@ export type ObservedObject = Owner | PodGroup;
 interface Common {
   readonly ref: ObjectRef;
   readonly workload: Workload;
-  /** In its own words. */
+  /** The object's state, in its own words. */
   readonly rawStatus: string;
-  /** It has ended or been stopped, so no new job is made of it. */
+  /** True if the object has ended or been stopped, so no new job is made of it. */
   readonly isDormant: boolean;
-  /** What is wrong with its declaration. */
+  /** What is wrong with the object's declaration. */
   readonly obstacle?: { readonly reason: string; readonly message: string };
 }
 
 /** An object that makes pods, and decides how their job ends. */
 export interface Owner extends Common {
   readonly type: "owner";
-  /** Absent for a phase that is not known. */
+  /** The state is absent for a phase that is not known. */
   readonly state?: "pending" | "running" | "suspended" | "succeeded" | "failed";
   readonly reason?: string;
   readonly message?: string;
   readonly canSuspend: boolean;
-  /** How many pods of each role it has at once. */
+  /** How many pods of each role the object has at once. */
   readonly roles: Readonly<Record<string, number>>;
-  /** The `key` of the Workflow that owns it. */
+  /** The `key` of the Workflow that owns the object. */
   readonly parent?: string;
 }
 
 export interface PodGroup extends Common {
   readonly type: "group";
-  /** The `name` of its pods' gang. */
+  /** The `name` of the gang that the group's pods form. */
   readonly gang: string;
   readonly size: number;
   readonly room?: Room;
 }
 
-/** Room for pods that may not exist yet. */
+/** A request for resources on behalf of pods that may not exist yet. */
 export type Room = PlaceholderByMember | RoomInTotal;
 
 export interface PlaceholderByMember {
   readonly type: "members";
   readonly members: readonly { readonly name: string; readonly count: number; readonly needs: Needs }[];
-  /** How long it is kept with no pod coming for it. */
+  /** How long the placeholder is kept with no pod coming for it. */
   readonly timeoutMs: number;
-  /** What becomes of its job if the room is not found within that time either. Default: it waits. */
+  /** What becomes of the job if the placeholder is not placed within `timeoutMs` either. By default the job waits. */
   readonly onTimeout?: "fail" | "loosen";
 }
 
-/** A sum, which says nothing of the pods' sizes. It is kept for as long as any of them runs. */
+/**
+ * A placeholder for a sum of resources, which says nothing of the pods' sizes. It is kept for as long as any of the
+ * pods runs.
+ */
 export interface RoomInTotal {
   readonly type: "total";
   readonly total: Amounts;
-  /** How many pods share it, at the least. */
+  /** The least number of pods that share the sum. */
   readonly pods: number;
   readonly timeoutMs?: number;
 }
 
 export interface GroupStatus {
-  /** admitted: its pods may be made. placed: enough of them have nodes. */
+  /** admitted: the group's pods may be made. placed: enough of them have nodes. */
   readonly phase: "waiting" | "admitted" | "placed" | "running" | "succeeded" | "failed";
   readonly running: number;
   readonly succeeded: number;
@@ -97,7 +104,7 @@ export interface ObjectSubmission {
   readonly companions: readonly Companion[];
 }
 
-/** After each of these the cluster is as it was. `invalid` will not pass with time. */
+/** A write that the cluster refused, and that changed nothing. An `invalid` write will not succeed later either. */
 export interface Refusal {
   readonly type: "refused" | "invalid";
   readonly message: string;
@@ -105,19 +112,19 @@ export interface Refusal {
 
 /** Each action is safe to repeat, and throws if it is not known what came of it. */
 export interface ObjectActions {
-  /** For jobs whose queue names none. */
+  /** The namespace for jobs whose queue names none. */
   readonly namespace: string;
   /** Why the cluster cannot run such an object; undefined if it can. It does no I/O. */
   whyNot(object: ForeignObject): string | undefined;
   /** What a pod of each role will need, where the object says. It does no I/O. */
   needs(object: ForeignObject, namespace: string): ReadonlyMap<string, Partial<Needs>>;
-  /** Resolves once the object has been reported, with `job/ID` for its key. */
+  /** Creates the object, and resolves once it has been reported, with `job/ID` for its key. */
   create(submission: ObjectSubmission): Promise<Refusal | undefined>;
   /** Resolves once the object has been reported, if an earlier `create` made it. */
   find(submission: ObjectSubmission): Promise<void>;
-  /** `stop` leaves it dormant or gone. */
+  /** Suspends, resumes or stops an object. `stop` leaves it dormant or gone. */
   change(ref: ObjectRef, change: "suspend" | "resume" | "stop"): Promise<Refusal | undefined>;
-  /** Deletes those that have not been set going again, and their pods. It keeps the pods' logs as the job's. */
+  /** Deletes the objects that have not been restarted, and their pods. It keeps the pods' logs as the job's. */
   remove(jobId: string, refs: readonly ObjectRef[]): Promise<void>;
   /** Writes a PodGroup's status. It may be late, and yields to binds. */
   showGroup(id: string, status: GroupStatus): void;

@@ -25,20 +25,26 @@ export interface PodExecutor extends Omit<Executor, "watch" | "prepare" | "start
    * admission made of its pods. It does no I/O, and does not throw.
    */
   needs(group: GroupSpec): Needs;
-  /** `changed`: admission made the pods need other room than is held. They are gone again, and `needs` now says so. */
+  /**
+   * `changed` means that admission made the pods need something other than their allocation. The pods have been
+   * deleted, and `needs` now gives the new needs.
+   */
   prepare(tasks: readonly HeldLaunch[]): Promise<Preparation | { readonly type: "changed" }>;
   start(task: HeldLaunch): Promise<void>;
 
   /**
-   * Binds a pod that another made, and resolves once it is bound or gone. It retries what may pass, for a while; an
-   * error means that the pod is not bound. `stop` and `logs` take such a pod's id too.
+   * Binds a pod that something else made, and resolves once it is bound or gone. It retries transient failures, for a
+   * while; an error means that the pod is not bound. `stop` and `logs` take such a pod's id too.
    */
   bind(podId: string, node: string): Promise<void>;
-  /** Shows on a pod that another made why it waits. It may be late, and yields to binds. */
+  /** Shows on a pod that something else made why it waits. It may be late, and yields to binds. */
   showWaiting(podId: string, why: Waiting): void;
-  /** Marks a pod that another made as preempted, so that its owner need not count it as a failure. It does not throw. */
+  /**
+   * Marks a pod that something else made as preempted, so that its owner need not count it as a failure. It does not
+   * throw.
+   */
   showPreempted(podId: string, message: string): Promise<void>;
-  /** For the objects that own such pods. */
+  /** The actions on the objects that own or group pods. */
   readonly objects: ObjectActions;
 
   /** Whether a disruption budget that selects the pod allows no disruption now. Takes a task's id or a pod's. */
@@ -48,17 +54,20 @@ export interface PodExecutor extends Omit<Executor, "watch" | "prepare" | "start
 
   /** Present if the cluster adds nodes for pods that lack them. */
   readonly autoscaling?: { readonly timeoutMs: number };
-  /** Keeps unschedulable pods of these shapes, which never run, until called with none. They do not outlive `watch`. */
+  /**
+   * Keeps unschedulable pods of these shapes, which never run, until called with no groups. They do not outlive
+   * `watch`.
+   */
   showDemand(jobId: string, groups: readonly { group: GroupSpec; count: number }[], message: string): void;
 }
 
 export interface WatchHealth {
-  /** Such as `pods` or `jobs.batch`. */
+  /** The watched resource, such as `pods` or `jobs.batch`. */
   readonly resource: string;
   readonly isUp: boolean;
 }
 
-/** Any executor, with whatever of the above it has. */
+/** Any executor, with whichever methods of `PodExecutor` it has. */
 export type AnyExecutor = Partial<PodExecutor> & Pick<PodExecutor, "register" | "watch" | "start" | "stop" | "close">;
 
 export interface AnyKind<Options = unknown> extends Omit<ExecutorKind<Options>, "create"> {
@@ -66,61 +75,72 @@ export interface AnyKind<Options = unknown> extends Omit<ExecutorKind<Options>, 
 }
 
 export interface HeldLaunch extends TaskLaunch {
-  /** The room that the scheduler holds for it. */
+  /** What the scheduler has allocated to the task. */
   readonly held: Needs;
 }
 
 export interface PodNode extends NodeDescription {
   readonly traits?: NodeTraits;
-  /** Its kubelet does not answer, so nothing is known of its tasks. */
+  /** True if the node's kubelet does not answer, so nothing is known of its tasks. */
   readonly unreachable?: boolean;
 }
 
 export type PodObservation =
   | { readonly type: "node"; readonly node: PodNode }
-  /** A pod that takes room on a node, and is neither one of Muster's tasks nor reported as `pod`. */
+  /**
+   * A foreign allocation: a pod that takes resources on a node, and is neither one of Muster's tasks nor reported as
+   * `pod`.
+   */
   | { readonly type: "occupant"; readonly id: string; readonly node: string; readonly needs: Needs }
   | { readonly type: "occupantGone"; readonly id: string }
-  /** A pod that another made and that names Muster: when it is first seen, and whenever any of this changes. */
+  /**
+   * A pod that something else made and that names Muster is reported when it is first seen, and whenever any of its
+   * fields changes.
+   */
   | { readonly type: "pod"; readonly pod: ObservedPod }
   | ObjectObservation
   /** `needs` may now answer differently for this job; with no job, for any. */
   | { readonly type: "needsChanged"; readonly jobId?: string };
 
 export interface ObservedPod {
-  /** Its UID. */
+  /** The pod's UID. */
   readonly id: string;
   readonly name: string;
   readonly namespace: string;
-  /** The same object for as long as nothing in it changes; pods that need the same may share one. */
+  /** This stays the same object for as long as nothing in it changes; pods that need the same may share one. */
   readonly needs: Needs;
   readonly workload: Workload;
   readonly gang?: Gang;
-  /** What its gang or its room calls pods like it. */
+  /** The name that the pod's gang or placeholder has for pods like this one. */
   readonly member?: string;
-  /** What it asks to be held for its whole application. */
+  /** The placeholder that the pod requests for its whole application. */
   readonly room?: Room;
-  /** It must wait until it or another pod of its job has declared `room`. */
+  /** True if the pod must wait until it or another pod of its job has declared a placeholder. */
   readonly isInTaskGroup?: boolean;
   readonly neverPreempts?: boolean;
   readonly role?: string;
   readonly image?: string;
-  /** Why it must not be placed as it is: scheduling gates, a malformed declaration, what Muster cannot evaluate. */
+  /**
+   * Why the pod must not be placed as it is: scheduling gates, a malformed declaration, what Muster cannot evaluate.
+   */
   readonly obstacle?: { readonly reason: string; readonly message: string };
   readonly node?: string;
   readonly rawStatus: string;
   readonly startedAtMs?: number;
-  /** Why its containers have not started, as in `taskWaiting`. */
+  /** Why the pod's containers have not started, as in `taskWaiting`. */
   readonly waiting?: { readonly reason: string; readonly message: string; readonly stuck: boolean };
-  /** It has finished, or is gone, and takes no room. One that was deleted before it finished was Evicted. */
+  /**
+   * Present once the pod has finished or is gone, and so takes no resources. A pod that was deleted before it finished
+   * was Evicted.
+   */
   readonly end?: TaskEnd & { readonly atMs: number };
 }
 
 /** Pods of one job that are placed in one step. */
 export interface Gang {
-  /** Unique in the job. */
+  /** The name is unique in the job. */
   readonly name: string;
   readonly size: number;
-  /** How many of them must be of each `member`. */
+  /** How many of the pods must be of each `member`. */
   readonly members?: Readonly<Record<string, number>>;
 }

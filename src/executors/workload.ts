@@ -2,19 +2,19 @@
 
 /** The job that a pod or an object belongs to: its gang's, else its topmost owner's, else its own. */
 export interface Workload {
-  /** Unique in the cluster. */
+  /** The key is unique in the cluster. */
   readonly key: string;
   readonly name: string;
   /** The owner's kind, or Pod if it has none. */
   readonly kind: string;
   /** The owner's UID. */
   readonly ownerId?: string;
-  /** That owner has been reported as an `object`. */
+  /** True if the owner has been reported as an `object`. */
   readonly isFollowed?: boolean;
-  /** As it is called in the namespace, which may be an alias. */
+  /** The queue as it is called in the namespace, which may be an alias. */
   readonly queue: string;
   readonly priority: number;
-  /** Durations that have been checked. */
+  /** This and the following fields are durations that have been checked. */
   readonly timeLimit?: string;
   readonly pendingTtl?: string;
   readonly ttl?: string;
@@ -24,6 +24,6 @@ export interface Workload {
 export interface Waiting {
   readonly reason: string;
   readonly message: string;
-  /** More nodes would help, so an autoscaler should know. */
+  /** True if more nodes would help, so an autoscaler should know. */
   readonly lacksNodes: boolean;
 }

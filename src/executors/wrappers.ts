@@ -5,12 +5,12 @@
 export const SHELLS = ["sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "csh", "tcsh", "fish"];
 
 /**
- * Each runs one command and ends with it. Given SIGTERM, timeout signals its whole process group, conda dies with the
- * output that it has captured, and the others tell their child alone, which may be a shell.
+ * A runner runs one command and ends with it. Given SIGTERM, timeout signals its whole process group, conda dies with
+ * the output that it has captured, and the others tell their child alone, which may be a shell.
  */
 export const RUNNERS = ["timeout", "conda", "mamba", "micromamba", "uv", "uvx", "tini", "dumb-init"];
 
-/** Each starts ranks. Given SIGTERM, or when a rank fails, it signals the ranks together with their workers. */
+/** A launcher starts ranks. Given SIGTERM, or when a rank fails, it signals the ranks together with their workers. */
 export const LAUNCHERS = [
   "torchrun",
   "torch.distributed.run",

@@ -1,9 +1,9 @@
 import { CST, Lexer } from "yaml";
 
-/** Each repair reads the text again, so there is a bound on the two together. */
+/** Each repair reads the text again, so the bound is on the text's length times the number of repairs. */
 const MOST_CHARACTERS_READ = 4 * 1024 * 1024;
 
-/** The lexer adds these, and they are not in the text. */
+/** The lexer adds these markers, and they are not in the text. */
 export const MARKERS: readonly string[] = [CST.DOCUMENT, CST.SCALAR, CST.FLOW_END];
 
 /**

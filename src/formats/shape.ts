@@ -8,7 +8,7 @@ type Schema = z.core.JSONSchema.JSONSchema;
  */
 export interface DocumentShape {
   readonly takesText: boolean;
-  /** It is read as kubectl reads it, by the rules of YAML 1.1. */
+  /** True if this part is read as kubectl reads it, by the rules of YAML 1.1. */
   readonly isKubernetes?: boolean;
   field(name: string): DocumentShape;
   element(): DocumentShape;

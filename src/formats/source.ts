@@ -17,14 +17,14 @@ export function refusal(place: string, message: string, code: ErrorCode = "Inval
   return new MusterError(code, `${place}: ${message}`);
 }
 
-/** The same error with a place before each of its issues. What is not about the file passes through. */
+/** Returns the error with a place before each of its issues. What is not about the file passes through. */
 export function withPlaces(error: unknown, locate: (path: Path) => string | undefined): unknown {
   if (!(error instanceof MusterError) || error.issues.length === 0) return error;
   const lines = error.issues.map(({ path, message }) => [locate(path), message].filter(Boolean).join(": "));
   return new MusterError(error.code, listFaults(inLineOrder(lines)));
 }
 
-/** Is told of a fault after which reading can go on. */
+/** A callback that is told of a fault after which reading can go on. */
 export type OnFault = (error: unknown) => void;
 
 export const stopAtFault: OnFault = (error) => {

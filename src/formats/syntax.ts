@@ -29,7 +29,7 @@ export function* parseSyntax(text: string, refuse: Refuse): Generator<Document.P
   const refuseSyntax: Refuse = (offset, message) => {
     for (const [pattern, cause] of STRAYS) {
       const at = text.search(pattern);
-      // One further down may be rightful text, in a script for example.
+      // A match further down may be rightful text, in a script for example.
       if (at >= 0 && !text.slice(offset, at).includes("\n")) refuse(at, cause);
     }
     return refuse(offset, message);

@@ -21,7 +21,7 @@ export function decodeText({ name, bytes }: Source): string {
   return text;
 }
 
-/** With "\n" at the end of each line. Bytes that are not valid become U+FFFD. */
+/** Decodes text, with "\n" at the end of each line. Bytes that are not valid become U+FFFD. */
 export function textOf(bytes: Uint8Array): string {
   return (
     legacyHookDecode(bytes, "utf-8")

@@ -3,7 +3,7 @@ import type { Path } from "../model/errors.ts";
 
 export type Mapping = Record<string, unknown>;
 
-/** In a pattern, every element of a list or field of a mapping. */
+/** In a pattern, this step stands for every element of a list or field of a mapping. */
 export const EACH = "*";
 
 export function isMapping(value: unknown): value is Mapping {
@@ -20,7 +20,7 @@ export function valueAt(root: unknown, path: Path): unknown {
   return value ?? undefined;
 }
 
-/** Text that is not empty. */
+/** Returns the text at a path, unless it is empty. */
 export function textAt(root: unknown, path: Path): string | undefined {
   const value = valueAt(root, path);
   return typeof value === "string" && value !== "" ? value : undefined;

@@ -6,7 +6,10 @@ import type { UsageQuery, UsageReport } from "../model/schemas/usage.ts";
  */
 const FORMULA = /(^|[,;])(?=[\s"]*[=+\-@＝＋－＠])/g;
 
-/** RFC 4180, with a column for each model of GPU. There is no row of totals, which would spoil a sum. */
+/**
+ * Writes a usage report as RFC 4180 CSV, with a column for each model of GPU. There is no row of totals, which would
+ * spoil a sum.
+ */
 export function usageCsv({ items, total }: UsageReport, by?: UsageQuery["by"]): string {
   const names = by ? [by] : (["queue", "user"] as const);
   const models = Object.keys(total.gpuHoursByModel);

@@ -49,7 +49,7 @@ export class Values {
     return this.#value(root, shape, 1);
   }
 
-  /** Where the part at `path` was written; for a missing one, where its parent was. */
+  /** Where the part at `path` was written; for a missing part, where its parent was. */
   offsetOf(root: ParsedNode, path: Path): number {
     let found: Field = { offset: root.range[0], value: root };
     for (const step of path) {
@@ -150,7 +150,7 @@ export class Values {
   }
 }
 
-/** By position, or in a list such as `env` by name. */
+/** Finds an element by position, or in a list such as `env` by name. */
 function elementIn({ items }: YAMLSeq.Parsed, step: string | number): Field | undefined {
   const item =
     typeof step === "number" ? items[step] : items.find((each) => isMap(each) && `${each.get("name")}` === step);

@@ -27,7 +27,7 @@ export function parseDuration(written: string | number): number {
   return Math.round(ms);
 }
 
-/** `1h30m`. With `units`, only that many of the largest, for reading. */
+/** Writes a duration such as `1h30m`. With `units`, only that many of the largest units are shown. */
 export function formatDuration(ms: number, units: number = UNITS.length): string {
   const largest = UNITS.findIndex(([, unitMs]) => ms >= unitMs);
   if (largest < 0) return "0s";

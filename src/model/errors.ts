@@ -58,7 +58,7 @@ export function errorOfAll(code: ErrorCode, faults: readonly Issue[]): MusterErr
   return new MusterError(code, listFaults(issues.map(({ message }) => message)), issues);
 }
 
-/** One to a line. */
+/** Joins the faults, one to a line. */
 export function listFaults(faults: readonly string[]): string {
   const more = faults.length >= LIMITS.faults ? [`only the first ${LIMITS.faults} faults are shown`] : [];
   return [...faults.slice(0, LIMITS.faults), ...more].join("\n");
@@ -86,7 +86,7 @@ export function checkAll(...checks: (() => unknown)[]): void {
   mapAll(checks, (check) => check());
 }
 
-/** The same for two that have results. */
+/** Runs two independent steps and returns both results, or throws all their faults together. */
 export function both<First, Second>(first: () => First, second: () => Second): [First, Second] {
   return mapAll([first, second], (work) => work()) as [First, Second];
 }

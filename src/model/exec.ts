@@ -7,26 +7,26 @@ export interface TerminalSize {
 }
 
 export interface Terminal extends TerminalSize {
-  /** For TERM, where the executor can set it. */
+  /** The value of TERM, where the executor can set it. */
   readonly term?: string;
 }
 
 export type OutputStream = "stdout" | "stderr";
 
-/** How a command is fed and heard. */
+/** The input and output of a command. */
 export interface ExecStreams {
   /** Present if the command is to have a terminal. All of its output is then `stdout`. */
   readonly terminal?: Terminal;
   /** Standard input, and the terminal's new sizes. Its end is the end of input, which a terminal ignores. */
   readonly input: AsyncIterable<Uint8Array | TerminalSize> | Iterable<Uint8Array | TerminalSize>;
-  /** The command is held back until the answer has settled. */
+  /** Takes the command's output. The command is held back until the returned promise has settled. */
   output(stream: OutputStream, data: Uint8Array): Promise<void> | void;
 }
 
 export interface ExecRequest extends Partial<ExecStreams> {
   /** The program and its arguments. Default: a shell. */
   readonly command?: readonly string[];
-  /** `GROUP-INDEX`. Default: the first that runs. */
+  /** The task, as `GROUP-INDEX`. The default is the first task that runs. */
   readonly task?: string;
   readonly container?: string;
   /** Runs an interactive job's own command, with which the job ends. */
@@ -41,7 +41,7 @@ export const SHELL = [
   '[ -x "$SHELL" ] && exec "$SHELL"; command -v bash >/dev/null && exec bash; exec sh',
 ];
 
-/** Tells why a program cannot be started, where a shell would. */
+/** Prints why a program cannot be started, on the stream that a shell would use. */
 export async function printStartError({ terminal, output }: ExecStreams, message: string): Promise<void> {
   const line = new TextEncoder().encode(`${message}${terminal ? "\r\n" : "\n"}`);
   await output(terminal ? "stdout" : "stderr", line);

@@ -14,7 +14,10 @@ function wordsOf(name: string): string[] {
   return telling.length > 0 ? telling : words;
 }
 
-/** The first word with a digit in it. A bare number takes the word before it, as in "rtx4090". */
+/**
+ * Returns a product's model: the first word with a digit in it. A bare number takes the word before it, as in
+ * "rtx4090".
+ */
 export function modelOf(product: string): string {
   const words = wordsOf(product);
   const at = words.findIndex((word) => /\d/.test(word));
@@ -50,7 +53,7 @@ export function gpusIn(resources: Resources): { readonly amount: bigint; readonl
   return { amount: parseQuantity("gpu", resources[resource] ?? 0), model: modelIn(resource) };
 }
 
-/** What follows `gpu/`; undefined for any other resource. */
+/** Returns the model in `gpu/MODEL`, or undefined for any other resource. */
 export function modelIn(resource: string): string | undefined {
   return resource.startsWith(PREFIX) ? resource.slice(PREFIX.length) : undefined;
 }

@@ -3,7 +3,7 @@ export const GAP_CAUSES = ["sizeCap", "notSaved", "rotated", "unread"] as const;
 export type GapCause = (typeof GAP_CAUSES)[number];
 
 export interface Gap {
-  /** Absent if nobody can know how much is missing. */
+  /** The size is absent if nobody can know how much is missing. */
   readonly bytes?: number;
   readonly cause?: GapCause;
 }

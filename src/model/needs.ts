@@ -5,19 +5,19 @@ export type { Rules } from "./rules.ts";
 
 /** What one task needs of a node. */
 export interface Needs {
-  /** With no zero amounts. */
+  /** The task's request, which has no zero amounts. */
   readonly resources: Amounts;
   readonly rules?: Rules;
-  /** Without one, no rule about peers selects the task. */
+  /** Without an identity, no rule about peers selects the task. */
   readonly identity?: PodIdentity;
-  /** It stands for no task, but for a piece of a sum of resources. Only messages care. */
+  /** True if these needs stand for no task, but for a piece of a sum of resources. Only messages depend on this. */
   readonly isSlice?: boolean;
 }
 
-/** What a node has, other than room and labels, that rules look at. */
+/** What a node has, other than capacity and labels, that rules look at. */
 export interface NodeTraits {
   readonly maxTasks?: number;
   readonly taints?: readonly Taint[];
-  /** A cordon is all that makes it unschedulable, so it still takes tasks that tolerate one. */
+  /** True if only a cordon makes the node unschedulable, so that it still takes tasks that tolerate one. */
   readonly cordoned?: boolean;
 }

@@ -1,4 +1,4 @@
-/** It does not repeat what was given, which may have a password in it. */
+/** This message does not repeat what was given, which may have a password in it. */
 export const POSTGRES_URL_RULE = "write postgres://USER@HOST:PORT/DATABASE, and percent-encode any password";
 
 export function isPostgresUrl(text: string): boolean {

@@ -10,7 +10,7 @@ const DECIMAL: Readonly<Record<string, number>> = { n: -9, u: -6, m: -3, k: 3, M
 const QUANTITY = /^\+?(?=\.?\d)(\d{0,40})(?:\.(\d{0,40}))?(?:[eE]([+-]?\d{1,2})|([KMGTPE]i)|([numkMGTPE]))?$/;
 
 export interface Quantity {
-  /** Thousandths, rounded up as Kubernetes does. */
+  /** The amount in thousandths, rounded up as Kubernetes does. */
   readonly amount: bigint;
   readonly rounded: boolean;
   readonly suffix: string | undefined;

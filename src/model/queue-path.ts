@@ -4,7 +4,7 @@ export function parentOf(queue: string): string | undefined {
   return dot < 0 ? undefined : queue.slice(0, dot);
 }
 
-/** The queue, then each one above it. */
+/** Returns the queue, then each one above it. */
 export function lineage(queue: string): string[] {
   const parent = parentOf(queue);
   return parent === undefined ? [queue] : [queue, ...lineage(parent)];

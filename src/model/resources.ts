@@ -18,7 +18,7 @@ export function toResources(amounts: Amounts): Resources {
 
 /** Adds `times` of `amounts` to `total`, or takes them away if `times` is negative. */
 export function addTo(total: Map<string, bigint>, amounts: Amounts, times = 1): void {
-  // The scheduler's hottest loop, in which `for … of` would make a pair for each entry.
+  // This is the scheduler's hottest loop, in which `for … of` would make a pair for each entry.
   amounts.forEach((amount, name) => {
     const before = total.get(name) ?? 0n;
     const sum = times === 1 ? before + amount : times === -1 ? before - amount : before + amount * BigInt(times);

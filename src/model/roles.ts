@@ -1,4 +1,4 @@
-/** Each may do all that those before it may. */
+/** Each role may do all that those before it may. */
 export const ROLES = ["viewer", "user", "admin"] as const;
 export type Role = (typeof ROLES)[number];
 

@@ -2,36 +2,41 @@
 
 export type Labels = Readonly<Record<string, string>>;
 
-/** Everything other than room that decides where a task goes. Plain JSON, so that equal rules can be told. */
+/**
+ * Everything other than resources that decides where a task goes. Rules are plain JSON, so that they can be compared.
+ */
 export interface Rules {
-  /** It may go nowhere for now. */
+  /** Why the task may go nowhere for now. */
   readonly obstacle?: Obstacle;
   readonly nodeSelector?: Labels;
-  /** The scheduler sets these two, from a job's `gpuModels` and `topology`. */
+  /** The scheduler sets `gpuModel` and `follows`, from a job's `gpuModels` and `topology`. */
   readonly gpuModel?: string;
   readonly follows?: JobAffinity;
-  /** One of them must match. */
+  /** A node must match one of these terms. */
   readonly nodeAffinity?: readonly NodeTerm[];
   readonly tolerations?: readonly Toleration[];
   readonly hostPorts?: readonly HostPort[];
   readonly claims?: readonly ClaimUse[];
-  /** It must be near a task that all of them select. The first of a group that selects itself is excused. */
+  /**
+   * The task must be near a task that all of these terms select. The first task of a group that selects itself is
+   * excused.
+   */
   readonly affinity?: readonly PeerTerm[];
-  /** It is never near a task that one of them selects, whichever came first. */
+  /** The task is never near a task that one of these terms selects, whichever came first. */
   readonly antiAffinity?: readonly PeerTerm[];
   readonly spread?: readonly Spread[];
   readonly preferredNodes?: readonly (NodeTerm & Weighted)[];
-  /** A negative weight keeps away. */
+  /** A negative weight keeps the task away from the selected tasks. */
   readonly preferredPeers?: readonly (PeerTerm & Weighted)[];
   readonly preferredSpread?: readonly Spread[];
 }
 
-/** A task stays with those of its job that have room already. */
+/** Keeps a task with the tasks of its job that are already placed. */
 export interface JobAffinity {
   readonly job: string;
-  /** In their domain. */
+  /** The task stays in the placed tasks' domain of this topology key. */
   readonly topologyKey?: string;
-  /** On the GPU model of those in this group. */
+  /** The task stays on the GPU model of the placed tasks of this group. */
   readonly group?: number;
 }
 
@@ -44,7 +49,7 @@ export interface Obstacle {
 export interface PodIdentity {
   readonly namespace: string;
   readonly labels: Labels;
-  /** It is on its way out, so it does not count towards a spread. */
+  /** True if the task is being deleted, so it does not count towards a spread. */
   readonly terminating?: boolean;
 }
 
@@ -54,17 +59,17 @@ export interface Requirement {
   readonly values?: readonly string[];
 }
 
-/** All of it must match. */
+/** A node must meet every requirement of a term. */
 export interface NodeTerm {
   readonly labels: readonly Requirement[];
-  /** These look at the node's name, whatever their key. */
+  /** These requirements look at the node's name, whatever their key. */
   readonly name?: readonly Requirement[];
 }
 
 /** Selects tasks. Two nodes are near each other, in one domain, if they have the same value of `topologyKey`. */
 export interface PeerTerm {
   readonly topologyKey: string;
-  /** Absent means all. */
+  /** If this is absent, the term selects in all namespaces. */
   readonly namespaces?: readonly string[];
   readonly labels: readonly Requirement[];
 }
@@ -89,22 +94,22 @@ export interface Taint {
   readonly effect: "NoSchedule" | "PreferNoSchedule" | "NoExecute";
 }
 
-/** What is absent matches anything. */
+/** A field that a toleration lacks matches any value. */
 export type Toleration = Partial<Taint>;
 
 export interface HostPort {
   readonly port: number;
   readonly protocol: string;
-  /** Absent means all of the node's addresses. */
+  /** If this is absent, the port is taken on all of the node's addresses. */
   readonly ip?: string;
 }
 
 export interface ClaimUse {
-  /** `NAMESPACE/NAME`. */
+  /** The claim, as `NAMESPACE/NAME`. */
   readonly claim: string;
-  /** Who may use it at one time. Absent means anyone. */
+  /** Who may use the claim at one time. If this is absent, anyone may. */
   readonly limit?: "oneTask" | "oneNode";
-  /** Where its volume can be reached: one term of each list must match. */
+  /** Where the claim's volume can be reached: one term of each list must match. */
   readonly reach?: readonly (readonly NodeTerm[])[];
 }
 

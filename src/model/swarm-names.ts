@@ -1,4 +1,4 @@
-/** No job of a person's can have a name that starts so. */
+/** No job that a person submits can have a name with this prefix. */
 export const SWARM_JOB_PREFIX = "swarm/";
 
 /** A swarm's members are the tasks of this group. */

@@ -11,13 +11,13 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** `a, b and c`, or `a, b, c and 7 more`. */
+/** Joins words as `a, b and c`, or `a, b, c and 7 more`. */
 export function list(words: readonly string[], conjunction: "and" | "or" = "and", most = 8): string {
   const shown = words.length > most ? [...words.slice(0, most), `${words.length - most} more`] : words;
   return shown.length < 2 ? shown.join("") : `${shown.slice(0, -1).join(", ")} ${conjunction} ${shown.at(-1)}`;
 }
 
-/** The candidate that `word` is most likely a slip for, if any is close. */
+/** The candidate that `word` is most likely a typo for, if any is close. */
 export function nearest(word: string, candidates: Iterable<string>): string | undefined {
   const typed = word.slice(0, MAX_QUOTED_LENGTH).toLowerCase();
   let best: string | undefined;

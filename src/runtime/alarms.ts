@@ -9,7 +9,7 @@ export class Alarms<Key> {
     private readonly ring: (key: Key) => void,
   ) {}
 
-  /** Replaces the key's alarm. With no time, it has none. */
+  /** Replaces the key's alarm. With no time, the alarm is removed. */
   set(key: Key, atMs: number | undefined): void {
     const old = this.#set.get(key);
     if (old?.atMs === atMs) return;

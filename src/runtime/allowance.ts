@@ -13,14 +13,14 @@ export class Allowance {
     this.#atMs = clock.now();
   }
 
-  /** Takes the amount, on credit if need be. Answers with how long to wait until the debt is paid. */
+  /** Takes the amount, on credit if need be. Returns how long to wait until the debt is paid. */
   borrow(amount: number): number {
     this.#refill();
     this.#left -= amount;
     return Math.max(Math.ceil((-this.#left / this.rate.perSecond) * 1000), 0);
   }
 
-  /** Takes one, if there is one. */
+  /** Takes one token, if there is one. */
   take(): boolean {
     return !this.isSpent && this.borrow(1) === 0;
   }

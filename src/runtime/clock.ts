@@ -8,7 +8,7 @@ export interface Clock {
   after(delayMs: number, callback: () => void): Cancel;
 }
 
-/** Node fires a longer timer at once. */
+/** Node fires a timer that is longer than this at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export const systemClock: Clock = {

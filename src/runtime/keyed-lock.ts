@@ -1,4 +1,4 @@
-/** Runs work one at a time for each key, in the order of asking. */
+/** Runs work one at a time for each key, in the order of the calls. */
 export class KeyedLock {
   readonly #last = new Map<string, Promise<unknown>>();
 

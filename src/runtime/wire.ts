@@ -9,7 +9,7 @@ const LAST_PING = "last";
 
 export interface WireOptions {
   /**
-   * The peer is hung up on after this much silence. It is only for a peer that pings too: one that has stopped reading
+   * The peer is hung up on after this much silence. Set it only for a peer that pings too: one that has stopped reading
    * because it is busy answers no ping.
    */
   readonly patienceMs?: number;
@@ -104,7 +104,7 @@ export class Wire {
 
 /** Pings also keep proxies from taking silence for death, and their failure shows a peer that left behind unread data. */
 function startHeartbeat(socket: WebSocket, { patienceMs, pingEveryMs = PING_EVERY_MS }: WireOptions): NodeJS.Timeout {
-  // Counted in beats, so that a stall of this process is not blamed on the peer.
+  // Silence is counted in heartbeats, so that a stall of this process is not blamed on the peer.
   let silentMs = 0;
   for (const sign of ["message", "ping", "pong"]) socket.on(sign, () => (silentMs = 0));
   return setInterval(() => {

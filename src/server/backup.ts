@@ -37,7 +37,7 @@ export async function makeBackup(installation: Installation, signal?: AbortSigna
   try {
     await naming("cannot make a backup", () =>
       using(openSqlite(path), async (file) => {
-        // One file, and a draft that needs no sync.
+        // With no journal, the backup is one file. It is a draft, and needs no sync.
         await sql`pragma journal_mode = off`.execute(file);
         await using((await databaseOf(installation)).open(), (database) => copyDatabase(database, file, { signal }));
       }),
@@ -50,12 +50,15 @@ export async function makeBackup(installation: Installation, signal?: AbortSigna
   }
 }
 
-/** Those that a crash left behind. */
+/** Removes the drafts of backups that a crash left behind. */
 export function removeDrafts(home: Home): void {
   rmSync(draftsOf(home), { recursive: true, force: true });
 }
 
-/** For a planned move. The home is locked meanwhile, so the backup is the last word of a server that has stopped. */
+/**
+ * Makes a backup for a planned move. The home is locked meanwhile, so the backup has the final state of a server that
+ * has stopped.
+ */
 export async function makeOfflineBackup(installation: Installation): Promise<Backup> {
   const unlock = await lockHome(installation.home);
   try {
@@ -71,13 +74,16 @@ export async function makeOfflineBackup(installation: Installation): Promise<Bac
 
 export interface Restored {
   readonly database: string;
-  /** Absent after a move. */
+  /** How many of each kind wait to be confirmed. This is absent after a move. */
   readonly held?: UnconfirmedCounts;
   /** How many unfinished jobs and swarms have an environment whose key this home does not have. */
   readonly keyless: number;
 }
 
-/** Fills a database that has never been used. `isMove`: a person vouches that nothing has happened since the backup. */
+/**
+ * Fills a database that has never been used. With `isMove`, a person vouches that nothing has happened since the
+ * backup.
+ */
 export async function restoreBackup(installation: Installation, path: string, isMove: boolean): Promise<Restored> {
   const { home } = installation;
   const { name, open, check, postgres } = await databaseOf(installation);

@@ -1,4 +1,4 @@
-/** What has been started, to be stopped in the opposite order. */
+/** Collects the steps that stop what has been started, and runs them in the opposite order. */
 export class Closers {
   readonly #steps: (() => unknown)[] = [];
 

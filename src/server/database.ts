@@ -8,7 +8,7 @@ import type { ServerConfig } from "../model/schemas/config.ts";
 import type { PostgresSettings } from "../store/postgres.ts";
 import { naming } from "./naming.ts";
 
-/** Undefined for SQLite. */
+/** Returns the settings for PostgreSQL, or undefined if the database is SQLite. */
 export async function postgresOf(config: ServerConfig): Promise<PostgresSettings | undefined> {
   const { database, databaseFile, databasePasswordFile } = config;
   const url = database ?? (databaseFile && (await readSecret(databaseFile)));

@@ -3,7 +3,7 @@ import type { Leader } from "./leader.ts";
 import { addressOf, listenOn, listenSecurely, OWN_COMMANDS, overTls, urlOf } from "./listening.ts";
 import type { Address, Setting } from "./setting.ts";
 
-/** Has a server that is alone on its database listen, and answers with the address for this machine's own commands. */
+/** Has a server that is alone on its database listen, and returns the address for this machine's own commands. */
 export async function openFront(
   { config, listen, log }: Setting,
   { app, federation }: Leader,

@@ -16,15 +16,15 @@ export interface LeaseTerms {
 }
 
 /**
- * One term as leader. Others wait a lease after a beat before they take the seat, so until then this replica is sure
- * that it leads. Both sides measure a duration, and no two clocks are compared.
+ * One term as leader. Other replicas wait out the lease after each renewal before they take over, so until then this
+ * replica is sure that it leads. Both sides measure a duration, and no two clocks are compared.
  */
 export class LeaderTerm {
   /** Resolves when the term is over, however that came about. */
   readonly over: Promise<void>;
   #terms: LeaseTerms = { leaseMs: () => LOADING_LEASE_MS };
   #leadsUntil = 0;
-  /** Why the last beat failed. */
+  /** Why the last renewal failed. */
   #lastFailure: string | undefined;
   #nextRenewal = Promise.resolve();
   #pause = new AbortController();
@@ -38,7 +38,7 @@ export class LeaderTerm {
     this.over = this.#keepRenewing();
   }
 
-  /** For the transaction that makes this replica the one writer. */
+  /** Renews the lease inside the transaction that makes this replica the one writer, and throws if the term is over. */
   readonly confirmWithin = async (db: Database): Promise<void> => {
     if (!(await this.election.renew(this.term, LOADING_LEASE_MS, undefined, db))) throw notLeader();
   };
@@ -53,13 +53,13 @@ export class LeaderTerm {
     }
   };
 
-  /** The replica is ready to be forwarded to. */
+  /** Publishes the leader's address and its usual lease, once the replica is ready to be forwarded to. */
   announce(terms: LeaseTerms): void {
     this.#terms = terms;
     this.#pause.abort();
   }
 
-  /** Leaves the seat empty, so that another need not wait for the lease. */
+  /** Releases the lease, so that another replica need not wait for it to expire. */
   async resign(): Promise<void> {
     this.#end();
     await this.over;

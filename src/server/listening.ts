@@ -32,7 +32,7 @@ export function overTls(url: string): string {
   return url.replace("http:", "https:");
 }
 
-/** Answers with the address that the system gave. */
+/** Starts listening, and returns the address that the system gave. */
 export function listenOn(listener: FastifyInstance | Server, address: Address): Promise<Address> {
   return naming(`cannot listen on ${address.host}:${address.port}`, async () => {
     if ("server" in listener) await listener.listen({ ...address });
@@ -47,7 +47,7 @@ export function localUrl({ host, port }: Address): string {
   return urlOf({ host: host === "0.0.0.0" ? "127.0.0.1" : host === "::" ? "::1" : host, port });
 }
 
-/** How other replicas reach it. */
+/** How other replicas reach this server. */
 export function replicaUrl({ host, port }: Address, named: string | undefined): string {
   if (named !== undefined || (host !== "0.0.0.0" && host !== "::")) return urlOf({ host: named ?? host, port });
   const outward = Object.values(networkInterfaces())

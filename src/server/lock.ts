@@ -4,7 +4,7 @@ import { MusterError } from "../model/errors.ts";
 import { tryLock } from "../store/sqlite.ts";
 import { naming } from "./naming.ts";
 
-/** Answers with the way to give it up. */
+/** Locks the home, and returns a function that unlocks it. */
 export function lockHome(home: Home): Promise<() => void> {
   return naming(`cannot use ${home.dir}`, () => {
     createHome(home);

@@ -16,7 +16,7 @@ const SECRETS: readonly (readonly [RegExp, string])[] = [
   [/eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+/g, "…"],
 ];
 
-/** One line of JSON for each entry. */
+/** Makes a logger that writes one line of JSON for each entry. */
 export function createLog(level: ServerConfig["logLevel"], to: { write(line: string): void } = process.stderr): Logger {
   const write = (line: string): void =>
     to.write(SECRETS.reduce((text, [secret, rest]) => text.replace(secret, rest), line));

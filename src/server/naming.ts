@@ -1,6 +1,6 @@
 import { MusterError, messageOf } from "../model/errors.ts";
 
-/** Says what was being done, since the system's own errors seldom do. */
+/** Runs `work`, and starts its errors with what was being done, since the system's own errors seldom say. */
 export async function naming<Result>(what: string, work: () => Result | Promise<Result>): Promise<Result> {
   try {
     return await work();

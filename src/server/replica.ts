@@ -26,16 +26,16 @@ const POLL_MS = 250;
 const REGISTER_EVERY_MS = 10_000;
 const TRUST_MS = 5000;
 const ELECTION_STATEMENT_MS = 3000;
-/** After a failure to lead, so that another replica gets its turn. */
+/** A replica waits this long after a failure to lead, so that another replica gets its turn. */
 const BACK_OFF_MS = 1000;
 /** A leader with many jobs is silent for longer when it looks at them all, and must not be replaced for that. */
 const LEASE = { leastMs: 4000, perJobMs: 0.06 };
 
 /** One of the servers on a PostgreSQL database. It forwards to the leader, and leads when that one falls silent. */
 export class Replica {
-  /** Rejects if it cannot go on. */
+  /** Rejects if the replica cannot go on. */
   ended: Promise<void> = Promise.resolve();
-  /** Where it answers without TLS. With TLS, that is only for this machine's own commands. */
+  /** Where the replica answers without TLS. With TLS, that address is only for this machine's own commands. */
   address: Address;
   readonly #leaderConnection = new LeaderLine();
   readonly #forwarder: Server;
@@ -45,7 +45,7 @@ export class Replica {
   readonly #drain: () => Promise<void>;
   readonly #closing = new AbortController();
   readonly #closed = once(this.#closing.signal, "abort");
-  /** Until it has led or seen a leader live, any failure ends it. */
+  /** This is set until the replica has led or seen a live leader. Until then, any failure ends the replica. */
   #onReady: (() => void) | undefined;
 
   private constructor(
@@ -92,7 +92,7 @@ export class Replica {
   }
 
   async #close(): Promise<void> {
-    // It follows until its own requests have been answered, since they may be waiting for a new leader.
+    // The replica follows until its own requests have been answered, since they may be waiting for a new leader.
     const stopped = this.#drain().then(() => {
       this.#closing.abort();
       return this.ended.catch(() => undefined);
@@ -167,7 +167,7 @@ export class Replica {
       const secure = this.#secure;
       const address = {
         url: this.#url,
-        // Read at every beat, since the certificate rotates.
+        // The fingerprint is read at every renewal, since the certificate rotates.
         get fingerprint() {
           return secure?.fingerprint;
         },

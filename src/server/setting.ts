@@ -20,7 +20,7 @@ export interface ServerOptions {
   readonly config: ServerConfig;
   readonly listen: Address;
   readonly metricsListen?: Address;
-  /** Applied at every start. */
+  /** These manifests are applied at every start. */
   readonly manifests: readonly Manifest[];
   readonly background: boolean;
   readonly webhook?: WebhookOptions;
@@ -42,6 +42,6 @@ export interface Setting extends ServerOptions {
   /** The token of whoever owns the home, and that person's name. */
   readonly token: string;
   readonly user: string;
-  /** Only SQLite has one. */
+  /** Only SQLite keeps disk space in reserve. */
   readonly reserve?: Reserve;
 }

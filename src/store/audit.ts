@@ -19,7 +19,7 @@ export interface AuditFilter extends Partial<Pick<AuditRecord, "user" | "action"
 
 const WRITE = new BulkWrite("audit", ["id"], []);
 
-/** A migration. */
+/** The migration that adds the table of the audit trail. */
 export async function addAudit(db: Database): Promise<void> {
   await db.schema
     .createTable("audit")
@@ -42,7 +42,7 @@ export function auditQueries(db: Database, records: readonly AuditRecord[], cuts
   return [...cuts.map((atMs) => db.deleteFrom("audit").where("at", "<", atMs).compile()), ...WRITE.queries(db, rows)];
 }
 
-/** Newest first. */
+/** Reads the audit trail, newest first. */
 export function readAudit(db: Database, filter: AuditFilter): Promise<AuditRecord[]> {
   const { user, action, outcome, object, sinceMs } = filter;
   const filters: RowFilter<"audit">[] = [

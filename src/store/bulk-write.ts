@@ -13,7 +13,7 @@ export class BulkWrite<Name extends keyof Tables> {
   constructor(
     private readonly table: Name,
     private readonly key: readonly Column<Name>[],
-    /** With none, a row that is there already is an error. */
+    /** The columns to update in a row that is there already. With none, such a row is an error. */
     private readonly mutable: readonly Column<Name>[],
   ) {}
 

@@ -17,7 +17,7 @@ export async function noteClearCallers(db: Database): Promise<void> {
       .execute();
 }
 
-/** It is safe to cut short, and goes on at the next start. */
+/** Encrypts the environments that are stored in clear. It is safe to cut short, and goes on at the next start. */
 export async function encryptClearCallers(db: Database, keyring: Keyring): Promise<void> {
   if (
     !(await db

@@ -11,7 +11,7 @@ export interface DeclaredRecord {
   readonly kind: "Job" | "Queue" | "Swarm";
   /** A job's or a swarm's id, or a queue's name. */
   readonly target: string;
-  /** The last one that took effect. */
+  /** The object's last generation that took effect. */
   readonly generation: number;
 }
 

@@ -8,7 +8,7 @@ import type { Collection } from "./shelves.ts";
 
 export interface IdentityRecord {
   readonly name?: string;
-  /** Ed25519, as PKCS #8 in PEM. */
+  /** The party's Ed25519 key, as PKCS #8 in PEM. */
   readonly privateKey: string;
   /** Where the last invitation pointed, if that was a port which the system had chosen. */
   readonly port?: number;
@@ -19,14 +19,14 @@ export interface LinkRecord {
   readonly labels?: Labels;
   readonly spec: LinkSpec;
   readonly createdAtMs: number;
-  /** That party's public key, which is its whole credential. Absent until it has joined. */
+  /** The other party's public key, which is its whole credential. It is absent until that party has joined. */
   readonly key?: string;
   readonly invitation?: { readonly secretHash: string; readonly expiresAtMs: number };
-  /** That party has joined this one. */
+  /** True if the other party has joined this one. */
   readonly isMember?: boolean;
-  /** This party has joined that one, and dials it there. */
+  /** The URL at which this party dials the other, if it has joined that party. */
   readonly hostUrl?: string;
-  /** It came from a backup, and no admin has said yet that it is still wanted. */
+  /** True if the link came from a backup, and no admin has said yet that it is still wanted. */
   readonly isUnconfirmed?: boolean;
 }
 
@@ -35,7 +35,7 @@ export interface FarewellRecord {
   readonly host: string;
   readonly key: string;
   readonly url: string;
-  /** What this party was called there. */
+  /** The name that this party had at that host. */
   readonly party: string;
   readonly untilMs: number;
 }
@@ -54,20 +54,20 @@ export interface SwarmVersion extends Pick<PartRecord, "approval" | "refusal"> {
   readonly id: string;
   readonly offer: SwarmOffer;
   readonly createdAtMs: number;
-  /** Absent while it could not run here. */
+  /** The queue and clusters in which this version runs. They are absent while it could not run here. */
   placement?: { readonly queue: string; readonly clusters?: string[] };
 }
 
 /** A host's swarm that is to have members here. */
 export interface GuestSwarmRecord {
   readonly host: string;
-  /** Its id at the host. */
+  /** The swarm's id at the host. */
   readonly id: string;
   readonly revision: string;
   readonly wanted: SwarmVersion;
-  /** The last that was approved. */
+  /** The last version that was approved. */
   running?: SwarmVersion;
-  /** The id of the swarm that runs it here. */
+  /** The id of the local swarm that runs the members here. */
   copy?: string;
 }
 
@@ -82,7 +82,7 @@ export interface GrantRecord extends SignedGrant {
   readonly labels?: Labels;
   readonly createdAtMs: number;
   readonly used: number;
-  /** It came from a backup, and no admin has said yet that it is still wanted. */
+  /** True if the grant came from a backup, and no admin has said yet that it is still wanted. */
   readonly isUnconfirmed?: boolean;
 }
 

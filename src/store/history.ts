@@ -19,7 +19,7 @@ interface Slice {
 export interface JobFilter extends Slice {
   readonly owner?: string;
   readonly name?: string;
-  /** A part of its name or owner, or the start of its id, in either case. */
+  /** A part of a job's name or owner, or the start of its id, in upper or lower case. */
   readonly search?: string;
   readonly queue?: string;
   readonly node?: string;
@@ -31,7 +31,7 @@ export interface JobFilter extends Slice {
 
 export interface TaskFilter extends Slice {
   readonly job?: string;
-  /** Jobs whose succeeded tasks count as that job's. */
+  /** The earlier jobs whose succeeded tasks count as tasks of `job`. */
   readonly continues?: readonly string[];
   readonly node?: string;
   readonly states?: readonly string[];
@@ -44,7 +44,7 @@ export interface EventFilter extends Slice {
   readonly name?: string;
 }
 
-/** Saying so lets the database use the index of such events. */
+/** Events of these kinds have no job. A query that says so lets the database use the index of such events. */
 const KINDS_OF_NO_JOB = ["Queue", "Cluster", "Node", "Link", "Dataset", "Grant", "Server"];
 
 /** A task's id ends in its attempt. The terms are those of the index `tasks_by_later_attempt`. */
@@ -61,7 +61,7 @@ export class History {
     return allocatedTimes(this.db, range);
   }
 
-  /** Those that exist, in the order of `ids`. */
+  /** Returns the jobs that exist, in the order of `ids`. */
   async jobsById(ids: readonly string[]): Promise<StoredJob[]> {
     const found = new Map<string, StoredJob>();
     for (const batch of batches(ids)) {
@@ -72,7 +72,7 @@ export class History {
     return ids.flatMap((id) => found.get(id) ?? []);
   }
 
-  /** Newest first. */
+  /** Returns the matching jobs, newest first. */
   jobs(filter: JobFilter): Promise<StoredJob[]> {
     const { sinceMs, owner, name, search, queue, node, labels = [], skippedBy } = filter;
     const exact = defined({ name, skipped_by: skippedBy });
@@ -101,13 +101,13 @@ export class History {
     return (await query.execute()).map(({ job }) => job);
   }
 
-  /** Those that exist, oldest first. */
+  /** Returns the tasks that exist, oldest first. */
   async tasksById(ids: readonly string[]): Promise<TaskRecord[]> {
     if (ids.length === 0) return [];
     return readTasks(this.db.selectFrom("tasks").where("id", "in", ids).orderBy("arrival"));
   }
 
-  /** Oldest first. */
+  /** Returns the matching tasks, oldest first. */
   async tasks({ continues = [], ...filter }: TaskFilter): Promise<TaskRecord[]> {
     const { limit, states } = filter;
     // A retry is made after its job has ended, so their tasks come in that order.
@@ -157,7 +157,7 @@ export class History {
     return scan(this.db, { among, filters, key: "id", order, read: readEvents }, filter);
   }
 
-  /** Newest first. */
+  /** Returns the matching audit entries, newest first. */
   audit(filter: AuditFilter): Promise<AuditRecord[]> {
     return readAudit(this.db, filter);
   }
@@ -169,7 +169,7 @@ export class History {
   }
 }
 
-/** Not a join, with which SQLite would sort every job in several states to find the newest. */
+/** This uses a subquery, since with a join SQLite would sort every job in several states to find the newest. */
 async function readJobs(jobs: Rows<"jobs">): Promise<StoredJob[]> {
   const rows = await jobs
     .select(["body", sql<string>`(select body from job_definitions where job = jobs.id)`.as("definition")])
@@ -199,7 +199,7 @@ function defined<Filter extends object>(filter: Filter): Filter {
   return Object.fromEntries(Object.entries(filter).filter(([, value]) => value !== undefined)) as Filter;
 }
 
-/** Not LIKE, to which the `_` in a name would be a wildcard. */
+/** This avoids LIKE, to which the `_` in a name would be a wildcard. */
 function isUnder(is: OfJob, queue: string): Condition {
   const start = is.fn<string>("substr", ["queue", is.lit(1), is.lit(queue.length + 1)]);
   return is.or([is("queue", "=", queue), is(start, "=", `${queue}.`)]);

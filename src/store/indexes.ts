@@ -1,7 +1,10 @@
 import { sql } from "kysely";
 import type { Database } from "./tables.ts";
 
-/** A migration. Without these, one user's jobs, or one queue's events, are found by reading everyone's. */
+/**
+ * The migration that adds indexes for lists. Without them, one user's jobs, or one queue's events, are found by reading
+ * everyone's.
+ */
 export async function addListIndexes(db: Database): Promise<void> {
   await db.schema
     .createIndex("jobs_by_owner_state_arrival")

@@ -6,56 +6,56 @@ import type { TaskCounts, TaskRecord } from "./records.ts";
 
 /** In each party's definition, `spec.groups` has only the groups that run there. */
 export interface JointDefinition {
-  /** At the host: every party's groups. */
+  /** Every party's groups, which only the host's definition has. */
   readonly joint?: { readonly groups: readonly Group[]; readonly parties: readonly string[] };
-  /** At a member: whose job this is a part of. */
+  /** The host's job that this job is a part of. Only a member's definition has it. */
   readonly part?: PartOrigin;
   readonly ranks?: Offer["ranks"];
-  /** Of the inputs that its own party owns, by dataset. */
+  /** The locations of the inputs that this party owns, by dataset. */
   readonly locations?: Readonly<Record<string, string>>;
 }
 
 export interface PartOrigin {
   readonly host: string;
   readonly hostKey: string;
-  /** Its id at the host. */
+  /** The job's id at the host. */
   readonly job: string;
   readonly revision: number;
-  /** Of the offer. */
+  /** The digest of the host's offer. */
   readonly digest: string;
 }
 
 export interface JointProgress {
-  /** Of the groups that run here, at the host as at a member. */
+  /** The progress of the groups that run here, at the host as at a member. */
   part?: PartRecord;
   joint?: HostRecord;
 }
 
 export interface PartRecord {
   attempt: number;
-  /** What a gang's tasks are told is their attempt. */
+  /** The attempt number that a gang's tasks are told. */
   run?: number;
-  /** clearing: what an earlier attempt left is not gone yet. */
+  /** The phase is "clearing" until all that an earlier attempt left is gone. */
   phase: "clearing" | Report["phase"];
   cause?: string;
-  /** Since when it has been asking its queue for room. */
+  /** When the part began to wait in its queue for an allocation. */
   askedAtMs?: number;
-  /** The last that was heard. */
+  /** The last order that the part received. */
   order: Order;
-  /** When the hold lapses, or it stops for want of a confirmation. */
+  /** When the part's allocation lapses, or the part stops for want of a confirmation. */
   dueAtMs?: number;
 
-  // The rest is a member's.
+  // Only a member uses the remaining fields.
   tasks: TaskSummary[];
   isSuspendedByHost?: boolean;
-  /** The host no longer hears of it. */
+  /** True if the host no longer hears of this part. */
   isDetached?: boolean;
-  /** It is rejected as soon as it holds nothing. */
+  /** Why the part is rejected, which it is as soon as it has no allocation. */
   refusal?: { readonly reason: string; readonly message: string };
   approval?: { readonly by: string; readonly expiresAtMs: number };
-  /** Those that the host shows. */
+  /** The grants on datasets that the host presents. */
   grants?: readonly SignedGrant[];
-  /** The grants that its hold has a use of, by id, and those that it has spent one of. */
+  /** The ids of the grants of which the part has claimed a use. `spent` has those of which it has spent a use. */
   claimed?: string[];
   spent?: string[];
   locations?: Record<string, string>;
@@ -63,28 +63,31 @@ export interface PartRecord {
 
 export interface HostRecord {
   attempt: number;
-  /** start: the attempt is committed. go: every party has started. */
+  /** At "start" the attempt is committed, and at "go" every party has started. */
   step: "hold" | "start" | "go";
   /** How many attempts before this one were committed. */
   runs?: number;
-  /** Of what the parties are offered. */
+  /** The revision of the offer that the parties get. */
   revision: number;
   digest: string;
-  /** Those that have been asked to hold in this attempt, and since when each has. The host itself is "". */
+  /**
+   * The parties that have been told to allocate in this attempt, and since when each has its allocation. The host
+   * itself is "".
+   */
   asked: { readonly party: string; heldAtMs?: number }[];
-  /** The party that had no room in the attempt before. */
+  /** The party whose groups did not fit in the attempt before. */
   lead?: string;
-  /** How often holds have run out, and how often attempts have failed otherwise, since it last ran. */
+  /** How often allocations have lapsed since the job last ran. `setbacks` counts the attempts that failed otherwise. */
   lapses: number;
   setbacks: number;
   backoff?: { readonly untilMs: number; readonly message: string };
   /** When the parties must all have started. */
   dueAtMs?: number;
-  /** Since when it has been trying to start. */
+  /** When the job began trying to start. */
   sinceMs?: number;
   hasStarted?: boolean;
   suspendedBy?: string;
-  /** Since then it waits for no party that cannot be reached, and only briefly for the others. */
+  /** From this time on, the job waits for no party that cannot be reached, and only briefly for the others. */
   forcedAtMs?: number;
   members: MemberRecord[];
   ownCounts?: TaskCounts;
@@ -93,9 +96,9 @@ export interface HostRecord {
 export interface MemberRecord {
   readonly party: string;
   report?: Omit<Report, "tasks">;
-  /** The last attempt of each of its tasks that was reported. */
+  /** The last reported attempt of each of the member's tasks. */
   tasks: TaskRecord[];
   counts?: TaskCounts;
-  /** Its link was removed. */
+  /** True if the member's link was removed. */
   isGone?: boolean;
 }

@@ -1,11 +1,11 @@
 import { type Kysely, sql } from "kysely";
 import type { Database } from "./tables.ts";
 
-/** Who leads. A new leader has a higher term, and shows that it lives by changing the beat. */
+/** The lease says who leads. A new leader has a higher term, and shows that it lives by raising `renewals`. */
 export interface LeaderLease {
   readonly term: number;
   readonly renewals: number;
-  /** For how long after a beat nobody may take the seat. 0 if it is empty. */
+  /** For how long after a renewal nobody may take the lease. It is 0 once the lease has been released. */
   readonly leaseMs: number;
   /** Where the leader answers other replicas, once it does. */
   readonly address?: LeaderAddress;
@@ -13,7 +13,7 @@ export interface LeaderLease {
 
 export interface LeaderAddress {
   readonly url: string;
-  /** The SHA-256 fingerprint of its certificate. */
+  /** The SHA-256 fingerprint of the leader's certificate. */
   readonly fingerprint?: string;
 }
 
@@ -23,7 +23,10 @@ interface ElectionTables {
   machine: { name: string };
 }
 
-/** They are there before any migration, since only a leader migrates. They describe running servers, so no backup has them. */
+/**
+ * These tables exist before any migration, since only a leader migrates. They describe running servers, so no backup
+ * has them. The table `seat` has the lease, and its column `beat` counts the renewals.
+ */
 const TABLES = [
   sql`select pg_advisory_xact_lock(hashtext('muster roster'))`,
   sql`create table if not exists seat (term bigint primary key, beat bigint not null, lease_ms bigint not null, address text)`,
@@ -58,7 +61,7 @@ export class LeaderElection {
     return { term, renewals: beat, leaseMs: lease_ms, address: address === null ? undefined : JSON.parse(address) };
   }
 
-  /** Takes the seat for the next term, unless it has changed since it was seen. */
+  /** Takes the lease for the next term, unless it has changed since it was seen. */
   async acquire(seen: LeaderLease, leaseMs: number): Promise<boolean> {
     if (seen.leaseMs > 0) await END_STALE_WRITERS.execute(this.db);
     const { numUpdatedRows } = await this.db
@@ -70,7 +73,10 @@ export class LeaderElection {
     return numUpdatedRows > 0n;
   }
 
-  /** False if the term is over. In a transaction, it keeps the seat from others until that ends. */
+  /**
+   * Renews the lease, and returns false if the term is over. In a transaction, it keeps the lease from others until
+   * that ends.
+   */
   async renew(term: number, leaseMs: number, address?: LeaderAddress, within?: Database): Promise<boolean> {
     const { numUpdatedRows } = await (within ? tablesOf(within) : this.db)
       .updateTable("seat")
@@ -95,7 +101,10 @@ export class LeaderElection {
     return (await query.where("seen_at", ">=", RECENTLY).executeTakeFirst()) !== undefined;
   }
 
-  /** The one machine that may run local clusters. With `isFree`, or if there is none yet, it becomes this one. */
+  /**
+   * Returns the one machine that may run local clusters. With `isFree`, or if there is none yet, the named machine
+   * becomes that one.
+   */
   async claimLocalMachine(name: string, isFree: boolean): Promise<string> {
     const found = await this.db.selectFrom("machine").select("name").executeTakeFirst();
     if (found && !isFree) return found.name;

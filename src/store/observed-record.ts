@@ -7,11 +7,11 @@ export interface JobSource {
   readonly namespace: string;
   readonly kind: string;
   readonly key: string;
-  /** The UID of its first pod's owner. */
+  /** The UID of the job's first pod's owner. */
   readonly ownerId?: string;
-  /** The name of the object that it is, if Muster follows that. */
+  /** The name of the job's object, if Muster follows that object. */
   readonly name?: string;
-  /** Of a submitted object: what it was before any pod had a say. */
+  /** The groups and gang of a submitted object, as they were before any pod was seen. */
   readonly submitted?: Pick<JobSpec, "groups" | "gang">;
 }
 
@@ -23,40 +23,45 @@ export interface StoredRef {
   readonly uid: string;
 }
 
-/** Like pods that have had a node. */
+/** A count of like pods that have had a node. */
 export interface Tally {
-  /** Empty for pods of no gang. Absent, they count for any. */
+  /** The pods' gang, which is empty for pods of no gang. If it is absent, the pods count for any gang. */
   readonly gang?: string;
   readonly member?: string;
-  /** The UID of their owner, until their run is past. */
+  /** The UID of the pods' owner, until their run is past. */
   readonly owner?: string;
-  /** Another run of their gang has begun since. */
+  /** True if another run of the pods' gang has begun since. */
   readonly isPast?: boolean;
   readonly succeeded: number;
 }
 
 export interface ObservedFields {
-  /** Its object's state, in that object's words. */
+  /** The state of the job's object, in that object's words. */
   rawStatus?: string;
-  /** How many pods of each role its objects declare. */
+  /** How many pods of each role the job's objects declare. */
   roles?: Readonly<Record<string, number>>;
-  /** Job ids: that of the Workflow that owns its object, and those of the objects that it owns. */
+  /**
+   * The id of the job of the Workflow that owns this job's object. `children` has the jobs of the objects that it owns.
+   */
   parent?: string;
   children?: string[];
-  /** The objects that decide its outcome, or its one pod if that has a TTL. */
+  /** The objects that decide the job's outcome, or its one pod if that has a TTL. */
   objects?: StoredRef[];
-  /** What has been asked of its objects, until they are seen to have done it. */
+  /** The change that has been requested of the job's objects, until they are seen to have made it. */
   intent?: "suspend" | "resume";
-  /** It ends without stopping them. */
+  /** True if the job ends without stopping its objects. */
   leavesObjects?: boolean;
   tallies?: readonly Tally[];
-  /** Of the room for its pods that do not exist yet. Where that room is is not stored: it is found again. */
+  /**
+   * The state of the placeholder for the job's pods that do not exist yet. Its nodes are not stored: it is placed
+   * again.
+   */
   room?: {
-    /** Since when it has been held with no pod coming for it. */
+    /** Since when the placeholder has been allocated with no pod coming for it. */
     heldSinceMs?: number;
-    /** It was given up, and is asked for again only along with pods. */
+    /** True if the placeholder was given up. It is then requested again only along with pods. */
     hasLapsed?: boolean;
-    /** Of a submitted object: for how many pods of each group. */
+    /** For a submitted object, how many pods of each group the placeholder stands for. */
     counts?: readonly number[];
   };
 }

@@ -9,7 +9,7 @@ export interface Dated {
 
 interface OldEvent extends Dated {
   readonly kind: string;
-  /** The job that it is about, if that is still stored. */
+  /** The job that the event is about, if that is still stored. */
   readonly job: string | undefined;
 }
 

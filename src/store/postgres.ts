@@ -20,7 +20,7 @@ const READ_ONLY_TRANSACTION = "25006";
 
 export interface PostgresSettings {
   readonly url: string;
-  /** Asked at every new connection, so that it can rotate. It wins over one in the URL. */
+  /** The password is read at every new connection, so that it can rotate. It wins over one in the URL. */
   readonly password?: () => Promise<string>;
 }
 
@@ -65,7 +65,7 @@ export function openPostgres(
       lent.release();
       throw error;
     });
-    // One that is read-only serves this one request, which may only want to read.
+    // A connection that is read-only serves this one request, which may only want to read.
     if (rows[0]?.read_only === "on") health.foundReadOnly(current, "a new connection cannot write");
     else health.foundWritable(current);
     generations.set(client, current);

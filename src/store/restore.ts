@@ -11,7 +11,7 @@ import { type Collection, Shelves } from "./shelves.ts";
 import { bodyOf, type Database } from "./tables.ts";
 import { TOKENS } from "./token-record.ts";
 
-/** There is one, in a database that was restored from a backup. */
+/** A database that was restored from a backup has one such record. */
 export interface RestoreRecord {
   /** The clusters that have since been read, so that the tasks which they run have been adopted. */
   readonly read: readonly string[];
@@ -19,10 +19,13 @@ export interface RestoreRecord {
 
 export const RESTORE: Collection<RestoreRecord> = { kind: "restore" };
 
-/** How many of each wait for a person. */
+/** How many records of each kind wait for a person. */
 export type UnconfirmedCounts = Readonly<Record<"token" | "link" | "grant" | "job" | "swarm", number>>;
 
-/** More than any server records. A swarm's versions are events' ids, so with ids that follow the clock none goes back. */
+/**
+ * This is more events than any server records. A swarm's versions are events' ids, so with ids that follow the clock
+ * none goes back.
+ */
 const EVENTS_PER_MS = 100;
 const TEN_YEARS_MS = 3650 * 24 * 3_600_000;
 
@@ -71,7 +74,7 @@ async function markWork(
 ): Promise<Pick<UnconfirmedCounts, "job" | "swarm">> {
   const states = JOB_STATES.filter((state) => !isEndingState(state));
   const live = await history.jobs({ states, limit: Number.MAX_SAFE_INTEGER });
-  // Of a job whose pods something else makes, the cluster says all that has happened.
+  // For a job whose pods something else makes, the cluster says all that has happened.
   const own = live.filter(({ definition }) => !definition.source);
   for (const { record, definition } of own) {
     // No task is tried more than once a second, so no attempt from here on has been used since the backup.
@@ -84,7 +87,7 @@ async function markWork(
     changes.jobs.set(record.id, { ...record, restored: "held", attemptFloor, volumesOf });
   }
   const swarm = own.filter(({ definition }) => definition.swarm).length;
-  // One that a person had suspended waits for them, as it did.
+  // A job that a person had suspended goes on waiting for that person.
   const suspended = own.filter(({ record }) => record.reason === "Suspended").length;
   return { job: own.length - swarm - suspended, swarm };
 }

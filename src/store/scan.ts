@@ -7,7 +7,7 @@ export const CHUNK_ROWS = 4000;
 
 export type Rows<Table extends keyof Tables> = SelectQueryBuilder<Tables, Table, object>;
 
-/** A condition that no index serves, or false where it was not asked for. */
+/** A condition that no index serves, or false where the query does not use it. */
 export type RowFilter<Table extends keyof Tables> = ((rows: Rows<Table>) => Rows<Table>) | false;
 
 interface Scan<Table extends keyof Tables, Item> {
@@ -20,8 +20,8 @@ interface Scan<Table extends keyof Tables, Item> {
 }
 
 /**
- * One page of what passes the filters. SQLite works on the server's own thread, so a search for something rare goes a
- * stretch at a time, and scheduling goes on in between.
+ * Reads one page of what passes the filters. SQLite works on the server's own thread, so a search for something rare
+ * goes a chunk at a time, and scheduling goes on in between.
  */
 export async function scan<Table extends keyof Tables, Item>(
   db: Database,
@@ -43,7 +43,7 @@ export async function scan<Table extends keyof Tables, Item>(
   }
 }
 
-/** Undefined where less than a stretch is left. */
+/** Returns the key of the chunk's last row, or undefined where less than a chunk is left. */
 async function endOfChunk<Table extends keyof Tables>(rows: Rows<Table>, key: string): Promise<number | undefined> {
   const last = rows.select(sql.ref<number>(key).as("end")).limit(1);
   const [row] = (await last.offset(CHUNK_ROWS - 1).execute()) as { end: number }[];

@@ -2,9 +2,9 @@ import type { Collection } from "./shelves.ts";
 
 /** A browser that has signed in. Only digests of its secrets are kept. */
 export interface SessionRecord {
-  /** The digest of its cookie and its key together. */
+  /** The digest of the session's cookie and its key together. */
   readonly id: string;
-  /** Names what it signed in with. The session is worth what that is worth now. */
+  /** Names the credential that the browser signed in with. The session has the rights which that credential has now. */
   readonly credential: string;
   /** The page's origin, and the Host header that its requests arrive with. Behind a proxy they may differ. */
   readonly origin: string;

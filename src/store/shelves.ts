@@ -5,13 +5,13 @@ import { batches, bodyOf, type Database } from "./tables.ts";
 /** Records of one kind, by name, that a server keeps in memory. The kind's name is part of the format on disk. */
 export interface Collection<Record> {
   readonly kind: string;
-  /** Never set: it carries the records' type to whoever takes the shelf. */
+  /** This field is never set. It only carries the records' type to whoever uses the collection. */
   readonly record?: Record;
 }
 
 const WRITE = new BulkWrite("shelves", ["kind", "name"], ["body"]);
 
-/** What is on the shelves, or what a commit changes there. */
+/** The records of all collections, or the changes that one commit makes to them. */
 export class Shelves {
   readonly #kinds = new Map<string, Map<string, unknown>>();
 
@@ -31,7 +31,7 @@ export class Shelves {
     return [...(this.#kinds.get(kind)?.values() ?? [])].filter((record) => record !== undefined) as Record[];
   }
 
-  /** Undefined deletes the record. */
+  /** Sets a record, or deletes it if `record` is undefined. */
   set<Record>({ kind }: Collection<Record>, name: string, record: NoInfer<Record> | undefined): void {
     this.#kinds.set(kind, (this.#kinds.get(kind) ?? new Map<string, unknown>()).set(name, record));
   }

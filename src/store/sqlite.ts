@@ -8,8 +8,8 @@ import type { WalReserve } from "./wal-reserve.ts";
 const MOST_CACHED_STATEMENTS = 400;
 
 /**
- * Databases that were opened on a disk with no room for the log's index. The index is in this process's memory instead,
- * so other processes are locked out, and every connection of this one must open the database in the same way.
+ * Databases that were opened on a disk with no space for the log's index. The index is in this process's memory
+ * instead, so other processes are locked out, and every connection of this one must open the database in the same way.
  */
 const indexedInMemory = new Set<string>();
 
@@ -45,13 +45,13 @@ function connect(path: string, { readOnly, reserve }: SqliteOptions): SqliteData
 }
 
 /**
- * Takes a lock that the system gives up when this process ends, however it ends. Answers with the way to release it,
- * or undefined if another has it.
+ * Takes a lock that the system gives up when this process ends, however it ends. Returns a function that releases it,
+ * or undefined if another process has it.
  */
 export function tryLock(path: string): (() => void) | undefined {
   const connection = new Libsql(path);
   try {
-    // Two that ask at the same instant can each block the other, unless one waits a moment.
+    // Two processes that try at the same instant can each block the other, unless one waits a moment.
     connection.exec("pragma busy_timeout = 250; pragma journal_mode = off; begin exclusive");
   } catch (error) {
     connection.close();
@@ -64,7 +64,9 @@ export function tryLock(path: string): (() => void) | undefined {
   };
 }
 
-/** Jobs' environments are in it. SQLite gives its side files the same mode. */
+/**
+ * Creates the file for its owner alone, since jobs' environments are in it. SQLite gives its side files the same mode.
+ */
 function createPrivately(path: string): void {
   try {
     closeSync(openSync(path, "wx", 0o600));

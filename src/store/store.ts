@@ -14,14 +14,14 @@ import { bodyOf, type Database } from "./tables.ts";
 
 /** All that a server needs in memory to carry on. */
 export interface Snapshot {
-  /** Oldest first. */
+  /** The jobs that have not ended, oldest first. */
   readonly jobs: readonly (StoredJob & { readonly tasks: readonly TaskRecord[] })[];
   readonly queues: readonly QueueRecord[];
   readonly clusters: readonly ClusterRecord[];
   readonly cleanups: readonly CleanupRecord[];
   readonly usage: readonly UsageRecord[];
   readonly shelves: Shelves;
-  /** 0 in a database that has never been used. */
+  /** This is 0 in a database that has never been used. */
   readonly lastEventId: number;
   readonly lastAuditId: number;
 }
@@ -30,15 +30,18 @@ export interface Snapshot {
 export class Store {
   readonly history: History;
   readonly oldest: Oldest;
-  /** A write and not a read, so that it also holds off a successor until its commit is through. */
+  /**
+   * The fence checks that this server is still the writer. It is a write and not a read, so that it also holds off a
+   * successor until its commit is through.
+   */
   readonly #fence: CompiledQuery;
   #commits = 0;
 
   private constructor(
     private readonly db: Database,
-    /** Tells this installation's work from another's on a cluster that they share. */
+    /** This id tells this installation's work from another's on a cluster that they share. */
     readonly installation: string,
-    /** Rises each time that the database is opened. */
+    /** The epoch rises each time that the database is opened. */
     readonly epoch: number,
   ) {
     this.history = new History(db);
@@ -94,7 +97,7 @@ export class Store {
     };
   }
 
-  /** Ends the upgrade of a database that has callers' environments in clear. To be called before `load`. */
+  /** Ends the upgrade of a database that has callers' environments in clear. Call it before `load`. */
   encryptClearCallers(keyring: Keyring): Promise<void> {
     return encryptClearCallers(this.db, keyring);
   }
@@ -103,7 +106,10 @@ export class Store {
     return this.#all("clusters");
   }
 
-  /** Reads the changes as they are now. The answer writes all of them or none, and may be called until it succeeds. */
+  /**
+   * Reads the changes as they are now. The returned function writes all of them or none, and may be called until it
+   * succeeds.
+   */
   prepare(changes: Changes): () => Promise<void> {
     const queries = queriesFor(this.db, changes);
     const number = ++this.#commits;
@@ -119,7 +125,10 @@ export class Store {
     return this.db.destroy();
   }
 
-  /** The fence did not move. Unless there is a successor, an earlier try went through and its answer was lost. */
+  /**
+   * Called when the fence did not move. Unless there is a successor, an earlier try went through and its answer was
+   * lost.
+   */
   async #checkOwnEpoch(db: Database): Promise<void> {
     const { epoch } = await db.selectFrom("installation").select("epoch").executeTakeFirstOrThrow();
     if (epoch !== this.epoch) throw new MusterError("Conflict", "another server has taken over the database");

@@ -6,35 +6,35 @@ import type { Collection } from "./shelves.ts";
 
 /** What a template has beyond a job's group. */
 export interface TemplateRecord extends Pick<SwarmTemplate, "ready" | "ports"> {
-  /** The same for two templates whose members need no rolling. */
+  /** The digest is the same for two templates that differ in nothing that needs a rollout. */
   readonly digest: string;
   readonly handover: SwarmSpec["handover"];
   readonly caller?: StoredCaller;
 }
 
-/** In the definition of a swarm's job. Each template in use is the group at the same position. */
+/** The swarm's part of its job's definition. Each template in use is the group at the same position. */
 export interface SwarmDefinition {
   readonly name: string;
   readonly templates: readonly TemplateRecord[];
 }
 
 export interface SwarmRecord {
-  /** Its job's. */
+  /** The id of the swarm's job. */
   readonly id: string;
   readonly name: string;
   labels?: Readonly<Record<string, string>>;
-  /** As it was applied. The items are a list of their own. */
+  /** The spec as it was applied. The items are stored as a list of their own. */
   spec: Omit<SwarmSpec, "items">;
   /** The position of the newest template. */
   template: number;
   version: number;
-  /** As its last event had them. */
+  /** The state and the reason that the swarm's last event had. */
   state?: Swarm["status"]["state"];
   reason?: string;
 }
 
 export interface SiteRecord {
-  /** The swarm's. */
+  /** The swarm's id. */
   readonly id: string;
   readonly cluster: string;
   readonly addresses: readonly string[];
@@ -44,27 +44,30 @@ export interface SiteRecord {
 export interface MemberRecord {
   readonly swarm: string;
   readonly index: number;
-  /** The position of the template that it should run. */
+  /** The position of the template that the member should run. */
   template: number;
-  /** Since when a rollout has waited for it. */
+  /** Since when a rollout has waited for the member. */
   rolledAtMs?: number;
   attempt: number;
-  /** The id of its task, until the end of that has been dealt with. */
+  /** The id of the member's task, until that task's end has been dealt with. */
   task?: string;
-  /** Of that task's assignment. Absent until the task is started, and until then the member holds nothing. */
+  /**
+   * The version of the task's assignment. It is absent until the task is started, and until then the member has no
+   * items.
+   */
   version?: number;
-  /** How many peers that assignment has. */
+  /** How many peers the task's assignment has. */
   peerCount?: number;
   token?: string;
   owesAnswer?: boolean;
   readySinceMs?: number;
-  /** Items are spread over those that have a share. */
+  /** Items are spread over the members that have a share. */
   hasShare?: boolean;
   shareUntilMs?: number;
   restarts: number;
-  /** Runs in a row that ended soon and unasked. */
+  /** How many runs in a row ended soon after their start, without being stopped. */
   failures: number;
-  /** How its last task ended, if that was no plan of the swarm's. */
+  /** How the member's last task ended, if the swarm had not planned that. */
   lastEnd?: { readonly reason: string; readonly message: string };
 }
 

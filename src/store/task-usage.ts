@@ -3,19 +3,21 @@ import { type CompiledQuery, sql } from "kysely";
 import { BulkWrite } from "./bulk-write.ts";
 import { type Database, isSqlite } from "./tables.ts";
 
-/** What one task held, and for how long. It outlives its job, so that deleting a job does not shrink a bill. */
+/**
+ * What was allocated to one task, and for how long. It outlives its job, so that deleting a job does not shrink a bill.
+ */
 export interface TaskUsageRecord {
-  /** Of the event that ended the task. */
+  /** The id of the event that ended the task. */
   readonly id: number;
   readonly queue: string;
   readonly owner: string;
   readonly fromMs: number;
   readonly toMs: number;
-  /** JSON: an amount for each resource, in its plain unit. */
+  /** The task's allocation as JSON: an amount for each resource, in its plain unit. */
   readonly held: string;
 }
 
-/** The time within a range, added up over tasks that are alike. */
+/** The allocated time within a range, added up over tasks that are alike. */
 export type HeldTime = Pick<TaskUsageRecord, "queue" | "owner" | "held"> & { readonly ms: number };
 
 export interface UsageRange {
@@ -28,7 +30,7 @@ export interface UsageRange {
 const WRITE = new BulkWrite("task_usage", ["id"], []);
 const PAGE = 2000;
 
-/** A migration. There is no index on time, which every commit would pay for. */
+/** The migration that adds the table of usage. It has no index on time, which every commit would pay for. */
 export function addTaskUsage(db: Database): Promise<void> {
   return db.schema
     .createTable("task_usage")
@@ -50,7 +52,7 @@ export function taskUsageQueries(db: Database, records: readonly TaskUsageRecord
   );
 }
 
-/** A page of tasks at a time, and other work gets a turn between pages. */
+/** Sums a page of tasks at a time, and other work gets a turn between pages. */
 export async function* allocatedTimes(
   db: Database,
   { sinceMs, untilMs, lastId }: UsageRange,

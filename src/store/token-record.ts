@@ -3,20 +3,23 @@ import type { Collection } from "./shelves.ts";
 
 export interface TokenRecord {
   readonly id: string;
-  /** The SHA-256 of its secret, in hex. The secret is 256 random bits, so a slow hash would add nothing. */
+  /** The SHA-256 of the token's secret, in hex. The secret is 256 random bits, so a slow hash would add nothing. */
   readonly digest: string;
   readonly user: string;
   readonly role: Role;
   readonly groups: readonly string[];
   readonly description?: string;
-  /** The id of the token that made it. It never expires later than that one, and is revoked with it. */
+  /**
+   * The id of the token that made this one. A token never expires later than its parent, and is revoked with its
+   * parent.
+   */
   readonly parent?: string;
-  /** What signed in for it through the identity provider. */
+  /** The client that got the token by signing in through the identity provider. */
   readonly signIn?: "console" | "command line";
   readonly createdBy: string;
   readonly createdAtMs: number;
   readonly expiresAtMs: number;
-  /** It came from a backup, and no admin has said yet that it is still wanted. */
+  /** True if the token came from a backup, and no admin has said yet that it is still wanted. */
   readonly isUnconfirmed?: boolean;
 }
 

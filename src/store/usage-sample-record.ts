@@ -4,9 +4,9 @@ import type { Collection } from "./shelves.ts";
 export interface UsageSampleRecord {
   readonly stepMs: number;
   readonly atMs: number;
-  /** How many readings it is the mean of. */
+  /** How many readings the sample is the mean of. */
   readonly readings: number;
-  /** By what was measured, such as `used:gpu` or `queue:research:cpu`. What is absent was 0. */
+  /** The means, by what was measured, such as `used:gpu` or `queue:research:cpu`. A mean that is absent was 0. */
   readonly means: Readonly<Record<string, number>>;
 }
 

@@ -9,7 +9,7 @@ const WAL = { headerBytes: 32, saltsAt: 16 };
 const FRAME = { headerBytes: 24, saltsAt: 8 };
 const SALTS_BYTES = 8;
 
-/** Room that ordinary commits leave alone, so that a server can start and delete jobs on a full disk. */
+/** Disk space that ordinary commits leave alone, so that a server can start and delete jobs on a full disk. */
 export interface Reserve {
   /** Commits may use the reserve until the work is done. */
   draw<Result>(work: () => Promise<Result>): Promise<Result>;
@@ -17,7 +17,7 @@ export interface Reserve {
 
 /**
  * Keeps the reserve as unused length at the end of the write-ahead log, which SQLite overwrites in place. A file that
- * was deleted to make room would not do, because a task that is still writing would take that room first.
+ * was deleted to free space would not do, because a task that is still writing would take that space first.
  */
 export class WalReserve implements Reserve {
   readonly #wal: string;
@@ -37,15 +37,17 @@ export class WalReserve implements Reserve {
     this.#bytes = Math.min(Math.max(share, RESERVE.leastBytes), RESERVE.mostBytes);
   }
 
-  /** To be called before the database is opened. With its header blanked, the last log counts as an empty one. */
+  /**
+   * Brings back the last log before the database is opened. With its header blanked, that log counts as an empty one.
+   */
   revive(): void {
-    // One that has yet another name is a log that somebody moved away with its database, and its commits count.
+    // A file that has yet another name is a log that somebody moved away with its database, and its commits count.
     if (fs.existsSync(this.#wal) || fs.statSync(this.#link, { throwIfNoEntry: false })?.nlink !== 1) return;
     try {
       fs.writeFileSync(this.#link, Buffer.alloc(WAL.headerBytes), { flag: "r+", flush: true });
       fs.renameSync(this.#link, this.#wal);
     } catch (error) {
-      // A copy-on-write file system needs room even for that. Deleting the file makes some.
+      // A copy-on-write file system needs space even for that. Deleting the file frees some.
       if (!isDiskFull(error)) throw error;
       fs.rmSync(this.#link);
     }
@@ -75,7 +77,7 @@ export class WalReserve implements Reserve {
     }
   }
 
-  /** To be called before each transaction. Throws if it would have to use the reserve, and may not. */
+  /** Call this before each transaction. It throws if the transaction would have to use the reserve, and may not. */
   admit(): void {
     try {
       while (!this.#isUnused(this.#bytes)) fs.appendFileSync(this.#wal, Buffer.alloc(this.#bytes >> 2));
@@ -103,14 +105,16 @@ export class WalReserve implements Reserve {
   #lendToDatabase(): void {
     // The file may have holes, so its blocks count and not its length.
     const needed = (this.#pragma("page_count").page_count ?? 0) * this.#pageBytes - allocatedBytes(this.path);
-    // Once only, since whatever else is filling the disk may take the room.
+    // Space is lent only once, since whatever else is filling the disk may take it.
     if (this.#hasLent || needed <= 0 || !this.#isUnused(needed + (this.#bytes >> 2))) return;
     this.#hasLent = true;
     fs.truncateSync(this.#wal, fs.statSync(this.#wal).size - needed - this.#pageBytes);
     this.#checkpoint();
   }
 
-  /** Whether the log's last bytes hold no frame. Those in use come first, and have the same salts as the header. */
+  /**
+   * Whether the log's last bytes hold no frame. The frames in use come first, and have the same salts as the header.
+   */
   #isUnused(bytes: number): boolean {
     const frameBytes = FRAME.headerBytes + this.#pageBytes;
     const file = fs.openSync(this.#wal, "r");

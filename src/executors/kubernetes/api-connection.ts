@@ -6,7 +6,7 @@ import type { KubernetesOptions } from "./options.ts";
 
 export type Reporter = (observation: Observation | PodObservation) => void;
 
-/** A client of one API server, and the way to tell the server what it shows. Leases are taken over it. */
+/** A client of one API server, and the way to report what that server shows. */
 export interface ApiConnection {
   readonly client: KubeClient;
   readonly options: KubernetesOptions;

@@ -5,7 +5,7 @@ import { SELECTED_NODE } from "./needs/index.ts";
 import { isUndecided, retryUntilDecided } from "./requests.ts";
 import type { ClusterSession } from "./session.ts";
 
-/** It could not be learnt whether the pod is bound. */
+/** Thrown when it could not be learnt whether the pod is bound. */
 export class BindInDoubt extends Error {}
 
 /** Binds a pod unless it is bound already. Any error other than `BindInDoubt` means that it is not bound. */

@@ -19,7 +19,7 @@ import { Removal } from "./tasks/removal.ts";
 import { GangServices } from "./tasks/services.ts";
 import { type TrackedTask, Tracker } from "./tasks/tracker.ts";
 
-/** The parts of an executor that has a session, wired together. */
+/** The components of a connected executor, wired together. */
 export class Components {
   readonly cache: ClusterCache;
   readonly observed: ObservedPods;
@@ -85,7 +85,7 @@ export class Components {
     yield* this.#logs.read(task, options);
   }
 
-  /** Takes a task's id or a pod's. */
+  /** Finds a pod by its task's id or by its own UID. */
   podOf(id: string): PodView | undefined {
     return this.#tracker.get(id)?.pod ?? this.observed.get(id);
   }

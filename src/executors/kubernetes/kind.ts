@@ -17,7 +17,7 @@ export const kubernetesExecutor: KubernetesKind = {
   create: (context) => new KubernetesExecutor(context),
 };
 
-/** The same, for a server that serves the admission webhook. */
+/** The Kubernetes kind for a server that also serves the admission webhook. */
 export const kubernetesExecutorWithWebhook: KubernetesKind = {
   ...kubernetesExecutor,
   create: (context) => new KubernetesExecutor(context, true),

@@ -13,14 +13,22 @@ interface Lease extends KubeObject {
 export const LEASES = namespacedKind<Lease>("coordination.k8s.io/v1", "Lease", "leases");
 
 const DURATION_MS = 15_000;
-/** Leaves time for a bind that has just been sent to arrive. */
+/**
+ * A renewal is trusted for less than the Lease's duration, which leaves time for a bind that has just been sent to
+ * arrive.
+ */
 const TRUSTED_MS = 12_000;
 const RENEW_MS = 2000;
 const POLL_MS = 500;
 const HOST = "muster.dev/host";
-/** The installation and the Cluster that held it last. It stays when the Lease is released. */
+/**
+ * This annotation names the installation and the Cluster that held the Lease last. It stays when the Lease is released.
+ */
 const CLUSTER = "muster.dev/cluster";
-/** A database and its restored copy have the same installation, and may have the same epoch. */
+/**
+ * Identifies this process, since a database and its restored copy have the same installation and may have the same
+ * epoch.
+ */
 const PROCESS = randomUUID().slice(0, 8);
 
 /**
@@ -49,11 +57,14 @@ export class Leases {
     this.#isDisconnected = isDisconnected;
   }
 
-  /** Throws if another Cluster, or another Muster that lives, has one. That of a dead one is waited out. */
+  /**
+   * Takes every Lease. It throws if another Cluster or another live Muster has one, and waits for a dead Muster's to
+   * expire.
+   */
   async acquire(): Promise<void> {
     const { schedulerNames } = this.connection.options;
     Leases.#holders.add(this);
-    // In one order, so that two with the same names cannot hold half each.
+    // The Leases are taken in one order, so that two Musters with the same names cannot hold half each.
     for (const name of new Set(schedulerNames.toSorted())) {
       await this.#take(name).catch((error: unknown) => {
         throw hasStatus(error, 403) ? new Error(this.#forbidden(name)) : error;
@@ -71,7 +82,7 @@ export class Leases {
     throw new Error(message);
   }
 
-  /** After the connection's signal has aborted. If this fails, the next holder only waits longer. */
+  /** Releases the Leases once the connection's signal has aborted. If that fails, the next holder only waits longer. */
   async release(): Promise<void> {
     await this.#renewing;
     Leases.#holders.delete(this);
@@ -85,7 +96,7 @@ export class Leases {
     await Promise.allSettled([...this.#held].flatMap(([name, lease]) => (this.#isShared(name) ? [] : giveUp(lease))));
   }
 
-  /** A newer connection of the same Cluster may have it already. */
+  /** Whether a newer connection of the same Cluster has the Lease already. */
   #isShared(name: string): boolean {
     const uidAt = (holder: Leases): string | undefined => holder.#held.get(name)?.metadata.uid;
     const isSame = (other: Leases): boolean => other.#identity === this.#identity && other.#cluster === this.#cluster;
@@ -113,7 +124,7 @@ export class Leases {
     }
   }
 
-  /** The other Cluster of this installation that held it last, if one did. */
+  /** The other Cluster of this installation that held the Lease last, if one did. */
   #siblingOf({ metadata }: Lease): string | undefined {
     const last = metadata.annotations?.[CLUSTER];
     const cluster = last?.startsWith(this.#installationPrefix)
@@ -126,7 +137,7 @@ export class Leases {
     return lease.spec?.holderIdentity === this.#identity && this.#siblingOf(lease) === undefined;
   }
 
-  /** The database allows one writer, so this server's forerunners on it are over. */
+  /** The database allows one writer, so this server's predecessors on it can no longer hold a Lease. */
   #isFree(lease: Lease): boolean {
     const holder = lease.spec?.holderIdentity;
     if (!holder || this.#isMine(lease)) return true;

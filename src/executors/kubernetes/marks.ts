@@ -7,7 +7,7 @@ export const JOB_LABEL = "muster.dev/job";
 export const TASK_LABEL = "muster.dev/task";
 export const SWARM_LABEL = "muster.dev/swarm";
 export const VOLUMES_OF_ANNOTATION = "muster.dev/volumes-of";
-/** On a pod that only shows an autoscaler what is wanted. */
+/** This label marks a pod that exists only to show an autoscaler what is wanted. */
 export const DEMAND_LABEL = "muster.dev/demand";
 /** Two Clusters may lead to one Kubernetes, and neither must take the other's pods for strays. */
 const CLUSTER_LABEL = "muster.dev/cluster";
@@ -40,18 +40,21 @@ export class OwnershipMarks {
     return isOurs ? labels[JOB_LABEL] : undefined;
   }
 
-  /** For an annotation on the object that a job was submitted as. It has the name, so that a copy is not taken for it. */
+  /**
+   * Returns the annotation for the object that a job was submitted as. It includes the object's name, so that a copy is
+   * not taken for the object.
+   */
   submitted(name: string, jobId: string): string {
     return `${this.#installation}/${this.#cluster}/${name}/${jobId}`;
   }
 
-  /** The job that such an annotation names, if it is ours. */
+  /** The job that an annotation from `submitted` names, if it is ours. */
   submittedAs(name: string, mark: string | undefined): string | undefined {
     const start = this.submitted(name, "");
     return mark?.startsWith(start) ? mark.slice(start.length) : undefined;
   }
 
-  /** The task that a pod runs, if it is ours. A copy of one under another name is not. */
+  /** The task that a pod runs, if it is ours. A copy of such a pod under another name is not ours. */
   taskOf(pod: ObjectMeta): string | undefined {
     const id = this.jobOf(pod) === undefined ? undefined : pod.labels?.[TASK_LABEL];
     if (id === undefined) return undefined;
@@ -60,7 +63,10 @@ export class OwnershipMarks {
   }
 }
 
-/** A name, and then those to try if others have it. They are always the same, so a repeated action finds its result. */
+/**
+ * Yields a name, and then the names to try if others have it. They are always the same, so a repeated action finds its
+ * result.
+ */
 export function* namesFor(name: string): Generator<string, void> {
   yield name;
   for (let turn = 1; turn <= SPARE_NAMES; turn++) yield `${name.slice(0, 54)}-${digest(`${name}/${turn}`, 8)}`;

@@ -5,9 +5,9 @@ import { maxLogSize } from "../logs/max-size.ts";
 
 export const kubernetesOptions = z
   .strictObject({
-    /** A path on the server's disk. */
+    /** The path of a kubeconfig on the server's disk. */
     kubeconfig: z.string().min(1).optional(),
-    /** The text of one. */
+    /** The text of a kubeconfig. */
     kubeconfigData: z.string().min(1).optional(),
     context: z.string().min(1).optional(),
     namespace: field.dnsLabel().optional(),
@@ -19,7 +19,7 @@ export const kubernetesOptions = z
     gpuModelLabel: field.qualifiedName.default("nvidia.com/gpu.product"),
     /** Where pods reach this server. */
     serverUrl: z.url({ protocol: /^https?$/, error: "must be a URL, such as http://muster.muster:8080" }).optional(),
-    /** In bytes, once it is parsed. */
+    /** The cap on each log, which is parsed to bytes. */
     maxLogSize,
     autoscaling: z.boolean().default(false),
     scaleUpTimeout: field.duration

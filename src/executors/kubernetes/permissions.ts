@@ -5,13 +5,13 @@ interface Permission {
   readonly group?: string;
   readonly resource: string;
   readonly verbs: readonly string[];
-  /** It is needed only in the namespaces that Muster works in. */
+  /** True if the permission is needed only in the namespaces that Muster works in. */
   readonly isLocal?: boolean;
 }
 
 const WATCH = ["list", "watch"];
 
-/** All that Muster asks of a cluster. examples/kubernetes/rbac.yaml grants just this. */
+/** All the permissions that Muster needs in a cluster. examples/kubernetes/rbac.yaml grants just these. */
 export const PERMISSIONS: readonly Permission[] = [
   { resource: "nodes", verbs: [...WATCH, "patch"] },
   { resource: "namespaces", verbs: WATCH },

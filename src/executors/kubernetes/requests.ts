@@ -1,23 +1,23 @@
-// Making writes that may fail halfway, or be refused for a while or for good.
+// Retries for writes that may fail halfway, or be refused for a while or for good.
 import { type Draft, hasStatus, type Kind, KubeError, type KubeObject } from "../../kube/index.ts";
 import { backoffMs } from "../../runtime/backoff.ts";
 import { sleep, systemClock } from "../../runtime/clock.ts";
 import type { ClusterSession } from "./session.ts";
 
-/** How long a write is tried for. Room is held meanwhile. */
+/** How long a write is tried for. The task keeps its allocation meanwhile. */
 export const WRITE_TIMEOUT_MS = 30_000;
 const RETRY = { firstMs: 50, longestMs: 2_000 };
 
 /** Webhooks and policies answer with any status that they like, and may change their minds. */
 const FROM_ADMISSION = /admission webhook .* denied|AdmissionPolicy .* denied|failed calling webhook/;
 
-/** The server gave no verdict, so the write may or may not have happened. */
+/** Whether the API server gave no verdict, so that the write may or may not have happened. */
 export function isUndecided(error: unknown): boolean {
   if (!(error instanceof KubeError) || FROM_ADMISSION.test(error.message)) return false;
   return error.status === 0 ? error.reason !== "BadRequest" : error.status === 429 || error.status >= 500;
 }
 
-/** The object can never be made as it is. */
+/** Whether the error says that the object can never be made as it is. */
 export function isInvalid(error: unknown): error is KubeError {
   if (!(error instanceof KubeError) || FROM_ADMISSION.test(error.message)) return false;
   return [400, 413, 422].includes(error.status) || error.message.includes("violates PodSecurity");
@@ -42,7 +42,7 @@ export async function retryUntilDecided<T>(
   }
 }
 
-/** Makes an object, or finds that an earlier try has. Undefined if its name belongs to something else. */
+/** Makes an object, or finds that an earlier try has. Returns undefined if the name belongs to something else. */
 export function createOrFind<T extends KubeObject>(
   session: ClusterSession,
   kind: Kind<T>,
@@ -69,7 +69,7 @@ export function createOrFind<T extends KubeObject>(
 }
 
 /**
- * Works on a few items at a time, so that none spends its deadline in line. After a failure it starts no more, and
+ * Works on a few items at a time, so that none spends its deadline waiting. After a failure it starts no more, and
  * throws once the others have ended.
  */
 export async function inParallel<T>(
@@ -89,7 +89,7 @@ export async function inParallel<T>(
   if (errors.length > 0) throw errors[0];
 }
 
-/** For what a watch will show in a moment. False if the deadline came first. */
+/** Polls for a condition that a watch should soon make true. Returns false if the deadline came first. */
 export async function waitUntil(
   { signal }: ClusterSession,
   deadlineMs: number,

@@ -14,9 +14,9 @@ import type { KubernetesOptions } from "./options.ts";
 
 /** One connection to a cluster: what every part of the executor works with. */
 export interface ClusterSession extends ApiConnection {
-  /** For kinds that a CRD defines, which may come and go. */
+  /** Follows the kinds that a CRD defines, which may come and go. */
   readonly served: ServedKinds;
-  /** For jobs whose queue names none. */
+  /** The namespace for jobs whose queue names none. */
   readonly namespace: string;
   readonly marks: OwnershipMarks;
   readonly leases: Leases;

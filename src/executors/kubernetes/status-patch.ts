@@ -1,7 +1,10 @@
 import { hasStatus, type Kind, type Ref } from "../../kube/index.ts";
 import type { ClusterSession } from "./session.ts";
 
-/** It yields to binds. Some CRDs have no subresource for the status, which is then a field like any other. */
+/**
+ * Patches an object's status, and yields to binds. Some CRDs have no subresource for the status, which is then a field
+ * like any other.
+ */
 export async function patchStatus(
   { client }: ClusterSession,
   kind: Kind,

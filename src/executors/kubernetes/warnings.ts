@@ -2,7 +2,7 @@ import { EVENTS, type ExactRef } from "../../kube/index.ts";
 import type { ClusterSession } from "./session.ts";
 
 export interface Warning {
-  /** Ends the Event's name. A second with the same one about the same object fails with 409. */
+  /** The end of the Event's name. A second Event with the same tag about the same object fails with 409. */
   readonly tag: string;
   readonly reason: string;
   readonly message: string;
@@ -20,7 +20,7 @@ export async function warnAbout(
   await client.create(
     EVENTS,
     {
-      // Those of cluster-scoped objects go to the default namespace.
+      // Events about cluster-scoped objects go to the default namespace.
       metadata: { namespace: namespace ?? "default", name: `${uid}.${tag}` },
       involvedObject: { apiVersion, kind, namespace, name, uid },
       type: "Warning",

@@ -10,7 +10,7 @@ import { dial, lastGeneration, socketPath } from "./sockets.ts";
 const CONNECT_TIMEOUT_MS = 30_000;
 const RETRY_MS = 10;
 
-/** Built, this file is beside the supervisor. Run from source, it uses the last build. */
+/** In a build, this file is beside the supervisor. Run from source, it uses the last build. */
 const SCRIPT = fileURLToPath(
   new URL(import.meta.url.endsWith(".ts") ? "../../../dist/supervisor.js" : "supervisor.js", import.meta.url),
 );
@@ -32,7 +32,7 @@ export async function reachSupervisor(dataDir: string, signal: AbortSignal): Pro
       startSupervisor(dataDir, logPath)
         .on("error", (error) => (failure = error.message))
         .on("exit", (code, killer) => {
-          // One that finds another in its place leaves with 0, and that other may have left since.
+          // A supervisor that finds another in its place exits with 0, and that other may have exited since.
           if (code === 0) isStarted = false;
           else failure = killer ?? `exit code ${code}`;
         });
@@ -46,7 +46,7 @@ function startSupervisor(dataDir: string, logPath: string): ChildProcess {
   mkdirSync(dataDir, { recursive: true, mode: 0o700 });
   const log = openSync(logPath, "a", 0o600);
   try {
-    // It works in its current directory. The argument only tells a reader of `ps` which one that is.
+    // The supervisor works in its current directory. The argument only tells a reader of `ps` which directory that is.
     const child = spawn(process.execPath, [SCRIPT, dataDir], {
       cwd: dataDir,
       env: basicEnvironment(),

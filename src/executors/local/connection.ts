@@ -19,7 +19,7 @@ interface Call {
 
 const LOST = "the connection to the supervisor was lost";
 
-/** The server's end of the socket. Once lost it stays lost. */
+/** The server's end of the socket to a supervisor. A lost connection is never reopened. */
 export class SupervisorConnection {
   readonly #socket: Socket;
   readonly #calls = new Map<number, Call>();
@@ -27,7 +27,7 @@ export class SupervisorConnection {
   #lastCall = 0;
   #report: ((observation: Observation) => void) | undefined;
 
-  /** Undefined if the supervisor left, or stayed silent, before it said hello. */
+  /** Returns undefined if the supervisor left, or stayed silent, before it said hello. */
   static async open(socket: Socket, timeoutMs: number, signal: AbortSignal): Promise<SupervisorConnection | undefined> {
     if (socket.destroyed) return undefined;
     const connection = new SupervisorConnection(socket);
@@ -79,7 +79,7 @@ export class SupervisorConnection {
     });
   }
 
-  /** Asks, and waits for no answer. */
+  /** Sends a request, and waits for no answer. */
   tell<Name extends keyof Operations>(operation: Name, ...args: Parameters<Operations[Name]>): void {
     send(this.#socket, { operation, args });
   }
@@ -88,7 +88,7 @@ export class SupervisorConnection {
     this.#report = undefined;
     if (this.#socket.closed) return;
     const closed = new Promise((resolve) => this.#socket.once("close", resolve));
-    // Hands over what was told in this tick, without waiting for a supervisor that may be stuck.
+    // This sends what was written in this tick, without waiting for a supervisor that may be stuck.
     this.#socket.uncork();
     this.#socket.destroy();
     await closed;

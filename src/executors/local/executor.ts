@@ -30,12 +30,12 @@ import { ownerOfVolumes, provideVolumes, removeVolumes, whyVolumesAreGone } from
 const LOOPBACK = "127.0.0.1";
 
 export interface LocalOptions {
-  /** Overrides what is detected. */
+  /** These amounts override the capacity that is detected. */
   readonly capacity: Resources;
   readonly maxLogBytes: number;
 }
 
-/** The server's side of the local executor. Whatever must outlive the server is the supervisor's. */
+/** The server's side of the local executor. Whatever must outlive the server belongs to the supervisor. */
 export class LocalExecutor implements Executor {
   readonly holds: OutputHolds = {
     renew: (jobId) => this.#connection?.tell("renewHold", jobId),
@@ -66,7 +66,7 @@ export class LocalExecutor implements Executor {
 
   async watch(report: (observation: Observation) => void): Promise<void> {
     const { cluster, options, dataDir, log } = this.#context;
-    // Named after the cluster, since a laptop's host name changes with its network.
+    // The node is named after the cluster, since a laptop's host name changes with its network.
     const node = new AdjustedNode(await describeNode(cluster, options.capacity, log), dataDir);
     this.#closing.signal.throwIfAborted();
     this.#watch = { node, report };
@@ -109,7 +109,7 @@ export class LocalExecutor implements Executor {
     await this.#supervisor.call("stop", { id, jobId }, gracePeriodMs);
   }
 
-  /** Only the environment of a task that runs says what it has, and that is silent on cpu and memory. */
+  /** Describes a task from its environment, which only a running task has, and which says nothing of cpu and memory. */
   async describeTask({ id }: TaskRef): Promise<TaskDescription> {
     const { env = {} } = (await this.#supervisor.call("surroundings", id)) ?? {};
     const gpus = env.CUDA_VISIBLE_DEVICES ? env.CUDA_VISIBLE_DEVICES.split(",") : undefined;

@@ -4,11 +4,11 @@ import { UNIT } from "../../model/quantity.ts";
 import type { TaskLaunch } from "../contract.ts";
 import type { Launch } from "./protocol.ts";
 
-/** All that a task with no caller gets from the server, whose other variables may be secrets. */
+/** A task with no caller gets only these variables from the server, whose other variables may be secrets. */
 const BASIC_VARIABLES = ["PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR"];
 const DEFAULT_PATH = "/usr/local/bin:/usr/bin:/bin";
 
-/** A caller that is itself a task has these, and they describe its place, not the new task's. */
+/** A caller that is itself a task has these variables, and they describe its place, not the new task's. */
 const PLACE_VARIABLE = new RegExp(
   `^(${[
     "(LOCAL_|GROUP_|ROLE_)?(RANK|WORLD_SIZE)",

@@ -67,7 +67,7 @@ async function inspect(path: string): Promise<Entry> {
   }
 }
 
-/** The system would only say that the script itself does not exist. */
+/** Checks a script's interpreter, since the system would only say that the script itself does not exist. */
 async function findMissingInterpreter(script: string, workingDir: string): Promise<LaunchObstacle | undefined> {
   const [, interpreter] = /^#![ \t]*([^ \t\n]+)[ \t\n]/.exec(await beginningOf(script)) ?? [];
   if (interpreter === undefined || (await inspect(resolve(workingDir, interpreter))) !== "missing") return undefined;

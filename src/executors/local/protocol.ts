@@ -15,7 +15,7 @@ export interface Launch extends TaskRef {
 }
 
 export type TaskObservation = Extract<Observation, { readonly taskId: string }> & {
-  /** On the start that `watch` reports of a task that has been told to stop. */
+  /** This is set on the `taskStarted` that `watch` reports for a task that has been told to stop. */
   readonly wasStopped?: boolean;
 };
 
@@ -30,30 +30,30 @@ export interface Operations {
   freePort(): Promise<number>;
   /** Answers with the log's size when it has grown past `size` or after a while, or when the task has ended. */
   awaitOutput(task: TaskRef, size: number): Promise<number | "ended">;
-  /** These three are the contract's `OutputHolds`. */
+  /** `renewHold`, `outputTaken` and `releaseHold` implement the contract's `OutputHolds`. */
   renewHold(jobId: string): void;
   outputTaken(task: TaskRef, offset: number): void;
   releaseHold(jobId: string): void;
-  /** Undefined unless the task's main process runs. */
+  /** Returns the task's directory and variables, or undefined unless its main process runs. */
   surroundings(taskId: string): TaskEnvironment | undefined;
   /** Answers once the task's main process does not run. */
   awaitExit(taskId: string): Promise<void>;
 }
 
 export interface SupervisorRequest {
-  /** Absent when no answer is wanted. */
+  /** The number of the call. It is absent when no answer is wanted. */
   readonly call?: number;
   readonly operation: keyof Operations;
   readonly args: readonly unknown[];
 }
 
 export type SupervisorMessage =
-  /** Always first, and the same in every version. */
+  /** The hello always comes first, and is the same in every version. */
   | { readonly type: "hello"; readonly version: number; readonly pid: number }
   | { readonly type: "answer"; readonly call: number; readonly value?: unknown; readonly error?: string }
   | TaskObservation;
 
-/** Writes one line of JSON. Those of one tick share a system call. */
+/** Writes one line of JSON. The lines of one tick share a system call. */
 export function send(socket: Socket, message: SupervisorRequest | SupervisorMessage): void {
   if (!socket.writable) return;
   if (socket.writableCorked === 0) {

@@ -7,20 +7,20 @@ import { codeOf, ignoreMissing } from "./system-error.ts";
 /** Each supervisor's socket is in this folder, numbered one higher than the last. Only the highest counts. */
 export const SOCKETS = "sockets";
 
-/** What fits in a socket's address on macOS; Linux allows four more. */
+/** This much fits in a socket's address on macOS; Linux allows four more. */
 const LONGEST_ADDRESS_BYTES = 103;
 
 export function socketPath(dataDir: string, generation: number): string {
   return join(dataDir, SOCKETS, `${generation}`);
 }
 
-/** Zero before the first supervisor. */
+/** Returns the number of the newest socket, which is zero before the first supervisor. */
 export async function lastGeneration(dataDir: string): Promise<number> {
   const names = (await readdir(join(dataDir, SOCKETS)).catch(ignoreMissing)) ?? [];
   return Math.max(0, ...names.filter((name) => /^\d+$/.test(name)).map(Number));
 }
 
-/** Undefined if nobody listens there. */
+/** Connects to a socket, or returns undefined if nobody listens there. */
 export async function dial(path: string): Promise<Socket | undefined> {
   if (Buffer.byteLength(path) > LONGEST_ADDRESS_BYTES) return dialByShortcut(path);
   const socket = connect({ path });
@@ -33,7 +33,7 @@ export async function dial(path: string): Promise<Socket | undefined> {
 }
 
 async function dialByShortcut(path: string): Promise<Socket | undefined> {
-  // Not TMPDIR, which may be long too.
+  // TMPDIR is not used, since its path may be too long as well.
   const folder = await mkdtemp("/tmp/muster-");
   try {
     await symlink(resolve(path), join(folder, "socket"));

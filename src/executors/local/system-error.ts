@@ -1,9 +1,9 @@
-/** `ENOENT` and the like. */
+/** Returns a system error's code, such as `ENOENT`. */
 export function codeOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }
 
-/** For a `catch` in which a missing file is an answer and not a fault. */
+/** Rethrows any error but ENOENT, for a `catch` in which a missing file is an answer and not a fault. */
 export function ignoreMissing(error: unknown): undefined {
   if (codeOf(error) !== "ENOENT") throw error;
   return undefined;

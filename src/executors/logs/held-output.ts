@@ -10,19 +10,26 @@ const MIB = 2 ** 20;
 const SEGMENT_BYTES = 4 * MIB;
 /** A task that can be made to wait does so while this much is held for its job. */
 export const WAIT_ABOVE_BYTES = 32 * MIB;
-/** Others cannot wait: pods, and tasks that are ending. Past these bounds their output is left to the log's own cap. */
+/**
+ * Pods, and tasks that are ending, cannot be made to wait. Past these bounds their output is left to the log's own cap.
+ */
 const BOUNDS = { jobBytes: 1024 * MIB, clusterBytes: 4096 * MIB, assuredJobBytes: 2 * WAIT_ABOVE_BYTES };
-/** Longer than the command line waits for a server to come back. */
+/**
+ * Output is held this long without a renewal, which is longer than the command line waits for a server to come back.
+ */
 const LEASE_MS = 90_000;
 
 interface HeldJob {
-  /** By task. */
+  /** The writers of the job's held output, by task. */
   readonly writers: Map<string, SegmentWriter>;
   bytes: number;
   readonly waiting: Set<() => void>;
 }
 
-/** The output that jobs' attached readers have yet to take. A hold is a folder, so it outlasts this process. */
+/**
+ * The output that jobs' attached readers have yet to take. Each job's output is in a folder, so it outlasts this
+ * process.
+ */
 export class HeldOutput implements OutputHolds {
   readonly #jobs = new Map<string, HeldJob>();
   readonly #leases: Alarms<string>;
@@ -90,7 +97,7 @@ export class HeldOutput implements OutputHolds {
     return true;
   }
 
-  /** Leaves what is held for the next process. */
+  /** Stops, and leaves what is held for the next process. */
   close(): void {
     this.#leases.clear();
     this.#jobs.clear();
@@ -112,7 +119,7 @@ export class HeldOutput implements OutputHolds {
     const writer = job.writers.get(task.id) ?? new SegmentWriter(heldSeries(this.dataDir, task), SEGMENT_BYTES);
     const before = writer.diskBytes;
     change(writer);
-    // An array may have far more rows than a process may have open files.
+    // An array may have far more tasks than a process may have open files.
     writer.close();
     const after = writer.diskBytes;
     job.bytes += after - before;

@@ -1,6 +1,6 @@
-// A log is a row of segments. The first is `logs/JOB/TASK.log`, and most logs have no other. Later ones are
-// `logs/JOB/TASK.more/OFFSET`. What is held for an attached reader is a second row, `held/JOB/TASK/OFFSET`.
-// A segment that follows output which was never stored is called `OFFSET.CAUSE.FROM`, and may be empty.
+// A log is a series of segments. The first is `logs/JOB/TASK.log`, and most logs have no other. Later ones are
+// `logs/JOB/TASK.more/OFFSET`. What is held for an attached reader is a second series, `held/JOB/TASK/OFFSET`. A
+// segment that follows output which was never stored is called `OFFSET.CAUSE.FROM`, and may be empty.
 import { existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
@@ -8,7 +8,7 @@ import { GAP_CAUSES, type GapCause } from "../../model/log-gaps.ts";
 import type { TaskRef } from "../contract.ts";
 import { ignoreMissing } from "../local/system-error.ts";
 
-/** Where the segments of one row are. */
+/** Where the segments of one series are. */
 export interface SegmentSeries {
   /** The segment at offset 0, if it is not in the folder. */
   readonly first?: string;
@@ -18,7 +18,7 @@ export interface SegmentSeries {
 export interface Segment {
   readonly path: string;
   readonly start: number;
-  /** The output from that offset up to this segment was never stored. */
+  /** The output from `from` up to this segment was never stored. */
   readonly gap?: { readonly from: number; readonly cause?: GapCause };
 }
 
@@ -48,7 +48,7 @@ export function segmentAt({ first, folder }: SegmentSeries, start: number, gap?:
   return { path: join(folder, gap ? `${start}.${gap.cause ?? "unknown"}.${gap.from}` : `${start}`), start, gap };
 }
 
-/** In order. */
+/** Lists the segments of a series in the order of their offsets. */
 export function segmentsOf(series: SegmentSeries): Segment[] {
   const later = namesIn(series.folder).flatMap((name) => {
     const [, start, written, from] = /^(\d+)(?:\.(\w+)\.(\d+))?$/.exec(name) ?? [];
@@ -61,7 +61,7 @@ export function segmentsOf(series: SegmentSeries): Segment[] {
   return series.first && existsSync(series.first) ? [segmentAt(series, 0), ...later] : later;
 }
 
-/** Undefined if the segment has been dropped. */
+/** Returns a segment's size, or undefined if it has been dropped. */
 export function sizeOf({ path }: Segment): number | undefined {
   return statSync(path, { throwIfNoEntry: false })?.size;
 }
@@ -73,7 +73,7 @@ export async function removeSeries({ first, folder }: Required<SegmentSeries>): 
 
 export function namesIn(folder: string): string[] {
   try {
-    // Most logs have one segment or none, and asking is far cheaper than failing to list.
+    // Most logs have one segment or none, and checking first is far cheaper than failing to list.
     return existsSync(folder) ? readdirSync(folder) : [];
   } catch (error) {
     return ignoreMissing(error) ?? [];

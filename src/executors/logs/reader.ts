@@ -13,7 +13,7 @@ const NOTHING = new Uint8Array();
 export class LogReader {
   #offset = 0;
 
-  /** Each byte comes from the first of the rows that has it. */
+  /** Each byte comes from the first of the series that has it. */
   constructor(private readonly allSeries: readonly SegmentSeries[]) {}
 
   get offset(): number {
@@ -21,11 +21,11 @@ export class LogReader {
   }
 
   /**
-   * From where the last call stopped, through all that was written before this one. Each gap is an empty piece. One at
-   * the very end may still grow, so only the last call tells of it.
+   * Reads from where the last call stopped, through all that was written before this one. Each gap is an empty piece. A
+   * gap at the very end may still grow, so only the last call tells of it.
    */
   async *readOn({ isLast }: { isLast: boolean }): AsyncGenerator<Output, void> {
-    // They are listed before they are read, because a segment is whole once a later one exists.
+    // Segments are listed before they are read, because a segment is whole once a later one exists.
     let allSeries = this.#list();
     const until = Math.max(...allSeries.map((series) => endOf(series.at(-1))));
     for (let isConfirmed = false; ; allSeries = this.#list()) {

@@ -4,19 +4,21 @@ import { messageOf } from "../../model/errors.ts";
 import type { GapCause } from "../../model/log-gaps.ts";
 import { makeFolder, type Segment, type SegmentSeries, segmentAt, segmentsOf, sizeOf } from "./layout.ts";
 
-/** The least room that a file takes on a disk. */
+/** The least space that a file takes on a disk. */
 const BLOCK_BYTES = 4096;
 
 export interface WrittenSegment extends Segment {
   end: number;
 }
 
-/** Appends to a row of segments, and notes its gaps in it. It never throws: a full disk costs output, not the task. */
+/**
+ * Appends to a series of segments, and notes its gaps in it. It never throws: a full disk costs output, not the task.
+ */
 export class SegmentWriter {
   #segments: WrittenSegment[] = [];
   #file: number | undefined;
   #end = 0;
-  /** What is missing just before `end`. */
+  /** The gap that is just before `end`, if there is one. */
   #gap: Segment["gap"];
   #lostBytes = 0;
   #fault = "";
@@ -49,7 +51,7 @@ export class SegmentWriter {
     this.#gap = last?.start === this.#end ? last.gap : undefined;
   }
 
-  /** Leaves out the output up to this offset, which another row may have. */
+  /** Leaves out the output up to this offset, which another series may have. */
   moveTo(offset: number): void {
     if (offset === this.#end) return;
     this.close();
@@ -57,7 +59,7 @@ export class SegmentWriter {
     this.#gap = undefined;
   }
 
-  /** `beforeSegment` may make room for a segment that is about to start at that offset. */
+  /** `beforeSegment` may free space for a segment that is about to start at that offset. */
   write(data: Uint8Array, beforeSegment?: (start: number) => void): void {
     let done = 0;
     try {
@@ -80,7 +82,7 @@ export class SegmentWriter {
     }
   }
 
-  /** Notes a gap by the name of an empty segment, which even a full disk usually has room for. */
+  /** Notes a gap by the name of an empty segment, which even a full disk usually has space for. */
   skip(bytes: number, cause: GapCause): void {
     this.close();
     const from = this.#gap?.cause === cause ? this.#gap.from : this.#end;
@@ -100,7 +102,7 @@ export class SegmentWriter {
     this.#segments = this.#segments.filter((segment) => !(isSpent(segment) && remove(segment)));
   }
 
-  /** A later write opens the file again. */
+  /** Closes the file. A later write opens it again. */
   close(): void {
     const file = this.#file;
     this.#file = undefined;

@@ -38,7 +38,7 @@ export class LogWriter {
 
   write(data: Uint8Array): void {
     const safeBytes = Math.max(this.#quarterBytes - this.size, 0);
-    // It is held first, so that a reader who finds it dropped from the log finds it there.
+    // The output is held first, so that a reader who finds it dropped from the log finds it among the held output.
     if (safeBytes < data.length)
       this.holding?.held.keep(this.holding.task, this.size + safeBytes, data.subarray(safeBytes));
     this.#segments.write(data, this.#dropOldSegments);
@@ -50,7 +50,7 @@ export class LogWriter {
     this.#segments.skip(bytes, cause);
   }
 
-  /** A later write opens the log again. */
+  /** Closes the log's file. A later write opens it again. */
   close(): void {
     this.#segments.close();
   }

@@ -10,9 +10,9 @@ import { structural } from "./structural.ts";
 interface Column {
   readonly name: string;
   readonly jsonPath: string;
-  /** Default: string. */
+  /** The column's type. The default is string. */
   readonly type?: "integer" | "number" | "date";
-  /** 1: only with `-o wide`. */
+  /** A column with priority 1 is shown only with `-o wide`. */
   readonly priority?: 1;
 }
 

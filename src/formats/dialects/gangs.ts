@@ -29,7 +29,7 @@ const AS_LABELS = [COSCHEDULING_GROUP, KUEUE_GROUP];
 const AS_ANNOTATIONS = [GANG, GANG_SIZE, ...VOLCANO_GROUP, VOLCANO_SIZE, KUEUE_SIZE, TASK_GROUP_NAME];
 const OLD_COSCHEDULING_GROUPS = ["pod-group.scheduling.sigs.k8s.io", "pod-group.scheduling.sigs.k8s.io/name"];
 
-/** For a pod that is in no gang. Throws if it was meant to be, since it would start alone. */
+/** Checks a pod that is in no gang, and throws if it was meant to be in one, since it would start alone. */
 export function checkNoGangMeant({ labels = {}, annotations = {} }: Marked): void {
   for (const key in labels) {
     if (AS_ANNOTATIONS.includes(key)) throw new Error(`label ${key} must be an annotation`);
@@ -46,7 +46,10 @@ export interface Grouping {
   readonly name: string;
 }
 
-/** The first that they name counts. It is not checked here, so that pods with a fault still form one job. */
+/**
+ * Returns the first grouping that the labels and annotations name. It is not checked here, so that pods with a fault
+ * still form one job.
+ */
 export function groupingOf(marked: Marked): Grouping | undefined {
   const { labels = {}, annotations = {} } = marked;
   if (annotations[GANG] !== undefined) return { dialect: "muster", name: annotations[GANG] };
@@ -59,7 +62,7 @@ export function groupingOf(marked: Marked): Grouping | undefined {
   return application === undefined ? undefined : { dialect: "yunikorn", name: application };
 }
 
-/** A YuniKorn application is one only if it has task groups. */
+/** A YuniKorn application is a gang only if it has task groups. */
 export function isGang({ dialect }: Grouping, { annotations = {} }: Marked): boolean {
   return dialect !== "yunikorn" || TASK_GROUPS in annotations || TASK_GROUP_NAME in annotations;
 }

@@ -6,7 +6,7 @@ import { applicationOf } from "./yunikorn.ts";
 export const QUEUE = "muster.dev/queue";
 export const KUEUE_QUEUE = "kueue.x-k8s.io/queue-name";
 
-/** Best first. */
+/** The labels and annotations that can name a queue, in order of precedence. */
 const MARKS = [
   ["labels", QUEUE],
   ["annotations", QUEUE],
@@ -18,11 +18,11 @@ const MARKS = [
 ] as const;
 
 export interface QueueMark {
-  /** Not checked, and without YuniKorn's `root.`. */
+  /** The queue's name, unchecked, and without YuniKorn's `root.`. */
   readonly queue: string;
   readonly place: keyof Marked;
   readonly key: string;
-  /** The lower counts first. */
+  /** A mark with a lower rank takes precedence. */
   readonly rank: number;
 }
 

@@ -1,4 +1,4 @@
-// The smallest parts of a declaration. Each throws an error that names the label or annotation at fault.
+// Readers for the smallest parts of a declaration. Each throws an error that names the label or annotation at fault.
 import { parseDuration } from "../../model/duration.ts";
 import { messageOf, type Path } from "../../model/errors.ts";
 import { LIMITS } from "../../model/limits.ts";
@@ -7,13 +7,13 @@ import { mappingAt } from "../tree.ts";
 
 export type MetadataMap = Readonly<Record<string, string>>;
 
-/** Of a pod, a pod template or an object. */
+/** The labels and annotations of a pod, a pod template or an object. */
 export interface Marked {
   readonly labels?: MetadataMap;
   readonly annotations?: MetadataMap;
 }
 
-/** A CRD may have no schema, so what should be text need not be. */
+/** Reads labels and annotations as text. A CRD may have no schema, so their values may have any type. */
 export function markedAt(object: unknown, path: Path): Required<Marked> {
   const texts = (place: string): MetadataMap =>
     Object.fromEntries(Object.entries(mappingAt(object, [...path, place])).map(([key, value]) => [key, String(value)]));

@@ -69,7 +69,7 @@ function membersOf<Needs>(
   return members;
 }
 
-/** No API server has checked these, as it would in a pod. */
+/** Checks the types of a task group's fields, which no API server has checked, as it would in a pod. */
 function checkShapes(group: unknown, name: string): void {
   const check = (field: string, what: string, holds: (value: unknown) => boolean): void => {
     const value = valueAt(group, [field]);

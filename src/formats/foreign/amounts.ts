@@ -19,7 +19,7 @@ export function amountsIn(list: ManifestField, gpuResource = GPU_RESOURCE): Map<
   return new Map(list.fields().map((field) => [field.key === gpuResource ? "gpu" : field.key, amountIn(field)]));
 }
 
-/** The larger of each resource. */
+/** Returns the largest amount of each resource. */
 export function largest(...all: Amounts[]): Map<string, bigint> {
   const most = new Map<string, bigint>();
   for (const [name, amount] of all.flatMap((each) => [...each])) {
@@ -28,7 +28,7 @@ export function largest(...all: Amounts[]): Map<string, bigint> {
   return most;
 }
 
-/** As a manifest has them, or undefined if there are none. */
+/** Returns the amounts as a manifest has them, or undefined if there are none. */
 export function written(amounts: Amounts): Record<string, string> | undefined {
   const whole = (amount: bigint): bigint => ((amount + UNIT - 1n) / UNIT) * UNIT;
   const entries = [...amounts].map(([name, amount]) => [

@@ -5,7 +5,7 @@ import { validate } from "../../model/schemas/validate.ts";
 /** A manifest of Muster's that was made from another system's. */
 export interface Converted<Manifest> {
   readonly manifest: Manifest;
-  /** Where a part of it came from. */
+  /** Returns the path in the original that a part of the new manifest came from. */
   origin(path: Path): Path;
 }
 
@@ -17,7 +17,7 @@ export interface Conversion<Manifest> extends Converted<Manifest> {
 /** What a document of queues becomes. */
 export interface Conversions<Manifest> {
   readonly made: readonly Converted<Manifest>[];
-  /** Queues above those, which are made unless another document defines them. */
+  /** The ancestors of the queues in `made`, which are made unless another document defines them. */
   readonly implied?: readonly Converted<Manifest>[];
   readonly warnings: readonly Issue[];
 }
@@ -38,7 +38,7 @@ export class Origins {
   checked<Manifest>(schema: z.ZodType, manifest: Manifest): Converted<Manifest> {
     const origin = (path: Path): Path => this.#find(path);
     tracing(origin, () => validate(schema, manifest));
-    // Without the fields that are undefined.
+    // The round trip through JSON drops the fields that are undefined.
     return { manifest: JSON.parse(JSON.stringify(manifest)), origin };
   }
 

@@ -18,13 +18,13 @@ import { isForeign, readEnvelope } from "./metadata.ts";
 const KINDS = [...JOB_KINDS.map(({ kind }) => kind), ...KUEUE_KINDS, "Queue", "ElasticQuota"];
 
 export interface ConvertOptions extends Placement {
-  /** Queues are left out, with a warning. */
+  /** If this is true, queues are left out, with a warning. */
   readonly onlyJobs?: boolean;
 }
 
 export interface Converts {
   readonly manifests: Located<object>[];
-  /** Each starts with its file and line. */
+  /** Each warning starts with its file and line. */
   readonly warnings: string[];
 }
 
@@ -37,7 +37,7 @@ export function convertManifests(
   const [manifests, implied]: [Located<object>[], Located<object>[]] = [[], []];
   const warnings: string[] = [];
   let faulty = 0;
-  // Whether what stands beside the jobs is left out is known only once they have been read.
+  // Jobs go first, since only they show whether the other objects in their files are used or left out.
   const inOrder = documents.toSorted((a, b) => Number(mayServeJob(a.value)) - Number(mayServeJob(b.value)));
   for (const { value, locate } of inOrder) {
     const located = ({ manifest, origin }: Converted<object>): Located<object> => ({
@@ -124,7 +124,7 @@ function dialectOf(value: unknown): "yunikorn" | "kueue" | "volcano" | "quota" |
   return /^scheduling\.(x-k8s|sigs\.k8s)\.io$/.test(group) && kind === "ElasticQuota" ? "quota" : undefined;
 }
 
-/** A misspelt kind must not pass for something that merely stands beside the job. */
+/** A misspelt kind must not pass for an unrelated object in the job's file. */
 function refuseSlip(value: unknown): void {
   const kind = ManifestField.of(value).at("kind");
   const letters = kind.requiredText().normalize("NFKC").toLowerCase().replace(/\W|s$/g, "");
@@ -139,7 +139,7 @@ function one(made: Converted<object> & Omit<Conversions<object>, "made">): Conve
   return { ...made, made: [made] };
 }
 
-/** The queues in YuniKorn's ConfigMap were read as a document of their own. */
+/** Warns of the other settings in YuniKorn's ConfigMap, whose queues were read as a document of their own. */
 function settingsBeside(configMap: unknown): Conversions<object> {
   const object = ManifestField.of(configMap);
   readEnvelope(object).take();
@@ -156,7 +156,7 @@ function leftOut(value: unknown, why: string): Conversions<object> {
   return { made: [], warnings: [warning] };
 }
 
-/** One of Muster's own jobs, with what the command line says. */
+/** Applies the command line's overrides to one of Muster's own jobs. */
 function withOverrides(manifest: object, { queue, clusters }: Placement): object {
   if ((textAt(manifest, ["kind"]) ?? "Job") !== "Job" || valueAt(manifest, ["spec"]) === undefined) return manifest;
   const inQueue = queue === undefined ? manifest : withValue(manifest, ["spec", "queue"], queue);

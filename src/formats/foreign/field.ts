@@ -4,9 +4,9 @@ import { isMapping, type Mapping, valueAt } from "../tree.ts";
 
 interface Reading {
   readonly root: unknown;
-  /** What has been carried over or warned of, with all that is under it. */
+  /** The paths that have been carried over or warned of, each with all that is under it. */
   readonly done: Set<string>;
-  /** What has been looked into. */
+  /** The paths that have been looked into. */
   readonly opened: Set<string>;
   readonly warnings: Map<string, Issue>;
 }
@@ -19,7 +19,7 @@ export class ManifestField {
   private constructor(
     private readonly reading: Reading,
     readonly path: Path,
-    /** Looking at this marks nothing. */
+    /** Reading the value directly does not mark the field as read. */
     readonly value: unknown,
   ) {}
 
@@ -27,12 +27,12 @@ export class ManifestField {
     return new ManifestField({ root, done: new Set(), opened: new Set(), warnings: new Map() }, [], root);
   }
 
-  /** The last step to it. */
+  /** The last step of the field's path. */
   get key(): string {
     return `${this.path.at(-1)}`;
   }
 
-  /** Whether it says anything: `{}`, `[]` and `""` do not. */
+  /** Whether the field says anything: `{}`, `[]` and `""` do not. */
   get isSet(): boolean {
     const { value } = this;
     return typeof value === "object" ? Object.keys(Object(value)).length > 0 : value !== undefined && value !== "";
@@ -69,7 +69,7 @@ export class ManifestField {
     return this.value;
   }
 
-  /** Its fields that have not been read yet, as they are. */
+  /** Takes the child fields that have not been read yet, as they are. */
   rest(): Mapping {
     const unread = this.fields().filter(({ value, isRead }) => value !== undefined && !isRead);
     return Object.fromEntries(unread.map((field) => [field.key, field.take()]));
@@ -110,19 +110,19 @@ export class ManifestField {
     return Object.fromEntries(this.fields().map((field) => [field.key, field.text() ?? ""]));
   }
 
-  /** Says how it is not honoured, if it is set. */
+  /** Marks the field as read, and if it is set, warns of how it is not honoured. */
   warn(why: string): void {
     this.take();
     if (this.isSet) this.note(why);
   }
 
-  /** The same, for a field that has a meaning even when it is empty. It marks nothing. */
+  /** Warns even if the field is empty, for a field whose absence has a meaning. It does not mark the field as read. */
   note(why: string): void {
     const issue = issueAt(this.path, why);
     this.reading.warnings.set(issue.message, issue);
   }
 
-  /** Throws, if it is set. */
+  /** Throws if the field is set. */
   forbid(why: string): void {
     if (this.isSet) throw this.fault(why);
   }
@@ -131,7 +131,7 @@ export class ManifestField {
     return errorAt("Invalid", this.path, issueAt(this.path, why).message);
   }
 
-  /** What was warned of, and what was never read. */
+  /** Returns the warnings that were given, and one for each field that was never read. */
   warnings(): Issue[] {
     const unread = this.#unread().map((path) => issueAt(path, "has no counterpart in Muster, and is ignored"));
     return [...this.reading.warnings.values(), ...unread];

@@ -15,7 +15,7 @@ export function isForeign(manifest: unknown): boolean {
   return isForeignVersion(textAt(manifest, ["apiVersion"]));
 }
 
-/** A slip in Muster's own version is not foreign, so that it is refused as a slip. */
+/** A typo in Muster's own version is not foreign, so that it is refused as a typo. */
 export function isForeignVersion(apiVersion: unknown): boolean {
   return typeof apiVersion === "string" && /^(v1$|(?!muster)[\w.-]+\/)/i.test(apiVersion);
 }

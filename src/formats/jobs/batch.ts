@@ -1,4 +1,4 @@
-// A batch Job on the server's own machine, and a lone Pod anywhere, as ordinary jobs.
+// Converts a batch Job on the server's own machine, and a lone Pod anywhere, to ordinary jobs.
 import type { JobManifest } from "../../model/schemas/job.ts";
 import { declaresGang } from "../dialects/gangs.ts";
 import type { Conversion } from "../foreign/conversion.ts";

@@ -25,7 +25,10 @@ export function podGroupOf(kind: JobKind, object: unknown, beside: readonly unkn
   );
 }
 
-/** The ConfigMaps that it names, and the Services that select its pods, each with what is to be made of it. */
+/**
+ * Returns the ConfigMaps that the object names, and the Services that select its pods, each with what is to be made of
+ * it.
+ */
 export function companionsOf(kind: JobKind, object: unknown, beside: readonly unknown[]): Map<unknown, Companion> {
   const names = configMapsNamedBy(object).map((path) => textAt(object, path));
   const isUsed = (other: unknown): boolean =>
@@ -42,7 +45,10 @@ export function companionsOf(kind: JobKind, object: unknown, beside: readonly un
   return found;
 }
 
-/** By its templates' labels, or by one in which its controller writes its name. */
+/**
+ * Whether a Service selects the object's pods, by its templates' labels or by a label in which its controller writes
+ * its name.
+ */
 function selects(service: unknown, kind: JobKind, object: unknown): boolean {
   const selector = Object.entries(mappingAt(service, ["spec", "selector"]));
   const isOwn = ([key, value]: [string, unknown]): boolean =>

@@ -18,11 +18,11 @@ const OBJECT = ["spec", "object"];
 export const KNOWN_JOBS = list([...new Set(JOB_KINDS.map(({ kind }) => kind))], "or", JOB_KINDS.length);
 
 export interface JobConversion extends Conversion<JobManifest> {
-  /** Those of `beside` that went into it. */
+  /** The objects in `beside` that the conversion used. */
   readonly used: ReadonlySet<unknown>;
 }
 
-/** One of Kubernetes' jobs, as a job of Muster's. */
+/** Converts one of Kubernetes' jobs to a job of Muster's. */
 export function convertJob(value: unknown, overrides: Placement = {}): JobConversion {
   const draft = draftOf(value, overrides);
   return { ...convertDraft(draft), used: draft.used };

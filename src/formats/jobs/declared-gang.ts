@@ -32,7 +32,7 @@ export function declaredGang(metadata: ManifestField): DeclaredGang | undefined 
   }
 }
 
-/** Those are taken off, wherever they stand. */
+/** Drops other schedulers' gang labels, since the conversion removes those wherever they stand. */
 function withoutOthers(labels: MetadataMap): MetadataMap {
   return Object.fromEntries(Object.entries(labels).filter(([key]) => !OTHERS_GANG_MARKS.includes(key)));
 }

@@ -41,7 +41,7 @@ export function asObjectJob(draft: JobDraft): Conversion<JobManifest> {
 }
 
 function groupsOf({ kind, object, origins }: JobDraft): GroupDraft[] {
-  // Room that is held for Ray's submitter would be idle while the cluster starts, and it needs little.
+  // Resources that were allocated to Ray's submitter would be idle while the cluster starts, and it needs few.
   const roles = rolesOf(kind, object.value).filter(({ path }) => path.at(-1) !== "submitterPodTemplate");
   const hasNoOwnPods = kind.roles.length === 0 || object.at("spec", "clusterSelector").isSet;
   if (roles.length === 0 && hasNoOwnPods) return [{ name: "main", resources: { cpu: "0" } }];
@@ -103,7 +103,10 @@ function warnOfPolicy({ queue, priorityClass }: JobKind, object: ManifestField):
   if (priorityClass) object.at(...priorityClass).warn("does not change the job's place in its queue");
 }
 
-/** Without what belonged to an earlier life of the object, and what Muster now does in its stead. */
+/**
+ * Returns the object to create, without what belonged to an earlier life of it, and without what Muster now does in its
+ * stead.
+ */
 function toCreate(kind: JobKind, object: ManifestField): JobObject {
   const { name, generateName, namespace, labels, annotations } = mappingAt(object.value, ["metadata"]);
   const without = (marks: unknown, isDropped: (key: string) => boolean): object | undefined =>

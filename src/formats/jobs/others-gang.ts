@@ -31,7 +31,7 @@ export function takeOthersGang(draft: JobDraft, pods: number): OthersGang | unde
   const size = Math.min(least || pods, pods);
   if (group) draft.used.add(group);
   if (draft.spec.queue === undefined) draft.set("queue", textAt(group, ["spec", "queue"]), first);
-  // Only the object goes to the server, and an operator's is a gang of all its pods there.
+  // Only the object goes to the server, and an operator's object is a gang of all its pods there.
   const together = kind === BATCH_JOB ? size : pods;
   const source = group ? "its PodGroup gives only its queue and size" : "no PodGroup is read";
   for (const mark of marks) mark.warn(`is taken off, and ${source}: the job is a gang of ${together}`);

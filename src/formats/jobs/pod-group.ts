@@ -1,4 +1,4 @@
-// A pod template, as a group that Muster runs on Kubernetes.
+// Converts a pod template to a group that Muster runs on Kubernetes.
 import { MAIN_CONTAINER } from "../../model/schemas/pod-template.ts";
 import { amountsIn, GPU_RESOURCE } from "../foreign/amounts.ts";
 import type { ManifestField } from "../foreign/field.ts";
@@ -45,7 +45,7 @@ export function podGroup(podSpec: ManifestField, metadata: ManifestField, added:
   return { ...group, podTemplate: unlessEmpty({ metadata: marksOf(metadata), spec }) as GroupDraft["podTemplate"] };
 }
 
-/** One that the kubelet must expand, or that adds to the image's, stays in the template. */
+/** A command that the kubelet must expand, or that adds to the image's, stays in the template. */
 function literalCommand(container: ManifestField): string[] | undefined {
   const parts = [container.at("command"), container.at("args")];
   const words = parts.flatMap(wordsIn);

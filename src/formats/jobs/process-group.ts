@@ -1,4 +1,4 @@
-// A pod template, as a group of processes on the server's own machine.
+// Converts a pod template to a group of processes on the server's own machine.
 import { LIMITS } from "../../model/limits.ts";
 import { amountsIn, written } from "../foreign/amounts.ts";
 import type { ManifestField } from "../foreign/field.ts";
@@ -17,7 +17,7 @@ const POD_FIELDS: readonly (readonly [RegExp, string])[] = [
   [/^status\.(pod|host)IP$/, "127.0.0.1"],
 ];
 
-/** They mean nothing without a container, and the API server fills most of them in. */
+/** These fields mean nothing without a container, and the API server fills most of them in. */
 const MOOT = {
   pod: ["schedulerName", "dnsPolicy", "imagePullSecrets"],
   container: ["name", "imagePullPolicy", "terminationMessagePath", "terminationMessagePolicy"],

@@ -1,4 +1,4 @@
-// The room that an object's pods will ask for.
+// Works out the resources that an object's pods will request.
 import { UNIT } from "../../model/quantity.ts";
 import { addTo } from "../../model/resources.ts";
 import { quote } from "../../model/wording.ts";
@@ -10,7 +10,7 @@ type Sum = Map<string, bigint>;
 const MEBIBYTE = UNIT << 20n;
 const LEAST_SPARK_OVERHEAD = 384n * MEBIBYTE;
 
-/** A pod that asks for no cpu gets none, where a group would get one. */
+/** A pod that requests no cpu gets none, where a group would get one. */
 export function asResources(amounts: Sum): Record<string, string> {
   return { cpu: "0", ...written(amounts) };
 }
@@ -64,7 +64,7 @@ export function sparkRequests(spec: ManifestField, role: ManifestField): Sum {
   return total;
 }
 
-/** How many executors it starts with. */
+/** How many executors a Spark application starts with. */
 export function sparkExecutors(spec: ManifestField): number {
   const conf = Number(spec.at("sparkConf", "spark.executor.instances").text()) || undefined;
   const requested = spec.at("executor", "instances").count() ?? conf;

@@ -11,18 +11,18 @@ import { type JobKind, KUEUE_QUEUE, queueNamedBy } from "../kinds/index.ts";
 export type SpecDraft = JobManifest["spec"];
 export type GroupDraft = SpecDraft["groups"][number];
 
-/** What the command line gives. It wins over the manifest. */
+/** The settings that the command line gives. They win over the manifest's. */
 export interface Placement {
   readonly queue?: string;
   readonly clusters?: readonly string[];
-  /** The objects in its files that are neither jobs nor queues. */
+  /** The objects in the job's files that are neither jobs nor queues. */
   readonly beside?: readonly unknown[];
 }
 
-/** The API server puts these on a batch Job and its template, and they would tie a new one to the old. */
+/** The API server puts these labels on a batch Job and its template, and they would tie a new Job to the old one. */
 export const GENERATED_LABELS = ["controller-uid", "job-name"].flatMap((key) => [key, `batch.kubernetes.io/${key}`]);
 
-/** Muster's own, on what it makes. */
+/** The labels that Muster sets on what it makes. */
 const OWN_LABELS = ["installation", "cluster", "job", "task", "demand"].map((key) => `muster.dev/${key}`);
 
 const DURATIONS = [
@@ -37,7 +37,7 @@ const FOR_OTHER_SCHEDULERS = /^(kueue\.x-k8s\.io|(scheduling\.)?volcano\.sh)\/|^
 export class JobDraft {
   readonly origins = new Origins();
   readonly spec: Partial<SpecDraft> = {};
-  /** Those beside it that it has a use for. */
+  /** The other objects in the job's files that the job has a use for. */
   readonly used = new Set<unknown>();
   readonly #holders: readonly ManifestField[];
   readonly #metadata: JobManifest["metadata"];
@@ -67,7 +67,7 @@ export class JobDraft {
     for (const [key, annotation] of DURATIONS) this.set(key, marked(annotation).text(), marked(annotation));
 
     const suspend = kind.suspend && object.at(...kind.suspend);
-    // Under Kueue this only keeps it from starting before its turn.
+    // Under Kueue, `suspend` only keeps the job from starting before its turn.
     if (suspend?.flag() && !metadata.at("labels", KUEUE_QUEUE).isSet) {
       suspend.warn('is ignored: the job starts when its turn comes, unless "muster suspend" holds it');
     }

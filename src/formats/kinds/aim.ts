@@ -3,7 +3,7 @@ import type { JobKind, PodSite } from "./job-kind.ts";
 import { rolesOf } from "./roles.ts";
 
 export interface Aim {
-  /** Without one, its pods go on naming the scheduler that they do. */
+  /** Without a scheduler's name, the object's pods keep the scheduler that they name. */
   readonly schedulerName?: string;
   readonly labels?: Readonly<Record<string, string>>;
   readonly annotations?: Readonly<Record<string, string>>;

@@ -1,6 +1,6 @@
 import type { Path } from "../../model/errors.ts";
 
-/** By the end of a path, with `*` for a place in a list. The last two are Spark's. */
+/** Matches the end of a path that names a ConfigMap, with `*` for a place in a list. The last two forms are Spark's. */
 const NAMES_ONE = /\.(configMap(Ref|KeyRef)?\.name|configMaps\.\*\.name|(spark|hadoop)ConfigMap)$/;
 
 /** Where an object names a ConfigMap. Operators keep parts of pods in many places, so all are searched. */

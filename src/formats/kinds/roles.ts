@@ -5,18 +5,18 @@ import type { Factor, JobKind } from "./job-kind.ts";
 
 /** Pods of one object that are alike. */
 export interface PodRole {
-  /** Valid as the name of a job's group, and the same as `roleOfPod` gives for its pods. */
+  /** The name is valid as the name of a job's group, and is the same as `roleOfPod` gives for the role's pods. */
   readonly name: string;
-  /** How many of its pods there are at once. It may be zero. */
+  /** How many pods the role has at once, which may be zero. */
   readonly replicas: number;
   readonly path: Path;
-  /** The path of its pod template, if it has one. */
+  /** The path of the role's pod template, if it has one. */
   readonly template?: Path;
-  /** Its pods are made only once others run or have ended, so a gang cannot wait for them. */
+  /** True if the role's pods are made only once others run or have ended, so a gang cannot wait for them. */
   readonly late: boolean;
 }
 
-/** These lead, so that the first task of a job is the one whose log tells most. */
+/** These roles come first, so that the first task of a job is the one whose log tells most. */
 const LEADERS = ["master", "chief", "launcher"];
 
 export function rolesOf(kind: JobKind, object: unknown): PodRole[] {

@@ -3,9 +3,9 @@ import { listAt, textAt, valueAt } from "../tree.ts";
 import type { JobKind, ObjectState, StatusSite } from "./job-kind.ts";
 
 export interface ObjectStatus {
-  /** Absent for a phase that is not in the table: the job then keeps its last state. */
+  /** The state is absent for a phase that is not in the table: the job then keeps its last state. */
   readonly state?: ObjectState;
-  /** In the object's own words. Empty until its controller has written any. */
+  /** The state in the object's own words. It is empty until the object's controller has written a status. */
   readonly raw: string;
   readonly reason?: string;
   readonly message?: string;
@@ -41,12 +41,15 @@ function stateOf({ states }: StatusSite, phase: string): ObjectState | undefined
   return Object.hasOwn(states, phase) ? states[phase] : undefined;
 }
 
-/** Whether its spec asks that it be suspended. */
+/** Whether the object's spec says that it should be suspended. */
 export function isSuspended({ suspend }: JobKind, object: unknown): boolean {
   return suspend !== undefined && valueAt(object, suspend) === true;
 }
 
-/** It has Kueue's label, and has been suspended since it was made: it waits for a queue to let it go. */
+/**
+ * Whether the object has Kueue's label and has been suspended since it was made, and so waits for a queue to release
+ * it.
+ */
 export function isLeftSuspended(kind: JobKind, object: unknown): boolean {
   const field = (...path: string[]): unknown => valueAt(object, ["metadata", ...path]);
   const isAsMade = field("generation") === 1 && field("deletionTimestamp") === undefined;

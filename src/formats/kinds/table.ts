@@ -65,7 +65,7 @@ export const BATCH_JOB: JobKind = {
   kind: "Job",
   plural: "jobs",
   status: {
-    // The last two come before the end, while its pods are being stopped.
+    // The last two conditions come before the end, while the Job's pods are being stopped.
     states: {
       Failed: "failed",
       Complete: "succeeded",
@@ -215,7 +215,7 @@ const RAY_JOB: JobKind = {
   ],
   roleLabels: [{ label: "ray.io/node-type", only: "head" }, { label: "ray.io/group" }, { label: "ray.io/node-type" }],
   overrides: [["metadata", "labels", "ray.io/scheduler-name"]],
-  // Its `ttlSecondsAfterFinished` is the Ray cluster's, and leaves the object.
+  // A RayJob's `ttlSecondsAfterFinished` applies to the Ray cluster, and leaves the object.
   suspend: COMMON.suspend,
   managedBy: COMMON.managedBy,
   queue: ["metadata", "labels", "volcano.sh/queue-name"],
@@ -269,7 +269,7 @@ export const WORKFLOW: JobKind = {
     states: { Pending: "pending", Running: "running", Succeeded: "succeeded", Failed: "failed", Error: "failed" },
     message: ["status", "message"],
   },
-  // Which steps run, and how often, is known only as it goes.
+  // Which steps run, and how often, is known only as the Workflow runs.
   roles: [],
   roleLabels: [],
   pods: [{ at: ["spec"], metadata: ["podMetadata"], schedulerName: ["schedulerName"] }],

@@ -64,7 +64,7 @@ export class KueueObjects {
     return [queueOf(object, [...above, level], { namespace, aliases: [`${namespace}/${name}`] })];
   }
 
-  /** A ClusterQueue or a Cohort. */
+  /** Converts a ClusterQueue or a Cohort. */
   #shared(object: ManifestField): Made[] {
     const spec = object.at("spec");
     const parent = ["cohortName", "cohort", "parentName", "parent"]
@@ -75,7 +75,7 @@ export class KueueObjects {
     const { nominal, borrowing } = this.#quotas(spec);
     const isCohort = object.at("kind").value === "Cohort";
     const min = isCohort ? this.#pooled(nameOf(object.value), nominal) : nominal;
-    // What it may borrow without a limit is bounded by the cohort's own max.
+    // What the queue may borrow without a limit is bounded by the cohort's own max.
     const most = [...min].flatMap(([name, amount]): [string, bigint][] => {
       const extra = parent ? borrowing.get(name) : 0n;
       return extra === undefined ? [] : [[name, amount + extra]];
@@ -116,7 +116,7 @@ export class KueueObjects {
     }
   }
 
-  /** Summed over flavors. `borrowing` lacks a resource that any flavor may borrow without a limit. */
+  /** Sums the quotas over all flavors. `borrowing` lacks a resource that any flavor may borrow without a limit. */
   #quotas(spec: ManifestField): { nominal: Sum; borrowing: Sum } {
     const [nominal, borrowing, unlimited] = [new Map(), new Map(), new Set<string>()];
     for (const group of spec.at("resourceGroups").items()) {
@@ -178,7 +178,7 @@ function policyOf(spec: ManifestField): QueueFields {
   if (strategy.choice(["BestEffortFIFO", "StrictFIFO"]) === "StrictFIFO") {
     strategy.warn("is not strict: a later job may start first if that delays no earlier one");
   }
-  // The API server fills these in.
+  // The API server fills in these defaults, so they get no warning.
   const fungibility = JSON.stringify(Object.values(mappingAt(spec.value, ["flavorFungibility"])));
   if (/^\["(Borrow|MayStopSearch)","TryNextFlavor"\]$/.test(fungibility)) spec.at("flavorFungibility").take();
   const borrow = spec.at("preemption", "borrowWithinCohort", "policy");

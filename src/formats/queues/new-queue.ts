@@ -12,7 +12,7 @@ interface Parts {
   readonly name: string;
   readonly labels?: Record<string, string>;
   readonly spec: QueueFields;
-  /** Where it, and fields of its spec, came from. */
+  /** The paths that the queue, and the fields of its spec, came from. */
   readonly from?: Partial<Record<keyof QueueFields | "root", Path>>;
 }
 
@@ -23,7 +23,7 @@ export function newQueue({ name, labels = {}, spec, from: { root, ...fields } = 
   return origins.checked<QueueManifest>(queueManifest, { apiVersion: "muster.dev/v1", kind: "Queue", metadata, spec });
 }
 
-/** Checked here, or the fault would be told of a field that only the new queue has. */
+/** The name is checked here, or the fault would be told of a field that only the new queue has. */
 export function nameIn(field: ManifestField): string {
   const name = field.requiredText();
   if (/^[A-Za-z0-9][\w.-]*$/.test(name)) return name;
@@ -35,7 +35,7 @@ export function levelFor(name: string): string {
   return name.replaceAll(".", "_");
 }
 
-/** Jobs go on naming the queue as they did. */
+/** Returns the alias by which jobs can go on naming the queue as they did. */
 export function aliasesFor(name: string, formerName: string): string[] | undefined {
   return name === formerName ? undefined : [formerName];
 }

@@ -13,13 +13,13 @@ const HIERARCHY = ["metadata", "annotations", "volcano.sh/hierarchy"];
 const WEIGHTS = ["metadata", "annotations", "volcano.sh/hierarchy-weights"];
 
 export interface VolcanoOptions {
-  /** Another Volcano Queue, by name. */
+  /** Finds another Volcano Queue, by name. */
   readonly find?: (name: string) => unknown;
   readonly gpuResource?: string;
 }
 
 export interface VolcanoConversion extends Conversion<QueueManifest> {
-  /** The queues above it that only its annotations tell of, with their weights. */
+  /** The ancestor queues that only the Queue's annotations name, with their weights. */
   readonly implied: readonly Converted<QueueManifest>[];
 }
 
@@ -63,7 +63,7 @@ export function fromVolcanoQueue(value: unknown, { find, gpuResource }: VolcanoO
   return { ...queue, implied, warnings: object.warnings() };
 }
 
-/** Its place in the tree, by its annotation or by the chain of its parents. */
+/** Returns a Queue's place in the tree, by its annotation or by the chain of its parents. */
 function levelsOf(object: ManifestField, find: VolcanoOptions["find"]): string[] {
   const parent = object.at("spec", "parent");
   const annotated = annotatedLevels(object.at(...HIERARCHY).text());
@@ -90,7 +90,7 @@ function annotatedLevels(hierarchy = ""): string[] {
   return levels.slice(levels[0] === ROOT ? 1 : 0).map(levelFor);
 }
 
-/** One for each level, or none. */
+/** Returns one weight for each level, or none at all. */
 function weightsOf(object: ManifestField, levels: number): number[] {
   const field = object.at(...WEIGHTS);
   const weights = field.text()?.split("/").map(Number);

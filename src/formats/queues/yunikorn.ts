@@ -1,4 +1,4 @@
-// YuniKorn's queues.yaml.
+// Converts YuniKorn's queues.yaml to Muster's queues.
 
 import type { QueueManifest } from "../../model/schemas/queue.ts";
 import { largest, written } from "../foreign/amounts.ts";

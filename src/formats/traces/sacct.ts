@@ -21,7 +21,7 @@ const REQUIRED = [
   ["AllocTRES", "ReqTRES", "AllocCPUS", "NCPUS", "ReqCPUS"],
 ];
 
-/** Room was taken or given back. */
+/** A moment at which resources were allocated or released. */
 interface Change {
   readonly atMs: number;
   readonly amounts: Amounts;
@@ -46,7 +46,7 @@ export function readSacct(table: DelimitedTable, onNodes: boolean): Trace {
     if (isRunning || (table.has("End") && timeMs(cells, "End") === undefined)) return "of jobs that had not ended";
     const runMs = runOf(cells, startMs);
     const [requested, given] = [tresSize(cells, "ReqTRES"), tresSize(cells, "AllocTRES")];
-    // Older versions give a job that was cancelled in the queue a start, at the time of its end.
+    // Older versions of Slurm give a job that was cancelled in the queue a start, at the time of its end.
     if (runMs === 0 && !given && /^(CANCELLED|$)/i.test(cells.text("State"))) return "of jobs that never started";
     const size = given ?? requested ?? plainSize(cells);
     if (!size || size.cpus === 0) throw malformed("it ran, but has no cpu");

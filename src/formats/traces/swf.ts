@@ -19,7 +19,7 @@ const FIELD = {
   group: 13,
   queue: 15,
 };
-/** The statuses of rows that each tell of one stretch of a job that was swapped out. */
+/** The statuses of rows that each tell of one period of a job that was swapped out. */
 const PARTIAL = [2, 3, 4];
 const ONE_CPU = needsOf({ cpu: UNIT });
 

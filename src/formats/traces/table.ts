@@ -14,7 +14,7 @@ export class Cells {
     private readonly values: readonly string[],
   ) {}
 
-  /** Empty if there is no such column. */
+  /** Returns a cell's text, which is empty if there is no such column. */
   text(column: string): string {
     return this.values[this.columns.get(column.toLowerCase()) ?? -1] ?? "";
   }
@@ -66,7 +66,7 @@ export class DelimitedTable {
     return this.#columns.has(keyOf(column));
   }
 
-  /** Each entry names columns of which one will do. */
+  /** Throws if a column is missing. Each entry of `choices` names columns of which one will do. */
   require(choices: readonly (readonly string[])[], advice: string): void {
     const missing = choices.filter((names) => !names.some((name) => this.has(name))).map(([name = ""]) => name);
     if (missing.length === 0) return;

@@ -9,9 +9,9 @@ export interface TraceNeeds extends Needs {
 export interface TraceGroup {
   readonly needs: TraceNeeds;
   readonly count: number;
-  /** How many must start with those of the other groups; none in an array. */
+  /** How many of the group's tasks must start with those of the other groups. It is 0 in an array. */
   readonly minimum: number;
-  /** In an array: each task's own run time, where the trace has that. */
+  /** Each task's own run time, where the job is an array and the trace has those times. */
   readonly runsMs?: readonly number[];
 }
 
@@ -19,18 +19,18 @@ export interface TraceJob {
   readonly line: number;
   readonly name: string;
   readonly user?: string;
-  /** What its queue may be called, best first. */
+  /** What the job's queue may be called, best first. */
   readonly queues: readonly string[];
   readonly priority?: number;
-  /** Its priority displaces no job of the same user. */
+  /** True if the job's priority displaces no job of the same user. */
   readonly sparesOwn?: boolean;
-  /** Absent if the trace does not say how long it ran. */
+  /** The times are absent if the trace does not say how long the job ran. */
   readonly times?: { readonly submitMs: number; readonly runMs: number };
   readonly timeLimitMs?: number;
   readonly parallelism?: number;
   readonly topology?: { readonly key: string; readonly required: boolean };
   readonly clusters?: readonly string[];
-  /** The names of jobs that must end before it joins its queue. */
+  /** The names of jobs that must end before this job joins its queue. */
   readonly after?: readonly string[];
   readonly groups: readonly TraceGroup[];
 }
@@ -39,7 +39,7 @@ export interface TraceNode {
   readonly cluster?: string;
   readonly name: string;
   readonly capacity: Amounts;
-  /** One for each GPU. */
+  /** The model of each GPU. */
   readonly models: readonly (string | undefined)[];
   readonly labels?: Readonly<Record<string, string>>;
 }
@@ -52,9 +52,9 @@ export class Trace {
   readonly jobs: TraceJob[] = [];
   readonly malformed: { readonly line: number; readonly message: string }[] = [];
   readonly leftOut = new Map<string, number>();
-  /** What had to be assumed. */
+  /** The assumptions that had to be made in reading the trace. */
   readonly notes: string[] = [];
-  /** The machine, where the log itself tells. */
+  /** The machine that the jobs ran on, where the log itself says. */
   machine: TraceNode | undefined;
 
   constructor(

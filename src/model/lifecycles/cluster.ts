@@ -5,7 +5,7 @@ const WATCHED = ["New", "Registering", "Registered", "Recovering", "Running"] as
 export const CLUSTER_STATES = [...WATCHED, "Draining", "Stopped"] as const;
 export type ClusterState = (typeof CLUSTER_STATES)[number];
 
-/** The scheduler's standing with one cluster. Work is placed only while it is Running. */
+/** The states of the server's connection to one cluster. Work is placed only while it is Running. */
 export const clusterLifecycle = new Lifecycle(
   CLUSTER_STATES,
   ["Stopped"],

@@ -25,7 +25,7 @@ export const jobLifecycle = new Lifecycle(JOB_STATES, FINAL, [
   { event: "UpdateReservation", from: ["Reserving"], to: "same" },
   { event: "ReleaseAllocation", from: ["Reserving"], to: "Accepted" },
   { event: "Run", from: ["Accepted", "Reserving"], to: "Running" },
-  // After a restore, its tasks were found to be running.
+  // After a restore, the job's tasks were found to be running.
   { event: "Adopt", from: [...QUEUED, "Suspended", "Reserving", "Resuming"], to: "Running" },
   { event: "TaskCompleted", from: ["Running", "Resuming"], to: "same" },
   { event: "Resume", from: ["Accepted", "Reserving", "Running", "Suspended"], to: "Resuming" },
@@ -33,7 +33,7 @@ export const jobLifecycle = new Lifecycle(JOB_STATES, FINAL, [
   { event: "Resume", from: ["Suspended"], to: "New" },
   { event: "Requeue", from: ["Resuming"], to: "Accepted" },
   { event: "Suspend", from: [...QUEUED, "Reserving", "Running", "Resuming", "Recovering"], to: "Suspended" },
-  // After a restore, a person says that it succeeded.
+  // After a restore, a person says that the job succeeded.
   { event: "ConfirmCompleted", from: ["Suspended"], to: "Completed" },
   { event: "Complete", from: ["Running"], to: "Completed" },
   // The owner of an observed job decides its outcome, whatever Muster has seen of it.
@@ -49,7 +49,7 @@ export const jobLifecycle = new Lifecycle(JOB_STATES, FINAL, [
 
 export type JobEvent = EventOf<typeof jobLifecycle>;
 
-/** It has ended, or is only waiting for its tasks to stop. */
+/** Whether a job in this state has ended, or is only waiting for its tasks to stop. */
 export function isEndingState(state: JobState): boolean {
   return state === "Failing" || state === "Killing" || jobLifecycle.isFinal(state);
 }

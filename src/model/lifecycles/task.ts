@@ -28,7 +28,7 @@ export type KillReason =
   | "Unresponsive"
   | "Deferred";
 
-/** One attempt of one pod or process. */
+/** The states of one attempt of one pod or process. */
 export const taskLifecycle = new Lifecycle(TASK_STATES, FINAL, [
   { event: "Init", from: ["New"], to: "Pending" },
   { event: "Submit", from: ["Pending"], to: "Scheduling" },

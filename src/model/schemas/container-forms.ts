@@ -84,7 +84,7 @@ export const checkContainer = crossCheck<Container>((container, checker) => {
   }
 });
 
-/** The same in Muster's own forms. It must have passed `checkContainer`. */
+/** Rewrites a container in Muster's own forms. The container must have passed `checkContainer`. */
 export function inOwnForms<Written extends Container>({ command, args, env, resources, ...rest }: Written) {
   const words = command?.length ? [...command, ...(args ?? [])] : undefined;
   const named = Array.isArray(env) ? byName(env) : env;

@@ -6,7 +6,7 @@ export interface Checker {
   refuse(path: Path, message: string): void;
   /** Whether that part has its schema's type and passed its rules. Nothing else about the value may be relied on. */
   isSound(...path: Path): boolean;
-  /** Whether an unknown field of the mapping at `path` is likely a slip for one of these. */
+  /** Whether an unknown field of the mapping at `path` is likely a typo for one of these. */
   hasSlipFor(path: Path, fields: readonly string[]): boolean;
 }
 
@@ -31,7 +31,7 @@ export function crossCheck<Value>(rules: (value: Value, checker: Checker) => voi
   return z.superRefine(run, { when: () => true });
 }
 
-/** The same checker, for the part at `prefix`. */
+/** Returns a checker for the part at `prefix`. */
 export function checkerAt({ refuse, isSound, hasSlipFor }: Checker, ...prefix: Path): Checker {
   return {
     refuse: (path, message) => refuse([...prefix, ...path], message),

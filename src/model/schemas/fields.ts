@@ -101,7 +101,7 @@ export function ownResourceName(written: string): string {
 }
 
 function checkResource(resource: string, value: string | number): void {
-  // Any name passes through, so a slip would otherwise be a resource that no node has, or a limit on nothing.
+  // Any name passes through, so a typo would otherwise be a resource that no node has, or a limit on nothing.
   const meant = /^(cpus|gpus|mem|ram|cpu|gpu|memory)$/i.test(resource)
     ? (nearest(resource, ["cpu", "gpu", "memory"]) ?? "memory")
     : resource;
@@ -157,7 +157,7 @@ function resourceList(checkGpu: CheckGpu): z.ZodType<Record<string, string>, Wri
     .pipe(z.record(z.string(), z.string()));
 }
 
-/** A queue's. GPUs are counted under one name for each model, so a limit on any other would limit nothing. */
+/** A queue's resources. GPUs are counted under one name for each model, so a limit on any other would limit nothing. */
 export const resources = resourceList((resource) => {
   const counted = modelResource(modelIn(resource) ?? "");
   if (resource !== "gpu" && resource !== counted) throw new Error(`that model is counted as "${counted}"; write that`);
@@ -176,7 +176,7 @@ const checkTaskGpu: CheckGpu = (resource, amount, all) => {
 
 export const taskResources = resourceList(checkTaskGpu);
 
-/** For a list whose names no schema has checked. */
+/** Returns the faults in a task's resources, where no schema has checked their names. */
 export function faultsOfTaskResources(all: WrittenResources): Issue[] {
   const misnamed = Object.keys(all)
     .slice(0, LIMITS.resources)

@@ -3,7 +3,7 @@ import type { Path } from "../errors.ts";
 import { objectName } from "./fields.ts";
 import type { PodPower } from "./pod-template.ts";
 
-/** The cluster checks the rest when the object is made. */
+/** The outline of a Kubernetes job object. The cluster checks the rest when the object is made. */
 export const jobObject = z.looseObject({
   apiVersion: z.string(),
   kind: z.string(),
@@ -16,7 +16,7 @@ export type JobObject = z.output<typeof jobObject>;
 const texts = z.record(z.string(), z.string()).optional();
 const metadata = z.strictObject({ name: objectName, labels: texts, annotations: texts });
 
-/** Muster makes these with its own credentials, so a Service can only lead to pods, from within the cluster. */
+/** Muster makes companions with its own credentials, so a Service can only lead to pods, from within the cluster. */
 export const companion = z.discriminatedUnion("kind", [
   z.strictObject({
     apiVersion: z.literal("v1"),
@@ -53,10 +53,13 @@ export const NOT_FOR_OBJECTS = [
   "interactive",
 ] as const;
 
-/** Their controllers write pod specs, from settings that no check could read in full. */
+/** The controllers of these kinds write pod specs, from settings that no check could read in full. */
 const OWN_POD_SPECS = new Set(["SparkApplication", "Workflow"]);
 
-/** By the end of a path, with `*` for a place in a list. An operator in Go may read a field in any case. */
+/**
+ * Each pattern matches the end of a path, with `*` for a place in a list. An operator in Go may read a field in any
+ * case.
+ */
 const POWERS: readonly (readonly [RegExp, PodPower])[] = [
   [/\.host(Network|PID|IPC)$/i, "hostNamespaces"],
   [/\.serviceAccount(Name)?$/i, "serviceAccountName"],
@@ -66,7 +69,7 @@ const POWERS: readonly (readonly [RegExp, PodPower])[] = [
   [/\.hostPath$/i, "hostPath"],
 ];
 
-/** Each power that an object asks for, and where. Operators keep parts of pods in many places, so all are searched. */
+/** Each power that an object requests, and where. Operators keep parts of pods in many places, so all are searched. */
 export function powersInObject(object: JobObject): { power: PodPower; path: Path }[] {
   const found: { power: PodPower; path: Path }[] = [];
   if (OWN_POD_SPECS.has(object.kind)) found.push({ power: "ownPodSpecs", path: ["kind"] });

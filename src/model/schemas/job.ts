@@ -91,7 +91,7 @@ export const specFields = z.strictObject({
   groups: z.array(group).min(1).max(LIMITS.groups),
 });
 
-/** The same as a person may write it, with a container's forms in its groups. */
+/** A job's spec as a person may write it, with a container's forms in its groups. */
 export const writtenSpecFields = specFields.extend({
   groups: z
     .array(
@@ -116,7 +116,7 @@ export function checkProgram(
   const hasProgram = (isSound("command") ? command?.length : true) || image !== undefined;
   if (!hasProgram && !hasSlipFor([], ["command", "image"])) refuse([], 'needs a "command"');
   if (command?.[0] === "") refuse(["command", 0], "the program's name is empty");
-  // The resources of one that has any fault are still as they were written.
+  // The resources of a group that has any fault are still as they were written.
   const gpus = gpuModels && isSound() ? gpusIn(resources) : undefined;
   if (gpus?.model !== undefined) refuse(["gpuModels"], `"gpu/${gpus.model}" names a model already; ask for "gpu"`);
   else if (gpus?.amount === 0n) refuse(["gpuModels"], 'the group asks for no GPU; add "gpu" to its resources');
@@ -181,7 +181,7 @@ export const jobManifest = z.strictObject({
 
 /** A job as a person writes it. */
 export type JobManifest = z.input<typeof jobManifest>;
-/** The same, checked, with its defaults filled in. */
+/** A job that has been checked, with its defaults filled in. */
 export type ValidJob = z.output<typeof jobManifest>;
 
 export const caller = z

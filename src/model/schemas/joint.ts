@@ -6,7 +6,7 @@ import { LIMITS } from "../limits.ts";
 import * as field from "./fields.ts";
 import { group, specFields } from "./job.ts";
 
-/** Of a larger part, only the first tasks are reported one by one. The counts cover all. */
+/** A larger part reports only its first tasks one by one. The counts cover all of them. */
 export const MOST_REPORTED_TASKS = 256;
 export const MOST_MESSAGE_LENGTH = 1024;
 

@@ -18,7 +18,7 @@ const condition = z.object({
 });
 
 const common = {
-  // Not an enum, so that a CRD from an earlier release accepts the states of a later one.
+  // The state is not an enum, so that a CRD from an earlier release accepts the states of a later one.
   state: z.string().describe(`As in Muster, or ${REFUSED}`),
   ...field.statusText,
   observedGeneration: z.int(),
@@ -31,7 +31,7 @@ export const jobObjectStatus = job.shape.status
   .extend({ ...common, installation, id: z.string().describe("The job's id in Muster") })
   .partial();
 
-/** Without its members, of which there may be more than an object can hold. */
+/** A swarm's status without its members, of which there may be more than an object can hold. */
 export const swarmObjectStatus = swarm.shape.status
   .omit({ members: true })
   .extend({ ...common, installation, selector: z.string().describe("Of its members' pods") })

@@ -8,7 +8,7 @@ export type LinkState = (typeof LINK_STATES)[number];
 
 export const partyName = field.dnsLabel();
 
-/** It becomes part of a variable's name. */
+/** A dataset's name becomes part of a variable's name. */
 export const datasetName = field.dnsLabel();
 
 /** The variable in which a task finds the location of one of its inputs. */

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Path } from "../errors.ts";
 import * as field from "./fields.ts";
 
-/** What a pod may ask for only with an admin's word, or its queue's `allow`. */
+/** The powers that a pod may request only if an admin submits it, or its queue's `allow` lists them. */
 export const POD_POWERS = [
   "privileged",
   "capabilities",
@@ -17,7 +17,7 @@ export type PodPower = (typeof POD_POWERS)[number];
 /** The container that runs the group's command. A template's container of this name is merged into it. */
 export const MAIN_CONTAINER = "main";
 
-/** Muster places the pod, names it and retries it, so it alone sets these. */
+/** Muster places the pod, names it and retries it, so it alone sets these fields. */
 const RESERVED = ["nodeName", "schedulerName", "schedulingGates", "restartPolicy", "hostname", "subdomain"];
 
 const ownKeys = z.record(
@@ -26,7 +26,7 @@ const ownKeys = z.record(
 );
 const named = z.array(z.looseObject({ name: z.string() })).optional();
 
-/** The cluster checks the rest, strictly, when the pod is made. */
+/** The outline of a pod template. The cluster checks the rest, strictly, when the pod is made. */
 export const podTemplate = z.strictObject({
   metadata: z.strictObject({ labels: ownKeys.optional(), annotations: ownKeys.optional() }).optional(),
   spec: z
@@ -41,7 +41,7 @@ export const podTemplate = z.strictObject({
 
 export type PodTemplate = z.output<typeof podTemplate>;
 
-/** Each power that a template asks for, and where. */
+/** Each power that a template requests, and where. */
 export function powersIn({ spec = {} }: PodTemplate): { power: PodPower; path: Path }[] {
   const containers = (["containers", "initContainers"] as const).flatMap((key) =>
     (spec[key] ?? []).map((container, at) => ({ container, path: [key, at] })),

@@ -10,7 +10,7 @@ import { LINK_STATES, partyName } from "./party.ts";
 export const SWARM_STATES = ["Waiting", "Changing", "Ready", "Halted", "Unknown", "Idle", "Deleting"] as const;
 const MEMBER_STATES = ["Waiting", "Starting", "Running", "Stopping"] as const;
 
-/** It becomes the name of a service, so it is a DNS label. */
+/** A swarm's name becomes the name of a service, so it is a DNS label. */
 const swarmName = field.patterned(
   /^[a-z]([a-z0-9-]*[a-z0-9])?$/,
   LIMITS.swarmNameLength,

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { TASK_STATES } from "../lifecycles/task.ts";
 import * as field from "./fields.ts";
 
-/** One attempt. A task that waits for its first is only counted, in its job's status. */
+/** One attempt of a task. A task that waits for its first attempt is only counted, in its job's status. */
 export const task = z.object({
   apiVersion: z.literal(field.API_VERSION),
   kind: z.literal("Task"),

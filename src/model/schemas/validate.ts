@@ -33,9 +33,9 @@ export function validate<Schema extends z.ZodType>(schema: Schema, value: unknow
   );
 }
 
-/** The same for what a person has typed, in which an optional field may be there and empty. */
+/** Validates what a person has typed, in which an optional field may be there and empty. */
 export function validateTyped<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
-  // Most have no empty field, and are spared the search for one.
+  // Most values have no empty field, and are spared the search for one.
   const result = schema.safeParse(value);
   return result.success ? result.data : validate(schema, withoutEmptyFields(schema, value));
 }

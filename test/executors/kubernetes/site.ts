@@ -10,7 +10,7 @@ import { exampleKubeconfig } from "./fixtures.ts";
 
 export const HOUR_MS = 3_600_000;
 
-/** Holds for each task the room that the executor asks for, as the scheduler does. */
+/** Allocates to each task what the executor says it needs, as the scheduler does. */
 export class KubeDriver extends Driver {
   task(command, fields = {}) {
     const task = super.task(command, fields);
@@ -42,7 +42,7 @@ export class KubeDriver extends Driver {
     return this.podReports(pod).at(-1);
   }
 
-  /** The UIDs of the occupants that have not gone. */
+  /** The UIDs of the pods whose foreign allocations have not gone. */
   get foreignAllocations() {
     const ids = new Set();
     for (const { type, id } of this.observations) {

@@ -161,7 +161,7 @@ describeOnControlPlane("job objects", () => {
     await east.reaches("spark", { state: "Running", rawStatus: "HIBERNATING" });
     await east.report(RAY_JOB, "ray", { jobDeploymentStatus: "Complete" });
     await east.reaches("ray", { state: "Completed" });
-    // Its cluster is its owner's to shut down, and takes room until then.
+    // Its cluster is its owner's to shut down, and takes resources until then.
     await east.running("ray-head", 1);
     await east.createPod("big", { cpu: 4 });
     await east.reaches("big", { message: "needs 4 cpu; east has 3 of 8 cpu free" });

@@ -6,9 +6,9 @@ import { claimsToSelect, type NeedsContext, type PodNeeds, podNeeds } from "../n
 
 /** What a pod needs, and what that was worked out from. */
 export interface Assessment extends PodNeeds {
-  /** Of the pod's spec. API servers before 1.33 do not count them. */
+  /** The generation of the pod's spec. API servers before 1.33 do not count generations of pods. */
   readonly generation: number | undefined;
-  /** Present if other objects had a say. */
+  /** Present if the needs depend on other objects, such as claims. */
   readonly basis: { readonly pod: Pod; readonly topics: ReadonlySet<string> } | undefined;
 }
 
@@ -22,7 +22,7 @@ export const TOPICS = {
 
 const MOST_SHARED = 4096;
 
-/** Works out pods' needs, and gives like pods one and the same object. */
+/** Works out pods' needs. Pods that need the same share one `Needs` object. */
 export class Assessor {
   readonly #shared = new Map<string, Needs>();
   readonly #noting: NeedsContext;
@@ -48,7 +48,7 @@ export class Assessor {
     };
   }
 
-  /** By what is known now. */
+  /** Assesses the pod again, against the current state of the objects that its needs depend on. */
   refresh(assessment: Assessment): Assessment {
     return assessment.basis ? this.assess(assessment.basis.pod, assessment) : assessment;
   }
@@ -67,7 +67,7 @@ export class Assessor {
   }
 }
 
-/** The same context, which also tells what it is asked. */
+/** Wraps a context so that `note` hears the topic of each lookup. */
 export function noting(context: NeedsContext, note: (topic: string) => void): NeedsContext {
   const noted = <T>(topic: string, answer: T): T => {
     note(topic);
@@ -82,14 +82,17 @@ export function noting(context: NeedsContext, note: (topic: string) => void): Ne
   };
 }
 
-/** True of the commonest change by far, a bind. A running container's status can change what it takes. */
+/**
+ * Whether an assessment is still valid, as it is after a bind, the commonest change by far. A running container's
+ * status can change the resources that it takes.
+ */
 function stillHolds({ generation, basis, obstacle, needs }: Assessment, { metadata, status }: Pod): boolean {
   if (generation === undefined || generation !== metadata.generation || basis || obstacle) return false;
   if (metadata.deletionTimestamp || status?.containerStatuses || status?.initContainerStatuses) return false;
   return isDeepStrictEqual(metadata.labels ?? {}, needs.identity?.labels);
 }
 
-/** Most of a pod's bulk is in its metadata. */
+/** Copies a pod without most of its metadata, which is the bulk of it. */
 function trimmed({ metadata, spec, status }: Pod): Pod {
   const { name, namespace, uid, resourceVersion, creationTimestamp, deletionTimestamp, labels } = metadata;
   return {

@@ -5,13 +5,13 @@ import { toRequirements } from "../needs/selectors.ts";
 interface BudgetView {
   readonly namespace: string;
   readonly name: string;
-  /** Selects the pods that it protects. Absent while it protects none. */
+  /** The budget's selector. It is absent while the budget allows a disruption. */
   readonly protects: readonly Requirement[] | undefined;
 }
 
 /** The PodDisruptionBudgets that allow no disruption now. */
 export class Budgets {
-  /** Their selectors, by namespace and then by name. */
+  /** The selectors of those budgets, by namespace and then by name. */
   readonly #spent = new Map<string, Map<string, readonly Requirement[]>>();
 
   readonly handlers: Omit<InformerOptions<DisruptionBudget, BudgetView>, "logger"> = {

@@ -27,7 +27,7 @@ import { type PodView, viewOf } from "./pod-view.ts";
 
 export interface ClusterCacheHandlers {
   pod(view: PodView, isGone: boolean): void;
-  /** Something changed that needs can depend on. `jobId` is given if it was made for a job. */
+  /** Called when an object changes that needs can depend on. `jobId` is given if the object was made for a job. */
   topic(topic: string, jobId?: string): void;
 }
 
@@ -40,7 +40,7 @@ export class ClusterCache {
   readonly budgets = new Budgets();
   readonly context: NeedsContext;
   readonly assessor: Assessor;
-  /** The pods whose needs other objects have a say in. */
+  /** The pods whose needs depend on other objects. */
   readonly #dependents = new Map<string, PodView>();
   #claims: Informer<PersistentVolumeClaim, PersistentVolumeClaim> | undefined;
   #volumes: Informer<PersistentVolume, PersistentVolume> | undefined;
@@ -94,7 +94,7 @@ export class ClusterCache {
     return viewOf(pod, this.session, this.assessor, this.#pods?.get(pod.metadata));
   }
 
-  /** The one that admission gives a claim that names none: the newest of those marked. */
+  /** Returns the class that admission gives a claim that names none: the newest that is marked as the default. */
   defaultStorageClass(): string | undefined {
     return [...(this.#classes?.values() ?? [])]
       .map(({ metadata }) => metadata)
@@ -126,7 +126,7 @@ export class ClusterCache {
     return this.#inform(kind, { project, created: changed, updated, deleted: changed });
   }
 
-  /** It stops when the client is closed. */
+  /** Starts an informer, which stops when the client is closed. */
   #inform<T extends KubeObject, View>(
     kind: Kind<T>,
     options: Omit<InformerOptions<T, View>, "logger">,
@@ -143,7 +143,7 @@ export class ClusterCache {
   }
 }
 
-/** With no version, so that a change to nothing of use compares as equal. */
+/** Keeps the metadata that needs depend on. The version is dropped, so that an irrelevant change compares as equal. */
 function keepOfMeta(metadata: ObjectMeta): ObjectMeta {
   const { name, namespace, uid, creationTimestamp, deletionTimestamp, labels, ownerReferences } = metadata;
   const used = Object.entries(metadata.annotations ?? {}).filter(([key]) => USED_ANNOTATIONS.includes(key));

@@ -2,7 +2,9 @@ import type { Needs } from "../../../model/needs.ts";
 import type { Reporter } from "../api-connection.ts";
 import type { PodView } from "./pod-view.ts";
 
-/** Reports the pods that take room, and that Muster accounts for in no other way. */
+/**
+ * Reports foreign allocations: the resources of pods that are on a node and that Muster accounts for in no other way.
+ */
 export class ForeignAllocationReporter {
   readonly #reported = new Map<string, Needs>();
 

@@ -23,20 +23,20 @@ export interface PodView {
   readonly namespace: string;
   readonly version: string;
   readonly origin: Origin;
-  /** Of another scheduler's pod: the gang that it names. */
+  /** The gang that the pod names, if the pod is another scheduler's. */
   readonly grouping: Grouping | undefined;
   readonly node: string | undefined;
-  /** Their names, the main one first. Only of pods whose logs Muster shows. */
+  /** The containers' names, the main one first. The list is empty unless Muster shows the pod's logs. */
   readonly containers: readonly string[];
   readonly isTerminating: boolean;
-  /** Only of a swarm's member. */
+  /** Readiness is tracked only for a swarm's member. */
   readonly isReady: boolean | undefined;
-  /** Only of a retry's task. */
+  /** The earlier job whose volumes the pod uses, if its job is a retry. */
   readonly volumesOf: string | undefined;
   readonly progress: Progress;
-  /** Its PodScheduled condition, while it has no node. */
+  /** The pod's PodScheduled condition, while it has no node. */
   readonly scheduled: Condition | undefined;
-  /** It is made again when a claim or the like changes, which leaves the pod itself as it was. */
+  /** The assessment is replaced when a claim or the like changes, which leaves the pod itself as it was. */
   assessment: Assessment;
 }
 

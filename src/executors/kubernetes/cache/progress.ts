@@ -8,15 +8,18 @@ export interface Progress {
   readonly rawStatus: string;
   readonly startedAtMs?: number;
   readonly waiting?: { readonly reason: string; readonly message: string; readonly stuck: boolean };
-  /** The pod has finished, or else its main container has while others run on. Lost means that it was deleted. */
+  /**
+   * Present once the pod has finished, or its main container has while others run on. Lost means that the pod was
+   * deleted.
+   */
   readonly end?: End;
-  /** How it ended, should it be deleted now. */
+  /** The end to report if the pod is deleted now. */
   readonly endIfGone?: End;
   /** Each container that has a log, and whether it may still add to it. */
   readonly logs?: ReadonlyMap<string, "open" | "closed">;
-  /** It was seen being deleted while it had no result. */
+  /** True if the pod was seen being deleted while it had no result. */
   readonly isCutShort?: boolean;
-  /** It takes no room. */
+  /** True once the pod takes no more resources on its node. */
   readonly isFinished: boolean;
 }
 
@@ -32,7 +35,7 @@ const NODE_TAKEN = ["Evicted", "Preempting", "Shutdown", "NodeShutdown", "Termin
 const OVER_OWN_LIMIT = /exceed(s the|ed its)[\w ]* limit/;
 const NOT_ADMITTED = /^(OutOf|UnexpectedAdmissionError$|NodeAffinity$|NodePorts$|TopologyAffinityError$)/;
 
-/** With `main`, that container alone decides the result. */
+/** Reads a pod's progress. With `main`, that container alone decides the result. */
 export function progressOf(pod: Pod, main: string | undefined, before: Progress | undefined): Progress {
   const { status = {}, metadata } = pod;
   const { phase = "Pending", containerStatuses = [], initContainerStatuses = [] } = status;
@@ -110,7 +113,7 @@ function waitOf(containers: readonly ContainerStatus[]): Progress["waiting"] {
 
 function disruptionOf({ status, metadata }: Pod): string | undefined {
   const sign = status?.conditions?.find(({ type, status }) => type === "DisruptionTarget" && status === "True");
-  // The sign may be left over from an eviction that was never carried out.
+  // The condition may be left over from an eviction that was never carried out.
   const isActedOn = metadata.deletionTimestamp !== undefined || FAIL_IN_PLACE.includes(sign?.reason ?? "");
   return sign && isActedOn ? (sign.message ?? sign.reason ?? "its pod was evicted") : undefined;
 }
@@ -126,7 +129,7 @@ function startOf({ state, lastState }: ContainerStatus): number | undefined {
   return timeOf(run?.startedAt);
 }
 
-/** When deletion was asked for. The timestamp says when the grace period ends. */
+/** Returns when deletion was requested. The pod's own timestamp says when the grace period ends. */
 function deletionTimeOf({ metadata }: Pod): number | undefined {
   const dueAtMs = timeOf(metadata.deletionTimestamp);
   return dueAtMs && dueAtMs - (metadata.deletionGracePeriodSeconds ?? 0) * 1000;

@@ -17,14 +17,14 @@ import { type AdapterContext, type KindAdapter, type ParsedDeclaration, resource
 import { OWN_JOB, OWN_QUEUE, OWN_SWARM } from "./own-kinds.ts";
 import { type StatusUpdate, StatusWriter } from "./status-writer.ts";
 
-/** Queues first, so that work finds its queue as it now is. */
+/** Queues come first, so that work finds its queue as it now is. */
 const FORMS: readonly KindAdapter[] = [OWN_QUEUE, VOLCANO_QUEUE, ELASTIC_QUOTA, OWN_SWARM, OWN_JOB];
 
 interface Entry {
   readonly form: KindAdapter;
   readonly kind: Kind;
   readonly object: AnyObject;
-  /** Worked out when first needed. */
+  /** The object's meaning is worked out when it is first needed. */
   meaning?: Partial<ParsedDeclaration> & { readonly refusal?: Refusal };
 }
 
@@ -43,7 +43,7 @@ export class ClusterObjects implements DeclaredSource {
     private readonly listener: DeclaredListener,
     private readonly groups: Pick<ObjectCache, "phasesIn" | "observe">,
   ) {
-    // One at a time, so that work keeps the order in which it came.
+    // Objects are claimed one at a time, so that work keeps the order in which it came.
     this.#claims = new StatusWriter(session, { workers: 1, restMs: 0 }, (id) => this.#claimFor(id));
     this.#statuses = new StatusWriter(session, { workers: 4, restMs: 50 }, (id) => this.#answerFor(id));
     for (const form of FORMS) {
@@ -98,7 +98,7 @@ export class ClusterObjects implements DeclaredSource {
 
   #put(entry: Entry): void {
     const { uid, deletionTimestamp } = entry.object.metadata;
-    // Another's finalizer may keep the object, but not its work.
+    // Another controller's finalizer may keep the object, but must not keep its work alive.
     if (deletionTimestamp !== undefined) return this.#remove(entry);
     const before = this.#entries.get(uid);
     this.#entries.set(uid, entry);
@@ -156,7 +156,10 @@ export class ClusterObjects implements DeclaredSource {
     return { options: this.session.options, groups: this.groups, other: (name) => follower?.get({ name })?.object };
   }
 
-  /** The write holds only for the version that was seen, so of two installations one wins. */
+  /**
+   * Marks unclaimed work as this installation's. The write applies only to the version that was seen, so of two
+   * installations one wins.
+   */
   #claimFor(id: string): StatusUpdate | undefined {
     const entry = this.#entries.get(id);
     if (!entry?.form.isWork || statusOf(entry.object).installation !== undefined) return undefined;
@@ -178,7 +181,7 @@ function isEdited({ metadata: before }: AnyObject, { metadata: after }: AnyObjec
   return before.generation !== after.generation || !isDeepStrictEqual(before.annotations, after.annotations);
 }
 
-/** Without the records of who applied what, which are larger than the object. */
+/** Copies an object without the records of who applied what, which are larger than the object. */
 function trim({ apiVersion, kind, metadata, spec, status }: AnyObject): AnyObject {
   const { name, namespace, uid, resourceVersion, generation, creationTimestamp, deletionTimestamp, labels } = metadata;
   const { "kubectl.kubernetes.io/last-applied-configuration": _, ...annotations } = metadata.annotations ?? {};

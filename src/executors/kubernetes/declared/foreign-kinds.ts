@@ -1,4 +1,5 @@
-// Other schedulers' queues. Their status has no room for a fault, so that is told only in an Event.
+// The adapters for other schedulers' queues. Their status has no field for a fault, so a fault is told only in an
+// Event.
 import type { Conversion } from "../../../formats/foreign/conversion.ts";
 import { fromElasticQuota } from "../../../formats/queues/elastic-quota.ts";
 import { fromVolcanoQueue, ROOT } from "../../../formats/queues/volcano.ts";
@@ -21,7 +22,8 @@ export const VOLCANO_QUEUE: KindAdapter = {
 
   read(object, { other, options: { gpuResource } }) {
     const { name } = object.metadata;
-    // Volcano makes these two by itself in every cluster. They stand for the top of the tree, and for Muster's default.
+    // Volcano makes the queues root and default by itself in every cluster. They stand for the top of the tree, and for
+    // Muster's default.
     if (name === ROOT) return undefined;
     if (name === "default") {
       if (VOLCANO_LIMITS.every((path) => Object.keys(valueAt(object, ["spec", ...path]) ?? {}).length === 0))
@@ -40,7 +42,8 @@ export const VOLCANO_QUEUE: KindAdapter = {
       phase.toLowerCase(),
       phases.filter((each) => (each || "Pending") === phase).length || undefined,
     ]);
-    // Its state is how Volcano's users close a queue. Were Muster's written there, it would be read back as their wish.
+    // The queue's state is how Volcano's users close a queue. Were Muster's state written there, it would be read back
+    // as their wish.
     return {
       state: statusOf(object).state ?? "Open",
       allocated: inClusterTerms(view.status.used, context),

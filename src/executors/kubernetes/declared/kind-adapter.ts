@@ -5,32 +5,37 @@ import type { KubernetesOptions } from "../options.ts";
 
 export type StatusFields = Readonly<Record<string, unknown>>;
 
-/** One kind of Kubernetes object that declares something: how it is read, and how it is answered. */
+/**
+ * Adapts one kind of Kubernetes object that declares work or a queue: it reads the object, and works out its status.
+ */
 export interface KindAdapter {
   readonly becomes: DeclaredKind;
-  /** Best first. */
+  /** The kind's API versions, the preferred one first. */
   readonly versions: readonly [Kind, ...Kind[]];
-  /** It is work, so it is marked as this installation's first, and no other makes it too. */
+  /**
+   * True for work, which is marked as this installation's before it is made, so that no other installation makes it
+   * too.
+   */
   readonly isWork?: boolean;
-  /** What one means depends on the others of its kind. */
+  /** True if the meaning of one object depends on the others of its kind. */
   readonly isInterdependent?: boolean;
-  /** Throws a MusterError if it is at fault. Undefined if it asks for nothing. */
+  /** Throws a MusterError for an invalid object, and returns undefined for one that declares nothing. */
   read(object: AnyObject, context: AdapterContext): ParsedDeclaration | undefined;
-  /** The fields of its status that Muster keeps. One that is undefined is removed. */
+  /** Returns the status fields that Muster maintains. A field that is undefined is removed. */
   status(object: AnyObject, standing: Standing, context: AdapterContext): StatusFields;
 }
 
 export interface ParsedDeclaration {
   readonly manifest: DeclaredManifest;
   readonly parents?: DeclaredObject["parents"];
-  /** What it says that has no effect. */
+  /** The parts of the object that have no effect. */
   readonly warnings?: readonly string[];
 }
 
 export interface AdapterContext {
   readonly options: KubernetesOptions;
   readonly groups: Pick<ObjectCache, "phasesIn">;
-  /** Another object of the same cluster-scoped kind. */
+  /** Finds another object of the same cluster-scoped kind. */
   other(name: string): AnyObject | undefined;
 }
 

@@ -27,7 +27,7 @@ export const OWN_QUEUE = ownAdapter("Queue", { Open: ["Open"] });
 export const OWN_SWARM = ownAdapter("Swarm", { Ready: ["Ready"] });
 export const OWN_JOB = ownAdapter("Job", {
   Running: ["Running"],
-  // The words of a batch Job, which tools already wait for.
+  // These conditions are named as a batch Job's are, which tools already wait for.
   Complete: ["Completed"],
   Failed: FAILED,
   Finished: FINISHED,

@@ -16,14 +16,17 @@ export interface StatusUpdate {
   readonly kind: Kind;
   readonly object: AnyObject;
   readonly status: StatusFields;
-  /** Each becomes an Event, once. */
+  /** Each warning becomes an Event, once. */
   readonly warnings: readonly Refusal[];
 }
 
-/** Writes to objects in the background, so that binds go first. Of several answers to one, only the last is written. */
+/**
+ * Writes to objects in the background, so that binds go first. Of several updates to one object, only the last is
+ * written.
+ */
 export class StatusWriter {
   readonly #controller: Controller<string>;
-  /** For each object, the tags of the Events that stand. */
+  /** For each object, the tags of the Events that still apply. */
   readonly #announced = new Map<string, ReadonlySet<string>>();
   readonly #lacking = new Set<string>();
 
@@ -51,7 +54,7 @@ export class StatusWriter {
   async #write(id: string): Promise<void> {
     const update = this.updateFor(id);
     if (!update) return;
-    // Either may be forbidden while the other is not.
+    // Either write may be forbidden while the other is not.
     const results = await Promise.allSettled([this.#patch(update), this.#announce(update)]);
     await sleep(systemClock, this.pace.restMs, this.session.signal);
     for (const result of results) if (result.status === "rejected") throw result.reason;
@@ -71,7 +74,8 @@ export class StatusWriter {
     const { uid } = object.metadata;
     const current = new Set<string>();
     for (const warning of warnings) {
-      // The same after a restart, so that nothing is said twice. A generation may rise with each status that is written.
+      // The tag is the same after a restart, so that nothing is said twice. A generation may rise with each status that
+      // is written.
       const tag = createHash("sha256")
         .update(JSON.stringify([object.spec, warning.message]))
         .digest("hex")
@@ -99,7 +103,7 @@ export class StatusWriter {
   }
 }
 
-/** What turns one JSON value into another, as RFC 7386 has it. Undefined if they are the same. */
+/** Returns the RFC 7386 patch that turns one JSON value into another, or undefined if they are the same. */
 function mergePatch(before: unknown, after: unknown): unknown {
   if (after === undefined) return before === undefined ? undefined : null;
   if (Array.isArray(before) && Array.isArray(after)) {

@@ -1,4 +1,4 @@
-// Reads what a pod that another made says of its queue, its gang and its limits.
+// Reads the queue, gang and limits that a pod declares, where something other than Muster made the pod.
 
 import { checkNoGangMeant, type Grouping, gangSizeOf, groupingOf, isGang } from "../../../formats/dialects/gangs.ts";
 import { queueOf } from "../../../formats/dialects/queues.ts";
@@ -20,7 +20,10 @@ const ROLE_LABELS = [
   VOLCANO_ROLE,
 ];
 
-/** What a pod, a PodGroup and an object can each say, and the one below takes from the one above. */
+/**
+ * The settings that a pod, a PodGroup and an owner object can each give. A pod or PodGroup inherits those that it
+ * lacks.
+ */
 export type SchedulingTerms = Partial<Pick<Workload, "queue" | "priority" | "timeLimit" | "pendingTtl" | "ttl">>;
 
 export interface PodDeclaration
@@ -30,11 +33,11 @@ export interface PodDeclaration
   readonly grouping: Grouping | undefined;
   readonly gangSize: number | undefined;
   readonly terms: SchedulingTerms;
-  /** Ignoring it would start alone a pod that was meant for a gang. */
+  /** The first fault in the declaration. Ignoring it would start a pod alone that was meant for a gang. */
   readonly fault: string | undefined;
 }
 
-/** Reads each part that it can, and keeps the first fault. */
+/** Reads each part of a declaration that it can, and keeps the first fault. */
 export class DeclarationReader {
   fault: string | undefined;
 
@@ -88,7 +91,7 @@ export function declarationOf({ metadata, spec }: Pod, context: NeedsContext): P
   };
 }
 
-/** Each from the first that says it. */
+/** Takes each setting from `own`, or else from `above`. */
 export function mergeTerms(own: SchedulingTerms, above: SchedulingTerms | undefined): SchedulingTerms {
   if (!above) return own;
   return {

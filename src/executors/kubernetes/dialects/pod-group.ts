@@ -1,4 +1,4 @@
-// The PodGroups of Volcano and of the coscheduling plugin: what they ask for, and how their status is written.
+// The PodGroups of Volcano and of the coscheduling plugin: what they request, and how their status is written.
 
 import type { GroupDialect } from "../../../formats/dialects/gangs.ts";
 import { readQueue } from "../../../formats/dialects/queues.ts";
@@ -35,7 +35,7 @@ const PHASES: Readonly<Record<GroupDialect, Record<GroupStatus["phase"], string>
   },
 };
 
-/** Volcano's controller writes `minResources` as a ResourceQuota counts, with these beside the requests. */
+/** Volcano's controller writes `minResources` as a ResourceQuota counts, with these keys beside the requests. */
 const NOT_A_REQUEST = /^(pods$|count\/|requests\.|limits\.)/;
 
 export interface GroupDeclaration extends Omit<Gang, "name"> {
@@ -53,7 +53,7 @@ export function groupDeclarationOf(group: AnyObject, gpuResource: string): Group
   const total = reader.try(() => totalOf(group, gpuResource));
   const timeoutMs = reader.try(() => timeoutOf(field("scheduleTimeoutSeconds")));
   const written = textAt(group, ["spec", "queue"]);
-  // Volcano's CRD fills this one in, so it must not hide a queue that is named elsewhere.
+  // Volcano's CRD fills in the queue "default", so it must not hide a queue that is named elsewhere.
   const queue = written && written !== "default" ? reader.try(() => readQueue("spec.queue", written)) : undefined;
   const size = Math.max(least, 1);
   return {
@@ -93,7 +93,7 @@ function timeoutOf(seconds: unknown): number | undefined {
   throw new Error(`spec.scheduleTimeoutSeconds: ${quote(String(seconds))} is not a whole number of seconds`);
 }
 
-/** What must hold for the group, and that Muster cannot see to. */
+/** Names a requirement of the group that Muster cannot enforce. */
 function unsupportedIn(group: AnyObject): string | undefined {
   if (listAt(group, ["spec", "subGroupPolicy"]).length > 0) {
     return "spec.subGroupPolicy: Muster has no gangs within a gang; give each its own PodGroup";
@@ -103,7 +103,7 @@ function unsupportedIn(group: AnyObject): string | undefined {
   return 'spec.networkTopology: Muster does not read HyperNodes; use "mode: soft", or pod affinity';
 }
 
-/** Whether no scheduler has begun on it. */
+/** Whether a PodGroup's phase shows that no scheduler has begun to place it. */
 export function isFresh(phase: string): boolean {
   return phase === "" || phase === "Pending" || phase === "Inqueue";
 }

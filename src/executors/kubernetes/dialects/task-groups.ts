@@ -1,4 +1,5 @@
-// Where YuniKorn makes placeholder pods for a task group, Muster holds room.
+// Where YuniKorn makes placeholder pods for a task group, Muster allocates placeholders in the scheduler and makes no
+// pods.
 import type { Marked } from "../../../formats/dialects/values.ts";
 import { readTaskGroups } from "../../../formats/dialects/yunikorn.ts";
 import { mappingAt, valueAt } from "../../../formats/tree.ts";

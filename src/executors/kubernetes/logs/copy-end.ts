@@ -3,7 +3,10 @@ import type { LogWriter } from "../../logs/writer.ts";
 import { ByteQueue } from "./byte-queue.ts";
 
 const KIB = 1024;
-/** How much of the latest line is remembered. A rush needs all that can come between two looks, and few logs have one. */
+/**
+ * How much of the latest line is remembered. A rush, which is a burst of output, needs all that can come between two
+ * looks for a later file. Few logs have a rush.
+ */
 const REMEMBERED_BYTES = { inRush: 32 * 1024 * KIB, otherwise: 1024 * KIB };
 const MOST_HELD_BYTES = 256 * KIB;
 
@@ -15,7 +18,7 @@ export class CopyEnd {
   readonly #unwritten = new ByteQueue();
   readonly #line = new ByteQueue();
   #lineLacksStart = false;
-  /** How much of what comes next the copy has already. */
+  /** How many of the stream's next bytes the copy has already. */
   #knownBytes = 0;
 
   constructor(private readonly writer: LogWriter) {}
@@ -51,7 +54,10 @@ export class CopyEnd {
     this.#line.add(data);
   }
 
-  /** With `holdsLine`, the end of the latest line stays unwritten, so that it can be taken back. */
+  /**
+   * Writes what has been added. With `holdsLine`, the end of the latest line stays unwritten, so that it can be taken
+   * back.
+   */
   flush({ holdsLine = false, isRushing = false } = {}): void {
     const remembered = REMEMBERED_BYTES[isRushing ? "inRush" : "otherwise"];
     this.#lineLacksStart ||= this.#line.size > remembered;
@@ -85,7 +91,7 @@ export class CopyEnd {
     this.#line.add(rest);
   }
 
-  /** Removes the latest line from this offset on. False if some of that has been written. */
+  /** Removes the latest line from this offset on. Returns false if some of that has been written. */
   takeBack(offset: number): boolean {
     if (offset < this.writer.size) return false;
     const bytes = this.size - offset;

@@ -22,7 +22,7 @@ export interface CopyPass {
   readonly signal: AbortSignal;
   readonly onOpen: () => void;
   readonly onGrowth: () => void;
-  /** Whether the pod's status says that the container has ended, now or in a moment. */
+  /** Resolves to whether the pod's status says that the container has ended, now or in a moment. */
   readonly hasEnded: () => Promise<boolean>;
 }
 
@@ -32,7 +32,7 @@ export class LogCopy {
   #savedAtMs = 0;
   /** When the log was last known to have no line. */
   #emptyAtUs = 0;
-  /** The last stream was followed to the end of its file. */
+  /** True if the last stream was followed to the end of its file. */
   #isDrained = false;
 
   constructor(
@@ -84,7 +84,10 @@ export class LogCopy {
     }
   }
 
-  /** No more can be read. The copy is whole all the same if it kept up with the log until the container ended. */
+  /**
+   * Called when no more can be read. The copy is whole all the same if it kept up with the log until the container
+   * ended.
+   */
   giveUp(): void {
     if (!this.#isDrained || this.#position.isLate || this.cursor.isFinal) return;
     this.#position.cursor = { ...this.cursor, isSpent: true, isFinal: true };
@@ -130,7 +133,10 @@ export class LogCopy {
     }
   }
 
-  /** True if the stream was left, since it had come to the end of a file that has been rotated. */
+  /**
+   * Copies one stream. Returns true if the stream was abandoned, since it had come to the end of a file that has been
+   * rotated.
+   */
   async #readStream(pass: CopyPass, stream: OpenStream, splice: Splice): Promise<boolean> {
     const openedUs = nowUs();
     const over = new AbortController();

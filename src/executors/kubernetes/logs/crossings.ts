@@ -4,7 +4,7 @@ import type { LaterFile, LaterFiles } from "./later-files.ts";
 import { DISORDER_US, ROTATION_US } from "./rotation.ts";
 
 const NEWLINE = 0x0a;
-/** A shorter first line, such as a blank one, may end the latest line by chance. */
+/** A file's first line that is shorter than this, such as a blank one, may end the latest line by chance. */
 const TELLING_BYTES = 8;
 
 /**
@@ -12,7 +12,7 @@ const TELLING_BYTES = 8;
  * into any other is a jump, which shows as a pause in the lines' timestamps, or by a file's first line in the latest line.
  */
 export class Crossings {
-  /** The stream was seen at the end of its file while that was the latest, so it is not stranded. */
+  /** True once the stream was seen at the end of its file while that was the latest, so it is not stranded. */
   hearsOfRotations = false;
   /** Up to this offset the stream was not late, and so had not jumped. */
   #timelyUpTo = 0;
@@ -23,7 +23,7 @@ export class Crossings {
     private readonly end: CopyEnd,
   ) {}
 
-  /** The stream's batch has been added to the copy. */
+  /** Called when a batch from the stream has been added to the copy. */
   noteBatch(): void {
     if (!this.position.isLate) this.#timelyUpTo = this.end.size;
     this.later.dropBefore(this.position.cursor.atUs - DISORDER_US);
@@ -45,7 +45,7 @@ export class Crossings {
     this.followLine(atUs);
     const files = this.#filesAhead;
     const reached = files.findLast(({ firstUs }) => firstUs <= atUs);
-    // Otherwise the line may be in a file that no look has found.
+    // Unless this is true, the line may be in a file that no look has found.
     const isSure = hasLooked && (files.find(({ firstUs }) => firstUs > atUs)?.isNext ?? true);
     if (!reached) {
       if (isSure || !this.#mayJump) return "noJump";

@@ -10,9 +10,11 @@ const cursor = z.object({
   atUs: z.number(),
   /** Where the first line with that time begins in the copy. */
   offset: z.number(),
-  /** No more is owed from the kubelet's file that has that line: it was read to its end, or the gap is marked. */
+  /**
+   * True if no more is owed from the kubelet's file that has that line: it was read to its end, or the gap is marked.
+   */
   isSpent: z.boolean().optional(),
-  /** The container has ended for good, and the copy has all that it ever will. */
+  /** True if the container has ended for good, and the copy has all that it ever will. */
   isFinal: z.boolean().optional(),
 });
 
@@ -22,7 +24,7 @@ export type Cursor = Readonly<z.output<typeof cursor>>;
 /** What one stream of a log leaves for the next. */
 export interface CopyPosition {
   cursor: Cursor;
-  /** The latest line came so long after it was written that the kubelet may have rotated twice meanwhile. */
+  /** True if the latest line came so long after it was written that the kubelet may have rotated twice meanwhile. */
   isLate: boolean;
 }
 
@@ -34,7 +36,7 @@ export function loadCursor(path: string): Cursor {
   }
 }
 
-/** It writes over the old one in place, which needs no more room on the disk. */
+/** Writes over the old cursor in place, which needs no more space on the disk. */
 export function saveCursor(path: string, saved: Cursor): void {
   try {
     makeFolder(dirname(path));

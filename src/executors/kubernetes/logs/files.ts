@@ -11,7 +11,7 @@ export class CopyFiles {
     this.root = join(dataDir, "copies");
   }
 
-  /** With no container, that of the main one. */
+  /** Returns the start of the names of a container's log files. The default is the main container. */
   stem(task: TaskRef, container?: string): string {
     const main = logStem(this.root, safeRef(task));
     return container === undefined ? main : join(`${main}.containers`, safeName(container));

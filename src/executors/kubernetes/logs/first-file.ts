@@ -1,22 +1,26 @@
 // Nothing says whether a file is a log's first. The kubelet serves none until about a second after the container has
-// started, and the server may come much later. So the first is doubted if the container could have filled one before it.
+// started, and the server may come much later. So a gap is marked before the first file that is read if the container
+// could have filled another before it.
 import { EVENTS, type KubeClient } from "../../../kube/index.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import { ROTATION_US } from "./rotation.ts";
 import type { Piece, Sample } from "./stream.ts";
 
 const SAMPLE_BYTES = 1024 * 1024;
-/** What a runtime adds to each line in the file. */
+/** The bytes that a runtime adds to each line in the file. */
 const LINE_PREFIX_BYTES = 40;
 const BUSY_BYTES = 32 * 1024;
-/** After a long absence even a small file is feared. After a moment's, only one of nearly the default size, 10Mi. */
+/**
+ * The size of an unseen file that counts as possibly lost. After a long absence even a small file counts. After a
+ * moment's, only one of nearly the default size, 10Mi, does.
+ */
 const FEARED_BYTES = { afterLong: 64 * 1024, afterMoment: 4 * 1024 * 1024 };
 
 export interface FirstContact {
   readonly client: KubeClient;
   readonly pod: PodView;
   readonly container: string;
-  /** The log is known to have had no line until then; 0 if it has never been read. */
+  /** The log is known to have had no line until this time, which is 0 if the log has never been read. */
   readonly emptyUntilUs: number;
   readonly openedUs: number;
   readonly signal: AbortSignal;

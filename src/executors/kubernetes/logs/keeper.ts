@@ -17,7 +17,7 @@ const HEAD_START_MS = 2_000;
 /** Copies pods' logs to the server's disk as they are written. A dead kubelet must hold nothing up. */
 export class LogKeeper {
   readonly held: HeldOutput;
-  /** By task, and then by container. */
+  /** The logs, by task and then by container. */
   readonly #logs = new Map<string, Map<string, KeptLog>>();
   readonly #shares = new StreamShares();
   readonly #streams: StreamScheduler = {
@@ -35,7 +35,7 @@ export class LogKeeper {
     this.held = new HeldOutput(files.root);
   }
 
-  /** From the watch. With no pod, it has gone. */
+  /** Takes a change from the watch. The pod is undefined once it has gone. */
   update(id: string, pod: PodView | undefined): void {
     for (const log of [...(this.#logs.get(id)?.values() ?? [])]) log.update(pod);
   }
@@ -50,7 +50,7 @@ export class LogKeeper {
     log.review();
   }
 
-  /** Saves the log as it is now. Says if the node did not answer. */
+  /** Saves the log as it is now. Returns "silent" if the node did not answer. */
   async save(task: TaskRef, pod: PodView): Promise<"silent" | undefined> {
     if (!pod.progress.logs?.has(mainOf(pod))) return undefined;
     const log = this.open(task, pod);
@@ -67,7 +67,10 @@ export class LogKeeper {
     begun.abort();
   }
 
-  /** The caller must give the log a reason to be read at once, or it is never let go. */
+  /**
+   * Finds or makes a container's `KeptLog`. The caller must give it a reason to be read at once, or it is never
+   * dropped.
+   */
   open(task: TaskRef, pod: PodView, container = mainOf(pod)): KeptLog {
     const logs = this.#logs.get(task.id) ?? new Map<string, KeptLog>();
     const known = logs.get(container);

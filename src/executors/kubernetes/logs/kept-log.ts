@@ -8,35 +8,38 @@ import type { LogCopy } from "./copy.ts";
 import { SILENCE_MS } from "./rotation.ts";
 import { isGone } from "./stream.ts";
 
-/** A log ends a moment before the pod's status says why. If it says nothing by then, the stream was cut. */
+/**
+ * A log ends a moment before the pod's status says why. If the status says nothing within this time, the stream was
+ * cut.
+ */
 const STATUS_LAG_MS = 5_000;
 const RETRY = { firstMs: 250, longestMs: 30_000 };
 const POLL_EVERY_MS = 5_000;
 
 /** What a log needs of whoever shares out the cluster's streams. */
 export interface StreamScheduler {
-  /** Whether it may be followed though nobody is waiting for it. */
+  /** Whether the log may be followed though nobody is waiting for it. */
   takeStream(log: KeptLog): boolean;
   returnStream(log: KeptLog): void;
-  /** Calls `poll` when its turn comes. */
+  /** Queues the log, and calls its `poll` when its turn comes. */
   queue(log: KeptLog): void;
-  /** Nothing more is to be done for it. */
+  /** Forgets a log for which nothing more is to be done. */
   drop(log: KeptLog): void;
 }
 
 interface Reading {
   readonly follows: boolean;
   readonly abort: AbortController;
-  /** Never rejects. */
+  /** Resolves when the read has ended, and never rejects. */
   done?: Promise<void>;
   isOpen?: boolean;
 }
 
 /** One container's log while its pod is there. It reads from the kubelet whenever somebody has a reason to. */
 export class KeptLog {
-  /** It is copied for as long as it grows, whether or not anyone reads it. */
+  /** True if the log is copied for as long as it grows, whether or not anyone reads it. */
   isKept = false;
-  /** Its pod is being deleted, and the kubelet removes the log as soon as the container has ended. */
+  /** True while the pod is being deleted, since the kubelet removes the log as soon as the container has ended. */
   isUrgent = false;
   /** Why the last read failed. */
   failure: unknown;
@@ -44,7 +47,7 @@ export class KeptLog {
   #followers = 0;
   #waiters: (() => void)[] = [];
   #reading: Reading | undefined;
-  /** Its container has ended, and has been read since. */
+  /** True if the container has ended, and its log has been read since. */
   #isCurrent = false;
   #isClosed = false;
   #failures = 0;
@@ -68,7 +71,7 @@ export class KeptLog {
     return this.#pod?.node;
   }
 
-  /** The copy will not grow, unless the container is restarted. */
+  /** True if the copy will not grow, unless the container is restarted. */
   get isOver(): boolean {
     return !this.#reading && (!this.#pod || this.#isCurrent || this.copy.cursor.isFinal === true);
   }
@@ -79,7 +82,7 @@ export class KeptLog {
     return progress !== undefined && !progress.isFinished && progress.logs?.get(this.container) !== "closed";
   }
 
-  /** With no pod, it has gone. */
+  /** Takes the pod's latest state, which is undefined once the pod has gone. */
   update(pod: PodView | undefined): void {
     if (this.#isClosed) return;
     const wasOpen = this.#isOpen;
@@ -91,7 +94,7 @@ export class KeptLog {
     this.review();
   }
 
-  /** Keeps the copy current, and calls the listener at each change, until the answer is called. */
+  /** Keeps the copy current, and calls the listener at each change, until the returned function is called. */
   follow(listener: () => void): () => void {
     this.#listeners.add(listener);
     this.#followers++;
@@ -128,7 +131,7 @@ export class KeptLog {
     if (reading) return this.#reviewReading(reading);
     this.#setTimer(undefined);
     const isWaitedFor = this.#followers > 0 || this.#waiters.length > 0 || this.isUrgent;
-    // One that cannot be read now is tried again before its pod is deleted.
+    // A log that cannot be read now is tried again before its pod is deleted.
     const isKept = this.isKept && (this.#isOpen || this.#failures === 0);
     if (this.isOver || !(isWaitedFor || isKept)) {
       if (!this.#pod && !this.#isClosed) this.copy.giveUp();

@@ -5,18 +5,24 @@ import { isGone, type Sample } from "./stream.ts";
 
 /** Each open file costs a stream, and stays on its node's disk. */
 const MOST_OPEN_FILES = 16;
-/** More than a runtime puts in one entry of a log. */
+/** This is more than a runtime puts in one entry of a log. */
 const FIRST_LINE_BYTES = 17 * 1024;
 
 export interface LaterFile {
-  /** For a file that was found empty, the time at which it was. */
+  /** The time of the file's first line. For a file that was found empty, it is the time of that look. */
   readonly firstUs: number;
   readonly firstLine: Buffer | undefined;
-  /** No second line came right after the first, so a stream may bring the first and then no timestamp of this file. */
+  /**
+   * True if no second line came right after the first, so a stream may bring the first and then no timestamp of this
+   * file.
+   */
   readonly isFirstAlone: boolean;
-  /** No other file can have come between it and the one before. */
+  /** True if no other file can have come between this file and the one before. */
   readonly isNext: boolean;
-  /** Absent if too many were open. The file is then lost, but a stream that jumps to it can be recognised. */
+  /**
+   * The stream is absent if too many files were open. The file is then lost, but a stream that jumps to it can be
+   * recognised.
+   */
   readonly stream: OpenStream | undefined;
 }
 
@@ -31,10 +37,10 @@ export interface FileSource {
 /** The files that the kubelet has begun while the copy was behind. Each is opened while it is the latest, and read later. */
 export class LaterFiles {
   readonly #files: LaterFile[] = [];
-  /** A file that starts no later than this is being read, or waits to be. */
+  /** A file that starts no later than this time is being read, or waits to be. */
   #knownUs = 0;
   #lookedUs = nowUs();
-  /** The last look found the latest file empty. */
+  /** True if the last look found the latest file empty. */
   #wasEmpty = false;
   #looking: Promise<Answer> | undefined;
 
@@ -57,7 +63,7 @@ export class LaterFiles {
     return !next || (next.isNext && next.stream !== undefined);
   }
 
-  /** A stream has brought a line of this time. */
+  /** Notes that a stream has brought a line of this time. */
   saw(atUs: number): void {
     this.#knownUs = Math.max(this.#knownUs, atUs);
   }

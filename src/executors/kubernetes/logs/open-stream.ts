@@ -40,7 +40,7 @@ export class OpenStream {
     void this.#source.return().catch(() => undefined);
   }
 
-  /** A failure is thrown when its turn comes, and never if the stream is closed before. */
+  /** Requests the next batch. A failure is thrown when its turn comes, and never if the stream is closed before. */
   #requestNext(): Promise<IteratorResult<Piece[], void>> {
     const next = this.#source.next();
     next.catch(() => undefined);

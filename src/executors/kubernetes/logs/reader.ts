@@ -14,7 +14,7 @@ import { type LogKeeper, mainOf } from "./keeper.ts";
 import type { KeptLog } from "./kept-log.ts";
 import { isGone } from "./stream.ts";
 
-/** Where a task stands, for someone who wants its log. */
+/** The state of a task, as a reader of its log needs it. */
 export interface LogSource {
   readonly pod: PodView | undefined;
   readonly hasEnded: boolean;
@@ -92,7 +92,7 @@ export class PodLogReader {
       yield unread(Math.max(offset, log?.copy.size ?? 0));
   }
 
-  /** With `follow` it waits for the container to start, or for the task to end without that. */
+  /** Returns the task's pod. With `follow` it waits for the container to start, or for the task to end without that. */
   async #podOnceLogged({ id }: TaskRef, { follow, signal, container }: LogOptions): Promise<PodView | undefined> {
     for (;;) {
       const { pod, hasEnded = this.#ended.has(id) } = this.parts.sourceOf(id) ?? {};

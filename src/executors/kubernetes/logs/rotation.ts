@@ -15,7 +15,7 @@
 export const ROTATION_US = 2_500_000;
 /** Lines are never out of order by this much. Output and errors are by a little, and so are two files where they meet. */
 export const DISORDER_US = 100_000;
-/** No kubelet is set to rotate a log that is smaller. */
+/** No kubelet is set to rotate a log that is smaller than this. */
 export const SMALLEST_ROTATED_BYTES = 4096;
 /** How long a kubelet may take to answer, or to send more of a log that is complete. */
 export const SILENCE_MS = 10_000;

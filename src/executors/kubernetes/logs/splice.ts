@@ -8,20 +8,20 @@ import { DISORDER_US, nowUs, ROTATION_US } from "./rotation.ts";
 import type { Piece } from "./stream.ts";
 
 const MOST_DOUBTFUL_BYTES = 4 * 1024 * 1024;
-/** A stream that brings this much with no break that long is in a rush. */
+/** A stream is in a rush once it has brought `bytes` with no pause as long as `breakUs`. */
 const RUSH = { bytes: 64 * 1024, breakUs: 500_000 };
 /** The buffers on a stream's way hold more than this, so a shorter rush cannot have held the kubelet up. */
 const BUFFERED_BYTES = 256 * 1024;
 
 export interface SpliceOptions {
-  /** The stream before this one read the file with the cursor's line to its end. */
+  /** True if the stream before this one read the file with the cursor's line to its end. */
   readonly isDrained: boolean;
-  /** This one was opened for the file right after that. */
+  /** True if this stream was opened for the file right after the one with the cursor's line. */
   readonly isNext: boolean;
-  /** The time of the first line of the file that it was opened for. */
+  /** The time of the first line of the file that the stream was opened for. */
   readonly firstUs: number | undefined;
   readonly openedUs: number;
-  /** Only for a stream that follows. */
+  /** Only a stream that follows the log looks for later files. */
   readonly later: LaterFiles | undefined;
 }
 
@@ -29,11 +29,11 @@ export interface SpliceOptions {
 export class Splice {
   readonly end: CopyEnd;
   readonly crossings: Crossings | undefined;
-  /** It has yet to reach the cursor's line. */
+  /** True until the stream reaches the cursor's line. */
   #isSeeking: boolean;
   /** Lines from just before the cursor's time. If the cursor's line does not follow, they begin a later file. */
   readonly #doubtful = new ByteQueue();
-  /** It may have skipped a file, and so may repeat one. */
+  /** True if the stream may have skipped a file, and so may repeat one. */
   #mayRepeat = false;
   #hasBegun = false;
   #batches = 0;
@@ -56,7 +56,7 @@ export class Splice {
     return this.#batches;
   }
 
-  /** It is in the middle of a batch, or has yet to find its place. */
+  /** True while a batch is being added, or the stream has yet to reach the cursor's line. */
   get isBusy(): boolean {
     return this.#isBusy || this.#isSeeking;
   }
@@ -65,7 +65,10 @@ export class Splice {
     return this.#rushBytes > RUSH.bytes;
   }
 
-  /** Says if the stream has jumped to a later file, so that the rest of it must be left. */
+  /**
+   * Adds a batch to the copy. Returns "jumped" if the stream has jumped to a later file, so that the rest of it must be
+   * left.
+   */
   async take(pieces: readonly Piece[]): Promise<"jumped" | undefined> {
     const { position, end, crossings } = this;
     if (nowUs() - this.#arrivedUs > RUSH.breakUs) this.#rushBytes = 0;
@@ -99,7 +102,7 @@ export class Splice {
     return undefined;
   }
 
-  /** The kubelet has ended the stream. */
+  /** Called when the kubelet has ended the stream. */
   finish(): void {
     const { position, end } = this;
     if (!this.#isSeeking) return;
@@ -109,7 +112,10 @@ export class Splice {
     if (end.size > size) position.cursor = { ...position.cursor, isSpent: true };
   }
 
-  /** No more is taken from the stream. It `isAtEnd` of a file unless it failed or jumped. */
+  /**
+   * Takes no more from the stream. `isAtEnd` says that it reached the end of a file, as it has unless it failed or
+   * jumped.
+   */
   close({ isAtEnd }: { isAtEnd: boolean }): void {
     const untilUs = isAtEnd ? Infinity : 0;
     this.crossings?.followLine(untilUs);

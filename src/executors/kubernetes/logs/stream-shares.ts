@@ -9,13 +9,16 @@ import type { KeptLog } from "./kept-log.ts";
 const MOST_STREAMS = { cluster: 250, node: 24 };
 const MOST_WITH_LARGE_LOGS = { cluster: 1000, node: 48 };
 const LARGE_BYTES = 256 * 1024;
-/** So that a burst of pods which end at once, or whose nodes do not answer, does not slow the binds behind it. */
+/**
+ * The rate of new streams is limited, so that a burst of pods which end at once, or whose nodes do not answer, does not
+ * slow the binds behind it.
+ */
 const OPENINGS = { perSecond: 10, most: MOST_STREAMS.cluster };
 const POLL_APART_MS = 100;
 
 /** Bounds what it costs to keep logs that nobody is reading: some are followed, and the others take turns to be read. */
 export class StreamShares {
-  /** With the node of each. */
+  /** The logs that have a stream, each with its node. */
   readonly #streams = new Map<KeptLog, string | undefined>();
   readonly #onNode = new Map<string | undefined, number>();
   readonly #queue = new Set<KeptLog>();

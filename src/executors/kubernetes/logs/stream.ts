@@ -3,7 +3,7 @@ import type { PodView } from "../cache/pod-view.ts";
 
 /** A line of a container's log, or a part of one. */
 export interface Piece {
-  /** When the line was written, in microseconds by its node's clock. Only its first part has it. */
+  /** When the line was written, in microseconds by its node's clock. Only a line's first part has a time. */
   readonly atUs?: number;
   readonly data: Buffer;
 }
@@ -36,7 +36,7 @@ const LONGEST_COMPLAINT = 512;
 // The kubelet has sent its status by the time that it meets a fault, so its complaint comes as the end of the log.
 const GONE =
   /^(unable to retrieve container logs for \w+:\/\/|failed to (try resolving symlinks in path|open log file) "\/)/;
-/** The container was removed while its log was followed, after all of the log. */
+/** The kubelet sends this after all of the log, if the container was removed while its log was followed. */
 const CONTAINER_REMOVED = /rpc error: code = NotFound desc = [^\n]*container "[0-9a-f]{64}"[^\n]*$/;
 const CANNOT_FOLLOW = /failed to create fsnotify watcher: [^\n]*$/;
 
@@ -50,7 +50,7 @@ export async function* streamLog(client: KubeClient, pod: PodView, options: LogO
   throw new Error(`node ${pod.node} answered: ${complaint}`);
 }
 
-/** As much as could be had. */
+/** Reads the start of the kubelet's latest file, and returns as much of it as could be had. */
 export async function sampleLog(client: KubeClient, pod: PodView, options: LogOptions): Promise<Sample> {
   const sample: Sample = { bytes: 0, lines: 0 };
   try {
@@ -109,7 +109,10 @@ class Lines {
   }
 }
 
-/** Of one that may follow a line which the task did not finish. */
+/**
+ * Returns the length of a kubelet's complaint at the end of the bytes. It may follow a line that the task did not
+ * finish.
+ */
 function complaintLength(bytes: Buffer): number {
   if (bytes.at(-1) === NEWLINE) return 0;
   const tail = bytes.toString("latin1", Math.max(bytes.length - LONGEST_COMPLAINT, 0));

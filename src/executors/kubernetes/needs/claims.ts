@@ -25,7 +25,7 @@ export function claimRules(pod: AnyPod, context: NeedsContext): { claims: ClaimU
   let obstacle: Obstacle | undefined;
   for (const volume of pod.spec?.volumes ?? []) {
     if (volume.ephemeral && pod.metadata.uid === undefined) {
-      // Its claim is made once the pod is, and for that pod alone.
+      // An ephemeral volume's claim is made once the pod is, and for that pod alone.
       const template = { metadata: {}, spec: volume.ephemeral.volumeClaimTemplate?.spec };
       const reach = reachOf(template, context);
       if (typeof reach === "string") obstacle ??= notReady(volume.name, reach);
@@ -79,7 +79,10 @@ function limitOf({ spec }: Claim): ClaimUse["limit"] {
   return !spec?.volumeName && modes.every((mode) => mode === "ReadWriteOnce") ? "oneNode" : undefined;
 }
 
-/** Or else why it cannot be used, which completes "the claim …". */
+/**
+ * Returns the nodes that can reach a claim's volume, or else why it cannot be used, in words that complete "the claim
+ * …".
+ */
 function reachOf(claim: Claim, context: NeedsContext): Reach | string {
   const { metadata, spec, status } = claim;
   if (metadata.deletionTimestamp) return "is being deleted";

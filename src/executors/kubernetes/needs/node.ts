@@ -10,7 +10,7 @@ interface GpuNames {
   readonly gpuModelLabel: string;
 }
 
-/** Each is an object in memory, and anyone who can write a node can claim any number. */
+/** Each GPU is an object in memory, and anyone who can write a node can claim any number of them. */
 const MOST_GPUS = 4096;
 
 /** A node that cannot be read takes no work, and says why. */

@@ -30,7 +30,7 @@ function toPeerTerm(term: PodAffinityTerm, pod: AnyPod, context: NeedsContext): 
   const topologyKey = text("an affinity's topologyKey", term.topologyKey);
   if (!term.labelSelector) return { topologyKey, namespaces: [], labels: [] };
   const labels = toRequirements(term.labelSelector);
-  // The API server writes these into the selector when it creates the pod.
+  // The API server writes matchLabelKeys and mismatchLabelKeys into the selector when it creates the pod.
   if (pod.metadata.uid === undefined) {
     labels.push(...ownValues(pod, term.matchLabelKeys, "In"), ...ownValues(pod, term.mismatchLabelKeys, "NotIn"));
   }
@@ -50,7 +50,7 @@ function namespacesOf(term: PodAffinityTerm, pod: AnyPod, context: NeedsContext)
 
 function toSpread(constraint: TopologySpreadConstraint, pod: AnyPod): Spread {
   const { labelSelector, matchLabelKeys } = constraint;
-  // Only newer API servers write matchLabelKeys into this selector, and asking twice does no harm.
+  // Only newer API servers write matchLabelKeys into this selector, and repeating a requirement does no harm.
   const labels = labelSelector ? [...toRequirements(labelSelector), ...ownValues(pod, matchLabelKeys, "In")] : [];
   return {
     topologyKey: text("a spread's topologyKey", constraint.topologyKey),

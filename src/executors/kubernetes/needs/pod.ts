@@ -12,11 +12,11 @@ import { integer, text, toNodeTerms } from "./selectors.ts";
 
 export interface PodNeeds {
   readonly needs: Needs;
-  /** It is in `needs.rules` too, where it keeps the pod off every node. */
+  /** The obstacle is in `needs.rules` too, where it keeps the pod off every node. */
   readonly obstacle?: Obstacle;
 }
 
-/** Admission gives every pod a toleration of these, which only delays its eviction. */
+/** Admission gives every pod a toleration of these taints, which only delays its eviction. */
 const EVICTION_TAINTS = new Set(["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"]);
 /** Disks named in the pod itself, which have their own rules on who may share them. */
 const INLINE_DISKS = ["gcePersistentDisk", "awsElasticBlockStore", "iscsi", "rbd"] as const;
@@ -47,7 +47,7 @@ function rulesOf(pod: AnyPod, spec: PodSpec, context: NeedsContext): Rules | und
   const state = (some: Rules): void => {
     for (const name in some) {
       const rule = some[name as keyof Rules];
-      // An empty list asks for nothing, but for that of node terms, which no node can match.
+      // An empty list requires nothing, except for an empty list of node terms, which no node can match.
       if (rule === undefined || (Array.isArray(rule) && rule.length === 0 && name !== "nodeAffinity")) continue;
       rules[name] = rule;
       count++;

@@ -6,10 +6,10 @@ import { quote } from "../../../model/wording.ts";
 type Sum = Map<string, bigint>;
 
 const MOST_REMEMBERED = 1000;
-/** A cluster's pods spell few quantities, over and over. */
+/** Parsed quantities are cached, since a cluster's pods spell the same few over and over. */
 const remembered = new Map<string, bigint>();
 
-/** The room that a pod takes from its first init container to its end, as the kubelet counts it. */
+/** The resources that a pod takes from its first init container to its end, as the kubelet counts them. */
 export function podRequests(spec: PodSpec, status: PodStatus | undefined, gpuResource: string): Amounts {
   const total: Sum = new Map();
   const startingPeak: Sum = new Map();

@@ -11,7 +11,7 @@ export function toRequirements({ matchLabels, matchExpressions }: LabelSelector)
   ];
 }
 
-/** A term that asks for nothing matches no node, so it is left out. */
+/** A term that requires nothing matches no node, so it is left out. */
 export function toNodeTerms(terms: readonly NodeSelectorTerm[]): NodeTerm[] {
   return terms.flatMap(({ matchExpressions, matchFields }) => {
     const labels = (matchExpressions ?? []).map(checked);

@@ -15,10 +15,10 @@ import { type ObjectCache, WATCH_LAG_MS } from "./object-cache.ts";
 import { isDormant } from "./observed-objects.ts";
 import { type JobObjectView, STOPPED, SUBMITTED } from "./views.ts";
 
-/** Without it a batch Job's pods would stay. */
+/** Without this policy, a batch Job's pods would stay after its deletion. */
 const WITH_PODS = { propagationPolicy: "Background" } as const;
 
-/** Every way in which Muster writes to the objects that stand above pods. */
+/** Every way in which Muster writes to the objects that own or group pods. */
 export class ObjectWrites implements ObjectActions {
   readonly namespace: string;
   readonly #cache: ObjectCache;
@@ -115,7 +115,7 @@ export class ObjectWrites implements ObjectActions {
     this.#statuses.show(id, status);
   }
 
-  /** An object is its user's, so it is deleted only if nothing less would stop it. */
+  /** An object belongs to its user, so it is deleted only if nothing less would stop it. */
   async #stop(kind: Kind, view: JobObjectView): Promise<undefined> {
     const { client } = this.session;
     const mark = { metadata: { annotations: { [STOPPED]: new Date().toISOString() } } };
@@ -136,7 +136,7 @@ export class ObjectWrites implements ObjectActions {
       const view = this.#cache.followerOf(typeOf(submission.object))?.get({ namespace, name });
       if (view?.type === "job" && view.jobId === jobId) return true;
       const found = await client.find(this.#kindOf(submission), { namespace, name }).catch((error) => {
-        // If it may not be read it may hardly be made, and `create` will say so.
+        // An object that may not be read can hardly be made, and `create` will say so.
         refusalOf(error);
         return undefined;
       });
@@ -153,7 +153,7 @@ export class ObjectWrites implements ObjectActions {
       throw new Error(`no watch shows ${name} yet`);
   }
 
-  /** In the version that the manifest is written in. */
+  /** Returns the object's kind, in the version that its manifest is written in. */
   #kindOf({ object }: ObjectSubmission): Kind {
     return { ...typeOf(object), plural: jobKindOf(object)?.plural ?? "", namespaced: true };
   }
@@ -163,7 +163,7 @@ function typeOf(object: ForeignObject): Pick<Kind, "apiVersion" | "kind"> {
   return { apiVersion: textAt(object, ["apiVersion"]) ?? "", kind: textAt(object, ["kind"]) ?? "" };
 }
 
-/** Throws the error again unless it is the server's verdict. */
+/** Turns the API server's verdict into a refusal, and throws any other error again. */
 function refusalOf(error: unknown): Refusal {
   if (!(error instanceof KubeError) || isUndecided(error)) throw error;
   return { type: isInvalid(error) ? "invalid" : "refused", message: error.message };

@@ -13,12 +13,15 @@ const KINDS: Readonly<Record<Companion["kind"], Kind>> = {
   Service: namespacedKind("v1", "Service", "services"),
 };
 
-/** Each job has its own ConfigMaps, so that a file can be edited and submitted again. A Service's name is in programs. */
+/**
+ * Each job has its own ConfigMaps, so that a file can be edited and submitted again. A Service keeps its name, which
+ * programs refer to.
+ */
 function nameOf({ kind, metadata: { name } }: Companion, jobId: string): string {
   return kind === "Service" ? name : `${name.slice(0, 200).replace(/[.-]+$/, "")}-${jobId}`;
 }
 
-/** The object, naming its own ConfigMaps. */
+/** Returns the submitted object, changed to name its job's own ConfigMaps. */
 export function withCompanions({ jobId, object, companions }: ObjectSubmission): ForeignObject {
   return configMapsNamedBy(object).reduce((changed, path) => {
     const own = companions.find(({ kind, metadata }) => kind === "ConfigMap" && metadata.name === textAt(object, path));
@@ -26,7 +29,7 @@ export function withCompanions({ jobId, object, companions }: ObjectSubmission):
   }, object);
 }
 
-/** A Service that somebody has made already is left as it is, and serves. */
+/** Makes the companions. A Service that somebody has made already is used as it is. */
 export async function makeCompanions(
   { client, marks }: ClusterSession,
   submission: ObjectSubmission,
@@ -58,7 +61,7 @@ export async function removeCompanions(
       const made = await client.list(kind, { namespace, labelSelector: marks.selector(jobId) });
       await inParallel(made, ({ metadata }) => client.delete(kind, metadata));
     } catch (error) {
-      // Most jobs have none, and must be collected without these permissions too.
+      // Most jobs have no companions, and must be collected without these permissions too.
       if (!hasStatus(error, 403)) throw error;
     }
   }

@@ -1,4 +1,4 @@
-// A submitted object, as it is made in a cluster.
+// Builds the object that is created in a cluster for a submission.
 
 import { QUEUE } from "../../../formats/dialects/queues.ts";
 import { markedAt } from "../../../formats/dialects/values.ts";
@@ -13,17 +13,20 @@ import type { ClusterSession } from "../session.ts";
 import { withCompanions } from "./companions.ts";
 import { SUBMITTED } from "./views.ts";
 
-/** Operators add to an object's name to name its pods and services, which have 63 letters at most. */
+/** Operators add to an object's name to name its pods and services, which have 63 characters at most. */
 const LONGEST_STEM = 30;
 const LABEL_VALUE = /^.{0,62}[A-Za-z0-9]$/;
 
-/** Its own name, and one that only this job would choose. They are always the same, so a repeat finds its result. */
+/**
+ * Returns the names to try: the object's own, and one that only this job would choose. They never vary, so a repeated
+ * create finds its result.
+ */
 export function namesOf({ jobId, object, companions }: ObjectSubmission): string[] {
   const name = textAt(object, ["metadata", "name"]);
   const stem = (name ?? textAt(object, ["metadata", "generateName"]) ?? "job").slice(0, LONGEST_STEM);
   const unique = `${stem.replace(/[.-]+$/, "")}-${jobId}`;
   if (name === undefined) return [unique];
-  // A Service finds its pods by the name, and they find each other so.
+  // A Service selects its pods by the object's name, and the pods find each other by it, so the name cannot change.
   return companions.some(({ kind }) => kind === "Service") ? [name] : [name, unique];
 }
 
@@ -39,7 +42,7 @@ export function draftOf(
   const aimed = aimPods(kind, object, { schedulerName, labels: LABEL_VALUE.test(queue) ? { [QUEUE]: queue } : {} });
   const { labels, annotations } = markedAt(aimed, ["metadata"]);
   return {
-    // It was suspended so as to wait in a queue, and it has.
+    // The object was suspended only so as to wait in a queue, and it has now waited.
     ...(isSuspended(kind, aimed) ? withSuspend(kind, aimed, false) : aimed),
     metadata: { name, namespace, labels, annotations: { ...annotations, [SUBMITTED]: marks.submitted(name, jobId) } },
   };
@@ -57,7 +60,8 @@ export function needsByRole(
     const spec = (template ? valueAt(object, [...template, "spec"]) : placementAt(object, path)) as PodSpec;
     const { needs, obstacle } = podNeeds({ metadata: { namespace, labels }, spec }, context);
     if (obstacle?.reason === "MalformedPod") continue;
-    // The operator may yet make the claims and add the labels that these ask for, and admission may add tolerations.
+    // The operator may yet make the claims and add the labels that these rules require, and admission may add
+    // tolerations.
     const { obstacle: _, affinity: __, tolerations = [], ...rest } = needs.rules ?? {};
     const rules = { ...rest, tolerations: [...tolerations, { key: context.gpuResource }] };
     const isGpuless = template && !needs.resources.has("gpu");

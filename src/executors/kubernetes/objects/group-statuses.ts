@@ -9,10 +9,10 @@ import type { ClusterSession } from "../session.ts";
 import { patchStatus } from "../status-patch.ts";
 import type { ObjectCache } from "./object-cache.ts";
 
-/** A group's counts change with each of its pods, and the changes of this long share one write. */
+/** A group's counts change with each of its pods, and the changes within this time share one write. */
 const REST_MS = 100;
 
-/** Writes PodGroups' status. It keeps one for each, the latest. */
+/** Writes PodGroups' status. It keeps only the latest status for each group. */
 export class GroupStatuses {
   readonly #wanted = new Map<string, GroupStatus>();
   readonly #writer: Controller<string>;

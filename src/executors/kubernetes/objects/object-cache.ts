@@ -27,9 +27,9 @@ const MOST_REMEMBERED = 4096;
 export interface ObjectCacheHandlers {
   put(view: ObjectView, before: ObjectView | undefined): void;
   gone(view: ObjectView): void;
-  /** It is now known that `owner` will not find this UID. */
+  /** Called once it is known that `owner` will not find this UID. */
   missing(uid: string): void;
-  /** A kind has come, gone, or failed to be read. */
+  /** Called when a kind has come, gone, or failed to be read. */
   kindChanged(kind: Kind): void;
 }
 
@@ -37,7 +37,7 @@ export interface ObjectCacheHandlers {
 export class ObjectCache {
   readonly #followers = new Map<string, Follower<AnyObject, ObjectView>>();
   readonly #views = new Map<string, ObjectView>();
-  /** Lately deleted. Their pods outlive them for a while, and stay theirs. */
+  /** The objects that were deleted lately. Their pods outlive them for a while, and still belong to them. */
   readonly #gone = new Map<string, ObjectView>();
   readonly #missing = new Set<string>();
   readonly #searches = new Map<string, Promise<void>>();
@@ -64,7 +64,7 @@ export class ObjectCache {
     await Promise.all([this.#priorities, ...this.#followers.values()].map((follower) => follower.settled()));
   }
 
-  /** Tells of each object that comes, changes or goes. Of one that changes, it tells both how it was and how it is. */
+  /** Tells of each object that comes, changes or goes. For a change, it tells both how the object was and how it is. */
   observe(observer: (view: ObjectView) => void): void {
     this.#observers.push(observer);
   }
@@ -86,7 +86,7 @@ export class ObjectCache {
     return this.#views.values();
   }
 
-  /** Of an object, a reference or a kind, in whatever version. */
+  /** Returns the follower for an object, a reference or a kind, in whatever version. */
   followerOf({ apiVersion, kind }: Pick<Kind, "apiVersion" | "kind">): Follower<AnyObject, ObjectView> | undefined {
     return this.#followers.get(`${apiVersion.split("/")[0]}/${kind}`);
   }
@@ -96,7 +96,7 @@ export class ObjectCache {
     return view?.type === "group" ? view : undefined;
   }
 
-  /** Of each of Volcano's PodGroups that names the queue. */
+  /** Returns the phase of each Volcano PodGroup that names the queue. */
   phasesIn(queue: string): string[] {
     const views = [...(this.followerOf(POD_GROUPS.volcano)?.values() ?? [])];
     return views.flatMap((view) => (view.type === "group" && view.terms.queue === queue ? [view.phase] : []));
@@ -106,7 +106,7 @@ export class ObjectCache {
     return name === undefined ? undefined : this.#priorities?.get({ name });
   }
 
-  /** Each kind has a watch of its own, so an object can be seen before its owner. That is then `awaited`. */
+  /** Each kind has a watch of its own, so an object can be seen before its owner. The owner is then `awaited`. */
   owner(ref: OwnerReference, namespace: string): ObjectView | "awaited" | undefined {
     const { uid } = ref;
     const known = this.#views.get(uid) ?? this.#gone.get(uid);
@@ -128,7 +128,7 @@ export class ObjectCache {
         await waitUntil(session, Date.now() + WATCH_LAG_MS, () => this.#views.has(uid) || this.#gone.has(uid));
       }
     } catch {
-      // Its pods go on without it, and are told if it turns up.
+      // The owner's pods go on without it, and are told if it turns up.
     }
     this.#searches.delete(uid);
     if (this.#views.has(uid) || this.#gone.has(uid) || session.signal.aborted) return;

@@ -10,10 +10,10 @@ import { identityOf, type OwnerChain, ownerChainOf, termsOf, workloadOf } from "
 import { UidIndex } from "./uid-index.ts";
 import type { GroupView, JobObjectView, ObjectView } from "./views.ts";
 
-/** What is known of a PodGroup by its pods. */
+/** What a PodGroup's pods show about it. */
 interface Use {
   readonly by: "muster" | "other";
-  /** The job object of the first. */
+  /** The UID of the job object that owns the group's first pod. */
   readonly root?: string;
 }
 
@@ -31,7 +31,10 @@ export class ObservedObjects {
 
   constructor(
     private readonly session: ClusterSession,
-    /** Something that pods depend on has changed: an object by its UID, a PodGroup by its key, or a whole kind. */
+    /**
+     * Called when something that pods depend on has changed: an object by its UID, a PodGroup by its key, or a whole
+     * kind.
+     */
     private readonly changed: (topic: string) => void,
     /** Whether another scheduler has a pod in the PodGroup of that key. */
     private readonly hasOthers: (key: string) => boolean,
@@ -44,7 +47,7 @@ export class ObservedObjects {
     });
   }
 
-  /** Reports nothing until this is called, once all kinds and the pods have been listed. */
+  /** Starts reporting. It is called once all kinds and the pods have been listed. */
   begin(): void {
     this.#hasBegun = true;
     for (const view of this.cache.values()) this.review(view);
@@ -54,7 +57,7 @@ export class ObservedObjects {
     return this.#reported.has(uid);
   }
 
-  /** One of Muster's pods is the job object's, or in the PodGroup, or both. */
+  /** Notes that one of Muster's pods belongs to the job object, to the PodGroup, or to both. */
   claim(root: JobObjectView | undefined, group?: GroupView): void {
     if (root && !this.#claimed.has(root.ref.uid) && this.cache.get(root.ref.uid)) {
       this.#claimed.add(root.ref.uid);
@@ -103,7 +106,7 @@ export class ObservedObjects {
     if (root !== view || !(isOurs || this.isReported(ref.uid) || this.isReported(parent?.ref.uid ?? "")))
       return undefined;
     const hasEnded = status.state === "succeeded" || status.state === "failed";
-    // Its spec says sooner than its status that it has been suspended or resumed.
+    // The object's spec says sooner than its status that it has been suspended or resumed.
     const isResumed = status.state === "suspended" && view.kind.suspend !== undefined;
     return {
       type: "owner",
@@ -156,7 +159,7 @@ export class ObservedObjects {
 
   #gone(view: ObjectView): void {
     const { uid } = view.ref;
-    // Its last state may be the first to say how it ended.
+    // A deleted object's last state may be the first to say how it ended.
     if (view.type === "job" && this.isReported(uid)) this.review(view);
     this.#index(view, "delete");
     this.#claimed.delete(uid);
@@ -213,7 +216,7 @@ export function obstacleIn({ ref, fault }: JobObjectView | GroupView): ObservedO
     : { reason: "InvalidDeclaration", message: `${ref.kind} ${ref.name}: ${fault}` };
 }
 
-/** What of an object bears on those under it. Most changes are to its status. */
+/** Returns the part of an object that affects those under it. Most changes are only to its status. */
 function inheritedPartOf(view: ObjectView): unknown {
   if (view.type === "group") return { ...view, phase: undefined };
   return view.type === "job" ? { ...view, status: undefined, roles: undefined } : view;

@@ -7,7 +7,7 @@ import { mergeTerms, type SchedulingTerms } from "../dialects/declaration.ts";
 import type { ObjectCache } from "./object-cache.ts";
 import type { JobObjectView, ObjectView } from "./views.ts";
 
-/** Anyone may write owner references, so they may form a ring. */
+/** Anyone may write owner references, so they may form a cycle. */
 const LONGEST_CHAIN = 8;
 
 export interface OwnerChain {
@@ -16,13 +16,16 @@ export interface OwnerChain {
   readonly parent?: JobObjectView;
   /** The topmost owner that is known of, whatever its kind. */
   readonly top?: OwnerReference;
-  /** The UIDs on the way. */
+  /** The UIDs of the owners that were passed on the way up. */
   readonly path: readonly string[];
-  /** An owner is being looked for, so all of this may yet change. */
+  /** True while an owner is being looked for, so that the chain may yet change. */
   readonly isAwaited: boolean;
 }
 
-/** Who stands above a pod or an object, given its owner. `ownerOfPod` leads from a Spark executor past its driver. */
+/**
+ * Follows the owner references upwards from a pod or an object. `ownerOfPod` leads from a Spark executor past its
+ * driver.
+ */
 export function ownerChainOf(
   cache: ObjectCache,
   from: Pick<ObjectView, "owner"> | ObjectView,

@@ -3,7 +3,10 @@ import { controllerIn } from "../background.ts";
 import type { ClusterSession } from "../session.ts";
 import type { ObjectCache } from "./object-cache.ts";
 
-/** About eight minutes, for the cluster to find the webhook again. A job that is left after that is not Muster's. */
+/**
+ * The tries take about eight minutes, in which the cluster can find the webhook again. A job that is still suspended
+ * after that is not Muster's.
+ */
 const MOST_TRIES = 10;
 
 /**

@@ -2,7 +2,7 @@
 export class UidIndex {
   readonly #sets = new Map<string, Set<string>>();
 
-  /** A copy, so that the index may change meanwhile. */
+  /** Returns a copy, so that the index may change meanwhile. */
   get(key: string): string[] {
     return [...(this.#sets.get(key) ?? [])];
   }

@@ -1,4 +1,4 @@
-// What is kept of the objects that stand above pods.
+// The parts that are cached of the objects that own or group pods.
 
 import { type GroupDialect, type Grouping, groupingOf, isGang, keyOf } from "../../../formats/dialects/gangs.ts";
 import { QUEUE, readQueue, withoutRoot } from "../../../formats/dialects/queues.ts";
@@ -22,14 +22,17 @@ import { DeclarationReader, mergeTerms, type SchedulingTerms } from "../dialects
 import { type GroupDeclaration, groupDeclarationOf } from "../dialects/pod-group.ts";
 import type { ClusterSession } from "../session.ts";
 
-/** Not a label: operators copy those to pods, and a pod with Muster's labels is one of its own. */
+/**
+ * This is an annotation and not a label: operators copy labels to pods, and a pod with Muster's labels counts as one of
+ * Muster's own.
+ */
 export const SUBMITTED = "muster.dev/submitted";
-/** Tells an object that Muster has stopped from one that is only suspended. */
+/** This annotation tells an object that Muster has stopped from one that is only suspended. */
 export const STOPPED = "muster.dev/stopped";
 
 interface Common {
   readonly ref: ObjectRef;
-  /** Its controller, else any owner that is a job. */
+  /** The object's controller, or else any owner that is a job. */
   readonly owner: OwnerReference | undefined;
   readonly isDeleting: boolean;
 }
@@ -42,12 +45,12 @@ export interface JobObjectView extends Common {
   readonly isLeftSuspended: boolean;
   readonly isStopped: boolean;
   readonly canSuspend: boolean;
-  /** The Muster job that it was made for. */
+  /** The Muster job that the object was made for. */
   readonly jobId: string | undefined;
-  /** Whose its pods will be, if it says. */
+  /** The scheduler of the object's pods, if the object says. */
   readonly scheduler: "muster" | "other" | undefined;
   readonly roles: Readonly<Record<string, number>>;
-  /** The gangs that its pod templates name. */
+  /** The gangs that the object's pod templates name. */
   readonly gangs: readonly Grouping[];
   readonly terms: SchedulingTerms;
   readonly priorityClass: string | undefined;
@@ -62,7 +65,7 @@ export interface LinkView extends Common {
 export interface GroupView extends Common, GroupDeclaration {
   readonly type: "group";
   readonly dialect: GroupDialect;
-  /** As its pods name it. */
+  /** The key by which the group's pods name it. */
   readonly key: string;
   readonly phase: string;
 }

@@ -11,9 +11,9 @@ import { type ObservedObjects, obstacleIn } from "../objects/observed-objects.ts
 import { identityOf, ownerChainOf, termsOf, workloadOf } from "../objects/owner-chain.ts";
 
 export interface JobMembership extends Pick<ObservedPod, "workload" | "gang" | "role" | "obstacle"> {
-  /** What it was worked out from, as `ObservedObjects` names changes. */
+  /** The objects that the membership depends on, named as `ObservedObjects` names its changes. */
   readonly topics: readonly string[];
-  /** An owner is being looked for. */
+  /** True while an owner is being looked for. */
   readonly isAwaited: boolean;
 }
 

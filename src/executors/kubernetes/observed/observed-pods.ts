@@ -19,10 +19,10 @@ interface Entry {
   view: PodView;
   declaration: PodDeclaration;
   membership?: JobMembership;
-  /** Absent until it is known whose it is. */
+  /** The pod as it was last reported. It is absent until the pod's job is known. */
   reported?: ObservedPod;
   topics: readonly string[];
-  /** A bind is under way, or has succeeded and may not show yet. */
+  /** True if a bind is under way, or has succeeded and may not show yet. */
   isBinding: boolean;
 }
 
@@ -36,9 +36,11 @@ export class ObservedPods {
   /** Other schedulers' pods, by the key of their PodGroup. */
   readonly #others = new UidIndex();
   readonly #notices: WaitNotices;
-  /** Those to look at again. Looking at one can change an object, and with it others. */
+  /** The UIDs of the pods to look at again. Looking at one pod can change an object, and with it other pods. */
   readonly #stale = new Set<string>();
-  /** It is so until `begin`: a pod may be listed before the pod that owns it. */
+  /**
+   * No pod is looked at while this is true, as it is until `begin`: a pod may be listed before the pod that owns it.
+   */
   #isBusy = true;
 
   constructor(
@@ -56,7 +58,7 @@ export class ObservedPods {
     });
   }
 
-  /** All objects and pods have been listed. Resolves once those that are Muster's have been reported. */
+  /** Called when all objects and pods have been listed. Resolves once those that are Muster's have been reported. */
   async begin(): Promise<void> {
     this.objects.begin();
     this.#isBusy = false;
@@ -72,13 +74,13 @@ export class ObservedPods {
     return [...this.#entries.values()].map(({ view }) => view);
   }
 
-  /** The id of its job, if it is the pod of an object that was submitted to Muster. */
+  /** Returns the id of the pod's job, if the pod belongs to an object that was submitted to Muster. */
   submittedJobOf(id: string): string | undefined {
     const owner = this.objects.cache.get(this.#entries.get(id)?.membership?.workload.ownerId ?? "");
     return owner?.type === "job" ? owner.jobId : undefined;
   }
 
-  /** The pod of this UID, or those of the job object. */
+  /** Returns the pod with this UID, or the pods of the job object with this UID. */
   podsOf(uid: string): PodView[] {
     return [uid, ...this.#dependents.get(uid)].flatMap((id) => {
       const entry = this.#entries.get(id);
@@ -127,7 +129,8 @@ export class ObservedPods {
       const latest = this.#entries.get(id);
       if (!latest || latest.view.node) return;
       latest.isBinding = false;
-      // The pod's room would be given away on a guess. A new connection starts from the truth.
+      // After a bind in doubt, the pod's allocation would be given away on a guess. A new connection starts from the
+      // truth.
       if (error instanceof BindInDoubt) this.session.report({ type: "unreachable", message: error.message });
       throw error;
     }
@@ -137,7 +140,9 @@ export class ObservedPods {
     this.#notices.show(id, why);
   }
 
-  /** As kube-scheduler does, so that a Job's `podFailurePolicy` can tell it from a fault. */
+  /**
+   * Sets the condition that kube-scheduler sets, so that a Job's `podFailurePolicy` can tell a preemption from a fault.
+   */
   async showPreempted(id: string, message: string): Promise<void> {
     const pod = this.get(id);
     if (!pod?.node || pod.isTerminating || pod.progress.isFinished) return;
@@ -154,7 +159,7 @@ export class ObservedPods {
       .catch((error) => this.session.log.warn({ id, cause: messageOf(error) }, "cannot mark a pod as preempted"));
   }
 
-  /** With the pod's own grace period. */
+  /** Deletes the pod, with its own grace period. */
   async stop(pod: PodView): Promise<void> {
     if (!pod.isTerminating && !pod.progress.isFinished) await this.session.client.delete(PODS, pod);
   }
@@ -231,10 +236,10 @@ function describe(
 }
 
 function endOf({ progress, node, isTerminating }: PodView, isGone: boolean): End | undefined {
-  // One that is being deleted can no longer be bound, however long a finalizer keeps it.
+  // A pod that is being deleted can no longer be bound, however long a finalizer keeps it.
   if (!progress.isFinished && !isGone && !(isTerminating && !node)) return undefined;
   const end: End = progress.endIfGone ?? { reason: "Evicted", message: DELETED, atMs: Date.now() };
-  // Muster does not run such a pod again, so for it these two say no more than that it was cut short.
+  // Muster does not run such a pod again, so a deferral or a deletion means only that the pod was cut short.
   return end.reason === "Deferred" || end.message === DELETED ? { ...end, reason: "Evicted" } : end;
 }
 

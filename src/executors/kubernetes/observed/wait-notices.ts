@@ -9,9 +9,9 @@ import type { PodView } from "../cache/pod-view.ts";
 import type { ClusterSession } from "../session.ts";
 import { warnAbout } from "../warnings.ts";
 
-/** Many waits are over sooner, such as that for the rest of a gang. */
+/** A notice is delayed this long, since many waits are over sooner, such as the wait for the rest of a gang. */
 const SETTLE_MS = 500;
-/** The numbers in a message may change with every pass. */
+/** A message is rewritten at most this often, since its numbers may change with every pass. */
 const REFRESH_MS = 10_000;
 /** With a rest after each pod, the workers write to at most 80 pods a second. */
 const WORKERS = 4;
@@ -26,7 +26,7 @@ interface Notice {
   shown?: { readonly reason: string; readonly atMs: number };
 }
 
-/** Writes on pods why they wait. It keeps one notice for each, the latest. */
+/** Writes on pods why they wait. It keeps only the latest notice for each pod. */
 export class WaitNotices {
   readonly #notices = new Map<string, Notice>();
   readonly #writer: Controller<string>;
@@ -90,7 +90,7 @@ export function showUnscheduled(session: ClusterSession, pod: PodView, reason: s
   return session.client.patch(PODS, pod, patch, { type: "strategic", subresource: "status", background: true });
 }
 
-/** Autoscalers add nodes for this one reason. */
+/** Autoscalers add nodes for the reason Unschedulable, so only a pod that lacks nodes gets it. */
 function reasonOf({ reason, lacksNodes }: Waiting): string {
   if (lacksNodes) return UNSCHEDULABLE;
   return reason === UNSCHEDULABLE ? "Waiting" : reason;

@@ -54,7 +54,7 @@ export function withAssignment(draft: PodDraft, task: TaskLaunch): PodDraft {
   return { metadata, spec: { ...spec, initContainers: [joiner, ...(spec.initContainers ?? [])] } };
 }
 
-/** Makes the ConfigMaps that the pod mounts, if it has any. They are the pod's, and so go with it. */
+/** Makes the ConfigMaps that the pod mounts, if it has any. The pod owns them, so they are deleted with it. */
 export async function ensureParts(
   session: ClusterSession,
   task: TaskLaunch,

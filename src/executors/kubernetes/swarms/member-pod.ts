@@ -6,7 +6,7 @@ import { SWARM_LABEL } from "../marks.ts";
 import type { ClusterSession } from "../session.ts";
 import { ASSIGNMENT_PATH } from "./assignment-file.ts";
 
-/** In the form of a template. */
+/** Returns a member's extra fields in the form of a pod template. */
 export function memberFields({ name, ports, ready }: NonNullable<GroupSpec["swarm"]>): Record<string, unknown> {
   const main = {
     name: MAIN_CONTAINER,

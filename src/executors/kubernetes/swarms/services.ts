@@ -53,7 +53,7 @@ async function ensurePorts(
   });
 }
 
-/** Undefined if the name belongs to something else. */
+/** Creates or finds a service. Returns undefined if the name belongs to something else. */
 function ensure(
   session: ClusterSession,
   jobId: string,

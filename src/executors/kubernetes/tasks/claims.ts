@@ -21,7 +21,7 @@ export class JobClaims {
     private readonly cache: ClusterCache,
   ) {}
 
-  /** Those that have been made. */
+  /** Returns the names of the group's claims that have been made. */
   existing(group: GroupSpec): ClaimNames {
     return new Map(
       newVolumesOf(group).flatMap((volume) => {
@@ -31,7 +31,10 @@ export class JobClaims {
     );
   }
 
-  /** The name that each has or will have, and the drafts of those yet to be made, as admission will leave them. */
+  /**
+   * Returns the name that each claim has or will have, and the drafts of those yet to be made, as admission will leave
+   * them.
+   */
   planned(group: GroupSpec): { names: ClaimNames; drafts: readonly ClaimDraft[] } {
     const names = new Map(this.existing(group));
     const drafts: ClaimDraft[] = [];
@@ -51,11 +54,11 @@ export class JobClaims {
     return whyGone(group, (name) => this.existing(group).has(name));
   }
 
-  /** Resolves once the cache shows them all. */
+  /** Makes the group's claims, and resolves once the cache shows them all. */
   async ensure(group: GroupSpec, deadlineMs: number): Promise<ClaimNames> {
     const volumes = newVolumesOf(group);
     if (volumes.length === 0) return new Map();
-    // An array's tasks all come at once.
+    // The lock is needed because an array's tasks all come at once.
     await this.#lock.run(makerOf(group), () => Promise.all(volumes.map((each) => this.#make(group, each, deadlineMs))));
     return this.existing(group);
   }

@@ -26,9 +26,9 @@ const CLOSE_TIMEOUT_MS = 2000;
 /** Shows an autoscaler what nodes are lacking, by pods that are unschedulable and are never bound. */
 export class AutoscalerDemand {
   readonly #demands = new Map<string, JobDemand>();
-  /** By job, and then by name. */
+  /** The pods that show demand, by job and then by name. */
   readonly #pods = new Map<string, Map<string, PodView>>();
-  /** It is in every name, so the pods of an earlier connection are not wished for. */
+  /** This id is in every pod's name, so that the pods of an earlier connection count as unwanted. */
   readonly #connection = randomBytes(3).toString("hex");
   readonly #jobs: Controller<string>;
 
@@ -50,7 +50,7 @@ export class AutoscalerDemand {
     if (groups.some(({ count }) => count > 0)) this.#demands.set(jobId, { groups, message });
     else if (!this.#demands.delete(jobId)) return;
     this.#jobs.add(jobId);
-    // The room that it leaves under the cap may be another's.
+    // Other jobs may now use this job's share of the cap on pods.
     if (!this.#demands.has(jobId)) for (const other of this.#demands.keys()) this.#jobs.add(other);
   }
 
@@ -59,11 +59,13 @@ export class AutoscalerDemand {
     if (!isGone && !pod.isTerminating) pods.set(pod.name, pod);
     else if (pods.get(pod.name)?.uid === pod.uid) pods.delete(pod.name);
     if (pods.size === 0) this.#pods.delete(jobId);
-    // Later, so that a list is whole first.
+    // The job is reconciled later, so that a whole list of pods is in first.
     queueMicrotask(() => this.#jobs.add(jobId));
   }
 
-  /** What cannot be deleted in a moment is left to the next connection. */
+  /**
+   * Deletes all the pods that show demand. Those that cannot be deleted in a moment are left to the next connection.
+   */
   async withdraw(): Promise<void> {
     const signal = AbortSignal.timeout(CLOSE_TIMEOUT_MS);
     const pods = [...this.#pods.values()].flatMap((byName) => [...byName.values()]);
@@ -106,7 +108,7 @@ export class AutoscalerDemand {
     return pod;
   }
 
-  /** The jobs that asked first are served first. */
+  /** Returns the pods that a job should have within the caps. The jobs that showed demand first are served first. */
   #wanted(jobId: string): Map<string, GroupSpec> {
     let remaining = MOST_IN_ALL;
     for (const [other, { groups }] of this.#demands) {

@@ -16,7 +16,7 @@ import type { PodDraft } from "./template.ts";
 /** What admission made of a group's pods. */
 interface Admitted {
   readonly pod: PodDraft;
-  /** The most that any of them asked for. */
+  /** The most that any of those pods requested. */
   readonly resources: Amounts;
 }
 
@@ -25,10 +25,10 @@ const MOST_CHANGES_IN_A_ROW = 4;
 
 /** Predicts what the pods of a group will need, and learns where admission makes them need something else. */
 export class GroupNeeds {
-  /** By job, and then by group. */
+  /** The results of admission, by job and then by group. */
   readonly #admitted = new Map<string, Map<string, Admitted>>();
   readonly #changesInARow = new Map<string, number>();
-  /** What answers have depended on since it last changed. */
+  /** The topics that a prediction has depended on since they last changed. */
   readonly #topics = new Set<string>();
   readonly #context: NeedsContext;
 
@@ -49,12 +49,12 @@ export class GroupNeeds {
     return admitted ? { ...needs, resources: admitted.resources } : needs;
   }
 
-  /** Whether the room that is held still suits the task, as far as can be told with no pod. */
+  /** Whether the task's allocation still suits it, as far as can be told with no pod. */
   isCurrent(task: HeldLaunch): boolean {
     return suits(task.held, this.of(task));
   }
 
-  /** Whether the room that is held suits the pod as it was admitted. If not, `of` now answers for such a pod. */
+  /** Whether the task's allocation suits the pod as it was admitted. If not, `of` now answers for such a pod. */
   accepts(task: HeldLaunch, admitted: Pod): boolean {
     const pod = asAnyOfItsGroup(admitted);
     const { needs } = podNeeds(pod, this.#context);
@@ -95,14 +95,14 @@ function keyOf({ group, swarm }: GroupSpec): string {
 }
 
 function suits(allocation: Needs, needs: Needs): boolean {
-  // Through JSON, since rules may have been copied that way, and lost what was undefined.
+  // Rules are compared through JSON, since they may have been copied that way, and lost what was undefined.
   const plain = ({ rules = {} }: Needs): unknown => JSON.parse(JSON.stringify(rules));
   return covers(allocation.resources, needs.resources) && isDeepStrictEqual(plain(allocation), plain(needs));
 }
 
 function asAnyOfItsGroup({ metadata, spec }: Pod): PodDraft {
   const { [TASK_LABEL]: _, ...labels } = metadata.labels ?? {};
-  // Each pod has its own claim for an ephemeral volume. With no UID it is read as a draft, which has none yet.
+  // Each pod has its own claim for an ephemeral volume. With no UID the pod is read as a draft, which has no claim yet.
   const uid = spec.volumes?.some(({ ephemeral }) => ephemeral) ? undefined : metadata.uid;
   return { metadata: { namespace: metadata.namespace, uid, labels }, spec: { ...spec, nodeName: undefined } };
 }

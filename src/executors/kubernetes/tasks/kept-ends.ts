@@ -12,7 +12,10 @@ export interface KeptEnd {
   readonly end: End;
 }
 
-/** The ends of tasks whose pods go before Muster has stored them. A file each, until the task is forgotten. */
+/**
+ * The ends of tasks whose pods go before Muster has stored them. Each end is kept in a file until its task is
+ * forgotten.
+ */
 export class KeptEnds {
   readonly #folder: string;
   readonly #lock = new KeyedLock();

@@ -98,7 +98,7 @@ export class Launcher {
     return isChanged ? { type: "changed" } : { type: "ready", rendezvous: first.rendezvous };
   }
 
-  /** The task's pod, unless it is past checking because it has been bound. */
+  /** Makes or finds the task's pod. Returns undefined if the pod is past checking because it has been bound. */
   async #makePod(task: HeldLaunch, claims: ClaimNames, service: string | undefined): Promise<Pod | undefined> {
     const { session } = this;
     const { tracker, cache, removal } = this.parts;

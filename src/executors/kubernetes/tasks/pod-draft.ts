@@ -11,7 +11,7 @@ import { memberFields, memberVariables } from "../swarms/member-pod.ts";
 import { withPreStop } from "./pre-stop.ts";
 import { type PodDraft, withTemplate } from "./template.ts";
 
-/** The claim of each volume that is made for a job, by the volume's name. One that is absent is not mounted. */
+/** The claim of each volume that is made for a job, by the volume's name. A volume that is absent is not mounted. */
 export type ClaimNames = ReadonlyMap<string, string>;
 
 const SHARED_MEMORY = "/dev/shm";
@@ -78,12 +78,12 @@ export function taskDraft(session: ClusterSession, task: TaskLaunch, claims: Cla
   };
 }
 
-/** Never zero, which would remove a pod at once, while its processes still run. */
+/** The grace period is never zero, which would remove a pod at once, while its processes still run. */
 export function graceSeconds(gracePeriodMs: number): number {
   return Math.max(Math.ceil(gracePeriodMs / 1000), 1);
 }
 
-/** The kubelet expands `$(NAME)`, and reads `$$` as one dollar sign. */
+/** Escapes text for the kubelet, which expands `$(NAME)`, and reads `$$` as one dollar sign. */
 function literal(text: string): string {
   return text.replace(/\$(?=[$(])/g, () => "$$");
 }
@@ -96,7 +96,7 @@ function resourcesOf({ resources }: GroupSpec, gpuResource: string): { requests:
   return { requests: Object.fromEntries(requested), limits: Object.fromEntries(limited) };
 }
 
-/** Clusters keep nodes with devices for the pods that ask for them, by a taint that has the resource's name. */
+/** Clusters keep nodes with devices for the pods that request them, by a taint that has the resource's name. */
 function tolerationFor(resource: string): Toleration[] {
   return resource.includes("/") ? [{ key: resource, operator: "Exists", effect: "NoSchedule" }] : [];
 }

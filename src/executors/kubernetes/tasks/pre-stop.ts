@@ -4,7 +4,10 @@ import type { Container, PodSpec } from "../../../kube/index.ts";
 import { LAUNCHERS, RUNNERS, SHELLS } from "../../wrappers.ts";
 import { withTemplate } from "./template.ts";
 
-/** For any POSIX sh that has `local`. Its argument is the grace period in seconds. Times are in hundredths. */
+/**
+ * The hook's script, for any POSIX sh that has `local`. Its argument is the grace period in seconds. Times are in
+ * hundredths of a second.
+ */
 const SOURCE = `
   exec 2>/dev/null
   PATH=$PATH:/usr/bin:/bin
@@ -116,7 +119,7 @@ const SOURCE = `
   [ "$needs" -a "$kids" ] && end $main
   exit 0`;
 
-/** Every pod carries it, so it has no comments or indentation there. */
+/** Every pod carries the script, so it has no comments or indentation there. */
 const SCRIPT = SOURCE.replace(/^ *(#.*)?\n|^ +/gm, "");
 
 /**
@@ -126,7 +129,7 @@ const SCRIPT = SOURCE.replace(/^ *(#.*)?\n|^ +/gm, "");
  */
 export function withPreStop(spec: PodSpec): PodSpec {
   const [main, ...others] = Array.isArray(spec.containers) ? spec.containers : [];
-  // A template's own hook may count on its command being PID 1, and the rest rule a shared namespace out.
+  // A template's own hook may count on its command being PID 1, and the other settings rule a shared namespace out.
   const isRuledOut = spec.shareProcessNamespace === false || spec.hostPID || spec.os?.name === "windows";
   if (!main || main.lifecycle?.preStop || isRuledOut) return spec;
   const command = ["/bin/sh", "-c", SCRIPT, "muster-pre-stop", `${spec.terminationGracePeriodSeconds}`];

@@ -23,7 +23,7 @@ const RETRY = { firstMs: 250, longestMs: 60_000 };
 export class Removal {
   /** Pods that are of no more use, though their jobs may go on. */
   readonly #spent: Controller<TaskPod>;
-  /** Pods that stay until they are collected. Their nodes may not, so their logs are saved early. */
+  /** Pods that stay until they are collected. Their nodes may go sooner, so their logs are saved early. */
   readonly #finished: Controller<TaskPod>;
 
   constructor(
@@ -46,7 +46,7 @@ export class Removal {
     });
   }
 
-  /** Deletes a task's pod if it was never bound. That is no end: the task can be given another. */
+  /** Deletes a task's pod if it was never bound. The task does not end, and can be given another pod. */
   async discard(taskId: string): Promise<void> {
     const task = this.tracker.get(taskId);
     const pod = task?.pod;
@@ -73,7 +73,7 @@ export class Removal {
     return this.#endTask(ref, "stop", end, graceSeconds(gracePeriodMs));
   }
 
-  /** Its end is stored, so it is safe to delete a pod that is in the way. */
+  /** Called once the task's end is stored, when it is safe to delete a pod that is in the way. */
   forget(taskId: string): void {
     const task = this.tracker.get(taskId);
     if (!task?.end) return;
@@ -83,15 +83,18 @@ export class Removal {
     const isDeferred = end.reason === "Deferred";
     if (isDeferred) this.tracker.disown(task);
     if (pod.isTerminating) return;
-    // If it has not finished, containers from its template or from a webhook would run for ever.
-    // A swarm never ends, so its members' pods would never be collected.
+    // If the pod has not finished, containers from its template or from a webhook would run for ever. A swarm never
+    // ends, so its members' pods would never be collected.
     (isDeferred || !pod.progress.isFinished || pod.isReady !== undefined ? this.#spent : this.#finished).add({
       task,
       pod,
     });
   }
 
-  /** Asks the API server and not the cache, which may lack what was made a moment ago. */
+  /**
+   * Deletes all that was made for a job. It lists from the API server, since the cache may lack what was made a moment
+   * ago.
+   */
   async collect(jobId: string, keepLogs: boolean): Promise<void> {
     const { client, marks } = this.session;
     const labelSelector = marks.selector(jobId);

@@ -6,13 +6,13 @@ import type { ClusterSession } from "../session.ts";
 import { subdomainOf } from "../swarms/services.ts";
 import { namespaceOf } from "./pod-draft.ts";
 
-/** PyTorch's own default. Each pod has an address to itself, so gangs need no ports of their own. */
+/** This is PyTorch's own default. Each pod has an address to itself, so gangs need no ports of their own. */
 const PORT = 29500;
 const HOST_PREFIX = "{task}.";
 
 /** The headless services that give a gang's pods their names. */
 export class GangServices {
-  /** The names that turned out to be others', by job. */
+  /** The service names that turned out to belong to something else, by job. */
   readonly #taken = new Map<string, Set<string>>();
 
   constructor(private readonly session: ClusterSession) {}

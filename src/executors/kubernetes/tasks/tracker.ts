@@ -9,16 +9,16 @@ import type { KeptEnds } from "./kept-ends.ts";
 /** What is known of one of Muster's own tasks. */
 export interface TrackedTask extends TaskRef {
   pod?: PodView;
-  /** The watch may not show it yet. */
+  /** True once the pod is bound, which the watch may not show yet. */
   isBound?: boolean;
-  /** Why Muster deleted its pod: it was asked to, or it gave up on binding it. */
+  /** Why Muster deleted the task's pod: the task was stopped, or Muster gave up on binding the pod. */
   deletedFor?: "stop" | End;
   waiting?: Progress["waiting"];
   startedAtMs?: number;
   isReady?: boolean;
   end?: End;
   isEndOnDisk?: boolean;
-  /** Its end need not be told again. */
+  /** True once the task's end need not be reported again. */
   isForgotten?: boolean;
 }
 
@@ -52,7 +52,7 @@ export class Tracker {
     return this.#tasks.values();
   }
 
-  /** From the watch. */
+  /** Takes a change to a task's pod from the watch. */
   put(ref: TaskRef, pod: PodView, isGone: boolean): void {
     const task = this.#open(ref);
     const isItsPod = task.pod?.uid === pod.uid;
@@ -62,7 +62,7 @@ export class Tracker {
       if (isGone) this.#disowned.delete(pod.uid);
       this.foreign[isGone ? "remove" : "put"](pod);
     } else if (pod.node === undefined && !task.isBound) {
-      // It never ran, so its going is no end: the task can have another.
+      // The pod never ran, so its deletion does not end the task, which can have another pod.
       task.pod = isGone || pod.isTerminating ? undefined : pod;
     } else {
       task.isBound = true;
@@ -72,7 +72,7 @@ export class Tracker {
     this.#settle(task);
   }
 
-  /** From the answer to a request, which may be older than what the watch has shown. */
+  /** Takes a pod from the answer to a request, which may be older than what the watch has shown. */
   adopt(ref: TaskRef, pod: PodView): TrackedTask {
     const task = this.#open(ref);
     if (task.pod?.uid !== pod.uid && !task.isBound) {
@@ -93,12 +93,12 @@ export class Tracker {
     return this.#disowned.has(uid);
   }
 
-  /** The pod could not be deleted after all. */
+  /** Undoes `disown` for a pod that could not be deleted after all. */
   reclaim(ref: TaskRef, pod: PodView): void {
     if (this.#disowned.delete(pod.uid)) this.adopt(ref, pod);
   }
 
-  /** For a task that has no pod. */
+  /** Ends a task that has no pod. */
   end(ref: TaskRef, end: End): void {
     const task = this.#open(ref);
     task.end ??= end;
@@ -128,7 +128,8 @@ export class Tracker {
     const end = isGone
       ? (progress.endIfGone ?? { reason: "Lost", message: "its pod was deleted", atMs: Date.now() })
       : progress.end;
-    // A pod that outlives its task still takes room, which must be claimed before the task's is released.
+    // A pod that outlives its task still takes resources, which must be reported before the task's allocation is
+    // released.
     if (end || task.end) this.foreign[isGone ? "remove" : "put"](pod);
     if (!task.end) {
       if (task.startedAtMs === undefined && progress.startedAtMs !== undefined) {
@@ -165,7 +166,7 @@ export class Tracker {
   }
 }
 
-/** A deletion that Muster asked for is no loss. */
+/** Corrects an end, since a task whose pod Muster itself deleted is not Lost. */
 function explained(end: End, { deletedFor }: TrackedTask): End {
   if (end.reason !== "Lost" || deletedFor === undefined) return end;
   if (deletedFor !== "stop") return deletedFor;

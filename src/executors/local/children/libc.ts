@@ -2,7 +2,7 @@
 // and copy the parent's page tables for each child.
 import koffi from "koffi";
 
-/** Room for any system's posix_spawnattr_t, posix_spawn_file_actions_t or sigset_t. */
+/** This size fits any system's posix_spawnattr_t, posix_spawn_file_actions_t or sigset_t. */
 export const OPAQUE_BYTES = 512;
 
 const library = koffi.load(null);
@@ -59,14 +59,17 @@ export const addOpen: Call<[actions: Buffer, fd: number, path: string, flags: nu
 export const fcntl: Call<[fd: number, command: number, type: "int", value: number]> =
   library.func("int fcntl(int, int, ...)");
 
-/** Absent before glibc 2.29, as on Red Hat Enterprise Linux 8. */
+/** This call is absent before glibc 2.29, as on Red Hat Enterprise Linux 8. */
 export const addChdir = optional<[actions: Buffer, path: string]>(
   "int posix_spawn_file_actions_addchdir_np(void *, const char *)",
 );
 
 type LimitArgs = [pid: number, resource: number, limits: BigUint64Array, before: null];
 
-/** Only on Linux. Each limit has 64 bits, which on a 32-bit system takes glibc's second name for the call. */
+/**
+ * This call exists only on Linux. Each limit has 64 bits, which on a 32-bit system takes glibc's second name for the
+ * call.
+ */
 export const prlimit =
   optional<LimitArgs>("int prlimit64(int, int, void *, void *)") ??
   optional<LimitArgs>("int prlimit(int, int, void *, void *)");

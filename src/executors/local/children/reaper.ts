@@ -5,15 +5,18 @@ const WNOHANG = 1;
 const waiting = new Map<number, (exitCode: number) => void>();
 const status = new Int32Array(1);
 
-// From before the first child exists, so that no exit is missed.
+// The handler is installed before the first child exists, so that no exit is missed.
 process.on("SIGCHLD", reap);
 
-/** For a child that was started in this tick. A child that a signal ends has 128 plus the signal's number. */
+/**
+ * Waits for a child, which must have been started in this tick. A child that a signal ends has 128 plus the signal's
+ * number.
+ */
 export function exitCodeOf(pid: number): Promise<number> {
   return new Promise((resolve) => waiting.set(pid, resolve));
 }
 
-/** One signal may stand for several exits. Each child is asked for by pid, since Node waits for its own. */
+/** One signal may stand for several exits. Each child is waited for by pid, since Node waits for its own. */
 function reap(): void {
   for (const [pid, resolve] of waiting) {
     if (wait4(pid, status, WNOHANG, null) !== pid) continue;

@@ -11,7 +11,7 @@ export interface Child {
   readonly exitCode: Promise<number>;
 }
 
-/** For standard input, output and error: a descriptor of this process, or /dev/null. */
+/** Standard input, output and error are each a descriptor of this process, or /dev/null. */
 export type Streams = readonly [number | "null", number | "null", number | "null"];
 
 const SHELL = "/bin/sh";
@@ -22,7 +22,7 @@ const FD_CLOEXEC = 1;
 const POSIX_SPAWN_SETSIGDEF = 0x04;
 const POSIX_SPAWN_SETSIGMASK = 0x08;
 const POSIX_SPAWN_SETSID = IS_MACOS ? 0x400 : 0x80;
-/** Reversed, so that EAGAIN stands for the number that it shares with EWOULDBLOCK. */
+/** The entries are reversed, so that EAGAIN stands for the number that it shares with EWOULDBLOCK. */
 const ERROR_NAMES = new Map(
   Object.entries(system.errno)
     .toReversed()
@@ -77,7 +77,7 @@ export function startChild(command: readonly string[], { workingDir, env }: Task
   let failure = "ENOENT";
   for (const path of placesOf(program, env.PATH ?? SYSTEM_PATH)) {
     const fullPath = isAbsolute(path) ? path : `${workingDir}/${path}`;
-    // A look costs far less than a process that fails to exec.
+    // Checking for the file costs far less than a process that fails to exec.
     if (!existsSync(fullPath)) continue;
     // Given a relative path and a directory, macOS starts the program and yet reports ENOENT.
     let outcome = spawn(IS_MACOS ? fullPath : path, command);
@@ -96,7 +96,7 @@ function placesOf(program: string, searchPath: string): string[] {
   return program.includes("/") ? [program] : searchPath.split(":").map((folder) => `${folder || "."}/${program}`);
 }
 
-/** The new pid, or the error's name. */
+/** Returns the new pid, or the error's name. */
 function spawnIn(
   workingDir: string,
   path: string,
@@ -112,7 +112,7 @@ function spawnIn(
   const redirect = (from: number | "null", fd: number): number => {
     if (from === "null") return libc.addOpen(actions, fd, "/dev/null", constants.O_RDWR, 0);
     if (from !== fd) return libc.addDup2(actions, from, fd);
-    // Only a copy loses the mark that would close it on exec.
+    // Only a copy of a descriptor loses the close-on-exec flag.
     return (
       libc.addDup2(actions, fd, SPARE_FD) || libc.addDup2(actions, SPARE_FD, fd) || libc.addClose(actions, SPARE_FD)
     );

@@ -17,14 +17,14 @@ import {
   type TaskEnvironment,
 } from "./protocol.ts";
 
-/** Built, this file is beside the attendant. Run from source, it uses the last build. */
+/** In a build, this file is beside the exec shim. Run from source, it uses the last build. */
 const SCRIPT = fileURLToPath(
   new URL(import.meta.url.endsWith(".ts") ? "../../../../dist/exec-shim.js" : "exec-shim.js", import.meta.url),
 );
 
 /**
  * Puts a real pipe on each stream. Node's own are sockets, on which opening /dev/stdin or /dev/stderr fails. The whole
- * pipeline has the attendant's channel open, so an empty line tells of its death.
+ * pipeline has the shim's channel open, so an empty line tells of the shim's death.
  */
 const WITH_PIPES = `PATH=/usr/bin:/bin:$PATH
   cat | { { "$@"; echo >&${CONTROL_FD}; } 2>&1 >&4 4>&- | cat >&2; } 4>&1 | cat`;

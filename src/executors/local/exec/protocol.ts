@@ -1,12 +1,15 @@
 import type { Terminal, TerminalSize } from "../../../model/exec.ts";
 
-/** The attendant's channel to the server, which carries lines of JSON. Its closing ends the command. */
+/** The exec shim's channel to the server, which carries lines of JSON. Closing it ends the command. */
 export const CONTROL_FD = 3;
 
-/** Where a task runs. */
+/** The directory and the variables that a task runs with. */
 export interface TaskEnvironment {
   readonly workingDir: string;
-  /** With the task's mark, so that what has them counts towards its memory limit, and is swept away with it. */
+  /**
+   * The variables include the task's mark, so a process that has them counts towards the task's memory limit, and is
+   * killed with the task.
+   */
   readonly env: Readonly<Record<string, string>>;
 }
 
@@ -15,13 +18,15 @@ export interface ExecCommand extends TaskEnvironment {
   readonly terminal?: Terminal;
 }
 
-/** The server sends an order, and then any number of sizes. `stop` ends the command, and keeps its last output. */
+/**
+ * The server sends a command, and then any number of terminal sizes. `stop` ends the command, and keeps its last
+ * output.
+ */
 export type ShimInstruction = ExecCommand | TerminalSize | { readonly stop: true };
 
-/** The attendant's only line, sent when nothing is left of the command. */
+/** The shim's only line, sent when nothing is left of the command. */
 export type ShimResult = { readonly exitCode: number } | { readonly error: string };
 
-/** A command that has started. */
 export interface StartedCommand {
   readonly pid: number;
   readonly exitCode: Promise<number>;

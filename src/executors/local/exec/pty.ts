@@ -6,11 +6,11 @@ import { codeOf } from "../system-error.ts";
 import type { ExecCommand, StartedCommand } from "./protocol.ts";
 
 const UNSENT_BYTES = 64 * 1024;
-/** More than any system's terminal can hold. */
+/** This is more than any system's terminal can hold. */
 const LAST_BYTES = 1024 * 1024;
 const RETRY_MS = 10;
 
-/** What the package has on Unix, and leaves out of its types. */
+/** The members that node-pty has on Unix, and leaves out of its types. */
 interface UnixPty extends IPty {
   readonly fd: number;
   readonly ptsName: string;
@@ -20,13 +20,13 @@ interface UnixPty extends IPty {
 /** Starts the command on a new terminal, which is joined to this process's standard input and output. */
 export function startOnTerminal(exec: ExecCommand, { columns, rows, term = "xterm" }: Terminal): StartedCommand {
   const [program = "", ...args] = exec.command;
-  // These would override the terminal's own size.
+  // These variables would override the terminal's own size.
   const { COLUMNS: _, LINES: __, ...env } = exec.env;
   const pty = spawn(program, args, { cwd: exec.workingDir, env, name: term, cols: columns, rows }) as UnixPty;
   // Once nobody has the terminal open, Node takes a short read for its end, and the last output would be lost.
   openSync(pty.ptsName, constants.O_RDWR | constants.O_NOCTTY);
   passOutput(pty);
-  // It fails only when the terminal has gone.
+  // Passing input fails only when the terminal has gone.
   passInput(pty).catch(() => {});
   return {
     pid: pty.pid,
@@ -48,7 +48,7 @@ function passOutput(pty: UnixPty): void {
   process.on("SIGCHLD", () => {
     mostBytes = process.stdout.writableLength + LAST_BYTES;
     pty.resume();
-    // After what the package had read already.
+    // The rest must come after what the package had read already.
     process.nextTick(passRest, pty);
   });
 }
@@ -59,7 +59,7 @@ function passRest({ fd }: UnixPty): void {
   try {
     for (let more = 1; more > 0; length += more) more = readSync(fd, rest, length, rest.length - length, null);
   } catch {
-    // It is empty, or closed.
+    // The terminal is empty, or closed.
   }
   process.stdout.write(rest.subarray(0, length));
 }

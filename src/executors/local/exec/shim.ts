@@ -1,5 +1,6 @@
-// Runs one exec's command, and sees to it that nothing of it is left. It is a process of its own so that it can do so
-// when the server is killed, and so that the terminal's native code stays out of the server and the supervisor.
+// The exec shim runs one exec's command, and kills whatever the command leaves behind. It is a process of its own so
+// that it can do so when the server is killed, and so that the terminal's native code stays out of the server and the
+// supervisor.
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { Socket } from "node:net";
@@ -19,7 +20,7 @@ import {
   type StartedCommand,
 } from "./protocol.ts";
 
-/** Between SIGHUP and SIGKILL: enough for a shell to save its history, and an editor its buffer. */
+/** The time between SIGHUP and SIGKILL is enough for a shell to save its history, and an editor its buffer. */
 const HANGUP_GRACE_MS = 1_000;
 /** When the command exits by itself, a `tee` behind it needs a moment to pass on the last output. */
 const LINGER_MS = 250;

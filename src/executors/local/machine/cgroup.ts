@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 
-/** Infinity where there is no limit. */
+/** Each limit is Infinity where the cgroups set none. */
 interface Limits {
   readonly cpu: number;
   readonly memoryBytes: number;
@@ -34,7 +34,7 @@ async function limitsOf(folder: string): Promise<Limits> {
   return { cpu: asLimit(Number(quota) / Number(period)), memoryBytes: asLimit(Number(memory)) };
 }
 
-/** No limit is written as "max", as -1, or not at all. */
+/** A cgroup with no limit says "max", or -1, or has no such file. */
 function asLimit(value: number): number {
   return value > 0 ? value : Infinity;
 }

@@ -8,7 +8,7 @@ import { codeOf } from "../system-error.ts";
 const QUERY_TIMEOUT_MS = 60_000;
 
 interface Gpu {
-  /** What stands for it in CUDA_VISIBLE_DEVICES. */
+  /** The name of the GPU in CUDA_VISIBLE_DEVICES. */
   readonly id: string;
   readonly model?: string;
 }
@@ -22,7 +22,7 @@ export async function detectGpus(count: number | undefined, log: Logger): Promis
   if (count === 0) return [];
   const devices = await listDevices(log);
   const gpus = visibleOf(devices, process.env.CUDA_VISIBLE_DEVICES);
-  // Those beyond what was found are numbered past every real one, so that none names a hidden device.
+  // GPUs beyond those that were found are numbered past every real one, so that none names a hidden device.
   const firstUnused = Math.max(-1, ...devices.map(({ id }) => Number(id))) + 1;
   return Array.from({ length: count ?? gpus.length }, (_, at) => {
     const { id, model } = gpus[at] ?? { id: `${firstUnused + at - gpus.length}` };
@@ -41,7 +41,7 @@ async function listDevices(log: Logger): Promise<Device[]> {
     return [...rows].map(([, id = "", uuid = "", model = ""]) => ({ id, uuid, model: model.trim() }));
   } catch (error) {
     if (codeOf(error) !== "ENOENT") {
-      // It explains its failures on standard output.
+      // nvidia-smi explains its failures on standard output.
       const { stdout }: { stdout?: string } = Object(error);
       log.warn({ error: stdout?.trim() || messageOf(error) }, "nvidia-smi failed, so no GPU was detected");
     }

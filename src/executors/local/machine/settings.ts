@@ -9,7 +9,10 @@ import { codeOf } from "../system-error.ts";
 /** A null label hides one that is detected. */
 const settings = z.object({ labels: z.record(z.string(), z.string().nullable()), drained: z.boolean() });
 
-/** The node as it was detected, with what people have changed about it. Files are synchronous, so no two changes race. */
+/**
+ * The node as it was detected, with what people have changed about it. Its file is written synchronously, so no two
+ * changes race.
+ */
 export class AdjustedNode {
   readonly #path: string;
   #settings: z.output<typeof settings>;

@@ -21,16 +21,16 @@ const SPARE_LINES = 20_000;
 
 const syncFile = promisify(fdatasync);
 
-/** It never holds a command or a variable. */
+/** What the journal keeps of a task. It never includes a command or a variable. */
 export interface JournalEntry extends TaskRef {
-  /** How to find its processes, from just before the first exists until the last has gone. */
+  /** How to find the task's processes, from just before the first exists until the last has gone. */
   readonly traits?: FamilyMarkers;
   readonly startedAtMs?: number;
   readonly wasStopped?: boolean;
   readonly end?: TaskEnd & { readonly atMs: number };
 }
 
-/** A task's latest line stands for it. An id alone removes it. */
+/** A task's latest line replaces its earlier ones. A line with only an id removes the task. */
 type Line = JournalEntry | string;
 
 /**
@@ -40,15 +40,15 @@ type Line = JournalEntry | string;
  */
 export class Journal {
   readonly #records = new Map<string, JournalEntry>();
-  /** Opened by the first write, which rewrites what an earlier supervisor left. */
+  /** The file is opened by the first write, which rewrites what an earlier supervisor left. */
   #file: number | undefined;
   #lines = 0;
-  /** The file lacks something or ends in half a line, so it must be written anew. */
+  /** True if the file lacks something or ends in half a line, so it must be written anew. */
   #behind = false;
   #syncTimer: NodeJS.Timeout | undefined;
   /** Settles when no sync is under way or waiting. */
   #lastSync: Promise<unknown> = Promise.resolve();
-  /** One that has not begun, and so covers all that is written until it does. */
+  /** A sync that has not begun, and so covers all that is written until it does. */
   #nextSync: Promise<void> | undefined;
 
   constructor() {
@@ -157,7 +157,7 @@ export class Journal {
   }
 }
 
-/** Until then, a power cut could bring back the file that a rename has replaced. */
+/** Syncs the folder, or else a power cut could bring back the file that a rename has replaced. */
 function syncFolder(): void {
   const folder = openSync(".", "r");
   try {

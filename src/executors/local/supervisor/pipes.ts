@@ -7,19 +7,19 @@ import { messageOf } from "../../../model/errors.ts";
 
 const FOLDER = "pipes";
 const BATCH = 16;
-/** A stream is costly to set up. Until then output waits in the pipe, and a shorter task needs none. */
+/** A stream is costly to set up, so output waits in the pipe for this long. A shorter task needs no stream. */
 const READ_AFTER_MS = 20;
-/** Enough reads to empty the largest pipe, and yet a writer that got away cannot keep us. */
+/** This many reads empty the largest pipe. The bound keeps a writer that escaped from blocking the supervisor. */
 const MOST_DRAINING_READS = 32;
 const scratch = Buffer.allocUnsafe(64 * 1024);
 
 export interface Pipe {
   readonly name: string;
-  /** The end for the task. The caller closes it once the task has it. */
+  /** The task's end of the pipe. The caller closes it once the task has it. */
   readonly input: number;
-  /** The task is ending, so it is never made to wait again: it may have last words to write, and little time. */
+  /** Stops making the task wait, since it is ending: it may have last output to write, and little time. */
   hurry(): void;
-  /** Passes on all that is still in it, and closes it. */
+  /** Passes on all that is still in the pipe, and closes it. */
   finish(): void;
 }
 
@@ -31,8 +31,9 @@ export interface PipeSink {
 }
 
 /**
- * Real pipes. Node's own are sockets, on which opening /dev/stderr fails; a plain file would be truncated by that,
- * and could not be capped. Only a program can make a named pipe, so they are made in batches and used again.
+ * Provides real pipes for tasks' output. Node's own are sockets, on which opening /dev/stderr fails; a plain file would
+ * be truncated by that, and could not be capped. Only a program can make a named pipe, so they are made in batches and
+ * used again.
  */
 export class Pipes {
   readonly #free: string[] = [];
@@ -85,7 +86,7 @@ export class Pipes {
 
   #take(): string {
     for (let name = this.#free.pop(); name !== undefined; name = this.#free.pop()) {
-      // A cleaner of old files may have been here.
+      // A cleaner of old files may have removed the pipe.
       if (existsSync(join(FOLDER, name))) return name;
     }
     return this.#makeBatch();
@@ -108,7 +109,10 @@ export class Pipes {
   }
 }
 
-/** True if every writer has gone. Otherwise the pipe must never carry another task's output. */
+/**
+ * Empties the pipe, and returns true if every writer has gone. Otherwise the pipe must never carry another task's
+ * output.
+ */
 function drain(output: number, sink: PipeSink): boolean {
   try {
     for (let reads = 0; reads < MOST_DRAINING_READS; reads++) {

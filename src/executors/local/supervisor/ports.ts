@@ -1,6 +1,6 @@
 import { createServer } from "node:net";
 
-/** Below the ports that the system gives to outgoing connections, and below PyTorch's defaults. */
+/** The range is below the ports that the system gives to outgoing connections, and below PyTorch's defaults. */
 const FIRST = 20_000;
 const COUNT = 9_000;
 
@@ -9,7 +9,10 @@ export class Ports {
   readonly #users = new Map<number, number>();
   #turn = Math.floor(Math.random() * COUNT);
 
-  /** A running task was told this port, and may listen on it at any time. Gives the way to let it go. */
+  /**
+   * Notes that a running task was told this port, and may listen on it at any time. Returns a function that frees the
+   * port.
+   */
   markInUse(port: number): () => void {
     this.#users.set(port, (this.#users.get(port) ?? 0) + 1);
     return () => {

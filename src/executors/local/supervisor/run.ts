@@ -23,7 +23,7 @@ export interface ProcessMonitors {
 /** One task, from the start of its main process until its last process has gone. */
 export class TaskRun {
   readonly log: LogWriter;
-  /** With the exit code of the main process. */
+  /** Resolves with the exit code of the main process. */
   readonly exited: Promise<number>;
   readonly ended: Promise<TaskEnd>;
   readonly #family: ProcessFamily;
@@ -65,7 +65,7 @@ export class TaskRun {
     return this.#exited ? undefined : { workingDir, env: { ...env, [MARK_VARIABLE]: this.#family.mark } };
   }
 
-  /** A second call may bring the end forward, and never puts it off. */
+  /** Stops the task. A second call may bring the end forward, and never puts it off. */
   stop(gracePeriodMs = this.#launch.gracePeriodMs, verdict?: TaskEnd): void {
     const family = this.#family;
     const killAtMs = performance.now() + gracePeriodMs;
@@ -75,7 +75,7 @@ export class TaskRun {
     if (this.#exited) return;
     this.#verdict ??= verdict;
     const { families } = this.#monitors;
-    // Some children can be told only by their parent, so they are noted while it lives.
+    // Some children can be identified only by their parent, so they are noted while it lives.
     families.refresh();
     if (!this.#stopping && gracePeriodMs > 0) this.#termination = Termination.begin(family, families);
     this.#stopping = true;

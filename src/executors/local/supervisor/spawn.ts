@@ -6,7 +6,7 @@ import { CANNOT_RUN, findObstacle } from "../obstacle.ts";
 import type { Launch } from "../protocol.ts";
 import { MARK_VARIABLE } from "./processes/family.ts";
 
-/** The machine is short of something, or the program is being written; a later try may work. */
+/** These errors mean that the machine is short of something, or the program is being written; a later try may work. */
 const PASSING_FAULTS = new Set(["EAGAIN", "ENOMEM", "EMFILE", "ENFILE", "ETXTBSY", "EINTR"]);
 
 /** Starts the task's main process, and closes our copy of `output`. */

@@ -33,9 +33,11 @@ export class Tasks {
   /** Tasks that wait for their record to reach the disk. */
   readonly #starts = new Map<string, Promise<void>>();
   readonly #runs = new Map<string, TaskRun>();
-  /** Settles once the task's end is recorded. */
+  /** For each task that has not ended, a promise that settles once its end is recorded. */
   readonly #endings = new Map<string, Promise<void>>();
-  /** The latest forgotten tasks, for a request that was already on its way. */
+  /**
+   * The ids of the latest forgotten tasks, which keep a request that was already on its way from starting one again.
+   */
   #forgotten = { newer: new Set<string>(), older: new Set<string>() };
   readonly #monitors: ProcessMonitors;
   #abandoned = false;
@@ -49,7 +51,7 @@ export class Tasks {
     }
   }
 
-  /** Nothing would be lost if the supervisor left now. */
+  /** True if nothing would be lost if the supervisor left now. */
   get idle(): boolean {
     return this.#starts.size + this.#endings.size === 0 && (this.#journal.flush() || this.#abandoned);
   }
@@ -132,7 +134,7 @@ export class Tasks {
     }
   }
 
-  /** Throws only if no process was made. */
+  /** Starts the task's process. It throws only if no process was made. */
   #launch(launch: Launch, mark: string): void {
     const { id, jobId } = launch;
     const task = { id, jobId };
@@ -162,7 +164,7 @@ export class Tasks {
     this.#track(record, port ? run.ended.finally(this.ports.markInUse(port)) : run.ended);
   }
 
-  /** An earlier supervisor died with this task, whose exit code nobody can learn now. */
+  /** Kills what is left of a task whose supervisor died. Nobody can learn its exit code now. */
   async #clearOrphan({ traits }: JournalEntry): Promise<TaskEnd> {
     const { families, sweeper } = this.#monitors;
     if (traits) {

@@ -1,7 +1,7 @@
-/** A waiter may have left, so none is kept for long. One that has not asks again. */
+/** A waiter may have left, so none is kept for long. A waiter that is still there calls again. */
 const LONGEST_WAIT_MS = 10_000;
 
-/** Those who wait for news of a task. */
+/** The requests that wait for news of a task. */
 export class Waiters {
   readonly #waiting = new Map<string, { readonly woken: Promise<void>; readonly wake: () => void }>();
 

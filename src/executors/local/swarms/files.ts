@@ -10,7 +10,7 @@ import { ignoreMissing } from "../system-error.ts";
 
 const WATCH = ".watch.json";
 
-/** For each port of the service, a member's own. */
+/** Maps each port of the service to a member's own port. */
 export type OwnPorts = Record<number, number>;
 
 /** What it takes to go on watching a member. */
@@ -50,7 +50,7 @@ export class SwarmFiles {
     return watches;
   }
 
-  /** By index. */
+  /** Returns each member's ports, by the member's index. */
   async ports(jobId: string): Promise<OwnPorts[]> {
     return (await read(this.#path(jobId, "ports.json"))) ?? [];
   }
@@ -68,7 +68,7 @@ export class SwarmFiles {
   }
 }
 
-/** Nobody ever reads half of it. */
+/** Writes a file atomically, so that nobody ever reads half of it. */
 async function write(path: string, value: unknown): Promise<void> {
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
   await writeFile(`${path}.new`, `${JSON.stringify(value)}\n`, { mode: 0o600 });

@@ -2,9 +2,9 @@ import { KeyedLock } from "../../../runtime/keyed-lock.ts";
 import type { Port } from "../../contract.ts";
 import type { OwnPorts, SwarmFiles } from "./files.ts";
 
-/** Members share one network, so each has ports of its own. They stay its for as long as the swarm exists. */
+/** Members share one network, so each has ports of its own. A member keeps them for as long as the swarm exists. */
 export class MemberPorts {
-  /** By job, and then by index. */
+  /** The members' ports, by job and then by index. */
   readonly #known = new Map<string, OwnPorts[]>();
   readonly #lock = new KeyedLock();
 
@@ -13,7 +13,7 @@ export class MemberPorts {
     private readonly freePort: () => Promise<number>,
   ) {}
 
-  /** Of the members from one index up to another. */
+  /** Returns the ports of the members from index `from` up to `to`, and picks those that they lack. */
   of(jobId: string, ports: readonly Port[], from: number, to: number): Promise<OwnPorts[]> {
     return this.#lock.run(jobId, async () => {
       const known = this.#known.get(jobId) ?? (await this.files.ports(jobId));

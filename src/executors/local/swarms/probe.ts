@@ -30,7 +30,7 @@ export async function keepProbing(
     if (signal.aborted) return;
     if (failures === 0) failingSinceMs = performance.now();
     failures = passed ? 0 : failures + 1;
-    // The first tries come quickly, so their number alone must not condemn a member that an earlier server found ready.
+    // The first tries come quickly, so their number alone must not fail a member that an earlier server found ready.
     const hasFailed =
       failures >= probe.failures && performance.now() - failingSinceMs >= (probe.failures - 1) * periodMs;
     if ((passed || hasFailed) && passed !== told) {

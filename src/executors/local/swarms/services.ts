@@ -7,12 +7,12 @@ import { ServicePort } from "./service-port.ts";
 
 /** Keeps the ports of each swarm's service open. */
 export class Services {
-  /** By job, and then by port. */
+  /** The open ports, by job and then by port number. */
   readonly #open = new Map<string, Map<number, ServicePort>>();
   readonly #lock = new KeyedLock();
   #isClosed = false;
 
-  /** `targets` gives the ready members' own ports for one of the service's. */
+  /** `targets` gives the ready members' own ports for one port of the service. */
   constructor(private readonly targets: (jobId: string, port: number) => readonly number[]) {}
 
   /** Makes the service have just these ports, and says what is wrong if it cannot. */

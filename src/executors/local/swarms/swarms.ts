@@ -74,7 +74,7 @@ export class LocalSwarms {
     return { ...launch, env };
   }
 
-  /** The task is ending, so it gets no more connections. */
+  /** Gives no more connections to a member whose task is ending. */
   retire(taskId: string): void {
     const member = this.#members.get(taskId);
     if (!member) return;

@@ -1,4 +1,4 @@
-// A Volcano Job, as an ordinary job. Volcano need not be installed.
+// Converts a Volcano Job to an ordinary job. Volcano need not be installed.
 import type { JobManifest } from "../../../model/schemas/job.ts";
 import { amountIn, written } from "../../foreign/amounts.ts";
 import type { Conversion } from "../../foreign/conversion.ts";
@@ -54,7 +54,7 @@ function tasksOf({ kind, object }: JobDraft): VolcanoTask[] {
   return tasks;
 }
 
-/** Without these it would end, or be placed, otherwise than it was meant to. */
+/** Refuses the fields without which the job would end, or be placed, otherwise than it was meant to. */
 function checkOutcome(spec: ManifestField, tasks: readonly VolcanoTask[]): void {
   const all = tasks.reduce((sum, { replicas }) => sum + replicas, 0);
   if ((spec.at("minSuccess").count() ?? all) !== all) {

@@ -6,7 +6,7 @@ import type { GroupDraft } from "../terms.ts";
 export interface VolcanoTask {
   readonly field: ManifestField;
   readonly name: string;
-  /** The name of the group that it becomes. */
+  /** The name of the group that the task becomes. */
   readonly group: string;
   readonly replicas: number;
 }
@@ -41,7 +41,7 @@ export class Plugins {
   ) {
     for (const plugin of plugins.fields()) this.#read(plugin);
     const { pytorch, tensorflow, mpi, svc } = this.#settings;
-    // Volcano turns it on for these.
+    // Volcano turns the svc plugin on for these plugins.
     if (pytorch || tensorflow || mpi) this.#settings.svc ??= ARGUMENTS.svc;
     if (svc && !isLocal) plugins.at("svc").note("host names are TASK-INDEX.JOB_ID, and no NetworkPolicy is made");
     const ssh = plugins.fields().find(({ key }) => key === "ssh" || key === "mpi");
@@ -76,7 +76,10 @@ export class Plugins {
     return variables;
   }
 
-  /** An init container writes them. It needs a shell in the image, so only a template that names the folder gets it. */
+  /**
+   * Adds an init container that writes the files of host names. It needs a shell in the image, so only a template that
+   * names the folder gets it.
+   */
   addHostFiles({ field }: VolcanoTask, group: GroupDraft): void {
     if (!this.needPeers || !this.#listsHosts || !JSON.stringify(field.value).includes(HOSTS_FOLDER)) return;
     if (this.isLocal) {

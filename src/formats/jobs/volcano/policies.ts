@@ -1,4 +1,4 @@
-// What a Volcano Job does when something befalls a pod.
+// Converts a Volcano Job's policies, which say what the job does when a pod fails, is evicted or completes.
 import type { ManifestField } from "../../foreign/field.ts";
 import { wordsIn } from "../pod-group.ts";
 import type { JobDraft } from "../terms.ts";
@@ -20,7 +20,7 @@ export function readPolicies(draft: JobDraft, tasks: readonly VolcanoTask[]): vo
   const retries = maxRetry.count() || DEFAULT_MAX_RETRY;
   const isAlone = tasks.length === 1 && tasks[0]?.replicas === 1;
   for (const { field } of tasks) {
-    // Volcano fills this in, and so the output of kubectl has it.
+    // Volcano fills in this default, and so the output of kubectl has it.
     if (field.at("maxRetry").value === DEFAULT_MAX_RETRY) field.at("maxRetry").take();
     const restart = field.at("template", "spec", "restartPolicy");
     const policy = restart.choice(["Never", "OnFailure", "Always"]) ?? "Always";

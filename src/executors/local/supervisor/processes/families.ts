@@ -1,7 +1,7 @@
 import type { ProcessFamily } from "./family.ts";
 import type { Process, ProcessTable } from "./table.ts";
 
-/** A census this recent is good enough, so that stopping a large gang takes few of them. */
+/** A scan this recent is good enough, so that stopping a large gang takes few scans. */
 const FRESH_MS = 20;
 
 /** Works out which process belongs to which task. */
@@ -29,12 +29,12 @@ export class ProcessFamilies {
     for (const clue of family.clues) this.#byClue.delete(clue);
   }
 
-  /** Its session is empty, so a stranger may get that number. */
+  /** Forgets a family's session once it is empty, since an unrelated process may then get that number. */
   releaseSession(family: ProcessFamily): void {
     if (family.session && this.#bySession.get(family.session) === family) this.#bySession.delete(family.session);
   }
 
-  /** Takes a census of every family, unless one has just been taken. */
+  /** Scans every family, unless that has just been done. */
   refresh(): void {
     if (performance.now() < this.#freshUntilMs) return;
     this.scan([...this.#all]);
@@ -42,8 +42,8 @@ export class ProcessFamilies {
   }
 
   /**
-   * Sets the members of these families: the processes that are in the task's session, were members before, descend
-   * from a member, carry its mark or write to its pipe. False if some process could not be told just now.
+   * Sets the members of these families: the processes that are in the task's session, were members before, descend from
+   * a member, carry its mark or write to its pipe. Returns false if some process could not be identified just now.
    */
   scan(families: readonly ProcessFamily[]): boolean {
     const youngLeaders = families.flatMap(({ isYoung, session }) => (isYoung && session ? [session] : []));
@@ -63,7 +63,7 @@ export class ProcessFamilies {
     };
     const ownerOf = (found: Process | undefined): ProcessFamily | undefined => {
       if (!found || owners.has(found.pid)) return found && owners.get(found.pid);
-      // The table was not read in one instant, so parents could seem to form a ring.
+      // The table was not read in one instant, so parents could seem to form a cycle.
       owners.set(found.pid, undefined);
       const owner = this.#bySession.get(found.session) ?? ownerOf(processes.get(found.parent)) ?? ownerByClues(found);
       owners.set(found.pid, owner);

@@ -1,8 +1,10 @@
 import type { Process, ProcessTable } from "./table.ts";
 
-/** Children inherit it, so it tells whose they are after they have left the session and lost their parent. */
+/**
+ * Children inherit this variable, so it identifies their task after they have left the session and lost their parent.
+ */
 export const MARK_VARIABLE = "MUSTER_TASK_MARK";
-/** The same for what an exec starts, which has its task's mark too. */
+/** This variable marks the processes that an exec starts, which have their task's mark too. */
 export const EXEC_MARK_VARIABLE = "MUSTER_EXEC_MARK";
 
 /** A mark as a resource limit: the last 48 random bits of its UUID, with a high bit so that it is never a low limit. */
@@ -22,7 +24,7 @@ interface Leader {
 /** What tells a task's processes from all others. */
 export interface FamilyMarkers {
   readonly mark: string;
-  /** The name of its output pipe. */
+  /** The name of the task's output pipe. */
   readonly pipe?: string;
   readonly leader?: Leader;
 }
@@ -31,21 +33,24 @@ export interface FamilyMarkers {
 export class ProcessFamily {
   readonly mark: string;
   readonly clues: readonly string[];
-  /** The pid of the main process, which numbers the session and the group. Absent if it may be another's by now. */
+  /**
+   * The pid of the main process, which numbers the session and the group. It is absent if an unrelated process may have
+   * that pid by now.
+   */
   readonly session: number | undefined;
-  /** No member is older. */
+  /** The start time of the main process. No member is older. */
   readonly birth: number;
   readonly #youngUntilMs: number;
-  /** As of the last census. */
+  /** The family's processes, as of the last scan. */
   members: readonly Process[] = [];
-  /** When its members are to be ended by force, on the clock of `performance.now`. */
+  /** When the members are to be ended by force, on the clock of `performance.now`. */
   killAtMs = Infinity;
 
   static ofChild(traits: FamilyMarkers): ProcessFamily {
     return new ProcessFamily(traits, traits.leader, performance.now() + YOUNG_MS);
   }
 
-  /** A task of an earlier supervisor, to be ended at once. */
+  /** Makes the family of an earlier supervisor's task, which is to be ended at once. */
   static ofOrphan(traits: FamilyMarkers, table: ProcessTable): ProcessFamily {
     const { leader } = traits;
     const isSame = leader?.boot === table.boot && table.isAlive(leader.pid, leader.birth);
@@ -66,18 +71,21 @@ export class ProcessFamily {
     return performance.now() < this.#youngUntilMs;
   }
 
-  /** Some member was still in its session at the last census. */
+  /** True if some member was still in the task's session at the last scan. */
   get hasSession(): boolean {
     return this.members.some(({ session }) => session === this.session);
   }
 
-  /** Only while the session has a member, which keeps its number from being used again. */
+  /**
+   * Kills the process group. That is safe only while the session has a member, which keeps its number from being used
+   * again.
+   */
   killGroup(): void {
     if (this.session) signal(-this.session, "SIGKILL");
   }
 }
 
-/** False if there is no such process, or it is another user's. */
+/** Sends a signal. Returns false if there is no such process, or it is another user's. */
 export function signal(pid: number, name: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(pid, name);

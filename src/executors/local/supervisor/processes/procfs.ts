@@ -26,7 +26,7 @@ const CATCH_UP_ROUNDS = 8;
 
 const scratch = Buffer.allocUnsafe(16 * 1024);
 
-/** Linux. */
+/** The process table of Linux, read from /proc. */
 export function procfsTable(): ProcessTable {
   return {
     // A container that restarts keeps the boot id, and counts its pids anew.
@@ -63,7 +63,7 @@ function allPids(): number[] {
   try {
     return readdirSync("/proc").map(Number).filter(Boolean);
   } catch (error) {
-    // Out of file descriptors, most likely. To crash now would lose every task.
+    // The likely cause is a lack of file descriptors. To crash now would lose every task.
     console.error(`cannot list processes: ${messageOf(error)}`);
     return [];
   }
@@ -78,7 +78,7 @@ function range(first: number, last: number): number[] {
 }
 
 function describe(pid: number): Process[] {
-  // Most guesses are wrong, and an exception costs more than a look.
+  // Most guesses are wrong, and an exception costs more than a check.
   const stat = existsSync(`/proc/${pid}`) ? statOf(pid) : [];
   // A guessed pid may be a thread's, which would count its process's memory again.
   const isThread = stat[STAT.exitSignal] === "-1";
@@ -101,7 +101,7 @@ function isDead(stat: readonly string[]): boolean {
 
 function statOf(pid: number): string[] {
   const text = readSmall(`/proc/${pid}/stat`);
-  // The name may hold spaces and brackets of its own.
+  // The process's name may hold spaces and brackets of its own.
   return text === "" ? [] : text.slice(text.lastIndexOf(")") + 2).split(" ");
 }
 
@@ -133,7 +133,7 @@ function cluesOf(pid: number): string[] | undefined {
     return codeOf(error) === "EACCES" || codeOf(error) === "EPERM" ? limit : undefined;
   }
   if (environment === "") {
-    // It also reads as empty during exec and exit.
+    // The environment also reads as empty during exec and exit.
     const stat = statOf(pid);
     if (!(Number(stat[STAT.envEnd]) > 0 && stat[STAT.envStart] === stat[STAT.envEnd])) return undefined;
   }
@@ -151,7 +151,10 @@ function sum(path: string, kibibytes: RegExp): number | undefined {
   return rows.length > 0 ? rows.reduce((total, row) => total + Number(row[1]) * 1024, 0) : undefined;
 }
 
-/** Empty if it has gone. It allocates no buffer, unlike readFileSync, and runs several times for each task. */
+/**
+ * Reads a small file, or returns "" if it has gone. It allocates no buffer, unlike readFileSync, and runs several times
+ * for each task.
+ */
 function readSmall(path: string): string {
   let file: number | undefined;
   try {

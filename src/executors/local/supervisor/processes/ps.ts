@@ -5,7 +5,10 @@ import type { Process, ProcessTable, Profile } from "./table.ts";
 const COLUMNS = ["pid", "ppid", "pgid", "rss", "stat", "lstart"].flatMap((column) => ["-o", `${column}=`]);
 const ROW = /^ *(\d+) +(\d+) +(\d+) +(\d+) +[^Z ]\S* +(.+?) *$/gm;
 
-/** Systems with no /proc, such as macOS. It cannot see environments, so it knows only groups and parents. */
+/**
+ * The process table of systems with no /proc, such as macOS. It cannot see environments, so it knows only groups and
+ * parents.
+ */
 export function psTable(): ProcessTable {
   const sizes = new Map<number, number>();
   const sizeOf = (pid: number): number => sizes.get(pid) ?? 0;
@@ -21,7 +24,7 @@ export function psTable(): ProcessTable {
   }
 
   return {
-    // Births are dates, so they differ between boots by themselves.
+    // Start times are dates, so they differ between boots by themselves.
     boot: "",
     list,
     birthOf: () => Math.floor(Date.now() / 1000),
@@ -40,7 +43,10 @@ function stateOf({ pid }: Process): "running" | "paused" | "ended" {
   return state === "Z" ? "ended" : state === "T" ? "paused" : "running";
 }
 
-/** It sees neither handlers nor pipes. So it takes tee to read from all others, and those to handle SIGTERM. */
+/**
+ * ps shows neither handlers nor pipes. So this assumes that tee reads from all other processes, and that those handle
+ * SIGTERM.
+ */
 function profileOf(pid: number): Profile {
   const argv = ps("-ww", "-o", "args=", "-p", `${pid}`).trim().split(" ");
   const isTee = /(^|\/)tee$/.test(argv[0] ?? "");

@@ -3,7 +3,7 @@ import type { ProcessFamilies } from "./families.ts";
 import { type ProcessFamily, signal } from "./family.ts";
 
 const LONGEST_PAUSE_MS = 100;
-/** How often an end waits for a process that could not be told, and that is most likely a stranger. */
+/** How many rounds a task's end waits for a process that could not be identified, and that is most likely unrelated. */
 const MOST_DOUBTS = 10;
 
 interface Sweep {
@@ -12,7 +12,7 @@ interface Sweep {
   doubts: number;
 }
 
-/** Sees to it that nothing is left of a task. Tasks that end together share a census. */
+/** Kills whatever is left of a task. Tasks that end together share a scan of the processes. */
 export class Sweeper {
   readonly #families: ProcessFamilies;
   readonly #sweeps = new Map<ProcessFamily, Sweep>();
@@ -23,7 +23,9 @@ export class Sweeper {
     this.#families = families;
   }
 
-  /** Resolves when the family has no member left. They get the warning now, and SIGKILL at the family's time. */
+  /**
+   * Resolves when the family has no member left. The members get the `warning` signal now, and SIGKILL at `killAtMs`.
+   */
   clear(family: ProcessFamily, warning?: NodeJS.Signals): Promise<void> {
     return new Promise((done) => {
       this.#sweeps.set(family, { done, warning, doubts: 0 });
@@ -49,7 +51,10 @@ export class Sweeper {
   }
 }
 
-/** True while there is a member to wait for. One that became another user is beyond our reach. */
+/**
+ * Signals the members, and returns true while there is one to wait for. A member that became another user is out of
+ * reach.
+ */
 function signalMembers(family: ProcessFamily, sweep: Sweep): boolean {
   const { members } = family;
   if (members.length === 0) return false;

@@ -7,7 +7,7 @@ import { type Branch, flatten, treesOf } from "./tree.ts";
 
 /** How long a process that is about to end by itself is waited for, if that is within a quarter of the time left. */
 const MOMENT_MS = 2_000;
-/** Well under the 100 ms after which torchrun notices that a rank has ended. */
+/** The pause stays well under the 100 ms after which torchrun notices that a rank has ended. */
 const POLLING = { firstMs: 1, longestMs: 20 };
 const BETWEEN_ROUNDS_MS = 50;
 
@@ -34,7 +34,7 @@ export class Termination {
     setMaxListeners(0, this.#over.signal);
   }
 
-  /** Nothing is left of the task. */
+  /** Stops signalling, once nothing is left of the task. */
   close(): void {
     this.#over.abort();
   }
@@ -88,7 +88,7 @@ export class Termination {
     if (isPaused && role !== "launcher") await this.#pause(branch);
     const inner = this.#endThoseThatNeedTime(children, branch);
     if (isPaused && role === "launcher") {
-      // It serves its ranks' rendezvous, so it runs until it could take the end of one for a failure.
+      // A launcher serves its ranks' rendezvous, so it runs until it could take the end of a rank for a failure.
       await this.#until(() => children.some(this.#hasEnded));
       await this.#pause(branch);
     }
@@ -106,9 +106,9 @@ export class Termination {
     const writers = siblings.filter((branch) => branch.needsTime && !readers.includes(branch));
     const written = Promise.all(writers.map((branch) => this.#end(branch)));
     const endReader = async (reader: Branch): Promise<void> => {
-      // It reads what its parent writes, so its turn comes in a later round.
+      // This reader reads what its parent writes, so its turn comes in a later round.
       if (parent?.outputs.includes(reader.input ?? "")) return;
-      // The program that must save could be this one, so it does not wait for ever.
+      // This reader could be the program that must save its state, so it does not wait for its writers for ever.
       await Promise.race([written, sleep(systemClock, this.#leftMs / 2, this.#over.signal)]);
       await this.#awaitBriefly([reader]);
       if (reader.needsTime) await this.#end(reader);
@@ -122,7 +122,10 @@ export class Termination {
     await this.#until(() => all.every(this.#hasEnded));
   }
 
-  /** It is seen to have paused, since a shell with job control would otherwise notice that its own child has. */
+  /**
+   * Pauses a process and waits to see it paused, since a shell with job control would otherwise notice that its own
+   * child has paused.
+   */
   async #pause(branch: Branch): Promise<void> {
     this.#send(branch, "SIGSTOP");
     await this.#until(() => this.families.table.stateOf(branch) !== "running", this.#momentMs);

@@ -11,7 +11,7 @@ export type ProcessRole = "program" | "trap" | "runner" | "launcher" | "plain";
 export interface Branch extends Process, Profile {
   readonly role: ProcessRole;
   readonly children: readonly Branch[];
-  /** It, or something under it, may have work to do before it ends. */
+  /** True if the process, or something under it, may have work to do before it ends. */
   readonly needsTime: boolean;
 }
 
@@ -38,7 +38,7 @@ export function treesOf(members: readonly Process[], table: ProcessTable): Branc
   return roots.flatMap((root) => grow(root));
 }
 
-/** Each parent comes before its children. */
+/** Lists all the processes of the trees. Each parent comes before its children. */
 export function flatten(branches: readonly Branch[]): Branch[] {
   return branches.flatMap((branch) => [branch, ...flatten(branch.children)]);
 }
@@ -56,7 +56,7 @@ function isLeftTo(parent: Kind, child: Kind, { onTerm, isBackground }: Profile):
   if (child.isShell || child.role === "runner" || onTerm === "handles") return false;
   // A trap may have its own way to stop a background job that has no handler, such as another signal.
   if (parent.role === "trap") return isBackground;
-  // Python's resource tracker is one that ignores SIGTERM, and ends only after its parent.
+  // Python's resource tracker is a process that ignores SIGTERM, and ends only after its parent.
   return parent.role === "plain" && !parent.isShell && onTerm === "ignores";
 }
 
