@@ -10,7 +10,7 @@ import type {
   Standing,
 } from "../../declared.ts";
 import type { ObjectCache } from "../objects/object-cache.ts";
-import type { ObjectView } from "../objects/views.ts";
+import type { CachedObject } from "../objects/views.ts";
 import type { ClusterSession } from "../session.ts";
 import { ELASTIC_QUOTA, VOLCANO_QUEUE } from "./foreign-kinds.ts";
 import { type AdapterContext, type KindAdapter, type ParsedDeclaration, resourceOf, statusOf } from "./kind-adapter.ts";
@@ -18,10 +18,10 @@ import { OWN_JOB, OWN_QUEUE, OWN_SWARM } from "./own-kinds.ts";
 import { type StatusUpdate, StatusWriter } from "./status-writer.ts";
 
 /** Queues come first, so that work finds its queue as it now is. */
-const FORMS: readonly KindAdapter[] = [OWN_QUEUE, VOLCANO_QUEUE, ELASTIC_QUOTA, OWN_SWARM, OWN_JOB];
+const ADAPTERS: readonly KindAdapter[] = [OWN_QUEUE, VOLCANO_QUEUE, ELASTIC_QUOTA, OWN_SWARM, OWN_JOB];
 
 interface Entry {
-  readonly form: KindAdapter;
+  readonly adapter: KindAdapter;
   readonly kind: Kind;
   readonly object: AnyObject;
   /** The object's meaning is worked out when it is first needed. */
@@ -45,16 +45,16 @@ export class ClusterObjects implements DeclaredSource {
   ) {
     // Objects are claimed one at a time, so that work keeps the order in which it came.
     this.#claims = new StatusWriter(session, { workers: 1, restMs: 0 }, (id) => this.#claimFor(id));
-    this.#statuses = new StatusWriter(session, { workers: 4, restMs: 50 }, (id) => this.#answerFor(id));
-    for (const form of FORMS) {
-      const follower = session.served.follow(form.versions, {
-        project: (object, kind): Entry => ({ form, kind, object: trim(object) }),
+    this.#statuses = new StatusWriter(session, { workers: 4, restMs: 50 }, (id) => this.#updateFor(id));
+    for (const adapter of ADAPTERS) {
+      const follower = session.served.follow(adapter.versions, {
+        project: (object, kind): Entry => ({ adapter, kind, object: trim(object) }),
         created: (entry) => this.#put(entry),
         updated: (entry) => this.#put(entry),
         deleted: (entry) => this.#remove(entry),
         stateChanged: () => this.#hasBegun && listener.listed(),
       });
-      this.#followers.set(resourceOf(form), follower);
+      this.#followers.set(resourceOf(adapter), follower);
     }
     groups.observe((view) => this.#recount(view));
     void this.#begin();
@@ -63,12 +63,12 @@ export class ClusterObjects implements DeclaredSource {
   get(id: string): DeclaredObject | undefined {
     const entry = this.#entries.get(id);
     if (!entry) return undefined;
-    const { form, object } = entry;
+    const { adapter, object } = entry;
     const { name, namespace, generation = 0 } = object.metadata;
     const { manifest, parents, refusal } = this.#isOurs(entry) ? this.#meaningOf(entry) : {};
     const wasMade = statusOf(object).id !== undefined;
-    const resource = resourceOf(form);
-    return { id, kind: form.becomes, resource, namespace, name, generation, wasMade, manifest, parents, refusal };
+    const resource = resourceOf(adapter);
+    return { id, kind: adapter.becomes, resource, namespace, name, generation, wasMade, manifest, parents, refusal };
   }
 
   find({ resource, ...ref }: ObjectName): DeclaredObject | undefined {
@@ -92,7 +92,8 @@ export class ClusterObjects implements DeclaredSource {
     this.#hasBegun = true;
     this.listener.listed();
     const age = ({ object }: Entry): number => Date.parse(object.metadata.creationTimestamp);
-    const inOrder = (a: Entry, b: Entry): number => FORMS.indexOf(a.form) - FORMS.indexOf(b.form) || age(a) - age(b);
+    const inOrder = (a: Entry, b: Entry): number =>
+      ADAPTERS.indexOf(a.adapter) - ADAPTERS.indexOf(b.adapter) || age(a) - age(b);
     for (const entry of [...this.#entries.values()].sort(inOrder)) this.#tell(entry);
   }
 
@@ -122,28 +123,28 @@ export class ClusterObjects implements DeclaredSource {
     this.listener.changed(uid);
   }
 
-  #rereadOthers({ form }: Entry): void {
-    if (!form.isInterdependent || !this.#hasBegun) return;
-    for (const other of this.#followers.get(resourceOf(form))?.values() ?? []) {
+  #rereadOthers({ adapter }: Entry): void {
+    if (!adapter.isInterdependent || !this.#hasBegun) return;
+    for (const other of this.#followers.get(resourceOf(adapter))?.values() ?? []) {
       other.meaning = undefined;
       this.#tell(other);
     }
   }
 
   /** A PodGroup can come, go or change its phase while its queue's usage stays the same. */
-  #recount(view: ObjectView): void {
+  #recount(view: CachedObject): void {
     const name = view.type === "group" && view.dialect === "volcano" ? view.terms.queue : undefined;
     const queue = name && this.#followers.get(resourceOf(VOLCANO_QUEUE))?.get({ name });
     if (queue) this.#statuses.add(queue.object.metadata.uid);
   }
 
-  #isOurs({ form, object }: Entry): boolean {
-    return !form.isWork || statusOf(object).installation === this.installation;
+  #isOurs({ adapter, object }: Entry): boolean {
+    return !adapter.isWork || statusOf(object).installation === this.installation;
   }
 
   #meaningOf(entry: Entry): NonNullable<Entry["meaning"]> {
     try {
-      entry.meaning ??= entry.form.read(entry.object, this.#contextOf(entry)) ?? {};
+      entry.meaning ??= entry.adapter.read(entry.object, this.#contextOf(entry)) ?? {};
     } catch (error) {
       if (!(error instanceof MusterError)) throw error;
       entry.meaning = { refusal: { reason: error.code, message: error.message } };
@@ -151,8 +152,8 @@ export class ClusterObjects implements DeclaredSource {
     return entry.meaning;
   }
 
-  #contextOf({ form }: Entry): AdapterContext {
-    const follower = this.#followers.get(resourceOf(form));
+  #contextOf({ adapter }: Entry): AdapterContext {
+    const follower = this.#followers.get(resourceOf(adapter));
     return { options: this.session.options, groups: this.groups, other: (name) => follower?.get({ name })?.object };
   }
 
@@ -162,18 +163,18 @@ export class ClusterObjects implements DeclaredSource {
    */
   #claimFor(id: string): StatusUpdate | undefined {
     const entry = this.#entries.get(id);
-    if (!entry?.form.isWork || statusOf(entry.object).installation !== undefined) return undefined;
+    if (!entry?.adapter.isWork || statusOf(entry.object).installation !== undefined) return undefined;
     return { ...entry, status: { installation: this.installation }, warnings: [] };
   }
 
-  #answerFor(id: string): StatusUpdate | undefined {
+  #updateFor(id: string): StatusUpdate | undefined {
     const [entry, standing] = [this.#entries.get(id), this.#standings.get(id)];
     if (!entry || !standing || !this.#isOurs(entry)) return undefined;
     // Another Cluster for the same Kubernetes has made its job since, and a late answer would call that job gone.
     if (standing.isUnmade && statusOf(entry.object).id !== undefined) return undefined;
     const ignored = (this.#meaningOf(entry).warnings ?? []).map((message) => ({ reason: "Ignored", message }));
     const warnings = standing.refusal ? [standing.refusal, ...ignored] : ignored;
-    return { ...entry, status: entry.form.status(entry.object, standing, this.#contextOf(entry)), warnings };
+    return { ...entry, status: entry.adapter.status(entry.object, standing, this.#contextOf(entry)), warnings };
   }
 }
 

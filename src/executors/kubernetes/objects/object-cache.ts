@@ -13,7 +13,7 @@ import { keepNewest } from "../../../runtime/newest.ts";
 import { POD_GROUPS } from "../dialects/pod-group.ts";
 import { waitUntil } from "../requests.ts";
 import type { ClusterSession } from "../session.ts";
-import { commonOf, type GroupView, groupViewOf, jobViewOf, type ObjectView } from "./views.ts";
+import { type CachedObject, commonOf, type GroupView, groupViewOf, jobViewOf } from "./views.ts";
 
 const RAY_CLUSTERS = ["v1", "v1alpha1"].map((version) =>
   namespacedKind(`ray.io/${version}`, "RayCluster", "rayclusters"),
@@ -25,8 +25,8 @@ export const WATCH_LAG_MS = 10_000;
 const MOST_REMEMBERED = 4096;
 
 export interface ObjectCacheHandlers {
-  put(view: ObjectView, before: ObjectView | undefined): void;
-  gone(view: ObjectView): void;
+  put(view: CachedObject, before: CachedObject | undefined): void;
+  gone(view: CachedObject): void;
   /** Called once it is known that `owner` will not find this UID. */
   missing(uid: string): void;
   /** Called when a kind has come, gone, or failed to be read. */
@@ -35,13 +35,13 @@ export interface ObjectCacheHandlers {
 
 /** The job objects and PodGroups of a cluster, of whichever kinds it serves just now. */
 export class ObjectCache {
-  readonly #followers = new Map<string, Follower<AnyObject, ObjectView>>();
-  readonly #views = new Map<string, ObjectView>();
+  readonly #followers = new Map<string, Follower<AnyObject, CachedObject>>();
+  readonly #views = new Map<string, CachedObject>();
   /** The objects that were deleted lately. Their pods outlive them for a while, and still belong to them. */
-  readonly #gone = new Map<string, ObjectView>();
+  readonly #gone = new Map<string, CachedObject>();
   readonly #missing = new Set<string>();
   readonly #searches = new Map<string, Promise<void>>();
-  readonly #observers: ((view: ObjectView) => void)[] = [];
+  readonly #observers: ((view: CachedObject) => void)[] = [];
   #priorities: Follower<AnyObject, number> | undefined;
 
   constructor(
@@ -65,7 +65,7 @@ export class ObjectCache {
   }
 
   /** Tells of each object that comes, changes or goes. For a change, it tells both how the object was and how it is. */
-  observe(observer: (view: ObjectView) => void): void {
+  observe(observer: (view: CachedObject) => void): void {
     this.#observers.push(observer);
   }
 
@@ -74,7 +74,7 @@ export class ObjectCache {
     while (this.#searches.size > 0) await Promise.all(this.#searches.values());
   }
 
-  get(uid: string): ObjectView | undefined {
+  get(uid: string): CachedObject | undefined {
     return this.#views.get(uid);
   }
 
@@ -82,12 +82,12 @@ export class ObjectCache {
     return this.#gone.has(uid);
   }
 
-  values(): Iterable<ObjectView> {
+  values(): Iterable<CachedObject> {
     return this.#views.values();
   }
 
   /** Returns the follower for an object, a reference or a kind, in whatever version. */
-  followerOf({ apiVersion, kind }: Pick<Kind, "apiVersion" | "kind">): Follower<AnyObject, ObjectView> | undefined {
+  followerOf({ apiVersion, kind }: Pick<Kind, "apiVersion" | "kind">): Follower<AnyObject, CachedObject> | undefined {
     return this.#followers.get(`${apiVersion.split("/")[0]}/${kind}`);
   }
 
@@ -107,7 +107,7 @@ export class ObjectCache {
   }
 
   /** Each kind has a watch of its own, so an object can be seen before its owner. The owner is then `awaited`. */
-  owner(ref: OwnerReference, namespace: string): ObjectView | "awaited" | undefined {
+  owner(ref: OwnerReference, namespace: string): CachedObject | "awaited" | undefined {
     const { uid } = ref;
     const known = this.#views.get(uid) ?? this.#gone.get(uid);
     if (known && known.ref.namespace !== namespace) return undefined;
@@ -117,7 +117,10 @@ export class ObjectCache {
     return "awaited";
   }
 
-  async #search(follower: Follower<AnyObject, ObjectView>, ref: OwnerReference & { namespace: string }): Promise<void> {
+  async #search(
+    follower: Follower<AnyObject, CachedObject>,
+    ref: OwnerReference & { namespace: string },
+  ): Promise<void> {
     const { session } = this;
     const { uid } = ref;
     try {
@@ -137,20 +140,20 @@ export class ObjectCache {
     this.handlers.missing(uid);
   }
 
-  #tell(view: ObjectView): void {
+  #tell(view: CachedObject): void {
     for (const observer of this.#observers) observer(view);
   }
 
-  #follow(versions: readonly Kind[], project: (object: AnyObject, kind: Kind) => ObjectView): void {
+  #follow(versions: readonly Kind[], project: (object: AnyObject, kind: Kind) => CachedObject): void {
     const [first] = versions;
     if (!first) return;
-    const put = (view: ObjectView, before?: ObjectView): void => {
+    const put = (view: CachedObject, before?: CachedObject): void => {
       this.#views.set(view.ref.uid, view);
       this.handlers.put(view, before);
       if (before) this.#tell(before);
       this.#tell(view);
     };
-    const deleted = (view: ObjectView): void => {
+    const deleted = (view: CachedObject): void => {
       this.#views.delete(view.ref.uid);
       this.#gone.set(view.ref.uid, view);
       keepNewest(this.#gone, MOST_REMEMBERED);

@@ -8,7 +8,7 @@ import type { ClusterSession } from "../session.ts";
 import { ObjectCache } from "./object-cache.ts";
 import { identityOf, type OwnerChain, ownerChainOf, termsOf, workloadOf } from "./owner-chain.ts";
 import { UidIndex } from "./uid-index.ts";
-import type { GroupView, JobObjectView, ObjectView } from "./views.ts";
+import type { CachedObject, GroupView, JobObjectView } from "./views.ts";
 
 /** What a PodGroup's pods show about it. */
 interface Use {
@@ -80,7 +80,7 @@ export class ObservedObjects {
     return user && !isDormant(user) ? ownerChainOf(this.cache, user, namespace) : own;
   }
 
-  review(view: ObjectView): void {
+  review(view: CachedObject): void {
     if (!this.#hasBegun) return;
     const { uid } = view.ref;
     const object = view.type === "job" ? this.#owner(view) : view.type === "group" ? this.#group(view) : undefined;
@@ -150,14 +150,14 @@ export class ObservedObjects {
     };
   }
 
-  #put(view: ObjectView, before: ObjectView | undefined): void {
+  #put(view: CachedObject, before: CachedObject | undefined): void {
     if (before) this.#index(before, "delete");
     this.#index(view, "add");
     this.review(view);
     if (!before || !isDeepStrictEqual(inheritedPartOf(view), inheritedPartOf(before))) this.#reviewDependents(view);
   }
 
-  #gone(view: ObjectView): void {
+  #gone(view: CachedObject): void {
     const { uid } = view.ref;
     // A deleted object's last state may be the first to say how it ended.
     if (view.type === "job" && this.isReported(uid)) this.review(view);
@@ -169,7 +169,7 @@ export class ObservedObjects {
     else this.#reviewNamed(view);
   }
 
-  #index(view: ObjectView, change: "add" | "delete"): void {
+  #index(view: CachedObject, change: "add" | "delete"): void {
     const { uid, namespace } = view.ref;
     if (view.owner) this.#children[change](view.owner.uid, uid);
     for (const gang of view.type === "job" ? view.gangs : []) this.#namers[change](keyOf(namespace, gang), uid);
@@ -181,13 +181,13 @@ export class ObservedObjects {
     this.changed(apiVersion);
   }
 
-  #reviewDependents(view: ObjectView): void {
+  #reviewDependents(view: CachedObject): void {
     this.#reviewNamed(view);
     this.#reviewBelow(view.ref.uid);
     if (view.type === "group") this.changed(view.key);
   }
 
-  #reviewNamed(view: ObjectView): void {
+  #reviewNamed(view: CachedObject): void {
     for (const gang of view.type === "job" ? view.gangs.filter(hasPodGroup) : []) {
       const group = this.cache.group(gang.dialect, view.ref.namespace, gang.name);
       if (group) this.review(group);
@@ -217,7 +217,7 @@ export function obstacleIn({ ref, fault }: JobObjectView | GroupView): ObservedO
 }
 
 /** Returns the part of an object that affects those under it. Most changes are only to its status. */
-function inheritedPartOf(view: ObjectView): unknown {
+function inheritedPartOf(view: CachedObject): unknown {
   if (view.type === "group") return { ...view, phase: undefined };
   return view.type === "job" ? { ...view, status: undefined, roles: undefined } : view;
 }

@@ -5,7 +5,7 @@ import { LIMITS } from "../../../model/limits.ts";
 import type { Workload } from "../../pods.ts";
 import { mergeTerms, type SchedulingTerms } from "../dialects/declaration.ts";
 import type { ObjectCache } from "./object-cache.ts";
-import type { JobObjectView, ObjectView } from "./views.ts";
+import type { CachedObject, JobObjectView } from "./views.ts";
 
 /** Anyone may write owner references, so they may form a cycle. */
 const LONGEST_CHAIN = 8;
@@ -28,7 +28,7 @@ export interface OwnerChain {
  */
 export function ownerChainOf(
   cache: ObjectCache,
-  from: Pick<ObjectView, "owner"> | ObjectView,
+  from: Pick<CachedObject, "owner"> | CachedObject,
   namespace: string,
   ownerOfPod?: (uid: string) => OwnerReference | undefined,
 ): OwnerChain {

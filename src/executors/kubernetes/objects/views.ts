@@ -70,7 +70,7 @@ export interface GroupView extends Common, GroupDeclaration {
   readonly phase: string;
 }
 
-export type ObjectView = JobObjectView | LinkView | GroupView;
+export type CachedObject = JobObjectView | LinkView | GroupView;
 
 export function commonOf({ metadata }: AnyObject, { apiVersion, kind }: Kind): Common {
   const { namespace = "", name, uid, ownerReferences = [], deletionTimestamp } = metadata;
