@@ -21,7 +21,7 @@ export interface ProcessMonitors {
 }
 
 /** One task, from the start of its main process until its last process has gone. */
-export class TaskRun {
+export class SupervisedTask {
   readonly log: LogWriter;
   /** Resolves with the exit code of the main process. */
   readonly exited: Promise<number>;

@@ -14,7 +14,7 @@ import { ProcessFamily } from "./processes/family.ts";
 import { MemoryGuard } from "./processes/memory.ts";
 import { Sweeper } from "./processes/sweeper.ts";
 import { processTable } from "./processes/system-table.ts";
-import { type ProcessMonitors, TaskRun } from "./run.ts";
+import { type ProcessMonitors, SupervisedTask } from "./run.ts";
 import { refusalFor, spawnTask } from "./spawn.ts";
 import { Waiters } from "./waiters.ts";
 
@@ -32,7 +32,7 @@ export class Tasks {
   readonly #watchers = new Set<Watcher>();
   /** Tasks that wait for their record to reach the disk. */
   readonly #starts = new Map<string, Promise<void>>();
-  readonly #runs = new Map<string, TaskRun>();
+  readonly #runs = new Map<string, SupervisedTask>();
   /** For each task that has not ended, a promise that settles once its end is recorded. */
   readonly #endings = new Map<string, Promise<void>>();
   /**
@@ -109,7 +109,7 @@ export class Tasks {
     return progress();
   }
 
-  runOf(id: string): TaskRun | undefined {
+  runOf(id: string): SupervisedTask | undefined {
     return this.#runs.get(id);
   }
 
@@ -156,7 +156,7 @@ export class Tasks {
     const { pid } = child;
     const leader = { pid, birth: processTable.birthOf(pid), boot: processTable.boot };
     const record = { id, jobId, traits: { mark, pipe: pipe.name, leader }, startedAtMs: Date.now() };
-    const run = new TaskRun(launch, child, ProcessFamily.ofChild(record.traits), pipe, log, this.#monitors);
+    const run = new SupervisedTask(launch, child, ProcessFamily.ofChild(record.traits), pipe, log, this.#monitors);
     this.#runs.set(id, run);
     this.#journal.update(record);
     this.#report({ type: "taskStarted", taskId: id, atMs: record.startedAtMs });
