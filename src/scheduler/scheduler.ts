@@ -4,7 +4,7 @@ import { bookingsOn } from "./bookings.ts";
 import { Demands } from "./demands.ts";
 import { Explainer } from "./explain/explainer.ts";
 import { whyNever } from "./explain/never.ts";
-import type { SnapshotScheduler } from "./explain/snapshot.ts";
+import type { SchedulerCalls } from "./explain/snapshot.ts";
 import type { NodeInfo } from "./nodes/node.ts";
 import { SchedulingPass } from "./pass.ts";
 import { place } from "./placement/place.ts";
@@ -18,7 +18,7 @@ import type * as types from "./types.ts";
  * Decides who runs where. The scheduler does no I/O and has no clock: callers tell it of changes, and `pass` returns
  * decisions. The cost of a change depends on how many distinct requests wait, not on how many jobs or tasks.
  */
-export class Scheduler implements SnapshotScheduler {
+export class Scheduler implements SchedulerCalls {
   readonly #state: State;
   readonly #demands: Demands;
   readonly #reserver: Reserver;
@@ -140,16 +140,11 @@ export class Scheduler implements SnapshotScheduler {
     const run = running.runs.get(allocation);
     if (!run) throw new Error(`${allocation.job} has no such hold on ${allocation.node}`);
     const { node, job } = run;
-    const { account, terms } = job;
+    const { account } = job;
+    const wasEndless = job.terms.endless ?? false;
     running.remove(run, nowMs);
     this.#state.pool(allocation.cluster).remove(allocation, node);
-    this.#state.report({
-      type: "taskReleased",
-      node,
-      shape: allocation.shape,
-      account,
-      wasEndless: terms.endless ?? false,
-    });
+    this.#state.report({ type: "taskReleased", node, shape: allocation.shape, account, wasEndless });
     this.#demands.recount(job.id, account);
   }
 

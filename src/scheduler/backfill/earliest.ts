@@ -3,7 +3,7 @@ import type { NodePool } from "../nodes/pool.ts";
 import type { NodeAllowance } from "../placement/place.ts";
 import { type PlacementRequest, taskCount } from "../requests/request.ts";
 import type { PlacementPlan } from "../reservations/plan.ts";
-import { compareEnds, type TaskRun } from "../running/run.ts";
+import { compareEnds, type RunningTask } from "../running/run.ts";
 import type { State } from "../state.ts";
 import { FitCounter, placeWithout } from "./trial.ts";
 
@@ -23,8 +23,8 @@ export function earliestFit(
     const isUsable = (node: NodeInfo): boolean =>
       (request.dependsOnPeers && count === Infinity) || counter.isUsable(node);
     const nodes = state.running.endTimesIn(pool.cluster).soonest(count, isUsable);
-    const runs: TaskRun[] = [];
-    for (const node of nodes) for (const run of state.running.on(node).ending) runs.push(run);
+    const runs: RunningTask[] = [];
+    for (const node of nodes) for (const run of state.running.endingOn(node)) runs.push(run);
     runs.sort(compareEnds);
     const plan = firstFit(state, pool, request, runs, counter, allowance);
     if (plan || nodes.size < count) return plan;
@@ -44,7 +44,7 @@ export function mayFitBefore(
   for (const node of state.running
     .endTimesIn(pool.cluster)
     .soonest(fewNodesFor(request), (each) => counter.isUsable(each))) {
-    for (const run of state.running.on(node).all) {
+    for (const run of state.running.on(node)) {
       if (run.endMs >= beforeMs) break;
       counter.free(run);
     }
@@ -64,7 +64,7 @@ function firstFit(
   state: State,
   pool: NodePool,
   request: PlacementRequest,
-  runs: readonly TaskRun[],
+  runs: readonly RunningTask[],
   counter: FitCounter,
   allowance: NodeAllowance,
 ): PlacementPlan | undefined {

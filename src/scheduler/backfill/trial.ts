@@ -5,7 +5,7 @@ import type { NodePool } from "../nodes/pool.ts";
 import { type NodeAllowance, place } from "../placement/place.ts";
 import { mergedParts, type PlacementRequest, type RequestPart } from "../requests/request.ts";
 import { nodeRulesOut } from "../rules/node-rules.ts";
-import type { TaskRun } from "../running/run.ts";
+import type { RunningTask } from "../running/run.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
 import type { Hold, Shape } from "../types.ts";
 
@@ -20,7 +20,7 @@ interface Counted {
 export function placeWithout(
   pool: NodePool,
   request: PlacementRequest,
-  gone: readonly TaskRun[],
+  gone: readonly RunningTask[],
   allowance: NodeAllowance,
 ): Hold[] | undefined {
   const here = gone.filter(({ node }) => node.cluster === pool.cluster);
@@ -80,7 +80,7 @@ export class FitCounter {
     return lack.hasAny ? lack : undefined;
   }
 
-  free({ node, needs }: TaskRun): void {
+  free({ node, needs }: RunningTask): void {
     const counted = this.#on(node);
     counted.free.add(needs);
     this.#parts.forEach((part, at) => {

@@ -41,8 +41,12 @@ export class Backlog {
   }
 
   of({ id }: QueueInfo): QueueBacklog {
-    this.#byQueueId[id] ??= new QueueBacklog();
-    return this.#byQueueId[id];
+    let backlog = this.#byQueueId[id];
+    if (!backlog) {
+      backlog = new QueueBacklog();
+      this.#byQueueId[id] = backlog;
+    }
+    return backlog;
   }
 
   ofAccount(account: Account): AccountBacklog {

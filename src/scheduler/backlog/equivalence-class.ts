@@ -117,7 +117,7 @@ export class EquivalenceClass implements QuotaYielder {
   isWithinLimits(at: number): boolean {
     const blocker = this.blocker((this.verdicts[at] as FitVerdict).request);
     if (blocker) blocker.hasBlocked = true;
-    return !blocker && this.#yieldsIn?.[at] !== this.generations.queueOrder;
+    return !blocker && (!this.#yieldsIn || this.#yieldsIn[at] !== this.generations.queueOrder);
   }
 
   get isYielding(): boolean {
@@ -126,7 +126,7 @@ export class EquivalenceClass implements QuotaYielder {
 
   /** Has the request at this position leave the quota to a job ahead, for one generation of `queueOrder` at most. */
   yieldQuota(at: number, generation: number): void {
-    for (const meter of this.account.limits) meter.yielders.add(this);
+    for (const meter of this.account.limits) meter.yielders = (meter.yielders ?? new Set()).add(this);
     this.#yieldsIn ??= [];
     this.#yieldsIn[at] = generation;
   }

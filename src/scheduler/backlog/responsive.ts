@@ -1,4 +1,4 @@
-// `order: responsive`: the job whose wait is longest for its length goes first, so short jobs do not sit behind long ones.
+// `order: responsive`: the job whose wait is longest for its length goes first, so short jobs pass long ones.
 // Every span of time here is a multiple of the queue's own pace, so it suits jobs of seconds and of days alike.
 
 import { compareEntries, type QueueEntry } from "./equivalence-class.ts";

@@ -3,7 +3,7 @@ import type { NodePool } from "../nodes/pool.ts";
 import { fits } from "../placement/place.ts";
 import type { PlacementRequest } from "../requests/request.ts";
 
-/** What is known about whether one request fits. All classes that have the request share it, so one failure stops all. */
+/** What is known about whether one request fits. All classes with the request share it, so one failure stops all. */
 export class FitVerdict {
   /** The request did not fit with a time limit of this or more. At 0 it does not fit with any. */
   refusedFromMs: number | undefined;

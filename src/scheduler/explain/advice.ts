@@ -7,7 +7,7 @@ import { VictimSearch } from "../preemption/search.ts";
 import { largest } from "../structures/largest.ts";
 import type { Demand, Eviction, Shape } from "../types.ts";
 import { entriesOf, type Internals, openingFor } from "./openings.ts";
-import { type Snapshot, tryOut } from "./snapshot.ts";
+import { type SchedulerSnapshot, tryOut } from "./snapshot.ts";
 import { type Option, showMeter } from "./waiting.ts";
 
 const SECOND = 1000n;
@@ -28,7 +28,7 @@ type Test = (changed: Demand) => boolean;
  */
 export function advise(
   real: Internals,
-  snapshot: Snapshot | undefined,
+  snapshot: SchedulerSnapshot | undefined,
   demand: Demand,
   options: readonly Option[],
   priorityAhead: number | undefined,

@@ -13,7 +13,7 @@ import { advise } from "./advice.ts";
 import { relevantOptions } from "./alternatives.ts";
 import { entriesOf, isOpen, openingFor, optionsOf } from "./openings.ts";
 import { type Projection, project } from "./projection.ts";
-import { copyInto, MOST_STEPS, type Snapshot, sizeOf, tryOut } from "./snapshot.ts";
+import { copyInto, MOST_STEPS, type SchedulerSnapshot, sizeOf, tryOut } from "./snapshot.ts";
 import { lacksNodes, showMeter, showRequest, whyParallelism, whyWaiting } from "./waiting.ts";
 
 const MOST_REASONS_KEPT = 10_000;
@@ -30,7 +30,7 @@ export class Explainer {
   constructor(
     readonly state: State,
     readonly demands: Demands,
-    private readonly newSnapshot: () => Snapshot,
+    private readonly newSnapshot: () => SchedulerSnapshot,
   ) {}
 
   reason(job: string): Reason | undefined {
@@ -110,7 +110,7 @@ export class Explainer {
   }
 
   /** Returns undefined if there is too much to copy. */
-  #snapshot(): Snapshot | undefined {
+  #snapshot(): SchedulerSnapshot | undefined {
     return sizeOf(this) > MOST_STEPS ? undefined : copyInto(this.newSnapshot(), this);
   }
 

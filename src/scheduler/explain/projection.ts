@@ -1,7 +1,7 @@
-import { jobOf, type TaskRun } from "../running/run.ts";
+import { jobOf, type RunningTask } from "../running/run.ts";
 import { Heap } from "../structures/heap.ts";
 import type { Demand, Eviction, Hold, Terms } from "../types.ts";
-import { MOST_STEPS, type Snapshot, STEPS_PER_PASS, sizeOf } from "./snapshot.ts";
+import { MOST_STEPS, type SchedulerSnapshot, STEPS_PER_PASS, sizeOf } from "./snapshot.ts";
 
 export interface Projection {
   readonly jobs: ReadonlySet<string>;
@@ -13,7 +13,7 @@ export interface Projection {
 }
 
 /** Plays the future on a snapshot: nothing more comes, and every task runs to its time limit. */
-export function project(snapshot: Snapshot): Projection {
+export function project(snapshot: SchedulerSnapshot): Projection {
   const { scheduler, state, demands } = snapshot;
   const { runs } = state.running;
   const starts = new Map<string, number>();
@@ -21,7 +21,7 @@ export function project(snapshot: Snapshot): Projection {
   const jobs = new Set([...demands.waiting.values()].map(({ demand }) => jobOf(demand)));
   const ends = new Heap<{ allocation: Hold; atMs: number }>((a, b) => a.atMs - b.atMs);
   const noteEnd = (allocation: Hold): void => {
-    const atMs = (runs.get(allocation) as TaskRun).endMs;
+    const atMs = (runs.get(allocation) as RunningTask).endMs;
     if (atMs < Infinity) ends.add({ allocation, atMs });
   };
   for (const { allocation } of runs.values()) noteEnd(allocation);
@@ -30,13 +30,13 @@ export function project(snapshot: Snapshot): Projection {
   for (; steps <= MOST_STEPS && starts.size < jobs.size; steps++) {
     const { grants: placements, evictions, done, wakeAtMs = Infinity } = scheduler.pass(STEPS_PER_PASS);
     for (const { holds: allocations } of placements) {
-      const { id } = (runs.get(allocations[0] as Hold) as TaskRun).job;
+      const { id } = (runs.get(allocations[0] as Hold) as RunningTask).job;
       if (jobs.has(id) && !starts.has(id)) starts.set(id, state.nowMs);
       allocations.forEach(noteEnd);
       steps += allocations.length;
     }
     for (const [at, eviction] of evictions.entries()) {
-      const { terms } = (runs.get(eviction.holds[0] as Hold) as TaskRun).job;
+      const { terms } = (runs.get(eviction.holds[0] as Hold) as RunningTask).job;
       eviction.holds.forEach(noteEnd);
       if (eviction.whole || !terms.minimums) scheduler.setDemand(again(terms, eviction, `${steps}.${at}`));
     }

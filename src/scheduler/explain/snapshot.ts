@@ -22,7 +22,7 @@ export const MOST_STEPS = 3000;
 export const STEPS_PER_PASS = 100;
 
 /** The calls with which a snapshot is filled and played forward. */
-export interface SnapshotScheduler {
+export interface SchedulerCalls {
   setTime(nowMs: number): void;
   setQueue(policy: QueuePolicy): void;
   remember(history: readonly PastUsage[], ageMs: number): void;
@@ -37,8 +37,8 @@ export interface SnapshotScheduler {
   explain(job: string): Reason | undefined;
 }
 
-export interface Snapshot extends Internals {
-  readonly scheduler: SnapshotScheduler;
+export interface SchedulerSnapshot extends Internals {
+  readonly scheduler: SchedulerCalls;
 }
 
 /** Says how many things a snapshot would have to copy. */
@@ -50,7 +50,7 @@ export function sizeOf({ state, demands }: Internals): number {
 }
 
 /** Gives a new scheduler the state of the original. */
-export function copyInto(snapshot: Snapshot, original: Internals): Snapshot {
+export function copyInto(snapshot: SchedulerSnapshot, original: Internals): SchedulerSnapshot {
   const { scheduler } = snapshot;
   const { state, demands } = original;
   scheduler.setTime(state.nowMs);
@@ -86,7 +86,7 @@ export function copyInto(snapshot: Snapshot, original: Internals): Snapshot {
 }
 
 /** What jobs were promised depends on who came when, so the snapshot could not work it out again. */
-function copyReservations({ state, demands }: Snapshot, original: Internals): void {
+function copyReservations({ state, demands }: SchedulerSnapshot, original: Internals): void {
   const copyOf = ({ terms, step }: QueueEntry): QueueEntry =>
     demands.waiting.get(terms.job)?.entries.find((each) => each.step.groups[0] === step.groups[0]) as QueueEntry;
   const { reservations } = state;
@@ -115,7 +115,7 @@ function copyReservations({ state, demands }: Snapshot, original: Internals): vo
 /**
  * Says whether the demand starts at once, or else returns its evictions, which may be none. It changes the snapshot.
  */
-export function tryOut(snapshot: Snapshot, demand: Demand): "starts" | Eviction[] {
+export function tryOut(snapshot: SchedulerSnapshot, demand: Demand): "starts" | Eviction[] {
   const { scheduler } = snapshot;
   scheduler.setDemand(demand);
   const displaced: Eviction[] = [];

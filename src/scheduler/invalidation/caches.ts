@@ -1,4 +1,4 @@
-// The caches that an event can outdate. `generations.ts` says what each of the first five guards.
+// The caches that an event can outdate. `generations.ts` says what each generation guards.
 import type { OfAccount, OnNode } from "../events.ts";
 import type { EffectContext } from "./effect.ts";
 
@@ -21,15 +21,21 @@ export function reservedTries({ generations }: EffectContext): void {
   generations.reservedTries++;
 }
 
+/** Outdates the three caches above, which depend on everything that runs or waits. */
+export function workload(context: EffectContext): void {
+  searches(context);
+  explanations(context);
+  reservedTries(context);
+}
+
 export function feasibility({ generations }: EffectContext): void {
   generations.feasibility++;
 }
 
 /** Outdates what is known of when the node frees resources: its rank by end time, and its reservation's start. */
-export function nodeTimeline({ targets }: EffectContext, { node }: OnNode): void {
-  const runs = targets.running.on(node);
-  runs.index.update(runs);
-  targets.reservations.on(node)?.forgetTimeline(node);
+export function nodeTimeline({ targets: { running, reservations } }: EffectContext, { node }: OnNode): void {
+  running.endTimesIn(node.cluster).update(node, running.endingOn(node));
+  reservations.on(node)?.forgetTimeline(node);
 }
 
 /** Has every queue's share worked out again at the start of the next pass. */
@@ -46,5 +52,5 @@ export function staleShares({ targets: { scale, queues }, deferred }: EffectCont
 
 /** Outdates the decisions of classes under the account's limits to leave the quota to a job ahead. */
 export function quotaYields(_: EffectContext, { account }: OfAccount): void {
-  for (const { yielders } of account.limits) for (const yielder of yielders) yielder.stopYielding();
+  for (const { yielders } of account.limits) if (yielders) for (const yielder of yielders) yielder.stopYielding();
 }

@@ -14,7 +14,7 @@ import type { EffectContext } from "./effect.ts";
 
 /** With more nodes to look at than this, trying every request again is the cheaper way. */
 const MOST_NODES_TO_CHECK = 64;
-/** The same goes for more pairs of a node and a request than this: tries, unlike checks, are spread over passes. */
+/** Every request is also tried with more node-request pairs than this, since tries are spread over passes. */
 const MOST_CHECKS = 100_000;
 
 /** Requeues every request for the cluster. */
@@ -89,11 +89,11 @@ export function deferredUnresolvable(context: EffectContext): void {
 /** Requeues the classes under the account's limits, if one of those limits has blocked a class or made one yield. */
 export function underLimits(context: EffectContext, event: OfAccount): void {
   const { limits } = event.account;
-  if (!limits.some(({ hasBlocked, yielders }) => hasBlocked || yielders.size > 0)) return;
+  if (!limits.some(({ hasBlocked, yielders }) => hasBlocked || yielders)) return;
   quotaYields(context, event);
   for (const meter of limits) {
     meter.hasBlocked = false;
-    if (meter.yielders.size > 0) meter.yielders.clear();
+    meter.yielders = undefined;
   }
   const { backlog, queues } = context.targets;
   const widest = limits.at(-1);
@@ -102,7 +102,7 @@ export function underLimits(context: EffectContext, event: OfAccount): void {
 
 /** Works like `underLimits`, but only if some class yields quota, since the job that it yielded to may have started. */
 export function yieldingQuota(context: EffectContext, event: OfAccount): void {
-  if (event.account.limits.some(({ yielders }) => yielders.size > 0)) underLimits(context, event);
+  if (event.account.limits.some(({ yielders }) => yielders)) underLimits(context, event);
 }
 
 function requeuePeers(context: EffectContext, cluster: string, shape: Shape, move: "came" | "went"): void {

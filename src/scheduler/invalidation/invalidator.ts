@@ -1,8 +1,8 @@
 // How the scheduler says "this changed, so look at these waiting jobs again".
 //
-// The scheduler is fast because it remembers. A request that did not fit is not tried again, a search for victims is not
-// repeated, and each queue knows whose turn it is. So whatever changes the state must also say what is no longer known.
-// There is one way to do that, modelled on kube-scheduler's cluster events and queueing hints:
+// The scheduler is fast because it remembers. A request that did not fit is not tried again, a search for victims is
+// not repeated, and each queue knows whose turn it is. So whatever changes the state must also say what is no longer
+// known. There is one way to do that, modelled on kube-scheduler's cluster events and queueing hints:
 //
 // 1. The code that makes a change calls `state.report` with a typed event from `../events.ts`. It names no cache.
 // 2. The event's row in `EFFECTS` below lists the caches that it outdates (`caches.ts`), and the hints that pick the
@@ -30,18 +30,15 @@ interface Effects<Fields> {
   readonly requeues: readonly Effect<Fields>[];
 }
 
-/** These caches depend on everything that runs or waits. */
-const WORKLOAD = [cache.searches, cache.explanations, cache.reservedTries];
-
 const EFFECTS: { readonly [Type in EventType]: Effects<EventFields[Type]> } = {
   // The responsive order changes with time.
   timeAdvanced: { outdates: [cache.queueOrder], requeues: [] },
   passStarted: { outdates: [cache.staleShares], requeues: [hint.deferredUnresolvable, hint.fittingDeferredNodes] },
   historyRestored: { outdates: [cache.shares], requeues: [] },
-  queueChanged: { outdates: [...WORKLOAD, cache.queueOrder], requeues: [] },
-  clusterChanged: { outdates: WORKLOAD, requeues: [hint.inCluster, hint.unresolvable] },
+  queueChanged: { outdates: [cache.workload, cache.queueOrder], requeues: [] },
+  clusterChanged: { outdates: [cache.workload], requeues: [hint.inCluster, hint.unresolvable] },
   nodeChanged: {
-    outdates: [...WORKLOAD, cache.nodeTimeline, cache.feasibility, cache.shares],
+    outdates: [cache.workload, cache.nodeTimeline, cache.feasibility, cache.shares],
     requeues: [hint.fittingNode, hint.nearNode, hint.unresolvable],
   },
 
@@ -57,13 +54,13 @@ const EFFECTS: { readonly [Type in EventType]: Effects<EventFields[Type]> } = {
   },
   requestPlaced: { outdates: [], requeues: [hint.yieldingQuota, hint.peersOfRequest] },
   taskAdopted: {
-    outdates: [...WORKLOAD, cache.nodeTimeline, cache.quotaYields],
+    outdates: [cache.workload, cache.nodeTimeline, cache.quotaYields],
     requeues: [hint.fittingReservedNode, hint.peersOfArrival],
   },
-  taskRetimed: { outdates: [...WORKLOAD, cache.nodeTimeline], requeues: [hint.fittingNode] },
-  taskPreempted: { outdates: [...WORKLOAD, cache.nodeTimeline], requeues: [] },
+  taskRetimed: { outdates: [cache.workload, cache.nodeTimeline], requeues: [hint.fittingNode] },
+  taskPreempted: { outdates: [cache.workload, cache.nodeTimeline], requeues: [] },
   taskReleased: {
-    outdates: [...WORKLOAD, cache.nodeTimeline],
+    outdates: [cache.workload, cache.nodeTimeline],
     requeues: [
       hint.fittingNode,
       hint.peersOfDeparture,
@@ -73,11 +70,11 @@ const EFFECTS: { readonly [Type in EventType]: Effects<EventFields[Type]> } = {
     ],
   },
   foreignAllocationAdded: {
-    outdates: [...WORKLOAD, cache.nodeTimeline],
+    outdates: [cache.workload, cache.nodeTimeline],
     requeues: [hint.fittingReservedNode, hint.peersOfArrival],
   },
   foreignAllocationRemoved: {
-    outdates: [...WORKLOAD, cache.nodeTimeline],
+    outdates: [cache.workload, cache.nodeTimeline],
     requeues: [hint.fittingNode, hint.peersOfDeparture, hint.unresolvable],
   },
 
@@ -85,7 +82,7 @@ const EFFECTS: { readonly [Type in EventType]: Effects<EventFields[Type]> } = {
   quotaReleased: { outdates: [], requeues: [hint.underLimits] },
   quotaOwed: { outdates: [cache.queueOrder], requeues: [] },
 
-  entryQueued: { outdates: WORKLOAD, requeues: [] },
+  entryQueued: { outdates: [cache.workload], requeues: [] },
   // Other classes may have been leaving quota to the entry that was first.
   classChanged: { outdates: [], requeues: [hint.underLimits] },
 

@@ -7,7 +7,7 @@ import type { NodeInfo } from "./node.ts";
 
 type NodeBucket = Bucket<NodeInfo>;
 
-/** Buckets that are about as well off for GPUs, by their free cpu and then memory. */
+/** Buckets with about as much free GPU, in the order of their free cpu and then memory. */
 interface Tier {
   readonly rank: number;
   readonly buckets: NodeBucket[];

@@ -17,6 +17,9 @@ export class NodeInfo {
   /** The node's bucket in the free index, and whether the node has changed since it was put there. */
   bucket: Bucket<NodeInfo> | undefined;
   awaitsIndexing = false;
+  /** Where `Running` keeps the node's runs, and its id in the index of end times. Ids are faster than maps here. */
+  runListId: number | undefined;
+  endTimeId: number | undefined;
 
   #models: readonly string[] = [];
   #spec: NodeSpec | undefined;

@@ -111,8 +111,12 @@ export class NodePool {
   }
 
   #nodeCalled(name: string): NodeInfo {
-    if (!this.#nodes.has(name)) this.#nodes.set(name, new NodeInfo(this.cluster, name));
-    return this.#nodes.get(name) as NodeInfo;
+    let node = this.#nodes.get(name);
+    if (!node) {
+      node = new NodeInfo(this.cluster, name);
+      this.#nodes.set(name, node);
+    }
+    return node;
   }
 
   #changed(node: NodeInfo): NodeInfo {

@@ -28,7 +28,7 @@ export class Topology {
     return domains.get(domain) ?? [];
   }
 
-  /** Returns the nodes that `includes` accepts. The answer is cached under `id`, which must cover both other arguments. */
+  /** Returns the nodes that `includes` accepts. The answer is cached under `id`, which must cover both arguments. */
   scope(id: string, topologyKey: string, includes: (node: NodeInfo) => boolean): SpreadScope {
     let scope = this.#scopes.get(id);
     if (!scope) {

@@ -2,7 +2,7 @@
 
 import type { QueueEntry } from "../backlog/equivalence-class.ts";
 import type { QueueInfo } from "../queues/queue.ts";
-import { jobOf, type RunningJob, type TaskRun } from "../running/run.ts";
+import { jobOf, type RunningJob, type RunningTask } from "../running/run.ts";
 import type { State } from "../state.ts";
 import type { Vector } from "../structures/vector.ts";
 import type { Eviction } from "../types.ts";
@@ -46,7 +46,7 @@ export class PreemptionRights {
     return this.#isGuaranteed;
   }
 
-  count(runs: readonly TaskRun[], times: 1 | -1): void {
+  count(runs: readonly RunningTask[], times: 1 | -1): void {
     if (runs[0]?.job.queue.path.at(-1) === this.queue.path.at(-1)) {
       this.#claims = [];
       this.#isGuaranteed = undefined;
@@ -63,7 +63,7 @@ export class PreemptionRights {
   }
 
   /** A quick test that rules out most jobs of other queues. */
-  mayReach(run: TaskRun): boolean {
+  mayReach(run: RunningTask): boolean {
     const { withSurplus } = this.state.running;
     return run.queue === this.queue || this.isGuaranteed || (withSurplus.size > 0 && withSurplus.has(run.job));
   }

@@ -8,7 +8,7 @@ import type { Meter } from "../queues/meter.ts";
 import { type PlacementRequest, taskCount } from "../requests/request.ts";
 import type { PlacementPlan } from "../reservations/plan.ts";
 import { lackOf } from "../reservations/timeline.ts";
-import type { TaskRun } from "../running/run.ts";
+import type { RunningTask } from "../running/run.ts";
 import type { State } from "../state.ts";
 import { Heap } from "../structures/heap.ts";
 import type { Vector } from "../structures/vector.ts";
@@ -59,7 +59,7 @@ export class VictimSearch {
     let plan = this.#planWithout(victims);
     if (!plan) {
       // Something other than amounts is in the way, such as a rule or a device.
-      const candidates: TaskRun[] = [];
+      const candidates: RunningTask[] = [];
       for (const run of this.#candidates()) if (candidates.push(run) >= MOST_CANDIDATES) break;
       for (const victim of this.victims.waysFor(this.victims.withinReach(candidates))) this.victims.take(victim);
       victims = [...this.victims.chosen];
@@ -124,10 +124,10 @@ export class VictimSearch {
   }
 
   /** Chooses victims on the node until one more task fits. */
-  #freeOnePlace(node: NodeInfo, counter: FitCounter): TaskRun[] | undefined {
+  #freeOnePlace(node: NodeInfo, counter: FitCounter): RunningTask[] | undefined {
     const lack = counter.lackOn(node);
     if (!lack) return undefined;
-    return this.#cover(lack, this.state.running.on(node).all, (run) => run.node === node);
+    return this.#cover(lack, this.state.running.on(node), (run) => run.node === node);
   }
 
   #freeQuota(): boolean {
@@ -140,7 +140,7 @@ export class VictimSearch {
     });
   }
 
-  #cover(lack: Vector, runs: readonly TaskRun[], counts: (run: TaskRun) => boolean): TaskRun[] | undefined {
+  #cover(lack: Vector, runs: readonly RunningTask[], counts: (run: RunningTask) => boolean): RunningTask[] | undefined {
     if (!lack.hasAny) return [];
     const reachable = this.victims.withinReach(runs, lack);
     // Most nodes end here, before any victim has been priced.
@@ -163,8 +163,12 @@ export class VictimSearch {
     return this.#takeUntilCovered(lack, [single, ...ways], counts);
   }
 
-  #takeUntilCovered(lack: Vector, ways: readonly Victim[], counts: (run: TaskRun) => boolean): TaskRun[] | undefined {
-    const gone: TaskRun[] = [];
+  #takeUntilCovered(
+    lack: Vector,
+    ways: readonly Victim[],
+    counts: (run: RunningTask) => boolean,
+  ): RunningTask[] | undefined {
+    const gone: RunningTask[] = [];
     const left = lack.copy();
     for (const victim of ways) {
       if (!victim.runs.some((run) => counts(run) && left.overlaps(run.needs))) continue;
@@ -177,7 +181,7 @@ export class VictimSearch {
     return undefined;
   }
 
-  #lackUnder(meter: Meter, gone: readonly TaskRun[]): Vector {
+  #lackUnder(meter: Meter, gone: readonly RunningTask[]): Vector {
     const used = usedSoon(this.state, meter);
     const jobs = this.state.running.jobsUnder(meter);
     const { reservedQuota } = this.entry.equivClass.conditions;
@@ -186,10 +190,10 @@ export class VictimSearch {
   }
 
   /** Yields the runs in this cluster that the request may have a right to preempt, the likeliest first. */
-  *#candidates(): Generator<TaskRun> {
+  *#candidates(): Generator<RunningTask> {
     const { running } = this.state;
     const { queue } = this.entry;
-    const isHere = ({ allocation }: TaskRun): boolean => allocation.cluster === this.pool.cluster;
+    const isHere = ({ allocation }: RunningTask): boolean => allocation.cluster === this.pool.cluster;
     const lenders = this.rights.isGuaranteed ? this.state.queues.all().filter((other) => other !== queue) : [];
     const queues = [...lenders.sort((a, b) => b.standing.share - a.standing.share), queue];
     yield* [...running.leaving].filter(isHere);

@@ -1,4 +1,4 @@
-import type { RunningJob, TaskRun } from "../running/run.ts";
+import type { RunningJob, RunningTask } from "../running/run.ts";
 import type { State } from "../state.ts";
 import { Vector } from "../structures/vector.ts";
 import type { Cause, PreemptionRights } from "./rights.ts";
@@ -6,7 +6,7 @@ import type { Cause, PreemptionRights } from "./rights.ts";
 /** What is evicted in one piece: a task of an array, a task that an elastic gang can spare, or a whole gang. */
 export interface Victim {
   readonly job: RunningJob;
-  readonly runs: readonly TaskRun[];
+  readonly runs: readonly RunningTask[];
   readonly resources: Vector;
   readonly kind: "leaving" | "surplus" | "task" | "gang";
   readonly price: Price;
@@ -79,8 +79,8 @@ export class Victims {
   protectedUntilMs: number | undefined;
   /** How many runs have been looked at. */
   cost = 0;
-  readonly #taken = new Set<TaskRun>();
-  readonly #ofJob = new Map<RunningJob, Map<TaskRun, Victim[]>>();
+  readonly #taken = new Set<RunningTask>();
+  readonly #ofJob = new Map<RunningJob, Map<RunningTask, Victim[]>>();
 
   constructor(
     private readonly state: State,
@@ -88,13 +88,13 @@ export class Victims {
   ) {}
 
   /** Returns those of the runs that may be preemptible, and that have something which is lacking. */
-  withinReach(runs: readonly TaskRun[], lack?: Vector): TaskRun[] {
+  withinReach(runs: readonly RunningTask[], lack?: Vector): RunningTask[] {
     this.cost += runs.length;
     return runs.filter((run) => (!lack || lack.overlaps(run.needs)) && this.#isWithinReach(run));
   }
 
   /** Returns the ways to evict the runs, the best first. */
-  waysFor(runs: readonly TaskRun[]): Victim[] {
+  waysFor(runs: readonly RunningTask[]): Victim[] {
     const found = new Set<Victim>();
     for (const run of runs) {
       if (run.isLeaving || !run.job.terms.minimums) found.add(this.#victim(run.isLeaving ? "leaving" : "task", [run]));
@@ -104,7 +104,7 @@ export class Victims {
   }
 
   /** Chooses a victim, if there is still a right to evict it. Returns its runs that were not chosen before. */
-  take(victim: Victim): TaskRun[] | undefined {
+  take(victim: Victim): RunningTask[] | undefined {
     const fresh = victim.runs.filter((run) => !this.#taken.has(run));
     if (fresh.length === 0 || !this.#isAllowed(victim)) return undefined;
     if (victim.kind !== "leaving") this.rights.count(fresh, -1);
@@ -123,12 +123,12 @@ export class Victims {
     }
   }
 
-  readonly #fresh: TaskRun[][] = [];
+  readonly #fresh: RunningTask[][] = [];
 
   #isAllowed(victim: Victim): boolean {
     const { job, runs, resources, kind } = victim;
     if (kind === "leaving") return true;
-    if (kind === "surplus" && this.#spareOf(job, runs[0] as TaskRun) < 1) return false;
+    if (kind === "surplus" && this.#spareOf(job, runs[0] as RunningTask) < 1) return false;
     victim.cause = this.rights.causeFor(job, resources, kind === "surplus");
     if (!victim.cause) return false;
     const protectedUntilMs = (runs[0]?.startedMs ?? 0) + (job.queue.policy.minRuntimeMs ?? 0);
@@ -137,14 +137,14 @@ export class Victims {
     return false;
   }
 
-  #spareOf({ runs, terms }: RunningJob, { allocation: { group } }: TaskRun): number {
+  #spareOf({ runs, terms }: RunningJob, { allocation: { group } }: RunningTask): number {
     const staying = [...runs].filter(
       (run) => run.allocation.group === group && !run.isLeaving && !this.#taken.has(run),
     );
     return staying.length - (terms.minimums?.[group] ?? 0);
   }
 
-  #isWithinReach(run: TaskRun): boolean {
+  #isWithinReach(run: RunningTask): boolean {
     const { job, needs, node, isLeaving } = run;
     if (!isLeaving && !this.rights.mayReach(run)) return false;
     const { minimums, isElastic = false } = job.terms;
@@ -154,14 +154,14 @@ export class Victims {
     return mayGo && !this.#taken.has(run) && this.state.pool(node.cluster).open;
   }
 
-  #waysIn(job: RunningJob): Map<TaskRun, Victim[]> {
+  #waysIn(job: RunningJob): Map<RunningTask, Victim[]> {
     let ways = this.#ofJob.get(job);
     if (!ways) {
       const staying = [...job.runs].filter(({ isLeaving }) => !isLeaving);
       const whole = this.#victim("gang", staying);
       const seen: number[] = [];
       // Only the last to come are spare, since the lowest ranks hold the gang together.
-      const waysOf = (each: TaskRun): Victim[] => {
+      const waysOf = (each: RunningTask): Victim[] => {
         const { group } = each.allocation;
         seen[group] = (seen[group] ?? 0) + 1;
         const isSpare = job.terms.isElastic && seen[group] > (job.terms.minimums?.[group] ?? 0);
@@ -173,9 +173,9 @@ export class Victims {
     return ways;
   }
 
-  #victim(kind: Victim["kind"], runs: readonly TaskRun[]): Victim {
+  #victim(kind: Victim["kind"], runs: readonly RunningTask[]): Victim {
     const { nowMs, options, scale } = this.state;
-    const { job } = runs[0] as TaskRun;
+    const { job } = runs[0] as RunningTask;
     const resources = new Vector();
     for (const { needs } of runs) resources.add(needs);
     const weight = WEIGHTS[kind];

@@ -30,8 +30,8 @@ export class Meter {
   maxJobs: number | undefined;
   /** Whether this limit has blocked some waiting job since the jobs under it were last requeued. */
   hasBlocked = false;
-  /** The waiting jobs that have left this limit's quota to a job ahead since then. */
-  readonly yielders = new Set<QuotaYielder>();
+  /** The waiting jobs that have left this limit's quota to a job ahead since then, if any have. */
+  yielders: Set<QuotaYielder> | undefined;
   /** The largest part that is used of any one resource. Shares only give an order, so they need not be exact. */
   share = 0;
   /** The share, averaged over the past with a half-life. */

@@ -1,4 +1,4 @@
-// Turns a step into alternatives for the GPU models that it may use, so that each can be checked against queues' limits.
+// Turns a step into alternatives for the GPU models that it may use, so that each can be checked against limits.
 import { modelIn, modelResource } from "../../model/gpus.ts";
 import type { Amounts } from "../../model/resources.ts";
 import type { QueuePolicy, Shape } from "../types.ts";

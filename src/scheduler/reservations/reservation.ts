@@ -1,7 +1,7 @@
 import type { QueueEntry } from "../backlog/equivalence-class.ts";
 import type { Generations } from "../generations.ts";
 import type { NodeInfo } from "../nodes/node.ts";
-import type { TaskRun } from "../running/run.ts";
+import type { RunningTask } from "../running/run.ts";
 import type { Running } from "../running/running.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
 import type { NodeAllocation, Shape } from "../types.ts";
@@ -101,7 +101,7 @@ export class Reservation {
     if (!claim.ceiling) {
       // Once the job can start, or has chosen its victims, the end of no other task counts.
       const goneByMs = this.preempts || this.hasItsAmounts ? Number.POSITIVE_INFINITY : startMs;
-      claim.ceiling = ceilingOf(node.capacity, claim.amounts, this.state.running.on(node).ending, claim.wait, goneByMs);
+      claim.ceiling = ceilingOf(node.capacity, claim.amounts, this.state.running.endingOn(node), claim.wait, goneByMs);
     }
     return node.spareUnder(claim.ceiling).timesAllowed(vectorOf(resources));
   }
@@ -117,8 +117,8 @@ export class Reservation {
     return mindsPlacements ? generations.explanations : generations.reservedTries;
   }
 
-  #awaitable(node: NodeInfo): readonly TaskRun[] {
-    const runs = this.state.running.on(node).ending;
+  #awaitable(node: NodeInfo): readonly RunningTask[] {
+    const runs = this.state.running.endingOn(node);
     return this.preempts ? runs.filter(({ isLeaving }) => isLeaving) : runs;
   }
 

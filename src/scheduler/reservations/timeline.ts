@@ -1,12 +1,12 @@
 // When a claim will fit on a node, or in a queue's quota, and how much others may use meanwhile.
-import type { TaskRun } from "../running/run.ts";
+import type { RunningTask } from "../running/run.ts";
 import type { Vector } from "../structures/vector.ts";
 
 export interface Wait {
   /** The time is infinite if it depends on a task that has no time limit. */
   readonly readyMs: number;
   /** The runs that must end first. */
-  readonly awaited: readonly TaskRun[];
+  readonly awaited: readonly RunningTask[];
 }
 
 /** How much of each limited resource must come free before the claim fits. */
@@ -15,9 +15,9 @@ export function lackOf(limit: Vector, used: Vector, claim: Vector): Vector {
 }
 
 /** Finds the runs that must end, given in the order of their ends. Returns undefined if all would not be enough. */
-export function waitFor(lack: Vector, runs: readonly TaskRun[]): Wait | undefined {
+export function waitFor(lack: Vector, runs: readonly RunningTask[]): Wait | undefined {
   const left = lack.copy();
-  const taken: TaskRun[] = [];
+  const taken: RunningTask[] = [];
   for (const run of runs) {
     if (!left.hasAny) break;
     if (!left.overlaps(run.needs)) continue;
@@ -37,7 +37,13 @@ export function waitFor(lack: Vector, runs: readonly TaskRun[]): Wait | undefine
 }
 
 /** Returns the most that may be in use, counting runs that will have gone, if the claim is to fit at its start. */
-export function ceilingOf(limit: Vector, claim: Vector, runs: readonly TaskRun[], wait: Wait, startMs: number): Vector {
+export function ceilingOf(
+  limit: Vector,
+  claim: Vector,
+  runs: readonly RunningTask[],
+  wait: Wait,
+  startMs: number,
+): Vector {
   const ceiling = limit.only(claim).adjust(claim, -1);
   const gone = Number.isFinite(startMs) ? runs.filter(({ endMs }) => endMs <= startMs) : wait.awaited;
   for (const { needs } of gone) ceiling.adjust(needs);

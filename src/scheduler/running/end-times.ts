@@ -1,24 +1,6 @@
 import type { NodeInfo } from "../nodes/node.ts";
 import { Ranking } from "../structures/ranking.ts";
-import { type TaskRun, willEnd } from "./run.ts";
-
-/** The runs on one node, soonest to end first. A trial placement does not change them. */
-export class NodeRuns {
-  readonly all: TaskRun[] = [];
-  /** The node's id in the rankings of its index, while it has runs that will end. */
-  id: number | undefined;
-
-  constructor(
-    readonly node: NodeInfo,
-    readonly index: EndTimeIndex,
-  ) {}
-
-  /** The runs that will end some day. */
-  get ending(): readonly TaskRun[] {
-    const { all } = this;
-    return all[all.length - 1]?.endMs === Number.POSITIVE_INFINITY ? all.filter(willEnd) : all;
-  }
-}
+import type { RunningTask } from "./run.ts";
 
 /** One cluster's busy nodes, ranked by when their first run ends and by when their last does. */
 export class EndTimeIndex {
@@ -28,15 +10,14 @@ export class EndTimeIndex {
   readonly #byFirstEnd = new Ranking();
   readonly #byLastEnd = new Ranking();
 
-  /** Ranks a node again after its runs have changed. */
-  update(onNode: NodeRuns): void {
-    const runs = onNode.ending;
-    const id = onNode.id ?? this.#enrol(onNode);
+  /** Ranks a node again after its runs have changed. `runs` are those that will end, soonest first. */
+  update(node: NodeInfo, runs: readonly RunningTask[]): void {
+    const id = node.endTimeId ?? this.#enrol(node);
     this.#byFirstEnd.set(id, endOf(runs[0]));
     this.#byLastEnd.set(id, endOf(runs[runs.length - 1]), runs.length);
     if (runs.length > 0) return;
     this.#nodes[id] = undefined;
-    onNode.id = undefined;
+    node.endTimeId = undefined;
     this.#spareIds.push(id);
   }
 
@@ -55,15 +36,15 @@ export class EndTimeIndex {
     return found;
   }
 
-  #enrol(onNode: NodeRuns): number {
+  #enrol(node: NodeInfo): number {
     const id = this.#spareIds.pop() ?? this.#nodes.length;
-    this.#nodes[id] = onNode.node;
-    onNode.id = id;
+    this.#nodes[id] = node;
+    node.endTimeId = id;
     return id;
   }
 }
 
 /** Only an idle node ranks as infinite, so an unknown end is capped. */
-function endOf(run: TaskRun | undefined): number {
+function endOf(run: RunningTask | undefined): number {
   return run ? Math.min(run.endMs, Number.MAX_VALUE) : Number.POSITIVE_INFINITY;
 }

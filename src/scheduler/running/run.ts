@@ -6,7 +6,7 @@ import type { Vector } from "../structures/vector.ts";
 import type { Hold, Terms } from "../types.ts";
 
 /** A task that runs: its allocation, with its start and its expected end. */
-export interface TaskRun {
+export interface RunningTask {
   readonly allocation: Hold;
   readonly needs: Vector;
   readonly node: NodeInfo;
@@ -25,8 +25,10 @@ export interface RunningJob {
   terms: Terms;
   readonly queue: QueueInfo;
   readonly account: Account;
+  /** For each of the account's meters, the set of jobs that are charged to it. */
+  readonly meterSets: readonly Set<RunningJob>[];
   /** The job's runs, oldest first. */
-  readonly runs: Set<TaskRun>;
+  readonly runs: Set<RunningTask>;
 }
 
 /** Returns the name of the whole job that a demand belongs to. */
@@ -35,11 +37,11 @@ export function jobOf({ job, partOf = job }: Pick<Terms, "job" | "partOf">): str
 }
 
 /** Whether the run can be counted on to end, even if nobody knows when. */
-export function willEnd({ endMs, job }: TaskRun): boolean {
+export function willEnd({ endMs, job }: RunningTask): boolean {
   return endMs < Number.POSITIVE_INFINITY || !job.terms.endless;
 }
 
 /** Of runs with no known end, the oldest is guessed to end first. */
-export function compareEnds(a: TaskRun, b: TaskRun): number {
+export function compareEnds(a: RunningTask, b: RunningTask): number {
   return order(a.endMs, b.endMs) || order(a.startedMs, b.startedMs);
 }

@@ -5,16 +5,16 @@ import type { QueueInfo } from "../queues/queue.ts";
 import { insertSorted, removeFrom } from "../structures/sorted.ts";
 import { vectorOf } from "../structures/vector.ts";
 import type { Hold, NodeAllocation, Terms } from "../types.ts";
-import { EndTimeIndex, NodeRuns } from "./end-times.ts";
-import { compareEnds, jobOf, type RunningJob, type TaskRun } from "./run.ts";
+import { EndTimeIndex } from "./end-times.ts";
+import { compareEnds, jobOf, type RunningJob, type RunningTask, willEnd } from "./run.ts";
 
-const NO_JOBS: ReadonlySet<RunningJob> = new Set();
+const NO_RUNS: readonly RunningTask[] = [];
 
 /** The jobs that have allocations, indexed by name, by node, by meter and by when their tasks end. */
 export class Running {
   readonly jobs = new Map<string, RunningJob>();
-  readonly runs = new Map<NodeAllocation, TaskRun>();
-  readonly leaving = new Set<TaskRun>();
+  readonly runs = new Map<NodeAllocation, RunningTask>();
+  readonly leaving = new Set<RunningTask>();
   /** Gangs that have more tasks than they need. */
   readonly withSurplus = new Set<RunningJob>();
 
@@ -23,22 +23,27 @@ export class Running {
    * count.
    */
   readonly reversals = new Map<string, number>();
-  readonly #byNode = new WeakMap<NodeInfo, NodeRuns>();
+  /** The runs of each busy node, by its `runListId`. An idle node gives its id back. */
+  readonly #runLists: RunningTask[][] = [];
+  readonly #spareListIds: number[] = [];
   readonly #byMeter = new WeakMap<Meter, Set<RunningJob>>();
+  readonly #meterSets = new WeakMap<Account, Set<RunningJob>[]>();
   readonly #endTimes = new Map<string, EndTimeIndex>();
 
-  on(node: NodeInfo): NodeRuns {
-    let runs = this.#byNode.get(node);
-    if (!runs) {
-      runs = new NodeRuns(node, this.endTimesIn(node.cluster));
-      this.#byNode.set(node, runs);
-    }
-    return runs;
+  /** Returns the node's runs, soonest to end first. A trial placement does not change them. */
+  on({ runListId }: NodeInfo): readonly RunningTask[] {
+    return runListId === undefined ? NO_RUNS : (this.#runLists[runListId] as RunningTask[]);
+  }
+
+  /** Returns those of the node's runs that will end some day, soonest first. */
+  endingOn(node: NodeInfo): readonly RunningTask[] {
+    const runs = this.on(node);
+    return runs[runs.length - 1]?.endMs === Number.POSITIVE_INFINITY ? runs.filter(willEnd) : runs;
   }
 
   /** Returns the jobs that are charged to a meter, oldest first. */
   jobsUnder(meter: Meter): ReadonlySet<RunningJob> {
-    return this.#byMeter.get(meter) ?? NO_JOBS;
+    return this.#setOf(meter);
   }
 
   endTimesIn(cluster: string): EndTimeIndex {
@@ -50,12 +55,19 @@ export class Running {
     return index;
   }
 
-  add(allocation: Hold, node: NodeInfo, terms: Terms, queue: QueueInfo, account: Account, startedMs: number): TaskRun {
+  add(
+    allocation: Hold,
+    node: NodeInfo,
+    terms: Terms,
+    queue: QueueInfo,
+    account: Account,
+    startedMs: number,
+  ): RunningTask {
     const job = this.jobs.get(jobOf(terms)) ?? this.#begin(terms, queue, account);
     const endMs = startedMs + (job.terms.timeLimitMs ?? Infinity);
     const needs = vectorOf(allocation.shape.resources);
     const run = { allocation, needs, node, job, queue: job.queue, startedMs, endMs, isLeaving: false };
-    insertSorted(this.on(node).all, run, compareEnds);
+    this.#enter(run);
     job.runs.add(run);
     this.runs.set(allocation, run);
     job.account.charge(run.needs, 1);
@@ -63,10 +75,10 @@ export class Running {
     return run;
   }
 
-  remove(run: TaskRun, nowMs: number): void {
+  remove(run: RunningTask, nowMs: number): void {
     const { job, allocation } = run;
     const { account, terms } = job;
-    removeFrom(this.on(run.node).all, run);
+    this.#exit(run);
     job.runs.delete(run);
     this.runs.delete(allocation);
     if (run.isLeaving) this.leaving.delete(run);
@@ -77,15 +89,13 @@ export class Running {
     if (!run.isLeaving) this.reversals.delete(job.id);
     if (job.runs.size > 0) return;
     this.jobs.delete(job.id);
-    for (const meter of account.meters) {
-      this.#byMeter.get(meter)?.delete(job);
-      meter.runningJobs--;
-    }
+    for (const jobs of job.meterSets) jobs.delete(job);
+    for (const meter of account.meters) meter.runningJobs--;
     countPriority(job, -1);
   }
 
   /** Replaces a running job's terms. Returns the runs whose end has changed. */
-  amend(terms: Terms): TaskRun[] {
+  amend(terms: Terms): RunningTask[] {
     const job = this.jobs.get(jobOf(terms));
     if (!job) return [];
     const isRetimed = job.terms.timeLimitMs !== terms.timeLimitMs;
@@ -97,7 +107,7 @@ export class Running {
     return changed;
   }
 
-  markLeaving(run: TaskRun, nowMs: number): void {
+  markLeaving(run: RunningTask, nowMs: number): void {
     if (run.isLeaving) return;
     run.isLeaving = true;
     this.#setEnd(run, nowMs + (run.job.terms.gracePeriodMs ?? 0));
@@ -105,21 +115,47 @@ export class Running {
   }
 
   #begin(terms: Terms, queue: QueueInfo, account: Account): RunningJob {
-    const job = { id: jobOf(terms), terms, queue, account, runs: new Set<TaskRun>() };
-    this.jobs.set(job.id, job);
-    for (const meter of account.meters) {
-      this.#byMeter.get(meter)?.add(job) ?? this.#byMeter.set(meter, new Set([job]));
-      meter.runningJobs++;
+    let meterSets = this.#meterSets.get(account);
+    if (!meterSets) {
+      meterSets = account.meters.map((meter) => this.#setOf(meter));
+      this.#meterSets.set(account, meterSets);
     }
+    const job = { id: jobOf(terms), terms, queue, account, meterSets, runs: new Set<RunningTask>() };
+    this.jobs.set(job.id, job);
+    for (const jobs of meterSets) jobs.add(job);
+    for (const meter of account.meters) meter.runningJobs++;
     countPriority(job, 1);
     return job;
   }
 
-  #setEnd(run: TaskRun, endMs: number): void {
-    const { all } = this.on(run.node);
-    removeFrom(all, run);
+  #setEnd(run: RunningTask, endMs: number): void {
+    this.#exit(run);
     run.endMs = endMs;
-    insertSorted(all, run, compareEnds);
+    this.#enter(run);
+  }
+
+  #enter(run: RunningTask): void {
+    const { node } = run;
+    node.runListId ??= this.#spareListIds.pop() ?? this.#runLists.push([]) - 1;
+    insertSorted(this.#runLists[node.runListId] as RunningTask[], run, compareEnds);
+  }
+
+  #exit(run: RunningTask): void {
+    const id = run.node.runListId as number;
+    const runs = this.#runLists[id] as RunningTask[];
+    removeFrom(runs, run);
+    if (runs.length > 0) return;
+    run.node.runListId = undefined;
+    this.#spareListIds.push(id);
+  }
+
+  #setOf(meter: Meter): Set<RunningJob> {
+    let jobs = this.#byMeter.get(meter);
+    if (!jobs) {
+      jobs = new Set();
+      this.#byMeter.set(meter, jobs);
+    }
+    return jobs;
   }
 
   #checkSize(job: RunningJob): void {

@@ -1,7 +1,7 @@
 import { Heap } from "./heap.ts";
 import { order } from "./sorted.ts";
 
-/** Whole numbers from 0 up, by a key and then a second one. It is a heap in flat arrays, so a change of key is cheap. */
+/** Ranks ids from 0 up by a key and then a second one. It is a heap in flat arrays, so a change of key is cheap. */
 export class Ranking {
   readonly #ids: number[] = [];
   readonly #keys: number[] = [];
