@@ -5,6 +5,7 @@ import { failJob, killJob, stopTask } from "../jobs/stopping.ts";
 import type { World } from "../world.ts";
 import { updateDemands } from "./demands.ts";
 import { shortGangs } from "./gangs.ts";
+import { endIdling, idleSince } from "./idling.ts";
 import { sendErrand } from "./objects/errands.ts";
 import { showGroups } from "./objects/group-status.ts";
 import { followOwners } from "./objects/owners.ts";
@@ -40,9 +41,12 @@ function step(world: World, job: ObservedJob, isDue: IsDue): void {
   } else if (job.tasks.size === 0 && !awaitsFirstPod(job)) {
     return conclude(world, job, isDue);
   } else {
-    record.idleSinceMs = undefined;
+    endIdling(world, job);
   }
-  if (record.notBeforeMs !== undefined && isDue(record.notBeforeMs)) record.notBeforeMs = undefined;
+  if (record.notBeforeMs !== undefined && isDue(record.notBeforeMs)) {
+    record.notBeforeMs = undefined;
+    world.jobs.save(job);
+  }
   advance(world, job);
   if (job.state !== state || state === "Submitted") return;
   checkRoom(world, job, isDue);
@@ -95,10 +99,10 @@ function checkWhole(world: World, job: ObservedJob, isDue: IsDue): void {
 function conclude(world: World, job: ObservedJob, isDue: IsDue): void {
   const { record, source } = job;
   const { failure, ended } = record;
-  record.idleSinceMs ??= world.clock.now();
+  const sinceMs = idleSince(world, job);
   const mayRetry = failure !== undefined && source.ownerId !== undefined;
   const lingerMs = source.kind === "Pod" ? 0 : mayRetry ? LINGER_MS.afterFailure : LINGER_MS.afterSuccess;
-  if (!isDue(record.idleSinceMs + lingerMs)) return;
+  if (!isDue(sinceMs + lingerMs)) return;
   if (failure) failJob(world, job, failure);
   else if (ended.Completed) moveJob(world, job, job.state === "Running" ? "Complete" : "OwnerCompleted");
   else if (record.lastAttempt > 0) killJob(world, job, { reason: "PodsDeleted", message: "its pods were deleted" });

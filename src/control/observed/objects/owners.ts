@@ -6,6 +6,7 @@ import { accepts, moveJob } from "../../jobs/moves.ts";
 import { run } from "../../jobs/starting.ts";
 import { failJob, killJob, resumeJob, suspendJob } from "../../jobs/stopping.ts";
 import type { World } from "../../world.ts";
+import { endIdling, idleSince } from "../idling.ts";
 import type { ObservedJob } from "../observed-job.ts";
 
 /** Pods and their owners come by different watches. This is how long the pods have to catch up with what it says. */
@@ -18,10 +19,7 @@ export function followOwners(world: World, job: ObservedJob, isDue: IsDue): bool
   const active = (objects?.owners ?? []).filter(
     ({ ref, isDormant, state }) => !objects?.gone.has(ref.uid) && (!isDormant || state === "suspended"),
   );
-  const hasWaited = (): boolean => {
-    record.idleSinceMs ??= world.clock.now();
-    return isDue(record.idleSinceMs + POD_LAG_MS);
-  };
+  const hasWaited = (): boolean => isDue(idleSince(world, job) + POD_LAG_MS);
   if (active.length === 0) {
     if (job.tasks.size === 0 || hasWaited()) end(world, job, objects?.owners ?? []);
     return true;
@@ -30,9 +28,9 @@ export function followOwners(world: World, job: ObservedJob, isDue: IsDue): bool
   // An owner says that it runs as soon as it has made pods, so it is believed only if none is there to place.
   const isUnplaced = job.state === "Accepted" || job.state === "Reserving";
   const runsElsewhere = isUnplaced && job.tasks.size === 0 && active.some(({ state }) => state === "running");
-  if (!runsElsewhere) record.idleSinceMs = undefined;
+  if (!runsElsewhere) endIdling(world, job);
   if (!runsElsewhere || !hasWaited()) return false;
-  record.idleSinceMs = undefined;
+  endIdling(world, job);
   record.attemptStartedAtMs ??= world.clock.now();
   run(world, job);
   return true;
