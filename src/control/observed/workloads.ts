@@ -78,7 +78,7 @@ export class Workloads {
     const moved = old?.mayBeRedeclared && old.source.key !== workload.key ? old : undefined;
     if (moved) this.#detach(moved, ref.uid);
     // A PodGroup has had its job once that has ended, whatever its status says yet.
-    const mayForm = !isDormant && (object.type === "owner" || !before || moved);
+    const mayForm = !isDormant && (object.type === "owner" || ((!before || moved) && !this.#isOwnerOver(workload)));
     const job =
       (moved ? undefined : old) ??
       this.#jobFor(object) ??
@@ -168,6 +168,12 @@ export class Workloads {
   #jobCalled(namespace: string, key: string): ObservedJob | undefined {
     const job = this.#jobs.get(slot(namespace, key));
     return job && (!job.isEnding || job.isUnborn) ? job : undefined;
+  }
+
+  /** A job that a PodGroup formed for such an owner would take the owner for suspended, and would never end. */
+  #isOwnerOver({ ownerId = "", isFollowed }: Workload): boolean {
+    if (!isFollowed) return false;
+    return this.#objects.get(ownerId)?.isDormant === true || this.#jobsOfObjects.get(ownerId)?.isEnding === true;
   }
 
   /** An object that ended long ago has no say in a later job of the same gang. */
