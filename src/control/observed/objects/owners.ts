@@ -21,7 +21,9 @@ export function followOwners(world: World, job: ObservedJob, isDue: IsDue): bool
   );
   const hasWaited = (): boolean => isDue(idleSince(world, job) + POD_LAG_MS);
   if (active.length === 0) {
-    if (job.tasks.size === 0 || hasWaited()) end(world, job, objects?.owners ?? []);
+    // A bind that is under way may still succeed, so its pod's resources cannot be released until it has been answered.
+    const isBinding = job.tasksIn("Allocated").length > 0;
+    if (job.tasks.size === 0 || (hasWaited() && !isBinding)) end(world, job, objects?.owners ?? []);
     return true;
   }
   if (followSuspension(world, job, active)) return true;
