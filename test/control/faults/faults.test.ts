@@ -1,13 +1,26 @@
-import { test } from "vitest";
+import { expect, test } from "vitest";
+import { SITUATIONS, type Situation } from "./coverage.ts";
 import { Trial } from "./trial.ts";
 
 /** MUSTER_SEEDS=0-9999 runs more. */
 const [first, last = first] = (process.env.MUSTER_SEEDS ?? "0-199").split("-").map(Number);
-/** It gives room back, binds another's pod there, and crashes. */
-const ONCE_FAILED = [492];
-const seeds = new Set([...Array.from({ length: last - first + 1 }, (_, at) => first + at), ...ONCE_FAILED]);
+const seeds = new Set(Array.from({ length: last - first + 1 }, (_, at) => first + at));
+
+/** The situations of each trial that has passed. */
+const trials: ReadonlySet<Situation>[] = [];
 
 test.each([...seeds])(
   "under faults nothing is lost, doubled, over a limit or partial, and all drains: seed %i",
-  (seed) => new Trial(seed).run(),
+  async (seed) => {
+    trials.push(await new Trial(seed).run());
+  },
 );
+
+test("each situation comes about in at least one trial of a hundred", ({ skip }) => {
+  skip(trials.length < 200, "too few trials have run");
+  const counts = SITUATIONS.map(
+    (situation) => [situation, trials.filter((each) => each.has(situation)).length] as const,
+  );
+  if (process.env.MUSTER_SEEDS) console.table(Object.fromEntries(counts));
+  expect(counts.filter(([, count]) => count < trials.length / 100)).toEqual([]);
+});

@@ -1,185 +1,211 @@
 import assert from "node:assert/strict";
+import type { TaskLaunch } from "../../../src/executors/contract.ts";
 import { toAmounts } from "../../../src/model/resources.ts";
-import { type Clock, sleep } from "../../../src/runtime/clock.ts";
-
-export type Pick = <Item>(items: readonly Item[]) => Item;
+import { Connection, Network } from "./connection.ts";
+import type { Scene } from "./scene.ts";
 
 /** What really happens to one pod, whatever Muster has been told. */
 export interface Pod {
-  id: string;
-  /** Its name. */
-  job: string;
+  readonly id: string;
+  /** The name of its work. */
+  readonly job: string;
   /** Two pods of one slot must never run at once. */
-  slot: string;
-  cpu: number;
+  readonly slot: string;
+  readonly cpu: number;
   node?: string;
   startedAtMs?: number;
   end?: { atMs: number; exitCode?: number; reason?: string };
-  /** Of a pod that a controller made: what it is reported with, and how that controller replaces it. */
-  foreign?: { fields: object; replace(): void };
+  /** A pod that an operator made is reported with these fields, and its operator is told when it starts or ends. */
+  readonly operated?: { readonly fields: object; changed(): void };
+  /** A swarm's member has a list of items, which may be empty. */
+  readonly items?: readonly string[];
   isForgotten?: boolean;
   /** A dead server's launch arrived after its task had been given up. */
-  isStray?: boolean;
+  readonly isStray?: boolean;
 }
 
-const IDLE_DEADLINE_MS = 20_000;
+/** The resources that a pod of another scheduler takes. */
+export interface ForeignAllocation {
+  readonly id: string;
+  readonly node: string;
+  readonly cpu: number;
+  /** Muster has known of it since then, whenever it was connected. */
+  reportedAtMs?: number;
+}
 
-/** A cluster behind a bad network. With `isShaky`, requests fail, answers are lost, and news is late. */
+/** A part of a cluster that keeps objects of its own, and adds to the executor what Muster needs for them. */
+export interface Extension {
+  /** Gives the observations that a new watch starts with. */
+  list?(): object[];
+  executorFor(connection: Connection): object;
+}
+
+/** What a pod needs, by its number of CPUs. */
+export const NEEDS = [0, 1, 2].map((cpu) => ({ resources: toAmounts({ cpu }) }));
+
+/** The nodes and pods of a cluster, and the executor through which Muster reaches them over a bad network. */
 export class ShakyCluster {
+  readonly network: Network;
   readonly pods = new Map<string, Pod>();
+  readonly foreign = new Set<ForeignAllocation>();
   readonly nodes: Set<string>;
-  isShaky = true;
-  onRun = () => {};
-  #isReachable = true;
-  #connection: { send(observation: object): void; isSilent: boolean; hangUp(): void } | undefined;
+  readonly extensions: Extension[] = [];
+  onRun = (_pod: Pod) => {};
 
   constructor(
-    private readonly clock: Clock,
-    private readonly pick: Pick,
-    readonly capacity: Map<string, number>,
+    private readonly scene: Scene,
+    readonly name: string,
+    readonly capacity: ReadonlyMap<string, number>,
   ) {
+    this.network = new Network(scene);
     this.nodes = new Set(capacity.keys());
   }
 
-  get running() {
+  get running(): Pod[] {
     return [...this.pods.values()].filter(({ node, end }) => node && !end);
   }
 
-  add(pod: Pod) {
+  /** The CPUs of a node that nothing takes. Another scheduler may race with Muster, and overfill a node. */
+  freeOn(node: string): number {
+    const here = [...this.running, ...this.foreign].filter((each) => each.node === node);
+    return Math.max(this.capacity.get(node) - cpuOf(here), 0);
+  }
+
+  add(pod: Pod): void {
     this.pods.set(pod.id, pod);
     this.#tell(pod);
   }
 
-  end(pod: Pod, end: object) {
+  end(pod: Pod, end: object): void {
     if (pod.end) return;
-    pod.end = { ...end, atMs: this.clock.now() };
+    pod.end = { ...end, atMs: this.scene.clock.now() };
     this.#tell(pod);
-    if (pod.end.reason) pod.foreign?.replace();
+    pod.operated?.changed();
   }
 
-  setNode(name: string, isThere: boolean) {
+  /** A pod that has a node takes a while to end. */
+  delete(pod: Pod): void {
+    const end = () => this.end(pod, pod.operated ? { reason: "Evicted" } : { exitCode: 0 });
+    if (pod.node) this.scene.clock.after(this.network.delay(), end);
+    else end();
+  }
+
+  /** Another scheduler places a pod where there is space, and knows nothing of what Muster has planned there. */
+  addForeign(node: string): void {
+    if (!this.nodes.has(node) || this.freeOn(node) === 0) return;
+    const allocation: ForeignAllocation = { id: this.scene.newId("foreign"), node, cpu: 1 };
+    this.foreign.add(allocation);
+    this.network.send(describeForeign(allocation));
+    this.network.current?.deliver(() => this.#markReported(allocation));
+  }
+
+  removeForeign(allocation: ForeignAllocation): void {
+    if (this.foreign.delete(allocation)) this.network.send({ type: "occupantGone", id: allocation.id });
+  }
+
+  setNode(name: string, isThere: boolean): void {
     this.nodes[isThere ? "add" : "delete"](name);
-    this.#connection?.send(isThere ? this.#describe(name) : { type: "nodeGone", name });
-    for (const pod of isThere ? [] : this.running) if (pod.node === name) this.#lose(pod);
-  }
-
-  setReachable(isReachable: boolean) {
-    this.#isReachable = isReachable;
-    if (!isReachable) this.#connection?.hangUp();
-  }
-
-  /** Observations are lost, and nothing says so until the idle deadline. */
-  goSilent() {
-    const connection = this.#connection;
-    if (!connection) return;
-    connection.isSilent = true;
-    this.clock.after(IDLE_DEADLINE_MS, connection.hangUp);
-  }
-
-  /** The server has died. What it had sent still arrives. */
-  dropConnection() {
-    this.#connection = undefined;
+    this.network.send(isThere ? this.#describe(name) : { type: "nodeGone", name });
+    if (isThere) return;
+    for (const pod of this.running) if (pod.node === name) this.#lose(pod);
+    for (const allocation of this.foreign) if (allocation.node === name) this.removeForeign(allocation);
   }
 
   connect() {
-    const line: object[] = [];
-    let listener: (observation: object) => void;
-    const deliver = (observation: object) => this.#connection === connection && listener(observation);
-    const connection = {
-      isSilent: false,
-      hangUp: () => deliver({ type: "unreachable", message: "no answer" }),
-      send: (observation: object) => {
-        if (connection.isSilent) return;
-        line.push(observation);
-        this.clock.after(this.#delay(), () => deliver(line.shift()));
-      },
-    };
-    const request = async (act: () => void) => {
-      if (this.#connection !== connection) await new Promise(() => {});
-      const fate = this.isShaky ? this.pick(["done", "done", "done", "done", "refused", "answer lost"]) : "done";
-      await sleep(this.clock, this.#delay());
-      if (fate !== "refused") act();
-      if (fate !== "done") throw new Error(fate);
-    };
-    return {
-      register: async () => assert(this.#isReachable, "no answer"),
+    const connection = new Connection(this.network);
+    const executor = {
+      register: async () => assert(this.network.isReachable, "no answer"),
       watch: async (report) => {
-        [listener, this.#connection] = [report, connection];
-        for (const name of this.nodes) report(this.#describe(name));
-        for (const pod of this.pods.values()) if (!pod.isForgotten) for (const each of newsOf(pod)) report(each);
+        connection.open(report);
+        for (const observation of this.#list()) report(observation);
+        for (const allocation of this.foreign) this.#markReported(allocation);
       },
-      prepare: () => request(() => {}).then(() => ({ type: "ready" })),
-      start: (task) => request(() => this.#start(task)),
-      // As with Kubernetes, an error means that the pod is not bound, and a Lease keeps a dead server from binding.
-      bind: async (id, node) => {
-        await sleep(this.clock, this.#delay());
-        if (this.#connection !== connection) await new Promise(() => {});
-        assert(!this.isShaky || this.pick([true, true, true, false]), "the bind failed");
-        const pod = this.pods.get(id);
-        if (!pod.node && !pod.end) this.#run(pod, node);
-      },
-      stop: ({ id, jobId }) => request(() => this.#stop(id, jobId)),
+      prepare: () => connection.request(() => ({ type: "ready" })),
+      start: (task) => connection.request(() => this.#start(task)),
+      bind: (id, node) =>
+        connection.fencedRequest(() => {
+          const pod = this.pods.get(id);
+          if (!pod.node && !pod.end) this.#run(pod, node);
+        }),
+      stop: ({ id, jobId }) => connection.request(() => this.#stop(id, jobId)),
+      hostSwarm: ({ name, size }) =>
+        connection.request(() => ({ addresses: Array.from({ length: size }, (_, index) => `${name}-${index}`) })),
       forget: (id) => {
         const pod = this.pods.get(id);
         if (pod?.end) pod.isForgotten = true;
       },
-      close: async () => {
-        if (this.#connection === connection) this.#connection = undefined;
-      },
+      close: async () => connection.close(),
     };
+    return Object.assign(executor, ...this.extensions.map((extension) => extension.executorFor(connection)));
   }
 
-  #start({ id, jobName: job, index, node, resources }) {
+  #list(): object[] {
+    return [
+      ...[...this.nodes].map((name) => this.#describe(name)),
+      ...[...this.foreign].map(describeForeign),
+      ...this.extensions.flatMap((extension) => extension.list?.() ?? []),
+      ...[...this.pods.values()].flatMap((pod) => (pod.isForgotten ? [] : newsOf(pod))),
+    ];
+  }
+
+  #start({ id, jobName, swarm, member, index, node, resources }: TaskLaunch): void {
     const known = this.pods.get(id);
     // A pod that has run keeps its name. One that was never made leaves nothing to stand in the way.
     if (known && !(known.isForgotten && known.startedAtMs === undefined)) return known.end && this.#tell(known);
-    const pod = { id, job, slot: `${job}/${index}`, cpu: Number(resources.get("cpu")) / 1000, isStray: !!known };
+    const job = swarm?.name ?? jobName;
+    const cpu = Number(resources.get("cpu")) / 1000;
+    const pod = { id, job, slot: `${job}/${index}`, cpu, items: member?.assignment.items, isStray: !!known };
     this.pods.set(id, pod);
-    if (this.isShaky && this.pick([...Array(9).fill(false), true]))
-      this.end(pod, { reason: "Deferred", message: "the bind failed" });
+    if (this.network.fails(10)) this.end(pod, { reason: "Deferred", message: "the bind failed" });
     else this.#run(pod, node);
   }
 
-  #run(pod: Pod, node: string) {
-    Object.assign(pod, { node, startedAtMs: this.clock.now() });
+  #run(pod: Pod, node: string): void {
+    Object.assign(pod, { node, startedAtMs: this.scene.clock.now() });
     this.#tell(pod);
-    if (!this.nodes.has(node)) this.#lose(pod);
-    this.onRun();
+    if (!this.nodes.has(node)) return this.#lose(pod);
+    pod.operated?.changed();
+    this.onRun(pod);
   }
 
-  #stop(id: string, job: string) {
+  #stop(id: string, job: string): void {
     const pod = this.pods.get(id) ?? { id, job, slot: id, cpu: 0 };
     this.pods.set(id, pod);
-    const end = () => this.end(pod, pod.foreign ? { reason: "Evicted" } : { exitCode: 0 });
-    if (pod.end) this.#connection?.send(newsOf(pod).at(-1));
-    else if (pod.node) this.clock.after(this.#delay(), end);
-    else end();
+    if (pod.end) this.network.send(newsOf(pod).at(-1));
+    else this.delete(pod);
   }
 
-  #lose(pod: Pod) {
-    this.end(pod, { reason: pod.foreign ? "Evicted" : "Lost" });
+  #lose(pod: Pod): void {
+    this.end(pod, { reason: pod.operated ? "Evicted" : "Lost" });
   }
 
-  #tell(pod: Pod) {
-    for (const observation of newsOf(pod)) this.#connection?.send(observation);
+  #markReported(allocation: ForeignAllocation): void {
+    allocation.reportedAtMs ??= this.scene.clock.now();
   }
 
-  #describe(name: string) {
+  #tell(pod: Pod): void {
+    for (const observation of newsOf(pod)) this.network.send(observation);
+  }
+
+  #describe(name: string): object {
     return { type: "node", node: { name, capacity: { cpu: this.capacity.get(name) } } };
-  }
-
-  #delay() {
-    return this.isShaky ? this.pick([0, 0, 0, 10, 700, 4000]) : 0;
   }
 }
 
-const NEEDS = [0, 1, 2].map((cpu) => ({ resources: toAmounts({ cpu }) }));
+export function cpuOf(pods: readonly { readonly cpu: number }[]): number {
+  return pods.reduce((sum, { cpu }) => sum + cpu, 0);
+}
 
-function newsOf({ id, cpu, node, startedAtMs, end, foreign }: Pod): object[] {
-  if (foreign) {
+function describeForeign({ id, node, cpu }: ForeignAllocation): object {
+  return { type: "occupant", id, node, needs: NEEDS[cpu] };
+}
+
+function newsOf({ id, cpu, node, startedAtMs, end, operated, items }: Pod): object[] {
+  if (operated) {
     const state = { node, startedAtMs, end, rawStatus: end ? "Ended" : node ? "Running" : "Pending" };
-    return [{ type: "pod", pod: { id, name: id, namespace: "ns", needs: NEEDS[cpu], ...foreign.fields, ...state } }];
+    return [{ type: "pod", pod: { id, name: id, needs: NEEDS[cpu], ...operated.fields, ...state } }];
   }
   const started = startedAtMs === undefined ? [] : [{ type: "taskStarted", taskId: id, atMs: startedAtMs }];
-  return [...started, ...(end ? [{ type: "taskEnded", taskId: id, ...end }] : [])];
+  if (end) return [...started, { type: "taskEnded", taskId: id, ...end }];
+  return items && node ? [...started, { type: "taskReady", taskId: id, isReady: true }] : started;
 }

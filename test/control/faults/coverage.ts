@@ -1,0 +1,45 @@
+/**
+ * What trials must bring about for their checks to mean anything. Each is noted where it takes effect, and not where it
+ * is attempted. The suite fails if one becomes rare.
+ */
+export const SITUATIONS = [
+  "a pod of a bare gang runs",
+  "a pod of an operator's object runs",
+  "a pod of a submitted object runs",
+  "a pod runs on a PodGroup's placeholder",
+  "a pod runs on a task group's placeholder",
+  "a pod comes after its placeholder's timeout",
+  "a pod starts while a placeholder is checked",
+  "an operator replaces a pod",
+  "a pod outlives its object",
+  "an object succeeds",
+  "an object fails",
+  "Muster suspends an object",
+  "Muster resumes an object",
+  "Muster stops an object",
+  "Muster removes an object",
+  "Muster asks again for an object that it has made",
+  "Muster looks for an object that it may have made",
+  "a cluster refuses to make an object",
+  "a cluster refuses to change an object",
+  "kubectl suspends or resumes an object",
+  "kubectl deletes an object",
+  "a pod starts beside a foreign allocation",
+  "a task of a declared job runs",
+  "a task runs in a declared queue",
+  "a member of a declared swarm runs",
+  "a swarm's size is checked",
+  "an edit of a declared object takes effect",
+  "a declared object is refused",
+  "a declared object is deleted while it runs",
+  "a user cancels a job",
+  "a user suspends a job",
+  "a user resumes a job",
+  "a user scales a job",
+  "a user updates a job",
+  "a user retries a job",
+  "a user deletes a job",
+  "a commit is compared with memory",
+] as const;
+
+export type Situation = (typeof SITUATIONS)[number];
