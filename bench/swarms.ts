@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { spread } from "../src/control/swarms/items/spread.ts";
+import { spread } from "../src/control/workloads/swarm/items/spread.ts";
 import { type Benchmark, type Figures, seconds } from "./measure.ts";
 import { withServer } from "./server.ts";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Item } from "../control/commands/new-jobs.ts";
+import type { Item } from "../control/planning/new-jobs.ts";
 import { traced } from "../formats/foreign/conversion.ts";
 import { isForeign } from "../formats/foreign/metadata.ts";
 import { checkJob } from "../formats/jobs/convert.ts";

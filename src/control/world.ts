@@ -5,19 +5,19 @@ import type { Scheduler } from "../scheduler/scheduler.ts";
 import type { Keyring } from "../store/callers.ts";
 import type { History } from "../store/history.ts";
 import type { Audit } from "./access/audit.ts";
-import type { Attachments } from "./attachments.ts";
 import type { Cleanups } from "./clusters/cleanups.ts";
 import type { Clusters } from "./clusters/clusters.ts";
-import type { ScaleUp } from "./clusters/scale-up.ts";
 import type { DeclaredObjects } from "./declared/declared-objects.ts";
-import type { LiveJobs } from "./jobs/live-jobs.ts";
-import type { Parties } from "./joint/port.ts";
-import type { Ledger } from "./ledger.ts";
-import type { Meters } from "./metrics/meters.ts";
-import type { PastUsage } from "./past-usage.ts";
-import type { Queues } from "./queues.ts";
+import type { Attachments } from "./jobs/attachments.ts";
+import type { LiveJobs } from "./jobs/jobs.ts";
+import type { Queues } from "./jobs/queues.ts";
+import type { ScaleUp } from "./jobs/scale-up.ts";
+import type { Ledger } from "./kernel/committer.ts";
+import type { Meters } from "./kernel/meters.ts";
+import type { PastUsage } from "./loop/past-usage.ts";
+import type { Parties } from "./parties/port.ts";
 import type { Restore } from "./restore/restore.ts";
-import type { Swarms } from "./swarms/swarms.ts";
+import type { Swarms } from "./workloads/swarm/swarms.ts";
 
 export type { Actor } from "./access/actor.ts";
 

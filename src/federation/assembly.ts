@@ -1,6 +1,6 @@
 // The parts of this room, and how they are handed to control as its port to other parties.
 
-import type { Parties } from "../control/joint/port.ts";
+import type { Parties } from "../control/parties/port.ts";
 import type { World } from "../control/world.ts";
 import { MusterError } from "../model/errors.ts";
 import { ENDED_PARTS, GUEST_SWARMS, HELD_GRANTS, IDENTITY, LINKS } from "../store/federation-records.ts";

@@ -1,7 +1,7 @@
 import { requireAdmin } from "../control/access/permissions.ts";
 import { Control, type ControlOptions } from "../control/control.ts";
-import { noSuch } from "../control/lookup.ts";
-import { pageByName } from "../control/reads/filters.ts";
+import { noSuch } from "../control/jobs/lookup.ts";
+import { pageByName } from "../control/kernel/paging.ts";
 import type { Actor } from "../control/world.ts";
 import { MusterError } from "../model/errors.ts";
 import type { Dataset, Grant } from "../model/schemas/dataset.ts";

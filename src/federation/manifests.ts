@@ -1,11 +1,11 @@
 // What `apply` does with links, datasets and grants.
 
 import { requireAdmin } from "../control/access/permissions.ts";
-import type { Catalog } from "../control/catalog.ts";
-import { checkQueueExists } from "../control/commands/admission.ts";
-import { digestOf } from "../control/commands/digest.ts";
-import type { Item } from "../control/commands/new-jobs.ts";
-import type { SharedManifest, SharedPlan } from "../control/joint/port.ts";
+import type { Catalog } from "../control/clusters/catalog.ts";
+import { checkQueueExists } from "../control/jobs/admission.ts";
+import { digestOf } from "../control/kernel/digest.ts";
+import type { SharedManifest, SharedPlan } from "../control/parties/port.ts";
+import type { Item } from "../control/planning/new-jobs.ts";
 import type { Actor, World } from "../control/world.ts";
 import { errorAt, within } from "../model/errors.ts";
 import type { ValidDataset, ValidGrant } from "../model/schemas/dataset.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { JOBS_TO_A_TURN } from "../../src/control/jobs/live-jobs.ts";
+import { JOBS_TO_A_TURN } from "../../src/control/jobs/jobs.ts";
 import { ADA, job, rig } from "./rig.ts";
 
 const BOB = { user: "bob", isAdmin: false, onOwnMachine: false };

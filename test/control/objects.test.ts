@@ -1,7 +1,7 @@
 // Admission of jobs that carry an object.
 import { expect, test } from "vitest";
-import { Catalog } from "../../src/control/catalog.ts";
-import { admit } from "../../src/control/commands/admission.ts";
+import { Catalog } from "../../src/control/clusters/catalog.ts";
+import { admit } from "../../src/control/jobs/admission.ts";
 import { kubernetesExecutor } from "../../src/executors/kubernetes/kind.ts";
 import { ExecutorRegistry } from "../../src/executors/registry.ts";
 import { checkJob } from "../../src/formats/jobs/convert.ts";

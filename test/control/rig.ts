@@ -1,6 +1,6 @@
 import { onTestFinished } from "vitest";
 import { Control } from "../../src/control/control.ts";
-import type { Meters } from "../../src/control/metrics/meters.ts";
+import type { Meters } from "../../src/control/kernel/meters.ts";
 import type { TaskEnd } from "../../src/executors/contract.ts";
 import { ExecutorRegistry } from "../../src/executors/registry.ts";
 import { validateManifest } from "../../src/model/schemas/manifest.ts";

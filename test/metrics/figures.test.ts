@@ -3,7 +3,7 @@ import { sql } from "kysely";
 import { expect, test } from "vitest";
 import { MOST_NAMES } from "../../src/api/metrics/meters.ts";
 import { Metrics } from "../../src/api/metrics/metrics.ts";
-import { MOST_QUEUES } from "../../src/control/metrics/readings.ts";
+import { MOST_QUEUES } from "../../src/control/reads/readings.ts";
 import { standingOf } from "../../src/server/metrics.ts";
 import { job, rig } from "../control/rig.ts";
 import { parties } from "../federation/parties.ts";

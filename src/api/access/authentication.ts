@@ -1,8 +1,8 @@
 import { timingSafeEqual } from "node:crypto";
 import type { FastifyRequest } from "fastify";
+import type { SessionRecord } from "../../control/access/sessions.ts";
 import { digestOfToken, type Person, type TokenRecord } from "../../control/access/tokens.ts";
 import type { Control } from "../../control/control.ts";
-import type { SessionRecord } from "../../control/sessions.ts";
 import { MusterError } from "../../model/errors.ts";
 import { sessionOf } from "../console/browser-session.ts";
 import type { Replicas } from "../replicas/replicas.ts";

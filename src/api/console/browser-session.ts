@@ -2,7 +2,7 @@
 // to every port of the host. The key is kept by the page, so it stays within one origin.
 import { createHash, randomBytes } from "node:crypto";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import type { SessionRecord, Sessions } from "../../control/sessions.ts";
+import type { SessionRecord, Sessions } from "../../control/access/sessions.ts";
 import { MusterError } from "../../model/errors.ts";
 import type { Session } from "../../model/schemas/session.ts";
 import { SESSION_KEY } from "../../model/session.ts";

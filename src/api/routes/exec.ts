@@ -1,7 +1,7 @@
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
+import type { Exec } from "../../control/commands/exec.ts";
 import type { Control } from "../../control/control.ts";
-import type { Exec } from "../../control/exec/exec.ts";
 import { MusterError } from "../../model/errors.ts";
 import { CHANNELS, framesOf, type Outcome, PATIENCE_MS, type TerminalSize } from "../../model/exec.ts";
 import { execQuery, laterMessage, startMessage } from "../../model/schemas/exec.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Control } from "../../control/control.ts";
-import { pageByName, parseStates } from "../../control/reads/filters.ts";
+import { pageByName, parseStates } from "../../control/kernel/paging.ts";
 import type { Federation } from "../../federation/federation.ts";
 import { channelOf, LINK_PATH } from "../../federation/wire/websocket.ts";
 import { MusterError } from "../../model/errors.ts";

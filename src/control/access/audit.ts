@@ -1,7 +1,7 @@
 import type { AuditEntry, AuditQuery } from "../../model/schemas/audit.ts";
 import type { Page } from "../../model/schemas/requests.ts";
 import type { AuditRecord } from "../../store/audit.ts";
-import { parseSince, storedPage } from "../reads/filters.ts";
+import { parseSince, storedPage } from "../kernel/paging.ts";
 import { toTime } from "../reads/job-views.ts";
 import type { World } from "../world.ts";
 import type { Actor, Via } from "./actor.ts";

@@ -5,8 +5,8 @@ import { lineage } from "../../model/queue-path.ts";
 import type { QueueSpec, ValidQueue } from "../../model/schemas/queue.ts";
 import { list } from "../../model/wording.ts";
 import type { JobRecord } from "../../store/records.ts";
-import type { Catalog } from "../catalog.ts";
-import { digestOf } from "../commands/digest.ts";
+import type { Catalog } from "../clusters/catalog.ts";
+import { digestOf } from "../kernel/digest.ts";
 import { type Actor, isNamespace, isParty } from "./actor.ts";
 
 export function requireAdmin(actor: Actor, deed: string): void {

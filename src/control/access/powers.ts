@@ -4,7 +4,7 @@ import type { JobSpec } from "../../model/schemas/job.ts";
 import { powersInObject } from "../../model/schemas/job-object.ts";
 import { powersIn } from "../../model/schemas/pod-template.ts";
 import type { StoredJob } from "../../store/records.ts";
-import type { Catalog } from "../catalog.ts";
+import type { Catalog } from "../clusters/catalog.ts";
 import { type Actor, isParty } from "./actor.ts";
 
 export function checkPowers(catalog: Catalog, actor: Actor, { queue, groups, object }: JobSpec): void {

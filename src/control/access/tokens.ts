@@ -6,9 +6,9 @@ import type { Page } from "../../model/schemas/requests.ts";
 import type { NewToken, Token, TokenQuery, TokenRequest } from "../../model/schemas/token.ts";
 import { quote } from "../../model/wording.ts";
 import { TOKENS, type TokenRecord } from "../../store/token-record.ts";
-import { pageByName } from "../reads/filters.ts";
+import type { Held } from "../commands/confirmations.ts";
+import { pageByName } from "../kernel/paging.ts";
 import { toTime } from "../reads/job-views.ts";
-import type { Held } from "../restore/confirmations.ts";
 import type { World } from "../world.ts";
 import type { Actor, Via } from "./actor.ts";
 

@@ -1,8 +1,8 @@
 import type { ClusterRecord } from "../../store/records.ts";
-import type { Catalog } from "../catalog.ts";
 import type { LiveJob, LiveTask } from "../jobs/live-job.ts";
+import { ClusterLink, type LinkSettings } from "../loop/cluster-watcher.ts";
 import type { World } from "../world.ts";
-import { ClusterLink, type LinkSettings } from "./link.ts";
+import type { Catalog } from "./catalog.ts";
 
 /** Every cluster's link. Each runs by itself, so one that is slow or down delays no other. */
 export class Clusters {

@@ -8,13 +8,13 @@ import { checkMayDrive } from "../access/powers.ts";
 import { type LiveJob, type LiveTask, taskName } from "../jobs/live-job.ts";
 import { accepts } from "../jobs/moves.ts";
 import { killJob, resumeJob, stopTask, suspendJob } from "../jobs/stopping.ts";
-import { abandonTask } from "../jobs/task-end.ts";
-import { changeHost } from "../joint/attempts.ts";
-import { refuseIfElsewhere, refuseIfSuspendedElsewhere } from "../joint/definition.ts";
-import { askOwners, giveUpOnOwners } from "../observed/objects/commands.ts";
-import { checkMayRelease, releaseJob } from "../restore/held-jobs.ts";
-import { giveUpOn } from "../swarms/member-tasks.ts";
-import { memberAbsence } from "../swarms/requests/absence.ts";
+import { checkMayRelease, releaseJob } from "../workloads/batch/restored.ts";
+import { abandonTask } from "../workloads/batch/retries.ts";
+import { changeHost } from "../workloads/joint/attempts.ts";
+import { refuseIfElsewhere, refuseIfSuspendedElsewhere } from "../workloads/joint/definition.ts";
+import { askOwners, giveUpOnOwners } from "../workloads/pods/owners/commands.ts";
+import { giveUpOn } from "../workloads/swarm/member-tasks.ts";
+import { memberAbsence } from "../workloads/swarm/requests/absence.ts";
 import type { Actor, World } from "../world.ts";
 
 export function cancel(world: World, actor: Actor, stored: StoredJob, force: boolean): void {

@@ -5,15 +5,15 @@ import type { Applied } from "../../model/schemas/requests.ts";
 import { quote } from "../../model/wording.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { checkMayWriteQueue, requireAdmin, requireManager } from "../access/permissions.ts";
-import { jobById, jobByName } from "../lookup.ts";
-import type { LiveSwarm } from "../swarms/live-swarm.ts";
-import { admitSwarm, asSwarm, jobManifestOf, planSwarmUpdate } from "../swarms/requests/declare.ts";
+import { keptCaller } from "../jobs/admission.ts";
+import { jobById, jobByName } from "../jobs/lookup.ts";
+import { createJobs, findPredecessors, type Item, planJobs } from "../planning/new-jobs.ts";
+import { planCluster, planQueue } from "../planning/queues-and-clusters.ts";
+import { planJobUpdate } from "../planning/update-job.ts";
+import type { LiveSwarm } from "../workloads/swarm/live-swarm.ts";
+import { admitSwarm, asSwarm, jobManifestOf, planSwarmUpdate } from "../workloads/swarm/requests/declare.ts";
 import type { Actor, World } from "../world.ts";
 import { refuseIfSwarm } from "./actions.ts";
-import { keptCaller } from "./admission.ts";
-import { planCluster, planQueue } from "./declare.ts";
-import { createJobs, findPredecessors, type Item, planJobs } from "./new-jobs.ts";
-import { planJobUpdate } from "./update-job.ts";
 
 export interface Application {
   readonly items: readonly Item<ValidManifest>[];

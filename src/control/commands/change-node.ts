@@ -1,7 +1,7 @@
 import type { NodeChange } from "../../executors/contract.ts";
 import { CAPABILITIES } from "../../model/capabilities.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
-import type { ClusterLink } from "../clusters/link.ts";
+import type { ClusterLink } from "../loop/cluster-watcher.ts";
 import type { World } from "../world.ts";
 
 export async function changeNode(world: World, link: ClusterLink, node: string, change: NodeChange): Promise<void> {

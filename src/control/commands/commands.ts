@@ -7,24 +7,24 @@ import type { Swarm } from "../../model/schemas/swarm.ts";
 import { KeyedLock } from "../../runtime/keyed-lock.ts";
 import type { Remains, StoredJob } from "../../store/records.ts";
 import { requireAdmin, requireManager } from "../access/permissions.ts";
-import { describeApplied, titleOf } from "../access/titles.ts";
-import { type Exec, openExec } from "../exec/exec.ts";
 import { remainsOf } from "../jobs/erase.ts";
-import { requireCluster, requireJob, requireNode } from "../lookup.ts";
+import { requireCluster, requireJob, requireNode } from "../jobs/lookup.ts";
+import { scaleJob } from "../planning/update-job.ts";
 import { viewCluster, viewNode, viewQueue } from "../reads/catalog-views.ts";
 import { viewJob } from "../reads/job-views.ts";
-import type { LiveSwarm } from "../swarms/live-swarm.ts";
-import { deleteSwarm, requireSwarm, scaleSwarm } from "../swarms/requests/actions.ts";
-import { viewSwarm } from "../swarms/requests/view.ts";
+import type { LiveSwarm } from "../workloads/swarm/live-swarm.ts";
+import { deleteSwarm, requireSwarm, scaleSwarm } from "../workloads/swarm/requests/actions.ts";
+import { viewSwarm } from "../workloads/swarm/requests/view.ts";
 import type { Actor, World } from "../world.ts";
 import { cancel, kill, refuseIfSwarm, resume, suspend } from "./actions.ts";
 import { type Application, apply, updateJob } from "./apply.ts";
 import { changeNode } from "./change-node.ts";
 import { deleteCluster, deleteJob, deleteQueue, discardFiles } from "./delete.ts";
+import { type Exec, openExec } from "./exec.ts";
 import { forecast } from "./forecast.ts";
 import { type RetryRequest, retry } from "./retry.ts";
 import { type Submission, submit } from "./submit.ts";
-import { scaleJob } from "./update-job.ts";
+import { describeApplied, titleOf } from "./titles.ts";
 
 /** Every change that can be asked for. Each answers only once it is stored, with its entry in the audit trail. */
 export class Commands {

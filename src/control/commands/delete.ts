@@ -2,14 +2,14 @@ import { MusterError, messageOf } from "../../model/errors.ts";
 import { list, plural } from "../../model/wording.ts";
 import { sleep } from "../../runtime/clock.ts";
 import type { Remains, StoredJob } from "../../store/records.ts";
-import { jobsOn } from "../clusters/observations.ts";
 import { eraseEnded, giveVolumesBack, jobsBefore, remainsOf } from "../jobs/erase.ts";
 import type { LiveJob } from "../jobs/live-job.ts";
+import { noSuch, requireCluster } from "../jobs/lookup.ts";
+import { isTakenIn } from "../jobs/queues.ts";
 import { killJob } from "../jobs/stopping.ts";
-import { noSuch, requireCluster } from "../lookup.ts";
-import { isTakenIn } from "../queues.ts";
+import { jobsOn } from "../loop/observations.ts";
+import { requireOwner } from "../planning/queues-and-clusters.ts";
 import type { Actor, World } from "../world.ts";
-import { requireOwner } from "./declare.ts";
 
 const DISCARD_PATIENCE_MS = 15_000;
 

@@ -1,14 +1,14 @@
 import type { Forecast } from "../../model/schemas/requests.ts";
 import { list } from "../../model/wording.ts";
-import type { ClusterLink } from "../clusters/link.ts";
+import { whyNot } from "../jobs/admission.ts";
 import { demandOf } from "../jobs/demand.ts";
 import { firstRecord } from "../jobs/first-record.ts";
 import { LiveJob } from "../jobs/live-job.ts";
-import { whyNotServed } from "../observed/objects/clusters.ts";
+import type { ClusterLink } from "../loop/cluster-watcher.ts";
+import { findPredecessors, planJobs } from "../planning/new-jobs.ts";
 import { noProspects, type Prospects, prospectsOf } from "../reads/prospects.ts";
+import { whyNotServed } from "../workloads/object/workload.ts";
 import type { Actor, World } from "../world.ts";
-import { whyNot } from "./admission.ts";
-import { findPredecessors, planJobs } from "./new-jobs.ts";
 import type { Submission } from "./submit.ts";
 
 const MOST_ESTIMATES = 20;

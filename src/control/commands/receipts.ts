@@ -1,7 +1,7 @@
 import { MusterError } from "../../model/errors.ts";
 import type { StoredJob } from "../../store/records.ts";
+import { digestOf } from "../kernel/digest.ts";
 import type { Actor, World } from "../world.ts";
-import { digestOf } from "./digest.ts";
 
 /**
  * Makes jobs, unless a call with the same key has made them: then it answers with those. Calls with one key must not

@@ -5,15 +5,15 @@ import type { JobRecord, StoredJob } from "../../store/records.ts";
 import { manages, requireManager } from "../access/permissions.ts";
 import { isMet } from "../jobs/dependencies.ts";
 import type { PlannedJob } from "../jobs/first-record.ts";
-import { admitWithParties } from "../joint/admission.ts";
-import { refuseIfPart, wholeSpec } from "../joint/definition.ts";
-import { jobById, requireJob } from "../lookup.ts";
-import { asSubmitted } from "../observed/objects/submitted.ts";
+import { jobById, requireJob } from "../jobs/lookup.ts";
+import { createJobs, type Predecessors } from "../planning/new-jobs.ts";
 import { isUnknown } from "../restore/unknown-jobs.ts";
+import { admitWithParties } from "../workloads/joint/admission.ts";
+import { refuseIfPart, wholeSpec } from "../workloads/joint/definition.ts";
+import { asSubmitted } from "../workloads/object/phases.ts";
 import type { Actor, World } from "../world.ts";
 import { refuseIfObserved, refuseIfSwarm } from "./actions.ts";
 import { checkVolumes, inheritanceFrom } from "./inheritance.ts";
-import { createJobs, type Predecessors } from "./new-jobs.ts";
 import { once } from "./receipts.ts";
 
 export interface RetryRequest {

@@ -1,8 +1,8 @@
 import type { Caller, ValidJob } from "../../model/schemas/job.ts";
 import type { StoredJob } from "../../store/records.ts";
+import { keptCaller } from "../jobs/admission.ts";
+import { createJobs, findPredecessors, type Item, planJobs } from "../planning/new-jobs.ts";
 import type { Actor, World } from "../world.ts";
-import { keptCaller } from "./admission.ts";
-import { createJobs, findPredecessors, type Item, planJobs } from "./new-jobs.ts";
 import { once } from "./receipts.ts";
 
 export interface Submission {

@@ -4,8 +4,8 @@ import { errorAt, formatPath, type Path } from "../../model/errors.ts";
 import type { ValidJob } from "../../model/schemas/job.ts";
 import type { ValidSwarm } from "../../model/schemas/swarm.ts";
 import { list, quote } from "../../model/wording.ts";
-import { queuesCalled } from "../queue-names.ts";
-import { whyNotAdmitted } from "../queues.ts";
+import { queuesCalled } from "../clusters/queue-names.ts";
+import { whyNotAdmitted } from "../jobs/queues.ts";
 import type { World } from "../world.ts";
 import type { Declaration } from "./keeper.ts";
 

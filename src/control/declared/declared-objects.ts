@@ -3,7 +3,7 @@ import type { AnyExecutor } from "../../executors/pods.ts";
 import { MusterError } from "../../model/errors.ts";
 import { DECLARED, type DeclaredRecord } from "../../store/declared.ts";
 import type { EventRecord } from "../../store/records.ts";
-import type { LiveSwarm } from "../swarms/live-swarm.ts";
+import type { LiveSwarm } from "../workloads/swarm/live-swarm.ts";
 import type { World } from "../world.ts";
 import { ObjectSync } from "./object-sync.ts";
 

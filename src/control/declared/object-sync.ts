@@ -12,7 +12,7 @@ import { Alarms } from "../../runtime/alarms.ts";
 import { sleep } from "../../runtime/clock.ts";
 import { Controller } from "../../runtime/controller.ts";
 import type { DeclaredRecord } from "../../store/declared.ts";
-import { digestOf } from "../commands/digest.ts";
+import { digestOf } from "../kernel/digest.ts";
 import type { World } from "../world.ts";
 import { jobKeeper } from "./jobs.ts";
 import { type Keeper, titleOf } from "./keeper.ts";

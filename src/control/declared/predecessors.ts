@@ -3,8 +3,8 @@ import type { ValidJob } from "../../model/schemas/job.ts";
 import type { ValidSwarm } from "../../model/schemas/swarm.ts";
 import { quote } from "../../model/wording.ts";
 import type { JobRecord } from "../../store/records.ts";
-import type { Predecessors } from "../commands/new-jobs.ts";
-import { jobById } from "../lookup.ts";
+import { jobById } from "../jobs/lookup.ts";
+import type { Predecessors } from "../planning/new-jobs.ts";
 import type { World } from "../world.ts";
 import type { Declaration } from "./keeper.ts";
 

@@ -1,11 +1,11 @@
 import { MusterError } from "../../model/errors.ts";
 import type { ValidSwarm } from "../../model/schemas/swarm.ts";
 import { plainActor } from "../access/actor.ts";
-import { createJob, type Predecessors, planJob } from "../commands/new-jobs.ts";
-import type { LiveSwarm } from "../swarms/live-swarm.ts";
-import { deleteSwarm, refuseIfBeingDeleted } from "../swarms/requests/actions.ts";
-import { admitSwarm, asSwarm, jobManifestOf, planSwarmUpdate } from "../swarms/requests/declare.ts";
-import { viewSwarm } from "../swarms/requests/view.ts";
+import { createJob, type Predecessors, planJob } from "../planning/new-jobs.ts";
+import type { LiveSwarm } from "../workloads/swarm/live-swarm.ts";
+import { deleteSwarm, refuseIfBeingDeleted } from "../workloads/swarm/requests/actions.ts";
+import { admitSwarm, asSwarm, jobManifestOf, planSwarmUpdate } from "../workloads/swarm/requests/declare.ts";
+import { viewSwarm } from "../workloads/swarm/requests/view.ts";
 import type { World } from "../world.ts";
 import { admitted, edited } from "./confinement.ts";
 import { actorOf, type Declaration, type Keeper } from "./keeper.ts";

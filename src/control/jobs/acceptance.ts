@@ -1,6 +1,6 @@
 import { list } from "../../model/wording.ts";
 import type { Reason } from "../../scheduler/types.ts";
-import { whyNotServed } from "../observed/objects/clusters.ts";
+import { whyNotServed } from "../workloads/object/workload.ts";
 import type { World } from "../world.ts";
 import { demandOf } from "./demand.ts";
 import type { LiveJob } from "./live-job.ts";

@@ -3,8 +3,8 @@ import { parseDuration } from "../../model/duration.ts";
 import { madeVolumes } from "../../model/schemas/volume.ts";
 import { list } from "../../model/wording.ts";
 import type { StoredJob } from "../../store/records.ts";
-import { ttlOf } from "../observed/forming.ts";
-import { ObservedJob } from "../observed/observed-job.ts";
+import { ttlOf } from "../workloads/pods/forming.ts";
+import { ObservedJob } from "../workloads/pods/observed-job.ts";
 import type { World } from "../world.ts";
 import type { LiveJob } from "./live-job.ts";
 

@@ -1,6 +1,6 @@
 import type { Demand, Shape } from "../../scheduler/types.ts";
-import { isHeldBack } from "../joint/part.ts";
-import { mayRunOn, objectShapesOn } from "../observed/objects/clusters.ts";
+import { isHeldBack } from "../workloads/joint/part.ts";
+import { mayRunOn, objectShapesOn } from "../workloads/object/workload.ts";
 import type { World } from "../world.ts";
 import { groupSpecOf } from "./launch.ts";
 import type { LiveJob } from "./live-job.ts";

@@ -1,9 +1,9 @@
 // Deleting a job that has ended. A retry goes on with the volumes and the succeeded tasks of the jobs before it, so
 // those stay until the retry is deleted too.
 import type { JobRecord, Remains, StoredJob } from "../../store/records.ts";
-import { jobById } from "../lookup.ts";
 import type { World } from "../world.ts";
 import { collectVolumesLater } from "./collection.ts";
+import { jobById } from "./lookup.ts";
 
 /**
  * The caller must hold `world.jobs.lockEnded`, have read the record under it, and if the job has a retry, keep it

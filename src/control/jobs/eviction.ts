@@ -1,6 +1,6 @@
 import type { Eviction, Hold } from "../../scheduler/types.ts";
-import { ObservedJob } from "../observed/observed-job.ts";
-import { notePreemption } from "../observed/preemption.ts";
+import { ObservedJob } from "../workloads/pods/observed-job.ts";
+import { notePreemption } from "../workloads/pods/preemption.ts";
 import type { World } from "../world.ts";
 import { refOf } from "./live-job.ts";
 import { accepts, moveJob } from "./moves.ts";

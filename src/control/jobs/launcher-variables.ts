@@ -8,7 +8,7 @@ import type { Rendezvous } from "../../executors/contract.ts";
 import { LIMITS } from "../../model/limits.ts";
 import { UNIT } from "../../model/quantity.ts";
 import type { Group } from "../../model/schemas/job.ts";
-import { jointPort } from "../joint/part.ts";
+import { jointPort } from "../workloads/joint/part.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
 
 export type Variables = Record<string, string>;

@@ -4,10 +4,10 @@ import { type JobEvent, type JobState, jobLifecycle } from "../../model/lifecycl
 import { type TaskEvent, taskLifecycle } from "../../model/lifecycles/task.ts";
 import type { Hold, Reason } from "../../scheduler/types.ts";
 import type { TaskRecord } from "../../store/records.ts";
-import { summarize } from "../joint/summaries.ts";
-import { usageOf } from "../usage/held.ts";
+import { summarize } from "../workloads/joint/summaries.ts";
 import type { World } from "../world.ts";
 import { type LiveJob, type LiveTask, taskName } from "./live-job.ts";
+import { usageOf } from "./usage.ts";
 
 export function accepts(job: LiveJob, event: JobEvent): boolean {
   return jobLifecycle.next(job.state, event) !== undefined;

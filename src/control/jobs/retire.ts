@@ -1,4 +1,4 @@
-import { ObservedJob } from "../observed/observed-job.ts";
+import { ObservedJob } from "../workloads/pods/observed-job.ts";
 import type { World } from "../world.ts";
 import { collectLater } from "./collection.ts";
 import { noticeEnd } from "./dependencies.ts";

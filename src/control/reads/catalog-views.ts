@@ -5,9 +5,9 @@ import { API_VERSION } from "../../model/schemas/fields.ts";
 import type { Node } from "../../model/schemas/node.ts";
 import type { Queue, QueueSpec } from "../../model/schemas/queue.ts";
 import { HIDDEN } from "../access/discretion.ts";
-import type { ClusterLink } from "../clusters/link.ts";
 import type { KnownNode } from "../clusters/nodes.ts";
-import { noSuch } from "../lookup.ts";
+import { noSuch } from "../jobs/lookup.ts";
+import type { ClusterLink } from "../loop/cluster-watcher.ts";
 import type { World } from "../world.ts";
 import { toTime } from "./job-views.ts";
 

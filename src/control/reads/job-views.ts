@@ -8,10 +8,10 @@ import type { EventRecord, JobRecord, StoredJob, TaskRecord } from "../../store/
 import { sightOf, specFor, statusFor } from "../access/discretion.ts";
 import { whyAwaiting } from "../jobs/dependencies.ts";
 import { type LiveJob, taskName } from "../jobs/live-job.ts";
-import { wholeSpec } from "../joint/definition.ts";
-import { viewParties } from "../joint/waiting.ts";
-import { ObservedJob } from "../observed/observed-job.ts";
-import { whyHeldUp, whyWaiting } from "../observed/waiting.ts";
+import { wholeSpec } from "../workloads/joint/definition.ts";
+import { viewParties } from "../workloads/joint/waiting.ts";
+import { ObservedJob } from "../workloads/pods/observed-job.ts";
+import { whyHeldUp, whyWaiting } from "../workloads/pods/waiting.ts";
 import type { Actor, World } from "../world.ts";
 
 export function viewJob(world: World, actor: Actor, { record, definition }: StoredJob): Job {

@@ -2,7 +2,7 @@ import { formatDuration } from "../../model/duration.ts";
 import type { Explanation } from "../../model/schemas/requests.ts";
 import type { Demand, Estimate } from "../../scheduler/types.ts";
 import type { StoredJob } from "../../store/records.ts";
-import { viewSwarm } from "../swarms/requests/view.ts";
+import { viewSwarm } from "../workloads/swarm/requests/view.ts";
 import type { Actor, World } from "../world.ts";
 import { toTime, viewJob } from "./job-views.ts";
 

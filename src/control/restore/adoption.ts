@@ -1,16 +1,16 @@
 // Brings the jobs of a backup into line with the tasks that a cluster really has. It starts nothing.
 import { toResources } from "../../model/resources.ts";
-import type { ClusterLink } from "../clusters/link.ts";
-import { jobsOn } from "../clusters/observations.ts";
 import { shapesOn } from "../jobs/demand.ts";
 import { groupSpecOf } from "../jobs/launch.ts";
 import { type LiveJob, type LiveTask, taskName } from "../jobs/live-job.ts";
 import { accepts, makeTask, moveJob, moveTask } from "../jobs/moves.ts";
 import { setHold } from "../jobs/progress.ts";
-import { startOver } from "../jobs/starting.ts";
 import { stopTask } from "../jobs/stopping.ts";
+import type { ClusterLink } from "../loop/cluster-watcher.ts";
+import { jobsOn } from "../loop/observations.ts";
+import { discard, RESTORED, renew } from "../workloads/batch/restored.ts";
+import { startOver } from "../workloads/batch/starting.ts";
 import type { World } from "../world.ts";
-import { discard, RESTORED, renew } from "./held-jobs.ts";
 import type { FoundTask, Survey } from "./survey.ts";
 import { linkUnknownRetry, makeUnknownJob } from "./unknown-jobs.ts";
 

@@ -1,8 +1,8 @@
 import type { Executor } from "../../executors/contract.ts";
 import { RESTORE, type RestoreRecord } from "../../store/restore.ts";
-import type { ClusterLink } from "../clusters/link.ts";
-import type { Seen } from "../clusters/observations.ts";
 import type { LiveJob } from "../jobs/live-job.ts";
+import type { ClusterLink } from "../loop/cluster-watcher.ts";
+import type { Seen } from "../loop/observations.ts";
 import type { World } from "../world.ts";
 import { adopt } from "./adoption.ts";
 import { survey } from "./survey.ts";

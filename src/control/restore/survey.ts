@@ -2,8 +2,8 @@
 import type { Executor, TaskDescription } from "../../executors/contract.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { batches } from "../../store/tables.ts";
-import type { Seen } from "../clusters/observations.ts";
-import { jobById } from "../lookup.ts";
+import { jobById } from "../jobs/lookup.ts";
+import type { Seen } from "../loop/observations.ts";
 import type { World } from "../world.ts";
 
 /** A task on a cluster, as its id and its executor describe it. */

@@ -1,10 +1,10 @@
 import type { Group } from "../../model/schemas/job.ts";
 import type { StoredJob } from "../../store/records.ts";
-import { createJob } from "../commands/new-jobs.ts";
 import type { LiveJob } from "../jobs/live-job.ts";
 import { killJob } from "../jobs/stopping.ts";
+import { createJob } from "../planning/new-jobs.ts";
+import { RESTORED } from "../workloads/batch/restored.ts";
 import type { World } from "../world.ts";
-import { RESTORED } from "./held-jobs.ts";
 import type { FoundTask } from "./survey.ts";
 
 /** No user's name has a ":", so only admins manage these jobs. */

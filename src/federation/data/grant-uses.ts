@@ -1,7 +1,7 @@
 import type { LiveJob } from "../../control/jobs/live-job.ts";
-import { isEnding } from "../../control/joint/member.ts";
-import { change, partOf } from "../../control/joint/part.ts";
-import type { Obstacle } from "../../control/joint/port.ts";
+import type { Obstacle } from "../../control/parties/port.ts";
+import { isEnding } from "../../control/workloads/joint/member.ts";
+import { change, partOf } from "../../control/workloads/joint/part.ts";
 import type { World } from "../../control/world.ts";
 import type { SignedGrant } from "../../model/schemas/dataset.ts";
 import type { GrantRecord } from "../../store/federation-records.ts";

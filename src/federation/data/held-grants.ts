@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { digestOf } from "../../control/commands/digest.ts";
+import { digestOf } from "../../control/kernel/digest.ts";
 import type { World } from "../../control/world.ts";
 import { MusterError } from "../../model/errors.ts";
 import { datasetDescription, type SignedGrant, signedGrant } from "../../model/schemas/dataset.ts";

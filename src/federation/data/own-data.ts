@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import type { Held } from "../../control/restore/confirmations.ts";
+import type { Held } from "../../control/commands/confirmations.ts";
 import type { World } from "../../control/world.ts";
 import type { ValidGrant } from "../../model/schemas/dataset.ts";
 import { plural } from "../../model/wording.ts";

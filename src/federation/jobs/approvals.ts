@@ -1,5 +1,5 @@
 import { requireAdmin } from "../../control/access/permissions.ts";
-import { jobById } from "../../control/lookup.ts";
+import { jobById } from "../../control/jobs/lookup.ts";
 import { toTime } from "../../control/reads/job-views.ts";
 import type { Actor, World } from "../../control/world.ts";
 import { parseDuration } from "../../model/duration.ts";

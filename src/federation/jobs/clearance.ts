@@ -1,7 +1,7 @@
 // What must be so before a host's job may hold room here.
 import type { LiveJob } from "../../control/jobs/live-job.ts";
-import { change } from "../../control/joint/part.ts";
-import type { Obstacle } from "../../control/joint/port.ts";
+import type { Obstacle } from "../../control/parties/port.ts";
+import { change } from "../../control/workloads/joint/part.ts";
 import type { World } from "../../control/world.ts";
 import type { GrantUses } from "../data/grant-uses.ts";
 import type { Links } from "../links/links.ts";

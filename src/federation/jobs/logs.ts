@@ -1,7 +1,7 @@
 // A host reads a member's logs a piece at a time, so that a slow reader holds the member's back and nothing piles up.
 import { z } from "zod";
-import type { RemoteTask } from "../../control/joint/port.ts";
-import { jobById } from "../../control/lookup.ts";
+import { jobById } from "../../control/jobs/lookup.ts";
+import type { RemoteTask } from "../../control/parties/port.ts";
 import { readTaskLog } from "../../control/reads/task-log.ts";
 import type { World } from "../../control/world.ts";
 import type { Output } from "../../executors/contract.ts";

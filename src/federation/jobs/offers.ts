@@ -1,4 +1,4 @@
-import { hear } from "../../control/joint/host.ts";
+import { hear } from "../../control/workloads/joint/host.ts";
 import type { World } from "../../control/world.ts";
 import { MusterError } from "../../model/errors.ts";
 import { type Report, report } from "../../model/schemas/joint.ts";

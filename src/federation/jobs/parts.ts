@@ -1,12 +1,12 @@
 import { z } from "zod";
 import { partyActor } from "../../control/access/actor.ts";
-import { admit } from "../../control/commands/admission.ts";
-import { digestOf } from "../../control/commands/digest.ts";
-import { createJob } from "../../control/commands/new-jobs.ts";
+import { admit } from "../../control/jobs/admission.ts";
 import type { LiveJob } from "../../control/jobs/live-job.ts";
 import { moveJob } from "../../control/jobs/moves.ts";
-import { detach } from "../../control/joint/member.ts";
-import { change, firstPart, partOf } from "../../control/joint/part.ts";
+import { digestOf } from "../../control/kernel/digest.ts";
+import { createJob } from "../../control/planning/new-jobs.ts";
+import { detach } from "../../control/workloads/joint/member.ts";
+import { change, firstPart, partOf } from "../../control/workloads/joint/part.ts";
 import type { World } from "../../control/world.ts";
 import { parseDuration } from "../../model/duration.ts";
 import { MusterError } from "../../model/errors.ts";

@@ -1,5 +1,5 @@
-import type { Catalog } from "../../control/catalog.ts";
-import type { Obstacle } from "../../control/joint/port.ts";
+import type { Catalog } from "../../control/clusters/catalog.ts";
+import type { Obstacle } from "../../control/parties/port.ts";
 import { MusterError } from "../../model/errors.ts";
 import type { LinkRecord } from "../../store/federation-records.ts";
 

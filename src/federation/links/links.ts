@@ -1,5 +1,5 @@
+import type { Held } from "../../control/commands/confirmations.ts";
 import { toTime } from "../../control/reads/job-views.ts";
-import type { Held } from "../../control/restore/confirmations.ts";
 import type { World } from "../../control/world.ts";
 import { API_VERSION } from "../../model/schemas/fields.ts";
 import type { Link } from "../../model/schemas/link.ts";

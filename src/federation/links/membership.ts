@@ -1,5 +1,5 @@
 import { requireAdmin } from "../../control/access/permissions.ts";
-import { checkQueueExists } from "../../control/commands/admission.ts";
+import { checkQueueExists } from "../../control/jobs/admission.ts";
 import type { Actor, World } from "../../control/world.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import { DEFAULT_TERMS, type JoinRequest } from "../../model/schemas/link.ts";

@@ -1,10 +1,10 @@
 // The swarm that a member runs for a host: an ordinary one, which is made again from what was approved.
 
 import { partyActor } from "../../control/access/actor.ts";
-import { createJob } from "../../control/commands/new-jobs.ts";
-import type { Obstacle } from "../../control/joint/port.ts";
-import type { LiveSwarm } from "../../control/swarms/live-swarm.ts";
-import { admitSwarm, planSwarmUpdate } from "../../control/swarms/requests/declare.ts";
+import type { Obstacle } from "../../control/parties/port.ts";
+import { createJob } from "../../control/planning/new-jobs.ts";
+import type { LiveSwarm } from "../../control/workloads/swarm/live-swarm.ts";
+import { admitSwarm, planSwarmUpdate } from "../../control/workloads/swarm/requests/declare.ts";
 import type { World } from "../../control/world.ts";
 import { MusterError } from "../../model/errors.ts";
 import { LIMITS } from "../../model/limits.ts";

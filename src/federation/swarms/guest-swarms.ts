@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { isParty, partyActor } from "../../control/access/actor.ts";
-import { digestOf } from "../../control/commands/digest.ts";
-import { asCode } from "../../control/joint/summaries.ts";
-import type { LiveSwarm } from "../../control/swarms/live-swarm.ts";
-import { deleteSwarm } from "../../control/swarms/requests/actions.ts";
-import { jobManifestOf } from "../../control/swarms/requests/declare.ts";
-import { viewSwarm } from "../../control/swarms/requests/view.ts";
+import { digestOf } from "../../control/kernel/digest.ts";
+import { asCode } from "../../control/workloads/joint/summaries.ts";
+import type { LiveSwarm } from "../../control/workloads/swarm/live-swarm.ts";
+import { deleteSwarm } from "../../control/workloads/swarm/requests/actions.ts";
+import { jobManifestOf } from "../../control/workloads/swarm/requests/declare.ts";
+import { viewSwarm } from "../../control/workloads/swarm/requests/view.ts";
 import type { World } from "../../control/world.ts";
 import { MusterError } from "../../model/errors.ts";
 import { jobId } from "../../model/schemas/joint.ts";

@@ -1,7 +1,7 @@
-import { digestOf } from "../../control/commands/digest.ts";
-import { swarmOffers } from "../../control/joint/swarms.ts";
-import { meaningOf } from "../../control/joint/waiting.ts";
-import type { LiveSwarm } from "../../control/swarms/live-swarm.ts";
+import { digestOf } from "../../control/kernel/digest.ts";
+import { meaningOf } from "../../control/workloads/joint/waiting.ts";
+import type { LiveSwarm } from "../../control/workloads/swarm/live-swarm.ts";
+import { swarmOffers } from "../../control/workloads/swarm/parties.ts";
 import type { World } from "../../control/world.ts";
 import { type SwarmReport, swarmReport } from "../../model/schemas/shared-swarm.ts";
 import type { SwarmPartyStatus } from "../../model/schemas/swarm.ts";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { spread } from "../../../src/control/swarms/items/spread.ts";
-import { StoredList } from "../../../src/control/swarms/items/stored-list.ts";
+import { spread } from "../../../src/control/workloads/swarm/items/spread.ts";
+import { StoredList } from "../../../src/control/workloads/swarm/items/stored-list.ts";
 import { Shelves } from "../../../src/store/shelves.ts";
 import { PIECES } from "../../../src/store/swarms.ts";
 import { cameras } from "./workers.ts";

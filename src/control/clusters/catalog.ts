@@ -1,0 +1,79 @@
+import type { ExecutorRegistry } from "../../executors/registry.ts";
+import type { Capability } from "../../model/capabilities.ts";
+import { gpusIn, isShare } from "../../model/gpus.ts";
+import { lineage } from "../../model/queue-path.ts";
+import type { JobSpec } from "../../model/schemas/job.ts";
+import type { QueueSpec } from "../../model/schemas/queue.ts";
+import type { ClusterRecord, JobDefinition, QueueRecord } from "../../store/records.ts";
+
+type Placeable = Pick<JobDefinition, "spec" | "fromOwnMachine" | "byUser" | "swarm">;
+
+/** The queues and clusters that exist. A copy shows how a call would leave them, before anything is changed. */
+export class Catalog {
+  constructor(
+    readonly executors: ExecutorRegistry,
+    readonly queues = new Map<string, QueueRecord>(),
+    readonly clusters = new Map<string, ClusterRecord>(),
+  ) {}
+
+  copy(): Catalog {
+    return new Catalog(this.executors, new Map(this.queues), new Map(this.clusters));
+  }
+
+  /** A queue's own setting, or else that of the nearest above it. */
+  inherited<Field extends keyof QueueSpec>(queue: string, field: Field): QueueSpec[Field] | undefined {
+    return lineage(queue)
+      .map((name) => this.queues.get(name)?.spec[field])
+      .find((value) => value !== undefined);
+  }
+
+  /** The queue, itself or above it, that keeps new jobs out. */
+  closedBy(queue: string): QueueRecord | undefined {
+    return lineage(queue)
+      .map((name) => this.queues.get(name))
+      .find((record) => record?.draining || record?.spec.state === "closed");
+  }
+
+  capabilities(cluster: string): readonly Capability[] {
+    return this.executors.find(this.clusters.get(cluster)?.spec.executor ?? "")?.capabilities ?? [];
+  }
+
+  /** Where a job may run, best first. */
+  clustersFor(job: Placeable): string[] {
+    const ofQueue = this.inherited(job.spec.queue, "clusters");
+    const allowed = new Set(job.spec.clusters ?? ofQueue ?? [...this.clusters.keys()].sort());
+    return [...allowed].filter((cluster) => (ofQueue?.includes(cluster) ?? true) && !this.lacking(cluster, job));
+  }
+
+  /** What keeps a job off a cluster: a capability, that it is not open to users, or that the job must name it. */
+  lacking(
+    cluster: string,
+    { spec, fromOwnMachine, byUser, swarm }: Placeable,
+  ): Capability | "opening" | "naming" | undefined {
+    const can = this.capabilities(cluster);
+    if (spec.object) return can.includes("podTemplates") ? undefined : "images";
+    const isNamed = spec.clusters?.includes(cluster) ?? false;
+    for (const { image, command } of spec.groups) {
+      if (image !== undefined && can.includes("images")) continue;
+      // Naming a cluster of processes runs the command there, and ignores the image.
+      if (image !== undefined && !(isNamed && (command || spec.interactive) && can.includes("processes")))
+        return "images";
+      if (!can.includes("processes")) return "processes";
+      if (byUser && !this.clusters.get(cluster)?.spec.openToUsers) return "opening";
+      if (!isNamed && !fromOwnMachine) return "naming";
+    }
+    if (swarm && !can.includes("swarms")) return "swarms";
+    return extrasOf(spec).find((capability) => !can.includes(capability));
+  }
+}
+
+function extrasOf({ interactive, volumes = [], groups }: JobSpec): Capability[] {
+  const extras = volumes.map(({ claim }): Capability => (claim === undefined ? "volumes" : "claims"));
+  if (interactive) extras.push("exec");
+  for (const { env = {}, podTemplate, resources } of groups) {
+    if (isShare(gpusIn(resources).amount)) extras.push("gpuShares");
+    if (Object.values(env).some((value) => typeof value !== "string")) extras.push("secrets");
+    if (podTemplate && Object.keys(podTemplate).length > 0) extras.push("podTemplates");
+  }
+  return extras;
+}

@@ -1,0 +1,27 @@
+// How the audit trail names things.
+import type { StoredJob } from "../../store/records.ts";
+import { changedFields } from "../access/permissions.ts";
+import type { Catalog } from "../clusters/catalog.ts";
+import type { Outcome } from "./apply.ts";
+
+export function titleOf({ record, definition: { swarm } }: StoredJob): string {
+  return swarm ? `Swarm/${swarm.name}` : `Job/${record.id}`;
+}
+
+/** What `apply` changed. */
+export function describeApplied(
+  outcomes: readonly Outcome[],
+  before: Catalog,
+  after: Catalog,
+): { objects: string[]; detail: string } {
+  const changes = outcomes
+    .filter(({ result }) => result !== "unchanged")
+    .map(({ manifest: { kind, metadata }, result, job }) => {
+      const title = `${kind}/${job?.record.id ?? metadata.name}`;
+      const shelf = kind === "Queue" ? "queues" : kind === "Cluster" ? "clusters" : undefined;
+      const [was, is] = [before, after].map((catalog) => shelf && catalog[shelf].get(metadata.name)?.spec);
+      const fields = was && is ? changedFields(was, is) : [];
+      return { title, words: `${result} ${title}${fields.length > 0 ? ` (${fields.join(", ")})` : ""}` };
+    });
+  return { objects: changes.map(({ title }) => title), detail: changes.map(({ words }) => words).join("; ") };
+}

@@ -1,0 +1,147 @@
+import { errorAt, MusterError } from "../../model/errors.ts";
+import { jobLifecycle } from "../../model/lifecycles/job.ts";
+import { LIMITS } from "../../model/limits.ts";
+import type { JobSpec, ValidJob } from "../../model/schemas/job.ts";
+import { list, quote, suggest } from "../../model/wording.ts";
+import type { JobDefinition, StoredJob } from "../../store/records.ts";
+import { programFor } from "../access/discretion.ts";
+import { checkMayDrive, checkPriority } from "../access/powers.ts";
+import type { Catalog } from "../clusters/catalog.ts";
+import { refuseIfObserved } from "../commands/actions.ts";
+import { judge } from "../jobs/acceptance.ts";
+import { inItsQueue, withLimits } from "../jobs/admission.ts";
+import { LiveJob } from "../jobs/live-job.ts";
+import { digestOf } from "../kernel/digest.ts";
+import { followResize } from "../workloads/batch/resize.ts";
+import { refuseIfPart, wholeSpec } from "../workloads/joint/definition.ts";
+import { planJointUpdate } from "../workloads/joint/update.ts";
+import { asSubmitted } from "../workloads/object/phases.ts";
+import type { Actor, World } from "../world.ts";
+
+/** Checks what `apply` would do to a job that exists. Answers with the way to do it, unless nothing would change. */
+export function planJobUpdate(
+  world: World,
+  catalog: Catalog,
+  actor: Actor,
+  job: StoredJob,
+  manifest: ValidJob,
+  advice?: string,
+): (() => void) | undefined {
+  refuseIfPart(job, "changed");
+  const planOwn = (own: ValidJob): (() => void) | undefined => planOwnUpdate(world, catalog, actor, job, own, advice);
+  const whole = withHiddenValues(job, manifest);
+  return job.definition.joint ? planJointUpdate(world, job, whole, planOwn) : planOwn(whole);
+}
+
+/** Whoever manages another user's job is shown it without its variables, and may send that back. */
+function withHiddenValues({ definition }: StoredJob, manifest: ValidJob): ValidJob {
+  const stored = wholeSpec(definition).groups;
+  const groups = manifest.spec.groups.map((group, at) => {
+    const same = stored[at] && { ...stored[at], replicas: group.replicas };
+    return same && digestOf(programFor("manager", same)) === digestOf(group) ? same : group;
+  });
+  return { ...manifest, spec: { ...manifest.spec, groups } };
+}
+
+/** Of the groups that run here. */
+function planOwnUpdate(
+  world: World,
+  catalog: Catalog,
+  actor: Actor,
+  stored: StoredJob,
+  written: ValidJob,
+  advice = "use submit",
+): (() => void) | undefined {
+  const [record, definition] = [stored.record, asSubmitted(stored.definition)];
+  const refuse = (field: string[], why: string): Error =>
+    errorAt("Conflict", ["spec", ...field], `job ${record.name} ${why}; to make a new job, ${advice}`);
+  refuseIfObserved(stored, "changed");
+  const manifest = inItsQueue(catalog, written);
+  const old = definition.spec;
+  if (!isSameJob(definition, manifest)) {
+    throw refuse([], "exists, and apply changes only its priority, preemptOwn, time limit and replicas");
+  }
+  const { priority, preemptOwn, groups, timeLimit = old.timeLimit } = manifest.spec;
+  const isResized = groups.some(({ replicas }, at) => replicas !== old.groups[at]?.replicas);
+  const isAsUrgent = priority === old.priority && preemptOwn === old.preemptOwn;
+  if (isAsUrgent && timeLimit === old.timeLimit && !isResized) return undefined;
+
+  const job = world.jobs.get(record.id);
+  if (!job || jobLifecycle.isFinal(job.state)) throw refuse([], `is ${record.state}, and can no longer change`);
+  if (job.definition.source) throw refuse([], "has had its object made, and can no longer change");
+  const spec: JobSpec = { ...old, priority, preemptOwn, groups, timeLimit };
+  if (priority > old.priority) checkPriority(catalog, actor, spec);
+  if (groups.some(({ replicas }, at) => replicas > (old.groups[at]?.replicas ?? 0))) checkMayDrive(catalog, actor, job);
+  if (timeLimit !== old.timeLimit) withLimits(catalog, { ...spec, gracePeriod: undefined });
+  if (isResized) {
+    const isRigid = groups.some(
+      ({ replicas, minReplicas }, at) => minReplicas === undefined && replicas !== old.groups[at]?.replicas,
+    );
+    if (isRigid && (record.lastAttempt > 0 || definition.succeeded)) {
+      throw refuse(["groups"], "has started, so its size is fixed; only a group with minReplicas can be resized");
+    }
+    if (job.isWindingDown) throw refuse(["groups"], "is ending, since one of its tasks has succeeded");
+    if (job.state === "Recovering")
+      throw new MusterError("Conflict", `job ${record.name} cannot be resized just now: ${record.message}`);
+    const verdict = judge(world, new LiveJob({ record, definition: { ...definition, spec } }));
+    if (verdict.type === "never") throw errorAt("Conflict", ["spec", "groups"], verdict.message);
+  }
+  return () => {
+    const { id, name, state, attempt } = record;
+    job.definition = { ...definition, spec };
+    world.ledger.changes.definitions.set(id, job.definition);
+    world.ledger.record({ kind: "Job", name, job: id, attempt, event: "Updated", state });
+    world.jobs.save(job);
+    if (isResized) followResize(world, job);
+  };
+}
+
+/** Sets the replicas of the group that is named, or else of the only one that could be meant. */
+export function scaleJob(
+  world: World,
+  actor: Actor,
+  job: StoredJob,
+  { replicas, group }: { replicas: number; group?: string },
+): void {
+  const { name } = job.record;
+  const { labels } = job.definition;
+  const spec = wholeSpec(job.definition);
+  refuseIfObserved(job, "scaled");
+  if (spec.object) throw new MusterError("Unsupported", `job ${name} gets its size from its ${spec.object.kind}`);
+  const names = spec.groups.map((each) => each.name);
+  const elastic = spec.groups.filter(({ minReplicas }) => minReplicas !== undefined);
+  const meant =
+    group === undefined ? (elastic[0] ? elastic : spec.groups) : spec.groups.filter((each) => each.name === group);
+  const [chosen] = meant;
+  if (!chosen)
+    throw new MusterError("NotFound", `job ${name} has no group ${quote(`${group}`)}${suggest(`${group}`, names)}`);
+  if (meant.length > 1) {
+    throw new MusterError(
+      "Invalid",
+      `job ${name} has the groups ${list(meant.map((each) => each.name))}; name one with --group`,
+    );
+  }
+  const least = chosen.minReplicas ?? 1;
+  const others = spec.groups.reduce((sum, each) => sum + (each === chosen ? 0 : each.replicas), 0);
+  const most = (spec.interactive ? 1 : spec.gang === "none" ? LIMITS.arrayTasks : LIMITS.gangTasks) - others;
+  if (replicas < least || replicas > most) {
+    throw new MusterError("Invalid", `group ${chosen.name} of job ${name} can have from ${least} to ${most} tasks`);
+  }
+  const groups = spec.groups.map((each) => (each === chosen ? { ...each, replicas } : each));
+  const manifest = {
+    apiVersion: "muster.dev/v1",
+    kind: "Job",
+    metadata: { name, labels },
+    spec: { ...spec, groups },
+  } as const;
+  planJobUpdate(world, world.clusters.catalog, actor, job, manifest)?.();
+}
+
+/** Whether they differ only in what may change. The manifest may be as it was written, or as `get` prints it. */
+function isSameJob({ labels = {}, spec: old, afterAsWritten }: JobDefinition, { metadata, spec }: ValidJob): boolean {
+  const mutable = { priority: 0, preemptOwn: false, timeLimit: "" };
+  const fixed = ({ groups, gracePeriod = old.gracePeriod, ...rest }: JobSpec): string =>
+    digestOf({ ...rest, ...mutable, gracePeriod, groups: groups.map((group) => ({ ...group, replicas: 0 })) });
+  const isSameSpec = [old, { ...old, after: afterAsWritten }].some((each) => fixed(each) === fixed(spec));
+  return isSameSpec && digestOf(labels) === digestOf(metadata.labels ?? {});
+}

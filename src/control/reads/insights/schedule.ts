@@ -1,0 +1,72 @@
+import { addTo, toResources } from "../../../model/resources.ts";
+import type { NodeSchedule, ScheduleQuery, Slot } from "../../../model/schemas/insights.ts";
+import type { Page } from "../../../model/schemas/requests.ts";
+import { SWARM_JOB_PREFIX } from "../../../model/swarm-names.ts";
+import type { Booking } from "../../../scheduler/types.ts";
+import { requireCluster } from "../../jobs/lookup.ts";
+import { pageByName } from "../../kernel/paging.ts";
+import type { World } from "../../world.ts";
+import { viewNode } from "../catalog-views.ts";
+import { toTime } from "../job-views.ts";
+
+/** Tasks of one job on one node that start within this of each other are shown as one. */
+const TOGETHER_MS = 10_000;
+
+/** What runs on each node and until when, and what is reserved there, just as the scheduler has it. */
+export function scheduleOf(world: World, cluster: string, query: ScheduleQuery): Page<NodeSchedule> {
+  const search = query.search?.toLowerCase() ?? "";
+  const nodes = [...requireCluster(world, cluster).nodes.known].filter(([name]) => name.toLowerCase().includes(search));
+  return pageByName(query, nodes, (known) => {
+    const { running, reserved } = world.scheduler.bookings(cluster, known.description.name);
+    const [first] = reserved;
+    return {
+      node: viewNode(world, cluster, known),
+      running: gather(running).map((group) => ({
+        ...toSlot(group),
+        backfilled: (first && isBackfill(group[0], first)) || undefined,
+      })),
+      reserved: first && toSlot([first, ...reserved.slice(1)]),
+    };
+  });
+}
+
+type Group = [Booking, ...Booking[]];
+
+function gather(bookings: readonly Booking[]): Group[] {
+  const groups: Group[] = [];
+  const latest = new Map<string, Group>();
+  for (const booking of bookings.toSorted((a, b) => a.startMs - b.startMs)) {
+    let group = latest.get(booking.hold.job);
+    if (group && booking.startMs - group[0].startMs < TOGETHER_MS) group.push(booking);
+    else {
+      group = [booking];
+      groups.push(group);
+    }
+    latest.set(booking.hold.job, group);
+  }
+  return groups;
+}
+
+function isBackfill({ terms, startMs, endMs }: Booking, reserved: Booking): boolean {
+  const wentAhead = terms.arrival > reserved.terms.arrival && startMs >= (reserved.terms.sinceMs ?? 0);
+  return wentAhead && Number.isFinite(endMs) && endMs <= reserved.startMs;
+}
+
+function toSlot(group: Group): Slot {
+  const [{ terms, startMs }] = group;
+  const { job, partOf = job, name = partOf, user = "", queue } = terms;
+  const resources = new Map<string, bigint>();
+  for (const { hold } of group) addTo(resources, hold.shape.resources);
+  const endMs = group.reduce((last, each) => Math.max(last, each.endMs), 0);
+  return {
+    job: partOf,
+    name,
+    owner: user,
+    queue,
+    swarm: name.startsWith(SWARM_JOB_PREFIX) ? name.slice(SWARM_JOB_PREFIX.length) : undefined,
+    tasks: group.filter(({ hold }) => !hold.shape.isSlice).length,
+    resources: toResources(resources),
+    startAt: Number.isFinite(startMs) ? toTime(startMs) : undefined,
+    endAt: Number.isFinite(endMs) ? toTime(endMs) : undefined,
+  };
+}

@@ -1,0 +1,141 @@
+import { UNIT } from "../../../model/quantity.ts";
+import { type Amounts, NOTHING } from "../../../model/resources.ts";
+import type { Levels, UsageHistory, UsageSample } from "../../../model/schemas/insights.ts";
+import { Alarms } from "../../../runtime/alarms.ts";
+import { USAGE_SAMPLES, type UsageSampleRecord } from "../../../store/usage-sample-record.ts";
+import type { World } from "../../world.ts";
+import { toTime } from "../job-views.ts";
+import { countJobs } from "./summary.ts";
+
+const MINUTE_MS = 60_000;
+const READ_EVERY_MS = 15_000;
+const SAVE_EVERY_MS = 5 * MINUTE_MS;
+const MOST_QUEUES = 12;
+const RESOURCES = ["gpu", "cpu", "memory"] as const;
+
+/** Each is a ring, so what is kept never grows: six hours, two days and a month. */
+const COARSEST = { stepMs: 120 * MINUTE_MS, steps: 372 };
+const RINGS = [{ stepMs: MINUTE_MS, steps: 361 }, { stepMs: 10 * MINUTE_MS, steps: 289 }, COARSEST];
+
+/** Use against capacity over time, for charts. It is sampled, so it is no basis for a bill. */
+export class UsageSamples {
+  readonly #samples = new Map<string, UsageSampleRecord>();
+  readonly #unsaved = new Set<string>();
+  readonly #alarm: Alarms<"read">;
+
+  constructor(
+    private readonly world: World,
+    stored: readonly UsageSampleRecord[],
+  ) {
+    this.#alarm = new Alarms(world.clock, () => this.start());
+    for (const sample of stored) {
+      const ring = RINGS.find(({ stepMs }) => stepMs === sample.stepMs);
+      if (ring) this.#samples.set(placeIn(ring, sample.atMs), sample);
+    }
+  }
+
+  /** Takes a reading now, and goes on taking them until `stop`. */
+  start(): void {
+    const nowMs = this.world.clock.now();
+    const reading = read(this.world);
+    for (const ring of RINGS) {
+      const [place, atMs] = [placeIn(ring, nowMs), nowMs - (nowMs % ring.stepMs)];
+      const old = this.#samples.get(place);
+      this.#samples.set(
+        place,
+        including(old?.atMs === atMs ? old : { ...ring, atMs, readings: 0, means: {} }, reading),
+      );
+      this.#unsaved.add(place);
+    }
+    const nextMs = nowMs - (nowMs % READ_EVERY_MS) + READ_EVERY_MS;
+    if (nextMs % SAVE_EVERY_MS === 0) this.#save();
+    this.#alarm.set("read", nextMs);
+  }
+
+  stop(): void {
+    this.#alarm.clear();
+    this.#save();
+  }
+
+  /** From the finest ring that reaches back so far. */
+  since(sinceMs: number): UsageHistory {
+    const ageMs = this.world.clock.now() - sinceMs;
+    const { stepMs, steps } = RINGS.find((ring) => ageMs < ring.stepMs * ring.steps) ?? COARSEST;
+    const fromMs = Math.max(sinceMs, this.world.clock.now() - stepMs * (steps - 1)) - stepMs;
+    const chosen = [...this.#samples.values()].filter((sample) => sample.stepMs === stepMs && sample.atMs > fromMs);
+    return { stepSeconds: stepMs / 1000, items: chosen.sort((a, b) => a.atMs - b.atMs).map(view) };
+  }
+
+  #save(): void {
+    const { ledger } = this.world;
+    for (const place of this.#unsaved) ledger.changes.shelves.set(USAGE_SAMPLES, place, this.#samples.get(place));
+    if (this.#unsaved.size > 0) ledger.wake();
+    this.#unsaved.clear();
+  }
+}
+
+function placeIn({ stepMs, steps }: typeof COARSEST, atMs: number): string {
+  return `${stepMs}/${Math.floor(atMs / stepMs) % steps}`;
+}
+
+function read(world: World): Map<string, number> {
+  const { clusters, scheduler } = world;
+  const reading = new Map(Object.entries(countJobs(world.jobs.all())));
+  const add = (what: string, amounts: Amounts = NOTHING): void => {
+    for (const resource of RESOURCES) {
+      const [key, amount] = [`${what}:${resource}`, amounts.get(resource)];
+      if (amount) reading.set(key, (reading.get(key) ?? 0) + Number(amount) / Number(UNIT));
+    }
+  };
+  for (const link of clusters.all()) {
+    const { capacity, used } = link.nodes.totals();
+    add("capacity", capacity);
+    add("used", used);
+  }
+  for (const name of clusters.catalog.queues.keys()) {
+    if (name.includes(".")) continue;
+    const { used, pending } = scheduler.queueUsage(name);
+    add("pending", pending);
+    add(`queue:${name}`, used);
+  }
+  return reading;
+}
+
+function including(
+  { stepMs, atMs, readings, means }: UsageSampleRecord,
+  reading: Map<string, number>,
+): UsageSampleRecord {
+  const all: Record<string, number> = {};
+  for (const key of new Set([...Object.keys(means), ...reading.keys()])) {
+    all[key] = Number((((means[key] ?? 0) * readings + (reading.get(key) ?? 0)) / (readings + 1)).toPrecision(6));
+  }
+  const kept = new Set(busiestQueues(all).map(({ name }) => name));
+  const entries = Object.entries(all).filter(([key]) => !key.startsWith("queue:") || kept.has(queueIn(key)));
+  return { stepMs, atMs, readings: readings + 1, means: Object.fromEntries(entries) };
+}
+
+function queueIn(key: string): string {
+  return key.split(":")[1] ?? "";
+}
+
+function levelsOf(means: UsageSampleRecord["means"], what: string): Levels {
+  return { gpu: means[`${what}:gpu`] ?? 0, cpu: means[`${what}:cpu`] ?? 0, memory: means[`${what}:memory`] ?? 0 };
+}
+
+function busiestQueues(means: UsageSampleRecord["means"]): UsageSample["queues"] {
+  const names = new Set(Object.keys(means).flatMap((key) => (key.startsWith("queue:") ? [queueIn(key)] : [])));
+  const queues = [...names].map((name) => ({ name, used: levelsOf(means, `queue:${name}`) }));
+  return queues.sort(({ used: a }, { used: b }) => b.gpu - a.gpu || b.cpu - a.cpu).slice(0, MOST_QUEUES);
+}
+
+function view({ atMs, means }: UsageSampleRecord): UsageSample {
+  return {
+    at: toTime(atMs),
+    capacity: levelsOf(means, "capacity"),
+    used: levelsOf(means, "used"),
+    pending: levelsOf(means, "pending"),
+    runningJobs: means.runningJobs ?? 0,
+    waitingJobs: means.waitingJobs ?? 0,
+    queues: busiestQueues(means),
+  };
+}

@@ -1,0 +1,126 @@
+// How things stand. It is worked out when somebody asks, so it costs nothing in between.
+import type { WatchHealth } from "../../executors/pods.ts";
+import { modelResource } from "../../model/gpus.ts";
+import { JOB_STATE_GROUPS } from "../../model/lifecycles/job.ts";
+import { UNIT } from "../../model/quantity.ts";
+import { lineage } from "../../model/queue-path.ts";
+import { type Amounts, toAmounts } from "../../model/resources.ts";
+import type { ClusterLink } from "../loop/cluster-watcher.ts";
+import type { World } from "../world.ts";
+
+/** Those nearest the top of the tree. The others still count in the figures of the queues above them. */
+export const MOST_QUEUES = 500;
+const [QUEUED, ACTIVE] = [new Set(JOB_STATE_GROUPS.queued), new Set(JOB_STATE_GROUPS.active)];
+
+/** In each resource's plain unit. */
+export type Levels = ReadonlyMap<string, number>;
+
+interface JobCounts {
+  runningJobs: number;
+  waitingJobs: number;
+  /** Of those that wait for room. */
+  longestWaitMs: number;
+}
+
+export interface QueueReading
+  extends Readonly<JobCounts>,
+    Readonly<Record<"used" | "pending" | "min" | "max", Levels>> {
+  readonly name: string;
+}
+
+export interface ClusterReading extends Readonly<Record<"capacity" | "used", Levels>> {
+  readonly name: string;
+  readonly isUp: boolean;
+  readonly nodes: number;
+  readonly watches: readonly WatchHealth[];
+}
+
+export interface Readings {
+  readonly canStore: boolean;
+  readonly queues: readonly QueueReading[];
+  readonly queuesLeftOut: number;
+  readonly clusters: readonly ClusterReading[];
+}
+
+export function read(world: World): Readings {
+  const { clusters, scheduler, ledger } = world;
+  const resources = resourcesOf(clusters.all());
+  const counts = countJobs(world);
+  const all = [...clusters.catalog.queues.values()].map((queue) => ({ ...queue, depth: lineage(queue.name).length }));
+  const shown = all.sort((a, b) => a.depth - b.depth || (a.name < b.name ? -1 : 1)).slice(0, MOST_QUEUES);
+  return {
+    canStore: ledger.failure === undefined,
+    queuesLeftOut: all.length - shown.length,
+    queues: shown.map(({ name, spec }) => {
+      const { used, pending } = scheduler.queueUsage(name);
+      const limit = (amounts: Amounts): Levels =>
+        levelsOf(
+          amounts,
+          resources.filter((each) => amounts.has(each)),
+        );
+      return {
+        name,
+        ...(counts.get(name) ?? noJobs()),
+        used: levelsOf(used, resources),
+        pending: levelsOf(pending, resources),
+        min: limit(toAmounts(spec.min)),
+        max: limit(toAmounts(spec.max)),
+      };
+    }),
+    clusters: clusters.all().map(readCluster),
+  };
+}
+
+/** A job may ask for a resource of any name, so only those that nodes have are shown. */
+function resourcesOf(links: readonly ClusterLink[]): string[] {
+  const products = new Set<string>();
+  for (const { nodes } of links) {
+    for (const { spec } of nodes.known.values())
+      for (const { model } of spec?.gpus ?? []) if (model) products.add(model);
+  }
+  return [...new Set(["cpu", "memory", "gpu", ...[...products].map(modelResource)])];
+}
+
+function readCluster({ name, state, nodes, executor }: ClusterLink): ClusterReading {
+  const { capacity, used } = nodes.totals();
+  const resources = ["cpu", "memory", "gpu"];
+  return {
+    name,
+    isUp: state === "Running",
+    nodes: nodes.known.size,
+    capacity: levelsOf(capacity, resources),
+    used: levelsOf(used, resources),
+    watches: executor?.watches?.() ?? [],
+  };
+}
+
+/** A queue's counts include those of the queues under it, as its usage does. */
+function countJobs({ jobs, clock }: World): Map<string, JobCounts> {
+  const nowMs = clock.now();
+  const counts = new Map<string, JobCounts>();
+  const above = new Map<string, JobCounts[]>();
+  const countsOf = (queue: string): JobCounts => {
+    const found = counts.get(queue) ?? noJobs();
+    counts.set(queue, found);
+    return found;
+  };
+  for (const { record, definition } of jobs.all()) {
+    if (definition.swarm) continue;
+    const { queue, state, acceptedAtMs = nowMs } = record;
+    if (!above.has(queue)) above.set(queue, lineage(queue).map(countsOf));
+    for (const each of above.get(queue) ?? []) {
+      if (ACTIVE.has(state)) each.runningJobs++;
+      else if (QUEUED.has(state)) each.waitingJobs++;
+      if (state === "Accepted") each.longestWaitMs = Math.max(each.longestWaitMs, nowMs - acceptedAtMs);
+    }
+  }
+  return counts;
+}
+
+function noJobs(): JobCounts {
+  return { runningJobs: 0, waitingJobs: 0, longestWaitMs: 0 };
+}
+
+function levelsOf(amounts: Amounts, resources: readonly string[]): Levels {
+  return new Map(resources.map((resource) => [resource, Number(amounts.get(resource) ?? 0n) / Number(UNIT)]));
+}

@@ -1,0 +1,91 @@
+import { MusterError } from "../../model/errors.ts";
+import { modelIn } from "../../model/gpus.ts";
+import { lineage } from "../../model/queue-path.ts";
+import type { Hours, UsageQuery, UsageReport } from "../../model/schemas/usage.ts";
+import type { HeldTime } from "../../store/task-usage.ts";
+import { usageOf } from "../jobs/usage.ts";
+import { parseSince } from "../kernel/paging.ts";
+import type { World } from "../world.ts";
+import { toTime } from "./job-views.ts";
+
+const HOUR_MS = 3_600_000;
+const GIB = 2 ** 30;
+
+/** For each resource, its amount times the milliseconds that it was held for. */
+type Sums = Map<string, number>;
+
+interface Row {
+  readonly queue?: string;
+  readonly user?: string;
+  readonly sums: Sums;
+}
+
+/** Each task counts once: as stored if it had ended when the question came, and otherwise up to that moment. */
+export async function reportUsage(world: World, query: UsageQuery, signal?: AbortSignal): Promise<UsageReport> {
+  const { ledger, history, jobs } = world;
+  const { sinceMs, untilMs } = rangeOf(query, world.clock.now());
+  const tally = new Tally(query);
+  for (const task of jobs.tasks.values()) {
+    const usage = usageOf(task, untilMs);
+    if (usage) tally.add({ ...usage, ms: untilMs - Math.max(usage.fromMs, sinceMs) });
+  }
+  const lastId = ledger.nextEventId - 1;
+  if (ledger.storedEventId < lastId) await ledger.flush();
+  for await (const page of history.heldTimes({ sinceMs, untilMs, lastId })) {
+    if (signal?.aborted) throw new MusterError("Unavailable", "nobody waits for the report any longer");
+    for (const time of page) tally.add(time);
+  }
+  return { since: toTime(sinceMs), until: toTime(untilMs), ...tally.view() };
+}
+
+function rangeOf({ since, until }: UsageQuery, nowMs: number): { sinceMs: number; untilMs: number } {
+  const [sinceMs = 0, untilMs = 0] = [since, until].map((text) =>
+    Math.round(Math.max(Math.min(parseSince(text, nowMs) ?? nowMs, nowMs), 0)),
+  );
+  if (sinceMs < untilMs) return { sinceMs, untilMs };
+  const end = until === undefined || untilMs === nowMs ? "now" : `until (${until})`;
+  throw new MusterError("Invalid", `the range is empty: since (${since}) must be before ${end}`);
+}
+
+class Tally {
+  readonly #rows = new Map<string, Row>();
+  readonly #total: Sums = new Map();
+
+  constructor(private readonly query: UsageQuery) {}
+
+  add({ queue, owner, held, ms }: HeldTime): void {
+    const { by, user = owner, queue: under = queue } = this.query;
+    if (owner !== user || !lineage(queue).includes(under)) return;
+    const names = { queue: by === "user" ? undefined : queue, user: by === "queue" ? undefined : owner };
+    // A space sorts before all that a queue's name may hold.
+    const key = `${names.queue} ${names.user}`;
+    const row = this.#rows.get(key) ?? { ...names, sums: new Map() };
+    this.#rows.set(key, row);
+    for (const [resource, amount] of Object.entries<number>(JSON.parse(held))) {
+      for (const sums of [row.sums, this.#total]) sums.set(resource, (sums.get(resource) ?? 0) + amount * ms);
+    }
+  }
+
+  view(): Pick<UsageReport, "items" | "total"> {
+    const items = byKey(this.#rows).map(([, { sums, ...names }]) => ({ ...names, ...hoursOf(sums) }));
+    return { items, total: hoursOf(this.#total) };
+  }
+}
+
+function hoursOf(sums: Sums): Hours {
+  const hours = (resource: string, unit = 1): number => Number(((sums.get(resource) ?? 0) / unit / HOUR_MS).toFixed(6));
+  const models = byKey(sums).flatMap(([resource]) => {
+    const model = modelIn(resource);
+    return model === undefined ? [] : [[model, hours(resource)]];
+  });
+  return {
+    gpuHours: hours("gpu"),
+    gpuHoursByModel: Object.fromEntries(models),
+    cpuHours: hours("cpu"),
+    memoryGibHours: hours("memory", GIB),
+  };
+}
+
+function byKey<Value>(map: ReadonlyMap<string, Value>): [string, Value][] {
+  return [...map].sort(([a], [b]) => (a < b ? -1 : 1));
+}

@@ -1,0 +1,94 @@
+// What a host says of the other parties.
+import type { Report } from "../../../model/schemas/joint.ts";
+import type { PartyStatus } from "../../../model/schemas/party.ts";
+import { list } from "../../../model/wording.ts";
+import type { Reason } from "../../../scheduler/types.ts";
+import type { JobRecord } from "../../../store/records.ts";
+import type { LiveJob } from "../../jobs/live-job.ts";
+import type { World } from "../../world.ts";
+import { awaited, HERE, hostOf, nameOf } from "./attempts.ts";
+
+/** A member sends a code. These say what one means, in the host's own words. */
+const MEANINGS: ReadonlyMap<string, string> = new Map([
+  ["AwaitingApproval", "it has not been approved there"],
+  ["ApprovalExpired", "its approval there has expired"],
+  ["Refused", "its cluster refused a task"],
+  ["QueuePolicy", "the queue that it has there does not allow what it asks for"],
+  ["QueueClosed", "the queue that it has there is closed"],
+  ["NoRoom", "its clusters have no room for it now"],
+  ["Reserved", "the room there is kept for a job ahead"],
+  ["QueueLimit", "the queue that it has there is at its limit"],
+  ["UserLimit", "this host's work there is at its limit"],
+  ["ClusterUnavailable", "its clusters are paused or out of reach"],
+  ["TooLarge", "no cluster that it may use there is large enough"],
+  ["OverQueueMax", "it asks for more than the max of the queue that it has there"],
+  ["Unsupported", "no cluster that it may use there can run it"],
+  ["LocalNotAllowed", "it could run only as local processes, which that party's link does not allow"],
+  ["NoGrant", "that party has given no grant for an input"],
+  ["GrantExpired", "the grant for an input has expired"],
+  ["GrantSpent", "the grant for an input has no uses left"],
+  ["GrantRevoked", "the grant for an input was revoked"],
+  ["GrantAltered", "the grant for an input is not as its owner signed it"],
+  ["GrantWrongParty", "the grant for an input is another party's"],
+  ["GrantBusy", "other jobs have reserved the last uses of a grant"],
+]);
+
+export function meaningOf(reason = ""): string | undefined {
+  return MEANINGS.get(reason);
+}
+
+export function inWords({ reason = "no reason was given", message, exitCode }: Omit<Report, "tasks">): string {
+  return message ?? MEANINGS.get(reason) ?? (exitCode === undefined ? reason : `${reason}, with exit code ${exitCode}`);
+}
+
+/** Why no party should be asked for room yet. */
+export function whyNotReady(world: World, job: LiveJob): Reason | undefined {
+  const { members } = hostOf(job);
+  const named = (some: typeof members): string => list(some.map(({ party }) => party));
+  const away = members.filter(({ party }) => world.parties?.member(party)?.state !== "Synced");
+  if (away.length > 0) return { reason: "PartyUnreachable", message: `waits for ${named(away)} to be reached` };
+  const unapproved = members.filter(
+    ({ report }) => !report || report.state === "New" || report.reason === "ApprovalExpired",
+  );
+  if (unapproved.length > 0)
+    return { reason: "AwaitingApproval", message: `waits for ${named(unapproved)} to approve it` };
+  const unsure = members.filter(({ report }) => report?.state === "Submitted");
+  return unsure[0] && { reason: "WaitingForParty", message: `waits for ${named(unsure)} to take it into a queue` };
+}
+
+/** Undefined where the host's own queue or cluster has said why. */
+export function whyAwaitingRoom(world: World, job: LiveJob): Reason | undefined {
+  const party = awaited(world, job);
+  if (party === undefined) return undefined;
+  if (party === HERE) {
+    const isStale = ["WaitingForParty", "PartyUnreachable", "AwaitingApproval", "Backoff"].includes(
+      job.record.reason ?? "",
+    );
+    return isStale ? { reason: "Queued", message: `in queue ${job.record.queue}` } : undefined;
+  }
+  if (world.parties?.member(party)?.state !== "Synced") {
+    return { reason: "PartyUnreachable", message: `waits for ${party} to be reached` };
+  }
+  const report = hostOf(job).members.find((each) => each.party === party)?.report;
+  const isPlain = !report || ["WaitingForParty", "Queued", "Preparing"].includes(report.reason ?? "");
+  return {
+    reason: "WaitingForParty",
+    message: `waits for ${party} to hold room${isPlain ? "" : `: ${inWords(report)}`}`,
+  };
+}
+
+/** One entry for each party that has groups. */
+export function viewParties(world: World, record: JobRecord): PartyStatus[] | undefined {
+  const { joint, state, finishedAtMs } = record;
+  if (!joint) return undefined;
+  const others = joint.members.map(({ party, report, counts = {} }): PartyStatus => {
+    const link = finishedAtMs === undefined ? world.parties?.member(party)?.state : undefined;
+    // The host withdraws a job as it ends, and hears no more.
+    const isOutdated = finishedAtMs !== undefined && !["Rejected", "Failed", "Killed"].includes(report?.state ?? "");
+    if (isOutdated) return { party, state: state === "Completed" ? state : "Killed", tasks: counts };
+    const { reason, message = meaningOf(reason), exitCode } = report ?? {};
+    return { party, link, state: report?.state, reason, message, exitCode, tasks: counts };
+  });
+  const { ownCounts: tasks = {} } = joint;
+  return Object.keys(tasks).length > 0 ? [{ party: nameOf(world, HERE), state, tasks }, ...others] : others;
+}

@@ -1,0 +1,115 @@
+// What room a job declares for its pods, and how much of it they have yet to take.
+import type { Room, RoomInTotal } from "../../../../executors/pods.ts";
+import { parseDuration } from "../../../../model/duration.ts";
+import type { Needs } from "../../../../model/needs.ts";
+import { type Amounts, addTo, amountsKey } from "../../../../model/resources.ts";
+import { PENDING_TTL } from "../../../jobs/deadlines.ts";
+import { shapesOn } from "../../../jobs/demand.ts";
+import type { LiveTask } from "../../../jobs/live-job.ts";
+import type { World } from "../../../world.ts";
+import type { ObservedJob } from "../observed-job.ts";
+import { succeededInAll } from "../runs.ts";
+import { slicesOf } from "./slices.ts";
+
+export interface Part {
+  readonly shape: Needs;
+  readonly count: number;
+}
+
+/** What is left of a room, as pods are counted into it. */
+export interface Remainder {
+  /** False if nothing that is left is for such a pod. */
+  take(task: LiveTask): boolean;
+  /** Equal remainders have equal keys, and an empty one has "". */
+  key(): string;
+  total(): Amounts;
+  parts(): Part[];
+}
+
+/** A submitted object's groups, else its pods' task groups, else the `minResources` of its PodGroups. */
+export function roomOf(world: World, job: ObservedJob): Room | undefined {
+  const { submitted, cluster } = job.source;
+  if (!submitted) return job.declaredRoom ?? totalOf(job);
+  const shapes = shapesOn(world, job, cluster);
+  const members = submitted.groups.flatMap(({ name }, at) => {
+    const [needs, count = 0] = [shapes[at], job.record.room?.counts?.[at]];
+    return needs ? [{ name, count, needs }] : [];
+  });
+  return { type: "members", members, timeoutMs: pendingTtlMs(job) };
+}
+
+export function pendingTtlMs({ spec }: ObservedJob): number {
+  return parseDuration(spec.pendingTtl ?? PENDING_TTL);
+}
+
+function totalOf({ objects }: ObservedJob): RoomInTotal | undefined {
+  const rooms = objects?.groups.flatMap(({ room, obstacle }) => (room?.type === "total" && !obstacle ? [room] : []));
+  if (!rooms?.[0]) return undefined;
+  const total = new Map<string, bigint>();
+  for (const room of rooms) addTo(total, room.total);
+  return { ...rooms[0], total, pods: rooms.reduce((sum, { pods }) => sum + pods, 0) };
+}
+
+/** Pods that have a node or have succeeded have had their part. One that failed leaves its part to its replacement. */
+export function remainderOf(world: World, job: ObservedJob, room: Room): Remainder {
+  const remainder = room.type === "total" ? inTotal(world, job, room) : byMember(job, room);
+  for (const task of job.tasks) if (task.hold) remainder.take(task);
+  return remainder;
+}
+
+export function totalOfParts(parts: readonly Part[]): Amounts {
+  const total = new Map<string, bigint>();
+  for (const { shape, count } of parts) addTo(total, shape.resources, count);
+  return total;
+}
+
+function byMember(job: ObservedJob, { members }: Exclude<Room, RoomInTotal>): Remainder {
+  const { submitted } = job.source;
+  const left = members.map(({ name, count, needs }, at) => {
+    const done = submitted ? (job.record.completed[at] ?? 0) : succeededInAll(job, { member: name });
+    return { name, shape: needs, count: Math.max(count - done, 0) };
+  });
+  return {
+    take(task) {
+      const pod = job.pods.get(task);
+      const part = submitted ? left[task.group] : left.find(({ name }) => name === pod?.member);
+      if (!part?.count) return false;
+      part.count--;
+      // Admission may have made it other than its template, and will do the same to the rest.
+      if (submitted && pod) part.shape = { ...part.shape, resources: pod.needs.resources };
+      return true;
+    },
+    key: () => left.map(({ name, count }) => (count > 0 ? `${name}=${count} ` : "")).join(""),
+    total: () => totalOfParts(left),
+    parts: () => left.filter(({ count }) => count > 0),
+  };
+}
+
+function inTotal(world: World, job: ObservedJob, room: RoomInTotal): Remainder {
+  const left = new Map(room.total);
+  let { pods } = room;
+  const use = (resources: Amounts, count: number): boolean => {
+    const used = [...resources].filter(([resource]) => left.has(resource));
+    for (const [resource, amount] of used) {
+      const rest = (left.get(resource) ?? 0n) - amount * BigInt(count);
+      if (rest > 0n) left.set(resource, rest);
+      else left.delete(resource);
+    }
+    if (used.length > 0) pods -= count;
+    return used.length > 0;
+  };
+  for (const [at, { resources }] of job.shapes.entries()) use(resources, job.record.completed[at] ?? 0);
+  return {
+    take: (task) => use((job.pods.get(task)?.needs ?? job.shapes[task.group])?.resources ?? new Map(), 1),
+    key: () => amountsKey(left),
+    total: () => new Map(left),
+    parts() {
+      const known = world.clusters.link(job.source.cluster)?.nodes.known.values() ?? [];
+      return slicesOf(
+        left,
+        Math.max(pods, 1),
+        [...known].flatMap(({ spec }) => spec ?? []),
+      );
+    },
+  };
+}

@@ -1,0 +1,264 @@
+import { isDeepStrictEqual } from "node:util";
+import type { ObservedObject, ObservedPod, Workload } from "../../../executors/pods.ts";
+import type { LiveTask } from "../../jobs/live-job.ts";
+import { killJob } from "../../jobs/stopping.ts";
+import type { World } from "../../world.ts";
+import { addPod, newJob, noteDeclaration, noteObject, redefine, termsFor } from "./forming.ts";
+import { JobObjects, ObservedJob } from "./observed-job.ts";
+import { LeftPods } from "./owners/left-pods.ts";
+import { hasRoom, releaseSpare } from "./placeholders/keeping.ts";
+import { endPodTask, updateTask } from "./pod-task.ts";
+
+/** The pods and objects of one cluster that others made for Muster to place, and the jobs that they form. */
+export class Workloads {
+  /** By namespace and key, so that nothing joins a job of another namespace by naming its UID. */
+  readonly #jobs = new Map<string, ObservedJob>();
+  /** These three are by UID. */
+  readonly #tasks = new Map<string, LiveTask>();
+  readonly #objects = new Map<string, ObservedObject>();
+  readonly #jobsOfObjects = new Map<string, ObservedJob>();
+  /** PodGroups that no job has, by key. One outlives its job, and joins the next of its pods. */
+  readonly #idleGroups = new Map<string, Set<string>>();
+  readonly #left: LeftPods;
+
+  constructor(
+    private readonly world: World,
+    private readonly cluster: string,
+  ) {
+    this.#left = new LeftPods(world, cluster);
+    for (const job of world.jobs.all())
+      if (job instanceof ObservedJob && job.source.cluster === cluster) this.adopt(job);
+  }
+
+  adopt(job: ObservedJob): void {
+    if (!job.isEnding || job.isUnborn) this.#jobs.set(slot(job.source.namespace, job.source.key), job);
+    for (const task of job.tasks) this.#tasks.set(task.record.pod?.id ?? "", task);
+    for (const { uid } of job.record.objects ?? []) this.#jobsOfObjects.set(uid, job);
+  }
+
+  /** The cluster has been read anew, and all of its objects and pods are about to be seen again. */
+  reset(jobs: Iterable<ObservedJob>): void {
+    this.#objects.clear();
+    this.#idleGroups.clear();
+    this.#left.clear();
+    for (const job of jobs) {
+      for (const { ref } of job.objects?.groups ?? []) this.#jobsOfObjects.delete(ref.uid);
+      job.objects = job.source.name === undefined ? undefined : new JobObjects();
+      job.errand = undefined;
+    }
+  }
+
+  /** A pod that has ended before it is first seen is history already, or was never Muster's. */
+  see(pod: ObservedPod): void {
+    const known = this.#tasks.get(pod.id);
+    this.#left.drop(pod.id);
+    // One that was given up by force and is still there takes room, so it is seen anew.
+    const task = known?.job.tasks.has(known) ? known : pod.end ? undefined : this.#add(pod);
+    if (pod.end) this.#tasks.delete(pod.id);
+    if (!(task?.job instanceof ObservedJob)) return;
+    const { job } = task;
+    if (task === known && this.#redeclare(job, task, pod)) return;
+    noteDeclaration(this.world, job, pod);
+    updateTask(this.world, job, task, pod);
+  }
+
+  /** The pod went while the cluster was out of sight. */
+  lose(podId: string): void {
+    const task = this.#tasks.get(podId);
+    this.#tasks.delete(podId);
+    if (task?.job instanceof ObservedJob) this.#cutShort(task.job, task, "its pod was deleted out of sight");
+  }
+
+  seeObject(object: ObservedObject): void {
+    const { ref, workload, isDormant } = object;
+    const before = this.#objects.get(ref.uid);
+    this.#objects.set(ref.uid, object);
+    if (before?.type === "group") this.#idle(before, false);
+    const old = this.#jobsOfObjects.get(ref.uid);
+    const moved = old?.mayBeRedeclared && old.source.key !== workload.key ? old : undefined;
+    if (moved) this.#detach(moved, ref.uid);
+    // A PodGroup has had its job once that has ended, whatever its status says yet.
+    const mayForm = !isDormant && (object.type === "owner" || ((!before || moved) && !this.#isOwnerOver(workload)));
+    const job =
+      (moved ? undefined : old) ??
+      this.#jobFor(object) ??
+      (mayForm ? this.#newJob(ref.namespace, workload) : undefined);
+    if (!job) return this.#idle(object, true);
+    if (moved) this.#passOnRoom(moved, job);
+    this.#attach(job, object);
+    for (const pod of isDormant || before?.isDormant === false ? [] : this.#left.of(ref.uid)) this.see(pod);
+  }
+
+  loseObject(id: string, isOthers = false): void {
+    const [object, job] = [this.#objects.get(id), this.#jobsOfObjects.get(id)];
+    this.#objects.delete(id);
+    if (object) this.#idle(object, false);
+    if (!job) return;
+    if (isOthers) return this.#detach(job, id);
+    job.objects?.gone.add(id);
+    this.world.jobs.touch(job);
+  }
+
+  /** Until a job has begun, it is as its first pod says, or else its objects. Says whether it has been formed anew. */
+  review(job: ObservedJob, pod: ObservedPod | undefined = job.pods.values().next().value): boolean {
+    const lead = pod?.workload ?? job.objects?.workload;
+    if (!lead || !job.mayBeRedeclared) return false;
+    const { queue, ...terms } = termsFor(this.world, job.source, lead);
+    const isAsFormed = queue === job.spec.queue && (pod !== undefined || lead.name === job.record.name);
+    // A job's name and queue are fixed, and its children know it by its id.
+    if (isAsFormed || job.record.children) redefine(this.world, job, terms);
+    else this.#formAnew(job, lead, pod);
+    return job.isEnding;
+  }
+
+  /** Its objects have ended. The pods that they leave are theirs to delete. */
+  leavePods(job: ObservedJob): void {
+    for (const task of [...job.tasks]) {
+      const pod = job.pods.get(task);
+      const { node, state } = task.record;
+      this.#tasks.delete(task.record.pod?.id ?? "");
+      this.#cutShort(job, task, `its ${job.source.kind} ended before it did`);
+      if (pod) this.#left.keep(state === "Bound" ? { ...pod, node } : pod);
+    }
+  }
+
+  /** The job has ended. An object of its that could not be stopped goes on, as a new job. */
+  forget(job: ObservedJob): void {
+    const at = slot(job.source.namespace, job.source.key);
+    if (this.#jobs.get(at) === job) this.#jobs.delete(at);
+    const ids = [...(job.record.objects?.map(({ uid }) => uid) ?? []), ...(job.objects?.seen.keys() ?? [])];
+    for (const id of ids) {
+      if (this.#jobsOfObjects.get(id) !== job) continue;
+      const object = this.#objects.get(id);
+      this.#jobsOfObjects.delete(id);
+      if (object?.type === "group") this.#idle(object, true);
+      else if (object && !object.isDormant) for (const pod of this.#left.of(id)) this.see(pod);
+    }
+  }
+
+  /** Whether a label or annotation has been put right on a pod, and its job has been formed anew for that. */
+  #redeclare(job: ObservedJob, task: LiveTask, pod: ObservedPod): boolean {
+    if (pod.node !== undefined || pod.end || !job.mayBeRedeclared) return false;
+    const before = job.pods.get(task)?.workload;
+    // After a restart there is nothing to compare with, but a job is as its first pod says.
+    if (before ? isDeepStrictEqual(before, pod.workload) : job.tasks.values().next().value !== task) return false;
+    if (pod.workload.key === job.source.key) return this.review(job, pod);
+    this.#formAnew(job, pod.workload, pod);
+    return true;
+  }
+
+  /** Ends the job and leaves its pods and objects alone. They are seen again, the pod that has changed first. */
+  #formAnew(job: ObservedJob, lead: Workload, changed: ObservedPod | undefined): void {
+    const others = [...job.pods.values()].filter(({ id }) => id !== changed?.id);
+    const objects = [...(job.objects?.seen.keys() ?? [])].flatMap((id) => this.#objects.get(id) ?? []);
+    const message = `what ${changed?.name ?? job.record.name} declares has changed, so its pods form a new job`;
+    for (const task of [...job.tasks]) this.#cutShort(job, task, message);
+    for (const { ref } of objects) this.#jobsOfObjects.delete(ref.uid);
+    this.#dissolve(job, message);
+    for (const object of objects) {
+      const workload = object.workload.key === lead.key ? lead : object.workload;
+      const next = this.#jobCalled(job.source.namespace, workload.key) ?? this.#newJob(job.source.namespace, workload);
+      this.#passOnRoom(job, next);
+      this.#attach(next, object);
+    }
+    for (const pod of changed ? [changed, ...others] : others) this.see(pod);
+  }
+
+  /** One that is ending takes nothing new: were a replacement deleted with the rest, its owner would only make another. */
+  #jobCalled(namespace: string, key: string): ObservedJob | undefined {
+    const job = this.#jobs.get(slot(namespace, key));
+    return job && (!job.isEnding || job.isUnborn) ? job : undefined;
+  }
+
+  /** A job that a PodGroup formed for such an owner would take the owner for suspended, and would never end. */
+  #isOwnerOver({ ownerId = "", isFollowed }: Workload): boolean {
+    if (!isFollowed) return false;
+    return this.#objects.get(ownerId)?.isDormant === true || this.#jobsOfObjects.get(ownerId)?.isEnding === true;
+  }
+
+  /** An object that ended long ago has no say in a later job of the same gang. */
+  #jobFor({ type, ref, workload, isDormant }: ObservedObject): ObservedJob | undefined {
+    const job = this.#jobCalled(ref.namespace, workload.key);
+    return type === "group" || !isDormant || job?.isUnborn || job?.source.ownerId === ref.uid ? job : undefined;
+  }
+
+  /** One that never had a pod was only a first guess, and leaves no record. */
+  #dissolve(job: ObservedJob, message: string): void {
+    const { world } = this;
+    const { record } = job;
+    const parent = world.jobs.get(record.parent ?? "")?.record;
+    releaseSpare(world, job);
+    job.objects = undefined;
+    record.objects = undefined;
+    record.leavesObjects = true;
+    record.deleteWhenDone = record.lastAttempt === 0 || undefined;
+    if (parent && record.deleteWhenDone) parent.children = parent.children?.filter((id) => id !== job.id);
+    killJob(world, job, { reason: "Redeclared", message });
+  }
+
+  #passOnRoom(from: ObservedJob, to: ObservedJob): void {
+    if (hasRoom(from) && from.isEnding && from.record.queue === to.record.queue) to.record.room ??= from.record.room;
+  }
+
+  #attach(job: ObservedJob, object: ObservedObject): void {
+    this.#jobsOfObjects.set(object.ref.uid, job);
+    noteObject(this.world, job, object);
+    const key = object.type === "owner" && !job.record.parent ? object.parent : undefined;
+    const parent = key === undefined ? undefined : this.#jobs.get(slot(job.source.namespace, key));
+    if (!parent || parent === job) return;
+    job.record.parent = parent.id;
+    parent.record.children = [...(parent.record.children ?? []), job.id];
+    this.world.jobs.save(parent);
+  }
+
+  #detach(job: ObservedJob, id: string): void {
+    this.#jobsOfObjects.delete(id);
+    job.objects?.seen.delete(id);
+    job.record.objects = job.record.objects?.filter(({ uid }) => uid !== id);
+    if (job.objects?.seen.size === 0 && job.tasks.size === 0) this.#dissolve(job, "its object is not this job's");
+    else this.world.jobs.save(job);
+  }
+
+  #idle({ type, ref, workload: { key } }: ObservedObject, isIdle: boolean): void {
+    if (type !== "group") return;
+    const ids = this.#idleGroups.get(key) ?? new Set();
+    ids[isIdle ? "add" : "delete"](ref.uid);
+    if (ids.size > 0) this.#idleGroups.set(key, ids);
+    else this.#idleGroups.delete(key);
+  }
+
+  #add(pod: ObservedPod): LiveTask | undefined {
+    const { key, ownerId = "", isFollowed } = pod.workload;
+    const owner = isFollowed ? this.#objects.get(ownerId) : undefined;
+    // Its owner may have come in this same turn, and the first pod settles the job's name.
+    const early = owner && this.#jobsOfObjects.get(ownerId);
+    if (early?.record.lastAttempt === 0) this.review(early);
+    const ofOwner = isFollowed ? this.#jobsOfObjects.get(ownerId) : undefined;
+    if (isFollowed && (!owner || owner.isDormant || ofOwner?.isEnding)) return void this.#left.keep(pod);
+    const known = ofOwner ?? this.#jobCalled(pod.namespace, key);
+    if (known?.record.lastAttempt === 0 && this.review(known, pod)) return undefined;
+    const job = known ?? this.#newJob(pod.namespace, pod.workload);
+    if (owner && !ofOwner) this.#attach(job, owner);
+    const task = addPod(this.world, job, pod);
+    this.#tasks.set(pod.id, task);
+    return task;
+  }
+
+  #newJob(namespace: string, workload: Workload): ObservedJob {
+    const job = newJob(this.world, { cluster: this.cluster, namespace }, workload);
+    this.#jobs.set(slot(namespace, workload.key), job);
+    for (const group of [...(this.#idleGroups.get(workload.key) ?? [])].flatMap((id) => this.#objects.get(id) ?? [])) {
+      this.#idle(group, false);
+      this.#attach(job, group);
+    }
+    return job;
+  }
+
+  #cutShort(job: ObservedJob, task: LiveTask, message: string): void {
+    endPodTask(this.world, job, task, { reason: "Evicted", message, atMs: this.world.clock.now() });
+  }
+}
+
+function slot(namespace: string, key: string): string {
+  return `${namespace} ${key}`;
+}

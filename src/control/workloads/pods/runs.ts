@@ -1,0 +1,85 @@
+// Counts the pods that have succeeded. A gang's name may serve one run after another, and each must start whole.
+import type { Gang, ObservedPod } from "../../../executors/pods.ts";
+import type { Tally } from "../../../store/observed-record.ts";
+import type { LiveTask } from "../../jobs/live-job.ts";
+import type { ObservedJob } from "./observed-job.ts";
+
+interface Selection {
+  readonly gang?: string;
+  readonly member?: string;
+}
+
+export function succeededInAll(job: ObservedJob, of: Selection): number {
+  return sum(select(job, of));
+}
+
+export function succeededInRun(job: ObservedJob, of: Selection): number {
+  return sum(select(job, of).filter(({ isPast }) => !isPast));
+}
+
+/** Once all of a gang has succeeded, only the owners that had a part in that go on without a whole gang. */
+export function isNewRun(job: ObservedJob, gang: Gang, tasks: readonly LiveTask[]): boolean {
+  if (!hasSucceeded(job, gang)) return false;
+  const owners = new Set(select(job, { gang: gang.name }).flatMap(({ owner }) => owner ?? []));
+  return tasks.some((task) => !owners.has(job.pods.get(task)?.workload.ownerId ?? ""));
+}
+
+/** Call it just before the pod's task is Bound. A run is over only then, since a new one may never start. */
+export function joinRun(job: ObservedJob, pod: ObservedPod | undefined): void {
+  if (!pod?.gang) return;
+  if (beginsRun(job, pod.gang)) endRun(job, pod.gang.name);
+  job.record.tallies = add(talliesOf(job), tallyOf(pod, 0));
+}
+
+export function countSucceeded(job: ObservedJob, pod: ObservedPod): void {
+  if (!job.isArray) job.record.tallies = add(talliesOf(job), tallyOf(pod, 1));
+}
+
+function hasSucceeded(job: ObservedJob, { name, size }: Gang): boolean {
+  return succeededInRun(job, { gang: name }) >= size;
+}
+
+function beginsRun(job: ObservedJob, gang: Gang): boolean {
+  // Asked first, so that binding a large gang does not look at all of it for each pod.
+  if (!hasSucceeded(job, gang)) return false;
+  const placed = job.tasksIn("Allocated", "Bound").filter((task) => job.pods.get(task)?.gang?.name === gang.name);
+  return placed.every(({ record }) => record.state === "Allocated") && isNewRun(job, gang, placed);
+}
+
+function endRun(job: ObservedJob, gang: string): void {
+  job.record.tallies = talliesOf(job)
+    .map((tally) => (isOf(tally, { gang }) ? { ...tally, owner: undefined, isPast: true } : tally))
+    .reduce(add, []);
+}
+
+/** A record in stored format 1 has only a sum, and one gang. */
+function talliesOf({ record, source }: ObservedJob): readonly Tally[] {
+  const { Completed: succeeded } = record.ended;
+  return record.tallies ?? (succeeded ? [{ owner: source.ownerId, succeeded }] : []);
+}
+
+function tallyOf({ gang, member, workload }: ObservedPod, succeeded: number): Tally {
+  return { gang: gang?.name ?? "", member, owner: workload.ownerId, succeeded };
+}
+
+function add(tallies: readonly Tally[], more: Tally): readonly Tally[] {
+  const { gang, member, owner, isPast, succeeded } = more;
+  const like = tallies.find(
+    (each) => each.gang === gang && each.member === member && each.owner === owner && each.isPast === isPast,
+  );
+  if (!like) return [...tallies, more];
+  return tallies.map((each) => (each === like ? { ...like, succeeded: like.succeeded + succeeded } : each));
+}
+
+function select(job: ObservedJob, of: Selection): Tally[] {
+  return talliesOf(job).filter((tally) => isOf(tally, of));
+}
+
+function isOf(tally: Tally, { gang, member }: Selection): boolean {
+  const isOfGang = gang === undefined || (tally.gang ?? gang) === gang;
+  return isOfGang && (member === undefined || tally.member === member);
+}
+
+function sum(tallies: readonly Tally[]): number {
+  return tallies.reduce((total, { succeeded }) => total + succeeded, 0);
+}

@@ -1,0 +1,58 @@
+// Says why a job's pods wait: to whoever asks, and on the pods themselves.
+import type { Waiting } from "../../../executors/pods.ts";
+import { backoffMs } from "../../../runtime/backoff.ts";
+import type { Reason } from "../../../scheduler/types.ts";
+import type { IsDue } from "../../jobs/deadlines.ts";
+import type { LiveTask } from "../../jobs/live-job.ts";
+import type { World } from "../../world.ts";
+import type { ObservedJob } from "./observed-job.ts";
+
+const NOTICES = { firstMs: 2000, longestMs: 60_000 };
+
+export function whyWaiting(world: World, job: ObservedJob): Reason | undefined {
+  const all = [...waitingTasks(world, job)].map(([, why]) => why);
+  // A pod's own obstacle says more than that its gang is short of it.
+  const ofPods = all.find(({ reason }) => reason !== "GangIncomplete") ?? all[0];
+  if (ofPods || job.state === "Running") return ofPods;
+  const obstacle = [...(job.objects?.seen.values() ?? [])].find((object) => object.obstacle)?.obstacle;
+  const noPods = { reason: "AwaitingPods", message: `its ${job.source.kind} has no pods yet` };
+  return world.scheduler.explain(job.id) ?? obstacle ?? (job.objects && job.tasks.size === 0 ? noPods : undefined);
+}
+
+/** For a job that has its room: what keeps a pod that has come from taking its part. */
+export function whyHeldUp({ pods, holdUp }: ObservedJob): Reason | undefined {
+  for (const { obstacle } of pods.values()) if (obstacle) return obstacle;
+  return holdUp;
+}
+
+/** Says whether it was time to. */
+export function tellWaitingPods(world: World, job: ObservedJob, isDue: IsDue): boolean {
+  const waits = job.wantedSpare !== undefined || job.tasksIn("Pending", "Scheduling").length > 0;
+  if (!waits || !isDue(job.notice.atMs)) return false;
+  const executor = world.clusters.link(job.source.cluster)?.executor;
+  for (const [{ record }, why] of waitingTasks(world, job)) executor?.showWaiting?.(record.pod?.id ?? "", why);
+  const count = job.notice.count + 1;
+  job.notice = { atMs: world.clock.now() + backoffMs(NOTICES, count), count };
+  isDue(job.notice.atMs);
+  return true;
+}
+
+function* waitingTasks(world: World, job: ObservedJob): Generator<[LiveTask, Waiting]> {
+  const byTask = new Map<LiveTask, Waiting>();
+  let common = job.holdUp;
+  for (const [key, classes] of job.demands) {
+    const why = world.scheduler.explain(key);
+    if (!why) continue;
+    const waiting = { lacksNodes: false, ...why };
+    common ??= waiting;
+    for (const task of classes.flat()) byTask.set(task, waiting);
+  }
+  const { reason = "Queued", message = "" } = job.record;
+  for (const task of job.tasksIn("Pending", "Scheduling")) {
+    const obstacle = job.pods.get(task)?.obstacle;
+    yield [
+      task,
+      byTask.get(task) ?? (obstacle ? undefined : common) ?? { reason, message, ...obstacle, lacksNodes: false },
+    ];
+  }
+}

@@ -1,0 +1,127 @@
+// Says in a word and a sentence how a swarm is, and how each of its members is.
+
+import { formatDuration } from "../../../model/duration.ts";
+import type { Swarm, SwarmMember } from "../../../model/schemas/swarm.ts";
+import { plural } from "../../../model/wording.ts";
+import type { Reason } from "../../../scheduler/types.ts";
+import { whyAwaiting } from "../../jobs/dependencies.ts";
+import type { World } from "../../world.ts";
+import type { LiveSwarm } from "./live-swarm.ts";
+import type { Member } from "./member.ts";
+import { withParties } from "./parties.ts";
+
+type SwarmCondition = Reason & Pick<Swarm["status"], "state">;
+type MemberCondition = Partial<Reason> & Pick<SwarmMember, "state">;
+
+/** The scheduler's reason is costly, so only those who show it pass it in. */
+const QUEUED: Reason = { reason: "Queued", message: "waits for room" };
+
+export function conditionOf(world: World, swarm: LiveSwarm, noRoom = QUEUED): SwarmCondition {
+  return withParties(world, swarm, conditionHere(world, swarm, noRoom));
+}
+
+function conditionHere(world: World, swarm: LiveSwarm, noRoom: Reason): SwarmCondition {
+  const { job, wanted, members, halt, spec } = swarm;
+  const { reason = "", message = "" } = job.record;
+  const about = (member: Member): Reason => {
+    const { state, reason = state, message } = conditionOfMember(world, member, noRoom);
+    return { reason, message: `${member.name}: ${message ?? state.toLowerCase()}` };
+  };
+  const stuck = members.find((member) => member.isCutOff);
+  if (swarm.isBeingDeleted) return { state: "Deleting", ...(stuck ? about(stuck) : { reason, message }) };
+  if (job.state === "Recovering") return { state: "Unknown", reason, message };
+  if (job.record.restored === "released") {
+    return { state: "Changing", reason: "Restored", message: "its members are stopped, and start once all have ended" };
+  }
+  if (job.record.restored) {
+    const advice = `to restart its members as the backup has them: muster confirm swarm ${swarm.name}`;
+    return {
+      state: "Waiting",
+      reason: "Restored",
+      message: `it may have been changed or deleted since the backup; ${advice}`,
+    };
+  }
+  if (job.state === "New") {
+    return {
+      state: "Waiting",
+      ...(reason === "DependencyUnmet" ? { reason, message } : whyAwaiting(world, job.record)),
+    };
+  }
+  if (halt) {
+    const rolled = wanted.find(({ record, isReady }) => record.rolledAtMs !== undefined && !isReady);
+    const detail = rolled?.record.failures === 0 ? ` (${conditionOfMember(world, rolled, noRoom).message})` : "";
+    return { state: "Halted", ...halt, message: `${halt.message}${detail}; the other members stay as they are` };
+  }
+  const updated = wanted.filter(isUpToDate).length;
+  const ready = `${wanted.filter(({ isReady }) => isReady).length} of ${plural(spec.replicas, "member")} ready`;
+  const { isDone, problem } = swarm.hosting ?? {};
+  if (isDone && problem) return { state: "Changing", reason: "NoService", message: `${ready}; ${problem}` };
+  if (swarm.canary) {
+    const waits = `${swarm.canary.name} goes once it has shown whether the new template works`;
+    return { state: "Changing", reason: "Rolling", message: `${ready}; ${waits}` };
+  }
+  if (updated < wanted.length || wanted.some(({ record }) => record.rolledAtMs !== undefined)) {
+    return { state: "Changing", reason: "Rolling", message: `${ready}, ${updated} with the new template` };
+  }
+  const odd = stuck ?? members.find(({ isWanted, isReady, task }) => (isWanted ? !isReady : task));
+  if (odd) {
+    const why = about(odd);
+    return { state: swarm.hasRoom ? "Changing" : "Waiting", ...why, message: `${ready}; ${why.message}` };
+  }
+  const items = plural(swarm.items.items.length, "item");
+  if (spec.replicas === 0) {
+    const unowned = swarm.items.items.length > 0 ? `, so nobody holds its ${items}` : "";
+    return { state: "Idle", reason: "NoMembers", message: `it has no members${unowned}` };
+  }
+  if (problem) return { state: "Changing", reason: "NoAddress", message: `${ready}; ${problem}` };
+  if (!isDone || !wanted.every(isSettled)) {
+    return { state: "Changing", reason: "Handover", message: `${ready}; items are changing hands` };
+  }
+  const spare = swarm.items.items.length > 0 ? spec.replicas - swarm.items.items.length : 0;
+  const held = swarm.items.items.length > 0 ? `, holding ${items}` : "";
+  return { state: "Ready", reason: "AllReady", message: `${ready}${held}${spare > 0 ? `; ${spare} spare` : ""}` };
+}
+
+export function isUpToDate({ record, task, swarm }: Member): boolean {
+  return (task?.group ?? record.template) === swarm.record.template && record.template === swarm.record.template;
+}
+
+function isSettled({ record, difference, swarm }: Member): boolean {
+  const hasItsShare = record.hasShare || swarm.items.items.length === 0;
+  return hasItsShare && !record.owesAnswer && difference.gains.length + difference.losses.length === 0;
+}
+
+export function conditionOfMember(world: World, member: Member, noRoom = QUEUED): MemberCondition {
+  const { task, record, swarm, name } = member;
+  const { state, reason, message, notBeforeMs = 0, startedAtMs, node } = task?.record ?? {};
+  if (member.isCutOff) {
+    const advice = `if it is switched off, run: muster kill ${swarm.name} --task ${name} --force`;
+    const held = member.heldCount > 0 ? `, and it keeps its ${plural(member.heldCount, "item")}` : "";
+    const why = { reason: "NodeUnreachable", message: `its node, ${node}, does not answer${held}; ${advice}` };
+    return { state: member.isStopping ? "Stopping" : "Running", ...why };
+  }
+  if (state === "Killing") return { state: "Stopping", reason, message };
+  if (state === "Pending") {
+    const wait = formatDuration(Math.ceil(Math.max(notBeforeMs - world.clock.now(), 1) / 1000) * 1000);
+    return { state: "Waiting", reason: "Backoff", message: `${message}; it starts again in ${wait}` };
+  }
+  if (state === "Allocated") {
+    const { isDone, problem } = swarm.hosting ?? {};
+    if (!isDone && problem !== undefined) return { state: "Starting", reason: "NoAddress", message: problem };
+    if (!isDone || swarm.placing) return { state: "Starting", reason: "Starting", message: `it has room on ${node}` };
+    return { state: "Starting", reason: "Handover", message: "waits for others to give up its items" };
+  }
+  if (state !== "Bound") {
+    if (record.lastEnd?.reason !== "Preempted") return { state: "Waiting", ...noRoom };
+    return { state: "Waiting", reason: "Preempted", message: `${record.lastEnd.message}; now ${noRoom.message}` };
+  }
+  if (startedAtMs === undefined) {
+    return { state: "Starting", reason: reason ?? "Starting", message: message ?? `it is starting on ${node}` };
+  }
+  if (!member.isReady) {
+    const why = member.template.ready ? "it has not passed its ready probe" : "its cluster does not report it ready";
+    return { state: "Running", reason: "NotReady", message: why };
+  }
+  if (!record.owesAnswer) return { state: "Running" };
+  return { state: "Running", reason: "Handover", message: `it has yet to acknowledge version ${record.version}` };
+}

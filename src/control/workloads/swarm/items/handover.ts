@@ -1,0 +1,127 @@
+// Brings each member's assignment to its share. The only code that changes who holds an item.
+import { randomBytes } from "node:crypto";
+import { formatDuration } from "../../../../model/duration.ts";
+import type { IsDue } from "../../../jobs/deadlines.ts";
+import type { LiveTask } from "../../../jobs/live-job.ts";
+import { stopTask } from "../../../jobs/stopping.ts";
+import type { World } from "../../../world.ts";
+import { bind } from "../../batch/starting.ts";
+import type { LiveSwarm } from "../live-swarm.ts";
+import type { Member } from "../member.ts";
+
+export function handOver(world: World, swarm: LiveSwarm, isDue: IsDue): void {
+  const step = new Handover(world, swarm, isDue);
+  for (const member of swarm.members) {
+    const { task } = member;
+    if (task?.record.state === "Allocated") step.start(member, task);
+    else if (!task || member.record.version === undefined) continue;
+    else if (member.isLive) step.tell(member, task);
+    else step.restart(member, task);
+  }
+}
+
+/** The member has acted on its assignment, and so has given up what is no longer in it. */
+export function release(member: Member): void {
+  const { swarm, record, releasing } = member;
+  for (const item of releasing.items) swarm.holders.delete(item);
+  releasing.set(swarm.shelves, []);
+  record.owesAnswer = member.answerByMs = undefined;
+  swarm.saveMember(member);
+}
+
+/** Its task is known to have ended. */
+export function releaseAll(world: World, member: Member): void {
+  release(member);
+  for (const item of member.items) member.swarm.holders.delete(item);
+  member.setVersion(undefined);
+  member.record.token = undefined;
+  publish(world, member);
+}
+
+function publish(world: World, member: Member): void {
+  const told = member.record.version === undefined ? undefined : member.assignment;
+  world.ledger.afterCommit(() => {
+    member.told = told;
+    for (const listener of member.listeners) listener();
+  });
+}
+
+class Handover {
+  #version: number | undefined;
+
+  constructor(
+    private readonly world: World,
+    private readonly swarm: LiveSwarm,
+    private readonly isDue: IsDue,
+  ) {}
+
+  /** A program that cannot be told of a change keeps its room and waits until it can have its whole share. */
+  start(member: Member, task: LiveTask): void {
+    const items = member.isLive ? [] : this.#gainsAtOnce(member);
+    if (!items) return;
+    if (member.isLive) member.record.token = `${member.id}.${randomBytes(24).toString("base64url")}`;
+    this.#assign(member, items);
+    bind(this.world, task);
+  }
+
+  restart(member: Member, task: LiveTask): void {
+    if (member.difference.losses.length === 0 && !this.#gainsAtOnce(member)?.length) return;
+    stopTask(this.world, task, "Handover", "its items have changed");
+  }
+
+  /** One change at a time: the next waits for the answer to this one. */
+  tell(member: Member, task: LiveTask): void {
+    const { record, swarm } = member;
+    if (record.owesAnswer) return this.#awaitAnswer(member, task);
+    if (task.record.startedAtMs === undefined) return;
+    const { gains, losses } = member.difference;
+    const free = gains.filter((item) => !swarm.holders.has(item));
+    record.owesAnswer = free.length + losses.length > 0 || undefined;
+    if (!record.owesAnswer && record.peerCount === swarm.spec.replicas) return;
+    const lost = new Set(losses);
+    member.releasing.set(swarm.shelves, losses);
+    this.#assign(member, [...member.items.filter((item) => !lost.has(item)), ...free]);
+  }
+
+  #awaitAnswer(member: Member, task: LiveTask): void {
+    const timeoutMs = this.swarm.ms("handoverTimeout");
+    member.answerByMs ??= this.world.clock.now() + timeoutMs;
+    if (!this.isDue(member.answerByMs)) return;
+    const message = `it did not acknowledge version ${member.record.version} within ${formatDuration(timeoutMs)}`;
+    stopTask(this.world, task, "Unresponsive", message);
+  }
+
+  /** Those of its gains that are free; undefined while more of them soon will be. */
+  #gainsAtOnce({ difference: { gains } }: Member): string[] | undefined {
+    const { holders } = this.swarm;
+    const holding = new Set(gains.map((item) => holders.get(item)));
+    if ([...holding].some((holder) => holder && !this.#isOverdue(holder))) return undefined;
+    return gains.filter((item) => !holders.has(item));
+  }
+
+  /** It should have ended by now, so nobody waits for its items any longer. They stay its own. */
+  #isOverdue(holder: Member): boolean {
+    if (holder.isCutOff) return true;
+    if (!holder.isStopping) return false;
+    holder.stoppingSinceMs ??= this.world.clock.now();
+    return this.isDue(holder.stoppingSinceMs + this.swarm.job.gracePeriodMs + this.swarm.ms("handoverTimeout"));
+  }
+
+  #assign(member: Member, items: readonly string[]): void {
+    const { swarm } = this;
+    for (const item of items) {
+      const holder = swarm.holders.get(item) ?? member;
+      if (holder !== member) throw new Error(`${item} is granted to ${member.id} while ${holder.id} holds it`);
+      swarm.holders.set(item, member);
+    }
+    // An event's id rises through restarts, and even from a deleted swarm to the next of its name.
+    this.#version ??= swarm.note("Assigned", { message: `version ${this.world.ledger.nextEventId}` });
+    swarm.record.version = this.#version;
+    swarm.save();
+    member.assigned.set(swarm.shelves, items);
+    member.setVersion(this.#version);
+    member.record.peerCount = swarm.spec.replicas;
+    swarm.saveMember(member);
+    publish(this.world, member);
+  }
+}

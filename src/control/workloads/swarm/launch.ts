@@ -1,0 +1,41 @@
+// What an executor is told about a swarm's member, beyond what it is told about any task.
+import type { GroupSpec, Probe, TaskLaunch } from "../../../executors/contract.ts";
+import { parseDuration } from "../../../model/duration.ts";
+import type { TemplateRecord } from "../../../store/swarms.ts";
+import type { LiveJob, LiveTask } from "../../jobs/live-job.ts";
+import type { World } from "../../world.ts";
+
+export function swarmSpecOf({ definition: { swarm } }: LiveJob, at: number): GroupSpec["swarm"] {
+  const template = swarm?.templates[at];
+  if (!swarm || !template) return undefined;
+  return { name: swarm.name, revision: template.digest, ports: template.ports ?? [], ready: probeOf(template) };
+}
+
+export function asMember<Launch extends TaskLaunch>(world: World, task: LiveTask, launch: Launch): Launch {
+  const member = world.swarms.memberOf(task);
+  if (!member) return launch;
+  const { swarm, isLive, assignment, record } = member;
+  const address = swarm.site?.addresses[member.index] ?? "";
+  return {
+    ...launch,
+    member: { address, assignment, isLive, urlFile: isLive ? world.swarms.urlFile : undefined },
+    env: {
+      ...launch.env,
+      MUSTER_SWARM: swarm.name,
+      MUSTER_MEMBER_ID: member.id,
+      ...(record.token !== undefined && { MUSTER_MEMBER_TOKEN: record.token }),
+    },
+  };
+}
+
+function probeOf({ ready, ports }: TemplateRecord): Probe | undefined {
+  if (!ready) return undefined;
+  const { http, tcp, command, period, timeout, failures } = ready;
+  const port = http?.port ?? tcp?.port ?? ports?.[0]?.port ?? 0;
+  const check: Probe["check"] = command
+    ? { type: "command", command }
+    : http
+      ? { type: "http", port, path: http.path }
+      : { type: "tcp", port };
+  return { check, periodMs: parseDuration(period), timeoutMs: parseDuration(timeout), failures };
+}

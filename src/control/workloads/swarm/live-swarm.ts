@@ -1,0 +1,120 @@
+import type { AnyExecutor, PodNode } from "../../../executors/pods.ts";
+import { parseDuration } from "../../../model/duration.ts";
+import type { Reason } from "../../../scheduler/types.ts";
+import type { Shelves } from "../../../store/shelves.ts";
+import { MEMBERS, type SiteRecord, SWARMS, type SwarmRecord, type TemplateRecord } from "../../../store/swarms.ts";
+import type { LiveJob } from "../../jobs/live-job.ts";
+import type { World } from "../../world.ts";
+import { StoredList } from "./items/stored-list.ts";
+import { Member } from "./member.ts";
+
+/** A swarm, and the job whose tasks are its members. The job gets them room, and the swarm decides all else. */
+export class LiveSwarm {
+  /** By index. */
+  readonly members: Member[] = [];
+  readonly items: StoredList;
+  /** The member that may be working on each item. An item is granted only while it is not in here. */
+  readonly holders = new Map<string, Member>();
+  /** Whether the members' shares are those of the present items and members. */
+  isSpread = false;
+  /** Set while its first members are being given room, and stands for the latest grant. Nothing starts meanwhile. */
+  placing: symbol | undefined;
+  site: SiteRecord | undefined;
+  /** What was last asked of its cluster for the site, and how that is going. */
+  hosting: { executor: AnyExecutor; key: string; isDone?: boolean; problem?: string } | undefined;
+  isBeingHosted = false;
+  /** Why its rollout does not go on. */
+  halt: Reason | undefined;
+  /** A member that was removed during its trial. It runs with no items until it has passed or failed. */
+  canary: Member | undefined;
+  #peers: { site?: SiteRecord; count?: number; addresses: string[] } = { addresses: [] };
+
+  constructor(
+    private readonly world: World,
+    readonly job: LiveJob,
+    readonly record: SwarmRecord,
+    listOf = (name: string) => new StoredList(name),
+  ) {
+    this.items = listOf(`${record.id}/items`);
+  }
+
+  get id(): string {
+    return this.record.id;
+  }
+
+  get name(): string {
+    return this.record.name;
+  }
+
+  get spec(): SwarmRecord["spec"] {
+    return this.record.spec;
+  }
+
+  get isBeingDeleted(): boolean {
+    return this.job.record.deleteWhenDone ?? false;
+  }
+
+  get wanted(): Member[] {
+    return this.members.slice(0, this.spec.replicas);
+  }
+
+  get removed(): Member[] {
+    return this.members.slice(this.spec.replicas);
+  }
+
+  /** Whether any member has room on a node. */
+  get hasRoom(): boolean {
+    return this.members.some(({ task }) => task?.hold);
+  }
+
+  /** Those of the coming commit. */
+  get shelves(): Shelves {
+    return this.world.ledger.changes.shelves;
+  }
+
+  ms(field: "handoverTimeout" | "readyTimeout" | "minReadyTime"): number {
+    return parseDuration(this.spec[field]);
+  }
+
+  template(at: number): TemplateRecord {
+    const template = this.job.definition.swarm?.templates[at];
+    if (!template) throw new Error(`swarm ${this.name} has no template ${at}`);
+    return template;
+  }
+
+  /** The first members' addresses. Every assignment has them all, so assignments share one list. */
+  peers(count: number | undefined): string[] {
+    const { site } = this;
+    if (this.#peers.site !== site || this.#peers.count !== count) {
+      this.#peers = { site, count, addresses: site?.addresses.slice(0, count) ?? [] };
+    }
+    return this.#peers.addresses;
+  }
+
+  nodeOf({ task }: Member): PodNode | undefined {
+    return task?.hold && this.world.clusters.link(task.hold.cluster)?.nodes.known.get(task.hold.node)?.description;
+  }
+
+  addMember(template: number): void {
+    const record = { swarm: this.id, index: this.members.length, template, attempt: 0, restarts: 0, failures: 0 };
+    const member = new Member(this, record, (name) => new StoredList(name));
+    this.members.push(member);
+    this.saveMember(member);
+  }
+
+  save(): void {
+    this.shelves.set(SWARMS, this.id, this.record);
+    this.world.jobs.touch(this.job);
+  }
+
+  saveMember(member: Member): void {
+    this.shelves.set(MEMBERS, member.id, member.record);
+    this.world.jobs.touch(this.job);
+  }
+
+  /** Records an event, and gives its id. */
+  note(event: string, why: Partial<Reason> = {}): number {
+    const { name, state } = this.record;
+    return this.world.ledger.record({ kind: "Swarm", name, event, state, reason: why.reason, message: why.message });
+  }
+}

@@ -1,0 +1,133 @@
+import type { Assignment } from "../../../model/schemas/swarm.ts";
+import { MEMBER_GROUP } from "../../../model/swarm-names.ts";
+import type { MemberRecord, TemplateRecord } from "../../../store/swarms.ts";
+import type { LiveTask } from "../../jobs/live-job.ts";
+import type { StoredList } from "./items/stored-list.ts";
+import type { LiveSwarm } from "./live-swarm.ts";
+
+/** What separates a member's assignment from its share. */
+export interface Difference {
+  readonly gains: readonly string[];
+  readonly losses: readonly string[];
+}
+
+/** One index of a swarm. It outlasts the tasks that run it, and stays when the swarm shrinks. */
+export class Member {
+  task: LiveTask | undefined;
+  /** Those of its last assignment. They are remembered past its task's end, so that it can get the same again. */
+  readonly assigned: StoredList;
+  /** Taken out of its assignment, and still its own until it says that it has given them up. */
+  readonly releasing: StoredList;
+  /** Its last assignment that is stored, and so may be shown to it. */
+  told: Assignment | undefined;
+  readonly listeners = new Set<() => void>();
+  /** Not stored: no member can answer a server that is away, so a new one gives it the whole time again. */
+  answerByMs: number | undefined;
+  stoppingSinceMs: number | undefined;
+  #share: readonly string[] = [];
+  #difference: Difference | undefined;
+
+  constructor(
+    readonly swarm: LiveSwarm,
+    readonly record: MemberRecord,
+    listOf: (name: string) => StoredList,
+  ) {
+    this.assigned = listOf(`${this.id}/assigned`);
+    this.releasing = listOf(`${this.id}/releasing`);
+  }
+
+  get index(): number {
+    return this.record.index;
+  }
+
+  /** What its tasks are called. */
+  get name(): string {
+    return `${MEMBER_GROUP}-${this.index}`;
+  }
+
+  get id(): string {
+    return `${this.record.swarm}-${this.name}`;
+  }
+
+  /** The one that its task runs, or else that its next will. */
+  get template(): TemplateRecord {
+    return this.swarm.template(this.task?.group ?? this.record.template);
+  }
+
+  get isLive(): boolean {
+    return this.template.handover === "live";
+  }
+
+  get isWanted(): boolean {
+    return this.index < this.swarm.spec.replicas;
+  }
+
+  get shouldRun(): boolean {
+    return this.isWanted || this.swarm.canary === this;
+  }
+
+  /** It has been given the newest template, though its task may still run another. */
+  get isUpdated(): boolean {
+    return this.record.template === this.swarm.record.template;
+  }
+
+  get runsAnotherTemplate(): boolean {
+    return this.task !== undefined && this.task.group !== this.record.template;
+  }
+
+  /** Its task must go, because of a new size or template. */
+  get isLeaving(): boolean {
+    return !this.shouldRun || this.runsAnotherTemplate;
+  }
+
+  get isStopping(): boolean {
+    return this.task?.record.state === "Killing";
+  }
+
+  get isReady(): boolean {
+    return this.record.readySinceMs !== undefined && !this.isStopping && !this.isCutOff;
+  }
+
+  /** Its node does not answer, so it may or may not be running. */
+  get isCutOff(): boolean {
+    return this.swarm.nodeOf(this)?.unreachable ?? false;
+  }
+
+  /** The items that its task has been told to work on. */
+  get items(): readonly string[] {
+    return this.record.version === undefined ? [] : this.assigned.items;
+  }
+
+  get heldCount(): number {
+    return this.items.length + this.releasing.items.length;
+  }
+
+  get assignment(): Assignment {
+    const { version = 0, index, peerCount } = this.record;
+    return { version, index, items: [...this.items], peers: this.swarm.peers(peerCount) };
+  }
+
+  /** What it should hold. */
+  get share(): readonly string[] {
+    return this.#share;
+  }
+
+  set share(items: readonly string[]) {
+    this.#share = items;
+    this.#difference = undefined;
+  }
+
+  get difference(): Difference {
+    if (this.#difference) return this.#difference;
+    const losses = new Set(this.items);
+    const gains = this.#share.filter((item) => !losses.delete(item));
+    this.#difference = { gains, losses: [...losses] };
+    return this.#difference;
+  }
+
+  /** Undefined: its task has ended. */
+  setVersion(version: number | undefined): void {
+    this.record.version = version;
+    this.#difference = undefined;
+  }
+}

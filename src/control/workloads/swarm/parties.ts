@@ -1,0 +1,58 @@
+// A swarm that has members at other parties, at its host.
+import { errorAt, within } from "../../../model/errors.ts";
+import type { SwarmOffer } from "../../../model/schemas/shared-swarm.ts";
+import type { Swarm, SwarmSpec } from "../../../model/schemas/swarm.ts";
+import type { Reason } from "../../../scheduler/types.ts";
+import type { World } from "../../world.ts";
+import { checkOfferSize, requireMember } from "../joint/admission.ts";
+import type { LiveSwarm } from "./live-swarm.ts";
+
+type Condition = Reason & Pick<Swarm["status"], "state">;
+
+export function checkSwarmParties(world: World, name: string, spec: SwarmSpec): void {
+  for (const [at, [party, offer]] of [...swarmOffers(name, spec)].entries()) {
+    within(["spec", "parties", at], () => {
+      if (party === world.parties?.name) {
+        throw errorAt(
+          "Invalid",
+          ["party"],
+          `${party} is this installation, whose members are the swarm's own replicas`,
+        );
+      }
+      within(["party"], () => requireMember(world, party));
+      checkOfferSize(party, offer);
+    });
+  }
+}
+
+/** By party. */
+export function swarmOffers(name: string, spec: Omit<SwarmSpec, "items">): Map<string, SwarmOffer> {
+  const { parties = [], gracePeriod, readyTimeout, minReadyTime } = spec;
+  return new Map(
+    parties.map(({ party, replicas, template = spec.template }) => [
+      party,
+      { name, spec: { replicas, template, gracePeriod, readyTimeout, minReadyTime } },
+    ]),
+  );
+}
+
+/** A swarm that is well here is only as well as it is at its parties. */
+export function withParties(world: World, swarm: LiveSwarm, own: Condition): Condition {
+  const parties = own.state === "Ready" || own.state === "Idle" ? world.parties?.viewSwarm(swarm) : undefined;
+  if (!parties) return own;
+  const odd = parties.find(({ state }) => state !== "Ready" && state !== "Idle");
+  if (odd) {
+    const { party, state, reason = state, message } = odd;
+    const shown = state === "Rejected" ? "Halted" : state === "Deleting" ? "Changing" : state;
+    return { state: shown, reason, message: `at ${party}: ${message ?? reason}` };
+  }
+  const ready = parties
+    .filter(({ state }) => state === "Ready")
+    .map(({ party, readyReplicas }) => `${readyReplicas} ready at ${party}`);
+  if (ready.length === 0) return own;
+  return {
+    state: "Ready",
+    reason: "AllReady",
+    message: [...(own.state === "Ready" ? [own.message] : []), ...ready].join("; "),
+  };
+}

@@ -1,0 +1,96 @@
+import type { ValidSwarm } from "../../../model/schemas/swarm.ts";
+import { SWARM_JOB_PREFIX } from "../../../model/swarm-names.ts";
+import type { Shelves } from "../../../store/shelves.ts";
+import { MEMBERS, SITES, SWARMS } from "../../../store/swarms.ts";
+import type { LiveJob, LiveTask } from "../../jobs/live-job.ts";
+import type { World } from "../../world.ts";
+import { Hosting } from "./hosting.ts";
+import { StoredList } from "./items/stored-list.ts";
+import { LiveSwarm } from "./live-swarm.ts";
+import { Member } from "./member.ts";
+
+/** Every swarm. They are always in memory. */
+export class Swarms {
+  readonly byName = new Map<string, LiveSwarm>();
+  readonly hosting: Hosting;
+  readonly #byId = new Map<string, LiveSwarm>();
+
+  constructor(
+    private readonly world: World,
+    /** Where a process on this machine can read the server's address. */
+    readonly urlFile: string | undefined,
+  ) {
+    this.hosting = new Hosting(world);
+  }
+
+  /** By its name, its id or its job's name. */
+  find(reference: string): LiveSwarm | undefined {
+    const name = reference.startsWith(SWARM_JOB_PREFIX) ? reference.slice(SWARM_JOB_PREFIX.length) : reference;
+    return this.byName.get(name) ?? this.#byId.get(reference);
+  }
+
+  of(job: LiveJob): LiveSwarm | undefined {
+    return job.definition.swarm && this.#byId.get(job.id);
+  }
+
+  memberOf({ job, record }: LiveTask): Member | undefined {
+    return this.of(job)?.members[record.index];
+  }
+
+  /** One of the cluster's nodes has changed. */
+  touchOn(cluster: string): void {
+    for (const { job } of this.#byId.values()) if (job.record.cluster === cluster) this.world.jobs.touch(job);
+  }
+
+  create(job: LiveJob, { metadata: { name, labels }, spec: { items = [], ...spec } }: ValidSwarm): LiveSwarm {
+    const record = { id: job.id, name, labels, spec, template: 0, version: 0 };
+    const swarm = this.#add(new LiveSwarm(this.world, job, record));
+    swarm.items.set(swarm.shelves, items);
+    swarm.note("Created");
+    swarm.save();
+    return swarm;
+  }
+
+  /** Its job has ended. */
+  remove(swarm: LiveSwarm): void {
+    const { shelves, id, name, members } = swarm;
+    for (const member of members) {
+      member.assigned.set(shelves, []);
+      shelves.set(MEMBERS, member.id, undefined);
+    }
+    swarm.items.set(shelves, []);
+    shelves.set(SITES, id, undefined);
+    shelves.set(SWARMS, id, undefined);
+    this.byName.delete(name);
+    this.#byId.delete(id);
+    this.world.ledger.record({ kind: "Swarm", name, event: "Deleted" });
+  }
+
+  /** The jobs and tasks must be in memory already. */
+  restore(shelves: Shelves): void {
+    const { jobs } = this.world;
+    const listOf = StoredList.load(shelves);
+    const stored = <Thing>(id: string, thing: Thing | undefined): Thing => {
+      if (thing) return thing;
+      throw new Error(`the database has only part of swarm ${id}`);
+    };
+    for (const record of shelves.all(SWARMS)) {
+      this.#add(new LiveSwarm(this.world, stored(record.id, jobs.get(record.id)), record, listOf));
+    }
+    for (const site of shelves.all(SITES)) stored(site.id, this.#byId.get(site.id)).site = site;
+    for (const record of shelves.all(MEMBERS).sort((a, b) => a.index - b.index)) {
+      const swarm = stored(record.swarm, this.#byId.get(record.swarm));
+      const member = new Member(swarm, record, listOf);
+      member.task = record.task === undefined ? undefined : stored(swarm.id, jobs.tasks.get(record.task));
+      if (record.version !== undefined) member.told = member.assignment;
+      for (const item of [...member.items, ...member.releasing.items]) swarm.holders.set(item, member);
+      swarm.members.push(member);
+    }
+  }
+
+  #add(swarm: LiveSwarm): LiveSwarm {
+    this.byName.set(swarm.name, swarm);
+    this.#byId.set(swarm.id, swarm);
+    return swarm;
+  }
+}

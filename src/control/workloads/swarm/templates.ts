@@ -1,0 +1,41 @@
+// The templates that a swarm has in use. Each is a group of its job.
+import type { JobDefinition } from "../../../store/records.ts";
+import { stopTasks } from "../../jobs/stopping.ts";
+import type { World } from "../../world.ts";
+import type { LiveSwarm } from "./live-swarm.ts";
+import { noticeEnd } from "./member-tasks.ts";
+import { startAfresh } from "./trial.ts";
+
+/** Members refer to a template by its position, so those in use stay where they are, and the new one fills a gap. */
+export function redefine(world: World, swarm: LiveSwarm, next: JobDefinition): void {
+  const { job, record, members } = swarm;
+  const [group, template] = [next.spec.groups[0], next.swarm?.templates[0]];
+  if (!group || !template) throw new Error(`swarm ${swarm.name} was admitted with no template`);
+  const isNew = template.digest !== swarm.template(record.template).digest;
+  const startsOver = isNew && !swarm.hasRoom;
+  if (startsOver) stopTasks(world, job, "Rollout");
+  for (const member of members) noticeEnd(world, member);
+  // Removed members remember how a rollout has gone, which only a new template makes void.
+  const kept = startsOver ? [] : members.filter(({ task, isWanted }) => !isNew || task || isWanted);
+  const inUse = new Set(kept.flatMap(({ task, record }) => [record.template, task?.group ?? record.template]));
+  const positions = Array.from({ length: Math.max(-1, ...inUse) + 2 }, (_, at) => at);
+  const same = positions.find((at) => inUse.has(at) && swarm.template(at).digest === template.digest);
+  const newest = same ?? positions.find((at) => !inUse.has(at)) ?? 0;
+  positions.length = Math.max(newest, ...inUse) + 1;
+
+  const { replicas } = job.group(0);
+  const groups = positions.map((at) => (inUse.has(at) ? job.group(at) : { ...group, replicas }));
+  const templates = positions.map((at) => (inUse.has(at) ? swarm.template(at) : template));
+  const { namespace, afterAsWritten } = job.definition;
+  const spec = { ...next.spec, after: job.spec.after, groups };
+  job.redefine({ ...next, namespace, afterAsWritten, spec, swarm: { name: swarm.name, templates } });
+  world.ledger.changes.definitions.set(job.id, job.definition);
+  record.template = newest;
+  if (!isNew) return;
+  swarm.halt = undefined;
+  for (const member of members) {
+    member.record.rolledAtMs = undefined;
+    if (startsOver || !member.isWanted) startAfresh(member, newest);
+    swarm.saveMember(member);
+  }
+}
