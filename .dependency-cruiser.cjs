@@ -1,21 +1,25 @@
-// The import rules of docs/architecture.md: each room, and what of ours it may import.
+// The import rules of docs/architecture.md.
+
+/** Each module of src/, and what of ours it may import. */
 const CONTRACT = "executors/(contract|declared|pods|registry)\\.ts$";
-const rooms = {
+const CONTROL = "control/index\\.ts$";
+const modules = {
   model: [],
   runtime: [],
   scheduler: ["model/"],
   store: ["model/", "runtime/"],
+  auth: ["model/", "runtime/", "store/"],
   kube: ["runtime/"],
   formats: ["model/", "runtime/"],
   executors: ["model/", "runtime/", "kube/", "formats/"],
-  control: ["model/", "runtime/", "scheduler/", "store/", CONTRACT],
-  federation: ["model/", "runtime/", "store/", "control/", "scheduler/types\\.ts$", CONTRACT],
-  api: ["model/", "runtime/", "formats/", "control/", "federation/"],
+  control: ["model/", "runtime/", "scheduler/", "store/", "auth/", CONTRACT],
+  federation: ["model/", "runtime/", "store/", "auth/", CONTROL, "scheduler/types\\.ts$", CONTRACT],
+  api: ["model/", "runtime/", "formats/", "auth/", "store/(session|token)-record\\.ts$", CONTROL, "federation/"],
   simulator: ["model/", "scheduler/", "formats/"],
   client: ["model/", "runtime/"],
   home: ["model/", "runtime/"],
-  server: ["(?!cli/)"],
-  demo: ["model/", "runtime/", "client/", "control/", "home/", "simulator/random", CONTRACT, "server(\\.ts$|/)"],
+  server: ["(?!cli/|control/)", CONTROL],
+  demo: ["model/", "runtime/", "client/", CONTROL, "home/", "simulator/random", CONTRACT, "server(\\.ts$|/)"],
   cli: [
     "model/",
     "runtime/",
@@ -29,39 +33,73 @@ const rooms = {
   ],
 };
 
+/** Control's layers from the bottom up. Each may import only those before it. */
+const layers = [
+  "kernel",
+  "clusters",
+  "access",
+  "jobs",
+  "parties",
+  "restore",
+  "loop",
+  "workloads",
+  "planning",
+  "reads",
+  "declared",
+  "commands",
+];
+
+/** The kinds of workload that are built on others. No other kind may import another. */
+const builtOn = { joint: ["batch"], object: ["batch", "pods"] };
+
+const rules = [
+  ...Object.entries(modules).map(([name, allowed]) => ({
+    name: `module-${name}`,
+    from: { path: `^src/${name}/` },
+    to: { path: "^src/", pathNot: [`${name}/`, ...allowed].map((path) => `^src/${path}`) },
+  })),
+  {
+    name: "every-folder-is-a-module",
+    from: { path: "^src/[^/]+/", pathNot: `^src/(${Object.keys(modules).join("|")})/` },
+    to: {},
+  },
+  ...layers.map((name, at) => ({
+    name: `layer-${name}`,
+    from: { path: `^src/control/${name}/` },
+    to: { path: "^src/control/", pathNot: `^src/control/(${layers.slice(0, at + 1).join("|")})/` },
+  })),
+  {
+    name: "every-folder-of-control-is-a-layer",
+    from: { path: "^src/control/[^/]+/", pathNot: `^src/control/(${layers.join("|")})/` },
+    to: {},
+  },
+  {
+    name: "a-layer-has-one-way-in",
+    from: { path: "^src/control/([^/]+)" },
+    to: { path: "^src/control/[^/]+/", pathNot: ["^src/control/$1/", "/index\\.ts$", "/workloads/registry\\.ts$"] },
+  },
+  {
+    name: "kinds-are-apart",
+    from: { path: "^src/control/workloads/([^/]+)/", pathNot: `/workloads/(${Object.keys(builtOn).join("|")})/` },
+    to: { path: "^src/control/workloads/", pathNot: "^src/control/workloads/$1/" },
+  },
+  ...Object.entries(builtOn).map(([kind, bases]) => ({
+    name: `kind-${kind}`,
+    from: { path: `^src/control/workloads/${kind}/` },
+    to: { path: "^src/control/workloads/", pathNot: `/workloads/(${kind}/|(${bases.join("|")})/index\\.ts$)` },
+  })),
+  {
+    name: "console-uses-the-public-api",
+    from: { path: "^console/" },
+    to: { path: "^src/", pathNot: "^src/(model|client)/" },
+  },
+  { name: "nothing-uses-the-console", from: { path: "^src/" }, to: { path: "^console/" } },
+  { name: "no-io-in-pure-modules", from: { path: "^src/(model|scheduler)/" }, to: { dependencyTypes: ["core"] } },
+  { name: "no-cycles", from: { path: "^(src|console)/" }, to: { circular: true } },
+];
+
 module.exports = {
-  forbidden: [
-    ...Object.entries(rooms).map(([room, allowed]) => ({
-      name: `room-${room}`,
-      severity: "error",
-      from: { path: `^src/${room}/` },
-      to: { path: "^src/", pathNot: [`${room}/`, ...allowed].map((path) => `^src/${path}`) },
-    })),
-    {
-      name: "console-uses-the-public-api",
-      severity: "error",
-      from: { path: "^console/" },
-      to: { path: "^src/", pathNot: "^src/(model|client)/" },
-    },
-    { name: "nothing-uses-the-console", severity: "error", from: { path: "^src/" }, to: { path: "^console/" } },
-    {
-      name: "every-folder-is-a-room",
-      severity: "error",
-      from: { path: "^src/[^/]+/", pathNot: `^src/(${Object.keys(rooms).join("|")})/` },
-      to: {},
-    },
-    {
-      name: "no-io-in-pure-rooms",
-      severity: "error",
-      from: { path: "^src/(model|scheduler)/" },
-      to: { dependencyTypes: ["core"] },
-    },
-    {
-      name: "no-cycles",
-      severity: "error",
-      from: { path: "^(src|console)/" },
-      to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } },
-    },
-  ],
+  forbidden: rules.map((rule) => ({ ...rule, severity: "error" })),
+  // With tsPreCompilationDeps, imports of types count too.
   options: { doNotFollow: "node_modules", exclude: "\\.test\\.ts$", tsPreCompilationDeps: true },
 };

@@ -2,7 +2,7 @@ import swagger from "@fastify/swagger";
 import Fastify, { type FastifyInstance } from "fastify";
 import { jsonSchemaTransform } from "fastify-type-provider-zod";
 import type { z } from "zod";
-import type { Control } from "../control/control.ts";
+import type { Control } from "../control/index.ts";
 import type { Federation } from "../federation/federation.ts";
 import { MusterError } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";

@@ -1,5 +1,4 @@
 import { z } from "zod";
-import type { Item } from "../control/planning/new-jobs.ts";
 import { traced } from "../formats/foreign/conversion.ts";
 import { isForeign } from "../formats/foreign/metadata.ts";
 import { checkJob } from "../formats/jobs/convert.ts";
@@ -7,7 +6,7 @@ import { textAt } from "../formats/tree.ts";
 import { errorAt, type Issue, MusterError, mapAll, type Path, within } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
 import { type Caller, caller, type ValidJob } from "../model/schemas/job.ts";
-import { type ValidManifest, validateManifest } from "../model/schemas/manifest.ts";
+import { type Item, type ValidManifest, validateManifest } from "../model/schemas/manifest.ts";
 import { validate } from "../model/schemas/validate.ts";
 import { quote } from "../model/wording.ts";
 

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { MusterClient } from "../client/client.ts";
-import type { Control } from "../control/control.ts";
+import type { Control } from "../control/index.ts";
 import { findHome, type Home } from "../home/home.ts";
 import { ownerToken } from "../home/token.ts";
 import { serverConfig } from "../model/schemas/config.ts";

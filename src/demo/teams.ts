@@ -1,4 +1,4 @@
-import type { Control } from "../control/control.ts";
+import type { Control } from "../control/index.ts";
 import { formatDuration } from "../model/duration.ts";
 import { MusterError } from "../model/errors.ts";
 import type { JobManifest } from "../model/schemas/job.ts";

@@ -1,7 +1,6 @@
 // The parts of this room, and how they are handed to control as its port to other parties.
 
-import type { Parties } from "../control/parties/port.ts";
-import type { World } from "../control/world.ts";
+import type { Parties, PartyServices } from "../control/index.ts";
 import { MusterError } from "../model/errors.ts";
 import { ENDED_PARTS, GUEST_SWARMS, HELD_GRANTS, IDENTITY, LINKS } from "../store/federation-records.ts";
 import type { Shelves } from "../store/shelves.ts";
@@ -33,7 +32,7 @@ export interface FederationSettings {
 }
 
 export interface Assembly {
-  readonly world: World;
+  readonly services: PartyServices;
   readonly identity: Identity;
   readonly links: Links;
   readonly hosting: Hosting;
@@ -48,8 +47,8 @@ export interface Assembly {
   readonly uses: GrantUses;
 }
 
-export function assemble(world: World, shelves: Shelves, { party, dial }: FederationSettings): Assembly {
-  const identity = new Identity(world, shelves.all(IDENTITY)[0]);
+export function assemble(services: PartyServices, shelves: Shelves, { party, dial }: FederationSettings): Assembly {
+  const identity = new Identity(services, shelves.all(IDENTITY)[0]);
   if (party !== undefined && party !== identity.name) {
     if (shelves.all(LINKS).length > 0) {
       throw new MusterError(
@@ -59,24 +58,23 @@ export function assemble(world: World, shelves: Shelves, { party, dial }: Federa
     }
     identity.update({ name: party });
   }
-  const links: Links = new Links(world, (other, role) => (closed) => {
+  const links: Links = new Links(services, (other, role) => (closed) => {
     if (role !== "host") return () => Promise.reject(new MusterError("Forbidden", "a host's logs are its own"));
-    const logs = new SharedLogs(world, links, other, closed);
+    const logs = new SharedLogs(services, identity, links, other, closed);
     return (question) => logs.answer(question);
   });
-  const newWork = new Allowances(world.clock, NEW_WORK);
-  const hostedSwarms = new HostedSwarms(world, links);
-  const guestSwarms = new GuestSwarms(world, links, newWork, shelves.all(GUEST_SWARMS));
-  const parts = new Parts(world, links, newWork, shelves.all(ENDED_PARTS));
-  const data = new OwnData(world, identity, links, shelves, (host) => parts.changed(host));
-  const held = new HeldGrants(world, links, shelves.all(HELD_GRANTS), (owner) => offers.changed(owner));
-  const offers: Offers = new Offers(world, links, held);
+  const newWork = new Allowances(services.clock, NEW_WORK);
+  const hostedSwarms = new HostedSwarms(services, links);
+  const guestSwarms = new GuestSwarms(services, links, newWork, shelves.all(GUEST_SWARMS));
+  const parts = new Parts(services, links, newWork, shelves.all(ENDED_PARTS));
+  const data = new OwnData(services, identity, links, shelves, (host) => parts.changed(host));
+  const held = new HeldGrants(services, links, shelves.all(HELD_GRANTS), (owner) => offers.changed(owner));
+  const offers: Offers = new Offers(services, links, held);
   links.addSharers(parts, offers, data, held, hostedSwarms, guestSwarms);
   for (const record of shelves.all(LINKS)) links.adopt(record);
-  const unstarted = () =>
-    parts.all().filter(({ record }) => record.part?.phase !== "started" && record.part?.phase !== "done");
+  const unstarted = () => parts.all().filter(({ part }) => part.phase !== "started" && part.phase !== "done");
   return {
-    world,
+    services,
     identity,
     links,
     parts,
@@ -85,18 +83,18 @@ export function assemble(world: World, shelves: Shelves, { party, dial }: Federa
     guestSwarms,
     data,
     held,
-    hosting: new Hosting(world, identity, links),
-    membership: new Membership(world, identity, links, dial),
-    approvals: new Approvals(world, links, () => [
-      ...unstarted().map((job) => proposalOf(world, job)),
+    hosting: new Hosting(services, identity, links),
+    membership: new Membership(services, identity, links, dial),
+    approvals: new Approvals(services, links, () => [
+      ...unstarted().map((job) => proposalOf(job)),
       ...guestSwarms.proposals(),
     ]),
-    uses: new GrantUses(world, identity, data, (host) => parts.of(host)),
+    uses: new GrantUses(services, identity, data, (host) => parts.of(host)),
   };
 }
 
 export function portOf(assembly: Assembly, { leaseMs = LEASE_MS }: FederationSettings, view: Parties["view"]): Parties {
-  const { world, identity, links, hosting, membership, parts, offers, hostedSwarms, guestSwarms, data, uses } =
+  const { services, identity, links, hosting, membership, parts, offers, hostedSwarms, guestSwarms, data, uses } =
     assembly;
   return {
     get name() {
@@ -112,7 +110,7 @@ export function portOf(assembly: Assembly, { leaseMs = LEASE_MS }: FederationSet
     checkCapacity: (party) => offers.checkCapacity(party),
     send: (party, job, terms) => offers.send(party, job, terms),
     logs: (party, task, options) => readRemoteLog(links, party, task, options),
-    obstacleTo: (part) => obstacleTo(world, links, uses, part),
+    obstacleTo: (part) => obstacleTo(services.clock, links, uses, part),
     claimInputs: (part) => uses.claim(part),
     spendInputs: (part) => uses.spend(part),
     report: (part, report) => parts.report(part, report),

@@ -1,9 +1,7 @@
-import { requireAdmin } from "../control/access/permissions.ts";
-import { Control, type ControlOptions } from "../control/control.ts";
-import { noSuch } from "../control/jobs/lookup.ts";
-import { pageByName } from "../control/kernel/paging.ts";
-import type { Actor } from "../control/world.ts";
-import { MusterError } from "../model/errors.ts";
+import { type Actor, requireAdmin } from "../auth/actor.ts";
+import { Control, type ControlOptions } from "../control/index.ts";
+import { MusterError, noSuch } from "../model/errors.ts";
+import { pageByName } from "../model/paging.ts";
 import type { Dataset, Grant } from "../model/schemas/dataset.ts";
 import type { JoinRequest, Link, Party } from "../model/schemas/link.ts";
 import type { Deletion, LabelQuery, Page } from "../model/schemas/requests.ts";
@@ -40,8 +38,8 @@ export class Federation {
     const made: { federation?: Federation; farewells: FarewellRecord[] } = { farewells: [] };
     const control = await Control.start({
       ...options,
-      parties(world, { shelves }) {
-        const federation = new Federation(assemble(world, shelves, settings));
+      parties(services, shelves) {
+        const federation = new Federation(assemble(services, shelves, settings));
         Object.assign(made, { federation, farewells: shelves.all(FAREWELLS) });
         return portOf(federation.assembly, settings, (actor, { kind, metadata }) =>
           federation.get(actor, kind, metadata.name),
@@ -94,15 +92,15 @@ export class Federation {
   /** Ends the link in both directions, and with it the work that came over it. */
   async leave(actor: Actor, name: string): Promise<Deletion> {
     requireAdmin(actor, "remove a link");
-    const { world, links, membership } = this.assembly;
+    const { services, links, membership } = this.assembly;
     const record = links.get(name);
     if (!record) throw noSuch("link", name, this.#views(actor, "Link").keys());
     const bare = { ...record, hostUrl: undefined, isMember: undefined, invitation: undefined };
     // In one commit, so that a crash cannot leave the host untold.
     await Promise.all([
-      world.ledger.durably(() => {
+      services.committer.durably(() => {
         links.put(bare, { reason: "Left", message: `removed by ${actor.user}` });
-        world.audit.record(actor, [`Link/${name}`]);
+        services.audit.record(actor, [`Link/${name}`]);
       }),
       membership.sayFarewell(record),
     ]);
@@ -110,7 +108,7 @@ export class Federation {
   }
 
   async deleteDataset(actor: Actor, name: string, force: boolean): Promise<Deletion> {
-    const { world, data } = this.assembly;
+    const { services, data } = this.assembly;
     this.#requireOwn(actor, "Dataset", name);
     const grants = data.grantsFor(name).map((grant) => grant.name);
     if (grants.length > 0 && !force) {
@@ -119,21 +117,21 @@ export class Federation {
         `dataset ${name} has the grants ${list(grants)}; with --force they are revoked`,
       );
     }
-    await world.ledger.durably(() => {
+    await services.committer.durably(() => {
       data.deleteDataset(name);
-      world.audit.record(actor, [`Dataset/${name}`, ...grants.map((grant) => `Grant/${grant}`)]);
+      services.audit.record(actor, [`Dataset/${name}`, ...grants.map((grant) => `Grant/${grant}`)]);
     });
     return { kind: "Dataset", name, deleted: true };
   }
 
   /** No job starts with it any more. One that runs goes on. */
   async revokeGrant(actor: Actor, name: string): Promise<Deletion> {
-    const { world, data } = this.assembly;
+    const { services, data } = this.assembly;
     this.#requireOwn(actor, "Grant", name);
     const grant = data.grants.get(name);
-    await world.ledger.durably(() => {
+    await services.committer.durably(() => {
       if (grant) data.revoke(grant);
-      world.audit.record(actor, [`Grant/${name}`]);
+      services.audit.record(actor, [`Grant/${name}`]);
     });
     return { kind: "Grant", name, deleted: true };
   }
@@ -146,11 +144,11 @@ export class Federation {
   }
 
   #views<Kind extends keyof Objects>(actor: Actor, kind: Kind): Map<string, Objects[Kind]> {
-    const { world, links, data, held, uses } = this.assembly;
+    const { services, links, data, held, uses } = this.assembly;
     const views: { [Each in keyof Objects]: () => Map<string, Objects[Each]> } = {
       Link: () => new Map(links.all().map((record) => [record.name, links.view(record)])),
       Dataset: () => viewDatasets(actor, data, held),
-      Grant: () => viewGrants(data, held, uses, world.clock.now()),
+      Grant: () => viewGrants(data, held, uses, services.clock.now()),
     };
     return views[kind]();
   }

@@ -7,7 +7,7 @@ import {
   sign,
   verify,
 } from "node:crypto";
-import type { World } from "../control/world.ts";
+import type { PartyServices } from "../control/index.ts";
 import { IDENTITY, type IdentityRecord } from "../store/federation-records.ts";
 
 /** The first word says what a signature is for, so that one made for one purpose is of no use for another. */
@@ -21,7 +21,7 @@ export class Identity {
   #record: IdentityRecord;
 
   constructor(
-    private readonly world: World,
+    private readonly services: Pick<PartyServices, "committer">,
     stored: IdentityRecord | undefined,
   ) {
     this.#record = stored ?? { privateKey: newPrivateKey() };
@@ -40,7 +40,7 @@ export class Identity {
 
   update(fields: Pick<IdentityRecord, "name" | "port">): void {
     this.#record = { ...this.#record, ...fields };
-    this.world.ledger.changes.shelves.set(IDENTITY, "own", this.#record);
+    this.services.committer.changes.shelves.set(IDENTITY, "own", this.#record);
   }
 
   sign(statement: Statement): string {

@@ -1,17 +1,20 @@
 // What `apply` does with links, datasets and grants.
 
-import { requireAdmin } from "../control/access/permissions.ts";
-import type { Catalog } from "../control/clusters/catalog.ts";
-import { checkQueueExists } from "../control/jobs/admission.ts";
-import { digestOf } from "../control/kernel/digest.ts";
-import type { SharedManifest, SharedPlan } from "../control/parties/port.ts";
-import type { Item } from "../control/planning/new-jobs.ts";
-import type { Actor, World } from "../control/world.ts";
+import { type Actor, requireAdmin } from "../auth/actor.ts";
+import {
+  type Catalog,
+  checkQueueExists,
+  type PartyServices,
+  type SharedManifest,
+  type SharedPlan,
+} from "../control/index.ts";
 import { errorAt, within } from "../model/errors.ts";
 import type { ValidDataset, ValidGrant } from "../model/schemas/dataset.ts";
 import type { ValidLink } from "../model/schemas/link.ts";
+import type { Item } from "../model/schemas/manifest.ts";
 import type { Applied } from "../model/schemas/requests.ts";
 import { quote, suggest } from "../model/wording.ts";
+import { digestOf } from "../runtime/digest.ts";
 import type { Labels } from "../store/records.ts";
 import type { OwnData } from "./data/own-data.ts";
 import type { Links } from "./links/links.ts";
@@ -23,7 +26,7 @@ interface Step {
 }
 
 export function planManifests(
-  { world, links, data }: { world: World; links: Links; data: OwnData },
+  { services, links, data }: { services: Pick<PartyServices, "clock">; links: Links; data: OwnData },
   actor: Actor,
   draft: Catalog,
   items: readonly Item<SharedManifest>[],
@@ -49,7 +52,7 @@ export function planManifests(
     const old = data.datasets.get(name);
     return {
       old,
-      put: () => data.putDataset({ name, labels, spec, createdAtMs: old?.createdAtMs ?? world.clock.now() }),
+      put: () => data.putDataset({ name, labels, spec, createdAtMs: old?.createdAtMs ?? services.clock.now() }),
     };
   };
   const planGrant = (manifest: ValidGrant): Step => {

@@ -1,4 +1,5 @@
 import { LIMITS } from "./limits.ts";
+import { quote, suggest } from "./wording.ts";
 
 /** Every error code of the API, with its HTTP status. Codes are stable; messages are for people. */
 export const ERROR_STATUS = {
@@ -109,4 +110,8 @@ export function formatPath(path: Path): string {
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+export function noSuch(kind: string, name: string, known: Iterable<string>): MusterError {
+  return new MusterError("NotFound", `there is no ${kind} ${quote(name)}${suggest(name, known)}`);
 }

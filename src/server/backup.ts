@@ -14,6 +14,7 @@ import { migrate } from "../store/migrations.ts";
 import type { PostgresSettings } from "../store/postgres.ts";
 import { markRestored, type UnconfirmedCounts } from "../store/restore.ts";
 import { openSqlite } from "../store/sqlite.ts";
+import type { SwarmJobDefinition } from "../store/swarms.ts";
 import type { Database } from "../store/tables.ts";
 import { checkNotStandIn, markHome, postgresOf } from "./database.ts";
 import { lockHome } from "./lock.ts";
@@ -136,7 +137,9 @@ async function countKeyless(database: Database, keyring: HomeKeyring): Promise<n
   const states = JOB_STATES.filter((state) => !isEndingState(state));
   const live = await new History(database).jobs({ states, limit: Number.MAX_SAFE_INTEGER });
   return live.filter(({ definition }) =>
-    [definition, ...(definition.swarm?.templates ?? [])].some(({ caller }) => caller && !keyring.has(caller.keyId)),
+    [definition, ...((definition as SwarmJobDefinition).swarm?.templates ?? [])].some(
+      ({ caller }) => caller && !keyring.has(caller.keyId),
+    ),
   ).length;
 }
 

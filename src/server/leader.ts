@@ -7,7 +7,7 @@ import { loadOidc } from "../api/access/oidc/routes.ts";
 import { createApp } from "../api/app.ts";
 import { readBatch } from "../api/bodies.ts";
 import type { Replicas } from "../api/replicas/replicas.ts";
-import type { Control } from "../control/control.ts";
+import type { Control } from "../control/index.ts";
 import { ExecutorRegistry } from "../executors/registry.ts";
 import { Federation } from "../federation/federation.ts";
 import { dialWebSocket } from "../federation/wire/websocket.ts";

@@ -1,7 +1,7 @@
 import type { Standing } from "../api/metrics/gauges.ts";
 import { createMetricsServer } from "../api/metrics/routes.ts";
 import type { Replicas } from "../api/replicas/replicas.ts";
-import type { Control } from "../control/control.ts";
+import type { Control } from "../control/index.ts";
 import type { Federation } from "../federation/federation.ts";
 import type { Closers } from "./closers.ts";
 import { listenOn, urlOf } from "./listening.ts";

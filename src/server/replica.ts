@@ -5,7 +5,7 @@ import { drainable } from "../api/drain.ts";
 import { createForwarder } from "../api/replicas/forwarder.ts";
 import { LeaderLine } from "../api/replicas/leader-line.ts";
 import type { TlsListener } from "../api/tls/listener.ts";
-import { digestOfToken } from "../control/access/tokens.ts";
+import { digestOfToken } from "../auth/tokens.ts";
 import { MusterError, messageOf } from "../model/errors.ts";
 import { sleep, systemClock } from "../runtime/clock.ts";
 import { LeaderElection, type LeaderLease } from "../store/leader-election.ts";

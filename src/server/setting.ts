@@ -1,6 +1,6 @@
 import type { Metrics } from "../api/metrics/metrics.ts";
 import type { WebhookOptions } from "../api/webhook/listener.ts";
-import type { Control } from "../control/control.ts";
+import type { Control } from "../control/index.ts";
 import type { AnyKind } from "../executors/pods.ts";
 import type { Home } from "../home/home.ts";
 import type { ServerConfig } from "../model/schemas/config.ts";

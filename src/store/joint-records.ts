@@ -11,8 +11,6 @@ export interface JointDefinition {
   /** The host's job that this job is a part of. Only a member's definition has it. */
   readonly part?: PartOrigin;
   readonly ranks?: Offer["ranks"];
-  /** The locations of the inputs that this party owns, by dataset. */
-  readonly locations?: Readonly<Record<string, string>>;
 }
 
 export interface PartOrigin {
@@ -27,78 +25,78 @@ export interface PartOrigin {
 
 export interface JointProgress {
   /** The progress of the groups that run here, at the host as at a member. */
-  part?: PartRecord;
-  joint?: HostRecord;
+  readonly part?: PartRecord;
+  readonly joint?: HostRecord;
 }
 
 export interface PartRecord {
-  attempt: number;
+  readonly attempt: number;
   /** The attempt number that a gang's tasks are told. */
-  run?: number;
+  readonly run?: number;
   /** The phase is "clearing" until all that an earlier attempt left is gone. */
-  phase: "clearing" | Report["phase"];
-  cause?: string;
+  readonly phase: "clearing" | Report["phase"];
+  readonly cause?: string;
   /** When the part began to wait in its queue for an allocation. */
-  askedAtMs?: number;
+  readonly askedAtMs?: number;
   /** The last order that the part received. */
-  order: Order;
+  readonly order: Order;
   /** When the part's allocation lapses, or the part stops for want of a confirmation. */
-  dueAtMs?: number;
+  readonly dueAtMs?: number;
 
   // Only a member uses the remaining fields.
-  tasks: TaskSummary[];
-  isSuspendedByHost?: boolean;
+  readonly tasks: readonly TaskSummary[];
+  readonly isSuspendedByHost?: boolean;
   /** True if the host no longer hears of this part. */
-  isDetached?: boolean;
+  readonly isDetached?: boolean;
   /** Why the part is rejected, which it is as soon as it has no allocation. */
-  refusal?: { readonly reason: string; readonly message: string };
-  approval?: { readonly by: string; readonly expiresAtMs: number };
+  readonly refusal?: { readonly reason: string; readonly message: string };
+  readonly approval?: { readonly by: string; readonly expiresAtMs: number };
   /** The grants on datasets that the host presents. */
-  grants?: readonly SignedGrant[];
+  readonly grants?: readonly SignedGrant[];
   /** The ids of the grants of which the part has claimed a use. `spent` has those of which it has spent a use. */
-  claimed?: string[];
-  spent?: string[];
-  locations?: Record<string, string>;
+  readonly claimed?: readonly string[];
+  readonly spent?: readonly string[];
+  readonly locations?: Record<string, string>;
 }
 
 export interface HostRecord {
-  attempt: number;
+  readonly attempt: number;
   /** At "start" the attempt is committed, and at "go" every party has started. */
-  step: "hold" | "start" | "go";
+  readonly step: "hold" | "start" | "go";
   /** How many attempts before this one were committed. */
-  runs?: number;
+  readonly runs?: number;
   /** The revision of the offer that the parties get. */
-  revision: number;
-  digest: string;
+  readonly revision: number;
+  readonly digest: string;
   /**
    * The parties that have been told to allocate in this attempt, and since when each has its allocation. The host
    * itself is "".
    */
-  asked: { readonly party: string; heldAtMs?: number }[];
+  readonly asked: readonly { readonly party: string; readonly heldAtMs?: number }[];
   /** The party whose groups did not fit in the attempt before. */
-  lead?: string;
+  readonly lead?: string;
   /** How often allocations have lapsed since the job last ran. `setbacks` counts the attempts that failed otherwise. */
-  lapses: number;
-  setbacks: number;
-  backoff?: { readonly untilMs: number; readonly message: string };
+  readonly lapses: number;
+  readonly setbacks: number;
+  readonly backoff?: { readonly untilMs: number; readonly message: string };
   /** When the parties must all have started. */
-  dueAtMs?: number;
+  readonly dueAtMs?: number;
   /** When the job began trying to start. */
-  sinceMs?: number;
-  hasStarted?: boolean;
-  suspendedBy?: string;
+  readonly sinceMs?: number;
+  readonly hasStarted?: boolean;
+  readonly suspendedBy?: string;
   /** From this time on, the job waits for no party that cannot be reached, and only briefly for the others. */
-  forcedAtMs?: number;
-  members: MemberRecord[];
-  ownCounts?: TaskCounts;
+  readonly forcedAtMs?: number;
+  readonly members: readonly MemberRecord[];
+  readonly ownCounts?: TaskCounts;
 }
 
 export interface MemberRecord {
   readonly party: string;
-  report?: Omit<Report, "tasks">;
+  readonly report?: Omit<Report, "tasks">;
   /** The last reported attempt of each of the member's tasks. */
-  tasks: TaskRecord[];
-  counts?: TaskCounts;
+  readonly tasks: readonly TaskRecord[];
+  readonly counts?: TaskCounts;
   /** True if the member's link was removed. */
-  isGone?: boolean;
+  readonly isGone?: boolean;
 }

@@ -5,6 +5,7 @@ import { addAudit } from "./audit.ts";
 import { noteClearCallers } from "./callers-migration.ts";
 import { addDependencies } from "./dependencies-migration.ts";
 import { addListIndexes } from "./indexes.ts";
+import { stateKinds } from "./kinds-migration.ts";
 import { indexLaterAttempts, linkRetries } from "./retries-migration.ts";
 import { type Database, hasTable, isSqlite } from "./tables.ts";
 import { addTaskUsage } from "./task-usage.ts";
@@ -27,6 +28,7 @@ export const MIGRATIONS: readonly Migration[] = [
   linkRetries,
   indexLaterAttempts,
   noteClearCallers,
+  stateKinds,
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

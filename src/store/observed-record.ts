@@ -15,14 +15,6 @@ export interface JobSource {
   readonly submitted?: Pick<JobSpec, "groups" | "gang">;
 }
 
-export interface StoredRef {
-  readonly apiVersion: string;
-  readonly kind: string;
-  readonly namespace: string;
-  readonly name: string;
-  readonly uid: string;
-}
-
 /** A count of like pods that have had a node. */
 export interface Tally {
   /** The pods' gang, which is empty for pods of no gang. If it is absent, the pods count for any gang. */
@@ -35,33 +27,40 @@ export interface Tally {
   readonly succeeded: number;
 }
 
+export interface ObservedDefinition {
+  /** A submitted object has no source until it has been placed. */
+  readonly source?: JobSource;
+}
+
 export interface ObservedFields {
   /** The state of the job's object, in that object's words. */
-  rawStatus?: string;
+  readonly rawStatus?: string;
   /** How many pods of each role the job's objects declare. */
-  roles?: Readonly<Record<string, number>>;
+  readonly roles?: Readonly<Record<string, number>>;
   /**
    * The id of the job of the Workflow that owns this job's object. `children` has the jobs of the objects that it owns.
    */
-  parent?: string;
-  children?: string[];
-  /** The objects that decide the job's outcome, or its one pod if that has a TTL. */
-  objects?: StoredRef[];
+  readonly parent?: string;
+  readonly children?: readonly string[];
+  /** Since when the job's gang has been partly placed. */
+  readonly brokenSinceMs?: number;
+  /** Since when the job has had no pods. */
+  readonly idleSinceMs?: number;
   /** The change that has been requested of the job's objects, until they are seen to have made it. */
-  intent?: "suspend" | "resume";
+  readonly intent?: "suspend" | "resume";
   /** True if the job ends without stopping its objects. */
-  leavesObjects?: boolean;
-  tallies?: readonly Tally[];
+  readonly leavesObjects?: boolean;
+  readonly tallies?: readonly Tally[];
   /**
    * The state of the placeholder for the job's pods that do not exist yet. Its nodes are not stored: it is placed
    * again.
    */
-  room?: {
+  readonly room?: {
     /** Since when the placeholder has been allocated with no pod coming for it. */
-    heldSinceMs?: number;
+    readonly heldSinceMs?: number;
     /** True if the placeholder was given up. It is then requested again only along with pods. */
-    hasLapsed?: boolean;
+    readonly hasLapsed?: boolean;
     /** For a submitted object, how many pods of each group the placeholder stands for. */
-    counts?: readonly number[];
+    readonly counts?: readonly number[];
   };
 }

@@ -9,9 +9,6 @@ import type { Event } from "../model/schemas/event.ts";
 import type { Dependency, JobSpec } from "../model/schemas/job.ts";
 import type { QueueSpec } from "../model/schemas/queue.ts";
 import type { StoredCaller } from "./callers.ts";
-import type { JointDefinition, JointProgress } from "./joint-records.ts";
-import type { JobSource, ObservedFields, StoredRef } from "./observed-record.ts";
-import type { SwarmDefinition } from "./swarms.ts";
 
 export type Labels = Readonly<Record<string, string>>;
 export type TaskCounts = Partial<Record<TaskState, number>>;
@@ -19,7 +16,11 @@ export type TaskCounts = Partial<Record<TaskState, number>>;
 export type IndexRange = readonly [number, number];
 
 /** What was submitted. It can be large and seldom changes, so it is stored apart from the job's progress. */
-export interface JobDefinition extends JointDefinition {
+export interface JobDefinition {
+  /** Picks the workload, which may store more fields here and in the record. It never changes. */
+  readonly kind: string;
+  /** What a cluster must be able to do for this kind, beyond what the spec needs. */
+  readonly requires?: "swarms";
   readonly labels?: Labels;
   /** With its queue's defaults filled in, and ids in `after`. */
   readonly spec: JobSpec;
@@ -32,14 +33,13 @@ export interface JobDefinition extends JointDefinition {
   readonly byUser?: boolean;
   /** Its queue's, when it was submitted. */
   readonly namespace?: string;
-  readonly source?: JobSource;
-  /** Its tasks are the members of this swarm. */
-  readonly swarm?: SwarmDefinition;
+  /** Where each input that this party owns is, by dataset. */
+  readonly locations?: Readonly<Record<string, string>>;
   /** For each group of a retried array, the tasks that succeeded in the jobs before. */
   readonly succeeded?: readonly (readonly IndexRange[])[];
 }
 
-export interface JobRecord extends ObservedFields, JointProgress {
+export interface JobRecord {
   readonly id: string;
   /** Rises with every submission. */
   readonly arrival: number;
@@ -52,71 +52,78 @@ export interface JobRecord extends ObservedFields, JointProgress {
   /** Of a retried array: the jobs before it, whose succeeded tasks are its own too. */
   readonly continues?: readonly string[];
   /** Of a retry: the earlier job that made its volumes. */
-  volumesOf?: string;
+  readonly volumesOf?: string;
   /** Of a retry: those of the above that have been deleted. What is left of them goes when this job does. */
-  keeps?: readonly Remains[];
+  readonly keeps?: readonly Remains[];
 
-  state: JobState;
-  reason?: string;
-  message?: string;
+  readonly state: JobState;
+  readonly reason?: string;
+  readonly message?: string;
   /** Where Recovering leads back to. */
-  recoverTo?: JobState;
+  readonly recoverTo?: JobState;
   /** The conditions of `after` that have not been met. */
-  awaiting: Dependency[];
-  skippedBy?: string;
-  deleteWhenDone?: boolean;
+  readonly awaiting: readonly Dependency[];
+  readonly skippedBy?: string;
+  readonly deleteWhenDone?: boolean;
   /**
    * It came from a backup, and asks for no room. moved on: its cluster has other tasks than the backup does. released:
    * a swarm that has been confirmed, whose members are being stopped.
    */
-  restored?: "held" | "moved on" | "released";
+  readonly restored?: "held" | "moved on" | "released";
   /** It was held after a restore, and has not run since. Cancelling it then does not say that it failed. */
-  mayHaveEnded?: boolean;
+  readonly mayHaveEnded?: boolean;
   /** Attempts below this may have been used after the backup, so its next tasks start here. */
-  attemptFloor?: number;
+  readonly attemptFloor?: number;
 
-  attempt: number;
+  readonly attempt: number;
   /** The highest attempt of any of its tasks; 0 before the first. */
-  lastAttempt: number;
+  readonly lastAttempt: number;
   /** It has been scaled down, so tasks that come back at those indexes start at this attempt. */
-  regrowAttempt?: number;
-  retriesSpent: number;
+  readonly regrowAttempt?: number;
+  readonly retriesSpent: number;
   /** How many times in a row its tasks could not be prepared. */
-  setbacks: number;
+  readonly setbacks: number;
   /** Clusters that would not take its tasks, the latest last. */
-  refusedBy?: string[];
+  readonly refusedBy?: readonly string[];
   /** Who last preempted it, until it has room again. */
-  displaced?: string;
+  readonly displaced?: string;
   /** It backs off until then. */
-  notBeforeMs?: number;
+  readonly notBeforeMs?: number;
   /** A soft gang whose timeout has passed. */
-  loose?: boolean;
-  cluster?: string;
+  readonly loose?: boolean;
+  readonly cluster?: string;
   /** Every cluster that may have something of it. */
-  clustersUsed: string[];
-  rendezvous?: { readonly host: string; readonly port: number };
+  readonly clustersUsed: readonly string[];
+  readonly rendezvous?: { readonly host: string; readonly port: number };
 
   /** For each group, how many of its tasks have been given a record in this attempt. */
-  made: number[];
+  readonly made: readonly number[];
   /** For each group, in order, the indexes past those that have a record too, since a restore found them running. */
-  outOfTurn?: number[][];
+  readonly outOfTurn?: readonly (readonly number[])[];
   /** For each group, how many of its tasks have succeeded in this attempt. */
-  completed: number[];
+  readonly completed: readonly number[];
   /** Tasks that have ended and will not be tried again in this attempt. */
-  ended: TaskCounts;
+  readonly ended: TaskCounts;
   /** All tasks, as of the last commit. */
-  tasks: TaskCounts;
+  readonly tasks: TaskCounts;
   /** The first task that failed for good. */
-  failure?: { readonly reason: string; readonly message: string; readonly exitCode?: number };
+  readonly failure?: { readonly reason: string; readonly message: string; readonly exitCode?: number };
 
   /** When it last joined the queue. */
-  acceptedAtMs?: number;
-  startedAtMs?: number;
-  attemptStartedAtMs?: number;
-  /** Of an observed job: since when its gang has been partly placed, and since when it has had no pods. */
-  brokenSinceMs?: number;
-  idleSinceMs?: number;
-  finishedAtMs?: number;
+  readonly acceptedAtMs?: number;
+  readonly startedAtMs?: number;
+  readonly attemptStartedAtMs?: number;
+  /** The objects that go when the job is collected: those that decide its outcome, or its one pod if that has a TTL. */
+  readonly objects?: readonly StoredRef[];
+  readonly finishedAtMs?: number;
+}
+
+export interface StoredRef {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly namespace: string;
+  readonly name: string;
+  readonly uid: string;
 }
 
 /** What clusters have of a job that has ended. */
@@ -150,24 +157,24 @@ export interface TaskRecord {
   /** Of its group, where several have its name. */
   readonly position?: number;
 
-  state: TaskState;
-  reason?: string;
-  message?: string;
-  cluster?: string;
-  node?: string;
-  gpus?: readonly string[];
+  readonly state: TaskState;
+  readonly reason?: string;
+  readonly message?: string;
+  readonly cluster?: string;
+  readonly node?: string;
+  readonly gpus?: readonly string[];
   /** The room that it was given, where a template or admission made that other than its group asks for. */
-  held?: Resources;
-  exitCode?: number;
+  readonly held?: Resources;
+  readonly exitCode?: number;
   /** Of an interactive job's command. Once it is set, the task is stopped and ends with it. */
-  commandExitCode?: number;
+  readonly commandExitCode?: number;
   /** Where its output ended, if some of it could not be saved. */
-  logSize?: number;
-  rawStatus?: string;
-  boundAtMs?: number;
-  stuckSinceMs?: number;
-  startedAtMs?: number;
-  finishedAtMs?: number;
+  readonly logSize?: number;
+  readonly rawStatus?: string;
+  readonly boundAtMs?: number;
+  readonly stuckSinceMs?: number;
+  readonly startedAtMs?: number;
+  readonly finishedAtMs?: number;
 }
 
 export type EventRecord = Omit<Event, "at"> & { readonly atMs: number };

@@ -5,7 +5,9 @@ import { madeVolumes } from "../model/schemas/volume.ts";
 import { Changes, queriesFor } from "./changes.ts";
 import { GRANTS, LINKS } from "./federation-records.ts";
 import { History } from "./history.ts";
-import type { CleanupRecord } from "./records.ts";
+import type { JointProgress } from "./joint-records.ts";
+import type { ObservedDefinition } from "./observed-record.ts";
+import type { CleanupRecord, JobDefinition, JobRecord } from "./records.ts";
 import { SESSIONS } from "./session-record.ts";
 import { type Collection, Shelves } from "./shelves.ts";
 import { bodyOf, type Database } from "./tables.ts";
@@ -73,7 +75,8 @@ async function markWork(
   ageMs: number,
 ): Promise<Pick<UnconfirmedCounts, "job" | "swarm">> {
   const states = JOB_STATES.filter((state) => !isEndingState(state));
-  const live = await history.jobs({ states, limit: Number.MAX_SAFE_INTEGER });
+  const live: { record: JobRecord & JointProgress; definition: JobDefinition & ObservedDefinition }[] =
+    await history.jobs({ states, limit: Number.MAX_SAFE_INTEGER });
   // For a job whose pods something else makes, the cluster says all that has happened.
   const own = live.filter(({ definition }) => !definition.source);
   for (const { record, definition } of own) {
@@ -86,7 +89,7 @@ async function markWork(
     const volumesOf = record.volumesOf ?? (needsVolumes ? record.id : undefined);
     changes.jobs.set(record.id, { ...record, restored: "held", attemptFloor, volumesOf });
   }
-  const swarm = own.filter(({ definition }) => definition.swarm).length;
+  const swarm = own.filter(({ definition }) => definition.kind === "swarm").length;
   // A job that a person had suspended goes on waiting for that person.
   const suspended = own.filter(({ record }) => record.reason === "Suspended").length;
   return { job: own.length - swarm - suspended, swarm };

@@ -2,6 +2,7 @@
 
 import type { Swarm, SwarmSpec, SwarmTemplate } from "../model/schemas/swarm.ts";
 import type { StoredCaller } from "./callers.ts";
+import type { JobDefinition } from "./records.ts";
 import type { Collection } from "./shelves.ts";
 
 /** What a template has beyond a job's group. */
@@ -16,6 +17,10 @@ export interface TemplateRecord extends Pick<SwarmTemplate, "ready" | "ports"> {
 export interface SwarmDefinition {
   readonly name: string;
   readonly templates: readonly TemplateRecord[];
+}
+
+export interface SwarmJobDefinition extends JobDefinition {
+  readonly swarm?: SwarmDefinition;
 }
 
 export interface SwarmRecord {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { tracer } from "../../src/api/access/provenance.ts";
-import { digestOfToken } from "../../src/control/access/tokens.ts";
+import { digestOfToken } from "../../src/auth/tokens.ts";
 import { Team } from "./team.ts";
 
 const team = new Team({

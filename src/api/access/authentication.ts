@@ -1,9 +1,10 @@
 import { timingSafeEqual } from "node:crypto";
 import type { FastifyRequest } from "fastify";
-import type { SessionRecord } from "../../control/access/sessions.ts";
-import { digestOfToken, type Person, type TokenRecord } from "../../control/access/tokens.ts";
-import type { Control } from "../../control/control.ts";
+import { digestOfToken, type Person } from "../../auth/tokens.ts";
+import type { Control } from "../../control/index.ts";
 import { MusterError } from "../../model/errors.ts";
+import type { SessionRecord } from "../../store/session-record.ts";
+import type { TokenRecord } from "../../store/token-record.ts";
 import { sessionOf } from "../console/browser-session.ts";
 import type { Replicas } from "../replicas/replicas.ts";
 import { bearerOf } from "./bearer.ts";

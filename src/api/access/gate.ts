@@ -1,7 +1,6 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
-import type { Via } from "../../control/access/actor.ts";
-import type { Control } from "../../control/control.ts";
-import type { Actor } from "../../control/world.ts";
+import type { Actor, Via } from "../../auth/actor.ts";
+import type { Control } from "../../control/index.ts";
 import { MusterError } from "../../model/errors.ts";
 import type { RateLimitsConfig } from "../../model/schemas/access-config.ts";
 import { authenticator, type Credentials, type Identity } from "./authentication.ts";

@@ -1,6 +1,6 @@
 import { BlockList, isIP } from "node:net";
 import type { FastifyRequest } from "fastify";
-import { digestOfToken } from "../../control/access/tokens.ts";
+import { digestOfToken } from "../../auth/tokens.ts";
 import { isLoopback } from "../../model/loopback.ts";
 import { REPLICA_HEADER } from "../replicas/forwarder.ts";
 import type { Replicas } from "../replicas/replicas.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Control } from "../../control/control.ts";
+import type { Control } from "../../control/index.ts";
 import { MusterError } from "../../model/errors.ts";
 import { auditEntry, auditQuery } from "../../model/schemas/audit.ts";
 import { newToken, token, tokenQuery, tokenRequest } from "../../model/schemas/token.ts";

@@ -1,11 +1,13 @@
 // A session has two halves, and a request needs both. The cookie is out of every script's reach, but browsers send it
 // to every port of the host. The key is kept by the page, so it stays within one origin.
+
 import { createHash, randomBytes } from "node:crypto";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import type { SessionRecord, Sessions } from "../../control/access/sessions.ts";
+import type { Sessions } from "../../auth/sessions.ts";
 import { MusterError } from "../../model/errors.ts";
 import type { Session } from "../../model/schemas/session.ts";
 import { SESSION_KEY } from "../../model/session.ts";
+import type { SessionRecord } from "../../store/session-record.ts";
 
 /** Signs in the page that sent the request. The caller has checked that it may have this credential. */
 export async function openSession(sessions: Sessions, reply: FastifyReply, credential: string): Promise<Session> {

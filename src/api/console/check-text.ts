@@ -1,4 +1,4 @@
-import type { Submission } from "../../control/commands/submit.ts";
+import type { Submission } from "../../control/index.ts";
 import { takeManifests } from "../../formats/intake.ts";
 import { type Located, withPlaces } from "../../formats/source.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";

@@ -1,5 +1,5 @@
 import { Gauge, Registry } from "prom-client";
-import type { Levels, Readings } from "../../control/reads/readings.ts";
+import type { Levels, Readings } from "../../control/index.ts";
 
 export interface Standing extends Readings {
   readonly links: readonly { readonly party: string; readonly isUp: boolean }[];

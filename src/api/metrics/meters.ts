@@ -1,5 +1,5 @@
 import { Counter, Histogram, type Registry } from "prom-client";
-import type { Meters } from "../../control/kernel/meters.ts";
+import type { Meters } from "../../control/index.ts";
 
 /** A series here lasts as long as the process, whereas queues and clusters come and go. */
 export const MOST_NAMES = 100;

@@ -2,7 +2,7 @@ import { timingSafeEqual } from "node:crypto";
 import * as http from "node:http";
 import type { Socket } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
-import { digestOfToken } from "../../control/access/tokens.ts";
+import { digestOfToken } from "../../auth/tokens.ts";
 import { bindingOf } from "../../federation/wire/websocket.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import { bearerOf } from "../access/bearer.ts";

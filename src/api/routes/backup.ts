@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
 import { z } from "zod";
-import type { Control } from "../../control/control.ts";
+import type { Control } from "../../control/index.ts";
 import { confirmation, unconfirmed } from "../../model/schemas/unconfirmed.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import { needs } from "../access/rules.ts";

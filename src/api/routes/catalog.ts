@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Control } from "../../control/control.ts";
+import type { Control } from "../../control/index.ts";
 import { cluster, clusterManifest } from "../../model/schemas/cluster.ts";
 import { dataset, datasetManifest, grant, grantManifest } from "../../model/schemas/dataset.ts";
 import { job, jobManifest } from "../../model/schemas/job.ts";

@@ -1,7 +1,6 @@
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
-import type { Exec } from "../../control/commands/exec.ts";
-import type { Control } from "../../control/control.ts";
+import type { Control, Exec } from "../../control/index.ts";
 import { MusterError } from "../../model/errors.ts";
 import { CHANNELS, framesOf, type Outcome, PATIENCE_MS, type TerminalSize } from "../../model/exec.ts";
 import { execQuery, laterMessage, startMessage } from "../../model/schemas/exec.ts";

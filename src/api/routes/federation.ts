@@ -1,10 +1,10 @@
 import { z } from "zod";
-import type { Control } from "../../control/control.ts";
-import { pageByName, parseStates } from "../../control/kernel/paging.ts";
+import type { Control } from "../../control/index.ts";
 import type { Federation } from "../../federation/federation.ts";
 import { channelOf, LINK_PATH } from "../../federation/wire/websocket.ts";
 import { MusterError } from "../../model/errors.ts";
 import { isLoopback } from "../../model/loopback.ts";
+import { pageByName, parseStates } from "../../model/paging.ts";
 import { dataset, datasetManifest, grant, grantManifest } from "../../model/schemas/dataset.ts";
 import * as links from "../../model/schemas/link.ts";
 import { partyName } from "../../model/schemas/party.ts";

@@ -1,4 +1,4 @@
-import type { Control } from "../../control/control.ts";
+import type { Control } from "../../control/index.ts";
 import * as api from "../../model/schemas/insights.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import { needs } from "../access/rules.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Control } from "../../control/control.ts";
+import type { Control } from "../../control/index.ts";
 import { event } from "../../model/schemas/event.ts";
 import { job, jobManifest } from "../../model/schemas/job.ts";
 import { jobObject } from "../../model/schemas/job-object.ts";

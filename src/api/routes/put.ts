@@ -1,7 +1,6 @@
 import type { FastifyReply } from "fastify";
-import type { Control } from "../../control/control.ts";
-import type { ValidManifest } from "../../model/schemas/manifest.ts";
-import { validateManifest } from "../../model/schemas/manifest.ts";
+import type { Control } from "../../control/index.ts";
+import { type ValidManifest, validateManifest } from "../../model/schemas/manifest.ts";
 import type { Applied } from "../../model/schemas/requests.ts";
 import { checkName } from "../bodies.ts";
 

@@ -1,7 +1,7 @@
 import { hostname } from "node:os";
-import type { Control } from "../../control/control.ts";
-import { toTime } from "../../control/reads/job-views.ts";
+import type { Control } from "../../control/index.ts";
 import { type ServerInfo, serverInfo } from "../../model/schemas/requests.ts";
+import { toTime } from "../../model/time.ts";
 import { VERSION } from "../../model/version.ts";
 import { needs } from "../access/rules.ts";
 import { healthOf } from "../health.ts";

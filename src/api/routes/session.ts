@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Control } from "../../control/control.ts";
+import type { Control } from "../../control/index.ts";
 import { session, sessionRequest, ticket, ticketRequest } from "../../model/schemas/session.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import type { Gate } from "../access/gate.ts";

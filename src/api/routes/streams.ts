@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Control } from "../../control/control.ts";
+import type { Control } from "../../control/index.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import { gapBefore, gapMark } from "../../model/log-gaps.ts";
 import { event } from "../../model/schemas/event.ts";

@@ -1,6 +1,6 @@
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
-import type { Control } from "../../control/control.ts";
+import type { Control } from "../../control/index.ts";
 import { job } from "../../model/schemas/job.ts";
 import { briefQuery, deletion, forceQuery, swarmQuery } from "../../model/schemas/requests.ts";
 import { assignment, scaleRequest, swarm, swarmManifest } from "../../model/schemas/swarm.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Control } from "../../control/control.ts";
+import type { Control } from "../../control/index.ts";
 import { usageCsv } from "../../formats/usage-csv.ts";
 import { usageQuery, usageReport } from "../../model/schemas/usage.ts";
 import { needs } from "../access/rules.ts";

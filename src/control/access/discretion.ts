@@ -1,9 +1,10 @@
 // What is left out for others. Anyone may see that work exists, whose it is, what it holds and why it waits.
+
+import type { Actor } from "../../auth/actor.ts";
 import type { JobSpec } from "../../model/schemas/job.ts";
 import type { SwarmTemplate } from "../../model/schemas/swarm.ts";
-import type { EventRecord, JobRecord, TaskRecord } from "../../store/records.ts";
-import type { World } from "../world.ts";
-import type { Actor } from "./actor.ts";
+import type { JobRecord } from "../../store/records.ts";
+import type { Catalog } from "../clusters/index.ts";
 import { manages } from "./permissions.ts";
 
 export const HIDDEN = "(hidden)";
@@ -13,9 +14,9 @@ export type Sight = "owner" | "manager" | "other";
 
 type Program = Pick<SwarmTemplate, "command" | "env" | "workingDir" | "podTemplate" | "ready">;
 
-export function sightOf({ clusters }: World, actor: Actor, record: JobRecord): Sight {
+export function sightOf(catalog: Catalog, actor: Actor, record: JobRecord): Sight {
   if (record.owner === actor.user) return "owner";
-  return manages(clusters.catalog, actor, record) ? "manager" : "other";
+  return manages(catalog, actor, record) ? "manager" : "other";
 }
 
 export function specFor(sight: Sight, spec: JobSpec): JobSpec {
@@ -47,34 +48,4 @@ export function programFor<Given extends Program>(sight: Sight, program: Given):
 /** A message can quote a command or its output. */
 export function statusFor<Status extends { readonly message?: string }>(sight: Sight, status: Status): Status {
   return sight === "other" ? { ...status, message: undefined } : status;
-}
-
-export async function tasksFor(world: World, actor: Actor, tasks: TaskRecord[]): Promise<TaskRecord[]> {
-  if (actor.isAdmin) return tasks;
-  const sightOfJob = await sightsOf(world, actor, tasks);
-  return tasks.map((task) => statusFor(sightOfJob(task.job), task));
-}
-
-export async function eventsFor(world: World, actor: Actor, events: EventRecord[]): Promise<EventRecord[]> {
-  if (actor.isAdmin) return events;
-  const sightOfJob = await sightsOf(world, actor, events);
-  return events.map((event) => {
-    if (event.kind !== "Swarm") return event.job === undefined ? event : statusFor(sightOfJob(event.job), event);
-    // An earlier swarm of that name may have been somebody else's.
-    const record = world.swarms.byName.get(event.name)?.job.record;
-    return statusFor(record && record.createdAtMs <= event.atMs ? sightOf(world, actor, record) : "other", event);
-  });
-}
-
-async function sightsOf(
-  world: World,
-  actor: Actor,
-  told: readonly { readonly job?: string; readonly message?: string }[],
-): Promise<(job: string) => Sight> {
-  const { jobs, history } = world;
-  const ids = [...new Set(told.flatMap(({ job, message }) => (job && message ? [job] : [])))];
-  const live = ids.flatMap((id) => jobs.get(id) ?? []);
-  const ended = await history.jobsById(ids.filter((id) => !jobs.get(id)));
-  const sights = new Map([...live, ...ended].map(({ record }) => [record.id, sightOf(world, actor, record)]));
-  return (job) => sights.get(job) ?? "other";
 }

@@ -1,17 +1,14 @@
 // Who may do what to which object. What each role may ask for at all is declared on the routes.
+
 import { isDeepStrictEqual } from "node:util";
+import { type Actor, isNamespace, isParty, requireAdmin } from "../../auth/actor.ts";
 import { errorAt, MusterError } from "../../model/errors.ts";
 import { lineage } from "../../model/queue-path.ts";
 import type { QueueSpec, ValidQueue } from "../../model/schemas/queue.ts";
 import { list } from "../../model/wording.ts";
+import { digestOf } from "../../runtime/digest.ts";
 import type { JobRecord } from "../../store/records.ts";
-import type { Catalog } from "../clusters/catalog.ts";
-import { digestOf } from "../kernel/digest.ts";
-import { type Actor, isNamespace, isParty } from "./actor.ts";
-
-export function requireAdmin(actor: Actor, deed: string): void {
-  if (!actor.isAdmin) throw new MusterError("Forbidden", `only an admin may ${deed}`);
-}
+import type { Catalog } from "../clusters/index.ts";
 
 /** A queue's admins are also those of every queue under it. */
 export function isQueueAdmin({ queues }: Catalog, actor: Actor, queue: string): boolean {

@@ -1,11 +1,12 @@
 // Muster acts with its own credentials, and must not lend them to those who are not admins.
+
+import { type Actor, isParty } from "../../auth/actor.ts";
 import { errorAt, formatPath, MusterError } from "../../model/errors.ts";
 import type { JobSpec } from "../../model/schemas/job.ts";
 import { powersInObject } from "../../model/schemas/job-object.ts";
 import { powersIn } from "../../model/schemas/pod-template.ts";
 import type { StoredJob } from "../../store/records.ts";
-import type { Catalog } from "../clusters/catalog.ts";
-import { type Actor, isParty } from "./actor.ts";
+import type { Catalog } from "../clusters/index.ts";
 
 export function checkPowers(catalog: Catalog, actor: Actor, { queue, groups, object }: JobSpec): void {
   if (actor.isAdmin) return;

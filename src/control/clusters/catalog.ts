@@ -6,7 +6,7 @@ import type { JobSpec } from "../../model/schemas/job.ts";
 import type { QueueSpec } from "../../model/schemas/queue.ts";
 import type { ClusterRecord, JobDefinition, QueueRecord } from "../../store/records.ts";
 
-type Placeable = Pick<JobDefinition, "spec" | "fromOwnMachine" | "byUser" | "swarm">;
+type Placeable = Pick<JobDefinition, "spec" | "fromOwnMachine" | "byUser" | "requires">;
 
 /** The queues and clusters that exist. A copy shows how a call would leave them, before anything is changed. */
 export class Catalog {
@@ -48,7 +48,7 @@ export class Catalog {
   /** What keeps a job off a cluster: a capability, that it is not open to users, or that the job must name it. */
   lacking(
     cluster: string,
-    { spec, fromOwnMachine, byUser, swarm }: Placeable,
+    { spec, fromOwnMachine, byUser, requires }: Placeable,
   ): Capability | "opening" | "naming" | undefined {
     const can = this.capabilities(cluster);
     if (spec.object) return can.includes("podTemplates") ? undefined : "images";
@@ -62,7 +62,7 @@ export class Catalog {
       if (byUser && !this.clusters.get(cluster)?.spec.openToUsers) return "opening";
       if (!isNamed && !fromOwnMachine) return "naming";
     }
-    if (swarm && !can.includes("swarms")) return "swarms";
+    if (requires && !can.includes(requires)) return requires;
     return extrasOf(spec).find((capability) => !can.includes(capability));
   }
 }

@@ -1,81 +1,65 @@
-import type { ClusterRecord } from "../../store/records.ts";
-import type { LiveJob, LiveTask } from "../jobs/live-job.ts";
-import { ClusterLink, type LinkSettings } from "../loop/cluster-watcher.ts";
-import type { World } from "../world.ts";
+import { MusterError, noSuch } from "../../model/errors.ts";
+import { list, quote } from "../../model/wording.ts";
+import type { Committer } from "../../store/committer.ts";
 import type { Catalog } from "./catalog.ts";
+import type { Operation } from "./connection.ts";
+import type { LiveCluster } from "./live-cluster.ts";
+import type { KnownNode } from "./nodes.ts";
 
-/** Every cluster's link. Each runs by itself, so one that is slow or down delays no other. */
+/** Every cluster, and the way to have an operation run on one. */
 export class Clusters {
-  readonly #links = new Map<string, ClusterLink>();
-  readonly #closing = new Set<Promise<void>>();
+  readonly byName = new Map<string, LiveCluster>();
   #unstoredReleases = 0;
 
   constructor(
-    private readonly world: World,
+    private readonly committer: Committer,
     readonly catalog: Catalog,
-    private readonly settings: LinkSettings,
   ) {}
 
-  link(name: string | undefined): ClusterLink | undefined {
-    return this.#links.get(name ?? "");
+  get(name: string | undefined): LiveCluster | undefined {
+    return this.byName.get(name ?? "");
   }
 
-  /** By name. */
-  all(): ClusterLink[] {
-    return [...this.#links.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+  /** In order of name. */
+  all(): LiveCluster[] {
+    return [...this.byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
-  adopt(record: ClusterRecord): void {
-    this.catalog.clusters.set(record.name, record);
-    const link = this.#links.get(record.name);
-    if (link) link.update(record);
-    else this.#links.set(record.name, new ClusterLink(this.world, record, this.settings));
-    this.world.jobs.touchAll();
+  require(name: string): LiveCluster {
+    const cluster = this.get(name);
+    if (cluster) return cluster;
+    throw noSuch("cluster", name, this.catalog.clusters.keys());
   }
 
-  put(record: ClusterRecord): void {
-    const { name } = record;
-    this.world.ledger.record({ kind: "Cluster", name, event: this.#links.has(name) ? "Updated" : "Created" });
-    this.world.ledger.changes.clusters.set(name, record);
-    this.adopt(record);
+  /** The reference is `NAME`, or `CLUSTER/NAME` where several clusters have a node of that name. */
+  requireNode(reference: string): { cluster: LiveCluster; node: KnownNode } {
+    const all = this.all();
+    const found = all.flatMap((cluster) => {
+      const name = reference.startsWith(`${cluster.name}/`) ? reference.slice(cluster.name.length + 1) : reference;
+      const node = cluster.nodes.known.get(name);
+      return node ? [{ cluster, node }] : [];
+    });
+    const names = (): string[] => all.flatMap(({ nodes }) => [...nodes.known.keys()]);
+    if (!found[0]) throw noSuch("node", reference, names());
+    if (!found[1]) return found[0];
+    const choices = found.map(({ cluster }) => `${cluster.name}/${reference}`);
+    throw new MusterError("Conflict", `several clusters have a node ${quote(reference)}; write ${list(choices, "or")}`);
   }
 
-  /** Stops watching it, and leaves its work alone. */
-  remove(link: ClusterLink): void {
-    const { name } = link;
-    const closing = link.remove().finally(() => this.#closing.delete(closing));
-    this.#closing.add(closing);
-    this.#links.delete(name);
-    this.catalog.clusters.delete(name);
-    this.world.ledger.changes.clusters.set(name, undefined);
-    this.world.ledger.record({ kind: "Cluster", name, event: "Deleted" });
-    this.world.jobs.touchAll();
+  /** Runs the operation once all that has changed so far is stored. With no connection it is dropped. */
+  afterCommit(cluster: string | undefined, operation: Operation, id: string): void {
+    this.committer.afterCommit(() => this.get(cluster)?.connection?.enqueue(operation, id));
   }
 
-  /** Has the task's state carried out, once it is stored. */
-  dispatch({ record: { cluster, id } }: LiveTask): void {
-    this.world.ledger.afterCommit(() => this.link(cluster)?.dispatcher?.tasks.add(id));
+  /** Runs an operation that need not wait for a commit, since after a crash the cluster says what became of it. */
+  atOnce(cluster: string | undefined, operation: Operation, id: string): void {
+    if (this.#unstoredReleases > 0) this.afterCommit(cluster, operation, id);
+    else this.get(cluster)?.connection?.enqueue(operation, id);
   }
 
-  /** Has another's pod bound. That waits for no commit: if the server dies, the cluster says what happened. */
-  bind({ record: { cluster, id } }: LiveTask): void {
-    const add = (): void => this.link(cluster)?.dispatcher?.binds.add(id);
-    if (this.#unstoredReleases > 0) this.world.ledger.afterCommit(add);
-    else add();
-  }
-
-  /** Room has come free in a way that no cluster would tell of again. After a crash it would be taken twice. */
-  holdBinds(): void {
+  /** Resources were freed that no cluster would report as free, so they must not be used until that is stored. */
+  noteUnstoredRelease(): void {
     this.#unstoredReleases++;
-    this.world.ledger.afterCommit(() => this.#unstoredReleases--);
-  }
-
-  /** Has the job's gang prepared, once its room is stored. */
-  prepare({ record: { cluster, id } }: LiveJob): void {
-    this.world.ledger.afterCommit(() => this.link(cluster)?.dispatcher?.gangs.add(id));
-  }
-
-  async close(): Promise<void> {
-    await Promise.all([...this.#closing, ...this.all().map((link) => link.close())]);
+    this.committer.afterCommit(() => this.#unstoredReleases--);
   }
 }

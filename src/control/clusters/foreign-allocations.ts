@@ -1,28 +1,28 @@
 import type { Needs } from "../../model/needs.ts";
-import type { Scheduler } from "../../scheduler/scheduler.ts";
-import type { World } from "../world.ts";
+import type { Occupant } from "../../scheduler/types.ts";
+import type { Kernel } from "../kernel/index.ts";
 
-/** The pods of one cluster that take room and are none of Muster's business. */
-export class Occupants {
-  readonly #known = new Map<string, ReturnType<Scheduler["occupy"]>>();
+/** What pods that are no job's tasks take on one cluster's nodes, by the pod's id. */
+export class ForeignAllocations {
+  readonly #known = new Map<string, Occupant>();
 
   constructor(
-    private readonly world: World,
+    private readonly deps: Pick<Kernel, "committer" | "scheduler">,
     private readonly cluster: string,
   ) {}
 
   set(id: string, node: string, shape: Needs): void {
     this.remove(id);
-    this.#known.set(id, this.world.scheduler.occupy({ cluster: this.cluster, node, shape }));
-    this.world.ledger.wake();
+    this.#known.set(id, this.deps.scheduler.occupy({ cluster: this.cluster, node, shape }));
+    this.deps.committer.wake();
   }
 
   remove(id: string): void {
-    const occupant = this.#known.get(id);
-    if (!occupant) return;
+    const allocation = this.#known.get(id);
+    if (!allocation) return;
     this.#known.delete(id);
-    this.world.scheduler.vacate(occupant);
-    this.world.ledger.wake();
+    this.deps.scheduler.vacate(allocation);
+    this.deps.committer.wake();
   }
 
   clear(): void {

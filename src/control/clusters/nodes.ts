@@ -5,8 +5,7 @@ import { readQuantity, UNIT } from "../../model/quantity.ts";
 import { type Amounts, addTo, NOTHING } from "../../model/resources.ts";
 import { quote } from "../../model/wording.ts";
 import type { NodeSpec } from "../../scheduler/types.ts";
-import { setHold } from "../jobs/progress.ts";
-import type { World } from "../world.ts";
+import type { Kernel } from "../kernel/index.ts";
 
 export interface KnownNode {
   state: NodeState;
@@ -21,42 +20,43 @@ export class Nodes {
   readonly known = new Map<string, KnownNode>();
 
   constructor(
-    private readonly world: World,
+    private readonly deps: Pick<Kernel, "committer" | "scheduler">,
     private readonly cluster: string,
   ) {}
 
-  describe(description: PodNode): void {
+  /** Says whether the GPUs of a known node have changed. */
+  describe(description: PodNode): boolean {
     const { name, unschedulable } = description;
     const old = this.known.get(name);
-    if (isDeepStrictEqual(old?.description, description)) return;
+    if (isDeepStrictEqual(old?.description, description)) return false;
     const node: KnownNode = { state: old?.state ?? "New", description };
     this.known.set(name, node);
     this.#move(node, "Recover");
     const spec = toSpec(this.cluster, description);
     if (typeof spec === "string") {
       this.#move(node, "Reject", spec);
-      this.world.scheduler.removeNode(this.cluster, name);
-      return;
+      this.deps.scheduler.removeNode(this.cluster, name);
+      return false;
     }
     node.spec = spec;
     this.#move(node, "Accept");
     if (unschedulable !== undefined) this.#move(node, "Drain", unschedulable);
     else this.#move(node, node.state === "Draining" ? "Restore" : "Ready");
-    this.world.scheduler.setNode(spec);
-    if (old && !isDeepStrictEqual(old.spec?.gpus, spec.gpus)) this.#recharge(name);
-    this.world.ledger.wake();
+    this.deps.scheduler.setNode(spec);
+    this.deps.committer.wake();
+    return old !== undefined && !isDeepStrictEqual(old.spec?.gpus, spec.gpus);
   }
 
   remove(name: string): void {
     if (!this.known.delete(name)) return;
-    this.world.scheduler.removeNode(this.cluster, name);
-    this.world.ledger.record({ kind: "Node", name, event: "Deleted", message: `from ${this.cluster}` });
+    this.deps.scheduler.removeNode(this.cluster, name);
+    this.deps.committer.record({ kind: "Node", name, event: "Deleted", message: `from ${this.cluster}` });
   }
 
   /** Of all of them together. Others' pods count as use. */
   totals(): { readonly capacity: Amounts; readonly used: Amounts } {
     const [capacity, used] = [new Map<string, bigint>(), new Map<string, bigint>()];
-    const { scheduler } = this.world;
+    const { scheduler } = this.deps;
     for (const [name, { spec }] of this.known) {
       addTo(capacity, spec?.capacity ?? NOTHING);
       addTo(used, scheduler.nodeUsage(this.cluster, name)?.used ?? NOTHING);
@@ -68,21 +68,12 @@ export class Nodes {
     for (const name of this.known.keys()) if (!names.has(name)) this.remove(name);
   }
 
-  /** A node may be labelled with its GPUs' model only after tasks have started on it. */
-  #recharge(name: string): void {
-    for (const task of this.world.jobs.tasks.values()) {
-      const { hold } = task;
-      if (hold?.node !== name || hold.cluster !== this.cluster || !hold.shape.resources.has("gpu")) continue;
-      setHold(this.world, task, name, hold.shape);
-    }
-  }
-
   #move(node: KnownNode, event: NodeEvent, message?: string): void {
     node.message = message;
     const state = nodeLifecycle.next(node.state, event);
     if (!state) return;
     node.state = state;
-    this.world.ledger.record({ kind: "Node", name: node.description.name, event, state, message });
+    this.deps.committer.record({ kind: "Node", name: node.description.name, event, state, message });
   }
 }
 

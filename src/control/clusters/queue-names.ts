@@ -1,3 +1,6 @@
+import { lineage } from "../../model/queue-path.ts";
+import { list } from "../../model/wording.ts";
+import type { Reason } from "../../scheduler/types.ts";
 import type { Catalog } from "./catalog.ts";
 
 /**
@@ -18,4 +21,14 @@ export function queuesCalled(catalog: Catalog, name: string, namespace?: string,
   if (catalog.queues.has(name)) return [name];
   const shared = having((alias) => alias === name);
   return shared.length > 0 || namespace !== undefined ? shared : having((alias) => alias.endsWith(`/${name}`));
+}
+
+/** Why the pods and objects of a namespace may not use a queue. */
+export function whyNotAdmitted(catalog: Catalog, queue: string, namespace: string): Reason | undefined {
+  const admitted = lineage(queue)
+    .map((name) => catalog.queues.get(name)?.spec.access?.namespaces)
+    .find((namespaces) => namespaces !== undefined);
+  if (!admitted || admitted.includes(namespace)) return undefined;
+  const others = admitted.length > 0 ? `only ${list(admitted)}` : "or any other";
+  return { reason: "QueuePolicy", message: `queue ${queue} does not admit namespace ${namespace}, ${others}` };
 }

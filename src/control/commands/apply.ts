@@ -1,19 +1,26 @@
+import { type Actor, requireAdmin } from "../../auth/actor.ts";
 import { errorAt, mapAll, within } from "../../model/errors.ts";
 import type { Caller, ValidJob } from "../../model/schemas/job.ts";
-import type { ValidManifest } from "../../model/schemas/manifest.ts";
+import type { Item, ValidManifest } from "../../model/schemas/manifest.ts";
 import type { Applied } from "../../model/schemas/requests.ts";
 import { quote } from "../../model/wording.ts";
 import type { StoredJob } from "../../store/records.ts";
-import { checkMayWriteQueue, requireAdmin, requireManager } from "../access/permissions.ts";
-import { keptCaller } from "../jobs/admission.ts";
-import { jobById, jobByName } from "../jobs/lookup.ts";
-import { createJobs, findPredecessors, type Item, planJobs } from "../planning/new-jobs.ts";
-import { planCluster, planQueue } from "../planning/queues-and-clusters.ts";
-import { planJobUpdate } from "../planning/update-job.ts";
-import type { LiveSwarm } from "../workloads/swarm/live-swarm.ts";
-import { admitSwarm, asSwarm, jobManifestOf, planSwarmUpdate } from "../workloads/swarm/requests/declare.ts";
-import type { Actor, World } from "../world.ts";
-import { refuseIfSwarm } from "./actions.ts";
+import { checkMayWriteQueue, requireManager } from "../access/index.ts";
+import type { Catalog } from "../clusters/index.ts";
+import type { DeclaredRecords } from "../declared/index.ts";
+import { type JobLookup, keptCaller, type Queues } from "../jobs/index.ts";
+import type { Kernel } from "../kernel/index.ts";
+import type { ClusterWatchers } from "../loop/index.ts";
+import { createJobs, findPredecessors, planCluster, planJobs, planJobUpdate, planQueue } from "../planning/index.ts";
+import {
+  admitSwarm,
+  asSwarm,
+  jobManifestOf,
+  type LiveSwarm,
+  type PlanningDeps,
+  planSwarmUpdate,
+  type Swarms,
+} from "../workloads/swarm/index.ts";
 
 export interface Application {
   readonly items: readonly Item<ValidManifest>[];
@@ -27,101 +34,108 @@ export interface Outcome {
   readonly swarm?: LiveSwarm;
 }
 
+export interface ApplyDeps extends PlanningDeps, Pick<Kernel, "clock" | "keyring"> {
+  readonly catalog: Catalog;
+  readonly lookup: JobLookup;
+  readonly queues: Queues;
+  readonly watchers: ClusterWatchers;
+  readonly swarms: Swarms;
+  readonly declared: DeclaredRecords;
+}
+
 /** Creates or updates by name, or a job by its id, all or nothing: everything is planned on a copy first. Calls must not overlap. */
-export async function apply(world: World, actor: Actor, application: Application): Promise<Outcome[]> {
+export async function apply(deps: ApplyDeps, actor: Actor, application: Application): Promise<Outcome[]> {
   const { items } = application;
   const caller = items.some(({ manifest: { kind } }) => kind === "Job" || kind === "Swarm")
-    ? keptCaller(world, actor, application.caller)
+    ? keptCaller(deps.keyring, actor, application.caller)
     : undefined;
   const jobItems = ofKind(items, "Job");
   const existing = new Map<ValidJob, StoredJob>();
   for (const item of jobItems) {
-    const job = await jobMeantBy(world, actor, item);
+    const job = await jobMeantBy(deps, actor, item);
     if (job) existing.set(item.manifest, job);
   }
   refuseRepeats(items, existing);
   const newItems = jobItems.filter(({ manifest }) => !existing.has(manifest));
   const swarmItems = ofKind(items, "Swarm");
   const swarmJobs = swarmItems.map(({ manifest, path }) => ({ manifest: jobManifestOf(manifest), path }));
-  const predecessors = await findPredecessors(world, actor, [...newItems, ...swarmJobs]);
+  const predecessors = await findPredecessors(deps.lookup, actor, [...newItems, ...swarmJobs]);
 
-  const live = world.clusters.catalog;
+  const live = deps.catalog;
   for (const { path } of ofKind(items, "Cluster")) within(path, () => requireAdmin(actor, "write a Cluster"));
   for (const { manifest, path } of ofKind(items, "Queue"))
     within(path, () => checkMayWriteQueue(live, actor, manifest));
   const draft = live.copy();
   const outcomes = new Map<ValidManifest, Omit<Outcome, "manifest">>();
   mapAll(ofKind(items, "Cluster"), ({ manifest, path }) =>
-    outcomes.set(manifest, { result: within(path, () => planCluster(world, draft, manifest)) }),
+    outcomes.set(manifest, { result: within(path, () => planCluster(deps, draft, manifest)) }),
   );
   mapAll(ofKind(items, "Queue"), ({ manifest, path }) =>
-    outcomes.set(manifest, { result: within(path, () => planQueue(world, draft, manifest)) }),
+    outcomes.set(manifest, { result: within(path, () => planQueue(deps, draft, manifest)) }),
   );
-  const shared = world.parties?.plan(actor, draft, [
-    ...ofKind(items, "Link"),
-    ...ofKind(items, "Dataset"),
-    ...ofKind(items, "Grant"),
-  ]);
+  const shared = deps
+    .parties()
+    ?.plan(actor, draft, [...ofKind(items, "Link"), ...ofKind(items, "Dataset"), ...ofKind(items, "Grant")]);
   for (const [manifest, result] of shared?.results ?? []) outcomes.set(manifest, { result });
   const updates = mapAll(jobItems, ({ manifest, path }) => {
     const job = existing.get(manifest);
-    const update = job && within(path, () => planJobUpdate(world, draft, actor, job, manifest));
+    const update = job && within(path, () => planJobUpdate(deps, draft, actor, job, manifest));
     if (job) outcomes.set(manifest, { result: update ? "updated" : "unchanged", job });
     return update ?? [];
   }).flat();
   const newSwarms = mapAll(swarmItems, ({ manifest, path }) => {
-    const swarm = world.swarms.byName.get(manifest.metadata.name);
+    const swarm = deps.swarms.byName.get(manifest.metadata.name);
     const by = { actor, caller };
-    if (!swarm) return { manifest, path, definition: within(path, () => admitSwarm(world, draft, manifest, by)) };
+    if (!swarm) return { manifest, path, definition: within(path, () => admitSwarm(deps, draft, manifest, by)) };
     within(path, () => requireManager(live, actor, swarm.job.record, "change it"));
-    within(path, () => world.declared.refuseIfOwned(swarm, "change"));
-    const update = within(path, () => planSwarmUpdate(world, draft, swarm, manifest, by));
+    within(path, () => deps.declared.refuseIfOwned(swarm, "change"));
+    const update = within(path, () => planSwarmUpdate(deps, draft, swarm, manifest, by));
     outcomes.set(manifest, { result: update ? "updated" : "unchanged", swarm });
     if (update) updates.push(update);
     return [];
   }).flat();
   // New swarms' jobs are planned with the others, since either may be in the other's `after`.
   const all = [...newSwarms.map(({ manifest, path }) => ({ manifest: jobManifestOf(manifest), path })), ...newItems];
-  const planned = planJobs(world, draft, all, { actor, caller, predecessors, shared }).map((plan, at) => {
+  const planned = planJobs(deps, draft, all, { actor, caller, predecessors, shared }).map((plan, at) => {
     const { definition } = newSwarms[at] ?? {};
     return definition ? asSwarm(plan, definition) : plan;
   });
 
   const changedQueues = [...draft.queues.values()].filter((record) => live.queues.get(record.name) !== record);
   for (const record of draft.clusters.values())
-    if (live.clusters.get(record.name) !== record) world.clusters.put(record);
-  for (const record of changedQueues) world.queues.put(record);
-  if (changedQueues.length > 0) world.jobs.touchAll();
+    if (live.clusters.get(record.name) !== record) deps.watchers.put(record);
+  for (const record of changedQueues) deps.queues.put(record);
+  if (changedQueues.length > 0) deps.jobs.touchAll();
   shared?.carryOut();
   for (const update of updates) update();
-  const created = createJobs(world, planned, predecessors);
+  const created = createJobs(deps.jobs, planned, predecessors);
   for (const { manifest } of newSwarms) {
     const job = created.shift();
-    outcomes.set(manifest, { result: "created", swarm: job && world.swarms.create(job, manifest) });
+    outcomes.set(manifest, { result: "created", swarm: job && deps.swarms.create(job, manifest) });
   }
   for (const [at, { manifest }] of newItems.entries()) outcomes.set(manifest, { result: "created", job: created[at] });
   return items.map(({ manifest }) => ({ manifest, result: "unchanged", ...outcomes.get(manifest) }));
 }
 
 /** Updates one job, which is named by the route and not by its manifest. */
-export function updateJob(world: World, actor: Actor, job: StoredJob, manifest: ValidJob): void {
+export function updateJob(deps: ApplyDeps, actor: Actor, job: StoredJob, manifest: ValidJob): void {
   const { id = job.record.id } = manifest.metadata;
   if (id !== job.record.id) {
     throw errorAt("Invalid", ["metadata", "id"], `the body has the id ${quote(id)}, and the route ${job.record.id}`);
   }
-  planJobUpdate(world, world.clusters.catalog, actor, job, manifest)?.();
+  planJobUpdate(deps, deps.catalog, actor, job, manifest)?.();
 }
 
 /** The job with the manifest's id, or if it has none, the actor's newest of its name. Undefined for a new job. */
 async function jobMeantBy(
-  world: World,
+  deps: ApplyDeps,
   actor: Actor,
   { manifest, path }: Item<ValidJob>,
 ): Promise<StoredJob | undefined> {
   const { id, name } = manifest.metadata;
-  if (id === undefined) return jobByName(world, actor, name);
-  const job = await jobById(world, id);
-  const namesake = job ? undefined : await jobByName(world, actor, name);
+  if (id === undefined) return deps.lookup.byName(actor, name);
+  const job = await deps.lookup.byId(id);
+  const namesake = job ? undefined : await deps.lookup.byName(actor, name);
   return within(path, () => {
     if (namesake) {
       const advice = `to change your newest ${name} (${namesake.record.id}), remove the id; to make a new job, use submit`;
@@ -129,8 +143,8 @@ async function jobMeantBy(
     }
     // It was exported from another installation, or has been deleted since.
     if (!job) return undefined;
-    requireManager(world.clusters.catalog, actor, job.record, "change it");
-    refuseIfSwarm(job);
+    requireManager(deps.catalog, actor, job.record, "change it");
+    deps.jobs.workloads.refuseIfUnlisted(job);
     if (job.record.name === name) return job;
     const advice = "a job keeps its name; to make a new job, remove the id";
     throw errorAt("Conflict", ["metadata", "name"], `job ${id} is called ${job.record.name}, and ${advice}`);

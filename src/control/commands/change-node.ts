@@ -1,13 +1,12 @@
 import type { NodeChange } from "../../executors/contract.ts";
 import { CAPABILITIES } from "../../model/capabilities.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
-import type { ClusterLink } from "../loop/cluster-watcher.ts";
-import type { World } from "../world.ts";
+import type { Catalog, LiveCluster } from "../clusters/index.ts";
 
-export async function changeNode(world: World, link: ClusterLink, node: string, change: NodeChange): Promise<void> {
+export async function changeNode(catalog: Catalog, link: LiveCluster, node: string, change: NodeChange): Promise<void> {
   const { name, executor } = link;
   if (!executor) throw new MusterError("Unavailable", `${name} cannot be reached`);
-  if (!executor.changeNode || !world.clusters.catalog.capabilities(name).includes("nodeChanges")) {
+  if (!executor.changeNode || !catalog.capabilities(name).includes("nodeChanges")) {
     throw new MusterError("Unsupported", `${name} cannot ${CAPABILITIES.nodeChanges}`);
   }
   try {

@@ -1,24 +1,26 @@
+import { type Actor, requireAdmin } from "../../auth/actor.ts";
+import type { Audit } from "../../auth/audit.ts";
+import type { Held } from "../../auth/held.ts";
+import type { Tokens } from "../../auth/tokens.ts";
 import { MusterError } from "../../model/errors.ts";
 import type { Confirmation, Unconfirmed } from "../../model/schemas/unconfirmed.ts";
 import { quote } from "../../model/wording.ts";
-import { requireAdmin } from "../access/permissions.ts";
-import type { Tokens } from "../access/tokens.ts";
-import type { LiveJob } from "../jobs/live-job.ts";
-import { checkMayComplete, checkMayRelease, completeJob, isHeld, releaseJob } from "../workloads/batch/restored.ts";
-import { releaseSwarm } from "../workloads/swarm/restored.ts";
-import type { Actor, World } from "../world.ts";
+import type { Jobs, LiveJob } from "../jobs/index.ts";
+import type { Kernel } from "../kernel/index.ts";
+import type { PartiesRef } from "../parties/index.ts";
+import { discard, RESTORED, type Restore } from "../restore/index.ts";
 
-/** Something that a restore holds, and the way to release it. */
-export interface Held extends Unconfirmed {
-  /** Throws if it cannot be released yet. */
-  readonly check?: () => void;
-  readonly release: (by: Actor) => void;
+interface ConfirmationsDeps extends Pick<Kernel, "committer"> {
+  readonly audit: Audit;
+  readonly jobs: Jobs;
+  readonly restore: Restore;
+  readonly parties: PartiesRef;
 }
 
 /** Where an admin sees all that a restore holds, and releases it. */
 export class Confirmations {
   constructor(
-    private readonly world: World,
+    private readonly deps: ConfirmationsDeps,
     private readonly tokens: Tokens,
   ) {}
 
@@ -30,8 +32,8 @@ export class Confirmations {
   /** All of those named, or none. */
   async confirm(actor: Actor, { kind, names, completed }: Confirmation): Promise<Unconfirmed[]> {
     requireAdmin(actor, "release what a restore holds");
-    const { ledger, audit } = this.world;
-    return ledger.durably(() => {
+    const { committer, audit } = this.deps;
+    return committer.durably(() => {
       const ofKind = new Map(this.#held(completed).flatMap((held) => (held.kind === kind ? [[held.name, held]] : [])));
       const chosen = [...new Set(names ?? ofKind.keys())].map((name) => {
         const held = ofKind.get(name);
@@ -52,26 +54,29 @@ export class Confirmations {
   }
 
   #held(completed = false): Held[] {
-    const { jobs, parties } = this.world;
-    const work = [...jobs.all()].flatMap((job) => (isHeld(job) ? this.#heldWork(job, completed) : []));
-    return [...this.tokens.unconfirmed(), ...(parties?.unconfirmed() ?? []), ...work];
+    const { jobs, parties } = this.deps;
+    const work = [...jobs.all()].flatMap((job) => this.#heldWork(job, completed));
+    return [...this.tokens.unconfirmed(), ...(parties()?.unconfirmed() ?? []), ...work];
   }
 
   #heldWork(job: LiveJob, completed: boolean): Held[] {
-    const { world } = this;
-    const { id, name, owner, restored } = job.record;
-    const swarm = world.swarms.of(job);
-    const running = [...job.tasks].filter(({ hold }) => hold).length;
-    const detail = `of ${owner}, with ${running} running`;
-    if (restored === "released") return [];
-    if (swarm) return [{ kind: "Swarm", name: swarm.name, detail, release: () => releaseSwarm(world, swarm) }];
+    const { id, name, owner, restored, reason, state } = job.record;
+    // A job that a person had suspended by the time of the backup waits for that person, as it did.
+    if (restored === undefined || restored === "released" || reason === "Suspended") return [];
+    const detail = `of ${owner}, with ${[...job.tasks].filter(({ allocation }) => allocation).length} running`;
+    const release = ({ user }: Actor): void => job.workload.released?.(job, `confirmed by ${user}`);
+    const resource = job.workload.standsFor?.(job);
+    if (resource) return [{ ...resource, detail, release }];
     const check = (): void => {
-      checkMayRelease(world, job);
-      if (completed) checkMayComplete(job);
+      this.deps.restore.checkMayRelease(job);
+      if (!completed || state === "Suspended") return;
+      throw new MusterError("Conflict", `job ${name} is ${state}; only one that runs nothing can have completed`);
     };
-    const release = ({ user }: Actor): void =>
-      (completed ? completeJob : releaseJob)(world, job, `confirmed by ${user}`);
-    return [{ kind: "Job", name: id, detail: `${name} ${detail}`, check, release }];
+    const complete = ({ user }: Actor): void => {
+      for (const task of [...job.tasks]) discard(task);
+      job.transition("ConfirmCompleted", { reason: RESTORED, message: `confirmed by ${user}` });
+    };
+    return [{ kind: "Job", name: id, detail: `${name} ${detail}`, check, release: completed ? complete : release }];
   }
 }
 

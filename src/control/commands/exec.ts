@@ -1,16 +1,17 @@
+import type { Actor } from "../../auth/actor.ts";
+import type { Audit } from "../../auth/audit.ts";
 import type { ExecOptions, Executor } from "../../executors/contract.ts";
 import { CAPABILITIES } from "../../model/capabilities.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import { SHELL } from "../../model/exec.ts";
 import type { ExecQuery } from "../../model/schemas/exec.ts";
 import type { StoredJob } from "../../store/records.ts";
-import { checkMayDrive } from "../access/powers.ts";
-import { type LiveTask, refOf, taskName } from "../jobs/live-job.ts";
-import { attend, checkAttachable } from "../workloads/batch/interactive.ts";
-import { refuseIfElsewhere } from "../workloads/joint/definition.ts";
-import type { Actor, World } from "../world.ts";
+import { checkMayDrive } from "../access/index.ts";
+import type { Catalog } from "../clusters/index.ts";
+import { type Jobs, type LiveTask, refOf, taskName } from "../jobs/index.ts";
+import type { Kernel } from "../kernel/index.ts";
+import { attend, checkAttachable } from "../workloads/batch/index.ts";
 import { findRunningTask } from "./exec-target.ts";
-import { titleOf } from "./titles.ts";
 
 const RECORDED_CHARACTERS = 1024;
 
@@ -19,23 +20,29 @@ type Streams = Omit<ExecOptions, "command" | "container">;
 /** Runs the command, or else a shell, and answers with its exit code. */
 export type Exec = (command: readonly string[] | undefined, streams: Streams) => Promise<number>;
 
+export interface ExecDeps extends Pick<Kernel, "clock" | "committer"> {
+  readonly jobs: Jobs;
+  readonly catalog: Catalog;
+  readonly audit: Audit;
+}
+
 /** Checks the request, so that a wrong one is refused before the connection is upgraded. */
-export async function openExec(world: World, actor: Actor, job: StoredJob, query: ExecQuery): Promise<Exec> {
+export async function openExec(deps: ExecDeps, actor: Actor, job: StoredJob, query: ExecQuery): Promise<Exec> {
   const { container, attach } = query;
   const { name, owner } = job.record;
   if (!actor.isAdmin && actor.user !== owner) {
     throw new MusterError("Forbidden", `job ${name} belongs to ${owner}; only its owner and admins may exec into it`);
   }
-  refuseIfElsewhere(job, query.task);
-  checkMayDrive(world.clusters.catalog, actor, job);
-  if (attach) checkAttachable(world, job);
-  const task = await findRunningTask(world, job, query.task);
-  executorOf(world, task, container);
+  deps.jobs.workloads.of(job).refuseTask?.(job, query.task);
+  checkMayDrive(deps.catalog, actor, job);
+  if (attach) checkAttachable(job);
+  const task = await findRunningTask(deps, job, query.task);
+  executorOf(deps.catalog, task, container);
 
   const run = async (command: readonly string[] | undefined, streams: Streams): Promise<number> => {
-    await recordUse(world, actor, task, command, container);
+    await recordUse(deps, actor, task, command, container);
     streams.signal.throwIfAborted();
-    const exec = executorOf(world, task, container);
+    const exec = executorOf(deps.catalog, task, container);
     try {
       return await exec(refOf(task.record), { ...streams, command: command ?? SHELL, container });
     } catch (error) {
@@ -47,33 +54,33 @@ export async function openExec(world: World, actor: Actor, job: StoredJob, query
   if (!attach) return run;
   return async (command, streams) => {
     if (command) throw new MusterError("Invalid", "attaching runs the job's own command, and takes no other");
-    return attend(world, task, streams.signal, () => run(task.job.group(task.group).command, streams));
+    return attend(task, streams.signal, () => run(task.job.group(task.group).command, streams));
   };
 }
 
 /** Resolves once it is stored, so that nothing runs unrecorded. */
 async function recordUse(
-  { ledger, audit }: World,
+  { committer, audit, jobs }: ExecDeps,
   actor: Actor,
   { record, job: liveJob }: LiveTask,
   command: readonly string[] | undefined,
   container: string | undefined,
 ): Promise<void> {
-  if (ledger.failure) throw ledger.failure;
+  if (committer.failure) throw committer.failure;
   const words = command?.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : JSON.stringify(word))).join(" ");
   const message = `${actor.user} ran${container === undefined ? "" : ` in container ${container}`}: ${words ?? "a shell"}`;
   const { job, attempt, state } = record;
   const shown = message.length > RECORDED_CHARACTERS ? `${message.slice(0, RECORDED_CHARACTERS)}…` : message;
-  ledger.record({ kind: "Task", name: taskName(record), job, attempt, event: "Exec", state, message: shown });
-  audit.record(actor, [titleOf(liveJob)], `in ${taskName(record)}`);
-  await ledger.flush();
+  committer.record({ kind: "Task", name: taskName(record), job, attempt, event: "Exec", state, message: shown });
+  audit.record(actor, [jobs.workloads.titleOf(liveJob)], `in ${taskName(record)}`);
+  await committer.flush();
 }
 
-function executorOf(world: World, { record }: LiveTask, container?: string): NonNullable<Executor["exec"]> {
-  const { cluster = "" } = record;
-  const executor = world.clusters.link(cluster)?.executor;
+function executorOf(catalog: Catalog, task: LiveTask, container?: string): NonNullable<Executor["exec"]> {
+  const { cluster = "" } = task.record;
+  const executor = task.cluster?.executor;
   if (!executor) throw new MusterError("Unavailable", `the task is on ${cluster}, which cannot be reached`);
-  const capabilities = world.clusters.catalog.capabilities(cluster);
+  const capabilities = catalog.capabilities(cluster);
   if (!executor.exec || !capabilities.includes("exec")) {
     throw new MusterError("Unsupported", `${cluster} cannot ${CAPABILITIES.exec}`);
   }

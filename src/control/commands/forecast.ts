@@ -1,45 +1,46 @@
+import type { Actor } from "../../auth/actor.ts";
 import type { Forecast } from "../../model/schemas/requests.ts";
 import { list } from "../../model/wording.ts";
-import { whyNot } from "../jobs/admission.ts";
-import { demandOf } from "../jobs/demand.ts";
-import { firstRecord } from "../jobs/first-record.ts";
-import { LiveJob } from "../jobs/live-job.ts";
-import type { ClusterLink } from "../loop/cluster-watcher.ts";
-import { findPredecessors, planJobs } from "../planning/new-jobs.ts";
-import { noProspects, type Prospects, prospectsOf } from "../reads/prospects.ts";
-import { whyNotServed } from "../workloads/object/workload.ts";
-import type { Actor, World } from "../world.ts";
+import type { LiveCluster } from "../clusters/index.ts";
+import { demandOf, type JobLookup, type LiveJob, whyNot, whyNotServed } from "../jobs/index.ts";
+import { findPredecessors, planJobs } from "../planning/index.ts";
+import { noProspects, type ProspectDeps, type Prospects, prospectsOf } from "../reads/index.ts";
+import type { PlanningDeps } from "../workloads/swarm/index.ts";
 import type { Submission } from "./submit.ts";
 
 const MOST_ESTIMATES = 20;
 
+type ForecastDeps = PlanningDeps & ProspectDeps & { readonly lookup: JobLookup };
 type Outlook = Omit<Forecast["clusters"][number], "cluster">;
 
 /** Checks jobs as `submit` would, and says where each would fit, were it the only one. It changes nothing. */
-export async function forecast(world: World, actor: Actor, { items }: Submission): Promise<Forecast[]> {
-  const predecessors = await findPredecessors(world, actor, items);
-  const planned = planJobs(world, world.clusters.catalog, items, { actor, predecessors });
+export async function forecast(deps: ForecastDeps, actor: Actor, { items }: Submission): Promise<Forecast[]> {
+  const predecessors = await findPredecessors(deps.lookup, actor, items);
+  const planned = planJobs(deps, deps.clusters.catalog, items, { actor, predecessors });
   return planned.map((plan, at) => {
-    const job = new LiveJob({ definition: plan.definition, record: firstRecord(world, plan) });
-    const links = job.spec.groups.length > 0 ? world.clusters.all() : [];
-    const clusters = links.map((link) => ({ cluster: link.name, ...outlook(world, job, link, at < MOST_ESTIMATES) }));
-    return { name: plan.name, clusters, ...prospects(world, job, clusters, at) };
+    const job = deps.jobs.draft(plan);
+    const links = job.spec.groups.length > 0 ? deps.clusters.all() : [];
+    const clusters = links.map((link) => ({ cluster: link.name, ...outlook(deps, job, link, at < MOST_ESTIMATES) }));
+    return { name: plan.name, clusters, ...prospects(deps, job, clusters, at) };
   });
 }
 
-function prospects(world: World, job: LiveJob, outlooks: readonly Outlook[], position: number): Prospects {
+function prospects(deps: ForecastDeps, job: LiveJob, outlooks: readonly Outlook[], position: number): Prospects {
   if (job.spec.groups.length > 0 && outlooks.every(({ fits }) => fits === "never")) return noProspects("never");
-  if (outlooks.some(({ reason }) => reason === "KindNotServed") && demandOf(world, job, false).clusters.length === 0) {
+  if (
+    outlooks.some(({ reason }) => reason === "KindNotServed") &&
+    demandOf(deps.clusters, job, false).clusters.length === 0
+  ) {
     return noProspects("not known until a cluster serves its kind");
   }
-  if (job.definition.joint) return noProspects("not known: other parties must approve it, and have room");
+  if (job.workload.noEstimate) return noProspects(job.workload.noEstimate);
   if (job.record.awaiting.length > 0) return noProspects("not known until the jobs that it waits for have ended");
   if (position >= MOST_ESTIMATES) return noProspects(`worked out only for the first ${MOST_ESTIMATES} jobs of a call`);
-  return prospectsOf(world, demandOf(world, job, !job.isArray));
+  return prospectsOf(deps, demandOf(deps.clusters, job, !job.isArray));
 }
 
-function outlook(world: World, job: LiveJob, link: ClusterLink, isThorough: boolean): Outlook {
-  const { catalog } = world.clusters;
+function outlook(deps: ForecastDeps, job: LiveJob, link: LiveCluster, isThorough: boolean): Outlook {
+  const { catalog } = deps.clusters;
   const allowed = catalog.clustersFor(job.definition);
   if (!allowed.includes(link.name)) {
     const message = catalog.lacking(link.name, job.definition)
@@ -51,16 +52,19 @@ function outlook(world: World, job: LiveJob, link: ClusterLink, isThorough: bool
     const message = `whether it fits is not known: ${link.problem?.message ?? `the cluster is ${link.state}`}`;
     return { fits: "later", reason: "ClusterUnavailable", message };
   }
-  const unserved = whyNotServed(world, job, [link.name]);
+  const unserved = whyNotServed(deps.clusters, job, [link.name]);
   if (unserved) return { fits: "later", ...unserved };
-  const { fits, reason, message } = roomFor(world, job, link.name, isThorough);
+  const { fits, reason, message } = fitOn(deps, job, link.name, isThorough);
   if (fits !== "never" || reason === "OverQueueMax" || !link.executor?.autoscaling) return { fits, reason, message };
   return { fits: "later", reason: "ScaleUp", message: `only if the cluster adds nodes: ${message}` };
 }
 
-function roomFor(world: World, job: LiveJob, cluster: string, isThorough: boolean): Outlook {
+function fitOn(deps: ForecastDeps, job: LiveJob, cluster: string, isThorough: boolean): Outlook {
   const ask = (whole: boolean): Outlook => {
-    const [found] = world.scheduler.forecast({ ...demandOf(world, job, whole), clusters: [cluster] }, isThorough);
+    const [found] = deps.scheduler.forecast(
+      { ...demandOf(deps.clusters, job, whole), clusters: [cluster] },
+      isThorough,
+    );
     if (!found) throw new Error(`the scheduler has no forecast for ${cluster}`);
     return found;
   };

@@ -1,22 +1,24 @@
 // What a retry takes over from the job that it retries.
+
 import { MusterError } from "../../model/errors.ts";
 import { madeVolumes } from "../../model/schemas/volume.ts";
 import { list } from "../../model/wording.ts";
+import type { History } from "../../store/history.ts";
 import type { IndexRange, JobDefinition, JobRecord, StoredJob } from "../../store/records.ts";
-import type { World } from "../world.ts";
+import type { Catalog, Cleanups } from "../clusters/index.ts";
 
 export type Inheritance = Pick<JobDefinition, "succeeded"> & Pick<JobRecord, "continues" | "volumesOf" | "cluster">;
 
-export async function inheritanceFrom(world: World, old: StoredJob): Promise<Inheritance> {
+export async function inheritanceFrom(history: History, old: StoredJob, isWhole = false): Promise<Inheritance> {
   const { id, continues = [], cluster } = old.record;
-  const succeeded = await succeededTasks(world, old);
-  const volumesOf = old.record.volumesOf ?? ((await hasUsedVolumes(world, old)) ? id : undefined);
+  const succeeded = isWhole ? undefined : await succeededTasks(history, old);
+  const volumesOf = old.record.volumesOf ?? ((await hasUsedVolumes(history, old)) ? id : undefined);
   return { succeeded, continues: succeeded && [...continues, id], volumesOf, cluster: volumesOf && cluster };
 }
 
 /** Nothing may be awaited between this and the making of the retry, or the volumes could go meanwhile. */
 export function checkVolumes(
-  world: World,
+  { cleanups, catalog }: { cleanups: Cleanups; catalog: Catalog },
   { record, definition }: StoredJob,
   { volumesOf, cluster = "" }: Inheritance,
 ): void {
@@ -28,25 +30,27 @@ export function checkVolumes(
       `${volumes} ${why}; to run all of it again on new ones, use retry --from-scratch`,
     );
   };
-  if (!world.cleanups.isAhead(cluster, volumesOf)) throw refuse("were removed when its ttl had passed");
-  if (!world.clusters.catalog.clustersFor(definition).includes(cluster))
-    throw refuse(`are on ${cluster}, which it may no longer use`);
+  if (!cleanups.isAhead(cluster, volumesOf)) throw refuse("were removed when its ttl had passed");
+  if (!catalog.clustersFor(definition).includes(cluster)) throw refuse(`are on ${cluster}, which it may no longer use`);
 }
 
 /** Until a task has started there is nothing in them, and they may not even have been made. */
-async function hasUsedVolumes(world: World, { record, definition }: StoredJob): Promise<boolean> {
+async function hasUsedVolumes(history: History, { record, definition }: StoredJob): Promise<boolean> {
   if (madeVolumes(definition.spec).length === 0) return false;
-  for await (const { startedAtMs, party } of world.history.tasksOf(record)) {
+  for await (const { startedAtMs, party } of history.tasksOf(record)) {
     if (startedAtMs !== undefined && party === undefined) return true;
   }
   return false;
 }
 
-async function succeededTasks(world: World, { record, definition }: StoredJob): Promise<IndexRange[][] | undefined> {
+async function succeededTasks(
+  history: History,
+  { record, definition }: StoredJob,
+): Promise<IndexRange[][] | undefined> {
   const { gang, groups } = definition.spec;
-  if (gang !== "none" || definition.joint || definition.spec.object || !record.tasks.Completed) return undefined;
+  if (gang !== "none" || !record.tasks.Completed) return undefined;
   const done = new Map(groups.map(({ name, replicas }) => [name, new Uint8Array(replicas)]));
-  for await (const { group, index } of world.history.tasksOf({ id: record.id }, ["Completed"])) {
+  for await (const { group, index } of history.tasksOf({ id: record.id }, ["Completed"])) {
     done.get(group)?.fill(1, index, index + 1);
   }
   return [...done.values()].map((flags, at) => {

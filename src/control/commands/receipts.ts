@@ -1,31 +1,33 @@
+import type { Actor } from "../../auth/actor.ts";
 import { MusterError } from "../../model/errors.ts";
+import { digestOf } from "../../runtime/digest.ts";
+import type { History } from "../../store/history.ts";
 import type { StoredJob } from "../../store/records.ts";
-import { digestOf } from "../kernel/digest.ts";
-import type { Actor, World } from "../world.ts";
+import type { Kernel } from "../kernel/index.ts";
 
 /**
  * Makes jobs, unless a call with the same key has made them: then it answers with those. Calls with one key must not
  * overlap. `prepare` reads what it needs, and answers with the change, which is stored in one commit with its receipt.
  */
 export async function once(
-  world: World,
+  { history, committer, clock }: Pick<Kernel, "history" | "committer" | "clock">,
   { user: owner }: Actor,
   { idempotencyKey: key, request }: { readonly idempotencyKey?: string; readonly request: unknown },
   prepare: () => Promise<() => StoredJob[]>,
 ): Promise<StoredJob[]> {
   if (key === undefined) return (await prepare())();
   const digest = digestOf(request);
-  const receipt = await world.history.receipt(owner, key);
-  if (receipt?.digest === digest) return jobsMadeBefore(world, receipt.jobs);
+  const receipt = await history.receipt(owner, key);
+  if (receipt?.digest === digest) return jobsMadeBefore(history, receipt.jobs);
   if (receipt) throw new MusterError("IdempotencyKeyReused", "this Idempotency-Key was used for other jobs");
   const made = (await prepare())();
   const jobs = made.map(({ record }) => record.id);
-  world.ledger.changes.receipts.push({ owner, key, digest, jobs, createdAtMs: world.clock.now() });
+  committer.changes.receipts.push({ owner, key, digest, jobs, createdAtMs: clock.now() });
   return made;
 }
 
-async function jobsMadeBefore(world: World, ids: readonly string[]): Promise<StoredJob[]> {
-  const jobs = await world.history.jobsById(ids);
+async function jobsMadeBefore(history: History, ids: readonly string[]): Promise<StoredJob[]> {
+  const jobs = await history.jobsById(ids);
   if (jobs.length === ids.length) return jobs;
   const found = new Set(jobs.map(({ record }) => record.id));
   const deleted = ids.find((id) => !found.has(id));

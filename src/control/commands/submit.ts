@@ -1,9 +1,19 @@
+import type { Actor } from "../../auth/actor.ts";
+import type { Audit } from "../../auth/audit.ts";
 import type { Caller, ValidJob } from "../../model/schemas/job.ts";
+import type { Item } from "../../model/schemas/manifest.ts";
 import type { StoredJob } from "../../store/records.ts";
-import { keptCaller } from "../jobs/admission.ts";
-import { createJobs, findPredecessors, type Item, planJobs } from "../planning/new-jobs.ts";
-import type { Actor, World } from "../world.ts";
+import { type Attachments, type JobLookup, keptCaller } from "../jobs/index.ts";
+import type { Kernel } from "../kernel/index.ts";
+import { createJobs, findPredecessors, planJobs } from "../planning/index.ts";
+import type { PlanningDeps } from "../workloads/swarm/index.ts";
 import { once } from "./receipts.ts";
+
+export interface SubmitDeps extends PlanningDeps, Pick<Kernel, "clock" | "committer" | "history" | "keyring"> {
+  readonly lookup: JobLookup;
+  readonly audit: Audit;
+  readonly attachments: Attachments;
+}
 
 export interface Submission {
   readonly items: readonly Item<ValidJob>[];
@@ -14,19 +24,19 @@ export interface Submission {
 }
 
 /** Makes all of the jobs or none. Calls with the same key must not overlap. */
-export function submit(world: World, actor: Actor, submission: Submission): Promise<StoredJob[]> {
+export function submit(deps: SubmitDeps, actor: Actor, submission: Submission): Promise<StoredJob[]> {
   const { items, caller, idempotencyKey } = submission;
-  return once(world, actor, { idempotencyKey, request: items.map(({ manifest }) => manifest) }, async () => {
-    const predecessors = await findPredecessors(world, actor, items);
+  return once(deps, actor, { idempotencyKey, request: items.map(({ manifest }) => manifest) }, async () => {
+    const predecessors = await findPredecessors(deps.lookup, actor, items);
     return () => {
-      const by = { actor, caller: keptCaller(world, actor, caller), predecessors };
-      const planned = planJobs(world, world.clusters.catalog, items, by);
-      world.audit.record(
+      const by = { actor, caller: keptCaller(deps.keyring, actor, caller), predecessors };
+      const planned = planJobs(deps, deps.clusters.catalog, items, by);
+      deps.audit.record(
         actor,
         planned.map(({ id }) => `Job/${id}`),
       );
-      if (submission.isAttached) for (const { id } of planned) world.attachments.expectReader(id);
-      return createJobs(world, planned, predecessors);
+      if (submission.isAttached) for (const { id } of planned) deps.attachments.expectReader(id);
+      return createJobs(deps.jobs, planned, predecessors);
     };
   });
 }

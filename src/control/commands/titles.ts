@@ -1,12 +1,8 @@
 // How the audit trail names things.
-import type { StoredJob } from "../../store/records.ts";
-import { changedFields } from "../access/permissions.ts";
-import type { Catalog } from "../clusters/catalog.ts";
-import type { Outcome } from "./apply.ts";
 
-export function titleOf({ record, definition: { swarm } }: StoredJob): string {
-  return swarm ? `Swarm/${swarm.name}` : `Job/${record.id}`;
-}
+import { changedFields } from "../access/index.ts";
+import type { Catalog } from "../clusters/index.ts";
+import type { Outcome } from "./apply.ts";
 
 /** What `apply` changed. */
 export function describeApplied(
@@ -18,8 +14,8 @@ export function describeApplied(
     .filter(({ result }) => result !== "unchanged")
     .map(({ manifest: { kind, metadata }, result, job }) => {
       const title = `${kind}/${job?.record.id ?? metadata.name}`;
-      const shelf = kind === "Queue" ? "queues" : kind === "Cluster" ? "clusters" : undefined;
-      const [was, is] = [before, after].map((catalog) => shelf && catalog[shelf].get(metadata.name)?.spec);
+      const records = kind === "Queue" ? "queues" : kind === "Cluster" ? "clusters" : undefined;
+      const [was, is] = [before, after].map((catalog) => records && catalog[records].get(metadata.name)?.spec);
       const fields = was && is ? changedFields(was, is) : [];
       return { title, words: `${result} ${title}${fields.length > 0 ? ` (${fields.join(", ")})` : ""}` };
     });

@@ -4,9 +4,7 @@ import { errorAt, formatPath, type Path } from "../../model/errors.ts";
 import type { ValidJob } from "../../model/schemas/job.ts";
 import type { ValidSwarm } from "../../model/schemas/swarm.ts";
 import { list, quote } from "../../model/wording.ts";
-import { queuesCalled } from "../clusters/queue-names.ts";
-import { whyNotAdmitted } from "../jobs/queues.ts";
-import type { World } from "../world.ts";
+import { type Catalog, queuesCalled, whyNotAdmitted } from "../clusters/index.ts";
 import type { Declaration } from "./keeper.ts";
 
 /** The manifest, with its own cluster as the only one. */
@@ -19,29 +17,29 @@ export function confine<Manifest extends DeclaredManifest>({ cluster, manifest }
 }
 
 /** New work: confined, and in a queue that admits its namespace. */
-export function admitted<Work extends ValidJob | ValidSwarm>(world: World, declaration: Declaration<Work>): Work {
+export function admitted<Work extends ValidJob | ValidSwarm>(catalog: Catalog, declaration: Declaration<Work>): Work {
   const manifest = confine(declaration);
-  const queue = queueFor(world, declaration);
-  const why = whyNotAdmitted(world.clusters.catalog, queue, declaration.object.namespace ?? "");
+  const queue = queueMeant(catalog, declaration);
+  const why = whyNotAdmitted(catalog, queue, declaration.object.namespace ?? "");
   if (why) throw errorAt("QueuePolicy", ["spec", "queue"], why.message);
   return { ...manifest, spec: { ...manifest.spec, queue } };
 }
 
 /** Work that is in a queue already. An alias that has come since does not move it. */
 export function edited<Work extends ValidJob | ValidSwarm>(
-  world: World,
+  catalog: Catalog,
   declaration: Declaration<Work>,
   queue: string,
 ): Work {
   const manifest = confine(declaration);
   if (manifest.spec.queue === queue) return manifest;
-  return { ...manifest, spec: { ...manifest.spec, queue: queueFor(world, declaration) } };
+  return { ...manifest, spec: { ...manifest.spec, queue: queueMeant(catalog, declaration) } };
 }
 
 /** The queue that its name means where the object is. */
-function queueFor({ clusters }: World, { cluster, object, manifest }: Declaration<ValidJob | ValidSwarm>): string {
+function queueMeant(catalog: Catalog, { cluster, object, manifest }: Declaration<ValidJob | ValidSwarm>): string {
   const { queue } = manifest.spec;
-  const found = queuesCalled(clusters.catalog, queue, object.namespace, cluster);
+  const found = queuesCalled(catalog, queue, object.namespace, cluster);
   if (found.length <= 1) return found[0] ?? queue;
   throw errorAt("UnknownQueue", ["spec", "queue"], `queue ${quote(queue)} could mean ${list(found, "or")}`);
 }

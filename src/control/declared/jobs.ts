@@ -1,58 +1,58 @@
+import { plainActor } from "../../auth/actor.ts";
 import { MusterError } from "../../model/errors.ts";
 import type { ValidJob } from "../../model/schemas/job.ts";
 import type { StoredJob } from "../../store/records.ts";
-import { plainActor } from "../access/actor.ts";
-import { jobById } from "../jobs/lookup.ts";
-import { accepts } from "../jobs/moves.ts";
-import { killJob } from "../jobs/stopping.ts";
-import { createJob, type Predecessors, planJob } from "../planning/new-jobs.ts";
-import { planJobUpdate } from "../planning/update-job.ts";
-import { viewJob } from "../reads/job-views.ts";
-import type { World } from "../world.ts";
+import { killJob } from "../jobs/index.ts";
+import { createJobs, type Predecessors, planJobs, planJobUpdate } from "../planning/index.ts";
+import { viewJob } from "../reads/index.ts";
 import { admitted, edited } from "./confinement.ts";
-import { actorOf, type Declaration, type Keeper } from "./keeper.ts";
+import { actorOf, type Declaration, type Keeper, type KeeperDeps } from "./keeper.ts";
 import { predecessorsOf } from "./predecessors.ts";
 
 export const jobKeeper: Keeper<ValidJob> = {
   refreshMs: 5000,
 
-  async prepare(world, declaration) {
+  async prepare(deps, declaration) {
     const { made, object } = declaration;
     if (made?.generation === object.generation) return () => made.target;
     if (made) {
-      const job = await jobById(world, made.target);
-      return () => update(world, declaration, job);
+      const job = await deps.lookup.byId(made.target);
+      return () => update(deps, declaration, job);
     }
-    const predecessors = await predecessorsOf(world, declaration);
-    return () => create(world, declaration, predecessors);
+    const predecessors = await predecessorsOf(deps.lookup, declaration);
+    return () => create(deps, declaration, predecessors);
   },
 
-  release(world, { target, cluster }) {
-    const job = world.jobs.get(target);
-    if (!job || !accepts(job, "Kill")) return;
-    killJob(world, job, { reason: "ObjectDeleted", message: `its object in ${cluster} was deleted` });
+  release(deps, { target, cluster }) {
+    const job = deps.jobs.get(target);
+    if (!job?.accepts("Kill")) return;
+    killJob(job, { reason: "ObjectDeleted", message: `its object in ${cluster} was deleted` });
   },
 
-  async view(world, { target }) {
-    const job = await jobById(world, target);
-    return job && viewJob(world, plainActor(job.record.owner), job);
+  async view(deps, { target }) {
+    const job = await deps.lookup.byId(target);
+    return job && viewJob(deps, plainActor(job.record.owner), job);
   },
 };
 
-function create(world: World, declaration: Declaration<ValidJob>, predecessors: Predecessors): string {
+function create(deps: KeeperDeps, declaration: Declaration<ValidJob>, predecessors: Predecessors): string {
   const { object } = declaration;
-  const plan = planJob(world, admitted(world, declaration), actorOf(object), predecessors);
-  const definition = { ...plan.definition, namespace: object.namespace };
-  return createJob(world, { ...plan, definition }, predecessors).id;
+  const items = [{ manifest: admitted(deps.catalog, declaration), path: [] }];
+  const planned = planJobs(deps, deps.catalog, items, { actor: actorOf(object), predecessors });
+  const confined = planned.map((plan) => ({
+    ...plan,
+    definition: { ...plan.definition, namespace: object.namespace },
+  }));
+  return createJobs(deps.jobs, confined, predecessors)[0]?.id ?? "";
 }
 
-function update(world: World, declaration: Declaration<ValidJob>, job: StoredJob | undefined): string {
+function update(deps: KeeperDeps, declaration: Declaration<ValidJob>, job: StoredJob | undefined): string {
   if (!job)
     throw new MusterError("Conflict", "its job was deleted; to make a new one, delete this object and apply it");
-  const { metadata, ...rest } = edited(world, declaration, job.record.queue);
+  const { metadata, ...rest } = edited(deps.catalog, declaration, job.record.queue);
   // Any tool may label an object, and that is no edit of the job.
   const manifest = { ...rest, metadata: { ...metadata, labels: job.definition.labels } };
   const advice = "delete this object and apply it again";
-  planJobUpdate(world, world.clusters.catalog, actorOf(declaration.object), job, manifest, advice)?.();
+  planJobUpdate(deps, deps.catalog, actorOf(declaration.object), job, manifest, advice)?.();
   return job.record.id;
 }

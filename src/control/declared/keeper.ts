@@ -1,7 +1,11 @@
+import { type Actor, plainActor } from "../../auth/actor.ts";
 import type { DeclaredManifest, DeclaredObject, DeclaredView } from "../../executors/declared.ts";
 import type { DeclaredRecord } from "../../store/declared.ts";
-import { plainActor } from "../access/actor.ts";
-import type { Actor, World } from "../world.ts";
+import type { JobLookup, Queues } from "../jobs/index.ts";
+import type { Kernel } from "../kernel/index.ts";
+import type { ViewDeps } from "../reads/index.ts";
+import type { PlanningDeps, Swarms } from "../workloads/swarm/index.ts";
+import type { DeclaredRecords } from "./declared-records.ts";
 
 /** An object that asks for something, and what was made for it before. */
 export interface Declaration<Manifest extends DeclaredManifest = DeclaredManifest> {
@@ -13,6 +17,13 @@ export interface Declaration<Manifest extends DeclaredManifest = DeclaredManifes
   sibling(name: string, resource: string): DeclaredRecord | undefined;
 }
 
+export interface KeeperDeps extends PlanningDeps, ViewDeps, Pick<Kernel, "clock"> {
+  readonly lookup: JobLookup;
+  readonly queues: Queues;
+  readonly swarms: Swarms;
+  readonly declared: DeclaredRecords;
+}
+
 /** How the objects of one kind become Muster's own. */
 export interface Keeper<Manifest extends DeclaredManifest = DeclaredManifest> {
   /** Its numbers change without an event, so it is looked at again after this long. */
@@ -21,10 +32,10 @@ export interface Keeper<Manifest extends DeclaredManifest = DeclaredManifest> {
    * Reads what it needs, and answers with the change. That makes or updates the target in one step and gives its name,
    * or throws a MusterError and changes nothing.
    */
-  prepare(world: World, declaration: Declaration<Manifest>): Promise<() => string>;
+  prepare(deps: KeeperDeps, declaration: Declaration<Manifest>): Promise<() => string>;
   /** The object is gone. */
-  release(world: World, made: DeclaredRecord): void;
-  view(world: World, made: DeclaredRecord): Promise<DeclaredView | undefined>;
+  release(deps: KeeperDeps, made: DeclaredRecord): void;
+  view(deps: KeeperDeps, made: DeclaredRecord): Promise<DeclaredView | undefined>;
 }
 
 /** Whoever may write an object in a namespace acts as that namespace, and has no admin's powers. */

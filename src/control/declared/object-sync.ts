@@ -11,11 +11,11 @@ import { type ErrorCode, MusterError, messageOf } from "../../model/errors.ts";
 import { Alarms } from "../../runtime/alarms.ts";
 import { sleep } from "../../runtime/clock.ts";
 import { Controller } from "../../runtime/controller.ts";
+import { digestOf } from "../../runtime/digest.ts";
 import type { DeclaredRecord } from "../../store/declared.ts";
-import { digestOf } from "../kernel/digest.ts";
-import type { World } from "../world.ts";
+import type { Kernel } from "../kernel/index.ts";
 import { jobKeeper } from "./jobs.ts";
-import { type Keeper, titleOf } from "./keeper.ts";
+import { type Keeper, type KeeperDeps, titleOf } from "./keeper.ts";
 import { queueKeeper } from "./queues.ts";
 import { swarmKeeper } from "./swarms.ts";
 
@@ -23,6 +23,8 @@ const KEEPERS: Record<DeclaredKind, Keeper> = { Job: jobKeeper, Queue: queueKeep
 
 /** However many objects of a kind there are, they are refreshed at most twenty a second. */
 const REFRESH_GAP_MS = 50;
+
+export type SyncDeps = KeeperDeps & Pick<Kernel, "committer" | "log">;
 
 /** Keeps Muster in step with the objects of one cluster, and their status with Muster, for one connection. */
 export class ObjectSync {
@@ -37,12 +39,12 @@ export class ObjectSync {
   readonly #shown = new Map<string, string>();
 
   constructor(
-    private readonly world: World,
+    private readonly deps: SyncDeps,
     private readonly cluster: string,
     executor: DeclaringExecutor,
     private readonly signal: AbortSignal,
   ) {
-    const { clock, log } = world;
+    const { clock, log } = deps;
     this.#controller = new Controller({
       clock,
       workers: 32,
@@ -54,7 +56,7 @@ export class ObjectSync {
     this.#source = executor.followDeclared({
       changed: (id) => this.look(id),
       listed: () => {
-        for (const { id } of world.declared.on(cluster)) if (!this.#source.get(id)) this.look(id);
+        for (const { id } of deps.declared.on(cluster)) if (!this.#source.get(id)) this.look(id);
       },
     });
     signal.addEventListener("abort", () => {
@@ -77,24 +79,24 @@ export class ObjectSync {
   }
 
   async #reconcile(id: string): Promise<void> {
-    const { world, cluster } = this;
+    const { deps, cluster } = this;
     // It may have been asked for in the middle of a change. This also lets requests in between.
-    await sleep(world.clock, 0);
+    await sleep(deps.clock, 0);
     if (this.signal.aborted) return;
-    if (world.ledger.failure) throw world.ledger.failure;
+    if (deps.committer.failure) throw deps.committer.failure;
     const object = this.#source.get(id);
     if (!object) return this.#forget(id);
-    const before = world.declared.get(id);
+    const before = deps.declared.get(id);
     if (before && before.cluster !== cluster) {
-      if (world.clusters.link(before.cluster)) return this.#refreshLater(object);
+      if (deps.clusters.get(before.cluster)) return this.#refreshLater(object);
       // The same Kubernetes, added again under another name.
-      world.declared.put({ ...before, cluster, title: titleOf(cluster, object) });
+      deps.declared.set(id, { ...before, cluster, title: titleOf(cluster, object) });
     }
     if (!object.manifest && !object.refusal) return this.#close(id);
 
     const refusal = object.manifest ? await this.#put(object, object.manifest) : object.refusal;
-    const made = world.declared.get(id);
-    const view = made && (await KEEPERS[made.kind].view(world, made));
+    const made = deps.declared.get(id);
+    const view = made && (await KEEPERS[made.kind].view(deps, made));
     if (this.signal.aborted || (made && made.cluster !== cluster)) return;
     this.#show(id, { generation: object.generation, refusal, view, isUnmade: !made && !object.wasMade });
     if (refusal && object.manifest) this.#refused.set(id, refusal.reason);
@@ -103,19 +105,19 @@ export class ObjectSync {
   }
 
   async #put(object: DeclaredObject, manifest: DeclaredManifest): Promise<Refusal | undefined> {
-    const { world, cluster } = this;
+    const { deps, cluster } = this;
     const { id, kind, resource, namespace, generation } = object;
-    const made = world.declared.get(id);
+    const made = deps.declared.get(id);
     // The database is older than the object's status, as after a restore from a backup.
     if (!made && object.wasMade) return undefined;
     const sibling = (name: string, of: string): DeclaredRecord | undefined =>
-      world.declared.get(this.#source.find({ resource: of, namespace, name })?.id ?? "");
+      deps.declared.get(this.#source.find({ resource: of, namespace, name })?.id ?? "");
     try {
-      const change = await KEEPERS[kind].prepare(world, { cluster, object, manifest, made, sibling });
-      if (this.signal.aborted || world.declared.get(id) !== made) return undefined;
+      const change = await KEEPERS[kind].prepare(deps, { cluster, object, manifest, made, sibling });
+      if (this.signal.aborted || deps.declared.get(id) !== made) return undefined;
       const target = change();
       if (target === made?.target && generation === made.generation) return undefined;
-      world.declared.put({ id, cluster, resource, title: titleOf(cluster, object), kind, target, generation });
+      deps.declared.set(id, { id, cluster, resource, title: titleOf(cluster, object), kind, target, generation });
       if (!made) this.retryRefused("UnknownDependency");
       return undefined;
     } catch (error) {
@@ -128,13 +130,13 @@ export class ObjectSync {
     const digest = digestOf({ ...standing, view: standing.view?.status });
     if (this.#shown.get(id) === digest) return;
     this.#shown.set(id, digest);
-    this.world.ledger.afterCommit(() => this.#source.show(id, standing));
+    this.deps.committer.afterCommit(() => this.#source.show(id, standing));
   }
 
   #refreshLater({ id, kind }: DeclaredObject): void {
     const open = (this.#open.get(kind) ?? new Set<string>()).add(id);
     this.#open.set(kind, open);
-    this.#refreshes.set(id, this.world.clock.now() + Math.max(KEEPERS[kind].refreshMs, open.size * REFRESH_GAP_MS));
+    this.#refreshes.set(id, this.deps.clock.now() + Math.max(KEEPERS[kind].refreshMs, open.size * REFRESH_GAP_MS));
   }
 
   #close(id: string): void {
@@ -143,11 +145,11 @@ export class ObjectSync {
   }
 
   #forget(id: string): void {
-    const { world } = this;
+    const { deps } = this;
     this.#close(id);
-    const made = world.declared.get(id);
+    const made = deps.declared.get(id);
     if (made?.cluster !== this.cluster || !this.#source.isListed(made.resource)) return;
-    KEEPERS[made.kind].release(world, made);
-    world.declared.remove(id);
+    KEEPERS[made.kind].release(deps, made);
+    deps.declared.set(id, undefined);
   }
 }

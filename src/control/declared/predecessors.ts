@@ -3,21 +3,20 @@ import type { ValidJob } from "../../model/schemas/job.ts";
 import type { ValidSwarm } from "../../model/schemas/swarm.ts";
 import { quote } from "../../model/wording.ts";
 import type { JobRecord } from "../../store/records.ts";
-import { jobById } from "../jobs/lookup.ts";
-import type { Predecessors } from "../planning/new-jobs.ts";
-import type { World } from "../world.ts";
+import type { JobLookup } from "../jobs/index.ts";
+import type { Predecessors } from "../planning/index.ts";
 import type { Declaration } from "./keeper.ts";
 
 /** Names in `after` mean the objects beside it. An older job of the same name, whose object is gone, is not meant. */
 export async function predecessorsOf(
-  world: World,
+  lookup: JobLookup,
   { object, manifest, sibling }: Declaration<ValidJob | ValidSwarm>,
 ): Promise<Predecessors> {
   const found = new Map<string, JobRecord>();
   for (const [at, { job: name, condition }] of (manifest.spec.after ?? []).entries()) {
     const asJob = condition === "ready" ? undefined : sibling(name, "jobs.muster.dev");
     const made = asJob ?? sibling(name, "swarms.muster.dev");
-    const job = made && (await jobById(world, made.target));
+    const job = made && (await lookup.byId(made.target));
     if (!job) {
       const why = `no ${condition === "ready" ? "Swarm" : "Job"} of that name in ${object.namespace} has been admitted`;
       throw errorAt("UnknownDependency", ["spec", "after", at], `cannot wait for ${quote(name)}: ${why}`);

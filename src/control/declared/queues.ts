@@ -2,63 +2,61 @@ import { MusterError } from "../../model/errors.ts";
 import { parentOf } from "../../model/queue-path.ts";
 import type { ValidQueue } from "../../model/schemas/queue.ts";
 import { list } from "../../model/wording.ts";
-import { digestOf } from "../kernel/digest.ts";
-import { planQueue } from "../planning/queues-and-clusters.ts";
-import { viewQueue } from "../reads/catalog-views.ts";
-import type { World } from "../world.ts";
+import { digestOf } from "../../runtime/digest.ts";
+import { planQueue } from "../planning/index.ts";
+import { viewQueue } from "../reads/index.ts";
 import { confine } from "./confinement.ts";
-import { type Declaration, type Keeper, titleOf } from "./keeper.ts";
+import { type Declaration, type Keeper, type KeeperDeps, titleOf } from "./keeper.ts";
 
 export const queueKeeper: Keeper<ValidQueue> = {
   refreshMs: 1000,
 
-  async prepare(world, declaration) {
-    return () => put(world, declaration);
+  async prepare(deps, declaration) {
+    return () => put(deps, declaration);
   },
 
-  release(world, { id, target }) {
-    const record = world.clusters.catalog.queues.get(target);
+  release(deps, { id, target }) {
+    const record = deps.catalog.queues.get(target);
     // An object that was made again under the same name has taken it over.
-    if (record?.source?.id === id) world.queues.disown([record]);
+    if (record?.source?.id === id) deps.queues.disown([record]);
   },
 
-  async view(world, { id, target }) {
-    return world.clusters.catalog.queues.get(target)?.source?.id === id ? viewQueue(world, target) : undefined;
+  async view(deps, { id, target }) {
+    return deps.catalog.queues.get(target)?.source?.id === id ? viewQueue(deps, target) : undefined;
   },
 };
 
-function put(world: World, declaration: Declaration<ValidQueue>): string {
+function put(deps: KeeperDeps, declaration: Declaration<ValidQueue>): string {
   const { cluster, object, made } = declaration;
   const manifest = confine(declaration);
   const { name } = manifest.metadata;
-  const live = world.clusters.catalog;
+  const live = deps.catalog;
   const old = live.queues.get(name)?.source;
   const source = { cluster, id: object.id, digest: digestOf([manifest, object.parents]) };
   if (old?.id === source.id && old.digest === source.digest) return name;
 
   const draft = live.copy();
-  planQueue(world, draft, manifest, { owner: titleOf(cluster, object), source });
-  if (old?.id !== source.id) checkConfinable(world, declaration);
-  for (const record of draft.queues.values()) if (live.queues.get(record.name) !== record) world.queues.put(record);
-  for (const parent of object.parents ?? []) weigh(world, parent, cluster);
-  if (made && made.target !== name) queueKeeper.release(world, made);
-  world.jobs.touchAll();
+  planQueue(deps, draft, manifest, { owner: titleOf(cluster, object), source });
+  if (old?.id !== source.id) checkConfinable(deps, declaration);
+  for (const record of draft.queues.values()) if (live.queues.get(record.name) !== record) deps.queues.put(record);
+  for (const parent of object.parents ?? []) weigh(deps, parent, cluster);
+  if (made && made.target !== name) queueKeeper.release(deps, made);
+  deps.jobs.touchAll();
   return name;
 }
 
 /** Gives a parent its weight, if nobody declares it and it holds only this cluster's queues. */
-function weigh(world: World, { metadata: { name }, spec: { weight } }: ValidQueue, cluster: string): void {
-  const record = world.clusters.catalog.queues.get(name);
+function weigh(deps: KeeperDeps, { metadata: { name }, spec: { weight } }: ValidQueue, cluster: string): void {
+  const record = deps.catalog.queues.get(name);
   if (!record || record.owner !== undefined || record.spec.weight === weight || name === "default") return;
-  if (world.queues.subtree(name).some(({ owner, source }) => owner !== undefined && source?.cluster !== cluster))
-    return;
-  world.queues.put({ ...record, spec: { ...record.spec, weight } });
+  if (deps.queues.subtree(name).some(({ owner, source }) => owner !== undefined && source?.cluster !== cluster)) return;
+  deps.queues.put({ ...record, spec: { ...record.spec, weight } });
 }
 
 /** One cluster's object must not reach past a limit on clusters from above, nor put one on what is others'. */
-function checkConfinable(world: World, { cluster, object, manifest }: Declaration<ValidQueue>): void {
+function checkConfinable(deps: KeeperDeps, { cluster, object, manifest }: Declaration<ValidQueue>): void {
   const { name } = manifest.metadata;
-  const { catalog } = world.clusters;
+  const { catalog } = deps;
   const parent = parentOf(name);
   const above = parent === undefined ? undefined : catalog.inherited(parent, "clusters");
   if (above && !above.includes(cluster)) {
@@ -68,7 +66,7 @@ function checkConfinable(world: World, { cluster, object, manifest }: Declaratio
     const advice = "choose another name, or set it with muster apply";
     throw new MusterError("Conflict", `queue default serves everyone, and this would confine it; ${advice}`);
   }
-  const wider = world.queues.subtree(name).find(({ name: each, owner, draining }) => {
+  const wider = deps.queues.subtree(name).find(({ name: each, owner, draining }) => {
     const clusters = catalog.inherited(each, "clusters");
     return (owner !== undefined || draining) && (clusters?.some((other) => other !== cluster) ?? true);
   });

@@ -1,18 +1,15 @@
 // Checks a job against its queue and the clusters. It changes nothing, so a call can be refused as a whole.
 
+import { type Actor, isParty } from "../../auth/actor.ts";
 import { CAPABILITIES } from "../../model/capabilities.ts";
 import { parseDuration } from "../../model/duration.ts";
 import { checkAll, type ErrorCode, errorAt, mapAll, type Path } from "../../model/errors.ts";
 import type { Caller, JobSpec, ValidJob } from "../../model/schemas/job.ts";
 import { list, quote, suggest } from "../../model/wording.ts";
-import { encryptCaller, type StoredCaller } from "../../store/callers.ts";
+import { encryptCaller, type Keyring, type StoredCaller } from "../../store/callers.ts";
 import type { JobDefinition } from "../../store/records.ts";
-import { isParty } from "../access/actor.ts";
-import { checkMaySubmit } from "../access/permissions.ts";
-import { checkPowers, checkPriority, notOpen } from "../access/powers.ts";
-import type { Catalog } from "../clusters/catalog.ts";
-import { queuesCalled } from "../clusters/queue-names.ts";
-import type { Actor, World } from "../world.ts";
+import { checkMaySubmit, checkPowers, checkPriority, notOpen } from "../access/index.ts";
+import { type Catalog, queuesCalled } from "../clusters/index.ts";
 
 const GRACE_PERIOD = "30s";
 const MAX_GRACE_PERIOD = "10m";
@@ -26,6 +23,7 @@ export function admit(catalog: Catalog, written: ValidJob, actor: Actor, caller?
   );
   const spec = withLimits(catalog, manifest.spec);
   const definition = {
+    kind: "batch",
     labels: manifest.metadata.labels,
     spec,
     afterAsWritten: manifest.spec.after,
@@ -51,7 +49,7 @@ function checkPolicy(catalog: Catalog, actor: Actor, spec: JobSpec): void {
 }
 
 /** Only the home's owner, on the server's machine, passes a directory and an environment to tasks. */
-export function keptCaller({ keyring }: World, actor: Actor, caller: Caller | undefined): StoredCaller | undefined {
+export function keptCaller(keyring: Keyring, actor: Actor, caller: Caller | undefined): StoredCaller | undefined {
   return caller && actor.onOwnMachine ? encryptCaller(keyring, caller) : undefined;
 }
 

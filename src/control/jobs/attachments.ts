@@ -1,9 +1,11 @@
+import type { Actor } from "../../auth/actor.ts";
 import type { OutputHolds } from "../../executors/contract.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import type { OutputTaken } from "../../model/schemas/requests.ts";
 import { Alarms } from "../../runtime/alarms.ts";
 import type { JobRecord } from "../../store/records.ts";
-import type { Actor, World } from "../world.ts";
+import type { Clusters } from "../clusters/index.ts";
+import type { Kernel } from "../kernel/index.ts";
 
 /** How long the submitter has to begin reading. */
 const FIRST_SIGN_MS = 30_000;
@@ -25,9 +27,9 @@ export class Attachments {
   readonly #renewals: Alarms<string>;
   #isClosed = false;
 
-  constructor(private readonly world: World) {
-    this.#silences = new Alarms(world.clock, (id) => this.#detach(id));
-    this.#renewals = new Alarms(world.clock, (id) => this.#renew(id));
+  constructor(private readonly deps: Pick<Kernel, "clock" | "log"> & { readonly clusters: Clusters }) {
+    this.#silences = new Alarms(deps.clock, (id) => this.#detach(id));
+    this.#renewals = new Alarms(deps.clock, (id) => this.#renew(id));
   }
 
   /** It is called as the job is made, so that executors hold its output from the first byte. */
@@ -68,13 +70,13 @@ export class Attachments {
     const attachment = known ?? { streams: 0 };
     if (this.#isClosed) return attachment;
     this.#attached.set(jobId, attachment);
-    this.#silences.set(jobId, this.world.clock.now() + patienceMs);
+    this.#silences.set(jobId, this.deps.clock.now() + patienceMs);
     if (!known) this.#renew(jobId);
     return attachment;
   }
 
   #renew(jobId: string): void {
-    this.#renewals.set(jobId, this.world.clock.now() + RENEW_EVERY_MS);
+    this.#renewals.set(jobId, this.deps.clock.now() + RENEW_EVERY_MS);
     this.#tell((holds) => holds.renew(jobId));
   }
 
@@ -87,11 +89,11 @@ export class Attachments {
 
   /** Every cluster is told, since a job that waits may start on any of them. */
   #tell(say: (holds: OutputHolds) => void): void {
-    for (const { name, executor } of this.world.clusters.all()) {
+    for (const { name, executor } of this.deps.clusters.all()) {
       try {
         if (executor?.holds) say(executor.holds);
       } catch (error) {
-        this.world.log.warn({ cluster: name, cause: messageOf(error) }, "an executor cannot hold a job's output");
+        this.deps.log.warn({ cluster: name, cause: messageOf(error) }, "an executor cannot hold a job's output");
       }
     }
   }

@@ -1,59 +1,39 @@
 // When what a job leaves on its clusters, such as pods and volumes, is removed.
+
 import { parseDuration } from "../../model/duration.ts";
 import { madeVolumes } from "../../model/schemas/volume.ts";
 import { list } from "../../model/wording.ts";
 import type { StoredJob } from "../../store/records.ts";
-import { ttlOf } from "../workloads/pods/forming.ts";
-import { ObservedJob } from "../workloads/pods/observed-job.ts";
-import type { World } from "../world.ts";
+import type { Catalog, Cleanups } from "../clusters/index.ts";
 import type { LiveJob } from "./live-job.ts";
 
 const TTL = "10m";
 const TTL_AFTER_FAILURE = "24h";
 
 /** The job has just ended. */
-export function collectLater(world: World, job: LiveJob): void {
+export function collectLater(cleanups: Cleanups, catalog: Catalog, job: LiveJob, ttl = job.spec.ttl): void {
   const { record, spec } = job;
   const { id, objects, volumesOf = id, retriedBy } = record;
-  const asked = job instanceof ObservedJob ? ttlOf(world, job) : spec.ttl;
-  // What others made is deleted only if a TTL asks for that.
-  if (job instanceof ObservedJob && !job.source.submitted && objects && asked)
-    record.clustersUsed = [job.source.cluster];
-  const dueAtMs = world.clock.now() + parseDuration(asked ?? defaultTtl(job));
+  const dueAtMs = job.nowMs + parseDuration(ttl ?? defaultTtl(job));
   const home = madeVolumes(spec).length > 0 ? record.cluster : undefined;
   // After a restore, a job's retry may be found running before the job is known to have ended.
-  if (home !== undefined && retriedBy === undefined) collectVolumesLater(world, job, home);
+  if (home !== undefined && retriedBy === undefined) collectVolumesLater(cleanups, job, home);
   for (const cluster of record.clustersUsed) {
     // Processes leave only their logs, which stay.
-    if (!spec.volumes && world.clusters.catalog.capabilities(cluster).includes("processes")) continue;
-    if (cluster !== home || volumesOf !== id)
-      world.cleanups.add({ action: "collect", dueAtMs, cluster, job: id, objects });
+    if (!spec.volumes && catalog.capabilities(cluster).includes("processes")) continue;
+    if (cluster !== home || volumesOf !== id) cleanups.add({ action: "collect", dueAtMs, cluster, job: id, objects });
   }
 }
 
 /** The job's `ttl` counts from now. The pods of the job that made the volumes go with them. */
-export function collectVolumesLater(world: World, job: StoredJob, cluster: string): void {
+export function collectVolumesLater(cleanups: Cleanups, job: StoredJob, cluster: string): void {
   const { id, name, attempt, state, volumesOf = id } = job.record;
   const { spec } = job.definition;
   const { ttl = defaultTtl(job) } = spec;
   const message = `removed ${list(madeVolumes(spec))} from ${cluster}, after its ttl of ${ttl}`;
-  const event = {
-    kind: "Job",
-    name,
-    job: id,
-    attempt,
-    event: "VolumesRemoved",
-    state,
-    reason: "Ttl",
-    message,
-  } as const;
-  world.cleanups.add({
-    action: "collect",
-    dueAtMs: world.clock.now() + parseDuration(ttl),
-    cluster,
-    job: volumesOf,
-    event,
-  });
+  const event = { name, job: id, attempt, event: "VolumesRemoved", state, reason: "Ttl", message };
+  const dueAtMs = cleanups.dueIn(parseDuration(ttl));
+  cleanups.add({ action: "collect", dueAtMs, cluster, job: volumesOf, event: { kind: "Job", ...event } });
 }
 
 function defaultTtl({ record: { state }, definition: { spec } }: StoredJob): string {

@@ -1,31 +1,29 @@
 import { formatDuration, parseDuration } from "../../model/duration.ts";
-import type { World } from "../world.ts";
-import { type LiveJob, taskName } from "./live-job.ts";
-import { moveJob } from "./moves.ts";
-import { failJob, stopTask } from "./stopping.ts";
+import type { Scheduler } from "../../scheduler/scheduler.ts";
+import type { IsDue } from "./hooks.ts";
+import type { LiveJob } from "./live-job.ts";
+import { taskName } from "./live-task.ts";
+import { failJob } from "./transitions.ts";
 
 const SOFT_GANG_TIMEOUT = "15m";
 export const PENDING_TTL = "5m";
 
-/** Whether a time has come. If it has not, the job is looked at again when it does. */
-export type IsDue = (atMs: number) => boolean;
-
-export function checkGangTimeout(world: World, job: LiveJob, isDue: IsDue): void {
+export function checkGangTimeout(scheduler: Scheduler, job: LiveJob, isDue: IsDue): void {
   const { record, spec } = job;
   const timeout = spec.gangTimeout ?? (spec.gang === "soft" ? SOFT_GANG_TIMEOUT : undefined);
   if (timeout === undefined || record.loose || !isDue((record.acceptedAtMs ?? 0) + parseDuration(timeout))) return;
-  const cause = world.scheduler.explain(job.id)?.message ?? record.message;
+  const cause = scheduler.explain(job.id)?.message ?? record.message;
   const message = `it could not start whole within ${timeout} (${cause})`;
   if (spec.gang === "hard") {
-    failJob(world, job, { reason: "GangTimeout", message });
+    failJob(job, { reason: "GangTimeout", message });
   } else {
-    record.loose = true;
-    moveJob(world, job, "Resume", { reason: "GangTimeout", message: `${message}, so its tasks may start one by one` });
+    job.update({ loose: true });
+    job.transition("Resume", { reason: "GangTimeout", message: `${message}, so its tasks may start one by one` });
   }
 }
 
 /** Unless it `isForAll`, each task has the limit to itself. */
-export function checkTimeLimit(world: World, job: LiveJob, isDue: IsDue, isForAll = !job.isArray): void {
+export function checkTimeLimit(job: LiveJob, isDue: IsDue, isForAll = !job.isArray): void {
   // A limit in a backup may have been raised since.
   if (job.spec.timeLimit === undefined || job.record.restored) return;
   const limitMs = parseDuration(job.spec.timeLimit);
@@ -35,18 +33,18 @@ export function checkTimeLimit(world: World, job: LiveJob, isDue: IsDue, isForAl
   if (isForAll && !isOver(job.record.attemptStartedAtMs)) return;
   for (const task of job.tasks) {
     const { state, startedAtMs } = task.record;
-    if (state === "Bound" && (isForAll || isOver(startedAtMs))) stopTask(world, task, "TimeLimit", message);
+    if (state === "Bound" && (isForAll || isOver(startedAtMs))) task.stop("TimeLimit", message);
   }
-  if (isForAll) failJob(world, job, { reason: "TimeLimit", message });
+  if (isForAll) failJob(job, { reason: "TimeLimit", message });
 }
 
-export function checkStuckTasks(world: World, job: LiveJob, isDue: IsDue): void {
+export function checkStuckTasks(job: LiveJob, isDue: IsDue): void {
   const { pendingTtl = PENDING_TTL } = job.spec;
   for (const task of job.tasks) {
     const { state, stuckSinceMs, reason, message } = task.record;
     if (state !== "Bound" || stuckSinceMs === undefined || !isDue(stuckSinceMs + parseDuration(pendingTtl))) continue;
     const why = `it did not start within ${pendingTtl}: ${reason}: ${message}`;
-    stopTask(world, task, "StuckContainer", why);
-    failJob(world, job, { reason: "StuckContainer", message: `${taskName(task.record)}: ${why}` });
+    task.stop("StuckContainer", why);
+    failJob(job, { reason: "StuckContainer", message: `${taskName(task.record)}: ${why}` });
   }
 }

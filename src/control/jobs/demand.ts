@@ -1,31 +1,28 @@
-import type { Demand, Shape } from "../../scheduler/types.ts";
-import { isHeldBack } from "../workloads/joint/part.ts";
-import { mayRunOn, objectShapesOn } from "../workloads/object/workload.ts";
-import type { World } from "../world.ts";
+import type { Demand, Reason, Shape } from "../../scheduler/types.ts";
+import type { Clusters, LiveCluster } from "../clusters/index.ts";
 import { groupSpecOf } from "./launch.ts";
 import type { LiveJob } from "./live-job.ts";
-import { termsOf } from "./terms.ts";
+import { gpuModelsOf } from "./shapes.ts";
 
-/** What the job would ask of the scheduler now. `whole` says whether its gang has yet to start together. */
-export function demandOf(world: World, job: LiveJob, whole: boolean): Demand {
+/** What the job would request of the scheduler now. `whole` says whether its gang has yet to start together. */
+export function demandOf(clusters: Clusters, job: LiveJob, whole = isWholeGang(job)): Demand {
   const waiting = job.shapes.map((_, at) => job.unmade(at));
   for (const { record, group } of job.tasks) {
     if (record.state === "Scheduling") waiting[group] = (waiting[group] ?? 0) + 1;
   }
-  const clusters = candidates(world, job);
-  const special = clusters.filter((cluster) => shapesOn(world, job, cluster) !== job.shapes);
+  const names = candidates(clusters, job);
+  const shapesIn = (name: string): readonly Shape[] => shapesOn(job, clusters.get(name));
+  const special = names.filter((name) => shapesIn(name) !== job.shapes);
   // Not a spread, which is several times slower for an object that then gains fields.
-  return Object.assign(termsOf(job), {
+  return Object.assign(job.terms, {
     parallelism: job.spec.parallelism,
     topology: job.spec.topology,
-    clusters,
+    clusters: names,
     groups: job.shapes.map((shape, at) => ({
       shape,
       shapeOn:
-        special[0] === undefined
-          ? undefined
-          : new Map(special.map((cluster) => [cluster, shapesOn(world, job, cluster)[at] ?? shape])),
-      gpuModels: job.gpuModels(at),
+        special[0] === undefined ? undefined : new Map(special.map((name) => [name, shapesIn(name)[at] ?? shape])),
+      gpuModels: gpuModelsOf(job.group(at)),
       waiting: waiting[at] ?? 0,
       together: whole ? job.minimum(at) : 0,
     })),
@@ -36,32 +33,33 @@ export function isWholeGang(job: LiveJob): boolean {
   return job.state === "Accepted" && !job.isArray && !job.record.loose;
 }
 
-export function updateDemand(world: World, job: LiveJob): void {
-  const { state, notBeforeMs, restored } = job.record;
-  if ((state === "Running" || state === "Accepted") && notBeforeMs === undefined && !restored && !isHeldBack(job)) {
-    world.scheduler.setDemand(demandOf(world, job, isWholeGang(job)));
-  } else {
-    world.scaleUp.end(job);
-    world.scheduler.withdraw(job.id);
-  }
-}
-
 /** What each group needs on a cluster, once its template, claims and admission are counted. */
-export function shapesOn(world: World, job: LiveJob, cluster: string): readonly Shape[] {
-  const executor = world.clusters.link(cluster)?.executor;
-  if (!executor?.needs) return job.shapes;
+export function shapesOn(job: LiveJob, cluster: LiveCluster | undefined): readonly Shape[] {
+  const executor = cluster?.executor;
+  if (!cluster || !executor?.needs) return job.shapes;
   const shapes =
-    job.shapesOn.get(cluster) ??
-    objectShapesOn(world, job, cluster) ??
+    job.shapesOn.get(cluster.name) ??
+    job.workload.shapesOn?.(job, executor) ??
     job.shapes.map((shape, at) => executor.needs?.(groupSpecOf(job, at)) ?? shape);
-  job.shapesOn.set(cluster, shapes);
+  job.shapesOn.set(cluster.name, shapes);
   return shapes;
 }
 
+/** Why the named clusters do not serve the job's kind of object. It waits, since a CRD may be installed at any time. */
+export function whyNotServed(clusters: Clusters, job: LiveJob, names: readonly string[]): Reason | undefined {
+  const causes = names.flatMap((name) => {
+    // Nothing is known of a cluster that is out of contact, so it may serve the kind.
+    const executor = clusters.get(name)?.executor;
+    const why = executor && job.workload.whyNotOn?.(job, executor);
+    return why === undefined ? [] : [`${name} ${why}`];
+  });
+  return causes.length > 0 ? { reason: "KindNotServed", message: causes.join("; ") } : undefined;
+}
+
 /** Best first. A cluster that has refused the job goes last, so that it cannot keep it from another. */
-function candidates(world: World, job: LiveJob): string[] {
+function candidates(clusters: Clusters, job: LiveJob): string[] {
   const { cluster, refusedBy } = job.record;
   if (cluster !== undefined) return [cluster];
-  const allowed = world.clusters.catalog.clustersFor(job.definition).filter((each) => mayRunOn(world, job, each));
+  const allowed = clusters.catalog.clustersFor(job.definition).filter((name) => !whyNotServed(clusters, job, [name]));
   return refusedBy ? allowed.sort((a, b) => refusedBy.indexOf(a) - refusedBy.indexOf(b)) : allowed;
 }

@@ -1,150 +1,77 @@
-import type { Preparation } from "../../executors/contract.ts";
-import type { AnyExecutor } from "../../executors/pods.ts";
-import { messageOf } from "../../model/errors.ts";
-import { Controller } from "../../runtime/controller.ts";
-import { finishPreparing, giveRoomBack, tasksToPrepare } from "../workloads/batch/starting.ts";
-import { runErrand } from "../workloads/pods/owners/operations.ts";
-import { markBound, markUnbound } from "../workloads/pods/pod-task.ts";
-import { asMember } from "../workloads/swarm/launch.ts";
-import type { World } from "../world.ts";
+import type { HeldLaunch } from "../../executors/pods.ts";
+import { decryptCaller } from "../../store/callers.ts";
+import type { Clusters, Connection, Operation } from "../clusters/index.ts";
+import type { Kernel } from "../kernel/index.ts";
 import { launchOf } from "./launch.ts";
-import { type LiveTask, refOf } from "./live-job.ts";
-import { saveTask } from "./moves.ts";
-import { stopTask } from "./stopping.ts";
+import type { LiveTask } from "./live-job.ts";
+import { refOf } from "./live-task.ts";
 
-const RETRY = { firstMs: 250, longestMs: 30_000 };
 const STRAY_GRACE_MS = 30_000;
 
-/** Carries out stored decisions through one connection to a cluster. Each controller's key is an id. */
-export class Dispatcher {
-  readonly tasks: Controller<string>;
-  readonly gangs: Controller<string>;
-  readonly binds: Controller<string>;
-  readonly cleanups: Controller<string>;
-  readonly objects: Controller<string>;
-  readonly #preparing = new Set<string>();
-  readonly #strays = new Set<string>();
-  #isStopped = false;
+/** Has executors start and stop tasks, once the state that calls for it is stored. */
+export class Dispatcher implements Operation {
+  readonly workers = 128;
 
   constructor(
-    private readonly world: World,
-    private readonly cluster: string,
-    private readonly executor: AnyExecutor,
-  ) {
-    const { clock, confirmLead } = world;
-    const controller = (workers: number, act: (id: string) => Promise<void>): Controller<string> => {
-      const reconcile = confirmLead ? (id: string) => confirmLead().then(() => act(id)) : act;
-      return new Controller({ clock, backoff: RETRY, workers, reconcile, onError: this.#onError });
-    };
-    this.tasks = controller(128, (id) => this.#carryOut(id));
-    this.gangs = controller(32, (id) => this.#prepare(id));
-    this.binds = controller(128, (id) => this.#bind(id));
-    this.cleanups = controller(4, (id) => this.#cleanUp(id));
-    this.objects = controller(16, async (id) => {
-      if (executor.objects) await runErrand(world, executor.objects, id, () => !this.#isStopped);
-    });
+    private readonly deps: Pick<Kernel, "committer" | "keyring" | "meters"> & { readonly clusters: Clusters },
+    private readonly tasks: ReadonlyMap<string, LiveTask>,
+  ) {}
+
+  dispatch({ record: { cluster, id } }: LiveTask): void {
+    this.deps.clusters.afterCommit(cluster, this, id);
   }
 
   /** A task runs that was given up by force, or whose end was reported before its start. */
-  stopStray(taskId: string): void {
-    this.#strays.add(taskId);
-    this.world.ledger.afterCommit(() => this.tasks.add(taskId));
+  stopStray(connection: Connection | undefined, id: string): void {
+    if (!connection) return;
+    connection.strays.add(id);
+    this.deps.committer.afterCommit(() => connection.enqueue(this, id));
   }
 
-  forget(taskId: string): void {
-    this.#strays.delete(taskId);
-    this.world.ledger.afterCommit(() => {
+  /** Once the task's end is stored, its executor need not remember it. */
+  forget(connection: Connection, id: string): void {
+    connection.strays.delete(id);
+    this.deps.committer.afterCommit(() => {
       try {
-        if (!this.#isStopped) this.executor.forget?.(taskId);
+        if (!connection.isClosed) connection.executor.forget?.(id);
       } catch (error) {
-        this.#onError(taskId, error);
+        connection.warn(id, error);
       }
     });
   }
 
-  stop(): void {
-    this.#isStopped = true;
-    for (const controller of [this.tasks, this.gangs, this.binds, this.cleanups, this.objects]) controller.stop();
+  isStoredOn({ cluster }: Connection, { record, lastEventId }: LiveTask): boolean {
+    return record.cluster === cluster && lastEventId <= this.deps.committer.storedEventId;
   }
 
-  async #carryOut(id: string): Promise<void> {
-    if (this.#strays.has(id)) return this.executor.stop({ id, jobId: id.slice(0, id.indexOf("-")) }, STRAY_GRACE_MS);
-    const task = this.world.jobs.tasks.get(id);
-    // In each of these cases the key comes again: after the commit, or after preparing.
-    if (!task || !this.#isStoredHere(task) || this.#preparing.has(task.job.id)) return;
-    const { state, startedAtMs, pod, node } = task.record;
-    if (pod && task.record.reason === "Preempted")
-      await this.executor.showPreempted?.(pod.id, task.record.message ?? "");
+  /** What an executor needs to run a task that has a node. */
+  launchOf(task: LiveTask): HeldLaunch {
+    const { job, record } = task;
+    const caller = job.workload.callerOf?.(task) ?? job.definition.caller;
+    const isUsed = caller && this.deps.clusters.catalog.capabilities(record.cluster ?? "").includes("processes");
+    const launch = launchOf(task, isUsed ? decryptCaller(this.deps.keyring, caller) : undefined);
+    return job.workload.launch?.(task, launch) ?? launch;
+  }
+
+  async run(id: string, connection: Connection): Promise<void> {
+    const { executor, cluster, strays, preparing } = connection;
+    if (strays.has(id)) return executor.stop({ id, jobId: id.slice(0, id.indexOf("-")) }, STRAY_GRACE_MS);
+    const task = this.tasks.get(id);
+    // In each of these cases the id comes again: after the commit, or after preparing.
+    if (!task || !this.isStoredOn(connection, task) || preparing.has(task.job.id)) return;
+    const { state, startedAtMs, pod, node, reason, message = "" } = task.record;
+    if (pod && reason === "Preempted") await executor.showPreempted?.(pod.id, message);
     const isToStop = state === "Killing" || task.record.commandExitCode !== undefined;
-    if (isToStop) return this.executor.stop(refOf(task.record), task.job.gracePeriodMs);
+    if (isToStop) return executor.stop(refOf(task.record), task.job.gracePeriodMs);
     if (state !== "Bound" || startedAtMs !== undefined || pod) return;
-    if (!this.#hasNode(task)) return stopTask(this.world, task, "Evicted", `its node, ${node}, is gone`);
+    if (!task.node) return task.stop("Evicted", `its node, ${node}, is gone`);
     const askedAt = performance.now();
-    await this.executor.start(asMember(this.world, task, launchOf(this.world, task)));
-    this.world.meters?.bind(this.cluster, performance.now() - askedAt);
+    await executor.start(this.launchOf(task));
+    this.deps.meters?.bind(cluster, performance.now() - askedAt);
   }
 
-  async #bind(id: string): Promise<void> {
-    const task = this.world.jobs.tasks.get(id);
-    if (task?.record.state !== "Allocated") return;
-    if (!this.#hasNode(task)) return markUnbound(this.world, task);
-    const askedAt = performance.now();
-    try {
-      await this.executor.bind?.(refOf(task.record).id, task.record.node ?? "");
-    } catch (error) {
-      if (!this.#isStopped) markUnbound(this.world, task, messageOf(error));
-      return;
-    }
-    this.world.meters?.bind(this.cluster, performance.now() - askedAt);
-    if (!this.#isStopped) markBound(this.world, task);
+  failed(id: string, message: string): void {
+    const task = this.tasks.get(id);
+    if (task?.state === "Bound") task.update({ reason: "NotStarted", message });
   }
-
-  #hasNode({ record: { node = "" } }: LiveTask): boolean {
-    return this.world.clusters.link(this.cluster)?.nodes.known.has(node) ?? false;
-  }
-
-  async #prepare(id: string): Promise<void> {
-    const job = this.world.jobs.get(id);
-    const tasks = job?.state === "Reserving" ? tasksToPrepare(job) : [];
-    if (!job || tasks.length === 0 || !tasks.every((task) => this.#isStoredHere(task))) return;
-    const { attempt } = job.record;
-    this.#preparing.add(id);
-    let outcome: Preparation | { type: "changed" } | string;
-    try {
-      outcome = (await this.executor.prepare?.(tasks.map((task) => launchOf(this.world, task)))) ?? { type: "ready" };
-    } catch (error) {
-      outcome = messageOf(error);
-    }
-    this.#preparing.delete(id);
-    if (this.#isStopped) return;
-    job.shapesOn.delete(this.cluster);
-    // Meanwhile the gang may have been stopped, or may even have started over.
-    const isOutdated = job.state !== "Reserving" || job.record.attempt !== attempt;
-    if (isOutdated) for (const task of job.tasks) this.world.clusters.dispatch(task);
-    else if (typeof outcome === "string") giveRoomBack(this.world, job, outcome);
-    else if (outcome.type === "changed") giveRoomBack(this.world, job);
-    else finishPreparing(this.world, job, outcome);
-  }
-
-  async #cleanUp(job: string): Promise<void> {
-    const cleanup = this.world.cleanups.due(this.cluster, job);
-    if (!cleanup) return;
-    const { action, objects } = cleanup;
-    if (objects) await this.executor.objects?.remove(job, objects);
-    if (!objects || action === "purge") await this.executor[action]?.(job);
-    if (!this.#isStopped) this.world.cleanups.finish(cleanup);
-  }
-
-  #isStoredHere({ record, lastEventId }: LiveTask): boolean {
-    return record.cluster === this.cluster && lastEventId <= this.world.ledger.storedEventId;
-  }
-
-  readonly #onError = (id: string, error: unknown): void => {
-    const message = messageOf(error);
-    this.world.log.warn({ cluster: this.cluster, id, cause: message }, "an executor failed, and will be asked again");
-    const task = this.world.jobs.tasks.get(id);
-    if (task?.record.state !== "Bound") return;
-    Object.assign(task.record, { reason: "NotStarted", message });
-    saveTask(this.world, task);
-  };
 }

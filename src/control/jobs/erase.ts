@@ -1,71 +1,73 @@
-// Deleting a job that has ended. A retry goes on with the volumes and the succeeded tasks of the jobs before it, so
-// those stay until the retry is deleted too.
 import type { JobRecord, Remains, StoredJob } from "../../store/records.ts";
-import type { World } from "../world.ts";
+import type { Cleanups } from "../clusters/index.ts";
+import type { Kernel } from "../kernel/index.ts";
 import { collectVolumesLater } from "./collection.ts";
-import { jobById } from "./lookup.ts";
+import type { Jobs } from "./jobs.ts";
+import type { JobLookup } from "./lookup.ts";
+
+interface EraserDeps extends Pick<Kernel, "committer" | "history"> {
+  readonly jobs: Jobs;
+  readonly lookup: JobLookup;
+  readonly cleanups: Cleanups;
+}
 
 /**
- * The caller must hold `world.jobs.lockEnded`, have read the record under it, and if the job has a retry, keep it
- * until the change is stored. Answers with what the job's clusters are to remove.
+ * Deletes jobs that have ended. A retry goes on with the volumes and the succeeded tasks of the jobs before it, so
+ * those stay until the retry is deleted too.
  */
-export async function eraseEnded(world: World, record: JobRecord): Promise<readonly Remains[]> {
-  const { ledger, jobs } = world;
-  const { id, retriedBy, volumesOf } = record;
-  const earlier = await jobsBefore(world, record);
-  const retry = retriedBy === undefined ? undefined : (await jobById(world, retriedBy))?.record;
-  if (!retry || jobs.erasing.has(retry.id)) {
-    giveVolumesBack(world, record, earlier);
-    return erase(world, record);
+export class Eraser {
+  constructor(private readonly deps: EraserDeps) {}
+
+  /**
+   * The caller must hold `jobs.lockEnded`, have read the record under it, and if the job has a retry, keep the lock
+   * until the change is stored. Answers with what the job's clusters are to remove.
+   */
+  async eraseEnded(record: JobRecord): Promise<readonly Remains[]> {
+    const { committer, jobs, lookup } = this.deps;
+    const { id, retriedBy, volumesOf } = record;
+    const earlier = await this.jobsBefore(record);
+    const retry = retriedBy === undefined ? undefined : (await lookup.byId(retriedBy))?.record;
+    if (!retry || jobs.erasing.has(retry.id)) {
+      return this.erase(this.giveVolumesBack(record, earlier) ? { ...record, volumesOf: undefined } : record);
+    }
+    for (const before of earlier) jobs.amend(before.record, { retriedBy });
+    const isUsed = ({ job }: Remains): boolean => job === retry.volumesOf || (retry.continues?.includes(job) ?? false);
+    const remains = remainsOf(record);
+    jobs.amend(retry, { keeps: [...(retry.keeps ?? []), ...remains.filter(isUsed)] });
+    if (retry.continues) committer.changes.inheritedTasks.push({ from: id, to: retry.id });
+    const unused = remains.filter((each) => !isUsed(each));
+    return this.erase(volumesOf === retry.volumesOf ? { ...record, volumesOf: undefined } : record, unused);
   }
 
-  for (const { record: before } of earlier) {
-    ledger.changes.jobs.set(before.id, { ...before, retriedBy });
+  /** The jobs whose retry this one is: the one that it was made from, or if that has been deleted, one before. */
+  async jobsBefore({ id, retryOf, continues = [], volumesOf }: JobRecord): Promise<StoredJob[]> {
+    const earlier = await this.deps.history.jobsById([...new Set([retryOf ?? [], continues, volumesOf ?? []].flat())]);
+    return earlier.filter(({ record }) => record.retriedBy === id && !this.deps.jobs.erasing.has(record.id));
   }
-  const isUsed = ({ job }: Remains): boolean => job === retry.volumesOf || (retry.continues?.includes(job) ?? false);
-  const remains = remainsOf(record);
-  retry.keeps = [...(retry.keeps ?? []), ...remains.filter(isUsed)];
-  ledger.changes.jobs.set(retry.id, retry);
-  if (retry.continues) ledger.changes.inheritedTasks.push({ from: id, to: retry.id });
-  const handedOn = volumesOf === retry.volumesOf ? { ...record, volumesOf: undefined } : record;
-  return erase(
-    world,
-    handedOn,
-    remains.filter((each) => !isUsed(each)),
-  );
-}
 
-/** Those whose retry the job is: the one that it was made from, or if that has been deleted, one before. */
-export async function jobsBefore({ history, jobs }: World, record: JobRecord): Promise<StoredJob[]> {
-  const { id, retryOf, continues = [], volumesOf } = record;
-  const earlier = await history.jobsById([...new Set([retryOf ?? [], continues, volumesOf ?? []].flat())]);
-  return earlier.filter(({ record }) => record.retriedBy === id && !jobs.erasing.has(record.id));
-}
-
-/** A retry that is deleted leaves its volumes to the job that it had them from, which can then be retried again. */
-export function giveVolumesBack(world: World, record: JobRecord, earlier: readonly StoredJob[]): void {
-  const { volumesOf, cluster = "", finishedAtMs } = record;
-  const before = earlier.find(({ record }) => (record.volumesOf ?? record.id) === volumesOf);
-  if (volumesOf === undefined || !before) return;
-  if (finishedAtMs === undefined || world.cleanups.isAhead(cluster, volumesOf))
-    collectVolumesLater(world, before, cluster);
-  record.volumesOf = undefined;
-}
-
-/** For a job that no retry continues. What clusters have of it is found by its id, so a namesake is never touched. */
-export function erase(world: World, record: JobRecord, remains = remainsOf(record)): readonly Remains[] {
-  const { id, name, cluster, volumesOf, objects } = record;
-  world.ledger.changes.jobs.set(id, undefined);
-  world.jobs.erasing.add(id);
-  world.ledger.afterCommit(() => world.jobs.erasing.delete(id));
-  world.ledger.record({ kind: "Job", name, job: id, event: "Deleted" });
-  if (volumesOf !== undefined && cluster !== undefined && !remains.some(({ job }) => job === volumesOf)) {
-    world.cleanups.add({ cluster, job: volumesOf, action: "collect", dueAtMs: 0 });
+  /** A deleted retry leaves its volumes to the job that it had them from, which can then be retried again. */
+  giveVolumesBack({ volumesOf, cluster = "", finishedAtMs }: JobRecord, earlier: readonly StoredJob[]): boolean {
+    const { cleanups } = this.deps;
+    const before = earlier.find(({ record }) => (record.volumesOf ?? record.id) === volumesOf);
+    if (volumesOf === undefined || !before) return false;
+    if (finishedAtMs === undefined || cleanups.isAhead(cluster, volumesOf))
+      collectVolumesLater(cleanups, before, cluster);
+    return true;
   }
-  for (const { job, clusters } of remains) {
-    for (const cluster of clusters) world.cleanups.add({ cluster, job, action: "purge", dueAtMs: 0, objects });
+
+  /** Deletes a job that no retry continues. Clusters find what they have of it by its id, so a namesake is safe. */
+  erase(record: JobRecord, remains = remainsOf(record)): readonly Remains[] {
+    const { jobs, cleanups } = this.deps;
+    const { cluster, volumesOf, objects } = record;
+    jobs.erase(record);
+    if (volumesOf !== undefined && cluster !== undefined && !remains.some(({ job }) => job === volumesOf)) {
+      cleanups.add({ cluster, job: volumesOf, action: "collect", dueAtMs: 0 });
+    }
+    for (const { job, clusters } of remains) {
+      for (const cluster of clusters) cleanups.add({ cluster, job, action: "purge", dueAtMs: 0, objects });
+    }
+    return remains;
   }
-  return remains;
 }
 
 export function remainsOf({ id, clustersUsed, keeps = [] }: JobRecord): Remains[] {

@@ -1,6 +1,5 @@
 import type { Dependency } from "../../model/schemas/job.ts";
 import type { JobDefinition, JobRecord } from "../../store/records.ts";
-import type { World } from "../world.ts";
 
 /** A job that has passed every check. */
 export interface PlannedJob extends Pick<JobRecord, "retryOf" | "continues" | "volumesOf" | "cluster"> {
@@ -11,17 +10,17 @@ export interface PlannedJob extends Pick<JobRecord, "retryOf" | "continues" | "v
   readonly awaiting: readonly Dependency[];
 }
 
-export function firstRecord(world: World, plan: PlannedJob): JobRecord {
+export function firstRecord(plan: PlannedJob, arrival: number, createdAtMs: number): JobRecord {
   const { id, name, owner, definition, awaiting, retryOf, continues, volumesOf, cluster } = plan;
   const { queue, groups } = definition.spec;
   const done = definition.succeeded?.flat().reduce((sum, [first, last]) => sum + last - first + 1, 0);
   return {
     id,
-    arrival: world.ledger.nextEventId,
+    arrival,
     name,
     owner,
     queue,
-    createdAtMs: world.clock.now(),
+    createdAtMs,
     retryOf,
     continues,
     volumesOf,

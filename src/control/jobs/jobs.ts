@@ -1,32 +1,62 @@
 import { Alarms } from "../../runtime/alarms.ts";
-import type { Clock } from "../../runtime/clock.ts";
 import { KeyedLock } from "../../runtime/keyed-lock.ts";
 import type { Hold } from "../../scheduler/types.ts";
-import type { Ledger } from "../kernel/committer.ts";
-import type { LiveJob, LiveTask } from "./live-job.ts";
+import type { JobRecord, StoredJob, TaskRecord } from "../../store/records.ts";
+import type { Clusters, LiveCluster } from "../clusters/index.ts";
+import type { Kernel } from "../kernel/index.ts";
+import { Dispatcher } from "./dispatcher.ts";
+import { firstRecord, type PlannedJob } from "./first-record.ts";
+import type { JobContext, LiveJob, LiveTask } from "./live-job.ts";
+import { Workloads } from "./workload.ts";
 
 export const JOBS_TO_A_TURN = 1000;
 
-/** The jobs that have not ended, and which of them need another look. */
-export class LiveJobs {
+interface JobsDeps extends Pick<Kernel, "clock" | "committer" | "scheduler" | "keyring" | "meters"> {
+  readonly clusters: Clusters;
+  readonly newJobId: () => string;
+}
+
+/** The jobs that have not ended, and which of them are to be reconciled. */
+export class Jobs {
+  readonly workloads = new Workloads();
   readonly tasks = new Map<string, LiveTask>();
-  readonly byHold = new WeakMap<Hold, LiveTask>();
-  /** Jobs whose deletion is not stored yet. To write one's record meanwhile would bring it back. */
+  readonly byAllocation = new WeakMap<Hold, LiveTask>();
+  /** The ids of jobs whose deletion is not stored yet. To write one's record meanwhile would bring it back. */
   readonly erasing = new Set<string>();
   readonly alarms: Alarms<LiveJob>;
+  readonly dispatcher: Dispatcher;
+  readonly #context: JobContext;
   readonly #jobs = new Map<string, LiveJob>();
   readonly #touched = new Set<LiveJob>();
   readonly #dependents = new Map<string, Set<LiveJob>>();
   readonly #countByQueue = new Map<string, number>();
   readonly #ended = new KeyedLock();
-  /** Oldest last. */
+  /** The jobs that `touchAll` has yet to reach, oldest last. */
   #toTouch: LiveJob[] = [];
 
-  constructor(
-    clock: Clock,
-    private readonly ledger: Ledger,
-  ) {
-    this.alarms = new Alarms(clock, (job) => this.touch(job));
+  constructor(private readonly deps: JobsDeps) {
+    const { committer } = deps;
+    this.alarms = new Alarms(deps.clock, (job) => job.touch());
+    this.dispatcher = new Dispatcher(deps, this.tasks);
+    // A draft, or a job that has left memory, must never be written or reconciled.
+    const isLive = (job: LiveJob): boolean => this.#jobs.get(job.id) === job && !this.erasing.has(job.id);
+    this.#context = {
+      ...deps,
+      tasks: this.tasks,
+      byAllocation: this.byAllocation,
+      workloadOf: (job) => this.workloads.of(job),
+      dispatch: (task) => this.dispatcher.dispatch(task),
+      save: (job) => isLive(job) && committer.changes.jobs.set(job.id, job.record),
+      touch: (job, withinMs) => {
+        if (isLive(job)) this.#touched.add(job);
+        committer.wake(withinMs);
+      },
+      taskChanged: (task, withinMs) => {
+        task.job.workload.taskChanged?.(task);
+        task.job.touch(withinMs);
+      },
+      taskDropped: (task) => task.job.tasks.delete(task) && this.tasks.delete(task.record.id),
+    };
   }
 
   get size(): number {
@@ -37,88 +67,116 @@ export class LiveJobs {
     return this.#jobs.get(id);
   }
 
+  /** In order of arrival. */
   all(): Iterable<LiveJob> {
     return this.#jobs.values();
   }
 
-  /** The records of jobs that have ended are not in memory, so whatever reads one to change it takes its turn here. */
-  lockEnded<Result>(work: () => Promise<Result>): Promise<Result> {
-    return this.#ended.run("", work);
+  on(cluster: string): LiveJob[] {
+    return [...this.all()].filter(({ record }) => record.cluster === cluster && record.finishedAtMs === undefined);
+  }
+
+  taskOn({ name }: LiveCluster, id: string): LiveTask | undefined {
+    const task = this.tasks.get(id);
+    return task?.allocation?.cluster === name ? task : undefined;
   }
 
   countIn(queue: string): number {
     return this.#countByQueue.get(queue) ?? 0;
   }
 
-  /** The jobs whose `after` waits for this one. */
-  dependentsOf(id: string): Iterable<LiveJob> {
-    return this.#dependents.get(id) ?? [];
+  newId(): string {
+    return this.deps.newJobId();
   }
 
-  /** The same, which wait for it no longer. */
-  takeDependentsOf(id: string): Iterable<LiveJob> {
-    const dependents = this.dependentsOf(id);
-    this.#dependents.delete(id);
-    return dependents;
+  /** A job that is not live, for asking what would become of it. */
+  draft(plan: PlannedJob, record = firstRecord(plan, this.deps.committer.nextEventId, this.deps.clock.now())): LiveJob {
+    return this.workloads.open(this.#context, { record, definition: plan.definition });
   }
 
-  add(job: LiveJob): void {
-    this.#jobs.set(job.id, job);
-    this.#countByQueue.set(job.record.queue, this.countIn(job.record.queue) + 1);
-    for (const { job: id } of job.record.awaiting) {
-      this.#dependents.set(id, (this.#dependents.get(id) ?? new Set<LiveJob>()).add(job));
+  create(plan: PlannedJob): LiveJob {
+    const job = this.#add(this.draft(plan));
+    this.deps.committer.changes.definitions.set(job.id, job.definition);
+    job.note("Created");
+    return job;
+  }
+
+  /** Usage is never stored: it is counted again from the tasks that have a node. */
+  load(stored: StoredJob, tasks: readonly TaskRecord[]): void {
+    const job = this.#add(this.workloads.open(this.#context, stored));
+    for (const record of tasks.filter(({ party }) => party === undefined)) {
+      const task = job.trackTask(record);
+      const shape = job.shapes[task.group];
+      if (record.node !== undefined && shape) task.chargeOn(record.node, shape);
     }
-    this.touch(job);
   }
 
-  /** The same job goes on as another class of thing, with the same record. It has no tasks, and waits for no other. */
-  replace(old: LiveJob, job: LiveJob): void {
-    this.alarms.set(old, undefined);
-    this.#touched.delete(old);
-    this.#jobs.set(job.id, job);
-    this.ledger.changes.definitions.set(job.id, job.definition);
-    this.touch(job);
-  }
-
-  /** It has ended. It can still be found until that is stored, so that it is always in one place or the other. */
+  /** A job that has ended can be found until that is stored, so that it is always in memory or in the store. */
   remove(job: LiveJob): void {
     const { queue, awaiting } = job.record;
     if (this.countIn(queue) > 1) this.#countByQueue.set(queue, this.countIn(queue) - 1);
     else this.#countByQueue.delete(queue);
     for (const { job: id } of awaiting) this.#dependents.get(id)?.delete(job);
-    this.#dependents.delete(job.id);
     this.alarms.set(job, undefined);
-    this.ledger.afterCommit(() => this.#jobs.delete(job.id));
+    this.deps.committer.afterCommit(() => this.#jobs.delete(job.id));
   }
 
-  touch(job: LiveJob, withinMs = 0): void {
-    this.#touched.add(job);
-    this.ledger.wake(withinMs);
+  /** The records of jobs that have ended are not in memory, so whatever reads one to `amend` it takes its turn here. */
+  lockEnded<Result>(work: () => Promise<Result>): Promise<Result> {
+    return this.#ended.run("", work);
   }
 
-  /** If they are many, it takes several turns, so that requests are answered in between. */
+  /** Changes the record of a job that may have left memory. */
+  amend(record: JobRecord, fields: Pick<JobRecord, "retriedBy" | "keeps">): void {
+    const job = this.get(record.id);
+    if (job) job.update(fields);
+    else this.deps.committer.changes.jobs.set(record.id, { ...record, ...fields });
+  }
+
+  /** Deletes a job that has ended from the store. */
+  erase({ id, name }: JobRecord): void {
+    const { committer } = this.deps;
+    committer.changes.jobs.set(id, undefined);
+    this.erasing.add(id);
+    committer.afterCommit(() => this.erasing.delete(id));
+    committer.record({ kind: "Job", name, job: id, event: "Deleted" });
+  }
+
+  /** Gives the jobs whose `after` waits for this one, and forgets that they do. */
+  takeDependentsOf(id: string): Iterable<LiveJob> {
+    const dependents = this.#dependents.get(id) ?? [];
+    this.#dependents.delete(id);
+    return dependents;
+  }
+
+  /** With many jobs this takes several turns, so that requests are answered in between. */
   touchAll(): void {
-    this.#toTouch = [...this.#jobs.values()].reverse();
+    this.#toTouch = [...this.all()].reverse();
     this.touchMore();
   }
 
   /** Goes on with `touchAll`. False if that is through. */
   touchMore(): boolean {
     const jobs = this.#toTouch.splice(-JOBS_TO_A_TURN).reverse();
-    for (const job of jobs) if (this.#jobs.get(job.id) === job) this.touch(job);
+    for (const job of jobs) job.touch();
     return jobs.length > 0;
   }
 
-  save(job: LiveJob, withinMs = 0): void {
-    this.ledger.changes.jobs.set(job.id, job.record);
-    this.touch(job, withinMs);
-  }
-
-  /** Also yields those that are touched meanwhile. */
+  /** Also yields the jobs that are touched meanwhile. */
   *takeTouched(): Generator<LiveJob> {
     for (const job of this.#touched) {
       this.#touched.delete(job);
       yield job;
     }
+  }
+
+  #add(job: LiveJob): LiveJob {
+    this.#jobs.set(job.id, job);
+    this.#countByQueue.set(job.record.queue, this.countIn(job.record.queue) + 1);
+    for (const { job: id } of job.record.awaiting) {
+      this.#dependents.set(id, (this.#dependents.get(id) ?? new Set<LiveJob>()).add(job));
+    }
+    job.touch();
+    return job;
   }
 }

@@ -1,14 +1,15 @@
 import type { GroupSpec } from "../../executors/contract.ts";
 import type { HeldLaunch } from "../../executors/pods.ts";
+import { type GangPlace, launcherVariables, type Variables } from "../../model/launcher-variables.ts";
 import { toAmounts } from "../../model/resources.ts";
+import type { Group } from "../../model/schemas/job.ts";
 import { inputVariable } from "../../model/schemas/party.ts";
 import { volumeVariable } from "../../model/schemas/volume.ts";
-import { decryptCaller } from "../../store/callers.ts";
-import { KEEP_ROOM } from "../workloads/batch/interactive.ts";
-import { swarmSpecOf } from "../workloads/swarm/launch.ts";
-import type { World } from "../world.ts";
-import { launcherVariables, type Variables } from "./launcher-variables.ts";
+import type { JobDefinition } from "../../store/records.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
+
+/** An interactive task only keeps its allocation. A container's first process ignores a signal that it has no trap for. */
+const IDLE = ["/bin/sh", "-c", "trap 'exit 0' TERM; while sleep 86400 & wait $!; do :; done; exit 1"];
 
 export function groupSpecOf(job: LiveJob, at: number): GroupSpec {
   const { name, resources, nodeSelector, image, command, env = {}, workingDir, podTemplate } = job.group(at);
@@ -21,7 +22,7 @@ export function groupSpecOf(job: LiveJob, at: number): GroupSpec {
     resources: job.shapes[at]?.resources ?? toAmounts(resources),
     nodeSelector,
     image,
-    command: job.spec.interactive ? KEEP_ROOM : command,
+    command: job.spec.interactive ? IDLE : command,
     workingDir,
     gracePeriodMs: job.gracePeriodMs,
     namespace: job.definition.namespace,
@@ -30,14 +31,14 @@ export function groupSpecOf(job: LiveJob, at: number): GroupSpec {
     volumesOf: job.record.volumesOf,
     podTemplate,
     mayGrow: job.mayGrow || undefined,
-    swarm: swarmSpecOf(job, at),
+    ...job.workload.groupSpec?.(job, at),
   };
 }
 
-/** What an executor needs to run a task that has a node. */
-export function launchOf(world: World, task: LiveTask): HeldLaunch {
-  const { job, hold, record } = task;
-  if (!hold) throw new Error(`task ${record.id} is ${record.state}, and has no node`);
+export function launchOf(task: LiveTask, caller: HeldLaunch["caller"]): HeldLaunch {
+  const { job, allocation, record } = task;
+  const wider = job.workload.widerGang?.(job);
+  if (!allocation) throw new Error(`task ${record.id} is ${record.state}, and has no node`);
   const { id, group, index, attempt } = record;
   const written = Object.entries(job.group(task.group).env ?? {});
   const plain = Object.fromEntries(
@@ -49,34 +50,37 @@ export function launchOf(world: World, task: LiveTask): HeldLaunch {
     id,
     index,
     attempt,
-    node: hold.node,
-    gpus: hold.gpus,
-    held: hold.shape,
+    node: allocation.node,
+    gpus: allocation.gpus,
+    held: allocation.shape,
     rendezvous: job.record.rendezvous,
-    caller: callerOf(world, task),
+    caller,
     env: {
-      ...launcherVariables(task, plain),
+      ...launcherVariables(allocation.shape.resources, job.isArray ? undefined : placeOf(task), plain),
       ...plain,
       ...Object.fromEntries(volumes ?? []),
-      ...inputVariables(task),
+      ...inputVariables(task, wider?.locations ?? job.definition.locations),
       MUSTER_JOB_ID: job.id,
       MUSTER_JOB_NAME: job.record.name,
       MUSTER_GROUP: group,
       MUSTER_INDEX: `${index}`,
-      MUSTER_ATTEMPT: `${job.record.part?.run ?? attempt}`,
+      MUSTER_ATTEMPT: `${wider?.attempt ?? attempt}`,
     },
   };
 }
 
-function callerOf({ clusters, keyring }: World, { job, group, record }: LiveTask): HeldLaunch["caller"] {
-  const { caller } = job.definition.swarm?.templates[group] ?? job.definition;
-  const isUsed = caller && clusters.catalog.capabilities(record.cluster ?? "").includes("processes");
-  return isUsed ? decryptCaller(keyring, caller) : undefined;
-}
-
-function inputVariables({ job, group }: LiveTask): Variables {
-  const locations = job.record.part?.locations ?? job.definition.locations ?? {};
+function inputVariables({ job, group }: LiveTask, locations: JobDefinition["locations"] = {}): Variables {
   return Object.fromEntries(
     (job.group(group).inputs ?? []).map((name) => [inputVariable(name), locations[name] ?? ""]),
   );
+}
+
+export function placeOf({ job, group: at, record: { group, index } }: LiveTask): GangPlace {
+  const { groups } = job.spec;
+  const { id: gangId = job.id, port: jointPort, ranks } = job.workload.widerGang?.(job) ?? {};
+  const count = (some: readonly Group[]): number => some.reduce((sum, { replicas }) => sum + replicas, 0);
+  const rank = (ranks?.first[at] ?? count(groups.slice(0, at))) + index;
+  const least = ranks?.least ?? groups.reduce((sum, _, each) => sum + job.minimum(each), 0);
+  const [size, { rendezvous }] = [ranks?.size ?? count(groups), job.record];
+  return { gangId, group, index, rank, size, least, groups, mayGrow: job.mayGrow, rendezvous, jointPort };
 }

@@ -1,65 +1,48 @@
-import type { TaskRef } from "../../executors/contract.ts";
 import { parseDuration } from "../../model/duration.ts";
-import { gpusIn, isGpu } from "../../model/gpus.ts";
-import type { JobState } from "../../model/lifecycles/job.ts";
-import { toAmounts } from "../../model/resources.ts";
+import { type JobEvent, type JobState, jobLifecycle } from "../../model/lifecycles/job.ts";
+import type { TaskState } from "../../model/lifecycles/task.ts";
+import { sparesOwn } from "../../model/preemption.ts";
 import type { Group, JobSpec } from "../../model/schemas/job.ts";
-import { keepNewest } from "../../runtime/newest.ts";
-import type { Hold, Shape } from "../../scheduler/types.ts";
-import type { IndexRange, JobDefinition, JobRecord, StoredJob, TaskCounts, TaskRecord } from "../../store/records.ts";
+import { assignChanged } from "../../runtime/assign.ts";
+import type { Reason, Shape, Terms } from "../../scheduler/types.ts";
+import type { EventRecord, IndexRange, JobDefinition, JobRecord, StoredJob, TaskRecord } from "../../store/records.ts";
+import type { LiveCluster } from "../clusters/index.ts";
+import type { JobHooks, StoredJobHooks } from "./hooks.ts";
+import { type TaskContext, TaskOf } from "./live-task.ts";
+import { shapeOf } from "./shapes.ts";
 
-/** An attempt that has not ended. */
-export interface LiveTask {
-  readonly record: TaskRecord;
-  readonly job: LiveJob;
-  /** The position of its group. */
-  readonly group: number;
-  hold?: Hold;
-  /** The event of its last change of state. Nothing is done about that state until the event is stored. */
-  lastEventId: number;
+export type LiveTask = TaskOf<LiveJob>;
+
+export type NewTask = Pick<
+  TaskRecord,
+  "index" | "attempt" | "state" | "retriesSpent" | "notBeforeMs" | "cluster" | "role" | "pod" | "position"
+>;
+
+export interface JobContext extends TaskContext<LiveJob> {
+  readonly tasks: Map<string, LiveTask>;
+  workloadOf(job: StoredJob): JobHooks<LiveJob> & StoredJobHooks<StoredJob>;
+  save(job: LiveJob): void;
+  touch(job: LiveJob, withinMs: number): void;
 }
 
-export function taskName({ group, index }: TaskRecord): string {
-  return `${group}-${index}`;
-}
-
-/** What an executor calls the task. */
-export function refOf({ id, job, pod }: TaskRecord): TaskRef {
-  return { id: pod?.id ?? id, jobId: job };
-}
-
-const MOST_SHAPES_KEPT = 1000;
-const known = new Map<string, Shape>();
-
-/** Jobs that ask for the same share one, and with it all that the scheduler has worked out about it. */
-function shapeOf(group: Group): Shape {
-  const key = JSON.stringify([group.resources, group.nodeSelector]);
-  const shape = known.get(key) ?? newShape(group);
-  keepNewest(known.set(key, shape), MOST_SHAPES_KEPT);
-  return shape;
-}
-
-function newShape({ resources, nodeSelector }: Group): Shape {
-  const amounts = [...toAmounts(resources)].filter(([, amount]) => amount > 0n);
-  return {
-    resources: new Map(amounts.map(([resource, amount]) => [isGpu(resource) ? "gpu" : resource, amount])),
-    rules: nodeSelector && { nodeSelector },
-  };
-}
-
-/** A job that has not ended. Its tasks are only a count until they are given room. */
+/**
+ * A job that has not ended. It alone changes its record and definition. Each change goes into the next commit, and has
+ * the job reconciled before that. A task is only a count until it is placed.
+ */
 export class LiveJob implements StoredJob {
   readonly record: JobRecord;
-  definition: JobDefinition;
+  readonly definition: JobDefinition;
   readonly tasks = new Set<LiveTask>();
-  /** For each group, what its manifest asks for. */
+  /** What a task of each group needs, by the manifest. */
   readonly shapes: Shape[];
-  /** The same on each cluster whose executor has more to say; worked out when first needed. */
+  /** What each needs on a cluster whose executor adds to that, by cluster. It is worked out when first needed. */
   readonly shapesOn = new Map<string, readonly Shape[]>();
   /** For each group of a retried array, the indexes that are left to run. */
   readonly #indexes: readonly Int32Array[] | undefined;
+  readonly #context: JobContext;
 
-  constructor({ record, definition }: StoredJob) {
+  constructor(context: JobContext, { record, definition }: StoredJob) {
+    this.#context = context;
     this.record = record;
     this.definition = definition;
     const { groups } = definition.spec;
@@ -79,6 +62,22 @@ export class LiveJob implements StoredJob {
     return this.definition.spec;
   }
 
+  get workload(): JobHooks<LiveJob> & StoredJobHooks<StoredJob> {
+    return this.#context.workloadOf(this);
+  }
+
+  get cluster(): LiveCluster | undefined {
+    return this.#context.clusters.get(this.record.cluster);
+  }
+
+  get nowMs(): number {
+    return this.#context.clock.now();
+  }
+
+  get isListed(): boolean {
+    return !this.workload.standsFor;
+  }
+
   get isArray(): boolean {
     return this.spec.gang === "none";
   }
@@ -87,38 +86,56 @@ export class LiveJob implements StoredJob {
     return this.spec.groups.some(({ replicas, minReplicas = replicas }) => minReplicas < replicas);
   }
 
-  /** It is elastic, or `scale` can make it so. */
+  /** The job is elastic, or `scale` can make it so. */
   get mayGrow(): boolean {
     return this.spec.groups.some(({ minReplicas }) => minReplicas !== undefined);
   }
 
-  /** Once a member has succeeded the work is ending, and a newcomer would find nobody to join. */
+  /** Once a task of an elastic gang has succeeded the work is ending, and a newcomer would find nobody to join. */
   get isWindingDown(): boolean {
     return this.isElastic && this.record.completed.some((count) => count > 0);
   }
 
-  get #isShrinking(): boolean {
-    const isLeaving = ({ record }: LiveTask): boolean => record.reason === "ScaledDown";
-    return this.record.regrowAttempt !== undefined && [...this.tasks].some(isLeaving);
+  /** Some of its tasks have a node. */
+  get isPlaced(): boolean {
+    for (const { allocation } of this.tasks) if (allocation) return true;
+    return false;
+  }
+
+  /** None of its tasks is live or still to come. */
+  get isEmpty(): boolean {
+    return this.tasks.size === 0 && this.allUnmade === 0;
   }
 
   get gracePeriodMs(): number {
     return parseDuration(this.spec.gracePeriod ?? 0);
   }
 
-  /** Its volumes keep it on the cluster where it has run, or the job that it retries did. */
+  /** Its volumes keep it on the cluster where it has run, or where the job that it retries did. */
   get isAnchored(): boolean {
     if (this.record.volumesOf !== undefined) return true;
     return this.record.startedAtMs !== undefined && (this.spec.volumes?.length ?? 0) > 0;
   }
 
-  /** With other groups. Those that have tasks must stay as they are, and where they are. */
-  redefine(definition: JobDefinition): void {
-    const old = this.spec.groups;
-    const shapes = definition.spec.groups.map((group, at) => (group === old[at] && this.shapes[at]) || shapeOf(group));
-    this.definition = definition;
-    this.shapes.splice(0, old.length, ...shapes);
-    this.shapesOn.clear();
+  get terms(): Terms {
+    const { id, name, owner, queue, arrival, createdAtMs } = this.record;
+    const { priority, timeLimit, groups } = this.spec;
+    const terms = {
+      job: id,
+      name,
+      user: owner,
+      queue,
+      priority,
+      sparesOwn: sparesOwn(owner, this.spec),
+      arrival,
+      sinceMs: createdAtMs,
+      timeLimitMs: timeLimit === undefined ? undefined : parseDuration(timeLimit),
+      endless: false,
+      gracePeriodMs: this.gracePeriodMs,
+      minimums: this.isArray ? undefined : groups.map((_, at) => this.minimum(at)),
+      isElastic: this.isElastic,
+    };
+    return Object.assign(terms, this.workload.terms?.(this));
   }
 
   group(at: number): Group {
@@ -127,23 +144,28 @@ export class LiveJob implements StoredJob {
     return group;
   }
 
-  gpuModels(at: number): readonly string[] | undefined {
-    const { resources, gpuModels } = this.group(at);
-    const { model } = gpusIn(resources);
-    const names = model === undefined ? gpuModels : [model];
-    return names && [...new Set(names.map((name) => name.toLowerCase()))];
-  }
-
   /** How many of a group must run for the gang to be whole. */
   minimum(at: number): number {
     const { replicas, minReplicas = replicas } = this.group(at);
     return minReplicas;
   }
 
-  /** How many of a group's tasks have yet to be given room for the first time in this attempt. */
+  /** Whether at least its minimum of the group runs or has succeeded. */
+  isWhole(at: number): boolean {
+    const running = this.tasksIn("Bound").filter(({ group }) => group === at);
+    return running.length + (this.record.completed[at] ?? 0) >= this.minimum(at);
+  }
+
+  tasksIn(...states: readonly TaskState[]): LiveTask[] {
+    return [...this.tasks].filter(({ state }) => states.includes(state));
+  }
+
+  /** How many of a group's tasks have yet to be placed for the first time in this attempt. */
   unmade(at: number): number {
-    // A swarm makes each of its tasks itself. An index that was scaled away comes back only once its last task is gone.
-    if (this.definition.swarm || this.#isShrinking) return 0;
+    // An index that was scaled away comes back only once its last task is gone.
+    const isShrinking =
+      this.record.regrowAttempt !== undefined && [...this.tasks].some(({ record }) => record.reason === "ScaledDown");
+    if (isShrinking || this.workload.makesOwnTasks) return 0;
     const wanted = this.isWindingDown ? this.minimum(at) : (this.#indexes?.[at]?.length ?? this.group(at).replicas);
     return Math.max(wanted - (this.record.made[at] ?? 0) - (this.record.outOfTurn?.[at]?.length ?? 0), 0);
   }
@@ -152,12 +174,98 @@ export class LiveJob implements StoredJob {
     return this.spec.groups.reduce((sum, _, at) => sum + this.unmade(at), 0);
   }
 
+  accepts(event: JobEvent): boolean {
+    return jobLifecycle.next(this.state, event) !== undefined;
+  }
+
+  /** The only way to change the state: through its table, and with an event in the same commit. */
+  transition(event: JobEvent, why?: Reason, wanted?: JobState): void {
+    const state = jobLifecycle.next(this.state, event, wanted);
+    if (!state) throw new Error(`job ${this.id} is ${this.state}, which does not accept ${event}`);
+    Object.assign(this.record, { state });
+    this.note(event, why);
+  }
+
+  /** Records an event, whose reason and message become the job's. */
+  note(event: string, { reason, message }: Partial<Reason> = {}): void {
+    Object.assign(this.record, { reason, message });
+    this.recordEvent(event, { reason, message });
+    this.#context.save(this);
+    this.touch();
+  }
+
+  /** Records an event that leaves the job's status as it is. */
+  recordEvent(event: string, details: Partial<Pick<EventRecord, "reason" | "message" | "attempt">> = {}): void {
+    const { id, name, attempt, state } = this.record;
+    this.#context.committer.record({ kind: "Job", name, job: id, attempt, event, state, ...details });
+  }
+
+  /** With `withinMs`, the change may wait that long for a turn. */
+  update(fields: Partial<Omit<this["record"], "state">> | Partial<Omit<JobRecord, "state">>, withinMs = 0): void {
+    this.updateIn<object>(this.record, fields, withinMs);
+  }
+
+  /** Changes an object that is nested in the record. */
+  updateIn<Nested extends object>(nested: Nested, fields: NoInfer<Partial<Nested>>, withinMs = 0): void {
+    if (this.derive(nested, fields)) this.touch(withinMs);
+  }
+
+  /** Changes figures that only follow from the rest of the record, and so give no cause to reconcile. */
+  derive<Nested extends object>(nested: Nested, fields: NoInfer<Partial<Nested>>): boolean {
+    const isChanged = assignChanged(nested, fields);
+    if (isChanged) this.#context.save(this);
+    return isChanged;
+  }
+
+  /** The only way to change the definition. Groups that have tasks must keep their positions. */
+  revise(definition: this["definition"]): void {
+    const [old, { groups }] = [this.spec.groups, definition.spec];
+    Object.assign(this, { definition });
+    if (groups !== old) {
+      const isAsBefore = ({ resources, nodeSelector }: Group, at: number): boolean =>
+        resources === old[at]?.resources && nodeSelector === old[at].nodeSelector;
+      const shapes = groups.map((group, at) => (isAsBefore(group, at) && this.shapes[at]) || shapeOf(group));
+      this.shapes.splice(0, old.length, ...shapes);
+      this.shapesOn.clear();
+    }
+    this.#context.committer.changes.definitions.set(this.id, definition);
+    this.touch();
+  }
+
+  /** Has the job reconciled, since something outside its record has changed. */
+  touch(withinMs = 0): void {
+    this.#context.touch(this, withinMs);
+  }
+
+  /** The job runs on this cluster from now on, and may leave something there. */
+  settleOn(cluster: string): void {
+    const { clustersUsed } = this.record;
+    this.update({ cluster, clustersUsed: clustersUsed.includes(cluster) ? clustersUsed : [...clustersUsed, cluster] });
+  }
+
+  /** The caller must make a transition of the task at once, since that event's id is the task's `arrival`. */
+  makeTask(group: number, task: NewTask): LiveTask {
+    const { name } = this.group(group);
+    this.update({ lastAttempt: Math.max(this.record.lastAttempt, task.attempt) });
+    const id = `${this.id}-${name}-${task.index}-${task.attempt}`;
+    const arrival = this.#context.committer.nextEventId;
+    return this.trackTask({ id, arrival, job: this.id, group: name, createdAtMs: this.nowMs, ...task });
+  }
+
+  trackTask(record: TaskRecord): LiveTask {
+    const group = record.position ?? this.spec.groups.findIndex(({ name }) => name === record.group);
+    const task = new TaskOf<LiveJob>(this.#context, this, group, record);
+    this.tasks.add(task);
+    this.#context.tasks.set(record.id, task);
+    return task;
+  }
+
   /** Counts one more of the group's tasks as made, and gives its index. */
   takeIndex(at: number): number {
-    const taken = this.record.outOfTurn?.[at];
+    const taken = this.record.outOfTurn?.[at] as number[] | undefined;
     for (;;) {
       const index = this.#nextIndex(at);
-      this.record.made[at] = (this.record.made[at] ?? 0) + 1;
+      this.update({ made: plusOne(this.record.made, at) });
       if (taken?.[0] !== index) return index;
       taken.shift();
     }
@@ -166,41 +274,33 @@ export class LiveJob implements StoredJob {
   /** Counts the task of that index as made. False if it had been. Indexes must come in rising order. */
   takeOutOfTurn(at: number, index: number): boolean {
     if (index < this.#nextIndex(at)) return false;
-    this.record.outOfTurn ??= this.spec.groups.map(() => []);
-    const taken = this.record.outOfTurn[at] ?? [];
+    // The lists can be as long as an array, so they are changed in place.
+    const outOfTurn = (this.record.outOfTurn ?? this.spec.groups.map(() => [])) as number[][];
+    const taken = outOfTurn[at] ?? [];
+    this.update({ outOfTurn: [...outOfTurn] });
     if (index <= (taken.at(-1) ?? -1)) return false;
     if (index === this.#nextIndex(at) && taken.length === 0) this.takeIndex(at);
     else taken.push(index);
     return true;
   }
 
+  countEnded(group: number, state: TaskState): void {
+    const { ended, completed } = this.record;
+    this.update({
+      ended: { ...ended, [state]: (ended[state] ?? 0) + 1 },
+      completed: state === "Completed" ? plusOne(completed, group) : completed,
+    });
+  }
+
   #nextIndex(at: number): number {
     const made = this.record.made[at] ?? 0;
     return this.#indexes ? (this.#indexes[at]?.[made] ?? Number.POSITIVE_INFINITY) : made;
   }
-
-  countTasks(): TaskCounts {
-    const counts = { ...this.record.ended };
-    const add = (state: keyof TaskCounts, count: number): void => {
-      if (count > 0) counts[state] = (counts[state] ?? 0) + count;
-    };
-    for (const { record } of this.tasks) add(record.state, 1);
-    add(UNMADE_TASKS_ARE[this.state] ?? "Pending", this.allUnmade);
-    return counts;
-  }
 }
 
-const UNMADE_TASKS_ARE: Partial<Record<JobState, keyof TaskCounts>> = {
-  Accepted: "Scheduling",
-  Reserving: "Scheduling",
-  Running: "Scheduling",
-  Failing: "Killed",
-  Failed: "Killed",
-  Killing: "Killed",
-  Killed: "Killed",
-  Skipped: "Killed",
-  Rejected: "Rejected",
-};
+function plusOne(counts: readonly number[], at: number): number[] {
+  return Object.assign([...counts], { [at]: (counts[at] ?? 0) + 1 });
+}
 
 function indexesOutside(ranges: readonly IndexRange[], count: number): Int32Array {
   const all = new Int32Array(count).map((_, index) => index);

@@ -1,17 +1,27 @@
 import { UNIT } from "../../model/quantity.ts";
-import type { Shape } from "../../scheduler/types.ts";
+import type { Hold, Shape } from "../../scheduler/types.ts";
+import type { StoredJob, TaskRecord } from "../../store/records.ts";
 import type { TaskUsageRecord } from "../../store/task-usage.ts";
-import type { LiveTask } from "./live-job.ts";
+
+interface Charged {
+  readonly record: TaskRecord;
+  readonly job: StoredJob;
+  readonly allocation?: Hold;
+  readonly lastEventId: number;
+}
 
 const written = new WeakMap<Shape, string>();
 
-/** What the task has held from its binding until then; undefined if that is nothing. */
-export function usageOf({ record, job, hold, lastEventId }: LiveTask, untilMs: number): TaskUsageRecord | undefined {
+/** What a task has used from its binding until the given time; undefined if that is nothing. */
+export function usageOf(
+  { record, job, allocation, lastEventId }: Charged,
+  untilMs: number,
+): TaskUsageRecord | undefined {
   // An executor's clock may give fractions.
   const [fromMs, toMs] = [Math.round(record.boundAtMs ?? untilMs), Math.round(untilMs)];
-  if (!hold || !(toMs > fromMs)) return undefined;
+  if (!allocation || !(toMs > fromMs)) return undefined;
   const { queue, owner } = job.record;
-  return { id: lastEventId, queue, owner, fromMs, toMs, held: textOf(hold.shape) };
+  return { id: lastEventId, queue, owner, fromMs, toMs, held: textOf(allocation.shape) };
 }
 
 function textOf(shape: Shape): string {

@@ -1,6 +1,8 @@
 import { Alarms } from "../../runtime/alarms.ts";
 import type { UsageRecord } from "../../store/records.ts";
-import type { World } from "../world.ts";
+import type { Catalog } from "../clusters/index.ts";
+import type { Jobs } from "../jobs/index.ts";
+import type { Kernel } from "../kernel/index.ts";
 
 const SHORTEST_GAP_MS = 1000;
 const MS_PER_ENTRY = 5;
@@ -12,30 +14,27 @@ export class PastUsage {
   readonly #alarm: Alarms<"save">;
   #nextMs = 0;
 
-  constructor(private readonly world: World) {
-    this.#alarm = new Alarms(world.clock, () => this.save());
+  constructor(private readonly deps: Pick<Kernel, "clock" | "committer" | "scheduler"> & { readonly jobs: Jobs }) {
+    this.#alarm = new Alarms(deps.clock, () => this.save());
   }
 
-  restore({ atMs, entries }: UsageRecord): void {
-    const { scheduler, clusters, clock } = this.world;
-    scheduler.remember(
-      entries.filter(({ queue }) => clusters.catalog.queues.has(queue)),
-      clock.now() - atMs,
-    );
+  load({ atMs, entries }: UsageRecord, { queues }: Catalog): void {
+    const known = entries.filter(({ queue }) => queues.has(queue));
+    this.deps.scheduler.remember(known, this.deps.clock.now() - atMs);
   }
 
   saveIfDue(): void {
-    if (!this.world.ledger.changes.isEmpty && this.world.clock.now() >= this.#nextMs) this.save();
+    if (!this.deps.committer.changes.isEmpty && this.deps.clock.now() >= this.#nextMs) this.save();
   }
 
   save(): void {
-    const { scheduler, ledger, clock, jobs } = this.world;
+    const { scheduler, committer, clock, jobs } = this.deps;
     const [atMs, entries] = [clock.now(), scheduler.history()];
     this.#alarm.set("save", jobs.tasks.size > 0 ? atMs + LONGEST_GAP_MS : undefined);
     if (entries.length === 0) return;
     this.#nextMs = atMs + Math.max(SHORTEST_GAP_MS, entries.length * MS_PER_ENTRY);
-    ledger.changes.usage.splice(0, 1, { atMs, entries });
-    ledger.wake();
+    committer.changes.usage.splice(0, 1, { atMs, entries });
+    committer.wake();
   }
 
   close(): void {

@@ -2,21 +2,27 @@ import { messageOf } from "../../model/errors.ts";
 import { sleep } from "../../runtime/clock.ts";
 import type { Dated, Oldest } from "../../store/oldest.ts";
 import type { TaskRecord } from "../../store/records.ts";
-import { eraseEnded } from "../jobs/erase.ts";
-import { refOf } from "../jobs/live-job.ts";
-import type { World } from "../world.ts";
+import type { Clusters } from "../clusters/index.ts";
+import { type Eraser, type Jobs, refOf } from "../jobs/index.ts";
+import type { Kernel } from "../kernel/index.ts";
 
 const PAGE = 100;
 const LONGEST_GAP_MS = 3_600_000;
 /** Between pages, so that a large backlog leaves the database to the work at hand. */
 const PAUSE_MS = 20;
 
+interface RetentionDeps extends Pick<Kernel, "clock" | "log" | "committer" | "history"> {
+  readonly jobs: Jobs;
+  readonly clusters: Clusters;
+  readonly eraser: Eraser;
+}
+
 /** Deletes jobs that ended long ago, with their tasks, events and logs, and swarms' tasks and other events of that age. */
 export class Retention {
   readonly #closing = new AbortController();
 
   constructor(
-    private readonly world: World,
+    private readonly deps: RetentionDeps,
     private readonly oldest: Oldest,
     private readonly keepMs: number,
   ) {
@@ -28,11 +34,12 @@ export class Retention {
   }
 
   async #keepSweeping(): Promise<void> {
-    const { clock, log, swarms } = this.world;
+    const { clock, log, jobs } = this.deps;
     for (let gapMs = 0; await this.#pause(gapMs); gapMs = Math.min(this.keepMs / 2, LONGEST_GAP_MS)) {
       try {
         await this.#sweepJobs(clock.now() - this.keepMs);
-        for (const { id } of [...swarms.byName.values()]) await this.#sweepTasks(id, clock.now() - this.keepMs);
+        for (const { id } of [...jobs.all()].filter(({ workload }) => workload.makesOwnTasks))
+          await this.#sweepTasks(id, clock.now() - this.keepMs);
         await this.#sweepEvents(clock.now() - this.keepMs);
       } catch (error) {
         if (!this.#closing.signal.aborted) log.warn({ cause: messageOf(error) }, "cannot delete old history");
@@ -41,50 +48,50 @@ export class Retention {
   }
 
   async #sweepJobs(beforeMs: number): Promise<void> {
-    const { world } = this;
+    const { jobs, history, clusters, eraser, committer } = this.deps;
     for await (const record of this.#madeBefore(beforeMs, (cursor) => this.oldest.jobs(cursor, PAGE))) {
       if (!endedBefore(record, beforeMs)) continue;
-      await world.jobs.lockEnded(async () => {
+      await jobs.lockEnded(async () => {
         // It may have been retried or deleted since its page was read.
-        const [current] = await world.history.jobsById([record.id]);
+        const [current] = await history.jobsById([record.id]);
         // Nothing would ever carry out the clean-up of a cluster that has been deleted.
-        const clustersUsed = record.clustersUsed.filter((name) => world.clusters.link(name));
-        if (current) await eraseEnded(world, { ...current.record, clustersUsed });
-        if (current?.record.retriedBy) await world.ledger.flush();
+        const clustersUsed = record.clustersUsed.filter((name) => clusters.get(name));
+        if (current) await eraser.eraseEnded({ ...current.record, clustersUsed });
+        if (current?.record.retriedBy) await committer.flush();
       });
     }
   }
 
   /** A swarm never ends, so its tasks go one by one. */
   async #sweepTasks(job: string, beforeMs: number): Promise<void> {
-    const { history, ledger } = this.world;
+    const { history, committer } = this.deps;
     for await (const task of this.#madeBefore(beforeMs, (cursor) => history.tasks({ job, cursor, limit: PAGE }))) {
-      if (endedBefore(task, beforeMs) && (await this.#purgeLog(task))) ledger.changes.oldTasks.push(task.id);
+      if (endedBefore(task, beforeMs) && (await this.#purgeLog(task))) committer.changes.oldTasks.push(task.id);
     }
   }
 
   /** On false the record must stay, since only it leads a later sweep to the log. */
   async #purgeLog(task: TaskRecord): Promise<boolean> {
-    const link = this.world.clusters.link(task.cluster);
+    const link = this.deps.clusters.get(task.cluster);
     if (!link) return true;
     if (!link.executor) return false;
     try {
       await link.executor.purgeTask?.(refOf(task));
       return true;
     } catch (error) {
-      this.world.log.warn({ task: task.id, cause: messageOf(error) }, "cannot delete an old log");
+      this.deps.log.warn({ task: task.id, cause: messageOf(error) }, "cannot delete an old log");
       return false;
     }
   }
 
   /** The newest event stays, so that ids never go back. */
   async #sweepEvents(beforeMs: number): Promise<void> {
-    const { ledger, jobs } = this.world;
+    const { committer, jobs } = this.deps;
     for await (const { arrival, kind, job } of this.#madeBefore(beforeMs, (cursor) =>
       this.oldest.events(cursor, PAGE),
     )) {
-      const goesByAge = job === undefined || (kind === "Task" && jobs.get(job)?.definition.swarm !== undefined);
-      if (goesByAge && arrival < ledger.storedEventId) ledger.changes.oldEvents.push(arrival);
+      const goesByAge = job === undefined || (kind === "Task" && jobs.get(job)?.workload.makesOwnTasks);
+      if (goesByAge && arrival < committer.storedEventId) committer.changes.oldEvents.push(arrival);
     }
   }
 
@@ -96,7 +103,7 @@ export class Retention {
     for (let cursor = 0; await this.#pause(PAUSE_MS); ) {
       const page = await read(cursor);
       yield* page.filter(({ createdAtMs }) => createdAtMs < beforeMs);
-      await this.world.ledger.flush();
+      await this.deps.committer.flush();
       const last = page[PAGE - 1];
       if (!last || last.createdAtMs >= beforeMs) return;
       cursor = last.arrival;
@@ -105,7 +112,7 @@ export class Retention {
 
   /** False once it has been closed. */
   async #pause(ms: number): Promise<boolean> {
-    await sleep(this.world.clock, ms, this.#closing.signal);
+    await sleep(this.deps.clock, ms, this.#closing.signal);
     return !this.#closing.signal.aborted;
   }
 }

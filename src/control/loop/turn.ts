@@ -1,46 +1,123 @@
-import type { Grant } from "../../scheduler/types.ts";
-import { evict } from "../jobs/eviction.ts";
-import { useGrants } from "../workloads/batch/starting.ts";
-import { reconcile } from "../workloads/batch/steps.ts";
-import { beginObject } from "../workloads/object/phases.ts";
-import { bindGranted } from "../workloads/pods/demands.ts";
-import { ObservedJob } from "../workloads/pods/observed-job.ts";
-import { giveRoom } from "../workloads/swarm/allocations.ts";
-import type { World } from "../world.ts";
+import { jobLifecycle } from "../../model/lifecycles/job.ts";
+import { Alarms } from "../../runtime/alarms.ts";
+import type { Eviction, Grant } from "../../scheduler/types.ts";
+import type { Catalog, Cleanups } from "../clusters/index.ts";
+import {
+  collectLater,
+  dependencyEnded,
+  type Eraser,
+  type Jobs,
+  type LiveJob,
+  type Queues,
+  recount,
+  type ScaleUp,
+} from "../jobs/index.ts";
+import type { Kernel } from "../kernel/index.ts";
+import type { PastUsage } from "./past-usage.ts";
 
 /** How many tasks one turn places, so that requests are answered in between. */
 const PASS_BUDGET = 100;
 
-/** One turn: every job that was touched takes its steps, and free room is given out. Says whether more is to do. */
-export function decide(world: World): boolean {
-  const { jobs, scheduler } = world;
-  const startedAt = performance.now();
-  for (const job of jobs.takeTouched()) reconcile(world, job);
-  // No room is given out until every job asks for what it now may.
-  if (jobs.touchMore()) return true;
-  const { grants, evictions, done, wakeAtMs } = scheduler.pass(PASS_BUDGET);
-  const byJob = new Map<string, Grant[]>();
-  for (const grant of grants) {
-    // An observed job may have several demands, called JOB/N.
-    const [id = ""] = grant.job.split("/");
-    byJob.get(id)?.push(grant) ?? byJob.set(id, [grant]);
+const CAUSES = {
+  priority: "which has a higher priority",
+  reclaim: "whose queue is taking back its min",
+  share: "whose queue has less than its share",
+} as const;
+
+interface TurnDeps extends Pick<Kernel, "clock" | "committer" | "scheduler" | "meters"> {
+  readonly jobs: Jobs;
+  readonly catalog: Catalog;
+  readonly queues: Queues;
+  readonly cleanups: Cleanups;
+  readonly eraser: Eraser;
+  readonly scaleUp: ScaleUp;
+  readonly pastUsage: PastUsage;
+}
+
+/** What happens before each commit: jobs that have changed are reconciled, and the scheduler makes a pass. */
+export class Turns {
+  readonly #nextPass: Alarms<"pass">;
+
+  constructor(private readonly deps: TurnDeps) {
+    this.#nextPass = new Alarms(deps.clock, () => deps.committer.wake());
   }
-  for (const [id, granted] of byJob) {
-    const job = jobs.get(id);
-    if (!job) throw new Error(`room was granted to ${id}, which is not a live job`);
-    world.scaleUp.end(job);
-    job.record.displaced = undefined;
-    const swarm = world.swarms.of(job);
-    if (swarm) giveRoom(world, swarm, granted);
-    else if (job instanceof ObservedJob) bindGranted(world, job, granted);
-    else if (job.spec.object) beginObject(world, job, granted);
-    else useGrants(world, job, granted);
+
+  /** Says whether another turn has work to do. */
+  take(): boolean {
+    const { jobs, scheduler, pastUsage, meters } = this.deps;
+    const startedAt = performance.now();
+    for (const job of jobs.takeTouched()) this.#reconcile(job);
+    // Nothing is placed until every job requests what it now may.
+    if (jobs.touchMore()) return true;
+    const { grants, evictions, done, wakeAtMs } = scheduler.pass(PASS_BUDGET);
+    const placed = this.#handOut(grants);
+    for (const eviction of evictions) this.#evict(eviction);
+    for (const job of jobs.takeTouched()) this.#reconcile(job);
+    this.#nextPass.set("pass", wakeAtMs);
+    pastUsage.saveIfDue();
+    meters?.pass(performance.now() - startedAt);
+    return !done || placed.some(({ workload }) => workload.requestsInSteps);
   }
-  for (const eviction of evictions) evict(world, eviction);
-  for (const job of jobs.takeTouched()) reconcile(world, job);
-  world.nextPass.set("pass", wakeAtMs);
-  world.pastUsage.saveIfDue();
-  world.meters?.pass(performance.now() - startedAt);
-  // A gang that has been granted may now ask for the rest of its pods.
-  return !done || [...byJob.keys()].some((id) => jobs.get(id) instanceof ObservedJob);
+
+  close(): void {
+    this.#nextPass.clear();
+  }
+
+  #reconcile(job: LiveJob): void {
+    if (job.record.finishedAtMs !== undefined) return;
+    const { nowMs } = job;
+    let nextMs: number | undefined;
+    job.workload.reconcile(job, (atMs) => {
+      if (atMs > nowMs) nextMs = Math.min(nextMs ?? atMs, atMs);
+      return atMs <= nowMs;
+    });
+    recount(job);
+    this.deps.jobs.alarms.set(job, nextMs);
+    if (jobLifecycle.isFinal(job.state)) this.#retire(job);
+  }
+
+  /** Gives each job its placements, and answers with those jobs. */
+  #handOut(placements: readonly Grant[]): LiveJob[] {
+    const byJob = new Map<LiveJob, Grant[]>();
+    for (const placement of placements) {
+      // A job may have several demands, called JOB/N.
+      const job = this.#live(placement.job.split("/")[0] ?? "");
+      byJob.get(job)?.push(placement) ?? byJob.set(job, [placement]);
+    }
+    for (const [job, own] of byJob) {
+      this.deps.scaleUp.end(job);
+      job.update({ displaced: undefined });
+      job.workload.placed(job, own);
+    }
+    return [...byJob.keys()];
+  }
+
+  /** Stops the victims, with their grace period. They are requeued as they end, and spend no retry. */
+  #evict({ job: id, holds, whole, by, cause }: Eviction): void {
+    const { jobs } = this.deps;
+    const job = this.#live(id);
+    const message = `preempted by ${jobs.get(by)?.record.name} (${by}), ${CAUSES[cause]}`;
+    job.update({ displaced: message });
+    job.workload.preempted?.(job, whole, message);
+    for (const allocation of holds) jobs.byAllocation.get(allocation)?.stop("Preempted", message);
+  }
+
+  /** The job has reached a final state: those that waited for it are told, and it leaves memory. */
+  #retire(job: LiveJob): void {
+    const { jobs, scheduler, eraser, cleanups, catalog, queues } = this.deps;
+    job.update({ finishedAtMs: job.nowMs });
+    for (const dependent of jobs.takeDependentsOf(job.id)) dependencyEnded(dependent, job.record);
+    jobs.remove(job);
+    scheduler.forget(job.id);
+    const ttl = job.workload.retired?.(job);
+    if (job.record.deleteWhenDone) eraser.erase(job.record);
+    else collectLater(cleanups, catalog, job, ttl);
+    queues.removeDrained(job.record.queue);
+  }
+
+  #live(id: string): LiveJob {
+    const job = this.deps.jobs.get(id);
+    if (!job) throw new Error(`the scheduler decided on ${id}, which is not a live job`);
+    return job;
+  }
 }

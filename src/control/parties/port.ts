@@ -1,17 +1,19 @@
+import type { Actor } from "../../auth/actor.ts";
+import type { Held } from "../../auth/held.ts";
 import type { Output } from "../../executors/contract.ts";
 import type { ValidDataset, ValidGrant } from "../../model/schemas/dataset.ts";
 import type { Offer, Order, Report } from "../../model/schemas/joint.ts";
 import type { ValidLink } from "../../model/schemas/link.ts";
+import type { Item } from "../../model/schemas/manifest.ts";
 import type { LinkState } from "../../model/schemas/party.ts";
 import type { Applied } from "../../model/schemas/requests.ts";
 import type { SwarmPartyStatus } from "../../model/schemas/swarm.ts";
 import type { Reason } from "../../scheduler/types.ts";
-import type { Catalog } from "../clusters/catalog.ts";
-import type { Held } from "../commands/confirmations.ts";
-import type { LiveJob } from "../jobs/live-job.ts";
-import type { Item } from "../planning/new-jobs.ts";
-import type { LiveSwarm } from "../workloads/swarm/live-swarm.ts";
-import type { Actor } from "../world.ts";
+import type { PartOrigin, PartRecord } from "../../store/joint-records.ts";
+import type { JobRecord } from "../../store/records.ts";
+import type { SwarmRecord } from "../../store/swarms.ts";
+import type { Catalog } from "../clusters/index.ts";
+import type { LiveJob } from "../jobs/index.ts";
 
 export type SharedManifest = ValidLink | ValidDataset | ValidGrant;
 
@@ -27,6 +29,26 @@ export interface RemoteTask {
   readonly task: string;
   readonly attempt: number;
 }
+
+/** This installation's part of a job that another party hosts. */
+export interface Part extends Pick<LiveJob, "id" | "state" | "spec" | "touch" | "recordEvent"> {
+  readonly record: Pick<JobRecord, "name" | "createdAtMs">;
+  readonly origin: PartOrigin;
+  readonly part: PartRecord;
+  /** Takes in what the host has sent, or what has been decided here about approval and inputs. */
+  updatePart(
+    fields: Partial<Pick<PartRecord, "order" | "grants" | "approval" | "refusal" | "claimed" | "spent" | "locations">>,
+  ): void;
+}
+
+/** A swarm that may have members at other parties, or be a copy of a host's. */
+export interface SharedSwarm extends Readonly<Pick<SwarmRecord, "id" | "name" | "spec">> {
+  readonly job: Pick<LiveJob, "state"> & { readonly record: Pick<JobRecord, "owner"> };
+  readonly isBeingDeleted: boolean;
+}
+
+/** The port is made only once the stored jobs are live again, and not at all where control runs by itself. */
+export type PartiesRef = () => Parties | undefined;
 
 /** What control needs of other parties. Whatever it sends leaves only once all that has changed so far is stored. */
 export interface Parties {
@@ -46,15 +68,15 @@ export interface Parties {
   logs(party: string, task: RemoteTask, options: { follow: boolean; signal: AbortSignal }): AsyncIterable<Output>;
 
   /** What keeps a host's job from holding room here: its approval, or a grant. */
-  obstacleTo(part: LiveJob): Obstacle | undefined;
+  obstacleTo(part: Part): Obstacle | undefined;
   /** Reserves a use of a grant for each input, for as long as the part holds room. */
-  claimInputs(part: LiveJob): Obstacle | undefined;
-  spendInputs(part: LiveJob): void;
-  report(part: LiveJob, report: Report): void;
+  claimInputs(part: Part): Obstacle | undefined;
+  spendInputs(part: Part): void;
+  report(part: Part, report: Report): void;
 
-  /** A swarm has taken a step, or has gone. It may have members at other parties, or be a copy of a host's. */
-  noticeSwarm(swarm: LiveSwarm): void;
-  viewSwarm(swarm: LiveSwarm): SwarmPartyStatus[] | undefined;
+  /** A swarm has taken a step, or has gone. */
+  noticeSwarm(swarm: SharedSwarm): void;
+  viewSwarm(swarm: SharedSwarm): SwarmPartyStatus[] | undefined;
 
   /** Checks manifests against how the call would leave the queues. Nothing changes until `carryOut`. */
   plan(actor: Actor, draft: Catalog, items: readonly Item<SharedManifest>[]): SharedPlan;

@@ -1,31 +1,22 @@
-import { both, errorAt, mapAll, type Path, within } from "../../model/errors.ts";
+import type { Actor } from "../../auth/actor.ts";
+import { both, errorAt, mapAll, within } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { Dependency, ValidJob } from "../../model/schemas/job.ts";
+import type { Item } from "../../model/schemas/manifest.ts";
 import { swarmJobName } from "../../model/swarm-names.ts";
 import { quote } from "../../model/wording.ts";
-import type { StoredCaller } from "../../store/callers.ts";
 import type { JobRecord } from "../../store/records.ts";
-import type { Catalog } from "../clusters/catalog.ts";
-import { noticeEnd } from "../jobs/dependencies.ts";
-import { firstRecord, type PlannedJob } from "../jobs/first-record.ts";
-import { LiveJob } from "../jobs/live-job.ts";
-import { findJob } from "../jobs/lookup.ts";
-import { noteJob } from "../jobs/moves.ts";
-import type { SharedPlan } from "../parties/port.ts";
-import { admitWithParties } from "../workloads/joint/admission.ts";
-import type { Actor, World } from "../world.ts";
-
-/** A manifest, and where it stands in the request. */
-export interface Item<Manifest> {
-  readonly manifest: Manifest;
-  readonly path: Path;
-}
+import type { Catalog } from "../clusters/index.ts";
+import { dependencyEnded, type JobLookup, type Jobs, type LiveJob, type PlannedJob } from "../jobs/index.ts";
+import type { PartiesRef, SharedPlan } from "../parties/index.ts";
+import { admitWithParties } from "../workloads/joint/index.ts";
+import type { Applicant } from "../workloads/swarm/index.ts";
 
 /** The jobs outside a call that its `after` lists name, by what they are called there. */
 export type Predecessors = ReadonlyMap<string, JobRecord>;
 
 export async function findPredecessors(
-  world: World,
+  lookup: JobLookup,
   actor: Actor,
   items: readonly Item<ValidJob>[],
 ): Promise<Predecessors> {
@@ -33,7 +24,7 @@ export async function findPredecessors(
   const named = new Set(items.flatMap(({ manifest }) => manifest.spec.after?.map(({ job }) => job) ?? []));
   for (const { manifest } of items) named.delete(manifest.metadata.name);
   for (const reference of named) {
-    const job = await findJob(world, actor, reference);
+    const job = await lookup.find(actor, reference);
     if (job) found.set(reference, job.record);
   }
   return found;
@@ -41,27 +32,22 @@ export async function findPredecessors(
 
 /** Checks jobs and turns the names in their `after` into ids. It changes nothing. */
 export function planJobs(
-  world: World,
+  { jobs, parties }: { jobs: Jobs; parties: PartiesRef },
   catalog: Catalog,
   items: readonly Item<ValidJob>[],
-  {
-    actor,
-    caller,
-    predecessors,
-    shared,
-  }: { actor: Actor; caller?: StoredCaller; predecessors: Predecessors; shared?: SharedPlan },
+  { actor, caller, predecessors, shared }: Applicant & { predecessors: Predecessors; shared?: SharedPlan },
 ): PlannedJob[] {
-  const named = items.map((item) => ({ ...item, id: world.newJobId(), name: item.manifest.metadata.name }));
+  const named = items.map((item) => ({ ...item, id: jobs.newId(), name: item.manifest.metadata.name }));
   const idsByName = new Map<string, string[]>();
   for (const { name, id } of named) idsByName.get(name)?.push(id) ?? idsByName.set(name, [id]);
   const resolve = ({ job, condition }: Dependency, at: number): Dependency => {
     const refuse = (why: string): Error =>
       errorAt("UnknownDependency", ["spec", "after", at], `cannot wait for ${quote(job)}: ${why}`);
     const [newSwarm] = idsByName.get(swarmJobName(job)) ?? [];
-    const swarm = newSwarm ?? world.swarms.find(job)?.id;
-    const [id = newSwarm ?? predecessors.get(job)?.id ?? swarm, twin] =
+    const swarm = newSwarm ?? jobs.workloads.find(job)?.id;
+    const [id = newSwarm ?? predecessors.get(job)?.id ?? swarm, namesake] =
       condition === "ready" ? [swarm] : (idsByName.get(job) ?? []);
-    if (twin) throw refuse("several jobs of this call have that name");
+    if (namesake) throw refuse("several jobs of this call have that name");
     if (condition === "ready" && !swarm) throw refuse("there is no such swarm, and only a swarm can be ready");
     if (id === undefined) throw refuse("it is not in this call, and is none of your jobs");
     if (id !== swarm) return { job: id, condition };
@@ -72,10 +58,11 @@ export function planJobs(
   const planned = mapAll(named, ({ manifest, path, id, name }) =>
     within(path, () => {
       const [admitted, after] = both(
-        () => admitWithParties(world, catalog, manifest, { actor, caller, shared }),
+        () => admitWithParties(parties(), catalog, manifest, { actor, caller, shared }),
         () => manifest.spec.after && mapAll(manifest.spec.after, resolve),
       );
-      const definition = after ? { ...admitted, spec: { ...admitted.spec, after } } : admitted;
+      const kind = jobs.workloads.kindFor(admitted.spec) ?? admitted.kind;
+      const definition = { ...admitted, kind, spec: after ? { ...admitted.spec, after } : admitted.spec };
       return { id, name, owner: actor.user, definition, awaiting: after ?? [], path };
     }),
   );
@@ -87,42 +74,20 @@ export function planJobs(
   throw errorAt("DependencyCycle", [...cycle[0].path, "spec", "after"], message);
 }
 
-/** The same for a job that is alone in its call. */
-export function planJob(world: World, manifest: ValidJob, actor: Actor, predecessors: Predecessors): PlannedJob {
-  return planJobs(world, world.clusters.catalog, [{ manifest, path: [] }], { actor, predecessors })[0] as PlannedJob;
-}
-
 /** Makes planned jobs. It cannot fail. */
-export function createJobs(world: World, planned: readonly PlannedJob[], predecessors: Predecessors): LiveJob[] {
-  const ended = endedAmong(predecessors);
-  return planned.map((plan) => makeJob(world, plan, ended));
-}
-
-export function createJob(world: World, plan: PlannedJob, predecessors: Predecessors = new Map()): LiveJob {
-  return makeJob(world, plan, endedAmong(predecessors));
-}
-
-/** By id. */
-function endedAmong(predecessors: Predecessors): Map<string, JobRecord> {
-  const ended = [...predecessors.values()].filter(({ state }) => jobLifecycle.isFinal(state));
-  return new Map(ended.map((record) => [record.id, record]));
-}
-
-function makeJob(world: World, plan: PlannedJob, ended: ReadonlyMap<string, JobRecord>): LiveJob {
-  const { definition, awaiting } = plan;
-  const stillToEnd = awaiting.filter(({ job }) => !ended.has(job));
-  const job = new LiveJob({ definition, record: firstRecord(world, { ...plan, awaiting: stillToEnd }) });
-  world.jobs.add(job);
-  world.ledger.changes.definitions.set(job.id, definition);
-  noteJob(world, job, "Created");
-  job.record.awaiting = [...awaiting];
-  // One that is ready already says so when it is next looked at.
-  for (const { job: id } of awaiting) {
-    const swarm = world.swarms.find(id);
-    if (swarm) world.jobs.touch(swarm.job);
-  }
-  for (const record of new Set(awaiting.flatMap(({ job: id }) => ended.get(id) ?? []))) noticeEnd(world, job, record);
-  return job;
+export function createJobs(jobs: Jobs, planned: readonly PlannedJob[], predecessors: Predecessors): LiveJob[] {
+  const final = [...predecessors.values()].filter(({ state }) => jobLifecycle.isFinal(state));
+  const ended = new Map(final.map((record) => [record.id, record]));
+  return planned.map((plan) => {
+    const { awaiting } = plan;
+    // It is filed as a dependent only of the jobs that are still to end.
+    const job = jobs.create({ ...plan, awaiting: awaiting.filter(({ job }) => !ended.has(job)) });
+    job.update({ awaiting });
+    // A swarm that is ready already says so when it is next reconciled.
+    for (const { job: id, condition } of awaiting) if (condition === "ready") jobs.get(id)?.touch();
+    for (const record of new Set(awaiting.flatMap(({ job: id }) => ended.get(id) ?? []))) dependencyEnded(job, record);
+    return job;
+  });
 }
 
 /** Depth first, with a stack of its own, since a chain can be thousands long. */

@@ -5,16 +5,15 @@ import { lineage } from "../../model/queue-path.ts";
 import type { ValidCluster } from "../../model/schemas/cluster.ts";
 import type { ValidQueue } from "../../model/schemas/queue.ts";
 import type { Applied } from "../../model/schemas/requests.ts";
+import type { Clock } from "../../runtime/clock.ts";
+import { digestOf } from "../../runtime/digest.ts";
 import type { QueueRecord } from "../../store/records.ts";
-import { HIDDEN } from "../access/discretion.ts";
-import type { Catalog } from "../clusters/catalog.ts";
-import { checkClusterNames } from "../jobs/admission.ts";
-import { digestOf } from "../kernel/digest.ts";
-import { jobsOn } from "../loop/observations.ts";
-import type { World } from "../world.ts";
+import { HIDDEN } from "../access/index.ts";
+import type { Catalog } from "../clusters/index.ts";
+import { checkClusterNames, type Jobs } from "../jobs/index.ts";
 
 export function planQueue(
-  world: World,
+  { clock, catalog }: { clock: Clock; catalog: Catalog },
   draft: Catalog,
   { metadata, spec }: ValidQueue,
   ownership: Pick<QueueRecord, "owner" | "source"> = { owner: "api" },
@@ -23,7 +22,7 @@ export function planQueue(
   const old = draft.queues.get(name);
   if (old) requireOwner(old, ownership.owner, "change");
   checkClusterNames(draft, spec.clusters);
-  const createdAtMs = world.clock.now();
+  const createdAtMs = clock.now();
   const [, ...parents] = lineage(name);
   for (const parent of parents.reverse()) {
     const above = draft.queues.get(parent);
@@ -33,7 +32,7 @@ export function planQueue(
     if (above) checkWithin(above, spec.clusters);
     else draft.queues.set(parent, { name: parent, spec: { weight: 1, state: "open" }, createdAtMs });
   }
-  return put(draft.queues, world.clusters.catalog.queues, { name, labels, spec, createdAtMs, ...ownership });
+  return put(draft.queues, catalog.queues, { name, labels, spec, createdAtMs, ...ownership });
 }
 
 /** A queue has one owner, the API or one cluster's object, and no other may touch it. */
@@ -51,7 +50,11 @@ function checkWithin({ name, owner, source }: QueueRecord, clusters: readonly st
   throw errorAt("QueuePolicy", ["spec", "clusters"], message);
 }
 
-export function planCluster(world: World, draft: Catalog, manifest: ValidCluster): Applied["result"] {
+export function planCluster(
+  { clock, catalog, jobs }: { clock: Clock; catalog: Catalog; jobs: Jobs },
+  draft: Catalog,
+  manifest: ValidCluster,
+): Applied["result"] {
   const { name, labels } = manifest.metadata;
   // What `get` printed can be sent back: a hidden option stays as it is.
   const stored = draft.clusters.get(name)?.spec.options ?? {};
@@ -69,10 +72,10 @@ export function planCluster(world: World, draft: Catalog, manifest: ValidCluster
     }
   });
   const before = draft.clusters.get(name)?.spec.executor ?? spec.executor;
-  if (before !== spec.executor && jobsOn(world, name).length > 0) {
+  if (before !== spec.executor && jobs.on(name).length > 0) {
     throw errorAt("Conflict", ["spec", "executor"], `${name} has jobs, so its executor must stay "${before}"`);
   }
-  return put(draft.clusters, world.clusters.catalog.clusters, { name, labels, spec, createdAtMs: world.clock.now() });
+  return put(draft.clusters, catalog.clusters, { name, labels, spec, createdAtMs: clock.now() });
 }
 
 function put<Record extends { readonly name: string; readonly createdAtMs: number }>(

@@ -1,41 +1,35 @@
+import type { Actor } from "../../auth/actor.ts";
 import { errorAt, MusterError } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import { LIMITS } from "../../model/limits.ts";
 import type { JobSpec, ValidJob } from "../../model/schemas/job.ts";
 import { list, quote, suggest } from "../../model/wording.ts";
+import { digestOf } from "../../runtime/digest.ts";
 import type { JobDefinition, StoredJob } from "../../store/records.ts";
-import { programFor } from "../access/discretion.ts";
-import { checkMayDrive, checkPriority } from "../access/powers.ts";
-import type { Catalog } from "../clusters/catalog.ts";
-import { refuseIfObserved } from "../commands/actions.ts";
-import { judge } from "../jobs/acceptance.ts";
-import { inItsQueue, withLimits } from "../jobs/admission.ts";
-import { LiveJob } from "../jobs/live-job.ts";
-import { digestOf } from "../kernel/digest.ts";
-import { followResize } from "../workloads/batch/resize.ts";
-import { refuseIfPart, wholeSpec } from "../workloads/joint/definition.ts";
-import { planJointUpdate } from "../workloads/joint/update.ts";
-import { asSubmitted } from "../workloads/object/phases.ts";
-import type { Actor, World } from "../world.ts";
+import { checkMayDrive, checkPriority, programFor } from "../access/index.ts";
+import type { Catalog } from "../clusters/index.ts";
+import { inItsQueue, judge, type PlannedChange, withLimits } from "../jobs/index.ts";
+import type { PlanningDeps } from "../workloads/swarm/index.ts";
 
 /** Checks what `apply` would do to a job that exists. Answers with the way to do it, unless nothing would change. */
 export function planJobUpdate(
-  world: World,
+  deps: PlanningDeps,
   catalog: Catalog,
   actor: Actor,
   job: StoredJob,
   manifest: ValidJob,
-  advice?: string,
-): (() => void) | undefined {
-  refuseIfPart(job, "changed");
-  const planOwn = (own: ValidJob): (() => void) | undefined => planOwnUpdate(world, catalog, actor, job, own, advice);
-  const whole = withHiddenValues(job, manifest);
-  return job.definition.joint ? planJointUpdate(world, job, whole, planOwn) : planOwn(whole);
+  advice = "use submit",
+): PlannedChange {
+  const { workloads } = deps.jobs;
+  const workload = workloads.of(job);
+  workload.refuse?.(job, "changed");
+  const planOwn = (own: ValidJob): PlannedChange => planOwnUpdate(deps, catalog, actor, job, own, advice);
+  const whole = withHiddenValues(workloads.wholeSpec(job), manifest);
+  return workload.planUpdate ? workload.planUpdate(job, whole, planOwn) : planOwn(whole);
 }
 
 /** Whoever manages another user's job is shown it without its variables, and may send that back. */
-function withHiddenValues({ definition }: StoredJob, manifest: ValidJob): ValidJob {
-  const stored = wholeSpec(definition).groups;
+function withHiddenValues({ groups: stored }: JobSpec, manifest: ValidJob): ValidJob {
   const groups = manifest.spec.groups.map((group, at) => {
     const same = stored[at] && { ...stored[at], replicas: group.replicas };
     return same && digestOf(programFor("manager", same)) === digestOf(group) ? same : group;
@@ -45,17 +39,18 @@ function withHiddenValues({ definition }: StoredJob, manifest: ValidJob): ValidJ
 
 /** Of the groups that run here. */
 function planOwnUpdate(
-  world: World,
+  deps: PlanningDeps,
   catalog: Catalog,
   actor: Actor,
   stored: StoredJob,
   written: ValidJob,
-  advice = "use submit",
-): (() => void) | undefined {
-  const [record, definition] = [stored.record, asSubmitted(stored.definition)];
+  advice: string,
+): PlannedChange {
+  const { jobs } = deps;
+  const submitted = jobs.workloads.of(stored).asSubmitted?.(stored);
+  const [record, definition] = [stored.record, submitted ?? stored.definition];
   const refuse = (field: string[], why: string): Error =>
     errorAt("Conflict", ["spec", ...field], `job ${record.name} ${why}; to make a new job, ${advice}`);
-  refuseIfObserved(stored, "changed");
   const manifest = inItsQueue(catalog, written);
   const old = definition.spec;
   if (!isSameJob(definition, manifest)) {
@@ -66,9 +61,9 @@ function planOwnUpdate(
   const isAsUrgent = priority === old.priority && preemptOwn === old.preemptOwn;
   if (isAsUrgent && timeLimit === old.timeLimit && !isResized) return undefined;
 
-  const job = world.jobs.get(record.id);
+  const job = jobs.get(record.id);
   if (!job || jobLifecycle.isFinal(job.state)) throw refuse([], `is ${record.state}, and can no longer change`);
-  if (job.definition.source) throw refuse([], "has had its object made, and can no longer change");
+  if (submitted) throw refuse([], "has had its object made, and can no longer change");
   const spec: JobSpec = { ...old, priority, preemptOwn, groups, timeLimit };
   if (priority > old.priority) checkPriority(catalog, actor, spec);
   if (groups.some(({ replicas }, at) => replicas > (old.groups[at]?.replicas ?? 0))) checkMayDrive(catalog, actor, job);
@@ -83,31 +78,27 @@ function planOwnUpdate(
     if (job.isWindingDown) throw refuse(["groups"], "is ending, since one of its tasks has succeeded");
     if (job.state === "Recovering")
       throw new MusterError("Conflict", `job ${record.name} cannot be resized just now: ${record.message}`);
-    const verdict = judge(world, new LiveJob({ record, definition: { ...definition, spec } }));
+    const verdict = judge(deps, jobs.draft({ ...record, definition: { ...definition, spec } }, record));
     if (verdict.type === "never") throw errorAt("Conflict", ["spec", "groups"], verdict.message);
   }
   return () => {
-    const { id, name, state, attempt } = record;
-    job.definition = { ...definition, spec };
-    world.ledger.changes.definitions.set(id, job.definition);
-    world.ledger.record({ kind: "Job", name, job: id, attempt, event: "Updated", state });
-    world.jobs.save(job);
-    if (isResized) followResize(world, job);
+    job.revise({ ...definition, spec });
+    job.recordEvent("Updated");
+    if (isResized) job.workload.resized?.(job);
   };
 }
 
 /** Sets the replicas of the group that is named, or else of the only one that could be meant. */
 export function scaleJob(
-  world: World,
+  deps: PlanningDeps,
   actor: Actor,
   job: StoredJob,
   { replicas, group }: { replicas: number; group?: string },
 ): void {
   const { name } = job.record;
   const { labels } = job.definition;
-  const spec = wholeSpec(job.definition);
-  refuseIfObserved(job, "scaled");
-  if (spec.object) throw new MusterError("Unsupported", `job ${name} gets its size from its ${spec.object.kind}`);
+  const spec = deps.jobs.workloads.wholeSpec(job);
+  deps.jobs.workloads.of(job).refuse?.(job, "scaled");
   const names = spec.groups.map((each) => each.name);
   const elastic = spec.groups.filter(({ minReplicas }) => minReplicas !== undefined);
   const meant =
@@ -134,7 +125,7 @@ export function scaleJob(
     metadata: { name, labels },
     spec: { ...spec, groups },
   } as const;
-  planJobUpdate(world, world.clusters.catalog, actor, job, manifest)?.();
+  planJobUpdate(deps, deps.clusters.catalog, actor, job, manifest)?.();
 }
 
 /** Whether they differ only in what may change. The manifest may be as it was written, or as `get` prints it. */

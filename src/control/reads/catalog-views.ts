@@ -1,22 +1,20 @@
+import { noSuch } from "../../model/errors.ts";
 import { UNIT } from "../../model/quantity.ts";
 import { amountsKey, NOTHING, toAmounts, toResources } from "../../model/resources.ts";
 import type { Cluster } from "../../model/schemas/cluster.ts";
 import { API_VERSION } from "../../model/schemas/fields.ts";
 import type { Node } from "../../model/schemas/node.ts";
 import type { Queue, QueueSpec } from "../../model/schemas/queue.ts";
-import { HIDDEN } from "../access/discretion.ts";
-import type { KnownNode } from "../clusters/nodes.ts";
-import { noSuch } from "../jobs/lookup.ts";
-import type { ClusterLink } from "../loop/cluster-watcher.ts";
-import type { World } from "../world.ts";
-import { toTime } from "./job-views.ts";
+import { toTime } from "../../model/time.ts";
+import type { Scheduler } from "../../scheduler/scheduler.ts";
+import { HIDDEN } from "../access/index.ts";
+import type { Catalog, KnownNode, LiveCluster } from "../clusters/index.ts";
 
-export function viewQueue(world: World, name: string): Queue {
-  const { catalog } = world.clusters;
+export function viewQueue({ catalog, scheduler }: { catalog: Catalog; scheduler: Scheduler }, name: string): Queue {
   const record = catalog.queues.get(name);
   if (!record) throw noSuch("queue", name, catalog.queues.keys());
   const { labels, spec, owner, draining } = record;
-  const { used, pending } = world.scheduler.queueUsage(name);
+  const { used, pending } = scheduler.queueUsage(name);
   return {
     apiVersion: API_VERSION,
     kind: "Queue",
@@ -38,11 +36,11 @@ function quotaType({ min, max }: QueueSpec): Queue["status"]["quotaType"] {
   return least === "" ? "none" : "fixed";
 }
 
-export function viewCluster(world: World, link: ClusterLink): Cluster {
+export function viewCluster(catalog: Catalog, link: LiveCluster): Cluster {
   const { name, labels, spec, createdAtMs } = link.record;
   const { capacity, used } = link.nodes.totals();
   // With its kind not loaded, any option may be a secret.
-  const kind = world.clusters.catalog.executors.find(spec.executor);
+  const kind = catalog.executors.find(spec.executor);
   const isSecret = (key: string): boolean => !kind || (kind.secretOptions?.includes(key) ?? false);
   const options = Object.entries(spec.options).map(([key, value]) => [key, isSecret(key) ? HIDDEN : value]);
   const paused = spec.state === "paused" ? { reason: "Paused", message: "it is given no new work" } : undefined;
@@ -54,7 +52,7 @@ export function viewCluster(world: World, link: ClusterLink): Cluster {
     status: {
       state: link.state,
       ...(link.problem ?? paused),
-      capabilities: [...world.clusters.catalog.capabilities(name)],
+      capabilities: [...catalog.capabilities(name)],
       nodes: link.nodes.known.size,
       capacity: toResources(capacity),
       used: toResources(used),
@@ -62,9 +60,13 @@ export function viewCluster(world: World, link: ClusterLink): Cluster {
   };
 }
 
-export function viewNode(world: World, cluster: string, { state, message, description, spec }: KnownNode): Node {
+export function viewNode(
+  scheduler: Scheduler,
+  cluster: string,
+  { state, message, description, spec }: KnownNode,
+): Node {
   const { name, labels = {} } = description;
-  const usage = world.scheduler.nodeUsage(cluster, name);
+  const usage = scheduler.nodeUsage(cluster, name);
   return {
     apiVersion: API_VERSION,
     kind: "Node",

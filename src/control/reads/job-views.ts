@@ -1,25 +1,31 @@
+import type { Actor } from "../../auth/actor.ts";
 import type { Event } from "../../model/schemas/event.ts";
 import { API_VERSION } from "../../model/schemas/fields.ts";
 import type { Job } from "../../model/schemas/job.ts";
 import type { Task } from "../../model/schemas/task.ts";
+import { toTime } from "../../model/time.ts";
 import { plural } from "../../model/wording.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import type { EventRecord, JobRecord, StoredJob, TaskRecord } from "../../store/records.ts";
-import { sightOf, specFor, statusFor } from "../access/discretion.ts";
-import { whyAwaiting } from "../jobs/dependencies.ts";
-import { type LiveJob, taskName } from "../jobs/live-job.ts";
-import { wholeSpec } from "../workloads/joint/definition.ts";
-import { viewParties } from "../workloads/joint/waiting.ts";
-import { ObservedJob } from "../workloads/pods/observed-job.ts";
-import { whyHeldUp, whyWaiting } from "../workloads/pods/waiting.ts";
-import type { Actor, World } from "../world.ts";
+import { sightOf, specFor } from "../access/index.ts";
+import type { Catalog } from "../clusters/index.ts";
+import { type Jobs, type LiveJob, type ScaleUp, taskName, whyAwaiting } from "../jobs/index.ts";
+import type { Kernel } from "../kernel/index.ts";
 
-export function viewJob(world: World, actor: Actor, { record, definition }: StoredJob): Job {
+export interface ViewDeps extends Pick<Kernel, "scheduler"> {
+  readonly catalog: Catalog;
+  readonly jobs: Jobs;
+  readonly scaleUp: ScaleUp;
+}
+
+export function viewJob(deps: ViewDeps, actor: Actor, job: StoredJob): Job {
+  const { catalog, jobs, scheduler } = deps;
+  const { record, definition } = job;
   const { id, name, owner, retryOf, state, cluster, attempt, tasks, failure } = record;
-  const { source, part } = definition;
-  const spec = wholeSpec(definition);
-  const sight = part && actor.isAdmin ? "owner" : sightOf(world, actor, record);
-  const current = currentReason(world, record);
+  const workload = jobs.workloads.of(job);
+  const sight = workload.showsAdminsAll && actor.isAdmin ? "owner" : sightOf(catalog, actor, record);
+  const { parent, joint, source, parties, rawStatus, roles, children } = workload.view?.(job, sight) ?? {};
+  const current = currentReason(deps, record);
   const { reason, message } = current ?? record;
   const isAboutWaiting = state === "New" || state === "Submitted" || (state === "Accepted" && current !== undefined);
   return {
@@ -32,11 +38,11 @@ export function viewJob(world: World, actor: Actor, { record, definition }: Stor
       owner,
       createdAt: toTime(record.createdAtMs),
       retryOf,
-      parent: record.parent,
-      joint: part && { host: part.host, job: part.job },
-      source: source && { cluster: source.cluster, namespace: source.namespace, kind: source.kind, name: source.name },
+      parent,
+      joint,
+      source,
     },
-    spec: specFor(sight, spec),
+    spec: specFor(sight, jobs.workloads.wholeSpec(job)),
     status: {
       state,
       reason,
@@ -44,13 +50,13 @@ export function viewJob(world: World, actor: Actor, { record, definition }: Stor
       cluster,
       attempt,
       tasks,
-      parties: viewParties(world, record)?.map((party) => statusFor(sight, party)),
+      parties,
       exitCode: state === "Failed" || state === "Failing" ? failure?.exitCode : undefined,
-      rawStatus: record.rawStatus,
-      roles: record.roles,
-      children: record.children,
+      rawStatus,
+      roles,
+      children,
       retriedBy: record.retriedBy,
-      estimatedStartAt: state === "Accepted" ? toTime(world.scheduler.estimate(id)?.atMs) : undefined,
+      estimatedStartAt: state === "Accepted" ? toTime(scheduler.estimate(id)?.atMs) : undefined,
       startedAt: toTime(record.startedAtMs),
       finishedAt: toTime(record.finishedAtMs),
     },
@@ -58,14 +64,14 @@ export function viewJob(world: World, actor: Actor, { record, definition }: Stor
 }
 
 /** Numbers change all the time, so they are worked out when someone asks. */
-function currentReason(world: World, record: JobRecord): Partial<Reason> | undefined {
+function currentReason(deps: ViewDeps, record: JobRecord): Partial<Reason> | undefined {
   const { id, state, tasks } = record;
   if (record.restored) return undefined;
-  if (state === "New" && record.awaiting.length > 0) return whyAwaiting(world, record);
-  const job = world.jobs.get(id);
-  if (job instanceof ObservedJob && state === "Reserving") return whyHeldUp(job);
+  if (state === "New" && record.awaiting.length > 0) return whyAwaiting(deps.jobs, record);
+  const job = deps.jobs.get(id);
+  if (state === "Reserving") return job?.workload.whyWaiting?.(job);
   if (!job || (state !== "Accepted" && state !== "Running")) return undefined;
-  const waits = afterPreemption(record, whyNoRoom(world, job));
+  const waits = afterPreemption(record, whyNotPlaced(deps, job));
   if (state === "Accepted") return waits;
   for (const { record: task } of job.tasks) {
     if (task.state === "Bound" && task.reason)
@@ -82,10 +88,10 @@ function afterPreemption({ displaced }: JobRecord, why: Reason | undefined): Rea
   return why && displaced ? { reason: "Preempted", message: `${displaced}; now ${why.message}` } : why;
 }
 
-function whyNoRoom(world: World, job: LiveJob): Reason | undefined {
-  if (job instanceof ObservedJob) return whyWaiting(world, job);
-  const why = world.scheduler.explain(job.id);
-  const asked = world.scaleUp.askedFor(job);
+function whyNotPlaced({ scheduler, scaleUp }: ViewDeps, job: LiveJob): Reason | undefined {
+  if (job.workload.whyWaiting) return job.workload.whyWaiting(job);
+  const why = scheduler.explain(job.id);
+  const asked = scaleUp.askedFor(job);
   return why && asked ? { reason: "ScaleUp", message: `${why.message}; ${asked} has been asked for nodes` } : why;
 }
 
@@ -116,10 +122,4 @@ export function viewTask(record: TaskRecord): Task {
 
 export function viewEvent({ id, atMs, ...rest }: EventRecord): Event {
   return { id, at: toTime(atMs), ...rest };
-}
-
-export function toTime(ms: number): string;
-export function toTime(ms: number | undefined): string | undefined;
-export function toTime(ms: number | undefined): string | undefined {
-  return ms === undefined ? undefined : new Date(ms).toISOString();
 }

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import type { Executor, LogOptions } from "../../executors/contract.ts";
+import type { Executor, LogOptions, Output } from "../../executors/contract.ts";
 import { CAPABILITIES } from "../../model/capabilities.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
@@ -7,41 +7,43 @@ import type { JobSpec } from "../../model/schemas/job.ts";
 import type { LogChunk, LogQuery } from "../../model/schemas/requests.ts";
 import { list, quote } from "../../model/wording.ts";
 import type { StoredJob, TaskRecord } from "../../store/records.ts";
-import { taskName } from "../jobs/live-job.ts";
-import { wholeSpec } from "../workloads/joint/definition.ts";
-import { copyRemoteLog } from "../workloads/joint/logs.ts";
-import type { World } from "../world.ts";
+import type { Clusters } from "../clusters/index.ts";
+import { type Attachments, type Jobs, taskName } from "../jobs/index.ts";
+import type { Kernel } from "../kernel/index.ts";
 import { readTaskLog } from "./task-log.ts";
 import { followEvents } from "./watch.ts";
 
 /** Sends output through `write`, which holds the tasks' readers back for as long as it takes. */
 export type LogStream = (write: (chunk: LogChunk) => Promise<void>, signal: AbortSignal) => Promise<void>;
 
+export interface LogDeps extends Pick<Kernel, "clock" | "committer" | "history"> {
+  readonly jobs: Jobs;
+  readonly clusters: Clusters;
+  readonly attachments: Attachments;
+}
+
 /** Checks the request, so that a wrong one is refused before anything is sent. */
-export async function openLogs(world: World, { record, definition }: StoredJob, query: LogQuery): Promise<LogStream> {
+export async function openLogs(deps: LogDeps, job: StoredJob, query: LogQuery): Promise<LogStream> {
+  const { committer, history, jobs, clusters, attachments } = deps;
+  const [{ record }, workload] = [job, jobs.workloads.of(job)];
   const { task: wanted, attempt, follow = false } = query;
-  if (wanted !== undefined) checkTaskName(wholeSpec(definition), wanted);
-  if (
-    attempt !== undefined &&
-    !follow &&
-    !record.continues &&
-    attempt > Math.max(record.lastAttempt, record.joint?.attempt ?? 0)
-  ) {
+  if (wanted !== undefined) checkTaskName(jobs.workloads.wholeSpec(job), wanted);
+  const lastAttempt = workload.lastAttempt?.(job) ?? record.lastAttempt;
+  if (attempt !== undefined && !follow && !record.continues && attempt > lastAttempt) {
     throw new MusterError("NotFound", `job ${record.name} has had no attempt ${attempt}`);
   }
   const isWanted = (name: string, number = 0): boolean => (wanted ?? name) === name && (attempt ?? number) === number;
   // Taken before the tasks are listed, so that one that starts in between is seen twice and not never.
-  const cursor = world.ledger.storedEventId;
-  const hasEnded = !world.jobs.get(record.id);
+  const cursor = committer.storedEventId;
+  const hasEnded = !jobs.get(record.id);
   const listed = new Map<string, TaskRecord>();
-  for await (const task of world.history.tasksOf(record)) {
+  for await (const task of history.tasksOf(record)) {
     if (task.boundAtMs === undefined || !isWanted(taskName(task), task.attempt)) continue;
     listed.set(query.allAttempts ? task.id : taskName(task), task);
   }
   for (const cluster of new Set([...listed.values()].flatMap((task) => (task.party ? [] : [task.cluster])))) {
-    readerOf(world, cluster);
-    if (query.container === undefined || world.clusters.catalog.capabilities(cluster ?? "").includes("images"))
-      continue;
+    readerOf(clusters, cluster);
+    if (query.container === undefined || clusters.catalog.capabilities(cluster ?? "").includes("images")) continue;
     throw new MusterError("Unsupported", `tasks on ${cluster} have no containers`);
   }
 
@@ -51,12 +53,10 @@ export async function openLogs(world: World, { record, definition }: StoredJob, 
     setMaxListeners(0, signal);
     const following = new Set<Promise<void>>();
     const send = async (task: TaskRecord): Promise<void> => {
-      const isRunning = follow && (task.party ? task.finishedAtMs === undefined : world.jobs.tasks.has(task.id));
+      const isRunning = follow && (task.party ? task.finishedAtMs === undefined : jobs.tasks.has(task.id));
       const options = { follow: isRunning, container: query.container, signal };
-      const reading = task.party
-        ? copyRemoteLog(world, task, { ...options, isAskedFor: wanted !== undefined }, write)
-        : copy(world, task, options, write);
-      const copying = reading.catch((error) => failed.abort(error));
+      const remote = task.party && workload.remoteLog?.(job, task, { ...options, isAskedFor: wanted !== undefined });
+      const copying = copy(task, remote || ownLog(deps, task, options), write).catch((error) => failed.abort(error));
       // Those that have ended are read one after another, so a long array does not open all of its logs at once.
       if (!isRunning) return copying;
       following.add(copying);
@@ -65,62 +65,55 @@ export async function openLogs(world: World, { record, definition }: StoredJob, 
     for (const task of listed.values()) if (!signal.aborted) await send(task);
     if (follow && !hasEnded) {
       const sent = new Set([...listed.values()].map(({ id }) => id));
-      for await (const task of tasksToCome(world, record.id, cursor, signal)) {
+      for await (const task of tasksToCome(deps, record.id, cursor, signal)) {
         if (!sent.has(task.id) && isWanted(taskName(task), task.attempt)) await send(task);
       }
     }
     await Promise.all(following);
     if (!closed.aborted) failed.signal.throwIfAborted();
   };
-  return query.attached
-    ? (write, closed) => stream(write, closed).finally(world.attachments.openStream(record.id))
-    : stream;
+  return query.attached ? (write, closed) => stream(write, closed).finally(attachments.openStream(record.id)) : stream;
 }
 
 /** Tasks as they are bound, until the job has ended. */
 async function* tasksToCome(
-  world: World,
+  deps: LogDeps,
   job: string,
   cursor: number,
   signal: AbortSignal,
 ): AsyncGenerator<TaskRecord> {
-  for await (const events of followEvents(world, { job, cursor }, signal)) {
+  for await (const events of followEvents(deps, { job, cursor }, signal)) {
     const bound = events.filter(({ kind, event }) => kind === "Task" && event === "Bound");
-    yield* await world.history.tasksById(bound.map(({ name, attempt }) => `${job}-${name}-${attempt}`));
+    yield* await deps.history.tasksById(bound.map(({ name, attempt }) => `${job}-${name}-${attempt}`));
     const states = events.flatMap(({ kind, state }) => (kind === "Job" ? [state] : []));
     // A job that was deleted has no state.
     if (states.some((state) => state === undefined || jobLifecycle.final.some((final) => final === state))) return;
   }
 }
 
-async function copy(
-  world: World,
-  task: TaskRecord,
-  options: LogOptions,
-  write: (chunk: LogChunk) => Promise<void>,
-): Promise<void> {
-  const { attempt, cluster } = task;
-  const name = taskName(task);
-  const executor = world.clusters.link(cluster)?.executor;
+async function copy(task: TaskRecord, log: AsyncIterable<Output>, write: Parameters<LogStream>[0]): Promise<void> {
+  for await (const output of log) await write({ task: taskName(task), attempt: task.attempt, ...output });
+}
+
+async function* ownLog(deps: LogDeps, task: TaskRecord, options: LogOptions): AsyncGenerator<Output> {
+  const { clusters } = deps;
+  const executor = clusters.get(task.cluster)?.executor;
   try {
-    for await (const output of readTaskLog(world, readerOf(world, cluster), task, options)) {
-      await write({ task: name, attempt, ...output });
-    }
+    yield* readTaskLog(deps, readerOf(clusters, task.cluster), task, options);
     // An executor that is closed may end its readers quietly, and that must not pass for the end of the log.
-    if (world.clusters.link(cluster)?.executor !== executor) throw new Error(`contact with ${cluster} was lost`);
+    if (clusters.get(task.cluster)?.executor !== executor) throw new Error(`contact with ${task.cluster} was lost`);
   } catch (error) {
     if (error instanceof MusterError) throw error;
-    throw new MusterError("Unavailable", `cannot read the log of ${name}: ${messageOf(error)}`);
+    throw new MusterError("Unavailable", `cannot read the log of ${taskName(task)}: ${messageOf(error)}`);
   }
 }
 
-function readerOf(world: World, cluster = ""): NonNullable<Executor["logs"]> {
-  const link = world.clusters.link(cluster);
+function readerOf(clusters: Clusters, cluster = ""): NonNullable<Executor["logs"]> {
+  const link = clusters.get(cluster);
   if (!link) throw new MusterError("NotFound", `the logs are on ${cluster}, which was deleted`);
   const { executor } = link;
   if (!executor) throw new MusterError("Unavailable", `the logs are on ${cluster}, which cannot be reached`);
-  if (executor.logs && world.clusters.catalog.capabilities(cluster).includes("logs"))
-    return executor.logs.bind(executor);
+  if (executor.logs && clusters.catalog.capabilities(cluster).includes("logs")) return executor.logs.bind(executor);
   throw new MusterError("Unsupported", `${cluster} cannot ${CAPABILITIES.logs}`);
 }
 

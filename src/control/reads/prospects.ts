@@ -1,10 +1,12 @@
+import type { Actor } from "../../auth/actor.ts";
 import { formatDuration } from "../../model/duration.ts";
 import type { Explanation } from "../../model/schemas/requests.ts";
+import { toTime } from "../../model/time.ts";
 import type { Demand, Estimate } from "../../scheduler/types.ts";
 import type { StoredJob } from "../../store/records.ts";
-import { viewSwarm } from "../workloads/swarm/requests/view.ts";
-import type { Actor, World } from "../world.ts";
-import { toTime, viewJob } from "./job-views.ts";
+import { sightOf } from "../access/index.ts";
+import type { Kernel } from "../kernel/index.ts";
+import { type ViewDeps, viewJob } from "./job-views.ts";
 
 export type Prospects = Pick<Explanation, "ahead" | "estimatedStartAt" | "estimate" | "advice">;
 
@@ -14,7 +16,7 @@ const UNKNOWN = {
   endsFirst: "it has started, and has no room to grow before its time limit",
 } as const;
 
-const NOT_IN_LINE: Readonly<Record<string, string>> = {
+const NOT_QUEUED: Readonly<Record<string, string>> = {
   New: "not known until the jobs that it waits for have ended",
   Submitted: "not known until what it waits for is put right",
   Suspended: "not until it is resumed",
@@ -25,21 +27,18 @@ const NOT_IN_LINE: Readonly<Record<string, string>> = {
   Running: "it has started",
 };
 
-export function explain(world: World, actor: Actor, job: StoredJob): Explanation {
+export type ProspectDeps = ViewDeps & Pick<Kernel, "clock">;
+
+export function explain(deps: ProspectDeps, actor: Actor, job: StoredJob): Explanation {
   const { id, name, notBeforeMs } = job.record;
-  const { state, parties, ...status } = viewJob(world, actor, job).status;
-  // A swarm's job knows only about room, and nothing of probes, backoffs or rollouts.
-  const swarm = job.definition.swarm && world.swarms.find(id);
-  const { reason, message } = swarm ? viewSwarm(world, actor, swarm, true).status : status;
-  const demand = world.scheduler.demandOf(id);
-  const backoffMs = (notBeforeMs ?? 0) - world.clock.now();
+  const { state, parties, ...status } = viewJob(deps, actor, job).status;
+  const own = deps.jobs.workloads.of(job).explain?.(job, sightOf(deps.catalog, actor, job.record));
+  const { reason, message, estimate: usual = NOT_QUEUED[state] } = { ...status, ...own };
+  const demand = deps.scheduler.demandOf(id);
+  const backoffMs = (notBeforeMs ?? 0) - deps.clock.now();
   const isBackingOff = state === "Accepted" && backoffMs > 0;
-  const awaitsParties = job.record.part && ["New", "Accepted", "Reserving"].includes(state);
-  const usual = awaitsParties
-    ? "not known: it starts once every party has approved it and holds room"
-    : NOT_IN_LINE[state];
   const estimate = isBackingOff ? `it asks for room again in ${formatDuration(backoffMs, 2)}` : usual;
-  const prospects = demand ? prospectsOf(world, demand) : noProspects(estimate ?? "it will start no more tasks");
+  const prospects = demand ? prospectsOf(deps, demand) : noProspects(estimate ?? "it will start no more tasks");
   return { id, name, state, reason, message, ...prospects, parties };
 }
 
@@ -47,13 +46,13 @@ export function noProspects(estimate: string): Prospects {
   return { ahead: { count: 0, jobs: [] }, estimate };
 }
 
-export function prospectsOf(world: World, demand: Demand): Prospects {
-  const { ahead, estimate, advice } = world.scheduler.prospects(demand);
-  const records = ahead.jobs.flatMap((id) => world.jobs.get(id)?.record ?? []);
+export function prospectsOf(deps: ProspectDeps, demand: Demand): Prospects {
+  const { ahead, estimate, advice } = deps.scheduler.prospects(demand);
+  const records = ahead.jobs.flatMap((id) => deps.jobs.get(id)?.record ?? []);
   return {
     ahead: { count: ahead.count, jobs: records.map(({ id, name, owner }) => ({ id, name, owner })) },
     estimatedStartAt: toTime(estimate.atMs),
-    estimate: inWords(estimate, world.clock.now()),
+    estimate: inWords(estimate, deps.clock.now()),
     advice,
   };
 }

@@ -1,12 +1,14 @@
 // How things stand. It is worked out when somebody asks, so it costs nothing in between.
+
 import type { WatchHealth } from "../../executors/pods.ts";
 import { modelResource } from "../../model/gpus.ts";
 import { JOB_STATE_GROUPS } from "../../model/lifecycles/job.ts";
 import { UNIT } from "../../model/quantity.ts";
 import { lineage } from "../../model/queue-path.ts";
 import { type Amounts, toAmounts } from "../../model/resources.ts";
-import type { ClusterLink } from "../loop/cluster-watcher.ts";
-import type { World } from "../world.ts";
+import type { Clusters, LiveCluster } from "../clusters/index.ts";
+import type { Jobs } from "../jobs/index.ts";
+import type { Kernel } from "../kernel/index.ts";
 
 /** Those nearest the top of the tree. The others still count in the figures of the queues above them. */
 export const MOST_QUEUES = 500;
@@ -42,14 +44,19 @@ export interface Readings {
   readonly clusters: readonly ClusterReading[];
 }
 
-export function read(world: World): Readings {
-  const { clusters, scheduler, ledger } = world;
+export interface ReadingDeps extends Pick<Kernel, "clock" | "committer" | "scheduler"> {
+  readonly clusters: Clusters;
+  readonly jobs: Jobs;
+}
+
+export function takeReadings(deps: ReadingDeps): Readings {
+  const { clusters, scheduler, committer } = deps;
   const resources = resourcesOf(clusters.all());
-  const counts = countJobs(world);
+  const counts = countByQueue(deps);
   const all = [...clusters.catalog.queues.values()].map((queue) => ({ ...queue, depth: lineage(queue.name).length }));
   const shown = all.sort((a, b) => a.depth - b.depth || (a.name < b.name ? -1 : 1)).slice(0, MOST_QUEUES);
   return {
-    canStore: ledger.failure === undefined,
+    canStore: committer.failure === undefined,
     queuesLeftOut: all.length - shown.length,
     queues: shown.map(({ name, spec }) => {
       const { used, pending } = scheduler.queueUsage(name);
@@ -72,7 +79,7 @@ export function read(world: World): Readings {
 }
 
 /** A job may ask for a resource of any name, so only those that nodes have are shown. */
-function resourcesOf(links: readonly ClusterLink[]): string[] {
+function resourcesOf(links: readonly LiveCluster[]): string[] {
   const products = new Set<string>();
   for (const { nodes } of links) {
     for (const { spec } of nodes.known.values())
@@ -81,7 +88,7 @@ function resourcesOf(links: readonly ClusterLink[]): string[] {
   return [...new Set(["cpu", "memory", "gpu", ...[...products].map(modelResource)])];
 }
 
-function readCluster({ name, state, nodes, executor }: ClusterLink): ClusterReading {
+function readCluster({ name, state, nodes, executor }: LiveCluster): ClusterReading {
   const { capacity, used } = nodes.totals();
   const resources = ["cpu", "memory", "gpu"];
   return {
@@ -95,7 +102,7 @@ function readCluster({ name, state, nodes, executor }: ClusterLink): ClusterRead
 }
 
 /** A queue's counts include those of the queues under it, as its usage does. */
-function countJobs({ jobs, clock }: World): Map<string, JobCounts> {
+function countByQueue({ jobs, clock }: ReadingDeps): Map<string, JobCounts> {
   const nowMs = clock.now();
   const counts = new Map<string, JobCounts>();
   const above = new Map<string, JobCounts[]>();
@@ -104,8 +111,8 @@ function countJobs({ jobs, clock }: World): Map<string, JobCounts> {
     counts.set(queue, found);
     return found;
   };
-  for (const { record, definition } of jobs.all()) {
-    if (definition.swarm) continue;
+  for (const { record, isListed } of jobs.all()) {
+    if (!isListed) continue;
     const { queue, state, acceptedAtMs = nowMs } = record;
     if (!above.has(queue)) above.set(queue, lineage(queue).map(countsOf));
     for (const each of above.get(queue) ?? []) {

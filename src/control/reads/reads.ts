@@ -1,6 +1,9 @@
+import { type Actor, requireAdmin } from "../../auth/actor.ts";
+import type { Audit } from "../../auth/audit.ts";
 import { MusterError } from "../../model/errors.ts";
 import { JOB_STATE_GROUPS, JOB_STATES } from "../../model/lifecycles/job.ts";
 import { TASK_STATE_GROUPS, TASK_STATES } from "../../model/lifecycles/task.ts";
+import { pageByName, parseStates, storedPage } from "../../model/paging.ts";
 import { lineage } from "../../model/queue-path.ts";
 import type { Cluster } from "../../model/schemas/cluster.ts";
 import type { Event } from "../../model/schemas/event.ts";
@@ -11,19 +14,16 @@ import type * as api from "../../model/schemas/requests.ts";
 import type { Swarm } from "../../model/schemas/swarm.ts";
 import type { Task } from "../../model/schemas/task.ts";
 import { parseSelector, selects } from "../../model/selector.ts";
+import { parseSince } from "../../model/time.ts";
 import { quote } from "../../model/wording.ts";
-import { eventsFor, tasksFor } from "../access/discretion.ts";
-import { isQueueAdmin, requireAdmin, requireManager } from "../access/permissions.ts";
-import { requireMayAttach } from "../jobs/attachments.ts";
-import { jobById, requireCluster, requireJob, requireNode } from "../jobs/lookup.ts";
-import { pageByName, parseSince, parseStates, storedPage } from "../kernel/paging.ts";
-import { requireSwarm } from "../workloads/swarm/requests/actions.ts";
-import { viewSwarm } from "../workloads/swarm/requests/view.ts";
-import type { Actor, World } from "../world.ts";
+import { isQueueAdmin, requireManager } from "../access/index.ts";
+import { type JobLookup, requireMayAttach } from "../jobs/index.ts";
+import { type Swarms, viewSwarm } from "../workloads/swarm/index.ts";
 import { viewCluster, viewNode, viewQueue } from "./catalog-views.ts";
-import { viewEvent, viewJob, viewTask } from "./job-views.ts";
-import { type LogStream, openLogs } from "./logs.ts";
+import { type ViewDeps, viewEvent, viewJob, viewTask } from "./job-views.ts";
+import { type LogDeps, type LogStream, openLogs } from "./logs.ts";
 import { explain } from "./prospects.ts";
+import { eventsFor, tasksFor } from "./redaction.ts";
 import { followEvents } from "./watch.ts";
 
 export interface Watch {
@@ -32,20 +32,26 @@ export interface Watch {
   readonly batches: AsyncIterable<Event[]>;
 }
 
+interface ReadsDeps extends ViewDeps, LogDeps {
+  readonly lookup: JobLookup;
+  readonly swarms: Swarms;
+  readonly audit: Audit;
+}
+
 /** Every question that can be asked. Jobs and tasks are read from the store, so what is shown is never taken back. */
 export class Reads {
-  constructor(private readonly world: World) {}
+  constructor(private readonly deps: ReadsDeps) {}
 
   async job(actor: Actor, reference: string): Promise<Job> {
-    await this.world.ledger.catchUp();
-    const found = await requireJob(this.world, actor, reference);
-    const [stored = found] = await this.world.history.jobsById([found.record.id]);
-    return viewJob(this.world, actor, stored);
+    await this.deps.committer.catchUp();
+    const found = await this.deps.lookup.require(actor, reference);
+    const [stored = found] = await this.deps.history.jobsById([found.record.id]);
+    return viewJob(this.deps, actor, stored);
   }
 
   async jobs(actor: Actor, query: api.JobQuery): Promise<api.Page<Job>> {
-    const { world } = this;
-    await world.ledger.catchUp();
+    const { deps } = this;
+    await deps.committer.catchUp();
     const { name, search, queue, node } = query;
     const filter = {
       name,
@@ -56,24 +62,24 @@ export class Reads {
       owner: query.owner ?? (query.allUsers ? undefined : actor.user),
       states: parseStates(query.state, JOB_STATES, JOB_STATE_GROUPS),
       labels: parseSelector(query.label),
-      sinceMs: parseSince(query.since, world.clock.now()),
+      sinceMs: parseSince(query.since, deps.clock.now()),
     };
-    const read = (slice: { limit: number }) => world.history.jobs({ ...filter, ...slice });
+    const read = (slice: { limit: number }) => deps.history.jobs({ ...filter, ...slice });
     return storedPage(
       query,
       read,
       ({ record }) => record.arrival,
-      (job) => viewJob(world, actor, job),
+      (job) => viewJob(deps, actor, job),
     );
   }
 
   async explain(actor: Actor, reference: string): Promise<api.Explanation> {
-    await this.world.ledger.catchUp();
-    return explain(this.world, actor, await requireJob(this.world, actor, reference));
+    await this.deps.committer.catchUp();
+    return explain(this.deps, actor, await this.deps.lookup.require(actor, reference));
   }
 
   async task(actor: Actor, id: string): Promise<Task> {
-    const [record] = await tasksFor(this.world, actor, await this.world.history.tasksById([id]));
+    const [record] = await tasksFor(this.deps, actor, await this.deps.history.tasksById([id]));
     if (record) return viewTask(record);
     throw new MusterError("NotFound", `no task has the id ${quote(id)}; ids are JOB-GROUP-INDEX-ATTEMPT`);
   }
@@ -83,112 +89,112 @@ export class Reads {
     const states = parseStates(query.state, TASK_STATES, TASK_STATE_GROUPS);
     const filter = {
       job,
-      continues: job === undefined ? undefined : (await jobById(this.world, job))?.record.continues,
+      continues: job === undefined ? undefined : (await this.deps.lookup.byId(job))?.record.continues,
       // Who asks for the tasks that did not complete does not mean one that was tried again.
       onlyLastAttempts: states !== undefined && !states.includes("Completed") && !query.allAttempts,
       node: query.node,
       states,
-      sinceMs: parseSince(query.since, this.world.clock.now()),
+      sinceMs: parseSince(query.since, this.deps.clock.now()),
     };
     const read = async (slice: { limit: number }) =>
-      tasksFor(this.world, actor, await this.world.history.tasks({ ...filter, ...slice }));
+      tasksFor(this.deps, actor, await this.deps.history.tasks({ ...filter, ...slice }));
     return storedPage(query, read, ({ arrival }) => arrival, viewTask);
   }
 
   async events(actor: Actor, query: api.EventQuery): Promise<api.Page<Event>> {
     const { kind, name } = query;
-    const sinceMs = parseSince(query.since, this.world.clock.now());
+    const sinceMs = parseSince(query.since, this.deps.clock.now());
     const filter = { job: await this.#jobId(actor, query.job), kind, name, sinceMs };
     const read = async (slice: { limit: number }) =>
-      eventsFor(this.world, actor, await this.world.history.events({ ...filter, ...slice }, "desc"));
+      eventsFor(this.deps, actor, await this.deps.history.events({ ...filter, ...slice }, "desc"));
     return storedPage(query, read, ({ id }) => id, viewEvent);
   }
 
   async swarm(actor: Actor, name: string, { brief }: { brief?: boolean } = {}): Promise<Swarm> {
-    await this.world.ledger.catchUp();
-    return viewSwarm(this.world, actor, requireSwarm(this.world, name), brief);
+    await this.deps.committer.catchUp();
+    return viewSwarm(this.deps, actor, this.deps.swarms.require(name), brief);
   }
 
   async swarms(actor: Actor, query: api.SwarmQuery): Promise<api.Page<Swarm>> {
-    await this.world.ledger.catchUp();
+    await this.deps.committer.catchUp();
     const { queue, brief } = query;
     const terms = parseSelector(query.label);
-    const chosen = [...this.world.swarms.byName].filter(
+    const chosen = [...this.deps.swarms.byName].filter(
       ([, { record, job }]) =>
         selects(terms, record.labels) && (queue === undefined || lineage(job.record.queue).includes(queue)),
     );
-    return pageByName(query, chosen, (swarm) => viewSwarm(this.world, actor, swarm, brief));
+    return pageByName(query, chosen, (swarm) => viewSwarm(this.deps, actor, swarm, brief));
   }
 
   queue(name: string): Queue {
-    return viewQueue(this.world, name);
+    return viewQueue(this.deps, name);
   }
 
   queues(query: api.LabelQuery): api.Page<Queue> {
     const terms = parseSelector(query.label);
-    const chosen = [...this.world.clusters.catalog.queues].filter(([, { labels }]) => selects(terms, labels));
-    return pageByName(query, chosen, ({ name }) => viewQueue(this.world, name));
+    const chosen = [...this.deps.catalog.queues].filter(([, { labels }]) => selects(terms, labels));
+    return pageByName(query, chosen, ({ name }) => viewQueue(this.deps, name));
   }
 
   /** Those whose jobs the actor manages through `access.admin`. */
   managedQueues(actor: Actor): string[] {
-    const { catalog } = this.world.clusters;
+    const { catalog } = this.deps.clusters;
     return actor.isAdmin ? [] : [...catalog.queues.keys()].filter((name) => isQueueAdmin(catalog, actor, name)).sort();
   }
 
   cluster(name: string): Cluster {
-    return viewCluster(this.world, requireCluster(this.world, name));
+    return viewCluster(this.deps.catalog, this.deps.clusters.require(name));
   }
 
   clusters(query: api.LabelQuery): api.Page<Cluster> {
     const terms = parseSelector(query.label);
-    const chosen = this.world.clusters.all().filter(({ record }) => selects(terms, record.labels));
+    const chosen = this.deps.clusters.all().filter(({ record }) => selects(terms, record.labels));
     return pageByName(
       query,
       chosen.map((link) => [link.name, link] as const),
-      (link) => viewCluster(this.world, link),
+      (link) => viewCluster(this.deps.catalog, link),
     );
   }
 
   node(reference: string): Node {
-    const { link, node } = requireNode(this.world, reference);
-    return viewNode(this.world, link.name, node);
+    const { cluster: link, node } = this.deps.clusters.requireNode(reference);
+    return viewNode(this.deps.scheduler, link.name, node);
   }
 
   nodes(query: api.NodeQuery): api.Page<Node> {
     const terms = parseSelector(query.label);
-    const links = query.cluster === undefined ? this.world.clusters.all() : [requireCluster(this.world, query.cluster)];
+    const links = query.cluster === undefined ? this.deps.clusters.all() : [this.deps.clusters.require(query.cluster)];
     const chosen = links.flatMap(({ name: cluster, nodes }) =>
       [...nodes.known]
         .filter(([, { description }]) => selects(terms, description.labels))
         .map(([name, node]) => [`${cluster}/${name}`, { cluster, node }] as const),
     );
-    return pageByName(query, chosen, ({ cluster, node }) => viewNode(this.world, cluster, node));
+    return pageByName(query, chosen, ({ cluster, node }) => viewNode(this.deps.scheduler, cluster, node));
   }
 
   async watch(actor: Actor, query: api.WatchQuery, signal: AbortSignal): Promise<Watch> {
-    const { world } = this;
+    const { deps } = this;
     const { kind, name } = query;
     const job = await this.#jobId(actor, query.job);
-    const cursor = query.cursor ?? world.ledger.storedEventId;
-    if (cursor > world.ledger.storedEventId) {
+    const cursor = query.cursor ?? deps.committer.storedEventId;
+    if (cursor > deps.committer.storedEventId) {
       throw new MusterError("Invalid", `there is no event ${cursor} to resume after; is this another server?`);
     }
     async function* batches(): AsyncGenerator<Event[]> {
-      for await (const batch of followEvents(world, { job, kind, name, cursor }, signal)) {
-        yield (await eventsFor(world, actor, batch)).map(viewEvent);
+      for await (const batch of followEvents(deps, { job, kind, name, cursor }, signal)) {
+        yield (await eventsFor(deps, actor, batch)).map(viewEvent);
       }
     }
     return { cursor, batches: batches() };
   }
 
   async logs(actor: Actor, reference: string, query: api.LogQuery): Promise<LogStream> {
-    await this.world.ledger.catchUp();
-    const job = await requireJob(this.world, actor, reference);
-    const checkMayRead = (): void => requireManager(this.world.clusters.catalog, actor, job.record, "read its logs");
+    await this.deps.committer.catchUp();
+    const job = await this.deps.lookup.require(actor, reference);
+    const checkMayRead = (): void => requireManager(this.deps.catalog, actor, job.record, "read its logs");
     checkMayRead();
     if (query.attached) requireMayAttach(actor, job.record);
-    const stream = await openLogs(this.world, job, query);
+    const stream = await openLogs(this.deps, job, query);
     // A queue's admin may cease to be one while they follow a log.
     return (write, signal) =>
       stream(async (chunk) => {
@@ -198,23 +204,23 @@ export class Reads {
   }
 
   async noteOutputTaken(actor: Actor, reference: string, taken: api.OutputTaken): Promise<void> {
-    const { record } = await requireJob(this.world, actor, reference);
+    const { record } = await this.deps.lookup.require(actor, reference);
     requireMayAttach(actor, record);
-    this.world.attachments.noteTaken(record.id, taken);
+    this.deps.attachments.noteTaken(record.id, taken);
   }
 
   /** Whether the caller may have a copy of everything. What was put off is stored first, and so is that it asked. */
   async beforeBackup(actor: Actor): Promise<void> {
     requireAdmin(actor, "make a backup");
-    this.world.audit.record(actor, []);
-    await this.world.ledger.catchUp();
+    this.deps.audit.record(actor, []);
+    await this.deps.committer.catchUp();
   }
 
   /** A deleted job still has its last event, for those who watch it. */
   async #jobId(actor: Actor, reference: string | undefined): Promise<string | undefined> {
-    await this.world.ledger.catchUp();
+    await this.deps.committer.catchUp();
     if (reference === undefined) return undefined;
-    const [event] = await this.world.history.events({ job: reference, limit: 1 }, "desc");
-    return event ? reference : (await requireJob(this.world, actor, reference)).record.id;
+    const [event] = await this.deps.history.events({ job: reference, limit: 1 }, "desc");
+    return event ? reference : (await this.deps.lookup.require(actor, reference)).record.id;
   }
 }

@@ -1,19 +1,19 @@
 import type { Executor, LogOptions, Output } from "../../executors/contract.ts";
+import type { History } from "../../store/history.ts";
 import type { TaskRecord } from "../../store/records.ts";
-import { refOf } from "../jobs/live-job.ts";
-import type { World } from "../world.ts";
+import { type Jobs, refOf } from "../jobs/index.ts";
 
 /** The log of a task of this party's own, with the gap at its end that only the task's record knows of. */
 export async function* readTaskLog(
-  world: World,
+  { jobs, history }: { jobs: Jobs; history: History },
   read: NonNullable<Executor["logs"]>,
   task: TaskRecord,
   options: LogOptions,
 ): AsyncGenerator<Output, void> {
   // The record of a task that runs is the one that its end is written into.
-  const live = world.jobs.tasks.get(task.id)?.record;
+  const live = jobs.tasks.get(task.id)?.record;
   const isStale = !live && task.finishedAtMs === undefined;
-  const record = live ?? (isStale ? (await world.history.tasksById([task.id]))[0] : undefined) ?? task;
+  const record = live ?? (isStale ? (await history.tasksById([task.id]))[0] : undefined) ?? task;
   const sizeBefore = record.logSize;
   let position = 0;
   for await (const output of read(refOf(task), { ...options, hasStarted: record.startedAtMs !== undefined })) {

@@ -2,11 +2,10 @@ import { MusterError } from "../../model/errors.ts";
 import { modelIn } from "../../model/gpus.ts";
 import { lineage } from "../../model/queue-path.ts";
 import type { Hours, UsageQuery, UsageReport } from "../../model/schemas/usage.ts";
+import { parseSince, toTime } from "../../model/time.ts";
 import type { HeldTime } from "../../store/task-usage.ts";
-import { usageOf } from "../jobs/usage.ts";
-import { parseSince } from "../kernel/paging.ts";
-import type { World } from "../world.ts";
-import { toTime } from "./job-views.ts";
+import { type Jobs, usageOf } from "../jobs/index.ts";
+import type { Kernel } from "../kernel/index.ts";
 
 const HOUR_MS = 3_600_000;
 const GIB = 2 ** 30;
@@ -21,16 +20,20 @@ interface Row {
 }
 
 /** Each task counts once: as stored if it had ended when the question came, and otherwise up to that moment. */
-export async function reportUsage(world: World, query: UsageQuery, signal?: AbortSignal): Promise<UsageReport> {
-  const { ledger, history, jobs } = world;
-  const { sinceMs, untilMs } = rangeOf(query, world.clock.now());
+export async function reportUsage(
+  deps: Pick<Kernel, "clock" | "committer" | "history"> & { jobs: Jobs },
+  query: UsageQuery,
+  signal?: AbortSignal,
+): Promise<UsageReport> {
+  const { committer, history, jobs } = deps;
+  const { sinceMs, untilMs } = rangeOf(query, deps.clock.now());
   const tally = new Tally(query);
   for (const task of jobs.tasks.values()) {
     const usage = usageOf(task, untilMs);
     if (usage) tally.add({ ...usage, ms: untilMs - Math.max(usage.fromMs, sinceMs) });
   }
-  const lastId = ledger.nextEventId - 1;
-  if (ledger.storedEventId < lastId) await ledger.flush();
+  const lastId = committer.nextEventId - 1;
+  if (committer.storedEventId < lastId) await committer.flush();
   for await (const page of history.heldTimes({ sinceMs, untilMs, lastId })) {
     if (signal?.aborted) throw new MusterError("Unavailable", "nobody waits for the report any longer");
     for (const time of page) tally.add(time);

@@ -1,7 +1,7 @@
 import { sleep } from "../../runtime/clock.ts";
 import type { EventFilter } from "../../store/history.ts";
 import type { EventRecord } from "../../store/records.ts";
-import type { World } from "../world.ts";
+import type { Kernel } from "../kernel/index.ts";
 
 const BATCH = 1000;
 /** A busy server commits hundreds of times a second. Each watcher reads at most this often. */
@@ -9,14 +9,14 @@ const PAUSE_MS = 50;
 
 /** Stored events after the cursor, as they come. A slow reader costs no memory: it only falls behind. */
 export async function* followEvents(
-  { ledger, history, clock }: World,
+  { committer, history, clock }: Pick<Kernel, "committer" | "history" | "clock">,
   filter: Omit<EventFilter, "limit"> & { readonly cursor: number },
   signal: AbortSignal,
 ): AsyncGenerator<EventRecord[]> {
   for (let { cursor } = filter; ; ) {
-    await ledger.eventAfter(cursor, signal);
+    await committer.eventAfter(cursor, signal);
     if (signal.aborted) return;
-    const stored = ledger.storedEventId;
+    const stored = committer.storedEventId;
     const events = await history.events({ ...filter, cursor, limit: BATCH }, "asc");
     const isBehind = events.length === BATCH;
     cursor = Math.max(events.at(-1)?.id ?? 0, isBehind ? 0 : stored);

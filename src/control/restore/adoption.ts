@@ -1,45 +1,41 @@
 // Brings the jobs of a backup into line with the tasks that a cluster really has. It starts nothing.
+
 import { toResources } from "../../model/resources.ts";
-import { shapesOn } from "../jobs/demand.ts";
-import { groupSpecOf } from "../jobs/launch.ts";
-import { type LiveJob, type LiveTask, taskName } from "../jobs/live-job.ts";
-import { accepts, makeTask, moveJob, moveTask } from "../jobs/moves.ts";
-import { setHold } from "../jobs/progress.ts";
-import { stopTask } from "../jobs/stopping.ts";
-import type { ClusterLink } from "../loop/cluster-watcher.ts";
-import { jobsOn } from "../loop/observations.ts";
-import { discard, RESTORED, renew } from "../workloads/batch/restored.ts";
-import { startOver } from "../workloads/batch/starting.ts";
-import type { World } from "../world.ts";
+import type { Catalog, Cleanups, LiveCluster } from "../clusters/index.ts";
+import { groupSpecOf, type Jobs, type LiveJob, type LiveTask, shapesOn, startOver, taskName } from "../jobs/index.ts";
 import type { FoundTask, Survey } from "./survey.ts";
+import { discard, RESTORED, renew } from "./unknown-ends.ts";
 import { linkUnknownRetry, makeUnknownJob } from "./unknown-jobs.ts";
 
+export type AdoptionDeps = { readonly jobs: Jobs; readonly catalog: Catalog; readonly cleanups: Cleanups };
+
 /** To be called just before the cluster's reports are applied, which then start and end the tasks as usual. */
-export function adopt(world: World, link: ClusterLink, survey: Survey): void {
+export function adopt({ jobs, catalog, cleanups }: AdoptionDeps, link: LiveCluster, survey: Survey): void {
   for (const [id, tasks] of survey.found) {
-    const job = world.jobs.get(id) ?? makeUnknownJob(world, link.name, id, tasks);
+    const job = jobs.get(id) ?? makeUnknownJob(jobs, catalog, link.name, id, tasks);
     // It cannot be on two clusters. What was found first stands, and the rest are strays.
     const isElsewhere = job?.record.restored === "moved on" && job.record.cluster !== link.name;
-    if (job?.record.restored && !isElsewhere) adoptTasks(world, link, job, tasks);
+    if (job?.record.restored && !isElsewhere) adoptTasks(link, job, tasks);
   }
-  for (const job of jobsOn(world, link.name)) {
-    if (job.record.restored) accountForTasks(world, link, job, survey);
+  for (const job of jobs.on(link.name)) {
+    if (job.record.restored) accountForTasks(link, job, survey);
   }
   for (const [id, before] of survey.retried) {
-    const job = world.jobs.get(id);
-    if (job) linkUnknownRetry(world, job, before);
+    const job = jobs.get(id);
+    if (job) linkUnknownRetry(jobs, cleanups, job, before);
   }
 }
 
-function adoptTasks(world: World, link: ClusterLink, job: LiveJob, all: readonly FoundTask[]): void {
-  const { record, definition } = job;
-  const tasks = definition.swarm ? all.filter(({ hasEnded }) => !hasEnded) : ofLastStart(job, all);
+function adoptTasks(link: LiveCluster, job: LiveJob, all: readonly FoundTask[]): void {
+  const { record } = job;
+  const { makesOwnTasks } = job.workload;
+  const tasks = makesOwnTasks ? all.filter(({ hasEnded }) => !hasEnded) : ofLastStart(job, all);
   if (tasks.length === 0) return;
-  if (!job.isArray && tasks.some((task) => isRankZero(job, task) || !job.mayGrow)) restartGang(world, link, job, tasks);
-  if (record.cluster !== link.name) for (const task of [...job.tasks]) if (task.hold) renew(world, task);
-  Object.assign(record, { restored: "moved on", cluster: link.name, awaiting: [], notBeforeMs: undefined });
-  if (!record.clustersUsed.includes(link.name)) record.clustersUsed.push(link.name);
-  if (!definition.swarm) makeRoomFor(world, job, tasks);
+  if (!job.isArray && tasks.some((task) => isRankZero(job, task) || !job.mayGrow)) restartGang(link, job, tasks);
+  if (record.cluster !== link.name) for (const task of [...job.tasks]) if (task.allocation) renew(task);
+  job.update({ restored: "moved on", awaiting: [], notBeforeMs: undefined });
+  job.settleOn(link.name);
+  if (!makesOwnTasks) growTo(job, tasks);
 
   const byName = new Map([...job.tasks].map((task) => [taskName(task.record), task]));
   for (const found of tasks) {
@@ -47,14 +43,12 @@ function adoptTasks(world: World, link: ClusterLink, job: LiveJob, all: readonly
     const group = job.spec.groups.findIndex(({ name }) => name === found.group);
     const before = byName.get(`${found.group}-${index}`);
     if (group < 0 || attempt < (before?.record.attempt ?? 0)) continue;
-    if (before && before.record.id !== id) discard(world, before);
-    if (!before && !definition.swarm && !job.takeOutOfTurn(group, index)) continue;
+    if (before && before.record.id !== id) discard(before);
+    if (!before && !makesOwnTasks && !job.takeOutOfTurn(group, index)) continue;
     const retriesSpent = before?.record.retriesSpent ?? 0;
     const task =
-      before?.record.id === id
-        ? before
-        : makeTask(world, job, group, { index, attempt, state: "Scheduling", retriesSpent });
-    place(world, link, task, found);
+      before?.record.id === id ? before : job.makeTask(group, { index, attempt, state: "Scheduling", retriesSpent });
+    place(link, task, found);
   }
 }
 
@@ -71,61 +65,57 @@ function isRankZero(job: LiveJob, { group, index }: FoundTask): boolean {
 }
 
 /** The gang has started since the backup, so what is on record of its tasks is of an earlier attempt. */
-function restartGang(world: World, link: ClusterLink, job: LiveJob, tasks: readonly FoundTask[]): void {
+function restartGang(link: LiveCluster, job: LiveJob, tasks: readonly FoundTask[]): void {
   const attempt = tasks.reduce((least, task) => Math.min(least, task.attempt), Infinity);
   if (attempt > job.record.attempt) {
-    for (const task of [...job.tasks]) discard(world, task);
+    for (const task of [...job.tasks]) discard(task);
     startOver(job, attempt);
   }
   const told = tasks.find(({ rendezvous }) => rendezvous)?.rendezvous;
-  job.record.rendezvous ??= told ?? link.executor?.rendezvous?.(groupSpecOf(job, 0));
+  job.update({ rendezvous: job.record.rendezvous ?? told ?? link.executor?.rendezvous?.(groupSpecOf(job, 0)) });
 }
 
 /** A task past the end of its group shows that the job has been scaled up. */
-function makeRoomFor(world: World, job: LiveJob, tasks: readonly FoundTask[]): void {
+function growTo(job: LiveJob, tasks: readonly FoundTask[]): void {
   const groups = job.spec.groups.map((group) => {
     const replicas = (tasks.findLast((task) => task.group === group.name)?.index ?? 0) + 1;
     return replicas > group.replicas ? { ...group, replicas } : group;
   });
   if (groups.every((group, at) => group === job.spec.groups[at])) return;
-  job.definition = { ...job.definition, spec: { ...job.spec, groups } };
-  world.ledger.changes.definitions.set(job.id, job.definition);
+  job.revise({ ...job.definition, spec: { ...job.spec, groups } });
 }
 
-function place(world: World, link: ClusterLink, task: LiveTask, { node, gpus }: FoundTask): void {
+function place(link: LiveCluster, task: LiveTask, { node, gpus }: FoundTask): void {
   const { job, record, group } = task;
-  const shape = shapesOn(world, job, link.name)[group];
+  const shape = shapesOn(job, link)[group];
   if (!shape) throw new Error(`${job.id} has no group ${group}`);
-  if (record.state === "Pending") moveTask(world, task, "Submit");
+  if (record.state === "Pending") task.transition("Submit");
   const held = shape === job.shapes[group] ? undefined : toResources(shape.resources);
-  Object.assign(record, { cluster: link.name, gpus, held });
-  moveTask(world, task, "Allocated", { reason: RESTORED, message: `found on ${node} after a restore` });
-  setHold(world, task, node, shape);
+  task.update({ cluster: link.name, gpus, held });
+  task.transition("Allocated", { reason: RESTORED, message: `found on ${node} after a restore` });
+  task.chargeOn(node, shape);
 }
 
 /** A task that has a node is either on its cluster, and so was started, or has met an end that nobody can tell. */
-function accountForTasks(world: World, link: ClusterLink, job: LiveJob, { reported, stopped }: Survey): void {
-  const { record } = job;
-  for (const task of [...job.tasks].filter(({ hold }) => hold)) {
+function accountForTasks(cluster: LiveCluster, job: LiveJob, { reported, stopped }: Survey): void {
+  const { makesOwnTasks } = job.workload;
+  for (const task of [...job.tasks].filter(({ allocation }) => allocation)) {
     if (!reported.has(task.record.id)) {
-      record.restored = "moved on";
-      renew(world, task);
-    } else if (task.record.state === "Allocated") {
-      task.record.boundAtMs = world.clock.now();
-      moveTask(world, task, "Bound");
+      job.update({ restored: "moved on" });
+      renew(task);
+    } else if (task.state === "Allocated") {
+      task.markBound();
     }
     // Its job may have been cancelled, so its end must count as neither a success nor a reason to try again.
-    if (stopped.has(task.record.id) && task.record.state === "Bound") {
-      record.restored = "moved on";
-      if (!job.definition.swarm) stopTask(world, task, "Suspended", "it was told to stop after the backup");
+    if (stopped.has(task.record.id) && task.state === "Bound") {
+      job.update({ restored: "moved on" });
+      if (!makesOwnTasks) task.stop("Suspended", "it was told to stop after the backup");
     }
   }
-  world.jobs.save(job);
-  if (job.definition.swarm) return;
-  const isRunning = [...job.tasks].some(({ hold }) => hold);
-  if (isRunning) record.startedAtMs ??= world.clock.now();
-  if (job.state === "Recovering") record.recoverTo = "Running";
-  else if (isRunning && accepts(job, "Adopt"))
-    moveJob(world, job, "Adopt", { reason: "Started", message: `running on ${link.name}` });
-  if (isRunning) record.acceptedAtMs ??= world.clock.now();
+  if (makesOwnTasks) return;
+  const { startedAtMs = job.nowMs, acceptedAtMs = job.nowMs } = job.record;
+  if (job.isPlaced) job.update({ startedAtMs, acceptedAtMs });
+  if (job.state === "Recovering") job.update({ recoverTo: "Running" });
+  else if (job.isPlaced && job.accepts("Adopt"))
+    job.transition("Adopt", { reason: "Started", message: `running on ${cluster.name}` });
 }

@@ -1,24 +1,33 @@
 import type { Executor } from "../../executors/contract.ts";
+import { MusterError } from "../../model/errors.ts";
+import { list } from "../../model/wording.ts";
 import { RESTORE, type RestoreRecord } from "../../store/restore.ts";
-import type { LiveJob } from "../jobs/live-job.ts";
-import type { ClusterLink } from "../loop/cluster-watcher.ts";
-import type { Seen } from "../loop/observations.ts";
-import type { World } from "../world.ts";
-import { adopt } from "./adoption.ts";
-import { survey } from "./survey.ts";
+import type { LiveCluster } from "../clusters/index.ts";
+import type { AnyObservation, LiveJob } from "../jobs/index.ts";
+import type { Kernel } from "../kernel/index.ts";
+import { type AdoptionDeps, adopt } from "./adoption.ts";
+import { type SurveyDeps, survey } from "./survey.ts";
 
 /** Which clusters have been read since the database was restored, if it was. */
 export class Restore {
   constructor(
-    private readonly world: World,
+    private readonly deps: SurveyDeps & AdoptionDeps & Pick<Kernel, "committer">,
     private record: RestoreRecord | undefined,
   ) {}
 
   /** The clusters where the job may have tasks that are not on record. */
   unreadFor({ definition, record }: LiveJob): string[] {
-    const { catalog } = this.world.clusters;
+    const { catalog } = this.deps;
     const own = record.cluster !== undefined && catalog.clusters.has(record.cluster) ? [record.cluster] : [];
     return [...new Set([...own, ...catalog.clustersFor(definition)])].filter((name) => this.isUnread(name));
+  }
+
+  /** Until a cluster has been read, the job may be running there. */
+  checkMayRelease(job: LiveJob): void {
+    const unread = this.unreadFor(job);
+    if (unread.length === 0) return;
+    const why = `it may be running on ${list(unread, "or")}, which has not been reached since the restore`;
+    throw new MusterError("Conflict", `job ${job.record.name} cannot be resumed yet: ${why}`);
   }
 
   isUnread(cluster: string): boolean {
@@ -27,16 +36,16 @@ export class Restore {
 
   /** Reads what it needs, and answers with the change that adopts the cluster's tasks. */
   async prepareAdoption(
-    link: ClusterLink,
+    link: LiveCluster,
     executor: Pick<Executor, "describeTask">,
-    backlog: readonly Seen[],
+    backlog: readonly AnyObservation[],
   ): Promise<() => void> {
-    const { world } = this;
-    const found = await survey(world, executor, backlog);
+    const { deps } = this;
+    const found = await survey(deps, executor, backlog);
     return () => {
-      adopt(world, link, found);
+      adopt(deps, link, found);
       this.record = { read: [...(this.record?.read ?? []), link.name] };
-      world.ledger.changes.shelves.set(RESTORE, "restore", this.record);
+      deps.committer.changes.shelves.set(RESTORE, "restore", this.record);
     };
   }
 }

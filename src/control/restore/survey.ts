@@ -2,9 +2,8 @@
 import type { Executor, TaskDescription } from "../../executors/contract.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { batches } from "../../store/tables.ts";
-import { jobById } from "../jobs/lookup.ts";
-import type { Seen } from "../loop/observations.ts";
-import type { World } from "../world.ts";
+import type { AnyObservation, JobLookup, Jobs } from "../jobs/index.ts";
+import type { Kernel } from "../kernel/index.ts";
 
 /** A task on a cluster, as its id and its executor describe it. */
 export interface FoundTask extends TaskDescription {
@@ -27,17 +26,19 @@ export interface Survey {
   readonly retried: ReadonlyMap<string, StoredJob>;
 }
 
+export type SurveyDeps = Pick<Kernel, "history"> & { readonly jobs: Jobs; readonly lookup: JobLookup };
+
 const TASK_ID = /^([^-]+)-(.+)-(\d+)-(\d+)$/;
 
 export async function survey(
-  world: World,
+  deps: SurveyDeps,
   executor: Pick<Executor, "describeTask">,
-  backlog: readonly Seen[],
+  backlog: readonly AnyObservation[],
 ): Promise<Survey> {
-  const { jobs, history } = world;
+  const { jobs, history } = deps;
   const reported = new Set(backlog.flatMap((seen) => ("taskId" in seen ? seen.taskId : [])));
   const ended = new Set(backlog.flatMap((seen) => (seen.type === "taskEnded" ? seen.taskId : [])));
-  const news = new Set([...reported].filter((id) => !jobs.tasks.get(id)?.hold));
+  const news = new Set([...reported].filter((id) => !jobs.tasks.get(id)?.allocation));
   // Pods stay after their tasks have ended, and those ends may be older than the backup.
   for (const ids of batches([...news].filter((id) => !jobs.tasks.has(id)))) {
     for (const { id } of await history.tasksById(ids)) news.delete(id);
@@ -71,15 +72,15 @@ export async function survey(
   // A job that had ended by the backup has no use for a task: one that turns up is a stray, as at any other time.
   for (const { record } of await history.jobsById([...found.keys()].filter((id) => !jobs.get(id))))
     found.delete(record.id);
-  return { reported, found, stopped, retried: await findRetried(world, found) };
+  return { reported, found, stopped, retried: await findRetried(deps, found) };
 }
 
-async function findRetried(world: World, found: Survey["found"]): Promise<Map<string, StoredJob>> {
+async function findRetried({ jobs, lookup }: SurveyDeps, found: Survey["found"]): Promise<Map<string, StoredJob>> {
   const retried = new Map<string, StoredJob>();
   for (const [id, tasks] of found) {
-    let next = world.jobs.get(id) ? undefined : tasks.find(({ volumesOf }) => volumesOf)?.volumesOf;
+    let next = jobs.get(id) ? undefined : tasks.find(({ volumesOf }) => volumesOf)?.volumesOf;
     while (next !== undefined) {
-      const job = await jobById(world, next);
+      const job = await lookup.byId(next);
       if (job) retried.set(id, job);
       next = job?.record.retriedBy;
     }

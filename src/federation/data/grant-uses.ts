@@ -1,8 +1,5 @@
-import type { LiveJob } from "../../control/jobs/live-job.ts";
-import type { Obstacle } from "../../control/parties/port.ts";
-import { isEnding } from "../../control/workloads/joint/member.ts";
-import { change, partOf } from "../../control/workloads/joint/part.ts";
-import type { World } from "../../control/world.ts";
+import type { Obstacle, Part, PartyServices } from "../../control/index.ts";
+import { isEndingState } from "../../model/lifecycles/job.ts";
 import type { SignedGrant } from "../../model/schemas/dataset.ts";
 import type { GrantRecord } from "../../store/federation-records.ts";
 import { type Identity, isSignedBy } from "../identity.ts";
@@ -14,55 +11,55 @@ type Verdict = GrantRecord | Obstacle;
 /** The owner's check of a host's grants. A reserved use is never stored as a count: it is a part that holds room. */
 export class GrantUses {
   constructor(
-    private readonly world: World,
+    private readonly services: Pick<PartyServices, "clock">,
     private readonly identity: Identity,
     private readonly data: OwnData,
-    private readonly partsOf: (host: string) => LiveJob[],
+    private readonly partsOf: (host: string) => Part[],
   ) {}
 
-  reserved({ id, terms }: GrantRecord, except?: LiveJob): number {
-    const reserves = (job: LiveJob): boolean => {
-      const { claimed = [], spent = [] } = partOf(job);
-      return job !== except && !isEnding(job) && claimed.includes(id) && !spent.includes(id);
+  reserved({ id, terms }: GrantRecord, except?: Part): number {
+    const reserves = (job: Part): boolean => {
+      const { claimed = [], spent = [] } = job.part;
+      return job !== except && !isEndingState(job.state) && claimed.includes(id) && !spent.includes(id);
     };
     return this.partsOf(terms.party).filter(reserves).length;
   }
 
-  check(job: LiveJob): Obstacle | undefined {
+  check(job: Part): Obstacle | undefined {
     const obstacles = this.#verdicts(job).filter(isObstacle);
     return obstacles.find(({ isFinal }) => isFinal) ?? obstacles[0];
   }
 
-  claim(job: LiveJob): Obstacle | undefined {
+  claim(job: Part): Obstacle | undefined {
     const verdicts = this.#verdicts(job);
     const grants = verdicts.filter(isGrant);
     if (verdicts.length === 0 || grants.length < verdicts.length) return verdicts.find(isObstacle);
     const locations = grants.map(({ terms: { dataset } }) => [dataset, this.data.datasets.get(dataset)?.spec.location]);
-    change(this.world, job, { claimed: grants.map(({ id }) => id), locations: Object.fromEntries(locations) });
+    job.updatePart({ claimed: grants.map(({ id }) => id), locations: Object.fromEntries(locations) });
     return undefined;
   }
 
   /** Once for each job, however many attempts it takes. */
-  spend(job: LiveJob): void {
-    const { spent = [] } = partOf(job);
+  spend(job: Part): void {
+    const { spent = [] } = job.part;
     const due = this.#verdicts(job)
       .filter(isGrant)
       .filter(({ id }) => !spent.includes(id));
     if (due.length === 0) return;
-    change(this.world, job, { spent: [...spent, ...due.map(({ id }) => id)] });
+    job.updatePart({ spent: [...spent, ...due.map(({ id }) => id)] });
     for (const grant of due) this.data.spend(grant, job.id);
   }
 
   /** One for each input. */
-  #verdicts(job: LiveJob): Verdict[] {
+  #verdicts(job: Part): Verdict[] {
     return [...new Set(job.spec.groups.flatMap(({ inputs = [] }) => inputs))].map((dataset) =>
       this.#choose(job, dataset),
     );
   }
 
-  #choose(job: LiveJob, dataset: string): Verdict {
-    const { host = "" } = job.definition.part ?? {};
-    const { grants = [], claimed = [], spent = [] } = partOf(job);
+  #choose(job: Part, dataset: string): Verdict {
+    const { host } = job.origin;
+    const { grants = [], claimed = [], spent = [] } = job.part;
     const shown = grants.filter(({ terms }) => terms.dataset === dataset);
     const verdicts = shown.map((grant) => this.#judge(job, host, grant));
     const good = verdicts.filter(isGrant);
@@ -81,7 +78,7 @@ export class GrantUses {
     );
   }
 
-  #judge(job: LiveJob, host: string, shown: SignedGrant): Verdict {
+  #judge(job: Part, host: string, shown: SignedGrant): Verdict {
     const title = `the grant ${shown.name} for ${shown.terms.dataset}`;
     if (!isSignedBy(this.identity.key, statementOf(shown), shown.signature))
       return refusal("GrantAltered", `${title} is not as it was signed here`);
@@ -91,9 +88,9 @@ export class GrantUses {
     if (grant?.id !== shown.id) return refusal("GrantRevoked", `${title} was revoked`);
     if (grant.isUnconfirmed)
       return { reason: "GrantUnconfirmed", message: `${title} has not been confirmed since a restore` };
-    const state = stateOf(grant.terms, grant.used, this.world.clock.now());
+    const state = stateOf(grant.terms, grant.used, this.services.clock.now());
     if (state === "Expired") return refusal("GrantExpired", `${title} expired at ${grant.terms.expiresAt}`);
-    if (partOf(job).spent?.includes(grant.id) || grant.terms.uses === undefined) return grant;
+    if (job.part.spent?.includes(grant.id) || grant.terms.uses === undefined) return grant;
     if (state === "Spent") return refusal("GrantSpent", `${title} has no uses left`);
     const isFree = grant.used + this.reserved(grant, job) < grant.terms.uses;
     return isFree ? grant : { reason: "GrantBusy", message: `other jobs have reserved the last uses of ${title}` };

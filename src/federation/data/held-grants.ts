@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { digestOf } from "../../control/kernel/digest.ts";
-import type { World } from "../../control/world.ts";
+import type { PartyServices } from "../../control/index.ts";
 import { MusterError } from "../../model/errors.ts";
 import { datasetDescription, type SignedGrant, signedGrant } from "../../model/schemas/dataset.ts";
 import { validate } from "../../model/schemas/validate.ts";
+import { digestOf } from "../../runtime/digest.ts";
 import { HELD_GRANTS, type HeldGrantRecord } from "../../store/federation-records.ts";
 import { isSignedBy } from "../identity.ts";
 import type { Links, Sharer } from "../links/links.ts";
@@ -32,7 +32,7 @@ export class HeldGrants implements Sharer {
   };
 
   constructor(
-    private readonly world: World,
+    private readonly services: Pick<PartyServices, "clock" | "committer">,
     private readonly links: Links,
     stored: readonly HeldGrantRecord[],
     private readonly onChange: (owner: string) => void,
@@ -65,7 +65,7 @@ export class HeldGrants implements Sharer {
     }
     if (!records.has(id) && records.size >= MOST_OBJECTS)
       throw new MusterError("Unavailable", "too many grants have been given");
-    this.#set(owner, id, { ...shared, owner, createdAtMs: records.get(id)?.createdAtMs ?? this.world.clock.now() });
+    this.#set(owner, id, { ...shared, owner, createdAtMs: records.get(id)?.createdAtMs ?? this.services.clock.now() });
   }
 
   #set(owner: string, id: string, record: HeldGrantRecord | undefined): void {
@@ -75,8 +75,8 @@ export class HeldGrants implements Sharer {
     if (record) records.set(id, record);
     else records.delete(id);
     const event = record ? (record.isRevoked ? "Revoked" : old ? "Updated" : "Created") : "Deleted";
-    this.world.ledger.record({ kind: "Grant", name: `${owner}/${(record ?? old)?.grant.name}`, event });
-    this.world.ledger.changes.shelves.set(HELD_GRANTS, `${owner}/${id}`, record);
+    this.services.committer.record({ kind: "Grant", name: `${owner}/${(record ?? old)?.grant.name}`, event });
+    this.services.committer.changes.shelves.set(HELD_GRANTS, `${owner}/${id}`, record);
     this.onChange(owner);
   }
 

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
-import type { Held } from "../../control/commands/confirmations.ts";
-import type { World } from "../../control/world.ts";
+import type { Held } from "../../auth/held.ts";
+import type { PartyServices } from "../../control/index.ts";
 import type { ValidGrant } from "../../model/schemas/dataset.ts";
 import { plural } from "../../model/wording.ts";
 import { DATASETS, type DatasetRecord, GRANTS, type GrantRecord } from "../../store/federation-records.ts";
@@ -17,7 +17,7 @@ export class OwnData implements Sharer {
   readonly grants: Map<string, GrantRecord>;
 
   constructor(
-    private readonly world: World,
+    private readonly services: Pick<PartyServices, "clock" | "committer">,
     private readonly identity: Identity,
     private readonly links: Links,
     shelves: Shelves,
@@ -46,16 +46,16 @@ export class OwnData implements Sharer {
 
   putDataset(record: DatasetRecord): void {
     const { name } = record;
-    this.world.ledger.record({ kind: "Dataset", name, event: this.datasets.has(name) ? "Updated" : "Created" });
-    this.world.ledger.changes.shelves.set(DATASETS, name, record);
+    this.services.committer.record({ kind: "Dataset", name, event: this.datasets.has(name) ? "Updated" : "Created" });
+    this.services.committer.changes.shelves.set(DATASETS, name, record);
     this.datasets.set(name, record);
     for (const grant of this.grantsFor(name)) this.#publish(grant);
   }
 
   deleteDataset(name: string): void {
     for (const grant of this.grantsFor(name)) this.revoke(grant);
-    this.world.ledger.record({ kind: "Dataset", name, event: "Deleted" });
-    this.world.ledger.changes.shelves.set(DATASETS, name, undefined);
+    this.services.committer.record({ kind: "Dataset", name, event: "Deleted" });
+    this.services.committer.changes.shelves.set(DATASETS, name, undefined);
     this.datasets.delete(name);
   }
 
@@ -64,7 +64,7 @@ export class OwnData implements Sharer {
     const before = this.grants.get(name);
     const old = before?.terms.dataset === terms.dataset && before.terms.party === terms.party ? before : undefined;
     if (before && !old) this.revoke(before);
-    const { id = randomBytes(12).toString("base64url"), used = 0, createdAtMs = this.world.clock.now() } = old ?? {};
+    const { id = randomBytes(12).toString("base64url"), used = 0, createdAtMs = this.services.clock.now() } = old ?? {};
     const signature = this.identity.sign(statementOf({ id, name, terms }));
     this.#store({ id, name, terms, signature, labels, used, createdAtMs }, old ? "Updated" : "Created");
   }
@@ -82,8 +82,8 @@ export class OwnData implements Sharer {
   }
 
   revoke({ id, name, terms: { party } }: GrantRecord): void {
-    this.world.ledger.record({ kind: "Grant", name, event: "Deleted", reason: "Revoked" });
-    this.world.ledger.changes.shelves.set(GRANTS, name, undefined);
+    this.services.committer.record({ kind: "Grant", name, event: "Deleted", reason: "Revoked" });
+    this.services.committer.changes.shelves.set(GRANTS, name, undefined);
     this.grants.delete(name);
     this.links.line(party, "host")?.publish(`grant/${id}`, undefined);
     this.onChange(party);
@@ -91,8 +91,8 @@ export class OwnData implements Sharer {
 
   #store(record: GrantRecord, event: string, message?: string): void {
     const { name } = record;
-    this.world.ledger.record({ kind: "Grant", name, event, message });
-    this.world.ledger.changes.shelves.set(GRANTS, name, record);
+    this.services.committer.record({ kind: "Grant", name, event, message });
+    this.services.committer.changes.shelves.set(GRANTS, name, record);
     this.grants.set(name, record);
     this.#publish(record);
     this.onChange(record.terms.party);

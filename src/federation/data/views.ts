@@ -1,8 +1,8 @@
 // Datasets and grants as they are listed: this party's own by name, and another's as OWNER/NAME.
-import { toTime } from "../../control/reads/job-views.ts";
-import type { Actor } from "../../control/world.ts";
+import type { Actor } from "../../auth/actor.ts";
 import type { Dataset, Grant } from "../../model/schemas/dataset.ts";
 import { API_VERSION as apiVersion } from "../../model/schemas/fields.ts";
+import { toTime } from "../../model/time.ts";
 import type { GrantUses } from "./grant-uses.ts";
 import type { HeldGrants } from "./held-grants.ts";
 import type { OwnData } from "./own-data.ts";

@@ -1,4 +1,5 @@
 // Records stay for good, so a party may not cause them as fast as it can send. What is declined is sent again later.
+
 import { Allowance } from "../../runtime/allowance.ts";
 import type { Clock } from "../../runtime/clock.ts";
 import { MOST_OBJECTS } from "../wire/messages.ts";

@@ -1,12 +1,11 @@
-import { requireAdmin } from "../../control/access/permissions.ts";
-import { jobById } from "../../control/jobs/lookup.ts";
-import { toTime } from "../../control/reads/job-views.ts";
-import type { Actor, World } from "../../control/world.ts";
+import { type Actor, requireAdmin } from "../../auth/actor.ts";
+import type { PartyServices } from "../../control/index.ts";
 import { parseDuration } from "../../model/duration.ts";
 import { MusterError } from "../../model/errors.ts";
 import { API_VERSION } from "../../model/schemas/fields.ts";
 import type { JobSpec } from "../../model/schemas/job.ts";
 import type { Approval } from "../../model/schemas/link.ts";
+import { toTime } from "../../model/time.ts";
 import { list, quote } from "../../model/wording.ts";
 import { keepNewest } from "../../runtime/newest.ts";
 import type { Reason } from "../../scheduler/types.ts";
@@ -69,7 +68,7 @@ export class Approvals {
   readonly #shown = new Map<string, string>();
 
   constructor(
-    private readonly world: World,
+    private readonly services: Pick<PartyServices, "clock" | "committer" | "audit" | "work">,
     private readonly links: Links,
     private readonly proposals: () => Proposal[],
   ) {}
@@ -89,15 +88,15 @@ export class Approvals {
   approve(actor: Actor, reference: string): Promise<Approval> {
     requireAdmin(actor, "approve other parties' work");
     const why = { reason: "Approved", message: `approved by ${actor.user}` };
-    return jobById(this.world, reference).then((job) =>
+    return this.services.work.hasJob(reference).then((isJobId) =>
       this.#decide(actor, reference, why, ({ id, host }) => {
-        const meant = job?.record.id ?? this.#shown.get(`${actor.user} ${reference}`) ?? id;
+        const meant = isJobId ? reference : (this.#shown.get(`${actor.user} ${reference}`) ?? id);
         if (meant !== id) {
           const advice = `see it with "muster describe approval ${id}", and approve that id`;
           throw new MusterError("Conflict", `${host} has put ${id} in the place of ${meant}; ${advice}`);
         }
         const ttlMs = parseDuration(this.links.get(host)?.spec.approvalTtl ?? 0);
-        return { approval: { by: actor.user, expiresAtMs: this.world.clock.now() + ttlMs } };
+        return { approval: { by: actor.user, expiresAtMs: this.services.clock.now() + ttlMs } };
       }),
     );
   }
@@ -111,13 +110,13 @@ export class Approvals {
   }
 
   #decide(actor: Actor, reference: string, why: Reason, choose: (proposal: Proposal) => Decision): Promise<Approval> {
-    return this.world.ledger.durably(() => {
+    return this.services.committer.durably(() => {
       const proposal = this.#find(reference);
       if (proposal.refusal) throw new MusterError("Conflict", `${proposal.name} has been rejected`);
       const decision = choose(proposal);
       proposal.decide(decision, why);
       for (const word of wordsFor(proposal)) this.#shown.delete(`${actor.user} ${word}`);
-      this.world.audit.record(actor, [`Approval/${proposal.id}`], `${proposal.name} of ${proposal.host}`);
+      this.services.audit.record(actor, [`Approval/${proposal.id}`], `${proposal.name} of ${proposal.host}`);
       return this.#view({ ...proposal, ...decision });
     });
   }
@@ -156,7 +155,7 @@ export class Approvals {
       metadata: { name, id, of, party: host, createdAt: toTime(createdAtMs) },
       spec,
       status: {
-        ...standingOf(this.links.get(host), proposal, this.world.clock.now()),
+        ...standingOf(this.links.get(host), proposal, this.services.clock.now()),
         runsLocally: spec.clusters !== undefined,
       },
     };

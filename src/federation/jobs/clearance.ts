@@ -1,16 +1,15 @@
 // What must be so before a host's job may hold room here.
-import type { LiveJob } from "../../control/jobs/live-job.ts";
-import type { Obstacle } from "../../control/parties/port.ts";
-import { change } from "../../control/workloads/joint/part.ts";
-import type { World } from "../../control/world.ts";
+import type { Obstacle, Part } from "../../control/index.ts";
+import type { Clock } from "../../runtime/clock.ts";
 import type { GrantUses } from "../data/grant-uses.ts";
 import type { Links } from "../links/links.ts";
 import { type Proposal, whyUnapproved } from "./approvals.ts";
 import { localNotAllowed } from "./placing.ts";
 
-export function proposalOf(world: World, job: LiveJob): Proposal {
-  const { id, name, createdAtMs, part } = job.record;
-  const { host = "", job: idAtHost = "" } = job.definition.part ?? {};
+export function proposalOf(job: Part): Proposal {
+  const { id, part, record, origin } = job;
+  const { name, createdAtMs } = record;
+  const { host, job: idAtHost } = origin;
   return {
     of: "Job",
     id,
@@ -19,27 +18,19 @@ export function proposalOf(world: World, job: LiveJob): Proposal {
     idAtHost,
     createdAtMs,
     spec: job.spec,
-    approval: part?.approval,
-    refusal: part?.refusal,
+    approval: part.approval,
+    refusal: part.refusal,
     decide(decision, { reason: event, message }) {
-      change(world, job, decision);
-      world.ledger.record({
-        kind: "Job",
-        name,
-        job: id,
-        attempt: job.record.attempt,
-        event,
-        state: job.state,
-        message,
-      });
+      job.updatePart(decision);
+      job.recordEvent(event, { message });
     },
   };
 }
 
-export function obstacleTo(world: World, links: Links, uses: GrantUses, job: LiveJob): Obstacle | undefined {
-  const proposal = proposalOf(world, job);
+export function obstacleTo(clock: Clock, links: Links, uses: GrantUses, job: Part): Obstacle | undefined {
+  const proposal = proposalOf(job);
   const link = links.get(proposal.host);
   if (job.spec.clusters && !link?.spec.allowLocal) return localNotAllowed(proposal.host);
-  const why = whyUnapproved(link, proposal, world.clock.now());
+  const why = whyUnapproved(link, proposal, clock.now());
   return why ? { ...why, needsApproval: true } : uses.check(job);
 }

@@ -1,15 +1,13 @@
 // A host reads a member's logs a piece at a time, so that a slow reader holds the member's back and nothing piles up.
 import { z } from "zod";
-import { jobById } from "../../control/jobs/lookup.ts";
-import type { RemoteTask } from "../../control/parties/port.ts";
-import { readTaskLog } from "../../control/reads/task-log.ts";
-import type { World } from "../../control/world.ts";
+import type { PartyServices, RemoteTask } from "../../control/index.ts";
 import type { Output } from "../../executors/contract.ts";
 import { MusterError } from "../../model/errors.ts";
 import { GAP_CAUSES } from "../../model/log-gaps.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import { Alarms } from "../../runtime/alarms.ts";
 import { sleep } from "../../runtime/clock.ts";
+import type { Identity } from "../identity.ts";
 import type { Links } from "../links/links.ts";
 import type { Question } from "../wire/messages.ts";
 
@@ -64,21 +62,22 @@ export class SharedLogs {
   readonly #idle: Alarms<number>;
 
   constructor(
-    private readonly world: World,
+    private readonly services: Pick<PartyServices, "clock" | "work">,
+    private readonly identity: Identity,
     private readonly links: Links,
     private readonly host: string,
     closed: AbortSignal,
   ) {
-    this.#idle = new Alarms(world.clock, (id) => this.#end(id));
+    this.#idle = new Alarms(services.clock, (id) => this.#end(id));
     closed.addEventListener("abort", () => {
       for (const id of this.#streams.keys()) this.#end(id);
     });
   }
 
   async answer(question: LogQuestion): Promise<Piece> {
-    const { clock } = this.world;
+    const { clock } = this.services;
     if (!this.links.get(this.host)?.spec.shareLogs) {
-      throw new MusterError("Forbidden", `${this.world.parties?.name} keeps its logs; its link would need shareLogs`);
+      throw new MusterError("Forbidden", `${this.identity.name} keeps its logs; its link would need shareLogs`);
     }
     const stream = this.#streams.get(question.stream) ?? this.#open(question);
     this.#idle.set(question.stream, clock.now() + ABANDONED_AFTER_MS);
@@ -106,16 +105,15 @@ export class SharedLogs {
     return stream;
   }
 
-  async *#read({ job: id, task: name, attempt, follow }: LogQuestion, signal: AbortSignal): AsyncGenerator<Piece> {
-    const { world, host } = this;
-    const origin = (await jobById(world, id))?.definition.part;
-    const isTheirs = origin?.host === host && origin.hostKey === this.links.get(host)?.key;
-    const [task] = isTheirs ? await world.history.tasksById([`${id}-${name}-${attempt}`]) : [];
-    if (!task) throw new MusterError("NotFound", `${world.parties?.name} has no such task of ${host}`);
-    const executor = world.clusters.link(task.cluster)?.executor;
-    if (!executor?.logs) throw new MusterError("Unavailable", `${world.parties?.name} cannot read that log just now`);
-    const options = { follow: follow && world.jobs.tasks.has(task.id), signal };
-    for await (const { offset, data, gap } of readTaskLog(world, executor.logs.bind(executor), task, options)) {
+  async *#read({ follow, ...wanted }: LogQuestion, signal: AbortSignal): AsyncGenerator<Piece> {
+    const { services, host, identity } = this;
+    const task = await services.work.taskOfPart({ host, hostKey: this.links.get(host)?.key }, wanted, {
+      follow,
+      signal,
+    });
+    if (!task) throw new MusterError("NotFound", `${identity.name} has no such task of ${host}`);
+    if (!task.log) throw new MusterError("Unavailable", `${identity.name} cannot read that log just now`);
+    for await (const { offset, data, gap } of task.log) {
       // An empty piece is passed on too, since it shows a gap.
       for (let at = 0; at === 0 || at < data.length; at += PIECE_BYTES) {
         const part = Buffer.from(data.subarray(at, at + PIECE_BYTES)).toString("base64");

@@ -1,5 +1,4 @@
-import { hear } from "../../control/workloads/joint/host.ts";
-import type { World } from "../../control/world.ts";
+import type { PartyServices } from "../../control/index.ts";
 import { MusterError } from "../../model/errors.ts";
 import { type Report, report } from "../../model/schemas/joint.ts";
 import { validate } from "../../model/schemas/validate.ts";
@@ -26,11 +25,11 @@ export class Offers implements Sharer {
   };
 
   constructor(
-    private readonly world: World,
+    private readonly services: Pick<PartyServices, "clock" | "committer" | "work">,
     private readonly links: Links,
     private readonly grants: HeldGrants,
   ) {
-    this.#news = new Allowances(world.clock, NEWS);
+    this.#news = new Allowances(services.clock, NEWS);
   }
 
   checkCapacity(party: string): void {
@@ -52,10 +51,7 @@ export class Offers implements Sharer {
   }
 
   changed(party: string): void {
-    for (const id of this.#byMember.get(party) ?? []) {
-      const job = this.world.jobs.get(id);
-      if (job) this.world.jobs.touch(job);
-    }
+    for (const id of this.#byMember.get(party) ?? []) this.services.work.touch(id);
   }
 
   removed(party: string, role: string): void {
@@ -65,11 +61,11 @@ export class Offers implements Sharer {
   }
 
   #hear(party: string, id: string, told: Report): void {
-    const { world } = this;
+    const { services } = this;
     const allowance = this.#news.of(party);
     if (allowance.isSpent) throw new MusterError("Unavailable", "too many changes have been reported");
-    const before = world.ledger.nextEventId;
-    hear(world, party, id, told);
-    allowance.borrow(world.ledger.nextEventId - before);
+    const before = services.committer.nextEventId;
+    services.work.hear(party, id, told);
+    allowance.borrow(services.committer.nextEventId - before);
   }
 }

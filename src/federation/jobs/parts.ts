@@ -1,13 +1,6 @@
 import { z } from "zod";
-import { partyActor } from "../../control/access/actor.ts";
-import { admit } from "../../control/jobs/admission.ts";
-import type { LiveJob } from "../../control/jobs/live-job.ts";
-import { moveJob } from "../../control/jobs/moves.ts";
-import { digestOf } from "../../control/kernel/digest.ts";
-import { createJob } from "../../control/planning/new-jobs.ts";
-import { detach } from "../../control/workloads/joint/member.ts";
-import { change, firstPart, partOf } from "../../control/workloads/joint/part.ts";
-import type { World } from "../../control/world.ts";
+import { partyActor } from "../../auth/actor.ts";
+import { admit, type Part, type PartyServices } from "../../control/index.ts";
 import { parseDuration } from "../../model/duration.ts";
 import { MusterError } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
@@ -15,6 +8,7 @@ import { signedGrant } from "../../model/schemas/dataset.ts";
 import { jobManifest } from "../../model/schemas/job.ts";
 import { jobId, offer, order, type Report } from "../../model/schemas/joint.ts";
 import { validate } from "../../model/schemas/validate.ts";
+import { digestOf } from "../../runtime/digest.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import { ENDED_PARTS, type EndedPartRecord, type LinkRecord } from "../../store/federation-records.ts";
 import type { Links, Sharer } from "../links/links.ts";
@@ -36,7 +30,7 @@ export type SharedJob = z.output<typeof sharedJob>;
 
 interface OfHost {
   /** By the job's id at the host. */
-  readonly live: Map<string, LiveJob>;
+  readonly live: Map<string, Part>;
   readonly ended: Map<string, EndedPartRecord>;
 }
 
@@ -58,44 +52,41 @@ export class Parts implements Sharer {
   };
 
   constructor(
-    private readonly world: World,
+    private readonly services: Pick<PartyServices, "committer" | "catalog" | "work">,
     private readonly links: Links,
     private readonly newWork: Allowances,
     ended: readonly EndedPartRecord[],
   ) {
     for (const record of ended) this.#of(record.host).ended.set(record.job, record);
-    for (const job of world.jobs.all()) {
-      const { part } = job.definition;
-      if (part && !job.record.part?.isDetached) this.#of(part.host).live.set(part.job, job);
-    }
+    for (const job of services.work.parts())
+      if (!job.part.isDetached) this.#of(job.origin.host).live.set(job.origin.job, job);
   }
 
   /** Those that have not ended. */
-  of(host: string): LiveJob[] {
+  of(host: string): Part[] {
     return [...(this.#byHost.get(host)?.live.values() ?? [])];
   }
 
-  all(): LiveJob[] {
+  all(): Part[] {
     return [...this.#byHost.keys()].flatMap((host) => this.of(host));
   }
 
   changed(host: string): void {
-    for (const job of this.of(host)) this.world.jobs.touch(job);
+    for (const job of this.of(host)) job.touch();
     // The terms may have changed since a part ended.
     for (const { job, report, refusal } of this.#byHost.get(host)?.ended.values() ?? [])
       this.#publish(host, job, report, refusal);
   }
 
-  report(job: LiveJob, report: Report): void {
-    if (!job.definition.part) return;
-    const { host, job: id, digest } = job.definition.part;
-    const { refusal } = partOf(job);
+  report(job: Part, report: Report): void {
+    const { host, job: id, digest } = job.origin;
+    const { refusal } = job.part;
     this.#publish(host, id, report, refusal);
     if (!jobLifecycle.isFinal(report.state)) return;
     const record = { host, job: id, digest, report, refusal };
     this.#of(host).live.delete(id);
     this.#of(host).ended.set(id, record);
-    this.world.ledger.changes.shelves.set(ENDED_PARTS, `${host}/${id}`, record);
+    this.services.committer.changes.shelves.set(ENDED_PARTS, `${host}/${id}`, record);
   }
 
   #take(host: string, id: string, shared: SharedJob): void {
@@ -106,8 +97,8 @@ export class Parts implements Sharer {
     const order = { ...shared.order, leaseMs: Math.min(shared.order.leaseMs, parseDuration(link.spec.maxHold)) };
     const digest = digestOf([revision, shared.offer]);
     const job = live.get(id);
-    if (job?.definition.part?.digest === digest) {
-      if (order.attempt >= partOf(job).order.attempt) change(this.world, job, { order, grants });
+    if (job?.origin.digest === digest) {
+      if (order.attempt >= job.part.order.attempt) job.updatePart({ order, grants });
       return;
     }
     if (ended.get(id)?.digest === digest) return;
@@ -120,10 +111,8 @@ export class Parts implements Sharer {
     live.set(id, this.#create(link, id, digest, { ...shared, order }));
   }
 
-  /** Work that cannot run here becomes a job too, which says why to the people here. */
-  #create(link: LinkRecord, hostJob: string, digest: string, { revision, offer, order, grants }: SharedJob): LiveJob {
-    const { world } = this;
-    const { catalog } = world.clusters;
+  #create(link: LinkRecord, hostJob: string, digest: string, { revision, offer, order, grants }: SharedJob): Part {
+    const { catalog, work } = this.services;
     const { name: host, key: hostKey = "" } = link;
     const actor = partyActor(host);
     const manifest = validate(jobManifest, {
@@ -133,21 +122,18 @@ export class Parts implements Sharer {
     const placed = place(catalog, link, (clusters) =>
       admit(catalog, { ...manifest, spec: { ...manifest.spec, clusters } }, actor),
     );
-    const admitted = "admitted" in placed ? placed.admitted : { spec: manifest.spec, fromOwnMachine: false };
-    const definition = { ...admitted, ranks: offer.ranks, part: { host, hostKey, job: hostJob, revision, digest } };
-    const plan = { id: world.newJobId(), name: offer.name, owner: actor.user, definition, awaiting: [] };
-    const job = createJob(world, plan);
-    job.record.part = { ...firstPart(order), grants };
-    if ("refusal" in placed) moveJob(world, job, "Reject", placed.refusal);
-    return job;
+    const definition = "admitted" in placed ? placed.admitted : { spec: manifest.spec, fromOwnMachine: false };
+    const refusal = "refusal" in placed ? placed.refusal : undefined;
+    const origin = { host, hostKey, job: hostJob, revision, digest };
+    return work.createPart({ origin, name: offer.name, ranks: offer.ranks, definition, order, grants, refusal });
   }
 
   #drop(host: string, id: string, reason: string, message: string): void {
     const { live, ended } = this.#of(host);
     const job = live.get(id);
-    if (job) detach(this.world, job, { reason, message });
+    if (job) this.services.work.detachPart(job, { reason, message });
     live.delete(id);
-    if (ended.delete(id)) this.world.ledger.changes.shelves.set(ENDED_PARTS, `${host}/${id}`, undefined);
+    if (ended.delete(id)) this.services.committer.changes.shelves.set(ENDED_PARTS, `${host}/${id}`, undefined);
     this.#publish(host, id, undefined);
   }
 

@@ -1,5 +1,4 @@
-import type { Catalog } from "../../control/clusters/catalog.ts";
-import type { Obstacle } from "../../control/parties/port.ts";
+import type { Catalog, Obstacle } from "../../control/index.ts";
 import { MusterError } from "../../model/errors.ts";
 import type { LinkRecord } from "../../store/federation-records.ts";
 

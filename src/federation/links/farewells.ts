@@ -1,4 +1,4 @@
-import type { World } from "../../control/world.ts";
+import type { PartyServices } from "../../control/index.ts";
 import { backoffMs } from "../../runtime/backoff.ts";
 import { sleep } from "../../runtime/clock.ts";
 import { FAREWELLS, type FarewellRecord } from "../../store/federation-records.ts";
@@ -14,16 +14,16 @@ export class Farewells {
   #isClosed = false;
 
   constructor(
-    private readonly world: World,
+    private readonly services: Pick<PartyServices, "clock" | "committer">,
     private readonly call: (farewell: FarewellRecord, signal: AbortSignal) => Promise<Channel>,
   ) {}
 
   /** Resolves after the first try. */
   async say(to: Omit<FarewellRecord, "untilMs">): Promise<void> {
-    const { world } = this;
-    const record = { ...to, untilMs: world.clock.now() + LIFE_MS };
+    const { services } = this;
+    const record = { ...to, untilMs: services.clock.now() + LIFE_MS };
     const signal = this.#begin(record);
-    await world.ledger.durably(() => world.ledger.changes.shelves.set(FAREWELLS, record.host, record));
+    await services.committer.durably(() => services.committer.changes.shelves.set(FAREWELLS, record.host, record));
     if (!(await this.#try(record, signal))) void this.#keepTrying(record, signal);
   }
 
@@ -49,8 +49,8 @@ export class Farewells {
   forget(host: string): void {
     this.#unsaid.get(host)?.saying.abort();
     if (!this.#unsaid.delete(host)) return;
-    this.world.ledger.changes.shelves.set(FAREWELLS, host, undefined);
-    this.world.ledger.wake();
+    this.services.committer.changes.shelves.set(FAREWELLS, host, undefined);
+    this.services.committer.wake();
   }
 
   close(): void {
@@ -68,7 +68,7 @@ export class Farewells {
 
   async #keepTrying(record: FarewellRecord, signal: AbortSignal): Promise<void> {
     for (let failures = 1; !signal.aborted; failures++) {
-      await sleep(this.world.clock, backoffMs(RETRY, failures), signal);
+      await sleep(this.services.clock, backoffMs(RETRY, failures), signal);
       if (!signal.aborted) await this.#try(record, signal);
     }
   }
@@ -79,7 +79,7 @@ export class Farewells {
       (await this.call(record, signal)).close("this party has left");
     } catch (error) {
       const isKnown = error instanceof Refused && error.code === "Revoked";
-      if (!isKnown && this.world.clock.now() < record.untilMs) return false;
+      if (!isKnown && this.services.clock.now() < record.untilMs) return false;
     }
     if (!signal.aborted) this.forget(record.host);
     return true;

@@ -1,9 +1,9 @@
-import { requireAdmin } from "../../control/access/permissions.ts";
-import { toTime } from "../../control/reads/job-views.ts";
-import type { Actor, World } from "../../control/world.ts";
+import { type Actor, requireAdmin } from "../../auth/actor.ts";
+import type { PartyServices } from "../../control/index.ts";
 import { parseDuration } from "../../model/duration.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import { DEFAULT_TERMS, type Invitation } from "../../model/schemas/link.ts";
+import { toTime } from "../../model/time.ts";
 import type { Identity } from "../identity.ts";
 import type { Channel } from "../wire/channel.ts";
 import { type Caller, greet, newToken } from "../wire/handshake.ts";
@@ -27,7 +27,7 @@ export class Hosting {
   readonly #strangers = new Set<Channel>();
 
   constructor(
-    private readonly world: World,
+    private readonly services: Pick<PartyServices, "clock" | "log" | "committer" | "audit">,
     private readonly identity: Identity,
     private readonly links: Links,
   ) {}
@@ -35,7 +35,7 @@ export class Hosting {
   /** It takes the place of any earlier invitation to that party. */
   async invite(actor: Actor, party: string, request: { ttl: string; url?: string }): Promise<Invitation> {
     requireAdmin(actor, "invite a party");
-    const { world, identity, links, address } = this;
+    const { services, identity, links, address } = this;
     const host = identity.name;
     if (host === undefined) {
       throw new MusterError("Conflict", "this installation has no name yet; start it with serve --party NAME");
@@ -43,14 +43,14 @@ export class Hosting {
     if (party === host) throw new MusterError("Conflict", `${party} is this installation's own name`);
     const url = checkLinkUrl(request.url ?? address?.url ?? "");
     const secret = newToken();
-    const now = world.clock.now();
+    const now = services.clock.now();
     const expiresAtMs = now + parseDuration(request.ttl);
-    await world.ledger.durably(() => {
+    await services.committer.durably(() => {
       const record = links.get(party) ?? { name: party, spec: DEFAULT_TERMS, createdAtMs: now };
       const why = { reason: "Invited", message: `invited by ${actor.user}` };
       links.put({ ...record, invitation: { secretHash: hashOf(secret), expiresAtMs } }, why);
       identity.update({ port: address?.chosenPort });
-      world.audit.record(actor, [`Link/${party}`]);
+      services.audit.record(actor, [`Link/${party}`]);
     });
     const invitation = writeInvitation({ url, host, hostKey: identity.key, party, secret });
     return { party, invitation, url, expiresAt: toTime(expiresAtMs) };
@@ -58,14 +58,14 @@ export class Hosting {
 
   /** Resolves once the connection is over. */
   async answer(channel: Channel): Promise<void> {
-    const { world, identity, links } = this;
+    const { services, identity, links } = this;
     // The oldest makes way, since an honest caller is through in a moment.
     const [oldest] = this.#strangers.size >= MOST_STRANGERS ? this.#strangers : [];
     oldest?.send(encode({ type: "refusal", code: "Busy", message: "too many are dialling at once" }));
     oldest?.close("too many are dialling at once");
     this.#strangers.add(channel);
-    const caller = await greet(channel, { clock: world.clock, identity }, (each) => this.#admit(each))
-      .catch((error: unknown) => world.log.debug({ cause: messageOf(error) }, "a caller was not let in"))
+    const caller = await greet(channel, { clock: services.clock, identity }, (each) => this.#admit(each))
+      .catch((error: unknown) => services.log.debug({ cause: messageOf(error) }, "a caller was not let in"))
       .finally(() => this.#strangers.delete(channel));
     const isKnown = caller && !caller.isLeaving && links.get(caller.party)?.key === caller.key;
     const line = isKnown ? links.line(caller.party, "member") : undefined;
@@ -79,7 +79,7 @@ export class Hosting {
 
   /** A refusal waits for the commit too: a member that hears "Revoked" ends its work for good. */
   async #admit(caller: Caller): Promise<void> {
-    const refusal = await this.world.ledger.durably(() =>
+    const refusal = await this.services.committer.durably(() =>
       caller.secret === undefined ? this.#know(caller) : this.#redeem(caller),
     );
     if (refusal) throw refusal;
@@ -105,7 +105,7 @@ export class Hosting {
     if (!record?.invitation || record.invitation.secretHash !== hashOf(secret)) {
       return new Refused("InvitationUsed", `the invitation has been used, or was withdrawn; ask ${host} for a new one`);
     }
-    if (record.invitation.expiresAtMs <= this.world.clock.now()) {
+    if (record.invitation.expiresAtMs <= this.services.clock.now()) {
       return new Refused("InvitationExpired", `the invitation has expired; ask ${host} for a new one`);
     }
     if (record.key !== undefined && record.key !== key) {

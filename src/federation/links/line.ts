@@ -1,4 +1,4 @@
-import type { World } from "../../control/world.ts";
+import type { PartyServices } from "../../control/index.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import type { LinkState } from "../../model/schemas/party.ts";
 import { quote } from "../../model/wording.ts";
@@ -52,10 +52,10 @@ export class Line {
   readonly #closed = new AbortController();
 
   constructor(
-    private readonly world: World,
+    private readonly services: Pick<PartyServices, "clock" | "committer">,
     private readonly options: LineOptions,
   ) {
-    this.#allowance = new Allowance(world.clock, BYTES);
+    this.#allowance = new Allowance(services.clock, BYTES);
   }
 
   get state(): LinkState {
@@ -74,11 +74,11 @@ export class Line {
 
   /** It leaves once all that has changed so far is stored. Undefined withdraws the object. */
   publish(key: string, value: object | undefined): void {
-    const { ledger } = this.world;
-    if (this.#unstored?.changes !== ledger.changes) {
+    const { committer } = this.services;
+    if (this.#unstored?.changes !== committer.changes) {
       const values = new Map<string, string | undefined>();
-      this.#unstored = { changes: ledger.changes, values };
-      ledger.afterCommit(() => this.#post(values));
+      this.#unstored = { changes: committer.changes, values };
+      committer.afterCommit(() => this.#post(values));
     }
     this.#unstored.values.set(key, value && JSON.stringify(value));
   }
@@ -86,12 +86,12 @@ export class Line {
   /** The host's end: the member is the one that dials. */
   awaitCall(): void {
     const message = `${this.options.party} has not dialled since this server started`;
-    this.#cancelWait = this.world.clock.after(FIRST_CALL_MS, () => this.#lose({ reason: "NoCall", message }));
+    this.#cancelWait = this.services.clock.after(FIRST_CALL_MS, () => this.#lose({ reason: "NoCall", message }));
   }
 
   /** The member's end. It resolves once the line is closed, or with "revoked" if the host has said so. */
   async keepDialling(connect: (signal: AbortSignal) => Promise<Channel>): Promise<"closed" | "revoked"> {
-    const { clock } = this.world;
+    const { clock } = this.services;
     const { signal } = this.#closed;
     for (let failures = 1; !signal.aborted; failures++) {
       try {
@@ -111,12 +111,12 @@ export class Line {
       channel.close("the link is closed");
       return false;
     }
-    const { world, options } = this;
+    const { services, options } = this;
     this.#cancelWait?.();
     this.#session?.requests.close("a newer connection has taken its place");
-    const requests = new Requests(channel, world.clock, this.#allowance);
+    const requests = new Requests(channel, services.clock, this.#allowance);
     const session = new Session(requests, {
-      clock: world.clock,
+      clock: services.clock,
       outbox: this.outbox,
       workers: options.workers,
       keepOnly: async (keys) => {
@@ -154,13 +154,13 @@ export class Line {
 
   /** Why the database fails is this party's own business. */
   async #store(change: () => void): Promise<void> {
-    const { ledger } = this.world;
+    const { committer } = this.services;
     const hide = (): never => {
       throw new MusterError("Unavailable", "it cannot be stored just now");
     };
-    if (ledger.failure) hide();
+    if (committer.failure) hide();
     change();
-    await ledger.flush().catch(hide);
+    await committer.flush().catch(hide);
   }
 
   #post(values: ReadonlyMap<string, string | undefined>): void {

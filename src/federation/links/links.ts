@@ -1,9 +1,9 @@
-import type { Held } from "../../control/commands/confirmations.ts";
-import { toTime } from "../../control/reads/job-views.ts";
-import type { World } from "../../control/world.ts";
+import type { Held } from "../../auth/held.ts";
+import type { PartyServices } from "../../control/index.ts";
 import { API_VERSION } from "../../model/schemas/fields.ts";
 import type { Link } from "../../model/schemas/link.ts";
 import type { LinkState } from "../../model/schemas/party.ts";
+import { toTime } from "../../model/time.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import { LINKS, type LinkRecord } from "../../store/federation-records.ts";
 import { fingerprintOf } from "../identity.ts";
@@ -35,7 +35,7 @@ export class Links {
   readonly #sharers: Sharer[] = [];
 
   constructor(
-    private readonly world: World,
+    private readonly services: Pick<PartyServices, "clock" | "log" | "committer">,
     private readonly logReader: (party: string, role: Role) => LineOptions["logReader"],
   ) {}
 
@@ -72,8 +72,8 @@ export class Links {
     const isLinked = hostUrl !== undefined || isMember;
     const kept = isLinked ? record : invitation && { ...record, key: undefined };
     const event = kept ? (this.#entries.has(name) ? "Updated" : "Created") : "Deleted";
-    this.world.ledger.record({ kind: "Link", name, event, ...why });
-    this.world.ledger.changes.shelves.set(LINKS, name, kept);
+    this.services.committer.record({ kind: "Link", name, event, ...why });
+    this.services.committer.changes.shelves.set(LINKS, name, kept);
     this.adopt(kept ?? record);
     if (!kept) this.#entries.delete(name);
   }
@@ -90,7 +90,7 @@ export class Links {
 
   view({ name, labels, spec, createdAtMs, key, hostUrl, invitation, isUnconfirmed }: LinkRecord): Link {
     const lines = this.#entries.get(name)?.lines ?? new Map<Role, Line>();
-    const isOpen = invitation && invitation.expiresAtMs > this.world.clock.now();
+    const isOpen = invitation && invitation.expiresAtMs > this.services.clock.now();
     const uncalled = isOpen
       ? { reason: "Invited", message: `${name} has not joined yet` }
       : { reason: "InvitationExpired", message: `${name} did not join in time; invite it again` };
@@ -124,7 +124,7 @@ export class Links {
       for (const sharer of this.#sharers) sharer.removed?.(party, role);
     }
     if (old || !isWanted) return;
-    const line = new Line(this.world, {
+    const line = new Line(this.services, {
       party,
       inboxes: new Map(this.#sharers.flatMap(({ inboxes }) => Object.entries(inboxes?.[role] ?? {}))),
       workers: () => entry.record.spec.workers,
@@ -144,9 +144,9 @@ export class Links {
     if (!worst || states === entry.told) return;
     entry.told = states;
     const { state, problem } = worst;
-    this.world.ledger.record({ kind: "Link", name, event: state, state, ...problem });
+    this.services.committer.record({ kind: "Link", name, event: state, state, ...problem });
     if (state === "Unreachable")
-      this.world.log.warn({ party: name, cause: problem?.message }, "no contact with a party");
+      this.services.log.warn({ party: name, cause: problem?.message }, "no contact with a party");
     for (const sharer of this.#sharers) sharer.changed?.(name);
   }
 }

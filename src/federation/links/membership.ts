@@ -1,6 +1,5 @@
-import { requireAdmin } from "../../control/access/permissions.ts";
-import { checkQueueExists } from "../../control/jobs/admission.ts";
-import type { Actor, World } from "../../control/world.ts";
+import { type Actor, requireAdmin } from "../../auth/actor.ts";
+import { checkQueueExists, type PartyServices } from "../../control/index.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import { DEFAULT_TERMS, type JoinRequest } from "../../model/schemas/link.ts";
 import type { FarewellRecord, LinkRecord } from "../../store/federation-records.ts";
@@ -20,12 +19,12 @@ export class Membership {
   readonly #closed = new AbortController();
 
   constructor(
-    private readonly world: World,
+    private readonly services: Pick<PartyServices, "clock" | "committer" | "audit" | "catalog">,
     private readonly identity: Identity,
     private readonly links: Links,
     private readonly dial: Dial,
   ) {
-    this.#farewells = new Farewells(world, (host, signal) => this.#call(host, { isLeaving: true }, signal));
+    this.#farewells = new Farewells(services, (host, signal) => this.#call(host, { isLeaving: true }, signal));
   }
 
   /** Only once the outboxes are whole, since a host drops whatever the first index leaves out. */
@@ -46,7 +45,7 @@ export class Membership {
     invitation: InvitationContents,
     terms: Omit<JoinRequest, "invitation">,
   ): Promise<LinkRecord> {
-    const { world, identity, links } = this;
+    const { services, identity, links } = this;
     const { url, host, hostKey: key, party, secret } = invitation;
     const check = (): void => {
       if ((identity.name ?? party) !== party) {
@@ -59,15 +58,15 @@ export class Membership {
       }
     };
     check();
-    if (terms.queue !== undefined) checkQueueExists(world.clusters.catalog, terms.queue, ["queue"]);
+    if (terms.queue !== undefined) checkQueueExists(services.catalog, terms.queue, ["queue"]);
     const channel = await this.#call({ url, key, party }, { secret }, this.#closed.signal).catch((error: unknown) => {
       if (error instanceof Refused) throw new MusterError("Conflict", `cannot join ${host}: ${error.message}`);
       throw new MusterError("Unavailable", `cannot reach ${host} at ${url}: ${messageOf(error)}`);
     });
     try {
-      return await world.ledger.durably(() => {
+      return await services.committer.durably(() => {
         check();
-        const old = links.get(host) ?? { name: host, spec: DEFAULT_TERMS, createdAtMs: world.clock.now() };
+        const old = links.get(host) ?? { name: host, spec: DEFAULT_TERMS, createdAtMs: services.clock.now() };
         const given = Object.entries(terms).filter(([, value]) => value !== undefined);
         const record = {
           ...old,
@@ -80,8 +79,8 @@ export class Membership {
         this.#farewells.forget(host);
         identity.update({ name: party });
         links.put(record, { reason: "Joined", message: `joined by ${actor.user}` });
-        world.audit.record(actor, [`Link/${host}`]);
-        world.ledger.afterCommit(() => void (isNew && this.#keepDialling(host, channel)));
+        services.audit.record(actor, [`Link/${host}`]);
+        services.committer.afterCommit(() => void (isNew && this.#keepDialling(host, channel)));
         if (!isNew) channel.close("there is a connection already");
         return record;
       });
@@ -122,7 +121,7 @@ export class Membership {
     try {
       await introduce(
         channel,
-        { clock: this.world.clock, identity: this.identity },
+        { clock: this.services.clock, identity: this.identity },
         { party, hostKey: key, ...errand },
       );
       return channel;

@@ -1,18 +1,13 @@
 import { z } from "zod";
-import { isParty, partyActor } from "../../control/access/actor.ts";
-import { digestOf } from "../../control/kernel/digest.ts";
-import { asCode } from "../../control/workloads/joint/summaries.ts";
-import type { LiveSwarm } from "../../control/workloads/swarm/live-swarm.ts";
-import { deleteSwarm } from "../../control/workloads/swarm/requests/actions.ts";
-import { jobManifestOf } from "../../control/workloads/swarm/requests/declare.ts";
-import { viewSwarm } from "../../control/workloads/swarm/requests/view.ts";
-import type { World } from "../../control/world.ts";
+import { isParty, partyActor } from "../../auth/actor.ts";
+import { asCode, jobManifestOf, type PartyServices, type SharedSwarm } from "../../control/index.ts";
 import { MusterError } from "../../model/errors.ts";
 import { jobId } from "../../model/schemas/joint.ts";
 import { type SwarmOffer, type SwarmReport, swarmOffer, swarmReport } from "../../model/schemas/shared-swarm.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import { MEMBER_GROUP } from "../../model/swarm-names.ts";
 import { Alarms } from "../../runtime/alarms.ts";
+import { digestOf } from "../../runtime/digest.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import {
   GUEST_SWARMS,
@@ -31,7 +26,7 @@ import { deploy, manifestOf, placeSwarm } from "./copy.ts";
 /** What keeps a copy from being made, such as a closed queue, can pass with no word of it here. */
 const TRY_AGAIN_MS = 5000;
 
-const sharedSwarm = z.strictObject({ revision: swarmReport.shape.revision, offer: swarmOffer });
+const offeredSwarm = z.strictObject({ revision: swarmReport.shape.revision, offer: swarmOffer });
 
 /** The member's side of swarms. It keeps a copy as the last approved version says, whatever is done to that here. */
 export class GuestSwarms implements Sharer {
@@ -42,23 +37,23 @@ export class GuestSwarms implements Sharer {
     host: {
       swarm: {
         names: (host) => this.#of(host).map(({ id }) => id),
-        take: (host, id, value) => this.#take(host, validate(jobId, id), validate(sharedSwarm, value)),
+        take: (host, id, value) => this.#take(host, validate(jobId, id), validate(offeredSwarm, value)),
         drop: (host, id) => this.#drop(host, id),
       },
     },
   };
 
   constructor(
-    private readonly world: World,
+    private readonly services: Pick<PartyServices, "clock" | "committer" | "catalog" | "work">,
     private readonly links: Links,
     private readonly newWork: Allowances,
     stored: readonly GuestSwarmRecord[],
   ) {
     for (const record of stored) this.#records.set(keyOf(record), record);
-    this.#due = new Alarms(world.clock, (key) => this.#reconcile(key));
+    this.#due = new Alarms(services.clock, (key) => this.#reconcile(key));
   }
 
-  notice({ id, job }: LiveSwarm): void {
+  notice({ id, job }: SharedSwarm): void {
     if (!isParty({ user: job.record.owner })) return;
     for (const record of this.#records.values()) if (record.copy === id) this.#due.set(keyOf(record), 0);
   }
@@ -81,7 +76,7 @@ export class GuestSwarms implements Sharer {
     this.#records.clear();
   }
 
-  #take(host: string, id: string, { revision, offer }: z.output<typeof sharedSwarm>): void {
+  #take(host: string, id: string, { revision, offer }: z.output<typeof offeredSwarm>): void {
     const old = this.#records.get(keyOf({ host, id }));
     if (old && digestOf(old.wanted.offer) === digestOf(offer)) {
       if (old.revision !== revision) this.#save({ ...old, revision });
@@ -91,8 +86,8 @@ export class GuestSwarms implements Sharer {
     if ((!old && this.#of(host).length >= MOST_OBJECTS) || !this.newWork.of(host).take()) {
       throw new MusterError("Unavailable", "too many swarms have been offered");
     }
-    const wanted = { id: this.world.newJobId(), offer, createdAtMs: this.world.clock.now() };
-    this.world.ledger.record({
+    const wanted = { id: this.services.work.newId(), offer, createdAtMs: this.services.clock.now() };
+    this.services.committer.record({
       kind: "Link",
       name: host,
       event: "Offered",
@@ -107,7 +102,7 @@ export class GuestSwarms implements Sharer {
     if (!record) return;
     this.#removeCopy(record);
     this.#records.delete(key);
-    this.world.ledger.changes.shelves.set(GUEST_SWARMS, key, undefined);
+    this.services.committer.changes.shelves.set(GUEST_SWARMS, key, undefined);
     this.links.line(host, "host")?.publish(`swarm-report/${id}`, undefined);
   }
 
@@ -117,7 +112,7 @@ export class GuestSwarms implements Sharer {
     if (!record || !link) return;
     const held = this.#promote(record, link);
     const trouble = this.#converge(record, link);
-    if (trouble || !record.wanted.placement) this.#due.set(key, this.world.clock.now() + TRY_AGAIN_MS);
+    if (trouble || !record.wanted.placement) this.#due.set(key, this.services.clock.now() + TRY_AGAIN_MS);
     this.links
       .line(link.name, "host")
       ?.publish(`swarm-report/${record.id}`, this.#reportOf(record, link, held ?? trouble));
@@ -131,12 +126,12 @@ export class GuestSwarms implements Sharer {
     if (!wanted.placement) {
       const placed = isLess
         ? { admitted: running.placement }
-        : placeSwarm(this.world, link, wanted.offer, this.#copyOf(record)?.spec.queue);
+        : placeSwarm(this.services, link, wanted.offer, this.#copyOf(record)?.spec.queue);
       if ("refusal" in placed) return placed.refusal;
       wanted.placement = placed.admitted;
       this.#store(record);
     }
-    const why = isLess ? undefined : whyUnapproved(link, this.#proposalOf(record, wanted), this.world.clock.now());
+    const why = isLess ? undefined : whyUnapproved(link, this.#proposalOf(record, wanted), this.services.clock.now());
     if (why) return why;
     record.running = wanted;
     this.#store(record);
@@ -152,7 +147,7 @@ export class GuestSwarms implements Sharer {
     }
     const copy = this.#copyOf(record);
     if (copy?.isBeingDeleted) return undefined;
-    const made = deploy(this.world, link.name, running, copy);
+    const made = deploy(this.services.work, link.name, running, copy);
     if ("reason" in made) return made;
     if (made !== copy) this.#store(Object.assign(record, { copy: made.id }));
     return undefined;
@@ -161,7 +156,7 @@ export class GuestSwarms implements Sharer {
   #reportOf(record: GuestSwarmRecord, link: LinkRecord, obstacle: Reason | undefined): SwarmReport {
     const { revision, wanted } = record;
     const copy = this.#copyOf(record);
-    const status = copy && viewSwarm(this.world, partyActor(link.name), copy, true).status;
+    const status = copy && this.services.work.statusOf(copy, partyActor(link.name));
     const { replicas = 0, readyReplicas = 0, updatedReplicas = 0 } = status ?? {};
     const { reason, message } = obstacle ?? status ?? {};
     return {
@@ -198,7 +193,7 @@ export class GuestSwarms implements Sharer {
       decide: (decision, { reason: event, message }) => {
         Object.assign(version, decision);
         if (decision.refusal && isRunning) record.running = undefined;
-        this.world.ledger.record({
+        this.services.committer.record({
           kind: "Link",
           name: record.host,
           event,
@@ -211,12 +206,13 @@ export class GuestSwarms implements Sharer {
 
   #removeCopy(record: GuestSwarmRecord): void {
     const copy = this.#copyOf(record);
-    if (copy && !copy.isBeingDeleted) deleteSwarm(this.world, partyActor(record.host), copy, false);
+    if (copy && !copy.isBeingDeleted) this.services.work.deleteSwarm(partyActor(record.host), copy);
   }
 
-  #copyOf({ copy }: GuestSwarmRecord): LiveSwarm | undefined {
-    const job = this.world.jobs.get(copy ?? "");
-    return job && this.world.swarms.of(job);
+  #copyOf({ copy }: GuestSwarmRecord): SharedSwarm | undefined {
+    const swarm = this.services.work.swarm(copy ?? "");
+    // Anyone may give a swarm a name that looks like an id.
+    return swarm?.id === copy ? swarm : undefined;
   }
 
   #save(record: GuestSwarmRecord): void {
@@ -226,8 +222,8 @@ export class GuestSwarms implements Sharer {
 
   #store(record: GuestSwarmRecord): void {
     this.#records.set(keyOf(record), record);
-    this.world.ledger.changes.shelves.set(GUEST_SWARMS, keyOf(record), record);
-    this.world.ledger.wake();
+    this.services.committer.changes.shelves.set(GUEST_SWARMS, keyOf(record), record);
+    this.services.committer.wake();
   }
 
   #of(host: string): GuestSwarmRecord[] {

@@ -1,11 +1,8 @@
-import { digestOf } from "../../control/kernel/digest.ts";
-import { meaningOf } from "../../control/workloads/joint/waiting.ts";
-import type { LiveSwarm } from "../../control/workloads/swarm/live-swarm.ts";
-import { swarmOffers } from "../../control/workloads/swarm/parties.ts";
-import type { World } from "../../control/world.ts";
+import { meaningOf, type PartyServices, type SharedSwarm, swarmOffers } from "../../control/index.ts";
 import { type SwarmReport, swarmReport } from "../../model/schemas/shared-swarm.ts";
 import type { SwarmPartyStatus } from "../../model/schemas/swarm.ts";
 import { validate } from "../../model/schemas/validate.ts";
+import { digestOf } from "../../runtime/digest.ts";
 import type { Links, Sharer } from "../links/links.ts";
 
 /** The host's side of swarms. Reports are not stored, since every connection brings them again. */
@@ -24,12 +21,12 @@ export class HostedSwarms implements Sharer {
   };
 
   constructor(
-    private readonly world: World,
+    private readonly services: Pick<PartyServices, "work">,
     private readonly links: Links,
   ) {}
 
   /** Nothing is sent before the swarm's `after` is met. */
-  notice({ id, name, spec, job, isBeingDeleted }: LiveSwarm): void {
+  notice({ id, name, spec, job, isBeingDeleted }: SharedSwarm): void {
     const before = this.#shares.get(id);
     if (!before && !spec.parties) return;
     const offers = swarmOffers(name, isBeingDeleted || job.state === "New" ? { ...spec, parties: [] } : spec);
@@ -44,7 +41,7 @@ export class HostedSwarms implements Sharer {
     else this.#shares.delete(id);
   }
 
-  view({ id, name, spec }: LiveSwarm): SwarmPartyStatus[] | undefined {
+  view({ id, name, spec }: SharedSwarm): SwarmPartyStatus[] | undefined {
     if (!spec.parties) return undefined;
     return [...swarmOffers(name, spec)].map(([party, offer]) => {
       const link = this.links.line(party, "member")?.state;
@@ -73,18 +70,13 @@ export class HostedSwarms implements Sharer {
   }
 
   changed(party: string): void {
-    for (const [id, shares] of this.#shares) if (shares.has(party)) this.#touch(id);
+    for (const [id, shares] of this.#shares) if (shares.has(party)) this.services.work.touch(id);
   }
 
   #hear(party: string, id: string, report: SwarmReport | undefined): void {
     const share = this.#shares.get(id)?.get(party);
     if (!share) return;
     share.report = report;
-    this.#touch(id);
-  }
-
-  #touch(id: string): void {
-    const job = this.world.jobs.get(id);
-    if (job) this.world.jobs.touch(job);
+    this.services.work.touch(id);
   }
 }

@@ -1,6 +1,7 @@
 // Each end proves its key by signing both ends' nonces. Over TLS they also sign a value of the connection itself, so
 // nobody in between can relay the proofs, whatever certificate it shows. The host goes first: a member gives its
 // invitation only to the key that the invitation pins.
+
 import { randomBytes } from "node:crypto";
 import type { Clock } from "../../runtime/clock.ts";
 import { type Identity, isSignedBy, type Statement } from "../identity.ts";

@@ -1,6 +1,7 @@
 // Keeps the other side's copy of an outbox current over one connection. It sends an index, so that what was withdrawn
 // meanwhile is dropped, then every object, and then each again whenever it changes. An object is always sent whole, and
 // one that is older than what has been taken is ignored, so a message that is lost, late or repeated does no harm.
+
 import { MusterError, messageOf } from "../../model/errors.ts";
 import { type Clock, sleep } from "../../runtime/clock.ts";
 import { Controller } from "../../runtime/controller.ts";

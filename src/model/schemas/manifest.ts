@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { errorAt } from "../errors.ts";
+import { errorAt, type Path } from "../errors.ts";
 import { type ClusterManifest, clusterManifest, type ValidCluster } from "./cluster.ts";
 import {
   type DatasetManifest,
@@ -56,4 +56,10 @@ export function validateManifest<Kind extends keyof typeof SCHEMAS>(
     throw errorAt("Invalid", ["spec", "object"], "spec.object: is taken only by submit and apply");
   }
   return validateTyped(SCHEMAS[kind], value) as Extract<ValidManifest, { kind: Kind }>;
+}
+
+/** A manifest, and where it stands in the request. */
+export interface Item<Manifest> {
+  readonly manifest: Manifest;
+  readonly path: Path;
 }

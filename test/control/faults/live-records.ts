@@ -15,7 +15,7 @@ export interface LiveRecords {
 }
 
 export function liveRecords(control: Control): LiveRecords {
-  const { jobs, clusters, declared, swarms } = control.world;
+  const { jobs, clusters, declared, swarms } = control.commands.deps;
   const { catalog } = clusters;
   const liveSwarms = [...swarms.byName.values()];
   return {

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { spread } from "../../../src/control/workloads/swarm/items/spread.ts";
-import { StoredList } from "../../../src/control/workloads/swarm/items/stored-list.ts";
 import { Shelves } from "../../../src/store/shelves.ts";
+import { StoredList } from "../../../src/store/stored-list.ts";
 import { PIECES } from "../../../src/store/swarms.ts";
 import { cameras } from "./workers.ts";
 

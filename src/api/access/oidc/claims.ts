@@ -1,4 +1,4 @@
-import type { Person } from "../../../control/access/tokens.ts";
+import type { Person } from "../../../auth/tokens.ts";
 import { valueAt } from "../../../formats/tree.ts";
 import { MusterError } from "../../../model/errors.ts";
 import { ROLES } from "../../../model/roles.ts";

@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from "node:crypto";
-import type { Person } from "../../../control/access/tokens.ts";
+import type { Person } from "../../../auth/tokens.ts";
 import { MusterError } from "../../../model/errors.ts";
 import type { OidcTokenRequest } from "../../../model/schemas/sign-in.ts";
 import { keepNewest } from "../../../runtime/newest.ts";

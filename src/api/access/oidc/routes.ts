@@ -1,8 +1,9 @@
 // The server is the provider's only client. A sign-in ends in a token of Muster's own, like any other.
+
 import type { FastifyReply } from "fastify";
 import { z } from "zod";
-import { digestOfToken } from "../../../control/access/tokens.ts";
-import type { Control } from "../../../control/control.ts";
+import { digestOfToken } from "../../../auth/tokens.ts";
+import type { Control } from "../../../control/index.ts";
 import { parseDuration } from "../../../model/duration.ts";
 import { ERROR_STATUS, MusterError } from "../../../model/errors.ts";
 import type { OidcConfig } from "../../../model/schemas/access-config.ts";

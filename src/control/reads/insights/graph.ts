@@ -1,11 +1,11 @@
 import type { JobGraph } from "../../../model/schemas/insights.ts";
+import type { History } from "../../../store/history.ts";
 import type { StoredJob } from "../../../store/records.ts";
-import type { World } from "../../world.ts";
 
 const MOST_JOBS = 60;
 
 /** The jobs that `after` joins to this one, in either direction, nearest first. Deleted ones are left out. */
-export async function graphAround({ history }: World, start: StoredJob): Promise<JobGraph> {
+export async function graphAround(history: History, start: StoredJob): Promise<JobGraph> {
   const found = new Map([[start.record.id, start]]);
   let truncated = false;
   for (let ring = [start]; ring.length > 0 && !truncated; ) {

@@ -1,12 +1,14 @@
+import type { Actor } from "../../../auth/actor.ts";
 import type * as api from "../../../model/schemas/insights.ts";
 import type { Page } from "../../../model/schemas/requests.ts";
 import type { UsageQuery, UsageReport } from "../../../model/schemas/usage.ts";
+import { parseSince } from "../../../model/time.ts";
 import type { Shelves } from "../../../store/shelves.ts";
 import { USAGE_SAMPLES } from "../../../store/usage-sample-record.ts";
-import { requireJob } from "../../jobs/lookup.ts";
-import { parseSince } from "../../kernel/paging.ts";
-import type { Actor, World } from "../../world.ts";
-import { type Readings, read } from "../readings.ts";
+import type { JobLookup } from "../../jobs/index.ts";
+import type { Kernel } from "../../kernel/index.ts";
+import type { ViewDeps } from "../job-views.ts";
+import { type ReadingDeps, type Readings, takeReadings } from "../readings.ts";
 import { reportUsage } from "../usage-report.ts";
 import { graphAround } from "./graph.ts";
 import { scheduleOf } from "./schedule.ts";
@@ -18,34 +20,34 @@ export class Insights {
   readonly samples: UsageSamples;
 
   constructor(
-    private readonly world: World,
+    private readonly deps: ReadingDeps & ViewDeps & Pick<Kernel, "history"> & { readonly lookup: JobLookup },
     shelves: Shelves,
   ) {
-    this.samples = new UsageSamples(world, shelves.all(USAGE_SAMPLES));
+    this.samples = new UsageSamples(deps, shelves.all(USAGE_SAMPLES));
   }
 
   summary(actor: Actor): api.Summary {
-    return summarize(this.world, actor);
+    return summarize(this.deps, actor);
   }
 
   readings(): Readings {
-    return read(this.world);
+    return takeReadings(this.deps);
   }
 
   usage(query: UsageQuery, signal?: AbortSignal): Promise<UsageReport> {
-    return reportUsage(this.world, query, signal);
+    return reportUsage(this.deps, query, signal);
   }
 
   usageHistory(since: string): api.UsageHistory {
-    return this.samples.since(parseSince(since, this.world.clock.now()) ?? 0);
+    return this.samples.since(parseSince(since, this.deps.clock.now()) ?? 0);
   }
 
   schedule(cluster: string, query: api.ScheduleQuery): Page<api.NodeSchedule> {
-    return scheduleOf(this.world, cluster, query);
+    return scheduleOf(this.deps, cluster, query);
   }
 
   async graph(actor: Actor, reference: string): Promise<api.JobGraph> {
-    await this.world.ledger.catchUp();
-    return graphAround(this.world, await requireJob(this.world, actor, reference));
+    await this.deps.committer.catchUp();
+    return graphAround(this.deps.history, await this.deps.lookup.require(actor, reference));
   }
 }

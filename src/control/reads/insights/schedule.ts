@@ -1,26 +1,29 @@
+import { pageByName } from "../../../model/paging.ts";
 import { addTo, toResources } from "../../../model/resources.ts";
 import type { NodeSchedule, ScheduleQuery, Slot } from "../../../model/schemas/insights.ts";
 import type { Page } from "../../../model/schemas/requests.ts";
 import { SWARM_JOB_PREFIX } from "../../../model/swarm-names.ts";
+import { toTime } from "../../../model/time.ts";
 import type { Booking } from "../../../scheduler/types.ts";
-import { requireCluster } from "../../jobs/lookup.ts";
-import { pageByName } from "../../kernel/paging.ts";
-import type { World } from "../../world.ts";
 import { viewNode } from "../catalog-views.ts";
-import { toTime } from "../job-views.ts";
+import type { ReadingDeps } from "../readings.ts";
 
 /** Tasks of one job on one node that start within this of each other are shown as one. */
 const TOGETHER_MS = 10_000;
 
 /** What runs on each node and until when, and what is reserved there, just as the scheduler has it. */
-export function scheduleOf(world: World, cluster: string, query: ScheduleQuery): Page<NodeSchedule> {
+export function scheduleOf(
+  { clusters, scheduler }: ReadingDeps,
+  cluster: string,
+  query: ScheduleQuery,
+): Page<NodeSchedule> {
   const search = query.search?.toLowerCase() ?? "";
-  const nodes = [...requireCluster(world, cluster).nodes.known].filter(([name]) => name.toLowerCase().includes(search));
+  const nodes = [...clusters.require(cluster).nodes.known].filter(([name]) => name.toLowerCase().includes(search));
   return pageByName(query, nodes, (known) => {
-    const { running, reserved } = world.scheduler.bookings(cluster, known.description.name);
+    const { running, reserved } = scheduler.bookings(cluster, known.description.name);
     const [first] = reserved;
     return {
-      node: viewNode(world, cluster, known),
+      node: viewNode(scheduler, cluster, known),
       running: gather(running).map((group) => ({
         ...toSlot(group),
         backfilled: (first && isBackfill(group[0], first)) || undefined,

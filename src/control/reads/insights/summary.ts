@@ -1,47 +1,44 @@
+import type { Actor } from "../../../auth/actor.ts";
 import { JOB_STATE_GROUPS } from "../../../model/lifecycles/job.ts";
 import { addTo, toResources } from "../../../model/resources.ts";
 import type { Summary } from "../../../model/schemas/insights.ts";
-import type { LiveJob } from "../../jobs/live-job.ts";
-import type { Actor, World } from "../../world.ts";
-import { viewJob } from "../job-views.ts";
+import type { LiveJob } from "../../jobs/index.ts";
+import { type ViewDeps, viewJob } from "../job-views.ts";
 
 const LONGEST_WAITING = 8;
 const [QUEUED, ACTIVE] = [new Set(JOB_STATE_GROUPS.queued), new Set(JOB_STATE_GROUPS.active)];
 
 type JobCounts = Pick<Summary, "runningJobs" | "waitingJobs">;
 
-/** A swarm's members take room, but it is not shown as a job. */
-const isJob = ({ definition }: LiveJob): boolean => definition.swarm === undefined;
-
 export function countJobs(jobs: Iterable<LiveJob>): JobCounts {
   const counts = { runningJobs: 0, waitingJobs: 0 };
   for (const job of jobs) {
-    if (ACTIVE.has(job.state) && isJob(job)) counts.runningJobs++;
-    else if (QUEUED.has(job.state) && isJob(job)) counts.waitingJobs++;
+    if (ACTIVE.has(job.state) && job.isListed) counts.runningJobs++;
+    else if (QUEUED.has(job.state) && job.isListed) counts.waitingJobs++;
   }
   return counts;
 }
 
 /** Of live work only, so it asks nothing of the database. */
-export function summarize(world: World, actor: Actor): Summary {
+export function summarize(deps: ViewDeps, actor: Actor): Summary {
   const jobs: Summary["jobs"] = {};
   const longestWaiting: LiveJob[] = [];
   const byQueue = new Map<string, Map<string, LiveJob[]>>();
-  for (const job of world.jobs.all()) {
+  for (const job of deps.jobs.all()) {
     const { state, queue, owner, finishedAtMs } = job.record;
     if (finishedAtMs !== undefined) continue;
     const byUser = byQueue.get(queue) ?? new Map<string, LiveJob[]>();
     byQueue.set(queue, byUser);
     byUser.get(owner)?.push(job) ?? byUser.set(owner, [job]);
-    if (!isJob(job)) continue;
+    if (!job.isListed) continue;
     jobs[state] = (jobs[state] ?? 0) + 1;
     // Jobs are kept in the order of their arrival.
     if (state === "Accepted" && longestWaiting.length < LONGEST_WAITING) longestWaiting.push(job);
   }
   return {
-    ...countJobs(world.jobs.all()),
+    ...countJobs(deps.jobs.all()),
     jobs,
-    longestWaiting: longestWaiting.map((job) => viewJob(world, actor, job)),
+    longestWaiting: longestWaiting.map((job) => viewJob(deps, actor, job)),
     users: [...byQueue].flatMap(([queue, byUser]) =>
       [...byUser].map(([user, own]) => ({ queue, user, ...countJobs(own), used: heldBy(own) })),
     ),
@@ -50,6 +47,7 @@ export function summarize(world: World, actor: Actor): Summary {
 
 function heldBy(jobs: readonly LiveJob[]): Record<string, string> {
   const held = new Map<string, bigint>();
-  for (const { tasks } of jobs) for (const { hold } of tasks) if (hold) addTo(held, hold.shape.resources);
+  for (const { tasks } of jobs)
+    for (const { allocation } of tasks) if (allocation) addTo(held, allocation.shape.resources);
   return toResources(held);
 }

@@ -1,10 +1,10 @@
 import { UNIT } from "../../../model/quantity.ts";
 import { type Amounts, NOTHING } from "../../../model/resources.ts";
 import type { Levels, UsageHistory, UsageSample } from "../../../model/schemas/insights.ts";
+import { toTime } from "../../../model/time.ts";
 import { Alarms } from "../../../runtime/alarms.ts";
 import { USAGE_SAMPLES, type UsageSampleRecord } from "../../../store/usage-sample-record.ts";
-import type { World } from "../../world.ts";
-import { toTime } from "../job-views.ts";
+import type { ReadingDeps } from "../readings.ts";
 import { countJobs } from "./summary.ts";
 
 const MINUTE_MS = 60_000;
@@ -24,10 +24,10 @@ export class UsageSamples {
   readonly #alarm: Alarms<"read">;
 
   constructor(
-    private readonly world: World,
+    private readonly deps: ReadingDeps,
     stored: readonly UsageSampleRecord[],
   ) {
-    this.#alarm = new Alarms(world.clock, () => this.start());
+    this.#alarm = new Alarms(deps.clock, () => this.start());
     for (const sample of stored) {
       const ring = RINGS.find(({ stepMs }) => stepMs === sample.stepMs);
       if (ring) this.#samples.set(placeIn(ring, sample.atMs), sample);
@@ -36,8 +36,8 @@ export class UsageSamples {
 
   /** Takes a reading now, and goes on taking them until `stop`. */
   start(): void {
-    const nowMs = this.world.clock.now();
-    const reading = read(this.world);
+    const nowMs = this.deps.clock.now();
+    const reading = read(this.deps);
     for (const ring of RINGS) {
       const [place, atMs] = [placeIn(ring, nowMs), nowMs - (nowMs % ring.stepMs)];
       const old = this.#samples.get(place);
@@ -59,17 +59,17 @@ export class UsageSamples {
 
   /** From the finest ring that reaches back so far. */
   since(sinceMs: number): UsageHistory {
-    const ageMs = this.world.clock.now() - sinceMs;
+    const ageMs = this.deps.clock.now() - sinceMs;
     const { stepMs, steps } = RINGS.find((ring) => ageMs < ring.stepMs * ring.steps) ?? COARSEST;
-    const fromMs = Math.max(sinceMs, this.world.clock.now() - stepMs * (steps - 1)) - stepMs;
+    const fromMs = Math.max(sinceMs, this.deps.clock.now() - stepMs * (steps - 1)) - stepMs;
     const chosen = [...this.#samples.values()].filter((sample) => sample.stepMs === stepMs && sample.atMs > fromMs);
     return { stepSeconds: stepMs / 1000, items: chosen.sort((a, b) => a.atMs - b.atMs).map(view) };
   }
 
   #save(): void {
-    const { ledger } = this.world;
-    for (const place of this.#unsaved) ledger.changes.shelves.set(USAGE_SAMPLES, place, this.#samples.get(place));
-    if (this.#unsaved.size > 0) ledger.wake();
+    const { committer } = this.deps;
+    for (const place of this.#unsaved) committer.changes.shelves.set(USAGE_SAMPLES, place, this.#samples.get(place));
+    if (this.#unsaved.size > 0) committer.wake();
     this.#unsaved.clear();
   }
 }
@@ -78,9 +78,9 @@ function placeIn({ stepMs, steps }: typeof COARSEST, atMs: number): string {
   return `${stepMs}/${Math.floor(atMs / stepMs) % steps}`;
 }
 
-function read(world: World): Map<string, number> {
-  const { clusters, scheduler } = world;
-  const reading = new Map(Object.entries(countJobs(world.jobs.all())));
+function read(deps: ReadingDeps): Map<string, number> {
+  const { clusters, scheduler } = deps;
+  const reading = new Map(Object.entries(countJobs(deps.jobs.all())));
   const add = (what: string, amounts: Amounts = NOTHING): void => {
     for (const resource of RESOURCES) {
       const [key, amount] = [`${what}:${resource}`, amounts.get(resource)];

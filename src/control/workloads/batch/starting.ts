@@ -1,117 +1,132 @@
-// From room to running: a gang is prepared as a whole first, and any other task goes straight to its node.
-
 import type { Preparation } from "../../../executors/contract.ts";
-import { toResources } from "../../../model/resources.ts";
-import type { Grant, Hold, Reason } from "../../../scheduler/types.ts";
-import { backOff } from "../../jobs/backoff.ts";
-import { groupSpecOf } from "../../jobs/launch.ts";
-import type { LiveJob, LiveTask } from "../../jobs/live-job.ts";
-import { giveHold, makeTask, moveJob, moveTask, releaseHold } from "../../jobs/moves.ts";
-import type { World } from "../../world.ts";
-import { giveUp, hold as holdRoom } from "../joint/part.ts";
-import { endTask } from "./retries.ts";
+import { messageOf } from "../../../model/errors.ts";
+import type { Grant } from "../../../scheduler/types.ts";
+import type { Connection, Operation } from "../../clusters/index.ts";
+import {
+  backOff,
+  type DemandDeps,
+  endTask,
+  groupSpecOf,
+  type Jobs,
+  type LiveJob,
+  type LiveTask,
+  runJob,
+} from "../../jobs/index.ts";
 
-/** All of one job's grants from one pass. */
-export function useGrants(world: World, job: LiveJob, grants: readonly Grant[]): void {
-  // Tasks that have been tried before go first. Taken from the end, so the lowest index is last.
-  const waiting = job.spec.groups.map((): LiveTask[] => []);
-  for (const task of job.tasks) if (task.record.state === "Scheduling") waiting[task.group]?.unshift(task);
-  for (const { cluster, holds } of grants) {
-    job.record.cluster = cluster;
-    if (!job.record.clustersUsed.includes(cluster)) job.record.clustersUsed.push(cluster);
-    const tasks = holds.map((hold) =>
-      allocate(world, waiting[hold.group]?.pop() ?? firstAttempt(world, job, hold), hold),
-    );
-    if (job.state === "Running") for (const task of tasks) bind(world, task);
-    else if (job.state === "Accepted") begin(world, job, cluster);
+export interface BatchDeps extends DemandDeps {
+  readonly jobs: Jobs;
+}
+
+/** Keeps a job that is ready from starting until something else is. */
+export interface StartBarrier {
+  /** The job has its allocations. False means that it must not be prepared after all. */
+  approach(job: LiveJob): boolean;
+  /** The job could run now, and the barrier calls `run` when it may. */
+  arrive(job: LiveJob): void;
+}
+
+/** Takes tasks from placement to running. A gang is first prepared as a whole, and any other task starts at once. */
+export class Starter implements Operation {
+  readonly workers = 32;
+
+  constructor(
+    private readonly deps: BatchDeps,
+    private readonly barrier?: StartBarrier,
+  ) {}
+
+  usePlacements(job: LiveJob, placements: readonly Grant[]): void {
+    // Tasks that have been tried before go first. They are taken from the end, so the lowest index is last.
+    const waiting = job.spec.groups.map((): LiveTask[] => []);
+    for (const task of job.tasksIn("Scheduling")) waiting[task.group]?.unshift(task);
+    for (const { cluster, holds } of placements) {
+      job.settleOn(cluster);
+      const tasks = holds.map((allocation) => {
+        const task = waiting[allocation.group]?.pop() ?? firstAttempt(job, allocation.group);
+        task.allocate(allocation);
+        return task;
+      });
+      if (job.state === "Running") for (const task of tasks) task.start();
+      else if (job.state === "Accepted") this.#begin(job);
+    }
+  }
+
+  /** Has the job's gang prepared, once its allocations are stored. */
+  prepare(job: LiveJob): void {
+    this.deps.clusters.afterCommit(job.record.cluster, this, job.id);
+  }
+
+  async run(id: string, connection: Connection): Promise<void> {
+    const { dispatcher } = this.deps.jobs;
+    const job = this.deps.jobs.get(id);
+    const tasks = job?.state === "Reserving" ? tasksToPrepare(job) : [];
+    if (!job || tasks.length === 0 || !tasks.every((task) => dispatcher.isStoredOn(connection, task))) return;
+    const { attempt } = job.record;
+    connection.preparing.add(id);
+    let outcome: Preparation | { type: "changed" } | string;
+    try {
+      outcome = (await connection.executor.prepare?.(tasks.map((task) => dispatcher.launchOf(task)))) ?? {
+        type: "ready",
+      };
+    } catch (error) {
+      outcome = messageOf(error);
+    }
+    connection.preparing.delete(id);
+    if (connection.isClosed) return;
+    job.shapesOn.delete(connection.cluster);
+    // Meanwhile the gang may have been stopped, or may even have started over.
+    const isOutdated = job.state !== "Reserving" || job.record.attempt !== attempt;
+    if (isOutdated) for (const task of job.tasks) task.dispatch();
+    else if (typeof outcome === "string") releaseGang(job, outcome);
+    else if (outcome.type === "changed") releaseGang(job);
+    else this.#finishPreparing(job, outcome);
+  }
+
+  #begin(job: LiveJob): void {
+    const { barrier } = this;
+    const executor = job.cluster?.executor;
+    if (!job.isArray) job.update({ rendezvous: executor?.rendezvous?.(groupSpecOf(job, 0)) });
+    const needsPreparing = !job.isArray && executor?.prepare !== undefined;
+    if (!needsPreparing && !barrier) return runJob(job);
+    const message = `its tasks are being prepared on ${job.record.cluster}`;
+    job.transition("TryReserve", { reason: "Preparing", message });
+    if (barrier?.approach(job) === false) return;
+    if (needsPreparing) this.prepare(job);
+    else barrier?.arrive(job);
+  }
+
+  #finishPreparing(job: LiveJob, preparation: Preparation): void {
+    if (preparation.type === "ready") {
+      job.update({ rendezvous: preparation.rendezvous ?? job.record.rendezvous });
+      return this.barrier ? this.barrier.arrive(job) : runJob(job);
+    }
+    const { taskId, message, exitCode } = preparation;
+    const tasks = tasksToPrepare(job);
+    const task = tasks.find(({ record }) => record.id === taskId) ?? tasks[0];
+    if (task) endTask(task, { reason: "Refused", message, exitCode });
   }
 }
 
 /** The tasks that must be ready before any starts. An elastic gang's others are not worth its waiting. */
-export function tasksToPrepare(job: LiveJob): LiveTask[] {
-  if (job.isArray) return [];
-  return [...job.tasks].filter(
-    ({ record, group }) => record.state === "Allocated" && record.index < job.minimum(group),
-  );
+function tasksToPrepare(job: LiveJob): LiveTask[] {
+  return job.isArray ? [] : job.tasksIn("Allocated").filter(({ record, group }) => record.index < job.minimum(group));
 }
 
-export function finishPreparing(world: World, job: LiveJob, preparation: Preparation): void {
-  if (preparation.type === "ready") {
-    job.record.rendezvous = preparation.rendezvous ?? job.record.rendezvous;
-    if (job.record.part) holdRoom(world, job);
-    else run(world, job);
-    return;
+/** Preparing failed, so the gang's allocations go to others. With a cause, the job backs off. */
+function releaseGang(job: LiveJob, cause?: string): void {
+  for (const task of job.tasksIn("Allocated")) {
+    task.release();
+    task.update({ cluster: undefined, node: undefined, gpus: undefined });
+    task.transition("ReleaseAllocation");
   }
-  const { taskId, message, exitCode } = preparation;
-  const tasks = tasksToPrepare(job);
-  const task = tasks.find(({ record }) => record.id === taskId) ?? tasks[0];
-  if (task) endTask(world, task, { reason: "Refused", message, exitCode }, world.clock.now());
+  const resized = { reason: "Resized", message: "admission changed what its pods need" };
+  const why = cause === undefined ? resized : backOff(job, cause);
+  job.update({ rendezvous: undefined, cluster: job.isAnchored ? job.record.cluster : undefined });
+  job.transition("ReleaseAllocation", why);
 }
 
-/** Preparing failed, so the room goes to others. With a cause, the job backs off. */
-export function giveRoomBack(world: World, job: LiveJob, cause?: string): void {
-  for (const task of job.tasks) {
-    if (task.record.state !== "Allocated") continue;
-    releaseHold(world, task);
-    Object.assign(task.record, { cluster: undefined, node: undefined, gpus: undefined });
-    moveTask(world, task, "ReleaseAllocation");
-  }
-  const why =
-    cause === undefined
-      ? { reason: "Resized", message: "admission changed what its pods need" }
-      : backOff(world, job, cause);
-  job.record.rendezvous = undefined;
-  if (!job.isAnchored) job.record.cluster = undefined;
-  moveJob(world, job, "ReleaseAllocation", why);
-}
-
-/** Begins a new attempt of a gang, none of whose tasks is left. */
-export function startOver({ record }: LiveJob, attempt: number): void {
-  record.attempt = attempt;
-  record.made = record.made.map(() => 0);
-  record.completed = record.completed.map(() => 0);
-  record.ended = {};
-  record.failure = record.rendezvous = record.attemptStartedAtMs = record.loose = record.outOfTurn = undefined;
-}
-
-function firstAttempt(world: World, job: LiveJob, { group }: Hold): LiveTask {
-  // It has been Scheduling all along, as part of a count.
+/** The task has been Scheduling all along, as part of a count. */
+function firstAttempt(job: LiveJob, group: number): LiveTask {
   const { attempt: ofJob, regrowAttempt = 0, attemptFloor = 0 } = job.record;
   const attempt = Math.max(ofJob, regrowAttempt, attemptFloor);
-  return makeTask(world, job, group, { index: job.takeIndex(group), attempt, state: "Scheduling", retriesSpent: 0 });
-}
-
-export function allocate(world: World, task: LiveTask, hold: Hold): LiveTask {
-  const { cluster, node, gpus, shape } = hold;
-  giveHold(world, task, hold);
-  const held = shape === task.job.shapes[task.group] ? undefined : toResources(shape.resources);
-  Object.assign(task.record, { cluster, node, held, gpus: gpus.length > 0 ? gpus : undefined });
-  moveTask(world, task, "Allocated", { message: `on ${node}` });
-  return task;
-}
-
-function begin(world: World, job: LiveJob, cluster: string): void {
-  const executor = world.clusters.link(cluster)?.executor;
-  if (!job.isArray) job.record.rendezvous = executor?.rendezvous?.(groupSpecOf(job, 0));
-  const needsPreparing = !job.isArray && executor?.prepare !== undefined;
-  if (!needsPreparing && !job.record.part) return run(world, job);
-  moveJob(world, job, "TryReserve", { reason: "Preparing", message: `its tasks are being prepared on ${cluster}` });
-  // Two parts may have been granted room in one pass, with one use of a grant left between them.
-  const obstacle = job.definition.part && world.parties?.claimInputs(job);
-  if (obstacle) giveUp(world, job, obstacle.reason);
-  else if (needsPreparing) world.clusters.prepare(job);
-  else holdRoom(world, job);
-}
-
-export function run(world: World, job: LiveJob, why?: Reason): void {
-  const { record } = job;
-  record.startedAtMs ??= world.clock.now();
-  moveJob(world, job, "Run", why ?? { reason: "Started", message: `running on ${record.cluster}` });
-  for (const task of job.tasks) if (task.record.state === "Allocated") bind(world, task);
-}
-
-export function bind(world: World, task: LiveTask): void {
-  task.record.boundAtMs = world.clock.now();
-  moveTask(world, task, "Bound");
-  world.clusters.dispatch(task);
+  return job.makeTask(group, { index: job.takeIndex(group), attempt, state: "Scheduling", retriesSpent: 0 });
 }

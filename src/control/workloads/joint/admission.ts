@@ -1,23 +1,20 @@
 // Checks what a job asks of other parties and of datasets. It changes nothing.
 
-import { errorAt, MusterError, within } from "../../../model/errors.ts";
+import type { Actor } from "../../../auth/actor.ts";
+import { errorAt, within } from "../../../model/errors.ts";
 import type { Group, JobSpec, ValidJob } from "../../../model/schemas/job.ts";
-import { quote, suggest } from "../../../model/wording.ts";
+import { quote } from "../../../model/wording.ts";
 import type { StoredCaller } from "../../../store/callers.ts";
 import type { JobDefinition } from "../../../store/records.ts";
-import { checkPowers } from "../../access/powers.ts";
-import type { Catalog } from "../../clusters/catalog.ts";
-import { admit } from "../../jobs/admission.ts";
-import type { SharedPlan } from "../../parties/port.ts";
-import type { Actor, World } from "../../world.ts";
+import { checkPowers } from "../../access/index.ts";
+import type { Catalog } from "../../clusters/index.ts";
+import { admit } from "../../jobs/index.ts";
+import { checkOfferSize, type Parties, requireMember, type SharedPlan } from "../../parties/index.ts";
 import { groupsAt, offerTo, withGroups } from "./definition.ts";
-
-/** Half of what one message may hold. */
-const MOST_OFFER_BYTES = 512 * 1024;
 
 /** Admits the groups that run here as any job's, and adds what concerns other parties and datasets. */
 export function admitWithParties(
-  world: World,
+  port: Parties | undefined,
   catalog: Catalog,
   manifest: ValidJob,
   { actor, caller, shared }: { actor: Actor; caller?: StoredCaller; shared?: SharedPlan },
@@ -27,38 +24,27 @@ export function admitWithParties(
     admit(catalog, { ...manifest, spec: { ...manifest.spec, groups: own } }, actor, caller);
   if (groups.every(({ party, inputs }) => party === undefined && inputs === undefined))
     return admit(catalog, manifest, actor, caller);
-  const parties = otherParties(world, groups);
-  const locations = ownLocations(groups, parties, (dataset) => (shared ?? world.parties)?.locationOf(dataset));
+  const parties = otherParties(port, groups);
+  const locations = ownLocations(groups, parties, (dataset) => (shared ?? port)?.locationOf(dataset));
   if (parties.length === 0) return { ...admitOnly(groups), locations };
   checkShape(manifest.spec, parties);
   const own = admitOnly(groupsAt(groups, parties));
   // A grant is to this party, so who may spend it is decided here. What a member's pods may do is the member's to say.
   checkPowers(catalog, actor, { ...own.spec, groups: groups.map((group) => ({ ...group, podTemplate: undefined })) });
-  const definition = withGroups({ ...own, locations, joint: { groups, parties } }, groups);
+  const definition = withGroups({ ...own, kind: "joint", locations, joint: { groups, parties } }, groups);
   for (const party of parties) {
     within(["spec", "groups"], () => checkOfferSize(party, offerTo(party, manifest.metadata.name, definition)));
   }
   return definition;
 }
 
-export function requireMember({ parties }: World, party: string): void {
-  if (parties?.member(party)) return;
-  const hint = suggest(party, parties?.members() ?? []) || `; to invite it, run "muster link invite ${party}"`;
-  throw new MusterError("UnknownParty", `no party ${quote(party)} has joined this one${hint}`);
-}
-
-export function checkOfferSize(party: string, offer: object): void {
-  if (Buffer.byteLength(JSON.stringify(offer)) <= MOST_OFFER_BYTES) return;
-  throw new MusterError("TooLarge", `what ${party} is to run may be at most ${MOST_OFFER_BYTES >> 10} KiB`);
-}
-
-function otherParties(world: World, groups: readonly Group[]): string[] {
+function otherParties(port: Parties | undefined, groups: readonly Group[]): string[] {
   const found = new Set<string>();
   for (const [at, { party }] of groups.entries()) {
-    if (party === undefined || party === world.parties?.name) continue;
+    if (party === undefined || party === port?.name) continue;
     within(["spec", "groups", at, "party"], () => {
-      requireMember(world, party);
-      world.parties?.checkCapacity(party);
+      requireMember(port, party);
+      port?.checkCapacity(party);
     });
     found.add(party);
   }

@@ -4,15 +4,15 @@
 // can never each wait for room that the other holds. When a hold lapses, all release, but the party that had no room
 // stays in its queue and leads the next attempt: no room lies idle until it has some. Its hold may be out of order, so
 // that one is kept only briefly. Holds in order get a longer lease each time, so busy parties meet in the end.
+
 import { hash } from "node:crypto";
 import { formatDuration } from "../../../model/duration.ts";
 import type { Order, Report } from "../../../model/schemas/joint.ts";
 import { backoffMs } from "../../../runtime/backoff.ts";
 import type { HostRecord } from "../../../store/joint-records.ts";
-import type { IsDue } from "../../jobs/deadlines.ts";
-import type { LiveJob } from "../../jobs/live-job.ts";
-import type { World } from "../../world.ts";
-import { partOf } from "./part.ts";
+import type { IsDue } from "../../jobs/index.ts";
+import type { Parties } from "../../parties/index.ts";
+import type { JointJob } from "./joint-job.ts";
 
 /** The host's own groups, which no party's name can be. */
 export const HERE = "";
@@ -25,25 +25,20 @@ const MOST_CONFIRMATION_LEASES = 32;
 
 type Standing = Pick<Report, "phase" | "cause">;
 
-export function hostOf({ record }: LiveJob): HostRecord {
-  if (!record.joint) throw new Error(`${record.id} is not hosted here`);
-  return record.joint;
+export function nameOf(parties: Parties | undefined, party: string): string {
+  return party === HERE ? (parties?.name ?? "this party") : party;
 }
 
-export function nameOf(world: World, party: string): string {
-  return party === HERE ? (world.parties?.name ?? "this party") : party;
-}
-
-export function orderFor(world: World, job: LiveJob, party: string): Order {
-  const { attempt, step, asked, lapses, runs = 0 } = hostOf(job);
-  const firstMs = firstLeaseMs(world);
+export function orderFor(job: JointJob, party: string): Order {
+  const { attempt, step, asked, lapses, runs = 0 } = job.host;
+  const firstMs = firstLeaseMs(job);
   const isAsked = asked.some((each) => each.party === party);
   return {
     attempt,
     run: runs + 1,
     step: STEP_IN[job.state] ?? (step === "hold" && !isAsked ? "wait" : step),
     leaseMs: backoffMs({ firstMs, longestMs: Math.max(firstMs, LONGEST_LEASE_MS) }, lapses + 1),
-    confirmMs: CONFIRMATION.member * confirmationUnitMs(world, job),
+    confirmMs: CONFIRMATION.member * confirmationUnitMs(job),
     retriesSpent: job.record.retriesSpent,
     port: portOf(job, attempt),
   };
@@ -56,146 +51,120 @@ const PORTS = { first: 10_000, count: 10_000 };
  * A rank 0 that is a process shares its machine's ports with other jobs, so each attempt draws one of its own. It is
  * not asked for, since a party may have to make its pods before the party of rank 0 has room.
  */
-function portOf({ id, isArray, definition }: LiveJob, attempt: number): number | undefined {
+function portOf({ id, isArray, definition }: JointJob, attempt: number): number | undefined {
   if (isArray || definition.joint?.groups[0]?.image !== undefined) return undefined;
   return PORTS.first + (hash("sha256", `${id}/${attempt}`, "buffer").readUInt32BE() % PORTS.count);
 }
 
-const STEP_IN: Partial<Record<LiveJob["state"], Order["step"]>> = {
+const STEP_IN: Partial<Record<JointJob["state"], Order["step"]>> = {
   Suspended: "suspend",
   Killing: "cancel",
   Failing: "fail",
 };
 
 /** The parties that have groups, in the order in which they take their holds. */
-export function turns(world: World, job: LiveJob): string[] {
-  const keyOf = (party: string): string =>
-    (party === HERE ? world.parties?.key : world.parties?.member(party)?.key) ?? "";
-  const all = [...hostOf(job).members.map(({ party }) => party), ...(job.spec.groups.length > 0 ? [HERE] : [])];
+export function turns(job: JointJob): string[] {
+  const keyOf = (party: string): string => (party === HERE ? job.parties?.key : job.parties?.member(party)?.key) ?? "";
+  const all = [...job.host.members.map(({ party }) => party), ...(job.spec.groups.length > 0 ? [HERE] : [])];
   return all.sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
 }
 
 /** In this attempt. What a party said of an earlier one counts for nothing. */
-export function standingOf(job: LiveJob, party: string): Standing {
-  const { attempt, members } = hostOf(job);
-  const last = party === HERE ? partOf(job) : members.find((each) => each.party === party)?.report;
+export function standingOf(job: JointJob, party: string): Standing {
+  const { attempt, members } = job.host;
+  const last = party === HERE ? job.part : members.find((each) => each.party === party)?.report;
   return last?.attempt === attempt && last.phase !== "clearing"
     ? { phase: last.phase, cause: last.cause }
     : { phase: "waiting" };
 }
 
 /** The party whose hold is awaited, if any is. */
-export function awaited(world: World, job: LiveJob): string | undefined {
-  const { lead } = hostOf(job);
+export function awaited(job: JointJob): string | undefined {
+  const { lead } = job.host;
   const lacks = (party: string): boolean => standingOf(job, party).phase !== "held";
-  return lead !== undefined && lacks(lead) ? lead : turns(world, job).find(lacks);
+  return lead !== undefined && lacks(lead) ? lead : turns(job).find(lacks);
 }
 
 /** Asks the next party to hold, or commits once all do. */
-export function gather(world: World, job: LiveJob, isDue: IsDue): void {
-  const host = hostOf(job);
-  const now = world.clock.now();
-  const next = awaited(world, job);
+export function gather(job: JointJob, isDue: IsDue): void {
+  const host = job.host;
+  const now = job.nowMs;
+  const next = awaited(job);
   if (next === undefined) {
-    const dueAtMs = now + CONFIRMATION.host * confirmationUnitMs(world, job);
-    return changeHost(world, job, { step: "start", dueAtMs, hasStarted: true, backoff: undefined });
+    const dueAtMs = now + CONFIRMATION.host * confirmationUnitMs(job);
+    return job.updateHost({ step: "start", dueAtMs, hasStarted: true, backoff: undefined });
   }
   if (!host.asked.some(({ party }) => party === next)) {
-    changeHost(world, job, { asked: [...host.asked, { party: next }], backoff: undefined });
+    job.updateHost({ asked: [...host.asked, { party: next }], backoff: undefined });
   }
-  const order = turns(world, job);
+  const order = turns(job);
   for (const turn of host.asked) {
     if (standingOf(job, turn.party).phase !== "held") continue;
-    if (turn.heldAtMs === undefined) world.jobs.save(job);
-    turn.heldAtMs ??= now;
+    const { heldAtMs = now } = turn;
+    job.updateIn(turn, { heldAtMs });
     const isInOrder = order.indexOf(turn.party) < order.indexOf(next);
-    const limitMs = isInOrder ? orderFor(world, job, turn.party).leaseMs : firstLeaseMs(world) / 2;
-    if (isDue(turn.heldAtMs + limitMs)) return lapse(world, job, next, isInOrder);
+    const limitMs = isInOrder ? orderFor(job, turn.party).leaseMs : firstLeaseMs(job) / 2;
+    if (isDue(heldAtMs + limitMs)) return lapse(job, next, isInOrder);
   }
 }
 
 /** Confirms once every party has started. */
-export function confirm(world: World, job: LiveJob, isDue: IsDue): void {
-  const late = turns(world, job).find((party) => !["started", "done"].includes(standingOf(job, party).phase));
+export function confirm(job: JointJob, isDue: IsDue): void {
+  const late = turns(job).find((party) => !["started", "done"].includes(standingOf(job, party).phase));
   if (late === undefined) {
-    changeHost(world, job, {
-      step: "go",
-      lapses: 0,
-      setbacks: 0,
-      lead: undefined,
-      dueAtMs: undefined,
-      sinceMs: undefined,
-    });
-  } else if (isDue(hostOf(job).dueAtMs ?? 0)) {
-    setBack(world, job, `${nameOf(world, late)} did not start in time`);
+    job.updateHost({ step: "go", lapses: 0, setbacks: 0, lead: undefined, dueAtMs: undefined, sinceMs: undefined });
+  } else if (isDue(job.host.dueAtMs ?? 0)) {
+    setBack(job, `${nameOf(job.parties, late)} did not start in time`);
   }
 }
 
 /** If the attempt is over at some party, it is aborted everywhere. Says whether it was. */
-export function abortIfOver(world: World, job: LiveJob): boolean {
-  const host = hostOf(job);
-  const over = [...new Set([HERE, ...turns(world, job)])]
+export function abortIfOver(job: JointJob): boolean {
+  const host = job.host;
+  const over = [...new Set([HERE, ...turns(job)])]
     .map((party) => ({ party, ...standingOf(job, party) }))
     .filter(({ phase }) => phase === "over");
   const [first] = over;
   if (!first) return false;
   const next = host.step === "hold" ? host.asked.at(-1)?.party : undefined;
   if (first.cause === "Lapsed" && next !== undefined && next !== first.party) {
-    lapse(world, job, next, true);
+    lapse(job, next, true);
     return true;
   }
   // A hold that ran out with the commit on its way was too short as well.
-  if (over.some(({ cause }) => cause === "Lapsed")) host.lapses++;
+  if (over.some(({ cause }) => cause === "Lapsed")) job.updateHost({ lapses: host.lapses + 1 });
   // The host's own failure has been counted already, and an attempt spends one retry however many parties fail in it.
   const failed = over.find(({ cause }) => cause === "GangRestart");
-  if (failed && failed.party !== HERE) job.record.retriesSpent++;
+  if (failed && failed.party !== HERE) job.update({ retriesSpent: job.record.retriesSpent + 1 });
   const { party, cause } = failed ?? first;
   const why = failed
-    ? `a task failed at ${nameOf(world, party)}; retry ${job.record.retriesSpent} of ${job.spec.retries}`
+    ? `a task failed at ${nameOf(job.parties, party)}; retry ${job.record.retriesSpent} of ${job.spec.retries}`
     : undefined;
-  setBack(world, job, why ?? `${nameOf(world, party)} gave it up (${cause})`);
+  setBack(job, why ?? `${nameOf(job.parties, party)} gave it up (${cause})`);
   return true;
 }
 
 /** Ends the attempt, unless nobody has been asked for anything in it. */
-export function callOff(world: World, job: LiveJob, why: string): void {
-  const { step, asked } = hostOf(job);
-  if (step !== "hold" || asked.length > 0 || standingOf(job, HERE).phase === "over") abort(world, job, why, {});
+export function callOff(job: JointJob, why: string): void {
+  const { step, asked } = job.host;
+  if (step !== "hold" || asked.length > 0 || standingOf(job, HERE).phase === "over") abort(job, why, {});
 }
 
-export function changeHost(world: World, job: LiveJob, fields: Partial<HostRecord>): void {
-  Object.assign(hostOf(job), fields);
-  world.jobs.save(job);
+function lapse(job: JointJob, lead: string, wasInOrder: boolean): void {
+  const lapses = job.host.lapses + Number(wasInOrder);
+  abort(job, `${nameOf(job.parties, lead)} did not hold room in time`, { lead, lapses, asked: [{ party: lead }] });
 }
 
-function lapse(world: World, job: LiveJob, lead: string, wasInOrder: boolean): void {
-  const lapses = hostOf(job).lapses + Number(wasInOrder);
-  abort(world, job, `${nameOf(world, lead)} did not hold room in time`, { lead, lapses, asked: [{ party: lead }] });
-}
-
-function setBack(world: World, job: LiveJob, why: string): void {
-  const setbacks = hostOf(job).setbacks + 1;
+function setBack(job: JointJob, why: string): void {
+  const setbacks = job.host.setbacks + 1;
   const waitMs = backoffMs(SETBACK, Math.max(setbacks, job.record.retriesSpent));
-  const backoff = {
-    untilMs: world.clock.now() + waitMs,
-    message: `${why}; trying again after ${formatDuration(waitMs)}`,
-  };
-  abort(world, job, why, { setbacks, backoff });
+  const backoff = { untilMs: job.nowMs + waitMs, message: `${why}; trying again after ${formatDuration(waitMs)}` };
+  abort(job, why, { setbacks, backoff });
 }
 
-function abort(world: World, job: LiveJob, message: string, next: Partial<HostRecord>): void {
-  const { id, name, state } = job.record;
-  const { attempt, step, runs = 0 } = hostOf(job);
-  world.ledger.record({
-    kind: "Job",
-    name,
-    job: id,
-    attempt,
-    event: "Aborted",
-    state,
-    reason: "AttemptAborted",
-    message,
-  });
+function abort(job: JointJob, message: string, next: Partial<HostRecord>): void {
+  const { attempt, step, runs = 0 } = job.host;
+  job.recordEvent("Aborted", { attempt, reason: "AttemptAborted", message });
   const fresh = {
     step: "hold",
     asked: [],
@@ -203,15 +172,15 @@ function abort(world: World, job: LiveJob, message: string, next: Partial<HostRe
     dueAtMs: undefined,
     backoff: undefined,
   } satisfies Partial<HostRecord>;
-  changeHost(world, job, { ...fresh, attempt: attempt + 1, runs: step === "hold" ? runs : runs + 1, ...next });
+  job.updateHost({ ...fresh, attempt: attempt + 1, runs: step === "hold" ? runs : runs + 1, ...next });
 }
 
 /** It grows with each setback, or parties that are slow to start would be stopped and tried again for ever. */
-function confirmationUnitMs(world: World, job: LiveJob): number {
-  const firstMs = firstLeaseMs(world);
-  return backoffMs({ firstMs, longestMs: MOST_CONFIRMATION_LEASES * firstMs }, hostOf(job).setbacks + 1);
+function confirmationUnitMs(job: JointJob): number {
+  const firstMs = firstLeaseMs(job);
+  return backoffMs({ firstMs, longestMs: MOST_CONFIRMATION_LEASES * firstMs }, job.host.setbacks + 1);
 }
 
-export function firstLeaseMs({ parties }: World): number {
+export function firstLeaseMs({ parties }: JointJob): number {
   return parties?.leaseMs ?? 1;
 }

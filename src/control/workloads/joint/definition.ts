@@ -1,16 +1,16 @@
 // A joint job is split when it is submitted, so that the rest of control sees only the groups that run here.
-import { MusterError } from "../../../model/errors.ts";
-import type { Group, JobSpec } from "../../../model/schemas/job.ts";
-import type { Offer } from "../../../model/schemas/joint.ts";
-import type { JobDefinition, StoredJob } from "../../../store/records.ts";
-import { digestOf } from "../../kernel/digest.ts";
 
-export function wholeSpec({ spec, joint }: JobDefinition): JobSpec {
-  return joint ? { ...spec, groups: [...joint.groups] } : spec;
-}
+import { MusterError } from "../../../model/errors.ts";
+import type { Group } from "../../../model/schemas/job.ts";
+import type { Offer } from "../../../model/schemas/joint.ts";
+import { digestOf } from "../../../runtime/digest.ts";
+import type { JobDefinition } from "../../../store/records.ts";
+import type { JointJob, StoredJointJob } from "./joint-job.ts";
+
+type Definition = JointJob["definition"];
 
 /** The host's definition, with every party's groups replaced. */
-export function withGroups(definition: JobDefinition, groups: readonly Group[]): JobDefinition {
+export function withGroups(definition: Definition, groups: readonly Group[]): Definition {
   const parties = definition.joint?.parties ?? [];
   const own = groupsAt(groups, parties);
   const spec = { ...definition.spec, groups: own };
@@ -22,7 +22,7 @@ export function groupsAt(groups: readonly Group[], others: readonly string[]): G
   return groups.filter(({ party = "" }) => !others.includes(party));
 }
 
-export function offerTo(party: string, name: string, { spec, joint }: JobDefinition): Offer {
+export function offerTo(party: string, name: string, { spec, joint }: Definition): Offer {
   const { gang, parallelism, timeLimit, retries, gracePeriod, pendingTtl } = spec;
   const all = joint?.groups ?? [];
   const theirs = all.filter((group) => group.party === party);
@@ -34,30 +34,15 @@ export function offerTo(party: string, name: string, { spec, joint }: JobDefinit
 const digests = new WeakMap<JobDefinition, string>();
 
 /** Changes whenever what some party is offered does. */
-export function digestOfOffers(definition: JobDefinition): string {
+export function digestOfOffers(definition: Definition): string {
   const digest =
     digests.get(definition) ?? digestOf(definition.joint?.parties.map((party) => offerTo(party, "", definition)));
   digests.set(definition, digest);
   return digest;
 }
 
-export function refuseIfPart({ record, definition: { part } }: StoredJob, participle: string): void {
-  if (!part) return;
-  throw new MusterError(
-    "Unsupported",
-    `job ${record.name} is part of a job of ${part.host}, and can be ${participle} only there`,
-  );
-}
-
-/** It would only be suspended again. */
-export function refuseIfSuspendedElsewhere({ record, definition }: StoredJob): void {
-  const party = record.part?.isSuspendedByHost ? definition.part?.host : record.joint?.suspendedBy;
-  if (party === undefined) return;
-  throw new MusterError("Conflict", `job ${record.name} was suspended at ${party}, and cannot be resumed here`);
-}
-
 /** A member's tasks are its own to enter or to kill. */
-export function refuseIfElsewhere({ definition: { joint } }: StoredJob, task: string | undefined): void {
+export function refuseIfElsewhere({ definition: { joint } }: StoredJointJob, task: string | undefined): void {
   const { groups = [], parties = [] } = joint ?? {};
   const meant = groups.filter(({ name }) => task === undefined || task.replace(/-\d+$/, "") === name);
   if (meant.length === 0 || groupsAt(meant, parties).length > 0) return;

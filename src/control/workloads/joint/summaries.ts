@@ -1,10 +1,12 @@
 // A member's tasks are summed up for the host, which keeps a record of each so that it can list them with its own.
 import { type TaskEvent, type TaskState, taskLifecycle } from "../../../model/lifecycles/task.ts";
-import { MOST_REPORTED_TASKS, reasonCode, type TaskSummary } from "../../../model/schemas/joint.ts";
+import { MOST_REPORTED_TASKS, type TaskSummary } from "../../../model/schemas/joint.ts";
+import type { Committer } from "../../../store/committer.ts";
 import type { MemberRecord } from "../../../store/joint-records.ts";
 import type { TaskCounts, TaskRecord } from "../../../store/records.ts";
-import { type LiveJob, type LiveTask, taskName } from "../../jobs/live-job.ts";
-import type { World } from "../../world.ts";
+import { taskName } from "../../jobs/index.ts";
+import { asCode } from "../../parties/index.ts";
+import type { JointJob } from "./joint-job.ts";
 
 const EVENT_OF: Partial<Record<TaskState, TaskEvent>> = {
   Bound: "Bound",
@@ -13,24 +15,32 @@ const EVENT_OF: Partial<Record<TaskState, TaskEvent>> = {
   Failed: "Fail",
 };
 
-/** A cluster chooses some reasons, and one that is not a plain word might say too much. */
-export function asCode(reason: string | undefined): string | undefined {
-  return reason === undefined || reasonCode.safeParse(reason).success ? reason : "Other";
-}
-
 /** Notes the state of a member's task, once that has been handed to a node. */
-export function summarize({ job, record }: LiveTask): void {
+export function summarizeTask(job: JointJob, record: TaskRecord): void {
   const { group, index, attempt, state, reason, exitCode, boundAtMs, startedAtMs } = record;
-  const tasks = job.record.part?.tasks;
-  if (!tasks || boundAtMs === undefined) return;
+  const { tasks } = job.part;
+  if (boundAtMs === undefined) return;
   const at = tasks.findIndex((each) => each.group === group && each.index === index);
   if (at < 0 && tasks.length >= MOST_REPORTED_TASKS) return;
-  const hasStarted = startedAtMs !== undefined;
-  tasks[at < 0 ? tasks.length : at] = { group, index, attempt, state, hasStarted, reason: asCode(reason), exitCode };
+  const summary = {
+    group,
+    index,
+    attempt,
+    state,
+    hasStarted: startedAtMs !== undefined,
+    reason: asCode(reason),
+    exitCode,
+  };
+  job.derive(job.part, { tasks: at < 0 ? [...tasks, summary] : tasks.with(at, summary) });
 }
 
 /** Takes in only tasks that the party was given, and never changes one that has ended. */
-export function mirror(world: World, job: LiveJob, member: MemberRecord, summaries: readonly TaskSummary[]): void {
+export function mirror(
+  committer: Committer,
+  job: JointJob,
+  member: MemberRecord,
+  summaries: readonly TaskSummary[],
+): void {
   const sizes = new Map(groupsOf(job, member.party).map(({ name, replicas }) => [name, replicas]));
   const positions = new Map(member.tasks.map((task, at) => [taskName(task), at]));
   const mostAttempts = job.isArray ? Number.POSITIVE_INFINITY : (job.record.joint?.attempt ?? 0);
@@ -41,21 +51,21 @@ export function mirror(world: World, job: LiveJob, member: MemberRecord, summari
     let task = member.tasks[at];
     if (task && task.attempt > attempt) continue;
     if (task?.attempt !== attempt) {
-      if (task) update(world, task, { state: "Killed", reason: "GangRestart" });
-      task = firstRecord(world, job, member.party, summary);
-      member.tasks[at] = task;
+      if (task) update(committer, job, task, { state: "Killed", reason: "GangRestart" });
+      task = firstMirrored(committer, job, member.party, summary);
+      job.updateIn(member, { tasks: member.tasks.toSpliced(at, 1, task) });
       positions.set(taskName(task), at);
     }
-    update(world, task, summary);
+    update(committer, job, task, summary);
   }
 }
 
 /** The job ends, and nothing more will be heard of these. */
-export function abandonMirrored(world: World, { tasks }: MemberRecord): void {
-  for (const task of tasks) update(world, task, { state: "Failed", reason: "Lost" });
+export function abandonMirrored(committer: Committer, job: JointJob, { tasks }: MemberRecord): void {
+  for (const task of tasks) update(committer, job, task, { state: "Failed", reason: "Lost" });
 }
 
-export function countsAt(job: LiveJob, { party, report }: MemberRecord): TaskCounts {
+export function countsAt(job: JointJob, { party, report }: MemberRecord): TaskCounts {
   const size = groupsOf(job, party).reduce((sum, { replicas }) => sum + replicas, 0);
   const isPlausible = report && Object.values(report.counts).reduce((sum, count) => sum + count, 0) <= size;
   const counts = isPlausible ? report.counts : { Pending: size };
@@ -69,51 +79,46 @@ export function countsAt(job: LiveJob, { party, report }: MemberRecord): TaskCou
   return ended;
 }
 
-export function addCounts(total: TaskCounts, more: TaskCounts): TaskCounts {
-  const sum = { ...total };
-  for (const [state, count] of Object.entries(more) as [TaskState, number][]) sum[state] = (sum[state] ?? 0) + count;
-  return sum;
-}
-
-function groupsOf(job: LiveJob, party: string): { name: string; replicas: number }[] {
+function groupsOf(job: JointJob, party: string): { name: string; replicas: number }[] {
   return job.definition.joint?.groups.filter((group) => group.party === party) ?? [];
 }
 
-function firstRecord(world: World, job: LiveJob, party: string, { group, index, attempt }: TaskSummary): TaskRecord {
-  const now = world.clock.now();
+function firstMirrored(
+  committer: Committer,
+  job: JointJob,
+  party: string,
+  { group, index, attempt }: TaskSummary,
+): TaskRecord {
+  const now = job.nowMs;
   const id = `${job.id}-${group}-${index}-${attempt}`;
-  const place = { id, arrival: world.ledger.nextEventId, job: job.id, group, index, attempt, party };
+  const place = { id, arrival: committer.nextEventId, job: job.id, group, index, attempt, party };
   const task: TaskRecord = { ...place, createdAtMs: now, boundAtMs: now, retriesSpent: 0, state: "Bound" };
-  record(world, task);
+  record(committer, task);
   return task;
 }
 
 /** Its times are when the host heard, since no two clocks are compared. */
-function update(world: World, task: TaskRecord, news: Pick<TaskSummary, "state"> & Partial<TaskSummary>): void {
+function update(
+  committer: Committer,
+  job: JointJob,
+  task: TaskRecord,
+  news: Pick<TaskSummary, "state"> & Partial<TaskSummary>,
+): void {
   if (taskLifecycle.isFinal(task.state)) return;
   const { state, reason, exitCode, hasStarted } = news;
   const isNewState = state !== task.state;
   const isNewStart = hasStarted && task.startedAtMs === undefined;
   if (!isNewState && !isNewStart && reason === task.reason) return;
-  Object.assign(task, { state, reason, exitCode });
-  if (isNewStart) task.startedAtMs = world.clock.now();
-  if (taskLifecycle.isFinal(state)) task.finishedAtMs = world.clock.now();
-  if (isNewState) record(world, task);
-  else world.ledger.changes.tasks.add(task);
+  job.derive(task, { state, reason, exitCode });
+  if (isNewStart) job.derive(task, { startedAtMs: job.nowMs });
+  if (taskLifecycle.isFinal(state)) job.derive(task, { finishedAtMs: job.nowMs });
+  if (isNewState) record(committer, task);
+  else committer.changes.tasks.add(task);
 }
 
-function record(world: World, task: TaskRecord): void {
+function record(committer: Committer, task: TaskRecord): void {
   const { job, attempt, state, reason, party } = task;
   const event = EVENT_OF[state] ?? state;
-  world.ledger.record({
-    kind: "Task",
-    name: taskName(task),
-    job,
-    attempt,
-    event,
-    state,
-    reason,
-    message: `at ${party}`,
-  });
-  world.ledger.changes.tasks.add(task);
+  committer.record({ kind: "Task", name: taskName(task), job, attempt, event, state, reason, message: `at ${party}` });
+  committer.changes.tasks.add(task);
 }

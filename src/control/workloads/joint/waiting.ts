@@ -3,10 +3,9 @@ import type { Report } from "../../../model/schemas/joint.ts";
 import type { PartyStatus } from "../../../model/schemas/party.ts";
 import { list } from "../../../model/wording.ts";
 import type { Reason } from "../../../scheduler/types.ts";
-import type { JobRecord } from "../../../store/records.ts";
-import type { LiveJob } from "../../jobs/live-job.ts";
-import type { World } from "../../world.ts";
-import { awaited, HERE, hostOf, nameOf } from "./attempts.ts";
+import type { Parties } from "../../parties/index.ts";
+import { awaited, HERE, nameOf } from "./attempts.ts";
+import type { JointJob } from "./joint-job.ts";
 
 /** A member sends a code. These say what one means, in the host's own words. */
 const MEANINGS: ReadonlyMap<string, string> = new Map([
@@ -42,10 +41,10 @@ export function inWords({ reason = "no reason was given", message, exitCode }: O
 }
 
 /** Why no party should be asked for room yet. */
-export function whyNotReady(world: World, job: LiveJob): Reason | undefined {
-  const { members } = hostOf(job);
+export function whyNotReady(job: JointJob): Reason | undefined {
+  const { members } = job.host;
   const named = (some: typeof members): string => list(some.map(({ party }) => party));
-  const away = members.filter(({ party }) => world.parties?.member(party)?.state !== "Synced");
+  const away = members.filter(({ party }) => job.parties?.member(party)?.state !== "Synced");
   if (away.length > 0) return { reason: "PartyUnreachable", message: `waits for ${named(away)} to be reached` };
   const unapproved = members.filter(
     ({ report }) => !report || report.state === "New" || report.reason === "ApprovalExpired",
@@ -57,8 +56,8 @@ export function whyNotReady(world: World, job: LiveJob): Reason | undefined {
 }
 
 /** Undefined where the host's own queue or cluster has said why. */
-export function whyAwaitingRoom(world: World, job: LiveJob): Reason | undefined {
-  const party = awaited(world, job);
+export function whyAwaitingRoom(job: JointJob): Reason | undefined {
+  const party = awaited(job);
   if (party === undefined) return undefined;
   if (party === HERE) {
     const isStale = ["WaitingForParty", "PartyUnreachable", "AwaitingApproval", "Backoff"].includes(
@@ -66,10 +65,10 @@ export function whyAwaitingRoom(world: World, job: LiveJob): Reason | undefined 
     );
     return isStale ? { reason: "Queued", message: `in queue ${job.record.queue}` } : undefined;
   }
-  if (world.parties?.member(party)?.state !== "Synced") {
+  if (job.parties?.member(party)?.state !== "Synced") {
     return { reason: "PartyUnreachable", message: `waits for ${party} to be reached` };
   }
-  const report = hostOf(job).members.find((each) => each.party === party)?.report;
+  const report = job.host.members.find((each) => each.party === party)?.report;
   const isPlain = !report || ["WaitingForParty", "Queued", "Preparing"].includes(report.reason ?? "");
   return {
     reason: "WaitingForParty",
@@ -78,11 +77,11 @@ export function whyAwaitingRoom(world: World, job: LiveJob): Reason | undefined 
 }
 
 /** One entry for each party that has groups. */
-export function viewParties(world: World, record: JobRecord): PartyStatus[] | undefined {
+export function viewParties(parties: Parties | undefined, record: JointJob["record"]): PartyStatus[] | undefined {
   const { joint, state, finishedAtMs } = record;
   if (!joint) return undefined;
   const others = joint.members.map(({ party, report, counts = {} }): PartyStatus => {
-    const link = finishedAtMs === undefined ? world.parties?.member(party)?.state : undefined;
+    const link = finishedAtMs === undefined ? parties?.member(party)?.state : undefined;
     // The host withdraws a job as it ends, and hears no more.
     const isOutdated = finishedAtMs !== undefined && !["Rejected", "Failed", "Killed"].includes(report?.state ?? "");
     if (isOutdated) return { party, state: state === "Completed" ? state : "Killed", tasks: counts };
@@ -90,5 +89,5 @@ export function viewParties(world: World, record: JobRecord): PartyStatus[] | un
     return { party, link, state: report?.state, reason, message, exitCode, tasks: counts };
   });
   const { ownCounts: tasks = {} } = joint;
-  return Object.keys(tasks).length > 0 ? [{ party: nameOf(world, HERE), state, tasks }, ...others] : others;
+  return Object.keys(tasks).length > 0 ? [{ party: nameOf(parties, HERE), state, tasks }, ...others] : others;
 }

@@ -1,43 +1,46 @@
-// Where a submitted object can run, and what its pods will need there.
-import type { Needs } from "../../../model/needs.ts";
-import type { Reason } from "../../../scheduler/types.ts";
-import type { LiveJob } from "../../jobs/live-job.ts";
-import type { World } from "../../world.ts";
+import { MusterError } from "../../../model/errors.ts";
+import type { Workload } from "../../jobs/index.ts";
+import { type BatchDeps, batchWorkload } from "../batch/index.ts";
+import { type ObservedJob, observedHooks, type PodsDeps } from "../pods/index.ts";
+import { asSubmitted, backToQueue, leaveQueue } from "./phases.ts";
 
-/** Of a cluster that is out of sight nothing is known, so it may. */
-function whyNotOn(world: World, { spec: { object } }: LiveJob, cluster: string): string | undefined {
-  return object && world.clusters.link(cluster)?.executor?.objects?.whyNot(object);
-}
-
-export function mayRunOn(world: World, job: LiveJob, cluster: string): boolean {
-  return whyNotOn(world, job, cluster) === undefined;
-}
-
-/** For a job that has no cluster to go to. It waits, since a CRD may be installed at any time. */
-export function whyNotServed(
-  world: World,
-  job: LiveJob,
-  clusters = world.clusters.catalog.clustersFor(job.definition),
-): Reason | undefined {
-  const causes = clusters.flatMap((cluster) => {
-    const why = whyNotOn(world, job, cluster);
-    return why === undefined ? [] : [`${cluster} ${why}`];
-  });
-  return causes.length > 0 ? { reason: "KindNotServed", message: causes.join("; ") } : undefined;
-}
-
-export function objectShapesOn(
-  world: World,
-  { spec, shapes, definition }: LiveJob,
-  cluster: string,
-): Needs[] | undefined {
-  const actions = world.clusters.link(cluster)?.executor?.objects;
-  const byRole = spec.object && actions?.needs(spec.object, definition.namespace ?? actions.namespace);
-  return (
-    byRole &&
-    shapes.map((shape, at) => {
-      const needs = byRole.get(spec.groups[at]?.name ?? "");
-      return needs ? { ...needs, resources: needs.resources ?? shape.resources } : shape;
-    })
-  );
+/**
+ * A job whose spec holds a Kubernetes object. It waits in its queue as a batch job does. Once it is placed, its object
+ * is made, and it follows that object and its pods, for which its allocations are the placeholders.
+ */
+export function objectWorkload(deps: BatchDeps & PodsDeps): Workload<ObservedJob> {
+  const inBothPhases: Partial<Workload<ObservedJob>> = {
+    whyNotOn: ({ spec: { object } }, executor) => object && executor.objects?.whyNot(object),
+    isRetriedWhole: true,
+    refuse({ record: { name }, definition: { spec } }, participle) {
+      if (participle !== "scaled") return;
+      throw new MusterError("Unsupported", `job ${name} gets its size from its ${spec.object?.kind}`);
+    },
+    shapesOn({ spec, shapes, definition }, { objects }) {
+      const byRole = spec.object && objects?.needs(spec.object, definition.namespace ?? objects.namespace);
+      if (!byRole) return undefined;
+      return shapes.map((shape, at) => {
+        const needs = byRole.get(spec.groups[at]?.name ?? "");
+        return needs ? { ...needs, resources: needs.resources ?? shape.resources } : shape;
+      });
+    },
+  };
+  const queued: Workload<ObservedJob> = {
+    ...(batchWorkload(deps) as Workload<ObservedJob>),
+    ...inBothPhases,
+    placed: (job, placements) => leaveQueue(deps, job, placements),
+  };
+  const made: Workload<ObservedJob> = {
+    ...observedHooks(deps, (job, cause) => backToQueue(deps, job, cause)),
+    ...inBothPhases,
+    asSubmitted,
+  };
+  return {
+    ...made,
+    phase: ({ definition }) => (definition.source ? made : queued),
+    takes: ({ object }) => object !== undefined,
+    observe(_, { type }) {
+      if (type === "kindsChanged") for (const job of deps.jobs.all()) if (job.spec.object) job.touch();
+    },
+  };
 }

@@ -3,15 +3,15 @@ import type { Needs } from "../../../model/needs.ts";
 import { isBytes } from "../../../model/quantity.ts";
 import { type Amounts, amountsKey } from "../../../model/resources.ts";
 import { quote } from "../../../model/wording.ts";
-import type { Demand, Grant, Hold } from "../../../scheduler/types.ts";
-import type { LiveTask } from "../../jobs/live-job.ts";
-import { giveHold, moveJob, moveTask } from "../../jobs/moves.ts";
-import { termsOf } from "../../jobs/terms.ts";
-import type { World } from "../../world.ts";
+import type { Portion } from "../../../scheduler/slices.ts";
+import type { Demand, Hold } from "../../../scheduler/types.ts";
+import type { LiveTask } from "../../jobs/index.ts";
+import type { Kernel } from "../../kernel/index.ts";
+import type { Binder } from "./binder.ts";
 import { isReady, shortGangs } from "./gangs.ts";
 import type { ObservedJob } from "./observed-job.ts";
 import { hasRoom, keepSpare, loseRoom, releaseSpare } from "./placeholders/keeping.ts";
-import { type Part, remainderOf, roomOf, totalOfParts } from "./placeholders/plan.ts";
+import { remainderOf, roomOf, totalOfParts } from "./placeholders/plan.ts";
 
 interface Class {
   readonly shape: Needs;
@@ -24,34 +24,37 @@ interface Ready {
   readonly singles: readonly LiveTask[];
 }
 
+export type PodDemandDeps = Pick<Kernel, "scheduler"> & { readonly binder: Binder };
+
 const NOBODY: Ready = { gangs: [], singles: [] };
 
 /**
  * Tells the scheduler what the job's waiting pods need: the rest of each gang in one step, and one demand for each
  * class of like pods, so that a thousand different ones cost no more than a thousand jobs.
  */
-export function updateDemands(world: World, job: ObservedJob): void {
+export function updateDemands(deps: PodDemandDeps, job: ObservedJob): void {
+  const { scheduler } = deps;
   const old = job.demands;
   job.demands = new Map();
   job.holdUp = job.wantedSpare = undefined;
   const { state } = job;
   if (state === "Accepted" || state === "Running" || (state === "Reserving" && hasRoom(job))) {
     const ready = readyPods(job);
-    const isInSight = world.clusters.link(job.source.cluster)?.executor !== undefined;
-    const room = isInSight ? roomOf(world, job) : undefined;
-    if (isInSight && !room && hasRoom(job)) loseRoom(world, job, true);
-    const { gangs, singles } = room ? askForRoom(world, job, room, ready) : ready;
+    const isInSight = job.cluster?.executor !== undefined;
+    const room = isInSight ? roomOf(job) : undefined;
+    if (isInSight && !room && hasRoom(job)) loseRoom(scheduler, job, true);
+    const { gangs, singles } = room ? askForRoom(deps, job, room, ready) : ready;
     for (const { tasks, isRepair } of gangs) {
       const key = job.demands.has(job.id) ? `${job.id}/${tasks[0]?.record.arrival}` : job.id;
-      world.scheduler.setDemand(demandFor(job, key, classify(job, tasks), { isRepair }));
+      scheduler.setDemand(demandFor(job, key, classify(job, tasks), { isRepair }));
     }
     for (const each of classify(job, singles)) {
-      world.scheduler.setDemand(demandFor(job, `${job.id}/${each.tasks[0]?.record.arrival}`, [each]));
+      scheduler.setDemand(demandFor(job, `${job.id}/${each.tasks[0]?.record.arrival}`, [each]));
     }
   } else if (hasRoom(job) && state !== "Recovering" && state !== "New" && state !== "Submitted") {
-    loseRoom(world, job, false);
+    loseRoom(scheduler, job, false);
   }
-  for (const key of old.keys()) if (!job.demands.has(key)) world.scheduler.withdraw(key);
+  for (const key of old.keys()) if (!job.demands.has(key)) scheduler.withdraw(key);
 }
 
 function readyPods(job: ObservedJob): Ready {
@@ -79,14 +82,14 @@ function readyPods(job: ObservedJob): Ready {
  * Asks in one step for the pods that the room is for and for what they leave of it. A job whose turn has come swaps
  * what it holds for that, so nobody can get in between. Gives the pods that are to ask by themselves.
  */
-function askForRoom(world: World, job: ObservedJob, room: Room, ready: Ready): Ready {
+function askForRoom({ scheduler, binder }: PodDemandDeps, job: ObservedJob, room: Room, ready: Ready): Ready {
   const { record } = job;
-  const remainder = remainderOf(world, job, room);
+  const remainder = remainderOf(job, room);
   const isLoose = record.loose && !job.source.submitted;
   const hasPods = ready.gangs.length + ready.singles.length > 0;
   if (isLoose || (record.room?.hasLapsed && (job.isPlaced || !hasPods))) return ready;
   if (remainder.key() === "") {
-    releaseSpare(world, job);
+    releaseSpare(scheduler, job);
     return ready;
   }
   if (record.notBeforeMs !== undefined || (!hasRoom(job) && job.tasksIn("Killing").length > 0)) return NOBODY;
@@ -104,15 +107,15 @@ function askForRoom(world: World, job: ObservedJob, room: Room, ready: Ready): R
   job.wantedSpare = key;
   const demand = demandFor(job, job.id, classify(job, takers), { spare: remainder.parts(), isRepair: job.isPlaced });
   if (hasRoom(job)) {
-    releaseSpare(world, job);
-    const holds = world.scheduler.seize(demand, isMoreThan(due, demand));
-    if (holds) useHolds(world, job, holds, takers.length > 0);
+    releaseSpare(scheduler, job);
+    const holds = scheduler.seize(demand, isMoreThan(due, demand));
+    if (holds) useAllocations(binder, job, holds, takers.length > 0);
     // A sum was only ever a guess at where its pods would fit, so those of a job that runs go on without it.
-    else loseRoom(world, job, room.type === "total" && job.isPlaced);
+    else loseRoom(scheduler, job, room.type === "total" && job.isPlaced);
     job.demands.delete(job.id);
     return NOBODY;
   }
-  world.scheduler.setDemand(demand);
+  scheduler.setDemand(demand);
   return NOBODY;
 }
 
@@ -127,12 +130,12 @@ function demandFor(
   job: ObservedJob,
   key: string,
   classes: readonly Class[],
-  step?: { readonly isRepair: boolean; readonly spare?: readonly Part[] },
+  step?: { readonly isRepair: boolean; readonly spare?: readonly Portion[] },
 ): Demand {
   const parts = [...classes.map(({ shape, tasks }) => ({ shape, count: tasks.length })), ...(step?.spare ?? [])];
   const byGroup = classes.map(({ tasks }) => tasks);
   job.demands.set(key, byGroup);
-  return Object.assign(termsOf(job), {
+  return Object.assign(job.terms, {
     job: key,
     partOf: job.id,
     clusters: [job.source.cluster],
@@ -142,12 +145,8 @@ function demandFor(
   });
 }
 
-export function bindGranted(world: World, job: ObservedJob, grants: readonly Grant[]): void {
-  const holds = grants.flatMap((grant) => grant.holds);
-  useHolds(world, job, holds, true);
-}
-
-function useHolds(world: World, job: ObservedJob, holds: readonly Hold[], isProgress: boolean): void {
+/** Binds the pods that the allocations are for, and keeps the rest as placeholders. */
+export function useAllocations(binder: Binder, job: ObservedJob, holds: readonly Hold[], isProgress: boolean): void {
   const { cluster } = job.source;
   const spare: Hold[] = [];
   for (const hold of holds) {
@@ -156,19 +155,17 @@ function useHolds(world: World, job: ObservedJob, holds: readonly Hold[], isProg
     if (!tasks && job.wantedSpare) spare.push(hold);
     else if (!task) throw new Error(`${hold.job} was granted room for more pods than wait`);
     if (!task) continue;
-    giveHold(world, task, hold);
-    task.record.node = hold.node;
-    moveTask(world, task, "Allocated", { message: `on ${hold.node}` });
-    world.clusters.bind(task);
+    task.allocate(hold);
+    binder.bind(task);
   }
-  if (job.wantedSpare !== undefined) keepSpare(world, job, spare, job.wantedSpare, isProgress);
+  if (job.wantedSpare !== undefined) keepSpare(job, spare, job.wantedSpare, isProgress);
   job.wantedSpare = undefined;
   if (job.state !== "Accepted") return;
   const why =
     spare.length === holds.length
       ? { reason: "AwaitingPods", message: `room is held for its pods on ${cluster}` }
       : { reason: "Binding", message: `its pods are being bound on ${cluster}` };
-  moveJob(world, job, "TryReserve", why);
+  job.transition("TryReserve", why);
 }
 
 const keys = new WeakMap<Needs, string>();

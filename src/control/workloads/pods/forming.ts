@@ -1,14 +1,14 @@
 // Makes an observed job from what its pods and objects say, and keeps its record in step with that.
+
 import { isDeepStrictEqual } from "node:util";
 import type { ObservedObject, ObservedPod, Workload } from "../../../executors/pods.ts";
 import { parseDuration } from "../../../model/duration.ts";
 import type { JobSpec } from "../../../model/schemas/job.ts";
 import type { JobSource } from "../../../store/observed-record.ts";
-import { firstRecord } from "../../jobs/first-record.ts";
-import type { LiveTask } from "../../jobs/live-job.ts";
-import { makeTask, moveTask, noteJob } from "../../jobs/moves.ts";
-import type { World } from "../../world.ts";
-import { JobObjects, ObservedJob } from "./observed-job.ts";
+import type { Catalog } from "../../clusters/index.ts";
+import type { Jobs, LiveTask } from "../../jobs/index.ts";
+import type { ObservedJob } from "./observed-job.ts";
+import { JobObjects } from "./owners/job-objects.ts";
 import { queueFor } from "./queue-choice.ts";
 
 /** Most pods are bound before then, and never need to be told why they waited. */
@@ -16,58 +16,44 @@ const FIRST_NOTICE_MS = 1000;
 
 type Place = Pick<JobSource, "cluster" | "namespace">;
 
-export function newJob(world: World, place: Place, workload: Workload): ObservedJob {
+export function newJob(jobs: Jobs, catalog: Catalog, place: Place, workload: Workload): ObservedJob {
   const { key, name, kind, ownerId } = workload;
   const { cluster, namespace } = place;
-  const spec = Object.assign(termsFor(world, place, workload), { gang: "none" as const, retries: 0, groups: [] });
-  const definition = { spec, fromOwnMachine: false, source: { cluster, namespace, kind, key, ownerId } };
-  const plan = { id: world.newJobId(), name, owner: `namespace:${namespace}`, definition, awaiting: [] };
-  const job = new ObservedJob({ definition, record: Object.assign(firstRecord(world, plan), { cluster }) });
-  world.jobs.add(job);
-  world.ledger.changes.definitions.set(job.id, definition);
-  noteJob(world, job, "Created");
-  return job;
+  const spec = Object.assign(termsFor(catalog, place, workload), { gang: "none" as const, retries: 0, groups: [] });
+  const definition = { kind: "pods", spec, fromOwnMachine: false, source: { cluster, namespace, kind, key, ownerId } };
+  const owner = `namespace:${namespace}`;
+  return jobs.create({ id: jobs.newId(), name, owner, definition, awaiting: [], cluster }) as ObservedJob;
 }
 
 /** Its pods exist already, so a time limit or a priority above the queue's is cut to it and not refused. */
 export function termsFor(
-  world: World,
+  catalog: Catalog,
   place: Place,
   workload: Workload,
 ): Pick<JobSpec, "queue" | "priority" | "timeLimit" | "pendingTtl" | "ttl"> {
-  const { catalog } = world.clusters;
   const { timeLimit, pendingTtl, ttl } = workload;
-  const queue = queueFor(world, workload.queue, place);
+  const queue = queueFor(catalog, workload.queue, place);
   const priority = Math.min(workload.priority, catalog.inherited(queue, "maxPriority") ?? workload.priority);
   const limits = [timeLimit ?? catalog.inherited(queue, "defaultTimeLimit"), catalog.inherited(queue, "maxTimeLimit")];
   const [shortest] = limits.filter((limit) => limit !== undefined).sort((a, b) => parseDuration(a) - parseDuration(b));
   return { queue, priority, timeLimit: shortest, pendingTtl, ttl };
 }
 
-export function redefine(
-  world: World,
-  job: ObservedJob,
-  spec: Partial<JobSpec>,
-  source: Partial<JobSource> = {},
-): void {
+export function redefine(job: ObservedJob, spec: Partial<JobSpec>, source: Partial<JobSource> = {}): void {
   const changed = { ...job.definition, spec: { ...job.spec, ...spec }, source: { ...job.source, ...source } };
-  if (isDeepStrictEqual(changed, job.definition)) return;
-  job.definition = changed;
-  world.ledger.changes.definitions.set(job.id, changed);
-  world.jobs.save(job);
+  if (!isDeepStrictEqual(changed, job.definition)) job.revise(changed);
 }
 
-export function addPod(world: World, job: ObservedJob, pod: ObservedPod): LiveTask {
+export function addPod(catalog: Catalog, job: ObservedJob, pod: ObservedPod): LiveTask {
   const { id, name, namespace, workload, obstacle } = pod;
   const group = job.enrol(pod);
-  world.ledger.changes.definitions.set(job.id, job.definition);
   // An owner makes another pod when it means to go on, so a failure before that is not the outcome.
-  if (workload.ownerId !== undefined && workload.kind !== "Pod") job.record.failure = undefined;
-  if (workload.key === id && ttlOf(world, job) !== undefined) {
-    job.record.objects = [{ apiVersion: "v1", kind: "Pod", namespace, name, uid: id }];
+  if (workload.ownerId !== undefined && workload.kind !== "Pod") job.update({ failure: undefined });
+  if (workload.key === id && ttlOf(catalog, job) !== undefined) {
+    job.update({ objects: [{ apiVersion: "v1", kind: "Pod", namespace, name, uid: id }] });
   }
-  job.notice = { atMs: world.clock.now() + FIRST_NOTICE_MS, count: 0 };
-  const task = makeTask(world, job, group, {
+  job.notice = { atMs: job.nowMs + FIRST_NOTICE_MS, count: 0 };
+  const task = job.makeTask(group, {
     index: job.takeIndex(group),
     attempt: 1,
     state: obstacle ? "New" : "Pending",
@@ -76,27 +62,26 @@ export function addPod(world: World, job: ObservedJob, pod: ObservedPod): LiveTa
     role: pod.role,
     pod: { id, name: `${namespace}/${name}` },
   });
-  moveTask(world, task, obstacle ? "Init" : "Submit", obstacle);
+  task.transition(obstacle ? "Init" : "Submit", obstacle);
   return task;
 }
 
 /** Its pods may declare a gang or room at any time before they are placed. */
-export function noteDeclaration(world: World, job: ObservedJob, { gang, room }: ObservedPod): void {
+export function noteDeclaration(job: ObservedJob, { gang, room }: ObservedPod): void {
   job.declaredRoom = room ?? job.declaredRoom;
-  if (job.isArray && (gang || room)) makeGang(world, job, room?.type === "members" && room.onTimeout === "loosen");
+  if (job.isArray && (gang || room)) makeGang(job, room?.type === "members" && room.onTimeout === "loosen");
 }
 
-function makeGang(world: World, job: ObservedJob, isSoft: boolean): void {
-  job.record.tallies ??= [];
-  redefine(world, job, { gang: isSoft ? "soft" : "hard" });
+function makeGang(job: ObservedJob, isSoft: boolean): void {
+  redefine(job, { gang: isSoft ? "soft" : "hard" });
 }
 
 /** How long its objects stay once it has ended, if anyone has said. A Workflow's children go with it. */
-export function ttlOf(world: World, { spec, record }: ObservedJob): string | undefined {
-  return spec.ttl ?? (record.parent ? undefined : world.clusters.catalog.inherited(spec.queue, "objectTtl"));
+export function ttlOf(catalog: Catalog, { spec, record }: ObservedJob): string | undefined {
+  return spec.ttl ?? (record.parent ? undefined : catalog.inherited(spec.queue, "objectTtl"));
 }
 
-export function noteObject(world: World, job: ObservedJob, object: ObservedObject): void {
+export function noteObject(job: ObservedJob, object: ObservedObject): void {
   const { record } = job;
   const { ref } = object;
   job.objects ??= new JobObjects();
@@ -104,18 +89,18 @@ export function noteObject(world: World, job: ObservedJob, object: ObservedObjec
   const { owners } = job.objects;
   // Its status was wiped, as an operator that replaces the whole object may do.
   if (object.rawStatus === "") job.objects.shown.delete(ref.uid);
-  if (object.type === "group" && job.isArray) makeGang(world, job, false);
+  if (object.type === "group" && job.isArray) makeGang(job, false);
   const first = owners[0] ?? object;
   const ttl = object.type === "owner" && !job.source.submitted ? { ttl: object.workload.ttl } : {};
-  redefine(world, job, ttl, { kind: first.ref.kind, name: first.ref.name });
-  record.rawStatus = (job.objects.activeOwners[0] ?? first).rawStatus || undefined;
+  redefine(job, ttl, { kind: first.ref.kind, name: first.ref.name });
+  job.update({ rawStatus: (job.objects.activeOwners[0] ?? first).rawStatus || undefined });
   if (object.type === "owner") {
     const roles = new Map<string, number>();
     for (const [role, count] of owners.flatMap((owner) => Object.entries(owner.roles))) {
       roles.set(role, (roles.get(role) ?? 0) + count);
     }
-    record.roles = Object.fromEntries(roles);
-    record.objects = [...(record.objects ?? []).filter(({ uid }) => uid !== ref.uid), ref];
+    const objects = [...(record.objects ?? []).filter(({ uid }) => uid !== ref.uid), ref];
+    job.update({ roles: Object.fromEntries(roles), objects });
   }
-  world.jobs.save(job);
+  job.touch();
 }

@@ -1,6 +1,7 @@
 // Which of a job's waiting pods must be placed in one step.
+
 import type { Gang } from "../../../executors/pods.ts";
-import type { LiveTask } from "../../jobs/live-job.ts";
+import type { LiveTask } from "../../jobs/index.ts";
 import type { ObservedJob } from "./observed-job.ts";
 import { isNewRun, succeededInRun } from "./runs.ts";
 

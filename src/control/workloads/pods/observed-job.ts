@@ -1,50 +1,15 @@
-import type {
-  GroupStatus,
-  ObservedObject,
-  ObservedPod,
-  Owner,
-  PodGroup,
-  Room,
-  Waiting,
-  Workload,
-} from "../../../executors/pods.ts";
+import type { ObservedPod, Room, Waiting } from "../../../executors/pods.ts";
 import { amountsKey, NOTHING, toResources } from "../../../model/resources.ts";
 import type { Hold } from "../../../scheduler/types.ts";
-import type { JobSource } from "../../../store/observed-record.ts";
-import { LiveJob, type LiveTask } from "../../jobs/live-job.ts";
-
-/** What a job has of the objects above its pods. Most jobs have none. */
-export class JobObjects {
-  /** By UID. One that is deleted stays as it last was. */
-  readonly seen = new Map<string, ObservedObject>();
-  readonly gone = new Set<string>();
-  /** What each PodGroup was last told. */
-  readonly shown = new Map<string, GroupStatus>();
-
-  get owners(): Owner[] {
-    return [...this.seen.values()].filter((object) => object.type === "owner");
-  }
-
-  /** Those that may still make pods. */
-  get activeOwners(): Owner[] {
-    return this.owners.filter(({ ref, isDormant }) => !isDormant && !this.gone.has(ref.uid));
-  }
-
-  /** A PodGroup knows the queue, and its owner the name. */
-  get workload(): Workload | undefined {
-    const [owner, group] = [this.owners[0]?.workload, this.groups[0]?.workload];
-    return owner && group ? { ...group, name: owner.name, kind: owner.kind, ownerId: owner.ownerId } : (owner ?? group);
-  }
-
-  get groups(): PodGroup[] {
-    return [...this.seen.values()]
-      .filter((object) => object.type === "group")
-      .filter(({ ref }) => !this.gone.has(ref.uid));
-  }
-}
+import type { JobSource, ObservedDefinition, ObservedFields } from "../../../store/observed-record.ts";
+import type { JobDefinition, JobRecord } from "../../../store/records.ts";
+import { LiveJob, type LiveTask } from "../../jobs/index.ts";
+import type { JobObjects } from "./owners/job-objects.ts";
 
 /** A job whose pods something else makes. Its tasks appear over time, and Muster only places them. */
 export class ObservedJob extends LiveJob {
+  declare readonly record: JobRecord & ObservedFields;
+  declare readonly definition: JobDefinition & ObservedDefinition;
   /** What each of its tasks' pods last looked like. This and its objects are empty until the cluster has been read. */
   readonly pods = new Map<LiveTask, ObservedPod>();
   objects: JobObjects | undefined;
@@ -61,7 +26,7 @@ export class ObservedJob extends LiveJob {
   /** When its waiting pods are next told why, and how often they have been. */
   notice = { atMs: 0, count: 0 };
   /** What its cluster has been asked to do about its objects, since it was last read. */
-  errand: { readonly name: string; isDone: boolean } | undefined;
+  operation: { readonly name: string; isDone: boolean } | undefined;
 
   get source(): JobSource {
     if (!this.definition.source) throw new Error(`${this.id} has no source`);
@@ -74,7 +39,7 @@ export class ObservedJob extends LiveJob {
 
   /** Its owner decides which pods it can do without. */
   override get isElastic(): boolean {
-    return false;
+    return !this.definition.source && super.isElastic;
   }
 
   /** It was submitted, and its object is not known to exist yet. */
@@ -84,12 +49,6 @@ export class ObservedJob extends LiveJob {
 
   get mayBeRedeclared(): boolean {
     return !this.source.submitted && !this.isEnding && this.record.startedAtMs === undefined && !this.isPlaced;
-  }
-
-  /** Some of its pods have a node. */
-  get isPlaced(): boolean {
-    for (const { hold } of this.tasks) if (hold) return true;
-    return false;
   }
 
   /** Pods of one role and size are one group. Counts the pod into its group, and gives that group's position. */
@@ -106,18 +65,18 @@ export class ObservedJob extends LiveJob {
     const named = groups.map(({ name }) => name === base || name.startsWith(`${base}--`));
     let at = this.#declaredGroupOf(role, size);
     if (at < 0) at = this.shapes.findIndex((shape, each) => named[each] && amountsKey(shape.resources) === size);
-    if (at < 0) {
+    const isNew = at < 0;
+    if (isNew) {
       const others = named.filter(Boolean).length;
       const name = others === 0 ? base : `${base}--${others + 1}`;
       at = groups.push({ name, replicas: 0, image, resources: toResources(resources) }) - 1;
-      this.shapes.push({ resources });
-      this.record.completed[at] = 0;
+      this.update({ completed: Object.assign([...this.record.completed], { [at]: 0 }) });
     }
-    const made = (this.record.made[at] ?? 0) + 1;
-    const grown = groups.map((group, each) =>
-      each === at && made > group.replicas ? { ...group, replicas: made } : group,
-    );
-    this.definition = { ...this.definition, spec: { ...this.spec, groups: grown } };
+    const [group, replicas] = [groups[at], (this.record.made[at] ?? 0) + 1];
+    if (!group || replicas <= group.replicas) return at;
+    this.revise({ ...this.definition, spec: { ...this.spec, groups: groups.with(at, { ...group, replicas }) } });
+    // Later pods are compared with exactly what this one needs.
+    if (isNew) this.shapes[at] = { resources };
     return at;
   }
 
@@ -132,10 +91,18 @@ export class ObservedJob extends LiveJob {
 
   /** A submitted object may end without having made all the pods that it declared. */
   override unmade(at: number): number {
-    return this.state === "Completed" ? 0 : super.unmade(at);
+    return this.state === "Completed" && this.definition.source ? 0 : super.unmade(at);
   }
+}
 
-  tasksIn(...states: readonly string[]): LiveTask[] {
-    return [...this.tasks].filter(({ record }) => states.includes(record.state));
-  }
+/** Whether the job has pods that something else makes. A submitted object has none until it has been placed. */
+export function isObserved(job: LiveJob | undefined): job is ObservedJob {
+  return job instanceof ObservedJob && job.definition.source !== undefined;
+}
+
+/** Since when the job has had no pods. The first call starts the count. */
+export function idleSince(job: ObservedJob): number {
+  const { idleSinceMs = job.nowMs } = job.record;
+  job.update({ idleSinceMs });
+  return idleSinceMs;
 }

@@ -1,16 +1,22 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ObservedObject, ObservedPod, Workload } from "../../../executors/pods.ts";
-import type { LiveTask } from "../../jobs/live-job.ts";
-import { killJob } from "../../jobs/stopping.ts";
-import type { World } from "../../world.ts";
+import type { Catalog, LiveCluster } from "../../clusters/index.ts";
+import { type Jobs, killJob, type LiveTask } from "../../jobs/index.ts";
+import type { Kernel } from "../../kernel/index.ts";
 import { addPod, newJob, noteDeclaration, noteObject, redefine, termsFor } from "./forming.ts";
-import { JobObjects, ObservedJob } from "./observed-job.ts";
+import { isObserved, type ObservedJob } from "./observed-job.ts";
+import { JobObjects } from "./owners/job-objects.ts";
 import { LeftPods } from "./owners/left-pods.ts";
 import { hasRoom, releaseSpare } from "./placeholders/keeping.ts";
 import { endPodTask, updateTask } from "./pod-task.ts";
 
+export interface TrackerDeps extends Pick<Kernel, "committer" | "scheduler"> {
+  readonly jobs: Jobs;
+  readonly catalog: Catalog;
+}
+
 /** The pods and objects of one cluster that others made for Muster to place, and the jobs that they form. */
-export class Workloads {
+export class PodTracker {
   /** By namespace and key, so that nothing joins a job of another namespace by naming its UID. */
   readonly #jobs = new Map<string, ObservedJob>();
   /** These three are by UID. */
@@ -19,15 +25,14 @@ export class Workloads {
   readonly #jobsOfObjects = new Map<string, ObservedJob>();
   /** PodGroups that no job has, by key. One outlives its job, and joins the next of its pods. */
   readonly #idleGroups = new Map<string, Set<string>>();
-  readonly #left: LeftPods;
+  readonly left: LeftPods;
 
   constructor(
-    private readonly world: World,
-    private readonly cluster: string,
+    private readonly deps: TrackerDeps,
+    private readonly cluster: LiveCluster,
   ) {
-    this.#left = new LeftPods(world, cluster);
-    for (const job of world.jobs.all())
-      if (job instanceof ObservedJob && job.source.cluster === cluster) this.adopt(job);
+    this.left = new LeftPods(deps, cluster);
+    for (const job of deps.jobs.on(cluster.name).filter(isObserved)) this.adopt(job);
   }
 
   adopt(job: ObservedJob): void {
@@ -37,36 +42,36 @@ export class Workloads {
   }
 
   /** The cluster has been read anew, and all of its objects and pods are about to be seen again. */
-  reset(jobs: Iterable<ObservedJob>): void {
+  reset(): void {
     this.#objects.clear();
     this.#idleGroups.clear();
-    this.#left.clear();
-    for (const job of jobs) {
+    this.left.clear();
+    for (const job of this.deps.jobs.on(this.cluster.name).filter(isObserved)) {
       for (const { ref } of job.objects?.groups ?? []) this.#jobsOfObjects.delete(ref.uid);
       job.objects = job.source.name === undefined ? undefined : new JobObjects();
-      job.errand = undefined;
+      job.operation = undefined;
     }
   }
 
   /** A pod that has ended before it is first seen is history already, or was never Muster's. */
   see(pod: ObservedPod): void {
     const known = this.#tasks.get(pod.id);
-    this.#left.drop(pod.id);
+    this.left.drop(pod.id);
     // One that was given up by force and is still there takes room, so it is seen anew.
     const task = known?.job.tasks.has(known) ? known : pod.end ? undefined : this.#add(pod);
     if (pod.end) this.#tasks.delete(pod.id);
-    if (!(task?.job instanceof ObservedJob)) return;
-    const { job } = task;
+    const job = task?.job;
+    if (!task || !isObserved(job)) return;
     if (task === known && this.#redeclare(job, task, pod)) return;
-    noteDeclaration(this.world, job, pod);
-    updateTask(this.world, job, task, pod);
+    noteDeclaration(job, pod);
+    updateTask(job, task, pod);
   }
 
   /** The pod went while the cluster was out of sight. */
   lose(podId: string): void {
     const task = this.#tasks.get(podId);
     this.#tasks.delete(podId);
-    if (task?.job instanceof ObservedJob) this.#cutShort(task.job, task, "its pod was deleted out of sight");
+    if (task && isObserved(task.job)) this.#cutShort(task.job, task, "its pod was deleted out of sight");
   }
 
   seeObject(object: ObservedObject): void {
@@ -86,7 +91,7 @@ export class Workloads {
     if (!job) return this.#idle(object, true);
     if (moved) this.#passOnRoom(moved, job);
     this.#attach(job, object);
-    for (const pod of isDormant || before?.isDormant === false ? [] : this.#left.of(ref.uid)) this.see(pod);
+    for (const pod of isDormant || before?.isDormant === false ? [] : this.left.of(ref.uid)) this.see(pod);
   }
 
   loseObject(id: string, isOthers = false): void {
@@ -96,17 +101,17 @@ export class Workloads {
     if (!job) return;
     if (isOthers) return this.#detach(job, id);
     job.objects?.gone.add(id);
-    this.world.jobs.touch(job);
+    job.touch();
   }
 
   /** Until a job has begun, it is as its first pod says, or else its objects. Says whether it has been formed anew. */
   review(job: ObservedJob, pod: ObservedPod | undefined = job.pods.values().next().value): boolean {
     const lead = pod?.workload ?? job.objects?.workload;
     if (!lead || !job.mayBeRedeclared) return false;
-    const { queue, ...terms } = termsFor(this.world, job.source, lead);
+    const { queue, ...terms } = termsFor(this.deps.catalog, job.source, lead);
     const isAsFormed = queue === job.spec.queue && (pod !== undefined || lead.name === job.record.name);
     // A job's name and queue are fixed, and its children know it by its id.
-    if (isAsFormed || job.record.children) redefine(this.world, job, terms);
+    if (isAsFormed || job.record.children) redefine(job, terms);
     else this.#formAnew(job, lead, pod);
     return job.isEnding;
   }
@@ -118,7 +123,7 @@ export class Workloads {
       const { node, state } = task.record;
       this.#tasks.delete(task.record.pod?.id ?? "");
       this.#cutShort(job, task, `its ${job.source.kind} ended before it did`);
-      if (pod) this.#left.keep(state === "Bound" ? { ...pod, node } : pod);
+      if (pod) this.left.keep(state === "Bound" ? { ...pod, node } : pod);
     }
   }
 
@@ -132,7 +137,7 @@ export class Workloads {
       const object = this.#objects.get(id);
       this.#jobsOfObjects.delete(id);
       if (object?.type === "group") this.#idle(object, true);
-      else if (object && !object.isDormant) for (const pod of this.#left.of(id)) this.see(pod);
+      else if (object && !object.isDormant) for (const pod of this.left.of(id)) this.see(pod);
     }
   }
 
@@ -184,39 +189,37 @@ export class Workloads {
 
   /** One that never had a pod was only a first guess, and leaves no record. */
   #dissolve(job: ObservedJob, message: string): void {
-    const { world } = this;
-    const { record } = job;
-    const parent = world.jobs.get(record.parent ?? "")?.record;
-    releaseSpare(world, job);
+    const parent = this.deps.jobs.get(job.record.parent ?? "");
+    const deleteWhenDone = job.record.lastAttempt === 0 || undefined;
+    releaseSpare(this.deps.scheduler, job);
     job.objects = undefined;
-    record.objects = undefined;
-    record.leavesObjects = true;
-    record.deleteWhenDone = record.lastAttempt === 0 || undefined;
-    if (parent && record.deleteWhenDone) parent.children = parent.children?.filter((id) => id !== job.id);
-    killJob(world, job, { reason: "Redeclared", message });
+    job.update({ objects: undefined, leavesObjects: true, deleteWhenDone });
+    if (deleteWhenDone && isObserved(parent))
+      parent.update({ children: parent.record.children?.filter((id) => id !== job.id) });
+    killJob(job, { reason: "Redeclared", message });
   }
 
   #passOnRoom(from: ObservedJob, to: ObservedJob): void {
-    if (hasRoom(from) && from.isEnding && from.record.queue === to.record.queue) to.record.room ??= from.record.room;
+    if (hasRoom(from) && from.isEnding && from.record.queue === to.record.queue)
+      to.update({ room: to.record.room ?? from.record.room });
   }
 
   #attach(job: ObservedJob, object: ObservedObject): void {
     this.#jobsOfObjects.set(object.ref.uid, job);
-    noteObject(this.world, job, object);
+    noteObject(job, object);
     const key = object.type === "owner" && !job.record.parent ? object.parent : undefined;
     const parent = key === undefined ? undefined : this.#jobs.get(slot(job.source.namespace, key));
     if (!parent || parent === job) return;
-    job.record.parent = parent.id;
-    parent.record.children = [...(parent.record.children ?? []), job.id];
-    this.world.jobs.save(parent);
+    job.update({ parent: parent.id });
+    parent.update({ children: [...(parent.record.children ?? []), job.id] });
   }
 
   #detach(job: ObservedJob, id: string): void {
     this.#jobsOfObjects.delete(id);
     job.objects?.seen.delete(id);
-    job.record.objects = job.record.objects?.filter(({ uid }) => uid !== id);
+    job.update({ objects: job.record.objects?.filter(({ uid }) => uid !== id) });
     if (job.objects?.seen.size === 0 && job.tasks.size === 0) this.#dissolve(job, "its object is not this job's");
-    else this.world.jobs.save(job);
+    else job.touch();
   }
 
   #idle({ type, ref, workload: { key } }: ObservedObject, isIdle: boolean): void {
@@ -234,18 +237,18 @@ export class Workloads {
     const early = owner && this.#jobsOfObjects.get(ownerId);
     if (early?.record.lastAttempt === 0) this.review(early);
     const ofOwner = isFollowed ? this.#jobsOfObjects.get(ownerId) : undefined;
-    if (isFollowed && (!owner || owner.isDormant || ofOwner?.isEnding)) return void this.#left.keep(pod);
+    if (isFollowed && (!owner || owner.isDormant || ofOwner?.isEnding)) return void this.left.keep(pod);
     const known = ofOwner ?? this.#jobCalled(pod.namespace, key);
     if (known?.record.lastAttempt === 0 && this.review(known, pod)) return undefined;
     const job = known ?? this.#newJob(pod.namespace, pod.workload);
     if (owner && !ofOwner) this.#attach(job, owner);
-    const task = addPod(this.world, job, pod);
+    const task = addPod(this.deps.catalog, job, pod);
     this.#tasks.set(pod.id, task);
     return task;
   }
 
   #newJob(namespace: string, workload: Workload): ObservedJob {
-    const job = newJob(this.world, { cluster: this.cluster, namespace }, workload);
+    const job = newJob(this.deps.jobs, this.deps.catalog, { cluster: this.cluster.name, namespace }, workload);
     this.#jobs.set(slot(namespace, workload.key), job);
     for (const group of [...(this.#idleGroups.get(workload.key) ?? [])].flatMap((id) => this.#objects.get(id) ?? [])) {
       this.#idle(group, false);
@@ -255,10 +258,27 @@ export class Workloads {
   }
 
   #cutShort(job: ObservedJob, task: LiveTask, message: string): void {
-    endPodTask(this.world, job, task, { reason: "Evicted", message, atMs: this.world.clock.now() });
+    endPodTask(job, task, { reason: "Evicted", message, atMs: job.nowMs });
   }
 }
 
 function slot(namespace: string, key: string): string {
   return `${namespace} ${key}`;
+}
+
+/** Each cluster's tracker. A cluster that is deleted and added again gets a new one. */
+export class PodTrackers {
+  readonly #byCluster = new WeakMap<LiveCluster, PodTracker>();
+
+  constructor(private readonly deps: TrackerDeps) {}
+
+  of(cluster: LiveCluster): PodTracker {
+    const tracker = this.#byCluster.get(cluster) ?? new PodTracker(this.deps, cluster);
+    this.#byCluster.set(cluster, tracker);
+    return tracker;
+  }
+
+  ofJob({ cluster }: ObservedJob): PodTracker | undefined {
+    return cluster && this.of(cluster);
+  }
 }

@@ -1,20 +1,18 @@
 // A pod cannot be refused as a submission can, so it waits for its queue to be put right.
+
 import { list, suggest } from "../../../model/wording.ts";
 import type { Reason } from "../../../scheduler/types.ts";
 import type { JobSource } from "../../../store/observed-record.ts";
-import type { Catalog } from "../../clusters/catalog.ts";
-import { queuesCalled } from "../../clusters/queue-names.ts";
-import { whyNotAdmitted } from "../../jobs/queues.ts";
-import type { World } from "../../world.ts";
+import { type Catalog, queuesCalled, whyNotAdmitted } from "../../clusters/index.ts";
 import type { ObservedJob } from "./observed-job.ts";
 
 /** The queue that a name means there. If it means none or several, it stays as it is. */
 export function queueFor(
-  world: World,
+  catalog: Catalog,
   name: string,
   { namespace, cluster }: Pick<JobSource, "namespace" | "cluster">,
 ): string {
-  const called = (written: string): string[] => queuesCalled(world.clusters.catalog, written, namespace, cluster);
+  const called = (written: string): string[] => queuesCalled(catalog, written, namespace, cluster);
   const exact = called(name);
   // YuniKorn does not tell upper case from lower.
   const [only, another] = exact.length > 0 ? exact : called(name.toLowerCase());
@@ -22,11 +20,10 @@ export function queueFor(
 }
 
 export function queueObstacle(
-  world: World,
+  catalog: Catalog,
   { record: { queue }, source }: ObservedJob,
   hasBegun: boolean,
 ): Reason | undefined {
-  const { catalog } = world.clusters;
   // Even if it has begun, or one pod that names its own node would carry the rest in.
   const refusal = whyNotAdmitted(catalog, queue, source.namespace) ?? whyNotThere(catalog, queue, source.cluster);
   if (refusal || hasBegun) return refusal;

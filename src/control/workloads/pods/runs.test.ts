@@ -6,11 +6,11 @@ const gang = { name: "g", size: 2 };
 
 function jobWith(record: object) {
   const definition = { spec: { gang: "hard", groups: [] }, source: { ownerId: "a" } };
-  return new ObservedJob({ definition, record: { ended: {}, ...record } });
+  return new ObservedJob({ save() {}, touch() {} }, { definition, record: { ended: {}, ...record } });
 }
 
 function allocate(job: ObservedJob, ownerId: string) {
-  const [task, pod] = [{ record: { state: "Allocated" } }, { gang, member: "worker", workload: { ownerId } }];
+  const [task, pod] = [{ state: "Allocated" }, { gang, member: "worker", workload: { ownerId } }];
   job.tasks.add(task);
   job.pods.set(task, pod);
   return { task, pod };
@@ -20,7 +20,7 @@ function runWhole(job: ObservedJob, ownerId: string) {
   const members = [allocate(job, ownerId), allocate(job, ownerId)];
   for (const { task, pod } of members) {
     joinRun(job, pod);
-    task.record.state = "Bound";
+    task.state = "Bound";
   }
   for (const { pod } of members) countSucceeded(job, pod);
   job.tasks.clear();
@@ -34,8 +34,8 @@ test("past runs still count in all, and do not make the record grow", () => {
   expect([succeededInAll(job, { gang: "other" }), succeededInAll(job, { member: "master" })]).toEqual([0, 0]);
 });
 
-test("the successes in a record of stored format 1 are its first owner's", () => {
-  const job = jobWith({ ended: { Completed: 2 } });
+test("successes that name no gang, as those from stored format 1 do, count for any", () => {
+  const job = jobWith({ tallies: [{ owner: "a", succeeded: 2 }] });
   expect(["a", "b"].map((owner) => isNewRun(job, gang, [allocate(job, owner).task]))).toEqual([false, true]);
   job.tasks.clear();
   runWhole(job, "b");

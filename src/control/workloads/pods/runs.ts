@@ -1,7 +1,8 @@
 // Counts the pods that have succeeded. A gang's name may serve one run after another, and each must start whole.
+
 import type { Gang, ObservedPod } from "../../../executors/pods.ts";
 import type { Tally } from "../../../store/observed-record.ts";
-import type { LiveTask } from "../../jobs/live-job.ts";
+import type { LiveTask } from "../../jobs/index.ts";
 import type { ObservedJob } from "./observed-job.ts";
 
 interface Selection {
@@ -28,11 +29,11 @@ export function isNewRun(job: ObservedJob, gang: Gang, tasks: readonly LiveTask[
 export function joinRun(job: ObservedJob, pod: ObservedPod | undefined): void {
   if (!pod?.gang) return;
   if (beginsRun(job, pod.gang)) endRun(job, pod.gang.name);
-  job.record.tallies = add(talliesOf(job), tallyOf(pod, 0));
+  job.update({ tallies: add(job.record.tallies, tallyOf(pod, 0)) });
 }
 
 export function countSucceeded(job: ObservedJob, pod: ObservedPod): void {
-  if (!job.isArray) job.record.tallies = add(talliesOf(job), tallyOf(pod, 1));
+  if (!job.isArray) job.update({ tallies: add(job.record.tallies, tallyOf(pod, 1)) });
 }
 
 function hasSucceeded(job: ObservedJob, { name, size }: Gang): boolean {
@@ -43,26 +44,19 @@ function beginsRun(job: ObservedJob, gang: Gang): boolean {
   // Asked first, so that binding a large gang does not look at all of it for each pod.
   if (!hasSucceeded(job, gang)) return false;
   const placed = job.tasksIn("Allocated", "Bound").filter((task) => job.pods.get(task)?.gang?.name === gang.name);
-  return placed.every(({ record }) => record.state === "Allocated") && isNewRun(job, gang, placed);
+  return placed.every(({ state }) => state === "Allocated") && isNewRun(job, gang, placed);
 }
 
 function endRun(job: ObservedJob, gang: string): void {
-  job.record.tallies = talliesOf(job)
-    .map((tally) => (isOf(tally, { gang }) ? { ...tally, owner: undefined, isPast: true } : tally))
-    .reduce(add, []);
-}
-
-/** A record in stored format 1 has only a sum, and one gang. */
-function talliesOf({ record, source }: ObservedJob): readonly Tally[] {
-  const { Completed: succeeded } = record.ended;
-  return record.tallies ?? (succeeded ? [{ owner: source.ownerId, succeeded }] : []);
+  const ended = (tally: Tally): Tally => (isOf(tally, { gang }) ? { ...tally, owner: undefined, isPast: true } : tally);
+  job.update({ tallies: job.record.tallies?.map(ended).reduce(add, []) });
 }
 
 function tallyOf({ gang, member, workload }: ObservedPod, succeeded: number): Tally {
   return { gang: gang?.name ?? "", member, owner: workload.ownerId, succeeded };
 }
 
-function add(tallies: readonly Tally[], more: Tally): readonly Tally[] {
+function add(tallies: readonly Tally[] = [], more: Tally): readonly Tally[] {
   const { gang, member, owner, isPast, succeeded } = more;
   const like = tallies.find(
     (each) => each.gang === gang && each.member === member && each.owner === owner && each.isPast === isPast,
@@ -72,7 +66,7 @@ function add(tallies: readonly Tally[], more: Tally): readonly Tally[] {
 }
 
 function select(job: ObservedJob, of: Selection): Tally[] {
-  return talliesOf(job).filter((tally) => isOf(tally, of));
+  return (job.record.tallies ?? []).filter((tally) => isOf(tally, of));
 }
 
 function isOf(tally: Tally, { gang, member }: Selection): boolean {

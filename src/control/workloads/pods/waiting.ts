@@ -1,22 +1,22 @@
 // Says why a job's pods wait: to whoever asks, and on the pods themselves.
+
 import type { Waiting } from "../../../executors/pods.ts";
 import { backoffMs } from "../../../runtime/backoff.ts";
+import type { Scheduler } from "../../../scheduler/scheduler.ts";
 import type { Reason } from "../../../scheduler/types.ts";
-import type { IsDue } from "../../jobs/deadlines.ts";
-import type { LiveTask } from "../../jobs/live-job.ts";
-import type { World } from "../../world.ts";
+import type { IsDue, LiveTask } from "../../jobs/index.ts";
 import type { ObservedJob } from "./observed-job.ts";
 
 const NOTICES = { firstMs: 2000, longestMs: 60_000 };
 
-export function whyWaiting(world: World, job: ObservedJob): Reason | undefined {
-  const all = [...waitingTasks(world, job)].map(([, why]) => why);
+export function whyPodsWait(scheduler: Scheduler, job: ObservedJob): Reason | undefined {
+  const all = [...waitingTasks(scheduler, job)].map(([, why]) => why);
   // A pod's own obstacle says more than that its gang is short of it.
   const ofPods = all.find(({ reason }) => reason !== "GangIncomplete") ?? all[0];
   if (ofPods || job.state === "Running") return ofPods;
   const obstacle = [...(job.objects?.seen.values() ?? [])].find((object) => object.obstacle)?.obstacle;
   const noPods = { reason: "AwaitingPods", message: `its ${job.source.kind} has no pods yet` };
-  return world.scheduler.explain(job.id) ?? obstacle ?? (job.objects && job.tasks.size === 0 ? noPods : undefined);
+  return scheduler.explain(job.id) ?? obstacle ?? (job.objects && job.tasks.size === 0 ? noPods : undefined);
 }
 
 /** For a job that has its room: what keeps a pod that has come from taking its part. */
@@ -26,22 +26,22 @@ export function whyHeldUp({ pods, holdUp }: ObservedJob): Reason | undefined {
 }
 
 /** Says whether it was time to. */
-export function tellWaitingPods(world: World, job: ObservedJob, isDue: IsDue): boolean {
+export function tellWaitingPods(scheduler: Scheduler, job: ObservedJob, isDue: IsDue): boolean {
   const waits = job.wantedSpare !== undefined || job.tasksIn("Pending", "Scheduling").length > 0;
   if (!waits || !isDue(job.notice.atMs)) return false;
-  const executor = world.clusters.link(job.source.cluster)?.executor;
-  for (const [{ record }, why] of waitingTasks(world, job)) executor?.showWaiting?.(record.pod?.id ?? "", why);
+  const executor = job.cluster?.executor;
+  for (const [{ record }, why] of waitingTasks(scheduler, job)) executor?.showWaiting?.(record.pod?.id ?? "", why);
   const count = job.notice.count + 1;
-  job.notice = { atMs: world.clock.now() + backoffMs(NOTICES, count), count };
+  job.notice = { atMs: job.nowMs + backoffMs(NOTICES, count), count };
   isDue(job.notice.atMs);
   return true;
 }
 
-function* waitingTasks(world: World, job: ObservedJob): Generator<[LiveTask, Waiting]> {
+function* waitingTasks(scheduler: Scheduler, job: ObservedJob): Generator<[LiveTask, Waiting]> {
   const byTask = new Map<LiveTask, Waiting>();
   let common = job.holdUp;
   for (const [key, classes] of job.demands) {
-    const why = world.scheduler.explain(key);
+    const why = scheduler.explain(key);
     if (!why) continue;
     const waiting = { lacksNodes: false, ...why };
     common ??= waiting;

@@ -4,10 +4,7 @@ import { formatDuration } from "../../../model/duration.ts";
 import type { Swarm, SwarmMember } from "../../../model/schemas/swarm.ts";
 import { plural } from "../../../model/wording.ts";
 import type { Reason } from "../../../scheduler/types.ts";
-import { whyAwaiting } from "../../jobs/dependencies.ts";
-import type { World } from "../../world.ts";
-import type { LiveSwarm } from "./live-swarm.ts";
-import type { Member } from "./member.ts";
+import type { LiveSwarm, Member } from "./live-swarm.ts";
 import { withParties } from "./parties.ts";
 
 type SwarmCondition = Reason & Pick<Swarm["status"], "state">;
@@ -16,15 +13,15 @@ type MemberCondition = Partial<Reason> & Pick<SwarmMember, "state">;
 /** The scheduler's reason is costly, so only those who show it pass it in. */
 const QUEUED: Reason = { reason: "Queued", message: "waits for room" };
 
-export function conditionOf(world: World, swarm: LiveSwarm, noRoom = QUEUED): SwarmCondition {
-  return withParties(world, swarm, conditionHere(world, swarm, noRoom));
+export function conditionOf(swarm: LiveSwarm, noRoom = QUEUED): SwarmCondition {
+  return withParties(swarm, conditionHere(swarm, noRoom));
 }
 
-function conditionHere(world: World, swarm: LiveSwarm, noRoom: Reason): SwarmCondition {
+function conditionHere(swarm: LiveSwarm, noRoom: Reason): SwarmCondition {
   const { job, wanted, members, halt, spec } = swarm;
   const { reason = "", message = "" } = job.record;
   const about = (member: Member): Reason => {
-    const { state, reason = state, message } = conditionOfMember(world, member, noRoom);
+    const { state, reason = state, message } = conditionOfMember(member, noRoom);
     return { reason, message: `${member.name}: ${message ?? state.toLowerCase()}` };
   };
   const stuck = members.find((member) => member.isCutOff);
@@ -42,14 +39,11 @@ function conditionHere(world: World, swarm: LiveSwarm, noRoom: Reason): SwarmCon
     };
   }
   if (job.state === "New") {
-    return {
-      state: "Waiting",
-      ...(reason === "DependencyUnmet" ? { reason, message } : whyAwaiting(world, job.record)),
-    };
+    return { state: "Waiting", ...(reason === "DependencyUnmet" ? { reason, message } : swarm.whyAwaiting()) };
   }
   if (halt) {
     const rolled = wanted.find(({ record, isReady }) => record.rolledAtMs !== undefined && !isReady);
-    const detail = rolled?.record.failures === 0 ? ` (${conditionOfMember(world, rolled, noRoom).message})` : "";
+    const detail = rolled?.record.failures === 0 ? ` (${conditionOfMember(rolled, noRoom).message})` : "";
     return { state: "Halted", ...halt, message: `${halt.message}${detail}; the other members stay as they are` };
   }
   const updated = wanted.filter(isUpToDate).length;
@@ -91,7 +85,7 @@ function isSettled({ record, difference, swarm }: Member): boolean {
   return hasItsShare && !record.owesAnswer && difference.gains.length + difference.losses.length === 0;
 }
 
-export function conditionOfMember(world: World, member: Member, noRoom = QUEUED): MemberCondition {
+export function conditionOfMember(member: Member, noRoom = QUEUED): MemberCondition {
   const { task, record, swarm, name } = member;
   const { state, reason, message, notBeforeMs = 0, startedAtMs, node } = task?.record ?? {};
   if (member.isCutOff) {
@@ -102,7 +96,7 @@ export function conditionOfMember(world: World, member: Member, noRoom = QUEUED)
   }
   if (state === "Killing") return { state: "Stopping", reason, message };
   if (state === "Pending") {
-    const wait = formatDuration(Math.ceil(Math.max(notBeforeMs - world.clock.now(), 1) / 1000) * 1000);
+    const wait = formatDuration(Math.ceil(Math.max(notBeforeMs - swarm.job.nowMs, 1) / 1000) * 1000);
     return { state: "Waiting", reason: "Backoff", message: `${message}; it starts again in ${wait}` };
   }
   if (state === "Allocated") {

@@ -2,7 +2,7 @@ import type { HostedSwarm, Port } from "../../../executors/contract.ts";
 import { messageOf } from "../../../model/errors.ts";
 import { Controller } from "../../../runtime/controller.ts";
 import { SITES } from "../../../store/swarms.ts";
-import type { World } from "../../world.ts";
+import type { Kernel } from "../../kernel/index.ts";
 import type { LiveSwarm } from "./live-swarm.ts";
 
 const RETRY = { firstMs: 500, longestMs: 30_000 };
@@ -12,25 +12,24 @@ export class Hosting {
   readonly #controller: Controller<LiveSwarm>;
   #isStopped = false;
 
-  constructor(private readonly world: World) {
+  constructor({ clock, log }: Pick<Kernel, "clock" | "log">) {
     this.#controller = new Controller({
-      clock: world.clock,
+      clock,
       backoff: RETRY,
       workers: 8,
       reconcile: (swarm) => this.#host(swarm),
-      onError: ({ name }, error) => world.log.warn({ swarm: name, cause: messageOf(error) }, "cannot host a swarm"),
+      onError: ({ name }, error) => log.warn({ swarm: name, cause: messageOf(error) }, "cannot host a swarm"),
     });
   }
 
   /** Asks again whenever the swarm or the connection has changed. Says whether every member has its address. */
   ensure(swarm: LiveSwarm): boolean {
-    const { cluster } = swarm.job.record;
-    const executor = this.world.clusters.link(cluster)?.executor;
+    const executor = swarm.job.cluster?.executor;
     if (!executor) return false;
     const key = JSON.stringify(requestOf(swarm));
     if (swarm.hosting?.executor !== executor || swarm.hosting.key !== key) {
       swarm.hosting = { executor, key };
-      this.world.ledger.afterCommit(() => this.#controller.add(swarm));
+      swarm.committer.afterCommit(() => this.#controller.add(swarm));
     }
     return swarm.hosting.isDone ?? false;
   }
@@ -43,7 +42,7 @@ export class Hosting {
   async #host(swarm: LiveSwarm): Promise<void> {
     const { hosting, id, job } = swarm;
     const { cluster = "" } = job.record;
-    if (!hosting || swarm.isBeingDeleted || this.world.clusters.link(cluster)?.executor !== hosting.executor) return;
+    if (!hosting || swarm.isBeingDeleted || job.cluster?.executor !== hosting.executor) return;
     swarm.isBeingHosted = true;
     try {
       if (!hosting.executor.hostSwarm) throw new Error("its executor has no hostSwarm");
@@ -59,7 +58,7 @@ export class Hosting {
       throw error;
     } finally {
       swarm.isBeingHosted = false;
-      if (!this.#isStopped) this.world.jobs.touch(job);
+      if (!this.#isStopped) job.touch();
     }
   }
 }

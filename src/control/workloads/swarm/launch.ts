@@ -1,24 +1,24 @@
 // What an executor is told about a swarm's member, beyond what it is told about any task.
-import type { GroupSpec, Probe, TaskLaunch } from "../../../executors/contract.ts";
+
+import type { GroupSpec, Probe } from "../../../executors/contract.ts";
+import type { HeldLaunch } from "../../../executors/pods.ts";
 import { parseDuration } from "../../../model/duration.ts";
 import type { TemplateRecord } from "../../../store/swarms.ts";
-import type { LiveJob, LiveTask } from "../../jobs/live-job.ts";
-import type { World } from "../../world.ts";
+import type { Member, SwarmJob } from "./live-swarm.ts";
 
-export function swarmSpecOf({ definition: { swarm } }: LiveJob, at: number): GroupSpec["swarm"] {
+export function swarmSpecOf({ definition: { swarm } }: SwarmJob, at: number): GroupSpec["swarm"] {
   const template = swarm?.templates[at];
   if (!swarm || !template) return undefined;
   return { name: swarm.name, revision: template.digest, ports: template.ports ?? [], ready: probeOf(template) };
 }
 
-export function asMember<Launch extends TaskLaunch>(world: World, task: LiveTask, launch: Launch): Launch {
-  const member = world.swarms.memberOf(task);
+export function asMember(member: Member | undefined, launch: HeldLaunch, urlFile: string | undefined): HeldLaunch {
   if (!member) return launch;
   const { swarm, isLive, assignment, record } = member;
   const address = swarm.site?.addresses[member.index] ?? "";
   return {
     ...launch,
-    member: { address, assignment, isLive, urlFile: isLive ? world.swarms.urlFile : undefined },
+    member: { address, assignment, isLive, urlFile: isLive ? urlFile : undefined },
     env: {
       ...launch.env,
       MUSTER_SWARM: swarm.name,

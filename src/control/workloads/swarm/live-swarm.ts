@@ -1,12 +1,29 @@
-import type { AnyExecutor, PodNode } from "../../../executors/pods.ts";
+import type { AnyExecutor } from "../../../executors/pods.ts";
 import { parseDuration } from "../../../model/duration.ts";
 import type { Reason } from "../../../scheduler/types.ts";
+import type { Committer } from "../../../store/committer.ts";
 import type { Shelves } from "../../../store/shelves.ts";
-import { MEMBERS, type SiteRecord, SWARMS, type SwarmRecord, type TemplateRecord } from "../../../store/swarms.ts";
-import type { LiveJob } from "../../jobs/live-job.ts";
-import type { World } from "../../world.ts";
-import { StoredList } from "./items/stored-list.ts";
-import { Member } from "./member.ts";
+import { StoredList } from "../../../store/stored-list.ts";
+import {
+  MEMBERS,
+  type SiteRecord,
+  SWARMS,
+  type SwarmJobDefinition,
+  type SwarmRecord,
+  type TemplateRecord,
+} from "../../../store/swarms.ts";
+import { type Jobs, type LiveJob, whyAwaiting } from "../../jobs/index.ts";
+import type { Kernel } from "../../kernel/index.ts";
+import type { Parties, PartiesRef } from "../../parties/index.ts";
+import { MemberOf } from "./member.ts";
+
+export type Member = MemberOf<LiveSwarm>;
+
+export interface SwarmJob extends LiveJob {
+  readonly definition: SwarmJobDefinition;
+}
+
+export type SwarmDeps = Pick<Kernel, "committer"> & { readonly jobs: Jobs; readonly parties: PartiesRef };
 
 /** A swarm, and the job whose tasks are its members. The job gets them room, and the swarm decides all else. */
 export class LiveSwarm {
@@ -30,8 +47,8 @@ export class LiveSwarm {
   #peers: { site?: SiteRecord; count?: number; addresses: string[] } = { addresses: [] };
 
   constructor(
-    private readonly world: World,
-    readonly job: LiveJob,
+    private readonly deps: SwarmDeps,
+    readonly job: SwarmJob,
     readonly record: SwarmRecord,
     listOf = (name: string) => new StoredList(name),
   ) {
@@ -64,12 +81,20 @@ export class LiveSwarm {
 
   /** Whether any member has room on a node. */
   get hasRoom(): boolean {
-    return this.members.some(({ task }) => task?.hold);
+    return this.members.some(({ task }) => task?.allocation);
+  }
+
+  get committer(): Committer {
+    return this.deps.committer;
+  }
+
+  get parties(): Parties | undefined {
+    return this.deps.parties();
   }
 
   /** Those of the coming commit. */
   get shelves(): Shelves {
-    return this.world.ledger.changes.shelves;
+    return this.committer.changes.shelves;
   }
 
   ms(field: "handoverTimeout" | "readyTimeout" | "minReadyTime"): number {
@@ -91,30 +116,30 @@ export class LiveSwarm {
     return this.#peers.addresses;
   }
 
-  nodeOf({ task }: Member): PodNode | undefined {
-    return task?.hold && this.world.clusters.link(task.hold.cluster)?.nodes.known.get(task.hold.node)?.description;
+  whyAwaiting(): Reason {
+    return whyAwaiting(this.deps.jobs, this.job.record);
   }
 
   addMember(template: number): void {
     const record = { swarm: this.id, index: this.members.length, template, attempt: 0, restarts: 0, failures: 0 };
-    const member = new Member(this, record, (name) => new StoredList(name));
+    const member = new MemberOf<LiveSwarm>(this, record, (name) => new StoredList(name));
     this.members.push(member);
     this.saveMember(member);
   }
 
   save(): void {
     this.shelves.set(SWARMS, this.id, this.record);
-    this.world.jobs.touch(this.job);
+    this.job.touch();
   }
 
   saveMember(member: Member): void {
     this.shelves.set(MEMBERS, member.id, member.record);
-    this.world.jobs.touch(this.job);
+    this.job.touch();
   }
 
   /** Records an event, and gives its id. */
   note(event: string, why: Partial<Reason> = {}): number {
     const { name, state } = this.record;
-    return this.world.ledger.record({ kind: "Swarm", name, event, state, reason: why.reason, message: why.message });
+    return this.committer.record({ kind: "Swarm", name, event, state, reason: why.reason, message: why.message });
   }
 }

@@ -1,9 +1,9 @@
+import type { PodNode } from "../../../executors/pods.ts";
 import type { Assignment } from "../../../model/schemas/swarm.ts";
 import { MEMBER_GROUP } from "../../../model/swarm-names.ts";
-import type { MemberRecord, TemplateRecord } from "../../../store/swarms.ts";
-import type { LiveTask } from "../../jobs/live-job.ts";
-import type { StoredList } from "./items/stored-list.ts";
-import type { LiveSwarm } from "./live-swarm.ts";
+import type { StoredList } from "../../../store/stored-list.ts";
+import type { MemberRecord, SwarmRecord, TemplateRecord } from "../../../store/swarms.ts";
+import type { LiveTask } from "../../jobs/index.ts";
 
 /** What separates a member's assignment from its share. */
 export interface Difference {
@@ -11,8 +11,16 @@ export interface Difference {
   readonly losses: readonly string[];
 }
 
+/** What a member needs of its swarm. */
+interface MemberOwner {
+  readonly record: SwarmRecord;
+  readonly canary: object | undefined;
+  template(at: number): TemplateRecord;
+  peers(count: number | undefined): string[];
+}
+
 /** One index of a swarm. It outlasts the tasks that run it, and stays when the swarm shrinks. */
-export class Member {
+export class MemberOf<Swarm extends MemberOwner> {
   task: LiveTask | undefined;
   /** Those of its last assignment. They are remembered past its task's end, so that it can get the same again. */
   readonly assigned: StoredList;
@@ -28,7 +36,7 @@ export class Member {
   #difference: Difference | undefined;
 
   constructor(
-    readonly swarm: LiveSwarm,
+    readonly swarm: Swarm,
     readonly record: MemberRecord,
     listOf: (name: string) => StoredList,
   ) {
@@ -59,7 +67,7 @@ export class Member {
   }
 
   get isWanted(): boolean {
-    return this.index < this.swarm.spec.replicas;
+    return this.index < this.swarm.record.spec.replicas;
   }
 
   get shouldRun(): boolean {
@@ -88,9 +96,13 @@ export class Member {
     return this.record.readySinceMs !== undefined && !this.isStopping && !this.isCutOff;
   }
 
+  get node(): PodNode | undefined {
+    return this.task?.allocation && this.task.node?.description;
+  }
+
   /** Its node does not answer, so it may or may not be running. */
   get isCutOff(): boolean {
-    return this.swarm.nodeOf(this)?.unreachable ?? false;
+    return this.node?.unreachable ?? false;
   }
 
   /** The items that its task has been told to work on. */

@@ -1,25 +1,25 @@
 // A swarm that has members at other parties, at its host.
+
 import { errorAt, within } from "../../../model/errors.ts";
 import type { SwarmOffer } from "../../../model/schemas/shared-swarm.ts";
 import type { Swarm, SwarmSpec } from "../../../model/schemas/swarm.ts";
 import type { Reason } from "../../../scheduler/types.ts";
-import type { World } from "../../world.ts";
-import { checkOfferSize, requireMember } from "../joint/admission.ts";
+import { checkOfferSize, type Parties, requireMember } from "../../parties/index.ts";
 import type { LiveSwarm } from "./live-swarm.ts";
 
 type Condition = Reason & Pick<Swarm["status"], "state">;
 
-export function checkSwarmParties(world: World, name: string, spec: SwarmSpec): void {
+export function checkSwarmParties(parties: Parties | undefined, name: string, spec: SwarmSpec): void {
   for (const [at, [party, offer]] of [...swarmOffers(name, spec)].entries()) {
     within(["spec", "parties", at], () => {
-      if (party === world.parties?.name) {
+      if (party === parties?.name) {
         throw errorAt(
           "Invalid",
           ["party"],
           `${party} is this installation, whose members are the swarm's own replicas`,
         );
       }
-      within(["party"], () => requireMember(world, party));
+      within(["party"], () => requireMember(parties, party));
       checkOfferSize(party, offer);
     });
   }
@@ -37,8 +37,8 @@ export function swarmOffers(name: string, spec: Omit<SwarmSpec, "items">): Map<s
 }
 
 /** A swarm that is well here is only as well as it is at its parties. */
-export function withParties(world: World, swarm: LiveSwarm, own: Condition): Condition {
-  const parties = own.state === "Ready" || own.state === "Idle" ? world.parties?.viewSwarm(swarm) : undefined;
+export function withParties(swarm: LiveSwarm, own: Condition): Condition {
+  const parties = own.state === "Ready" || own.state === "Idle" ? swarm.parties?.viewSwarm(swarm) : undefined;
   if (!parties) return own;
   const odd = parties.find(({ state }) => state !== "Ready" && state !== "Idle");
   if (odd) {

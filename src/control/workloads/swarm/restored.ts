@@ -1,33 +1,31 @@
 // A swarm from a backup may have been changed or deleted since, and its members may hold other items than are on record.
 // Unless they run just as the backup has them, they are left as they are until a person says that the swarm is wanted.
 // Then all of them are stopped before any is started, so that no item has two owners.
-import { stopTask } from "../../jobs/stopping.ts";
-import type { World } from "../../world.ts";
+
+import type { LiveJob } from "../../jobs/index.ts";
+import type { Restore } from "../../restore/index.ts";
 import type { LiveSwarm } from "./live-swarm.ts";
 
 /** Says whether the swarm must start nothing and move no item yet. */
-export function stepRestoredSwarm(world: World, swarm: LiveSwarm): boolean {
+export function stepRestoredSwarm(restore: Restore, swarm: LiveSwarm): boolean {
   const { job } = swarm;
   const { record } = job;
   if (record.restored === undefined) return false;
-  const isKnown = job.state !== "Recovering" && world.restore.unreadFor(job).length === 0;
+  const isKnown = job.state !== "Recovering" && restore.unreadFor(job).length === 0;
   if (isKnown && record.restored === "released") {
-    for (const task of [...job.tasks]) stopTask(world, task, "Handover", "the database was restored");
+    for (const task of [...job.tasks]) task.stop("Handover", "the database was restored");
   }
   const isClear =
     record.restored === "released"
       ? job.tasks.size === 0 && swarm.members.every(({ task }) => !task)
       : runsAsRecorded(swarm);
   if (!(isKnown && isClear) && !swarm.isBeingDeleted) return true;
-  record.restored = undefined;
-  world.jobs.save(job);
+  job.update({ restored: undefined });
   return false;
 }
 
-export function releaseSwarm(world: World, { job }: LiveSwarm): void {
-  if (job.record.restored === undefined) return;
-  job.record.restored = "released";
-  world.jobs.save(job);
+export function releaseSwarm(job: LiveJob): void {
+  if (job.record.restored !== undefined) job.update({ restored: "released" });
 }
 
 /** A member that is not live keeps the items that it was started with. */

@@ -1,15 +1,14 @@
 // What a change of size means for a rollout. A member's record stays when the swarm shrinks, and so does its trial.
+
 import { formatDuration } from "../../../model/duration.ts";
-import type { IsDue } from "../../jobs/deadlines.ts";
-import type { World } from "../../world.ts";
-import type { LiveSwarm } from "./live-swarm.ts";
-import type { Member } from "./member.ts";
+import type { IsDue } from "../../jobs/index.ts";
+import type { LiveSwarm, Member } from "./live-swarm.ts";
 import { faultOf, isFailing, isOnTrial, startAfresh } from "./trial.ts";
 
 /** Call it before the size changes. */
-export function prepareResize(world: World, swarm: LiveSwarm, replicas: number): void {
+export function prepareResize(swarm: LiveSwarm, replicas: number): void {
   const { members, spec } = swarm;
-  const now = world.clock.now();
+  const now = swarm.job.nowMs;
   const isRolling = members.some(({ isUpdated }) => !isUpdated);
   for (const member of members.slice(replicas, spec.replicas)) {
     if (!isRolling || !member.isUpdated || !isFailing(member)) continue;
@@ -20,7 +19,7 @@ export function prepareResize(world: World, swarm: LiveSwarm, replicas: number):
   for (const member of members.slice(spec.replicas, replicas)) if (!isOnTrial(member)) startAfresh(member, template);
   // Having had no room says nothing about a template, and the new size may make some.
   for (const member of members.slice(Math.min(replicas, spec.replicas))) {
-    if (isOnTrial(member) && member.record.failures === 0 && !member.task?.hold) {
+    if (isOnTrial(member) && member.record.failures === 0 && !member.task?.allocation) {
       startAfresh(member, swarm.record.template, now);
     }
   }
@@ -42,7 +41,8 @@ export function followRemoved(swarm: LiveSwarm, isDue: IsDue): Member | undefine
   const hasMoreToRoll = wanted.some(({ isUpdated }) => !isUpdated);
   for (const member of onTrial) {
     if (wanted.length > 0 && !hasMoreToRoll) startAfresh(member, swarm.record.template);
-    else if ((hasMoreToRoll || member.task?.hold) && faultOf(member, isDue) !== undefined) convict(member, member);
+    else if ((hasMoreToRoll || member.task?.allocation) && faultOf(member, isDue) !== undefined)
+      convict(member, member);
   }
   const failed = hasMoreToRoll ? onTrial.find(({ record }) => record.failures > 0) : undefined;
   swarm.canary = hasMoreToRoll && !failed ? onTrial[0] : undefined;
@@ -50,7 +50,7 @@ export function followRemoved(swarm: LiveSwarm, isDue: IsDue): Member | undefine
 }
 
 /** If scaling has left only members on which the new template failed, they get the template of one that it removed. */
-export function keepOneWorking(world: World, swarm: LiveSwarm, isDue: IsDue): void {
+export function keepOneWorking(swarm: LiveSwarm, isDue: IsDue): void {
   const { wanted } = swarm;
   const working = bestOutdated(swarm.removed);
   if (!working || wanted.some(({ isUpdated }) => !isUpdated)) return;
@@ -59,7 +59,7 @@ export function keepOneWorking(world: World, swarm: LiveSwarm, isDue: IsDue): vo
   const faulty = wanted.find(isFaulty);
   if (!faulty || wanted.some((member) => member.isReady && !isFaulty(member))) return;
   const { template } = working.record;
-  startAfresh(working, swarm.record.template, world.clock.now());
+  startAfresh(working, swarm.record.template, swarm.job.nowMs);
   convict(working, faulty);
   for (const member of wanted) startAfresh(member, template);
   swarm.note("Rolling", { message: `${faulty.name} gets its old template back, since no other member is left` });

@@ -1,16 +1,14 @@
 import type { Reason } from "../../../scheduler/types.ts";
-import type { IsDue } from "../../jobs/deadlines.ts";
-import type { World } from "../../world.ts";
-import type { LiveSwarm } from "./live-swarm.ts";
-import type { Member } from "./member.ts";
+import type { IsDue } from "../../jobs/index.ts";
+import type { LiveSwarm, Member } from "./live-swarm.ts";
 import { followRemoved, keepOneWorking } from "./rollout-scaling.ts";
 import { faultOf, hasPassed, isFailing, isOnTrial, startAfresh } from "./trial.ts";
 
 /** Moves members to the newest template one at a time. The others keep their own, through restarts too. */
-export function roll(world: World, swarm: LiveSwarm, isDue: IsDue): void {
+export function roll(swarm: LiveSwarm, isDue: IsDue): void {
   const { wanted, record } = swarm;
   for (const member of swarm.members) if (hasPassed(member, isDue)) endTrial(member);
-  keepOneWorking(world, swarm, isDue);
+  keepOneWorking(swarm, isDue);
   const outdated = wanted.filter(({ isUpdated }) => !isUpdated);
   const failing = outdated[0] && wanted.find((member) => member.isUpdated && isFailing(member));
   const awaited = followRemoved(swarm, isDue) ?? wanted.find(isOnTrial) ?? failing;
@@ -18,12 +16,12 @@ export function roll(world: World, swarm: LiveSwarm, isDue: IsDue): void {
   if (awaited) return;
 
   // One that only waits for room has nothing to lose, and might never get to prove anything.
-  const isIdle = ({ task, record }: Member): boolean => !task?.hold && !record.hasShare && record.failures === 0;
+  const isIdle = ({ task, record }: Member): boolean => !task?.allocation && !record.hasShare && record.failures === 0;
   for (const member of outdated) if (isIdle(member)) startAfresh(member, record.template);
   const rest = outdated.filter(({ isUpdated }) => !isUpdated).reverse();
   const next = rest.find((member) => !member.isReady) ?? rest.find(({ record }) => record.failures > 0) ?? rest[0];
   if (next) {
-    startAfresh(next, record.template, world.clock.now());
+    startAfresh(next, record.template, swarm.job.nowMs);
     swarm.note("Rolling", { message: `${next.name} gets the new template` });
   } else if (wanted.length > 0 && !wanted.some(isFailing)) {
     // The rollout is over, so no member may come back with an older template.

@@ -1,13 +1,14 @@
+import { noSuch } from "../../../model/errors.ts";
 import type { ValidSwarm } from "../../../model/schemas/swarm.ts";
 import { SWARM_JOB_PREFIX } from "../../../model/swarm-names.ts";
 import type { Shelves } from "../../../store/shelves.ts";
+import { StoredList } from "../../../store/stored-list.ts";
 import { MEMBERS, SITES, SWARMS } from "../../../store/swarms.ts";
-import type { LiveJob, LiveTask } from "../../jobs/live-job.ts";
-import type { World } from "../../world.ts";
+import type { LiveJob } from "../../jobs/index.ts";
+import type { Kernel } from "../../kernel/index.ts";
 import { Hosting } from "./hosting.ts";
-import { StoredList } from "./items/stored-list.ts";
-import { LiveSwarm } from "./live-swarm.ts";
-import { Member } from "./member.ts";
+import { LiveSwarm, type SwarmDeps } from "./live-swarm.ts";
+import { MemberOf } from "./member.ts";
 
 /** Every swarm. They are always in memory. */
 export class Swarms {
@@ -16,11 +17,11 @@ export class Swarms {
   readonly #byId = new Map<string, LiveSwarm>();
 
   constructor(
-    private readonly world: World,
+    private readonly deps: SwarmDeps & Pick<Kernel, "clock" | "log">,
     /** Where a process on this machine can read the server's address. */
     readonly urlFile: string | undefined,
   ) {
-    this.hosting = new Hosting(world);
+    this.hosting = new Hosting(deps);
   }
 
   /** By its name, its id or its job's name. */
@@ -29,22 +30,24 @@ export class Swarms {
     return this.byName.get(name) ?? this.#byId.get(reference);
   }
 
-  of(job: LiveJob): LiveSwarm | undefined {
-    return job.definition.swarm && this.#byId.get(job.id);
+  require(reference: string): LiveSwarm {
+    const swarm = this.find(reference);
+    if (swarm) return swarm;
+    throw noSuch("swarm", reference, this.byName.keys());
   }
 
-  memberOf({ job, record }: LiveTask): Member | undefined {
-    return this.of(job)?.members[record.index];
+  of({ id }: LiveJob): LiveSwarm {
+    return this.#byId.get(id) ?? this.require(id);
   }
 
   /** One of the cluster's nodes has changed. */
   touchOn(cluster: string): void {
-    for (const { job } of this.#byId.values()) if (job.record.cluster === cluster) this.world.jobs.touch(job);
+    for (const { job } of this.#byId.values()) if (job.record.cluster === cluster) job.touch();
   }
 
   create(job: LiveJob, { metadata: { name, labels }, spec: { items = [], ...spec } }: ValidSwarm): LiveSwarm {
     const record = { id: job.id, name, labels, spec, template: 0, version: 0 };
-    const swarm = this.#add(new LiveSwarm(this.world, job, record));
+    const swarm = this.#add(new LiveSwarm(this.deps, job, record));
     swarm.items.set(swarm.shelves, items);
     swarm.note("Created");
     swarm.save();
@@ -63,24 +66,24 @@ export class Swarms {
     shelves.set(SWARMS, id, undefined);
     this.byName.delete(name);
     this.#byId.delete(id);
-    this.world.ledger.record({ kind: "Swarm", name, event: "Deleted" });
+    this.deps.committer.record({ kind: "Swarm", name, event: "Deleted" });
   }
 
   /** The jobs and tasks must be in memory already. */
-  restore(shelves: Shelves): void {
-    const { jobs } = this.world;
+  load(shelves: Shelves): void {
+    const { jobs } = this.deps;
     const listOf = StoredList.load(shelves);
     const stored = <Thing>(id: string, thing: Thing | undefined): Thing => {
       if (thing) return thing;
       throw new Error(`the database has only part of swarm ${id}`);
     };
     for (const record of shelves.all(SWARMS)) {
-      this.#add(new LiveSwarm(this.world, stored(record.id, jobs.get(record.id)), record, listOf));
+      this.#add(new LiveSwarm(this.deps, stored(record.id, jobs.get(record.id)), record, listOf));
     }
     for (const site of shelves.all(SITES)) stored(site.id, this.#byId.get(site.id)).site = site;
     for (const record of shelves.all(MEMBERS).sort((a, b) => a.index - b.index)) {
       const swarm = stored(record.swarm, this.#byId.get(record.swarm));
-      const member = new Member(swarm, record, listOf);
+      const member = new MemberOf(swarm, record, listOf);
       member.task = record.task === undefined ? undefined : stored(swarm.id, jobs.tasks.get(record.task));
       if (record.version !== undefined) member.told = member.assignment;
       for (const item of [...member.items, ...member.releasing.items]) swarm.holders.set(item, member);

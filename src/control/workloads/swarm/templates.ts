@@ -1,20 +1,18 @@
 // The templates that a swarm has in use. Each is a group of its job.
-import type { JobDefinition } from "../../../store/records.ts";
-import { stopTasks } from "../../jobs/stopping.ts";
-import type { World } from "../../world.ts";
-import type { LiveSwarm } from "./live-swarm.ts";
+import { type Jobs, stopTasks } from "../../jobs/index.ts";
+import type { LiveSwarm, SwarmJob } from "./live-swarm.ts";
 import { noticeEnd } from "./member-tasks.ts";
 import { startAfresh } from "./trial.ts";
 
 /** Members refer to a template by its position, so those in use stay where they are, and the new one fills a gap. */
-export function redefine(world: World, swarm: LiveSwarm, next: JobDefinition): void {
+export function reviseTemplates(jobs: Jobs, swarm: LiveSwarm, next: SwarmJob["definition"]): void {
   const { job, record, members } = swarm;
   const [group, template] = [next.spec.groups[0], next.swarm?.templates[0]];
   if (!group || !template) throw new Error(`swarm ${swarm.name} was admitted with no template`);
   const isNew = template.digest !== swarm.template(record.template).digest;
   const startsOver = isNew && !swarm.hasRoom;
-  if (startsOver) stopTasks(world, job, "Rollout");
-  for (const member of members) noticeEnd(world, member);
+  if (startsOver) stopTasks(job, "Rollout");
+  for (const member of members) noticeEnd(jobs, member);
   // Removed members remember how a rollout has gone, which only a new template makes void.
   const kept = startsOver ? [] : members.filter(({ task, isWanted }) => !isNew || task || isWanted);
   const inUse = new Set(kept.flatMap(({ task, record }) => [record.template, task?.group ?? record.template]));
@@ -28,8 +26,7 @@ export function redefine(world: World, swarm: LiveSwarm, next: JobDefinition): v
   const templates = positions.map((at) => (inUse.has(at) ? swarm.template(at) : template));
   const { namespace, afterAsWritten } = job.definition;
   const spec = { ...next.spec, after: job.spec.after, groups };
-  job.redefine({ ...next, namespace, afterAsWritten, spec, swarm: { name: swarm.name, templates } });
-  world.ledger.changes.definitions.set(job.id, job.definition);
+  job.revise({ ...next, namespace, afterAsWritten, spec, swarm: { name: swarm.name, templates } });
   record.template = newest;
   if (!isNew) return;
   swarm.halt = undefined;

@@ -1,7 +1,8 @@
 // A member that a rollout has reached is on trial, until it has been ready for long enough.
+
 import { formatDuration } from "../../../model/duration.ts";
-import type { IsDue } from "../../jobs/deadlines.ts";
-import type { Member } from "./member.ts";
+import type { IsDue } from "../../jobs/index.ts";
+import type { Member } from "./live-swarm.ts";
 
 export function isOnTrial({ record }: Member): boolean {
   return record.rolledAtMs !== undefined;

@@ -1,12 +1,10 @@
 // What a person's actions mean for a job whose pods something else makes.
+
 import { MusterError } from "../../../../model/errors.ts";
-import type { LiveJob } from "../../../jobs/live-job.ts";
-import type { World } from "../../../world.ts";
-import { ObservedJob } from "../observed-job.ts";
+import type { ObservedJob } from "../observed-job.ts";
 
 /** Muster only tells the object. Its controller takes the pods away, and makes new ones. */
-export function askOwners(job: LiveJob, intent: "suspend" | "resume"): void {
-  if (!(job instanceof ObservedJob)) return;
+export function askOwners(job: ObservedJob, intent: "suspend" | "resume"): void {
   const { record, source, objects } = job;
   const owners = objects?.owners ?? [];
   if (!job.isUnborn && (owners.length === 0 || owners.some(({ canSuspend }) => !canSuspend))) {
@@ -19,12 +17,5 @@ export function askOwners(job: LiveJob, intent: "suspend" | "resume"): void {
       `Muster does not make its pods; change the ${source.kind} in namespace ${source.namespace}`,
     );
   }
-  record.intent = intent;
-  record.attemptStartedAtMs = undefined;
-}
-
-/** The job is cancelled by force, so it does not wait to stop objects that cannot be reached. */
-export function giveUpOnOwners(world: World, job: LiveJob): void {
-  if (job instanceof ObservedJob && !world.clusters.link(job.source.cluster)?.executor) job.record.leavesObjects = true;
-  world.jobs.save(job);
+  job.update({ intent, attemptStartedAtMs: undefined });
 }

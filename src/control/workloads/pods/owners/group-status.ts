@@ -1,16 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
 import type { GroupStatus, PodGroup } from "../../../../executors/pods.ts";
 import { jobLifecycle } from "../../../../model/lifecycles/job.ts";
-import type { World } from "../../../world.ts";
+import type { Scheduler } from "../../../../scheduler/scheduler.ts";
 import type { ObservedJob } from "../observed-job.ts";
 import { hasRoom } from "../placeholders/keeping.ts";
 import { roomOf } from "../placeholders/plan.ts";
 import { succeededInAll } from "../runs.ts";
-import { whyWaiting } from "../waiting.ts";
+import { whyPodsWait } from "../waiting.ts";
 
 /** Tells each of the job's PodGroups how it stands. The numbers in a reason always change, so that is `refreshed` seldom. */
-export function showGroups(world: World, job: ObservedJob, isRefreshed: boolean): void {
-  const actions = world.clusters.link(job.source.cluster)?.executor?.objects;
+export function showGroups(scheduler: Scheduler, job: ObservedJob, isRefreshed: boolean): void {
+  const actions = job.cluster?.executor?.objects;
   const { objects, record } = job;
   if (!actions || !objects || record.state === "New" || record.deleteWhenDone) return;
   for (const group of objects.groups) {
@@ -19,10 +19,10 @@ export function showGroups(world: World, job: ObservedJob, isRefreshed: boolean)
     const running = tasks.filter(({ startedAtMs }) => startedAtMs !== undefined).length;
     const succeeded = succeededInAll(job, { gang: group.gang });
     const placed = tasks.filter(({ state }) => state === "Bound").length;
-    const phase = phaseOf(world, job, group, placed + succeeded, running + succeeded);
+    const phase = phaseOf(job, group, placed + succeeded, running + succeeded);
     const waits = phase === "waiting" || (phase === "admitted" && tasks.length > 0);
     const isAsBefore = before?.why && before.phase === phase && !isRefreshed && record.state !== "Submitted";
-    const why = !waits ? undefined : isAsBefore ? before.why : (group.obstacle ?? reasonOf(world, job));
+    const why = !waits ? undefined : isAsBefore ? before.why : (group.obstacle ?? reasonOf(scheduler, job));
     const status = { phase, running, succeeded, failed: record.ended.Failed ?? 0, why };
     if (isDeepStrictEqual(status, before)) continue;
     objects.shown.set(group.ref.uid, status);
@@ -30,25 +30,19 @@ export function showGroups(world: World, job: ObservedJob, isRefreshed: boolean)
   }
 }
 
-function phaseOf(
-  world: World,
-  job: ObservedJob,
-  group: PodGroup,
-  placed: number,
-  running: number,
-): GroupStatus["phase"] {
+function phaseOf(job: ObservedJob, group: PodGroup, placed: number, running: number): GroupStatus["phase"] {
   const { state, room } = job.record;
   if (jobLifecycle.isFinal(state)) return state === "Completed" ? "succeeded" : "failed";
   if (placed >= group.size) return running >= group.size ? "running" : "placed";
   if (state === "Submitted" || state === "Suspended" || group.obstacle) return "waiting";
   // An operator that is sent back to wait never makes the pods that would ask for the room again.
-  const isAdmitted = hasRoom(job) || room?.hasLapsed || job.isPlaced || !roomOf(world, job);
+  const isAdmitted = hasRoom(job) || room?.hasLapsed || job.isPlaced || !roomOf(job);
   return isAdmitted ? "admitted" : "waiting";
 }
 
-function reasonOf(world: World, job: ObservedJob): GroupStatus["why"] {
+function reasonOf(scheduler: Scheduler, job: ObservedJob): GroupStatus["why"] {
   const { state } = job;
   const { reason, message = "" } =
-    (state === "Submitted" || state === "Suspended" ? undefined : whyWaiting(world, job)) ?? job.record;
+    (state === "Submitted" || state === "Suspended" ? undefined : whyPodsWait(scheduler, job)) ?? job.record;
   return reason === undefined || reason === "Binding" ? undefined : { reason, message: message.slice(0, 1024) };
 }

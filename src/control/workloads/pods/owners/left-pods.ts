@@ -1,6 +1,6 @@
 import type { ObservedPod } from "../../../../executors/pods.ts";
-import { whyNotAdmitted } from "../../../jobs/queues.ts";
-import type { World } from "../../../world.ts";
+import { type Catalog, type LiveCluster, whyNotAdmitted } from "../../../clusters/index.ts";
+import type { Kernel } from "../../../kernel/index.ts";
 import { queueFor } from "../queue-choice.ts";
 
 /**
@@ -12,27 +12,26 @@ export class LeftPods {
   readonly #refunds = new Map<string, () => void>();
 
   constructor(
-    private readonly world: World,
-    private readonly cluster: string,
+    private readonly deps: Pick<Kernel, "scheduler"> & { readonly catalog: Catalog },
+    private readonly cluster: LiveCluster,
   ) {}
 
   keep(pod: ObservedPod): void {
     const { id, node, needs, workload } = pod;
-    const link = this.world.clusters.link(this.cluster);
     this.#pods.set(id, pod);
     if (node !== undefined) {
       this.#charge(pod);
-      return link?.occupants.set(id, node, needs);
+      return this.cluster.foreign.set(id, node, needs);
     }
     const message = `its ${workload.kind} has ended or been stopped`;
-    link?.executor?.showWaiting?.(id, { reason: "OwnerEnded", message, lacksNodes: false });
+    this.cluster.executor?.showWaiting?.(id, { reason: "OwnerEnded", message, lacksNodes: false });
   }
 
   drop(id: string): void {
     if (!this.#pods.delete(id)) return;
     this.#refunds.get(id)?.();
     this.#refunds.delete(id);
-    this.world.clusters.link(this.cluster)?.occupants.remove(id);
+    this.cluster.foreign.remove(id);
   }
 
   of(ownerId: string): ObservedPod[] {
@@ -45,10 +44,9 @@ export class LeftPods {
 
   /** Or a Ray cluster that outlives its job would have its GPUs for nothing. */
   #charge({ id, namespace, needs, workload }: ObservedPod): void {
-    const { world, cluster } = this;
-    const { catalog } = world.clusters;
-    const queue = queueFor(world, workload.queue, { namespace, cluster });
+    const { catalog, scheduler } = this.deps;
+    const queue = queueFor(catalog, workload.queue, { namespace, cluster: this.cluster.name });
     if (this.#refunds.has(id) || !catalog.queues.has(queue) || whyNotAdmitted(catalog, queue, namespace)) return;
-    this.#refunds.set(id, world.scheduler.charge({ queue, user: `namespace:${namespace}` }, needs.resources));
+    this.#refunds.set(id, scheduler.charge({ queue, user: `namespace:${namespace}` }, needs.resources));
   }
 }

@@ -1,92 +1,88 @@
-// Has a cluster make, stop, suspend and resume a job's objects. Each is stored before it is asked for.
-import type { ObjectActions, Refusal } from "../../../../executors/pods.ts";
-import { noteJob } from "../../../jobs/moves.ts";
-import { failJob, killJob } from "../../../jobs/stopping.ts";
-import type { World } from "../../../world.ts";
-import { backToQueue } from "../../object/phases.ts";
-import { ObservedJob } from "../observed-job.ts";
+import type { Refusal } from "../../../../executors/pods.ts";
+import type { Connection, Operation } from "../../../clusters/index.ts";
+import { failJob, type Jobs, killJob } from "../../../jobs/index.ts";
+import type { Kernel } from "../../../kernel/index.ts";
+import { isObserved, type ObservedJob } from "../observed-job.ts";
 
-/** `find`: it was told to end while its object may have been on its way. */
-type Errand = "create" | "find" | "stop" | "suspend" | "resume";
+/** What a cluster is to do to a job's objects. `find`: the job is ending, and its object may have been on its way. */
+type Pending = "create" | "find" | "stop" | "suspend" | "resume";
 
-function errandOf(job: ObservedJob): Errand | undefined {
+export type Requeue = (job: ObservedJob, cause: string) => void;
+
+function pendingFor(job: ObservedJob): Pending | undefined {
   const { leavesObjects, intent, objects } = job.record;
   if (!job.isEnding) return job.isUnborn ? "create" : intent;
   if (leavesObjects) return undefined;
   if (job.isUnborn) return "find";
-  // They are not known until the cluster has been read.
+  // The owners are not known until the cluster has been read.
   const mayBeActive = (job.objects?.activeOwners ?? objects ?? []).length > 0;
   return mayBeActive ? "stop" : undefined;
 }
 
-/** Says whether there is one that is not done. */
-export function sendErrand(world: World, job: ObservedJob): boolean {
-  if (job.source.name === undefined) return false;
-  const errand = errandOf(job);
-  const link = world.clusters.link(job.source.cluster);
-  if (job.isEnding) stopChildren(world, job);
-  if (!errand || !link) return false;
-  if (job.errand?.name !== errand && link.dispatcher) {
-    job.errand = { name: errand, isDone: false };
-    world.ledger.afterCommit(() => link.dispatcher?.objects.add(job.id));
-  }
-  return true;
-}
+/** Has clusters make, stop, suspend and resume jobs' objects. Each operation is stored before it is asked for. */
+export class OwnerOperations implements Operation {
+  readonly workers = 16;
 
-/** A Workflow that is stopped leaves the objects that it has made, and they would go on. */
-function stopChildren(world: World, job: ObservedJob): void {
-  const { children = [], leavesObjects, name } = job.record;
-  if (leavesObjects || !job.objects?.activeOwners.length) return;
-  for (const child of children.flatMap((id) => world.jobs.get(id) ?? [])) {
-    if (!(child instanceof ObservedJob) || child.isEnding || child.record.finishedAtMs !== undefined) continue;
-    killJob(world, child, { reason: "ParentStopped", message: `its Workflow, ${name}, was stopped` });
-  }
-}
+  constructor(
+    private readonly deps: Pick<Kernel, "committer"> & { readonly jobs: Jobs },
+    private readonly requeue?: Requeue,
+  ) {}
 
-/** `isCurrent` says whether the connection that was asked is still the cluster's. */
-export async function runErrand(
-  world: World,
-  actions: ObjectActions,
-  id: string,
-  isCurrent: () => boolean,
-): Promise<void> {
-  const job = world.jobs.get(id);
-  const errand = job instanceof ObservedJob && job.record.finishedAtMs === undefined ? errandOf(job) : undefined;
-  if (!(job instanceof ObservedJob) || !errand || errand !== job.errand?.name) return;
-  const asked = job.errand;
-  const submission = {
-    jobId: id,
-    queue: job.record.queue,
-    namespace: job.source.namespace,
-    object: job.spec.object ?? {},
-    companions: job.spec.companions ?? [],
-  };
-  let refusal: Refusal | undefined;
-  if (errand === "create") refusal = await actions.create(submission);
-  else if (errand === "find") await actions.find(submission);
-  else {
-    for (const { ref } of job.objects?.activeOwners ?? []) refusal = (await actions.change(ref, errand)) ?? refusal;
+  /** Says whether the job has an operation that is not done. */
+  send(job: ObservedJob): boolean {
+    if (job.source.name === undefined) return false;
+    const name = pendingFor(job);
+    const { cluster } = job;
+    if (job.isEnding) this.#stopChildren(job);
+    if (!name || !cluster) return false;
+    if (job.operation?.name !== name && cluster.connection) {
+      job.operation = { name, isDone: false };
+      this.deps.committer.afterCommit(() => cluster.connection?.enqueue(this, job.id));
+    }
+    return true;
   }
-  if (!isCurrent() || errandOf(job) !== errand) return;
-  if (refusal) return refused(world, job, errand, refusal);
-  asked.isDone = true;
-  // If it is unborn still, there is no object, or that was deleted as soon as it was made.
-  job.record.objects ??= [];
-  world.jobs.save(job);
-}
 
-function refused(world: World, job: ObservedJob, errand: Errand, { type, message }: Refusal): void {
-  const { record, source } = job;
-  const why = `cannot ${errand} its ${source.kind}: ${message}`;
-  if (errand === "create" && type === "refused") return backToQueue(world, job, why);
-  if (errand === "create") {
-    record.objects = [];
-    failJob(world, job, { reason: "CannotStart", message: why });
-  } else if (errand === "stop") {
-    record.leavesObjects = true;
-    noteJob(world, job, "Refused", { reason: record.reason, message: `${record.message}; ${why}` });
-  } else {
-    record.intent = job.errand = undefined;
-    noteJob(world, job, "Refused", { reason: "ClusterRefused", message: why });
+  async run(id: string, connection: Connection): Promise<void> {
+    const [job, actions] = [this.deps.jobs.get(id), connection.executor.objects];
+    if (!actions || !isObserved(job) || job.record.finishedAtMs !== undefined) return;
+    const [name, { operation }] = [pendingFor(job), job];
+    if (!name || name !== operation?.name) return;
+    const { object = {}, companions = [] } = job.spec;
+    const submission = { jobId: id, queue: job.record.queue, namespace: job.source.namespace, object, companions };
+    let refusal: Refusal | undefined;
+    if (name === "create") refusal = await actions.create(submission);
+    else if (name === "find") await actions.find(submission);
+    else for (const { ref } of job.objects?.activeOwners ?? []) refusal = (await actions.change(ref, name)) ?? refusal;
+    if (connection.isClosed || pendingFor(job) !== name) return;
+    if (refusal) return this.#refused(job, name, refusal);
+    operation.isDone = true;
+    // If the job is unborn still, there is no object, or that was deleted as soon as it was made.
+    job.update({ objects: job.record.objects ?? [] });
+    job.touch();
+  }
+
+  /** A Workflow that is stopped leaves the objects that it has made, and they would go on. */
+  #stopChildren({ record: { children = [], leavesObjects, name }, objects }: ObservedJob): void {
+    if (leavesObjects || !objects?.activeOwners.length) return;
+    for (const child of children.map((id) => this.deps.jobs.get(id))) {
+      if (!isObserved(child) || child.isEnding || child.record.finishedAtMs !== undefined) continue;
+      killJob(child, { reason: "ParentStopped", message: `its Workflow, ${name}, was stopped` });
+    }
+  }
+
+  #refused(job: ObservedJob, name: Pending, { type, message }: Refusal): void {
+    const why = `cannot ${name} its ${job.source.kind}: ${message}`;
+    if (name === "create" && type === "refused") return this.requeue?.(job, why);
+    if (name === "create") {
+      job.update({ objects: [] });
+      failJob(job, { reason: "CannotStart", message: why });
+    } else if (name === "stop") {
+      job.update({ leavesObjects: true });
+      job.note("Refused", { reason: job.record.reason, message: `${job.record.message}; ${why}` });
+    } else {
+      job.operation = undefined;
+      job.update({ intent: undefined });
+      job.note("Refused", { reason: "ClusterRefused", message: why });
+    }
   }
 }

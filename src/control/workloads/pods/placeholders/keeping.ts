@@ -1,11 +1,10 @@
 // Room that is held for pods that do not exist yet. It ends as they take it, after a timeout, or with its job.
+
 import type { Room } from "../../../../executors/pods.ts";
 import { formatDuration } from "../../../../model/duration.ts";
+import type { Scheduler } from "../../../../scheduler/scheduler.ts";
 import type { Hold } from "../../../../scheduler/types.ts";
-import type { IsDue } from "../../../jobs/deadlines.ts";
-import { noteJob } from "../../../jobs/moves.ts";
-import { failJob } from "../../../jobs/stopping.ts";
-import type { World } from "../../../world.ts";
+import { failJob, type IsDue } from "../../../jobs/index.ts";
 import type { ObservedJob } from "../observed-job.ts";
 import { pendingTtlMs, roomOf } from "./plan.ts";
 
@@ -14,65 +13,53 @@ export function hasRoom({ record }: ObservedJob): boolean {
   return record.room?.heldSinceMs !== undefined;
 }
 
-export function keepSpare(
-  world: World,
-  job: ObservedJob,
-  holds: readonly Hold[],
-  key: string,
-  isProgress: boolean,
-): void {
+export function keepSpare(job: ObservedJob, holds: readonly Hold[], key: string, isProgress: boolean): void {
   job.spare = { holds, key };
-  const heldSinceMs = (isProgress ? undefined : job.record.room?.heldSinceMs) ?? world.clock.now();
-  job.record.room = { ...job.record.room, heldSinceMs, hasLapsed: undefined };
-  world.jobs.save(job);
+  const heldSinceMs = (isProgress ? undefined : job.record.room?.heldSinceMs) ?? job.nowMs;
+  job.update({ room: { ...job.record.room, heldSinceMs, hasLapsed: undefined } });
 }
 
-export function releaseSpare(world: World, job: ObservedJob): void {
+export function releaseSpare(scheduler: Scheduler, job: ObservedJob): void {
   for (const hold of job.spare?.holds ?? []) {
     // No task ran there, so nothing is to be learnt from how long it lasted.
-    world.scheduler.expectEnd(hold);
-    world.scheduler.release(hold);
+    scheduler.expectEnd(hold);
+    scheduler.release(hold);
   }
   job.spare = undefined;
 }
 
 /** It must wait for its turn again: at once, or if it `hasLapsed`, along with its next pods. */
-export function loseRoom(world: World, job: ObservedJob, hasLapsed: boolean): void {
-  releaseSpare(world, job);
-  job.record.room = { ...job.record.room, heldSinceMs: undefined, hasLapsed };
-  job.record.acceptedAtMs = world.clock.now();
-  world.jobs.save(job);
+export function loseRoom(scheduler: Scheduler, job: ObservedJob, hasLapsed: boolean): void {
+  releaseSpare(scheduler, job);
+  job.update({ room: { ...job.record.room, heldSinceMs: undefined, hasLapsed }, acceptedAtMs: job.nowMs });
 }
 
-export function checkRoom(world: World, job: ObservedJob, isDue: IsDue): void {
-  const room = roomOf(world, job);
+export function checkRoom(scheduler: Scheduler, job: ObservedJob, isDue: IsDue): void {
+  const room = roomOf(job);
   const { record } = job;
   if (!room || record.room?.hasLapsed || job.isUnborn || (record.loose && !job.source.submitted)) return;
   const timeoutMs = room.timeoutMs ?? pendingTtlMs(job);
   const heldSinceMs = record.room?.heldSinceMs;
-  if (heldSinceMs === undefined) return checkWait(world, job, room, timeoutMs, isDue);
+  if (heldSinceMs === undefined) return checkWait(scheduler, job, room, timeoutMs, isDue);
   // Spark's executors come and go for as long as its driver runs.
   if ((room.type === "total" && job.isPlaced) || !isDue(heldSinceMs + timeoutMs)) return;
   const message = `no pod came for its room within ${formatDuration(timeoutMs)}`;
   const [owner] = job.objects?.owners ?? [];
   if (job.source.submitted && record.lastAttempt === 0 && owner?.state === "pending") {
-    return failJob(world, job, {
-      reason: "NoPods",
-      message: `${message}; is the controller of ${owner.ref.kind} running?`,
-    });
+    return failJob(job, { reason: "NoPods", message: `${message}; is the controller of ${owner.ref.kind} running?` });
   }
-  if (job.spare?.holds.length) noteJob(world, job, "RoomLapsed", { reason: "RoomLapsed", message });
-  loseRoom(world, job, true);
+  if (job.spare?.holds.length) job.note("RoomLapsed", { reason: "RoomLapsed", message });
+  loseRoom(scheduler, job, true);
 }
 
-function checkWait(world: World, job: ObservedJob, room: Room, timeoutMs: number, isDue: IsDue): void {
+function checkWait(scheduler: Scheduler, job: ObservedJob, room: Room, timeoutMs: number, isDue: IsDue): void {
   const onTimeout = room.type === "members" ? room.onTimeout : undefined;
   if (!(onTimeout || job.isPlaced) || !isDue((job.record.acceptedAtMs ?? 0) + timeoutMs)) return;
   // Its pods that run should not wait for ever on room for others.
-  if (job.isPlaced) return loseRoom(world, job, true);
-  const cause = world.scheduler.explain(job.id)?.message ?? job.holdUp?.message ?? job.record.message;
+  if (job.isPlaced) return loseRoom(scheduler, job, true);
+  const cause = scheduler.explain(job.id)?.message ?? job.holdUp?.message ?? job.record.message;
   const message = `it could not start whole within ${formatDuration(timeoutMs)} (${cause})`;
-  if (onTimeout === "fail") return failJob(world, job, { reason: "GangTimeout", message });
-  job.record.loose = true;
-  noteJob(world, job, "Loosened", { reason: "GangTimeout", message: `${message}, so its pods may start one by one` });
+  if (onTimeout === "fail") return failJob(job, { reason: "GangTimeout", message });
+  job.update({ loose: true });
+  job.note("Loosened", { reason: "GangTimeout", message: `${message}, so its pods may start one by one` });
 }

@@ -1,20 +1,12 @@
 // What room a job declares for its pods, and how much of it they have yet to take.
+
 import type { Room, RoomInTotal } from "../../../../executors/pods.ts";
 import { parseDuration } from "../../../../model/duration.ts";
-import type { Needs } from "../../../../model/needs.ts";
 import { type Amounts, addTo, amountsKey } from "../../../../model/resources.ts";
-import { PENDING_TTL } from "../../../jobs/deadlines.ts";
-import { shapesOn } from "../../../jobs/demand.ts";
-import type { LiveTask } from "../../../jobs/live-job.ts";
-import type { World } from "../../../world.ts";
+import { type Portion, slicesOf } from "../../../../scheduler/slices.ts";
+import { type LiveTask, PENDING_TTL, shapesOn } from "../../../jobs/index.ts";
 import type { ObservedJob } from "../observed-job.ts";
 import { succeededInAll } from "../runs.ts";
-import { slicesOf } from "./slices.ts";
-
-export interface Part {
-  readonly shape: Needs;
-  readonly count: number;
-}
 
 /** What is left of a room, as pods are counted into it. */
 export interface Remainder {
@@ -23,14 +15,14 @@ export interface Remainder {
   /** Equal remainders have equal keys, and an empty one has "". */
   key(): string;
   total(): Amounts;
-  parts(): Part[];
+  parts(): Portion[];
 }
 
 /** A submitted object's groups, else its pods' task groups, else the `minResources` of its PodGroups. */
-export function roomOf(world: World, job: ObservedJob): Room | undefined {
-  const { submitted, cluster } = job.source;
+export function roomOf(job: ObservedJob): Room | undefined {
+  const { submitted } = job.source;
   if (!submitted) return job.declaredRoom ?? totalOf(job);
-  const shapes = shapesOn(world, job, cluster);
+  const shapes = shapesOn(job, job.cluster);
   const members = submitted.groups.flatMap(({ name }, at) => {
     const [needs, count = 0] = [shapes[at], job.record.room?.counts?.[at]];
     return needs ? [{ name, count, needs }] : [];
@@ -51,13 +43,13 @@ function totalOf({ objects }: ObservedJob): RoomInTotal | undefined {
 }
 
 /** Pods that have a node or have succeeded have had their part. One that failed leaves its part to its replacement. */
-export function remainderOf(world: World, job: ObservedJob, room: Room): Remainder {
-  const remainder = room.type === "total" ? inTotal(world, job, room) : byMember(job, room);
-  for (const task of job.tasks) if (task.hold) remainder.take(task);
+export function remainderOf(job: ObservedJob, room: Room): Remainder {
+  const remainder = room.type === "total" ? inTotal(job, room) : byMember(job, room);
+  for (const task of job.tasks) if (task.allocation) remainder.take(task);
   return remainder;
 }
 
-export function totalOfParts(parts: readonly Part[]): Amounts {
+export function totalOfParts(parts: readonly Portion[]): Amounts {
   const total = new Map<string, bigint>();
   for (const { shape, count } of parts) addTo(total, shape.resources, count);
   return total;
@@ -85,7 +77,7 @@ function byMember(job: ObservedJob, { members }: Exclude<Room, RoomInTotal>): Re
   };
 }
 
-function inTotal(world: World, job: ObservedJob, room: RoomInTotal): Remainder {
+function inTotal(job: ObservedJob, room: RoomInTotal): Remainder {
   const left = new Map(room.total);
   let { pods } = room;
   const use = (resources: Amounts, count: number): boolean => {
@@ -104,7 +96,7 @@ function inTotal(world: World, job: ObservedJob, room: RoomInTotal): Remainder {
     key: () => amountsKey(left),
     total: () => new Map(left),
     parts() {
-      const known = world.clusters.link(job.source.cluster)?.nodes.known.values() ?? [];
+      const known = job.cluster?.nodes.known.values() ?? [];
       return slicesOf(
         left,
         Math.max(pods, 1),

@@ -1,16 +1,12 @@
 // Brings each member's assignment to its share. The only code that changes who holds an item.
+
 import { randomBytes } from "node:crypto";
 import { formatDuration } from "../../../../model/duration.ts";
-import type { IsDue } from "../../../jobs/deadlines.ts";
-import type { LiveTask } from "../../../jobs/live-job.ts";
-import { stopTask } from "../../../jobs/stopping.ts";
-import type { World } from "../../../world.ts";
-import { bind } from "../../batch/starting.ts";
-import type { LiveSwarm } from "../live-swarm.ts";
-import type { Member } from "../member.ts";
+import type { IsDue, LiveTask } from "../../../jobs/index.ts";
+import type { LiveSwarm, Member } from "../live-swarm.ts";
 
-export function handOver(world: World, swarm: LiveSwarm, isDue: IsDue): void {
-  const step = new Handover(world, swarm, isDue);
+export function handOver(swarm: LiveSwarm, isDue: IsDue): void {
+  const step = new Handover(swarm, isDue);
   for (const member of swarm.members) {
     const { task } = member;
     if (task?.record.state === "Allocated") step.start(member, task);
@@ -30,17 +26,17 @@ export function release(member: Member): void {
 }
 
 /** Its task is known to have ended. */
-export function releaseAll(world: World, member: Member): void {
+export function releaseAll(member: Member): void {
   release(member);
   for (const item of member.items) member.swarm.holders.delete(item);
   member.setVersion(undefined);
   member.record.token = undefined;
-  publish(world, member);
+  publish(member);
 }
 
-function publish(world: World, member: Member): void {
+function publish(member: Member): void {
   const told = member.record.version === undefined ? undefined : member.assignment;
-  world.ledger.afterCommit(() => {
+  member.swarm.committer.afterCommit(() => {
     member.told = told;
     for (const listener of member.listeners) listener();
   });
@@ -50,7 +46,6 @@ class Handover {
   #version: number | undefined;
 
   constructor(
-    private readonly world: World,
     private readonly swarm: LiveSwarm,
     private readonly isDue: IsDue,
   ) {}
@@ -61,12 +56,12 @@ class Handover {
     if (!items) return;
     if (member.isLive) member.record.token = `${member.id}.${randomBytes(24).toString("base64url")}`;
     this.#assign(member, items);
-    bind(this.world, task);
+    task.start();
   }
 
   restart(member: Member, task: LiveTask): void {
     if (member.difference.losses.length === 0 && !this.#gainsAtOnce(member)?.length) return;
-    stopTask(this.world, task, "Handover", "its items have changed");
+    task.stop("Handover", "its items have changed");
   }
 
   /** One change at a time: the next waits for the answer to this one. */
@@ -85,10 +80,10 @@ class Handover {
 
   #awaitAnswer(member: Member, task: LiveTask): void {
     const timeoutMs = this.swarm.ms("handoverTimeout");
-    member.answerByMs ??= this.world.clock.now() + timeoutMs;
+    member.answerByMs ??= this.swarm.job.nowMs + timeoutMs;
     if (!this.isDue(member.answerByMs)) return;
     const message = `it did not acknowledge version ${member.record.version} within ${formatDuration(timeoutMs)}`;
-    stopTask(this.world, task, "Unresponsive", message);
+    task.stop("Unresponsive", message);
   }
 
   /** Those of its gains that are free; undefined while more of them soon will be. */
@@ -103,7 +98,7 @@ class Handover {
   #isOverdue(holder: Member): boolean {
     if (holder.isCutOff) return true;
     if (!holder.isStopping) return false;
-    holder.stoppingSinceMs ??= this.world.clock.now();
+    holder.stoppingSinceMs ??= this.swarm.job.nowMs;
     return this.isDue(holder.stoppingSinceMs + this.swarm.job.gracePeriodMs + this.swarm.ms("handoverTimeout"));
   }
 
@@ -115,13 +110,13 @@ class Handover {
       swarm.holders.set(item, member);
     }
     // An event's id rises through restarts, and even from a deleted swarm to the next of its name.
-    this.#version ??= swarm.note("Assigned", { message: `version ${this.world.ledger.nextEventId}` });
+    this.#version ??= swarm.note("Assigned", { message: `version ${swarm.committer.nextEventId}` });
     swarm.record.version = this.#version;
     swarm.save();
     member.assigned.set(swarm.shelves, items);
     member.setVersion(this.#version);
     member.record.peerCount = swarm.spec.replicas;
     swarm.saveMember(member);
-    publish(this.world, member);
+    publish(member);
   }
 }

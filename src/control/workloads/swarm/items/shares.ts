@@ -1,20 +1,19 @@
 // Which members have a share of the items, and what each share is.
+
 import { backoffMs } from "../../../../runtime/backoff.ts";
-import type { IsDue } from "../../../jobs/deadlines.ts";
-import type { World } from "../../../world.ts";
-import type { LiveSwarm } from "../live-swarm.ts";
-import type { Member } from "../member.ts";
+import type { IsDue } from "../../../jobs/index.ts";
+import type { LiveSwarm, Member } from "../live-swarm.ts";
 import { RESTART } from "../member-tasks.ts";
 import { spread } from "./spread.ts";
 
 /** How long a newly ready member waits for others that are starting, so that items move once and not for each. */
 const GATHERING_MS = 3000;
 
-export function updateShares(world: World, swarm: LiveSwarm, isDue: IsDue): void {
+export function updateShares(swarm: LiveSwarm, isDue: IsDue): void {
   const { members } = swarm;
   const isAnyReady = members.some((member) => member.isWanted && member.isReady);
   for (const member of members) {
-    if (member.record.hasShare && !keepsShare(world, member, isAnyReady, isDue)) setShare(member, false);
+    if (member.record.hasShare && !keepsShare(member, isAnyReady, isDue)) setShare(member, false);
   }
   const others = swarm.wanted.filter(({ record, isLeaving }) => !record.hasShare && !isLeaving);
   for (const member of isAnyReady ? newcomers(others, isDue) : others.filter(isAsGoodAsReady)) setShare(member, true);
@@ -33,7 +32,7 @@ export function updateShares(world: World, swarm: LiveSwarm, isDue: IsDue): void
   swarm.isSpread = true;
 }
 
-function keepsShare(world: World, member: Member, isAnyReady: boolean, isDue: IsDue): boolean {
+function keepsShare(member: Member, isAnyReady: boolean, isDue: IsDue): boolean {
   const { record, swarm } = member;
   if (!member.isWanted) return false;
   if (member.isLive) return member.isReady && !member.isLeaving;
@@ -41,7 +40,7 @@ function keepsShare(world: World, member: Member, isAnyReady: boolean, isDue: Is
   const graceMs = member.isStopping ? swarm.job.gracePeriodMs : 0;
   const untilMs = member.isReady
     ? undefined
-    : (record.shareUntilMs ?? world.clock.now() + graceMs + swarm.ms("readyTimeout"));
+    : (record.shareUntilMs ?? swarm.job.nowMs + graceMs + swarm.ms("readyTimeout"));
   if (untilMs !== record.shareUntilMs) swarm.saveMember(member);
   record.shareUntilMs = untilMs;
   if (untilMs === undefined || !isAnyReady) return true;
@@ -54,7 +53,9 @@ function newcomers(others: readonly Member[], isDue: IsDue): Member[] {
   const sinceMs = ({ record: { readySinceMs = 0, failures } }: Member): number =>
     readySinceMs + (failures > 1 ? Math.min(backoffMs(RESTART, failures), 30_000) : 0);
   const ready = others.filter((member) => member.isReady && isDue(sinceMs(member)));
-  const areOthersStarting = others.some(({ isReady, task, record }) => !isReady && task?.hold && record.failures === 0);
+  const areOthersStarting = others.some(
+    ({ isReady, task, record }) => !isReady && task?.allocation && record.failures === 0,
+  );
   return !areOthersStarting || ready.some((member) => isDue(sinceMs(member) + GATHERING_MS)) ? ready : [];
 }
 

@@ -1,13 +1,13 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import { MusterError } from "../../../../model/errors.ts";
 import type { Assignment } from "../../../../model/schemas/swarm.ts";
-import type { World } from "../../../world.ts";
 import { release } from "../items/handover.ts";
-import type { Member } from "../member.ts";
+import type { Member } from "../live-swarm.ts";
+import type { Swarms } from "../swarms.ts";
 
 /** All that a live member's token is good for. It lasts as long as the member's task. */
 export class Assignments {
-  constructor(private readonly world: World) {}
+  constructor(private readonly swarms: Swarms) {}
 
   /** Throws unless the token is a running member's. */
   check(token: string): void {
@@ -27,16 +27,15 @@ export class Assignments {
   }
 
   async acknowledge(token: string, version: number): Promise<void> {
-    const { ledger } = this.world;
     const member = this.#memberFor(token);
     refuseIfUnsent(member, version);
     if (member.record.owesAnswer && version === member.record.version) release(member);
-    await ledger.flush();
+    await member.swarm.committer.flush();
   }
 
   #memberFor(token: string): Member {
     const [, swarm = "", index] = /^(\w+)-\w+-(\d+)\./.exec(token) ?? [];
-    const found = this.world.swarms.find(swarm);
+    const found = this.swarms.find(swarm);
     // Any other answer could make a member exit that the backup knows nothing of.
     if (found?.job.record.restored) throw new MusterError("Unavailable", "the swarm is held after a restore");
     const member = found?.members[Number(index)];

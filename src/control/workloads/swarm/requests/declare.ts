@@ -1,26 +1,30 @@
 // What `apply` does with a Swarm. Planning changes nothing, so a call can be refused as a whole.
 
 import { isDeepStrictEqual } from "node:util";
+import type { Actor } from "../../../../auth/actor.ts";
 import { CAPABILITIES } from "../../../../model/capabilities.ts";
 import { errorAt, MusterError, type Path } from "../../../../model/errors.ts";
 import type { ValidJob } from "../../../../model/schemas/job.ts";
 import type { ValidSwarm } from "../../../../model/schemas/swarm.ts";
 import { MEMBER_GROUP, swarmJobName } from "../../../../model/swarm-names.ts";
+import { digestOf } from "../../../../runtime/digest.ts";
 import type { StoredCaller } from "../../../../store/callers.ts";
 import type { JobDefinition } from "../../../../store/records.ts";
-import { HIDDEN } from "../../../access/discretion.ts";
-import { checkMayDrive } from "../../../access/powers.ts";
-import type { Catalog } from "../../../clusters/catalog.ts";
-import { judge } from "../../../jobs/acceptance.ts";
-import { admit } from "../../../jobs/admission.ts";
-import { firstRecord, type PlannedJob } from "../../../jobs/first-record.ts";
-import { LiveJob } from "../../../jobs/live-job.ts";
-import { digestOf } from "../../../kernel/digest.ts";
-import type { Actor, World } from "../../../world.ts";
+import { checkMayDrive, HIDDEN } from "../../../access/index.ts";
+import type { Catalog, Clusters } from "../../../clusters/index.ts";
+import { admit, type Jobs, judge, type PlannedChange, type PlannedJob } from "../../../jobs/index.ts";
+import type { Kernel } from "../../../kernel/index.ts";
+import type { PartiesRef } from "../../../parties/index.ts";
 import type { LiveSwarm } from "../live-swarm.ts";
 import { checkSwarmParties } from "../parties.ts";
-import { redefine } from "../templates.ts";
+import { reviseTemplates } from "../templates.ts";
 import { refuseIfBeingDeleted, resize } from "./actions.ts";
+
+export interface PlanningDeps extends Pick<Kernel, "scheduler"> {
+  readonly jobs: Jobs;
+  readonly clusters: Clusters;
+  readonly parties: PartiesRef;
+}
 
 export interface Applicant {
   readonly actor: Actor;
@@ -41,11 +45,11 @@ export function jobManifestOf({ apiVersion, metadata, spec }: ValidSwarm): Valid
 }
 
 /** Checks a swarm against its queue and the clusters, and gives the definition of its job. */
-export function admitSwarm(world: World, catalog: Catalog, manifest: ValidSwarm, by: Applicant): JobDefinition {
+export function admitSwarm(deps: PlanningDeps, catalog: Catalog, manifest: ValidSwarm, by: Applicant): JobDefinition {
   const { name } = manifest.metadata;
   const { handover, template } = manifest.spec;
   const { caller, ...admitted } = asTemplate(() => admit(catalog, jobManifestOf(manifest), by.actor, by.caller));
-  checkSwarmParties(world, name, manifest.spec);
+  checkSwarmParties(deps.parties(), name, manifest.spec);
   // The manifest may have named it by an alias.
   const { queue } = admitted.spec;
   const limit = catalog.inherited(queue, "maxTimeLimit");
@@ -57,15 +61,15 @@ export function admitSwarm(world: World, catalog: Catalog, manifest: ValidSwarm,
   const templates = [
     { digest: digestOfTemplate(manifest), handover, ready: template.ready, ports: template.ports, caller },
   ];
-  const definition = { ...plain, swarm: { name, templates } };
+  const definition = { ...plain, kind: "swarm", requires: "swarms", swarm: { name, templates } } as const;
   if (catalog.clustersFor(definition).length === 0) {
     const message = `no cluster can run it: ${catalog.clustersFor(plain).join(", ")} cannot ${CAPABILITIES.swarms}`;
     throw errorAt("Unsupported", ["spec", "template"], message);
   }
   // The scheduler does not know yet of queues and clusters that this same call changes.
-  if (!isDeepStrictEqual(catalog, world.clusters.catalog)) return definition;
+  if (!isDeepStrictEqual(catalog, deps.clusters.catalog)) return definition;
   const one = { id: "", name: `a member of ${name}`, owner: by.actor.user, definition: plain, awaiting: [] };
-  const verdict = judge(world, new LiveJob({ definition: plain, record: firstRecord(world, one) }));
+  const verdict = judge(deps, deps.jobs.draft(one));
   if (verdict.type === "never") throw errorAt("Conflict", ["spec", "template", "resources"], verdict.message);
   return definition;
 }
@@ -77,12 +81,12 @@ export function asSwarm(plan: PlannedJob, definition: JobDefinition): PlannedJob
 
 /** Answers with the way to make the change, unless nothing would change. */
 export function planSwarmUpdate(
-  world: World,
+  deps: PlanningDeps,
   catalog: Catalog,
   swarm: LiveSwarm,
   manifest: ValidSwarm,
   by: Applicant,
-): (() => void) | undefined {
+): PlannedChange {
   refuseIfBeingDeleted(swarm);
   const { record, job, name } = swarm;
   const { labels } = manifest.metadata;
@@ -101,9 +105,9 @@ export function planSwarmUpdate(
   const hasNewItems = !isDeepStrictEqual(items, swarm.items.items);
   if (!hasNewItems && digestOf([spec, labels ?? {}]) === digestOf([record.spec, record.labels ?? {}])) return undefined;
 
-  if (differs("parties")) checkSwarmParties(world, name, manifest.spec);
+  if (differs("parties")) checkSwarmParties(deps.parties(), name, manifest.spec);
   const isRedefined = differs("template", "handover", "priority", "preemptOwn", "gracePeriod", "clusters");
-  const definition = isRedefined ? admitSwarm(world, catalog, manifest, by) : undefined;
+  const definition = isRedefined ? admitSwarm(deps, catalog, manifest, by) : undefined;
   if (!definition && (hasNewItems || spec.replicas > record.spec.replicas)) checkMayDrive(catalog, by.actor, job);
   const { cluster = "" } = job.record;
   if (definition && swarm.hasRoom && !catalog.clustersFor(definition).includes(cluster)) {
@@ -112,8 +116,8 @@ export function planSwarmUpdate(
   }
   return () => {
     swarm.note("Updated", { message: `by ${by.actor.user}` });
-    if (definition) redefine(world, swarm, definition);
-    if (spec.replicas !== record.spec.replicas) resize(world, swarm, spec.replicas);
+    if (definition) reviseTemplates(deps.jobs, swarm, definition);
+    if (spec.replicas !== record.spec.replicas) resize(swarm, spec.replicas);
     Object.assign(record, { spec, labels });
     if (hasNewItems) swarm.items.set(swarm.shelves, items);
     swarm.isSpread &&= !hasNewItems;

@@ -1,21 +1,27 @@
+import type { Actor } from "../../../../auth/actor.ts";
 import { API_VERSION } from "../../../../model/schemas/fields.ts";
 import type { Swarm, SwarmMember } from "../../../../model/schemas/swarm.ts";
+import { toTime } from "../../../../model/time.ts";
+import type { Scheduler } from "../../../../scheduler/scheduler.ts";
 import type { Reason } from "../../../../scheduler/types.ts";
-import { programFor, sightOf, statusFor } from "../../../access/discretion.ts";
-import { toTime } from "../../../reads/job-views.ts";
-import type { Actor, World } from "../../../world.ts";
+import { programFor, sightOf, statusFor } from "../../../access/index.ts";
+import type { Catalog } from "../../../clusters/index.ts";
 import { conditionOf, conditionOfMember, isUpToDate } from "../condition.ts";
-import type { LiveSwarm } from "../live-swarm.ts";
-import type { Member } from "../member.ts";
+import type { LiveSwarm, Member } from "../live-swarm.ts";
 
 /** `asksBrief` leaves out the lists of items, which may be megabytes. */
-export function viewSwarm(world: World, actor: Actor, swarm: LiveSwarm, asksBrief = false): Swarm {
-  const sight = sightOf(world, actor, swarm.job.record);
+export function viewSwarm(
+  { catalog, scheduler }: { catalog: Catalog; scheduler: Scheduler },
+  actor: Actor,
+  swarm: LiveSwarm,
+  asksBrief = false,
+): Swarm {
+  const sight = sightOf(catalog, actor, swarm.job.record);
   const brief = asksBrief || sight === "other";
   const { id, name, labels, spec, version } = swarm.record;
   const { owner, createdAtMs, cluster } = swarm.job.record;
-  const noRoom = world.scheduler.explain(id);
-  const { state, reason, message } = statusFor(sight, conditionOf(world, swarm, noRoom));
+  const noRoom = scheduler.explain(id);
+  const { state, reason, message } = statusFor(sight, conditionOf(swarm, noRoom));
   const members = swarm.members.filter(({ task, isWanted }) => task || isWanted);
   const { items } = swarm.items;
   return {
@@ -40,15 +46,15 @@ export function viewSwarm(world: World, actor: Actor, swarm: LiveSwarm, asksBrie
       updatedReplicas: members.filter(isUpToDate).length,
       itemCount: items.length,
       heldItemCount: swarm.holders.size,
-      members: members.map((member) => statusFor(sight, viewMember(world, member, noRoom, brief))),
-      parties: world.parties?.viewSwarm(swarm)?.map((party) => statusFor(sight, party)),
+      members: members.map((member) => statusFor(sight, viewMember(member, noRoom, brief))),
+      parties: swarm.parties?.viewSwarm(swarm)?.map((party) => statusFor(sight, party)),
     },
   };
 }
 
-function viewMember(world: World, member: Member, noRoom: Reason | undefined, brief: boolean): SwarmMember {
+function viewMember(member: Member, noRoom: Reason | undefined, brief: boolean): SwarmMember {
   const { index, id, name, record, task, swarm } = member;
-  const { state, reason, message } = conditionOfMember(world, member, noRoom);
+  const { state, reason, message } = conditionOfMember(member, noRoom);
   return {
     index,
     id,

@@ -1,0 +1,60 @@
+import { storedPage } from "../model/paging.ts";
+import type { AuditEntry, AuditQuery } from "../model/schemas/audit.ts";
+import type { Page } from "../model/schemas/requests.ts";
+import { parseSince, toTime } from "../model/time.ts";
+import type { Clock } from "../runtime/clock.ts";
+import type { AuditRecord } from "../store/audit.ts";
+import type { Committer } from "../store/committer.ts";
+import type { History } from "../store/history.ts";
+import { type Actor, requireAdmin, type Via } from "./actor.ts";
+
+const DETAIL_CHARACTERS = 1024;
+const CUT_EVERY_MS = 60_000;
+
+/** Who changed what, and who was refused. It names objects and fields, and never holds their values. */
+export class Audit {
+  #cutAtMs = Number.NEGATIVE_INFINITY;
+
+  constructor(
+    private readonly deps: { readonly clock: Clock; readonly committer: Committer; readonly history: History },
+    private lastId: number,
+    /** Default: for ever. */
+    private readonly keepMs?: number,
+  ) {}
+
+  /** To be called with the change, before anything is awaited, so that both are in one commit. */
+  record({ user, via }: Pick<Actor, "user" | "via">, objects: readonly string[], detail?: string): void {
+    if (via) this.#add({ user, ...via, outcome: "done", objects: [...objects] }, detail);
+  }
+
+  refusal(user: string | undefined, via: Via, detail: string): void {
+    // They would pile up in memory for as long as the database is down.
+    if (!this.deps.committer.failure) this.#add({ user, ...via, outcome: "refused", objects: [] }, detail);
+  }
+
+  async read(actor: Actor, query: AuditQuery): Promise<Page<AuditEntry>> {
+    requireAdmin(actor, "read the audit trail");
+    const { clock, committer, history } = this.deps;
+    await committer.catchUp();
+    const { user, action, outcome, object } = query;
+    const filter = { user, action, outcome, object, sinceMs: parseSince(query.since, clock.now()) };
+    return storedPage(
+      query,
+      (slice) => history.audit({ ...filter, ...slice }),
+      ({ id }) => id,
+      ({ id, atMs, ...rest }) => ({ id, at: toTime(atMs), ...rest }),
+    );
+  }
+
+  #add(entry: Omit<AuditRecord, "id" | "atMs" | "detail">, detail: string | undefined): void {
+    const { clock, committer } = this.deps;
+    const atMs = clock.now();
+    committer.changes.audit.push({ id: ++this.lastId, atMs, ...entry, detail: detail?.slice(0, DETAIL_CHARACTERS) });
+    // Only beside a new entry, so that the newest always stays and ids never go back.
+    if (this.keepMs !== undefined && atMs >= this.#cutAtMs + Math.min(CUT_EVERY_MS, this.keepMs)) {
+      this.#cutAtMs = atMs;
+      committer.changes.auditCuts.push(atMs - this.keepMs);
+    }
+    committer.wake();
+  }
+}

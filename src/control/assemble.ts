@@ -1,0 +1,128 @@
+import { Audit } from "../auth/audit.ts";
+import { Sessions } from "../auth/sessions.ts";
+import { Tokens } from "../auth/tokens.ts";
+import type { ExecutorRegistry } from "../executors/registry.ts";
+import { jobIds } from "../runtime/job-ids.ts";
+import { Scheduler } from "../scheduler/scheduler.ts";
+import type { Hold } from "../scheduler/types.ts";
+import { Committer } from "../store/committer.ts";
+import { DECLARED } from "../store/declared.ts";
+import type { ClusterRecord } from "../store/records.ts";
+import { RESTORE } from "../store/restore.ts";
+import { SESSIONS } from "../store/session-record.ts";
+import type { Shelves } from "../store/shelves.ts";
+import type { Snapshot, Store } from "../store/store.ts";
+import { TOKENS } from "../store/token-record.ts";
+import type { Reserve } from "../store/wal-reserve.ts";
+import { Catalog, Cleanups, Clusters, type Connection } from "./clusters/index.ts";
+import { Commands, Confirmations, type PartyServices, SharedWork } from "./commands/index.ts";
+import { DeclaredObjects, DeclaredRecords } from "./declared/index.ts";
+import { Attachments, Eraser, JobLookup, Jobs, Queues, ScaleUp } from "./jobs/index.ts";
+import { type Kernel, meterCommits, withClock } from "./kernel/index.ts";
+import { ClusterWatchers, PastUsage, Turns } from "./loop/index.ts";
+import type { Parties } from "./parties/index.ts";
+import { Insights, meterEvents, Reads } from "./reads/index.ts";
+import { Restore } from "./restore/index.ts";
+import { workloadsByKind } from "./workloads/registry.ts";
+import { Assignments, Swarms } from "./workloads/swarm/index.ts";
+
+export interface ControlOptions extends Pick<Kernel, "clock" | "log" | "keyring" | "meters"> {
+  readonly store: Store;
+  readonly executors: ExecutorRegistry;
+  readonly dataDir: (cluster: string) => string;
+  /** The clusters that a new installation starts with. */
+  readonly firstClusters: readonly Pick<ClusterRecord, "name" | "spec">[];
+  /** How long it takes for past usage to count half as much in fair share. */
+  readonly halfLifeMs?: number;
+  /** How long history is kept. The default is for ever. */
+  readonly retentionMs?: number;
+  readonly auditRetentionMs?: number;
+  /** Where a swarm's members on this machine can read the server's address. */
+  readonly urlFile?: string;
+  readonly newJobId?: () => string;
+  /** Makes the port to other parties, once the stored jobs are live again. */
+  readonly parties?: (services: PartyServices, stored: Shelves) => Parties;
+  readonly confirmLead?: () => Promise<void>;
+  readonly reserve?: Reserve;
+}
+
+/** The parts that `Control` loads, starts and closes. */
+export interface Parts extends Kernel {
+  readonly clusters: Clusters;
+  readonly cleanups: Cleanups;
+  readonly jobs: Jobs;
+  readonly queues: Queues;
+  readonly eraser: Eraser;
+  readonly scaleUp: ScaleUp;
+  readonly attachments: Attachments;
+  readonly swarms: Swarms;
+  readonly watchers: ClusterWatchers;
+  readonly pastUsage: PastUsage;
+  readonly turns: Turns;
+  readonly sharedWork: SharedWork;
+}
+
+/** Makes control's parts, each after those that it needs. Nothing is loaded, and nothing has begun. */
+export class Assembly {
+  readonly commands: Commands;
+  readonly reads: Reads;
+  readonly insights: Insights;
+  readonly assignments: Assignments;
+  readonly confirmations: Confirmations;
+  readonly sessions: Sessions;
+  readonly tokens: Tokens;
+  readonly audit: Audit;
+  protected readonly parts: Parts;
+  protected parties: Parties | undefined;
+
+  protected constructor(options: ControlOptions, { lastEventId, lastAuditId, shelves }: Snapshot) {
+    const { store, clock, log, keyring, meters, reserve, newJobId = jobIds() } = options;
+    const decide = (): boolean => turns.take();
+    const committer = new Committer({ store: meterCommits(store, meters), clock, log, lastEventId, reserve, decide });
+    const isShielded = (allocation: Hold): boolean => jobs.byAllocation.get(allocation)?.isShielded ?? false;
+    const scheduler = withClock(new Scheduler({ halfLifeMs: options.halfLifeMs, isShielded }), clock);
+    const kernel: Kernel = { clock, log, committer, history: store.history, keyring, scheduler, meters };
+    const audit = new Audit(kernel, lastAuditId, options.auditRetentionMs);
+
+    const catalog = new Catalog(options.executors);
+    const clusters = new Clusters(committer, catalog);
+    const cleanups = new Cleanups({ ...kernel, clusters });
+
+    const jobs: Jobs = new Jobs({ ...kernel, clusters, newJobId });
+    const lookup = new JobLookup({ ...kernel, jobs });
+    const core = { ...kernel, catalog, clusters, cleanups, jobs, lookup };
+    const queues = new Queues(core, catalog.queues);
+    const eraser = new Eraser(core);
+    const scaleUp = new ScaleUp(core);
+    const attachments = new Attachments(core);
+    const restore = new Restore(core, shelves.all(RESTORE)[0]);
+
+    const pastUsage = new PastUsage(core);
+    const turns: Turns = new Turns({ ...core, queues, eraser, scaleUp, pastUsage });
+    const connected = ({ cluster, executor }: Connection, signal: AbortSignal): void => {
+      cleanups.resume(cluster);
+      attachments.renewAll();
+      declaredObjects.follow(cluster, executor, signal);
+      if (executor.autoscaling) scaleUp.start();
+    };
+    const watchers = new ClusterWatchers({ ...options, ...core, restore, connected });
+
+    const parties = (): Parties | undefined => this.parties;
+    const swarms = new Swarms({ ...core, parties }, options.urlFile);
+    const work = { ...core, queues, eraser, scaleUp, attachments, restore, swarms, parties };
+    jobs.workloads.register(workloadsByKind(work));
+
+    const declared = new DeclaredRecords(core, shelves.all(DECLARED));
+    const declaredObjects: DeclaredObjects = new DeclaredObjects({ ...work, declared });
+    if (meters) meterEvents(committer, jobs, meters);
+    this.audit = audit;
+    this.tokens = new Tokens({ clock, committer, audit }, shelves.all(TOKENS));
+    this.sessions = new Sessions(kernel, shelves.all(SESSIONS));
+    this.commands = new Commands({ ...work, watchers, declared, declaredObjects, audit });
+    this.reads = new Reads({ ...work, audit });
+    this.insights = new Insights(work, shelves);
+    this.assignments = new Assignments(swarms);
+    this.confirmations = new Confirmations({ ...work, audit }, this.tokens);
+    this.parts = { ...work, watchers, pastUsage, turns, sharedWork: new SharedWork(work) };
+  }
+}

@@ -1,0 +1,9 @@
+// What is known of clusters and queues, and the way to call an executor. It knows nothing of jobs.
+
+export { Catalog } from "./catalog.ts";
+export { Cleanups } from "./cleanups.ts";
+export { Clusters } from "./clusters.ts";
+export { Connection, type ConnectionDeps, type Operation } from "./connection.ts";
+export { LiveCluster } from "./live-cluster.ts";
+export type { KnownNode } from "./nodes.ts";
+export { queuesCalled, whyNotAdmitted } from "./queue-names.ts";

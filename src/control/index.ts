@@ -1,0 +1,21 @@
+// All that control publishes. No other module may import any of its other files.
+
+export type { ControlOptions } from "./assemble.ts";
+export { Catalog } from "./clusters/index.ts";
+export { type Exec, type PartyServices, SharedWork, type Submission } from "./commands/index.ts";
+export { Control } from "./control.ts";
+export { admit, checkQueueExists } from "./jobs/index.ts";
+export type { Meters } from "./kernel/index.ts";
+export {
+  asCode,
+  type Obstacle,
+  type Part,
+  type Parties,
+  type RemoteTask,
+  type SharedManifest,
+  type SharedPlan,
+  type SharedSwarm,
+} from "./parties/index.ts";
+export type { Levels, Readings } from "./reads/index.ts";
+export { meaningOf } from "./workloads/joint/index.ts";
+export { jobManifestOf, swarmOffers } from "./workloads/swarm/index.ts";

@@ -1,0 +1,38 @@
+// Jobs and tasks of any kind: their records, transitions, demands and launches.
+
+export { judge } from "./acceptance.ts";
+export { admit, checkClusterNames, checkQueueExists, inItsQueue, keptCaller, whyNot, withLimits } from "./admission.ts";
+export { Attachments, requireMayAttach } from "./attachments.ts";
+export { backOff, noteRefusal } from "./backoff.ts";
+export { collectLater } from "./collection.ts";
+export { checkGangTimeout, checkStuckTasks, checkTimeLimit, PENDING_TTL } from "./deadlines.ts";
+export { demandOf, shapesOn, whyNotServed } from "./demand.ts";
+export { dependencyEnded, isMet, whyAwaiting } from "./dependencies.ts";
+export { Eraser, remainsOf } from "./erase.ts";
+export type { PlannedJob } from "./first-record.ts";
+export type { IsDue, PlannedChange } from "./hooks.ts";
+export { Jobs } from "./jobs.ts";
+export { groupSpecOf, placeOf } from "./launch.ts";
+export { type JobContext, LiveJob, type LiveTask } from "./live-job.ts";
+export { refOf, taskName } from "./live-task.ts";
+export { JobLookup } from "./lookup.ts";
+export { isTakenIn, Queues } from "./queues.ts";
+export { ScaleUp } from "./scale-up.ts";
+export { gpuModelsOf } from "./shapes.ts";
+export { areSameCounts, countTasks, recount } from "./task-counts.ts";
+export { endTask, failureOf, moveToFinal, noteStart, noteWaiting, resumeTasks, UNHURRIED_MS } from "./task-progress.ts";
+export {
+  abandonTask,
+  failJob,
+  giveUpOn,
+  isReachable,
+  killJob,
+  resumeJob,
+  runJob,
+  startOver,
+  stopTasks,
+  suspendJob,
+} from "./transitions.ts";
+export { type DemandDeps, updateDemand } from "./update-demand.ts";
+export { usageOf } from "./usage.ts";
+export type { AnyObservation, Workload } from "./workload.ts";

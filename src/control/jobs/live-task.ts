@@ -1,0 +1,186 @@
+import type { TaskRef } from "../../executors/contract.ts";
+import { type KillReason, type TaskEvent, type TaskState, taskLifecycle } from "../../model/lifecycles/task.ts";
+import type { Needs } from "../../model/needs.ts";
+import { toAmounts, toResources } from "../../model/resources.ts";
+import { assignChanged } from "../../runtime/assign.ts";
+import { withModels } from "../../scheduler/nodes/gpus.ts";
+import type { Hold, Reason, Shape, Terms } from "../../scheduler/types.ts";
+import type { StoredJob, TaskRecord } from "../../store/records.ts";
+import type { Clusters, KnownNode, LiveCluster } from "../clusters/index.ts";
+import type { Kernel } from "../kernel/index.ts";
+import { usageOf } from "./usage.ts";
+
+/** A task that is stopped for its time limit, or for being stuck, ends as Failed; any other as Killed. */
+export type StopReason = KillReason | "TimeLimit" | "StuckContainer";
+
+/** What a task needs of its job. */
+export interface TaskOwner extends StoredJob {
+  readonly shapes: readonly Shape[];
+  readonly terms: Terms;
+  countEnded(group: number, state: TaskState): void;
+}
+
+export interface TaskContext<Job extends TaskOwner> extends Pick<Kernel, "clock" | "committer" | "scheduler"> {
+  readonly clusters: Clusters;
+  readonly byAllocation: WeakMap<Hold, TaskOf<Job>>;
+  taskChanged(task: TaskOf<Job>, withinMs: number): void;
+  taskDropped(task: TaskOf<Job>): void;
+  /** Has the task started or stopped, as its state says, once that state is stored. */
+  dispatch(task: TaskOf<Job>): void;
+}
+
+export function taskName({ group, index }: TaskRecord): string {
+  return `${group}-${index}`;
+}
+
+/** What an executor calls the task. */
+export function refOf({ id, job, pod }: TaskRecord): TaskRef {
+  return { id: pod?.id ?? id, jobId: job };
+}
+
+/** An attempt that has not ended. It alone changes its record, and each change goes into the next commit. */
+export class TaskOf<Job extends TaskOwner> {
+  /** The event of the last change of state. Nothing is done about that state until the event is stored. */
+  lastEventId = 0;
+  #allocation: Hold | undefined;
+
+  constructor(
+    private readonly context: TaskContext<Job>,
+    readonly job: Job,
+    /** The position of the task's group in its job. */
+    readonly group: number,
+    readonly record: TaskRecord,
+  ) {}
+
+  get state(): TaskState {
+    return this.record.state;
+  }
+
+  get allocation(): Hold | undefined {
+    return this.#allocation;
+  }
+
+  get cluster(): LiveCluster | undefined {
+    return this.context.clusters.get(this.record.cluster);
+  }
+
+  get node(): KnownNode | undefined {
+    return this.cluster?.nodes.known.get(this.record.node ?? "");
+  }
+
+  /** Whether evicting the task would break a disruption budget. */
+  get isShielded(): boolean {
+    return this.cluster?.executor?.isShielded?.(refOf(this.record).id) ?? false;
+  }
+
+  /** With `withinMs`, the change may wait that long for a turn. */
+  update(fields: Partial<Omit<TaskRecord, "state">>, withinMs = 0): void {
+    if (assignChanged(this.record, fields)) this.#save(withinMs);
+  }
+
+  /** The only way to change the state: through its table, and with an event in the same commit. */
+  transition(event: TaskEvent, { reason, message }: Partial<Reason> = {}): void {
+    const { id, job, attempt } = this.record;
+    const state = taskLifecycle.next(this.state, event);
+    if (!state) throw new Error(`task ${id} is ${this.state}, which does not accept ${event}`);
+    Object.assign(this.record, { state, reason, message });
+    const name = taskName(this.record);
+    this.lastEventId = this.context.committer.record({
+      kind: "Task",
+      name,
+      job,
+      attempt,
+      event,
+      state,
+      reason,
+      message,
+    });
+    this.#save(0);
+  }
+
+  /** Takes an allocation that the scheduler has made. A pod that exists says itself what it takes. */
+  allocate(allocation: Hold): void {
+    const { cluster, node, gpus, shape } = allocation;
+    this.#take(allocation);
+    const held = shape === this.job.shapes[this.group] ? undefined : toResources(shape.resources);
+    this.update(this.record.pod ? { node } : { cluster, node, held, gpus: gpus.length > 0 ? gpus : undefined });
+    this.transition("Allocated", { message: `on ${node}` });
+  }
+
+  /** Has the scheduler count what the task really takes on a node, whether or not that fits. */
+  chargeOn(node: string, needs: Needs): void {
+    const { scheduler } = this.context;
+    const { job, record, group } = this;
+    const { cluster = "", gpus = [], held } = record;
+    const shape = this.needsOn(node, held ? { ...needs, resources: toAmounts(held) } : needs);
+    // The same task goes on, so the scheduler must learn nothing from how long its old allocation lasted.
+    if (this.#allocation) scheduler.expectEnd(this.#allocation);
+    this.release();
+    this.update({ node });
+    const allocation = { job: record.job, queue: job.record.queue, group, cluster, node, shape, gpus };
+    this.#take(allocation);
+    scheduler.adopt(allocation, job.terms, record.startedAtMs ?? record.boundAtMs);
+    if (record.state === "Killing") scheduler.expectEnd(allocation);
+  }
+
+  /** Adds the models of the GPUs that the task has on the node. Until the node is known, the needs stay as they are. */
+  needsOn(node: string, needs: Needs): Needs {
+    return withModels(needs, this.cluster?.nodes.known.get(node)?.spec?.gpus ?? [], this.record.gpus ?? []);
+  }
+
+  release(): void {
+    if (!this.#allocation) return;
+    this.context.scheduler.release(this.#allocation);
+    if (!this.record.pod && this.record.startedAtMs === undefined) this.context.clusters.noteUnstoredRelease();
+    this.#allocation = undefined;
+  }
+
+  markBound(): void {
+    this.update({ boundAtMs: this.context.clock.now() });
+    this.transition("Bound");
+  }
+
+  start(): void {
+    this.markBound();
+    this.dispatch();
+  }
+
+  /** A task that no cluster knows of ends here and now. Any other keeps its allocation until its end is reported. */
+  stop(reason: StopReason, message?: string): void {
+    if (this.state === "Killing") return;
+    this.transition("Kill", { reason, message });
+    if (this.#allocation) this.context.scheduler.expectEnd(this.#allocation);
+    if (this.#allocation || this.record.pod) return this.dispatch();
+    this.transition("Killed", { reason, message });
+    this.drop();
+    this.countEnded();
+  }
+
+  dispatch(): void {
+    this.context.dispatch(this);
+  }
+
+  /** The task has reached a final state, so it leaves memory. */
+  drop(atMs = this.context.clock.now()): void {
+    this.update({ finishedAtMs: atMs });
+    const usage = usageOf(this, atMs);
+    if (usage) this.context.committer.changes.taskUsage.push(usage);
+    this.release();
+    this.context.taskDropped(this);
+  }
+
+  /** The task has ended, and will not be tried again in this attempt of its job. */
+  countEnded(): void {
+    this.job.countEnded(this.group, this.state);
+  }
+
+  #take(allocation: Hold): void {
+    this.#allocation = allocation;
+    this.context.byAllocation.set(allocation, this);
+  }
+
+  #save(withinMs: number): void {
+    this.context.committer.changes.tasks.add(this.record);
+    this.context.taskChanged(this, withinMs);
+  }
+}

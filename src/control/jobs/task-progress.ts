@@ -1,0 +1,75 @@
+// Records what is learnt about a task after its binding: that it waits, has started, or has ended.
+
+import type { TaskEnd } from "../../executors/contract.ts";
+import type { Reason } from "../../scheduler/types.ts";
+import type { JobRecord } from "../../store/records.ts";
+import { shapesOn } from "./demand.ts";
+import type { LiveJob, LiveTask } from "./live-job.ts";
+import { taskName } from "./live-task.ts";
+
+/** Nothing waits for this news, so it may share a later turn. */
+export const UNHURRIED_MS = 100;
+
+export function noteStart(task: LiveTask, atMs: number): void {
+  const { record, job } = task;
+  if (record.startedAtMs !== undefined) return;
+  task.update({ startedAtMs: atMs, stuckSinceMs: undefined }, UNHURRIED_MS);
+  job.update({ attemptStartedAtMs: job.record.attemptStartedAtMs ?? atMs }, UNHURRIED_MS);
+  if (task.state === "Bound") task.update({ reason: undefined, message: undefined }, UNHURRIED_MS);
+}
+
+export function noteWaiting(task: LiveTask, { reason, message, stuck }: Reason & { stuck: boolean }): void {
+  const { state, startedAtMs, stuckSinceMs } = task.record;
+  // A kubelet goes back and forth between pulling and failing to, so only a start clears being stuck.
+  if (state !== "Bound" || startedAtMs !== undefined || (!stuck && stuckSinceMs)) return;
+  task.update({ reason, message, stuckSinceMs: stuckSinceMs ?? (stuck ? task.job.nowMs : undefined) }, UNHURRIED_MS);
+}
+
+/** Records how a task ended, releases its allocation, and lets its workload decide what follows. */
+export function endTask(task: LiveTask, end: TaskEnd, atMs?: number): void {
+  task.update({ exitCode: end.exitCode, logSize: end.logSize, rawStatus: end.rawStatus ?? task.record.rawStatus });
+  moveToFinal(task, end);
+  task.drop(atMs);
+  task.job.workload.taskEnded?.(task, end);
+}
+
+export function moveToFinal(task: LiveTask, { exitCode, reason, message, logSize }: TaskEnd): void {
+  const { record } = task;
+  if (record.state !== "Killing" && (reason === "Evicted" || reason === "Deferred"))
+    task.transition("Kill", { reason, message });
+  if (record.state === "Killing") {
+    const isFailure = record.reason === "TimeLimit" || record.reason === "StuckContainer";
+    task.transition(isFailure ? "Fail" : "Killed", record);
+  } else if (record.state === "Bound" && reason === undefined && exitCode === 0) {
+    task.transition("Complete", logSize === undefined ? {} : { reason: "OutputLost", message });
+  } else if (record.state === "Allocated" && reason === "Refused") {
+    task.transition("Rejected", { reason, message });
+  } else {
+    const why = message ?? (exitCode === undefined ? undefined : `exited with code ${exitCode}`);
+    task.transition("Fail", { reason: reason === undefined || reason === "Refused" ? "Error" : reason, message: why });
+  }
+}
+
+export function failureOf({ record }: LiveTask): NonNullable<JobRecord["failure"]> {
+  const { reason = "Error", message = reason, exitCode } = record;
+  return {
+    reason: reason === "Error" || reason === "Requested" ? "TaskFailed" : reason,
+    message: `${taskName(record)}: ${message}`,
+    // A task that was told to stop may well exit 0, which would make its job's failure look like success.
+    exitCode: exitCode || undefined,
+  };
+}
+
+/** After a reconnection, ends the tasks that the cluster has lost, and asks again for what the others wait for. */
+export function resumeTasks(job: LiveJob, reported: ReadonlySet<string>): void {
+  for (const task of [...job.tasks]) {
+    const { allocation, record, group } = task;
+    if (!allocation) continue;
+    if (record.startedAtMs !== undefined && !reported.has(record.id)) {
+      endTask(task, { reason: "Lost", message: `${job.record.cluster} no longer has it` });
+      continue;
+    }
+    task.chargeOn(allocation.node, shapesOn(job, job.cluster)[group] ?? allocation.shape);
+    task.dispatch();
+  }
+}

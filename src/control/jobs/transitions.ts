@@ -1,0 +1,66 @@
+// The transitions that act on a job's tasks too.
+
+import type { Reason } from "../../scheduler/types.ts";
+import type { JobRecord } from "../../store/records.ts";
+import type { Jobs } from "./jobs.ts";
+import type { LiveJob, LiveTask } from "./live-job.ts";
+import type { StopReason } from "./live-task.ts";
+
+export function runJob(
+  job: LiveJob,
+  why: Reason = { reason: "Started", message: `running on ${job.record.cluster}` },
+): void {
+  job.update({ startedAtMs: job.record.startedAtMs ?? job.nowMs });
+  job.transition("Run", why);
+  for (const task of job.tasksIn("Allocated")) task.start();
+}
+
+export function stopTasks(job: LiveJob, reason: StopReason): void {
+  for (const task of [...job.tasks]) task.stop(reason);
+}
+
+export function failJob(job: LiveJob, failure: NonNullable<JobRecord["failure"]>): void {
+  job.update({ failure });
+  job.transition("Fail", failure);
+  stopTasks(job, "JobFailed");
+}
+
+export function killJob(job: LiveJob, why: Reason): void {
+  if (job.state === "Killing") return;
+  job.transition("Kill", why);
+  stopTasks(job, "Cancelled");
+}
+
+/** A foreign pod is its owner's to take away. An array's waiting tasks keep their place and their count of retries. */
+export function suspendJob(job: LiveJob, message: string, reason = "Suspended"): void {
+  job.transition("Suspend", { reason, message });
+  for (const task of [...job.tasks]) if (!task.record.pod && (task.allocation || !job.isArray)) task.stop("Suspended");
+}
+
+export function resumeJob(job: LiveJob, message: string): void {
+  job.transition("Resume", { reason: "Resumed", message }, job.record.acceptedAtMs === undefined ? "New" : "Resuming");
+}
+
+/** Begins a new attempt of a gang, none of whose tasks is left. */
+export function startOver(job: LiveJob, attempt: number): void {
+  const none = job.record.made.map(() => 0);
+  job.update({ attempt, made: none, completed: none, ended: {}, outOfTurn: undefined, failure: undefined });
+  job.update({ rendezvous: undefined, attemptStartedAtMs: undefined, loose: undefined });
+}
+
+export function isReachable({ cluster, node, record }: LiveTask): boolean {
+  return cluster?.state === "Running" && (record.node === undefined || (!!node && !node.description.unreachable));
+}
+
+/** Ends a task with no word from its executor. Its job must be ending, or make its own tasks. */
+export function abandonTask(task: LiveTask, message = "it could not be reached, and was given up by force"): void {
+  task.transition("Fail", { reason: "Lost", message });
+  task.drop();
+  task.countEnded();
+}
+
+/** Abandons the task, and has it stopped if it turns up again. */
+export function giveUpOn(jobs: Jobs, task: LiveTask, why: string): void {
+  jobs.dispatcher.stopStray(task.cluster?.connection, task.record.id);
+  abandonTask(task, why);
+}

@@ -1,0 +1,30 @@
+import type { Clock } from "../../runtime/clock.ts";
+import type { Logger } from "../../runtime/logger.ts";
+import { Scheduler } from "../../scheduler/scheduler.ts";
+import type { Keyring } from "../../store/callers.ts";
+import type { Committer } from "../../store/committer.ts";
+import type { History } from "../../store/history.ts";
+import type { Meters } from "./meters.ts";
+
+/** What the rest of control stands on. A part takes only the members that it uses, with `Pick`. */
+export interface Kernel {
+  readonly clock: Clock;
+  readonly log: Logger;
+  readonly committer: Committer;
+  readonly history: History;
+  readonly keyring: Keyring;
+  readonly scheduler: Scheduler;
+  readonly meters?: Meters;
+}
+
+/** The scheduler has no clock, so this tells it the time before each call. */
+export function withClock(scheduler: Scheduler, clock: Clock): Scheduler {
+  const methods = Object.getOwnPropertyNames(Scheduler.prototype) as (keyof Scheduler)[];
+  const timed =
+    (method: keyof Scheduler) =>
+    (...args: unknown[]): unknown => {
+      scheduler.setTime(clock.now());
+      return Reflect.apply(scheduler[method], scheduler, args);
+    };
+  return Object.fromEntries(methods.map((method) => [method, timed(method)])) as unknown as Scheduler;
+}

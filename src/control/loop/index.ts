@@ -1,0 +1,7 @@
+// The control loop: turns, and the watching of clusters.
+
+export { ClusterWatchers } from "./cluster-watchers.ts";
+export { loseContact } from "./observations.ts";
+export { PastUsage } from "./past-usage.ts";
+export { Retention } from "./retention.ts";
+export { Turns } from "./turn.ts";

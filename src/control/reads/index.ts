@@ -1,0 +1,10 @@
+// Views that change nothing.
+
+export { viewCluster, viewNode, viewQueue } from "./catalog-views.ts";
+export { meterEvents } from "./event-meters.ts";
+export { Insights } from "./insights/insights.ts";
+export { type ViewDeps, viewJob } from "./job-views.ts";
+export { noProspects, type ProspectDeps, type Prospects, prospectsOf } from "./prospects.ts";
+export type { Levels, Readings } from "./readings.ts";
+export { Reads } from "./reads.ts";
+export { readTaskLog } from "./task-log.ts";

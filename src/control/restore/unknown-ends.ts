@@ -1,0 +1,27 @@
+// A task in a backup may have met an end that nobody can tell.
+
+import type { LiveTask } from "../jobs/index.ts";
+
+export const RESTORED = "Restored";
+
+/** Ends a task's record without a verdict. */
+export function discard(task: LiveTask): void {
+  const why = { reason: RESTORED, message: "what became of it after the backup is not known" };
+  if (task.state !== "Killing") task.transition("Kill", why);
+  task.transition("Killed", why);
+  // How long it ran is not known either, so it is left out of the usage report.
+  task.update({ boundAtMs: undefined });
+  task.drop();
+}
+
+/** Puts a new attempt, with an id that cannot have been used, in the task's place. */
+export function renew(task: LiveTask): void {
+  const { job, group, record } = task;
+  const isWanted = !job.workload.makesOwnTasks && (job.isArray || record.state !== "Killing");
+  discard(task);
+  if (!isWanted) return;
+  const attempt = Math.max(record.attempt + 1, job.record.attemptFloor ?? 0);
+  job
+    .makeTask(group, { index: record.index, attempt, state: "New", retriesSpent: record.retriesSpent })
+    .transition("Init");
+}

@@ -1,0 +1,7 @@
+// Gangs and arrays whose tasks Muster starts itself.
+
+export { attend, checkAttachable } from "./interactive.ts";
+export { adoptJob, releaseJob, stepRestored } from "./restored.ts";
+export type { BatchDeps, StartBarrier } from "./starting.ts";
+export { stepBatch } from "./steps.ts";
+export { batchWorkload } from "./workload.ts";

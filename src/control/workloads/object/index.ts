@@ -1,0 +1,3 @@
+// Submitted Kubernetes objects.
+
+export { objectWorkload } from "./workload.ts";

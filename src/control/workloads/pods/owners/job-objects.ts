@@ -1,0 +1,31 @@
+import type { GroupStatus, ObservedObject, Owner, PodGroup, Workload } from "../../../../executors/pods.ts";
+
+/** What a job has of the objects above its pods. Most jobs have none. */
+export class JobObjects {
+  /** By UID. An object that is deleted stays as it last was. */
+  readonly seen = new Map<string, ObservedObject>();
+  readonly gone = new Set<string>();
+  /** What each PodGroup was last told. */
+  readonly shown = new Map<string, GroupStatus>();
+
+  get owners(): Owner[] {
+    return [...this.seen.values()].filter((object) => object.type === "owner");
+  }
+
+  /** The owners that may still make pods. */
+  get activeOwners(): Owner[] {
+    return this.owners.filter(({ ref, isDormant }) => !isDormant && !this.gone.has(ref.uid));
+  }
+
+  /** A PodGroup knows the queue, and its owner the name. */
+  get workload(): Workload | undefined {
+    const [owner, group] = [this.owners[0]?.workload, this.groups[0]?.workload];
+    return owner && group ? { ...group, name: owner.name, kind: owner.kind, ownerId: owner.ownerId } : (owner ?? group);
+  }
+
+  get groups(): PodGroup[] {
+    return [...this.seen.values()]
+      .filter((object) => object.type === "group")
+      .filter(({ ref }) => !this.gone.has(ref.uid));
+  }
+}
