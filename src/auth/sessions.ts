@@ -26,7 +26,7 @@ export class Sessions {
     const { clock, committer } = this.deps;
     const session = { ...wanted, expiresAtMs: clock.now() + LIFE_MS };
     this.#byId.set(session.id, session);
-    committer.changes.shelves.set(SESSIONS, session.id, session);
+    committer.changes.collections.set(SESSIONS, session.id, session);
     const all = [...this.#byId.values()];
     const surplus = all.filter(({ credential }) => credential === session.credential).slice(0, -MOST_PER_CREDENTIAL);
     for (const { id } of [...surplus, ...all.filter(({ id }) => !this.find(id))]) this.#forget(id);
@@ -41,6 +41,6 @@ export class Sessions {
 
   #forget(id: string): void {
     this.#byId.delete(id);
-    this.deps.committer.changes.shelves.set(SESSIONS, id, undefined);
+    this.deps.committer.changes.collections.set(SESSIONS, id, undefined);
   }
 }

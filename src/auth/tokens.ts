@@ -159,7 +159,7 @@ export class Tokens {
 
   #store(token: TokenRecord): void {
     this.#adopt(token);
-    this.deps.committer.changes.shelves.set(TOKENS, token.id, token);
+    this.deps.committer.changes.collections.set(TOKENS, token.id, token);
   }
 
   #adopt(token: TokenRecord): void {
@@ -170,7 +170,7 @@ export class Tokens {
   #forget({ id, digest }: TokenRecord): void {
     this.#byId.delete(id);
     this.#byDigest.delete(digest);
-    this.deps.committer.changes.shelves.set(TOKENS, id, undefined);
+    this.deps.committer.changes.collections.set(TOKENS, id, undefined);
   }
 
   #live(): TokenRecord[] {

@@ -10,7 +10,7 @@ import { isPostgresUrl, POSTGRES_URL_RULE } from "../model/postgres-url.ts";
 import type { ServerConfig } from "../model/schemas/config.ts";
 import type { Manifest } from "../model/schemas/manifest.ts";
 import { quote } from "../model/wording.ts";
-import type { Address, ServerOptions } from "../server/setting.ts";
+import type { ListenAddress, ServerOptions } from "../server/context.ts";
 import { checkUrl } from "./connection/remote.ts";
 import { UsageError } from "./exit.ts";
 import { readSource } from "./files.ts";
@@ -18,7 +18,7 @@ import { nonEmpty, repeated } from "./options.ts";
 
 export interface ServerFlags {
   readonly config?: string;
-  readonly listen?: Address;
+  readonly listen?: ListenAddress;
   readonly tlsCert?: string;
   readonly tlsKey?: string;
   readonly trustedProxy?: string[];
@@ -33,7 +33,7 @@ export interface ServerFlags {
   readonly background?: boolean;
 }
 
-const FREE_LOOPBACK_PORT: Address = { host: "127.0.0.1", port: 0 };
+const FREE_LOOPBACK_PORT: ListenAddress = { host: "127.0.0.1", port: 0 };
 const ADDRESS_RULE = "write HOST:PORT, such as 127.0.0.1:7420, 0.0.0.0:7420 or [::1]:7420";
 
 /** The flags that say which database is meant. */
@@ -160,13 +160,13 @@ function webhookOf(flags: ServerFlags, { value, locate }: Located<ServerConfig>)
   return { ...webhook, listen, schedulerNames, schedulerName: webhook.schedulerName ?? schedulerNames[0] ?? "muster" };
 }
 
-function addressAt(place: string, text: string): Address {
+function addressAt(place: string, text: string): ListenAddress {
   const address = readAddress(text);
   if (!address) throw refusal(place, `cannot listen on ${quote(text)}; ${ADDRESS_RULE}`);
   return address;
 }
 
-function readAddress(text: string): Address | undefined {
+function readAddress(text: string): ListenAddress | undefined {
   const [, bracketed, plain, port] = /^(?:\[([^\]]+)\]|([\w.-]+)):(\d{1,5})$/.exec(text) ?? [];
   const host = bracketed ?? plain;
   return host !== undefined && Number(port) <= 65_535 ? { host, port: Number(port) } : undefined;

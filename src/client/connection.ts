@@ -1,7 +1,7 @@
 import { type ErrorCode, type Issue, MusterError, messageOf } from "../model/errors.ts";
-import { PATIENCE_MS } from "../model/exec.ts";
+import { IDLE_TIMEOUT_MS } from "../model/exec.ts";
 import { sleep, systemClock } from "../runtime/clock.ts";
-import type { Refusal, Wire } from "../runtime/wire.ts";
+import type { UpgradeRefusal, Wire } from "../runtime/wire.ts";
 import type { HttpResponse, Transport } from "./transport.ts";
 
 export interface ApiCall {
@@ -16,7 +16,7 @@ export interface ApiCall {
 const MOST_WAIT_MS = 60_000;
 
 /** Sends requests to one server. Every failure is a MusterError; one of the network has the code Unavailable. */
-export class Connection {
+export class ApiConnection {
   constructor(
     readonly url: string,
     private readonly token: string,
@@ -45,7 +45,7 @@ export class Connection {
   async upgrade(call: ApiCall): Promise<Wire> {
     const { Wire } = await import("../runtime/wire.ts");
     const headers = { authorization: `Bearer ${this.token}` };
-    const options = { headers, signal: call.signal, patienceMs: PATIENCE_MS, handshakeTimeout: PATIENCE_MS };
+    const options = { headers, signal: call.signal, patienceMs: IDLE_TIMEOUT_MS, handshakeTimeout: IDLE_TIMEOUT_MS };
     return this.#retryIfRateLimited(call, () =>
       Wire.dial(this.#urlOf(call), { ...options, ca: this.transport.ca }).then((answer) =>
         answer instanceof Wire ? { answer } : answer,
@@ -77,7 +77,7 @@ export class Connection {
   }
 
   /** A request that was over a rate limit has done nothing, so it is sent again when the server says. */
-  async #retryIfRateLimited<Answer>(call: ApiCall, send: () => Promise<{ answer: Answer } | Refusal>): Promise<Answer> {
+  async #retryIfRateLimited<Answer>(call: ApiCall, send: () => Promise<{ answer: Answer } | UpgradeRefusal>): Promise<Answer> {
     for (let waitedMs = 0; ; ) {
       const outcome = await send().catch((error: unknown) => {
         throw this.#broken(error, call);

@@ -5,7 +5,7 @@ import {
   type ExecRequest,
   type ExecStreams,
   framesOf,
-  type Outcome,
+  type ExecOutcome,
 } from "../model/exec.ts";
 import type { Wire } from "../runtime/wire.ts";
 
@@ -44,7 +44,7 @@ function tell(wire: Wire, message: ClientMessage): Promise<void> {
   return wire.send(JSON.stringify(message));
 }
 
-function exitCodeIn(outcome: Outcome): number {
+function exitCodeIn(outcome: ExecOutcome): number {
   if (outcome.type === "error") throw new MusterError(outcome.code, outcome.detail);
   return outcome.exitCode;
 }

@@ -10,8 +10,8 @@ import { DECLARED } from "../store/declared.ts";
 import type { ClusterRecord } from "../store/records.ts";
 import { RESTORE } from "../store/restore.ts";
 import { SESSIONS } from "../store/session-record.ts";
-import type { Shelves } from "../store/shelves.ts";
-import type { Snapshot, Store } from "../store/store.ts";
+import type { Collections } from "../store/collections.ts";
+import type { StoredState, Store } from "../store/store.ts";
 import { TOKENS } from "../store/token-record.ts";
 import type { Reserve } from "../store/wal-reserve.ts";
 import { Catalog, Cleanups, Clusters, type Connection } from "./clusters/index.ts";
@@ -19,7 +19,7 @@ import { Commands, Confirmations, type PartyServices, SharedWork } from "./comma
 import { DeclaredObjects, DeclaredRecords } from "./declared/index.ts";
 import { Attachments, Eraser, JobLookup, Jobs, Queues, ScaleUp } from "./jobs/index.ts";
 import { type Kernel, meterCommits, withClock } from "./kernel/index.ts";
-import { ClusterWatchers, PastUsage, Turns } from "./loop/index.ts";
+import { ClusterWatchers, PastUsageSaver, Turns } from "./loop/index.ts";
 import type { Parties } from "./parties/index.ts";
 import { Insights, meterEvents, Reads } from "./reads/index.ts";
 import { Restore } from "./restore/index.ts";
@@ -41,13 +41,13 @@ export interface ControlOptions extends Pick<Kernel, "clock" | "log" | "keyring"
   readonly urlFile?: string;
   readonly newJobId?: () => string;
   /** Makes the port to other parties, once the stored jobs are live again. */
-  readonly parties?: (services: PartyServices, stored: Shelves) => Parties;
+  readonly parties?: (services: PartyServices, stored: Collections) => Parties;
   readonly confirmLead?: () => Promise<void>;
   readonly reserve?: Reserve;
 }
 
 /** The parts that `Control` loads, starts and closes. */
-export interface Parts extends Kernel {
+export interface ControlParts extends Kernel {
   readonly clusters: Clusters;
   readonly cleanups: Cleanups;
   readonly jobs: Jobs;
@@ -57,7 +57,7 @@ export interface Parts extends Kernel {
   readonly attachments: Attachments;
   readonly swarms: Swarms;
   readonly watchers: ClusterWatchers;
-  readonly pastUsage: PastUsage;
+  readonly pastUsage: PastUsageSaver;
   readonly turns: Turns;
   readonly sharedWork: SharedWork;
 }
@@ -72,10 +72,10 @@ export class Assembly {
   readonly sessions: Sessions;
   readonly tokens: Tokens;
   readonly audit: Audit;
-  protected readonly parts: Parts;
+  protected readonly parts: ControlParts;
   protected parties: Parties | undefined;
 
-  protected constructor(options: ControlOptions, { lastEventId, lastAuditId, shelves }: Snapshot) {
+  protected constructor(options: ControlOptions, { lastEventId, lastAuditId, collections: shelves }: StoredState) {
     const { store, clock, log, keyring, meters, reserve, newJobId = jobIds() } = options;
     const decide = (): boolean => turns.take();
     const committer = new Committer({ store: meterCommits(store, meters), clock, log, lastEventId, reserve, decide });
@@ -97,7 +97,7 @@ export class Assembly {
     const attachments = new Attachments(core);
     const restore = new Restore(core, shelves.all(RESTORE)[0]);
 
-    const pastUsage = new PastUsage(core);
+    const pastUsage = new PastUsageSaver(core);
     const turns: Turns = new Turns({ ...core, queues, eraser, scaleUp, pastUsage });
     const connected = ({ cluster, executor }: Connection, signal: AbortSignal): void => {
       cleanups.resume(cluster);

@@ -1,6 +1,6 @@
 import type { MusterError } from "../model/errors.ts";
-import type { Snapshot } from "../store/store.ts";
-import { Assembly, type ControlOptions, type Parts } from "./assemble.ts";
+import type { StoredState } from "../store/store.ts";
+import { Assembly, type ControlOptions, type ControlParts } from "./assemble.ts";
 import { loseContact, Retention } from "./loop/index.ts";
 
 /** The running system: takes commands and observations, runs the scheduler, and carries out what it decides. */
@@ -17,7 +17,7 @@ export class Control extends Assembly {
       watchClusters(parts, stored, options.firstClusters);
       control.parties = options.parties?.(
         { clock, log, committer, audit, catalog: clusters.catalog, work },
-        stored.shelves,
+        stored.collections,
       );
       await committer.flush();
     } catch (error) {
@@ -64,19 +64,19 @@ export class Control extends Assembly {
 }
 
 /** Brings the stored state into memory. No cluster is contacted yet. */
-function load({ queues, pastUsage, clusters, jobs, swarms, cleanups }: Parts, stored: Snapshot): void {
+function load({ queues, pastUsage, clusters, jobs, swarms, cleanups }: ControlParts, stored: StoredState): void {
   for (const queue of stored.queues) queues.adopt(queue);
   for (const usage of stored.usage) pastUsage.load(usage, clusters.catalog);
   for (const job of stored.jobs) jobs.load(job, job.tasks);
   for (const { name } of stored.queues) queues.removeDrained(name);
-  swarms.load(stored.shelves);
+  swarms.load(stored.collections);
   for (const cleanup of stored.cleanups) cleanups.adopt(cleanup);
 }
 
 /** A new installation gets its default queue and its first clusters. */
 function watchClusters(
-  { clock, jobs, queues, watchers }: Parts,
-  stored: Snapshot,
+  { clock, jobs, queues, watchers }: ControlParts,
+  stored: StoredState,
   first: ControlOptions["firstClusters"],
 ): void {
   for (const cluster of stored.clusters) {

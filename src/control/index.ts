@@ -8,7 +8,7 @@ export { admit, checkQueueExists } from "./jobs/index.ts";
 export type { Meters } from "./kernel/index.ts";
 export {
   asCode,
-  type Obstacle,
+  type PartObstacle,
   type Part,
   type Parties,
   type RemoteTask,
@@ -16,6 +16,6 @@ export {
   type SharedPlan,
   type SharedSwarm,
 } from "./parties/index.ts";
-export type { Levels, Readings } from "./reads/index.ts";
+export type { ResourceLevels, Readings } from "./reads/index.ts";
 export { meaningOf } from "./workloads/joint/index.ts";
 export { jobManifestOf, swarmOffers } from "./workloads/swarm/index.ts";

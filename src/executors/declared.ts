@@ -27,7 +27,7 @@ export interface DeclaredSource {
   /** Whether an object of this resource that `get` does not give is known not to exist. */
   isListed(resource: string): boolean;
   /** Shows on an object what has become of it. The write may be late, and yields to binds. */
-  show(id: string, standing: Standing): void;
+  show(id: string, standing: DeclaredStatus): void;
 }
 
 export interface ObjectName {
@@ -41,7 +41,7 @@ export type DeclaredManifest = ValidJob | ValidQueue | ValidSwarm;
 export type DeclaredKind = DeclaredManifest["kind"];
 export type DeclaredView = Job | Queue | Swarm;
 
-export interface Refusal {
+export interface DeclarationRefusal {
   readonly reason: string;
   readonly message: string;
 }
@@ -62,16 +62,16 @@ export interface DeclaredObject extends ObjectName {
   readonly manifest?: DeclaredManifest;
   /** The ancestor queues whose weights the object gives, though it does not declare them. */
   readonly parents?: readonly ValidQueue[];
-  readonly refusal?: Refusal;
+  readonly refusal?: DeclarationRefusal;
 }
 
-export interface Standing {
+export interface DeclaredStatus {
   /** True if nothing had been made of the object when this status was worked out. */
   readonly isUnmade?: boolean;
   /** The generation of the object that this status describes. */
   readonly generation: number;
   /** Why the object, as it is now written, is not in effect. */
-  readonly refusal?: Refusal;
+  readonly refusal?: DeclarationRefusal;
   /** The job, queue or swarm that was made for the object, if it still exists. */
   readonly view?: DeclaredView;
 }

@@ -3,7 +3,7 @@
 import type { Needs } from "../model/needs.ts";
 import type { Amounts } from "../model/resources.ts";
 import type { Companion } from "../model/schemas/job-object.ts";
-import type { Waiting, Workload } from "./workload.ts";
+import type { WaitReason, OwningJob } from "./workload.ts";
 
 /** Names one object, and never a later one of the same name. */
 export interface ObjectRef {
@@ -32,7 +32,7 @@ export type ObservedObject = Owner | PodGroup;
 
 interface Common {
   readonly ref: ObjectRef;
-  readonly workload: Workload;
+  readonly workload: OwningJob;
   /** The object's state, in its own words. */
   readonly rawStatus: string;
   /** True if the object has ended or been stopped, so no new job is made of it. */
@@ -60,11 +60,11 @@ export interface PodGroup extends Common {
   /** The `name` of the gang that the group's pods form. */
   readonly gang: string;
   readonly size: number;
-  readonly room?: Room;
+  readonly placeholder?: Placeholder;
 }
 
 /** A request for resources on behalf of pods that may not exist yet. */
-export type Room = PlaceholderByMember | RoomInTotal;
+export type Placeholder = PlaceholderByMember | PlaceholderInTotal;
 
 export interface PlaceholderByMember {
   readonly type: "members";
@@ -79,7 +79,7 @@ export interface PlaceholderByMember {
  * A placeholder for a sum of resources, which says nothing of the pods' sizes. It is kept for as long as any of the
  * pods runs.
  */
-export interface RoomInTotal {
+export interface PlaceholderInTotal {
   readonly type: "total";
   readonly total: Amounts;
   /** The least number of pods that share the sum. */
@@ -93,7 +93,7 @@ export interface GroupStatus {
   readonly running: number;
   readonly succeeded: number;
   readonly failed: number;
-  readonly why?: Pick<Waiting, "reason" | "message">;
+  readonly why?: Pick<WaitReason, "reason" | "message">;
 }
 
 export interface ObjectSubmission {
@@ -105,7 +105,7 @@ export interface ObjectSubmission {
 }
 
 /** A write that the cluster refused, and that changed nothing. An `invalid` write will not succeed later either. */
-export interface Refusal {
+export interface ObjectRefusal {
   readonly type: "refused" | "invalid";
   readonly message: string;
 }
@@ -119,11 +119,11 @@ export interface ObjectActions {
   /** What a pod of each role will need, where the object says. It does no I/O. */
   needs(object: ForeignObject, namespace: string): ReadonlyMap<string, Partial<Needs>>;
   /** Creates the object, and resolves once it has been reported, with `job/ID` for its key. */
-  create(submission: ObjectSubmission): Promise<Refusal | undefined>;
+  create(submission: ObjectSubmission): Promise<ObjectRefusal | undefined>;
   /** Resolves once the object has been reported, if an earlier `create` made it. */
   find(submission: ObjectSubmission): Promise<void>;
   /** Suspends, resumes or stops an object. `stop` leaves it dormant or gone. */
-  change(ref: ObjectRef, change: "suspend" | "resume" | "stop"): Promise<Refusal | undefined>;
+  change(ref: ObjectRef, change: "suspend" | "resume" | "stop"): Promise<ObjectRefusal | undefined>;
   /** Deletes the objects that have not been restarted, and their pods. It keeps the pods' logs as the job's. */
   remove(jobId: string, refs: readonly ObjectRef[]): Promise<void>;
   /** Writes a PodGroup's status. It may be late, and yields to binds. */

@@ -12,8 +12,8 @@ import type {
   TaskEnd,
   TaskLaunch,
 } from "./contract.ts";
-import type { ObjectActions, ObjectObservation, Room } from "./objects.ts";
-import type { Waiting, Workload } from "./workload.ts";
+import type { ObjectActions, ObjectObservation, Placeholder } from "./objects.ts";
+import type { WaitReason, OwningJob } from "./workload.ts";
 
 export type * from "./objects.ts";
 export type * from "./workload.ts";
@@ -29,8 +29,8 @@ export interface PodExecutor extends Omit<Executor, "watch" | "prepare" | "start
    * `changed` means that admission made the pods need something other than their allocation. The pods have been
    * deleted, and `needs` now gives the new needs.
    */
-  prepare(tasks: readonly HeldLaunch[]): Promise<Preparation | { readonly type: "changed" }>;
-  start(task: HeldLaunch): Promise<void>;
+  prepare(tasks: readonly AllocatedLaunch[]): Promise<Preparation | { readonly type: "changed" }>;
+  start(task: AllocatedLaunch): Promise<void>;
 
   /**
    * Binds a pod that something else made, and resolves once it is bound or gone. It retries transient failures, for a
@@ -38,7 +38,7 @@ export interface PodExecutor extends Omit<Executor, "watch" | "prepare" | "start
    */
   bind(podId: string, node: string): Promise<void>;
   /** Shows on a pod that something else made why it waits. It may be late, and yields to binds. */
-  showWaiting(podId: string, why: Waiting): void;
+  showWaiting(podId: string, why: WaitReason): void;
   /**
    * Marks a pod that something else made as preempted, so that its owner need not count it as a failure. It does not
    * throw.
@@ -48,7 +48,7 @@ export interface PodExecutor extends Omit<Executor, "watch" | "prepare" | "start
   readonly objects: ObjectActions;
 
   /** Whether a disruption budget that selects the pod allows no disruption now. Takes a task's id or a pod's. */
-  isShielded(id: string): boolean;
+  isProtectedByBudget(id: string): boolean;
 
   watches(): WatchHealth[];
 
@@ -74,9 +74,9 @@ export interface AnyKind<Options = unknown> extends Omit<ExecutorKind<Options>, 
   create(context: ExecutorContext<Options>): AnyExecutor;
 }
 
-export interface HeldLaunch extends TaskLaunch {
+export interface AllocatedLaunch extends TaskLaunch {
   /** What the scheduler has allocated to the task. */
-  readonly held: Needs;
+  readonly allocation: Needs;
 }
 
 export interface PodNode extends NodeDescription {
@@ -91,8 +91,8 @@ export type PodObservation =
    * A foreign allocation: a pod that takes resources on a node, and is neither one of Muster's tasks nor reported as
    * `pod`.
    */
-  | { readonly type: "occupant"; readonly id: string; readonly node: string; readonly needs: Needs }
-  | { readonly type: "occupantGone"; readonly id: string }
+  | { readonly type: "foreignAllocation"; readonly id: string; readonly node: string; readonly needs: Needs }
+  | { readonly type: "foreignAllocationGone"; readonly id: string }
   /**
    * A pod that something else made and that names Muster is reported when it is first seen, and whenever any of its
    * fields changes.
@@ -109,12 +109,12 @@ export interface ObservedPod {
   readonly namespace: string;
   /** This stays the same object for as long as nothing in it changes; pods that need the same may share one. */
   readonly needs: Needs;
-  readonly workload: Workload;
+  readonly workload: OwningJob;
   readonly gang?: Gang;
   /** The name that the pod's gang or placeholder has for pods like this one. */
   readonly member?: string;
   /** The placeholder that the pod requests for its whole application. */
-  readonly room?: Room;
+  readonly placeholder?: Placeholder;
   /** True if the pod must wait until it or another pod of its job has declared a placeholder. */
   readonly isInTaskGroup?: boolean;
   readonly neverPreempts?: boolean;

@@ -1,7 +1,7 @@
 // What observed pods and the objects that own them have in common.
 
 /** The job that a pod or an object belongs to: its gang's, else its topmost owner's, else its own. */
-export interface Workload {
+export interface OwningJob {
   /** The key is unique in the cluster. */
   readonly key: string;
   readonly name: string;
@@ -21,7 +21,7 @@ export interface Workload {
 }
 
 /** Why a pod or a PodGroup waits, to be shown on it. */
-export interface Waiting {
+export interface WaitReason {
   readonly reason: string;
   readonly message: string;
   /** True if more nodes would help, so an autoscaler should know. */

@@ -3,17 +3,17 @@
 import type { Parties, PartyServices } from "../control/index.ts";
 import { MusterError } from "../model/errors.ts";
 import { ENDED_PARTS, GUEST_SWARMS, HELD_GRANTS, IDENTITY, LINKS } from "../store/federation-records.ts";
-import type { Shelves } from "../store/shelves.ts";
+import type { Collections } from "../store/collections.ts";
 import { GrantUses } from "./data/grant-uses.ts";
 import { HeldGrants } from "./data/held-grants.ts";
 import { OwnData } from "./data/own-data.ts";
-import { Identity } from "./identity.ts";
+import { PartyIdentity } from "./identity.ts";
 import { Allowances, NEW_WORK } from "./jobs/allowances.ts";
 import { Approvals } from "./jobs/approvals.ts";
 import { obstacleTo, proposalOf } from "./jobs/clearance.ts";
 import { readRemoteLog, SharedLogs } from "./jobs/logs.ts";
-import { Offers } from "./jobs/offers.ts";
-import { Parts } from "./jobs/parts.ts";
+import { HostedJobs } from "./jobs/offers.ts";
+import { GuestJobs } from "./jobs/parts.ts";
 import { Hosting } from "./links/hosting.ts";
 import { Links } from "./links/links.ts";
 import { Membership } from "./links/membership.ts";
@@ -31,14 +31,14 @@ export interface FederationSettings {
   readonly dial: Dial;
 }
 
-export interface Assembly {
+export interface FederationParts {
   readonly services: PartyServices;
-  readonly identity: Identity;
+  readonly identity: PartyIdentity;
   readonly links: Links;
   readonly hosting: Hosting;
   readonly membership: Membership;
-  readonly parts: Parts;
-  readonly offers: Offers;
+  readonly parts: GuestJobs;
+  readonly offers: HostedJobs;
   readonly hostedSwarms: HostedSwarms;
   readonly guestSwarms: GuestSwarms;
   readonly approvals: Approvals;
@@ -47,8 +47,8 @@ export interface Assembly {
   readonly uses: GrantUses;
 }
 
-export function assemble(services: PartyServices, shelves: Shelves, { party, dial }: FederationSettings): Assembly {
-  const identity = new Identity(services, shelves.all(IDENTITY)[0]);
+export function assemble(services: PartyServices, shelves: Collections, { party, dial }: FederationSettings): FederationParts {
+  const identity = new PartyIdentity(services, shelves.all(IDENTITY)[0]);
   if (party !== undefined && party !== identity.name) {
     if (shelves.all(LINKS).length > 0) {
       throw new MusterError(
@@ -66,10 +66,10 @@ export function assemble(services: PartyServices, shelves: Shelves, { party, dia
   const newWork = new Allowances(services.clock, NEW_WORK);
   const hostedSwarms = new HostedSwarms(services, links);
   const guestSwarms = new GuestSwarms(services, links, newWork, shelves.all(GUEST_SWARMS));
-  const parts = new Parts(services, links, newWork, shelves.all(ENDED_PARTS));
+  const parts = new GuestJobs(services, links, newWork, shelves.all(ENDED_PARTS));
   const data = new OwnData(services, identity, links, shelves, (host) => parts.changed(host));
   const held = new HeldGrants(services, links, shelves.all(HELD_GRANTS), (owner) => offers.changed(owner));
-  const offers: Offers = new Offers(services, links, held);
+  const offers: HostedJobs = new HostedJobs(services, links, held);
   links.addSharers(parts, offers, data, held, hostedSwarms, guestSwarms);
   for (const record of shelves.all(LINKS)) links.adopt(record);
   const unstarted = () => parts.all().filter(({ part }) => part.phase !== "started" && part.phase !== "done");
@@ -93,7 +93,7 @@ export function assemble(services: PartyServices, shelves: Shelves, { party, dia
   };
 }
 
-export function portOf(assembly: Assembly, { leaseMs = LEASE_MS }: FederationSettings, view: Parties["view"]): Parties {
+export function portOf(assembly: FederationParts, { leaseMs = LEASE_MS }: FederationSettings, view: Parties["view"]): Parties {
   const { services, identity, links, hosting, membership, parts, offers, hostedSwarms, guestSwarms, data, uses } =
     assembly;
   return {

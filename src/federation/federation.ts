@@ -8,7 +8,7 @@ import type { Deletion, LabelQuery, Page } from "../model/schemas/requests.ts";
 import { parseSelector, selects } from "../model/selector.ts";
 import { list, quote } from "../model/wording.ts";
 import { FAREWELLS, type FarewellRecord } from "../store/federation-records.ts";
-import { type Assembly, assemble, type FederationSettings, portOf } from "./assembly.ts";
+import { type FederationParts, assemble, type FederationSettings, portOf } from "./assembly.ts";
 import { viewDatasets, viewGrants } from "./data/views.ts";
 import { fingerprintOf } from "./identity.ts";
 import type { Approvals } from "./jobs/approvals.ts";
@@ -25,7 +25,7 @@ export class Federation {
   readonly hosting: Hosting;
   readonly approvals: Approvals;
 
-  private constructor(private readonly assembly: Assembly) {
+  private constructor(private readonly assembly: FederationParts) {
     this.hosting = assembly.hosting;
     this.approvals = assembly.approvals;
   }

@@ -14,7 +14,7 @@ import { IDENTITY, type IdentityRecord } from "../store/federation-records.ts";
 export type Statement = readonly [purpose: string, ...facts: (string | number | undefined)[]];
 
 /** Who this installation is to others: a name, and an Ed25519 key that is made once and kept in the database. */
-export class Identity {
+export class PartyIdentity {
   /** The public key. */
   readonly key: string;
   readonly #privateKey: KeyObject;
@@ -40,7 +40,7 @@ export class Identity {
 
   update(fields: Pick<IdentityRecord, "name" | "port">): void {
     this.#record = { ...this.#record, ...fields };
-    this.services.committer.changes.shelves.set(IDENTITY, "own", this.#record);
+    this.services.committer.changes.collections.set(IDENTITY, "own", this.#record);
   }
 
   sign(statement: Statement): string {

@@ -1,5 +1,5 @@
 import { StringDecoder } from "node:string_decoder";
-import type { Credentials } from "./credentials/credentials.ts";
+import type { KubeCredentials } from "./credentials/credentials.ts";
 import { errorFromStatus, hasStatus, localError } from "./errors.ts";
 import { EXEC_PROTOCOL, execOverWebSocket, type PodExecOptions } from "./exec.ts";
 import { collectionPath, type Kind, objectPath, PODS, writablePath } from "./objects/kinds.ts";
@@ -50,7 +50,7 @@ export interface DeleteOptions extends CallOptions {
   readonly propagationPolicy?: "Background" | "Foreground" | "Orphan";
 }
 
-export interface LogOptions extends StreamOptions {
+export interface PodLogOptions extends StreamOptions {
   readonly container?: string;
   readonly follow?: boolean;
   readonly previous?: boolean;
@@ -66,7 +66,7 @@ const PATCH_TYPES = { merge: "application/merge-patch+json", strategic: "applica
 export class KubeClient {
   readonly #transport: KubeTransport;
 
-  constructor(credentials: Credentials, options: TransportOptions = {}) {
+  constructor(credentials: KubeCredentials, options: TransportOptions = {}) {
     this.#transport = new KubeTransport(credentials, options);
   }
 
@@ -207,7 +207,7 @@ export class KubeClient {
   }
 
   /** Streams a container's log. Leaving the loop ends the stream; if the stream is cut off, the loop throws. */
-  async *logs(pod: Ref, options: LogOptions = {}): AsyncGenerator<Buffer, void> {
+  async *logs(pod: Ref, options: PodLogOptions = {}): AsyncGenerator<Buffer, void> {
     const { container, follow, previous, timestamps, tailLines, limitBytes, sinceTime } = options;
     const query = { container, follow, previous, timestamps, tailLines, limitBytes, sinceTime };
     yield* this.#transport.stream("log", { method: "GET", path: objectPath(PODS, pod, "log"), query }, options);

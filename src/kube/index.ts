@@ -1,5 +1,5 @@
-export { KubeClient, type LogOptions } from "./client.ts";
-export type { Credentials } from "./credentials/credentials.ts";
+export { KubeClient, type PodLogOptions } from "./client.ts";
+export type { KubeCredentials } from "./credentials/credentials.ts";
 export { credentialsInCluster } from "./credentials/in-cluster.ts";
 export { credentialsFromFile, credentialsFromText, flattenKubeconfig } from "./credentials/kubeconfig.ts";
 export { hasStatus, KubeError } from "./errors.ts";

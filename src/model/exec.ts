@@ -57,12 +57,12 @@ export type ClientMessage =
   | { readonly type: "end" };
 
 /** The server's only text message, which follows all output. */
-export type Outcome =
+export type ExecOutcome =
   | { readonly type: "exit"; readonly exitCode: number }
   | { readonly type: "error"; readonly code: ErrorCode; readonly detail: string };
 
 /** Either side hangs up after hearing nothing, not even a ping or a pong, for this long. */
-export const PATIENCE_MS = 60_000;
+export const IDLE_TIMEOUT_MS = 60_000;
 
 const PIECE_BYTES = 64 * 1024;
 

@@ -22,7 +22,7 @@ interface DialOptions extends WireOptions, ClientRequestArgs {
   readonly handshakeTimeout?: number;
 }
 
-export interface Refusal {
+export interface UpgradeRefusal {
   readonly status: number;
   readonly retryAfter?: string;
   readonly body: string;
@@ -36,7 +36,7 @@ export class Wire {
   readonly #messages: AsyncIterator<unknown[]>;
 
   /** `ws` is loaded only here, since most commands never need it. */
-  static async dial(url: URL, { subprotocol, signal, ...options }: DialOptions): Promise<Wire | Refusal> {
+  static async dial(url: URL, { subprotocol, signal, ...options }: DialOptions): Promise<Wire | UpgradeRefusal> {
     const { WebSocket } = await import("ws");
     const socket = new WebSocket(url, subprotocol ?? [], options);
     const hangUp = (): void => socket.terminate();
@@ -115,7 +115,7 @@ function startHeartbeat(socket: WebSocket, { patienceMs, pingEveryMs = PING_EVER
   }, pingEveryMs).unref();
 }
 
-async function refusalIn(response: IncomingMessage): Promise<Refusal> {
+async function refusalIn(response: IncomingMessage): Promise<UpgradeRefusal> {
   let body = "";
   for await (const text of response.setEncoding("utf8")) {
     body += text;

@@ -18,8 +18,8 @@ import type { SwarmJobDefinition } from "../store/swarms.ts";
 import type { Database } from "../store/tables.ts";
 import { checkNotStandIn, markHome, postgresOf } from "./database.ts";
 import { lockHome } from "./lock.ts";
-import { naming } from "./naming.ts";
-import type { ServerOptions } from "./setting.ts";
+import { withErrorContext } from "./error-context.ts";
+import type { ServerOptions } from "./context.ts";
 
 type Installation = Pick<ServerOptions, "home" | "config">;
 
@@ -36,7 +36,7 @@ export async function makeBackup(installation: Installation, signal?: AbortSigna
   const path = join(folder, "backup.db");
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   try {
-    await naming("cannot make a backup", () =>
+    await withErrorContext("cannot make a backup", () =>
       using(openSqlite(path), async (file) => {
         // With no journal, the backup is one file. It is a draft, and needs no sync.
         await sql`pragma journal_mode = off`.execute(file);
@@ -97,7 +97,7 @@ export async function restoreBackup(installation: Installation, path: string, is
     if (!isMove) held = await markRestored(copy, Date.now());
   };
   try {
-    return await naming(`cannot restore ${path} into ${name}`, () => {
+    return await withErrorContext(`cannot restore ${path} into ${name}`, () => {
       if (!existsSync(path)) throw new MusterError("NotFound", "there is no such file");
       return using(openSqlite(path, { readOnly: true }), async (file) => {
         const { rows } = await sql<{ quick_check: string }>`pragma quick_check(1)`.execute(file);

@@ -6,7 +6,7 @@ import { MusterError } from "../model/errors.ts";
 import { isPostgresUrl, POSTGRES_URL_RULE } from "../model/postgres-url.ts";
 import type { ServerConfig } from "../model/schemas/config.ts";
 import type { PostgresSettings } from "../store/postgres.ts";
-import { naming } from "./naming.ts";
+import { withErrorContext } from "./error-context.ts";
 
 /** Returns the settings for PostgreSQL, or undefined if the database is SQLite. */
 export async function postgresOf(config: ServerConfig): Promise<PostgresSettings | undefined> {
@@ -42,5 +42,5 @@ export function markHome(home: Home, postgres: PostgresSettings | undefined): vo
 }
 
 function readSecret(path: string): Promise<string> {
-  return naming(`cannot read ${path}`, async () => textOf(await readFile(path)).replace(/\n$/, ""));
+  return withErrorContext(`cannot read ${path}`, async () => textOf(await readFile(path)).replace(/\n$/, ""));
 }

@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { MusterError } from "../model/errors.ts";
 import { isLoopback } from "../model/loopback.ts";
-import { naming } from "./naming.ts";
-import type { ServerOptions } from "./setting.ts";
+import { withErrorContext } from "./error-context.ts";
+import type { ServerOptions } from "./context.ts";
 
 /** Refuses settings under which tokens would cross a network in the clear, or nobody could sign in. */
 export async function checkExposure({ listen, config }: ServerOptions): Promise<void> {
@@ -21,6 +21,6 @@ export async function checkExposure({ listen, config }: ServerOptions): Promise<
   }
   const file = oidc.clientSecretFile;
   if (file === undefined) return;
-  const secret = await naming("cannot read oidc.clientSecretFile", () => readFile(file, "utf8"));
+  const secret = await withErrorContext("cannot read oidc.clientSecretFile", () => readFile(file, "utf8"));
   if (secret.trim() === "") throw new MusterError("Invalid", `oidc.clientSecretFile: ${file} is empty`);
 }

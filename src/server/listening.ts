@@ -5,26 +5,26 @@ import type { FastifyInstance } from "fastify";
 import { listenWithTls, type TlsListener } from "../api/tls/listener.ts";
 import type { ServerConfig } from "../model/schemas/config.ts";
 import type { Logger } from "../runtime/logger.ts";
-import { naming } from "./naming.ts";
-import type { Address } from "./setting.ts";
+import { withErrorContext } from "./error-context.ts";
+import type { ListenAddress } from "./context.ts";
 
 /** With TLS, this machine's own commands use a second address, since they could not check the public one's certificate. */
-export const OWN_COMMANDS: Address = { host: "127.0.0.1", port: 0 };
+export const OWN_COMMANDS: ListenAddress = { host: "127.0.0.1", port: 0 };
 
 export async function listenSecurely(
   accept: (socket: Socket) => void,
-  address: Address,
+  address: ListenAddress,
   files: NonNullable<ServerConfig["tls"]>,
   log: Logger,
 ): Promise<TlsListener> {
-  const listener = await naming(`cannot serve TLS on ${address.host}:${address.port}`, () =>
+  const listener = await withErrorContext(`cannot serve TLS on ${address.host}:${address.port}`, () =>
     listenWithTls(accept, address, files, log),
   );
   log.info({ url: overTls(urlOf(addressOf(listener))) }, "listening with TLS");
   return listener;
 }
 
-export function addressOf({ address: { address: host, port } }: TlsListener): Address {
+export function addressOf({ address: { address: host, port } }: TlsListener): ListenAddress {
   return { host, port };
 }
 
@@ -33,8 +33,8 @@ export function overTls(url: string): string {
 }
 
 /** Starts listening, and returns the address that the system gave. */
-export function listenOn(listener: FastifyInstance | Server, address: Address): Promise<Address> {
-  return naming(`cannot listen on ${address.host}:${address.port}`, async () => {
+export function listenOn(listener: FastifyInstance | Server, address: ListenAddress): Promise<ListenAddress> {
+  return withErrorContext(`cannot listen on ${address.host}:${address.port}`, async () => {
     if ("server" in listener) await listener.listen({ ...address });
     else await once(listener.listen(address), "listening");
     const { address: host, port } = ("server" in listener ? listener.server : listener).address() as AddressInfo;
@@ -43,12 +43,12 @@ export function listenOn(listener: FastifyInstance | Server, address: Address): 
 }
 
 /** How this machine's own commands reach the server. */
-export function localUrl({ host, port }: Address): string {
+export function localUrl({ host, port }: ListenAddress): string {
   return urlOf({ host: host === "0.0.0.0" ? "127.0.0.1" : host === "::" ? "::1" : host, port });
 }
 
 /** How other replicas reach this server. */
-export function replicaUrl({ host, port }: Address, named: string | undefined): string {
+export function replicaUrl({ host, port }: ListenAddress, named: string | undefined): string {
   if (named !== undefined || (host !== "0.0.0.0" && host !== "::")) return urlOf({ host: named ?? host, port });
   const outward = Object.values(networkInterfaces())
     .flat()
@@ -56,6 +56,6 @@ export function replicaUrl({ host, port }: Address, named: string | undefined): 
   return outward ? urlOf({ host: outward.address, port }) : localUrl({ host, port });
 }
 
-export function urlOf({ host, port }: Address): string {
+export function urlOf({ host, port }: ListenAddress): string {
   return `http://${host.includes(":") ? `[${host}]` : host}:${port}`;
 }

@@ -2,11 +2,11 @@ import { createHome, type Home } from "../home/home.ts";
 import { readServerFile } from "../home/server-file.ts";
 import { MusterError } from "../model/errors.ts";
 import { tryLock } from "../store/sqlite.ts";
-import { naming } from "./naming.ts";
+import { withErrorContext } from "./error-context.ts";
 
 /** Locks the home, and returns a function that unlocks it. */
 export function lockHome(home: Home): Promise<() => void> {
-  return naming(`cannot use ${home.dir}`, () => {
+  return withErrorContext(`cannot use ${home.dir}`, () => {
     createHome(home);
     const unlock = tryLock(home.lock);
     if (unlock) return unlock;

@@ -5,15 +5,15 @@ import type { Control } from "../control/index.ts";
 import type { Federation } from "../federation/federation.ts";
 import type { Closers } from "./closers.ts";
 import { listenOn, urlOf } from "./listening.ts";
-import type { Setting } from "./setting.ts";
+import type { ServerContext } from "./context.ts";
 
-export async function standingOf(control: Control, federation: Federation, replicas?: Replicas): Promise<Standing> {
+export async function leaderReadingsOf(control: Control, federation: Federation, replicas?: Replicas): Promise<Standing> {
   await replicas?.confirmLead();
   const links = federation.linkStates.map(({ party, state }) => ({ party, isUp: state === "Synced" }));
   return { ...control.insights.readings(), links };
 }
 
-export async function openMetricsPort({ metricsListen, metrics, log }: Setting, closers: Closers): Promise<void> {
+export async function openMetricsPort({ metricsListen, metrics, log }: ServerContext, closers: Closers): Promise<void> {
   if (!metricsListen) return;
   const server = createMetricsServer(metrics);
   const address = await listenOn(server, metricsListen);

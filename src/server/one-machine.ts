@@ -2,14 +2,14 @@ import { hostname } from "node:os";
 import type { AnyKind } from "../executors/pods.ts";
 import type { LeaderElection } from "../store/leader-election.ts";
 import type { Store } from "../store/store.ts";
-import type { Setting } from "./setting.ts";
+import type { ServerContext } from "./context.ts";
 
 /**
  * Local tasks are known only to the replica that started them. Any other would take them for lost and run them again,
  * so to it a local cluster is out of reach.
  */
 export async function executorsHere(
-  { executors, home }: Setting,
+  { executors, home }: ServerContext,
   election: LeaderElection,
   store: Store,
 ): Promise<AnyKind[]> {

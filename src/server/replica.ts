@@ -18,9 +18,9 @@ import { Closers } from "./closers.ts";
 import { lead } from "./leader.ts";
 import { LeaderTerm, LOADING_LEASE_MS } from "./leader-term.ts";
 import { addressOf, listenOn, listenSecurely, OWN_COMMANDS, overTls, replicaUrl } from "./listening.ts";
-import { naming } from "./naming.ts";
+import { withErrorContext } from "./error-context.ts";
 import { executorsHere } from "./one-machine.ts";
-import type { Address, Setting } from "./setting.ts";
+import type { ListenAddress, ServerContext } from "./context.ts";
 
 const POLL_MS = 250;
 const REGISTER_EVERY_MS = 10_000;
@@ -36,7 +36,7 @@ export class Replica {
   /** Rejects if the replica cannot go on. */
   ended: Promise<void> = Promise.resolve();
   /** Where the replica answers without TLS. With TLS, that address is only for this machine's own commands. */
-  address: Address;
+  address: ListenAddress;
   readonly #leaderConnection = new LeaderLine();
   readonly #forwarder: Server;
   #secure: TlsListener | undefined;
@@ -49,7 +49,7 @@ export class Replica {
   #onReady: (() => void) | undefined;
 
   private constructor(
-    private readonly setting: Setting,
+    private readonly setting: ServerContext,
     private readonly postgres: PostgresSettings,
     private readonly health: PoolHealth,
     private readonly database: Database,
@@ -61,11 +61,11 @@ export class Replica {
   }
 
   /** Resolves once requests are answered. */
-  static async start(setting: Setting, postgres: PostgresSettings, closers: Closers): Promise<Replica> {
+  static async start(setting: ServerContext, postgres: PostgresSettings, closers: Closers): Promise<Replica> {
     const health = new PoolHealth(setting.log);
     const database = openPostgres(postgres, health, ELECTION_STATEMENT_MS);
     closers.add(() => database.destroy());
-    const election = await naming(`cannot open ${describePostgres(postgres.url)}`, async () => {
+    const election = await withErrorContext(`cannot open ${describePostgres(postgres.url)}`, async () => {
       await checkEncoding(database);
       await formatOf(database);
       return LeaderElection.open(database);

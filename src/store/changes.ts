@@ -2,7 +2,7 @@ import type { CompiledQuery } from "kysely";
 import { type AuditRecord, auditQueries } from "./audit.ts";
 import { BulkWrite } from "./bulk-write.ts";
 import type * as stored from "./records.ts";
-import { Shelves } from "./shelves.ts";
+import { Collections } from "./collections.ts";
 import { batches, type Database, type Tables } from "./tables.ts";
 import { type TaskUsageRecord, taskUsageQueries } from "./task-usage.ts";
 
@@ -32,7 +32,7 @@ export class Changes {
   readonly audit: AuditRecord[] = [];
   /** The audit trail from before these times is deleted. */
   readonly auditCuts: number[] = [];
-  readonly shelves = new Shelves();
+  readonly collections = new Collections();
 
   get isEmpty(): boolean {
     return Object.values(this).every((part) => (part.size ?? part.length) === 0);
@@ -79,7 +79,7 @@ export function queriesFor(db: Database, changes: Changes): CompiledQuery[] {
     ),
     ...changes.receipts.flatMap((receipt) => writeReceipt(db, receipt)),
     ...auditQueries(db, changes.audit, changes.auditCuts),
-    ...changes.shelves.queries(db),
+    ...changes.collections.queries(db),
   ];
 }
 

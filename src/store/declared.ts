@@ -1,4 +1,4 @@
-import type { Collection } from "./shelves.ts";
+import type { Collection } from "./collections.ts";
 
 /** What was made for an object in a cluster. It is stored in the same commit, and kept until the object is gone. */
 export interface DeclaredRecord {

@@ -4,7 +4,7 @@ import type { LinkSpec } from "../model/schemas/link.ts";
 import type { SwarmOffer } from "../model/schemas/shared-swarm.ts";
 import type { PartRecord } from "./joint-records.ts";
 import type { Labels } from "./records.ts";
-import type { Collection } from "./shelves.ts";
+import type { Collection } from "./collections.ts";
 
 export interface IdentityRecord {
   readonly name?: string;

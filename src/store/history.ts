@@ -7,7 +7,7 @@ import { hasText } from "./like.ts";
 import type { EventRecord, JobRecord, ReceiptRecord, StoredJob, TaskRecord } from "./records.ts";
 import { type RowFilter, type Rows, scan } from "./scan.ts";
 import { batches, bodyOf, type Database, type Tables } from "./tables.ts";
-import { allocatedTimes, type HeldTime, type UsageRange } from "./task-usage.ts";
+import { allocatedTimes, type AllocatedTime, type UsageRange } from "./task-usage.ts";
 
 interface Slice {
   readonly limit: number;
@@ -57,7 +57,7 @@ const IS_LAST_ATTEMPT = sql<SqlBool>`not exists (
 export class History {
   constructor(private readonly db: Database) {}
 
-  heldTimes(range: UsageRange): AsyncIterable<HeldTime[]> {
+  allocatedTimes(range: UsageRange): AsyncIterable<AllocatedTime[]> {
     return allocatedTimes(this.db, range);
   }
 

@@ -87,11 +87,11 @@ export interface HostRecord {
   readonly suspendedBy?: string;
   /** From this time on, the job waits for no party that cannot be reached, and only briefly for the others. */
   readonly forcedAtMs?: number;
-  readonly members: readonly MemberRecord[];
+  readonly members: readonly MemberPartyRecord[];
   readonly ownCounts?: TaskCounts;
 }
 
-export interface MemberRecord {
+export interface MemberPartyRecord {
   readonly party: string;
   readonly report?: Omit<Report, "tasks">;
   /** The last reported attempt of each of the member's tasks. */

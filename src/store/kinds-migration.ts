@@ -39,7 +39,7 @@ async function updateObservedJobs(db: Database): Promise<void> {
     // Format 1 knew of one gang, and had only the sum of its pods that had succeeded.
     const succeeded = source && spec.gang !== "none" && record.ended.Completed;
     const tallies = record.tallies ?? (succeeded ? [{ owner: source.ownerId, succeeded }] : undefined);
-    const updated = JSON.stringify({ ...record, room, tallies });
+    const updated = JSON.stringify({ ...record, placeholder: room, tallies });
     await db.updateTable("jobs").set({ body: updated }).where("id", "=", id).execute();
   }
 }

@@ -16,7 +16,7 @@ export interface JobSource {
 }
 
 /** A count of like pods that have had a node. */
-export interface Tally {
+export interface PodTally {
   /** The pods' gang, which is empty for pods of no gang. If it is absent, the pods count for any gang. */
   readonly gang?: string;
   readonly member?: string;
@@ -50,12 +50,12 @@ export interface ObservedFields {
   readonly intent?: "suspend" | "resume";
   /** True if the job ends without stopping its objects. */
   readonly leavesObjects?: boolean;
-  readonly tallies?: readonly Tally[];
+  readonly tallies?: readonly PodTally[];
   /**
    * The state of the placeholder for the job's pods that do not exist yet. Its nodes are not stored: it is placed
    * again.
    */
-  readonly room?: {
+  readonly placeholder?: {
     /** Since when the placeholder has been allocated with no pod coming for it. */
     readonly heldSinceMs?: number;
     /** True if the placeholder was given up. It is then requested again only along with pods. */

@@ -9,7 +9,7 @@ import type { JointProgress } from "./joint-records.ts";
 import type { ObservedDefinition } from "./observed-record.ts";
 import type { CleanupRecord, JobDefinition, JobRecord } from "./records.ts";
 import { SESSIONS } from "./session-record.ts";
-import { type Collection, Shelves } from "./shelves.ts";
+import { type Collection, Collections } from "./collections.ts";
 import { bodyOf, type Database } from "./tables.ts";
 import { TOKENS } from "./token-record.ts";
 
@@ -35,13 +35,13 @@ export async function markRestored(db: Database, nowMs: number): Promise<Unconfi
   const changes = new Changes();
   const history = new History(db);
   const [last] = await history.events({ limit: 1 }, "desc");
-  changes.shelves.set(RESTORE, "restore", { read: [] });
+  changes.collections.set(RESTORE, "restore", { read: [] });
   if (last) {
     const id = Math.max(last.id + 1, nowMs * EVENTS_PER_MS);
     const message = `from a backup whose last change was at ${new Date(last.atMs).toISOString()}`;
     changes.events.push({ id, atMs: nowMs, kind: "Server", name: "database", event: "Restored", message });
   }
-  const access = markAccess(await Shelves.load(db), changes.shelves, nowMs);
+  const access = markAccess(await Collections.load(db), changes.collections, nowMs);
   const work = await markWork(history, changes, nowMs - (last?.atMs ?? nowMs));
   await keepVolumes(db, changes, nowMs);
   for (const query of queriesFor(db, changes)) await db.executeQuery(query);
@@ -49,8 +49,8 @@ export async function markRestored(db: Database, nowMs: number): Promise<Unconfi
 }
 
 function markAccess(
-  stored: Shelves,
-  changed: Shelves,
+  stored: Collections,
+  changed: Collections,
   nowMs: number,
 ): Pick<UnconfirmedCounts, "token" | "link" | "grant"> {
   for (const { id } of stored.all(SESSIONS)) changed.set(SESSIONS, id, undefined);

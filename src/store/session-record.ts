@@ -1,4 +1,4 @@
-import type { Collection } from "./shelves.ts";
+import type { Collection } from "./collections.ts";
 
 /** A browser that has signed in. Only digests of its secrets are kept. */
 export interface SessionRecord {

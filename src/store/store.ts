@@ -9,18 +9,18 @@ import { History } from "./history.ts";
 import { migrate } from "./migrations.ts";
 import { Oldest } from "./oldest.ts";
 import type { CleanupRecord, ClusterRecord, QueueRecord, StoredJob, TaskRecord, UsageRecord } from "./records.ts";
-import { Shelves } from "./shelves.ts";
+import { Collections } from "./collections.ts";
 import { bodyOf, type Database } from "./tables.ts";
 
 /** All that a server needs in memory to carry on. */
-export interface Snapshot {
+export interface StoredState {
   /** The jobs that have not ended, oldest first. */
   readonly jobs: readonly (StoredJob & { readonly tasks: readonly TaskRecord[] })[];
   readonly queues: readonly QueueRecord[];
   readonly clusters: readonly ClusterRecord[];
   readonly cleanups: readonly CleanupRecord[];
   readonly usage: readonly UsageRecord[];
-  readonly shelves: Shelves;
+  readonly collections: Collections;
   /** This is 0 in a database that has never been used. */
   readonly lastEventId: number;
   readonly lastAuditId: number;
@@ -68,7 +68,7 @@ export class Store {
     return new Store(database, id, epoch);
   }
 
-  async load(): Promise<Snapshot> {
+  async load(): Promise<StoredState> {
     const states = JOB_STATES.filter((state) => !jobLifecycle.isFinal(state));
     const jobs = (await this.history.jobs({ states, limit: Number.MAX_SAFE_INTEGER })).reverse();
     const tasks = new Map(jobs.map(({ record }) => [record.id, [] as TaskRecord[]]));
@@ -91,7 +91,7 @@ export class Store {
       clusters: await this.clusters(),
       cleanups: await this.#all("cleanups"),
       usage: await this.#all("usage"),
-      shelves: await Shelves.load(this.db),
+      collections: await Collections.load(this.db),
       lastEventId: lastEvent?.id ?? 0,
       lastAuditId: (await this.history.audit({ limit: 1 }))[0]?.id ?? 0,
     };

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { Shelves } from "./shelves.ts";
+import type { Collections } from "./collections.ts";
 import { LISTS, PIECES } from "./swarms.ts";
 
 const MEAN_PIECE = 256;
@@ -14,7 +14,7 @@ export class StoredList {
   ) {}
 
   /** Gives a way to get each list by its name. One that was never stored is empty. */
-  static load(shelves: Shelves): (name: string) => StoredList {
+  static load(shelves: Collections): (name: string) => StoredList {
     const contents = new Map(shelves.all(PIECES).map(({ name, items }) => [name, items]));
     const lists = new Map(shelves.all(LISTS).map(({ name, pieces }) => [name, pieces]));
     return (name) => {
@@ -24,7 +24,7 @@ export class StoredList {
     };
   }
 
-  set(shelves: Shelves, items: readonly string[]): void {
+  set(shelves: Collections, items: readonly string[]): void {
     if (items.length === 0 && this.items.length === 0) return;
     const stale = new Set(this.pieces);
     const pieces = cut(items).map((piece) => {

@@ -3,7 +3,7 @@
 import type { Swarm, SwarmSpec, SwarmTemplate } from "../model/schemas/swarm.ts";
 import type { StoredCaller } from "./callers.ts";
 import type { JobDefinition } from "./records.ts";
-import type { Collection } from "./shelves.ts";
+import type { Collection } from "./collections.ts";
 
 /** What a template has beyond a job's group. */
 export interface TemplateRecord extends Pick<SwarmTemplate, "ready" | "ports"> {
@@ -46,7 +46,7 @@ export interface SiteRecord {
   readonly service?: string;
 }
 
-export interface MemberRecord {
+export interface SwarmMemberRecord {
   readonly swarm: string;
   readonly index: number;
   /** The position of the template that the member should run. */
@@ -89,6 +89,6 @@ export interface PieceRecord {
 
 export const SWARMS: Collection<SwarmRecord> = { kind: "swarms" };
 export const SITES: Collection<SiteRecord> = { kind: "swarm-sites" };
-export const MEMBERS: Collection<MemberRecord> = { kind: "swarm-members" };
+export const MEMBERS: Collection<SwarmMemberRecord> = { kind: "swarm-members" };
 export const LISTS: Collection<ListRecord> = { kind: "swarm-lists" };
 export const PIECES: Collection<PieceRecord> = { kind: "swarm-list-pieces" };

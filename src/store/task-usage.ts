@@ -18,7 +18,7 @@ export interface TaskUsageRecord {
 }
 
 /** The allocated time within a range, added up over tasks that are alike. */
-export type HeldTime = Pick<TaskUsageRecord, "queue" | "owner" | "held"> & { readonly ms: number };
+export type AllocatedTime = Pick<TaskUsageRecord, "queue" | "owner" | "held"> & { readonly ms: number };
 
 export interface UsageRange {
   readonly sinceMs: number;
@@ -56,7 +56,7 @@ export function taskUsageQueries(db: Database, records: readonly TaskUsageRecord
 export async function* allocatedTimes(
   db: Database,
   { sinceMs, untilMs, lastId }: UsageRange,
-): AsyncGenerator<HeldTime[]> {
+): AsyncGenerator<AllocatedTime[]> {
   const end = sql`case when to_at < ${untilMs} then to_at else ${untilMs} end`;
   const start = sql`case when from_at > ${sinceMs} then from_at else ${sinceMs} end`;
   for (let cursor = 0; cursor < lastId; await yieldToOthers()) {

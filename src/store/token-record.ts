@@ -1,5 +1,5 @@
 import type { Role } from "../model/roles.ts";
-import type { Collection } from "./shelves.ts";
+import type { Collection } from "./collections.ts";
 
 export interface TokenRecord {
   readonly id: string;

@@ -1,4 +1,4 @@
-import type { Collection } from "./shelves.ts";
+import type { Collection } from "./collections.ts";
 
 /** The mean use during one step of time. */
 export interface UsageSampleRecord {

@@ -174,7 +174,7 @@ export async function parties(...cpus: number[]) {
     const party = new Party("abcdefgh"[at], network, clock, [0, 3, -5, 9][at % 4] * 86_400_000);
     onTestFinished(() => party.database.destroy());
     const changes = new Changes();
-    changes.shelves.set(IDENTITY, "own", {
+    changes.collections.set(IDENTITY, "own", {
       privateKey: KEYS[at].privateKey.export({ format: "pem", type: "pkcs8" }).toString(),
     });
     await (await Store.open(party.database)).prepare(changes)();

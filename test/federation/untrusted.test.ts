@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { NEWS } from "../../src/federation/jobs/allowances.ts";
 import { Mailbox } from "../../src/federation/wire/channel.ts";
 import { Requests } from "../../src/federation/wire/requests.ts";
-import { Allowance } from "../../src/runtime/allowance.ts";
+import { TokenBucket } from "../../src/runtime/token-bucket.ts";
 import { VirtualClock } from "../control/virtual-clock.ts";
 import { federation, KEYS, LEASE_MS, type Party, parties } from "./parties.ts";
 
@@ -145,7 +145,7 @@ test("a grant that its sender did not sign is not kept", async () => {
 function connection(perSecond = 1e9) {
   const [clock, mailbox, served] = [new VirtualClock(), new Mailbox(), []];
   const channel = { send() {}, receive: () => mailbox.take(), close: (cause) => mailbox.close(cause) };
-  const requests = new Requests(channel, clock, new Allowance(clock, { perSecond, most: perSecond }));
+  const requests = new Requests(channel, clock, new TokenBucket(clock, { perSecond, most: perSecond }));
   return { clock, mailbox, served, over: requests.run(async ({ id }) => served.push(id)) };
 }
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import {
-  aimPods,
+  retargetPods,
   apiVersionOf,
   JOB_KINDS,
   jobKindOf,
@@ -68,7 +68,7 @@ test.each([
     expected,
   );
   const before = JSON.stringify(job);
-  const aimed = JSON.stringify(aimPods(kind, job, { schedulerName: "m", labels: { a: "b" } }));
+  const aimed = JSON.stringify(retargetPods(kind, job, { schedulerName: "m", labels: { a: "b" } }));
   expect(aimed.match(/"schedulerName":"m"},"metadata":{"labels":{"a":"b"}}/g)).toHaveLength(expected.length);
   expect(JSON.stringify(job)).toBe(before);
 });
@@ -80,7 +80,7 @@ test("a pod's role has the name of its object's", () => {
 });
 
 test("aiming removes what would send pods elsewhere", () => {
-  const aimed = (job) => aimPods(jobKindOf(job), job, { schedulerName: "m", labels: { a: "b" } }).spec;
+  const aimed = (job) => retargetPods(jobKindOf(job), job, { schedulerName: "m", labels: { a: "b" } }).spec;
   const spark = { batchScheduler: "volcano", driver: { labels: { own: "x" } } };
   expect(aimed(object("sparkoperator.k8s.io/v1beta2", "SparkApplication", spark))).toEqual({
     driver: { schedulerName: "m", labels: { own: "x", a: "b" } },

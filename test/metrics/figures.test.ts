@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { MOST_NAMES } from "../../src/api/metrics/meters.ts";
 import { Metrics } from "../../src/api/metrics/metrics.ts";
 import { MOST_QUEUES } from "../../src/control/reads/readings.ts";
-import { standingOf } from "../../src/server/metrics.ts";
+import { leaderReadingsOf } from "../../src/server/metrics.ts";
 import { job, rig } from "../control/rig.ts";
 import { parties } from "../federation/parties.ts";
 import { samplesIn } from "./samples.ts";
@@ -97,7 +97,7 @@ test("a link shows once it is joined, and is down while its host is away", async
   const [a, b] = await parties(1, 1);
   const links = async ({ control, federation }) => {
     const metrics = new Metrics();
-    metrics.lead(() => standingOf(control, federation));
+    metrics.lead(() => leaderReadingsOf(control, federation));
     return Object.entries(samplesIn(await metrics.text())).filter(([name]) => name.startsWith("link_up"));
   };
   const invitation = await a.invite("b");

@@ -60,7 +60,7 @@ export function storeContract(name: string, create: () => Database | Promise<Dat
       await store.prepare(deletion)();
 
       const [sums, pages] = [{}, []];
-      for await (const page of store.history.heldTimes({ sinceMs: at(100), untilMs: at(200), lastId: 40_005 })) {
+      for await (const page of store.history.allocatedTimes({ sinceMs: at(100), untilMs: at(200), lastId: 40_005 })) {
         pages.push(page);
         for (const { owner, ms } of page) sums[owner] = (sums[owner] ?? 0) + ms;
       }
@@ -112,12 +112,12 @@ export function storeContract(name: string, create: () => Database | Promise<Dat
       const [cups, jars] = [{ kind: "cup" }, { kind: "jar" }];
       const [first, second] = [new Changes(), new Changes()];
       for (const name of ["a", "b", "c"])
-        for (const collection of [cups, jars]) first.shelves.set(collection, name, { name });
-      second.shelves.set(cups, "a", undefined);
-      second.shelves.set(cups, "b", { name: "b", full: true });
+        for (const collection of [cups, jars]) first.collections.set(collection, name, { name });
+      second.collections.set(cups, "a", undefined);
+      second.collections.set(cups, "b", { name: "b", full: true });
       await store.prepare(first)();
       await store.prepare(second)();
-      const { shelves } = await store.load();
+      const { collections: shelves } = await store.load();
       expect(shelves.all(cups)).toEqual([{ name: "b", full: true }, { name: "c" }]);
       expect(shelves.all(jars)).toEqual([{ name: "a" }, { name: "b" }, { name: "c" }]);
     });
@@ -169,7 +169,7 @@ export function storeContract(name: string, create: () => Database | Promise<Dat
     test("is copied whole to SQLite and back, and never over one that is in use", async () => {
       const { database, store } = await open();
       const changes = withJobs(...Array(1200).fill({ labels: { a: "1", b: "2" } }));
-      changes.shelves.set({ kind: "cup" }, "a", { name: "a" });
+      changes.collections.set({ kind: "cup" }, "a", { name: "a" });
       changes.audit.push({ id: 7, atMs: 1, action: "apply", outcome: "done", objects: ["Queue/a_b"] });
       await store.prepare(changes)();
       const [file, back] = [openSqlite(":memory:"), await create()];
@@ -178,7 +178,7 @@ export function storeContract(name: string, create: () => Database | Promise<Dat
       await copyDatabase(file, back);
       const copy = await Store.open(back);
       expect([await copy.load(), copy.installation]).toEqual([await store.load(), store.installation]);
-      expect((await copy.load()).shelves.all({ kind: "cup" })).toEqual([{ name: "a" }]);
+      expect((await copy.load()).collections.all({ kind: "cup" })).toEqual([{ name: "a" }]);
       expect(await ids(copy, { labels: parseSelector("a=1,b=2") })).toHaveLength(1200);
       const audited = (object: string) => copy.history.audit({ object, limit: 9 });
       expect([await audited("queue/a_b"), await audited("queue/a%")]).toEqual([changes.audit, []]);

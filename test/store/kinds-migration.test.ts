@@ -45,7 +45,7 @@ test("no job is passed over between pages", async () => {
   expect(jobs.filter(({ definition }) => definition.kind === "batch")).toHaveLength(2001);
 });
 
-test("an observed job keeps its placeholders, and the successes that format 1 only summed", async () => {
+test("an observed job keeps its placeholder, and the successes that format 1 only summed", async () => {
   const [room, tallies] = [{ heldSinceMs: 5, counts: [2] }, [{ gang: "g", succeeded: 1 }]];
   const ended = { Completed: 2 };
   const jobs = await upgraded([
@@ -53,7 +53,7 @@ test("an observed job keeps its placeholders, and the successes that format 1 on
     { definition: { source }, record: { tallies, ended } },
     { definition: { source, spec: { gang: "none" } }, record: { ended } },
   ]);
-  expect(jobs.map(({ record }) => [record.room, record.tallies])).toEqual([
+  expect(jobs.map(({ record }) => [record.placeholder, record.tallies])).toEqual([
     [room, [{ owner: "owner", succeeded: 2 }]],
     [undefined, tallies],
     [undefined, undefined],

@@ -1,6 +1,6 @@
 import type { FastifyReply } from "fastify";
 import { MusterError } from "../../model/errors.ts";
-import { Allowance } from "../../runtime/allowance.ts";
+import { TokenBucket } from "../../runtime/token-bucket.ts";
 import { systemClock } from "../../runtime/clock.ts";
 import { keepNewest } from "../../runtime/newest.ts";
 
@@ -8,7 +8,7 @@ const MOST_KEYS = 10_000;
 
 /** An allowance for each key. A rate of 0 is no limit. */
 export class RateLimit {
-  readonly #allowances = new Map<string, Allowance>();
+  readonly #allowances = new Map<string, TokenBucket>();
 
   constructor(
     private readonly rate: { readonly perSecond: number; readonly most: number },
@@ -25,8 +25,8 @@ export class RateLimit {
     if (this.#allowances.get(key)?.isSpent) this.#refuse(reply);
   }
 
-  #allowanceOf(key: string): Allowance {
-    const allowance = this.#allowances.get(key) ?? new Allowance(systemClock, this.rate);
+  #allowanceOf(key: string): TokenBucket {
+    const allowance = this.#allowances.get(key) ?? new TokenBucket(systemClock, this.rate);
     // Put last, so that the one to be forgotten is the one that has been quiet longest.
     this.#allowances.delete(key);
     this.#allowances.set(key, allowance);

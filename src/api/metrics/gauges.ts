@@ -1,5 +1,5 @@
 import { Gauge, Registry } from "prom-client";
-import type { Levels, Readings } from "../../control/index.ts";
+import type { ResourceLevels, Readings } from "../../control/index.ts";
 
 export interface Standing extends Readings {
   readonly links: readonly { readonly party: string; readonly isUp: boolean }[];
@@ -18,7 +18,7 @@ export function gaugesOf({ canStore, queues, queuesLeftOut, clusters, links }: S
   };
   const gaugesFor =
     <Thing extends { readonly name: string }>(label: string, things: readonly Thing[]) =>
-    (name: string, help: string, pick: (thing: Thing) => Sample[0] | Levels): void => {
+    (name: string, help: string, pick: (thing: Thing) => Sample[0] | ResourceLevels): void => {
       const samples = things.flatMap((thing): Sample[] => {
         const [picked, labels] = [pick(thing), { [label]: thing.name }];
         if (typeof picked !== "object") return [[picked, labels]];

@@ -8,7 +8,7 @@ import { sleep, systemClock } from "../../runtime/clock.ts";
 const PATIENCE_MS = 15_000;
 const RETRY_MS = 200;
 
-export interface Leader {
+export interface LeaderAddress {
   readonly term: number;
   /** Absent until it has loaded. */
   readonly address?: { readonly url: string; readonly fingerprint?: string };
@@ -18,10 +18,10 @@ export interface Leader {
 export class LeaderLine {
   /** Why there is no leader to connect to. */
   fault: string | undefined = "no replica leads yet";
-  #leader: Leader | undefined;
+  #leader: LeaderAddress | undefined;
   #term = termOfOffice();
 
-  follow(leader: Leader): void {
+  follow(leader: LeaderAddress): void {
     if (leader.term !== this.#leader?.term) {
       this.#term.abort(new Error("the leader was replaced"));
       this.#term = termOfOffice();
@@ -57,7 +57,7 @@ function termOfOffice(): AbortController {
 }
 
 /** A certificate names the service and not the replica, so the leader is known by the one that it has put on record. */
-async function dial(address: NonNullable<Leader["address"]>, term: AbortSignal, signal: AbortSignal): Promise<Socket> {
+async function dial(address: NonNullable<LeaderAddress["address"]>, term: AbortSignal, signal: AbortSignal): Promise<Socket> {
   const { protocol, hostname, port } = new URL(address.url);
   const isSecure = protocol === "https:";
   const to = { host: hostname.replace(/^\[|\]$/g, ""), port: Number(port || (isSecure ? 443 : 80)), noDelay: true };

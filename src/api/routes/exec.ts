@@ -2,7 +2,7 @@ import type { FastifyRequest } from "fastify";
 import { z } from "zod";
 import type { Control, Exec } from "../../control/index.ts";
 import { MusterError } from "../../model/errors.ts";
-import { CHANNELS, framesOf, type Outcome, PATIENCE_MS, type TerminalSize } from "../../model/exec.ts";
+import { CHANNELS, framesOf, type ExecOutcome, IDLE_TIMEOUT_MS, type TerminalSize } from "../../model/exec.ts";
 import { execQuery, laterMessage, startMessage } from "../../model/schemas/exec.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import type { Logger } from "../../runtime/logger.ts";
@@ -36,8 +36,8 @@ export function execRoutes(app: App, { commands }: Control, log: Logger): void {
     // Never reached: a request that asks for no upgrade is refused before this.
     handler() {},
     async wsHandler(socket, { raw }) {
-      const wire = new Wire(socket, { patienceMs: PATIENCE_MS });
-      const outcome = await converse(wire, allowed.get(raw) as Exec).catch((error: unknown): Outcome | undefined => {
+      const wire = new Wire(socket, { patienceMs: IDLE_TIMEOUT_MS });
+      const outcome = await converse(wire, allowed.get(raw) as Exec).catch((error: unknown): ExecOutcome | undefined => {
         if (wire.closed.aborted) return undefined;
         const { code, message } = explain(error, log);
         return { type: "error", code, detail: message };
@@ -53,7 +53,7 @@ function refuseLater(error: unknown): Exec {
   return () => Promise.reject(error);
 }
 
-async function converse(wire: Wire, exec: Exec): Promise<Outcome> {
+async function converse(wire: Wire, exec: Exec): Promise<ExecOutcome> {
   const { command, terminal } = validate(startMessage, parse(await wire.receive()));
   const misspoke = new AbortController();
   const exitCode = await exec(command, {

@@ -1,10 +1,10 @@
 // What the admission webhook makes of an object that is being created, or that got in without it. It never refuses one.
 
 import { GANG_SIZE } from "../../formats/dialects/gangs.ts";
-import { podSitesOf } from "../../formats/kinds/aim.ts";
+import { podSitesOf } from "../../formats/kinds/retarget.ts";
 import {
-  type Aim,
-  aimPods,
+  type PodTarget,
+  retargetPods,
   isLeftSuspended,
   isSuspended,
   type JobKind,
@@ -33,7 +33,7 @@ interface Admission {
   readonly oldObject?: unknown;
 }
 
-export interface Verdict {
+export interface ReviewVerdict {
   readonly object: unknown;
   readonly warning?: string;
 }
@@ -42,7 +42,7 @@ export interface Verdict {
 const SYSTEM_NAMESPACES = /^(kube-.*|muster)$/;
 const DEFAULT_SCHEDULER = "default-scheduler";
 
-export function review({ operation, namespace, object, oldObject }: Admission, policy: Policy): Verdict {
+export function review({ operation, namespace, object, oldObject }: Admission, policy: Policy): ReviewVerdict {
   const kind = jobKindOf(object);
   const isNew = operation === "CREATE";
   // Later, a pod's scheduler is fixed, and a job that has been suspended was meant to be.
@@ -61,9 +61,9 @@ export function review({ operation, namespace, object, oldObject }: Admission, p
   }
   // A job's templates cannot change their scheduler, but the label brings each of its pods here.
   const schedulerName = isNew ? (named[0] ?? policy.schedulerName) : undefined;
-  const labels: Aim["labels"] = queue === undefined ? {} : { [KUEUE_QUEUE]: queue };
+  const labels: PodTarget["labels"] = queue === undefined ? {} : { [KUEUE_QUEUE]: queue };
   const size = gangUnderKueue(kind, object);
-  const aimed = aimPods(kind, object, { schedulerName, labels, annotations: size ? { [GANG_SIZE]: `${size}` } : {} });
+  const aimed = retargetPods(kind, object, { schedulerName, labels, annotations: size ? { [GANG_SIZE]: `${size}` } : {} });
   // Kueue would resume it when its turn came. Here its pods wait for theirs.
   return { object: isSuspended(kind, aimed) ? withSuspend(kind, aimed, false) : aimed };
 }

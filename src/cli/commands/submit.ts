@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import type { Placement } from "../../formats/jobs/terms.ts";
+import type { JobOverrides } from "../../formats/jobs/terms.ts";
 import type { JobManifest } from "../../model/schemas/job.ts";
 import { connect } from "../connection/session.ts";
 import { pointIntoFiles, readManifestFiles } from "../files.ts";
@@ -48,7 +48,7 @@ export function addDestinationFlags(command: Command): Command {
     .option("--cluster <name>", "in place of the clusters that each job names (repeatable)", repeated);
 }
 
-export function destinationOf({ queue, cluster }: DestinationFlags): Placement {
+export function destinationOf({ queue, cluster }: DestinationFlags): JobOverrides {
   return { queue, clusters: cluster?.flatMap((names) => names.split(",")) };
 }
 

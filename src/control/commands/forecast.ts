@@ -4,7 +4,7 @@ import { list } from "../../model/wording.ts";
 import type { LiveCluster } from "../clusters/index.ts";
 import { demandOf, type JobLookup, type LiveJob, whyNot, whyNotServed } from "../jobs/index.ts";
 import { findPredecessors, planJobs } from "../planning/index.ts";
-import { noProspects, type ProspectDeps, type Prospects, prospectsOf } from "../reads/index.ts";
+import { noProspects, type ProspectDeps, type ProspectsView, prospectsOf } from "../reads/index.ts";
 import type { PlanningDeps } from "../workloads/swarm/index.ts";
 import type { Submission } from "./submit.ts";
 
@@ -25,7 +25,7 @@ export async function forecast(deps: ForecastDeps, actor: Actor, { items }: Subm
   });
 }
 
-function prospects(deps: ForecastDeps, job: LiveJob, outlooks: readonly Outlook[], position: number): Prospects {
+function prospects(deps: ForecastDeps, job: LiveJob, outlooks: readonly Outlook[], position: number): ProspectsView {
   if (job.spec.groups.length > 0 && outlooks.every(({ fits }) => fits === "never")) return noProspects("never");
   if (
     outlooks.some(({ reason }) => reason === "KindNotServed") &&

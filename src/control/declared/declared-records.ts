@@ -40,7 +40,7 @@ export class DeclaredRecords {
   /** Undefined deletes the record. */
   set(id: string, record: DeclaredRecord | undefined): void {
     this.#index(id, record);
-    this.deps.committer.changes.shelves.set(DECLARED, id, record);
+    this.deps.committer.changes.collections.set(DECLARED, id, record);
     this.deps.committer.wake();
   }
 

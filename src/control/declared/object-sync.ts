@@ -4,8 +4,8 @@ import type {
   DeclaredObject,
   DeclaredSource,
   DeclaringExecutor,
-  Refusal,
-  Standing,
+  DeclarationRefusal,
+  DeclaredStatus,
 } from "../../executors/declared.ts";
 import { type ErrorCode, MusterError, messageOf } from "../../model/errors.ts";
 import { Alarms } from "../../runtime/alarms.ts";
@@ -104,7 +104,7 @@ export class ObjectSync {
     if (view || this.#refused.has(id)) this.#refreshLater(object);
   }
 
-  async #put(object: DeclaredObject, manifest: DeclaredManifest): Promise<Refusal | undefined> {
+  async #put(object: DeclaredObject, manifest: DeclaredManifest): Promise<DeclarationRefusal | undefined> {
     const { deps, cluster } = this;
     const { id, kind, resource, namespace, generation } = object;
     const made = deps.declared.get(id);
@@ -126,7 +126,7 @@ export class ObjectSync {
     }
   }
 
-  #show(id: string, standing: Standing): void {
+  #show(id: string, standing: DeclaredStatus): void {
     const digest = digestOf({ ...standing, view: standing.view?.status });
     if (this.#shown.get(id) === digest) return;
     this.#shown.set(id, digest);

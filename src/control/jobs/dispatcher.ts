@@ -1,4 +1,4 @@
-import type { HeldLaunch } from "../../executors/pods.ts";
+import type { AllocatedLaunch } from "../../executors/pods.ts";
 import { decryptCaller } from "../../store/callers.ts";
 import type { Clusters, Connection, Operation } from "../clusters/index.ts";
 import type { Kernel } from "../kernel/index.ts";
@@ -45,7 +45,7 @@ export class Dispatcher implements Operation {
   }
 
   /** What an executor needs to run a task that has a node. */
-  launchOf(task: LiveTask): HeldLaunch {
+  launchOf(task: LiveTask): AllocatedLaunch {
     const { job, record } = task;
     const caller = job.workload.callerOf?.(task) ?? job.definition.caller;
     const isUsed = caller && this.deps.clusters.catalog.capabilities(record.cluster ?? "").includes("processes");

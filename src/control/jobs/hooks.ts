@@ -1,5 +1,5 @@
 import type { GroupSpec, LogOptions, Output, TaskEnd } from "../../executors/contract.ts";
-import type { AnyExecutor, HeldLaunch } from "../../executors/pods.ts";
+import type { AnyExecutor, AllocatedLaunch } from "../../executors/pods.ts";
 import type { MusterError } from "../../model/errors.ts";
 import type { JobSpec, Job as JobView, ValidJob } from "../../model/schemas/job.ts";
 import type { Offer } from "../../model/schemas/joint.ts";
@@ -69,7 +69,7 @@ export interface JobHooks<Job extends TaskOwner> {
   widerGang?(job: Job): WiderGang;
   groupSpec?(job: Job, group: number): Partial<GroupSpec>;
   callerOf?(task: TaskOf<Job>): StoredCaller | undefined;
-  launch?(task: TaskOf<Job>, launch: HeldLaunch): HeldLaunch;
+  launch?(task: TaskOf<Job>, launch: AllocatedLaunch): AllocatedLaunch;
 }
 
 /** What reads and commands ask of a workload about one of its jobs, which may have ended. */

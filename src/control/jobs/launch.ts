@@ -1,5 +1,5 @@
 import type { GroupSpec } from "../../executors/contract.ts";
-import type { HeldLaunch } from "../../executors/pods.ts";
+import type { AllocatedLaunch } from "../../executors/pods.ts";
 import { type GangPlace, launcherVariables, type Variables } from "../../model/launcher-variables.ts";
 import { toAmounts } from "../../model/resources.ts";
 import type { Group } from "../../model/schemas/job.ts";
@@ -35,7 +35,7 @@ export function groupSpecOf(job: LiveJob, at: number): GroupSpec {
   };
 }
 
-export function launchOf(task: LiveTask, caller: HeldLaunch["caller"]): HeldLaunch {
+export function launchOf(task: LiveTask, caller: AllocatedLaunch["caller"]): AllocatedLaunch {
   const { job, allocation, record } = task;
   const wider = job.workload.widerGang?.(job);
   if (!allocation) throw new Error(`task ${record.id} is ${record.state}, and has no node`);
@@ -52,7 +52,7 @@ export function launchOf(task: LiveTask, caller: HeldLaunch["caller"]): HeldLaun
     attempt,
     node: allocation.node,
     gpus: allocation.gpus,
-    held: allocation.shape,
+    allocation: allocation.shape,
     rendezvous: job.record.rendezvous,
     caller,
     env: {

@@ -70,7 +70,7 @@ export class TaskOf<Job extends TaskOwner> {
 
   /** Whether evicting the task would break a disruption budget. */
   get isShielded(): boolean {
-    return this.cluster?.executor?.isShielded?.(refOf(this.record).id) ?? false;
+    return this.cluster?.executor?.isProtectedByBudget?.(refOf(this.record).id) ?? false;
   }
 
   /** With `withinMs`, the change may wait that long for a turn. */

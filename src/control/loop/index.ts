@@ -2,6 +2,6 @@
 
 export { ClusterWatchers } from "./cluster-watchers.ts";
 export { loseContact } from "./observations.ts";
-export { PastUsage } from "./past-usage.ts";
+export { PastUsageSaver } from "./past-usage.ts";
 export { Retention } from "./retention.ts";
 export { Turns } from "./turn.ts";

@@ -19,9 +19,9 @@ export function observe(jobs: Jobs, cluster: LiveCluster, seen: AnyObservation):
       return cluster.nodes.describe(seen.node) ? rechargeGpus(jobs, cluster, seen.node.name) : undefined;
     case "nodeGone":
       return cluster.nodes.remove(seen.name);
-    case "occupant":
+    case "foreignAllocation":
       return cluster.foreign.set(seen.id, seen.node, seen.needs);
-    case "occupantGone":
+    case "foreignAllocationGone":
       return cluster.foreign.remove(seen.id);
     case "needsChanged":
       for (const job of seen.jobId === undefined ? jobs.all() : [jobs.get(seen.jobId)]) {

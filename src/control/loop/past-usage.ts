@@ -10,7 +10,7 @@ const MS_PER_ENTRY = 5;
 const LONGEST_GAP_MS = 60_000;
 
 /** Keeps fair share's memory across restarts. It rides along with other commits, less often the larger it is. */
-export class PastUsage {
+export class PastUsageSaver {
   readonly #alarm: Alarms<"save">;
   #nextMs = 0;
 

@@ -13,7 +13,7 @@ import {
   type ScaleUp,
 } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
-import type { PastUsage } from "./past-usage.ts";
+import type { PastUsageSaver } from "./past-usage.ts";
 
 /** How many tasks one turn places, so that requests are answered in between. */
 const PASS_BUDGET = 100;
@@ -31,7 +31,7 @@ interface TurnDeps extends Pick<Kernel, "clock" | "committer" | "scheduler" | "m
   readonly cleanups: Cleanups;
   readonly eraser: Eraser;
   readonly scaleUp: ScaleUp;
-  readonly pastUsage: PastUsage;
+  readonly pastUsage: PastUsageSaver;
 }
 
 /** What happens before each commit: jobs that have changed are reconciled, and the scheduler makes a pass. */

@@ -2,7 +2,7 @@
 
 export { asCode, checkOfferSize, requireMember } from "./offers.ts";
 export type {
-  Obstacle,
+  PartObstacle,
   Part,
   Parties,
   PartiesRef,

@@ -17,7 +17,7 @@ import type { LiveJob } from "../jobs/index.ts";
 
 export type SharedManifest = ValidLink | ValidDataset | ValidGrant;
 
-export interface Obstacle extends Reason {
+export interface PartObstacle extends Reason {
   /** Waiting will not help. */
   readonly isFinal?: boolean;
   readonly needsApproval?: boolean;
@@ -68,9 +68,9 @@ export interface Parties {
   logs(party: string, task: RemoteTask, options: { follow: boolean; signal: AbortSignal }): AsyncIterable<Output>;
 
   /** What keeps a host's job from holding room here: its approval, or a grant. */
-  obstacleTo(part: Part): Obstacle | undefined;
+  obstacleTo(part: Part): PartObstacle | undefined;
   /** Reserves a use of a grant for each input, for as long as the part holds room. */
-  claimInputs(part: Part): Obstacle | undefined;
+  claimInputs(part: Part): PartObstacle | undefined;
   spendInputs(part: Part): void;
   report(part: Part, report: Report): void;
 

@@ -8,7 +8,7 @@ import { sightOf } from "../access/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import { type ViewDeps, viewJob } from "./job-views.ts";
 
-export type Prospects = Pick<Explanation, "ahead" | "estimatedStartAt" | "estimate" | "advice">;
+export type ProspectsView = Pick<Explanation, "ahead" | "estimatedStartAt" | "estimate" | "advice">;
 
 const UNKNOWN = {
   noEnd: "not known: it waits for work that has no time limit, or for nodes",
@@ -42,11 +42,11 @@ export function explain(deps: ProspectDeps, actor: Actor, job: StoredJob): Expla
   return { id, name, state, reason, message, ...prospects, parties };
 }
 
-export function noProspects(estimate: string): Prospects {
+export function noProspects(estimate: string): ProspectsView {
   return { ahead: { count: 0, jobs: [] }, estimate };
 }
 
-export function prospectsOf(deps: ProspectDeps, demand: Demand): Prospects {
+export function prospectsOf(deps: ProspectDeps, demand: Demand): ProspectsView {
   const { ahead, estimate, advice } = deps.scheduler.prospects(demand);
   const records = ahead.jobs.flatMap((id) => deps.jobs.get(id)?.record ?? []);
   return {

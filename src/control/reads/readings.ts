@@ -15,7 +15,7 @@ export const MOST_QUEUES = 500;
 const [QUEUED, ACTIVE] = [new Set(JOB_STATE_GROUPS.queued), new Set(JOB_STATE_GROUPS.active)];
 
 /** In each resource's plain unit. */
-export type Levels = ReadonlyMap<string, number>;
+export type ResourceLevels = ReadonlyMap<string, number>;
 
 interface JobCounts {
   runningJobs: number;
@@ -26,11 +26,11 @@ interface JobCounts {
 
 export interface QueueReading
   extends Readonly<JobCounts>,
-    Readonly<Record<"used" | "pending" | "min" | "max", Levels>> {
+    Readonly<Record<"used" | "pending" | "min" | "max", ResourceLevels>> {
   readonly name: string;
 }
 
-export interface ClusterReading extends Readonly<Record<"capacity" | "used", Levels>> {
+export interface ClusterReading extends Readonly<Record<"capacity" | "used", ResourceLevels>> {
   readonly name: string;
   readonly isUp: boolean;
   readonly nodes: number;
@@ -60,7 +60,7 @@ export function takeReadings(deps: ReadingDeps): Readings {
     queuesLeftOut: all.length - shown.length,
     queues: shown.map(({ name, spec }) => {
       const { used, pending } = scheduler.queueUsage(name);
-      const limit = (amounts: Amounts): Levels =>
+      const limit = (amounts: Amounts): ResourceLevels =>
         levelsOf(
           amounts,
           resources.filter((each) => amounts.has(each)),
@@ -128,6 +128,6 @@ function noJobs(): JobCounts {
   return { runningJobs: 0, waitingJobs: 0, longestWaitMs: 0 };
 }
 
-function levelsOf(amounts: Amounts, resources: readonly string[]): Levels {
+function levelsOf(amounts: Amounts, resources: readonly string[]): ResourceLevels {
   return new Map(resources.map((resource) => [resource, Number(amounts.get(resource) ?? 0n) / Number(UNIT)]));
 }

@@ -3,7 +3,7 @@ import { modelIn } from "../../model/gpus.ts";
 import { lineage } from "../../model/queue-path.ts";
 import type { Hours, UsageQuery, UsageReport } from "../../model/schemas/usage.ts";
 import { parseSince, toTime } from "../../model/time.ts";
-import type { HeldTime } from "../../store/task-usage.ts";
+import type { AllocatedTime } from "../../store/task-usage.ts";
 import { type Jobs, usageOf } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 
@@ -34,7 +34,7 @@ export async function reportUsage(
   }
   const lastId = committer.nextEventId - 1;
   if (committer.storedEventId < lastId) await committer.flush();
-  for await (const page of history.heldTimes({ sinceMs, untilMs, lastId })) {
+  for await (const page of history.allocatedTimes({ sinceMs, untilMs, lastId })) {
     if (signal?.aborted) throw new MusterError("Unavailable", "nobody waits for the report any longer");
     for (const time of page) tally.add(time);
   }
@@ -56,7 +56,7 @@ class Tally {
 
   constructor(private readonly query: UsageQuery) {}
 
-  add({ queue, owner, held, ms }: HeldTime): void {
+  add({ queue, owner, held, ms }: AllocatedTime): void {
     const { by, user = owner, queue: under = queue } = this.query;
     if (owner !== user || !lineage(queue).includes(under)) return;
     const names = { queue: by === "user" ? undefined : queue, user: by === "queue" ? undefined : owner };

@@ -45,7 +45,7 @@ export class Restore {
     return () => {
       adopt(deps, link, found);
       this.record = { read: [...(this.record?.read ?? []), link.name] };
-      deps.committer.changes.shelves.set(RESTORE, "restore", this.record);
+      deps.committer.changes.collections.set(RESTORE, "restore", this.record);
     };
   }
 }

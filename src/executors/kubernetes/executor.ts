@@ -18,7 +18,7 @@ import type {
   TaskRef,
 } from "../contract.ts";
 import type { DeclaredListener, DeclaredSource, DeclaringExecutor } from "../declared.ts";
-import type { HeldLaunch, ObjectActions, PodExecutor, Waiting, WatchHealth } from "../pods.ts";
+import type { AllocatedLaunch, ObjectActions, PodExecutor, WaitReason, WatchHealth } from "../pods.ts";
 import type { Reporter } from "./api-connection.ts";
 import { Components } from "./components.ts";
 import { ClusterObjects } from "./declared/cluster-objects.ts";
@@ -84,11 +84,11 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
     return this.#registered.services.rendezvous(group);
   }
 
-  async prepare(tasks: readonly HeldLaunch[]): ReturnType<PodExecutor["prepare"]> {
+  async prepare(tasks: readonly AllocatedLaunch[]): ReturnType<PodExecutor["prepare"]> {
     return this.#live.launcher.prepare(tasks);
   }
 
-  async start(task: HeldLaunch): Promise<void> {
+  async start(task: AllocatedLaunch): Promise<void> {
     return this.#live.launcher.start(task);
   }
 
@@ -122,7 +122,7 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
     if (!this.#over.signal.aborted) this.#components?.removal.forget(taskId);
   }
 
-  showWaiting(podId: string, why: Waiting): void {
+  showWaiting(podId: string, why: WaitReason): void {
     this.#components?.observed.showWaiting(podId, why);
   }
 
@@ -134,7 +134,7 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
     return this.#registered.objects;
   }
 
-  isShielded(id: string): boolean {
+  isProtectedByBudget(id: string): boolean {
     return this.#components?.isShielded(id) ?? false;
   }
 

@@ -1,5 +1,5 @@
 import {
-  type Credentials,
+  type KubeCredentials,
   credentialsFromFile,
   credentialsFromText,
   credentialsInCluster,
@@ -37,7 +37,7 @@ export async function openSession(
   return { client, served, options, namespace, marks, leases, log, report, signal };
 }
 
-function credentialsOf({ kubeconfig, kubeconfigData, context }: KubernetesOptions): Promise<Credentials> {
+function credentialsOf({ kubeconfig, kubeconfigData, context }: KubernetesOptions): Promise<KubeCredentials> {
   if (kubeconfig !== undefined) return credentialsFromFile(kubeconfig, { context });
   // Only admins write clusters, so the text may run a program.
   if (kubeconfigData !== undefined) return credentialsFromText(kubeconfigData, { context, allowExec: true });

@@ -1,18 +1,18 @@
-import type { Obstacle, Part, PartyServices } from "../../control/index.ts";
+import type { PartObstacle, Part, PartyServices } from "../../control/index.ts";
 import { isEndingState } from "../../model/lifecycles/job.ts";
 import type { SignedGrant } from "../../model/schemas/dataset.ts";
 import type { GrantRecord } from "../../store/federation-records.ts";
-import { type Identity, isSignedBy } from "../identity.ts";
+import { type PartyIdentity, isSignedBy } from "../identity.ts";
 import type { OwnData } from "./own-data.ts";
 import { statementOf, stateOf } from "./signing.ts";
 
-type Verdict = GrantRecord | Obstacle;
+type Verdict = GrantRecord | PartObstacle;
 
 /** The owner's check of a host's grants. A reserved use is never stored as a count: it is a part that holds room. */
 export class GrantUses {
   constructor(
     private readonly services: Pick<PartyServices, "clock">,
-    private readonly identity: Identity,
+    private readonly identity: PartyIdentity,
     private readonly data: OwnData,
     private readonly partsOf: (host: string) => Part[],
   ) {}
@@ -25,12 +25,12 @@ export class GrantUses {
     return this.partsOf(terms.party).filter(reserves).length;
   }
 
-  check(job: Part): Obstacle | undefined {
+  check(job: Part): PartObstacle | undefined {
     const obstacles = this.#verdicts(job).filter(isObstacle);
     return obstacles.find(({ isFinal }) => isFinal) ?? obstacles[0];
   }
 
-  claim(job: Part): Obstacle | undefined {
+  claim(job: Part): PartObstacle | undefined {
     const verdicts = this.#verdicts(job);
     const grants = verdicts.filter(isGrant);
     if (verdicts.length === 0 || grants.length < verdicts.length) return verdicts.find(isObstacle);
@@ -97,7 +97,7 @@ export class GrantUses {
   }
 }
 
-function refusal(reason: string, message: string): Obstacle {
+function refusal(reason: string, message: string): PartObstacle {
   return { reason, message, isFinal: true };
 }
 
@@ -105,6 +105,6 @@ function isGrant(verdict: Verdict): verdict is GrantRecord {
   return "signature" in verdict;
 }
 
-function isObstacle(verdict: Verdict): verdict is Obstacle {
+function isObstacle(verdict: Verdict): verdict is PartObstacle {
   return !isGrant(verdict);
 }

@@ -76,7 +76,7 @@ export class HeldGrants implements Sharer {
     else records.delete(id);
     const event = record ? (record.isRevoked ? "Revoked" : old ? "Updated" : "Created") : "Deleted";
     this.services.committer.record({ kind: "Grant", name: `${owner}/${(record ?? old)?.grant.name}`, event });
-    this.services.committer.changes.shelves.set(HELD_GRANTS, `${owner}/${id}`, record);
+    this.services.committer.changes.collections.set(HELD_GRANTS, `${owner}/${id}`, record);
     this.onChange(owner);
   }
 

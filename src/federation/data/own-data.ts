@@ -4,9 +4,9 @@ import type { PartyServices } from "../../control/index.ts";
 import type { ValidGrant } from "../../model/schemas/dataset.ts";
 import { plural } from "../../model/wording.ts";
 import { DATASETS, type DatasetRecord, GRANTS, type GrantRecord } from "../../store/federation-records.ts";
-import type { Shelves } from "../../store/shelves.ts";
-import type { Identity } from "../identity.ts";
-import type { Role } from "../links/line.ts";
+import type { Collections } from "../../store/collections.ts";
+import type { PartyIdentity } from "../identity.ts";
+import type { LinkRole } from "../links/line.ts";
 import type { Links, Sharer } from "../links/links.ts";
 import type { SharedGrant } from "./held-grants.ts";
 import { statementOf } from "./signing.ts";
@@ -18,9 +18,9 @@ export class OwnData implements Sharer {
 
   constructor(
     private readonly services: Pick<PartyServices, "clock" | "committer">,
-    private readonly identity: Identity,
+    private readonly identity: PartyIdentity,
     private readonly links: Links,
-    shelves: Shelves,
+    shelves: Collections,
     private readonly onChange: (party: string) => void,
   ) {
     this.datasets = new Map(shelves.all(DATASETS).map((record) => [record.name, record]));
@@ -35,19 +35,19 @@ export class OwnData implements Sharer {
     return [...this.grants.values()].filter(({ terms }) => terms.party === party);
   }
 
-  opened(party: string, role: Role): void {
+  opened(party: string, role: LinkRole): void {
     if (role === "host") for (const grant of this.grantsTo(party)) this.#publish(grant);
   }
 
   /** Another organisation might take the name next. */
-  removed(party: string, role: Role): void {
+  removed(party: string, role: LinkRole): void {
     if (role === "host") for (const grant of this.grantsTo(party)) this.revoke(grant);
   }
 
   putDataset(record: DatasetRecord): void {
     const { name } = record;
     this.services.committer.record({ kind: "Dataset", name, event: this.datasets.has(name) ? "Updated" : "Created" });
-    this.services.committer.changes.shelves.set(DATASETS, name, record);
+    this.services.committer.changes.collections.set(DATASETS, name, record);
     this.datasets.set(name, record);
     for (const grant of this.grantsFor(name)) this.#publish(grant);
   }
@@ -55,7 +55,7 @@ export class OwnData implements Sharer {
   deleteDataset(name: string): void {
     for (const grant of this.grantsFor(name)) this.revoke(grant);
     this.services.committer.record({ kind: "Dataset", name, event: "Deleted" });
-    this.services.committer.changes.shelves.set(DATASETS, name, undefined);
+    this.services.committer.changes.collections.set(DATASETS, name, undefined);
     this.datasets.delete(name);
   }
 
@@ -83,7 +83,7 @@ export class OwnData implements Sharer {
 
   revoke({ id, name, terms: { party } }: GrantRecord): void {
     this.services.committer.record({ kind: "Grant", name, event: "Deleted", reason: "Revoked" });
-    this.services.committer.changes.shelves.set(GRANTS, name, undefined);
+    this.services.committer.changes.collections.set(GRANTS, name, undefined);
     this.grants.delete(name);
     this.links.line(party, "host")?.publish(`grant/${id}`, undefined);
     this.onChange(party);
@@ -92,7 +92,7 @@ export class OwnData implements Sharer {
   #store(record: GrantRecord, event: string, message?: string): void {
     const { name } = record;
     this.services.committer.record({ kind: "Grant", name, event, message });
-    this.services.committer.changes.shelves.set(GRANTS, name, record);
+    this.services.committer.changes.collections.set(GRANTS, name, record);
     this.grants.set(name, record);
     this.#publish(record);
     this.onChange(record.terms.party);

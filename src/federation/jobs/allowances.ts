@@ -1,6 +1,6 @@
 // Records stay for good, so a party may not cause them as fast as it can send. What is declined is sent again later.
 
-import { Allowance } from "../../runtime/allowance.ts";
+import { TokenBucket } from "../../runtime/token-bucket.ts";
 import type { Clock } from "../../runtime/clock.ts";
 import { MOST_OBJECTS } from "../wire/messages.ts";
 
@@ -11,15 +11,15 @@ export const NEWS = { perSecond: 1000, most: 10_000 };
 
 /** One for each party. */
 export class Allowances {
-  readonly #byParty = new Map<string, Allowance>();
+  readonly #byParty = new Map<string, TokenBucket>();
 
   constructor(
     private readonly clock: Clock,
     private readonly rate: { readonly perSecond: number; readonly most: number },
   ) {}
 
-  of(party: string): Allowance {
-    const allowance = this.#byParty.get(party) ?? new Allowance(this.clock, this.rate);
+  of(party: string): TokenBucket {
+    const allowance = this.#byParty.get(party) ?? new TokenBucket(this.clock, this.rate);
     this.#byParty.set(party, allowance);
     return allowance;
   }

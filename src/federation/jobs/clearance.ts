@@ -1,5 +1,5 @@
 // What must be so before a host's job may hold room here.
-import type { Obstacle, Part } from "../../control/index.ts";
+import type { PartObstacle, Part } from "../../control/index.ts";
 import type { Clock } from "../../runtime/clock.ts";
 import type { GrantUses } from "../data/grant-uses.ts";
 import type { Links } from "../links/links.ts";
@@ -27,7 +27,7 @@ export function proposalOf(job: Part): Proposal {
   };
 }
 
-export function obstacleTo(clock: Clock, links: Links, uses: GrantUses, job: Part): Obstacle | undefined {
+export function obstacleTo(clock: Clock, links: Links, uses: GrantUses, job: Part): PartObstacle | undefined {
   const proposal = proposalOf(job);
   const link = links.get(proposal.host);
   if (job.spec.clusters && !link?.spec.allowLocal) return localNotAllowed(proposal.host);

@@ -7,7 +7,7 @@ import { GAP_CAUSES } from "../../model/log-gaps.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import { Alarms } from "../../runtime/alarms.ts";
 import { sleep } from "../../runtime/clock.ts";
-import type { Identity } from "../identity.ts";
+import type { PartyIdentity } from "../identity.ts";
 import type { Links } from "../links/links.ts";
 import type { Question } from "../wire/messages.ts";
 
@@ -63,7 +63,7 @@ export class SharedLogs {
 
   constructor(
     private readonly services: Pick<PartyServices, "clock" | "work">,
-    private readonly identity: Identity,
+    private readonly identity: PartyIdentity,
     private readonly links: Links,
     private readonly host: string,
     closed: AbortSignal,

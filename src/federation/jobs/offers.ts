@@ -9,7 +9,7 @@ import { Allowances, NEWS } from "./allowances.ts";
 import { MOST_SHOWN_GRANTS, type SharedJob } from "./parts.ts";
 
 /** The host's side of joint jobs: it sends each member its part, and hands what they report to control. */
-export class Offers implements Sharer {
+export class HostedJobs implements Sharer {
   readonly #byMember = new Map<string, Set<string>>();
   readonly #news: Allowances;
 

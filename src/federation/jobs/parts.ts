@@ -35,7 +35,7 @@ interface OfHost {
 }
 
 /** The member's side of joint jobs: it makes a job of its own for each that a host offers, and reports on it. */
-export class Parts implements Sharer {
+export class GuestJobs implements Sharer {
   readonly #byHost = new Map<string, OfHost>();
 
   readonly inboxes: Sharer["inboxes"] = {
@@ -86,7 +86,7 @@ export class Parts implements Sharer {
     const record = { host, job: id, digest, report, refusal };
     this.#of(host).live.delete(id);
     this.#of(host).ended.set(id, record);
-    this.services.committer.changes.shelves.set(ENDED_PARTS, `${host}/${id}`, record);
+    this.services.committer.changes.collections.set(ENDED_PARTS, `${host}/${id}`, record);
   }
 
   #take(host: string, id: string, shared: SharedJob): void {
@@ -133,7 +133,7 @@ export class Parts implements Sharer {
     const job = live.get(id);
     if (job) this.services.work.detachPart(job, { reason, message });
     live.delete(id);
-    if (ended.delete(id)) this.services.committer.changes.shelves.set(ENDED_PARTS, `${host}/${id}`, undefined);
+    if (ended.delete(id)) this.services.committer.changes.collections.set(ENDED_PARTS, `${host}/${id}`, undefined);
     this.#publish(host, id, undefined);
   }
 

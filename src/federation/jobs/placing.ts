@@ -1,13 +1,13 @@
-import type { Catalog, Obstacle } from "../../control/index.ts";
+import type { Catalog, PartObstacle } from "../../control/index.ts";
 import { MusterError } from "../../model/errors.ts";
 import type { LinkRecord } from "../../store/federation-records.ts";
 
-export function localNotAllowed(host: string): Obstacle {
+export function localNotAllowed(host: string): PartObstacle {
   const message = `it could run only as local processes, and the link with ${host} does not have allowLocal`;
   return { reason: "LocalNotAllowed", message, isFinal: true };
 }
 
-export type Placed<Admitted> = { readonly admitted: Admitted } | { readonly refusal: Obstacle };
+export type Placed<Admitted> = { readonly admitted: Admitted } | { readonly refusal: PartObstacle };
 
 /**
  * Has a host's work admitted to the link's queue. It goes to clusters of processes only by naming them, and they are

@@ -23,7 +23,7 @@ export class Farewells {
     const { services } = this;
     const record = { ...to, untilMs: services.clock.now() + LIFE_MS };
     const signal = this.#begin(record);
-    await services.committer.durably(() => services.committer.changes.shelves.set(FAREWELLS, record.host, record));
+    await services.committer.durably(() => services.committer.changes.collections.set(FAREWELLS, record.host, record));
     if (!(await this.#try(record, signal))) void this.#keepTrying(record, signal);
   }
 
@@ -49,7 +49,7 @@ export class Farewells {
   forget(host: string): void {
     this.#unsaid.get(host)?.saying.abort();
     if (!this.#unsaid.delete(host)) return;
-    this.services.committer.changes.shelves.set(FAREWELLS, host, undefined);
+    this.services.committer.changes.collections.set(FAREWELLS, host, undefined);
     this.services.committer.wake();
   }
 

@@ -4,9 +4,9 @@ import { parseDuration } from "../../model/duration.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import { DEFAULT_TERMS, type Invitation } from "../../model/schemas/link.ts";
 import { toTime } from "../../model/time.ts";
-import type { Identity } from "../identity.ts";
+import type { PartyIdentity } from "../identity.ts";
 import type { Channel } from "../wire/channel.ts";
-import { type Caller, greet, newToken } from "../wire/handshake.ts";
+import { type CallingParty, greet, newToken } from "../wire/handshake.ts";
 import { encode, Refused } from "../wire/messages.ts";
 import { checkLinkUrl, hashOf, writeInvitation } from "./invitation.ts";
 import type { Links } from "./links.ts";
@@ -15,7 +15,7 @@ import type { Links } from "./links.ts";
 const MOST_STRANGERS = 256;
 
 /** Where members reach this server. */
-export interface Address {
+export interface HostAddress {
   readonly url: string;
   /** If the system chose it. It is asked for again at the next start, so that members still find the server. */
   readonly chosenPort?: number;
@@ -23,12 +23,12 @@ export interface Address {
 
 /** The host's end of links: it invites, and answers those that dial. */
 export class Hosting {
-  address: Address | undefined;
+  address: HostAddress | undefined;
   readonly #strangers = new Set<Channel>();
 
   constructor(
     private readonly services: Pick<PartyServices, "clock" | "log" | "committer" | "audit">,
-    private readonly identity: Identity,
+    private readonly identity: PartyIdentity,
     private readonly links: Links,
   ) {}
 
@@ -78,14 +78,14 @@ export class Hosting {
   }
 
   /** A refusal waits for the commit too: a member that hears "Revoked" ends its work for good. */
-  async #admit(caller: Caller): Promise<void> {
+  async #admit(caller: CallingParty): Promise<void> {
     const refusal = await this.services.committer.durably(() =>
       caller.secret === undefined ? this.#know(caller) : this.#redeem(caller),
     );
     if (refusal) throw refusal;
   }
 
-  #know({ party, key, isLeaving }: Caller): Refused | undefined {
+  #know({ party, key, isLeaving }: CallingParty): Refused | undefined {
     const record = this.links.get(party);
     if (!record?.isMember || record.key !== key)
       return new Refused("Revoked", `${this.identity.name} has no link with ${party}`);
@@ -99,7 +99,7 @@ export class Hosting {
     return undefined;
   }
 
-  #redeem({ party, key, secret = "" }: Caller): Refused | undefined {
+  #redeem({ party, key, secret = "" }: CallingParty): Refused | undefined {
     const { name: host } = this.identity;
     const record = this.links.get(party);
     if (!record?.invitation || record.invitation.secretHash !== hashOf(secret)) {

@@ -2,7 +2,7 @@ import type { PartyServices } from "../../control/index.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import type { LinkState } from "../../model/schemas/party.ts";
 import { quote } from "../../model/wording.ts";
-import { Allowance } from "../../runtime/allowance.ts";
+import { TokenBucket } from "../../runtime/token-bucket.ts";
 import { backoffMs } from "../../runtime/backoff.ts";
 import { type Cancel, sleep } from "../../runtime/clock.ts";
 import type { Reason } from "../../scheduler/types.ts";
@@ -10,7 +10,7 @@ import type { Changes } from "../../store/changes.ts";
 import type { Channel } from "../wire/channel.ts";
 import { type Question, Refused } from "../wire/messages.ts";
 import { Requests } from "../wire/requests.ts";
-import { Session } from "../wire/session.ts";
+import { SyncSession } from "../wire/session.ts";
 
 const REDIAL = { firstMs: 100, longestMs: 5000 };
 /** After a connection that worked the backoff starts anew, but not so low that one which always breaks would spin. */
@@ -20,7 +20,7 @@ const FIRST_CALL_MS = 30_000;
 const BYTES = { perSecond: 8 * 2 ** 20, most: 16 * 2 ** 20 };
 
 /** What the other party is to this one. */
-export type Role = "host" | "member";
+export type LinkRole = "host" | "member";
 
 /** Takes one kind of object from other parties. Every value is untrusted. */
 export interface Inbox {
@@ -44,18 +44,18 @@ export interface LineOptions {
 /** One direction of hosting between two parties: what there is to tell the other, and the connection that tells it. */
 export class Line {
   readonly outbox = new Map<string, string>();
-  #session: Session | undefined;
+  #session: SyncSession | undefined;
   #problem: Reason | undefined;
   #cancelWait: Cancel | undefined;
   #unstored: { readonly changes: Changes; readonly values: Map<string, string | undefined> } | undefined;
-  readonly #allowance: Allowance;
+  readonly #allowance: TokenBucket;
   readonly #closed = new AbortController();
 
   constructor(
     private readonly services: Pick<PartyServices, "clock" | "committer">,
     private readonly options: LineOptions,
   ) {
-    this.#allowance = new Allowance(services.clock, BYTES);
+    this.#allowance = new TokenBucket(services.clock, BYTES);
   }
 
   get state(): LinkState {
@@ -115,7 +115,7 @@ export class Line {
     this.#cancelWait?.();
     this.#session?.requests.close("a newer connection has taken its place");
     const requests = new Requests(channel, services.clock, this.#allowance);
-    const session = new Session(requests, {
+    const session = new SyncSession(requests, {
       clock: services.clock,
       outbox: this.outbox,
       workers: options.workers,

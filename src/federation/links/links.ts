@@ -7,24 +7,24 @@ import { toTime } from "../../model/time.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import { LINKS, type LinkRecord } from "../../store/federation-records.ts";
 import { fingerprintOf } from "../identity.ts";
-import { type Inbox, Line, type LineOptions, type Role } from "./line.ts";
+import { type Inbox, Line, type LineOptions, type LinkRole } from "./line.ts";
 
 const WORST_FIRST: readonly LinkState[] = ["Unreachable", "Connecting", "Syncing", "Synced"];
 
 /** A part of this room that shares objects over links. */
 export interface Sharer {
   /** By the role of the party that sends them, and by kind. */
-  readonly inboxes?: Partial<Record<Role, Readonly<Record<string, Inbox>>>>;
+  readonly inboxes?: Partial<Record<LinkRole, Readonly<Record<string, Inbox>>>>;
   /** A line was made, at a join or as the server starts. */
-  opened?(party: string, role: Role): void;
-  removed?(party: string, role: Role): void;
+  opened?(party: string, role: LinkRole): void;
+  removed?(party: string, role: LinkRole): void;
   /** The link's terms or its state have changed. */
   changed?(party: string): void;
 }
 
 interface Entry {
   record: LinkRecord;
-  readonly lines: Map<Role, Line>;
+  readonly lines: Map<LinkRole, Line>;
   /** The last that an event was recorded for. */
   told?: string;
 }
@@ -36,7 +36,7 @@ export class Links {
 
   constructor(
     private readonly services: Pick<PartyServices, "clock" | "log" | "committer">,
-    private readonly logReader: (party: string, role: Role) => LineOptions["logReader"],
+    private readonly logReader: (party: string, role: LinkRole) => LineOptions["logReader"],
   ) {}
 
   addSharers(...sharers: Sharer[]): void {
@@ -51,14 +51,14 @@ export class Links {
     return [...this.#entries.values()].map(({ record }) => record);
   }
 
-  line(party: string, role: Role): Line | undefined {
+  line(party: string, role: LinkRole): Line | undefined {
     return this.#entries.get(party)?.lines.get(role);
   }
 
   /** Makes and removes lines until they are those of the record. */
   adopt(record: LinkRecord): void {
     const { name } = record;
-    const entry = this.#entries.get(name) ?? { record, lines: new Map<Role, Line>() };
+    const entry = this.#entries.get(name) ?? { record, lines: new Map<LinkRole, Line>() };
     entry.record = record;
     this.#entries.set(name, entry);
     this.#setLine(entry, "host", record.hostUrl !== undefined);
@@ -73,7 +73,7 @@ export class Links {
     const kept = isLinked ? record : invitation && { ...record, key: undefined };
     const event = kept ? (this.#entries.has(name) ? "Updated" : "Created") : "Deleted";
     this.services.committer.record({ kind: "Link", name, event, ...why });
-    this.services.committer.changes.shelves.set(LINKS, name, kept);
+    this.services.committer.changes.collections.set(LINKS, name, kept);
     this.adopt(kept ?? record);
     if (!kept) this.#entries.delete(name);
   }
@@ -89,7 +89,7 @@ export class Links {
   }
 
   view({ name, labels, spec, createdAtMs, key, hostUrl, invitation, isUnconfirmed }: LinkRecord): Link {
-    const lines = this.#entries.get(name)?.lines ?? new Map<Role, Line>();
+    const lines = this.#entries.get(name)?.lines ?? new Map<LinkRole, Line>();
     const isOpen = invitation && invitation.expiresAtMs > this.services.clock.now();
     const uncalled = isOpen
       ? { reason: "Invited", message: `${name} has not joined yet` }
@@ -103,7 +103,7 @@ export class Links {
       status: {
         state: worst?.state ?? "Connecting",
         ...(isUnconfirmed ? whyUnconfirmed(name) : worst ? worst.problem : uncalled),
-        roles: [...new Set<Role>([...lines.keys(), ...(invitation ? ["member" as const] : [])])].sort(),
+        roles: [...new Set<LinkRole>([...lines.keys(), ...(invitation ? ["member" as const] : [])])].sort(),
         fingerprint: key && fingerprintOf(key),
         url: hostUrl,
         invitationExpiresAt: toTime(invitation?.expiresAtMs),
@@ -115,7 +115,7 @@ export class Links {
     for (const { lines } of this.#entries.values()) for (const line of lines.values()) line.close();
   }
 
-  #setLine(entry: Entry, role: Role, isWanted: boolean): void {
+  #setLine(entry: Entry, role: LinkRole, isWanted: boolean): void {
     const party = entry.record.name;
     const old = entry.lines.get(role);
     if (old && !isWanted) {

@@ -3,7 +3,7 @@ import { checkQueueExists, type PartyServices } from "../../control/index.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import { DEFAULT_TERMS, type JoinRequest } from "../../model/schemas/link.ts";
 import type { FarewellRecord, LinkRecord } from "../../store/federation-records.ts";
-import type { Identity } from "../identity.ts";
+import type { PartyIdentity } from "../identity.ts";
 import type { Channel, Dial } from "../wire/channel.ts";
 import { type Errand, introduce } from "../wire/handshake.ts";
 import { Refused } from "../wire/messages.ts";
@@ -20,7 +20,7 @@ export class Membership {
 
   constructor(
     private readonly services: Pick<PartyServices, "clock" | "committer" | "audit" | "catalog">,
-    private readonly identity: Identity,
+    private readonly identity: PartyIdentity,
     private readonly links: Links,
     private readonly dial: Dial,
   ) {

@@ -1,7 +1,7 @@
 // The swarm that a member runs for a host: an ordinary one, which is made again from what was approved.
 
 import { partyActor } from "../../auth/actor.ts";
-import type { Obstacle, PartyServices, SharedSwarm, SharedWork } from "../../control/index.ts";
+import type { PartObstacle, PartyServices, SharedSwarm, SharedWork } from "../../control/index.ts";
 import { MusterError } from "../../model/errors.ts";
 import { LIMITS } from "../../model/limits.ts";
 import type { SwarmOffer } from "../../model/schemas/shared-swarm.ts";
@@ -35,7 +35,7 @@ export function deploy(
   host: string,
   version: SwarmVersion,
   copy: SharedSwarm | undefined,
-): SharedSwarm | Obstacle {
+): SharedSwarm | PartObstacle {
   const actor = partyActor(host);
   try {
     const manifest = manifestOf(version.offer, version.placement, copy?.name ?? freeName(work, host, version));

@@ -102,7 +102,7 @@ export class GuestSwarms implements Sharer {
     if (!record) return;
     this.#removeCopy(record);
     this.#records.delete(key);
-    this.services.committer.changes.shelves.set(GUEST_SWARMS, key, undefined);
+    this.services.committer.changes.collections.set(GUEST_SWARMS, key, undefined);
     this.links.line(host, "host")?.publish(`swarm-report/${id}`, undefined);
   }
 
@@ -222,7 +222,7 @@ export class GuestSwarms implements Sharer {
 
   #store(record: GuestSwarmRecord): void {
     this.#records.set(keyOf(record), record);
-    this.services.committer.changes.shelves.set(GUEST_SWARMS, keyOf(record), record);
+    this.services.committer.changes.collections.set(GUEST_SWARMS, keyOf(record), record);
     this.services.committer.wake();
   }
 

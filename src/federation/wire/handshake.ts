@@ -4,7 +4,7 @@
 
 import { randomBytes } from "node:crypto";
 import type { Clock } from "../../runtime/clock.ts";
-import { type Identity, isSignedBy, type Statement } from "../identity.ts";
+import { type PartyIdentity, isSignedBy, type Statement } from "../identity.ts";
 import type { Channel } from "./channel.ts";
 import { decode, encode, type Message, Refused } from "./messages.ts";
 
@@ -20,7 +20,7 @@ export interface Errand {
   readonly isLeaving?: boolean;
 }
 
-export interface Caller extends Errand {
+export interface CallingParty extends Errand {
   readonly party: string;
   readonly key: string;
 }
@@ -28,7 +28,7 @@ export interface Caller extends Errand {
 /** The member's side. It resolves once the host has let it in. */
 export function introduce(
   channel: Channel,
-  { clock, identity }: { clock: Clock; identity: Identity },
+  { clock, identity }: { clock: Clock; identity: PartyIdentity },
   { party, hostKey, ...errand }: Errand & { party: string; hostKey: string },
 ): Promise<void> {
   return inTime(channel, clock, async () => {
@@ -53,9 +53,9 @@ export function introduce(
 /** The host's side. `admit` decides on a caller whose key has been proved, and throws Refused to turn it away. */
 export function greet(
   channel: Channel,
-  { clock, identity }: { clock: Clock; identity: Identity },
-  admit: (caller: Caller) => Promise<void>,
-): Promise<Caller> {
+  { clock, identity }: { clock: Clock; identity: PartyIdentity },
+  admit: (caller: CallingParty) => Promise<void>,
+): Promise<CallingParty> {
   return inTime(channel, clock, async () => {
     try {
       const hello = await expect(channel, "hello");

@@ -1,5 +1,5 @@
 import { MusterError, messageOf } from "../../model/errors.ts";
-import type { Allowance } from "../../runtime/allowance.ts";
+import type { TokenBucket } from "../../runtime/token-bucket.ts";
 import { type Cancel, type Clock, sleep } from "../../runtime/clock.ts";
 import type { Channel } from "./channel.ts";
 import { decode, encode, type Message, MOST_MESSAGE_BYTES, type Question } from "./messages.ts";
@@ -33,7 +33,7 @@ export class Requests {
   constructor(
     private readonly channel: Channel,
     private readonly clock: Clock,
-    private readonly allowance: Allowance,
+    private readonly allowance: TokenBucket,
   ) {}
 
   /** Aborts, with the cause, when the connection is over. */

@@ -24,7 +24,7 @@ export interface SessionOptions {
   readonly onChange: () => void;
 }
 
-export class Session {
+export class SyncSession {
   readonly #sender: Controller<string>;
   /** Until the index has been taken, and then of what it named. */
   #isIndexSent = false;

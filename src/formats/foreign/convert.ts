@@ -3,7 +3,7 @@ import { type Issue, MusterError } from "../../model/errors.ts";
 import { LIMITS } from "../../model/limits.ts";
 import { quote } from "../../model/wording.ts";
 import { convertJob, KNOWN_JOBS } from "../jobs/convert.ts";
-import type { Placement } from "../jobs/terms.ts";
+import type { JobOverrides } from "../jobs/terms.ts";
 import { groupOf, JOB_KINDS, jobKindOf } from "../kinds/table.ts";
 import { fromElasticQuota } from "../queues/elastic-quota.ts";
 import { KUEUE_KINDS, KueueObjects } from "../queues/kueue.ts";
@@ -17,7 +17,7 @@ import { isForeign, readEnvelope } from "./metadata.ts";
 
 const KINDS = [...JOB_KINDS.map(({ kind }) => kind), ...KUEUE_KINDS, "Queue", "ElasticQuota"];
 
-export interface ConvertOptions extends Placement {
+export interface ConvertOptions extends JobOverrides {
   /** If this is true, queues are left out, with a warning. */
   readonly onlyJobs?: boolean;
 }
@@ -157,7 +157,7 @@ function leftOut(value: unknown, why: string): Conversions<object> {
 }
 
 /** Applies the command line's overrides to one of Muster's own jobs. */
-function withOverrides(manifest: object, { queue, clusters }: Placement): object {
+function withOverrides(manifest: object, { queue, clusters }: JobOverrides): object {
   if ((textAt(manifest, ["kind"]) ?? "Job") !== "Job" || valueAt(manifest, ["spec"]) === undefined) return manifest;
   const inQueue = queue === undefined ? manifest : withValue(manifest, ["spec", "queue"], queue);
   return clusters === undefined ? inQueue : withValue(inQueue, ["spec", "clusters"], clusters);

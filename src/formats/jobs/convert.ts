@@ -10,7 +10,7 @@ import { BATCH_JOB, JOB_KINDS, jobKindOf, POD, VOLCANO_JOB } from "../kinds/inde
 import { mappingAt, valueAt, withValue } from "../tree.ts";
 import { fromBatchJob, fromPod } from "./batch.ts";
 import { asObjectJob } from "./object.ts";
-import { JobDraft, type Placement } from "./terms.ts";
+import { JobDraft, type JobOverrides } from "./terms.ts";
 import { fromVolcanoJob } from "./volcano/job.ts";
 
 const OBJECT = ["spec", "object"];
@@ -23,7 +23,7 @@ export interface JobConversion extends Conversion<JobManifest> {
 }
 
 /** Converts one of Kubernetes' jobs to a job of Muster's. */
-export function convertJob(value: unknown, overrides: Placement = {}): JobConversion {
+export function convertJob(value: unknown, overrides: JobOverrides = {}): JobConversion {
   const draft = draftOf(value, overrides);
   return { ...convertDraft(draft), used: draft.used };
 }
@@ -63,7 +63,7 @@ function withGroups(value: unknown): Conversion<unknown> {
   };
 }
 
-function draftOf(value: unknown, overrides: Placement): JobDraft {
+function draftOf(value: unknown, overrides: JobOverrides): JobDraft {
   const [object, kind] = [ManifestField.of(value), jobKindOf(value)];
   if (kind) return new JobDraft(kind, object, overrides);
   const what = ["apiVersion", "kind"].map((key) => object.at(key).requiredText().slice(0, 80)).join(" ");

@@ -6,7 +6,7 @@ import { list } from "../../model/wording.ts";
 import type { Conversion } from "../foreign/conversion.ts";
 import type { ManifestField } from "../foreign/field.ts";
 import { isBookkeeping, unlessEmpty } from "../foreign/metadata.ts";
-import { podSitesOf } from "../kinds/aim.ts";
+import { podSitesOf } from "../kinds/retarget.ts";
 import { apiVersionOf, BATCH_JOB, type JobKind, KUEUE_QUEUE, type PodRole, rolesOf } from "../kinds/index.ts";
 import { mappingAt, textAt, withValue } from "../tree.ts";
 import { companionsOf } from "./beside.ts";

@@ -2,7 +2,7 @@
 
 import { GANG_SIZE, OTHERS_GANG_MARKS } from "../dialects/gangs.ts";
 import { KUEUE_QUEUE } from "../dialects/queues.ts";
-import { podSitesOf } from "../kinds/aim.ts";
+import { podSitesOf } from "../kinds/retarget.ts";
 import { BATCH_JOB } from "../kinds/index.ts";
 import { gangUnderKueue, PARTIAL_ADMISSION } from "../kinds/kueue-gang.ts";
 import { numberAt, textAt, withValue } from "../tree.ts";

@@ -5,14 +5,14 @@ import { type JobManifest, jobManifest } from "../../model/schemas/job.ts";
 import { type Conversion, Origins } from "../foreign/conversion.ts";
 import type { ManifestField } from "../foreign/field.ts";
 import { readEnvelope, unlessEmpty } from "../foreign/metadata.ts";
-import { podSitesOf } from "../kinds/aim.ts";
+import { podSitesOf } from "../kinds/retarget.ts";
 import { type JobKind, KUEUE_QUEUE, queueNamedBy } from "../kinds/index.ts";
 
 export type SpecDraft = JobManifest["spec"];
 export type GroupDraft = SpecDraft["groups"][number];
 
 /** The settings that the command line gives. They win over the manifest's. */
-export interface Placement {
+export interface JobOverrides {
   readonly queue?: string;
   readonly clusters?: readonly string[];
   /** The objects in the job's files that are neither jobs nor queues. */
@@ -45,7 +45,7 @@ export class JobDraft {
   constructor(
     readonly kind: JobKind,
     readonly object: ManifestField,
-    readonly overrides: Placement,
+    readonly overrides: JobOverrides,
   ) {
     const metadata = readEnvelope(object);
     const holders = [

@@ -1,5 +1,5 @@
 export { KUEUE_QUEUE } from "../dialects/queues.ts";
-export { type Aim, aimPods, withSuspend } from "./aim.ts";
+export { type PodTarget, retargetPods, withSuspend } from "./retarget.ts";
 export type { JobKind } from "./job-kind.ts";
 export { queueNamedBy } from "./queue-name.ts";
 export { type PodRole, roleOfPod, rolesOf } from "./roles.ts";

@@ -1,7 +1,7 @@
 import { LIMITS } from "../../model/limits.ts";
 import { declaresGang } from "../dialects/gangs.ts";
 import { mappingAt, numberAt, textAt } from "../tree.ts";
-import { podSitesOf } from "./aim.ts";
+import { podSitesOf } from "./retarget.ts";
 import type { JobKind } from "./job-kind.ts";
 import { rolesOf } from "./roles.ts";
 

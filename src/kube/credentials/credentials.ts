@@ -8,7 +8,7 @@ import { type KubeError, localError, messageOf } from "../errors.ts";
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 /** How to reach one cluster, and how to authenticate there. */
-export interface Credentials {
+export interface KubeCredentials {
   readonly server: URL;
   /** The context's namespace, or the one that this pod runs in. */
   readonly namespace: string;

@@ -1,7 +1,7 @@
 import { isIPv6 } from "node:net";
 import { join } from "node:path";
 import { type Clock, systemClock } from "../../runtime/clock.ts";
-import { badCredentials, bearer, type Credentials, type Environment, IdentityCache, readText } from "./credentials.ts";
+import { badCredentials, bearer, type KubeCredentials, type Environment, IdentityCache, readText } from "./credentials.ts";
 import { proxyFromEnvironment } from "./proxy.ts";
 
 export interface InClusterOptions {
@@ -16,7 +16,7 @@ export async function credentialsInCluster({
   env = process.env,
   folder = "/var/run/secrets/kubernetes.io/serviceaccount",
   clock = systemClock,
-}: InClusterOptions = {}): Promise<Credentials> {
+}: InClusterOptions = {}): Promise<KubeCredentials> {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
   if (!host || !port) {
     throw badCredentials(

@@ -12,7 +12,7 @@ import { chooseContext, type KubeconfigContext, type UserEntry } from "./context
 import {
   badCredentials,
   bearer,
-  type Credentials,
+  type KubeCredentials,
   type Environment,
   IdentityCache,
   type KubeIdentity,
@@ -37,13 +37,13 @@ export interface KubeconfigTextOptions extends KubeconfigOptions {
   readonly filesFrom?: string;
 }
 
-export async function credentialsFromFile(path: string, options: KubeconfigOptions = {}): Promise<Credentials> {
+export async function credentialsFromFile(path: string, options: KubeconfigOptions = {}): Promise<KubeCredentials> {
   const text = await readText("the kubeconfig", path);
   return credentialsFromText(text, { ...options, allowExec: true, filesFrom: dirname(path) });
 }
 
 /** Refuses text that would run a program or read a file, unless the options allow that. So uploads are safe to pass. */
-export async function credentialsFromText(text: string, options: KubeconfigTextOptions = {}): Promise<Credentials> {
+export async function credentialsFromText(text: string, options: KubeconfigTextOptions = {}): Promise<KubeCredentials> {
   const { env = process.env, clock = systemClock } = options;
   const { namespace = "default", cluster, user } = confine(chooseContext(text, options.context), options);
   const server = parseServer(cluster.server);

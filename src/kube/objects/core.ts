@@ -1,14 +1,14 @@
 import type { Condition, KubeObject, LabelSelector, ResourceList, Strings } from "./meta.ts";
 import type { NodeSelector, TaintEffect } from "./pod.ts";
 
-export interface Taint {
+export interface KubeTaint {
   key: string;
   value?: string;
   effect: TaintEffect;
 }
 
-export interface Node extends KubeObject {
-  spec?: { unschedulable?: boolean; taints?: Taint[] };
+export interface KubeNode extends KubeObject {
+  spec?: { unschedulable?: boolean; taints?: KubeTaint[] };
   status?: {
     capacity?: ResourceList;
     allocatable?: ResourceList;

@@ -3,7 +3,7 @@ import type {
   DisruptionBudget,
   KubeEvent,
   Namespace,
-  Node,
+  KubeNode,
   PersistentVolume,
   PersistentVolumeClaim,
   Service,
@@ -43,7 +43,7 @@ export const SERVICES = namespacedKind<Service>("v1", "Service", "services");
 export const EVENTS = namespacedKind<KubeEvent>("v1", "Event", "events");
 export const CLAIMS = namespacedKind<PersistentVolumeClaim>("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
 export const BUDGETS = namespacedKind<DisruptionBudget>("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
-export const NODES = clusterKind<Node>("v1", "Node", "nodes");
+export const NODES = clusterKind<KubeNode>("v1", "Node", "nodes");
 export const NAMESPACES = clusterKind<Namespace>("v1", "Namespace", "namespaces");
 export const VOLUMES = clusterKind<PersistentVolume>("v1", "PersistentVolume", "persistentvolumes");
 export const STORAGE_CLASSES = clusterKind<StorageClass>("storage.k8s.io/v1", "StorageClass", "storageclasses");

@@ -33,7 +33,7 @@ export interface Container {
   securityContext?: { privileged?: boolean; capabilities?: { add?: string[]; drop?: string[] } };
 }
 
-export interface Volume {
+export interface PodVolume {
   name: string;
   persistentVolumeClaim?: { claimName: string; readOnly?: boolean };
   ephemeral?: { volumeClaimTemplate?: { spec?: { accessModes?: string[]; storageClassName?: string } } };
@@ -49,7 +49,7 @@ export interface Volume {
 
 export type TaintEffect = "NoSchedule" | "PreferNoSchedule" | "NoExecute";
 
-export interface Toleration {
+export interface KubeToleration {
   key?: string;
   operator?: "Equal" | "Exists";
   value?: string;
@@ -103,7 +103,7 @@ export interface TopologySpreadConstraint {
 export interface PodSpec {
   containers: Container[];
   initContainers?: Container[];
-  volumes?: Volume[];
+  volumes?: PodVolume[];
   resources?: ResourceRequirements;
   overhead?: ResourceList;
   resourceClaims?: { name: string }[];
@@ -112,7 +112,7 @@ export interface PodSpec {
   nodeName?: string;
   nodeSelector?: Strings;
   affinity?: Affinity;
-  tolerations?: Toleration[];
+  tolerations?: KubeToleration[];
   topologySpreadConstraints?: TopologySpreadConstraint[];
   priority?: number;
   priorityClassName?: string;

@@ -8,12 +8,12 @@ import {
 } from "node:http2";
 import type { TLSSocket } from "node:tls";
 import type { Cancel, Clock } from "../../runtime/clock.ts";
-import type { Credentials, KubeIdentity } from "../credentials/credentials.ts";
+import type { KubeCredentials, KubeIdentity } from "../credentials/credentials.ts";
 import { type KubeError, localError, messageOf } from "../errors.ts";
 import { dial } from "./dial.ts";
 
 export interface Http2ConnectionOptions {
-  readonly credentials: Credentials;
+  readonly credentials: KubeCredentials;
   readonly clock: Clock;
   readonly connectTimeoutMs: number;
   readonly pingMs: number;

@@ -3,12 +3,12 @@ import { type IncomingMessage, request } from "node:http";
 import { connect, isIP, type Socket } from "node:net";
 import { unescape as percentDecode } from "node:querystring";
 import { type ConnectionOptions, checkServerIdentity, connect as connectTls, type TLSSocket } from "node:tls";
-import type { Credentials, KubeIdentity } from "../credentials/credentials.ts";
+import type { KubeCredentials, KubeIdentity } from "../credentials/credentials.ts";
 import { hostOf, portOf } from "../credentials/proxy.ts";
 
 /** Opens a TLS socket on which the API server has agreed to speak the protocol. The signal destroys it, at any time. */
 export async function dial(
-  credentials: Credentials,
+  credentials: KubeCredentials,
   { cert, key }: KubeIdentity,
   signal: AbortSignal,
   protocol: "h2" | "http/1.1" = "h2",

@@ -1,7 +1,7 @@
 import type { OutgoingHttpHeaders } from "node:http2";
 import { type Clock, systemClock } from "../../runtime/clock.ts";
 import type { Wire } from "../../runtime/wire.ts";
-import type { Credentials, KubeIdentity } from "../credentials/credentials.ts";
+import type { KubeCredentials, KubeIdentity } from "../credentials/credentials.ts";
 import { errorFromResponse, hasStatus, KubeError } from "../errors.ts";
 import { Call } from "./call.ts";
 import { Exchange, type ResponseHead } from "./exchange.ts";
@@ -64,7 +64,7 @@ export class KubeTransport {
   #closed = false;
 
   constructor(
-    private readonly credentials: Credentials,
+    private readonly credentials: KubeCredentials,
     options: TransportOptions,
   ) {
     const { clock = systemClock, connectTimeoutMs = 10_000, pingMs = 10_000, userAgent = "muster" } = options;

@@ -1,6 +1,6 @@
 import type { OutgoingHttpHeaders } from "node:http";
 import { Wire } from "../../runtime/wire.ts";
-import type { Credentials, KubeIdentity } from "../credentials/credentials.ts";
+import type { KubeCredentials, KubeIdentity } from "../credentials/credentials.ts";
 import { errorFromResponse, localError, messageOf } from "../errors.ts";
 import { dial } from "./dial.ts";
 
@@ -17,7 +17,7 @@ export interface UpgradeRequest {
 
 /** Opens a WebSocket. It has a connection of its own, since the API server upgrades only HTTP/1.1. */
 export async function upgrade(
-  credentials: Credentials,
+  credentials: KubeCredentials,
   identity: KubeIdentity,
   request: UpgradeRequest,
 ): Promise<Wire> {

@@ -4,7 +4,7 @@ import type {
   DeclaredObject,
   DeclaredSource,
   DeclaringExecutor,
-  Standing,
+  DeclaredStatus,
 } from "../../../src/executors/declared.ts";
 import { jobLifecycle } from "../../../src/model/lifecycles/job.ts";
 import { validateManifest } from "../../../src/model/schemas/manifest.ts";
@@ -21,7 +21,7 @@ export interface Declaration {
   spec: object;
   generation: number;
   /** What Muster last wrote as its status. */
-  standing?: Standing;
+  standing?: DeclaredStatus;
   /** The ids of all jobs that its status has named. */
   readonly made: Set<string>;
   isGone?: boolean;
@@ -83,7 +83,7 @@ export class DeclaredObjects implements Extension {
     };
   }
 
-  #show(id: string, standing: Standing): void {
+  #show(id: string, standing: DeclaredStatus): void {
     const declaration = this.present.find((each) => each.id === id);
     if (!declaration) return;
     const { view, refusal, generation } = standing;

@@ -1,5 +1,5 @@
 // An object that an operator makes pods for, and how the executor reports it.
-import type { GroupStatus, Workload } from "../../../src/executors/pods.ts";
+import type { GroupStatus, OwningJob } from "../../../src/executors/pods.ts";
 import { toAmounts } from "../../../src/model/resources.ts";
 import type { Work } from "./scene.ts";
 import { NEEDS, type Pod } from "./shaky-cluster.ts";
@@ -74,7 +74,7 @@ export function podFieldsOf(object: JobObject, index: number): object {
   return { ...fields, member: "driver", isInTaskGroup: true, room: { type: "members", members, timeoutMs, onTimeout } };
 }
 
-function workloadOf({ uid, work, priority, ttl, jobId }: JobObject): Workload {
+function workloadOf({ uid, work, priority, ttl, jobId }: JobObject): OwningJob {
   const { name, queue, kind } = work;
   const key = jobId === undefined ? uid : `job/${jobId}`;
   const owner = kind === "bare gang" ? { kind: "Set" } : { kind: "PyTorchJob", isFollowed: true };

@@ -1,4 +1,4 @@
-import type { GroupStatus, ObjectActions, ObjectRef, Refusal, Submission } from "../../../src/executors/pods.ts";
+import type { GroupStatus, ObjectActions, ObjectRef, ObjectRefusal, Submission } from "../../../src/executors/pods.ts";
 import type { Connection } from "./connection.ts";
 import { isDormant, type JobObject, NAMESPACE, newsOfObject, newsOfPodGroup, wantsPods } from "./job-object.ts";
 import type { Operator } from "./operator.ts";
@@ -39,7 +39,7 @@ export class ObjectApi implements Extension {
     return { objects };
   }
 
-  #create({ jobId, object }: Submission, connection: Connection): Refusal | undefined {
+  #create({ jobId, object }: Submission, connection: Connection): ObjectRefusal | undefined {
     const { scene, operator } = this;
     if (operator.objects.some((each) => each.jobId === jobId && !each.isGone)) {
       return void scene.note("Muster asks again for an object that it has made");
@@ -60,7 +60,7 @@ export class ObjectApi implements Extension {
     });
   }
 
-  #change({ uid }: ObjectRef, change: "suspend" | "resume" | "stop", connection: Connection): Refusal | undefined {
+  #change({ uid }: ObjectRef, change: "suspend" | "resume" | "stop", connection: Connection): ObjectRefusal | undefined {
     const { scene, operator } = this;
     const object = this.#find(uid);
     if (!object) return undefined;

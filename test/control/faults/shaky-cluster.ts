@@ -100,7 +100,7 @@ export class ShakyCluster {
   }
 
   removeForeign(allocation: ForeignAllocation): void {
-    if (this.foreign.delete(allocation)) this.network.send({ type: "occupantGone", id: allocation.id });
+    if (this.foreign.delete(allocation)) this.network.send({ type: "foreignAllocationGone", id: allocation.id });
   }
 
   setNode(name: string, isThere: boolean): void {
@@ -197,7 +197,7 @@ export function cpuOf(pods: readonly { readonly cpu: number }[]): number {
 }
 
 function describeForeign({ id, node, cpu }: ForeignAllocation): object {
-  return { type: "occupant", id, node, needs: NEEDS[cpu] };
+  return { type: "foreignAllocation", id, node, needs: NEEDS[cpu] };
 }
 
 function newsOf({ id, cpu, node, startedAtMs, end, operated, items }: Pod): object[] {

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { spread } from "../../../src/control/workloads/swarm/items/spread.ts";
-import { Shelves } from "../../../src/store/shelves.ts";
+import { Collections } from "../../../src/store/collections.ts";
 import { StoredList } from "../../../src/store/stored-list.ts";
 import { PIECES } from "../../../src/store/swarms.ts";
 import { cameras } from "./workers.ts";
@@ -72,7 +72,7 @@ test("a stored list reads back as it was set, and leaves nothing behind", () => 
   const edits = fc.array(fc.tuple(fc.nat(3000), fc.nat(3000)), { maxLength: 5 });
   fc.assert(
     fc.property(edits, (ranges) => {
-      const [shelves, list] = [new Shelves(), new StoredList("list")];
+      const [shelves, list] = [new Collections(), new StoredList("list")];
       for (const [from, to] of ranges) {
         const wanted = cameras(3000).slice(from, to);
         list.set(shelves, wanted);

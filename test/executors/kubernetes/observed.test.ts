@@ -135,7 +135,7 @@ describeOnControlPlane("pods that others make", () => {
     await expect.poll(() => kubelet.bound.has(bound.metadata.uid)).toBe(true);
     await kubelet.succeed(bound.metadata);
     await expect.poll(() => driver.foreignAllocations).toEqual([]);
-    expect(driver.all("occupant")).toMatchObject([{ id: bound.metadata.uid, node: NODE }]);
+    expect(driver.all("foreignAllocation")).toMatchObject([{ id: bound.metadata.uid, node: NODE }]);
   });
 
   test("are reported again when their gates or claims change", async () => {

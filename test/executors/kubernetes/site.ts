@@ -46,8 +46,8 @@ export class KubeDriver extends Driver {
   get foreignAllocations() {
     const ids = new Set();
     for (const { type, id } of this.observations) {
-      if (type === "occupant") ids.add(id);
-      else if (type === "occupantGone") ids.delete(id);
+      if (type === "foreignAllocation") ids.add(id);
+      else if (type === "foreignAllocationGone") ids.delete(id);
     }
     return [...ids];
   }

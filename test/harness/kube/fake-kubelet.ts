@@ -4,14 +4,14 @@ import {
   Informer,
   type KubeClient,
   NODES,
-  type Node,
+  type KubeNode,
   PODS,
   type Pod,
   type PodStatus,
   type Ref,
   type ResourceList,
   type Strings,
-  type Taint,
+  type KubeTaint,
 } from "../../../src/kube/index.ts";
 import { sleep, systemClock } from "../../../src/runtime/clock.ts";
 import type { ControlPlane } from "./control-plane.ts";
@@ -20,7 +20,7 @@ export interface FakeNodeOptions {
   /** Added to 8 cpu, 32Gi of memory and 110 pods. */
   readonly resources?: ResourceList;
   readonly labels?: Strings;
-  readonly taints?: Taint[];
+  readonly taints?: KubeTaint[];
   readonly unschedulable?: boolean;
   readonly ready?: boolean;
 }
@@ -33,7 +33,7 @@ export interface Ending {
 }
 
 /** A Node with nothing behind it. Pods can be bound to it, and then stay Pending. */
-export function createFakeNode(client: KubeClient, name: string, options: FakeNodeOptions = {}): Promise<Node> {
+export function createFakeNode(client: KubeClient, name: string, options: FakeNodeOptions = {}): Promise<KubeNode> {
   const { resources, labels, taints, unschedulable, ready = true } = options;
   const capacity = { cpu: "8", memory: "32Gi", pods: "110", ...resources };
   return client.create(NODES, {
@@ -76,7 +76,7 @@ export class FakeKubelet {
     return kubelet;
   }
 
-  async addNode(name: string, options?: FakeNodeOptions): Promise<Node> {
+  async addNode(name: string, options?: FakeNodeOptions): Promise<KubeNode> {
     this.#nodes.add(name);
     const node = await createFakeNode(this.client, name, options);
     this.#noticeAll();

@@ -3,7 +3,7 @@ import type * as api from "../../../model/schemas/insights.ts";
 import type { Page } from "../../../model/schemas/requests.ts";
 import type { UsageQuery, UsageReport } from "../../../model/schemas/usage.ts";
 import { parseSince } from "../../../model/time.ts";
-import type { Shelves } from "../../../store/shelves.ts";
+import type { Collections } from "../../../store/collections.ts";
 import { USAGE_SAMPLES } from "../../../store/usage-sample-record.ts";
 import type { JobLookup } from "../../jobs/index.ts";
 import type { Kernel } from "../../kernel/index.ts";
@@ -21,7 +21,7 @@ export class Insights {
 
   constructor(
     private readonly deps: ReadingDeps & ViewDeps & Pick<Kernel, "history"> & { readonly lookup: JobLookup },
-    shelves: Shelves,
+    shelves: Collections,
   ) {
     this.samples = new UsageSamples(deps, shelves.all(USAGE_SAMPLES));
   }

@@ -68,7 +68,7 @@ export class UsageSamples {
 
   #save(): void {
     const { committer } = this.deps;
-    for (const place of this.#unsaved) committer.changes.shelves.set(USAGE_SAMPLES, place, this.#samples.get(place));
+    for (const place of this.#unsaved) committer.changes.collections.set(USAGE_SAMPLES, place, this.#samples.get(place));
     if (this.#unsaved.size > 0) committer.wake();
     this.#unsaved.clear();
   }

@@ -5,7 +5,7 @@ import { jobLifecycle } from "../../../model/lifecycles/job.ts";
 import type { Report } from "../../../model/schemas/joint.ts";
 import type { Scheduler } from "../../../scheduler/scheduler.ts";
 import type { Committer } from "../../../store/committer.ts";
-import type { MemberRecord } from "../../../store/joint-records.ts";
+import type { MemberPartyRecord } from "../../../store/joint-records.ts";
 import {
   areSameCounts,
   countTasks,
@@ -86,7 +86,7 @@ function keepOffersCurrent(job: JointJob): void {
   const { record, definition } = job;
   const digest = digestOfOffers(definition);
   if (record.joint?.digest === digest) return;
-  const members = definition.joint?.parties.map((party): MemberRecord => ({ party, tasks: [] })) ?? [];
+  const members = definition.joint?.parties.map((party): MemberPartyRecord => ({ party, tasks: [] })) ?? [];
   if (record.joint) {
     callOff(job, "the job was changed, and must be approved again");
     return job.updateHost({ revision: record.joint.revision + 1, digest, members });

@@ -4,7 +4,7 @@ import type { Report } from "../../../model/schemas/joint.ts";
 import type { Scheduler } from "../../../scheduler/scheduler.ts";
 import type { Reason } from "../../../scheduler/types.ts";
 import { countTasks, failJob, type IsDue, killJob, resumeJob, runJob, suspendJob } from "../../jobs/index.ts";
-import { asCode, type Obstacle } from "../../parties/index.ts";
+import { asCode, type PartObstacle } from "../../parties/index.ts";
 import type { JointJob } from "./joint-job.ts";
 import { giveUp, keepUp, markStarted, mayStart, narrate, setAsking } from "./part.ts";
 
@@ -104,7 +104,7 @@ function refuse(job: JointJob, refusal: Reason): boolean {
 }
 
 /** Undefined where the job goes on as any other would. */
-function whyWaiting(job: JointJob, host: string, obstacle: Obstacle | undefined): Reason | undefined {
+function whyWaiting(job: JointJob, host: string, obstacle: PartObstacle | undefined): Reason | undefined {
   const { phase, askedAtMs } = job.part;
   // To the host, New means that it has not been approved.
   if (job.state === "New") return obstacle?.needsApproval ? obstacle : undefined;

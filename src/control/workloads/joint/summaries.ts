@@ -2,7 +2,7 @@
 import { type TaskEvent, type TaskState, taskLifecycle } from "../../../model/lifecycles/task.ts";
 import { MOST_REPORTED_TASKS, type TaskSummary } from "../../../model/schemas/joint.ts";
 import type { Committer } from "../../../store/committer.ts";
-import type { MemberRecord } from "../../../store/joint-records.ts";
+import type { MemberPartyRecord } from "../../../store/joint-records.ts";
 import type { TaskCounts, TaskRecord } from "../../../store/records.ts";
 import { taskName } from "../../jobs/index.ts";
 import { asCode } from "../../parties/index.ts";
@@ -38,7 +38,7 @@ export function summarizeTask(job: JointJob, record: TaskRecord): void {
 export function mirror(
   committer: Committer,
   job: JointJob,
-  member: MemberRecord,
+  member: MemberPartyRecord,
   summaries: readonly TaskSummary[],
 ): void {
   const sizes = new Map(groupsOf(job, member.party).map(({ name, replicas }) => [name, replicas]));
@@ -61,11 +61,11 @@ export function mirror(
 }
 
 /** The job ends, and nothing more will be heard of these. */
-export function abandonMirrored(committer: Committer, job: JointJob, { tasks }: MemberRecord): void {
+export function abandonMirrored(committer: Committer, job: JointJob, { tasks }: MemberPartyRecord): void {
   for (const task of tasks) update(committer, job, task, { state: "Failed", reason: "Lost" });
 }
 
-export function countsAt(job: JointJob, { party, report }: MemberRecord): TaskCounts {
+export function countsAt(job: JointJob, { party, report }: MemberPartyRecord): TaskCounts {
   const size = groupsOf(job, party).reduce((sum, { replicas }) => sum + replicas, 0);
   const isPlausible = report && Object.values(report.counts).reduce((sum, count) => sum + count, 0) <= size;
   const counts = isPlausible ? report.counts : { Pending: size };

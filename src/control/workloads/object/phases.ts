@@ -18,7 +18,7 @@ export function leaveQueue({ scheduler, trackers }: PhaseDeps, job: ObservedJob,
   job.revise({ ...definition, source: { cluster, namespace, kind, key: `job/${id}`, name: record.name, submitted } });
   scheduler.withdraw(id);
   trackers.ofJob(job)?.adopt(job);
-  job.update({ room: { counts: spec.groups.map((_, at) => allocations.filter(({ group }) => group === at).length) } });
+  job.update({ placeholder: { counts: spec.groups.map((_, at) => allocations.filter(({ group }) => group === at).length) } });
   const room = roomOf(job);
   keepSpare(job, allocations, room ? remainderOf(job, room).key() : "", true);
   job.transition("TryReserve", {
@@ -37,7 +37,7 @@ export function backToQueue({ scheduler, trackers }: PhaseDeps, job: ObservedJob
   job.shapesOn.clear();
   job.objects = job.operation = job.wantedSpare = job.holdUp = undefined;
   const why = backOff(job, cause);
-  job.update({ cluster: undefined, room: undefined, intent: undefined });
+  job.update({ cluster: undefined, placeholder: undefined, intent: undefined });
   if (job.state === "Reserving") job.transition("ReleaseAllocation", why);
 }
 

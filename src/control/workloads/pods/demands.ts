@@ -1,4 +1,4 @@
-import type { Room } from "../../../executors/pods.ts";
+import type { Placeholder } from "../../../executors/pods.ts";
 import type { Needs } from "../../../model/needs.ts";
 import { isBytes } from "../../../model/quantity.ts";
 import { type Amounts, amountsKey } from "../../../model/resources.ts";
@@ -69,7 +69,7 @@ function readyPods(job: ObservedJob): Ready {
     return [];
   });
   const held = new Set(short.flatMap(({ ready }) => ready));
-  for (const [task, { member, isInTaskGroup }] of job.declaredRoom || job.record.room ? [] : job.pods) {
+  for (const [task, { member, isInTaskGroup }] of job.declaredRoom || job.record.placeholder ? [] : job.pods) {
     if (!isInTaskGroup) continue;
     const message = `no pod of its application declares its task group, ${quote(member ?? "")}`;
     job.holdUp = { reason: "GangIncomplete", message, lacksNodes: false };
@@ -82,12 +82,12 @@ function readyPods(job: ObservedJob): Ready {
  * Asks in one step for the pods that the room is for and for what they leave of it. A job whose turn has come swaps
  * what it holds for that, so nobody can get in between. Gives the pods that are to ask by themselves.
  */
-function askForRoom({ scheduler, binder }: PodDemandDeps, job: ObservedJob, room: Room, ready: Ready): Ready {
+function askForRoom({ scheduler, binder }: PodDemandDeps, job: ObservedJob, room: Placeholder, ready: Ready): Ready {
   const { record } = job;
   const remainder = remainderOf(job, room);
   const isLoose = record.loose && !job.source.submitted;
   const hasPods = ready.gangs.length + ready.singles.length > 0;
-  if (isLoose || (record.room?.hasLapsed && (job.isPlaced || !hasPods))) return ready;
+  if (isLoose || (record.placeholder?.hasLapsed && (job.isPlaced || !hasPods))) return ready;
   if (remainder.key() === "") {
     releaseSpare(scheduler, job);
     return ready;

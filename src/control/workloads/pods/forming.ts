@@ -1,7 +1,7 @@
 // Makes an observed job from what its pods and objects say, and keeps its record in step with that.
 
 import { isDeepStrictEqual } from "node:util";
-import type { ObservedObject, ObservedPod, Workload } from "../../../executors/pods.ts";
+import type { ObservedObject, ObservedPod, OwningJob } from "../../../executors/pods.ts";
 import { parseDuration } from "../../../model/duration.ts";
 import type { JobSpec } from "../../../model/schemas/job.ts";
 import type { JobSource } from "../../../store/observed-record.ts";
@@ -16,7 +16,7 @@ const FIRST_NOTICE_MS = 1000;
 
 type Place = Pick<JobSource, "cluster" | "namespace">;
 
-export function newJob(jobs: Jobs, catalog: Catalog, place: Place, workload: Workload): ObservedJob {
+export function newJob(jobs: Jobs, catalog: Catalog, place: Place, workload: OwningJob): ObservedJob {
   const { key, name, kind, ownerId } = workload;
   const { cluster, namespace } = place;
   const spec = Object.assign(termsFor(catalog, place, workload), { gang: "none" as const, retries: 0, groups: [] });
@@ -29,7 +29,7 @@ export function newJob(jobs: Jobs, catalog: Catalog, place: Place, workload: Wor
 export function termsFor(
   catalog: Catalog,
   place: Place,
-  workload: Workload,
+  workload: OwningJob,
 ): Pick<JobSpec, "queue" | "priority" | "timeLimit" | "pendingTtl" | "ttl"> {
   const { timeLimit, pendingTtl, ttl } = workload;
   const queue = queueFor(catalog, workload.queue, place);
@@ -67,7 +67,7 @@ export function addPod(catalog: Catalog, job: ObservedJob, pod: ObservedPod): Li
 }
 
 /** Its pods may declare a gang or room at any time before they are placed. */
-export function noteDeclaration(job: ObservedJob, { gang, room }: ObservedPod): void {
+export function noteDeclaration(job: ObservedJob, { gang, placeholder: room }: ObservedPod): void {
   job.declaredRoom = room ?? job.declaredRoom;
   if (job.isArray && (gang || room)) makeGang(job, room?.type === "members" && room.onTimeout === "loosen");
 }

@@ -1,4 +1,4 @@
-import type { ObservedPod, Room, Waiting } from "../../../executors/pods.ts";
+import type { ObservedPod, Placeholder, WaitReason } from "../../../executors/pods.ts";
 import { amountsKey, NOTHING, toResources } from "../../../model/resources.ts";
 import type { Hold } from "../../../scheduler/types.ts";
 import type { JobSource, ObservedDefinition, ObservedFields } from "../../../store/observed-record.ts";
@@ -14,7 +14,7 @@ export class ObservedJob extends LiveJob {
   readonly pods = new Map<LiveTask, ObservedPod>();
   objects: JobObjects | undefined;
   /** The room that one of its pods declares for them all. */
-  declaredRoom: Room | undefined;
+  declaredRoom: Placeholder | undefined;
   /** For each demand that the scheduler has of it, the tasks of each of that demand's groups. Groups after those are spare. */
   demands = new Map<string, LiveTask[][]>();
   /** Room that no pod has yet, and the key of what it was asked for as. */
@@ -22,7 +22,7 @@ export class ObservedJob extends LiveJob {
   /** The key of the spare room that it asks for. */
   wantedSpare: string | undefined;
   /** Why it asks for no room, though tasks wait. */
-  holdUp: Waiting | undefined;
+  holdUp: WaitReason | undefined;
   /** When its waiting pods are next told why, and how often they have been. */
   notice = { atMs: 0, count: 0 };
   /** What its cluster has been asked to do about its objects, since it was last read. */

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { ObservedObject, ObservedPod, Workload } from "../../../executors/pods.ts";
+import type { ObservedObject, ObservedPod, OwningJob } from "../../../executors/pods.ts";
 import type { Catalog, LiveCluster } from "../../clusters/index.ts";
 import { type Jobs, killJob, type LiveTask } from "../../jobs/index.ts";
 import type { Kernel } from "../../kernel/index.ts";
@@ -153,7 +153,7 @@ export class PodTracker {
   }
 
   /** Ends the job and leaves its pods and objects alone. They are seen again, the pod that has changed first. */
-  #formAnew(job: ObservedJob, lead: Workload, changed: ObservedPod | undefined): void {
+  #formAnew(job: ObservedJob, lead: OwningJob, changed: ObservedPod | undefined): void {
     const others = [...job.pods.values()].filter(({ id }) => id !== changed?.id);
     const objects = [...(job.objects?.seen.keys() ?? [])].flatMap((id) => this.#objects.get(id) ?? []);
     const message = `what ${changed?.name ?? job.record.name} declares has changed, so its pods form a new job`;
@@ -176,7 +176,7 @@ export class PodTracker {
   }
 
   /** A job that a PodGroup formed for such an owner would take the owner for suspended, and would never end. */
-  #isOwnerOver({ ownerId = "", isFollowed }: Workload): boolean {
+  #isOwnerOver({ ownerId = "", isFollowed }: OwningJob): boolean {
     if (!isFollowed) return false;
     return this.#objects.get(ownerId)?.isDormant === true || this.#jobsOfObjects.get(ownerId)?.isEnding === true;
   }
@@ -201,7 +201,7 @@ export class PodTracker {
 
   #passOnRoom(from: ObservedJob, to: ObservedJob): void {
     if (hasRoom(from) && from.isEnding && from.record.queue === to.record.queue)
-      to.update({ room: to.record.room ?? from.record.room });
+      to.update({ placeholder: to.record.placeholder ?? from.record.placeholder });
   }
 
   #attach(job: ObservedJob, object: ObservedObject): void {
@@ -247,7 +247,7 @@ export class PodTracker {
     return task;
   }
 
-  #newJob(namespace: string, workload: Workload): ObservedJob {
+  #newJob(namespace: string, workload: OwningJob): ObservedJob {
     const job = newJob(this.deps.jobs, this.deps.catalog, { cluster: this.cluster.name, namespace }, workload);
     this.#jobs.set(slot(namespace, workload.key), job);
     for (const group of [...(this.#idleGroups.get(workload.key) ?? [])].flatMap((id) => this.#objects.get(id) ?? [])) {

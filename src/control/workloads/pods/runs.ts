@@ -1,7 +1,7 @@
 // Counts the pods that have succeeded. A gang's name may serve one run after another, and each must start whole.
 
 import type { Gang, ObservedPod } from "../../../executors/pods.ts";
-import type { Tally } from "../../../store/observed-record.ts";
+import type { PodTally } from "../../../store/observed-record.ts";
 import type { LiveTask } from "../../jobs/index.ts";
 import type { ObservedJob } from "./observed-job.ts";
 
@@ -48,15 +48,15 @@ function beginsRun(job: ObservedJob, gang: Gang): boolean {
 }
 
 function endRun(job: ObservedJob, gang: string): void {
-  const ended = (tally: Tally): Tally => (isOf(tally, { gang }) ? { ...tally, owner: undefined, isPast: true } : tally);
+  const ended = (tally: PodTally): PodTally => (isOf(tally, { gang }) ? { ...tally, owner: undefined, isPast: true } : tally);
   job.update({ tallies: job.record.tallies?.map(ended).reduce(add, []) });
 }
 
-function tallyOf({ gang, member, workload }: ObservedPod, succeeded: number): Tally {
+function tallyOf({ gang, member, workload }: ObservedPod, succeeded: number): PodTally {
   return { gang: gang?.name ?? "", member, owner: workload.ownerId, succeeded };
 }
 
-function add(tallies: readonly Tally[] = [], more: Tally): readonly Tally[] {
+function add(tallies: readonly PodTally[] = [], more: PodTally): readonly PodTally[] {
   const { gang, member, owner, isPast, succeeded } = more;
   const like = tallies.find(
     (each) => each.gang === gang && each.member === member && each.owner === owner && each.isPast === isPast,
@@ -65,15 +65,15 @@ function add(tallies: readonly Tally[] = [], more: Tally): readonly Tally[] {
   return tallies.map((each) => (each === like ? { ...like, succeeded: like.succeeded + succeeded } : each));
 }
 
-function select(job: ObservedJob, of: Selection): Tally[] {
+function select(job: ObservedJob, of: Selection): PodTally[] {
   return (job.record.tallies ?? []).filter((tally) => isOf(tally, of));
 }
 
-function isOf(tally: Tally, { gang, member }: Selection): boolean {
+function isOf(tally: PodTally, { gang, member }: Selection): boolean {
   const isOfGang = gang === undefined || (tally.gang ?? gang) === gang;
   return isOfGang && (member === undefined || tally.member === member);
 }
 
-function sum(tallies: readonly Tally[]): number {
+function sum(tallies: readonly PodTally[]): number {
   return tallies.reduce((total, { succeeded }) => total + succeeded, 0);
 }

@@ -1,6 +1,6 @@
 // Says why a job's pods wait: to whoever asks, and on the pods themselves.
 
-import type { Waiting } from "../../../executors/pods.ts";
+import type { WaitReason } from "../../../executors/pods.ts";
 import { backoffMs } from "../../../runtime/backoff.ts";
 import type { Scheduler } from "../../../scheduler/scheduler.ts";
 import type { Reason } from "../../../scheduler/types.ts";
@@ -37,8 +37,8 @@ export function tellWaitingPods(scheduler: Scheduler, job: ObservedJob, isDue: I
   return true;
 }
 
-function* waitingTasks(scheduler: Scheduler, job: ObservedJob): Generator<[LiveTask, Waiting]> {
-  const byTask = new Map<LiveTask, Waiting>();
+function* waitingTasks(scheduler: Scheduler, job: ObservedJob): Generator<[LiveTask, WaitReason]> {
+  const byTask = new Map<LiveTask, WaitReason>();
   let common = job.holdUp;
   for (const [key, classes] of job.demands) {
     const why = scheduler.explain(key);

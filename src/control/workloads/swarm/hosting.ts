@@ -8,7 +8,7 @@ import type { LiveSwarm } from "./live-swarm.ts";
 const RETRY = { firstMs: 500, longestMs: 30_000 };
 
 /** Has each swarm's cluster give its members addresses, and keep its service. */
-export class Hosting {
+export class MemberAddresses {
   readonly #controller: Controller<LiveSwarm>;
   #isStopped = false;
 

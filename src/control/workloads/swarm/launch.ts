@@ -1,7 +1,7 @@
 // What an executor is told about a swarm's member, beyond what it is told about any task.
 
 import type { GroupSpec, Probe } from "../../../executors/contract.ts";
-import type { HeldLaunch } from "../../../executors/pods.ts";
+import type { AllocatedLaunch } from "../../../executors/pods.ts";
 import { parseDuration } from "../../../model/duration.ts";
 import type { TemplateRecord } from "../../../store/swarms.ts";
 import type { Member, SwarmJob } from "./live-swarm.ts";
@@ -12,7 +12,7 @@ export function swarmSpecOf({ definition: { swarm } }: SwarmJob, at: number): Gr
   return { name: swarm.name, revision: template.digest, ports: template.ports ?? [], ready: probeOf(template) };
 }
 
-export function asMember(member: Member | undefined, launch: HeldLaunch, urlFile: string | undefined): HeldLaunch {
+export function asMember(member: Member | undefined, launch: AllocatedLaunch, urlFile: string | undefined): AllocatedLaunch {
   if (!member) return launch;
   const { swarm, isLive, assignment, record } = member;
   const address = swarm.site?.addresses[member.index] ?? "";

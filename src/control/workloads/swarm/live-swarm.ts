@@ -2,7 +2,7 @@ import type { AnyExecutor } from "../../../executors/pods.ts";
 import { parseDuration } from "../../../model/duration.ts";
 import type { Reason } from "../../../scheduler/types.ts";
 import type { Committer } from "../../../store/committer.ts";
-import type { Shelves } from "../../../store/shelves.ts";
+import type { Collections } from "../../../store/collections.ts";
 import { StoredList } from "../../../store/stored-list.ts";
 import {
   MEMBERS,
@@ -93,8 +93,8 @@ export class LiveSwarm {
   }
 
   /** Those of the coming commit. */
-  get shelves(): Shelves {
-    return this.committer.changes.shelves;
+  get shelves(): Collections {
+    return this.committer.changes.collections;
   }
 
   ms(field: "handoverTimeout" | "readyTimeout" | "minReadyTime"): number {

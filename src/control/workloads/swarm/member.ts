@@ -2,7 +2,7 @@ import type { PodNode } from "../../../executors/pods.ts";
 import type { Assignment } from "../../../model/schemas/swarm.ts";
 import { MEMBER_GROUP } from "../../../model/swarm-names.ts";
 import type { StoredList } from "../../../store/stored-list.ts";
-import type { MemberRecord, SwarmRecord, TemplateRecord } from "../../../store/swarms.ts";
+import type { SwarmMemberRecord, SwarmRecord, TemplateRecord } from "../../../store/swarms.ts";
 import type { LiveTask } from "../../jobs/index.ts";
 
 /** What separates a member's assignment from its share. */
@@ -37,7 +37,7 @@ export class MemberOf<Swarm extends MemberOwner> {
 
   constructor(
     readonly swarm: Swarm,
-    readonly record: MemberRecord,
+    readonly record: SwarmMemberRecord,
     listOf: (name: string) => StoredList,
   ) {
     this.assigned = listOf(`${this.id}/assigned`);

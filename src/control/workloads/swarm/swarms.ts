@@ -1,19 +1,19 @@
 import { noSuch } from "../../../model/errors.ts";
 import type { ValidSwarm } from "../../../model/schemas/swarm.ts";
 import { SWARM_JOB_PREFIX } from "../../../model/swarm-names.ts";
-import type { Shelves } from "../../../store/shelves.ts";
+import type { Collections } from "../../../store/collections.ts";
 import { StoredList } from "../../../store/stored-list.ts";
 import { MEMBERS, SITES, SWARMS } from "../../../store/swarms.ts";
 import type { LiveJob } from "../../jobs/index.ts";
 import type { Kernel } from "../../kernel/index.ts";
-import { Hosting } from "./hosting.ts";
+import { MemberAddresses } from "./hosting.ts";
 import { LiveSwarm, type SwarmDeps } from "./live-swarm.ts";
 import { MemberOf } from "./member.ts";
 
 /** Every swarm. They are always in memory. */
 export class Swarms {
   readonly byName = new Map<string, LiveSwarm>();
-  readonly hosting: Hosting;
+  readonly hosting: MemberAddresses;
   readonly #byId = new Map<string, LiveSwarm>();
 
   constructor(
@@ -21,7 +21,7 @@ export class Swarms {
     /** Where a process on this machine can read the server's address. */
     readonly urlFile: string | undefined,
   ) {
-    this.hosting = new Hosting(deps);
+    this.hosting = new MemberAddresses(deps);
   }
 
   /** By its name, its id or its job's name. */
@@ -70,7 +70,7 @@ export class Swarms {
   }
 
   /** The jobs and tasks must be in memory already. */
-  load(shelves: Shelves): void {
+  load(shelves: Collections): void {
     const { jobs } = this.deps;
     const listOf = StoredList.load(shelves);
     const stored = <Thing>(id: string, thing: Thing | undefined): Thing => {

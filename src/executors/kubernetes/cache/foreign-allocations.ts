@@ -16,10 +16,10 @@ export class ForeignAllocationReporter {
     if (node === undefined || pod.progress.isFinished) return this.remove(pod);
     if (this.#reported.get(id) === needs) return;
     this.#reported.set(id, needs);
-    this.report({ type: "occupant", id, node, needs });
+    this.report({ type: "foreignAllocation", id, node, needs });
   }
 
   remove({ uid: id }: PodView): void {
-    if (this.#reported.delete(id)) this.report({ type: "occupantGone", id });
+    if (this.#reported.delete(id)) this.report({ type: "foreignAllocationGone", id });
   }
 }

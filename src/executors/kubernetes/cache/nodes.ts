@@ -1,6 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { isDeepStrictEqual } from "node:util";
-import { hasStatus, type InformerOptions, NODES, type Node } from "../../../kube/index.ts";
+import { hasStatus, type InformerOptions, NODES, type KubeNode } from "../../../kube/index.ts";
 import { MusterError } from "../../../model/errors.ts";
 import type { NodeChange } from "../../contract.ts";
 import type { PodNode } from "../../pods.ts";
@@ -20,7 +20,7 @@ export class NodeCache {
 
   constructor(private readonly session: ClusterSession) {}
 
-  readonly handlers: Omit<InformerOptions<Node, NodeView>, "logger"> = {
+  readonly handlers: Omit<InformerOptions<KubeNode, NodeView>, "logger"> = {
     project: (node) => ({
       node: describeNode(node, this.session.options),
       isCordoned: node.spec?.unschedulable ?? false,

@@ -6,8 +6,8 @@ import type {
   DeclaredObject,
   DeclaredSource,
   ObjectName,
-  Refusal,
-  Standing,
+  DeclarationRefusal,
+  DeclaredStatus,
 } from "../../declared.ts";
 import type { ObjectCache } from "../objects/object-cache.ts";
 import type { CachedObject } from "../objects/views.ts";
@@ -25,14 +25,14 @@ interface Entry {
   readonly kind: Kind;
   readonly object: AnyObject;
   /** The object's meaning is worked out when it is first needed. */
-  meaning?: Partial<ParsedDeclaration> & { readonly refusal?: Refusal };
+  meaning?: Partial<ParsedDeclaration> & { readonly refusal?: DeclarationRefusal };
 }
 
 /** The objects of a cluster that declare work and queues. None is ever given a finalizer. */
 export class ClusterObjects implements DeclaredSource {
   readonly #followers = new Map<string, Follower<AnyObject, Entry>>();
   readonly #entries = new Map<string, Entry>();
-  readonly #standings = new Map<string, Standing>();
+  readonly #standings = new Map<string, DeclaredStatus>();
   readonly #claims: StatusWriter;
   readonly #statuses: StatusWriter;
   #hasBegun = false;
@@ -80,7 +80,7 @@ export class ClusterObjects implements DeclaredSource {
     return state === "synced" || state === "absent";
   }
 
-  show(id: string, standing: Standing): void {
+  show(id: string, standing: DeclaredStatus): void {
     if (!this.#entries.has(id)) return;
     this.#standings.set(id, standing);
     this.#statuses.add(id);

@@ -1,5 +1,5 @@
 import type { AnyObject, Kind } from "../../../kube/index.ts";
-import type { DeclaredKind, DeclaredManifest, DeclaredObject, Standing } from "../../declared.ts";
+import type { DeclaredKind, DeclaredManifest, DeclaredObject, DeclaredStatus } from "../../declared.ts";
 import type { ObjectCache } from "../objects/object-cache.ts";
 import type { KubernetesOptions } from "../options.ts";
 
@@ -22,7 +22,7 @@ export interface KindAdapter {
   /** Throws a MusterError for an invalid object, and returns undefined for one that declares nothing. */
   read(object: AnyObject, context: AdapterContext): ParsedDeclaration | undefined;
   /** Returns the status fields that Muster maintains. A field that is undefined is removed. */
-  status(object: AnyObject, standing: Standing, context: AdapterContext): StatusFields;
+  status(object: AnyObject, standing: DeclaredStatus, context: AdapterContext): StatusFields;
 }
 
 export interface ParsedDeclaration {

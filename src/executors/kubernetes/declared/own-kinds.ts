@@ -4,7 +4,7 @@ import type { AnyObject, Condition } from "../../../kube/index.ts";
 import { API_VERSION } from "../../../model/schemas/fields.ts";
 import { validateManifest } from "../../../model/schemas/manifest.ts";
 import { REFUSED } from "../../../model/schemas/object-status.ts";
-import type { DeclaredKind, Standing } from "../../declared.ts";
+import type { DeclaredKind, DeclaredStatus } from "../../declared.ts";
 import { JOB_LABEL } from "../marks.ts";
 import { type KindAdapter, type StatusFields, statusOf } from "./kind-adapter.ts";
 
@@ -63,7 +63,7 @@ function hasFinished(object: AnyObject): boolean {
   return FINISHED.includes(String(statusOf(object).state));
 }
 
-function progressOf(object: AnyObject, { view, refusal }: Standing): Progress {
+function progressOf(object: AnyObject, { view, refusal }: DeclaredStatus): Progress {
   if (view?.kind === "Job") return { ...view.status, id: view.metadata.id };
   if (view?.kind === "Queue") return view.status;
   if (view) {
@@ -76,7 +76,7 @@ function progressOf(object: AnyObject, { view, refusal }: Standing): Progress {
   return hasFinished(object) ? { ...before, state: String(before.state) } : { ...LOST, id: before.id };
 }
 
-function conditionsOf(object: AnyObject, standing: Standing, progress: Progress, types: Conditions): Condition[] {
+function conditionsOf(object: AnyObject, standing: DeclaredStatus, progress: Progress, types: Conditions): Condition[] {
   const { refusal, generation: observedGeneration } = standing;
   const { conditions } = statusOf(object);
   const before: readonly Condition[] = Array.isArray(conditions) ? conditions : [];

@@ -4,7 +4,7 @@ import { type AnyObject, hasStatus, type Kind } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
 import { sleep, systemClock } from "../../../runtime/clock.ts";
 import type { Controller } from "../../../runtime/controller.ts";
-import type { Refusal } from "../../declared.ts";
+import type { DeclarationRefusal } from "../../declared.ts";
 import { controllerIn } from "../background.ts";
 import type { ClusterSession } from "../session.ts";
 import { patchStatus } from "../status-patch.ts";
@@ -17,7 +17,7 @@ export interface StatusUpdate {
   readonly object: AnyObject;
   readonly status: StatusFields;
   /** Each warning becomes an Event, once. */
-  readonly warnings: readonly Refusal[];
+  readonly warnings: readonly DeclarationRefusal[];
 }
 
 /**

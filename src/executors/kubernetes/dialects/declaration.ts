@@ -6,7 +6,7 @@ import { type Marked, readDuration } from "../../../formats/dialects/values.ts";
 import { TASK_GROUP_NAME, TASK_GROUPS } from "../../../formats/dialects/yunikorn.ts";
 import type { OwnerReference, Pod } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
-import type { ObservedPod, PlaceholderByMember, Workload } from "../../pods.ts";
+import type { ObservedPod, PlaceholderByMember, OwningJob } from "../../pods.ts";
 import type { NeedsContext } from "../needs/index.ts";
 import { taskGroupsOf } from "./task-groups.ts";
 
@@ -24,7 +24,7 @@ const ROLE_LABELS = [
  * The settings that a pod, a PodGroup and an owner object can each give. A pod or PodGroup inherits those that it
  * lacks.
  */
-export type SchedulingTerms = Partial<Pick<Workload, "queue" | "priority" | "timeLimit" | "pendingTtl" | "ttl">>;
+export type SchedulingTerms = Partial<Pick<OwningJob, "queue" | "priority" | "timeLimit" | "pendingTtl" | "ttl">>;
 
 export interface PodDeclaration
   extends Pick<ObservedPod, "member" | "isInTaskGroup" | "neverPreempts" | "role" | "image"> {

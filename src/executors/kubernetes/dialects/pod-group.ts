@@ -8,7 +8,7 @@ import { type AnyObject, type Kind, namespacedKind } from "../../../kube/index.t
 import { readQuantity } from "../../../model/quantity.ts";
 import type { Amounts } from "../../../model/resources.ts";
 import { quote } from "../../../model/wording.ts";
-import type { Gang, GroupStatus, RoomInTotal } from "../../pods.ts";
+import type { Gang, GroupStatus, PlaceholderInTotal } from "../../pods.ts";
 import { DeclarationReader, mergeTerms, type SchedulingTerms } from "./declaration.ts";
 
 export const POD_GROUPS: Readonly<Record<GroupDialect, Kind>> = {
@@ -39,7 +39,7 @@ const PHASES: Readonly<Record<GroupDialect, Record<GroupStatus["phase"], string>
 const NOT_A_REQUEST = /^(pods$|count\/|requests\.|limits\.)/;
 
 export interface GroupDeclaration extends Omit<Gang, "name"> {
-  readonly placeholder: RoomInTotal | undefined;
+  readonly placeholder: PlaceholderInTotal | undefined;
   readonly terms: SchedulingTerms;
   readonly priorityClass: string | undefined;
   readonly fault: string | undefined;

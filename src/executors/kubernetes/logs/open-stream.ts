@@ -1,4 +1,4 @@
-import type { KubeClient, LogOptions } from "../../../kube/index.ts";
+import type { KubeClient, PodLogOptions } from "../../../kube/index.ts";
 import { sleep, systemClock } from "../../../runtime/clock.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import { type Piece, streamLog } from "./stream.ts";
@@ -11,7 +11,7 @@ export class OpenStream {
   readonly #source: AsyncGenerator<Piece[], void>;
   #next: Promise<IteratorResult<Piece[], void>>;
 
-  constructor(client: KubeClient, pod: PodView, options: LogOptions & { readonly signal: AbortSignal }) {
+  constructor(client: KubeClient, pod: PodView, options: PodLogOptions & { readonly signal: AbortSignal }) {
     this.#source = streamLog(client, pod, {
       ...options,
       signal: AbortSignal.any([options.signal, this.#closed.signal]),

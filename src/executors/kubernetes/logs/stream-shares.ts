@@ -1,4 +1,4 @@
-import { Allowance } from "../../../runtime/allowance.ts";
+import { TokenBucket } from "../../../runtime/token-bucket.ts";
 import { type Cancel, systemClock } from "../../../runtime/clock.ts";
 import type { KeptLog } from "./kept-log.ts";
 
@@ -22,7 +22,7 @@ export class StreamShares {
   readonly #streams = new Map<KeptLog, string | undefined>();
   readonly #onNode = new Map<string | undefined, number>();
   readonly #queue = new Set<KeptLog>();
-  readonly #openings = new Allowance(systemClock, OPENINGS);
+  readonly #openings = new TokenBucket(systemClock, OPENINGS);
   #cancelPause: Cancel | undefined;
 
   takeStream(log: KeptLog): boolean {

@@ -1,4 +1,4 @@
-import { hasStatus, type KubeClient, type LogOptions } from "../../../kube/index.ts";
+import { hasStatus, type KubeClient, type PodLogOptions } from "../../../kube/index.ts";
 import type { PodView } from "../cache/pod-view.ts";
 
 /** A line of a container's log, or a part of one. */
@@ -41,7 +41,7 @@ const CONTAINER_REMOVED = /rpc error: code = NotFound desc = [^\n]*container "[0
 const CANNOT_FOLLOW = /failed to create fsnotify watcher: [^\n]*$/;
 
 /** A container's log as the kubelet has it, which is from the start of its latest file. */
-export async function* streamLog(client: KubeClient, pod: PodView, options: LogOptions): AsyncGenerator<Piece[], void> {
+export async function* streamLog(client: KubeClient, pod: PodView, options: PodLogOptions): AsyncGenerator<Piece[], void> {
   const lines = new Lines();
   for await (const chunk of client.logs(pod, { ...options, timestamps: true })) yield lines.split(chunk);
   const complaint = lines.rest;
@@ -51,7 +51,7 @@ export async function* streamLog(client: KubeClient, pod: PodView, options: LogO
 }
 
 /** Reads the start of the kubelet's latest file, and returns as much of it as could be had. */
-export async function sampleLog(client: KubeClient, pod: PodView, options: LogOptions): Promise<Sample> {
+export async function sampleLog(client: KubeClient, pod: PodView, options: PodLogOptions): Promise<Sample> {
   const sample: Sample = { bytes: 0, lines: 0 };
   try {
     for await (const pieces of streamLog(client, pod, options)) {

@@ -1,4 +1,4 @@
-import type { Draft, PersistentVolume, PersistentVolumeClaim, Volume } from "../../../kube/index.ts";
+import type { Draft, PersistentVolume, PersistentVolumeClaim, PodVolume } from "../../../kube/index.ts";
 import type { ClaimUse, NodeTerm, Obstacle, Requirement } from "../../../model/rules.ts";
 import { quote } from "../../../model/wording.ts";
 import { type AnyPod, type NeedsContext, namespaceOf } from "./context.ts";
@@ -55,7 +55,7 @@ export function claimsToSelect(pod: AnyPod, context: NeedsContext): { namespace:
   });
 }
 
-function claimName(pod: AnyPod, volume: Volume): string | undefined {
+function claimName(pod: AnyPod, volume: PodVolume): string | undefined {
   return volume.ephemeral ? `${pod.metadata.name}-${volume.name}` : volume.persistentVolumeClaim?.claimName;
 }
 
@@ -67,7 +67,7 @@ function notReady(claim: string, why: string): Obstacle {
   return { reason: "VolumeNotReady", message: `the claim ${quote(claim)} ${why}` };
 }
 
-function whyNotItsOwn(claim: Claim, pod: AnyPod, volume: Volume): string | undefined {
+function whyNotItsOwn(claim: Claim, pod: AnyPod, volume: PodVolume): string | undefined {
   const owned = claim.metadata.ownerReferences?.some(({ uid }) => uid === pod.metadata.uid);
   return volume.ephemeral && !owned ? "was not made for this pod" : undefined;
 }

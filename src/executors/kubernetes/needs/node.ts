@@ -1,4 +1,4 @@
-import type { Node } from "../../../kube/index.ts";
+import type { KubeNode } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
 import { readQuantity, UNIT } from "../../../model/quantity.ts";
 import { labelOf } from "../../../model/rules.ts";
@@ -14,7 +14,7 @@ interface GpuNames {
 const MOST_GPUS = 4096;
 
 /** A node that cannot be read takes no work, and says why. */
-export function describeNode(node: Node, names: GpuNames): PodNode {
+export function describeNode(node: KubeNode, names: GpuNames): PodNode {
   try {
     return describe(node, names);
   } catch (error) {
@@ -22,7 +22,7 @@ export function describeNode(node: Node, names: GpuNames): PodNode {
   }
 }
 
-function describe({ metadata, spec, status }: Node, { gpuResource, gpuModelLabel }: GpuNames): PodNode {
+function describe({ metadata, spec, status }: KubeNode, { gpuResource, gpuModelLabel }: GpuNames): PodNode {
   const { name, labels = {} } = metadata;
   const { pods = "0", [gpuResource]: gpus = "0", ...capacity } = status?.allocatable ?? {};
   const gpuCount = count(gpuResource, gpus);

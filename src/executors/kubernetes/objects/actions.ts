@@ -2,7 +2,7 @@ import { isSuspended, type JobKind, jobKindOf, WORKFLOW, withSuspend } from "../
 import { textAt } from "../../../formats/tree.ts";
 import { type AnyObject, hasStatus, type Kind, KubeError, PODS } from "../../../kube/index.ts";
 import type { Needs } from "../../../model/needs.ts";
-import type { ForeignObject, GroupStatus, ObjectActions, ObjectRef, ObjectSubmission, Refusal } from "../../pods.ts";
+import type { ForeignObject, GroupStatus, ObjectActions, ObjectRef, ObjectSubmission, ObjectRefusal } from "../../pods.ts";
 import type { LogKeeper } from "../logs/keeper.ts";
 import type { NeedsContext } from "../needs/index.ts";
 import type { ObservedPods } from "../observed/observed-pods.ts";
@@ -48,7 +48,7 @@ export class ObjectWrites implements ObjectActions {
     return kind ? needsByRole(kind, object, namespace, this.context) : new Map();
   }
 
-  async create(submission: ObjectSubmission): Promise<Refusal | undefined> {
+  async create(submission: ObjectSubmission): Promise<ObjectRefusal | undefined> {
     const kind = jobKindOf(submission.object);
     if (!kind) return { type: "invalid", message: `${typeOf(submission.object).kind} is not a kind of job` };
     if (await this.#find(submission)) return undefined;
@@ -58,9 +58,9 @@ export class ObjectWrites implements ObjectActions {
     return refusal;
   }
 
-  async #make(kind: JobKind, submission: ObjectSubmission): Promise<Refusal | undefined> {
+  async #make(kind: JobKind, submission: ObjectSubmission): Promise<ObjectRefusal | undefined> {
     const { session } = this;
-    let refusal: Refusal | undefined;
+    let refusal: ObjectRefusal | undefined;
     for (const name of namesOf(submission)) {
       try {
         const draft = draftOf(session, kind, submission, name);
@@ -84,7 +84,7 @@ export class ObjectWrites implements ObjectActions {
     if (companions.length > 0) await removeCompanions(this.session, jobId, namespace);
   }
 
-  async change(ref: ObjectRef, change: "suspend" | "resume" | "stop"): Promise<Refusal | undefined> {
+  async change(ref: ObjectRef, change: "suspend" | "resume" | "stop"): Promise<ObjectRefusal | undefined> {
     const view = this.#cache.get(ref.uid);
     const kind = this.#cache.followerOf(ref)?.kind;
     if (view?.type !== "job" || !kind) return undefined;
@@ -164,7 +164,7 @@ function typeOf(object: ForeignObject): Pick<Kind, "apiVersion" | "kind"> {
 }
 
 /** Turns the API server's verdict into a refusal, and throws any other error again. */
-function refusalOf(error: unknown): Refusal {
+function refusalOf(error: unknown): ObjectRefusal {
   if (!(error instanceof KubeError) || isUndecided(error)) throw error;
   return { type: isInvalid(error) ? "invalid" : "refused", message: error.message };
 }

@@ -3,7 +3,7 @@ import { configMapsNamedBy } from "../../../formats/kinds/config-maps.ts";
 import { textAt, withValue } from "../../../formats/tree.ts";
 import { type AnyObject, hasStatus, type Kind, namespacedKind } from "../../../kube/index.ts";
 import type { Companion } from "../../../model/schemas/job-object.ts";
-import type { ForeignObject, ObjectSubmission, Refusal } from "../../pods.ts";
+import type { ForeignObject, ObjectSubmission, ObjectRefusal } from "../../pods.ts";
 import { JOB_LABEL } from "../marks.ts";
 import { inParallel } from "../requests.ts";
 import type { ClusterSession } from "../session.ts";
@@ -33,7 +33,7 @@ export function withCompanions({ jobId, object, companions }: ObjectSubmission):
 export async function makeCompanions(
   { client, marks }: ClusterSession,
   submission: ObjectSubmission,
-): Promise<Refusal | undefined> {
+): Promise<ObjectRefusal | undefined> {
   const { jobId, namespace, companions } = submission;
   for (const companion of companions) {
     const [kind, name] = [KINDS[companion.kind], nameOf(companion, jobId)];

@@ -146,7 +146,7 @@ export class ObservedObjects {
       obstacle: obstacleIn(view),
       gang: key,
       size: view.size,
-      room: view.placeholder,
+      placeholder: view.placeholder,
     };
   }
 

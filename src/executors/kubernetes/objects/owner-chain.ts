@@ -2,7 +2,7 @@ import { keyOf } from "../../../formats/dialects/gangs.ts";
 import { WORKFLOW } from "../../../formats/kinds/index.ts";
 import type { OwnerReference } from "../../../kube/index.ts";
 import { LIMITS } from "../../../model/limits.ts";
-import type { Workload } from "../../pods.ts";
+import type { OwningJob } from "../../pods.ts";
 import { mergeTerms, type SchedulingTerms } from "../dialects/declaration.ts";
 import type { ObjectCache } from "./object-cache.ts";
 import type { CachedObject, JobObjectView } from "./views.ts";
@@ -49,7 +49,7 @@ export function ownerChainOf(
 }
 
 /** Objects whose pods are one gang are one job. */
-export function identityOf({ ref, jobId, gangs }: JobObjectView): Pick<Workload, "key" | "name" | "kind" | "ownerId"> {
+export function identityOf({ ref, jobId, gangs }: JobObjectView): Pick<OwningJob, "key" | "name" | "kind" | "ownerId"> {
   const gang = gangs.length === 1 ? gangs[0] : undefined;
   return {
     key: jobId !== undefined ? `job/${jobId}` : gang ? keyOf(ref.namespace, gang) : ref.uid,
@@ -67,10 +67,10 @@ export function termsOf(cache: ObjectCache, { root, parent }: OwnerChain): Sched
 }
 
 export function workloadOf(
-  { key, name, kind, ownerId }: Pick<Workload, "key" | "name" | "kind" | "ownerId">,
+  { key, name, kind, ownerId }: Pick<OwningJob, "key" | "name" | "kind" | "ownerId">,
   { queue = "default", priority = 0, timeLimit, pendingTtl, ttl }: SchedulingTerms,
   isFollowed?: boolean,
-): Workload {
+): OwningJob {
   const short = name.slice(0, LIMITS.nameLength);
   return { key, name: short, kind, ownerId, isFollowed, queue, priority, timeLimit, pendingTtl, ttl };
 }

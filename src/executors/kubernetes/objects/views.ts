@@ -3,7 +3,7 @@
 import { type GroupDialect, type Grouping, groupingOf, isGang, keyOf } from "../../../formats/dialects/gangs.ts";
 import { QUEUE, readQueue, withoutRoot } from "../../../formats/dialects/queues.ts";
 import { markedAt } from "../../../formats/dialects/values.ts";
-import { podSitesOf } from "../../../formats/kinds/aim.ts";
+import { podSitesOf } from "../../../formats/kinds/retarget.ts";
 import {
   isLeftSuspended,
   isSuspended,

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { hasPodGroup, keyOf } from "../../../formats/dialects/gangs.ts";
 import { PODS } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
-import type { ObservedPod, Waiting } from "../../pods.ts";
+import type { ObservedPod, WaitReason } from "../../pods.ts";
 import { BindInDoubt, bindPod } from "../binding.ts";
 import type { Assessor } from "../cache/assessor.ts";
 import type { PodView } from "../cache/pod-view.ts";
@@ -136,7 +136,7 @@ export class ObservedPods {
     }
   }
 
-  showWaiting(id: string, why: Waiting): void {
+  showWaiting(id: string, why: WaitReason): void {
     this.#notices.show(id, why);
   }
 
@@ -220,7 +220,7 @@ function describe(
     workload: membership.workload,
     gang: membership.gang,
     member: declaration.member,
-    room: declaration.placeholder,
+    placeholder: declaration.placeholder,
     isInTaskGroup: declaration.isInTaskGroup,
     neverPreempts: declaration.neverPreempts,
     role: membership.role,
@@ -255,7 +255,7 @@ function isSame(a: ObservedPod, b: ObservedPod): boolean {
     a.member === b.member &&
     isDeepStrictEqual(a.workload, b.workload) &&
     isDeepStrictEqual(a.gang, b.gang) &&
-    isDeepStrictEqual(a.room, b.room) &&
+    isDeepStrictEqual(a.placeholder, b.placeholder) &&
     isDeepStrictEqual(a.obstacle, b.obstacle) &&
     isDeepStrictEqual(a.waiting, b.waiting)
   );

@@ -3,7 +3,7 @@ import { messageOf } from "../../../model/errors.ts";
 import { Alarms } from "../../../runtime/alarms.ts";
 import { sleep, systemClock } from "../../../runtime/clock.ts";
 import type { Controller } from "../../../runtime/controller.ts";
-import type { Waiting } from "../../pods.ts";
+import type { WaitReason } from "../../pods.ts";
 import { controllerIn } from "../background.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import type { ClusterSession } from "../session.ts";
@@ -21,7 +21,7 @@ const LONGEST_MESSAGE = 1024;
 export const UNSCHEDULABLE = "Unschedulable";
 
 interface Notice {
-  why: Waiting;
+  why: WaitReason;
   /** What the pod's last Event was about, and when its condition was written. */
   shown?: { readonly reason: string; readonly atMs: number };
 }
@@ -48,7 +48,7 @@ export class WaitNotices {
     session.signal.addEventListener("abort", () => this.#due.clear());
   }
 
-  show(id: string, why: Waiting): void {
+  show(id: string, why: WaitReason): void {
     if (this.session.signal.aborted || !this.waitingPod(id)) return;
     const notice = this.#notices.get(id) ?? { why };
     notice.why = why;
@@ -91,7 +91,7 @@ export function showUnscheduled(session: ClusterSession, pod: PodView, reason: s
 }
 
 /** Autoscalers add nodes for the reason Unschedulable, so only a pod that lacks nodes gets it. */
-function reasonOf({ reason, lacksNodes }: Waiting): string {
+function reasonOf({ reason, lacksNodes }: WaitReason): string {
   if (lacksNodes) return UNSCHEDULABLE;
   return reason === UNSCHEDULABLE ? "Waiting" : reason;
 }

@@ -3,7 +3,7 @@ import type { Pod } from "../../../kube/index.ts";
 import type { Needs } from "../../../model/needs.ts";
 import { type Amounts, covers } from "../../../model/resources.ts";
 import type { GroupSpec } from "../../contract.ts";
-import type { HeldLaunch } from "../../pods.ts";
+import type { AllocatedLaunch } from "../../pods.ts";
 import { noting } from "../cache/assessor.ts";
 import type { ClusterCache } from "../cache/cluster-cache.ts";
 import { TASK_LABEL } from "../marks.ts";
@@ -50,15 +50,15 @@ export class GroupNeeds {
   }
 
   /** Whether the task's allocation still suits it, as far as can be told with no pod. */
-  isCurrent(task: HeldLaunch): boolean {
-    return suits(task.held, this.of(task));
+  isCurrent(task: AllocatedLaunch): boolean {
+    return suits(task.allocation, this.of(task));
   }
 
   /** Whether the task's allocation suits the pod as it was admitted. If not, `of` now answers for such a pod. */
-  accepts(task: HeldLaunch, admitted: Pod): boolean {
+  accepts(task: AllocatedLaunch, admitted: Pod): boolean {
     const pod = asAnyOfItsGroup(admitted);
     const { needs } = podNeeds(pod, this.#context);
-    if (suits(task.held, needs)) return true;
+    if (suits(task.allocation, needs)) return true;
     const groups = this.#admitted.get(task.jobId) ?? new Map<string, Admitted>();
     const resources = new Map(groups.get(keyOf(task))?.resources);
     for (const [name, amount] of needs.resources) if (amount > (resources.get(name) ?? 0n)) resources.set(name, amount);

@@ -1,7 +1,7 @@
 import { PODS, type Pod } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
 import type { Preparation } from "../../contract.ts";
-import type { HeldLaunch } from "../../pods.ts";
+import type { AllocatedLaunch } from "../../pods.ts";
 import { BindInDoubt, bindPod } from "../binding.ts";
 import type { ClusterCache } from "../cache/cluster-cache.ts";
 import { namesFor } from "../marks.ts";
@@ -34,7 +34,7 @@ export class Launcher {
     private readonly parts: LauncherParts,
   ) {}
 
-  async prepare(tasks: readonly HeldLaunch[]): Promise<Outcome> {
+  async prepare(tasks: readonly AllocatedLaunch[]): Promise<Outcome> {
     const { removal, needs } = this.parts;
     const [first] = tasks;
     if (!first) return { type: "ready" };
@@ -49,7 +49,7 @@ export class Launcher {
     return outcome;
   }
 
-  async start(launch: HeldLaunch): Promise<void> {
+  async start(launch: AllocatedLaunch): Promise<void> {
     const { tracker, removal } = this.parts;
     const known = tracker.get(launch.id);
     if (known?.end) return tracker.repeatEnd(known);
@@ -70,7 +70,7 @@ export class Launcher {
     }
   }
 
-  async #makePods(first: HeldLaunch, tasks: readonly HeldLaunch[]): Promise<Outcome> {
+  async #makePods(first: AllocatedLaunch, tasks: readonly AllocatedLaunch[]): Promise<Outcome> {
     const { needs, claims, services } = this.parts;
     const message = claims.whyGone(first);
     if (message) return { type: "refused", taskId: first.id, message };
@@ -99,7 +99,7 @@ export class Launcher {
   }
 
   /** Makes or finds the task's pod. Returns undefined if the pod is past checking because it has been bound. */
-  async #makePod(task: HeldLaunch, claims: ClaimNames, service: string | undefined): Promise<Pod | undefined> {
+  async #makePod(task: AllocatedLaunch, claims: ClaimNames, service: string | undefined): Promise<Pod | undefined> {
     const { session } = this;
     const { tracker, cache, removal } = this.parts;
     const deadlineMs = Date.now() + WRITE_TIMEOUT_MS;
@@ -125,7 +125,7 @@ export class Launcher {
     throw new Error(`others have taken every name for its pod in namespace ${namespaceOf(session, task)}`);
   }
 
-  async #bind(launch: HeldLaunch, task: TrackedTask | undefined): Promise<void> {
+  async #bind(launch: AllocatedLaunch, task: TrackedTask | undefined): Promise<void> {
     if (task?.isBound) return;
     const { session } = this;
     const { assessor } = this.parts.cache;

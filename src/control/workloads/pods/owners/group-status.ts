@@ -31,7 +31,7 @@ export function showGroups(scheduler: Scheduler, job: ObservedJob, isRefreshed: 
 }
 
 function phaseOf(job: ObservedJob, group: PodGroup, placed: number, running: number): GroupStatus["phase"] {
-  const { state, room } = job.record;
+  const { state, placeholder: room } = job.record;
   if (jobLifecycle.isFinal(state)) return state === "Completed" ? "succeeded" : "failed";
   if (placed >= group.size) return running >= group.size ? "running" : "placed";
   if (state === "Submitted" || state === "Suspended" || group.obstacle) return "waiting";

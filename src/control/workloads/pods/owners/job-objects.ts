@@ -1,4 +1,4 @@
-import type { GroupStatus, ObservedObject, Owner, PodGroup, Workload } from "../../../../executors/pods.ts";
+import type { GroupStatus, ObservedObject, Owner, PodGroup, OwningJob } from "../../../../executors/pods.ts";
 
 /** What a job has of the objects above its pods. Most jobs have none. */
 export class JobObjects {
@@ -18,7 +18,7 @@ export class JobObjects {
   }
 
   /** A PodGroup knows the queue, and its owner the name. */
-  get workload(): Workload | undefined {
+  get workload(): OwningJob | undefined {
     const [owner, group] = [this.owners[0]?.workload, this.groups[0]?.workload];
     return owner && group ? { ...group, name: owner.name, kind: owner.kind, ownerId: owner.ownerId } : (owner ?? group);
   }

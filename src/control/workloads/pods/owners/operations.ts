@@ -1,4 +1,4 @@
-import type { Refusal } from "../../../../executors/pods.ts";
+import type { ObjectRefusal } from "../../../../executors/pods.ts";
 import type { Connection, Operation } from "../../../clusters/index.ts";
 import { failJob, type Jobs, killJob } from "../../../jobs/index.ts";
 import type { Kernel } from "../../../kernel/index.ts";
@@ -49,7 +49,7 @@ export class OwnerOperations implements Operation {
     if (!name || name !== operation?.name) return;
     const { object = {}, companions = [] } = job.spec;
     const submission = { jobId: id, queue: job.record.queue, namespace: job.source.namespace, object, companions };
-    let refusal: Refusal | undefined;
+    let refusal: ObjectRefusal | undefined;
     if (name === "create") refusal = await actions.create(submission);
     else if (name === "find") await actions.find(submission);
     else for (const { ref } of job.objects?.activeOwners ?? []) refusal = (await actions.change(ref, name)) ?? refusal;
@@ -70,7 +70,7 @@ export class OwnerOperations implements Operation {
     }
   }
 
-  #refused(job: ObservedJob, name: Pending, { type, message }: Refusal): void {
+  #refused(job: ObservedJob, name: Pending, { type, message }: ObjectRefusal): void {
     const why = `cannot ${name} its ${job.source.kind}: ${message}`;
     if (name === "create" && type === "refused") return this.requeue?.(job, why);
     if (name === "create") {

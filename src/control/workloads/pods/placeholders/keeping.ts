@@ -1,6 +1,6 @@
 // Room that is held for pods that do not exist yet. It ends as they take it, after a timeout, or with its job.
 
-import type { Room } from "../../../../executors/pods.ts";
+import type { Placeholder } from "../../../../executors/pods.ts";
 import { formatDuration } from "../../../../model/duration.ts";
 import type { Scheduler } from "../../../../scheduler/scheduler.ts";
 import type { Hold } from "../../../../scheduler/types.ts";
@@ -10,13 +10,13 @@ import { pendingTtlMs, roomOf } from "./plan.ts";
 
 /** Its turn has come. It stays so once its pods have taken all of the room, and across a restart. */
 export function hasRoom({ record }: ObservedJob): boolean {
-  return record.room?.heldSinceMs !== undefined;
+  return record.placeholder?.heldSinceMs !== undefined;
 }
 
 export function keepSpare(job: ObservedJob, holds: readonly Hold[], key: string, isProgress: boolean): void {
   job.spare = { holds, key };
-  const heldSinceMs = (isProgress ? undefined : job.record.room?.heldSinceMs) ?? job.nowMs;
-  job.update({ room: { ...job.record.room, heldSinceMs, hasLapsed: undefined } });
+  const heldSinceMs = (isProgress ? undefined : job.record.placeholder?.heldSinceMs) ?? job.nowMs;
+  job.update({ placeholder: { ...job.record.placeholder, heldSinceMs, hasLapsed: undefined } });
 }
 
 export function releaseSpare(scheduler: Scheduler, job: ObservedJob): void {
@@ -31,15 +31,15 @@ export function releaseSpare(scheduler: Scheduler, job: ObservedJob): void {
 /** It must wait for its turn again: at once, or if it `hasLapsed`, along with its next pods. */
 export function loseRoom(scheduler: Scheduler, job: ObservedJob, hasLapsed: boolean): void {
   releaseSpare(scheduler, job);
-  job.update({ room: { ...job.record.room, heldSinceMs: undefined, hasLapsed }, acceptedAtMs: job.nowMs });
+  job.update({ placeholder: { ...job.record.placeholder, heldSinceMs: undefined, hasLapsed }, acceptedAtMs: job.nowMs });
 }
 
 export function checkRoom(scheduler: Scheduler, job: ObservedJob, isDue: IsDue): void {
   const room = roomOf(job);
   const { record } = job;
-  if (!room || record.room?.hasLapsed || job.isUnborn || (record.loose && !job.source.submitted)) return;
+  if (!room || record.placeholder?.hasLapsed || job.isUnborn || (record.loose && !job.source.submitted)) return;
   const timeoutMs = room.timeoutMs ?? pendingTtlMs(job);
-  const heldSinceMs = record.room?.heldSinceMs;
+  const heldSinceMs = record.placeholder?.heldSinceMs;
   if (heldSinceMs === undefined) return checkWait(scheduler, job, room, timeoutMs, isDue);
   // Spark's executors come and go for as long as its driver runs.
   if ((room.type === "total" && job.isPlaced) || !isDue(heldSinceMs + timeoutMs)) return;
@@ -52,7 +52,7 @@ export function checkRoom(scheduler: Scheduler, job: ObservedJob, isDue: IsDue):
   loseRoom(scheduler, job, true);
 }
 
-function checkWait(scheduler: Scheduler, job: ObservedJob, room: Room, timeoutMs: number, isDue: IsDue): void {
+function checkWait(scheduler: Scheduler, job: ObservedJob, room: Placeholder, timeoutMs: number, isDue: IsDue): void {
   const onTimeout = room.type === "members" ? room.onTimeout : undefined;
   if (!(onTimeout || job.isPlaced) || !isDue((job.record.acceptedAtMs ?? 0) + timeoutMs)) return;
   // Its pods that run should not wait for ever on room for others.

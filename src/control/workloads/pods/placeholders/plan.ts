@@ -1,6 +1,6 @@
 // What room a job declares for its pods, and how much of it they have yet to take.
 
-import type { Room, RoomInTotal } from "../../../../executors/pods.ts";
+import type { Placeholder, PlaceholderInTotal } from "../../../../executors/pods.ts";
 import { parseDuration } from "../../../../model/duration.ts";
 import { type Amounts, addTo, amountsKey } from "../../../../model/resources.ts";
 import { type Portion, slicesOf } from "../../../../scheduler/slices.ts";
@@ -19,12 +19,12 @@ export interface Remainder {
 }
 
 /** A submitted object's groups, else its pods' task groups, else the `minResources` of its PodGroups. */
-export function roomOf(job: ObservedJob): Room | undefined {
+export function roomOf(job: ObservedJob): Placeholder | undefined {
   const { submitted } = job.source;
   if (!submitted) return job.declaredRoom ?? totalOf(job);
   const shapes = shapesOn(job, job.cluster);
   const members = submitted.groups.flatMap(({ name }, at) => {
-    const [needs, count = 0] = [shapes[at], job.record.room?.counts?.[at]];
+    const [needs, count = 0] = [shapes[at], job.record.placeholder?.counts?.[at]];
     return needs ? [{ name, count, needs }] : [];
   });
   return { type: "members", members, timeoutMs: pendingTtlMs(job) };
@@ -34,8 +34,8 @@ export function pendingTtlMs({ spec }: ObservedJob): number {
   return parseDuration(spec.pendingTtl ?? PENDING_TTL);
 }
 
-function totalOf({ objects }: ObservedJob): RoomInTotal | undefined {
-  const rooms = objects?.groups.flatMap(({ room, obstacle }) => (room?.type === "total" && !obstacle ? [room] : []));
+function totalOf({ objects }: ObservedJob): PlaceholderInTotal | undefined {
+  const rooms = objects?.groups.flatMap(({ placeholder: room, obstacle }) => (room?.type === "total" && !obstacle ? [room] : []));
   if (!rooms?.[0]) return undefined;
   const total = new Map<string, bigint>();
   for (const room of rooms) addTo(total, room.total);
@@ -43,7 +43,7 @@ function totalOf({ objects }: ObservedJob): RoomInTotal | undefined {
 }
 
 /** Pods that have a node or have succeeded have had their part. One that failed leaves its part to its replacement. */
-export function remainderOf(job: ObservedJob, room: Room): Remainder {
+export function remainderOf(job: ObservedJob, room: Placeholder): Remainder {
   const remainder = room.type === "total" ? inTotal(job, room) : byMember(job, room);
   for (const task of job.tasks) if (task.allocation) remainder.take(task);
   return remainder;
@@ -55,7 +55,7 @@ export function totalOfParts(parts: readonly Portion[]): Amounts {
   return total;
 }
 
-function byMember(job: ObservedJob, { members }: Exclude<Room, RoomInTotal>): Remainder {
+function byMember(job: ObservedJob, { members }: Exclude<Placeholder, PlaceholderInTotal>): Remainder {
   const { submitted } = job.source;
   const left = members.map(({ name, count, needs }, at) => {
     const done = submitted ? (job.record.completed[at] ?? 0) : succeededInAll(job, { member: name });
@@ -77,7 +77,7 @@ function byMember(job: ObservedJob, { members }: Exclude<Room, RoomInTotal>): Re
   };
 }
 
-function inTotal(job: ObservedJob, room: RoomInTotal): Remainder {
+function inTotal(job: ObservedJob, room: PlaceholderInTotal): Remainder {
   const left = new Map(room.total);
   let { pods } = room;
   const use = (resources: Amounts, count: number): boolean => {

@@ -1,7 +1,7 @@
 import { MusterError, messageOf } from "../model/errors.ts";
 
 /** Runs `work`, and starts its errors with what was being done, since the system's own errors seldom say. */
-export async function naming<Result>(what: string, work: () => Result | Promise<Result>): Promise<Result> {
+export async function withErrorContext<Result>(what: string, work: () => Result | Promise<Result>): Promise<Result> {
   try {
     return await work();
   } catch (error) {

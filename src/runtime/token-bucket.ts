@@ -1,7 +1,7 @@
 import type { Clock } from "./clock.ts";
 
 /** A token bucket. */
-export class Allowance {
+export class TokenBucket {
   #left: number;
   #atMs: number;
 

@@ -12,11 +12,11 @@ export interface Collection<Record> {
 const WRITE = new BulkWrite("shelves", ["kind", "name"], ["body"]);
 
 /** The records of all collections, or the changes that one commit makes to them. */
-export class Shelves {
+export class Collections {
   readonly #kinds = new Map<string, Map<string, unknown>>();
 
-  static async load(db: Database): Promise<Shelves> {
-    const shelves = new Shelves();
+  static async load(db: Database): Promise<Collections> {
+    const shelves = new Collections();
     for (const row of await db.selectFrom("shelves").selectAll().orderBy("name").execute()) {
       shelves.set({ kind: row.kind }, row.name, bodyOf(row));
     }

@@ -1,16 +1,16 @@
 import type { Closers } from "./closers.ts";
 import type { Leader } from "./leader.ts";
 import { addressOf, listenOn, listenSecurely, OWN_COMMANDS, overTls, urlOf } from "./listening.ts";
-import type { Address, Setting } from "./setting.ts";
+import type { ListenAddress, ServerContext } from "./context.ts";
 
 /** Has a server that is alone on its database listen, and returns the address for this machine's own commands. */
-export async function openFront(
-  { config, listen, log }: Setting,
+export async function listenAlone(
+  { config, listen, log }: ServerContext,
   { app, federation }: Leader,
   closers: Closers,
-): Promise<Address> {
+): Promise<ListenAddress> {
   const { tls, advertise } = config;
-  const open = async (address: Address): Promise<Address> => {
+  const open = async (address: ListenAddress): Promise<ListenAddress> => {
     if (!tls) return listenOn(app, address);
     const listener = await listenSecurely((socket) => app.server.emit("connection", socket), address, tls, log);
     closers.add(() => listener.close(app.close()));

@@ -2,7 +2,7 @@ import { mappingAt, pathsOf, withValue } from "../tree.ts";
 import type { JobKind, PodSite } from "./job-kind.ts";
 import { rolesOf } from "./roles.ts";
 
-export interface Aim {
+export interface PodTarget {
   /** Without a scheduler's name, the object's pods keep the scheduler that they name. */
   readonly schedulerName?: string;
   readonly labels?: Readonly<Record<string, string>>;
@@ -10,7 +10,7 @@ export interface Aim {
 }
 
 /** A copy of the object whose pods will name the scheduler, and have these labels and annotations besides their own. */
-export function aimPods<Value>(kind: JobKind, object: Value, aim: Aim): Value {
+export function retargetPods<Value>(kind: JobKind, object: Value, aim: PodTarget): Value {
   let aimed = object;
   const overrides = aim.schedulerName === undefined ? [] : (kind.overrides ?? []);
   for (const path of overrides.flatMap((pattern) => pathsOf(object, pattern))) {

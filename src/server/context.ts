@@ -9,7 +9,7 @@ import type { Clock } from "../runtime/clock.ts";
 import type { Logger } from "../runtime/logger.ts";
 import type { Reserve } from "../store/wal-reserve.ts";
 
-export interface Address {
+export interface ListenAddress {
   readonly host: string;
   readonly port: number;
 }
@@ -18,8 +18,8 @@ export interface ServerOptions {
   readonly home: Home;
   /** The file's settings, with the flags laid over them. */
   readonly config: ServerConfig;
-  readonly listen: Address;
-  readonly metricsListen?: Address;
+  readonly listen: ListenAddress;
+  readonly metricsListen?: ListenAddress;
   /** These manifests are applied at every start. */
   readonly manifests: readonly Manifest[];
   readonly background: boolean;
@@ -35,7 +35,7 @@ export interface SimulatedEnvironment {
 }
 
 /** What stays the same for as long as the process runs. */
-export interface Setting extends ServerOptions {
+export interface ServerContext extends ServerOptions {
   readonly log: Logger;
   readonly metrics: Metrics;
   readonly executors: readonly AnyKind[];
