@@ -3,7 +3,7 @@
 import { toAmounts } from "../src/model/resources.ts";
 import { Scheduler } from "../src/scheduler/scheduler.ts";
 import { removeFrom } from "../src/scheduler/structures/sorted.ts";
-import type { Demand, Eviction, Grant, Hold, Shape } from "../src/scheduler/types.ts";
+import type { Allocation, Demand, Eviction, Placement, Shape } from "../src/scheduler/types.ts";
 import { seeded } from "../src/simulator/random.ts";
 
 const [nodeCount = 5000, jobCount = 100_000, measuredSeconds = 10] = process.argv.slice(2).map(Number);
@@ -38,7 +38,7 @@ interface Job {
 
 interface Task {
   readonly job: Job;
-  readonly hold: Hold;
+  readonly allocation: Allocation;
   readonly endMs: number;
   /** One that was evicted stays in `ends` until its turn. */
   isOver: boolean;
@@ -99,34 +99,34 @@ function submit(): void {
   scheduler.setDemand(demand);
 }
 
-function start({ job: name, holds }: Grant): void {
+function start({ job: name, allocations }: Placement): void {
   const job = jobs.get(name) as Job;
-  for (const hold of holds) {
+  for (const allocation of allocations) {
     const endMs = nowMs + job.runMs * (job.demand.minimums ? 1 : 0.9 + 0.2 * random());
-    const task = { job, hold, endMs, isOver: false };
+    const task = { job, allocation, endMs, isOver: false };
     job.running.push(task);
     const endSecond = Math.floor(endMs / 1000);
     ends.get(endSecond)?.push(task) ?? ends.set(endSecond, [task]);
     tally.placements++;
   }
-  job.waiting -= holds.length;
+  job.waiting -= allocations.length;
   if (job.waiting === 0) waitingJobs--;
 }
 
 function release(task: Task): void {
-  const { job, hold } = task;
+  const { job, allocation } = task;
   task.isOver = true;
   removeFrom(job.running, task);
-  if (job.waiting + job.running.length === 0) jobs.delete(hold.job);
-  scheduler.release(hold);
+  if (job.waiting + job.running.length === 0) jobs.delete(allocation.job);
+  scheduler.release(allocation);
 }
 
-function requeue({ job: name, holds }: Eviction): void {
+function requeue({ job: name, allocations }: Eviction): void {
   const job = jobs.get(name) as Job;
   if (job.waiting === 0) waitingJobs++;
-  job.waiting += holds.length;
-  tally.evicted += holds.length;
-  for (const task of job.running.filter(({ hold }) => holds.includes(hold))) release(task);
+  job.waiting += allocations.length;
+  tally.evicted += allocations.length;
+  for (const task of job.running.filter(({ allocation }) => allocations.includes(allocation))) release(task);
   scheduler.setDemand({
     ...job.demand,
     groups: job.demand.groups.map((group) => ({ ...group, waiting: job.waiting })),
@@ -155,9 +155,9 @@ function tick(): void {
   while (waitingJobs < jobCount) submit();
   for (let isDone = false; !isDone; ) {
     const startMs = performance.now();
-    const { grants, evictions, done } = scheduler.pass(PASS_BUDGET);
+    const { placements, evictions, done } = scheduler.pass(PASS_BUDGET);
     tally.longestPassMs = Math.max(tally.longestPassMs, performance.now() - startMs);
-    for (const grant of grants) start(grant);
+    for (const placement of placements) start(placement);
     for (const eviction of evictions) requeue(eviction);
     isDone = done && evictions.length === 0;
   }

@@ -11,16 +11,16 @@ import { writeServerFile } from "./home/server-file.ts";
 import { ownerToken } from "./home/token.ts";
 import { VERSION } from "./model/version.ts";
 import { Closers } from "./server/closers.ts";
+import type { ListenAddress, ServerContext, ServerOptions } from "./server/context.ts";
 import { checkNotLost, checkNotStandIn, markHome, postgresOf } from "./server/database.ts";
+import { withErrorContext } from "./server/error-context.ts";
 import { checkExposure } from "./server/exposure.ts";
-import { listenAlone } from "./server/listen-alone.ts";
 import { lead } from "./server/leader.ts";
+import { listenAlone } from "./server/listen-alone.ts";
 import { localUrl } from "./server/listening.ts";
 import { lockHome } from "./server/lock.ts";
 import { createLog } from "./server/log.ts";
 import { openMetricsPort } from "./server/metrics.ts";
-import { withErrorContext } from "./server/error-context.ts";
-import type { ListenAddress, ServerOptions, ServerContext } from "./server/context.ts";
 import { openSqlite } from "./store/sqlite.ts";
 import { Store } from "./store/store.ts";
 import { WalReserve } from "./store/wal-reserve.ts";
@@ -67,7 +67,8 @@ async function start(options: ServerOptions, closers: Closers): Promise<Omit<Ser
   const { address, ended } = postgres
     ? await (await import("./server/replica.ts")).Replica.start(setting, postgres, closers)
     : await startAlone(setting, closers);
-  if (webhook) closers.add((await withErrorContext("cannot start the webhook", () => startWebhook(webhook, log))).close);
+  if (webhook)
+    closers.add((await withErrorContext("cannot start the webhook", () => startWebhook(webhook, log))).close);
   markHome(home, postgres);
   const url = localUrl(address);
   writeRunFile(home.urlFile, `${url}\n`);
@@ -86,7 +87,10 @@ async function start(options: ServerOptions, closers: Closers): Promise<Omit<Ser
   return { url, ended };
 }
 
-async function startAlone(setting: ServerContext, closers: Closers): Promise<{ address: ListenAddress; ended: Promise<void> }> {
+async function startAlone(
+  setting: ServerContext,
+  closers: Closers,
+): Promise<{ address: ListenAddress; ended: Promise<void> }> {
   const { home } = setting;
   const opening = `cannot open ${home.database}`;
   const reserve = await withErrorContext(opening, () => new WalReserve(home.database));
@@ -96,7 +100,10 @@ async function startAlone(setting: ServerContext, closers: Closers): Promise<{ a
     const store = await withErrorContext(opening, () => Store.open(database));
     return lead({ ...setting, reserve }, store, closers);
   });
-  return { address: await listenAlone(setting, leader, closers), ended: new Promise((resolve) => closers.add(resolve)) };
+  return {
+    address: await listenAlone(setting, leader, closers),
+    ended: new Promise((resolve) => closers.add(resolve)),
+  };
 }
 
 function userName(): string {

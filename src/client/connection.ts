@@ -77,7 +77,10 @@ export class ApiConnection {
   }
 
   /** A request that was over a rate limit has done nothing, so it is sent again when the server says. */
-  async #retryIfRateLimited<Answer>(call: ApiCall, send: () => Promise<{ answer: Answer } | UpgradeRefusal>): Promise<Answer> {
+  async #retryIfRateLimited<Answer>(
+    call: ApiCall,
+    send: () => Promise<{ answer: Answer } | UpgradeRefusal>,
+  ): Promise<Answer> {
     for (let waitedMs = 0; ; ) {
       const outcome = await send().catch((error: unknown) => {
         throw this.#broken(error, call);

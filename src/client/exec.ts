@@ -2,10 +2,10 @@ import { MusterError, messageOf } from "../model/errors.ts";
 import {
   CHANNELS,
   type ClientMessage,
+  type ExecOutcome,
   type ExecRequest,
   type ExecStreams,
   framesOf,
-  type ExecOutcome,
 } from "../model/exec.ts";
 import type { Wire } from "../runtime/wire.ts";
 

@@ -4,14 +4,14 @@ import { Tokens } from "../auth/tokens.ts";
 import type { ExecutorRegistry } from "../executors/registry.ts";
 import { jobIds } from "../runtime/job-ids.ts";
 import { Scheduler } from "../scheduler/scheduler.ts";
-import type { Hold } from "../scheduler/types.ts";
+import type { Allocation } from "../scheduler/types.ts";
+import type { Collections } from "../store/collections.ts";
 import { Committer } from "../store/committer.ts";
 import { DECLARED } from "../store/declared.ts";
 import type { ClusterRecord } from "../store/records.ts";
 import { RESTORE } from "../store/restore.ts";
 import { SESSIONS } from "../store/session-record.ts";
-import type { Collections } from "../store/collections.ts";
-import type { StoredState, Store } from "../store/store.ts";
+import type { Store, StoredState } from "../store/store.ts";
 import { TOKENS } from "../store/token-record.ts";
 import type { Reserve } from "../store/wal-reserve.ts";
 import { Catalog, Cleanups, Clusters, type Connection } from "./clusters/index.ts";
@@ -75,12 +75,13 @@ export class Assembly {
   protected readonly parts: ControlParts;
   protected parties: Parties | undefined;
 
-  protected constructor(options: ControlOptions, { lastEventId, lastAuditId, collections: shelves }: StoredState) {
+  protected constructor(options: ControlOptions, { lastEventId, lastAuditId, collections }: StoredState) {
     const { store, clock, log, keyring, meters, reserve, newJobId = jobIds() } = options;
     const decide = (): boolean => turns.take();
     const committer = new Committer({ store: meterCommits(store, meters), clock, log, lastEventId, reserve, decide });
-    const isShielded = (allocation: Hold): boolean => jobs.byAllocation.get(allocation)?.isShielded ?? false;
-    const scheduler = withClock(new Scheduler({ halfLifeMs: options.halfLifeMs, isShielded }), clock);
+    const isProtectedByBudget = (allocation: Allocation): boolean =>
+      jobs.byAllocation.get(allocation)?.isProtectedByBudget ?? false;
+    const scheduler = withClock(new Scheduler({ halfLifeMs: options.halfLifeMs, isProtectedByBudget }), clock);
     const kernel: Kernel = { clock, log, committer, history: store.history, keyring, scheduler, meters };
     const audit = new Audit(kernel, lastAuditId, options.auditRetentionMs);
 
@@ -95,7 +96,7 @@ export class Assembly {
     const eraser = new Eraser(core);
     const scaleUp = new ScaleUp(core);
     const attachments = new Attachments(core);
-    const restore = new Restore(core, shelves.all(RESTORE)[0]);
+    const restore = new Restore(core, collections.all(RESTORE)[0]);
 
     const pastUsage = new PastUsageSaver(core);
     const turns: Turns = new Turns({ ...core, queues, eraser, scaleUp, pastUsage });
@@ -112,15 +113,15 @@ export class Assembly {
     const work = { ...core, queues, eraser, scaleUp, attachments, restore, swarms, parties };
     jobs.workloads.register(workloadsByKind(work));
 
-    const declared = new DeclaredRecords(core, shelves.all(DECLARED));
+    const declared = new DeclaredRecords(core, collections.all(DECLARED));
     const declaredObjects: DeclaredObjects = new DeclaredObjects({ ...work, declared });
     if (meters) meterEvents(committer, jobs, meters);
     this.audit = audit;
-    this.tokens = new Tokens({ clock, committer, audit }, shelves.all(TOKENS));
-    this.sessions = new Sessions(kernel, shelves.all(SESSIONS));
+    this.tokens = new Tokens({ clock, committer, audit }, collections.all(TOKENS));
+    this.sessions = new Sessions(kernel, collections.all(SESSIONS));
     this.commands = new Commands({ ...work, watchers, declared, declaredObjects, audit });
     this.reads = new Reads({ ...work, audit });
-    this.insights = new Insights(work, shelves);
+    this.insights = new Insights(work, collections);
     this.assignments = new Assignments(swarms);
     this.confirmations = new Confirmations({ ...work, audit }, this.tokens);
     this.parts = { ...work, watchers, pastUsage, turns, sharedWork: new SharedWork(work) };

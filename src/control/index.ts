@@ -8,14 +8,14 @@ export { admit, checkQueueExists } from "./jobs/index.ts";
 export type { Meters } from "./kernel/index.ts";
 export {
   asCode,
-  type PartObstacle,
   type Part,
   type Parties,
+  type PartObstacle,
   type RemoteTask,
   type SharedManifest,
   type SharedPlan,
   type SharedSwarm,
 } from "./parties/index.ts";
-export type { ResourceLevels, Readings } from "./reads/index.ts";
+export type { Readings, ResourceLevels } from "./reads/index.ts";
 export { meaningOf } from "./workloads/joint/index.ts";
 export { jobManifestOf, swarmOffers } from "./workloads/swarm/index.ts";

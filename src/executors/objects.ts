@@ -3,7 +3,7 @@
 import type { Needs } from "../model/needs.ts";
 import type { Amounts } from "../model/resources.ts";
 import type { Companion } from "../model/schemas/job-object.ts";
-import type { WaitReason, OwningJob } from "./workload.ts";
+import type { OwningJob, WaitReason } from "./workload.ts";
 
 /** Names one object, and never a later one of the same name. */
 export interface ObjectRef {

@@ -13,7 +13,7 @@ import type {
   TaskLaunch,
 } from "./contract.ts";
 import type { ObjectActions, ObjectObservation, Placeholder } from "./objects.ts";
-import type { WaitReason, OwningJob } from "./workload.ts";
+import type { OwningJob, WaitReason } from "./workload.ts";
 
 export type * from "./objects.ts";
 export type * from "./workload.ts";

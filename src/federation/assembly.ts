@@ -2,8 +2,8 @@
 
 import type { Parties, PartyServices } from "../control/index.ts";
 import { MusterError } from "../model/errors.ts";
-import { ENDED_PARTS, GUEST_SWARMS, HELD_GRANTS, IDENTITY, LINKS } from "../store/federation-records.ts";
 import type { Collections } from "../store/collections.ts";
+import { ENDED_PARTS, GUEST_SWARMS, HELD_GRANTS, IDENTITY, LINKS } from "../store/federation-records.ts";
 import { GrantUses } from "./data/grant-uses.ts";
 import { HeldGrants } from "./data/held-grants.ts";
 import { OwnData } from "./data/own-data.ts";
@@ -47,10 +47,14 @@ export interface FederationParts {
   readonly uses: GrantUses;
 }
 
-export function assemble(services: PartyServices, shelves: Collections, { party, dial }: FederationSettings): FederationParts {
-  const identity = new PartyIdentity(services, shelves.all(IDENTITY)[0]);
+export function assemble(
+  services: PartyServices,
+  collections: Collections,
+  { party, dial }: FederationSettings,
+): FederationParts {
+  const identity = new PartyIdentity(services, collections.all(IDENTITY)[0]);
   if (party !== undefined && party !== identity.name) {
-    if (shelves.all(LINKS).length > 0) {
+    if (collections.all(LINKS).length > 0) {
       throw new MusterError(
         "Conflict",
         `other parties know this installation as ${identity.name}; to rename it, first leave its links`,
@@ -65,13 +69,13 @@ export function assemble(services: PartyServices, shelves: Collections, { party,
   });
   const newWork = new Allowances(services.clock, NEW_WORK);
   const hostedSwarms = new HostedSwarms(services, links);
-  const guestSwarms = new GuestSwarms(services, links, newWork, shelves.all(GUEST_SWARMS));
-  const parts = new GuestJobs(services, links, newWork, shelves.all(ENDED_PARTS));
-  const data = new OwnData(services, identity, links, shelves, (host) => parts.changed(host));
-  const held = new HeldGrants(services, links, shelves.all(HELD_GRANTS), (owner) => offers.changed(owner));
+  const guestSwarms = new GuestSwarms(services, links, newWork, collections.all(GUEST_SWARMS));
+  const parts = new GuestJobs(services, links, newWork, collections.all(ENDED_PARTS));
+  const data = new OwnData(services, identity, links, collections, (host) => parts.changed(host));
+  const held = new HeldGrants(services, links, collections.all(HELD_GRANTS), (owner) => offers.changed(owner));
   const offers: HostedJobs = new HostedJobs(services, links, held);
   links.addSharers(parts, offers, data, held, hostedSwarms, guestSwarms);
-  for (const record of shelves.all(LINKS)) links.adopt(record);
+  for (const record of collections.all(LINKS)) links.adopt(record);
   const unstarted = () => parts.all().filter(({ part }) => part.phase !== "started" && part.phase !== "done");
   return {
     services,
@@ -93,7 +97,11 @@ export function assemble(services: PartyServices, shelves: Collections, { party,
   };
 }
 
-export function portOf(assembly: FederationParts, { leaseMs = LEASE_MS }: FederationSettings, view: Parties["view"]): Parties {
+export function portOf(
+  assembly: FederationParts,
+  { leaseMs = LEASE_MS }: FederationSettings,
+  view: Parties["view"],
+): Parties {
   const { services, identity, links, hosting, membership, parts, offers, hostedSwarms, guestSwarms, data, uses } =
     assembly;
   return {

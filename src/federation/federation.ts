@@ -8,7 +8,7 @@ import type { Deletion, LabelQuery, Page } from "../model/schemas/requests.ts";
 import { parseSelector, selects } from "../model/selector.ts";
 import { list, quote } from "../model/wording.ts";
 import { FAREWELLS, type FarewellRecord } from "../store/federation-records.ts";
-import { type FederationParts, assemble, type FederationSettings, portOf } from "./assembly.ts";
+import { assemble, type FederationParts, type FederationSettings, portOf } from "./assembly.ts";
 import { viewDatasets, viewGrants } from "./data/views.ts";
 import { fingerprintOf } from "./identity.ts";
 import type { Approvals } from "./jobs/approvals.ts";
@@ -38,9 +38,9 @@ export class Federation {
     const made: { federation?: Federation; farewells: FarewellRecord[] } = { farewells: [] };
     const control = await Control.start({
       ...options,
-      parties(services, shelves) {
-        const federation = new Federation(assemble(services, shelves, settings));
-        Object.assign(made, { federation, farewells: shelves.all(FAREWELLS) });
+      parties(services, collections) {
+        const federation = new Federation(assemble(services, collections, settings));
+        Object.assign(made, { federation, farewells: collections.all(FAREWELLS) });
         return portOf(federation.assembly, settings, (actor, { kind, metadata }) =>
           federation.get(actor, kind, metadata.name),
         );

@@ -9,13 +9,13 @@ import {
   type SharedPlan,
 } from "../control/index.ts";
 import { errorAt, within } from "../model/errors.ts";
+import type { Labels } from "../model/rules.ts";
 import type { ValidDataset, ValidGrant } from "../model/schemas/dataset.ts";
 import type { ValidLink } from "../model/schemas/link.ts";
 import type { Item } from "../model/schemas/manifest.ts";
 import type { Applied } from "../model/schemas/requests.ts";
 import { quote, suggest } from "../model/wording.ts";
 import { digestOf } from "../runtime/digest.ts";
-import type { Labels } from "../store/records.ts";
 import type { OwnData } from "./data/own-data.ts";
 import type { Links } from "./links/links.ts";
 

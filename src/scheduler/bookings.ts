@@ -7,12 +7,12 @@ export function bookingsOn(state: State, cluster: string, name: string): Booking
   if (!node) return { running: [], reserved: [] };
   const running = node.allocations.flatMap((onNode): Booking[] => {
     const run = state.running.runs.get(onNode);
-    return run ? [{ hold: run.allocation, terms: run.job.terms, startMs: run.startedMs, endMs: run.endMs }] : [];
+    return run ? [{ allocation: run.allocation, terms: run.job.terms, startMs: run.startedMs, endMs: run.endMs }] : [];
   });
   const reservation = state.reservations.on(node);
   if (!reservation) return { running, reserved: [] };
   const { startMs, plan, entry } = reservation;
   const times = { startMs, endMs: startMs + (entry.terms.timeLimitMs ?? Infinity) };
   const allocations = plan.allocations.filter((allocation) => allocation.node === name);
-  return { running, reserved: allocations.map((allocation) => ({ hold: allocation, terms: entry.terms, ...times })) };
+  return { running, reserved: allocations.map((allocation) => ({ allocation, terms: entry.terms, ...times })) };
 }

@@ -9,7 +9,7 @@ import { Preemptor } from "./preemption/preemptor.ts";
 import type { PlacementRequest } from "./requests/request.ts";
 import type { Reservation } from "./reservations/reservation.ts";
 import type { State } from "./state.ts";
-import type { Decisions, Grant, Hold } from "./types.ts";
+import type { Allocation, Decisions, Placement } from "./types.ts";
 
 /** Looking at this many runs takes about as long as placing one task. */
 const RUNS_PER_TASK = 20;
@@ -18,12 +18,12 @@ const ELIGIBLE: ClassSearch = { slot: FOR_PLACEMENT, accepts: (equivClass) => eq
 
 interface Placed {
   readonly request: PlacementRequest;
-  readonly allocations: Hold[];
+  readonly allocations: Allocation[];
 }
 
 /** One bounded stretch of scheduling: jobs with reservations first, then all others in turn, then preemption. */
 export class SchedulingPass {
-  readonly #placements: Grant[] = [];
+  readonly #placements: Placement[] = [];
   readonly #preemptor: Preemptor;
   #spent = 0;
 
@@ -39,7 +39,7 @@ export class SchedulingPass {
   run(): Decisions {
     const done = this.#serveReserved() && this.#serveWaiting() && this.#preempt();
     const { evictions, wakeAtMs } = this.#preemptor;
-    return { grants: this.#placements, evictions, done, wakeAtMs };
+    return { placements: this.#placements, evictions, done, wakeAtMs };
   }
 
   /** An eviction ends a pass, so that the caller can withdraw the victim before more of it is placed. */
@@ -165,7 +165,7 @@ export class SchedulingPass {
 
     this.demands.countPlaced(entry, request);
     state.report({ type: "requestPlaced", request, account });
-    this.#placements.push({ job: terms.job, cluster: request.cluster, holds: allocations });
+    this.#placements.push({ job: terms.job, cluster: request.cluster, allocations });
     this.#spent += allocations.length;
   }
 }

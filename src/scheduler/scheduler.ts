@@ -93,8 +93,8 @@ export class Scheduler implements SchedulerCalls {
 
   /** Records an allocation that exists already, whether or not it fits. */
   adopt(
-    allocation: types.Hold,
-    terms: types.Terms = { ...allocation, priority: 0, arrival: 0 },
+    allocation: types.Allocation,
+    terms: types.JobTerms = { ...allocation, priority: 0, arrival: 0 },
     startedMs = this.#state.nowMs,
   ): void {
     const queue = this.#state.queues.get(terms.queue);
@@ -109,7 +109,7 @@ export class Scheduler implements SchedulerCalls {
    * Places a demand's first step at once, out of turn, if its queue's limits allow. This is for a job that has just
    * released resources and wants them again in other shapes. It keeps clear of reservations only if `isMore` is set.
    */
-  seize(demand: types.Demand, isMore = false): types.Hold[] | undefined {
+  reallocate(demand: types.Demand, isMore = false): types.Allocation[] | undefined {
     for (const { shape } of demand.groups) this.#demands.notice(shape);
     const [step] = this.#demands.stepsOf(demand);
     const account = this.#state.queues.account(demand);
@@ -128,17 +128,17 @@ export class Scheduler implements SchedulerCalls {
   }
 
   /** Notes that a task has been told to stop, so that nothing need be evicted to get its resources. */
-  expectEnd(allocation: types.Hold): void {
+  expectEnd(allocation: types.Allocation): void {
     const run = this.#state.running.runs.get(allocation);
     if (!run || run.isLeaving) return;
     this.#state.running.markLeaving(run, this.#state.nowMs);
     this.#state.report({ type: "taskRetimed", node: run.node });
   }
 
-  release(allocation: types.Hold): void {
+  release(allocation: types.Allocation): void {
     const { running, nowMs } = this.#state;
     const run = running.runs.get(allocation);
-    if (!run) throw new Error(`${allocation.job} has no such hold on ${allocation.node}`);
+    if (!run) throw new Error(`${allocation.job} has no such allocation on ${allocation.node}`);
     const { node, job } = run;
     const { account } = job;
     const wasEndless = job.terms.endless ?? false;
@@ -149,14 +149,14 @@ export class Scheduler implements SchedulerCalls {
   }
 
   /** Records a foreign allocation, whether or not it fits, and whether or not its node is known yet. */
-  occupy({ cluster, node, shape }: types.Occupant): types.Occupant {
+  addForeign({ cluster, node, shape }: types.ForeignAllocation): types.ForeignAllocation {
     const foreignAllocation = { cluster, node, shape };
     this.#state.report({ type: "foreignAllocationAdded", node: this.#addToNode(foreignAllocation), shape });
     return foreignAllocation;
   }
 
   /** Charges a queue for a foreign allocation, until the returned function is called. */
-  charge(terms: Pick<types.Terms, "queue" | "user">, amounts: Amounts): () => void {
+  charge(terms: Pick<types.JobTerms, "queue" | "user">, amounts: Amounts): () => void {
     const [account, needs] = [this.#state.queues.account(terms), vectorOf(amounts)];
     account.charge(needs, 1);
     this.#state.report({ type: "quotaCharged", account });
@@ -167,7 +167,7 @@ export class Scheduler implements SchedulerCalls {
   }
 
   /** Removes a foreign allocation. The argument must be the object that was returned when it was recorded. */
-  vacate(foreignAllocation: types.Occupant): void {
+  removeForeign(foreignAllocation: types.ForeignAllocation): void {
     const node = this.#state.nodeOf(foreignAllocation);
     if (!node.allocations.includes(foreignAllocation))
       throw new Error(`no such room is taken on ${foreignAllocation.node}`);
@@ -179,7 +179,7 @@ export class Scheduler implements SchedulerCalls {
    * Reserves quota for the job's next step, if that step lacks only nodes on the cluster. The job's queue is charged
    * until the step is placed, or until `withdraw` or `releaseQuota`. If this returns false, nothing has changed.
    */
-  holdQuota(job: string, cluster: string): boolean {
+  reserveQuota(job: string, cluster: string): boolean {
     const waiting = this.#demands.waiting.get(job);
     const request = waiting && this.#explainer.requestThatLacksNodes(waiting, cluster);
     if (waiting && request) this.#demands.reserveQuota(waiting.demand, request.total);
@@ -221,8 +221,8 @@ export class Scheduler implements SchedulerCalls {
    * Says whether the demand could start on each of its clusters, and changes nothing. Without `isThorough`, which takes
    * a snapshot, it overlooks reservations that are not made yet and tasks that the demand could preempt.
    */
-  forecast(demand: types.Demand, isThorough = true): types.Forecast[] {
-    return demand.clusters.map((cluster): types.Forecast => {
+  forecast(demand: types.Demand, isThorough = true): types.ClusterForecast[] {
+    return demand.clusters.map((cluster): types.ClusterForecast => {
       const there = { ...demand, clusters: [cluster] };
       const never = this.impossible(there);
       return never

@@ -14,7 +14,9 @@ function fits(total, pods: number, nodes): boolean {
   const scheduler = new Scheduler();
   for (const each of nodes) scheduler.setNode(each);
   const groups = slicesOf(total, pods, nodes).map(({ shape, count }) => ({ shape, waiting: count, together: count }));
-  return scheduler.seize({ job: "j", queue: "q", priority: 0, arrival: 0, clusters: ["east"], groups }) !== undefined;
+  return (
+    scheduler.reallocate({ job: "j", queue: "q", priority: 0, arrival: 0, clusters: ["east"], groups }) !== undefined
+  );
 }
 
 test("slices come to exactly their sum, and are never very many", () => {

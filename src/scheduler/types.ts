@@ -13,11 +13,11 @@ export interface SchedulerOptions {
   /** How long it takes for past usage to count half as much. */
   readonly halfLifeMs?: number;
   /** Whether evicting the task would break a disruption budget. Such a task is chosen last. */
-  readonly isShielded?: (allocation: Hold) => boolean;
+  readonly isProtectedByBudget?: (allocation: Allocation) => boolean;
 }
 
 /** What the scheduler knows of a job, whether it waits or runs. */
-export interface Terms {
+export interface JobTerms {
   readonly job: string;
   /** The name of the whole job, if this is one of several demands that it has. */
   readonly partOf?: string;
@@ -48,7 +48,7 @@ export interface Terms {
 }
 
 /** The part of a job that waits to be placed. */
-export interface Demand extends Terms {
+export interface Demand extends JobTerms {
   /** The clusters where the job may go, best first. Once a step is placed on one, the rest of the job follows. */
   readonly clusters: readonly string[];
   readonly parallelism?: number;
@@ -94,7 +94,7 @@ export interface QueuePolicy {
 }
 
 /** A foreign allocation: resources on a node that work of another scheduler takes. It is charged to no queue. */
-export interface Occupant {
+export interface ForeignAllocation {
   readonly cluster: string;
   readonly node: string;
   readonly shape: Shape;
@@ -104,7 +104,7 @@ export interface Occupant {
  * An allocation: resources on a node that belong to one task until they are released. A queue's usage is the sum of its
  * allocations and its quota reservations.
  */
-export interface Hold {
+export interface Allocation {
   readonly job: string;
   readonly queue: string;
   /** The position of the task's group in its job. */
@@ -116,19 +116,19 @@ export interface Hold {
 }
 
 /** Any allocation on a node, whether it is Muster's own or foreign. */
-export type NodeAllocation = Occupant & Partial<Pick<Hold, "job" | "group" | "gpus">>;
+export type NodeAllocation = ForeignAllocation & Partial<Pick<Allocation, "job" | "group" | "gpus">>;
 
 /** A placement: the allocations that one step made, for a whole gang or for one task. */
-export interface Grant {
+export interface Placement {
   readonly job: string;
   readonly cluster: string;
-  readonly holds: readonly Hold[];
+  readonly allocations: readonly Allocation[];
 }
 
 /** Tasks that must be stopped. Their resources stay allocated until released, and are reserved for the job in `by`. */
 export interface Eviction {
   readonly job: string;
-  readonly holds: readonly Hold[];
+  readonly allocations: readonly Allocation[];
   /** The tasks are all of a gang, which must be requeued. */
   readonly whole: boolean;
   readonly by: string;
@@ -136,7 +136,7 @@ export interface Eviction {
 }
 
 export interface Decisions {
-  readonly grants: Grant[];
+  readonly placements: Placement[];
   readonly evictions: Eviction[];
   readonly done: boolean;
   /** A pass at this time may decide more, even if nothing else has changed. */
@@ -145,8 +145,8 @@ export interface Decisions {
 
 /** An allocation with its start and end. A time that is not known is infinite. */
 export interface Booking {
-  readonly hold: Hold;
-  readonly terms: Terms;
+  readonly allocation: Allocation;
+  readonly terms: JobTerms;
   readonly startMs: number;
   readonly endMs: number;
 }
@@ -192,7 +192,7 @@ export interface PastUsage {
 }
 
 /** What would become of a demand on one cluster. */
-export interface Forecast {
+export interface ClusterForecast {
   readonly cluster: string;
   readonly fits: "now" | "later" | "never";
   readonly reason: string;

@@ -16,10 +16,10 @@ import { markRestored, type UnconfirmedCounts } from "../store/restore.ts";
 import { openSqlite } from "../store/sqlite.ts";
 import type { SwarmJobDefinition } from "../store/swarms.ts";
 import type { Database } from "../store/tables.ts";
-import { checkNotStandIn, markHome, postgresOf } from "./database.ts";
-import { lockHome } from "./lock.ts";
-import { withErrorContext } from "./error-context.ts";
 import type { ServerOptions } from "./context.ts";
+import { checkNotStandIn, markHome, postgresOf } from "./database.ts";
+import { withErrorContext } from "./error-context.ts";
+import { lockHome } from "./lock.ts";
 
 type Installation = Pick<ServerOptions, "home" | "config">;
 

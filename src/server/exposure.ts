@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { MusterError } from "../model/errors.ts";
 import { isLoopback } from "../model/loopback.ts";
-import { withErrorContext } from "./error-context.ts";
 import type { ServerOptions } from "./context.ts";
+import { withErrorContext } from "./error-context.ts";
 
 /** Refuses settings under which tokens would cross a network in the clear, or nobody could sign in. */
 export async function checkExposure({ listen, config }: ServerOptions): Promise<void> {

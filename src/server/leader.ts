@@ -19,8 +19,8 @@ import { systemClock } from "../runtime/clock.ts";
 import type { Store } from "../store/store.ts";
 import { makeBackup, removeDrafts } from "./backup.ts";
 import type { Closers } from "./closers.ts";
-import { leaderReadingsOf } from "./metrics.ts";
 import type { ServerContext } from "./context.ts";
+import { leaderReadingsOf } from "./metrics.ts";
 
 const LOCAL = { name: "local", spec: { executor: "local", state: "open", options: {} } } as const;
 /** The build puts it beside the bundle. */
@@ -35,7 +35,12 @@ export interface Leader {
 }
 
 /** Starts all that the one writer of a database runs. */
-export async function lead(setting: ServerContext, store: Store, closers: Closers, replicas?: Replicas): Promise<Leader> {
+export async function lead(
+  setting: ServerContext,
+  store: Store,
+  closers: Closers,
+  replicas?: Replicas,
+): Promise<Leader> {
   const { home, config, manifests, log, metrics, token, user } = setting;
   const leaseMs = config.jointLease === undefined ? undefined : parseDuration(config.jointLease);
   const keyring = new HomeKeyring(home);

@@ -1,7 +1,7 @@
 import type { Closers } from "./closers.ts";
+import type { ListenAddress, ServerContext } from "./context.ts";
 import type { Leader } from "./leader.ts";
 import { addressOf, listenOn, listenSecurely, OWN_COMMANDS, overTls, urlOf } from "./listening.ts";
-import type { ListenAddress, ServerContext } from "./context.ts";
 
 /** Has a server that is alone on its database listen, and returns the address for this machine's own commands. */
 export async function listenAlone(

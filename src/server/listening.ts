@@ -5,8 +5,8 @@ import type { FastifyInstance } from "fastify";
 import { listenWithTls, type TlsListener } from "../api/tls/listener.ts";
 import type { ServerConfig } from "../model/schemas/config.ts";
 import type { Logger } from "../runtime/logger.ts";
-import { withErrorContext } from "./error-context.ts";
 import type { ListenAddress } from "./context.ts";
+import { withErrorContext } from "./error-context.ts";
 
 /** With TLS, this machine's own commands use a second address, since they could not check the public one's certificate. */
 export const OWN_COMMANDS: ListenAddress = { host: "127.0.0.1", port: 0 };

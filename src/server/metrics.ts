@@ -4,10 +4,14 @@ import type { Replicas } from "../api/replicas/replicas.ts";
 import type { Control } from "../control/index.ts";
 import type { Federation } from "../federation/federation.ts";
 import type { Closers } from "./closers.ts";
-import { listenOn, urlOf } from "./listening.ts";
 import type { ServerContext } from "./context.ts";
+import { listenOn, urlOf } from "./listening.ts";
 
-export async function leaderReadingsOf(control: Control, federation: Federation, replicas?: Replicas): Promise<Standing> {
+export async function leaderReadingsOf(
+  control: Control,
+  federation: Federation,
+  replicas?: Replicas,
+): Promise<Standing> {
   await replicas?.confirmLead();
   const links = federation.linkStates.map(({ party, state }) => ({ party, isUp: state === "Synced" }));
   return { ...control.insights.readings(), links };

@@ -15,12 +15,12 @@ import { checkEncoding, describePostgres, openPostgres, type PostgresSettings } 
 import { Store } from "../store/store.ts";
 import type { Database } from "../store/tables.ts";
 import { Closers } from "./closers.ts";
+import type { ListenAddress, ServerContext } from "./context.ts";
+import { withErrorContext } from "./error-context.ts";
 import { lead } from "./leader.ts";
 import { LeaderTerm, LOADING_LEASE_MS } from "./leader-term.ts";
 import { addressOf, listenOn, listenSecurely, OWN_COMMANDS, overTls, replicaUrl } from "./listening.ts";
-import { withErrorContext } from "./error-context.ts";
 import { executorsHere } from "./one-machine.ts";
-import type { ListenAddress, ServerContext } from "./context.ts";
 
 const POLL_MS = 250;
 const REGISTER_EVERY_MS = 10_000;

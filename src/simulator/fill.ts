@@ -48,7 +48,7 @@ export function fill(site: Site, jobs: readonly TraceJob[], onProgress?: (over: 
     for (let done = false; !done; ) {
       const decisions = scheduler.pass(1000);
       done = decisions.done;
-      for (const { shape } of decisions.grants.flatMap(({ holds: allocations }) => allocations)) {
+      for (const { shape } of decisions.placements.flatMap(({ allocations }) => allocations)) {
         allocated += Number(shape.resources.get("gpu") ?? 0n);
         isPlaced = true;
       }

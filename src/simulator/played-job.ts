@@ -1,9 +1,9 @@
 import type { TraceJob } from "../formats/traces/trace.ts";
-import type { Demand, Hold } from "../scheduler/types.ts";
+import type { Allocation, Demand } from "../scheduler/types.ts";
 
 export interface PlayedTask {
   readonly job: PlayedJob;
-  readonly allocation: Hold;
+  readonly allocation: Allocation;
   readonly startMs: number;
   readonly endMs: number;
   /** Of tasks that end at one time, the first to have started ends first. */
@@ -65,7 +65,7 @@ export class PlayedJob {
   }
 
   /** A task that joins an elastic gang late ends with the rest. */
-  start(allocation: Hold, nowMs: number, turn: number): PlayedTask {
+  start(allocation: Allocation, nowMs: number, turn: number): PlayedTask {
     const runMs = this.#waiting[allocation.group]?.pop();
     if (runMs === undefined) throw new Error(`job ${this.traced.name} was given room for a task that it does not have`);
     this.#cluster = allocation.cluster;

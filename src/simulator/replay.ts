@@ -1,6 +1,6 @@
 import type { TraceJob } from "../formats/traces/trace.ts";
 import { Heap } from "../scheduler/structures/heap.ts";
-import type { Eviction, Grant, Hold } from "../scheduler/types.ts";
+import type { Allocation, Eviction, Placement } from "../scheduler/types.ts";
 import { PlayedJob, type PlayedTask } from "./played-job.ts";
 import { type Site, sizeOf } from "./site.ts";
 
@@ -49,7 +49,7 @@ class Replay {
   readonly #dependants = new Map<string, Arrival[]>();
   readonly #jobs = new Map<string, PlayedJob>();
   readonly #waiting = new Set<PlayedJob>();
-  readonly #tasks = new Map<Hold, PlayedTask>();
+  readonly #tasks = new Map<Allocation, PlayedTask>();
   readonly #finished: Finished[] = [];
   readonly #neverFit: { job: TraceJob; message: string }[] = [];
   readonly #resource: string;
@@ -122,14 +122,14 @@ class Replay {
 
   #decide(): number | undefined {
     for (;;) {
-      const { grants: placements, evictions, done, wakeAtMs } = this.site.scheduler.pass(PASS_BUDGET);
+      const { placements, evictions, done, wakeAtMs } = this.site.scheduler.pass(PASS_BUDGET);
       for (const placement of placements) this.#start(placement);
       for (const eviction of evictions) this.#evict(eviction);
       if (done && evictions.length === 0) return wakeAtMs;
     }
   }
 
-  #start({ job: id, holds: allocations }: Grant): void {
+  #start({ job: id, allocations }: Placement): void {
     const job = this.#jobs.get(id) as PlayedJob;
     for (const allocation of allocations) {
       const task = job.start(allocation, this.#nowMs, this.#turns++);
@@ -140,7 +140,7 @@ class Replay {
     if (job.isGang || !job.isWaiting) this.#waiting.delete(job);
   }
 
-  #evict({ job: id, holds: allocations, whole }: Eviction): void {
+  #evict({ job: id, allocations, whole }: Eviction): void {
     const job = this.#jobs.get(id) as PlayedJob;
     this.#preemptions++;
     for (const task of whole

@@ -1,8 +1,8 @@
 import type { CompiledQuery } from "kysely";
 import { type AuditRecord, auditQueries } from "./audit.ts";
 import { BulkWrite } from "./bulk-write.ts";
-import type * as stored from "./records.ts";
 import { Collections } from "./collections.ts";
+import type * as stored from "./records.ts";
 import { batches, type Database, type Tables } from "./tables.ts";
 import { type TaskUsageRecord, taskUsageQueries } from "./task-usage.ts";
 

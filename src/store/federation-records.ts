@@ -1,10 +1,10 @@
+import type { Labels } from "../model/rules.ts";
 import type { DatasetDescription, SignedGrant, ValidDataset } from "../model/schemas/dataset.ts";
 import type { Report } from "../model/schemas/joint.ts";
 import type { LinkSpec } from "../model/schemas/link.ts";
 import type { SwarmOffer } from "../model/schemas/shared-swarm.ts";
-import type { PartRecord } from "./joint-records.ts";
-import type { Labels } from "./records.ts";
 import type { Collection } from "./collections.ts";
+import type { PartRecord } from "./joint-records.ts";
 
 export interface IdentityRecord {
   readonly name?: string;

@@ -7,7 +7,7 @@ import { hasText } from "./like.ts";
 import type { EventRecord, JobRecord, ReceiptRecord, StoredJob, TaskRecord } from "./records.ts";
 import { type RowFilter, type Rows, scan } from "./scan.ts";
 import { batches, bodyOf, type Database, type Tables } from "./tables.ts";
-import { allocatedTimes, type AllocatedTime, type UsageRange } from "./task-usage.ts";
+import { type AllocatedTime, allocatedTimes, type UsageRange } from "./task-usage.ts";
 
 interface Slice {
   readonly limit: number;

@@ -4,13 +4,13 @@
 import type { JobState } from "../model/lifecycles/job.ts";
 import type { TaskState } from "../model/lifecycles/task.ts";
 import type { Resources } from "../model/resources.ts";
+import type { Labels } from "../model/rules.ts";
 import type { ClusterSpec } from "../model/schemas/cluster.ts";
 import type { Event } from "../model/schemas/event.ts";
 import type { Dependency, JobSpec } from "../model/schemas/job.ts";
 import type { QueueSpec } from "../model/schemas/queue.ts";
 import type { StoredCaller } from "./callers.ts";
 
-export type Labels = Readonly<Record<string, string>>;
 export type TaskCounts = Partial<Record<TaskState, number>>;
 /** From the first index to the last, both included. */
 export type IndexRange = readonly [number, number];

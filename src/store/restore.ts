@@ -3,13 +3,13 @@
 import { isEndingState, JOB_STATES } from "../model/lifecycles/job.ts";
 import { madeVolumes } from "../model/schemas/volume.ts";
 import { Changes, queriesFor } from "./changes.ts";
+import { type Collection, Collections } from "./collections.ts";
 import { GRANTS, LINKS } from "./federation-records.ts";
 import { History } from "./history.ts";
 import type { JointProgress } from "./joint-records.ts";
 import type { ObservedDefinition } from "./observed-record.ts";
 import type { CleanupRecord, JobDefinition, JobRecord } from "./records.ts";
 import { SESSIONS } from "./session-record.ts";
-import { type Collection, Collections } from "./collections.ts";
 import { bodyOf, type Database } from "./tables.ts";
 import { TOKENS } from "./token-record.ts";
 

@@ -5,11 +5,11 @@ import { TASK_STATES, taskLifecycle } from "../model/lifecycles/task.ts";
 import type { Keyring } from "./callers.ts";
 import { encryptClearCallers } from "./callers-migration.ts";
 import { type Changes, queriesFor } from "./changes.ts";
+import { Collections } from "./collections.ts";
 import { History } from "./history.ts";
 import { migrate } from "./migrations.ts";
 import { Oldest } from "./oldest.ts";
 import type { CleanupRecord, ClusterRecord, QueueRecord, StoredJob, TaskRecord, UsageRecord } from "./records.ts";
-import { Collections } from "./collections.ts";
 import { bodyOf, type Database } from "./tables.ts";
 
 /** All that a server needs in memory to carry on. */

@@ -14,9 +14,9 @@ export class StoredList {
   ) {}
 
   /** Gives a way to get each list by its name. One that was never stored is empty. */
-  static load(shelves: Collections): (name: string) => StoredList {
-    const contents = new Map(shelves.all(PIECES).map(({ name, items }) => [name, items]));
-    const lists = new Map(shelves.all(LISTS).map(({ name, pieces }) => [name, pieces]));
+  static load(collections: Collections): (name: string) => StoredList {
+    const contents = new Map(collections.all(PIECES).map(({ name, items }) => [name, items]));
+    const lists = new Map(collections.all(LISTS).map(({ name, pieces }) => [name, pieces]));
     return (name) => {
       const pieces = lists.get(name) ?? [];
       const items = pieces.flatMap((digest) => contents.get(`${name}/${digest}`) ?? []);
@@ -24,17 +24,17 @@ export class StoredList {
     };
   }
 
-  set(shelves: Collections, items: readonly string[]): void {
+  set(collections: Collections, items: readonly string[]): void {
     if (items.length === 0 && this.items.length === 0) return;
     const stale = new Set(this.pieces);
     const pieces = cut(items).map((piece) => {
       const digest = createHash("sha256").update(JSON.stringify(piece)).digest("base64url").slice(0, 22);
       const name = `${this.name}/${digest}`;
-      if (!stale.delete(digest)) shelves.set(PIECES, name, { name, items: piece });
+      if (!stale.delete(digest)) collections.set(PIECES, name, { name, items: piece });
       return digest;
     });
-    for (const digest of stale) shelves.set(PIECES, `${this.name}/${digest}`, undefined);
-    shelves.set(LISTS, this.name, pieces.length > 0 ? { name: this.name, pieces } : undefined);
+    for (const digest of stale) collections.set(PIECES, `${this.name}/${digest}`, undefined);
+    collections.set(LISTS, this.name, pieces.length > 0 ? { name: this.name, pieces } : undefined);
     this.items = items;
     this.pieces = pieces;
   }

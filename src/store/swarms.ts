@@ -2,8 +2,8 @@
 
 import type { Swarm, SwarmSpec, SwarmTemplate } from "../model/schemas/swarm.ts";
 import type { StoredCaller } from "./callers.ts";
-import type { JobDefinition } from "./records.ts";
 import type { Collection } from "./collections.ts";
+import type { JobDefinition } from "./records.ts";
 
 /** What a template has beyond a job's group. */
 export interface TemplateRecord extends Pick<SwarmTemplate, "ready" | "ports"> {

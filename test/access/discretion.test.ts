@@ -1,6 +1,6 @@
 // What each person is told of somebody else's work, by every route that tells of it.
 import { beforeAll, expect, test, vi } from "vitest";
-import { specFor } from "../../src/control/access/discretion.ts";
+import { specFor } from "../../src/control/access/visibility.ts";
 import { localJob, openLocal, Team } from "./team.ts";
 
 const team = new Team({

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import {
-  retargetPods,
   apiVersionOf,
   JOB_KINDS,
   jobKindOf,
   queueNamedBy,
+  retargetPods,
   roleOfPod,
   rolesOf,
   statusOf,

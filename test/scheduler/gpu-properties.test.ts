@@ -79,10 +79,10 @@ class World {
       });
       scheduler.setDemand(demands.get(job));
     }
-    for (const placement of scheduler.pass(Number.POSITIVE_INFINITY).grants) {
-      allocations.push(...placement.holds);
-      this.placed += placement.holds.length;
-      for (const allocation of placement.holds) this.#check(allocation);
+    for (const placement of scheduler.pass(Number.POSITIVE_INFINITY).placements) {
+      allocations.push(...placement.allocations);
+      this.placed += placement.allocations.length;
+      for (const allocation of placement.allocations) this.#check(allocation);
     }
   }
 

@@ -89,13 +89,13 @@ class Site {
     for (let passes = 0, done = false; !done; passes++) {
       expect(passes, "steady demand must come to rest").toBeLessThan(300);
       const decisions = this.scheduler.pass(Number.POSITIVE_INFINITY);
-      for (const { job, holds: allocations } of decisions.grants) {
+      for (const { job, allocations } of decisions.placements) {
         this.jobs.get(job).hasStarted = true;
         for (const allocation of allocations) this.allocations.set(allocation, this.nowMs);
       }
       if (owed)
         expect(
-          decisions.grants.map(({ job }) => job),
+          decisions.placements.map(({ job }) => job),
           "an eviction must lead to its placement",
         ).toContain(owed);
       this.#checkLimits();
@@ -105,7 +105,7 @@ class Site {
     }
   }
 
-  #evict({ job, holds: allocations, whole, by, cause }) {
+  #evict({ job, allocations, whole, by, cause }) {
     const [{ demand }, { demand: winner }] = [this.jobs.get(job), this.jobs.get(by)];
     expect(cause === "priority").toBe(demand.queue === winner.queue);
     if (cause === "priority") expect(demand.priority).toBeLessThan(winner.priority);

@@ -15,7 +15,7 @@ test("with over a thousand tasks running, a reservation takes the earliest fit a
       clusters: ["c"],
       groups: [{ shape: cpus(cpu), waiting: 1, together: 0 }],
     });
-  const placed = () => scheduler.pass(100).grants.map(({ job }) => job);
+  const placed = () => scheduler.pass(100).placements.map(({ job }) => job);
   scheduler.setClusterOpen("c", true);
   // Each node has three of its four cpus taken: for 10 minutes on the first, and for longer on each after it.
   const lastOn = [];

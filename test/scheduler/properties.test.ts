@@ -37,9 +37,9 @@ class World {
       this.demands.set(submitted.job, submitted);
       scheduler.setDemand(submitted);
     } else if (type === "occupy") {
-      this.foreignAllocations.push(scheduler.occupy(change));
+      this.foreignAllocations.push(scheduler.addForeign(change));
     } else if (type === "vacate") {
-      for (const foreignAllocation of take(this.foreignAllocations)) scheduler.vacate(foreignAllocation);
+      for (const foreignAllocation of take(this.foreignAllocations)) scheduler.removeForeign(foreignAllocation);
     } else if (type === "release") {
       for (const allocation of take(this.allocations)) scheduler.release(allocation);
     } else if (demand) {
@@ -50,7 +50,7 @@ class World {
   #applyToJob(type, demand) {
     const { job, queue, clusters, groups } = demand;
     if (type === "askAgain") this.scheduler.setDemand(demand);
-    if (type === "holdQuota" && groups.length === 1 && this.scheduler.holdQuota(job, clusters[0])) {
+    if (type === "holdQuota" && groups.length === 1 && this.scheduler.reserveQuota(job, clusters[0])) {
       const resources = new Map();
       addTo(resources, shapeOn(groups[0], clusters[0]).resources, groups[0].together || 1);
       this.quota.set(job, { queue, shape: { resources } });
@@ -70,16 +70,16 @@ class World {
     for (let passes = 0, done = false; !done; passes++) {
       expect(passes).toBeLessThan(1000);
       const result = this.scheduler.pass(1);
-      for (const placement of result.grants) this.#accept(placement);
+      for (const placement of result.placements) this.#accept(placement);
       placed.push(
-        ...result.grants.flatMap(({ holds: allocations }) => allocations.map(({ job, node }) => `${job} ${node}`)),
+        ...result.placements.flatMap(({ allocations }) => allocations.map(({ job, node }) => `${job} ${node}`)),
       );
       done = result.done;
     }
     return placed;
   }
 
-  #accept({ job, cluster, holds: allocations }) {
+  #accept({ job, cluster, allocations }) {
     const demand = this.demands.get(job);
     expect(demand.clusters).toContain(cluster);
     expect(this.open.get(cluster)).toBe(true);
@@ -150,7 +150,7 @@ class World {
     for (const [cluster, open] of this.open) fresh.setClusterOpen(cluster, open);
     for (const node of this.nodes.values()) fresh.setNode(node);
     for (const allocation of this.allocations) fresh.adopt(allocation);
-    for (const foreignAllocation of this.foreignAllocations) fresh.occupy(foreignAllocation);
+    for (const foreignAllocation of this.foreignAllocations) fresh.addForeign(foreignAllocation);
     for (const demand of this.demands.values()) fresh.setDemand(demand);
     return fresh;
   }
@@ -231,7 +231,7 @@ it.each([
     const unsure = [...world.demands.values()].some(({ job, groups }) => groups.length > 1 || isKeptForAnother(job));
     if (world.quota.size > 0 || unsure) return;
     const fresh = world.restarted();
-    expect(fresh.pass(Number.POSITIVE_INFINITY).grants).toEqual([]);
+    expect(fresh.pass(Number.POSITIVE_INFINITY).placements).toEqual([]);
     // A forecast shares nothing between jobs, so this would catch two that wrongly share an equivalence class.
     const unlimited = [...world.demands.values()].filter(({ parallelism }) => parallelism === undefined);
     expect(unlimited.flatMap((demand) => fresh.forecast(demand, false)).filter(({ fits }) => fits === "now")).toEqual(

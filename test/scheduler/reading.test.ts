@@ -102,10 +102,10 @@ it("lets no malformed pod stop the scheduler", () => {
     const scheduler = new Scheduler();
     scheduler.setClusterOpen("c", true);
     for (const each of objects.filter(({ kind }) => kind === "Node").slice(0, 4)) scheduler.setNode(toSpec("c", each));
-    scheduler.occupy({ cluster: "c", node: "node-1", shape: needs });
+    scheduler.addForeign({ cluster: "c", node: "node-1", shape: needs });
     const groups = [{ shape: needs, waiting: 2, together: 2 }];
     scheduler.setDemand({ job: "j", queue: "q", priority: 0, arrival: 0, clusters: ["c"], groups });
-    const { grants: placements } = scheduler.pass(10);
+    const { placements } = scheduler.pass(10);
     const why = scheduler.explain("j");
     expect(placements.length === 0).toBe(why !== undefined);
     if (!obstacle) return;

@@ -10,7 +10,10 @@ import { contextOf, GPU, toSpec } from "./cluster.ts";
 const CLUSTER = "east";
 
 export class Session {
-  readonly #scheduler = new Scheduler({ halfLifeMs: 3_600_000, isShielded: ({ job }) => this.#shielded.has(job) });
+  readonly #scheduler = new Scheduler({
+    halfLifeMs: 3_600_000,
+    isProtectedByBudget: ({ job }) => this.#shielded.has(job),
+  });
   readonly #objects = [];
   readonly #clusters = new Set<string>();
   readonly #foreignAllocations = new Map();
@@ -83,7 +86,7 @@ export class Session {
 
   /** The tasks that were evicted end, and their jobs ask again. */
   requeue() {
-    for (const { job, holds: allocations, whole } of this.#evicted.splice(0)) {
+    for (const { job, allocations, whole } of this.#evicted.splice(0)) {
       for (const allocation of allocations) this.#scheduler.release(allocation);
       this.#allocations = this.#allocations.filter((allocation) => !allocations.includes(allocation));
       const demand = this.#demands.get(job);
@@ -103,12 +106,15 @@ export class Session {
     this.#scheduler.withdraw(job);
   }
 
-  occupy(name, { node, ...fields }) {
-    this.#foreignAllocations.set(name, this.#scheduler.occupy({ cluster: CLUSTER, node, shape: this.#shape(fields) }));
+  addForeign(name, { node, ...fields }) {
+    this.#foreignAllocations.set(
+      name,
+      this.#scheduler.addForeign({ cluster: CLUSTER, node, shape: this.#shape(fields) }),
+    );
   }
 
-  vacate(name) {
-    this.#scheduler.vacate(this.#foreignAllocations.get(name));
+  removeForeign(name) {
+    this.#scheduler.removeForeign(this.#foreignAllocations.get(name));
   }
 
   /** Ends the job's oldest tasks, or all that run. */
@@ -123,7 +129,7 @@ export class Session {
     const [allocations, evictions] = [[], []];
     for (let done = false; !done; ) {
       const decisions = this.#scheduler.pass(Number.POSITIVE_INFINITY);
-      allocations.push(...decisions.grants.flatMap((placement) => placement.holds));
+      allocations.push(...decisions.placements.flatMap((placement) => placement.allocations));
       evictions.push(...decisions.evictions);
       done = decisions.done;
     }
@@ -135,7 +141,7 @@ export class Session {
         counts.set(node, (counts.get(node) ?? 0) + 1);
       return `${job}: ${[...counts].map(([node, count]) => (count > 1 ? `${node}×${count}` : node)).join(" ")}`;
     });
-    for (const { job, holds: allocations, whole, by, cause } of evictions) {
+    for (const { job, allocations, whole, by, cause } of evictions) {
       lines.push(`${by} evicts ${whole ? "all" : allocations.length} of ${job} (${cause})`);
     }
     return lines.length > 0 ? lines : "nothing starts";
@@ -162,8 +168,8 @@ export class Session {
     return forecasts.map(({ cluster, fits, reason, message }) => `${cluster}: ${fits} (${reason}: ${message})`);
   }
 
-  holdQuota(job, { cluster = CLUSTER }) {
-    return this.#scheduler.holdQuota(job, cluster) ? "held" : "not held";
+  reserveQuota(job, { cluster = CLUSTER }) {
+    return this.#scheduler.reserveQuota(job, cluster) ? "held" : "not held";
   }
 
   releaseQuota(job) {

@@ -13,7 +13,7 @@ function running(first) {
   scheduler.setClusterOpen("c", true);
   scheduler.setNode({ cluster: "c", name: "n", capacity, gpus: [], labels: {}, schedulable: true });
   scheduler.setDemand(first);
-  expect(scheduler.pass(100).grants).toHaveLength(1);
+  expect(scheduler.pass(100).placements).toHaveLength(1);
   return scheduler;
 }
 

@@ -117,9 +117,9 @@ export function storeContract(name: string, create: () => Database | Promise<Dat
       second.collections.set(cups, "b", { name: "b", full: true });
       await store.prepare(first)();
       await store.prepare(second)();
-      const { collections: shelves } = await store.load();
-      expect(shelves.all(cups)).toEqual([{ name: "b", full: true }, { name: "c" }]);
-      expect(shelves.all(jars)).toEqual([{ name: "a" }, { name: "b" }, { name: "c" }]);
+      const { collections } = await store.load();
+      expect(collections.all(cups)).toEqual([{ name: "b", full: true }, { name: "c" }]);
+      expect(collections.all(jars)).toEqual([{ name: "a" }, { name: "b" }, { name: "c" }]);
     });
 
     test("writes records as they were when the commit was prepared, however many", async () => {

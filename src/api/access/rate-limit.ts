@@ -1,8 +1,8 @@
 import type { FastifyReply } from "fastify";
 import { MusterError } from "../../model/errors.ts";
-import { TokenBucket } from "../../runtime/token-bucket.ts";
 import { systemClock } from "../../runtime/clock.ts";
 import { keepNewest } from "../../runtime/newest.ts";
+import { TokenBucket } from "../../runtime/token-bucket.ts";
 
 const MOST_KEYS = 10_000;
 

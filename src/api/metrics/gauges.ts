@@ -1,5 +1,5 @@
 import { Gauge, Registry } from "prom-client";
-import type { ResourceLevels, Readings } from "../../control/index.ts";
+import type { Readings, ResourceLevels } from "../../control/index.ts";
 
 export interface Standing extends Readings {
   readonly links: readonly { readonly party: string; readonly isUp: boolean }[];

@@ -57,7 +57,11 @@ function termOfOffice(): AbortController {
 }
 
 /** A certificate names the service and not the replica, so the leader is known by the one that it has put on record. */
-async function dial(address: NonNullable<LeaderAddress["address"]>, term: AbortSignal, signal: AbortSignal): Promise<Socket> {
+async function dial(
+  address: NonNullable<LeaderAddress["address"]>,
+  term: AbortSignal,
+  signal: AbortSignal,
+): Promise<Socket> {
   const { protocol, hostname, port } = new URL(address.url);
   const isSecure = protocol === "https:";
   const to = { host: hostname.replace(/^\[|\]$/g, ""), port: Number(port || (isSecure ? 443 : 80)), noDelay: true };

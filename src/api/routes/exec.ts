@@ -2,7 +2,7 @@ import type { FastifyRequest } from "fastify";
 import { z } from "zod";
 import type { Control, Exec } from "../../control/index.ts";
 import { MusterError } from "../../model/errors.ts";
-import { CHANNELS, framesOf, type ExecOutcome, IDLE_TIMEOUT_MS, type TerminalSize } from "../../model/exec.ts";
+import { CHANNELS, type ExecOutcome, framesOf, IDLE_TIMEOUT_MS, type TerminalSize } from "../../model/exec.ts";
 import { execQuery, laterMessage, startMessage } from "../../model/schemas/exec.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import type { Logger } from "../../runtime/logger.ts";
@@ -37,11 +37,13 @@ export function execRoutes(app: App, { commands }: Control, log: Logger): void {
     handler() {},
     async wsHandler(socket, { raw }) {
       const wire = new Wire(socket, { patienceMs: IDLE_TIMEOUT_MS });
-      const outcome = await converse(wire, allowed.get(raw) as Exec).catch((error: unknown): ExecOutcome | undefined => {
-        if (wire.closed.aborted) return undefined;
-        const { code, message } = explain(error, log);
-        return { type: "error", code, detail: message };
-      });
+      const outcome = await converse(wire, allowed.get(raw) as Exec).catch(
+        (error: unknown): ExecOutcome | undefined => {
+          if (wire.closed.aborted) return undefined;
+          const { code, message } = explain(error, log);
+          return { type: "error", code, detail: message };
+        },
+      );
       if (outcome) wire.finish(JSON.stringify(outcome));
     },
   });

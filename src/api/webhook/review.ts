@@ -1,20 +1,20 @@
 // What the admission webhook makes of an object that is being created, or that got in without it. It never refuses one.
 
 import { GANG_SIZE } from "../../formats/dialects/gangs.ts";
-import { podSitesOf } from "../../formats/kinds/retarget.ts";
 import {
-  type PodTarget,
-  retargetPods,
   isLeftSuspended,
   isSuspended,
   type JobKind,
   jobKindOf,
   KUEUE_QUEUE,
   POD,
+  type PodTarget,
+  retargetPods,
   WORKFLOW,
   withSuspend,
 } from "../../formats/kinds/index.ts";
 import { gangUnderKueue } from "../../formats/kinds/kueue-gang.ts";
+import { podSitesOf } from "../../formats/kinds/retarget.ts";
 import { listAt, textAt, valueAt } from "../../formats/tree.ts";
 
 export interface Policy {
@@ -63,7 +63,11 @@ export function review({ operation, namespace, object, oldObject }: Admission, p
   const schedulerName = isNew ? (named[0] ?? policy.schedulerName) : undefined;
   const labels: PodTarget["labels"] = queue === undefined ? {} : { [KUEUE_QUEUE]: queue };
   const size = gangUnderKueue(kind, object);
-  const aimed = retargetPods(kind, object, { schedulerName, labels, annotations: size ? { [GANG_SIZE]: `${size}` } : {} });
+  const aimed = retargetPods(kind, object, {
+    schedulerName,
+    labels,
+    annotations: size ? { [GANG_SIZE]: `${size}` } : {},
+  });
   // Kueue would resume it when its turn came. Here its pods wait for theirs.
   return { object: isSuspended(kind, aimed) ? withSuspend(kind, aimed, false) : aimed };
 }

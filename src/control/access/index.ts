@@ -1,6 +1,5 @@
 // Who may do what to a job or a queue, and what each may see of it.
 
-export { HIDDEN, programFor, type Sight, sightOf, specFor, statusFor } from "./discretion.ts";
 export {
   changedFields,
   checkMaySubmit,
@@ -10,3 +9,4 @@ export {
   requireManager,
 } from "./permissions.ts";
 export { checkMayDrive, checkPowers, checkPriority, notOpen } from "./powers.ts";
+export { HIDDEN, programFor, specFor, statusFor, type Visibility, visibilityOf } from "./visibility.ts";

@@ -1,10 +1,10 @@
 import type { Needs } from "../../model/needs.ts";
-import type { Occupant } from "../../scheduler/types.ts";
+import type { ForeignAllocation } from "../../scheduler/types.ts";
 import type { Kernel } from "../kernel/index.ts";
 
 /** What pods that are no job's tasks take on one cluster's nodes, by the pod's id. */
 export class ForeignAllocations {
-  readonly #known = new Map<string, Occupant>();
+  readonly #known = new Map<string, ForeignAllocation>();
 
   constructor(
     private readonly deps: Pick<Kernel, "committer" | "scheduler">,
@@ -13,7 +13,7 @@ export class ForeignAllocations {
 
   set(id: string, node: string, shape: Needs): void {
     this.remove(id);
-    this.#known.set(id, this.deps.scheduler.occupy({ cluster: this.cluster, node, shape }));
+    this.#known.set(id, this.deps.scheduler.addForeign({ cluster: this.cluster, node, shape }));
     this.deps.committer.wake();
   }
 
@@ -21,7 +21,7 @@ export class ForeignAllocations {
     const allocation = this.#known.get(id);
     if (!allocation) return;
     this.#known.delete(id);
-    this.deps.scheduler.vacate(allocation);
+    this.deps.scheduler.removeForeign(allocation);
     this.deps.committer.wake();
   }
 

@@ -3,8 +3,13 @@ import { CAPABILITIES } from "../../model/capabilities.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import type { Catalog, LiveCluster } from "../clusters/index.ts";
 
-export async function changeNode(catalog: Catalog, link: LiveCluster, node: string, change: NodeChange): Promise<void> {
-  const { name, executor } = link;
+export async function changeNode(
+  catalog: Catalog,
+  cluster: LiveCluster,
+  node: string,
+  change: NodeChange,
+): Promise<void> {
+  const { name, executor } = cluster;
   if (!executor) throw new MusterError("Unavailable", `${name} cannot be reached`);
   if (!executor.changeNode || !catalog.capabilities(name).includes("nodeChanges")) {
     throw new MusterError("Unsupported", `${name} cannot ${CAPABILITIES.nodeChanges}`);

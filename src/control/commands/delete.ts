@@ -77,13 +77,13 @@ export function deleteQueue(deps: DeleteDeps, name: string, force: boolean): voi
 }
 
 export function deleteCluster(deps: DeleteDeps, name: string, force: boolean): void {
-  const link = deps.clusters.require(name);
+  const cluster = deps.clusters.require(name);
   const has = countByState(deps.jobs.on(name).filter((job) => job.state !== "Suspended" || job.tasks.size > 0));
   if (has.length > 0 && !force) {
     const advice = "pause it and let them end, or use --force to stop watching them and leave them running";
     throw new MusterError("Conflict", `cluster ${name} has ${list(has)}; ${advice}`);
   }
-  deps.watchers.remove(link);
+  deps.watchers.remove(cluster);
   deps.declaredObjects.letGo(name);
 }
 

@@ -5,7 +5,7 @@ import type { ValidJob } from "../../model/schemas/job.ts";
 import type { ValidSwarm } from "../../model/schemas/swarm.ts";
 import { list, quote } from "../../model/wording.ts";
 import { type Catalog, queuesCalled, whyNotAdmitted } from "../clusters/index.ts";
-import type { Declaration } from "./keeper.ts";
+import type { Declaration } from "./reconciler.ts";
 
 /** The manifest, with its own cluster as the only one. */
 export function confine<Manifest extends DeclaredManifest>({ cluster, manifest }: Declaration<Manifest>): Manifest {

@@ -6,10 +6,10 @@ import { killJob } from "../jobs/index.ts";
 import { createJobs, type Predecessors, planJobs, planJobUpdate } from "../planning/index.ts";
 import { viewJob } from "../reads/index.ts";
 import { admitted, edited } from "./confinement.ts";
-import { actorOf, type Declaration, type Keeper, type KeeperDeps } from "./keeper.ts";
 import { predecessorsOf } from "./predecessors.ts";
+import { actorOf, type Declaration, type Reconciler, type ReconcilerDeps } from "./reconciler.ts";
 
-export const jobKeeper: Keeper<ValidJob> = {
+export const jobReconciler: Reconciler<ValidJob> = {
   refreshMs: 5000,
 
   async prepare(deps, declaration) {
@@ -35,7 +35,7 @@ export const jobKeeper: Keeper<ValidJob> = {
   },
 };
 
-function create(deps: KeeperDeps, declaration: Declaration<ValidJob>, predecessors: Predecessors): string {
+function create(deps: ReconcilerDeps, declaration: Declaration<ValidJob>, predecessors: Predecessors): string {
   const { object } = declaration;
   const items = [{ manifest: admitted(deps.catalog, declaration), path: [] }];
   const planned = planJobs(deps, deps.catalog, items, { actor: actorOf(object), predecessors });
@@ -46,7 +46,7 @@ function create(deps: KeeperDeps, declaration: Declaration<ValidJob>, predecesso
   return createJobs(deps.jobs, confined, predecessors)[0]?.id ?? "";
 }
 
-function update(deps: KeeperDeps, declaration: Declaration<ValidJob>, job: StoredJob | undefined): string {
+function update(deps: ReconcilerDeps, declaration: Declaration<ValidJob>, job: StoredJob | undefined): string {
   if (!job)
     throw new MusterError("Conflict", "its job was deleted; to make a new one, delete this object and apply it");
   const { metadata, ...rest } = edited(deps.catalog, declaration, job.record.queue);

@@ -1,11 +1,11 @@
 import type {
+  DeclarationRefusal,
   DeclaredKind,
   DeclaredManifest,
   DeclaredObject,
   DeclaredSource,
-  DeclaringExecutor,
-  DeclarationRefusal,
   DeclaredStatus,
+  DeclaringExecutor,
 } from "../../executors/declared.ts";
 import { type ErrorCode, MusterError, messageOf } from "../../model/errors.ts";
 import { Alarms } from "../../runtime/alarms.ts";
@@ -14,17 +14,21 @@ import { Controller } from "../../runtime/controller.ts";
 import { digestOf } from "../../runtime/digest.ts";
 import type { DeclaredRecord } from "../../store/declared.ts";
 import type { Kernel } from "../kernel/index.ts";
-import { jobKeeper } from "./jobs.ts";
-import { type Keeper, type KeeperDeps, titleOf } from "./keeper.ts";
-import { queueKeeper } from "./queues.ts";
-import { swarmKeeper } from "./swarms.ts";
+import { jobReconciler } from "./jobs.ts";
+import { queueReconciler } from "./queues.ts";
+import { type Reconciler, type ReconcilerDeps, titleOf } from "./reconciler.ts";
+import { swarmReconciler } from "./swarms.ts";
 
-const KEEPERS: Record<DeclaredKind, Keeper> = { Job: jobKeeper, Queue: queueKeeper, Swarm: swarmKeeper };
+const RECONCILERS: Record<DeclaredKind, Reconciler> = {
+  Job: jobReconciler,
+  Queue: queueReconciler,
+  Swarm: swarmReconciler,
+};
 
 /** However many objects of a kind there are, they are refreshed at most twenty a second. */
 const REFRESH_GAP_MS = 50;
 
-export type SyncDeps = KeeperDeps & Pick<Kernel, "committer" | "log">;
+export type SyncDeps = ReconcilerDeps & Pick<Kernel, "committer" | "log">;
 
 /** Keeps Muster in step with the objects of one cluster, and their status with Muster, for one connection. */
 export class ObjectSync {
@@ -96,7 +100,7 @@ export class ObjectSync {
 
     const refusal = object.manifest ? await this.#put(object, object.manifest) : object.refusal;
     const made = deps.declared.get(id);
-    const view = made && (await KEEPERS[made.kind].view(deps, made));
+    const view = made && (await RECONCILERS[made.kind].view(deps, made));
     if (this.signal.aborted || (made && made.cluster !== cluster)) return;
     this.#show(id, { generation: object.generation, refusal, view, isUnmade: !made && !object.wasMade });
     if (refusal && object.manifest) this.#refused.set(id, refusal.reason);
@@ -113,7 +117,7 @@ export class ObjectSync {
     const sibling = (name: string, of: string): DeclaredRecord | undefined =>
       deps.declared.get(this.#source.find({ resource: of, namespace, name })?.id ?? "");
     try {
-      const change = await KEEPERS[kind].prepare(deps, { cluster, object, manifest, made, sibling });
+      const change = await RECONCILERS[kind].prepare(deps, { cluster, object, manifest, made, sibling });
       if (this.signal.aborted || deps.declared.get(id) !== made) return undefined;
       const target = change();
       if (target === made?.target && generation === made.generation) return undefined;
@@ -136,7 +140,7 @@ export class ObjectSync {
   #refreshLater({ id, kind }: DeclaredObject): void {
     const open = (this.#open.get(kind) ?? new Set<string>()).add(id);
     this.#open.set(kind, open);
-    this.#refreshes.set(id, this.deps.clock.now() + Math.max(KEEPERS[kind].refreshMs, open.size * REFRESH_GAP_MS));
+    this.#refreshes.set(id, this.deps.clock.now() + Math.max(RECONCILERS[kind].refreshMs, open.size * REFRESH_GAP_MS));
   }
 
   #close(id: string): void {
@@ -149,7 +153,7 @@ export class ObjectSync {
     this.#close(id);
     const made = deps.declared.get(id);
     if (made?.cluster !== this.cluster || !this.#source.isListed(made.resource)) return;
-    KEEPERS[made.kind].release(deps, made);
+    RECONCILERS[made.kind].release(deps, made);
     deps.declared.set(id, undefined);
   }
 }

@@ -5,7 +5,7 @@ import { quote } from "../../model/wording.ts";
 import type { JobRecord } from "../../store/records.ts";
 import type { JobLookup } from "../jobs/index.ts";
 import type { Predecessors } from "../planning/index.ts";
-import type { Declaration } from "./keeper.ts";
+import type { Declaration } from "./reconciler.ts";
 
 /** Names in `after` mean the objects beside it. An older job of the same name, whose object is gone, is not meant. */
 export async function predecessorsOf(

@@ -6,9 +6,9 @@ import { digestOf } from "../../runtime/digest.ts";
 import { planQueue } from "../planning/index.ts";
 import { viewQueue } from "../reads/index.ts";
 import { confine } from "./confinement.ts";
-import { type Declaration, type Keeper, type KeeperDeps, titleOf } from "./keeper.ts";
+import { type Declaration, type Reconciler, type ReconcilerDeps, titleOf } from "./reconciler.ts";
 
-export const queueKeeper: Keeper<ValidQueue> = {
+export const queueReconciler: Reconciler<ValidQueue> = {
   refreshMs: 1000,
 
   async prepare(deps, declaration) {
@@ -26,7 +26,7 @@ export const queueKeeper: Keeper<ValidQueue> = {
   },
 };
 
-function put(deps: KeeperDeps, declaration: Declaration<ValidQueue>): string {
+function put(deps: ReconcilerDeps, declaration: Declaration<ValidQueue>): string {
   const { cluster, object, made } = declaration;
   const manifest = confine(declaration);
   const { name } = manifest.metadata;
@@ -40,13 +40,13 @@ function put(deps: KeeperDeps, declaration: Declaration<ValidQueue>): string {
   if (old?.id !== source.id) checkConfinable(deps, declaration);
   for (const record of draft.queues.values()) if (live.queues.get(record.name) !== record) deps.queues.put(record);
   for (const parent of object.parents ?? []) weigh(deps, parent, cluster);
-  if (made && made.target !== name) queueKeeper.release(deps, made);
+  if (made && made.target !== name) queueReconciler.release(deps, made);
   deps.jobs.touchAll();
   return name;
 }
 
 /** Gives a parent its weight, if nobody declares it and it holds only this cluster's queues. */
-function weigh(deps: KeeperDeps, { metadata: { name }, spec: { weight } }: ValidQueue, cluster: string): void {
+function weigh(deps: ReconcilerDeps, { metadata: { name }, spec: { weight } }: ValidQueue, cluster: string): void {
   const record = deps.catalog.queues.get(name);
   if (!record || record.owner !== undefined || record.spec.weight === weight || name === "default") return;
   if (deps.queues.subtree(name).some(({ owner, source }) => owner !== undefined && source?.cluster !== cluster)) return;
@@ -54,7 +54,7 @@ function weigh(deps: KeeperDeps, { metadata: { name }, spec: { weight } }: Valid
 }
 
 /** One cluster's object must not reach past a limit on clusters from above, nor put one on what is others'. */
-function checkConfinable(deps: KeeperDeps, { cluster, object, manifest }: Declaration<ValidQueue>): void {
+function checkConfinable(deps: ReconcilerDeps, { cluster, object, manifest }: Declaration<ValidQueue>): void {
   const { name } = manifest.metadata;
   const { catalog } = deps;
   const parent = parentOf(name);

@@ -14,10 +14,10 @@ import {
   viewSwarm,
 } from "../workloads/swarm/index.ts";
 import { admitted, edited } from "./confinement.ts";
-import { actorOf, type Declaration, type Keeper, type KeeperDeps } from "./keeper.ts";
 import { predecessorsOf } from "./predecessors.ts";
+import { actorOf, type Declaration, type Reconciler, type ReconcilerDeps } from "./reconciler.ts";
 
-export const swarmKeeper: Keeper<ValidSwarm> = {
+export const swarmReconciler: Reconciler<ValidSwarm> = {
   refreshMs: 5000,
 
   async prepare(deps, declaration) {
@@ -39,7 +39,7 @@ export const swarmKeeper: Keeper<ValidSwarm> = {
   },
 };
 
-function create(deps: KeeperDeps, declaration: Declaration<ValidSwarm>, predecessors: Predecessors): string {
+function create(deps: ReconcilerDeps, declaration: Declaration<ValidSwarm>, predecessors: Predecessors): string {
   const { object } = declaration;
   const namesake = deps.swarms.byName.get(object.name);
   if (namesake) {
@@ -62,7 +62,7 @@ function create(deps: KeeperDeps, declaration: Declaration<ValidSwarm>, predeces
   return deps.swarms.create(job as LiveJob, manifest).id;
 }
 
-function update(deps: KeeperDeps, declaration: Declaration<ValidSwarm>, swarm: LiveSwarm): string {
+function update(deps: ReconcilerDeps, declaration: Declaration<ValidSwarm>, swarm: LiveSwarm): string {
   const { object, made } = declaration;
   if (made?.generation === object.generation) return swarm.id;
   const manifest = edited(deps.catalog, declaration, swarm.spec.queue);

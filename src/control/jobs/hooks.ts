@@ -1,13 +1,13 @@
 import type { GroupSpec, LogOptions, Output, TaskEnd } from "../../executors/contract.ts";
-import type { AnyExecutor, AllocatedLaunch } from "../../executors/pods.ts";
+import type { AllocatedLaunch, AnyExecutor } from "../../executors/pods.ts";
 import type { MusterError } from "../../model/errors.ts";
 import type { JobSpec, Job as JobView, ValidJob } from "../../model/schemas/job.ts";
 import type { Offer } from "../../model/schemas/joint.ts";
 import type { Explanation } from "../../model/schemas/requests.ts";
-import type { Grant, Reason, Shape, Terms } from "../../scheduler/types.ts";
+import type { JobTerms, Placement, Reason, Shape } from "../../scheduler/types.ts";
 import type { StoredCaller } from "../../store/callers.ts";
 import type { JobDefinition, StoredJob, TaskCounts, TaskRecord } from "../../store/records.ts";
-import type { Sight } from "../access/index.ts";
+import type { Visibility } from "../access/index.ts";
 import type { TaskOf, TaskOwner } from "./live-task.ts";
 
 /** Whether a time has come. If it has not, the job is reconciled again when it does. */
@@ -31,7 +31,7 @@ export interface JobHooks<Job extends TaskOwner> {
   /** Takes the job one step on, and tells the scheduler what it needs. It is called again after any change. */
   reconcile(job: Job, isDue: IsDue): void;
   /** The scheduler has placed tasks of the job. These are all of its placements from one pass. */
-  placed(job: Job, placements: readonly Grant[]): void;
+  placed(job: Job, placements: readonly Placement[]): void;
   /** The job's cluster has been read anew. `reported` has the ids of the tasks and pods that it still has. */
   reconnected(job: Job, reported: ReadonlySet<string>): void;
   taskChanged?(task: TaskOf<Job>): void;
@@ -58,7 +58,7 @@ export interface JobHooks<Job extends TaskOwner> {
   readonly requestsInSteps?: boolean;
   /** The job's waiting pods exist, so an autoscaler sees them with no help. */
   readonly hasPendingPods?: boolean;
-  terms?(job: Job): Partial<Terms>;
+  terms?(job: Job): Partial<JobTerms>;
   /** The job only names its queue, and has not been taken in. */
   isOutsideQueue?(job: Job): boolean;
   whyNotOn?(job: Job, executor: AnyExecutor): string | undefined;
@@ -95,8 +95,8 @@ export interface StoredJobHooks<Job extends StoredJob> {
   wholeSpec?(job: Job): JobSpec;
   /** `planOwn` plans the change to the groups that run here. */
   planUpdate?(job: Job, manifest: ValidJob, planOwn: (own: ValidJob) => PlannedChange): PlannedChange;
-  view?(job: Job, sight: Sight): Partial<JobView["metadata"] & JobView["status"]>;
-  explain?(job: Job, sight: Sight): Partial<Pick<Explanation, "reason" | "message" | "estimate">>;
+  view?(job: Job, visibility: Visibility): Partial<JobView["metadata"] & JobView["status"]>;
+  explain?(job: Job, visibility: Visibility): Partial<Pick<Explanation, "reason" | "message" | "estimate">>;
   lastAttempt?(job: Job): number;
   /** Reads the log of a task that runs at another party. */
   remoteLog?(job: Job, task: TaskRecord, options: LogOptions & { isAskedFor: boolean }): AsyncIterable<Output>;

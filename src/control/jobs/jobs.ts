@@ -1,6 +1,6 @@
 import { Alarms } from "../../runtime/alarms.ts";
 import { KeyedLock } from "../../runtime/keyed-lock.ts";
-import type { Hold } from "../../scheduler/types.ts";
+import type { Allocation } from "../../scheduler/types.ts";
 import type { JobRecord, StoredJob, TaskRecord } from "../../store/records.ts";
 import type { Clusters, LiveCluster } from "../clusters/index.ts";
 import type { Kernel } from "../kernel/index.ts";
@@ -20,7 +20,7 @@ interface JobsDeps extends Pick<Kernel, "clock" | "committer" | "scheduler" | "k
 export class Jobs {
   readonly workloads = new Workloads();
   readonly tasks = new Map<string, LiveTask>();
-  readonly byAllocation = new WeakMap<Hold, LiveTask>();
+  readonly byAllocation = new WeakMap<Allocation, LiveTask>();
   /** The ids of jobs whose deletion is not stored yet. To write one's record meanwhile would bring it back. */
   readonly erasing = new Set<string>();
   readonly alarms: Alarms<LiveJob>;

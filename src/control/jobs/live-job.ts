@@ -4,7 +4,7 @@ import type { TaskState } from "../../model/lifecycles/task.ts";
 import { sparesOwn } from "../../model/preemption.ts";
 import type { Group, JobSpec } from "../../model/schemas/job.ts";
 import { assignChanged } from "../../runtime/assign.ts";
-import type { Reason, Shape, Terms } from "../../scheduler/types.ts";
+import type { JobTerms, Reason, Shape } from "../../scheduler/types.ts";
 import type { EventRecord, IndexRange, JobDefinition, JobRecord, StoredJob, TaskRecord } from "../../store/records.ts";
 import type { LiveCluster } from "../clusters/index.ts";
 import type { JobHooks, StoredJobHooks } from "./hooks.ts";
@@ -117,7 +117,7 @@ export class LiveJob implements StoredJob {
     return this.record.startedAtMs !== undefined && (this.spec.volumes?.length ?? 0) > 0;
   }
 
-  get terms(): Terms {
+  get terms(): JobTerms {
     const { id, name, owner, queue, arrival, createdAtMs } = this.record;
     const { priority, timeLimit, groups } = this.spec;
     const terms = {

@@ -4,7 +4,7 @@ import type { Needs } from "../../model/needs.ts";
 import { toAmounts, toResources } from "../../model/resources.ts";
 import { assignChanged } from "../../runtime/assign.ts";
 import { withModels } from "../../scheduler/nodes/gpus.ts";
-import type { Hold, Reason, Shape, Terms } from "../../scheduler/types.ts";
+import type { Allocation, JobTerms, Reason, Shape } from "../../scheduler/types.ts";
 import type { StoredJob, TaskRecord } from "../../store/records.ts";
 import type { Clusters, KnownNode, LiveCluster } from "../clusters/index.ts";
 import type { Kernel } from "../kernel/index.ts";
@@ -16,13 +16,13 @@ export type StopReason = KillReason | "TimeLimit" | "StuckContainer";
 /** What a task needs of its job. */
 export interface TaskOwner extends StoredJob {
   readonly shapes: readonly Shape[];
-  readonly terms: Terms;
+  readonly terms: JobTerms;
   countEnded(group: number, state: TaskState): void;
 }
 
 export interface TaskContext<Job extends TaskOwner> extends Pick<Kernel, "clock" | "committer" | "scheduler"> {
   readonly clusters: Clusters;
-  readonly byAllocation: WeakMap<Hold, TaskOf<Job>>;
+  readonly byAllocation: WeakMap<Allocation, TaskOf<Job>>;
   taskChanged(task: TaskOf<Job>, withinMs: number): void;
   taskDropped(task: TaskOf<Job>): void;
   /** Has the task started or stopped, as its state says, once that state is stored. */
@@ -42,7 +42,7 @@ export function refOf({ id, job, pod }: TaskRecord): TaskRef {
 export class TaskOf<Job extends TaskOwner> {
   /** The event of the last change of state. Nothing is done about that state until the event is stored. */
   lastEventId = 0;
-  #allocation: Hold | undefined;
+  #allocation: Allocation | undefined;
 
   constructor(
     private readonly context: TaskContext<Job>,
@@ -56,7 +56,7 @@ export class TaskOf<Job extends TaskOwner> {
     return this.record.state;
   }
 
-  get allocation(): Hold | undefined {
+  get allocation(): Allocation | undefined {
     return this.#allocation;
   }
 
@@ -69,7 +69,7 @@ export class TaskOf<Job extends TaskOwner> {
   }
 
   /** Whether evicting the task would break a disruption budget. */
-  get isShielded(): boolean {
+  get isProtectedByBudget(): boolean {
     return this.cluster?.executor?.isProtectedByBudget?.(refOf(this.record).id) ?? false;
   }
 
@@ -99,7 +99,7 @@ export class TaskOf<Job extends TaskOwner> {
   }
 
   /** Takes an allocation that the scheduler has made. A pod that exists says itself what it takes. */
-  allocate(allocation: Hold): void {
+  allocate(allocation: Allocation): void {
     const { cluster, node, gpus, shape } = allocation;
     this.#take(allocation);
     const held = shape === this.job.shapes[this.group] ? undefined : toResources(shape.resources);
@@ -174,7 +174,7 @@ export class TaskOf<Job extends TaskOwner> {
     this.job.countEnded(this.group, this.state);
   }
 
-  #take(allocation: Hold): void {
+  #take(allocation: Allocation): void {
     this.#allocation = allocation;
     this.context.byAllocation.set(allocation, this);
   }

@@ -75,7 +75,7 @@ export class ScaleUp {
       clock.now(),
     );
     if (cluster !== old?.cluster) this.end(job);
-    if (!cluster || !(this.#requests.has(job) || scheduler.holdQuota(job.id, cluster.name))) return;
+    if (!cluster || !(this.#requests.has(job) || scheduler.reserveQuota(job.id, cluster.name))) return;
     if (!this.#requests.has(job)) this.#requests.set(job, { cluster, sinceMs: clock.now() });
     // The cluster is shown as much as the queue was charged for: the gang, or else the next task.
     const next = isWholeGang(job) ? undefined : demand.groups.findIndex(({ waiting }) => waiting > 0);

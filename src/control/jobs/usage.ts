@@ -1,12 +1,12 @@
 import { UNIT } from "../../model/quantity.ts";
-import type { Hold, Shape } from "../../scheduler/types.ts";
+import type { Allocation, Shape } from "../../scheduler/types.ts";
 import type { StoredJob, TaskRecord } from "../../store/records.ts";
 import type { TaskUsageRecord } from "../../store/task-usage.ts";
 
 interface Charged {
   readonly record: TaskRecord;
   readonly job: StoredJob;
-  readonly allocation?: Hold;
+  readonly allocation?: Allocation;
   readonly lastEventId: number;
 }
 

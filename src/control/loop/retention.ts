@@ -72,11 +72,11 @@ export class Retention {
 
   /** On false the record must stay, since only it leads a later sweep to the log. */
   async #purgeLog(task: TaskRecord): Promise<boolean> {
-    const link = this.deps.clusters.get(task.cluster);
-    if (!link) return true;
-    if (!link.executor) return false;
+    const cluster = this.deps.clusters.get(task.cluster);
+    if (!cluster) return true;
+    if (!cluster.executor) return false;
     try {
-      await link.executor.purgeTask?.(refOf(task));
+      await cluster.executor.purgeTask?.(refOf(task));
       return true;
     } catch (error) {
       this.deps.log.warn({ task: task.id, cause: messageOf(error) }, "cannot delete an old log");

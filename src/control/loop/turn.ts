@@ -1,6 +1,6 @@
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import { Alarms } from "../../runtime/alarms.ts";
-import type { Eviction, Grant } from "../../scheduler/types.ts";
+import type { Eviction, Placement } from "../../scheduler/types.ts";
 import type { Catalog, Cleanups } from "../clusters/index.ts";
 import {
   collectLater,
@@ -49,8 +49,8 @@ export class Turns {
     for (const job of jobs.takeTouched()) this.#reconcile(job);
     // Nothing is placed until every job requests what it now may.
     if (jobs.touchMore()) return true;
-    const { grants, evictions, done, wakeAtMs } = scheduler.pass(PASS_BUDGET);
-    const placed = this.#handOut(grants);
+    const { placements, evictions, done, wakeAtMs } = scheduler.pass(PASS_BUDGET);
+    const placed = this.#handOut(placements);
     for (const eviction of evictions) this.#evict(eviction);
     for (const job of jobs.takeTouched()) this.#reconcile(job);
     this.#nextPass.set("pass", wakeAtMs);
@@ -77,8 +77,8 @@ export class Turns {
   }
 
   /** Gives each job its placements, and answers with those jobs. */
-  #handOut(placements: readonly Grant[]): LiveJob[] {
-    const byJob = new Map<LiveJob, Grant[]>();
+  #handOut(placements: readonly Placement[]): LiveJob[] {
+    const byJob = new Map<LiveJob, Placement[]>();
     for (const placement of placements) {
       // A job may have several demands, called JOB/N.
       const job = this.#live(placement.job.split("/")[0] ?? "");
@@ -93,13 +93,13 @@ export class Turns {
   }
 
   /** Stops the victims, with their grace period. They are requeued as they end, and spend no retry. */
-  #evict({ job: id, holds, whole, by, cause }: Eviction): void {
+  #evict({ job: id, allocations, whole, by, cause }: Eviction): void {
     const { jobs } = this.deps;
     const job = this.#live(id);
     const message = `preempted by ${jobs.get(by)?.record.name} (${by}), ${CAUSES[cause]}`;
     job.update({ displaced: message });
     job.workload.preempted?.(job, whole, message);
-    for (const allocation of holds) jobs.byAllocation.get(allocation)?.stop("Preempted", message);
+    for (const allocation of allocations) jobs.byAllocation.get(allocation)?.stop("Preempted", message);
   }
 
   /** The job has reached a final state: those that waited for it are told, and it leaves memory. */

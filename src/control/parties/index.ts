@@ -2,10 +2,10 @@
 
 export { asCode, checkOfferSize, requireMember } from "./offers.ts";
 export type {
-  PartObstacle,
   Part,
   Parties,
   PartiesRef,
+  PartObstacle,
   RemoteTask,
   SharedManifest,
   SharedPlan,

@@ -5,6 +5,6 @@ export { meterEvents } from "./event-meters.ts";
 export { Insights } from "./insights/insights.ts";
 export { type ViewDeps, viewJob } from "./job-views.ts";
 export { noProspects, type ProspectDeps, type ProspectsView, prospectsOf } from "./prospects.ts";
-export type { ResourceLevels, Readings } from "./readings.ts";
+export type { Readings, ResourceLevels } from "./readings.ts";
 export { Reads } from "./reads.ts";
 export { readTaskLog } from "./task-log.ts";

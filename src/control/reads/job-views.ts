@@ -7,7 +7,7 @@ import { toTime } from "../../model/time.ts";
 import { plural } from "../../model/wording.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import type { EventRecord, JobRecord, StoredJob, TaskRecord } from "../../store/records.ts";
-import { sightOf, specFor } from "../access/index.ts";
+import { specFor, visibilityOf } from "../access/index.ts";
 import type { Catalog } from "../clusters/index.ts";
 import { type Jobs, type LiveJob, type ScaleUp, taskName, whyAwaiting } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
@@ -23,8 +23,8 @@ export function viewJob(deps: ViewDeps, actor: Actor, job: StoredJob): Job {
   const { record, definition } = job;
   const { id, name, owner, retryOf, state, cluster, attempt, tasks, failure } = record;
   const workload = jobs.workloads.of(job);
-  const sight = workload.showsAdminsAll && actor.isAdmin ? "owner" : sightOf(catalog, actor, record);
-  const { parent, joint, source, parties, rawStatus, roles, children } = workload.view?.(job, sight) ?? {};
+  const visibility = workload.showsAdminsAll && actor.isAdmin ? "owner" : visibilityOf(catalog, actor, record);
+  const { parent, joint, source, parties, rawStatus, roles, children } = workload.view?.(job, visibility) ?? {};
   const current = currentReason(deps, record);
   const { reason, message } = current ?? record;
   const isAboutWaiting = state === "New" || state === "Submitted" || (state === "Accepted" && current !== undefined);
@@ -42,11 +42,11 @@ export function viewJob(deps: ViewDeps, actor: Actor, job: StoredJob): Job {
       joint,
       source,
     },
-    spec: specFor(sight, jobs.workloads.wholeSpec(job)),
+    spec: specFor(visibility, jobs.workloads.wholeSpec(job)),
     status: {
       state,
       reason,
-      message: sight === "other" && !isAboutWaiting ? undefined : message,
+      message: visibility === "other" && !isAboutWaiting ? undefined : message,
       cluster,
       attempt,
       tasks,

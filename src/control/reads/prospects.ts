@@ -4,7 +4,7 @@ import type { Explanation } from "../../model/schemas/requests.ts";
 import { toTime } from "../../model/time.ts";
 import type { Demand, Estimate } from "../../scheduler/types.ts";
 import type { StoredJob } from "../../store/records.ts";
-import { sightOf } from "../access/index.ts";
+import { visibilityOf } from "../access/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import { type ViewDeps, viewJob } from "./job-views.ts";
 
@@ -32,7 +32,7 @@ export type ProspectDeps = ViewDeps & Pick<Kernel, "clock">;
 export function explain(deps: ProspectDeps, actor: Actor, job: StoredJob): Explanation {
   const { id, name, notBeforeMs } = job.record;
   const { state, parties, ...status } = viewJob(deps, actor, job).status;
-  const own = deps.jobs.workloads.of(job).explain?.(job, sightOf(deps.catalog, actor, job.record));
+  const own = deps.jobs.workloads.of(job).explain?.(job, visibilityOf(deps.catalog, actor, job.record));
   const { reason, message, estimate: usual = NOT_QUEUED[state] } = { ...status, ...own };
   const demand = deps.scheduler.demandOf(id);
   const backoffMs = (notBeforeMs ?? 0) - deps.clock.now();

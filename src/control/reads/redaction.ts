@@ -2,7 +2,7 @@
 
 import type { Actor } from "../../auth/actor.ts";
 import type { EventRecord, TaskRecord } from "../../store/records.ts";
-import { type Sight, sightOf, statusFor } from "../access/index.ts";
+import { statusFor, type Visibility, visibilityOf } from "../access/index.ts";
 import type { Catalog } from "../clusters/index.ts";
 import type { Jobs } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
@@ -12,32 +12,34 @@ type RedactionDeps = Pick<Kernel, "history"> & { catalog: Catalog; jobs: Jobs; s
 
 export async function tasksFor(deps: RedactionDeps, actor: Actor, tasks: TaskRecord[]): Promise<TaskRecord[]> {
   if (actor.isAdmin) return tasks;
-  const sightOfJob = await sightsOf(deps, actor, tasks);
-  return tasks.map((task) => statusFor(sightOfJob(task.job), task));
+  const visibilityOfJob = await visibilitiesOf(deps, actor, tasks);
+  return tasks.map((task) => statusFor(visibilityOfJob(task.job), task));
 }
 
 export async function eventsFor(deps: RedactionDeps, actor: Actor, events: EventRecord[]): Promise<EventRecord[]> {
   if (actor.isAdmin) return events;
-  const sightOfJob = await sightsOf(deps, actor, events);
+  const visibilityOfJob = await visibilitiesOf(deps, actor, events);
   return events.map((event) => {
-    if (event.kind !== "Swarm") return event.job === undefined ? event : statusFor(sightOfJob(event.job), event);
+    if (event.kind !== "Swarm") return event.job === undefined ? event : statusFor(visibilityOfJob(event.job), event);
     // An earlier swarm of that name may have been somebody else's.
     const record = deps.swarms.byName.get(event.name)?.job.record;
     return statusFor(
-      record && record.createdAtMs <= event.atMs ? sightOf(deps.catalog, actor, record) : "other",
+      record && record.createdAtMs <= event.atMs ? visibilityOf(deps.catalog, actor, record) : "other",
       event,
     );
   });
 }
 
-async function sightsOf(
+async function visibilitiesOf(
   { jobs, history, catalog }: RedactionDeps,
   actor: Actor,
   told: readonly { readonly job?: string; readonly message?: string }[],
-): Promise<(job: string) => Sight> {
+): Promise<(job: string) => Visibility> {
   const ids = [...new Set(told.flatMap(({ job, message }) => (job && message ? [job] : [])))];
   const live = ids.flatMap((id) => jobs.get(id) ?? []);
   const ended = await history.jobsById(ids.filter((id) => !jobs.get(id)));
-  const sights = new Map([...live, ...ended].map(({ record }) => [record.id, sightOf(catalog, actor, record)]));
-  return (job) => sights.get(job) ?? "other";
+  const visibilities = new Map(
+    [...live, ...ended].map(({ record }) => [record.id, visibilityOf(catalog, actor, record)]),
+  );
+  return (job) => visibilities.get(job) ?? "other";
 }

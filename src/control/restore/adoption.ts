@@ -10,15 +10,15 @@ import { linkUnknownRetry, makeUnknownJob } from "./unknown-jobs.ts";
 export type AdoptionDeps = { readonly jobs: Jobs; readonly catalog: Catalog; readonly cleanups: Cleanups };
 
 /** To be called just before the cluster's reports are applied, which then start and end the tasks as usual. */
-export function adopt({ jobs, catalog, cleanups }: AdoptionDeps, link: LiveCluster, survey: Survey): void {
+export function adopt({ jobs, catalog, cleanups }: AdoptionDeps, cluster: LiveCluster, survey: Survey): void {
   for (const [id, tasks] of survey.found) {
-    const job = jobs.get(id) ?? makeUnknownJob(jobs, catalog, link.name, id, tasks);
+    const job = jobs.get(id) ?? makeUnknownJob(jobs, catalog, cluster.name, id, tasks);
     // It cannot be on two clusters. What was found first stands, and the rest are strays.
-    const isElsewhere = job?.record.restored === "moved on" && job.record.cluster !== link.name;
-    if (job?.record.restored && !isElsewhere) adoptTasks(link, job, tasks);
+    const isElsewhere = job?.record.restored === "moved on" && job.record.cluster !== cluster.name;
+    if (job?.record.restored && !isElsewhere) adoptTasks(cluster, job, tasks);
   }
-  for (const job of jobs.on(link.name)) {
-    if (job.record.restored) accountForTasks(link, job, survey);
+  for (const job of jobs.on(cluster.name)) {
+    if (job.record.restored) accountForTasks(cluster, job, survey);
   }
   for (const [id, before] of survey.retried) {
     const job = jobs.get(id);
@@ -26,15 +26,15 @@ export function adopt({ jobs, catalog, cleanups }: AdoptionDeps, link: LiveClust
   }
 }
 
-function adoptTasks(link: LiveCluster, job: LiveJob, all: readonly FoundTask[]): void {
+function adoptTasks(cluster: LiveCluster, job: LiveJob, all: readonly FoundTask[]): void {
   const { record } = job;
   const { makesOwnTasks } = job.workload;
   const tasks = makesOwnTasks ? all.filter(({ hasEnded }) => !hasEnded) : ofLastStart(job, all);
   if (tasks.length === 0) return;
-  if (!job.isArray && tasks.some((task) => isRankZero(job, task) || !job.mayGrow)) restartGang(link, job, tasks);
-  if (record.cluster !== link.name) for (const task of [...job.tasks]) if (task.allocation) renew(task);
+  if (!job.isArray && tasks.some((task) => isRankZero(job, task) || !job.mayGrow)) restartGang(cluster, job, tasks);
+  if (record.cluster !== cluster.name) for (const task of [...job.tasks]) if (task.allocation) renew(task);
   job.update({ restored: "moved on", awaiting: [], notBeforeMs: undefined });
-  job.settleOn(link.name);
+  job.settleOn(cluster.name);
   if (!makesOwnTasks) growTo(job, tasks);
 
   const byName = new Map([...job.tasks].map((task) => [taskName(task.record), task]));
@@ -48,7 +48,7 @@ function adoptTasks(link: LiveCluster, job: LiveJob, all: readonly FoundTask[]):
     const retriesSpent = before?.record.retriesSpent ?? 0;
     const task =
       before?.record.id === id ? before : job.makeTask(group, { index, attempt, state: "Scheduling", retriesSpent });
-    place(link, task, found);
+    place(cluster, task, found);
   }
 }
 
@@ -65,14 +65,14 @@ function isRankZero(job: LiveJob, { group, index }: FoundTask): boolean {
 }
 
 /** The gang has started since the backup, so what is on record of its tasks is of an earlier attempt. */
-function restartGang(link: LiveCluster, job: LiveJob, tasks: readonly FoundTask[]): void {
+function restartGang(cluster: LiveCluster, job: LiveJob, tasks: readonly FoundTask[]): void {
   const attempt = tasks.reduce((least, task) => Math.min(least, task.attempt), Infinity);
   if (attempt > job.record.attempt) {
     for (const task of [...job.tasks]) discard(task);
     startOver(job, attempt);
   }
   const told = tasks.find(({ rendezvous }) => rendezvous)?.rendezvous;
-  job.update({ rendezvous: job.record.rendezvous ?? told ?? link.executor?.rendezvous?.(groupSpecOf(job, 0)) });
+  job.update({ rendezvous: job.record.rendezvous ?? told ?? cluster.executor?.rendezvous?.(groupSpecOf(job, 0)) });
 }
 
 /** A task past the end of its group shows that the job has been scaled up. */
@@ -85,13 +85,13 @@ function growTo(job: LiveJob, tasks: readonly FoundTask[]): void {
   job.revise({ ...job.definition, spec: { ...job.spec, groups } });
 }
 
-function place(link: LiveCluster, task: LiveTask, { node, gpus }: FoundTask): void {
+function place(cluster: LiveCluster, task: LiveTask, { node, gpus }: FoundTask): void {
   const { job, record, group } = task;
-  const shape = shapesOn(job, link)[group];
+  const shape = shapesOn(job, cluster)[group];
   if (!shape) throw new Error(`${job.id} has no group ${group}`);
   if (record.state === "Pending") task.transition("Submit");
   const held = shape === job.shapes[group] ? undefined : toResources(shape.resources);
-  task.update({ cluster: link.name, gpus, held });
+  task.update({ cluster: cluster.name, gpus, held });
   task.transition("Allocated", { reason: RESTORED, message: `found on ${node} after a restore` });
   task.chargeOn(node, shape);
 }

@@ -36,15 +36,15 @@ export class Restore {
 
   /** Reads what it needs, and answers with the change that adopts the cluster's tasks. */
   async prepareAdoption(
-    link: LiveCluster,
+    cluster: LiveCluster,
     executor: Pick<Executor, "describeTask">,
     backlog: readonly AnyObservation[],
   ): Promise<() => void> {
     const { deps } = this;
     const found = await survey(deps, executor, backlog);
     return () => {
-      adopt(deps, link, found);
-      this.record = { read: [...(this.record?.read ?? []), link.name] };
+      adopt(deps, cluster, found);
+      this.record = { read: [...(this.record?.read ?? []), cluster.name] };
       deps.committer.changes.collections.set(RESTORE, "restore", this.record);
     };
   }

@@ -90,7 +90,7 @@ export class Components {
     return this.#tracker.get(id)?.pod ?? this.observed.get(id);
   }
 
-  isShielded(id: string): boolean {
+  isProtectedByBudget(id: string): boolean {
     const identity = this.podOf(id)?.assessment.needs.identity;
     return identity !== undefined && this.cache.budgets.protect(identity);
   }

@@ -135,7 +135,7 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
   }
 
   isProtectedByBudget(id: string): boolean {
-    return this.#components?.isShielded(id) ?? false;
+    return this.#components?.isProtectedByBudget(id) ?? false;
   }
 
   showDemand(jobId: string, groups: readonly { group: GroupSpec; count: number }[], message: string): void {

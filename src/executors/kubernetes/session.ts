@@ -1,9 +1,9 @@
 import {
-  type KubeCredentials,
   credentialsFromFile,
   credentialsFromText,
   credentialsInCluster,
   KubeClient,
+  type KubeCredentials,
   ServedKinds,
 } from "../../kube/index.ts";
 import type { ExecutorContext } from "../contract.ts";

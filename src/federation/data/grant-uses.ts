@@ -1,8 +1,8 @@
-import type { PartObstacle, Part, PartyServices } from "../../control/index.ts";
+import type { Part, PartObstacle, PartyServices } from "../../control/index.ts";
 import { isEndingState } from "../../model/lifecycles/job.ts";
 import type { SignedGrant } from "../../model/schemas/dataset.ts";
 import type { GrantRecord } from "../../store/federation-records.ts";
-import { type PartyIdentity, isSignedBy } from "../identity.ts";
+import { isSignedBy, type PartyIdentity } from "../identity.ts";
 import type { OwnData } from "./own-data.ts";
 import { statementOf, stateOf } from "./signing.ts";
 

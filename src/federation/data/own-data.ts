@@ -3,8 +3,8 @@ import type { Held } from "../../auth/held.ts";
 import type { PartyServices } from "../../control/index.ts";
 import type { ValidGrant } from "../../model/schemas/dataset.ts";
 import { plural } from "../../model/wording.ts";
-import { DATASETS, type DatasetRecord, GRANTS, type GrantRecord } from "../../store/federation-records.ts";
 import type { Collections } from "../../store/collections.ts";
+import { DATASETS, type DatasetRecord, GRANTS, type GrantRecord } from "../../store/federation-records.ts";
 import type { PartyIdentity } from "../identity.ts";
 import type { LinkRole } from "../links/line.ts";
 import type { Links, Sharer } from "../links/links.ts";
@@ -20,11 +20,11 @@ export class OwnData implements Sharer {
     private readonly services: Pick<PartyServices, "clock" | "committer">,
     private readonly identity: PartyIdentity,
     private readonly links: Links,
-    shelves: Collections,
+    collections: Collections,
     private readonly onChange: (party: string) => void,
   ) {
-    this.datasets = new Map(shelves.all(DATASETS).map((record) => [record.name, record]));
-    this.grants = new Map(shelves.all(GRANTS).map((record) => [record.name, record]));
+    this.datasets = new Map(collections.all(DATASETS).map((record) => [record.name, record]));
+    this.grants = new Map(collections.all(GRANTS).map((record) => [record.name, record]));
   }
 
   grantsFor(dataset: string): GrantRecord[] {

@@ -1,7 +1,7 @@
 // Records stay for good, so a party may not cause them as fast as it can send. What is declined is sent again later.
 
-import { TokenBucket } from "../../runtime/token-bucket.ts";
 import type { Clock } from "../../runtime/clock.ts";
+import { TokenBucket } from "../../runtime/token-bucket.ts";
 import { MOST_OBJECTS } from "../wire/messages.ts";
 
 /** A host's jobs and swarms. */

@@ -1,5 +1,5 @@
 // What must be so before a host's job may hold room here.
-import type { PartObstacle, Part } from "../../control/index.ts";
+import type { Part, PartObstacle } from "../../control/index.ts";
 import type { Clock } from "../../runtime/clock.ts";
 import type { GrantUses } from "../data/grant-uses.ts";
 import type { Links } from "../links/links.ts";

@@ -4,7 +4,7 @@
 
 import { randomBytes } from "node:crypto";
 import type { Clock } from "../../runtime/clock.ts";
-import { type PartyIdentity, isSignedBy, type Statement } from "../identity.ts";
+import { isSignedBy, type PartyIdentity, type Statement } from "../identity.ts";
 import type { Channel } from "./channel.ts";
 import { decode, encode, type Message, Refused } from "./messages.ts";
 

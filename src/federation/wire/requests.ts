@@ -1,6 +1,6 @@
 import { MusterError, messageOf } from "../../model/errors.ts";
-import type { TokenBucket } from "../../runtime/token-bucket.ts";
 import { type Cancel, type Clock, sleep } from "../../runtime/clock.ts";
+import type { TokenBucket } from "../../runtime/token-bucket.ts";
 import type { Channel } from "./channel.ts";
 import { decode, encode, type Message, MOST_MESSAGE_BYTES, type Question } from "./messages.ts";
 

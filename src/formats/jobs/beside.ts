@@ -3,9 +3,9 @@ import type { Path } from "../../model/errors.ts";
 import { type Companion, companion } from "../../model/schemas/job-object.ts";
 import { groupingOf, hasPodGroup } from "../dialects/gangs.ts";
 import { markedAt } from "../dialects/values.ts";
-import { podSitesOf } from "../kinds/retarget.ts";
 import { configMapsNamedBy } from "../kinds/config-maps.ts";
 import type { JobKind } from "../kinds/index.ts";
+import { podSitesOf } from "../kinds/retarget.ts";
 import { mappingAt, textAt, valueAt } from "../tree.ts";
 
 const POD_GROUP_APIS = { volcano: "scheduling.volcano.sh/", coscheduling: "scheduling.x-k8s.io/" };

@@ -2,9 +2,9 @@
 
 import { GANG_SIZE, OTHERS_GANG_MARKS } from "../dialects/gangs.ts";
 import { KUEUE_QUEUE } from "../dialects/queues.ts";
-import { podSitesOf } from "../kinds/retarget.ts";
 import { BATCH_JOB } from "../kinds/index.ts";
 import { gangUnderKueue, PARTIAL_ADMISSION } from "../kinds/kueue-gang.ts";
+import { podSitesOf } from "../kinds/retarget.ts";
 import { numberAt, textAt, withValue } from "../tree.ts";
 import { podGroupOf } from "./beside.ts";
 import type { JobDraft } from "./terms.ts";

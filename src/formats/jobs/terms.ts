@@ -5,8 +5,8 @@ import { type JobManifest, jobManifest } from "../../model/schemas/job.ts";
 import { type Conversion, Origins } from "../foreign/conversion.ts";
 import type { ManifestField } from "../foreign/field.ts";
 import { readEnvelope, unlessEmpty } from "../foreign/metadata.ts";
-import { podSitesOf } from "../kinds/retarget.ts";
 import { type JobKind, KUEUE_QUEUE, queueNamedBy } from "../kinds/index.ts";
+import { podSitesOf } from "../kinds/retarget.ts";
 
 export type SpecDraft = JobManifest["spec"];
 export type GroupDraft = SpecDraft["groups"][number];

@@ -1,8 +1,8 @@
 import { LIMITS } from "../../model/limits.ts";
 import { declaresGang } from "../dialects/gangs.ts";
 import { mappingAt, numberAt, textAt } from "../tree.ts";
-import { podSitesOf } from "./retarget.ts";
 import type { JobKind } from "./job-kind.ts";
+import { podSitesOf } from "./retarget.ts";
 import { rolesOf } from "./roles.ts";
 
 export const PARTIAL_ADMISSION = ["metadata", "annotations", "kueue.x-k8s.io/job-min-parallelism"];

@@ -2,8 +2,8 @@ import type { Path } from "../../model/errors.ts";
 import { queueMarkOn, withoutRoot } from "../dialects/queues.ts";
 import { markedAt } from "../dialects/values.ts";
 import { textAt } from "../tree.ts";
-import { podSitesOf } from "./retarget.ts";
 import type { JobKind } from "./job-kind.ts";
+import { podSitesOf } from "./retarget.ts";
 
 /** The queue that an object names in any dialect, on itself or on its pods, and where it does. */
 export function queueNamedBy(kind: JobKind, object: unknown): { queue: string; path: Path } | undefined {

@@ -1,7 +1,14 @@
 import { isIPv6 } from "node:net";
 import { join } from "node:path";
 import { type Clock, systemClock } from "../../runtime/clock.ts";
-import { badCredentials, bearer, type KubeCredentials, type Environment, IdentityCache, readText } from "./credentials.ts";
+import {
+  badCredentials,
+  bearer,
+  type Environment,
+  IdentityCache,
+  type KubeCredentials,
+  readText,
+} from "./credentials.ts";
 import { proxyFromEnvironment } from "./proxy.ts";
 
 export interface InClusterOptions {

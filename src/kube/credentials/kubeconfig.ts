@@ -12,9 +12,9 @@ import { chooseContext, type KubeconfigContext, type UserEntry } from "./context
 import {
   badCredentials,
   bearer,
-  type KubeCredentials,
   type Environment,
   IdentityCache,
+  type KubeCredentials,
   type KubeIdentity,
   parseCertificate,
   readText,

@@ -2,8 +2,8 @@ import { localError } from "../errors.ts";
 import type {
   DisruptionBudget,
   KubeEvent,
-  Namespace,
   KubeNode,
+  Namespace,
   PersistentVolume,
   PersistentVolumeClaim,
   Service,

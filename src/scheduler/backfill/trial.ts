@@ -7,7 +7,7 @@ import { mergedParts, type PlacementRequest, type RequestPart } from "../request
 import { nodeRulesOut } from "../rules/node-rules.ts";
 import type { RunningTask } from "../running/run.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
-import type { Hold, Shape } from "../types.ts";
+import type { Allocation, Shape } from "../types.ts";
 
 interface Counted {
   readonly free: Vector;
@@ -22,7 +22,7 @@ export function placeWithout(
   request: PlacementRequest,
   gone: readonly RunningTask[],
   allowance: NodeAllowance,
-): Hold[] | undefined {
+): Allocation[] | undefined {
   const here = gone.filter(({ node }) => node.cluster === pool.cluster);
   for (const { allocation, node } of here) pool.remove(allocation, node);
   const planned = place(pool, request, { job: "", queue: "", groups: [], allowance });

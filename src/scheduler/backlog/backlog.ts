@@ -6,7 +6,7 @@ import type { Account } from "../queues/account.ts";
 import type { QueueInfo } from "../queues/queue.ts";
 import { sharing } from "../requests/request.ts";
 import type { Step } from "../requests/steps.ts";
-import type { Terms } from "../types.ts";
+import type { JobTerms } from "../types.ts";
 import { AccountBacklog } from "./account-backlog.ts";
 import { type Conditions, EquivalenceClass, QueueEntry } from "./equivalence-class.ts";
 import { QueueBacklog } from "./queue-backlog.ts";
@@ -15,7 +15,7 @@ import type { FitVerdict } from "./verdict.ts";
 
 /** Entries of one account with equal keys belong to one equivalence class. */
 export function classKeyOf(
-  { job, neverPreempts, sparesOwn }: Terms,
+  { job, neverPreempts, sparesOwn }: JobTerms,
   { requests }: Step,
   conditions: Conditions,
 ): string {
@@ -64,7 +64,7 @@ export class Backlog {
   }
 
   /** Queues a step. `key` must be the `classKeyOf` its terms, step and conditions. */
-  join(queue: QueueInfo, terms: Terms, step: Step, conditions: Conditions, key: string): QueueEntry {
+  join(queue: QueueInfo, terms: JobTerms, step: Step, conditions: Conditions, key: string): QueueEntry {
     const account = queue.account(terms.user);
     const { classesByKey } = this.ofAccount(account);
     let equivClass = classesByKey.get(key);

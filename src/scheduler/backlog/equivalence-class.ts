@@ -6,7 +6,7 @@ import type { PlacementRequest } from "../requests/request.ts";
 import type { Step } from "../requests/steps.ts";
 import { Heap } from "../structures/heap.ts";
 import type { Vector } from "../structures/vector.ts";
-import type { Terms } from "../types.ts";
+import type { JobTerms } from "../types.ts";
 import type { FitVerdict } from "./verdict.ts";
 
 /** When a search for victims may be made again. */
@@ -33,7 +33,7 @@ export class QueueEntry {
   retry?: VictimRetry;
 
   constructor(
-    public terms: Terms,
+    public terms: JobTerms,
     public step: Step,
     readonly equivClass: EquivalenceClass,
     /** The order in which entries were made, which settles ties. */
@@ -52,7 +52,7 @@ export class QueueEntry {
     return this.equivClass.account;
   }
 
-  keepsItsPlaceWith({ isRepair = false, priority, arrival }: Terms): boolean {
+  keepsItsPlaceWith({ isRepair = false, priority, arrival }: JobTerms): boolean {
     return isRepair === this.isRepair && priority === this.priority && arrival === this.arrival;
   }
 }

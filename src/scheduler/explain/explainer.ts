@@ -8,7 +8,7 @@ import { fits } from "../placement/place.ts";
 import type { PlacementRequest } from "../requests/request.ts";
 import { jobOf } from "../running/run.ts";
 import type { State } from "../state.ts";
-import type { Demand, Estimate, Forecast, Prospects, Reason } from "../types.ts";
+import type { ClusterForecast, Demand, Estimate, Prospects, Reason } from "../types.ts";
 import { advise } from "./advice.ts";
 import { relevantOptions } from "./alternatives.ts";
 import { entriesOf, isOpen, openingFor, optionsOf } from "./openings.ts";
@@ -55,7 +55,7 @@ export class Explainer {
     )?.request;
   }
 
-  forecast(demand: Demand, cluster: string, isThorough: boolean): Forecast {
+  forecast(demand: Demand, cluster: string, isThorough: boolean): ClusterForecast {
     const [entry] = entriesOf(this, demand);
     if (!entry) return { cluster, fits: "later", ...whyParallelism(demand) };
     const opening = openingFor(this, demand);
@@ -65,9 +65,7 @@ export class Explainer {
     const outcome = snapshot ? tryOut(snapshot, demand) : opening ? "starts" : [];
     if (outcome === "starts") return { cluster, fits: "now", reason: "Fits", message: `there is room for ${request}` };
     if (outcome.length > 0) {
-      const tasks = outcome
-        .flatMap(({ holds: allocations }) => allocations)
-        .filter(({ shape }) => !shape.isSlice).length;
+      const tasks = outcome.flatMap(({ allocations }) => allocations).filter(({ shape }) => !shape.isSlice).length;
       const victims = tasks > 0 ? plural(tasks, "task") : "room that is held for pods to come";
       return {
         cluster,

@@ -1,6 +1,6 @@
 import { jobOf, type RunningTask } from "../running/run.ts";
 import { Heap } from "../structures/heap.ts";
-import type { Demand, Eviction, Hold, Terms } from "../types.ts";
+import type { Allocation, Demand, Eviction, JobTerms } from "../types.ts";
 import { MOST_STEPS, type SchedulerSnapshot, STEPS_PER_PASS, sizeOf } from "./snapshot.ts";
 
 export interface Projection {
@@ -19,8 +19,8 @@ export function project(snapshot: SchedulerSnapshot): Projection {
   const starts = new Map<string, number>();
   const neverGrow = new Set<string>();
   const jobs = new Set([...demands.waiting.values()].map(({ demand }) => jobOf(demand)));
-  const ends = new Heap<{ allocation: Hold; atMs: number }>((a, b) => a.atMs - b.atMs);
-  const noteEnd = (allocation: Hold): void => {
+  const ends = new Heap<{ allocation: Allocation; atMs: number }>((a, b) => a.atMs - b.atMs);
+  const noteEnd = (allocation: Allocation): void => {
     const atMs = (runs.get(allocation) as RunningTask).endMs;
     if (atMs < Infinity) ends.add({ allocation, atMs });
   };
@@ -28,16 +28,16 @@ export function project(snapshot: SchedulerSnapshot): Projection {
 
   let steps = sizeOf(snapshot);
   for (; steps <= MOST_STEPS && starts.size < jobs.size; steps++) {
-    const { grants: placements, evictions, done, wakeAtMs = Infinity } = scheduler.pass(STEPS_PER_PASS);
-    for (const { holds: allocations } of placements) {
-      const { id } = (runs.get(allocations[0] as Hold) as RunningTask).job;
+    const { placements, evictions, done, wakeAtMs = Infinity } = scheduler.pass(STEPS_PER_PASS);
+    for (const { allocations } of placements) {
+      const { id } = (runs.get(allocations[0] as Allocation) as RunningTask).job;
       if (jobs.has(id) && !starts.has(id)) starts.set(id, state.nowMs);
       allocations.forEach(noteEnd);
       steps += allocations.length;
     }
     for (const [at, eviction] of evictions.entries()) {
-      const { terms } = (runs.get(eviction.holds[0] as Hold) as RunningTask).job;
-      eviction.holds.forEach(noteEnd);
+      const { terms } = (runs.get(eviction.allocations[0] as Allocation) as RunningTask).job;
+      eviction.allocations.forEach(noteEnd);
       if (eviction.whole || !terms.minimums) scheduler.setDemand(again(terms, eviction, `${steps}.${at}`));
     }
     if (!done) continue;
@@ -60,11 +60,11 @@ export function project(snapshot: SchedulerSnapshot): Projection {
 }
 
 /** Makes the demand with which victims are requeued. They keep their age, so they are ahead of most that wait. */
-function again(terms: Terms, { job, holds: allocations, whole }: Eviction, serial: string): Demand {
-  const counts = new Map<Hold["shape"], number>();
+function again(terms: JobTerms, { job, allocations, whole }: Eviction, serial: string): Demand {
+  const counts = new Map<Allocation["shape"], number>();
   for (const { shape } of allocations) counts.set(shape, (counts.get(shape) ?? 0) + 1);
   const groups = [...counts].map(([shape, waiting]) => ({ shape, waiting, together: whole ? waiting : 0 }));
   const minimums = whole ? groups.map(({ together }) => together) : undefined;
-  const clusters = [(allocations[0] as Hold).cluster];
+  const clusters = [(allocations[0] as Allocation).cluster];
   return { ...terms, job: `${job} ${serial}`, partOf: undefined, isElastic: false, minimums, clusters, groups };
 }

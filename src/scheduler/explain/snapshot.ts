@@ -4,16 +4,16 @@ import type { QueueEntry } from "../backlog/equivalence-class.ts";
 import type { PlacementRequest } from "../requests/request.ts";
 import { Reservation } from "../reservations/reservation.ts";
 import type {
+  Allocation,
   Decisions,
   Demand,
   Eviction,
-  Hold,
+  ForeignAllocation,
+  JobTerms,
   NodeSpec,
-  Occupant,
   PastUsage,
   QueuePolicy,
   Reason,
-  Terms,
 } from "../types.ts";
 import { type Internals, openingFor } from "./openings.ts";
 
@@ -28,9 +28,9 @@ export interface SchedulerCalls {
   remember(history: readonly PastUsage[], ageMs: number): void;
   setClusterOpen(cluster: string, open: boolean): void;
   setNode(spec: NodeSpec): void;
-  occupy(allocation: Occupant): Occupant;
-  adopt(allocation: Hold, terms: Terms, startedMs: number): void;
-  release(allocation: Hold): void;
+  addForeign(allocation: ForeignAllocation): ForeignAllocation;
+  adopt(allocation: Allocation, terms: JobTerms, startedMs: number): void;
+  release(allocation: Allocation): void;
   setDemand(demand: Demand): void;
   withdraw(job: string): void;
   pass(budget: number): Decisions;
@@ -65,7 +65,7 @@ export function copyInto(snapshot: SchedulerSnapshot, original: Internals): Sche
     scheduler.setClusterOpen(pool.cluster, pool.open);
     for (const { spec, allocations } of pool.nodes()) {
       if (spec) scheduler.setNode(spec);
-      for (const onNode of allocations) if (!state.running.runs.has(onNode)) scheduler.occupy(onNode);
+      for (const onNode of allocations) if (!state.running.runs.has(onNode)) scheduler.addForeign(onNode);
     }
   }
   for (const { allocation, job, startedMs, endMs, isLeaving } of state.running.runs.values()) {
@@ -120,7 +120,7 @@ export function tryOut(snapshot: SchedulerSnapshot, demand: Demand): "starts" | 
   scheduler.setDemand(demand);
   const displaced: Eviction[] = [];
   for (let spent = 0; spent < MOST_STEPS; spent += STEPS_PER_PASS) {
-    const { grants: placements, evictions, done } = scheduler.pass(STEPS_PER_PASS);
+    const { placements, evictions, done } = scheduler.pass(STEPS_PER_PASS);
     if (placements.some(({ job }) => job === demand.job)) return "starts";
     displaced.push(...evictions.filter(({ by }) => by === (demand.partOf ?? demand.job)));
     if (done) return displaced;

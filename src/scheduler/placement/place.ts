@@ -8,7 +8,7 @@ import { mergedParts, type PlacementRequest, type RequestPart } from "../request
 import { FEW_NODES, NodeFilter } from "../rules/filter.ts";
 import { nodeRulesOut } from "../rules/node-rules.ts";
 import { penaltyOf } from "../rules/preferences.ts";
-import type { Hold, Shape } from "../types.ts";
+import type { Allocation, Shape } from "../types.ts";
 import { visitBestFirst } from "./choice.ts";
 import { regionsFor } from "./domains.ts";
 
@@ -31,7 +31,11 @@ type Task = PlacementRequest["parts"][number] & { readonly group: number };
 const ANONYMOUS: Requester = { job: "", queue: "", groups: [] };
 
 /** Allocates resources in the pool for every task of the request, or for none. */
-export function place(pool: NodePool, request: PlacementRequest, requester: Requester = ANONYMOUS): Hold[] | undefined {
+export function place(
+  pool: NodePool,
+  request: PlacementRequest,
+  requester: Requester = ANONYMOUS,
+): Allocation[] | undefined {
   if (!pool.free.covers(request.resources)) return undefined;
   const part = request.parts[0] as RequestPart;
   // Counting changes nothing, so it is much cheaper than placing most of a gang and taking it back.
@@ -99,7 +103,7 @@ class Search {
     this.#gpuCaps = request.gpuCaps && new Map(request.gpuCaps);
   }
 
-  run(): Hold[] | undefined {
+  run(): Allocation[] | undefined {
     if (!this.request.topology) return this.#search();
     for (const nodes of regionsFor(this.pool, this.request, this.requester.job, (node, shape) =>
       this.#lent(node, shape),
@@ -111,7 +115,7 @@ class Search {
     return undefined;
   }
 
-  #search(): Hold[] | undefined {
+  #search(): Allocation[] | undefined {
     this.#backtracksLeft = 0;
     let allocations = this.#attempt(undefined);
     if (allocations || this.#tasks.length === 1) return allocations;
@@ -142,10 +146,10 @@ class Search {
     return places >= count;
   }
 
-  #attempt(anchor: NodeInfo | undefined): Hold[] | undefined {
+  #attempt(anchor: NodeInfo | undefined): Allocation[] | undefined {
     const { pool } = this;
     const { job, queue } = this.requester;
-    const allocations: Hold[] = [];
+    const allocations: Allocation[] = [];
     /** For each task, the kinds of node that led nowhere. */
     const failed: Set<string>[] = [];
     for (let task = this.#tasks[0]; task; task = this.#tasks[allocations.length]) {
@@ -178,7 +182,7 @@ class Search {
     return allocations;
   }
 
-  #undo(allocation: Hold): NodeInfo {
+  #undo(allocation: Allocation): NodeInfo {
     this.#spend(allocation.shape, -1n);
     return this.pool.remove(allocation);
   }

@@ -144,7 +144,7 @@ export class Preemptor {
       }
       const whole = ofJob.some(({ kind }) => kind === "gang");
       const cause = ofJob[0]?.cause ?? "priority";
-      this.evictions.push({ job: job.id, holds: runs.map(({ allocation }) => allocation), whole, by, cause });
+      this.evictions.push({ job: job.id, allocations: runs.map(({ allocation }) => allocation), whole, by, cause });
     }
     state.reservations.reserve(entry, plan, true);
   }

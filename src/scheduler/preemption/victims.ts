@@ -179,7 +179,7 @@ export class Victims {
     const resources = new Vector();
     for (const { needs } of runs) resources.add(needs);
     const weight = WEIGHTS[kind];
-    const broken = weight > 0 ? runs.filter(({ allocation }) => options.isShielded?.(allocation)).length : 0;
+    const broken = weight > 0 ? runs.filter(({ allocation }) => options.isProtectedByBudget?.(allocation)).length : 0;
     const lostMs = weight * runs.reduce((sum, { startedMs }) => sum + nowMs - startedMs, 0);
     const { queue } = job;
     let rank = 0;

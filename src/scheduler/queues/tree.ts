@@ -1,5 +1,5 @@
 import { parentOf } from "../../model/queue-path.ts";
-import type { Terms } from "../types.ts";
+import type { JobTerms } from "../types.ts";
 import type { Account } from "./account.ts";
 import type { Scale } from "./meter.ts";
 import { QueueInfo, type ReorderListener } from "./queue.ts";
@@ -33,7 +33,7 @@ export class QueueTree {
     return queue;
   }
 
-  account({ queue, user }: Pick<Terms, "queue" | "user">): Account {
+  account({ queue, user }: Pick<JobTerms, "queue" | "user">): Account {
     return this.get(queue).account(user);
   }
 

@@ -3,11 +3,11 @@ import type { Account } from "../queues/account.ts";
 import type { QueueInfo } from "../queues/queue.ts";
 import { order } from "../structures/sorted.ts";
 import type { Vector } from "../structures/vector.ts";
-import type { Hold, Terms } from "../types.ts";
+import type { Allocation, JobTerms } from "../types.ts";
 
 /** A task that runs: its allocation, with its start and its expected end. */
 export interface RunningTask {
-  readonly allocation: Hold;
+  readonly allocation: Allocation;
   readonly needs: Vector;
   readonly node: NodeInfo;
   readonly job: RunningJob;
@@ -22,7 +22,7 @@ export interface RunningTask {
 
 export interface RunningJob {
   readonly id: string;
-  terms: Terms;
+  terms: JobTerms;
   readonly queue: QueueInfo;
   readonly account: Account;
   /** For each of the account's meters, the set of jobs that are charged to it. */
@@ -32,7 +32,7 @@ export interface RunningJob {
 }
 
 /** Returns the name of the whole job that a demand belongs to. */
-export function jobOf({ job, partOf = job }: Pick<Terms, "job" | "partOf">): string {
+export function jobOf({ job, partOf = job }: Pick<JobTerms, "job" | "partOf">): string {
   return partOf;
 }
 

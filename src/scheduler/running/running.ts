@@ -4,7 +4,7 @@ import type { Meter } from "../queues/meter.ts";
 import type { QueueInfo } from "../queues/queue.ts";
 import { insertSorted, removeFrom } from "../structures/sorted.ts";
 import { vectorOf } from "../structures/vector.ts";
-import type { Hold, NodeAllocation, Terms } from "../types.ts";
+import type { Allocation, JobTerms, NodeAllocation } from "../types.ts";
 import { EndTimeIndex } from "./end-times.ts";
 import { compareEnds, jobOf, type RunningJob, type RunningTask, willEnd } from "./run.ts";
 
@@ -56,9 +56,9 @@ export class Running {
   }
 
   add(
-    allocation: Hold,
+    allocation: Allocation,
     node: NodeInfo,
-    terms: Terms,
+    terms: JobTerms,
     queue: QueueInfo,
     account: Account,
     startedMs: number,
@@ -95,7 +95,7 @@ export class Running {
   }
 
   /** Replaces a running job's terms. Returns the runs whose end has changed. */
-  amend(terms: Terms): RunningTask[] {
+  amend(terms: JobTerms): RunningTask[] {
     const job = this.jobs.get(jobOf(terms));
     if (!job) return [];
     const isRetimed = job.terms.timeLimitMs !== terms.timeLimitMs;
@@ -114,7 +114,7 @@ export class Running {
     this.leaving.add(run);
   }
 
-  #begin(terms: Terms, queue: QueueInfo, account: Account): RunningJob {
+  #begin(terms: JobTerms, queue: QueueInfo, account: Account): RunningJob {
     let meterSets = this.#meterSets.get(account);
     if (!meterSets) {
       meterSets = account.meters.map((meter) => this.#setOf(meter));

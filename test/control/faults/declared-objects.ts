@@ -3,8 +3,8 @@ import type {
   DeclaredListener,
   DeclaredObject,
   DeclaredSource,
-  DeclaringExecutor,
   DeclaredStatus,
+  DeclaringExecutor,
 } from "../../../src/executors/declared.ts";
 import { jobLifecycle } from "../../../src/model/lifecycles/job.ts";
 import { validateManifest } from "../../../src/model/schemas/manifest.ts";

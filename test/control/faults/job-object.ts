@@ -71,7 +71,12 @@ export function podFieldsOf(object: JobObject, index: number): object {
     { name: "driver", count: 1, needs: NEEDS[1] },
     { name: "executor", count: size - 1, needs: NEEDS[1] },
   ];
-  return { ...fields, member: "driver", isInTaskGroup: true, room: { type: "members", members, timeoutMs, onTimeout } };
+  return {
+    ...fields,
+    member: "driver",
+    isInTaskGroup: true,
+    placeholder: { type: "members", members, timeoutMs, onTimeout },
+  };
 }
 
 function workloadOf({ uid, work, priority, ttl, jobId }: JobObject): OwningJob {
@@ -108,6 +113,6 @@ function podGroupOf(object: JobObject) {
     isDormant: !["", "waiting", "admitted"].includes(phase),
     gang: uid,
     size,
-    room: { type: "total", total: toAmounts({ cpu: size }), pods: size, timeoutMs },
+    placeholder: { type: "total", total: toAmounts({ cpu: size }), pods: size, timeoutMs },
   };
 }

@@ -60,7 +60,11 @@ export class ObjectApi implements Extension {
     });
   }
 
-  #change({ uid }: ObjectRef, change: "suspend" | "resume" | "stop", connection: Connection): ObjectRefusal | undefined {
+  #change(
+    { uid }: ObjectRef,
+    change: "suspend" | "resume" | "stop",
+    connection: Connection,
+  ): ObjectRefusal | undefined {
     const { scene, operator } = this;
     const object = this.#find(uid);
     if (!object) return undefined;

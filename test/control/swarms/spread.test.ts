@@ -72,12 +72,12 @@ test("a stored list reads back as it was set, and leaves nothing behind", () => 
   const edits = fc.array(fc.tuple(fc.nat(3000), fc.nat(3000)), { maxLength: 5 });
   fc.assert(
     fc.property(edits, (ranges) => {
-      const [shelves, list] = [new Collections(), new StoredList("list")];
+      const [collections, list] = [new Collections(), new StoredList("list")];
       for (const [from, to] of ranges) {
         const wanted = cameras(3000).slice(from, to);
-        list.set(shelves, wanted);
-        expect(StoredList.load(shelves)("list").items.join()).toBe(wanted.join());
-        expect(shelves.all(PIECES).flatMap(({ items }) => items).length).toBe(wanted.length);
+        list.set(collections, wanted);
+        expect(StoredList.load(collections)("list").items.join()).toBe(wanted.join());
+        expect(collections.all(PIECES).flatMap(({ items }) => items).length).toBe(wanted.length);
       }
     }),
     { numRuns: 30 },

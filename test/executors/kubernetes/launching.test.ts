@@ -13,7 +13,7 @@ describeOnControlPlane("launching tasks as pods", () => {
     const driver = await site.connect();
     return { site, driver, executor: driver.executor, namespace: site.namespace, client: cluster.client };
   };
-  const replaced = (driver, tasks) => tasks.map((task) => ({ ...task, held: driver.executor.needs(task) }));
+  const replaced = (driver, tasks) => tasks.map((task) => ({ ...task, allocation: driver.executor.needs(task) }));
   const storageClass = (name, volumeBindingMode) =>
     cluster.client.create(STORAGE_CLASSES, { metadata: { name }, provisioner: "test.invalid/disk", volumeBindingMode });
   const setQuota = async (namespace, pods) => {
@@ -182,7 +182,7 @@ describeOnControlPlane("launching tasks as pods", () => {
 
   test("backs off when the allocation never suits the pods", async () => {
     const { driver, executor } = await connect();
-    const task = driver.task("true", { held: { resources: new Map() } });
+    const task = driver.task("true", { allocation: { resources: new Map() } });
     for (let round = 0; round < 4; round++) expect(await executor.prepare([task])).toEqual({ type: "changed" });
     await expect(executor.prepare([task])).rejects.toThrow("each time its pods are admitted");
   });

@@ -14,7 +14,7 @@ export const HOUR_MS = 3_600_000;
 export class KubeDriver extends Driver {
   task(command, fields = {}) {
     const task = super.task(command, fields);
-    return { held: this.executor.needs(task), ...task };
+    return { allocation: this.executor.needs(task), ...task };
   }
 
   /** The tasks of one job, each with the gang's address in MASTER_ADDR. */

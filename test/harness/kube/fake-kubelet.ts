@@ -3,15 +3,15 @@ import {
   hasStatus,
   Informer,
   type KubeClient,
-  NODES,
   type KubeNode,
+  type KubeTaint,
+  NODES,
   PODS,
   type Pod,
   type PodStatus,
   type Ref,
   type ResourceList,
   type Strings,
-  type KubeTaint,
 } from "../../../src/kube/index.ts";
 import { sleep, systemClock } from "../../../src/runtime/clock.ts";
 import type { ControlPlane } from "./control-plane.ts";

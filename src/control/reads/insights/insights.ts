@@ -21,9 +21,9 @@ export class Insights {
 
   constructor(
     private readonly deps: ReadingDeps & ViewDeps & Pick<Kernel, "history"> & { readonly lookup: JobLookup },
-    shelves: Collections,
+    collections: Collections,
   ) {
-    this.samples = new UsageSamples(deps, shelves.all(USAGE_SAMPLES));
+    this.samples = new UsageSamples(deps, collections.all(USAGE_SAMPLES));
   }
 
   summary(actor: Actor): api.Summary {

@@ -39,13 +39,13 @@ function gather(bookings: readonly Booking[]): Group[] {
   const groups: Group[] = [];
   const latest = new Map<string, Group>();
   for (const booking of bookings.toSorted((a, b) => a.startMs - b.startMs)) {
-    let group = latest.get(booking.hold.job);
+    let group = latest.get(booking.allocation.job);
     if (group && booking.startMs - group[0].startMs < TOGETHER_MS) group.push(booking);
     else {
       group = [booking];
       groups.push(group);
     }
-    latest.set(booking.hold.job, group);
+    latest.set(booking.allocation.job, group);
   }
   return groups;
 }
@@ -59,7 +59,7 @@ function toSlot(group: Group): Slot {
   const [{ terms, startMs }] = group;
   const { job, partOf = job, name = partOf, user = "", queue } = terms;
   const resources = new Map<string, bigint>();
-  for (const { hold } of group) addTo(resources, hold.shape.resources);
+  for (const { allocation } of group) addTo(resources, allocation.shape.resources);
   const endMs = group.reduce((last, each) => Math.max(last, each.endMs), 0);
   return {
     job: partOf,
@@ -67,7 +67,7 @@ function toSlot(group: Group): Slot {
     owner: user,
     queue,
     swarm: name.startsWith(SWARM_JOB_PREFIX) ? name.slice(SWARM_JOB_PREFIX.length) : undefined,
-    tasks: group.filter(({ hold }) => !hold.shape.isSlice).length,
+    tasks: group.filter(({ allocation }) => !allocation.shape.isSlice).length,
     resources: toResources(resources),
     startAt: Number.isFinite(startMs) ? toTime(startMs) : undefined,
     endAt: Number.isFinite(endMs) ? toTime(endMs) : undefined,

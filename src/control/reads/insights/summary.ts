@@ -40,12 +40,12 @@ export function summarize(deps: ViewDeps, actor: Actor): Summary {
     jobs,
     longestWaiting: longestWaiting.map((job) => viewJob(deps, actor, job)),
     users: [...byQueue].flatMap(([queue, byUser]) =>
-      [...byUser].map(([user, own]) => ({ queue, user, ...countJobs(own), used: heldBy(own) })),
+      [...byUser].map(([user, own]) => ({ queue, user, ...countJobs(own), used: usedBy(own) })),
     ),
   };
 }
 
-function heldBy(jobs: readonly LiveJob[]): Record<string, string> {
+function usedBy(jobs: readonly LiveJob[]): Record<string, string> {
   const held = new Map<string, bigint>();
   for (const { tasks } of jobs)
     for (const { allocation } of tasks) if (allocation) addTo(held, allocation.shape.resources);

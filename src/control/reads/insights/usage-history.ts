@@ -68,7 +68,8 @@ export class UsageSamples {
 
   #save(): void {
     const { committer } = this.deps;
-    for (const place of this.#unsaved) committer.changes.collections.set(USAGE_SAMPLES, place, this.#samples.get(place));
+    for (const place of this.#unsaved)
+      committer.changes.collections.set(USAGE_SAMPLES, place, this.#samples.get(place));
     if (this.#unsaved.size > 0) committer.wake();
     this.#unsaved.clear();
   }

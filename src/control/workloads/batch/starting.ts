@@ -1,6 +1,6 @@
 import type { Preparation } from "../../../executors/contract.ts";
 import { messageOf } from "../../../model/errors.ts";
-import type { Grant } from "../../../scheduler/types.ts";
+import type { Placement } from "../../../scheduler/types.ts";
 import type { Connection, Operation } from "../../clusters/index.ts";
 import {
   backOff,
@@ -34,13 +34,13 @@ export class Starter implements Operation {
     private readonly barrier?: StartBarrier,
   ) {}
 
-  usePlacements(job: LiveJob, placements: readonly Grant[]): void {
+  usePlacements(job: LiveJob, placements: readonly Placement[]): void {
     // Tasks that have been tried before go first. They are taken from the end, so the lowest index is last.
     const waiting = job.spec.groups.map((): LiveTask[] => []);
     for (const task of job.tasksIn("Scheduling")) waiting[task.group]?.unshift(task);
-    for (const { cluster, holds } of placements) {
+    for (const { cluster, allocations } of placements) {
       job.settleOn(cluster);
-      const tasks = holds.map((allocation) => {
+      const tasks = allocations.map((allocation) => {
         const task = waiting[allocation.group]?.pop() ?? firstAttempt(job, allocation.group);
         task.allocate(allocation);
         return task;

@@ -23,7 +23,7 @@ const SETBACK = { firstMs: 1000, longestMs: 60_000 };
 const CONFIRMATION = { host: 2, member: 3 };
 const MOST_CONFIRMATION_LEASES = 32;
 
-type Standing = Pick<Report, "phase" | "cause">;
+type PartyPhase = Pick<Report, "phase" | "cause">;
 
 export function nameOf(parties: Parties | undefined, party: string): string {
   return party === HERE ? (parties?.name ?? "this party") : party;
@@ -70,7 +70,7 @@ export function turns(job: JointJob): string[] {
 }
 
 /** In this attempt. What a party said of an earlier one counts for nothing. */
-export function standingOf(job: JointJob, party: string): Standing {
+export function phaseOf(job: JointJob, party: string): PartyPhase {
   const { attempt, members } = job.host;
   const last = party === HERE ? job.part : members.find((each) => each.party === party)?.report;
   return last?.attempt === attempt && last.phase !== "clearing"
@@ -81,7 +81,7 @@ export function standingOf(job: JointJob, party: string): Standing {
 /** The party whose hold is awaited, if any is. */
 export function awaited(job: JointJob): string | undefined {
   const { lead } = job.host;
-  const lacks = (party: string): boolean => standingOf(job, party).phase !== "held";
+  const lacks = (party: string): boolean => phaseOf(job, party).phase !== "held";
   return lead !== undefined && lacks(lead) ? lead : turns(job).find(lacks);
 }
 
@@ -99,7 +99,7 @@ export function gather(job: JointJob, isDue: IsDue): void {
   }
   const order = turns(job);
   for (const turn of host.asked) {
-    if (standingOf(job, turn.party).phase !== "held") continue;
+    if (phaseOf(job, turn.party).phase !== "held") continue;
     const { heldAtMs = now } = turn;
     job.updateIn(turn, { heldAtMs });
     const isInOrder = order.indexOf(turn.party) < order.indexOf(next);
@@ -110,7 +110,7 @@ export function gather(job: JointJob, isDue: IsDue): void {
 
 /** Confirms once every party has started. */
 export function confirm(job: JointJob, isDue: IsDue): void {
-  const late = turns(job).find((party) => !["started", "done"].includes(standingOf(job, party).phase));
+  const late = turns(job).find((party) => !["started", "done"].includes(phaseOf(job, party).phase));
   if (late === undefined) {
     job.updateHost({ step: "go", lapses: 0, setbacks: 0, lead: undefined, dueAtMs: undefined, sinceMs: undefined });
   } else if (isDue(job.host.dueAtMs ?? 0)) {
@@ -122,7 +122,7 @@ export function confirm(job: JointJob, isDue: IsDue): void {
 export function abortIfOver(job: JointJob): boolean {
   const host = job.host;
   const over = [...new Set([HERE, ...turns(job)])]
-    .map((party) => ({ party, ...standingOf(job, party) }))
+    .map((party) => ({ party, ...phaseOf(job, party) }))
     .filter(({ phase }) => phase === "over");
   const [first] = over;
   if (!first) return false;
@@ -147,7 +147,7 @@ export function abortIfOver(job: JointJob): boolean {
 /** Ends the attempt, unless nobody has been asked for anything in it. */
 export function callOff(job: JointJob, why: string): void {
   const { step, asked } = job.host;
-  if (step !== "hold" || asked.length > 0 || standingOf(job, HERE).phase === "over") abort(job, why, {});
+  if (step !== "hold" || asked.length > 0 || phaseOf(job, HERE).phase === "over") abort(job, why, {});
 }
 
 function lapse(job: JointJob, lead: string, wasInOrder: boolean): void {

@@ -17,13 +17,13 @@ import {
   runJob,
   suspendJob,
 } from "../../jobs/index.ts";
-import { abortIfOver, callOff, confirm, firstLeaseMs, gather, HERE, orderFor, standingOf, turns } from "./attempts.ts";
+import { abortIfOver, callOff, confirm, firstLeaseMs, gather, HERE, orderFor, phaseOf, turns } from "./attempts.ts";
 import { digestOfOffers, offerTo } from "./definition.ts";
 import { JointJob } from "./joint-job.ts";
-import { firstPart, hold, keepUp, markStarted, mayStart, narrate, setAsking } from "./part.ts";
+import { firstPart, hold, keepUp, markStarted, mayStart, narrate, setRequesting } from "./part.ts";
 import { adoptFromMember } from "./restored.ts";
 import { abandonMirrored, countsAt, mirror } from "./summaries.ts";
-import { inWords, whyAwaitingRoom, whyNotReady } from "./waiting.ts";
+import { inWords, whyAwaitingHold, whyNotReady } from "./waiting.ts";
 
 /** Says whether the job may take its ordinary step too. */
 export function stepHost(scheduler: Scheduler, job: JointJob, isDue: IsDue): boolean {
@@ -165,7 +165,7 @@ function advance(scheduler: Scheduler, job: JointJob, isDue: IsDue): void {
     : asked.length === 0 && whyNotReady(job);
   if (!unready) gather(job, isDue);
   if (job.host.step !== "hold") return;
-  const why = unready || whyAwaitingRoom(job);
+  const why = unready || whyAwaitingHold(job);
   if (why) narrate(job, why);
   checkTimeout(scheduler, job, isDue);
 }
@@ -182,7 +182,7 @@ function checkTimeout(scheduler: Scheduler, job: JointJob, isDue: IsDue): void {
 }
 
 function conclude(job: JointJob): void {
-  const isDone = turns(job).every((party) => standingOf(job, party).phase === "done");
+  const isDone = turns(job).every((party) => phaseOf(job, party).phase === "done");
   if (isDone && job.state === "Running") job.transition("Complete");
 }
 
@@ -193,7 +193,7 @@ function followOwnOrder(job: JointJob, isDue: IsDue): void {
   // A host that has no groups has no turn, and nothing to hold.
   if (order.step === "start" && job.spec.groups.length === 0) hold(job);
   keepUp(job, isDue);
-  setAsking(job, order.step === "hold");
+  setRequesting(job, order.step === "hold");
   if (!mayStart(job)) return;
   markStarted(job);
   const where = [

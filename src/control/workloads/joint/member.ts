@@ -6,7 +6,7 @@ import type { Reason } from "../../../scheduler/types.ts";
 import { countTasks, failJob, type IsDue, killJob, resumeJob, runJob, suspendJob } from "../../jobs/index.ts";
 import { asCode, type PartObstacle } from "../../parties/index.ts";
 import type { JointJob } from "./joint-job.ts";
-import { giveUp, keepUp, markStarted, mayStart, narrate, setAsking } from "./part.ts";
+import { giveUp, keepUp, markStarted, mayStart, narrate, setRequesting } from "./part.ts";
 
 /** Why a job waits changes with no event, so it is looked at soon after it asks, and then now and then. */
 const FIRST_LOOK_MS = 50;
@@ -21,11 +21,11 @@ export function stepMember(job: JointJob, isDue: IsDue): boolean {
   const isUnderWay = (part.phase === "started" || part.phase === "done") && part.attempt === part.order.attempt;
   const obstacle = isUnderWay ? undefined : job.parties?.obstacleTo(job);
   if (obstacle?.isFinal && !part.refusal) job.updatePart({ refusal: obstacle });
-  const hasRoom = part.phase === "held" || (part.phase === "waiting" && job.state === "Reserving");
-  if (part.refusal ? part.phase !== "over" : obstacle && hasRoom) giveUp(job, (part.refusal ?? obstacle)?.reason);
+  const isHolding = part.phase === "held" || (part.phase === "waiting" && job.state === "Reserving");
+  if (part.refusal ? part.phase !== "over" : obstacle && isHolding) giveUp(job, (part.refusal ?? obstacle)?.reason);
   keepUp(job, isDue);
   const isAsked = part.order.step === "hold" && !part.refusal;
-  setAsking(job, isAsked && !obstacle);
+  setRequesting(job, isAsked && !obstacle);
   if (part.refusal) return refuse(job, part.refusal);
 
   if (isAsked && part.phase === "waiting" && isDue((part.askedAtMs ?? 0) + FIRST_LOOK_MS)) {

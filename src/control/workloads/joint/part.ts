@@ -42,9 +42,9 @@ export function giveUp(job: JointJob, cause = "Stopped"): void {
   job.updatePart({ phase: "over", cause, dueAtMs: undefined, claimed: undefined });
 }
 
-export function setAsking(job: JointJob, isAsking: boolean): void {
+export function setRequesting(job: JointJob, isRequesting: boolean): void {
   const part = job.part;
-  const wanted = isAsking && part.phase === "waiting";
+  const wanted = isRequesting && part.phase === "waiting";
   if (wanted && job.isEmpty) hold(job);
   else if (wanted !== (part.askedAtMs !== undefined)) job.updatePart({ askedAtMs: wanted ? job.nowMs : undefined });
 }

@@ -56,7 +56,7 @@ export function whyNotReady(job: JointJob): Reason | undefined {
 }
 
 /** Undefined where the host's own queue or cluster has said why. */
-export function whyAwaitingRoom(job: JointJob): Reason | undefined {
+export function whyAwaitingHold(job: JointJob): Reason | undefined {
   const party = awaited(job);
   if (party === undefined) return undefined;
   if (party === HERE) {

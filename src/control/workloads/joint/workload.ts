@@ -54,7 +54,9 @@ export function hostWorkload(deps: JointDeps): Workload<JointJob> {
     refuseTask: refuseIfElsewhere,
     wholeSpec: ({ definition: { spec, joint } }) => ({ ...spec, groups: [...(joint?.groups ?? [])] }),
     planUpdate: (job, manifest, planOwn) => planJointUpdate(deps.jobs, job, manifest, planOwn),
-    view: ({ record }, sight) => ({ parties: viewParties(parties(), record)?.map((party) => statusFor(sight, party)) }),
+    view: ({ record }, visibility) => ({
+      parties: viewParties(parties(), record)?.map((party) => statusFor(visibility, party)),
+    }),
     lastAttempt: ({ record }) => Math.max(record.lastAttempt, record.joint?.attempt ?? 0),
     remoteLog: (job, task, options) => readMembersLog(parties(), job, task, options),
   };

@@ -1,15 +1,26 @@
 // The two steps between a submitted object's phases. Its definition has a `source` only in the second.
 
-import type { Grant } from "../../../scheduler/types.ts";
+import type { Placement } from "../../../scheduler/types.ts";
 import type { JobDefinition } from "../../../store/records.ts";
 import { backOff } from "../../jobs/index.ts";
-import { keepSpare, type ObservedJob, type PodsDeps, releaseSpare, remainderOf, roomOf } from "../pods/index.ts";
+import {
+  keepUnclaimed,
+  type ObservedJob,
+  type PodsDeps,
+  placeholderOf,
+  releaseUnclaimed,
+  remainderOf,
+} from "../pods/index.ts";
 
 type PhaseDeps = Pick<PodsDeps, "scheduler" | "trackers">;
 
-export function leaveQueue({ scheduler, trackers }: PhaseDeps, job: ObservedJob, placements: readonly Grant[]): void {
+export function leaveQueue(
+  { scheduler, trackers }: PhaseDeps,
+  job: ObservedJob,
+  placements: readonly Placement[],
+): void {
   const { id, record, definition, spec } = job;
-  const allocations = placements.flatMap(({ holds }) => holds);
+  const allocations = placements.flatMap(({ allocations }) => allocations);
   const cluster = allocations[0]?.cluster ?? "";
   job.settleOn(cluster);
   const namespace = definition.namespace ?? job.cluster?.executor?.objects?.namespace ?? "";
@@ -18,9 +29,11 @@ export function leaveQueue({ scheduler, trackers }: PhaseDeps, job: ObservedJob,
   job.revise({ ...definition, source: { cluster, namespace, kind, key: `job/${id}`, name: record.name, submitted } });
   scheduler.withdraw(id);
   trackers.ofJob(job)?.adopt(job);
-  job.update({ placeholder: { counts: spec.groups.map((_, at) => allocations.filter(({ group }) => group === at).length) } });
-  const room = roomOf(job);
-  keepSpare(job, allocations, room ? remainderOf(job, room).key() : "", true);
+  job.update({
+    placeholder: { counts: spec.groups.map((_, at) => allocations.filter(({ group }) => group === at).length) },
+  });
+  const placeholder = placeholderOf(job);
+  keepUnclaimed(job, allocations, placeholder ? remainderOf(job, placeholder).key() : "", true);
   job.transition("TryReserve", {
     reason: "AwaitingPods",
     message: `room is held for the pods of its ${kind} on ${cluster}`,
@@ -29,13 +42,13 @@ export function leaveQueue({ scheduler, trackers }: PhaseDeps, job: ObservedJob,
 
 /** The cluster would not take the object for now. The job backs off, and may go to another. */
 export function backToQueue({ scheduler, trackers }: PhaseDeps, job: ObservedJob, cause: string): void {
-  releaseSpare(scheduler, job);
+  releaseUnclaimed(scheduler, job);
   scheduler.withdraw(job.id);
   trackers.ofJob(job)?.forget(job);
   job.revise(asSubmitted(job));
   job.demands.clear();
   job.shapesOn.clear();
-  job.objects = job.operation = job.wantedSpare = job.holdUp = undefined;
+  job.objects = job.operation = job.wantedUnclaimed = job.obstacle = undefined;
   const why = backOff(job, cause);
   job.update({ cluster: undefined, placeholder: undefined, intent: undefined });
   if (job.state === "Reserving") job.transition("ReleaseAllocation", why);

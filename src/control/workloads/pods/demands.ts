@@ -4,14 +4,14 @@ import { isBytes } from "../../../model/quantity.ts";
 import { type Amounts, amountsKey } from "../../../model/resources.ts";
 import { quote } from "../../../model/wording.ts";
 import type { Portion } from "../../../scheduler/slices.ts";
-import type { Demand, Hold } from "../../../scheduler/types.ts";
+import type { Allocation, Demand } from "../../../scheduler/types.ts";
 import type { LiveTask } from "../../jobs/index.ts";
 import type { Kernel } from "../../kernel/index.ts";
 import type { Binder } from "./binder.ts";
 import { isReady, shortGangs } from "./gangs.ts";
 import type { ObservedJob } from "./observed-job.ts";
-import { hasRoom, keepSpare, loseRoom, releaseSpare } from "./placeholders/keeping.ts";
-import { remainderOf, roomOf, totalOfParts } from "./placeholders/plan.ts";
+import { hasPlaceholder, keepUnclaimed, losePlaceholder, releaseUnclaimed } from "./placeholder/keeping.ts";
+import { placeholderOf, remainderOf, totalOfParts } from "./placeholder/plan.ts";
 
 interface Class {
   readonly shape: Needs;
@@ -36,14 +36,14 @@ export function updateDemands(deps: PodDemandDeps, job: ObservedJob): void {
   const { scheduler } = deps;
   const old = job.demands;
   job.demands = new Map();
-  job.holdUp = job.wantedSpare = undefined;
+  job.obstacle = job.wantedUnclaimed = undefined;
   const { state } = job;
-  if (state === "Accepted" || state === "Running" || (state === "Reserving" && hasRoom(job))) {
+  if (state === "Accepted" || state === "Running" || (state === "Reserving" && hasPlaceholder(job))) {
     const ready = readyPods(job);
-    const isInSight = job.cluster?.executor !== undefined;
-    const room = isInSight ? roomOf(job) : undefined;
-    if (isInSight && !room && hasRoom(job)) loseRoom(scheduler, job, true);
-    const { gangs, singles } = room ? askForRoom(deps, job, room, ready) : ready;
+    const isConnected = job.cluster?.executor !== undefined;
+    const placeholder = isConnected ? placeholderOf(job) : undefined;
+    if (isConnected && !placeholder && hasPlaceholder(job)) losePlaceholder(scheduler, job, true);
+    const { gangs, singles } = placeholder ? requestPlaceholder(deps, job, placeholder, ready) : ready;
     for (const { tasks, isRepair } of gangs) {
       const key = job.demands.has(job.id) ? `${job.id}/${tasks[0]?.record.arrival}` : job.id;
       scheduler.setDemand(demandFor(job, key, classify(job, tasks), { isRepair }));
@@ -51,28 +51,28 @@ export function updateDemands(deps: PodDemandDeps, job: ObservedJob): void {
     for (const each of classify(job, singles)) {
       scheduler.setDemand(demandFor(job, `${job.id}/${each.tasks[0]?.record.arrival}`, [each]));
     }
-  } else if (hasRoom(job) && state !== "Recovering" && state !== "New" && state !== "Submitted") {
-    loseRoom(scheduler, job, false);
+  } else if (hasPlaceholder(job) && state !== "Recovering" && state !== "New" && state !== "Submitted") {
+    losePlaceholder(scheduler, job, false);
   }
   for (const key of old.keys()) if (!job.demands.has(key)) scheduler.withdraw(key);
 }
 
 function readyPods(job: ObservedJob): Ready {
   if (job.record.notBeforeMs !== undefined) {
-    job.holdUp = { reason: "ClusterRefused", message: job.record.message ?? "", lacksNodes: false };
+    job.obstacle = { reason: "ClusterRefused", message: job.record.message ?? "", lacksNodes: false };
     return NOBODY;
   }
   const short = shortGangs(job);
   const gangs = short.flatMap(({ step, hasBegun }) => {
     if (typeof step !== "string") return [{ tasks: step, isRepair: hasBegun }];
-    job.holdUp = { reason: "GangIncomplete", message: step, lacksNodes: false };
+    job.obstacle = { reason: "GangIncomplete", message: step, lacksNodes: false };
     return [];
   });
   const held = new Set(short.flatMap(({ ready }) => ready));
-  for (const [task, { member, isInTaskGroup }] of job.declaredRoom || job.record.placeholder ? [] : job.pods) {
+  for (const [task, { member, isInTaskGroup }] of job.declaredPlaceholder || job.record.placeholder ? [] : job.pods) {
     if (!isInTaskGroup) continue;
     const message = `no pod of its application declares its task group, ${quote(member ?? "")}`;
-    job.holdUp = { reason: "GangIncomplete", message, lacksNodes: false };
+    job.obstacle = { reason: "GangIncomplete", message, lacksNodes: false };
     held.add(task);
   }
   return { gangs, singles: [...job.tasks].filter((task) => isReady(job, task) && !held.has(task)) };
@@ -82,19 +82,24 @@ function readyPods(job: ObservedJob): Ready {
  * Asks in one step for the pods that the room is for and for what they leave of it. A job whose turn has come swaps
  * what it holds for that, so nobody can get in between. Gives the pods that are to ask by themselves.
  */
-function askForRoom({ scheduler, binder }: PodDemandDeps, job: ObservedJob, room: Placeholder, ready: Ready): Ready {
+function requestPlaceholder(
+  { scheduler, binder }: PodDemandDeps,
+  job: ObservedJob,
+  placeholder: Placeholder,
+  ready: Ready,
+): Ready {
   const { record } = job;
-  const remainder = remainderOf(job, room);
+  const remainder = remainderOf(job, placeholder);
   const isLoose = record.loose && !job.source.submitted;
   const hasPods = ready.gangs.length + ready.singles.length > 0;
   if (isLoose || (record.placeholder?.hasLapsed && (job.isPlaced || !hasPods))) return ready;
   if (remainder.key() === "") {
-    releaseSpare(scheduler, job);
+    releaseUnclaimed(scheduler, job);
     return ready;
   }
-  if (record.notBeforeMs !== undefined || (!hasRoom(job) && job.tasksIn("Killing").length > 0)) return NOBODY;
+  if (record.notBeforeMs !== undefined || (!hasPlaceholder(job) && job.tasksIn("Killing").length > 0)) return NOBODY;
   // A pod that cannot be placed as it is should not have room kept for it meanwhile.
-  if (!hasRoom(job) && job.tasks.size > 0 && !hasPods && !job.holdUp) return NOBODY;
+  if (!hasPlaceholder(job) && job.tasks.size > 0 && !hasPods && !job.obstacle) return NOBODY;
 
   const due = remainder.total();
   const takers = ready.gangs.flatMap(({ tasks }) => tasks);
@@ -102,16 +107,19 @@ function askForRoom({ scheduler, binder }: PodDemandDeps, job: ObservedJob, room
   const others: LiveTask[] = [];
   for (const task of ready.singles) (remainder.take(task) ? takers : others).push(task);
   const key = remainder.key();
-  if (takers.length === 0 && job.spare?.key === key) return { gangs: [], singles: others };
+  if (takers.length === 0 && job.unclaimed?.key === key) return { gangs: [], singles: others };
 
-  job.wantedSpare = key;
-  const demand = demandFor(job, job.id, classify(job, takers), { spare: remainder.parts(), isRepair: job.isPlaced });
-  if (hasRoom(job)) {
-    releaseSpare(scheduler, job);
-    const holds = scheduler.seize(demand, isMoreThan(due, demand));
-    if (holds) useAllocations(binder, job, holds, takers.length > 0);
+  job.wantedUnclaimed = key;
+  const demand = demandFor(job, job.id, classify(job, takers), {
+    unclaimed: remainder.parts(),
+    isRepair: job.isPlaced,
+  });
+  if (hasPlaceholder(job)) {
+    releaseUnclaimed(scheduler, job);
+    const allocations = scheduler.reallocate(demand, isMoreThan(due, demand));
+    if (allocations) useAllocations(binder, job, allocations, takers.length > 0);
     // A sum was only ever a guess at where its pods would fit, so those of a job that runs go on without it.
-    else loseRoom(scheduler, job, room.type === "total" && job.isPlaced);
+    else losePlaceholder(scheduler, job, placeholder.type === "total" && job.isPlaced);
     job.demands.delete(job.id);
     return NOBODY;
   }
@@ -130,9 +138,9 @@ function demandFor(
   job: ObservedJob,
   key: string,
   classes: readonly Class[],
-  step?: { readonly isRepair: boolean; readonly spare?: readonly Portion[] },
+  step?: { readonly isRepair: boolean; readonly unclaimed?: readonly Portion[] },
 ): Demand {
-  const parts = [...classes.map(({ shape, tasks }) => ({ shape, count: tasks.length })), ...(step?.spare ?? [])];
+  const parts = [...classes.map(({ shape, tasks }) => ({ shape, count: tasks.length })), ...(step?.unclaimed ?? [])];
   const byGroup = classes.map(({ tasks }) => tasks);
   job.demands.set(key, byGroup);
   return Object.assign(job.terms, {
@@ -146,23 +154,28 @@ function demandFor(
 }
 
 /** Binds the pods that the allocations are for, and keeps the rest as placeholders. */
-export function useAllocations(binder: Binder, job: ObservedJob, holds: readonly Hold[], isProgress: boolean): void {
+export function useAllocations(
+  binder: Binder,
+  job: ObservedJob,
+  allocations: readonly Allocation[],
+  isProgress: boolean,
+): void {
   const { cluster } = job.source;
-  const spare: Hold[] = [];
-  for (const hold of holds) {
-    const tasks = job.demands.get(hold.job)?.[hold.group];
+  const unclaimed: Allocation[] = [];
+  for (const allocation of allocations) {
+    const tasks = job.demands.get(allocation.job)?.[allocation.group];
     const task = tasks?.pop();
-    if (!tasks && job.wantedSpare) spare.push(hold);
-    else if (!task) throw new Error(`${hold.job} was granted room for more pods than wait`);
+    if (!tasks && job.wantedUnclaimed) unclaimed.push(allocation);
+    else if (!task) throw new Error(`${allocation.job} was granted room for more pods than wait`);
     if (!task) continue;
-    task.allocate(hold);
+    task.allocate(allocation);
     binder.bind(task);
   }
-  if (job.wantedSpare !== undefined) keepSpare(job, spare, job.wantedSpare, isProgress);
-  job.wantedSpare = undefined;
+  if (job.wantedUnclaimed !== undefined) keepUnclaimed(job, unclaimed, job.wantedUnclaimed, isProgress);
+  job.wantedUnclaimed = undefined;
   if (job.state !== "Accepted") return;
   const why =
-    spare.length === holds.length
+    unclaimed.length === allocations.length
       ? { reason: "AwaitingPods", message: `room is held for its pods on ${cluster}` }
       : { reason: "Binding", message: `its pods are being bound on ${cluster}` };
   job.transition("TryReserve", why);

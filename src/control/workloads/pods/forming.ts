@@ -46,7 +46,7 @@ export function redefine(job: ObservedJob, spec: Partial<JobSpec>, source: Parti
 
 export function addPod(catalog: Catalog, job: ObservedJob, pod: ObservedPod): LiveTask {
   const { id, name, namespace, workload, obstacle } = pod;
-  const group = job.enrol(pod);
+  const group = job.joinGroup(pod);
   // An owner makes another pod when it means to go on, so a failure before that is not the outcome.
   if (workload.ownerId !== undefined && workload.kind !== "Pod") job.update({ failure: undefined });
   if (workload.key === id && ttlOf(catalog, job) !== undefined) {
@@ -67,9 +67,10 @@ export function addPod(catalog: Catalog, job: ObservedJob, pod: ObservedPod): Li
 }
 
 /** Its pods may declare a gang or room at any time before they are placed. */
-export function noteDeclaration(job: ObservedJob, { gang, placeholder: room }: ObservedPod): void {
-  job.declaredRoom = room ?? job.declaredRoom;
-  if (job.isArray && (gang || room)) makeGang(job, room?.type === "members" && room.onTimeout === "loosen");
+export function noteDeclaration(job: ObservedJob, { gang, placeholder }: ObservedPod): void {
+  job.declaredPlaceholder = placeholder ?? job.declaredPlaceholder;
+  if (job.isArray && (gang || placeholder))
+    makeGang(job, placeholder?.type === "members" && placeholder.onTimeout === "loosen");
 }
 
 function makeGang(job: ObservedJob, isSoft: boolean): void {

@@ -1,6 +1,6 @@
 import type { ObservedPod, Placeholder, WaitReason } from "../../../executors/pods.ts";
 import { amountsKey, NOTHING, toResources } from "../../../model/resources.ts";
-import type { Hold } from "../../../scheduler/types.ts";
+import type { Allocation } from "../../../scheduler/types.ts";
 import type { JobSource, ObservedDefinition, ObservedFields } from "../../../store/observed-record.ts";
 import type { JobDefinition, JobRecord } from "../../../store/records.ts";
 import { LiveJob, type LiveTask } from "../../jobs/index.ts";
@@ -14,15 +14,15 @@ export class ObservedJob extends LiveJob {
   readonly pods = new Map<LiveTask, ObservedPod>();
   objects: JobObjects | undefined;
   /** The room that one of its pods declares for them all. */
-  declaredRoom: Placeholder | undefined;
+  declaredPlaceholder: Placeholder | undefined;
   /** For each demand that the scheduler has of it, the tasks of each of that demand's groups. Groups after those are spare. */
   demands = new Map<string, LiveTask[][]>();
   /** Room that no pod has yet, and the key of what it was asked for as. */
-  spare: { readonly holds: readonly Hold[]; readonly key: string } | undefined;
+  unclaimed: { readonly allocations: readonly Allocation[]; readonly key: string } | undefined;
   /** The key of the spare room that it asks for. */
-  wantedSpare: string | undefined;
+  wantedUnclaimed: string | undefined;
   /** Why it asks for no room, though tasks wait. */
-  holdUp: WaitReason | undefined;
+  obstacle: WaitReason | undefined;
   /** When its waiting pods are next told why, and how often they have been. */
   notice = { atMs: 0, count: 0 };
   /** What its cluster has been asked to do about its objects, since it was last read. */
@@ -43,7 +43,7 @@ export class ObservedJob extends LiveJob {
   }
 
   /** It was submitted, and its object is not known to exist yet. */
-  get isUnborn(): boolean {
+  get awaitsObject(): boolean {
     return this.source.submitted !== undefined && this.record.objects === undefined;
   }
 
@@ -52,7 +52,7 @@ export class ObservedJob extends LiveJob {
   }
 
   /** Pods of one role and size are one group. Counts the pod into its group, and gives that group's position. */
-  enrol({ role = "main", image, needs: { resources } }: ObservedPod): number {
+  joinGroup({ role = "main", image, needs: { resources } }: ObservedPod): number {
     const base =
       role
         .toLowerCase()

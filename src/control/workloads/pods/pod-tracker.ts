@@ -7,7 +7,7 @@ import { addPod, newJob, noteDeclaration, noteObject, redefine, termsFor } from 
 import { isObserved, type ObservedJob } from "./observed-job.ts";
 import { JobObjects } from "./owners/job-objects.ts";
 import { LeftPods } from "./owners/left-pods.ts";
-import { hasRoom, releaseSpare } from "./placeholders/keeping.ts";
+import { hasPlaceholder, releaseUnclaimed } from "./placeholder/keeping.ts";
 import { endPodTask, updateTask } from "./pod-task.ts";
 
 export interface TrackerDeps extends Pick<Kernel, "committer" | "scheduler"> {
@@ -36,7 +36,7 @@ export class PodTracker {
   }
 
   adopt(job: ObservedJob): void {
-    if (!job.isEnding || job.isUnborn) this.#jobs.set(slot(job.source.namespace, job.source.key), job);
+    if (!job.isEnding || job.awaitsObject) this.#jobs.set(slot(job.source.namespace, job.source.key), job);
     for (const task of job.tasks) this.#tasks.set(task.record.pod?.id ?? "", task);
     for (const { uid } of job.record.objects ?? []) this.#jobsOfObjects.set(uid, job);
   }
@@ -89,7 +89,7 @@ export class PodTracker {
       this.#jobFor(object) ??
       (mayForm ? this.#newJob(ref.namespace, workload) : undefined);
     if (!job) return this.#idle(object, true);
-    if (moved) this.#passOnRoom(moved, job);
+    if (moved) this.#passOnPlaceholder(moved, job);
     this.#attach(job, object);
     for (const pod of isDormant || before?.isDormant === false ? [] : this.left.of(ref.uid)) this.see(pod);
   }
@@ -163,7 +163,7 @@ export class PodTracker {
     for (const object of objects) {
       const workload = object.workload.key === lead.key ? lead : object.workload;
       const next = this.#jobCalled(job.source.namespace, workload.key) ?? this.#newJob(job.source.namespace, workload);
-      this.#passOnRoom(job, next);
+      this.#passOnPlaceholder(job, next);
       this.#attach(next, object);
     }
     for (const pod of changed ? [changed, ...others] : others) this.see(pod);
@@ -172,7 +172,7 @@ export class PodTracker {
   /** One that is ending takes nothing new: were a replacement deleted with the rest, its owner would only make another. */
   #jobCalled(namespace: string, key: string): ObservedJob | undefined {
     const job = this.#jobs.get(slot(namespace, key));
-    return job && (!job.isEnding || job.isUnborn) ? job : undefined;
+    return job && (!job.isEnding || job.awaitsObject) ? job : undefined;
   }
 
   /** A job that a PodGroup formed for such an owner would take the owner for suspended, and would never end. */
@@ -184,14 +184,14 @@ export class PodTracker {
   /** An object that ended long ago has no say in a later job of the same gang. */
   #jobFor({ type, ref, workload, isDormant }: ObservedObject): ObservedJob | undefined {
     const job = this.#jobCalled(ref.namespace, workload.key);
-    return type === "group" || !isDormant || job?.isUnborn || job?.source.ownerId === ref.uid ? job : undefined;
+    return type === "group" || !isDormant || job?.awaitsObject || job?.source.ownerId === ref.uid ? job : undefined;
   }
 
   /** One that never had a pod was only a first guess, and leaves no record. */
   #dissolve(job: ObservedJob, message: string): void {
     const parent = this.deps.jobs.get(job.record.parent ?? "");
     const deleteWhenDone = job.record.lastAttempt === 0 || undefined;
-    releaseSpare(this.deps.scheduler, job);
+    releaseUnclaimed(this.deps.scheduler, job);
     job.objects = undefined;
     job.update({ objects: undefined, leavesObjects: true, deleteWhenDone });
     if (deleteWhenDone && isObserved(parent))
@@ -199,8 +199,8 @@ export class PodTracker {
     killJob(job, { reason: "Redeclared", message });
   }
 
-  #passOnRoom(from: ObservedJob, to: ObservedJob): void {
-    if (hasRoom(from) && from.isEnding && from.record.queue === to.record.queue)
+  #passOnPlaceholder(from: ObservedJob, to: ObservedJob): void {
+    if (hasPlaceholder(from) && from.isEnding && from.record.queue === to.record.queue)
       to.update({ placeholder: to.record.placeholder ?? from.record.placeholder });
   }
 

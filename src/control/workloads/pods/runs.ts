@@ -48,7 +48,8 @@ function beginsRun(job: ObservedJob, gang: Gang): boolean {
 }
 
 function endRun(job: ObservedJob, gang: string): void {
-  const ended = (tally: PodTally): PodTally => (isOf(tally, { gang }) ? { ...tally, owner: undefined, isPast: true } : tally);
+  const ended = (tally: PodTally): PodTally =>
+    isOf(tally, { gang }) ? { ...tally, owner: undefined, isPast: true } : tally;
   job.update({ tallies: job.record.tallies?.map(ended).reduce(add, []) });
 }
 

@@ -7,7 +7,7 @@ import { idleSince, type ObservedJob } from "./observed-job.ts";
 import { followOwners } from "./owners/following.ts";
 import { showGroups } from "./owners/group-status.ts";
 import type { OwnerOperations } from "./owners/operations.ts";
-import { checkRoom, hasRoom } from "./placeholders/keeping.ts";
+import { checkPlaceholder, hasPlaceholder } from "./placeholder/keeping.ts";
 import type { PodTracker, PodTrackers } from "./pod-tracker.ts";
 import { queueObstacle } from "./queue-choice.ts";
 import { tellWaitingPods } from "./waiting.ts";
@@ -49,7 +49,7 @@ function step(deps: StepDeps, job: ObservedJob, isDue: IsDue): void {
   if (record.notBeforeMs !== undefined && isDue(record.notBeforeMs)) job.update({ notBeforeMs: undefined });
   advance(deps, job);
   if (job.state !== state || state === "Submitted") return;
-  checkRoom(deps.scheduler, job, isDue);
+  checkPlaceholder(deps.scheduler, job, isDue);
   if (job.state !== "Running") return;
   checkWhole(job, isDue);
   checkTimeLimit(job, isDue, !job.isArray || isObject);
@@ -57,7 +57,7 @@ function step(deps: StepDeps, job: ObservedJob, isDue: IsDue): void {
 }
 
 function awaitsFirstPod(job: ObservedJob): boolean {
-  return job.isUnborn || (job.record.lastAttempt === 0 && (job.objects?.groups.length ?? 0) > 0);
+  return job.awaitsObject || (job.record.lastAttempt === 0 && (job.objects?.groups.length ?? 0) > 0);
 }
 
 function advance({ catalog, trackers }: StepDeps, job: ObservedJob): void {
@@ -75,7 +75,7 @@ function advance({ catalog, trackers }: StepDeps, job: ObservedJob): void {
   } else if (job.tasksIn("Allocated").length === 0) {
     const { reason = "Queued", message = "" } = record.notBeforeMs === undefined ? {} : record;
     if (hasBegun) runJob(job, record.notBeforeMs === undefined ? undefined : { reason, message });
-    else if (state === "Reserving" && !hasRoom(job)) job.transition("ReleaseAllocation", { reason, message });
+    else if (state === "Reserving" && !hasPlaceholder(job)) job.transition("ReleaseAllocation", { reason, message });
   }
 }
 

@@ -20,14 +20,14 @@ export function whyPodsWait(scheduler: Scheduler, job: ObservedJob): Reason | un
 }
 
 /** For a job that has its room: what keeps a pod that has come from taking its part. */
-export function whyHeldUp({ pods, holdUp }: ObservedJob): Reason | undefined {
+export function whyObstructed({ pods, obstacle }: ObservedJob): Reason | undefined {
   for (const { obstacle } of pods.values()) if (obstacle) return obstacle;
-  return holdUp;
+  return obstacle;
 }
 
 /** Says whether it was time to. */
 export function tellWaitingPods(scheduler: Scheduler, job: ObservedJob, isDue: IsDue): boolean {
-  const waits = job.wantedSpare !== undefined || job.tasksIn("Pending", "Scheduling").length > 0;
+  const waits = job.wantedUnclaimed !== undefined || job.tasksIn("Pending", "Scheduling").length > 0;
   if (!waits || !isDue(job.notice.atMs)) return false;
   const executor = job.cluster?.executor;
   for (const [{ record }, why] of waitingTasks(scheduler, job)) executor?.showWaiting?.(record.pod?.id ?? "", why);
@@ -39,7 +39,7 @@ export function tellWaitingPods(scheduler: Scheduler, job: ObservedJob, isDue: I
 
 function* waitingTasks(scheduler: Scheduler, job: ObservedJob): Generator<[LiveTask, WaitReason]> {
   const byTask = new Map<LiveTask, WaitReason>();
-  let common = job.holdUp;
+  let common = job.obstacle;
   for (const [key, classes] of job.demands) {
     const why = scheduler.explain(key);
     if (!why) continue;

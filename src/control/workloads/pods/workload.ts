@@ -8,11 +8,11 @@ import { ttlOf } from "./forming.ts";
 import { isObserved, ObservedJob } from "./observed-job.ts";
 import { askOwners } from "./owners/commands.ts";
 import { OwnerOperations, type Requeue } from "./owners/operations.ts";
-import { hasRoom, loseRoom } from "./placeholders/keeping.ts";
+import { hasPlaceholder, losePlaceholder } from "./placeholder/keeping.ts";
 import { markUnbound } from "./pod-task.ts";
 import type { PodTrackers, TrackerDeps } from "./pod-tracker.ts";
 import { stepObserved } from "./steps.ts";
-import { whyHeldUp, whyPodsWait } from "./waiting.ts";
+import { whyObstructed, whyPodsWait } from "./waiting.ts";
 
 /** Owners whose pods are not meant to end. */
 const SERVICES = new Set(["ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet"]);
@@ -63,7 +63,7 @@ export function observedHooks(deps: PodsDeps, requeue?: Requeue): Workload<Obser
       useAllocations(
         parts.binder,
         job,
-        placements.flatMap(({ holds }) => holds),
+        placements.flatMap(({ allocations }) => allocations),
         true,
       ),
     reconnected(job, reported) {
@@ -79,7 +79,7 @@ export function observedHooks(deps: PodsDeps, requeue?: Requeue): Workload<Obser
       // Its owner goes on, so the pods that replace the victims wait for their turn as the same job.
       if (isWhole) job.update({ attemptStartedAtMs: undefined });
       // If it has had pods, their replacements will request. A PodGroup's first pods are not made until it has.
-      if (hasRoom(job)) loseRoom(scheduler, job, job.record.lastAttempt > 0);
+      if (hasPlaceholder(job)) losePlaceholder(scheduler, job, job.record.lastAttempt > 0);
     },
     steered: askOwners,
     forced(job) {
@@ -97,7 +97,7 @@ export function observedHooks(deps: PodsDeps, requeue?: Requeue): Workload<Obser
     hasPendingPods: true,
     isPublic: true,
     terms: ({ source }) => ({ endless: SERVICES.has(source.kind), gracePeriodMs: POD_GRACE_MS }),
-    whyWaiting: (job) => (job.state === "Reserving" ? whyHeldUp(job) : whyPodsWait(scheduler, job)),
+    whyWaiting: (job) => (job.state === "Reserving" ? whyObstructed(job) : whyPodsWait(scheduler, job)),
     view: ({ record: { parent, children, rawStatus, roles }, definition: { source } }) => ({
       parent,
       children: children && [...children],

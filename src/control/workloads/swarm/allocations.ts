@@ -1,30 +1,30 @@
 // How members come by room: from the scheduler, or from their own last task.
 
 import { isDeepStrictEqual } from "node:util";
-import type { Grant } from "../../../scheduler/types.ts";
+import type { Placement } from "../../../scheduler/types.ts";
 import { gpuModelsOf, type LiveTask, shapesOn } from "../../jobs/index.ts";
 import type { LiveSwarm, Member } from "./live-swarm.ts";
 
 /** Room goes first to members that are only being restarted, or else one that never ran would take their place. */
-export function allocateMembers(swarm: LiveSwarm, grants: readonly Grant[]): void {
+export function allocateMembers(swarm: LiveSwarm, placements: readonly Placement[]): void {
   const isBack = ({ record }: Member): number => Number(record.hasShare || record.rolledAtMs !== undefined);
   const waiting = swarm.members
     .toSorted((a, b) => isBack(b) - isBack(a))
     .flatMap(({ task }) => (task?.record.state === "Scheduling" ? task : []));
-  for (const hold of grants.flatMap(({ holds }) => holds)) {
-    const at = waiting.findIndex(({ group }) => group === hold.group);
+  for (const allocation of placements.flatMap(({ allocations }) => allocations)) {
+    const at = waiting.findIndex(({ group }) => group === allocation.group);
     const [task] = at < 0 ? [] : waiting.splice(at, 1);
     if (!task) throw new Error(`room was granted to swarm ${swarm.name}, and no member waits for it`);
-    swarm.job.settleOn(hold.cluster);
-    task.allocate(hold);
+    swarm.job.settleOn(allocation.cluster);
+    task.allocate(allocation);
   }
   const hasBegun = swarm.members.some(({ record }) => record.version !== undefined);
-  if (waiting.length > 0 && !hasBegun) awaitMoreRoom(swarm);
+  if (waiting.length > 0 && !hasBegun) awaitMorePlacements(swarm);
   else swarm.placing = undefined;
 }
 
 /** A turn places only so many tasks. The first would get all the items, only to be restarted for the next. */
-function awaitMoreRoom(swarm: LiveSwarm): void {
+function awaitMorePlacements(swarm: LiveSwarm): void {
   const { committer } = swarm;
   const placing = Symbol();
   swarm.placing = placing;
@@ -40,7 +40,7 @@ function awaitMoreRoom(swarm: LiveSwarm): void {
  * Gives a member's next task the room of one that the swarm itself stopped, and that ended since the last pass. Or else
  * whatever waits would take it, and a change of items could leave a swarm on a busy cluster with no members at all.
  */
-export function keepRoom(last: LiveTask, next: LiveTask): void {
+export function keepAllocation(last: LiveTask, next: LiveTask): void {
   const { job } = next;
   const { reason, cluster = "", node = "", gpus } = last.record;
   if ((reason !== "Handover" && reason !== "Rollout") || cluster !== job.record.cluster) return;

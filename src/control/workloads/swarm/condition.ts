@@ -13,15 +13,15 @@ type MemberCondition = Partial<Reason> & Pick<SwarmMember, "state">;
 /** The scheduler's reason is costly, so only those who show it pass it in. */
 const QUEUED: Reason = { reason: "Queued", message: "waits for room" };
 
-export function conditionOf(swarm: LiveSwarm, noRoom = QUEUED): SwarmCondition {
-  return withParties(swarm, conditionHere(swarm, noRoom));
+export function conditionOf(swarm: LiveSwarm, unplaced = QUEUED): SwarmCondition {
+  return withParties(swarm, conditionHere(swarm, unplaced));
 }
 
-function conditionHere(swarm: LiveSwarm, noRoom: Reason): SwarmCondition {
+function conditionHere(swarm: LiveSwarm, unplaced: Reason): SwarmCondition {
   const { job, wanted, members, halt, spec } = swarm;
   const { reason = "", message = "" } = job.record;
   const about = (member: Member): Reason => {
-    const { state, reason = state, message } = conditionOfMember(member, noRoom);
+    const { state, reason = state, message } = conditionOfMember(member, unplaced);
     return { reason, message: `${member.name}: ${message ?? state.toLowerCase()}` };
   };
   const stuck = members.find((member) => member.isCutOff);
@@ -43,7 +43,7 @@ function conditionHere(swarm: LiveSwarm, noRoom: Reason): SwarmCondition {
   }
   if (halt) {
     const rolled = wanted.find(({ record, isReady }) => record.rolledAtMs !== undefined && !isReady);
-    const detail = rolled?.record.failures === 0 ? ` (${conditionOfMember(rolled, noRoom).message})` : "";
+    const detail = rolled?.record.failures === 0 ? ` (${conditionOfMember(rolled, unplaced).message})` : "";
     return { state: "Halted", ...halt, message: `${halt.message}${detail}; the other members stay as they are` };
   }
   const updated = wanted.filter(isUpToDate).length;
@@ -60,7 +60,7 @@ function conditionHere(swarm: LiveSwarm, noRoom: Reason): SwarmCondition {
   const odd = stuck ?? members.find(({ isWanted, isReady, task }) => (isWanted ? !isReady : task));
   if (odd) {
     const why = about(odd);
-    return { state: swarm.hasRoom ? "Changing" : "Waiting", ...why, message: `${ready}; ${why.message}` };
+    return { state: swarm.isPlaced ? "Changing" : "Waiting", ...why, message: `${ready}; ${why.message}` };
   }
   const items = plural(swarm.items.items.length, "item");
   if (spec.replicas === 0) {
@@ -85,7 +85,7 @@ function isSettled({ record, difference, swarm }: Member): boolean {
   return hasItsShare && !record.owesAnswer && difference.gains.length + difference.losses.length === 0;
 }
 
-export function conditionOfMember(member: Member, noRoom = QUEUED): MemberCondition {
+export function conditionOfMember(member: Member, unplaced = QUEUED): MemberCondition {
   const { task, record, swarm, name } = member;
   const { state, reason, message, notBeforeMs = 0, startedAtMs, node } = task?.record ?? {};
   if (member.isCutOff) {
@@ -106,8 +106,8 @@ export function conditionOfMember(member: Member, noRoom = QUEUED): MemberCondit
     return { state: "Starting", reason: "Handover", message: "waits for others to give up its items" };
   }
   if (state !== "Bound") {
-    if (record.lastEnd?.reason !== "Preempted") return { state: "Waiting", ...noRoom };
-    return { state: "Waiting", reason: "Preempted", message: `${record.lastEnd.message}; now ${noRoom.message}` };
+    if (record.lastEnd?.reason !== "Preempted") return { state: "Waiting", ...unplaced };
+    return { state: "Waiting", reason: "Preempted", message: `${record.lastEnd.message}; now ${unplaced.message}` };
   }
   if (startedAtMs === undefined) {
     return { state: "Starting", reason: reason ?? "Starting", message: message ?? `it is starting on ${node}` };

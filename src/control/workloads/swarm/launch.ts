@@ -12,7 +12,11 @@ export function swarmSpecOf({ definition: { swarm } }: SwarmJob, at: number): Gr
   return { name: swarm.name, revision: template.digest, ports: template.ports ?? [], ready: probeOf(template) };
 }
 
-export function asMember(member: Member | undefined, launch: AllocatedLaunch, urlFile: string | undefined): AllocatedLaunch {
+export function asMember(
+  member: Member | undefined,
+  launch: AllocatedLaunch,
+  urlFile: string | undefined,
+): AllocatedLaunch {
   if (!member) return launch;
   const { swarm, isLive, assignment, record } = member;
   const address = swarm.site?.addresses[member.index] ?? "";

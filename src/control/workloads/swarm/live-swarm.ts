@@ -1,8 +1,8 @@
 import type { AnyExecutor } from "../../../executors/pods.ts";
 import { parseDuration } from "../../../model/duration.ts";
 import type { Reason } from "../../../scheduler/types.ts";
-import type { Committer } from "../../../store/committer.ts";
 import type { Collections } from "../../../store/collections.ts";
+import type { Committer } from "../../../store/committer.ts";
 import { StoredList } from "../../../store/stored-list.ts";
 import {
   MEMBERS,
@@ -80,7 +80,7 @@ export class LiveSwarm {
   }
 
   /** Whether any member has room on a node. */
-  get hasRoom(): boolean {
+  get isPlaced(): boolean {
     return this.members.some(({ task }) => task?.allocation);
   }
 
@@ -93,7 +93,7 @@ export class LiveSwarm {
   }
 
   /** Those of the coming commit. */
-  get shelves(): Collections {
+  get collections(): Collections {
     return this.committer.changes.collections;
   }
 
@@ -128,12 +128,12 @@ export class LiveSwarm {
   }
 
   save(): void {
-    this.shelves.set(SWARMS, this.id, this.record);
+    this.collections.set(SWARMS, this.id, this.record);
     this.job.touch();
   }
 
   saveMember(member: Member): void {
-    this.shelves.set(MEMBERS, member.id, member.record);
+    this.collections.set(MEMBERS, member.id, member.record);
     this.job.touch();
   }
 

@@ -2,7 +2,7 @@
 
 import { backoffMs } from "../../../runtime/backoff.ts";
 import { giveUpOn, type IsDue, type Jobs, type LiveTask } from "../../jobs/index.ts";
-import { keepRoom } from "./allocations.ts";
+import { keepAllocation } from "./allocations.ts";
 import { releaseAll } from "./items/handover.ts";
 import type { Member } from "./live-swarm.ts";
 
@@ -60,7 +60,7 @@ export function keepRunning(jobs: Jobs, member: Member, last: LiveTask | undefin
   if (!member.task && member.shouldRun) makeNext(member);
   if (member.task?.record.state === "Pending" && isDue(member.task.record.notBeforeMs ?? 0)) {
     member.task.transition("Submit");
-    if (last && last !== member.task) keepRoom(last, member.task);
+    if (last && last !== member.task) keepAllocation(last, member.task);
     member.swarm.committer.wakeAfterCommit();
   }
 }

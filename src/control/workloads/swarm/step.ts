@@ -62,7 +62,7 @@ function stepJob(catalog: Catalog, swarm: LiveSwarm): void {
     job.update({ acceptedAtMs: job.nowMs });
     job.transition("Submit");
     job.transition("Accept", queued);
-  } else if (job.state === "Accepted" && swarm.hasRoom) {
+  } else if (job.state === "Accepted" && swarm.isPlaced) {
     job.update({ startedAtMs: record.startedAtMs ?? job.nowMs });
     job.transition("Run", { reason: "Started", message: `running on ${record.cluster}` });
   } else if ((job.state === "Running" || job.state === "Recovering") && shouldLeaveCluster(catalog, swarm)) {
@@ -80,7 +80,7 @@ function stepJob(catalog: Catalog, swarm: LiveSwarm): void {
 /** Its addresses are its cluster's, so it stays there unless nothing of it runs and nothing can. */
 function shouldLeaveCluster(catalog: Catalog, swarm: LiveSwarm): boolean {
   const { cluster, definition } = swarm.job;
-  if (swarm.hasRoom) return false;
+  if (swarm.isPlaced) return false;
   if (cluster?.record.spec.state !== "open") return true;
   const isTurnedAway = swarm.wanted.some(({ record }) => record.lastEnd?.reason === "Deferred");
   return isTurnedAway || !catalog.clustersFor(definition).includes(cluster.name);

@@ -6,9 +6,9 @@ import { StoredList } from "../../../store/stored-list.ts";
 import { MEMBERS, SITES, SWARMS } from "../../../store/swarms.ts";
 import type { LiveJob } from "../../jobs/index.ts";
 import type { Kernel } from "../../kernel/index.ts";
-import { MemberAddresses } from "./hosting.ts";
 import { LiveSwarm, type SwarmDeps } from "./live-swarm.ts";
 import { MemberOf } from "./member.ts";
+import { MemberAddresses } from "./member-addresses.ts";
 
 /** Every swarm. They are always in memory. */
 export class Swarms {
@@ -48,7 +48,7 @@ export class Swarms {
   create(job: LiveJob, { metadata: { name, labels }, spec: { items = [], ...spec } }: ValidSwarm): LiveSwarm {
     const record = { id: job.id, name, labels, spec, template: 0, version: 0 };
     const swarm = this.#add(new LiveSwarm(this.deps, job, record));
-    swarm.items.set(swarm.shelves, items);
+    swarm.items.set(swarm.collections, items);
     swarm.note("Created");
     swarm.save();
     return swarm;
@@ -56,32 +56,32 @@ export class Swarms {
 
   /** Its job has ended. */
   remove(swarm: LiveSwarm): void {
-    const { shelves, id, name, members } = swarm;
+    const { collections, id, name, members } = swarm;
     for (const member of members) {
-      member.assigned.set(shelves, []);
-      shelves.set(MEMBERS, member.id, undefined);
+      member.assigned.set(collections, []);
+      collections.set(MEMBERS, member.id, undefined);
     }
-    swarm.items.set(shelves, []);
-    shelves.set(SITES, id, undefined);
-    shelves.set(SWARMS, id, undefined);
+    swarm.items.set(collections, []);
+    collections.set(SITES, id, undefined);
+    collections.set(SWARMS, id, undefined);
     this.byName.delete(name);
     this.#byId.delete(id);
     this.deps.committer.record({ kind: "Swarm", name, event: "Deleted" });
   }
 
   /** The jobs and tasks must be in memory already. */
-  load(shelves: Collections): void {
+  load(collections: Collections): void {
     const { jobs } = this.deps;
-    const listOf = StoredList.load(shelves);
+    const listOf = StoredList.load(collections);
     const stored = <Thing>(id: string, thing: Thing | undefined): Thing => {
       if (thing) return thing;
       throw new Error(`the database has only part of swarm ${id}`);
     };
-    for (const record of shelves.all(SWARMS)) {
+    for (const record of collections.all(SWARMS)) {
       this.#add(new LiveSwarm(this.deps, stored(record.id, jobs.get(record.id)), record, listOf));
     }
-    for (const site of shelves.all(SITES)) stored(site.id, this.#byId.get(site.id)).site = site;
-    for (const record of shelves.all(MEMBERS).sort((a, b) => a.index - b.index)) {
+    for (const site of collections.all(SITES)) stored(site.id, this.#byId.get(site.id)).site = site;
+    for (const record of collections.all(MEMBERS).sort((a, b) => a.index - b.index)) {
       const swarm = stored(record.swarm, this.#byId.get(record.swarm));
       const member = new MemberOf(swarm, record, listOf);
       member.task = record.task === undefined ? undefined : stored(swarm.id, jobs.tasks.get(record.task));

@@ -10,7 +10,7 @@ export function reviseTemplates(jobs: Jobs, swarm: LiveSwarm, next: SwarmJob["de
   const [group, template] = [next.spec.groups[0], next.swarm?.templates[0]];
   if (!group || !template) throw new Error(`swarm ${swarm.name} was admitted with no template`);
   const isNew = template.digest !== swarm.template(record.template).digest;
-  const startsOver = isNew && !swarm.hasRoom;
+  const startsOver = isNew && !swarm.isPlaced;
   if (startsOver) stopTasks(job, "Rollout");
   for (const member of members) noticeEnd(jobs, member);
   // Removed members remember how a rollout has gone, which only a new template makes void.

@@ -34,10 +34,10 @@ export function swarmWorkload(deps: SwarmStepDeps & DemandDeps): Workload<SwarmJ
       return swarm && memberAbsence(swarm, scheduler.explain(id), name);
     },
     // The job's own reason would say nothing of probes, backoffs or rollouts.
-    explain({ record: { id } }, sight) {
+    explain({ record: { id } }, visibility) {
       const swarm = swarms.find(id);
       if (!swarm) return {};
-      const { reason, message } = statusFor(sight, conditionOf(swarm, scheduler.explain(id)));
+      const { reason, message } = statusFor(visibility, conditionOf(swarm, scheduler.explain(id)));
       return { reason, message };
     },
     find: (reference) => swarms.find(reference)?.job,

@@ -1,6 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { isDeepStrictEqual } from "node:util";
-import { hasStatus, type InformerOptions, NODES, type KubeNode } from "../../../kube/index.ts";
+import { hasStatus, type InformerOptions, type KubeNode, NODES } from "../../../kube/index.ts";
 import { MusterError } from "../../../model/errors.ts";
 import type { NodeChange } from "../../contract.ts";
 import type { PodNode } from "../../pods.ts";

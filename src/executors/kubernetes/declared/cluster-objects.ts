@@ -2,12 +2,12 @@ import { isDeepStrictEqual } from "node:util";
 import type { AnyObject, Follower, Kind } from "../../../kube/index.ts";
 import { MusterError } from "../../../model/errors.ts";
 import type {
+  DeclarationRefusal,
   DeclaredListener,
   DeclaredObject,
   DeclaredSource,
-  ObjectName,
-  DeclarationRefusal,
   DeclaredStatus,
+  ObjectName,
 } from "../../declared.ts";
 import type { ObjectCache } from "../objects/object-cache.ts";
 import type { CachedObject } from "../objects/views.ts";

@@ -6,7 +6,7 @@ import { type Marked, readDuration } from "../../../formats/dialects/values.ts";
 import { TASK_GROUP_NAME, TASK_GROUPS } from "../../../formats/dialects/yunikorn.ts";
 import type { OwnerReference, Pod } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
-import type { ObservedPod, PlaceholderByMember, OwningJob } from "../../pods.ts";
+import type { ObservedPod, OwningJob, PlaceholderByMember } from "../../pods.ts";
 import type { NeedsContext } from "../needs/index.ts";
 import { taskGroupsOf } from "./task-groups.ts";
 

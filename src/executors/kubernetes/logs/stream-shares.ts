@@ -1,5 +1,5 @@
-import { TokenBucket } from "../../../runtime/token-bucket.ts";
 import { type Cancel, systemClock } from "../../../runtime/clock.ts";
+import { TokenBucket } from "../../../runtime/token-bucket.ts";
 import type { KeptLog } from "./kept-log.ts";
 
 /**

@@ -41,7 +41,11 @@ const CONTAINER_REMOVED = /rpc error: code = NotFound desc = [^\n]*container "[0
 const CANNOT_FOLLOW = /failed to create fsnotify watcher: [^\n]*$/;
 
 /** A container's log as the kubelet has it, which is from the start of its latest file. */
-export async function* streamLog(client: KubeClient, pod: PodView, options: PodLogOptions): AsyncGenerator<Piece[], void> {
+export async function* streamLog(
+  client: KubeClient,
+  pod: PodView,
+  options: PodLogOptions,
+): AsyncGenerator<Piece[], void> {
   const lines = new Lines();
   for await (const chunk of client.logs(pod, { ...options, timestamps: true })) yield lines.split(chunk);
   const complaint = lines.rest;

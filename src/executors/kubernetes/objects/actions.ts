@@ -2,7 +2,14 @@ import { isSuspended, type JobKind, jobKindOf, WORKFLOW, withSuspend } from "../
 import { textAt } from "../../../formats/tree.ts";
 import { type AnyObject, hasStatus, type Kind, KubeError, PODS } from "../../../kube/index.ts";
 import type { Needs } from "../../../model/needs.ts";
-import type { ForeignObject, GroupStatus, ObjectActions, ObjectRef, ObjectSubmission, ObjectRefusal } from "../../pods.ts";
+import type {
+  ForeignObject,
+  GroupStatus,
+  ObjectActions,
+  ObjectRef,
+  ObjectRefusal,
+  ObjectSubmission,
+} from "../../pods.ts";
 import type { LogKeeper } from "../logs/keeper.ts";
 import type { NeedsContext } from "../needs/index.ts";
 import type { ObservedPods } from "../observed/observed-pods.ts";

@@ -3,7 +3,7 @@ import { configMapsNamedBy } from "../../../formats/kinds/config-maps.ts";
 import { textAt, withValue } from "../../../formats/tree.ts";
 import { type AnyObject, hasStatus, type Kind, namespacedKind } from "../../../kube/index.ts";
 import type { Companion } from "../../../model/schemas/job-object.ts";
-import type { ForeignObject, ObjectSubmission, ObjectRefusal } from "../../pods.ts";
+import type { ForeignObject, ObjectRefusal, ObjectSubmission } from "../../pods.ts";
 import { JOB_LABEL } from "../marks.ts";
 import { inParallel } from "../requests.ts";
 import type { ClusterSession } from "../session.ts";

@@ -2,7 +2,7 @@
 
 import { QUEUE } from "../../../formats/dialects/queues.ts";
 import { markedAt } from "../../../formats/dialects/values.ts";
-import { retargetPods, isSuspended, type JobKind, rolesOf, withSuspend } from "../../../formats/kinds/index.ts";
+import { isSuspended, type JobKind, retargetPods, rolesOf, withSuspend } from "../../../formats/kinds/index.ts";
 import { textAt, valueAt } from "../../../formats/tree.ts";
 import type { AnyObject, Draft, PodSpec } from "../../../kube/index.ts";
 import type { Path } from "../../../model/errors.ts";
@@ -39,7 +39,10 @@ export function draftOf(
   const { jobId, queue, namespace } = submission;
   const object = withCompanions(submission);
   const [schedulerName = ""] = options.schedulerNames;
-  const aimed = retargetPods(kind, object, { schedulerName, labels: LABEL_VALUE.test(queue) ? { [QUEUE]: queue } : {} });
+  const aimed = retargetPods(kind, object, {
+    schedulerName,
+    labels: LABEL_VALUE.test(queue) ? { [QUEUE]: queue } : {},
+  });
   const { labels, annotations } = markedAt(aimed, ["metadata"]);
   return {
     // The object was suspended only so as to wait in a queue, and it has now waited.

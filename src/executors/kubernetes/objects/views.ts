@@ -3,7 +3,6 @@
 import { type GroupDialect, type Grouping, groupingOf, isGang, keyOf } from "../../../formats/dialects/gangs.ts";
 import { QUEUE, readQueue, withoutRoot } from "../../../formats/dialects/queues.ts";
 import { markedAt } from "../../../formats/dialects/values.ts";
-import { podSitesOf } from "../../../formats/kinds/retarget.ts";
 import {
   isLeftSuspended,
   isSuspended,
@@ -14,6 +13,7 @@ import {
   statusOf,
   WORKFLOW,
 } from "../../../formats/kinds/index.ts";
+import { podSitesOf } from "../../../formats/kinds/retarget.ts";
 import { pathsOf, textAt, valueAt } from "../../../formats/tree.ts";
 import type { AnyObject, Kind, OwnerReference } from "../../../kube/index.ts";
 import { formatPath } from "../../../model/errors.ts";

@@ -1,6 +1,6 @@
 // The pod that runs a task.
 
-import type { Container, EnvVar, Strings, KubeToleration, PodVolume } from "../../../kube/index.ts";
+import type { Container, EnvVar, KubeToleration, PodVolume, Strings } from "../../../kube/index.ts";
 import { formatQuantity } from "../../../model/quantity.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
 import type { GroupSpec, TaskLaunch } from "../../contract.ts";
@@ -101,7 +101,10 @@ function tolerationFor(resource: string): KubeToleration[] {
   return resource.includes("/") ? [{ key: resource, operator: "Exists", effect: "NoSchedule" }] : [];
 }
 
-function mountsOf(group: GroupSpec, claims: ClaimNames): { volume: PodVolume; mountPath: string; readOnly?: boolean }[] {
+function mountsOf(
+  group: GroupSpec,
+  claims: ClaimNames,
+): { volume: PodVolume; mountPath: string; readOnly?: boolean }[] {
   return (group.volumes ?? []).flatMap(({ name, claim, mountPath, readOnly }, at) => {
     const claimName = claim ?? claims.get(name ?? "");
     if (claimName === undefined) return [];

@@ -7,7 +7,7 @@ import type { ObservedJob } from "../observed-job.ts";
 export function askOwners(job: ObservedJob, intent: "suspend" | "resume"): void {
   const { record, source, objects } = job;
   const owners = objects?.owners ?? [];
-  if (!job.isUnborn && (owners.length === 0 || owners.some(({ canSuspend }) => !canSuspend))) {
+  if (!job.awaitsObject && (owners.length === 0 || owners.some(({ canSuspend }) => !canSuspend))) {
     const refuse = (code: "Unsupported" | "Unavailable", why: string): MusterError =>
       new MusterError(code, `job ${record.name} cannot be ${intent === "suspend" ? "suspended" : "resumed"}: ${why}`);
     if (record.objects && source.name && !objects)

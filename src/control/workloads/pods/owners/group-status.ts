@@ -3,8 +3,8 @@ import type { GroupStatus, PodGroup } from "../../../../executors/pods.ts";
 import { jobLifecycle } from "../../../../model/lifecycles/job.ts";
 import type { Scheduler } from "../../../../scheduler/scheduler.ts";
 import type { ObservedJob } from "../observed-job.ts";
-import { hasRoom } from "../placeholders/keeping.ts";
-import { roomOf } from "../placeholders/plan.ts";
+import { hasPlaceholder } from "../placeholder/keeping.ts";
+import { placeholderOf } from "../placeholder/plan.ts";
 import { succeededInAll } from "../runs.ts";
 import { whyPodsWait } from "../waiting.ts";
 
@@ -31,12 +31,12 @@ export function showGroups(scheduler: Scheduler, job: ObservedJob, isRefreshed: 
 }
 
 function phaseOf(job: ObservedJob, group: PodGroup, placed: number, running: number): GroupStatus["phase"] {
-  const { state, placeholder: room } = job.record;
+  const { state, placeholder } = job.record;
   if (jobLifecycle.isFinal(state)) return state === "Completed" ? "succeeded" : "failed";
   if (placed >= group.size) return running >= group.size ? "running" : "placed";
   if (state === "Submitted" || state === "Suspended" || group.obstacle) return "waiting";
   // An operator that is sent back to wait never makes the pods that would ask for the room again.
-  const isAdmitted = hasRoom(job) || room?.hasLapsed || job.isPlaced || !roomOf(job);
+  const isAdmitted = hasPlaceholder(job) || placeholder?.hasLapsed || job.isPlaced || !placeholderOf(job);
   return isAdmitted ? "admitted" : "waiting";
 }
 

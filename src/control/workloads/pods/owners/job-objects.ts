@@ -1,4 +1,4 @@
-import type { GroupStatus, ObservedObject, Owner, PodGroup, OwningJob } from "../../../../executors/pods.ts";
+import type { GroupStatus, ObservedObject, Owner, OwningJob, PodGroup } from "../../../../executors/pods.ts";
 
 /** What a job has of the objects above its pods. Most jobs have none. */
 export class JobObjects {

@@ -11,9 +11,9 @@ export type Requeue = (job: ObservedJob, cause: string) => void;
 
 function pendingFor(job: ObservedJob): Pending | undefined {
   const { leavesObjects, intent, objects } = job.record;
-  if (!job.isEnding) return job.isUnborn ? "create" : intent;
+  if (!job.isEnding) return job.awaitsObject ? "create" : intent;
   if (leavesObjects) return undefined;
-  if (job.isUnborn) return "find";
+  if (job.awaitsObject) return "find";
   // The owners are not known until the cluster has been read.
   const mayBeActive = (job.objects?.activeOwners ?? objects ?? []).length > 0;
   return mayBeActive ? "stop" : undefined;

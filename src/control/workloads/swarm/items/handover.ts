@@ -20,7 +20,7 @@ export function handOver(swarm: LiveSwarm, isDue: IsDue): void {
 export function release(member: Member): void {
   const { swarm, record, releasing } = member;
   for (const item of releasing.items) swarm.holders.delete(item);
-  releasing.set(swarm.shelves, []);
+  releasing.set(swarm.collections, []);
   record.owesAnswer = member.answerByMs = undefined;
   swarm.saveMember(member);
 }
@@ -74,7 +74,7 @@ class Handover {
     record.owesAnswer = free.length + losses.length > 0 || undefined;
     if (!record.owesAnswer && record.peerCount === swarm.spec.replicas) return;
     const lost = new Set(losses);
-    member.releasing.set(swarm.shelves, losses);
+    member.releasing.set(swarm.collections, losses);
     this.#assign(member, [...member.items.filter((item) => !lost.has(item)), ...free]);
   }
 
@@ -113,7 +113,7 @@ class Handover {
     this.#version ??= swarm.note("Assigned", { message: `version ${swarm.committer.nextEventId}` });
     swarm.record.version = this.#version;
     swarm.save();
-    member.assigned.set(swarm.shelves, items);
+    member.assigned.set(swarm.collections, items);
     member.setVersion(this.#version);
     member.record.peerCount = swarm.spec.replicas;
     swarm.saveMember(member);

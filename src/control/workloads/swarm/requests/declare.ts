@@ -110,7 +110,7 @@ export function planSwarmUpdate(
   const definition = isRedefined ? admitSwarm(deps, catalog, manifest, by) : undefined;
   if (!definition && (hasNewItems || spec.replicas > record.spec.replicas)) checkMayDrive(catalog, by.actor, job);
   const { cluster = "" } = job.record;
-  if (definition && swarm.hasRoom && !catalog.clustersFor(definition).includes(cluster)) {
+  if (definition && swarm.isPlaced && !catalog.clustersFor(definition).includes(cluster)) {
     const field = differs("clusters") ? "clusters" : "template";
     throw refuse(field, `runs on ${cluster}, where it no longer could; scale it to 0 first`);
   }
@@ -119,7 +119,7 @@ export function planSwarmUpdate(
     if (definition) reviseTemplates(deps.jobs, swarm, definition);
     if (spec.replicas !== record.spec.replicas) resize(swarm, spec.replicas);
     Object.assign(record, { spec, labels });
-    if (hasNewItems) swarm.items.set(swarm.shelves, items);
+    if (hasNewItems) swarm.items.set(swarm.collections, items);
     swarm.isSpread &&= !hasNewItems;
     swarm.save();
   };

@@ -4,7 +4,7 @@ import type { Swarm, SwarmMember } from "../../../../model/schemas/swarm.ts";
 import { toTime } from "../../../../model/time.ts";
 import type { Scheduler } from "../../../../scheduler/scheduler.ts";
 import type { Reason } from "../../../../scheduler/types.ts";
-import { programFor, sightOf, statusFor } from "../../../access/index.ts";
+import { programFor, statusFor, visibilityOf } from "../../../access/index.ts";
 import type { Catalog } from "../../../clusters/index.ts";
 import { conditionOf, conditionOfMember, isUpToDate } from "../condition.ts";
 import type { LiveSwarm, Member } from "../live-swarm.ts";
@@ -16,12 +16,12 @@ export function viewSwarm(
   swarm: LiveSwarm,
   asksBrief = false,
 ): Swarm {
-  const sight = sightOf(catalog, actor, swarm.job.record);
-  const brief = asksBrief || sight === "other";
+  const visibility = visibilityOf(catalog, actor, swarm.job.record);
+  const brief = asksBrief || visibility === "other";
   const { id, name, labels, spec, version } = swarm.record;
   const { owner, createdAtMs, cluster } = swarm.job.record;
-  const noRoom = scheduler.explain(id);
-  const { state, reason, message } = statusFor(sight, conditionOf(swarm, noRoom));
+  const unplaced = scheduler.explain(id);
+  const { state, reason, message } = statusFor(visibility, conditionOf(swarm, unplaced));
   const members = swarm.members.filter(({ task, isWanted }) => task || isWanted);
   const { items } = swarm.items;
   return {
@@ -31,8 +31,11 @@ export function viewSwarm(
     spec: {
       ...spec,
       items: brief || items.length === 0 ? undefined : [...items],
-      template: programFor(sight, spec.template),
-      parties: spec.parties?.map((each) => ({ ...each, template: each.template && programFor(sight, each.template) })),
+      template: programFor(visibility, spec.template),
+      parties: spec.parties?.map((each) => ({
+        ...each,
+        template: each.template && programFor(visibility, each.template),
+      })),
     },
     status: {
       state,
@@ -46,15 +49,15 @@ export function viewSwarm(
       updatedReplicas: members.filter(isUpToDate).length,
       itemCount: items.length,
       heldItemCount: swarm.holders.size,
-      members: members.map((member) => statusFor(sight, viewMember(member, noRoom, brief))),
-      parties: swarm.parties?.viewSwarm(swarm)?.map((party) => statusFor(sight, party)),
+      members: members.map((member) => statusFor(visibility, viewMember(member, unplaced, brief))),
+      parties: swarm.parties?.viewSwarm(swarm)?.map((party) => statusFor(visibility, party)),
     },
   };
 }
 
-function viewMember(member: Member, noRoom: Reason | undefined, brief: boolean): SwarmMember {
+function viewMember(member: Member, unplaced: Reason | undefined, brief: boolean): SwarmMember {
   const { index, id, name, record, task, swarm } = member;
-  const { state, reason, message } = conditionOfMember(member, noRoom);
+  const { state, reason, message } = conditionOfMember(member, unplaced);
   return {
     index,
     id,

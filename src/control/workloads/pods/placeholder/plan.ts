@@ -19,9 +19,9 @@ export interface Remainder {
 }
 
 /** A submitted object's groups, else its pods' task groups, else the `minResources` of its PodGroups. */
-export function roomOf(job: ObservedJob): Placeholder | undefined {
+export function placeholderOf(job: ObservedJob): Placeholder | undefined {
   const { submitted } = job.source;
-  if (!submitted) return job.declaredRoom ?? totalOf(job);
+  if (!submitted) return job.declaredPlaceholder ?? totalOf(job);
   const shapes = shapesOn(job, job.cluster);
   const members = submitted.groups.flatMap(({ name }, at) => {
     const [needs, count = 0] = [shapes[at], job.record.placeholder?.counts?.[at]];
@@ -35,16 +35,18 @@ export function pendingTtlMs({ spec }: ObservedJob): number {
 }
 
 function totalOf({ objects }: ObservedJob): PlaceholderInTotal | undefined {
-  const rooms = objects?.groups.flatMap(({ placeholder: room, obstacle }) => (room?.type === "total" && !obstacle ? [room] : []));
-  if (!rooms?.[0]) return undefined;
+  const placeholders = objects?.groups.flatMap(({ placeholder, obstacle }) =>
+    placeholder?.type === "total" && !obstacle ? [placeholder] : [],
+  );
+  if (!placeholders?.[0]) return undefined;
   const total = new Map<string, bigint>();
-  for (const room of rooms) addTo(total, room.total);
-  return { ...rooms[0], total, pods: rooms.reduce((sum, { pods }) => sum + pods, 0) };
+  for (const placeholder of placeholders) addTo(total, placeholder.total);
+  return { ...placeholders[0], total, pods: placeholders.reduce((sum, { pods }) => sum + pods, 0) };
 }
 
 /** Pods that have a node or have succeeded have had their part. One that failed leaves its part to its replacement. */
-export function remainderOf(job: ObservedJob, room: Placeholder): Remainder {
-  const remainder = room.type === "total" ? inTotal(job, room) : byMember(job, room);
+export function remainderOf(job: ObservedJob, placeholder: Placeholder): Remainder {
+  const remainder = placeholder.type === "total" ? inTotal(job, placeholder) : byMember(job, placeholder);
   for (const task of job.tasks) if (task.allocation) remainder.take(task);
   return remainder;
 }
@@ -77,9 +79,9 @@ function byMember(job: ObservedJob, { members }: Exclude<Placeholder, Placeholde
   };
 }
 
-function inTotal(job: ObservedJob, room: PlaceholderInTotal): Remainder {
-  const left = new Map(room.total);
-  let { pods } = room;
+function inTotal(job: ObservedJob, placeholder: PlaceholderInTotal): Remainder {
+  const left = new Map(placeholder.total);
+  let { pods } = placeholder;
   const use = (resources: Amounts, count: number): boolean => {
     const used = [...resources].filter(([resource]) => left.has(resource));
     for (const [resource, amount] of used) {

@@ -3,61 +3,76 @@
 import type { Placeholder } from "../../../../executors/pods.ts";
 import { formatDuration } from "../../../../model/duration.ts";
 import type { Scheduler } from "../../../../scheduler/scheduler.ts";
-import type { Hold } from "../../../../scheduler/types.ts";
+import type { Allocation } from "../../../../scheduler/types.ts";
 import { failJob, type IsDue } from "../../../jobs/index.ts";
 import type { ObservedJob } from "../observed-job.ts";
-import { pendingTtlMs, roomOf } from "./plan.ts";
+import { pendingTtlMs, placeholderOf } from "./plan.ts";
 
 /** Its turn has come. It stays so once its pods have taken all of the room, and across a restart. */
-export function hasRoom({ record }: ObservedJob): boolean {
+export function hasPlaceholder({ record }: ObservedJob): boolean {
   return record.placeholder?.heldSinceMs !== undefined;
 }
 
-export function keepSpare(job: ObservedJob, holds: readonly Hold[], key: string, isProgress: boolean): void {
-  job.spare = { holds, key };
+export function keepUnclaimed(
+  job: ObservedJob,
+  allocations: readonly Allocation[],
+  key: string,
+  isProgress: boolean,
+): void {
+  job.unclaimed = { allocations, key };
   const heldSinceMs = (isProgress ? undefined : job.record.placeholder?.heldSinceMs) ?? job.nowMs;
   job.update({ placeholder: { ...job.record.placeholder, heldSinceMs, hasLapsed: undefined } });
 }
 
-export function releaseSpare(scheduler: Scheduler, job: ObservedJob): void {
-  for (const hold of job.spare?.holds ?? []) {
+export function releaseUnclaimed(scheduler: Scheduler, job: ObservedJob): void {
+  for (const allocation of job.unclaimed?.allocations ?? []) {
     // No task ran there, so nothing is to be learnt from how long it lasted.
-    scheduler.expectEnd(hold);
-    scheduler.release(hold);
+    scheduler.expectEnd(allocation);
+    scheduler.release(allocation);
   }
-  job.spare = undefined;
+  job.unclaimed = undefined;
 }
 
 /** It must wait for its turn again: at once, or if it `hasLapsed`, along with its next pods. */
-export function loseRoom(scheduler: Scheduler, job: ObservedJob, hasLapsed: boolean): void {
-  releaseSpare(scheduler, job);
-  job.update({ placeholder: { ...job.record.placeholder, heldSinceMs: undefined, hasLapsed }, acceptedAtMs: job.nowMs });
+export function losePlaceholder(scheduler: Scheduler, job: ObservedJob, hasLapsed: boolean): void {
+  releaseUnclaimed(scheduler, job);
+  job.update({
+    placeholder: { ...job.record.placeholder, heldSinceMs: undefined, hasLapsed },
+    acceptedAtMs: job.nowMs,
+  });
 }
 
-export function checkRoom(scheduler: Scheduler, job: ObservedJob, isDue: IsDue): void {
-  const room = roomOf(job);
+export function checkPlaceholder(scheduler: Scheduler, job: ObservedJob, isDue: IsDue): void {
+  const placeholder = placeholderOf(job);
   const { record } = job;
-  if (!room || record.placeholder?.hasLapsed || job.isUnborn || (record.loose && !job.source.submitted)) return;
-  const timeoutMs = room.timeoutMs ?? pendingTtlMs(job);
+  if (!placeholder || record.placeholder?.hasLapsed || job.awaitsObject || (record.loose && !job.source.submitted))
+    return;
+  const timeoutMs = placeholder.timeoutMs ?? pendingTtlMs(job);
   const heldSinceMs = record.placeholder?.heldSinceMs;
-  if (heldSinceMs === undefined) return checkWait(scheduler, job, room, timeoutMs, isDue);
+  if (heldSinceMs === undefined) return checkWait(scheduler, job, placeholder, timeoutMs, isDue);
   // Spark's executors come and go for as long as its driver runs.
-  if ((room.type === "total" && job.isPlaced) || !isDue(heldSinceMs + timeoutMs)) return;
+  if ((placeholder.type === "total" && job.isPlaced) || !isDue(heldSinceMs + timeoutMs)) return;
   const message = `no pod came for its room within ${formatDuration(timeoutMs)}`;
   const [owner] = job.objects?.owners ?? [];
   if (job.source.submitted && record.lastAttempt === 0 && owner?.state === "pending") {
     return failJob(job, { reason: "NoPods", message: `${message}; is the controller of ${owner.ref.kind} running?` });
   }
-  if (job.spare?.holds.length) job.note("RoomLapsed", { reason: "RoomLapsed", message });
-  loseRoom(scheduler, job, true);
+  if (job.unclaimed?.allocations.length) job.note("RoomLapsed", { reason: "RoomLapsed", message });
+  losePlaceholder(scheduler, job, true);
 }
 
-function checkWait(scheduler: Scheduler, job: ObservedJob, room: Placeholder, timeoutMs: number, isDue: IsDue): void {
-  const onTimeout = room.type === "members" ? room.onTimeout : undefined;
+function checkWait(
+  scheduler: Scheduler,
+  job: ObservedJob,
+  placeholder: Placeholder,
+  timeoutMs: number,
+  isDue: IsDue,
+): void {
+  const onTimeout = placeholder.type === "members" ? placeholder.onTimeout : undefined;
   if (!(onTimeout || job.isPlaced) || !isDue((job.record.acceptedAtMs ?? 0) + timeoutMs)) return;
   // Its pods that run should not wait for ever on room for others.
-  if (job.isPlaced) return loseRoom(scheduler, job, true);
-  const cause = scheduler.explain(job.id)?.message ?? job.holdUp?.message ?? job.record.message;
+  if (job.isPlaced) return losePlaceholder(scheduler, job, true);
+  const cause = scheduler.explain(job.id)?.message ?? job.obstacle?.message ?? job.record.message;
   const message = `it could not start whole within ${formatDuration(timeoutMs)} (${cause})`;
   if (onTimeout === "fail") return failJob(job, { reason: "GangTimeout", message });
   job.update({ loose: true });

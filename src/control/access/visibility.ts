@@ -10,17 +10,17 @@ import { manages } from "./permissions.ts";
 export const HIDDEN = "(hidden)";
 
 /** An environment is for the owner alone. A command is also for those who manage the work. */
-export type Sight = "owner" | "manager" | "other";
+export type Visibility = "owner" | "manager" | "other";
 
 type Program = Pick<SwarmTemplate, "command" | "env" | "workingDir" | "podTemplate" | "ready">;
 
-export function sightOf(catalog: Catalog, actor: Actor, record: JobRecord): Sight {
+export function visibilityOf(catalog: Catalog, actor: Actor, record: JobRecord): Visibility {
   if (record.owner === actor.user) return "owner";
   return manages(catalog, actor, record) ? "manager" : "other";
 }
 
-export function specFor(sight: Sight, spec: JobSpec): JobSpec {
-  if (sight === "owner") return spec;
+export function specFor(visibility: Visibility, spec: JobSpec): JobSpec {
+  if (visibility === "owner") return spec;
   const { object, groups } = spec;
   // Annotations often hold a copy of the whole object.
   const { annotations: _, ...metadata } = object?.metadata ?? {};
@@ -28,12 +28,12 @@ export function specFor(sight: Sight, spec: JobSpec): JobSpec {
     ...spec,
     object: object && { apiVersion: object.apiVersion, kind: object.kind, metadata, spec: {} },
     companions: undefined,
-    groups: groups.map((group) => programFor(sight, group)),
+    groups: groups.map((group) => programFor(visibility, group)),
   };
 }
 
-export function programFor<Given extends Program>(sight: Sight, program: Given): Given {
-  if (sight === "owner") return program;
+export function programFor<Given extends Program>(visibility: Visibility, program: Given): Given {
+  if (visibility === "owner") return program;
   const { env, command } = program;
   // A template may hold variables too.
   const managed = {
@@ -41,11 +41,14 @@ export function programFor<Given extends Program>(sight: Sight, program: Given):
     env: env && Object.fromEntries(Object.keys(env).map((key) => [key, HIDDEN])),
     podTemplate: undefined,
   };
-  if (sight === "manager") return managed;
+  if (visibility === "manager") return managed;
   return { ...managed, command: command && [HIDDEN], workingDir: undefined, ready: undefined };
 }
 
 /** A message can quote a command or its output. */
-export function statusFor<Status extends { readonly message?: string }>(sight: Sight, status: Status): Status {
-  return sight === "other" ? { ...status, message: undefined } : status;
+export function statusFor<Status extends { readonly message?: string }>(
+  visibility: Visibility,
+  status: Status,
+): Status {
+  return visibility === "other" ? { ...status, message: undefined } : status;
 }

@@ -51,7 +51,7 @@ export class MemberAddresses {
       Object.assign(hosting, { isDone: true, problem });
       const site = { id, cluster, addresses, service };
       swarm.site = site;
-      swarm.shelves.set(SITES, id, site);
+      swarm.collections.set(SITES, id, site);
       if (problem !== undefined) throw new Error(problem);
     } catch (error) {
       hosting.problem = messageOf(error);

@@ -17,7 +17,7 @@ export interface Declaration<Manifest extends DeclaredManifest = DeclaredManifes
   sibling(name: string, resource: string): DeclaredRecord | undefined;
 }
 
-export interface KeeperDeps extends PlanningDeps, ViewDeps, Pick<Kernel, "clock"> {
+export interface ReconcilerDeps extends PlanningDeps, ViewDeps, Pick<Kernel, "clock"> {
   readonly lookup: JobLookup;
   readonly queues: Queues;
   readonly swarms: Swarms;
@@ -25,17 +25,17 @@ export interface KeeperDeps extends PlanningDeps, ViewDeps, Pick<Kernel, "clock"
 }
 
 /** How the objects of one kind become Muster's own. */
-export interface Keeper<Manifest extends DeclaredManifest = DeclaredManifest> {
+export interface Reconciler<Manifest extends DeclaredManifest = DeclaredManifest> {
   /** Its numbers change without an event, so it is looked at again after this long. */
   readonly refreshMs: number;
   /**
    * Reads what it needs, and answers with the change. That makes or updates the target in one step and gives its name,
    * or throws a MusterError and changes nothing.
    */
-  prepare(deps: KeeperDeps, declaration: Declaration<Manifest>): Promise<() => string>;
+  prepare(deps: ReconcilerDeps, declaration: Declaration<Manifest>): Promise<() => string>;
   /** The object is gone. */
-  release(deps: KeeperDeps, made: DeclaredRecord): void;
-  view(deps: KeeperDeps, made: DeclaredRecord): Promise<DeclaredView | undefined>;
+  release(deps: ReconcilerDeps, made: DeclaredRecord): void;
+  view(deps: ReconcilerDeps, made: DeclaredRecord): Promise<DeclaredView | undefined>;
 }
 
 /** Whoever may write an object in a namespace acts as that namespace, and has no admin's powers. */
