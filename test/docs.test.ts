@@ -110,3 +110,11 @@ test("every link between pages leads to a file, and to a heading if it names one
   const broken = links.filter((link) => !existsSync(link) || (link.hash && !anchorsOf(link).includes(link.hash)));
   expect(broken.map(String)).toEqual([]);
 });
+
+test("every source file that the architecture names exists", () => {
+  const named = [...read("architecture.md").matchAll(/`([\w./-]+\.ts)`/g)].map(([, path]) => path);
+  const exists = (path: string) =>
+    ["", "src/", "src/control/"].some((root) => existsSync(new URL(`../${root}${path}`, DOCS)));
+  expect(named).toContain("loop/turn.ts");
+  expect(named.filter((path) => !exists(path))).toEqual([]);
+});

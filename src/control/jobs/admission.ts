@@ -53,7 +53,7 @@ export function keptCaller(keyring: Keyring, actor: Actor, caller: Caller | unde
   return caller && actor.onOwnMachine ? encryptCaller(keyring, caller) : undefined;
 }
 
-/** With its queue's own name in place of an alias. An object's namespace serves to look that up, and then goes. */
+/** Replaces an alias by the queue's own name. An object's namespace serves to look that up, and is then dropped. */
 export function inItsQueue(catalog: Catalog, manifest: ValidJob): ValidJob {
   const { spec } = manifest;
   const { namespace, ...metadata } = spec.object?.metadata ?? {};

@@ -19,7 +19,7 @@ interface Attachment {
 
 /**
  * The jobs whose submitter is reading their output and must get all of it, as `muster run` does. Nothing is stored:
- * executors keep their holds across a restart, and the reader says again that it is there.
+ * executors keep the unread output across a restart, and the reader says again that it is there.
  */
 export class Attachments {
   readonly #attached = new Map<string, Attachment>();
@@ -32,12 +32,12 @@ export class Attachments {
     this.#renewals = new Alarms(deps.clock, (id) => this.#renew(id));
   }
 
-  /** It is called as the job is made, so that executors hold its output from the first byte. */
+  /** This is called as the job is made, so that executors keep its output from the first byte. */
   expectReader(jobId: string): void {
     this.#hear(jobId, FIRST_SIGN_MS);
   }
 
-  /** An open stream shows that a reader is there even while it is suspended. The answer closes the stream. */
+  /** An open stream shows that a reader is there even while its process is stopped. The result closes the stream. */
   openStream(jobId: string): () => void {
     const attachment = this.#hear(jobId);
     attachment.streams++;

@@ -1,4 +1,4 @@
-// When what a job leaves on its clusters, such as pods and volumes, is removed.
+// Decides when to remove what an ended job leaves on its clusters, such as pods and volumes.
 
 import { parseDuration } from "../../model/duration.ts";
 import { madeVolumes } from "../../model/schemas/volume.ts";
@@ -10,7 +10,6 @@ import type { LiveJob } from "./live-job.ts";
 const TTL = "10m";
 const TTL_AFTER_FAILURE = "24h";
 
-/** The job has just ended. */
 export function collectLater(cleanups: Cleanups, catalog: Catalog, job: LiveJob, ttl = job.spec.ttl): void {
   const { record, spec } = job;
   const { id, objects, volumesOf = id, retriedBy } = record;

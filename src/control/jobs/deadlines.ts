@@ -22,7 +22,7 @@ export function checkGangTimeout(scheduler: Scheduler, job: LiveJob, isDue: IsDu
   }
 }
 
-/** Unless it `isForAll`, each task has the limit to itself. */
+/** With `isForAll` the limit counts from the job's first task. Otherwise each task has the limit to itself. */
 export function checkTimeLimit(job: LiveJob, isDue: IsDue, isForAll = !job.isArray): void {
   // A limit in a backup may have been raised since.
   if (job.spec.timeLimit === undefined || job.record.restored) return;

@@ -13,7 +13,7 @@ export function demandOf(clusters: Clusters, job: LiveJob, whole = isWholeGang(j
   const names = candidates(clusters, job);
   const shapesIn = (name: string): readonly Shape[] => shapesOn(job, clusters.get(name));
   const special = names.filter((name) => shapesIn(name) !== job.shapes);
-  // Not a spread, which is several times slower for an object that then gains fields.
+  // This avoids a spread, which is several times slower for an object that then gains fields.
   return Object.assign(job.terms, {
     parallelism: job.spec.parallelism,
     topology: job.spec.topology,
@@ -56,7 +56,7 @@ export function whyNotServed(clusters: Clusters, job: LiveJob, names: readonly s
   return causes.length > 0 ? { reason: "KindNotServed", message: causes.join("; ") } : undefined;
 }
 
-/** Best first. A cluster that has refused the job goes last, so that it cannot keep it from another. */
+/** The job's clusters, best first. One that has refused the job goes last, so that it cannot keep it from another. */
 function candidates(clusters: Clusters, job: LiveJob): string[] {
   const { cluster, refusedBy } = job.record;
   if (cluster !== undefined) return [cluster];

@@ -34,6 +34,7 @@ export interface JobHooks<Job extends TaskOwner> {
   placed(job: Job, placements: readonly Placement[]): void;
   /** The job's cluster has been read anew. `reported` has the ids of the tasks and pods that it still has. */
   reconnected(job: Job, reported: ReadonlySet<string>): void;
+  /** The task's record has changed. This comes in the middle of a change, so the hook may only take note. */
   taskChanged?(task: TaskOf<Job>): void;
   /** An executor has reported the task's end, which is on record already. */
   taskEnded?(task: TaskOf<Job>, end: TaskEnd): void;
@@ -58,15 +59,19 @@ export interface JobHooks<Job extends TaskOwner> {
   readonly requestsInSteps?: boolean;
   /** The job's waiting pods exist, so an autoscaler sees them with no help. */
   readonly hasPendingPods?: boolean;
+  /** What the scheduler is told of the job, where that is not what its spec says. */
   terms?(job: Job): Partial<JobTerms>;
   /** The job only names its queue, and has not been taken in. */
   isOutsideQueue?(job: Job): boolean;
+  /** Why the executor's cluster cannot run the job for now. */
   whyNotOn?(job: Job, executor: AnyExecutor): string | undefined;
   shapesOn?(job: Job, executor: AnyExecutor): Shape[] | undefined;
-  /** Takes the place of the scheduler's reason. */
+  /** Why the job waits, in place of the scheduler's reason. */
   whyWaiting?(job: Job): Reason | undefined;
+  /** The counts of the job's tasks at each other party. */
   tasksElsewhere?(job: Job): TaskCounts[];
   widerGang?(job: Job): WiderGang;
+  // These three add to what an executor is told of a group and of a task.
   groupSpec?(job: Job, group: number): Partial<GroupSpec>;
   callerOf?(task: TaskOf<Job>): StoredCaller | undefined;
   launch?(task: TaskOf<Job>, launch: AllocatedLaunch): AllocatedLaunch;
@@ -88,6 +93,7 @@ export interface StoredJobHooks<Job extends StoredJob> {
   refuse?(job: Job, participle: "changed" | "scaled" | "retried" | "resumed"): void;
   /** Throws if the task, or with no name every task, is out of this installation's reach. */
   refuseTask?(job: Job, task: string | undefined): void;
+  /** The error for a person who names a task that does not run. */
   whyNoTask?(job: Job, task: string | undefined): MusterError | undefined;
   /** The definition without what a run has added to it. */
   asSubmitted?(job: Job): JobDefinition;
@@ -95,8 +101,10 @@ export interface StoredJobHooks<Job extends StoredJob> {
   wholeSpec?(job: Job): JobSpec;
   /** `planOwn` plans the change to the groups that run here. */
   planUpdate?(job: Job, manifest: ValidJob, planOwn: (own: ValidJob) => PlannedChange): PlannedChange;
+  // These two add to what `get` and `explain` show.
   view?(job: Job, visibility: Visibility): Partial<JobView["metadata"] & JobView["status"]>;
   explain?(job: Job, visibility: Visibility): Partial<Pick<Explanation, "reason" | "message" | "estimate">>;
+  /** The highest attempt that has a log at any party. */
   lastAttempt?(job: Job): number;
   /** Reads the log of a task that runs at another party. */
   remoteLog?(job: Job, task: TaskRecord, options: LogOptions & { isAskedFor: boolean }): AsyncIterable<Output>;

@@ -67,7 +67,7 @@ export class Jobs {
     return this.#jobs.get(id);
   }
 
-  /** In order of arrival. */
+  /** The jobs come in order of arrival. */
   all(): Iterable<LiveJob> {
     return this.#jobs.values();
   }
@@ -155,7 +155,7 @@ export class Jobs {
     this.touchMore();
   }
 
-  /** Goes on with `touchAll`. False if that is through. */
+  /** Goes on with `touchAll`, and says whether it had any job left. */
   touchMore(): boolean {
     const jobs = this.#toTouch.splice(-JOBS_TO_A_TURN).reverse();
     for (const job of jobs) job.touch();

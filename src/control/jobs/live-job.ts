@@ -35,7 +35,7 @@ export class LiveJob implements StoredJob {
   readonly tasks = new Set<LiveTask>();
   /** What a task of each group needs, by the manifest. */
   readonly shapes: Shape[];
-  /** What each needs on a cluster whose executor adds to that, by cluster. It is worked out when first needed. */
+  /** By cluster, the shapes with what its executor adds to them. They are worked out when first needed. */
   readonly shapesOn = new Map<string, readonly Shape[]>();
   /** For each group of a retried array, the indexes that are left to run. */
   readonly #indexes: readonly Int32Array[] | undefined;
@@ -96,13 +96,12 @@ export class LiveJob implements StoredJob {
     return this.isElastic && this.record.completed.some((count) => count > 0);
   }
 
-  /** Some of its tasks have a node. */
   get isPlaced(): boolean {
     for (const { allocation } of this.tasks) if (allocation) return true;
     return false;
   }
 
-  /** None of its tasks is live or still to come. */
+  /** No task of the job is live or still to come. */
   get isEmpty(): boolean {
     return this.tasks.size === 0 && this.allUnmade === 0;
   }
@@ -111,7 +110,7 @@ export class LiveJob implements StoredJob {
     return parseDuration(this.spec.gracePeriod ?? 0);
   }
 
-  /** Its volumes keep it on the cluster where it has run, or where the job that it retries did. */
+  /** Volumes keep the job on the cluster where it has run, or where the job that it retries did. */
   get isAnchored(): boolean {
     if (this.record.volumesOf !== undefined) return true;
     return this.record.startedAtMs !== undefined && (this.spec.volumes?.length ?? 0) > 0;
@@ -150,7 +149,7 @@ export class LiveJob implements StoredJob {
     return minReplicas;
   }
 
-  /** Whether at least its minimum of the group runs or has succeeded. */
+  /** Whether at least the group's minimum runs or has succeeded. */
   isWhole(at: number): boolean {
     const running = this.tasksIn("Bound").filter(({ group }) => group === at);
     return running.length + (this.record.completed[at] ?? 0) >= this.minimum(at);
@@ -237,7 +236,6 @@ export class LiveJob implements StoredJob {
     this.#context.touch(this, withinMs);
   }
 
-  /** The job runs on this cluster from now on, and may leave something there. */
   settleOn(cluster: string): void {
     const { clustersUsed } = this.record;
     this.update({ cluster, clustersUsed: clustersUsed.includes(cluster) ? clustersUsed : [...clustersUsed, cluster] });
@@ -271,7 +269,7 @@ export class LiveJob implements StoredJob {
     }
   }
 
-  /** Counts the task of that index as made. False if it had been. Indexes must come in rising order. */
+  /** Counts the task of that index as made, and says whether that is news. Indexes must come in rising order. */
   takeOutOfTurn(at: number, index: number): boolean {
     if (index < this.#nextIndex(at)) return false;
     // The lists can be as long as an array, so they are changed in place.

@@ -38,7 +38,7 @@ export class Queues {
     this.adopt(record);
   }
 
-  /** Their objects are gone. They drain, and until they have gone anyone may declare them again. */
+  /** The objects that declared these queues are gone. The queues drain, and until they have gone anyone may declare them again. */
   disown(records: readonly QueueRecord[]): void {
     for (const { owner: _, source: __, spec, ...record } of records) {
       // Its aliases are free at once: a queue that has only moved in the tree needs them.
@@ -59,7 +59,7 @@ export class Queues {
       scheduler.removeQueue(name);
       committer.changes.queues.set(name, undefined);
       committer.record({ kind: "Queue", name, event: "Deleted" });
-      // The pods that waited for it now wait for another reason.
+      // The pods that waited for the queue now wait for another reason.
       if (jobs.countIn(name) > 0) jobs.touchAll();
     }
   }

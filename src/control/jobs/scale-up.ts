@@ -7,7 +7,7 @@ import { groupSpecOf } from "./launch.ts";
 import type { LiveJob } from "./live-job.ts";
 
 const SWEEP_MS = 1000;
-/** Enough to keep any autoscaler busy. Later jobs get their turn as these start. */
+/** So many jobs keep any autoscaler busy. Later jobs get their turn as these start. */
 const MOST_JOBS = 200;
 
 interface NodeRequest {
