@@ -106,14 +106,14 @@ export class Session {
     this.#scheduler.withdraw(job);
   }
 
-  addForeign(name, { node, ...fields }) {
+  occupy(name, { node, ...fields }) {
     this.#foreignAllocations.set(
       name,
       this.#scheduler.addForeign({ cluster: CLUSTER, node, shape: this.#shape(fields) }),
     );
   }
 
-  removeForeign(name) {
+  vacate(name) {
     this.#scheduler.removeForeign(this.#foreignAllocations.get(name));
   }
 
@@ -168,7 +168,7 @@ export class Session {
     return forecasts.map(({ cluster, fits, reason, message }) => `${cluster}: ${fits} (${reason}: ${message})`);
   }
 
-  reserveQuota(job, { cluster = CLUSTER }) {
+  holdQuota(job, { cluster = CLUSTER }) {
     return this.#scheduler.reserveQuota(job, cluster) ? "held" : "not held";
   }
 
