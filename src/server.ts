@@ -27,9 +27,9 @@ import { WalReserve } from "./store/wal-reserve.ts";
 
 export interface Server {
   readonly url: string;
-  /** Rejects if it cannot go on. It must still be closed. */
+  /** This rejects if the server cannot go on. The server must still be closed. */
   readonly ended: Promise<void>;
-  /** Leaves all work running. */
+  /** Stops the server, and leaves all work running. */
   close(): Promise<void>;
 }
 
@@ -55,7 +55,7 @@ async function start(options: ServerOptions, closers: Closers): Promise<Omit<Ser
   if (options.background) checkNotStandIn(home, postgres, 'start it again with "muster serve"');
   checkNotLost(home, postgres);
 
-  const setting = {
+  const context = {
     ...options,
     log,
     metrics: new Metrics(),
@@ -63,10 +63,10 @@ async function start(options: ServerOptions, closers: Closers): Promise<Omit<Ser
     token: ownerToken(home),
     user: userName(),
   };
-  await openMetricsPort(setting, closers);
+  await openMetricsPort(context, closers);
   const { address, ended } = postgres
-    ? await (await import("./server/replica.ts")).Replica.start(setting, postgres, closers)
-    : await startAlone(setting, closers);
+    ? await (await import("./server/replica.ts")).Replica.start(context, postgres, closers)
+    : await startAlone(context, closers);
   if (webhook)
     closers.add((await withErrorContext("cannot start the webhook", () => startWebhook(webhook, log))).close);
   markHome(home, postgres);
@@ -75,7 +75,7 @@ async function start(options: ServerOptions, closers: Closers): Promise<Omit<Ser
   closers.add(() => removeRunFile(home.urlFile));
   writeServerFile(home, {
     url,
-    token: setting.token,
+    token: context.token,
     pid: process.pid,
     version: VERSION,
     background,
@@ -88,20 +88,20 @@ async function start(options: ServerOptions, closers: Closers): Promise<Omit<Ser
 }
 
 async function startAlone(
-  setting: ServerContext,
+  context: ServerContext,
   closers: Closers,
 ): Promise<{ address: ListenAddress; ended: Promise<void> }> {
-  const { home } = setting;
+  const { home } = context;
   const opening = `cannot open ${home.database}`;
   const reserve = await withErrorContext(opening, () => new WalReserve(home.database));
   const database = await withErrorContext(opening, () => openSqlite(home.database, { reserve }));
   closers.add(() => database.destroy());
   const leader = await reserve.draw(async () => {
     const store = await withErrorContext(opening, () => Store.open(database));
-    return lead({ ...setting, reserve }, store, closers);
+    return lead({ ...context, reserve }, store, closers);
   });
   return {
-    address: await listenAlone(setting, leader, closers),
+    address: await listenAlone(context, leader, closers),
     ended: new Promise((resolve) => closers.add(resolve)),
   };
 }

@@ -11,13 +11,13 @@ import { VERSION } from "../model/version.ts";
 import { quote } from "../model/wording.ts";
 import { systemClock } from "../runtime/clock.ts";
 import type { Logger } from "../runtime/logger.ts";
-import { Gate, type GateOptions } from "./access/gate.ts";
+import { AccessGuard, type AccessGuardOptions } from "./access/access-guard.ts";
 import { type Oidc, oidcRoutes } from "./access/oidc/routes.ts";
 import { accessRoutes } from "./access/routes.ts";
 import { checkDepth } from "./bodies.ts";
 import { consolePages } from "./console/pages.ts";
 import { Tickets } from "./console/tickets.ts";
-import { drainable, PATIENT_HOOKS } from "./drain.ts";
+import { drainable, NO_HOOK_TIMEOUT } from "./drain.ts";
 import type { Metrics } from "./metrics/metrics.ts";
 import { metricsRoutes } from "./metrics/routes.ts";
 import { sendProblem } from "./problems.ts";
@@ -35,12 +35,12 @@ import { swarmRoutes } from "./routes/swarms.ts";
 import { usageRoutes } from "./routes/usage.ts";
 import { acceptWebSockets, OnlyWebSocketsUpgrade } from "./websockets.ts";
 
-export interface AppOptions extends GateOptions {
+export interface AppOptions extends AccessGuardOptions {
   readonly control: Control;
   readonly federation: Federation;
   readonly log: Logger;
   readonly metrics: Metrics;
-  /** Where the built console is. */
+  /** The directory of the built console. */
   readonly consoleDir: string;
   readonly makeBackup: MakeBackup;
   readonly oidc?: Oidc;
@@ -54,7 +54,7 @@ export async function createApp(options: AppOptions): Promise<FastifyInstance> {
     bodyLimit: LIMITS.bodyBytes,
     routerOptions: { maxParamLength: 1024 },
     forceCloseConnections: true,
-    ...PATIENT_HOOKS,
+    ...NO_HOOK_TIMEOUT,
     exposeHeadRoutes: false,
     return503OnClosing: false,
     frameworkErrors: (error, _request, reply) => sendProblem(reply, error, log),
@@ -85,11 +85,11 @@ export async function createApp(options: AppOptions): Promise<FastifyInstance> {
   await acceptWebSockets(app);
   app.addHook("preClose", drainable(app.server));
   if (options.replicas) answerOnlyAsLeader(app, options.replicas);
-  const gate = new Gate(app, control, options);
+  const guard = new AccessGuard(app, control, options);
   const tickets = new Tickets(systemClock);
-  sessionRoutes(app.withTypeProvider(), control, gate, tickets);
-  oidcRoutes(app.withTypeProvider(), control, { gate, tickets, oidc: options.oidc, homeOwner: options.user });
-  accessRoutes(app.withTypeProvider(), control, gate.actions);
+  sessionRoutes(app.withTypeProvider(), control, guard, tickets);
+  oidcRoutes(app.withTypeProvider(), control, { guard, tickets, oidc: options.oidc, homeOwner: options.user });
+  accessRoutes(app.withTypeProvider(), control, guard.actions);
   for (const routes of [serverRoutes, insightRoutes, jobRoutes, catalogRoutes, swarmRoutes, streamRoutes])
     routes(app.withTypeProvider(), control);
   federationRoutes(app.withTypeProvider(), control, options.federation);

@@ -20,7 +20,7 @@ export function isBatch(body: unknown): boolean {
   return Object.hasOwn(Object(body), "items");
 }
 
-/** Checks every item, so that one answer names the faults of several. */
+/** Checks every item of a batch, so that one answer names the faults of several. */
 export function readBatch<Manifest>(
   body: unknown,
   check: (item: unknown) => Manifest,
@@ -38,11 +38,11 @@ export interface JobsRead {
   readonly caller?: Caller;
   /** The fields of other systems' manifests that are not honoured. */
   readonly warnings: Issue[];
-  /** Throws a later fault, with paths into what was sent and not into what it became. */
+  /** Rethrows a later error, with paths into the manifests as they were sent and not as they were converted. */
   blame(error: unknown): never;
 }
 
-/** One job or a batch, each of them Muster's or Kubernetes'. */
+/** Reads one job or a batch. Each may be Muster's manifest or a Kubernetes job. */
 export function readJobs(body: unknown): JobsRead {
   const batch = isBatch(body) ? readBatch(body, checkJob) : { items: [{ manifest: checkJob(body), path: [] }] };
   const origin = (path: Path): Path => {
@@ -61,7 +61,7 @@ export function readJobs(body: unknown): JobsRead {
   };
 }
 
-/** One of Muster's own manifests. Other systems' are refused, since the answer has no place for warnings. */
+/** Reads one of Muster's own manifests. Other systems' are refused, since the answer has no place for warnings. */
 export function readManifest<Kind extends ValidManifest["kind"]>(
   value: unknown,
   only?: Kind,
@@ -75,7 +75,7 @@ export function checkName({ metadata: { name } }: { metadata: { name: string } }
   throw errorAt("Invalid", ["metadata", "name"], `the body names ${quote(name)}, and the route ${quote(expected)}`);
 }
 
-/** Some fields take any value, and one nested deeply enough could not be written out again. */
+/** Refuses a body that is nested too deeply to be serialized again, which fields that take any value would allow. */
 export function checkDepth(body: unknown): unknown {
   const isNested = (value: unknown): value is object => typeof value === "object" && value !== null;
   let level = [body].filter(isNested);

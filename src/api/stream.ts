@@ -3,7 +3,7 @@ import { stopSignal } from "./drain.ts";
 
 const KEEP_ALIVE_MS = 15_000;
 export const NDJSON = "application/x-ndjson";
-/** Tells a follower that the answer would never end by itself. */
+/** This header tells a follower that the response would never end by itself. */
 export const ENDLESS_HEADER = "muster-endless";
 /** The last line of a log that is cut short. */
 export const STOPPING_LINE = `${JSON.stringify({ code: "Unavailable", detail: "the server is stopping" })}\n`;
@@ -14,7 +14,7 @@ export interface Stream {
   end(): void;
 }
 
-/** Aborts when the answer is over, or its reader has gone. */
+/** Returns a signal that aborts when the response is over, or its reader has gone. */
 export function closeSignal({ raw }: FastifyReply): AbortSignal {
   const closed = new AbortController();
   if (raw.destroyed) closed.abort();
@@ -22,7 +22,7 @@ export function closeSignal({ raw }: FastifyReply): AbortSignal {
   return closed.signal;
 }
 
-/** The same for an answer that has no end of its own, which also ends when the server stops. */
+/** Marks a response as endless, and returns a signal that aborts when it closes or the server begins to stop. */
 export function endlessSignal(reply: FastifyReply): AbortSignal {
   reply.raw.setHeader(ENDLESS_HEADER, "true");
   const over = new AbortController();

@@ -3,14 +3,14 @@ import websocket from "@fastify/websocket";
 import type { FastifyInstance, RouteOptions } from "fastify";
 import { MusterError } from "../model/errors.ts";
 
-/** Of one message. A peer that sends more is hung up on. */
+/** The largest WebSocket message. A peer that sends a larger one is disconnected. */
 const MESSAGE_BYTES = 1024 * 1024;
 const GOING_AWAY = 1001;
-const FAREWELL_MS = 500;
+const CLOSE_GRACE_MS = 500;
 
 declare module "fastify" {
   interface FastifyContextConfig {
-    /** Set on every route that has a `wsHandler`. */
+    /** This is set on every route that has a `wsHandler`. */
     upgrades?: boolean;
   }
 }
@@ -38,7 +38,7 @@ export async function acceptWebSockets(app: FastifyInstance): Promise<void> {
     preClose(done) {
       for (const client of app.websocketServer.clients) {
         client.close(GOING_AWAY, "the server is stopping");
-        setTimeout(() => client.terminate(), FAREWELL_MS).unref();
+        setTimeout(() => client.terminate(), CLOSE_GRACE_MS).unref();
       }
       done();
     },

@@ -8,11 +8,11 @@ import type { Deletion, LabelQuery, Page } from "../model/schemas/requests.ts";
 import { parseSelector, selects } from "../model/selector.ts";
 import { list, quote } from "../model/wording.ts";
 import { FAREWELLS, type FarewellRecord } from "../store/federation-records.ts";
-import { assemble, type FederationParts, type FederationSettings, portOf } from "./assembly.ts";
 import { viewDatasets, viewGrants } from "./data/views.ts";
 import { fingerprintOf } from "./identity.ts";
 import type { Approvals } from "./jobs/approvals.ts";
 import type { Hosting } from "./links/hosting.ts";
+import { assemble, type FederationParts, type FederationSettings, portOf } from "./parts.ts";
 
 interface Objects {
   Link: Link;
@@ -20,45 +20,45 @@ interface Objects {
   Grant: Grant;
 }
 
-/** All that can be asked of this room. Each change is answered only once it is stored. */
+/** The commands and reads of the federation module. Each change is answered only once it is stored. */
 export class Federation {
   readonly hosting: Hosting;
   readonly approvals: Approvals;
 
-  private constructor(private readonly assembly: FederationParts) {
-    this.hosting = assembly.hosting;
-    this.approvals = assembly.approvals;
+  private constructor(private readonly parts: FederationParts) {
+    this.hosting = parts.hosting;
+    this.approvals = parts.approvals;
   }
 
-  /** Starts control with this as its port to other parties. It closes when control does. */
+  /** Starts control with federation as its port to other parties. Federation closes when control does. */
   static async start(
     options: ControlOptions,
     settings: FederationSettings,
   ): Promise<{ control: Control; federation: Federation }> {
-    const made: { federation?: Federation; farewells: FarewellRecord[] } = { farewells: [] };
+    const made: { federation?: Federation; leaveNotices: FarewellRecord[] } = { leaveNotices: [] };
     const control = await Control.start({
       ...options,
       parties(services, collections) {
         const federation = new Federation(assemble(services, collections, settings));
-        Object.assign(made, { federation, farewells: collections.all(FAREWELLS) });
-        return portOf(federation.assembly, settings, (actor, { kind, metadata }) =>
+        Object.assign(made, { federation, leaveNotices: collections.all(FAREWELLS) });
+        return portOf(federation.parts, settings, (actor, { kind, metadata }) =>
           federation.get(actor, kind, metadata.name),
         );
       },
     });
-    const { federation, farewells } = made;
+    const { federation, leaveNotices } = made;
     if (!federation) throw new Error("control did not ask for its port to other parties");
-    federation.assembly.membership.start(farewells);
+    federation.parts.membership.start(leaveNotices);
     return { control, federation };
   }
 
   get party(): Party {
-    const { name, key } = this.assembly.identity;
+    const { name, key } = this.parts.identity;
     return { name, fingerprint: fingerprintOf(key) };
   }
 
   get linkStates(): { party: string; state: Link["status"]["state"] }[] {
-    const { links } = this.assembly;
+    const { links } = this.parts;
     // An invitation that nobody has taken up is no link yet.
     const joined = links.all().filter(({ hostUrl, isMember }) => hostUrl !== undefined || isMember);
     return joined.map((record) => ({ party: record.name, state: links.view(record).status.state }));
@@ -66,7 +66,7 @@ export class Federation {
 
   /** The port that members were last told of, if the system had chosen it. */
   get knownPort(): number | undefined {
-    return this.assembly.identity.port;
+    return this.parts.identity.port;
   }
 
   list<Kind extends keyof Objects>(actor: Actor, kind: Kind, query: LabelQuery): Page<Objects[Kind]> {
@@ -75,7 +75,7 @@ export class Federation {
     return pageByName(query, chosen, (view) => view);
   }
 
-  /** Another party's dataset or grant is OWNER/NAME, or NAME if that can mean only one. */
+  /** Finds one object. Another party's dataset or grant is OWNER/NAME, or NAME if that can mean only one. */
   get<Kind extends keyof Objects>(actor: Actor, kind: Kind, name: string): Objects[Kind] {
     const views = this.#views(actor, kind);
     const keys = views.has(name) ? [name] : [...views.keys()].filter((key) => key.endsWith(`/${name}`));
@@ -86,29 +86,29 @@ export class Federation {
   }
 
   async join(actor: Actor, request: JoinRequest): Promise<Link> {
-    return this.assembly.links.view(await this.assembly.membership.join(actor, request));
+    return this.parts.links.view(await this.parts.membership.join(actor, request));
   }
 
   /** Ends the link in both directions, and with it the work that came over it. */
   async leave(actor: Actor, name: string): Promise<Deletion> {
     requireAdmin(actor, "remove a link");
-    const { services, links, membership } = this.assembly;
+    const { services, links, membership } = this.parts;
     const record = links.get(name);
     if (!record) throw noSuch("link", name, this.#views(actor, "Link").keys());
     const bare = { ...record, hostUrl: undefined, isMember: undefined, invitation: undefined };
-    // In one commit, so that a crash cannot leave the host untold.
+    // The removal and the leave notice share one commit, so that a crash cannot leave the host untold.
     await Promise.all([
       services.committer.durably(() => {
         links.put(bare, { reason: "Left", message: `removed by ${actor.user}` });
         services.audit.record(actor, [`Link/${name}`]);
       }),
-      membership.sayFarewell(record),
+      membership.sendLeaveNotice(record),
     ]);
     return { kind: "Link", name, deleted: true };
   }
 
   async deleteDataset(actor: Actor, name: string, force: boolean): Promise<Deletion> {
-    const { services, data } = this.assembly;
+    const { services, data } = this.parts;
     this.#requireOwn(actor, "Dataset", name);
     const grants = data.grantsFor(name).map((grant) => grant.name);
     if (grants.length > 0 && !force) {
@@ -124,9 +124,9 @@ export class Federation {
     return { kind: "Dataset", name, deleted: true };
   }
 
-  /** No job starts with it any more. One that runs goes on. */
+  /** Revokes a grant, so that no more jobs start with it. A job that is running goes on. */
   async revokeGrant(actor: Actor, name: string): Promise<Deletion> {
-    const { services, data } = this.assembly;
+    const { services, data } = this.parts;
     this.#requireOwn(actor, "Grant", name);
     const grant = data.grants.get(name);
     await services.committer.durably(() => {
@@ -144,11 +144,11 @@ export class Federation {
   }
 
   #views<Kind extends keyof Objects>(actor: Actor, kind: Kind): Map<string, Objects[Kind]> {
-    const { services, links, data, held, uses } = this.assembly;
+    const { services, links, data, heldGrants, grantUses } = this.parts;
     const views: { [Each in keyof Objects]: () => Map<string, Objects[Each]> } = {
       Link: () => new Map(links.all().map((record) => [record.name, links.view(record)])),
-      Dataset: () => viewDatasets(actor, data, held),
-      Grant: () => viewGrants(data, held, uses, services.clock.now()),
+      Dataset: () => viewDatasets(actor, data, heldGrants),
+      Grant: () => viewGrants(data, heldGrants, grantUses, services.clock.now()),
     };
     return views[kind]();
   }

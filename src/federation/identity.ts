@@ -10,7 +10,7 @@ import {
 import type { PartyServices } from "../control/index.ts";
 import { IDENTITY, type IdentityRecord } from "../store/federation-records.ts";
 
-/** The first word says what a signature is for, so that one made for one purpose is of no use for another. */
+/** What is signed. The first word gives the purpose, so that a signature for one purpose is of no use for another. */
 export type Statement = readonly [purpose: string, ...facts: (string | number | undefined)[]];
 
 /** Who this installation is to others: a name, and an Ed25519 key that is made once and kept in the database. */
@@ -57,7 +57,7 @@ export function isSignedBy(key: string, statement: Statement, signature: string)
   }
 }
 
-/** Short enough for two people to read to each other. */
+/** Returns a digest of a key that is short enough for two people to read to each other. */
 export function fingerprintOf(key: string): string {
   const digits = createHash("sha256").update(Buffer.from(key, "base64url")).digest("hex").slice(0, 32);
   return digits.replace(/(.{4})(?=.)/g, "$1-");

@@ -1,4 +1,4 @@
-// What `apply` does with links, datasets and grants.
+// Plans what `apply` does with links, datasets and grants.
 
 import { type Actor, requireAdmin } from "../auth/actor.ts";
 import {
@@ -20,7 +20,7 @@ import type { OwnData } from "./data/own-data.ts";
 import type { Links } from "./links/links.ts";
 
 interface Step {
-  /** What is there now. */
+  /** The object as it is now, if it exists. */
   readonly old: { readonly labels?: Labels; readonly spec: object } | undefined;
   readonly put: () => void;
 }

@@ -1,4 +1,4 @@
-// The only place where the rooms are wired together.
+// The only place where the modules are wired together.
 
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -23,25 +23,25 @@ import type { ServerContext } from "./context.ts";
 import { leaderReadingsOf } from "./metrics.ts";
 
 const LOCAL = { name: "local", spec: { executor: "local", state: "open", options: {} } } as const;
-/** The build puts it beside the bundle. */
+/** The build puts the console beside the bundle. */
 const CONSOLE_DIR = fileURLToPath(new URL("console", import.meta.url));
-const LOCAL_PATIENCE_MS = 20_000;
+const LOCAL_CONTACT_TIMEOUT_MS = 20_000;
 
 export interface Leader {
   readonly control: Control;
   readonly federation: Federation;
-  /** It is not listening yet. */
+  /** The API, which is not listening yet. */
   readonly app: FastifyInstance;
 }
 
-/** Starts all that the one writer of a database runs. */
+/** Starts everything that runs only at the leader, the one writer of a database. */
 export async function lead(
-  setting: ServerContext,
+  context: ServerContext,
   store: Store,
   closers: Closers,
   replicas?: Replicas,
 ): Promise<Leader> {
-  const { home, config, manifests, log, metrics, token, user } = setting;
+  const { home, config, manifests, log, metrics, token, user } = context;
   const leaseMs = config.jointLease === undefined ? undefined : parseDuration(config.jointLease);
   const keyring = new HomeKeyring(home);
   await store.encryptClearCallers(keyring).catch((error: unknown) => {
@@ -52,18 +52,18 @@ export async function lead(
     {
       store,
       keyring,
-      executors: new ExecutorRegistry(setting.executors),
+      executors: new ExecutorRegistry(context.executors),
       log,
       dataDir: (cluster) => join(home.clusters, cluster),
       halfLifeMs: config.fairShareHalfLife === undefined ? undefined : parseDuration(config.fairShareHalfLife),
       retentionMs: config.retention === undefined ? undefined : parseDuration(config.retention),
       auditRetentionMs: config.auditRetention === undefined ? undefined : parseDuration(config.auditRetention),
-      clock: setting.simulation?.clock ?? systemClock,
-      urlFile: setting.home.urlFile,
+      clock: context.simulation?.clock ?? systemClock,
+      urlFile: context.home.urlFile,
       firstClusters: config.localCluster ? [LOCAL] : [],
       confirmLead: replicas?.confirmLead,
       meters: metrics.meters,
-      reserve: setting.reserve,
+      reserve: context.reserve,
     },
     { party: config.party, leaseMs, dial: dialWebSocket },
   );
@@ -73,10 +73,10 @@ export async function lead(
     const declared = readBatch({ items: manifests }, (item) => validateManifest(item));
     await control.commands.apply({ user, isAdmin: true, onOwnMachine: true, via: { action: "configure" } }, declared);
   }
-  // So that the first job can be told at once whether it fits.
-  await control.firstContact(LOCAL.name, AbortSignal.timeout(LOCAL_PATIENCE_MS));
+  // Waits for the local cluster, so that the first job can be told at once whether it fits.
+  await control.firstContact(LOCAL.name, AbortSignal.timeout(LOCAL_CONTACT_TIMEOUT_MS));
   control.insights.samples.start();
-  setting.simulation?.started(control);
+  context.simulation?.started(control);
 
   removeDrafts(home);
   const app = await createApp({
@@ -90,7 +90,7 @@ export async function lead(
     trustedProxies: config.trustedProxies,
     rateLimits: config.rateLimits,
     oidc: config.oidc && (await loadOidc(config.oidc, config.advertise ?? "")),
-    makeBackup: (signal) => makeBackup(setting, signal),
+    makeBackup: (signal) => makeBackup(context, signal),
     consoleDir: CONSOLE_DIR,
   });
   closers.add(() => app.close());

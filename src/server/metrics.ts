@@ -1,4 +1,4 @@
-import type { Standing } from "../api/metrics/gauges.ts";
+import type { LeaderReadings } from "../api/metrics/gauges.ts";
 import { createMetricsServer } from "../api/metrics/routes.ts";
 import type { Replicas } from "../api/replicas/replicas.ts";
 import type { Control } from "../control/index.ts";
@@ -11,7 +11,7 @@ export async function leaderReadingsOf(
   control: Control,
   federation: Federation,
   replicas?: Replicas,
-): Promise<Standing> {
+): Promise<LeaderReadings> {
   await replicas?.confirmLead();
   const links = federation.linkStates.map(({ party, state }) => ({ party, isUp: state === "Synced" }));
   return { ...control.insights.readings(), links };

@@ -3,7 +3,7 @@ import type { Server } from "node:http";
 import type { Socket } from "node:net";
 import { drainable } from "../api/drain.ts";
 import { createForwarder } from "../api/replicas/forwarder.ts";
-import { LeaderLine } from "../api/replicas/leader-line.ts";
+import { LeaderConnector } from "../api/replicas/leader-connector.ts";
 import type { TlsListener } from "../api/tls/listener.ts";
 import { digestOfToken } from "../auth/tokens.ts";
 import { MusterError, messageOf } from "../model/errors.ts";
@@ -37,7 +37,7 @@ export class Replica {
   ended: Promise<void> = Promise.resolve();
   /** Where the replica answers without TLS. With TLS, that address is only for this machine's own commands. */
   address: ListenAddress;
-  readonly #leaderConnection = new LeaderLine();
+  readonly #leaderConnection = new LeaderConnector();
   readonly #forwarder: Server;
   #secure: TlsListener | undefined;
   /** The API, while this replica leads. */
@@ -55,7 +55,11 @@ export class Replica {
     private readonly database: Database,
     private readonly election: LeaderElection,
   ) {
-    this.#forwarder = createForwarder({ line: this.#leaderConnection, token: setting.token, metrics: setting.metrics });
+    this.#forwarder = createForwarder({
+      connector: this.#leaderConnection,
+      token: setting.token,
+      metrics: setting.metrics,
+    });
     this.#drain = drainable(this.#forwarder);
     this.address = setting.config.tls ? OWN_COMMANDS : setting.listen;
   }

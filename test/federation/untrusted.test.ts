@@ -1,6 +1,6 @@
 // What one party does with another's messages when they are not as they should be.
 import { expect, test } from "vitest";
-import { NEWS } from "../../src/federation/jobs/allowances.ts";
+import { REPORT_EVENT_RATE } from "../../src/federation/jobs/rate-limits.ts";
 import { Mailbox } from "../../src/federation/wire/channel.ts";
 import { Requests } from "../../src/federation/wire/requests.ts";
 import { TokenBucket } from "../../src/runtime/token-bucket.ts";
@@ -124,7 +124,7 @@ test("a member that reports changes without end is made to wait, and is heard ag
     const task = { group: "b", attempt: ++attempt, state: "Failed", hasStarted: true };
     value.tasks = Array.from({ length: 256 }, (_, index) => ({ ...task, index }));
   });
-  for (let round = 0; round < NEWS.most / 256 && !b.link(a).message; round++) await b.finish("sweep");
+  for (let round = 0; round < REPORT_EVENT_RATE.most / 256 && !b.link(a).message; round++) await b.finish("sweep");
   expect(b.link(a).message).toContain("too many changes have been reported");
   rewriting(b, () => {});
   await a.clock.advance(5000);

@@ -13,22 +13,22 @@ export interface Credentials {
   /** The home's own token, and the name of the home's owner. */
   readonly token: string;
   readonly user: string;
-  /** On PostgreSQL. The token of each is an owner's. */
+  /** The other replicas, on PostgreSQL. Each replica's own token counts as an owner's. */
   readonly replicas?: Replicas;
 }
 
 /** Who the caller has proved to be. */
 export interface Identity extends Person {
-  /** The digest of its token. A session stands for the token that opened it. */
+  /** The digest of the caller's token. A session stands for the token that opened it. */
   readonly credential: string;
-  /** Absent for an owner. */
+  /** The token's record. An owner's token has none. */
   readonly token?: TokenRecord;
   readonly session?: SessionRecord;
-  /** It has this very home's token, and not another replica's. */
+  /** Whether the caller has this home's own token, and not another replica's. */
   readonly ownsHome: boolean;
 }
 
-/** Answers with undefined for a request that claims to be nobody, and throws for one whose claim is false. */
+/** Makes the check of a request's credential. It returns undefined if there is none, and throws if it is false. */
 export function authenticator(
   { tokens, sessions }: Control,
   { token: ownToken, user, replicas }: Credentials,

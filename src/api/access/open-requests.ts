@@ -2,24 +2,24 @@ import type { FastifyReply } from "fastify";
 import { systemClock } from "../../runtime/clock.ts";
 import type { Identity } from "./authentication.ts";
 
-/** A watch, a log or a terminal is checked once, when it begins. So it is cut off when its token or session ends. */
+/** Cuts off a watch, a log or a terminal when its token or session ends, since each is checked only as it begins. */
 export class OpenRequests {
-  readonly #cutters = new Map<() => void, Identity>();
+  readonly #disconnects = new Map<() => void, Identity>();
 
   add(identity: Identity, { raw, request }: FastifyReply): void {
     const ends = [identity.token, identity.session].flatMap((each) => each?.expiresAtMs ?? []);
     if (ends.length === 0 || raw.destroyed) return;
     const cut = (): void => void request.socket.destroy();
     const cancel = systemClock.after(Math.min(...ends) - systemClock.now(), cut);
-    this.#cutters.set(cut, identity);
+    this.#disconnects.set(cut, identity);
     raw.once("close", () => {
       cancel();
-      this.#cutters.delete(cut);
+      this.#disconnects.delete(cut);
     });
   }
 
-  /** Takes the id of a token or of a session. */
+  /** Cuts off the requests of the token or session that has this id. */
   end(id: string): void {
-    for (const [cut, { token, session }] of this.#cutters) if (token?.id === id || session?.id === id) cut();
+    for (const [cut, { token, session }] of this.#disconnects) if (token?.id === id || session?.id === id) cut();
   }
 }

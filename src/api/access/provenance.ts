@@ -8,9 +8,9 @@ import type { Replicas } from "../replicas/replicas.ts";
 /** Where a request comes from. */
 export interface Provenance {
   readonly address: string;
-  /** Another replica has passed it on. */
+  /** Whether another replica has forwarded the request. */
   readonly isForwarded: boolean;
-  /** It comes from this machine, and through no proxy, which would speak for somebody who may not be here. */
+  /** Whether the request comes from this machine and through no proxy, which may speak for a remote client. */
   readonly isLocal: boolean;
 }
 
@@ -41,7 +41,7 @@ export function tracer(
   };
 }
 
-/** Some proxies add the port, and a socket that takes both families writes IPv4 as IPv6. */
+/** Normalizes an address. Some proxies add the port, and a dual-stack socket writes IPv4 as IPv6. */
 function bare(written: string): string {
   const text = written.trim();
   const [, v4, v6] = /^(?:([\d.]+)|\[(.*)\])(?::\d+)?$/.exec(text) ?? [];

@@ -6,32 +6,32 @@ import { TokenBucket } from "../../runtime/token-bucket.ts";
 
 const MOST_KEYS = 10_000;
 
-/** An allowance for each key. A rate of 0 is no limit. */
+/** A token bucket for each key. A rate of 0 means no limit. */
 export class RateLimit {
-  readonly #allowances = new Map<string, TokenBucket>();
+  readonly #buckets = new Map<string, TokenBucket>();
 
   constructor(
     private readonly rate: { readonly perSecond: number; readonly most: number },
     private readonly excess: string,
   ) {}
 
-  /** Throws if the key has nothing left. */
+  /** Counts one use by the key, or throws if the key is at its limit. */
   take(key: string, reply: FastifyReply): void {
-    if (this.rate.perSecond > 0 && !this.#allowanceOf(key).take()) this.#refuse(reply);
+    if (this.rate.perSecond > 0 && !this.#bucketOf(key).take()) this.#refuse(reply);
   }
 
-  /** Throws likewise, and takes nothing. */
+  /** Throws if the key is at its limit, and counts nothing. */
   check(key: string, reply: FastifyReply): void {
-    if (this.#allowances.get(key)?.isSpent) this.#refuse(reply);
+    if (this.#buckets.get(key)?.isSpent) this.#refuse(reply);
   }
 
-  #allowanceOf(key: string): TokenBucket {
-    const allowance = this.#allowances.get(key) ?? new TokenBucket(systemClock, this.rate);
-    // Put last, so that the one to be forgotten is the one that has been quiet longest.
-    this.#allowances.delete(key);
-    this.#allowances.set(key, allowance);
-    keepNewest(this.#allowances, MOST_KEYS);
-    return allowance;
+  #bucketOf(key: string): TokenBucket {
+    const bucket = this.#buckets.get(key) ?? new TokenBucket(systemClock, this.rate);
+    // The key is moved to the end, so that the least recently used is forgotten first.
+    this.#buckets.delete(key);
+    this.#buckets.set(key, bucket);
+    keepNewest(this.#buckets, MOST_KEYS);
+    return bucket;
   }
 
   #refuse(reply: FastifyReply): never {

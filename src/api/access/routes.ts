@@ -61,7 +61,7 @@ export function accessRoutes(app: App, { tokens, audit }: Control, actions: Read
     async ({ actor, query }) => {
       const page = await audit.read(actor, query);
       const { action } = query;
-      // A slip must not read as "nobody did that". An earlier version's actions are still found.
+      // A misspelt action must not read as "nobody did that". An earlier version's actions are still found.
       if (action === undefined || page.items.length > 0 || actions.has(action)) return page;
       const similar = [...actions].filter((each) => each.toLowerCase().includes(action.toLowerCase()));
       const advice = suggest(action, similar.length > 0 ? similar : actions);

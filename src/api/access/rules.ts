@@ -4,16 +4,16 @@ import { includesRole, type Role } from "../../model/roles.ts";
 
 declare module "fastify" {
   interface FastifyContextConfig {
-    /** It needs no token. */
+    /** The route needs no token. */
     open?: boolean;
-    /** The least role that may call it. A route that has none, and is not open, refuses everyone. */
+    /** The least role that may call the route. A route that has none, and is not open, refuses everyone. */
     role?: Role;
-    /** It may revoke the caller's own token, and must still answer. */
+    /** The route may revoke the caller's own token, and must still answer. */
     revokes?: boolean;
   }
 }
 
-/** A route's `config`. Whether the caller may touch one object or another is for control to say. */
+/** Makes the `config` of a route that needs a role. Control decides whether the caller may touch a given object. */
 export function needs(role: Role): FastifyContextConfig {
   return { role };
 }

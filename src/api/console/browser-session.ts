@@ -26,7 +26,7 @@ export async function closeSession(sessions: Sessions, reply: FastifyReply): Pro
   setCookie(reply, session, "", 0);
 }
 
-/** Undefined if the request does not claim to have one. */
+/** Returns the request's session, or undefined if it claims none. Throws if the claim is false. */
 export function sessionOf(sessions: Sessions, request: FastifyRequest): SessionRecord | undefined {
   const { headers, method } = request;
   const key = keyOf(request);

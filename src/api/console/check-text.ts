@@ -9,7 +9,7 @@ import { readJobs } from "../bodies.ts";
 const NAME = "text";
 const PLACED = new RegExp(`^(?:${NAME}(?::(\\d+):(\\d+))?: )?(.*)$`, "s");
 
-/** Reads text as `muster submit --dry-run` reads a file. What is wrong with it is an answer, and no error. */
+/** Reads text as `muster submit --dry-run` reads a file. Faults in the text are returned, not thrown. */
 export async function checkText(
   text: string,
   forecast: (submission: Submission) => Promise<Forecast[]>,
@@ -32,6 +32,6 @@ export async function checkText(
 function toRemark(written: string): Remark {
   const [, line, column, message = written] = PLACED.exec(written) ?? [];
   if (line !== undefined) return { line: Number(line), column: Number(column), message };
-  // Such a message goes on from a file's name.
+  // A message that starts with a verb was written to follow a file's name.
   return { message: /^(has|is) /.test(message) ? `the text ${message}` : message };
 }

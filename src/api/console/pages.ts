@@ -18,7 +18,7 @@ const TYPES: Readonly<Record<string, string>> = {
   ".woff2": "font/woff2",
 };
 
-const GUARDS = {
+const SECURITY_HEADERS = {
   "x-content-type-options": "nosniff",
   "referrer-policy": "same-origin",
   "cross-origin-opener-policy": "same-origin",
@@ -48,7 +48,11 @@ export function consolePages(app: FastifyInstance, dir: string): void {
       assets.set(name, asset);
     }
     // A file's name holds a digest of its content.
-    reply.headers({ ...GUARDS, "cache-control": "public, max-age=31536000, immutable", vary: "accept-encoding" });
+    reply.headers({
+      ...SECURITY_HEADERS,
+      "cache-control": "public, max-age=31536000, immutable",
+      vary: "accept-encoding",
+    });
     reply.type(TYPES[extname(name)] ?? "application/octet-stream");
     if (asset.zipped.length >= asset.plain.length || !/\bgzip\b/.test(`${headers["accept-encoding"]}`))
       return asset.plain;
@@ -67,7 +71,7 @@ export function consolePages(app: FastifyInstance, dir: string): void {
     const nonce = randomBytes(16).toString("base64url");
     const depth = url.replace(/\?.*/s, "").split("/").length - 3;
     const page = await readFile(join(dir, "index.html"), "utf8");
-    reply.headers({ ...GUARDS, "cache-control": "no-store", "content-security-policy": policy(nonce) });
+    reply.headers({ ...SECURITY_HEADERS, "cache-control": "no-store", "content-security-policy": policy(nonce) });
     reply.type("text/html; charset=utf-8");
     return page.replaceAll("{{root}}", "../".repeat(depth)).replaceAll("{{nonce}}", nonce);
   });

@@ -14,7 +14,10 @@ interface Issued {
   readonly expiresAtMs: number;
 }
 
-/** One-time passes into the console. They travel in a URL's fragment, which no server, proxy or log is sent. */
+/**
+ * One-time tickets for signing in to the console. They travel in a URL's fragment, which no server, proxy or log is
+ * sent.
+ */
 export class Tickets {
   readonly #issued = new Map<string, Issued>();
 
@@ -29,7 +32,10 @@ export class Tickets {
     return { url, expiresAt: new Date(expiresAtMs).toISOString() };
   }
 
-  /** Gives the credential that it was issued for. One for loopback works on any port, as through an SSH tunnel. */
+  /**
+   * Returns the credential that a ticket was issued for. A ticket for loopback works on any port, as through an SSH
+   * tunnel.
+   */
   redeem(secret: string, origin: string): string {
     const issued = this.#issued.get(secret);
     this.#issued.delete(secret);

@@ -1,14 +1,14 @@
 import { Gauge, Registry } from "prom-client";
 import type { Readings, ResourceLevels } from "../../control/index.ts";
 
-export interface Standing extends Readings {
+export interface LeaderReadings extends Readings {
   readonly links: readonly { readonly party: string; readonly isUp: boolean }[];
 }
 
 type Sample = readonly [value: number | boolean, labels?: Record<string, string>];
 
-/** Made anew for each scrape, so that nothing lingers of a queue that has gone, or of a term as leader. */
-export function gaugesOf({ canStore, queues, queuesLeftOut, clusters, links }: Standing): Registry {
+/** Makes the gauges anew for each scrape, so that none outlives a deleted queue or a term as leader. */
+export function gaugesOf({ canStore, queues, queuesLeftOut, clusters, links }: LeaderReadings): Registry {
   const registry = new Registry();
   const gauge = (name: string, help: string, samples: readonly Sample[]): void => {
     if (samples.length === 0) return;

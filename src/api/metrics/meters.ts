@@ -1,12 +1,15 @@
 import { Counter, Histogram, type Registry } from "prom-client";
 import type { Meters } from "../../control/index.ts";
 
-/** A series here lasts as long as the process, whereas queues and clusters come and go. */
+/**
+ * The most queues, or clusters, that get their own label. A series lasts as long as the process, whereas they come and
+ * go.
+ */
 export const MOST_NAMES = 100;
 const QUICK = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10];
 const WAITS = [0.1, 1, 10, 60, 300, 900, 3600, 4 * 3600, 12 * 3600, 24 * 3600, 72 * 3600];
 
-/** The counters and histograms. */
+/** Registers the counters and histograms, and returns the functions by which control updates them. */
 export function metersIn(registry: Registry): Meters {
   const registers = [registry];
   const histogram = (name: string, help: string, buckets: number[], ...labelNames: string[]): Histogram =>
@@ -35,7 +38,9 @@ export function metersIn(registry: Registry): Meters {
   };
 }
 
-/** The first names that it is given stand for themselves, and all later ones share a label that no name can be. */
+/**
+ * Bounds a label's values. The first names stand for themselves, and all later ones share a value that no name can be.
+ */
 function boundedNames(): (name: string) => string {
   const seen = new Set<string>();
   return (name) => {

@@ -16,7 +16,7 @@ export function metricsRoutes(app: App, metrics: Metrics): void {
   });
 }
 
-/** For a port of its own, which asks for no token and serves nothing else. */
+/** Makes the server for a separate metrics port, which asks for no token and serves nothing else. */
 export function createMetricsServer(metrics: Metrics): Server {
   return createServer((request, response) => {
     if (asksForMetrics(request)) metrics.send(response).catch(() => response.destroy());

@@ -12,27 +12,27 @@ import type { Metrics } from "../metrics/metrics.ts";
 import { asksForMetrics } from "../metrics/routes.ts";
 import { problemOf } from "../problems.ts";
 import { OnlyWebSocketsUpgrade } from "../websockets.ts";
-import type { LeaderLine } from "./leader-line.ts";
+import type { LeaderConnector } from "./leader-connector.ts";
 import { endOnStop } from "./relay.ts";
 
-/** Has the follower's own token, which lets the leader believe its X-Forwarded-For. */
+/** This header carries the follower's own token, which lets the leader believe its X-Forwarded-For. */
 export const REPLICA_HEADER = "muster-replica";
-/** A member signs a value of its TLS connection, and that connection ends at the follower. */
+/** This header passes on the value that a member signs for its TLS connection, which ends at the follower. */
 export const BINDING_HEADER = "muster-channel-binding";
-const OF_ONE_CONNECTION = [BINDING_HEADER, "connection", "keep-alive", "upgrade", "expect", "http2-settings"];
+const HOP_BY_HOP_HEADERS = [BINDING_HEADER, "connection", "keep-alive", "upgrade", "expect", "http2-settings"];
 const TUNNEL_LISTENERS = 20;
 
 export interface ForwarderOptions {
-  readonly line: LeaderLine;
+  readonly connector: LeaderConnector;
   readonly token: string;
   readonly metrics: Metrics;
 }
 
-/** What a follower answers with: its own health and metrics, and for all else what the leader says. */
+/** Makes a follower's HTTP server, which answers for its own health and metrics and forwards all else to the leader. */
 export function createForwarder(options: ForwarderOptions): http.Server {
   const server = http.createServer({ IncomingMessage: OnlyWebSocketsUpgrade, keepAliveTimeout: 72_000 });
   server.on("request", (request, response) => {
-    // It has handed its port to the replica's own API, and the client should go there.
+    // The forwarder has handed its port to the replica's own API, so the client should connect again.
     if (!server.listening) response.shouldKeepAlive = false;
     answer(options, request, response).catch((error: unknown) => refuse(response, error));
   });
@@ -53,15 +53,15 @@ async function answer(
   request: http.IncomingMessage,
   response: http.ServerResponse,
 ): Promise<void> {
-  const { line, metrics } = options;
+  const { connector, metrics } = options;
   const { method, url = "/" } = request;
   if (method === "GET" && /^\/(healthz|readyz)(\?|$)/.test(url)) {
-    if (url.startsWith("/readyz") && line.fault) throw new MusterError("Unavailable", line.fault);
+    if (url.startsWith("/readyz") && connector.fault) throw new MusterError("Unavailable", connector.fault);
     return void response.setHeader("content-type", "text/plain; charset=utf-8").end(healthOf(url));
   }
   const isScrape = asksForMetrics(request);
   if (isScrape && hasOwnToken(options, request)) return metrics.send(response);
-  const socket = await connectFor(line, response);
+  const socket = await connectFor(connector, response);
   const onward = http.request({
     method,
     // Only the leader knows the other tokens.
@@ -75,12 +75,12 @@ async function answer(
       reply.on("error", () => {}).resume();
       return void metrics.send(response).catch((error: unknown) => refuse(response, error));
     }
-    response.writeHead(reply.statusCode ?? 502, withoutOwn(reply.headers)).flushHeaders();
+    response.writeHead(reply.statusCode ?? 502, withoutHopByHop(reply.headers)).flushHeaders();
     pipeline(reply, response, () => request.resume());
     endOnStop(reply, response);
   });
   if (url.startsWith("/v1/assignment?")) {
-    // A member waits for news for longer than a stop may take, and asks again by itself.
+    // A swarm member's long poll outlasts what a stop may take, and the member asks again by itself.
     const stop = new MusterError("Unavailable", "the server is stopping");
     stopSignal(response).addEventListener("abort", () => onward.destroy(stop));
   }
@@ -99,7 +99,7 @@ async function tunnel(
   head: Buffer,
 ): Promise<void> {
   const binding = bindingOf(request.socket);
-  const socket = await connectFor(options.line, client);
+  const socket = await connectFor(options.connector, client);
   const headers = {
     ...headersOf(options, request),
     ...(binding && { [BINDING_HEADER]: binding }),
@@ -116,22 +116,22 @@ async function tunnel(
   pipeline(client, socket, client, () => client.destroy());
 }
 
-/** The connection lasts no longer than the client's interest. */
-async function connectFor(line: LeaderLine, client: Duplex | http.ServerResponse): Promise<Socket> {
+/** Opens a connection to the leader that closes when the client's does. */
+async function connectFor(connector: LeaderConnector, client: Duplex | http.ServerResponse): Promise<Socket> {
   const gone = new AbortController();
   client.once("close", () => gone.abort());
-  const socket = await line.connect(gone.signal);
+  const socket = await connector.connect(gone.signal);
   client.once("close", () => socket.destroy());
   return socket;
 }
 
 function headersOf({ token }: ForwarderOptions, { headers, socket }: http.IncomingMessage): http.OutgoingHttpHeaders {
   const route = [headers["x-forwarded-for"] ?? [], socket.remoteAddress ?? "unknown"].flat();
-  return { ...withoutOwn(headers), "x-forwarded-for": route.join(", "), [REPLICA_HEADER]: token };
+  return { ...withoutHopByHop(headers), "x-forwarded-for": route.join(", "), [REPLICA_HEADER]: token };
 }
 
-function withoutOwn(headers: http.IncomingHttpHeaders): http.OutgoingHttpHeaders {
-  return Object.fromEntries(Object.entries(headers).filter(([name]) => !OF_ONE_CONNECTION.includes(name)));
+function withoutHopByHop(headers: http.IncomingHttpHeaders): http.OutgoingHttpHeaders {
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_BY_HOP_HEADERS.includes(name)));
 }
 
 function refuse(response: http.ServerResponse, error: unknown): void {

@@ -10,7 +10,7 @@ export function endOnStop(reply: IncomingMessage, response: ServerResponse): voi
   if (!isEndless) return;
   const stopping = stopSignal(response);
   let isMidLine = false;
-  const look = (): void => {
+  const endIfStopping = (): void => {
     if (!stopping.aborted || response.writableEnded) return;
     // Plain text has no way to say that it is incomplete, other than to break off.
     if (type.startsWith("text/plain")) return void response.destroy();
@@ -20,8 +20,8 @@ export function endOnStop(reply: IncomingMessage, response: ServerResponse): voi
   };
   reply.on("data", (bytes: Buffer) => {
     isMidLine = bytes.at(-1) !== NEWLINE;
-    look();
+    endIfStopping();
   });
-  stopping.addEventListener("abort", look);
-  look();
+  stopping.addEventListener("abort", endIfStopping);
+  endIfStopping();
 }

@@ -4,7 +4,7 @@ import type { FastifyInstance } from "fastify";
 export interface Replicas {
   /** Throws unless it is sure that this server still leads. */
   readonly confirmLead: () => Promise<void>;
-  /** Whether this is the SHA-256, in hex, of a running replica's own token. */
+  /** Says whether `digest` is the SHA-256, in hex, of a running replica's own token. */
   readonly isOwnersToken: (digest: string) => Promise<boolean>;
 }
 

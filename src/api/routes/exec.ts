@@ -37,39 +37,40 @@ export function execRoutes(app: App, { commands }: Control, log: Logger): void {
     handler() {},
     async wsHandler(socket, { raw }) {
       const wire = new Wire(socket, { patienceMs: IDLE_TIMEOUT_MS });
-      const outcome = await converse(wire, allowed.get(raw) as Exec).catch(
-        (error: unknown): ExecOutcome | undefined => {
-          if (wire.closed.aborted) return undefined;
-          const { code, message } = explain(error, log);
-          return { type: "error", code, detail: message };
-        },
-      );
+      const outcome = await runExec(wire, allowed.get(raw) as Exec).catch((error: unknown): ExecOutcome | undefined => {
+        if (wire.closed.aborted) return undefined;
+        const { code, message } = explain(error, log);
+        return { type: "error", code, detail: message };
+      });
       if (outcome) wire.finish(JSON.stringify(outcome));
     },
   });
 }
 
-/** A browser keeps a refused upgrade's answer from its page. A lack of rights is still refused first, and audited. */
+/**
+ * Defers a refusal until after the upgrade, since a browser hides a refused upgrade's answer from its page. A lack of
+ * rights is still refused first, and audited.
+ */
 function refuseLater(error: unknown): Exec {
   if (!(error instanceof MusterError) || error.code === "Forbidden") throw error;
   return () => Promise.reject(error);
 }
 
-async function converse(wire: Wire, exec: Exec): Promise<ExecOutcome> {
+async function runExec(wire: Wire, exec: Exec): Promise<ExecOutcome> {
   const { command, terminal } = validate(startMessage, parse(await wire.receive()));
-  const misspoke = new AbortController();
+  const protocolError = new AbortController();
   const exitCode = await exec(command, {
     terminal,
-    input: inputFrom(wire, misspoke),
+    input: inputFrom(wire, protocolError),
     async output(stream, data) {
       for (const frame of framesOf(CHANNELS[stream], data)) await wire.send(frame);
     },
-    signal: AbortSignal.any([wire.closed, misspoke.signal]),
+    signal: AbortSignal.any([wire.closed, protocolError.signal]),
   });
   return { type: "exit", exitCode };
 }
 
-async function* inputFrom(wire: Wire, misspoke: AbortController): AsyncGenerator<Uint8Array | TerminalSize> {
+async function* inputFrom(wire: Wire, protocolError: AbortController): AsyncGenerator<Uint8Array | TerminalSize> {
   try {
     for (let message = await wire.receive(); message !== undefined; message = await wire.receive()) {
       if (typeof message === "string") {
@@ -83,7 +84,7 @@ async function* inputFrom(wire: Wire, misspoke: AbortController): AsyncGenerator
       }
     }
   } catch (error) {
-    misspoke.abort(error);
+    protocolError.abort(error);
   }
 }
 

@@ -21,7 +21,7 @@ export function pageOf(item: z.ZodType): z.ZodType {
   return z.object({ items: z.array(item), next: z.string().optional().describe("The cursor of the next page") });
 }
 
-/** The part of a route's schema that only describes it. */
+/** Makes the part of a route's schema that is only for the OpenAPI description. */
 export function described(operationId: string, summary: string, answer: z.ZodType, status = 200): object {
   return { operationId, summary, response: { [status]: answer, default: problem } };
 }

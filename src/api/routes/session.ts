@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Control } from "../../control/index.ts";
 import { session, sessionRequest, ticket, ticketRequest } from "../../model/schemas/session.ts";
 import { validate } from "../../model/schemas/validate.ts";
-import type { Gate } from "../access/gate.ts";
+import type { AccessGuard } from "../access/access-guard.ts";
 import { needs } from "../access/rules.ts";
 import { closeSession, openSession, originOf } from "../console/browser-session.ts";
 import type { Tickets } from "../console/tickets.ts";
@@ -10,7 +10,7 @@ import { type App, described } from "./schemas.ts";
 
 const SIGN_IN_BYTES = 16 * 1024;
 
-export function sessionRoutes(app: App, { sessions, tokens }: Control, gate: Gate, tickets: Tickets): void {
+export function sessionRoutes(app: App, { sessions, tokens }: Control, guard: AccessGuard, tickets: Tickets): void {
   app.post(
     "/v1/tickets",
     {
@@ -36,7 +36,7 @@ export function sessionRoutes(app: App, { sessions, tokens }: Control, gate: Gat
     },
     async (request, reply) => {
       const { ticket } = validate(sessionRequest, request.body);
-      const credential = await gate.signingIn(reply, () => tickets.redeem(ticket, originOf(request)));
+      const credential = await guard.signingIn(reply, () => tickets.redeem(ticket, originOf(request)));
       return openSession(sessions, reply, credential);
     },
   );
@@ -49,8 +49,8 @@ export function sessionRoutes(app: App, { sessions, tokens }: Control, gate: Gat
     },
     async ({ actor, identity }, reply) => {
       await closeSession(sessions, reply);
-      gate.openRequests.end(identity.session?.id ?? "");
-      // Nobody was ever shown that token, so it has no other use.
+      guard.openRequests.end(identity.session?.id ?? "");
+      // Nobody was ever shown the token of a console sign-in, so it has no other use.
       if (identity.token?.signIn === "console") await tokens.revoke(actor, identity.token.id);
       return {};
     },

@@ -84,7 +84,7 @@ export function streamRoutes(app: App, { reads }: Control): void {
   );
 }
 
-/** The tasks' own bytes, and a line in place of each gap. */
+/** Makes an encoder that passes on the tasks' own bytes, with a line in place of each gap. */
 function plainText(): (chunk: LogChunk) => Uint8Array {
   const positions = new Map<string, number>();
   let isMidLine = false;

@@ -12,7 +12,7 @@ import { closeSignal } from "../stream.ts";
 import { putOne } from "./put.ts";
 import { type App, described, named, namedJob, pageOf } from "./schemas.ts";
 
-/** Shorter than proxies commonly bear silence. */
+/** A long poll ends before proxies commonly close a silent connection. */
 const LONGEST_WAIT_MS = 25_000;
 
 const swarmScale = scaleRequest.omit({ group: true });
@@ -77,7 +77,7 @@ export function swarmRoutes(app: App, control: Control): void {
   memberRoutes(app, control);
 }
 
-/** These take a member's token and no other, and no other route takes a member's. */
+/** The routes for a swarm's members take a member's token and no other, and no other route takes a member's. */
 function memberRoutes(app: App, { assignments }: Control): void {
   const forMembers = {
     config: { open: true },

@@ -3,7 +3,7 @@ import { createSecureContext } from "node:tls";
 import { messageOf } from "../../model/errors.ts";
 import type { Logger } from "../../runtime/logger.ts";
 
-const LOOK_EVERY_MS = 2000;
+const POLL_EVERY_MS = 2000;
 
 export interface CertificateFiles {
   readonly certFile: string;
@@ -15,9 +15,9 @@ interface Certificate {
   readonly key: string;
 }
 
-/** Throws unless the key is the certificate's. */
+/** Reads a certificate and its key, and throws unless they match. */
 export async function readCertificate({ certFile, keyFile }: CertificateFiles): Promise<Certificate> {
-  // In turn, so that with both missing the error is the same each time, and a follower logs it once.
+  // The files are read in turn, so that with both missing the error is the same each time, and a follower logs it once.
   const cert = await readFile(certFile, "utf8");
   const key = await readFile(keyFile, "utf8");
   if (cert === "" || key === "") throw new Error(`${cert === "" ? certFile : keyFile} is empty`);
@@ -35,8 +35,8 @@ export async function readCertificate({ certFile, keyFile }: CertificateFiles): 
 }
 
 /**
- * Gives the server each new certificate, until the answer is called. It polls, since a mounted Secret changes by a swap
- * of links, which a watch on the file misses. While a pair is half written, the old one serves.
+ * Gives the server each new certificate, until the returned function is called. It polls, since a mounted Secret
+ * changes by a swap of links, which a watch on the file misses. While a pair is half written, the old one serves.
  */
 export function followCertificate(
   server: { setSecureContext(certificate: Certificate): void },
@@ -46,7 +46,7 @@ export function followCertificate(
 ): () => void {
   let current = first;
   let lastFault: string | undefined;
-  const look = async (): Promise<void> => {
+  const poll = async (): Promise<void> => {
     try {
       const found = await readCertificate(files);
       lastFault = undefined;
@@ -60,6 +60,6 @@ export function followCertificate(
       log.warn({ file: files.certFile, error: lastFault }, "cannot use the new certificate; the old one still serves");
     }
   };
-  const timer = setInterval(look, LOOK_EVERY_MS).unref();
+  const timer = setInterval(poll, POLL_EVERY_MS).unref();
   return () => clearInterval(timer);
 }

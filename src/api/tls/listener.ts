@@ -9,7 +9,7 @@ const HANDSHAKE_MS = 10_000;
 
 export interface TlsListener {
   readonly address: AddressInfo;
-  /** The SHA-256 of the certificate that it serves now. */
+  /** The SHA-256 of the certificate that the listener serves now. */
   readonly fingerprint: string;
   /** Takes no new connection, and cuts those that it has once their requests have been answered. */
   close(answered?: PromiseLike<unknown>): Promise<void>;

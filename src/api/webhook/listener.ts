@@ -1,12 +1,12 @@
 import Fastify from "fastify";
 import { z } from "zod";
 import type { Logger } from "../../runtime/logger.ts";
-import { drainable, PATIENT_HOOKS } from "../drain.ts";
+import { drainable, NO_HOOK_TIMEOUT } from "../drain.ts";
 import { type CertificateFiles, followCertificate, readCertificate } from "../tls/certificate.ts";
 import { patchBetween } from "./patch.ts";
 import { type Policy, review } from "./review.ts";
 
-/** The API server takes objects of up to 3 MiB. */
+/** The Kubernetes API server takes objects of up to 3 MiB. */
 const BODY_BYTES = 8 * 1024 * 1024;
 const REQUEST_MS = 30_000;
 
@@ -33,7 +33,7 @@ export async function startWebhook(options: WebhookOptions, log: Logger): Promis
     bodyLimit: BODY_BYTES,
     requestTimeout: REQUEST_MS,
     forceCloseConnections: true,
-    ...PATIENT_HOOKS,
+    ...NO_HOOK_TIMEOUT,
   });
   app.addHook("preClose", drainable(app.server));
   app.post("/mutate", ({ body }, reply) => {

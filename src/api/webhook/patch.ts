@@ -2,7 +2,7 @@ import { isMapping } from "../../formats/tree.ts";
 
 export type PatchOperation = { op: "add" | "replace"; path: string; value: unknown } | { op: "remove"; path: string };
 
-/** The JSON Patch from one value to another. It touches only what differs, and lists must keep their length. */
+/** Returns the JSON Patch from one value to another. It touches only what differs, and lists must keep their length. */
 export function patchBetween(before: unknown, after: unknown, path = ""): PatchOperation[] {
   if (before === after) return [];
   if (after === undefined) return [{ op: "remove", path }];

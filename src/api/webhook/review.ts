@@ -20,7 +20,7 @@ import { listAt, textAt, valueAt } from "../../formats/tree.ts";
 export interface Policy {
   readonly namespaces: readonly string[];
   readonly exceptNamespaces: readonly string[];
-  /** What it writes into pods. */
+  /** The scheduler name that the webhook writes into pods. */
   readonly schedulerName: string;
   /** Any other names that Muster answers to. */
   readonly schedulerNames: readonly string[];
@@ -38,14 +38,14 @@ export interface ReviewVerdict {
   readonly warning?: string;
 }
 
-/** The cluster must be able to start these, and Muster itself, while Muster is down. */
+/** The cluster must be able to start the pods of these namespaces, Muster's among them, while Muster is down. */
 const SYSTEM_NAMESPACES = /^(kube-.*|muster)$/;
 const DEFAULT_SCHEDULER = "default-scheduler";
 
 export function review({ operation, namespace, object, oldObject }: Admission, policy: Policy): ReviewVerdict {
   const kind = jobKindOf(object);
   const isNew = operation === "CREATE";
-  // Later, a pod's scheduler is fixed, and a job that has been suspended was meant to be.
+  // After creation, a pod's scheduler is fixed, and a job that has been suspended was meant to be.
   if (!kind || !(isNew || (isLeftSuspended(kind, oldObject) && isSuspended(kind, object)))) return { object };
   if (SYSTEM_NAMESPACES.test(namespace) || policy.exceptNamespaces.includes(namespace)) return { object };
   if (isMustersOwn(object) || (kind === POD ? isSystemPod(object) : isPartOfAnotherJob(object))) return { object };
@@ -68,7 +68,7 @@ export function review({ operation, namespace, object, oldObject }: Admission, p
     labels,
     annotations: size ? { [GANG_SIZE]: `${size}` } : {},
   });
-  // Kueue would resume it when its turn came. Here its pods wait for theirs.
+  // Kueue would resume the job when its turn came. Under Muster it is resumed at once, and its pods wait.
   return { object: isSuspended(kind, aimed) ? withSuspend(kind, aimed, false) : aimed };
 }
 

@@ -8,7 +8,10 @@ import { statementOf, stateOf } from "./signing.ts";
 
 type Verdict = GrantRecord | PartObstacle;
 
-/** The owner's check of a host's grants. A reserved use is never stored as a count: it is a part that holds room. */
+/**
+ * The owner's check of a host's grants. Reserved uses are not stored: they are counted from the parts that have claimed
+ * the grant.
+ */
 export class GrantUses {
   constructor(
     private readonly services: Pick<PartyServices, "clock">,
@@ -39,7 +42,7 @@ export class GrantUses {
     return undefined;
   }
 
-  /** Once for each job, however many attempts it takes. */
+  /** Spends one use of each of a job's grants, once for the job however many attempts it takes. */
   spend(job: Part): void {
     const { spent = [] } = job.part;
     const due = this.#verdicts(job)
@@ -50,7 +53,7 @@ export class GrantUses {
     for (const grant of due) this.data.spend(grant, job.id);
   }
 
-  /** One for each input. */
+  /** Returns, for each of the job's inputs, the grant to use or the obstacle. */
   #verdicts(job: Part): Verdict[] {
     return [...new Set(job.spec.groups.flatMap(({ inputs = [] }) => inputs))].map((dataset) =>
       this.#choose(job, dataset),
@@ -83,7 +86,7 @@ export class GrantUses {
     if (!isSignedBy(this.identity.key, statementOf(shown), shown.signature))
       return refusal("GrantAltered", `${title} is not as it was signed here`);
     if (shown.terms.party !== host) return refusal("GrantWrongParty", `${title} is not for ${host}`);
-    // Its terms may have been amended since that copy was signed.
+    // The grant's terms may have been amended since the host's copy was signed.
     const grant = this.data.grants.get(shown.name);
     if (grant?.id !== shown.id) return refusal("GrantRevoked", `${title} was revoked`);
     if (grant.isUnconfirmed)

@@ -6,7 +6,7 @@ import { validate } from "../../model/schemas/validate.ts";
 import { digestOf } from "../../runtime/digest.ts";
 import { HELD_GRANTS, type HeldGrantRecord } from "../../store/federation-records.ts";
 import { isSignedBy } from "../identity.ts";
-import type { Links, Sharer } from "../links/links.ts";
+import type { Links, SyncHandler } from "../links/links.ts";
 import { MOST_OBJECTS } from "../wire/messages.ts";
 import { statementOf } from "./signing.ts";
 
@@ -15,10 +15,10 @@ const sharedGrant = z.strictObject({ grant: signedGrant, dataset: datasetDescrip
 export type SharedGrant = z.output<typeof sharedGrant>;
 
 /** The grants that members have given this party. One that is revoked stays until another takes its place. */
-export class HeldGrants implements Sharer {
+export class HeldGrants implements SyncHandler {
   readonly #byOwner = new Map<string, Map<string, HeldGrantRecord>>();
 
-  readonly inboxes: Sharer["inboxes"] = {
+  readonly inboxes: SyncHandler["inboxes"] = {
     member: {
       grant: {
         names: (owner) => this.#of(owner).keys(),
@@ -44,7 +44,7 @@ export class HeldGrants implements Sharer {
     return [...this.#byOwner.values()].flatMap((records) => [...records.values()]);
   }
 
-  /** Whether one is good is for its owner to say, so all are shown, the newest first. */
+  /** Returns all grants for these datasets, newest first, since only their owner can say which are valid. */
   toShow(owner: string, datasets: ReadonlySet<string>): SignedGrant[] {
     return [...this.#of(owner).values()]
       .filter(({ grant }) => datasets.has(grant.terms.dataset))

@@ -6,13 +6,13 @@ import { plural } from "../../model/wording.ts";
 import type { Collections } from "../../store/collections.ts";
 import { DATASETS, type DatasetRecord, GRANTS, type GrantRecord } from "../../store/federation-records.ts";
 import type { PartyIdentity } from "../identity.ts";
-import type { LinkRole } from "../links/line.ts";
-import type { Links, Sharer } from "../links/links.ts";
+import type { Links, SyncHandler } from "../links/links.ts";
+import type { LinkRole } from "../links/peer.ts";
 import type { SharedGrant } from "./held-grants.ts";
 import { statementOf } from "./signing.ts";
 
 /** This party's datasets and grants. A host is sent the grants that are for it, each with its dataset's description. */
-export class OwnData implements Sharer {
+export class OwnData implements SyncHandler {
   readonly datasets: Map<string, DatasetRecord>;
   readonly grants: Map<string, GrantRecord>;
 
@@ -39,7 +39,7 @@ export class OwnData implements Sharer {
     if (role === "host") for (const grant of this.grantsTo(party)) this.#publish(grant);
   }
 
-  /** Another organisation might take the name next. */
+  /** Revokes the grants to a host whose link is removed, since another organisation might take its name next. */
   removed(party: string, role: LinkRole): void {
     if (role === "host") for (const grant of this.grantsTo(party)) this.revoke(grant);
   }
@@ -85,7 +85,7 @@ export class OwnData implements Sharer {
     this.services.committer.record({ kind: "Grant", name, event: "Deleted", reason: "Revoked" });
     this.services.committer.changes.collections.set(GRANTS, name, undefined);
     this.grants.delete(name);
-    this.links.line(party, "host")?.publish(`grant/${id}`, undefined);
+    this.links.peer(party, "host")?.publish(`grant/${id}`, undefined);
     this.onChange(party);
   }
 
@@ -101,6 +101,6 @@ export class OwnData implements Sharer {
   #publish({ id, name, terms, signature, used, isUnconfirmed }: GrantRecord): void {
     const { type, columns } = (isUnconfirmed ? undefined : this.datasets.get(terms.dataset)?.spec) ?? {};
     const shared: SharedGrant = { grant: { id, name, terms, signature }, dataset: { type, columns }, used };
-    this.links.line(terms.party, "host")?.publish(`grant/${id}`, shared);
+    this.links.peer(terms.party, "host")?.publish(`grant/${id}`, shared);
   }
 }

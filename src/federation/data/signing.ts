@@ -1,7 +1,7 @@
 import type { SignedGrant } from "../../model/schemas/dataset.ts";
 import type { Statement } from "../identity.ts";
 
-/** What the owner signs. */
+/** Returns the statement that a grant's owner signs. */
 export function statementOf({ id, name, terms }: Omit<SignedGrant, "signature">): Statement {
   return ["grant", id, name, terms.dataset, terms.party, terms.expiresAt, terms.uses];
 }

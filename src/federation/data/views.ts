@@ -1,4 +1,4 @@
-// Datasets and grants as they are listed: this party's own by name, and another's as OWNER/NAME.
+// Builds the API's views of datasets and grants. This party's own are keyed by name, and another's by OWNER/NAME.
 import type { Actor } from "../../auth/actor.ts";
 import type { Dataset, Grant } from "../../model/schemas/dataset.ts";
 import { API_VERSION as apiVersion } from "../../model/schemas/fields.ts";

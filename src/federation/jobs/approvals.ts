@@ -12,7 +12,7 @@ import type { Reason } from "../../scheduler/types.ts";
 import type { LinkRecord } from "../../store/federation-records.ts";
 import type { PartRecord } from "../../store/joint-records.ts";
 import type { Links } from "../links/links.ts";
-import { BY_HAND } from "./disclosure.ts";
+import { REJECTED_BY_PERSON } from "./disclosure.ts";
 import { rulesAdmit } from "./rules.ts";
 
 const MOST_SHOWN = 10_000;
@@ -25,19 +25,19 @@ export interface Proposal extends Decision {
   readonly id: string;
   readonly name: string;
   readonly host: string;
-  /** What the host calls it, which is what its people will say. */
+  /** The work's id at the host, by which the host's users will refer to it. */
   readonly idAtHost: string;
   readonly createdAtMs: number;
   readonly spec: JobSpec;
-  /** It has something that no rule can pin. */
+  /** Whether the work has something that no auto-approval rule can pin. */
   readonly needsPerson?: boolean;
-  /** An approval is needed only to start. */
+  /** Whether the work runs here already. An approval is needed only to start. */
   readonly isRunning?: boolean;
   decide(decision: Decision, why: Reason): void;
 }
 
-/** Where a proposal stands under the link's terms as they are now. A rule's approval lasts as long as the rule. */
-function standingOf(
+/** Returns a proposal's status under the link's current terms. A rule's approval lasts as long as the rule. */
+function approvalStatusOf(
   link: LinkRecord | undefined,
   proposal: Proposal,
   nowMs: number,
@@ -53,7 +53,7 @@ function standingOf(
 }
 
 export function whyUnapproved(link: LinkRecord | undefined, proposal: Proposal, nowMs: number): Reason | undefined {
-  const { state } = standingOf(link, proposal, nowMs);
+  const { state } = approvalStatusOf(link, proposal, nowMs);
   const advice = `see it with "muster describe approval ${proposal.id}", and then approve or reject it`;
   if (state === "Pending")
     return { reason: "AwaitingApproval", message: `${proposal.host} asks to run it here; ${advice}` };
@@ -62,9 +62,9 @@ export function whyUnapproved(link: LinkRecord | undefined, proposal: Proposal, 
     : undefined;
 }
 
-/** What people here decide about hosts' jobs that have not started, and about their swarms. */
+/** Lets admins here approve or reject hosts' swarms, and hosts' jobs that have not started. */
 export class Approvals {
-  /** The id of what each person was last shown, by that person and each word that named it. */
+  /** The id of the proposal that each user was last shown, keyed by the user and each reference to it. */
   readonly #shown = new Map<string, string>();
 
   constructor(
@@ -81,10 +81,13 @@ export class Approvals {
   get(actor: Actor, reference: string): Approval {
     requireAdmin(actor, "see what other parties ask to run");
     const proposal = this.#find(reference);
-    return this.#show(actor, proposal, wordsFor(proposal));
+    return this.#show(actor, proposal, referencesTo(proposal));
   }
 
-  /** A host can put other work under a name at any moment, and can name its work after an id of this party's. */
+  /**
+   * Approves a proposal, unless it is not the one that the user was shown: a host can put other work under a name at
+   * any moment, and can name its work after an id of this party's.
+   */
   approve(actor: Actor, reference: string): Promise<Approval> {
     requireAdmin(actor, "approve other parties' work");
     const why = { reason: "Approved", message: `approved by ${actor.user}` };
@@ -103,7 +106,7 @@ export class Approvals {
 
   reject(actor: Actor, reference: string, reason: string | undefined): Promise<Approval> {
     requireAdmin(actor, "reject other parties' work");
-    const refusal = { reason: BY_HAND, message: reason || "no reason was given" };
+    const refusal = { reason: REJECTED_BY_PERSON, message: reason || "no reason was given" };
     return this.#decide(actor, reference, { reason: "Refused", message: `rejected by ${actor.user}` }, () => ({
       refusal,
     }));
@@ -115,7 +118,7 @@ export class Approvals {
       if (proposal.refusal) throw new MusterError("Conflict", `${proposal.name} has been rejected`);
       const decision = choose(proposal);
       proposal.decide(decision, why);
-      for (const word of wordsFor(proposal)) this.#shown.delete(`${actor.user} ${word}`);
+      for (const alias of referencesTo(proposal)) this.#shown.delete(`${actor.user} ${alias}`);
       this.services.audit.record(actor, [`Approval/${proposal.id}`], `${proposal.name} of ${proposal.host}`);
       return this.#view({ ...proposal, ...decision });
     });
@@ -141,8 +144,8 @@ export class Approvals {
     throw new MusterError("Conflict", `${quote(reference)} could mean ${ids}; give the id`);
   }
 
-  #show({ user }: Actor, proposal: Proposal, words: readonly string[]): Approval {
-    for (const word of words) this.#shown.set(`${user} ${word}`, proposal.id);
+  #show({ user }: Actor, proposal: Proposal, aliases: readonly string[]): Approval {
+    for (const alias of aliases) this.#shown.set(`${user} ${alias}`, proposal.id);
     keepNewest(this.#shown, MOST_SHOWN);
     return this.#view(proposal);
   }
@@ -155,13 +158,13 @@ export class Approvals {
       metadata: { name, id, of, party: host, createdAt: toTime(createdAtMs) },
       spec,
       status: {
-        ...standingOf(this.links.get(host), proposal, this.services.clock.now()),
+        ...approvalStatusOf(this.links.get(host), proposal, this.services.clock.now()),
         runsLocally: spec.clusters !== undefined,
       },
     };
   }
 }
 
-function wordsFor({ id, name, idAtHost }: Proposal): string[] {
+function referencesTo({ id, name, idAtHost }: Proposal): string[] {
   return [id, name, idAtHost];
 }

@@ -1,4 +1,4 @@
-// A host reads a member's logs a piece at a time, so that a slow reader holds the member's back and nothing piles up.
+// A host reads a member's logs a piece at a time, so that a slow reader slows the sender and nothing piles up.
 import { z } from "zod";
 import type { PartyServices, RemoteTask } from "../../control/index.ts";
 import type { Output } from "../../executors/contract.ts";
@@ -13,7 +13,7 @@ import type { Question } from "../wire/messages.ts";
 
 const PIECE_BYTES = 256 * 1024;
 const MOST_STREAMS = 512;
-/** A question is answered by then, with nothing if the task is still. */
+/** A request for logs is answered within this time, with no data if the task has written none. */
 const WAIT_MS = 2000;
 const ABANDONED_AFTER_MS = 30_000;
 
@@ -35,7 +35,7 @@ export async function* readRemoteLog(
   task: RemoteTask,
   { follow, signal }: { follow: boolean; signal: AbortSignal },
 ): AsyncGenerator<Output> {
-  const requests = links.line(party, "member")?.requests;
+  const requests = links.peer(party, "member")?.requests;
   if (!requests) throw new MusterError("Unavailable", `the logs are at ${party}, which cannot be reached`);
   const stream = ++lastStream;
   while (!signal.aborted) {
@@ -56,7 +56,7 @@ interface Stream {
   next?: Promise<IteratorResult<Piece>>;
 }
 
-/** The member's end, for one connection. */
+/** Serves a member's logs to a host, over one connection. */
 export class SharedLogs {
   readonly #streams = new Map<number, Stream>();
   readonly #idle: Alarms<number>;

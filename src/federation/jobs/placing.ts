@@ -10,8 +10,8 @@ export function localNotAllowed(host: string): PartObstacle {
 export type Placed<Admitted> = { readonly admitted: Admitted } | { readonly refusal: PartObstacle };
 
 /**
- * Has a host's work admitted to the link's queue. It goes to clusters of processes only by naming them, and they are
- * named for it only if nothing else can run it and the link allows that.
+ * Admits a host's work to the link's queue. Work runs on a cluster of local processes only if it names that cluster,
+ * and such clusters are named for it only if nothing else can run it and the link allows that.
  */
 export function place<Admitted>(
   catalog: Catalog,

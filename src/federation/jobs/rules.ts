@@ -5,19 +5,19 @@ import type { Group } from "../../model/schemas/job.ts";
 import type { ApprovalRule } from "../../model/schemas/link.ts";
 
 /** Variables that would let a pinned command in a pinned image do something else. A rule admits one only by name. */
-const STEERING = [
-  // They load code.
+const UNSAFE_VARIABLES = [
+  // These variables load code.
   /^(LD_|DYLD_|GCONV_|GLIBC_|BASH|OPENSSL_|GIT_|CUDA_INJECTION)|PATH$|PLUGIN|PRELOAD|_LIBRARY$/,
   /^(PYTHON(?!UNBUFFERED$|HASHSEED$)|NODE_|PERL|RUBY|_?JAVA_|JDK_|R_|LUA_|JULIA_|DOTNET_|CORECLR_)/,
   /^(ENV|HOME|SHELL|SHELLOPTS|ZDOTDIR|IFS|PS4|BROWSER|PAGER|EDITOR|XDG_.*)$/,
-  // They say where code comes from, and where data goes.
+  // These say where code comes from, and where data goes.
   /^(PIP_|UV_|CONDA_|NPM_CONFIG_|SSL_CERT_|HF_ENDPOINT|AWS_ENDPOINT)|_PROXY$|_CA_BUNDLE$/i,
-  // They give GPUs past the cap, and a dataset with no grant.
+  // These give GPUs past the cap, or a dataset with no grant.
   /^(NVIDIA_|MUSTER_)|_VISIBLE_DEVICES$/,
 ];
 const UNCAPPED_UNLESS_NAMED = ["cpu", "memory"];
 
-/** Whether each group is one that a rule pins, and the groups of each rule stay within its cap together. */
+/** Says whether each group is one that a rule pins, and the groups of each rule stay within its cap together. */
 export function rulesAdmit(rules: readonly ApprovalRule[], groups: readonly Group[]): boolean {
   const totals = new Map<ApprovalRule, Map<string, bigint>>();
   return groups.every((group) =>
@@ -31,7 +31,8 @@ export function rulesAdmit(rules: readonly ApprovalRule[], groups: readonly Grou
 
 function pins(rule: ApprovalRule, group: Group): boolean {
   const { image, command, workingDir, resources, env = {}, podTemplate = {}, nodeSelector = {} } = group;
-  const isAllowed = (name: string): boolean => rule.env?.includes(name) ?? !STEERING.some((each) => each.test(name));
+  const isAllowed = (name: string): boolean =>
+    rule.env?.includes(name) ?? !UNSAFE_VARIABLES.some((each) => each.test(name));
   return (
     image === rule.image &&
     isDeepStrictEqual(command, rule.command) &&
@@ -43,7 +44,10 @@ function pins(rule: ApprovalRule, group: Group): boolean {
   );
 }
 
-/** Of one task. A GPU of one model counts as a GPU too, and a plain one as each capped model that it might get. */
+/**
+ * Returns one task's demand. A GPU of one model counts as a GPU too, and a plain one as each capped model that it might
+ * get.
+ */
 function demandOf(rule: ApprovalRule, { resources, gpuModels }: Group): Map<string, bigint> {
   const demand = new Map(toAmounts(resources));
   const { amount, model } = gpusIn(resources);

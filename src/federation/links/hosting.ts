@@ -6,25 +6,27 @@ import { DEFAULT_TERMS, type Invitation } from "../../model/schemas/link.ts";
 import { toTime } from "../../model/time.ts";
 import type { PartyIdentity } from "../identity.ts";
 import type { Channel } from "../wire/channel.ts";
-import { type CallingParty, greet, newToken } from "../wire/handshake.ts";
+import { type CallingParty, handshakeAsHost, newToken } from "../wire/handshake.ts";
 import { encode, Refused } from "../wire/messages.ts";
 import { checkLinkUrl, hashOf, writeInvitation } from "./invitation.ts";
 import type { Links } from "./links.ts";
 
-/** Callers that have yet to prove who they are. */
-const MOST_STRANGERS = 256;
+/** The most callers that may be waiting to prove who they are. */
+const MOST_HANDSHAKES = 256;
 
 /** Where members reach this server. */
 export interface HostAddress {
   readonly url: string;
-  /** If the system chose it. It is asked for again at the next start, so that members still find the server. */
+  /**
+   * The port, if the system chose it. It is asked for again at the next start, so that members still find the server.
+   */
   readonly chosenPort?: number;
 }
 
 /** The host's end of links: it invites, and answers those that dial. */
 export class Hosting {
   address: HostAddress | undefined;
-  readonly #strangers = new Set<Channel>();
+  readonly #handshakes = new Set<Channel>();
 
   constructor(
     private readonly services: Pick<PartyServices, "clock" | "log" | "committer" | "audit">,
@@ -32,7 +34,7 @@ export class Hosting {
     private readonly links: Links,
   ) {}
 
-  /** It takes the place of any earlier invitation to that party. */
+  /** Makes an invitation, which replaces any earlier one to that party. */
   async invite(actor: Actor, party: string, request: { ttl: string; url?: string }): Promise<Invitation> {
     requireAdmin(actor, "invite a party");
     const { services, identity, links, address } = this;
@@ -56,41 +58,41 @@ export class Hosting {
     return { party, invitation, url, expiresAt: toTime(expiresAtMs) };
   }
 
-  /** Resolves once the connection is over. */
+  /** Serves a connection that a member has dialled, and resolves once it is over. */
   async answer(channel: Channel): Promise<void> {
     const { services, identity, links } = this;
-    // The oldest makes way, since an honest caller is through in a moment.
-    const [oldest] = this.#strangers.size >= MOST_STRANGERS ? this.#strangers : [];
+    // The oldest handshake is dropped, since an honest caller finishes in a moment.
+    const [oldest] = this.#handshakes.size >= MOST_HANDSHAKES ? this.#handshakes : [];
     oldest?.send(encode({ type: "refusal", code: "Busy", message: "too many are dialling at once" }));
     oldest?.close("too many are dialling at once");
-    this.#strangers.add(channel);
-    const caller = await greet(channel, { clock: services.clock, identity }, (each) => this.#admit(each))
+    this.#handshakes.add(channel);
+    const caller = await handshakeAsHost(channel, { clock: services.clock, identity }, (each) => this.#admit(each))
       .catch((error: unknown) => services.log.debug({ cause: messageOf(error) }, "a caller was not let in"))
-      .finally(() => this.#strangers.delete(channel));
+      .finally(() => this.#handshakes.delete(channel));
     const isKnown = caller && !caller.isLeaving && links.get(caller.party)?.key === caller.key;
-    const line = isKnown ? links.line(caller.party, "member") : undefined;
-    if (line) await line.run(channel);
+    const peer = isKnown ? links.peer(caller.party, "member") : undefined;
+    if (peer) await peer.run(channel);
     else channel.close("there is no link");
   }
 
   close(): void {
-    for (const channel of this.#strangers) channel.close("the server is stopping");
+    for (const channel of this.#handshakes) channel.close("the server is stopping");
   }
 
   /** A refusal waits for the commit too: a member that hears "Revoked" ends its work for good. */
   async #admit(caller: CallingParty): Promise<void> {
     const refusal = await this.services.committer.durably(() =>
-      caller.secret === undefined ? this.#know(caller) : this.#redeem(caller),
+      caller.secret === undefined ? this.#checkMember(caller) : this.#redeem(caller),
     );
     if (refusal) throw refusal;
   }
 
-  #know({ party, key, isLeaving }: CallingParty): Refused | undefined {
+  #checkMember({ party, key, isLeaving }: CallingParty): Refused | undefined {
     const record = this.links.get(party);
     if (!record?.isMember || record.key !== key)
       return new Refused("Revoked", `${this.identity.name} has no link with ${party}`);
     if (isLeaving) this.links.put({ ...record, isMember: undefined }, { reason: "Left", message: `${party} has left` });
-    // Not "Revoked", on which the member would end its work for good.
+    // The code must not be "Revoked", on which the member would end its work for good.
     else if (record.isUnconfirmed)
       return new Refused(
         "Unconfirmed",

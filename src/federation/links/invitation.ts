@@ -16,7 +16,7 @@ const contents = z.object({
 
 export type InvitationContents = z.output<typeof contents>;
 
-/** One word, so that it survives a mail program and a shell. */
+/** Encodes an invitation as one word, so that it survives a mail program and a shell. */
 export function writeInvitation(invitation: InvitationContents): string {
   return `muster${PROTOCOL}.${Buffer.from(JSON.stringify(invitation)).toString("base64url")}`;
 }

@@ -7,40 +7,40 @@ import { toTime } from "../../model/time.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import { LINKS, type LinkRecord } from "../../store/federation-records.ts";
 import { fingerprintOf } from "../identity.ts";
-import { type Inbox, Line, type LineOptions, type LinkRole } from "./line.ts";
+import { type Inbox, type LinkRole, Peer, type PeerOptions } from "./peer.ts";
 
 const WORST_FIRST: readonly LinkState[] = ["Unreachable", "Connecting", "Syncing", "Synced"];
 
-/** A part of this room that shares objects over links. */
-export interface Sharer {
-  /** By the role of the party that sends them, and by kind. */
+/** A part of federation that syncs objects over links. */
+export interface SyncHandler {
+  /** The inboxes, by the role of the sending party and by the kind of object. */
   readonly inboxes?: Partial<Record<LinkRole, Readonly<Record<string, Inbox>>>>;
-  /** A line was made, at a join or as the server starts. */
+  /** Called when a peer is created, at a join or as the server starts. */
   opened?(party: string, role: LinkRole): void;
   removed?(party: string, role: LinkRole): void;
-  /** The link's terms or its state have changed. */
+  /** Called when the link's terms or its state have changed. */
   changed?(party: string): void;
 }
 
 interface Entry {
   record: LinkRecord;
-  readonly lines: Map<LinkRole, Line>;
-  /** The last that an event was recorded for. */
-  told?: string;
+  readonly peers: Map<LinkRole, Peer>;
+  /** The peers' states when an event was last recorded. */
+  recordedStates?: string;
 }
 
-/** Every link, and its lines. Each runs by itself, so one that is slow or down delays no other. */
+/** Every link, and its peers. Each peer runs by itself, so one that is slow or down delays no other. */
 export class Links {
   readonly #entries = new Map<string, Entry>();
-  readonly #sharers: Sharer[] = [];
+  readonly #handlers: SyncHandler[] = [];
 
   constructor(
     private readonly services: Pick<PartyServices, "clock" | "log" | "committer">,
-    private readonly logReader: (party: string, role: LinkRole) => LineOptions["logReader"],
+    private readonly logReader: (party: string, role: LinkRole) => PeerOptions["logReader"],
   ) {}
 
-  addSharers(...sharers: Sharer[]): void {
-    this.#sharers.push(...sharers);
+  addHandlers(...handlers: SyncHandler[]): void {
+    this.#handlers.push(...handlers);
   }
 
   get(party: string): LinkRecord | undefined {
@@ -51,22 +51,22 @@ export class Links {
     return [...this.#entries.values()].map(({ record }) => record);
   }
 
-  line(party: string, role: LinkRole): Line | undefined {
-    return this.#entries.get(party)?.lines.get(role);
+  peer(party: string, role: LinkRole): Peer | undefined {
+    return this.#entries.get(party)?.peers.get(role);
   }
 
-  /** Makes and removes lines until they are those of the record. */
+  /** Creates and removes a link's peers until they match its record. */
   adopt(record: LinkRecord): void {
     const { name } = record;
-    const entry = this.#entries.get(name) ?? { record, lines: new Map<LinkRole, Line>() };
+    const entry = this.#entries.get(name) ?? { record, peers: new Map<LinkRole, Peer>() };
     entry.record = record;
     this.#entries.set(name, entry);
-    this.#setLine(entry, "host", record.hostUrl !== undefined);
-    this.#setLine(entry, "member", record.isMember ?? false);
-    for (const sharer of this.#sharers) sharer.changed?.(name);
+    this.#setPeer(entry, "host", record.hostUrl !== undefined);
+    this.#setPeer(entry, "member", record.isMember ?? false);
+    for (const handler of this.#handlers) handler.changed?.(name);
   }
 
-  /** A link that has no role and no invitation left is deleted. */
+  /** Stores a link, or deletes it if it has no role and no invitation left. */
   put(record: LinkRecord, why?: Reason): void {
     const { name, hostUrl, isMember, invitation } = record;
     const isLinked = hostUrl !== undefined || isMember;
@@ -89,12 +89,12 @@ export class Links {
   }
 
   view({ name, labels, spec, createdAtMs, key, hostUrl, invitation, isUnconfirmed }: LinkRecord): Link {
-    const lines = this.#entries.get(name)?.lines ?? new Map<LinkRole, Line>();
+    const peers = this.#entries.get(name)?.peers ?? new Map<LinkRole, Peer>();
     const isOpen = invitation && invitation.expiresAtMs > this.services.clock.now();
-    const uncalled = isOpen
+    const notJoined = isOpen
       ? { reason: "Invited", message: `${name} has not joined yet` }
       : { reason: "InvitationExpired", message: `${name} did not join in time; invite it again` };
-    const worst = worstOf([...lines.values()]);
+    const worst = worstOf([...peers.values()]);
     return {
       apiVersion: API_VERSION,
       kind: "Link",
@@ -102,8 +102,8 @@ export class Links {
       spec,
       status: {
         state: worst?.state ?? "Connecting",
-        ...(isUnconfirmed ? whyUnconfirmed(name) : worst ? worst.problem : uncalled),
-        roles: [...new Set<LinkRole>([...lines.keys(), ...(invitation ? ["member" as const] : [])])].sort(),
+        ...(isUnconfirmed ? whyUnconfirmed(name) : worst ? worst.problem : notJoined),
+        roles: [...new Set<LinkRole>([...peers.keys(), ...(invitation ? ["member" as const] : [])])].sort(),
         fingerprint: key && fingerprintOf(key),
         url: hostUrl,
         invitationExpiresAt: toTime(invitation?.expiresAtMs),
@@ -112,42 +112,42 @@ export class Links {
   }
 
   close(): void {
-    for (const { lines } of this.#entries.values()) for (const line of lines.values()) line.close();
+    for (const { peers } of this.#entries.values()) for (const peer of peers.values()) peer.close();
   }
 
-  #setLine(entry: Entry, role: LinkRole, isWanted: boolean): void {
+  #setPeer(entry: Entry, role: LinkRole, isWanted: boolean): void {
     const party = entry.record.name;
-    const old = entry.lines.get(role);
+    const old = entry.peers.get(role);
     if (old && !isWanted) {
-      entry.lines.delete(role);
+      entry.peers.delete(role);
       old.remove();
-      for (const sharer of this.#sharers) sharer.removed?.(party, role);
+      for (const handler of this.#handlers) handler.removed?.(party, role);
     }
     if (old || !isWanted) return;
-    const line = new Line(this.services, {
+    const peer = new Peer(this.services, {
       party,
-      inboxes: new Map(this.#sharers.flatMap(({ inboxes }) => Object.entries(inboxes?.[role] ?? {}))),
+      inboxes: new Map(this.#handlers.flatMap(({ inboxes }) => Object.entries(inboxes?.[role] ?? {}))),
       workers: () => entry.record.spec.workers,
       logReader: this.logReader(party, role),
       onChange: () => this.#noticeState(entry),
     });
-    entry.lines.set(role, line);
-    if (role === "member") line.awaitCall();
-    for (const sharer of this.#sharers) sharer.opened?.(party, role);
+    entry.peers.set(role, peer);
+    if (role === "member") peer.awaitDial();
+    for (const handler of this.#handlers) handler.opened?.(party, role);
   }
 
   #noticeState(entry: Entry): void {
     const { name } = entry.record;
-    const lines = [...entry.lines.values()];
-    const states = lines.map(({ state }) => state).join();
-    const worst = worstOf(lines);
-    if (!worst || states === entry.told) return;
-    entry.told = states;
+    const peers = [...entry.peers.values()];
+    const states = peers.map(({ state }) => state).join();
+    const worst = worstOf(peers);
+    if (!worst || states === entry.recordedStates) return;
+    entry.recordedStates = states;
     const { state, problem } = worst;
     this.services.committer.record({ kind: "Link", name, event: state, state, ...problem });
     if (state === "Unreachable")
       this.services.log.warn({ party: name, cause: problem?.message }, "no contact with a party");
-    for (const sharer of this.#sharers) sharer.changed?.(name);
+    for (const handler of this.#handlers) handler.changed?.(name);
   }
 }
 
@@ -158,6 +158,6 @@ export function whyUnconfirmed(party: string): Reason {
   };
 }
 
-function worstOf(lines: Line[]): Line | undefined {
-  return lines.sort((a, b) => WORST_FIRST.indexOf(a.state) - WORST_FIRST.indexOf(b.state))[0];
+function worstOf(peers: Peer[]): Peer | undefined {
+  return peers.sort((a, b) => WORST_FIRST.indexOf(a.state) - WORST_FIRST.indexOf(b.state))[0];
 }

@@ -5,17 +5,17 @@ import { DEFAULT_TERMS, type JoinRequest } from "../../model/schemas/link.ts";
 import type { FarewellRecord, LinkRecord } from "../../store/federation-records.ts";
 import type { PartyIdentity } from "../identity.ts";
 import type { Channel, Dial } from "../wire/channel.ts";
-import { type Errand, introduce } from "../wire/handshake.ts";
+import { type DialPurpose, handshakeAsMember } from "../wire/handshake.ts";
 import { Refused } from "../wire/messages.ts";
-import { Farewells } from "./farewells.ts";
 import { type InvitationContents, readInvitation } from "./invitation.ts";
+import { LeaveNotices } from "./leave-notices.ts";
 import { type Links, whyUnconfirmed } from "./links.ts";
 
 type Host = Pick<FarewellRecord, "url" | "key" | "party">;
 
 /** The member's end of links: it joins hosts, keeps dialling them, and tells them when it has left. */
 export class Membership {
-  readonly #farewells: Farewells;
+  readonly #leaveNotices: LeaveNotices;
   readonly #closed = new AbortController();
 
   constructor(
@@ -24,20 +24,20 @@ export class Membership {
     private readonly links: Links,
     private readonly dial: Dial,
   ) {
-    this.#farewells = new Farewells(services, (host, signal) => this.#call(host, { isLeaving: true }, signal));
+    this.#leaveNotices = new LeaveNotices(services, (host, signal) => this.#call(host, { isLeaving: true }, signal));
   }
 
-  /** Only once the outboxes are whole, since a host drops whatever the first index leaves out. */
-  start(farewells: readonly FarewellRecord[]): void {
+  /** Starts dialling. The outboxes must be complete by now, since a host drops whatever the first index leaves out. */
+  start(leaveNotices: readonly FarewellRecord[]): void {
     for (const { name, hostUrl } of this.links.all()) if (hostUrl !== undefined) void this.#keepDialling(name);
-    for (const farewell of farewells) this.#farewells.resume(farewell);
+    for (const notice of leaveNotices) this.#leaveNotices.resume(notice);
   }
 
-  /** Nothing is kept unless the host has taken the invitation. */
+  /** Joins a host. Nothing is stored unless the host has accepted the invitation. */
   async join(actor: Actor, { invitation, ...terms }: JoinRequest): Promise<LinkRecord> {
     requireAdmin(actor, "join a host");
     const contents = readInvitation(invitation);
-    return this.#farewells.before(contents.host, () => this.#join(actor, contents, terms));
+    return this.#leaveNotices.beforeJoin(contents.host, () => this.#join(actor, contents, terms));
   }
 
   async #join(
@@ -75,8 +75,8 @@ export class Membership {
           isUnconfirmed: undefined,
           spec: { ...old.spec, ...Object.fromEntries(given) },
         };
-        const isNew = !links.line(host, "host");
-        this.#farewells.forget(host);
+        const isNew = !links.peer(host, "host");
+        this.#leaveNotices.forget(host);
         identity.update({ name: party });
         links.put(record, { reason: "Joined", message: `joined by ${actor.user}` });
         services.audit.record(actor, [`Link/${host}`]);
@@ -90,19 +90,19 @@ export class Membership {
     }
   }
 
-  async sayFarewell({ name: host, key = "", hostUrl: url }: LinkRecord): Promise<void> {
-    if (url !== undefined) await this.#farewells.say({ host, key, url, party: this.identity.name ?? "" });
+  async sendLeaveNotice({ name: host, key = "", hostUrl: url }: LinkRecord): Promise<void> {
+    if (url !== undefined) await this.#leaveNotices.send({ host, key, url, party: this.identity.name ?? "" });
   }
 
   close(): void {
     this.#closed.abort();
-    this.#farewells.close();
+    this.#leaveNotices.close();
   }
 
   async #keepDialling(host: string, first?: Channel): Promise<void> {
     const { identity, links } = this;
     const waiting = first ? [first] : [];
-    const end = await links.line(host, "host")?.keepDialling(async (signal) => {
+    const end = await links.peer(host, "host")?.keepDialling(async (signal) => {
       const { hostUrl: url = "", key = "", isUnconfirmed } = links.get(host) ?? {};
       if (isUnconfirmed) throw new Refused("Unconfirmed", whyUnconfirmed(host).message);
       return waiting.pop() ?? this.#call({ url, key, party: identity.name ?? "" }, {}, signal);
@@ -113,16 +113,16 @@ export class Membership {
     links.put({ ...record, hostUrl: undefined }, { reason: "Revoked", message: `${host} has removed the link` });
   }
 
-  async #call({ url, key, party }: Host, errand: Errand, signal: AbortSignal): Promise<Channel> {
+  async #call({ url, key, party }: Host, purpose: DialPurpose, signal: AbortSignal): Promise<Channel> {
     const channel = await this.dial(url, signal);
     const hangUp = (): void => channel.close("the link is closed");
     signal.addEventListener("abort", hangUp);
     if (signal.aborted) hangUp();
     try {
-      await introduce(
+      await handshakeAsMember(
         channel,
         { clock: this.services.clock, identity: this.identity },
-        { party, hostKey: key, ...errand },
+        { party, hostKey: key, ...purpose },
       );
       return channel;
     } finally {

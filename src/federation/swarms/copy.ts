@@ -1,4 +1,4 @@
-// The swarm that a member runs for a host: an ordinary one, which is made again from what was approved.
+// A member runs a host's swarm as a copy: an ordinary swarm, which is rebuilt from the approved version.
 
 import { partyActor } from "../../auth/actor.ts";
 import type { PartObstacle, PartyServices, SharedSwarm, SharedWork } from "../../control/index.ts";
@@ -29,7 +29,7 @@ export function placeSwarm(
   });
 }
 
-/** Makes the copy, or puts right the one that there is. */
+/** Creates the copy, or updates the existing one to match the version. */
 export function deploy(
   work: SharedWork,
   host: string,
@@ -47,7 +47,7 @@ export function deploy(
   }
 }
 
-/** It ends in the host's name, so that a host cannot take a name that someone here wants. */
+/** Picks a name for the copy. It ends in the host's name, so that a host cannot take a name that someone here wants. */
 function freeName(work: SharedWork, host: string, { id, offer }: SwarmVersion): string {
   const plain = `${offer.name}-${host}`;
   if (plain.length <= LIMITS.swarmNameLength && !work.swarm(plain)) return plain;

@@ -15,25 +15,25 @@ import {
   type LinkRecord,
   type SwarmVersion,
 } from "../../store/federation-records.ts";
-import type { Allowances } from "../jobs/allowances.ts";
 import { type Proposal, whyUnapproved } from "../jobs/approvals.ts";
 import { messageFor } from "../jobs/disclosure.ts";
 import { localNotAllowed } from "../jobs/placing.ts";
-import type { Links, Sharer } from "../links/links.ts";
+import type { PartyRateLimits } from "../jobs/rate-limits.ts";
+import type { Links, SyncHandler } from "../links/links.ts";
 import { MOST_OBJECTS } from "../wire/messages.ts";
 import { deploy, manifestOf, placeSwarm } from "./copy.ts";
 
-/** What keeps a copy from being made, such as a closed queue, can pass with no word of it here. */
+/** A copy that cannot be made is retried, since an obstacle such as a closed queue can pass with no notice here. */
 const TRY_AGAIN_MS = 5000;
 
 const offeredSwarm = z.strictObject({ revision: swarmReport.shape.revision, offer: swarmOffer });
 
-/** The member's side of swarms. It keeps a copy as the last approved version says, whatever is done to that here. */
-export class GuestSwarms implements Sharer {
+/** The member's side of swarms. It keeps each copy at the last approved version, whatever is done to the copy here. */
+export class GuestSwarms implements SyncHandler {
   readonly #records = new Map<string, GuestSwarmRecord>();
   readonly #due: Alarms<string>;
 
-  readonly inboxes: Sharer["inboxes"] = {
+  readonly inboxes: SyncHandler["inboxes"] = {
     host: {
       swarm: {
         names: (host) => this.#of(host).map(({ id }) => id),
@@ -46,7 +46,7 @@ export class GuestSwarms implements Sharer {
   constructor(
     private readonly services: Pick<PartyServices, "clock" | "committer" | "catalog" | "work">,
     private readonly links: Links,
-    private readonly newWork: Allowances,
+    private readonly newWorkLimits: PartyRateLimits,
     stored: readonly GuestSwarmRecord[],
   ) {
     for (const record of stored) this.#records.set(keyOf(record), record);
@@ -62,7 +62,7 @@ export class GuestSwarms implements Sharer {
     for (const record of this.#of(host)) this.#due.set(keyOf(record), 0);
   }
 
-  /** The version that runs is among them, since rejecting it is how a member stops it. */
+  /** Lists the versions to decide on. The running one is among them, since rejecting it is how a member stops it. */
   proposals(): Proposal[] {
     return [...this.#records.values()].flatMap((record) => {
       const { wanted, running } = record;
@@ -83,7 +83,7 @@ export class GuestSwarms implements Sharer {
       return;
     }
     manifestOf(offer, undefined);
-    if ((!old && this.#of(host).length >= MOST_OBJECTS) || !this.newWork.of(host).take()) {
+    if ((!old && this.#of(host).length >= MOST_OBJECTS) || !this.newWorkLimits.of(host).take()) {
       throw new MusterError("Unavailable", "too many swarms have been offered");
     }
     const wanted = { id: this.services.work.newId(), offer, createdAtMs: this.services.clock.now() };
@@ -103,19 +103,19 @@ export class GuestSwarms implements Sharer {
     this.#removeCopy(record);
     this.#records.delete(key);
     this.services.committer.changes.collections.set(GUEST_SWARMS, key, undefined);
-    this.links.line(host, "host")?.publish(`swarm-report/${id}`, undefined);
+    this.links.peer(host, "host")?.publish(`swarm-report/${id}`, undefined);
   }
 
   #reconcile(key: string): void {
     const record = this.#records.get(key);
     const link = record && this.links.get(record.host);
     if (!record || !link) return;
-    const held = this.#promote(record, link);
-    const trouble = this.#converge(record, link);
-    if (trouble || !record.wanted.placement) this.#due.set(key, this.services.clock.now() + TRY_AGAIN_MS);
+    const whyNotPromoted = this.#promote(record, link);
+    const obstacle = this.#converge(record, link);
+    if (obstacle || !record.wanted.placement) this.#due.set(key, this.services.clock.now() + TRY_AGAIN_MS);
     this.links
-      .line(link.name, "host")
-      ?.publish(`swarm-report/${record.id}`, this.#reportOf(record, link, held ?? trouble));
+      .peer(link.name, "host")
+      ?.publish(`swarm-report/${record.id}`, this.#reportOf(record, link, whyNotPromoted ?? obstacle));
   }
 
   /** Makes the wanted version the one that runs, or says why it is not. */
@@ -235,7 +235,7 @@ function keyOf({ host, id }: Pick<GuestSwarmRecord, "host" | "id">): string {
   return `${host}/${id}`;
 }
 
-/** Fewer of the same members need nobody's approval. */
+/** Says whether an offer differs only by having no more replicas, which needs no approval. */
 function isScaleDown({ spec: before }: SwarmOffer, { spec: after }: SwarmOffer): boolean {
   return (
     after.replicas <= before.replicas && digestOf({ ...after, replicas: 0 }) === digestOf({ ...before, replicas: 0 })

@@ -3,19 +3,19 @@ import { type SwarmReport, swarmReport } from "../../model/schemas/shared-swarm.
 import type { SwarmPartyStatus } from "../../model/schemas/swarm.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import { digestOf } from "../../runtime/digest.ts";
-import type { Links, Sharer } from "../links/links.ts";
+import type { Links, SyncHandler } from "../links/links.ts";
 
 /** The host's side of swarms. Reports are not stored, since every connection brings them again. */
-export class HostedSwarms implements Sharer {
-  /** By the swarm's id, and by party. */
+export class HostedSwarms implements SyncHandler {
+  /** Each member's latest report, by the swarm's id and then by party. */
   readonly #shares = new Map<string, Map<string, { report?: SwarmReport }>>();
 
-  readonly inboxes: Sharer["inboxes"] = {
+  readonly inboxes: SyncHandler["inboxes"] = {
     member: {
       "swarm-report": {
         names: (party) => [...this.#shares].flatMap(([id, shares]) => (shares.has(party) ? id : [])),
-        take: (party, id, value) => this.#hear(party, id, validate(swarmReport, value)),
-        drop: (party, id) => this.#hear(party, id, undefined),
+        take: (party, id, value) => this.#takeReport(party, id, validate(swarmReport, value)),
+        drop: (party, id) => this.#takeReport(party, id, undefined),
       },
     },
   };
@@ -25,7 +25,7 @@ export class HostedSwarms implements Sharer {
     private readonly links: Links,
   ) {}
 
-  /** Nothing is sent before the swarm's `after` is met. */
+  /** Sends each member its share of a swarm that has changed. Nothing is sent before the swarm's `after` is met. */
   notice({ id, name, spec, job, isBeingDeleted }: SharedSwarm): void {
     const before = this.#shares.get(id);
     if (!before && !spec.parties) return;
@@ -35,7 +35,7 @@ export class HostedSwarms implements Sharer {
       const offer = offers.get(party);
       const revision = digestOf([offer]);
       if (offer) shares.set(party, { report: before?.get(party)?.report });
-      this.links.line(party, "member")?.publish(`swarm/${id}`, offer && { revision, offer });
+      this.links.peer(party, "member")?.publish(`swarm/${id}`, offer && { revision, offer });
     }
     if (shares.size > 0) this.#shares.set(id, shares);
     else this.#shares.delete(id);
@@ -44,7 +44,7 @@ export class HostedSwarms implements Sharer {
   view({ id, name, spec }: SharedSwarm): SwarmPartyStatus[] | undefined {
     if (!spec.parties) return undefined;
     return [...swarmOffers(name, spec)].map(([party, offer]) => {
-      const link = this.links.line(party, "member")?.state;
+      const link = this.links.peer(party, "member")?.state;
       const report = this.#shares.get(id)?.get(party)?.report;
       const { replicas = 0, readyReplicas = 0, updatedReplicas = 0 } = report ?? {};
       const known = { party, link, replicas, readyReplicas, updatedReplicas };
@@ -73,7 +73,7 @@ export class HostedSwarms implements Sharer {
     for (const [id, shares] of this.#shares) if (shares.has(party)) this.services.work.touch(id);
   }
 
-  #hear(party: string, id: string, report: SwarmReport | undefined): void {
+  #takeReport(party: string, id: string, report: SwarmReport | undefined): void {
     const share = this.#shares.get(id)?.get(party);
     if (!share) return;
     share.report = report;

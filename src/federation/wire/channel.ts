@@ -2,35 +2,37 @@
 export interface Channel {
   /** Over TLS, a value that only this connection's two ends share. */
   readonly binding?: string;
-  /** At the end that dialled: an authority that this machine trusts has signed the other end's certificate. */
+  /** At the end that dialled, whether an authority that this machine trusts has signed the other end's certificate. */
   readonly isCertified?: boolean;
   send(text: string): void;
-  /** Rejects, with the cause, once the connection is closed and all that came before has been read. */
+  /**
+   * Returns the next message. Rejects with the cause once the connection is closed and all its messages have been read.
+   */
   receive(): Promise<string>;
   close(cause: string): void;
 }
 
 export type Dial = (url: string, signal: AbortSignal) => Promise<Channel>;
 
-/** What has arrived on a channel and has not been read. */
+/** Queues the messages that have arrived on a channel and have not been read. */
 export class Mailbox {
-  readonly #letters: string[] = [];
+  readonly #messages: string[] = [];
   #reader: { resolve(text: string): void; reject(error: Error): void } | undefined;
   #closed: Error | undefined;
 
   get size(): number {
-    return this.#letters.length;
+    return this.#messages.length;
   }
 
   put(text: string): void {
     if (this.#closed) return;
     if (this.#reader) this.#reader.resolve(text);
-    else this.#letters.push(text);
+    else this.#messages.push(text);
     this.#reader = undefined;
   }
 
   take(): Promise<string> {
-    const text = this.#letters.shift();
+    const text = this.#messages.shift();
     if (text !== undefined) return Promise.resolve(text);
     if (this.#closed) return Promise.reject(this.#closed);
     return new Promise((resolve, reject) => {

@@ -9,27 +9,27 @@ import type { Channel } from "./channel.ts";
 import { decode, encode, type Message, Refused } from "./messages.ts";
 
 const WITHIN_MS = 10_000;
-/** Repeats of the steps before. More than this is not an accident. */
+/** The most unexpected messages, such as repeats of earlier steps, that one step skips. More is not an accident. */
 const MOST_STRAYS = 16;
 
 type Hello = Extract<Message, { type: "hello" }>;
 
-/** What a member comes for, if not to go on where it was. */
-export interface Errand {
+/** Why a member dials, if not to resume its link: to redeem an invitation's secret, or to leave. */
+export interface DialPurpose {
   readonly secret?: string;
   readonly isLeaving?: boolean;
 }
 
-export interface CallingParty extends Errand {
+export interface CallingParty extends DialPurpose {
   readonly party: string;
   readonly key: string;
 }
 
-/** The member's side. It resolves once the host has let it in. */
-export function introduce(
+/** Runs the member's side of the handshake, and resolves once the host has let it in. */
+export function handshakeAsMember(
   channel: Channel,
   { clock, identity }: { clock: Clock; identity: PartyIdentity },
-  { party, hostKey, ...errand }: Errand & { party: string; hostKey: string },
+  { party, hostKey, ...purpose }: DialPurpose & { party: string; hostKey: string },
 ): Promise<void> {
   return inTime(channel, clock, async () => {
     // With a certificate that is trusted, TLS may end at a proxy in front of the host.
@@ -37,7 +37,7 @@ export function introduce(
     const hello: Hello = { type: "hello", party, key: identity.key, nonce: newToken(), isBound };
     channel.send(encode(hello));
     const { nonce, signature } = await expect(channel, "challenge").catch((error: unknown) => {
-      // Anyone could have said it, so it must not pass for the host's word.
+      // The other end has not proved its key yet, so its "Revoked" must not pass for the host's.
       throw error instanceof Refused && error.code === "Revoked" ? new Error(error.message) : error;
     });
     const facts = factsOf(channel, hello, hostKey, nonce);
@@ -45,13 +45,16 @@ export function introduce(
       const proxy = isBound ? ", or TLS ends at a proxy whose certificate this machine does not trust" : "";
       throw new Refused("WrongHost", `the server there does not have the host's key${proxy}`);
     }
-    channel.send(encode({ type: "proof", signature: identity.sign(["member", ...facts]), ...errand }));
+    channel.send(encode({ type: "proof", signature: identity.sign(["member", ...facts]), ...purpose }));
     await expect(channel, "welcome");
   });
 }
 
-/** The host's side. `admit` decides on a caller whose key has been proved, and throws Refused to turn it away. */
-export function greet(
+/**
+ * Runs the host's side of the handshake. `admit` decides on a caller whose key is proved, and throws Refused to turn it
+ * away.
+ */
+export function handshakeAsHost(
   channel: Channel,
   { clock, identity }: { clock: Clock; identity: PartyIdentity },
   admit: (caller: CallingParty) => Promise<void>,

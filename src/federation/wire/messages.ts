@@ -7,15 +7,15 @@ import { validate } from "../../model/schemas/validate.ts";
 
 export const PROTOCOL = 1;
 export const MOST_MESSAGE_BYTES = 1024 * 1024;
-/** Of each kind, on one link. */
+/** The most objects of each kind on one link. */
 export const MOST_OBJECTS = 1000;
 
-/** 32 bytes: a key, a nonce or a secret. */
+/** A token is 32 bytes: a key, a nonce or a secret. */
 export const token = z.base64url().length(43);
 const signature = z.base64url().max(128);
 const id = z.int().min(0);
 const text = z.string().max(1024);
-/** KIND/NAME */
+/** An object's key is KIND/NAME. */
 const key = z.string().regex(/^[a-z-]{1,32}\/[\w-]{1,64}$/);
 
 const question = z.discriminatedUnion("ask", [
@@ -66,7 +66,7 @@ export function encode(value: Message): string {
   return JSON.stringify(value.type === "hello" ? { ...value, protocol: PROTOCOL } : value);
 }
 
-/** The version is looked at first, since nothing else need be the same in another. */
+/** Parses a message. The protocol version is checked first, since nothing else need be the same in another version. */
 export function decode(written: string): Message {
   if (written.length > MOST_MESSAGE_BYTES) throw new Error("a message was too large");
   const value = parse(written);

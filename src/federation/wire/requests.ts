@@ -7,13 +7,13 @@ import { decode, encode, type Message, MOST_MESSAGE_BYTES, type Question } from 
 const ANSWER_WITHIN_MS = 5000;
 const PING_EVERY_MS = 10_000;
 const MOST_SILENT_PINGS = 3;
-/** What a message costs of a link's allowance besides its size, so that small ones are bounded too. */
+/** Each message counts this much against a link's rate limit besides its size, so that small ones are bounded too. */
 const MESSAGE_COST_BYTES = 8 * 1024;
 const ENVELOPE_BYTES = 128;
 
 export type Request = Extract<Message, { type: "request" }>;
 
-/** The other side would not do it, as opposed to not having heard. */
+/** The other side received a request and refused it, as opposed to not answering. */
 export class Declined extends MusterError {}
 
 interface Awaited {
@@ -22,7 +22,7 @@ interface Awaited {
   readonly cancel: Cancel;
 }
 
-/** Requests and answers in both directions over one channel, which is closed if it goes silent or talks nonsense. */
+/** Carries requests and answers both ways over one channel, and closes it on silence or a malformed message. */
 export class Requests {
   readonly #awaited = new Map<number, Awaited>();
   readonly #closed = new AbortController();
@@ -33,22 +33,22 @@ export class Requests {
   constructor(
     private readonly channel: Channel,
     private readonly clock: Clock,
-    private readonly allowance: TokenBucket,
+    private readonly bucket: TokenBucket,
   ) {}
 
-  /** Aborts, with the cause, when the connection is over. */
+  /** This signal aborts, with the cause, when the connection is over. */
   get signal(): AbortSignal {
     return this.#closed.signal;
   }
 
-  /** Resolves, with the cause, when the connection is over. */
+  /** Serves the other side's requests. Resolves, with the cause, when the connection is over. */
   async run(serve: (request: Request) => Promise<unknown>): Promise<string> {
     this.#pingLater();
     try {
       for (;;) {
         const text = await this.channel.receive();
         this.#silentPings = 0;
-        const waitMs = this.allowance.borrow(text.length + MESSAGE_COST_BYTES);
+        const waitMs = this.bucket.borrow(text.length + MESSAGE_COST_BYTES);
         if (waitMs > 0) await sleep(this.clock, waitMs, this.signal);
         this.signal.throwIfAborted();
         const message = decode(text);
@@ -68,7 +68,7 @@ export class Requests {
 
   ask(question: Question): Promise<unknown> {
     if (this.signal.aborted) return Promise.reject(new MusterError("Unavailable", this.signal.reason));
-    // The other side would hang up, and again on every new connection.
+    // The other side would hang up on a message that is too large, and again on every new connection.
     if (Buffer.byteLength(JSON.stringify(question)) > MOST_MESSAGE_BYTES - ENVELOPE_BYTES)
       return Promise.reject(new Declined("TooLarge", `it is larger than ${MOST_MESSAGE_BYTES >> 20} MiB`));
     const id = ++this.#lastId;
@@ -93,7 +93,7 @@ export class Requests {
     try {
       this.#send({ type: "answer", id, value: await serve(request) });
     } catch (error) {
-      // Any other error's text is this party's own business.
+      // The text of any error but a MusterError is kept from the other party.
       const { code, message } = error instanceof MusterError ? error : new MusterError("Internal", "its server failed");
       this.#send({ type: "answer", id, error: { code, message: message.slice(0, 1024) } });
     }

@@ -7,8 +7,8 @@ import { MOST_MESSAGE_BYTES } from "./messages.ts";
 export const LINK_PATH = "/v1/federation";
 
 const HANDSHAKE_MS = 10_000;
-const FAREWELL_MS = 500;
-/** More than every worker can have on its way at once. A peer that lets this pile up is not reading. */
+const CLOSE_GRACE_MS = 500;
+/** This is more than all workers can have in flight at once. A peer that lets it pile up is not reading. */
 const MOST_UNSENT_BYTES = 128 * MOST_MESSAGE_BYTES;
 /** The label that RFC 9266 sets aside for tying an authentication to its TLS connection. */
 const BINDING_LABEL = "EXPORTER-Channel-Binding";
@@ -48,7 +48,9 @@ export function bindingOf(socket: Socket): string | undefined {
   return socket.exportKeyingMaterial(32, BINDING_LABEL, Buffer.alloc(0)).toString("base64url");
 }
 
-/** It stops reading from the network while messages wait, so a sender that is too fast is only slowed. */
+/**
+ * Wraps a WebSocket as a channel. It stops reading while messages wait, so a sender that is too fast is only slowed.
+ */
 export function channelOf(webSocket: WebSocket, socket: Socket): Channel {
   const mailbox = new Mailbox();
   const tls = socket instanceof TLSSocket ? socket : undefined;
@@ -56,7 +58,7 @@ export function channelOf(webSocket: WebSocket, socket: Socket): Channel {
     mailbox.close(cause);
     webSocket.resume();
     webSocket.close();
-    setTimeout(() => webSocket.terminate(), FAREWELL_MS).unref();
+    setTimeout(() => webSocket.terminate(), CLOSE_GRACE_MS).unref();
   };
   webSocket.on("message", (data) => {
     mailbox.put(data.toString());

@@ -7,7 +7,7 @@ import { keepNewest } from "../../../runtime/newest.ts";
 const LIFE_MS = 300_000;
 const MOST_OUTSTANDING = 1000;
 
-/** What a browser hands to the command line. A code works once, and only with the verifier that the command kept. */
+/** Sign-in codes, which a browser hands to the command line. Each works once, and only with the command's verifier. */
 export class Codes {
   readonly #issued = new Map<string, { person: Person; challenge: string; expiresAtMs: number }>();
 

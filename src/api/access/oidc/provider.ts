@@ -5,18 +5,21 @@ import type { OidcConfig } from "../../../model/schemas/access-config.ts";
 import { type Claims, claimOf } from "./claims.ts";
 
 const TIMEOUT_SECONDS = 10;
-/** After this, its description and the secret's file are read again. */
+/** After this long, the provider's metadata and the client secret's file are read again. */
 const FRESH_MS = 60_000;
-const DOUBT_MS = 1000;
+const RETRY_DISCOVERY_MS = 1000;
 
-/** What ties the provider's answer to the browser that asked. */
+/** The values that tie the provider's answer to the browser that asked. */
 export interface Checks {
   readonly state: string;
   readonly nonce: string;
   readonly verifier: string;
 }
 
-/** The identity provider, by the code flow with PKCE. It is first asked at a sign-in, so the server starts without it. */
+/**
+ * A client of the identity provider, by the code flow with PKCE. The provider is first contacted at a sign-in, so the
+ * server starts without it.
+ */
 export class Provider {
   #known: { readonly settings: Promise<client.Configuration>; untilMs: number } | undefined;
 
@@ -38,7 +41,7 @@ export class Provider {
     return { url: url.href, checks: { state, nonce, verifier } };
   }
 
-  /** Takes the query with which the provider sent the browser back. */
+  /** Completes a sign-in, given the query with which the provider sent the browser back. */
   async finish(query: string, { state, nonce, verifier }: Checks): Promise<Claims> {
     const settings = await this.#settings();
     try {
@@ -60,7 +63,7 @@ export class Provider {
     const known = {
       untilMs: Date.now() + FRESH_MS,
       settings: this.#discover().catch((error: unknown) => {
-        known.untilMs = Date.now() + DOUBT_MS;
+        known.untilMs = Date.now() + RETRY_DISCOVERY_MS;
         throw new MusterError("Unavailable", `cannot use the provider ${this.config.issuer}: ${causeOf(error)}`);
       }),
     };

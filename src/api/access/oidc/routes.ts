@@ -12,22 +12,22 @@ import { newToken } from "../../../model/schemas/token.ts";
 import { validate } from "../../../model/schemas/validate.ts";
 import type { Tickets } from "../../console/tickets.ts";
 import { type App, described } from "../../routes/schemas.ts";
-import { type Gate, viaOf } from "../gate.ts";
+import { type AccessGuard, viaOf } from "../access-guard.ts";
 import { personOf } from "./claims.ts";
 import { Codes } from "./codes.ts";
-import { type Journey, keepJourney, takeJourney } from "./journey.ts";
+import { type PendingSignIn, savePendingSignIn, takePendingSignIn } from "./pending-sign-in.ts";
 import type { Provider } from "./provider.ts";
 
 export interface Oidc {
   readonly config: OidcConfig;
-  /** Where browsers reach this server. */
+  /** The URL at which browsers reach this server. */
   readonly serverUrl: string;
   readonly provider: Provider;
   readonly callback: URL;
 }
 
-interface Parts {
-  readonly gate: Gate;
+interface OidcRouteOptions {
+  readonly guard: AccessGuard;
   readonly tickets: Tickets;
   readonly oidc: Oidc | undefined;
   readonly homeOwner: string;
@@ -43,7 +43,7 @@ export async function loadOidc(config: OidcConfig, advertised: string): Promise<
   return { config, serverUrl, callback, provider: new Provider(config, callback.href) };
 }
 
-export function oidcRoutes(app: App, { tokens }: Control, { gate, tickets, oidc, homeOwner }: Parts): void {
+export function oidcRoutes(app: App, { tokens }: Control, { guard, tickets, oidc, homeOwner }: OidcRouteOptions): void {
   const codes = new Codes();
   const open = (schema: object) => ({ config: { open: true }, schema: { ...schema, security: [] } });
   const configured = (): Oidc => {
@@ -67,7 +67,7 @@ export function oidcRoutes(app: App, { tokens }: Control, { gate, tickets, oidc,
       forBrowser(reply, async () => {
         const { provider, callback } = configured();
         const { url, checks } = await provider.begin();
-        keepJourney(reply, callback, { ...validate(api.oidcStartQuery, query), ...checks });
+        savePendingSignIn(reply, callback, { ...validate(api.oidcStartQuery, query), ...checks });
         return reply.redirect(url);
       }),
   );
@@ -76,14 +76,14 @@ export function oidcRoutes(app: App, { tokens }: Control, { gate, tickets, oidc,
     "/v1/oidc/callback",
     open(described("finishOidc", "Where the provider sends the browser back", redirect, 302)),
     (request, reply) =>
-      forBrowser(reply, async (going) => {
+      forBrowser(reply, async (progress) => {
         const { config, provider, callback, serverUrl } = configured();
         const { search, searchParams } = new URL(request.url, callback);
-        const person = await gate.signingInAtProvider(reply, async () => {
-          going.journey = takeJourney(reply, callback, searchParams.get("state") ?? "");
-          return personOf(await provider.finish(search, going.journey), config, homeOwner);
+        const person = await guard.signingInAtProvider(reply, async () => {
+          progress.signIn = takePendingSignIn(reply, callback, searchParams.get("state") ?? "");
+          return personOf(await provider.finish(search, progress.signIn), config, homeOwner);
         });
-        const { challenge, port } = going.journey ?? {};
+        const { challenge, port } = progress.signIn ?? {};
         if (challenge === undefined) {
           const { secret } = await tokens.signIn(person, "console", parseDuration(config.ttl), viaOf(request));
           return reply.redirect(tickets.issue(digestOfToken(secret), serverUrl).url);
@@ -103,7 +103,7 @@ export function oidcRoutes(app: App, { tokens }: Control, { gate, tickets, oidc,
     },
     async (request, reply) => {
       const { config } = configured();
-      const person = await gate.signingIn(
+      const person = await guard.signingIn(
         reply,
         () => codes.redeem(validate(api.oidcTokenRequest, request.body)),
         "code",
@@ -114,19 +114,19 @@ export function oidcRoutes(app: App, { tokens }: Control, { gate, tickets, oidc,
   );
 }
 
-/** A person reads these answers. A command line that waits is told of a refusal, so that it does not wait on. */
+/** Answers in plain text, for a person. A command line that waits is told of a refusal, so that it stops waiting. */
 async function forBrowser(
   reply: FastifyReply,
-  answer: (going: { journey?: Journey }) => Promise<FastifyReply>,
+  answer: (progress: { signIn?: PendingSignIn }) => Promise<FastifyReply>,
 ): Promise<FastifyReply> {
-  const going: { journey?: Journey } = {};
+  const progress: { signIn?: PendingSignIn } = {};
   reply.type("text/plain; charset=utf-8");
   reply.headers({ "cache-control": "no-store", "x-content-type-options": "nosniff", "referrer-policy": "no-referrer" });
   try {
-    return await answer(going);
+    return await answer(progress);
   } catch (error) {
     if (!(error instanceof MusterError)) throw error;
-    const port = going.journey?.port;
+    const port = progress.signIn?.port;
     if (port !== undefined) return toCommandLine(reply, port, { refusal: error.message });
     return reply.code(ERROR_STATUS[error.code]).send(`Muster cannot sign you in: ${error.message}\n`);
   }

@@ -1,4 +1,4 @@
-// What must be so before a host's job may hold room here.
+// The conditions that a host's job must meet before it may hold resources here.
 import type { Part, PartObstacle } from "../../control/index.ts";
 import type { Clock } from "../../runtime/clock.ts";
 import type { GrantUses } from "../data/grant-uses.ts";

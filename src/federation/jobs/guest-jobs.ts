@@ -11,11 +11,11 @@ import { validate } from "../../model/schemas/validate.ts";
 import { digestOf } from "../../runtime/digest.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import { ENDED_PARTS, type EndedPartRecord, type LinkRecord } from "../../store/federation-records.ts";
-import type { Links, Sharer } from "../links/links.ts";
+import type { Links, SyncHandler } from "../links/links.ts";
 import { MOST_OBJECTS } from "../wire/messages.ts";
-import type { Allowances } from "./allowances.ts";
 import { messageFor } from "./disclosure.ts";
 import { place } from "./placing.ts";
+import type { PartyRateLimits } from "./rate-limits.ts";
 
 export const MOST_SHOWN_GRANTS = 256;
 
@@ -28,17 +28,17 @@ const sharedJob = z.strictObject({
 
 export type SharedJob = z.output<typeof sharedJob>;
 
-interface OfHost {
-  /** By the job's id at the host. */
+interface JobsOfHost {
+  /** The parts that have not ended, by the job's id at the host. */
   readonly live: Map<string, Part>;
   readonly ended: Map<string, EndedPartRecord>;
 }
 
 /** The member's side of joint jobs: it makes a job of its own for each that a host offers, and reports on it. */
-export class GuestJobs implements Sharer {
-  readonly #byHost = new Map<string, OfHost>();
+export class GuestJobs implements SyncHandler {
+  readonly #byHost = new Map<string, JobsOfHost>();
 
-  readonly inboxes: Sharer["inboxes"] = {
+  readonly inboxes: SyncHandler["inboxes"] = {
     host: {
       job: {
         names: (host) => [...this.#of(host).live.keys(), ...this.#of(host).ended.keys()],
@@ -54,7 +54,7 @@ export class GuestJobs implements Sharer {
   constructor(
     private readonly services: Pick<PartyServices, "committer" | "catalog" | "work">,
     private readonly links: Links,
-    private readonly newWork: Allowances,
+    private readonly newWorkLimits: PartyRateLimits,
     ended: readonly EndedPartRecord[],
   ) {
     for (const record of ended) this.#of(record.host).ended.set(record.job, record);
@@ -62,7 +62,7 @@ export class GuestJobs implements Sharer {
       if (!job.part.isDetached) this.#of(job.origin.host).live.set(job.origin.job, job);
   }
 
-  /** Those that have not ended. */
+  /** Returns the host's parts that have not ended. */
   of(host: string): Part[] {
     return [...(this.#byHost.get(host)?.live.values() ?? [])];
   }
@@ -73,7 +73,7 @@ export class GuestJobs implements Sharer {
 
   changed(host: string): void {
     for (const job of this.of(host)) job.touch();
-    // The terms may have changed since a part ended.
+    // The link's terms may have changed since a part ended, and they decide what its report discloses.
     for (const { job, report, refusal } of this.#byHost.get(host)?.ended.values() ?? [])
       this.#publish(host, job, report, refusal);
   }
@@ -103,10 +103,10 @@ export class GuestJobs implements Sharer {
     }
     if (ended.get(id)?.digest === digest) return;
     const isKnown = live.has(id) || ended.has(id);
-    if ((!isKnown && live.size + ended.size >= MOST_OBJECTS) || !this.newWork.of(host).take()) {
+    if ((!isKnown && live.size + ended.size >= MOST_OBJECTS) || !this.newWorkLimits.of(host).take()) {
       throw new MusterError("Unavailable", "too many jobs have been offered");
     }
-    // An approval is of one job, so what has changed is a new one.
+    // An approval covers one exact job, so a changed offer becomes a new job.
     this.#drop(host, id, "Superseded", `the job was changed at ${host}`);
     live.set(id, this.#create(link, id, digest, { ...shared, order }));
   }
@@ -139,11 +139,15 @@ export class GuestJobs implements Sharer {
 
   #publish(host: string, id: string, report: Report | undefined, refusal?: Reason): void {
     const link = this.links.get(host);
-    const told = report && { ...report, sharesLogs: link?.spec.shareLogs, message: messageFor(link, report, refusal) };
-    this.links.line(host, "host")?.publish(`part/${id}`, told);
+    const reported = report && {
+      ...report,
+      sharesLogs: link?.spec.shareLogs,
+      message: messageFor(link, report, refusal),
+    };
+    this.links.peer(host, "host")?.publish(`part/${id}`, reported);
   }
 
-  #of(host: string): OfHost {
+  #of(host: string): JobsOfHost {
     const found = this.#byHost.get(host) ?? { live: new Map(), ended: new Map() };
     this.#byHost.set(host, found);
     return found;

@@ -9,21 +9,21 @@ const RETRY = { firstMs: 500, longestMs: 60_000 };
 const LIFE_MS = 30 * 86_400_000;
 
 /** Tells hosts that this party has left. It goes on trying, also after a restart, until each has heard. */
-export class Farewells {
-  readonly #unsaid = new Map<string, { readonly record: FarewellRecord; readonly saying: AbortController }>();
+export class LeaveNotices {
+  readonly #pending = new Map<string, { readonly record: FarewellRecord; readonly sending: AbortController }>();
   #isClosed = false;
 
   constructor(
     private readonly services: Pick<PartyServices, "clock" | "committer">,
-    private readonly call: (farewell: FarewellRecord, signal: AbortSignal) => Promise<Channel>,
+    private readonly call: (notice: FarewellRecord, signal: AbortSignal) => Promise<Channel>,
   ) {}
 
-  /** Resolves after the first try. */
-  async say(to: Omit<FarewellRecord, "untilMs">): Promise<void> {
-    const { services } = this;
-    const record = { ...to, untilMs: services.clock.now() + LIFE_MS };
+  /** Stores a leave notice and starts sending it. Resolves after the first try. */
+  async send(to: Omit<FarewellRecord, "untilMs">): Promise<void> {
+    const { clock, committer } = this.services;
+    const record = { ...to, untilMs: clock.now() + LIFE_MS };
     const signal = this.#begin(record);
-    await services.committer.durably(() => services.committer.changes.collections.set(FAREWELLS, record.host, record));
+    await committer.durably(() => committer.changes.collections.set(FAREWELLS, record.host, record));
     if (!(await this.#try(record, signal))) void this.#keepTrying(record, signal);
   }
 
@@ -32,38 +32,38 @@ export class Farewells {
   }
 
   /**
-   * Joins a host again. It hears first that the old link has ended, so that the work of that one ends too, and it never
-   * hears so later, which would end the new one.
+   * Runs a join, after sending any pending notice to that host, so that the old link's work ends. The notice is never
+   * sent after the join has succeeded, since it would end the new link.
    */
-  async before<Result>(host: string, join: () => Promise<Result>): Promise<Result> {
-    const record = this.#unsaid.get(host)?.record;
+  async beforeJoin<Result>(host: string, join: () => Promise<Result>): Promise<Result> {
+    const record = this.#pending.get(host)?.record;
     if (record) await this.#try(record, this.#begin(record));
     try {
       return await join();
     } catch (error) {
-      if (record && this.#unsaid.get(host)?.record === record) this.resume(record);
+      if (record && this.#pending.get(host)?.record === record) this.resume(record);
       throw error;
     }
   }
 
   forget(host: string): void {
-    this.#unsaid.get(host)?.saying.abort();
-    if (!this.#unsaid.delete(host)) return;
+    this.#pending.get(host)?.sending.abort();
+    if (!this.#pending.delete(host)) return;
     this.services.committer.changes.collections.set(FAREWELLS, host, undefined);
     this.services.committer.wake();
   }
 
   close(): void {
     this.#isClosed = true;
-    for (const { saying } of this.#unsaid.values()) saying.abort();
+    for (const { sending } of this.#pending.values()) sending.abort();
   }
 
   #begin(record: FarewellRecord): AbortSignal {
-    const saying = new AbortController();
-    this.#unsaid.get(record.host)?.saying.abort();
-    this.#unsaid.set(record.host, { record, saying });
-    if (this.#isClosed) saying.abort();
-    return saying.signal;
+    const sending = new AbortController();
+    this.#pending.get(record.host)?.sending.abort();
+    this.#pending.set(record.host, { record, sending });
+    if (this.#isClosed) sending.abort();
+    return sending.signal;
   }
 
   async #keepTrying(record: FarewellRecord, signal: AbortSignal): Promise<void> {
@@ -73,7 +73,7 @@ export class Farewells {
     }
   }
 
-  /** Says whether there is no more need to. */
+  /** Sends a notice once, and returns true if no more tries are needed. */
   async #try(record: FarewellRecord, signal: AbortSignal): Promise<boolean> {
     try {
       (await this.call(record, signal)).close("this party has left");

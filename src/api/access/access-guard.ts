@@ -12,13 +12,13 @@ import { checkRule } from "./rules.ts";
 declare module "fastify" {
   interface FastifyRequest {
     provenance: Provenance;
-    /** Neither is set on a route that is open. */
+    /** Neither `identity` nor `actor` is set on a route that is open. */
     identity: Identity;
     actor: Actor;
   }
 }
 
-export interface GateOptions extends Credentials {
+export interface AccessGuardOptions extends Credentials {
   readonly trustedProxies: readonly string[];
   readonly rateLimits: RateLimitsConfig;
 }
@@ -26,10 +26,10 @@ export interface GateOptions extends Credentials {
 const PATH_CHARACTERS = 300;
 const UNNAMED = "unknown";
 
-/** Every request passes here, on loopback too, since the API runs commands. */
-export class Gate {
+/** Authenticates, rate-limits and authorizes every request, on loopback too, since the API runs commands. */
+export class AccessGuard {
   readonly openRequests = new OpenRequests();
-  /** What the audit trail may call a change. */
+  /** The action names that audit entries may have. */
   readonly actions = new Set(["configure", UNNAMED]);
   readonly #requests: RateLimit;
   readonly #failures: RateLimit;
@@ -38,7 +38,7 @@ export class Gate {
   constructor(
     app: FastifyInstance,
     private readonly control: Control,
-    options: GateOptions,
+    options: AccessGuardOptions,
   ) {
     const { requestsPerSecond, burst, failedSignInsPerMinute: failures } = options.rateLimits;
     this.#requests = new RateLimit({ perSecond: requestsPerSecond, most: burst }, "requests");
@@ -74,7 +74,7 @@ export class Gate {
     }
   }
 
-  /** Each try costs the identity provider a request, so an address at its limit gets none. */
+  /** Like `signingIn`, but an address at its limit gets no try, since each costs the identity provider a request. */
   async signingInAtProvider<Result>(reply: FastifyReply, check: () => Promise<Result>): Promise<Result> {
     this.#failures.check(`provider ${reply.request.provenance.address}`, reply);
     return this.signingIn(reply, check, "provider");

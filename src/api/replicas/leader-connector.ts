@@ -4,41 +4,41 @@ import { connect as connectSecurely, TLSSocket } from "node:tls";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import { sleep, systemClock } from "../../runtime/clock.ts";
 
-/** Longer than it takes to replace a leader that has died. */
-const PATIENCE_MS = 15_000;
+/** How long a request waits for a leader. It is longer than it takes to replace one that has died. */
+const CONNECT_TIMEOUT_MS = 15_000;
 const RETRY_MS = 200;
 
-export interface LeaderAddress {
+export interface KnownLeader {
   readonly term: number;
-  /** Absent until it has loaded. */
+  /** The address is absent until the leader has loaded its state. */
   readonly address?: { readonly url: string; readonly fingerprint?: string };
 }
 
-/** A follower's way to the leader. Connections end with the term, since a frozen leader would never end them. */
-export class LeaderLine {
+/** Opens a follower's connections to the leader. They end with the term, since a frozen leader would never end them. */
+export class LeaderConnector {
   /** Why there is no leader to connect to. */
   fault: string | undefined = "no replica leads yet";
-  #leader: LeaderAddress | undefined;
-  #term = termOfOffice();
+  #leader: KnownLeader | undefined;
+  #term = newTermController();
 
-  follow(leader: LeaderAddress): void {
+  follow(leader: KnownLeader): void {
     if (leader.term !== this.#leader?.term) {
       this.#term.abort(new Error("the leader was replaced"));
-      this.#term = termOfOffice();
+      this.#term = newTermController();
     }
     this.#leader = leader;
     this.fault = leader.address ? undefined : "no replica leads just now";
   }
 
-  /** Waits for a leader, if need be. Nothing has been sent, so it is safe to try again. */
+  /** Connects to the leader, and waits for one if need be. Nothing has been sent yet, so it is safe to try again. */
   async connect(signal: AbortSignal): Promise<Socket> {
-    const patience = AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]);
-    for (let refusal = ""; ; await sleep(systemClock, RETRY_MS, patience)) {
-      if (patience.aborted) throw new MusterError("Unavailable", this.fault ?? refusal);
+    const deadline = AbortSignal.any([signal, AbortSignal.timeout(CONNECT_TIMEOUT_MS)]);
+    for (let refusal = ""; ; await sleep(systemClock, RETRY_MS, deadline)) {
+      if (deadline.aborted) throw new MusterError("Unavailable", this.fault ?? refusal);
       const address = this.#leader?.address;
       if (!address) continue;
       try {
-        return await dial(address, this.#term.signal, patience);
+        return await dial(address, this.#term.signal, deadline);
       } catch (error) {
         refusal = `cannot reach the leader at ${address.url}: ${messageOf(error)}`;
       }
@@ -50,7 +50,7 @@ export class LeaderLine {
   }
 }
 
-function termOfOffice(): AbortController {
+function newTermController(): AbortController {
   const term = new AbortController();
   setMaxListeners(0, term.signal);
   return term;
@@ -58,7 +58,7 @@ function termOfOffice(): AbortController {
 
 /** A certificate names the service and not the replica, so the leader is known by the one that it has put on record. */
 async function dial(
-  address: NonNullable<LeaderAddress["address"]>,
+  address: NonNullable<KnownLeader["address"]>,
   term: AbortSignal,
   signal: AbortSignal,
 ): Promise<Socket> {

@@ -3,23 +3,24 @@ import { MusterError } from "../../model/errors.ts";
 import { type Report, report } from "../../model/schemas/joint.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import type { HeldGrants } from "../data/held-grants.ts";
-import type { Links, Sharer } from "../links/links.ts";
+import type { Links, SyncHandler } from "../links/links.ts";
+import type { LinkRole } from "../links/peer.ts";
 import { MOST_OBJECTS } from "../wire/messages.ts";
-import { Allowances, NEWS } from "./allowances.ts";
-import { MOST_SHOWN_GRANTS, type SharedJob } from "./parts.ts";
+import { MOST_SHOWN_GRANTS, type SharedJob } from "./guest-jobs.ts";
+import { PartyRateLimits, REPORT_EVENT_RATE } from "./rate-limits.ts";
 
 /** The host's side of joint jobs: it sends each member its part, and hands what they report to control. */
-export class HostedJobs implements Sharer {
+export class HostedJobs implements SyncHandler {
   readonly #byMember = new Map<string, Set<string>>();
-  readonly #news: Allowances;
+  readonly #eventLimits: PartyRateLimits;
 
-  readonly inboxes: Sharer["inboxes"] = {
+  readonly inboxes: SyncHandler["inboxes"] = {
     member: {
-      // A member that has no word on a job has not had it yet, and will be sent it.
+      // A member that has no report on a job has not received it yet, and will be sent it.
       part: {
         names: () => [],
         drop: () => {},
-        take: (party, id, value) => this.#hear(party, id, validate(report, value)),
+        take: (party, id, value) => this.#takeReport(party, id, validate(report, value)),
       },
     },
   };
@@ -29,7 +30,7 @@ export class HostedJobs implements Sharer {
     private readonly links: Links,
     private readonly grants: HeldGrants,
   ) {
-    this.#news = new Allowances(services.clock, NEWS);
+    this.#eventLimits = new PartyRateLimits(services.clock, REPORT_EVENT_RATE);
   }
 
   checkCapacity(party: string): void {
@@ -47,25 +48,25 @@ export class HostedJobs implements Sharer {
     else jobs.delete(job);
     const inputs = new Set(terms?.offer.spec.groups.flatMap((group) => group.inputs ?? []));
     const grants = inputs.size > 0 ? this.grants.toShow(party, inputs).slice(0, MOST_SHOWN_GRANTS) : [];
-    this.links.line(party, "member")?.publish(`job/${job}`, terms && { ...terms, grants });
+    this.links.peer(party, "member")?.publish(`job/${job}`, terms && { ...terms, grants });
   }
 
   changed(party: string): void {
     for (const id of this.#byMember.get(party) ?? []) this.services.work.touch(id);
   }
 
-  removed(party: string, role: string): void {
+  removed(party: string, role: LinkRole): void {
     if (role !== "member") return;
     this.changed(party);
     this.#byMember.delete(party);
   }
 
-  #hear(party: string, id: string, told: Report): void {
-    const { services } = this;
-    const allowance = this.#news.of(party);
-    if (allowance.isSpent) throw new MusterError("Unavailable", "too many changes have been reported");
-    const before = services.committer.nextEventId;
-    services.work.hear(party, id, told);
-    allowance.borrow(services.committer.nextEventId - before);
+  #takeReport(party: string, id: string, reported: Report): void {
+    const { committer, work } = this.services;
+    const bucket = this.#eventLimits.of(party);
+    if (bucket.isSpent) throw new MusterError("Unavailable", "too many changes have been reported");
+    const before = committer.nextEventId;
+    work.hear(party, id, reported);
+    bucket.borrow(committer.nextEventId - before);
   }
 }

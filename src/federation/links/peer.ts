@@ -10,13 +10,13 @@ import type { Changes } from "../../store/changes.ts";
 import type { Channel } from "../wire/channel.ts";
 import { type Question, Refused } from "../wire/messages.ts";
 import { Requests } from "../wire/requests.ts";
-import { SyncSession } from "../wire/session.ts";
+import { SyncSession } from "../wire/sync-session.ts";
 
 const REDIAL = { firstMs: 100, longestMs: 5000 };
 /** After a connection that worked the backoff starts anew, but not so low that one which always breaks would spin. */
 const FAILURES_AFTER_SYNC = 3;
-/** A member that has not dialled by then is taken to be away. */
-const FIRST_CALL_MS = 30_000;
+/** A member that has not dialled within this time is taken to be unreachable. */
+const FIRST_DIAL_MS = 30_000;
 const BYTES = { perSecond: 8 * 2 ** 20, most: 16 * 2 ** 20 };
 
 /** What the other party is to this one. */
@@ -24,38 +24,38 @@ export type LinkRole = "host" | "member";
 
 /** Takes one kind of object from other parties. Every value is untrusted. */
 export interface Inbox {
-  /** What it has from that party. */
+  /** Lists the names of the objects that have been taken from the party. */
   names(party: string): Iterable<string>;
   take(party: string, name: string, value: unknown): void;
-  /** The party has withdrawn it, or is no longer linked. */
+  /** Drops an object, because the party has withdrawn it or is no longer linked. */
   drop(party: string, name: string, cause: "Withdrawn" | "LinkRemoved"): void;
 }
 
-export interface LineOptions {
+export interface PeerOptions {
   readonly party: string;
-  /** By kind. Whatever else the other side sends is refused. */
+  /** The inbox for each kind of object. Whatever else the other side sends is refused. */
   readonly inboxes: ReadonlyMap<string, Inbox>;
   readonly workers: () => number;
-  /** Makes what answers one connection's questions for logs. */
+  /** Makes the handler of one connection's requests for logs. */
   readonly logReader: (closed: AbortSignal) => (question: Extract<Question, { ask: "logs" }>) => Promise<unknown>;
   readonly onChange: () => void;
 }
 
-/** One direction of hosting between two parties: what there is to tell the other, and the connection that tells it. */
-export class Line {
+/** Another party in one role, host or member: the objects to send it, and the connection that carries them. */
+export class Peer {
   readonly outbox = new Map<string, string>();
   #session: SyncSession | undefined;
   #problem: Reason | undefined;
   #cancelWait: Cancel | undefined;
   #unstored: { readonly changes: Changes; readonly values: Map<string, string | undefined> } | undefined;
-  readonly #allowance: TokenBucket;
+  readonly #bucket: TokenBucket;
   readonly #closed = new AbortController();
 
   constructor(
     private readonly services: Pick<PartyServices, "clock" | "committer">,
-    private readonly options: LineOptions,
+    private readonly options: PeerOptions,
   ) {
-    this.#allowance = new TokenBucket(services.clock, BYTES);
+    this.#bucket = new TokenBucket(services.clock, BYTES);
   }
 
   get state(): LinkState {
@@ -64,15 +64,15 @@ export class Line {
   }
 
   get problem(): Reason | undefined {
-    const complaint = this.#session?.complaint;
-    return complaint === undefined ? this.#problem : { reason: "Declined", message: complaint };
+    const declineMessage = this.#session?.declineMessage;
+    return declineMessage === undefined ? this.#problem : { reason: "Declined", message: declineMessage };
   }
 
   get requests(): Requests | undefined {
     return this.#session?.requests;
   }
 
-  /** It leaves once all that has changed so far is stored. Undefined withdraws the object. */
+  /** Sends an object once all changes so far are stored. An undefined value withdraws it. */
   publish(key: string, value: object | undefined): void {
     const { committer } = this.services;
     if (this.#unstored?.changes !== committer.changes) {
@@ -83,13 +83,17 @@ export class Line {
     this.#unstored.values.set(key, value && JSON.stringify(value));
   }
 
-  /** The host's end: the member is the one that dials. */
-  awaitCall(): void {
+  /** At the host, waits for the member to dial, and marks it unreachable if it does not in time. */
+  awaitDial(): void {
     const message = `${this.options.party} has not dialled since this server started`;
-    this.#cancelWait = this.services.clock.after(FIRST_CALL_MS, () => this.#lose({ reason: "NoCall", message }));
+    this.#cancelWait = this.services.clock.after(FIRST_DIAL_MS, () =>
+      this.#markUnreachable({ reason: "NoCall", message }),
+    );
   }
 
-  /** The member's end. It resolves once the line is closed, or with "revoked" if the host has said so. */
+  /**
+   * At the member, keeps a connection to the host. Resolves once the peer is closed, or the host has revoked the link.
+   */
   async keepDialling(connect: (signal: AbortSignal) => Promise<Channel>): Promise<"closed" | "revoked"> {
     const { clock } = this.services;
     const { signal } = this.#closed;
@@ -98,14 +102,17 @@ export class Line {
         if (await this.run(await connect(signal))) failures = Math.min(failures, FAILURES_AFTER_SYNC);
       } catch (error) {
         if (error instanceof Refused && error.code === "Revoked" && !signal.aborted) return "revoked";
-        this.#lose({ reason: error instanceof Refused ? "Refused" : "CannotConnect", message: messageOf(error) });
+        this.#markUnreachable({
+          reason: error instanceof Refused ? "Refused" : "CannotConnect",
+          message: messageOf(error),
+        });
       }
       await sleep(clock, backoffMs(REDIAL, failures), signal);
     }
     return "closed";
   }
 
-  /** Takes the place of any connection before it, and says, once it is over, whether it came to be Synced. */
+  /** Syncs over a channel, which replaces any earlier one. Once it is over, resolves with whether it reached Synced. */
   async run(channel: Channel): Promise<boolean> {
     if (this.#closed.signal.aborted) {
       channel.close("the link is closed");
@@ -114,7 +121,7 @@ export class Line {
     const { services, options } = this;
     this.#cancelWait?.();
     this.#session?.requests.close("a newer connection has taken its place");
-    const requests = new Requests(channel, services.clock, this.#allowance);
+    const requests = new Requests(channel, services.clock, this.#bucket);
     const session = new SyncSession(requests, {
       clock: services.clock,
       outbox: this.outbox,
@@ -134,12 +141,12 @@ export class Line {
     const message = await session.run();
     if (this.#session === session) {
       this.#session = undefined;
-      this.#lose({ reason: "Disconnected", message });
+      this.#markUnreachable({ reason: "Disconnected", message });
     }
     return session.isSynced;
   }
 
-  /** The link is removed, and all that came over it goes. */
+  /** Closes the peer and drops every object that came from it, because the link is removed. */
   remove(): void {
     this.close();
     this.#dropAllBut(new Set(), "LinkRemoved");
@@ -152,7 +159,7 @@ export class Line {
     this.#session = undefined;
   }
 
-  /** Why the database fails is this party's own business. */
+  /** Stores a change. The cause of a database failure is kept from the other party. */
   async #store(change: () => void): Promise<void> {
     const { committer } = this.services;
     const hide = (): never => {
@@ -188,7 +195,7 @@ export class Line {
     }
   }
 
-  #lose(problem: Reason): void {
+  #markUnreachable(problem: Reason): void {
     if (this.#closed.signal.aborted) return;
     this.#problem = problem;
     this.options.onChange();

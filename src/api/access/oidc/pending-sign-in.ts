@@ -7,18 +7,18 @@ import { oidcStartQuery } from "../../../model/schemas/sign-in.ts";
 
 const LIFE_SECONDS = 600;
 
-const journey = oidcStartQuery.extend({ state: z.string(), nonce: z.string(), verifier: z.string() });
-export type Journey = z.output<typeof journey>;
+const pendingSignIn = oidcStartQuery.extend({ state: z.string(), nonce: z.string(), verifier: z.string() });
+export type PendingSignIn = z.output<typeof pendingSignIn>;
 
-export function keepJourney(reply: FastifyReply, callback: URL, kept: Journey): void {
-  setCookie(reply, callback, kept.state, Buffer.from(JSON.stringify(kept)).toString("base64url"), LIFE_SECONDS);
+export function savePendingSignIn(reply: FastifyReply, callback: URL, pending: PendingSignIn): void {
+  setCookie(reply, callback, pending.state, Buffer.from(JSON.stringify(pending)).toString("base64url"), LIFE_SECONDS);
 }
 
-export function takeJourney(reply: FastifyReply, callback: URL, state: string): Journey {
+export function takePendingSignIn(reply: FastifyReply, callback: URL, state: string): PendingSignIn {
   const prefix = `${cookieName(state)}=`;
   const cookie = reply.request.headers.cookie?.split(/; */).find((each) => each.startsWith(prefix)) ?? "";
   try {
-    const found = journey.parse(JSON.parse(Buffer.from(cookie.slice(prefix.length), "base64url").toString()));
+    const found = pendingSignIn.parse(JSON.parse(Buffer.from(cookie.slice(prefix.length), "base64url").toString()));
     setCookie(reply, callback, state, "", 0);
     return found;
   } catch {
@@ -26,14 +26,14 @@ export function takeJourney(reply: FastifyReply, callback: URL, state: string): 
   }
 }
 
-/** Lax, since the provider's site sends the browser back. */
+/** The cookie is SameSite=Lax, since it is the provider's site that sends the browser back. */
 function setCookie(reply: FastifyReply, callback: URL, state: string, value: string, seconds: number): void {
   const attributes = [`Path=${callback.pathname}`, `Max-Age=${seconds}`, "HttpOnly", "SameSite=Lax"];
   if (callback.protocol === "https:") attributes.push("Secure");
   reply.header("set-cookie", [`${cookieName(state)}=${value}`, ...attributes].join("; "));
 }
 
-/** One for each sign-in, so that two at once do not spoil each other. */
+/** Each sign-in has its own cookie, so that two at once do not overwrite each other. */
 function cookieName(state: string): string {
   return `muster-sign-in-${state.slice(0, 12)}`;
 }

@@ -1,4 +1,4 @@
-// The parts of this room, and how they are handed to control as its port to other parties.
+// Wires together the parts of federation, and presents them to control as its port to other parties.
 
 import type { Parties, PartyServices } from "../control/index.ts";
 import { MusterError } from "../model/errors.ts";
@@ -8,12 +8,12 @@ import { GrantUses } from "./data/grant-uses.ts";
 import { HeldGrants } from "./data/held-grants.ts";
 import { OwnData } from "./data/own-data.ts";
 import { PartyIdentity } from "./identity.ts";
-import { Allowances, NEW_WORK } from "./jobs/allowances.ts";
 import { Approvals } from "./jobs/approvals.ts";
-import { obstacleTo, proposalOf } from "./jobs/clearance.ts";
+import { GuestJobs } from "./jobs/guest-jobs.ts";
+import { HostedJobs } from "./jobs/hosted-jobs.ts";
 import { readRemoteLog, SharedLogs } from "./jobs/logs.ts";
-import { HostedJobs } from "./jobs/offers.ts";
-import { GuestJobs } from "./jobs/parts.ts";
+import { NEW_WORK_RATE, PartyRateLimits } from "./jobs/rate-limits.ts";
+import { obstacleTo, proposalOf } from "./jobs/start-conditions.ts";
 import { Hosting } from "./links/hosting.ts";
 import { Links } from "./links/links.ts";
 import { Membership } from "./links/membership.ts";
@@ -25,7 +25,7 @@ import type { Dial } from "./wire/channel.ts";
 const LEASE_MS = 10_000;
 
 export interface FederationSettings {
-  /** It is kept, so it need be given only once. */
+  /** This installation's party name. It is stored, so it need be given only once. */
   readonly party?: string;
   readonly leaseMs?: number;
   readonly dial: Dial;
@@ -37,14 +37,14 @@ export interface FederationParts {
   readonly links: Links;
   readonly hosting: Hosting;
   readonly membership: Membership;
-  readonly parts: GuestJobs;
-  readonly offers: HostedJobs;
+  readonly guestJobs: GuestJobs;
+  readonly hostedJobs: HostedJobs;
   readonly hostedSwarms: HostedSwarms;
   readonly guestSwarms: GuestSwarms;
   readonly approvals: Approvals;
   readonly data: OwnData;
-  readonly held: HeldGrants;
-  readonly uses: GrantUses;
+  readonly heldGrants: HeldGrants;
+  readonly grantUses: GrantUses;
 }
 
 export function assemble(
@@ -67,43 +67,56 @@ export function assemble(
     const logs = new SharedLogs(services, identity, links, other, closed);
     return (question) => logs.answer(question);
   });
-  const newWork = new Allowances(services.clock, NEW_WORK);
+  const newWorkLimits = new PartyRateLimits(services.clock, NEW_WORK_RATE);
   const hostedSwarms = new HostedSwarms(services, links);
-  const guestSwarms = new GuestSwarms(services, links, newWork, collections.all(GUEST_SWARMS));
-  const parts = new GuestJobs(services, links, newWork, collections.all(ENDED_PARTS));
-  const data = new OwnData(services, identity, links, collections, (host) => parts.changed(host));
-  const held = new HeldGrants(services, links, collections.all(HELD_GRANTS), (owner) => offers.changed(owner));
-  const offers: HostedJobs = new HostedJobs(services, links, held);
-  links.addSharers(parts, offers, data, held, hostedSwarms, guestSwarms);
+  const guestSwarms = new GuestSwarms(services, links, newWorkLimits, collections.all(GUEST_SWARMS));
+  const guestJobs = new GuestJobs(services, links, newWorkLimits, collections.all(ENDED_PARTS));
+  const data = new OwnData(services, identity, links, collections, (host) => guestJobs.changed(host));
+  const heldGrants = new HeldGrants(services, links, collections.all(HELD_GRANTS), (owner) =>
+    hostedJobs.changed(owner),
+  );
+  const hostedJobs: HostedJobs = new HostedJobs(services, links, heldGrants);
+  links.addHandlers(guestJobs, hostedJobs, data, heldGrants, hostedSwarms, guestSwarms);
   for (const record of collections.all(LINKS)) links.adopt(record);
-  const unstarted = () => parts.all().filter(({ part }) => part.phase !== "started" && part.phase !== "done");
+  const unstarted = () => guestJobs.all().filter(({ part }) => part.phase !== "started" && part.phase !== "done");
   return {
     services,
     identity,
     links,
-    parts,
-    offers,
+    guestJobs,
+    hostedJobs,
     hostedSwarms,
     guestSwarms,
     data,
-    held,
+    heldGrants,
     hosting: new Hosting(services, identity, links),
     membership: new Membership(services, identity, links, dial),
     approvals: new Approvals(services, links, () => [
       ...unstarted().map((job) => proposalOf(job)),
       ...guestSwarms.proposals(),
     ]),
-    uses: new GrantUses(services, identity, data, (host) => parts.of(host)),
+    grantUses: new GrantUses(services, identity, data, (host) => guestJobs.of(host)),
   };
 }
 
 export function portOf(
-  assembly: FederationParts,
+  parts: FederationParts,
   { leaseMs = LEASE_MS }: FederationSettings,
   view: Parties["view"],
 ): Parties {
-  const { services, identity, links, hosting, membership, parts, offers, hostedSwarms, guestSwarms, data, uses } =
-    assembly;
+  const {
+    services,
+    identity,
+    links,
+    hosting,
+    membership,
+    guestJobs,
+    hostedJobs,
+    hostedSwarms,
+    guestSwarms,
+    data,
+    grantUses,
+  } = parts;
   return {
     get name() {
       return identity.name;
@@ -112,22 +125,22 @@ export function portOf(
     leaseMs,
     members: () => links.all().flatMap(({ name, isMember }) => (isMember ? name : [])),
     member(party) {
-      const line = links.line(party, "member");
-      return line && { key: links.get(party)?.key ?? "", state: line.state };
+      const peer = links.peer(party, "member");
+      return peer && { key: links.get(party)?.key ?? "", state: peer.state };
     },
-    checkCapacity: (party) => offers.checkCapacity(party),
-    send: (party, job, terms) => offers.send(party, job, terms),
+    checkCapacity: (party) => hostedJobs.checkCapacity(party),
+    send: (party, job, terms) => hostedJobs.send(party, job, terms),
     logs: (party, task, options) => readRemoteLog(links, party, task, options),
-    obstacleTo: (part) => obstacleTo(services.clock, links, uses, part),
-    claimInputs: (part) => uses.claim(part),
-    spendInputs: (part) => uses.spend(part),
-    report: (part, report) => parts.report(part, report),
+    obstacleTo: (part) => obstacleTo(services.clock, links, grantUses, part),
+    claimInputs: (part) => grantUses.claim(part),
+    spendInputs: (part) => grantUses.spend(part),
+    report: (part, report) => guestJobs.report(part, report),
     noticeSwarm(swarm) {
       hostedSwarms.notice(swarm);
       guestSwarms.notice(swarm);
     },
     viewSwarm: (swarm) => hostedSwarms.view(swarm),
-    plan: (actor, draft, items) => planManifests(assembly, actor, draft, items),
+    plan: (actor, draft, items) => planManifests(parts, actor, draft, items),
     view,
     locationOf: (dataset) => data.datasets.get(dataset)?.spec.location,
     unconfirmed: () => [...links.unconfirmed(), ...data.unconfirmed()],

@@ -11,22 +11,22 @@ import { Declined, type Request, type Requests } from "./requests.ts";
 const RETRY = { firstMs: 100, longestMs: 5000 };
 const MOST_REMEMBERED = 16 * MOST_OBJECTS;
 
-export interface SessionOptions {
+export interface SyncSessionOptions {
   readonly clock: Clock;
-  /** What has been stored and is for the other side, as JSON by key. */
+  /** The stored objects that are for the other side, as JSON by key. */
   readonly outbox: ReadonlyMap<string, string>;
   readonly workers: () => number;
   readonly keepOnly: (keys: ReadonlySet<string>) => Promise<void>;
-  /** No value means that the object was withdrawn. */
+  /** Takes an object from the other side. An undefined value means that it was withdrawn. */
   readonly take: (key: string, value: unknown) => Promise<void>;
   readonly answer: (question: Extract<Question, { ask: "logs" }>) => Promise<unknown>;
-  /** `isSynced` or `complaint` may have changed. */
+  /** Called when `isSynced` or `declineMessage` may have changed. */
   readonly onChange: () => void;
 }
 
 export class SyncSession {
   readonly #sender: Controller<string>;
-  /** Until the index has been taken, and then of what it named. */
+  /** Whether the other side has taken the index. No object is sent before then. */
   #isIndexSent = false;
   readonly #unsent: Set<string>;
   #untaken: Set<string> | undefined;
@@ -36,7 +36,7 @@ export class SyncSession {
 
   constructor(
     readonly requests: Requests,
-    private readonly options: SessionOptions,
+    private readonly options: SyncSessionOptions,
   ) {
     this.#unsent = new Set(options.outbox.keys());
     this.#sender = new Controller({
@@ -52,18 +52,18 @@ export class SyncSession {
     });
   }
 
-  /** Each side has seen all that the other had when they connected. */
+  /** Whether each side has seen all that the other had when they connected. */
   get isSynced(): boolean {
     return this.#isIndexSent && this.#unsent.size === 0 && this.#untaken?.size === 0;
   }
 
-  /** Why the other side does not take an object. It is offered again now and then. */
-  get complaint(): string | undefined {
+  /** Says why the other side declines an object. The object is offered again now and then. */
+  get declineMessage(): string | undefined {
     const [first] = this.#declined;
     return first && `${first[0]} was not taken: ${first[1]}`;
   }
 
-  /** Resolves, with the cause, when the connection is over. */
+  /** Syncs until the connection is over, and resolves with the cause. */
   async run(): Promise<string> {
     const over = this.requests.run((request) => this.#serve(request));
     void this.#sendIndex();
@@ -98,9 +98,9 @@ export class SyncSession {
     this.#settle(key, undefined);
   }
 
-  #settle(key: string, complaint: string | undefined): void {
-    if (complaint === undefined) this.#declined.delete(key);
-    else this.#declined.set(key, complaint);
+  #settle(key: string, declineMessage: string | undefined): void {
+    if (declineMessage === undefined) this.#declined.delete(key);
+    else this.#declined.set(key, declineMessage);
     this.#unsent.delete(key);
     this.options.onChange();
   }

@@ -4,13 +4,13 @@ import type { Clock } from "../../runtime/clock.ts";
 import { TokenBucket } from "../../runtime/token-bucket.ts";
 import { MOST_OBJECTS } from "../wire/messages.ts";
 
-/** A host's jobs and swarms. */
-export const NEW_WORK = { perSecond: 20, most: 2 * MOST_OBJECTS };
-/** The events that a member's reports cause. */
-export const NEWS = { perSecond: 1000, most: 10_000 };
+/** The rate at which a host may offer new jobs and swarms. */
+export const NEW_WORK_RATE = { perSecond: 20, most: 2 * MOST_OBJECTS };
+/** The rate at which a member's reports may cause events. */
+export const REPORT_EVENT_RATE = { perSecond: 1000, most: 10_000 };
 
-/** One for each party. */
-export class Allowances {
+/** A token bucket for each party. */
+export class PartyRateLimits {
   readonly #byParty = new Map<string, TokenBucket>();
 
   constructor(
@@ -19,8 +19,8 @@ export class Allowances {
   ) {}
 
   of(party: string): TokenBucket {
-    const allowance = this.#byParty.get(party) ?? new TokenBucket(this.clock, this.rate);
-    this.#byParty.set(party, allowance);
-    return allowance;
+    const bucket = this.#byParty.get(party) ?? new TokenBucket(this.clock, this.rate);
+    this.#byParty.set(party, bucket);
+    return bucket;
   }
 }
