@@ -1,13 +1,13 @@
 import { MusterError } from "../model/errors.ts";
 
-/** Who asks. */
+/** Who makes a request. */
 export interface Actor {
   readonly user: string;
   readonly groups?: readonly string[];
   readonly isAdmin: boolean;
-  /** It is the home's owner, on the server's machine. */
+  /** The actor is the home's owner, on the server's machine. */
   readonly onOwnMachine: boolean;
-  /** How it asks, for the audit trail. Without it, as for an object in a cluster, that place keeps the trail. */
+  /** How the request came, for the audit trail. An object in a cluster has none, since the cluster keeps that trail. */
   readonly via?: Via;
 }
 
@@ -18,17 +18,17 @@ export interface Via {
   readonly address?: string;
 }
 
-/** A queue admits a namespace by `access.namespaces`. No user's name has a ":". */
+/** Whether the actor is a namespace, which queues admit by `access.namespaces`. No user's name has a ":". */
 export function isNamespace({ user }: Pick<Actor, "user">): boolean {
   return user.startsWith("namespace:");
 }
 
-/** A party's work is governed by the terms of its link, which an admin has set. */
+/** Whether the actor is another party, whose work is governed by the terms that an admin has set in its Link. */
 export function isParty({ user }: Pick<Actor, "user">): boolean {
   return user.startsWith("party:");
 }
 
-/** Whose an object's work is, or a host's. It has no powers, and is not on this machine. */
+/** The actor for the work of an object or a host. It has no powers, and is not on this machine. */
 export function plainActor(user: string): Actor {
   return { user, isAdmin: false, onOwnMachine: false };
 }
@@ -37,6 +37,6 @@ export function partyActor(party: string): Actor {
   return plainActor(`party:${party}`);
 }
 
-export function requireAdmin(actor: Actor, deed: string): void {
-  if (!actor.isAdmin) throw new MusterError("Forbidden", `only an admin may ${deed}`);
+export function requireAdmin(actor: Actor, action: string): void {
+  if (!actor.isAdmin) throw new MusterError("Forbidden", `only an admin may ${action}`);
 }

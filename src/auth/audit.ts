@@ -18,17 +18,17 @@ export class Audit {
   constructor(
     private readonly deps: { readonly clock: Clock; readonly committer: Committer; readonly history: History },
     private lastId: number,
-    /** Default: for ever. */
+    /** How long entries are kept. The default is for ever. */
     private readonly keepMs?: number,
   ) {}
 
-  /** To be called with the change, before anything is awaited, so that both are in one commit. */
+  /** Call this with the change, before anything is awaited, so that both are in one commit. */
   record({ user, via }: Pick<Actor, "user" | "via">, objects: readonly string[], detail?: string): void {
     if (via) this.#add({ user, ...via, outcome: "done", objects: [...objects] }, detail);
   }
 
   refusal(user: string | undefined, via: Via, detail: string): void {
-    // They would pile up in memory for as long as the database is down.
+    // Refusals would pile up in memory for as long as the database is down.
     if (!this.deps.committer.failure) this.#add({ user, ...via, outcome: "refused", objects: [] }, detail);
   }
 
@@ -50,7 +50,7 @@ export class Audit {
     const { clock, committer } = this.deps;
     const atMs = clock.now();
     committer.changes.audit.push({ id: ++this.lastId, atMs, ...entry, detail: detail?.slice(0, DETAIL_CHARACTERS) });
-    // Only beside a new entry, so that the newest always stays and ids never go back.
+    // Old entries are deleted only when one is added, so that the newest always stays and ids never go back.
     if (this.keepMs !== undefined && atMs >= this.#cutAtMs + Math.min(CUT_EVERY_MS, this.keepMs)) {
       this.#cutAtMs = atMs;
       committer.changes.auditCuts.push(atMs - this.keepMs);

@@ -40,7 +40,7 @@ export class Tokens {
     for (const token of stored) this.#adopt(token);
   }
 
-  /** Undefined once it has expired or been revoked. It throws for one that a restore holds. */
+  /** Returns undefined for a token that has expired or been revoked, and throws for one that a restore holds. */
   find(digest: string): TokenRecord | undefined {
     const token = this.#byDigest.get(digest);
     if (!token || !this.#isLive(token)) return undefined;
@@ -71,7 +71,7 @@ export class Tokens {
     return pageByName(query, oldestFirst, viewToken);
   }
 
-  /** It has no power that the actor's own token lacks, and does not outlive that one. */
+  /** The new token has no power that the actor's own token lacks, and does not outlive that one. */
   async create(actor: Actor, request: TokenRequest): Promise<NewToken> {
     const maker = this.#tokenOf(actor);
     const { user = actor.user, role = maker?.role === "viewer" ? "viewer" : "user", description } = request;
@@ -103,13 +103,13 @@ export class Tokens {
     return this.#issue({ user, via }, { ...person, signIn, description, createdBy: user, expiresAtMs });
   }
 
-  /** Answers with the token, and then those that were made with it, which end too. */
+  /** Revokes the token and those that were made with it, and returns them in that order. */
   async revoke(actor: Actor, id: string): Promise<Token[]> {
     const { committer, audit } = this.deps;
     if (committer.failure) throw committer.failure;
     const [own, token] = [this.#tokenOf(actor), this.#byId.get(id)];
     if (!token || !this.#isLive(token) || !(actor.isAdmin || token.user === actor.user)) {
-      // It is not quoted, since it may be a secret that was given by mistake.
+      // The id is not quoted, since it may be a secret that was given by mistake.
       throw new MusterError("NotFound", 'you have no token with that id; "muster token list" shows the ids');
     }
     if (own && !includesRole(own.role, token.role)) {
@@ -139,7 +139,7 @@ export class Tokens {
     return { ...viewToken(token), secret };
   }
 
-  /** Undefined for the home's owner. */
+  /** Returns the actor's token, or undefined for the home's owner. */
   #tokenOf({ via }: Actor): TokenRecord | undefined {
     if (via?.token === undefined) return undefined;
     const token = this.#byId.get(via.token);
@@ -192,7 +192,7 @@ function checkWithin(maker: TokenRecord, { user, role, groups }: Person): void {
   if (foreign !== undefined) throw errorAt("Forbidden", ["groups"], `${user} is not in the group ${quote(foreign)}`);
 }
 
-/** A time that was asked for is refused if it is too long. The default is cut short instead. */
+/** A requested ttl is refused if it is too long. The default is cut short instead. */
 function expiryOf(ttl: string | undefined, maker: TokenRecord | undefined, nowMs: number): number {
   const leftMs = (maker?.expiresAtMs ?? Number.POSITIVE_INFINITY) - nowMs;
   const ttlMs = ttl === undefined ? Math.min(DEFAULT_TTL_MS, leftMs) : parseDuration(ttl);

@@ -39,7 +39,7 @@ const ELASTIC_RESTARTS = 10;
  */
 const ELASTIC_TIMEOUTS = "last_call_timeout=5,read_timeout=300";
 
-/** An array's task has no `place`. `env` is the group's own: where it names another master, launchers are told of that. */
+/** An array's task has no `place`. If the group's own `env` names another master, launchers are told of that one. */
 export function launcherVariables(resources: Amounts, place: GangPlace | undefined, env: Variables): Variables {
   const gpus = Number((resources.get("gpu") ?? 0n) / UNIT);
   const perGpu: Variables = gpus > 0 ? { PET_NPROC_PER_NODE: `${gpus}` } : {};

@@ -1,4 +1,4 @@
-// From the words of a query to what the store can look for, and from what it finds to pages.
+// Turns the words of a query into what the store can look for, and what it finds into pages.
 import { MusterError } from "./errors.ts";
 import type { Page } from "./schemas/requests.ts";
 import { quote, suggest } from "./wording.ts";

@@ -1,4 +1,4 @@
-// A sum of resources says nothing of the pods that will use it, so it is held in slices that fit almost anywhere.
+// A sum of resources says nothing of the pods that will use it, so it is allocated in slices that fit almost anywhere.
 
 import type { Needs } from "../model/needs.ts";
 import { isBytes, UNIT } from "../model/quantity.ts";
@@ -6,7 +6,7 @@ import type { Amounts } from "../model/resources.ts";
 import type { Rules } from "../model/rules.ts";
 import type { NodeSpec } from "./types.ts";
 
-/** So many placeholders of one shape. */
+/** A number of placeholders of one shape. */
 export interface Portion {
   readonly shape: Needs;
   readonly count: number;
@@ -18,7 +18,7 @@ const MOST_SLICES = 1024n;
 /** Kubernetes' own taints, which say that a node is not for work. Any other may be one that the pods will tolerate. */
 const NOT_FOR_WORK = /^node(-role)?\.kubernetes\.io\//;
 
-/** Their sum is exactly `total`. Wherever `pods` like pods would fit, the slices of cpu and memory do. */
+/** The slices add up to exactly `total`. Wherever `pods` equal pods would fit, the slices of cpu and memory do. */
 export function slicesOf(total: Amounts, pods: number, nodes: readonly NodeSpec[]): Portion[] {
   const taints = new Set(nodes.flatMap(({ traits }) => traits?.taints?.map(({ key }) => key) ?? []));
   const tolerations = [...taints].filter((key) => !NOT_FOR_WORK.test(key)).map((key) => ({ key }));
@@ -55,7 +55,7 @@ export function slicesOf(total: Amounts, pods: number, nodes: readonly NodeSpec[
   return parts;
 }
 
-/** Half of the cluster's resource is on nodes that have at least this much of it. */
+/** The median node size: half of the cluster's resource is on nodes that have at least this much of it. */
 function usualNode(nodes: readonly NodeSpec[], resource: string): bigint | undefined {
   const sizes = nodes.flatMap(({ capacity }) => capacity.get(resource) ?? []).sort((a, b) => Number(b - a));
   let toPass = sizes.reduce((sum, size) => sum + size, 0n) / 2n;

@@ -7,7 +7,7 @@ import { batches, type Database, type Tables } from "./tables.ts";
 import { type TaskUsageRecord, taskUsageQueries } from "./task-usage.ts";
 
 /** A receipt is kept at least this long. */
-export const RECEIPT_LIFE_MS = 24 * 3_600_000;
+const RECEIPT_LIFE_MS = 24 * 3_600_000;
 
 /** What one commit writes. In a map, undefined means that the thing is deleted. */
 export class Changes {
@@ -24,9 +24,9 @@ export class Changes {
   readonly oldEvents: number[] = [];
   readonly queues = new Map<string, stored.QueueRecord | undefined>();
   readonly clusters = new Map<string, stored.ClusterRecord | undefined>();
-  /** True for one to do, and false for one that is done. */
+  /** The value is true for a clean-up that is still to do, and false for one that is done. */
   readonly cleanups = new Map<stored.CleanupRecord, boolean>();
-  /** At most one. */
+  /** Fair share's past usage, in at most one record. */
   readonly usage: stored.UsageRecord[] = [];
   readonly receipts: stored.ReceiptRecord[] = [];
   readonly audit: AuditRecord[] = [];

@@ -27,7 +27,7 @@ interface Waiter {
   readonly reject: (error: unknown) => void;
 }
 
-/** Gathers changes into one commit at a time, and holds back whatever must wait until they are stored. */
+/** Gathers changes into one commit at a time, and delays whatever must wait until they are stored. */
 export class Committer {
   changes = new Changes();
   #effects: (() => void)[] = [];
@@ -78,7 +78,7 @@ export class Committer {
     this.#observers.push(observer);
   }
 
-  /** Runs once everything that has changed so far is stored. */
+  /** Runs the effect once everything that has changed so far is stored. */
   afterCommit(effect: () => void): void {
     this.#effects.push(effect);
     this.wake();
@@ -102,7 +102,7 @@ export class Committer {
     return this.#failure ? Promise.reject(this.#failure) : this.#nextOutcome();
   }
 
-  /** Makes a change unless nothing can be stored, and answers once it is. */
+  /** Makes a change unless nothing can be stored, and resolves once the change is stored. */
   async durably<Result>(change: () => Result | Promise<Result>): Promise<Result> {
     if (this.#failure) throw this.#failure;
     const result = await change();
@@ -129,7 +129,7 @@ export class Committer {
     return result;
   }
 
-  /** So that a reader of the store sees what was put off. If nothing can be stored, reading goes on. */
+  /** Stores deferred changes, so that a reader of the store sees them. If nothing can be stored, reading goes on. */
   async catchUp(): Promise<void> {
     if (!this.changes.isEmpty) await this.flush().catch(() => undefined);
   }
@@ -181,7 +181,7 @@ export class Committer {
 
   async #takeTurn(): Promise<void> {
     const hasMore = this.options.decide();
-    if (!this.#putOff()) await this.#store();
+    if (!this.#defer()) await this.#store();
     if (hasMore) this.wake();
   }
 
@@ -196,7 +196,7 @@ export class Committer {
     for (const listener of this.#listeners) listener();
   }
 
-  #putOff(): boolean {
+  #defer(): boolean {
     const now = this.options.clock.now();
     const byMs = this.#commitByMs ?? now + WRITE_BEHIND_MS;
     const isAwaited = this.#waiters.length + this.#effects.length + this.#listeners.size > 0;
@@ -234,7 +234,7 @@ export class Committer {
   }
 }
 
-/** The change has been made in memory, and its commit is tried again. */
+/** Reports a failed commit whose change has been made in memory, and will be tried again. */
 function inDoubt(error: unknown): never {
   throw new MusterError("Unavailable", `${messageOf(error)}; this request may still take effect`);
 }

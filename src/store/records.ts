@@ -12,7 +12,7 @@ import type { QueueSpec } from "../model/schemas/queue.ts";
 import type { StoredCaller } from "./callers.ts";
 
 export type TaskCounts = Partial<Record<TaskState, number>>;
-/** From the first index to the last, both included. */
+/** A range of task indexes, with both ends included. */
 export type IndexRange = readonly [number, number];
 
 /** What was submitted. It can be large and seldom changes, so it is stored apart from the job's progress. */
@@ -22,16 +22,16 @@ export interface JobDefinition {
   /** What a cluster must be able to do for this kind, beyond what the spec needs. */
   readonly requires?: "swarms";
   readonly labels?: Labels;
-  /** With its queue's defaults filled in, and ids in `after`. */
+  /** The spec, with its queue's defaults filled in, and ids in `after`. */
   readonly spec: JobSpec;
-  /** With names, so that `apply` knows the same manifest again. */
+  /** The `after` list with its names, so that `apply` knows the same manifest again. */
   readonly afterAsWritten?: Dependency[];
   readonly caller?: StoredCaller;
-  /** It came from the server's own machine, so it may run there without naming the cluster. */
+  /** The job came from the server's own machine, so it may run there without naming the cluster. */
   readonly fromOwnMachine: boolean;
-  /** No admin submitted it, so it runs as processes only on a cluster that is open to users. */
+  /** No admin submitted the job, so it runs as processes only on a cluster that is open to users. */
   readonly byUser?: boolean;
-  /** Its queue's, when it was submitted. */
+  /** The namespace that the job's queue had at submission, or that of the object which declares the job. */
   readonly namespace?: string;
   /** Where each input that this party owns is, by dataset. */
   readonly locations?: Readonly<Record<string, string>>;
@@ -41,7 +41,7 @@ export interface JobDefinition {
 
 export interface JobRecord {
   readonly id: string;
-  /** Rises with every submission. */
+  /** A number that rises with every submission. */
   readonly arrival: number;
   readonly name: string;
   readonly owner: string;
@@ -49,67 +49,67 @@ export interface JobRecord {
   readonly createdAtMs: number;
   readonly retryOf?: string;
   readonly retriedBy?: string;
-  /** Of a retried array: the jobs before it, whose succeeded tasks are its own too. */
+  /** The jobs before this retry of an array, whose succeeded tasks are its own too. */
   readonly continues?: readonly string[];
-  /** Of a retry: the earlier job that made its volumes. */
+  /** The earlier job that made this retry's volumes. */
   readonly volumesOf?: string;
-  /** Of a retry: those of the above that have been deleted. What is left of them goes when this job does. */
+  /** The deleted jobs among `continues` and `volumesOf`. What is left of them goes when this job does. */
   readonly keeps?: readonly Remains[];
 
   readonly state: JobState;
   readonly reason?: string;
   readonly message?: string;
-  /** Where Recovering leads back to. */
+  /** The state that the job returns to from Recovering. */
   readonly recoverTo?: JobState;
   /** The conditions of `after` that have not been met. */
   readonly awaiting: readonly Dependency[];
   readonly skippedBy?: string;
   readonly deleteWhenDone?: boolean;
   /**
-   * It came from a backup, and asks for no room. moved on: its cluster has other tasks than the backup does. released:
-   * a swarm that has been confirmed, whose members are being stopped.
+   * The job came from a backup, and requests no resources. "moved on" means that its cluster has other tasks than the
+   * backup does. "released" means that it is a swarm that has been confirmed, whose members are being stopped.
    */
   readonly restored?: "held" | "moved on" | "released";
-  /** It was held after a restore, and has not run since. Cancelling it then does not say that it failed. */
+  /** A restore held the job, and it has not run since. Cancelling it then does not say that it failed. */
   readonly mayHaveEnded?: boolean;
-  /** Attempts below this may have been used after the backup, so its next tasks start here. */
+  /** Attempts below this may have been used after the backup, so the job's next tasks start here. */
   readonly attemptFloor?: number;
 
   readonly attempt: number;
-  /** The highest attempt of any of its tasks; 0 before the first. */
+  /** The highest attempt of any of the job's tasks; 0 before the first. */
   readonly lastAttempt: number;
-  /** It has been scaled down, so tasks that come back at those indexes start at this attempt. */
+  /** The job has been scaled down, so tasks that come back at those indexes start at this attempt. */
   readonly regrowAttempt?: number;
   readonly retriesSpent: number;
-  /** How many times in a row its tasks could not be prepared. */
+  /** How many times in a row the job's tasks could not be prepared. */
   readonly setbacks: number;
-  /** Clusters that would not take its tasks, the latest last. */
+  /** The clusters that would not take the job's tasks, the latest last. */
   readonly refusedBy?: readonly string[];
-  /** Who last preempted it, until it has room again. */
+  /** The message that says who last preempted the job, until it is placed again. */
   readonly displaced?: string;
-  /** It backs off until then. */
+  /** The job backs off until this time. */
   readonly notBeforeMs?: number;
-  /** A soft gang whose timeout has passed. */
+  /** The job is a soft gang whose timeout has passed. */
   readonly loose?: boolean;
   readonly cluster?: string;
-  /** Every cluster that may have something of it. */
+  /** Every cluster that may have something of the job. */
   readonly clustersUsed: readonly string[];
   readonly rendezvous?: { readonly host: string; readonly port: number };
 
   /** For each group, how many of its tasks have been given a record in this attempt. */
   readonly made: readonly number[];
-  /** For each group, in order, the indexes past those that have a record too, since a restore found them running. */
+  /** For each group, in order, the indexes past `made` that have a record too, since a restore found them running. */
   readonly outOfTurn?: readonly (readonly number[])[];
   /** For each group, how many of its tasks have succeeded in this attempt. */
   readonly completed: readonly number[];
   /** Tasks that have ended and will not be tried again in this attempt. */
   readonly ended: TaskCounts;
-  /** All tasks, as of the last commit. */
+  /** The counts of all tasks, as of the last commit. */
   readonly tasks: TaskCounts;
   /** The first task that failed for good. */
   readonly failure?: { readonly reason: string; readonly message: string; readonly exitCode?: number };
 
-  /** When it last joined the queue. */
+  /** When the job last joined the queue. */
   readonly acceptedAtMs?: number;
   readonly startedAtMs?: number;
   readonly attemptStartedAtMs?: number;
@@ -139,22 +139,22 @@ export interface StoredJob {
 
 export interface TaskRecord {
   readonly id: string;
-  /** Rises with every task that is made. */
+  /** A number that rises with every task that is made. */
   readonly arrival: number;
   readonly job: string;
   readonly group: string;
   readonly index: number;
   readonly attempt: number;
   readonly createdAtMs: number;
-  /** By this task's earlier attempts. */
+  /** The retries that this task's earlier attempts have spent. */
   readonly retriesSpent: number;
   readonly notBeforeMs?: number;
-  /** Of a pod that something else made. */
+  /** The task's pod, if something other than Muster made it. */
   readonly pod?: { readonly id: string; readonly name: string };
   readonly role?: string;
-  /** It runs at that party, and this is only what the party has reported. */
+  /** The task runs at this other party, and the record has only what that party has reported. */
   readonly party?: string;
-  /** Of its group, where several have its name. */
+  /** The position of the task's group in its job, where several groups have the same name. */
   readonly position?: number;
 
   readonly state: TaskState;
@@ -163,12 +163,12 @@ export interface TaskRecord {
   readonly cluster?: string;
   readonly node?: string;
   readonly gpus?: readonly string[];
-  /** The room that it was given, where a template or admission made that other than its group asks for. */
+  /** The task's allocated resources, where a template or admission made them differ from its group's request. */
   readonly held?: Resources;
   readonly exitCode?: number;
-  /** Of an interactive job's command. Once it is set, the task is stopped and ends with it. */
+  /** The exit code of an interactive job's command. Once it is set, the task is stopped and ends with it. */
   readonly commandExitCode?: number;
-  /** Where its output ended, if some of it could not be saved. */
+  /** Where the task's output ended, if some of it could not be saved. */
   readonly logSize?: number;
   readonly rawStatus?: string;
   readonly boundAtMs?: number;
@@ -185,9 +185,9 @@ export interface QueueRecord {
   readonly spec: QueueSpec;
   readonly createdAtMs: number;
   readonly owner?: string;
-  /** The object that owns it: its cluster, its UID, and a digest of what it last declared. */
+  /** The object that owns the queue: its cluster, its UID, and a digest of what it last declared. */
   readonly source?: { readonly cluster: string; readonly id: string; readonly digest: string };
-  /** It goes once its jobs have ended. */
+  /** The queue is deleted once its jobs have ended. */
   readonly draining?: boolean;
 }
 
@@ -204,9 +204,9 @@ export interface CleanupRecord {
   readonly job: string;
   readonly action: "collect" | "purge";
   readonly dueAtMs: number;
-  /** Of an observed job. They are found by UID, where all else is by the job's label. */
+  /** The objects of an observed job. They are found by UID, while all else is found by the job's label. */
   readonly objects?: readonly StoredRef[];
-  /** For the job whose volumes go with it, once they have. */
+  /** The event to record once the clean-up has removed a job's volumes. */
   readonly event?: Omit<EventRecord, "id" | "atMs">;
 }
 

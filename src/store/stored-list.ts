@@ -5,7 +5,7 @@ import { LISTS, PIECES } from "./swarms.ts";
 const MEAN_PIECE = 256;
 const LONGEST_PIECE = 1024;
 
-/** Distinct strings, in order. A change writes only the pieces that it touches. */
+/** A stored list of distinct strings, in order. A change writes only the pieces that it touches. */
 export class StoredList {
   constructor(
     readonly name: string,
@@ -52,7 +52,7 @@ function cut(items: readonly string[]): string[][] {
   return pieces;
 }
 
-/** FNV-1a, less its weak low bits. */
+/** The FNV-1a hash, without its weak low bits. */
 function hash(text: string): number {
   let value = 0x811c9dc5;
   for (let at = 0; at < text.length; at++) value = Math.imul(value ^ text.charCodeAt(at), 0x01000193);

@@ -1,9 +1,8 @@
-// Who may do what to which object. What each role may ask for at all is declared on the routes.
+// Who may do what to which object. The routes declare which roles may call them at all.
 
 import { isDeepStrictEqual } from "node:util";
 import { type Actor, isNamespace, isParty, requireAdmin } from "../../auth/actor.ts";
 import { errorAt, MusterError } from "../../model/errors.ts";
-import { lineage } from "../../model/queue-path.ts";
 import type { QueueSpec, ValidQueue } from "../../model/schemas/queue.ts";
 import { list } from "../../model/wording.ts";
 import { digestOf } from "../../runtime/digest.ts";
@@ -11,8 +10,8 @@ import type { JobRecord } from "../../store/records.ts";
 import type { Catalog } from "../clusters/index.ts";
 
 /** A queue's admins are also those of every queue under it. */
-export function isQueueAdmin({ queues }: Catalog, actor: Actor, queue: string): boolean {
-  return lineage(queue).some((name) => isAmong(actor, queues.get(name)?.spec.access?.admin));
+export function isQueueAdmin(catalog: Catalog, actor: Actor, queue: string): boolean {
+  return catalog.lineageOf(queue).some(({ spec }) => isAmong(actor, spec.access?.admin));
 }
 
 /** Whether the actor may change a job or a swarm, and see what it runs and prints. */
@@ -20,23 +19,21 @@ export function manages(catalog: Catalog, actor: Actor, { owner, queue }: JobRec
   return actor.isAdmin || actor.user === owner || isQueueAdmin(catalog, actor, queue);
 }
 
-export function requireManager(catalog: Catalog, actor: Actor, record: JobRecord, deed: string): void {
+export function requireManager(catalog: Catalog, actor: Actor, record: JobRecord, action: string): void {
   if (manages(catalog, actor, record)) return;
-  const who = `only its owner, the admins of queue ${record.queue} and admins may ${deed}`;
+  const who = `only its owner, the admins of queue ${record.queue} and admins may ${action}`;
   throw new MusterError("Forbidden", `${record.name} belongs to ${record.owner}; ${who}`);
 }
 
 export function checkMaySubmit(catalog: Catalog, actor: Actor, queue: string): void {
   if (actor.isAdmin || isNamespace(actor) || isParty(actor)) return;
-  const allowed = lineage(queue)
-    .map((name) => catalog.queues.get(name)?.spec.access?.submit)
-    .find((entries) => entries !== undefined);
+  const allowed = catalog.lineageOf(queue).find(({ spec }) => spec.access?.submit)?.spec.access?.submit;
   if (!allowed || isAmong(actor, allowed) || isQueueAdmin(catalog, actor, queue)) return;
   const message = `${actor.user} may not submit to queue ${queue}, which is for ${list(allowed) || "its admins"}`;
   throw errorAt("Forbidden", ["spec", "queue"], message);
 }
 
-/** A queue's admins may say who submits to it. All else in it is a limit on them. */
+/** A queue's admins may say who submits to it. Its other fields are limits on them, so only an admin changes those. */
 export function checkMayWriteQueue(catalog: Catalog, actor: Actor, { metadata, spec }: ValidQueue): void {
   if (actor.isAdmin) return;
   const { name, labels = {} } = metadata;

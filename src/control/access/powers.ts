@@ -12,19 +12,19 @@ export function checkPowers(catalog: Catalog, actor: Actor, { queue, groups, obj
   if (actor.isAdmin) return;
   const allowed = catalog.inherited(queue, "allow") ?? [];
   // A dataset's location can hold a credential. A party is given one only under a grant.
-  const reads = isParty(actor) ? -1 : groups.findIndex(({ inputs = [] }) => inputs.length > 0);
+  const withInputs = isParty(actor) ? -1 : groups.findIndex(({ inputs = [] }) => inputs.length > 0);
   const places = [
     ...groups.map(({ podTemplate = {} }, at) => ({ at: ["groups", at, "podTemplate"], powers: powersIn(podTemplate) })),
     { at: ["object"], powers: object ? powersInObject(object) : [] },
-    { at: ["groups", reads], powers: reads < 0 ? [] : [{ power: "datasets" as const, path: ["inputs"] }] },
+    { at: ["groups", withInputs], powers: withInputs < 0 ? [] : [{ power: "datasets" as const, path: ["inputs"] }] },
   ];
   for (const { at, powers } of places) {
-    const asked = powers.find(({ power }) => !allowed.includes(power));
-    if (!asked) continue;
+    const denied = powers.find(({ power }) => !allowed.includes(power));
+    if (!denied) continue;
     const what =
-      asked.power === "ownPodSpecs" ? `a ${object?.kind} makes its own pod specs, so it` : formatPath(asked.path);
-    const message = `${what} needs an admin, or "${asked.power}" in the allow list of queue ${queue}`;
-    throw errorAt("QueuePolicy", ["spec", ...at, ...asked.path], message);
+      denied.power === "ownPodSpecs" ? `a ${object?.kind} makes its own pod specs, so it` : formatPath(denied.path);
+    const message = `${what} needs an admin, or "${denied.power}" in the allow list of queue ${queue}`;
+    throw errorAt("QueuePolicy", ["spec", ...at, ...denied.path], message);
   }
 }
 
@@ -35,11 +35,11 @@ export function checkPriority(catalog: Catalog, actor: Actor, { queue, priority 
   throw errorAt("QueuePolicy", ["spec", "priority"], message);
 }
 
-/** To enter work, start it again or give it more tasks is to use its powers, whoever submitted it. */
+/** To exec into work, start it again or give it more tasks is to use its powers, whoever submitted it. */
 export function checkMayDrive(catalog: Catalog, actor: Actor, { record, definition }: StoredJob): void {
   if (actor.isAdmin) return;
   checkPowers(catalog, actor, definition.spec);
-  // For a host, it is the link's allowLocal that opens a cluster of processes.
+  // A cluster of processes is opened to a host by the allowLocal of that host's Link.
   if (isParty(actor)) return;
   const clusters = [...catalog.clustersFor({ ...definition, byUser: false }), ...record.clustersUsed];
   const closed = clusters.find((name) => catalog.lacking(name, { ...definition, byUser: true }) === "opening");

@@ -1,4 +1,4 @@
-// What is left out for others. Anyone may see that work exists, whose it is, what it holds and why it waits.
+// What is hidden from other users. Anyone may see that work exists, whose it is, its resources and why it waits.
 
 import type { Actor } from "../../auth/actor.ts";
 import type { JobSpec } from "../../model/schemas/job.ts";
@@ -9,7 +9,7 @@ import { manages } from "./permissions.ts";
 
 export const HIDDEN = "(hidden)";
 
-/** An environment is for the owner alone. A command is also for those who manage the work. */
+/** Only the owner sees an environment's values. Those who manage the work also see its command. */
 export type Visibility = "owner" | "manager" | "other";
 
 type Program = Pick<SwarmTemplate, "command" | "env" | "workingDir" | "podTemplate" | "ready">;
@@ -45,7 +45,7 @@ export function programFor<Given extends Program>(visibility: Visibility, progra
   return { ...managed, command: command && [HIDDEN], workingDir: undefined, ready: undefined };
 }
 
-/** A message can quote a command or its output. */
+/** Hides a status's message from other users, since it can quote a command or its output. */
 export function statusFor<Status extends { readonly message?: string }>(
   visibility: Visibility,
   status: Status,

@@ -20,18 +20,19 @@ export class Catalog {
     return new Catalog(this.executors, new Map(this.queues), new Map(this.clusters));
   }
 
-  /** A queue's own setting, or else that of the nearest above it. */
-  inherited<Field extends keyof QueueSpec>(queue: string, field: Field): QueueSpec[Field] | undefined {
-    return lineage(queue)
-      .map((name) => this.queues.get(name)?.spec[field])
-      .find((value) => value !== undefined);
+  /** The queue and those above it, nearest first. */
+  lineageOf(queue: string): QueueRecord[] {
+    return lineage(queue).flatMap((name) => this.queues.get(name) ?? []);
   }
 
-  /** The queue, itself or above it, that keeps new jobs out. */
+  /** A queue's own setting, or else that of the nearest queue above it. */
+  inherited<Field extends keyof QueueSpec>(queue: string, field: Field): QueueSpec[Field] | undefined {
+    return this.lineageOf(queue).find(({ spec }) => spec[field] !== undefined)?.spec[field];
+  }
+
+  /** The queue, this one or one above it, that keeps new jobs out. */
   closedBy(queue: string): QueueRecord | undefined {
-    return lineage(queue)
-      .map((name) => this.queues.get(name))
-      .find((record) => record?.draining || record?.spec.state === "closed");
+    return this.lineageOf(queue).find(({ draining, spec }) => draining || spec.state === "closed");
   }
 
   capabilities(cluster: string): readonly Capability[] {

@@ -8,7 +8,6 @@ import type { Connection, Operation } from "./connection.ts";
 export class Cleanups {
   readonly #byCluster = new Map<string, Map<string, CleanupRecord>>();
   readonly #alarms: Alarms<CleanupRecord>;
-
   readonly #operation: Operation = { workers: 4, run: (job, connection) => this.#run(job, connection) };
 
   constructor(private readonly deps: Pick<Kernel, "clock" | "committer"> & { readonly clusters: Clusters }) {
@@ -21,7 +20,7 @@ export class Cleanups {
     return this.deps.clock.now() + ms;
   }
 
-  /** Replaces any other for the same job and cluster. */
+  /** Adds a clean-up, which replaces any other for the same job and cluster. */
   add(cleanup: CleanupRecord): void {
     this.deps.committer.changes.cleanups.set(cleanup, true);
     this.#drop(cleanup);
@@ -35,7 +34,7 @@ export class Cleanups {
     this.#alarms.set(cleanup, dueAtMs);
   }
 
-  /** The cluster can be reached again. */
+  /** Schedules a cluster's clean-ups anew, once it can be reached again. */
   resume(cluster: string): void {
     for (const cleanup of this.#byCluster.get(cluster)?.values() ?? []) this.#alarms.set(cleanup, cleanup.dueAtMs);
   }

@@ -20,7 +20,7 @@ export class Clusters {
     return this.byName.get(name ?? "");
   }
 
-  /** In order of name. */
+  /** Returns the clusters in order of name. */
   all(): LiveCluster[] {
     return [...this.byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
   }
@@ -57,7 +57,7 @@ export class Clusters {
     else this.get(cluster)?.connection?.enqueue(operation, id);
   }
 
-  /** Resources were freed that no cluster would report as free, so they must not be used until that is stored. */
+  /** Resources were freed that no cluster would report as free, so `atOnce` waits until that is stored. */
   noteUnstoredRelease(): void {
     this.#unstoredReleases++;
     this.committer.afterCommit(() => this.#unstoredReleases--);

@@ -2,7 +2,7 @@ import type { Needs } from "../../model/needs.ts";
 import type { ForeignAllocation } from "../../scheduler/types.ts";
 import type { Kernel } from "../kernel/index.ts";
 
-/** What pods that are no job's tasks take on one cluster's nodes, by the pod's id. */
+/** The resources that pods which are not Muster's tasks take on one cluster's nodes, by the pod's id. */
 export class ForeignAllocations {
   readonly #known = new Map<string, ForeignAllocation>();
 

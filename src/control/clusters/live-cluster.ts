@@ -12,7 +12,7 @@ export class LiveCluster {
   state: ClusterState = "New";
   /** Why the cluster is not Running. */
   problem: Reason | undefined;
-  /** Present only while the cluster is Running. */
+  /** The connection exists only while the cluster is Running. */
   connection: Connection | undefined;
   readonly nodes: Nodes;
   readonly foreign: ForeignAllocations;
@@ -33,7 +33,7 @@ export class LiveCluster {
     return this.connection?.executor;
   }
 
-  /** After a reconnection some events do not apply, and change nothing. */
+  /** Ignores an event that the state does not accept, as happens after a reconnection. */
   transition(event: ClusterEvent): void {
     const state = clusterLifecycle.next(this.state, event);
     if (!state) return;

@@ -11,7 +11,7 @@ export interface KnownNode {
   state: NodeState;
   message?: string;
   description: PodNode;
-  /** Absent while its description cannot be used. */
+  /** The spec is absent while the node's description cannot be used. */
   spec?: NodeSpec;
 }
 
@@ -31,17 +31,17 @@ export class Nodes {
     if (isDeepStrictEqual(old?.description, description)) return false;
     const node: KnownNode = { state: old?.state ?? "New", description };
     this.known.set(name, node);
-    this.#move(node, "Recover");
+    this.#transition(node, "Recover");
     const spec = toSpec(this.cluster, description);
     if (typeof spec === "string") {
-      this.#move(node, "Reject", spec);
+      this.#transition(node, "Reject", spec);
       this.deps.scheduler.removeNode(this.cluster, name);
       return false;
     }
     node.spec = spec;
-    this.#move(node, "Accept");
-    if (unschedulable !== undefined) this.#move(node, "Drain", unschedulable);
-    else this.#move(node, node.state === "Draining" ? "Restore" : "Ready");
+    this.#transition(node, "Accept");
+    if (unschedulable !== undefined) this.#transition(node, "Drain", unschedulable);
+    else this.#transition(node, node.state === "Draining" ? "Restore" : "Ready");
     this.deps.scheduler.setNode(spec);
     this.deps.committer.wake();
     return old !== undefined && !isDeepStrictEqual(old.spec?.gpus, spec.gpus);
@@ -53,7 +53,7 @@ export class Nodes {
     this.deps.committer.record({ kind: "Node", name, event: "Deleted", message: `from ${this.cluster}` });
   }
 
-  /** Of all of them together. Others' pods count as use. */
+  /** Sums the capacity and use of all the nodes. Foreign allocations count as use. */
   totals(): { readonly capacity: Amounts; readonly used: Amounts } {
     const [capacity, used] = [new Map<string, bigint>(), new Map<string, bigint>()];
     const { scheduler } = this.deps;
@@ -68,7 +68,7 @@ export class Nodes {
     for (const name of this.known.keys()) if (!names.has(name)) this.remove(name);
   }
 
-  #move(node: KnownNode, event: NodeEvent, message?: string): void {
+  #transition(node: KnownNode, event: NodeEvent, message?: string): void {
     node.message = message;
     const state = nodeLifecycle.next(node.state, event);
     if (!state) return;
@@ -77,7 +77,7 @@ export class Nodes {
   }
 }
 
-/** Or else what is wrong with the description. */
+/** Returns the node's spec, or else what is wrong with its description. */
 function toSpec(cluster: string, description: PodNode): NodeSpec | string {
   const { name, gpus = [], labels = {}, traits, unschedulable } = description;
   const capacity = new Map<string, bigint>();

@@ -1,21 +1,19 @@
-import { lineage } from "../../model/queue-path.ts";
 import { list } from "../../model/wording.ts";
 import type { Reason } from "../../scheduler/types.ts";
+import type { QueueRecord } from "../../store/records.ts";
 import type { Catalog } from "./catalog.ts";
 
 /**
  * The queues that a name may mean, for a pod or object in `namespace`. In order: an alias in that namespace, the
  * queue's own name, an alias for all namespaces, and, only where no namespace is known, an alias in any. The aliases
- * of a queue from one cluster's object do not hold in another `cluster`.
+ * of a queue from one cluster's object do not apply in another `cluster`.
  */
 export function queuesCalled(catalog: Catalog, name: string, namespace?: string, cluster?: string): string[] {
+  const isVisible = ({ source }: QueueRecord): boolean => !source || (cluster ?? source.cluster) === source.cluster;
   const having = (matches: (alias: string) => boolean): string[] =>
-    [...catalog.queues.values()]
-      .filter(
-        ({ spec, source }) =>
-          spec.aliases?.some(matches) && (!source || (cluster ?? source.cluster) === source.cluster),
-      )
-      .map((queue) => queue.name);
+    [...catalog.queues.values()].flatMap((queue) =>
+      queue.spec.aliases?.some(matches) && isVisible(queue) ? queue.name : [],
+    );
   const own = namespace === undefined ? [] : having((alias) => alias === `${namespace}/${name}`);
   if (own.length > 0) return own;
   if (catalog.queues.has(name)) return [name];
@@ -25,9 +23,7 @@ export function queuesCalled(catalog: Catalog, name: string, namespace?: string,
 
 /** Why the pods and objects of a namespace may not use a queue. */
 export function whyNotAdmitted(catalog: Catalog, queue: string, namespace: string): Reason | undefined {
-  const admitted = lineage(queue)
-    .map((name) => catalog.queues.get(name)?.spec.access?.namespaces)
-    .find((namespaces) => namespaces !== undefined);
+  const admitted = catalog.lineageOf(queue).find(({ spec }) => spec.access?.namespaces)?.spec.access?.namespaces;
   if (!admitted || admitted.includes(namespace)) return undefined;
   const others = admitted.length > 0 ? `only ${list(admitted)}` : "or any other";
   return { reason: "QueuePolicy", message: `queue ${queue} does not admit namespace ${namespace}, ${others}` };

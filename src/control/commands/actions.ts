@@ -56,9 +56,10 @@ export function resume(
   resumeJob(job, `resumed by ${actor.user}`);
 }
 
-/** Counts as a failure of the task. `force` gives up on a swarm's member that cannot be reached. */
+/** Kills one task, which counts as its failure. `force` gives up on a swarm's member that cannot be reached. */
 export function kill(jobs: Jobs, actor: Actor, job: StoredJob, name: string, force = false): void {
-  const [{ record }, workload] = [job, jobs.workloads.of(job)];
+  const { record } = job;
+  const workload = jobs.workloads.of(job);
   workload.refuseTask?.(job, name);
   if (force && !workload.makesOwnTasks) {
     const message = "force is for a swarm's member; to give up on a job's tasks, use cancel --force";

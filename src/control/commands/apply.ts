@@ -43,7 +43,7 @@ export interface ApplyDeps extends PlanningDeps, Pick<Kernel, "clock" | "keyring
   readonly declared: DeclaredRecords;
 }
 
-/** Creates or updates by name, or a job by its id, all or nothing: everything is planned on a copy first. Calls must not overlap. */
+/** Creates or updates objects, all or none: everything is planned on a draft first. Calls must not overlap. */
 export async function apply(deps: ApplyDeps, actor: Actor, application: Application): Promise<Outcome[]> {
   const { items } = application;
   const caller = items.some(({ manifest: { kind } }) => kind === "Job" || kind === "Swarm")
@@ -73,9 +73,8 @@ export async function apply(deps: ApplyDeps, actor: Actor, application: Applicat
   mapAll(ofKind(items, "Queue"), ({ manifest, path }) =>
     outcomes.set(manifest, { result: within(path, () => planQueue(deps, draft, manifest)) }),
   );
-  const shared = deps
-    .parties()
-    ?.plan(actor, draft, [...ofKind(items, "Link"), ...ofKind(items, "Dataset"), ...ofKind(items, "Grant")]);
+  const sharedItems = [...ofKind(items, "Link"), ...ofKind(items, "Dataset"), ...ofKind(items, "Grant")];
+  const shared = deps.parties()?.plan(actor, draft, sharedItems);
   for (const [manifest, result] of shared?.results ?? []) outcomes.set(manifest, { result });
   const updates = mapAll(jobItems, ({ manifest, path }) => {
     const job = existing.get(manifest);
@@ -128,14 +127,14 @@ export function updateJob(deps: ApplyDeps, actor: Actor, job: StoredJob, manifes
 
 /** The job with the manifest's id, or if it has none, the actor's newest of its name. Undefined for a new job. */
 async function jobMeantBy(
-  deps: ApplyDeps,
+  { lookup, catalog, jobs }: ApplyDeps,
   actor: Actor,
   { manifest, path }: Item<ValidJob>,
 ): Promise<StoredJob | undefined> {
   const { id, name } = manifest.metadata;
-  if (id === undefined) return deps.lookup.byName(actor, name);
-  const job = await deps.lookup.byId(id);
-  const namesake = job ? undefined : await deps.lookup.byName(actor, name);
+  if (id === undefined) return lookup.byName(actor, name);
+  const job = await lookup.byId(id);
+  const namesake = job ? undefined : await lookup.byName(actor, name);
   return within(path, () => {
     if (namesake) {
       const advice = `to change your newest ${name} (${namesake.record.id}), remove the id; to make a new job, use submit`;
@@ -143,8 +142,8 @@ async function jobMeantBy(
     }
     // It was exported from another installation, or has been deleted since.
     if (!job) return undefined;
-    requireManager(deps.catalog, actor, job.record, "change it");
-    deps.jobs.workloads.refuseIfUnlisted(job);
+    requireManager(catalog, actor, job.record, "change it");
+    jobs.workloads.refuseIfUnlisted(job);
     if (job.record.name === name) return job;
     const advice = "a job keeps its name; to make a new job, remove the id";
     throw errorAt("Conflict", ["metadata", "name"], `job ${id} is called ${job.record.name}, and ${advice}`);

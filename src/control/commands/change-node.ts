@@ -17,8 +17,7 @@ export async function changeNode(
   try {
     await executor.changeNode(node, change);
   } catch (error) {
-    throw error instanceof MusterError
-      ? error
-      : new MusterError("Conflict", `cannot change ${node}: ${messageOf(error)}`);
+    if (error instanceof MusterError) throw error;
+    throw new MusterError("Conflict", `cannot change ${node}: ${messageOf(error)}`);
   }
 }

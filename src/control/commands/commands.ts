@@ -30,7 +30,7 @@ type CommandsDeps = ApplyDeps &
   ExecDeps &
   ViewDeps & { readonly restore: Restore };
 
-/** Every change that can be asked for. Each answers only once it is stored, with its entry in the audit trail. */
+/** The changes that users can request. Each returns only once it is stored, with its entry in the audit trail. */
 export class Commands {
   readonly #lock = new KeyedLock();
 
@@ -50,7 +50,7 @@ export class Commands {
   apply(actor: Actor, application: Application): Promise<Applied[]> {
     const { deps } = this;
     return this.#lock.run("declare", async () => {
-      const outcomes = await this.deps.committer.durably(async () => {
+      const outcomes = await deps.committer.durably(async () => {
         const before = deps.catalog.copy();
         const applied = await apply(deps, actor, application);
         const { objects, detail } = describeApplied(applied, before, deps.catalog);
@@ -64,11 +64,8 @@ export class Commands {
         if (shared) return { result, object: shared };
         if (swarm) return { result, object: viewSwarm(deps, actor, swarm) };
         if (job) return { result, object: viewJob(deps, actor, job) };
-        const { name } = metadata;
-        return {
-          result,
-          object: kind === "Queue" ? viewQueue(deps, name) : viewCluster(deps.catalog, deps.clusters.require(name)),
-        };
+        if (kind === "Queue") return { result, object: viewQueue(deps, metadata.name) };
+        return { result, object: viewCluster(deps.catalog, deps.clusters.require(metadata.name)) };
       });
     });
   }
@@ -135,7 +132,7 @@ export class Commands {
         () => discardFiles(deps, remains),
       ),
     );
-    const { metadata, status } = viewJob(this.deps, actor, deleted);
+    const { metadata, status } = viewJob(deps, actor, deleted);
     return { kind: "Job", name: metadata.name, id: metadata.id, deleted: status.finishedAt !== undefined };
   }
 
@@ -155,13 +152,14 @@ export class Commands {
     return { kind: "Cluster", name, deleted: true };
   }
 
-  /** The change is the cluster's to keep. */
+  /** Muster does not store the change to the node; the cluster does. */
   async changeNode(actor: Actor, reference: string, change: NodeChange): Promise<Node> {
     requireAdmin(actor, "change a node");
-    const { cluster: link, node } = this.deps.clusters.requireNode(reference);
+    const { clusters, catalog, scheduler } = this.deps;
+    const { cluster, node } = clusters.requireNode(reference);
     const { name } = node.description;
-    await this.#audited(actor, `Node/${link.name}/${name}`, () => changeNode(this.deps.catalog, link, name, change));
-    return viewNode(this.deps.scheduler, link.name, link.nodes.known.get(name) ?? node);
+    await this.#audited(actor, `Node/${cluster.name}/${name}`, () => changeNode(catalog, cluster, name, change));
+    return viewNode(scheduler, cluster.name, cluster.nodes.known.get(name) ?? node);
   }
 
   async #act(actor: Actor, reference: string, act: (job: StoredJob) => void, on?: "swarms too"): Promise<Job> {
@@ -174,11 +172,12 @@ export class Commands {
     act: (job: StoredJob) => void | Promise<void>,
     on?: "swarms too",
   ): Promise<StoredJob> {
-    const job = await this.deps.lookup.require(actor, reference);
-    requireManager(this.deps.catalog, actor, job.record, "change it");
-    if (!on) this.deps.jobs.workloads.refuseIfUnlisted(job);
+    const { lookup, catalog, jobs, audit } = this.deps;
+    const job = await lookup.require(actor, reference);
+    requireManager(catalog, actor, job.record, "change it");
+    if (!on) jobs.workloads.refuseIfUnlisted(job);
     await act(job);
-    this.deps.audit.record(actor, [this.deps.jobs.workloads.titleOf(job)]);
+    audit.record(actor, [jobs.workloads.titleOf(job)]);
     return job;
   }
 

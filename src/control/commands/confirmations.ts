@@ -17,7 +17,7 @@ interface ConfirmationsDeps extends Pick<Kernel, "committer"> {
   readonly parties: PartiesRef;
 }
 
-/** Where an admin sees all that a restore holds, and releases it. */
+/** Lets an admin list all that a restore holds, and release it. */
 export class Confirmations {
   constructor(
     private readonly deps: ConfirmationsDeps,
@@ -29,7 +29,7 @@ export class Confirmations {
     return this.#held().map(view);
   }
 
-  /** All of those named, or none. */
+  /** Releases all that are named, or none if any of them cannot be released. */
   async confirm(actor: Actor, { kind, names, completed }: Confirmation): Promise<Unconfirmed[]> {
     requireAdmin(actor, "release what a restore holds");
     const { committer, audit } = this.deps;
@@ -38,17 +38,13 @@ export class Confirmations {
       const chosen = [...new Set(names ?? ofKind.keys())].map((name) => {
         const held = ofKind.get(name);
         if (held) return held;
-        throw new MusterError(
-          "NotFound",
-          `no ${kind.toLowerCase()} ${kind === "Job" ? "with the id " : ""}${quote(name)} is held; "muster confirm" lists what is`,
-        );
+        const what = `${kind.toLowerCase()} ${kind === "Job" ? "with the id " : ""}${quote(name)}`;
+        throw new MusterError("NotFound", `no ${what} is held; "muster confirm" lists what is`);
       });
       for (const { check } of chosen) check?.();
       for (const { release } of chosen) release(actor);
-      audit.record(
-        actor,
-        chosen.map(({ name }) => `${kind}/${name}`),
-      );
+      const titles = chosen.map(({ name }) => `${kind}/${name}`);
+      audit.record(actor, titles);
       return chosen.map(view);
     });
   }

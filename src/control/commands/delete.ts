@@ -10,7 +10,7 @@ import type { Kernel } from "../kernel/index.ts";
 import type { ClusterWatchers } from "../loop/index.ts";
 import { requireOwner } from "../planning/index.ts";
 
-const DISCARD_PATIENCE_MS = 15_000;
+const DISCARD_TIMEOUT_MS = 15_000;
 
 export interface DeleteDeps extends Pick<Kernel, "clock" | "log"> {
   readonly jobs: Jobs;
@@ -21,7 +21,7 @@ export interface DeleteDeps extends Pick<Kernel, "clock" | "log"> {
   readonly declaredObjects: DeclaredObjects;
 }
 
-/** A job that has not ended is cancelled first, so that those that wait for it are told. Answers with what its clusters are to remove. */
+/** Returns what clusters are to remove. A live job is cancelled first, so that its dependents are told. */
 export async function deleteJob(
   { jobs, eraser }: DeleteDeps,
   actor: Actor,
@@ -44,20 +44,16 @@ export async function deleteJob(
 }
 
 /** Has a deleted job's clusters end its tasks and remove its files at once. The stored clean-up asks them again. */
-export async function discardFiles(deps: DeleteDeps, remains: readonly Remains[]): Promise<void> {
-  const patience = new AbortController();
-  const purges = remains.flatMap(({ job: id, clusters }) =>
-    clusters.map((cluster) =>
-      deps.clusters
-        .get(cluster)
-        ?.executor?.purge?.(id)
-        .catch((error: unknown) =>
-          deps.log.warn({ cluster, id, cause: messageOf(error) }, "cannot free a job's files"),
-        ),
-    ),
-  );
-  await Promise.race([Promise.all(purges), sleep(deps.clock, DISCARD_PATIENCE_MS, patience.signal)]);
-  patience.abort();
+export async function discardFiles({ clusters, clock, log }: DeleteDeps, remains: readonly Remains[]): Promise<void> {
+  const timeout = new AbortController();
+  const purge = (cluster: string, id: string): Promise<void> | undefined =>
+    clusters
+      .get(cluster)
+      ?.executor?.purge?.(id)
+      .catch((error: unknown) => log.warn({ cluster, id, cause: messageOf(error) }, "cannot free a job's files"));
+  const purges = remains.flatMap((each) => each.clusters.map((cluster) => purge(cluster, each.job)));
+  await Promise.race([Promise.all(purges), sleep(clock, DISCARD_TIMEOUT_MS, timeout.signal)]);
+  timeout.abort();
 }
 
 export function deleteQueue(deps: DeleteDeps, name: string, force: boolean): void {

@@ -4,11 +4,11 @@ import { type Clock, sleep } from "../../runtime/clock.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { type Jobs, type LiveTask, taskName } from "../jobs/index.ts";
 
-/** A task that has its room is about to start, so `run --detach` can be followed by `exec` at once. */
+/** A placed task is about to start, so exec waits this long for it, and can follow `run --detach` at once. */
 const START_WITHIN_MS = 10_000;
-const LOOK_EVERY_MS = 25;
+const POLL_EVERY_MS = 25;
 
-/** The running task of that name, or else the job's first. */
+/** Finds the running task of that name, or with no name the job's first. */
 export async function findRunningTask(
   { clock, jobs }: { clock: Clock; jobs: Jobs },
   job: StoredJob,
@@ -39,6 +39,6 @@ export async function findRunningTask(
       const why = message ? `: ${message}` : "";
       throw new MusterError("Conflict", `${taskName(task.record)} of job ${record.name} has not started${why}`);
     }
-    await sleep(clock, LOOK_EVERY_MS);
+    await sleep(clock, POLL_EVERY_MS);
   }
 }

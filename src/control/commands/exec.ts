@@ -17,7 +17,7 @@ const RECORDED_CHARACTERS = 1024;
 
 type Streams = Omit<ExecOptions, "command" | "container">;
 
-/** Runs the command, or else a shell, and answers with its exit code. */
+/** Runs the command, or else a shell, and returns its exit code. */
 export type Exec = (command: readonly string[] | undefined, streams: Streams) => Promise<number>;
 
 export interface ExecDeps extends Pick<Kernel, "clock" | "committer"> {
@@ -58,7 +58,7 @@ export async function openExec(deps: ExecDeps, actor: Actor, job: StoredJob, que
   };
 }
 
-/** Resolves once it is stored, so that nothing runs unrecorded. */
+/** Resolves once the event and the audit entry are stored, so that no command runs unrecorded. */
 async function recordUse(
   { committer, audit, jobs }: ExecDeps,
   actor: Actor,

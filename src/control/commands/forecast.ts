@@ -19,18 +19,17 @@ export async function forecast(deps: ForecastDeps, actor: Actor, { items }: Subm
   const planned = planJobs(deps, deps.clusters.catalog, items, { actor, predecessors });
   return planned.map((plan, at) => {
     const job = deps.jobs.draft(plan);
-    const links = job.spec.groups.length > 0 ? deps.clusters.all() : [];
-    const clusters = links.map((link) => ({ cluster: link.name, ...outlook(deps, job, link, at < MOST_ESTIMATES) }));
+    const candidates = job.spec.groups.length > 0 ? deps.clusters.all() : [];
+    const isThorough = at < MOST_ESTIMATES;
+    const clusters = candidates.map((each) => ({ cluster: each.name, ...outlook(deps, job, each, isThorough) }));
     return { name: plan.name, clusters, ...prospects(deps, job, clusters, at) };
   });
 }
 
 function prospects(deps: ForecastDeps, job: LiveJob, outlooks: readonly Outlook[], position: number): ProspectsView {
   if (job.spec.groups.length > 0 && outlooks.every(({ fits }) => fits === "never")) return noProspects("never");
-  if (
-    outlooks.some(({ reason }) => reason === "KindNotServed") &&
-    demandOf(deps.clusters, job, false).clusters.length === 0
-  ) {
+  const isUnserved = outlooks.some(({ reason }) => reason === "KindNotServed");
+  if (isUnserved && demandOf(deps.clusters, job, false).clusters.length === 0) {
     return noProspects("not known until a cluster serves its kind");
   }
   if (job.workload.noEstimate) return noProspects(job.workload.noEstimate);
@@ -39,38 +38,36 @@ function prospects(deps: ForecastDeps, job: LiveJob, outlooks: readonly Outlook[
   return prospectsOf(deps, demandOf(deps.clusters, job, !job.isArray));
 }
 
-function outlook(deps: ForecastDeps, job: LiveJob, link: LiveCluster, isThorough: boolean): Outlook {
+function outlook(deps: ForecastDeps, job: LiveJob, cluster: LiveCluster, isThorough: boolean): Outlook {
   const { catalog } = deps.clusters;
   const allowed = catalog.clustersFor(job.definition);
-  if (!allowed.includes(link.name)) {
-    const message = catalog.lacking(link.name, job.definition)
-      ? whyNot(catalog, link.name, job.definition)
+  if (!allowed.includes(cluster.name)) {
+    const message = catalog.lacking(cluster.name, job.definition)
+      ? whyNot(catalog, cluster.name, job.definition)
       : `it may run only on ${list(allowed)}`;
     return { fits: "never", reason: "NotAllowed", message };
   }
-  if (link.state !== "Running") {
-    const message = `whether it fits is not known: ${link.problem?.message ?? `the cluster is ${link.state}`}`;
+  if (cluster.state !== "Running") {
+    const message = `whether it fits is not known: ${cluster.problem?.message ?? `the cluster is ${cluster.state}`}`;
     return { fits: "later", reason: "ClusterUnavailable", message };
   }
-  const unserved = whyNotServed(deps.clusters, job, [link.name]);
+  const unserved = whyNotServed(deps.clusters, job, [cluster.name]);
   if (unserved) return { fits: "later", ...unserved };
-  const { fits, reason, message } = fitOn(deps, job, link.name, isThorough);
-  if (fits !== "never" || reason === "OverQueueMax" || !link.executor?.autoscaling) return { fits, reason, message };
+  const { fits, reason, message } = fitOn(deps, job, cluster.name, isThorough);
+  if (fits !== "never" || reason === "OverQueueMax" || !cluster.executor?.autoscaling) return { fits, reason, message };
   return { fits: "later", reason: "ScaleUp", message: `only if the cluster adds nodes: ${message}` };
 }
 
 function fitOn(deps: ForecastDeps, job: LiveJob, cluster: string, isThorough: boolean): Outlook {
-  const ask = (whole: boolean): Outlook => {
-    const [found] = deps.scheduler.forecast(
-      { ...demandOf(deps.clusters, job, whole), clusters: [cluster] },
-      isThorough,
-    );
+  const fit = (whole: boolean): Outlook => {
+    const demand = { ...demandOf(deps.clusters, job, whole), clusters: [cluster] };
+    const [found] = deps.scheduler.forecast(demand, isThorough);
     if (!found) throw new Error(`the scheduler has no forecast for ${cluster}`);
     return found;
   };
-  const first = ask(!job.isArray);
+  const first = fit(!job.isArray);
   if (first.fits !== "never" || job.spec.gang !== "soft") return first;
-  const oneByOne = ask(false);
+  const oneByOne = fit(false);
   if (oneByOne.fits === "never") return oneByOne;
   const message = "it cannot start whole, so its tasks start one by one after its gangTimeout";
   return { fits: "later", reason: "GangTimeout", message };

@@ -1,4 +1,4 @@
-// Every change that can be asked for.
+// The changes that users and other parties can request.
 
 export { Commands } from "./commands.ts";
 export { Confirmations } from "./confirmations.ts";

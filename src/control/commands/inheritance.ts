@@ -16,7 +16,7 @@ export async function inheritanceFrom(history: History, old: StoredJob, isWhole 
   return { succeeded, continues: succeeded && [...continues, id], volumesOf, cluster: volumesOf && cluster };
 }
 
-/** Nothing may be awaited between this and the making of the retry, or the volumes could go meanwhile. */
+/** Nothing may be awaited between this check and creating the retry, or the volumes could be removed meanwhile. */
 export function checkVolumes(
   { cleanups, catalog }: { cleanups: Cleanups; catalog: Catalog },
   { record, definition }: StoredJob,
@@ -25,16 +25,14 @@ export function checkVolumes(
   if (volumesOf === undefined) return;
   const refuse = (why: string): MusterError => {
     const volumes = `the volumes of job ${record.name} (${list(madeVolumes(definition.spec))})`;
-    return new MusterError(
-      "VolumesGone",
-      `${volumes} ${why}; to run all of it again on new ones, use retry --from-scratch`,
-    );
+    const advice = "to run all of it again on new ones, use retry --from-scratch";
+    return new MusterError("VolumesGone", `${volumes} ${why}; ${advice}`);
   };
   if (!cleanups.isAhead(cluster, volumesOf)) throw refuse("were removed when its ttl had passed");
   if (!catalog.clustersFor(definition).includes(cluster)) throw refuse(`are on ${cluster}, which it may no longer use`);
 }
 
-/** Until a task has started there is nothing in them, and they may not even have been made. */
+/** Until a task has started the job's volumes are empty, and they may not even have been made. */
 async function hasUsedVolumes(history: History, { record, definition }: StoredJob): Promise<boolean> {
   if (madeVolumes(definition.spec).length === 0) return false;
   for await (const { startedAtMs, party } of history.tasksOf(record)) {

@@ -6,8 +6,8 @@ import type { StoredJob } from "../../store/records.ts";
 import type { Kernel } from "../kernel/index.ts";
 
 /**
- * Makes jobs, unless a call with the same key has made them: then it answers with those. Calls with one key must not
- * overlap. `prepare` reads what it needs, and answers with the change, which is stored in one commit with its receipt.
+ * Makes jobs, unless a call with the same key has made them: then it returns those. Calls with one key must not
+ * overlap. `prepare` reads what it needs, and returns the change, which is stored in one commit with its receipt.
  */
 export async function once(
   { history, committer, clock }: Pick<Kernel, "history" | "committer" | "clock">,

@@ -2,6 +2,7 @@ import type { Actor } from "../../auth/actor.ts";
 import type { Audit } from "../../auth/audit.ts";
 import { MusterError } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
+import { API_VERSION } from "../../model/schemas/fields.ts";
 import type { Dependency } from "../../model/schemas/job.ts";
 import type { JobRecord, StoredJob } from "../../store/records.ts";
 import { manages, requireManager } from "../access/index.ts";
@@ -26,14 +27,14 @@ export interface RetryDeps extends Pick<Kernel, "clock" | "committer" | "history
 
 export interface RetryRequest {
   readonly job: string;
-  /** Takes over neither the volumes nor the tasks that have succeeded. */
+  /** The retry takes over neither the volumes nor the tasks that have succeeded. */
   readonly fromScratch?: boolean;
   readonly idempotencyKey?: string;
 }
 
 /**
- * Makes the job that continues one that has ended, and then likewise for those that were skipped because of it, as far
- * as the actor manages them. A job has one retry, so asking again answers with that, until it is deleted. It needs `jobs.lockEnded`.
+ * Retries a job that has ended, and the jobs that were skipped because of it, as far as the actor manages them. A job
+ * has one retry, so a second call returns that, until it is deleted. Call this inside `jobs.lockEnded`.
  */
 export async function retry(deps: RetryDeps, actor: Actor, request: RetryRequest): Promise<StoredJob[]> {
   const { job: reference, fromScratch = false, idempotencyKey } = request;
@@ -61,7 +62,7 @@ function checkRetriable(deps: RetryDeps, actor: Actor, job: StoredJob): void {
 }
 
 async function withSkipped(deps: RetryDeps, actor: Actor, first: StoredJob): Promise<StoredJob[]> {
-  // It may have ended just now, and then neither they nor its clean-up are on record until the next commit.
+  // If the job has only just ended, the jobs skipped for it and its clean-up are not stored until the next commit.
   if (deps.jobs.get(first.record.id)) await deps.committer.flush();
   if (first.record.deleteWhenDone || deps.jobs.erasing.has(first.record.id))
     throw new MusterError("NotFound", `job ${first.record.name} has been deleted`);
@@ -77,7 +78,7 @@ async function withSkipped(deps: RetryDeps, actor: Actor, first: StoredJob): Pro
 }
 
 interface Retries {
-  /** By the job that each retries. */
+  /** The new jobs, keyed by the job that each retries. */
   readonly plans: ReadonlyMap<StoredJob, PlannedJob>;
   readonly predecessors: Predecessors;
 }
@@ -100,15 +101,8 @@ async function planRetries(deps: RetryDeps, olds: readonly StoredJob[], fromScra
     const { succeeded, ...inherited } = inheritance;
     const written = workload.asSubmitted?.(old) ?? old.definition;
     const definition = { ...written, spec: { ...written.spec, after: written.spec.after?.map(moved) }, succeeded };
-    plans.set(old, {
-      id: newIds.get(id) ?? id,
-      name,
-      owner,
-      definition,
-      awaiting: awaiting.map(moved),
-      retryOf: id,
-      ...inherited,
-    });
+    const plan = { id: newIds.get(id) ?? id, name, owner, definition, awaiting: awaiting.map(moved), retryOf: id };
+    plans.set(old, { ...plan, ...inherited });
   }
   return { plans, predecessors };
 }
@@ -124,32 +118,22 @@ function makeRetries(deps: RetryDeps, actor: Actor, { plans, predecessors }: Ret
     deps.committer.record({ kind: "Job", name, job: record.id, attempt, event: "Retried", state, message: `as ${id}` });
     if (volumesOf !== undefined) deps.cleanups.cancel(cluster, volumesOf);
   }
-  deps.audit.record(
-    actor,
-    admitted.map(({ id }) => `Job/${id}`),
-    `from Job/${admitted[0]?.retryOf}`,
-  );
+  const titles = admitted.map(({ id }) => `Job/${id}`);
+  deps.audit.record(actor, titles, `from Job/${admitted[0]?.retryOf}`);
   return createJobs(deps.jobs, admitted, predecessors);
 }
 
-/** A link or a dataset may have gone since, and a dataset may have moved. */
+/** Admits the job again, since a Link or a dataset may have been deleted, and a dataset may have moved. */
 function readmit(deps: RetryDeps, actor: Actor, { record }: StoredJob, plan: PlannedJob): PlannedJob {
   const { name, definition } = plan;
-  const { locations } = admitWithParties(
-    deps.parties(),
-    deps.catalog,
-    {
-      apiVersion: "muster.dev/v1",
-      kind: "Job",
-      metadata: { name },
-      spec: deps.jobs.workloads.wholeSpec({ record, definition }),
-    },
-    { actor: { ...actor, onOwnMachine: definition.fromOwnMachine } },
-  );
+  const spec = deps.jobs.workloads.wholeSpec({ record, definition });
+  const manifest = { apiVersion: API_VERSION, kind: "Job", metadata: { name }, spec } as const;
+  const submitter = { ...actor, onOwnMachine: definition.fromOwnMachine };
+  const { locations } = admitWithParties(deps.parties(), deps.catalog, manifest, { actor: submitter });
   return { ...plan, definition: { ...definition, locations } };
 }
 
-/** The job that a condition should now wait for: the one that it named, or if that let it down, its latest retry. */
+/** The job that a condition should now wait for: the one that it named, or its latest retry if that fell short. */
 async function standInFor(
   deps: RetryDeps,
   dependency: Dependency,

@@ -29,12 +29,12 @@ interface SharedWorkDeps extends PlanningDeps, Pick<Kernel, "committer" | "histo
 }
 
 /** A host's job, as a member is to run it. */
-export interface PartOffer extends Pick<PartRecord, "order" | "grants"> {
+interface PartOffer extends Pick<PartRecord, "order" | "grants"> {
   readonly origin: PartOrigin;
   readonly name: string;
   readonly ranks: Offer["ranks"];
   readonly definition: Omit<JobDefinition, "kind">;
-  /** Work that cannot run here becomes a job too, which is rejected and so says why to the people here. */
+  /** Work that cannot run here still becomes a job, which is rejected for this reason, for users here to see. */
   readonly refusal?: Reason;
 }
 
@@ -74,13 +74,13 @@ export class SharedWork {
     return job;
   }
 
-  /** The host has ended the job, or is no longer linked. */
+  /** Called when the host has ended the job, or is no longer linked. */
   detachPart({ id }: Part, why: Reason): void {
     const job = this.deps.jobs.get(id);
     if (job instanceof JointJob) detach(job, why);
   }
 
-  /** The task, if it is one of a part of this host's. Its log is absent while its cluster cannot be read. */
+  /** Finds a task of one of this host's parts. Its log is absent while its cluster cannot be read. */
   async taskOfPart(
     { host, hostKey }: { host: string; hostKey: string | undefined },
     { job, task: name, attempt }: RemoteTask,
@@ -94,10 +94,10 @@ export class SharedWork {
     if (!task) return undefined;
     const executor = clusters.get(task.cluster)?.executor;
     const options = { follow: follow && jobs.tasks.has(task.id), signal };
-    return { log: executor?.logs && readTaskLog(this.deps, executor.logs.bind(executor), task, options) };
+    return { log: executor?.logs && readTaskLog({ jobs, history }, executor.logs.bind(executor), task, options) };
   }
 
-  /** By its id or its name. */
+  /** Finds a swarm by its id or its name. */
   swarm(reference: string): SharedSwarm | undefined {
     return this.deps.swarms.find(reference);
   }
@@ -127,7 +127,7 @@ export class SharedWork {
   }
 }
 
-/** What control gives to whatever implements `Parties`. Each part of that takes the members that it uses. */
+/** What control gives to the implementation of `Parties`. */
 export interface PartyServices extends Pick<Kernel, "clock" | "log" | "committer"> {
   readonly audit: Audit;
   readonly catalog: Catalog;

@@ -31,10 +31,8 @@ export function submit(deps: SubmitDeps, actor: Actor, submission: Submission): 
     return () => {
       const by = { actor, caller: keptCaller(deps.keyring, actor, caller), predecessors };
       const planned = planJobs(deps, deps.clusters.catalog, items, by);
-      deps.audit.record(
-        actor,
-        planned.map(({ id }) => `Job/${id}`),
-      );
+      const titles = planned.map(({ id }) => `Job/${id}`);
+      deps.audit.record(actor, titles);
       if (submission.isAttached) for (const { id } of planned) deps.attachments.expectReader(id);
       return createJobs(deps.jobs, planned, predecessors);
     };

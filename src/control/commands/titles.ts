@@ -1,10 +1,8 @@
-// How the audit trail names things.
-
 import { changedFields } from "../access/index.ts";
 import type { Catalog } from "../clusters/index.ts";
 import type { Outcome } from "./apply.ts";
 
-/** What `apply` changed. */
+/** Describes what `apply` changed, for the audit trail. */
 export function describeApplied(
   outcomes: readonly Outcome[],
   before: Catalog,

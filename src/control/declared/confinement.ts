@@ -7,7 +7,7 @@ import { list, quote } from "../../model/wording.ts";
 import { type Catalog, queuesCalled, whyNotAdmitted } from "../clusters/index.ts";
 import type { Declaration } from "./reconciler.ts";
 
-/** The manifest, with its own cluster as the only one. */
+/** Returns the manifest with the object's cluster as its only one. */
 export function confine<Manifest extends DeclaredManifest>({ cluster, manifest }: Declaration<Manifest>): Manifest {
   refuseJointFields(manifest);
   const other = manifest.spec.clusters?.find((name) => name !== cluster);
@@ -16,7 +16,7 @@ export function confine<Manifest extends DeclaredManifest>({ cluster, manifest }
   throw errorAt("Invalid", ["spec", "clusters"], message);
 }
 
-/** New work: confined, and in a queue that admits its namespace. */
+/** Returns the manifest of new work, confined and in a queue that admits the object's namespace. */
 export function admitted<Work extends ValidJob | ValidSwarm>(catalog: Catalog, declaration: Declaration<Work>): Work {
   const manifest = confine(declaration);
   const queue = queueMeant(catalog, declaration);
@@ -25,7 +25,7 @@ export function admitted<Work extends ValidJob | ValidSwarm>(catalog: Catalog, d
   return { ...manifest, spec: { ...manifest.spec, queue } };
 }
 
-/** Work that is in a queue already. An alias that has come since does not move it. */
+/** Returns the manifest of work that is in `queue` already. An alias that was added since does not move the work. */
 export function edited<Work extends ValidJob | ValidSwarm>(
   catalog: Catalog,
   declaration: Declaration<Work>,
@@ -36,7 +36,7 @@ export function edited<Work extends ValidJob | ValidSwarm>(
   return { ...manifest, spec: { ...manifest.spec, queue: queueMeant(catalog, declaration) } };
 }
 
-/** The queue that its name means where the object is. */
+/** Resolves the manifest's queue name, which may be an alias, in the object's namespace and cluster. */
 function queueMeant(catalog: Catalog, { cluster, object, manifest }: Declaration<ValidJob | ValidSwarm>): string {
   const { queue } = manifest.spec;
   const found = queuesCalled(catalog, queue, object.namespace, cluster);

@@ -3,12 +3,12 @@ import type { AnyExecutor } from "../../executors/pods.ts";
 import type { EventRecord } from "../../store/records.ts";
 import { ObjectSync, type SyncDeps } from "./object-sync.ts";
 
-/** Follows the Job, Queue and Swarm objects of every cluster that has such. */
+/** Follows the Job, Queue and Swarm objects of every cluster whose executor supports them. */
 export class DeclaredObjects {
   readonly #syncs = new Map<string, ObjectSync>();
 
   constructor(private readonly deps: SyncDeps) {
-    deps.committer.onEvent((event) => this.#heard(event));
+    deps.committer.onEvent((event) => this.#onEvent(event));
   }
 
   /** Keeps in step with a cluster's objects until the signal aborts. */
@@ -19,14 +19,14 @@ export class DeclaredObjects {
     signal.addEventListener("abort", () => this.#syncs.delete(cluster));
   }
 
-  /** The cluster is deleted, so its queues drain. Its work is remembered, and is not made again if it returns. */
+  /** Drains a deleted cluster's queues. Its work stays on record, so it is not made again if the cluster returns. */
   letGo(cluster: string): void {
     const { catalog, queues, declared } = this.deps;
     queues.disown([...catalog.queues.values()].filter(({ source }) => source?.cluster === cluster));
     for (const { id, kind } of declared.on(cluster)) if (kind === "Queue") declared.set(id, undefined);
   }
 
-  #heard({ kind, name, job, event }: EventRecord): void {
+  #onEvent({ kind, name, job, event }: EventRecord): void {
     const { declared, swarms, committer } = this.deps;
     const mayEndRefusals = kind === "Queue" || (kind === "Swarm" && event === "Deleted");
     if (mayEndRefusals) for (const sync of this.#syncs.values()) sync.retryRefused();
@@ -34,8 +34,8 @@ export class DeclaredObjects {
     const id = kind === "Swarm" ? swarms.byName.get(name)?.id : job;
     const keys = id === undefined ? [`${kind}/${name}`] : [`Job/${id}`, `Swarm/${id}`];
     for (const { cluster, id } of keys.flatMap((key) => declared.byTarget.get(key) ?? [])) {
-      // By then, what follows from the event has happened too.
-      committer.afterCommit(() => this.#syncs.get(cluster)?.look(id));
+      // After the commit, the consequences of the event have happened too.
+      committer.afterCommit(() => this.#syncs.get(cluster)?.enqueue(id));
     }
   }
 }

@@ -7,7 +7,7 @@ import type { LiveSwarm } from "../workloads/swarm/index.ts";
 /** What has been made for the objects of every cluster. Two Clusters that lead to one Kubernetes see the same UIDs. */
 export class DeclaredRecords {
   readonly #records = new Map<string, DeclaredRecord>();
-  /** By `KIND/TARGET`. */
+  /** The same records, keyed by `KIND/TARGET`. */
   readonly byTarget = new Map<string, DeclaredRecord>();
 
   constructor(
@@ -31,13 +31,13 @@ export class DeclaredRecords {
     return record && this.deps.clusters.get(record.cluster) ? record.title : undefined;
   }
 
-  /** What the API did to the swarm would be undone by the object's next edit. */
+  /** Refuses a change through the API to a declared swarm, since the object's next edit would undo it. */
   refuseIfOwned({ id, name }: LiveSwarm, verb: string): void {
     const owner = this.ownerOfSwarm(id);
     if (owner) throw new MusterError("Conflict", `swarm ${name} is owned by ${owner}; ${verb} that object instead`);
   }
 
-  /** Undefined deletes the record. */
+  /** Stores the record, or deletes it if it is undefined. */
   set(id: string, record: DeclaredRecord | undefined): void {
     this.#index(id, record);
     this.deps.committer.changes.collections.set(DECLARED, id, record);

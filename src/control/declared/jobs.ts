@@ -39,10 +39,8 @@ function create(deps: ReconcilerDeps, declaration: Declaration<ValidJob>, predec
   const { object } = declaration;
   const items = [{ manifest: admitted(deps.catalog, declaration), path: [] }];
   const planned = planJobs(deps, deps.catalog, items, { actor: actorOf(object), predecessors });
-  const confined = planned.map((plan) => ({
-    ...plan,
-    definition: { ...plan.definition, namespace: object.namespace },
-  }));
+  const { namespace } = object;
+  const confined = planned.map((plan) => ({ ...plan, definition: { ...plan.definition, namespace } }));
   return createJobs(deps.jobs, confined, predecessors)[0]?.id ?? "";
 }
 

@@ -37,9 +37,9 @@ export class ObjectSync {
   readonly #refreshes: Alarms<string>;
   /** By kind, the objects whose status may still change. */
   readonly #open = new Map<DeclaredKind, Set<string>>();
-  /** Those that may yet be accepted as they are, each with the reason why it was not. */
+  /** The refused objects that may yet be accepted unchanged, each with the reason for its refusal. */
   readonly #refused = new Map<string, string>();
-  /** A digest of what each was last told. */
+  /** By object, a digest of the status that was last written to it. */
   readonly #shown = new Map<string, string>();
 
   constructor(
@@ -56,11 +56,11 @@ export class ObjectSync {
       reconcile: (id) => this.#reconcile(id),
       onError: (id, error) => log.error({ cluster, id, cause: messageOf(error) }, "cannot follow an object"),
     });
-    this.#refreshes = new Alarms(clock, (id) => this.look(id));
+    this.#refreshes = new Alarms(clock, (id) => this.enqueue(id));
     this.#source = executor.followDeclared({
-      changed: (id) => this.look(id),
+      changed: (id) => this.enqueue(id),
       listed: () => {
-        for (const { id } of deps.declared.on(cluster)) if (!this.#source.get(id)) this.look(id);
+        for (const { id } of deps.declared.on(cluster)) if (!this.#source.get(id)) this.enqueue(id);
       },
     });
     signal.addEventListener("abort", () => {
@@ -69,22 +69,22 @@ export class ObjectSync {
     });
   }
 
-  look(id: string): void {
+  enqueue(id: string): void {
     this.#controller.add(id);
   }
 
-  /** Something has come or changed that they may have lacked. */
+  /** Reconciles refused objects again, since something that they lacked may now exist. */
   retryRefused(only?: ErrorCode): void {
     for (const [id, reason] of this.#refused) {
       if (reason !== (only ?? reason)) continue;
       this.#refused.delete(id);
-      this.look(id);
+      this.enqueue(id);
     }
   }
 
   async #reconcile(id: string): Promise<void> {
     const { deps, cluster } = this;
-    // It may have been asked for in the middle of a change. This also lets requests in between.
+    // The object may have been enqueued in the middle of a change. Yielding also lets requests in between.
     await sleep(deps.clock, 0);
     if (this.signal.aborted) return;
     if (deps.committer.failure) throw deps.committer.failure;
@@ -93,7 +93,7 @@ export class ObjectSync {
     const before = deps.declared.get(id);
     if (before && before.cluster !== cluster) {
       if (deps.clusters.get(before.cluster)) return this.#refreshLater(object);
-      // The same Kubernetes, added again under another name.
+      // The same Kubernetes cluster has been added again under another name.
       deps.declared.set(id, { ...before, cluster, title: titleOf(cluster, object) });
     }
     if (!object.manifest && !object.refusal) return this.#close(id);
@@ -130,11 +130,11 @@ export class ObjectSync {
     }
   }
 
-  #show(id: string, standing: DeclaredStatus): void {
-    const digest = digestOf({ ...standing, view: standing.view?.status });
+  #show(id: string, status: DeclaredStatus): void {
+    const digest = digestOf({ ...status, view: status.view?.status });
     if (this.#shown.get(id) === digest) return;
     this.#shown.set(id, digest);
-    this.deps.committer.afterCommit(() => this.#source.show(id, standing));
+    this.deps.committer.afterCommit(() => this.#source.show(id, status));
   }
 
   #refreshLater({ id, kind }: DeclaredObject): void {
@@ -149,10 +149,10 @@ export class ObjectSync {
   }
 
   #forget(id: string): void {
-    const { deps } = this;
+    const { deps, cluster } = this;
     this.#close(id);
     const made = deps.declared.get(id);
-    if (made?.cluster !== this.cluster || !this.#source.isListed(made.resource)) return;
+    if (made?.cluster !== cluster || !this.#source.isListed(made.resource)) return;
     RECONCILERS[made.kind].release(deps, made);
     deps.declared.set(id, undefined);
   }

@@ -7,7 +7,7 @@ import type { JobLookup } from "../jobs/index.ts";
 import type { Predecessors } from "../planning/index.ts";
 import type { Declaration } from "./reconciler.ts";
 
-/** Names in `after` mean the objects beside it. An older job of the same name, whose object is gone, is not meant. */
+/** Names in `after` mean objects in the same namespace, and never an older job whose object is gone. */
 export async function predecessorsOf(
   lookup: JobLookup,
   { object, manifest, sibling }: Declaration<ValidJob | ValidSwarm>,

@@ -17,7 +17,7 @@ export const queueReconciler: Reconciler<ValidQueue> = {
 
   release(deps, { id, target }) {
     const record = deps.catalog.queues.get(target);
-    // An object that was made again under the same name has taken it over.
+    // If the object was made again under the same name, the new one owns the queue.
     if (record?.source?.id === id) deps.queues.disown([record]);
   },
 
@@ -45,7 +45,7 @@ function put(deps: ReconcilerDeps, declaration: Declaration<ValidQueue>): string
   return name;
 }
 
-/** Gives a parent its weight, if nobody declares it and it holds only this cluster's queues. */
+/** Gives a parent queue its weight, if nobody declares it and only this cluster's queues are under it. */
 function weigh(deps: ReconcilerDeps, { metadata: { name }, spec: { weight } }: ValidQueue, cluster: string): void {
   const record = deps.catalog.queues.get(name);
   if (!record || record.owner !== undefined || record.spec.weight === weight || name === "default") return;
@@ -53,7 +53,7 @@ function weigh(deps: ReconcilerDeps, { metadata: { name }, spec: { weight } }: V
   deps.queues.put({ ...record, spec: { ...record.spec, weight } });
 }
 
-/** One cluster's object must not reach past a limit on clusters from above, nor put one on what is others'. */
+/** A Queue object must not escape a parent's limit on clusters, nor confine queues that others own. */
 function checkConfinable(deps: ReconcilerDeps, { cluster, object, manifest }: Declaration<ValidQueue>): void {
   const { name } = manifest.metadata;
   const { catalog } = deps;

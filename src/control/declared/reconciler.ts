@@ -7,7 +7,7 @@ import type { ViewDeps } from "../reads/index.ts";
 import type { PlanningDeps, Swarms } from "../workloads/swarm/index.ts";
 import type { DeclaredRecords } from "./declared-records.ts";
 
-/** An object that asks for something, and what was made for it before. */
+/** An object with a manifest, and what was made for it before. */
 export interface Declaration<Manifest extends DeclaredManifest = DeclaredManifest> {
   readonly cluster: string;
   readonly object: DeclaredObject;
@@ -26,14 +26,14 @@ export interface ReconcilerDeps extends PlanningDeps, ViewDeps, Pick<Kernel, "cl
 
 /** How the objects of one kind become Muster's own. */
 export interface Reconciler<Manifest extends DeclaredManifest = DeclaredManifest> {
-  /** Its numbers change without an event, so it is looked at again after this long. */
+  /** The figures in a status change without an event, so each object is reconciled again after this long. */
   readonly refreshMs: number;
   /**
-   * Reads what it needs, and answers with the change. That makes or updates the target in one step and gives its name,
-   * or throws a MusterError and changes nothing.
+   * Reads what it needs, and returns the change. The change makes or updates the target in one step and returns its
+   * name, or throws a MusterError and changes nothing.
    */
   prepare(deps: ReconcilerDeps, declaration: Declaration<Manifest>): Promise<() => string>;
-  /** The object is gone. */
+  /** Called when the object has been deleted. */
   release(deps: ReconcilerDeps, made: DeclaredRecord): void;
   view(deps: ReconcilerDeps, made: DeclaredRecord): Promise<DeclaredView | undefined>;
 }
@@ -43,7 +43,7 @@ export function actorOf({ namespace }: DeclaredObject): Actor {
   return plainActor(`namespace:${namespace}`);
 }
 
-/** The cluster, and then the object as kubectl names it. */
+/** Names an object by its cluster, and then as kubectl does. */
 export function titleOf(cluster: string, { resource, namespace, name }: DeclaredObject): string {
   return `${cluster}:${[resource, namespace, name].filter(Boolean).join("/")}`;
 }

@@ -50,15 +50,9 @@ function create(deps: ReconcilerDeps, declaration: Declaration<ValidSwarm>, pred
   const manifest = admitted(deps.catalog, declaration);
   const actor = actorOf(object);
   const definition = { ...admitSwarm(deps, deps.catalog, manifest, { actor }), namespace: object.namespace };
-  const planned = planJobs(deps, deps.catalog, [{ manifest: jobManifestOf(manifest), path: [] }], {
-    actor,
-    predecessors,
-  });
-  const [job] = createJobs(
-    deps.jobs,
-    planned.map((plan) => asSwarm(plan, definition)),
-    predecessors,
-  );
+  const items = [{ manifest: jobManifestOf(manifest), path: [] }];
+  const planned = planJobs(deps, deps.catalog, items, { actor, predecessors }).map((plan) => asSwarm(plan, definition));
+  const [job] = createJobs(deps.jobs, planned, predecessors);
   return deps.swarms.create(job as LiveJob, manifest).id;
 }
 

@@ -1,6 +1,6 @@
 import type { Store } from "../../store/store.ts";
 
-/** Is told of things as they happen, in the middle of a change, and so must be quick. */
+/** Receives measurements. Its methods are called in the middle of a change, and so must be quick. */
 export interface Meters {
   pass(ms: number): void;
   commit(ms: number): void;

@@ -22,7 +22,7 @@ export interface WatcherDeps extends ConnectionDeps, Pick<Kernel, "committer"> {
   readonly restore: Restore;
   readonly store: Pick<Store, "installation" | "epoch">;
   readonly dataDir: (cluster: string) => string;
-  /** The cluster has been read in full. The signal aborts when contact is lost. */
+  /** Called when the cluster has been read in full. The signal aborts when contact is lost. */
   connected(connection: Connection, signal: AbortSignal): void;
 }
 
@@ -45,7 +45,8 @@ export class ClusterWatcher {
     const { state: _, ...before } = this.cluster.record.spec;
     const { state: __, ...after } = record.spec;
     this.cluster.record = record;
-    if (!isDeepStrictEqual(before, after)) this.#hangUp({ reason: "Updated", message: "its options have changed" });
+    if (!isDeepStrictEqual(before, after))
+      this.#dropConnection({ reason: "Updated", message: "its options have changed" });
     this.cluster.tellScheduler();
   }
 
@@ -84,7 +85,7 @@ export class ClusterWatcher {
       await Promise.race([this.#recover(executor, signal), over]);
       await over;
     } catch (error) {
-      if (!signal.aborted) this.#hangUp({ reason: "CannotConnect", message: messageOf(error) });
+      if (!signal.aborted) this.#dropConnection({ reason: "CannotConnect", message: messageOf(error) });
     }
     try {
       await executor?.close();
@@ -103,7 +104,8 @@ export class ClusterWatcher {
     const backlog: AnyObservation[] = [];
     await executor.watch((observation) => {
       if (signal.aborted) return;
-      if (observation.type === "unreachable") this.#hangUp({ reason: "Unreachable", message: observation.message });
+      if (observation.type === "unreachable")
+        this.#dropConnection({ reason: "Unreachable", message: observation.message });
       else if (cluster.executor === executor) observe(jobs, cluster, observation);
       else backlog.push(observation);
     });
@@ -119,18 +121,18 @@ export class ClusterWatcher {
     deps.connected(cluster.connection, signal);
   }
 
-  #hangUp(problem: Reason): void {
+  #dropConnection(problem: Reason): void {
     const { committer, log, jobs } = this.deps;
     const { cluster } = this;
     const { name, state } = cluster;
-    const isNews = problem.message !== cluster.problem?.message;
+    const isNewProblem = problem.message !== cluster.problem?.message;
     cluster.problem = problem;
     this.#disconnect();
-    if (isNews) log.warn({ cluster: name, cause: problem.message }, "no contact with a cluster");
+    if (isNewProblem) log.warn({ cluster: name, cause: problem.message }, "no contact with a cluster");
     if (state === "Running") {
       cluster.transition("Recover");
       loseContact(jobs, name, `cannot be reached: ${problem.message}`);
-    } else if (isNews) {
+    } else if (isNewProblem) {
       committer.record({ kind: "Cluster", name, event: "Waiting", state, ...problem });
     }
   }

@@ -15,8 +15,9 @@ export class ClusterWatchers {
     const { clusters, jobs } = this.deps;
     const { name } = record;
     clusters.catalog.clusters.set(name, record);
-    this.#watchers.get(name)?.update(record);
-    if (!this.#watchers.has(name)) {
+    const watcher = this.#watchers.get(name);
+    if (watcher) watcher.update(record);
+    else {
       const cluster = new LiveCluster(this.deps, record);
       clusters.byName.set(name, cluster);
       this.#watchers.set(name, new ClusterWatcher(this.deps, cluster));

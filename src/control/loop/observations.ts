@@ -43,7 +43,7 @@ export function observe(jobs: Jobs, cluster: LiveCluster, seen: AnyObservation):
   }
 }
 
-/** Unknown is not failed: the cluster's jobs stay where they are, and keep their allocations. */
+/** A job whose cluster cannot be reached has not failed: it stays where it is, and keeps its allocations. */
 export function loseContact(jobs: Jobs, cluster: string, why: string): void {
   for (const job of jobs.on(cluster).filter((each) => each.accepts("Recover"))) {
     job.update({ recoverTo: job.state });

@@ -6,10 +6,10 @@ import type { Kernel } from "../kernel/index.ts";
 
 const SHORTEST_GAP_MS = 1000;
 const MS_PER_ENTRY = 5;
-/** With nothing else to store, while tasks run. */
+/** While tasks run, past usage is saved this often even if there is nothing else to store. */
 const LONGEST_GAP_MS = 60_000;
 
-/** Keeps fair share's memory across restarts. It rides along with other commits, less often the larger it is. */
+/** Stores fair share's past usage, for restarts. It joins other commits, less often the larger it is. */
 export class PastUsageSaver {
   readonly #alarm: Alarms<"save">;
   #nextMs = 0;

@@ -8,7 +8,7 @@ import type { Kernel } from "../kernel/index.ts";
 
 const PAGE = 100;
 const LONGEST_GAP_MS = 3_600_000;
-/** Between pages, so that a large backlog leaves the database to the work at hand. */
+/** The pause between pages, so that a large backlog leaves the database to the work at hand. */
 const PAUSE_MS = 20;
 
 interface RetentionDeps extends Pick<Kernel, "clock" | "log" | "committer" | "history"> {
@@ -17,7 +17,7 @@ interface RetentionDeps extends Pick<Kernel, "clock" | "log" | "committer" | "hi
   readonly eraser: Eraser;
 }
 
-/** Deletes jobs that ended long ago, with their tasks, events and logs, and swarms' tasks and other events of that age. */
+/** Deletes jobs that ended long ago, with their tasks, events and logs, and swarms' tasks and other events as old. */
 export class Retention {
   readonly #closing = new AbortController();
 
@@ -52,7 +52,7 @@ export class Retention {
     for await (const record of this.#madeBefore(beforeMs, (cursor) => this.oldest.jobs(cursor, PAGE))) {
       if (!endedBefore(record, beforeMs)) continue;
       await jobs.lockEnded(async () => {
-        // It may have been retried or deleted since its page was read.
+        // The job may have been retried or deleted since its page was read.
         const [current] = await history.jobsById([record.id]);
         // Nothing would ever carry out the clean-up of a cluster that has been deleted.
         const clustersUsed = record.clustersUsed.filter((name) => clusters.get(name));
@@ -70,7 +70,7 @@ export class Retention {
     }
   }
 
-  /** On false the record must stay, since only it leads a later sweep to the log. */
+  /** Says whether the log is gone. If not, the task's record must stay, since a later sweep finds the log by it. */
   async #purgeLog(task: TaskRecord): Promise<boolean> {
     const cluster = this.deps.clusters.get(task.cluster);
     if (!cluster) return true;
@@ -87,15 +87,14 @@ export class Retention {
   /** The newest event stays, so that ids never go back. */
   async #sweepEvents(beforeMs: number): Promise<void> {
     const { committer, jobs } = this.deps;
-    for await (const { arrival, kind, job } of this.#madeBefore(beforeMs, (cursor) =>
-      this.oldest.events(cursor, PAGE),
-    )) {
+    const events = this.#madeBefore(beforeMs, (cursor) => this.oldest.events(cursor, PAGE));
+    for await (const { arrival, kind, job } of events) {
       const goesByAge = job === undefined || (kind === "Task" && jobs.get(job)?.workload.makesOwnTasks);
       if (goesByAge && arrival < committer.storedEventId) committer.changes.oldEvents.push(arrival);
     }
   }
 
-  /** Oldest first. What the caller has deleted is committed after each page. */
+  /** Yields rows oldest first. What the caller has deleted is committed after each page. */
   async *#madeBefore<Row extends Dated>(
     beforeMs: number,
     read: (cursor: number) => Promise<Row[]>,
@@ -110,7 +109,7 @@ export class Retention {
     }
   }
 
-  /** False once it has been closed. */
+  /** Waits, and returns false if retention has been closed. */
   async #pause(ms: number): Promise<boolean> {
     await sleep(this.deps.clock, ms, this.#closing.signal);
     return !this.#closing.signal.aborted;

@@ -42,7 +42,7 @@ export class Turns {
     this.#nextPass = new Alarms(deps.clock, () => deps.committer.wake());
   }
 
-  /** Says whether another turn has work to do. */
+  /** Takes one turn, and says whether another has work to do. */
   take(): boolean {
     const { jobs, scheduler, pastUsage, meters } = this.deps;
     const startedAt = performance.now();
@@ -50,7 +50,7 @@ export class Turns {
     // Nothing is placed until every job requests what it now may.
     if (jobs.touchMore()) return true;
     const { placements, evictions, done, wakeAtMs } = scheduler.pass(PASS_BUDGET);
-    const placed = this.#handOut(placements);
+    const placed = this.#place(placements);
     for (const eviction of evictions) this.#evict(eviction);
     for (const job of jobs.takeTouched()) this.#reconcile(job);
     this.#nextPass.set("pass", wakeAtMs);
@@ -76,8 +76,8 @@ export class Turns {
     if (jobLifecycle.isFinal(job.state)) this.#retire(job);
   }
 
-  /** Gives each job its placements, and answers with those jobs. */
-  #handOut(placements: readonly Placement[]): LiveJob[] {
+  /** Gives each job its placements, and returns those jobs. */
+  #place(placements: readonly Placement[]): LiveJob[] {
     const byJob = new Map<LiveJob, Placement[]>();
     for (const placement of placements) {
       // A job may have several demands, called JOB/N.
@@ -102,7 +102,7 @@ export class Turns {
     for (const allocation of allocations) jobs.byAllocation.get(allocation)?.stop("Preempted", message);
   }
 
-  /** The job has reached a final state: those that waited for it are told, and it leaves memory. */
+  /** Tells the dependents of a job that has reached a final state, and removes it from memory. */
   #retire(job: LiveJob): void {
     const { jobs, scheduler, eraser, cleanups, catalog, queues } = this.deps;
     job.update({ finishedAtMs: job.nowMs });

@@ -1,11 +1,11 @@
-// What work that is shared with other parties must pass, and what may be said about it to them.
+// The checks on work that is shared with other parties, and what they may be told about it.
 
 import { MusterError } from "../../model/errors.ts";
 import { reasonCode } from "../../model/schemas/joint.ts";
 import { quote, suggest } from "../../model/wording.ts";
 import type { Parties } from "./port.ts";
 
-/** Half of what one message may hold. */
+/** An offer may take half of the largest message. */
 const MOST_OFFER_BYTES = 512 * 1024;
 
 export function requireMember(parties: Parties | undefined, party: string): void {
@@ -19,7 +19,7 @@ export function checkOfferSize(party: string, offer: object): void {
   throw new MusterError("TooLarge", `what ${party} is to run may be at most ${MOST_OFFER_BYTES >> 10} KiB`);
 }
 
-/** A cluster chooses some reasons, and one that is not a plain word might say too much. */
+/** Replaces a reason that is not a plain word, since clusters choose some reasons, and those might say too much. */
 export function asCode(reason: string | undefined): string | undefined {
   return reason === undefined || reasonCode.safeParse(reason).success ? reason : "Other";
 }

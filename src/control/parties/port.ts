@@ -18,7 +18,7 @@ import type { LiveJob } from "../jobs/index.ts";
 export type SharedManifest = ValidLink | ValidDataset | ValidGrant;
 
 export interface PartObstacle extends Reason {
-  /** Waiting will not help. */
+  /** Waiting will not remove the obstacle. */
   readonly isFinal?: boolean;
   readonly needsApproval?: boolean;
 }
@@ -54,7 +54,7 @@ export type PartiesRef = () => Parties | undefined;
 export interface Parties {
   readonly name: string | undefined;
   readonly key: string;
-  /** How long parties hold room in a joint job's first attempt. */
+  /** How long parties keep their allocations in a joint job's first attempt. */
   readonly leaseMs: number;
 
   /** The parties that have joined this one. */
@@ -62,19 +62,19 @@ export interface Parties {
   member(party: string): { readonly key: string; readonly state: LinkState } | undefined;
   /** Throws if the member cannot be given one more job. */
   checkCapacity(party: string): void;
-  /** Undefined withdraws the job. */
+  /** Sends a job's terms to a member. Undefined terms withdraw the job. */
   send(party: string, job: string, terms: { revision: number; offer: Offer; order: Order } | undefined): void;
   /** Throws Forbidden unless the member shares its logs. */
   logs(party: string, task: RemoteTask, options: { follow: boolean; signal: AbortSignal }): AsyncIterable<Output>;
 
-  /** What keeps a host's job from holding room here: its approval, or a grant. */
+  /** What keeps a host's job from being placed here: a missing approval or grant. */
   obstacleTo(part: Part): PartObstacle | undefined;
-  /** Reserves a use of a grant for each input, for as long as the part holds room. */
+  /** Reserves a use of a grant for each input, for as long as the part has allocations. */
   claimInputs(part: Part): PartObstacle | undefined;
   spendInputs(part: Part): void;
   report(part: Part, report: Report): void;
 
-  /** A swarm has taken a step, or has gone. */
+  /** Called when a swarm has been reconciled, or has gone. */
   noticeSwarm(swarm: SharedSwarm): void;
   viewSwarm(swarm: SharedSwarm): SwarmPartyStatus[] | undefined;
 

@@ -74,13 +74,13 @@ export function planJobs(
   throw errorAt("DependencyCycle", [...cycle[0].path, "spec", "after"], message);
 }
 
-/** Makes planned jobs. It cannot fail. */
+/** Creates planned jobs, and cannot fail. */
 export function createJobs(jobs: Jobs, planned: readonly PlannedJob[], predecessors: Predecessors): LiveJob[] {
   const final = [...predecessors.values()].filter(({ state }) => jobLifecycle.isFinal(state));
   const ended = new Map(final.map((record) => [record.id, record]));
   return planned.map((plan) => {
     const { awaiting } = plan;
-    // It is filed as a dependent only of the jobs that are still to end.
+    // The job is indexed as a dependent only of the jobs that have not ended.
     const job = jobs.create({ ...plan, awaiting: awaiting.filter(({ job }) => !ended.has(job)) });
     job.update({ awaiting });
     // A swarm that is ready already says so when it is next reconciled.
@@ -90,7 +90,7 @@ export function createJobs(jobs: Jobs, planned: readonly PlannedJob[], predecess
   });
 }
 
-/** Depth first, with a stack of its own, since a chain can be thousands long. */
+/** Searches depth first with an explicit stack, since a chain can be thousands of jobs long. */
 function findCycle<Job extends PlannedJob>(jobs: readonly Job[]): Job[] | undefined {
   const unvisited = new Map(jobs.filter(({ awaiting }) => awaiting.length > 0).map((job) => [job.id, job]));
   const trail: { job: Job; next: number }[] = [];

@@ -36,14 +36,14 @@ export function planQueue(
 }
 
 /** A queue has one owner, the API or one cluster's object, and no other may touch it. */
-export function requireOwner({ name, owner, source }: QueueRecord, asker: string | undefined, verb: string): void {
-  if (owner === undefined || owner === asker) return;
+export function requireOwner({ name, owner, source }: QueueRecord, requester: string | undefined, verb: string): void {
+  if (owner === undefined || owner === requester) return;
   const advice =
-    asker === "api" ? `${verb} that object instead` : `delete ${source ? "that object" : "the queue"} first`;
+    requester === "api" ? `${verb} that object instead` : `delete ${source ? "that object" : "the queue"} first`;
   throw errorAt("Conflict", ["metadata", "name"], `queue ${name} is owned by ${owner}; ${advice}`);
 }
 
-/** What is under a queue from a cluster is confined with it. */
+/** The queues under one that a cluster's object owns are confined to that cluster too. */
 function checkWithin({ name, owner, source }: QueueRecord, clusters: readonly string[] = []): void {
   if (!source || clusters.every((cluster) => cluster === source.cluster)) return;
   const message = `queue ${name} is owned by ${owner}, so the queues under it may use only ${source.cluster}`;
@@ -58,11 +58,8 @@ export function planCluster(
   const { name, labels } = manifest.metadata;
   // What `get` printed can be sent back: a hidden option stays as it is.
   const stored = draft.clusters.get(name)?.spec.options ?? {};
-  const given = Object.entries(manifest.spec.options).map(([key, value]) => [
-    key,
-    value === HIDDEN ? stored[key] : value,
-  ]);
-  const spec = { ...manifest.spec, options: Object.fromEntries(given) };
+  const unhide = ([key, value]: [string, unknown]): [string, unknown] => [key, value === HIDDEN ? stored[key] : value];
+  const spec = { ...manifest.spec, options: Object.fromEntries(Object.entries(manifest.spec.options).map(unhide)) };
   const kind = within(["spec", "executor"], () => draft.executors.get(spec.executor));
   within(["spec", "options"], () => {
     try {

@@ -2,6 +2,7 @@ import type { Actor } from "../../auth/actor.ts";
 import { errorAt, MusterError } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import { LIMITS } from "../../model/limits.ts";
+import { API_VERSION } from "../../model/schemas/fields.ts";
 import type { JobSpec, ValidJob } from "../../model/schemas/job.ts";
 import { list, quote, suggest } from "../../model/wording.ts";
 import { digestOf } from "../../runtime/digest.ts";
@@ -11,7 +12,7 @@ import type { Catalog } from "../clusters/index.ts";
 import { inItsQueue, judge, type PlannedChange, withLimits } from "../jobs/index.ts";
 import type { PlanningDeps } from "../workloads/swarm/index.ts";
 
-/** Checks what `apply` would do to a job that exists. Answers with the way to do it, unless nothing would change. */
+/** Checks what `apply` would do to a job that exists. Returns the change, unless nothing would change. */
 export function planJobUpdate(
   deps: PlanningDeps,
   catalog: Catalog,
@@ -37,7 +38,7 @@ function withHiddenValues({ groups: stored }: JobSpec, manifest: ValidJob): Vali
   return { ...manifest, spec: { ...manifest.spec, groups } };
 }
 
-/** Of the groups that run here. */
+/** Plans the update of the groups that run at this party. */
 function planOwnUpdate(
   deps: PlanningDeps,
   catalog: Catalog,
@@ -48,7 +49,8 @@ function planOwnUpdate(
 ): PlannedChange {
   const { jobs } = deps;
   const submitted = jobs.workloads.of(stored).asSubmitted?.(stored);
-  const [record, definition] = [stored.record, submitted ?? stored.definition];
+  const { record } = stored;
+  const definition = submitted ?? stored.definition;
   const refuse = (field: string[], why: string): Error =>
     errorAt("Conflict", ["spec", ...field], `job ${record.name} ${why}; to make a new job, ${advice}`);
   const manifest = inItsQueue(catalog, written);
@@ -96,7 +98,6 @@ export function scaleJob(
   { replicas, group }: { replicas: number; group?: string },
 ): void {
   const { name } = job.record;
-  const { labels } = job.definition;
   const spec = deps.jobs.workloads.wholeSpec(job);
   deps.jobs.workloads.of(job).refuse?.(job, "scaled");
   const names = spec.groups.map((each) => each.name);
@@ -107,10 +108,8 @@ export function scaleJob(
   if (!chosen)
     throw new MusterError("NotFound", `job ${name} has no group ${quote(`${group}`)}${suggest(`${group}`, names)}`);
   if (meant.length > 1) {
-    throw new MusterError(
-      "Invalid",
-      `job ${name} has the groups ${list(meant.map((each) => each.name))}; name one with --group`,
-    );
+    const choices = list(meant.map((each) => each.name));
+    throw new MusterError("Invalid", `job ${name} has the groups ${choices}; name one with --group`);
   }
   const least = chosen.minReplicas ?? 1;
   const others = spec.groups.reduce((sum, each) => sum + (each === chosen ? 0 : each.replicas), 0);
@@ -119,16 +118,12 @@ export function scaleJob(
     throw new MusterError("Invalid", `group ${chosen.name} of job ${name} can have from ${least} to ${most} tasks`);
   }
   const groups = spec.groups.map((each) => (each === chosen ? { ...each, replicas } : each));
-  const manifest = {
-    apiVersion: "muster.dev/v1",
-    kind: "Job",
-    metadata: { name, labels },
-    spec: { ...spec, groups },
-  } as const;
+  const metadata = { name, labels: job.definition.labels };
+  const manifest = { apiVersion: API_VERSION, kind: "Job", metadata, spec: { ...spec, groups } } as const;
   planJobUpdate(deps, deps.clusters.catalog, actor, job, manifest)?.();
 }
 
-/** Whether they differ only in what may change. The manifest may be as it was written, or as `get` prints it. */
+/** Whether job and manifest differ only in what may change. The manifest may be as written, or as `get` prints it. */
 function isSameJob({ labels = {}, spec: old, afterAsWritten }: JobDefinition, { metadata, spec }: ValidJob): boolean {
   const mutable = { priority: 0, preemptOwn: false, timeLimit: "" };
   const fixed = ({ groups, gracePeriod = old.gracePeriod, ...rest }: JobSpec): string =>

@@ -36,10 +36,10 @@ function quotaType({ min, max }: QueueSpec): Queue["status"]["quotaType"] {
   return least === "" ? "none" : "fixed";
 }
 
-export function viewCluster(catalog: Catalog, link: LiveCluster): Cluster {
-  const { name, labels, spec, createdAtMs } = link.record;
-  const { capacity, used } = link.nodes.totals();
-  // With its kind not loaded, any option may be a secret.
+export function viewCluster(catalog: Catalog, cluster: LiveCluster): Cluster {
+  const { name, labels, spec, createdAtMs } = cluster.record;
+  const { capacity, used } = cluster.nodes.totals();
+  // If the executor's kind is not loaded, any option may be a secret.
   const kind = catalog.executors.find(spec.executor);
   const isSecret = (key: string): boolean => !kind || (kind.secretOptions?.includes(key) ?? false);
   const options = Object.entries(spec.options).map(([key, value]) => [key, isSecret(key) ? HIDDEN : value]);
@@ -50,10 +50,10 @@ export function viewCluster(catalog: Catalog, link: LiveCluster): Cluster {
     metadata: { name, labels, createdAt: toTime(createdAtMs) },
     spec: { ...spec, options: Object.fromEntries(options) },
     status: {
-      state: link.state,
-      ...(link.problem ?? paused),
+      state: cluster.state,
+      ...(cluster.problem ?? paused),
       capabilities: [...catalog.capabilities(name)],
-      nodes: link.nodes.known.size,
+      nodes: cluster.nodes.known.size,
       capacity: toResources(capacity),
       used: toResources(used),
     },
@@ -67,6 +67,7 @@ export function viewNode(
 ): Node {
   const { name, labels = {} } = description;
   const usage = scheduler.nodeUsage(cluster, name);
+  const shareUsed = (gpu: string): number => Number(usage?.gpuUse(gpu) ?? 0) / Number(UNIT);
   return {
     apiVersion: API_VERSION,
     kind: "Node",
@@ -76,11 +77,7 @@ export function viewNode(
       message,
       capacity: toResources(spec?.capacity ?? NOTHING),
       used: toResources(usage?.used ?? NOTHING),
-      gpus: (spec?.gpus ?? []).map(({ id, model }) => ({
-        id,
-        model,
-        used: Number(usage?.gpuUse(id) ?? 0) / Number(UNIT),
-      })),
+      gpus: (spec?.gpus ?? []).map(({ id, model }) => ({ id, model, used: shareUsed(id) })),
     },
   };
 }

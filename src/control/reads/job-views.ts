@@ -28,20 +28,11 @@ export function viewJob(deps: ViewDeps, actor: Actor, job: StoredJob): Job {
   const current = currentReason(deps, record);
   const { reason, message } = current ?? record;
   const isAboutWaiting = state === "New" || state === "Submitted" || (state === "Accepted" && current !== undefined);
+  const createdAt = toTime(record.createdAtMs);
   return {
     apiVersion: API_VERSION,
     kind: "Job",
-    metadata: {
-      name,
-      labels: definition.labels,
-      id,
-      owner,
-      createdAt: toTime(record.createdAtMs),
-      retryOf,
-      parent,
-      joint,
-      source,
-    },
+    metadata: { name, labels: definition.labels, id, owner, createdAt, retryOf, parent, joint, source },
     spec: specFor(visibility, jobs.workloads.wholeSpec(job)),
     status: {
       state,
@@ -63,7 +54,7 @@ export function viewJob(deps: ViewDeps, actor: Actor, job: StoredJob): Job {
   };
 }
 
-/** Numbers change all the time, so they are worked out when someone asks. */
+/** The figures in a waiting job's reason change all the time, so it is worked out on request and not stored. */
 function currentReason(deps: ViewDeps, record: JobRecord): Partial<Reason> | undefined {
   const { id, state, tasks } = record;
   if (record.restored) return undefined;

@@ -13,7 +13,7 @@ import type { Kernel } from "../kernel/index.ts";
 import { readTaskLog } from "./task-log.ts";
 import { followEvents } from "./watch.ts";
 
-/** Sends output through `write`, which holds the tasks' readers back for as long as it takes. */
+/** Sends output through `write`. A slow `write` slows the reading of the tasks' logs to match. */
 export type LogStream = (write: (chunk: LogChunk) => Promise<void>, signal: AbortSignal) => Promise<void>;
 
 export interface LogDeps extends Pick<Kernel, "clock" | "committer" | "history"> {
@@ -25,7 +25,8 @@ export interface LogDeps extends Pick<Kernel, "clock" | "committer" | "history">
 /** Checks the request, so that a wrong one is refused before anything is sent. */
 export async function openLogs(deps: LogDeps, job: StoredJob, query: LogQuery): Promise<LogStream> {
   const { committer, history, jobs, clusters, attachments } = deps;
-  const [{ record }, workload] = [job, jobs.workloads.of(job)];
+  const { record } = job;
+  const workload = jobs.workloads.of(job);
   const { task: wanted, attempt, follow = false } = query;
   if (wanted !== undefined) checkTaskName(jobs.workloads.wholeSpec(job), wanted);
   const lastAttempt = workload.lastAttempt?.(job) ?? record.lastAttempt;
@@ -33,7 +34,7 @@ export async function openLogs(deps: LogDeps, job: StoredJob, query: LogQuery): 
     throw new MusterError("NotFound", `job ${record.name} has had no attempt ${attempt}`);
   }
   const isWanted = (name: string, number = 0): boolean => (wanted ?? name) === name && (attempt ?? number) === number;
-  // Taken before the tasks are listed, so that one that starts in between is seen twice and not never.
+  // The cursor is taken before the tasks are listed, so a task that starts in between is seen twice and not missed.
   const cursor = committer.storedEventId;
   const hasEnded = !jobs.get(record.id);
   const listed = new Map<string, TaskRecord>();
@@ -57,7 +58,7 @@ export async function openLogs(deps: LogDeps, job: StoredJob, query: LogQuery): 
       const options = { follow: isRunning, container: query.container, signal };
       const remote = task.party && workload.remoteLog?.(job, task, { ...options, isAskedFor: wanted !== undefined });
       const copying = copy(task, remote || ownLog(deps, task, options), write).catch((error) => failed.abort(error));
-      // Those that have ended are read one after another, so a long array does not open all of its logs at once.
+      // Ended tasks are read one after another, so a long array does not open all of its logs at once.
       if (!isRunning) return copying;
       following.add(copying);
       void copying.then(() => following.delete(copying));
@@ -75,7 +76,7 @@ export async function openLogs(deps: LogDeps, job: StoredJob, query: LogQuery): 
   return query.attached ? (write, closed) => stream(write, closed).finally(attachments.openStream(record.id)) : stream;
 }
 
-/** Tasks as they are bound, until the job has ended. */
+/** Yields the job's tasks as they are bound, until the job has ended. */
 async function* tasksToCome(
   deps: LogDeps,
   job: string,
@@ -109,9 +110,9 @@ async function* ownLog(deps: LogDeps, task: TaskRecord, options: LogOptions): As
 }
 
 function readerOf(clusters: Clusters, cluster = ""): NonNullable<Executor["logs"]> {
-  const link = clusters.get(cluster);
-  if (!link) throw new MusterError("NotFound", `the logs are on ${cluster}, which was deleted`);
-  const { executor } = link;
+  const live = clusters.get(cluster);
+  if (!live) throw new MusterError("NotFound", `the logs are on ${cluster}, which was deleted`);
+  const { executor } = live;
   if (!executor) throw new MusterError("Unavailable", `the logs are on ${cluster}, which cannot be reached`);
   if (executor.logs && clusters.catalog.capabilities(cluster).includes("logs")) return executor.logs.bind(executor);
   throw new MusterError("Unsupported", `${cluster} cannot ${CAPABILITIES.logs}`);

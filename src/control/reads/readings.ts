@@ -1,4 +1,4 @@
-// How things stand. It is worked out when somebody asks, so it costs nothing in between.
+// The current figures of queues and clusters. They are worked out on request, so they cost nothing in between.
 
 import type { WatchHealth } from "../../executors/pods.ts";
 import { modelResource } from "../../model/gpus.ts";
@@ -6,31 +6,32 @@ import { JOB_STATE_GROUPS } from "../../model/lifecycles/job.ts";
 import { UNIT } from "../../model/quantity.ts";
 import { lineage } from "../../model/queue-path.ts";
 import { type Amounts, toAmounts } from "../../model/resources.ts";
+import type { QueueSpec } from "../../model/schemas/queue.ts";
 import type { Clusters, LiveCluster } from "../clusters/index.ts";
 import type { Jobs } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 
-/** Those nearest the top of the tree. The others still count in the figures of the queues above them. */
+/** The queues nearest the top of the tree are reported. The others still count in the figures of those above them. */
 export const MOST_QUEUES = 500;
 const [QUEUED, ACTIVE] = [new Set(JOB_STATE_GROUPS.queued), new Set(JOB_STATE_GROUPS.active)];
 
-/** In each resource's plain unit. */
+/** Amounts by resource, each in its plain unit, such as cores or bytes. */
 export type ResourceLevels = ReadonlyMap<string, number>;
 
 interface JobCounts {
   runningJobs: number;
   waitingJobs: number;
-  /** Of those that wait for room. */
+  /** The longest wait among the jobs that wait for resources. */
   longestWaitMs: number;
 }
 
-export interface QueueReading
+interface QueueReading
   extends Readonly<JobCounts>,
     Readonly<Record<"used" | "pending" | "min" | "max", ResourceLevels>> {
   readonly name: string;
 }
 
-export interface ClusterReading extends Readonly<Record<"capacity" | "used", ResourceLevels>> {
+interface ClusterReading extends Readonly<Record<"capacity" | "used", ResourceLevels>> {
   readonly name: string;
   readonly isUp: boolean;
   readonly nodes: number;
@@ -55,23 +56,23 @@ export function takeReadings(deps: ReadingDeps): Readings {
   const counts = countByQueue(deps);
   const all = [...clusters.catalog.queues.values()].map((queue) => ({ ...queue, depth: lineage(queue.name).length }));
   const shown = all.sort((a, b) => a.depth - b.depth || (a.name < b.name ? -1 : 1)).slice(0, MOST_QUEUES);
+  const limitsOf = (limits: QueueSpec["max"]): ResourceLevels => {
+    const amounts = toAmounts(limits);
+    const limited = resources.filter((each) => amounts.has(each));
+    return levelsOf(amounts, limited);
+  };
   return {
     canStore: committer.failure === undefined,
     queuesLeftOut: all.length - shown.length,
     queues: shown.map(({ name, spec }) => {
       const { used, pending } = scheduler.queueUsage(name);
-      const limit = (amounts: Amounts): ResourceLevels =>
-        levelsOf(
-          amounts,
-          resources.filter((each) => amounts.has(each)),
-        );
       return {
         name,
         ...(counts.get(name) ?? noJobs()),
         used: levelsOf(used, resources),
         pending: levelsOf(pending, resources),
-        min: limit(toAmounts(spec.min)),
-        max: limit(toAmounts(spec.max)),
+        min: limitsOf(spec.min),
+        max: limitsOf(spec.max),
       };
     }),
     clusters: clusters.all().map(readCluster),
@@ -79,9 +80,9 @@ export function takeReadings(deps: ReadingDeps): Readings {
 }
 
 /** A job may ask for a resource of any name, so only those that nodes have are shown. */
-function resourcesOf(links: readonly LiveCluster[]): string[] {
+function resourcesOf(clusters: readonly LiveCluster[]): string[] {
   const products = new Set<string>();
-  for (const { nodes } of links) {
+  for (const { nodes } of clusters) {
     for (const { spec } of nodes.known.values())
       for (const { model } of spec?.gpus ?? []) if (model) products.add(model);
   }

@@ -16,6 +16,7 @@ import type { Task } from "../../model/schemas/task.ts";
 import { parseSelector, selects } from "../../model/selector.ts";
 import { parseSince } from "../../model/time.ts";
 import { quote } from "../../model/wording.ts";
+import type { StoredJob } from "../../store/records.ts";
 import { isQueueAdmin, requireManager } from "../access/index.ts";
 import { type JobLookup, requireMayAttach } from "../jobs/index.ts";
 import { type Swarms, viewSwarm } from "../workloads/swarm/index.ts";
@@ -26,8 +27,8 @@ import { explain } from "./prospects.ts";
 import { eventsFor, tasksFor } from "./redaction.ts";
 import { followEvents } from "./watch.ts";
 
-export interface Watch {
-  /** The event after which it begins. */
+interface Watch {
+  /** The id of the event after which the watch begins. */
   readonly cursor: number;
   readonly batches: AsyncIterable<Event[]>;
 }
@@ -38,7 +39,7 @@ interface ReadsDeps extends ViewDeps, LogDeps {
   readonly audit: Audit;
 }
 
-/** Every question that can be asked. Jobs and tasks are read from the store, so what is shown is never taken back. */
+/** The queries that users can make. Jobs and tasks are read from the store, so what is shown is never taken back. */
 export class Reads {
   constructor(private readonly deps: ReadsDeps) {}
 
@@ -65,12 +66,8 @@ export class Reads {
       sinceMs: parseSince(query.since, deps.clock.now()),
     };
     const read = (slice: { limit: number }) => deps.history.jobs({ ...filter, ...slice });
-    return storedPage(
-      query,
-      read,
-      ({ record }) => record.arrival,
-      (job) => viewJob(deps, actor, job),
-    );
+    const view = (job: StoredJob): Job => viewJob(deps, actor, job);
+    return storedPage(query, read, ({ record }) => record.arrival, view);
   }
 
   async explain(actor: Actor, reference: string): Promise<api.Explanation> {
@@ -90,7 +87,7 @@ export class Reads {
     const filter = {
       job,
       continues: job === undefined ? undefined : (await this.deps.lookup.byId(job))?.record.continues,
-      // Who asks for the tasks that did not complete does not mean one that was tried again.
+      // A query for tasks that did not complete does not mean the attempts that were tried again.
       onlyLastAttempts: states !== undefined && !states.includes("Completed") && !query.allAttempts,
       node: query.node,
       states,
@@ -136,9 +133,9 @@ export class Reads {
     return pageByName(query, chosen, ({ name }) => viewQueue(this.deps, name));
   }
 
-  /** Those whose jobs the actor manages through `access.admin`. */
+  /** The queues whose jobs the actor manages through `access.admin`. */
   managedQueues(actor: Actor): string[] {
-    const { catalog } = this.deps.clusters;
+    const { catalog } = this.deps;
     return actor.isAdmin ? [] : [...catalog.queues.keys()].filter((name) => isQueueAdmin(catalog, actor, name)).sort();
   }
 
@@ -148,28 +145,25 @@ export class Reads {
 
   clusters(query: api.LabelQuery): api.Page<Cluster> {
     const terms = parseSelector(query.label);
-    const chosen = this.deps.clusters.all().filter(({ record }) => selects(terms, record.labels));
-    return pageByName(
-      query,
-      chosen.map((link) => [link.name, link] as const),
-      (link) => viewCluster(this.deps.catalog, link),
-    );
+    const chosen = [...this.deps.clusters.byName].filter(([, { record }]) => selects(terms, record.labels));
+    return pageByName(query, chosen, (cluster) => viewCluster(this.deps.catalog, cluster));
   }
 
   node(reference: string): Node {
-    const { cluster: link, node } = this.deps.clusters.requireNode(reference);
-    return viewNode(this.deps.scheduler, link.name, node);
+    const { cluster, node } = this.deps.clusters.requireNode(reference);
+    return viewNode(this.deps.scheduler, cluster.name, node);
   }
 
   nodes(query: api.NodeQuery): api.Page<Node> {
     const terms = parseSelector(query.label);
-    const links = query.cluster === undefined ? this.deps.clusters.all() : [this.deps.clusters.require(query.cluster)];
-    const chosen = links.flatMap(({ name: cluster, nodes }) =>
+    const { clusters, scheduler } = this.deps;
+    const wanted = query.cluster === undefined ? clusters.all() : [clusters.require(query.cluster)];
+    const chosen = wanted.flatMap(({ name: cluster, nodes }) =>
       [...nodes.known]
         .filter(([, { description }]) => selects(terms, description.labels))
         .map(([name, node]) => [`${cluster}/${name}`, { cluster, node }] as const),
     );
-    return pageByName(query, chosen, ({ cluster, node }) => viewNode(this.deps.scheduler, cluster, node));
+    return pageByName(query, chosen, ({ cluster, node }) => viewNode(scheduler, cluster, node));
   }
 
   async watch(actor: Actor, query: api.WatchQuery, signal: AbortSignal): Promise<Watch> {
@@ -209,14 +203,14 @@ export class Reads {
     this.deps.attachments.noteTaken(record.id, taken);
   }
 
-  /** Whether the caller may have a copy of everything. What was put off is stored first, and so is that it asked. */
+  /** Throws unless the actor may make a backup. Stores deferred changes and the audit entry, so the backup has them. */
   async beforeBackup(actor: Actor): Promise<void> {
     requireAdmin(actor, "make a backup");
     this.deps.audit.record(actor, []);
     await this.deps.committer.catchUp();
   }
 
-  /** A deleted job still has its last event, for those who watch it. */
+  /** Also takes the id of a deleted job, which still has its last event for those who watch it. */
   async #jobId(actor: Actor, reference: string | undefined): Promise<string | undefined> {
     await this.deps.committer.catchUp();
     if (reference === undefined) return undefined;

@@ -23,19 +23,17 @@ export async function eventsFor(deps: RedactionDeps, actor: Actor, events: Event
     if (event.kind !== "Swarm") return event.job === undefined ? event : statusFor(visibilityOfJob(event.job), event);
     // An earlier swarm of that name may have been somebody else's.
     const record = deps.swarms.byName.get(event.name)?.job.record;
-    return statusFor(
-      record && record.createdAtMs <= event.atMs ? visibilityOf(deps.catalog, actor, record) : "other",
-      event,
-    );
+    const isSameSwarm = record && record.createdAtMs <= event.atMs;
+    return statusFor(isSameSwarm ? visibilityOf(deps.catalog, actor, record) : "other", event);
   });
 }
 
 async function visibilitiesOf(
   { jobs, history, catalog }: RedactionDeps,
   actor: Actor,
-  told: readonly { readonly job?: string; readonly message?: string }[],
+  records: readonly { readonly job?: string; readonly message?: string }[],
 ): Promise<(job: string) => Visibility> {
-  const ids = [...new Set(told.flatMap(({ job, message }) => (job && message ? [job] : [])))];
+  const ids = [...new Set(records.flatMap(({ job, message }) => (job && message ? [job] : [])))];
   const live = ids.flatMap((id) => jobs.get(id) ?? []);
   const ended = await history.jobsById(ids.filter((id) => !jobs.get(id)));
   const visibilities = new Map(

@@ -3,14 +3,14 @@ import type { History } from "../../store/history.ts";
 import type { TaskRecord } from "../../store/records.ts";
 import { type Jobs, refOf } from "../jobs/index.ts";
 
-/** The log of a task of this party's own, with the gap at its end that only the task's record knows of. */
+/** Reads the log of a task at this party, with any gap at its end, which only the task's record knows of. */
 export async function* readTaskLog(
   { jobs, history }: { jobs: Jobs; history: History },
   read: NonNullable<Executor["logs"]>,
   task: TaskRecord,
   options: LogOptions,
 ): AsyncGenerator<Output, void> {
-  // The record of a task that runs is the one that its end is written into.
+  // A running task's end is written into its live record, so that one is used if it exists.
   const live = jobs.tasks.get(task.id)?.record;
   const isStale = !live && task.finishedAtMs === undefined;
   const record = live ?? (isStale ? (await history.tasksById([task.id]))[0] : undefined) ?? task;

@@ -10,7 +10,7 @@ import type { Kernel } from "../kernel/index.ts";
 const HOUR_MS = 3_600_000;
 const GIB = 2 ** 30;
 
-/** For each resource, its amount times the milliseconds that it was held for. */
+/** For each resource, its amount times the milliseconds that it was allocated for. */
 type Sums = Map<string, number>;
 
 interface Row {
@@ -19,7 +19,7 @@ interface Row {
   readonly sums: Sums;
 }
 
-/** Each task counts once: as stored if it had ended when the question came, and otherwise up to that moment. */
+/** Each task counts once: as stored if it had ended when the request came, and otherwise up to that moment. */
 export async function reportUsage(
   deps: Pick<Kernel, "clock" | "committer" | "history"> & { jobs: Jobs },
   query: UsageQuery,
@@ -60,7 +60,7 @@ class Tally {
     const { by, user = owner, queue: under = queue } = this.query;
     if (owner !== user || !lineage(queue).includes(under)) return;
     const names = { queue: by === "user" ? undefined : queue, user: by === "queue" ? undefined : owner };
-    // A space sorts before all that a queue's name may hold.
+    // A space sorts before every character that a queue's name may contain.
     const key = `${names.queue} ${names.user}`;
     const row = this.#rows.get(key) ?? { ...names, sums: new Map() };
     this.#rows.set(key, row);

@@ -7,7 +7,7 @@ const BATCH = 1000;
 /** A busy server commits hundreds of times a second. Each watcher reads at most this often. */
 const PAUSE_MS = 50;
 
-/** Stored events after the cursor, as they come. A slow reader costs no memory: it only falls behind. */
+/** Yields the events after the cursor as they are stored. A slow reader costs no memory: it only falls behind. */
 export async function* followEvents(
   { committer, history, clock }: Pick<Kernel, "committer" | "history" | "clock">,
   filter: Omit<EventFilter, "limit"> & { readonly cursor: number },

@@ -9,11 +9,11 @@ import { linkUnknownRetry, makeUnknownJob } from "./unknown-jobs.ts";
 
 export type AdoptionDeps = { readonly jobs: Jobs; readonly catalog: Catalog; readonly cleanups: Cleanups };
 
-/** To be called just before the cluster's reports are applied, which then start and end the tasks as usual. */
+/** Call this just before the cluster's reports are applied, which then start and end the tasks as usual. */
 export function adopt({ jobs, catalog, cleanups }: AdoptionDeps, cluster: LiveCluster, survey: Survey): void {
   for (const [id, tasks] of survey.found) {
     const job = jobs.get(id) ?? makeUnknownJob(jobs, catalog, cluster.name, id, tasks);
-    // It cannot be on two clusters. What was found first stands, and the rest are strays.
+    // A job cannot be on two clusters. The tasks that were found first are adopted, and the rest are strays.
     const isElsewhere = job?.record.restored === "moved on" && job.record.cluster !== cluster.name;
     if (job?.record.restored && !isElsewhere) adoptTasks(cluster, job, tasks);
   }
@@ -52,7 +52,7 @@ function adoptTasks(cluster: LiveCluster, job: LiveJob, all: readonly FoundTask[
   }
 }
 
-/** A gang's earlier attempts may have left pods behind. */
+/** Picks the tasks of a gang's latest attempt, since earlier ones may have left pods behind. */
 function ofLastStart(job: LiveJob, tasks: readonly FoundTask[]): readonly FoundTask[] {
   if (job.isArray) return tasks;
   const first = job.mayGrow ? tasks.filter((task) => isRankZero(job, task)) : tasks;
@@ -96,7 +96,7 @@ function place(cluster: LiveCluster, task: LiveTask, { node, gpus }: FoundTask):
   task.chargeOn(node, shape);
 }
 
-/** A task that has a node is either on its cluster, and so was started, or has met an end that nobody can tell. */
+/** A task that has a node is either on its cluster, and so was started, or has ended in an unknown way. */
 function accountForTasks(cluster: LiveCluster, job: LiveJob, { reported, stopped }: Survey): void {
   const { makesOwnTasks } = job.workload;
   for (const task of [...job.tasks].filter(({ allocation }) => allocation)) {
@@ -106,7 +106,7 @@ function accountForTasks(cluster: LiveCluster, job: LiveJob, { reported, stopped
     } else if (task.state === "Allocated") {
       task.markBound();
     }
-    // Its job may have been cancelled, so its end must count as neither a success nor a reason to try again.
+    // The stopped task's job may have been cancelled, so its end counts as neither a success nor a reason to retry.
     if (stopped.has(task.record.id) && task.state === "Bound") {
       job.update({ restored: "moved on" });
       if (!makesOwnTasks) task.stop("Suspended", "it was told to stop after the backup");

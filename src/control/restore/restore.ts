@@ -22,7 +22,7 @@ export class Restore {
     return [...new Set([...own, ...catalog.clustersFor(definition)])].filter((name) => this.isUnread(name));
   }
 
-  /** Until a cluster has been read, the job may be running there. */
+  /** Throws while one of the job's clusters is unread, since the job may be running there. */
   checkMayRelease(job: LiveJob): void {
     const unread = this.unreadFor(job);
     if (unread.length === 0) return;
@@ -34,7 +34,7 @@ export class Restore {
     return this.record !== undefined && !this.record.read.includes(cluster);
   }
 
-  /** Reads what it needs, and answers with the change that adopts the cluster's tasks. */
+  /** Surveys the cluster, and returns the change that adopts its tasks. */
   async prepareAdoption(
     cluster: LiveCluster,
     executor: Pick<Executor, "describeTask">,

@@ -18,11 +18,11 @@ export interface FoundTask extends TaskDescription {
 export interface Survey {
   /** The ids of all the tasks that the cluster has, running or ended. */
   readonly reported: ReadonlySet<string>;
-  /** By job: the last attempt of each task that has been given its node since the backup, in order of index. */
+  /** By job, the last attempt of each task that has been placed since the backup, in order of index. */
   readonly found: ReadonlyMap<string, readonly FoundTask[]>;
   /** The ids of the tasks that have been told to stop. */
   readonly stopped: ReadonlySet<string>;
-  /** By the id of a job that is not on record: the job whose volumes it goes on with. */
+  /** For each job that is not on record, by its id, the earlier job whose volumes it uses. */
   readonly retried: ReadonlyMap<string, StoredJob>;
 }
 
@@ -38,29 +38,22 @@ export async function survey(
   const { jobs, history } = deps;
   const reported = new Set(backlog.flatMap((seen) => ("taskId" in seen ? seen.taskId : [])));
   const ended = new Set(backlog.flatMap((seen) => (seen.type === "taskEnded" ? seen.taskId : [])));
-  const news = new Set([...reported].filter((id) => !jobs.tasks.get(id)?.allocation));
+  const unrecorded = new Set([...reported].filter((id) => !jobs.tasks.get(id)?.allocation));
   // Pods stay after their tasks have ended, and those ends may be older than the backup.
-  for (const ids of batches([...news].filter((id) => !jobs.tasks.has(id)))) {
-    for (const { id } of await history.tasksById(ids)) news.delete(id);
+  for (const ids of batches([...unrecorded].filter((id) => !jobs.tasks.has(id)))) {
+    for (const { id } of await history.tasksById(ids)) unrecorded.delete(id);
   }
 
   const latest = new Map<string, FoundTask>();
   const stopped = new Set<string>();
   for (const id of reported) {
-    if (!news.has(id) && !jobs.tasks.has(id)) continue;
+    if (!unrecorded.has(id) && !jobs.tasks.has(id)) continue;
     const [, job, group = "", index, attempt] = TASK_ID.exec(id) ?? [];
     const description = job === undefined ? undefined : await executor.describeTask?.({ id, jobId: job });
     if (description?.wasStopped) stopped.add(id);
-    if (job === undefined || !description || !news.has(id)) continue;
-    const task = {
-      ...description,
-      id,
-      job,
-      group,
-      index: Number(index),
-      attempt: Number(attempt),
-      hasEnded: ended.has(id),
-    };
+    if (job === undefined || !description || !unrecorded.has(id)) continue;
+    const parsed = { id, job, group, index: Number(index), attempt: Number(attempt) };
+    const task = { ...description, ...parsed, hasEnded: ended.has(id) };
     const name = `${job}-${group}-${index}`;
     if (task.attempt > (latest.get(name)?.attempt ?? 0)) latest.set(name, task);
   }

@@ -1,10 +1,10 @@
-// A task in a backup may have met an end that nobody can tell.
+// Handles the tasks of a backup that have ended since in an unknown way.
 
 import type { LiveTask } from "../jobs/index.ts";
 
 export const RESTORED = "Restored";
 
-/** Ends a task's record without a verdict. */
+/** Ends a task's record as neither a success nor a failure. */
 export function discard(task: LiveTask): void {
   const why = { reason: RESTORED, message: "what became of it after the backup is not known" };
   if (task.state !== "Killing") task.transition("Kill", why);
@@ -21,7 +21,6 @@ export function renew(task: LiveTask): void {
   discard(task);
   if (!isWanted) return;
   const attempt = Math.max(record.attempt + 1, job.record.attemptFloor ?? 0);
-  job
-    .makeTask(group, { index: record.index, attempt, state: "New", retriesSpent: record.retriesSpent })
-    .transition("Init");
+  const { index, retriesSpent } = record;
+  job.makeTask(group, { index, attempt, state: "New", retriesSpent }).transition("Init");
 }

@@ -7,7 +7,7 @@ import { RESTORED } from "./unknown-ends.ts";
 
 /** No user's name has a ":", so only admins manage these jobs. */
 const OWNER = "restore:unknown";
-/** Nobody could start such a job again, so nothing in its queue may displace it, and its volumes must stay. */
+/** Nobody could start an unknown job again, so nothing in its queue may preempt it, and its volumes must stay. */
 const TERMS = { gang: "none", retries: 0, priority: 2 ** 31 - 1, gracePeriod: "30s", ttl: "3650d" } as const;
 
 /**
@@ -32,7 +32,7 @@ export function makeUnknownJob(
   });
   const definition = { kind: "batch", spec: { ...TERMS, queue, groups, clusters: [cluster] }, fromOwnMachine: false };
   const job = jobs.create({ id, name: `unknown-${id}`, owner: OWNER, definition, awaiting: [] });
-  // The tasks that are not there are none of its business.
+  // Tasks that the cluster does not have count as made, so the job never starts them.
   const made = groups.map(({ name, replicas }) => replicas - tasks.filter(({ group }) => group === name).length);
   job.update({ restored: "held", made });
   return job;
@@ -42,7 +42,7 @@ export function isUnknown({ record }: StoredJob): boolean {
   return record.owner === OWNER;
 }
 
-/** Its tasks use the volumes of a job on record, so it is that job's retry, and that job has ended. */
+/** An unknown job whose tasks use the volumes of a job on record is that job's retry, so that job has ended. */
 export function linkUnknownRetry(
   jobs: Jobs,
   cleanups: Cleanups,

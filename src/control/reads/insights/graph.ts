@@ -8,14 +8,14 @@ const MOST_JOBS = 60;
 export async function graphAround(history: History, start: StoredJob): Promise<JobGraph> {
   const found = new Map([[start.record.id, start]]);
   let truncated = false;
-  for (let ring = [start]; ring.length > 0 && !truncated; ) {
-    const before = ring.flatMap(({ definition }) => definition.spec.after?.map(({ job }) => job) ?? []);
-    const ids = ring.map(({ record }) => record.id);
+  for (let frontier = [start]; frontier.length > 0 && !truncated; ) {
+    const before = frontier.flatMap(({ definition }) => definition.spec.after?.map(({ job }) => job) ?? []);
+    const ids = frontier.map(({ record }) => record.id);
     const near = new Set([...before, ...(await history.dependents(ids, 2 * MOST_JOBS))]);
-    const [fresh, room] = [[...near].filter((id) => !found.has(id)), MOST_JOBS - found.size];
-    truncated = fresh.length > room;
-    ring = await history.jobsById(fresh.slice(0, room));
-    for (const job of ring) found.set(job.record.id, job);
+    const [fresh, most] = [[...near].filter((id) => !found.has(id)), MOST_JOBS - found.size];
+    truncated = fresh.length > most;
+    frontier = await history.jobsById(fresh.slice(0, most));
+    for (const job of frontier) found.set(job.record.id, job);
   }
   const jobs = [...found.values()].sort((a, b) => a.record.arrival - b.record.arrival);
   return {

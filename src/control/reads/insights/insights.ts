@@ -15,7 +15,7 @@ import { scheduleOf } from "./schedule.ts";
 import { summarize } from "./summary.ts";
 import { UsageSamples } from "./usage-history.ts";
 
-/** The questions that look across many objects at once. */
+/** The queries that look across many objects at once. */
 export class Insights {
   readonly samples: UsageSamples;
 

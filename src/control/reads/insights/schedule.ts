@@ -13,7 +13,7 @@ const TOGETHER_MS = 10_000;
 
 /** What runs on each node and until when, and what is reserved there, just as the scheduler has it. */
 export function scheduleOf(
-  { clusters, scheduler }: ReadingDeps,
+  { clusters, scheduler }: Pick<ReadingDeps, "clusters" | "scheduler">,
   cluster: string,
   query: ScheduleQuery,
 ): Page<NodeSchedule> {

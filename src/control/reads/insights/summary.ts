@@ -12,14 +12,14 @@ type JobCounts = Pick<Summary, "runningJobs" | "waitingJobs">;
 
 export function countJobs(jobs: Iterable<LiveJob>): JobCounts {
   const counts = { runningJobs: 0, waitingJobs: 0 };
-  for (const job of jobs) {
-    if (ACTIVE.has(job.state) && job.isListed) counts.runningJobs++;
-    else if (QUEUED.has(job.state) && job.isListed) counts.waitingJobs++;
+  for (const { state, isListed } of jobs) {
+    if (isListed && ACTIVE.has(state)) counts.runningJobs++;
+    else if (isListed && QUEUED.has(state)) counts.waitingJobs++;
   }
   return counts;
 }
 
-/** Of live work only, so it asks nothing of the database. */
+/** Summarizes live work only, so it does not read the database. */
 export function summarize(deps: ViewDeps, actor: Actor): Summary {
   const jobs: Summary["jobs"] = {};
   const longestWaiting: LiveJob[] = [];
@@ -46,8 +46,8 @@ export function summarize(deps: ViewDeps, actor: Actor): Summary {
 }
 
 function usedBy(jobs: readonly LiveJob[]): Record<string, string> {
-  const held = new Map<string, bigint>();
+  const used = new Map<string, bigint>();
   for (const { tasks } of jobs)
-    for (const { allocation } of tasks) if (allocation) addTo(held, allocation.shape.resources);
-  return toResources(held);
+    for (const { allocation } of tasks) if (allocation) addTo(used, allocation.shape.resources);
+  return toResources(used);
 }

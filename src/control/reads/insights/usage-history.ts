@@ -13,11 +13,11 @@ const SAVE_EVERY_MS = 5 * MINUTE_MS;
 const MOST_QUEUES = 12;
 const RESOURCES = ["gpu", "cpu", "memory"] as const;
 
-/** Each is a ring, so what is kept never grows: six hours, two days and a month. */
+/** Samples are kept in three rings, so they never grow: for six hours, two days and a month. */
 const COARSEST = { stepMs: 120 * MINUTE_MS, steps: 372 };
 const RINGS = [{ stepMs: MINUTE_MS, steps: 361 }, { stepMs: 10 * MINUTE_MS, steps: 289 }, COARSEST];
 
-/** Use against capacity over time, for charts. It is sampled, so it is no basis for a bill. */
+/** Samples use and capacity over time, for charts. Samples are no basis for a bill. */
 export class UsageSamples {
   readonly #samples = new Map<string, UsageSampleRecord>();
   readonly #unsaved = new Set<string>();
@@ -30,7 +30,7 @@ export class UsageSamples {
     this.#alarm = new Alarms(deps.clock, () => this.start());
     for (const sample of stored) {
       const ring = RINGS.find(({ stepMs }) => stepMs === sample.stepMs);
-      if (ring) this.#samples.set(placeIn(ring, sample.atMs), sample);
+      if (ring) this.#samples.set(slotIn(ring, sample.atMs), sample);
     }
   }
 
@@ -39,13 +39,11 @@ export class UsageSamples {
     const nowMs = this.deps.clock.now();
     const reading = read(this.deps);
     for (const ring of RINGS) {
-      const [place, atMs] = [placeIn(ring, nowMs), nowMs - (nowMs % ring.stepMs)];
-      const old = this.#samples.get(place);
-      this.#samples.set(
-        place,
-        including(old?.atMs === atMs ? old : { ...ring, atMs, readings: 0, means: {} }, reading),
-      );
-      this.#unsaved.add(place);
+      const [slot, atMs] = [slotIn(ring, nowMs), nowMs - (nowMs % ring.stepMs)];
+      const old = this.#samples.get(slot);
+      const sample = old?.atMs === atMs ? old : { ...ring, atMs, readings: 0, means: {} };
+      this.#samples.set(slot, including(sample, reading));
+      this.#unsaved.add(slot);
     }
     const nextMs = nowMs - (nowMs % READ_EVERY_MS) + READ_EVERY_MS;
     if (nextMs % SAVE_EVERY_MS === 0) this.#save();
@@ -57,7 +55,7 @@ export class UsageSamples {
     this.#save();
   }
 
-  /** From the finest ring that reaches back so far. */
+  /** Returns the samples of the finest ring that reaches back so far. */
   since(sinceMs: number): UsageHistory {
     const ageMs = this.deps.clock.now() - sinceMs;
     const { stepMs, steps } = RINGS.find((ring) => ageMs < ring.stepMs * ring.steps) ?? COARSEST;
@@ -68,14 +66,13 @@ export class UsageSamples {
 
   #save(): void {
     const { committer } = this.deps;
-    for (const place of this.#unsaved)
-      committer.changes.collections.set(USAGE_SAMPLES, place, this.#samples.get(place));
+    for (const slot of this.#unsaved) committer.changes.collections.set(USAGE_SAMPLES, slot, this.#samples.get(slot));
     if (this.#unsaved.size > 0) committer.wake();
     this.#unsaved.clear();
   }
 }
 
-function placeIn({ stepMs, steps }: typeof COARSEST, atMs: number): string {
+function slotIn({ stepMs, steps }: typeof COARSEST, atMs: number): string {
   return `${stepMs}/${Math.floor(atMs / stepMs) % steps}`;
 }
 
@@ -88,8 +85,8 @@ function read(deps: ReadingDeps): Map<string, number> {
       if (amount) reading.set(key, (reading.get(key) ?? 0) + Number(amount) / Number(UNIT));
     }
   };
-  for (const link of clusters.all()) {
-    const { capacity, used } = link.nodes.totals();
+  for (const { nodes } of clusters.all()) {
+    const { capacity, used } = nodes.totals();
     add("capacity", capacity);
     add("used", used);
   }
