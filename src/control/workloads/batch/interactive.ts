@@ -1,5 +1,5 @@
-// An interactive job's task only keeps its room. Its command runs beside it when a client attaches, and the job ends
-// with that command, or when it has no client.
+// An interactive job's task only keeps its allocation. The job's command runs beside it when a client attaches, and the
+// job ends with that command, or when it has no client.
 
 import { formatDuration } from "../../../model/duration.ts";
 import { MusterError, messageOf } from "../../../model/errors.ts";
@@ -7,7 +7,7 @@ import type { StoredJob } from "../../../store/records.ts";
 import { type IsDue, killJob, type LiveJob, type LiveTask } from "../../jobs/index.ts";
 
 const ATTACH_WITHIN_MS = 60_000;
-/** When a command is cut off, the cause may be its task's end, which is the better reason and is about to be reported. */
+/** A command may be cut off by its task's end, which is the better reason and is about to be reported. */
 const END_REPORTED_WITHIN_MS = 2_000;
 
 interface Absence {
@@ -25,22 +25,21 @@ export function checkAttachable(job: StoredJob): void {
   if (attended.has(job)) throw new MusterError("Conflict", `job ${record.name} has been attached to already`);
 }
 
-/** Runs the job's command, and ends the job as that ends. */
+/** Runs the job's command, and ends the job when the command ends. */
 export async function attend(task: LiveTask, hungUp: AbortSignal, run: () => Promise<number>): Promise<number> {
   const { job, record } = task;
   checkAttachable(job);
   attended.add(job);
   clients.set(job, "attached");
   const leave = (message: string, graceMs = 0): void => {
-    const now = job.nowMs;
-    if (record.state === "Bound") clients.set(job, { untilMs: now + graceMs, message });
-    else clients.set(job, { untilMs: now, message: `its task was stopped: ${record.message ?? record.reason}` });
+    if (task.state === "Bound") clients.set(job, { untilMs: job.nowMs + graceMs, message });
+    else clients.set(job, { untilMs: job.nowMs, message: `its task was stopped: ${record.message ?? record.reason}` });
     job.touch();
   };
   try {
     const exitCode = await run();
     leave("its command ended");
-    if (record.state === "Bound") {
+    if (task.state === "Bound") {
       task.update({ commandExitCode: exitCode });
       task.dispatch();
     }

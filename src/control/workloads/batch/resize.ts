@@ -1,9 +1,9 @@
 import { type LiveJob, stopTasks } from "../../jobs/index.ts";
 
-/** An elastic job that has started has a new size. Growing takes nothing more; shrinking stops the highest indexes. */
+/** Resizes an elastic job that has started. Growing needs no step; shrinking stops the highest indexes. */
 export function followResize(job: LiveJob): void {
   const { record } = job;
-  // A copy, since the list of peers is remembered for each.
+  // The list of peers is cached for each rendezvous object, so a copy has it worked out anew.
   job.update({ rendezvous: record.rendezvous && { ...record.rendezvous } });
   const made = record.made.map((count, at) => Math.min(count, job.group(at).replicas));
   if (made.every((count, at) => count === record.made[at])) return;

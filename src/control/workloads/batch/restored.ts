@@ -25,8 +25,8 @@ export function stepRestored(job: LiveJob): void {
 
 function whyHeldRunning(job: LiveJob): string {
   if (isAccountedFor(job)) return "it is past the time limit in the backup, which may have been raised; to enforce it";
-  const cure = job.isArray || isWhole(job) ? "to run them" : "to stop the rest and start the gang over";
-  return `some of its tasks may have run or been stopped since the backup; ${cure}`;
+  const remedy = job.isArray || isWhole(job) ? "to run them" : "to stop the rest and start the gang over";
+  return `some of its tasks may have run or been stopped since the backup; ${remedy}`;
 }
 
 /** The job goes on with the tasks that are not known to have run, but a gang that is not whole starts over. */
@@ -56,7 +56,7 @@ function clear(job: LiveJob): void {
 function isAccountedFor(job: LiveJob): boolean {
   // Another party's tasks cannot be seen from here, so only a joint job that has not moved on is known to be whole.
   if (job.workload.widerGang && job.record.restored === "moved on") return false;
-  const waitsForNone = job.allUnmade === 0 && [...job.tasks].every((task) => task.record.state === "Bound");
+  const waitsForNone = job.allUnmade === 0 && [...job.tasks].every((task) => task.state === "Bound");
   return job.isArray ? waitsForNone : isWhole(job) && (waitsForNone || job.isWindingDown);
 }
 

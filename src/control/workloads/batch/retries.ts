@@ -4,7 +4,7 @@ import { backOff, failJob, failureOf, type LiveJob, type LiveTask, placeOf, stop
 
 const RETRY = { firstMs: 1000, longestMs: 5 * 60_000 };
 
-/** Ends that are no fault of the task's, and so spend no retry. */
+/** These ends are no fault of the task's, and so spend no retry. */
 const INTERRUPTIONS = new Set(["Preempted", "Evicted", "Suspended", "Deferred"]);
 
 /** Decides what the end of a task means for its job. */
@@ -12,13 +12,13 @@ export function retryOrConclude(task: LiveTask, end: TaskEnd): void {
   const { job, record } = task;
   const isUnderWay = job.state === "Running" || job.state === "Reserving";
   const isPaused = job.isArray && (job.state === "Suspended" || job.state === "Resuming");
-  if (record.state === "Completed") job.update({ setbacks: 0 });
-  if (record.state === "Completed" || record.reason === "ScaledDown" || !(isUnderWay || isPaused)) {
+  if (task.state === "Completed") job.update({ setbacks: 0 });
+  if (task.state === "Completed" || record.reason === "ScaledDown" || !(isUnderWay || isPaused)) {
     task.countEnded();
   } else if (end.reason === "Refused" && isUnderWay) {
     task.countEnded();
     failJob(job, { ...failureOf(task), reason: "CannotStart" });
-  } else if (job.isArray || canSpare(task)) {
+  } else if (job.isArray || isWholeWithout(task)) {
     replaceTask(task);
     if (record.reason === "Deferred") leaveIfUnstarted(job);
   } else {
@@ -28,7 +28,7 @@ export function retryOrConclude(task: LiveTask, end: TaskEnd): void {
 }
 
 /** Whether an elastic gang is still whole without the task. It never is without rank 0, where the others meet. */
-function canSpare(task: LiveTask): boolean {
+function isWholeWithout(task: LiveTask): boolean {
   const { job, group } = task;
   if (!job.isElastic || job.state !== "Running") return false;
   return (placeOf(task).rank !== 0 || job.isWindingDown) && job.isWhole(group);
@@ -52,7 +52,7 @@ function replaceTask(task: LiveTask): void {
   job.makeTask(group, next).transition("Init", why);
 }
 
-/** An array that its cluster has let start nothing goes back to its queue, from where it may go to another. */
+/** An array whose cluster let none of its tasks start goes back to its queue, and may go to another cluster. */
 function leaveIfUnstarted(job: LiveJob): void {
   const { state, attemptStartedAtMs, reason = "", message = "" } = job.record;
   if (!job.isArray || state !== "Running" || attemptStartedAtMs !== undefined) return;

@@ -17,7 +17,7 @@ export interface BatchDeps extends DemandDeps {
   readonly jobs: Jobs;
 }
 
-/** Keeps a job that is ready from starting until something else is. */
+/** Keeps a job that is ready from starting until something else is ready too. */
 export interface StartBarrier {
   /** The job has its allocations. False means that it must not be prepared after all. */
   approach(job: LiveJob): boolean;
@@ -64,9 +64,8 @@ export class Starter implements Operation {
     connection.preparing.add(id);
     let outcome: Preparation | { type: "changed" } | string;
     try {
-      outcome = (await connection.executor.prepare?.(tasks.map((task) => dispatcher.launchOf(task)))) ?? {
-        type: "ready",
-      };
+      const preparation = await connection.executor.prepare?.(tasks.map((task) => dispatcher.launchOf(task)));
+      outcome = preparation ?? { type: "ready" };
     } catch (error) {
       outcome = messageOf(error);
     }
@@ -106,7 +105,7 @@ export class Starter implements Operation {
   }
 }
 
-/** The tasks that must be ready before any starts. An elastic gang's others are not worth its waiting. */
+/** The tasks that must be ready before any starts. An elastic gang does not wait for those above its minimum. */
 function tasksToPrepare(job: LiveJob): LiveTask[] {
   return job.isArray ? [] : job.tasksIn("Allocated").filter(({ record, group }) => record.index < job.minimum(group));
 }
@@ -124,7 +123,7 @@ function releaseGang(job: LiveJob, cause?: string): void {
   job.transition("ReleaseAllocation", why);
 }
 
-/** The task has been Scheduling all along, as part of a count. */
+/** Makes the record of a task that has been Scheduling all along, but only as part of a count. */
 function firstAttempt(job: LiveJob, group: number): LiveTask {
   const { attempt: ofJob, regrowAttempt = 0, attemptFloor = 0 } = job.record;
   const attempt = Math.max(ofJob, regrowAttempt, attemptFloor);

@@ -14,13 +14,13 @@ import {
 } from "../../jobs/index.ts";
 import type { BatchDeps } from "./starting.ts";
 
-/** Takes the job one step on from its state, if it can go. A step changes the job, so it comes here again. */
+/** Takes the job one step on from its state, if it can. A step changes the job, which is then reconciled again. */
 export function stepBatch(deps: BatchDeps, job: LiveJob, isDue: IsDue): void {
   const { record } = job;
   switch (job.state) {
     case "New": {
       if (record.awaiting.length === 0) return job.transition("Submit");
-      // It is judged once now, since there is no use in waiting for others just to be rejected.
+      // The job is judged once now, since there is no use in waiting for others just to be rejected.
       if (record.reason === "Dependency") return;
       const verdict = judge(deps, job);
       if (verdict.type === "never") return job.transition("Reject", verdict);
@@ -57,7 +57,7 @@ export function stepBatch(deps: BatchDeps, job: LiveJob, isDue: IsDue): void {
   }
 }
 
-/** The group that `completeWith` names has succeeded, and the others were there only to serve it. */
+/** Whether the group that `completeWith` names has succeeded. The others were there only to serve it. */
 function hasDoneItsWork(job: LiveJob): boolean {
   const at = job.spec.groups.findIndex(({ name }) => name === job.spec.completeWith);
   if (at < 0 || (job.record.completed[at] ?? 0) < job.minimum(at)) return false;
@@ -70,32 +70,26 @@ function endBackoffs(job: LiveJob, isDue: IsDue): void {
     job.update({ notBeforeMs: undefined });
     if (job.state === "Running") job.update({ reason: "Started", message: `running on ${record.cluster}` });
   }
-  for (const task of job.tasks) {
-    if (task.record.state === "Pending" && isDue(task.record.notBeforeMs ?? 0)) task.transition("Submit");
-  }
+  for (const task of job.tasksIn("Pending")) if (isDue(task.record.notBeforeMs ?? 0)) task.transition("Submit");
 }
 
 function conclude(job: LiveJob): void {
   const { failure, ended } = job.record;
   const { Completed = 0, Failed = 0, Killed = 0 } = ended;
   if (!failure) return job.transition("Complete");
-  const all = plural(Completed + Failed + Killed, "task");
-  const message = `${Failed + Killed} of ${all} did not succeed; the first was ${failure.message}`;
-  failJob(job, Failed + Killed + Completed > 1 ? { ...failure, message } : failure);
+  const all = Completed + Failed + Killed;
+  const message = `${Failed + Killed} of ${plural(all, "task")} did not succeed; the first was ${failure.message}`;
+  failJob(job, all > 1 ? { ...failure, message } : failure);
 }
 
 /** An array goes on where it was. A gang that had begun starts over, as a new attempt. */
 function requeue(job: LiveJob): void {
-  const { record } = job;
+  const { record, nowMs } = job;
   if (!job.isArray && job.tasks.size === 0 && record.lastAttempt >= record.attempt)
     startOver(job, record.lastAttempt + 1);
-  const { nowMs } = job;
   const acceptedAtMs = Math.max(nowMs, record.notBeforeMs ?? 0);
   job.update({ acceptedAtMs, cluster: job.isAnchored ? record.cluster : undefined });
-  const isBackingOff = acceptedAtMs > nowMs;
-  const backoff = {
-    reason: record.reason === "ClusterRefused" ? record.reason : "Backoff",
-    message: record.message ?? "",
-  };
-  job.transition("Requeue", isBackingOff ? backoff : { reason: "Queued", message: `in queue ${record.queue}` });
+  const reason = record.reason === "ClusterRefused" ? record.reason : "Backoff";
+  if (acceptedAtMs > nowMs) job.transition("Requeue", { reason, message: record.message ?? "" });
+  else job.transition("Requeue", { reason: "Queued", message: `in queue ${record.queue}` });
 }

@@ -6,7 +6,6 @@ import { retryOrConclude } from "./retries.ts";
 import { type BatchDeps, type StartBarrier, Starter } from "./starting.ts";
 import { stepBatch } from "./steps.ts";
 
-/** Gangs and arrays whose tasks Muster starts itself. */
 export function batchWorkload(deps: BatchDeps, barrier?: StartBarrier): Workload {
   const starter = new Starter(deps, barrier);
   return {

@@ -14,7 +14,7 @@ import { groupsAt, offerTo, withGroups } from "./definition.ts";
 
 /** Admits the groups that run here as any job's, and adds what concerns other parties and datasets. */
 export function admitWithParties(
-  port: Parties | undefined,
+  federation: Parties | undefined,
   catalog: Catalog,
   manifest: ValidJob,
   { actor, caller, shared }: { actor: Actor; caller?: StoredCaller; shared?: SharedPlan },
@@ -22,14 +22,13 @@ export function admitWithParties(
   const { groups } = manifest.spec;
   const admitOnly = (own: Group[]): JobDefinition =>
     admit(catalog, { ...manifest, spec: { ...manifest.spec, groups: own } }, actor, caller);
-  if (groups.every(({ party, inputs }) => party === undefined && inputs === undefined))
-    return admit(catalog, manifest, actor, caller);
-  const parties = otherParties(port, groups);
-  const locations = ownLocations(groups, parties, (dataset) => (shared ?? port)?.locationOf(dataset));
+  if (groups.every(({ party, inputs }) => party === undefined && inputs === undefined)) return admitOnly(groups);
+  const parties = otherParties(federation, groups);
+  const locations = ownLocations(groups, parties, (dataset) => (shared ?? federation)?.locationOf(dataset));
   if (parties.length === 0) return { ...admitOnly(groups), locations };
   checkShape(manifest.spec, parties);
   const own = admitOnly(groupsAt(groups, parties));
-  // A grant is to this party, so who may spend it is decided here. What a member's pods may do is the member's to say.
+  // A grant is to this party, so who may spend it is decided here. Each member decides what its own pods may do.
   checkPowers(catalog, actor, { ...own.spec, groups: groups.map((group) => ({ ...group, podTemplate: undefined })) });
   const definition = withGroups({ ...own, kind: "joint", locations, joint: { groups, parties } }, groups);
   for (const party of parties) {
@@ -38,13 +37,13 @@ export function admitWithParties(
   return definition;
 }
 
-function otherParties(port: Parties | undefined, groups: readonly Group[]): string[] {
+function otherParties(federation: Parties | undefined, groups: readonly Group[]): string[] {
   const found = new Set<string>();
   for (const [at, { party }] of groups.entries()) {
-    if (party === undefined || party === port?.name) continue;
+    if (party === undefined || party === federation?.name) continue;
     within(["spec", "groups", at, "party"], () => {
-      requireMember(port, party);
-      port?.checkCapacity(party);
+      requireMember(federation, party);
+      federation?.checkCapacity(party);
     });
     found.add(party);
   }

@@ -1,8 +1,8 @@
 // How a host brings the parties to start together.
 //
 // Holds are taken one party at a time, in the order of the parties' keys, which is the same at every host. So two jobs
-// can never each wait for room that the other holds. When a hold lapses, all release, but the party that had no room
-// stays in its queue and leads the next attempt: no room lies idle until it has some. Its hold may be out of order, so
+// can never each wait for resources that the other holds. When a hold lapses, all release, but the party without one
+// stays in its queue and leads the next attempt: nothing lies idle until it is placed. Its hold may be out of order, so
 // that one is kept only briefly. Holds in order get a longer lease each time, so busy parties meet in the end.
 
 import { hash } from "node:crypto";
@@ -14,7 +14,7 @@ import type { IsDue } from "../../jobs/index.ts";
 import type { Parties } from "../../parties/index.ts";
 import type { JointJob } from "./joint-job.ts";
 
-/** The host's own groups, which no party's name can be. */
+/** Stands for the host in a list of parties. No party can have this name. */
 export const HERE = "";
 
 const LONGEST_LEASE_MS = 86_400_000;
@@ -44,12 +44,12 @@ export function orderFor(job: JointJob, party: string): Order {
   };
 }
 
-/** Below the ports that a local cluster gives to its own gangs. */
+/** These lie below the ports that a local cluster gives to its own gangs. */
 const PORTS = { first: 10_000, count: 10_000 };
 
 /**
- * A rank 0 that is a process shares its machine's ports with other jobs, so each attempt draws one of its own. It is
- * not asked for, since a party may have to make its pods before the party of rank 0 has room.
+ * A rank 0 that is a process shares its machine's ports with other jobs, so each attempt draws a port. Rank 0's party
+ * is not asked for one, since another party may have to make its pods before rank 0 has been placed.
  */
 function portOf({ id, isArray, definition }: JointJob, attempt: number): number | undefined {
   if (isArray || definition.joint?.groups[0]?.image !== undefined) return undefined;
@@ -63,13 +63,13 @@ const STEP_IN: Partial<Record<JointJob["state"], Order["step"]>> = {
 };
 
 /** The parties that have groups, in the order in which they take their holds. */
-export function turns(job: JointJob): string[] {
+export function holdOrder(job: JointJob): string[] {
   const keyOf = (party: string): string => (party === HERE ? job.parties?.key : job.parties?.member(party)?.key) ?? "";
   const all = [...job.host.members.map(({ party }) => party), ...(job.spec.groups.length > 0 ? [HERE] : [])];
   return all.sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
 }
 
-/** In this attempt. What a party said of an earlier one counts for nothing. */
+/** A party's phase in this attempt. What it said of an earlier attempt counts for nothing. */
 export function phaseOf(job: JointJob, party: string): PartyPhase {
   const { attempt, members } = job.host;
   const last = party === HERE ? job.part : members.find((each) => each.party === party)?.report;
@@ -82,25 +82,24 @@ export function phaseOf(job: JointJob, party: string): PartyPhase {
 export function awaited(job: JointJob): string | undefined {
   const { lead } = job.host;
   const lacks = (party: string): boolean => phaseOf(job, party).phase !== "held";
-  return lead !== undefined && lacks(lead) ? lead : turns(job).find(lacks);
+  return lead !== undefined && lacks(lead) ? lead : holdOrder(job).find(lacks);
 }
 
-/** Asks the next party to hold, or commits once all do. */
-export function gather(job: JointJob, isDue: IsDue): void {
-  const host = job.host;
-  const now = job.nowMs;
+/** Asks the next party for its hold, or orders the start once all have theirs. */
+export function requestHolds(job: JointJob, isDue: IsDue): void {
+  const { host, nowMs } = job;
   const next = awaited(job);
   if (next === undefined) {
-    const dueAtMs = now + CONFIRMATION.host * confirmationUnitMs(job);
+    const dueAtMs = nowMs + CONFIRMATION.host * confirmationUnitMs(job);
     return job.updateHost({ step: "start", dueAtMs, hasStarted: true, backoff: undefined });
   }
   if (!host.asked.some(({ party }) => party === next)) {
     job.updateHost({ asked: [...host.asked, { party: next }], backoff: undefined });
   }
-  const order = turns(job);
+  const order = holdOrder(job);
   for (const turn of host.asked) {
     if (phaseOf(job, turn.party).phase !== "held") continue;
-    const { heldAtMs = now } = turn;
+    const { heldAtMs = nowMs } = turn;
     job.updateIn(turn, { heldAtMs });
     const isInOrder = order.indexOf(turn.party) < order.indexOf(next);
     const limitMs = isInOrder ? orderFor(job, turn.party).leaseMs : firstLeaseMs(job) / 2;
@@ -108,9 +107,9 @@ export function gather(job: JointJob, isDue: IsDue): void {
   }
 }
 
-/** Confirms once every party has started. */
+/** Confirms the start once every party has started, or backs off if one is late. */
 export function confirm(job: JointJob, isDue: IsDue): void {
-  const late = turns(job).find((party) => !["started", "done"].includes(phaseOf(job, party).phase));
+  const late = holdOrder(job).find((party) => !["started", "done"].includes(phaseOf(job, party).phase));
   if (late === undefined) {
     job.updateHost({ step: "go", lapses: 0, setbacks: 0, lead: undefined, dueAtMs: undefined, sinceMs: undefined });
   } else if (isDue(job.host.dueAtMs ?? 0)) {
@@ -118,10 +117,10 @@ export function confirm(job: JointJob, isDue: IsDue): void {
   }
 }
 
-/** If the attempt is over at some party, it is aborted everywhere. Says whether it was. */
+/** Aborts the attempt everywhere if it is over at some party. Returns whether it did. */
 export function abortIfOver(job: JointJob): boolean {
-  const host = job.host;
-  const over = [...new Set([HERE, ...turns(job)])]
+  const { host } = job;
+  const over = [...new Set([HERE, ...holdOrder(job)])]
     .map((party) => ({ party, ...phaseOf(job, party) }))
     .filter(({ phase }) => phase === "over");
   const [first] = over;
@@ -131,16 +130,15 @@ export function abortIfOver(job: JointJob): boolean {
     lapse(job, next, true);
     return true;
   }
-  // A hold that ran out with the commit on its way was too short as well.
+  // A hold that ran out while the order to start was on its way was too short as well.
   if (over.some(({ cause }) => cause === "Lapsed")) job.updateHost({ lapses: host.lapses + 1 });
   // The host's own failure has been counted already, and an attempt spends one retry however many parties fail in it.
   const failed = over.find(({ cause }) => cause === "GangRestart");
   if (failed && failed.party !== HERE) job.update({ retriesSpent: job.record.retriesSpent + 1 });
   const { party, cause } = failed ?? first;
-  const why = failed
-    ? `a task failed at ${nameOf(job.parties, party)}; retry ${job.record.retriesSpent} of ${job.spec.retries}`
-    : undefined;
-  setBack(job, why ?? `${nameOf(job.parties, party)} gave it up (${cause})`);
+  const name = nameOf(job.parties, party);
+  if (failed) setBack(job, `a task failed at ${name}; retry ${job.record.retriesSpent} of ${job.spec.retries}`);
+  else setBack(job, `${name} gave it up (${cause})`);
   return true;
 }
 
@@ -165,17 +163,11 @@ function setBack(job: JointJob, why: string): void {
 function abort(job: JointJob, message: string, next: Partial<HostRecord>): void {
   const { attempt, step, runs = 0 } = job.host;
   job.recordEvent("Aborted", { attempt, reason: "AttemptAborted", message });
-  const fresh = {
-    step: "hold",
-    asked: [],
-    lead: undefined,
-    dueAtMs: undefined,
-    backoff: undefined,
-  } satisfies Partial<HostRecord>;
-  job.updateHost({ ...fresh, attempt: attempt + 1, runs: step === "hold" ? runs : runs + 1, ...next });
+  const cleared = { asked: [], lead: undefined, dueAtMs: undefined, backoff: undefined };
+  job.updateHost({ ...cleared, step: "hold", attempt: attempt + 1, runs: step === "hold" ? runs : runs + 1, ...next });
 }
 
-/** It grows with each setback, or parties that are slow to start would be stopped and tried again for ever. */
+/** The time to confirm grows with each setback, or parties that are slow to start would be retried for ever. */
 function confirmationUnitMs(job: JointJob): number {
   const firstMs = firstLeaseMs(job);
   return backoffMs({ firstMs, longestMs: MOST_CONFIRMATION_LEASES * firstMs }, job.host.setbacks + 1);

@@ -17,7 +17,7 @@ export function withGroups(definition: Definition, groups: readonly Group[]): De
   return { ...definition, spec, joint: { groups, parties }, ranks: ranksOf(groups, own) };
 }
 
-/** Those that run at none of the other parties. */
+/** The groups that run at none of the other parties. */
 export function groupsAt(groups: readonly Group[], others: readonly string[]): Group[] {
   return groups.filter(({ party = "" }) => !others.includes(party));
 }
@@ -33,7 +33,7 @@ export function offerTo(party: string, name: string, { spec, joint }: Definition
 
 const digests = new WeakMap<JobDefinition, string>();
 
-/** Changes whenever what some party is offered does. */
+/** The digest changes whenever the offer to any party does. */
 export function digestOfOffers(definition: Definition): string {
   const digest =
     digests.get(definition) ?? digestOf(definition.joint?.parties.map((party) => offerTo(party, "", definition)));
@@ -41,7 +41,7 @@ export function digestOfOffers(definition: Definition): string {
   return digest;
 }
 
-/** A member's tasks are its own to enter or to kill. */
+/** Only a member can exec into its tasks or kill them. */
 export function refuseIfElsewhere({ definition: { joint } }: StoredJointJob, task: string | undefined): void {
   const { groups = [], parties = [] } = joint ?? {};
   const meant = groups.filter(({ name }) => task === undefined || task.replace(/-\d+$/, "") === name);

@@ -17,15 +17,25 @@ import {
   runJob,
   suspendJob,
 } from "../../jobs/index.ts";
-import { abortIfOver, callOff, confirm, firstLeaseMs, gather, HERE, orderFor, phaseOf, turns } from "./attempts.ts";
+import {
+  abortIfOver,
+  callOff,
+  confirm,
+  firstLeaseMs,
+  HERE,
+  holdOrder,
+  orderFor,
+  phaseOf,
+  requestHolds,
+} from "./attempts.ts";
 import { digestOfOffers, offerTo } from "./definition.ts";
 import { JointJob } from "./joint-job.ts";
-import { firstPart, hold, keepUp, markStarted, mayStart, narrate, setRequesting } from "./part.ts";
+import { firstPart, followAttempt, hold, markStarted, mayStart, noteWhyWaiting, setRequesting } from "./part.ts";
 import { adoptFromMember } from "./restored.ts";
 import { abandonMirrored, countsAt, mirror } from "./summaries.ts";
 import { inWords, whyAwaitingHold, whyNotReady } from "./waiting.ts";
 
-/** Says whether the job may take its ordinary step too. */
+/** Takes the host's step of the protocol. Returns whether the job may take its batch step too. */
 export function stepHost(scheduler: Scheduler, job: JointJob, isDue: IsDue): boolean {
   keepOffersCurrent(job);
   noticeLostLinks(job);
@@ -42,11 +52,11 @@ export function stepHost(scheduler: Scheduler, job: JointJob, isDue: IsDue): boo
   }
   if (job.isEnding) return false;
   followOwnOrder(job, isDue);
-  // With nothing left to run here, its ordinary step would take it for finished.
+  // With nothing left to run here, the batch step would take the job for finished.
   return !(job.isEmpty && !job.record.failure && (job.state === "Accepted" || job.state === "Running"));
 }
 
-/** Takes in what a member says of its part. It can speak of no other party's, and of no job that it is not in. */
+/** Takes in a member's report. A member can speak only of its own part, and only of a job that it is in. */
 export function hear(
   committer: Committer,
   job: LiveJob | undefined,
@@ -65,6 +75,7 @@ export function hear(
 /** Sends each member its part and its order, and notes the counts of tasks at each party. */
 export function tellMembers(committer: Committer, job: JointJob): void {
   const { host, record, definition } = job;
+  const { revision } = host;
   const hasEnded = jobLifecycle.isFinal(job.state);
   const ownCounts = countTasks(job);
   if (!areSameCounts(ownCounts, host.ownCounts)) job.derive(host, { ownCounts });
@@ -73,11 +84,7 @@ export function tellMembers(committer: Committer, job: JointJob): void {
     const counts = countsAt(job, member);
     if (!areSameCounts(counts, member.counts)) job.derive(member, { counts });
     if (hasEnded) abandonMirrored(committer, job, member);
-    const terms = {
-      revision: host.revision,
-      offer: offerTo(party, record.name, definition),
-      order: orderFor(job, party),
-    };
+    const terms = { revision, offer: offerTo(party, record.name, definition), order: orderFor(job, party) };
     if (!isGone) job.parties?.send(party, job.id, hasEnded ? undefined : terms);
   }
 }
@@ -103,7 +110,7 @@ function noticeLostLinks(job: JointJob): void {
   }
 }
 
-/** Spreads a member's rejection, failure or cancellation. Says whether a rejection waits for room to be given back. */
+/** Applies a member's rejection, failure or cancellation to the job. Returns whether a member has rejected it. */
 function takeVerdicts(job: JointJob): boolean {
   const { members, hasStarted } = job.host;
   for (const { party, report } of members) {
@@ -123,13 +130,13 @@ function takeVerdicts(job: JointJob): boolean {
   return false;
 }
 
-/** Before a commit no party can be running, so none is waited for. */
+/** No party can be running before the host has ordered a start, so until then none is waited for. */
 function haveAllStopped(job: JointJob, isDue: IsDue): boolean {
   const { members, hasStarted, forcedAtMs } = job.host;
   if (!hasStarted) return true;
   const going = members.filter(({ report, isGone }) => !isGone && !(report && jobLifecycle.isFinal(report.state)));
   if (forcedAtMs === undefined) return going.length === 0;
-  // One that answers may still never stop, as when its own cluster cannot be reached.
+  // A member that answers may still never stop, as when its own cluster cannot be reached.
   const isLate = isDue(forcedAtMs + job.gracePeriodMs + firstLeaseMs(job));
   return isLate || going.every(({ party }) => job.parties?.member(party)?.state !== "Synced");
 }
@@ -149,28 +156,27 @@ function followPauses(job: JointJob): void {
 
 function awaitApprovals(job: JointJob): boolean {
   const why = whyNotReady(job);
-  if (why) narrate(job, why);
+  if (why) noteWhyWaiting(job, why);
   return !why;
 }
 
 function advance(scheduler: Scheduler, job: JointJob, isDue: IsDue): void {
-  const host = job.host;
-  if (host.step === "start") return confirm(job, isDue);
-  if (host.step === "go") return conclude(job);
+  const { step, backoff, asked } = job.host;
+  if (step === "start") return confirm(job, isDue);
+  if (step === "go") return conclude(job);
   if (job.state !== "Accepted" && job.state !== "Reserving") return;
-  const { backoff, asked } = host;
   const isBackingOff = backoff && !isDue(backoff.untilMs);
-  const unready = isBackingOff
+  const obstacle = isBackingOff
     ? { reason: "Backoff", message: backoff.message }
     : asked.length === 0 && whyNotReady(job);
-  if (!unready) gather(job, isDue);
+  if (!obstacle) requestHolds(job, isDue);
   if (job.host.step !== "hold") return;
-  const why = unready || whyAwaitingHold(job);
-  if (why) narrate(job, why);
+  const why = obstacle || whyAwaitingHold(job);
+  if (why) noteWhyWaiting(job, why);
   checkTimeout(scheduler, job, isDue);
 }
 
-/** It counts from when the job began to try, and not from each attempt. */
+/** The gang timeout counts from when the job began to try, and not from each attempt. */
 function checkTimeout(scheduler: Scheduler, job: JointJob, isDue: IsDue): void {
   const { gangTimeout } = job.spec;
   if (gangTimeout === undefined) return;
@@ -182,7 +188,7 @@ function checkTimeout(scheduler: Scheduler, job: JointJob, isDue: IsDue): void {
 }
 
 function conclude(job: JointJob): void {
-  const isDone = turns(job).every((party) => phaseOf(job, party).phase === "done");
+  const isDone = holdOrder(job).every((party) => phaseOf(job, party).phase === "done");
   if (isDone && job.state === "Running") job.transition("Complete");
 }
 
@@ -192,13 +198,10 @@ function followOwnOrder(job: JointJob, isDue: IsDue): void {
   if (order.attempt !== before.attempt || order.step !== before.step) job.updatePart({ order });
   // A host that has no groups has no turn, and nothing to hold.
   if (order.step === "start" && job.spec.groups.length === 0) hold(job);
-  keepUp(job, isDue);
+  followAttempt(job, isDue);
   setRequesting(job, order.step === "hold");
   if (!mayStart(job)) return;
   markStarted(job);
-  const where = [
-    ...(job.spec.groups.length > 0 ? [`on ${job.record.cluster}`] : []),
-    `at ${job.definition.joint?.parties.join(", ")}`,
-  ];
-  runJob(job, { reason: "Started", message: `running ${where.join(", and ")}` });
+  const here = job.spec.groups.length > 0 ? `on ${job.record.cluster}, and ` : "";
+  runJob(job, { reason: "Started", message: `running ${here}at ${job.definition.joint?.parties.join(", ")}` });
 }

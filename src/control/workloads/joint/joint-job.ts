@@ -29,7 +29,7 @@ export class JointJob extends LiveJob {
     return this.partiesRef();
   }
 
-  /** How the groups that run here stand, at the host as at a member. */
+  /** The progress of the groups that run here, whether this is the host or a member. */
   get part(): PartRecord {
     return this.record.part ?? this.#lacks("part");
   }

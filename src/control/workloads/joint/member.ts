@@ -6,24 +6,24 @@ import type { Reason } from "../../../scheduler/types.ts";
 import { countTasks, failJob, type IsDue, killJob, resumeJob, runJob, suspendJob } from "../../jobs/index.ts";
 import { asCode, type PartObstacle } from "../../parties/index.ts";
 import type { JointJob } from "./joint-job.ts";
-import { giveUp, keepUp, markStarted, mayStart, narrate, setRequesting } from "./part.ts";
+import { followAttempt, giveUp, markStarted, mayStart, noteWhyWaiting, setRequesting } from "./part.ts";
 
-/** Why a job waits changes with no event, so it is looked at soon after it asks, and then now and then. */
+/** The scheduler's reason changes with no event, so it is read soon after the request and then at intervals. */
 const FIRST_LOOK_MS = 50;
 const LOOK_EVERY_MS = 5000;
 
-/** Says whether the job may take its ordinary step too. */
+/** Takes a member's step of the protocol. Returns whether the job may take its batch step too. */
 export function stepMember(job: JointJob, isDue: IsDue): boolean {
   const { host } = job.origin;
-  if (!job.isEnding) obey(job, host);
+  if (!job.isEnding) followOrder(job, host);
   if (job.isEnding) return true;
-  const part = job.part;
+  const { part } = job;
   const isUnderWay = (part.phase === "started" || part.phase === "done") && part.attempt === part.order.attempt;
   const obstacle = isUnderWay ? undefined : job.parties?.obstacleTo(job);
   if (obstacle?.isFinal && !part.refusal) job.updatePart({ refusal: obstacle });
   const isHolding = part.phase === "held" || (part.phase === "waiting" && job.state === "Reserving");
   if (part.refusal ? part.phase !== "over" : obstacle && isHolding) giveUp(job, (part.refusal ?? obstacle)?.reason);
-  keepUp(job, isDue);
+  followAttempt(job, isDue);
   const isAsked = part.order.step === "hold" && !part.refusal;
   setRequesting(job, isAsked && !obstacle);
   if (part.refusal) return refuse(job, part.refusal);
@@ -37,29 +37,29 @@ export function stepMember(job: JointJob, isDue: IsDue): boolean {
     runJob(job);
   }
   const why = whyWaiting(job, host, obstacle);
-  if (why) narrate(job, why);
+  if (why) noteWhyWaiting(job, why);
   return !why;
 }
 
-/** Two parts may have been placed in one pass, with one use of a grant left between them. */
+/** Claiming can fail, since two parts may have been placed in one pass with one use of a grant left between them. */
 export function claimInputs(job: JointJob): boolean {
   const obstacle = job.parties?.claimInputs(job);
   if (obstacle) giveUp(job, obstacle.reason);
   return !obstacle;
 }
 
-/** The host has ended the job, or is no longer linked. It hears no more of this part. */
+/** The host has ended the job or is no longer linked, so the part ends and is no longer reported. */
 export function detach(job: JointJob, why: Reason): void {
   job.updatePart({ isDetached: true });
   if (job.isEnding) return;
   const isDone = job.part.phase === "done";
-  // It has no task left, so there is nothing to learn from its cluster.
+  // The part has no task left, so there is nothing to learn from its cluster.
   if (isDone && job.state === "Recovering") job.transition("Recovered", why, "Running");
   if (isDone && job.state === "Running") job.transition("Complete");
   else killJob(job, why);
 }
 
-/** With its message: whether that leaves is for the link to say. */
+/** The report includes the job's message. The link's settings decide whether that is sent. */
 export function reportOf(scheduler: Scheduler, job: JointJob): Report {
   const { attempt, phase, cause, askedAtMs, isSuspendedByHost, tasks } = job.part;
   const { id, state, failure } = job.record;
@@ -81,7 +81,7 @@ export function reportOf(scheduler: Scheduler, job: JointJob): Report {
   };
 }
 
-function obey(job: JointJob, host: string): void {
+function followOrder(job: JointJob, host: string): void {
   const { order, isSuspendedByHost } = job.part;
   if (order.step === "cancel") {
     killJob(job, { reason: "Cancelled", message: `cancelled at ${host}` });
@@ -103,10 +103,10 @@ function refuse(job: JointJob, refusal: Reason): boolean {
   return job.state === "Resuming";
 }
 
-/** Undefined where the job goes on as any other would. */
+/** Why the protocol keeps the part waiting, or undefined if it goes on as any batch job would. */
 function whyWaiting(job: JointJob, host: string, obstacle: PartObstacle | undefined): Reason | undefined {
   const { phase, askedAtMs } = job.part;
-  // To the host, New means that it has not been approved.
+  // The host takes New to mean that the part has not been approved.
   if (job.state === "New") return obstacle?.needsApproval ? obstacle : undefined;
   if (phase === "done" && job.state === "Running")
     return { reason: "WaitingForParty", message: `its tasks have succeeded; waits for ${host} to end the job` };

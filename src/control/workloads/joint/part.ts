@@ -1,5 +1,5 @@
-// One party's side of an attempt: it waits in its queue, holds room under a lease, and starts when told to. The host's
-// own groups take the same steps as a member's.
+// One party's side of an attempt: it waits in its queue, keeps a hold under a lease, and starts when told to. The
+// host's own groups take the same steps as a member's.
 
 import { formatDuration } from "../../../model/duration.ts";
 import type { Order } from "../../../model/schemas/joint.ts";
@@ -13,16 +13,15 @@ export function firstPart(order: Order): PartRecord {
 }
 
 /** Brings the part up to the order's attempt, and gives back whatever belongs to an attempt that is over. */
-export function keepUp(job: JointJob, isDue: IsDue): void {
-  const { record } = job;
-  const part = job.part;
+export function followAttempt(job: JointJob, isDue: IsDue): void {
+  const { record, part } = job;
   const { attempt, retriesSpent } = part.order;
   if (attempt > part.attempt) {
     job.update({ retriesSpent });
     job.updatePart({ attempt, phase: "clearing", cause: undefined, dueAtMs: undefined, claimed: undefined });
   }
   if (part.phase === "clearing" && job.state === "Accepted" && (job.isArray || job.tasks.size === 0)) {
-    // So a task's id names the attempt, and is never used again.
+    // A gang's task ids name the host's attempt, so none is ever used again.
     if (!job.isArray) job.update({ attempt });
     job.updatePart({ phase: "waiting", run: job.isArray ? undefined : part.order.run });
   }
@@ -35,7 +34,7 @@ export function keepUp(job: JointJob, isDue: IsDue): void {
   if (part.phase === "started" && job.state === "Running" && job.isEmpty && !record.failure) {
     job.updatePart({ phase: "done", dueAtMs: undefined });
   }
-  if (part.phase === "clearing" || part.phase === "over") letGo(job);
+  if (part.phase === "clearing" || part.phase === "over") stopAttempt(job);
 }
 
 export function giveUp(job: JointJob, cause = "Stopped"): void {
@@ -43,7 +42,7 @@ export function giveUp(job: JointJob, cause = "Stopped"): void {
 }
 
 export function setRequesting(job: JointJob, isRequesting: boolean): void {
-  const part = job.part;
+  const { part } = job;
   const wanted = isRequesting && part.phase === "waiting";
   if (wanted && job.isEmpty) hold(job);
   else if (wanted !== (part.askedAtMs !== undefined)) job.updatePart({ askedAtMs: wanted ? job.nowMs : undefined });
@@ -54,7 +53,7 @@ export function mayRequest({ part, state, spec }: JointJob): boolean {
   return spec.groups.length > 0 && (state !== "Accepted" || part.askedAtMs !== undefined);
 }
 
-/** Its room is taken and its tasks are ready. After a restart this comes again, and the lease stays as it was. */
+/** Begins the hold, once the part's tasks are placed and prepared. A second call, after a restart, keeps the lease. */
 export function hold(job: JointJob): void {
   const { phase, order } = job.part;
   if (phase !== "waiting") return;
@@ -74,7 +73,7 @@ export function markStarted(job: JointJob): void {
 }
 
 /** Records why the job waits, if that is news. */
-export function narrate(job: JointJob, why: Reason): void {
+export function noteWhyWaiting(job: JointJob, why: Reason): void {
   if (job.record.reason !== why.reason || job.record.message !== why.message) job.note("Waiting", why);
 }
 
@@ -99,8 +98,8 @@ function whyOver(job: JointJob, isDue: IsDue): string | undefined {
   }
 }
 
-/** On a cluster that cannot be reached this waits, and is done once it can. */
-function letGo(job: JointJob): void {
+/** Stops the tasks of an attempt that is over. If the cluster cannot be reached, that waits until it can. */
+function stopAttempt(job: JointJob): void {
   const hasLeftovers = job.state === "Accepted" && !job.isArray && job.tasks.size > 0;
   if (job.state !== "Reserving" && job.state !== "Running" && !hasLeftovers) return;
   const { cause = "Aborted" } = job.part;

@@ -11,7 +11,7 @@ export function stepRestoredHost(job: JointJob): void {
   if (job.record.reason !== RESTORED) job.note("Waiting", { reason: RESTORED, message });
 }
 
-/** A member has said that it runs the attempt on record. */
+/** Lets a restored job go on, since a member has said that it runs the attempt on record. */
 export function adoptFromMember(job: JointJob, party: string): void {
   if (runsOnlyAtMembers(job)) adoptJob(job, `at ${party}`);
 }

@@ -22,19 +22,12 @@ export function summarizeTask(job: JointJob, record: TaskRecord): void {
   if (boundAtMs === undefined) return;
   const at = tasks.findIndex((each) => each.group === group && each.index === index);
   if (at < 0 && tasks.length >= MOST_REPORTED_TASKS) return;
-  const summary = {
-    group,
-    index,
-    attempt,
-    state,
-    hasStarted: startedAtMs !== undefined,
-    reason: asCode(reason),
-    exitCode,
-  };
+  const hasStarted = startedAtMs !== undefined;
+  const summary = { group, index, attempt, state, hasStarted, reason: asCode(reason), exitCode };
   job.derive(job.part, { tasks: at < 0 ? [...tasks, summary] : tasks.with(at, summary) });
 }
 
-/** Takes in only tasks that the party was given, and never changes one that has ended. */
+/** Copies a member's tasks into the host's records: only those that it was given, and none that has ended. */
 export function mirror(
   committer: Committer,
   job: JointJob,
@@ -60,7 +53,7 @@ export function mirror(
   }
 }
 
-/** The job ends, and nothing more will be heard of these. */
+/** Marks a member's unfinished tasks as lost, since the job has ended and no more will be heard of them. */
 export function abandonMirrored(committer: Committer, job: JointJob, { tasks }: MemberPartyRecord): void {
   for (const task of tasks) update(committer, job, task, { state: "Failed", reason: "Lost" });
 }
@@ -69,8 +62,7 @@ export function countsAt(job: JointJob, { party, report }: MemberPartyRecord): T
   const size = groupsOf(job, party).reduce((sum, { replicas }) => sum + replicas, 0);
   const isPlausible = report && Object.values(report.counts).reduce((sum, count) => sum + count, 0) <= size;
   const counts = isPlausible ? report.counts : { Pending: size };
-  if (job.state !== "Killed" && job.state !== "Failed" && job.state !== "Rejected" && job.state !== "Skipped")
-    return counts;
+  if (!["Killed", "Failed", "Rejected", "Skipped"].includes(job.state)) return counts;
   const ended: TaskCounts = {};
   for (const [state, count] of Object.entries(counts) as [TaskState, number][]) {
     const last = taskLifecycle.isFinal(state) ? state : job.state === "Rejected" ? "Rejected" : "Killed";
@@ -89,15 +81,15 @@ function firstMirrored(
   party: string,
   { group, index, attempt }: TaskSummary,
 ): TaskRecord {
-  const now = job.nowMs;
+  const { nowMs } = job;
   const id = `${job.id}-${group}-${index}-${attempt}`;
   const place = { id, arrival: committer.nextEventId, job: job.id, group, index, attempt, party };
-  const task: TaskRecord = { ...place, createdAtMs: now, boundAtMs: now, retriesSpent: 0, state: "Bound" };
+  const task: TaskRecord = { ...place, createdAtMs: nowMs, boundAtMs: nowMs, retriesSpent: 0, state: "Bound" };
   record(committer, task);
   return task;
 }
 
-/** Its times are when the host heard, since no two clocks are compared. */
+/** A mirrored task's times are when the host heard of each change, since no two parties' clocks are compared. */
 function update(
   committer: Committer,
   job: JointJob,

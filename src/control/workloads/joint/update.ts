@@ -5,7 +5,7 @@ import type { Jobs, PlannedChange } from "../../jobs/index.ts";
 import { digestOfOffers, groupsAt, withGroups } from "./definition.ts";
 import type { StoredJointJob } from "./joint-job.ts";
 
-/** `planOwn` deals with the groups that run here. What the other parties see of a change, they must approve anew. */
+/** `planOwn` plans for the groups that run here. The other parties must approve anew any change that they can see. */
 export function planJointUpdate(
   jobs: Jobs,
   { record, definition }: StoredJointJob,

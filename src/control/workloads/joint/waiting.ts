@@ -1,4 +1,4 @@
-// What a host says of the other parties.
+// How a host explains what the other parties are doing.
 import type { Report } from "../../../model/schemas/joint.ts";
 import type { PartyStatus } from "../../../model/schemas/party.ts";
 import { list } from "../../../model/wording.ts";
@@ -7,7 +7,7 @@ import type { Parties } from "../../parties/index.ts";
 import { awaited, HERE, nameOf } from "./attempts.ts";
 import type { JointJob } from "./joint-job.ts";
 
-/** A member sends a code. These say what one means, in the host's own words. */
+/** A member sends only a reason code, and the host puts it into words of its own. */
 const MEANINGS: ReadonlyMap<string, string> = new Map([
   ["AwaitingApproval", "it has not been approved there"],
   ["ApprovalExpired", "its approval there has expired"],
@@ -37,10 +37,10 @@ export function meaningOf(reason = ""): string | undefined {
 }
 
 export function inWords({ reason = "no reason was given", message, exitCode }: Omit<Report, "tasks">): string {
-  return message ?? MEANINGS.get(reason) ?? (exitCode === undefined ? reason : `${reason}, with exit code ${exitCode}`);
+  return message ?? meaningOf(reason) ?? (exitCode === undefined ? reason : `${reason}, with exit code ${exitCode}`);
 }
 
-/** Why no party should be asked for room yet. */
+/** Why no party should be asked for a hold yet. */
 export function whyNotReady(job: JointJob): Reason | undefined {
   const { members } = job.host;
   const named = (some: typeof members): string => list(some.map(({ party }) => party));
@@ -55,14 +55,13 @@ export function whyNotReady(job: JointJob): Reason | undefined {
   return unsure[0] && { reason: "WaitingForParty", message: `waits for ${named(unsure)} to take it into a queue` };
 }
 
-/** Undefined where the host's own queue or cluster has said why. */
+/** Says whose hold the job waits for, unless the host's own queue or cluster has given a reason. */
 export function whyAwaitingHold(job: JointJob): Reason | undefined {
   const party = awaited(job);
   if (party === undefined) return undefined;
   if (party === HERE) {
-    const isStale = ["WaitingForParty", "PartyUnreachable", "AwaitingApproval", "Backoff"].includes(
-      job.record.reason ?? "",
-    );
+    const outdated = ["WaitingForParty", "PartyUnreachable", "AwaitingApproval", "Backoff"];
+    const isStale = outdated.includes(job.record.reason ?? "");
     return isStale ? { reason: "Queued", message: `in queue ${job.record.queue}` } : undefined;
   }
   if (job.parties?.member(party)?.state !== "Synced") {
@@ -70,13 +69,11 @@ export function whyAwaitingHold(job: JointJob): Reason | undefined {
   }
   const report = job.host.members.find((each) => each.party === party)?.report;
   const isPlain = !report || ["WaitingForParty", "Queued", "Preparing"].includes(report.reason ?? "");
-  return {
-    reason: "WaitingForParty",
-    message: `waits for ${party} to hold room${isPlain ? "" : `: ${inWords(report)}`}`,
-  };
+  const detail = isPlain ? "" : `: ${inWords(report)}`;
+  return { reason: "WaitingForParty", message: `waits for ${party} to hold room${detail}` };
 }
 
-/** One entry for each party that has groups. */
+/** The status of each party that has groups. */
 export function viewParties(parties: Parties | undefined, record: JointJob["record"]): PartyStatus[] | undefined {
   const { joint, state, finishedAtMs } = record;
   if (!joint) return undefined;

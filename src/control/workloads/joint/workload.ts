@@ -25,7 +25,7 @@ import { summarizeTask } from "./summaries.ts";
 import { planJointUpdate } from "./update.ts";
 import { viewParties } from "./waiting.ts";
 
-/** PyTorch's default, and the port of every gang on Kubernetes. */
+/** This is PyTorch's default port, and that of every gang on Kubernetes. */
 const DEFAULT_PORT = 29500;
 const AWAITS_PARTIES = "not known: it starts once every party has approved it and holds room";
 
@@ -104,7 +104,7 @@ function jointHooks(deps: JointDeps, barrier: StartBarrier): Workload<JointJob> 
   };
 }
 
-/** The job would only be suspended again. */
+/** A job that another party has suspended would only be suspended again. */
 function refuseIfSuspendedAt(party: string | false | undefined, { name }: JobRecord): void {
   if (party) throw new MusterError("Conflict", `job ${name} was suspended at ${party}, and cannot be resumed here`);
 }

@@ -1,4 +1,4 @@
-// The two steps between a submitted object's phases. Its definition has a `source` only in the second.
+// A submitted object is first queued and then made. Its definition has a `source` only in the second phase.
 
 import type { Placement } from "../../../scheduler/types.ts";
 import type { JobDefinition } from "../../../store/records.ts";
@@ -12,13 +12,7 @@ import {
   remainderOf,
 } from "../pods/index.ts";
 
-type PhaseDeps = Pick<PodsDeps, "scheduler" | "trackers">;
-
-export function leaveQueue(
-  { scheduler, trackers }: PhaseDeps,
-  job: ObservedJob,
-  placements: readonly Placement[],
-): void {
+export function leaveQueue(deps: PodsDeps, job: ObservedJob, placements: readonly Placement[]): void {
   const { id, record, definition, spec } = job;
   const allocations = placements.flatMap(({ allocations }) => allocations);
   const cluster = allocations[0]?.cluster ?? "";
@@ -27,21 +21,20 @@ export function leaveQueue(
   const kind = spec.object?.kind ?? "";
   const submitted = { groups: spec.groups, gang: spec.gang };
   job.revise({ ...definition, source: { cluster, namespace, kind, key: `job/${id}`, name: record.name, submitted } });
-  scheduler.withdraw(id);
-  trackers.ofJob(job)?.adopt(job);
-  job.update({
-    placeholder: { counts: spec.groups.map((_, at) => allocations.filter(({ group }) => group === at).length) },
-  });
+  deps.scheduler.withdraw(id);
+  deps.trackers.ofJob(job)?.adopt(job);
+  const counts = spec.groups.map((_, at) => allocations.filter(({ group }) => group === at).length);
+  job.update({ placeholder: { counts } });
   const placeholder = placeholderOf(job);
-  keepUnclaimed(job, allocations, placeholder ? remainderOf(job, placeholder).key() : "", true);
+  keepUnclaimed(job, { allocations, key: placeholder ? remainderOf(job, placeholder).key() : "" }, true);
   job.transition("TryReserve", {
     reason: "AwaitingPods",
     message: `room is held for the pods of its ${kind} on ${cluster}`,
   });
 }
 
-/** The cluster would not take the object for now. The job backs off, and may go to another. */
-export function backToQueue({ scheduler, trackers }: PhaseDeps, job: ObservedJob, cause: string): void {
+/** The cluster would not take the object for now. The job backs off, and may go to another cluster. */
+export function backToQueue({ scheduler, trackers }: PodsDeps, job: ObservedJob, cause: string): void {
   releaseUnclaimed(scheduler, job);
   scheduler.withdraw(job.id);
   trackers.ofJob(job)?.forget(job);

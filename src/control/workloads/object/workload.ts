@@ -6,7 +6,7 @@ import { asSubmitted, backToQueue, leaveQueue } from "./phases.ts";
 
 /**
  * A job whose spec holds a Kubernetes object. It waits in its queue as a batch job does. Once it is placed, its object
- * is made, and it follows that object and its pods, for which its allocations are the placeholders.
+ * is made, and it follows that object and its pods. Its allocations become the placeholder for those pods.
  */
 export function objectWorkload(deps: BatchDeps & PodsDeps): Workload<ObservedJob> {
   const inBothPhases: Partial<Workload<ObservedJob>> = {

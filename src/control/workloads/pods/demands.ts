@@ -13,7 +13,7 @@ import type { ObservedJob } from "./observed-job.ts";
 import { hasPlaceholder, keepUnclaimed, losePlaceholder, releaseUnclaimed } from "./placeholder/keeping.ts";
 import { placeholderOf, remainderOf, totalOfParts } from "./placeholder/plan.ts";
 
-interface Class {
+interface PodClass {
   readonly shape: Needs;
   readonly tasks: LiveTask[];
 }
@@ -26,7 +26,7 @@ interface Ready {
 
 export type PodDemandDeps = Pick<Kernel, "scheduler"> & { readonly binder: Binder };
 
-const NOBODY: Ready = { gangs: [], singles: [] };
+const NO_PODS: Ready = { gangs: [], singles: [] };
 
 /**
  * Tells the scheduler what the job's waiting pods need: the rest of each gang in one step, and one demand for each
@@ -60,7 +60,7 @@ export function updateDemands(deps: PodDemandDeps, job: ObservedJob): void {
 function readyPods(job: ObservedJob): Ready {
   if (job.record.notBeforeMs !== undefined) {
     job.obstacle = { reason: "ClusterRefused", message: job.record.message ?? "", lacksNodes: false };
-    return NOBODY;
+    return NO_PODS;
   }
   const short = shortGangs(job);
   const gangs = short.flatMap(({ step, hasBegun }) => {
@@ -68,19 +68,19 @@ function readyPods(job: ObservedJob): Ready {
     job.obstacle = { reason: "GangIncomplete", message: step, lacksNodes: false };
     return [];
   });
-  const held = new Set(short.flatMap(({ ready }) => ready));
+  const blocked = new Set(short.flatMap(({ ready }) => ready));
   for (const [task, { member, isInTaskGroup }] of job.declaredPlaceholder || job.record.placeholder ? [] : job.pods) {
     if (!isInTaskGroup) continue;
     const message = `no pod of its application declares its task group, ${quote(member ?? "")}`;
     job.obstacle = { reason: "GangIncomplete", message, lacksNodes: false };
-    held.add(task);
+    blocked.add(task);
   }
-  return { gangs, singles: [...job.tasks].filter((task) => isReady(job, task) && !held.has(task)) };
+  return { gangs, singles: [...job.tasks].filter((task) => isReady(job, task) && !blocked.has(task)) };
 }
 
 /**
- * Asks in one step for the pods that the room is for and for what they leave of it. A job whose turn has come swaps
- * what it holds for that, so nobody can get in between. Gives the pods that are to ask by themselves.
+ * Requests in one step the pods that the placeholder is for and what they leave unclaimed. A job whose turn has come
+ * swaps its unclaimed allocations for that, so nobody can get in between. Returns the pods that request on their own.
  */
 function requestPlaceholder(
   { scheduler, binder }: PodDemandDeps,
@@ -97,47 +97,47 @@ function requestPlaceholder(
     releaseUnclaimed(scheduler, job);
     return ready;
   }
-  if (record.notBeforeMs !== undefined || (!hasPlaceholder(job) && job.tasksIn("Killing").length > 0)) return NOBODY;
-  // A pod that cannot be placed as it is should not have room kept for it meanwhile.
-  if (!hasPlaceholder(job) && job.tasks.size > 0 && !hasPods && !job.obstacle) return NOBODY;
+  if (record.notBeforeMs !== undefined || (!hasPlaceholder(job) && job.tasksIn("Killing").length > 0)) return NO_PODS;
+  // A pod that cannot be placed as it is should not get a placeholder meanwhile.
+  if (!hasPlaceholder(job) && job.tasks.size > 0 && !hasPods && !job.obstacle) return NO_PODS;
 
-  const due = remainder.total();
-  const takers = ready.gangs.flatMap(({ tasks }) => tasks);
-  for (const task of takers) remainder.take(task);
+  const declared = remainder.total();
+  const claimants = ready.gangs.flatMap(({ tasks }) => tasks);
+  for (const task of claimants) remainder.take(task);
   const others: LiveTask[] = [];
-  for (const task of ready.singles) (remainder.take(task) ? takers : others).push(task);
+  for (const task of ready.singles) (remainder.take(task) ? claimants : others).push(task);
   const key = remainder.key();
-  if (takers.length === 0 && job.unclaimed?.key === key) return { gangs: [], singles: others };
+  if (claimants.length === 0 && job.unclaimed?.key === key) return { gangs: [], singles: others };
 
   job.wantedUnclaimed = key;
-  const demand = demandFor(job, job.id, classify(job, takers), {
-    unclaimed: remainder.parts(),
-    isRepair: job.isPlaced,
-  });
+  const step = { unclaimed: remainder.parts(), isRepair: job.isPlaced };
+  const demand = demandFor(job, job.id, classify(job, claimants), step);
   if (hasPlaceholder(job)) {
     releaseUnclaimed(scheduler, job);
-    const allocations = scheduler.reallocate(demand, isMoreThan(due, demand));
-    if (allocations) useAllocations(binder, job, allocations, takers.length > 0);
-    // A sum was only ever a guess at where its pods would fit, so those of a job that runs go on without it.
+    const allocations = scheduler.reallocate(demand, exceeds(declared, demand));
+    if (allocations) useAllocations(binder, job, allocations, claimants.length > 0);
+    // A total was only a guess at where pods would fit, so the pods of a job that runs go on without it.
     else losePlaceholder(scheduler, job, placeholder.type === "total" && job.isPlaced);
     job.demands.delete(job.id);
-    return NOBODY;
+  } else {
+    scheduler.setDemand(demand);
   }
-  scheduler.setDemand(demand);
-  return NOBODY;
+  return NO_PODS;
 }
 
-/** Or a job could declare next to nothing, and then pass all that wait. Many declare their cpu and not their memory. */
-function isMoreThan(due: Amounts, { groups }: Demand): boolean {
-  const asked = totalOfParts(groups.map(({ shape, waiting }) => ({ shape, count: waiting })));
-  return [...asked].some(([resource, amount]) => amount > (due.get(resource) ?? (isBytes(resource) ? amount : 0n)));
+/** Unchecked, a job could declare next to nothing and then pass all that wait. Many declare cpu and no memory. */
+function exceeds(declared: Amounts, { groups }: Demand): boolean {
+  const requested = totalOfParts(groups.map(({ shape, waiting }) => ({ shape, count: waiting })));
+  return [...requested].some(
+    ([resource, amount]) => amount > (declared.get(resource) ?? (isBytes(resource) ? amount : 0n)),
+  );
 }
 
-/** Notes whose it is. With `step`, all of it is placed at once. */
+/** Makes a demand, and notes which tasks it is for. With `step`, all of it is placed at once. */
 function demandFor(
   job: ObservedJob,
   key: string,
-  classes: readonly Class[],
+  classes: readonly PodClass[],
   step?: { readonly isRepair: boolean; readonly unclaimed?: readonly Portion[] },
 ): Demand {
   const parts = [...classes.map(({ shape, tasks }) => ({ shape, count: tasks.length })), ...(step?.unclaimed ?? [])];
@@ -153,7 +153,7 @@ function demandFor(
   });
 }
 
-/** Binds the pods that the allocations are for, and keeps the rest as placeholders. */
+/** Binds the pods that the allocations are for, and keeps the rest unclaimed in the job's placeholder. */
 export function useAllocations(
   binder: Binder,
   job: ObservedJob,
@@ -161,17 +161,18 @@ export function useAllocations(
   isProgress: boolean,
 ): void {
   const { cluster } = job.source;
+  const key = job.wantedUnclaimed;
   const unclaimed: Allocation[] = [];
   for (const allocation of allocations) {
     const tasks = job.demands.get(allocation.job)?.[allocation.group];
     const task = tasks?.pop();
-    if (!tasks && job.wantedUnclaimed) unclaimed.push(allocation);
-    else if (!task) throw new Error(`${allocation.job} was granted room for more pods than wait`);
-    if (!task) continue;
-    task.allocate(allocation);
-    binder.bind(task);
+    if (task) {
+      task.allocate(allocation);
+      binder.bind(task);
+    } else if (!tasks && key) unclaimed.push(allocation);
+    else throw new Error(`${allocation.job} was granted room for more pods than wait`);
   }
-  if (job.wantedUnclaimed !== undefined) keepUnclaimed(job, unclaimed, job.wantedUnclaimed, isProgress);
+  if (key !== undefined) keepUnclaimed(job, { allocations: unclaimed, key }, isProgress);
   job.wantedUnclaimed = undefined;
   if (job.state !== "Accepted") return;
   const why =
@@ -184,8 +185,8 @@ export function useAllocations(
 const keys = new WeakMap<Needs, string>();
 
 /** Within each class the oldest task is last, to be taken first. */
-function classify(job: ObservedJob, tasks: readonly LiveTask[]): Class[] {
-  const classes = new Map<string, Class>();
+function classify(job: ObservedJob, tasks: readonly LiveTask[]): PodClass[] {
+  const classes = new Map<string, PodClass>();
   for (const task of tasks.toReversed()) {
     const { needs: shape, neverPreempts } = job.pods.get(task) ?? {};
     if (!shape) continue;

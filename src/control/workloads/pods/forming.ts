@@ -11,7 +11,7 @@ import type { ObservedJob } from "./observed-job.ts";
 import { JobObjects } from "./owners/job-objects.ts";
 import { queueFor } from "./queue-choice.ts";
 
-/** Most pods are bound before then, and never need to be told why they waited. */
+/** Most pods are bound within this time, and never need to be told why they waited. */
 const FIRST_NOTICE_MS = 1000;
 
 type Place = Pick<JobSource, "cluster" | "namespace">;
@@ -25,7 +25,7 @@ export function newJob(jobs: Jobs, catalog: Catalog, place: Place, workload: Own
   return jobs.create({ id: jobs.newId(), name, owner, definition, awaiting: [], cluster }) as ObservedJob;
 }
 
-/** Its pods exist already, so a time limit or a priority above the queue's is cut to it and not refused. */
+/** The pods exist already, so a time limit or a priority above the queue's is cut to it and not refused. */
 export function termsFor(
   catalog: Catalog,
   place: Place,
@@ -66,7 +66,7 @@ export function addPod(catalog: Catalog, job: ObservedJob, pod: ObservedPod): Li
   return task;
 }
 
-/** Its pods may declare a gang or room at any time before they are placed. */
+/** A job's pods may declare a gang or a placeholder at any time before they are placed. */
 export function noteDeclaration(job: ObservedJob, { gang, placeholder }: ObservedPod): void {
   job.declaredPlaceholder = placeholder ?? job.declaredPlaceholder;
   if (job.isArray && (gang || placeholder))
@@ -77,7 +77,7 @@ function makeGang(job: ObservedJob, isSoft: boolean): void {
   redefine(job, { gang: isSoft ? "soft" : "hard" });
 }
 
-/** How long its objects stay once it has ended, if anyone has said. A Workflow's children go with it. */
+/** How long the job's objects stay once it has ended, if anyone has said. A Workflow's children go with it. */
 export function ttlOf(catalog: Catalog, { spec, record }: ObservedJob): string | undefined {
   return spec.ttl ?? (record.parent ? undefined : catalog.inherited(spec.queue, "objectTtl"));
 }
@@ -88,7 +88,7 @@ export function noteObject(job: ObservedJob, object: ObservedObject): void {
   job.objects ??= new JobObjects();
   job.objects.seen.set(ref.uid, object);
   const { owners } = job.objects;
-  // Its status was wiped, as an operator that replaces the whole object may do.
+  // The object's status was wiped, as an operator that replaces the whole object may do.
   if (object.rawStatus === "") job.objects.shown.delete(ref.uid);
   if (object.type === "group" && job.isArray) makeGang(job, false);
   const first = owners[0] ?? object;

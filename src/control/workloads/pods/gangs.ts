@@ -8,28 +8,28 @@ import { isNewRun, succeededInRun } from "./runs.ts";
 /** A gang that is short of pods with a node. */
 export interface ShortGang {
   readonly placed: readonly LiveTask[];
-  /** Its pods that could be placed. None of them is until `step` has been. */
+  /** The gang's pods that could be placed. None of them is until `step` has been. */
   readonly ready: readonly LiveTask[];
-  /** Those that would make it whole, or else why there are not enough. */
+  /** The pods that would make the gang whole, or else why there are not enough. */
   readonly step: readonly LiveTask[] | string;
-  /** Some of it is placed or has succeeded. */
+  /** Some of the gang is placed or has succeeded. */
   readonly hasBegun: boolean;
 }
 
 /** After a restart a task has no pod until its cluster has been read. */
 export function isReady(job: ObservedJob, task: LiveTask): boolean {
   const pod = job.pods.get(task);
-  return task.record.state === "Scheduling" && pod !== undefined && !pod.obstacle;
+  return task.state === "Scheduling" && pod !== undefined && !pod.obstacle;
 }
 
-/** Those that have a pod ready. Most jobs have one gang or none, but a Workflow or a JobSet may have many. */
+/** The short gangs that have a pod ready. Most jobs have one gang or none, but a Workflow or a JobSet may have many. */
 export function shortGangs(job: ObservedJob): ShortGang[] {
   if (job.isArray || job.tasksIn("Scheduling").length === 0) return [];
   const gangs = new Map<string, { gang: Gang; tasks: LiveTask[] }>();
   for (const [task, { gang }] of job.pods) {
     if (!gang) continue;
     const known = gangs.get(gang.name) ?? { gang, tasks: [] };
-    // Where its pods disagree, too large a size only makes it wait.
+    // Where pods disagree the largest size counts, since too large a size only makes the gang wait.
     if (gang.size > known.gang.size) known.gang = gang;
     known.tasks.push(task);
     gangs.set(gang.name, known);
@@ -41,7 +41,7 @@ function shortfallOf(job: ObservedJob, gang: Gang, tasks: readonly LiveTask[]): 
   const { name, size, members = {} } = gang;
   const ready = tasks.filter((task) => isReady(job, task));
   if (ready.length === 0) return undefined;
-  const placed = tasks.filter(({ record: { state } }) => state === "Allocated" || state === "Bound");
+  const placed = tasks.filter(({ state }) => state === "Allocated" || state === "Bound");
   const isAnew = placed.length === 0 && isNewRun(job, gang, ready);
   const done = (member?: string): number => (isAnew ? 0 : succeededInRun(job, { gang: name, member }));
   const having = placed.length + done();

@@ -6,26 +6,28 @@ import type { JobDefinition, JobRecord } from "../../../store/records.ts";
 import { LiveJob, type LiveTask } from "../../jobs/index.ts";
 import type { JobObjects } from "./owners/job-objects.ts";
 
+/** A placeholder's allocations that no pod has taken, and the key of the remainder that they stand for. */
+export type Unclaimed = { readonly allocations: readonly Allocation[]; readonly key: string };
+
 /** A job whose pods something else makes. Its tasks appear over time, and Muster only places them. */
 export class ObservedJob extends LiveJob {
   declare readonly record: JobRecord & ObservedFields;
   declare readonly definition: JobDefinition & ObservedDefinition;
-  /** What each of its tasks' pods last looked like. This and its objects are empty until the cluster has been read. */
+  /** Each task's pod as it was last seen. This and `objects` are empty until the cluster has been read. */
   readonly pods = new Map<LiveTask, ObservedPod>();
   objects: JobObjects | undefined;
-  /** The room that one of its pods declares for them all. */
+  /** The placeholder that one of the pods declares for them all. */
   declaredPlaceholder: Placeholder | undefined;
-  /** For each demand that the scheduler has of it, the tasks of each of that demand's groups. Groups after those are spare. */
+  /** The tasks of each group of each of the job's demands. A demand's further groups are for unclaimed allocations. */
   demands = new Map<string, LiveTask[][]>();
-  /** Room that no pod has yet, and the key of what it was asked for as. */
-  unclaimed: { readonly allocations: readonly Allocation[]; readonly key: string } | undefined;
-  /** The key of the spare room that it asks for. */
+  unclaimed: Unclaimed | undefined;
+  /** The key of the placeholder's remainder, while the job requests that. */
   wantedUnclaimed: string | undefined;
-  /** Why it asks for no room, though tasks wait. */
+  /** Why the job requests nothing, though tasks wait. */
   obstacle: WaitReason | undefined;
-  /** When its waiting pods are next told why, and how often they have been. */
+  /** When the waiting pods are next told why they wait, and how often they have been told. */
   notice = { atMs: 0, count: 0 };
-  /** What its cluster has been asked to do about its objects, since it was last read. */
+  /** What the cluster has been asked to do to the job's objects since it was last read. */
   operation: { readonly name: string; isDone: boolean } | undefined;
 
   get source(): JobSource {
@@ -37,12 +39,12 @@ export class ObservedJob extends LiveJob {
     return this.state === "Killing" || this.state === "Failing";
   }
 
-  /** Its owner decides which pods it can do without. */
+  /** Once the object is made, the owner of the pods decides which of them it can do without. */
   override get isElastic(): boolean {
     return !this.definition.source && super.isElastic;
   }
 
-  /** It was submitted, and its object is not known to exist yet. */
+  /** The job was submitted, and its object is not known to exist yet. */
   get awaitsObject(): boolean {
     return this.source.submitted !== undefined && this.record.objects === undefined;
   }
@@ -80,7 +82,7 @@ export class ObservedJob extends LiveJob {
     return at;
   }
 
-  /** A pod whose labels name no role of a submitted object is one of those still to come, or its room would block it. */
+  /** A pod that names no role of a submitted object counts as one still to come, or the placeholder would block it. */
   #declaredGroupOf(role: string, size: string): number {
     const groups = this.source.submitted?.groups ?? [];
     const named = groups.findIndex(({ name }) => name === role);
@@ -100,7 +102,7 @@ export function isObserved(job: LiveJob | undefined): job is ObservedJob {
   return job instanceof ObservedJob && job.definition.source !== undefined;
 }
 
-/** Since when the job has had no pods. The first call starts the count. */
+/** When the job began to be idle. The first call starts the count. */
 export function idleSince(job: ObservedJob): number {
   const { idleSinceMs = job.nowMs } = job.record;
   job.update({ idleSinceMs });

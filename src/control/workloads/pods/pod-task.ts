@@ -7,17 +7,16 @@ import { isObserved, type ObservedJob } from "./observed-job.ts";
 import { countSucceeded, joinRun } from "./runs.ts";
 
 export function updateTask(job: ObservedJob, task: LiveTask, pod: ObservedPod): void {
-  const { record } = task;
   const { node, needs, startedAtMs, waiting, end, rawStatus } = pod;
   job.pods.set(task, pod);
-  if (record.state === "Pending" && (!pod.obstacle || node !== undefined)) task.transition("Submit");
+  if (task.state === "Pending" && (!pod.obstacle || node !== undefined)) task.transition("Submit");
   if (node !== undefined) {
     const shape = task.needsOn(node, needs);
     task.update({ held: undefined });
     if (task.allocation?.node !== node || task.allocation.shape !== shape) task.chargeOn(node, needs);
-    // So that the model of its GPUs counts after a restart too, before the cluster has been read.
+    // The shape is stored so that the GPUs' model counts after a restart too, before the cluster has been read.
     if (shape !== needs) task.update({ held: toResources(shape.resources) });
-    if (record.state === "Scheduling") task.transition("Allocated", { message: `on ${node}` });
+    if (task.state === "Scheduling") task.transition("Allocated", { message: `on ${node}` });
     markBound(task);
   }
   if (startedAtMs !== undefined) noteStart(task, startedAtMs);
@@ -29,28 +28,27 @@ export function updateTask(job: ObservedJob, task: LiveTask, pod: ObservedPod): 
 }
 
 export function endPodTask(job: ObservedJob, task: LiveTask, end: NonNullable<ObservedPod["end"]>): void {
-  const { record } = task;
   task.update({ exitCode: end.exitCode });
   moveToFinal(task, end);
-  if (record.state === "Failed" || record.reason === "Requested")
+  if (task.state === "Failed" || task.record.reason === "Requested")
     job.update({ failure: job.record.failure ?? failureOf(task) });
   const pod = job.pods.get(task);
-  if (pod && record.state === "Completed") countSucceeded(job, pod);
+  if (pod && task.state === "Completed") countSucceeded(job, pod);
   task.drop(end.atMs);
   task.countEnded();
   job.pods.delete(task);
 }
 
 export function markBound(task: LiveTask): void {
-  const { job, record } = task;
-  if (record.state !== "Allocated") return;
+  const { job } = task;
+  if (task.state !== "Allocated") return;
   if (isObserved(job)) joinRun(job, job.pods.get(task));
   task.markBound();
 }
 
-/** The pod is not bound, so its room goes to others. With a cause, its job backs off. */
+/** The pod is not bound, so its allocation is released. With a cause, its job backs off. */
 export function markUnbound(task: LiveTask, cause?: string): void {
-  if (task.record.state !== "Allocated") return;
+  if (task.state !== "Allocated") return;
   const { job } = task;
   task.release();
   task.update({ node: undefined });

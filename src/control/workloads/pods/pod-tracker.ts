@@ -17,9 +17,9 @@ export interface TrackerDeps extends Pick<Kernel, "committer" | "scheduler"> {
 
 /** The pods and objects of one cluster that others made for Muster to place, and the jobs that they form. */
 export class PodTracker {
-  /** By namespace and key, so that nothing joins a job of another namespace by naming its UID. */
+  /** Jobs are kept by namespace and key, so that nothing joins a job of another namespace by naming its UID. */
   readonly #jobs = new Map<string, ObservedJob>();
-  /** These three are by UID. */
+  /** These three maps are keyed by UID. */
   readonly #tasks = new Map<string, LiveTask>();
   readonly #objects = new Map<string, ObservedObject>();
   readonly #jobsOfObjects = new Map<string, ObservedJob>();
@@ -36,7 +36,7 @@ export class PodTracker {
   }
 
   adopt(job: ObservedJob): void {
-    if (!job.isEnding || job.awaitsObject) this.#jobs.set(slot(job.source.namespace, job.source.key), job);
+    if (!job.isEnding || job.awaitsObject) this.#jobs.set(namespaced(job.source.namespace, job.source.key), job);
     for (const task of job.tasks) this.#tasks.set(task.record.pod?.id ?? "", task);
     for (const { uid } of job.record.objects ?? []) this.#jobsOfObjects.set(uid, job);
   }
@@ -57,7 +57,7 @@ export class PodTracker {
   see(pod: ObservedPod): void {
     const known = this.#tasks.get(pod.id);
     this.left.drop(pod.id);
-    // One that was given up by force and is still there takes room, so it is seen anew.
+    // A pod that was given up by force and is still there takes resources, so it is seen anew.
     const task = known?.job.tasks.has(known) ? known : pod.end ? undefined : this.#add(pod);
     if (pod.end) this.#tasks.delete(pod.id);
     const job = task?.job;
@@ -67,7 +67,7 @@ export class PodTracker {
     updateTask(job, task, pod);
   }
 
-  /** The pod went while the cluster was out of sight. */
+  /** The pod was deleted while the cluster could not be reached. */
   lose(podId: string): void {
     const task = this.#tasks.get(podId);
     this.#tasks.delete(podId);
@@ -78,7 +78,7 @@ export class PodTracker {
     const { ref, workload, isDormant } = object;
     const before = this.#objects.get(ref.uid);
     this.#objects.set(ref.uid, object);
-    if (before?.type === "group") this.#idle(before, false);
+    if (before?.type === "group") this.#setIdle(before, false);
     const old = this.#jobsOfObjects.get(ref.uid);
     const moved = old?.mayBeRedeclared && old.source.key !== workload.key ? old : undefined;
     if (moved) this.#detach(moved, ref.uid);
@@ -88,7 +88,7 @@ export class PodTracker {
       (moved ? undefined : old) ??
       this.#jobFor(object) ??
       (mayForm ? this.#newJob(ref.namespace, workload) : undefined);
-    if (!job) return this.#idle(object, true);
+    if (!job) return this.#setIdle(object, true);
     if (moved) this.#passOnPlaceholder(moved, job);
     this.#attach(job, object);
     for (const pod of isDormant || before?.isDormant === false ? [] : this.left.of(ref.uid)) this.see(pod);
@@ -97,14 +97,14 @@ export class PodTracker {
   loseObject(id: string, isOthers = false): void {
     const [object, job] = [this.#objects.get(id), this.#jobsOfObjects.get(id)];
     this.#objects.delete(id);
-    if (object) this.#idle(object, false);
+    if (object) this.#setIdle(object, false);
     if (!job) return;
     if (isOthers) return this.#detach(job, id);
     job.objects?.gone.add(id);
     job.touch();
   }
 
-  /** Until a job has begun, it is as its first pod says, or else its objects. Says whether it has been formed anew. */
+  /** Until a job has begun, its first pod defines it, or else its objects do. Returns whether it was formed anew. */
   review(job: ObservedJob, pod: ObservedPod | undefined = job.pods.values().next().value): boolean {
     const lead = pod?.workload ?? job.objects?.workload;
     if (!lead || !job.mayBeRedeclared) return false;
@@ -116,7 +116,7 @@ export class PodTracker {
     return job.isEnding;
   }
 
-  /** Its objects have ended. The pods that they leave are theirs to delete. */
+  /** The job's objects have ended, and the pods that they leave are theirs to delete. */
   leavePods(job: ObservedJob): void {
     for (const task of [...job.tasks]) {
       const pod = job.pods.get(task);
@@ -127,16 +127,16 @@ export class PodTracker {
     }
   }
 
-  /** The job has ended. An object of its that could not be stopped goes on, as a new job. */
+  /** The job has ended. Any of its objects that could not be stopped goes on, as a new job. */
   forget(job: ObservedJob): void {
-    const at = slot(job.source.namespace, job.source.key);
+    const at = namespaced(job.source.namespace, job.source.key);
     if (this.#jobs.get(at) === job) this.#jobs.delete(at);
     const ids = [...(job.record.objects?.map(({ uid }) => uid) ?? []), ...(job.objects?.seen.keys() ?? [])];
     for (const id of ids) {
       if (this.#jobsOfObjects.get(id) !== job) continue;
       const object = this.#objects.get(id);
       this.#jobsOfObjects.delete(id);
-      if (object?.type === "group") this.#idle(object, true);
+      if (object?.type === "group") this.#setIdle(object, true);
       else if (object && !object.isDormant) for (const pod of this.left.of(id)) this.see(pod);
     }
   }
@@ -169,13 +169,13 @@ export class PodTracker {
     for (const pod of changed ? [changed, ...others] : others) this.see(pod);
   }
 
-  /** One that is ending takes nothing new: were a replacement deleted with the rest, its owner would only make another. */
+  /** A job that is ending takes no new pod: were a replacement deleted with the rest, its owner would make another. */
   #jobCalled(namespace: string, key: string): ObservedJob | undefined {
-    const job = this.#jobs.get(slot(namespace, key));
+    const job = this.#jobs.get(namespaced(namespace, key));
     return job && (!job.isEnding || job.awaitsObject) ? job : undefined;
   }
 
-  /** A job that a PodGroup formed for such an owner would take the owner for suspended, and would never end. */
+  /** A job that a PodGroup formed for an owner that is over would take it for suspended, and would never end. */
   #isOwnerOver({ ownerId = "", isFollowed }: OwningJob): boolean {
     if (!isFollowed) return false;
     return this.#objects.get(ownerId)?.isDormant === true || this.#jobsOfObjects.get(ownerId)?.isEnding === true;
@@ -187,7 +187,7 @@ export class PodTracker {
     return type === "group" || !isDormant || job?.awaitsObject || job?.source.ownerId === ref.uid ? job : undefined;
   }
 
-  /** One that never had a pod was only a first guess, and leaves no record. */
+  /** Ends a job that was formed wrongly. One that never had a pod was only a first guess, and leaves no record. */
   #dissolve(job: ObservedJob, message: string): void {
     const parent = this.deps.jobs.get(job.record.parent ?? "");
     const deleteWhenDone = job.record.lastAttempt === 0 || undefined;
@@ -208,7 +208,7 @@ export class PodTracker {
     this.#jobsOfObjects.set(object.ref.uid, job);
     noteObject(job, object);
     const key = object.type === "owner" && !job.record.parent ? object.parent : undefined;
-    const parent = key === undefined ? undefined : this.#jobs.get(slot(job.source.namespace, key));
+    const parent = key === undefined ? undefined : this.#jobs.get(namespaced(job.source.namespace, key));
     if (!parent || parent === job) return;
     job.update({ parent: parent.id });
     parent.update({ children: [...(parent.record.children ?? []), job.id] });
@@ -222,7 +222,7 @@ export class PodTracker {
     else job.touch();
   }
 
-  #idle({ type, ref, workload: { key } }: ObservedObject, isIdle: boolean): void {
+  #setIdle({ type, ref, workload: { key } }: ObservedObject, isIdle: boolean): void {
     if (type !== "group") return;
     const ids = this.#idleGroups.get(key) ?? new Set();
     ids[isIdle ? "add" : "delete"](ref.uid);
@@ -233,7 +233,7 @@ export class PodTracker {
   #add(pod: ObservedPod): LiveTask | undefined {
     const { key, ownerId = "", isFollowed } = pod.workload;
     const owner = isFollowed ? this.#objects.get(ownerId) : undefined;
-    // Its owner may have come in this same turn, and the first pod settles the job's name.
+    // The pod's owner may have come in this same turn, and the first pod settles the job's name.
     const early = owner && this.#jobsOfObjects.get(ownerId);
     if (early?.record.lastAttempt === 0) this.review(early);
     const ofOwner = isFollowed ? this.#jobsOfObjects.get(ownerId) : undefined;
@@ -249,9 +249,9 @@ export class PodTracker {
 
   #newJob(namespace: string, workload: OwningJob): ObservedJob {
     const job = newJob(this.deps.jobs, this.deps.catalog, { cluster: this.cluster.name, namespace }, workload);
-    this.#jobs.set(slot(namespace, workload.key), job);
+    this.#jobs.set(namespaced(namespace, workload.key), job);
     for (const group of [...(this.#idleGroups.get(workload.key) ?? [])].flatMap((id) => this.#objects.get(id) ?? [])) {
-      this.#idle(group, false);
+      this.#setIdle(group, false);
       this.#attach(job, group);
     }
     return job;
@@ -262,7 +262,7 @@ export class PodTracker {
   }
 }
 
-function slot(namespace: string, key: string): string {
+function namespaced(namespace: string, key: string): string {
   return `${namespace} ${key}`;
 }
 

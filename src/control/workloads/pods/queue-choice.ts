@@ -6,7 +6,7 @@ import type { JobSource } from "../../../store/observed-record.ts";
 import { type Catalog, queuesCalled, whyNotAdmitted } from "../../clusters/index.ts";
 import type { ObservedJob } from "./observed-job.ts";
 
-/** The queue that a name means there. If it means none or several, it stays as it is. */
+/** The queue that a name means in a namespace. A name that means none or several stays as it is. */
 export function queueFor(
   catalog: Catalog,
   name: string,
@@ -24,7 +24,7 @@ export function queueObstacle(
   { record: { queue }, source }: ObservedJob,
   hasBegun: boolean,
 ): Reason | undefined {
-  // Even if it has begun, or one pod that names its own node would carry the rest in.
+  // These checks hold even if the job has begun, or one pod that names its own node would carry the rest in.
   const refusal = whyNotAdmitted(catalog, queue, source.namespace) ?? whyNotThere(catalog, queue, source.cluster);
   if (refusal || hasBegun) return refusal;
   const meant = queuesCalled(catalog, queue, source.namespace, source.cluster);

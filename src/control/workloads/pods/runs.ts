@@ -25,7 +25,7 @@ export function isNewRun(job: ObservedJob, gang: Gang, tasks: readonly LiveTask[
   return tasks.some((task) => !owners.has(job.pods.get(task)?.workload.ownerId ?? ""));
 }
 
-/** Call it just before the pod's task is Bound. A run is over only then, since a new one may never start. */
+/** This must run just before the pod's task is Bound. The last run ends only then, since a new one may never start. */
 export function joinRun(job: ObservedJob, pod: ObservedPod | undefined): void {
   if (!pod?.gang) return;
   if (beginsRun(job, pod.gang)) endRun(job, pod.gang.name);
@@ -41,7 +41,7 @@ function hasSucceeded(job: ObservedJob, { name, size }: Gang): boolean {
 }
 
 function beginsRun(job: ObservedJob, gang: Gang): boolean {
-  // Asked first, so that binding a large gang does not look at all of it for each pod.
+  // This is checked first, so that binding a large gang does not look at all of it for each pod.
   if (!hasSucceeded(job, gang)) return false;
   const placed = job.tasksIn("Allocated", "Bound").filter((task) => job.pods.get(task)?.gang?.name === gang.name);
   return placed.every(({ state }) => state === "Allocated") && isNewRun(job, gang, placed);

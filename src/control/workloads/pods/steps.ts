@@ -23,7 +23,7 @@ interface StepDeps extends PodDemandDeps {
   readonly operations: OwnerOperations;
 }
 
-/** Takes a job whose pods something else makes one step on. */
+/** Takes an observed job one step on, and tells the scheduler and the cluster what follows. */
 export function stepObserved(deps: StepDeps, job: ObservedJob, isDue: IsDue): void {
   step(deps, job, isDue);
   updateDemands(deps, job);
@@ -80,21 +80,20 @@ function advance({ catalog, trackers }: StepDeps, job: ObservedJob): void {
 }
 
 function waitForQueue(tracker: PodTracker | undefined, job: ObservedJob, obstacle: Reason): void {
-  // The name may have come to be an alias.
+  // The queue's name may have become an alias.
   if (tracker?.review(job)) return;
   if (obstacle.message !== job.record.message) job.note("Waiting", obstacle);
 }
 
 function checkWhole(job: ObservedJob, isDue: IsDue): void {
-  const { record } = job;
-  const placed = shortGangs(job).flatMap((gang) => gang.placed.filter((task) => task.record.state === "Bound"));
-  const sinceMs = placed.length > 0 ? (record.brokenSinceMs ?? job.nowMs) : undefined;
+  const placed = shortGangs(job).flatMap((gang) => gang.placed.filter((task) => task.state === "Bound"));
+  const sinceMs = placed.length > 0 ? (job.record.brokenSinceMs ?? job.nowMs) : undefined;
   job.update({ brokenSinceMs: sinceMs });
   if (sinceMs === undefined || !isDue(sinceMs + BROKEN_GANG_MS)) return;
   for (const task of placed) task.stop("GangRestart", "the rest of its gang could not be placed");
 }
 
-/** No owner says how it ended, so its pods do. */
+/** No owner says how the job ended, so its pods decide. */
 function conclude(job: ObservedJob, isDue: IsDue): void {
   const { record, source } = job;
   const { failure, ended } = record;

@@ -19,13 +19,13 @@ export function whyPodsWait(scheduler: Scheduler, job: ObservedJob): Reason | un
   return scheduler.explain(job.id) ?? obstacle ?? (job.objects && job.tasks.size === 0 ? noPods : undefined);
 }
 
-/** For a job that has its room: what keeps a pod that has come from taking its part. */
+/** What keeps a pod that has come from claiming its part of the job's placeholder. */
 export function whyObstructed({ pods, obstacle }: ObservedJob): Reason | undefined {
   for (const { obstacle } of pods.values()) if (obstacle) return obstacle;
   return obstacle;
 }
 
-/** Says whether it was time to. */
+/** Shows on the pods why they wait, at growing intervals. Returns whether it did so now. */
 export function tellWaitingPods(scheduler: Scheduler, job: ObservedJob, isDue: IsDue): boolean {
   const waits = job.wantedUnclaimed !== undefined || job.tasksIn("Pending", "Scheduling").length > 0;
   if (!waits || !isDue(job.notice.atMs)) return false;
@@ -50,9 +50,7 @@ function* waitingTasks(scheduler: Scheduler, job: ObservedJob): Generator<[LiveT
   const { reason = "Queued", message = "" } = job.record;
   for (const task of job.tasksIn("Pending", "Scheduling")) {
     const obstacle = job.pods.get(task)?.obstacle;
-    yield [
-      task,
-      byTask.get(task) ?? (obstacle ? undefined : common) ?? { reason, message, ...obstacle, lacksNodes: false },
-    ];
+    const shared = obstacle ? undefined : common;
+    yield [task, byTask.get(task) ?? shared ?? { reason, message, ...obstacle, lacksNodes: false }];
   }
 }

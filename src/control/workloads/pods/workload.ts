@@ -14,9 +14,9 @@ import type { PodTrackers, TrackerDeps } from "./pod-tracker.ts";
 import { stepObserved } from "./steps.ts";
 import { whyObstructed, whyPodsWait } from "./waiting.ts";
 
-/** Owners whose pods are not meant to end. */
+/** The kinds of owner whose pods are not meant to end. */
 const SERVICES = new Set(["ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet"]);
-/** Kubernetes' default, which serves only for estimates. The pod's own grace period decides. */
+/** Kubernetes' default grace period serves only for estimates. The pod's own decides. */
 const POD_GRACE_MS = 30_000;
 
 export interface PodsDeps extends TrackerDeps, Pick<Kernel, "meters"> {
@@ -52,33 +52,30 @@ export function podsWorkload(deps: PodsDeps): Workload<ObservedJob> {
   };
 }
 
-/** The hooks for any job whose pods something else makes. `requeue` takes one whose object a cluster refuses for now. */
+/** The hooks for any observed job. `requeue` takes a job whose object a cluster refuses for now. */
 export function observedHooks(deps: PodsDeps, requeue?: Requeue): Workload<ObservedJob> {
   const { scheduler, catalog, trackers } = deps;
   const parts = { ...deps, binder: new Binder(deps), operations: new OwnerOperations(deps, requeue) };
   return {
     open: (context, stored) => new ObservedJob(context, stored),
     reconcile: (job, isDue) => stepObserved(parts, job, isDue),
-    placed: (job, placements) =>
-      useAllocations(
-        parts.binder,
-        job,
-        placements.flatMap(({ allocations }) => allocations),
-        true,
-      ),
+    placed(job, placements) {
+      const allocations = placements.flatMap(({ allocations }) => allocations);
+      useAllocations(parts.binder, job, allocations, true);
+    },
     reconnected(job, reported) {
       for (const task of [...job.tasks]) {
         const { id = "" } = task.record.pod ?? {};
         if (!reported.has(id)) trackers.ofJob(job)?.lose(id);
         else if (task.state === "Killing") task.dispatch();
-        // Its node may have gone meanwhile, so it is placed anew.
+        // The pod's node may have gone meanwhile, so it is placed anew.
         else markUnbound(task);
       }
     },
     preempted(job, isWhole) {
-      // Its owner goes on, so the pods that replace the victims wait for their turn as the same job.
+      // The owner goes on, so the pods that replace the victims wait for their turn as the same job.
       if (isWhole) job.update({ attemptStartedAtMs: undefined });
-      // If it has had pods, their replacements will request. A PodGroup's first pods are not made until it has.
+      // If the job has had pods, their replacements will request. A PodGroup gets no first pods without a placeholder.
       if (hasPlaceholder(job)) losePlaceholder(scheduler, job, job.record.lastAttempt > 0);
     },
     steered: askOwners,

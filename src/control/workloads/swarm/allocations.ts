@@ -1,16 +1,16 @@
-// How members come by room: from the scheduler, or from their own last task.
+// A member gets its allocation from the scheduler, or from its own last task.
 
 import { isDeepStrictEqual } from "node:util";
 import type { Placement } from "../../../scheduler/types.ts";
 import { gpuModelsOf, type LiveTask, shapesOn } from "../../jobs/index.ts";
 import type { LiveSwarm, Member } from "./live-swarm.ts";
 
-/** Room goes first to members that are only being restarted, or else one that never ran would take their place. */
+/** Members that are only being restarted go first, or else one that never ran would take their place. */
 export function allocateMembers(swarm: LiveSwarm, placements: readonly Placement[]): void {
-  const isBack = ({ record }: Member): number => Number(record.hasShare || record.rolledAtMs !== undefined);
+  const isReturning = ({ record }: Member): number => Number(record.hasShare || record.rolledAtMs !== undefined);
   const waiting = swarm.members
-    .toSorted((a, b) => isBack(b) - isBack(a))
-    .flatMap(({ task }) => (task?.record.state === "Scheduling" ? task : []));
+    .toSorted((a, b) => isReturning(b) - isReturning(a))
+    .flatMap(({ task }) => (task?.state === "Scheduling" ? task : []));
   for (const allocation of placements.flatMap(({ allocations }) => allocations)) {
     const at = waiting.findIndex(({ group }) => group === allocation.group);
     const [task] = at < 0 ? [] : waiting.splice(at, 1);
@@ -23,7 +23,7 @@ export function allocateMembers(swarm: LiveSwarm, placements: readonly Placement
   else swarm.placing = undefined;
 }
 
-/** A turn places only so many tasks. The first would get all the items, only to be restarted for the next. */
+/** A turn places only so many tasks, and the first to start would get all the items, only to be restarted. */
 function awaitMorePlacements(swarm: LiveSwarm): void {
   const { committer } = swarm;
   const placing = Symbol();
@@ -37,8 +37,8 @@ function awaitMorePlacements(swarm: LiveSwarm): void {
 }
 
 /**
- * Gives a member's next task the room of one that the swarm itself stopped, and that ended since the last pass. Or else
- * whatever waits would take it, and a change of items could leave a swarm on a busy cluster with no members at all.
+ * Gives a member's next task the allocation of one that the swarm itself stopped, and that ended since the last pass.
+ * Otherwise waiting work would take it, and a change of items could leave a swarm on a busy cluster with no members.
  */
 export function keepAllocation(last: LiveTask, next: LiveTask): void {
   const { job } = next;

@@ -1,16 +1,16 @@
 // Says in a word and a sentence how a swarm is, and how each of its members is.
 
 import { formatDuration } from "../../../model/duration.ts";
-import type { Swarm, SwarmMember } from "../../../model/schemas/swarm.ts";
+import type { SwarmMember } from "../../../model/schemas/swarm.ts";
 import { plural } from "../../../model/wording.ts";
 import type { Reason } from "../../../scheduler/types.ts";
 import type { LiveSwarm, Member } from "./live-swarm.ts";
-import { withParties } from "./parties.ts";
+import { type SwarmCondition, withParties } from "./parties.ts";
+import { isOnTrial } from "./trial.ts";
 
-type SwarmCondition = Reason & Pick<Swarm["status"], "state">;
 type MemberCondition = Partial<Reason> & Pick<SwarmMember, "state">;
 
-/** The scheduler's reason is costly, so only those who show it pass it in. */
+/** This stands in for the scheduler's reason, which is costly, so only callers that show it pass it in. */
 const QUEUED: Reason = { reason: "Queued", message: "waits for room" };
 
 export function conditionOf(swarm: LiveSwarm, unplaced = QUEUED): SwarmCondition {
@@ -32,17 +32,14 @@ function conditionHere(swarm: LiveSwarm, unplaced: Reason): SwarmCondition {
   }
   if (job.record.restored) {
     const advice = `to restart its members as the backup has them: muster confirm swarm ${swarm.name}`;
-    return {
-      state: "Waiting",
-      reason: "Restored",
-      message: `it may have been changed or deleted since the backup; ${advice}`,
-    };
+    const doubt = "it may have been changed or deleted since the backup";
+    return { state: "Waiting", reason: "Restored", message: `${doubt}; ${advice}` };
   }
   if (job.state === "New") {
     return { state: "Waiting", ...(reason === "DependencyUnmet" ? { reason, message } : swarm.whyAwaiting()) };
   }
   if (halt) {
-    const rolled = wanted.find(({ record, isReady }) => record.rolledAtMs !== undefined && !isReady);
+    const rolled = wanted.find((member) => isOnTrial(member) && !member.isReady);
     const detail = rolled?.record.failures === 0 ? ` (${conditionOfMember(rolled, unplaced).message})` : "";
     return { state: "Halted", ...halt, message: `${halt.message}${detail}; the other members stay as they are` };
   }
@@ -54,30 +51,31 @@ function conditionHere(swarm: LiveSwarm, unplaced: Reason): SwarmCondition {
     const waits = `${swarm.canary.name} goes once it has shown whether the new template works`;
     return { state: "Changing", reason: "Rolling", message: `${ready}; ${waits}` };
   }
-  if (updated < wanted.length || wanted.some(({ record }) => record.rolledAtMs !== undefined)) {
+  if (updated < wanted.length || wanted.some(isOnTrial)) {
     return { state: "Changing", reason: "Rolling", message: `${ready}, ${updated} with the new template` };
   }
-  const odd = stuck ?? members.find(({ isWanted, isReady, task }) => (isWanted ? !isReady : task));
-  if (odd) {
-    const why = about(odd);
+  const unsettled = stuck ?? members.find(({ isWanted, isReady, task }) => (isWanted ? !isReady : task));
+  if (unsettled) {
+    const why = about(unsettled);
     return { state: swarm.isPlaced ? "Changing" : "Waiting", ...why, message: `${ready}; ${why.message}` };
   }
-  const items = plural(swarm.items.items.length, "item");
+  const itemCount = swarm.items.items.length;
+  const items = plural(itemCount, "item");
   if (spec.replicas === 0) {
-    const unowned = swarm.items.items.length > 0 ? `, so nobody holds its ${items}` : "";
+    const unowned = itemCount > 0 ? `, so nobody holds its ${items}` : "";
     return { state: "Idle", reason: "NoMembers", message: `it has no members${unowned}` };
   }
   if (problem) return { state: "Changing", reason: "NoAddress", message: `${ready}; ${problem}` };
   if (!isDone || !wanted.every(isSettled)) {
     return { state: "Changing", reason: "Handover", message: `${ready}; items are changing hands` };
   }
-  const spare = swarm.items.items.length > 0 ? spec.replicas - swarm.items.items.length : 0;
-  const held = swarm.items.items.length > 0 ? `, holding ${items}` : "";
-  return { state: "Ready", reason: "AllReady", message: `${ready}${held}${spare > 0 ? `; ${spare} spare` : ""}` };
+  const surplus = itemCount > 0 ? spec.replicas - itemCount : 0;
+  const held = itemCount > 0 ? `, holding ${items}` : "";
+  return { state: "Ready", reason: "AllReady", message: `${ready}${held}${surplus > 0 ? `; ${surplus} spare` : ""}` };
 }
 
-export function isUpToDate({ record, task, swarm }: Member): boolean {
-  return (task?.group ?? record.template) === swarm.record.template && record.template === swarm.record.template;
+export function isUpToDate({ isUpdated, runsAnotherTemplate }: Member): boolean {
+  return isUpdated && !runsAnotherTemplate;
 }
 
 function isSettled({ record, difference, swarm }: Member): boolean {

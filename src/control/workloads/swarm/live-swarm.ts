@@ -25,22 +25,22 @@ export interface SwarmJob extends LiveJob {
 
 export type SwarmDeps = Pick<Kernel, "committer"> & { readonly jobs: Jobs; readonly parties: PartiesRef };
 
-/** A swarm, and the job whose tasks are its members. The job gets them room, and the swarm decides all else. */
+/** A swarm, and the job whose tasks are its members. */
 export class LiveSwarm {
-  /** By index. */
+  /** A member's position in this list is its index. */
   readonly members: Member[] = [];
   readonly items: StoredList;
-  /** The member that may be working on each item. An item is granted only while it is not in here. */
+  /** The member that may be working on each item. An item is assigned only while it is not in here. */
   readonly holders = new Map<string, Member>();
   /** Whether the members' shares are those of the present items and members. */
   isSpread = false;
-  /** Set while its first members are being given room, and stands for the latest grant. Nothing starts meanwhile. */
+  /** Stands for the latest placement while the first members are being placed. Nothing starts meanwhile. */
   placing: symbol | undefined;
   site: SiteRecord | undefined;
-  /** What was last asked of its cluster for the site, and how that is going. */
+  /** What the swarm's cluster was last asked to host, and how that is going. */
   hosting: { executor: AnyExecutor; key: string; isDone?: boolean; problem?: string } | undefined;
   isBeingHosted = false;
-  /** Why its rollout does not go on. */
+  /** Why the rollout does not go on. */
   halt: Reason | undefined;
   /** A member that was removed during its trial. It runs with no items until it has passed or failed. */
   canary: Member | undefined;
@@ -79,7 +79,7 @@ export class LiveSwarm {
     return this.members.slice(this.spec.replicas);
   }
 
-  /** Whether any member has room on a node. */
+  /** Whether any member has an allocation. */
   get isPlaced(): boolean {
     return this.members.some(({ task }) => task?.allocation);
   }
@@ -92,7 +92,7 @@ export class LiveSwarm {
     return this.deps.parties();
   }
 
-  /** Those of the coming commit. */
+  /** The collections of the coming commit. */
   get collections(): Collections {
     return this.committer.changes.collections;
   }

@@ -22,7 +22,7 @@ export class MemberAddresses {
     });
   }
 
-  /** Asks again whenever the swarm or the connection has changed. Says whether every member has its address. */
+  /** Asks the cluster whenever the swarm or the connection has changed. Returns whether all members have addresses. */
   ensure(swarm: LiveSwarm): boolean {
     const executor = swarm.job.cluster?.executor;
     if (!executor) return false;

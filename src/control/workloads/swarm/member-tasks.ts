@@ -47,8 +47,8 @@ export function noticeEnd(jobs: Jobs, member: Member): void {
 /** `last` is the task that the member had when this step began. */
 export function keepRunning(jobs: Jobs, member: Member, last: LiveTask | undefined, isDue: IsDue): void {
   const { task } = member;
-  // It holds nothing yet. Once bound it might be running, and its items would wait for the node.
-  if (task?.record.state === "Allocated" && member.isCutOff) {
+  // The member holds no items yet. Once bound it might be running, and its items would wait for the node.
+  if (task?.state === "Allocated" && member.isCutOff) {
     task.stop("Evicted", `its node, ${task.record.node}, does not answer`);
   }
   // A live member is asked for its items first, which is quicker than waiting for it to end.
@@ -58,7 +58,7 @@ export function keepRunning(jobs: Jobs, member: Member, last: LiveTask | undefin
     noticeEnd(jobs, member);
   }
   if (!member.task && member.shouldRun) makeNext(member);
-  if (member.task?.record.state === "Pending" && isDue(member.task.record.notBeforeMs ?? 0)) {
+  if (member.task?.state === "Pending" && isDue(member.task.record.notBeforeMs ?? 0)) {
     member.task.transition("Submit");
     if (last && last !== member.task) keepAllocation(last, member.task);
     member.swarm.committer.wakeAfterCommit();

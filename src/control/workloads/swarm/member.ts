@@ -6,7 +6,7 @@ import type { SwarmMemberRecord, SwarmRecord, TemplateRecord } from "../../../st
 import type { LiveTask } from "../../jobs/index.ts";
 
 /** What separates a member's assignment from its share. */
-export interface Difference {
+interface Difference {
   readonly gains: readonly string[];
   readonly losses: readonly string[];
 }
@@ -19,17 +19,17 @@ interface MemberOwner {
   peers(count: number | undefined): string[];
 }
 
-/** One index of a swarm. It outlasts the tasks that run it, and stays when the swarm shrinks. */
+/** One index of a swarm. A member outlasts the tasks that run it, and stays when the swarm shrinks. */
 export class MemberOf<Swarm extends MemberOwner> {
   task: LiveTask | undefined;
-  /** Those of its last assignment. They are remembered past its task's end, so that it can get the same again. */
+  /** The items of the last assignment. They are kept past the task's end, so that the member can get them again. */
   readonly assigned: StoredList;
-  /** Taken out of its assignment, and still its own until it says that it has given them up. */
+  /** Items that have left the assignment. They stay the member's until it says that it has given them up. */
   readonly releasing: StoredList;
-  /** Its last assignment that is stored, and so may be shown to it. */
+  /** The last assignment that has been stored, and so may be shown to the member. */
   told: Assignment | undefined;
   readonly listeners = new Set<() => void>();
-  /** Not stored: no member can answer a server that is away, so a new one gives it the whole time again. */
+  /** This deadline is not stored: no member can answer a server that is away, so a new server starts it anew. */
   answerByMs: number | undefined;
   stoppingSinceMs: number | undefined;
   #share: readonly string[] = [];
@@ -48,7 +48,7 @@ export class MemberOf<Swarm extends MemberOwner> {
     return this.record.index;
   }
 
-  /** What its tasks are called. */
+  /** What the member's tasks are called. */
   get name(): string {
     return `${MEMBER_GROUP}-${this.index}`;
   }
@@ -57,7 +57,7 @@ export class MemberOf<Swarm extends MemberOwner> {
     return `${this.record.swarm}-${this.name}`;
   }
 
-  /** The one that its task runs, or else that its next will. */
+  /** The template that the member's task runs, or else that its next task will. */
   get template(): TemplateRecord {
     return this.swarm.template(this.task?.group ?? this.record.template);
   }
@@ -74,7 +74,7 @@ export class MemberOf<Swarm extends MemberOwner> {
     return this.isWanted || this.swarm.canary === this;
   }
 
-  /** It has been given the newest template, though its task may still run another. */
+  /** The member has been given the newest template, though its task may still run another. */
   get isUpdated(): boolean {
     return this.record.template === this.swarm.record.template;
   }
@@ -83,13 +83,13 @@ export class MemberOf<Swarm extends MemberOwner> {
     return this.task !== undefined && this.task.group !== this.record.template;
   }
 
-  /** Its task must go, because of a new size or template. */
+  /** The member's task must stop, because of a new size or template. */
   get isLeaving(): boolean {
     return !this.shouldRun || this.runsAnotherTemplate;
   }
 
   get isStopping(): boolean {
-    return this.task?.record.state === "Killing";
+    return this.task?.state === "Killing";
   }
 
   get isReady(): boolean {
@@ -100,12 +100,12 @@ export class MemberOf<Swarm extends MemberOwner> {
     return this.task?.allocation && this.task.node?.description;
   }
 
-  /** Its node does not answer, so it may or may not be running. */
+  /** The member's node does not answer, so it may or may not be running. */
   get isCutOff(): boolean {
     return this.node?.unreachable ?? false;
   }
 
-  /** The items that its task has been told to work on. */
+  /** The items that the member's task has been told to work on. */
   get items(): readonly string[] {
     return this.record.version === undefined ? [] : this.assigned.items;
   }
@@ -119,7 +119,7 @@ export class MemberOf<Swarm extends MemberOwner> {
     return { version, index, items: [...this.items], peers: this.swarm.peers(peerCount) };
   }
 
-  /** What it should hold. */
+  /** The items that the member should hold. */
   get share(): readonly string[] {
     return this.#share;
   }
@@ -137,7 +137,7 @@ export class MemberOf<Swarm extends MemberOwner> {
     return this.#difference;
   }
 
-  /** Undefined: its task has ended. */
+  /** The version is undefined once the member's task has ended. */
   setVersion(version: number | undefined): void {
     this.record.version = version;
     this.#difference = undefined;

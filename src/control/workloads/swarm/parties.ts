@@ -7,25 +7,20 @@ import type { Reason } from "../../../scheduler/types.ts";
 import { checkOfferSize, type Parties, requireMember } from "../../parties/index.ts";
 import type { LiveSwarm } from "./live-swarm.ts";
 
-type Condition = Reason & Pick<Swarm["status"], "state">;
+export type SwarmCondition = Reason & Pick<Swarm["status"], "state">;
 
 export function checkSwarmParties(parties: Parties | undefined, name: string, spec: SwarmSpec): void {
   for (const [at, [party, offer]] of [...swarmOffers(name, spec)].entries()) {
     within(["spec", "parties", at], () => {
-      if (party === parties?.name) {
-        throw errorAt(
-          "Invalid",
-          ["party"],
-          `${party} is this installation, whose members are the swarm's own replicas`,
-        );
-      }
+      const whyNotSelf = `${party} is this installation, whose members are the swarm's own replicas`;
+      if (party === parties?.name) throw errorAt("Invalid", ["party"], whyNotSelf);
       within(["party"], () => requireMember(parties, party));
       checkOfferSize(party, offer);
     });
   }
 }
 
-/** By party. */
+/** What each party is offered, by its name. */
 export function swarmOffers(name: string, spec: Omit<SwarmSpec, "items">): Map<string, SwarmOffer> {
   const { parties = [], gracePeriod, readyTimeout, minReadyTime } = spec;
   return new Map(
@@ -36,13 +31,13 @@ export function swarmOffers(name: string, spec: Omit<SwarmSpec, "items">): Map<s
   );
 }
 
-/** A swarm that is well here is only as well as it is at its parties. */
-export function withParties(swarm: LiveSwarm, own: Condition): Condition {
+/** A swarm that is healthy here takes the condition of any party at which it is not. */
+export function withParties(swarm: LiveSwarm, own: SwarmCondition): SwarmCondition {
   const parties = own.state === "Ready" || own.state === "Idle" ? swarm.parties?.viewSwarm(swarm) : undefined;
   if (!parties) return own;
-  const odd = parties.find(({ state }) => state !== "Ready" && state !== "Idle");
-  if (odd) {
-    const { party, state, reason = state, message } = odd;
+  const unsettled = parties.find(({ state }) => state !== "Ready" && state !== "Idle");
+  if (unsettled) {
+    const { party, state, reason = state, message } = unsettled;
     const shown = state === "Rejected" ? "Halted" : state === "Deleting" ? "Changing" : state;
     return { state: shown, reason, message: `at ${party}: ${message ?? reason}` };
   }
@@ -50,9 +45,6 @@ export function withParties(swarm: LiveSwarm, own: Condition): Condition {
     .filter(({ state }) => state === "Ready")
     .map(({ party, readyReplicas }) => `${readyReplicas} ready at ${party}`);
   if (ready.length === 0) return own;
-  return {
-    state: "Ready",
-    reason: "AllReady",
-    message: [...(own.state === "Ready" ? [own.message] : []), ...ready].join("; "),
-  };
+  const here = own.state === "Ready" ? [own.message] : [];
+  return { state: "Ready", reason: "AllReady", message: [...here, ...ready].join("; ") };
 }

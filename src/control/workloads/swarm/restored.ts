@@ -1,4 +1,4 @@
-// A swarm from a backup may have been changed or deleted since, and its members may hold other items than are on record.
+// A swarm from a backup may have been changed or deleted since, and its members may hold items that are not on record.
 // Unless they run just as the backup has them, they are left as they are until a person says that the swarm is wanted.
 // Then all of them are stopped before any is started, so that no item has two owners.
 
@@ -6,7 +6,7 @@ import type { LiveJob } from "../../jobs/index.ts";
 import type { Restore } from "../../restore/index.ts";
 import type { LiveSwarm } from "./live-swarm.ts";
 
-/** Says whether the swarm must start nothing and move no item yet. */
+/** Returns whether the swarm must start nothing and move no item yet. */
 export function stepRestoredSwarm(restore: Restore, swarm: LiveSwarm): boolean {
   const { job } = swarm;
   const { record } = job;
@@ -30,6 +30,6 @@ export function releaseSwarm(job: LiveJob): void {
 
 /** A member that is not live keeps the items that it was started with. */
 function runsAsRecorded({ job, wanted }: LiveSwarm): boolean {
-  const runs = wanted.every(({ task, isLive }) => task?.record.state === "Bound" && !isLive);
+  const runs = wanted.every(({ task, isLive }) => task?.state === "Bound" && !isLive);
   return job.record.restored === "held" && wanted.length > 0 && runs;
 }

@@ -5,22 +5,22 @@ import type { IsDue } from "../../jobs/index.ts";
 import type { LiveSwarm, Member } from "./live-swarm.ts";
 import { faultOf, isFailing, isOnTrial, startAfresh } from "./trial.ts";
 
-/** Call it before the size changes. */
+/** Adjusts the trials and templates of the members that scaling adds or removes. Call it before the size changes. */
 export function prepareResize(swarm: LiveSwarm, replicas: number): void {
   const { members, spec } = swarm;
-  const now = swarm.job.nowMs;
+  const { nowMs } = swarm.job;
   const isRolling = members.some(({ isUpdated }) => !isUpdated);
   for (const member of members.slice(replicas, spec.replicas)) {
     if (!isRolling || !member.isUpdated || !isFailing(member)) continue;
-    member.record.rolledAtMs ??= now;
+    member.record.rolledAtMs ??= nowMs;
     swarm.saveMember(member);
   }
   const template = templateForNewcomers(swarm);
   for (const member of members.slice(spec.replicas, replicas)) if (!isOnTrial(member)) startAfresh(member, template);
-  // Having had no room says nothing about a template, and the new size may make some.
+  // Not having been placed says nothing about a template, and at the new size the member may fit.
   for (const member of members.slice(Math.min(replicas, spec.replicas))) {
     if (isOnTrial(member) && member.record.failures === 0 && !member.task?.allocation) {
-      startAfresh(member, swarm.record.template, now);
+      startAfresh(member, swarm.record.template, nowMs);
     }
   }
 }
@@ -42,14 +42,14 @@ export function followRemoved(swarm: LiveSwarm, isDue: IsDue): Member | undefine
   for (const member of onTrial) {
     if (wanted.length > 0 && !hasMoreToRoll) startAfresh(member, swarm.record.template);
     else if ((hasMoreToRoll || member.task?.allocation) && faultOf(member, isDue) !== undefined)
-      convict(member, member);
+      recordFault(member, member);
   }
   const failed = hasMoreToRoll ? onTrial.find(({ record }) => record.failures > 0) : undefined;
   swarm.canary = hasMoreToRoll && !failed ? onTrial[0] : undefined;
   return failed ?? swarm.canary;
 }
 
-/** If scaling has left only members on which the new template failed, they get the template of one that it removed. */
+/** If scaling has left only members on which the new template failed, they get a removed member's template. */
 export function keepOneWorking(swarm: LiveSwarm, isDue: IsDue): void {
   const { wanted } = swarm;
   const working = bestOutdated(swarm.removed);
@@ -60,7 +60,7 @@ export function keepOneWorking(swarm: LiveSwarm, isDue: IsDue): void {
   if (!faulty || wanted.some((member) => member.isReady && !isFaulty(member))) return;
   const { template } = working.record;
   startAfresh(working, swarm.record.template, swarm.job.nowMs);
-  convict(working, faulty);
+  recordFault(working, faulty);
   for (const member of wanted) startAfresh(member, template);
   swarm.note("Rolling", { message: `${faulty.name} gets its old template back, since no other member is left` });
 }
@@ -71,7 +71,7 @@ function bestOutdated(members: readonly Member[]): Member | undefined {
 }
 
 /** Stores a member's fault in a removed one, as a failure, since that outlasts its task. */
-function convict(removed: Member, { record: { failures, lastEnd }, swarm }: Member): void {
+function recordFault(removed: Member, { record: { failures, lastEnd }, swarm }: Member): void {
   if (removed.record.failures > 0) return;
   const late = { reason: "NotReady", message: `it was not ready within ${formatDuration(swarm.ms("readyTimeout"))}` };
   Object.assign(removed.record, failures > 0 ? { failures, lastEnd } : { failures: 1, lastEnd: late });

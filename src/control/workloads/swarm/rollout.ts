@@ -15,7 +15,7 @@ export function roll(swarm: LiveSwarm, isDue: IsDue): void {
   swarm.halt = awaited && whyHalted(awaited, isDue);
   if (awaited) return;
 
-  // One that only waits for room has nothing to lose, and might never get to prove anything.
+  // A member that only waits to be placed has nothing to lose, and might never get to prove anything.
   const isIdle = ({ task, record }: Member): boolean => !task?.allocation && !record.hasShare && record.failures === 0;
   for (const member of outdated) if (isIdle(member)) startAfresh(member, record.template);
   const rest = outdated.filter(({ isUpdated }) => !isUpdated).reverse();

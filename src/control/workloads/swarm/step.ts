@@ -18,7 +18,7 @@ export interface SwarmStepDeps {
   readonly restore: Restore;
 }
 
-/** Takes a swarm one step on. Whatever changes it touches its job, so it comes here again. */
+/** Takes a swarm one step on. Any change touches the swarm's job, which is then reconciled again. */
 export function stepSwarm({ jobs, swarms, catalog, restore }: SwarmStepDeps, swarm: LiveSwarm, isDue: IsDue): void {
   const { job, members } = swarm;
   const lastTasks = members.map(({ task }) => task);
@@ -77,7 +77,7 @@ function stepJob(catalog: Catalog, swarm: LiveSwarm): void {
   }
 }
 
-/** Its addresses are its cluster's, so it stays there unless nothing of it runs and nothing can. */
+/** A swarm's addresses are its cluster's, so it stays there unless nothing of it runs and nothing can. */
 function shouldLeaveCluster(catalog: Catalog, swarm: LiveSwarm): boolean {
   const { cluster, definition } = swarm.job;
   if (swarm.isPlaced) return false;

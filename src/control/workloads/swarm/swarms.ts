@@ -10,7 +10,7 @@ import { LiveSwarm, type SwarmDeps } from "./live-swarm.ts";
 import { MemberOf } from "./member.ts";
 import { MemberAddresses } from "./member-addresses.ts";
 
-/** Every swarm. They are always in memory. */
+/** Keeps every swarm in memory. */
 export class Swarms {
   readonly byName = new Map<string, LiveSwarm>();
   readonly hosting: MemberAddresses;
@@ -24,7 +24,7 @@ export class Swarms {
     this.hosting = new MemberAddresses(deps);
   }
 
-  /** By its name, its id or its job's name. */
+  /** Finds a swarm by its name, its id or its job's name. */
   find(reference: string): LiveSwarm | undefined {
     const name = reference.startsWith(SWARM_JOB_PREFIX) ? reference.slice(SWARM_JOB_PREFIX.length) : reference;
     return this.byName.get(name) ?? this.#byId.get(reference);
@@ -40,7 +40,7 @@ export class Swarms {
     return this.#byId.get(id) ?? this.require(id);
   }
 
-  /** One of the cluster's nodes has changed. */
+  /** Has the cluster's swarms reconciled, since one of its nodes has changed. */
   touchOn(cluster: string): void {
     for (const { job } of this.#byId.values()) if (job.record.cluster === cluster) job.touch();
   }
@@ -54,7 +54,7 @@ export class Swarms {
     return swarm;
   }
 
-  /** Its job has ended. */
+  /** Deletes a swarm whose job has ended. */
   remove(swarm: LiveSwarm): void {
     const { collections, id, name, members } = swarm;
     for (const member of members) {

@@ -27,7 +27,7 @@ export function faultOf(member: Member, isDue: IsDue): string | undefined {
   return isDue(record.rolledAtMs + timeoutMs) ? `was not ready within ${formatDuration(timeoutMs)}` : undefined;
 }
 
-/** Gives the member a template, with nothing held against it. */
+/** Gives the member a template, and forgets its failures. */
 export function startAfresh(member: Member, template: number, rolledAtMs?: number): void {
   Object.assign(member.record, { template, rolledAtMs, failures: 0, lastEnd: undefined });
   member.swarm.saveMember(member);

@@ -5,13 +5,13 @@ import { failJob, type IsDue, killJob, resumeJob, runJob, suspendJob } from "../
 import { idleSince, type ObservedJob } from "../observed-job.ts";
 import type { PodTracker } from "../pod-tracker.ts";
 
-/** Pods and their owners come by different watches. This is how long the pods have to catch up with what it says. */
+/** Pods and their owners come by different watches. The pods have this long to catch up with what an owner says. */
 const POD_LAG_MS = 2000;
 
-/** Says whether that was all there is to do for the job. */
+/** Returns whether the job's step ends here. */
 export function followOwners(tracker: PodTracker, job: ObservedJob, isDue: IsDue): boolean {
   const { objects } = job;
-  // One that was stopped for an earlier job still has the mark of that.
+  // An owner that was stopped for an earlier job is still marked as dormant.
   const active = (objects?.owners ?? []).filter(
     ({ ref, isDormant, state }) => !objects?.gone.has(ref.uid) && (!isDormant || state === "suspended"),
   );

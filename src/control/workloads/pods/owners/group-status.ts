@@ -8,11 +8,11 @@ import { placeholderOf } from "../placeholder/plan.ts";
 import { succeededInAll } from "../runs.ts";
 import { whyPodsWait } from "../waiting.ts";
 
-/** Tells each of the job's PodGroups how it stands. The numbers in a reason always change, so that is `refreshed` seldom. */
+/** Reports each PodGroup's status. The numbers in a reason always change, so it is renewed only if `isRefreshed`. */
 export function showGroups(scheduler: Scheduler, job: ObservedJob, isRefreshed: boolean): void {
   const actions = job.cluster?.executor?.objects;
   const { objects, record } = job;
-  if (!actions || !objects || record.state === "New" || record.deleteWhenDone) return;
+  if (!actions || !objects || job.state === "New" || record.deleteWhenDone) return;
   for (const group of objects.groups) {
     const before = objects.shown.get(group.ref.uid);
     const tasks = [...job.pods].filter(([, { gang }]) => gang?.name === group.gang).map(([task]) => task.record);
@@ -21,7 +21,7 @@ export function showGroups(scheduler: Scheduler, job: ObservedJob, isRefreshed: 
     const placed = tasks.filter(({ state }) => state === "Bound").length;
     const phase = phaseOf(job, group, placed + succeeded, running + succeeded);
     const waits = phase === "waiting" || (phase === "admitted" && tasks.length > 0);
-    const isAsBefore = before?.why && before.phase === phase && !isRefreshed && record.state !== "Submitted";
+    const isAsBefore = before?.why && before.phase === phase && !isRefreshed && job.state !== "Submitted";
     const why = !waits ? undefined : isAsBefore ? before.why : (group.obstacle ?? reasonOf(scheduler, job));
     const status = { phase, running, succeeded, failed: record.ended.Failed ?? 0, why };
     if (isDeepStrictEqual(status, before)) continue;
@@ -35,7 +35,7 @@ function phaseOf(job: ObservedJob, group: PodGroup, placed: number, running: num
   if (jobLifecycle.isFinal(state)) return state === "Completed" ? "succeeded" : "failed";
   if (placed >= group.size) return running >= group.size ? "running" : "placed";
   if (state === "Submitted" || state === "Suspended" || group.obstacle) return "waiting";
-  // An operator that is sent back to wait never makes the pods that would ask for the room again.
+  // An operator that is sent back to wait never makes the pods that would request the placeholder again.
   const isAdmitted = hasPlaceholder(job) || placeholder?.hasLapsed || job.isPlaced || !placeholderOf(job);
   return isAdmitted ? "admitted" : "waiting";
 }

@@ -1,8 +1,8 @@
 import type { GroupStatus, ObservedObject, Owner, OwningJob, PodGroup } from "../../../../executors/pods.ts";
 
-/** What a job has of the objects above its pods. Most jobs have none. */
+/** The owners and PodGroups of a job's pods. Most jobs have none. */
 export class JobObjects {
-  /** By UID. An object that is deleted stays as it last was. */
+  /** The objects, by UID. One that is deleted stays as it last was. */
   readonly seen = new Map<string, ObservedObject>();
   readonly gone = new Set<string>();
   /** What each PodGroup was last told. */

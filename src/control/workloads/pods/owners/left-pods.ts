@@ -4,8 +4,8 @@ import type { Kernel } from "../../../kernel/index.ts";
 import { queueFor } from "../queue-choice.ts";
 
 /**
- * The pods of objects that have ended or been stopped. They are no job's: one that has a node takes its room and is charged to its queue, and
- * one that has none is never given one. They are seen again if their object is set going again.
+ * The pods of objects that have ended or been stopped, which belong to no job. One on a node is a foreign allocation,
+ * charged to its queue, and any other is never placed. They are seen anew if their object is set going again.
  */
 export class LeftPods {
   readonly #pods = new Map<string, ObservedPod>();
@@ -42,7 +42,7 @@ export class LeftPods {
     for (const id of this.#pods.keys()) this.drop(id);
   }
 
-  /** Or a Ray cluster that outlives its job would have its GPUs for nothing. */
+  /** Unless charged, a Ray cluster that outlives its job would have its GPUs for nothing. */
   #charge({ id, namespace, needs, workload }: ObservedPod): void {
     const { catalog, scheduler } = this.deps;
     const queue = queueFor(catalog, workload.queue, { namespace, cluster: this.cluster.name });

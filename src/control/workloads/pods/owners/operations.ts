@@ -28,7 +28,7 @@ export class OwnerOperations implements Operation {
     private readonly requeue?: Requeue,
   ) {}
 
-  /** Says whether the job has an operation that is not done. */
+  /** Sends the job's pending operation to its cluster. Returns whether there is one. */
   send(job: ObservedJob): boolean {
     if (job.source.name === undefined) return false;
     const name = pendingFor(job);
@@ -56,7 +56,7 @@ export class OwnerOperations implements Operation {
     if (connection.isClosed || pendingFor(job) !== name) return;
     if (refusal) return this.#refused(job, name, refusal);
     operation.isDone = true;
-    // If the job is unborn still, there is no object, or that was deleted as soon as it was made.
+    // If the job still awaits its object, there is none, or it was deleted as soon as it was made.
     job.update({ objects: job.record.objects ?? [] });
     job.touch();
   }

@@ -1,25 +1,19 @@
-// Room that is held for pods that do not exist yet. It ends as they take it, after a timeout, or with its job.
+// A placeholder keeps resources for pods to come. It ends as they claim it, after a timeout, or with its job.
 
 import type { Placeholder } from "../../../../executors/pods.ts";
 import { formatDuration } from "../../../../model/duration.ts";
 import type { Scheduler } from "../../../../scheduler/scheduler.ts";
-import type { Allocation } from "../../../../scheduler/types.ts";
 import { failJob, type IsDue } from "../../../jobs/index.ts";
-import type { ObservedJob } from "../observed-job.ts";
+import type { ObservedJob, Unclaimed } from "../observed-job.ts";
 import { pendingTtlMs, placeholderOf } from "./plan.ts";
 
-/** Its turn has come. It stays so once its pods have taken all of the room, and across a restart. */
+/** Whether the job's placeholder has been placed. It stays so once pods have claimed it all, and across a restart. */
 export function hasPlaceholder({ record }: ObservedJob): boolean {
   return record.placeholder?.heldSinceMs !== undefined;
 }
 
-export function keepUnclaimed(
-  job: ObservedJob,
-  allocations: readonly Allocation[],
-  key: string,
-  isProgress: boolean,
-): void {
-  job.unclaimed = { allocations, key };
+export function keepUnclaimed(job: ObservedJob, unclaimed: Unclaimed, isProgress: boolean): void {
+  job.unclaimed = unclaimed;
   const heldSinceMs = (isProgress ? undefined : job.record.placeholder?.heldSinceMs) ?? job.nowMs;
   job.update({ placeholder: { ...job.record.placeholder, heldSinceMs, hasLapsed: undefined } });
 }
@@ -33,7 +27,7 @@ export function releaseUnclaimed(scheduler: Scheduler, job: ObservedJob): void {
   job.unclaimed = undefined;
 }
 
-/** It must wait for its turn again: at once, or if it `hasLapsed`, along with its next pods. */
+/** The job must wait for its turn again: at once, or if the placeholder `hasLapsed`, along with its next pods. */
 export function losePlaceholder(scheduler: Scheduler, job: ObservedJob, hasLapsed: boolean): void {
   releaseUnclaimed(scheduler, job);
   job.update({
@@ -45,8 +39,8 @@ export function losePlaceholder(scheduler: Scheduler, job: ObservedJob, hasLapse
 export function checkPlaceholder(scheduler: Scheduler, job: ObservedJob, isDue: IsDue): void {
   const placeholder = placeholderOf(job);
   const { record } = job;
-  if (!placeholder || record.placeholder?.hasLapsed || job.awaitsObject || (record.loose && !job.source.submitted))
-    return;
+  const isLoose = record.loose && !job.source.submitted;
+  if (!placeholder || record.placeholder?.hasLapsed || job.awaitsObject || isLoose) return;
   const timeoutMs = placeholder.timeoutMs ?? pendingTtlMs(job);
   const heldSinceMs = record.placeholder?.heldSinceMs;
   if (heldSinceMs === undefined) return checkWait(scheduler, job, placeholder, timeoutMs, isDue);
@@ -70,7 +64,7 @@ function checkWait(
 ): void {
   const onTimeout = placeholder.type === "members" ? placeholder.onTimeout : undefined;
   if (!(onTimeout || job.isPlaced) || !isDue((job.record.acceptedAtMs ?? 0) + timeoutMs)) return;
-  // Its pods that run should not wait for ever on room for others.
+  // A job whose pods run should not wait for ever for a placeholder for others.
   if (job.isPlaced) return losePlaceholder(scheduler, job, true);
   const cause = scheduler.explain(job.id)?.message ?? job.obstacle?.message ?? job.record.message;
   const message = `it could not start whole within ${formatDuration(timeoutMs)} (${cause})`;

@@ -1,4 +1,4 @@
-// What room a job declares for its pods, and how much of it they have yet to take.
+// The placeholder that a job declares for its pods, and how much of it they have yet to claim.
 
 import type { Placeholder, PlaceholderInTotal } from "../../../../executors/pods.ts";
 import { parseDuration } from "../../../../model/duration.ts";
@@ -8,9 +8,9 @@ import { type LiveTask, PENDING_TTL, shapesOn } from "../../../jobs/index.ts";
 import type { ObservedJob } from "../observed-job.ts";
 import { succeededInAll } from "../runs.ts";
 
-/** What is left of a room, as pods are counted into it. */
+/** What is left of a placeholder, as pods are counted into it. */
 export interface Remainder {
-  /** False if nothing that is left is for such a pod. */
+  /** Counts the pod in. Returns false if nothing that is left is for such a pod. */
   take(task: LiveTask): boolean;
   /** Equal remainders have equal keys, and an empty one has "". */
   key(): string;
@@ -18,7 +18,7 @@ export interface Remainder {
   parts(): Portion[];
 }
 
-/** A submitted object's groups, else its pods' task groups, else the `minResources` of its PodGroups. */
+/** The placeholder is a submitted object's groups, else the pods' task groups, else the PodGroups' `minResources`. */
 export function placeholderOf(job: ObservedJob): Placeholder | undefined {
   const { submitted } = job.source;
   if (!submitted) return job.declaredPlaceholder ?? totalOf(job);
@@ -69,7 +69,7 @@ function byMember(job: ObservedJob, { members }: Exclude<Placeholder, Placeholde
       const part = submitted ? left[task.group] : left.find(({ name }) => name === pod?.member);
       if (!part?.count) return false;
       part.count--;
-      // Admission may have made it other than its template, and will do the same to the rest.
+      // Admission may have made the pod differ from its template, and will do the same to the rest.
       if (submitted && pod) part.shape = { ...part.shape, resources: pod.needs.resources };
       return true;
     },
@@ -98,12 +98,9 @@ function inTotal(job: ObservedJob, placeholder: PlaceholderInTotal): Remainder {
     key: () => amountsKey(left),
     total: () => new Map(left),
     parts() {
-      const known = job.cluster?.nodes.known.values() ?? [];
-      return slicesOf(
-        left,
-        Math.max(pods, 1),
-        [...known].flatMap(({ spec }) => spec ?? []),
-      );
+      const known = [...(job.cluster?.nodes.known.values() ?? [])];
+      const nodes = known.flatMap(({ spec }) => spec ?? []);
+      return slicesOf(left, Math.max(pods, 1), nodes);
     },
   };
 }

@@ -1,4 +1,4 @@
-// Brings each member's assignment to its share. The only code that changes who holds an item.
+// Brings each member's assignment to its share. No other code changes who holds an item.
 
 import { randomBytes } from "node:crypto";
 import { formatDuration } from "../../../../model/duration.ts";
@@ -9,7 +9,7 @@ export function handOver(swarm: LiveSwarm, isDue: IsDue): void {
   const step = new Handover(swarm, isDue);
   for (const member of swarm.members) {
     const { task } = member;
-    if (task?.record.state === "Allocated") step.start(member, task);
+    if (task?.state === "Allocated") step.start(member, task);
     else if (!task || member.record.version === undefined) continue;
     else if (member.isLive) step.tell(member, task);
     else step.restart(member, task);
@@ -25,7 +25,7 @@ export function release(member: Member): void {
   swarm.saveMember(member);
 }
 
-/** Its task is known to have ended. */
+/** Frees all of a member's items. Its task must be known to have ended. */
 export function releaseAll(member: Member): void {
   release(member);
   for (const item of member.items) member.swarm.holders.delete(item);
@@ -50,7 +50,7 @@ class Handover {
     private readonly isDue: IsDue,
   ) {}
 
-  /** A program that cannot be told of a change keeps its room and waits until it can have its whole share. */
+  /** A program that cannot be told of a change keeps its allocation and waits until it can have its whole share. */
   start(member: Member, task: LiveTask): void {
     const items = member.isLive ? [] : this.#gainsAtOnce(member);
     if (!items) return;
@@ -64,7 +64,7 @@ class Handover {
     task.stop("Handover", "its items have changed");
   }
 
-  /** One change at a time: the next waits for the answer to this one. */
+  /** A live member is told one change at a time: the next waits for the answer to this one. */
   tell(member: Member, task: LiveTask): void {
     const { record, swarm } = member;
     if (record.owesAnswer) return this.#awaitAnswer(member, task);
@@ -86,7 +86,7 @@ class Handover {
     task.stop("Unresponsive", message);
   }
 
-  /** Those of its gains that are free; undefined while more of them soon will be. */
+  /** The member's gains that are free, or undefined while more of them soon will be. */
   #gainsAtOnce({ difference: { gains } }: Member): string[] | undefined {
     const { holders } = this.swarm;
     const holding = new Set(gains.map((item) => holders.get(item)));
@@ -94,7 +94,7 @@ class Handover {
     return gains.filter((item) => !holders.has(item));
   }
 
-  /** It should have ended by now, so nobody waits for its items any longer. They stay its own. */
+  /** Whether the holder should have ended by now. Nobody waits for its items then, though they stay its own. */
   #isOverdue(holder: Member): boolean {
     if (holder.isCutOff) return true;
     if (!holder.isStopping) return false;

@@ -20,13 +20,11 @@ export function updateShares(swarm: LiveSwarm, isDue: IsDue): void {
   if (swarm.isSpread) return;
 
   const sharing = members.filter(({ record }) => record.hasShare);
-  const isStillIts = (member: Member) => (item: string) => (swarm.holders.get(item) ?? member) === member;
-  const shares = spread(
-    swarm.items.items,
-    sharing.map((member) =>
-      member.items.length > 0 ? member.items : member.assigned.items.filter(isStillIts(member)),
-    ),
-  );
+  const lastItems = (member: Member): readonly string[] => {
+    if (member.items.length > 0) return member.items;
+    return member.assigned.items.filter((item) => (swarm.holders.get(item) ?? member) === member);
+  };
+  const shares = spread(swarm.items.items, sharing.map(lastItems));
   for (const member of members) member.share = [];
   for (const [at, member] of sharing.entries()) member.share = shares[at] ?? [];
   swarm.isSpread = true;
@@ -49,7 +47,7 @@ function keepsShare(member: Member, isAnyReady: boolean, isDue: IsDue): boolean 
 }
 
 function newcomers(others: readonly Member[], isDue: IsDue): Member[] {
-  // One that keeps failing must last a while first.
+  // A member that keeps failing must stay ready for a while first.
   const sinceMs = ({ record: { readySinceMs = 0, failures } }: Member): number =>
     readySinceMs + (failures > 1 ? Math.min(backoffMs(RESTART, failures), 30_000) : 0);
   const ready = others.filter((member) => member.isReady && isDue(sinceMs(member)));
@@ -59,9 +57,9 @@ function newcomers(others: readonly Member[], isDue: IsDue): Member[] {
   return !areOthersStarting || ready.some((member) => isDue(sinceMs(member) + GATHERING_MS)) ? ready : [];
 }
 
-/** With no probe to pass and nobody else to serve the items, starting it without them would only cost a restart. */
+/** With no probe to pass and nobody else to serve the items, starting a member without them only costs a restart. */
 function isAsGoodAsReady({ isLive, template, task }: Member): boolean {
-  return !isLive && !template.ready && task?.record.state === "Allocated";
+  return !isLive && !template.ready && task?.state === "Allocated";
 }
 
 function setShare(member: Member, hasShare: boolean): void {

@@ -36,7 +36,7 @@ export function resize(swarm: LiveSwarm, replicas: number): void {
   job.revise({ ...job.definition, spec: { ...job.spec, groups } });
 }
 
-/** Stops its members, and goes once they have ended. `force` gives up on those that cannot be reached. */
+/** The swarm goes once its members have ended. `force` gives up on those that cannot be reached. */
 export function deleteSwarm(jobs: Jobs, actor: Actor, { job }: LiveSwarm, force: boolean): void {
   job.update({ deleteWhenDone: true });
   killJob(job, { reason: "Deleted", message: `deleted by ${actor.user}` });

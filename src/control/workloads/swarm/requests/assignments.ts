@@ -1,11 +1,11 @@
-import { createHash, timingSafeEqual } from "node:crypto";
+import { hash, timingSafeEqual } from "node:crypto";
 import { MusterError } from "../../../../model/errors.ts";
 import type { Assignment } from "../../../../model/schemas/swarm.ts";
 import { release } from "../items/handover.ts";
 import type { Member } from "../live-swarm.ts";
 import type { Swarms } from "../swarms.ts";
 
-/** All that a live member's token is good for. It lasts as long as the member's task. */
+/** The only requests that a live member's token is good for. The token lasts as long as the member's task. */
 export class Assignments {
   constructor(private readonly swarms: Swarms) {}
 
@@ -40,12 +40,13 @@ export class Assignments {
     if (found?.job.record.restored) throw new MusterError("Unavailable", "the swarm is held after a restore");
     const member = found?.members[Number(index)];
     const expected = member?.record.token;
-    if (member && expected !== undefined && timingSafeEqual(hash(token), hash(expected))) return member;
+    const digest = (text: string): Buffer => hash("sha256", text, "buffer");
+    if (member && expected !== undefined && timingSafeEqual(digest(token), digest(expected))) return member;
     throw new MusterError("Unauthorized", "the token is not that of a running member; send MUSTER_MEMBER_TOKEN");
   }
 }
 
-/** If the database has been put back without `muster restore`, a member may hold items that the server knows nothing of. This makes it exit. */
+/** Makes a member exit whose items the server may not know, as when a database is put back without `muster restore`. */
 function refuseIfUnsent({ told }: Member, version: number): void {
   const newest = told?.version ?? 0;
   if (version > newest) throw new MusterError("Invalid", `version ${version} was never sent; the newest is ${newest}`);
@@ -61,8 +62,4 @@ function change({ listeners }: Member, signal: AbortSignal): Promise<void> {
     listeners.add(wake);
     signal.addEventListener("abort", wake);
   });
-}
-
-function hash(token: string): Buffer {
-  return createHash("sha256").update(token).digest();
 }

@@ -58,9 +58,8 @@ export function admitSwarm(deps: PlanningDeps, catalog: Catalog, manifest: Valid
     throw errorAt("QueuePolicy", ["spec", "queue"], message);
   }
   const plain = { ...admitted, spec: { ...admitted.spec, timeLimit: undefined } };
-  const templates = [
-    { digest: digestOfTemplate(manifest), handover, ready: template.ready, ports: template.ports, caller },
-  ];
+  const digest = digestOf([template, handover]);
+  const templates = [{ digest, handover, ready: template.ready, ports: template.ports, caller }];
   const definition = { ...plain, kind: "swarm", requires: "swarms", swarm: { name, templates } } as const;
   if (catalog.clustersFor(definition).length === 0) {
     const message = `no cluster can run it: ${catalog.clustersFor(plain).join(", ")} cannot ${CAPABILITIES.swarms}`;
@@ -79,7 +78,6 @@ export function asSwarm(plan: PlannedJob, definition: JobDefinition): PlannedJob
   return { ...plan, definition: { ...definition, spec: { ...definition.spec, after: plan.definition.spec.after } } };
 }
 
-/** Answers with the way to make the change, unless nothing would change. */
 export function planSwarmUpdate(
   deps: PlanningDeps,
   catalog: Catalog,
@@ -123,10 +121,6 @@ export function planSwarmUpdate(
     swarm.isSpread &&= !hasNewItems;
     swarm.save();
   };
-}
-
-function digestOfTemplate({ spec: { template, handover } }: ValidSwarm): string {
-  return digestOf([template, handover]);
 }
 
 /** Makes errors about the job's one group point at the template. */
