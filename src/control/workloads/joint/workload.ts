@@ -44,7 +44,10 @@ export function hostWorkload(deps: JointDeps): Workload<JointJob> {
       updateDemand(deps, job, mayRequest(job));
       tellMembers(committer, job);
     },
-    forced: (job) => job.updateHost({ forcedAtMs: job.host.forcedAtMs ?? job.nowMs }),
+    forced(job) {
+      // The host's record does not exist until the job's first step.
+      if (job.record.joint) job.updateHost({ forcedAtMs: job.host.forcedAtMs ?? job.nowMs });
+    },
     tasksElsewhere: ({ record }) => record.joint?.members.map(({ counts = {} }) => counts) ?? [],
     isRetriedWhole: true,
     noEstimate: "not known: other parties must approve it, and have room",
