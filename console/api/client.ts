@@ -1,5 +1,5 @@
 import { MusterClient } from "../../src/client/client.ts";
-import { ApiConnection } from "../../src/client/connection.ts";
+import { HttpConnection } from "../../src/client/connection.ts";
 import { InsightsClient } from "../../src/client/insights.ts";
 import type { Transport } from "../../src/client/transport.ts";
 import { SESSION_KEY } from "../../src/model/session.ts";
@@ -31,6 +31,6 @@ export async function* piecesOf<Piece>(stream: ReadableStream<Piece>): AsyncGene
 export const client = new MusterClient({ url: SERVER_URL.href, token: "", transport });
 
 /** This connection calls the routes that only a browser uses. */
-export const connection = new ApiConnection(SERVER_URL.href, "", transport);
+export const connection = new HttpConnection(SERVER_URL.href, "", transport);
 
 export const insights = new InsightsClient(connection);

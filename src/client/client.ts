@@ -27,7 +27,7 @@ import type { NewToken, Token, TokenQuery, TokenRequest } from "../model/schemas
 import type { Confirmation, Unconfirmed } from "../model/schemas/unconfirmed.ts";
 import type { UsageQuery, UsageReport } from "../model/schemas/usage.ts";
 import { backoffMs } from "../runtime/backoff.ts";
-import { ApiConnection } from "./connection.ts";
+import { HttpConnection } from "./connection.ts";
 import { execOverWebSocket } from "./exec.ts";
 import { fetchTransport, type Transport } from "./transport.ts";
 
@@ -62,11 +62,11 @@ const MOST_RECONNECTS = 30;
 
 /** Muster's HTTP API, typed. Wherever a job is named, an id or a name will do. */
 export class MusterClient {
-  readonly #connection: ApiConnection;
+  readonly #connection: HttpConnection;
 
   constructor(options: ClientOptions) {
     const { url, token, transport = fetchTransport } = options;
-    this.#connection = new ApiConnection(url, token, transport);
+    this.#connection = new HttpConnection(url, token, transport);
   }
 
   server({ signal }: Abortable = {}): Promise<api.ServerInfo> {

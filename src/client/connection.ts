@@ -16,7 +16,7 @@ export interface ApiCall {
 const MOST_WAIT_MS = 60_000;
 
 /** Sends requests to one server. Every failure is a MusterError; one of the network has the code Unavailable. */
-export class ApiConnection {
+export class HttpConnection {
   constructor(
     readonly url: string,
     private readonly token: string,

@@ -1,11 +1,11 @@
 import { createParser } from "eventsource-parser";
 import type * as api from "../model/schemas/insights.ts";
 import type { Page } from "../model/schemas/requests.ts";
-import type { ApiConnection } from "./connection.ts";
+import type { HttpConnection } from "./connection.ts";
 
 /** The routes that the console draws its charts and editor from. */
 export class InsightsClient {
-  constructor(private readonly connection: ApiConnection) {}
+  constructor(private readonly connection: HttpConnection) {}
 
   /** Yields the id of the last stored event, now and whenever it rises. Unlike `watch`, it ends with its connection. */
   async *cursors(signal: AbortSignal): AsyncGenerator<number> {

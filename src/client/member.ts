@@ -2,7 +2,7 @@ import { MusterError, messageOf } from "../model/errors.ts";
 import type { Assignment } from "../model/schemas/swarm.ts";
 import { backoffMs } from "../runtime/backoff.ts";
 import { sleep, systemClock } from "../runtime/clock.ts";
-import { type ApiCall, ApiConnection } from "./connection.ts";
+import { type ApiCall, HttpConnection } from "./connection.ts";
 import type { Transport } from "./transport.ts";
 
 const RECONNECT = { firstMs: 50, longestMs: 1000 };
@@ -32,7 +32,7 @@ export async function followAssignments(
       const timer = setTimeout(giveUp, PATIENCE_MS);
       signal?.addEventListener("abort", giveUp);
       try {
-        const connection = new ApiConnection(urlFile ? await readUrl(urlFile) : `${url}`, token, transport);
+        const connection = new HttpConnection(urlFile ? await readUrl(urlFile) : `${url}`, token, transport);
         return await connection.json<Answer>({ ...call, signal: attempt.signal });
       } catch (error) {
         if (error instanceof MusterError && (error.code === "Unauthorized" || error.code === "Invalid")) throw error;

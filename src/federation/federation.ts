@@ -7,7 +7,7 @@ import type { JoinRequest, Link, Party } from "../model/schemas/link.ts";
 import type { Deletion, LabelQuery, Page } from "../model/schemas/requests.ts";
 import { parseSelector, selects } from "../model/selector.ts";
 import { list, quote } from "../model/wording.ts";
-import { FAREWELLS, type FarewellRecord } from "../store/federation-records.ts";
+import { LEAVE_NOTICES, type LeaveNoticeRecord } from "../store/federation-records.ts";
 import { viewDatasets, viewGrants } from "./data/views.ts";
 import { fingerprintOf } from "./identity.ts";
 import type { Approvals } from "./jobs/approvals.ts";
@@ -35,12 +35,12 @@ export class Federation {
     options: ControlOptions,
     settings: FederationSettings,
   ): Promise<{ control: Control; federation: Federation }> {
-    const made: { federation?: Federation; leaveNotices: FarewellRecord[] } = { leaveNotices: [] };
+    const made: { federation?: Federation; leaveNotices: LeaveNoticeRecord[] } = { leaveNotices: [] };
     const control = await Control.start({
       ...options,
       parties(services, collections) {
         const federation = new Federation(assemble(services, collections, settings));
-        Object.assign(made, { federation, leaveNotices: collections.all(FAREWELLS) });
+        Object.assign(made, { federation, leaveNotices: collections.all(LEAVE_NOTICES) });
         return portOf(federation.parts, settings, (actor, { kind, metadata }) =>
           federation.get(actor, kind, metadata.name),
         );

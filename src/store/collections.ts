@@ -16,11 +16,11 @@ export class Collections {
   readonly #kinds = new Map<string, Map<string, unknown>>();
 
   static async load(db: Database): Promise<Collections> {
-    const shelves = new Collections();
+    const collections = new Collections();
     for (const row of await db.selectFrom("shelves").selectAll().orderBy("name").execute()) {
-      shelves.set({ kind: row.kind }, row.name, bodyOf(row));
+      collections.set({ kind: row.kind }, row.name, bodyOf(row));
     }
-    return shelves;
+    return collections;
   }
 
   get size(): number {

@@ -31,7 +31,7 @@ export interface LinkRecord {
 }
 
 /** A host that has yet to hear that this party has left it. */
-export interface FarewellRecord {
+export interface LeaveNoticeRecord {
   readonly host: string;
   readonly key: string;
   readonly url: string;
@@ -98,7 +98,7 @@ export interface HeldGrantRecord {
 
 export const IDENTITY: Collection<IdentityRecord> = { kind: "identity" };
 export const LINKS: Collection<LinkRecord> = { kind: "links" };
-export const FAREWELLS: Collection<FarewellRecord> = { kind: "farewells" };
+export const LEAVE_NOTICES: Collection<LeaveNoticeRecord> = { kind: "farewells" };
 export const ENDED_PARTS: Collection<EndedPartRecord> = { kind: "ended-parts" };
 export const GUEST_SWARMS: Collection<GuestSwarmRecord> = { kind: "guest-swarms" };
 export const DATASETS: Collection<DatasetRecord> = { kind: "datasets" };

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { ApiConnection } from "../../src/client/connection.ts";
+import { HttpConnection } from "../../src/client/connection.ts";
 import { InsightsClient } from "../../src/client/insights.ts";
 import { fetchTransport } from "../../src/client/transport.ts";
 import { Installation } from "../harness/muster.ts";
@@ -8,7 +8,7 @@ const muster = new Installation();
 let insights: InsightsClient;
 beforeAll(async () => {
   const { url, token } = await muster.start();
-  insights = new InsightsClient(new ApiConnection(url, token, fetchTransport));
+  insights = new InsightsClient(new HttpConnection(url, token, fetchTransport));
 });
 afterAll(() => muster.cleanup());
 

@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { type Command, Option } from "commander";
-import { ApiConnection } from "../../client/connection.ts";
+import { HttpConnection } from "../../client/connection.ts";
 import { transportTrusting } from "../../client/node-transport.ts";
 import { createHome, findHome, type Home, writePrivateFile } from "../../home/home.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
@@ -43,7 +43,7 @@ async function login(address: string, options: LoginOptions): Promise<void> {
     note("this is plain HTTP, so anyone on the network can read the token", "yellow");
   }
   const ca = readAuthority(options.caFile);
-  const remote = { url, ...(await obtainToken(new ApiConnection(url, "", transportTrusting(ca)), options)), ca };
+  const remote = { url, ...(await obtainToken(new HttpConnection(url, "", transportTrusting(ca)), options)), ca };
   const { user, role, expiresAt } = await clientOf(remote).server();
   const home = findHome();
   createHome(home);
@@ -53,7 +53,7 @@ async function login(address: string, options: LoginOptions): Promise<void> {
 }
 
 async function obtainToken(
-  connection: ApiConnection,
+  connection: HttpConnection,
   { browser, withToken }: LoginOptions,
 ): Promise<Pick<Remote, "token" | "signIn">> {
   const given = process.env.MUSTER_TOKEN;

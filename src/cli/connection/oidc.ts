@@ -3,7 +3,7 @@ import { createHash, randomBytes } from "node:crypto";
 import { on, once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import type { ApiConnection } from "../../client/connection.ts";
+import type { HttpConnection } from "../../client/connection.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import type { NewToken } from "../../model/schemas/token.ts";
 import { openBrowser } from "../browser.ts";
@@ -14,7 +14,7 @@ const PATIENCE_MS = 600_000;
 
 type Redeem = (code: string) => Promise<NewToken>;
 
-export async function signInWithOidc(connection: ApiConnection, oidcUrl: string, mayOpen: boolean): Promise<NewToken> {
+export async function signInWithOidc(connection: HttpConnection, oidcUrl: string, mayOpen: boolean): Promise<NewToken> {
   const verifier = randomBytes(32).toString("base64url");
   const url = `${oidcUrl}?challenge=${createHash("sha256").update(verifier).digest("base64url")}`;
   const redeem: Redeem = (code) =>

@@ -1,4 +1,4 @@
-// The changes that users and other parties can request.
+// Every change that can be asked for.
 
 export { Commands } from "./commands.ts";
 export { Confirmations } from "./confirmations.ts";

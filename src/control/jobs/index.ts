@@ -27,6 +27,7 @@ export {
   giveUpOn,
   isReachable,
   killJob,
+  queued,
   resumeJob,
   runJob,
   startOver,

@@ -6,6 +6,10 @@ import type { Jobs } from "./jobs.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
 import type { StopReason } from "./live-task.ts";
 
+export function queued({ record }: LiveJob): Reason {
+  return { reason: "Queued", message: `in queue ${record.queue}` };
+}
+
 export function runJob(
   job: LiveJob,
   why: Reason = { reason: "Started", message: `running on ${job.record.cluster}` },

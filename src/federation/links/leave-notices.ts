@@ -1,7 +1,7 @@
 import type { PartyServices } from "../../control/index.ts";
 import { backoffMs } from "../../runtime/backoff.ts";
 import { sleep } from "../../runtime/clock.ts";
-import { FAREWELLS, type FarewellRecord } from "../../store/federation-records.ts";
+import { LEAVE_NOTICES, type LeaveNoticeRecord } from "../../store/federation-records.ts";
 import type { Channel } from "../wire/channel.ts";
 import { Refused } from "../wire/messages.ts";
 
@@ -10,24 +10,24 @@ const LIFE_MS = 30 * 86_400_000;
 
 /** Tells hosts that this party has left. It goes on trying, also after a restart, until each has heard. */
 export class LeaveNotices {
-  readonly #pending = new Map<string, { readonly record: FarewellRecord; readonly sending: AbortController }>();
+  readonly #pending = new Map<string, { readonly record: LeaveNoticeRecord; readonly sending: AbortController }>();
   #isClosed = false;
 
   constructor(
     private readonly services: Pick<PartyServices, "clock" | "committer">,
-    private readonly call: (notice: FarewellRecord, signal: AbortSignal) => Promise<Channel>,
+    private readonly call: (notice: LeaveNoticeRecord, signal: AbortSignal) => Promise<Channel>,
   ) {}
 
   /** Stores a leave notice and starts sending it. Resolves after the first try. */
-  async send(to: Omit<FarewellRecord, "untilMs">): Promise<void> {
+  async send(to: Omit<LeaveNoticeRecord, "untilMs">): Promise<void> {
     const { clock, committer } = this.services;
     const record = { ...to, untilMs: clock.now() + LIFE_MS };
     const signal = this.#begin(record);
-    await committer.durably(() => committer.changes.collections.set(FAREWELLS, record.host, record));
+    await committer.durably(() => committer.changes.collections.set(LEAVE_NOTICES, record.host, record));
     if (!(await this.#try(record, signal))) void this.#keepTrying(record, signal);
   }
 
-  resume(record: FarewellRecord): void {
+  resume(record: LeaveNoticeRecord): void {
     void this.#keepTrying(record, this.#begin(record));
   }
 
@@ -49,7 +49,7 @@ export class LeaveNotices {
   forget(host: string): void {
     this.#pending.get(host)?.sending.abort();
     if (!this.#pending.delete(host)) return;
-    this.services.committer.changes.collections.set(FAREWELLS, host, undefined);
+    this.services.committer.changes.collections.set(LEAVE_NOTICES, host, undefined);
     this.services.committer.wake();
   }
 
@@ -58,7 +58,7 @@ export class LeaveNotices {
     for (const { sending } of this.#pending.values()) sending.abort();
   }
 
-  #begin(record: FarewellRecord): AbortSignal {
+  #begin(record: LeaveNoticeRecord): AbortSignal {
     const sending = new AbortController();
     this.#pending.get(record.host)?.sending.abort();
     this.#pending.set(record.host, { record, sending });
@@ -66,7 +66,7 @@ export class LeaveNotices {
     return sending.signal;
   }
 
-  async #keepTrying(record: FarewellRecord, signal: AbortSignal): Promise<void> {
+  async #keepTrying(record: LeaveNoticeRecord, signal: AbortSignal): Promise<void> {
     for (let failures = 1; !signal.aborted; failures++) {
       await sleep(this.services.clock, backoffMs(RETRY, failures), signal);
       if (!signal.aborted) await this.#try(record, signal);
@@ -74,7 +74,7 @@ export class LeaveNotices {
   }
 
   /** Sends a notice once, and returns true if no more tries are needed. */
-  async #try(record: FarewellRecord, signal: AbortSignal): Promise<boolean> {
+  async #try(record: LeaveNoticeRecord, signal: AbortSignal): Promise<boolean> {
     try {
       (await this.call(record, signal)).close("this party has left");
     } catch (error) {

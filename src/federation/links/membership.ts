@@ -2,7 +2,7 @@ import { type Actor, requireAdmin } from "../../auth/actor.ts";
 import { checkQueueExists, type PartyServices } from "../../control/index.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import { DEFAULT_TERMS, type JoinRequest } from "../../model/schemas/link.ts";
-import type { FarewellRecord, LinkRecord } from "../../store/federation-records.ts";
+import type { LeaveNoticeRecord, LinkRecord } from "../../store/federation-records.ts";
 import type { PartyIdentity } from "../identity.ts";
 import type { Channel, Dial } from "../wire/channel.ts";
 import { type DialPurpose, handshakeAsMember } from "../wire/handshake.ts";
@@ -11,7 +11,7 @@ import { type InvitationContents, readInvitation } from "./invitation.ts";
 import { LeaveNotices } from "./leave-notices.ts";
 import { type Links, whyUnconfirmed } from "./links.ts";
 
-type Host = Pick<FarewellRecord, "url" | "key" | "party">;
+type Host = Pick<LeaveNoticeRecord, "url" | "key" | "party">;
 
 /** The member's end of links: it joins hosts, keeps dialling them, and tells them when it has left. */
 export class Membership {
@@ -28,7 +28,7 @@ export class Membership {
   }
 
   /** Starts dialling. The outboxes must be complete by now, since a host drops whatever the first index leaves out. */
-  start(leaveNotices: readonly FarewellRecord[]): void {
+  start(leaveNotices: readonly LeaveNoticeRecord[]): void {
     for (const { name, hostUrl } of this.links.all()) if (hostUrl !== undefined) void this.#keepDialling(name);
     for (const notice of leaveNotices) this.#leaveNotices.resume(notice);
   }

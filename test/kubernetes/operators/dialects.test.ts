@@ -1,7 +1,7 @@
 // Gangs and queues in other schedulers' words, on a real API server.
 
 import { expect, test, vi } from "vitest";
-import { ApiConnection } from "../../../src/client/connection.ts";
+import { HttpConnection } from "../../../src/client/connection.ts";
 import { InsightsClient } from "../../../src/client/insights.ts";
 import { fetchTransport } from "../../../src/client/transport.ts";
 import { PODS } from "../../../src/kube/index.ts";
@@ -97,7 +97,7 @@ describeOnControlPlane("gang dialects", () => {
     await east.shows(VOLCANO, "train", { phase: "Inqueue" });
     await east.reaches("train", { state: "Reserving", reason: "AwaitingPods" });
     const { url, token } = east.muster.server();
-    const { items } = await new InsightsClient(new ApiConnection(url, token, fetchTransport)).schedule("east");
+    const { items } = await new InsightsClient(new HttpConnection(url, token, fetchTransport)).schedule("east");
     expect(items[0].running).toMatchObject([{ name: "train", tasks: 0, resources: { cpu: "2" } }]);
     await east.createPod("later");
     await east.reaches("later", { state: "Accepted", reason: "NoRoom" });

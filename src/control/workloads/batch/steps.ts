@@ -7,6 +7,7 @@ import {
   type IsDue,
   judge,
   type LiveJob,
+  queued,
   runJob,
   startOver,
   stopTasks,
@@ -32,7 +33,7 @@ export function stepBatch(deps: BatchDeps, job: LiveJob, isDue: IsDue): void {
       if (verdict.type !== "possible")
         return verdict.message === record.message ? undefined : job.note("Waiting", verdict);
       job.update({ acceptedAtMs: job.nowMs });
-      return job.transition("Accept", { reason: "Queued", message: `in queue ${record.queue}` });
+      return job.transition("Accept", queued(job));
     }
     case "Accepted":
       // The last of an array's tasks can end while it is suspended.
@@ -91,5 +92,5 @@ function requeue(job: LiveJob): void {
   job.update({ acceptedAtMs, cluster: job.isAnchored ? record.cluster : undefined });
   const reason = record.reason === "ClusterRefused" ? record.reason : "Backoff";
   if (acceptedAtMs > nowMs) job.transition("Requeue", { reason, message: record.message ?? "" });
-  else job.transition("Requeue", { reason: "Queued", message: `in queue ${record.queue}` });
+  else job.transition("Requeue", queued(job));
 }

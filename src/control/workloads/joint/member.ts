@@ -3,7 +3,7 @@
 import type { Report } from "../../../model/schemas/joint.ts";
 import type { Scheduler } from "../../../scheduler/scheduler.ts";
 import type { Reason } from "../../../scheduler/types.ts";
-import { countTasks, failJob, type IsDue, killJob, resumeJob, runJob, suspendJob } from "../../jobs/index.ts";
+import { countTasks, failJob, type IsDue, killJob, queued, resumeJob, runJob, suspendJob } from "../../jobs/index.ts";
 import { asCode, type PartObstacle } from "../../parties/index.ts";
 import type { JointJob } from "./joint-job.ts";
 import { followAttempt, giveUp, markStarted, mayStart, noteWhyWaiting, setRequesting } from "./part.ts";
@@ -113,7 +113,5 @@ function whyWaiting(job: JointJob, host: string, obstacle: PartObstacle | undefi
   if (job.state !== "Accepted") return undefined;
   const isIdle = askedAtMs === undefined || job.isEmpty;
   if (isIdle) return obstacle ?? { reason: "WaitingForParty", message: `waits for ${host} to ask for room` };
-  return job.record.reason === "WaitingForParty"
-    ? { reason: "Queued", message: `in queue ${job.record.queue}` }
-    : undefined;
+  return job.record.reason === "WaitingForParty" ? queued(job) : undefined;
 }

@@ -3,6 +3,7 @@ import type { Report } from "../../../model/schemas/joint.ts";
 import type { PartyStatus } from "../../../model/schemas/party.ts";
 import { list } from "../../../model/wording.ts";
 import type { Reason } from "../../../scheduler/types.ts";
+import { queued } from "../../jobs/index.ts";
 import type { Parties } from "../../parties/index.ts";
 import { awaited, HERE, nameOf } from "./attempts.ts";
 import type { JointJob } from "./joint-job.ts";
@@ -62,7 +63,7 @@ export function whyAwaitingHold(job: JointJob): Reason | undefined {
   if (party === HERE) {
     const outdated = ["WaitingForParty", "PartyUnreachable", "AwaitingApproval", "Backoff"];
     const isStale = outdated.includes(job.record.reason ?? "");
-    return isStale ? { reason: "Queued", message: `in queue ${job.record.queue}` } : undefined;
+    return isStale ? queued(job) : undefined;
   }
   if (job.parties?.member(party)?.state !== "Synced") {
     return { reason: "PartyUnreachable", message: `waits for ${party} to be reached` };

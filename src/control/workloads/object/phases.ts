@@ -41,6 +41,7 @@ export function backToQueue({ scheduler, trackers }: PodsDeps, job: ObservedJob,
   job.revise(asSubmitted(job));
   job.demands.clear();
   job.shapesOn.clear();
+  job.notice = { atMs: 0, count: 0 };
   job.objects = job.operation = job.wantedUnclaimed = job.obstacle = undefined;
   const why = backOff(job, cause);
   job.update({ cluster: undefined, placeholder: undefined, intent: undefined });

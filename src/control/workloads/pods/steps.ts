@@ -1,6 +1,6 @@
 import type { Reason } from "../../../scheduler/types.ts";
 import type { Catalog } from "../../clusters/index.ts";
-import { checkStuckTasks, checkTimeLimit, failJob, type IsDue, killJob, runJob } from "../../jobs/index.ts";
+import { checkStuckTasks, checkTimeLimit, failJob, type IsDue, killJob, queued, runJob } from "../../jobs/index.ts";
 import { type PodDemandDeps, updateDemands } from "./demands.ts";
 import { shortGangs } from "./gangs.ts";
 import { idleSince, type ObservedJob } from "./observed-job.ts";
@@ -70,8 +70,7 @@ function advance({ catalog, trackers }: StepDeps, job: ObservedJob): void {
     const obstacle = state === "Submitted" ? queueObstacle(catalog, job, hasBegun) : undefined;
     if (obstacle) return waitForQueue(trackers.ofJob(job), job, obstacle);
     job.update({ acceptedAtMs: job.nowMs });
-    const why = { reason: "Queued", message: `in queue ${record.queue}` };
-    job.transition(state === "Submitted" ? "Accept" : "Requeue", why);
+    job.transition(state === "Submitted" ? "Accept" : "Requeue", queued(job));
   } else if (job.tasksIn("Allocated").length === 0) {
     const { reason = "Queued", message = "" } = record.notBeforeMs === undefined ? {} : record;
     if (hasBegun) runJob(job, record.notBeforeMs === undefined ? undefined : { reason, message });

@@ -1,5 +1,5 @@
 import type { Catalog } from "../../clusters/index.ts";
-import { type IsDue, type Jobs, noteRefusal } from "../../jobs/index.ts";
+import { type IsDue, type Jobs, noteRefusal, queued } from "../../jobs/index.ts";
 import type { Restore } from "../../restore/index.ts";
 import { conditionOf } from "./condition.ts";
 import { handOver } from "./items/handover.ts";
@@ -57,21 +57,20 @@ export function stepSwarm({ jobs, swarms, catalog, restore }: SwarmStepDeps, swa
 function stepJob(catalog: Catalog, swarm: LiveSwarm): void {
   const { job } = swarm;
   const { record } = job;
-  const queued = { reason: "Queued", message: `in queue ${record.queue}` };
   if (job.state === "New" && record.awaiting.length === 0) {
     job.update({ acceptedAtMs: job.nowMs });
     job.transition("Submit");
-    job.transition("Accept", queued);
+    job.transition("Accept", queued(job));
   } else if (job.state === "Accepted" && swarm.isPlaced) {
     job.update({ startedAtMs: record.startedAtMs ?? job.nowMs });
     job.transition("Run", { reason: "Started", message: `running on ${record.cluster}` });
   } else if ((job.state === "Running" || job.state === "Recovering") && shouldLeaveCluster(catalog, swarm)) {
-    if (job.state === "Recovering") job.transition("Recovered", queued, "Running");
+    if (job.state === "Recovering") job.transition("Recovered", queued(job), "Running");
     noteRefusal(job);
     job.update({ cluster: undefined, recoverTo: undefined });
     swarm.hosting = undefined;
-    job.transition("Resume", queued);
-    job.transition("Requeue", queued);
+    job.transition("Resume", queued(job));
+    job.transition("Requeue", queued(job));
   } else if (job.state === "Killing" && job.tasks.size === 0 && !swarm.isBeingHosted) {
     job.transition("Killed", { reason: record.reason ?? "Deleted", message: record.message ?? "" });
   }
