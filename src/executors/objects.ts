@@ -3,7 +3,7 @@
 import type { Needs } from "../model/needs.ts";
 import type { Amounts } from "../model/resources.ts";
 import type { Companion } from "../model/schemas/job-object.ts";
-import type { OwningJob, WaitReason } from "./workload.ts";
+import type { OwningJob, WaitReason } from "./owning-job.ts";
 
 /** Names one object, and never a later one of the same name. */
 export interface ObjectRef {
@@ -32,7 +32,7 @@ export type ObservedObject = Owner | PodGroup;
 
 interface Common {
   readonly ref: ObjectRef;
-  readonly workload: OwningJob;
+  readonly owningJob: OwningJob;
   /** The object's state, in its own words. */
   readonly rawStatus: string;
   /** True if the object has ended or been stopped, so no new job is made of it. */

@@ -13,10 +13,10 @@ import type {
   TaskLaunch,
 } from "./contract.ts";
 import type { ObjectActions, ObjectObservation, Placeholder } from "./objects.ts";
-import type { OwningJob, WaitReason } from "./workload.ts";
+import type { OwningJob, WaitReason } from "./owning-job.ts";
 
 export type * from "./objects.ts";
-export type * from "./workload.ts";
+export type * from "./owning-job.ts";
 
 export interface PodExecutor extends Omit<Executor, "watch" | "prepare" | "start"> {
   watch(report: (observation: Observation | PodObservation) => void): Promise<void>;
@@ -109,7 +109,7 @@ export interface ObservedPod {
   readonly namespace: string;
   /** This stays the same object for as long as nothing in it changes; pods that need the same may share one. */
   readonly needs: Needs;
-  readonly workload: OwningJob;
+  readonly owningJob: OwningJob;
   readonly gang?: Gang;
   /** The name that the pod's gang or placeholder has for pods like this one. */
   readonly member?: string;

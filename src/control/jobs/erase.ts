@@ -1,9 +1,9 @@
 import type { JobRecord, Remains, StoredJob } from "../../store/records.ts";
 import type { Cleanups } from "../clusters/index.ts";
 import type { Kernel } from "../kernel/index.ts";
-import { collectVolumesLater } from "./collection.ts";
 import type { Jobs } from "./jobs.ts";
 import type { JobLookup } from "./lookup.ts";
+import { collectVolumesLater } from "./ttl.ts";
 
 interface EraserDeps extends Pick<Kernel, "committer" | "history"> {
   readonly jobs: Jobs;

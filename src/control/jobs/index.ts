@@ -4,7 +4,6 @@ export { judge } from "./acceptance.ts";
 export { admit, checkClusterNames, checkQueueExists, inItsQueue, keptCaller, whyNot, withLimits } from "./admission.ts";
 export { Attachments, requireMayAttach } from "./attachments.ts";
 export { backOff, noteRefusal } from "./backoff.ts";
-export { collectLater } from "./collection.ts";
 export { checkGangTimeout, checkStuckTasks, checkTimeLimit, PENDING_TTL } from "./deadlines.ts";
 export { demandOf, shapesOn, whyNotServed } from "./demand.ts";
 export { dependencyEnded, isMet, whyAwaiting } from "./dependencies.ts";
@@ -34,6 +33,7 @@ export {
   stopTasks,
   suspendJob,
 } from "./transitions.ts";
+export { collectLater } from "./ttl.ts";
 export { type DemandDeps, updateDemand } from "./update-demand.ts";
 export { usageOf } from "./usage.ts";
 export type { AnyObservation, Workload } from "./workload.ts";

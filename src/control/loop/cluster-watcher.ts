@@ -101,23 +101,23 @@ export class ClusterWatcher {
     if (signal.aborted) return;
     cluster.transition("Registered");
     cluster.transition("Recover");
-    const backlog: AnyObservation[] = [];
+    const listing: AnyObservation[] = [];
     await executor.watch((observation) => {
       if (signal.aborted) return;
       if (observation.type === "unreachable")
         this.#dropConnection({ reason: "Unreachable", message: observation.message });
       else if (cluster.executor === executor) observe(jobs, cluster, observation);
-      else backlog.push(observation);
+      else listing.push(observation);
     });
     const adopt = restore.isUnread(cluster.name)
-      ? await restore.prepareAdoption(cluster, executor, backlog)
+      ? await restore.prepareAdoption(cluster, executor, listing)
       : undefined;
     if (signal.aborted) return;
     cluster.problem = undefined;
     cluster.connection = new Connection(deps, cluster.name, executor);
     cluster.transition("Recovered");
     adopt?.();
-    catchUp(jobs, cluster, backlog.splice(0));
+    catchUp(jobs, cluster, listing.splice(0));
     deps.connected(cluster.connection, signal);
   }
 

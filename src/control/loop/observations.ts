@@ -52,18 +52,18 @@ export function loseContact(jobs: Jobs, cluster: string, why: string): void {
 }
 
 /** The cluster has been read in full. Applies what happened meanwhile, and asks again for what is outstanding. */
-export function catchUp(jobs: Jobs, cluster: LiveCluster, backlog: readonly AnyObservation[]): void {
+export function catchUp(jobs: Jobs, cluster: LiveCluster, listing: readonly AnyObservation[]): void {
   const here = jobs.on(cluster.name);
   for (const job of jobs.all()) job.shapesOn.delete(cluster.name);
   for (const job of here.filter(({ state }) => state === "Recovering")) {
     job.transition("Recovered", { reason: "Recovered", message: `on ${cluster.name}` }, job.record.recoverTo);
     job.update({ recoverTo: undefined });
   }
-  cluster.nodes.keepOnly(new Set(backlog.flatMap((seen) => (seen.type === "node" ? [seen.node.name] : []))));
+  cluster.nodes.keepOnly(new Set(listing.flatMap((seen) => (seen.type === "node" ? [seen.node.name] : []))));
   for (const workload of jobs.workloads.all()) workload.resync?.(cluster);
   cluster.foreign.clear();
-  for (const seen of backlog) observe(jobs, cluster, seen);
-  const ids = new Set(backlog.map((seen) => ("taskId" in seen ? seen.taskId : "pod" in seen ? seen.pod.id : "")));
+  for (const seen of listing) observe(jobs, cluster, seen);
+  const ids = new Set(listing.map((seen) => ("taskId" in seen ? seen.taskId : "pod" in seen ? seen.pod.id : "")));
   for (const job of here) job.workload.reconnected(job, ids);
   jobs.touchAll();
 }

@@ -38,10 +38,10 @@ export class Restore {
   async prepareAdoption(
     cluster: LiveCluster,
     executor: Pick<Executor, "describeTask">,
-    backlog: readonly AnyObservation[],
+    listing: readonly AnyObservation[],
   ): Promise<() => void> {
     const { deps } = this;
-    const found = await survey(deps, executor, backlog);
+    const found = await survey(deps, executor, listing);
     return () => {
       adopt(deps, cluster, found);
       this.record = { read: [...(this.record?.read ?? []), cluster.name] };

@@ -33,11 +33,11 @@ const TASK_ID = /^([^-]+)-(.+)-(\d+)-(\d+)$/;
 export async function survey(
   deps: SurveyDeps,
   executor: Pick<Executor, "describeTask">,
-  backlog: readonly AnyObservation[],
+  listing: readonly AnyObservation[],
 ): Promise<Survey> {
   const { jobs, history } = deps;
-  const reported = new Set(backlog.flatMap((seen) => ("taskId" in seen ? seen.taskId : [])));
-  const ended = new Set(backlog.flatMap((seen) => (seen.type === "taskEnded" ? seen.taskId : [])));
+  const reported = new Set(listing.flatMap((seen) => ("taskId" in seen ? seen.taskId : [])));
+  const ended = new Set(listing.flatMap((seen) => (seen.type === "taskEnded" ? seen.taskId : [])));
   const unrecorded = new Set([...reported].filter((id) => !jobs.tasks.get(id)?.allocation));
   // Pods stay after their tasks have ended, and those ends may be older than the backup.
   for (const ids of batches([...unrecorded].filter((id) => !jobs.tasks.has(id)))) {

@@ -10,9 +10,13 @@ import { validate } from "../../model/schemas/validate.ts";
 import type { LinkRecord, SwarmVersion } from "../../store/federation-records.ts";
 import { type Placed, place } from "../jobs/placing.ts";
 
-type Placement = NonNullable<SwarmVersion["placement"]>;
+type Destination = NonNullable<SwarmVersion["placement"]>;
 
-export function manifestOf({ name, spec }: SwarmOffer, placement: Placement | undefined, localName = name): ValidSwarm {
+export function manifestOf(
+  { name, spec }: SwarmOffer,
+  placement: Destination | undefined,
+  localName = name,
+): ValidSwarm {
   return validate(swarmManifest, { metadata: { name: localName }, spec: { ...spec, ...placement } });
 }
 
@@ -22,7 +26,7 @@ export function placeSwarm(
   link: LinkRecord,
   offer: SwarmOffer,
   queue = link.spec.queue,
-): Placed<Placement> {
+): Placed<Destination> {
   return place(catalog, link, (clusters) => {
     work.checkSwarm(partyActor(link.name), manifestOf(offer, { queue, clusters }));
     return { queue, clusters };

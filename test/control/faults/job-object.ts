@@ -64,7 +64,7 @@ export function newsOfPodGroup(object: JobObject): object[] {
 export function podFieldsOf(object: JobObject, index: number): object {
   const { uid, work, size, placeholder, timeoutMs, onTimeout } = object;
   const gang = work.gang === undefined ? undefined : { name: uid, size };
-  const fields = { namespace: NAMESPACE, workload: workloadOf(object), gang, role: "worker" };
+  const fields = { namespace: NAMESPACE, owningJob: owningJobOf(object), gang, role: "worker" };
   if (placeholder !== "task groups") return fields;
   if (index > 0) return { ...fields, member: "executor", isInTaskGroup: true };
   const members = [
@@ -79,7 +79,7 @@ export function podFieldsOf(object: JobObject, index: number): object {
   };
 }
 
-function workloadOf({ uid, work, priority, ttl, jobId }: JobObject): OwningJob {
+function owningJobOf({ uid, work, priority, ttl, jobId }: JobObject): OwningJob {
   const { name, queue, kind } = work;
   const key = jobId === undefined ? uid : `job/${jobId}`;
   const owner = kind === "bare gang" ? { kind: "Set" } : { kind: "PyTorchJob", isFollowed: true };
@@ -92,7 +92,7 @@ function ownerOf(object: JobObject) {
   return {
     type: "owner",
     ref: { apiVersion: "kubeflow.org/v1", kind: "PyTorchJob", namespace: NAMESPACE, name: work.name, uid },
-    workload: workloadOf(object),
+    owningJob: owningJobOf(object),
     rawStatus: phase,
     isDormant: isDormant(object),
     state: isSuspended && !hasEnded ? "suspended" : phase,
@@ -108,7 +108,7 @@ function podGroupOf(object: JobObject) {
   return {
     type: "group",
     ref: { ...type, namespace: NAMESPACE, name: work.name, uid: podGroup.uid },
-    workload: workloadOf(object),
+    owningJob: owningJobOf(object),
     rawStatus: phase,
     isDormant: !["", "waiting", "admitted"].includes(phase),
     gang: uid,

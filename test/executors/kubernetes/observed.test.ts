@@ -35,7 +35,7 @@ describeOnControlPlane("pods that others make", () => {
     expect(member).toMatchObject({ role: "worker", rawStatus: "Pending", obstacle: undefined, node: undefined });
     expect(member.needs.resources).toEqual(toAmounts({ cpu: 1 }));
     expect(member.gang).toEqual({ name: `${namespace}/train`, size: 2 });
-    expect(member.workload).toEqual({
+    expect(member.owningJob).toEqual({
       key: `${namespace}/train`,
       ownerId: "owner-uid",
       name: "train",
@@ -44,9 +44,9 @@ describeOnControlPlane("pods that others make", () => {
       priority: 0,
       timeLimit: "2h",
     });
-    const owned = await driver.sees(await make({ ownerReferences }), { workload: { key: "owner-uid", name: "etl" } });
+    const owned = await driver.sees(await make({ ownerReferences }), { owningJob: { key: "owner-uid", name: "etl" } });
     const alone = await driver.sees(await make({ name: "alone" }), {
-      workload: { name: "alone", kind: "Pod", queue: "default" },
+      owningJob: { name: "alone", kind: "Pod", queue: "default" },
     });
     expect(alone.needs).toBe(owned.needs);
   });
@@ -117,7 +117,7 @@ describeOnControlPlane("pods that others make", () => {
     const again = await site.connect();
     expect(await again.executor.objects.create(submission)).toBeUndefined();
     expect((await client.list(jobs, { namespace })).map(({ metadata }) => metadata.name)).toEqual(["copy", "etl-j1"]);
-    expect(again.all("object")).toMatchObject([{ object: { ref: { name: "etl-j1" }, workload: { key: "job/j1" } } }]);
+    expect(again.all("object")).toMatchObject([{ object: { ref: { name: "etl-j1" }, owningJob: { key: "job/j1" } } }]);
   });
 
   test("fail to bind in the server's words", async () => {

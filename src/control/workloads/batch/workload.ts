@@ -2,9 +2,9 @@ import { resumeTasks, updateDemand, type Workload } from "../../jobs/index.ts";
 import { checkAttendance } from "./interactive.ts";
 import { followResize } from "./resize.ts";
 import { releaseJob, stepRestored } from "./restored.ts";
-import { retryOrConclude } from "./retries.ts";
 import { type BatchDeps, type StartBarrier, Starter } from "./starting.ts";
 import { stepBatch } from "./steps.ts";
+import { retryOrConclude } from "./task-ends.ts";
 
 export function batchWorkload(deps: BatchDeps, barrier?: StartBarrier): Workload {
   const starter = new Starter(deps, barrier);

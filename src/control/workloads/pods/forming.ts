@@ -16,10 +16,10 @@ const FIRST_NOTICE_MS = 1000;
 
 type Place = Pick<JobSource, "cluster" | "namespace">;
 
-export function newJob(jobs: Jobs, catalog: Catalog, place: Place, workload: OwningJob): ObservedJob {
-  const { key, name, kind, ownerId } = workload;
+export function newJob(jobs: Jobs, catalog: Catalog, place: Place, owningJob: OwningJob): ObservedJob {
+  const { key, name, kind, ownerId } = owningJob;
   const { cluster, namespace } = place;
-  const spec = Object.assign(termsFor(catalog, place, workload), { gang: "none" as const, retries: 0, groups: [] });
+  const spec = Object.assign(termsFor(catalog, place, owningJob), { gang: "none" as const, retries: 0, groups: [] });
   const definition = { kind: "pods", spec, fromOwnMachine: false, source: { cluster, namespace, kind, key, ownerId } };
   const owner = `namespace:${namespace}`;
   return jobs.create({ id: jobs.newId(), name, owner, definition, awaiting: [], cluster }) as ObservedJob;
@@ -29,11 +29,11 @@ export function newJob(jobs: Jobs, catalog: Catalog, place: Place, workload: Own
 export function termsFor(
   catalog: Catalog,
   place: Place,
-  workload: OwningJob,
+  owningJob: OwningJob,
 ): Pick<JobSpec, "queue" | "priority" | "timeLimit" | "pendingTtl" | "ttl"> {
-  const { timeLimit, pendingTtl, ttl } = workload;
-  const queue = queueFor(catalog, workload.queue, place);
-  const priority = Math.min(workload.priority, catalog.inherited(queue, "maxPriority") ?? workload.priority);
+  const { timeLimit, pendingTtl, ttl } = owningJob;
+  const queue = queueFor(catalog, owningJob.queue, place);
+  const priority = Math.min(owningJob.priority, catalog.inherited(queue, "maxPriority") ?? owningJob.priority);
   const limits = [timeLimit ?? catalog.inherited(queue, "defaultTimeLimit"), catalog.inherited(queue, "maxTimeLimit")];
   const [shortest] = limits.filter((limit) => limit !== undefined).sort((a, b) => parseDuration(a) - parseDuration(b));
   return { queue, priority, timeLimit: shortest, pendingTtl, ttl };
@@ -45,11 +45,11 @@ export function redefine(job: ObservedJob, spec: Partial<JobSpec>, source: Parti
 }
 
 export function addPod(catalog: Catalog, job: ObservedJob, pod: ObservedPod): LiveTask {
-  const { id, name, namespace, workload, obstacle } = pod;
+  const { id, name, namespace, owningJob, obstacle } = pod;
   const group = job.joinGroup(pod);
   // An owner makes another pod when it means to go on, so a failure before that is not the outcome.
-  if (workload.ownerId !== undefined && workload.kind !== "Pod") job.update({ failure: undefined });
-  if (workload.key === id && ttlOf(catalog, job) !== undefined) {
+  if (owningJob.ownerId !== undefined && owningJob.kind !== "Pod") job.update({ failure: undefined });
+  if (owningJob.key === id && ttlOf(catalog, job) !== undefined) {
     job.update({ objects: [{ apiVersion: "v1", kind: "Pod", namespace, name, uid: id }] });
   }
   job.notice = { atMs: job.nowMs + FIRST_NOTICE_MS, count: 0 };
@@ -92,7 +92,7 @@ export function noteObject(job: ObservedJob, object: ObservedObject): void {
   if (object.rawStatus === "") job.objects.shown.delete(ref.uid);
   if (object.type === "group" && job.isArray) makeGang(job, false);
   const first = owners[0] ?? object;
-  const ttl = object.type === "owner" && !job.source.submitted ? { ttl: object.workload.ttl } : {};
+  const ttl = object.type === "owner" && !job.source.submitted ? { ttl: object.owningJob.ttl } : {};
   redefine(job, ttl, { kind: first.ref.kind, name: first.ref.name });
   job.update({ rawStatus: (job.objects.activeOwners[0] ?? first).rawStatus || undefined });
   if (object.type === "owner") {

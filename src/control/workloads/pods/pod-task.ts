@@ -15,9 +15,9 @@ export function updateTask(job: ObservedJob, task: LiveTask, pod: ObservedPod): 
     if (task.allocation?.node !== node || task.allocation.shape !== shape) {
       task.update({ held: undefined });
       task.chargeOn(node, needs);
-      // The shape is stored so that the GPUs' model counts after a restart too, before the cluster has been read.
-      if (shape !== needs) task.update({ held: toResources(shape.resources) });
     }
+    // The shape is stored so that the GPUs' model counts after a restart too, before the cluster has been read.
+    if (shape !== needs && !task.record.held) task.update({ held: toResources(shape.resources) });
     if (task.state === "Scheduling") task.transition("Allocated", { message: `on ${node}` });
     markBound(task);
   }

@@ -75,19 +75,19 @@ export class PodTracker {
   }
 
   seeObject(object: ObservedObject): void {
-    const { ref, workload, isDormant } = object;
+    const { ref, owningJob, isDormant } = object;
     const before = this.#objects.get(ref.uid);
     this.#objects.set(ref.uid, object);
     if (before?.type === "group") this.#setIdle(before, false);
     const old = this.#jobsOfObjects.get(ref.uid);
-    const moved = old?.mayBeRedeclared && old.source.key !== workload.key ? old : undefined;
+    const moved = old?.mayBeRedeclared && old.source.key !== owningJob.key ? old : undefined;
     if (moved) this.#detach(moved, ref.uid);
     // A PodGroup has had its job once that has ended, whatever its status says yet.
-    const mayForm = !isDormant && (object.type === "owner" || ((!before || moved) && !this.#isOwnerOver(workload)));
+    const mayForm = !isDormant && (object.type === "owner" || ((!before || moved) && !this.#isOwnerOver(owningJob)));
     const job =
       (moved ? undefined : old) ??
       this.#jobFor(object) ??
-      (mayForm ? this.#newJob(ref.namespace, workload) : undefined);
+      (mayForm ? this.#newJob(ref.namespace, owningJob) : undefined);
     if (!job) return this.#setIdle(object, true);
     if (moved) this.#passOnPlaceholder(moved, job);
     this.#attach(job, object);
@@ -106,7 +106,7 @@ export class PodTracker {
 
   /** Until a job has begun, its first pod defines it, or else its objects do. Returns whether it was formed anew. */
   review(job: ObservedJob, pod: ObservedPod | undefined = job.pods.values().next().value): boolean {
-    const lead = pod?.workload ?? job.objects?.workload;
+    const lead = pod?.owningJob ?? job.objects?.owningJob;
     if (!lead || !job.mayBeRedeclared) return false;
     const { queue, ...terms } = termsFor(this.deps.catalog, job.source, lead);
     const isAsFormed = queue === job.spec.queue && (pod !== undefined || lead.name === job.record.name);
@@ -144,11 +144,11 @@ export class PodTracker {
   /** Whether a label or annotation has been put right on a pod, and its job has been formed anew for that. */
   #redeclare(job: ObservedJob, task: LiveTask, pod: ObservedPod): boolean {
     if (pod.node !== undefined || pod.end || !job.mayBeRedeclared) return false;
-    const before = job.pods.get(task)?.workload;
+    const before = job.pods.get(task)?.owningJob;
     // After a restart there is nothing to compare with, but a job is as its first pod says.
-    if (before ? isDeepStrictEqual(before, pod.workload) : job.tasks.values().next().value !== task) return false;
-    if (pod.workload.key === job.source.key) return this.review(job, pod);
-    this.#formAnew(job, pod.workload, pod);
+    if (before ? isDeepStrictEqual(before, pod.owningJob) : job.tasks.values().next().value !== task) return false;
+    if (pod.owningJob.key === job.source.key) return this.review(job, pod);
+    this.#formAnew(job, pod.owningJob, pod);
     return true;
   }
 
@@ -161,8 +161,9 @@ export class PodTracker {
     for (const { ref } of objects) this.#jobsOfObjects.delete(ref.uid);
     this.#dissolve(job, message);
     for (const object of objects) {
-      const workload = object.workload.key === lead.key ? lead : object.workload;
-      const next = this.#jobCalled(job.source.namespace, workload.key) ?? this.#newJob(job.source.namespace, workload);
+      const owningJob = object.owningJob.key === lead.key ? lead : object.owningJob;
+      const next =
+        this.#jobCalled(job.source.namespace, owningJob.key) ?? this.#newJob(job.source.namespace, owningJob);
       this.#passOnPlaceholder(job, next);
       this.#attach(next, object);
     }
@@ -182,8 +183,8 @@ export class PodTracker {
   }
 
   /** An object that ended long ago has no say in a later job of the same gang. */
-  #jobFor({ type, ref, workload, isDormant }: ObservedObject): ObservedJob | undefined {
-    const job = this.#jobCalled(ref.namespace, workload.key);
+  #jobFor({ type, ref, owningJob, isDormant }: ObservedObject): ObservedJob | undefined {
+    const job = this.#jobCalled(ref.namespace, owningJob.key);
     return type === "group" || !isDormant || job?.awaitsObject || job?.source.ownerId === ref.uid ? job : undefined;
   }
 
@@ -222,7 +223,7 @@ export class PodTracker {
     else job.touch();
   }
 
-  #setIdle({ type, ref, workload: { key } }: ObservedObject, isIdle: boolean): void {
+  #setIdle({ type, ref, owningJob: { key } }: ObservedObject, isIdle: boolean): void {
     if (type !== "group") return;
     const ids = this.#idleGroups.get(key) ?? new Set();
     ids[isIdle ? "add" : "delete"](ref.uid);
@@ -231,7 +232,7 @@ export class PodTracker {
   }
 
   #add(pod: ObservedPod): LiveTask | undefined {
-    const { key, ownerId = "", isFollowed } = pod.workload;
+    const { key, ownerId = "", isFollowed } = pod.owningJob;
     const owner = isFollowed ? this.#objects.get(ownerId) : undefined;
     // The pod's owner may have come in this same turn, and the first pod settles the job's name.
     const early = owner && this.#jobsOfObjects.get(ownerId);
@@ -240,17 +241,17 @@ export class PodTracker {
     if (isFollowed && (!owner || owner.isDormant || ofOwner?.isEnding)) return void this.left.keep(pod);
     const known = ofOwner ?? this.#jobCalled(pod.namespace, key);
     if (known?.record.lastAttempt === 0 && this.review(known, pod)) return undefined;
-    const job = known ?? this.#newJob(pod.namespace, pod.workload);
+    const job = known ?? this.#newJob(pod.namespace, pod.owningJob);
     if (owner && !ofOwner) this.#attach(job, owner);
     const task = addPod(this.deps.catalog, job, pod);
     this.#tasks.set(pod.id, task);
     return task;
   }
 
-  #newJob(namespace: string, workload: OwningJob): ObservedJob {
-    const job = newJob(this.deps.jobs, this.deps.catalog, { cluster: this.cluster.name, namespace }, workload);
-    this.#jobs.set(namespaced(namespace, workload.key), job);
-    for (const group of [...(this.#idleGroups.get(workload.key) ?? [])].flatMap((id) => this.#objects.get(id) ?? [])) {
+  #newJob(namespace: string, owningJob: OwningJob): ObservedJob {
+    const job = newJob(this.deps.jobs, this.deps.catalog, { cluster: this.cluster.name, namespace }, owningJob);
+    this.#jobs.set(namespaced(namespace, owningJob.key), job);
+    for (const group of [...(this.#idleGroups.get(owningJob.key) ?? [])].flatMap((id) => this.#objects.get(id) ?? [])) {
       this.#setIdle(group, false);
       this.#attach(job, group);
     }

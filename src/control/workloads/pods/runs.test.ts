@@ -10,7 +10,7 @@ function jobWith(record: object) {
 }
 
 function allocate(job: ObservedJob, ownerId: string) {
-  const [task, pod] = [{ state: "Allocated" }, { gang, member: "worker", workload: { ownerId } }];
+  const [task, pod] = [{ state: "Allocated" }, { gang, member: "worker", owningJob: { ownerId } }];
   job.tasks.add(task);
   job.pods.set(task, pod);
   return { task, pod };

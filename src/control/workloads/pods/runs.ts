@@ -22,7 +22,7 @@ export function succeededInRun(job: ObservedJob, of: Selection): number {
 export function isNewRun(job: ObservedJob, gang: Gang, tasks: readonly LiveTask[]): boolean {
   if (!hasSucceeded(job, gang)) return false;
   const owners = new Set(select(job, { gang: gang.name }).flatMap(({ owner }) => owner ?? []));
-  return tasks.some((task) => !owners.has(job.pods.get(task)?.workload.ownerId ?? ""));
+  return tasks.some((task) => !owners.has(job.pods.get(task)?.owningJob.ownerId ?? ""));
 }
 
 /** This must run just before the pod's task is Bound. The last run ends only then, since a new one may never start. */
@@ -53,8 +53,8 @@ function endRun(job: ObservedJob, gang: string): void {
   job.update({ tallies: job.record.tallies?.map(ended).reduce(add, []) });
 }
 
-function tallyOf({ gang, member, workload }: ObservedPod, succeeded: number): PodTally {
-  return { gang: gang?.name ?? "", member, owner: workload.ownerId, succeeded };
+function tallyOf({ gang, member, owningJob }: ObservedPod, succeeded: number): PodTally {
+  return { gang: gang?.name ?? "", member, owner: owningJob.ownerId, succeeded };
 }
 
 function add(tallies: readonly PodTally[] = [], more: PodTally): readonly PodTally[] {

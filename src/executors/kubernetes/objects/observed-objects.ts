@@ -6,7 +6,7 @@ import { mergeTerms } from "../dialects/declaration.ts";
 import { isFresh } from "../dialects/pod-group.ts";
 import type { ClusterSession } from "../session.ts";
 import { ObjectCache } from "./object-cache.ts";
-import { identityOf, type OwnerChain, ownerChainOf, termsOf, workloadOf } from "./owner-chain.ts";
+import { identityOf, type OwnerChain, ownerChainOf, owningJobOf, termsOf } from "./owner-chain.ts";
 import { UidIndex } from "./uid-index.ts";
 import type { CachedObject, GroupView, JobObjectView } from "./views.ts";
 
@@ -93,7 +93,7 @@ export class ObservedObjects {
       this.#reported.delete(uid);
       this.session.report({ type: "objectGone", id: uid, isOthers: true });
     }
-    if (!isDeepStrictEqual(object?.workload, before?.workload)) this.#reviewDependents(view);
+    if (!isDeepStrictEqual(object?.owningJob, before?.owningJob)) this.#reviewDependents(view);
   }
 
   #owner(view: JobObjectView): Owner | "awaited" | undefined {
@@ -111,7 +111,7 @@ export class ObservedObjects {
     return {
       type: "owner",
       ref,
-      workload: workloadOf(identityOf(view), termsOf(this.cache, chain) ?? {}, true),
+      owningJob: owningJobOf(identityOf(view), termsOf(this.cache, chain) ?? {}, true),
       rawStatus: status.raw,
       isDormant: isDormant(view),
       obstacle: obstacleIn(view),
@@ -140,7 +140,7 @@ export class ObservedObjects {
     return {
       type: "group",
       ref,
-      workload: workloadOf(identity, mergeTerms(own, termsOf(this.cache, chain)), root && true),
+      owningJob: owningJobOf(identity, mergeTerms(own, termsOf(this.cache, chain)), root && true),
       rawStatus: phase,
       isDormant: !isFresh(phase) || view.isDeleting,
       obstacle: obstacleIn(view),

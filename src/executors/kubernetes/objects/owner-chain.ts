@@ -66,7 +66,7 @@ export function termsOf(cache: ObjectCache, { root, parent }: OwnerChain): Sched
   return mergeTerms(own, parent && { queue: parent.terms.queue });
 }
 
-export function workloadOf(
+export function owningJobOf(
   { key, name, kind, ownerId }: Pick<OwningJob, "key" | "name" | "kind" | "ownerId">,
   { queue = "default", priority = 0, timeLimit, pendingTtl, ttl }: SchedulingTerms,
   isFollowed?: boolean,

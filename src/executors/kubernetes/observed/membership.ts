@@ -8,9 +8,9 @@ import type { PodView } from "../cache/pod-view.ts";
 import { mergeTerms, type PodDeclaration } from "../dialects/declaration.ts";
 import { POD_GROUPS } from "../dialects/pod-group.ts";
 import { type ObservedObjects, obstacleIn } from "../objects/observed-objects.ts";
-import { identityOf, ownerChainOf, termsOf, workloadOf } from "../objects/owner-chain.ts";
+import { identityOf, ownerChainOf, owningJobOf, termsOf } from "../objects/owner-chain.ts";
 
-export interface JobMembership extends Pick<ObservedPod, "workload" | "gang" | "role" | "obstacle"> {
+export interface JobMembership extends Pick<ObservedPod, "owningJob" | "gang" | "role" | "obstacle"> {
   /** The objects that the membership depends on, named as `ObservedObjects` names its changes. */
   readonly topics: readonly string[];
   /** True while an owner is being looked for. */
@@ -48,7 +48,7 @@ export function membershipOf(
     hasPodGroup(grouping) && !group ? noGroup(objects, grouping.dialect, grouping.name, namespace) : undefined;
   const size = group?.size ?? gangSize;
   return {
-    workload: workloadOf(own.root && isFollowed ? identityOf(own.root) : identity, terms, isFollowed || undefined),
+    owningJob: owningJobOf(own.root && isFollowed ? identityOf(own.root) : identity, terms, isFollowed || undefined),
     gang: size === undefined ? undefined : { name: named ?? "", size, members: group?.members },
     role: (own.root && roleOfPod(own.root.kind, pod.assessment.needs.identity?.labels)) ?? declared.role,
     obstacle:

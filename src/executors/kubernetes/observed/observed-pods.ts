@@ -76,7 +76,7 @@ export class ObservedPods {
 
   /** Returns the id of the pod's job, if the pod belongs to an object that was submitted to Muster. */
   submittedJobOf(id: string): string | undefined {
-    const owner = this.objects.cache.get(this.#entries.get(id)?.membership?.workload.ownerId ?? "");
+    const owner = this.objects.cache.get(this.#entries.get(id)?.membership?.owningJob.ownerId ?? "");
     return owner?.type === "job" ? owner.jobId : undefined;
   }
 
@@ -84,7 +84,7 @@ export class ObservedPods {
   podsOf(uid: string): PodView[] {
     return [uid, ...this.#dependents.get(uid)].flatMap((id) => {
       const entry = this.#entries.get(id);
-      return entry && (id === uid || entry.reported?.workload.ownerId === uid) ? [entry.view] : [];
+      return entry && (id === uid || entry.reported?.owningJob.ownerId === uid) ? [entry.view] : [];
     });
   }
 
@@ -217,7 +217,7 @@ function describe(
     name: view.name,
     namespace: view.namespace,
     needs: assessment.needs,
-    workload: membership.workload,
+    owningJob: membership.owningJob,
     gang: membership.gang,
     member: declaration.member,
     placeholder: declaration.placeholder,
@@ -253,7 +253,7 @@ function isSame(a: ObservedPod, b: ObservedPod): boolean {
     a.role === b.role &&
     a.image === b.image &&
     a.member === b.member &&
-    isDeepStrictEqual(a.workload, b.workload) &&
+    isDeepStrictEqual(a.owningJob, b.owningJob) &&
     isDeepStrictEqual(a.gang, b.gang) &&
     isDeepStrictEqual(a.placeholder, b.placeholder) &&
     isDeepStrictEqual(a.obstacle, b.obstacle) &&

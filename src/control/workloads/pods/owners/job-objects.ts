@@ -18,8 +18,8 @@ export class JobObjects {
   }
 
   /** A PodGroup knows the queue, and its owner the name. */
-  get workload(): OwningJob | undefined {
-    const [owner, group] = [this.owners[0]?.workload, this.groups[0]?.workload];
+  get owningJob(): OwningJob | undefined {
+    const [owner, group] = [this.owners[0]?.owningJob, this.groups[0]?.owningJob];
     return owner && group ? { ...group, name: owner.name, kind: owner.kind, ownerId: owner.ownerId } : (owner ?? group);
   }
 

@@ -17,13 +17,13 @@ export class LeftPods {
   ) {}
 
   keep(pod: ObservedPod): void {
-    const { id, node, needs, workload } = pod;
+    const { id, node, needs, owningJob } = pod;
     this.#pods.set(id, pod);
     if (node !== undefined) {
       this.#charge(pod);
       return this.cluster.foreign.set(id, node, needs);
     }
-    const message = `its ${workload.kind} has ended or been stopped`;
+    const message = `its ${owningJob.kind} has ended or been stopped`;
     this.cluster.executor?.showWaiting?.(id, { reason: "OwnerEnded", message, lacksNodes: false });
   }
 
@@ -35,7 +35,7 @@ export class LeftPods {
   }
 
   of(ownerId: string): ObservedPod[] {
-    return [...this.#pods.values()].filter(({ workload }) => workload.ownerId === ownerId);
+    return [...this.#pods.values()].filter(({ owningJob }) => owningJob.ownerId === ownerId);
   }
 
   clear(): void {
@@ -43,9 +43,9 @@ export class LeftPods {
   }
 
   /** Unless charged, a Ray cluster that outlives its job would have its GPUs for nothing. */
-  #charge({ id, namespace, needs, workload }: ObservedPod): void {
+  #charge({ id, namespace, needs, owningJob }: ObservedPod): void {
     const { catalog, scheduler } = this.deps;
-    const queue = queueFor(catalog, workload.queue, { namespace, cluster: this.cluster.name });
+    const queue = queueFor(catalog, owningJob.queue, { namespace, cluster: this.cluster.name });
     if (this.#refunds.has(id) || !catalog.queues.has(queue) || whyNotAdmitted(catalog, queue, namespace)) return;
     this.#refunds.set(id, scheduler.charge({ queue, user: `namespace:${namespace}` }, needs.resources));
   }
