@@ -22,7 +22,9 @@ export class Catalog {
 
   /** The queue and those above it, nearest first. */
   lineageOf(queue: string): QueueRecord[] {
-    return lineage(queue).flatMap((name) => this.queues.get(name) ?? []);
+    return lineage(queue)
+      .map((name) => this.queues.get(name))
+      .filter((record) => record !== undefined);
   }
 
   /** A queue's own setting, or else that of the nearest queue above it. */

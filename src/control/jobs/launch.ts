@@ -45,8 +45,8 @@ export function launchOf(task: LiveTask, caller: AllocatedLaunch["caller"]): All
     written.flatMap(([name, value]) => (typeof value === "string" ? [[name, value]] : [])),
   );
   const volumes = job.spec.volumes?.flatMap(({ name, mountPath }) => (name ? [[volumeVariable(name), mountPath]] : []));
-  return {
-    ...groupSpecOf(job, task.group),
+  // This avoids a spread, which is several times slower for an object that then gains fields.
+  return Object.assign(groupSpecOf(job, task.group), {
     id,
     index,
     attempt,
@@ -66,7 +66,7 @@ export function launchOf(task: LiveTask, caller: AllocatedLaunch["caller"]): All
       MUSTER_INDEX: `${index}`,
       MUSTER_ATTEMPT: `${wider?.attempt ?? attempt}`,
     },
-  };
+  });
 }
 
 function inputVariables({ job, group }: LiveTask, locations: JobDefinition["locations"] = {}): Variables {

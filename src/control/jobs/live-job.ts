@@ -297,7 +297,9 @@ export class LiveJob implements StoredJob {
 }
 
 function plusOne(counts: readonly number[], at: number): number[] {
-  return Object.assign([...counts], { [at]: (counts[at] ?? 0) + 1 });
+  const raised = [...counts];
+  raised[at] = (counts[at] ?? 0) + 1;
+  return raised;
 }
 
 function indexesOutside(ranges: readonly IndexRange[], count: number): Int32Array {
