@@ -71,7 +71,7 @@ describeOnControlPlane("Muster and kube-scheduler", () => {
         disagreements.push({ pod: JSON.stringify(draft), node, message, ours, onDraft });
       }
       if (node) {
-        muster.occupy({ cluster: "c", node, shape: needs });
+        muster.addForeign({ cluster: "c", node, shape: needs });
       } else {
         refusals.push([message, ours]);
         await client.delete(PODS, pod.metadata);
@@ -108,9 +108,9 @@ function whyNot(muster: Scheduler, needs, node: string | undefined): string | un
   const shape = node ? { ...needs, rules: { ...needs.rules, claims: [...(needs.rules?.claims ?? []), pin] } } : needs;
   const groups = [{ shape, waiting: 1, together: 1 }];
   muster.setDemand({ job: "pod", queue: "default", priority: 0, arrival: 0, clusters: ["c"], groups });
-  const [grant] = muster.pass(Number.POSITIVE_INFINITY).grants;
+  const [placement] = muster.pass(Number.POSITIVE_INFINITY).placements;
   const why = muster.explain("pod");
-  for (const hold of grant?.holds ?? []) muster.release(hold);
+  for (const allocation of placement?.allocations ?? []) muster.release(allocation);
   muster.withdraw("pod");
   return why?.message;
 }

@@ -182,7 +182,7 @@ describeOnControlPlane("the ends of tasks' pods", () => {
       { name: "tmp", size: "1Gi", storageClass: "late", mountPath: "/t" },
       { claim: "imagenet", mountPath: "/d" },
     ];
-    await expect.poll(() => driver.task("true", { volumes }).held.rules.obstacle).toBeUndefined();
+    await expect.poll(() => driver.task("true", { volumes }).allocation.rules.obstacle).toBeUndefined();
     kubelet.onBind = "succeed";
     const gang = driver.gang(2, "true", { volumes });
     await driver.executor.prepare(gang);

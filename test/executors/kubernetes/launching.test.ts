@@ -65,7 +65,7 @@ describeOnControlPlane("launching tasks as pods", () => {
         },
       },
     });
-    expect(task.held.resources).toEqual(toAmounts({ cpu: "1.5", memory: "1Gi", gpu: 1, "example.com/nic": 2 }));
+    expect(task.allocation.resources).toEqual(toAmounts({ cpu: "1.5", memory: "1Gi", gpu: 1, "example.com/nic": 2 }));
     const { metadata, spec } = await site.podOf(task);
     expect(metadata).toMatchObject({ name: task.id, labels: { team: "vision", "muster.dev/job": task.jobId } });
     expect(spec).toMatchObject({
@@ -130,7 +130,7 @@ describeOnControlPlane("launching tasks as pods", () => {
       [CLAIMS, await client.create(CLAIMS, { metadata: { namespace, name: "jtaken-data" }, spec: claim })],
     ];
     await expect
-      .poll(() => JSON.stringify(driver.gang(2, "true", fields)[0].held.rules))
+      .poll(() => JSON.stringify(driver.gang(2, "true", fields)[0].allocation.rules))
       .toMatch(/jtaken-data-\w+"(?!.*obstacle)/);
     await expect(executor.prepare(driver.gang(2, "true", fields))).rejects.toThrow("will use another name");
     const gang = driver.gang(2, "true", fields);
@@ -243,7 +243,7 @@ describeOnControlPlane("launching tasks as pods", () => {
     const { driver, executor, client, namespace } = await connect();
     await storageClass("late", "WaitForFirstConsumer");
     const volumes = [{ name: "scratch", size: "1Gi", storageClass: "late", mountPath: "/scratch" }];
-    await expect.poll(() => driver.task("true", { volumes }).held.rules.obstacle).toBeUndefined();
+    await expect.poll(() => driver.task("true", { volumes }).allocation.rules.obstacle).toBeUndefined();
     const gang = driver.gang(2, "true", { volumes });
     expect(await executor.prepare(gang)).toMatchObject({ type: "ready" });
     await Promise.all(gang.map((task) => executor.start(task)));
@@ -265,7 +265,7 @@ describeOnControlPlane("launching tasks as pods", () => {
       storageClassName: "own",
     };
     const podTemplate = { spec: { volumes: [{ name: "tmp", ephemeral: { volumeClaimTemplate: { spec } } }] } };
-    await expect.poll(() => driver.task("true", { podTemplate }).held.rules.obstacle).toBeUndefined();
+    await expect.poll(() => driver.task("true", { podTemplate }).allocation.rules.obstacle).toBeUndefined();
     const task = driver.task("true", { podTemplate });
     expect(await executor.prepare([task])).toMatchObject({ type: "ready" });
     const starting = executor.start(task);
@@ -284,7 +284,7 @@ describeOnControlPlane("launching tasks as pods", () => {
     const { site, driver, executor, client, namespace } = await connect();
     await storageClass("early", "Immediate");
     const volumes = [{ name: "scratch", size: "1Gi", storageClass: "early", mountPath: "/scratch" }];
-    await expect.poll(() => driver.task("true", { volumes }).held.rules.obstacle).toBeUndefined();
+    await expect.poll(() => driver.task("true", { volumes }).allocation.rules.obstacle).toBeUndefined();
     const task = driver.task("true", { volumes });
     expect(await executor.prepare([task])).toEqual({ type: "changed" });
     expect(executor.needs(task).rules.obstacle.message).toContain("is not bound yet");
