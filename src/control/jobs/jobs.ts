@@ -28,6 +28,7 @@ export class Jobs {
   readonly #context: JobContext;
   readonly #jobs = new Map<string, LiveJob>();
   readonly #touched = new Set<LiveJob>();
+  readonly #touchedFirst = new Set<LiveJob>();
   readonly #dependents = new Map<string, Set<LiveJob>>();
   readonly #countByQueue = new Map<string, number>();
   readonly #ended = new KeyedLock();
@@ -149,6 +150,12 @@ export class Jobs {
     return dependents;
   }
 
+  /** Has the job reconciled before any other, which might take resources that this one has just released. */
+  touchFirst(job: LiveJob): void {
+    this.#touchedFirst.add(job);
+    job.touch();
+  }
+
   /** With many jobs this takes several turns, so that requests are answered in between. */
   touchAll(): void {
     this.#toTouch = [...this.all()].reverse();
@@ -164,6 +171,8 @@ export class Jobs {
 
   /** Also yields the jobs that are touched meanwhile. */
   *takeTouched(): Generator<LiveJob> {
+    for (const job of this.#touchedFirst) if (this.#touched.delete(job)) yield job;
+    this.#touchedFirst.clear();
     for (const job of this.#touched) {
       this.#touched.delete(job);
       yield job;

@@ -37,6 +37,8 @@ export interface JobObject {
   isGone?: boolean;
   /** Something other than a user's request to the present server has had a say in whether it runs. */
   wasOverruled?: boolean;
+  /** The last request to stop it came from a server that had died meanwhile. */
+  wasStoppedLate?: boolean;
 }
 
 export function isOver({ outcome, isStopped, isGone }: JobObject): boolean {

@@ -72,6 +72,7 @@ export class ObjectApi implements Extension {
     object.wasOverruled ||= !connection.isOpen;
     if (change === "stop") {
       scene.note("Muster stops an object");
+      object.wasStoppedLate = !connection.isOpen;
       return void operator.edit(object, object.canSuspend ? { isSuspended: true, isStopped: true } : { isGone: true });
     }
     if (operator.cluster.network.fails(6)) {

@@ -129,6 +129,11 @@ export class Outcomes {
     for (const name of new Set(operator.objects.map(({ work }) => work.name))) {
       if (this.scene.work.get(name).kind === "bare gang") continue;
       const objects = operator.active.filter(({ work }) => work.name === name);
+      // A dead server's stop may reach an object that has a new job by then, which rightly shows it as suspended.
+      const isLeftSuspended = (each) =>
+        each.work.name === name && each.wasStoppedLate && each.isStopped && !each.isGone;
+      const isShown = jobsOf(name).some(({ status }) => status.state === "Suspended");
+      if (isShown) objects.push(...operator.objects.filter(isLeftSuspended));
       const expected = objects.map(({ isSuspended }) => (isSuspended ? "suspended" : "active")).sort();
       const shown = jobsOf(name)
         .map(({ status }) => (status.state === "Suspended" ? "suspended" : "active"))

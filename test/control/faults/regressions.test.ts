@@ -1,6 +1,8 @@
 // Faults that a seed once brought about. They are scripted, since any change to the simulation gives a seed another run.
 import { expect, onTestFinished, test } from "vitest";
+import { toAmounts } from "../../../src/model/resources.ts";
 import { ADA, Rig } from "../rig.ts";
+import { swarm } from "../swarms/workers.ts";
 import { Chance } from "./chance.ts";
 import { Scene } from "./scene.ts";
 import { makeSite } from "./site.ts";
@@ -68,4 +70,38 @@ test("a pod keeps its resources while its bind is under way, though its owner is
   cluster.network.send({ type: "objectGone", id: operator.objects[0].uid });
   await muster.clock.advance(10_000);
   expect(await muster.states("own")).toEqual(["Accepted"]);
+});
+
+test("resuming a job resumes an object that has the mark of being stopped for an earlier job", async () => {
+  const { muster, scene, cluster, operator } = await setUp(1);
+  const work = scene.addWork("object", { kind: "object", queue: "default" });
+  operator.add({ work, size: 1, priority: 0, timeoutMs: 0, canSuspend: true });
+  await muster.clock.advance(10_000);
+  operator.edit(operator.objects[0], { isSuspended: true, isStopped: true });
+  await muster.clock.advance(10_000);
+  expect([await muster.states(work.name), cluster.running]).toEqual([["Suspended"], []]);
+
+  await muster.act("resume", work.name);
+  await muster.clock.advance(10_000);
+  expect([await muster.states(work.name), cluster.running.length]).toEqual([["Running"], 1]);
+});
+
+test("a pod that outgrows its placeholder cannot take what a restarting member of a swarm is about to take back", async () => {
+  const { muster, cluster } = await setUp(2, { stop: async () => {}, bind: async () => {} });
+  const owningJob = { key: "group", name: "group", kind: "PodGroup", queue: "default", priority: 0 };
+  const ref = { apiVersion: "v1", kind: "PodGroup", namespace: "ns", name: "group", uid: "group" };
+  const placeholder = { type: "total", total: toAmounts({ cpu: 1 }), pods: 1, timeoutMs: 60_000 };
+  const object = { type: "group", ref, owningJob, rawStatus: "", isDormant: false, gang: "g", size: 1, placeholder };
+  cluster.network.send({ type: "object", object });
+  await muster.apply(swarm({ replicas: 1, items: ["a"] }));
+  await muster.clock.advance(10_000);
+  await muster.apply(swarm({ replicas: 1, items: ["b"] }));
+  expect(muster.used()).toEqual({ cpu: "2" });
+
+  const needs = { resources: toAmounts({ cpu: 2 }) };
+  const pod = { id: "big", name: "big", namespace: "ns", needs, owningJob, rawStatus: "Pending" };
+  cluster.network.send({ type: "pod", pod });
+  cluster.end(cluster.running[0], { exitCode: 0 });
+  await muster.clock.advance();
+  expect([muster.used(), cluster.running.map(({ items }) => items)]).toEqual([{ cpu: "1" }, [["b"]]]);
 });

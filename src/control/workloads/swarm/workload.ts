@@ -19,6 +19,8 @@ export function swarmWorkload(deps: SwarmStepDeps & DemandDeps): Workload<SwarmJ
     },
     placed: (job, placements) => allocateMembers(swarms.of(job), placements),
     reconnected: resumeTasks,
+    // A member that is only being restarted takes its allocation back in the swarm's next step.
+    taskEnded: ({ job }) => jobs.touchFirst(job),
     // A swarm stays until it is deleted.
     dependencyFailed: (job, { reason, message }) =>
       job.note("Waiting", { reason, message: `${message}; delete the swarm, and apply it again` }),

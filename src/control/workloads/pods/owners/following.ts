@@ -11,10 +11,7 @@ const POD_LAG_MS = 2000;
 /** Returns whether the job's step ends here. */
 export function followOwners(tracker: PodTracker, job: ObservedJob, isDue: IsDue): boolean {
   const { objects } = job;
-  // An owner that was stopped for an earlier job is still marked as dormant.
-  const active = (objects?.owners ?? []).filter(
-    ({ ref, isDormant, state }) => !objects?.gone.has(ref.uid) && (!isDormant || state === "suspended"),
-  );
+  const active = objects?.resumableOwners ?? [];
   const hasWaited = (): boolean => isDue(idleSince(job) + POD_LAG_MS);
   if (active.length === 0) {
     // A bind that is under way may still succeed, so its pod's resources cannot be released until it has been answered.

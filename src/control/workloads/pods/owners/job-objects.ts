@@ -17,6 +17,13 @@ export class JobObjects {
     return this.owners.filter(({ ref, isDormant }) => !isDormant && !this.gone.has(ref.uid));
   }
 
+  /** The active owners, and suspended ones that still have the mark of being stopped for an earlier job. */
+  get resumableOwners(): Owner[] {
+    return this.owners.filter(
+      ({ ref, isDormant, state }) => (!isDormant || state === "suspended") && !this.gone.has(ref.uid),
+    );
+  }
+
   /** A PodGroup knows the queue, and its owner the name. */
   get owningJob(): OwningJob | undefined {
     const [owner, group] = [this.owners[0]?.owningJob, this.groups[0]?.owningJob];

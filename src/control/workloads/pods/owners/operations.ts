@@ -49,10 +49,11 @@ export class OwnerOperations implements Operation {
     if (!name || name !== operation?.name) return;
     const { object = {}, companions = [] } = job.spec;
     const submission = { jobId: id, queue: job.record.queue, namespace: job.source.namespace, object, companions };
+    const owners = (name === "resume" ? job.objects?.resumableOwners : job.objects?.activeOwners) ?? [];
     let refusal: ObjectRefusal | undefined;
     if (name === "create") refusal = await actions.create(submission);
     else if (name === "find") await actions.find(submission);
-    else for (const { ref } of job.objects?.activeOwners ?? []) refusal = (await actions.change(ref, name)) ?? refusal;
+    else for (const { ref } of owners) refusal = (await actions.change(ref, name)) ?? refusal;
     if (connection.isClosed || pendingFor(job) !== name) return;
     if (refusal) return this.#refused(job, name, refusal);
     operation.isDone = true;
