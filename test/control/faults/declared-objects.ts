@@ -99,7 +99,9 @@ export class DeclaredObjects implements Extension {
 /** Says whether the status of a Job object tells that its job has ended or been deleted. */
 export function hasFinished({ kind, standing, generation, made }: Declaration): boolean {
   if (kind !== "Job" || standing?.generation !== generation) return false;
-  return standing.view ? jobLifecycle.isFinal(standing.view.status.state) : made.size > 0;
+  if (standing.view) return jobLifecycle.isFinal(standing.view.status.state);
+  // The job may have been deleted before any status named it.
+  return made.size > 0 || (!standing.isUnmade && !standing.refusal);
 }
 
 function objectOf(declaration: Declaration): DeclaredObject | undefined {
