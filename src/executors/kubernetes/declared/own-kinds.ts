@@ -46,7 +46,7 @@ function ownAdapter(kind: DeclaredKind, conditions: Conditions): KindAdapter {
       return { manifest: validateManifest({ kind, metadata: { name, labels }, spec: object.spec }, kind) };
     },
     status(object, standing) {
-      const progress = progressOf(object, standing);
+      const progress = progressOf(kind, object, standing);
       return {
         ...blank,
         ...progress,
@@ -63,7 +63,7 @@ function hasFinished(object: AnyObject): boolean {
   return FINISHED.includes(String(statusOf(object).state));
 }
 
-function progressOf(object: AnyObject, { view, refusal }: DeclaredStatus): Progress {
+function progressOf(kind: DeclaredKind, object: AnyObject, { view, refusal, isUnmade }: DeclaredStatus): Progress {
   if (view?.kind === "Job") return { ...view.status, id: view.metadata.id };
   if (view?.kind === "Queue") return view.status;
   if (view) {
@@ -71,6 +71,8 @@ function progressOf(object: AnyObject, { view, refusal }: DeclaredStatus): Progr
     return { ...status, selector: `${JOB_LABEL}=${view.metadata.id}` };
   }
   const before = statusOf(object);
+  // A job can be deleted before any status has named it.
+  if (before.id === undefined && kind === "Job" && isUnmade === false && !refusal) return LOST;
   if (before.id === undefined) return { state: REFUSED, ...refusal };
   // The object may outlive the job's history.
   return hasFinished(object) ? { ...before, state: String(before.state) } : { ...LOST, id: before.id };
