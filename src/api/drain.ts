@@ -16,7 +16,8 @@ export function stopSignal(response: ServerResponse): AbortSignal {
 }
 
 /**
- * Tracks the server's requests. The returned function stops it listening, and resolves once they have been answered.
+ * Tracks the server's requests. The returned function stops it listening, and resolves once they have been answered or
+ * have run out of time.
  */
 export function drainable(server: Server): () => Promise<void> {
   const open = new Set<ServerResponse>();
@@ -24,6 +25,10 @@ export function drainable(server: Server): () => Promise<void> {
   const signalStop = (response: ServerResponse): void => {
     response.shouldKeepAlive = false;
     stopOf(response).abort();
+  };
+  const cutOff = (): void => {
+    for (const response of open) response.destroy();
+    onEmpty?.();
   };
   server.prependListener("request", (_request, response) => {
     open.add(response);
@@ -38,7 +43,7 @@ export function drainable(server: Server): () => Promise<void> {
       if (server.listening) server.close();
       for (const response of open) signalStop(response);
       if (open.size === 0) resolve();
-      else setTimeout(resolve, DRAIN_TIMEOUT_MS).unref();
+      else setTimeout(cutOff, DRAIN_TIMEOUT_MS).unref();
     });
 }
 

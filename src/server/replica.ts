@@ -59,6 +59,7 @@ export class Replica {
       connector: this.#leaderConnection,
       token: setting.token,
       metrics: setting.metrics,
+      ownApi: () => this.#api,
     });
     this.#drain = drainable(this.#forwarder);
     this.address = setting.config.tls ? OWN_COMMANDS : setting.listen;
@@ -86,7 +87,7 @@ export class Replica {
     await this.election.registerReplica(digest);
     void this.#keepRegistered(digest);
     this.address = await listenOn(this.#forwarder, this.address);
-    const accept = (socket: Socket): void => void (this.#api ?? this.#forwarder).emit("connection", socket);
+    const accept = (socket: Socket): void => void this.#forwarder.emit("connection", socket);
     this.#secure = config.tls && (await listenSecurely(accept, listen, config.tls, log));
     await new Promise<void>((resolve, reject) => {
       this.#onReady = resolve;
@@ -117,7 +118,6 @@ export class Replica {
     const { signal } = this.#closing;
     while (!signal.aborted) {
       try {
-        if (!this.#forwarder.listening) await listenOn(this.#forwarder, this.address);
         const lease = await this.#followUntilSilent();
         if (signal.aborted) return;
         // A newer replica may have migrated the database.
@@ -164,9 +164,7 @@ export class Replica {
       const replicas = { confirmLead: leaderTerm.confirm, isOwnersToken: ownersTokens(election) };
       const { control, federation, app } = await lead({ ...setting, executors }, store, closers, replicas);
       federation.hosting.address = { url: setting.config.advertise ?? this.#url };
-      // Requests that wait at the forwarder stay there, and are sent on to this replica itself.
-      this.#forwarder.close();
-      await listenOn(app, this.address);
+      await app.ready();
       this.#api = app.server;
       const secure = this.#secure;
       const address = {
@@ -177,6 +175,7 @@ export class Replica {
         },
       };
       leaderTerm.announce({ address, leaseMs: () => Math.round(LEASE.leastMs + control.liveJobs * LEASE.perJobMs) });
+      // Requests that wait at the forwarder are sent on to this replica itself.
       this.#leaderConnection.follow({ term, address });
       setting.log.info({ term }, "leading");
       this.#ready();

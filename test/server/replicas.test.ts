@@ -1,5 +1,7 @@
+import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { expect, test } from "vitest";
+import { connect } from "node:net";
+import { expect, onTestFinished, test } from "vitest";
 import { FORMAT_VERSION } from "../../src/store/migrations.ts";
 import { describeUnless } from "../harness/kube/suites.ts";
 import { installation } from "../harness/muster.ts";
@@ -40,6 +42,25 @@ describeUnless(whyNoPostgres(), "servers on PostgreSQL", () => {
     first.muster.write("go", "");
     await first.muster.ok(["wait", id]);
     expect(existsSync(first.muster.home.database)).toBe(false);
+  });
+
+  test("no read fails and no connection is lost at a replica that takes over", async () => {
+    const url = await postgres().create();
+    const [first, second] = [await replica(url), await replica(url)];
+    const idle = connect(Number(new URL(second.url).port), "127.0.0.1").setEncoding("utf8");
+    onTestFinished(() => void idle.destroy());
+    const ask = async () => {
+      idle.write("GET /healthz HTTP/1.1\r\nhost: muster\r\n\r\n");
+      return (await Promise.race([once(idle, "data"), once(idle, "close")]))[0];
+    };
+    expect(await ask()).toContain("200 OK");
+
+    const readUntilItLeads = async () => {
+      while ((await second.leader()) !== second.pid);
+    };
+    await Promise.all([...Array.from({ length: 8 }, readUntilItLeads), first.muster.kill("SIGTERM")]);
+    expect(idle.destroyed).toBe(false);
+    expect(await ask()).toContain("200 OK");
   });
 
   test("while the database is down, changes are refused with the cause and running work goes on", async () => {

@@ -1,4 +1,5 @@
 import { timingSafeEqual } from "node:crypto";
+import { once } from "node:events";
 import * as http from "node:http";
 import type { Socket } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
@@ -26,17 +27,22 @@ export interface ForwarderOptions {
   readonly connector: LeaderConnector;
   readonly token: string;
   readonly metrics: Metrics;
+  /** The replica's own API, while it leads. */
+  readonly ownApi: () => http.Server | undefined;
 }
 
-/** Makes a follower's HTTP server, which answers for its own health and metrics and forwards all else to the leader. */
+/**
+ * Makes a replica's HTTP server. It keeps its port and its connections whoever leads, so no client is cut off by a
+ * takeover. A follower answers for its own health and metrics, and forwards all else to the leader.
+ */
 export function createForwarder(options: ForwarderOptions): http.Server {
   const server = http.createServer({ IncomingMessage: OnlyWebSocketsUpgrade, keepAliveTimeout: 72_000 });
   server.on("request", (request, response) => {
-    // The forwarder has handed its port to the replica's own API, so the client should connect again.
-    if (!server.listening) response.shouldKeepAlive = false;
+    if (options.ownApi()?.emit("request", request, response)) return;
     answer(options, request, response).catch((error: unknown) => refuse(response, error));
   });
   server.on("upgrade", (request, socket, head) => {
+    if (options.ownApi()?.emit("upgrade", request, socket, head)) return;
     socket.on("error", () => {});
     tunnel(options, request, socket, head).catch((error: unknown) => {
       const body = JSON.stringify(problemOf(asUnavailable(error)));
@@ -59,8 +65,26 @@ async function answer(
     if (url.startsWith("/readyz") && connector.fault) throw new MusterError("Unavailable", connector.fault);
     return void response.setHeader("content-type", "text/plain; charset=utf-8").end(healthOf(url));
   }
+  if (asksForMetrics(request) && hasOwnToken(options, request)) return metrics.send(response);
+  const hasBody = "content-length" in request.headers || "transfer-encoding" in request.headers;
+  try {
+    await forward(options, request, response);
+  } catch (error) {
+    // A leader that stops resets the connections that it has not read yet. A read can safely go to its successor.
+    if (method !== "GET" || hasBody || error instanceof MusterError || response.destroyed) throw error;
+    await forward(options, request, response);
+  }
+}
+
+/** Resolves once the leader's answer has begun, and rejects if the connection breaks before that. */
+async function forward(
+  options: ForwarderOptions,
+  request: http.IncomingMessage,
+  response: http.ServerResponse,
+): Promise<void> {
+  const { connector, metrics } = options;
+  const { method, url = "/" } = request;
   const isScrape = asksForMetrics(request);
-  if (isScrape && hasOwnToken(options, request)) return metrics.send(response);
   const socket = await connectFor(connector, response);
   const onward = http.request({
     method,
@@ -69,22 +93,22 @@ async function answer(
     headers: headersOf(options, request),
     createConnection: () => socket,
   });
-  onward.on("error", (error) => refuse(response, error));
-  onward.on("response", (reply) => {
-    if (isScrape && reply.statusCode === 200) {
-      reply.on("error", () => {}).resume();
-      return void metrics.send(response).catch((error: unknown) => refuse(response, error));
-    }
-    response.writeHead(reply.statusCode ?? 502, withoutHopByHop(reply.headers)).flushHeaders();
-    pipeline(reply, response, () => request.resume());
-    endOnStop(reply, response);
-  });
   if (url.startsWith("/v1/assignment?")) {
     // A swarm member's long poll outlasts what a stop may take, and the member asks again by itself.
     const stop = new MusterError("Unavailable", "the server is stopping");
     stopSignal(response).addEventListener("abort", () => onward.destroy(stop));
   }
+  // Once the answer has begun, a broken connection ends it through the pipeline.
+  onward.on("error", () => {});
   request.pipe(onward);
+  const [reply] = (await once(onward, "response")) as [http.IncomingMessage];
+  if (isScrape && reply.statusCode === 200) {
+    reply.on("error", () => {}).resume();
+    return metrics.send(response);
+  }
+  response.writeHead(reply.statusCode ?? 502, withoutHopByHop(reply.headers)).flushHeaders();
+  pipeline(reply, response, () => request.resume());
+  endOnStop(reply, response);
 }
 
 function hasOwnToken({ token }: ForwarderOptions, request: http.IncomingMessage): boolean {
