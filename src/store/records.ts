@@ -1,6 +1,7 @@
 // What is stored. These shapes are the format on disk: a field may be added as optional, and any other change needs a
 // migration.
 
+import type { Capability } from "../model/capabilities.ts";
 import type { JobState } from "../model/lifecycles/job.ts";
 import type { TaskState } from "../model/lifecycles/task.ts";
 import type { Resources } from "../model/resources.ts";
@@ -20,7 +21,7 @@ export interface JobDefinition {
   /** Picks the workload, which may store more fields here and in the record. It never changes. */
   readonly kind: string;
   /** What a cluster must be able to do for this kind, beyond what the spec needs. */
-  readonly requires?: "swarms";
+  readonly requires?: Capability;
   readonly labels?: Labels;
   /** The spec, with its queue's defaults filled in, and ids in `after`. */
   readonly spec: JobSpec;

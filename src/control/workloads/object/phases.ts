@@ -39,10 +39,7 @@ export function backToQueue({ scheduler, trackers }: PodsDeps, job: ObservedJob,
   scheduler.withdraw(job.id);
   trackers.ofJob(job)?.forget(job);
   job.revise(asSubmitted(job));
-  job.demands.clear();
-  job.shapesOn.clear();
-  job.notice = { atMs: 0, count: 0 };
-  job.objects = job.operation = job.wantedUnclaimed = job.obstacle = undefined;
+  job.forgetCluster();
   const why = backOff(job, cause);
   job.update({ cluster: undefined, placeholder: undefined, intent: undefined });
   if (job.state === "Reserving") job.transition("ReleaseAllocation", why);

@@ -53,6 +53,14 @@ export class ObservedJob extends LiveJob {
     return !this.source.submitted && !this.isEnding && this.record.startedAtMs === undefined && !this.isPlaced;
   }
 
+  /** Drops all that is known of the job's cluster, for a job that has no pod there and may go to another. */
+  forgetCluster(): void {
+    this.demands.clear();
+    this.shapesOn.clear();
+    this.notice = { atMs: 0, count: 0 };
+    this.objects = this.operation = this.wantedUnclaimed = this.obstacle = undefined;
+  }
+
   /** Pods of one role and size are one group. Counts the pod into its group, and gives that group's position. */
   joinGroup({ role = "main", image, needs: { resources } }: ObservedPod): number {
     const base =
