@@ -74,10 +74,9 @@ describeOnRealNode("the log of a pod", () => {
     return { east, muster: east.muster, pod, touch, rotations };
   }
 
-  /** For a program that the kubelet keeps up with. A kubelet that is behind reads the old file to its end. */
-  async function connectTapped() {
+  async function connectTapped(options = {}) {
     const tap = await LogTap.start(plane());
-    return { ...(await connect({ proxy: tap })), tap };
+    return { ...(await connect({ ...options, proxy: tap })), tap };
   }
 
   test("is whole across rotations, for a follower and once the pod has gone, also if nobody was reading", async () => {
@@ -170,19 +169,21 @@ describeOnRealNode("the log of a pod", () => {
     expect([code, breaksIn(stdout)]).toEqual([1, ["ready", ROTATED, "jump"]]);
   });
 
-  /** Short lines, far faster than a kubelet can serve them. A runtime may lose the last if the container ends at once. */
-  const flood = (count: number) =>
-    `echo ready; ${until("go")}; seq ${count} | sed 's/$/ 0/'; echo of ${count}; ${until("stop")}`;
-
   test("is whole when the kubelet rotates it again and again before the server has caught up", async () => {
-    const { muster, touch } = await connect();
-    const run = muster.spawn([...RUN, "--", "sh", "-c", flood(600_000)]);
+    const { muster, touch, rotations, tap } = await connectTapped({ maxLogSize: "1Gi" });
+    // A runtime may lose the last lines if the container ends at once.
+    const script = `echo ready; ${counting(15_000, 4000)}; ${until("end")}`;
+    const run = muster.spawn([...RUN, "--", "sh", "-c", script]);
     await expect.poll(() => run.stdout).toBe("ready\n");
+    tap.isSlow = true;
     await touch("go");
-    await expect.poll(() => run.stdout.slice(-20), { timeout: 100_000 }).toContain("of");
+    await rotations(4);
     await touch("stop");
+    tap.isSlow = false;
+    await expect.poll(() => run.stdout.slice(-20)).toContain("of");
+    await touch("end");
     const { code, stdout } = await run.result;
-    expect([code, breaksIn(stdout)]).toEqual([0, ["ready"]]);
+    expect([code, breaksIn(stdout, tap)]).toEqual([0, ["ready"]]);
   });
 
   test("of a pod that another made is copied once it is asked for, and starts with a mark if that is too late", async () => {

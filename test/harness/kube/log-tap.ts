@@ -1,12 +1,16 @@
 import { once } from "node:events";
 import { connect, createSecureServer, type Http2Session } from "node:http2";
 import type { AddressInfo, Socket } from "node:net";
+import { Transform } from "node:stream";
 import type { ControlPlane, KubeconfigParts } from "./control-plane.ts";
 
 const TIMESTAMPS = /^\d{4}-\d\d-\d\dT\S+ /gm;
+const SLOW_BYTES_PER_MS = 200;
 
 /** A relay to the API server that records the logs which pass, so a test can tell a kubelet's losses from its client's. */
 export class LogTap {
+  /** While this is set, the logs that are followed only trickle, which holds the kubelet up. */
+  isSlow = false;
   readonly #server;
   readonly #sockets = new Set<Socket>();
   readonly #streams: Buffer[][] = [];
@@ -53,12 +57,21 @@ export class LogTap {
       request.on("response", (response) => {
         if (asked.destroyed) return;
         asked.respond(response);
-        request.pipe(asked);
-        if (!headers[":path"].includes("/log?")) return;
-        const chunks = [];
-        this.#streams.push(chunks);
-        request.on("data", (chunk) => chunks.push(chunk));
+        if (!headers[":path"].includes("/log?")) return void request.pipe(asked);
+        request.pipe(this.#record(headers[":path"].includes("follow=true"))).pipe(asked);
       });
+    });
+  }
+
+  #record(isFollowed: boolean): Transform {
+    const chunks = [];
+    this.#streams.push(chunks);
+    return new Transform({
+      transform: (chunk, _, pass) => {
+        chunks.push(chunk);
+        if (isFollowed && this.isSlow) setTimeout(pass, chunk.length / SLOW_BYTES_PER_MS, null, chunk);
+        else pass(null, chunk);
+      },
     });
   }
 }
