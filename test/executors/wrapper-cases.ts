@@ -61,7 +61,7 @@ const under = (shell: string, script: string, exitCode: number, ...lines: string
   lines,
 });
 
-/** They need bash, dash, setsid and timeout. */
+/** They need bash, dash, setsid, timeout and GNU env. */
 export const WRAPPER_CASES: Readonly<Record<string, Case>> = {
   "no wrapper": { command: RUN.split(" "), exitCode: 0, lines: [SAVED] },
   "sh, which does not go on to its next command": under("sh", `${RUN} && echo published`, 143, SAVED),
@@ -96,6 +96,13 @@ export const WRAPPER_CASES: Readonly<Record<string, Case>> = {
      ./program -c 'trap "echo told; exit" USR1; echo > started.a; while :; do sleep 0.02; done' & wait`,
     3,
     "told",
+  ),
+  "a trap whose job has every signal blocked, as it has around a fork": under(
+    "sh",
+    `trap 'kill -KILL $! && echo cleanup; exit 3' TERM
+     env --block-signal ./program -c 'echo > started.a; while :; do :; done' & wait`,
+    3,
+    "cleanup",
   ),
   "a shell with job control": under("bash", `set -m; trap 'exit 3' TERM; sh -c '${RUN}; echo after'; :`, 3, SAVED),
   "nested wrappers and a script": under(

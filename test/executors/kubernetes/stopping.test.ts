@@ -16,7 +16,7 @@ const IDLE = "echo ready; while :; do sleep 1 & wait; done";
 function writeImages(folder: string) {
   for (const shell of SHELLS) {
     writeImage(folder, imageWith(shell), { Env: ["PATH=/bin"] }, (root) => {
-      for (const name of ["bash", "dash", "timeout", "setsid"]) {
+      for (const name of ["bash", "dash", "timeout", "setsid", "env"]) {
         const path = execFileSync("sh", ["-c", 'command -v "$0"', name], { encoding: "utf8" }).trim();
         const copy = (from: string, to = from) => cpSync(from, join(root, to), { dereference: true });
         rmSync(join(root, "bin", name), { force: true });

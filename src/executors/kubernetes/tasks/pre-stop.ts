@@ -12,13 +12,13 @@ const SOURCE = `
   exec 2>/dev/null
   PATH=$PATH:/usr/bin:/bin
   half=$(($1 * 50)) moment=$(($1 < 8 ? $1 * 25 : 200)) forever=999999999 main= piped= pipes=
-  SIGQUIT=4 SIGTERM=16384
+  SIGQUIT=4 SIGSEGV=1024 SIGTERM=16384
 
   # It is one line, so that it is read in one go. The last three are sets of signals.
   look() {
     read -r value </proc/$1/stat || value=Z
     set -- \${value##*) }
-    state=$1 ppid=$2 blocked=\${30:-0} ignored=\${31:-0} caught=\${32:-0}
+    state=$1 ppid=$2 threads=\${18} blocked=\${30:-0} ignored=\${31:-0} caught=\${32:-0}
   }
   paused() { look $1; [ $state = T -o $state = Z ]; }
   ended() { for one; do look $one; [ $state = Z ] || return; done; }
@@ -42,6 +42,8 @@ const SOURCE = `
   grow() {
     local pid=$1 parent=$2 role term=dies kids= needs=1 kid input outputs
     look $pid
+    # Around a fork, shells and libc block every signal, which does not mean that they handle any.
+    case $state:$threads in D:*|R:1) [ $((blocked & SIGSEGV)) != 0 ] && blocked=0 ;; esac
     [ $(((caught | blocked) & SIGTERM)) != 0 ] || grep -q sigtimedwait /proc/$pid/wchan && term=handles
     [ $((ignored & SIGTERM)) != 0 ] && term=ignores
     set -- $(tr '\\0' ' ' </proc/$pid/cmdline)

@@ -111,9 +111,13 @@ function profileOf(pid: number): Profile {
     const [, lowBits = "0"] = new RegExp(`^Sig${set}:\\s*\\w*(\\w{8})$`, "m").exec(status) ?? [];
     return (Number.parseInt(lowBits, 16) & (1 << (constants.signals[name] - 1))) !== 0;
   };
+  // Around a fork, shells and libc block every signal, even SIGSEGV. The process then runs, or waits for a vfork's child.
+  const isForking = has("Blk", "SIGSEGV") && /^State:\s*(D|R.*^Threads:\s*1$)/ms.test(status);
   // A program that takes its signals by signalfd blocks them. One that is in sigwait has unblocked them for the while.
   const isHandled =
-    has("Cgt", "SIGTERM") || has("Blk", "SIGTERM") || readSmall(`/proc/${pid}/wchan`).includes("sigtimedwait");
+    has("Cgt", "SIGTERM") ||
+    (has("Blk", "SIGTERM") && !isForking) ||
+    readSmall(`/proc/${pid}/wchan`).includes("sigtimedwait");
   const [input, ...outputs] = [0, 1, 2].map((fd) => /^pipe:.*/.exec(linkOf(`/proc/${pid}/fd/${fd}`))?.[0]);
   return {
     argv: readSmall(`/proc/${pid}/cmdline`).split("\0"),
