@@ -65,43 +65,15 @@ async function answer(
     if (url.startsWith("/readyz") && connector.fault) throw new MusterError("Unavailable", connector.fault);
     return void response.setHeader("content-type", "text/plain; charset=utf-8").end(healthOf(url));
   }
-  if (asksForMetrics(request) && hasOwnToken(options, request)) return metrics.send(response);
-  const hasBody = "content-length" in request.headers || "transfer-encoding" in request.headers;
-  try {
-    await forward(options, request, response);
-  } catch (error) {
-    // A leader that stops resets the connections that it has not read yet. A read can safely go to its successor.
-    if (method !== "GET" || hasBody || error instanceof MusterError || response.destroyed) throw error;
-    await forward(options, request, response);
-  }
-}
-
-/** Resolves once the leader's answer has begun, and rejects if the connection breaks before that. */
-async function forward(
-  options: ForwarderOptions,
-  request: http.IncomingMessage,
-  response: http.ServerResponse,
-): Promise<void> {
-  const { connector, metrics } = options;
-  const { method, url = "/" } = request;
   const isScrape = asksForMetrics(request);
-  const socket = await connectFor(connector, response);
-  const onward = http.request({
-    method,
-    // Only the leader knows the other tokens.
-    path: isScrape ? "/v1/server" : url,
-    headers: headersOf(options, request),
-    createConnection: () => socket,
+  if (isScrape && hasOwnToken(options, request)) return metrics.send(response);
+  // Only the leader knows the other tokens.
+  const ask = (): Promise<http.IncomingMessage> => askLeader(options, isScrape ? "/v1/server" : url, response);
+  const reply = await ask().catch((error: unknown) => {
+    // A leader that stops resets the connections that it has not read yet. A read can safely go to its successor.
+    if (!isRead(request) || error instanceof MusterError || response.destroyed) throw error;
+    return ask();
   });
-  if (url.startsWith("/v1/assignment?")) {
-    // A swarm member's long poll outlasts what a stop may take, and the member asks again by itself.
-    const stop = new MusterError("Unavailable", "the server is stopping");
-    stopSignal(response).addEventListener("abort", () => onward.destroy(stop));
-  }
-  // Once the answer has begun, a broken connection ends it through the pipeline.
-  onward.on("error", () => {});
-  request.pipe(onward);
-  const [reply] = (await once(onward, "response")) as [http.IncomingMessage];
   if (isScrape && reply.statusCode === 200) {
     reply.on("error", () => {}).resume();
     return metrics.send(response);
@@ -109,6 +81,36 @@ async function forward(
   response.writeHead(reply.statusCode ?? 502, withoutHopByHop(reply.headers)).flushHeaders();
   pipeline(reply, response, () => request.resume());
   endOnStop(reply, response);
+}
+
+function isRead({ method, headers }: http.IncomingMessage): boolean {
+  return method === "GET" && !("content-length" in headers || "transfer-encoding" in headers);
+}
+
+/** Resolves once the leader's answer has begun, and rejects if the connection breaks before that. */
+async function askLeader(
+  options: ForwarderOptions,
+  path: string,
+  response: http.ServerResponse,
+): Promise<http.IncomingMessage> {
+  const request = response.req;
+  const socket = await connectFor(options.connector, response);
+  const onward = http.request({
+    method: request.method,
+    path,
+    headers: headersOf(options, request),
+    createConnection: () => socket,
+  });
+  if (path.startsWith("/v1/assignment?")) {
+    // A swarm member's long poll outlasts what a stop may take, and the member asks again by itself.
+    const stop = new MusterError("Unavailable", "the server is stopping");
+    stopSignal(response).addEventListener("abort", () => onward.destroy(stop));
+  }
+  // Once the answer has begun, a broken connection ends it through the pipeline.
+  onward.on("error", () => {});
+  request.pipe(onward);
+  const [reply] = await once(onward, "response");
+  return reply;
 }
 
 function hasOwnToken({ token }: ForwarderOptions, request: http.IncomingMessage): boolean {
