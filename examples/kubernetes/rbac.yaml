@@ -150,7 +150,7 @@ metadata:
 rules:
   # Reading makes each a job. Patching and deleting are for `cancel`, `suspend` and TTLs, and creating for `submit`.
   - apiGroups: [batch, batch.volcano.sh]
-    resources: [jobs]
+    resources: [jobs, cronjobs]
     verbs: &jobs [list, watch, get, create, patch, delete]
   - apiGroups: [jobset.x-k8s.io]
     resources: [jobsets]
@@ -158,25 +158,41 @@ rules:
   - apiGroups: [kubeflow.org]
     resources: [pytorchjobs, tfjobs, mpijobs, paddlejobs, xgboostjobs, jaxjobs]
     verbs: *jobs
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs]
+    verbs: *jobs
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    resources: [leaderworkersets]
+    verbs: *jobs
+  - apiGroups: [workload.codeflare.dev]
+    resources: [appwrappers]
+    verbs: *jobs
   - apiGroups: [batch.paddlepaddle.org]
     resources: [paddlejobs]
     verbs: *jobs
   - apiGroups: [sparkoperator.k8s.io]
-    resources: [sparkapplications]
+    resources: [sparkapplications, scheduledsparkapplications]
     verbs: *jobs
   - apiGroups: [ray.io]
-    resources: [rayjobs]
+    resources: [rayjobs, rayclusters, rayservices, raycronjobs]
     verbs: *jobs
   - apiGroups: [argoproj.io]
-    resources: [workflows]
+    resources: [workflows, cronworkflows]
     verbs: *jobs
   # Those that stand in a file beside a submitted object are made with it.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [list, get, create, delete]
-  # It stands between a RayJob and its pods.
-  - apiGroups: [ray.io]
-    resources: [rayclusters]
+  # A TrainJob's pods are described in its runtime. One that stands beside a submitted TrainJob is made with it.
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainingruntimes]
+    verbs: [list, watch, get, create, delete]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [clustertrainingruntimes]
+    verbs: [list, watch]
+  # These stand between a LeaderWorkerSet or an AppWrapper and its pods.
+  - apiGroups: [apps]
+    resources: [statefulsets, deployments, replicasets]
     verbs: [list, watch, get]
   # Volcano's status is a field of the object, and the coscheduling plugin's is a subresource.
   - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
