@@ -1,6 +1,8 @@
 import type { z } from "zod";
 import { type Issue, MusterError, type Path } from "../../model/errors.ts";
 import { validate } from "../../model/schemas/validate.ts";
+import { textAt } from "../tree.ts";
+import { ManifestField } from "./field.ts";
 
 /** A manifest of Muster's that was made from another system's. */
 export interface Converted<Manifest> {
@@ -63,4 +65,14 @@ export function traced(error: unknown, origin: (path: Path) => Path): unknown {
   if (!(error instanceof MusterError)) return error;
   const issues = error.issues.map(({ path, message }) => ({ path: origin(path), message }));
   return new MusterError(error.code, error.message, issues);
+}
+
+export function one(made: Converted<object> & Omit<Conversions<object>, "made">): Conversions<object> {
+  return { ...made, made: [made] };
+}
+
+/** Makes nothing of the object, and warns of that. */
+export function leftOut(value: unknown, why: string): Conversions<object> {
+  const title = [ManifestField.of(value).at("kind").requiredText(), textAt(value, ["metadata", "name"]) ?? []].flat();
+  return { made: [], warnings: [{ path: ["kind"], message: `kind: ${title.join(" ").slice(0, 200)} ${why}` }] };
 }

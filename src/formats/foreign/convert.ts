@@ -1,21 +1,18 @@
 // Turns the manifests of some files into Muster's, whichever system they were written for.
-import { type Issue, MusterError } from "../../model/errors.ts";
+import { MusterError } from "../../model/errors.ts";
 import { LIMITS } from "../../model/limits.ts";
 import { quote } from "../../model/wording.ts";
 import { convertJob, KNOWN_JOBS } from "../jobs/convert.ts";
 import type { JobOverrides } from "../jobs/terms.ts";
-import { groupOf, JOB_KINDS, jobKindOf } from "../kinds/table.ts";
-import { fromElasticQuota } from "../queues/elastic-quota.ts";
-import { KUEUE_KINDS, KueueObjects } from "../queues/kueue.ts";
-import { fromVolcanoQueue, ROOT } from "../queues/volcano.ts";
-import { fromYunikorn, isYunikornConfig, YUNIKORN_FILE } from "../queues/yunikorn.ts";
+import { JOB_KINDS, jobKindOf } from "../kinds/table.ts";
+import { isAboutQueues, QUEUE_KINDS, QueueConverter } from "../queues/convert.ts";
 import { type Located, stopAtFault, withPlaces } from "../source.ts";
 import { textAt, valueAt, withValue } from "../tree.ts";
-import type { Conversions, Converted } from "./conversion.ts";
+import { type Conversions, type Converted, leftOut, one } from "./conversion.ts";
 import { ManifestField } from "./field.ts";
-import { isForeign, readEnvelope } from "./metadata.ts";
+import { isForeign } from "./metadata.ts";
 
-const KINDS = [...JOB_KINDS.map(({ kind }) => kind), ...KUEUE_KINDS, "Queue", "ElasticQuota"];
+const KINDS = [...JOB_KINDS.map(({ kind }) => kind), ...QUEUE_KINDS];
 
 export interface ConvertOptions extends JobOverrides {
   /** If this is true, queues are left out, with a warning. */
@@ -55,8 +52,8 @@ export function convertManifests(
     }
   }
   // A file of flavors alone is one step of setting Kueue up, and no fault.
-  const isAboutQueues = !options.onlyJobs && documents.some(({ value }) => dialectOf(value));
-  if (manifests.length + faulty === 0 && documents.length > 0 && !isAboutQueues) {
+  const hasQueues = !options.onlyJobs && documents.some(({ value }) => isAboutQueues(value));
+  if (manifests.length + faulty === 0 && documents.length > 0 && !hasQueues) {
     const nothing = `${documents[0]?.locate([])}: there is no ${options.onlyJobs ? "job" : "job or queue"} in it`;
     throw new MusterError("Invalid", [...warnings, nothing].join("\n"));
   }
@@ -71,33 +68,22 @@ function unnamed(implied: readonly Located<object>[], written: readonly Located<
 }
 
 class Converter {
-  readonly #kueue: KueueObjects;
-  readonly #volcano: ReadonlyMap<string | undefined, unknown>;
+  readonly #queues: QueueConverter;
   readonly #beside: readonly unknown[];
   readonly #used = new Set<unknown>();
 
   constructor(values: readonly unknown[]) {
     this.#beside = values.filter(mayServeJob);
-    this.#kueue = new KueueObjects(values.filter((value) => dialectOf(value) === "kueue"));
-    const volcano = values.filter((value) => dialectOf(value) === "volcano");
-    this.#volcano = new Map(volcano.map((value) => [textAt(value, ["metadata", "name"]), value]));
+    this.#queues = new QueueConverter(values);
   }
 
   convert(value: object, options: ConvertOptions): Conversions<object> {
-    const dialect = dialectOf(value);
-    if (dialect && options.onlyJobs) return leftOut(value, 'is about queues, and is left out; use "muster apply"');
-    if (dialect === "yunikorn") return fromYunikorn(value);
-    if (dialect === "kueue") return this.#kueue.convert(value);
-    if (dialect === "volcano" && textAt(value, ["metadata", "name"]) === ROOT) {
-      return leftOut(value, "is left out: Muster has no queue above all others");
-    }
-    if (dialect === "volcano") return one(fromVolcanoQueue(value, { find: (name) => this.#volcano.get(name) }));
-    if (dialect === "quota") return one(fromElasticQuota(value));
+    const queues = this.#used.has(value) ? undefined : this.#queues.convert(value, options.onlyJobs);
+    if (queues) return queues;
     if (!isForeign(value))
       return one({ manifest: withOverrides(value, options), origin: (path) => path, warnings: [] });
     if (jobKindOf(value)) return this.#job(value, options);
     if (this.#used.has(value)) return { made: [], warnings: [] };
-    if (textAt(value, YUNIKORN_FILE)?.includes("partitions:")) return settingsBeside(value);
     refuseSlip(value);
     const hint = /Job|Set$|Workflow|Application/.test(`${textAt(value, ["kind"])}`)
       ? ` (Muster takes a ${KNOWN_JOBS})`
@@ -116,14 +102,6 @@ function mayServeJob(value: unknown): boolean {
   return ["ConfigMap", "Service", "PodGroup"].includes(textAt(value, ["kind"]) ?? "");
 }
 
-function dialectOf(value: unknown): "yunikorn" | "kueue" | "volcano" | "quota" | undefined {
-  if (isYunikornConfig(value)) return "yunikorn";
-  const [group, kind = ""] = [groupOf(value), textAt(value, ["kind"])];
-  if (group === "kueue.x-k8s.io" && KUEUE_KINDS.includes(kind)) return "kueue";
-  if (group === "scheduling.volcano.sh" && kind === "Queue") return "volcano";
-  return /^scheduling\.(x-k8s|sigs\.k8s)\.io$/.test(group) && kind === "ElasticQuota" ? "quota" : undefined;
-}
-
 /** A misspelt kind must not pass for an unrelated object in the job's file. */
 function refuseSlip(value: unknown): void {
   const kind = ManifestField.of(value).at("kind");
@@ -131,29 +109,8 @@ function refuseSlip(value: unknown): void {
   const meant = KINDS.find((known) => known.toLowerCase() === letters);
   if (meant === undefined) return;
   const spelt = withValue(value, ["kind"], meant);
-  if (jobKindOf(spelt) || dialectOf(spelt))
+  if (jobKindOf(spelt) || isAboutQueues(spelt))
     throw kind.fault(`unknown kind ${quote(kind.requiredText())}; did you mean "${meant}"?`);
-}
-
-function one(made: Converted<object> & Omit<Conversions<object>, "made">): Conversions<object> {
-  return { ...made, made: [made] };
-}
-
-/** Warns of the other settings in YuniKorn's ConfigMap, whose queues were read as a document of their own. */
-function settingsBeside(configMap: unknown): Conversions<object> {
-  const object = ManifestField.of(configMap);
-  readEnvelope(object).take();
-  object.at(...YUNIKORN_FILE).take();
-  return { made: [], warnings: object.warnings() };
-}
-
-function leftOut(value: unknown, why: string): Conversions<object> {
-  const object = ManifestField.of(value);
-  const isConfig = isYunikornConfig(value);
-  const title = isConfig ? [] : [object.at("kind").requiredText(), textAt(value, ["metadata", "name"]) ?? []].flat();
-  const message = `${isConfig ? "partitions: this" : `kind: ${title.join(" ").slice(0, 200)}`} ${why}`;
-  const warning: Issue = { path: [isConfig ? "partitions" : "kind"], message };
-  return { made: [], warnings: [warning] };
 }
 
 /** Applies the command line's overrides to one of Muster's own jobs. */

@@ -4,4 +4,4 @@ export { queueNamedBy } from "./queue-name.ts";
 export { type PodTarget, retargetPods, withSuspend } from "./retarget.ts";
 export { type PodRole, roleOfPod, rolesOf } from "./roles.ts";
 export { isLeftSuspended, isSuspended, type ObjectStatus, statusOf } from "./state.ts";
-export { apiVersionOf, BATCH_JOB, JOB_KINDS, jobKindOf, POD, VOLCANO_JOB, WORKFLOW } from "./table.ts";
+export { apiVersionOf, BATCH_JOB, groupOf, JOB_KINDS, jobKindOf, POD, VOLCANO_JOB, WORKFLOW } from "./table.ts";

@@ -3,7 +3,8 @@ import type { ObservedObject, ObservedPod, OwningJob } from "../../../executors/
 import type { Catalog, LiveCluster } from "../../clusters/index.ts";
 import { type Jobs, killJob, type LiveTask } from "../../jobs/index.ts";
 import type { Kernel } from "../../kernel/index.ts";
-import { addPod, newJob, noteDeclaration, noteObject, redefine, termsFor } from "./forming.ts";
+import { addPod, noteDeclaration, noteObject, redefine } from "./forming.ts";
+import { newJob, termsFor } from "./new-job.ts";
 import { isObserved, type ObservedJob } from "./observed-job.ts";
 import { JobObjects } from "./owners/job-objects.ts";
 import { LeftPods } from "./owners/left-pods.ts";

@@ -3,10 +3,11 @@ import { hasPodGroup, keyOf } from "../../../formats/dialects/gangs.ts";
 import type { Kind } from "../../../kube/index.ts";
 import type { ObservedObject, Owner, PodGroup } from "../../pods.ts";
 import { mergeTerms } from "../dialects/declaration.ts";
+import { owningJobOf } from "../dialects/owning-job.ts";
 import { isFresh } from "../dialects/pod-group.ts";
 import type { ClusterSession } from "../session.ts";
 import { ObjectCache } from "./object-cache.ts";
-import { identityOf, type OwnerChain, ownerChainOf, owningJobOf, termsOf } from "./owner-chain.ts";
+import { identityOf, type OwnerChain, ownerChainOf, termsOf } from "./owner-chain.ts";
 import { UidIndex } from "./uid-index.ts";
 import type { CachedObject, GroupView, JobObjectView } from "./views.ts";
 

@@ -1,7 +1,6 @@
 import { keyOf } from "../../../formats/dialects/gangs.ts";
 import { WORKFLOW } from "../../../formats/kinds/index.ts";
 import type { OwnerReference } from "../../../kube/index.ts";
-import { LIMITS } from "../../../model/limits.ts";
 import type { OwningJob } from "../../pods.ts";
 import { mergeTerms, type SchedulingTerms } from "../dialects/declaration.ts";
 import type { ObjectCache } from "./object-cache.ts";
@@ -64,13 +63,4 @@ export function termsOf(cache: ObjectCache, { root, parent }: OwnerChain): Sched
   if (!root) return undefined;
   const own = { ...root.terms, priority: cache.priority(root.priorityClass) };
   return mergeTerms(own, parent && { queue: parent.terms.queue });
-}
-
-export function owningJobOf(
-  { key, name, kind, ownerId }: Pick<OwningJob, "key" | "name" | "kind" | "ownerId">,
-  { queue = "default", priority = 0, timeLimit, pendingTtl, ttl }: SchedulingTerms,
-  isFollowed?: boolean,
-): OwningJob {
-  const short = name.slice(0, LIMITS.nameLength);
-  return { key, name: short, kind, ownerId, isFollowed, queue, priority, timeLimit, pendingTtl, ttl };
 }

@@ -6,9 +6,10 @@ import { quote } from "../../../model/wording.ts";
 import type { ObservedPod } from "../../pods.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import { mergeTerms, type PodDeclaration } from "../dialects/declaration.ts";
+import { owningJobOf } from "../dialects/owning-job.ts";
 import { POD_GROUPS } from "../dialects/pod-group.ts";
 import { type ObservedObjects, obstacleIn } from "../objects/observed-objects.ts";
-import { identityOf, ownerChainOf, owningJobOf, termsOf } from "../objects/owner-chain.ts";
+import { identityOf, ownerChainOf, termsOf } from "../objects/owner-chain.ts";
 
 export interface JobMembership extends Pick<ObservedPod, "owningJob" | "gang" | "role" | "obstacle"> {
   /** The objects that the membership depends on, named as `ObservedObjects` names its changes. */

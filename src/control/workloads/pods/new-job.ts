@@ -1,0 +1,33 @@
+import type { OwningJob } from "../../../executors/pods.ts";
+import { parseDuration } from "../../../model/duration.ts";
+import type { JobSpec } from "../../../model/schemas/job.ts";
+import type { JobSource } from "../../../store/observed-record.ts";
+import type { Catalog } from "../../clusters/index.ts";
+import type { Jobs } from "../../jobs/index.ts";
+import type { ObservedJob } from "./observed-job.ts";
+import { queueFor } from "./queue-choice.ts";
+
+type Place = Pick<JobSource, "cluster" | "namespace">;
+
+export function newJob(jobs: Jobs, catalog: Catalog, place: Place, owningJob: OwningJob): ObservedJob {
+  const { key, name, kind, ownerId } = owningJob;
+  const { cluster, namespace } = place;
+  const spec = Object.assign(termsFor(catalog, place, owningJob), { gang: "none" as const, retries: 0, groups: [] });
+  const definition = { kind: "pods", spec, fromOwnMachine: false, source: { cluster, namespace, kind, key, ownerId } };
+  const owner = `namespace:${namespace}`;
+  return jobs.create({ id: jobs.newId(), name, owner, definition, awaiting: [], cluster }) as ObservedJob;
+}
+
+/** The pods exist already, so a time limit or a priority above the queue's is cut to it and not refused. */
+export function termsFor(
+  catalog: Catalog,
+  place: Place,
+  owningJob: OwningJob,
+): Pick<JobSpec, "queue" | "priority" | "timeLimit" | "pendingTtl" | "ttl"> {
+  const { timeLimit, pendingTtl, ttl } = owningJob;
+  const queue = queueFor(catalog, owningJob.queue, place);
+  const priority = Math.min(owningJob.priority, catalog.inherited(queue, "maxPriority") ?? owningJob.priority);
+  const limits = [timeLimit ?? catalog.inherited(queue, "defaultTimeLimit"), catalog.inherited(queue, "maxTimeLimit")];
+  const [shortest] = limits.filter((limit) => limit !== undefined).sort((a, b) => parseDuration(a) - parseDuration(b));
+  return { queue, priority, timeLimit: shortest, pendingTtl, ttl };
+}
