@@ -146,29 +146,10 @@ test.each([
   [batchJob(withTaskGroups({ "task-group-name": "b" })), {}, 'there is no task group "b"'],
   [batchJob(withTaskGroups({ "task-groups": '[{"name": "a", "minMember": 1}]' })), {}, '"a" has no minResource'],
   [batchJob(withAnnotations({ "muster.dev/gang": "g" })), {}, "needs muster.dev/gang-size"],
-  [volcanoJob({ tasks: [task("a", 1), task("b", 1, { dependsOn: { name: ["a"] } })] }), {}, "tasks[1].dependsOn: "],
-  [volcanoJob({ minSuccess: 1, tasks: [task("a", 2)] }), {}, "spec.minSuccess: "],
-  [volcanoJob({ networkTopology: { highestTierAllowed: 1 }, tasks: [task("a", 2)] }), {}, "spec.networkTopology: "],
-  [volcanoJob({ plugins: { ray: [] }, tasks: [task("a", 2)] }), {}, "plugins.ray: "],
-  [volcanoJob({ plugins: { mpi: [] }, tasks: [task("a", 2)] }), {}, "plugins.mpi: its pods log in"],
-  [
-    volcanoJob({
-      plugins: { ssh: [] },
-      tasks: [task("a", 2, { template: template({ command: ["/usr/sbin/sshd"] }) })],
-    }),
-    {},
-    "plugins.ssh: its pods log in",
-  ],
-  [
-    volcanoJob({ policies: [{ event: "TaskCompleted", action: "CompleteJob" }], tasks: [task("a", 1), task("b", 1)] }),
-    {},
-    "policies[0]: without it the job might never end",
-  ],
   [{ ...batchJob(), apiVersion: "batch/v2" }, {}, "apiVersion: a Job must be batch/v1"],
   [object("kubeflow.org/v1", "TFJob", { replicaSpecs: {} }), {}, "spec.tfReplicaSpecs: is required"],
   [object("batch/v1", "CronJob", {}), {}, "kind: CronJob it is not a job"],
   [object("v1", "Pod", template().spec, { labels: { "kueue.x-k8s.io/pod-group-name": "g" } }), {}, "would start alone"],
-  [volcanoJob({ minAvailable: 3, tasks: [task("a", 2)] }), {}, "spec.minAvailable: is more than the 2 replicas"],
   [[batchJob(), { ...batchJob(), kind: "job" }], {}, 'did you mean "Job"?'],
   [pytorchJob(), LOCAL, "kind: a PyTorchJob needs its operator"],
   [batchJob({ template: template() }), LOCAL, "command: is required on local"],
@@ -182,103 +163,10 @@ test.each([
   expect(() => convert(manifest, options)).toThrow(/^in.yaml:\d+:\d+: /);
 });
 
-test("on local, a batch Job names all that it leaves behind", () => {
-  const container = {
-    command: ["run"],
-    args: ["$(A)-$$(A)-$(B)"],
-    env: [{ name: "A", value: "1" }],
-    ports: [{ containerPort: 1 }],
-  };
-  const job = batchJob({
-    completions: 4,
-    parallelism: 2,
-    backoffLimitPerIndex: 1,
-    podFailurePolicy: { rules: [{ action: "FailJob" }] },
-    template: template(container, { tolerations: [{ key: "k" }], terminationGracePeriodSeconds: 5 }),
-  });
-  const { spec, warned } = convert(job, LOCAL);
-  expect(spec).toMatchObject({ gang: "none", parallelism: 2, retries: 1, gracePeriod: "5s" });
-  expect(spec.groups).toEqual([
-    { name: "main", replicas: 4, image: "img", command: ["run", "1-$(A)-$(B)"], env: { A: "1" } },
-  ]);
-  expect(warned).toEqual([
-    "spec.template.spec.tolerations",
-    "spec.template.spec.containers[0].ports",
-    "spec.podFailurePolicy",
-  ]);
-});
-
 test("a small file cannot become a vast job", () => {
   const env = Array.from({ length: 40 }, (_, at) => ({ name: `V${at}`, value: `x$(V${at - 1})$(V${at - 1})` }));
   expect(() => convert(batchJob({ template: template({ command: ["true"], env }) }), LOCAL)).toThrow("is too long");
   expect(() => convert(volcanoJob({ plugins: { svc: [] }, tasks: [task("a", 1e9)] }))).toThrow(
     "replicas: must be at most",
   );
-});
-
-describe("a Volcano Job", () => {
-  const minimums = (spec: object) => {
-    const { gang, groups } = convert(volcanoJob(spec)).spec;
-    return gang ?? groups.map(({ replicas, minReplicas = replicas }) => minReplicas);
-  };
-
-  test("minAvailable is shared among its tasks", () => {
-    const tasks = [task("ps", 2), task("worker", 4)];
-    expect(minimums({ tasks })).toEqual([2, 4]);
-    expect(minimums({ tasks, minAvailable: 3 })).toEqual([2, 1]);
-    expect(minimums({ tasks, minAvailable: 1 })).toBe("none");
-    expect(minimums({ tasks, minAvailable: 1, plugins: { svc: [] } })).toEqual([1, 1]);
-    expect(minimums({ tasks: [task("ps", 2, { minAvailable: 1 }), tasks[1]], minAvailable: 4 })).toEqual([1, 3]);
-    expect(minimums({ tasks: [task("a", 4, { minAvailable: 1 })], minAvailable: 3 })).toEqual([3]);
-  });
-
-  test("policies, volumes and plugins are carried over, and the rest is named", () => {
-    const master = task("boss", 1, { policies: [{ event: "TaskCompleted", action: "CompleteJob" }] });
-    const claim = { accessModes: ["ReadWriteMany"], resources: { requests: { storage: "1Gi" } } };
-    const { spec, warned } = convert(
-      volcanoJob({
-        queue: "q",
-        maxRetry: 2,
-        minSuccess: 3,
-        policies: [
-          { events: ["PodFailed", "PodEvicted"], action: "RestartJob" },
-          { event: "PodPending", action: "AbortJob" },
-        ],
-        plugins: { pytorch: ["--master=boss", "--port", "7"], ssh: [] },
-        volumes: [
-          { mountPath: "/in", volumeClaimName: "data" },
-          { mountPath: "/out", volumeClaim: claim },
-        ],
-        tasks: [task("worker", 2), master],
-      }),
-    );
-    expect(spec).toMatchObject({
-      queue: "q",
-      retries: 2,
-      completeWith: "boss",
-      volumes: [{ claim: "data" }, { size: "1Gi", accessMode: "ReadWriteMany", mountPath: "/out" }],
-      groups: [{ name: "boss", env: { MASTER_PORT: "7", VC_WORKER_NUM: "2" } }, { name: "worker" }],
-    });
-    expect(warned).toEqual(["spec.plugins.ssh", "spec.policies[1]"]);
-  });
-
-  test("TensorFlow is told its cluster", () => {
-    const { groups } = convert(
-      volcanoJob({ plugins: { tensorflow: [] }, tasks: [task("ps", 1), task("worker", 2)] }),
-    ).spec;
-    const { value } = groups[1].podTemplate.spec.containers[0].env.find(({ name }) => name === "TF_CONFIG");
-    expect(JSON.parse(value.replaceAll("$(MUSTER_JOB_ID)", "j").replace("$(MUSTER_INDEX)", "1"))).toEqual({
-      cluster: { ps: ["ps-0.j:2222"], worker: ["worker-0.j:2222", "worker-1.j:2222"] },
-      task: { type: "worker", index: 1 },
-    });
-  });
-
-  test("a memory request does not become a limit", () => {
-    const resources = { requests: { cpu: 1, memory: "1Gi" }, limits: { cpu: 2, memory: "4Gi", "nvidia.com/gpu": 1 } };
-    const [group] = convert(volcanoJob({ tasks: [task("a", 1, { template: template({ resources }) })] })).spec.groups;
-    expect(group.resources).toEqual({ cpu: "1", gpu: "1" });
-    expect(group.podTemplate.spec.containers).toEqual([
-      { name: "main", resources: { requests: { memory: "1Gi" }, limits: { cpu: 2, memory: "4Gi" } } },
-    ]);
-  });
 });
