@@ -50,7 +50,7 @@ export const chartValues = z.strictObject({
   tolerations: objects,
   volumeMounts: objects,
   volumes: objects,
-  withoutRoles: z.array(z.enum(["objects", "operators", "swarms"])),
+  withoutRoles: z.array(z.enum(["objects", "operators", "ssh", "swarms"])),
 });
 
 export function valuesSchema(): object {

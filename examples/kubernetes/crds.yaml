@@ -168,9 +168,38 @@ spec:
                         maxLength: 4096
                       readOnly:
                         type: boolean
+                ssh:
+                  description: Gives its tasks a key, made for this job, with which they log in to each other
+                  type: object
+                  properties:
+                    path:
+                      description: The folder for the key, in every container
+                      type: string
+                      default: /root/.ssh
+                      pattern: ^\/[^\0:]+$
+                      maxLength: 4096
+                    port:
+                      description: Where the tasks' sshd listens
+                      type: integer
+                      default: 22
+                      minimum: 1
+                      maximum: 65535
                 completeWith:
-                  description: A group. Once its tasks have all succeeded, the others are stopped
-                  type: string
+                  description: A group, or several. Once the tasks of one have all succeeded, the others are stopped
+                  x-kubernetes-preserve-unknown-fields: true
+                minSuccess:
+                  description: Once this many tasks have succeeded, the others are stopped
+                  type: integer
+                  minimum: 1
+                  maximum: 1000000
+                maxFailures:
+                  description: The job still completes if no more tasks than this fail for good
+                  type: integer
+                  minimum: 0
+                  maximum: 1000000
+                runAll:
+                  description: A gang with minReplicas starts all its tasks, even after one has completed
+                  type: boolean
                 groups:
                   type: array
                   minItems: 1
@@ -295,6 +324,71 @@ spec:
                           type: string
                           pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
                           maxLength: 63
+                      dependsOn:
+                        description: Groups that must be ready before its tasks start
+                        type: object
+                        required:
+                          - groups
+                        properties:
+                          groups:
+                            type: array
+                            minItems: 1
+                            maxItems: 64
+                            items:
+                              type: string
+                              maxLength: 32
+                          condition:
+                            description: Whether all of those groups must be ready, or one
+                            type: string
+                            default: all
+                            enum:
+                              - all
+                              - any
+                      policies:
+                        description: What follows when one of its tasks fails or is evicted. The first match decides
+                        type: array
+                        maxItems: 32
+                        items:
+                          type: object
+                          required:
+                            - action
+                          properties:
+                            event:
+                              description: A task whose pod is deleted counts as evicted
+                              type: string
+                              default: failed
+                              enum:
+                                - failed
+                                - evicted
+                            exitCodes:
+                              type: array
+                              minItems: 1
+                              maxItems: 255
+                              items:
+                                type: integer
+                                minimum: 1
+                                maximum: 255
+                            action:
+                              description: "continue: the task stays as it ended, and the others go on"
+                              type: string
+                              enum:
+                                - restartTask
+                                - restartGang
+                                - failJob
+                                - continue
+                            retries:
+                              description: "Of restartTask; default: the job's"
+                              type: integer
+                              minimum: 0
+                              maximum: 1000
+                            timeout:
+                              description: The evicted task runs again alone, and the action is taken only if it has not started by then
+                              x-kubernetes-preserve-unknown-fields: true
+                      maxFailures:
+                        description: How many of the job's maxFailures may be in this group
+                        type: integer
+                        minimum: 0
+                        maximum: 1000000
                       args:
                         description: Added to command, or with none to the image's
                         type: array

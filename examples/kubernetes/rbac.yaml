@@ -244,3 +244,26 @@ subjects:
   - kind: ServiceAccount
     name: muster
     namespace: muster
+---
+# Optional: jobs with `ssh`, such as Volcano's MPI jobs. Each gets a Secret, which Muster never reads back.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-ssh
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: muster-ssh
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: muster-ssh
+subjects:
+  - kind: ServiceAccount
+    name: muster
+    namespace: muster

@@ -155,8 +155,21 @@ export interface GroupSpec {
     /** The readiness probe. Without one, a member is ready once it has started. */
     readonly ready?: Probe;
   };
+  /** True if other groups wait for this one's tasks to be ready. See `taskReady`. */
+  readonly isAwaited?: boolean;
+  /** Present if the job's tasks log in to each other. An executor that cannot provide for that must refuse the tasks. */
+  readonly ssh?: SshAccess;
   /** A pod template needs the `podTemplates` capability. */
   readonly podTemplate?: Readonly<Record<string, unknown>>;
+}
+
+/** All of a job's tasks get one key pair, which is made for the job, and settings that let `ssh` reach each of them. */
+export interface SshAccess {
+  /** The folder for `id_rsa`, `id_rsa.pub`, `authorized_keys` and `config`. */
+  readonly path: string;
+  readonly port: number;
+  /** The names of all the job's groups. */
+  readonly groups: readonly string[];
 }
 
 /**
@@ -327,9 +340,12 @@ export type Observation =
     }
   | { readonly type: "taskStarted"; readonly taskId: string; readonly atMs: number; readonly rawStatus?: string }
   /**
-   * The readiness of a swarm's member that has started. The last report stands, even one from an earlier connection.
+   * The readiness of a swarm's member that has started. The last report stands, even one from an earlier connection. A
+   * task that `isAwaited` counts as ready from its start, unless it has been reported as not ready before that.
    */
   | { readonly type: "taskReady"; readonly taskId: string; readonly isReady: boolean }
+  /** The task is being evicted, and has not ended yet. An executor need not report this. */
+  | { readonly type: "taskEvicting"; readonly taskId: string; readonly message: string }
   | ({ readonly type: "taskEnded"; readonly taskId: string; readonly atMs: number } & TaskEnd)
   /** The executor can no longer tell what happens. Muster closes it and connects anew; tasks keep their allocations. */
   | { readonly type: "unreachable"; readonly message: string };

@@ -174,6 +174,10 @@ export interface TaskRecord {
   readonly rawStatus?: string;
   readonly boundAtMs?: number;
   readonly stuckSinceMs?: number;
+  /** The task has started, and the groups that wait for it must go on waiting. */
+  readonly isUnready?: boolean;
+  /** The task replaces an evicted one, and its job takes this action unless it has started by then. */
+  readonly startBy?: { readonly atMs: number; readonly action: "restartGang" | "failJob" };
   readonly startedAtMs?: number;
   readonly finishedAtMs?: number;
 }

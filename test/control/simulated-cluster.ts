@@ -46,6 +46,11 @@ export class SimulatedCluster {
     this.#report?.({ type: "taskEnded", taskId, ...run.end });
   }
 
+  /** Reports something that only a real cluster would come to by itself. */
+  report(observation: Observation) {
+    this.#report?.(observation);
+  }
+
   setReachable(isReachable: boolean) {
     this.#isReachable = isReachable;
     if (!isReachable) this.#report?.({ type: "unreachable", message: "the cable is out" });

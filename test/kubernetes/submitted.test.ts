@@ -221,4 +221,37 @@ describeOnControlPlane("submitted jobs", () => {
     await expect.poll(() => east.pods()).toHaveLength(2);
     expect(await east.used()).toEqual({ cpu: "4" });
   });
+
+  // These come last, since the garbage collector goes on running.
+  test("kubectl drains a node of jobs and swarms with no --force, and the garbage collector spares their pods", async () => {
+    const east = await (await site(plane(), 4)).connect();
+    const client = await east.muster.client();
+    await plane().startControllers("garbage-collector-controller");
+    await east.submit("gang", { replicas: 2 });
+    await east.submit("array", { gang: "none" });
+    const template = { image: BUSYBOX_IMAGE, resources: { cpu: 1 } };
+    await client.apply([{ kind: "Swarm", metadata: { name: "swarm" }, spec: { replicas: 1, template } }]);
+    const before = await east.running("", 4);
+
+    // The collector takes pods in turn, so once it has deleted this later one it has passed over Muster's.
+    const ownerReferences = [{ ...before[0].metadata.ownerReferences[0], uid: "of-a-namespace-that-is-gone" }];
+    await east.createPod("orphan", { schedulerName: "none", metadata: { ownerReferences } });
+    await expect.poll(() => east.pods("orphan")).toEqual([]);
+    expect((await east.pods()).map(({ metadata }) => metadata.uid)).toEqual(before.map(({ metadata }) => metadata.uid));
+
+    await east.kubelet.addNode("spare", { resources: { cpu: "4" } });
+    await plane().kubectl("drain", "n0");
+    expect((await east.running("", 4)).map(({ spec }) => spec.nodeName)).toEqual(Array(4).fill("spare"));
+    for (const name of ["gang", "array"]) await east.reaches(name, { state: "Running" });
+  });
+
+  test("a pod of an earlier release, which has no owner, runs on", async () => {
+    const east = await (await site(plane(), 1)).connect();
+    await east.submit("old");
+    const [{ metadata }] = await east.running("", 1);
+    await plane().client.patch(PODS, metadata, { metadata: { ownerReferences: null } });
+    await east.muster.restart();
+    await east.succeed("", 1);
+    await east.reaches("old", { state: "Completed", attempt: 1 });
+  });
 });

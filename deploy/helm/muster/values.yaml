@@ -43,7 +43,7 @@ admission:
 
 # False if something else manages them.
 crds: true
-# Optional permissions to go without: objects, operators, swarms.
+# Optional permissions to go without: objects, operators, ssh, swarms.
 withoutRoles: []
 
 resources:

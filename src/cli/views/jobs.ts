@@ -1,4 +1,6 @@
 import type { Group, JobSpec } from "../../model/schemas/job.ts";
+import type { Policy } from "../../model/schemas/job-policy.ts";
+import { list } from "../../model/wording.ts";
 import { taskTotal } from "../jobs/progress.ts";
 import { TextTable } from "../output/table.ts";
 import * as cell from "./cells.ts";
@@ -15,6 +17,21 @@ const GROUP_COLUMNS: TextColumn<Group>[] = [
   { title: "IMAGE", cell: ({ image }) => image },
   { title: "COMMAND", cell: ({ command }) => cell.commandLine(command) },
 ];
+
+/** Each of these columns is shown only if a group has something in it. */
+const OPTIONAL_COLUMNS: TextColumn<Group>[] = [
+  {
+    title: "WAITS FOR",
+    cell: ({ dependsOn }) => dependsOn?.groups.join(dependsOn.condition === "any" ? " or " : ", "),
+  },
+  { title: "POLICIES", cell: ({ policies }) => policies?.map(policyText).join("; ") },
+  { title: "MAX FAILURES", cell: ({ maxFailures }) => maxFailures },
+];
+
+function policyText({ event, exitCodes, action, retries, timeout }: Policy): string {
+  const when = exitCodes ? `exit ${list(exitCodes.map(String), "or")}` : event;
+  return `${when}: ${action}${retries === undefined ? "" : ` x${retries}`}${timeout ? ` after ${timeout}` : ""}`;
+}
 
 const JOINT_COLUMNS: TextColumn<Group>[] = [
   { title: "PARTY", cell: ({ party }) => party },
@@ -81,6 +98,11 @@ export const jobs: DetailView<"jobs"> = {
       ["Parallelism", spec.parallelism],
       ["Time limit", spec.timeLimit],
       ["Retries", spec.retries],
+      ["Runs all tasks", spec.runAll ? "yes" : undefined],
+      ["Completes with", spec.completeWith && [spec.completeWith].flat().join(" or ")],
+      ["Min success", spec.minSuccess],
+      ["Max failures", spec.maxFailures],
+      ["SSH key", spec.ssh && `in ${spec.ssh.path}, for port ${spec.ssh.port}`],
       ["Pending TTL", spec.pendingTtl],
       ["TTL", spec.ttl],
       ["After", spec.after?.map(({ job, condition }) => `${job} (${condition})`).join(", ")],
@@ -98,11 +120,11 @@ export const jobs: DetailView<"jobs"> = {
     const extras = [...(metadata.source ? ["ROLE", "POD"] : []), items.some(({ status }) => status.rawStatus) && "RAW"];
     const columns = tasks.columns.filter(({ title, wide }) => (wide ? extras.includes(title) : title !== "JOB"));
     const more = next === undefined ? [] : [`For the rest: muster get tasks --job ${metadata.id}`];
+    const used = OPTIONAL_COLUMNS.filter((column) => spec.groups.some((group) => column.cell(group) !== undefined));
+    const groupColumns = [...(status.parties ? JOINT_COLUMNS : []), ...GROUP_COLUMNS.toSpliced(-1, 0, ...used)];
     return {
       Parties: partyLines(status.parties),
-      Groups: new TextTable().lines(
-        rows(status.parties ? [...JOINT_COLUMNS, ...GROUP_COLUMNS] : GROUP_COLUMNS, spec.groups),
-      ),
+      Groups: new TextTable().lines(rows(groupColumns, spec.groups)),
       Volumes: new TextTable().lines(rows(VOLUME_COLUMNS, spec.volumes ?? [])),
       [onlyFailed ? "Failed tasks" : "Tasks"]: [...new TextTable().lines(rows(columns, items)), ...more],
     };

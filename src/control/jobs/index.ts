@@ -30,6 +30,7 @@ export {
   resumeJob,
   runJob,
   startOver,
+  startUnlessWaiting,
   stopTasks,
   suspendJob,
 } from "./transitions.ts";

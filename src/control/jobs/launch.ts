@@ -4,6 +4,7 @@ import { type GangPlace, launcherVariables, type Variables } from "../../model/l
 import { toAmounts } from "../../model/resources.ts";
 import type { Group } from "../../model/schemas/job.ts";
 import { inputVariable } from "../../model/schemas/party.ts";
+import { MAIN_CONTAINER } from "../../model/schemas/pod-template.ts";
 import { volumeVariable } from "../../model/schemas/volume.ts";
 import type { JobDefinition } from "../../store/records.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
@@ -13,12 +14,13 @@ const IDLE = ["/bin/sh", "-c", "trap 'exit 0' TERM; while sleep 86400 & wait $!;
 
 export function groupSpecOf(job: LiveJob, at: number): GroupSpec {
   const { name, resources, nodeSelector, image, command, env = {}, workingDir, podTemplate } = job.group(at);
+  const { groups, ssh } = job.spec;
   const secrets = Object.entries(env).flatMap(([key, value]) => (typeof value === "string" ? [] : [[key, value]]));
   return {
     jobId: job.id,
     jobName: job.record.name,
     group: name,
-    jobSize: job.spec.groups.reduce((sum, { replicas }) => sum + replicas, 0),
+    jobSize: groups.reduce((sum, { replicas }) => sum + replicas, 0),
     resources: job.shapes[at]?.resources ?? toAmounts(resources),
     nodeSelector,
     image,
@@ -31,6 +33,8 @@ export function groupSpecOf(job: LiveJob, at: number): GroupSpec {
     volumesOf: job.record.volumesOf,
     podTemplate,
     mayGrow: job.mayGrow || undefined,
+    isAwaited: groups.some(({ dependsOn }) => dependsOn?.groups.includes(name)) || undefined,
+    ssh: ssh && { ...ssh, groups: groups.map((group) => group.name) },
     ...job.workload.groupSpec?.(job, at),
   };
 }
@@ -44,6 +48,8 @@ export function launchOf(task: LiveTask, caller: AllocatedLaunch["caller"]): All
   const plain = Object.fromEntries(
     written.flatMap(([name, value]) => (typeof value === "string" ? [[name, value]] : [])),
   );
+  const forLaunchers = launcherVariables(allocation.shape.resources, job.isArray ? undefined : placeOf(task), plain);
+  for (const name of templateVariables(job.group(task.group))) delete forLaunchers[name];
   const volumes = job.spec.volumes?.flatMap(({ name, mountPath }) => (name ? [[volumeVariable(name), mountPath]] : []));
   // This avoids a spread, which is several times slower for an object that then gains fields.
   return Object.assign(groupSpecOf(job, task.group), {
@@ -56,7 +62,7 @@ export function launchOf(task: LiveTask, caller: AllocatedLaunch["caller"]): All
     rendezvous: job.record.rendezvous,
     caller,
     env: {
-      ...launcherVariables(allocation.shape.resources, job.isArray ? undefined : placeOf(task), plain),
+      ...forLaunchers,
       ...plain,
       ...Object.fromEntries(volumes ?? []),
       ...inputVariables(task, wider?.locations ?? job.definition.locations),
@@ -67,6 +73,12 @@ export function launchOf(task: LiveTask, caller: AllocatedLaunch["caller"]): All
       MUSTER_ATTEMPT: `${wider?.attempt ?? attempt}`,
     },
   });
+}
+
+/** The variables that a template gives the main container. Like the group's own, they win over those for launchers. */
+function templateVariables({ podTemplate }: Group): string[] {
+  const env = podTemplate?.spec?.containers?.find(({ name }) => name === MAIN_CONTAINER)?.env;
+  return Array.isArray(env) ? env.map((variable) => String(variable?.name)) : [];
 }
 
 function inputVariables({ job, group }: LiveTask, locations: JobDefinition["locations"] = {}): Variables {
@@ -82,5 +94,7 @@ export function placeOf({ job, group: at, record: { group, index } }: LiveTask):
   const rank = (ranks?.first[at] ?? count(groups.slice(0, at))) + index;
   const least = ranks?.least ?? groups.reduce((sum, _, each) => sum + job.minimum(each), 0);
   const [size, { rendezvous }] = [ranks?.size ?? count(groups), job.record];
-  return { gangId, group, index, rank, size, least, groups, mayGrow: job.mayGrow, rendezvous, jointPort };
+  // A gang that runs all of its tasks has a fixed size for its launchers, however few it starts with.
+  const range = job.spec.runAll ? { least: size, mayGrow: false } : { least, mayGrow: job.mayGrow };
+  return { gangId, group, index, rank, size, ...range, groups, rendezvous, jointPort };
 }

@@ -16,7 +16,12 @@ export function runJob(
 ): void {
   job.update({ startedAtMs: job.record.startedAtMs ?? job.nowMs });
   job.transition("Run", why);
-  for (const task of job.tasksIn("Allocated")) task.start();
+  startUnlessWaiting(job.tasksIn("Allocated"));
+}
+
+/** The tasks of a group with `dependsOn` are left for their workload to start, when their turn comes. */
+export function startUnlessWaiting(tasks: readonly LiveTask[]): void {
+  for (const task of tasks) if (!task.job.group(task.group).dependsOn) task.start();
 }
 
 export function stopTasks(job: LiveJob, reason: StopReason): void {

@@ -15,8 +15,10 @@ import { watchMounts } from "./tasks/failed-mounts.ts";
 import { GroupNeeds } from "./tasks/group-needs.ts";
 import { KeptEnds } from "./tasks/kept-ends.ts";
 import { Launcher } from "./tasks/launcher.ts";
+import { AwaitedTasks } from "./tasks/readiness.ts";
 import { Removal } from "./tasks/removal.ts";
 import { GangServices } from "./tasks/services.ts";
+import { SshKeys } from "./tasks/ssh-keys.ts";
 import { type TrackedTask, Tracker } from "./tasks/tracker.ts";
 
 /** The components of a connected executor, wired together. */
@@ -32,6 +34,8 @@ export class Components {
   readonly holds: OutputHolds;
   readonly #foreign: ForeignAllocationReporter;
   readonly #tracker: Tracker;
+  readonly #awaited: AwaitedTasks;
+  readonly #sshKeys: SshKeys;
   readonly #keptEnds: KeptEnds;
   readonly #files: CopyFiles;
   readonly #keeper: LogKeeper;
@@ -53,6 +57,8 @@ export class Components {
     this.#foreign = new ForeignAllocationReporter(session.report);
     this.#keptEnds = new KeptEnds(dataDir, session.log);
     this.#tracker = new Tracker(session, this.#foreign, this.#keptEnds, (task) => this.#taskChanged(task));
+    this.#awaited = new AwaitedTasks(session, this.#tracker);
+    this.#sshKeys = new SshKeys(session);
     const files = new CopyFiles(dataDir);
     const keeper = new LogKeeper(session, files);
     this.#files = files;
@@ -65,7 +71,8 @@ export class Components {
     this.removal = new Removal(session, cache, this.#tracker, this.#keeper);
     this.demand = new AutoscalerDemand(session, cache, claims);
     const { removal, needs, services } = this;
-    this.launcher = new Launcher(session, { cache, tracker: this.#tracker, removal, needs, claims, services });
+    const [tracker, sshKeys] = [this.#tracker, this.#sshKeys];
+    this.launcher = new Launcher(session, { cache, tracker, removal, needs, claims, services, sshKeys });
   }
 
   async start(): Promise<void> {
@@ -101,6 +108,7 @@ export class Components {
     await this.removal.collect(jobId, keepLogs);
     this.needs.forget(jobId);
     this.services.forget(jobId);
+    this.#sshKeys.forget(jobId);
     await this.#keptEnds.flush();
     if (!keepLogs) await this.#keeper.removeJob(jobId);
   }
@@ -140,6 +148,7 @@ export class Components {
 
   #taskChanged(task: TrackedTask): void {
     const { id, pod, end, isForgotten } = task;
+    this.#awaited.changed(task);
     this.#keeper.update(id, pod);
     if (pod && !isForgotten) this.#keeper.keep(task, pod);
     this.#logs.changed(id, end !== undefined);

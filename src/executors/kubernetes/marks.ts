@@ -9,6 +9,8 @@ export const SWARM_LABEL = "muster.dev/swarm";
 export const VOLUMES_OF_ANNOTATION = "muster.dev/volumes-of";
 /** This label marks a pod that exists only to show an autoscaler what is wanted. */
 export const DEMAND_LABEL = "muster.dev/demand";
+/** This label marks the pods of a group that other groups wait for. */
+export const AWAITED_LABEL = "muster.dev/awaited";
 /** Two Clusters may lead to one Kubernetes, and neither must take the other's pods for strays. */
 const CLUSTER_LABEL = "muster.dev/cluster";
 

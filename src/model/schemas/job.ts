@@ -7,10 +7,12 @@ import { LIMITS } from "../limits.ts";
 import { checkContainer, containerFields, inOwnForms, variables } from "./container-forms.ts";
 import { type Checker, checkerAt, crossCheck, mappingsIn } from "./cross-check.ts";
 import * as field from "./fields.ts";
+import { checkOrder, dependsOn } from "./group-order.ts";
 import { companion, jobObject, NOT_FOR_OBJECTS } from "./job-object.ts";
+import { policies } from "./job-policy.ts";
 import { datasetName, partyName, partyStatus } from "./party.ts";
 import { podTemplate } from "./pod-template.ts";
-import { volumes } from "./volume.ts";
+import { mountPath, volumes } from "./volume.ts";
 
 export const group = z.strictObject({
   name: field
@@ -38,6 +40,30 @@ export const group = z.strictObject({
   party: partyName.optional().describe("Who runs it, in a joint job; default: this installation"),
   inputs: z.array(datasetName).max(32).optional().describe("Datasets of its party, whose locations its tasks get"),
 });
+
+const taskCount = z.int().min(0).max(LIMITS.arrayTasks);
+
+/** A group of a job that runs wholly at one party may also say how it stands to the job's other groups. */
+const jobGroup = group.extend({
+  dependsOn: dependsOn.optional().describe("Groups that must be ready before its tasks start"),
+  policies: policies
+    .optional()
+    .describe("What follows when one of its tasks fails or is evicted. The first match decides"),
+  maxFailures: taskCount.optional().describe("How many of the job's maxFailures may be in this group"),
+});
+
+const ssh = z.strictObject({
+  path: mountPath.default("/root/.ssh").describe("The folder for the key, in every container"),
+  port: z.int().min(1).max(65535).default(22).describe("Where the tasks' sshd listens"),
+});
+
+export const SSH_NEEDS_CONTAINERS = "cannot be had on local, whose tasks share one host and your own ~/.ssh";
+
+/** These fields concern all of a job's tasks, so the job must start those itself, and at one party. */
+const FOR_OWN_TASKS = {
+  job: ["ssh", "runAll", "minSuccess", "maxFailures"],
+  group: ["dependsOn", "policies", "maxFailures"],
+} as const;
 
 const condition = z.enum(["succeeded", "failed", "finished", "ready"]).describe("ready is for a swarm");
 const dependency = z.strictObject({ job: field.name, condition: condition.default("succeeded") });
@@ -81,21 +107,28 @@ export const specFields = z.strictObject({
     .optional()
     .describe("Keeps its tasks on nodes with one value of this label: always if required, else as far as it can"),
   volumes: volumes.optional().describe("Shared by its tasks, and kept across attempts"),
-  completeWith: z.string().optional().describe("A group. Once its tasks have all succeeded, the others are stopped"),
+  ssh: ssh.optional().describe("Gives its tasks a key, made for this job, with which they log in to each other"),
+  completeWith: z
+    .union([z.string(), z.array(z.string()).min(1).max(LIMITS.groups)])
+    .optional()
+    .describe("A group, or several. Once the tasks of one have all succeeded, the others are stopped"),
+  minSuccess: taskCount.min(1).optional().describe("Once this many tasks have succeeded, the others are stopped"),
+  maxFailures: taskCount.optional().describe("The job still completes if no more tasks than this fail for good"),
+  runAll: z.boolean().optional().describe("A gang with minReplicas starts all its tasks, even after one has completed"),
   object: jobObject.optional().describe("A Kubernetes object that is made when its turn comes. It gives the groups"),
   companions: z
     .array(companion)
     .max(LIMITS.volumes)
     .optional()
     .describe("ConfigMaps and Services, made with its object"),
-  groups: z.array(group).min(1).max(LIMITS.groups),
+  groups: z.array(jobGroup).min(1).max(LIMITS.groups),
 });
 
 /** A job's spec as a person may write it, with a container's forms in its groups. */
 export const writtenSpecFields = specFields.extend({
   groups: z
     .array(
-      group
+      jobGroup
         .extend(containerFields)
         .check(checkContainer)
         .transform((written): Group => inOwnForms(written)),
@@ -131,8 +164,11 @@ function checkSpec(spec: JobSpec, checker: Checker): void {
   if (spec.companions && !spec.object) refuse(["companions"], 'are made only with an "object"');
   const hasAllNames = groups.length > 0 && groups.every(([, at]) => isSound("groups", at, "name"));
   if (spec.completeWith !== undefined && isSound("completeWith") && hasAllNames) {
-    if (!groups.some(([{ name }]) => name === spec.completeWith)) refuse(["completeWith"], "names no group");
+    const isKnown = (wanted: string): boolean => groups.some(([{ name }]) => name === wanted);
+    if (![spec.completeWith].flat().every(isKnown)) refuse(["completeWith"], "names no group");
   }
+  if (hasAllNames) checkOrder(groups, checker);
+  checkOwnTasks(spec, groups, checker);
   if (spec.interactive === true && spec.retries > 0) refuse(["retries"], "an interactive job is not retried");
   for (const [each, at] of groups) {
     const { name } = each;
@@ -145,16 +181,53 @@ function checkSpec(spec: JobSpec, checker: Checker): void {
   if (isSound("gang")) checkGang(spec, groups, checker);
 }
 
+function checkOwnTasks(spec: JobSpec, groups: readonly [Group, number][], { refuse, isSound }: Checker): void {
+  const given = [
+    ...FOR_OWN_TASKS.job.filter((key) => spec[key] !== undefined).map((key) => [key]),
+    ...groups.flatMap(([each, at]) =>
+      FOR_OWN_TASKS.group.filter((key) => each[key] !== undefined).map((key) => ["groups", at, key]),
+    ),
+  ];
+  for (const path of given) {
+    if (spec.object) refuse(path, 'does not apply to an "object", which its own controller runs');
+    else if (groups.some(([{ party }]) => party !== undefined)) refuse(path, 'is not for a job that names a "party"');
+  }
+  if (spec.minSuccess !== undefined && spec.maxFailures !== undefined) {
+    refuse(["maxFailures"], 'has no say beside "minSuccess", which alone decides whether the job completes');
+  }
+  for (const [{ maxFailures }, at] of spec.maxFailures === undefined ? groups : []) {
+    if (maxFailures !== undefined) refuse(["groups", at, "maxFailures"], 'needs "maxFailures" on the job too');
+  }
+  const namesLocal = isSound("clusters") && spec.clusters?.includes("local");
+  if (spec.ssh && !spec.object && (namesLocal || groups.some(([{ image }]) => image === undefined))) {
+    refuse(["ssh"], `${SSH_NEEDS_CONTAINERS}; give each group an image, and run it on Kubernetes`);
+  }
+}
+
 function checkGang(spec: JobSpec, groups: readonly [Group, number][], { refuse, isSound }: Checker): void {
   const isArray = spec.gang === "none";
   if (!isArray && spec.parallelism !== undefined) refuse(["parallelism"], 'is for arrays; set "gang: none" too');
   if (isArray && spec.gangTimeout !== undefined) refuse(["gangTimeout"], 'is for gangs, and this job has "gang: none"');
   if (spec.completeWith !== undefined && spec.gang !== "hard") refuse(["completeWith"], 'needs "gang: hard"');
+  for (const key of isArray ? (["ssh", "runAll"] as const) : []) {
+    if (spec[key]) refuse([key], 'is for gangs, and this job has "gang: none"');
+  }
+  for (const [{ dependsOn, policies }, at] of groups) {
+    if (dependsOn && spec.gang !== "hard") refuse(["groups", at, "dependsOn"], 'needs "gang: hard"');
+    for (const [{ action }, index] of isArray ? mappingsIn(policies) : []) {
+      if (action !== "restartGang") continue;
+      refuse(["groups", at, "policies", index, "action"], 'is for gangs, and this job has "gang: none"');
+    }
+    if (policies && spec.interactive === true) refuse(["groups", at, "policies"], "an interactive job is not retried");
+  }
   const counted = groups.filter(([, at]) => isSound("groups", at, "replicas"));
   const tasks = counted.reduce((sum, [{ replicas }]) => sum + replicas, 0);
   const most = isArray ? LIMITS.arrayTasks : LIMITS.gangTasks;
   if (tasks > most)
     refuse(["groups"], `${tasks} tasks are too many; ${isArray ? "an array" : "a gang"} has at most ${most}`);
+  if (isSound("minSuccess") && counted.length === groups.length && (spec.minSuccess ?? 0) > tasks) {
+    refuse(["minSuccess"], `must be at most the number of its tasks (${tasks})`);
+  }
   if (spec.interactive === true && (isArray || tasks > 1)) refuse(["interactive"], "is for a job of one task");
   for (const [{ replicas, minReplicas }, at] of counted) {
     const path = ["groups", at, "minReplicas"];

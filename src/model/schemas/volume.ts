@@ -3,6 +3,8 @@ import { LIMITS } from "../limits.ts";
 import { crossCheck, mappingsIn } from "./cross-check.ts";
 import * as field from "./fields.ts";
 
+export const mountPath = field.patterned(/^\/[^\0:]+$/, 4096, 'write an absolute path other than "/", with no ":"');
+
 const volume = z.strictObject({
   name: field.dnsLabel(LIMITS.groupNameLength).optional().describe("Of one that is made for the job"),
   size: field.size.optional(),
@@ -12,7 +14,7 @@ const volume = z.strictObject({
     .optional()
     .describe("Default: ReadWriteMany if the job has several tasks"),
   claim: field.objectName.optional().describe("One that exists already. It is never deleted"),
-  mountPath: field.patterned(/^\/[^\0:]+$/, 4096, 'write an absolute path other than "/", with no ":"'),
+  mountPath,
   readOnly: z.boolean().optional(),
 });
 
@@ -48,6 +50,11 @@ function faultOf(each: Volume, earlier: readonly Volume[]): [keyof Volume, strin
 /** The variable in which a task finds the path of a volume that was made for its job. */
 export function volumeVariable(name: string): string {
   return `MUSTER_VOLUME_${name.toUpperCase().replaceAll("-", "_")}`;
+}
+
+/** What a pod calls the job's volume at that position, if it is a claim and so has no name of its own. */
+export function claimVolumeName(at: number): string {
+  return `muster-claim-${at}`;
 }
 
 /** The names of the volumes that are made for a job, as opposed to claims that exist. */

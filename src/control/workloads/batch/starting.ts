@@ -11,6 +11,7 @@ import {
   type LiveJob,
   type LiveTask,
   runJob,
+  startUnlessWaiting,
 } from "../../jobs/index.ts";
 
 export interface BatchDeps extends DemandDeps {
@@ -45,7 +46,7 @@ export class Starter implements Operation {
         task.allocate(allocation);
         return task;
       });
-      if (job.state === "Running") for (const task of tasks) task.start();
+      if (job.state === "Running") startUnlessWaiting(tasks);
       else if (job.state === "Accepted") this.#begin(job);
     }
   }

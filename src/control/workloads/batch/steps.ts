@@ -1,4 +1,3 @@
-import { plural } from "../../../model/wording.ts";
 import {
   checkGangTimeout,
   checkStuckTasks,
@@ -13,7 +12,10 @@ import {
   stopTasks,
   whyAwaiting,
 } from "../../jobs/index.ts";
+import { conclude, hasDoneItsWork, isBeyondHope } from "./completion.ts";
+import { startInOrder } from "./group-order.ts";
 import type { BatchDeps } from "./starting.ts";
+import { checkPolicyTimeouts } from "./task-ends.ts";
 
 /** Takes the job one step on from its state, if it can. A step changes the job, which is then reconciled again. */
 export function stepBatch(deps: BatchDeps, job: LiveJob, isDue: IsDue): void {
@@ -43,10 +45,14 @@ export function stepBatch(deps: BatchDeps, job: LiveJob, isDue: IsDue): void {
     case "Running":
       if (job.isEmpty) return conclude(job);
       if (hasDoneItsWork(job)) return stopTasks(job, "ScaledDown");
+      if (record.failure && isBeyondHope(job)) return failJob(job, record.failure);
       for (const task of job.isWindingDown ? [...job.tasks] : []) if (!task.allocation) task.stop("ScaledDown");
       endBackoffs(job, isDue);
       checkTimeLimit(job, isDue);
-      return checkStuckTasks(job, isDue);
+      checkStuckTasks(job, isDue);
+      // Each check may have ended the attempt.
+      if (job.state === "Running") checkPolicyTimeouts(job, isDue);
+      return job.state === "Running" ? startInOrder(job) : undefined;
     case "Resuming":
       return job.isPlaced ? undefined : requeue(job);
     case "Failing":
@@ -58,13 +64,6 @@ export function stepBatch(deps: BatchDeps, job: LiveJob, isDue: IsDue): void {
   }
 }
 
-/** Whether the group that `completeWith` names has succeeded. The others were there only to serve it. */
-function hasDoneItsWork(job: LiveJob): boolean {
-  const at = job.spec.groups.findIndex(({ name }) => name === job.spec.completeWith);
-  if (at < 0 || (job.record.completed[at] ?? 0) < job.minimum(at)) return false;
-  return ![...job.tasks].some(({ group }) => group === at);
-}
-
 function endBackoffs(job: LiveJob, isDue: IsDue): void {
   const { record } = job;
   if (record.notBeforeMs !== undefined && isDue(record.notBeforeMs)) {
@@ -72,15 +71,6 @@ function endBackoffs(job: LiveJob, isDue: IsDue): void {
     if (job.state === "Running") job.update({ reason: "Started", message: `running on ${record.cluster}` });
   }
   for (const task of job.tasksIn("Pending")) if (isDue(task.record.notBeforeMs ?? 0)) task.transition("Submit");
-}
-
-function conclude(job: LiveJob): void {
-  const { failure, ended } = job.record;
-  const { Completed = 0, Failed = 0, Killed = 0 } = ended;
-  if (!failure) return job.transition("Complete");
-  const all = Completed + Failed + Killed;
-  const message = `${Failed + Killed} of ${plural(all, "task")} did not succeed; the first was ${failure.message}`;
-  failJob(job, all > 1 ? { ...failure, message } : failure);
 }
 
 /** An array goes on where it was. A gang that had begun starts over, as a new attempt. */

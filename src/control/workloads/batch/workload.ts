@@ -1,14 +1,24 @@
 import { resumeTasks, updateDemand, type Workload } from "../../jobs/index.ts";
+import { BatchJob } from "./batch-job.ts";
+import { AWAITING_GROUP } from "./group-order.ts";
 import { checkAttendance } from "./interactive.ts";
 import { followResize } from "./resize.ts";
 import { releaseJob, stepRestored } from "./restored.ts";
 import { type BatchDeps, type StartBarrier, Starter } from "./starting.ts";
 import { stepBatch } from "./steps.ts";
-import { retryOrConclude } from "./task-ends.ts";
+import { noteEviction, retryOrConclude } from "./task-ends.ts";
 
 export function batchWorkload(deps: BatchDeps, barrier?: StartBarrier): Workload {
   const starter = new Starter(deps, barrier);
   return {
+    open: (context, stored) => new BatchJob(context, stored),
+    observe(cluster, seen) {
+      if (seen.type !== "taskReady" && seen.type !== "taskEvicting") return;
+      const task = deps.jobs.taskOn(cluster, seen.taskId);
+      if (!(task?.job instanceof BatchJob)) return;
+      if (seen.type === "taskReady") task.update({ isUnready: !seen.isReady || undefined });
+      else noteEviction(task, seen.message);
+    },
     reconcile(job, isDue) {
       if (job.record.restored) stepRestored(job);
       if (job.spec.interactive) checkAttendance(job, isDue);
@@ -29,5 +39,7 @@ export function batchWorkload(deps: BatchDeps, barrier?: StartBarrier): Workload
     },
     resized: followResize,
     released: releaseJob,
+    explain: ({ record }) =>
+      record.reason === AWAITING_GROUP ? { estimate: "its other tasks have their room, and start in their turn" } : {},
   };
 }

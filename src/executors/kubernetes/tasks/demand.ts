@@ -11,7 +11,9 @@ import { showUnscheduled, UNSCHEDULABLE } from "../observed/wait-notices.ts";
 import { inParallel } from "../requests.ts";
 import type { ClusterSession } from "../session.ts";
 import type { JobClaims } from "./claims.ts";
-import { groupDraft } from "./pod-draft.ts";
+import { groupDraft, namespaceOf } from "./pod-draft.ts";
+import { podOwners } from "./pod-owner.ts";
+import { withTemplate } from "./template.ts";
 
 interface JobDemand {
   readonly groups: readonly { readonly group: GroupSpec; readonly count: number }[];
@@ -100,7 +102,16 @@ export class AutoscalerDemand {
     const claims = this.claims.existing(group);
     // A submitted object may not say its image, and this pod never runs.
     const { metadata, spec } = groupDraft(this.session, { ...group, image: group.image ?? "none" }, claims);
-    const draft = { metadata: { ...metadata, name, labels: { ...metadata.labels, [DEMAND_LABEL]: "true" } }, spec };
+    // A template may mount the job's volumes in further containers, and a mount without its volume is invalid.
+    const standIns = (group.volumes ?? []).flatMap(({ name }) =>
+      name && !claims.has(name) ? { name, emptyDir: {} } : [],
+    );
+    const labels = { ...metadata.labels, [DEMAND_LABEL]: "true" };
+    const ownerReferences = await podOwners(this.session, this.cache, namespaceOf(this.session, group));
+    const draft = {
+      metadata: { ...metadata, name, labels, ownerReferences },
+      spec: withTemplate(spec, { volumes: standIns }),
+    };
     const made = this.cache.viewOf(await client.create(PODS, draft, { background: true, signal }));
     const pods = this.#podsOf(group.jobId);
     const pod = pods.get(name) ?? made;

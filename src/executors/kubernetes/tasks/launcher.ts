@@ -1,4 +1,4 @@
-import { PODS, type Pod } from "../../../kube/index.ts";
+import { type ObjectMeta, type OwnerReference, PODS, type Pod } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
 import type { Preparation } from "../../contract.ts";
 import type { AllocatedLaunch } from "../../pods.ts";
@@ -9,11 +9,14 @@ import { createOrFind, inParallel, isInvalid, retryUntilDecided, WRITE_TIMEOUT_M
 import type { ClusterSession } from "../session.ts";
 import { ensureParts } from "../swarms/assignment-file.ts";
 import { memberObstacle } from "../swarms/member-pod.ts";
+import { subdomainOf } from "../swarms/services.ts";
 import type { JobClaims } from "./claims.ts";
 import type { GroupNeeds } from "./group-needs.ts";
 import { type ClaimNames, namespaceOf, taskDraft } from "./pod-draft.ts";
+import { podOwners } from "./pod-owner.ts";
 import type { Removal } from "./removal.ts";
 import type { GangServices } from "./services.ts";
+import { type SshKeys, withSshKey } from "./ssh-keys.ts";
 import type { TrackedTask, Tracker } from "./tracker.ts";
 
 export interface LauncherParts {
@@ -23,6 +26,14 @@ export interface LauncherParts {
   readonly needs: GroupNeeds;
   readonly claims: JobClaims;
   readonly services: GangServices;
+  readonly sshKeys: SshKeys;
+}
+
+/** What a job's pods refer to. */
+interface Surroundings {
+  readonly claims: ClaimNames;
+  readonly service: ObjectMeta | undefined;
+  readonly ownerReferences: OwnerReference[];
 }
 
 type Outcome = Preparation | { readonly type: "changed" };
@@ -71,21 +82,23 @@ export class Launcher {
   }
 
   async #makePods(first: AllocatedLaunch, tasks: readonly AllocatedLaunch[]): Promise<Outcome> {
-    const { needs, claims, services } = this.parts;
+    const { cache, needs, claims, services, sshKeys } = this.parts;
     const message = claims.whyGone(first);
     if (message) return { type: "refused", taskId: first.id, message };
     let culprit: { taskId: string; error: unknown } | undefined;
     let isChanged = false;
     try {
       const deadlineMs = Date.now() + WRITE_TIMEOUT_MS;
-      const [service, names] = await Promise.all([
+      const [service, names, ownerReferences] = await Promise.all([
         services.ensure(first, deadlineMs),
         claims.ensure(first, deadlineMs),
+        podOwners(this.session, cache, namespaceOf(this.session, first)),
       ]);
+      await sshKeys.ensure(first, service, deadlineMs);
       // A claim that has just been made may have to be bound first.
       if (names.size > 0 && !needs.isCurrent(first)) return { type: "changed" };
       await inParallel(tasks, async (task) => {
-        const pod = await this.#makePod(task, names, service).catch((error) => {
+        const pod = await this.#makePod(task, { claims: names, service, ownerReferences }).catch((error) => {
           culprit ??= { taskId: task.id, error };
           throw error;
         });
@@ -99,27 +112,30 @@ export class Launcher {
   }
 
   /** Makes or finds the task's pod. Returns undefined if the pod is past checking because it has been bound. */
-  async #makePod(task: AllocatedLaunch, claims: ClaimNames, service: string | undefined): Promise<Pod | undefined> {
+  async #makePod(task: AllocatedLaunch, { claims, service, ownerReferences }: Surroundings): Promise<Pod | undefined> {
     const { session } = this;
     const { tracker, cache, removal } = this.parts;
     const deadlineMs = Date.now() + WRITE_TIMEOUT_MS;
     const known = tracker.get(task.id);
     if (known?.isBound || known?.end) return undefined;
+    const subdomain = task.member ? subdomainOf(task.member.address) : service?.name;
     const earlier = known?.pod;
     if (earlier) {
       const found = await retryUntilDecided(session, deadlineMs, (options) =>
         session.client.find(PODS, earlier, options),
       );
-      if (found && !found.metadata.deletionTimestamp && found.spec.subdomain === service) return found;
+      if (found && !found.metadata.deletionTimestamp && found.spec.subdomain === subdomain) return found;
       await removal.discard(task.id);
     }
-    const { metadata, spec } = taskDraft(session, task, claims, service);
+    const draft = taskDraft(session, task, claims, subdomain);
+    const { metadata, spec } = task.ssh && service ? withSshKey(draft, task.ssh, service) : draft;
     const isOurs = (found: Pod): boolean =>
       session.marks.taskOf(found.metadata) === task.id &&
       !found.metadata.deletionTimestamp &&
       !tracker.isDisowned(found.metadata.uid);
     for (const name of namesFor(task.id)) {
-      const pod = await createOrFind(session, PODS, { metadata: { ...metadata, name }, spec }, isOurs, deadlineMs);
+      const named = { metadata: { ...metadata, name, ownerReferences }, spec };
+      const pod = await createOrFind(session, PODS, named, isOurs, deadlineMs);
       if (pod) return tracker.adopt(task, cache.viewOf(pod)).isBound ? undefined : pod;
     }
     throw new Error(`others have taken every name for its pod in namespace ${namespaceOf(session, task)}`);

@@ -3,8 +3,9 @@
 import type { Container, EnvVar, KubeToleration, PodVolume, Strings } from "../../../kube/index.ts";
 import { formatQuantity } from "../../../model/quantity.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
+import { claimVolumeName } from "../../../model/schemas/volume.ts";
 import type { GroupSpec, TaskLaunch } from "../../contract.ts";
-import { TASK_LABEL, VOLUMES_OF_ANNOTATION } from "../marks.ts";
+import { AWAITED_LABEL, TASK_LABEL, VOLUMES_OF_ANNOTATION } from "../marks.ts";
 import type { ClusterSession } from "../session.ts";
 import { withAssignment } from "../swarms/assignment-file.ts";
 import { memberFields, memberVariables } from "../swarms/member-pod.ts";
@@ -36,7 +37,7 @@ export function groupDraft(session: ClusterSession, group: GroupSpec, claims: Cl
   const own: PodDraft = {
     metadata: {
       namespace: namespaceOf(session, group),
-      labels: session.marks.labels(group.jobId),
+      labels: { ...session.marks.labels(group.jobId), ...(group.isAwaited && { [AWAITED_LABEL]: "true" }) },
       annotations: {
         "muster.dev/job-name": group.jobName,
         ...(group.volumesOf && { [VOLUMES_OF_ANNOTATION]: group.volumesOf }),
@@ -68,7 +69,7 @@ export function taskDraft(session: ClusterSession, task: TaskLaunch, claims: Cla
       valueFrom: { secretKeyRef: { name: secret, key } },
     })),
   ];
-  const draft = groupDraft(session, task, claims, env);
+  const draft = withOwnAnnotations(groupDraft(session, task, claims, env), task);
   const { metadata, spec } = task.member ? withAssignment(draft, task) : draft;
   // On the host's network a pod would ask the host's resolver, which does not know its peers.
   const resolver = service && spec.hostNetwork ? { dnsPolicy: "ClusterFirstWithHostNet" } : {};
@@ -76,6 +77,15 @@ export function taskDraft(session: ClusterSession, task: TaskLaunch, claims: Cla
     metadata: { ...metadata, labels: { ...metadata.labels, [TASK_LABEL]: task.id } },
     spec: { ...resolver, ...withPreStop(spec), hostname: `${task.group}-${task.index}`, subdomain: service },
   };
+}
+
+/** Fills in what differs between pods, which a template can then pass to any container as a variable or a file. */
+function withOwnAnnotations({ metadata, spec }: PodDraft, { env }: TaskLaunch): PodDraft {
+  const filled = Object.entries(metadata.annotations ?? {}).map(([key, text]) => [
+    key,
+    text.replace(/\$\((MUSTER_JOB_ID|MUSTER_INDEX|RANK)\)/g, (written, name: string) => env[name] ?? written),
+  ]);
+  return { metadata: { ...metadata, annotations: Object.fromEntries(filled) }, spec };
 }
 
 /** The grace period is never zero, which would remove a pod at once, while its processes still run. */
@@ -108,7 +118,7 @@ function mountsOf(
   return (group.volumes ?? []).flatMap(({ name, claim, mountPath, readOnly }, at) => {
     const claimName = claim ?? claims.get(name ?? "");
     if (claimName === undefined) return [];
-    const volume = { name: name ?? `muster-claim-${at}`, persistentVolumeClaim: { claimName } };
+    const volume = { name: name ?? claimVolumeName(at), persistentVolumeClaim: { claimName } };
     return [{ volume, mountPath, readOnly }];
   });
 }

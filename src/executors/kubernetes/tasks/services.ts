@@ -1,9 +1,8 @@
-import { SERVICES, type Service } from "../../../kube/index.ts";
+import { type ObjectMeta, SERVICES, type Service } from "../../../kube/index.ts";
 import type { GroupSpec, Rendezvous, TaskLaunch } from "../../contract.ts";
 import { namesFor } from "../marks.ts";
 import { createOrFind } from "../requests.ts";
 import type { ClusterSession } from "../session.ts";
-import { subdomainOf } from "../swarms/services.ts";
 import { namespaceOf } from "./pod-draft.ts";
 
 /** This is PyTorch's own default. Each pod has an address to itself, so gangs need no ports of their own. */
@@ -17,18 +16,18 @@ export class GangServices {
 
   constructor(private readonly session: ClusterSession) {}
 
-  rendezvous({ jobId, jobSize, mayGrow }: GroupSpec): Rendezvous {
-    if (jobSize === 1 && !mayGrow) return { host: "localhost", port: PORT };
+  rendezvous({ jobId, jobSize, mayGrow, ssh }: GroupSpec): Rendezvous {
+    // The service owns the job's SSH key, so a job that has one needs a service even for a single task.
+    if (jobSize === 1 && !mayGrow && !ssh) return { host: "localhost", port: PORT };
     const name = [...namesFor(jobId)].find((each) => !this.#taken.get(jobId)?.has(each)) ?? jobId;
     return { host: `${HOST_PREFIX}${name}`, port: PORT };
   }
 
-  /** Makes the service that a task's variables name, if they name one, and gives its name. */
-  async ensure(task: TaskLaunch, deadlineMs: number): Promise<string | undefined> {
+  /** Makes the service that a task's variables name, if they name one. */
+  async ensure(task: TaskLaunch, deadlineMs: number): Promise<ObjectMeta | undefined> {
     const { session } = this;
     const { jobId, rendezvous, member } = task;
-    if (member) return subdomainOf(member.address);
-    if (!rendezvous?.host.startsWith(HOST_PREFIX)) return undefined;
+    if (member || !rendezvous?.host.startsWith(HOST_PREFIX)) return undefined;
     const name = rendezvous.host.slice(HOST_PREFIX.length);
     const labels = session.marks.labels(jobId);
     const draft = {
@@ -37,7 +36,8 @@ export class GangServices {
       spec: { clusterIP: "None", selector: labels, publishNotReadyAddresses: true },
     };
     const isOurs = (found: Service): boolean => session.marks.jobOf(found.metadata) === jobId;
-    if (await createOrFind(session, SERVICES, draft, isOurs, deadlineMs)) return name;
+    const service = await createOrFind(session, SERVICES, draft, isOurs, deadlineMs);
+    if (service) return service.metadata;
     // The name is in the tasks' variables already, so the gang must be placed anew.
     this.#taken.set(jobId, new Set(this.#taken.get(jobId)).add(name));
     throw new Error(`the service ${name} belongs to something else, so the job will use another name`);

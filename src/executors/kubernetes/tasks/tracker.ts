@@ -3,6 +3,7 @@ import type { TaskRef } from "../../contract.ts";
 import type { ForeignAllocationReporter } from "../cache/foreign-allocations.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import type { End, Progress } from "../cache/progress.ts";
+import { AWAITED_LABEL } from "../marks.ts";
 import type { ClusterSession } from "../session.ts";
 import type { KeptEnds } from "./kept-ends.ts";
 
@@ -16,6 +17,7 @@ export interface TrackedTask extends TaskRef {
   waiting?: Progress["waiting"];
   startedAtMs?: number;
   isReady?: boolean;
+  isEvicting?: boolean;
   end?: End;
   isEndOnDisk?: boolean;
   /** True once the task's end need not be reported again. */
@@ -116,6 +118,12 @@ export class Tracker {
     this.session.report({ type: "taskWaiting", taskId: task.id, ...waiting, rawStatus: task.pod?.progress.rawStatus });
   }
 
+  reportReadiness(task: TrackedTask, isReady: boolean): void {
+    if (task.end || task.isReady === isReady) return;
+    task.isReady = isReady;
+    this.session.report({ type: "taskReady", taskId: task.id, isReady });
+  }
+
   forget(task: TrackedTask): void {
     task.isForgotten = true;
     if (task.isEndOnDisk) this.keptEnds.drop(task.id);
@@ -135,11 +143,13 @@ export class Tracker {
       if (task.startedAtMs === undefined && progress.startedAtMs !== undefined) {
         const { startedAtMs: atMs, rawStatus } = progress;
         task.startedAtMs = atMs;
+        if (pod.assessment.needs.identity?.labels[AWAITED_LABEL]) this.reportReadiness(task, false);
         this.session.report({ type: "taskStarted", taskId: task.id, atMs, rawStatus });
       }
-      if (task.startedAtMs !== undefined && pod.isReady !== undefined && pod.isReady !== task.isReady) {
-        task.isReady = pod.isReady;
-        this.session.report({ type: "taskReady", taskId: task.id, isReady: pod.isReady });
+      if (task.startedAtMs !== undefined && pod.isReady !== undefined) this.reportReadiness(task, pod.isReady);
+      if (!end && !task.isEvicting && progress.endIfGone?.reason === "Evicted") {
+        task.isEvicting = true;
+        this.session.report({ type: "taskEvicting", taskId: task.id, message: progress.endIfGone.message ?? "" });
       }
       task.end = end && explained(end, task);
       if (task.end) this.repeatEnd(task);
