@@ -3,6 +3,7 @@
 #   control plane, kubelet, kubectl, CoreDNS    from conda-forge, with micromamba
 #   Helm                                        the same
 #   container runtime, CNI plugins, busybox     from Debian; only as root, which a real node needs anyway
+#   OpenSSH, for an image that tests log in to  the same
 # MUSTER_KUBE_TOOLS chooses the folder. The real node runs as another user, who must be able to read it.
 set -euo pipefail
 umask 022
@@ -12,6 +13,9 @@ conda_packages=("kubernetes-server=$kubernetes" "kubernetes-node=$kubernetes" "k
 # Unpacked and not installed, because installing containerd would start it as a service of this machine.
 unpacked_packages=(containerd runc containernetworking-plugins busybox-static)
 system_packages=(socat iproute2 libseccomp2 openssl util-linux)
+# Installing the server would start it too. The client brings all of its libraries but one.
+ssh_unpacked=(openssh-server openssh-client)
+ssh_system=(openssh-client libwrap0)
 
 # Keep in step with test/harness/kube/tools.ts.
 if ((EUID == 0)); then cache=/var/cache; else cache=${XDG_CACHE_HOME:-$HOME/.cache}; fi
@@ -43,14 +47,20 @@ install_conda() {
 
 install_helm() { install_conda "$@"; }
 
-install_debian() {
-  local archives=$tools/debian/archives
+install_debian() { unpack_and_install "${unpacked_packages[*]}" "${system_packages[*]}"; }
+
+install_ssh() { unpack_and_install "${ssh_unpacked[*]}" "${ssh_system[*]}"; }
+
+unpack_and_install() {
+  local archives=$tools/$part/archives unpacked installed
+  read -ra unpacked <<<"$1"
+  read -ra installed <<<"$2"
   mkdir -p "$archives"
   chown _apt "$archives"
   apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends --no-upgrade "${system_packages[@]}" >/dev/null
-  (cd "$archives" && apt-get download -qq "${unpacked_packages[@]}")
-  for archive in "$archives"/*.deb; do dpkg --extract "$archive" "$tools/debian"; done
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends --no-upgrade "${installed[@]}" >/dev/null
+  (cd "$archives" && apt-get download -qq "${unpacked[@]}")
+  for archive in "$archives"/*.deb; do dpkg --extract "$archive" "$tools/$part"; done
   rm -rf "$archives"
 }
 
@@ -63,6 +73,7 @@ once conda "${conda_packages[@]}"
 once helm kubernetes-helm
 if ((EUID == 0)) && command -v apt-get >/dev/null; then
   once debian "${unpacked_packages[@]}" "${system_packages[@]}"
+  once ssh "${ssh_unpacked[@]}" "${ssh_system[@]}"
 else
   say "the container runtime needs root on Debian; tests on a real kubelet will be skipped"
 fi

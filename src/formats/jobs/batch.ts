@@ -2,6 +2,8 @@
 import type { JobManifest } from "../../model/schemas/job.ts";
 import { declaresGang } from "../dialects/gangs.ts";
 import type { Conversion } from "../foreign/conversion.ts";
+import { unlessEmpty } from "../foreign/metadata.ts";
+import { failurePolicies, readSuccessPolicy } from "./batch-policies.ts";
 import { declaredGang } from "./declared-gang.ts";
 import { groupFrom } from "./group.ts";
 import type { JobDraft } from "./terms.ts";
@@ -38,13 +40,20 @@ export function fromBatchJob(draft: JobDraft): Conversion<JobManifest> {
   draft.set("retries", retries ?? DEFAULT_BACKOFF_LIMIT, perIndex.isSet ? perIndex : backoff);
   draft.setSeconds("timeLimit", deadline);
   if (replicas > 1 && draft.spec.gang === "none") {
-    if (!perIndex.isSet) backoff.warn("counts for each task, and the others go on when one has failed");
+    if (!perIndex.isSet) backoff.warn("counts for each task, and not for all together");
     deadline.warn("is the time limit of each task, and not of the whole job");
   }
+  if (perIndex.isSet)
+    spec.at("maxFailedIndexes").warn("is ignored: every index runs, and the job then fails if any has");
+  readSuccessPolicy(draft, replicas);
+  // A gang with no rules of its own starts over whole, and one task has no others to stop.
+  const hasRules = spec.at("podFailurePolicy").isSet || (replicas > 1 && draft.spec.gang === "none");
+  const policies = hasRules ? unlessEmpty(failurePolicies(spec)) : undefined;
+  draft.origins.add(["spec", "groups", 0, "policies"], spec.at("podFailurePolicy", "rules").path);
   template.at("spec", "restartPolicy").choice(["Never", "OnFailure"]);
   const group = groupFrom(draft, template, 0, isIndexed ? { JOB_COMPLETION_INDEX: "$(MUSTER_INDEX)" } : {});
   draft.origins.add(["spec", "groups", 0, "replicas"], completions.path);
-  return draft.finish([{ name: "main", replicas, ...group }]);
+  return draft.finish([{ name: "main", replicas, policies, ...group }]);
 }
 
 export function fromPod(draft: JobDraft): Conversion<JobManifest> {
@@ -52,6 +61,8 @@ export function fromPod(draft: JobDraft): Conversion<JobManifest> {
   for (const mark of ["labels", "annotations"].flatMap((part) => pod.at("metadata", part).fields())) {
     if (declaresGang(mark.key)) throw mark.fault("a submitted Pod would start alone; create its gang with kubectl");
   }
+  // What kubectl prints of a pod has the node that it was given, which was never asked for.
+  if (pod.at("status").isSet) pod.at("spec", "nodeName").warn("is ignored: Muster chooses the node");
   const restart = pod.at("spec", "restartPolicy");
   if (restart.choice(["Never", "OnFailure", "Always"]) !== "Never") {
     draft.set("retries", DEFAULT_BACKOFF_LIMIT, restart);

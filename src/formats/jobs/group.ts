@@ -4,7 +4,10 @@ import { type EnvVariables, mainContainerOf, podGroup } from "./pod-group.ts";
 import { processGroup } from "./process-group.ts";
 import type { GroupDraft, JobDraft } from "./terms.ts";
 
-/** The job's group number `at`, from a pod or a pod template whose `restartPolicy` has been read. */
+/**
+ * The job's group number `at`, from a pod or a pod template whose `restartPolicy` has been read. Only
+ * processes get `added`, since a pod has several containers to give variables to.
+ */
 export function groupFrom(draft: JobDraft, template: ManifestField, at: number, added: EnvVariables = {}): GroupDraft {
   const podSpec = template.at("spec");
   const grace = podSpec.at("terminationGracePeriodSeconds");
@@ -14,5 +17,6 @@ export function groupFrom(draft: JobDraft, template: ManifestField, at: number, 
   const made = ["spec", "groups", at];
   draft.origins.add(made, mainContainerOf(podSpec).path);
   draft.origins.add([...made, "podTemplate"], template.path);
-  return (draft.isLocal ? processGroup : podGroup)(podSpec, template.at("metadata"), added);
+  const metadata = template.at("metadata");
+  return draft.isLocal ? processGroup(podSpec, metadata, added) : podGroup(podSpec, metadata);
 }

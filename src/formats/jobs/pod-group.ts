@@ -3,15 +3,17 @@ import { MAIN_CONTAINER } from "../../model/schemas/pod-template.ts";
 import { amountsIn, GPU_RESOURCE } from "../foreign/amounts.ts";
 import type { ManifestField } from "../foreign/field.ts";
 import { unlessEmpty } from "../foreign/metadata.ts";
-import { listAt, type Mapping, mappingAt, withValue } from "../tree.ts";
+import { type Mapping, mappingAt, withValue } from "../tree.ts";
 import { asResources, containersOf, requestsOf } from "./requests.ts";
 import type { GroupDraft } from "./terms.ts";
 
 /** Variables, in order. As in Kubernetes, a value may name an earlier one as `$(NAME)`, and Muster's own too. */
 export type EnvVariables = Readonly<Record<string, string>>;
 
-const EXPANDS = /\$[$(]/;
-const SET_FOR_GANGS = /^(RANK|WORLD_SIZE|(PET_)?MASTER_(ADDR|PORT)|PET_(NNODES|NODE_RANK))$/;
+/** Text that the kubelet would change. */
+export const EXPANDS = /\$[$(]/;
+/** These gates only keep a pod from starting before its turn in another scheduler's queue. */
+const QUEUE_GATE = /^(kueue\.x-k8s\.io|scheduling\.volcano\.sh)\//;
 
 export function mainContainerOf(podSpec: ManifestField): ManifestField {
   const containers = containersOf(podSpec);
@@ -23,18 +25,18 @@ export function wordsIn(list: ManifestField): string[] {
 }
 
 /** `metadata` is the template's own, if it has any. The caller reads `restartPolicy` and the grace period. */
-export function podGroup(podSpec: ManifestField, metadata: ManifestField, added: EnvVariables): GroupDraft {
+export function podGroup(podSpec: ManifestField, metadata: ManifestField): GroupDraft {
   podSpec.at("schedulerName").take();
-  podSpec.at("nodeName").warn("is ignored: Muster chooses the node; use a nodeSelector");
-  podSpec.at("schedulingGates").warn("are ignored: the job starts when its turn comes");
-  for (const key of ["hostname", "subdomain"]) podSpec.at(key).warn("is ignored: a task's host is GROUP-INDEX.JOB_ID");
+  checkUnkept(podSpec);
   const nodeSelector = unlessEmpty(podSpec.at("nodeSelector").strings());
   podSpec.at("nodeSelector").take();
 
   const container = mainContainerOf(podSpec);
   const others = containersOf(podSpec).filter(({ value }) => value !== container.value);
+  if (others.length > 0)
+    podSpec.at("containers").note(`the task ends with ${container.at("name").value}, and the others are then stopped`);
   const image = container.at("image").requiredText();
-  const { env, templateEnv } = variablesOf(container, added);
+  const { env, templateEnv } = variablesOf(container);
   const { resources, templateResources } = resourcesOf(container);
   const group = { image, command: literalCommand(container), env, resources, nodeSelector };
   container.at("name").take();
@@ -43,6 +45,26 @@ export function podGroup(podSpec: ManifestField, metadata: ManifestField, added:
   podSpec.at("containers").take();
   const spec = unlessEmpty({ ...podSpec.rest(), containers: unlessEmpty(containers) });
   return { ...group, podTemplate: unlessEmpty({ metadata: marksOf(metadata), spec }) as GroupDraft["podTemplate"] };
+}
+
+/** Refuses what Muster cannot keep and the pod would run wrongly without, unless the caller has dealt with it. */
+function checkUnkept(podSpec: ManifestField): void {
+  const refusals = {
+    nodeName: "would pass the queue by; choose the node with a nodeSelector",
+    subdomain: "cannot be kept, since a task's host is GROUP-INDEX.JOB_ID",
+    resourceClaims: "Muster cannot tell where they fit; ask for the devices in resources, such as nvidia.com/gpu",
+  };
+  for (const [key, why] of Object.entries(refusals)) {
+    if (!podSpec.at(key).isRead) podSpec.at(key).forbid(why);
+    podSpec.at(key).take();
+  }
+  for (const gate of podSpec.at("schedulingGates").items()) {
+    if (!QUEUE_GATE.test(gate.at("name").text() ?? ""))
+      throw gate.fault('nothing could lift it; hold the job with "muster suspend"');
+  }
+  podSpec.at("schedulingGates").take();
+  podSpec.at("hostname").warn("is ignored: a task's host is GROUP-INDEX.JOB_ID");
+  podSpec.at("priorityClass").warn('is not a field of a pod, and is ignored; did you mean "priorityClassName"?');
 }
 
 /** A command that the kubelet must expand, or that adds to the image's, stays in the template. */
@@ -55,14 +77,13 @@ function literalCommand(container: ManifestField): string[] | undefined {
 }
 
 /** Plain values go to the group, where they win over what Muster sets for a gang. */
-function variablesOf(container: ManifestField, added: EnvVariables): { env?: EnvVariables; templateEnv?: unknown[] } {
+function variablesOf(container: ManifestField): { env?: EnvVariables; templateEnv?: unknown[] } {
   const plain = new Map<string, string>();
   const others = new Map<string, unknown>();
   const add = (name: string, value: string): void => {
     if (EXPANDS.test(value)) others.set(name, { name, value });
     else plain.set(name, value);
   };
-  for (const [name, value] of Object.entries(added)) add(name, value);
   for (const entry of container.at("env").items()) {
     const name = entry.at("name").requiredText();
     plain.delete(name);
@@ -71,7 +92,6 @@ function variablesOf(container: ManifestField, added: EnvVariables): { env?: Env
     if (!entry.at("valueFrom").isSet) add(name, entry.at("value").text() ?? "");
     else if (owner.value !== container.at("name").value) others.set(name, entry.value);
     else others.set(name, withValue(entry.value, owner.path.slice(entry.path.length), undefined));
-    if (others.has(name) && SET_FOR_GANGS.test(name)) entry.warn(`in a gang, Muster's own ${name} takes its place`);
   }
   container.at("env").take();
   return { env: unlessEmpty(Object.fromEntries(plain)), templateEnv: unlessEmpty([...others.values()]) };
@@ -106,15 +126,4 @@ function marksOf(metadata: ManifestField): Mapping | undefined {
     return unlessEmpty(Object.fromEntries(marks.map((mark) => [mark.key, mark.text() ?? ""])));
   };
   return unlessEmpty({ labels: foreign("labels"), annotations: foreign("annotations") });
-}
-
-/** Adds to a list in a group's pod spec, or in its main container. */
-export function addToPod(group: GroupDraft, list: string, entry: Mapping, place: "pod" | "main" = "pod"): void {
-  const containers = ["podTemplate", "spec", "containers"];
-  let changed = group;
-  if (place === "main" && group.podTemplate?.spec?.containers?.[0]?.name !== MAIN_CONTAINER) {
-    changed = withValue(group, containers, [{ name: MAIN_CONTAINER }, ...listAt(group, containers)]);
-  }
-  const path = place === "main" ? [...containers, 0, list] : ["podTemplate", "spec", list];
-  group.podTemplate = withValue(changed, path, [...listAt(changed, path), entry]).podTemplate;
 }

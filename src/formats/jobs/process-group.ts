@@ -22,6 +22,8 @@ const MOOT = {
   pod: ["schedulerName", "dnsPolicy", "imagePullSecrets"],
   container: ["name", "imagePullPolicy", "terminationMessagePath", "terminationMessagePolicy"],
 };
+/** Any machine has the first two, and the API server adds the last to every pod. */
+const NEEDS_NO_MOUNT = /^\/(tmp|dev\/shm|var\/run\/secrets\/kubernetes\.io\/serviceaccount)\/?$/;
 const MOST_EXPANDED = 2 * LIMITS.argumentLength;
 const NOT_LOCALLY = "is ignored on local, which runs the command as a plain process";
 
@@ -32,6 +34,10 @@ export function processGroup(podSpec: ManifestField, metadata: ManifestField, ad
   podSpec.at("initContainers").forbid(cannot);
   for (const other of containersOf(podSpec)) if (other.value !== container.value) other.forbid(cannot);
   container.at("envFrom").forbid("cannot be read on local; give the values in env");
+  for (const mount of container.at("volumeMounts").items()) {
+    if (NEEDS_NO_MOUNT.test(mount.at("mountPath").text() ?? "")) continue;
+    throw mount.fault("cannot be mounted on local, where the task would use this machine's own folder of that name");
+  }
   if (!container.at("command").isSet) throw container.at("command").fault("is required on local, which has no images");
 
   const known = new Map<string, Pieces>(SET_AT_START.map((variable) => [variable, [{ variable }]]));

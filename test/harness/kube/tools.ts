@@ -12,6 +12,7 @@ const tools = process.env.MUSTER_KUBE_TOOLS || join(cache, "muster-kube");
 export const KUBE_BIN = join(tools, "conda/bin");
 export const HELM = join(tools, "helm/bin/helm");
 export const DEBIAN_ROOT = join(tools, "debian");
+export const SSH_ROOT = join(tools, "ssh");
 
 /** The first of the 65,536 user and group ids that a real node runs as. */
 export const NODE_UID = 100_000;
@@ -31,8 +32,8 @@ export function whyNoControlPlane(): string | undefined {
 /** Why this machine cannot run a real kubelet, or undefined if it can. */
 export function whyNoRealNode(): string | undefined {
   if (process.platform !== "linux" || !isRoot) return "a real kubelet needs root on Linux";
-  if (!existsSync(join(tools, "debian.installed"))) {
-    return `containerd is not installed in ${tools}; run scripts/install-kube.sh`;
+  if (!["debian", "ssh"].every((part) => existsSync(join(tools, `${part}.installed`)))) {
+    return `containerd or OpenSSH is not installed in ${tools}; run scripts/install-kube.sh`;
   }
   const probe = ["unshare", "--user", "--map-root-user", "--net", join(DEBIAN_ROOT, "bin/busybox"), "true"];
   const { status, stderr, error } = spawnSync("setpriv", [...AS_NODE_USER, ...probe], { cwd: "/", encoding: "utf8" });

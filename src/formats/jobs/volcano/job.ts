@@ -1,95 +1,88 @@
 // Converts a Volcano Job to an ordinary job. Volcano need not be installed.
+import { LIMITS } from "../../../model/limits.ts";
 import type { JobManifest } from "../../../model/schemas/job.ts";
+import { claimVolumeName } from "../../../model/schemas/volume.ts";
 import { amountIn, written } from "../../foreign/amounts.ts";
 import type { Conversion } from "../../foreign/conversion.ts";
 import type { ManifestField } from "../../foreign/field.ts";
-import { rolesOf } from "../../kinds/index.ts";
-import { withValue } from "../../tree.ts";
+import { textAt, withValue } from "../../tree.ts";
 import { groupFrom } from "../group.ts";
-import { type GroupDraft, type JobDraft, lowerMinimum, type SpecDraft } from "../terms.ts";
-import { Plugins, type VolcanoTask } from "./plugins.ts";
-import { readPolicies } from "./policies.ts";
+import { mainContainerOf } from "../pod-group.ts";
+import type { GroupDraft, JobDraft, SpecDraft } from "../terms.ts";
+import { type Converted, dependsOnOf, setGang, setOutcome } from "./gang.ts";
+import { Plugins } from "./plugins.ts";
+import { asPods, asProcesses, type PodAdditions } from "./pods.ts";
+import { Policies } from "./policies.ts";
+import { tasksOf, templateText, type VolcanoTask } from "./tasks.ts";
+
+const LABEL_VALUE = /^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i;
 
 export function fromVolcanoJob(draft: JobDraft): Conversion<JobManifest> {
   const spec = draft.object.at("spec");
   spec.at("schedulerName").take();
-  const plugins = new Plugins(spec.at("plugins"), tasksOf(draft), draft.isLocal);
-  const { tasks } = plugins;
-  readPolicies(draft, tasks);
-  const priorityClass = spec.at("priorityClassName");
-  priorityClass.warn("does not change the job's place in its queue");
-  const groups = tasks.map((task, at): GroupDraft => {
-    const { field, group: name, replicas } = task;
-    field
-      .at("dependsOn")
-      .forbid('a gang\'s tasks start together; have this one wait by itself, or use two jobs and "after"');
-    let group: GroupDraft = { name, replicas, ...groupFrom(draft, field.at("template"), at, plugins.variables(task)) };
-    if (priorityClass.isSet && !draft.isLocal && !group.podTemplate?.spec?.priorityClassName) {
-      group = withValue(group, ["podTemplate", "spec", "priorityClassName"], priorityClass.text());
-    }
-    draft.origins.add(["spec", "groups", at, "name"], field.at("name").path);
-    draft.origins.add(["spec", "groups", at, "replicas"], field.at("replicas").path);
-    plugins.addHostFiles(task, group);
-    const least = field.at("minAvailable").count();
-    if (least !== undefined && least > replicas) throw field.at("minAvailable").fault("is more than its replicas");
-    if (least === 0) field.at("minAvailable").warn("is raised to 1");
-    return { ...group, minReplicas: least === undefined ? undefined : Math.max(least, 1) };
-  });
-  checkOutcome(spec, tasks);
-  setGang(draft, groups, plugins.needPeers);
+  if (spec.at("tasks").items().length > LIMITS.groups) throw spec.at("tasks").fault(`must be at most ${LIMITS.groups}`);
+  const all = tasksOf(draft);
+  const plugins = new Plugins(draft, all);
+  const policies = new Policies(draft, plugins.tasks);
+  checkPlacement(spec, plugins.tasks);
   draft.set("volumes", volumesOf(spec.at("volumes"), draft.isLocal), spec.at("volumes"));
-  return draft.finish(groups);
-}
-
-function tasksOf({ kind, object }: JobDraft): VolcanoTask[] {
-  const list = object.at("spec", "tasks");
-  const names = new Map(rolesOf(kind, object.value).map(({ path, name }) => [path.at(-1), name]));
-  const tasks = list.items().flatMap((field, at) => {
-    const replicas = field.at("replicas").count() ?? 0;
-    if (replicas === 0) field.warn("has no replicas, and is left out");
-    const name = field.at("name").text() ?? `default${at}`;
-    return replicas === 0 ? [] : { field, name, group: names.get(at) ?? name, replicas };
+  spec.at("priorityClassName").warn("does not change the job's place in its queue");
+  const converted = plugins.tasks.map((task, at): Converted => {
+    const order = { dependsOn: dependsOnOf(task, all), policies: policies.of(task) };
+    const program = programOf(draft, task, at, plugins.additionsFor(task));
+    for (const key of ["name", "replicas", "dependsOn", "policies"]) {
+      draft.origins.add(["spec", "groups", at, key], task.field.at(key).path);
+    }
+    return [task, { name: task.group, replicas: task.replicas, ...order, ...program }];
   });
-  if (tasks.length === 0) throw list.fault(list.isSet ? "asks for no pods" : "is required");
-  return tasks;
+  setGang(draft, converted, plugins.needPeers);
+  setOutcome(draft, converted);
+  return draft.finish(converted.map(([, group]) => group));
 }
 
-/** Refuses the fields without which the job would end, or be placed, otherwise than it was meant to. */
-function checkOutcome(spec: ManifestField, tasks: readonly VolcanoTask[]): void {
-  const all = tasks.reduce((sum, { replicas }) => sum + replicas, 0);
-  if ((spec.at("minSuccess").count() ?? all) !== all) {
-    throw spec.at("minSuccess").fault("a job completes with all of its pods, or with one task that has CompleteJob");
+function programOf(draft: JobDraft, task: VolcanoTask, at: number, additions: PodAdditions): GroupDraft {
+  const template = task.field.at("template");
+  if (draft.isLocal) return asProcesses(groupFrom(draft, template, at, additions.variables), additions);
+  if (templateText(task).includes('"fieldPath":"metadata.name"')) {
+    template.note(
+      "a pod's name is JOB_ID-TASK-INDEX-ATTEMPT; for its index, read the annotation volcano.sh/task-index",
+    );
   }
+  const marks = {
+    "volcano.sh/job-name": textAt(draft.object.value, ["metadata", "name"]),
+    "volcano.sh/task-spec": task.name,
+  };
+  const group = asPods(groupFrom(draft, template, at), additions, {
+    marks: Object.fromEntries(
+      Object.entries(marks).flatMap(([key, value = ""]) => (LABEL_VALUE.test(value) ? [[key, value]] : [])),
+    ),
+    mainName: textAt(mainContainerOf(template.at("spec")).value, ["name"]),
+    mounts: (draft.spec.volumes ?? []).map(({ name, mountPath }, at) => ({
+      name: name ?? claimVolumeName(at),
+      mountPath,
+    })),
+  });
+  const priorityClass = draft.object.at("spec", "priorityClassName").text();
+  if (!priorityClass || group.podTemplate?.spec?.priorityClassName) return group;
+  return withValue(group, ["podTemplate", "spec", "priorityClassName"], priorityClass);
+}
+
+/** Refuses the fields without which the job would be placed otherwise than it must be. */
+function checkPlacement(spec: ManifestField, tasks: readonly VolcanoTask[]): void {
   for (const holder of [spec, ...tasks.map(({ field }) => field.at("partitionPolicy"))]) {
     const topology = holder.at("networkTopology");
     if (topology.at("mode").value === "soft") topology.warn("is ignored: Muster does not read HyperNodes");
     else topology.forbid('Muster does not read HyperNodes; use "mode: soft", or pod affinity');
   }
-}
-
-/** Tasks that need no other to start, and do not look for each other, are an array. */
-function setGang(draft: JobDraft, groups: GroupDraft[], needPeers: boolean): void {
-  const field = draft.object.at("spec", "minAvailable");
-  const sum = (count: (group: GroupDraft) => number | undefined): number =>
-    groups.reduce((total, group) => total + (count(group) ?? 0), 0);
-  const all = sum(({ replicas }) => replicas);
-  const least = field.count() || sum(({ replicas, minReplicas = replicas }) => minReplicas);
-  if (least > all) throw field.fault(`is more than the ${all} replicas of its tasks`);
-  if (least === 1 && all > 1 && !needPeers && draft.spec.completeWith === undefined) {
-    for (const group of groups) group.minReplicas = undefined;
-    draft.set("gang", "none", field);
-    return;
-  }
-  if (!lowerMinimum(groups, least)) field.warn("is raised: a gang starts with at least one pod of each task");
-  let lacking = least - sum(({ replicas, minReplicas = replicas }) => minReplicas);
-  for (const group of groups) {
-    const { replicas = 1, minReplicas = replicas } = group;
-    const raised = Math.min(replicas, minReplicas + Math.max(lacking, 0));
-    lacking -= raised - minReplicas;
-    group.minReplicas = raised < replicas ? raised : undefined;
-  }
-  if (groups.some(({ minReplicas }) => minReplicas)) {
-    field.warn("makes an elastic gang, which starts no more pods once one has completed");
+  for (const { field } of tasks) {
+    field
+      .at("partitionPolicy")
+      .warn("all of the task's partitions start together, and its pods get no partition label");
+    const numa = field.at("topologyPolicy");
+    const policy = numa.choice(["none", "best-effort", "restricted", "single-numa-node"]);
+    if (policy === "best-effort") numa.warn("is left to the kubelet: Muster does not read nodes' NUMA topology");
+    else if (policy !== "none")
+      numa.forbid("Muster does not read nodes' NUMA topology; choose such nodes with a nodeSelector");
   }
 }
 
@@ -97,9 +90,16 @@ function volumesOf(list: ManifestField, isLocal: boolean): SpecDraft["volumes"] 
   const volumes = list.items().map((volume, at) => {
     const mountPath = volume.at("mountPath").requiredText();
     const claim = volume.at("volumeClaimName").text();
-    if (claim !== undefined) return { claim, mountPath };
     const wanted = volume.at("volumeClaim");
+    if (claim !== undefined) {
+      // Volcano writes the name of the claim that it made beside the request, and so the output of kubectl has both.
+      wanted.warn("is not made, since volumeClaimName names a claim");
+      return { claim, mountPath };
+    }
     if (!wanted.isSet) throw volume.fault("needs a volumeClaimName or a volumeClaim");
+    for (const key of ["dataSource", "dataSourceRef", "volumeName", "selector"]) {
+      wanted.at(key).forbid("Muster makes only empty volumes; make the claim first, and give its volumeClaimName");
+    }
     if (isLocal) volume.at("mountPath").warn(`is not mounted on local; the folder is in $MUSTER_VOLUME_VOLUME_${at}`);
     return {
       name: `volume-${at}`,

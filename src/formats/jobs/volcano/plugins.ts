@@ -1,154 +1,172 @@
-// Gives a Volcano Job's pods what its plugins would: variables, and files of host names.
+// What a Volcano Job's plugins would give its pods.
 import type { ManifestField } from "../../foreign/field.ts";
-import { addToPod, type EnvVariables, wordsIn } from "../pod-group.ts";
-import type { GroupDraft } from "../terms.ts";
+import { listAt, type Mapping, textAt } from "../../tree.ts";
+import type { JobDraft } from "../terms.ts";
+import { HOSTS_FOLDER, Hosts } from "./hosts.ts";
+import { type PluginSettings, settingsOf } from "./plugin-settings.ts";
+import type { PodAdditions } from "./pods.ts";
+import { podsIn, templateText, type VolcanoTask } from "./tasks.ts";
 
-export interface VolcanoTask {
-  readonly field: ManifestField;
-  readonly name: string;
-  /** The name of the group that the task becomes. */
-  readonly group: string;
-  readonly replicas: number;
-}
-
-/** Each plugin that has a counterpart, with its arguments and their defaults. */
-const ARGUMENTS = {
-  env: {},
-  svc: { "publish-not-ready-addresses": "", "disable-network-policy": "" },
-  pytorch: { master: "master", worker: "worker", port: "" },
-  tensorflow: { ps: "ps", worker: "worker", chief: "chief", evaluator: "evaluator", port: "2222" },
-  mpi: { master: "master", worker: "worker", port: "22" },
-} as const;
-
-type Settings = { -readonly [Name in keyof typeof ARGUMENTS]?: Record<keyof (typeof ARGUMENTS)[Name], string> };
-
-const HOSTS_FOLDER = "/etc/volcano";
-/** Every group is told of every host, and Linux limits a variable's length. */
-const MOST_HOST_NAMES = 4096;
 const LOGS_IN = /\b(sshd?|mpirun|mpiexec|horovodrun|deepspeed|pdsh)\b/;
 const HAS_KEYS = /"mountPath":"[^"]*\.ssh\b/;
+const READS_HOSTS = /\/etc\/volcano|\bVC_\w+_HOSTS\b/;
+const WAIT_FOR_MASTER =
+  'left=$3; until nc -z "$1" "$2" || (: > "/dev/tcp/$1/$2") 2> /dev/null; do left=`expr $left - 1` || exit 1; sleep 1; done';
 
 export class Plugins {
-  /** PyTorch's master comes first, since Muster counts ranks through the groups in order. */
+  /** The tasks that have pods. A master and its workers come first, since Muster counts ranks through the groups. */
   readonly tasks: readonly VolcanoTask[];
-  readonly #listsHosts: boolean;
-  readonly #settings: Settings = {};
+  readonly #field: ManifestField;
+  readonly #settings: PluginSettings;
+  readonly #hosts: Hosts;
 
   constructor(
-    private readonly plugins: ManifestField,
-    tasks: readonly VolcanoTask[],
-    private readonly isLocal: boolean,
+    private readonly draft: JobDraft,
+    all: readonly VolcanoTask[],
   ) {
-    for (const plugin of plugins.fields()) this.#read(plugin);
-    const { pytorch, tensorflow, mpi, svc } = this.#settings;
-    // Volcano turns the svc plugin on for these plugins.
-    if (pytorch || tensorflow || mpi) this.#settings.svc ??= ARGUMENTS.svc;
-    if (svc && !isLocal) plugins.at("svc").note("host names are TASK-INDEX.JOB_ID, and no NetworkPolicy is made");
-    const ssh = plugins.fields().find(({ key }) => key === "ssh" || key === "mpi");
-    if (ssh) checkKeys(ssh, tasks, mpi !== undefined);
-    if (tensorflow && isLocal)
-      throw plugins.at("tensorflow").fault("cannot run on local, where tasks share their ports");
-    this.#listsHosts = tasks.length * tasks.reduce((sum, { replicas }) => sum + replicas, 0) <= MOST_HOST_NAMES;
-    if (this.needPeers && !this.#listsHosts) {
-      if (tensorflow || mpi) throw plugins.fault("the job has too many pods to list their hosts");
-      plugins.note("the job has too many pods to list their hosts; each is TASK-INDEX.$MUSTER_JOB_ID");
-    }
-    const isMaster = ({ name }: VolcanoTask): number => Number(name === pytorch?.master);
-    this.tasks = tasks.toSorted((a, b) => isMaster(b) - isMaster(a));
+    this.#field = draft.object.at("spec", "plugins");
+    this.#settings = settingsOf(this.#field);
+    const { pytorch, hcclrank, ray } = this.#settings;
+    this.#hosts = new Hosts(draft.object.at("metadata"), all, draft.isLocal, ray?.head);
+    const ranked = pytorch ?? hcclrank;
+    const place = ({ name }: VolcanoTask): number => (name === ranked?.master ? 0 : name === ranked?.worker ? 1 : 2);
+    this.tasks = all.filter(({ replicas }) => replicas > 0).sort((a, b) => place(a) - place(b));
+    this.#checkFrameworks();
+    this.#checkHosts();
+    this.#readSsh();
   }
 
+  /** Whether the pods must be a gang, which alone has host names and ranks. */
   get needPeers(): boolean {
-    return this.#settings.svc !== undefined;
+    const { svc, hcclrank } = this.#settings;
+    return (svc ?? hcclrank ?? this.draft.spec.ssh) !== undefined;
   }
 
-  variables(task: VolcanoTask): EnvVariables {
-    const { env, svc, pytorch, tensorflow, mpi } = this.#settings;
-    const variables: Record<string, string> = {};
-    if (env) variables.VC_TASK_INDEX = variables.VK_TASK_INDEX = "$(MUSTER_INDEX)";
-    for (const each of svc ? this.tasks : []) {
-      const prefix = `VC_${fileNameOf(each).toUpperCase()}`;
-      if (this.#listsHosts) variables[`${prefix}_HOSTS`] = this.#hosts(each.name).join();
-      variables[`${prefix}_NUM`] = `${each.replicas}`;
-    }
-    if (pytorch?.port) variables.MASTER_PORT = variables.PET_MASTER_PORT = pytorch.port;
-    if (mpi?.master === task.name) variables.MPI_HOST = this.#hosts(mpi.worker).join();
-    if (tensorflow && !this.#isAlone) variables.TF_CONFIG = this.#tensorflowConfig(task, tensorflow);
-    return variables;
+  additionsFor(task: VolcanoTask): PodAdditions {
+    const { env, svc, mpi, tensorflow, hcclrank } = this.#settings;
+    const hosts = this.#hosts;
+    const injects = svc?.["inject-hosts-env"];
+    const torch = this.#pytorch(task);
+    const needsVariableFiles = !injects || templateText(task).includes(`${HOSTS_FOLDER}/VC_`);
+    const isRanked = task.name === hcclrank?.master || task.name === hcclrank?.worker;
+    return {
+      ...torch,
+      variables: {
+        ...(env && { VC_TASK_INDEX: "$(MUSTER_INDEX)", VK_TASK_INDEX: "$(MUSTER_INDEX)" }),
+        ...(injects && hosts.variables()),
+        ...(mpi?.master === task.name && { MPI_HOST: hosts.of(mpi.worker).join() }),
+        ...(tensorflow && podsIn(this.tasks) > 1 && { TF_CONFIG: this.#tensorflowConfig(task, tensorflow) }),
+        ...torch?.variables,
+      },
+      hostFiles: svc && { ...hosts.files(), ...(needsVariableFiles && hosts.variables()) },
+      annotations: isRanked ? { "hccl/rankIndex": "$(RANK)" } : undefined,
+      command: this.#rayCommand(task),
+      renamed: (text) => (svc ? hosts.renamed(text) : text),
+    };
   }
 
-  /**
-   * Adds an init container that writes the files of host names. It needs a shell in the image, so only a template that
-   * names the folder gets it.
-   */
-  addHostFiles({ field }: VolcanoTask, group: GroupDraft): void {
-    if (!this.needPeers || !this.#listsHosts || !JSON.stringify(field.value).includes(HOSTS_FOLDER)) return;
-    if (this.isLocal) {
-      this.plugins.note(`${HOSTS_FOLDER} is not written on local; read VC_TASK_HOSTS`);
-      return;
-    }
-    const files = this.tasks.flatMap((task) => [`${fileNameOf(task)}.host`, this.#hosts(task.name).join("\n")]);
-    const mount = { name: "volcano-hosts", mountPath: HOSTS_FOLDER };
-    const script = `cd ${HOSTS_FOLDER}; while [ $# -gt 0 ]; do printf %s "$2" > "$1"; shift 2; done`;
-    const jobId = { fieldRef: { fieldPath: "metadata.labels['muster.dev/job']" } };
-    addToPod(group, "volumes", { name: mount.name, emptyDir: {} });
-    addToPod(group, "volumeMounts", mount, "main");
-    addToPod(group, "initContainers", {
-      name: mount.name,
-      image: group.image,
-      command: ["sh", "-c", script, "sh", ...files],
-      env: [{ name: "MUSTER_JOB_ID", valueFrom: jobId }],
-      volumeMounts: [mount],
-    });
+  #pytorch(task: VolcanoTask): Pick<PodAdditions, "variables" | "withheld" | "initContainer"> | undefined {
+    const { pytorch } = this.#settings;
+    const master = pytorch && this.#hosts.first(pytorch.master);
+    if (!pytorch || !master) return undefined;
+    const ranks = podsIn(this.tasks.filter(({ name }) => name === pytorch.master || name === pytorch.worker));
+    // On local Muster finds the gang a free port, since other jobs may have the plugin's.
+    const address = this.draft.isLocal ? undefined : { MASTER_ADDR: master, MASTER_PORT: `${pytorch.port}` };
+    const waits = address && pytorch["wait-master-enabled"] && task.name === pytorch.worker;
+    const awaited = [master, `${pytorch.port}`, `${pytorch["wait-master-timeout"]}`];
+    const command = ["sh", "-c", WAIT_FOR_MASTER, "sh", ...awaited];
+    return {
+      variables: { ...address, WORLD_SIZE: `${ranks}`, PET_NNODES: `${ranks}` },
+      withheld: ["RANK"],
+      initContainer: waits ? { name: "wait-for-master", image: pytorch["wait-master-image"], command } : undefined,
+    };
   }
 
-  get #isAlone(): boolean {
-    return this.tasks.length === 1 && this.tasks[0]?.replicas === 1;
-  }
-
-  #read(plugin: ManifestField): void {
-    if (!Object.hasOwn(ARGUMENTS, plugin.key)) {
-      plugin.take();
-      if (plugin.key === "ray") throw plugin.fault("nothing would start Ray in its pods; submit a RayJob");
-      if (plugin.key !== "ssh") plugin.note("has no counterpart in Muster, and is ignored");
-      return;
-    }
-    const settings: Record<string, string> = { ...ARGUMENTS[plugin.key as keyof Settings] };
-    const words = wordsIn(plugin).join(" ");
-    for (const [, flag = "", value = "true"] of words.matchAll(/--?([\w-]+)(?:[= ]([^-\s]\S*))?/g)) {
-      if (Object.hasOwn(settings, flag)) settings[flag] = value;
-      else plugin.note(`--${flag} has no counterpart in Muster, and is ignored`);
-    }
-    Object.assign(this.#settings, { [plugin.key]: settings });
-  }
-
-  #hosts(name: string): string[] {
-    const { group, replicas = 0 } = this.tasks.find((task) => task.name === name) ?? {};
-    const isHere = this.isLocal || this.#isAlone;
-    return Array.from({ length: replicas }, (_, index) =>
-      isHere ? "localhost" : `${group}-${index}.$(MUSTER_JOB_ID)`,
-    );
-  }
-
-  #tensorflowConfig(task: VolcanoTask, { port, ...names }: NonNullable<Settings["tensorflow"]>): string {
-    const roles = Object.entries(names).filter(([, name]) => this.#hosts(name).length > 0);
-    const cluster = roles.map(([role, name]) => [role, this.#hosts(name).map((host) => `${host}:${port}`)]);
+  #tensorflowConfig(task: VolcanoTask, { port, ...names }: NonNullable<PluginSettings["tensorflow"]>): string {
+    const roles = Object.entries(names).filter(([, name]) => this.#hosts.first(name));
+    const cluster = roles.map(([role, name]) => [role, this.#hosts.of(name).map((host) => `${host}:${port}`)]);
     const [type = task.name] = roles.find(([, name]) => name === task.name) ?? [];
     const own = `{"type":${JSON.stringify(type)},"index":$(MUSTER_INDEX)}`;
     return `{"cluster":${JSON.stringify(Object.fromEntries(cluster))},"task":${own}}`;
   }
-}
 
-/** Many manifests name the plugin and never log in, so it is refused only where there is a sign that they do. */
-function checkKeys(plugin: ManifestField, tasks: readonly VolcanoTask[], isMpi: boolean): void {
-  const templates = tasks.map(({ field }) => JSON.stringify(field.at("template").value ?? {}));
-  if (templates.every((template) => HAS_KEYS.test(template))) return;
-  const advice = "mount keys from a Secret at /root/.ssh in each task";
-  if (isMpi || templates.some((template) => LOGS_IN.test(template))) {
-    throw plugin.fault(`its pods log in to each other, and Muster makes no SSH keys; ${advice}`);
+  #rayCommand({ name }: VolcanoTask): PodAdditions["command"] {
+    const { ray } = this.#settings;
+    if (!ray || (name !== ray.head && name !== ray.worker)) return undefined;
+    const head = [
+      "--head",
+      "--dashboard-host=0.0.0.0",
+      `--port=${ray.port}`,
+      `--dashboard-port=${ray.dashboardPort}`,
+      `--ray-client-server-port=${ray.clientPort}`,
+    ];
+    const flags = name === ray.head ? head.join(" ") : `--address=${this.#hosts.first(ray.head)}:${ray.port}`;
+    const container = name === ray.head ? ray.headContainer : ray.workerContainer;
+    return { container, words: ["sh", "-c", `ray start --block ${flags}`] };
   }
-  plugin.note(`no SSH keys are made; if the pods log in to each other, ${advice}`);
-}
 
-function fileNameOf({ name }: VolcanoTask): string {
-  return name.replaceAll("-", "_");
+  #checkFrameworks(): void {
+    const { pytorch, mpi, ray } = this.#settings;
+    const field = this.#field;
+    for (const name of this.draft.isLocal ? (["tensorflow", "ray"] as const) : []) {
+      if (this.#settings[name]) throw field.at(name).fault("cannot run on local, where tasks share their ports");
+    }
+    for (const [plugin, task] of [["mpi", mpi?.master] as const, ["ray", ray?.head] as const]) {
+      if (task !== undefined && !this.#hosts.first(task)) throw field.at(plugin).fault(`the job has no task "${task}"`);
+    }
+    if (ray) field.at("ray").note("no service JOB-head-svc is made; the head is at TASK-0.JOB_ID");
+    const master = this.tasks.find(({ name }) => name === pytorch?.master);
+    if (pytorch && !master) field.at("pytorch").note(`does nothing, since the job has no task "${pytorch.master}"`);
+    if (master && master.replicas > 1) throw master.field.at("replicas").fault("PyTorch has only one master");
+    const containers = ({ field }: VolcanoTask): unknown[] => listAt(field.value, ["template", "spec", "containers"]);
+    if (master && this.tasks.some((task) => containers(task).length > 1)) {
+      field.at("pytorch").note("only a pod's first container gets RANK");
+    }
+  }
+
+  #checkHosts(): void {
+    const { svc, tensorflow, mpi } = this.#settings;
+    if (!svc) return;
+    const field = this.#field;
+    const templates = this.tasks.map(templateText);
+    if (!this.#hosts.canBeListed) {
+      const message = "the job has too many pods to list their hosts; each is TASK-INDEX.$MUSTER_JOB_ID";
+      if (tensorflow || mpi || templates.some((text) => READS_HOSTS.test(text))) throw field.fault(message);
+      field.note(message);
+    }
+    if (this.draft.isLocal) {
+      if (!templates.some((text) => text.includes(HOSTS_FOLDER))) return;
+      throw field.fault(`${HOSTS_FOLDER} is not written on local; read VC_TASK_HOSTS`);
+    }
+    const isolation = svc["disable-network-policy"] ? "" : ", and no NetworkPolicy is made";
+    (Object.hasOwn(field.value as Mapping, "svc") ? field.at("svc") : field).note(
+      `host names are TASK-INDEX.JOB_ID${isolation}`,
+    );
+    const job = textAt(this.draft.object.value, ["metadata", "name"]);
+    for (const task of this.tasks) {
+      const subdomain = task.field.at("template", "spec", "subdomain");
+      if (subdomain.value === job) subdomain.take();
+    }
+  }
+
+  #readSsh(): void {
+    const { ssh, mpi } = this.#settings;
+    if (!ssh) return;
+    const field = this.#field.at(Object.hasOwn(this.#field.value as Mapping, "ssh") ? "ssh" : "mpi");
+    const path = ssh["ssh-key-file-path"].replace(/(?<=.)\/$/, "");
+    if (ssh["ssh-private-key"]) {
+      throw field.fault(
+        `--ssh-private-key would be stored and shown with the job; leave it out, or mount a Secret at ${path}`,
+      );
+    }
+    if (ssh["ssh-public-key"]) field.note("--ssh-public-key is ignored without --ssh-private-key, as in Volcano");
+    const templates = this.tasks.map(templateText);
+    if (templates.every((text) => HAS_KEYS.test(text))) return;
+    if (!this.draft.isLocal) return this.draft.set("ssh", { path, port: ssh["ssh-port"] }, field);
+    // Many manifests name the plugin and never log in, so it is refused only where there is a sign that they do.
+    if (mpi || templates.some((text) => LOGS_IN.test(text))) {
+      throw field.fault("its pods log in to each other, and on local they would share one host and your own ~/.ssh");
+    }
+    field.note("no SSH key is made on local");
+  }
 }

@@ -1,69 +1,183 @@
 // Converts a Volcano Job's policies, which say what the job does when a pod fails, is evicted or completes.
+import { LIMITS } from "../../../model/limits.ts";
+import type { WrittenPolicy } from "../../../model/schemas/job-policy.ts";
 import type { ManifestField } from "../../foreign/field.ts";
-import { wordsIn } from "../pod-group.ts";
 import type { JobDraft } from "../terms.ts";
-import type { VolcanoTask } from "./plugins.ts";
+import { podsIn, type VolcanoTask } from "./tasks.ts";
 
 const DEFAULT_MAX_RETRY = 3;
-const FAILURES = ["PodFailed", "TaskFailed", "*"];
-const ENDINGS = ["AbortJob", "TerminateJob"];
+/**
+ * The kubelet restarts a container without end. Each of Muster's tries leaves a pod behind, so it stops at this many,
+ * which is over seven hours of a task that fails at once.
+ */
+const CONTAINER_RESTARTS = 100;
 
-export function readPolicies(draft: JobDraft, tasks: readonly VolcanoTask[]): void {
-  const spec = draft.object.at("spec");
-  let restarts = false;
-  for (const task of [undefined, ...tasks]) {
-    for (const policy of (task?.field ?? spec).at("policies").items()) {
-      restarts = readPolicy(draft, policy, task ? [task] : tasks) || restarts;
+const EVENTS = [
+  "*",
+  "PodFailed",
+  "PodEvicted",
+  "PodPending",
+  "TaskCompleted",
+  "TaskFailed",
+  "Unknown",
+  "JobUpdated",
+] as const;
+const RESTARTS = ["RestartJob", "RestartTask", "RestartPod", "RestartPartition"] as const;
+const ACTIONS = [...RESTARTS, "AbortJob", "TerminateJob", "CompleteJob", "ResumeJob"] as const;
+
+type Event = (typeof EVENTS)[number];
+
+interface LifecyclePolicy {
+  readonly field: ManifestField;
+  readonly events: readonly Event[];
+  readonly exitCode: number | undefined;
+  readonly action: (typeof ACTIONS)[number];
+  readonly timeout: string | undefined;
+}
+
+/** Reads the job's policies into its spec, and gives each task's as those of a group. */
+export class Policies {
+  readonly #ofJob: readonly LifecyclePolicy[];
+  readonly #maxRetry: number;
+  readonly #deciding: string[] = [];
+
+  constructor(
+    private readonly draft: JobDraft,
+    private readonly tasks: readonly VolcanoTask[],
+  ) {
+    const spec = draft.object.at("spec");
+    this.#ofJob = policiesIn(spec);
+    this.#maxRetry = spec.at("maxRetry").count() || DEFAULT_MAX_RETRY;
+    // Volcano counts a restart before it makes it, and fails the job in place of the one that reaches maxRetry.
+    draft.set("retries", Math.min(this.#maxRetry - 1, LIMITS.retries), spec.at("maxRetry"));
+  }
+
+  /** The first policy that matches an event decides, and a task's come before the job's. */
+  of(task: VolcanoTask): WrittenPolicy[] {
+    const all = [...policiesIn(task.field), ...this.#ofJob];
+    const first = (event: Event): LifecyclePolicy | undefined => all.find((policy) => matches(policy, event));
+    this.#readCompletion(task, first("TaskCompleted"));
+    this.#readPending(first("PodPending"));
+    const restart = task.field.at("template", "spec", "restartPolicy");
+    const restartPolicy = restart.choice(["Never", "OnFailure", "Always"]) ?? "Always";
+    if (restartPolicy === "Always") restart.warn("is taken as OnFailure: a task that succeeds is not started again");
+    const maxRetry = task.field.at("maxRetry");
+    const restarts = maxRetry.take() === -1 ? undefined : maxRetry.count() || DEFAULT_MAX_RETRY;
+    // A pod whose container is restarted never fails. Its task does, once it has had `maxRetry` restarts.
+    const failures =
+      restartPolicy === "Never" ? this.#onPodFailed(task, all) : this.#onRestarts(task, first("TaskFailed"), restarts);
+    return [...failures, this.#onEvicted(task, first("PodEvicted"))];
+  }
+
+  #onPodFailed(task: VolcanoTask, all: readonly LifecyclePolicy[]): WrittenPolicy[] {
+    const made: WrittenPolicy[] = [];
+    for (const policy of all) {
+      const exitCodes = policy.exitCode === undefined ? undefined : [policy.exitCode];
+      if (!exitCodes && !matches(policy, "PodFailed")) continue;
+      const action = this.#actionOnFailure(task, policy);
+      made.push({ exitCodes, action });
+      if (action === "restartTask") made.push({ exitCodes, action: "failJob" });
+      if (!exitCodes) return made;
+    }
+    return [...made, { action: "continue" }];
+  }
+
+  #onRestarts(task: VolcanoTask, policy: LifecyclePolicy | undefined, restarts: number | undefined): WrittenPolicy[] {
+    const restarting = (retries: number, action: WrittenPolicy["action"] = "failJob"): WrittenPolicy[] => [
+      { action: "restartTask", retries: Math.min(retries, LIMITS.retries) },
+      { action },
+    ];
+    if (!policy || restarts === undefined) return restarting(CONTAINER_RESTARTS);
+    const action = this.#actionOnFailure(task, policy);
+    if (action === "continue") return restarting(CONTAINER_RESTARTS);
+    return action === "restartTask" ? restarting(restarts * this.#maxRetry) : restarting(restarts, action);
+  }
+
+  /** With no policy, Volcano makes the pod again. A timeout is called off once the new pod runs. */
+  #onEvicted(task: VolcanoTask, policy: LifecyclePolicy | undefined): WrittenPolicy {
+    const action = policy && this.#actionOf(task, policy);
+    if (action === "restartGang" || action === "failJob") return { event: "evicted", action, timeout: policy?.timeout };
+    return { event: "evicted", action: "restartTask" };
+  }
+
+  #actionOnFailure(task: VolcanoTask, policy: LifecyclePolicy): WrittenPolicy["action"] {
+    policy.field.at("timeout").warn("is not waited for after a failure: the action is taken at once");
+    return this.#actionOf(task, policy);
+  }
+
+  #actionOf({ replicas }: VolcanoTask, { field, action }: LifecyclePolicy): WrittenPolicy["action"] {
+    switch (action) {
+      case "AbortJob":
+      case "TerminateJob":
+        return "failJob";
+      case "CompleteJob":
+        throw field.fault("a job cannot complete by a pod's failure or eviction; use TerminateJob");
+      case "ResumeJob":
+        return "continue";
+      case "RestartJob":
+        return "restartGang";
+      default:
+        if (action === "RestartPod" || replicas === 1) return "restartTask";
+        if (action === "RestartPartition" || replicas < podsIn(this.tasks)) {
+          field.at("action").warn("restarts the whole job, since Muster restarts one pod or all");
+        }
+        return "restartGang";
     }
   }
-  const maxRetry = spec.at("maxRetry");
-  const retries = maxRetry.count() || DEFAULT_MAX_RETRY;
-  const isAlone = tasks.length === 1 && tasks[0]?.replicas === 1;
-  for (const { field } of tasks) {
-    // Volcano fills in this default, and so the output of kubectl has it.
-    if (field.at("maxRetry").value === DEFAULT_MAX_RETRY) field.at("maxRetry").take();
-    const restart = field.at("template", "spec", "restartPolicy");
-    const policy = restart.choice(["Never", "OnFailure", "Always"]) ?? "Always";
-    if (policy === "Never") continue;
-    restarts = true;
-    if (policy === "Always") restart.warn(`becomes ${retries} retries after a failure`);
-    else if (!isAlone) restart.warn(`becomes ${retries} retries; a gang that falls below its minimum restarts whole`);
+
+  #readCompletion({ group }: VolcanoTask, policy: LifecyclePolicy | undefined): void {
+    if (!policy || policy.action === "ResumeJob") return;
+    const { field, action, events } = policy;
+    if (isRestart(action)) {
+      if (!events.includes("*")) throw field.fault("Muster does not run a task again that has completed");
+      return field.note(`"*" does not cover TaskCompleted: a task that has completed is not run again`);
+    }
+    if (action !== "CompleteJob") field.note(`${action} on TaskCompleted ends the job as Completed`);
+    field.at("timeout").warn("is not waited for after TaskCompleted: the job ends at once");
+    if (this.tasks.length === 1) return;
+    this.#deciding.push(group);
+    this.draft.set("completeWith", this.#deciding.length === 1 ? group : this.#deciding, field);
   }
-  if (restarts) draft.set("retries", retries, maxRetry);
+
+  #readPending(policy: LifecyclePolicy | undefined): void {
+    if (!policy || policy.action === "ResumeJob") return;
+    const { field, action, timeout } = policy;
+    if (action === "CompleteJob") throw field.fault("a job cannot complete by a pod's waiting; use TerminateJob");
+    this.draft.set("pendingTtl", timeout, field.at("timeout"));
+    field.note(`on PodPending, the job fails if a container is stuck for ${timeout}; a wait for room does not count`);
+  }
 }
 
-/** Says whether a failure is to be tried again. */
-function readPolicy(draft: JobDraft, policy: ManifestField, tasks: readonly VolcanoTask[]): boolean {
-  const action = policy.at("action").requiredText();
-  const events = [policy.at("event").text() ?? [], wordsIn(policy.at("events"))].flat();
-  const isRestart = /^Restart(Job|Task|Pod|Partition)$/.test(action);
-  const exitCode = policy.at("exitCode");
-  if (exitCode.isSet && (isRestart || ENDINGS.includes(action))) {
-    exitCode.warn("is ignored: every failure is treated alike");
-    events.push("PodFailed");
-  }
-  const isHonoured = (event: string): boolean => {
-    // A gang that loses a pod starts again, and one that has no retries fails with its first pod.
-    if (event === "PodEvicted") return isRestart;
-    if (FAILURES.includes(event)) return isRestart || ENDINGS.includes(action);
-    return event === "TaskCompleted" && action === "CompleteJob" && completeWith(draft, policy, tasks);
-  };
-  const unmet = events.filter((event) => !isHonoured(event));
-  if (action === "CompleteJob" && unmet.includes("TaskCompleted")) {
-    throw policy.fault("without it the job might never end; put it in the policies of the one task that decides");
-  }
-  const restarts = isRestart && events.some((event) => FAILURES.includes(event));
-  if (unmet.length > 0 || events.length === 0) {
-    policy.warn(`${action} on ${unmet.join(", ") || "this"} has no counterpart in Muster, and is ignored`);
-  } else if (restarts && action !== "RestartJob") {
-    policy.at("action").warn("a gang that falls below its minimum restarts whole");
-  }
-  return restarts;
+function isRestart(action: string): boolean {
+  return RESTARTS.some((each) => each === action);
 }
 
-/** Muster can wait for one group. A policy of the whole job would have it wait for whichever ends first. */
-function completeWith(draft: JobDraft, policy: ManifestField, [task, other]: readonly VolcanoTask[]): boolean {
-  if (!task || other || (draft.spec.completeWith ?? task.group) !== task.group) return false;
-  draft.set("completeWith", task.group, policy);
-  return true;
+/** Volcano heeds PodPending only with a timeout. */
+function matches({ events, timeout }: LifecyclePolicy, event: Event): boolean {
+  return (events.includes(event) || events.includes("*")) && (event !== "PodPending" || timeout !== undefined);
+}
+
+/** Refuses what Volcano's webhook would. */
+function policiesIn(holder: ManifestField): LifecyclePolicy[] {
+  const seen = new Set<Event | number>();
+  return holder
+    .at("policies")
+    .items()
+    .map((field) => {
+      const listed = field.at("events");
+      // Volcano's own guide writes one event here with no list.
+      const named = [field.at("event"), ...(typeof listed.value === "string" ? [listed] : listed.items())];
+      const events = [...new Set(named.flatMap((event) => event.choice(EVENTS) ?? []))];
+      const exitCode = field.at("exitCode").count();
+      const action = field.at("action").choice(ACTIONS);
+      if (!action) throw field.at("action").fault("is required");
+      if ((events.length === 0) === (exitCode === undefined)) throw field.fault("needs either an event or an exitCode");
+      if (exitCode === 0) throw field.at("exitCode").fault("must not be 0, which is no failure");
+      for (const cause of exitCode === undefined ? events : [exitCode]) {
+        if (seen.has(cause)) throw field.fault(`an earlier policy is for ${cause} too`);
+        seen.add(cause);
+        if (cause === "Unknown" || cause === "JobUpdated") field.note(`${cause} is no event in Muster, and is ignored`);
+      }
+      return { field, events, exitCode, action, timeout: field.at("timeout").text() };
+    });
 }
