@@ -162,6 +162,22 @@ describe("policies", () => {
     expect(await muster.states("it")).toEqual(["Failed"]);
   });
 
+  test.each([true, false])(
+    "a restore leaves a gang running whose rank 0 was restarted alone: %s",
+    async (hadStarted) => {
+      const muster = await rig(2);
+      if (!hadStarted) await muster.submit("before", { cpu: 2 });
+      await muster.submit("it", { replicas: 2, group: { policies: [{ action: "restartTask", retries: 1 }] } });
+      const restore = await muster.backup();
+      await muster.finish("before");
+      await end(muster, "main-0", { exitCode: 1 });
+      await muster.clock.advance(1000);
+      await restore();
+      await muster.clock.advance(60_000);
+      expect([running(muster), muster.used().cpu]).toEqual([["main-0#2", "main-1#1"], "2"]);
+    },
+  );
+
   test("preemption fails no job, whatever they say", async () => {
     const muster = await rig(2);
     await muster.submit("it", {

@@ -15,7 +15,7 @@ export function adopt({ jobs, catalog, cleanups }: AdoptionDeps, cluster: LiveCl
     const job = jobs.get(id) ?? makeUnknownJob(jobs, catalog, cluster.name, id, tasks);
     // A job cannot be on two clusters. The tasks that were found first are adopted, and the rest are strays.
     const isElsewhere = job?.record.restored === "moved on" && job.record.cluster !== cluster.name;
-    if (job?.record.restored && !isElsewhere) adoptTasks(cluster, job, tasks);
+    if (job?.record.restored && !isElsewhere) adoptTasks(cluster, job, tasks, survey);
   }
   for (const job of jobs.on(cluster.name)) {
     if (job.record.restored) accountForTasks(cluster, job, survey);
@@ -26,12 +26,16 @@ export function adopt({ jobs, catalog, cleanups }: AdoptionDeps, cluster: LiveCl
   }
 }
 
-function adoptTasks(cluster: LiveCluster, job: LiveJob, all: readonly FoundTask[]): void {
+function adoptTasks(cluster: LiveCluster, job: LiveJob, all: readonly FoundTask[], survey: Survey): void {
   const { record } = job;
   const { makesOwnTasks } = job.workload;
-  const tasks = makesOwnTasks ? all.filter(({ hasEnded }) => !hasEnded) : ofLastStart(job, all);
+  const isRunning = ({ allocation, record: { id } }: LiveTask): boolean =>
+    allocation !== undefined && survey.reported.has(id) && !survey.ended.has(id);
+  // A gang starts over only once all of its tasks have ended, so one that is on record and still runs shows it has not.
+  const goesOn = job.isArray || (restartsTasksAlone(job) && [...job.tasks].some(isRunning));
+  const tasks = makesOwnTasks ? all.filter(({ hasEnded }) => !hasEnded) : goesOn ? all : ofLastStart(job, all);
   if (tasks.length === 0) return;
-  if (!job.isArray && tasks.some((task) => isRankZero(job, task) || !job.mayGrow)) restartGang(cluster, job, tasks);
+  if (!goesOn && tasks.some((task) => isRankZero(job, task) || !job.mayGrow)) restartGang(cluster, job, tasks);
   if (record.cluster !== cluster.name) for (const task of [...job.tasks]) if (task.allocation) renew(task);
   job.update({ restored: "moved on", awaiting: [], notBeforeMs: undefined });
   job.settleOn(cluster.name);
@@ -54,10 +58,18 @@ function adoptTasks(cluster: LiveCluster, job: LiveJob, all: readonly FoundTask[
 
 /** Picks the tasks of a gang's latest attempt, since earlier ones may have left pods behind. */
 function ofLastStart(job: LiveJob, tasks: readonly FoundTask[]): readonly FoundTask[] {
-  if (job.isArray) return tasks;
   const first = job.mayGrow ? tasks.filter((task) => isRankZero(job, task)) : tasks;
-  const attempt = first.reduce((most, task) => Math.max(most, task.attempt), 0);
+  const latest = first.reduce((most, task) => Math.max(most, task.attempt), 0);
+  const running = restartsTasksAlone(job) ? tasks.filter(({ hasEnded }) => !hasEnded) : [];
+  const attempt = running.reduce((least, task) => Math.min(least, task.attempt), latest);
   return tasks.filter((task) => task.attempt >= attempt);
+}
+
+/** Whether any task of the gang, even rank 0, may be at a later attempt than the rest. */
+function restartsTasksAlone({ spec }: LiveJob): boolean {
+  return spec.groups.some(({ policies }) =>
+    policies?.some(({ action, timeout }) => action === "restartTask" || timeout),
+  );
 }
 
 function isRankZero(job: LiveJob, { group, index }: FoundTask): boolean {

@@ -18,6 +18,8 @@ export interface FoundTask extends TaskDescription {
 export interface Survey {
   /** The ids of all the tasks that the cluster has, running or ended. */
   readonly reported: ReadonlySet<string>;
+  /** The ids of those among them that have ended. */
+  readonly ended: ReadonlySet<string>;
   /** By job, the last attempt of each task that has been placed since the backup, in order of index. */
   readonly found: ReadonlyMap<string, readonly FoundTask[]>;
   /** The ids of the tasks that have been told to stop. */
@@ -65,7 +67,7 @@ export async function survey(
   // A job that had ended by the backup has no use for a task: one that turns up is a stray, as at any other time.
   for (const { record } of await history.jobsById([...found.keys()].filter((id) => !jobs.get(id))))
     found.delete(record.id);
-  return { reported, found, stopped, retried: await findRetried(deps, found) };
+  return { reported, ended, found, stopped, retried: await findRetried(deps, found) };
 }
 
 async function findRetried({ jobs, lookup }: SurveyDeps, found: Survey["found"]): Promise<Map<string, StoredJob>> {

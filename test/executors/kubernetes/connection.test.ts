@@ -74,6 +74,16 @@ describeOnControlPlane("connecting to Kubernetes", () => {
     );
   });
 
+  test("names the role that a job's SSH key needs, and makes no pod without the key", async () => {
+    const leases = { apiGroups: ["coordination.k8s.io"], resources: ["leases"], verbs: ["get", "create", "patch"] };
+    const { kubeconfig } = await cluster.plane.serviceAccount("keyless", [...rules, leases]);
+    const site = await kubeSite(cluster.plane);
+    const driver = await site.connect({ kubeconfig });
+    const gang = driver.gang(2, ["true"], { ssh: { path: "/root/.ssh", port: 22, groups: ["main"] } });
+    await expect(driver.executor.prepare(gang)).rejects.toThrow("the role muster-ssh");
+    expect(await site.pods()).toEqual([]);
+  });
+
   test("names a Lease that it may not use, and does not go on without it", async () => {
     const site = await kubeSite(cluster.plane);
     await expect(site.connect({ schedulerNames: ["muster", "unlisted"] })).rejects.toThrow(
