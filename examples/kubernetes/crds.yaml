@@ -1144,6 +1144,11 @@ spec:
                   type: object
                   additionalProperties:
                     x-kubernetes-preserve-unknown-fields: true
+                keep:
+                  description: The part of min that is never lent out
+                  type: object
+                  additionalProperties:
+                    x-kubernetes-preserve-unknown-fields: true
                 weight:
                   description: Its share of what is left, beside its siblings
                   type: number
@@ -1169,6 +1174,155 @@ spec:
                     maxRunningJobs:
                       type: integer
                       minimum: 0
+                limits:
+                  description: For each user named, in place of perUser; and for the members of each group:NAME together
+                  type: array
+                  maxItems: 1000
+                  items:
+                    type: object
+                    required:
+                      - for
+                    properties:
+                      for:
+                        type: array
+                        minItems: 1
+                        maxItems: 1000
+                        items:
+                          type: string
+                          pattern: ^\P{Cc}+$
+                          maxLength: 300
+                      max:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                      maxRunningJobs:
+                        type: integer
+                        minimum: 0
+                resources:
+                  description: "The only resources that it and the queues under it give out; default: all"
+                  type: array
+                  maxItems: 32
+                  items:
+                    type: string
+                    pattern: ^[A-Za-z0-9][\w./-]*$
+                    maxLength: 317
+                nodeGroups:
+                  description: The nodes that its tasks may use, best first, with its quota in each
+                  type: array
+                  maxItems: 64
+                  items:
+                    type: object
+                    required:
+                      - name
+                    properties:
+                      name:
+                        type: string
+                        pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                        maxLength: 253
+                      nodes:
+                        description: "Selects its nodes; default: all"
+                        type: object
+                        properties:
+                          matchLabels:
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                          matchExpressions:
+                            type: array
+                            maxItems: 64
+                            items:
+                              type: object
+                              required:
+                                - key
+                                - operator
+                              properties:
+                                key:
+                                  type: string
+                                  pattern: ^[A-Za-z0-9][\w./-]*$
+                                  maxLength: 317
+                                operator:
+                                  type: string
+                                  enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                values:
+                                  type: array
+                                  maxItems: 1000
+                                  items:
+                                    x-kubernetes-preserve-unknown-fields: true
+                      resources:
+                        description: "It is for the tasks that request one of these; default: all"
+                        type: array
+                        minItems: 1
+                        maxItems: 32
+                        items:
+                          type: string
+                          pattern: ^[A-Za-z0-9][\w./-]*$
+                          maxLength: 317
+                      taints:
+                        description: A task must tolerate these to use it
+                        type: array
+                        maxItems: 64
+                        items:
+                          type: object
+                          required:
+                            - key
+                            - effect
+                          properties:
+                            key:
+                              type: string
+                              pattern: ^[A-Za-z0-9][\w./-]*$
+                              maxLength: 317
+                            value:
+                              x-kubernetes-preserve-unknown-fields: true
+                            effect:
+                              type: string
+                              enum:
+                                - NoSchedule
+                                - PreferNoSchedule
+                                - NoExecute
+                      tolerations:
+                        description: Its tasks tolerate these too
+                        type: array
+                        maxItems: 64
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                              pattern: ^[A-Za-z0-9][\w./-]*$
+                              maxLength: 317
+                            operator:
+                              type: string
+                              enum:
+                                - Equal
+                                - Exists
+                            value:
+                              x-kubernetes-preserve-unknown-fields: true
+                            effect:
+                              type: string
+                              enum:
+                                - NoSchedule
+                                - PreferNoSchedule
+                                - NoExecute
+                            tolerationSeconds:
+                              type: integer
+                      min:
+                        description: Guaranteed. Lent out while idle, and taken back on demand
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                      max:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                      keep:
+                        description: The part of min that is never lent out
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
                 preemption:
                   description: What its jobs may displace (default all)
                   type: string
@@ -1176,6 +1330,12 @@ spec:
                     - all
                     - reclaim
                     - none
+                preemptsWithin:
+                  description: Its jobs displace only work in it and in the queues under it
+                  type: boolean
+                reclaimable:
+                  description: Whether other queues may displace its tasks (default true)
+                  type: boolean
                 minRuntime:
                   description: Its tasks are not preempted before this
                   x-kubernetes-preserve-unknown-fields: true
@@ -1215,7 +1375,7 @@ spec:
                       type: array
                       items:
                         type: string
-                        pattern: ^(\w[\w.@+|'=-]*|group:\P{Cc}+)$
+                        pattern: ^(\*|\w[\w.@+|'=-]*|group:\P{Cc}+)$
                         maxLength: 262
                     admin:
                       description: Who manages its jobs, and those of the queues under it, and sets submit
@@ -1229,8 +1389,44 @@ spec:
                       type: array
                       items:
                         type: string
-                        pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                        pattern: ^(\*|[a-z0-9]([a-z0-9-]*[a-z0-9])?)$
                         maxLength: 63
+                    namespaceSelectors:
+                      description: Its pods may be only in a namespace that one of these selects
+                      type: array
+                      maxItems: 64
+                      items:
+                        type: object
+                        properties:
+                          matchLabels:
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                          matchExpressions:
+                            type: array
+                            maxItems: 64
+                            items:
+                              type: object
+                              required:
+                                - key
+                                - operator
+                              properties:
+                                key:
+                                  type: string
+                                  pattern: ^[A-Za-z0-9][\w./-]*$
+                                  maxLength: 317
+                                operator:
+                                  type: string
+                                  enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                values:
+                                  type: array
+                                  maxItems: 1000
+                                  items:
+                                    x-kubernetes-preserve-unknown-fields: true
                 allow:
                   description: Powers that users who are not admins may ask for
                   type: array
@@ -1252,6 +1448,271 @@ spec:
                     type: string
                     pattern: ^([a-z0-9][a-z0-9-]*\/)?[A-Za-z0-9][\w.-]*$
                     maxLength: 317
+                template:
+                  description: For the queues that placement rules make under it
+                  type: object
+                  properties:
+                    min:
+                      description: Guaranteed. Lent out while idle, and taken back on demand
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                    max:
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                    maxRunningJobs:
+                      type: integer
+                      minimum: 0
+                    preemption:
+                      description: What its jobs may displace (default all)
+                      type: string
+                      enum:
+                        - all
+                        - reclaim
+                        - none
+                    preemptsWithin:
+                      description: Its jobs displace only work in it and in the queues under it
+                      type: boolean
+                    reclaimable:
+                      description: Whether other queues may displace its tasks (default true)
+                      type: boolean
+                    access:
+                      type: object
+                      properties:
+                        submit:
+                          description: "Who may submit to it, besides its admins; default: every user"
+                          type: array
+                          items:
+                            type: string
+                            pattern: ^(\*|\w[\w.@+|'=-]*|group:\P{Cc}+)$
+                            maxLength: 262
+                        admin:
+                          description: Who manages its jobs, and those of the queues under it, and sets submit
+                          type: array
+                          items:
+                            type: string
+                            pattern: ^(\w[\w.@+|'=-]*|group:\P{Cc}+)$
+                            maxLength: 262
+                        namespaces:
+                          description: "Whose pods and objects may use it; default: every namespace"
+                          type: array
+                          items:
+                            type: string
+                            pattern: ^(\*|[a-z0-9]([a-z0-9-]*[a-z0-9])?)$
+                            maxLength: 63
+                        namespaceSelectors:
+                          description: Its pods may be only in a namespace that one of these selects
+                          type: array
+                          maxItems: 64
+                          items:
+                            type: object
+                            properties:
+                              matchLabels:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-preserve-unknown-fields: true
+                              matchExpressions:
+                                type: array
+                                maxItems: 64
+                                items:
+                                  type: object
+                                  required:
+                                    - key
+                                    - operator
+                                  properties:
+                                    key:
+                                      type: string
+                                      pattern: ^[A-Za-z0-9][\w./-]*$
+                                      maxLength: 317
+                                    operator:
+                                      type: string
+                                      enum:
+                                        - In
+                                        - NotIn
+                                        - Exists
+                                        - DoesNotExist
+                                    values:
+                                      type: array
+                                      maxItems: 1000
+                                      items:
+                                        x-kubernetes-preserve-unknown-fields: true
+                allQueues:
+                  description: "Only in the queue default: what holds for all queues together"
+                  type: object
+                  properties:
+                    max:
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                    maxRunningJobs:
+                      type: integer
+                      minimum: 0
+                    perUser:
+                      type: object
+                      properties:
+                        max:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                        maxRunningJobs:
+                          type: integer
+                          minimum: 0
+                    limits:
+                      description: For each user named, in place of perUser; and for the members of each group:NAME together
+                      type: array
+                      maxItems: 1000
+                      items:
+                        type: object
+                        required:
+                          - for
+                        properties:
+                          for:
+                            type: array
+                            minItems: 1
+                            maxItems: 1000
+                            items:
+                              type: string
+                              pattern: ^\P{Cc}+$
+                              maxLength: 300
+                          max:
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                          maxRunningJobs:
+                            type: integer
+                            minimum: 0
+                    placement:
+                      description: New work goes to the first of these queues that takes it
+                      type: array
+                      minItems: 1
+                      maxItems: 64
+                      items:
+                        type: object
+                        required:
+                          - queue
+                        properties:
+                          queue:
+                            description: A queue's name, of which a part may be $named, $user, $namespace or $parent
+                            type: string
+                            pattern: ^(\$(named|user|namespace|parent)|[A-Za-z0-9][\w-]*)(\.(\$(named|user|namespace|parent)|[A-Za-z0-9][\w-]*))*$
+                            maxLength: 128
+                          under:
+                            description: The queue above that one, in the same words
+                            type: string
+                            pattern: ^(\$(named|user|namespace|parent)|[A-Za-z0-9][\w-]*)(\.(\$(named|user|namespace|parent)|[A-Za-z0-9][\w-]*))*$
+                            maxLength: 128
+                          create:
+                            description: Make the queue if it is missing
+                            type: boolean
+                          createUnder:
+                            description: Also make the queue in under, if that is missing
+                            type: boolean
+                          only:
+                            description: The rule is for these users and groups
+                            type: array
+                            maxItems: 1000
+                            items:
+                              type: string
+                              pattern: ^\P{Cc}+$
+                              maxLength: 300
+                          except:
+                            description: The rule is not for these users and groups
+                            type: array
+                            maxItems: 1000
+                            items:
+                              type: string
+                              pattern: ^\P{Cc}+$
+                              maxLength: 300
+                    template:
+                      description: For the queues that placement rules make under it
+                      type: object
+                      properties:
+                        min:
+                          description: Guaranteed. Lent out while idle, and taken back on demand
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                        max:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                        maxRunningJobs:
+                          type: integer
+                          minimum: 0
+                        preemption:
+                          description: What its jobs may displace (default all)
+                          type: string
+                          enum:
+                            - all
+                            - reclaim
+                            - none
+                        preemptsWithin:
+                          description: Its jobs displace only work in it and in the queues under it
+                          type: boolean
+                        reclaimable:
+                          description: Whether other queues may displace its tasks (default true)
+                          type: boolean
+                        access:
+                          type: object
+                          properties:
+                            submit:
+                              description: "Who may submit to it, besides its admins; default: every user"
+                              type: array
+                              items:
+                                type: string
+                                pattern: ^(\*|\w[\w.@+|'=-]*|group:\P{Cc}+)$
+                                maxLength: 262
+                            admin:
+                              description: Who manages its jobs, and those of the queues under it, and sets submit
+                              type: array
+                              items:
+                                type: string
+                                pattern: ^(\w[\w.@+|'=-]*|group:\P{Cc}+)$
+                                maxLength: 262
+                            namespaces:
+                              description: "Whose pods and objects may use it; default: every namespace"
+                              type: array
+                              items:
+                                type: string
+                                pattern: ^(\*|[a-z0-9]([a-z0-9-]*[a-z0-9])?)$
+                                maxLength: 63
+                            namespaceSelectors:
+                              description: Its pods may be only in a namespace that one of these selects
+                              type: array
+                              maxItems: 64
+                              items:
+                                type: object
+                                properties:
+                                  matchLabels:
+                                    type: object
+                                    additionalProperties:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  matchExpressions:
+                                    type: array
+                                    maxItems: 64
+                                    items:
+                                      type: object
+                                      required:
+                                        - key
+                                        - operator
+                                      properties:
+                                        key:
+                                          type: string
+                                          pattern: ^[A-Za-z0-9][\w./-]*$
+                                          maxLength: 317
+                                        operator:
+                                          type: string
+                                          enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                        values:
+                                          type: array
+                                          maxItems: 1000
+                                          items:
+                                            x-kubernetes-preserve-unknown-fields: true
                 state:
                   description: "closed: it and its children take no new jobs"
                   type: string
@@ -1270,6 +1731,12 @@ spec:
                   type: object
                   additionalProperties:
                     type: string
+                usedByNodeGroup:
+                  type: object
+                  additionalProperties:
+                    type: object
+                    additionalProperties:
+                      type: string
                 pending:
                   description: Asked for by their waiting tasks
                   type: object

@@ -1,4 +1,5 @@
 // What observed pods and the objects that own them have in common.
+import type { Person } from "../model/people.ts";
 
 /** The job that a pod or an object belongs to: its gang's, else its topmost owner's, else its own. */
 export interface OwningJob {
@@ -13,6 +14,10 @@ export interface OwningJob {
   readonly isFollowed?: boolean;
   /** The queue as it is called in the namespace, which may be an alias. */
   readonly queue: string;
+  /** True if the queue is `default` because the job names it, and not for want of a name. */
+  readonly namesDefault?: boolean;
+  /** Who made the pod, where the cluster is trusted to say so. */
+  readonly person?: Person;
   readonly priority: number;
   /** This and the following fields are durations that have been checked. */
   readonly timeLimit?: string;

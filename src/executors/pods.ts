@@ -1,6 +1,9 @@
 // What an executor adds to the contract when its cluster is shared with others, as Kubernetes is. It is not exported
 // to users' programs.
 import type { Needs, NodeTraits } from "../model/needs.ts";
+import type { Labels } from "../model/rules.ts";
+import type { PodToleration } from "../model/schemas/node-group.ts";
+import type { QueueTemplate } from "../model/schemas/queue.ts";
 import type {
   Executor,
   ExecutorContext,
@@ -34,9 +37,10 @@ export interface PodExecutor extends Omit<Executor, "watch" | "prepare" | "start
 
   /**
    * Binds a pod that something else made, and resolves once it is bound or gone. It retries transient failures, for a
-   * while; an error means that the pod is not bound. `stop` and `logs` take such a pod's id too.
+   * while; an error means that the pod is not bound. `stop` and `logs` take such a pod's id too. The pod is
+   * first given those of the `tolerations` that it needs to stay on a node.
    */
-  bind(podId: string, node: string): Promise<void>;
+  bind(podId: string, node: string, tolerations?: readonly PodToleration[]): Promise<void>;
   /** Shows on a pod that something else made why it waits. It may be late, and yields to binds. */
   showWaiting(podId: string, why: WaitReason): void;
   /**
@@ -77,6 +81,16 @@ export interface AnyKind<Options = unknown> extends Omit<ExecutorKind<Options>, 
 export interface AllocatedLaunch extends TaskLaunch {
   /** What the scheduler has allocated to the task. */
   readonly allocation: Needs;
+  /** The tolerations that the task's node groups give it. */
+  readonly tolerations?: readonly PodToleration[];
+}
+
+export interface NamespaceFacts {
+  readonly labels: Labels;
+  /** The queue that the namespace's own is to be made under. */
+  readonly parentQueue?: string;
+  /** The limits of a queue that a placement rule makes for the namespace's work. */
+  readonly quota?: Pick<QueueTemplate, "min" | "max" | "maxRunningJobs">;
 }
 
 export interface PodNode extends NodeDescription {
@@ -99,6 +113,8 @@ export type PodObservation =
    */
   | { readonly type: "pod"; readonly pod: ObservedPod }
   | ObjectObservation
+  /** A namespace is reported before its pods at first, and with no facts once it has gone. */
+  | { readonly type: "namespace"; readonly name: string; readonly facts?: NamespaceFacts }
   /** `needs` may now answer differently for this job; with no job, for any. */
   | { readonly type: "needsChanged"; readonly jobId?: string };
 

@@ -17,6 +17,12 @@ export const LIMITS = {
   volumes: 32,
   resources: 32,
   queueDepth: 16,
+  nodeGroups: 64,
+  placementRules: 64,
+  /** The users of a queue's limit or filter, its limits, and the values of a selector. */
+  queueList: 1_000,
+  /** Placement rules make no more queues once there are this many. */
+  queuesForRules: 5_000,
   swarmNameLength: 63,
   members: 5_000,
   items: 250_000,

@@ -1,4 +1,5 @@
 import { MusterError } from "./errors.ts";
+import { splitResource } from "./quota-resources.ts";
 import { quote } from "./wording.ts";
 
 /** Amounts are whole thousandths in a bigint, so sums and comparisons are exact at any size. */
@@ -30,7 +31,7 @@ export function readQuantity(text: string): Quantity | undefined {
 }
 
 export function isBytes(resource: string): boolean {
-  return /^(memory|storage|ephemeral-storage|hugepages-.*)$/.test(resource);
+  return /^(memory|storage|ephemeral-storage|hugepages-.*)$/.test(splitResource(resource).resource);
 }
 
 /** Reads an amount that a person wrote. What could mean two things is refused, with the spellings to use. */

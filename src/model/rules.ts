@@ -12,6 +12,8 @@ export interface Rules {
   /** The scheduler sets `gpuModel` and `follows`, from a job's `gpuModels` and `topology`. */
   readonly gpuModel?: string;
   readonly follows?: JobAffinity;
+  /** The scheduler sets this, from the job's queue. A node must be in every one. */
+  readonly nodeGroups?: readonly { readonly name: string; readonly labels: readonly Requirement[] }[];
   /** A node must match one of these terms. */
   readonly nodeAffinity?: readonly NodeTerm[];
   readonly tolerations?: readonly Toleration[];

@@ -35,7 +35,7 @@ export class Demands {
   }
 
   stepsOf(demand: Demand): Step[] {
-    return nextSteps(demand, this.state.queues.get(demand.queue).policies, this.#watched);
+    return nextSteps(demand, this.state.queues.get(demand.queue), this.#watched);
   }
 
   set(demand: Demand): void {
@@ -131,7 +131,7 @@ export class Demands {
     const { backlog, queues, running, reservations } = this.state;
     if (this.#isAtParallelism(demand)) return [];
     const queue = queues.get(demand.queue);
-    const account = queue.account(demand.user);
+    const account = queues.account(demand);
     const conditions = {
       limitMs: demand.timeLimitMs ?? Number.POSITIVE_INFINITY,
       reservedQuota: this.#quotaReservations.get(demand.job)?.amounts,

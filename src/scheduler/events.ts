@@ -14,7 +14,7 @@ export interface EventFields {
   passStarted: unknown;
   /** Past usage has been restored. */
   historyRestored: unknown;
-  /** A queue has a new policy. */
+  /** A queue has a new policy, or a change of nodes has altered what is left under some limit. */
   queueChanged: unknown;
   /** A cluster has been opened or closed to new work. */
   clusterChanged: { readonly cluster: string };

@@ -8,7 +8,9 @@ import type { SchedulerCalls } from "./explain/snapshot.ts";
 import type { NodeInfo } from "./nodes/node.ts";
 import { SchedulingPass } from "./pass.ts";
 import { place } from "./placement/place.ts";
-import { limitedModels } from "./requests/model-choices.ts";
+import { changePolicy } from "./policy-change.ts";
+import { quotaFor } from "./queues/counting.ts";
+import { nodeGroupsOn } from "./running/node-groups.ts";
 import { jobOf } from "./running/run.ts";
 import { CREDIT, State } from "./state.ts";
 import { vectorOf } from "./structures/vector.ts";
@@ -44,22 +46,14 @@ export class Scheduler implements SchedulerCalls {
   }
 
   setQueue(policy: types.QueuePolicy): void {
-    const queue = this.#state.queues.get(policy.name);
-    const countsJobs = ({ maxRunningJobs, perUser }: types.QueuePolicy): boolean =>
-      (maxRunningJobs ?? perUser?.maxRunningJobs) !== undefined;
-    const limitsModels = [queue.policy, policy].some((each) => limitedModels(each).length > 0);
-    const mustRefresh = limitsModels || countsJobs(queue.policy) !== countsJobs(policy);
-    queue.setPolicy(policy);
-    if (mustRefresh) this.#demands.refreshAll(({ queue: name }) => `${name}.`.startsWith(`${policy.name}.`));
-    this.#state.reservations.cancelThoseOverLimits();
-    this.#state.reservations.quotaOwed.clear();
-    this.#state.report({ type: "queueChanged" });
+    changePolicy(this.#state, this.#demands, policy);
   }
 
   /** The queue must have no demands, allocations or children left. */
   removeQueue(name: string): void {
     const queue = this.#state.queues.remove(name);
     if (queue) this.#state.backlog.forget(queue);
+    if (queue?.policy.keep) this.#state.report({ type: "queueChanged" });
   }
 
   setClusterOpen(cluster: string, open: boolean): void {
@@ -96,11 +90,12 @@ export class Scheduler implements SchedulerCalls {
     allocation: types.Allocation,
     terms: types.JobTerms = { ...allocation, priority: 0, arrival: 0 },
     startedMs = this.#state.nowMs,
+    nodeGroups = allocation.nodeGroups,
   ): void {
     const queue = this.#state.queues.get(terms.queue);
-    const account = queue.account(terms.user);
+    const account = queue.accountOf(terms);
     const node = this.#addToNode(allocation);
-    this.#state.running.add(allocation, node, terms, queue, account, startedMs);
+    this.#state.running.add(allocation, node, terms, queue, account, startedMs, nodeGroups);
     this.#state.report({ type: "taskAdopted", node, shape: allocation.shape, account });
     this.#demands.recount(jobOf(terms), account);
   }
@@ -156,8 +151,11 @@ export class Scheduler implements SchedulerCalls {
   }
 
   /** Charges a queue for a foreign allocation, until the returned function is called. */
-  charge(terms: Pick<types.JobTerms, "queue" | "user">, amounts: Amounts): () => void {
-    const [account, needs] = [this.#state.queues.account(terms), vectorOf(amounts)];
+  charge(terms: Pick<types.JobTerms, "queue" | "user" | "userGroups">, on: types.ForeignAllocation): () => void {
+    const queue = this.#state.queues.get(terms.queue);
+    const account = queue.accountOf(terms);
+    const nodeGroups = nodeGroupsOn(this.#state.pool(on.cluster).node(on.node), on.shape, { queue, account });
+    const needs = quotaFor(on.shape, nodeGroups, queue.countsPods);
     account.charge(needs, 1);
     this.#state.report({ type: "quotaCharged", account });
     return () => {
@@ -285,5 +283,8 @@ export class Scheduler implements SchedulerCalls {
     const node = pool.describe(name, spec);
     reservations.cancel(reservations.on(node));
     state.report({ type: "nodeChanged", node });
+    const grouped = state.running.on(node).filter(({ queue }) => queue.policy.nodeGroups);
+    const isRecharged = grouped.filter((run) => state.running.recharge(run)).length > 0;
+    if (state.queues.readCapacity() || isRecharged) state.report({ type: "queueChanged" });
   }
 }

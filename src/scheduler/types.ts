@@ -1,5 +1,7 @@
 import type { Needs, NodeTraits } from "../model/needs.ts";
 import type { Amounts } from "../model/resources.ts";
+import type { Requirement, Taint } from "../model/rules.ts";
+import type { PodToleration } from "../model/schemas/node-group.ts";
 
 /** What one task needs. */
 export type Shape = Needs;
@@ -24,6 +26,7 @@ export interface JobTerms {
   /** The name that messages show for the job. */
   readonly name?: string;
   readonly user?: string;
+  readonly userGroups?: readonly string[];
   /** The time limit of each task. */
   readonly timeLimitMs?: number;
   /** The job is not meant to end, like a service. */
@@ -79,18 +82,46 @@ export interface NodeSpec {
   readonly schedulable: boolean;
 }
 
+/** Some of the nodes that a queue's tasks may use. */
+export interface NodeGroup {
+  readonly name: string;
+  readonly labels: readonly Requirement[];
+  /** The group is for the tasks that request one of these, and counts only these. Without them it is for all. */
+  readonly resources?: readonly string[];
+  readonly taints?: readonly Taint[];
+  readonly tolerations?: readonly PodToleration[];
+}
+
+export interface Ceiling {
+  readonly max: Amounts;
+  readonly maxRunningJobs?: number;
+}
+
+/** The amounts may name the resources of `model/quota-resources.ts`. The policy with no name is for all queues. */
 export interface QueuePolicy {
   readonly name: string;
   readonly min: Amounts;
   readonly max: Amounts;
+  /** The part of the min that is not lent out. */
+  readonly keep?: Amounts;
   readonly weight: number;
   readonly maxRunningJobs?: number;
   /** Limits for each user, over this queue and those under it. */
-  readonly perUser?: { readonly max: Amounts; readonly maxRunningJobs?: number };
+  readonly perUser?: Ceiling;
+  /** Limits for some users, in place of `perUser`. */
+  readonly users?: ReadonlyMap<string, Ceiling>;
+  /** Limits for the members of a group together, in order of precedence. The group `*` stands for any other. */
+  readonly groups?: ReadonlyMap<string, Ceiling>;
+  /** The only resources that this queue and those under it give out. */
+  readonly resources?: readonly string[];
+  /** The jobs in and under this queue displace no work outside it. */
+  readonly preemptsWithin?: boolean;
   /** This field and those below apply to the queue's own jobs. The caller works out what is inherited. */
   readonly order?: "fifo" | "responsive";
   readonly preemption?: "all" | "reclaim" | "none";
   readonly minRuntimeMs?: number;
+  readonly reclaimable?: boolean;
+  readonly nodeGroups?: readonly NodeGroup[];
 }
 
 /** A foreign allocation: resources on a node that work of another scheduler takes. It is charged to no queue. */
@@ -113,6 +144,8 @@ export interface Allocation {
   readonly node: string;
   readonly shape: Shape;
   readonly gpus: readonly string[];
+  /** The node groups that a pass chose for the task. For an adopted task the scheduler works them out. */
+  readonly nodeGroups?: readonly NodeGroup[];
 }
 
 /** Any allocation on a node, whether it is Muster's own or foreign. */

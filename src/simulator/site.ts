@@ -1,9 +1,10 @@
 import type { TraceJob, TraceNode } from "../formats/traces/trace.ts";
 import { parseDuration } from "../model/duration.ts";
+import { destinationsOf } from "../model/placement.ts";
 import { lineage } from "../model/queue-path.ts";
 import { type Amounts, addTo } from "../model/resources.ts";
-import type { QueueSpec } from "../model/schemas/queue.ts";
-import { policyOf } from "../scheduler/policy.ts";
+import { DEFAULT_QUEUE, type QueueSpec } from "../model/schemas/queue.ts";
+import { policyOf, rootPolicyOf } from "../scheduler/policy.ts";
 import { Scheduler } from "../scheduler/scheduler.ts";
 import type { Demand, SchedulerOptions } from "../scheduler/types.ts";
 
@@ -19,11 +20,15 @@ export interface Setup {
   readonly makesQueues?: boolean;
 }
 
+const UNPLACED = "";
+
 /** The real scheduler, with the nodes and queues of a simulation. */
 export class Site {
   readonly scheduler: Scheduler;
   readonly capacity: Amounts;
   readonly #clusters: string[];
+  /** The queues that were given, and those that placement rules have made. */
+  readonly #specs: Map<string, QueueSpec>;
   readonly #made = new Set<string>();
   /** Queues by their whole names, and by the last parts of those. */
   readonly #named = new Map<string, string>();
@@ -40,6 +45,8 @@ export class Site {
     this.capacity = capacity;
     this.#clusters = [...new Set(nodes.map(({ cluster = CLUSTER }) => cluster))].sort();
     for (const cluster of this.#clusters) this.scheduler.setClusterOpen(cluster, true);
+    this.#specs = new Map(queues);
+    this.scheduler.setQueue(rootPolicyOf(this.#specs.get(DEFAULT_QUEUE)?.allQueues));
     for (const name of queues.keys()) this.#named.set(name.slice(name.lastIndexOf(".") + 1), name);
     for (const name of queues.keys()) {
       this.#named.set(name, name);
@@ -82,16 +89,32 @@ export class Site {
   /** Says why a server would reject the demand, if it would. */
   whyNever(demand: Demand): string | undefined {
     const { queue, clusters, timeLimitMs = 0 } = demand;
+    if (queue === UNPLACED) return "no placement rule gives it a queue";
     if (clusters.length === 0) return "none of the clusters that it may use has nodes";
     const most = this.#inherited(queue, "maxTimeLimit");
     if (most && timeLimitMs > parseDuration(most)) return `its time limit is more than queue ${queue} allows (${most})`;
     return this.scheduler.impossible(demand)?.message;
   }
 
-  #queueOf({ queues }: TraceJob): string {
+  /** Returns undefined if there are no placement rules, and `UNPLACED` if none of them takes the job. */
+  #placed({ queues: [named], user = "" }: TraceJob): string | undefined {
+    const specs = this.#specs;
+    if (!specs.get(DEFAULT_QUEUE)?.allQueues?.placement) return undefined;
+    const known = {
+      specOf: (name: string) => specs.get(name),
+      hasChildren: (name: string) => [...specs.keys()].some((other) => other.startsWith(`${name}.`)),
+      called: (name: string) => this.#named.get(name),
+    };
+    const [first] = destinationsOf(known, { user, named });
+    for (const [name, spec] of first?.missing ?? []) specs.set(name, spec);
+    return first?.queue ?? UNPLACED;
+  }
+
+  #queueOf(job: TraceJob): string {
+    const { queues } = job;
     const declared = queues.map((name) => this.#named.get(name)).find(Boolean);
-    const queue = (this.setup.makesQueues ? queues[0] : declared) ?? "default";
-    this.#make(queue);
+    const queue = this.#placed(job) ?? (this.setup.makesQueues ? queues[0] : declared) ?? DEFAULT_QUEUE;
+    if (queue !== UNPLACED) this.#make(queue);
     return queue;
   }
 
@@ -100,7 +123,7 @@ export class Site {
     for (const name of lineage(queue).reverse()) {
       if (this.#made.has(name)) continue;
       this.#made.add(name);
-      const policy = policyOf(name, (each) => this.setup.queues?.get(each));
+      const policy = policyOf(name, (each) => this.#specs.get(each));
       this.scheduler.setQueue({ ...policy, order: this.setup.order ?? policy.order });
     }
   }

@@ -4,6 +4,7 @@
 import type { Capability } from "../model/capabilities.ts";
 import type { JobState } from "../model/lifecycles/job.ts";
 import type { TaskState } from "../model/lifecycles/task.ts";
+import type { Person } from "../model/people.ts";
 import type { Resources } from "../model/resources.ts";
 import type { Labels } from "../model/rules.ts";
 import type { ClusterSpec } from "../model/schemas/cluster.ts";
@@ -34,6 +35,8 @@ export interface JobDefinition {
   readonly byUser?: boolean;
   /** The namespace that the job's queue had at submission, or that of the object which declares the job. */
   readonly namespace?: string;
+  /** Whose limits the job counts against, where its owner's name does not say all. It grants no right over the job. */
+  readonly person?: Person;
   /** Where each input that this party owns is, by dataset. */
   readonly locations?: Readonly<Record<string, string>>;
   /** For each group of a retried array, the tasks that succeeded in the jobs before. */
@@ -192,6 +195,8 @@ export interface QueueRecord {
   readonly owner?: string;
   /** The object that owns the queue: its cluster, its UID, and a digest of what it last declared. */
   readonly source?: { readonly cluster: string; readonly id: string; readonly digest: string };
+  /** A placement rule made the queue, and nobody has declared it since. */
+  readonly isMadeByRule?: boolean;
   /** The queue is deleted once its jobs have ended. */
   readonly draining?: boolean;
 }

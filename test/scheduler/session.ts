@@ -4,6 +4,8 @@ import { parse } from "yaml";
 import { podNeeds } from "../../src/executors/kubernetes/needs/index.ts";
 import { formatDuration, parseDuration } from "../../src/model/duration.ts";
 import { showAmount, toAmounts } from "../../src/model/resources.ts";
+import { queueManifest } from "../../src/model/schemas/queue.ts";
+import { policyOf, rootPolicyOf } from "../../src/scheduler/policy.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
 import { contextOf, GPU, toSpec } from "./cluster.ts";
 
@@ -14,6 +16,7 @@ export class Session {
     halfLifeMs: 3_600_000,
     isProtectedByBudget: ({ job }) => this.#shielded.has(job),
   });
+  readonly #specs = new Map();
   readonly #objects = [];
   readonly #clusters = new Set<string>();
   readonly #foreignAllocations = new Map();
@@ -62,6 +65,13 @@ export class Session {
       perUser: perUser && { ...perUser, max: toAmounts(perUser.max) },
     };
     this.#scheduler.setQueue({ name, ...limits, weight, minRuntimeMs: parseDuration(minRuntime), ...rest });
+  }
+
+  /** Sets a queue from the spec of its manifest, and with it the queues under it. */
+  declare(name, spec) {
+    this.#specs.set(name, queueManifest.parse({ metadata: { name }, spec }).spec);
+    if (name === "default") this.#scheduler.setQueue(rootPolicyOf(this.#specs.get(name).allQueues));
+    for (const each of this.#specs.keys()) this.#scheduler.setQueue(policyOf(each, (queue) => this.#specs.get(queue)));
   }
 
   object(name, { kind, metadata, ...rest }) {
@@ -196,6 +206,7 @@ export class Session {
       topology,
       groups,
       user,
+      userGroups,
       limit,
       endless,
       ...only
@@ -219,6 +230,7 @@ export class Session {
       priority,
       arrival,
       user,
+      userGroups,
       endless,
       timeLimitMs,
       minimums,

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import { factsOfAllQueues, showCeiling, showNodeGroup, showSelectors } from "../../../src/model/queue-wording.ts";
 import type { Queue } from "../../../src/model/schemas/queue.ts";
 import { addressOf } from "../../ui/address.ts";
 import { amountOf, withUnit } from "../../ui/amounts.ts";
@@ -22,17 +23,31 @@ export function Policy({ queue: { metadata, spec, status } }: { queue: Queue }):
           State: <State state={status.state} />,
           Min: limits(spec.min),
           Max: limits(spec.max) || "No limit",
+          Keeps: limits(spec.keep),
+          "Gives out only": spec.resources && (spec.resources.join(", ") || "Nothing"),
+          ...Object.fromEntries(
+            (spec.nodeGroups ?? []).map((group) => [
+              `In ${group.name}`,
+              showNodeGroup(group, status.usedByNodeGroup?.[group.name]),
+            ]),
+          ),
           "Max per user": limits(spec.perUser?.max),
           "Jobs at once": spec.maxRunningJobs,
           "Jobs per user": spec.perUser?.maxRunningJobs,
+          ...Object.fromEntries(
+            (spec.limits ?? []).map((limit) => [`For ${limit.for.join(", ")}`, showCeiling(limit)]),
+          ),
           Weight: spec.weight,
           Order: spec.order,
           Preemption: spec.preemption,
+          Reclaimable: spec.reclaimable === false ? "No" : undefined,
           "Min runtime": spec.minRuntime,
           "Usual time limit": spec.defaultTimeLimit,
           "Max time limit": spec.maxTimeLimit,
           Clusters: spec.clusters?.join(", "),
           Namespace: spec.namespace,
+          "Namespace labels": spec.access?.namespaceSelectors && showSelectors(spec.access.namespaceSelectors),
+          ...Object.fromEntries(factsOfAllQueues(spec.allQueues)),
           "Declared by": status.owner,
         }}
       />

@@ -1,3 +1,10 @@
+import {
+  factsOfAllQueues,
+  showCeiling,
+  showNodeGroup,
+  showSelectors,
+  showTemplate,
+} from "../../model/queue-wording.ts";
 import * as cell from "./cells.ts";
 import type { DetailView } from "./view.ts";
 
@@ -26,6 +33,12 @@ export const queues: DetailView<"queues"> = {
     ["Weight", spec.weight],
     ["Min", cell.resources(spec.min)],
     ["Max", cell.resources(spec.max)],
+    ["Keeps", cell.resources(spec.keep)],
+    ["Gives out only", spec.resources && (spec.resources.join(", ") || "nothing")],
+    ...(spec.nodeGroups ?? []).map((group): [string, string] => [
+      `Node group ${group.name}`,
+      showNodeGroup(group, status.usedByNodeGroup?.[group.name]),
+    ]),
     ["Quota type", status.quotaType],
     ["Used", cell.resources(status.used) || "nothing"],
     ["Pending", cell.resources(status.pending) || "nothing"],
@@ -33,12 +46,16 @@ export const queues: DetailView<"queues"> = {
     ["Max running jobs", spec.maxRunningJobs],
     ["Max per user", cell.resources(spec.perUser?.max)],
     ["Max running jobs per user", spec.perUser?.maxRunningJobs],
+    ...(spec.limits ?? []).map((limit): [string, string] => [`Limit for ${limit.for.join(", ")}`, showCeiling(limit)]),
     ["Preemption", spec.preemption],
+    ["Preempts", spec.preemptsWithin ? "only in and under this queue" : undefined],
+    ["Reclaimable", spec.reclaimable === undefined ? undefined : spec.reclaimable ? "yes" : "no"],
     ["Min runtime", spec.minRuntime],
     ["Max priority", spec.maxPriority],
     ["Clusters", spec.clusters?.join(", ")],
     ["Namespace", spec.namespace],
     ["Admits namespaces", spec.access?.namespaces && (spec.access.namespaces.join(", ") || "none")],
+    ["Namespace labels", spec.access?.namespaceSelectors && showSelectors(spec.access.namespaceSelectors)],
     ["Submitters", spec.access?.submit && (spec.access.submit.join(", ") || "only its admins")],
     ["Admins", spec.access?.admin?.join(", ")],
     ["Allows", spec.allow?.join(", ")],
@@ -46,6 +63,8 @@ export const queues: DetailView<"queues"> = {
     ["Max time limit", spec.maxTimeLimit],
     ["Max grace period", spec.maxGracePeriod],
     ["Object TTL", spec.objectTtl],
+    ["New queues under it", spec.template && showTemplate(spec.template)],
+    ...factsOfAllQueues(spec.allQueues),
     ["Created", cell.moment(metadata.createdAt)],
   ],
 };

@@ -6,6 +6,7 @@ export {
   checkMayWriteQueue,
   isQueueAdmin,
   manages,
+  maySubmit,
   requireManager,
 } from "./permissions.ts";
 export { checkMayDrive, checkPowers, checkPriority, notOpen } from "./powers.ts";

@@ -3,6 +3,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Actor, isNamespace, isParty, requireAdmin } from "../../auth/actor.ts";
 import { errorAt, MusterError } from "../../model/errors.ts";
+import { EVERYONE, isAmong } from "../../model/people.ts";
 import type { QueueSpec, ValidQueue } from "../../model/schemas/queue.ts";
 import { list } from "../../model/wording.ts";
 import { digestOf } from "../../runtime/digest.ts";
@@ -25,10 +26,15 @@ export function requireManager(catalog: Catalog, actor: Actor, record: JobRecord
   throw new MusterError("Forbidden", `${record.name} belongs to ${record.owner}; ${who}`);
 }
 
+export function maySubmit(catalog: Catalog, actor: Actor, queue: string): boolean {
+  if (actor.isAdmin || isNamespace(actor) || isParty(actor)) return true;
+  const allowed = catalog.access(queue, "submit") ?? [EVERYONE];
+  return allowed.includes(EVERYONE) || isAmong(actor, allowed) || isQueueAdmin(catalog, actor, queue);
+}
+
 export function checkMaySubmit(catalog: Catalog, actor: Actor, queue: string): void {
-  if (actor.isAdmin || isNamespace(actor) || isParty(actor)) return;
-  const allowed = catalog.lineageOf(queue).find(({ spec }) => spec.access?.submit)?.spec.access?.submit;
-  if (!allowed || isAmong(actor, allowed) || isQueueAdmin(catalog, actor, queue)) return;
+  if (maySubmit(catalog, actor, queue)) return;
+  const allowed = catalog.access(queue, "submit") ?? [];
   const message = `${actor.user} may not submit to queue ${queue}, which is for ${list(allowed) || "its admins"}`;
   throw errorAt("Forbidden", ["spec", "queue"], message);
 }
@@ -44,6 +50,7 @@ export function checkMayWriteQueue(catalog: Catalog, actor: Actor, { metadata, s
     ...rest,
     "access.admin": access.admin,
     "access.namespaces": access.namespaces,
+    "access.namespaceSelectors": access.namespaceSelectors,
   });
   const [field] = changedFields(fixed(old.spec), fixed(spec));
   const isRelabelled = !isDeepStrictEqual({ ...old.labels }, { ...labels });
@@ -56,8 +63,4 @@ export function changedFields(before: object, after: object): string[] {
   const [was, is] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
   const fields = [...new Set([...was.keys(), ...is.keys()])];
   return fields.filter((field) => digestOf({ value: was.get(field) }) !== digestOf({ value: is.get(field) }));
-}
-
-function isAmong({ user, groups = [] }: Actor, entries: readonly string[] = []): boolean {
-  return entries.some((entry) => (entry.startsWith("group:") ? groups.includes(entry.slice(6)) : entry === user));
 }

@@ -1,11 +1,13 @@
+import type { NamespaceFacts } from "../../executors/pods.ts";
 import type { ExecutorRegistry } from "../../executors/registry.ts";
 import type { Capability } from "../../model/capabilities.ts";
 import { gpusIn, isShare } from "../../model/gpus.ts";
 import { lineage } from "../../model/queue-path.ts";
 import type { JobSpec } from "../../model/schemas/job.ts";
-import type { QueueSpec } from "../../model/schemas/queue.ts";
+import { DEFAULT_QUEUE, type QueueSpec } from "../../model/schemas/queue.ts";
 import type { ClusterRecord, JobDefinition, QueueRecord } from "../../store/records.ts";
 
+type Access = NonNullable<QueueSpec["access"]>;
 type Placeable = Pick<JobDefinition, "spec" | "fromOwnMachine" | "byUser" | "requires">;
 
 /** The queues and clusters that exist. A copy shows how a call would leave them, before anything is changed. */
@@ -14,17 +16,49 @@ export class Catalog {
     readonly executors: ExecutorRegistry,
     readonly queues = new Map<string, QueueRecord>(),
     readonly clusters = new Map<string, ClusterRecord>(),
+    /** What each cluster last said of its namespaces. */
+    readonly namespaces = new Map<string, ReadonlyMap<string, NamespaceFacts>>(),
+    /**
+     * The queues that placement rules have chosen since the last turn, and that must be made or brought up to date.
+     * The turn does so for those that have got a job. Copies share this.
+     */
+    readonly wanted = new Map<string, QueueSpec>(),
   ) {}
 
   copy(): Catalog {
-    return new Catalog(this.executors, new Map(this.queues), new Map(this.clusters));
+    return new Catalog(this.executors, new Map(this.queues), new Map(this.clusters), this.namespaces, this.wanted);
+  }
+
+  /** Returns the catalog as it would be with these queues wanted too. */
+  wanting(more: ReadonlyMap<string, QueueSpec>): Catalog {
+    if (more.size === 0) return this;
+    return new Catalog(this.executors, this.queues, this.clusters, this.namespaces, new Map([...this.wanted, ...more]));
+  }
+
+  get hasPlacementRules(): boolean {
+    return this.queues.get(DEFAULT_QUEUE)?.spec.allQueues?.placement !== undefined;
+  }
+
+  /** Whether the labels or annotations of a namespace can matter to any work. */
+  get readsNamespaces(): boolean {
+    return this.hasPlacementRules || [...this.queues.values()].some(({ spec }) => spec.access?.namespaceSelectors);
+  }
+
+  /** One of a queue's access lists, or else that of the nearest queue above it. */
+  access<Field extends keyof Access>(queue: string, field: Field): Access[Field] | undefined {
+    return this.lineageOf(queue).find(({ spec }) => spec.access?.[field])?.spec.access?.[field];
   }
 
   /** The queue and those above it, nearest first. */
   lineageOf(queue: string): QueueRecord[] {
     return lineage(queue)
-      .map((name) => this.queues.get(name))
+      .map((name) => this.queues.get(name) ?? this.#asWanted(name))
       .filter((record) => record !== undefined);
+  }
+
+  #asWanted(name: string): QueueRecord | undefined {
+    const spec = this.wanted.get(name);
+    return spec && { name, spec, createdAtMs: 0 };
   }
 
   /** A queue's own setting, or else that of the nearest queue above it. */

@@ -5,5 +5,7 @@ export { Cleanups } from "./cleanups.ts";
 export { Clusters } from "./clusters.ts";
 export { Connection, type ConnectionDeps, type Operation } from "./connection.ts";
 export { LiveCluster } from "./live-cluster.ts";
+export { whyNotAdmitted, whyNotSelected } from "./namespaces.ts";
 export type { KnownNode } from "./nodes.ts";
-export { queuesCalled, whyNotAdmitted } from "./queue-names.ts";
+export { nameIfAny, placeInQueue, type Source, whyUnplaced } from "./placement.ts";
+export { queuesCalled } from "./queue-names.ts";

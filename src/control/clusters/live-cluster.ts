@@ -1,8 +1,10 @@
-import type { AnyExecutor } from "../../executors/pods.ts";
+import { isDeepStrictEqual } from "node:util";
+import type { AnyExecutor, NamespaceFacts } from "../../executors/pods.ts";
 import { type ClusterEvent, type ClusterState, clusterLifecycle } from "../../model/lifecycles/cluster.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import type { ClusterRecord } from "../../store/records.ts";
 import type { Kernel } from "../kernel/index.ts";
+import type { Catalog } from "./catalog.ts";
 import type { Connection } from "./connection.ts";
 import { ForeignAllocations } from "./foreign-allocations.ts";
 import { Nodes } from "./nodes.ts";
@@ -16,9 +18,10 @@ export class LiveCluster {
   connection: Connection | undefined;
   readonly nodes: Nodes;
   readonly foreign: ForeignAllocations;
+  readonly namespaces = new Map<string, NamespaceFacts>();
 
   constructor(
-    private readonly deps: Pick<Kernel, "committer" | "scheduler">,
+    private readonly deps: Pick<Kernel, "committer" | "scheduler"> & { readonly catalog: Catalog },
     public record: ClusterRecord,
   ) {
     this.nodes = new Nodes(deps, record.name);
@@ -40,6 +43,14 @@ export class LiveCluster {
     this.state = state;
     this.deps.committer.record({ kind: "Cluster", name: this.name, event, state, ...this.problem });
     this.tellScheduler();
+  }
+
+  /** Takes note of a namespace, or with no facts that it has gone. Says whether that may let waiting work in. */
+  describeNamespace(name: string, facts: NamespaceFacts | undefined): boolean {
+    if (isDeepStrictEqual(this.namespaces.get(name), facts)) return false;
+    if (facts) this.namespaces.set(name, facts);
+    else this.namespaces.delete(name);
+    return this.deps.catalog.readsNamespaces;
   }
 
   tellScheduler(): void {

@@ -1,5 +1,3 @@
-import { list } from "../../model/wording.ts";
-import type { Reason } from "../../scheduler/types.ts";
 import type { QueueRecord } from "../../store/records.ts";
 import type { Catalog } from "./catalog.ts";
 
@@ -19,12 +17,4 @@ export function queuesCalled(catalog: Catalog, name: string, namespace?: string,
   if (catalog.queues.has(name)) return [name];
   const shared = having((alias) => alias === name);
   return shared.length > 0 || namespace !== undefined ? shared : having((alias) => alias.endsWith(`/${name}`));
-}
-
-/** Why the pods and objects of a namespace may not use a queue. */
-export function whyNotAdmitted(catalog: Catalog, queue: string, namespace: string): Reason | undefined {
-  const admitted = catalog.lineageOf(queue).find(({ spec }) => spec.access?.namespaces)?.spec.access?.namespaces;
-  if (!admitted || admitted.includes(namespace)) return undefined;
-  const others = admitted.length > 0 ? `only ${list(admitted)}` : "or any other";
-  return { reason: "QueuePolicy", message: `queue ${queue} does not admit namespace ${namespace}, ${others}` };
 }

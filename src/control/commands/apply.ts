@@ -8,10 +8,18 @@ import type { StoredJob } from "../../store/records.ts";
 import { checkMayWriteQueue, requireManager } from "../access/index.ts";
 import type { Catalog } from "../clusters/index.ts";
 import type { DeclaredRecords } from "../declared/index.ts";
-import { type JobLookup, keptCaller, type Queues } from "../jobs/index.ts";
+import { type JobLookup, keptCaller, placed, type Queues } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import type { ClusterWatchers } from "../loop/index.ts";
-import { createJobs, findPredecessors, planCluster, planJobs, planJobUpdate, planQueue } from "../planning/index.ts";
+import {
+  checkNotAstray,
+  createJobs,
+  findPredecessors,
+  planCluster,
+  planJobs,
+  planJobUpdate,
+  planQueue,
+} from "../planning/index.ts";
 import {
   admitSwarm,
   asSwarm,
@@ -62,6 +70,7 @@ export async function apply(deps: ApplyDeps, actor: Actor, application: Applicat
   const predecessors = await findPredecessors(deps.lookup, actor, [...newItems, ...swarmJobs]);
 
   const live = deps.catalog;
+  deps.queues.provide(live.wanted);
   for (const { path } of ofKind(items, "Cluster")) within(path, () => requireAdmin(actor, "write a Cluster"));
   for (const { manifest, path } of ofKind(items, "Queue"))
     within(path, () => checkMayWriteQueue(live, actor, manifest));
@@ -73,6 +82,7 @@ export async function apply(deps: ApplyDeps, actor: Actor, application: Applicat
   mapAll(ofKind(items, "Queue"), ({ manifest, path }) =>
     outcomes.set(manifest, { result: within(path, () => planQueue(deps, draft, manifest)) }),
   );
+  mapAll(ofKind(items, "Queue"), ({ manifest, path }) => within(path, () => checkNotAstray(live, draft, manifest)));
   const sharedItems = [...ofKind(items, "Link"), ...ofKind(items, "Dataset"), ...ofKind(items, "Grant")];
   const shared = deps.parties()?.plan(actor, draft, sharedItems);
   for (const [manifest, result] of shared?.results ?? []) outcomes.set(manifest, { result });
@@ -82,19 +92,22 @@ export async function apply(deps: ApplyDeps, actor: Actor, application: Applicat
     if (job) outcomes.set(manifest, { result: update ? "updated" : "unchanged", job });
     return update ?? [];
   }).flat();
-  const newSwarms = mapAll(swarmItems, ({ manifest, path }) => {
-    const swarm = deps.swarms.byName.get(manifest.metadata.name);
+  const newSwarms = mapAll(swarmItems, ({ manifest: written, path }) => {
+    const swarm = deps.swarms.byName.get(written.metadata.name);
     const by = { actor, caller };
-    if (!swarm) return { manifest, path, definition: within(path, () => admitSwarm(deps, draft, manifest, by)) };
+    const manifest =
+      written.spec.queue === swarm?.spec.queue ? written : within(path, () => placed(draft, written, actor));
+    if (!swarm)
+      return { written, manifest, path, definition: within(path, () => admitSwarm(deps, draft, manifest, by)) };
     within(path, () => requireManager(live, actor, swarm.job.record, "change it"));
     within(path, () => deps.declared.refuseIfOwned(swarm, "change"));
     const update = within(path, () => planSwarmUpdate(deps, draft, swarm, manifest, by));
-    outcomes.set(manifest, { result: update ? "updated" : "unchanged", swarm });
+    outcomes.set(written, { result: update ? "updated" : "unchanged", swarm });
     if (update) updates.push(update);
     return [];
   }).flat();
   // New swarms' jobs are planned with the others, since either may be in the other's `after`.
-  const all = [...newSwarms.map(({ manifest, path }) => ({ manifest: jobManifestOf(manifest), path })), ...newItems];
+  const all = [...newSwarms.map(({ written, path }) => ({ manifest: jobManifestOf(written), path })), ...newItems];
   const planned = planJobs(deps, draft, all, { actor, caller, predecessors, shared }).map((plan, at) => {
     const { definition } = newSwarms[at] ?? {};
     return definition ? asSwarm(plan, definition) : plan;
@@ -108,9 +121,9 @@ export async function apply(deps: ApplyDeps, actor: Actor, application: Applicat
   shared?.carryOut();
   for (const update of updates) update();
   const created = createJobs(deps.jobs, planned, predecessors);
-  for (const { manifest } of newSwarms) {
+  for (const { written, manifest } of newSwarms) {
     const job = created.shift();
-    outcomes.set(manifest, { result: "created", swarm: job && deps.swarms.create(job, manifest) });
+    outcomes.set(written, { result: "created", swarm: job && deps.swarms.create(job, manifest) });
   }
   for (const [at, { manifest }] of newItems.entries()) outcomes.set(manifest, { result: "created", job: created[at] });
   return items.map(({ manifest }) => ({ manifest, result: "unchanged", ...outcomes.get(manifest) }));

@@ -2,7 +2,15 @@ import type { Actor } from "../../auth/actor.ts";
 import type { Forecast } from "../../model/schemas/requests.ts";
 import { list } from "../../model/wording.ts";
 import type { LiveCluster } from "../clusters/index.ts";
-import { demandOf, type JobLookup, type LiveJob, whyNot, whyNotServed } from "../jobs/index.ts";
+import {
+  demandOf,
+  type JobLookup,
+  type LiveJob,
+  type PlannedJob,
+  type Queues,
+  whyNot,
+  whyNotServed,
+} from "../jobs/index.ts";
 import { findPredecessors, planJobs } from "../planning/index.ts";
 import { noProspects, type ProspectDeps, type ProspectsView, prospectsOf } from "../reads/index.ts";
 import type { PlanningDeps } from "../workloads/swarm/index.ts";
@@ -10,20 +18,23 @@ import type { Submission } from "./submit.ts";
 
 const MOST_ESTIMATES = 20;
 
-type ForecastDeps = PlanningDeps & ProspectDeps & { readonly lookup: JobLookup };
+type ForecastDeps = PlanningDeps & ProspectDeps & { readonly lookup: JobLookup; readonly queues: Queues };
 type Outlook = Omit<Forecast["clusters"][number], "cluster">;
 
 /** Checks jobs as `submit` would, and says where each would fit, were it the only one. It changes nothing. */
 export async function forecast(deps: ForecastDeps, actor: Actor, { items }: Submission): Promise<Forecast[]> {
   const predecessors = await findPredecessors(deps.lookup, actor, items);
+  const { wanted } = deps.clusters.catalog;
+  deps.queues.provide(wanted);
   const planned = planJobs(deps, deps.clusters.catalog, items, { actor, predecessors });
-  return planned.map((plan, at) => {
+  const forecastOf = (plan: PlannedJob, at: number): Forecast => {
     const job = deps.jobs.draft(plan);
     const candidates = job.spec.groups.length > 0 ? deps.clusters.all() : [];
     const isThorough = at < MOST_ESTIMATES;
     const clusters = candidates.map((each) => ({ cluster: each.name, ...outlook(deps, job, each, isThorough) }));
     return { name: plan.name, clusters, ...prospects(deps, job, clusters, at) };
-  });
+  };
+  return deps.queues.tryWith(wanted, () => planned.map(forecastOf));
 }
 
 function prospects(deps: ForecastDeps, job: LiveJob, outlooks: readonly Outlook[], position: number): ProspectsView {
@@ -31,6 +42,12 @@ function prospects(deps: ForecastDeps, job: LiveJob, outlooks: readonly Outlook[
   const isUnserved = outlooks.some(({ reason }) => reason === "KindNotServed");
   if (isUnserved && demandOf(deps.clusters, job, false).clusters.length === 0) {
     return noProspects("not known until a cluster serves its kind");
+  }
+  if (
+    outlooks.some(({ reason }) => reason === "QueuePolicy") &&
+    demandOf(deps.clusters, job, false).clusters.length === 0
+  ) {
+    return noProspects("not known until its queue admits it");
   }
   if (job.workload.noEstimate) return noProspects(job.workload.noEstimate);
   if (job.record.awaiting.length > 0) return noProspects("not known until the jobs that it waits for have ended");

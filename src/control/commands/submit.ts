@@ -3,7 +3,7 @@ import type { Audit } from "../../auth/audit.ts";
 import type { Caller, ValidJob } from "../../model/schemas/job.ts";
 import type { Item } from "../../model/schemas/manifest.ts";
 import type { StoredJob } from "../../store/records.ts";
-import { type Attachments, type JobLookup, keptCaller } from "../jobs/index.ts";
+import { type Attachments, type JobLookup, keptCaller, type Queues } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import { createJobs, findPredecessors, planJobs } from "../planning/index.ts";
 import type { PlanningDeps } from "../workloads/swarm/index.ts";
@@ -11,6 +11,7 @@ import { once } from "./receipts.ts";
 
 export interface SubmitDeps extends PlanningDeps, Pick<Kernel, "clock" | "committer" | "history" | "keyring"> {
   readonly lookup: JobLookup;
+  readonly queues: Queues;
   readonly audit: Audit;
   readonly attachments: Attachments;
 }
@@ -29,6 +30,7 @@ export function submit(deps: SubmitDeps, actor: Actor, submission: Submission): 
   return once(deps, actor, { idempotencyKey, request: items.map(({ manifest }) => manifest) }, async () => {
     const predecessors = await findPredecessors(deps.lookup, actor, items);
     return () => {
+      deps.queues.provide(deps.clusters.catalog.wanted);
       const by = { actor, caller: keptCaller(deps.keyring, actor, caller), predecessors };
       const planned = planJobs(deps, deps.clusters.catalog, items, by);
       const titles = planned.map(({ id }) => `Job/${id}`);

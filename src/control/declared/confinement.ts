@@ -4,7 +4,7 @@ import { errorAt, formatPath, type Path } from "../../model/errors.ts";
 import type { ValidJob } from "../../model/schemas/job.ts";
 import type { ValidSwarm } from "../../model/schemas/swarm.ts";
 import { list, quote } from "../../model/wording.ts";
-import { type Catalog, queuesCalled, whyNotAdmitted } from "../clusters/index.ts";
+import { type Catalog, nameIfAny, placeInQueue, queuesCalled, whyNotAdmitted, whyUnplaced } from "../clusters/index.ts";
 import type { Declaration } from "./reconciler.ts";
 
 /** Returns the manifest with the object's cluster as its only one. */
@@ -19,7 +19,7 @@ export function confine<Manifest extends DeclaredManifest>({ cluster, manifest }
 /** Returns the manifest of new work, confined and in a queue that admits the object's namespace. */
 export function admitted<Work extends ValidJob | ValidSwarm>(catalog: Catalog, declaration: Declaration<Work>): Work {
   const manifest = confine(declaration);
-  const queue = queueMeant(catalog, declaration);
+  const queue = catalog.hasPlacementRules ? queuePlaced(catalog, declaration) : queueMeant(catalog, declaration);
   const why = whyNotAdmitted(catalog, queue, declaration.object.namespace ?? "");
   if (why) throw errorAt("QueuePolicy", ["spec", "queue"], why.message);
   return { ...manifest, spec: { ...manifest.spec, queue } };
@@ -33,7 +33,17 @@ export function edited<Work extends ValidJob | ValidSwarm>(
 ): Work {
   const manifest = confine(declaration);
   if (manifest.spec.queue === queue) return manifest;
-  return { ...manifest, spec: { ...manifest.spec, queue: queueMeant(catalog, declaration) } };
+  const meant = queueMeant(catalog, declaration);
+  const isPlaced = meant !== queue && catalog.hasPlacementRules;
+  return { ...manifest, spec: { ...manifest.spec, queue: isPlaced ? queuePlaced(catalog, declaration) : meant } };
+}
+
+function queuePlaced(catalog: Catalog, { cluster, object, manifest }: Declaration<ValidJob | ValidSwarm>): string {
+  const { namespace = "" } = object;
+  const source = { named: nameIfAny(manifest.spec.queue), namespace, cluster };
+  const queue = placeInQueue(catalog, source, (draft, name) => !whyNotAdmitted(draft, name, namespace));
+  if (queue === undefined) throw errorAt("QueuePolicy", ["spec", "queue"], whyUnplaced(source).message);
+  return queue;
 }
 
 /** Resolves the manifest's queue name, which may be an alias, in the object's namespace and cluster. */

@@ -1,6 +1,6 @@
 // Checks a job against its queue and the clusters. It changes nothing, so a call can be refused as a whole.
 
-import { type Actor, isParty } from "../../auth/actor.ts";
+import { type Actor, isNamespace, isParty } from "../../auth/actor.ts";
 import { CAPABILITIES } from "../../model/capabilities.ts";
 import { parseDuration } from "../../model/duration.ts";
 import { checkAll, type ErrorCode, errorAt, mapAll, type Path } from "../../model/errors.ts";
@@ -8,8 +8,8 @@ import type { Caller, JobSpec, ValidJob } from "../../model/schemas/job.ts";
 import { list, quote, suggest } from "../../model/wording.ts";
 import { encryptCaller, type Keyring, type StoredCaller } from "../../store/callers.ts";
 import type { JobDefinition } from "../../store/records.ts";
-import { checkMaySubmit, checkPowers, checkPriority, notOpen } from "../access/index.ts";
-import { type Catalog, queuesCalled } from "../clusters/index.ts";
+import { checkMaySubmit, checkPowers, checkPriority, maySubmit, notOpen } from "../access/index.ts";
+import { type Catalog, nameIfAny, placeInQueue, queuesCalled, whyUnplaced } from "../clusters/index.ts";
 
 const GRACE_PERIOD = "30s";
 const MAX_GRACE_PERIOD = "10m";
@@ -29,12 +29,30 @@ export function admit(catalog: Catalog, written: ValidJob, actor: Actor, caller?
     afterAsWritten: manifest.spec.after,
     fromOwnMachine: actor.onOwnMachine,
     byUser: actor.isAdmin || isParty(actor) ? undefined : true,
+    person: actor.groups?.length ? { user: actor.user, groups: actor.groups } : undefined,
     namespace: catalog.inherited(spec.queue, "namespace"),
   };
   const clusters = usableClusters(catalog, definition);
   // An environment often has secrets in it, so it is kept only where it can be used.
   const needsCaller = clusters.some((name) => catalog.capabilities(name).includes("processes"));
   return needsCaller ? { ...definition, caller } : definition;
+}
+
+/** Returns new work in the queue that the placement rules give it, or as it is if there are no rules. */
+export function placed<Work extends { readonly spec: Pick<JobSpec, "queue" | "object"> }>(
+  catalog: Catalog,
+  work: Work,
+  actor: Actor,
+): Work {
+  if (!catalog.hasPlacementRules || isNamespace(actor)) return work;
+  const { spec } = work;
+  const namespace = spec.object && `${spec.object.metadata?.namespace ?? "default"}`;
+  const arrival = { person: actor, named: nameIfAny(spec.queue), namespace };
+  const queue = placeInQueue(catalog, arrival, (draft, name) => maySubmit(draft, actor, name));
+  if (queue === undefined) throw errorAt("QueuePolicy", ["spec", "queue"], whyUnplaced(arrival).message);
+  // The namespace has served its purpose, and must not make an alias of the name that the rules have chosen.
+  const { namespace: _, ...metadata } = spec.object?.metadata ?? {};
+  return { ...work, spec: { ...spec, queue, ...(spec.object && { object: { ...spec.object, metadata } }) } };
 }
 
 function checkPolicy(catalog: Catalog, actor: Actor, spec: JobSpec): void {
@@ -57,7 +75,8 @@ export function keptCaller(keyring: Keyring, actor: Actor, caller: Caller | unde
 export function inItsQueue(catalog: Catalog, manifest: ValidJob): ValidJob {
   const { spec } = manifest;
   const { namespace, ...metadata } = spec.object?.metadata ?? {};
-  const found = queuesCalled(catalog, spec.queue, typeof namespace === "string" ? namespace : undefined);
+  const within = typeof namespace === "string" ? namespace : undefined;
+  const found = catalog.wanted.has(spec.queue) ? [] : queuesCalled(catalog, spec.queue, within);
   if (found.length > 1) {
     throw errorAt("UnknownQueue", ["spec", "queue"], `queue ${quote(spec.queue)} could mean ${list(found, "or")}`);
   }
@@ -118,7 +137,7 @@ export function checkQueueExists({ queues }: Catalog, queue: string, path: Path)
 
 function checkQueue(catalog: Catalog, queue: string): void {
   const path = ["spec", "queue"];
-  checkQueueExists(catalog, queue, path);
+  if (!catalog.wanted.has(queue)) checkQueueExists(catalog, queue, path);
   const closed = catalog.closedBy(queue);
   if (!closed) return;
   const why = closed.draining ? "is being deleted" : "is closed";

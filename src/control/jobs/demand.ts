@@ -1,5 +1,5 @@
 import type { Demand, Reason, Shape } from "../../scheduler/types.ts";
-import type { Clusters, LiveCluster } from "../clusters/index.ts";
+import { type Clusters, type LiveCluster, whyNotSelected } from "../clusters/index.ts";
 import { groupSpecOf } from "./launch.ts";
 import type { LiveJob } from "./live-job.ts";
 import { gpuModelsOf } from "./shapes.ts";
@@ -45,7 +45,10 @@ export function shapesOn(job: LiveJob, cluster: LiveCluster | undefined): readon
   return shapes;
 }
 
-/** Why the named clusters do not serve the job's kind of object. It waits, since a CRD may be installed at any time. */
+/**
+ * Why the named clusters do not serve the job's kind of object, or its queue does not admit its namespace there. It
+ * waits, since a CRD may be installed and a namespace labelled at any time.
+ */
 export function whyNotServed(clusters: Clusters, job: LiveJob, names: readonly string[]): Reason | undefined {
   const causes = names.flatMap((name) => {
     // Nothing is known of a cluster that is out of contact, so it may serve the kind.
@@ -53,7 +56,21 @@ export function whyNotServed(clusters: Clusters, job: LiveJob, names: readonly s
     const why = executor && job.workload.whyNotOn?.(job, executor);
     return why === undefined ? [] : [`${name} ${why}`];
   });
-  return causes.length > 0 ? { reason: "KindNotServed", message: causes.join("; ") } : undefined;
+  return causes.length > 0
+    ? { reason: "KindNotServed", message: causes.join("; ") }
+    : whyNotInNamespace(clusters, job, names);
+}
+
+function whyNotInNamespace(clusters: Clusters, { definition }: LiveJob, names: readonly string[]): Reason | undefined {
+  const { catalog } = clusters;
+  const { queue } = definition.spec;
+  if (!catalog.access(queue, "namespaceSelectors")) return undefined;
+  return names
+    .map((cluster) => {
+      const own = clusters.get(cluster)?.executor?.objects?.namespace;
+      return own === undefined ? undefined : whyNotSelected(catalog, queue, cluster, definition.namespace ?? own);
+    })
+    .find(Boolean);
 }
 
 /** The job's clusters, best first. One that has refused the job goes last, so that it cannot keep it from another. */

@@ -1,7 +1,16 @@
 // Jobs and tasks of any kind: their records, transitions, demands and launches.
 
 export { judge } from "./acceptance.ts";
-export { admit, checkClusterNames, checkQueueExists, inItsQueue, keptCaller, whyNot, withLimits } from "./admission.ts";
+export {
+  admit,
+  checkClusterNames,
+  checkQueueExists,
+  inItsQueue,
+  keptCaller,
+  placed,
+  whyNot,
+  withLimits,
+} from "./admission.ts";
 export { Attachments, requireMayAttach } from "./attachments.ts";
 export { backOff, noteRefusal } from "./backoff.ts";
 export { checkGangTimeout, checkStuckTasks, checkTimeLimit, PENDING_TTL } from "./deadlines.ts";
@@ -17,7 +26,7 @@ export { refOf, taskName } from "./live-task.ts";
 export { JobLookup } from "./lookup.ts";
 export { isTakenIn, Queues } from "./queues.ts";
 export { ScaleUp } from "./scale-up.ts";
-export { gpuModelsOf } from "./shapes.ts";
+export { addedTolerations, gpuModelsOf } from "./shapes.ts";
 export { areSameCounts, countTasks, recount } from "./task-counts.ts";
 export { endTask, failureOf, moveToFinal, noteStart, noteWaiting, resumeTasks, UNHURRIED_MS } from "./task-progress.ts";
 export {

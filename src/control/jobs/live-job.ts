@@ -119,10 +119,12 @@ export class LiveJob implements StoredJob {
   get terms(): JobTerms {
     const { id, name, owner, queue, arrival, createdAtMs } = this.record;
     const { priority, timeLimit, groups } = this.spec;
+    const { person } = this.definition;
     const terms = {
       job: id,
       name,
-      user: owner,
+      user: person?.user ?? owner,
+      userGroups: person?.groups,
       queue,
       priority,
       sparesOwn: sparesOwn(owner, this.spec),

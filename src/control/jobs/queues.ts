@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from "node:util";
 import { lineage, parentOf } from "../../model/queue-path.ts";
-import { INHERITED, policyOf } from "../../scheduler/policy.ts";
+import type { QueueSpec } from "../../model/schemas/queue.ts";
+import { INHERITED, policyOf, rootPolicyOf } from "../../scheduler/policy.ts";
 import type { QueueRecord } from "../../store/records.ts";
 import type { Kernel } from "../kernel/index.ts";
 import type { Jobs } from "./jobs.ts";
@@ -11,7 +13,7 @@ export class Queues {
   readonly #keptBy = new WeakMap<QueueRecord, LiveJob>();
 
   constructor(
-    private readonly deps: Pick<Kernel, "committer" | "scheduler"> & { readonly jobs: Jobs },
+    private readonly deps: Pick<Kernel, "clock" | "committer" | "scheduler"> & { readonly jobs: Jobs },
     private readonly records: Map<string, QueueRecord>,
   ) {}
 
@@ -23,7 +25,9 @@ export class Queues {
   adopt(record: QueueRecord): void {
     const old = this.records.get(record.name)?.spec;
     this.records.set(record.name, record);
-    const passesOn = INHERITED.some((field) => old?.[field] !== record.spec[field]);
+    const differs = (field: keyof QueueSpec): boolean => !isDeepStrictEqual(old?.[field], record.spec[field]);
+    if (differs("allQueues")) this.deps.scheduler.setQueue(rootPolicyOf(record.spec.allQueues));
+    const passesOn = INHERITED.some(differs);
     for (const { name } of passesOn ? this.subtree(record.name) : [record]) {
       this.deps.scheduler.setQueue(policyOf(name, (each) => this.records.get(each)?.spec));
     }
@@ -36,6 +40,34 @@ export class Queues {
     committer.record({ kind: "Queue", name, event, state: draining ? "Draining" : undefined });
     committer.changes.queues.set(name, record);
     this.adopt(record);
+  }
+
+  /**
+   * Makes, or brings up to date, the wanted queues that have got a job, and forgets the others. A call that places work
+   * begins with this, so that it sees nothing of what a refused call wanted.
+   */
+  provide(wanted: Map<string, QueueSpec>): void {
+    const { jobs, clock } = this.deps;
+    const used = [...wanted.keys()].filter((name) => jobs.countIn(name) > 0);
+    for (const name of new Set(used.flatMap((each) => lineage(each).reverse()))) {
+      const [spec, old] = [wanted.get(name), this.records.get(name)];
+      if (!spec || (old && !old.isMadeByRule)) continue;
+      this.put({ name, spec, createdAtMs: old?.createdAtMs ?? clock.now(), isMadeByRule: true });
+    }
+    wanted.clear();
+  }
+
+  /** Runs `work` while the scheduler knows of the wanted queues, none of which is made. */
+  tryWith<Result>(wanted: ReadonlyMap<string, QueueSpec>, work: () => Result): Result {
+    const { scheduler } = this.deps;
+    const missing = [...wanted.keys()].filter((name) => !this.records.has(name)).sort();
+    const specOf = (name: string): QueueSpec | undefined => this.records.get(name)?.spec ?? wanted.get(name);
+    for (const name of missing) scheduler.setQueue(policyOf(name, specOf));
+    try {
+      return work();
+    } finally {
+      for (const name of missing.reverse()) scheduler.removeQueue(name);
+    }
   }
 
   /** The objects that declared these queues are gone. The queues drain, and until they have gone anyone may declare them again. */
@@ -57,6 +89,7 @@ export class Queues {
       if ([...this.records.keys()].some((other) => parentOf(other) === name)) return;
       this.records.delete(name);
       scheduler.removeQueue(name);
+      if (record.spec.allQueues) scheduler.setQueue(rootPolicyOf());
       committer.changes.queues.set(name, undefined);
       committer.record({ kind: "Queue", name, event: "Deleted" });
       // The pods that waited for the queue now wait for another reason.

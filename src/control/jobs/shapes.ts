@@ -1,8 +1,9 @@
 import { gpusIn, isGpu } from "../../model/gpus.ts";
 import { toAmounts } from "../../model/resources.ts";
 import type { Group } from "../../model/schemas/job.ts";
+import type { PodToleration } from "../../model/schemas/node-group.ts";
 import { keepNewest } from "../../runtime/newest.ts";
-import type { Shape } from "../../scheduler/types.ts";
+import type { Allocation, Shape } from "../../scheduler/types.ts";
 
 const MOST_SHAPES_KEPT = 1000;
 const known = new Map<string, Shape>();
@@ -21,6 +22,11 @@ function newShape({ resources, nodeSelector }: Group): Shape {
     resources: new Map(amounts.map(([resource, amount]) => [isGpu(resource) ? "gpu" : resource, amount])),
     rules: nodeSelector && { nodeSelector },
   };
+}
+
+/** The tolerations that a task's node groups give it. */
+export function addedTolerations({ allocation }: { readonly allocation?: Allocation }): PodToleration[] | undefined {
+  return allocation?.nodeGroups?.flatMap(({ tolerations = [] }) => tolerations);
 }
 
 /** The models that the group's GPUs may be of, best first. */

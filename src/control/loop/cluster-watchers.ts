@@ -18,8 +18,9 @@ export class ClusterWatchers {
     const watcher = this.#watchers.get(name);
     if (watcher) watcher.update(record);
     else {
-      const cluster = new LiveCluster(this.deps, record);
+      const cluster = new LiveCluster({ ...this.deps, catalog: clusters.catalog }, record);
       clusters.byName.set(name, cluster);
+      clusters.catalog.namespaces.set(name, cluster.namespaces);
       this.#watchers.set(name, new ClusterWatcher(this.deps, cluster));
     }
     jobs.touchAll();
@@ -45,7 +46,8 @@ export class ClusterWatchers {
     const closing = Promise.resolve(this.#watchers.get(name)?.close());
     this.#closing.add(closing);
     void closing.finally(() => this.#closing.delete(closing));
-    for (const byName of [this.#watchers, clusters.byName, clusters.catalog.clusters]) byName.delete(name);
+    for (const byName of [this.#watchers, clusters.byName, clusters.catalog.clusters, clusters.catalog.namespaces])
+      byName.delete(name);
     committer.changes.clusters.set(name, undefined);
     committer.record({ kind: "Cluster", name, event: "Deleted" });
     jobs.touchAll();

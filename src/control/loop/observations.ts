@@ -23,6 +23,8 @@ export function observe(jobs: Jobs, cluster: LiveCluster, seen: AnyObservation):
       return cluster.foreign.set(seen.id, seen.node, seen.needs);
     case "foreignAllocationGone":
       return cluster.foreign.remove(seen.id);
+    case "namespace":
+      return cluster.describeNamespace(seen.name, seen.facts) ? jobs.touchAll() : undefined;
     case "needsChanged":
       for (const job of seen.jobId === undefined ? jobs.all() : [jobs.get(seen.jobId)]) {
         if (job?.shapesOn.delete(cluster.name)) job.touch();
@@ -62,6 +64,9 @@ export function catchUp(jobs: Jobs, cluster: LiveCluster, listing: readonly AnyO
   cluster.nodes.keepOnly(new Set(listing.flatMap((seen) => (seen.type === "node" ? [seen.node.name] : []))));
   for (const workload of jobs.workloads.all()) workload.resync?.(cluster);
   cluster.foreign.clear();
+  cluster.namespaces.clear();
+  for (const seen of listing)
+    if (seen.type === "namespace" && seen.facts) cluster.namespaces.set(seen.name, seen.facts);
   for (const seen of listing) observe(jobs, cluster, seen);
   const ids = new Set(listing.map((seen) => ("taskId" in seen ? seen.taskId : "pod" in seen ? seen.pod.id : "")));
   for (const job of here) job.workload.reconnected(job, ids);

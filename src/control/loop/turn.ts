@@ -65,15 +65,23 @@ export class Turns {
 
   #reconcile(job: LiveJob): void {
     if (job.record.finishedAtMs !== undefined) return;
+    this.#provideQueues();
     const { nowMs } = job;
     let nextMs: number | undefined;
     job.workload.reconcile(job, (atMs) => {
       if (atMs > nowMs) nextMs = Math.min(nextMs ?? atMs, atMs);
       return atMs <= nowMs;
     });
+    this.#provideQueues();
     recount(job);
     this.deps.jobs.alarms.set(job, nextMs);
     if (jobLifecycle.isFinal(job.state)) this.#retire(job);
+  }
+
+  /** A job is given its queue by a placement rule when it is made, or while it is reconciled. */
+  #provideQueues(): void {
+    const { catalog, queues } = this.deps;
+    if (catalog.wanted.size > 0) queues.provide(catalog.wanted);
   }
 
   /** Gives each job its placements, and returns those jobs. */

@@ -7,7 +7,7 @@ import { swarmJobName } from "../../model/swarm-names.ts";
 import { quote } from "../../model/wording.ts";
 import type { JobRecord } from "../../store/records.ts";
 import type { Catalog } from "../clusters/index.ts";
-import { dependencyEnded, type JobLookup, type Jobs, type LiveJob, type PlannedJob } from "../jobs/index.ts";
+import { dependencyEnded, type JobLookup, type Jobs, type LiveJob, type PlannedJob, placed } from "../jobs/index.ts";
 import type { PartiesRef, SharedPlan } from "../parties/index.ts";
 import { admitWithParties } from "../workloads/joint/index.ts";
 import type { Applicant } from "../workloads/swarm/index.ts";
@@ -58,7 +58,7 @@ export function planJobs(
   const planned = mapAll(named, ({ manifest, path, id, name }) =>
     within(path, () => {
       const [admitted, after] = both(
-        () => admitWithParties(parties(), catalog, manifest, { actor, caller, shared }),
+        () => admitWithParties(parties(), catalog, placed(catalog, manifest, actor), { actor, caller, shared }),
         () => manifest.spec.after && mapAll(manifest.spec.after, resolve),
       );
       const kind = jobs.workloads.kindFor(admitted.spec) ?? admitted.kind;

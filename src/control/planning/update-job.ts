@@ -9,7 +9,7 @@ import { digestOf } from "../../runtime/digest.ts";
 import type { JobDefinition, StoredJob } from "../../store/records.ts";
 import { checkMayDrive, checkPriority, programFor } from "../access/index.ts";
 import type { Catalog } from "../clusters/index.ts";
-import { inItsQueue, judge, type PlannedChange, withLimits } from "../jobs/index.ts";
+import { inItsQueue, judge, type PlannedChange, placed, withLimits } from "../jobs/index.ts";
 import type { PlanningDeps } from "../workloads/swarm/index.ts";
 
 /** Checks what `apply` would do to a job that exists. Returns the change, unless nothing would change. */
@@ -53,7 +53,8 @@ function planOwnUpdate(
   const definition = submitted ?? stored.definition;
   const refuse = (field: string[], why: string): Error =>
     errorAt("Conflict", ["spec", ...field], `job ${record.name} ${why}; to make a new job, ${advice}`);
-  const manifest = inItsQueue(catalog, written);
+  const named = inItsQueue(catalog, written);
+  const manifest = named.spec.queue === record.queue ? named : inItsQueue(catalog, placed(catalog, written, actor));
   const old = definition.spec;
   if (!isSameJob(definition, manifest)) {
     throw refuse([], "exists, and apply changes only its priority, preemptOwn, time limit and replicas");

@@ -1,6 +1,7 @@
 import { noSuch } from "../../model/errors.ts";
 import { UNIT } from "../../model/quantity.ts";
-import { amountsKey, NOTHING, toAmounts, toResources } from "../../model/resources.ts";
+import { splitResource } from "../../model/quota-resources.ts";
+import { type Amounts, amountsKey, NOTHING, toAmounts, toResources } from "../../model/resources.ts";
 import type { Cluster } from "../../model/schemas/cluster.ts";
 import { API_VERSION } from "../../model/schemas/fields.ts";
 import type { Node } from "../../model/schemas/node.ts";
@@ -22,12 +23,23 @@ export function viewQueue({ catalog, scheduler }: { catalog: Catalog; scheduler:
     spec,
     status: {
       state: draining ? "Draining" : catalog.closedBy(name) ? "Closed" : "Open",
-      used: toResources(used),
+      ...usageOf(used),
       pending: toResources(pending),
       owner,
       quotaType: quotaType(spec),
     },
   };
+}
+
+function usageOf(amounts: Amounts): Pick<Queue["status"], "used" | "usedByNodeGroup"> {
+  const used: Record<string, string> = {};
+  const byGroup = new Map<string, Record<string, string>>();
+  for (const [name, amount] of Object.entries(toResources(amounts))) {
+    const { resource, group } = splitResource(name);
+    if (group === undefined) used[resource] = amount;
+    else byGroup.set(group, { ...byGroup.get(group), [resource]: amount });
+  }
+  return { used, usedByNodeGroup: byGroup.size > 0 ? Object.fromEntries(byGroup) : undefined };
 }
 
 function quotaType({ min, max }: QueueSpec): Queue["status"]["quotaType"] {

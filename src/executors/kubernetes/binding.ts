@@ -1,4 +1,5 @@
 import { CLAIMS, hasStatus, PODS } from "../../kube/index.ts";
+import type { PodToleration } from "../../model/schemas/node-group.ts";
 import type { Assessor } from "./cache/assessor.ts";
 import type { PodView } from "./cache/pod-view.ts";
 import { SELECTED_NODE } from "./needs/index.ts";
@@ -15,8 +16,12 @@ export async function bindPod(
   pod: PodView,
   node: string,
   deadlineMs: number,
+  tolerations: readonly PodToleration[] = [],
 ): Promise<"bound" | "gone"> {
   const { client } = session;
+  // Other taints matter only to a scheduler, so most pods need no change, and Muster no permission to make one.
+  const lasting = tolerations.filter(({ effect = "NoExecute" }) => effect === "NoExecute");
+  if (lasting.length > 0) await tolerate(session, pod, lasting, deadlineMs);
   for (const claim of assessor.claimsToSelect(pod.assessment)) await selectNode(session, claim, node, deadlineMs);
   let mayHaveHappened = false;
   const mayPass = (error: unknown): boolean => {
@@ -39,6 +44,31 @@ export async function bindPod(
     if (!found || found.metadata.deletionTimestamp) return "gone";
     throw error;
   }
+}
+
+/** Adds tolerations to a pod, which a node with a NoExecute taint would otherwise evict. */
+function tolerate(
+  session: ClusterSession,
+  ref: PodView,
+  wanted: readonly PodToleration[],
+  deadlineMs: number,
+): Promise<void> {
+  const add = async (options: { timeoutMs: number }): Promise<void> => {
+    const pod = await session.client.find(PODS, ref, options);
+    const present: readonly PodToleration[] = pod?.spec.tolerations ?? [];
+    const missing = wanted.filter((each) => !present.some((other) => keyOf(other) === keyOf(each)));
+    if (!pod || missing.length === 0) return;
+    const change = {
+      metadata: { resourceVersion: pod.metadata.resourceVersion },
+      spec: { tolerations: [...present, ...missing] },
+    };
+    await session.client.patch(PODS, ref, change, options);
+  };
+  return retryUntilDecided(session, deadlineMs, add, (error) => isUndecided(error) || hasStatus(error, 409));
+}
+
+function keyOf({ key, operator, value, effect }: PodToleration): string {
+  return [key, operator || "Equal", value, effect].join();
 }
 
 /** Has a claim's volume made within reach of the node. Of several pods that share a claim, the first decides. */

@@ -3,6 +3,7 @@ import { healthOfWatches } from "../../kube/index.ts";
 import { parseDuration } from "../../model/duration.ts";
 import type { Needs } from "../../model/needs.ts";
 import { toResources } from "../../model/resources.ts";
+import type { PodToleration } from "../../model/schemas/node-group.ts";
 import type {
   ExecOptions,
   ExecutorContext,
@@ -96,8 +97,8 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
     return hostSwarm(this.#live.session, swarm);
   }
 
-  async bind(podId: string, node: string): Promise<void> {
-    return this.#live.observed.bind(podId, node);
+  async bind(podId: string, node: string, tolerations?: readonly PodToleration[]): Promise<void> {
+    return this.#live.observed.bind(podId, node, tolerations);
   }
 
   async stop(task: TaskRef, gracePeriodMs: number): Promise<void> {

@@ -15,6 +15,8 @@ export const kubernetesOptions = z
     leaseNamespace: field.dnsLabel().default("kube-system"),
     /** Whether a PodGroup is Muster's while nothing says whose it is. */
     unclaimedPodGroups: z.boolean().default(true),
+    /** Whether an admission controller vouches for YuniKorn's `user.info` annotation on every pod. */
+    trustUserInfo: z.boolean().default(false),
     gpuResource: field.qualifiedName.default("nvidia.com/gpu"),
     gpuModelLabel: field.qualifiedName.default("nvidia.com/gpu.product"),
     /** Where pods reach this server. */

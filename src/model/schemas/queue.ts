@@ -1,21 +1,78 @@
 import { z } from "zod";
-import { toAmounts } from "../resources.ts";
-import { type Checker, crossCheck } from "./cross-check.ts";
+import { LIMITS } from "../limits.ts";
+import { crossCheck } from "./cross-check.ts";
 import * as field from "./fields.ts";
-import { people } from "./people.ts";
+import { labelSelector } from "./label-selector.ts";
+import { nodeGroups } from "./node-group.ts";
+import { limitedPeople, people, peopleOrEveryone } from "./people.ts";
+import { placementRules } from "./placement-rule.ts";
 import { POD_POWERS } from "./pod-template.ts";
+import { checkQuota, quotaFields, resourceNames } from "./quota.ts";
+
+/** The queue that is there from the start. */
+export const DEFAULT_QUEUE = "default";
+
+const ceiling = { max: field.resources.optional(), maxRunningJobs: z.int().min(0).optional() };
+
+const limitsOnPeople = {
+  perUser: z.strictObject(ceiling).optional(),
+  limits: z
+    .array(z.strictObject({ for: limitedPeople, ...ceiling }))
+    .max(LIMITS.queueList)
+    .optional()
+    .describe("For each user named, in place of perUser; and for the members of each group:NAME together"),
+};
+
+const preemptionFields = {
+  preemption: z.enum(["all", "reclaim", "none"]).optional().describe("What its jobs may displace (default all)"),
+  preemptsWithin: z.boolean().optional().describe("Its jobs displace only work in it and in the queues under it"),
+  reclaimable: z.boolean().optional().describe("Whether other queues may displace its tasks (default true)"),
+};
+
+const access = z.strictObject({
+  submit: peopleOrEveryone.optional().describe("Who may submit to it, besides its admins; default: every user"),
+  admin: people.optional().describe("Who manages its jobs, and those of the queues under it, and sets submit"),
+  namespaces: z
+    .array(field.patterned(/^(\*|[a-z0-9]([a-z0-9-]*[a-z0-9])?)$/, 63, 'use lower-case letters, digits and "-"'))
+    .optional()
+    .describe("Whose pods and objects may use it; default: every namespace"),
+  namespaceSelectors: z
+    .array(labelSelector)
+    .max(LIMITS.labels)
+    .optional()
+    .describe("Its pods may be only in a namespace that one of these selects"),
+});
+
+const template = z
+  .strictObject({ min: quotaFields.min, ...ceiling, ...preemptionFields, access: access.optional() })
+  .check(crossCheck(checkQuota))
+  .describe("For the queues that placement rules make under it");
+
+export type QueueTemplate = z.output<typeof template>;
+
+const allQueues = z.strictObject({
+  ...ceiling,
+  ...limitsOnPeople,
+  placement: placementRules.optional().describe("New work goes to the first of these queues that takes it"),
+  template: template.optional(),
+});
+
+export type AllQueues = z.output<typeof allQueues>;
 
 const specFields = z.strictObject({
-  min: field.resources.optional().describe("Guaranteed. Lent out while idle, and taken back on demand"),
-  max: field.resources.optional(),
+  ...quotaFields,
   weight: z.number().min(0.001).max(1_000_000).default(1).describe("Its share of what is left, beside its siblings"),
   order: z
     .enum(["fifo", "responsive"])
     .optional()
     .describe("After priority. fifo: by age. responsive: by least slowdown"),
   maxRunningJobs: z.int().min(0).optional(),
-  perUser: z.strictObject({ max: field.resources.optional(), maxRunningJobs: z.int().min(0).optional() }).optional(),
-  preemption: z.enum(["all", "reclaim", "none"]).optional().describe("What its jobs may displace (default all)"),
+  ...limitsOnPeople,
+  resources: resourceNames
+    .optional()
+    .describe("The only resources that it and the queues under it give out; default: all"),
+  nodeGroups: nodeGroups.optional().describe("The nodes that its tasks may use, best first, with its quota in each"),
+  ...preemptionFields,
   minRuntime: field.duration.optional().describe("Its tasks are not preempted before this"),
   maxPriority: z.int32().optional().describe("For all but admins (default 0). When set, it caps pods' priority too"),
   maxGracePeriod: field.duration.optional().describe("Default 10m"),
@@ -24,16 +81,7 @@ const specFields = z.strictObject({
   objectTtl: field.duration.optional().describe("How long others' job objects stay once they end; default: for ever"),
   clusters: z.array(field.name).min(1).optional().describe("Where its jobs may run; default: all"),
   namespace: field.dnsLabel().optional().describe("Where its pods are made; default: the cluster's"),
-  access: z
-    .strictObject({
-      submit: people.optional().describe("Who may submit to it, besides its admins; default: every user"),
-      admin: people.optional().describe("Who manages its jobs, and those of the queues under it, and sets submit"),
-      namespaces: z
-        .array(field.dnsLabel())
-        .optional()
-        .describe("Whose pods and objects may use it; default: every namespace"),
-    })
-    .optional(),
+  access: access.optional(),
   allow: z
     .array(z.enum([...POD_POWERS, "datasets"]))
     .optional()
@@ -42,27 +90,25 @@ const specFields = z.strictObject({
     .array(field.patterned(/^([a-z0-9][a-z0-9-]*\/)?[A-Za-z0-9][\w.-]*$/, 317, "write NAME or NAMESPACE/NAME"))
     .optional()
     .describe("Other names by which jobs and pods may ask for it. NAMESPACE/NAME holds in that namespace only"),
+  template: template.optional(),
+  allQueues: allQueues.optional().describe("Only in the queue default: what holds for all queues together"),
   state: z.enum(["open", "closed"]).default("open").describe("closed: it and its children take no new jobs"),
 });
 
 export type QueueSpec = z.output<typeof specFields>;
 
-function checkSpec(spec: QueueSpec, { refuse, isSound }: Checker): void {
-  if (!isSound("min") || !isSound("max")) return;
-  const max = toAmounts(spec.max);
-  for (const [resource, amount] of toAmounts(spec.min)) {
-    if (amount <= (max.get(resource) ?? amount)) continue;
-    refuse(["min", resource], `is more than max (${spec.max?.[resource]})`);
-  }
-}
-
-export const queueManifest = z.strictObject({
-  apiVersion: field.apiVersion,
-  kind: z.literal("Queue").default("Queue"),
-  metadata: z.strictObject({ name: field.queueName, labels: field.labels.optional(), createdAt: field.setByServer }),
-  spec: specFields.check(crossCheck(checkSpec)).prefault({}),
-  status: field.setByServer,
-});
+export const queueManifest = z
+  .strictObject({
+    apiVersion: field.apiVersion,
+    kind: z.literal("Queue").default("Queue"),
+    metadata: z.strictObject({ name: field.queueName, labels: field.labels.optional(), createdAt: field.setByServer }),
+    spec: specFields.check(crossCheck(checkQuota)).prefault({}),
+    status: field.setByServer,
+  })
+  .refine(({ metadata, spec }) => spec.allQueues === undefined || metadata.name === DEFAULT_QUEUE, {
+    path: ["spec", "allQueues"],
+    error: `is only for the queue ${DEFAULT_QUEUE}`,
+  });
 
 export type QueueManifest = z.input<typeof queueManifest>;
 export type ValidQueue = z.output<typeof queueManifest>;
@@ -75,6 +121,7 @@ export const queue = z.object({
   status: z.object({
     state: z.enum(["Open", "Closed", "Draining"]).describe("Draining: it is deleted once its jobs have ended"),
     used: field.strings.describe("Held by its tasks and its children's"),
+    usedByNodeGroup: z.record(z.string(), field.strings).optional(),
     pending: field.strings.describe("Asked for by their waiting tasks"),
     owner: z.string().optional().describe('"api", or an object in a cluster; absent for a queue that nobody declares'),
     quotaType: z.enum(["none", "fixed", "elastic"]).describe("fixed: min equals max. elastic: it may borrow or lend"),

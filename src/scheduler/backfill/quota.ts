@@ -2,10 +2,12 @@
 
 import { compareUrgency, type EquivalenceClass, type QueueEntry } from "../backlog/equivalence-class.ts";
 import { firstEntry } from "../backlog/fair-share.ts";
+import { excessWhenIdle } from "../queues/idle-excess.ts";
+import { beyondOwnKeep } from "../queues/keeping.ts";
 import type { Meter } from "../queues/meter.ts";
 import type { PlacementRequest } from "../requests/request.ts";
 import { ceilingOf, endsBefore, lackOf, waitFor } from "../reservations/timeline.ts";
-import { compareEnds, willEnd } from "../running/run.ts";
+import { compareEnds, type RunningTask, willEnd } from "../running/run.ts";
 import type { State } from "../state.ts";
 import type { Vector } from "../structures/vector.ts";
 
@@ -16,11 +18,15 @@ export interface Precedence {
   readonly startMs: number;
 }
 
-/** Returns what a meter will have in use once the stopping tasks have gone, and their preemptors have started. */
-export function usedSoon({ running, reservations }: State, meter: Meter): Vector {
+/** Returns what a meter will have in use once the stopping tasks and `gone` have ended, and preemptors have started. */
+export function usedSoon({ running, reservations }: State, meter: Meter, gone: readonly RunningTask[] = []): Vector {
   const used = meter.used.copy();
   for (const { job, needs } of running.leaving) if (running.jobsUnder(meter).has(job)) used.add(needs, -1);
-  for (const { entry, plan } of reservations.preemptors) if (isUnder(entry, meter)) used.add(plan.request.total);
+  for (const { job, needs, isLeaving } of gone)
+    if (!isLeaving && running.jobsUnder(meter).has(job)) used.add(needs, -1);
+  for (const { entry, plan } of reservations.preemptors) {
+    if (entry.account.meters.includes(meter)) used.add(plan.request.total);
+  }
   return used;
 }
 
@@ -41,28 +47,35 @@ export function whoNeedsTheQuota(
     }
     if (!meter.max.concerns(total)) continue;
     for (const { entry: other } of state.reservations.preemptors) {
-      if (!isUnder(other, meter) || meter.max.minus(usedSoon(state, meter)).allows(total)) continue;
+      if (!isUnder(other, meter)) continue;
+      const left = meter.max.minus(usedSoon(state, meter));
+      const kept = account.keptFrom(meter, total, (each) => usedSoon(state, each));
+      if ((kept ? left.minus(kept) : left).allows(total)) continue;
       return { entry: other, meter, startMs: state.nowMs };
     }
     for (const [other, claim] of thoseAhead(state, entry, meter)) {
-      if (!wouldCrowd(meter, claim, total)) continue;
+      // What is kept idle from the job ahead is of no use to it, so the part of the request that takes that is harmless.
+      const kept = other.account.keptFrom(meter, claim);
+      const max = kept ? meter.max.minus(kept) : meter.max;
+      const shared = kept ? beyondOwnKeep(entry.queue, other.queue, total) : total;
+      if (!wouldCrowd(kept ? meter.left.minus(kept) : meter.left, claim, shared)) continue;
       const runs = [...state.running.jobsUnder(meter)]
         .flatMap((job) => [...job.runs].filter(willEnd))
         .sort(compareEnds);
-      const wait = waitFor(lackOf(meter.max, meter.used, claim), runs);
+      const wait = waitFor(lackOf(max, meter.used, claim), runs);
       // Two jobs can each be ahead under a different limit. If one has its quota and yields, the other must not.
       if (!wait || (wait.awaited.length === 0 && !other.isReserved && other.equivClass.isYielding)) continue;
       passed?.(meter, other);
       const startMs = Math.max(wait.readyMs, state.reservations.byEntry.get(other)?.startMs ?? state.nowMs);
       if (endsBefore(state.nowMs + conditions.limitMs, startMs)) continue;
-      if (!ceilingOf(meter.max, claim, runs, wait, startMs).minus(meter.used).allows(total))
+      if (!ceilingOf(max, claim, runs, wait, startMs).minus(meter.used).allows(shared))
         return { entry: other, meter, startMs };
     }
   }
   return undefined;
 }
 
-function wouldCrowd({ left }: Meter, claim: Vector, total: Vector): boolean {
+function wouldCrowd(left: Vector, claim: Vector, total: Vector): boolean {
   return !left.only(claim).adjust(claim, -1).allows(total);
 }
 
@@ -94,7 +107,7 @@ function thoseAhead(
   if (owed && owedClaim) ahead.set(owed, owedClaim);
   if (owed && !owed.isReserved && (owed === entry || owedClaim)) return ahead;
   const isFifo = queue.policy.order !== "responsive";
-  const scope = meter.user === undefined ? queues.get(meter.queue) : undefined;
+  const scope = meter.holder === undefined ? queues.get(meter.queue) : undefined;
   for (const first of [
     scope && firstEntry(backlog, scope, search, order),
     (isFifo || !scope) && backlog.ofAccount(account).first(search),
@@ -110,9 +123,10 @@ function thoseAhead(
 function waitsOnlyFor(equivClass: EquivalenceClass, request: PlacementRequest, meter: Meter): boolean {
   const blocker = equivClass.blocker(request);
   if (!blocker) return true;
-  return (
-    blocker === meter && !meter.allows(request.total, undefined) && !equivClass.queue.excessWhenIdle(request.total)
-  );
+  const { account, queue, first } = equivClass;
+  const { total } = request;
+  if (blocker !== meter || meter.allows(total, undefined, account.keptFrom(meter, total))) return false;
+  return !excessWhenIdle(queue, first?.terms ?? account.meter, total);
 }
 
 function isUnder({ equivClass }: QueueEntry, meter: Meter): boolean {

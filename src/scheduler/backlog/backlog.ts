@@ -65,7 +65,7 @@ export class Backlog {
 
   /** Queues a step. `key` must be the `classKeyOf` its terms, step and conditions. */
   join(queue: QueueInfo, terms: JobTerms, step: Step, conditions: Conditions, key: string): QueueEntry {
-    const account = queue.account(terms.user);
+    const account = queue.accountOf(terms);
     const { classesByKey } = this.ofAccount(account);
     let equivClass = classesByKey.get(key);
     if (!equivClass) {

@@ -110,7 +110,8 @@ export class EquivalenceClass implements QuotaYielder {
   }
 
   excess(request: PlacementRequest): Excess | undefined {
-    return this.blocker(request)?.excess(request.total, this.#reservedQuota);
+    const meter = this.blocker(request);
+    return meter?.excess(request.total, this.#reservedQuota, this.account.keptFrom(meter, request.total));
   }
 
   /** Whether the request at this position may be charged. A limit that blocks it is marked, for the hints to find. */

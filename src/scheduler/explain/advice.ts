@@ -71,7 +71,7 @@ function causesFor(internals: Internals, demand: Demand): Eviction["cause"][] | 
     for (const { pool, request } of entry.equivClass.verdicts) {
       const found =
         pool.open &&
-        new VictimSearch(state, entry, pool, request, new PreemptionRights(state, entry, request.resources)).run();
+        new VictimSearch(state, entry, pool, request, new PreemptionRights(state, entry, request.quota)).run();
       if (found && found.victims.length > 0) return found.victims.flatMap(({ cause }) => cause ?? []);
     }
   }

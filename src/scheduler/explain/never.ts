@@ -1,11 +1,14 @@
 import { modelIn, modelOf } from "../../model/gpus.ts";
 import { isBytes, showQuantity, UNIT } from "../../model/quantity.ts";
+import { splitResource } from "../../model/quota-resources.ts";
 import { showAmount } from "../../model/resources.ts";
 import { list, plural } from "../../model/wording.ts";
 import type { NodePool } from "../nodes/pool.ts";
 import { diagnoseFit } from "../placement/diagnosis.ts";
 import { fits } from "../placement/place.ts";
+import { excessWhenIdle, type IdleExcess } from "../queues/idle-excess.ts";
 import type { QueueInfo } from "../queues/queue.ts";
+import { whyRefused } from "../requests/queue-choices.ts";
 import type { PlacementRequest } from "../requests/request.ts";
 import { nextSteps, shapeOn } from "../requests/steps.ts";
 import { hasGpuModel } from "../rules/node-rules.ts";
@@ -20,7 +23,7 @@ const MOST_REMEMBERED = 1000;
 interface Trial {
   readonly pool: NodePool;
   readonly request: PlacementRequest;
-  readonly excess: ReturnType<QueueInfo["excessWhenIdle"]>;
+  readonly excess: IdleExcess | undefined;
 }
 
 /** Says why a demand could not be met even on empty pools, with advice. The words complete "NAME can never start: ". */
@@ -34,8 +37,12 @@ export function whyNever(demand: Demand, queue: QueueInfo, pools: readonly NodeP
       shape: atBest(shapeOn(group, cluster)),
       shapeOn: undefined,
     }));
-    return nextSteps({ ...wanted, groups, clusters: [cluster] }, queue.policies).map(({ requests }) =>
-      requests.map((request) => ({ pool: pool.emptied(), request, excess: queue.excessWhenIdle(request.total) })),
+    return nextSteps({ ...wanted, groups, clusters: [cluster] }, queue).map(({ requests }) =>
+      requests.map((request) => ({
+        pool: pool.emptied(),
+        request,
+        excess: excessWhenIdle(queue, wanted, request.total),
+      })),
     );
   };
   const isPossible = (wanted: Demand): boolean =>
@@ -47,6 +54,8 @@ export function whyNever(demand: Demand, queue: QueueInfo, pools: readonly NodeP
     : demand.groups.filter(({ waiting }) => waiting > 0).map((group) => ({ ...demand, groups: [group] }));
   const stuck = parts.find((part) => !isPossible(part));
   if (!stuck) return { reason: "TooLarge", message: "no one cluster can run all of its groups. Try a job for each." };
+  const refusal = refusalOf(stuck, queue, pools);
+  if (refusal) return { reason: "OverQueueMax", message: `${refusal.message}. Try another queue.` };
   const unknown = missingModels(stuck, pools);
   if (unknown) return { reason: "TooLarge", message: unknown };
 
@@ -54,12 +63,11 @@ export function whyNever(demand: Demand, queue: QueueInfo, pools: readonly NodeP
   const allowed = trials.filter(({ excess }) => !excess);
   const excess = allowed.length === 0 && trials[0]?.excess;
   if (excess) {
-    const { resource, needed, max } = excess;
-    const limit = `the max of queue ${excess.queue.policy.name} is ${showQuantity(resource, max)}`;
+    const { resource, needed } = excess;
     const advice = advise(stuck, resource, isPossible) ?? "Try another queue.";
     return {
-      reason: "OverQueueMax",
-      message: `it needs ${showAmount(resource, needed)} at once, and ${limit}. ${advice}`,
+      reason: excess.isCapacity ? "TooLarge" : "OverQueueMax",
+      message: `it needs ${showAmount(resource, needed)} at once, and ${showLimit(excess)}. ${advice}`,
     };
   }
   const { cause, resource } = shortage(allowed);
@@ -69,6 +77,22 @@ export function whyNever(demand: Demand, queue: QueueInfo, pools: readonly NodeP
     return { reason: "TooLarge", message: `${cause}. ${other} a topology with "required: false".` };
   }
   return { reason: "TooLarge", message: `${cause}. ${smaller ?? "See what there is with: muster get nodes -o wide"}` };
+}
+
+function showLimit({ queue, holder, resource, max, kept, isCapacity }: IdleExcess): string {
+  const show = (amount: bigint): string => showQuantity(resource, amount);
+  const where = queue.parent ? `queue ${queue.name}` : "all queues";
+  const whose = holder === undefined ? `of ${where}` : `for ${holder} in ${where}`;
+  const limit = isCapacity ? `all clusters have ${show(max)}` : `the max ${whose} is ${show(max)}`;
+  return kept > 0n ? `${limit}, of which other queues keep ${show(kept)}` : limit;
+}
+
+/** Says why the queue takes the demand on no cluster, whatever its size. */
+function refusalOf({ groups }: Demand, { policies }: QueueInfo, pools: readonly NodePool[]): Reason | undefined {
+  const refusals = pools.map(({ cluster }) =>
+    groups.map((group) => whyRefused(shapeOn(group, cluster), policies)).find(Boolean),
+  );
+  return refusals.includes(undefined) ? undefined : refusals[0];
 }
 
 function succeeds({ pool, request, excess }: Trial): boolean {
@@ -131,7 +155,7 @@ function advise(demand: Demand, short: string, isPossible: (demand: Demand) => b
   const [group, ...others] = demand.groups;
   if (!group || others.length > 0) return "Try fewer or smaller tasks.";
   const helps = (change: Partial<DemandGroup>): boolean => isPossible({ ...demand, groups: [{ ...group, ...change }] });
-  const resource = modelIn(short) === undefined ? short : "gpu";
+  const resource = modelIn(short) === undefined ? splitResource(short).resource : "gpu";
   const requested = group.shape.resources.get(resource) ?? 0n;
   const step = isBytes(resource) ? UNIT << 20n : resource === "cpu" || requested < UNIT ? 10n : UNIT;
   const steps = largest(requested / step, (candidate) => {

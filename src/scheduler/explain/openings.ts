@@ -17,17 +17,17 @@ export interface Internals {
 }
 
 export function optionsOf(state: State, { equivClass, step }: QueueEntry): Option[] {
-  return step.requests.map((request) => ({
-    request,
-    pool: state.pool(request.cluster),
-    excess: equivClass.excess(request),
-  }));
+  return step.requests.map((request) => {
+    const [pool, excess] = [state.pool(request.cluster), equivClass.excess(request)];
+    // Where the clusters are simply full, the nodes say more than the sum does.
+    return { request, pool, excess: excess?.meter.isCapacity && !fits(pool, request) ? undefined : excess };
+  });
 }
 
 /** Makes the entries that a demand would get, each in an equivalence class of its own that is not queued. */
 export function entriesOf({ state, demands }: Internals, demand: Demand): QueueEntry[] {
   const queue = state.queues.get(demand.queue);
-  const account = queue.account(demand.user);
+  const account = state.queues.account(demand);
   const conditions = {
     limitMs: demand.timeLimitMs ?? Infinity,
     reservedQuota: undefined,

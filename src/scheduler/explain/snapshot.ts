@@ -10,6 +10,7 @@ import type {
   Eviction,
   ForeignAllocation,
   JobTerms,
+  NodeGroup,
   NodeSpec,
   PastUsage,
   QueuePolicy,
@@ -29,7 +30,7 @@ export interface SchedulerCalls {
   setClusterOpen(cluster: string, open: boolean): void;
   setNode(spec: NodeSpec): void;
   addForeign(allocation: ForeignAllocation): ForeignAllocation;
-  adopt(allocation: Allocation, terms: JobTerms, startedMs: number): void;
+  adopt(allocation: Allocation, terms: JobTerms, startedMs: number, nodeGroups?: readonly NodeGroup[]): void;
   release(allocation: Allocation): void;
   setDemand(demand: Demand): void;
   withdraw(job: string): void;
@@ -54,12 +55,15 @@ export function copyInto(snapshot: SchedulerSnapshot, original: Internals): Sche
   const { scheduler } = snapshot;
   const { state, demands } = original;
   scheduler.setTime(state.nowMs);
+  scheduler.setQueue(state.queues.root.policy);
   for (const queue of state.queues.all()) {
     scheduler.setQueue(queue.policy);
     scheduler.remember(queue.pastUsage(), 0);
     const copy = snapshot.state.queues.get(queue.name);
     copy.pace.copyFrom(queue.pace);
-    for (const [user, { runTimes }] of queue.accounts) copy.account(user).runTimes.copyFrom(runTimes);
+    for (const { meter, group, runTimes } of queue.accounts.values()) {
+      copy.account(meter.user, group).runTimes.copyFrom(runTimes);
+    }
   }
   for (const pool of state.pools.values()) {
     scheduler.setClusterOpen(pool.cluster, pool.open);
@@ -68,8 +72,8 @@ export function copyInto(snapshot: SchedulerSnapshot, original: Internals): Sche
       for (const onNode of allocations) if (!state.running.runs.has(onNode)) scheduler.addForeign(onNode);
     }
   }
-  for (const { allocation, job, startedMs, endMs, isLeaving } of state.running.runs.values()) {
-    scheduler.adopt(allocation, job.terms, startedMs);
+  for (const { allocation, job, startedMs, endMs, isLeaving, nodeGroups } of state.running.runs.values()) {
+    scheduler.adopt(allocation, job.terms, startedMs, nodeGroups);
     const run = isLeaving && snapshot.state.running.runs.get(allocation);
     if (!run) continue;
     snapshot.state.running.markLeaving(run, endMs - (job.terms.gracePeriodMs ?? 0));

@@ -32,8 +32,8 @@ export function whyWaiting(options: readonly Option[]): Reason {
   if (obstacle && options.every(({ request }) => obstacleOf(request))) return obstacle;
   if (first.excess && options.every(({ excess }) => excess)) {
     return {
-      reason: first.excess.meter.user === undefined ? "QueueLimit" : "UserLimit",
-      message: showExcess(first.excess),
+      reason: first.excess.meter.holder === undefined ? "QueueLimit" : "UserLimit",
+      message: [...new Set(inEachNodeGroup(options).map(showExcess))].join("; or "),
     };
   }
   const open = options.filter(({ pool }) => pool.open);
@@ -84,15 +84,29 @@ function hasSlices({ parts }: PlacementRequest): boolean {
   return parts.some(({ shape }) => shape.isSlice);
 }
 
-export function showMeter({ queue, user }: Meter): string {
-  return user === undefined ? queue : `${user} in ${queue}`;
+export function showMeter({ queue, holder }: Meter): string {
+  if (holder === undefined) return queue || "the installation";
+  return `${holder} in ${queue || "all queues"}`;
 }
 
-function showExcess({ meter, resource, needed, used, max }: Excess): string {
+/** Returns the first option's excess, and those of the other node groups that the step could use. */
+function inEachNodeGroup(options: readonly Option[]): Excess[] {
+  return options
+    .filter(({ request }, at) => at === 0 || nodeGroupsOf(request) !== "")
+    .flatMap(({ excess }) => excess ?? [])
+    .slice(0, MOST_RULES_SHOWN);
+}
+
+function nodeGroupsOf({ parts }: PlacementRequest): string {
+  return list([...new Set(parts.flatMap(({ nodeGroups = [] }) => nodeGroups.map(({ name }) => name)))]);
+}
+
+function showExcess({ meter, resource, needed, used, max, kept }: Excess): string {
   if (resource === "jobs")
     return `needs a turn; ${showMeter(meter)} runs ${plural(Number(used), "job")} of its max ${max}`;
   const show = (amount: bigint): string => showQuantity(resource, amount);
-  return `needs ${showAmount(resource, needed)}; ${showMeter(meter)} uses ${show(used)} of its max ${show(max)}`;
+  const use = `${showMeter(meter)} uses ${show(used)} of its ${meter.isCapacity ? "" : "max "}${show(max)}`;
+  return `needs ${showAmount(resource, needed)}; ${use}${kept > 0n ? `, and other queues keep ${show(kept)} idle` : ""}`;
 }
 
 function obstacleOf({ parts }: PlacementRequest): Reason | undefined {
@@ -103,6 +117,8 @@ function whyNotThere({ request, pool, excess }: Option, at: number, all: readonl
   const obstacle = obstacleOf(request);
   if (obstacle) return `on ${pool.cluster}, ${obstacle.message}`;
   if (excess) return `on ${pool.cluster}, it ${showExcess(excess)}`;
+  const groups = nodeGroupsOf(request);
+  if (groups) return `in ${groups}, ${shortage(pool, request)}`;
   const model = request.parts.find(({ shape }) => shape.rules?.gpuModel)?.shape.rules?.gpuModel;
   return `${model && all[at - 1]?.pool === pool ? `with ${model} instead, ` : ""}${shortage(pool, request)}`;
 }

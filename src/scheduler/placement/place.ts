@@ -87,9 +87,10 @@ class Search {
     private readonly request: PlacementRequest,
     private readonly requester: Requester,
   ) {
-    const parts = request.parts.map(({ shape, requested, count, kind }, at) => ({
+    const parts = request.parts.map(({ shape, requested, nodeGroups, count, kind }, at) => ({
       shape,
       requested,
+      nodeGroups,
       count,
       kind,
       group: requester.groups[at] ?? at,
@@ -161,9 +162,10 @@ class Search {
       );
       if (node) {
         for (const gpus of this.#gpusFor(node, shape, this.#runLength(allocations.length, node))) {
-          const { group, shape: its, requested = its } = this.#tasks[allocations.length] as Task;
+          const { group, shape: its, requested = its, nodeGroups } = this.#tasks[allocations.length] as Task;
           const charged = withModels(requested, node.spec?.gpus ?? [], gpus);
           const allocation = { job, queue, group, cluster: pool.cluster, node: node.name, shape: charged, gpus };
+          if (nodeGroups) Object.assign(allocation, { nodeGroups });
           allocations.push(allocation);
           pool.add(allocation, node);
           this.#spend(charged, 1n);

@@ -1,5 +1,6 @@
 import type { EquivalenceClass, QueueEntry } from "../backlog/equivalence-class.ts";
 import { firstOwnEntry } from "../backlog/fair-share.ts";
+import { excessWhenIdle } from "../queues/idle-excess.ts";
 import type { QueueInfo } from "../queues/queue.ts";
 import type { PlacementPlan } from "../reservations/plan.ts";
 import { jobOf, type RunningJob } from "../running/run.ts";
@@ -61,9 +62,9 @@ export class Preemptor {
     if ((state.running.reversals.get(jobOf(entry.terms)) ?? 0) >= MOST_REVERSALS) return false;
     let [cost, protectedUntilMs] = [0, Number.POSITIVE_INFINITY];
     for (const { request, pool } of equivClass.verdicts) {
-      if (!pool.open || equivClass.queue.excessWhenIdle(request.total)) continue;
+      if (!pool.open || excessWhenIdle(equivClass.queue, entry.terms, request.total)) continue;
       if (equivClass.conditions.isStart && equivClass.account.limits.some((meter) => meter.isOutOfJobs)) continue;
-      const rights = new PreemptionRights(state, entry, request.resources);
+      const rights = new PreemptionRights(state, entry, request.quota);
       const isGuaranteed = rights.isGuaranteed;
       const search = new VictimSearch(state, entry, pool, request, rights);
       const found = search.run();

@@ -1,5 +1,6 @@
 // Who may preempt whom.
 
+import { PODS, splitResource } from "../../model/quota-resources.ts";
 import type { QueueEntry } from "../backlog/equivalence-class.ts";
 import type { QueueInfo } from "../queues/queue.ts";
 import { jobOf, type RunningJob, type RunningTask } from "../running/run.ts";
@@ -36,7 +37,7 @@ export class PreemptionRights {
     this.#own = state.running.jobs.get(jobOf(entry.terms));
     for (const run of state.running.leaving) this.count([run], -1);
     for (const { entry: other, plan } of state.reservations.preemptors) {
-      for (const queue of other.queue.path) this.#usedBy(queue).add(plan.request.resources);
+      for (const queue of other.queue.path) this.#usedBy(queue).add(plan.request.quota);
     }
   }
 
@@ -84,7 +85,9 @@ export class PreemptionRights {
         ? "priority"
         : undefined;
     }
+    if (queue.policy.reclaimable === false) return undefined;
     const { ours, theirs } = this.#sidesWith(queue);
+    if (ours.some(({ policy }) => policy.preemptsWithin)) return undefined;
     if (this.#claim(ours).length > 0 && this.#mayReclaim(this.#claim(ours), theirs, resources)) return "reclaim";
     return isSurplus && preemption === "all" && this.#isFairer(ours, theirs, resources) ? "share" : undefined;
   }
@@ -158,6 +161,8 @@ function minsOn({ min }: QueueInfo, resources: Vector): Vector {
   return min.only(resources).trim();
 }
 
-function scarcity(resource: string): number {
+function scarcity(name: string): number {
+  const { resource } = splitResource(name);
+  if (resource === PODS) return 0;
   return ["cpu", "memory"].indexOf(resource) + 1 || (resource.startsWith("gpu") ? 4 : 3);
 }

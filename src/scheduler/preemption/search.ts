@@ -48,7 +48,7 @@ export class VictimSearch {
       if (other === entry || preempts) return other === entry;
       return theirs === queue
         ? other.terms.priority < entry.terms.priority
-        : rights.outranks(theirs, plan.request.resources);
+        : rights.outranks(theirs, plan.request.quota);
     });
   }
 
@@ -182,11 +182,15 @@ export class VictimSearch {
   }
 
   #lackUnder(meter: Meter, gone: readonly RunningTask[]): Vector {
-    const used = usedSoon(this.state, meter);
-    const jobs = this.state.running.jobsUnder(meter);
-    const { reservedQuota } = this.entry.equivClass.conditions;
-    for (const { job, needs, isLeaving } of gone) if (!isLeaving && jobs.has(job)) used.add(needs, -1);
-    return lackOf(meter.max, reservedQuota ? used.minus(reservedQuota) : used, this.request.total);
+    const { account, conditions } = this.entry.equivClass;
+    const { total } = this.request;
+    const usedUnder = (each: Meter): Vector => {
+      const used = usedSoon(this.state, each, gone);
+      const { reservedQuota } = conditions;
+      return reservedQuota && account.meters.includes(each) ? used.minus(reservedQuota) : used;
+    };
+    const kept = account.keptFrom(meter, total, usedUnder);
+    return lackOf(kept ? meter.max.minus(kept) : meter.max, usedUnder(meter), total);
   }
 
   /** Yields the runs in this cluster that the request may have a right to preempt, the likeliest first. */
@@ -200,7 +204,7 @@ export class VictimSearch {
     for (const jobs of [running.withSurplus, ...queues.map(({ own }) => running.jobsUnder(own))]) {
       for (const job of [...jobs].reverse()) {
         this.victims.cost++;
-        if (this.rights.causeFor(job, this.request.resources, running.withSurplus.has(job)))
+        if (this.rights.causeFor(job, this.request.quota, running.withSurplus.has(job)))
           yield* [...job.runs].filter(isHere).reverse();
       }
     }

@@ -1,6 +1,7 @@
-import { NOTHING } from "../../model/resources.ts";
-import { type Vector, vectorOf } from "../structures/vector.ts";
+import type { Vector } from "../structures/vector.ts";
 import type { QueuePolicy } from "../types.ts";
+import { userCeiling } from "./ceilings.ts";
+import type { Keeping, Usage } from "./keeping.ts";
 import type { Meter } from "./meter.ts";
 import { UserRunTimes } from "./run-times.ts";
 
@@ -12,13 +13,18 @@ export interface AccountOwner {
   readonly policy: QueuePolicy;
   readonly meter: Meter;
   readonly own: Meter;
+  readonly keeping: Keeping;
+  readonly parent: AccountOwner | undefined;
+  readonly isMetered: boolean;
+  account(user?: string, group?: string): Account;
+  groupMeter(group: string): Meter;
   reorderPath(): void;
 }
 
-/** One user in one queue. */
+/** One user in one queue. The jobs that count against a group's limits have an account for that group. */
 export class Account {
   /** Every meter that the account's jobs are charged to. */
-  readonly meters: readonly Meter[];
+  meters: readonly Meter[] = [];
   /** The meters that have a limit, nearest first. */
   limits: readonly Meter[] = [];
   readonly runTimes = new UserRunTimes();
@@ -29,9 +35,8 @@ export class Account {
     private readonly owner: AccountOwner,
     /** The user's usage in this queue and those under it. */
     readonly meter: Meter,
-    above: Account | undefined,
+    readonly group: string | undefined,
   ) {
-    this.meters = [owner.own, meter, owner.meter, ...(above?.meters.slice(1) ?? [])];
     this.readLimits();
   }
 
@@ -40,11 +45,23 @@ export class Account {
     return meter.history < NEGLIGIBLE && this.waitingClasses + meter.runningJobs + this.quotaReservations === 0;
   }
 
+  /** The accounts of the queues above must have read theirs. */
   readLimits(): void {
-    const { perUser } = this.owner.policy;
-    this.meter.max = vectorOf(perUser?.max ?? NOTHING);
-    this.meter.maxJobs = perUser?.maxRunningJobs;
-    this.limits = this.meters.filter(({ isLimited }) => isLimited);
+    const { owner, meter, group } = this;
+    const { policy, parent } = owner;
+    const ofGroup = group === undefined ? [] : [owner.groupMeter(group)];
+    meter.setCeiling(userCeiling(policy, meter.user));
+    ofGroup[0]?.setCeiling(policy.groups?.get(group ?? ""));
+    const above = parent?.isMetered ? parent.account(meter.user, group).meters.slice(1) : [];
+    const meters = [owner.own, meter, ...ofGroup, owner.meter, ...above];
+    // Meters are only ever added, and the list is a key for what has been worked out from it.
+    if (meters.length > this.meters.length) this.meters = meters;
+    this.limits = meters.filter(({ isLimited }) => isLimited);
+  }
+
+  /** Returns how much of one of its limits other queues keep idle from a request. */
+  keptFrom(limit: Meter, total: Vector, usage?: Usage): Vector | undefined {
+    return this.owner.keeping.keptFrom(limit, total, usage);
   }
 
   charge(needs: Vector, times: number): void {
@@ -55,7 +72,8 @@ export class Account {
   /** Returns the nearest limit that a step would exceed. `isStart` says that the step's job would begin to run. */
   blocker(total: Vector, reservedQuota: Vector | undefined, isStart: boolean): Meter | undefined {
     for (const meter of this.limits) {
-      if (!meter.allows(total, reservedQuota) || (isStart && meter.isOutOfJobs)) return meter;
+      const kept = this.keptFrom(meter, total);
+      if (!meter.allows(total, reservedQuota, kept) || (isStart && meter.isOutOfJobs)) return meter;
     }
     return undefined;
   }

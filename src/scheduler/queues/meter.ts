@@ -1,4 +1,6 @@
-import { Vector } from "../structures/vector.ts";
+import { GROUP } from "../../model/people.ts";
+import { Vector, vectorOf } from "../structures/vector.ts";
+import type { Ceiling } from "../types.ts";
 
 /** What fair share is measured against. The scheduler keeps one, and every meter reads it. */
 export interface Scale {
@@ -14,6 +16,8 @@ export interface Excess {
   readonly needed: bigint;
   readonly used: bigint;
   readonly max: bigint;
+  /** How much of the max other queues keep idle. */
+  readonly kept: bigint;
 }
 
 /** Waiting jobs that fit under a limit, but leave its quota to a job ahead. */
@@ -23,11 +27,15 @@ export interface QuotaYielder {
 
 const NO_LIMIT = new Vector();
 
-/** What a queue, or one user in it, uses now and has used, and the most that it may use. */
+/** What a queue, or one user or group in it, uses now and has used, and the most that it may use. */
 export class Meter {
   readonly used = new Vector();
   runningJobs = 0;
   maxJobs: number | undefined;
+  /** Whether the max is, at least in part, only the size of the clusters. */
+  isCapacity = false;
+  /** Whether a queue under this one keeps something. */
+  hasKeepers = false;
   /** Whether this limit has blocked some waiting job since the jobs under it were last requeued. */
   hasBlocked = false;
   /** The waiting jobs that have left this limit's quota to a job ahead since then, if any have. */
@@ -44,8 +52,25 @@ export class Meter {
     private readonly scale: Scale,
     readonly queue: string,
     readonly user?: string,
+    readonly group?: string,
   ) {
     this.#settledMs = scale.nowMs;
+  }
+
+  /** The user or the group that the meter is for, as a manifest writes it. */
+  get holder(): string | undefined {
+    return this.group === undefined ? this.user : GROUP + this.group;
+  }
+
+  setCeiling(ceiling: Ceiling | undefined): void {
+    this.max = ceiling ? vectorOf(ceiling.max) : NO_LIMIT;
+    this.maxJobs = ceiling?.maxRunningJobs;
+  }
+
+  /** Takes on what a meter below this one has been charged so far. */
+  absorb(below: Meter): void {
+    this.charge(below.used, 1);
+    this.runningJobs += below.runningJobs;
   }
 
   get max(): Vector {
@@ -87,14 +112,14 @@ export class Meter {
     this.share = this.used.mostOf(capacity);
   }
 
-  /** Whether `total` can be charged, given that `reservedQuota` has been charged for it already. */
-  allows(total: Vector, reservedQuota: Vector | undefined): boolean {
-    return this.#leftFor(reservedQuota).allows(total);
+  /** Whether `total` can be charged, given that `reservedQuota` has been charged for it already, and `kept` is not to be had. */
+  allows(total: Vector, reservedQuota: Vector | undefined, kept: Vector | undefined): boolean {
+    return this.#leftFor(reservedQuota, kept).allows(total);
   }
 
   /** Says which limit stops a step that the meter does not allow: its max, or else its number of jobs. */
-  excess(total: Vector, reservedQuota: Vector | undefined): Excess {
-    const resource = this.#leftFor(reservedQuota).firstPassedBy(total);
+  excess(total: Vector, reservedQuota: Vector | undefined, kept: Vector | undefined): Excess {
+    const resource = this.#leftFor(reservedQuota, kept).firstPassedBy(total);
     if (resource === undefined) {
       return {
         meter: this,
@@ -102,13 +127,22 @@ export class Meter {
         needed: 1n,
         used: BigInt(this.runningJobs),
         max: BigInt(this.maxJobs ?? 0),
+        kept: 0n,
       };
     }
     const of = (vector: Vector | undefined): bigint => vector?.amounts.get(resource) ?? 0n;
-    return { meter: this, resource, needed: of(total), used: of(this.used) - of(reservedQuota), max: of(this.max) };
+    return {
+      meter: this,
+      resource,
+      needed: of(total),
+      used: of(this.used) - of(reservedQuota),
+      max: of(this.max),
+      kept: of(kept),
+    };
   }
 
-  #leftFor(reservedQuota: Vector | undefined): Vector {
-    return reservedQuota ? this.#left.plus(reservedQuota) : this.#left;
+  #leftFor(reservedQuota: Vector | undefined, kept: Vector | undefined): Vector {
+    const left = reservedQuota ? this.#left.plus(reservedQuota) : this.#left;
+    return kept ? left.minus(kept) : left;
   }
 }

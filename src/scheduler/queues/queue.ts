@@ -2,6 +2,9 @@ import { NOTHING } from "../../model/resources.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
 import type { PastUsage, QueuePolicy } from "../types.ts";
 import { Account } from "./account.ts";
+import { limitedGroupOf, type Owner, resourcesIn } from "./ceilings.ts";
+import { countsPods } from "./counting.ts";
+import { Keeping } from "./keeping.ts";
 import { Meter, type Scale } from "./meter.ts";
 import { Pace } from "./run-times.ts";
 
@@ -16,6 +19,14 @@ export class QueueInfo {
   readonly own: Meter;
   readonly pending = new Vector();
   readonly accounts = new Map<string, Account>();
+  readonly #groupMeters = new Map<string, Meter>();
+  readonly keeping: Keeping;
+  /** Whether jobs are charged to this queue's meters. Only for the root can it be false. */
+  isMetered: boolean;
+  /** The policies of this queue and of all above it, the root's last. */
+  policies: readonly QueuePolicy[];
+  /** Whether one of those policies has an amount of pods. */
+  countsPods: boolean;
 
   /** The children are kept in the order of their `standing`. */
   readonly children: QueueInfo[] = [];
@@ -44,6 +55,10 @@ export class QueueInfo {
     this.policy = { name, min: NOTHING, max: NOTHING, weight: 1 };
     this.meter = new Meter(scale, name);
     this.own = new Meter(scale, name);
+    this.keeping = new Keeping(this.meter, parent?.keeping);
+    this.isMetered = parent !== undefined;
+    this.policies = [this.policy, ...(parent?.policies ?? [])];
+    this.countsPods = parent?.countsPods ?? false;
     this.path = parent ? [this, ...parent.path] : [];
     parent?.children.unshift(this);
     this.reorder();
@@ -53,27 +68,55 @@ export class QueueInfo {
     return this.meter.used;
   }
 
-  /** The policies of this queue and of all above it. */
-  get policies(): QueuePolicy[] {
-    return this.path.map(({ policy }) => policy);
+  /** Returns the account that a job with these terms is charged to. */
+  accountOf({ user, userGroups }: Owner): Account {
+    return this.account(user, userGroups && limitedGroupOf(this.policies, userGroups));
   }
 
-  account(user = ""): Account {
-    let account = this.accounts.get(user);
+  /** With `group`, returns the account for those of the user's jobs that also count against that group's limits. */
+  account(user = "", group?: string): Account {
+    const key = group === undefined ? user : `${user}\n${group}`;
+    let account = this.accounts.get(key);
     if (!account) {
-      const above = this.parent?.parent ? this.parent.account(user) : undefined;
-      account = new Account(this, new Meter(this.scale, this.name, user), above);
-      this.accounts.set(user, account);
+      const meter = group === undefined ? new Meter(this.scale, this.name, user) : this.account(user).meter;
+      account = new Account(this, meter, group);
+      this.accounts.set(key, account);
     }
     return account;
   }
 
+  groupMeter(group: string): Meter {
+    const meter = this.#groupMeters.get(group) ?? new Meter(this.scale, this.name, undefined, group);
+    this.#groupMeters.set(group, meter);
+    return meter;
+  }
+
   setPolicy(policy: QueuePolicy): void {
     this.policy = policy;
-    this.meter.max = vectorOf(policy.max);
-    this.meter.maxJobs = policy.maxRunningJobs;
-    this.#readLimits();
+    this.meter.setCeiling(policy);
+    this.keeping.set(policy.keep);
+    this.readLimits();
     this.readMin();
+  }
+
+  /** Has the root charged for all usage from now on. Until a limit needs that, it would only cost time. */
+  startMetering(): void {
+    this.isMetered = true;
+    for (const child of this.children) {
+      this.meter.absorb(child.meter);
+      for (const [group, meter] of child.#groupMeters) this.groupMeter(group).absorb(meter);
+      for (const { meter, group } of child.accounts.values()) {
+        if (group === undefined) this.account(meter.user).meter.absorb(meter);
+      }
+    }
+  }
+
+  /** Works out anew, for this queue and all under it, what follows from the policies above. */
+  readLimits(): void {
+    this.policies = [this.policy, ...(this.parent?.policies ?? [])];
+    this.countsPods = (this.parent?.countsPods ?? false) || resourcesIn(this.policy).some(countsPods);
+    for (const account of this.accounts.values()) account.readLimits();
+    for (const child of this.children) child.readLimits();
   }
 
   readMin(): void {
@@ -90,24 +133,14 @@ export class QueueInfo {
     if (times !== 0) for (const queue of this.path) queue.pending.add(needs, times);
   }
 
-  /** Returns the nearest max on the way up that `total` would exceed even with nothing used. */
-  excessWhenIdle(total: Vector): { queue: QueueInfo; resource: string; needed: bigint; max: bigint } | undefined {
-    for (const queue of this.path) {
-      for (const limits of [queue.policy.max, queue.policy.perUser?.max ?? NOTHING]) {
-        const resource = vectorOf(limits).firstPassedBy(total);
-        if (resource === undefined) continue;
-        return { queue, resource, needed: total.amounts.get(resource) ?? 0n, max: limits.get(resource) ?? 0n };
-      }
-    }
-    return undefined;
-  }
-
   pastUsage(): PastUsage[] {
     const { name: queue, meter, own, accounts } = this;
     return [
       { queue, of: "all", share: meter.history },
       { queue, of: "own", share: own.history },
-      ...[...accounts].map(([user, account]) => ({ queue, of: "user" as const, user, share: account.meter.history })),
+      ...[...accounts.values()].flatMap(({ group, meter: { user, history } }) =>
+        group === undefined ? { queue, of: "user" as const, user, share: history } : [],
+      ),
     ];
   }
 
@@ -129,6 +162,7 @@ export class QueueInfo {
   /** Reorders this queue and all above it, after their usage has changed. */
   reorderPath(): void {
     for (const queue of this.path) queue.reorder();
+    this.keeping.noteUsage();
   }
 
   /** Learns from a task of the account that ran for this long. A queue learns only while it is responsive. */
@@ -146,21 +180,23 @@ export class QueueInfo {
     for (const child of this.children) child.settle();
     this.children.sort(compareStandings);
     this.#stand();
-    for (const [user, account] of this.accounts) {
+    for (const [key, account] of this.accounts) {
       account.meter.settle();
-      if (account.isIdle && this.children.every(({ accounts }) => !accounts.has(user))) this.accounts.delete(user);
+      if (!account.isIdle || this.children.some(({ accounts }) => accounts.has(key))) continue;
+      // A user's accounts in groups share the meter of the plain one, which therefore goes last.
+      const isShared = this.#groupMeters.size > 0 && account.group === undefined && this.#hasGroupAccounts(account);
+      if (!isShared) this.accounts.delete(key);
     }
+  }
+
+  #hasGroupAccounts({ meter }: Account): boolean {
+    return [...this.accounts.values()].some((other) => other.meter === meter && other.group !== undefined);
   }
 
   #stand(): void {
     const { standing, meter } = this;
     standing.share = (meter.share + meter.history) / this.policy.weight;
     standing.guarantee = meter.used.leastOf(this.min);
-  }
-
-  #readLimits(): void {
-    for (const account of this.accounts.values()) account.readLimits();
-    for (const child of this.children) child.#readLimits();
   }
 }
 

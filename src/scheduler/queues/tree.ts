@@ -1,6 +1,9 @@
 import { parentOf } from "../../model/queue-path.ts";
-import type { JobTerms } from "../types.ts";
+import { isOnNodes } from "../../model/quota-resources.ts";
+import { NOTHING } from "../../model/resources.ts";
+import type { JobTerms, QueuePolicy } from "../types.ts";
 import type { Account } from "./account.ts";
+import { hasCeilings } from "./ceilings.ts";
 import type { Scale } from "./meter.ts";
 import { QueueInfo, type ReorderListener } from "./queue.ts";
 
@@ -9,6 +12,7 @@ export class QueueTree {
   readonly root: QueueInfo;
   readonly #byName = new Map<string, QueueInfo>();
   #nextId = 0;
+  #keptOfCapacity: readonly string[] = [];
 
   constructor(
     private readonly scale: Scale,
@@ -26,6 +30,7 @@ export class QueueTree {
   get(name: string): QueueInfo {
     let queue = this.#byName.get(name);
     if (!queue) {
+      if (name === this.root.name) return this.root;
       const parent = parentOf(name);
       queue = this.#create(name, parent === undefined ? this.root : this.get(parent));
       this.#byName.set(name, queue);
@@ -33,8 +38,29 @@ export class QueueTree {
     return queue;
   }
 
-  account({ queue, user }: Pick<JobTerms, "queue" | "user">): Account {
-    return this.get(queue).account(user);
+  account(terms: Pick<JobTerms, "queue" | "user" | "userGroups">): Account {
+    return this.get(terms.queue).accountOf(terms);
+  }
+
+  /** Sets a queue's policy. Returns true if the root has begun to be metered, so that every account has more meters. */
+  setPolicy(policy: QueuePolicy): boolean {
+    const { root } = this;
+    const queue = this.get(policy.name);
+    const keptAny = queue.keeping.keepsAny;
+    queue.setPolicy(policy);
+    const hadRootLimit = root.meter.isLimited;
+    if (keptAny || queue.keeping.keepsAny) this.#readKept();
+    const begins = !root.isMetered && (this.#keptOfCapacity.length > 0 || hasCeilings(root.policy));
+    if (begins) root.startMetering();
+    if (begins || hadRootLimit !== root.meter.isLimited) root.readLimits();
+    return begins;
+  }
+
+  /** Has the root's limit follow the size of the clusters. Returns false if nothing that is kept depends on that. */
+  readCapacity(): boolean {
+    if (this.#keptOfCapacity.length === 0) return false;
+    this.#limitRoot();
+    return true;
   }
 
   /** Returns the queue that was removed, if there was one. */
@@ -43,7 +69,29 @@ export class QueueTree {
     this.#byName.delete(name);
     queue?.parent?.children.splice(queue.parent.children.indexOf(queue), 1);
     queue?.parent?.readMin();
+    if (queue?.policy.keep) {
+      queue.keeping.set(undefined);
+      this.#readKept();
+      this.root.readLimits();
+    }
     return queue;
+  }
+
+  /** What a queue keeps comes out of each max above it. Where there is none, it comes out of the clusters' size. */
+  #readKept(): void {
+    const unbounded = this.all().flatMap(({ policy: { keep = NOTHING }, policies: [, ...above] }) =>
+      [...keep.keys()].filter((resource) => isOnNodes(resource) && !above.some(({ max }) => max.has(resource))),
+    );
+    this.#keptOfCapacity = [...new Set(unbounded)];
+    this.#limitRoot();
+  }
+
+  #limitRoot(): void {
+    const { meter, policy } = this.root;
+    const { amounts } = this.scale.capacity;
+    const sizes = this.#keptOfCapacity.map((resource) => [resource, amounts.get(resource) ?? 0n] as const);
+    meter.setCeiling({ ...policy, max: new Map([...policy.max, ...sizes]) });
+    meter.isCapacity = sizes.length > 0;
   }
 
   #create(name: string, parent: QueueInfo | undefined): QueueInfo {

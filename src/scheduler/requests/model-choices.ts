@@ -1,6 +1,7 @@
 // Turns a step into alternatives for the GPU models that it may use, so that each can be checked against limits.
 import { modelIn, modelResource } from "../../model/gpus.ts";
 import type { Amounts } from "../../model/resources.ts";
+import { ceilingsOn, type Owner, resourcesIn } from "../queues/ceilings.ts";
 import type { QueuePolicy, Shape } from "../types.ts";
 import type { RequestPart } from "./request.ts";
 
@@ -19,10 +20,14 @@ export interface ModelChoice {
 }
 
 /** Returns the choices, best first. `policies` are those of the job's queue and of all queues above it. */
-export function modelChoices(members: readonly PartWithModels[], policies: readonly QueuePolicy[]): ModelChoice[] {
+export function modelChoices(
+  members: readonly PartWithModels[],
+  policies: readonly QueuePolicy[],
+  owner: Owner,
+): ModelChoice[] {
   const lists = members.flatMap((member) => (hasGpu(member) && member.models ? [member.models] : []));
   const [first] = lists;
-  if (!first) return members.some(hasGpu) ? withinLimits(members, policies) : [{ parts: members }];
+  if (!first) return members.some(hasGpu) ? withinLimits(members, policies, owner) : [{ parts: members }];
   const common = first.filter((name) => lists.every((list) => list.includes(name)));
   if (common.length > 0) return common.map((name) => ({ parts: members.map((member) => on(name, member)) }));
   let combinations: RequestPart[][] = [[]];
@@ -34,20 +39,20 @@ export function modelChoices(members: readonly PartWithModels[], policies: reado
 }
 
 /** Returns the GPU model resources for which the policy has a min or a max. */
-export function limitedModels({ min, max, perUser }: QueuePolicy): string[] {
-  return [...min.keys(), ...max.keys(), ...(perUser?.max.keys() ?? [])].filter((name) => modelIn(name) !== undefined);
+export function limitedModels(policy: QueuePolicy): string[] {
+  return resourcesIn(policy).filter((name) => modelIn(name) !== undefined);
 }
 
 /**
  * Returns the choices for tasks that take any model: anywhere, if the queue could bear the worst case; else off the
  * limited models; else on one of them.
  */
-function withinLimits(parts: readonly RequestPart[], policies: readonly QueuePolicy[]): ModelChoice[] {
+function withinLimits(parts: readonly RequestPart[], policies: readonly QueuePolicy[], owner: Owner): ModelChoice[] {
   const limited = new Set(policies.flatMap(limitedModels));
   if (limited.size === 0) return [{ parts }];
   const gpuCaps = new Map<string, bigint>();
   for (const resource of limited) {
-    for (const max of policies.flatMap(({ max, perUser }) => [max.get(resource), perUser?.max.get(resource)])) {
+    for (const max of ceilingsOn(policies, owner).map(({ max }) => max.get(resource))) {
       if (max !== undefined && max <= (gpuCaps.get(resource) ?? max)) gpuCaps.set(resource, max);
     }
   }
@@ -64,7 +69,7 @@ function hasGpu({ shape }: RequestPart): boolean {
 }
 
 function on(gpuModel: string, part: RequestPart): RequestPart {
-  const { shape, count, requested = shape } = part;
+  const { shape, count, requested = shape, nodeGroups } = part;
   const gpu = shape.resources.get("gpu");
   if (gpu === undefined) return part;
   const narrowed: Shape = {
@@ -72,5 +77,5 @@ function on(gpuModel: string, part: RequestPart): RequestPart {
     resources: new Map(shape.resources).set(modelResource(gpuModel), gpu),
     rules: { ...shape.rules, gpuModel },
   };
-  return { shape: narrowed, count, requested };
+  return { shape: narrowed, count, requested, nodeGroups };
 }

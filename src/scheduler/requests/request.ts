@@ -1,7 +1,8 @@
 import { type Amounts, amountsKey } from "../../model/resources.ts";
 import { labelOf } from "../../model/rules.ts";
+import { quotaFor } from "../queues/counting.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
-import type { Shape } from "../types.ts";
+import type { NodeGroup, Shape } from "../types.ts";
 import { hasPeerRules, requiredTerms } from "./peers.ts";
 
 /** Some identical tasks within a request. */
@@ -10,12 +11,16 @@ export interface RequestPart {
   readonly count: number;
   /** The job's own shape, if `shape` has been narrowed to a GPU model or a domain. Allocations carry this one. */
   readonly requested?: Shape;
+  /** The node groups that `shape` has been narrowed to. */
+  readonly nodeGroups?: readonly NodeGroup[];
 }
 
 /** The constraints on all the tasks of a request together. */
 export interface RequestConstraints {
   /** The most that the tasks may take of some GPU models, by resource. */
   readonly gpuCaps?: Amounts;
+  /** Whether a queue's limit counts the tasks themselves. */
+  readonly countsPods?: boolean;
   /** `tasks` is how many tasks the job would like to have in the domain, including those of this request. */
   readonly topology?: { readonly key: string; readonly required: boolean; readonly tasks: number };
 }
@@ -28,7 +33,9 @@ export interface PlacementRequest extends RequestConstraints {
   readonly parts: readonly (RequestPart & { readonly kind: string })[];
   /** The sum of the tasks' resources. */
   readonly resources: Vector;
-  /** The most that a queue could be charged for the request: `resources`, and all that `gpuCaps` lets it take. */
+  /** What a queue is sure to be charged: `resources`, and the pods and node groups that it counts. */
+  readonly quota: Vector;
+  /** The most that a queue could be charged for the request: `quota`, and all that `gpuCaps` lets it take. */
   readonly total: Vector;
   /** Whether the tasks' own rules look at tasks on other nodes. */
   readonly dependsOnPeers: boolean;
@@ -57,14 +64,15 @@ export function makeRequest(
   wanted: readonly RequestPart[],
   cluster: string,
   watched?: WatchedLabels,
-  { gpuCaps, topology }: RequestConstraints = {},
+  { gpuCaps, topology, countsPods = false }: RequestConstraints = {},
 ): PlacementRequest {
   const dependsOnPeers = wanted.some(({ shape }) => hasPeerRules(shape));
   const labels = dependsOnPeers ? new Set([...(watched?.keys ?? []), ...wanted.flatMap(labelsNamedBy)]) : watched?.keys;
-  const parts = wanted.map(({ shape, count, requested }) => ({
+  const parts = wanted.map(({ shape, count, requested, nodeGroups }) => ({
     shape,
     count,
     requested,
+    nodeGroups,
     kind: needsKey(shape) + identityKey(shape, labels),
   }));
   const resources = new Vector();
@@ -76,6 +84,12 @@ export function makeRequest(
   // The key counts the watched labels, so that it never equals a key that was made when fewer were watched.
   let key = `${cluster}|${watched?.keys?.size}`;
   for (const [kind, count] of counts) key += `|${count}×${kind}`;
+  let quota = resources;
+  if (countsPods || parts.some(({ nodeGroups }) => nodeGroups)) {
+    quota = new Vector();
+    for (const { shape, count, nodeGroups } of parts) quota.add(quotaFor(shape, nodeGroups, countsPods), count);
+    key += `|${amountsKey(quota.amounts)}`;
+  }
   if (gpuCaps) key += `|${amountsKey(gpuCaps)}`;
   if (topology) key += `|${JSON.stringify(topology)}`;
   return {
@@ -83,7 +97,8 @@ export function makeRequest(
     cluster,
     parts,
     resources,
-    total: gpuCaps ? atWorst(resources, gpuCaps) : resources,
+    quota,
+    total: gpuCaps ? atWorst(quota, gpuCaps) : quota,
     dependsOnPeers,
     gpuCaps,
     topology,
@@ -92,10 +107,10 @@ export function makeRequest(
 
 /** Copies the second request, sharing all but its parts with the first, which has the same key. It saves memory. */
 export function sharing(
-  { key, cluster, resources, total, dependsOnPeers, gpuCaps, topology }: PlacementRequest,
+  { key, cluster, resources, quota, total, dependsOnPeers, gpuCaps, topology }: PlacementRequest,
   { parts }: PlacementRequest,
 ): PlacementRequest {
-  return { key, cluster, parts, resources, total, dependsOnPeers, gpuCaps, topology };
+  return { key, cluster, parts, resources, quota, total, dependsOnPeers, gpuCaps, topology };
 }
 
 function atWorst(resources: Vector, gpuCaps: Amounts): Vector {

@@ -1,11 +1,13 @@
+import type { QueueInfo } from "../queues/queue.ts";
 import { altered } from "../structures/altered.ts";
-import type { Demand, DemandGroup, QueuePolicy, Shape } from "../types.ts";
+import type { Demand, DemandGroup, Shape } from "../types.ts";
 import { modelChoices, type PartWithModels } from "./model-choices.ts";
+import { queueChoices } from "./queue-choices.ts";
 import { makeRequest, type PlacementRequest, type WatchedLabels } from "./request.ts";
 
 /** Something that a job could be given next. */
 export interface Step {
-  /** The step as a request on each cluster where the job may go, and each choice of GPU model there, best first. */
+  /** The step as a request on each cluster where the job may go, and each node group and GPU model there, best first. */
   readonly requests: readonly PlacementRequest[];
   /** The job's group for each part of a request. */
   readonly groups: readonly number[];
@@ -17,18 +19,21 @@ export function shapeOn(group: DemandGroup, cluster: string): Shape {
 
 /**
  * Returns the gang as one step, if it has yet to start. Otherwise each group that has tasks waiting gives a step of one
- * task. `policies` are those of the job's queue and all above it, which may limit GPU models.
+ * task.
  */
-export function nextSteps(demand: Demand, policies: readonly QueuePolicy[], watched?: WatchedLabels): Step[] {
+export function nextSteps(demand: Demand, queue: QueueInfo, watched?: WatchedLabels): Step[] {
   const { groups, clusters } = demand;
+  const { policies, countsPods } = queue;
   const topology = demand.topology && { ...demand.topology, tasks: tasksAtOnce(demand) };
 
   const toStep = (members: number[]): Step => {
     const requests: PlacementRequest[] = [];
     for (const cluster of clusters) {
       const wanted = members.map((at) => memberOf(demand, at, cluster));
-      for (const { parts, gpuCaps } of modelChoices(wanted, policies)) {
-        requests.push(makeRequest(parts, cluster, watched, { gpuCaps, topology }));
+      for (const allowed of queueChoices(wanted, policies)) {
+        for (const { parts, gpuCaps } of modelChoices(allowed, policies, demand)) {
+          requests.push(makeRequest(parts, cluster, watched, { gpuCaps, topology, countsPods }));
+        }
       }
     }
     return { requests, groups: members };

@@ -35,8 +35,10 @@ export function nodeRulesOut(node: NodeInfo, { rules = NO_RULES }: Shape): strin
   return node.slots > 0 ? undefined : "at the pod limit";
 }
 
-/** Says why the task's node selector or required node affinity rejects the node, if one does. */
-export function whyUnwanted(node: NodeInfo, { nodeSelector, nodeAffinity }: Rules): string | undefined {
+/** Says why the task's node group, node selector or required node affinity rejects the node, if one does. */
+export function whyUnwanted(node: NodeInfo, { nodeSelector, nodeAffinity, nodeGroups }: Rules): string | undefined {
+  const missed = nodeGroups?.find((group) => !matches(node, { labels: group.labels }));
+  if (missed) return `outside the node group ${missed.name}`;
   for (const key in nodeSelector) {
     if (node.label(key) !== nodeSelector[key]) return `without the label ${key}=${nodeSelector[key]}`;
   }

@@ -3,12 +3,14 @@ import type { Account } from "../queues/account.ts";
 import type { QueueInfo } from "../queues/queue.ts";
 import { order } from "../structures/sorted.ts";
 import type { Vector } from "../structures/vector.ts";
-import type { Allocation, JobTerms } from "../types.ts";
+import type { Allocation, JobTerms, NodeGroup } from "../types.ts";
 
 /** A task that runs: its allocation, with its start and its expected end. */
 export interface RunningTask {
   readonly allocation: Allocation;
-  readonly needs: Vector;
+  /** What the task's queue is charged: its resources, and the pod and node groups that the queue counts. */
+  needs: Vector;
+  nodeGroups: readonly NodeGroup[] | undefined;
   readonly node: NodeInfo;
   readonly job: RunningJob;
   /** The job's queue is repeated here, since a search for victims passes over very many runs. */
@@ -24,9 +26,9 @@ export interface RunningJob {
   readonly id: string;
   terms: JobTerms;
   readonly queue: QueueInfo;
-  readonly account: Account;
+  account: Account;
   /** For each of the account's meters, the set of jobs that are charged to it. */
-  readonly meterSets: readonly Set<RunningJob>[];
+  meterSets: readonly Set<RunningJob>[];
   /** The job's runs, oldest first. */
   readonly runs: Set<RunningTask>;
 }

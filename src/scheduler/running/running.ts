@@ -1,11 +1,12 @@
 import type { NodeInfo } from "../nodes/node.ts";
 import type { Account } from "../queues/account.ts";
+import { quotaFor } from "../queues/counting.ts";
 import type { Meter } from "../queues/meter.ts";
 import type { QueueInfo } from "../queues/queue.ts";
 import { insertSorted, removeFrom } from "../structures/sorted.ts";
-import { vectorOf } from "../structures/vector.ts";
 import type { Allocation, JobTerms, NodeAllocation } from "../types.ts";
 import { EndTimeIndex } from "./end-times.ts";
+import { nodeGroupsOn } from "./node-groups.ts";
 import { compareEnds, jobOf, type RunningJob, type RunningTask, willEnd } from "./run.ts";
 
 const NO_RUNS: readonly RunningTask[] = [];
@@ -27,7 +28,7 @@ export class Running {
   readonly #runLists: RunningTask[][] = [];
   readonly #spareListIds: number[] = [];
   readonly #byMeter = new WeakMap<Meter, Set<RunningJob>>();
-  readonly #meterSets = new WeakMap<Account, Set<RunningJob>[]>();
+  readonly #meterSets = new WeakMap<readonly Meter[], Set<RunningJob>[]>();
   readonly #endTimes = new Map<string, EndTimeIndex>();
 
   /** Returns the node's runs, soonest to end first. A trial placement does not change them. */
@@ -62,11 +63,13 @@ export class Running {
     queue: QueueInfo,
     account: Account,
     startedMs: number,
+    chosen = allocation.nodeGroups,
   ): RunningTask {
     const job = this.jobs.get(jobOf(terms)) ?? this.#begin(terms, queue, account);
     const endMs = startedMs + (job.terms.timeLimitMs ?? Infinity);
-    const needs = vectorOf(allocation.shape.resources);
-    const run = { allocation, needs, node, job, queue: job.queue, startedMs, endMs, isLeaving: false };
+    const nodeGroups = nodeGroupsOn(node, allocation.shape, job, chosen);
+    const needs = quotaFor(allocation.shape, nodeGroups, job.queue.countsPods);
+    const run = { allocation, needs, nodeGroups, node, job, queue: job.queue, startedMs, endMs, isLeaving: false };
     this.#enter(run);
     job.runs.add(run);
     this.runs.set(allocation, run);
@@ -107,6 +110,33 @@ export class Running {
     return changed;
   }
 
+  /** Charges a run anew, after a change to its node or its queue. Returns whether that made a difference. */
+  recharge(run: RunningTask): boolean {
+    const { job, node, needs, allocation } = run;
+    job.account.charge(needs, -1);
+    run.nodeGroups = nodeGroupsOn(node, allocation.shape, job, run.nodeGroups);
+    run.needs = quotaFor(allocation.shape, run.nodeGroups, job.queue.countsPods);
+    job.account.charge(run.needs, 1);
+    return run.needs.compare(needs) !== 0;
+  }
+
+  /** Moves a job to the account that it would get now, and files it under that account's present meters. */
+  refile(job: RunningJob): void {
+    const account = job.queue.accountOf(job.terms);
+    if (account !== job.account) {
+      for (const jobs of job.meterSets) jobs.delete(job);
+      for (const { needs } of job.runs) {
+        job.account.charge(needs, -1);
+        account.charge(needs, 1);
+      }
+      for (const meter of job.account.meters) meter.runningJobs--;
+      for (const meter of account.meters) meter.runningJobs++;
+    }
+    job.account = account;
+    job.meterSets = this.#setsOf(account);
+    for (const jobs of job.meterSets) jobs.add(job);
+  }
+
   markLeaving(run: RunningTask, nowMs: number): void {
     if (run.isLeaving) return;
     run.isLeaving = true;
@@ -115,11 +145,7 @@ export class Running {
   }
 
   #begin(terms: JobTerms, queue: QueueInfo, account: Account): RunningJob {
-    let meterSets = this.#meterSets.get(account);
-    if (!meterSets) {
-      meterSets = account.meters.map((meter) => this.#setOf(meter));
-      this.#meterSets.set(account, meterSets);
-    }
+    const meterSets = this.#setsOf(account);
     const job = { id: jobOf(terms), terms, queue, account, meterSets, runs: new Set<RunningTask>() };
     this.jobs.set(job.id, job);
     for (const jobs of meterSets) jobs.add(job);
@@ -147,6 +173,15 @@ export class Running {
     if (runs.length > 0) return;
     run.node.runListId = undefined;
     this.#spareListIds.push(id);
+  }
+
+  #setsOf({ meters }: Account): Set<RunningJob>[] {
+    let sets = this.#meterSets.get(meters);
+    if (!sets) {
+      sets = meters.map((meter) => this.#setOf(meter));
+      this.#meterSets.set(meters, sets);
+    }
+    return sets;
   }
 
   #setOf(meter: Meter): Set<RunningJob> {

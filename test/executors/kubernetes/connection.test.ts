@@ -20,6 +20,7 @@ describe("a Kubernetes cluster's options", () => {
       leaseNamespace: "kube-system",
       maxLogSize: 64 * 2 ** 20,
       unclaimedPodGroups: true,
+      trustUserInfo: false,
       gpuResource: "nvidia.com/gpu",
       gpuModelLabel: "nvidia.com/gpu.product",
       autoscaling: false,

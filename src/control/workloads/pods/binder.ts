@@ -1,6 +1,6 @@
 import { messageOf } from "../../../model/errors.ts";
 import type { Clusters, Connection, Operation } from "../../clusters/index.ts";
-import { type Jobs, type LiveTask, refOf } from "../../jobs/index.ts";
+import { addedTolerations, type Jobs, type LiveTask, refOf } from "../../jobs/index.ts";
 import type { Kernel } from "../../kernel/index.ts";
 import { markBound, markUnbound } from "./pod-task.ts";
 
@@ -20,7 +20,7 @@ export class Binder implements Operation {
     if (!task.node) return markUnbound(task);
     const askedAt = performance.now();
     try {
-      await connection.executor.bind?.(refOf(task.record).id, task.record.node ?? "");
+      await connection.executor.bind?.(refOf(task.record).id, task.record.node ?? "", addedTolerations(task));
     } catch (error) {
       if (!connection.isClosed) markUnbound(task, messageOf(error));
       return;

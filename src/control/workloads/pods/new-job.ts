@@ -5,15 +5,21 @@ import type { JobSource } from "../../../store/observed-record.ts";
 import type { Catalog } from "../../clusters/index.ts";
 import type { Jobs } from "../../jobs/index.ts";
 import type { ObservedJob } from "./observed-job.ts";
-import { queueFor } from "./queue-choice.ts";
+import { queueOfJob } from "./queue-choice.ts";
 
 type Place = Pick<JobSource, "cluster" | "namespace">;
 
 export function newJob(jobs: Jobs, catalog: Catalog, place: Place, owningJob: OwningJob): ObservedJob {
-  const { key, name, kind, ownerId } = owningJob;
+  const { key, name, kind, ownerId, person } = owningJob;
   const { cluster, namespace } = place;
   const spec = Object.assign(termsFor(catalog, place, owningJob), { gang: "none" as const, retries: 0, groups: [] });
-  const definition = { kind: "pods", spec, fromOwnMachine: false, source: { cluster, namespace, kind, key, ownerId } };
+  const definition = {
+    kind: "pods",
+    spec,
+    fromOwnMachine: false,
+    person,
+    source: { cluster, namespace, kind, key, ownerId },
+  };
   const owner = `namespace:${namespace}`;
   return jobs.create({ id: jobs.newId(), name, owner, definition, awaiting: [], cluster }) as ObservedJob;
 }
@@ -25,7 +31,7 @@ export function termsFor(
   owningJob: OwningJob,
 ): Pick<JobSpec, "queue" | "priority" | "timeLimit" | "pendingTtl" | "ttl"> {
   const { timeLimit, pendingTtl, ttl } = owningJob;
-  const queue = queueFor(catalog, owningJob.queue, place);
+  const queue = queueOfJob(catalog, owningJob, place);
   const priority = Math.min(owningJob.priority, catalog.inherited(queue, "maxPriority") ?? owningJob.priority);
   const limits = [timeLimit ?? catalog.inherited(queue, "defaultTimeLimit"), catalog.inherited(queue, "maxTimeLimit")];
   const [shortest] = limits.filter((limit) => limit !== undefined).sort((a, b) => parseDuration(a) - parseDuration(b));

@@ -1,17 +1,32 @@
 // A pod cannot be refused as a submission can, so it waits for its queue to be put right.
 
+import type { OwningJob } from "../../../executors/pods.ts";
+import type { Person } from "../../../model/people.ts";
 import { list, suggest } from "../../../model/wording.ts";
 import type { Reason } from "../../../scheduler/types.ts";
 import type { JobSource } from "../../../store/observed-record.ts";
-import { type Catalog, queuesCalled, whyNotAdmitted } from "../../clusters/index.ts";
+import {
+  type Catalog,
+  nameIfAny,
+  placeInQueue,
+  queuesCalled,
+  type Source,
+  whyNotAdmitted,
+  whyNotSelected,
+  whyUnplaced,
+} from "../../clusters/index.ts";
 import type { ObservedJob } from "./observed-job.ts";
 
+type Place = Pick<JobSource, "namespace" | "cluster">;
+
+/** The queue that the placement rules give a job, or else the one that it names. */
+export function queueOfJob(catalog: Catalog, owningJob: OwningJob, place: Place): string {
+  const placed = catalog.hasPlacementRules ? queuePlaced(catalog, owningJob, place) : undefined;
+  return placed ?? queueFor(catalog, owningJob.queue, place);
+}
+
 /** The queue that a name means in a namespace. A name that means none or several stays as it is. */
-export function queueFor(
-  catalog: Catalog,
-  name: string,
-  { namespace, cluster }: Pick<JobSource, "namespace" | "cluster">,
-): string {
+export function queueFor(catalog: Catalog, name: string, { namespace, cluster }: Place): string {
   const called = (written: string): string[] => queuesCalled(catalog, written, namespace, cluster);
   const exact = called(name);
   // YuniKorn does not tell upper case from lower.
@@ -19,14 +34,41 @@ export function queueFor(
   return only !== undefined && another === undefined ? only : name;
 }
 
-export function queueObstacle(
-  catalog: Catalog,
-  { record: { queue }, source }: ObservedJob,
-  hasBegun: boolean,
-): Reason | undefined {
+/** Why a queue does not take the pods of a namespace, which are this person's if that is known. */
+export function whyKeptOut(catalog: Catalog, queue: string, place: Place, person?: Person): Reason | undefined {
+  const { namespace, cluster } = place;
+  return whyNotAdmitted(catalog, queue, namespace, person) ?? whyNotSelected(catalog, queue, cluster, namespace);
+}
+
+function queuePlaced(catalog: Catalog, owningJob: OwningJob, place: Place): string | undefined {
+  const admits = (draft: Catalog, queue: string): boolean => !whyKeptOut(draft, queue, place, owningJob.person);
+  return placeInQueue(catalog, sourceOf(owningJob, place), admits);
+}
+
+function sourceOf({ queue, namesDefault, person }: OwningJob, { namespace, cluster }: Place): Source {
+  return { named: namesDefault ? queue : nameIfAny(queue), person, namespace, cluster };
+}
+
+/** A job that the rules would now put elsewhere has an obstacle too, so that it is formed anew there. */
+function whyMisplaced(catalog: Catalog, job: ObservedJob, lead: OwningJob | undefined): Reason | undefined {
+  if (!lead || !catalog.hasPlacementRules) return undefined;
+  const queue = queuePlaced(catalog, lead, job.source);
+  if (queue === undefined) return whyUnplaced(sourceOf(lead, job.source));
+  if (queue === job.record.queue) return undefined;
+  return { reason: "QueuePolicy", message: `the placement rules now give it queue ${queue}` };
+}
+
+export function queueObstacle(catalog: Catalog, job: ObservedJob, hasBegun: boolean): Reason | undefined {
+  const { record, source } = job;
+  const { queue } = record;
+  const lead = job.pods.values().next().value?.owningJob ?? job.objects?.owningJob;
   // These checks hold even if the job has begun, or one pod that names its own node would carry the rest in.
-  const refusal = whyNotAdmitted(catalog, queue, source.namespace) ?? whyNotThere(catalog, queue, source.cluster);
+  const refusal =
+    whyMisplaced(catalog, job, lead) ??
+    whyKeptOut(catalog, queue, source, lead?.person) ??
+    whyNotThere(catalog, queue, source.cluster);
   if (refusal || hasBegun) return refusal;
+  if (catalog.wanted.has(queue)) return undefined;
   const meant = queuesCalled(catalog, queue, source.namespace, source.cluster);
   if (meant.length > 1) return { reason: "UnknownQueue", message: `queue "${queue}" could be ${list(meant, "or")}` };
   if (!catalog.queues.has(queue)) {

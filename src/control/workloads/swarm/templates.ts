@@ -24,9 +24,9 @@ export function reviseTemplates(jobs: Jobs, swarm: LiveSwarm, next: SwarmJob["de
   const { replicas } = job.group(0);
   const groups = positions.map((at) => (inUse.has(at) ? job.group(at) : { ...group, replicas }));
   const templates = positions.map((at) => (inUse.has(at) ? swarm.template(at) : template));
-  const { namespace, afterAsWritten } = job.definition;
+  const { namespace, afterAsWritten, person } = job.definition;
   const spec = { ...next.spec, after: job.spec.after, groups };
-  job.revise({ ...next, namespace, afterAsWritten, spec, swarm: { name: swarm.name, templates } });
+  job.revise({ ...next, namespace, afterAsWritten, person, spec, swarm: { name: swarm.name, templates } });
   record.template = newest;
   if (!isNew) return;
   swarm.halt = undefined;

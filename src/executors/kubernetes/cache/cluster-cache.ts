@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { NAMESPACE_ANNOTATIONS, namespaceTermsOf } from "../../../formats/dialects/yunikorn-namespace.ts";
 import {
   BUDGETS,
   CLAIMS,
@@ -32,7 +33,12 @@ export interface ClusterCacheHandlers {
 }
 
 const DEFAULT_CLASS = ["", "beta."].map((stage) => `storageclass.${stage}kubernetes.io/is-default-class`);
-const USED_ANNOTATIONS = [SELECTED_NODE, "volume.beta.kubernetes.io/storage-class", ...DEFAULT_CLASS];
+const USED_ANNOTATIONS = [
+  SELECTED_NODE,
+  "volume.beta.kubernetes.io/storage-class",
+  ...DEFAULT_CLASS,
+  ...NAMESPACE_ANNOTATIONS,
+];
 
 /** What the cluster holds, kept up to date by watches. */
 export class ClusterCache {
@@ -72,6 +78,10 @@ export class ClusterCache {
       NAMESPACES,
       () => TOPICS.namespaces,
       ({ metadata }) => ({ metadata: keepOfMeta(metadata) }),
+      ({ metadata }, isGone) => {
+        const facts = { labels: metadata.labels ?? {}, ...namespaceTermsOf(metadata, this.context.gpuResource) };
+        this.session.report({ type: "namespace", name: metadata.name, facts: isGone ? undefined : facts });
+      },
     );
     [this.#claims, this.#volumes, this.#classes, this.#namespaces] = [claims, volumes, classes, namespaces];
     const nodes = this.#inform(NODES, this.nodes.handlers);
@@ -114,8 +124,11 @@ export class ClusterCache {
     kind: Kind<T>,
     topicOf: (metadata: ObjectMeta) => string,
     project: (object: T) => T,
+    report?: (object: T, isGone: boolean) => void,
   ): Informer<T, T> {
-    const changed = ({ metadata }: T): void => {
+    const changed = (object: T, isGone = false): void => {
+      const { metadata } = object;
+      report?.(object, isGone);
       const topic = topicOf(metadata);
       for (const view of this.#dependents.values()) if (view.assessment.basis?.topics.has(topic)) this.#putPod(view);
       this.handlers.topic(topic, kind.namespaced ? this.session.marks.jobOf(metadata) : undefined);
@@ -123,7 +136,12 @@ export class ClusterCache {
     const updated = (object: T, before: T): void => {
       if (!isDeepStrictEqual(object, before)) changed(object);
     };
-    return this.#inform(kind, { project, created: changed, updated, deleted: changed });
+    return this.#inform(kind, {
+      project,
+      created: (object) => changed(object),
+      updated,
+      deleted: (object) => changed(object, true),
+    });
   }
 
   /** Starts an informer, which stops when the client is closed. */
@@ -143,7 +161,7 @@ export class ClusterCache {
   }
 }
 
-/** Keeps the metadata that needs depend on. The version is dropped, so that an irrelevant change compares as equal. */
+/** Keeps the metadata that needs and queues depend on. The version is dropped, so that an irrelevant change compares as equal. */
 function keepOfMeta(metadata: ObjectMeta): ObjectMeta {
   const { name, namespace, uid, creationTimestamp, deletionTimestamp, labels, ownerReferences } = metadata;
   const used = Object.entries(metadata.annotations ?? {}).filter(([key]) => USED_ANNOTATIONS.includes(key));

@@ -89,7 +89,7 @@ function originOf(pod: Pod, { marks, options }: ClusterSession, { context }: Ass
   const { metadata, spec } = pod;
   if (metadata.labels?.[INSTALLATION_LABEL] === undefined) {
     const namesMuster = options.schedulerNames.includes(spec.schedulerName ?? "");
-    return namesMuster ? { type: "observed", declaration: declarationOf(pod, context) } : OTHER;
+    return namesMuster ? { type: "observed", declaration: declarationOf(pod, context, options.trustUserInfo) } : OTHER;
   }
   const jobId = marks.jobOf(metadata);
   if (jobId === undefined) return OTHER;

@@ -4,6 +4,7 @@ import { checkNoGangMeant, type Grouping, gangSizeOf, groupingOf, isGang } from 
 import { queueOf } from "../../../formats/dialects/queues.ts";
 import { type Marked, readDuration } from "../../../formats/dialects/values.ts";
 import { TASK_GROUP_NAME, TASK_GROUPS } from "../../../formats/dialects/yunikorn.ts";
+import { personOf } from "../../../formats/dialects/yunikorn-user.ts";
 import type { OwnerReference, Pod } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
 import type { ObservedPod, OwningJob, PlaceholderByMember } from "../../pods.ts";
@@ -24,7 +25,9 @@ const ROLE_LABELS = [
  * The settings that a pod, a PodGroup and an owner object can each give. A pod or PodGroup inherits those that it
  * lacks.
  */
-export type SchedulingTerms = Partial<Pick<OwningJob, "queue" | "priority" | "timeLimit" | "pendingTtl" | "ttl">>;
+export type SchedulingTerms = Partial<
+  Pick<OwningJob, "queue" | "person" | "priority" | "timeLimit" | "pendingTtl" | "ttl">
+>;
 
 export interface PodDeclaration
   extends Pick<ObservedPod, "member" | "isInTaskGroup" | "neverPreempts" | "role" | "image"> {
@@ -60,11 +63,13 @@ export class DeclarationReader {
   }
 }
 
-export function declarationOf({ metadata, spec }: Pod, context: NeedsContext): PodDeclaration {
+export function declarationOf({ metadata, spec }: Pod, context: NeedsContext, trustsUserInfo = false): PodDeclaration {
   const { namespace = "", labels = {}, annotations = {} } = metadata;
   const reader = new DeclarationReader();
   const owner = metadata.ownerReferences?.find(({ controller }) => controller);
-  const terms = Object.assign(reader.terms(metadata, spec.schedulerName), { priority: spec.priority });
+  // Only a pod is read for this, since no admission controller guards the annotation on every kind of object.
+  const person = trustsUserInfo ? reader.try(() => personOf(metadata)) : undefined;
+  const terms = Object.assign(reader.terms(metadata, spec.schedulerName), { priority: spec.priority, person });
   const named = groupingOf(metadata);
   // An application id alone makes no gang, so it does not join the pods of unrelated owners.
   const grouping = named && (isGang(named, metadata) || !owner) ? named : undefined;
@@ -96,6 +101,7 @@ export function mergeTerms(own: SchedulingTerms, above: SchedulingTerms | undefi
   if (!above) return own;
   return {
     queue: own.queue ?? above.queue,
+    person: own.person,
     priority: own.priority || above.priority,
     timeLimit: own.timeLimit ?? above.timeLimit,
     pendingTtl: own.pendingTtl ?? above.pendingTtl,

@@ -1,12 +1,27 @@
 import { LIMITS } from "../../../model/limits.ts";
+import { DEFAULT_QUEUE } from "../../../model/schemas/queue.ts";
 import type { OwningJob } from "../../pods.ts";
 import type { SchedulingTerms } from "./declaration.ts";
 
 export function owningJobOf(
   { key, name, kind, ownerId }: Pick<OwningJob, "key" | "name" | "kind" | "ownerId">,
-  { queue = "default", priority = 0, timeLimit, pendingTtl, ttl }: SchedulingTerms,
+  { queue: named, person, priority = 0, timeLimit, pendingTtl, ttl }: SchedulingTerms,
   isFollowed?: boolean,
 ): OwningJob {
   const short = name.slice(0, LIMITS.nameLength);
-  return { key, name: short, kind, ownerId, isFollowed, queue, priority, timeLimit, pendingTtl, ttl };
+  const [queue, namesDefault] = [named ?? DEFAULT_QUEUE, named === DEFAULT_QUEUE || undefined];
+  return {
+    key,
+    name: short,
+    kind,
+    ownerId,
+    isFollowed,
+    queue,
+    namesDefault,
+    person,
+    priority,
+    timeLimit,
+    pendingTtl,
+    ttl,
+  };
 }

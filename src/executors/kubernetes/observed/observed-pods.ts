@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { hasPodGroup, keyOf } from "../../../formats/dialects/gangs.ts";
 import { PODS } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
+import type { PodToleration } from "../../../model/schemas/node-group.ts";
 import type { ObservedPod, WaitReason } from "../../pods.ts";
 import { BindInDoubt, bindPod } from "../binding.ts";
 import type { Assessor } from "../cache/assessor.ts";
@@ -119,12 +120,12 @@ export class ObservedPods {
     if (group) this.objects.review(group);
   }
 
-  async bind(id: string, node: string): Promise<void> {
+  async bind(id: string, node: string, tolerations?: readonly PodToleration[]): Promise<void> {
     const entry = this.#entries.get(id);
     if (!entry || entry.view.node || entry.reported?.end) return;
     entry.isBinding = true;
     try {
-      await bindPod(this.session, this.assessor, entry.view, node, Date.now() + WRITE_TIMEOUT_MS);
+      await bindPod(this.session, this.assessor, entry.view, node, Date.now() + WRITE_TIMEOUT_MS, tolerations);
     } catch (error) {
       const latest = this.#entries.get(id);
       if (!latest || latest.view.node) return;

@@ -1,7 +1,7 @@
 import type { ObservedPod } from "../../../../executors/pods.ts";
-import { type Catalog, type LiveCluster, whyNotAdmitted } from "../../../clusters/index.ts";
+import type { Catalog, LiveCluster } from "../../../clusters/index.ts";
 import type { Kernel } from "../../../kernel/index.ts";
-import { queueFor } from "../queue-choice.ts";
+import { queueOfJob, whyKeptOut } from "../queue-choice.ts";
 
 /**
  * The pods of objects that have ended or been stopped, which belong to no job. One on a node is a foreign allocation,
@@ -20,7 +20,7 @@ export class LeftPods {
     const { id, node, needs, owningJob } = pod;
     this.#pods.set(id, pod);
     if (node !== undefined) {
-      this.#charge(pod);
+      this.#charge(pod, node);
       return this.cluster.foreign.set(id, node, needs);
     }
     const message = `its ${owningJob.kind} has ended or been stopped`;
@@ -43,10 +43,13 @@ export class LeftPods {
   }
 
   /** Unless charged, a Ray cluster that outlives its job would have its GPUs for nothing. */
-  #charge({ id, namespace, needs, owningJob }: ObservedPod): void {
+  #charge({ id, namespace, needs, owningJob }: ObservedPod, node: string): void {
     const { catalog, scheduler } = this.deps;
-    const queue = queueFor(catalog, owningJob.queue, { namespace, cluster: this.cluster.name });
-    if (this.#refunds.has(id) || !catalog.queues.has(queue) || whyNotAdmitted(catalog, queue, namespace)) return;
-    this.#refunds.set(id, scheduler.charge({ queue, user: `namespace:${namespace}` }, needs.resources));
+    const { person } = owningJob;
+    const place = { namespace, cluster: this.cluster.name };
+    const queue = queueOfJob(catalog, owningJob, place);
+    if (this.#refunds.has(id) || !catalog.queues.has(queue) || whyKeptOut(catalog, queue, place, person)) return;
+    const terms = { queue, user: person?.user ?? `namespace:${namespace}`, userGroups: person?.groups };
+    this.#refunds.set(id, scheduler.charge(terms, { cluster: place.cluster, node, shape: needs }));
   }
 }
