@@ -1,9 +1,14 @@
 # Two of Kueue's ClusterQueues that lend to each other, and a LocalQueue:
 #   muster convert kueue-queues.yaml
 apiVersion: kueue.x-k8s.io/v1beta2
+kind: ResourceFlavor
+metadata: { name: any }
+---
+apiVersion: kueue.x-k8s.io/v1beta2
 kind: ClusterQueue
 metadata: { name: vision }
 spec:
+  namespaceSelector: {}
   cohortName: research
   preemption: { reclaimWithinCohort: Any }
   resourceGroups:
@@ -14,6 +19,7 @@ apiVersion: kueue.x-k8s.io/v1beta2
 kind: ClusterQueue
 metadata: { name: speech }
 spec:
+  namespaceSelector: {}
   cohortName: research
   resourceGroups:
     - coveredResources: [cpu]

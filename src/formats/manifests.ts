@@ -10,7 +10,7 @@ import { swarmManifest } from "../model/schemas/swarm.ts";
 import { readDocuments } from "./documents.ts";
 import { isForeign } from "./foreign/metadata.ts";
 import { withAbsolutePaths } from "./paths.ts";
-import { isYunikornConfig, YUNIKORN_FILE } from "./queues/yunikorn.ts";
+import { isYunikornConfig, YUNIKORN_FILE } from "./queues/yunikorn/config.ts";
 import { shapeOf } from "./shape.ts";
 import { type Located, refusal, type Source, stopAtFault } from "./source.ts";
 import { isMapping, mappingAt, textAt } from "./tree.ts";
@@ -62,13 +62,15 @@ function entriesOf(document: Located): Located[] {
   return list.map((item, at) => ({ value: item, locate: (path) => locate([...prefix, at, ...path]) }));
 }
 
-/** YuniKorn keeps its queues as a file inside a ConfigMap. */
+/** YuniKorn keeps its queues as a file inside a ConfigMap, of which its documents often show only that one key. */
 function unwrapped(entry: Located): Located[] {
   const { value, locate } = entry;
-  const text = textAt(value, ["kind"]) === "ConfigMap" ? textAt(value, YUNIKORN_FILE) : undefined;
+  const isBare = Object.keys(mappingAt(value, [])).length === 1;
+  const path = isBare && !("data" in Object(value)) ? YUNIKORN_FILE.slice(1) : YUNIKORN_FILE;
+  const text = isBare || textAt(value, ["kind"]) === "ConfigMap" ? textAt(value, path) : undefined;
   if (text === undefined) return [entry];
-  const inner = { name: `${locate(YUNIKORN_FILE)}: queues.yaml`, bytes: new TextEncoder().encode(text) };
+  const inner = { name: `${locate(path)}: queues.yaml`, bytes: new TextEncoder().encode(text) };
   const configs = [...readDocuments(inner, SHAPE)].filter((document) => isYunikornConfig(document.value));
-  const hasMore = Object.keys(mappingAt(value, ["data"])).length > 1;
+  const hasMore = !isBare && Object.keys(mappingAt(value, ["data"])).length > 1;
   return configs.length === 0 || hasMore ? [...configs, entry] : configs;
 }

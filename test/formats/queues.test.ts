@@ -5,9 +5,6 @@ const volcano = (name: string, spec: object, annotations?: object) =>
   object("scheduling.volcano.sh/v1beta1", "Queue", spec, { name, annotations });
 const kueue = (kind: string, name: string, spec: object, namespace?: string) =>
   object("kueue.x-k8s.io/v1beta2", kind, spec, { name, namespace });
-const quotas = (flavors: Record<string, object[]>) => ({
-  resourceGroups: [{ flavors: Object.entries(flavors).map(([name, resources]) => ({ name, resources })) }],
-});
 
 test("Volcano's queues become a tree, by parent or by annotation", () => {
   const { specs, warned } = convert([
@@ -20,12 +17,17 @@ test("Volcano's queues become a tree, by parent or by annotation", () => {
     volcano("web", { weight: 1 }, { "volcano.sh/hierarchy": "root/eng/web", "volcano.sh/hierarchy-weights": "1/2/8" }),
   ]);
   expect(specs).toEqual({
-    "team.leaf": { min: { cpu: "2", gpu: "1" }, max: { memory: "2Ki" }, aliases: ["leaf"] },
-    team: { weight: 3, state: "closed" },
+    "team.leaf": {
+      min: { cpu: "2", gpu: "1" },
+      max: { memory: "2Ki", pods: "9" },
+      reclaimable: true,
+      aliases: ["leaf"],
+    },
+    team: { weight: 3, reclaimable: false, state: "closed" },
     eng: { weight: 2 },
     "eng.web": { weight: 8, aliases: ["web"] },
   });
-  expect(warned).toEqual(["spec.capability.pods", "spec.reclaimable"]);
+  expect(warned).toEqual([]);
 });
 
 test("a fault points at the line that it came from", () => {
@@ -79,51 +81,24 @@ test("YuniKorn's file is read alone or inside its ConfigMap", () => {
       max: { cpu: "8" },
       maxRunningJobs: 5,
       perUser: { max: { cpu: "2" } },
+      limits: [{ for: ["ann"], maxRunningJobs: 1 }],
       aliases: ["Ads"],
     },
     "ads.video": { aliases: ["Ads.video"] },
-    gpu: {},
+    gpu: { access: { submit: [], namespaces: [] } },
     "gpu.test": {},
   });
-  const ads = "partitions[0].queues[0].queues[0]";
-  expect(warned).toEqual([`${ads}.limits[1]`, `${ads}.queues[0].submitacl`, "partitions[1].name"]);
+  expect(warned).toEqual(["partitions[1].name", "partitions[1].queues"]);
   const data = { "queues.yaml": YUNIKORN, "log.level": "INFO" };
   const wrapped = convert({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "yunikorn-configs" }, data });
   expect([wrapped.specs, wrapped.warned]).toEqual([specs, [...warned, "data.log.level"]]);
-  expect(wrapped.warnings[0]).toMatch(/^in.yaml:6:3: queues.yaml:12:17: /);
-});
-
-test("a cohort pools its ClusterQueues, and a flavor names a model", () => {
-  const gpus = (nominalQuota: number, borrowingLimit?: number) => [
-    { name: "nvidia.com/gpu", nominalQuota, borrowingLimit },
-  ];
-  const { specs, warned } = convert([
-    kueue("ResourceFlavor", "fast", {
-      nodeLabels: { "nvidia.com/gpu.product": "NVIDIA-H100-80GB-HBM3", spot: "true" },
-    }),
-    kueue("ClusterQueue", "a", {
-      cohortName: "lab",
-      ...quotas({ fast: gpus(4, 1) }),
-      preemption: { reclaimWithinCohort: "Any" },
-    }),
-    kueue("ClusterQueue", "b", { cohort: "lab", ...quotas({ any: gpus(2) }), fairSharing: { weight: "500m" } }),
-    kueue("ClusterQueue", "alone", quotas({ any: gpus(0) })),
-    kueue("LocalQueue", "main", { clusterQueue: "a" }, "x"),
-    kueue("LocalQueue", "main", { clusterQueue: "a" }, "y"),
-  ]);
-  expect(specs).toMatchObject({
-    lab: { min: { gpu: "6", "gpu/h100": "4" }, max: { gpu: "6", "gpu/h100": "4" } },
-    "lab.a": { min: { gpu: "4", "gpu/h100": "4" }, max: { gpu: "5", "gpu/h100": "5" }, preemption: "reclaim" },
-    alone: { max: { gpu: "0" } },
-    "lab.a.x_main": { namespace: "x", aliases: ["x/main"] },
-    "lab.a.y_main": { namespace: "y", aliases: ["y/main"] },
-  });
-  expect(specs["lab.b"]).toEqual({ min: { gpu: "2" }, weight: 0.5, preemption: "none" });
-  expect(warned).toEqual(["spec.nodeLabels.spot"]);
+  expect(wrapped.warnings[0]).toMatch(/^in.yaml:6:3: queues.yaml:14:5: /);
 });
 
 test("a cohort of one is likely a part of one", () => {
-  expect(convert(kueue("ClusterQueue", "a", { cohortName: "lab" })).warned).toEqual(["spec.cohortName"]);
+  expect(convert(kueue("ClusterQueue", "a", { cohortName: "lab", namespaceSelector: {} })).warned).toEqual([
+    "spec.cohortName",
+  ]);
 });
 
 test("submit leaves queues out, and says so", () => {

@@ -1,9 +1,9 @@
 import type { QueueManifest } from "../../model/schemas/queue.ts";
-import { written } from "../foreign/amounts.ts";
+import { amountsIn, written } from "../foreign/amounts.ts";
 import type { Conversion } from "../foreign/conversion.ts";
 import { ManifestField } from "../foreign/field.ts";
 import { readEnvelope } from "../foreign/metadata.ts";
-import { levelFor, nameIn, newQueue, quotaIn } from "./new-queue.ts";
+import { levelFor, nameIn, newQueue } from "./new-queue.ts";
 
 /** An ElasticQuota covers its namespace, so it becomes the queue of the pods there that name none. */
 export function fromElasticQuota(value: unknown, options: { gpuResource?: string } = {}): Conversion<QueueManifest> {
@@ -15,8 +15,8 @@ export function fromElasticQuota(value: unknown, options: { gpuResource?: string
     name: levelFor(nameIn(metadata.at("name"))),
     labels: metadata.at("labels").strings(),
     spec: {
-      min: written(quotaIn(min, options.gpuResource)),
-      max: written(quotaIn(max, options.gpuResource)),
+      min: written(amountsIn(min, options.gpuResource)),
+      max: written(amountsIn(max, options.gpuResource)),
       namespace,
       aliases: [`${namespace}/default`],
     },

@@ -1,24 +1,27 @@
 import type { Path } from "../../model/errors.ts";
 import { type QueueManifest, queueManifest } from "../../model/schemas/queue.ts";
 import { quote } from "../../model/wording.ts";
-import { amountsIn } from "../foreign/amounts.ts";
 import { type Converted, Origins } from "../foreign/conversion.ts";
 import type { ManifestField } from "../foreign/field.ts";
 import { unlessEmpty } from "../foreign/metadata.ts";
 
 export type QueueFields = NonNullable<QueueManifest["spec"]>;
 
-interface Parts {
+export interface QueueParts {
   readonly name: string;
   readonly labels?: Record<string, string>;
   readonly spec: QueueFields;
   /** The paths that the queue, and the fields of its spec, came from. */
   readonly from?: Partial<Record<keyof QueueFields | "root", Path>>;
+  /** The same, for parts within those fields. */
+  readonly more?: readonly { readonly made: Path; readonly from: Path }[];
 }
 
-export function newQueue({ name, labels = {}, spec, from: { root, ...fields } = {} }: Parts): Converted<QueueManifest> {
+export function newQueue(parts: QueueParts): Converted<QueueManifest> {
+  const { name, labels = {}, spec, from: { root, ...fields } = {}, more = [] } = parts;
   const origins = new Origins(root);
   for (const [field, path] of Object.entries(fields)) origins.add(["spec", field], path);
+  for (const { made, from } of more) origins.add(["spec", ...made], from);
   const metadata = { name, labels: unlessEmpty(labels) };
   return origins.checked<QueueManifest>(queueManifest, { apiVersion: "muster.dev/v1", kind: "Queue", metadata, spec });
 }
@@ -38,12 +41,4 @@ export function levelFor(name: string): string {
 /** Returns the alias by which jobs can go on naming the queue as they did. */
 export function aliasesFor(name: string, formerName: string): string[] | undefined {
   return name === formerName ? undefined : [formerName];
-}
-
-export const NO_POD_COUNT = "is ignored: a queue limits resources and running jobs, and not the number of pods";
-
-export function quotaIn(list: ManifestField, gpuResource?: string): Map<string, bigint> {
-  const amounts = amountsIn(list, gpuResource);
-  if (amounts.delete("pods")) list.at("pods").warn(NO_POD_COUNT);
-  return amounts;
 }

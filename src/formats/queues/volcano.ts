@@ -1,11 +1,12 @@
-import type { QueueManifest } from "../../model/schemas/queue.ts";
+import { DEFAULT_QUEUE, type QueueManifest } from "../../model/schemas/queue.ts";
 import { quote } from "../../model/wording.ts";
-import { largest, written } from "../foreign/amounts.ts";
-import type { Conversion, Converted } from "../foreign/conversion.ts";
+import { amountsIn, largest, written } from "../foreign/amounts.ts";
+import { type Conversion, type Conversions, type Converted, leftOut } from "../foreign/conversion.ts";
 import { ManifestField } from "../foreign/field.ts";
-import { readEnvelope } from "../foreign/metadata.ts";
-import { textAt } from "../tree.ts";
-import { aliasesFor, levelFor, nameIn, newQueue, quotaIn } from "./new-queue.ts";
+import { readEnvelope, unlessEmpty } from "../foreign/metadata.ts";
+import { textAt, valueAt } from "../tree.ts";
+import { aliasesFor, levelFor, nameIn, newQueue, type QueueFields } from "./new-queue.ts";
+import { nodeGroupsOf } from "./volcano-node-groups.ts";
 
 /** Volcano's own top queue, which stands for the whole cluster. Muster's tree has no such queue. */
 export const ROOT = "root";
@@ -32,11 +33,13 @@ export function fromVolcanoQueue(value: unknown, { find, gpuResource }: VolcanoO
   const weights = weightsOf(object, levels.length);
   const weight = spec.at("weight").count() || undefined;
   const [deserved, guarantee, max] = [spec.at("deserved"), spec.at("guarantee", "resource"), spec.at("capability")];
-  const min = largest(quotaIn(deserved, gpuResource), quotaIn(guarantee, gpuResource));
-  guarantee.warn("becomes part of min, which is lent out while it is idle and taken back on demand");
-  if (spec.at("reclaimable").flag() === false) {
-    spec.at("reclaimable").warn("is ignored: what a queue uses above its min can always be taken back");
-  }
+  const keep = amountsIn(guarantee, gpuResource);
+  const min = largest(amountsIn(deserved, gpuResource), keep);
+  const above = queuesAbove(value, find);
+  const isProtected = spec.at("reclaimable").flag() === false;
+  // Volcano does not pass this on from a parent, and Muster would.
+  const wouldInherit = above.some((parent) => valueAt(parent, ["spec", "reclaimable"]) === false);
+  const affinity = above.map((parent) => valueAt(parent, ["spec", "affinity"])).find(Boolean);
   if (spec.at("priority").take()) spec.at("priority").warn("is ignored: queues take turns by min and weight");
   if (spec.at("dequeueStrategy").text() === "fifo") {
     spec.at("dequeueStrategy").warn("is not strict: a later job may start first if that delays no earlier one");
@@ -48,12 +51,21 @@ export function fromVolcanoQueue(value: unknown, { find, gpuResource }: VolcanoO
     labels: metadata.at("labels").strings(),
     spec: {
       min: written(min),
-      max: written(quotaIn(max, gpuResource)),
+      max: written(amountsIn(max, gpuResource)),
+      keep: written(new Map([...keep].filter(([, amount]) => amount > 0n))),
       weight: weights.at(-1) ?? weight,
+      reclaimable: isProtected ? false : wouldInherit || undefined,
+      nodeGroups: nodeGroupsOf(object, affinity, gpuResource),
+      allQueues: name === DEFAULT_QUEUE ? limitsOfRoot(find?.(ROOT), gpuResource) : undefined,
       aliases: aliasesFor(name, ownName),
       state: isClosed ? "closed" : undefined,
     },
-    from: { min: (deserved.isSet ? deserved : guarantee).path, max: max.path, weight: spec.at("weight").path },
+    from: {
+      min: (deserved.isSet ? deserved : guarantee).path,
+      max: max.path,
+      weight: spec.at("weight").path,
+      nodeGroups: spec.at("affinity").path,
+    },
   });
   const implied = weights
     .slice(0, -1)
@@ -61,6 +73,34 @@ export function fromVolcanoQueue(value: unknown, { find, gpuResource }: VolcanoO
       newQueue({ name: levels.slice(0, at + 1).join("."), spec: { weight }, from: { root: WEIGHTS } }),
     );
   return { ...queue, implied, warnings: object.warnings() };
+}
+
+/** Volcano's root makes no queue. Its capability goes into the queue default, here if that is not given too. */
+export function fromVolcanoRoot(value: unknown, hasDefault: boolean): Conversions<object> {
+  const object = ManifestField.of(value);
+  const capability = object.at("spec", "capability");
+  const spec = { allQueues: limitsOfRoot(value) };
+  object.at("spec", "affinity").warn("holds for the queues that are given with it");
+  capability.warn(`limits all queues together, and is kept in the queue ${DEFAULT_QUEUE}`);
+  const told = object.warnings().filter(({ path }) => ["capability", "affinity"].includes(`${path[1]}`));
+  if (told.length === 0) return leftOut(value, "is left out: Muster has no queue above all others");
+  const from = [{ made: ["allQueues", "max"], from: capability.path }];
+  return {
+    made: spec.allQueues && !hasDefault ? [newQueue({ name: DEFAULT_QUEUE, spec, more: from })] : [],
+    warnings: told,
+  };
+}
+
+function limitsOfRoot(root: unknown, gpuResource?: string): QueueFields["allQueues"] {
+  return unlessEmpty({ max: written(amountsIn(ManifestField.of(root).at("spec", "capability"), gpuResource)) });
+}
+
+/** Returns those of the Queue's ancestors that can be found, the nearest first. */
+function queuesAbove(queue: unknown, find: VolcanoOptions["find"]): unknown[] {
+  const parentOf = (child: unknown): unknown => find?.(textAt(child, ["spec", "parent"]) ?? ROOT);
+  const found = new Set<unknown>();
+  for (let above = parentOf(queue); above !== undefined && !found.has(above); above = parentOf(above)) found.add(above);
+  return [...found];
 }
 
 /** Returns a Queue's place in the tree, by its annotation or by the chain of its parents. */

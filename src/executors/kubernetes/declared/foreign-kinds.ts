@@ -9,11 +9,11 @@ import { MusterError } from "../../../model/errors.ts";
 import { modelIn } from "../../../model/gpus.ts";
 import type { Resources } from "../../../model/resources.ts";
 import { validateManifest } from "../../../model/schemas/manifest.ts";
-import type { QueueManifest, ValidQueue } from "../../../model/schemas/queue.ts";
+import { DEFAULT_QUEUE, type QueueManifest, type ValidQueue } from "../../../model/schemas/queue.ts";
 import { type AdapterContext, type KindAdapter, type ParsedDeclaration, statusOf } from "./kind-adapter.ts";
 
 const COUNTED = ["Pending", "Inqueue", "Running", "Completed"];
-const VOLCANO_LIMITS = [["capability"], ["deserved"], ["guarantee", "resource"]];
+const VOLCANO_LIMITS = [["capability"], ["deserved"], ["guarantee", "resource"], ["affinity"]];
 
 export const VOLCANO_QUEUE: KindAdapter = {
   becomes: "Queue",
@@ -24,9 +24,10 @@ export const VOLCANO_QUEUE: KindAdapter = {
     const { name } = object.metadata;
     // Volcano makes the queues root and default by itself in every cluster. They stand for the top of the tree, and for
     // Muster's default.
-    if (name === ROOT) return undefined;
-    if (name === "default") {
-      if (VOLCANO_LIMITS.every((path) => Object.keys(valueAt(object, ["spec", ...path]) ?? {}).length === 0))
+    if (name === ROOT || name === DEFAULT_QUEUE) {
+      const limits = name === ROOT ? [["capability"]] : VOLCANO_LIMITS;
+      const isSet = (path: string[]): boolean => Object.keys(valueAt(object, ["spec", ...path]) ?? {}).length > 0;
+      if (!limits.some(isSet) && (name === ROOT || valueAt(object, ["spec", "reclaimable"]) !== false))
         return undefined;
       throw new MusterError("Conflict", "its limits are not in effect: set those of queue default with muster apply");
     }
