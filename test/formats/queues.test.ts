@@ -108,6 +108,9 @@ test("submit leaves queues out, and says so", () => {
 });
 
 test.each([
+  [volcano("q", { capabilty: { cpu: 1 } }), 'in.yaml:6:3: spec.capabilty: is unknown; did you mean "capability"?'],
+  [{ queues: [{ name: "a", maxResources: { vcore: 1 } }] }, 'did you mean "maxresources"?'],
+  [{ queues: [{ name: "a", max: { vcore: 1 } }] }, "queues[0].max: does not belong here"],
   [volcano("q", { weight: "2" }), "spec.weight: must be a whole number, 0 or more; write 2 without quotes"],
   [volcano("q", { reclaimable: "true" }), "spec.reclaimable: must be true or false; write true without quotes"],
   [volcano("my q", {}, { "volcano.sh/hierarchy": "root/q" }), 'in.yaml:4:3: metadata.name: "my q" cannot name a queue'],

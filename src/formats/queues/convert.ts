@@ -9,6 +9,7 @@ import { mappingAt, textAt } from "../tree.ts";
 import { fromElasticQuota } from "./elastic-quota.ts";
 import { fromKaiQueue } from "./kai.ts";
 import { KUEUE_KINDS, KueueObjects } from "./kueue/objects.ts";
+import { refuseSlips } from "./slips.ts";
 import { fromVolcanoQueue, fromVolcanoRoot, ROOT } from "./volcano.ts";
 import { fromYunikorn, isYunikornConfig, YUNIKORN_FILE } from "./yunikorn/config.ts";
 
@@ -38,6 +39,12 @@ export class QueueConverter {
 
   /** Returns undefined for an object that has nothing to do with queues. */
   convert(value: object, onlyJobs = false): Conversions<object> | undefined {
+    const result = this.#convert(value, onlyJobs);
+    refuseSlips(result?.warnings ?? []);
+    return result;
+  }
+
+  #convert(value: object, onlyJobs: boolean): Conversions<object> | undefined {
     const dialect = dialectOf(value);
     if (dialect && onlyJobs) return notForSubmit(value);
     if (dialect === "yunikorn") return fromYunikorn(value);
