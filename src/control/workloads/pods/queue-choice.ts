@@ -26,7 +26,7 @@ export function queueOfJob(catalog: Catalog, owningJob: OwningJob, place: Place)
 }
 
 /** The queue that a name means in a namespace. A name that means none or several stays as it is. */
-export function queueFor(catalog: Catalog, name: string, { namespace, cluster }: Place): string {
+function queueFor(catalog: Catalog, name: string, { namespace, cluster }: Place): string {
   const called = (written: string): string[] => queuesCalled(catalog, written, namespace, cluster);
   const exact = called(name);
   // YuniKorn does not tell upper case from lower.
