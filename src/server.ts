@@ -3,9 +3,10 @@
 import { userInfo } from "node:os";
 import { Metrics } from "./api/metrics/metrics.ts";
 import { startWebhook } from "./api/webhook/listener.ts";
-import { kubernetesExecutor, kubernetesExecutorWithWebhook } from "./executors/kubernetes/kind.ts";
+import { kubernetesExecutorFor } from "./executors/kubernetes/kind.ts";
 import { localExecutor } from "./executors/local/kind.ts";
 import { ExecutorRegistry } from "./executors/registry.ts";
+import { withDescribed } from "./formats/kinds/index.ts";
 import { removeRunFile, writeRunFile } from "./home/run-file.ts";
 import { writeServerFile } from "./home/server-file.ts";
 import { ownerToken } from "./home/token.ts";
@@ -46,7 +47,8 @@ export async function startServer(options: ServerOptions): Promise<Server> {
 async function start(options: ServerOptions, closers: Closers): Promise<Omit<Server, "close">> {
   const { home, config, background, simulation, webhook } = options;
   const log = createLog(simulation ? "warn" : config.logLevel);
-  const kubernetes = webhook ? kubernetesExecutorWithWebhook : kubernetesExecutor;
+  const kinds = withDescribed(config.jobKinds);
+  const kubernetes = kubernetesExecutorFor({ kinds, hasWebhook: webhook !== undefined });
   const registry = new ExecutorRegistry(simulation ? [simulation.executor] : [localExecutor, kubernetes]);
   for (const path of config.executorModules) await registry.load(path);
   const postgres = await postgresOf(config);
@@ -68,7 +70,9 @@ async function start(options: ServerOptions, closers: Closers): Promise<Omit<Ser
     ? await (await import("./server/replica.ts")).Replica.start(context, postgres, closers)
     : await startAlone(context, closers);
   if (webhook)
-    closers.add((await withErrorContext("cannot start the webhook", () => startWebhook(webhook, log))).close);
+    closers.add(
+      (await withErrorContext("cannot start the webhook", () => startWebhook({ ...webhook, kinds }, log))).close,
+    );
   markHome(home, postgres);
   const url = localUrl(address);
   writeRunFile(home.urlFile, `${url}\n`);

@@ -65,15 +65,21 @@ webhooks:
         apiGroups: &groups
           - batch
           - jobset.x-k8s.io
+          - leaderworkerset.x-k8s.io
           - kubeflow.org
+          - trainer.kubeflow.org
           - batch.paddlepaddle.org
           - sparkoperator.k8s.io
           - ray.io
           - batch.volcano.sh
           - argoproj.io
+          - workload.codeflare.dev
         resources: &kinds
           - jobs
+          - cronjobs
           - jobsets
+          - leaderworkersets
+          - trainjobs
           - pytorchjobs
           - tfjobs
           - mpijobs
@@ -81,8 +87,14 @@ webhooks:
           - xgboostjobs
           - jaxjobs
           - sparkapplications
+          - scheduledsparkapplications
           - rayjobs
+          - rayclusters
+          - rayservices
+          - raycronjobs
           - workflows
+          - cronworkflows
+          - appwrappers
 
   - name: suspended-jobs.muster.dev
     clientConfig:

@@ -4,8 +4,10 @@ import { jsonSchemaTransform } from "fastify-type-provider-zod";
 import type { z } from "zod";
 import type { Control } from "../control/index.ts";
 import type { Federation } from "../federation/federation.ts";
+import { withDescribed } from "../formats/kinds/index.ts";
 import { MusterError } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
+import type { DescribedKind } from "../model/schemas/job-kind.ts";
 import { validate } from "../model/schemas/validate.ts";
 import { VERSION } from "../model/version.ts";
 import { quote } from "../model/wording.ts";
@@ -44,11 +46,12 @@ export interface AppOptions extends AccessGuardOptions {
   readonly consoleDir: string;
   readonly makeBackup: MakeBackup;
   readonly oidc?: Oidc;
+  readonly jobKinds?: readonly DescribedKind[];
 }
 
 /** The HTTP API. Requests are not logged, since their bodies hold jobs' environments. */
 export async function createApp(options: AppOptions): Promise<FastifyInstance> {
-  const { control, log } = options;
+  const { control, log, jobKinds = [] } = options;
   const app = Fastify({
     http: { IncomingMessage: OnlyWebSocketsUpgrade },
     bodyLimit: LIMITS.bodyBytes,
@@ -90,8 +93,10 @@ export async function createApp(options: AppOptions): Promise<FastifyInstance> {
   sessionRoutes(app.withTypeProvider(), control, guard, tickets);
   oidcRoutes(app.withTypeProvider(), control, { guard, tickets, oidc: options.oidc, homeOwner: options.user });
   accessRoutes(app.withTypeProvider(), control, guard.actions);
-  for (const routes of [serverRoutes, insightRoutes, jobRoutes, catalogRoutes, swarmRoutes, streamRoutes])
-    routes(app.withTypeProvider(), control);
+  serverRoutes(app.withTypeProvider(), control, jobKinds);
+  const kinds = withDescribed(jobKinds);
+  for (const routes of [insightRoutes, jobRoutes, catalogRoutes, swarmRoutes, streamRoutes])
+    routes(app.withTypeProvider(), control, kinds);
   federationRoutes(app.withTypeProvider(), control, options.federation);
   execRoutes(app.withTypeProvider(), control, log);
   backupRoutes(app.withTypeProvider(), control, options.makeBackup);

@@ -1,7 +1,8 @@
 import { z } from "zod";
-import { traced } from "../formats/foreign/conversion.ts";
+import { type Conversion, traced } from "../formats/foreign/conversion.ts";
 import { isForeign } from "../formats/foreign/metadata.ts";
 import { checkJob } from "../formats/jobs/convert.ts";
+import type { JobKinds } from "../formats/kinds/index.ts";
 import { textAt } from "../formats/tree.ts";
 import { errorAt, type Issue, MusterError, mapAll, type Path, within } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
@@ -43,8 +44,9 @@ export interface JobsRead {
 }
 
 /** Reads one job or a batch. Each may be Muster's manifest or a Kubernetes job. */
-export function readJobs(body: unknown): JobsRead {
-  const batch = isBatch(body) ? readBatch(body, checkJob) : { items: [{ manifest: checkJob(body), path: [] }] };
+export function readJobs(body: unknown, kinds: JobKinds): JobsRead {
+  const check = (item: unknown): Conversion<ValidJob> => checkJob(item, kinds);
+  const batch = isBatch(body) ? readBatch(body, check) : { items: [{ manifest: check(body), path: [] }] };
   const origin = (path: Path): Path => {
     const item = batch.items[isBatch(body) ? Number(path[1]) : 0];
     return item ? [...item.path, ...item.manifest.origin(path.slice(item.path.length))] : path;
@@ -64,10 +66,13 @@ export function readJobs(body: unknown): JobsRead {
 /** Reads one of Muster's own manifests. Other systems' are refused, since the answer has no place for warnings. */
 export function readManifest<Kind extends ValidManifest["kind"]>(
   value: unknown,
+  kinds: JobKinds,
   only?: Kind,
 ): Extract<ValidManifest, { kind: Kind }> {
   const isJob = (only ?? textAt(value, ["kind"])) === "Job" && !isForeign(value);
-  return isJob ? (checkJob(value).manifest as Extract<ValidManifest, { kind: Kind }>) : validateManifest(value, only);
+  return isJob
+    ? (checkJob(value, kinds).manifest as Extract<ValidManifest, { kind: Kind }>)
+    : validateManifest(value, only);
 }
 
 export function checkName({ metadata: { name } }: { metadata: { name: string } }, expected: string): void {

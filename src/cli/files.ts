@@ -4,6 +4,7 @@ import type { ConvertOptions } from "../formats/foreign/convert.ts";
 import { type Located, refusal, type Source, withPlaces } from "../formats/source.ts";
 import { messageOf } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
+import type { DescribedKind } from "../model/schemas/job-kind.ts";
 import { UsageError } from "./exit.ts";
 import { note, printable } from "./output/terminal.ts";
 
@@ -31,12 +32,13 @@ export async function readSource(path: string, mostBytes: number = LIMITS.bodyBy
 export async function readManifestFiles(
   paths: readonly string[],
   options?: ConvertOptions,
+  askServer?: () => Promise<readonly DescribedKind[] | undefined>,
 ): Promise<Located<object>[]> {
   if (paths.indexOf("-") !== paths.lastIndexOf("-")) throw new UsageError('"-" is standard input; give it only once');
-  const { takeManifests } = await import("../formats/intake.ts");
+  const { takeWithKinds } = await import("../formats/intake.ts");
   const sources: Source[] = [];
   for (const path of paths) sources.push(await readSource(path));
-  const { manifests, warnings } = takeManifests(sources, options);
+  const { manifests, warnings } = await takeWithKinds(sources, options, askServer);
   for (const warning of warnings) note(`warning: ${printable(warning)}`, "yellow");
   return manifests;
 }

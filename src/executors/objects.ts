@@ -2,6 +2,8 @@
 // PodGroups.
 import type { Needs } from "../model/needs.ts";
 import type { Amounts } from "../model/resources.ts";
+import type { Group } from "../model/schemas/job.ts";
+import type { ObjectState } from "../model/schemas/job-kind.ts";
 import type { Companion } from "../model/schemas/job-object.ts";
 import type { OwningJob, WaitReason } from "./owning-job.ts";
 
@@ -45,14 +47,34 @@ interface Common {
 export interface Owner extends Common {
   readonly type: "owner";
   /** The state is absent for a phase that is not known. */
-  readonly state?: "pending" | "running" | "suspended" | "succeeded" | "failed";
+  readonly state?: ObjectState;
   readonly reason?: string;
   readonly message?: string;
   readonly canSuspend: boolean;
+  /** True if the object can give up its pods for a while, at no cost to its job. */
+  readonly canBePreempted?: boolean;
+  /** True if the object's pods are not meant to end. */
+  readonly isEndless?: boolean;
+  /** True if the object makes jobs on a schedule. Its time limit is for each of those. */
+  readonly isSchedule?: boolean;
+  /** True if the object is being deleted in a way that leaves its pods. */
+  readonly orphansPods?: boolean;
+  /** This changes with the object's spec. */
+  readonly generation?: number;
   /** How many pods of each role the object has at once. */
   readonly roles: Readonly<Record<string, number>>;
-  /** The `key` of the Workflow that owns the object. */
+  /** The `key` of the Workflow or the schedule that owns the object. */
   readonly parent?: string;
+}
+
+/** The pods of one role of an owner. */
+export interface PodSet {
+  readonly name: string;
+  /** How many pods the role has at once, in each unit. */
+  readonly replicas: number;
+  /** How many of those must find resources before the owner's first pods are of use. */
+  readonly needed: number;
+  readonly needs: Needs;
 }
 
 export interface PodGroup extends Common {
@@ -96,13 +118,20 @@ export interface GroupStatus {
   readonly why?: Pick<WaitReason, "reason" | "message">;
 }
 
-export interface ObjectSubmission {
-  readonly jobId: string;
-  readonly queue: string;
+export interface CarriedObject {
   readonly namespace: string;
   readonly object: ForeignObject;
   readonly companions: readonly Companion[];
 }
+
+export interface ObjectSubmission extends CarriedObject {
+  readonly jobId: string;
+  readonly queue: string;
+  readonly timeLimit?: string;
+}
+
+/** `preempt` suspends an object until its turn comes again. `readmit` undoes that, and no other suspension. */
+export type ObjectChange = "suspend" | "resume" | "stop" | "preempt" | "readmit";
 
 /** A write that the cluster refused, and that changed nothing. An `invalid` write will not succeed later either. */
 export interface ObjectRefusal {
@@ -115,15 +144,19 @@ export interface ObjectActions {
   /** The namespace for jobs whose queue names none. */
   readonly namespace: string;
   /** Why the cluster cannot run such an object; undefined if it can. It does no I/O. */
-  whyNot(object: ForeignObject): string | undefined;
+  whyNot(carried: CarriedObject): string | undefined;
+  /** The object's groups, where those depend on what is in the cluster. It does no I/O. */
+  groups(carried: CarriedObject): readonly Pick<Group, "name" | "replicas" | "image" | "resources">[] | undefined;
   /** What a pod of each role will need, where the object says. It does no I/O. */
-  needs(object: ForeignObject, namespace: string): ReadonlyMap<string, Partial<Needs>>;
+  needs(carried: CarriedObject): ReadonlyMap<string, Needs>;
+  /** The pods that an owner which has been reported makes, as it says now. It does no I/O. */
+  podSets(ownerId: string): readonly PodSet[];
   /** Creates the object, and resolves once it has been reported, with `job/ID` for its key. */
   create(submission: ObjectSubmission): Promise<ObjectRefusal | undefined>;
   /** Resolves once the object has been reported, if an earlier `create` made it. */
   find(submission: ObjectSubmission): Promise<void>;
-  /** Suspends, resumes or stops an object. `stop` leaves it dormant or gone. */
-  change(ref: ObjectRef, change: "suspend" | "resume" | "stop"): Promise<ObjectRefusal | undefined>;
+  /** Resolves once the change has been reported. `stop` leaves the object dormant or gone. */
+  change(ref: ObjectRef, change: ObjectChange): Promise<ObjectRefusal | undefined>;
   /** Deletes the objects that have not been restarted, and their pods. It keeps the pods' logs as the job's. */
   remove(jobId: string, refs: readonly ObjectRef[]): Promise<void>;
   /** Writes a PodGroup's status. It may be late, and yields to binds. */

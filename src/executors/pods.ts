@@ -127,6 +127,15 @@ export interface ObservedPod {
   readonly needs: Needs;
   readonly owningJob: OwningJob;
   readonly gang?: Gang;
+  /**
+   * The part of its owner that the pod starts with. The name is empty unless the owner has several. A staged unit has
+   * pods that are made only once others are bound.
+   */
+  readonly unit?: { readonly name: string; readonly isStaged: boolean };
+  /** The pods that have a topology domain to themselves. The followers are made once their leader is bound. */
+  readonly domain?: { readonly name: string; readonly followers?: { readonly role: string; readonly count: number } };
+  /** True if the pod may be deleted at no cost to its owner. */
+  readonly isExpendable?: boolean;
   /** The name that the pod's gang or placeholder has for pods like this one. */
   readonly member?: string;
   /** The placeholder that the pod requests for its whole application. */
@@ -159,4 +168,8 @@ export interface Gang {
   readonly size: number;
   /** How many of the pods must be of each `member`. */
   readonly members?: Readonly<Record<string, number>>;
+  /** How many of the gang's pods its owner counts as ended for good. */
+  readonly finished?: number;
+  /** True if the pods that run are left alone while others are missing. */
+  readonly survivesLoss?: boolean;
 }

@@ -1,6 +1,7 @@
 import { type ServerConfig, serverConfig } from "../model/schemas/config.ts";
 import { validateTyped } from "../model/schemas/validate.ts";
 import { readDocuments } from "./documents.ts";
+import { withDescribed } from "./kinds/index.ts";
 import { pathFrom, withAbsolutePaths } from "./paths.ts";
 import { shapeOf } from "./shape.ts";
 import { gatherFaults, type Located, refusal, type Source, withPlaces } from "./source.ts";
@@ -12,7 +13,9 @@ export function readConfig(source: Source): Located<ServerConfig> {
     if (second) onFault(refusal(second.locate([]), "a configuration is one document, and this is a second"));
     const { value, locate } = first ?? { value: {}, locate: () => source.name };
     try {
-      return { value: resolvePaths(validateTyped(serverConfig, value), source.name), locate };
+      const config = validateTyped(serverConfig, value);
+      withDescribed(config.jobKinds);
+      return { value: resolvePaths(config, source.name), locate };
     } catch (error) {
       throw withPlaces(error, locate);
     }

@@ -30,6 +30,8 @@ interface GroupList {
  */
 export class ServedKinds {
   readonly #followers: AnyFollower[] = [];
+  /** The kinds that `track` was given, and whether each was served at the last discovery. */
+  readonly #tracked: { readonly kind: Kind<KubeObject>; readonly changed: () => void; isServed: boolean }[] = [];
   #latest: Promise<void> = Promise.resolve();
   /** The round of discovery that has not begun yet. All who call `refresh` meanwhile share it. */
   #next: Promise<void> | undefined;
@@ -54,6 +56,18 @@ export class ServedKinds {
     this.#followers.push(follower);
     void this.refresh();
     return follower;
+  }
+
+  /** Keeps track of whether the kind is served in just this API version, with no watch of its objects. */
+  track(kind: Kind<KubeObject>, changed: () => void): void {
+    this.#tracked.push({ kind, changed, isServed: false });
+  }
+
+  /** Answers for a kind that is tracked. */
+  serves({ apiVersion, kind }: Pick<Kind, "apiVersion" | "kind">): boolean {
+    return this.#tracked.some(
+      (each) => each.isServed && each.kind.apiVersion === apiVersion && each.kind.kind === kind,
+    );
   }
 
   /** Returns the followed kinds that the cluster serves, each in the API version in use. */
@@ -90,8 +104,21 @@ export class ServedKinds {
         follower.discoveryFailed(error instanceof KubeError ? error : localError("BadResponse", messageOf(error)));
       }
     };
+    await this.#updateTracked(discovery);
     await Promise.all(this.#followers.filter(({ needsDiscovery }) => needsDiscovery).map(update));
     if (!signal.aborted) this.#cancelTimer = clock.after(intervalMs, () => void this.refresh());
+  }
+
+  async #updateTracked(discovery: Discovery): Promise<void> {
+    const updates = this.#tracked.map(async (tracked) => {
+      const isServed =
+        (await discovery.listsAny([tracked.kind])) && Boolean(await discovery.firstServed([tracked.kind]));
+      if (isServed === tracked.isServed) return;
+      tracked.isServed = isServed;
+      tracked.changed();
+    });
+    // A kind whose discovery fails stays as it was, and is asked for again in the next round.
+    await Promise.allSettled(updates);
   }
 }
 

@@ -89,6 +89,7 @@ export async function lead(
     replicas,
     trustedProxies: config.trustedProxies,
     rateLimits: config.rateLimits,
+    jobKinds: config.jobKinds,
     oidc: config.oidc && (await loadOidc(config.oidc, config.advertise ?? "")),
     makeBackup: (signal) => makeBackup(context, signal),
     consoleDir: CONSOLE_DIR,

@@ -25,6 +25,8 @@ export interface PodTally {
   /** True if another run of the pods' gang has begun since. */
   readonly isPast?: boolean;
   readonly succeeded: number;
+  /** The size of the gang when it was last given a node. */
+  readonly size?: number;
 }
 
 export interface ObservedDefinition {
@@ -48,6 +50,14 @@ export interface ObservedFields {
   readonly idleSinceMs?: number;
   /** The change that has been requested of the job's objects, until they are seen to have made it. */
   readonly intent?: "suspend" | "resume";
+  /** Present from when the job's owners are to be suspended until its turn, until its pods are back. */
+  readonly requeue?: {
+    readonly phase: "suspending" | "waiting" | "resuming" | "resumed";
+    /** How many pods of each role must fit before the owners are resumed. */
+    readonly counts: Readonly<Record<string, number>>;
+    /** Until when the owners' controllers are left to delete the pods. */
+    readonly podsUntilMs?: number;
+  };
   /** True if the job ends without stopping its objects. */
   readonly leavesObjects?: boolean;
   readonly tallies?: readonly PodTally[];

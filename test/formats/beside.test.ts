@@ -34,7 +34,8 @@ test("a PodGroup beside a job gives its queue and gang, and its pods do not wait
   const group = object("scheduling.volcano.sh/v1beta1", "PodGroup", { minMember: 2, queue: "q" });
   const { values, spec, warned } = convert([group, batchJob({ parallelism: 3, template: pod })]);
   expect(warned).toEqual(["spec.template.metadata.annotations.scheduling.k8s.io/group-name"]);
-  expect(spec.object.spec.template.metadata.annotations).toEqual({ "muster.dev/gang-size": "2" });
+  expect(spec.object.spec.template.metadata.annotations).toEqual({});
+  expect(spec.object.metadata.annotations).toEqual({ "muster.dev/gang-size": "2" });
   const gang = { queue: "q", gang: "hard", groups: [{ replicas: 3, minReplicas: 2 }] };
   expect(checkJob(values[0]).manifest.spec).toMatchObject(gang);
 
@@ -58,12 +59,12 @@ test("an MPI job that mounts its own keys needs no plugin for them", () => {
 });
 
 test.each([
-  [{}, "3", undefined],
+  [{}, "all", undefined],
   [{ "kueue.x-k8s.io/job-min-parallelism": "2" }, "2", 2],
 ])("a batch Job for Kueue is a gang, as it is through the webhook: %#", (annotations, size, minReplicas) => {
   const labels = { "kueue.x-k8s.io/queue-name": "team" };
   const { values, warned } = convert(batchJob({ parallelism: 3 }, { labels, annotations }));
   const { spec } = checkJob(values[0]).manifest;
   expect([spec.gang, spec.groups[0].minReplicas, warned]).toEqual(["hard", minReplicas, []]);
-  expect(spec.object.spec.template.metadata.annotations).toEqual({ "muster.dev/gang-size": size });
+  expect(spec.object.metadata.annotations).toEqual({ ...annotations, "muster.dev/gang-size": size });
 });

@@ -59,7 +59,12 @@ describe("an object", () => {
     const { spec, warned } = convert({ apiVersion: "v1", kind: "List", metadata: {}, items: [printed] });
     expect(spec).toMatchObject({ queue: "q", ttl: "1m30s", gang: "none" });
     const kept = { labels: { team: "a" } };
-    expect(spec.object).toEqual(batchJob({ template: { metadata: kept, ...template() } }, kept));
+    expect(spec.object).toEqual(
+      batchJob(
+        { template: { metadata: kept, ...template() } },
+        { ...kept, annotations: { "muster.dev/gang-size": "all" } },
+      ),
+    );
     expect(warned).toEqual(["metadata.finalizers"]);
   });
 
@@ -148,7 +153,7 @@ test.each([
   [batchJob(withAnnotations({ "muster.dev/gang": "g" })), {}, "needs muster.dev/gang-size"],
   [{ ...batchJob(), apiVersion: "batch/v2" }, {}, "apiVersion: a Job must be batch/v1"],
   [object("kubeflow.org/v1", "TFJob", { replicaSpecs: {} }), {}, "spec.tfReplicaSpecs: is required"],
-  [object("batch/v1", "CronJob", {}), {}, "kind: CronJob it is not a job"],
+  [object("apps/v1", "DaemonSet", {}), {}, "kind: DaemonSet it is not a job"],
   [object("v1", "Pod", template().spec, { labels: { "kueue.x-k8s.io/pod-group-name": "g" } }), {}, "would start alone"],
   [[batchJob(), { ...batchJob(), kind: "job" }], {}, 'did you mean "Job"?'],
   [pytorchJob(), LOCAL, "kind: a PyTorchJob needs its operator"],

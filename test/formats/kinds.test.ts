@@ -59,14 +59,14 @@ const rayJob = object("ray.io/v1", "RayJob", {
 test.each([
   [batchJob({ parallelism: 5, completions: 2 }), ["main 2"]],
   [pytorchJob(), ["master 1", "worker 3"]],
-  [jobSet, ["load 6", "train 1 late"]],
-  [rayJob, ["head 1", "g4-gpu 8"]],
+  [jobSet, ["load 6", "train 1 later"]],
+  [rayJob, ["head 1", "g4-gpu 8", "submitter 1 later"]],
   [volcanoJob({ tasks: [task("", 2)] }), ["default0 2"]],
 ])("roles are counted, and every one is aimed: %#", (job, expected) => {
   const kind = jobKindOf(job);
-  expect(rolesOf(kind, job).map(({ name, replicas, late }) => `${name} ${replicas}${late ? " late" : ""}`)).toEqual(
-    expected,
-  );
+  expect(
+    rolesOf(kind, job).map(({ name, replicas, starts }) => `${name} ${replicas} ${starts}`.replace(" first", "")),
+  ).toEqual(expected);
   const before = JSON.stringify(job);
   const aimed = JSON.stringify(retargetPods(kind, job, { schedulerName: "m", labels: { a: "b" } }));
   expect(aimed.match(/"schedulerName":"m"},"metadata":{"labels":{"a":"b"}}/g)).toHaveLength(expected.length);

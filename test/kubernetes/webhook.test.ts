@@ -1,4 +1,5 @@
 // The admission webhook, called by a real API server with the example's configuration.
+
 import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { connect } from "node:tls";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
@@ -10,6 +11,7 @@ import { FakeKubelet, installCrd, looseCrd, podDraft } from "../harness/kube/ind
 import { freePort } from "../harness/kube/ports.ts";
 import { describeOnControlPlane } from "../harness/kube/suites.ts";
 import { Installation, type Running } from "../harness/muster.ts";
+import { kindOf, under } from "./operators/site.ts";
 import { sharedPlane } from "./site.ts";
 
 const JOBS = namespacedKind("batch/v1", "Job", "jobs");
@@ -115,12 +117,11 @@ describeOnControlPlane("the admission webhook", () => {
     const pods = async () => (await client.list(PODS)).filter(({ metadata }) => metadata.name.startsWith("queued"));
     const running = async () => (await pods()).filter(({ status }) => status.phase === "Running");
     await expect.poll(running).toHaveLength(2);
+    expect((await (await muster.client()).list("jobs", { name: "queued", allUsers: true })).items[0].spec.gang).toBe(
+      "hard",
+    );
     for (const { metadata, spec } of await running()) {
-      expect([spec.schedulerName, metadata.labels, metadata.annotations]).toMatchObject([
-        "muster",
-        QUEUED,
-        { "muster.dev/gang-size": "2" },
-      ]);
+      expect([spec.schedulerName, metadata.labels]).toMatchObject(["muster", QUEUED]);
       await kubelet.succeed(metadata);
     }
     // The last pod has no others left to start with.
@@ -142,6 +143,25 @@ describeOnControlPlane("the admission webhook", () => {
       runPolicy: { suspend: false },
       pytorchReplicaSpecs: { Master: aimed, Worker: aimed },
     });
+  });
+
+  test("a TrainJob passes its label to its JobSet, whose pods then go to Muster and whose suspension is not Muster's", async () => {
+    const [trainJobs, jobSets] = [kindOf("TrainJob"), kindOf("JobSet")];
+    await Promise.all([trainJobs, jobSets].map((kind) => installCrd(plane(), looseCrd(kind))));
+    const metadata = { name: "tune", namespace: "default", labels: QUEUED };
+    const made = await plane().client.create(trainJobs, {
+      metadata,
+      spec: { suspend: true, runtimeRef: { name: "r" } },
+    });
+    const patch = { trainingRuntimeSpec: { template: { metadata: { labels: QUEUED } } } };
+    expect(made.spec).toMatchObject({ suspend: false, labels: QUEUED, runtimePatches: [patch] });
+    const replicatedJobs = [{ name: "node", template: { spec: { template: template() } } }];
+    const set = await plane().client.create(jobSets, {
+      metadata: under(made, metadata),
+      spec: { suspend: true, replicatedJobs },
+    });
+    expect(set.spec.suspend).toBe(true);
+    expect(set.spec.replicatedJobs[0].template.spec.template.spec.schedulerName).toBe("muster");
   });
 
   test("a new certificate is served, and half of one is not", async () => {
@@ -176,10 +196,7 @@ describeOnControlPlane("the admission webhook", () => {
 
     await muster.serve(flags);
     const pods = async () => (await client.list(PODS)).filter(({ metadata }) => metadata.name.startsWith("early"));
-    const placed = {
-      metadata: { annotations: { "muster.dev/gang-size": "2" } },
-      spec: { schedulerName: "muster", nodeName: "n0" },
-    };
+    const placed = { spec: { schedulerName: "muster", nodeName: "n0" } };
     await expect.poll(pods).toMatchObject([placed, placed]);
     await expect
       .poll(() => client.list(PYTORCH_JOBS))

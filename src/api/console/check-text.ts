@@ -1,5 +1,6 @@
 import type { Submission } from "../../control/index.ts";
 import { takeManifests } from "../../formats/intake.ts";
+import type { JobKinds } from "../../formats/kinds/index.ts";
 import { type Located, withPlaces } from "../../formats/source.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import type { CheckResult, Remark } from "../../model/schemas/insights.ts";
@@ -12,14 +13,15 @@ const PLACED = new RegExp(`^(?:${NAME}(?::(\\d+):(\\d+))?: )?(.*)$`, "s");
 /** Reads text as `muster submit --dry-run` reads a file. Faults in the text are returned, not thrown. */
 export async function checkText(
   text: string,
+  kinds: JobKinds,
   forecast: (submission: Submission) => Promise<Forecast[]>,
 ): Promise<CheckResult> {
   let found: Located<object>[] = [];
   try {
-    const converted = takeManifests([{ name: NAME, bytes: Buffer.from(text) }], { onlyJobs: true });
+    const converted = takeManifests([{ name: NAME, bytes: Buffer.from(text) }], { onlyJobs: true, kinds });
     found = converted.manifests;
     const manifests = found.map(({ value }) => value);
-    const { items, blame } = readJobs({ items: manifests });
+    const { items, blame } = readJobs({ items: manifests }, kinds);
     const forecasts = await forecast({ items }).catch(blame);
     return { faults: [], warnings: converted.warnings.map(toRemark), manifests, forecasts };
   } catch (error) {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Control } from "../../control/index.ts";
+import type { JobKinds } from "../../formats/kinds/index.ts";
 import { cluster, clusterManifest } from "../../model/schemas/cluster.ts";
 import { dataset, datasetManifest, grant, grantManifest } from "../../model/schemas/dataset.ts";
 import { job, jobManifest } from "../../model/schemas/job.ts";
@@ -38,7 +39,7 @@ const KINDS = [
   },
 ] as const;
 
-export function catalogRoutes(app: App, control: Control): void {
+export function catalogRoutes(app: App, control: Control, kinds: JobKinds): void {
   const { commands, reads } = control;
 
   app.post(
@@ -63,7 +64,7 @@ export function catalogRoutes(app: App, control: Control): void {
     async ({ actor, body }) => ({
       items: await commands.apply(
         actor,
-        readBatch(body, (item) => readManifest(item)),
+        readBatch(body, (item) => readManifest(item, kinds)),
       ),
     }),
   );

@@ -1,11 +1,12 @@
 import type { Control } from "../../control/index.ts";
+import type { JobKinds } from "../../formats/kinds/index.ts";
 import * as api from "../../model/schemas/insights.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import { needs } from "../access/rules.ts";
 import { checkText } from "../console/check-text.ts";
 import { type App, described, named, namedJob, pageOf } from "./schemas.ts";
 
-export function insightRoutes(app: App, { commands, insights }: Control): void {
+export function insightRoutes(app: App, { commands, insights }: Control, kinds: JobKinds): void {
   app.get(
     "/v1/summary",
     {
@@ -58,6 +59,7 @@ export function insightRoutes(app: App, { commands, insights }: Control): void {
         body: api.checkRequest,
       },
     },
-    ({ actor, body }) => checkText(validate(api.checkRequest, body).text, (batch) => commands.forecast(actor, batch)),
+    ({ actor, body }) =>
+      checkText(validate(api.checkRequest, body).text, kinds, (batch) => commands.forecast(actor, batch)),
   );
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Control } from "../../control/index.ts";
+import type { JobKinds } from "../../formats/kinds/index.ts";
 import { event } from "../../model/schemas/event.ts";
 import { job, jobManifest } from "../../model/schemas/job.ts";
 import { jobObject } from "../../model/schemas/job-object.ts";
@@ -37,7 +38,7 @@ const warned = z.object({
     .describe("The fields of a Kubernetes job that are not honoured"),
 });
 
-export function jobRoutes(app: App, { commands, reads }: Control): void {
+export function jobRoutes(app: App, { commands, reads }: Control, kinds: JobKinds): void {
   const onJob = (id: string, summary: string, answer: z.ZodType = job) => ({
     ...described(id, summary, answer),
     params: namedJob,
@@ -60,7 +61,7 @@ export function jobRoutes(app: App, { commands, reads }: Control): void {
       },
     },
     async ({ actor, body, headers, query }, reply) => {
-      const { warnings, blame, ...batch } = readJobs(body);
+      const { warnings, blame, ...batch } = readJobs(body, kinds);
       const submission = { ...batch, idempotencyKey: headers["idempotency-key"], isAttached: query.attached };
       const items = await commands[query.dryRun ? "forecast" : "submit"](actor, submission).catch(blame);
       reply.code(query.dryRun ? 200 : 201);
@@ -94,7 +95,7 @@ export function jobRoutes(app: App, { commands, reads }: Control): void {
       schema: { ...onJob("updateJob", "Change a job's priority, time limit or replicas"), body: jobManifest },
     },
     async ({ actor, params, body }) => {
-      const manifest = readManifest(body, "Job");
+      const manifest = readManifest(body, kinds, "Job");
       if (manifest.metadata.name === params.job) {
         return (await commands.apply(actor, { items: [{ manifest, path: [] }] }))[0]?.object;
       }

@@ -1,5 +1,6 @@
 import { hostname } from "node:os";
 import type { Control } from "../../control/index.ts";
+import type { DescribedKind } from "../../model/schemas/job-kind.ts";
 import { type ServerInfo, serverInfo } from "../../model/schemas/requests.ts";
 import { toTime } from "../../model/time.ts";
 import { VERSION } from "../../model/version.ts";
@@ -7,7 +8,7 @@ import { needs } from "../access/rules.ts";
 import { healthOf } from "../health.ts";
 import { type App, described } from "./schemas.ts";
 
-export function serverRoutes(app: App, control: Control): void {
+export function serverRoutes(app: App, control: Control, jobKinds: readonly DescribedKind[]): void {
   const open = (summary: string) => ({ config: { open: true }, schema: { summary, security: [] } });
 
   app.get("/healthz", open("Whether the server is up"), ({ url }) => healthOf(url));
@@ -31,6 +32,7 @@ export function serverRoutes(app: App, control: Control): void {
         pid: process.pid,
         ...caller,
         expiresAt: toTime(token?.expiresAtMs),
+        jobKinds: jobKinds.length > 0 ? [...jobKinds] : undefined,
       };
     },
   );

@@ -1,20 +1,18 @@
 // What the admission webhook makes of an object that is being created, or that got in without it. It never refuses one.
 
-import { GANG_SIZE } from "../../formats/dialects/gangs.ts";
 import {
   isLeftSuspended,
   isSuspended,
   type JobKind,
+  type JobKinds,
   jobKindOf,
   KUEUE_QUEUE,
   POD,
-  type PodTarget,
+  podSitesOf,
   retargetPods,
-  WORKFLOW,
   withSuspend,
 } from "../../formats/kinds/index.ts";
-import { gangUnderKueue } from "../../formats/kinds/kueue-gang.ts";
-import { podSitesOf } from "../../formats/kinds/retarget.ts";
+import { withJobSetLabels } from "../../formats/kinds/train-job.ts";
 import { listAt, textAt, valueAt } from "../../formats/tree.ts";
 
 export interface Policy {
@@ -24,6 +22,7 @@ export interface Policy {
   readonly schedulerName: string;
   /** Any other names that Muster answers to. */
   readonly schedulerNames: readonly string[];
+  readonly kinds?: JobKinds;
 }
 
 interface Admission {
@@ -43,12 +42,15 @@ const SYSTEM_NAMESPACES = /^(kube-.*|muster)$/;
 const DEFAULT_SCHEDULER = "default-scheduler";
 
 export function review({ operation, namespace, object, oldObject }: Admission, policy: Policy): ReviewVerdict {
-  const kind = jobKindOf(object);
+  const kind = jobKindOf(object, policy.kinds);
   const isNew = operation === "CREATE";
   // After creation, a pod's scheduler is fixed, and a job that has been suspended was meant to be.
   if (!kind || !(isNew || (isLeftSuspended(kind, oldObject) && isSuspended(kind, object)))) return { object };
   if (SYSTEM_NAMESPACES.test(namespace) || policy.exceptNamespaces.includes(namespace)) return { object };
-  if (isMustersOwn(object) || (kind === POD ? isSystemPod(object) : isPartOfAnotherJob(object))) return { object };
+  const owner = jobKindOf(controllerOf(object), policy.kinds);
+  // A JobSet, for one, suspends and resumes its Jobs itself. The children of a Workflow are jobs of their own.
+  const isPart = kind !== POD && owner !== undefined && !owner.hasChildren;
+  if (isMustersOwn(object) || (kind === POD ? isSystemPod(object) : isPart && !owner.hasRuntime)) return { object };
   const queue = textAt(object, ["metadata", "labels", KUEUE_QUEUE]);
   const isChosen = kind === POD && (policy.namespaces.includes(namespace) || policy.namespaces.includes("*"));
   if (queue === undefined && !isChosen) return { object };
@@ -61,15 +63,14 @@ export function review({ operation, namespace, object, oldObject }: Admission, p
   }
   // A job's templates cannot change their scheduler, but the label brings each of its pods here.
   const schedulerName = isNew ? (named[0] ?? policy.schedulerName) : undefined;
-  const labels: PodTarget["labels"] = queue === undefined ? {} : { [KUEUE_QUEUE]: queue };
-  const size = gangUnderKueue(kind, object);
-  const aimed = retargetPods(kind, object, {
-    schedulerName,
-    labels,
-    annotations: size ? { [GANG_SIZE]: `${size}` } : {},
-  });
+  const labels: Record<string, string> = queue === undefined ? {} : { [KUEUE_QUEUE]: queue };
+  // A TrainJob has no templates, so its label brings its JobSet here.
+  const aimed = kind.hasRuntime
+    ? withJobSetLabels(object, labels)
+    : retargetPods(kind, object, { schedulerName, labels });
   // Kueue would resume the job when its turn came. Under Muster it is resumed at once, and its pods wait.
-  return { object: isSuspended(kind, aimed) ? withSuspend(kind, aimed, false) : aimed };
+  const isHeldForQueue = isSuspended(kind, aimed) && !isPart && !kind.schedules;
+  return { object: isHeldForQueue ? withSuspend(kind, aimed, false) : aimed };
 }
 
 function isMustersOwn(object: unknown): boolean {
@@ -83,12 +84,6 @@ function isSystemPod(pod: unknown): boolean {
     /^system-(node|cluster)-critical$/.test(textAt(pod, ["spec", "priorityClassName"]) ?? "") ||
     textAt(controllerOf(pod), ["kind"]) === "DaemonSet"
   );
-}
-
-/** A JobSet, for one, suspends and resumes its Jobs itself. A Workflow's children are jobs of their own. */
-function isPartOfAnotherJob(object: unknown): boolean {
-  const owner = jobKindOf(controllerOf(object));
-  return owner !== undefined && owner !== WORKFLOW;
 }
 
 function controllerOf(object: unknown): unknown {

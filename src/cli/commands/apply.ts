@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Manifest } from "../../model/schemas/manifest.ts";
 import type { Applied } from "../../model/schemas/requests.ts";
-import { connect } from "../connection/session.ts";
+import { connect, serversJobKinds } from "../connection/session.ts";
 import { UsageError } from "../exit.ts";
 import { pointIntoFiles, readManifestFiles } from "../files.ts";
 import { reportFailures, titleOf } from "../jobs/outcome.ts";
@@ -26,7 +26,7 @@ export function addApply(program: Command): void {
 async function apply(named: string[], { file = [], output }: OutputOptions & { file?: string[] }): Promise<void> {
   const files = [...file, ...named];
   if (files.length === 0) throw new UsageError("name a file to apply, or - for standard input");
-  const manifests = await readManifestFiles(files);
+  const manifests = await readManifestFiles(files, {}, serversJobKinds);
   if (manifests.length === 0) return output ? printData(output, { items: [] }) : undefined;
   const { client, caller } = await connect();
   const values = manifests.map(({ value }) => value as Manifest);

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { readManifestFiles } from "../files.ts";
+import { readManifestFiles, readSource } from "../files.ts";
 import { examples, type OutputOptions, outputOption } from "../options.ts";
 import { printData, printStreamed } from "../output/data.ts";
 import { addDestinationFlags, type DestinationFlags, destinationOf } from "./submit.ts";
@@ -13,13 +13,20 @@ export function addConvert(program: Command): void {
     )
     .argument("<file...>", "YAML or JSON; - is standard input");
   addDestinationFlags(command)
+    .option("--config <file>", "a server's configuration, for the job kinds that it describes")
     .addOption(outputOption())
     .addHelpText("after", examples("muster convert queues.yaml", "muster convert --cluster local job.yaml"))
     .action(convert);
 }
 
-async function convert(files: string[], options: DestinationFlags & OutputOptions): Promise<void> {
-  const items = (await readManifestFiles(files, destinationOf(options))).map(({ value }) => value);
+async function convert(
+  files: string[],
+  options: DestinationFlags & OutputOptions & { config?: string },
+): Promise<void> {
+  const config = options.config === undefined ? undefined : await readSource(options.config);
+  const described = config && (await import("../../formats/config.ts")).readConfig(config).value.jobKinds;
+  const manifests = await readManifestFiles(files, destinationOf(options), described && (async () => described));
+  const items = manifests.map(({ value }) => value);
   if (options.output === "json") return printData("json", { items });
   for (const item of items) await printStreamed("yaml", item);
 }

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import type { JobOverrides } from "../../formats/jobs/terms.ts";
 import type { JobManifest } from "../../model/schemas/job.ts";
-import { connect } from "../connection/session.ts";
+import { connect, serversJobKinds } from "../connection/session.ts";
 import { pointIntoFiles, readManifestFiles } from "../files.ts";
 import { reportForecasts } from "../jobs/forecast.ts";
 import { awaitEnd, reportFailures } from "../jobs/outcome.ts";
@@ -53,7 +53,7 @@ export function destinationOf({ queue, cluster }: DestinationFlags): JobOverride
 }
 
 async function submit(files: string[], { wait, dryRun, output, ...destination }: SubmitOptions): Promise<void> {
-  const manifests = await readManifestFiles(files, { ...destinationOf(destination), onlyJobs: true });
+  const manifests = await readManifestFiles(files, { ...destinationOf(destination), onlyJobs: true }, serversJobKinds);
   const session = await connect();
   const items = manifests.map(({ value }) => value as JobManifest);
   const blameFiles = (error: unknown): Promise<never> => Promise.reject(pointIntoFiles(error, manifests));

@@ -2,6 +2,7 @@ import { MusterClient } from "../../client/client.ts";
 import { findHome } from "../../home/home.ts";
 import { MusterError } from "../../model/errors.ts";
 import type { Caller } from "../../model/schemas/job.ts";
+import type { DescribedKind } from "../../model/schemas/job-kind.ts";
 import { backoffMs } from "../../runtime/backoff.ts";
 import { sleep, systemClock } from "../../runtime/clock.ts";
 import { note } from "../output/terminal.ts";
@@ -24,6 +25,11 @@ export async function connect(): Promise<CommandSession> {
   if (remote) return { client: clientOf(remote), caller: () => undefined };
   const server = await ensureServer(home);
   return { client: new MusterClient({ ...server, transport: followingTransport(home, server) }), caller };
+}
+
+/** The kinds of job that the server's configuration describes. */
+export async function serversJobKinds(): Promise<DescribedKind[] | undefined> {
+  return (await (await connect()).client.server()).jobKinds;
 }
 
 function caller(): Caller {

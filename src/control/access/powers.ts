@@ -8,14 +8,19 @@ import { powersIn } from "../../model/schemas/pod-template.ts";
 import type { StoredJob } from "../../store/records.ts";
 import type { Catalog } from "../clusters/index.ts";
 
-export function checkPowers(catalog: Catalog, actor: Actor, { queue, groups, object }: JobSpec): void {
+export function checkPowers(catalog: Catalog, actor: Actor, spec: JobSpec): void {
   if (actor.isAdmin) return;
+  const { queue, groups, object, companions = [] } = spec;
   const allowed = catalog.inherited(queue, "allow") ?? [];
   // A dataset's location can hold a credential. A party is given one only under a grant.
   const withInputs = isParty(actor) ? -1 : groups.findIndex(({ inputs = [] }) => inputs.length > 0);
   const places = [
     ...groups.map(({ podTemplate = {} }, at) => ({ at: ["groups", at, "podTemplate"], powers: powersIn(podTemplate) })),
     { at: ["object"], powers: object ? powersInObject(object) : [] },
+    ...companions.map((each, at) => ({
+      at: ["companions", at],
+      powers: each.kind === "TrainingRuntime" ? powersInObject(each) : [],
+    })),
     { at: ["groups", withInputs], powers: withInputs < 0 ? [] : [{ power: "datasets" as const, path: ["inputs"] }] },
   ];
   for (const { at, powers } of places) {

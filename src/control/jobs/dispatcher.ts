@@ -61,6 +61,7 @@ export class Dispatcher implements Operation {
     if (!task || !this.isStoredOn(connection, task) || preparing.has(task.job.id)) return;
     const { state, startedAtMs, pod, node, reason, message = "" } = task.record;
     if (pod && reason === "Preempted") await executor.showPreempted?.(pod.id, message);
+    if (state === "Killing" && task.job.workload.defersStops?.(task.job)) return;
     const isToStop = state === "Killing" || task.record.commandExitCode !== undefined;
     if (isToStop) return executor.stop(refOf(task.record), task.job.gracePeriodMs);
     if (state !== "Bound" || startedAtMs !== undefined || pod) return;

@@ -39,7 +39,9 @@ export interface JobHooks<Job extends TaskOwner> {
   /** An executor has reported the task's end, which is on record already. */
   taskEnded?(task: TaskOf<Job>, end: TaskEnd): void;
   /** The core is about to stop the victims. `isWhole` says that they are all of a gang. */
-  preempted?(job: Job, isWhole: boolean, message: string): void;
+  preempted?(job: Job, isWhole: boolean, message: string, victims: readonly TaskOf<Job>[]): void;
+  /** Something else is to stop the job's tasks for now. The workload dispatches them again if it does not. */
+  defersStops?(job: Job): boolean;
   /** Takes the place of skipping the job when a condition in its `after` can no longer be met. */
   dependencyFailed?(job: Job, why: Reason): void;
   /** A person suspends or resumes the job. It may throw to refuse. */

@@ -106,8 +106,9 @@ export class Turns {
     const job = this.#live(id);
     const message = `preempted by ${jobs.get(by)?.record.name} (${by}), ${CAUSES[cause]}`;
     job.update({ displaced: message });
-    job.workload.preempted?.(job, whole, message);
-    for (const allocation of allocations) jobs.byAllocation.get(allocation)?.stop("Preempted", message);
+    const victims = allocations.flatMap((allocation) => jobs.byAllocation.get(allocation) ?? []);
+    job.workload.preempted?.(job, whole, message, victims);
+    for (const task of victims) task.stop("Preempted", message);
   }
 
   /** Tells the dependents of a job that has reached a final state, and removes it from memory. */

@@ -27,7 +27,7 @@ import { execInPod } from "./exec.ts";
 import { readmitJobs } from "./objects/readmission.ts";
 import type { KubernetesOptions } from "./options.ts";
 import { checkPermissions } from "./permissions.ts";
-import { openSession } from "./session.ts";
+import { openSession, type ServerSettings } from "./session.ts";
 import { hostSwarm } from "./swarms/services.ts";
 
 /** One connection to a Kubernetes cluster. Once it has lost sight of the cluster, it does nothing more. */
@@ -40,7 +40,7 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
 
   constructor(
     private readonly context: ExecutorContext<KubernetesOptions>,
-    private readonly hasWebhook = false,
+    private readonly settings: ServerSettings,
   ) {
     const { autoscaling, scaleUpTimeout } = context.options;
     this.autoscaling = autoscaling ? { timeoutMs: parseDuration(scaleUpTimeout) } : undefined;
@@ -48,7 +48,7 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
   }
 
   async register(): Promise<void> {
-    const session = await openSession(this.context, this.#report, this.#over.signal);
+    const session = await openSession(this.context, this.settings.kinds, this.#report, this.#over.signal);
     this.#over.signal.throwIfAborted();
     this.#components = new Components(session, this.context.dataDir);
     await checkPermissions(session);
@@ -59,7 +59,7 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
     const { signal } = this.#over;
     const components = this.#live;
     this.#listener = report;
-    if (this.hasWebhook) readmitJobs(components.session, components.observed.objects.cache);
+    if (this.settings.hasWebhook) readmitJobs(components.session, components.observed.objects.cache);
     const over = new Promise((resolve) => signal.addEventListener("abort", resolve));
     await Promise.race([components.start(), over]);
     signal.throwIfAborted();

@@ -1,8 +1,10 @@
+import { JOB_KINDS } from "../../formats/kinds/index.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import type { ExecutorContext, ExecutorKind } from "../contract.ts";
 import type { PodExecutor } from "../pods.ts";
 import { KubernetesExecutor } from "./executor.ts";
 import { type KubernetesOptions, kubernetesOptions } from "./options.ts";
+import type { ServerSettings } from "./session.ts";
 
 interface KubernetesKind extends Omit<ExecutorKind<KubernetesOptions>, "create"> {
   create(context: ExecutorContext<KubernetesOptions>): PodExecutor;
@@ -14,11 +16,9 @@ export const kubernetesExecutor: KubernetesKind = {
   capabilities: ["images", "logs", "exec", "volumes", "claims", "secrets", "podTemplates", "nodeChanges", "swarms"],
   secretOptions: ["kubeconfigData"],
   parseOptions: (written) => validate(kubernetesOptions, written),
-  create: (context) => new KubernetesExecutor(context),
+  create: (context) => new KubernetesExecutor(context, { kinds: JOB_KINDS, hasWebhook: false }),
 };
 
-/** The Kubernetes kind for a server that also serves the admission webhook. */
-export const kubernetesExecutorWithWebhook: KubernetesKind = {
-  ...kubernetesExecutor,
-  create: (context) => new KubernetesExecutor(context, true),
-};
+export function kubernetesExecutorFor(settings: ServerSettings): KubernetesKind {
+  return { ...kubernetesExecutor, create: (context) => new KubernetesExecutor(context, settings) };
+}

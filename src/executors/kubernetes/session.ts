@@ -1,3 +1,4 @@
+import type { JobKinds } from "../../formats/kinds/index.ts";
 import {
   credentialsFromFile,
   credentialsFromText,
@@ -12,10 +13,17 @@ import { Leases } from "./leases.ts";
 import { OwnershipMarks } from "./marks.ts";
 import type { KubernetesOptions } from "./options.ts";
 
+/** What the server's configuration says for all of its clusters. */
+export interface ServerSettings {
+  readonly kinds: JobKinds;
+  readonly hasWebhook: boolean;
+}
+
 /** One connection to a cluster: what every part of the executor works with. */
 export interface ClusterSession extends ApiConnection {
   /** Follows the kinds that a CRD defines, which may come and go. */
   readonly served: ServedKinds;
+  readonly kinds: JobKinds;
   /** The namespace for jobs whose queue names none. */
   readonly namespace: string;
   readonly marks: OwnershipMarks;
@@ -24,6 +32,7 @@ export interface ClusterSession extends ApiConnection {
 
 export async function openSession(
   context: ExecutorContext<KubernetesOptions>,
+  kinds: JobKinds,
   report: Reporter,
   signal: AbortSignal,
 ): Promise<ClusterSession> {
@@ -34,7 +43,7 @@ export async function openSession(
   const client = new KubeClient(credentials);
   const served = new ServedKinds(client, { logger: log, signal });
   const leases = new Leases({ client, options, log, report, signal }, context);
-  return { client, served, options, namespace, marks, leases, log, report, signal };
+  return { client, served, kinds, options, namespace, marks, leases, log, report, signal };
 }
 
 function credentialsOf({ kubeconfig, kubeconfigData, context }: KubernetesOptions): Promise<KubeCredentials> {

@@ -1,10 +1,12 @@
 // Turns the manifests of some files into Muster's, whichever system they were written for.
+
 import { MusterError } from "../../model/errors.ts";
 import { LIMITS } from "../../model/limits.ts";
 import { quote } from "../../model/wording.ts";
-import { convertJob, KNOWN_JOBS } from "../jobs/convert.ts";
+import { SERVING_KINDS } from "../jobs/beside.ts";
+import { convertJob, knownJobs } from "../jobs/convert.ts";
 import type { JobOverrides } from "../jobs/terms.ts";
-import { JOB_KINDS, jobKindOf } from "../kinds/table.ts";
+import { groupOf, JOB_KINDS, jobKindOf } from "../kinds/table.ts";
 import { isAboutQueues, QUEUE_KINDS, QueueConverter } from "../queues/convert.ts";
 import { type Located, stopAtFault, withPlaces } from "../source.ts";
 import { textAt, valueAt, withValue } from "../tree.ts";
@@ -17,6 +19,8 @@ const KINDS = [...JOB_KINDS.map(({ kind }) => kind), ...QUEUE_KINDS];
 export interface ConvertOptions extends JobOverrides {
   /** If this is true, queues are left out, with a warning. */
   readonly onlyJobs?: boolean;
+  /** Called for an object of a custom kind that is not known, and that a server might know as a job. */
+  onCustomKind?(): void;
 }
 
 export interface Converts {
@@ -82,11 +86,12 @@ class Converter {
     if (queues) return queues;
     if (!isForeign(value))
       return one({ manifest: withOverrides(value, options), origin: (path) => path, warnings: [] });
-    if (jobKindOf(value)) return this.#job(value, options);
+    if (jobKindOf(value, options.kinds)) return this.#job(value, options);
     if (this.#used.has(value)) return { made: [], warnings: [] };
     refuseSlip(value);
+    if (groupOf(value).includes(".") && !groupOf(value).endsWith(".k8s.io")) options.onCustomKind?.();
     const hint = /Job|Set$|Workflow|Application/.test(`${textAt(value, ["kind"])}`)
-      ? ` (Muster takes a ${KNOWN_JOBS})`
+      ? ` (Muster takes a ${knownJobs(options.kinds)})`
       : "";
     return leftOut(value, `is not a job or a queue that Muster knows, and is left out; create it with kubectl${hint}`);
   }
@@ -99,7 +104,7 @@ class Converter {
 }
 
 function mayServeJob(value: unknown): boolean {
-  return ["ConfigMap", "Service", "PodGroup"].includes(textAt(value, ["kind"]) ?? "");
+  return SERVING_KINDS.includes(textAt(value, ["kind"]) ?? "");
 }
 
 /** A misspelt kind must not pass for an unrelated object in the job's file. */

@@ -8,6 +8,7 @@ const BOOKKEEPING = [
   "batch.kubernetes.io/job-tracking",
   "muster.dev/submitted",
   "muster.dev/stopped",
+  "muster.dev/preempted",
 ];
 
 /** Whether a manifest was written for Kubernetes, and not for Muster. */

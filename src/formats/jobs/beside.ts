@@ -1,4 +1,5 @@
 // The objects in a job's files that the job has a use for.
+
 import type { Path } from "../../model/errors.ts";
 import { type Companion, companion } from "../../model/schemas/job-object.ts";
 import { groupingOf, hasPodGroup } from "../dialects/gangs.ts";
@@ -6,6 +7,7 @@ import { markedAt } from "../dialects/values.ts";
 import { configMapsNamedBy } from "../kinds/config-maps.ts";
 import type { JobKind } from "../kinds/index.ts";
 import { podSitesOf } from "../kinds/retarget.ts";
+import { RUNTIME_KINDS, runtimeRefOf, TRAINER_API } from "../kinds/train-job.ts";
 import { mappingAt, textAt, valueAt } from "../tree.ts";
 
 const POD_GROUP_APIS = { volcano: "scheduling.volcano.sh/", coscheduling: "scheduling.x-k8s.io/" };
@@ -25,21 +27,36 @@ export function podGroupOf(kind: JobKind, object: unknown, beside: readonly unkn
   );
 }
 
+/** The kinds of object that a job may have a use for. */
+export const SERVING_KINDS = ["ConfigMap", "Service", "PodGroup", ...RUNTIME_KINDS];
+
+/** The runtime that a TrainJob names. One that is a companion already has the namespaced kind, whichever is named. */
+export function runtimeOf(trainJob: unknown, beside: readonly unknown[]): unknown {
+  const { kind, name } = runtimeRefOf(trainJob);
+  const named = beside.filter((other) => textAt(other, ["apiVersion"]) === TRAINER_API && nameOf(other) === name);
+  return named.find((other) => isA(kind, other, trainJob)) ?? named[0];
+}
+
 /**
- * Returns the ConfigMaps that the object names, and the Services that select its pods, each with what is to be made of
- * it.
+ * Returns the object's runtime, the ConfigMaps that either names, and the Services that select its pods, each with what
+ * is to be made of it.
  */
 export function companionsOf(kind: JobKind, object: unknown, beside: readonly unknown[]): Map<unknown, Companion> {
-  const names = configMapsNamedBy(object).map((path) => textAt(object, path));
+  const runtime = kind.hasRuntime ? runtimeOf(object, beside) : undefined;
+  const names = [object, runtime].flatMap((each) => configMapsNamedBy(each).map((path) => textAt(each, path)));
   const isUsed = (other: unknown): boolean =>
     isA("ConfigMap", other, object)
       ? names.includes(nameOf(other))
       : isA("Service", other, object) && selects(other, kind, object);
   const found = new Map<unknown, Companion>();
-  for (const other of beside.filter(isUsed)) {
+  for (const other of beside.filter((each) => each === runtime || isUsed(each))) {
     const { name, labels, annotations } = mappingAt(other, ["metadata"]);
     const { status: _, ...rest } = mappingAt(other, []);
-    const { data } = companion.safeParse({ ...rest, metadata: { name, labels, annotations } });
+    const { data } = companion.safeParse({
+      ...rest,
+      ...(other === runtime && { kind: "TrainingRuntime" }),
+      metadata: { name, labels, annotations },
+    });
     if (data) found.set(other, data);
   }
   return found;

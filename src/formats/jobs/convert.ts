@@ -6,16 +6,20 @@ import { list } from "../../model/wording.ts";
 import { type Conversion, tracing } from "../foreign/conversion.ts";
 import { ManifestField } from "../foreign/field.ts";
 import { isForeign } from "../foreign/metadata.ts";
-import { BATCH_JOB, JOB_KINDS, jobKindOf, POD, VOLCANO_JOB } from "../kinds/index.ts";
-import { mappingAt, valueAt, withValue } from "../tree.ts";
+import { BATCH_JOB, JOB_KINDS, type JobKinds, jobKindOf, POD, VOLCANO_JOB } from "../kinds/index.ts";
+import { scheduledBy } from "../kinds/wrapped.ts";
+import { listAt, mappingAt, valueAt, withValue } from "../tree.ts";
 import { fromBatchJob, fromPod } from "./batch.ts";
+import { asCronJob } from "./cron.ts";
 import { asObjectJob } from "./object.ts";
 import { JobDraft, type JobOverrides } from "./terms.ts";
 import { fromVolcanoJob } from "./volcano/job.ts";
 
 const OBJECT = ["spec", "object"];
 
-export const KNOWN_JOBS = list([...new Set(JOB_KINDS.map(({ kind }) => kind))], "or", JOB_KINDS.length);
+export function knownJobs(kinds: JobKinds = JOB_KINDS): string {
+  return list([...new Set(kinds.map(({ kind }) => kind))], "or", kinds.length);
+}
 
 export interface JobConversion extends Conversion<JobManifest> {
   /** The objects in `beside` that the conversion used. */
@@ -31,26 +35,31 @@ export function convertJob(value: unknown, overrides: JobOverrides = {}): JobCon
 function convertDraft(draft: JobDraft): Conversion<JobManifest> {
   if (draft.kind === POD) return fromPod(draft);
   if (draft.kind === VOLCANO_JOB) return fromVolcanoJob(draft);
-  if (!draft.isLocal) return asObjectJob(draft);
+  if (!draft.isLocal) return carrying(draft);
   if (draft.kind === BATCH_JOB) return fromBatchJob(draft);
   throw draft.object.at("kind").fault(`a ${draft.kind.kind} needs its operator, and so cannot run on local`);
 }
 
+function carrying(draft: JobDraft): Conversion<JobManifest> {
+  const scheduled = scheduledBy(draft.kind, draft.object.value);
+  return scheduled ? asCronJob(draft, scheduled) : asObjectJob(draft);
+}
+
 /** Checks a job that a client sent, be it Muster's or Kubernetes'. An object's groups are always derived anew. */
-export function checkJob(value: unknown): Conversion<ValidJob> {
+export function checkJob(value: unknown, kinds?: JobKinds): Conversion<ValidJob> {
   if (!isForeign(value) && valueAt(value, OBJECT) === undefined) {
     return { manifest: validateManifest(value, "Job"), warnings: [], origin: (path) => path };
   }
-  const { manifest, origin, warnings } = isForeign(value) ? convertJob(value) : withGroups(value);
+  const { manifest, origin, warnings } = isForeign(value) ? convertJob(value, { kinds }) : withGroups(value, kinds);
   return { manifest: tracing(origin, () => validateTyped(jobManifest, manifest)), origin, warnings };
 }
 
-function withGroups(value: unknown): Conversion<unknown> {
+function withGroups(value: unknown, kinds: JobKinds | undefined): Conversion<unknown> {
   const inObject = (path: Issue["path"]): Issue["path"] => [...OBJECT, ...path];
   const { manifest, warnings } = tracing(inObject, () => {
-    const draft = draftOf(valueAt(value, OBJECT), {});
+    const draft = draftOf(valueAt(value, OBJECT), { kinds, beside: listAt(value, ["spec", "companions"]) });
     if (draft.kind === POD) throw draft.object.at("kind").fault("a Pod is not carried; submit it as it is");
-    return asObjectJob(draft);
+    return carrying(draft);
   });
   const { groups, object, ...defaults } = manifest.spec;
   // What `get` prints has a source, and the grace period that every job is given.
@@ -64,8 +73,8 @@ function withGroups(value: unknown): Conversion<unknown> {
 }
 
 function draftOf(value: unknown, overrides: JobOverrides): JobDraft {
-  const [object, kind] = [ManifestField.of(value), jobKindOf(value)];
+  const [object, kind] = [ManifestField.of(value), jobKindOf(value, overrides.kinds)];
   if (kind) return new JobDraft(kind, object, overrides);
   const what = ["apiVersion", "kind"].map((key) => object.at(key).requiredText().slice(0, 80)).join(" ");
-  throw object.at("kind").fault(`${what} is not a job that Muster knows; it takes a ${KNOWN_JOBS}`);
+  throw object.at("kind").fault(`${what} is not a job that Muster knows; it takes a ${knownJobs(overrides.kinds)}`);
 }

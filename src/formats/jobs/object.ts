@@ -1,96 +1,110 @@
 // A job that carries an object, for the object's own controller to run.
-import type { Path } from "../../model/errors.ts";
+import { messageOf, type Path } from "../../model/errors.ts";
 import type { JobManifest } from "../../model/schemas/job.ts";
 import type { JobObject } from "../../model/schemas/job-object.ts";
 import { list } from "../../model/wording.ts";
+import { GANG_SIZE } from "../dialects/gangs.ts";
 import type { Conversion } from "../foreign/conversion.ts";
 import type { ManifestField } from "../foreign/field.ts";
 import { isBookkeeping, unlessEmpty } from "../foreign/metadata.ts";
-import { apiVersionOf, BATCH_JOB, type JobKind, KUEUE_QUEUE, type PodRole, rolesOf } from "../kinds/index.ts";
-import { podSitesOf } from "../kinds/retarget.ts";
-import { mappingAt, textAt, withValue } from "../tree.ts";
-import { companionsOf } from "./beside.ts";
+import { PARTIAL_ADMISSION } from "../kinds/gangs.ts";
+import {
+  ALL,
+  type AskedGang,
+  apiVersionOf,
+  BATCH_JOB,
+  gangAskedBy,
+  type JobKind,
+  KUEUE_QUEUE,
+  podSitesOf,
+  rolesOf,
+} from "../kinds/index.ts";
+import { componentsOf } from "../kinds/wrapped.ts";
+import { EACH, mappingAt, textAt, withValue } from "../tree.ts";
+import { companionsOf, runtimeOf } from "./beside.ts";
 import { declaredGang } from "./declared-gang.ts";
+import { groupsOfRoles, groupsOfTrainJob, NO_PODS } from "./object-groups.ts";
 import { takeOthersGang } from "./others-gang.ts";
-import { asResources, containersOf, podRequests, sparkExecutors, sparkRequests } from "./requests.ts";
 import { GENERATED_LABELS, type GroupDraft, type JobDraft, lowerMinimum } from "./terms.ts";
 
 export function asObjectJob(draft: JobDraft): Conversion<JobManifest> {
-  const { kind, object } = draft;
-  const versions = kind.versions.map((version) => apiVersionOf(kind, version));
-  if (!versions.includes(object.at("apiVersion").requiredText())) {
-    throw object.at("apiVersion").fault(`a ${kind.kind} must be ${list(versions, "or")}`);
-  }
-  if (!object.at("spec").isSet) throw object.at("spec").fault("is required");
-  const groups = groupsOf(draft);
-  const others = takeOthersGang(
-    draft,
-    groups.reduce((sum, { replicas = 1 }) => sum + replicas, 0),
-  );
-  setGang(draft, groups, others?.size);
-  warnOfPolicy(kind, object);
+  const { kind, object, overrides } = draft;
   const made = toCreate(kind, object);
-  draft.spec.object = others?.rewrite(made) ?? made;
-  const companions = companionsOf(kind, object.value, draft.overrides.beside ?? []);
+  const groups = groupsOf(draft);
+  const others = takeOthersGang(draft, podsIn(groups));
+  const asked = setGang(draft, groups, others.size);
+  warnOfPolicy(kind, object);
+  // Such an object is a gang by marks that have been taken off, so it must say so in Muster's words.
+  const isStamped = kind.isArray && asked !== undefined;
+  const bare = others.marks.reduce((rest: JobObject, path) => withValue(rest, path, undefined), made);
+  carry(draft, isStamped ? withValue(bare, ["metadata", "annotations", GANG_SIZE], `${asked}`) : bare);
+  const companions = companionsOf(kind, object.value, overrides.beside ?? []);
   for (const used of companions.keys()) draft.used.add(used);
   draft.spec.companions = unlessEmpty([...companions.values()]);
-  for (const key of ["apiVersion", "kind", "metadata", "spec"]) draft.origins.add(["spec", "object", key], [key]);
-  object.at("spec").take();
-  object.at("metadata", "annotations").take();
   return draft.finish(groups);
 }
 
-function groupsOf({ kind, object, origins }: JobDraft): GroupDraft[] {
-  // Resources that were allocated to Ray's submitter would be idle while the cluster starts, and it needs few.
-  const roles = rolesOf(kind, object.value).filter(({ path }) => path.at(-1) !== "submitterPodTemplate");
-  const hasNoOwnPods = kind.roles.length === 0 || object.at("spec", "clusterSelector").isSet;
-  if (roles.length === 0 && hasNoOwnPods) return [{ name: "main", resources: { cpu: "0" } }];
-  const where = object.at(...(kind.roles[0]?.at.filter((step) => step !== "*") ?? []));
-  if (roles.length === 0) throw where.fault("is required");
-  const groups: GroupDraft[] = [];
-  for (const role of roles) {
-    const group = groupOf(kind, object, role);
-    if (group.replicas !== 0) origins.add(["spec", "groups", groups.push(group) - 1], role.path);
-  }
-  if (groups.length === 0) throw where.fault("asks for no pods");
-  return groups;
+/** Puts the object that is to be made into the job. The cluster checks the fields that have not been read. */
+export function carry({ object, origins, spec }: JobDraft, made: JobObject): void {
+  spec.object = made;
+  for (const key of ["apiVersion", "kind", "metadata", "spec"]) origins.add(["spec", "object", key], [key]);
+  object.at("spec").take();
+  object.at("metadata", "annotations").take();
 }
 
-function groupOf(kind: JobKind, object: ManifestField, { name, replicas, path, template }: PodRole): GroupDraft {
-  const [spec, role] = [object.at("spec"), object.at(...path)];
-  for (const factor of kind.roles.flatMap((site) => site.replicas ?? [])) {
-    for (const count of [factor.field, factor.atMost]) if (count) role.at(...count).count();
+function groupsOf({ kind, object, origins, overrides }: JobDraft): GroupDraft[] {
+  if (kind.hasRuntime) return groupsOfTrainJob(object, runtimeOf(object.value, overrides.beside ?? []));
+  for (const { kind: inner, outer } of componentsOf(kind, object.value)) {
+    if (inner.hasRuntime || inner.hasChildren) {
+      throw object.at(...outer(["kind"])).fault(`a wrapped ${inner.kind} would pass the queue by; submit it by itself`);
+    }
   }
-  if (!template) {
-    const image = role.at("image").text() ?? spec.at("image").text();
-    const resources = asResources(sparkRequests(spec, role));
-    return { name, replicas: name === "executor" ? sparkExecutors(spec) : replicas, image, resources };
-  }
-  const podSpec = object.at(...template, "spec");
-  podSpec.at("nodeName").forbid("would pass the queue by; use a nodeSelector");
-  const elastic = name === "worker" ? spec.at("elasticPolicy", "minReplicas").count() : undefined;
-  return {
-    name,
-    replicas,
-    minReplicas: elastic && elastic < replicas ? elastic : undefined,
-    image: containersOf(podSpec)[0].at("image").text(),
-    resources: asResources(podRequests(podSpec)),
-  };
+  const found = groupsOfRoles(kind, object);
+  for (const [at, { role }] of found.entries()) origins.add(["spec", "groups", at], role.path);
+  if (found.length > 0) return found.map(({ group }) => group);
+  // A RayJob may run in a cluster that exists.
+  if (kind.hasChildren || object.at("spec", "clusterSelector").isSet) return [NO_PODS];
+  const where = object.at(...(kind.components ?? kind.roles[0]?.at ?? []).filter((step) => step !== EACH));
+  throw where.fault(where.isSet || rolesOf(kind, object.value).length > 0 ? "asks for no pods" : "is required");
 }
 
-/** An operator's pods work together. A batch Job's do so only if they say it. */
-function setGang(draft: JobDraft, groups: GroupDraft[], othersSize: number | undefined): void {
+/** An operator's pods work together. A batch Job's do so only if it says it. Returns what the object itself asks. */
+function setGang(draft: JobDraft, groups: GroupDraft[], othersSize: AskedGang | undefined): AskedGang | undefined {
   const { kind, object } = draft;
   const [declared] = podSitesOf(kind, object.value).flatMap(
     ({ at, metadata }) => declaredGang(object.at(...at, ...metadata)) ?? [],
   );
+  const annotations = [GANG_SIZE, PARTIAL_ADMISSION].map((key) => object.at("metadata", "annotations", key));
   const least = kind.minAvailable && object.at(...kind.minAvailable);
-  const size = declared?.size ?? least?.count() ?? othersSize;
-  const from = declared?.from ?? least ?? object;
-  if (kind === BATCH_JOB && !declared && !othersSize) draft.set("gang", "none", from);
+  for (const annotation of annotations) annotation.take();
+  least?.count();
+  const from = declared?.from ?? [...annotations, least].find((field) => field?.isSet) ?? object;
+  const asked = othersSize ?? askedBy(kind, object);
+  const size = declared?.size ?? asked;
+  // A submitted Spark application waits for its first executors' resources too, or its driver might idle.
+  const isAlone = size === undefined || (size === ALL && podsIn(groups) === 1);
+  if (kind.isArray && isAlone && !kind.ownPodSpecs) {
+    draft.set("gang", "none", from);
+    for (const group of groups) group.minReplicas = undefined;
+  }
   draft.set("gang", declared?.gang, from);
   draft.set("gangTimeout", declared?.gangTimeout, from);
-  if (size && !lowerMinimum(groups, size)) from.warn("is raised: a gang starts with at least one pod of each role");
+  if (size !== undefined && size !== ALL && !lowerMinimum(groups, size)) {
+    from.warn("is raised: a gang starts with at least one pod of each role");
+  }
+  return declared ? undefined : asked;
+}
+
+function podsIn(groups: readonly GroupDraft[]): number {
+  return groups.reduce((sum, { replicas = 1 }) => sum + replicas, 0);
+}
+
+function askedBy(kind: JobKind, object: ManifestField): AskedGang | undefined {
+  try {
+    return gangAskedBy(kind, object.value);
+  } catch (error) {
+    throw object.at("metadata").fault(messageOf(error));
+  }
 }
 
 function warnOfPolicy({ queue, priorityClass }: JobKind, object: ManifestField): void {
@@ -107,7 +121,12 @@ function warnOfPolicy({ queue, priorityClass }: JobKind, object: ManifestField):
  * Returns the object to create, without what belonged to an earlier life of it, and without what Muster now does in its
  * stead.
  */
-function toCreate(kind: JobKind, object: ManifestField): JobObject {
+export function toCreate(kind: JobKind, object: ManifestField): JobObject {
+  const versions = kind.versions.map((version) => apiVersionOf(kind, version));
+  if (!versions.includes(object.at("apiVersion").requiredText())) {
+    throw object.at("apiVersion").fault(`a ${kind.kind} must be ${list(versions, "or")}`);
+  }
+  if (!object.at("spec").isSet) throw object.at("spec").fault("is required");
   const { name, generateName, namespace, labels, annotations } = mappingAt(object.value, ["metadata"]);
   const without = (marks: unknown, isDropped: (key: string) => boolean): object | undefined =>
     unlessEmpty(Object.fromEntries(Object.entries(mappingAt(marks, [])).filter(([key]) => !isDropped(key))));

@@ -5,8 +5,7 @@ import { type JobManifest, jobManifest } from "../../model/schemas/job.ts";
 import { type Conversion, Origins } from "../foreign/conversion.ts";
 import type { ManifestField } from "../foreign/field.ts";
 import { readEnvelope, unlessEmpty } from "../foreign/metadata.ts";
-import { type JobKind, KUEUE_QUEUE, queueNamedBy } from "../kinds/index.ts";
-import { podSitesOf } from "../kinds/retarget.ts";
+import { innerMetadataOf, type JobKind, type JobKinds, KUEUE_QUEUE, queueNamedBy } from "../kinds/index.ts";
 
 export type SpecDraft = JobManifest["spec"];
 export type GroupDraft = SpecDraft["groups"][number];
@@ -17,6 +16,8 @@ export interface JobOverrides {
   readonly clusters?: readonly string[];
   /** The objects in the job's files that are neither jobs nor queues. */
   readonly beside?: readonly unknown[];
+  /** The kinds of job, if an admin has described more than the built-in ones. */
+  readonly kinds?: JobKinds;
 }
 
 /** The API server puts these labels on a batch Job and its template, and they would tie a new Job to the old one. */
@@ -48,10 +49,7 @@ export class JobDraft {
     readonly overrides: JobOverrides,
   ) {
     const metadata = readEnvelope(object);
-    const holders = [
-      metadata,
-      ...podSitesOf(kind, object.value).map((site) => object.at(...site.at, ...site.metadata)),
-    ];
+    const holders = [metadata, ...innerMetadataOf(kind, object.value).map((path) => object.at(...path))];
     const marked = (key: string, part = "annotations"): ManifestField =>
       holders.map((holder) => holder.at(part, key)).find(({ isSet }) => isSet) ?? metadata.at(part, key);
     const named = queueNamedBy(kind, object.value);

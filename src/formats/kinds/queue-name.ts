@@ -3,17 +3,19 @@ import { queueMarkOn, withoutRoot } from "../dialects/queues.ts";
 import { markedAt } from "../dialects/values.ts";
 import { textAt } from "../tree.ts";
 import type { JobKind } from "./job-kind.ts";
-import { podSitesOf } from "./retarget.ts";
+import { innerMetadataOf, podSitesOf } from "./retarget.ts";
 
 /** The queue that an object names in any dialect, on itself or on its pods, and where it does. */
 export function queueNamedBy(kind: JobKind, object: unknown): { queue: string; path: Path } | undefined {
-  const ofPods = podSitesOf(kind, object).map(({ at, metadata, schedulerName }) => ({
-    holder: [...at, ...metadata],
-    scheduler: textAt(object, [...at, ...schedulerName]),
-  }));
-  const [best] = [{ holder: ["metadata"], scheduler: undefined }, ...ofPods]
-    .flatMap(({ holder, scheduler }) => {
-      const mark = queueMarkOn(markedAt(object, holder), scheduler);
+  const schedulers = new Map(
+    podSitesOf(kind, object).map(({ at, metadata, schedulerName }) => [
+      JSON.stringify([...at, ...metadata]),
+      textAt(object, [...at, ...schedulerName]),
+    ]),
+  );
+  const [best] = [["metadata"], ...innerMetadataOf(kind, object)]
+    .flatMap((holder) => {
+      const mark = queueMarkOn(markedAt(object, holder), schedulers.get(JSON.stringify(holder)));
       return mark?.queue ? [{ ...mark, path: [...holder, mark.place, mark.key] }] : [];
     })
     .sort((a, b) => a.rank - b.rank);

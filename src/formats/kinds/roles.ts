@@ -1,7 +1,11 @@
 import type { Path } from "../../model/errors.ts";
 import { LIMITS } from "../../model/limits.ts";
-import { numberAt, pathsOf, textAt, valueAt } from "../tree.ts";
-import type { Factor, JobKind } from "./job-kind.ts";
+import { listAt, numberAt, pathsOf, valueAt, withValue } from "../tree.ts";
+import type { JobKind, RoleSite } from "./job-kind.ts";
+import { RoleFields } from "./role-fields.ts";
+import { initialExecutors } from "./spark.ts";
+import { SPARK_APPLICATION } from "./table.ts";
+import { componentsOf } from "./wrapped.ts";
 
 /** Pods of one object that are alike. */
 export interface PodRole {
@@ -9,47 +13,109 @@ export interface PodRole {
   readonly name: string;
   /** How many pods the role has at once, which may be zero. */
   readonly replicas: number;
+  /** How many of those are in one unit. Most objects are one unit. */
+  readonly perUnit: number;
+  /** How many pods a unit cannot do without. */
+  readonly least: number;
+  /** Under exclusive placement, how many of a unit's pods are made before any is bound. */
+  readonly leaders?: number;
+  /** later: the role's pods are made once others run. last: once others have ended. */
+  readonly starts: "first" | "later" | "last";
+  readonly isExpendable: boolean;
   readonly path: Path;
+  /** The fields that the counts come from. */
+  readonly counts: readonly Path[];
   /** The path of the role's pod template, if it has one. */
   readonly template?: Path;
-  /** True if the role's pods are made only once others run or have ended, so a gang cannot wait for them. */
-  readonly late: boolean;
+  /** The template that the object's controller uses, if the object has none at that path. */
+  readonly defaultTemplate?: object;
+  /** The resources of each container that the object's controller adds to the template's. */
+  readonly sidecars: readonly unknown[];
 }
 
 /** These roles come first, so that the first task of a job is the one whose log tells most. */
 const LEADERS = ["master", "chief", "launcher"];
 
 export function rolesOf(kind: JobKind, object: unknown): PodRole[] {
-  const roles = kind.roles.flatMap(({ at, name, replicas = [], template, late = false }) =>
-    pathsOf(object, at).map((path, index): PodRole => {
-      const role = valueAt(object, path);
-      const written = typeof name === "object" ? (textAt(role, name) ?? `default${index}`) : (name ?? `${path.at(-1)}`);
-      return {
-        name: groupNameFor(written),
-        replicas: replicas.reduce((product, factor) => product * countOf(role, factor), 1),
-        path,
-        template: template && [...path, ...template],
-        late: late || waitsForOthers(object, role, written, index),
-      };
-    }),
+  if (kind.components) return wrappedRoles(kind, object);
+  const roles = kind.roles.flatMap((site) =>
+    pathsOf(object, site.at).flatMap((path, index) => roleAt(kind, object, site, path, index) ?? []),
   );
   return roles.toSorted((a, b) => Number(LEADERS.includes(b.name)) - Number(LEADERS.includes(a.name)));
 }
 
-function countOf(role: unknown, { field, unset = 1, atMost }: Factor): number {
-  return Math.min(numberAt(role, field) ?? unset, (atMost && numberAt(role, atMost)) ?? Number.POSITIVE_INFINITY);
+function roleAt(kind: JobKind, object: unknown, site: RoleSite, path: Path, index: number): PodRole | undefined {
+  const fields = new RoleFields(object, path, index);
+  const defaultTemplate = defaultTemplateOf(site, fields);
+  const lacksTemplate = site.defaultContainer && !defaultTemplate && !fields.value(site.template ?? []);
+  if (!fields.holds(site) || lacksTemplate) return undefined;
+  const written = typeof site.name === "object" ? fields.value(site.name) || `default${index}` : site.name;
+  const name = groupNameFor(`${written ?? path.at(-1)}`);
+  const isExecutor = kind === SPARK_APPLICATION && name === "executor";
+  const perUnit = isExecutor ? initialExecutors(object) : fields.product(site.replicas);
+  const counts = [...(site.replicas ?? []), ...(site.least?.replicas ?? [])].flatMap(({ field, atMost, atLeast }) =>
+    [field, atMost, atLeast].flatMap((count) => (count ? [fields.resolve(count)] : [])),
+  );
+  return {
+    name,
+    replicas: perUnit * Math.max((kind.units && numberAt(object, kind.units.count)) ?? 1, 0),
+    perUnit,
+    least: fields.holds(site.least) ? Math.min(fields.product(site.least?.replicas), perUnit) : perUnit,
+    leaders: fields.holds(kind.exclusive)
+      ? Math.min(site.leaders ? fields.product(site.leaders) : perUnit, perUnit)
+      : undefined,
+    starts: fields.holds(site.last) ? "last" : fields.holds(site.later) ? "later" : "first",
+    isExpendable: site.isExpendable ?? false,
+    path,
+    counts: kind.units ? [...counts, kind.units.count] : counts,
+    template: site.template && fields.resolve(site.template),
+    defaultTemplate,
+    sidecars: (site.sidecars ?? [])
+      .filter((sidecar) => fields.holds(sidecar))
+      .map(({ resources, defaults }) => (resources && fields.value(resources)) ?? defaults),
+  };
 }
 
-/** The ways in which a JobSet, a Volcano Job and an MPIJob put their roles in order. */
-function waitsForOthers(object: unknown, role: unknown, name: string, index: number): boolean {
-  if (Object.keys(Object(valueAt(role, ["dependsOn"]))).length > 0) return true;
-  if (textAt(object, ["spec", "startupPolicy", "startupPolicyOrder"]) === "InOrder") return index > 0;
-  return name === "Launcher" && textAt(object, ["spec", "launcherCreationPolicy"]) === "WaitForWorkersReady";
+function defaultTemplateOf({ defaultContainer, template = [] }: RoleSite, fields: RoleFields): object | undefined {
+  const image = defaultContainer && !fields.value(template) && fields.value(defaultContainer.image);
+  return image ? { spec: { restartPolicy: "Never", containers: [{ ...defaultContainer, image }] } } : undefined;
 }
 
-export function roleOfPod({ roleLabels }: JobKind, labels: Readonly<Record<string, string>> = {}): string | undefined {
-  const found = roleLabels.find(({ label, only }) => labels[label] && (only === undefined || labels[label] === only));
-  return found && groupNameFor(labels[found.label] ?? "");
+/** Two components may have roles of one name, and the second then gets a number. */
+function wrappedRoles(kind: JobKind, object: unknown): PodRole[] {
+  const uses = new Map<string, number>();
+  return componentsOf(kind, object).flatMap(({ kind, value, outer }) =>
+    rolesOf(kind, value).map((role) => {
+      const use = (uses.get(role.name) ?? 0) + 1;
+      uses.set(role.name, use);
+      return {
+        ...role,
+        name: use === 1 ? role.name : `${role.name.slice(0, LIMITS.groupNameLength - 5)}-${use}`,
+        path: outer(role.path),
+        counts: role.counts.map(outer),
+        template: role.template && outer(role.template),
+      };
+    }),
+  );
+}
+
+/** The template of a role's pods, as the object's controller completes it. */
+export function templateOf(object: unknown, { template, defaultTemplate, sidecars }: PodRole): unknown {
+  const written = template && (valueAt(object, template) ?? defaultTemplate);
+  if (written === undefined || sidecars.length === 0) return written;
+  const containers = ["spec", "containers"];
+  return withValue(written, containers, [
+    ...listAt(written, containers),
+    ...sidecars.map((resources) => ({ resources })),
+  ]);
+}
+
+export function roleOfPod(
+  { roleLabels, otherRole }: JobKind,
+  labels: Readonly<Record<string, string>> = {},
+): string | undefined {
+  const found = roleLabels.find(({ label, only }) => labels[label] && (!only || labels[label] === only[0]));
+  return found ? groupNameFor(found.only?.[1] ?? labels[found.label] ?? "") : otherRole;
 }
 
 function groupNameFor(role: string): string {

@@ -1,5 +1,5 @@
 import { KUEUE_QUEUE } from "../dialects/queues.ts";
-import { listAt, textAt, valueAt } from "../tree.ts";
+import { listAt, numberAt, textAt, valueAt } from "../tree.ts";
 import type { JobKind, ObjectState, StatusSite } from "./job-kind.ts";
 
 export interface ObjectStatus {
@@ -14,9 +14,12 @@ export interface ObjectStatus {
 export function statusOf({ status: site }: JobKind, object: unknown): ObjectStatus {
   if (!site.phase) return fromConditions(site, object);
   const raw = textAt(object, site.phase) ?? "";
+  const state = raw === "" ? unstated(site, object).state : stateOf(site, raw);
+  const detail = (state === "succeeded" && site.outcome && textAt(object, site.outcome.field)) || "";
+  const outcome = site.outcome && stateOf(site.outcome, detail);
   return {
-    state: raw === "" ? "pending" : stateOf(site, raw),
-    raw,
+    state: outcome ?? state,
+    raw: outcome ? detail : raw,
     reason: site.reason && textAt(object, site.reason),
     message: site.message && textAt(object, site.message),
   };
@@ -33,12 +36,31 @@ function fromConditions(site: StatusSite, object: unknown): ObjectStatus {
     const [reason, message] = [textAt(condition, ["reason"]), textAt(condition, ["message"])];
     return { state: stateOf(site, raw), raw, reason, message };
   }
-  const hasStarted = site.started && valueAt(object, site.started) !== undefined;
+  return unstated(site, object);
+}
+
+function unstated({ started }: StatusSite, object: unknown): ObjectStatus {
+  const hasStarted = started && valueAt(object, started) !== undefined;
   return hasStarted ? { state: "running", raw: "Running" } : { state: "pending", raw: "" };
 }
 
-function stateOf({ states }: StatusSite, phase: string): ObjectState | undefined {
+function stateOf({ states }: Pick<StatusSite, "states">, phase: string): ObjectState | undefined {
   return Object.hasOwn(states, phase) ? states[phase] : undefined;
+}
+
+/** How many of the object's pods have ended for good. */
+export function finishedPodsOf({ status: { finished = [] } }: JobKind, object: unknown): number {
+  const sizes = finished.flatMap((path) => {
+    const ranges = textAt(object, path)
+      ?.split(",")
+      .map((range) => range.split("-").map(Number));
+    return ranges?.map(([first = 0, last = first]) => last - first + 1) ?? numberAt(object, path) ?? 0;
+  });
+  return sizes.reduce((sum, size) => sum + size, 0);
+}
+
+export function hasEnded({ state }: Pick<ObjectStatus, "state">): boolean {
+  return state === "succeeded" || state === "failed" || state === "stopped";
 }
 
 /** Whether the object's spec says that it should be suspended. */
@@ -53,5 +75,5 @@ export function isSuspended({ suspend }: JobKind, object: unknown): boolean {
 export function isLeftSuspended(kind: JobKind, object: unknown): boolean {
   const field = (...path: string[]): unknown => valueAt(object, ["metadata", ...path]);
   const isAsMade = field("generation") === 1 && field("deletionTimestamp") === undefined;
-  return isAsMade && field("labels", KUEUE_QUEUE) !== undefined && isSuspended(kind, object);
+  return isAsMade && !kind.schedules && field("labels", KUEUE_QUEUE) !== undefined && isSuspended(kind, object);
 }

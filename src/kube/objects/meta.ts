@@ -19,6 +19,7 @@ export interface ObjectMeta {
   creationTimestamp: string;
   generateName?: string;
   generation?: number;
+  finalizers?: string[];
   deletionTimestamp?: string;
   deletionGracePeriodSeconds?: number;
   labels?: Strings;

@@ -3,6 +3,7 @@ import { isPostgresUrl, POSTGRES_URL_RULE } from "../postgres-url.ts";
 import { oidcConfig, rateLimitsConfig, trustedProxy } from "./access-config.ts";
 import { clusterManifest } from "./cluster.ts";
 import { positiveDuration } from "./fields.ts";
+import { describedKinds } from "./job-kind.ts";
 import { partyName } from "./party.ts";
 import { queueManifest } from "./queue.ts";
 import { webhookConfig } from "./webhook.ts";
@@ -37,6 +38,7 @@ export const serverConfig = z.strictObject({
   kubeconfig: z.string().min(1).optional().describe('Declares that cluster as "kubernetes"'),
   schedulerNames: z.array(z.string()).min(1).optional().describe("Those that it answers to there; default: muster"),
   webhook: webhookConfig.optional().describe("The admission webhook, which sends pods to Muster"),
+  jobKinds: describedKinds.default([]).describe("Further kinds of Kubernetes object that are jobs"),
   clusters: z.array(clusterManifest).default([]).describe("Applied at every start"),
   queues: z.array(queueManifest).default([]).describe("Applied at every start"),
 });

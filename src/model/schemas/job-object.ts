@@ -38,6 +38,12 @@ export const companion = z.discriminatedUnion("kind", [
       publishNotReadyAddresses: z.boolean().optional(),
     }),
   }),
+  z.strictObject({
+    apiVersion: z.literal("trainer.kubeflow.org/v1alpha1"),
+    kind: z.literal("TrainingRuntime"),
+    metadata,
+    spec: z.record(z.string(), z.unknown()),
+  }),
 ]);
 
 export type Companion = z.output<typeof companion>;
@@ -54,7 +60,13 @@ export const NOT_FOR_OBJECTS = [
 ] as const;
 
 /** The controllers of these kinds write pod specs, from settings that no check could read in full. */
-const OWN_POD_SPECS = new Set(["SparkApplication", "Workflow"]);
+const OWN_POD_SPECS = new Set([
+  "SparkApplication",
+  "ScheduledSparkApplication",
+  "Workflow",
+  "CronWorkflow",
+  "AppWrapper",
+]);
 
 /**
  * Each pattern matches the end of a path, with `*` for a place in a list. An operator in Go may read a field in any
@@ -70,7 +82,7 @@ const POWERS: readonly (readonly [RegExp, PodPower])[] = [
 ];
 
 /** Each power that an object requests, and where. Operators keep parts of pods in many places, so all are searched. */
-export function powersInObject(object: JobObject): { power: PodPower; path: Path }[] {
+export function powersInObject(object: Pick<JobObject, "kind">): { power: PodPower; path: Path }[] {
   const found: { power: PodPower; path: Path }[] = [];
   if (OWN_POD_SPECS.has(object.kind)) found.push({ power: "ownPodSpecs", path: ["kind"] });
   const search = (value: unknown, path: Path): void => {

@@ -6,6 +6,7 @@ import type { Dataset, Grant } from "./dataset.ts";
 import { eventKind } from "./event.ts";
 import { qualifiedName, statusText, timestamp } from "./fields.ts";
 import type { Job } from "./job.ts";
+import { describedKinds } from "./job-kind.ts";
 import type { Link } from "./link.ts";
 import { pageQuery } from "./page-query.ts";
 import { partyStatus } from "./party.ts";
@@ -174,5 +175,6 @@ export const serverInfo = z.object({
   manages: z.array(z.string()).describe("The queues whose jobs the caller manages through access.admin"),
   token: z.string().optional().describe("The id of the token; the home's own has none, and never expires"),
   expiresAt: timestamp.optional(),
+  jobKinds: describedKinds.optional().describe("The kinds of job that its configuration describes"),
 });
 export type ServerInfo = z.output<typeof serverInfo>;

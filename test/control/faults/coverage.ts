@@ -16,6 +16,8 @@ export const SITUATIONS = [
   "an object fails",
   "Muster suspends an object",
   "Muster resumes an object",
+  "Muster suspends an object to requeue it",
+  "Muster resumes an object in its turn",
   "Muster stops an object",
   "Muster removes an object",
   "Muster asks again for an object that it has made",

@@ -33,6 +33,10 @@ export interface JobObject {
   /** When Muster let it make pods, until all of them have had a node or it has stopped wanting them. */
   admittedAtMs?: number;
   isSuspended?: boolean;
+  /** It has the mark of being suspended only until its turn comes. */
+  isPreempted?: boolean;
+  /** A user has had Muster suspend or resume it. */
+  wasSteered?: boolean;
   isStopped?: boolean;
   isGone?: boolean;
   /** Something other than a user's request to the present server has had a say in whether it runs. */
@@ -99,6 +103,7 @@ function ownerOf(object: JobObject) {
     isDormant: isDormant(object),
     state: isSuspended && !hasEnded ? "suspended" : phase,
     canSuspend,
+    canBePreempted: canSuspend,
     roles: { worker: size },
   };
 }

@@ -1,9 +1,16 @@
-import type { GroupStatus, ObjectActions, ObjectRef, ObjectRefusal, Submission } from "../../../src/executors/pods.ts";
+import type {
+  GroupStatus,
+  ObjectActions,
+  ObjectChange,
+  ObjectRef,
+  ObjectRefusal,
+  Submission,
+} from "../../../src/executors/pods.ts";
 import type { Connection } from "./connection.ts";
 import { isDormant, type JobObject, NAMESPACE, newsOfObject, newsOfPodGroup, wantsPods } from "./job-object.ts";
 import type { Operator } from "./operator.ts";
 import type { Scene } from "./scene.ts";
-import type { Extension } from "./shaky-cluster.ts";
+import { type Extension, NEEDS } from "./shaky-cluster.ts";
 
 /** How long the placeholder of a submitted object is kept. Its manifest says so as `pendingTtl`. */
 export const PENDING_TTL_MS = 20_000;
@@ -29,10 +36,15 @@ export class ObjectApi implements Extension {
     const objects: ObjectActions = {
       namespace: NAMESPACE,
       whyNot: () => undefined,
+      groups: () => undefined,
       needs: () => new Map(),
+      podSets: (uid) =>
+        [this.#find(uid) ?? []]
+          .flat()
+          .map(({ size }) => ({ name: "worker", replicas: size, needed: size, needs: NEEDS[1] })),
       create: (submission) => reported(() => this.#create(submission, connection)),
       find: () => reported(() => this.scene.note("Muster looks for an object that it may have made")),
-      change: (ref, change) => connection.request(() => this.#change(ref, change, connection)),
+      change: (ref, change) => reported(() => this.#change(ref, change, connection)),
       remove: (_, refs) => connection.request(() => this.#remove(refs)),
       showGroup: (id, status) => connection.deliver(() => this.#showGroup(id, status)),
     };
@@ -60,11 +72,7 @@ export class ObjectApi implements Extension {
     });
   }
 
-  #change(
-    { uid }: ObjectRef,
-    change: "suspend" | "resume" | "stop",
-    connection: Connection,
-  ): ObjectRefusal | undefined {
+  #change({ uid }: ObjectRef, change: ObjectChange, connection: Connection): ObjectRefusal | undefined {
     const { scene, operator } = this;
     const object = this.#find(uid);
     if (!object) return undefined;
@@ -80,10 +88,22 @@ export class ObjectApi implements Extension {
       object.wasOverruled = true;
       return { type: "refused", message: "a webhook said no" };
     }
+    if (change === "preempt" || change === "readmit") return this.#requeue(object, change === "preempt");
     const isSuspended = change === "suspend";
+    object.isPreempted &&= isSuspended;
+    object.wasSteered = true;
     if (isSuspended === Boolean(object.isSuspended)) return undefined;
     scene.note(isSuspended ? "Muster suspends an object" : "Muster resumes an object");
     operator.edit(object, { isSuspended, isStopped: false });
+  }
+
+  #requeue(object: JobObject, isPreempted: boolean): ObjectRefusal | undefined {
+    if (isPreempted && object.isSuspended) {
+      return object.isPreempted ? undefined : { type: "refused", message: "it is suspended already" };
+    }
+    if (!isPreempted && !object.isPreempted) return undefined;
+    this.scene.note(isPreempted ? "Muster suspends an object to requeue it" : "Muster resumes an object in its turn");
+    this.operator.edit(object, { isSuspended: isPreempted, isPreempted });
   }
 
   #remove(refs: readonly ObjectRef[]): void {

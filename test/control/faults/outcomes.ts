@@ -134,7 +134,9 @@ export class Outcomes {
         each.work.name === name && each.wasStoppedLate && each.isStopped && !each.isGone;
       const isShown = jobsOf(name).some(({ status }) => status.state === "Suspended");
       if (isShown) objects.push(...operator.objects.filter(isLeftSuspended));
-      const expected = objects.map(({ isSuspended }) => (isSuspended ? "suspended" : "active")).sort();
+      // The mark of a preemption outlasts it if someone else has had a say.
+      const awaitsTurn = (each) => each.isPreempted && !(isShown && (each.wasOverruled || each.wasSteered));
+      const expected = objects.map((each) => (each.isSuspended && !awaitsTurn(each) ? "suspended" : "active")).sort();
       const shown = jobsOf(name)
         .map(({ status }) => (status.state === "Suspended" ? "suspended" : "active"))
         .sort();

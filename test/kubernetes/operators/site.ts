@@ -8,7 +8,6 @@ import { BUSYBOX_IMAGE, installCrd, looseCrd, realCrd } from "../../harness/kube
 import { sharedPlane, site } from "../site.ts";
 
 export const { volcano: VOLCANO, coscheduling: COSCHEDULING } = POD_GROUPS;
-export const RAY_CLUSTER = namespacedKind("ray.io/v1", "RayCluster", "rayclusters");
 
 export function kindOf(name: string, group?: string): Kind {
   const kind = JOB_KINDS.find((each) => each.kind === name && each.group === (group ?? each.group));
@@ -16,6 +15,7 @@ export function kindOf(name: string, group?: string): Kind {
 }
 
 export const JOB = kindOf("Job", "batch");
+export const RAY_CLUSTER = kindOf("RayCluster");
 
 /** The rules of these ClusterRoles in the example. */
 export function exampleRules(...roles: string[]) {
@@ -43,6 +43,13 @@ export function under({ apiVersion, kind, metadata: { name, uid } }, more = {}) 
   return { ownerReferences: [{ apiVersion, kind, name, uid, controller: true }], ...more };
 }
 
+export const manifestOf = ({ apiVersion, kind }: Kind, name: string, spec: object, metadata = {}) => ({
+  apiVersion,
+  kind,
+  metadata: { name, ...metadata },
+  spec,
+});
+
 export const condition = (type: string, more = {}) => ({ conditions: [{ type, status: "True", ...more }] });
 
 /** A control plane that serves these kinds. Muster uses it with no more than the example's permissions. */
@@ -58,7 +65,7 @@ export function operatorPlane(...kinds: Kind[]) {
   });
 
   /** The test plays the operators. */
-  const start = async (cpus: number[], options = {}) => {
+  const start = async (cpus: number[], { config, ...options }: Record<string, unknown> = {}) => {
     const { client } = plane();
     const made = new Set([JOB, ...kinds]);
     const base = await site(plane(), ...cpus);
@@ -74,6 +81,7 @@ export function operatorPlane(...kinds: Kind[]) {
         [...made].map((kind) => removeAll(kind).catch((error) => expect(hasStatus(error, 404)).toBe(true))),
       );
     });
+    if (config) await base.muster.serve(["--config", base.muster.write("config.yaml", JSON.stringify(config))]);
     await base.connect({ kubeconfig, ...options });
     const jobs = async () => (await (await base.muster.client()).list("jobs", { allUsers: true })).items;
     return Object.assign(base, {
@@ -83,6 +91,21 @@ export function operatorPlane(...kinds: Kind[]) {
       create(kind: Kind, name: string, spec: object, metadata = {}) {
         made.add(kind);
         return client.create(kind, { metadata: { name, namespace, ...metadata }, spec });
+      },
+      submitObjects: (...items: object[]) =>
+        base.muster.ok([
+          "submit",
+          base.muster.write("objects.json", JSON.stringify({ apiVersion: "v1", kind: "List", items })),
+        ]),
+      async made(kind: Kind, name: string) {
+        await expect.poll(() => client.find(kind, { name, namespace })).toBeDefined();
+        return client.get(kind, { name, namespace });
+      },
+      /** A job of Muster's that displaces others. The answer ends it. */
+      async displace(cpu: number) {
+        const { id } = (await base.submit("urgent", { cpu, priority: 9, preemptOwn: true })).metadata;
+        await base.running(id, 1);
+        return () => base.succeed(id, 1);
       },
       find: (kind: Kind, name: string) => client.find(kind, { name, namespace }),
       patch: (kind: Kind, name: string, patch) => client.patch(kind, { name, namespace }, patch),

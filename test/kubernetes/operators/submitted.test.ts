@@ -1,16 +1,16 @@
 // Objects that wait in Muster's queue and are then made, on a real API server.
+
 import { expect, test } from "vitest";
 import { namespacedKind, PODS, SERVICES } from "../../../src/kube/index.ts";
+import { DEFINITIONS } from "../../harness/kube/crds.ts";
 import { installCrd, looseCrd, RealNode } from "../../harness/kube/index.ts";
 import { describeOnControlPlane, describeOnRealNode } from "../../harness/kube/suites.ts";
-import { condition, JOB, kindOf, operatorPlane, template, under } from "./site.ts";
+import { condition, JOB, kindOf, manifestOf, operatorPlane, template, under } from "./site.ts";
 
 const PYTORCH = kindOf("PyTorchJob");
 const CONFIG_MAPS = namespacedKind("v1", "ConfigMap", "configmaps");
 const QUOTAS = namespacedKind("v1", "ResourceQuota", "resourcequotas");
 
-const submit = (east, object: object) =>
-  east.muster.ok(["submit", east.muster.write("object.json", JSON.stringify(object))]);
 const pytorch = (name: string, annotations = {}, spec = {}) => ({
   apiVersion: PYTORCH.apiVersion,
   kind: PYTORCH.kind,
@@ -23,11 +23,6 @@ const as = (object, role: string) => ({
   metadata: under(object, { labels: { "training.kubeflow.org/replica-type": role } }),
 });
 
-async function made(east, name: string, kind = PYTORCH) {
-  await expect.poll(() => east.find(kind, name)).toBeDefined();
-  return east.find(kind, name);
-}
-
 describeOnControlPlane("a submitted object", () => {
   const { plane, start } = operatorPlane(PYTORCH);
 
@@ -35,14 +30,14 @@ describeOnControlPlane("a submitted object", () => {
     const east = await start([2]);
     await east.createPod("ahead", { cpu: 2 });
     await east.running("ahead", 1);
-    const id = await submit(east, pytorch("train", { "muster.dev/ttl": "0s" }));
+    const id = await east.submitObjects(pytorch("train", { "muster.dev/ttl": "0s" }));
     await east.reaches("train", { state: "Accepted", reason: "NoRoom" });
     await east.createPod("later");
     await east.reaches("later", { state: "Accepted" });
     expect(await east.find(PYTORCH, "train")).toBeUndefined();
 
     await east.succeed("ahead", 1);
-    const object = await made(east, "train");
+    const object = await east.made(PYTORCH, "train");
     expect(object.spec.pytorchReplicaSpecs.Worker.template.spec.schedulerName).toBe("muster");
     await east.muster.restart();
     await east.reaches("train", { state: "Reserving" });
@@ -67,14 +62,14 @@ describeOnControlPlane("a submitted object", () => {
     const client = await east.muster.client();
     await east.queue("team", { namespace: east.namespace });
     const namesake = await east.create(PYTORCH, "train", {});
-    const id = await submit(east, pytorch("train", { "muster.dev/queue": "team" }));
-    await made(east, `train-${id}`);
+    const id = await east.submitObjects(pytorch("train", { "muster.dev/queue": "team" }));
+    await east.made(PYTORCH, `train-${id}`);
     await client.cancel(id);
     await east.reaches("train", { state: "Killed" });
     expect((await east.find(PYTORCH, `train-${id}`)).spec.runPolicy).toEqual({ suspend: true });
     await east.uses(0, "team");
     await east.muster.ok(["retry", id]);
-    await made(east, `train-${(await east.job("train")).metadata.id}`);
+    await east.made(PYTORCH, `train-${(await east.job("train")).metadata.id}`);
     await east.muster.ok(["delete", "job", id]);
     await expect.poll(() => east.find(PYTORCH, `train-${id}`)).toBeUndefined();
     expect(await east.find(PYTORCH, "train")).toEqual(namesake);
@@ -91,7 +86,7 @@ describeOnControlPlane("a submitted object", () => {
     const { plural: _, namespaced: __, ...manifest } = object;
     const file = east.muster.write("tf.json", JSON.stringify(manifest));
     expect(await east.muster.ok(["submit", "--dry-run", file])).toMatch(/east +later +KindNotServed/);
-    await submit(east, {
+    await east.submitObjects({
       apiVersion: "muster.dev/v1",
       kind: "Job",
       metadata: { name: "tf" },
@@ -107,6 +102,19 @@ describeOnControlPlane("a submitted object", () => {
     await east.uses(0);
   });
 
+  test("waits if the cluster serves its kind only in another version", async () => {
+    const kind = kindOf("MPIJob");
+    const older = { ...kind, apiVersion: "kubeflow.org/v1" };
+    await installCrd(plane(), looseCrd(kind));
+    const east = await start([2]);
+    await east.submitObjects(manifestOf(older, "mpi", { mpiReplicaSpecs: { Worker: { template: template() } } }));
+    const message = "east does not serve MPIJob (kubeflow.org/v1), only kubeflow.org/v2beta1";
+    await east.reaches("mpi", { state: "Submitted", reason: "KindNotServed", message });
+    await plane().client.patch(DEFINITIONS, { name: "mpijobs.kubeflow.org" }, { spec: looseCrd(kind, older).spec });
+    await east.reaches("mpi", { state: "Reserving" });
+    await east.made(older, "mpi");
+  });
+
   test("fails if it is invalid, and gives its room back while it is refused", async () => {
     const east = await start([2]);
     const job = (name, more) => ({
@@ -115,7 +123,7 @@ describeOnControlPlane("a submitted object", () => {
       metadata: { name },
       spec: { template: template(), ...more },
     });
-    await submit(east, job("typo", { backofLimit: 1 }));
+    await east.submitObjects(job("typo", { backofLimit: 1 }));
     await east.reaches("typo", {
       state: "Failed",
       reason: "CannotStart",
@@ -131,14 +139,14 @@ describeOnControlPlane("a submitted object", () => {
     await expect
       .poll(() => plane().client.create(JOB, probe, { dryRun: true }).catch(String))
       .toEqual(expect.stringContaining("quota"));
-    await submit(east, job("etl", {}));
+    await east.submitObjects(job("etl", {}));
     await east.reaches("etl", {
       state: "Accepted",
       reason: "ClusterRefused",
       message: expect.stringContaining("exceeded quota"),
     });
     await plane().client.delete(QUOTAS, quota.metadata);
-    await made(east, "etl", JOB);
+    await east.made(JOB, "etl");
   });
 
   test("has its own copy of a ConfigMap beside it, waits for a Service's name, and takes both with it", async () => {
@@ -158,9 +166,9 @@ describeOnControlPlane("a submitted object", () => {
       const name = (await east.find(JOB, "etl"))?.spec.template.spec.volumes[0].configMap.name;
       return name && (await east.find(CONFIG_MAPS, name))?.data.script;
     };
-    const first = await submit(east, file("one"));
+    const first = await east.submitObjects(file("one"));
     await expect.poll(mounted).toBe("one");
-    const second = await submit(east, file("two"));
+    const second = await east.submitObjects(file("two"));
     await east.reaches("etl", { reason: "ClusterRefused", message: expect.stringContaining(`is job ${first}'s`) });
     await client.delete("jobs", first, { force: true });
     await expect.poll(mounted).toBe("two");
@@ -173,29 +181,14 @@ describeOnControlPlane("a submitted object", () => {
 
   test("gives its room to pods whose labels name none of its roles", async () => {
     const east = await start([2]);
-    await submit(east, pytorch("train"));
-    const object = await made(east, "train");
+    await east.submitObjects(pytorch("train"));
+    const object = await east.made(PYTORCH, "train");
     await east.createPod("p0", { metadata: under(object), schedulingGates: [{ name: "example.com/gate" }] });
     await east.reaches("train", { state: "Reserving", message: expect.stringContaining("example.com/gate") });
     await east.patch(PODS, "p0", { spec: { schedulingGates: null } });
     await east.createPod("p1", as(object, "other"));
     await east.running("p", 2);
     await expect.poll(async () => (await east.status("train")).tasks).toEqual({ Bound: 2 });
-  });
-
-  test("that is preempted asks for all of its room again, as the same job", async () => {
-    const east = await start([2]);
-    await submit(east, pytorch("train"));
-    const object = await made(east, "train");
-    for (const role of ["master", "worker"]) await east.createPod(`old-${role}`, as(object, role));
-    await east.running("old", 2);
-    await east.submit("urgent", { priority: 9, preemptOwn: true });
-    await east.reaches("urgent", { state: "Running" });
-    await east.createPod("new-master", as(object, "master"));
-    await east.reaches("train", { reason: "Preempted", message: expect.stringContaining("2 cpu for 2 tasks at once") });
-    await east.succeed((await east.job("urgent")).metadata.id, 1);
-    await east.running("new-master", 1);
-    await east.uses(2);
   });
 });
 
@@ -215,7 +208,7 @@ describeOnRealNode("with the real Job controller and kubelet", () => {
       return { apiVersion: "batch/v1", kind: "Job", metadata: { name, annotations }, spec: indexed };
     };
     await east.kubectlApply(job("applied", {}, { schedulerName: "muster" }, { ttlSecondsAfterFinished: 3600 }));
-    await submit(east, job("submitted", { "muster.dev/ttl": "0s" }, {}));
+    await east.submitObjects(job("submitted", { "muster.dev/ttl": "0s" }, {}));
     const done = { state: "Completed", rawStatus: "Complete", tasks: { Completed: 3 } };
     for (const name of ["applied", "submitted"]) await east.reaches(name, done);
     await plane().kubectl("delete", "job", "applied", "-n", east.namespace);

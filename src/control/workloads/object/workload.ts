@@ -2,6 +2,7 @@ import { MusterError } from "../../../model/errors.ts";
 import type { Workload } from "../../jobs/index.ts";
 import { type BatchDeps, batchWorkload } from "../batch/index.ts";
 import { type ObservedJob, observedHooks, type PodsDeps } from "../pods/index.ts";
+import { carriedBy, takeClustersGroups } from "./carried.ts";
 import { asSubmitted, backToQueue, leaveQueue } from "./phases.ts";
 
 /**
@@ -10,24 +11,25 @@ import { asSubmitted, backToQueue, leaveQueue } from "./phases.ts";
  */
 export function objectWorkload(deps: BatchDeps & PodsDeps): Workload<ObservedJob> {
   const inBothPhases: Partial<Workload<ObservedJob>> = {
-    whyNotOn: ({ spec: { object } }, executor) => object && executor.objects?.whyNot(object),
+    whyNotOn: (job, { objects }) => objects?.whyNot(carriedBy(job, objects)),
     isRetriedWhole: true,
     refuse({ record: { name }, definition: { spec } }, participle) {
       if (participle !== "scaled") return;
       throw new MusterError("Unsupported", `job ${name} gets its size from its ${spec.object?.kind}`);
     },
-    shapesOn({ spec, shapes, definition }, { objects }) {
-      const byRole = spec.object && objects?.needs(spec.object, definition.namespace ?? objects.namespace);
-      if (!byRole) return undefined;
-      return shapes.map((shape, at) => {
-        const needs = byRole.get(spec.groups[at]?.name ?? "");
-        return needs ? { ...needs, resources: needs.resources ?? shape.resources } : shape;
-      });
+    shapesOn(job, { objects }) {
+      const byRole = objects?.needs(carriedBy(job, objects));
+      return byRole && job.shapes.map((shape, at) => byRole.get(job.group(at).name) ?? shape);
     },
   };
+  const batch = batchWorkload(deps) as Workload<ObservedJob>;
   const queued: Workload<ObservedJob> = {
-    ...(batchWorkload(deps) as Workload<ObservedJob>),
+    ...batch,
     ...inBothPhases,
+    reconcile(job, isDue) {
+      takeClustersGroups(deps.clusters, job);
+      batch.reconcile(job, isDue);
+    },
     placed: (job, placements) => leaveQueue(deps, job, placements),
   };
   const made: Workload<ObservedJob> = {
@@ -40,7 +42,11 @@ export function objectWorkload(deps: BatchDeps & PodsDeps): Workload<ObservedJob
     phase: ({ definition }) => (definition.source ? made : queued),
     takes: ({ object }) => object !== undefined,
     observe(_, { type }) {
-      if (type === "kindsChanged") for (const job of deps.jobs.all()) if (job.spec.object) job.touch();
+      for (const job of type === "kindsChanged" ? deps.jobs.all() : []) {
+        if (!job.spec.object) continue;
+        job.shapesOn.clear();
+        job.touch();
+      }
     },
   };
 }

@@ -1,4 +1,3 @@
-import type { Placeholder } from "../../../executors/pods.ts";
 import type { Needs } from "../../../model/needs.ts";
 import { isBytes } from "../../../model/quantity.ts";
 import { type Amounts, amountsKey } from "../../../model/resources.ts";
@@ -8,10 +7,12 @@ import type { Allocation, Demand } from "../../../scheduler/types.ts";
 import type { LiveTask } from "../../jobs/index.ts";
 import type { Kernel } from "../../kernel/index.ts";
 import type { Binder } from "./binder.ts";
-import { isReady, shortGangs } from "./gangs.ts";
+import { isReady, type ShortGang, shortGangs } from "./gangs.ts";
 import type { ObservedJob } from "./observed-job.ts";
+import { awaitsTurn } from "./owners/requeue.ts";
 import { hasPlaceholder, keepUnclaimed, losePlaceholder, releaseUnclaimed } from "./placeholder/keeping.ts";
-import { placeholderOf, remainderOf, totalOfParts } from "./placeholder/plan.ts";
+import { hasBegun, isLoose, type JobPlaceholder, placeholderOf, remainderOf } from "./placeholder/plan.ts";
+import { type Remainder, totalOfParts } from "./placeholder/remainder.ts";
 
 interface PodClass {
   readonly shape: Needs;
@@ -22,11 +23,13 @@ interface PodClass {
 interface Ready {
   readonly gangs: readonly { readonly tasks: readonly LiveTask[]; readonly isRepair: boolean }[];
   readonly singles: readonly LiveTask[];
+  /** The gangs of which too few pods exist. Those can be placed only along with a placeholder for the rest. */
+  readonly incomplete: readonly Pick<ShortGang, "ready" | "lacks">[];
 }
 
 export type PodDemandDeps = Pick<Kernel, "scheduler"> & { readonly binder: Binder };
 
-const NO_PODS: Ready = { gangs: [], singles: [] };
+const NO_PODS: Ready = { gangs: [], singles: [], incomplete: [] };
 
 /**
  * Tells the scheduler what the job's waiting pods need: the rest of each gang in one step, and one demand for each
@@ -39,11 +42,13 @@ export function updateDemands(deps: PodDemandDeps, job: ObservedJob): void {
   job.obstacle = job.wantedUnclaimed = undefined;
   const { state } = job;
   if (state === "Accepted" || state === "Running" || (state === "Reserving" && hasPlaceholder(job))) {
-    const ready = readyPods(job);
+    const ready = awaitsTurn(job) ? NO_PODS : readyPods(job);
     const isConnected = job.cluster?.executor !== undefined;
     const placeholder = isConnected ? placeholderOf(job) : undefined;
     if (isConnected && !placeholder && hasPlaceholder(job)) losePlaceholder(scheduler, job, true);
-    const { gangs, singles } = placeholder ? requestPlaceholder(deps, job, placeholder, ready) : ready;
+    const { gangs, singles } = placeholder
+      ? requestPlaceholder(deps, job, placeholder, inTurn(ready, placeholder))
+      : ready;
     for (const { tasks, isRepair } of gangs) {
       const key = job.demands.has(job.id) ? `${job.id}/${tasks[0]?.record.arrival}` : job.id;
       scheduler.setDemand(demandFor(job, key, classify(job, tasks), { isRepair }));
@@ -63,8 +68,8 @@ function readyPods(job: ObservedJob): Ready {
     return NO_PODS;
   }
   const short = shortGangs(job);
-  const gangs = short.flatMap(({ step, hasBegun }) => {
-    if (typeof step !== "string") return [{ tasks: step, isRepair: hasBegun }];
+  const gangs = short.flatMap(({ step, hasBegun: isRepair }) => {
+    if (typeof step !== "string") return [{ tasks: step, isRepair }];
     job.obstacle = { reason: "GangIncomplete", message: step, lacksNodes: false };
     return [];
   });
@@ -75,7 +80,22 @@ function readyPods(job: ObservedJob): Ready {
     job.obstacle = { reason: "GangIncomplete", message, lacksNodes: false };
     blocked.add(task);
   }
-  return { gangs, singles: [...job.tasks].filter((task) => isReady(job, task) && !blocked.has(task)) };
+  // Only a leader itself says where it and its followers may go, so a placeholder cannot stand in for one.
+  const incomplete = short.filter(
+    ({ step, ready }) => typeof step === "string" && !ready.some((task) => job.pods.get(task)?.domain),
+  );
+  return { gangs, incomplete, singles: [...job.tasks].filter((task) => isReady(job, task) && !blocked.has(task)) };
+}
+
+/** Leaves out the pods of units whose turn has not come. */
+function inTurn(ready: Ready, placeholder: JobPlaceholder): Ready {
+  const isBlocked = placeholder.type === "members" ? placeholder.unit?.isBlocked : undefined;
+  if (!isBlocked) return ready;
+  return {
+    gangs: ready.gangs.filter(({ tasks }) => !tasks.some(isBlocked)),
+    singles: ready.singles.filter((task) => !isBlocked(task)),
+    incomplete: ready.incomplete.filter((gang) => !gang.ready.some(isBlocked)),
+  };
 }
 
 /**
@@ -85,36 +105,38 @@ function readyPods(job: ObservedJob): Ready {
 function requestPlaceholder(
   { scheduler, binder }: PodDemandDeps,
   job: ObservedJob,
-  placeholder: Placeholder,
+  placeholder: JobPlaceholder,
   ready: Ready,
 ): Ready {
   const { record } = job;
   const remainder = remainderOf(job, placeholder);
-  const isLoose = record.loose && !job.source.submitted;
-  const hasPods = ready.gangs.length + ready.singles.length > 0;
-  if (isLoose || (record.placeholder?.hasLapsed && (job.isPlaced || !hasPods))) return ready;
+  const isGrown = noteGrowth(job, placeholder);
+  const covered = placeholder.type === "members" && placeholder.of ? coveredBy(remainder, ready) : [];
+  const hasPods = ready.gangs.length + ready.singles.length + covered.length > 0;
+  const mayAskAgain = hasPods && !job.isArray && !hasBegun(job, placeholder);
+  if (isLoose(job, placeholder) || (record.placeholder?.hasLapsed && !mayAskAgain)) return ready;
   if (remainder.key() === "") {
     releaseUnclaimed(scheduler, job);
     return ready;
   }
   if (record.notBeforeMs !== undefined || (!hasPlaceholder(job) && job.tasksIn("Killing").length > 0)) return NO_PODS;
   // A pod that cannot be placed as it is should not get a placeholder meanwhile.
-  if (!hasPlaceholder(job) && job.tasks.size > 0 && !hasPods && !job.obstacle) return NO_PODS;
+  if (!hasPlaceholder(job) && job.tasks.size > 0 && !hasPods && !job.obstacle && !record.requeue) return NO_PODS;
 
   const declared = remainder.total();
-  const claimants = ready.gangs.flatMap(({ tasks }) => tasks);
+  const claimants = [...ready.gangs.flatMap(({ tasks }) => tasks), ...covered];
   for (const task of claimants) remainder.take(task);
   const others: LiveTask[] = [];
   for (const task of ready.singles) (remainder.take(task) ? claimants : others).push(task);
   const key = remainder.key();
-  if (claimants.length === 0 && job.unclaimed?.key === key) return { gangs: [], singles: others };
+  if (claimants.length === 0 && job.unclaimed?.key === key) return { ...NO_PODS, singles: others };
 
   job.wantedUnclaimed = key;
-  const step = { unclaimed: remainder.parts(), isRepair: job.isPlaced };
+  const step = { unclaimed: remainder.parts(), isRepair: hasBegun(job, placeholder) };
   const demand = demandFor(job, job.id, classify(job, claimants), step);
   if (hasPlaceholder(job)) {
     releaseUnclaimed(scheduler, job);
-    const allocations = scheduler.reallocate(demand, exceeds(declared, demand));
+    const allocations = scheduler.reallocate(demand, isGrown || exceeds(declared, totalOf(demand)));
     if (allocations) useAllocations(binder, job, allocations, claimants.length > 0);
     // A total was only a guess at where pods would fit, so the pods of a job that runs go on without it.
     else losePlaceholder(scheduler, job, placeholder.type === "total" && job.isPlaced);
@@ -125,9 +147,32 @@ function requestPlaceholder(
   return NO_PODS;
 }
 
+/** The pods of the incomplete gangs that the placeholder has enough left for. */
+function coveredBy(remainder: Remainder, { incomplete }: Ready): LiveTask[] {
+  const left = remainder.parts().reduce((sum, { count }) => sum + count, 0);
+  return incomplete.flatMap(({ ready, lacks }) => (lacks <= left ? ready.slice(0, lacks) : []));
+}
+
+/** Whether the placeholder is for more than it was, since its owner has been edited or another unit's turn has come. */
+function noteGrowth(job: ObservedJob, placeholder: JobPlaceholder): boolean {
+  const before = job.heldFor;
+  const now =
+    placeholder.type === "total"
+      ? { total: placeholder.total, unit: undefined }
+      : {
+          total: totalOfParts(placeholder.members.map(({ needs, count }) => ({ shape: needs, count }))),
+          unit: placeholder.unit?.name,
+        };
+  job.heldFor = now;
+  return before !== undefined && (exceeds(before.total, now.total) || (before.unit ?? now.unit) !== now.unit);
+}
+
+function totalOf({ groups }: Demand): Amounts {
+  return totalOfParts(groups.map(({ shape, waiting }) => ({ shape, count: waiting })));
+}
+
 /** Unchecked, a job could declare next to nothing and then pass all that wait. Many declare cpu and no memory. */
-function exceeds(declared: Amounts, { groups }: Demand): boolean {
-  const requested = totalOfParts(groups.map(({ shape, waiting }) => ({ shape, count: waiting })));
+function exceeds(declared: Amounts, requested: Amounts): boolean {
   return [...requested].some(
     ([resource, amount]) => amount > (declared.get(resource) ?? (isBytes(resource) ? amount : 0n)),
   );

@@ -40,7 +40,9 @@ export function addPod(catalog: Catalog, job: ObservedJob, pod: ObservedPod): Li
 }
 
 /** A job's pods may declare a gang or a placeholder at any time before they are placed. */
-export function noteDeclaration(job: ObservedJob, { gang, placeholder }: ObservedPod): void {
+export function noteDeclaration(job: ObservedJob, { gang, placeholder, unit }: ObservedPod): void {
+  job.isStaged ||= unit?.isStaged ?? false;
+  job.hasUnits ||= Boolean(unit?.name);
   job.declaredPlaceholder = placeholder ?? job.declaredPlaceholder;
   if (job.isArray && (gang || placeholder))
     makeGang(job, placeholder?.type === "members" && placeholder.onTimeout === "loosen");

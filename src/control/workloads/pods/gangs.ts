@@ -2,8 +2,8 @@
 
 import type { Gang } from "../../../executors/pods.ts";
 import type { LiveTask } from "../../jobs/index.ts";
-import type { ObservedJob } from "./observed-job.ts";
-import { isNewRun, succeededInRun } from "./runs.ts";
+import { memberOf, type ObservedJob } from "./observed-job.ts";
+import { isNewRun, sizeAtStart, succeededInRun } from "./runs.ts";
 
 /** A gang that is short of pods with a node. */
 export interface ShortGang {
@@ -12,8 +12,12 @@ export interface ShortGang {
   readonly ready: readonly LiveTask[];
   /** The pods that would make the gang whole, or else why there are not enough. */
   readonly step: readonly LiveTask[] | string;
+  /** How many more pods need a node. */
+  readonly lacks: number;
   /** Some of the gang is placed or has succeeded. */
   readonly hasBegun: boolean;
+  /** The gang has lost pods without which the rest are of no use. */
+  readonly isBroken: boolean;
 }
 
 /** After a restart a task has no pod until its cluster has been read. */
@@ -44,14 +48,24 @@ function shortfallOf(job: ObservedJob, gang: Gang, tasks: readonly LiveTask[]): 
   const placed = tasks.filter(({ state }) => state === "Allocated" || state === "Bound");
   const isAnew = placed.length === 0 && isNewRun(job, gang, ready);
   const done = (member?: string): number => (isAnew ? 0 : succeededInRun(job, { gang: name, member }));
-  const having = placed.length + done();
-  const short = (step: ShortGang["step"]): ShortGang => ({ placed, ready, step, hasBegun: having > 0 });
+  const finished = ready.reduce((most, task) => Math.max(most, job.pods.get(task)?.gang?.finished ?? 0), done());
+  const having = placed.length + finished;
+  const isBroken = !gang.survivesLoss && having < sizeAtStart(job, gang);
+  const short = (step: ShortGang["step"]): ShortGang => ({
+    placed,
+    ready,
+    step,
+    lacks: size - having,
+    hasBegun: having > 0,
+    isBroken,
+  });
   if (having + ready.length < size)
     return short(`its gang has ${having + ready.length} of ${size} pods ready to be placed`);
 
   const step = new Set<LiveTask>();
   for (const [member, least] of Object.entries(members)) {
-    const isOne = (task: LiveTask): boolean => job.pods.get(task)?.member === member;
+    const isOne = (task: LiveTask): boolean =>
+      [job.pods.get(task) ?? []].flat().some((pod) => memberOf(pod) === member);
     const [has, waiting] = [placed.filter(isOne).length + done(member), ready.filter(isOne)];
     if (has + waiting.length < least) {
       return short(`its gang has ${has + waiting.length} of ${least} ${member} pods ready to be placed`);

@@ -1,5 +1,5 @@
 import type { ObservedPod, Placeholder, WaitReason } from "../../../executors/pods.ts";
-import { amountsKey, NOTHING, toResources } from "../../../model/resources.ts";
+import { type Amounts, amountsKey, NOTHING, toResources } from "../../../model/resources.ts";
 import type { Allocation } from "../../../scheduler/types.ts";
 import type { JobSource, ObservedDefinition, ObservedFields } from "../../../store/observed-record.ts";
 import type { JobDefinition, JobRecord } from "../../../store/records.ts";
@@ -18,6 +18,11 @@ export class ObservedJob extends LiveJob {
   objects: JobObjects | undefined;
   /** The placeholder that one of the pods declares for them all. */
   declaredPlaceholder: Placeholder | undefined;
+  /** Whether a pod has said that its owner makes some pods only once others are bound, and that it has several units. */
+  isStaged = false;
+  hasUnits = false;
+  /** All that the placeholder was for when it was last looked at. */
+  heldFor: { readonly total: Amounts; readonly unit: string | undefined } | undefined;
   /** The tasks of each group of each of the job's demands. A demand's further groups are for unclaimed allocations. */
   demands = new Map<string, LiveTask[][]>();
   unclaimed: Unclaimed | undefined;
@@ -108,6 +113,15 @@ export class ObservedJob extends LiveJob {
 /** Whether the job has pods that something else makes. A submitted object has none until it has been placed. */
 export function isObserved(job: LiveJob | undefined): job is ObservedJob {
   return job instanceof ObservedJob && job.definition.source !== undefined;
+}
+
+export function roleOf({ role = "main" }: ObservedPod): string {
+  return role;
+}
+
+/** The name by which a gang or a placeholder counts the pod. */
+export function memberOf(pod: ObservedPod): string {
+  return pod.member ?? roleOf(pod);
 }
 
 /** When the job began to be idle. The first call starts the count. */

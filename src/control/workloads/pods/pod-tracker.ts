@@ -11,6 +11,8 @@ import { LeftPods } from "./owners/left-pods.ts";
 import { hasPlaceholder, releaseUnclaimed } from "./placeholder/keeping.ts";
 import { endPodTask, updateTask } from "./pod-task.ts";
 
+const MOST_CHILDREN = 1000;
+
 export interface TrackerDeps extends Pick<Kernel, "committer" | "scheduler"> {
   readonly jobs: Jobs;
   readonly catalog: Catalog;
@@ -213,7 +215,10 @@ export class PodTracker {
     const parent = key === undefined ? undefined : this.#jobs.get(namespaced(job.source.namespace, key));
     if (!parent || parent === job) return;
     job.update({ parent: parent.id });
-    parent.update({ children: [...(parent.record.children ?? []), job.id] });
+    // A schedule makes children for ever, so it forgets the oldest of those that have ended.
+    const isKept = (id: string, at: number, all: string[]): boolean =>
+      at >= all.length - MOST_CHILDREN || this.deps.jobs.get(id) !== undefined;
+    parent.update({ children: [...(parent.record.children ?? []), job.id].filter(isKept) });
   }
 
   #detach(job: ObservedJob, id: string): void {

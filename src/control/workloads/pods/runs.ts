@@ -3,7 +3,7 @@
 import type { Gang, ObservedPod } from "../../../executors/pods.ts";
 import type { PodTally } from "../../../store/observed-record.ts";
 import type { LiveTask } from "../../jobs/index.ts";
-import type { ObservedJob } from "./observed-job.ts";
+import { memberOf, type ObservedJob } from "./observed-job.ts";
 
 interface Selection {
   readonly gang?: string;
@@ -29,7 +29,15 @@ export function isNewRun(job: ObservedJob, gang: Gang, tasks: readonly LiveTask[
 export function joinRun(job: ObservedJob, pod: ObservedPod | undefined): void {
   if (!pod?.gang) return;
   if (beginsRun(job, pod.gang)) endRun(job, pod.gang.name);
-  job.update({ tallies: add(job.record.tallies, tallyOf(pod, 0)) });
+  const { name, size } = pod.gang;
+  const sized = (tally: PodTally): PodTally =>
+    tally.gang === name && tally.size !== size ? { ...tally, size } : tally;
+  job.update({ tallies: add(job.record.tallies, tallyOf(pod, 0)).map(sized) });
+}
+
+/** How many pods the gang had when it last started. It is larger now only if its owner has been edited. */
+export function sizeAtStart(job: ObservedJob, { name, size }: Gang): number {
+  return Math.min(select(job, { gang: name }).find((tally) => tally.size !== undefined)?.size ?? size, size);
 }
 
 export function countSucceeded(job: ObservedJob, pod: ObservedPod): void {
@@ -53,8 +61,8 @@ function endRun(job: ObservedJob, gang: string): void {
   job.update({ tallies: job.record.tallies?.map(ended).reduce(add, []) });
 }
 
-function tallyOf({ gang, member, owningJob }: ObservedPod, succeeded: number): PodTally {
-  return { gang: gang?.name ?? "", member, owner: owningJob.ownerId, succeeded };
+function tallyOf(pod: ObservedPod, succeeded: number): PodTally {
+  return { gang: pod.gang?.name ?? "", member: memberOf(pod), owner: pod.owningJob.ownerId, succeeded };
 }
 
 function add(tallies: readonly PodTally[] = [], more: PodTally): readonly PodTally[] {

@@ -1,18 +1,20 @@
+import type { Scheduler } from "../../../scheduler/scheduler.ts";
 import type { Reason } from "../../../scheduler/types.ts";
 import type { Catalog } from "../../clusters/index.ts";
 import { checkStuckTasks, checkTimeLimit, failJob, type IsDue, killJob, queued, runJob } from "../../jobs/index.ts";
 import { type PodDemandDeps, updateDemands } from "./demands.ts";
 import { shortGangs } from "./gangs.ts";
 import { idleSince, type ObservedJob } from "./observed-job.ts";
-import { followOwners } from "./owners/following.ts";
+import { followOwners, releaseOrphans } from "./owners/following.ts";
 import { showGroups } from "./owners/group-status.ts";
 import type { OwnerOperations } from "./owners/operations.ts";
+import { requeueOwners, stepRequeue } from "./owners/requeue.ts";
 import { checkPlaceholder, hasPlaceholder } from "./placeholder/keeping.ts";
 import type { PodTracker, PodTrackers } from "./pod-tracker.ts";
 import { queueObstacle } from "./queue-choice.ts";
 import { tellWaitingPods } from "./waiting.ts";
 
-/** How long a gang may be partly placed while the rest of it waits. Then its placed pods are deleted. */
+/** How long a gang may be partly placed while the rest of it waits. Then it gives up its placed pods. */
 const BROKEN_GANG_MS = 60_000;
 /** How long an owner has to make another pod after its last has ended. Kubernetes' Job waits 10 s after a failure. */
 const LINGER_MS = { afterSuccess: 2000, afterFailure: 15_000 };
@@ -34,11 +36,13 @@ export function stepObserved(deps: StepDeps, job: ObservedJob, isDue: IsDue): vo
 function step(deps: StepDeps, job: ObservedJob, isDue: IsDue): void {
   const { record, state } = job;
   if (state === "Recovering") return;
+  if (job.cluster?.executor || job.isEnding) stepRequeue(deps.scheduler, job, isDue);
   const hasOperation = deps.operations.send(job);
   if (job.isEnding) return hasOperation ? undefined : windUp(job);
   const isObject = job.source.name !== undefined;
   const tracker = deps.trackers.ofJob(job);
   if (isObject && (!job.cluster?.executor || (record.lastAttempt === 0 && tracker?.review(job)))) return;
+  releaseOrphans(job);
   if (tracker && job.objects?.owners.length) {
     if (followOwners(tracker, job, isDue)) return;
   } else if (job.tasks.size === 0 && !awaitsFirstPod(job)) {
@@ -51,8 +55,9 @@ function step(deps: StepDeps, job: ObservedJob, isDue: IsDue): void {
   if (job.state !== state || state === "Submitted") return;
   checkPlaceholder(deps.scheduler, job, isDue);
   if (job.state !== "Running") return;
-  checkWhole(job, isDue);
-  checkTimeLimit(job, isDue, !job.isArray || isObject);
+  checkWhole(deps.scheduler, job, isDue);
+  const isSchedule = job.objects?.owners.some((owner) => owner.isSchedule);
+  if (!isSchedule) checkTimeLimit(job, isDue, !job.isArray || isObject);
   if (job.state === "Running" && (job.spec.pendingTtl ?? job.source.submitted)) checkStuckTasks(job, isDue);
 }
 
@@ -84,12 +89,15 @@ function waitForQueue(tracker: PodTracker | undefined, job: ObservedJob, obstacl
   if (obstacle.message !== job.record.message) job.note("Waiting", obstacle);
 }
 
-function checkWhole(job: ObservedJob, isDue: IsDue): void {
-  const placed = shortGangs(job).flatMap((gang) => gang.placed.filter((task) => task.state === "Bound"));
+function checkWhole(scheduler: Scheduler, job: ObservedJob, isDue: IsDue): void {
+  const placed = shortGangs(job)
+    .flatMap(({ isBroken, placed }) => (isBroken ? placed : []))
+    .filter((task) => task.state === "Bound");
   const sinceMs = placed.length > 0 ? (job.record.brokenSinceMs ?? job.nowMs) : undefined;
   job.update({ brokenSinceMs: sinceMs });
   if (sinceMs === undefined || !isDue(sinceMs + BROKEN_GANG_MS)) return;
-  for (const task of placed) task.stop("GangRestart", "the rest of its gang could not be placed");
+  const why = { reason: "GangRestart", message: "the rest of its gang could not be placed" } as const;
+  if (!requeueOwners(scheduler, job, why)) for (const task of placed) task.stop(why.reason, why.message);
 }
 
 /** No owner says how the job ended, so its pods decide. */

@@ -8,6 +8,7 @@ import { ttlOf } from "./forming.ts";
 import { isObserved, ObservedJob } from "./observed-job.ts";
 import { askOwners } from "./owners/commands.ts";
 import { OwnerOperations, type Requeue } from "./owners/operations.ts";
+import { awaitsTurn, isVital, leavesPodsToOwners, requeueOwners } from "./owners/requeue.ts";
 import { hasPlaceholder, losePlaceholder } from "./placeholder/keeping.ts";
 import { markUnbound } from "./pod-task.ts";
 import type { PodTrackers, TrackerDeps } from "./pod-tracker.ts";
@@ -72,13 +73,15 @@ export function observedHooks(deps: PodsDeps, requeue?: Requeue): Workload<Obser
         else markUnbound(task);
       }
     },
-    preempted(job, isWhole) {
+    preempted(job, isWhole, message, victims) {
+      if (isVital(job, victims) && requeueOwners(scheduler, job, { reason: "Preempted", message })) return;
       // The owner goes on, so the pods that replace the victims wait for their turn as the same job.
       if (isWhole) job.update({ attemptStartedAtMs: undefined });
       // If the job has had pods, their replacements will request. A PodGroup gets no first pods without a placeholder.
-      if (hasPlaceholder(job)) losePlaceholder(scheduler, job, job.record.lastAttempt > 0);
+      if (hasPlaceholder(job)) losePlaceholder(scheduler, job, job.record.lastAttempt > 0 && !awaitsTurn(job));
     },
-    steered: askOwners,
+    defersStops: leavesPodsToOwners,
+    steered: (job, intent) => askOwners(scheduler, job, intent),
     forced(job) {
       if (!job.cluster?.executor) job.update({ leavesObjects: true });
     },
@@ -93,7 +96,10 @@ export function observedHooks(deps: PodsDeps, requeue?: Requeue): Workload<Obser
     requestsInSteps: true,
     hasPendingPods: true,
     isPublic: true,
-    terms: ({ source }) => ({ endless: SERVICES.has(source.kind), gracePeriodMs: POD_GRACE_MS }),
+    terms: ({ source, objects }) => ({
+      endless: SERVICES.has(source.kind) || Boolean(objects?.owners.some(({ isEndless }) => isEndless)),
+      gracePeriodMs: POD_GRACE_MS,
+    }),
     whyWaiting: (job) => (job.state === "Reserving" ? whyObstructed(job) : whyPodsWait(scheduler, job)),
     view: ({ record: { parent, children, rawStatus, roles }, definition: { source } }) => ({
       parent,

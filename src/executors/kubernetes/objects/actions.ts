@@ -1,35 +1,48 @@
-import { isSuspended, type JobKind, jobKindOf, WORKFLOW, withSuspend } from "../../../formats/kinds/index.ts";
+import { ManifestField } from "../../../formats/foreign/field.ts";
+import { groupsOfTrainJob } from "../../../formats/jobs/object-groups.ts";
+import { JOB_SET, type JobKind, jobKindOf, rolesOf } from "../../../formats/kinds/index.ts";
+import { jobSetOf } from "../../../formats/kinds/train-job.ts";
 import { textAt } from "../../../formats/tree.ts";
-import { type AnyObject, hasStatus, type Kind, KubeError, PODS } from "../../../kube/index.ts";
+import { type AnyObject, hasStatus, type Kind, PODS } from "../../../kube/index.ts";
+import { MusterError } from "../../../model/errors.ts";
 import type { Needs } from "../../../model/needs.ts";
+import { group } from "../../../model/schemas/job.ts";
+import { validate } from "../../../model/schemas/validate.ts";
 import type {
+  CarriedObject,
   ForeignObject,
   GroupStatus,
   ObjectActions,
+  ObjectChange,
   ObjectRef,
   ObjectRefusal,
   ObjectSubmission,
+  PodSet,
 } from "../../pods.ts";
 import type { LogKeeper } from "../logs/keeper.ts";
 import type { NeedsContext } from "../needs/index.ts";
 import type { ObservedPods } from "../observed/observed-pods.ts";
-import { inParallel, isInvalid, isUndecided, waitUntil } from "../requests.ts";
+import { inParallel, waitUntil } from "../requests.ts";
 import type { ClusterSession } from "../session.ts";
+import { ObjectChanges, WITH_PODS } from "./changes.ts";
 import { makeCompanions, removeCompanions } from "./companions.ts";
-import { draftOf, namesOf, needsByRole } from "./drafts.ts";
+import { draftOf, namesOf, podTargetOf } from "./drafts.ts";
 import { GroupStatuses } from "./group-statuses.ts";
 import { type ObjectCache, WATCH_LAG_MS } from "./object-cache.ts";
 import { isDormant } from "./observed-objects.ts";
-import { type JobObjectView, STOPPED, SUBMITTED } from "./views.ts";
-
-/** Without this policy, a batch Job's pods would stay after its deletion. */
-const WITH_PODS = { propagationPolicy: "Background" } as const;
+import { PodSets } from "./pod-sets.ts";
+import { refusalOf } from "./refusals.ts";
+import { needsOfRole } from "./role-needs.ts";
+import { type Runtime, retargetRuntime } from "./runtimes.ts";
+import { SUBMITTED } from "./views.ts";
 
 /** Every way in which Muster writes to the objects that own or group pods. */
 export class ObjectWrites implements ObjectActions {
   readonly namespace: string;
   readonly #cache: ObjectCache;
   readonly #statuses: GroupStatuses;
+  readonly #changes: ObjectChanges;
+  readonly #podSets: PodSets;
 
   constructor(
     private readonly session: ClusterSession,
@@ -40,29 +53,70 @@ export class ObjectWrites implements ObjectActions {
     this.namespace = session.namespace;
     this.#cache = pods.objects.cache;
     this.#statuses = new GroupStatuses(session, this.#cache);
+    this.#changes = new ObjectChanges(session, this.#cache);
+    this.#podSets = new PodSets(pods.objects, context);
   }
 
-  whyNot(object: ForeignObject): string | undefined {
-    const { apiVersion, kind } = typeOf(object);
-    const follower = this.#cache.followerOf({ apiVersion, kind });
-    if (!follower?.kind) return `does not serve ${kind} (${apiVersion})`;
+  whyNot(carried: CarriedObject): string | undefined {
+    const type = typeOf(carried.object);
+    const follower = this.#cache.followerOf(type);
+    const isServed = follower?.kind?.apiVersion === type.apiVersion || this.session.served.serves(type);
+    if (!follower?.kind || !isServed) {
+      return `does not serve ${type.kind} (${type.apiVersion})${follower?.kind ? `, only ${follower.kind.apiVersion}` : ""}`;
+    }
     if (hasStatus(follower.fault, 403)) return `does not let Muster watch ${follower.kind.plural}`;
-    return this.session.options.schedulerNames.length === 0 ? "has no schedulerNames" : undefined;
+    if (this.session.options.schedulerNames.length === 0) return "has no schedulerNames";
+    return this.#jobKindOf(carried)?.hasRuntime ? this.#cache.runtimes.whyNot(carried) : undefined;
   }
 
-  needs(object: ForeignObject, namespace: string): ReadonlyMap<string, Partial<Needs>> {
-    const kind = jobKindOf(object);
-    return kind ? needsByRole(kind, object, namespace, this.context) : new Map();
+  groups(carried: CarriedObject): ReturnType<ObjectActions["groups"]> {
+    const runtime = this.#runtimeOf(carried);
+    try {
+      return (
+        runtime && groupsOfTrainJob(ManifestField.of(carried.object), runtime).map((each) => validate(group, each))
+      );
+    } catch (error) {
+      // Trainer will say what is wrong with the runtime, once the TrainJob is made.
+      if (error instanceof MusterError) return undefined;
+      throw error;
+    }
   }
 
-  async create(submission: ObjectSubmission): Promise<ObjectRefusal | undefined> {
-    const kind = jobKindOf(submission.object);
-    if (!kind) return { type: "invalid", message: `${typeOf(submission.object).kind} is not a kind of job` };
+  needs(carried: CarriedObject): ReadonlyMap<string, Needs> {
+    const runtime = this.#runtimeOf(carried);
+    const [kind, object] = runtime
+      ? [JOB_SET, jobSetOf(carried.object, runtime)]
+      : [this.#jobKindOf(carried), carried.object];
+    const byRole = new Map<string, Needs>();
+    for (const role of kind ? rolesOf(kind, object) : []) {
+      const needs = needsOfRole(object, role, carried.namespace, this.context);
+      if (needs) byRole.set(role.name, needs);
+    }
+    return byRole;
+  }
+
+  podSets(ownerId: string): readonly PodSet[] {
+    return this.#podSets.of(ownerId);
+  }
+
+  async create(written: ObjectSubmission): Promise<ObjectRefusal | undefined> {
+    const kind = this.#jobKindOf(written);
+    if (!kind) return { type: "invalid", message: `${typeOf(written.object).kind} is not a kind of job` };
+    const submission = this.#withRuntime(written);
     if (await this.#find(submission)) return undefined;
+    const lack = kind.hasRuntime && this.#cache.runtimes.whyNot(submission);
+    if (lack) return { type: "refused", message: `the cluster ${lack}` };
     const refusal =
       (await makeCompanions(this.session, submission).catch(refusalOf)) ?? (await this.#make(kind, submission));
     if (refusal) await this.#giveUp(submission);
     return refusal;
+  }
+
+  #withRuntime(submission: ObjectSubmission): ObjectSubmission {
+    const runtime = this.#runtimeOf(submission);
+    const others = submission.companions.filter(({ kind }) => kind !== "TrainingRuntime");
+    const own = runtime ? [retargetRuntime(runtime, podTargetOf(this.session, submission))] : [];
+    return { ...submission, companions: [...others, ...own] };
   }
 
   async #make(kind: JobKind, submission: ObjectSubmission): Promise<ObjectRefusal | undefined> {
@@ -84,26 +138,15 @@ export class ObjectWrites implements ObjectActions {
   }
 
   async find(submission: ObjectSubmission): Promise<void> {
-    if (!(await this.#find(submission))) await this.#giveUp(submission);
+    if (!(await this.#find(submission))) await this.#giveUp(this.#withRuntime(submission));
   }
 
   async #giveUp({ jobId, namespace, companions }: ObjectSubmission): Promise<void> {
     if (companions.length > 0) await removeCompanions(this.session, jobId, namespace);
   }
 
-  async change(ref: ObjectRef, change: "suspend" | "resume" | "stop"): Promise<ObjectRefusal | undefined> {
-    const view = this.#cache.get(ref.uid);
-    const kind = this.#cache.followerOf(ref)?.kind;
-    if (view?.type !== "job" || !kind) return undefined;
-    try {
-      if (change === "stop") return await this.#stop(kind, view);
-      const isWanted = change === "suspend";
-      const changed = await this.session.client.patch(kind, ref, withSuspend(view.kind, {}, isWanted));
-      if (isSuspended(view.kind, changed) === isWanted) return undefined;
-      return { type: "invalid", message: `this version of ${ref.kind} cannot be suspended` };
-    } catch (error) {
-      return hasStatus(error, 404) ? undefined : refusalOf(error);
-    }
+  change(ref: ObjectRef, change: ObjectChange): Promise<ObjectRefusal | undefined> {
+    return this.#changes.apply(ref, change);
   }
 
   async remove(jobId: string, refs: readonly ObjectRef[]): Promise<void> {
@@ -120,20 +163,6 @@ export class ObjectWrites implements ObjectActions {
 
   showGroup(id: string, status: GroupStatus): void {
     this.#statuses.show(id, status);
-  }
-
-  /** An object belongs to its user, so it is deleted only if nothing less would stop it. */
-  async #stop(kind: Kind, view: JobObjectView): Promise<undefined> {
-    const { client } = this.session;
-    const mark = { metadata: { annotations: { [STOPPED]: new Date().toISOString() } } };
-    // A Workflow that is suspended lets its steps run on.
-    if (view.kind === WORKFLOW)
-      return void (await client.patch(kind, view.ref, { ...mark, spec: { shutdown: "Terminate" } }));
-    // An older CRD drops the field in silence, and an operator's webhook may refuse it.
-    const patch = withSuspend(view.kind, mark, true);
-    const changed = view.canSuspend && (await client.patch(kind, view.ref, patch).catch(refusalOf));
-    if (!isSuspended(view.kind, changed)) await client.delete(kind, view.ref, WITH_PODS);
-    return undefined;
   }
 
   async #find(submission: ObjectSubmission): Promise<boolean> {
@@ -161,17 +190,19 @@ export class ObjectWrites implements ObjectActions {
   }
 
   /** Returns the object's kind, in the version that its manifest is written in. */
-  #kindOf({ object }: ObjectSubmission): Kind {
-    return { ...typeOf(object), plural: jobKindOf(object)?.plural ?? "", namespaced: true };
+  #kindOf(carried: CarriedObject): Kind {
+    return { ...typeOf(carried.object), plural: this.#jobKindOf(carried)?.plural ?? "", namespaced: true };
+  }
+
+  #jobKindOf({ object }: CarriedObject): JobKind | undefined {
+    return jobKindOf(object, this.session.kinds);
+  }
+
+  #runtimeOf(carried: CarriedObject): Runtime | undefined {
+    return this.#jobKindOf(carried)?.hasRuntime ? this.#cache.runtimes.of(carried) : undefined;
   }
 }
 
 function typeOf(object: ForeignObject): Pick<Kind, "apiVersion" | "kind"> {
   return { apiVersion: textAt(object, ["apiVersion"]) ?? "", kind: textAt(object, ["kind"]) ?? "" };
-}
-
-/** Turns the API server's verdict into a refusal, and throws any other error again. */
-function refusalOf(error: unknown): ObjectRefusal {
-  if (!(error instanceof KubeError) || isUndecided(error)) throw error;
-  return { type: isInvalid(error) ? "invalid" : "refused", message: error.message };
 }

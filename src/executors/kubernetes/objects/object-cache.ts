@@ -1,5 +1,5 @@
 import type { GroupDialect } from "../../../formats/dialects/gangs.ts";
-import { apiVersionOf, JOB_KINDS, POD } from "../../../formats/kinds/index.ts";
+import { apiVersionOf, type JobKind, POD } from "../../../formats/kinds/index.ts";
 import { numberAt } from "../../../formats/tree.ts";
 import {
   type AnyObject,
@@ -8,34 +8,37 @@ import {
   type Kind,
   namespacedKind,
   type OwnerReference,
+  type Ref,
 } from "../../../kube/index.ts";
 import { keepNewest } from "../../../runtime/newest.ts";
 import { POD_GROUPS } from "../dialects/pod-group.ts";
 import { waitUntil } from "../requests.ts";
 import type { ClusterSession } from "../session.ts";
-import { type CachedObject, commonOf, type GroupView, groupViewOf, jobViewOf } from "./views.ts";
+import { Runtimes } from "./runtimes.ts";
+import { type CachedObject, type GroupView, groupViewOf, jobViewOf } from "./views.ts";
 
-const RAY_CLUSTERS = ["v1", "v1alpha1"].map((version) =>
-  namespacedKind(`ray.io/${version}`, "RayCluster", "rayclusters"),
-);
 const PRIORITY_CLASSES = clusterKind("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses");
 
 /** How long a watch may take to show an object that is known to exist. */
 export const WATCH_LAG_MS = 10_000;
 const MOST_REMEMBERED = 4096;
 
+type ObjectFollower = Follower<AnyObject, CachedObject>;
+
 export interface ObjectCacheHandlers {
   put(view: CachedObject, before: CachedObject | undefined): void;
   gone(view: CachedObject): void;
-  /** Called once it is known that `owner` will not find this UID. */
-  missing(uid: string): void;
-  /** Called when a kind has come, gone, or failed to be read. */
-  kindChanged(kind: Kind): void;
+  /** Called once the search for an owner has ended without it. */
+  missing(topic: string): void;
+  /** Called when a kind has come, gone, or failed to be read, and with no kind when a runtime has. */
+  kindChanged(kind?: Kind): void;
 }
 
 /** The job objects and PodGroups of a cluster, of whichever kinds it serves just now. */
 export class ObjectCache {
-  readonly #followers = new Map<string, Follower<AnyObject, CachedObject>>();
+  readonly runtimes = new Runtimes();
+  readonly kindsWithOwnerLabel: readonly JobKind[];
+  readonly #followers = new Map<string, ObjectFollower>();
   readonly #views = new Map<string, CachedObject>();
   /** The objects that were deleted lately. Their pods outlive them for a while, and still belong to them. */
   readonly #gone = new Map<string, CachedObject>();
@@ -47,20 +50,25 @@ export class ObjectCache {
   constructor(
     private readonly session: ClusterSession,
     private readonly handlers: ObjectCacheHandlers,
-  ) {}
+  ) {
+    this.kindsWithOwnerLabel = session.kinds.filter(({ ownerLabel }) => ownerLabel !== undefined);
+  }
 
   /** Resolves once each kind has been listed, or is not served, or may not be read. */
   async start(): Promise<void> {
     const { session } = this;
-    for (const kind of JOB_KINDS.filter((each) => each !== POD)) {
+    for (const kind of session.kinds.filter((each) => each !== POD)) {
       const versions = kind.versions.map((each) => namespacedKind(apiVersionOf(kind, each), kind.kind, kind.plural));
+      // An object is made in the version of its manifest, and the follower knows only of the best that is served.
+      for (const each of versions.length > 1 ? versions : [])
+        session.served.track(each, () => this.handlers.kindChanged(each));
       this.#follow(versions, (object, served) => jobViewOf(object, served, kind, session));
     }
-    this.#follow(RAY_CLUSTERS, (object, served) => ({ type: "link", ...commonOf(object, served) }));
     for (const dialect of ["volcano", "coscheduling"] as const) {
       this.#follow([POD_GROUPS[dialect]], (object, served) => groupViewOf(object, served, dialect, session));
     }
     this.#priorities = session.served.follow([PRIORITY_CLASSES], { project: (each) => numberAt(each, ["value"]) ?? 0 });
+    await this.runtimes.start(session, () => this.handlers.kindChanged());
     await Promise.all([this.#priorities, ...this.#followers.values()].map((follower) => follower.settled()));
   }
 
@@ -87,7 +95,7 @@ export class ObjectCache {
   }
 
   /** Returns the follower for an object, a reference or a kind, in whatever version. */
-  followerOf({ apiVersion, kind }: Pick<Kind, "apiVersion" | "kind">): Follower<AnyObject, CachedObject> | undefined {
+  followerOf({ apiVersion, kind }: Pick<Kind, "apiVersion" | "kind">): ObjectFollower | undefined {
     return this.#followers.get(`${apiVersion.split("/")[0]}/${kind}`);
   }
 
@@ -111,33 +119,47 @@ export class ObjectCache {
     const { uid } = ref;
     const known = this.#views.get(uid) ?? this.#gone.get(uid);
     if (known && known.ref.namespace !== namespace) return undefined;
-    const follower = known || this.#missing.has(uid) ? undefined : this.followerOf(ref);
-    if (!follower || follower.state === "failing") return known;
-    if (!this.#searches.has(uid)) this.#searches.set(uid, this.#search(follower, { ...ref, namespace }));
+    const isFound = (): boolean => this.#views.has(uid) || this.#gone.has(uid);
+    return known ?? this.#await(uid, this.followerOf(ref), { ...ref, namespace }, isFound);
+  }
+
+  /**
+   * The owner that a label names. A name can be used again, so that it is missing is remembered only for the `asker`.
+   * The topics are those under which news of it will be told.
+   */
+  ownerNamed(
+    kind: JobKind,
+    ref: Required<Pick<Ref, "namespace" | "name">>,
+    asker: string,
+  ): { view?: CachedObject | "awaited"; topics: string[] } {
+    const follower = this.followerOf({ apiVersion: apiVersionOf(kind), kind: kind.kind });
+    const name = topicOfName(kind, ref);
+    const search = `${name} ${asker}`;
+    const view = follower?.get(ref) ?? this.#await(search, follower, ref, () => follower?.get(ref) !== undefined);
+    return { view, topics: [name, search] };
+  }
+
+  #await(topic: string, follower: ObjectFollower | undefined, ref: Ref, isFound: () => boolean): "awaited" | undefined {
+    if (!follower || follower.state === "failing" || this.#missing.has(topic)) return undefined;
+    if (!this.#searches.has(topic)) this.#searches.set(topic, this.#search(topic, follower, ref, isFound));
     return "awaited";
   }
 
-  async #search(
-    follower: Follower<AnyObject, CachedObject>,
-    ref: OwnerReference & { namespace: string },
-  ): Promise<void> {
+  async #search(topic: string, follower: ObjectFollower, ref: Ref, isFound: () => boolean): Promise<void> {
     const { session } = this;
-    const { uid } = ref;
     try {
       if (follower.state === "absent") await session.served.refresh();
       await follower.settled();
-      const kind = follower.state === "synced" && !this.#views.has(uid) ? follower.kind : undefined;
-      if (kind && (await session.client.find(kind, ref))) {
-        await waitUntil(session, Date.now() + WATCH_LAG_MS, () => this.#views.has(uid) || this.#gone.has(uid));
-      }
+      const kind = follower.state === "synced" && !isFound() ? follower.kind : undefined;
+      if (kind && (await session.client.find(kind, ref))) await waitUntil(session, Date.now() + WATCH_LAG_MS, isFound);
     } catch {
       // The owner's pods go on without it, and are told if it turns up.
     }
-    this.#searches.delete(uid);
-    if (this.#views.has(uid) || this.#gone.has(uid) || session.signal.aborted) return;
-    this.#missing.add(uid);
+    this.#searches.delete(topic);
+    if (isFound() || session.signal.aborted) return;
+    this.#missing.add(topic);
     keepNewest(this.#missing, MOST_REMEMBERED);
-    this.handlers.missing(uid);
+    this.handlers.missing(topic);
   }
 
   #tell(view: CachedObject): void {
@@ -170,4 +192,9 @@ export class ObjectCache {
     });
     this.#followers.set(`${first.apiVersion.split("/")[0]}/${first.kind}`, follower);
   }
+}
+
+/** The topic of the pods that name an object in a label. */
+export function topicOfName({ kind }: JobKind, { namespace, name }: Pick<Ref, "namespace" | "name">): string {
+  return `${kind} ${namespace}/${name}`;
 }

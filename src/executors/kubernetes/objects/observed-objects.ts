@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { hasPodGroup, keyOf } from "../../../formats/dialects/gangs.ts";
+import { hasEnded } from "../../../formats/kinds/index.ts";
 import type { Kind } from "../../../kube/index.ts";
 import type { ObservedObject, Owner, PodGroup } from "../../pods.ts";
 import { mergeTerms } from "../dialects/declaration.ts";
 import { owningJobOf } from "../dialects/owning-job.ts";
 import { isFresh } from "../dialects/pod-group.ts";
 import type { ClusterSession } from "../session.ts";
-import { ObjectCache } from "./object-cache.ts";
+import { ObjectCache, topicOfName } from "./object-cache.ts";
 import { identityOf, type OwnerChain, ownerChainOf, termsOf } from "./owner-chain.ts";
 import { UidIndex } from "./uid-index.ts";
 import type { CachedObject, GroupView, JobObjectView } from "./views.ts";
@@ -58,6 +59,20 @@ export class ObservedObjects {
     return this.#reported.has(uid);
   }
 
+  childrenOf({ ref }: JobObjectView): JobObjectView[] {
+    const children = this.#children.get(ref.uid).flatMap((uid) => this.cache.get(uid) ?? []);
+    return children.filter((view) => view.type === "job").filter((view) => view.ref.namespace === ref.namespace);
+  }
+
+  /** The object that runs the pods of this one, if there is just one. */
+  delegateOf(view: JobObjectView): JobObjectView | undefined {
+    if (view.kind.delegate === undefined) return undefined;
+    const found = this.childrenOf(view).filter(
+      ({ kind, isDeleting }) => kind.kind === view.kind.delegate && !isDeleting,
+    );
+    return found.length === 1 ? found[0] : undefined;
+  }
+
   /** Notes that one of Muster's pods belongs to the job object, to the PodGroup, or to both. */
   claim(root: JobObjectView | undefined, group?: GroupView): void {
     if (root && !this.#claimed.has(root.ref.uid) && this.cache.get(root.ref.uid)) {
@@ -84,7 +99,7 @@ export class ObservedObjects {
   review(view: CachedObject): void {
     if (!this.#hasBegun) return;
     const { uid } = view.ref;
-    const object = view.type === "job" ? this.#owner(view) : view.type === "group" ? this.#group(view) : undefined;
+    const object = view.type === "job" ? this.#owner(view) : this.#group(view);
     const before = this.#reported.get(uid);
     if (object === "awaited" || isDeepStrictEqual(object, before)) return;
     if (object) {
@@ -106,7 +121,8 @@ export class ObservedObjects {
     if (isOurs) this.claim(root === view ? parent : root);
     if (root !== view || !(isOurs || this.isReported(ref.uid) || this.isReported(parent?.ref.uid ?? "")))
       return undefined;
-    const hasEnded = status.state === "succeeded" || status.state === "failed";
+    // A schedule that someone else made stays theirs. Only what it makes is a job.
+    if (view.kind.schedules && view.jobId === undefined) return undefined;
     // The object's spec says sooner than its status that it has been suspended or resumed.
     const isResumed = status.state === "suspended" && view.kind.suspend !== undefined;
     return {
@@ -116,11 +132,16 @@ export class ObservedObjects {
       rawStatus: status.raw,
       isDormant: isDormant(view),
       obstacle: obstacleIn(view),
-      state: hasEnded ? status.state : view.isSuspended ? "suspended" : isResumed ? "pending" : status.state,
+      state: hasEnded(status) ? status.state : view.isSuspended ? "suspended" : isResumed ? "pending" : status.state,
       reason: status.reason,
       message: status.message,
       canSuspend: view.canSuspend,
-      roles: view.roles,
+      canBePreempted: view.canBePreempted,
+      isEndless: view.kind.isEndless,
+      isSchedule: view.kind.schedules !== undefined,
+      orphansPods: view.orphansPods,
+      generation: view.generation,
+      roles: { ...view.replicas, ...this.delegateOf(view)?.replicas },
       parent: parent && identityOf(parent).key,
     };
   }
@@ -155,7 +176,14 @@ export class ObservedObjects {
     if (before) this.#index(before, "delete");
     this.#index(view, "add");
     this.review(view);
-    if (!before || !isDeepStrictEqual(inheritedPartOf(view), inheritedPartOf(before))) this.#reviewDependents(view);
+    if (!before || !isDeepStrictEqual(inheritedPartOf(view), inheritedPartOf(before))) {
+      this.#reviewDependents(view);
+      this.#reviewDelegator(view);
+    }
+    if (view.type === "job" && before?.type === "job" && view.finished !== before.finished) {
+      for (const { uid } of [view.ref, view.owner ?? []].flat()) this.changed(topicOfFinished(uid));
+    }
+    if (!before && view.type === "job" && view.kind.ownerLabel) this.changed(topicOfName(view.kind, view.ref));
   }
 
   #gone(view: CachedObject): void {
@@ -168,6 +196,12 @@ export class ObservedObjects {
     if (this.#reported.delete(uid)) this.session.report({ type: "objectGone", id: uid });
     if (view.type === "group") this.changed(view.key);
     else this.#reviewNamed(view);
+    this.#reviewDelegator(view);
+  }
+
+  #reviewDelegator({ ref, owner }: CachedObject): void {
+    const above = this.cache.get(owner?.uid ?? "");
+    if (above?.type === "job" && above.kind.delegate === ref.kind) this.review(above);
   }
 
   #index(view: CachedObject, change: "add" | "delete"): void {
@@ -176,10 +210,10 @@ export class ObservedObjects {
     for (const gang of view.type === "job" ? view.gangs : []) this.#namers[change](keyOf(namespace, gang), uid);
   }
 
-  #kindChanged({ apiVersion }: Kind): void {
+  #kindChanged(kind: Kind | undefined): void {
     if (!this.#hasBegun) return;
     this.session.report({ type: "kindsChanged" });
-    this.changed(apiVersion);
+    if (kind) this.changed(kind.apiVersion);
   }
 
   #reviewDependents(view: CachedObject): void {
@@ -207,8 +241,13 @@ export class ObservedObjects {
   }
 }
 
-export function isDormant({ status: { state }, isStopped, isDeleting }: JobObjectView): boolean {
-  return state === "succeeded" || state === "failed" || isStopped || isDeleting;
+/** The topic of the pods that wait in a gang, and so depend on how many of an object's pods have finished. */
+export function topicOfFinished(uid: string): string {
+  return `${uid} finished`;
+}
+
+export function isDormant({ status, isStopped, isDeleting }: JobObjectView): boolean {
+  return hasEnded(status) || isStopped || isDeleting;
 }
 
 export function obstacleIn({ ref, fault }: JobObjectView | GroupView): ObservedObject["obstacle"] {
@@ -220,5 +259,6 @@ export function obstacleIn({ ref, fault }: JobObjectView | GroupView): ObservedO
 /** Returns the part of an object that affects those under it. Most changes are only to its status. */
 function inheritedPartOf(view: CachedObject): unknown {
   if (view.type === "group") return { ...view, phase: undefined };
-  return view.type === "job" ? { ...view, status: undefined, roles: undefined } : view;
+  const { status, finished, version, generation, described, ...inherited } = view;
+  return inherited;
 }

@@ -1,6 +1,6 @@
 import { keyOf } from "../../../formats/dialects/gangs.ts";
-import { WORKFLOW } from "../../../formats/kinds/index.ts";
 import type { OwnerReference } from "../../../kube/index.ts";
+import type { PodIdentity } from "../../../model/rules.ts";
 import type { OwningJob } from "../../pods.ts";
 import { mergeTerms, type SchedulingTerms } from "../dialects/declaration.ts";
 import type { ObjectCache } from "./object-cache.ts";
@@ -10,9 +10,11 @@ import type { CachedObject, JobObjectView } from "./views.ts";
 const LONGEST_CHAIN = 8;
 
 export interface OwnerChain {
-  /** The topmost job object, short of a Workflow that has it for a child. */
+  /** The topmost job object, short of a Workflow or a schedule that has it for a child. */
   readonly root?: JobObjectView;
   readonly parent?: JobObjectView;
+  /** The job objects on the way, from the nearest up to the root. */
+  readonly owners: readonly JobObjectView[];
   /** The topmost owner that is known of, whatever its kind. */
   readonly top?: OwnerReference;
   /** The UIDs of the owners that were passed on the way up. */
@@ -31,20 +33,47 @@ export function ownerChainOf(
   namespace: string,
   ownerOfPod?: (uid: string) => OwnerReference | undefined,
 ): OwnerChain {
-  let root = "type" in from && from.type === "job" ? from : undefined;
+  const owners = "type" in from && from.type === "job" ? [from] : [];
   let top: OwnerReference | undefined;
   const path: string[] = [];
+  const chain = (more?: Partial<OwnerChain>): OwnerChain => ({
+    root: owners.at(-1),
+    owners,
+    top,
+    path,
+    isAwaited: false,
+    ...more,
+  });
   for (let ref = from.owner; ref && path.length < LONGEST_CHAIN; ) {
     path.push(ref.uid);
     const view = ref.kind === "Pod" ? undefined : cache.owner(ref, namespace);
-    if (view === "awaited") return { root, top, path, isAwaited: true };
-    if (view?.type === "job" && view.kind === WORKFLOW && root)
-      return { root, parent: view, top, path, isAwaited: false };
-    if (view?.type === "job") root = view;
+    if (view === "awaited") return chain({ isAwaited: true });
+    if (view?.type === "job" && view.kind.hasChildren && owners.length > 0) return chain({ parent: view });
+    if (view?.type === "job") owners.push(view);
     top = ref;
     ref = ref.kind === "Pod" ? ownerOfPod?.(ref.uid) : view?.owner;
   }
-  return { root, top, path, isAwaited: false };
+  return chain();
+}
+
+/** The chain of a pod whose owner references lead to no job object, by the label in which it names one. */
+export function ownerChainByLabel(
+  cache: ObjectCache,
+  { namespace, labels }: PodIdentity,
+  byReference: OwnerChain,
+): OwnerChain {
+  const path = [...byReference.path];
+  for (const kind of cache.kindsWithOwnerLabel) {
+    const name = labels[kind.ownerLabel ?? ""];
+    if (name === undefined) continue;
+    const { view, topics } = cache.ownerNamed(kind, { namespace, name }, byReference.top?.uid ?? "");
+    path.push(...topics);
+    if (view === "awaited") return { ...byReference, path, isAwaited: true };
+    if (!view) continue;
+    const chain = ownerChainOf(cache, view, namespace);
+    return { ...chain, path: [...path, view.ref.uid, ...chain.path] };
+  }
+  return { ...byReference, path };
 }
 
 /** Objects whose pods are one gang are one job. */
@@ -58,9 +87,10 @@ export function identityOf({ ref, jobId, gangs }: JobObjectView): Pick<OwningJob
   };
 }
 
-/** A child is in its Workflow's queue unless it names another. */
+/** A child is in its parent's queue unless it names another. A schedule's time limits are for its children. */
 export function termsOf(cache: ObjectCache, { root, parent }: OwnerChain): SchedulingTerms | undefined {
   if (!root) return undefined;
   const own = { ...root.terms, priority: cache.priority(root.priorityClass) };
-  return mergeTerms(own, parent && { queue: parent.terms.queue });
+  const { queue, timeLimit, pendingTtl } = parent?.terms ?? {};
+  return mergeTerms(own, parent?.kind.schedules ? { queue, timeLimit, pendingTtl } : parent && { queue });
 }

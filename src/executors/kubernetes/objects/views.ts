@@ -4,18 +4,24 @@ import { type GroupDialect, type Grouping, groupingOf, isGang, keyOf } from "../
 import { QUEUE, readQueue, withoutRoot } from "../../../formats/dialects/queues.ts";
 import { markedAt } from "../../../formats/dialects/values.ts";
 import {
+  type AskedGang,
+  finishedPodsOf,
+  gangAskedBy,
+  hasEnded,
+  innerMetadataOf,
   isLeftSuspended,
   isSuspended,
   type JobKind,
   jobKindOf,
   type ObjectStatus,
+  overridesOf,
+  type PodRole,
+  podSitesOf,
   rolesOf,
   statusOf,
-  WORKFLOW,
 } from "../../../formats/kinds/index.ts";
-import { podSitesOf } from "../../../formats/kinds/retarget.ts";
-import { pathsOf, textAt, valueAt } from "../../../formats/tree.ts";
-import type { AnyObject, Kind, OwnerReference } from "../../../kube/index.ts";
+import { textAt, valueAt } from "../../../formats/tree.ts";
+import type { AnyObject, Kind, OwnerReference, Strings } from "../../../kube/index.ts";
 import { formatPath } from "../../../model/errors.ts";
 import type { ObjectRef } from "../../pods.ts";
 import { DeclarationReader, mergeTerms, type SchedulingTerms } from "../dialects/declaration.ts";
@@ -30,6 +36,8 @@ export const SUBMITTED = "muster.dev/submitted";
 /** This annotation tells an object that Muster has stopped from one that is only suspended. */
 export const STOPPED = "muster.dev/stopped";
 
+const DEFAULT_SCHEDULER = "default-scheduler";
+
 interface Common {
   readonly ref: ObjectRef;
   /** The object's controller, or else any owner that is a job. */
@@ -40,26 +48,35 @@ interface Common {
 export interface JobObjectView extends Common {
   readonly type: "job";
   readonly kind: JobKind;
+  /** The object's resourceVersion. */
+  readonly version: number;
+  readonly generation: number | undefined;
+  readonly labels: Strings | undefined;
+  /** The object's spec, as an object that has only that. It is dropped once the object has ended. */
+  readonly described: unknown;
   readonly status: ObjectStatus;
+  /** How many pods the object itself counts as ended for good. */
+  readonly finished: number;
+  readonly orphansPods: boolean;
   readonly isSuspended: boolean;
   readonly isLeftSuspended: boolean;
   readonly isStopped: boolean;
   readonly canSuspend: boolean;
+  readonly canBePreempted: boolean;
   /** The Muster job that the object was made for. */
   readonly jobId: string | undefined;
   /** The scheduler of the object's pods, if the object says. */
   readonly scheduler: "muster" | "other" | undefined;
-  readonly roles: Readonly<Record<string, number>>;
+  /** How many pods of each role the object has at once. */
+  readonly replicas: Readonly<Record<string, number>>;
+  /** The roles whose pods are Muster's to place. */
+  readonly roles: readonly PodRole[];
+  readonly asked: AskedGang | undefined;
   /** The gangs that the object's pod templates name. */
   readonly gangs: readonly Grouping[];
   readonly terms: SchedulingTerms;
   readonly priorityClass: string | undefined;
   readonly fault: string | undefined;
-}
-
-/** An object between a job and its pods, as a RayCluster is. */
-export interface LinkView extends Common {
-  readonly type: "link";
 }
 
 export interface GroupView extends Common, GroupDeclaration {
@@ -70,28 +87,24 @@ export interface GroupView extends Common, GroupDeclaration {
   readonly phase: string;
 }
 
-export type CachedObject = JobObjectView | LinkView | GroupView;
+export type CachedObject = JobObjectView | GroupView;
 
-export function commonOf({ metadata }: AnyObject, { apiVersion, kind }: Kind): Common {
+function commonOf({ metadata }: AnyObject, { apiVersion, kind }: Kind, { kinds }: ClusterSession): Common {
   const { namespace = "", name, uid, ownerReferences = [], deletionTimestamp } = metadata;
   return {
     ref: { apiVersion, kind, namespace, name, uid },
-    owner: ownerReferences.find(({ controller }) => controller) ?? ownerReferences.find(jobKindOf),
+    owner:
+      ownerReferences.find(({ controller }) => controller) ?? ownerReferences.find((owner) => jobKindOf(owner, kinds)),
     isDeleting: deletionTimestamp !== undefined,
   };
 }
 
-export function groupViewOf(
-  object: AnyObject,
-  kind: Kind,
-  dialect: GroupDialect,
-  { options }: ClusterSession,
-): GroupView {
-  const common = commonOf(object, kind);
+export function groupViewOf(object: AnyObject, kind: Kind, dialect: GroupDialect, session: ClusterSession): GroupView {
+  const common = commonOf(object, kind, session);
   return {
     type: "group",
     ...common,
-    ...groupDeclarationOf(object, options.gpuResource),
+    ...groupDeclarationOf(object, session.options.gpuResource),
     dialect,
     key: keyOf(common.ref.namespace, { dialect, name: common.ref.name }),
     phase: textAt(object, ["status", "phase"]) ?? "",
@@ -100,32 +113,57 @@ export function groupViewOf(
 
 export function jobViewOf(object: AnyObject, served: Kind, kind: JobKind, session: ClusterSession): JobObjectView {
   const { metadata } = object;
-  const templates = podSitesOf(kind, object).map(({ at, metadata }) => markedAt(object, [...at, ...metadata]));
-  const gangs = templates.flatMap((marked) => [groupingOf(marked) ?? []].flat().filter((each) => isGang(each, marked)));
+  const templates = innerMetadataOf(kind, object).map((path) => markedAt(object, path));
+  const gangs = (kind.schedules ? [] : templates).flatMap((marked) =>
+    [groupingOf(marked) ?? []].flat().filter((each) => isGang(each, marked)),
+  );
   const reader = new DeclarationReader();
   const terms = [...templates.map((marked) => reader.terms(marked)), { queue: queueField(object, kind, reader) }];
+  const common = commonOf(object, served, session);
+  const [status, roles] = [statusOf(kind, object), rolesOf(kind, object)];
   const isHalted =
-    isSuspended(kind, object) || (kind === WORKFLOW && textAt(object, ["spec", "shutdown"]) !== undefined);
+    isSuspended(kind, object) || (kind.stop !== undefined && valueAt(object, kind.stop.field) !== undefined);
+  const hasFlag = kind.suspend !== undefined && !(kind.suspendExcludes && valueAt(object, kind.suspendExcludes));
   return {
     type: "job",
-    ...commonOf(object, served),
+    ...common,
     kind,
-    status: statusOf(kind, object),
+    version: Number(metadata.resourceVersion),
+    generation: metadata.generation,
+    labels: metadata.labels,
+    described: hasEnded(status) ? undefined : { spec: valueAt(object, ["spec"]) },
+    status,
+    finished: finishedPodsOf(kind, object),
+    orphansPods: common.isDeleting && (metadata.finalizers?.includes("orphan") ?? false),
     isSuspended: isSuspended(kind, object),
     isLeftSuspended: isLeftSuspended(kind, object),
-    isStopped: isHalted && metadata.annotations?.[STOPPED] !== undefined,
-    // KubeRay takes a job for invalid if it is suspended and its cluster is meant to stay.
-    canSuspend:
-      kind.suspend !== undefined &&
-      (kind.kind !== "RayJob" || valueAt(object, ["spec", "shutdownAfterJobFinishes"]) === true),
+    // An owner that Muster does not know may undo the suspension, and that must not undo the stop.
+    isStopped: (isHalted || common.owner !== undefined) && metadata.annotations?.[STOPPED] !== undefined,
+    canSuspend: hasFlag && (!kind.suspendNeeds || valueAt(object, kind.suspendNeeds) === true),
+    canBePreempted: hasFlag && !kind.hasChildren,
     jobId: session.marks.submittedAs(metadata.name, metadata.annotations?.[SUBMITTED]),
     scheduler: schedulerOf(object, kind, session.options.schedulerNames),
-    roles: Object.fromEntries(rolesOf(kind, object).map(({ name, replicas }) => [name, replicas])),
+    replicas: Object.fromEntries(roles.map(({ name, replicas }) => [name, replicas])),
+    roles: placedByMuster(object, roles, session.options.schedulerNames),
+    asked: reader.try(() => gangAskedBy(kind, object)),
     gangs: [...new Map(gangs.map((gang) => [keyOf("", gang), gang])).values()],
     terms: [...terms, reader.terms(metadata)].reduce(mergeTerms),
-    priorityClass: priorityClassOf(object, kind),
+    priorityClass: priorityClassOf(object, kind, roles),
     fault: reader.fault,
   };
+}
+
+/** A number that the root asks for holds for the object that runs its pods too. */
+export function askedOf(root: JobObjectView, maker: JobObjectView): AskedGang | undefined {
+  return typeof root.asked === "number" ? root.asked : maker.asked;
+}
+
+/** A gang must not wait for pods that go to another scheduler. If no role names Muster, a webhook does so for them. */
+function placedByMuster(object: AnyObject, roles: readonly PodRole[], ours: readonly string[]): PodRole[] {
+  const named = ({ template, path }: PodRole): string =>
+    textAt(object, [...(template ? [...template, "spec"] : path), "schedulerName"]) ?? DEFAULT_SCHEDULER;
+  const explicit = roles.filter((role) => ours.includes(named(role)));
+  return explicit.length > 0 ? explicit : roles.filter((role) => named(role) === DEFAULT_SCHEDULER);
 }
 
 function queueField(object: AnyObject, { queue: path }: JobKind, reader: DeclarationReader): string | undefined {
@@ -134,8 +172,8 @@ function queueField(object: AnyObject, { queue: path }: JobKind, reader: Declara
   return reader.try(() => readQueue(formatPath(path), withoutRoot(written)));
 }
 
-function priorityClassOf(object: AnyObject, kind: JobKind): string | undefined {
-  const ofPods = rolesOf(kind, object).map(({ template }) => template && [...template, "spec", "priorityClassName"]);
+function priorityClassOf(object: AnyObject, kind: JobKind, roles: readonly PodRole[]): string | undefined {
+  const ofPods = roles.map(({ template }) => template && [...template, "spec", "priorityClassName"]);
   return [kind.priorityClass, ...ofPods].map((path) => path && textAt(object, path)).find(Boolean);
 }
 
@@ -143,7 +181,7 @@ function schedulerOf(object: AnyObject, kind: JobKind, ours: readonly string[]):
   const paths = [
     ["spec", "schedulerName"],
     ...podSitesOf(kind, object).map(({ at, schedulerName }) => [...at, ...schedulerName]),
-    ...(kind.overrides ?? []).flatMap((pattern) => pathsOf(object, pattern)),
+    ...overridesOf(kind, object),
   ];
   const names = paths.flatMap((path) => textAt(object, path) ?? []);
   if (names.some((name) => ours.includes(name)) || object.metadata.labels?.[QUEUE] !== undefined) return "muster";

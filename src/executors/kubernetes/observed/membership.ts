@@ -1,17 +1,20 @@
 // Works out which job a pod belongs to, from what it says itself and from the objects above it.
 
 import { type GroupDialect, hasPodGroup, keyOf } from "../../../formats/dialects/gangs.ts";
-import { roleOfPod } from "../../../formats/kinds/index.ts";
+import { KUEUE_QUEUE } from "../../../formats/kinds/index.ts";
+import { hasStatus } from "../../../kube/index.ts";
 import { quote } from "../../../model/wording.ts";
 import type { ObservedPod } from "../../pods.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import { mergeTerms, type PodDeclaration } from "../dialects/declaration.ts";
 import { owningJobOf } from "../dialects/owning-job.ts";
 import { POD_GROUPS } from "../dialects/pod-group.ts";
-import { type ObservedObjects, obstacleIn } from "../objects/observed-objects.ts";
-import { identityOf, ownerChainOf, termsOf } from "../objects/owner-chain.ts";
+import { type ObservedObjects, obstacleIn, topicOfFinished } from "../objects/observed-objects.ts";
+import { identityOf, type OwnerChain, ownerChainByLabel, ownerChainOf, termsOf } from "../objects/owner-chain.ts";
+import { gangByOwner, isExpendable, roleIn } from "./owners-say.ts";
 
-export interface JobMembership extends Pick<ObservedPod, "owningJob" | "gang" | "role" | "obstacle"> {
+export interface JobMembership
+  extends Pick<ObservedPod, "owningJob" | "gang" | "unit" | "domain" | "role" | "isExpendable" | "obstacle"> {
   /** The objects that the membership depends on, named as `ObservedObjects` names its changes. */
   readonly topics: readonly string[];
   /** True while an owner is being looked for. */
@@ -30,7 +33,12 @@ export function membershipOf(
   // Spark's executors belong to their driver, and so to its application.
   const ofDriver = owner && declarationOf(owner.uid)?.grouping;
   const grouping = declared.grouping ?? (ofDriver?.dialect === "yunikorn" ? ofDriver : undefined);
-  const own = ownerChainOf(cache, declared, namespace, (uid) => declarationOf(uid)?.owner);
+  const labels = pod.assessment.needs.identity?.labels ?? {};
+  const byReference = ownerChainOf(cache, declared, namespace, (uid) => declarationOf(uid)?.owner);
+  const own =
+    byReference.root || byReference.isAwaited
+      ? byReference
+      : ownerChainByLabel(cache, { namespace, labels }, byReference);
   const named = grouping && keyOf(namespace, grouping);
   const group = hasPodGroup(grouping) ? cache.group(grouping.dialect, namespace, grouping.name) : undefined;
   if (!own.isAwaited) objects.claim(own.root, group);
@@ -45,22 +53,39 @@ export function membershipOf(
   const isFollowed = own.root !== undefined && identityOf(own.root).key === identity.key;
   const above = termsOf(cache, isFollowed ? own : chain);
   const terms = mergeTerms(declared.terms, group ? mergeTerms(group.terms, above) : above);
-  const lack =
-    hasPodGroup(grouping) && !group ? noGroup(objects, grouping.dialect, grouping.name, namespace) : undefined;
+  const lack = hasPodGroup(grouping)
+    ? !group && noGroup(objects, grouping.dialect, grouping.name, namespace)
+    : !grouping && gangSize === undefined && KUEUE_QUEUE in labels && unreadOwner(objects, own);
   const size = group?.size ?? gangSize;
+  const role = roleIn(own, labels) ?? declared.role;
+  const declaresOwn = grouping !== undefined || declared.placeholder !== undefined || declared.isInTaskGroup;
+  const part = declaresOwn
+    ? { gang: size === undefined ? undefined : { name: named ?? "", size, members: group?.members } }
+    : gangByOwner(objects, own, { labels, role, size });
+  const topics = [...own.path];
+  if (hasPodGroup(grouping)) topics.push(...chain.path, named ?? "", POD_GROUPS[grouping.dialect].apiVersion);
+  else if (lack && own.top) topics.push(own.top.apiVersion);
+  if (part.gang && !declaresOwn && !pod.node) topics.push(...own.owners.map(({ ref }) => topicOfFinished(ref.uid)));
   return {
     owningJob: owningJobOf(own.root && isFollowed ? identityOf(own.root) : identity, terms, isFollowed || undefined),
-    gang: size === undefined ? undefined : { name: named ?? "", size, members: group?.members },
-    role: (own.root && roleOfPod(own.root.kind, pod.assessment.needs.identity?.labels)) ?? declared.role,
+    ...part,
+    role,
+    isExpendable: isExpendable(own, role),
     obstacle:
       fault === undefined
-        ? (lack ?? (group && obstacleIn(group)) ?? (own.root && obstacleIn(own.root)))
+        ? lack || ((group && obstacleIn(group)) ?? (own.root && obstacleIn(own.root)))
         : { reason: "InvalidDeclaration", message: fault },
-    topics: hasPodGroup(grouping)
-      ? [...own.path, ...chain.path, named ?? "", POD_GROUPS[grouping.dialect].apiVersion]
-      : own.path,
+    topics,
     isAwaited: own.isAwaited || chain.isAwaited,
   };
+}
+
+/** Under Kueue all of a job's pods start together, and only their owner says how many they are. */
+function unreadOwner({ cache }: ObservedObjects, { root, top }: OwnerChain): JobMembership["obstacle"] {
+  const follower = root || !top ? undefined : cache.followerOf(top);
+  if (!hasStatus(follower?.fault, 403)) return undefined;
+  const why = `its ${top?.kind} says what its gang is, and Muster may not read that; grant the role muster-operators`;
+  return { reason: "GangIncomplete", message: why };
 }
 
 function noGroup(

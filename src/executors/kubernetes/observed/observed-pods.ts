@@ -27,6 +27,7 @@ interface Entry {
   isBinding: boolean;
 }
 
+const JOB_TRACKING = "batch.kubernetes.io/job-tracking";
 const DELETED = "its pod was deleted";
 
 /** The pods that others make and that name Muster as their scheduler, by UID. */
@@ -143,6 +144,7 @@ export class ObservedPods {
 
   /**
    * Sets the condition that kube-scheduler sets, so that a Job's `podFailurePolicy` can tell a preemption from a fault.
+   * It also takes off the finalizer by which a Job counts the pod, as that Job does for the pods that it deletes itself.
    */
   async showPreempted(id: string, message: string): Promise<void> {
     const pod = this.get(id);
@@ -155,8 +157,9 @@ export class ObservedPods {
       message,
       lastTransitionTime,
     };
+    const metadata = { "$deleteFromPrimitiveList/finalizers": [JOB_TRACKING] };
     await this.session.client
-      .patch(PODS, pod, { status: { conditions: [sign] } }, { type: "strategic", subresource: "status" })
+      .patch(PODS, pod, { metadata, status: { conditions: [sign] } }, { type: "strategic", subresource: "status" })
       .catch((error) => this.session.log.warn({ id, cause: messageOf(error) }, "cannot mark a pod as preempted"));
   }
 
@@ -220,6 +223,9 @@ function describe(
     needs: assessment.needs,
     owningJob: membership.owningJob,
     gang: membership.gang,
+    unit: membership.unit,
+    domain: membership.domain,
+    isExpendable: membership.isExpendable,
     member: declaration.member,
     placeholder: declaration.placeholder,
     isInTaskGroup: declaration.isInTaskGroup,
@@ -256,6 +262,8 @@ function isSame(a: ObservedPod, b: ObservedPod): boolean {
     a.member === b.member &&
     isDeepStrictEqual(a.owningJob, b.owningJob) &&
     isDeepStrictEqual(a.gang, b.gang) &&
+    isDeepStrictEqual(a.unit, b.unit) &&
+    isDeepStrictEqual(a.domain, b.domain) &&
     isDeepStrictEqual(a.placeholder, b.placeholder) &&
     isDeepStrictEqual(a.obstacle, b.obstacle) &&
     isDeepStrictEqual(a.waiting, b.waiting)

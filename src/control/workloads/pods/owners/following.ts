@@ -8,6 +8,16 @@ import type { PodTracker } from "../pod-tracker.ts";
 /** Pods and their owners come by different watches. The pods have this long to catch up with what an owner says. */
 const POD_LAG_MS = 2000;
 
+/** An owner that is deleted without its pods has no more say. They stay the job's, and so its queue's, until they end. */
+export function releaseOrphans({ objects, pods, tasks }: ObservedJob): void {
+  if (!objects || tasks.size === 0 || objects.resumableOwners.length > 0) return;
+  const hasOrphans = [...pods.values()].some(({ owningJob }) => !owningJob.isFollowed);
+  for (const { ref, state, orphansPods } of objects.owners) {
+    const isUndecided = state !== "succeeded" && state !== "failed" && state !== "stopped";
+    if (isUndecided && (orphansPods || (hasOrphans && objects.gone.has(ref.uid)))) objects.seen.delete(ref.uid);
+  }
+}
+
 /** Returns whether the job's step ends here. */
 export function followOwners(tracker: PodTracker, job: ObservedJob, isDue: IsDue): boolean {
   const { objects } = job;
@@ -19,6 +29,7 @@ export function followOwners(tracker: PodTracker, job: ObservedJob, isDue: IsDue
     if (job.tasks.size === 0 || (hasWaited() && !isBinding)) end(tracker, job, objects?.owners ?? []);
     return true;
   }
+  if (job.record.requeue && job.record.requeue.phase !== "resumed") return false;
   if (followSuspension(job, active)) return true;
   // An owner says that it runs as soon as it has made pods, so it is believed only if none is there to place.
   const isUnplaced = job.state === "Accepted" || job.state === "Reserving";
@@ -33,9 +44,8 @@ export function followOwners(tracker: PodTracker, job: ObservedJob, isDue: IsDue
 function followSuspension(job: ObservedJob, active: readonly Owner[]): boolean {
   const { record } = job;
   const isSuspended = active.every(({ state }) => state === "suspended");
-  const isDone = record.intent === "suspend" ? isSuspended : !active.some(({ state }) => state === "suspended");
   if (record.intent !== undefined) {
-    if (!isDone || job.operation?.name !== record.intent || !job.operation.isDone) return job.state === "Suspended";
+    if (job.operation?.name !== record.intent || !job.operation.isDone) return job.state === "Suspended";
     job.operation = undefined;
     job.update({ intent: undefined });
   }
@@ -63,6 +73,8 @@ function end(tracker: PodTracker, job: ObservedJob, owners: readonly Owner[]): v
       message: `its ${ref.kind} says ${rawStatus}${detail && `: ${detail}`}`,
       exitCode: failure?.exitCode,
     });
+  } else if (cutShort?.state === "stopped") {
+    killJob(job, { reason: "OwnerStopped", message: `its ${cutShort.ref.kind} says ${cutShort.rawStatus}` });
   } else if (cutShort) {
     killJob(job, { reason: "OwnerDeleted", message: `its ${cutShort.ref.kind} was deleted or stopped` });
   } else {

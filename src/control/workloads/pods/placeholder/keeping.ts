@@ -1,11 +1,10 @@
 // A placeholder keeps resources for pods to come. It ends as they claim it, after a timeout, or with its job.
 
-import type { Placeholder } from "../../../../executors/pods.ts";
 import { formatDuration } from "../../../../model/duration.ts";
 import type { Scheduler } from "../../../../scheduler/scheduler.ts";
 import { failJob, type IsDue } from "../../../jobs/index.ts";
 import type { ObservedJob, Unclaimed } from "../observed-job.ts";
-import { pendingTtlMs, placeholderOf } from "./plan.ts";
+import { hasBegun, isLoose, type JobPlaceholder, pendingTtlMs, placeholderOf } from "./plan.ts";
 
 /** Whether the job's placeholder has been placed. It stays so once pods have claimed it all, and across a restart. */
 export function hasPlaceholder({ record }: ObservedJob): boolean {
@@ -30,6 +29,7 @@ export function releaseUnclaimed(scheduler: Scheduler, job: ObservedJob): void {
 /** The job must wait for its turn again: at once, or if the placeholder `hasLapsed`, along with its next pods. */
 export function losePlaceholder(scheduler: Scheduler, job: ObservedJob, hasLapsed: boolean): void {
   releaseUnclaimed(scheduler, job);
+  job.heldFor = undefined;
   job.update({
     placeholder: { ...job.record.placeholder, heldSinceMs: undefined, hasLapsed },
     acceptedAtMs: job.nowMs,
@@ -39,8 +39,9 @@ export function losePlaceholder(scheduler: Scheduler, job: ObservedJob, hasLapse
 export function checkPlaceholder(scheduler: Scheduler, job: ObservedJob, isDue: IsDue): void {
   const placeholder = placeholderOf(job);
   const { record } = job;
-  const isLoose = record.loose && !job.source.submitted;
-  if (!placeholder || record.placeholder?.hasLapsed || job.awaitsObject || isLoose) return;
+  if (!placeholder || record.placeholder?.hasLapsed || job.awaitsObject || isLoose(job, placeholder)) return;
+  // The time runs only once the owners can make pods.
+  if (record.requeue && record.requeue.phase !== "resumed") return;
   const timeoutMs = placeholder.timeoutMs ?? pendingTtlMs(job);
   const heldSinceMs = record.placeholder?.heldSinceMs;
   if (heldSinceMs === undefined) return checkWait(scheduler, job, placeholder, timeoutMs, isDue);
@@ -58,14 +59,15 @@ export function checkPlaceholder(scheduler: Scheduler, job: ObservedJob, isDue: 
 function checkWait(
   scheduler: Scheduler,
   job: ObservedJob,
-  placeholder: Placeholder,
+  placeholder: JobPlaceholder,
   timeoutMs: number,
   isDue: IsDue,
 ): void {
   const onTimeout = placeholder.type === "members" ? placeholder.onTimeout : undefined;
-  if (!(onTimeout || job.isPlaced) || !isDue((job.record.acceptedAtMs ?? 0) + timeoutMs)) return;
+  const isRunning = hasBegun(job, placeholder);
+  if (!(onTimeout || isRunning) || !isDue((job.record.acceptedAtMs ?? 0) + timeoutMs)) return;
   // A job whose pods run should not wait for ever for a placeholder for others.
-  if (job.isPlaced) return losePlaceholder(scheduler, job, true);
+  if (isRunning) return losePlaceholder(scheduler, job, true);
   const cause = scheduler.explain(job.id)?.message ?? job.obstacle?.message ?? job.record.message;
   const message = `it could not start whole within ${formatDuration(timeoutMs)} (${cause})`;
   if (onTimeout === "fail") return failJob(job, { reason: "GangTimeout", message });

@@ -1,33 +1,59 @@
 // The placeholder that a job declares for its pods, and how much of it they have yet to claim.
 
-import type { Placeholder, PlaceholderInTotal } from "../../../../executors/pods.ts";
+import type { PlaceholderInTotal } from "../../../../executors/pods.ts";
 import { parseDuration } from "../../../../model/duration.ts";
 import { type Amounts, addTo, amountsKey } from "../../../../model/resources.ts";
-import { type Portion, slicesOf } from "../../../../scheduler/slices.ts";
-import { type LiveTask, PENDING_TTL, shapesOn } from "../../../jobs/index.ts";
+import { slicesOf } from "../../../../scheduler/slices.ts";
+import { PENDING_TTL, shapesOn } from "../../../jobs/index.ts";
 import type { ObservedJob } from "../observed-job.ts";
-import { succeededInAll } from "../runs.ts";
+import { type ByMember, byMember } from "./members.ts";
+import { requeuePlaceholder, stagedPlaceholder } from "./owners.ts";
+import type { Remainder } from "./remainder.ts";
 
-/** What is left of a placeholder, as pods are counted into it. */
-export interface Remainder {
-  /** Counts the pod in. Returns false if nothing that is left is for such a pod. */
-  take(task: LiveTask): boolean;
-  /** Equal remainders have equal keys, and an empty one has "". */
-  key(): string;
-  total(): Amounts;
-  parts(): Portion[];
+export type JobPlaceholder = ByMember | PlaceholderInTotal;
+
+/**
+ * The placeholder of a job that was requeued is for the pods that it needs to go on. Any other job's is its submitted
+ * groups, else its pods' task groups, else its PodGroups' `minResources`, else the pods of its owner, if those are staged.
+ */
+export function placeholderOf(job: ObservedJob): JobPlaceholder | undefined {
+  const { requeue } = job.record;
+  const common = (): Pick<ByMember, "type" | "timeoutMs"> => ({ type: "members", timeoutMs: pendingTtlMs(job) });
+  if (requeue) {
+    const members = requeuePlaceholder(job, requeue.counts);
+    return members.length > 0 ? { ...common(), of: "requeue", members } : undefined;
+  }
+  const { submitted } = job.source;
+  if (submitted && !job.hasUnits)
+    return hasPodsToCome(job) ? { ...common(), of: "groups", members: groupsOf(job) } : undefined;
+  const declared = submitted ? undefined : (job.declaredPlaceholder ?? totalOf(job));
+  const staged = !declared && (job.isStaged || submitted) ? stagedPlaceholder(job) : undefined;
+  return staged ? { ...common(), of: "roles", ...staged } : declared;
 }
 
-/** The placeholder is a submitted object's groups, else the pods' task groups, else the PodGroups' `minResources`. */
-export function placeholderOf(job: ObservedJob): Placeholder | undefined {
-  const { submitted } = job.source;
-  if (!submitted) return job.declaredPlaceholder ?? totalOf(job);
+function hasPodsToCome({ awaitsObject, objects }: ObservedJob): boolean {
+  return awaitsObject || !objects || objects.activeOwners.some(({ isSchedule }) => !isSchedule);
+}
+
+/** An owner that has been scaled down needs no more than it now says. */
+function groupsOf(job: ObservedJob): ByMember["members"] {
+  const { roles = {}, placeholder } = job.record;
   const shapes = shapesOn(job, job.cluster);
-  const members = submitted.groups.flatMap(({ name }, at) => {
-    const [needs, count = 0] = [shapes[at], job.record.placeholder?.counts?.[at]];
+  return (job.source.submitted?.groups ?? []).flatMap(({ name }, at) => {
+    const [needs, granted = 0] = [shapes[at], placeholder?.counts?.[at]];
+    const count = Math.min(granted, Object.hasOwn(roles, name) ? (roles[name] ?? 0) : granted);
     return needs ? [{ name, count, needs }] : [];
   });
-  return { type: "members", members, timeoutMs: pendingTtlMs(job) };
+}
+
+/** Whether the pods that the placeholder is for have begun to get nodes. */
+export function hasBegun(job: ObservedJob, placeholder: JobPlaceholder): boolean {
+  return placeholder.type === "members" && placeholder.unit ? placeholder.unit.hasBegun : job.isPlaced;
+}
+
+/** A soft gang that has timed out lets its pods start one by one. */
+export function isLoose(job: ObservedJob, placeholder: JobPlaceholder): boolean {
+  return Boolean(job.record.loose) && !(placeholder.type === "members" && placeholder.of);
 }
 
 export function pendingTtlMs({ spec }: ObservedJob): number {
@@ -45,38 +71,10 @@ function totalOf({ objects }: ObservedJob): PlaceholderInTotal | undefined {
 }
 
 /** Pods that have a node or have succeeded have had their part. One that failed leaves its part to its replacement. */
-export function remainderOf(job: ObservedJob, placeholder: Placeholder): Remainder {
+export function remainderOf(job: ObservedJob, placeholder: JobPlaceholder): Remainder {
   const remainder = placeholder.type === "total" ? inTotal(job, placeholder) : byMember(job, placeholder);
   for (const task of job.tasks) if (task.allocation) remainder.take(task);
   return remainder;
-}
-
-export function totalOfParts(parts: readonly Portion[]): Amounts {
-  const total = new Map<string, bigint>();
-  for (const { shape, count } of parts) addTo(total, shape.resources, count);
-  return total;
-}
-
-function byMember(job: ObservedJob, { members }: Exclude<Placeholder, PlaceholderInTotal>): Remainder {
-  const { submitted } = job.source;
-  const left = members.map(({ name, count, needs }, at) => {
-    const done = submitted ? (job.record.completed[at] ?? 0) : succeededInAll(job, { member: name });
-    return { name, shape: needs, count: Math.max(count - done, 0) };
-  });
-  return {
-    take(task) {
-      const pod = job.pods.get(task);
-      const part = submitted ? left[task.group] : left.find(({ name }) => name === pod?.member);
-      if (!part?.count) return false;
-      part.count--;
-      // Admission may have made the pod differ from its template, and will do the same to the rest.
-      if (submitted && pod) part.shape = { ...part.shape, resources: pod.needs.resources };
-      return true;
-    },
-    key: () => left.map(({ name, count }) => (count > 0 ? `${name}=${count} ` : "")).join(""),
-    total: () => totalOfParts(left),
-    parts: () => left.filter(({ count }) => count > 0),
-  };
 }
 
 function inTotal(job: ObservedJob, placeholder: PlaceholderInTotal): Remainder {

@@ -1,0 +1,49 @@
+// What the pods of an object will need, by its templates, before any of them exists.
+import { markedAt } from "../../../formats/dialects/values.ts";
+import { ManifestField } from "../../../formats/foreign/field.ts";
+import { requestsOfRole } from "../../../formats/jobs/object-groups.ts";
+import { type PodRole, templateOf } from "../../../formats/kinds/index.ts";
+import { valueAt } from "../../../formats/tree.ts";
+import type { PodSpec } from "../../../kube/index.ts";
+import { MusterError, type Path } from "../../../model/errors.ts";
+import type { Needs } from "../../../model/needs.ts";
+import type { Amounts } from "../../../model/resources.ts";
+import { type NeedsContext, podNeeds } from "../needs/index.ts";
+
+/** Returns nothing for a role that cannot be read. Its controller will say what is wrong with it. */
+export function needsOfRole(
+  object: unknown,
+  role: PodRole,
+  namespace: string,
+  context: NeedsContext,
+): Needs | undefined {
+  const template = templateOf(object, role);
+  const { labels } = role.template ? markedAt(template, ["metadata"]) : markedAt(object, role.path);
+  const spec = (role.template ? valueAt(template, ["spec"]) : placementAt(object, role.path)) as PodSpec;
+  const { needs, obstacle } = podNeeds({ metadata: { namespace, labels }, spec }, context);
+  const resources = role.template ? needs.resources : sparkResources(object, role);
+  if (obstacle?.reason === "MalformedPod" || !resources) return undefined;
+  // The operator may yet make the claims and add the labels that these rules require, and admission may add
+  // tolerations.
+  const { obstacle: _, affinity: __, tolerations = [], ...rest } = needs.rules ?? {};
+  const ofGpus = resources.has("gpu") ? [{ key: context.gpuResource }] : [];
+  return { resources, identity: needs.identity, rules: { ...rest, tolerations: [...tolerations, ...ofGpus] } };
+}
+
+/** A Spark role has a pod's fields for where it goes, though none of its containers. */
+function placementAt(object: unknown, role: Path): object {
+  const fields = ["nodeSelector", "tolerations", "affinity"].map((field) => [
+    field,
+    valueAt(object, [...role, field]) ?? valueAt(object, [...role.slice(0, -1), field]),
+  ]);
+  return { ...Object.fromEntries(fields), containers: [] };
+}
+
+function sparkResources(object: unknown, role: PodRole): Amounts | undefined {
+  try {
+    return new Map([...requestsOfRole(ManifestField.of(object), role)].filter(([, amount]) => amount > 0n));
+  } catch (error) {
+    if (error instanceof MusterError) return undefined;
+    throw error;
+  }
+}
