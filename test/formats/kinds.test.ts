@@ -1,6 +1,10 @@
 import { expect, test } from "vitest";
 import {
   apiVersionOf,
+  finishedPodsOf,
+  gangAskedBy,
+  gangOfRole,
+  isStaged,
   JOB_KINDS,
   jobKindOf,
   queueNamedBy,
@@ -37,6 +41,14 @@ test.each([
     "SUBMISSION_FAILED",
   ],
   ["ray.io/v1", "RayJob", { jobDeploymentStatus: "ValidationFailed" }, "failed", "ValidationFailed"],
+  ["ray.io/v1", "RayJob", { jobDeploymentStatus: "Complete", jobStatus: "SUCCEEDED" }, "succeeded", "Complete"],
+  ["ray.io/v1", "RayJob", { jobDeploymentStatus: "Complete", jobStatus: "STOPPED" }, "stopped", "STOPPED"],
+  ["ray.io/v1alpha1", "RayJob", { jobDeploymentStatus: "Complete", jobStatus: "FAILED" }, "failed", "FAILED"],
+  ["ray.io/v1", "RayJob", { jobDeploymentStatus: "Retrying", jobStatus: "FAILED" }, "pending", "Retrying"],
+  ["ray.io/v1", "RayCluster", conditions({ RayClusterProvisioned: "True" }), "running", "RayClusterProvisioned"],
+  ["trainer.kubeflow.org/v1alpha1", "TrainJob", conditions({ Complete: "True" }), "succeeded", "Complete"],
+  ["workload.codeflare.dev/v1beta2", "AppWrapper", { phase: "Resetting" }, "running", "Resetting"],
+  ["argoproj.io/v1alpha1", "CronWorkflow", { phase: "Stopped" }, "succeeded", "Stopped"],
   ["batch.volcano.sh/v1alpha1", "Job", { state: { phase: "Terminated" } }, "failed", "Terminated"],
   ["argoproj.io/v1alpha1", "Workflow", { phase: "Error" }, "failed", "Error"],
 ])("a %s %s with %j is %s", (apiVersion, kind, status, state, raw) => {
@@ -71,6 +83,55 @@ test.each([
   const aimed = JSON.stringify(retargetPods(kind, job, { schedulerName: "m", labels: { a: "b" } }));
   expect(aimed.match(/"schedulerName":"m"},"metadata":{"labels":{"a":"b"}}/g)).toHaveLength(expected.length);
   expect(JSON.stringify(job)).toBe(before);
+});
+
+const mpiJob = (more: object) =>
+  object("kubeflow.org/v2beta1", "MPIJob", {
+    mpiReplicaSpecs: { Launcher: { template: template() }, Worker: { replicas: 4, template: template() } },
+    ...more,
+  });
+const withJobs = (metadata: object, ...jobs: object[]) =>
+  object(
+    jobSet.apiVersion,
+    "JobSet",
+    {
+      replicatedJobs: jobs.map((job) => ({
+        replicas: 2,
+        template: { spec: { parallelism: 3, template: template() } },
+        ...job,
+      })),
+    },
+    metadata,
+  );
+const EXCLUSIVE = { "alpha.jobset.sigs.k8s.io/exclusive-topology": "rack" };
+const autoscaled = object("ray.io/v1", "RayCluster", {
+  enableInTreeAutoscaling: true,
+  headGroupSpec: { template: template() },
+  workerGroupSpecs: [{ groupName: "w", replicas: 5, minReplicas: 2, template: template() }],
+});
+
+test.each([
+  [batchJob({ parallelism: 5 }), "main", undefined],
+  [batchJob({ parallelism: 5 }, { labels: { "kueue.x-k8s.io/queue-name": "q" } }), "main", "5"],
+  [batchJob({ parallelism: 2 }, { annotations: { "muster.dev/gang-size": "6" } }), "main", "2"],
+  [mpiJob({}), "worker", "5"],
+  [mpiJob({ runPolicy: { schedulingPolicy: { minAvailable: 3 } } }), "worker", '3 {"launcher":1,"worker":2}'],
+  [mpiJob({ launcherCreationPolicy: "WaitForWorkersReady" }), "worker", "4 staged"],
+  [mpiJob({ launcherCreationPolicy: "WaitForWorkersReady" }), "launcher", "launcher 1 staged"],
+  [withJobs({ annotations: EXCLUSIVE }, { name: "a" }), "a", "2 staged"],
+  [withJobs({ annotations: { ...EXCLUSIVE, "alpha.jobset.sigs.k8s.io/node-selector": "x" } }, { name: "a" }), "a", "6"],
+  [withJobs({}, { name: "a" }, { name: "b", dependsOn: [{ name: "a", status: "Complete" }] }), "b", "b 6"],
+  [autoscaled, "w", '3 {"head":1,"w":2}'],
+])("an object says what the gang of each role is: %#", (job, role, expected) => {
+  const kind = jobKindOf(job);
+  const [roles, asked] = [rolesOf(kind, job), gangAskedBy(kind, job)];
+  const { stage, size, members } = asked ? gangOfRole(roles, asked, role) : {};
+  const words = asked && [stage, size, JSON.stringify(members), isStaged(roles, asked) && "staged"];
+  expect(words?.filter(Boolean).join(" ")).toBe(expected);
+});
+
+test("a Job's pods that will not be made again are those that succeeded and the indexes that failed", () => {
+  expect(finishedPodsOf(jobKindOf(batchJob()), { status: { succeeded: 2, failedIndexes: "1,3-5" } })).toBe(6);
 });
 
 test("a pod's role has the name of its object's", () => {

@@ -1,7 +1,7 @@
 // A job that carries a cron object. It takes no resources, and each object that it makes queues as a child job.
-import { formatPath, type Issue } from "../../model/errors.ts";
+import { formatPath, type Issue, MusterError } from "../../model/errors.ts";
 import type { JobManifest } from "../../model/schemas/job.ts";
-import { type Conversion, tracing } from "../foreign/conversion.ts";
+import type { Conversion } from "../foreign/conversion.ts";
 import { ManifestField } from "../foreign/field.ts";
 import type { Wrapped } from "../kinds/wrapped.ts";
 import { mappingAt, valueAt, withValue } from "../tree.ts";
@@ -12,7 +12,7 @@ import { JobDraft } from "./terms.ts";
 export function asCronJob(draft: JobDraft, scheduled: Wrapped): Conversion<JobManifest> {
   const { kind, object } = draft;
   const { outer } = scheduled;
-  const { manifest, warnings } = tracing(outer, () => convertOneRun(draft, scheduled));
+  const { manifest, warnings } = convertOneRun(draft, scheduled);
   const run = manifest.spec.object;
   draft.set("queue", draft.spec.queue ?? manifest.spec.queue, object);
 
@@ -33,13 +33,20 @@ export function asCronJob(draft: JobDraft, scheduled: Wrapped): Conversion<JobMa
 }
 
 /** What the schedule makes is read as if it were submitted, so that its faults show now and not at each run. */
-function convertOneRun(draft: JobDraft, { kind, value }: Wrapped): Conversion<JobManifest> {
+function convertOneRun(draft: JobDraft, scheduled: Wrapped): Conversion<JobManifest> {
+  const { kind, value } = scheduled;
   const { labels, annotations } = mappingAt(value, ["metadata"]);
   const named = withValue(value, ["metadata"], { name: "run", labels, annotations });
-  const run = new JobDraft(kind, ManifestField.of(named), draft.overrides);
-  const conversion = asObjectJob(run);
-  for (const used of run.used) draft.used.add(used);
-  return conversion;
+  try {
+    const run = new JobDraft(kind, ManifestField.of(named), draft.overrides);
+    const conversion = asObjectJob(run);
+    for (const used of run.used) draft.used.add(used);
+    return conversion;
+  } catch (error) {
+    if (!(error instanceof MusterError)) throw error;
+    const issues = error.issues.map((issue) => moved(issue, scheduled));
+    throw new MusterError(error.code, issues[0]?.message ?? error.message, issues);
+  }
 }
 
 function moved({ path, message }: Issue, { outer }: Wrapped): Issue {

@@ -28,14 +28,14 @@ export function sparkRequests(spec: ManifestField, role: ManifestField): Map<str
   const gpu = role.at("gpu", "name").text() ?? (vendor && `${vendor}/gpu`);
   const gpus = firstSet(role.at("gpu", "quantity"), setting(`${role.key}.resource.gpu.amount`));
   if (gpu && gpus) total.set(gpu === GPU_RESOURCE ? "gpu" : gpu, amountIn(gpus));
-  for (const sidecar of role.at("sidecars").items()) addTo(total, requestsOf(sidecar));
-  return largest(
-    total,
-    ...role
-      .at("initContainers")
-      .items()
-      .map((container) => requestsOf(container)),
-  );
+  const template = role.at("template", "spec");
+  const containers = template.at("containers").items();
+  // Spark sets the resources of its own container, which is the one of that name or else the first.
+  const own = containers.find((each) => each.at("name").value === `spark-kubernetes-${role.key}`) ?? containers[0];
+  const others = [...role.at("sidecars").items(), ...containers.filter((each) => each !== own)];
+  for (const container of others) addTo(total, requestsOf(container));
+  const first = [role, template].flatMap((holder) => holder.at("initContainers").items());
+  return largest(total, ...first.map((container) => requestsOf(container)));
 }
 
 function memoryOf(spec: ManifestField, role: ManifestField): bigint {

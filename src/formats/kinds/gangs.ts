@@ -59,7 +59,8 @@ export function gangOfRole(roles: readonly PodRole[], asked: AskedGang, name: st
   const first = roles.filter(isFirst);
   const sum = first.reduce((all, role) => all + atOnce(role), 0);
   const size = asked === ALL ? sum : Math.min(sum, asked);
-  const hasChoice = own && size === sum && first.length > 1 && first.some((role) => atOnce(role) < role.perUnit);
+  const hasChoice =
+    own && size === sum && first.length > 1 && first.some((role) => atOnce(role) < (role.leaders ?? role.perUnit));
   return {
     stage: "",
     size,

@@ -25,6 +25,8 @@ export interface JobKind {
   readonly ownerLabel?: string;
   /** Where the pods' metadata and scheduler go, if that is not in the roles' templates. */
   readonly pods?: readonly PodSite[];
+  /** Further places with labels and annotations for some of the pods. */
+  readonly podMetadata?: readonly Path[];
   /** Fields that would send the object's pods to another scheduler, whatever their templates say. */
   readonly overrides?: readonly Path[];
   /** True if the kind's controller writes pod specs that cannot be seen in the object. */

@@ -51,7 +51,8 @@ export function podSitesOf(kind: JobKind, object: unknown): readonly PodSite[] {
 export function innerMetadataOf(kind: JobKind, object: unknown): Path[] {
   if (kind.hasRuntime) return patchedMetadataOf(object);
   const ofPods = podSitesOf(kind, object).map(({ at, metadata }) => [...at, ...metadata]);
-  return kind.schedules ? [kind.schedules.metadata, ...ofPods] : ofPods;
+  const further = (kind.podMetadata ?? []).flatMap((pattern) => pathsOf(object, pattern));
+  return [...(kind.schedules ? [kind.schedules.metadata] : []), ...ofPods, ...further];
 }
 
 /** The fields of the object that would send its pods to another scheduler. */

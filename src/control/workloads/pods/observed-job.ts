@@ -99,7 +99,8 @@ export class ObservedJob extends LiveJob {
   #declaredGroupOf(role: string, size: string): number {
     const groups = this.source.submitted?.groups ?? [];
     const named = groups.findIndex(({ name }) => name === role);
-    if (named >= 0 || groups.length === 0) return named;
+    // A role that had no pods at first has no group yet.
+    if (named >= 0 || groups.length === 0 || Object.hasOwn(this.record.roles ?? {}, role)) return named;
     const open = [...groups.keys()].filter((at) => this.unmade(at) > 0);
     return open.find((at) => amountsKey(this.shapes[at]?.resources ?? NOTHING) === size) ?? open[0] ?? -1;
   }

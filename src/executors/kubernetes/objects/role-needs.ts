@@ -34,7 +34,7 @@ export function needsOfRole(
 function placementAt(object: unknown, role: Path): object {
   const fields = ["nodeSelector", "tolerations", "affinity"].map((field) => [
     field,
-    valueAt(object, [...role, field]) ?? valueAt(object, [...role.slice(0, -1), field]),
+    [role, [...role, "template", "spec"], role.slice(0, -1)].map((at) => valueAt(object, [...at, field])).find(Boolean),
   ]);
   return { ...Object.fromEntries(fields), containers: [] };
 }

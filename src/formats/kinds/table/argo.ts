@@ -16,6 +16,7 @@ export const WORKFLOW: JobKind = {
   roles: [],
   roleLabels: [],
   pods: [{ at: ["spec"], metadata: ["podMetadata"], schedulerName: ["schedulerName"] }],
+  podMetadata: [["spec", "templates", EACH, "metadata"]],
   overrides: [
     ["spec", "templates", EACH, "schedulerName"],
     ["spec", "templateDefaults", "schedulerName"],

@@ -34,7 +34,9 @@ export const SPARK_APPLICATION: JobKind = {
     metadata: [role],
     schedulerName: [role, "schedulerName"],
   })),
+  podMetadata: ["driver", "executor"].map((role) => ["spec", role, "template", "metadata"]),
   overrides: [
+    ...["driver", "executor"].map((role) => ["spec", role, "template", "spec", "schedulerName"]),
     ["spec", "batchScheduler"],
     ["spec", "sparkConf", "spark.kubernetes.scheduler.name"],
     ["spec", "sparkConf", "spark.kubernetes.driver.scheduler.name"],
