@@ -34,6 +34,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch, get, create, delete]
+  # Adds a node group's tolerations of NoExecute taints to a pod. All else works without it.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [patch]
   - apiGroups: [""]
     resources: [pods/binding]
     verbs: [create]

@@ -157,7 +157,7 @@ export interface GroupSpec {
   };
   /** True if other groups wait for this one's tasks to be ready. See `taskReady`. */
   readonly isAwaited?: boolean;
-  /** Present if the job's tasks log in to each other. An executor that cannot provide for that must refuse the tasks. */
+  /** Present if the job's tasks log in to each other. It needs the `ssh` capability. */
   readonly ssh?: SshAccess;
   /** A pod template needs the `podTemplates` capability. */
   readonly podTemplate?: Readonly<Record<string, unknown>>;

@@ -8,6 +8,7 @@ export const CAPABILITIES = {
   claims: "mount claims",
   secrets: "read secrets",
   podTemplates: "apply a podTemplate",
+  ssh: "give a job's tasks an SSH key",
   gpuShares: "share one GPU between tasks; ask for whole GPUs",
   nodeChanges: "label or drain nodes",
   swarms: "run swarms",

@@ -3,7 +3,7 @@ import { beforeAll, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { NAMESPACES, NODES } from "../../src/kube/index.ts";
 import { describeOnControlPlane } from "../harness/kube/suites.ts";
-import { operatorPlane, template } from "./operators/site.ts";
+import { JOB, operatorPlane, template } from "./operators/site.ts";
 
 const GPU = "nvidia.com/gpu";
 const IN_TEAM = { "kueue.x-k8s.io/queue-name": "team" };
@@ -86,7 +86,7 @@ describeOnControlPlane("queues of other schedulers", () => {
   test("pods and submitted work wait until their namespace has the labels, and then go to their flavors' nodes", async () => {
     const site = await begin([8, 8, 8]);
     const { client } = plane();
-    const taints = [{ key: "spot", effect: "NoSchedule" }];
+    const taints = [{ key: "spot", effect: "NoExecute" }];
     await client.patch(NODES, { name: "n1" }, { metadata: { labels: { type: "spot" } }, spec: { taints } });
     await client.patch(NODES, { name: "n2" }, { metadata: { labels: { type: "firm" } } });
     const flavors = {
@@ -101,6 +101,7 @@ describeOnControlPlane("queues of other schedulers", () => {
 
     await site.mark({ labels: { team: "a" } });
     await expect.poll(() => Promise.all(["pod", own.metadata.id].map(site.nodeOf))).toEqual(["n1", "n1"]);
+    for (const { spec } of await site.bound()) expect(spec.tolerations).toEqual(expect.arrayContaining(taints));
     await site.run("submit", batchJob("object", site.namespace, { cpu: 2 }));
     await expect.poll(() => site.nodeOf("object")).toBe("n2");
     await site.createPod("more", { metadata: { labels: IN_TEAM } });
@@ -152,7 +153,7 @@ describeOnControlPlane("queues of other schedulers", () => {
   test("where the cluster vouches for a pod's user, ACLs and named limits hold for it", async () => {
     const site = await begin([8], { trustUserInfo: true });
     await site.run("apply", yunikorn);
-    await site.createPod("first", { metadata: asAnn });
+    await site.create(JOB, "first", { template: template(1, asAnn) });
     await site.running("first", 1);
     await site.createPod("second", { metadata: asAnn });
     await site.isTold("second", "UserLimit", "ann in private uses 1 of its max 1");

@@ -104,9 +104,10 @@ export class Catalog {
   }
 }
 
-function extrasOf({ interactive, volumes = [], groups }: JobSpec): Capability[] {
+function extrasOf({ interactive, ssh, volumes = [], groups }: JobSpec): Capability[] {
   const extras = volumes.map(({ claim }): Capability => (claim === undefined ? "volumes" : "claims"));
   if (interactive) extras.push("exec");
+  if (ssh) extras.push("ssh");
   for (const { env = {}, podTemplate, resources } of groups) {
     if (isShare(gpusIn(resources).amount)) extras.push("gpuShares");
     if (Object.values(env).some((value) => typeof value !== "string")) extras.push("secrets");

@@ -8,6 +8,7 @@ import { MAIN_CONTAINER } from "../../model/schemas/pod-template.ts";
 import { volumeVariable } from "../../model/schemas/volume.ts";
 import type { JobDefinition } from "../../store/records.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
+import { addedTolerations } from "./shapes.ts";
 
 /** An interactive task only keeps its allocation. A container's first process ignores a signal that it has no trap for. */
 const IDLE = ["/bin/sh", "-c", "trap 'exit 0' TERM; while sleep 86400 & wait $!; do :; done; exit 1"];
@@ -59,6 +60,7 @@ export function launchOf(task: LiveTask, caller: AllocatedLaunch["caller"]): All
     node: allocation.node,
     gpus: allocation.gpus,
     allocation: allocation.shape,
+    tolerations: addedTolerations(task),
     rendezvous: job.record.rendezvous,
     caller,
     env: {

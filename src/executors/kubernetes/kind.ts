@@ -13,7 +13,18 @@ interface KubernetesKind extends Omit<ExecutorKind<KubernetesOptions>, "create">
 /** Runs tasks as pods, and schedules the pods of others that name Muster. */
 export const kubernetesExecutor: KubernetesKind = {
   name: "kubernetes",
-  capabilities: ["images", "logs", "exec", "volumes", "claims", "secrets", "podTemplates", "nodeChanges", "swarms"],
+  capabilities: [
+    "images",
+    "logs",
+    "exec",
+    "volumes",
+    "claims",
+    "secrets",
+    "podTemplates",
+    "ssh",
+    "nodeChanges",
+    "swarms",
+  ],
   secretOptions: ["kubeconfigData"],
   parseOptions: (written) => validate(kubernetesOptions, written),
   create: (context) => new KubernetesExecutor(context, { kinds: JOB_KINDS, hasWebhook: false }),

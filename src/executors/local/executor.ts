@@ -1,6 +1,5 @@
 import { messageOf } from "../../model/errors.ts";
 import type { Resources } from "../../model/resources.ts";
-import { SSH_NEEDS_CONTAINERS } from "../../model/schemas/job.ts";
 import type {
   ExecOptions,
   Executor,
@@ -80,8 +79,6 @@ export class LocalExecutor implements Executor {
   }
 
   async prepare(tasks: readonly TaskLaunch[]): Promise<Preparation> {
-    const withSsh = tasks.find(({ ssh }) => ssh);
-    if (withSsh) return { type: "refused", taskId: withSsh.id, message: `ssh ${SSH_NEEDS_CONTAINERS}` };
     // The tasks of a group differ only in Muster's own variables.
     const checked = new Set<string>();
     for (const task of tasks) {

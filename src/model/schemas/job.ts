@@ -57,7 +57,7 @@ const ssh = z.strictObject({
   port: z.int().min(1).max(65535).default(22).describe("Where the tasks' sshd listens"),
 });
 
-export const SSH_NEEDS_CONTAINERS = "cannot be had on local, whose tasks share one host and your own ~/.ssh";
+const SSH_NEEDS_CONTAINERS = "cannot be had on local, whose tasks share one host and your own ~/.ssh";
 
 /** These fields concern all of a job's tasks, so the job must start those itself, and at one party. */
 const FOR_OWN_TASKS = {

@@ -47,7 +47,7 @@ test("the example role grants just what is checked for, and what exec needs", ()
   const checked = PERMISSIONS.flatMap(({ group = "", resource, verbs }) =>
     verbs.map((verb) => `${verb} ${group} ${resource}`),
   );
-  expect(granted.sort()).toEqual([...checked, "get  pods/exec", "create  pods/exec"].sort());
+  expect(granted.sort()).toEqual([...checked, "patch  pods", "get  pods/exec", "create  pods/exec"].sort());
 });
 
 describeOnControlPlane("connecting to Kubernetes", () => {

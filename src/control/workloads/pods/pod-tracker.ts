@@ -111,6 +111,8 @@ export class PodTracker {
   review(job: ObservedJob, pod: ObservedPod | undefined = job.pods.values().next().value): boolean {
     const lead = pod?.owningJob ?? job.objects?.owningJob;
     if (!lead || !job.mayBeRedeclared) return false;
+    // A job that an object formed learns whose it is only from its first pod.
+    if (lead.person && !job.definition.person) job.revise({ ...job.definition, person: lead.person });
     const { queue, ...terms } = termsFor(this.deps.catalog, job.source, lead);
     const isAsFormed = queue === job.spec.queue && (pod !== undefined || lead.name === job.record.name);
     // A job's name and queue are fixed, and its children know it by its id.
