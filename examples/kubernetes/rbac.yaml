@@ -194,10 +194,6 @@ rules:
   - apiGroups: [trainer.kubeflow.org]
     resources: [clustertrainingruntimes]
     verbs: [list, watch]
-  # These stand between a LeaderWorkerSet or an AppWrapper and its pods.
-  - apiGroups: [apps]
-    resources: [statefulsets, deployments, replicasets]
-    verbs: [list, watch, get]
   # Volcano's status is a field of the object, and the coscheduling plugin's is a subresource.
   - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
     resources: [podgroups]

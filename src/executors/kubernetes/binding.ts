@@ -1,4 +1,4 @@
-import { CLAIMS, hasStatus, PODS } from "../../kube/index.ts";
+import { CLAIMS, hasStatus, PODS, type Strings } from "../../kube/index.ts";
 import type { PodToleration } from "../../model/schemas/node-group.ts";
 import type { Assessor } from "./cache/assessor.ts";
 import type { PodView } from "./cache/pod-view.ts";
@@ -9,6 +9,12 @@ import type { ClusterSession } from "./session.ts";
 /** Thrown when it could not be learnt whether the pod is bound. */
 export class BindInDoubt extends Error {}
 
+/** What a pod is given along with its node. */
+export interface PodAdditions {
+  readonly tolerations?: readonly PodToleration[];
+  readonly annotations?: Strings;
+}
+
 /** Binds a pod unless it is bound already. Any error other than `BindInDoubt` means that it is not bound. */
 export async function bindPod(
   session: ClusterSession,
@@ -16,7 +22,7 @@ export async function bindPod(
   pod: PodView,
   node: string,
   deadlineMs: number,
-  tolerations: readonly PodToleration[] = [],
+  { tolerations = [], annotations }: PodAdditions = {},
 ): Promise<"bound" | "gone"> {
   const { client } = session;
   // Other taints matter only to a scheduler, so most pods need no change, and Muster no permission to make one.
@@ -30,7 +36,7 @@ export async function bindPod(
   };
   const bind = (options: { timeoutMs: number }): Promise<unknown> => {
     session.leases.check();
-    return client.bind(pod, node, options);
+    return client.bind(pod, node, { ...options, annotations });
   };
   try {
     await retryUntilDecided(session, deadlineMs, bind, mayPass);

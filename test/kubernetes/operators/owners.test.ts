@@ -211,6 +211,26 @@ describeOnControlPlane("an owner", () => {
     await expect.poll(() => east.find(RUNTIME, `${id}.mpi`)).toBeUndefined();
   });
 
+  test("that has ended and is then deleted leaves its pods in the queue that it named", async () => {
+    const east = await start([8]);
+    await east.queue("team", {});
+    const job = await east.create(
+      PYTORCH,
+      "train",
+      { pytorchReplicaSpecs: { Worker: pods(1) } },
+      { labels: { "muster.dev/queue": "team" } },
+    );
+    await east.createPod("lingering", replica(job, "worker"));
+    await east.running("lingering", 1);
+    await east.report(PYTORCH, "train", condition("Succeeded"));
+    await east.reaches("train", { state: "Completed" });
+    await east.muster.kill();
+    await east.patch(PODS, "lingering", { metadata: { ownerReferences: null } });
+    await plane().client.delete(PYTORCH, job.metadata);
+    await east.muster.start();
+    await east.uses(1, "team");
+  });
+
   test("stays stopped when a parent that Muster does not know resumes it", async () => {
     const east = await start([8]);
     const parent = { apiVersion: "example.com/v1", kind: "Experiment", metadata: { name: "e", uid: "e" } };

@@ -11,6 +11,8 @@ import type { ObservedPod, OwningJob, PlaceholderByMember } from "../../pods.ts"
 import type { NeedsContext } from "../needs/index.ts";
 import { taskGroupsOf } from "./task-groups.ts";
 
+/** A pod is given this with its node, so that it stays in its queue when the owner that named the queue has gone. */
+export const BOUND_IN_QUEUE = "muster.dev/bound-in-queue";
 const VOLCANO_ROLE = "volcano.sh/task-spec";
 const ROLE_LABELS = [
   "training.kubeflow.org/replica-type",
@@ -70,6 +72,7 @@ export function declarationOf({ metadata, spec }: Pod, context: NeedsContext, tr
   // Only a pod is read for this, since no admission controller guards the annotation on every kind of object.
   const person = trustsUserInfo ? reader.try(() => personOf(metadata)) : undefined;
   const terms = Object.assign(reader.terms(metadata, spec.schedulerName), { priority: spec.priority, person });
+  if (spec.nodeName && annotations[BOUND_IN_QUEUE]) Object.assign(terms, { queue: annotations[BOUND_IN_QUEUE] });
   const named = groupingOf(metadata);
   // An application id alone makes no gang, so it does not join the pods of unrelated owners.
   const grouping = named && (isGang(named, metadata) || !owner) ? named : undefined;

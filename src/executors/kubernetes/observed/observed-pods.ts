@@ -8,7 +8,7 @@ import { BindInDoubt, bindPod } from "../binding.ts";
 import type { Assessor } from "../cache/assessor.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import type { End } from "../cache/progress.ts";
-import type { PodDeclaration } from "../dialects/declaration.ts";
+import { BOUND_IN_QUEUE, type PodDeclaration } from "../dialects/declaration.ts";
 import { ObservedObjects } from "../objects/observed-objects.ts";
 import { UidIndex } from "../objects/uid-index.ts";
 import { WRITE_TIMEOUT_MS } from "../requests.ts";
@@ -125,8 +125,13 @@ export class ObservedPods {
     const entry = this.#entries.get(id);
     if (!entry || entry.view.node || entry.reported?.end) return;
     entry.isBinding = true;
+    const { isFollowed, queue = "" } = entry.membership?.owningJob ?? {};
+    const annotations = isFollowed ? { [BOUND_IN_QUEUE]: queue } : undefined;
     try {
-      await bindPod(this.session, this.assessor, entry.view, node, Date.now() + WRITE_TIMEOUT_MS, tolerations);
+      await bindPod(this.session, this.assessor, entry.view, node, Date.now() + WRITE_TIMEOUT_MS, {
+        tolerations,
+        annotations,
+      });
     } catch (error) {
       const latest = this.#entries.get(id);
       if (!latest || latest.view.node) return;

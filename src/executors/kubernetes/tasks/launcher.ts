@@ -156,7 +156,7 @@ export class Launcher {
       return !pod.assessment.obstacle;
     };
     if (!(await waitUntil(session, deadlineMs, isClear))) throw new Error(pod.assessment.obstacle?.message);
-    const result = await bindPod(session, assessor, pod, launch.node, deadlineMs, launch.tolerations);
+    const result = await bindPod(session, assessor, pod, launch.node, deadlineMs, { tolerations: launch.tolerations });
     if (result === "gone") throw new Error("its pod was deleted before it was bound");
     if (task.pod?.uid === pod.uid) task.isBound = true;
     else if (!task.end) throw new Error("its pod was deleted as it was bound");
