@@ -1155,6 +1155,18 @@ spec:
                   default: 1
                   minimum: 0.001
                   maximum: 1000000
+                priority:
+                  description: After min and before weight, the higher priority goes first
+                  type: object
+                  properties:
+                    offset:
+                      description: Its priority beside its siblings (default 0)
+                      type: integer
+                      minimum: -2147483648
+                      maximum: 2147483647
+                    fence:
+                      description: "false: a job's priority is added to that, and so counts outside the queue"
+                      type: boolean
                 order:
                   description: "After priority. fifo: by age. responsive: by least slowdown"
                   type: string
@@ -1330,6 +1342,17 @@ spec:
                     - all
                     - reclaim
                     - none
+                preemptionDelay:
+                  description: Its jobs displace nothing until they are this old
+                  x-kubernetes-preserve-unknown-fields: true
+                reclaimFrom:
+                  description: Which of other queues' work its jobs may displace for their min or share (default all)
+                  type: string
+                  enum:
+                    - all
+                    - lowerOrEqualPriority
+                    - lowerPriority
+                    - none
                 preemptsWithin:
                   description: Its jobs displace only work in it and in the queues under it
                   type: boolean
@@ -1464,12 +1487,34 @@ spec:
                     maxRunningJobs:
                       type: integer
                       minimum: 0
+                    priority:
+                      type: object
+                      properties:
+                        offset:
+                          description: Its priority beside its siblings (default 0)
+                          type: integer
+                          minimum: -2147483648
+                          maximum: 2147483647
+                        fence:
+                          description: "false: a job's priority is added to that, and so counts outside the queue"
+                          type: boolean
                     preemption:
                       description: What its jobs may displace (default all)
                       type: string
                       enum:
                         - all
                         - reclaim
+                        - none
+                    preemptionDelay:
+                      description: Its jobs displace nothing until they are this old
+                      x-kubernetes-preserve-unknown-fields: true
+                    reclaimFrom:
+                      description: Which of other queues' work its jobs may displace for their min or share (default all)
+                      type: string
+                      enum:
+                        - all
+                        - lowerOrEqualPriority
+                        - lowerPriority
                         - none
                     preemptsWithin:
                       description: Its jobs displace only work in it and in the queues under it
@@ -1640,12 +1685,34 @@ spec:
                         maxRunningJobs:
                           type: integer
                           minimum: 0
+                        priority:
+                          type: object
+                          properties:
+                            offset:
+                              description: Its priority beside its siblings (default 0)
+                              type: integer
+                              minimum: -2147483648
+                              maximum: 2147483647
+                            fence:
+                              description: "false: a job's priority is added to that, and so counts outside the queue"
+                              type: boolean
                         preemption:
                           description: What its jobs may displace (default all)
                           type: string
                           enum:
                             - all
                             - reclaim
+                            - none
+                        preemptionDelay:
+                          description: Its jobs displace nothing until they are this old
+                          x-kubernetes-preserve-unknown-fields: true
+                        reclaimFrom:
+                          description: Which of other queues' work its jobs may displace for their min or share (default all)
+                          type: string
+                          enum:
+                            - all
+                            - lowerOrEqualPriority
+                            - lowerPriority
                             - none
                         preemptsWithin:
                           description: Its jobs displace only work in it and in the queues under it
@@ -1713,6 +1780,36 @@ spec:
                                           maxItems: 1000
                                           items:
                                             x-kubernetes-preserve-unknown-fields: true
+                converted:
+                  description: Written when another scheduler's object is converted
+                  type: object
+                  required:
+                    - from
+                  properties:
+                    from:
+                      description: The object that the queue stands for
+                      x-kubernetes-preserve-unknown-fields: true
+                    with:
+                      description: The other objects that it has taken something from
+                      type: array
+                      maxItems: 1000
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                    without:
+                      description: The objects that might have changed it, and that were not given
+                      type: array
+                      maxItems: 1000
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                    under:
+                      description: The ancestor that was not given, for which the first level of its name stands
+                      x-kubernetes-preserve-unknown-fields: true
+                    isWeightOnly:
+                      description: The object gives only its weight, so a queue that exists keeps the rest
+                      type: boolean
+                    isSum:
+                      description: Its quota is the sum of those of its children that were given
+                      type: boolean
                 state:
                   description: "closed: it and its children take no new jobs"
                   type: string

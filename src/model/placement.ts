@@ -64,11 +64,13 @@ function missingFor(queues: KnownQueues, { create }: PlacementRule, queue: strin
   const nearest = path.find((name) => queues.specOf(name));
   if (!create || (nearest !== undefined && !isParent(queues, nearest))) return undefined;
   const { access, ...limits } = templateUnder(queues, nearest);
+  // A new parent lets priorities through if its children do, and has no offset, which would count twice.
+  const parent = { template: limits, ...(limits.priority?.fence === false && { priority: { fence: false } }) };
   const names = path.filter((name) => !queues.specOf(name)).reverse();
   return new Map(
     names.map((name, at) => [
       name,
-      { ...PLAIN, ...(name === queue ? limits : { template: limits }), ...(at === 0 && access && { access }) },
+      { ...PLAIN, ...(name === queue ? limits : parent), ...(at === 0 && access && { access }) },
     ]),
   );
 }

@@ -1,10 +1,11 @@
 // Puts the longer fields of a queue into words, for the command line and the console.
 import { showSelector } from "./label-selector.ts";
 import type { Resources } from "./resources.ts";
+import type { ConvertedQueue } from "./schemas/converted-queue.ts";
 import type { LabelSelector } from "./schemas/label-selector.ts";
 import type { NodeGroupSpec } from "./schemas/node-group.ts";
 import type { PlacementRule } from "./schemas/placement-rule.ts";
-import type { AllQueues, QueueTemplate } from "./schemas/queue.ts";
+import type { AllQueues, QueueSpec, QueueTemplate } from "./schemas/queue.ts";
 import { list, plural } from "./wording.ts";
 
 type Part = string | false | undefined;
@@ -38,12 +39,40 @@ export function showSelectors(selectors: readonly LabelSelector[]): string {
   );
 }
 
+export function showConverted({ from, without }: ConvertedQueue): string {
+  return without?.includes(from) ? `${from}, which has not been applied` : from;
+}
+
+export function showPriority({ offset = 0, fence = true }: NonNullable<QueueSpec["priority"]>): string {
+  if (fence) return `${offset}`;
+  return offset === 0 ? "that of its jobs" : `that of its jobs ${offset > 0 ? "+" : "-"} ${Math.abs(offset)}`;
+}
+
+export const RECLAIM_FROM_WORDS = {
+  all: "any priority",
+  lowerOrEqualPriority: "lower or equal priorities",
+  lowerPriority: "lower priorities",
+  none: "nobody",
+};
+
 export function showTemplate(template: QueueTemplate): string {
-  const { min, preemption, preemptsWithin, reclaimable, access: { submit } = {} } = template;
+  const {
+    min,
+    priority,
+    preemption,
+    preemptionDelay,
+    reclaimFrom,
+    preemptsWithin,
+    reclaimable,
+    access: { submit } = {},
+  } = template;
   const text = joined(
     amounts("min", min),
     ...partsOfCeiling(template),
+    priority && `priority ${showPriority(priority)}`,
     preemption && `preemption ${preemption}`,
+    preemptionDelay && `preempt after ${preemptionDelay}`,
+    reclaimFrom && `reclaim from ${RECLAIM_FROM_WORDS[reclaimFrom]}`,
     preemptsWithin && "preempt only within themselves",
     reclaimable === false && "not reclaimable",
     submit && `for ${list(submit) || "their admins"}`,

@@ -2,14 +2,19 @@ import type { Demands } from "./demands.ts";
 import { allCeilings, resourcesIn } from "./queues/ceilings.ts";
 import { countsPods } from "./queues/counting.ts";
 import { limitedModels } from "./requests/model-choices.ts";
+import { countPriority } from "./running/running.ts";
 import type { State } from "./state.ts";
 import type { JobTerms, QueuePolicy } from "./types.ts";
 
 /** Gives a queue a new policy, and brings the jobs that run and wait under it into line with that. */
 export function changePolicy(state: State, demands: Demands, policy: QueuePolicy): void {
   const { queues, running, reservations } = state;
-  const old = queues.get(policy.name).policy;
+  const { policy: old, meter } = queues.get(policy.name);
+  // The jobs may move to another priority scope.
+  const rescoped = old.priority || policy.priority ? running.jobsUnder(meter) : [];
+  for (const job of rescoped) countPriority(job, -1);
   const hasMoreMeters = queues.setPolicy(policy);
+  for (const job of rescoped) countPriority(job, 1);
   const isUnder = ({ queue }: JobTerms): boolean =>
     hasMoreMeters || policy.name === "" || `${queue}.`.startsWith(`${policy.name}.`);
   const isChargedAnew = hasMoreMeters || chargingOf(old) !== chargingOf(policy);

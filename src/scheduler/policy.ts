@@ -9,7 +9,15 @@ import type { AllQueues, QueueSpec } from "../model/schemas/queue.ts";
 import type { Ceiling, NodeGroup, QueuePolicy } from "./types.ts";
 
 /** The fields of a policy that a queue takes from the nearest above it, if it leaves them out. */
-export const INHERITED = ["order", "preemption", "minRuntime", "reclaimable", "nodeGroups"] as const;
+export const INHERITED = [
+  "order",
+  "preemption",
+  "preemptionDelay",
+  "reclaimFrom",
+  "minRuntime",
+  "reclaimable",
+  "nodeGroups",
+] as const;
 
 export function policyOf(name: string, specOf: (queue: string) => QueueSpec | undefined): QueuePolicy {
   const specs = lineage(name).map(specOf);
@@ -27,8 +35,11 @@ export function policyOf(name: string, specOf: (queue: string) => QueueSpec | un
     ...limitsOf(own),
     resources: own.resources,
     preemptsWithin: own.preemptsWithin,
+    priority: own.priority,
     order: inherited("order"),
     preemption: inherited("preemption"),
+    preemptionDelayMs: parseDuration(inherited("preemptionDelay") ?? 0),
+    reclaimFrom: inherited("reclaimFrom"),
     minRuntimeMs: parseDuration(inherited("minRuntime") ?? 0),
     reclaimable: inherited("reclaimable"),
     nodeGroups: nodeGroups?.length ? nodeGroups.map(nodeGroupOf) : undefined,

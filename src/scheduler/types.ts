@@ -116,9 +116,13 @@ export interface QueuePolicy {
   readonly resources?: readonly string[];
   /** The jobs in and under this queue displace no work outside it. */
   readonly preemptsWithin?: boolean;
+  /** The priority that the queue's jobs have in its parent: the offset, plus their own if there is no fence. */
+  readonly priority?: { readonly offset?: number; readonly fence?: boolean };
   /** This field and those below apply to the queue's own jobs. The caller works out what is inherited. */
   readonly order?: "fifo" | "responsive";
   readonly preemption?: "all" | "reclaim" | "none";
+  readonly preemptionDelayMs?: number;
+  readonly reclaimFrom?: "all" | "lowerOrEqualPriority" | "lowerPriority" | "none";
   readonly minRuntimeMs?: number;
   readonly reclaimable?: boolean;
   readonly nodeGroups?: readonly NodeGroup[];

@@ -44,14 +44,6 @@ test("a queue's own admin cannot change which namespaces it selects", async () =
   );
 });
 
-test("a queue that was converted without its parent does not get out from under it", async () => {
-  const site = await rig(1);
-  await site.queue("cohort.team", { max: { cpu: 1 } });
-  await expect(site.queue("team.main", { aliases: ["ns/main"] })).rejects.toThrow(
-    "would not be under the queue cohort.team",
-  );
-});
-
 test.each([
   ["q", { allQueues: {} }, "is only for the queue default"],
   ["q", { min: { cpu: 1 }, keep: { cpu: 2 } }, "is more than min (1)"],
@@ -64,4 +56,16 @@ test.each([
   ["default", { allQueues: { placement: [{ queue: "$team" }] } }, "$named, $user"],
 ])("a field that could not work is refused: %#", (name, spec, message) => {
   expect(() => validateManifest(queue(name, spec))).toThrow(message);
+});
+
+test("a job displaces nothing until its queue's preemptionDelay has passed, also over a restart", async () => {
+  const site = await rig(1);
+  await site.queue("owner", { min: { cpu: 1 }, preemptionDelay: "10m" });
+  await site.submit("borrower");
+  await site.submit("it", { queue: "owner" });
+  await site.clock.advance(360_000);
+  await site.restart();
+  expect(site.running("borrower")).toHaveLength(1);
+  await site.clock.advance(300_000);
+  expect(site.running("it")).toHaveLength(1);
 });

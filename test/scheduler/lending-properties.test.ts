@@ -10,9 +10,20 @@ const GROUPS = ["spot", "firm"];
 const NODE_CPU = 8;
 const between = (min, max) => fc.integer({ min, max });
 
-const leaf = fc.record({ keep: between(0, 2), lent: between(0, 3), reclaimable: fc.boolean(), spot: between(0, 8) });
+const priority = fc.option(fc.record({ offset: between(-1, 1), fence: fc.constantFrom(false, false, true) }), {
+  nil: undefined,
+});
+const leaf = fc.record({
+  priority,
+  hasMin: fc.boolean(),
+  keep: between(0, 2),
+  lent: between(0, 3),
+  reclaimable: fc.boolean(),
+  spot: between(0, 8),
+});
 const site = fc.record({
   max: fc.option(between(8, 14), { nil: undefined }),
+  priority,
   teamKeep: between(0, 4),
   leaves: fc.tuple(leaf, leaf, leaf, leaf),
 });
@@ -25,20 +36,21 @@ const submit = fc.record({
 });
 const steps = fc.array(fc.oneof(submit, submit, fc.nat(20)), { maxLength: 40, size: "max" });
 
-function specsOf({ max, teamKeep, leaves }) {
+function specsOf({ max, priority, teamKeep, leaves }) {
   const cpu = (amount) => ({ cpu: `${amount}` });
   const nodes = (type) => ({ name: type, nodes: { matchLabels: { type } } });
-  const ofLeaves = leaves.map(({ keep, lent, reclaimable, spot }, at) => [
+  const ofLeaves = leaves.map(({ priority, hasMin, keep, lent, reclaimable, spot }, at) => [
     LEAVES[at],
     {
-      min: cpu(keep + lent),
-      keep: cpu(keep),
+      priority,
+      min: hasMin ? cpu(keep + lent) : undefined,
+      keep: cpu(hasMin ? keep : 0),
       reclaimable,
       nodeGroups: [{ ...nodes("spot"), max: cpu(spot) }, nodes("firm")],
     },
   ]);
   const team = { min: cpu(10), keep: cpu(teamKeep) };
-  return new Map([["lab", { max: max && cpu(max) }], ["lab.team", team], ...ofLeaves]);
+  return new Map([["lab", { priority, max: max && cpu(max) }], ["lab.team", team], ...ofLeaves]);
 }
 
 /** Keeps its own plain record of a scheduler's work, to check each decision against. */
@@ -108,9 +120,13 @@ class World {
         expect(new Set(allocations.map(({ node }) => node)).size).toBe(1);
       }
       this.expectWithinLimits();
-      for (const { job, cause } of evictions) {
+      for (const { job, cause, by } of evictions) {
         const demand = this.end(job);
-        if (cause !== "priority") expect(this.specs.get(demand.queue).reclaimable).toBe(true);
+        const { reclaimable, min } = this.specs.get(demand.queue);
+        if (this.waiting.get(by).queue !== demand.queue) {
+          expect(reclaimable).toBe(true);
+          if (cause === "priority") expect(min).toBeUndefined();
+        }
         this.ask(demand);
       }
       isDone = done && evictions.length === 0;

@@ -1,6 +1,14 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { factsOfAllQueues, showCeiling, showNodeGroup, showSelectors } from "../../../src/model/queue-wording.ts";
+import {
+  factsOfAllQueues,
+  RECLAIM_FROM_WORDS,
+  showCeiling,
+  showConverted,
+  showNodeGroup,
+  showPriority,
+  showSelectors,
+} from "../../../src/model/queue-wording.ts";
 import type { Queue } from "../../../src/model/schemas/queue.ts";
 import { addressOf } from "../../ui/address.ts";
 import { amountOf, withUnit } from "../../ui/amounts.ts";
@@ -38,8 +46,11 @@ export function Policy({ queue: { metadata, spec, status } }: { queue: Queue }):
             (spec.limits ?? []).map((limit) => [`For ${limit.for.join(", ")}`, showCeiling(limit)]),
           ),
           Weight: spec.weight,
+          Priority: spec.priority && showPriority(spec.priority),
           Order: spec.order,
           Preemption: spec.preemption,
+          "Preemption delay": spec.preemptionDelay,
+          "Reclaims from": spec.reclaimFrom && RECLAIM_FROM_WORDS[spec.reclaimFrom],
           Reclaimable: spec.reclaimable === false ? "No" : undefined,
           "Min runtime": spec.minRuntime,
           "Usual time limit": spec.defaultTimeLimit,
@@ -48,6 +59,7 @@ export function Policy({ queue: { metadata, spec, status } }: { queue: Queue }):
           Namespace: spec.namespace,
           "Namespace labels": spec.access?.namespaceSelectors && showSelectors(spec.access.namespaceSelectors),
           ...Object.fromEntries(factsOfAllQueues(spec.allQueues)),
+          "Converted from": spec.converted && showConverted(spec.converted),
           "Declared by": status.owner,
         }}
       />

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
+import { convertedQueue } from "./converted-queue.ts";
 import { crossCheck } from "./cross-check.ts";
 import * as field from "./fields.ts";
 import { labelSelector } from "./label-selector.ts";
@@ -23,8 +24,18 @@ const limitsOnPeople = {
     .describe("For each user named, in place of perUser; and for the members of each group:NAME together"),
 };
 
+const priority = z.strictObject({
+  offset: z.int32().optional().describe("Its priority beside its siblings (default 0)"),
+  fence: z.boolean().optional().describe("false: a job's priority is added to that, and so counts outside the queue"),
+});
+
 const preemptionFields = {
   preemption: z.enum(["all", "reclaim", "none"]).optional().describe("What its jobs may displace (default all)"),
+  preemptionDelay: field.duration.optional().describe("Its jobs displace nothing until they are this old"),
+  reclaimFrom: z
+    .enum(["all", "lowerOrEqualPriority", "lowerPriority", "none"])
+    .optional()
+    .describe("Which of other queues' work its jobs may displace for their min or share (default all)"),
   preemptsWithin: z.boolean().optional().describe("Its jobs displace only work in it and in the queues under it"),
   reclaimable: z.boolean().optional().describe("Whether other queues may displace its tasks (default true)"),
 };
@@ -44,7 +55,13 @@ const access = z.strictObject({
 });
 
 const template = z
-  .strictObject({ min: quotaFields.min, ...ceiling, ...preemptionFields, access: access.optional() })
+  .strictObject({
+    min: quotaFields.min,
+    ...ceiling,
+    priority: priority.optional(),
+    ...preemptionFields,
+    access: access.optional(),
+  })
   .check(crossCheck(checkQuota))
   .describe("For the queues that placement rules make under it");
 
@@ -62,6 +79,7 @@ export type AllQueues = z.output<typeof allQueues>;
 const specFields = z.strictObject({
   ...quotaFields,
   weight: z.number().min(0.001).max(1_000_000).default(1).describe("Its share of what is left, beside its siblings"),
+  priority: priority.optional().describe("After min and before weight, the higher priority goes first"),
   order: z
     .enum(["fifo", "responsive"])
     .optional()
@@ -92,6 +110,7 @@ const specFields = z.strictObject({
     .describe("Other names by which jobs and pods may ask for it. NAMESPACE/NAME holds in that namespace only"),
   template: template.optional(),
   allQueues: allQueues.optional().describe("Only in the queue default: what holds for all queues together"),
+  converted: convertedQueue.optional().describe("Written when another scheduler's object is converted"),
   state: z.enum(["open", "closed"]).default("open").describe("closed: it and its children take no new jobs"),
 });
 

@@ -1,6 +1,6 @@
 // Backfill applies to quota as it does to nodes: small jobs must not keep it from a large one that is ahead of them.
 
-import { compareUrgency, type EquivalenceClass, type QueueEntry } from "../backlog/equivalence-class.ts";
+import { type EquivalenceClass, isMoreUrgent, type QueueEntry } from "../backlog/equivalence-class.ts";
 import { firstEntry } from "../backlog/fair-share.ts";
 import { excessWhenIdle } from "../queues/idle-excess.ts";
 import { beyondOwnKeep } from "../queues/keeping.ts";
@@ -102,7 +102,7 @@ function thoseAhead(
   };
   const { queue, account } = entry;
   const owed = reservations.quotaOwed.get(meter);
-  const isOutranked = owed?.queue === queue && compareUrgency(entry, owed) < 0;
+  const isOutranked = owed && isMoreUrgent(entry, owed);
   const owedClaim = owed && owed.equivClass !== entry.equivClass && !isOutranked && claimOf(owed.equivClass);
   if (owed && owedClaim) ahead.set(owed, owedClaim);
   if (owed && !owed.isReserved && (owed === entry || owedClaim)) return ahead;

@@ -1,6 +1,7 @@
 import { FOR_RESERVATION } from "../backlog/account-backlog.ts";
 import { compareEntries, type EquivalenceClass, type QueueEntry } from "../backlog/equivalence-class.ts";
 import { firstOwnEntry } from "../backlog/fair-share.ts";
+import { hasHigherPriority } from "../queues/priority.ts";
 import type { QueueInfo } from "../queues/queue.ts";
 import type { State } from "../state.ts";
 
@@ -35,7 +36,7 @@ export class Seniority {
     if (!senior) return undefined;
     const { queue } = senior;
     const isRival = queue.policy.order === "responsive" ? queue !== entry.queue : senior !== entry;
-    const isWaiting = isRival && this.#firstIn(queue) === senior;
+    const isWaiting = isRival && !hasHigherPriority(entry, senior) && this.#firstIn(queue) === senior;
     if (isWaiting && !this.canReserve(senior)) return undefined;
     this.#senior = undefined;
     return isWaiting ? senior : undefined;

@@ -1,6 +1,7 @@
 import type { Generations } from "../generations.ts";
 import type { Account } from "../queues/account.ts";
 import type { Excess, Meter, QuotaYielder } from "../queues/meter.ts";
+import { hasHigherPriority } from "../queues/priority.ts";
 import type { QueueInfo } from "../queues/queue.ts";
 import type { PlacementRequest } from "../requests/request.ts";
 import type { Step } from "../requests/steps.ts";
@@ -59,6 +60,11 @@ export class QueueEntry {
 
 export function compareUrgency(a: QueueEntry, b: QueueEntry): number {
   return Number(b.isRepair) - Number(a.isRepair) || b.priority - a.priority;
+}
+
+/** Whether `a` takes over what was promised to `b`. */
+export function isMoreUrgent(a: QueueEntry, b: QueueEntry): boolean {
+  return a.queue === b.queue ? compareUrgency(a, b) < 0 : !b.isRepair && hasHigherPriority(a, b);
 }
 
 /** Orders entries by priority, then by age. */

@@ -1,4 +1,5 @@
 import type { Scale } from "../queues/meter.ts";
+import { priorityIn } from "../queues/priority.ts";
 import type { QueueInfo } from "../queues/queue.ts";
 import type { ClassSearch } from "./account-backlog.ts";
 import type { Backlog } from "./backlog.ts";
@@ -16,12 +17,13 @@ interface Bid {
   readonly entry: QueueEntry;
   /** The part of its min that the queue uses, or 1 if the min does not help this entry. */
   readonly guarantee: number;
+  readonly priority: number;
   readonly share: number;
 }
 
 /**
  * Returns the first entry that the search accepts. At each level of the tree a queue below its min goes first, then the
- * one with the least share for its weight, then the older job.
+ * higher priority, then the queue with the least share for its weight, then the older job.
  */
 export function firstEntry(
   backlog: Backlog,
@@ -35,14 +37,21 @@ export function firstEntry(
   const turn = search.slot === undefined ? undefined : turns[search.slot];
   if (turn?.generation === generation && (!turn.entry || search.accepts(turn.entry.equivClass))) return turn.entry;
   const own = firstOwnEntry(backlog, queue, search, order);
-  let best: Bid | undefined = own && { entry: own, guarantee: 1, share: queue.own.share + queue.own.history };
+  const isByPriority = queue.childrenWithPriority.size > 0;
+  let best: Bid | undefined = own && {
+    entry: own,
+    guarantee: 1,
+    priority: isByPriority ? own.priority : 0,
+    share: queue.own.share + queue.own.history,
+  };
   for (const child of queue.children) {
     const { guarantee, share } = child.standing;
-    // Children are sorted by the best bid that they could make.
-    if (best && (guarantee - best.guarantee || share - best.share) > 0) break;
+    // Children are sorted by the best bid that they could make, priority aside.
+    if (best && (guarantee - best.guarantee || (isByPriority ? 0 : share - best.share)) > 0) break;
     const entry = firstEntry(backlog, child, search, order);
     if (!entry) continue;
-    const bid = { entry, guarantee: guarantee < 1 ? guaranteeUsed(child, entry) : 1, share };
+    const priority = isByPriority ? priorityIn(queue, entry.queue, entry.priority) : 0;
+    const bid = { entry, guarantee: guarantee < 1 ? guaranteeUsed(child, entry) : 1, priority, share };
     if (!best || compareBids(bid, best) < 0) best = bid;
   }
   if (turn) {
@@ -109,5 +118,5 @@ function guaranteeUsed({ min, used }: QueueInfo, { equivClass }: QueueEntry): nu
 }
 
 function compareBids(a: Bid, b: Bid): number {
-  return a.guarantee - b.guarantee || a.share - b.share || a.entry.arrival - b.entry.arrival;
+  return a.guarantee - b.guarantee || b.priority - a.priority || a.share - b.share || a.entry.arrival - b.entry.arrival;
 }

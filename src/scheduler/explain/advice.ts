@@ -52,7 +52,8 @@ export function advise(
     return `A higher ${limit} for ${showMeter(excess.meter)} would let it start sooner.`;
   }
   if (causesFor(real, demand)) return undefined;
-  const above = Math.max(...real.state.queues.get(demand.queue).priorities.keys()) + 1;
+  const { scope, offsetInScope } = real.state.queues.get(demand.queue);
+  const above = Math.max(...scope.running.keys()) - offsetInScope + 1;
   const raised = above > demand.priority ? { ...demand, priority: above } : undefined;
   if (raised && displaces(real, raised)) return `With priority ${above} it would displace running jobs of its queue.`;
   if (priorityAhead !== undefined) return `With priority ${priorityAhead + 1} it would go first in its queue.`;

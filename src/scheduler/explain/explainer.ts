@@ -1,10 +1,11 @@
 import { formatDuration } from "../../model/duration.ts";
 import { plural } from "../../model/wording.ts";
 import { whoNeedsTheQuota } from "../backfill/quota.ts";
-import { compareUrgency, type EquivalenceClass, type QueueEntry } from "../backlog/equivalence-class.ts";
+import { type EquivalenceClass, isMoreUrgent, type QueueEntry } from "../backlog/equivalence-class.ts";
 import { compareInQueue } from "../backlog/fair-share.ts";
 import type { Demands, PendingDemand } from "../demands.ts";
 import { fits } from "../placement/place.ts";
+import { priorityInScope } from "../queues/priority.ts";
 import type { PlacementRequest } from "../requests/request.ts";
 import { jobOf } from "../running/run.ts";
 import type { State } from "../state.ts";
@@ -102,7 +103,8 @@ export class Explainer {
     if (!entry) return { estimate, ahead: { count: 0, jobs: [] }, advice: "Raise its parallelism." };
     const ahead = this.#ahead(entry);
     const options = relevantOptions(optionsOf(this.state, entry));
-    const advice = advise(this, this.#snapshot(), demand, options, ahead[0]?.terms.priority);
+    const priorityAhead = ahead[0] && priorityInScope(ahead[0]) - entry.queue.offsetInScope;
+    const advice = advise(this, this.#snapshot(), demand, options, priorityAhead);
     const jobs = [...new Set(ahead.map(({ terms }) => jobOf(terms)))];
     return { estimate, ahead: { count: jobs.length, jobs: jobs.slice(0, SHOWN_AHEAD) }, advice };
   }
@@ -134,12 +136,15 @@ export class Explainer {
   #ahead(entry: QueueEntry): QueueEntry[] {
     const { order } = this.state;
     const compare = (a: QueueEntry, b: QueueEntry): number =>
-      compareUrgency(a, b) || Number(b.isReserved) - Number(a.isReserved) || compareInQueue(a, b, order);
+      Number(b.isRepair) - Number(a.isRepair) ||
+      priorityInScope(b) - priorityInScope(a) ||
+      Number(b.isReserved) - Number(a.isReserved) ||
+      compareInQueue(a, b, order);
     const ahead: QueueEntry[] = [];
     for (const { entries, demand } of this.demands.waiting.values()) {
       const [other] = entries;
-      if (!other || demand.queue !== entry.terms.queue || jobOf(demand) === jobOf(entry.terms)) continue;
-      if (compare(other, entry) < 0) ahead.push(other);
+      if (!other || jobOf(demand) === jobOf(entry.terms)) continue;
+      if (other.queue === entry.queue ? compare(other, entry) < 0 : isMoreUrgent(other, entry)) ahead.push(other);
     }
     return ahead.sort(compare);
   }

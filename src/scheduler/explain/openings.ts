@@ -1,7 +1,7 @@
 // Whether a step fits beside what has been promised so far. Nothing here changes the scheduler.
 
 import { whoNeedsTheQuota } from "../backfill/quota.ts";
-import { compareUrgency, EquivalenceClass, QueueEntry } from "../backlog/equivalence-class.ts";
+import { EquivalenceClass, isMoreUrgent, QueueEntry } from "../backlog/equivalence-class.ts";
 import { FitVerdict } from "../backlog/verdict.ts";
 import type { Demands } from "../demands.ts";
 import { fits } from "../placement/place.ts";
@@ -52,11 +52,7 @@ export function isOpen(state: State, entry: QueueEntry, { request, pool, excess 
   const isNew = entry.serial === Infinity;
   const isItself = (other: QueueEntry): boolean => (isNew ? other.terms.job === terms.job : other === entry);
   const givesWay = (other: QueueEntry): boolean =>
-    isItself(other) ||
-    (isNew &&
-      other.queue === equivClass.queue &&
-      compareUrgency(entry, other) < 0 &&
-      !state.reservations.byEntry.get(other)?.preempts);
+    isItself(other) || (isNew && isMoreUrgent(entry, other) && !state.reservations.byEntry.get(other)?.preempts);
   const isReserved = [...state.reservations.byEntry.keys()].some(isItself);
   const precedence = isReserved ? undefined : whoNeedsTheQuota(state, entry, request);
   if (precedence && !givesWay(precedence.entry)) return false;

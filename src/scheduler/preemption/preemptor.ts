@@ -34,9 +34,16 @@ export class Preemptor {
     if (running.runs.size === 0 || !this.#hasCredit()) return;
     for (const [entry, { preempts }] of [...reservations.byEntry]) if (!preempts) yield entry;
     const queues = this.state.queues.all().filter((queue) => backlog.of(queue).accounts.size > 0);
-    for (const queue of queues.sort(
-      (a, b) => a.standing.guarantee - b.standing.guarantee || a.standing.share - b.standing.share,
-    )) {
+    // A job that went before a higher priority of its scope would displace others only to be displaced itself.
+    const priorityOf = (queue: QueueInfo): number =>
+      queue.sharesScope ? this.#highestWaitingIn(queue) + queue.offsetInScope : 0;
+    queues.sort(
+      (a, b) =>
+        a.standing.guarantee - b.standing.guarantee ||
+        priorityOf(b) - priorityOf(a) ||
+        a.standing.share - b.standing.share,
+    );
+    for (const queue of queues) {
       if (!this.#mayHaveRights(queue)) continue;
       if (!this.#hasCredit()) return;
       const seen = new Set<EquivalenceClass>();
@@ -57,8 +64,8 @@ export class Preemptor {
     const { state } = this;
     const { equivClass } = entry;
     if (entry.terms.neverPreempts) return false;
-    if (!this.#mayHaveRights(equivClass.queue, entry.terms.priority) || !this.#hasCredit() || !this.#isDue(entry))
-      return false;
+    if (!this.#mayHaveRights(equivClass.queue, entry.terms.priority) || this.#isDelayed(entry)) return false;
+    if (!this.#hasCredit() || !this.#isDue(entry)) return false;
     if ((state.running.reversals.get(jobOf(entry.terms)) ?? 0) >= MOST_REVERSALS) return false;
     let [cost, protectedUntilMs] = [0, Number.POSITIVE_INFINITY];
     for (const { request, pool } of equivClass.verdicts) {
@@ -94,6 +101,13 @@ export class Preemptor {
     return false;
   }
 
+  #isDelayed({ queue: { policy }, terms: { sinceMs } }: QueueEntry): boolean {
+    if (!policy.preemptionDelayMs || sinceMs === undefined) return false;
+    const untilMs = sinceMs + policy.preemptionDelayMs;
+    if (untilMs > this.state.nowMs) this.#wakeAt(untilMs);
+    return untilMs > this.state.nowMs;
+  }
+
   #hasCredit(): boolean {
     const { searchCredit, nowMs } = this.state;
     if (searchCredit <= 0) this.#wakeAt(nowMs + Math.ceil((CREDIT.most - searchCredit) / CREDIT.perMs));
@@ -120,12 +134,16 @@ export class Preemptor {
     if (queue.path.some(({ standing }) => standing.guarantee < 1)) return true;
     if ((queue.policy.preemption ?? "all") !== "all") return false;
     if (this.state.running.withSurplus.size > 0) return true;
-    let highest = priority ?? Number.NEGATIVE_INFINITY;
-    if (priority === undefined)
-      for (const { classes } of this.state.backlog.of(queue).accounts)
-        highest = Math.max(highest, classes[0]?.first?.priority ?? highest);
-    for (const running of queue.priorities.keys()) if (running < highest) return true;
+    const highest = (priority ?? this.#highestWaitingIn(queue)) + queue.offsetInScope;
+    for (const running of queue.scope.running.keys()) if (running < highest) return true;
     return false;
+  }
+
+  #highestWaitingIn(queue: QueueInfo): number {
+    let highest = Number.NEGATIVE_INFINITY;
+    for (const { classes } of this.state.backlog.of(queue).accounts)
+      highest = Math.max(highest, classes[0]?.first?.priority ?? highest);
+    return highest;
   }
 
   #evict(entry: QueueEntry, plan: PlacementPlan, victims: readonly Victim[]): void {

@@ -2,6 +2,7 @@
 
 import { PODS, splitResource } from "../../model/quota-resources.ts";
 import type { QueueEntry } from "../backlog/equivalence-class.ts";
+import { hasHigherPriority, priorityIn } from "../queues/priority.ts";
 import type { QueueInfo } from "../queues/queue.ts";
 import { jobOf, type RunningJob, type RunningTask } from "../running/run.ts";
 import type { State } from "../state.ts";
@@ -9,6 +10,9 @@ import type { Vector } from "../structures/vector.ts";
 import type { Eviction } from "../types.ts";
 
 export type Cause = Eviction["cause"];
+
+/** By how much a job's priority must pass its victim's, for each `reclaimFrom`. */
+const LEAST_LEAD = { all: -Infinity, lowerOrEqualPriority: 0, lowerPriority: 1, none: Infinity };
 
 /** The paths of two queues up to, and without, the first queue that they share. */
 interface Sides {
@@ -66,30 +70,37 @@ export class PreemptionRights {
   /** A quick test that rules out most jobs of other queues. */
   mayReach(run: RunningTask): boolean {
     const { withSurplus } = this.state.running;
-    return run.queue === this.queue || this.isGuaranteed || (withSurplus.size > 0 && withSurplus.has(run.job));
+    return (
+      run.queue.scope === this.queue.scope || this.isGuaranteed || (withSurplus.size > 0 && withSurplus.has(run.job))
+    );
   }
 
   /**
    * Says why a job's runs may be evicted, or returns undefined. `isSurplus` means that their gang can do without them.
    */
   causeFor(job: RunningJob, resources: Vector, isSurplus: boolean): Cause | undefined {
-    const { preemption = "all" } = this.queue.policy;
+    const { preemption = "all", reclaimFrom = "all" } = this.queue.policy;
     const { queue } = job;
     if (preemption === "none" || job === this.#own) return undefined;
-    if (queue === this.queue) {
-      const { terms } = this.entry;
-      if (terms.sparesOwn && job.terms.user === terms.user) return undefined;
-      // An elastic gang runs already, and its growing is not worth another job's work.
-      const isGrowth = terms.isElastic && this.#own !== undefined;
-      return preemption === "all" && job.terms.priority < terms.priority && (isSurplus || !isGrowth)
-        ? "priority"
-        : undefined;
-    }
+    const byPriority = preemption === "all" && this.#hasPriorityOver(job, isSurplus) ? "priority" : undefined;
+    if (queue === this.queue) return byPriority;
     if (queue.policy.reclaimable === false) return undefined;
     const { ours, theirs } = this.#sidesWith(queue);
     if (ours.some(({ policy }) => policy.preemptsWithin)) return undefined;
+    if (byPriority) return byPriority;
+    const shared = ours.at(-1)?.parent ?? this.queue;
+    const lead = priorityIn(shared, this.queue, this.entry.priority) - priorityIn(shared, queue, job.terms.priority);
+    if (lead < LEAST_LEAD[reclaimFrom]) return undefined;
     if (this.#claim(ours).length > 0 && this.#mayReclaim(this.#claim(ours), theirs, resources)) return "reclaim";
-    return isSurplus && preemption === "all" && this.#isFairer(ours, theirs, resources) ? "share" : undefined;
+    const isForShare = isSurplus && preemption === "all" && lead >= 0;
+    return isForShare && this.#isFairer(ours, theirs, resources) ? "share" : undefined;
+  }
+
+  #hasPriorityOver(job: RunningJob, isSurplus: boolean): boolean {
+    const { terms } = this.entry;
+    if (!hasHigherPriority(this.entry, job) || (terms.sparesOwn && job.terms.user === terms.user)) return false;
+    // An elastic gang runs already, and its growing is not worth another job's work.
+    return isSurplus || !terms.isElastic || this.#own === undefined;
   }
 
   #mayReclaim(claim: readonly string[], theirs: readonly QueueInfo[], resources: Vector): boolean {

@@ -5,6 +5,7 @@ import type { NodeInfo } from "../nodes/node.ts";
 import type { NodePool } from "../nodes/pool.ts";
 import type { NodeAllowance } from "../placement/place.ts";
 import type { Meter } from "../queues/meter.ts";
+import { hasHigherPriority } from "../queues/priority.ts";
 import { type PlacementRequest, taskCount } from "../requests/request.ts";
 import type { PlacementPlan } from "../reservations/plan.ts";
 import { lackOf } from "../reservations/timeline.ts";
@@ -46,9 +47,7 @@ export class VictimSearch {
     this.#allowance = state.reservations.unreserved(({ entry: other, preempts, plan }) => {
       const theirs = other.queue;
       if (other === entry || preempts) return other === entry;
-      return theirs === queue
-        ? other.terms.priority < entry.terms.priority
-        : rights.outranks(theirs, plan.request.quota);
+      return hasHigherPriority(entry, other) || (theirs !== queue && rights.outranks(theirs, plan.request.quota));
     });
   }
 
@@ -198,8 +197,11 @@ export class VictimSearch {
     const { running } = this.state;
     const { queue } = this.entry;
     const isHere = ({ allocation }: RunningTask): boolean => allocation.cluster === this.pool.cluster;
-    const lenders = this.rights.isGuaranteed ? this.state.queues.all().filter((other) => other !== queue) : [];
-    const queues = [...lenders.sort((a, b) => b.standing.share - a.standing.share), queue];
+    const { isGuaranteed } = this.rights;
+    const others = isGuaranteed || queue.sharesScope ? this.state.queues.all().filter((other) => other !== queue) : [];
+    const lenders = isGuaranteed ? others.filter(({ scope }) => scope !== queue.scope) : [];
+    const peers = others.filter(({ scope }) => scope === queue.scope);
+    const queues = [...lenders.sort((a, b) => b.standing.share - a.standing.share), ...peers, queue];
     yield* [...running.leaving].filter(isHere);
     for (const jobs of [running.withSurplus, ...queues.map(({ own }) => running.jobsUnder(own))]) {
       for (const job of [...jobs].reverse()) {

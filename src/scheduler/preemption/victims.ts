@@ -1,3 +1,4 @@
+import { priorityInScope } from "../queues/priority.ts";
 import type { RunningJob, RunningTask } from "../running/run.ts";
 import type { State } from "../state.ts";
 import { Vector } from "../structures/vector.ts";
@@ -17,12 +18,12 @@ export interface Victim {
 export interface Price {
   /** How many disruption budgets the eviction breaks. */
   readonly broken: number;
-  /** The highest `rank` in the preemptor's own queue, where such a victim would go on to preempt those below it. */
+  /** The highest `rank` in the preemptor's own scope, where such a victim would go on to preempt those below it. */
   readonly ownRank: number;
   /** The largest part that the victims have of any resource of all clusters. */
   readonly size: number;
   readonly tasks: number;
-  /** How many lower priorities run in the victim's queue, or the most for several. Priority is only within a queue. */
+  /** How many lower priorities run in the victim's priority scope, or the most for several. */
   readonly rank: number;
   readonly lostMs: number;
 }
@@ -183,8 +184,8 @@ export class Victims {
     const lostMs = weight * runs.reduce((sum, { startedMs }) => sum + nowMs - startedMs, 0);
     const { queue } = job;
     let rank = 0;
-    if (weight > 0) for (const priority of queue.priorities.keys()) rank += Number(priority < job.terms.priority);
-    const ownRank = weight === 1 && queue === this.rights.queue ? rank : 0;
+    if (weight > 0) for (const priority of queue.scope.running.keys()) rank += Number(priority < priorityInScope(job));
+    const ownRank = weight === 1 && queue.scope === this.rights.queue.scope ? rank : 0;
     const size = weight * resources.mostOf(scale.capacity);
     return { job, runs, resources, kind, price: { broken, ownRank, size, tasks: weight * runs.length, rank, lostMs } };
   }

@@ -6,6 +6,7 @@ import { limitedGroupOf, type Owner, resourcesIn } from "./ceilings.ts";
 import { countsPods } from "./counting.ts";
 import { Keeping } from "./keeping.ts";
 import { Meter, type Scale } from "./meter.ts";
+import { joinsParentsScope, PriorityScope } from "./priority.ts";
 import { Pace } from "./run-times.ts";
 
 /** Is told of a queue whose shares, or whose children's order, may have changed. */
@@ -38,8 +39,12 @@ export class QueueInfo {
   /** `guarantee` is the least part of its min that the queue uses, up to 1. `share` includes history and weight. */
   readonly standing = { guarantee: 1, share: 0 };
 
-  /** How many of the queue's own running jobs have each priority. */
-  readonly priorities = new Map<number, number>();
+  readonly #ownScope = new PriorityScope();
+  scope = this.#ownScope;
+  /** The sum of the offsets from this queue up to the top of its scope. */
+  offsetInScope = 0;
+  /** The children whose policy has a `priority`. While there are none, priority does not order the children. */
+  readonly childrenWithPriority = new Set<QueueInfo>();
   /** How many of the queue's own jobs have a reservation. */
   reservations = 0;
   readonly pace = new Pace();
@@ -68,6 +73,11 @@ export class QueueInfo {
     return this.meter.used;
   }
 
+  /** Whether other queues may be in this one's scope. */
+  get sharesScope(): boolean {
+    return this.scope !== this.#ownScope || this.childrenWithPriority.size > 0;
+  }
+
   /** Returns the account that a job with these terms is charged to. */
   accountOf({ user, userGroups }: Owner): Account {
     return this.account(user, userGroups && limitedGroupOf(this.policies, userGroups));
@@ -93,6 +103,7 @@ export class QueueInfo {
 
   setPolicy(policy: QueuePolicy): void {
     this.policy = policy;
+    this.parent?.childrenWithPriority[policy.priority ? "add" : "delete"](this);
     this.meter.setCeiling(policy);
     this.keeping.set(policy.keep);
     this.readLimits();
@@ -115,6 +126,9 @@ export class QueueInfo {
   readLimits(): void {
     this.policies = [this.policy, ...(this.parent?.policies ?? [])];
     this.countsPods = (this.parent?.countsPods ?? false) || resourcesIn(this.policy).some(countsPods);
+    const above = joinsParentsScope(this.policy) ? this.parent : undefined;
+    this.scope = above?.scope ?? this.#ownScope;
+    this.offsetInScope = above ? above.offsetInScope + (this.policy.priority?.offset ?? 0) : 0;
     for (const account of this.accounts.values()) account.readLimits();
     for (const child of this.children) child.readLimits();
   }

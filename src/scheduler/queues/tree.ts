@@ -68,6 +68,7 @@ export class QueueTree {
     const queue = this.#byName.get(name);
     this.#byName.delete(name);
     queue?.parent?.children.splice(queue.parent.children.indexOf(queue), 1);
+    queue?.parent?.childrenWithPriority.delete(queue);
     queue?.parent?.readMin();
     if (queue?.policy.keep) {
       queue.keeping.set(undefined);

@@ -1,5 +1,5 @@
 import type { Backlog } from "../backlog/backlog.ts";
-import { compareUrgency, type QueueEntry } from "../backlog/equivalence-class.ts";
+import { isMoreUrgent, type QueueEntry } from "../backlog/equivalence-class.ts";
 import type { ReportEvent } from "../events.ts";
 import type { NodeInfo } from "../nodes/node.ts";
 import type { NodePool } from "../nodes/pool.ts";
@@ -131,12 +131,12 @@ export class Reservations {
     }
   }
 
-  /** Takes back what was promised to the less urgent jobs of the queue that a new entry has come to. */
+  /** Takes back what was promised to the jobs that are less urgent than a new entry. */
   makeWayFor(newcomer: QueueEntry): void {
     const { queue } = newcomer;
-    const isBehind = (other: QueueEntry): boolean => other.queue === queue && compareUrgency(newcomer, other) < 0;
+    const isBehind = (other: QueueEntry): boolean => isMoreUrgent(newcomer, other);
     for (const { entry } of this.nextIn.values()) if (isBehind(entry)) this.serve(entry);
-    if (queue.reservations === 0) return;
+    if (queue.reservations === 0 && !queue.sharesScope) return;
     for (const [entry, reservation] of this.byEntry)
       if (isBehind(entry) && !reservation.preempts) this.cancel(reservation);
   }

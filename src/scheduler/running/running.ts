@@ -2,6 +2,7 @@ import type { NodeInfo } from "../nodes/node.ts";
 import type { Account } from "../queues/account.ts";
 import { quotaFor } from "../queues/counting.ts";
 import type { Meter } from "../queues/meter.ts";
+import { priorityInScope } from "../queues/priority.ts";
 import type { QueueInfo } from "../queues/queue.ts";
 import { insertSorted, removeFrom } from "../structures/sorted.ts";
 import type { Allocation, JobTerms, NodeAllocation } from "../types.ts";
@@ -200,8 +201,6 @@ export class Running {
   }
 }
 
-function countPriority({ queue, terms: { priority } }: RunningJob, change: 1 | -1): void {
-  const count = (queue.priorities.get(priority) ?? 0) + change;
-  if (count > 0) queue.priorities.set(priority, count);
-  else queue.priorities.delete(priority);
+export function countPriority(job: RunningJob, change: 1 | -1): void {
+  job.queue.scope.count(priorityInScope(job), change);
 }
