@@ -11,10 +11,12 @@ export function convert(input: string | object | (string | object)[], options?: 
   const bytes = Buffer.from(yaml(...[input].flat()));
   const { manifests, warnings } = convertManifests(readManifests([{ name: "in.yaml", bytes }]), options);
   const values = manifests.map(({ value }) => value);
+  // What a queue says of its origin is tested by applying it.
+  const specOf = ({ spec }) => spec && { ...spec, converted: undefined };
   return {
     values,
-    spec: values[0]?.spec,
-    specs: Object.fromEntries(values.map(({ metadata, spec }) => [metadata.name, spec])),
+    spec: values[0] && specOf(values[0]),
+    specs: Object.fromEntries(values.map((value) => [value.metadata.name, specOf(value)])),
     warnings,
     warned: warnings.map((warning) => warning.replace(/^(\S+:\d+:\d+: )+/, "").split(": ")[0]),
   };

@@ -12,7 +12,13 @@ test("amounts are in thousandths of a cpu, millions of bytes and GPUs, and -1 is
     gpu: { quota: 0.5, limit: 2, overQuotaWeight: 3 },
   };
   const { specs, warned } = convert([
-    kai("team", { parentQueue: "org", resources, reclaimMinRuntime: "1h30m", preemptMinRuntime: "1h30m" }),
+    kai("team", {
+      parentQueue: "org",
+      priority: 90,
+      resources,
+      reclaimMinRuntime: "1h30m",
+      preemptMinRuntime: "1h30m",
+    }),
     kai("org", { resources: { cpu: ALL, memory: ALL, gpu: ALL }, priority: 100 }, { "kai.scheduler/node-pool": "a" }),
   ]);
   expect(specs).toEqual({
@@ -24,6 +30,7 @@ test("amounts are in thousandths of a cpu, millions of bytes and GPUs, and -1 is
       min: { cpu: "1.5", memory: "4096M", gpu: "0.5" },
       max: { memory: "4096M", gpu: "2" },
       weight: 3,
+      priority: { offset: -10 },
       reclaimable: true,
       minRuntime: "1h30m",
       aliases: ["team"],

@@ -47,11 +47,16 @@ test("a cohort pools its members' quotas, of which they lend and borrow as their
     preemptsWithin: true,
     access: closed,
   });
-  expect(specs["site.lab"]).toEqual({ min: { cpu: "6" }, keep: { cpu: "3" }, access: closed });
+  expect(specs["site.lab"]).toEqual({
+    min: { cpu: "6" },
+    keep: { cpu: "3" },
+    priority: { fence: false },
+    access: closed,
+  });
   expect(specs).toMatchObject({
     "site.lab.a": { min: { cpu: "4" }, max: { cpu: "5" }, keep: { cpu: "3" }, preemption: "reclaim" },
     "site.b": { weight: 0.5 },
-    "site.lab.a.x_main": { namespace: "x", aliases: ["x/main"] },
+    "site.lab.a.x_main": { namespace: "x", priority: { fence: false }, aliases: ["x/main"] },
     "site.lab.a.y_main": { namespace: "y", aliases: ["y/main"] },
   });
   expect([specs["site.b"].max, warned]).toEqual([undefined, []]);
@@ -95,6 +100,22 @@ test("flavors become node groups, with a quota each where a resource has several
   expect([specs["lab.b"].nodeGroups, warned]).toEqual([[], []]);
 });
 
+test.each([
+  [{ withinClusterQueue: "LowerPriority" }, "all", "none"],
+  [{ reclaimWithinCohort: "LowerPriority" }, "reclaim", "lowerPriority"],
+  [{ withinClusterQueue: "LowerPriority", reclaimWithinCohort: "Any" }, "all", undefined],
+])("a ClusterQueue displaces only what it says: %j", (policies, preemption, reclaimFrom) => {
+  const { specs } = convert(clusterQueue("a", [], { cohortName: "lab", preemption: policies }));
+  expect([specs["lab.a"].preemption, specs["lab.a"].reclaimFrom]).toEqual([preemption, reclaimFrom]);
+});
+
+test("a quota that no pod can request is warned of", () => {
+  const credits = group({ any: [{ name: "cpu_credits", nominalQuota: 1 }] });
+  expect(convert([flavor("any"), clusterQueue("a", [credits])]).warnings).toEqual([
+    expect.stringContaining("limits nothing"),
+  ]);
+});
+
 test("a selector is carried over, and with none no namespace is admitted", () => {
   const namespaceSelector = { matchExpressions: [{ key: "team", operator: "In", values: ["a", "b"] }] };
   expect(convert(clusterQueue("a", [], { namespaceSelector })).spec.access).toEqual({
@@ -113,6 +134,7 @@ test.each([
     clusterQueue("a", [], { admissionChecksStrategy: { admissionChecks: [{ name: "x" }] } }),
     "in.yaml:9:5: spec.admissionChecksStrategy",
   ],
+  [clusterQueue("a", [], { preemption: { withinClusterQueue: "never" } }), 'did you mean "Never"?'],
   [clusterQueue("a", [], { namespaceSelector: { team: "a" } }), /^in.yaml:7:5: unknown field "team"/],
   [clusterQueue("a", [{ coveredResources: ["memory"], ...group({ any: cpu(1) }) }]), "is not in coveredResources"],
   [flavor("f", { nodeTaints: [{ key: "a", effect: "Never" }] }), /^in.yaml:8:7: /],

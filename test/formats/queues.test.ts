@@ -13,7 +13,7 @@ test("Volcano's queues become a tree, by parent or by annotation", () => {
       deserved: { cpu: 2, "nvidia.com/gpu": 1 },
       capability: { memory: 2048, pods: 9 },
     }),
-    { ...volcano("team", { parent: "root", weight: 3, reclaimable: false }), status: { state: "Closed" } },
+    { ...volcano("team", { parent: "root", priority: 2, weight: 3, reclaimable: false }), status: { state: "Closed" } },
     volcano("web", { weight: 1 }, { "volcano.sh/hierarchy": "root/eng/web", "volcano.sh/hierarchy-weights": "1/2/8" }),
   ]);
   expect(specs).toEqual({
@@ -23,7 +23,7 @@ test("Volcano's queues become a tree, by parent or by annotation", () => {
       reclaimable: true,
       aliases: ["leaf"],
     },
-    team: { weight: 3, reclaimable: false, state: "closed" },
+    team: { priority: { offset: 2 }, weight: 3, reclaimable: false, state: "closed" },
     eng: { weight: 2 },
     "eng.web": { weight: 8, aliases: ["web"] },
   });
@@ -75,8 +75,13 @@ const YUNIKORN = `partitions:
 
 test("YuniKorn's file is read alone or inside its ConfigMap", () => {
   const { specs, warned } = convert(YUNIKORN);
+  const policy = { preemption: "reclaim", reclaimFrom: "lowerOrEqualPriority" };
+  const priority = { fence: false };
   expect(specs).toEqual({
+    default: { state: "closed", allQueues: { placement: [{ queue: "$named" }] } },
     ads: {
+      ...policy,
+      priority,
       min: { cpu: "0.5", memory: "1G" },
       max: { cpu: "8" },
       maxRunningJobs: 5,
@@ -84,15 +89,15 @@ test("YuniKorn's file is read alone or inside its ConfigMap", () => {
       limits: [{ for: ["ann"], maxRunningJobs: 1 }],
       aliases: ["Ads"],
     },
-    "ads.video": { aliases: ["Ads.video"] },
-    gpu: { access: { submit: [], namespaces: [] } },
-    "gpu.test": {},
+    "ads.video": { priority, aliases: ["Ads.video"] },
+    gpu: { ...policy, access: { submit: [], namespaces: [] } },
+    "gpu.test": { priority },
   });
-  expect(warned).toEqual(["partitions[1].name", "partitions[1].queues"]);
+  expect(warned).toEqual(["partitions[0].queues", "partitions[1].name", "partitions[1].queues"]);
   const data = { "queues.yaml": YUNIKORN, "log.level": "INFO" };
   const wrapped = convert({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "yunikorn-configs" }, data });
   expect([wrapped.specs, wrapped.warned]).toEqual([specs, [...warned, "data.log.level"]]);
-  expect(wrapped.warnings[0]).toMatch(/^in.yaml:6:3: queues.yaml:14:5: /);
+  expect(wrapped.warnings[1]).toMatch(/^in.yaml:6:3: queues.yaml:14:5: /);
 });
 
 test("a cohort of one is likely a part of one", () => {
@@ -109,6 +114,9 @@ test("submit leaves queues out, and says so", () => {
 
 test.each([
   [volcano("q", { capabilty: { cpu: 1 } }), 'in.yaml:6:3: spec.capabilty: is unknown; did you mean "capability"?'],
+  [volcano("q", { parnet: "a" }), 'did you mean "parent"?'],
+  [{ queues: [{ name: "a", properties: { "priority.offset": "high" } }] }, "must be a whole number"],
+  [{ queues: [{ name: "a", properties: { "preemption.delay": "soon" } }] }, "must be a duration"],
   [{ queues: [{ name: "a", maxResources: { vcore: 1 } }] }, 'did you mean "maxresources"?'],
   [{ queues: [{ name: "a", max: { vcore: 1 } }] }, "queues[0].max: does not belong here"],
   [volcano("q", { weight: "2" }), "spec.weight: must be a whole number, 0 or more; write 2 without quotes"],

@@ -4,6 +4,7 @@ export { Catalog } from "./catalog.ts";
 export { Cleanups } from "./cleanups.ts";
 export { Clusters } from "./clusters.ts";
 export { Connection, type ConnectionDeps, type Operation } from "./connection.ts";
+export { fitConvertedQueues } from "./converted-queues.ts";
 export { LiveCluster } from "./live-cluster.ts";
 export { whyNotAdmitted, whyNotSelected } from "./namespaces.ts";
 export type { KnownNode } from "./nodes.ts";

@@ -89,7 +89,7 @@ function knownQueues(catalog: Catalog, { namespace, cluster }: Source): KnownQue
   const { queues, wanted } = catalog;
   return {
     specOf: (name) => wanted.get(name) ?? queues.get(name)?.spec,
-    hasChildren: (name) => [...queues.keys()].some((other) => parentOf(other) === name),
+    hasChildren: (name) => [...queues.keys()].some((other) => other[name.length] === "." && other.startsWith(name)),
     called(name) {
       const [only, another] = queuesCalled(catalog, name, namespace, cluster);
       return another === undefined ? only : undefined;

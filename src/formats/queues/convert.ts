@@ -52,9 +52,10 @@ export class QueueConverter {
     if (dialect === "volcano" && textAt(value, ["metadata", "name"]) === ROOT) {
       return fromVolcanoRoot(value, this.#volcano.has(DEFAULT_QUEUE));
     }
-    if (dialect === "volcano") return one(fromVolcanoQueue(value, { find: (name) => this.#volcano.get(name) }));
+    if (dialect === "volcano")
+      return one(fromVolcanoQueue(value, { find: (name) => this.#volcano.get(name), isFromFile: true }));
     if (dialect === "kai") return one(fromKaiQueue(value, (name) => this.#kai.get(name)));
-    if (dialect === "quota") return one(fromElasticQuota(value));
+    if (dialect === "quota") return one(fromElasticQuota(value, { isFromFile: true }));
     return textAt(value, YUNIKORN_FILE)?.includes("partitions:") ? settingsBeside(value) : undefined;
   }
 }

@@ -6,19 +6,24 @@ import { readEnvelope } from "../foreign/metadata.ts";
 import { levelFor, nameIn, newQueue } from "./new-queue.ts";
 
 /** An ElasticQuota covers its namespace, so it becomes the queue of the pods there that name none. */
-export function fromElasticQuota(value: unknown, options: { gpuResource?: string } = {}): Conversion<QueueManifest> {
+export function fromElasticQuota(
+  value: unknown,
+  options: { gpuResource?: string; isFromFile?: boolean } = {},
+): Conversion<QueueManifest> {
   const object = ManifestField.of(value);
   const metadata = readEnvelope(object);
   const namespace = metadata.at("namespace").text() ?? "default";
   const [min, max] = [object.at("spec", "min"), object.at("spec", "max")];
+  const name = nameIn(metadata.at("name"));
   const queue = newQueue({
-    name: levelFor(nameIn(metadata.at("name"))),
+    name: levelFor(name),
     labels: metadata.at("labels").strings(),
     spec: {
       min: written(amountsIn(min, options.gpuResource)),
       max: written(amountsIn(max, options.gpuResource)),
       namespace,
       aliases: [`${namespace}/default`],
+      converted: options.isFromFile ? { from: `ElasticQuota ${namespace}/${name}` } : undefined,
     },
     from: { min: min.path, max: max.path },
   });

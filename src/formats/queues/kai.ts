@@ -8,7 +8,7 @@ import type { Conversion } from "../foreign/conversion.ts";
 import { ManifestField } from "../foreign/field.ts";
 import { readEnvelope } from "../foreign/metadata.ts";
 import { textAt } from "../tree.ts";
-import { aliasesFor, levelFor, nameIn, newQueue, type QueueFields } from "./new-queue.ts";
+import { AWAITS_PARENT, aliasesFor, integerIn, levelFor, nameIn, newQueue, type QueueFields } from "./new-queue.ts";
 
 /** A queue with this label belongs to the shard that schedules the nodes with the same label. */
 const NODE_POOL = "kai.scheduler/node-pool";
@@ -25,10 +25,11 @@ export function fromKaiQueue(value: unknown, find: (name: string) => unknown): C
   const metadata = readEnvelope(object);
   const spec = object.at("spec");
   const ownName = nameIn(metadata.at("name"));
-  const levels = levelsOf(ownName, spec.at("parentQueue"), find);
+  const chain = chainOf(ownName, spec.at("parentQueue"), find);
+  const levels = chain.map(levelFor);
+  const top = chain[0] ?? ownName;
   spec.at("displayName").take();
-  const priority = spec.at("priority");
-  if (priority.take() !== DEFAULT_PRIORITY) priority.warn("is ignored: queues take turns by min and weight");
+  const offset = (integerIn(spec.at("priority")) ?? DEFAULT_PRIORITY) - DEFAULT_PRIORITY;
   const name = levels.join(".");
   const resources = spec.at("resources");
   const { isAllGuaranteed, ...quota } = quotaOf(resources);
@@ -40,26 +41,28 @@ export function fromKaiQueue(value: unknown, find: (name: string) => unknown): C
     spec: {
       ...quota,
       weight: weightOf(resources),
+      priority: offset === 0 ? undefined : { offset },
       // A child says so itself, or it would inherit the answer from a parent that is guaranteed everything.
       reclaimable: isAllGuaranteed ? false : levels.length > 1 || undefined,
       nodeGroups: pool ? [{ name: "pool", nodes: { matchLabels: { [NODE_POOL]: pool } } }] : undefined,
       minRuntime: minRuntimeOf(spec),
       aliases: aliasesFor(name, ownName),
+      converted: { from: `KAI Queue ${ownName}`, under: find(top) === undefined ? `KAI Queue ${top}` : undefined },
     },
     from: { root: spec.path },
   });
   return { ...queue, warnings: object.warnings() };
 }
 
-function levelsOf(ownName: string, parent: ManifestField, find: (name: string) => unknown): string[] {
+/** Returns the names of the queue's ancestors, the topmost first, and then its own. */
+function chainOf(ownName: string, parent: ManifestField, find: (name: string) => unknown): string[] {
   const chain = new Set([ownName]);
   for (let name = parent.text(); name !== undefined; name = textAt(find(name), ["spec", "parentQueue"])) {
     if (chain.has(name)) throw parent.fault(`${quote(name)} would be above itself`);
-    if (find(name) === undefined)
-      parent.warn(`${quote(name)} is not given, so it is taken to be at the top of the tree`);
+    if (find(name) === undefined) parent.warn(`${quote(name)} ${AWAITS_PARENT}`);
     chain.add(name);
   }
-  return [...chain].reverse().map(levelFor);
+  return [...chain].reverse();
 }
 
 function quotaOf(resources: ManifestField): Pick<QueueFields, "min" | "max"> & { readonly isAllGuaranteed: boolean } {

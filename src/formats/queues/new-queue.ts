@@ -26,11 +26,20 @@ export function newQueue(parts: QueueParts): Converted<QueueManifest> {
   return origins.checked<QueueManifest>(queueManifest, { apiVersion: "muster.dev/v1", kind: "Queue", metadata, spec });
 }
 
+export const AWAITS_PARENT =
+  "is not given; the server puts this queue under it, or keeps it closed until that is applied";
+
 /** The name is checked here, or the fault would be told of a field that only the new queue has. */
 export function nameIn(field: ManifestField): string {
   const name = field.requiredText();
   if (/^[A-Za-z0-9][\w.-]*$/.test(name)) return name;
   throw field.fault(`${quote(name)} cannot name a queue: use letters, digits, ".", "_" and "-"`);
+}
+
+export function integerIn(field: ManifestField): number | undefined {
+  const value = field.take();
+  if (value === undefined || (typeof value === "number" && Number.isInteger(value))) return value;
+  throw field.fault("must be a whole number");
 }
 
 /** One level of a queue's name. A Kubernetes name may have dots, which here would make more levels. */

@@ -3,7 +3,17 @@ import { nearest } from "../../model/wording.ts";
 
 /** The fields, of any dialect, without which a queue would have fewer limits than was meant. */
 const LIMITING = [
-  ...["spec", "capability", "reclaimable", "affinity"],
+  ...[
+    "spec",
+    "capability",
+    "reclaimable",
+    "affinity",
+    "parent",
+    "parentQueue",
+    "parentName",
+    "guarantee",
+    "guaranteed",
+  ],
   ...["namespaceSelector", "cohortName", "borrowingLimit", "lendingLimit", "nodeLabels", "nodeTaints"],
   ...["resources", "max", "maxapplications", "limits", "maxresources", "placementrules", "filter", "childtemplate"],
 ];

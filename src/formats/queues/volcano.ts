@@ -5,18 +5,22 @@ import { type Conversion, type Conversions, type Converted, leftOut } from "../f
 import { ManifestField } from "../foreign/field.ts";
 import { readEnvelope, unlessEmpty } from "../foreign/metadata.ts";
 import { textAt, valueAt } from "../tree.ts";
-import { aliasesFor, levelFor, nameIn, newQueue, type QueueFields } from "./new-queue.ts";
+import { AWAITS_PARENT, aliasesFor, integerIn, levelFor, nameIn, newQueue, type QueueFields } from "./new-queue.ts";
 import { nodeGroupsOf } from "./volcano-node-groups.ts";
 
 /** Volcano's own top queue, which stands for the whole cluster. Muster's tree has no such queue. */
 export const ROOT = "root";
 const HIERARCHY = ["metadata", "annotations", "volcano.sh/hierarchy"];
+const CAPABILITY_OF_ROOT = `the capability of ${titleOf(ROOT)}`;
+const AFFINITY_OF_ROOT = `the affinity of ${titleOf(ROOT)}`;
 const WEIGHTS = ["metadata", "annotations", "volcano.sh/hierarchy-weights"];
 
 export interface VolcanoOptions {
   /** Finds another Volcano Queue, by name. */
   readonly find?: (name: string) => unknown;
   readonly gpuResource?: string;
+  /** The Queue is from a file, so `find` knows only the other files of the call, and not all Queues that there are. */
+  readonly isFromFile?: boolean;
 }
 
 export interface VolcanoConversion extends Conversion<QueueManifest> {
@@ -24,12 +28,13 @@ export interface VolcanoConversion extends Conversion<QueueManifest> {
   readonly implied: readonly Converted<QueueManifest>[];
 }
 
-export function fromVolcanoQueue(value: unknown, { find, gpuResource }: VolcanoOptions = {}): VolcanoConversion {
+export function fromVolcanoQueue(value: unknown, options: VolcanoOptions = {}): VolcanoConversion {
+  const { find, gpuResource, isFromFile } = options;
   const object = ManifestField.of(value);
   const metadata = readEnvelope(object);
   const spec = object.at("spec");
   const ownName = nameIn(metadata.at("name"));
-  const levels = levelsOf(object, find);
+  const { levels, missing } = placeOf(object, options);
   const weights = weightsOf(object, levels.length);
   const weight = spec.at("weight").count() || undefined;
   const [deserved, guarantee, max] = [spec.at("deserved"), spec.at("guarantee", "resource"), spec.at("capability")];
@@ -38,9 +43,10 @@ export function fromVolcanoQueue(value: unknown, { find, gpuResource }: VolcanoO
   const above = queuesAbove(value, find);
   const isProtected = spec.at("reclaimable").flag() === false;
   // Volcano does not pass this on from a parent, and Muster would.
-  const wouldInherit = above.some((parent) => valueAt(parent, ["spec", "reclaimable"]) === false);
+  const wouldInherit =
+    missing !== undefined || above.some((parent) => valueAt(parent, ["spec", "reclaimable"]) === false);
   const affinity = above.map((parent) => valueAt(parent, ["spec", "affinity"])).find(Boolean);
-  if (spec.at("priority").take()) spec.at("priority").warn("is ignored: queues take turns by min and weight");
+  const offset = integerIn(spec.at("priority"));
   if (spec.at("dequeueStrategy").text() === "fifo") {
     spec.at("dequeueStrategy").warn("is not strict: a later job may start first if that delays no earlier one");
   }
@@ -54,10 +60,12 @@ export function fromVolcanoQueue(value: unknown, { find, gpuResource }: VolcanoO
       max: written(amountsIn(max, gpuResource)),
       keep: written(new Map([...keep].filter(([, amount]) => amount > 0n))),
       weight: weights.at(-1) ?? weight,
+      priority: offset ? { offset } : undefined,
       reclaimable: isProtected ? false : wouldInherit || undefined,
       nodeGroups: nodeGroupsOf(object, affinity, gpuResource),
       allQueues: name === DEFAULT_QUEUE ? limitsOfRoot(find?.(ROOT), gpuResource) : undefined,
       aliases: aliasesFor(name, ownName),
+      converted: isFromFile ? originOf(value, missing, find) : undefined,
       state: isClosed ? "closed" : undefined,
     },
     from: {
@@ -67,10 +75,11 @@ export function fromVolcanoQueue(value: unknown, { find, gpuResource }: VolcanoO
       nodeGroups: spec.at("affinity").path,
     },
   });
+  const converted = isFromFile ? { from: `the ${WEIGHTS.at(-1)} of its children`, isWeightOnly: true } : undefined;
   const implied = weights
     .slice(0, -1)
     .map((weight, at) =>
-      newQueue({ name: levels.slice(0, at + 1).join("."), spec: { weight }, from: { root: WEIGHTS } }),
+      newQueue({ name: levels.slice(0, at + 1).join("."), spec: { weight, converted }, from: { root: WEIGHTS } }),
     );
   return { ...queue, implied, warnings: object.warnings() };
 }
@@ -79,15 +88,37 @@ export function fromVolcanoQueue(value: unknown, { find, gpuResource }: VolcanoO
 export function fromVolcanoRoot(value: unknown, hasDefault: boolean): Conversions<object> {
   const object = ManifestField.of(value);
   const capability = object.at("spec", "capability");
-  const spec = { allQueues: limitsOfRoot(value) };
+  const from = titleOf(DEFAULT_QUEUE);
+  const spec = { allQueues: limitsOfRoot(value), converted: { from, with: [CAPABILITY_OF_ROOT], without: [from] } };
   object.at("spec", "affinity").warn("holds for the queues that are given with it");
-  capability.warn(`limits all queues together, and is kept in the queue ${DEFAULT_QUEUE}`);
+  capability.warn(`limits all queues together, and is kept in the queue ${DEFAULT_QUEUE}, which is replaced`);
   const told = object.warnings().filter(({ path }) => ["capability", "affinity"].includes(`${path[1]}`));
   if (told.length === 0) return leftOut(value, "is left out: Muster has no queue above all others");
-  const from = [{ made: ["allQueues", "max"], from: capability.path }];
+  const more = [{ made: ["allQueues", "max"], from: capability.path }];
   return {
-    made: spec.allQueues && !hasDefault ? [newQueue({ name: DEFAULT_QUEUE, spec, more: from })] : [],
+    made: spec.allQueues && !hasDefault ? [newQueue({ name: DEFAULT_QUEUE, spec, more })] : [],
     warnings: told,
+  };
+}
+
+function titleOf(name: string): string {
+  return `Volcano Queue ${name}`;
+}
+
+/** Root makes no queue, so each queue notes what it has taken from root, or would have if root were given. */
+function originOf(queue: unknown, missing: string | undefined, find: VolcanoOptions["find"]): QueueFields["converted"] {
+  const name = `${textAt(queue, ["metadata", "name"])}`;
+  const root = find?.(ROOT);
+  const has = (holder: unknown, key: string): boolean => ManifestField.of(holder).at("spec", key).isSet;
+  const lineage = [queue, ...queuesAbove(queue, find)].filter((each) => each !== root);
+  const wanted = new Map<string, string>();
+  if (name === DEFAULT_QUEUE) wanted.set(CAPABILITY_OF_ROOT, "capability");
+  if (missing === undefined && !lineage.some((each) => has(each, "affinity"))) wanted.set(AFFINITY_OF_ROOT, "affinity");
+  return {
+    from: titleOf(name),
+    with: unlessEmpty([...wanted].flatMap(([title, key]) => (has(root, key) ? title : []))),
+    without: root === undefined ? unlessEmpty([...wanted.keys()]) : undefined,
+    under: missing && titleOf(missing),
   };
 }
 
@@ -103,26 +134,32 @@ function queuesAbove(queue: unknown, find: VolcanoOptions["find"]): unknown[] {
   return [...found];
 }
 
-/** Returns a Queue's place in the tree, by its annotation or by the chain of its parents. */
-function levelsOf(object: ManifestField, find: VolcanoOptions["find"]): string[] {
+/** Returns a Queue's place in the tree, by its annotation or by the chain of its parents, and any that is missing. */
+function placeOf(object: ManifestField, { find, isFromFile }: VolcanoOptions): { levels: string[]; missing?: string } {
   const parent = object.at("spec", "parent");
   const annotated = annotatedLevels(object.at(...HIERARCHY).text());
   if (annotated.length > 0) {
     if (parent.text() !== ROOT) parent.warn(`is ignored, since ${HIERARCHY.at(-1)} gives its place`);
-    return annotated;
+    return { levels: annotated };
   }
   const chain = new Set([object.at("metadata", "name").requiredText()]);
   let top: string[] = [];
+  let missing: string | undefined;
   for (let name = parent.text(); name !== undefined && name !== ROOT; ) {
     if (chain.has(name)) throw parent.fault(`${quote(name)} would be above itself`);
     const above = find?.(name);
-    if (above === undefined) parent.warn(`${quote(name)} is not given, so it is taken to be at the top of the tree`);
+    if (above === undefined) {
+      missing = name;
+      parent.warn(
+        `${quote(name)} ${isFromFile ? AWAITS_PARENT : "is not given, so it is taken to be at the top of the tree"}`,
+      );
+    }
     top = annotatedLevels(textAt(above, HIERARCHY));
     if (top.length > 0) break;
     chain.add(name);
     name = textAt(above, ["spec", "parent"]);
   }
-  return [...top, ...[...chain].reverse().map(levelFor)];
+  return { levels: [...top, ...[...chain].reverse().map(levelFor)], missing };
 }
 
 function annotatedLevels(hierarchy = ""): string[] {

@@ -1,14 +1,15 @@
 // Kueue's cohorts, ClusterQueues and LocalQueues, which become three levels of one tree.
 
 import { UNIT } from "../../../model/quantity.ts";
+import type { ConvertedQueue } from "../../../model/schemas/converted-queue.ts";
 import type { QueueManifest } from "../../../model/schemas/queue.ts";
 import { quote } from "../../../model/wording.ts";
 import { amountIn } from "../../foreign/amounts.ts";
 import type { Conversions, Converted } from "../../foreign/conversion.ts";
 import { ManifestField } from "../../foreign/field.ts";
-import { readEnvelope } from "../../foreign/metadata.ts";
+import { readEnvelope, unlessEmpty } from "../../foreign/metadata.ts";
 import { textAt } from "../../tree.ts";
-import { levelFor, nameIn, newQueue, type QueueFields } from "../new-queue.ts";
+import { AWAITS_PARENT, levelFor, nameIn, newQueue, type QueueFields } from "../new-queue.ts";
 import { type FlavorNodes, nodesOf, readFlavor } from "./flavors.ts";
 import { policyOf, preempts } from "./policy.ts";
 import { amountsOf, pooled, type Quota, resourceGroupsIn } from "./quotas.ts";
@@ -17,6 +18,9 @@ export const KUEUE_KINDS = ["Cohort", "ClusterQueue", "LocalQueue", "ResourceFla
 
 /** Version v1beta1 has the shorter names. */
 const PARENT_FIELDS = ["cohortName", "cohort", "parentName", "parent"];
+
+/** Kueue compares the priorities of all jobs in a tree. */
+const NO_FENCE = { fence: false };
 
 type Made = Converted<QueueManifest>;
 
@@ -64,7 +68,7 @@ export class KueueObjects {
   #local(object: ManifestField): Made {
     const parent = object.at("spec", "clusterQueue");
     const clusterQueue = this.#byName.get(`ClusterQueue/${parent.requiredText()}`);
-    if (!clusterQueue) parent.warn("is not given, so it is taken to be at the top of the tree, in no cohort");
+    if (!clusterQueue) parent.warn(AWAITS_PARENT);
     const above = clusterQueue ? this.#names(clusterQueue, parent) : [parent.requiredText()];
     const name = nameIn(object.at("metadata", "name"));
     const namespace = object.at("metadata", "namespace").text() ?? "default";
@@ -72,7 +76,15 @@ export class KueueObjects {
       (other) => nameOf(other) === name && textAt(other, ["spec", "clusterQueue"]) === parent.value,
     );
     const level = namesakes.length > 1 ? `${namespace}_${name}` : name;
-    return queueOf(object, [...above, level], { namespace, aliases: [`${namespace}/${name}`] });
+    return queueOf(object, [...above, level], {
+      namespace,
+      aliases: [`${namespace}/${name}`],
+      priority: NO_FENCE,
+      converted: {
+        from: `LocalQueue ${namespace}/${name}`,
+        under: clusterQueue ? undefined : `ClusterQueue ${parent.value}`,
+      },
+    });
   }
 
   /** Converts a ClusterQueue or a Cohort. */
@@ -106,12 +118,14 @@ export class KueueObjects {
       // An empty list keeps the queue from inheriting its cohort's.
       nodeGroups: nodeGroups.length > 0 || tree.split.size > 0 ? nodeGroups : undefined,
       ...policyOf(spec, isInCohort),
+      converted: { from: `ClusterQueue ${names.at(-1)}`, ...this.#flavorsIn(quotas) },
     });
   }
 
   /** A cohort has its own quota and that of everything in it. It takes no pods itself. */
   #cohort(names: readonly string[], own: readonly Quota[]): QueueFields {
     const tree = this.#treeUnder(names[0] ?? "");
+    const from = `Cohort ${names.at(-1)}`;
     const quotas = pooled(own, this.#under(names.at(-1) ?? "").flatMap(quotasOf));
     const flavors = new Set(quotas.flatMap(({ flavor, resource }) => (tree.split.has(resource) ? flavor : [])));
     const nodeGroups = [...flavors].map((name) => ({
@@ -125,6 +139,18 @@ export class KueueObjects {
       resources: names.length === 1 ? [...new Set(quotas.map(({ resource }) => resource))] : undefined,
       nodeGroups: nodeGroups.length > 0 ? nodeGroups : undefined,
       access: { namespaceSelectors: [] },
+      converted: { from, isSum: true, without: this.#byName.has(`Cohort/${names.at(-1)}`) ? undefined : [from] },
+    };
+  }
+
+  /** A flavor that suits any task on any node changes nothing, so it need not be given again. */
+  #flavorsIn(quotas: readonly Quota[]): Pick<ConvertedQueue, "with" | "without"> {
+    const names = [...new Set(quotas.map(({ flavor }) => flavor))];
+    const titlesOf = (chosen: (name: string) => unknown): string[] | undefined =>
+      unlessEmpty(names.filter(chosen).map((name) => `ResourceFlavor ${name}`));
+    return {
+      with: titlesOf((name) => this.#nodesOf(name)),
+      without: titlesOf((name) => !this.#byName.has(`ResourceFlavor/${name}`)),
     };
   }
 
@@ -207,7 +233,8 @@ function treeOf(objects: readonly unknown[]): Tree {
 
 /** The fields of a queue as a whole. Kueue displaces no work outside a tree. */
 function wholeOf(quotas: readonly Quota[], tree: Tree, isInCohort: boolean): QueueFields {
-  return { ...amountsOf(quotas, isInCohort), preemptsWithin: (!isInCohort && tree.preempts) || undefined };
+  const amounts = amountsOf(quotas, isInCohort);
+  return isInCohort ? { ...amounts, priority: NO_FENCE } : { ...amounts, preemptsWithin: tree.preempts || undefined };
 }
 
 function splitIn(name: string, quotas: readonly Quota[], { split }: Tree): Quota[] {

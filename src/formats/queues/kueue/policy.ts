@@ -8,6 +8,8 @@ const NO_CHECKS =
   "Muster runs no admission checks, so jobs would start without them; remove the field once they may. " +
   "For nodes on demand, give the cluster the option autoscaling; for MultiKueue, add each worker as a cluster";
 
+const RECLAIM_FROM = { Never: "none", LowerPriority: "lowerPriority", Any: undefined } as const;
+
 export function policyOf(spec: ManifestField, isInCohort: boolean): QueueFields {
   spec.at("admissionChecks").forbid(NO_CHECKS);
   spec.at("admissionChecksStrategy", "admissionChecks").forbid(NO_CHECKS);
@@ -20,7 +22,7 @@ export function policyOf(spec: ManifestField, isInCohort: boolean): QueueFields 
   const fungibility = JSON.stringify(Object.values(mappingAt(spec.value, ["flavorFungibility"])));
   if (/^\["(Borrow|MayStopSearch)","TryNextFlavor"\]$/.test(fungibility)) spec.at("flavorFungibility").take();
   else spec.at("flavorFungibility").warn("a job takes the first flavor that has room, and preempts only if none has");
-  return { preemption: preemptionOf(spec, isInCohort), access: { namespaceSelectors: selectorsOf(spec) } };
+  return { ...preemptionOf(spec, isInCohort), access: { namespaceSelectors: selectorsOf(spec) } };
 }
 
 /** Kueue preempts nothing unless it is told to. */
@@ -30,15 +32,18 @@ export function preempts(clusterQueue: unknown): boolean {
   );
 }
 
-function preemptionOf(spec: ManifestField, isInCohort: boolean): QueueFields["preemption"] {
+function preemptionOf(spec: ManifestField, isInCohort: boolean): Pick<QueueFields, "preemption" | "reclaimFrom"> {
   const borrow = spec.at("preemption", "borrowWithinCohort", "policy");
   if (borrow.value === "Never") borrow.take();
   const [ownJobs, lent] = [spec.at("preemption", "withinClusterQueue"), spec.at("preemption", "reclaimWithinCohort")];
-  const [within, reclaim] = [ownJobs, lent].map((field) => (field.text() ?? "Never") !== "Never");
-  if (lent.value === "LowerPriority") lent.warn("takes back what was borrowed whatever the borrower's priority");
+  const within = ownJobs.choice(["Never", "LowerPriority", "LowerOrNewerEqualPriority"]) ?? "Never";
+  const reclaim = lent.choice(["Never", "LowerPriority", "Any"]) ?? "Never";
   if (ownJobs.value === "LowerOrNewerEqualPriority") ownJobs.warn("displaces only jobs of lower priority");
-  if (within && !reclaim && isInCohort) ownJobs.warn("also lets it take back what it has lent");
-  return within ? "all" : reclaim ? "reclaim" : "none";
+  if (within === "Never" && reclaim === "Never") return { preemption: "none" };
+  return {
+    preemption: within === "Never" ? "reclaim" : "all",
+    reclaimFrom: RECLAIM_FROM[isInCohort ? reclaim : "Never"],
+  };
 }
 
 /** The selector is checked as a part of the new queue. */

@@ -4,6 +4,9 @@ import { amountIn, written } from "../../foreign/amounts.ts";
 import type { ManifestField } from "../../foreign/field.ts";
 import type { QueueFields } from "../new-queue.ts";
 
+/** Any other name comes from a transformation or a device class in Kueue's configuration. */
+const REQUESTABLE = /^(cpu|memory|gpu|pods|ephemeral-storage|hugepages-.+|.+\/.+)$/;
+
 export interface Quota {
   readonly flavor: string;
   readonly resource: string;
@@ -38,6 +41,9 @@ function readGroup(group: ManifestField): ResourceGroup {
         const resource = nameIn(quota.at("name"));
         if (covered.length > 0 && !covered.includes(resource))
           throw quota.at("name").fault("is not in coveredResources");
+        if (!REQUESTABLE.test(resource)) {
+          quota.at("name").note("limits nothing: no pod can request it, and Kueue's own configuration is not read");
+        }
         const [borrowingLimit, lendingLimit] = [limitIn(quota.at("borrowingLimit")), limitIn(quota.at("lendingLimit"))];
         return { flavor, resource, nominal: amountIn(quota.at("nominalQuota")), borrowingLimit, lendingLimit };
       }),

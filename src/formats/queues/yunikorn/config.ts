@@ -9,6 +9,7 @@ import { aliasesFor, nameIn, newQueue, type QueueFields, type QueueParts } from 
 import { type Acl, accessOf, aclOf, isOpen, NOBODY } from "./acl.ts";
 import { limitsOf, quotaOf } from "./limits.ts";
 import { ruleOf } from "./placement.ts";
+import { propertiesOf } from "./properties.ts";
 
 /** Where a ConfigMap has the file. */
 export const YUNIKORN_FILE = ["data", "queues.yaml"];
@@ -21,8 +22,8 @@ interface Above {
   readonly acl: Acl;
   readonly template: Template;
   /** What the root says, for the queues at the top, which have no queue above them to inherit it from. */
-  readonly ofRoot?: Pick<QueueFields, "preemption" | "reclaimable">;
-  /** Placement rules must know which queues are parents. */
+  readonly ofRoot?: Pick<QueueFields, "preemption" | "preemptionDelay" | "reclaimFrom" | "reclaimable">;
+  /** Only rules that are written can make queues. */
   readonly hasRules: boolean;
 }
 
@@ -39,20 +40,21 @@ export function fromYunikorn(value: unknown): Conversions<QueueManifest> {
   const isWhole = "partitions" in mappingAt(value, []);
   const partitions = isWhole ? config.at("partitions").items() : [config];
   const made: Converted<QueueManifest>[] = partitions
-    .flatMap((partition) => queuesOf(partition, partitions.length === 1))
+    .flatMap((partition) => queuesOf(partition, partitions.length === 1, isWhole))
     .map(newQueue);
   if (made.length === 0) config.at(isWhole ? "partitions" : "queues").note("has no queue under root, so none is made");
   return { made, warnings: config.warnings() };
 }
 
 /** The default partition's `root` is the top of the tree. Any other partition is a queue there. */
-function queuesOf(partition: ManifestField, isOnly: boolean): QueueParts[] {
+function queuesOf(partition: ManifestField, isOnly: boolean, isInWholeFile: boolean): QueueParts[] {
   const name = partition.at("name").text() ?? "default";
   const isTop = isOnly || name.toLowerCase() === "default";
   if (!isTop) partition.at("name").warn("becomes a queue above its own; all queues share the nodes");
   const sorting = partition.at("nodesortpolicy", "type");
   if (sorting.text() !== "binpacking") sorting.warn("is ignored: Muster packs nodes");
-  const preemption = partition.at("preemption", "enabled").flag() === false ? "none" : undefined;
+  // YuniKorn preempts only for a guarantee, and never a higher priority.
+  const preemption = partition.at("preemption", "enabled").flag() === false ? "none" : "reclaim";
 
   const tops = partition.at("queues").items();
   const written = tops.length === 1 ? tops.find((top) => /^root$/i.test(`${top.at("name").value}`)) : undefined;
@@ -62,11 +64,17 @@ function queuesOf(partition: ManifestField, isOnly: boolean): QueueParts[] {
   for (const key of ["name", "parent"]) root.at(key).take();
   const [ofPartition, ofRoot] = [limitsOf(partition), limitsOf(root)];
   const { min, ...limits } = { ...quotaOf(root), ...(root.at("limits").isSet ? ofRoot : ofPartition) };
-  const policy = { preemption, reclaimable: propertiesOf(root).reclaimable } as const;
+  const { reclaimable, preemptionDelay } = propertiesOf(root);
+  const policy = { preemption, preemptionDelay, reclaimFrom: "lowerOrEqualPriority", reclaimable } as const;
   const acl = aclOf(root, NOBODY);
   if (!isOpen(acl)) warnOfClosedRoot(written?.at("submitacl") ?? partition.at("queues"));
   const rules = partition.at("placementrules");
-  const above = { levels: [], acl, template: templateOf(root, {}), hasRules: isTop && rules.isSet };
+  const above = {
+    levels: [],
+    acl,
+    template: templateOf(root, { priority: { fence: false } }),
+    hasRules: isTop && rules.isSet,
+  };
   if (!isTop) {
     rules.warn("are left out, since pods go only to the default partition");
     const level = nameIn(partition.at("name")).toLowerCase();
@@ -77,27 +85,35 @@ function queuesOf(partition: ManifestField, isOnly: boolean): QueueParts[] {
   if (min) root.at("resources", "guaranteed").note("is ignored: the root has all that there is");
   const queues = children.flatMap((child) => subtree(child, { ...above, ofRoot: policy }));
   const own = queues.find((queue) => queue.name === DEFAULT_QUEUE);
+  const template = { ...policy, ...above.template, access: accessOf(acl, undefined) };
   const allQueues = unlessEmpty({
     ...limits,
-    placement: placementOf(rules, own !== undefined),
-    template: above.hasRules ? { ...policy, ...above.template, access: accessOf(acl, undefined) } : undefined,
+    // A fragment with neither root nor rules says nothing of the rules that there may be.
+    placement: isInWholeFile || written || rules.isSet ? placementOf(rules, own !== undefined) : undefined,
+    template: above.hasRules ? template : undefined,
   });
   if (!allQueues) return queues;
-  const { spec = { ...policy, access: accessOf(acl, undefined) }, from } = own ?? {};
+  // Muster's default always exists. If the file has none, it is as a rule would make it, or else takes no work.
+  const mayBeMade = allQueues.placement?.some(({ create }) => create);
+  const unnamed = mayBeMade ? template : { state: "closed" as const };
+  if (!own && !mayBeMade) {
+    partition.at("queues").note(`has no queue ${DEFAULT_QUEUE}, so as in YuniKorn work that gets no other is refused`);
+  }
+  const { spec = unnamed, from } = own ?? {};
   const holder = { name: DEFAULT_QUEUE, spec: { ...spec, allQueues }, from: { root: partition.path, ...from } };
   const rulesFrom = [{ made: ["allQueues", "placement"], from: rules.path }];
   return [{ ...holder, more: rulesFrom }, ...queues.filter((queue) => queue !== own)];
 }
 
-/** Work that no rule places goes to `root.default`, if there is such a queue. */
+/** Without rules, work goes to the leaf that it names. Work that no rule places goes to `root.default`, if there is such a queue. */
 function placementOf(rules: ManifestField, hasDefault: boolean): NonNullable<QueueFields["allQueues"]>["placement"] {
-  if (!rules.isSet) return undefined;
   const placement = [
-    ...rules.items().flatMap((rule) => ruleOf(rule) ?? []),
+    ...(rules.isSet ? rules.items().flatMap((rule) => ruleOf(rule) ?? []) : [{ queue: "$named" }]),
     ...(hasDefault ? [{ queue: DEFAULT_QUEUE }] : []),
   ];
   if (placement.length === 0) throw rules.fault("none of them can ever apply, so no work would get a queue");
-  rules.note(`are kept in the queue ${DEFAULT_QUEUE}, and place all new work, whatever queue it names`);
+  if (rules.isSet)
+    rules.note(`are kept in the queue ${DEFAULT_QUEUE}, and place all new work, whatever queue it names`);
   return placement;
 }
 
@@ -120,15 +136,14 @@ function subtree(queue: ManifestField, above: Above): QueueParts[] {
   const own = aclOf(queue, above.acl);
   const acl = ofRoot ? { ...own, admin: [...new Set([...above.acl.admin, ...own.admin])] } : own;
   const template = templateOf(queue, above.template);
-  const { reclaimable = ofRoot?.reclaimable, preemptsWithin } = propertiesOf(queue);
   const spec = {
     ...quotaOf(queue),
     ...limitsOf(queue),
-    preemption: ofRoot?.preemption,
-    preemptsWithin,
-    reclaimable,
+    ...ofRoot,
+    ...withoutUnset(propertiesOf(queue)),
     access: accessOf(acl, ofRoot ? undefined : above.acl),
-    template: isParent && hasRules ? template : undefined,
+    // A template also marks a queue with no children as a parent, which takes no work itself.
+    template: isParent && (hasRules || children.length === 0) ? template : undefined,
     aliases: aliasesFor(name, levels.join(".")),
   };
   const from = {
@@ -143,16 +158,9 @@ function subtree(queue: ManifestField, above: Above): QueueParts[] {
 
 function templateOf(queue: ManifestField, inherited: Template): Template {
   const template = queue.at("childtemplate");
-  const own = Object.entries({ ...quotaOf(template), ...propertiesOf(template) });
-  return template.isSet ? Object.fromEntries(own.filter(([, value]) => value !== undefined)) : inherited;
+  return template.isSet ? withoutUnset({ ...quotaOf(template), ...propertiesOf(template) }) : inherited;
 }
 
-function propertiesOf(holder: ManifestField): Pick<QueueFields, "reclaimable" | "preemptsWithin"> {
-  const sorting = holder.at("properties", "application.sort.policy");
-  if (sorting.text() !== "fifo") sorting.warn("is ignored: jobs go by priority, then by their user's share and age");
-  const field = holder.at("properties", "preemption.policy");
-  const policy = field.text()?.toLowerCase();
-  if (policy === undefined) return {};
-  if (!["default", "fence", "disabled"].includes(policy)) throw field.fault("must be default, fence or disabled");
-  return { reclaimable: policy !== "disabled", preemptsWithin: policy === "fence" || undefined };
+function withoutUnset(fields: Template): Template {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
 }
