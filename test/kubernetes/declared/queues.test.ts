@@ -103,7 +103,7 @@ describeOnControlPlane("queues from objects", () => {
     await at.create(VOLCANO_QUEUES, "root", {});
     await at.create(VOLCANO_QUEUES, "default", { parent: "root", capability: { cpu: 1 } });
     const limits = { deserved: { "nvidia.com/gpu": 1 }, capability: { "nvidia.com/gpu": 2 } };
-    await at.create(VOLCANO_QUEUES, "prod", { parent: "eng", priority: 3, ...limits });
+    await at.create(VOLCANO_QUEUES, "prod", { parent: "eng", priority: 3, dequeueStrategy: "fifo", ...limits });
     await becomes(at, "eng.prod", { spec: { min: { gpu: "1" }, max: { gpu: "2" }, clusters: ["east"] } });
     await at.create(VOLCANO_QUEUES, "eng", { parent: "org" });
     await becomes(at, "org.eng.prod", { status: { owner: "east:queues.scheduling.volcano.sh/prod" } });
@@ -115,7 +115,9 @@ describeOnControlPlane("queues from objects", () => {
     expect(await queueOf(at, "root")).toBe("NotFound");
     expect((await queueOf(at, "default")).spec).toEqual({ weight: 1, state: "open" });
     await expect.poll(() => at.events(VOLCANO_QUEUES, "default")).toEqual([expect.stringContaining("not in effect")]);
-    await expect.poll(() => at.events(VOLCANO_QUEUES, "prod")).toContainEqual(expect.stringContaining("spec.priority"));
+    await expect
+      .poll(() => at.events(VOLCANO_QUEUES, "prod"))
+      .toContainEqual(expect.stringContaining("spec.dequeueStrategy"));
 
     await at.createJob("train", { queue: "prod", group: { resources: { cpu: 0.5, memory: "1Gi", gpu: 1 } } });
     const allocated = { cpu: "0.5", memory: "1Gi", "nvidia.com/gpu": "1" };
