@@ -1,14 +1,8 @@
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished } from "vitest";
 import { NODES, PODS } from "../../src/kube/index.ts";
 import { chartAccount } from "../harness/kube/chart.ts";
-import {
-  BUSYBOX_IMAGE,
-  ControlPlane,
-  FakeKubelet,
-  type FaultProxy,
-  type LogTap,
-  podDraft,
-} from "../harness/kube/index.ts";
+import { BUSYBOX_IMAGE, ControlPlane, FakeKubelet, type FaultProxy, podDraft } from "../harness/kube/index.ts";
+import type { Relay } from "../harness/kube/relay.ts";
 import { installation } from "../harness/muster.ts";
 
 /** One real control plane for all the tests of the suite that this is called in. */
@@ -37,7 +31,7 @@ export class Site {
     name = "east",
     proxy,
     ...options
-  }: { name?: string; proxy?: FaultProxy | LogTap } & Record<string, unknown> = {}) {
+  }: { name?: string; proxy?: FaultProxy | Relay } & Record<string, unknown> = {}) {
     const parts = options.kubeconfig ? {} : { user: await chartAccount(this.plane) };
     const kubeconfig = (proxy ?? this.plane).writeKubeconfig(parts);
     const spec = { executor: "kubernetes", options: { kubeconfig, namespace: this.namespace, ...options } };
