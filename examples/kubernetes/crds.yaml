@@ -67,6 +67,21 @@ spec:
                   default: 0
                   minimum: -2147483648
                   maximum: 2147483647
+                priorityClass:
+                  description: A class in its cluster, which sets a priority that is left at 0
+                  type: object
+                  properties:
+                    kind:
+                      type: string
+                      default: PriorityClass
+                      enum:
+                        - PriorityClass
+                        - WorkloadPriorityClass
+                    name:
+                      description: "Default: the cluster's global default, if it has one"
+                      type: string
+                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                      maxLength: 253
                 preemptOwn:
                   description: Lets its priority displace the same user's running jobs
                   type: boolean

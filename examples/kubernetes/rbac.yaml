@@ -194,16 +194,19 @@ rules:
   - apiGroups: [trainer.kubeflow.org]
     resources: [clustertrainingruntimes]
     verbs: [list, watch]
-  # Volcano's status is a field of the object, and the coscheduling plugin's is a subresource.
-  - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
+  # Volcano's status is a field of the object, and that of the others is a subresource.
+  - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io, scheduling.k8s.io]
     resources: [podgroups]
     verbs: [list, watch, patch]
-  - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
+  - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io, scheduling.k8s.io]
     resources: [podgroups/status]
     verbs: [patch]
-  # A PodGroup with no pods yet has only the name of its priority.
+  # A job or a PodGroup with no pods yet has only the name of its priority.
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloadpriorityclasses]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -27,7 +27,7 @@ export type ObjectObservation =
   | { readonly type: "object"; readonly object: ObservedObject }
   /** With `isOthers`, the object is still there, and has turned out to be another scheduler's. */
   | { readonly type: "objectGone"; readonly id: string; readonly isOthers?: boolean }
-  /** The kinds that the cluster serves have changed, so `whyNot` may now answer differently. */
+  /** The cluster's kinds, runtimes or priority classes have changed, so questions about them may get new answers. */
   | { readonly type: "kindsChanged" };
 
 export type ObservedObject = Owner | PodGroup;
@@ -147,6 +147,8 @@ export interface ObjectActions {
   whyNot(carried: CarriedObject): string | undefined;
   /** The object's groups, where those depend on what is in the cluster. It does no I/O. */
   groups(carried: CarriedObject): readonly Pick<Group, "name" | "replicas" | "image" | "resources">[] | undefined;
+  /** The PriorityClass of the object's pods, where that depends on what is in the cluster. It does no I/O. */
+  priorityClassOf(carried: CarriedObject): string | undefined;
   /** What a pod of each role will need, where the object says. It does no I/O. */
   needs(carried: CarriedObject): ReadonlyMap<string, Needs>;
   /** The pods that an owner which has been reported makes, as it says now. It does no I/O. */

@@ -19,11 +19,15 @@ export interface OwningJob {
   /** Who made the pod, where the cluster is trusted to say so. */
   readonly person?: Person;
   readonly priority: number;
+  readonly neverPreempts?: boolean;
   /** This and the following fields are durations that have been checked. */
   readonly timeLimit?: string;
   readonly pendingTtl?: string;
   readonly ttl?: string;
 }
+
+/** What a priority class gives. */
+export type ClassPriority = Pick<OwningJob, "priority" | "neverPreempts">;
 
 /** Why a pod or a PodGroup waits, to be shown on it. */
 export interface WaitReason {

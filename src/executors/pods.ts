@@ -1,7 +1,9 @@
 // What an executor adds to the contract when its cluster is shared with others, as Kubernetes is. It is not exported
 // to users' programs.
+
 import type { Needs, NodeTraits } from "../model/needs.ts";
 import type { Labels } from "../model/rules.ts";
+import type { PriorityClassRef, Topology } from "../model/schemas/job.ts";
 import type { PodToleration } from "../model/schemas/node-group.ts";
 import type { QueueTemplate } from "../model/schemas/queue.ts";
 import type {
@@ -16,7 +18,7 @@ import type {
   TaskLaunch,
 } from "./contract.ts";
 import type { ObjectActions, ObjectObservation, Placeholder } from "./objects.ts";
-import type { OwningJob, WaitReason } from "./owning-job.ts";
+import type { ClassPriority, OwningJob, WaitReason } from "./owning-job.ts";
 
 export type * from "./objects.ts";
 export type * from "./owning-job.ts";
@@ -51,7 +53,13 @@ export interface PodExecutor extends Omit<Executor, "watch" | "prepare" | "start
   /** The actions on the objects that own or group pods. */
   readonly objects: ObjectActions;
 
-  /** Whether a disruption budget that selects the pod allows no disruption now. Takes a task's id or a pod's. */
+  /** What a priority class gives, or else words that say why the cluster cannot tell. It does no I/O. */
+  priorityClass(ref: PriorityClassRef): ClassPriority | string;
+
+  /**
+   * Whether the pod is to be preempted last: a disruption budget that selects it allows no disruption now, or it asks
+   * for that. Takes a task's id or a pod's.
+   */
   isProtectedByBudget(id: string): boolean;
 
   watches(): WatchHealth[];
@@ -87,6 +95,8 @@ export interface AllocatedLaunch extends TaskLaunch {
 
 export interface NamespaceFacts {
   readonly labels: Labels;
+  /** The queue for the namespace's pods that name none. */
+  readonly defaultQueue?: string;
   /** The queue that the namespace's own is to be made under. */
   readonly parentQueue?: string;
   /** The limits of a queue that a placement rule makes for the namespace's work. */
@@ -134,6 +144,8 @@ export interface ObservedPod {
   readonly unit?: { readonly name: string; readonly isStaged: boolean };
   /** The pods that have a topology domain to themselves. The followers are made once their leader is bound. */
   readonly domain?: { readonly name: string; readonly followers?: { readonly role: string; readonly count: number } };
+  /** The pod stays in one domain with the other pods of its job, or of the `gang` or the `unit` that is named. */
+  readonly topology?: Topology & { readonly gang?: string; readonly unit?: string };
   /** True if the pod may be deleted at no cost to its owner. */
   readonly isExpendable?: boolean;
   /** The name that the pod's gang or placeholder has for pods like this one. */

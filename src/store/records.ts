@@ -33,6 +33,8 @@ export interface JobDefinition {
   readonly fromOwnMachine: boolean;
   /** No admin submitted the job, so it runs as processes only on a cluster that is open to users. */
   readonly byUser?: boolean;
+  /** Present once the job's priority class has been read. */
+  readonly classRead?: { readonly gavePriority?: boolean; readonly neverPreempts?: boolean };
   /** The namespace that the job's queue had at submission, or that of the object which declares the job. */
   readonly namespace?: string;
   /** Whose limits the job counts against, where its owner's name does not say all. It grants no right over the job. */

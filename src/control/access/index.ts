@@ -9,5 +9,5 @@ export {
   maySubmit,
   requireManager,
 } from "./permissions.ts";
-export { checkMayDrive, checkPowers, checkPriority, notOpen } from "./powers.ts";
+export { checkMayDrive, checkPowers, checkPriority, highestPriority, notOpen } from "./powers.ts";
 export { HIDDEN, programFor, specFor, statusFor, type Visibility, visibilityOf } from "./visibility.ts";

@@ -33,11 +33,23 @@ export function checkPowers(catalog: Catalog, actor: Actor, spec: JobSpec): void
   }
 }
 
-export function checkPriority(catalog: Catalog, actor: Actor, { queue, priority }: JobSpec): void {
-  const most = catalog.inherited(queue, "maxPriority") ?? 0;
+/** The highest priority that those who are not admins may have in a queue. */
+export function highestPriority(catalog: Catalog, queue: string): number {
+  return catalog.inherited(queue, "maxPriority") ?? 0;
+}
+
+/** `from` is the field that gave the priority. */
+export function checkPriority(
+  catalog: Catalog,
+  actor: Actor,
+  { queue, priority, priorityClass }: JobSpec,
+  from: "priority" | "priorityClass" = "priority",
+): void {
+  const most = highestPriority(catalog, queue);
   if (actor.isAdmin || isParty(actor) || priority <= most) return;
-  const message = `priority ${priority} needs an admin; the maxPriority of queue ${queue} is ${most}`;
-  throw errorAt("QueuePolicy", ["spec", "priority"], message);
+  const source = from === "priority" ? "" : `, of ${priorityClass?.kind} ${priorityClass?.name},`;
+  const message = `priority ${priority}${source} needs an admin; the maxPriority of queue ${queue} is ${most}`;
+  throw errorAt("QueuePolicy", ["spec", from], message);
 }
 
 /** To exec into work, start it again or give it more tasks is to use its powers, whoever submitted it. */

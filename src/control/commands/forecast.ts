@@ -17,6 +17,12 @@ import type { PlanningDeps } from "../workloads/swarm/index.ts";
 import type { Submission } from "./submit.ts";
 
 const MOST_ESTIMATES = 20;
+/** What a job that no cluster takes for now is waiting for, by the reason. */
+const AWAITED: Readonly<Record<string, string>> = {
+  KindNotServed: "a cluster serves its kind",
+  QueuePolicy: "its queue admits it",
+  PriorityClassNotFound: "a cluster has its priority class",
+};
 
 type ForecastDeps = PlanningDeps & ProspectDeps & { readonly lookup: JobLookup; readonly queues: Queues };
 type Outlook = Omit<Forecast["clusters"][number], "cluster">;
@@ -39,16 +45,9 @@ export async function forecast(deps: ForecastDeps, actor: Actor, { items }: Subm
 
 function prospects(deps: ForecastDeps, job: LiveJob, outlooks: readonly Outlook[], position: number): ProspectsView {
   if (job.spec.groups.length > 0 && outlooks.every(({ fits }) => fits === "never")) return noProspects("never");
-  const isUnserved = outlooks.some(({ reason }) => reason === "KindNotServed");
-  if (isUnserved && demandOf(deps.clusters, job, false).clusters.length === 0) {
-    return noProspects("not known until a cluster serves its kind");
-  }
-  if (
-    outlooks.some(({ reason }) => reason === "QueuePolicy") &&
-    demandOf(deps.clusters, job, false).clusters.length === 0
-  ) {
-    return noProspects("not known until its queue admits it");
-  }
+  const awaited = outlooks.map(({ reason = "" }) => AWAITED[reason]).find(Boolean);
+  if (awaited && demandOf(deps.clusters, job, false).clusters.length === 0)
+    return noProspects(`not known until ${awaited}`);
   if (job.workload.noEstimate) return noProspects(job.workload.noEstimate);
   if (job.record.awaiting.length > 0) return noProspects("not known until the jobs that it waits for have ended");
   if (position >= MOST_ESTIMATES) return noProspects(`worked out only for the first ${MOST_ESTIMATES} jobs of a call`);

@@ -2,6 +2,7 @@ import type { Demand, Reason, Shape } from "../../scheduler/types.ts";
 import { type Clusters, type LiveCluster, whyNotSelected } from "../clusters/index.ts";
 import { groupSpecOf } from "./launch.ts";
 import type { LiveJob } from "./live-job.ts";
+import { whyNoClass } from "./priority-class.ts";
 import { gpuModelsOf } from "./shapes.ts";
 
 /** What the job would request of the scheduler now. `whole` says whether its gang has yet to start together. */
@@ -46,8 +47,8 @@ export function shapesOn(job: LiveJob, cluster: LiveCluster | undefined): readon
 }
 
 /**
- * Why the named clusters do not serve the job's kind of object, or its queue does not admit its namespace there. It
- * waits, since a CRD may be installed and a namespace labelled at any time.
+ * Why the named clusters do not serve the job's kind of object, or lack its priority class, or its queue does not admit
+ * its namespace there. It waits, since a CRD may be installed and a namespace labelled at any time.
  */
 export function whyNotServed(clusters: Clusters, job: LiveJob, names: readonly string[]): Reason | undefined {
   const causes = names.flatMap((name) => {
@@ -58,7 +59,7 @@ export function whyNotServed(clusters: Clusters, job: LiveJob, names: readonly s
   });
   return causes.length > 0
     ? { reason: "KindNotServed", message: causes.join("; ") }
-    : whyNotInNamespace(clusters, job, names);
+    : (whyNotInNamespace(clusters, job, names) ?? whyNoClass(clusters, job.definition, names));
 }
 
 function whyNotInNamespace(clusters: Clusters, { definition }: LiveJob, names: readonly string[]): Reason | undefined {

@@ -24,6 +24,7 @@ export { groupSpecOf, placeOf } from "./launch.ts";
 export { type JobContext, LiveJob, type LiveTask } from "./live-job.ts";
 export { refOf, taskName } from "./live-task.ts";
 export { JobLookup } from "./lookup.ts";
+export { carriedBy, findClass, takeClass, withClass } from "./priority-class.ts";
 export { isTakenIn, Queues } from "./queues.ts";
 export { ScaleUp } from "./scale-up.ts";
 export { addedTolerations, gpuModelsOf } from "./shapes.ts";

@@ -119,7 +119,7 @@ export class LiveJob implements StoredJob {
   get terms(): JobTerms {
     const { id, name, owner, queue, arrival, createdAtMs } = this.record;
     const { priority, timeLimit, groups } = this.spec;
-    const { person } = this.definition;
+    const { person, classRead } = this.definition;
     const terms = {
       job: id,
       name,
@@ -127,6 +127,7 @@ export class LiveJob implements StoredJob {
       userGroups: person?.groups,
       queue,
       priority,
+      neverPreempts: classRead?.neverPreempts,
       sparesOwn: sparesOwn(owner, this.spec),
       arrival,
       sinceMs: createdAtMs,

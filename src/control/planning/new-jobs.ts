@@ -5,9 +5,19 @@ import type { Dependency, ValidJob } from "../../model/schemas/job.ts";
 import type { Item } from "../../model/schemas/manifest.ts";
 import { swarmJobName } from "../../model/swarm-names.ts";
 import { quote } from "../../model/wording.ts";
-import type { JobRecord } from "../../store/records.ts";
-import type { Catalog } from "../clusters/index.ts";
-import { dependencyEnded, type JobLookup, type Jobs, type LiveJob, type PlannedJob, placed } from "../jobs/index.ts";
+import type { JobDefinition, JobRecord } from "../../store/records.ts";
+import { checkPriority } from "../access/index.ts";
+import type { Catalog, Clusters } from "../clusters/index.ts";
+import {
+  dependencyEnded,
+  findClass,
+  type JobLookup,
+  type Jobs,
+  type LiveJob,
+  type PlannedJob,
+  placed,
+  withClass,
+} from "../jobs/index.ts";
 import type { PartiesRef, SharedPlan } from "../parties/index.ts";
 import { admitWithParties } from "../workloads/joint/index.ts";
 import type { Applicant } from "../workloads/swarm/index.ts";
@@ -32,7 +42,7 @@ export async function findPredecessors(
 
 /** Checks jobs and turns the names in their `after` into ids. It changes nothing. */
 export function planJobs(
-  { jobs, parties }: { jobs: Jobs; parties: PartiesRef },
+  { jobs, parties, clusters }: { jobs: Jobs; clusters: Clusters; parties: PartiesRef },
   catalog: Catalog,
   items: readonly Item<ValidJob>[],
   { actor, caller, predecessors, shared }: Applicant & { predecessors: Predecessors; shared?: SharedPlan },
@@ -63,7 +73,14 @@ export function planJobs(
       );
       const kind = jobs.workloads.kindFor(admitted.spec) ?? admitted.kind;
       const definition = { ...admitted, kind, spec: after ? { ...admitted.spec, after } : admitted.spec };
-      return { id, name, owner: actor.user, definition, awaiting: after ?? [], path };
+      return {
+        id,
+        name,
+        owner: actor.user,
+        definition: prioritized(clusters, catalog, actor, definition),
+        awaiting: after ?? [],
+        path,
+      };
     }),
   );
   const cycle = findCycle(planned);
@@ -72,6 +89,17 @@ export function planJobs(
   const shown = names.length > 12 ? [...names.slice(0, 6), "…", ...names.slice(-2)] : names;
   const message = `these jobs wait for each other: ${shown.join(" after ")}`;
   throw errorAt("DependencyCycle", [...cycle[0].path, "spec", "after"], message);
+}
+
+/** A class that the job names is refused as its number would be. One that it only inherits is cut to what is allowed. */
+function prioritized(clusters: Clusters, catalog: Catalog, actor: Actor, definition: JobDefinition): JobDefinition {
+  const { spec } = definition;
+  const found = findClass(clusters, catalog, definition);
+  if (!found) return definition;
+  if (spec.priorityClass?.name !== undefined && spec.priority === 0) {
+    checkPriority(catalog, actor, { ...spec, priority: found.priority }, "priorityClass");
+  }
+  return withClass(catalog, definition, found);
 }
 
 /** Creates planned jobs, and cannot fail. */

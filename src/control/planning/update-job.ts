@@ -59,7 +59,10 @@ function planOwnUpdate(
   if (!isSameJob(definition, manifest)) {
     throw refuse([], "exists, and apply changes only its priority, preemptOwn, time limit and replicas");
   }
-  const { priority, preemptOwn, groups, timeLimit = old.timeLimit } = manifest.spec;
+  const { preemptOwn, groups, timeLimit = old.timeLimit } = manifest.spec;
+  // A manifest that leaves the priority to a class does not undo what the class gave.
+  const isFromClass = manifest.spec.priority === 0 && definition.classRead?.gavePriority;
+  const priority = isFromClass ? old.priority : manifest.spec.priority;
   const isResized = groups.some(({ replicas }, at) => replicas !== old.groups[at]?.replicas);
   const isAsUrgent = priority === old.priority && preemptOwn === old.preemptOwn;
   if (isAsUrgent && timeLimit === old.timeLimit && !isResized) return undefined;
@@ -127,8 +130,15 @@ export function scaleJob(
 /** Whether job and manifest differ only in what may change. The manifest may be as written, or as `get` prints it. */
 function isSameJob({ labels = {}, spec: old, afterAsWritten }: JobDefinition, { metadata, spec }: ValidJob): boolean {
   const mutable = { priority: 0, preemptOwn: false, timeLimit: "" };
-  const fixed = ({ groups, gracePeriod = old.gracePeriod, ...rest }: JobSpec): string =>
-    digestOf({ ...rest, ...mutable, gracePeriod, groups: groups.map((group) => ({ ...group, replicas: 0 })) });
+  // A converted job that was stored with no class is still the job of its file.
+  const fixed = ({ groups, gracePeriod = old.gracePeriod, priorityClass, ...rest }: JobSpec): string =>
+    digestOf({
+      ...rest,
+      ...mutable,
+      gracePeriod,
+      priorityClass: old.priorityClass || priorityClass?.name ? priorityClass : undefined,
+      groups: groups.map((group) => ({ ...group, replicas: 0 })),
+    });
   const isSameSpec = [old, { ...old, after: afterAsWritten }].some((each) => fixed(each) === fixed(spec));
   return isSameSpec && digestOf(labels) === digestOf(metadata.labels ?? {});
 }

@@ -98,7 +98,10 @@ export class Components {
   }
 
   isProtectedByBudget(id: string): boolean {
-    const identity = this.podOf(id)?.assessment.needs.identity;
+    const pod = this.podOf(id);
+    const { priorities } = this.observed.objects.cache;
+    if ((pod?.allowsPreemption ?? priorities.allowsPreemption(pod?.priorityClass)) === false) return true;
+    const identity = pod?.assessment.needs.identity;
     return identity !== undefined && this.cache.budgets.protect(identity);
   }
 

@@ -3,6 +3,7 @@ import { healthOfWatches } from "../../kube/index.ts";
 import { parseDuration } from "../../model/duration.ts";
 import type { Needs } from "../../model/needs.ts";
 import { toResources } from "../../model/resources.ts";
+import type { PriorityClassRef } from "../../model/schemas/job.ts";
 import type { PodToleration } from "../../model/schemas/node-group.ts";
 import type {
   ExecOptions,
@@ -19,7 +20,7 @@ import type {
   TaskRef,
 } from "../contract.ts";
 import type { DeclaredListener, DeclaredSource, DeclaringExecutor } from "../declared.ts";
-import type { AllocatedLaunch, ObjectActions, PodExecutor, WaitReason, WatchHealth } from "../pods.ts";
+import type { AllocatedLaunch, ClassPriority, ObjectActions, PodExecutor, WaitReason, WatchHealth } from "../pods.ts";
 import type { Reporter } from "./api-connection.ts";
 import { Components } from "./components.ts";
 import { ClusterObjects } from "./declared/cluster-objects.ts";
@@ -133,6 +134,10 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
 
   get objects(): ObjectActions {
     return this.#registered.objects;
+  }
+
+  priorityClass(ref: PriorityClassRef): ClassPriority | string {
+    return this.#registered.observed.objects.cache.priorities.find(ref);
   }
 
   isProtectedByBudget(id: string): boolean {

@@ -1,4 +1,7 @@
 // Which pods belong together, in the words of each scheduler.
+import type { Path } from "../../model/errors.ts";
+import { faultAt } from "../foreign/field.ts";
+import { textAt, valueAt } from "../tree.ts";
 import { type Marked, type MetadataMap, readCount, readName } from "./values.ts";
 import { applicationOf, TASK_GROUP_NAME, TASK_GROUPS } from "./yunikorn.ts";
 
@@ -6,10 +9,13 @@ const GANG = "muster.dev/gang";
 export const GANG_SIZE = "muster.dev/gang-size";
 const VOLCANO_GROUP = ["scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name"] as const;
 /** Volcano's controller makes a PodGroup of this size for the pods of one owner. */
-const VOLCANO_SIZE = "scheduling.volcano.sh/group-min-member";
+export const VOLCANO_SIZE = "scheduling.volcano.sh/group-min-member";
 const COSCHEDULING_GROUP = "scheduling.x-k8s.io/pod-group";
 const KUEUE_GROUP = "kueue.x-k8s.io/pod-group-name";
 const KUEUE_SIZE = "kueue.x-k8s.io/pod-group-total-count";
+/** The field of a pod's spec that names a PodGroup of Kubernetes' own. */
+export const SCHEDULING_GROUP = "schedulingGroup";
+const POD_GROUP_NAME = [SCHEDULING_GROUP, "podGroupName"];
 
 /** The labels and annotations that put a pod in a gang that another scheduler or its objects would keep. */
 export const OTHERS_GANG_MARKS: readonly string[] = [
@@ -25,7 +31,7 @@ export function declaresGang(key: string): boolean {
   return [GANG, GANG_SIZE, TASK_GROUPS, TASK_GROUP_NAME, ...OTHERS_GANG_MARKS].includes(key);
 }
 
-const AS_LABELS = [COSCHEDULING_GROUP, KUEUE_GROUP];
+const AS_LABELS = [COSCHEDULING_GROUP];
 const AS_ANNOTATIONS = [GANG, GANG_SIZE, ...VOLCANO_GROUP, VOLCANO_SIZE, KUEUE_SIZE, TASK_GROUP_NAME];
 const OLD_COSCHEDULING_GROUPS = ["pod-group.scheduling.sigs.k8s.io", "pod-group.scheduling.sigs.k8s.io/name"];
 
@@ -38,7 +44,16 @@ export function checkNoGangMeant({ labels = {}, annotations = {} }: Marked): voi
   for (const key of AS_LABELS) if (key in annotations) throw new Error(`annotation ${key} must be a label`);
 }
 
-export type GroupDialect = "volcano" | "coscheduling";
+/** Only Kubernetes 1.35 has this field, and a pod that has it would start without its gang. */
+export function checkNoWorkloadRef(podSpec: unknown, at: Path): void {
+  if (valueAt(podSpec, ["workloadRef"]) === undefined) return;
+  throw faultAt(
+    [...at, "workloadRef"],
+    `Muster reads no Workloads; use ${SCHEDULING_GROUP} and a PodGroup, or ${GANG}`,
+  );
+}
+
+export type GroupDialect = "volcano" | "coscheduling" | "kubernetes";
 
 /** A name that pods share, within their namespace. */
 export interface Grouping {
@@ -47,17 +62,20 @@ export interface Grouping {
 }
 
 /**
- * Returns the first grouping that the labels and annotations name. It is not checked here, so that pods with a fault
+ * Returns the first grouping that a pod's marks or its spec name. It is not checked here, so that pods with a fault
  * still form one job.
  */
-export function groupingOf(marked: Marked): Grouping | undefined {
+export function groupingOf(marked: Marked, podSpec?: unknown): Grouping | undefined {
   const { labels = {}, annotations = {} } = marked;
+  const upstream = textAt(podSpec, POD_GROUP_NAME);
+  if (upstream !== undefined) return { dialect: "kubernetes", name: upstream };
   if (annotations[GANG] !== undefined) return { dialect: "muster", name: annotations[GANG] };
   if (annotations[GANG_SIZE] !== undefined) return undefined;
   const volcano = annotations[VOLCANO_GROUP[0]] ?? annotations[VOLCANO_GROUP[1]];
   if (volcano !== undefined) return { dialect: "volcano", name: volcano };
   if (labels[COSCHEDULING_GROUP] !== undefined) return { dialect: "coscheduling", name: labels[COSCHEDULING_GROUP] };
-  if (labels[KUEUE_GROUP] !== undefined) return { dialect: "kueue", name: labels[KUEUE_GROUP] };
+  const kueue = annotations[KUEUE_GROUP] ?? labels[KUEUE_GROUP];
+  if (kueue !== undefined) return { dialect: "kueue", name: kueue };
   const application = applicationOf(marked);
   return application === undefined ? undefined : { dialect: "yunikorn", name: application };
 }
@@ -68,7 +86,7 @@ export function isGang({ dialect }: Grouping, { annotations = {} }: Marked): boo
 }
 
 export function hasPodGroup(grouping: Grouping | undefined): grouping is Grouping & { dialect: GroupDialect } {
-  return grouping?.dialect === "volcano" || grouping?.dialect === "coscheduling";
+  return grouping?.dialect === "volcano" || grouping?.dialect === "coscheduling" || grouping?.dialect === "kubernetes";
 }
 
 export function keyOf(namespace: string, { dialect, name }: Grouping): string {
@@ -82,9 +100,16 @@ export function gangSizeOf(marked: Marked, grouping: Grouping | undefined, hasOw
     case "muster":
       return sizeBeside(annotations, `annotation ${GANG}`, grouping.name, GANG_SIZE);
     case "kueue":
-      return sizeBeside(annotations, `label ${KUEUE_GROUP}`, grouping.name, KUEUE_SIZE);
+      return sizeBeside(
+        annotations,
+        `${KUEUE_GROUP in annotations ? "annotation" : "label"} ${KUEUE_GROUP}`,
+        grouping.name,
+        KUEUE_SIZE,
+      );
     case "volcano":
       return void readName(`annotation ${VOLCANO_GROUP.find((key) => key in annotations)}`, grouping.name);
+    case "kubernetes":
+      return undefined;
     case "coscheduling":
       return void readName(`label ${COSCHEDULING_GROUP}`, grouping.name);
   }

@@ -5,15 +5,20 @@ import { applicationOf } from "./yunikorn.ts";
 
 export const QUEUE = "muster.dev/queue";
 export const KUEUE_QUEUE = "kueue.x-k8s.io/queue-name";
+export const VOLCANO_QUEUE = "scheduling.volcano.sh/queue-name";
+/** KAI's label, and its spelling before version 0.6. */
+export const KAI_QUEUES = ["kai.scheduler/queue", "runai/queue"] as const;
 
 /** The labels and annotations that can name a queue, in order of precedence. */
 const MARKS = [
   ["labels", QUEUE],
   ["annotations", QUEUE],
   ["labels", KUEUE_QUEUE],
-  ["annotations", "scheduling.volcano.sh/queue-name"],
+  ["annotations", VOLCANO_QUEUE],
   ["labels", "yunikorn.apache.org/queue"],
   ["annotations", "yunikorn.apache.org/queue"],
+  ["labels", KAI_QUEUES[0]],
+  ["labels", KAI_QUEUES[1]],
   ["labels", "queue"],
 ] as const;
 

@@ -7,7 +7,7 @@ import { type Marked, readCount } from "./values.ts";
 
 export const TASK_GROUPS = "yunikorn.apache.org/task-groups";
 export const TASK_GROUP_NAME = "yunikorn.apache.org/task-group-name";
-const PARAMETERS = "yunikorn.apache.org/schedulingPolicyParameters";
+export const PARAMETERS = "yunikorn.apache.org/schedulingPolicyParameters";
 const APPLICATION = "yunikorn.apache.org/app-id";
 const TIMEOUT = "placeholderTimeoutInSeconds";
 const STYLE = "gangSchedulingStyle";

@@ -128,7 +128,7 @@ export class ManifestField {
   }
 
   fault(why: string): MusterError {
-    return errorAt("Invalid", this.path, issueAt(this.path, why).message);
+    return faultAt(this.path, why);
   }
 
   /** Returns the warnings that were given, and one for each field that was never read. */
@@ -147,6 +147,10 @@ export class ManifestField {
     if (!this.reading.opened.has(keyOf(this.path))) return [this.path];
     return (Array.isArray(this.value) ? this.items() : this.fields()).flatMap((part) => part.#unread());
   }
+}
+
+export function faultAt(path: Path, why: string): MusterError {
+  return errorAt("Invalid", path, issueAt(path, why).message);
 }
 
 function issueAt(path: Path, why: string): Issue {

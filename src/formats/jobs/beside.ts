@@ -2,33 +2,35 @@
 
 import type { Path } from "../../model/errors.ts";
 import { type Companion, companion } from "../../model/schemas/job-object.ts";
-import { groupingOf, hasPodGroup } from "../dialects/gangs.ts";
-import { markedAt } from "../dialects/values.ts";
+import { type Grouping, hasPodGroup } from "../dialects/gangs.ts";
+import { POD_GROUP_APIS } from "../dialects/pod-groups.ts";
 import { configMapsNamedBy } from "../kinds/config-maps.ts";
-import type { JobKind } from "../kinds/index.ts";
+import { groupOf, type JobKind } from "../kinds/index.ts";
 import { podSitesOf } from "../kinds/retarget.ts";
 import { RUNTIME_KINDS, runtimeRefOf, TRAINER_API } from "../kinds/train-job.ts";
 import { mappingAt, textAt, valueAt } from "../tree.ts";
 
-const POD_GROUP_APIS = { volcano: "scheduling.volcano.sh/", coscheduling: "scheduling.x-k8s.io/" };
+/** The PodGroup that an object's pods name, if it is in the files. */
+export function podGroupOf(grouping: Grouping | undefined, object: unknown, beside: readonly unknown[]): unknown {
+  if (!hasPodGroup(grouping)) return undefined;
+  const { dialect, name } = grouping;
+  return beside.find(
+    (other) => isA("PodGroup", other, object) && groupOf(other) === POD_GROUP_APIS[dialect] && nameOf(other) === name,
+  );
+}
 
-export function podGroupOf(kind: JobKind, object: unknown, beside: readonly unknown[]): unknown {
-  const grouping = templatesOf(kind, object)
-    .map((path) => groupingOf(markedAt(object, path)))
-    .find(hasPodGroup);
-  return (
-    grouping &&
-    beside.find(
-      (other) =>
-        isA("PodGroup", other, object) &&
-        textAt(other, ["apiVersion"])?.startsWith(POD_GROUP_APIS[grouping.dialect]) &&
-        nameOf(other) === grouping.name,
-    )
+/** The Workload that a PodGroup of Kubernetes' own was made from. The PodGroup has a copy of all that it says. */
+export function workloadOf(group: unknown, beside: readonly unknown[]): unknown {
+  const reference =
+    valueAt(group, ["spec", "workloadRef"]) ?? valueAt(group, ["spec", "podGroupTemplateRef", "workload"]);
+  const name = textAt(reference, ["workloadName"]);
+  return beside.find(
+    (other) => isA("Workload", other, group) && groupOf(other) === groupOf(group) && nameOf(other) === name,
   );
 }
 
 /** The kinds of object that a job may have a use for. */
-export const SERVING_KINDS = ["ConfigMap", "Service", "PodGroup", ...RUNTIME_KINDS];
+export const SERVING_KINDS = ["ConfigMap", "Service", "PodGroup", "Workload", ...RUNTIME_KINDS];
 
 /** The runtime that a TrainJob names. One that is a companion already has the namespaced kind, whichever is named. */
 export function runtimeOf(trainJob: unknown, beside: readonly unknown[]): unknown {

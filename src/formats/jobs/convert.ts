@@ -4,13 +4,14 @@ import { validateManifest } from "../../model/schemas/manifest.ts";
 import { validateTyped } from "../../model/schemas/validate.ts";
 import { list } from "../../model/wording.ts";
 import { type Conversion, tracing } from "../foreign/conversion.ts";
-import { ManifestField } from "../foreign/field.ts";
+import { faultAt, ManifestField } from "../foreign/field.ts";
 import { isForeign } from "../foreign/metadata.ts";
 import { BATCH_JOB, JOB_KINDS, type JobKinds, jobKindOf, POD, VOLCANO_JOB } from "../kinds/index.ts";
 import { scheduledBy } from "../kinds/wrapped.ts";
 import { listAt, mappingAt, valueAt, withValue } from "../tree.ts";
 import { fromBatchJob, fromPod } from "./batch.ts";
 import { asCronJob } from "./cron.ts";
+import { takeMarks } from "./marks.ts";
 import { asObjectJob } from "./object.ts";
 import { JobDraft, type JobOverrides } from "./terms.ts";
 import { fromVolcanoJob } from "./volcano/job.ts";
@@ -33,6 +34,8 @@ export function convertJob(value: unknown, overrides: JobOverrides = {}): JobCon
 }
 
 function convertDraft(draft: JobDraft): Conversion<JobManifest> {
+  // These two become ordinary jobs, which have the cluster's default class only if they ask for it.
+  if ((draft.kind === POD || draft.kind === VOLCANO_JOB) && !draft.isLocal) draft.spec.priorityClass ??= {};
   if (draft.kind === POD) return fromPod(draft);
   if (draft.kind === VOLCANO_JOB) return fromVolcanoJob(draft);
   if (!draft.isLocal) return carrying(draft);
@@ -61,6 +64,9 @@ function withGroups(value: unknown, kinds: JobKinds | undefined): Conversion<unk
     if (draft.kind === POD) throw draft.object.at("kind").fault("a Pod is not carried; submit it as it is");
     return carrying(draft);
   });
+  if (valueAt(value, ["spec", "topology"]) && jobKindOf(valueAt(value, OBJECT), kinds)?.schedules) {
+    throw faultAt(["spec", "topology"], "does not apply to a schedule, whose runs are jobs of their own");
+  }
   const { groups, object, ...defaults } = manifest.spec;
   // What `get` prints has a source, and the grace period that every job is given.
   const filledIn = valueAt(value, ["status"]) === undefined ? {} : { gracePeriod: undefined };
@@ -74,7 +80,11 @@ function withGroups(value: unknown, kinds: JobKinds | undefined): Conversion<unk
 
 function draftOf(value: unknown, overrides: JobOverrides): JobDraft {
   const [object, kind] = [ManifestField.of(value), jobKindOf(value, overrides.kinds)];
-  if (kind) return new JobDraft(kind, object, overrides);
+  if (kind) {
+    const draft = new JobDraft(kind, object, overrides);
+    takeMarks(draft);
+    return draft;
+  }
   const what = ["apiVersion", "kind"].map((key) => object.at(key).requiredText().slice(0, 80)).join(" ");
   throw object.at("kind").fault(`${what} is not a job that Muster knows; it takes a ${knownJobs(overrides.kinds)}`);
 }

@@ -1,10 +1,12 @@
 // A job that carries a cron object. It takes no resources, and each object that it makes queues as a child job.
+
 import { formatPath, type Issue, MusterError } from "../../model/errors.ts";
 import type { JobManifest } from "../../model/schemas/job.ts";
 import type { Conversion } from "../foreign/conversion.ts";
 import { ManifestField } from "../foreign/field.ts";
 import type { Wrapped } from "../kinds/wrapped.ts";
 import { mappingAt, valueAt, withValue } from "../tree.ts";
+import { takeMarks } from "./marks.ts";
 import { asObjectJob, carry, toCreate } from "./object.ts";
 import { NO_PODS } from "./object-groups.ts";
 import { JobDraft } from "./terms.ts";
@@ -15,6 +17,7 @@ export function asCronJob(draft: JobDraft, scheduled: Wrapped): Conversion<JobMa
   const { manifest, warnings } = convertOneRun(draft, scheduled);
   const run = manifest.spec.object;
   draft.set("queue", draft.spec.queue ?? manifest.spec.queue, object);
+  draft.set("priorityClass", draft.spec.priorityClass ?? manifest.spec.priorityClass, object);
 
   let made = toCreate(kind, object);
   for (const part of ["labels", "annotations"]) {
@@ -38,7 +41,8 @@ function convertOneRun(draft: JobDraft, scheduled: Wrapped): Conversion<JobManif
   const { labels, annotations } = mappingAt(value, ["metadata"]);
   const named = withValue(value, ["metadata"], { name: "run", labels, annotations });
   try {
-    const run = new JobDraft(kind, ManifestField.of(named), draft.overrides);
+    const run = new JobDraft(kind, ManifestField.of(named), { ...draft.overrides, isRun: true });
+    takeMarks(run);
     const conversion = asObjectJob(run);
     for (const used of run.used) draft.used.add(used);
     return conversion;

@@ -56,6 +56,7 @@ export function requestsOfRole(object: ManifestField, role: PodRole): Map<string
   const podSpec = podSpecOf(object, role);
   if (!podSpec) return sparkRequests(object.at(...role.path.slice(0, -1)), object.at(...role.path));
   podSpec.at("nodeName").forbid("would pass the queue by; use a nodeSelector");
+  podSpec.at("resourceClaims").warn("Muster cannot tell where they fit, so these pods will wait with Unsupported");
   const sidecars = new Map<string, bigint>();
   for (const resources of role.sidecars) addTo(sidecars, requestsOf(ManifestField.of({ resources })));
   return podRequests(podSpec, sidecars);

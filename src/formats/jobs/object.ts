@@ -3,7 +3,7 @@ import { messageOf, type Path } from "../../model/errors.ts";
 import type { JobManifest } from "../../model/schemas/job.ts";
 import type { JobObject } from "../../model/schemas/job-object.ts";
 import { list } from "../../model/wording.ts";
-import { GANG_SIZE } from "../dialects/gangs.ts";
+import { GANG_SIZE, VOLCANO_SIZE } from "../dialects/gangs.ts";
 import type { Conversion } from "../foreign/conversion.ts";
 import type { ManifestField } from "../foreign/field.ts";
 import { isBookkeeping, unlessEmpty } from "../foreign/metadata.ts";
@@ -74,7 +74,9 @@ function setGang(draft: JobDraft, groups: GroupDraft[], othersSize: AskedGang | 
   const [declared] = podSitesOf(kind, object.value).flatMap(
     ({ at, metadata }) => declaredGang(object.at(...at, ...metadata)) ?? [],
   );
-  const annotations = [GANG_SIZE, PARTIAL_ADMISSION].map((key) => object.at("metadata", "annotations", key));
+  const annotations = [GANG_SIZE, PARTIAL_ADMISSION, VOLCANO_SIZE].map((key) =>
+    object.at("metadata", "annotations", key),
+  );
   const least = kind.minAvailable && object.at(...kind.minAvailable);
   for (const annotation of annotations) annotation.take();
   least?.count();
@@ -107,14 +109,13 @@ function askedBy(kind: JobKind, object: ManifestField): AskedGang | undefined {
   }
 }
 
-function warnOfPolicy({ queue, priorityClass }: JobKind, object: ManifestField): void {
+function warnOfPolicy({ queue }: JobKind, object: ManifestField): void {
   const policy = queue?.includes("schedulingPolicy") || queue?.includes("batchSchedulerOptions") ? queue : undefined;
   if (!policy) return;
   const beside = (key: string): ManifestField => object.at(...policy.slice(0, -1), key);
   for (const key of ["minResources", "resources"])
     beside(key).warn("is ignored: the room held is what its pods ask for");
   beside("scheduleTimeoutSeconds").warn("is ignored: the job waits until all of its pods fit");
-  if (priorityClass) object.at(...priorityClass).warn("does not change the job's place in its queue");
 }
 
 /**

@@ -1,7 +1,10 @@
 // What all of Kubernetes' jobs say in the same way: their name, queue, clusters and times.
+
 import { formatDuration } from "../../model/duration.ts";
 import { LIMITS } from "../../model/limits.ts";
 import { type JobManifest, jobManifest } from "../../model/schemas/job.ts";
+import { OTHERS_GANG_MARKS } from "../dialects/gangs.ts";
+import { SECONDS_MARKS } from "../dialects/time-limit.ts";
 import { type Conversion, Origins } from "../foreign/conversion.ts";
 import type { ManifestField } from "../foreign/field.ts";
 import { readEnvelope, unlessEmpty } from "../foreign/metadata.ts";
@@ -18,6 +21,8 @@ export interface JobOverrides {
   readonly beside?: readonly unknown[];
   /** The kinds of job, if an admin has described more than the built-in ones. */
   readonly kinds?: JobKinds;
+  /** True for the object that a schedule makes each time, which is converted only to be checked. */
+  readonly isRun?: boolean;
 }
 
 /** The API server puts these labels on a batch Job and its template, and they would tie a new Job to the old one. */
@@ -31,8 +36,6 @@ const DURATIONS = [
   ["pendingTtl", "muster.dev/pending-ttl"],
   ["ttl", "muster.dev/ttl"],
 ] as const;
-
-const FOR_OTHER_SCHEDULERS = /^(kueue\.x-k8s\.io|(scheduling\.)?volcano\.sh)\/|^scheduling\.(x-)?k8s\.io\/(pod-)?group/;
 
 /** A job of Muster's that is being made from an object. */
 export class JobDraft {
@@ -60,7 +63,7 @@ export class JobDraft {
     const clusters = cluster.text()?.split(/\s*,\s*/);
     this.set("clusters", overrides.clusters?.slice() ?? clusters, overrides.clusters ? object : cluster);
 
-    this.setSeconds("timeLimit", marked("kueue.x-k8s.io/max-exec-time-seconds", "labels"));
+    for (const [place, key] of SECONDS_MARKS) this.setSeconds("timeLimit", marked(key, place));
     if (kind.ttlSeconds) this.setSeconds("ttl", object.at(...kind.ttlSeconds));
     for (const [key, annotation] of DURATIONS) this.set(key, marked(annotation).text(), marked(annotation));
 
@@ -91,7 +94,7 @@ export class JobDraft {
   }
 
   finish(groups: GroupDraft[]): Conversion<JobManifest> {
-    for (const holder of this.#holders) warnOfMarks(holder);
+    for (const holder of this.#holders) warnOfGangMarks(holder);
     const { object, companions, ...rest } = this.spec;
     const manifest: JobManifest = {
       apiVersion: "muster.dev/v1",
@@ -113,9 +116,9 @@ export class JobDraft {
   }
 }
 
-function warnOfMarks(metadata: ManifestField): void {
+function warnOfGangMarks(metadata: ManifestField): void {
   for (const mark of [...metadata.at("labels").fields(), ...metadata.at("annotations").fields()]) {
-    if (!mark.isRead && FOR_OTHER_SCHEDULERS.test(mark.key)) mark.warn("is for another scheduler, and has no effect");
+    if (!mark.isRead && OTHERS_GANG_MARKS.includes(mark.key)) mark.warn("is for another scheduler, and has no effect");
   }
 }
 

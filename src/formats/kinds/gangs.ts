@@ -1,8 +1,8 @@
 // Which of an object's pods start together, by what the object itself says.
-import { GANG_SIZE } from "../dialects/gangs.ts";
+import { GANG_SIZE, VOLCANO_SIZE } from "../dialects/gangs.ts";
 import { KUEUE_QUEUE } from "../dialects/queues.ts";
 import { markedAt, readCount } from "../dialects/values.ts";
-import { numberAt } from "../tree.ts";
+import { numberAt, valueAt } from "../tree.ts";
 import type { JobKind } from "./job-kind.ts";
 import type { PodRole } from "./roles.ts";
 
@@ -16,8 +16,10 @@ export type AskedGang = number | typeof ALL;
 export function gangAskedBy(kind: JobKind, object: unknown): AskedGang | undefined {
   const { labels, annotations } = markedAt(object, ["metadata"]);
   if (annotations[GANG_SIZE] === ALL) return ALL;
-  const key = [GANG_SIZE, PARTIAL_ADMISSION].find((each) => each in annotations);
+  const key = [GANG_SIZE, PARTIAL_ADMISSION, VOLCANO_SIZE].find((each) => each in annotations);
   if (key) return readCount(`annotation ${key}`, annotations[key]);
+  const policy = kind.scheduling && valueAt(object, [...kind.scheduling, "schedulingPolicy", "gang"]);
+  if (policy) return numberAt(policy, ["minCount"]) || ALL;
   const least = kind.minAvailable && numberAt(object, kind.minAvailable);
   if (least !== undefined) return Math.max(least, 1);
   // Kueue lets a job start only when there is quota for all of its pods.

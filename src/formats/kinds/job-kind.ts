@@ -53,6 +53,8 @@ export interface JobKind {
   readonly exclusive?: Guard & { readonly label: string };
   /** The field that says how many of the object's pods must start together. */
   readonly minAvailable?: Path;
+  /** The field from which the object's controller makes a PodGroup of Kubernetes' own. */
+  readonly scheduling?: Path;
 
   readonly suspend?: Path;
   /** A flag that must be true while the object is suspended. */

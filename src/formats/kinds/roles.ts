@@ -118,7 +118,7 @@ export function roleOfPod(
   return found ? groupNameFor(found.only?.[1] ?? labels[found.label] ?? "") : otherRole;
 }
 
-function groupNameFor(role: string): string {
+export function groupNameFor(role: string): string {
   const plain = role.toLowerCase().replace(/[^a-z0-9]+/g, "-");
   return (/^[a-z]/.test(plain) ? plain : `g${plain}`).slice(0, LIMITS.groupNameLength).replace(/-$/, "");
 }

@@ -108,6 +108,7 @@ export interface PodSpec {
   overhead?: ResourceList;
   resourceClaims?: { name: string }[];
   schedulerName?: string;
+  schedulingGroup?: { podGroupName?: string };
   schedulingGates?: { name: string }[];
   nodeName?: string;
   nodeSelector?: Strings;

@@ -53,7 +53,6 @@ export const NOT_FOR_OBJECTS = [
   "retries",
   "parallelism",
   "gracePeriod",
-  "topology",
   "volumes",
   "completeWith",
   "interactive",
@@ -75,7 +74,8 @@ const OWN_POD_SPECS = new Set([
 const POWERS: readonly (readonly [RegExp, PodPower])[] = [
   [/\.host(Network|PID|IPC)$/i, "hostNamespaces"],
   [/\.serviceAccount(Name)?$/i, "serviceAccountName"],
-  [/(\.|\/)priority-?class(-?name)?$/i, "priorityClassName"],
+  // Kueue's class gives the pods nothing, and is held to the queue's maxPriority.
+  [/(\.|(?<!kueue\.x-k8s\.io)\/)priority-?class(-?name)?$/i, "priorityClassName"],
   [/\.(privileged|hostProcess)$/i, "privileged"],
   [/\.capabilities\.add\.\*$/i, "capabilities"],
   [/\.hostPath$/i, "hostPath"],

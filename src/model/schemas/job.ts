@@ -79,9 +79,17 @@ const writtenDependency = z
       swarm === undefined ? { job, condition } : { job: swarm, condition: "ready" },
   );
 
+const priorityClass = z.strictObject({
+  kind: z.enum(["PriorityClass", "WorkloadPriorityClass"]).default("PriorityClass"),
+  name: field.objectName.optional().describe("Default: the cluster's global default, if it has one"),
+});
+
+export type PriorityClassRef = z.output<typeof priorityClass>;
+
 export const specFields = z.strictObject({
   queue: field.queueName.default("default"),
   priority: z.int32().default(0).describe("Higher goes first"),
+  priorityClass: priorityClass.optional().describe("A class in its cluster, which sets a priority that is left at 0"),
   preemptOwn: z.boolean().optional().describe("Lets its priority displace the same user's running jobs"),
   gang: z.enum(["hard", "soft", "none"]).default("hard"),
   gangTimeout: field.positiveDuration.optional().describe("hard: fail after it. soft: start what fits (default 15m)"),
@@ -139,6 +147,7 @@ export const writtenSpecFields = specFields.extend({
 
 export type JobSpec = z.output<typeof specFields>;
 export type Group = JobSpec["groups"][number];
+export type Topology = NonNullable<JobSpec["topology"]>;
 export type Dependency = z.output<typeof dependency>;
 
 /** What a group and a swarm's template must both get right. */

@@ -37,6 +37,7 @@ export class ObjectApi implements Extension {
       namespace: NAMESPACE,
       whyNot: () => undefined,
       groups: () => undefined,
+      priorityClassOf: () => undefined,
       needs: () => new Map(),
       podSets: (uid) =>
         [this.#find(uid) ?? []]

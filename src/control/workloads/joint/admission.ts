@@ -68,7 +68,7 @@ function ownLocations(
 
 function checkShape(spec: JobSpec, parties: readonly string[]): void {
   const { gang, groups, volumes, topology } = spec;
-  for (const key of ["interactive", "completeWith", "object"] as const) {
+  for (const key of ["interactive", "completeWith", "object", "priorityClass"] as const) {
     if (spec[key]) throw errorAt("Unsupported", ["spec", key], `${key} is not for a job with groups at other parties`);
   }
   const hasOwn = groupsAt(groups, parties).length > 0;

@@ -1,18 +1,15 @@
-import type { CarriedObject, ObjectActions } from "../../../executors/pods.ts";
+import type { ObjectActions } from "../../../executors/pods.ts";
 import { LIMITS } from "../../../model/limits.ts";
 import type { Clusters } from "../../clusters/index.ts";
+import { carriedBy } from "../../jobs/index.ts";
 import type { ObservedJob } from "../pods/index.ts";
-
-export function carriedBy({ spec, definition }: ObservedJob, { namespace }: ObjectActions): CarriedObject {
-  return { object: spec.object ?? {}, companions: spec.companions ?? [], namespace: definition.namespace ?? namespace };
-}
 
 /** A TrainJob's pods are described in a cluster, so its groups are those of the first cluster that has its runtime. */
 export function takeClustersGroups(clusters: Clusters, job: ObservedJob): void {
   const { definition, spec } = job;
   const [groups] = clusters.catalog.clustersFor(definition).flatMap((name) => {
     const objects = clusters.get(name)?.executor?.objects;
-    const found = objects?.groups(carriedBy(job, objects));
+    const found = objects?.groups(carriedBy(definition, objects));
     return found ? [found] : [];
   });
   if (!groups || groups.length > LIMITS.groups || sizesOf(groups) === sizesOf(spec.groups)) return;

@@ -1,8 +1,8 @@
 import { MusterError } from "../../../model/errors.ts";
-import type { Workload } from "../../jobs/index.ts";
+import { carriedBy, type Workload } from "../../jobs/index.ts";
 import { type BatchDeps, batchWorkload } from "../batch/index.ts";
 import { type ObservedJob, observedHooks, type PodsDeps } from "../pods/index.ts";
-import { carriedBy, takeClustersGroups } from "./carried.ts";
+import { takeClustersGroups } from "./carried.ts";
 import { asSubmitted, backToQueue, leaveQueue } from "./phases.ts";
 
 /**
@@ -11,14 +11,14 @@ import { asSubmitted, backToQueue, leaveQueue } from "./phases.ts";
  */
 export function objectWorkload(deps: BatchDeps & PodsDeps): Workload<ObservedJob> {
   const inBothPhases: Partial<Workload<ObservedJob>> = {
-    whyNotOn: (job, { objects }) => objects?.whyNot(carriedBy(job, objects)),
+    whyNotOn: (job, { objects }) => objects?.whyNot(carriedBy(job.definition, objects)),
     isRetriedWhole: true,
     refuse({ record: { name }, definition: { spec } }, participle) {
       if (participle !== "scaled") return;
       throw new MusterError("Unsupported", `job ${name} gets its size from its ${spec.object?.kind}`);
     },
     shapesOn(job, { objects }) {
-      const byRole = objects?.needs(carriedBy(job, objects));
+      const byRole = objects?.needs(carriedBy(job.definition, objects));
       return byRole && job.shapes.map((shape, at) => byRole.get(job.group(at).name) ?? shape);
     },
   };
@@ -43,7 +43,7 @@ export function objectWorkload(deps: BatchDeps & PodsDeps): Workload<ObservedJob
     takes: ({ object }) => object !== undefined,
     observe(_, { type }) {
       for (const job of type === "kindsChanged" ? deps.jobs.all() : []) {
-        if (!job.spec.object) continue;
+        if (!job.spec.object && !job.spec.priorityClass) continue;
         job.shapesOn.clear();
         job.touch();
       }

@@ -13,6 +13,7 @@ import { awaitsTurn } from "./owners/requeue.ts";
 import { hasPlaceholder, keepUnclaimed, losePlaceholder, releaseUnclaimed } from "./placeholder/keeping.ts";
 import { hasBegun, isLoose, type JobPlaceholder, placeholderOf, remainderOf } from "./placeholder/plan.ts";
 import { type Remainder, totalOfParts } from "./placeholder/remainder.ts";
+import { confinementOf, followTopology, podOfHeldUnit, within } from "./topology.ts";
 
 interface PodClass {
   readonly shape: Needs;
@@ -49,11 +50,15 @@ export function updateDemands(deps: PodDemandDeps, job: ObservedJob): void {
     const { gangs, singles } = placeholder
       ? requestPlaceholder(deps, job, placeholder, inTurn(ready, placeholder))
       : ready;
+    // The first demand to be placed chooses the job's domain, so the others wait for it.
+    const mayAsk = (): boolean => job.demands.size === 0 || !confinementOf(job, undefined, true).topology?.required;
     for (const { tasks, isRepair } of gangs) {
+      if (!mayAsk()) break;
       const key = job.demands.has(job.id) ? `${job.id}/${tasks[0]?.record.arrival}` : job.id;
       scheduler.setDemand(demandFor(job, key, classify(job, tasks), { isRepair }));
     }
     for (const each of classify(job, singles)) {
+      if (!mayAsk()) break;
       scheduler.setDemand(demandFor(job, `${job.id}/${each.tasks[0]?.record.arrival}`, [each]));
     }
   } else if (hasPlaceholder(job) && state !== "Recovering" && state !== "New" && state !== "Submitted") {
@@ -67,6 +72,8 @@ function readyPods(job: ObservedJob): Ready {
     job.obstacle = { reason: "ClusterRefused", message: job.record.message ?? "", lacksNodes: false };
     return NO_PODS;
   }
+  job.obstacle = followTopology(job);
+  if (job.obstacle) return NO_PODS;
   const short = shortGangs(job);
   const gangs = short.flatMap(({ step, hasBegun: isRepair }) => {
     if (typeof step !== "string") return [{ tasks: step, isRepair }];
@@ -185,16 +192,27 @@ function demandFor(
   classes: readonly PodClass[],
   step?: { readonly isRepair: boolean; readonly unclaimed?: readonly Portion[] },
 ): Demand {
-  const parts = [...classes.map(({ shape, tasks }) => ({ shape, count: tasks.length })), ...(step?.unclaimed ?? [])];
+  // A step with a placeholder replaces the one that the job holds, and may move it to another domain.
+  const confined = classes.map(({ tasks: [task] }) => confinementOf(job, task && job.pods.get(task), !step?.unclaimed));
+  const rest = step?.unclaimed ? confinementOf(job, podOfHeldUnit(job), false) : undefined;
+  const parts = [
+    ...classes.map(({ shape, tasks }, at) => ({ shape: within(confined[at]?.domain, shape), count: tasks.length })),
+    ...(step?.unclaimed ?? []).map(({ shape, count }) => ({ shape: within(rest?.domain, shape), count })),
+  ];
   const byGroup = classes.map(({ tasks }) => tasks);
   job.demands.set(key, byGroup);
-  return Object.assign(job.terms, {
+  const { terms } = job;
+  return Object.assign(terms, {
+    topology: confined.find(({ topology }) => topology)?.topology ?? rest?.topology,
     job: key,
     partOf: job.id,
     clusters: [job.source.cluster],
     groups: parts.map(({ shape, count }) => ({ shape, waiting: count, together: step ? count : 0 })),
     isRepair: step?.isRepair,
-    neverPreempts: byGroup.some(([task]) => task && job.pods.get(task)?.neverPreempts),
+    neverPreempts:
+      terms.neverPreempts ||
+      (step?.unclaimed && job.objects?.owningJob?.neverPreempts) ||
+      byGroup.some(([task]) => task && job.pods.get(task)?.neverPreempts),
   });
 }
 
@@ -233,11 +251,12 @@ const keys = new WeakMap<Needs, string>();
 function classify(job: ObservedJob, tasks: readonly LiveTask[]): PodClass[] {
   const classes = new Map<string, PodClass>();
   for (const task of tasks.toReversed()) {
-    const { needs: shape, neverPreempts } = job.pods.get(task) ?? {};
+    const { needs: shape, neverPreempts, topology } = job.pods.get(task) ?? {};
     if (!shape) continue;
     const ofShape = keys.get(shape) ?? `${amountsKey(shape.resources)} ${JSON.stringify(shape.rules)}`;
     keys.set(shape, ofShape);
-    const key = neverPreempts ? `${ofShape} never` : ofShape;
+    const ofUnit = topology?.unit === undefined ? ofShape : `${ofShape} ${topology.unit}`;
+    const key = neverPreempts ? `${ofUnit} never` : ofUnit;
     classes.get(key)?.tasks.push(task) ?? classes.set(key, { shape, tasks: [task] });
   }
   return [...classes.values()];

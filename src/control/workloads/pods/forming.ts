@@ -40,9 +40,10 @@ export function addPod(catalog: Catalog, job: ObservedJob, pod: ObservedPod): Li
 }
 
 /** A job's pods may declare a gang or a placeholder at any time before they are placed. */
-export function noteDeclaration(job: ObservedJob, { gang, placeholder, unit }: ObservedPod): void {
+export function noteDeclaration(job: ObservedJob, { gang, placeholder, unit, topology }: ObservedPod): void {
   job.isStaged ||= unit?.isStaged ?? false;
   job.hasUnits ||= Boolean(unit?.name);
+  job.hasTopology ||= topology !== undefined;
   job.declaredPlaceholder = placeholder ?? job.declaredPlaceholder;
   if (job.isArray && (gang || placeholder))
     makeGang(job, placeholder?.type === "members" && placeholder.onTimeout === "loosen");

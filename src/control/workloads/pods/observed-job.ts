@@ -21,6 +21,8 @@ export class ObservedJob extends LiveJob {
   /** Whether a pod has said that its owner makes some pods only once others are bound, and that it has several units. */
   isStaged = false;
   hasUnits = false;
+  /** Whether a pod has declared a topology. */
+  hasTopology = false;
   /** All that the placeholder was for when it was last looked at. */
   heldFor: { readonly total: Amounts; readonly unit: string | undefined } | undefined;
   /** The tasks of each group of each of the job's demands. A demand's further groups are for unclaimed allocations. */

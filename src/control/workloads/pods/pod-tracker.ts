@@ -113,7 +113,7 @@ export class PodTracker {
     if (!lead || !job.mayBeRedeclared) return false;
     // A job that an object formed learns whose it is only from its first pod.
     if (lead.person && !job.definition.person) job.revise({ ...job.definition, person: lead.person });
-    const { queue, ...terms } = termsFor(this.deps.catalog, job.source, lead);
+    const { queue, ...terms } = termsFor(this.deps.catalog, job.source, lead, job.definition.byUser);
     const isAsFormed = queue === job.spec.queue && (pod !== undefined || lead.name === job.record.name);
     // A job's name and queue are fixed, and its children know it by its id.
     if (isAsFormed || job.record.children) redefine(job, terms);
@@ -217,6 +217,10 @@ export class PodTracker {
     const parent = key === undefined ? undefined : this.#jobs.get(namespaced(job.source.namespace, key));
     if (!parent || parent === job) return;
     job.update({ parent: parent.id });
+    if (parent.definition.byUser && !job.source.submitted) {
+      const { priority } = termsFor(this.deps.catalog, job.source, object.owningJob, true);
+      job.revise({ ...job.definition, byUser: true, spec: { ...job.spec, priority } });
+    }
     // A schedule makes children for ever, so it forgets the oldest of those that have ended.
     const isKept = (id: string, at: number, all: string[]): boolean =>
       at >= all.length - MOST_CHILDREN || this.deps.jobs.get(id) !== undefined;

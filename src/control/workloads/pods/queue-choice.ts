@@ -22,7 +22,13 @@ type Place = Pick<JobSource, "namespace" | "cluster">;
 /** The queue that the placement rules give a job, or else the one that it names. */
 export function queueOfJob(catalog: Catalog, owningJob: OwningJob, place: Place): string {
   const placed = catalog.hasPlacementRules ? queuePlaced(catalog, owningJob, place) : undefined;
-  return placed ?? queueFor(catalog, owningJob.queue, place);
+  return placed ?? queueFor(catalog, queueNamed(catalog, owningJob, place) ?? owningJob.queue, place);
+}
+
+/** The queue that the job names, or else its namespace does. */
+function queueNamed(catalog: Catalog, { queue, namesDefault }: OwningJob, place: Place): string | undefined {
+  const own = namesDefault ? queue : nameIfAny(queue);
+  return own ?? catalog.namespaces.get(place.cluster)?.get(place.namespace)?.defaultQueue;
 }
 
 /** The queue that a name means in a namespace. A name that means none or several stays as it is. */
@@ -42,18 +48,19 @@ export function whyKeptOut(catalog: Catalog, queue: string, place: Place, person
 
 function queuePlaced(catalog: Catalog, owningJob: OwningJob, place: Place): string | undefined {
   const admits = (draft: Catalog, queue: string): boolean => !whyKeptOut(draft, queue, place, owningJob.person);
-  return placeInQueue(catalog, sourceOf(owningJob, place), admits);
+  return placeInQueue(catalog, sourceOf(catalog, owningJob, place), admits);
 }
 
-function sourceOf({ queue, namesDefault, person }: OwningJob, { namespace, cluster }: Place): Source {
-  return { named: namesDefault ? queue : nameIfAny(queue), person, namespace, cluster };
+function sourceOf(catalog: Catalog, owningJob: OwningJob, place: Place): Source {
+  const { namespace, cluster } = place;
+  return { named: queueNamed(catalog, owningJob, place), person: owningJob.person, namespace, cluster };
 }
 
 /** A job that the rules would now put elsewhere has an obstacle too, so that it is formed anew there. */
 function whyMisplaced(catalog: Catalog, job: ObservedJob, lead: OwningJob | undefined): Reason | undefined {
   if (!lead || !catalog.hasPlacementRules) return undefined;
   const queue = queuePlaced(catalog, lead, job.source);
-  if (queue === undefined) return whyUnplaced(sourceOf(lead, job.source));
+  if (queue === undefined) return whyUnplaced(sourceOf(catalog, lead, job.source));
   if (queue === job.record.queue) return undefined;
   return { reason: "QueuePolicy", message: `the placement rules now give it queue ${queue}` };
 }

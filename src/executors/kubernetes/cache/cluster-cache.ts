@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { VOLCANO_QUEUE } from "../../../formats/dialects/queues.ts";
 import { NAMESPACE_ANNOTATIONS, namespaceTermsOf } from "../../../formats/dialects/yunikorn-namespace.ts";
 import {
   BUDGETS,
@@ -19,6 +20,7 @@ import {
   type StorageClass,
   VOLUMES,
 } from "../../../kube/index.ts";
+import { queueName } from "../../../model/schemas/fields.ts";
 import { type NeedsContext, SELECTED_NODE } from "../needs/index.ts";
 import type { ClusterSession } from "../session.ts";
 import { Assessor, TOPICS } from "./assessor.ts";
@@ -37,6 +39,7 @@ const USED_ANNOTATIONS = [
   SELECTED_NODE,
   "volume.beta.kubernetes.io/storage-class",
   ...DEFAULT_CLASS,
+  VOLCANO_QUEUE,
   ...NAMESPACE_ANNOTATIONS,
 ];
 
@@ -79,7 +82,12 @@ export class ClusterCache {
       () => TOPICS.namespaces,
       ({ metadata }) => ({ metadata: keepOfMeta(metadata) }),
       ({ metadata }, isGone) => {
-        const facts = { labels: metadata.labels ?? {}, ...namespaceTermsOf(metadata, this.context.gpuResource) };
+        const defaultQueue = queueName.safeParse(metadata.annotations?.[VOLCANO_QUEUE]).data;
+        const facts = {
+          labels: metadata.labels ?? {},
+          defaultQueue,
+          ...namespaceTermsOf(metadata, this.context.gpuResource),
+        };
         this.session.report({ type: "namespace", name: metadata.name, facts: isGone ? undefined : facts });
       },
     );

@@ -1,4 +1,5 @@
 import { type Grouping, groupingOf } from "../../../formats/dialects/gangs.ts";
+import { allowsPreemption } from "../../../formats/dialects/marks.ts";
 import type { Condition, Pod } from "../../../kube/index.ts";
 import { MusterError } from "../../../model/errors.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
@@ -29,6 +30,9 @@ export interface PodView {
   /** The containers' names, the main one first. The list is empty unless Muster shows the pod's logs. */
   readonly containers: readonly string[];
   readonly isTerminating: boolean;
+  /** If this is false the pod is preempted last. If it is absent, the pod's class decides. */
+  readonly allowsPreemption: boolean | undefined;
+  readonly priorityClass: string | undefined;
   /** Readiness is tracked only for a swarm's member. */
   readonly isReady: boolean | undefined;
   /** The earlier job whose volumes the pod uses, if its job is a retry. */
@@ -54,10 +58,12 @@ export function viewOf(pod: Pod, session: ClusterSession, assessor: Assessor, be
     namespace: metadata.namespace ?? "",
     version: metadata.resourceVersion,
     origin,
-    grouping: origin === OTHER ? groupingOf(metadata) : undefined,
+    grouping: origin === OTHER ? groupingOf(metadata, spec) : undefined,
     node,
     containers: origin === OTHER ? [] : containersOf(pod, origin),
     isTerminating: metadata.deletionTimestamp !== undefined,
+    allowsPreemption: allowsPreemption(metadata),
+    priorityClass: spec.priorityClassName,
     isReady: origin.type === "task" && metadata.labels?.[SWARM_LABEL] ? isReady(pod) : undefined,
     volumesOf: metadata.annotations?.[VOLUMES_OF_ANNOTATION],
     progress: progressOf(pod, origin.type === "task" ? MAIN_CONTAINER : undefined, before?.progress),

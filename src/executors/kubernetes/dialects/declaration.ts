@@ -1,12 +1,24 @@
 // Reads the queue, gang and limits that a pod declares, where something other than Muster made the pod.
 
-import { checkNoGangMeant, type Grouping, gangSizeOf, groupingOf, isGang } from "../../../formats/dialects/gangs.ts";
+import {
+  checkNoGangMeant,
+  checkNoWorkloadRef,
+  type Grouping,
+  gangSizeOf,
+  groupingOf,
+  isGang,
+} from "../../../formats/dialects/gangs.ts";
+import { checkMarks } from "../../../formats/dialects/marks.ts";
+import { kaiClassOn, workloadClassOn } from "../../../formats/dialects/priority.ts";
 import { queueOf } from "../../../formats/dialects/queues.ts";
+import { timeLimitOf } from "../../../formats/dialects/time-limit.ts";
+import { topologyOn } from "../../../formats/dialects/topology.ts";
 import { type Marked, readDuration } from "../../../formats/dialects/values.ts";
 import { TASK_GROUP_NAME, TASK_GROUPS } from "../../../formats/dialects/yunikorn.ts";
 import { personOf } from "../../../formats/dialects/yunikorn-user.ts";
 import type { OwnerReference, Pod } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
+import type { Topology } from "../../../model/schemas/job.ts";
 import type { ObservedPod, OwningJob, PlaceholderByMember } from "../../pods.ts";
 import type { NeedsContext } from "../needs/index.ts";
 import { taskGroupsOf } from "./task-groups.ts";
@@ -14,6 +26,7 @@ import { taskGroupsOf } from "./task-groups.ts";
 /** A pod is given this with its node, so that it stays in its queue when the owner that named the queue has gone. */
 export const BOUND_IN_QUEUE = "muster.dev/bound-in-queue";
 const VOLCANO_ROLE = "volcano.sh/task-spec";
+const [METADATA, SPEC] = [["metadata"], ["spec"]];
 const ROLE_LABELS = [
   "training.kubeflow.org/replica-type",
   "training.kubeflow.org/job-role",
@@ -27,9 +40,17 @@ const ROLE_LABELS = [
  * The settings that a pod, a PodGroup and an owner object can each give. A pod or PodGroup inherits those that it
  * lacks.
  */
-export type SchedulingTerms = Partial<
-  Pick<OwningJob, "queue" | "person" | "priority" | "timeLimit" | "pendingTtl" | "ttl">
->;
+export interface SchedulingTerms
+  extends Partial<
+    Pick<OwningJob, "queue" | "person" | "priority" | "neverPreempts" | "timeLimit" | "pendingTtl" | "ttl">
+  > {
+  /** The name of Kueue's WorkloadPriorityClass. */
+  readonly workloadClass?: string;
+  /** The name of the PriorityClass of the whole job. */
+  readonly priorityClass?: string;
+  /** The name of the PriorityClass from which admission gave the pod its `priority`. */
+  readonly podClass?: string;
+}
 
 export interface PodDeclaration
   extends Pick<ObservedPod, "member" | "isInTaskGroup" | "neverPreempts" | "role" | "image"> {
@@ -38,6 +59,7 @@ export interface PodDeclaration
   readonly grouping: Grouping | undefined;
   readonly gangSize: number | undefined;
   readonly terms: SchedulingTerms;
+  readonly topology: Topology | undefined;
   /** The first fault in the declaration. Ignoring it would start a pod alone that was meant for a gang. */
   readonly fault: string | undefined;
 }
@@ -58,7 +80,9 @@ export class DeclarationReader {
   terms(marked: Marked, schedulerName?: string): SchedulingTerms {
     return {
       queue: this.try(() => queueOf(marked, schedulerName)),
-      timeLimit: this.try(() => readDuration(marked, "muster.dev/time-limit")),
+      timeLimit: this.try(() => timeLimitOf(marked)),
+      workloadClass: workloadClassOn(marked),
+      priorityClass: kaiClassOn(marked),
       pendingTtl: this.try(() => readDuration(marked, "muster.dev/pending-ttl")),
       ttl: this.try(() => readDuration(marked, "muster.dev/ttl", true)),
     };
@@ -71,9 +95,13 @@ export function declarationOf({ metadata, spec }: Pod, context: NeedsContext, tr
   const owner = metadata.ownerReferences?.find(({ controller }) => controller);
   // Only a pod is read for this, since no admission controller guards the annotation on every kind of object.
   const person = trustsUserInfo ? reader.try(() => personOf(metadata)) : undefined;
-  const terms = Object.assign(reader.terms(metadata, spec.schedulerName), { priority: spec.priority, person });
+  const terms = Object.assign(reader.terms(metadata, spec.schedulerName), {
+    priority: spec.priority ?? 0,
+    podClass: spec.priorityClassName,
+    person,
+  });
   if (spec.nodeName && annotations[BOUND_IN_QUEUE]) Object.assign(terms, { queue: annotations[BOUND_IN_QUEUE] });
-  const named = groupingOf(metadata);
+  const named = groupingOf(metadata, spec);
   // An application id alone makes no gang, so it does not join the pods of unrelated owners.
   const grouping = named && (isGang(named, metadata) || !owner) ? named : undefined;
   const gangSize = reader.try(() => gangSizeOf(metadata, grouping, owner !== undefined));
@@ -82,6 +110,11 @@ export function declarationOf({ metadata, spec }: Pod, context: NeedsContext, tr
   if (placeholder && !grouping && !owner) {
     reader.fault ??= `annotation ${TASK_GROUPS} needs the label applicationId, the name that its pods share`;
   }
+  const topology = reader.try(() => {
+    checkMarks(metadata, METADATA);
+    checkNoWorkloadRef(spec, SPEC);
+    return topologyOn(metadata, METADATA)?.topology;
+  });
   const member = annotations[TASK_GROUP_NAME] ?? annotations[VOLCANO_ROLE] ?? labels[VOLCANO_ROLE];
   const roleLabel = ROLE_LABELS.find((key) => labels[key]);
   return {
@@ -89,6 +122,7 @@ export function declarationOf({ metadata, spec }: Pod, context: NeedsContext, tr
     grouping,
     gangSize,
     terms,
+    topology,
     placeholder,
     member,
     isInTaskGroup: TASK_GROUP_NAME in annotations || undefined,
@@ -99,13 +133,17 @@ export function declarationOf({ metadata, spec }: Pod, context: NeedsContext, tr
   };
 }
 
-/** Takes each setting from `own`, or else from `above`. */
+/** Takes each setting from `own`, or else from `above`. Kueue reads its class from the topmost object. */
 export function mergeTerms(own: SchedulingTerms, above: SchedulingTerms | undefined): SchedulingTerms {
   if (!above) return own;
   return {
     queue: own.queue ?? above.queue,
     person: own.person,
-    priority: own.priority || above.priority,
+    priority: own.priority ?? above.priority,
+    neverPreempts: own.neverPreempts ?? above.neverPreempts,
+    workloadClass: above.workloadClass ?? own.workloadClass,
+    priorityClass: own.priorityClass ?? above.priorityClass,
+    podClass: own.podClass,
     timeLimit: own.timeLimit ?? above.timeLimit,
     pendingTtl: own.pendingTtl ?? above.pendingTtl,
     ttl: own.ttl ?? above.ttl,

@@ -1,11 +1,12 @@
 import { LIMITS } from "../../../model/limits.ts";
 import { DEFAULT_QUEUE } from "../../../model/schemas/queue.ts";
-import type { OwningJob } from "../../pods.ts";
+import type { ClassPriority, OwningJob } from "../../pods.ts";
 import type { SchedulingTerms } from "./declaration.ts";
 
 export function owningJobOf(
   { key, name, kind, ownerId }: Pick<OwningJob, "key" | "name" | "kind" | "ownerId">,
-  { queue: named, person, priority = 0, timeLimit, pendingTtl, ttl }: SchedulingTerms,
+  { queue: named, person, timeLimit, pendingTtl, ttl }: SchedulingTerms,
+  { priority, neverPreempts }: ClassPriority,
   isFollowed?: boolean,
 ): OwningJob {
   const short = name.slice(0, LIMITS.nameLength);
@@ -20,6 +21,7 @@ export function owningJobOf(
     namesDefault,
     person,
     priority,
+    neverPreempts,
     timeLimit,
     pendingTtl,
     ttl,

@@ -1,12 +1,13 @@
-// The PodGroups of Volcano and of the coscheduling plugin: what they request, and how their status is written.
+// The PodGroups of Volcano, the coscheduling plugin and Kubernetes: what they request, and how their status is written.
 
 import type { GroupDialect } from "../../../formats/dialects/gangs.ts";
-import { readQueue } from "../../../formats/dialects/queues.ts";
+import { checkGroup, leastOf, queueOfGroup, topologyOfGroup } from "../../../formats/dialects/pod-groups.ts";
 import { readCount } from "../../../formats/dialects/values.ts";
 import { listAt, mappingAt, textAt, valueAt } from "../../../formats/tree.ts";
 import { type AnyObject, type Kind, namespacedKind } from "../../../kube/index.ts";
 import { readQuantity } from "../../../model/quantity.ts";
 import type { Amounts } from "../../../model/resources.ts";
+import type { Topology } from "../../../model/schemas/job.ts";
 import { quote } from "../../../model/wording.ts";
 import type { Gang, GroupStatus, PlaceholderInTotal } from "../../pods.ts";
 import { DeclarationReader, mergeTerms, type SchedulingTerms } from "./declaration.ts";
@@ -14,9 +15,21 @@ import { DeclarationReader, mergeTerms, type SchedulingTerms } from "./declarati
 export const POD_GROUPS: Readonly<Record<GroupDialect, Kind>> = {
   volcano: namespacedKind("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups"),
   coscheduling: namespacedKind("scheduling.x-k8s.io/v1alpha1", "PodGroup", "podgroups"),
+  kubernetes: namespacedKind("scheduling.k8s.io/v1beta1", "PodGroup", "podgroups"),
 };
 
-const PHASES: Readonly<Record<GroupDialect, Record<GroupStatus["phase"], string>>> = {
+const V1ALPHA2 = "scheduling.k8s.io/v1alpha2";
+
+/** Each version of a dialect's PodGroup, best first. */
+export function versionsOf(dialect: GroupDialect): Kind[] {
+  const older = dialect === "kubernetes" ? ["scheduling.k8s.io/v1alpha3", V1ALPHA2] : [];
+  return [POD_GROUPS[dialect], ...older.map((apiVersion) => ({ ...POD_GROUPS[dialect], apiVersion }))];
+}
+
+/** Kubernetes' PodGroup has no phase. This stands for its condition being true, which it then stays. */
+const SCHEDULED = "Scheduled";
+
+const PHASES: Readonly<Record<Exclude<GroupDialect, "kubernetes">, Record<GroupStatus["phase"], string>>> = {
   volcano: {
     waiting: "Pending",
     admitted: "Inqueue",
@@ -41,28 +54,31 @@ const NOT_A_REQUEST = /^(pods$|count\/|requests\.|limits\.)/;
 export interface GroupDeclaration extends Omit<Gang, "name"> {
   readonly placeholder: PlaceholderInTotal | undefined;
   readonly terms: SchedulingTerms;
-  readonly priorityClass: string | undefined;
+  readonly topology: Topology | undefined;
   readonly fault: string | undefined;
 }
 
 export function groupDeclarationOf(group: AnyObject, gpuResource: string): GroupDeclaration {
   const reader = new DeclarationReader();
   const field = (name: string): unknown => valueAt(group, ["spec", name]);
-  const least = reader.try(() => readCount("spec.minMember", field("minMember") ?? 0, 0)) ?? 0;
+  const least = reader.try(() => leastOf(group)) ?? 0;
   const members = reader.try(() => membersOf(group, least));
   const total = reader.try(() => totalOf(group, gpuResource));
   const timeoutMs = reader.try(() => timeoutOf(field("scheduleTimeoutSeconds")));
-  const written = textAt(group, ["spec", "queue"]);
-  // Volcano's CRD fills in the queue "default", so it must not hide a queue that is named elsewhere.
-  const queue = written && written !== "default" ? reader.try(() => readQueue("spec.queue", written)) : undefined;
+  const own = {
+    queue: reader.try(() => queueOfGroup(group)),
+    priorityClass: textAt(group, ["spec", "priorityClassName"]),
+    neverPreempts: field("preemptionPolicy") === "Never" || undefined,
+  };
+  reader.try(() => checkGroup(group));
   const size = Math.max(least, 1);
   return {
     size,
     members,
     placeholder: total?.size ? { type: "total", total, pods: size, timeoutMs } : undefined,
-    terms: mergeTerms({ queue }, reader.terms(group.metadata)),
-    priorityClass: textAt(group, ["spec", "priorityClassName"]),
-    fault: reader.fault ?? unsupportedIn(group),
+    terms: mergeTerms(own, reader.terms(group.metadata)),
+    topology: reader.try(() => topologyOfGroup(group)),
+    fault: reader.fault,
   };
 }
 
@@ -93,14 +109,15 @@ function timeoutOf(seconds: unknown): number | undefined {
   throw new Error(`spec.scheduleTimeoutSeconds: ${quote(String(seconds))} is not a whole number of seconds`);
 }
 
-/** Names a requirement of the group that Muster cannot enforce. */
-function unsupportedIn(group: AnyObject): string | undefined {
-  if (listAt(group, ["spec", "subGroupPolicy"]).length > 0) {
-    return "spec.subGroupPolicy: Muster has no gangs within a gang; give each its own PodGroup";
-  }
-  const topology = valueAt(group, ["spec", "networkTopology"]);
-  if (topology === undefined || textAt(topology, ["mode"]) === "soft") return undefined;
-  return 'spec.networkTopology: Muster does not read HyperNodes; use "mode: soft", or pod affinity';
+export function phaseOf(group: AnyObject, { apiVersion }: Kind, dialect: GroupDialect): string {
+  if (dialect !== "kubernetes") return textAt(group, ["status", "phase"]) ?? "";
+  const type = conditionIn(apiVersion);
+  const condition = listAt(group, ["status", "conditions"]).find((each) => textAt(each, ["type"]) === type);
+  return condition === undefined ? "" : textAt(condition, ["status"]) === "True" ? SCHEDULED : "Pending";
+}
+
+function conditionIn(apiVersion: string): string {
+  return apiVersion === V1ALPHA2 ? "PodGroupScheduled" : "PodGroupInitiallyScheduled";
 }
 
 /** Whether a PodGroup's phase shows that no scheduler has begun to place it. */
@@ -108,8 +125,21 @@ export function isFresh(phase: string): boolean {
   return phase === "" || phase === "Pending" || phase === "Inqueue";
 }
 
-export function statusFor(dialect: GroupDialect, status: GroupStatus, now: string): { phase: string } {
+/** Returns the status to write on a PodGroup that is in the phase given, if there is anything to say. */
+export function statusFor(
+  { dialect, phase, ref }: { dialect: GroupDialect; phase: string; ref: Pick<Kind, "apiVersion"> },
+  status: GroupStatus,
+  now: string,
+): object | undefined {
   const { running, succeeded, failed, why } = status;
+  if (dialect === "kubernetes") {
+    const isPlaced = status.phase === "placed" || status.phase === "running" || status.phase === "succeeded";
+    if (phase === SCHEDULED || !(isPlaced || why)) return undefined;
+    const verdict = isPlaced
+      ? { status: "True", reason: SCHEDULED, message: "enough of its pods have nodes" }
+      : { status: "False", reason: "Unschedulable", message: why?.message };
+    return { conditions: [{ type: conditionIn(ref.apiVersion), ...verdict, lastTransitionTime: now }] };
+  }
   const common = { phase: PHASES[dialect][status.phase], running, succeeded, failed };
   if (dialect === "coscheduling") return common;
   const isScheduled = status.phase !== "waiting" && status.phase !== "admitted";

@@ -1,5 +1,6 @@
 import { ManifestField } from "../../../formats/foreign/field.ts";
 import { groupsOfTrainJob } from "../../../formats/jobs/object-groups.ts";
+import { priorityClassPathOf } from "../../../formats/kinds/declared.ts";
 import { JOB_SET, type JobKind, jobKindOf, rolesOf } from "../../../formats/kinds/index.ts";
 import { jobSetOf } from "../../../formats/kinds/train-job.ts";
 import { textAt } from "../../../formats/tree.ts";
@@ -80,6 +81,13 @@ export class ObjectWrites implements ObjectActions {
       if (error instanceof MusterError) return undefined;
       throw error;
     }
+  }
+
+  priorityClassOf(carried: CarriedObject): string | undefined {
+    const runtime = this.#runtimeOf(carried);
+    const jobSet = runtime && jobSetOf(carried.object, runtime);
+    const path = priorityClassPathOf(JOB_SET, jobSet, rolesOf(JOB_SET, jobSet));
+    return path && textAt(jobSet, path);
   }
 
   needs(carried: CarriedObject): ReadonlyMap<string, Needs> {

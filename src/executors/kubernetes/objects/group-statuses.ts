@@ -37,9 +37,9 @@ export class GroupStatuses {
   async #write(id: string): Promise<void> {
     const [wanted, group] = [this.#wanted.get(id), this.cache.get(id)];
     if (wanted && group?.type === "group") {
-      const kind = POD_GROUPS[group.dialect];
-      const patch = { status: statusFor(group.dialect, wanted, new Date().toISOString()) };
-      await patchStatus(this.session, kind, group.ref, patch);
+      const kind = { ...POD_GROUPS[group.dialect], apiVersion: group.ref.apiVersion };
+      const status = statusFor(group, wanted, new Date().toISOString());
+      if (status) await patchStatus(this.session, kind, group.ref, { status });
       await sleep(systemClock, REST_MS, this.session.signal);
     }
     if (isDeepStrictEqual(this.#wanted.get(id), wanted)) this.#wanted.delete(id);

@@ -1,9 +1,7 @@
 import type { GroupDialect } from "../../../formats/dialects/gangs.ts";
 import { apiVersionOf, type JobKind, POD } from "../../../formats/kinds/index.ts";
-import { numberAt } from "../../../formats/tree.ts";
 import {
   type AnyObject,
-  clusterKind,
   type Follower,
   type Kind,
   namespacedKind,
@@ -11,13 +9,12 @@ import {
   type Ref,
 } from "../../../kube/index.ts";
 import { keepNewest } from "../../../runtime/newest.ts";
-import { POD_GROUPS } from "../dialects/pod-group.ts";
+import { POD_GROUPS, versionsOf } from "../dialects/pod-group.ts";
 import { waitUntil } from "../requests.ts";
 import type { ClusterSession } from "../session.ts";
+import { PriorityClasses } from "./priority-classes.ts";
 import { Runtimes } from "./runtimes.ts";
 import { type CachedObject, type GroupView, groupViewOf, jobViewOf } from "./views.ts";
-
-const PRIORITY_CLASSES = clusterKind("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses");
 
 /** How long a watch may take to show an object that is known to exist. */
 export const WATCH_LAG_MS = 10_000;
@@ -32,11 +29,13 @@ export interface ObjectCacheHandlers {
   missing(topic: string): void;
   /** Called when a kind has come, gone, or failed to be read, and with no kind when a runtime has. */
   kindChanged(kind?: Kind): void;
+  prioritiesChanged(): void;
 }
 
 /** The job objects and PodGroups of a cluster, of whichever kinds it serves just now. */
 export class ObjectCache {
   readonly runtimes = new Runtimes();
+  readonly priorities = new PriorityClasses();
   readonly kindsWithOwnerLabel: readonly JobKind[];
   readonly #followers = new Map<string, ObjectFollower>();
   readonly #views = new Map<string, CachedObject>();
@@ -45,7 +44,6 @@ export class ObjectCache {
   readonly #missing = new Set<string>();
   readonly #searches = new Map<string, Promise<void>>();
   readonly #observers: ((view: CachedObject) => void)[] = [];
-  #priorities: Follower<AnyObject, number> | undefined;
 
   constructor(
     private readonly session: ClusterSession,
@@ -64,12 +62,14 @@ export class ObjectCache {
         session.served.track(each, () => this.handlers.kindChanged(each));
       this.#follow(versions, (object, served) => jobViewOf(object, served, kind, session));
     }
-    for (const dialect of ["volcano", "coscheduling"] as const) {
-      this.#follow([POD_GROUPS[dialect]], (object, served) => groupViewOf(object, served, dialect, session));
+    for (const dialect of ["volcano", "coscheduling", "kubernetes"] as const) {
+      this.#follow(versionsOf(dialect), (object, served) => groupViewOf(object, served, dialect, session));
     }
-    this.#priorities = session.served.follow([PRIORITY_CLASSES], { project: (each) => numberAt(each, ["value"]) ?? 0 });
-    await this.runtimes.start(session, () => this.handlers.kindChanged());
-    await Promise.all([this.#priorities, ...this.#followers.values()].map((follower) => follower.settled()));
+    await Promise.all([
+      this.priorities.start(session, () => this.handlers.prioritiesChanged()),
+      this.runtimes.start(session, () => this.handlers.kindChanged()),
+      ...[...this.#followers.values()].map((follower) => follower.settled()),
+    ]);
   }
 
   /** Tells of each object that comes, changes or goes. For a change, it tells both how the object was and how it is. */
@@ -108,10 +108,6 @@ export class ObjectCache {
   phasesIn(queue: string): string[] {
     const views = [...(this.followerOf(POD_GROUPS.volcano)?.values() ?? [])];
     return views.flatMap((view) => (view.type === "group" && view.terms.queue === queue ? [view.phase] : []));
-  }
-
-  priority(name: string | undefined): number | undefined {
-    return name === undefined ? undefined : this.#priorities?.get({ name });
   }
 
   /** Each kind has a watch of its own, so an object can be seen before its owner. The owner is then `awaited`. */

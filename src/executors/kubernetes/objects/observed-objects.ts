@@ -9,6 +9,7 @@ import { isFresh } from "../dialects/pod-group.ts";
 import type { ClusterSession } from "../session.ts";
 import { ObjectCache, topicOfName } from "./object-cache.ts";
 import { identityOf, type OwnerChain, ownerChainOf, termsOf } from "./owner-chain.ts";
+import { PRIORITY_TOPIC } from "./priority-classes.ts";
 import { UidIndex } from "./uid-index.ts";
 import type { CachedObject, GroupView, JobObjectView } from "./views.ts";
 
@@ -46,6 +47,7 @@ export class ObservedObjects {
       gone: (view) => this.#gone(view),
       missing: (uid) => this.#reviewBelow(uid),
       kindChanged: (kind) => this.#kindChanged(kind),
+      prioritiesChanged: () => this.#prioritiesChanged(),
     });
   }
 
@@ -125,13 +127,15 @@ export class ObservedObjects {
     if (view.kind.schedules && view.jobId === undefined) return undefined;
     // The object's spec says sooner than its status that it has been suspended or resumed.
     const isResumed = status.state === "suspended" && view.kind.suspend !== undefined;
+    const terms = termsOf(chain) ?? {};
+    const priority = this.cache.priorities.resolve(terms);
     return {
       type: "owner",
       ref,
-      owningJob: owningJobOf(identityOf(view), termsOf(this.cache, chain) ?? {}, true),
+      owningJob: owningJobOf(identityOf(view), terms, priority, true),
       rawStatus: status.raw,
       isDormant: isDormant(view),
-      obstacle: obstacleIn(view),
+      obstacle: obstacleIn(view) ?? priority.obstacle,
       state: hasEnded(status) ? status.state : view.isSuspended ? "suspended" : isResumed ? "pending" : status.state,
       reason: status.reason,
       message: status.message,
@@ -155,17 +159,20 @@ export class ObservedObjects {
     const user =
       this.#uses.get(ref.uid)?.by ?? root?.scheduler ?? (this.isReported(root?.ref.uid ?? "") ? "muster" : undefined);
     // Operators make no pods until a scheduler has admitted the group, so there may be nothing to say whose it is.
-    if (user === "other" || (user === undefined && !this.session.options.unclaimedPodGroups)) return undefined;
+    // No operator waits for Kubernetes' own PodGroup, and kube-scheduler may be about to take it.
+    const takesUnclaimed = this.session.options.unclaimedPodGroups && view.dialect !== "kubernetes";
+    if (user === "other" || (user === undefined && !takesUnclaimed)) return undefined;
     this.claim(root);
-    const own = { ...view.terms, priority: this.cache.priority(view.priorityClass) };
+    const terms = mergeTerms(view.terms, termsOf(chain));
+    const priority = this.cache.priorities.resolve(terms);
     const identity = root ? identityOf(root) : { key, name: ref.name, kind: ref.kind };
     return {
       type: "group",
       ref,
-      owningJob: owningJobOf(identity, mergeTerms(own, termsOf(this.cache, chain)), root && true),
+      owningJob: owningJobOf(identity, terms, priority, root && true),
       rawStatus: phase,
       isDormant: !isFresh(phase) || view.isDeleting,
-      obstacle: obstacleIn(view),
+      obstacle: obstacleIn(view) ?? priority.obstacle,
       gang: key,
       size: view.size,
       placeholder: view.placeholder,
@@ -214,6 +221,13 @@ export class ObservedObjects {
     if (!this.#hasBegun) return;
     this.session.report({ type: "kindsChanged" });
     if (kind) this.changed(kind.apiVersion);
+  }
+
+  #prioritiesChanged(): void {
+    if (!this.#hasBegun) return;
+    for (const view of this.cache.values()) if (this.isReported(view.ref.uid)) this.review(view);
+    this.changed(PRIORITY_TOPIC);
+    this.#kindChanged(undefined);
   }
 
   #reviewDependents(view: CachedObject): void {

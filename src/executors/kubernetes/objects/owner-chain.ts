@@ -87,10 +87,9 @@ export function identityOf({ ref, jobId, gangs }: JobObjectView): Pick<OwningJob
   };
 }
 
-/** A child is in its parent's queue unless it names another. A schedule's time limits are for its children. */
-export function termsOf(cache: ObjectCache, { root, parent }: OwnerChain): SchedulingTerms | undefined {
-  if (!root) return undefined;
-  const own = { ...root.terms, priority: cache.priority(root.priorityClass) };
-  const { queue, timeLimit, pendingTtl } = parent?.terms ?? {};
-  return mergeTerms(own, parent?.kind.schedules ? { queue, timeLimit, pendingTtl } : parent && { queue });
+/** A child is in its parent's queue unless it names another. A schedule's time limits and class are for its children. */
+export function termsOf({ root, parent }: OwnerChain): SchedulingTerms | undefined {
+  if (!root || !parent) return root?.terms;
+  const { queue, timeLimit, pendingTtl, workloadClass } = parent.terms;
+  return mergeTerms(root.terms, parent.kind.schedules ? { queue, timeLimit, pendingTtl, workloadClass } : { queue });
 }

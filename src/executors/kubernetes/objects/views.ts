@@ -3,6 +3,7 @@
 import { type GroupDialect, type Grouping, groupingOf, isGang, keyOf } from "../../../formats/dialects/gangs.ts";
 import { QUEUE, readQueue, withoutRoot } from "../../../formats/dialects/queues.ts";
 import { markedAt } from "../../../formats/dialects/values.ts";
+import { checkDeclared, priorityClassPathOf, topologyNamedBy } from "../../../formats/kinds/declared.ts";
 import {
   type AskedGang,
   finishedPodsOf,
@@ -20,12 +21,14 @@ import {
   rolesOf,
   statusOf,
 } from "../../../formats/kinds/index.ts";
+import { checkOneQueue } from "../../../formats/kinds/queue-name.ts";
 import { textAt, valueAt } from "../../../formats/tree.ts";
 import type { AnyObject, Kind, OwnerReference, Strings } from "../../../kube/index.ts";
 import { formatPath } from "../../../model/errors.ts";
+import type { Topology } from "../../../model/schemas/job.ts";
 import type { ObjectRef } from "../../pods.ts";
 import { DeclarationReader, mergeTerms, type SchedulingTerms } from "../dialects/declaration.ts";
-import { type GroupDeclaration, groupDeclarationOf } from "../dialects/pod-group.ts";
+import { type GroupDeclaration, groupDeclarationOf, phaseOf } from "../dialects/pod-group.ts";
 import type { ClusterSession } from "../session.ts";
 
 /**
@@ -75,7 +78,7 @@ export interface JobObjectView extends Common {
   /** The gangs that the object's pod templates name. */
   readonly gangs: readonly Grouping[];
   readonly terms: SchedulingTerms;
-  readonly priorityClass: string | undefined;
+  readonly topology: Topology | undefined;
   readonly fault: string | undefined;
 }
 
@@ -107,20 +110,27 @@ export function groupViewOf(object: AnyObject, kind: Kind, dialect: GroupDialect
     ...groupDeclarationOf(object, session.options.gpuResource),
     dialect,
     key: keyOf(common.ref.namespace, { dialect, name: common.ref.name }),
-    phase: textAt(object, ["status", "phase"]) ?? "",
+    phase: phaseOf(object, kind, dialect),
   };
 }
 
 export function jobViewOf(object: AnyObject, served: Kind, kind: JobKind, session: ClusterSession): JobObjectView {
   const { metadata } = object;
-  const templates = innerMetadataOf(kind, object).map((path) => markedAt(object, path));
-  const gangs = (kind.schedules ? [] : templates).flatMap((marked) =>
-    [groupingOf(marked) ?? []].flat().filter((each) => isGang(each, marked)),
-  );
+  const holders = innerMetadataOf(kind, object);
+  const templates = holders.map((path) => markedAt(object, path));
+  const gangs = (kind.schedules ? [] : templates).flatMap((marked, at) => {
+    const grouping = groupingOf(marked, valueAt(object, [...(holders[at] ?? []).slice(0, -1), "spec"]));
+    return grouping && isGang(grouping, marked) ? [grouping] : [];
+  });
   const reader = new DeclarationReader();
   const terms = [...templates.map((marked) => reader.terms(marked)), { queue: queueField(object, kind, reader) }];
   const common = commonOf(object, served, session);
   const [status, roles] = [statusOf(kind, object), rolesOf(kind, object)];
+  const jobId = session.marks.submittedAs(metadata.name, metadata.annotations?.[SUBMITTED]);
+  const classPath = priorityClassPathOf(kind, object, roles);
+  const priorityClass = classPath && textAt(object, classPath);
+  reader.try(() => checkDeclared(kind, object, roles));
+  if (jobId === undefined) reader.try(() => checkOneQueue(kind, object));
   const isHalted =
     isSuspended(kind, object) || (kind.stop !== undefined && valueAt(object, kind.stop.field) !== undefined);
   const hasFlag = kind.suspend !== undefined && !(kind.suspendExcludes && valueAt(object, kind.suspendExcludes));
@@ -141,14 +151,14 @@ export function jobViewOf(object: AnyObject, served: Kind, kind: JobKind, sessio
     isStopped: (isHalted || common.owner !== undefined) && metadata.annotations?.[STOPPED] !== undefined,
     canSuspend: hasFlag && (!kind.suspendNeeds || valueAt(object, kind.suspendNeeds) === true),
     canBePreempted: hasFlag && !kind.hasChildren,
-    jobId: session.marks.submittedAs(metadata.name, metadata.annotations?.[SUBMITTED]),
+    jobId,
     scheduler: schedulerOf(object, kind, session.options.schedulerNames),
     replicas: Object.fromEntries(roles.map(({ name, replicas }) => [name, replicas])),
     roles: placedByMuster(object, roles, session.options.schedulerNames),
     asked: reader.try(() => gangAskedBy(kind, object)),
     gangs: [...new Map(gangs.map((gang) => [keyOf("", gang), gang])).values()],
-    terms: [...terms, reader.terms(metadata)].reduce(mergeTerms),
-    priorityClass: priorityClassOf(object, kind, roles),
+    terms: [...terms, reader.terms(metadata)].reduce(mergeTerms, { priorityClass }),
+    topology: reader.try(() => topologyNamedBy(kind, object, roles)?.topology),
     fault: reader.fault,
   };
 }
@@ -170,11 +180,6 @@ function queueField(object: AnyObject, { queue: path }: JobKind, reader: Declara
   const written = path && textAt(object, path);
   if (!path || written === undefined || written === "default") return undefined;
   return reader.try(() => readQueue(formatPath(path), withoutRoot(written)));
-}
-
-function priorityClassOf(object: AnyObject, kind: JobKind, roles: readonly PodRole[]): string | undefined {
-  const ofPods = roles.map(({ template }) => template && [...template, "spec", "priorityClassName"]);
-  return [kind.priorityClass, ...ofPods].map((path) => path && textAt(object, path)).find(Boolean);
 }
 
 function schedulerOf(object: AnyObject, kind: JobKind, ours: readonly string[]): JobObjectView["scheduler"] {

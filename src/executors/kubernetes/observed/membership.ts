@@ -3,6 +3,7 @@
 import { type GroupDialect, hasPodGroup, keyOf } from "../../../formats/dialects/gangs.ts";
 import { KUEUE_QUEUE } from "../../../formats/kinds/index.ts";
 import { hasStatus } from "../../../kube/index.ts";
+import type { Labels } from "../../../model/rules.ts";
 import { quote } from "../../../model/wording.ts";
 import type { ObservedPod } from "../../pods.ts";
 import type { PodView } from "../cache/pod-view.ts";
@@ -11,10 +12,15 @@ import { owningJobOf } from "../dialects/owning-job.ts";
 import { POD_GROUPS } from "../dialects/pod-group.ts";
 import { type ObservedObjects, obstacleIn, topicOfFinished } from "../objects/observed-objects.ts";
 import { identityOf, type OwnerChain, ownerChainByLabel, ownerChainOf, termsOf } from "../objects/owner-chain.ts";
-import { gangByOwner, isExpendable, roleIn } from "./owners-say.ts";
+import { PRIORITY_TOPIC } from "../objects/priority-classes.ts";
+import type { GroupView } from "../objects/views.ts";
+import { gangByOwner, isExpendable, makerIn, roleIn } from "./owners-say.ts";
 
 export interface JobMembership
-  extends Pick<ObservedPod, "owningJob" | "gang" | "unit" | "domain" | "role" | "isExpendable" | "obstacle"> {
+  extends Pick<
+    ObservedPod,
+    "owningJob" | "gang" | "unit" | "domain" | "topology" | "role" | "isExpendable" | "obstacle"
+  > {
   /** The objects that the membership depends on, named as `ObservedObjects` names its changes. */
   readonly topics: readonly string[];
   /** True while an owner is being looked for. */
@@ -51,8 +57,15 @@ export function membershipOf(
     ? identityOf(root)
     : { key: named ?? top.uid, name: grouping?.name || top.name, kind: top.kind, ownerId: own.top?.uid };
   const isFollowed = own.root !== undefined && identityOf(own.root).key === identity.key;
-  const above = termsOf(cache, isFollowed ? own : chain);
+  const maker = makerIn(own);
+  const ofRoot = termsOf(isFollowed ? own : chain);
+  // A TrainJob's class is written only in the JobSet that it makes.
+  const above =
+    ofRoot && maker && maker !== own.root ? mergeTerms(ofRoot, { priorityClass: maker.terms.priorityClass }) : ofRoot;
   const terms = mergeTerms(declared.terms, group ? mergeTerms(group.terms, above) : above);
+  const priority = cache.priorities.resolve(terms);
+  // A submitted object's job has its priority already, and keeps it if the class is deleted.
+  const noClass = own.root?.jobId === undefined ? priority.obstacle : undefined;
   const lack = hasPodGroup(grouping)
     ? !group && noGroup(objects, grouping.dialect, grouping.name, namespace)
     : !grouping && gangSize === undefined && KUEUE_QUEUE in labels && unreadOwner(objects, own);
@@ -63,21 +76,49 @@ export function membershipOf(
     ? { gang: size === undefined ? undefined : { name: named ?? "", size, members: group?.members } }
     : gangByOwner(objects, own, { labels, role, size });
   const topics = [...own.path];
+  if (terms.workloadClass ?? terms.priorityClass) topics.push(PRIORITY_TOPIC);
   if (hasPodGroup(grouping)) topics.push(...chain.path, named ?? "", POD_GROUPS[grouping.dialect].apiVersion);
   else if (lack && own.top) topics.push(own.top.apiVersion);
   if (part.gang && !declaresOwn && !pod.node) topics.push(...own.owners.map(({ ref }) => topicOfFinished(ref.uid)));
   return {
-    owningJob: owningJobOf(own.root && isFollowed ? identityOf(own.root) : identity, terms, isFollowed || undefined),
+    owningJob: owningJobOf(
+      own.root && isFollowed ? identityOf(own.root) : identity,
+      terms,
+      priority,
+      isFollowed || undefined,
+    ),
     ...part,
+    topology: topologyOf(declared, own, group, { gang: named, labels }),
     role,
     isExpendable: isExpendable(own, role),
     obstacle:
       fault === undefined
-        ? lack || ((group && obstacleIn(group)) ?? (own.root && obstacleIn(own.root)))
+        ? lack ||
+          ((group && obstacleIn(group)) ??
+            (own.root && obstacleIn(own.root)) ??
+            (maker && obstacleIn(maker)) ??
+            noClass)
         : { reason: "InvalidDeclaration", message: fault },
     topics,
     isAwaited: own.isAwaited || chain.isAwaited,
   };
+}
+
+function topologyOf(
+  { topology, owner, gangSize }: PodDeclaration,
+  chain: OwnerChain,
+  group: GroupView | undefined,
+  { gang, labels }: { gang: string | undefined; labels: Labels },
+): JobMembership["topology"] {
+  if (group?.topology) return { ...group.topology, gang };
+  const ofOwner = chain.root?.topology ?? makerIn(chain)?.topology;
+  const units = chain.root?.kind.units;
+  if (ofOwner && units) return { ...ofOwner, unit: labels[units.label] ?? "" };
+  if (ofOwner || !topology) return ofOwner;
+  if (gang !== undefined) return { ...topology, gang };
+  // Each pod of a Deployment or a Workflow is placed by itself, so its mark does not tie it to the others.
+  const isAlone = owner !== undefined && gangSize === undefined && !makerIn(chain)?.roles.length;
+  return isAlone ? undefined : topology;
 }
 
 /** Under Kueue all of a job's pods start together, and only their owner says how many they are. */
@@ -96,9 +137,10 @@ function noGroup(
 ): JobMembership["obstacle"] {
   const kind = POD_GROUPS[dialect];
   const { state, fault } = cache.followerOf(kind) ?? {};
+  const remedy = dialect === "kubernetes" ? "enable that API" : "install its CRD";
   const why =
     state === "absent"
-      ? `cannot exist, since the cluster does not serve ${kind.apiVersion}; install its CRD`
+      ? `cannot exist, since the cluster does not serve ${kind.apiVersion}; ${remedy}`
       : fault
         ? `cannot be read: ${fault.message}`
         : `does not exist in namespace ${namespace}`;

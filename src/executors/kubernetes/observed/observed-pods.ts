@@ -230,11 +230,12 @@ function describe(
     gang: membership.gang,
     unit: membership.unit,
     domain: membership.domain,
+    topology: membership.topology,
     isExpendable: membership.isExpendable,
     member: declaration.member,
     placeholder: declaration.placeholder,
     isInTaskGroup: declaration.isInTaskGroup,
-    neverPreempts: declaration.neverPreempts,
+    neverPreempts: declaration.neverPreempts ?? membership.owningJob.neverPreempts,
     role: membership.role,
     image: declaration.image,
     obstacle: node ? undefined : (membership.obstacle ?? assessment.obstacle),
@@ -268,6 +269,7 @@ function isSame(a: ObservedPod, b: ObservedPod): boolean {
     isDeepStrictEqual(a.owningJob, b.owningJob) &&
     isDeepStrictEqual(a.gang, b.gang) &&
     isDeepStrictEqual(a.unit, b.unit) &&
+    isDeepStrictEqual(a.topology, b.topology) &&
     isDeepStrictEqual(a.domain, b.domain) &&
     isDeepStrictEqual(a.placeholder, b.placeholder) &&
     isDeepStrictEqual(a.obstacle, b.obstacle) &&

@@ -57,7 +57,7 @@ export function gangByOwner(
 }
 
 /** The owner whose spec has the pod's sizes. */
-function makerIn({ root, owners }: OwnerChain): JobObjectView | undefined {
+export function makerIn({ root, owners }: OwnerChain): JobObjectView | undefined {
   return owners.find(({ kind }) => kind.kind === root?.kind.delegate) ?? root;
 }
 

@@ -26,7 +26,7 @@ export function fromVolcanoJob(draft: JobDraft): Conversion<JobManifest> {
   const policies = new Policies(draft, plugins.tasks);
   checkPlacement(spec, plugins.tasks);
   draft.set("volumes", volumesOf(spec.at("volumes"), draft.isLocal), spec.at("volumes"));
-  spec.at("priorityClassName").warn("does not change the job's place in its queue");
+  spec.at("priorityClassName").take();
   const converted = plugins.tasks.map((task, at): Converted => {
     const order = { dependsOn: dependsOnOf(task, all), policies: policies.of(task) };
     const program = programOf(draft, task, at, plugins.additionsFor(task));

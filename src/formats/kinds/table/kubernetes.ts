@@ -51,6 +51,7 @@ export const BATCH_JOB: JobKind = {
   roles: [{ at: ["spec"], name: "main", replicas: [atOnce()], template: ["template"], isExpendable: true }],
   roleLabels: [],
   isArray: true,
+  scheduling: ["spec", "scheduling"],
   ...COMMON,
 };
 
