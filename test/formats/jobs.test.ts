@@ -154,7 +154,7 @@ test.each([
   [{ ...batchJob(), apiVersion: "batch/v2" }, {}, "apiVersion: a Job must be batch/v1"],
   [object("kubeflow.org/v1", "TFJob", { replicaSpecs: {} }), {}, "spec.tfReplicaSpecs: is required"],
   [object("apps/v1", "DaemonSet", {}), {}, "kind: DaemonSet it is not a job"],
-  [object("v1", "Pod", template().spec, { labels: { "kueue.x-k8s.io/pod-group-name": "g" } }), {}, "would start alone"],
+  [object("v1", "Pod", template().spec, { labels: { "kueue.x-k8s.io/pod-group-name": "g" } }), {}, "total-count"],
   [[batchJob(), { ...batchJob(), kind: "job" }], {}, 'did you mean "Job"?'],
   [pytorchJob(), LOCAL, "kind: a PyTorchJob needs its operator"],
   [batchJob({ template: template() }), LOCAL, "command: is required on local"],

@@ -81,7 +81,7 @@ test("a Workflow whose steps name different queues is refused, unless the comman
   expect(() => convert(workflow)).toThrow(
     `templates[1].metadata.labels.${K}/queue-name: another part names the queue "a"`,
   );
-  expect(convert(workflow, { queue: "c" }).spec.queue).toBe("c");
+  expect(checkJob(convert(workflow, { queue: "c" }).values[0]).manifest.spec.queue).toBe("c");
 });
 
 test("Kubernetes' PodGroup gives its gang and topology, and neither it nor its Workload is made", () => {
@@ -109,4 +109,51 @@ test.each([
   [jobWith({}, { workloadRef: { name: "w" } }), "spec.template.spec.workloadRef: Muster reads no Workloads"],
 ])("a gang that would be lost is refused (%#)", (input, words) => {
   expect(() => convert(input)).toThrow(words);
+});
+
+const inKueue = (size, more = {}) => ({
+  labels: { [`${K}/pod-group-name`]: "g", ...more },
+  annotations: { [`${K}/pod-group-total-count`]: `${size}` },
+});
+const inYuniKorn = (role) => ({
+  labels: { applicationId: "g" },
+  annotations: {
+    "yunikorn.apache.org/task-group-name": role,
+    "yunikorn.apache.org/task-groups": JSON.stringify(
+      ["a", "b"].map((name) => ({ name, minMember: 1, minResource: {} })),
+    ),
+  },
+});
+
+test("the Pods of a gang become one job, with a group for each kind of them", () => {
+  const pods = [pod("lead", inKueue(3), { restartPolicy: "OnFailure" }), pod("w", inKueue(3)), pod("w2", inKueue(3))];
+  const { specs, values: made } = convert([...pods, pod("other", {})]);
+  expect(Object.keys(specs)).toEqual(["g", "other"]);
+  expect(checkJob(made[0]).manifest.spec).toMatchObject({
+    gang: "hard",
+    retries: 6,
+    groups: [
+      { name: "lead", replicas: 1, policies: [{ action: "restartTask" }, { action: "continue" }] },
+      { name: "w", replicas: 2, policies: [{ action: "continue" }] },
+    ],
+  });
+  const { values, warnings } = convert([
+    upstream(gangOf(2)),
+    ...["a", "b", "c"].map((name) => pod(name, {}, IN_UPSTREAM)),
+  ]);
+  expect(checkJob(values[0]).manifest.spec).toMatchObject({ runAll: true, groups: [{ replicas: 3, minReplicas: 2 }] });
+  expect(warnings).toEqual([]);
+  const soft = convert([pod("x", inYuniKorn("a")), pod("y", inYuniKorn("b"))]).values[0];
+  expect(checkJob(soft).manifest.spec).toMatchObject({ gang: "soft", gangTimeout: "15m", groups: [{ replicas: 2 }] });
+});
+
+test.each([
+  [[pod("a", inKueue(2))], "the files have 1 of its gang's 2 pods"],
+  [[pod("a", inKueue(1)), pod("b", inKueue(1))], "its group has 1 pods, and the files have 2"],
+  [[pod("a", inKueue(2)), pod("b", inKueue(3))], "another Pod says that the gang has 2 pods"],
+  [["a", "b"].map((name) => pod(name, inKueue(2, { [`${K}/queue-name`]: name }))), "must have the same queue"],
+  [[pod("x", inYuniKorn("a")), pod("y", inYuniKorn("a"))], `0 of its gang's 1 "b" pods`],
+  [[pod("a", {}, IN_UPSTREAM)], "its PodGroup is not in the files"],
+])("Pods that are not one whole gang are refused (%#)", (pods, words) => {
+  expect(() => convert(pods)).toThrow(words);
 });

@@ -2,9 +2,12 @@
 
 import { MusterError } from "../../model/errors.ts";
 import { LIMITS } from "../../model/limits.ts";
+import type { JobManifest } from "../../model/schemas/job.ts";
 import { quote } from "../../model/wording.ts";
 import { SERVING_KINDS } from "../jobs/beside.ts";
 import { convertJob, knownJobs } from "../jobs/convert.ts";
+import { type ConvertedPod, joinPods } from "../jobs/pod-gangs/join.ts";
+import { type Member, memberOf } from "../jobs/pod-gangs/members.ts";
 import type { JobOverrides } from "../jobs/terms.ts";
 import { groupOf, JOB_KINDS, jobKindOf } from "../kinds/table.ts";
 import { isAboutQueues, QUEUE_KINDS, QueueConverter } from "../queues/convert.ts";
@@ -37,6 +40,7 @@ export function convertManifests(
   const converter = new Converter(documents.map(({ value }) => value));
   const [manifests, implied]: [Located<object>[], Located<object>[]] = [[], []];
   const warnings: string[] = [];
+  const gangs = new Map<string, { readonly at: number; readonly pods: [ConvertedPod, ...ConvertedPod[]] }>();
   let faulty = 0;
   // Jobs go first, since only they show whether the other objects in their files are used or left out.
   const inOrder = documents.toSorted((a, b) => Number(mayServeJob(a.value)) - Number(mayServeJob(b.value)));
@@ -46,13 +50,28 @@ export function convertManifests(
       locate: (path) => locate(origin(path)),
     });
     try {
-      const result = converter.convert(value, options);
-      manifests.push(...result.made.map(located));
+      const member = converter.memberOf(value);
+      const result = converter.convert(member?.alone ?? value, options);
+      const made = result.made.map(located);
+      const pod = member && { member, locate, job: made[0] as Located<JobManifest> };
+      const gang = pod && gangs.get(pod.member.key);
+      // A gang's job takes the place of its first Pod.
+      if (pod && !gang) gangs.set(pod.member.key, { at: manifests.length, pods: [pod] });
+      if (pod && gang) gang.pods.push(pod);
+      else manifests.push(...made);
       implied.push(...(result.implied ?? []).map(located));
       warnings.push(...result.warnings.map(({ path, message }) => `${locate(path)}: ${message}`));
     } catch (error) {
       onFault(withPlaces(error, locate));
       if (++faulty >= LIMITS.faults) break;
+    }
+  }
+  // A gang that has lost a Pod to a fault would only be refused for that too.
+  for (const { at, pods } of faulty === 0 ? gangs.values() : []) {
+    try {
+      manifests[at] = joinPods(pods);
+    } catch (error) {
+      onFault(error);
     }
   }
   // A file of flavors alone is one step of setting Kueue up, and no fault.
@@ -79,6 +98,12 @@ class Converter {
   constructor(values: readonly unknown[]) {
     this.#beside = values.filter(mayServeJob);
     this.#queues = new QueueConverter(values);
+  }
+
+  memberOf(value: object): Member | undefined {
+    const member = memberOf(value, this.#beside);
+    for (const each of member?.used ?? []) this.#used.add(each);
+    return member;
   }
 
   convert(value: object, options: ConvertOptions): Conversions<object> {
