@@ -155,20 +155,19 @@ describeOnControlPlane("a submitted object", () => {
     const file = (script: string) => {
       const pod = template(1, {}, { volumes: [{ name: "v", configMap: { name: "code" } }] });
       const spec = { clusterIP: "None", selector: { "job-name": "etl" } };
-      const items = [
+      return [
         { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "code" }, data: { script } },
         { apiVersion: "v1", kind: "Service", metadata: { name: "peers" }, spec },
         { apiVersion: "batch/v1", kind: "Job", metadata: { name: "etl" }, spec: { template: pod } },
       ];
-      return { apiVersion: "v1", kind: "List", items };
     };
     const mounted = async () => {
       const name = (await east.find(JOB, "etl"))?.spec.template.spec.volumes[0].configMap.name;
       return name && (await east.find(CONFIG_MAPS, name))?.data.script;
     };
-    const first = await east.submitObjects(file("one"));
+    const first = await east.submitObjects(...file("one"));
     await expect.poll(mounted).toBe("one");
-    const second = await east.submitObjects(file("two"));
+    const second = await east.submitObjects(...file("two"));
     await east.reaches("etl", { reason: "ClusterRefused", message: expect.stringContaining(`is job ${first}'s`) });
     await client.delete("jobs", first, { force: true });
     await expect.poll(mounted).toBe("two");
