@@ -1,4 +1,5 @@
 import type { Issue } from "../../model/errors.ts";
+import { queueName } from "../../model/schemas/fields.ts";
 import { type JobManifest, jobManifest, type ValidJob } from "../../model/schemas/job.ts";
 import { validateManifest } from "../../model/schemas/manifest.ts";
 import { validateTyped } from "../../model/schemas/validate.ts";
@@ -60,7 +61,8 @@ export function checkJob(value: unknown, kinds?: JobKinds): Conversion<ValidJob>
 function withGroups(value: unknown, kinds: JobKinds | undefined): Conversion<unknown> {
   const inObject = (path: Issue["path"]): Issue["path"] => [...OBJECT, ...path];
   const { manifest, warnings } = tracing(inObject, () => {
-    const draft = draftOf(valueAt(value, OBJECT), { kinds, beside: listAt(value, ["spec", "companions"]) });
+    const queue = queueName.safeParse(valueAt(value, ["spec", "queue"])).data;
+    const draft = draftOf(valueAt(value, OBJECT), { kinds, queue, beside: listAt(value, ["spec", "companions"]) });
     if (draft.kind === POD) throw draft.object.at("kind").fault("a Pod is not carried; submit it as it is");
     return carrying(draft);
   });
