@@ -3,6 +3,7 @@
 import { Transform } from "node:stream";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { POD_GROUPS } from "../../../src/executors/kubernetes/dialects/pod-group.ts";
+import { TRAINING_RUNTIMES } from "../../../src/executors/kubernetes/objects/runtimes.ts";
 import { clusterKind, NAMESPACES, NODES, PODS } from "../../../src/kube/index.ts";
 import { Relay } from "../../harness/kube/relay.ts";
 import { describeOnControlPlane } from "../../harness/kube/suites.ts";
@@ -15,7 +16,7 @@ const [UPSTREAM, CRON] = [
   { ...POD_GROUPS.kubernetes, apiVersion: "scheduling.example.com/v1beta1" },
   kindOf("CronJob", "batch"),
 ];
-const LWS = kindOf("LeaderWorkerSet");
+const [LWS, TRAIN_JOB] = [kindOf("LeaderWorkerSet"), kindOf("TrainJob")];
 const RACK = { annotations: { [`${K}/podset-required-topology`]: "rack" } };
 const batchJob = (name, spec = {}, metadata = {}) =>
   manifestOf(JOB, name, { template: template(1, {}, spec) }, metadata);
@@ -48,7 +49,7 @@ class NewerKubernetes extends Relay {
 }
 
 describeOnControlPlane("what jobs and pods declare", () => {
-  const { plane, start } = operatorPlane(WORKLOAD_CLASS, UPSTREAM, LWS);
+  const { plane, start } = operatorPlane(WORKLOAD_CLASS, UPSTREAM, LWS, TRAIN_JOB, TRAINING_RUNTIMES);
 
   async function addClass(kind, name, value, more = {}) {
     const { metadata } = await plane().client.create(kind, { metadata: { name }, value, ...more });
@@ -59,6 +60,8 @@ describeOnControlPlane("what jobs and pods declare", () => {
     for (const [at, rack] of racks.entries()) {
       await plane().client.patch(NODES, { name: `n${at}` }, { metadata: { labels: { rack } } });
     }
+    const nodes = async () => JSON.stringify((await (await east.muster.client()).list("nodes")).items);
+    await expect.poll(async () => (await nodes()).match(/"rack"/g)).toHaveLength(racks.length);
     return async (prefix, count) =>
       (await east.running(prefix, count)).map(({ spec }) => racks[spec.nodeName.slice(1)]);
   }
@@ -91,6 +94,29 @@ describeOnControlPlane("what jobs and pods declare", () => {
     await east.createPod("higher-0", { metadata: under(made) });
     await east.running("higher", 1);
     await priorityOf(east, "higher").toBe(70);
+  });
+
+  test("a TrainJob has its runtime's class, and a dry run knows what a class gives", async () => {
+    await addClass(CLASS, "meek", 40, { preemptionPolicy: "Never" });
+    await addClass(CLASS, "bold", 40);
+    const east = await start([1]);
+    await east.createPod("blocker");
+    await east.running("blocker", 1);
+    const dryRun = async (priorityClassName) => {
+      const file = east.muster.write(
+        `${priorityClassName}.json`,
+        JSON.stringify(batchJob("try", { priorityClassName })),
+      );
+      return (await east.muster.run(["submit", "--dry-run", file])).stdout;
+    };
+    const [bold, meek, absent] = await Promise.all(["bold", "meek", "absent"].map(dryRun));
+    expect([bold, meek].map((text) => /preempt|displac/i.test(text))).toEqual([true, false]);
+    expect(absent).toContain('east has no PriorityClass "absent"');
+
+    await east.submitObjects(manifestOf(TRAIN_JOB, "tune", { runtimeRef: { kind: "TrainingRuntime", name: "torch" } }));
+    const replicatedJobs = [{ name: "node", template: { spec: batchJob("", { priorityClassName: "meek" }).spec } }];
+    await east.create(TRAINING_RUNTIMES, "torch", { template: { spec: { replicatedJobs } } });
+    await priorityOf(east, "tune").toBe(40);
   });
 
   test("a class gives a user no more than the queue's maxPriority", async () => {

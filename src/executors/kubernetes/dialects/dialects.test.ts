@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { toAmounts } from "../../../model/resources.ts";
 import { declarationOf } from "./declaration.ts";
-import { groupDeclarationOf } from "./pod-group.ts";
+import { groupDeclarationOf, statusFor } from "./pod-group.ts";
 
 const context = { gpuResource: "nvidia.com/gpu", namespaces: () => [] };
 const Y = "yunikorn.apache.org";
@@ -83,7 +83,17 @@ test.each([
   [{ minResources: { cpu: "-1" } }, "spec.minResources.cpu"],
   [{ scheduleTimeoutSeconds: -5 }, "spec.scheduleTimeoutSeconds"],
   [{ networkTopology: { mode: "hard" } }, "spec.networkTopology"],
+  [{ schedulingPolicy: { gang: {} } }, "spec.schedulingPolicy.gang.minCount"],
+  [{ parentCompositePodGroupName: "all" }, "spec.parentCompositePodGroupName"],
   [{ subGroupPolicy: [{ name: "a" }] }, "spec.subGroupPolicy"],
 ])("a PodGroup with %j has a fault that names the field", (spec, field) => {
   expect(podGroup(spec).fault).toContain(`${field}:`);
+});
+
+test("Kubernetes' PodGroup gets the condition of its version, which then stays true", () => {
+  const group = (phase) => ({ dialect: "kubernetes", phase, ref: { apiVersion: "scheduling.k8s.io/v1alpha2" } });
+  expect(statusFor(group(""), { phase: "placed" }, "now")).toMatchObject({
+    conditions: [{ type: "PodGroupScheduled", status: "True" }],
+  });
+  expect(statusFor(group("Scheduled"), { phase: "waiting", why: { message: "full" } }, "now")).toBeUndefined();
 });
