@@ -9,6 +9,8 @@ export default defineConfig({
     maxWorkers: Math.max(availableParallelism() - 1, 4),
     // Each is hundreds of files, which every test file would load anew.
     deps: { optimizer: { ssr: { enabled: true, include: ["kysely", "zod"] } } },
+    // Kubernetes' programs live for seconds here, and spend less of them collecting garbage.
+    env: { GOGC: "400" },
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 60_000, interval: 75 } },

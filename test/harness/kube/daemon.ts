@@ -43,7 +43,7 @@ export class Daemon {
       process.platform === "linux" ? ["setpriv", "--pdeathsig", "KILL", ...command] : command;
     const log = openSync(this.logFile, "a");
     // Nothing is inherited that could point it at a proxy or at someone's own cluster.
-    const env = { PATH: process.env.PATH, HOME: folder };
+    const env = { PATH: process.env.PATH, HOME: folder, GOGC: process.env.GOGC };
     this.#child = spawn(program, args, { cwd: folder, env, detached: true, stdio: ["pipe", log, log] });
     closeSync(log);
     this.#child.stdin?.on("error", () => {});
