@@ -1,4 +1,5 @@
-// Faults that a seed once brought about. They are scripted, since any change to the simulation gives a seed another run.
+// Faults that seeds bring about rarely, or that take minutes. They are scripted, since any change to the simulation
+// gives a seed another run.
 import { expect, onTestFinished, test } from "vitest";
 import { toAmounts } from "../../../src/model/resources.ts";
 import { ADA, Rig } from "../rig.ts";
@@ -104,4 +105,44 @@ test("a pod that outgrows its placeholder cannot take what a restarting member o
   cluster.end(cluster.running[0], { exitCode: 0 });
   await muster.clock.advance();
   expect([muster.used(), cluster.running.map(({ items }) => items)]).toEqual([{ cpu: "1" }, [["b"]]]);
+});
+
+async function runGang(size: number) {
+  const site = await setUp(size);
+  const work = site.scene.addWork("object", { kind: "object", queue: "default", gang: size });
+  site.operator.add({ work, size, priority: 0, timeoutMs: 0, canSuspend: true });
+  await site.muster.clock.advance(30_000);
+  expect(site.cluster.running).toHaveLength(size);
+  return { ...site, object: site.operator.objects[0] };
+}
+
+test("a gang that its owner enlarges keeps its pods while the new ones wait", async () => {
+  const { muster, cluster, operator, object, crash } = await runGang(2);
+  const before = [...cluster.running];
+  operator.edit(object, { size: 4 });
+  await muster.clock.advance(30_000);
+  await crash();
+  await muster.clock.advance(300_000);
+  expect([cluster.running, object.pods.length]).toEqual([before, 4]);
+});
+
+test("a gang that cannot replace a pod gives up the rest by being suspended, and is resumed when all fit", async () => {
+  const { muster, cluster, object } = await runGang(2);
+  cluster.end(cluster.running[0], { exitCode: 1 });
+  cluster.network.send({
+    type: "foreignAllocation",
+    id: "other",
+    node: "e0",
+    needs: { resources: toAmounts({ cpu: 1 }) },
+  });
+  await muster.clock.advance(300_000);
+  expect([cluster.running, object.isSuspended, await muster.states(object.work.name)]).toEqual([
+    [],
+    true,
+    ["Accepted"],
+  ]);
+
+  cluster.network.send({ type: "foreignAllocationGone", id: "other" });
+  await muster.clock.advance(30_000);
+  expect([cluster.running.length, object.isSuspended]).toEqual([2, false]);
 });
