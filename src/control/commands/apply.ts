@@ -6,20 +6,12 @@ import type { Applied } from "../../model/schemas/requests.ts";
 import { quote } from "../../model/wording.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { checkMayWriteQueue, requireManager } from "../access/index.ts";
-import type { Catalog } from "../clusters/index.ts";
+import { type Catalog, fitConvertedQueues } from "../clusters/index.ts";
 import type { DeclaredRecords } from "../declared/index.ts";
 import { type JobLookup, keptCaller, placed, type Queues } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import type { ClusterWatchers } from "../loop/index.ts";
-import {
-  checkNotAstray,
-  createJobs,
-  findPredecessors,
-  planCluster,
-  planJobs,
-  planJobUpdate,
-  planQueue,
-} from "../planning/index.ts";
+import { createJobs, findPredecessors, planCluster, planJobs, planJobUpdate, planQueue } from "../planning/index.ts";
 import {
   admitSwarm,
   asSwarm,
@@ -53,7 +45,7 @@ export interface ApplyDeps extends PlanningDeps, Pick<Kernel, "clock" | "keyring
 
 /** Creates or updates objects, all or none: everything is planned on a draft first. Calls must not overlap. */
 export async function apply(deps: ApplyDeps, actor: Actor, application: Application): Promise<Outcome[]> {
-  const { items } = application;
+  const { items, moved } = fitConvertedQueues(deps.catalog, application.items);
   const caller = items.some(({ manifest: { kind } }) => kind === "Job" || kind === "Swarm")
     ? keptCaller(deps.keyring, actor, application.caller)
     : undefined;
@@ -75,6 +67,7 @@ export async function apply(deps: ApplyDeps, actor: Actor, application: Applicat
   for (const { manifest, path } of ofKind(items, "Queue"))
     within(path, () => checkMayWriteQueue(live, actor, manifest));
   const draft = live.copy();
+  for (const { name } of moved) draft.queues.delete(name);
   const outcomes = new Map<ValidManifest, Omit<Outcome, "manifest">>();
   mapAll(ofKind(items, "Cluster"), ({ manifest, path }) =>
     outcomes.set(manifest, { result: within(path, () => planCluster(deps, draft, manifest)) }),
@@ -82,7 +75,6 @@ export async function apply(deps: ApplyDeps, actor: Actor, application: Applicat
   mapAll(ofKind(items, "Queue"), ({ manifest, path }) =>
     outcomes.set(manifest, { result: within(path, () => planQueue(deps, draft, manifest)) }),
   );
-  mapAll(ofKind(items, "Queue"), ({ manifest, path }) => within(path, () => checkNotAstray(live, draft, manifest)));
   const sharedItems = [...ofKind(items, "Link"), ...ofKind(items, "Dataset"), ...ofKind(items, "Grant")];
   const shared = deps.parties()?.plan(actor, draft, sharedItems);
   for (const [manifest, result] of shared?.results ?? []) outcomes.set(manifest, { result });
@@ -116,6 +108,7 @@ export async function apply(deps: ApplyDeps, actor: Actor, application: Applicat
   const changedQueues = [...draft.queues.values()].filter((record) => live.queues.get(record.name) !== record);
   for (const record of draft.clusters.values())
     if (live.clusters.get(record.name) !== record) deps.watchers.put(record);
+  deps.queues.disown(moved);
   for (const record of changedQueues) deps.queues.put(record);
   if (changedQueues.length > 0) deps.jobs.touchAll();
   shared?.carryOut();

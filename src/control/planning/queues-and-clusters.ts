@@ -35,19 +35,6 @@ export function planQueue(
   return put(draft.queues, catalog.queues, { name, labels, spec, createdAtMs, ...ownership });
 }
 
-/**
- * A queue that was converted without its parent starts its name with that parent's. If the parent is in fact further
- * down the tree, the queue would get a new parent with no limits.
- */
-export function checkNotAstray(live: Catalog, draft: Catalog, { metadata: { name }, spec }: ValidQueue): void {
-  const top = lineage(name).at(-1) ?? name;
-  if (!spec.aliases || live.queues.has(top) || draft.queues.get(top)?.owner !== undefined) return;
-  const meant = [...live.queues.keys()].find((other) => other.endsWith(`.${top}`));
-  if (meant === undefined) return;
-  const advice = `if that is its parent, apply it together with the objects above it; if not, apply a queue ${top} too`;
-  throw errorAt("Conflict", ["metadata", "name"], `${name} would not be under the queue ${meant}; ${advice}`);
-}
-
 /** A queue has one owner, the API or one cluster's object, and no other may touch it. */
 export function requireOwner({ name, owner, source }: QueueRecord, requester: string | undefined, verb: string): void {
   if (owner === undefined || owner === requester) return;
