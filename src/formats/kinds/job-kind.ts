@@ -21,6 +21,8 @@ export interface JobKind {
   readonly roleLabels: readonly RoleLabel[];
   /** The role of a pod that has none of those labels. */
   readonly otherRole?: string;
+  /** The label of a pod that tidies up while the object is being deleted, and so must run after its job has ended. */
+  readonly cleanUp?: { readonly label: string; readonly value: string };
   /** The label in which a pod names the object, for kinds whose pods' owner references do not lead to it. */
   readonly ownerLabel?: string;
   /** Where the pods' metadata and scheduler go, if that is not in the roles' templates. */

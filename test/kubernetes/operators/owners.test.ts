@@ -2,7 +2,17 @@
 import { expect, test } from "vitest";
 import { clusterKind, namespacedKind, PODS } from "../../../src/kube/index.ts";
 import { describeOnControlPlane } from "../../harness/kube/suites.ts";
-import { condition, exampleRules, kindOf, manifestOf, operatorPlane, RAY_CLUSTER, template, under } from "./site.ts";
+import {
+  condition,
+  exampleRules,
+  JOB,
+  kindOf,
+  manifestOf,
+  operatorPlane,
+  RAY_CLUSTER,
+  template,
+  under,
+} from "./site.ts";
 
 const [PYTORCH, JOB_SET, LWS, RAY_JOB, TRAIN_JOB, APP_WRAPPER] = [
   "PyTorchJob",
@@ -229,6 +239,21 @@ describeOnControlPlane("an owner", () => {
     await plane().client.delete(PYTORCH, job.metadata);
     await east.muster.start();
     await east.uses(1, "team");
+  });
+
+  test("a RayCluster that is being deleted still has its clean-up pod placed, in its queue", async () => {
+    const east = await start([8]);
+    await east.queue("team", {});
+    const metadata = { labels: { "muster.dev/queue": "team" }, finalizers: ["ray.io/gcs-ft-redis-cleanup-finalizer"] };
+    const cluster = await east.create(RAY_CLUSTER, "ray", { headGroupSpec: pods(1) }, metadata);
+    await east.reaches("ray", { state: "Accepted" });
+    await plane().client.delete(RAY_CLUSTER, cluster.metadata);
+    await east.reaches("ray", { state: "Killed" });
+    const job = await east.create(JOB, "tidy", { template: template() }, under(cluster));
+    await east.createPod("tidy", as(job, { "ray.io/node-type": "redis-cleanup" }));
+    await east.running("tidy", 1);
+    await east.uses(1, "team");
+    await east.patch(RAY_CLUSTER, "ray", { metadata: { finalizers: null } });
   });
 
   test("stays stopped when a parent that Muster does not know resumes it", async () => {

@@ -3,7 +3,7 @@
 import { type GroupDialect, hasPodGroup, keyOf } from "../../../formats/dialects/gangs.ts";
 import { KUEUE_QUEUE } from "../../../formats/kinds/index.ts";
 import { hasStatus } from "../../../kube/index.ts";
-import type { Labels } from "../../../model/rules.ts";
+import type { Labels, PodIdentity } from "../../../model/rules.ts";
 import { quote } from "../../../model/wording.ts";
 import type { ObservedPod } from "../../pods.ts";
 import type { PodView } from "../cache/pod-view.ts";
@@ -40,11 +40,9 @@ export function membershipOf(
   const ofDriver = owner && declarationOf(owner.uid)?.grouping;
   const grouping = declared.grouping ?? (ofDriver?.dialect === "yunikorn" ? ofDriver : undefined);
   const labels = pod.assessment.needs.identity?.labels ?? {};
-  const byReference = ownerChainOf(cache, declared, namespace, (uid) => declarationOf(uid)?.owner);
-  const own =
-    byReference.root || byReference.isAwaited
-      ? byReference
-      : ownerChainByLabel(cache, { namespace, labels }, byReference);
+  const owners = ownersOf(objects, declared, { namespace, labels }, declarationOf);
+  const isCleanUp = owners.owners.some(({ kind: { cleanUp } }) => cleanUp && labels[cleanUp.label] === cleanUp.value);
+  const own = isCleanUp ? { ...owners, root: undefined, owners: [], top: owner } : owners;
   const named = grouping && keyOf(namespace, grouping);
   const group = hasPodGroup(grouping) ? cache.group(grouping.dialect, namespace, grouping.name) : undefined;
   if (!own.isAwaited) objects.claim(own.root, group);
@@ -58,7 +56,7 @@ export function membershipOf(
     : { key: named ?? top.uid, name: grouping?.name || top.name, kind: top.kind, ownerId: own.top?.uid };
   const isFollowed = own.root !== undefined && identityOf(own.root).key === identity.key;
   const maker = makerIn(own);
-  const ofRoot = termsOf(isFollowed ? own : chain);
+  const ofRoot = termsOf(isFollowed || isCleanUp ? owners : chain);
   // A TrainJob's class is written only in the JobSet that it makes.
   const above =
     ofRoot && maker && maker !== own.root ? mergeTerms(ofRoot, { priorityClass: maker.terms.priorityClass }) : ofRoot;
@@ -102,6 +100,16 @@ export function membershipOf(
     topics,
     isAwaited: own.isAwaited || chain.isAwaited,
   };
+}
+
+function ownersOf(
+  { cache }: ObservedObjects,
+  declared: PodDeclaration,
+  pod: PodIdentity,
+  declarationOf: (uid: string) => PodDeclaration | undefined,
+): OwnerChain {
+  const byReference = ownerChainOf(cache, declared, pod.namespace, (uid) => declarationOf(uid)?.owner);
+  return byReference.root || byReference.isAwaited ? byReference : ownerChainByLabel(cache, pod, byReference);
 }
 
 function topologyOf(

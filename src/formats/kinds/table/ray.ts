@@ -73,6 +73,7 @@ export const RAY_CLUSTER: JobKind = {
   },
   isEndless: true,
   ...rayCluster(["spec"]),
+  cleanUp: { label: "ray.io/node-type", value: "redis-cleanup" },
 };
 
 export const RAY_SERVICE: JobKind = {
