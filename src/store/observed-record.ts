@@ -11,6 +11,8 @@ export interface JobSource {
   readonly ownerId?: string;
   /** The name of the job's object, if Muster follows that object. */
   readonly name?: string;
+  /** What a submitted Workflow or schedule, whose child this job is, was admitted with. */
+  readonly inherited?: Pick<JobSpec, "queue" | "priority">;
   /** The groups and gang of a submitted object, as they were before any pod was seen. */
   readonly submitted?: Pick<JobSpec, "groups" | "gang">;
 }

@@ -120,9 +120,9 @@ describeOnControlPlane("under the real Job and CronJob controllers", () => {
     await expect.poll(states).toHaveLength(2);
   });
 
-  test("a submitted CronJob holds nothing, queues each run as its child, and takes them with it", async () => {
+  test("a submitted CronJob holds nothing, queues each run as its submitter's, and takes them with it", async () => {
     const east = await start([4]);
-    await east.queue("team", { maxRunningJobs: 1, defaultTimeLimit: "1h" });
+    await east.queue("team", { maxRunningJobs: 1, defaultTimeLimit: "1h", access: { namespaces: [] } });
     const metadata = { labels: { "kueue.x-k8s.io/queue-name": "team" } };
     const run = { metadata, spec: { suspend: true, parallelism: 2, template: template(1, {}, {}) } };
     const id = await east.submitObjects(manifestOf(CRON_JOB, "nightly", yearly(run)));
@@ -131,6 +131,7 @@ describeOnControlPlane("under the real Job and CronJob controllers", () => {
     await east.running("nightly", 2);
     await east.reaches("nightly", { state: "Running", children: [expect.any(String)] });
     const child = (await east.jobs()).find((job) => job.metadata.parent === id);
+    expect(child.metadata.owner).toBe((await east.job("nightly")).metadata.owner);
     expect(child.spec).toMatchObject({ queue: "team", gang: "hard", timeLimit: "1h" });
     await (await east.muster.client()).cancel(id);
     await east.reaches(child.metadata.name, { state: "Killed", reason: "ParentStopped" });

@@ -213,18 +213,18 @@ export class PodTracker {
   #attach(job: ObservedJob, object: ObservedObject): void {
     this.#jobsOfObjects.set(object.ref.uid, job);
     noteObject(job, object);
-    const key = object.type === "owner" && !job.record.parent ? object.parent : undefined;
-    const parent = key === undefined ? undefined : this.#jobs.get(namespaced(job.source.namespace, key));
+    const parent = job.record.parent ? undefined : this.#parentOf(object);
     if (!parent || parent === job) return;
     job.update({ parent: parent.id });
-    if (parent.definition.byUser && !job.source.submitted) {
-      const { priority } = termsFor(this.deps.catalog, job.source, object.owningJob, true);
-      job.revise({ ...job.definition, byUser: true, spec: { ...job.spec, priority } });
-    }
     // A schedule makes children for ever, so it forgets the oldest of those that have ended.
     const isKept = (id: string, at: number, all: string[]): boolean =>
       at >= all.length - MOST_CHILDREN || this.deps.jobs.get(id) !== undefined;
     parent.update({ children: [...(parent.record.children ?? []), job.id].filter(isKept) });
+  }
+
+  #parentOf(object: ObservedObject | undefined): ObservedJob | undefined {
+    const key = object?.type === "owner" ? object.parent : undefined;
+    return object && key !== undefined ? this.#jobs.get(namespaced(object.ref.namespace, key)) : undefined;
   }
 
   #detach(job: ObservedJob, id: string): void {
@@ -261,7 +261,8 @@ export class PodTracker {
   }
 
   #newJob(namespace: string, owningJob: OwningJob): ObservedJob {
-    const job = newJob(this.deps.jobs, this.deps.catalog, { cluster: this.cluster.name, namespace }, owningJob);
+    const parent = this.#parentOf(this.#objects.get(owningJob.ownerId ?? ""));
+    const job = newJob(this.deps.jobs, this.deps.catalog, { cluster: this.cluster.name, namespace }, owningJob, parent);
     this.#jobs.set(namespaced(namespace, owningJob.key), job);
     for (const group of [...(this.#idleGroups.get(owningJob.key) ?? [])].flatMap((id) => this.#objects.get(id) ?? [])) {
       this.#setIdle(group, false);

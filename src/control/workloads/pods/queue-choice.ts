@@ -70,10 +70,12 @@ export function queueObstacle(catalog: Catalog, job: ObservedJob, hasBegun: bool
   const { queue } = record;
   const lead = job.pods.values().next().value?.owningJob ?? job.objects?.owningJob;
   // These checks hold even if the job has begun, or one pod that names its own node would carry the rest in.
-  const refusal =
-    whyMisplaced(catalog, job, lead) ??
-    whyKeptOut(catalog, queue, source, lead?.person) ??
-    whyNotThere(catalog, queue, source.cluster);
+  const isAdmitted = queue === source.inherited?.queue;
+  const refusal = isAdmitted
+    ? undefined
+    : (whyMisplaced(catalog, job, lead) ??
+      whyKeptOut(catalog, queue, source, lead?.person) ??
+      whyNotThere(catalog, queue, source.cluster));
   if (refusal || hasBegun) return refusal;
   if (catalog.wanted.has(queue)) return undefined;
   const meant = queuesCalled(catalog, queue, source.namespace, source.cluster);
