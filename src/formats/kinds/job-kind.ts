@@ -65,6 +65,8 @@ export interface JobKind {
   readonly suspendExcludes?: Path;
   /** How the object is stopped, for a kind whose pods run on while it is suspended. */
   readonly stop?: { readonly field: Path; readonly value: string };
+  /** How its controller marks a pod that it deletes itself, so as not to take the pod's end for a failure. */
+  readonly ownDeletion?: { readonly setsAnnotation?: string; readonly dropsFinalizer?: string };
   readonly queue?: Path;
   readonly priorityClass?: Path;
   /** The field that gives the seconds from the object's end until its own controller deletes it. */

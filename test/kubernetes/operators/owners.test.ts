@@ -22,6 +22,7 @@ const [PYTORCH, JOB_SET, LWS, RAY_JOB, TRAIN_JOB, APP_WRAPPER] = [
   "TrainJob",
   "AppWrapper",
 ].map((name) => kindOf(name));
+const VOLCANO_JOB = kindOf("Job", "batch.volcano.sh");
 const RUNTIME = namespacedKind(TRAIN_JOB.apiVersion, "TrainingRuntime", "trainingruntimes");
 const CLUSTER_RUNTIME = clusterKind(TRAIN_JOB.apiVersion, "ClusterTrainingRuntime", "clustertrainingruntimes");
 const FLOW = namespacedKind("example.com/v1", "FlowJob", "flowjobs");
@@ -29,6 +30,16 @@ const FLOW = namespacedKind("example.com/v1", "FlowJob", "flowjobs");
 const pods = (replicas: number, cpu = 1) => ({ replicas, template: template(cpu) });
 const as = (owner, labels: object) => ({ metadata: under(owner, { labels }) });
 const replica = (owner, role: string) => as(owner, { "training.kubeflow.org/replica-type": role });
+
+/** A StatefulSet stands between, so only its labels lead from such a pod to the LeaderWorkerSet "serve". */
+function inUnit(unit: number, index: number) {
+  const statefulSet = { apiVersion: "apps/v1", kind: "StatefulSet", metadata: { name: "serve", uid: "sts" } };
+  const labels = Object.entries({ name: "serve", "group-index": unit, "worker-index": index });
+  return as(
+    statefulSet,
+    Object.fromEntries(labels.map(([key, value]) => [`leaderworkerset.sigs.k8s.io/${key}`, `${value}`])),
+  );
+}
 
 async function deletePods(east, prefix: string) {
   for (const { metadata } of await east.pods(prefix)) await east.plane.client.delete(PODS, metadata);
@@ -45,6 +56,7 @@ describeOnControlPlane("an owner", () => {
     RUNTIME,
     CLUSTER_RUNTIME,
     APP_WRAPPER,
+    VOLCANO_JOB,
     FLOW,
   );
 
@@ -134,13 +146,8 @@ describeOnControlPlane("an owner", () => {
         startupPolicy,
         leaderWorkerTemplate: { size: 2, workerTemplate: template() },
       });
-      // A StatefulSet stands between, so only the pods' labels lead to the set.
-      const statefulSet = { apiVersion: "apps/v1", kind: "StatefulSet", metadata: { name: "serve", uid: "sts" } };
-      const create = (name: string, unit: number, index: number) => {
-        const labels = Object.entries({ name: "serve", "group-index": unit, "worker-index": index });
-        const marked = labels.map(([key, value]) => [`leaderworkerset.sigs.k8s.io/${key}`, `${value}`]);
-        return east.createPod(`${name}-${unit}`, as(statefulSet, Object.fromEntries(marked)));
-      };
+      const create = (name: string, unit: number, index: number) =>
+        east.createPod(`${name}-${unit}`, inUnit(unit, index));
       for (const unit of [0, 1, 2]) await create("leader", unit, 0);
       for (const unit of [0, 1]) {
         if (startupPolicy === "LeaderReady") await east.running(`leader-${unit}`, 1);
@@ -155,6 +162,58 @@ describeOnControlPlane("an owner", () => {
       expect(await east.names()).toEqual(["serve"]);
     },
   );
+
+  test("that is preempted gets no new leader bound alone while its old pods are still stopping", async () => {
+    const east = await start([3, 1]);
+    const leaderWorkerTemplate = { size: 3, workerTemplate: template() };
+    await east.create(LWS, "serve", { startupPolicy: "LeaderReady", leaderWorkerTemplate });
+    await east.createPod("old-0", inUnit(0, 0));
+    await east.running("old", 1);
+    for (const index of [1, 2]) await east.createPod(`old-${index}`, inUnit(0, index));
+    await east.running("old", 3);
+    east.kubelet.holdDeletions(true);
+    await east.submit("urgent", { cpu: 3, priority: 9, preemptOwn: true });
+    await expect
+      .poll(async () => (await east.pods("old")).every(({ metadata }) => metadata.deletionTimestamp))
+      .toBe(true);
+
+    await plane().client.delete(PODS, (await east.pods("old-0"))[0].metadata, { gracePeriodSeconds: 0 });
+    await east.createPod("new-0", inUnit(0, 0));
+    await expect.poll(() => east.condition("new-0")).toMatchObject({ status: "False" });
+    for (const { metadata } of await east.pods("old"))
+      await plane().client.delete(PODS, metadata, { gracePeriodSeconds: 0 });
+    await expect
+      .poll(() => east.condition("new-0"))
+      .toMatchObject({ message: expect.stringContaining("3 tasks at once") });
+  });
+
+  test("that was deleted gets no pod placed that its StatefulSets make before they go too", async () => {
+    const east = await start([4]);
+    const spec = { leaderWorkerTemplate: { size: 2, workerTemplate: template() } };
+    await east.create(LWS, "serve", spec);
+    for (const index of [0, 1]) await east.createPod(`old-${index}`, inUnit(0, index));
+    await east.running("old", 2);
+    await east.muster.ok(["cancel", (await east.job("serve")).metadata.id]);
+    await east.reaches("serve", { state: "Killed" });
+    await east.createPod("new-1", inUnit(0, 1));
+    await east.isTold("new-1", "OwnerEnded", "LeaderWorkerSet");
+    expect(await east.names()).toEqual(["serve"]);
+
+    await east.create(LWS, "serve", spec);
+    await east.createPod("new-0", inUnit(0, 0));
+    await east.running("new", 2);
+  });
+
+  test("a Volcano Job's preempted pods are marked as its controller marks those that it deletes itself", async () => {
+    const east = await start([1]);
+    const job = await east.create(VOLCANO_JOB, "mpi", { tasks: [{ name: "a", ...pods(1) }] });
+    await east.createPod("mpi-a-0", as(job, { "volcano.sh/task-spec": "a" }));
+    await east.running("mpi", 1);
+    east.kubelet.holdDeletions(true);
+    await east.submit("urgent", { priority: 9, preemptOwn: true });
+    await expect.poll(async () => (await east.pods("mpi"))[0].metadata.deletionTimestamp).toBeDefined();
+    expect((await east.pods("mpi"))[0].metadata.annotations).toHaveProperty(["volcano.sh/controller-out-of-sync"]);
+  });
 
   test("a RayJob holds its submitter's resources too, is preempted by suspending it, and is Killed if it was stopped", async () => {
     const east = await start([4]);

@@ -39,7 +39,10 @@ export class ObjectCache {
   readonly kindsWithOwnerLabel: readonly JobKind[];
   readonly #followers = new Map<string, ObjectFollower>();
   readonly #views = new Map<string, CachedObject>();
-  /** The objects that were deleted lately. Their pods outlive them for a while, and still belong to them. */
+  /**
+   * The objects that were deleted lately, by UID, and by name if their pods name them in a label. The pods outlive them
+   * for a while, and may even be replaced by a controller in between, and still belong to them.
+   */
   readonly #gone = new Map<string, CachedObject>();
   readonly #missing = new Set<string>();
   readonly #searches = new Map<string, Promise<void>>();
@@ -131,7 +134,10 @@ export class ObjectCache {
     const follower = this.followerOf({ apiVersion: apiVersionOf(kind), kind: kind.kind });
     const name = topicOfName(kind, ref);
     const search = `${name} ${asker}`;
-    const view = follower?.get(ref) ?? this.#await(search, follower, ref, () => follower?.get(ref) !== undefined);
+    const view =
+      follower?.get(ref) ??
+      this.#gone.get(name) ??
+      this.#await(search, follower, ref, () => follower?.get(ref) !== undefined);
     return { view, topics: [name, search] };
   }
 
@@ -174,6 +180,8 @@ export class ObjectCache {
     const deleted = (view: CachedObject): void => {
       this.#views.delete(view.ref.uid);
       this.#gone.set(view.ref.uid, view);
+      if (view.type === "job" && view.kind.ownerLabel && !view.orphansPods)
+        this.#gone.set(topicOfName(view.kind, view.ref), view);
       keepNewest(this.#gone, MOST_REMEMBERED);
       this.handlers.gone(view);
       this.#tell(view);

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { hasPodGroup, keyOf } from "../../../formats/dialects/gangs.ts";
+import { jobKindOf } from "../../../formats/kinds/index.ts";
 import { PODS } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
 import type { PodToleration } from "../../../model/schemas/node-group.ts";
@@ -27,7 +28,6 @@ interface Entry {
   isBinding: boolean;
 }
 
-const JOB_TRACKING = "batch.kubernetes.io/job-tracking";
 const DELETED = "its pod was deleted";
 
 /** The pods that others make and that name Muster as their scheduler, by UID. */
@@ -149,7 +149,7 @@ export class ObservedPods {
 
   /**
    * Sets the condition that kube-scheduler sets, so that a Job's `podFailurePolicy` can tell a preemption from a fault.
-   * It also takes off the finalizer by which a Job counts the pod, as that Job does for the pods that it deletes itself.
+   * It also marks the pod as its controller marks those that it deletes itself, so that no retry is spent.
    */
   async showPreempted(id: string, message: string): Promise<void> {
     const pod = this.get(id);
@@ -162,7 +162,12 @@ export class ObservedPods {
       message,
       lastTransitionTime,
     };
-    const metadata = { "$deleteFromPrimitiveList/finalizers": [JOB_TRACKING] };
+    const { setsAnnotation, dropsFinalizer } =
+      jobKindOf(this.#declarationOf(id)?.owner, this.session.kinds)?.ownDeletion ?? {};
+    const metadata = {
+      annotations: setsAnnotation && { [setsAnnotation]: "true" },
+      "$deleteFromPrimitiveList/finalizers": dropsFinalizer && [dropsFinalizer],
+    };
     await this.session.client
       .patch(PODS, pod, { metadata, status: { conditions: [sign] } }, { type: "strategic", subresource: "status" })
       .catch((error) => this.session.log.warn({ id, cause: messageOf(error) }, "cannot mark a pod as preempted"));

@@ -52,6 +52,7 @@ export const BATCH_JOB: JobKind = {
   roleLabels: [],
   isArray: true,
   scheduling: ["spec", "scheduling"],
+  ownDeletion: { dropsFinalizer: "batch.kubernetes.io/job-tracking" },
   ...COMMON,
 };
 

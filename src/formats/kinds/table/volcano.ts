@@ -35,6 +35,7 @@ export const VOLCANO_JOB: JobKind = {
     },
   ],
   roleLabels: [{ label: "volcano.sh/task-spec" }],
+  ownDeletion: { setsAnnotation: "volcano.sh/controller-out-of-sync" },
   queue: ["spec", "queue"],
   minAvailable: ["spec", "minAvailable"],
   priorityClass: ["spec", "priorityClassName"],

@@ -67,10 +67,10 @@ export function stagedPlaceholder(job: ObservedJob): Pick<ByMember, "members" | 
 
 function unitsOf({ pods }: ObservedJob): Unit[] {
   const units = new Map<string, Unit>();
-  for (const [{ allocation, state }, pod] of pods) {
+  for (const [{ state }, pod] of pods) {
     if (!pod.unit) continue;
     const unit = units.get(pod.unit.name) ?? { name: pod.unit.name, placed: 0, waiting: 0 };
-    if (allocation) unit.placed++;
+    if (state === "Allocated" || state === "Bound") unit.placed++;
     else if (state === "Scheduling") unit.waiting++;
     units.set(unit.name, unit);
   }

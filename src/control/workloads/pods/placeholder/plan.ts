@@ -46,9 +46,10 @@ function groupsOf(job: ObservedJob): ByMember["members"] {
   });
 }
 
-/** Whether the pods that the placeholder is for have begun to get nodes. */
+/** Whether the pods that the placeholder is for have begun to get nodes. Those that are being stopped do not count. */
 export function hasBegun(job: ObservedJob, placeholder: JobPlaceholder): boolean {
-  return placeholder.type === "members" && placeholder.unit ? placeholder.unit.hasBegun : job.isPlaced;
+  const unit = placeholder.type === "members" ? placeholder.unit : undefined;
+  return unit ? unit.hasBegun : job.tasksIn("Allocated", "Bound").length > 0;
 }
 
 /** A soft gang that has timed out lets its pods start one by one. */
