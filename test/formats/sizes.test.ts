@@ -18,6 +18,10 @@ const rayJob = (spec = {}, worker = {}, cluster = {}) =>
   });
 const spark = (spec: object) =>
   object("sparkoperator.k8s.io/v1beta2", "SparkApplication", { driver: {}, executor: {}, ...spec });
+const kubeflow = (version: string, kind: string, field: string, ...roles: string[]) =>
+  object(`kubeflow.org/${version}`, kind, {
+    [field]: Object.fromEntries(roles.map((role) => [role, { template: cpu(1) }])),
+  });
 const trainJob = (trainer: object) =>
   object("trainer.kubeflow.org/v1alpha1", "TrainJob", { runtimeRef: { name: "it" }, trainer });
 const runtimeJob = (name: string, step: string, pod: object) => ({
@@ -47,16 +51,28 @@ function sizesOf(input: object) {
 }
 
 test.each([
-  ["minReplicas raises replicas", rayJob({}, { replicas: 1, minReplicas: 3 }), ["head 1 1", "w 3 2"]],
-  ["maxReplicas lowers them", rayJob({}, { replicas: 9, maxReplicas: 2, numOfHosts: 2 }), ["head 1 1", "w 4 2"]],
+  ["minReplicas raises replicas", rayJob({}, { replicas: 1, minReplicas: 3 }), ["head 1 1", "w 3 2 256Mi"]],
+  ["maxReplicas lowers them", rayJob({}, { replicas: 9, maxReplicas: 2, numOfHosts: 2 }), ["head 1 1", "w 4 2 256Mi"]],
   ["a suspended group has none", rayJob({}, { replicas: 2, suspend: true }), ["head 1 1"]],
   ["Ray's submitter is a pod", rayJob({ submissionMode: undefined }), ["head 1 1", "submitter 1 0.5 200Mi"]],
   ["or a sidecar", rayJob({ submissionMode: "SidecarMode" }), ["head 1 1.5 200Mi"]],
   [
     "as its autoscaler is",
     rayJob({}, { replicas: 3, minReplicas: 1 }, { enableInTreeAutoscaling: true }),
-    ["head 1 1.5 512Mi", "w 1-3 2"],
+    ["head 1 1.5 512Mi", "w 1-3 2 256Mi"],
   ],
+  [
+    "a PyTorch worker's init container counts",
+    kubeflow("v1", "PyTorchJob", "pytorchReplicaSpecs", "Master", "Worker"),
+    ["master 1 1", "worker 1 1 10Mi"],
+  ],
+  ["and it has none without a master", kubeflow("v1", "PyTorchJob", "pytorchReplicaSpecs", "Worker"), ["worker 1 1"]],
+  [
+    "the older MPIJob's launcher has one",
+    kubeflow("v1", "MPIJob", "mpiReplicaSpecs", "Launcher"),
+    ["launcher 1 1 512Mi 5Gi"],
+  ],
+  ["and the newer one's has none", kubeflow("v2beta1", "MPIJob", "mpiReplicaSpecs", "Launcher"), ["launcher 1 1"]],
   ["Spark has two executors by default", spark({}), ["driver 1 1 1408Mi", "executor 2 1 1408Mi"]],
   [
     "Python's memory is for Python alone, and off-heap memory only if it is on",

@@ -1,6 +1,5 @@
 // The groups that stand for an object's pods while its job waits.
 import { messageOf } from "../../model/errors.ts";
-import { addTo } from "../../model/resources.ts";
 import { ManifestField } from "../foreign/field.ts";
 import { JOB_SET, type JobKind, type PodRole, rolesOf } from "../kinds/index.ts";
 import { jobSetOf } from "../kinds/train-job.ts";
@@ -57,9 +56,7 @@ export function requestsOfRole(object: ManifestField, role: PodRole): Map<string
   if (!podSpec) return sparkRequests(object.at(...role.path.slice(0, -1)), object.at(...role.path));
   podSpec.at("nodeName").forbid("would pass the queue by; use a nodeSelector");
   podSpec.at("resourceClaims").warn("Muster cannot tell where they fit, so these pods will wait with Unsupported");
-  const sidecars = new Map<string, bigint>();
-  for (const resources of role.sidecars) addTo(sidecars, requestsOf(ManifestField.of({ resources })));
-  return podRequests(podSpec, sidecars);
+  return podRequests(podSpec, ManifestField.of(role.added));
 }
 
 function imageOf(object: ManifestField, role: PodRole): string | undefined {

@@ -21,11 +21,11 @@ export function containersOf(podSpec: ManifestField): [ManifestField, ...Manifes
   return [first, ...others];
 }
 
-/** `added` is what the containers request that the pod will be given besides its own. */
-export function podRequests(podSpec: ManifestField, added: Sum = new Map()): Sum {
+/** `added` has the `containers` and `initContainers` that the pod will be given besides its own. */
+export function podRequests(podSpec: ManifestField, added: ManifestField): Sum {
   const running: Sum = new Map();
   let starting: Sum = new Map();
-  for (const container of podSpec.at("initContainers").items()) {
+  for (const container of [podSpec, added].flatMap((each) => each.at("initContainers").items())) {
     const requests = requestsOf(container);
     if (container.at("restartPolicy").value === "Always") {
       addTo(running, requests);
@@ -34,8 +34,8 @@ export function podRequests(podSpec: ManifestField, added: Sum = new Map()): Sum
       starting = largest(starting, requests);
     }
   }
-  for (const container of containersOf(podSpec)) addTo(running, requestsOf(container));
-  addTo(running, added);
+  for (const container of [...containersOf(podSpec), ...added.at("containers").items()])
+    addTo(running, requestsOf(container));
   const total = largest(running, starting, amountsIn(podSpec.at("resources", "requests")));
   addTo(total, amountsIn(podSpec.at("overhead")));
   return total;

@@ -105,14 +105,21 @@ export interface RoleSite extends Guard {
   readonly template?: Path;
   /** The one container of the template that the controller uses if the object has none. */
   readonly defaultContainer?: { readonly name: string; readonly image: Path; readonly resources: object };
-  /** Containers that the controller adds to the template's. `resources` is the field that overrides the defaults. */
-  readonly sidecars?: readonly (Guard & { readonly defaults: object; readonly resources?: Path })[];
+  /** The containers and init containers that the controller adds to the template's. */
+  readonly sidecars?: readonly AddedContainer[];
+  readonly initContainers?: readonly AddedContainer[];
   /** The role's pods are made only once others run. */
   readonly later?: Guard;
   /** The role's pods are made only once others have ended. */
   readonly last?: Guard;
   /** True if the role's pods may be deleted one by one at no cost to the job. */
   readonly isExpendable?: boolean;
+}
+
+export interface AddedContainer extends Guard {
+  readonly defaults: object;
+  /** The field that overrides the default resources. */
+  readonly resources?: Path;
 }
 
 export interface RoleLabel {

@@ -1,7 +1,7 @@
 import type { Path } from "../../model/errors.ts";
 import { LIMITS } from "../../model/limits.ts";
 import { listAt, numberAt, pathsOf, valueAt, withValue } from "../tree.ts";
-import type { JobKind, RoleSite } from "./job-kind.ts";
+import type { AddedContainer, JobKind, RoleSite } from "./job-kind.ts";
 import { RoleFields } from "./role-fields.ts";
 import { initialExecutors } from "./spark.ts";
 import { SPARK_APPLICATION } from "./table.ts";
@@ -29,9 +29,11 @@ export interface PodRole {
   readonly template?: Path;
   /** The template that the object's controller uses, if the object has none at that path. */
   readonly defaultTemplate?: object;
-  /** The resources of each container that the object's controller adds to the template's. */
-  readonly sidecars: readonly unknown[];
+  /** What the object's controller adds to the template's lists of containers. */
+  readonly added: AddedContainers;
 }
+
+export type AddedContainers = Readonly<Record<"containers" | "initContainers", readonly object[]>>;
 
 /** These roles come first, so that the first task of a job is the one whose log tells most. */
 const LEADERS = ["master", "chief", "launcher"];
@@ -70,10 +72,14 @@ function roleAt(kind: JobKind, object: unknown, site: RoleSite, path: Path, inde
     counts: kind.units ? [...counts, kind.units.count] : counts,
     template: site.template && fields.resolve(site.template),
     defaultTemplate,
-    sidecars: (site.sidecars ?? [])
-      .filter((sidecar) => fields.holds(sidecar))
-      .map(({ resources, defaults }) => (resources && fields.value(resources)) ?? defaults),
+    added: { containers: addedBy(site.sidecars, fields), initContainers: addedBy(site.initContainers, fields) },
   };
+}
+
+function addedBy(containers: readonly AddedContainer[] | undefined, fields: RoleFields): object[] {
+  return (containers ?? [])
+    .filter((container) => fields.holds(container))
+    .map(({ resources, defaults }) => ({ resources: (resources && fields.value(resources)) ?? defaults }));
 }
 
 function defaultTemplateOf({ defaultContainer, template = [] }: RoleSite, fields: RoleFields): object | undefined {
@@ -100,14 +106,14 @@ function wrappedRoles(kind: JobKind, object: unknown): PodRole[] {
 }
 
 /** The template of a role's pods, as the object's controller completes it. */
-export function templateOf(object: unknown, { template, defaultTemplate, sidecars }: PodRole): unknown {
-  const written = template && (valueAt(object, template) ?? defaultTemplate);
-  if (written === undefined || sidecars.length === 0) return written;
-  const containers = ["spec", "containers"];
-  return withValue(written, containers, [
-    ...listAt(written, containers),
-    ...sidecars.map((resources) => ({ resources })),
-  ]);
+export function templateOf(object: unknown, { template, defaultTemplate, added }: PodRole): unknown {
+  let completed = template && (valueAt(object, template) ?? defaultTemplate);
+  if (completed === undefined) return undefined;
+  for (const [list, more] of Object.entries(added)) {
+    if (more.length > 0)
+      completed = withValue(completed, ["spec", list], [...listAt(completed, ["spec", list]), ...more]);
+  }
+  return completed;
 }
 
 export function roleOfPod(

@@ -1,10 +1,22 @@
 // The kinds of Kubeflow's training operators, and of Kubeflow Trainer, which replaces them.
 import { EACH } from "../../tree.ts";
-import { type JobKind, ROOT } from "../job-kind.ts";
+import { type AddedContainer, type JobKind, ROOT } from "../job-kind.ts";
 import { COMMON, REPLICAS } from "./common.ts";
 import { JOB_SET } from "./kubernetes.ts";
 
 const ELASTIC_MINIMUM = [ROOT, "spec", "elasticPolicy", "minReplicas"];
+
+/** A PyTorchJob's workers wait for its master's address, and the older MPIJob's launcher is handed a kubectl. */
+const INIT_CONTAINERS: readonly AddedContainer[] = [
+  {
+    when: [{ field: [ROOT, "spec", "pytorchReplicaSpecs", "Master"], role: "Worker" }],
+    defaults: { requests: { cpu: "50m", memory: "10Mi" } },
+  },
+  {
+    when: [{ field: [ROOT, "apiVersion"], is: ["kubeflow.org/v1"], role: "Launcher" }],
+    defaults: { requests: { cpu: "100m", memory: "512Mi", "ephemeral-storage": "5Gi" } },
+  },
+];
 
 function kubeflow(kind: string, replicaSpecs: string, versions: JobKind["versions"] = ["v1"]): JobKind {
   const policy = ["spec", "runPolicy"];
@@ -29,6 +41,7 @@ function kubeflow(kind: string, replicaSpecs: string, versions: JobKind["version
         replicas: REPLICAS,
         least: { when: [{ field: ELASTIC_MINIMUM, role: "Worker" }], replicas: [{ field: ELASTIC_MINIMUM }] },
         template: ["template"],
+        initContainers: INIT_CONTAINERS,
         later: {
           when: [{ field: [ROOT, "spec", "launcherCreationPolicy"], is: ["WaitForWorkersReady"], role: "Launcher" }],
         },

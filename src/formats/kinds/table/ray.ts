@@ -40,6 +40,7 @@ function rayCluster(
         replicas: [{ field: ["replicas"], unset: 0, atLeast: ["minReplicas"], atMost: ["maxReplicas"] }, hosts],
         least: { when: autoscales, replicas: [{ field: ["minReplicas"], unset: 0 }, hosts] },
         template: ["template"],
+        initContainers: [{ defaults: { requests: { cpu: "200m", memory: "256Mi" } } }],
         isExpendable: true,
       },
       ...others,
