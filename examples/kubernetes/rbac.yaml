@@ -90,7 +90,7 @@ rules:
     verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [muster-muster, muster-volcano, muster-yunikorn]
+    resourceNames: [muster-muster, muster-volcano, muster-yunikorn, muster-kai-scheduler]
     verbs: [get, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

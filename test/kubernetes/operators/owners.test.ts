@@ -12,6 +12,7 @@ import {
   RAY_CLUSTER,
   template,
   under,
+  VOLCANO,
 } from "./site.ts";
 
 const [PYTORCH, JOB_SET, LWS, RAY_JOB, TRAIN_JOB, APP_WRAPPER] = [
@@ -23,6 +24,7 @@ const [PYTORCH, JOB_SET, LWS, RAY_JOB, TRAIN_JOB, APP_WRAPPER] = [
   "AppWrapper",
 ].map((name) => kindOf(name));
 const VOLCANO_JOB = kindOf("Job", "batch.volcano.sh");
+const MPI_JOB = kindOf("MPIJob");
 const RUNTIME = namespacedKind(TRAIN_JOB.apiVersion, "TrainingRuntime", "trainingruntimes");
 const CLUSTER_RUNTIME = clusterKind(TRAIN_JOB.apiVersion, "ClusterTrainingRuntime", "clustertrainingruntimes");
 const FLOW = namespacedKind("example.com/v1", "FlowJob", "flowjobs");
@@ -57,6 +59,8 @@ describeOnControlPlane("an owner", () => {
     CLUSTER_RUNTIME,
     APP_WRAPPER,
     VOLCANO_JOB,
+    VOLCANO,
+    MPI_JOB,
     FLOW,
   );
 
@@ -162,6 +166,24 @@ describeOnControlPlane("an owner", () => {
       expect(await east.names()).toEqual(["serve"]);
     },
   );
+
+  test("whose PodGroup counts a pod that is made only once the others run starts them, when there is room for all", async () => {
+    const east = await start([2]);
+    const mpiReplicaSpecs = { Launcher: pods(1), Worker: pods(2) };
+    const job = await east.create(MPI_JOB, "mpi", { launcherCreationPolicy: "WaitForWorkersReady", mpiReplicaSpecs });
+    await east.create(VOLCANO, "mpi", { minMember: 3 }, under(job));
+    const create = (name: string, role: string) => {
+      const annotations = { "scheduling.k8s.io/group-name": "mpi" };
+      return east.createPod(name, { metadata: { ...replica(job, role).metadata, annotations } });
+    };
+    for (const index of [0, 1]) await create(`worker-${index}`, "worker");
+    await east.isTold("worker-0", "Unschedulable", "3 tasks at once");
+    await east.kubelet.addNode("more", { resources: { cpu: "1" } });
+    await east.running("worker", 2);
+    await east.uses(3);
+    await create("launcher", "launcher");
+    await east.shows(VOLCANO, "mpi", { phase: "Running", running: 3 });
+  });
 
   test("that is preempted gets no new leader bound alone while its old pods are still stopping", async () => {
     const east = await start([3, 1]);

@@ -14,7 +14,7 @@ import { type ObservedObjects, obstacleIn, topicOfFinished } from "../objects/ob
 import { identityOf, type OwnerChain, ownerChainByLabel, ownerChainOf, termsOf } from "../objects/owner-chain.ts";
 import { PRIORITY_TOPIC } from "../objects/priority-classes.ts";
 import type { GroupView } from "../objects/views.ts";
-import { gangByOwner, isExpendable, makerIn, roleIn } from "./owners-say.ts";
+import { gangByOwner, isExpendable, makerIn, makesInSteps, roleIn } from "./owners-say.ts";
 
 export interface JobMembership
   extends Pick<
@@ -69,10 +69,13 @@ export function membershipOf(
     : !grouping && gangSize === undefined && KUEUE_QUEUE in labels && unreadOwner(objects, own);
   const size = group?.size ?? gangSize;
   const role = roleIn(own, labels) ?? declared.role;
-  const declaresOwn = grouping !== undefined || declared.placeholder !== undefined || declared.isInTaskGroup;
+  // A declared gang would wait for ever for pods that its owner makes only once others are bound.
+  const isInSteps = isFollowed && size !== undefined && makesInSteps(own, size);
+  const declaresOwn =
+    (grouping !== undefined && !isInSteps) || declared.placeholder !== undefined || declared.isInTaskGroup;
   const part = declaresOwn
     ? { gang: size === undefined ? undefined : { name: named ?? "", size, members: group?.members } }
-    : gangByOwner(objects, own, { labels, role, size });
+    : gangByOwner(objects, own, { labels, role, size, within: named });
   const topics = [...own.path];
   if (terms.workloadClass ?? terms.priorityClass) topics.push(PRIORITY_TOPIC);
   if (hasPodGroup(grouping)) topics.push(...chain.path, named ?? "", POD_GROUPS[grouping.dialect].apiVersion);

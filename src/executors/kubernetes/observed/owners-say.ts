@@ -10,8 +10,9 @@ import { askedOf, type JobObjectView } from "../objects/views.ts";
 export interface OwnedPod {
   readonly labels: Labels;
   readonly role: string | undefined;
-  /** The gang size that the pod's own annotation gives. */
+  /** The size and the name of the gang that the pod itself declares. */
   readonly size: number | undefined;
+  readonly within: string | undefined;
 }
 
 /** The topmost owner that knows the pod's role names it. */
@@ -28,7 +29,7 @@ export function isExpendable(chain: OwnerChain, name: string | undefined): boole
 export function gangByOwner(
   objects: ObservedObjects,
   chain: OwnerChain,
-  { labels, role, size }: OwnedPod,
+  { labels, role, size, within }: OwnedPod,
 ): Pick<ObservedPod, "gang" | "unit" | "domain"> {
   const [{ root }, maker] = [chain, makerIn(chain)];
   if (!root || !maker?.roles.length) return { gang: size === undefined ? undefined : { name: "", size } };
@@ -42,7 +43,7 @@ export function gangByOwner(
   const staged = isStaged(roles, asked) || (maker !== root && isStaged(root.roles, root.asked ?? asked));
   const gang: Gang = {
     // A RayService has two clusters while it is upgraded, and each is a gang.
-    name: [root.kind.isEndless && maker !== root ? maker.ref.uid : "", unit, stage].filter(Boolean).join("/"),
+    name: [within, root.kind.isEndless && maker !== root ? maker.ref.uid : "", unit, stage].filter(Boolean).join("/"),
     ...sized,
     finished: finishedIn(objects, maker, stage) || undefined,
     survivesLoss: kind.survivesLoss,
@@ -54,6 +55,13 @@ export function gangByOwner(
     unit: staged || unit !== undefined ? { name: unit ?? "", isStaged: staged } : undefined,
     domain: isExclusive ? { name: domain, followers: followersOf(roles, role) } : undefined,
   };
+}
+
+/** Whether the owner has this many pods, but never all at once before any is bound. */
+export function makesInSteps(chain: OwnerChain, size: number): boolean {
+  const roles = makerIn(chain)?.roles ?? [];
+  const all = roles.reduce((sum, { perUnit }) => sum + perUnit, 0);
+  return size <= all && gangOfRole(roles, size, undefined).size < size;
 }
 
 /** The owner whose spec has the pod's sizes. */

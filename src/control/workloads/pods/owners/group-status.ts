@@ -5,7 +5,6 @@ import type { Scheduler } from "../../../../scheduler/scheduler.ts";
 import type { ObservedJob } from "../observed-job.ts";
 import { hasPlaceholder } from "../placeholder/keeping.ts";
 import { placeholderOf } from "../placeholder/plan.ts";
-import { succeededInAll } from "../runs.ts";
 import { whyPodsWait } from "../waiting.ts";
 
 /** Reports each PodGroup's status. The numbers in a reason always change, so it is renewed only if `isRefreshed`. */
@@ -15,9 +14,12 @@ export function showGroups(scheduler: Scheduler, job: ObservedJob, isRefreshed: 
   if (!actions || !objects || job.state === "New" || record.deleteWhenDone) return;
   for (const group of objects.groups) {
     const before = objects.shown.get(group.ref.uid);
-    const tasks = [...job.pods].filter(([, { gang }]) => gang?.name === group.gang).map(([task]) => task.record);
+    const tasks = [...job.pods].filter(([, { gang }]) => isIn(group, gang?.name)).map(([task]) => task.record);
     const running = tasks.filter(({ startedAtMs }) => startedAtMs !== undefined).length;
-    const succeeded = succeededInAll(job, { gang: group.gang });
+    const succeeded = (record.tallies ?? []).reduce(
+      (sum, each) => sum + (isIn(group, each.gang ?? group.gang) ? each.succeeded : 0),
+      0,
+    );
     const placed = tasks.filter(({ state }) => state === "Bound").length;
     const phase = phaseOf(job, group, placed + succeeded, running + succeeded);
     const waits = phase === "waiting" || (phase === "admitted" && tasks.length > 0);
@@ -28,6 +30,11 @@ export function showGroups(scheduler: Scheduler, job: ObservedJob, isRefreshed: 
     objects.shown.set(group.ref.uid, status);
     actions.showGroup(group.ref.uid, status);
   }
+}
+
+/** A PodGroup whose pods are made in steps has a gang for each, which is named below its own. */
+function isIn({ gang }: PodGroup, name: string | undefined): boolean {
+  return name === gang || Boolean(name?.startsWith(`${gang}/`));
 }
 
 function phaseOf(job: ObservedJob, group: PodGroup, placed: number, running: number): GroupStatus["phase"] {

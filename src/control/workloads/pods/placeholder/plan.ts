@@ -14,7 +14,7 @@ export type JobPlaceholder = ByMember | PlaceholderInTotal;
 
 /**
  * The placeholder of a job that was requeued is for the pods that it needs to go on. Any other job's is its submitted
- * groups, else its pods' task groups, else its PodGroups' `minResources`, else the pods of its owner, if those are staged.
+ * groups, else its pods' task groups, else the pods of its owner, if those are staged, else its PodGroups' `minResources`.
  */
 export function placeholderOf(job: ObservedJob): JobPlaceholder | undefined {
   const { requeue } = job.record;
@@ -26,9 +26,10 @@ export function placeholderOf(job: ObservedJob): JobPlaceholder | undefined {
   const { submitted } = job.source;
   if (submitted && !job.hasUnits)
     return hasPodsToCome(job) ? { ...common(), of: "groups", members: groupsOf(job) } : undefined;
-  const declared = submitted ? undefined : (job.declaredPlaceholder ?? totalOf(job));
-  const staged = !declared && (job.isStaged || submitted) ? stagedPlaceholder(job) : undefined;
-  return staged ? { ...common(), of: "roles", ...staged } : declared;
+  if (!submitted && job.declaredPlaceholder) return job.declaredPlaceholder;
+  const staged = job.isStaged || submitted ? stagedPlaceholder(job) : undefined;
+  if (staged) return { ...common(), of: "roles", ...staged };
+  return submitted ? undefined : totalOf(job);
 }
 
 function hasPodsToCome({ awaitsObject, objects }: ObservedJob): boolean {
