@@ -95,7 +95,10 @@ describeOnControlPlane("an owner", () => {
       return displacing;
     };
     let finishUrgent = await runAndLose("first");
-    await east.reaches("train", { reason: "Preempted", message: expect.stringContaining("2 cpu for 2 tasks at once") });
+    await east.reaches("train", {
+      reason: "Preempted",
+      message: expect.stringContaining("2 cpu and 10Mi memory for 2 tasks at once"),
+    });
     await finishUrgent();
     await isSuspended().toBe(false);
     await east.uses(2);
