@@ -79,9 +79,9 @@ export class Assembly {
     const { store, clock, log, keyring, meters, reserve, newJobId = jobIds() } = options;
     const decide = (): boolean => turns.take();
     const committer = new Committer({ store: meterCommits(store, meters), clock, log, lastEventId, reserve, decide });
-    const isProtectedByBudget = (allocation: Allocation): boolean =>
-      jobs.byAllocation.get(allocation)?.isProtectedByBudget ?? false;
-    const scheduler = withClock(new Scheduler({ halfLifeMs: options.halfLifeMs, isProtectedByBudget }), clock);
+    const isPreemptedLast = (allocation: Allocation): boolean =>
+      jobs.byAllocation.get(allocation)?.isPreemptedLast ?? false;
+    const scheduler = withClock(new Scheduler({ halfLifeMs: options.halfLifeMs, isPreemptedLast }), clock);
     const kernel: Kernel = { clock, log, committer, history: store.history, keyring, scheduler, meters };
     const audit = new Audit(kernel, lastAuditId, options.auditRetentionMs);
 

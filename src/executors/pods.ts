@@ -57,10 +57,10 @@ export interface PodExecutor extends Omit<Executor, "watch" | "prepare" | "start
   priorityClass(ref: PriorityClassRef): ClassPriority | string;
 
   /**
-   * Whether the pod is to be preempted last: a disruption budget that selects it allows no disruption now, or it asks
-   * for that. Takes a task's id or a pod's.
+   * Whether the pod is to be preempted last: a disruption budget that selects it allows no disruption now, it asks for
+   * that, or its loss may fail its owner. Takes a task's id or a pod's.
    */
-  isProtectedByBudget(id: string): boolean;
+  isPreemptedLast(id: string): boolean;
 
   watches(): WatchHealth[];
 

@@ -14,8 +14,8 @@ export interface SchedulerOptions {
   readonly backfill?: "default" | "easy" | "none";
   /** How long it takes for past usage to count half as much. */
   readonly halfLifeMs?: number;
-  /** Whether evicting the task would break a disruption budget. Such a task is chosen last. */
-  readonly isProtectedByBudget?: (allocation: Allocation) => boolean;
+  /** Whether evicting the task would do harm beyond its lost work, such as breaking a disruption budget. */
+  readonly isPreemptedLast?: (allocation: Allocation) => boolean;
 }
 
 /** What the scheduler knows of a job, whether it waits or runs. */

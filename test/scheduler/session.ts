@@ -14,7 +14,7 @@ const CLUSTER = "east";
 export class Session {
   readonly #scheduler = new Scheduler({
     halfLifeMs: 3_600_000,
-    isProtectedByBudget: ({ job }) => this.#shielded.has(job),
+    isPreemptedLast: ({ job }) => this.#shielded.has(job),
   });
   readonly #specs = new Map();
   readonly #objects = [];

@@ -68,9 +68,8 @@ export class TaskOf<Job extends TaskOwner> {
     return this.cluster?.nodes.known.get(this.record.node ?? "");
   }
 
-  /** Whether evicting the task would break a disruption budget. */
-  get isProtectedByBudget(): boolean {
-    return this.cluster?.executor?.isProtectedByBudget?.(refOf(this.record).id) ?? false;
+  get isPreemptedLast(): boolean {
+    return this.cluster?.executor?.isPreemptedLast?.(refOf(this.record).id) ?? false;
   }
 
   /** With `withinMs`, the change may wait that long for a turn. */

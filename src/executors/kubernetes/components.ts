@@ -97,10 +97,11 @@ export class Components {
     return this.#tracker.get(id)?.pod ?? this.observed.get(id);
   }
 
-  isProtectedByBudget(id: string): boolean {
+  isPreemptedLast(id: string): boolean {
     const pod = this.podOf(id);
     const { priorities } = this.observed.objects.cache;
     if ((pod?.allowsPreemption ?? priorities.allowsPreemption(pod?.priorityClass)) === false) return true;
+    if (this.observed.isVital(id)) return true;
     const identity = pod?.assessment.needs.identity;
     return identity !== undefined && this.cache.budgets.protect(identity);
   }

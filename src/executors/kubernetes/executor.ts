@@ -140,8 +140,8 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
     return this.#registered.observed.objects.cache.priorities.find(ref);
   }
 
-  isProtectedByBudget(id: string): boolean {
-    return this.#components?.isProtectedByBudget(id) ?? false;
+  isPreemptedLast(id: string): boolean {
+    return this.#components?.isPreemptedLast(id) ?? false;
   }
 
   showDemand(jobId: string, groups: readonly { group: GroupSpec; count: number }[], message: string): void {

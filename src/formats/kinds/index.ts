@@ -5,7 +5,15 @@ export type { JobKind } from "./job-kind.ts";
 export { queueNamedBy } from "./queue-name.ts";
 export { innerMetadataOf, overridesOf, type PodTarget, podSitesOf, retargetPods, withSuspend } from "./retarget.ts";
 export { type PodRole, roleOfPod, rolesOf, templateOf } from "./roles.ts";
-export { finishedPodsOf, hasEnded, isLeftSuspended, isSuspended, type ObjectStatus, statusOf } from "./state.ts";
+export {
+  failsOnPodLoss,
+  finishedPodsOf,
+  hasEnded,
+  isLeftSuspended,
+  isSuspended,
+  type ObjectStatus,
+  statusOf,
+} from "./state.ts";
 export {
   apiVersionOf,
   BATCH_JOB,

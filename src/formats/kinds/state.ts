@@ -59,6 +59,12 @@ export function finishedPodsOf({ status: { finished = [] } }: JobKind, object: u
   return sizes.reduce((sum, size) => sum + size, 0);
 }
 
+/** Whether preemption may fail the object: its controller cannot take its pods away, and counts a lost one as a failure. */
+export function failsOnPodLoss({ suspend, stop, ownDeletion, isEndless }: JobKind): boolean {
+  const takesPodsAway = suspend !== undefined && stop === undefined;
+  return !takesPodsAway && !ownDeletion && !isEndless;
+}
+
 export function hasEnded({ state }: Pick<ObjectStatus, "state">): boolean {
   return state === "succeeded" || state === "failed" || state === "stopped";
 }

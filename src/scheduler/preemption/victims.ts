@@ -16,8 +16,8 @@ export interface Victim {
 
 /** What an eviction costs. The fields are compared in this order. */
 export interface Price {
-  /** How many disruption budgets the eviction breaks. */
-  readonly broken: number;
+  /** How many of the tasks are to be preempted last. */
+  readonly shielded: number;
   /** The highest `rank` in the preemptor's own scope, where such a victim would go on to preempt those below it. */
   readonly ownRank: number;
   /** The largest part that the victims have of any resource of all clusters. */
@@ -33,7 +33,7 @@ const WEIGHTS = { leaving: 0, surplus: 1e-6, task: 1, gang: 1 };
 
 export function comparePrices(a: Price, b: Price): number {
   return (
-    a.broken - b.broken ||
+    a.shielded - b.shielded ||
     a.ownRank - b.ownRank ||
     compareSizes(a, b) ||
     a.tasks - b.tasks ||
@@ -48,9 +48,9 @@ function compareSizes({ size: a }: Price, { size: b }: Price): number {
 }
 
 export function priceOf(victims: readonly Victim[]): Price {
-  const sum = { broken: 0, ownRank: 0, size: 0, tasks: 0, rank: 0, lostMs: 0 };
+  const sum = { shielded: 0, ownRank: 0, size: 0, tasks: 0, rank: 0, lostMs: 0 };
   for (const { price } of victims) {
-    sum.broken += price.broken;
+    sum.shielded += price.shielded;
     sum.ownRank = Math.max(sum.ownRank, price.ownRank);
     sum.size += price.size;
     sum.tasks += price.tasks;
@@ -61,12 +61,12 @@ export function priceOf(victims: readonly Victim[]): Price {
 }
 
 /**
- * Tasks that stop anyway go first, then those that break no budget: surplus tasks, the lowest priority, the cheapest.
+ * Tasks that stop anyway go first, then those that nothing shields: surplus tasks, the lowest priority, the cheapest.
  */
 function compareVictims(a: Victim, b: Victim): number {
   return (
     Number(b.kind === "leaving") - Number(a.kind === "leaving") ||
-    a.price.broken - b.price.broken ||
+    a.price.shielded - b.price.shielded ||
     Number(b.kind === "surplus") - Number(a.kind === "surplus") ||
     a.price.rank - b.price.rank ||
     comparePrices(a.price, b.price)
@@ -180,13 +180,19 @@ export class Victims {
     const resources = new Vector();
     for (const { needs } of runs) resources.add(needs);
     const weight = WEIGHTS[kind];
-    const broken = weight > 0 ? runs.filter(({ allocation }) => options.isProtectedByBudget?.(allocation)).length : 0;
+    const shielded = weight > 0 ? runs.filter(({ allocation }) => options.isPreemptedLast?.(allocation)).length : 0;
     const lostMs = weight * runs.reduce((sum, { startedMs }) => sum + nowMs - startedMs, 0);
     const { queue } = job;
     let rank = 0;
     if (weight > 0) for (const priority of queue.scope.running.keys()) rank += Number(priority < priorityInScope(job));
     const ownRank = weight === 1 && queue.scope === this.rights.queue.scope ? rank : 0;
     const size = weight * resources.mostOf(scale.capacity);
-    return { job, runs, resources, kind, price: { broken, ownRank, size, tasks: weight * runs.length, rank, lostMs } };
+    return {
+      job,
+      runs,
+      resources,
+      kind,
+      price: { shielded, ownRank, size, tasks: weight * runs.length, rank, lostMs },
+    };
   }
 }

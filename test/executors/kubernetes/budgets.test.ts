@@ -20,7 +20,7 @@ describeOnControlPlane("disruption budgets", () => {
       return (await driver.sees(await client.create(PODS, draft))).id;
     };
     const ids = [await make("db"), await make("web"), "unknown"];
-    const shielded = () => ids.map((id) => driver.executor.isProtectedByBudget(id));
+    const shielded = () => ids.map((id) => driver.executor.isPreemptedLast(id));
 
     await budget(await plane.namespace(), "elsewhere", {});
     await budget(namespace, "of-nothing", undefined);
@@ -44,6 +44,6 @@ describeOnControlPlane("disruption budgets", () => {
     const podTemplate = { metadata: { labels: { role: "trainer" } } };
     const tasks = [{ podTemplate }, {}].map((fields) => driver.task(["sleep", "600"], { node: NODE, ...fields }));
     for (const task of tasks) await driver.executor.start(task);
-    expect(tasks.map(({ id }) => driver.executor.isProtectedByBudget(id))).toEqual([true, false]);
+    expect(tasks.map(({ id }) => driver.executor.isPreemptedLast(id))).toEqual([true, false]);
   });
 });

@@ -233,6 +233,16 @@ describeOnControlPlane("job objects", () => {
     expect((await east.find(WORKFLOW, "flow")).spec).toEqual({ shutdown: "Terminate" });
   });
 
+  test("a Workflow's step, which would fail, is preempted last", async () => {
+    const east = await start([2]);
+    await east.createPod("older");
+    await east.running("older", 1);
+    await east.createPod("step", { metadata: under(await east.create(WORKFLOW, "flow", {})) });
+    await east.running("step", 1);
+    await east.displace(1);
+    expect([await east.bound("older"), await east.bound("step")].map(({ length }) => length)).toEqual([0, 1]);
+  });
+
   test("cancel suspends an object or else deletes it, and it is a new job only if it is set going again", async () => {
     const east = await start([8]);
     const client = await east.muster.client();

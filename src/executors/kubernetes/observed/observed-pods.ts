@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { hasPodGroup, keyOf } from "../../../formats/dialects/gangs.ts";
-import { jobKindOf } from "../../../formats/kinds/index.ts";
+import { failsOnPodLoss, type JobKind, jobKindOf } from "../../../formats/kinds/index.ts";
 import { PODS } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
 import type { PodToleration } from "../../../model/schemas/node-group.ts";
@@ -162,8 +162,7 @@ export class ObservedPods {
       message,
       lastTransitionTime,
     };
-    const { setsAnnotation, dropsFinalizer } =
-      jobKindOf(this.#declarationOf(id)?.owner, this.session.kinds)?.ownDeletion ?? {};
+    const { setsAnnotation, dropsFinalizer } = this.#ownerKindOf(id)?.ownDeletion ?? {};
     const metadata = {
       annotations: setsAnnotation && { [setsAnnotation]: "true" },
       "$deleteFromPrimitiveList/finalizers": dropsFinalizer && [dropsFinalizer],
@@ -176,6 +175,16 @@ export class ObservedPods {
   /** Deletes the pod, with its own grace period. */
   async stop(pod: PodView): Promise<void> {
     if (!pod.isTerminating && !pod.progress.isFinished) await this.session.client.delete(PODS, pod);
+  }
+
+  /** Whether deleting the pod may fail its owner. */
+  isVital(id: string): boolean {
+    const kind = this.#ownerKindOf(id);
+    return kind !== undefined && failsOnPodLoss(kind);
+  }
+
+  #ownerKindOf(id: string): JobKind | undefined {
+    return jobKindOf(this.#declarationOf(id)?.owner, this.session.kinds);
   }
 
   #changed(topic: string): void {
