@@ -39,7 +39,7 @@ test("the chart is for this version, and the manual has each of its own values",
 
 describeUnless(whyNoControlPlane(), "the chart's values", () => {
   test("it grants just what the example does, and has the CRDs as they were generated", async () => {
-    const { objects } = await render({ schedulerNames: ["muster", "volcano", "yunikorn"] });
+    const { objects } = await render({ schedulerNames: ["muster", "volcano", "yunikorn", "kai-scheduler"] });
     const example = grantsIn(objectsIn(read("examples/kubernetes/rbac.yaml")));
     expect(example.length).toBeGreaterThan(20);
     expect(grantsIn(objects)).toHaveLength(example.length);
