@@ -59,9 +59,13 @@ function setUp(): void {
   scheduler.setTime(nowMs);
   scheduler.setClusterOpen(CLUSTER, true);
   for (let at = 0; at < nodeCount; at++) {
-    const gpus = Array.from({ length: at % 2 === 0 ? 8 : 0 }, (_, id) => ({ id: `${id}`, model: "h100" }));
+    const gpus = Array.from({ length: at % 2 === 0 ? 8 : 0 }, (_, id) => ({
+      id: `${id}`,
+      resource: "gpu",
+      model: "h100",
+    }));
     const { resources: capacity } = gpus.length > 0 ? shapeOf(96, 768, gpus.length) : shapeOf(64, 256);
-    scheduler.setNode({ cluster: CLUSTER, name: `node-${at}`, capacity, gpus, labels: {}, schedulable: true });
+    scheduler.setNode({ cluster: CLUSTER, name: `node-${at}`, capacity, devices: gpus, labels: {}, schedulable: true });
   }
   // Half of the GPUs are guaranteed, and each queue may have a twentieth.
   const gpus = 4 * nodeCount;

@@ -22,11 +22,25 @@ rules:
     verbs: [list, watch, patch]
   # Placement rules look at these.
   - apiGroups: [""]
-    resources: [namespaces, persistentvolumes]
+    resources: [namespaces]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
-    resources: [storageclasses]
+    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities]
     verbs: [list, watch]
+  # Patching gives a free volume to a claim that waits for its first pod.
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [list, watch, get, patch]
+  # Dynamic resource allocation. Only pods with devices from a DRA driver need these.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices, deviceclasses, devicetaintrules, resourceclaimtemplates]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [list, watch, get, create, patch, delete]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/status, resourceclaims/binding]
+    verbs: [patch]
   # Preemption spares the pods that a budget shields, where there is a choice.
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]

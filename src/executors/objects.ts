@@ -1,10 +1,12 @@
 // The part of the contract in pods.ts that is about the objects that own or group pods: operators' job objects, and
 // PodGroups.
+
 import type { Needs } from "../model/needs.ts";
 import type { Amounts } from "../model/resources.ts";
 import type { Group } from "../model/schemas/job.ts";
 import type { ObjectState } from "../model/schemas/job-kind.ts";
 import type { Companion } from "../model/schemas/job-object.ts";
+import type { SetTopology } from "../model/topology.ts";
 import type { OwningJob, WaitReason } from "./owning-job.ts";
 
 /** Names one object, and never a later one of the same name. */
@@ -75,6 +77,7 @@ export interface PodSet {
   /** How many of those must find resources before the owner's first pods are of use. */
   readonly needed: number;
   readonly needs: Needs;
+  readonly topology?: SetTopology;
 }
 
 export interface PodGroup extends Common {
@@ -90,7 +93,12 @@ export type Placeholder = PlaceholderByMember | PlaceholderInTotal;
 
 export interface PlaceholderByMember {
   readonly type: "members";
-  readonly members: readonly { readonly name: string; readonly count: number; readonly needs: Needs }[];
+  readonly members: readonly {
+    readonly name: string;
+    readonly count: number;
+    readonly needs: Needs;
+    readonly topology?: SetTopology;
+  }[];
   /** How long the placeholder is kept with no pod coming for it. */
   readonly timeoutMs: number;
   /** What becomes of the job if the placeholder is not placed within `timeoutMs` either. By default the job waits. */

@@ -1,11 +1,14 @@
 // What an executor adds to the contract when its cluster is shared with others, as Kubernetes is. It is not exported
 // to users' programs.
 
+import type { Device, DeviceUse } from "../model/devices/device.ts";
 import type { Needs, NodeTraits } from "../model/needs.ts";
 import type { Labels } from "../model/rules.ts";
-import type { PriorityClassRef, Topology } from "../model/schemas/job.ts";
+import type { PriorityClassRef } from "../model/schemas/job.ts";
 import type { PodToleration } from "../model/schemas/node-group.ts";
 import type { QueueTemplate } from "../model/schemas/queue.ts";
+import type { StorageOffer, VolumeUse } from "../model/storage.ts";
+import type { SetTopology, TopologyRule } from "../model/topology.ts";
 import type {
   Executor,
   ExecutorContext,
@@ -30,12 +33,18 @@ export interface PodExecutor extends Omit<Executor, "watch" | "prepare" | "start
    * admission made of its pods. It does no I/O, and does not throw.
    */
   needs(group: GroupSpec): Needs;
-  /**
-   * `changed` means that admission made the pods need something other than their allocation. The pods have been
-   * deleted, and `needs` now gives the new needs.
-   */
-  prepare(tasks: readonly AllocatedLaunch[]): Promise<Preparation | { readonly type: "changed" }>;
+  prepare(tasks: readonly AllocatedLaunch[]): Promise<PodPreparation | Pending<PodPreparation>>;
   start(task: AllocatedLaunch): Promise<void>;
+
+  /**
+   * Gives pods that something else made their volumes and devices, so that they can be bound. If the outcome is an
+   * error, none of them may be. It returns undefined if they need nothing.
+   */
+  secure(pods: readonly (PodGrant & { readonly id: string })[]): Pending<void> | undefined;
+  /** Takes back the devices that `secure` gave to a pod which is not to be bound after all. */
+  abandon(podId: string): void;
+  /** Has foreign work that yields give way. */
+  displace(id: string, message: string): Promise<void>;
 
   /**
    * Binds a pod that something else made, and resolves once it is bound or gone. It retries transient failures, for a
@@ -73,6 +82,38 @@ export interface PodExecutor extends Omit<Executor, "watch" | "prepare" | "start
   showDemand(jobId: string, groups: readonly { group: GroupSpec; count: number }[], message: string): void;
 }
 
+/**
+ * `changed` means that admission made the pods need something other than their allocation. The pods have been deleted,
+ * and `needs` now gives the new needs.
+ */
+export type PodPreparation = Preparation | { readonly type: "changed" };
+
+/** Work that may take minutes, as the making of a volume does. Other calls about its tasks may be made meanwhile. */
+export interface Pending<Outcome> {
+  readonly type: "pending";
+  /** What is being waited for, if it is likely to be long. */
+  readonly message?: string;
+  readonly outcome: Promise<Outcome>;
+}
+
+/** What the scheduler has chosen for a pod. */
+export interface PodGrant {
+  readonly node: string;
+  readonly devices: readonly DeviceUse[];
+  readonly storage?: readonly VolumeUse[];
+}
+
+/** Resources on a node that are taken by what is neither one of Muster's tasks nor reported as `pod`. */
+export interface ForeignWork {
+  /** The name is empty for devices that are no one node's. */
+  readonly node: string;
+  readonly needs: Needs;
+  /** Present if the work gives way to a pod of a higher priority than this. */
+  readonly yields?: { readonly above: number; readonly gracePeriodMs: number };
+  /** Present if the work is ending. */
+  readonly endsAtMs?: number;
+}
+
 export interface WatchHealth {
   /** The watched resource, such as `pods` or `jobs.batch`. */
   readonly resource: string;
@@ -86,7 +127,7 @@ export interface AnyKind<Options = unknown> extends Omit<ExecutorKind<Options>, 
   create(context: ExecutorContext<Options>): AnyExecutor;
 }
 
-export interface AllocatedLaunch extends TaskLaunch {
+export interface AllocatedLaunch extends TaskLaunch, PodGrant {
   /** What the scheduler has allocated to the task. */
   readonly allocation: Needs;
   /** The tolerations that the task's node groups give it. */
@@ -105,17 +146,19 @@ export interface NamespaceFacts {
 
 export interface PodNode extends NodeDescription {
   readonly traits?: NodeTraits;
+  /** The published devices that the node can reach. */
+  readonly devices?: readonly Device[];
   /** True if the node's kubelet does not answer, so nothing is known of its tasks. */
   readonly unreachable?: boolean;
 }
 
 export type PodObservation =
   | { readonly type: "node"; readonly node: PodNode }
-  /**
-   * A foreign allocation: a pod that takes resources on a node, and is neither one of Muster's tasks nor reported as
-   * `pod`.
-   */
-  | { readonly type: "foreignAllocation"; readonly id: string; readonly node: string; readonly needs: Needs }
+  /** With no offer, the one of that id is withdrawn. */
+  | { readonly type: "storage"; readonly id: string; readonly offer?: StorageOffer }
+  /** What the claims of a task's pod have, once it has a node. */
+  | { readonly type: "taskDevices"; readonly taskId: string; readonly devices: readonly DeviceUse[] }
+  | ({ readonly type: "foreignAllocation"; readonly id: string } & ForeignWork)
   | { readonly type: "foreignAllocationGone"; readonly id: string }
   /**
    * A pod that something else made and that names Muster is reported when it is first seen, and whenever any of its
@@ -144,8 +187,12 @@ export interface ObservedPod {
   readonly unit?: { readonly name: string; readonly isStaged: boolean };
   /** The pods that have a topology domain to themselves. The followers are made once their leader is bound. */
   readonly domain?: { readonly name: string; readonly followers?: { readonly role: string; readonly count: number } };
-  /** The pod stays in one domain with the other pods of its job, or of the `gang` or the `unit` that is named. */
-  readonly topology?: Topology & { readonly gang?: string; readonly unit?: string };
+  /** The pod stays in one domain with the other pods of its job, or of the `gang`, `podSet` or `unit` that is named. */
+  readonly topology?: TopologyRule & { readonly gang?: string; readonly podSet?: string; readonly unit?: string };
+  /** The set of pods within that, if they have a domain or sub-groups of their own. */
+  readonly set?: SetTopology;
+  /** The pod's rank in its gang, if a label gives it. */
+  readonly index?: number;
   /** True if the pod may be deleted at no cost to its owner. */
   readonly isExpendable?: boolean;
   /** The name that the pod's gang or placeholder has for pods like this one. */
@@ -155,6 +202,7 @@ export interface ObservedPod {
   /** True if the pod must wait until it or another pod of its job has declared a placeholder. */
   readonly isInTaskGroup?: boolean;
   readonly neverPreempts?: boolean;
+  readonly gracePeriodMs?: number;
   readonly role?: string;
   readonly image?: string;
   /**

@@ -6,16 +6,25 @@ export { hasStatus, KubeError } from "./errors.ts";
 export type { Follower } from "./follower.ts";
 export { healthOfWatches, Informer, type InformerOptions } from "./informer.ts";
 export type * from "./objects/core.ts";
+export type * from "./objects/devices.ts";
 export {
   BUDGETS,
   CLAIMS,
+  CSI_CAPACITIES,
+  CSI_DRIVERS,
+  CSI_NODES,
   clusterKind,
+  DEVICE_CLASSES,
+  DEVICE_TAINT_RULES,
   EVENTS,
   type Kind,
   NAMESPACES,
   NODES,
   namespacedKind,
   PODS,
+  RESOURCE_CLAIM_TEMPLATES,
+  RESOURCE_CLAIMS,
+  RESOURCE_SLICES,
   SERVICES,
   STORAGE_CLASSES,
   VOLUMES,

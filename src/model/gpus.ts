@@ -2,6 +2,8 @@
 import { parseQuantity, UNIT } from "./quantity.ts";
 import type { Resources } from "./resources.ts";
 
+export const GPU = "gpu";
+
 /** What Kubernetes calls the resource that Muster calls `gpu`. */
 export const NVIDIA_GPU = "nvidia.com/gpu";
 
@@ -33,13 +35,19 @@ export function isProduct(name: string, product: string): boolean {
   return modelOf(name) === model && wordsOf(name).every((word) => word === model || words.includes(word));
 }
 
+const MOST_PRODUCTS_KEPT = 1000;
+const modelResources = new Map<string, string>();
+
 /** The resource that counts GPUs of the product's model, such as `gpu/h100`. */
 export function modelResource(product: string): string {
-  return PREFIX + modelOf(product);
+  const resource = modelResources.get(product) ?? PREFIX + modelOf(product);
+  if (modelResources.size >= MOST_PRODUCTS_KEPT) modelResources.clear();
+  modelResources.set(product, resource);
+  return resource;
 }
 
 export function isGpu(resource: string): boolean {
-  return resource === "gpu" || resource.startsWith(PREFIX);
+  return resource === GPU || resource.startsWith(PREFIX);
 }
 
 export function isShare(amount: bigint): boolean {

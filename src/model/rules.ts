@@ -1,6 +1,10 @@
 // Where a task may go, and where it would rather go. The meanings are those of Kubernetes.
 
-export type Labels = Readonly<Record<string, string>>;
+import type { DeviceClaim, DeviceSource } from "./devices/claim.ts";
+import type { Labels, NodeTerm, Requirement, Toleration } from "./matching.ts";
+import type { Reach, WantedVolume } from "./storage.ts";
+
+export * from "./matching.ts";
 
 /**
  * Everything other than resources that decides where a task goes. Rules are plain JSON, so that they can be compared.
@@ -18,7 +22,13 @@ export interface Rules {
   readonly nodeAffinity?: readonly NodeTerm[];
   readonly tolerations?: readonly Toleration[];
   readonly hostPorts?: readonly HostPort[];
+  /** What the node's kubelet must declare that it can do. */
+  readonly features?: readonly string[];
   readonly claims?: readonly ClaimUse[];
+  readonly deviceClaims?: readonly DeviceClaim[];
+  readonly deviceSources?: readonly DeviceSource[];
+  /** The task stays in the same domain as each of these nodes, at that level of the topology. */
+  readonly near?: readonly { readonly node: string; readonly key: string }[];
   /**
    * The task must be near a task that all of these terms select. The first task of a group that selects itself is
    * excused.
@@ -38,13 +48,18 @@ export interface JobAffinity {
   readonly job: string;
   /** The task stays in the placed tasks' domain of this topology key. */
   readonly topologyKey?: string;
-  /** The task stays on the GPU model of the placed tasks of this group. */
-  readonly group?: number;
+  /** The task's own group, which the two fields below are about. */
+  readonly group: number;
+  readonly groupTopologyKey?: string;
+  /** The task stays on the GPU model of the group's placed tasks. */
+  readonly keepsModel?: boolean;
 }
 
 export interface Obstacle {
   readonly reason: string;
   readonly message: string;
+  /** True if waiting will not remove the obstacle, so that new work is refused. */
+  readonly isLasting?: boolean;
 }
 
 /** What other tasks' rules know a task by. */
@@ -53,19 +68,8 @@ export interface PodIdentity {
   readonly labels: Labels;
   /** True if the task is being deleted, so it does not count towards a spread. */
   readonly terminating?: boolean;
-}
-
-export interface Requirement {
-  readonly key: string;
-  readonly operator: "In" | "NotIn" | "Exists" | "DoesNotExist" | "Gt" | "Lt";
-  readonly values?: readonly string[];
-}
-
-/** A node must meet every requirement of a term. */
-export interface NodeTerm {
-  readonly labels: readonly Requirement[];
-  /** These requirements look at the node's name, whatever their key. */
-  readonly name?: readonly Requirement[];
+  /** The pod's priority in its cluster, by which it ranks against other schedulers' pods. The default is 0. */
+  readonly priority?: number;
 }
 
 /** Selects tasks. Two nodes are near each other, in one domain, if they have the same value of `topologyKey`. */
@@ -90,15 +94,6 @@ interface Weighted {
   readonly weight: number;
 }
 
-export interface Taint {
-  readonly key: string;
-  readonly value?: string;
-  readonly effect: "NoSchedule" | "PreferNoSchedule" | "NoExecute";
-}
-
-/** A field that a toleration lacks matches any value. */
-export type Toleration = Partial<Taint>;
-
 export interface HostPort {
   readonly port: number;
   readonly protocol: string;
@@ -111,40 +106,11 @@ export interface ClaimUse {
   readonly claim: string;
   /** Who may use the claim at one time. If this is absent, anyone may. */
   readonly limit?: "oneTask" | "oneNode";
-  /** Where the claim's volume can be reached: one term of each list must match. */
-  readonly reach?: readonly (readonly NodeTerm[])[];
-}
-
-export function labelOf(labels: Labels, key: string): string | undefined {
-  return Object.hasOwn(labels, key) ? labels[key] : undefined;
-}
-
-export function meetsAll(requirements: readonly Requirement[], labels: Labels): boolean {
-  for (const requirement of requirements) if (!meets(requirement, labelOf(labels, requirement.key))) return false;
-  return true;
-}
-
-export function meets({ operator, values = [] }: Requirement, value: string | undefined): boolean {
-  switch (operator) {
-    case "In":
-      return value !== undefined && values.includes(value);
-    case "NotIn":
-      return value === undefined || !values.includes(value);
-    case "Exists":
-      return value !== undefined;
-    case "DoesNotExist":
-      return value === undefined;
-    case "Gt":
-    case "Lt": {
-      const [actual, bound] = [toInteger(value), toInteger(values[0])];
-      if (actual === undefined || bound === undefined) return false;
-      return operator === "Gt" ? actual > bound : actual < bound;
-    }
-  }
-}
-
-function toInteger(text = ""): bigint | undefined {
-  if (!/^[+-]?\d+$/.test(text)) return undefined;
-  const integer = BigInt(text);
-  return BigInt.asIntN(64, integer) === integer ? integer : undefined;
+  /** True if each task gets a claim of its own like this one. */
+  readonly isPerTask?: boolean;
+  readonly reach?: Reach;
+  /** The driver that attaches the claim's volume, of whose volumes a node may take only so many. */
+  readonly driver?: string;
+  /** Present while the claim's volume has yet to be chosen. */
+  readonly wanted?: WantedVolume;
 }

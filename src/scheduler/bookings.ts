@@ -7,7 +7,9 @@ export function bookingsOn(state: State, cluster: string, name: string): Booking
   if (!node) return { running: [], reserved: [] };
   const running = node.allocations.flatMap((onNode): Booking[] => {
     const run = state.running.runs.get(onNode);
-    return run ? [{ allocation: run.allocation, terms: run.job.terms, startMs: run.startedMs, endMs: run.endMs }] : [];
+    return run && !state.foreign.has(run)
+      ? [{ allocation: run.allocation, terms: run.job.terms, startMs: run.startedMs, endMs: run.endMs }]
+      : [];
   });
   const reservation = state.reservations.on(node);
   if (!reservation) return { running, reserved: [] };

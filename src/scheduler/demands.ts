@@ -152,7 +152,7 @@ export class Demands {
   #informPacking({ clusters, groups }: Demand): void {
     for (const cluster of clusters) {
       const { packing } = this.state.pool(cluster);
-      for (const group of groups) packing.notice(shapeOn(group, cluster).resources, group.waiting);
+      for (const group of groups) packing.notice(shapeOn(group, cluster), group.waiting);
     }
   }
 

@@ -16,8 +16,10 @@ export interface EventFields {
   historyRestored: unknown;
   /** A queue has a new policy, or a change of nodes has altered what is left under some limit. */
   queueChanged: unknown;
-  /** A cluster has been opened or closed to new work. */
+  /** A cluster has been opened or closed to new work, or has new levels in its topology. */
   clusterChanged: { readonly cluster: string };
+  /** A volume, or room for new ones, has been offered. */
+  storageOffered: { readonly cluster: string };
   /** A node has been added, updated or removed. */
   nodeChanged: OnNode;
 

@@ -38,8 +38,18 @@ export class SchedulingPass {
 
   run(): Decisions {
     const done = this.#serveReserved() && this.#serveWaiting() && this.#preempt();
-    const { evictions, wakeAtMs } = this.#preemptor;
-    return { placements: this.#placements, evictions, done, wakeAtMs };
+    const { evictions, displacements, wakeAtMs = Infinity } = this.#preemptor;
+    const { running, reservations } = this.state;
+    // A job that has reserved what a leaving task holds looks elsewhere once that task is overdue.
+    const isAwaited = running.leaving.size > 0 && reservations.byEntry.size > 0;
+    const atMs = Math.min(wakeAtMs, isAwaited ? running.nextOverdueMs : Infinity);
+    return {
+      placements: this.#placements,
+      evictions,
+      displacements,
+      done,
+      wakeAtMs: atMs < Infinity ? atMs : undefined,
+    };
   }
 
   /** An eviction ends a pass, so that the caller can withdraw the victim before more of it is placed. */

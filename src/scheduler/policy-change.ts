@@ -1,7 +1,7 @@
 import type { Demands } from "./demands.ts";
+import { limitedModels } from "./devices/model-choices.ts";
 import { allCeilings, resourcesIn } from "./queues/ceilings.ts";
 import { countsPods } from "./queues/counting.ts";
-import { limitedModels } from "./requests/model-choices.ts";
 import { countPriority } from "./running/running.ts";
 import type { State } from "./state.ts";
 import type { JobTerms, QueuePolicy } from "./types.ts";

@@ -1,4 +1,6 @@
 import { type Amounts, NOTHING } from "../model/resources.ts";
+import type { StorageOffer } from "../model/storage.ts";
+import type { TopologyLevel } from "../model/topology.ts";
 import { Reserver } from "./backfill/reserver.ts";
 import { bookingsOn } from "./bookings.ts";
 import { Demands } from "./demands.ts";
@@ -59,6 +61,20 @@ export class Scheduler implements SchedulerCalls {
   setClusterOpen(cluster: string, open: boolean): void {
     this.#state.pool(cluster).open = open;
     this.#state.report({ type: "clusterChanged", cluster });
+  }
+
+  /** Declares the levels of a cluster's topology, widest first. */
+  setTopology(cluster: string, levels: readonly TopologyLevel[]): void {
+    const pool = this.#state.pool(cluster);
+    if (JSON.stringify(pool.levels) === JSON.stringify(levels)) return;
+    pool.levels = levels;
+    this.#state.report({ type: "clusterChanged", cluster });
+  }
+
+  /** Adds or replaces an offer of storage, or withdraws it. */
+  setStorage(cluster: string, id: string, offer: StorageOffer | undefined): void {
+    this.#state.pool(cluster).storage.set(id, offer);
+    this.#state.report({ type: "storageOffered", cluster });
   }
 
   setNode(spec: types.NodeSpec): void {
@@ -136,7 +152,7 @@ export class Scheduler implements SchedulerCalls {
     if (!run) throw new Error(`${allocation.job} has no such allocation on ${allocation.node}`);
     const { node, job } = run;
     const { account } = job;
-    const wasEndless = job.terms.endless ?? false;
+    const wasEndless = job.terms.endless || run.isOverdue;
     running.remove(run, nowMs);
     this.#state.pool(allocation.cluster).remove(allocation, node);
     this.#state.report({ type: "taskReleased", node, shape: allocation.shape, account, wasEndless });
@@ -144,10 +160,13 @@ export class Scheduler implements SchedulerCalls {
   }
 
   /** Records a foreign allocation, whether or not it fits, and whether or not its node is known yet. */
-  addForeign({ cluster, node, shape }: types.ForeignAllocation): types.ForeignAllocation {
-    const foreignAllocation = { cluster, node, shape };
-    this.#state.report({ type: "foreignAllocationAdded", node: this.#addToNode(foreignAllocation), shape });
-    return foreignAllocation;
+  addForeign(described: types.ForeignAllocation): types.ForeignAllocation {
+    const { foreign, nowMs } = this.#state;
+    const allocation = foreign.record(described);
+    const node = this.#addToNode(allocation);
+    foreign.add(allocation, node, nowMs);
+    this.#state.report({ type: "foreignAllocationAdded", node, shape: allocation.shape });
+    return allocation;
   }
 
   /** Charges a queue for a foreign allocation, until the returned function is called. */
@@ -169,6 +188,8 @@ export class Scheduler implements SchedulerCalls {
     const node = this.#state.nodeOf(foreignAllocation);
     if (!node.allocations.includes(foreignAllocation))
       throw new Error(`no such room is taken on ${foreignAllocation.node}`);
+    const run = this.#state.running.runs.get(foreignAllocation);
+    if (run) this.#state.running.remove(run, this.#state.nowMs);
     this.#state.pool(node.cluster).remove(foreignAllocation, node);
     this.#state.report({ type: "foreignAllocationRemoved", node, shape: foreignAllocation.shape });
   }
@@ -190,7 +211,9 @@ export class Scheduler implements SchedulerCalls {
 
   /** Does about as much work as placing `budget` tasks. If it is not `done`, the next pass goes on where it stopped. */
   pass(budget: number): types.Decisions {
-    this.#state.report({ type: "passStarted" });
+    const { running, nowMs, report } = this.#state;
+    for (const { node } of running.markOverdue(nowMs)) report({ type: "taskRetimed", node });
+    report({ type: "passStarted" });
     return new SchedulingPass(this.#state, this.#demands, this.#reserver, budget).run();
   }
 
@@ -239,9 +262,9 @@ export class Scheduler implements SchedulerCalls {
     return { used: meter.used.amounts, pending: pending.amounts };
   }
 
-  nodeUsage(cluster: string, name: string): ({ readonly used: Amounts } & Pick<NodeInfo, "gpuUse">) | undefined {
+  nodeUsage(cluster: string, name: string): { readonly used: Amounts; useOf(device: string): number } | undefined {
     const node = this.#state.pools.get(cluster)?.node(name);
-    return node && { used: node.used.amounts, gpuUse: (id) => node.gpuUse(id) };
+    return node && { used: node.used.amounts, useOf: (id) => node.devices.use(id) };
   }
 
   bookings(cluster: string, node: string): types.Bookings {

@@ -5,9 +5,9 @@ import { Scheduler } from "./scheduler.ts";
 import { slicesOf } from "./slices.ts";
 
 function node(name: string, cpu: number, gpu = 0, taints = []) {
-  const gpus = Array.from({ length: gpu }, (_, id) => ({ id: `${id}` }));
+  const devices = Array.from({ length: gpu }, (_, id) => ({ id: `${id}`, resource: "gpu" }));
   const capacity = toAmounts({ cpu, memory: `${cpu * 4}Gi`, ...(gpu ? { gpu } : {}) });
-  return { cluster: "east", name, capacity, gpus, labels: {}, traits: { maxTasks: 110, taints }, schedulable: true };
+  return { cluster: "east", name, capacity, devices, labels: {}, traits: { maxTasks: 110, taints }, schedulable: true };
 }
 
 function fits(total, pods: number, nodes): boolean {

@@ -4,12 +4,14 @@ import type { Needs } from "../model/needs.ts";
 import { isBytes, UNIT } from "../model/quantity.ts";
 import type { Amounts } from "../model/resources.ts";
 import type { Rules } from "../model/rules.ts";
+import type { SetTopology } from "../model/topology.ts";
 import type { NodeSpec } from "./types.ts";
 
 /** A number of placeholders of one shape. */
 export interface Portion {
   readonly shape: Needs;
   readonly count: number;
+  readonly topology?: SetTopology;
 }
 
 /** Finer slices would waste less of a node, but each counts against its limit on pods. */

@@ -8,6 +8,7 @@ import { NodePool } from "./nodes/pool.ts";
 import type { Scale } from "./queues/meter.ts";
 import { QueueTree } from "./queues/tree.ts";
 import { Reservations } from "./reservations/reservations.ts";
+import { ForeignRuns } from "./running/foreign.ts";
 import { Running } from "./running/running.ts";
 import { Vector } from "./structures/vector.ts";
 import type { NodeAllocation, SchedulerOptions } from "./types.ts";
@@ -22,6 +23,7 @@ export class State {
   readonly scale: Scale;
   readonly pools = new Map<string, NodePool>();
   readonly running = new Running();
+  readonly foreign: ForeignRuns;
   readonly queues: QueueTree;
   readonly backlog: Backlog;
   readonly reservations = new Reservations(this);
@@ -39,6 +41,7 @@ export class State {
     const { backfill = "default", halfLifeMs = HALF_LIFE_MS } = options;
     this.backfill = backfill;
     this.scale = { nowMs: 0, halfLifeMs, capacity: new Vector() };
+    this.foreign = new ForeignRuns(this.scale, this.running);
     const { generations, report } = new Invalidator(this);
     this.generations = generations;
     this.report = report;

@@ -1,7 +1,10 @@
+import type { Device, DeviceUse } from "../model/devices/device.ts";
 import type { Needs, NodeTraits } from "../model/needs.ts";
 import type { Amounts } from "../model/resources.ts";
 import type { Requirement, Taint } from "../model/rules.ts";
 import type { PodToleration } from "../model/schemas/node-group.ts";
+import type { VolumeUse } from "../model/storage.ts";
+import type { SetTopology, TopologyRule } from "../model/topology.ts";
 
 /** What one task needs. */
 export type Shape = Needs;
@@ -55,8 +58,7 @@ export interface Demand extends JobTerms {
   /** The clusters where the job may go, best first. Once a step is placed on one, the rest of the job follows. */
   readonly clusters: readonly string[];
   readonly parallelism?: number;
-  /** The job's tasks go to nodes with one value of this label: always if it is required, else as far as they can. */
-  readonly topology?: { readonly key: string; readonly required: boolean };
+  readonly topology?: TopologyRule;
   readonly groups: readonly DemandGroup[];
 }
 
@@ -66,6 +68,7 @@ export interface DemandGroup {
   readonly shapeOn?: ReadonlyMap<string, Shape>;
   /** The models that a task's GPUs may be of, best first. */
   readonly gpuModels?: readonly string[];
+  readonly topology?: SetTopology;
   readonly waiting: number;
   /** How many waiting tasks must be placed in one step with those of the other groups. The rest go one by one. */
   readonly together: number;
@@ -74,9 +77,9 @@ export interface DemandGroup {
 export interface NodeSpec {
   readonly cluster: string;
   readonly name: string;
-  /** The amount of `gpu` in the capacity is the number of `gpus`. */
+  /** The capacity includes the node's whole devices, each under its resource. */
   readonly capacity: Amounts;
-  readonly gpus: readonly { readonly id: string; readonly model?: string }[];
+  readonly devices: readonly Device[];
   readonly labels: Readonly<Record<string, string>>;
   readonly traits?: NodeTraits;
   readonly schedulable: boolean;
@@ -133,6 +136,10 @@ export interface ForeignAllocation {
   readonly cluster: string;
   readonly node: string;
   readonly shape: Shape;
+  /** Present if the work gives way to a pod of a higher priority than this. */
+  readonly yields?: { readonly above: number; readonly gracePeriodMs: number };
+  /** Present if the work is ending. */
+  readonly endsAtMs?: number;
 }
 
 /**
@@ -147,13 +154,15 @@ export interface Allocation {
   readonly cluster: string;
   readonly node: string;
   readonly shape: Shape;
-  readonly gpus: readonly string[];
+  readonly devices: readonly DeviceUse[];
+  /** The volumes that a pass chose for the task's claims that had none. */
+  readonly volumes?: readonly VolumeUse[];
   /** The node groups that a pass chose for the task. For an adopted task the scheduler works them out. */
   readonly nodeGroups?: readonly NodeGroup[];
 }
 
 /** Any allocation on a node, whether it is Muster's own or foreign. */
-export type NodeAllocation = ForeignAllocation & Partial<Pick<Allocation, "job" | "group" | "gpus">>;
+export type NodeAllocation = ForeignAllocation & Partial<Pick<Allocation, "job" | "group" | "devices" | "volumes">>;
 
 /** A placement: the allocations that one step made, for a whole gang or for one task. */
 export interface Placement {
@@ -172,9 +181,16 @@ export interface Eviction {
   readonly cause: "priority" | "reclaim" | "share";
 }
 
+/** Foreign work that must give way. Its resources are reserved for the job in `by`. */
+export interface Displacement {
+  readonly allocation: ForeignAllocation;
+  readonly by: string;
+}
+
 export interface Decisions {
   readonly placements: Placement[];
   readonly evictions: Eviction[];
+  readonly displacements: Displacement[];
   readonly done: boolean;
   /** A pass at this time may decide more, even if nothing else has changed. */
   readonly wakeAtMs?: number;

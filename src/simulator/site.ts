@@ -1,5 +1,6 @@
 import type { TraceJob, TraceNode } from "../formats/traces/trace.ts";
 import { parseDuration } from "../model/duration.ts";
+import { GPU } from "../model/gpus.ts";
 import { destinationsOf } from "../model/placement.ts";
 import { lineage } from "../model/queue-path.ts";
 import { type Amounts, addTo } from "../model/resources.ts";
@@ -38,8 +39,8 @@ export class Site {
     this.scheduler = new Scheduler({ backfill });
     const capacity = new Map<string, bigint>();
     for (const { cluster = CLUSTER, name, labels = {}, models, capacity: own } of nodes) {
-      const gpus = models.map((model, at) => ({ id: `${at}`, model }));
-      this.scheduler.setNode({ cluster, name, capacity: own, gpus, labels, schedulable: true });
+      const devices = models.map((model, at) => ({ id: `${at}`, resource: GPU, model }));
+      this.scheduler.setNode({ cluster, name, capacity: own, devices, labels, schedulable: true });
       addTo(capacity, own);
     }
     this.capacity = capacity;

@@ -2,6 +2,7 @@
 // migration.
 
 import type { Capability } from "../model/capabilities.ts";
+import type { DeviceUse } from "../model/devices/device.ts";
 import type { JobState } from "../model/lifecycles/job.ts";
 import type { TaskState } from "../model/lifecycles/task.ts";
 import type { Person } from "../model/people.ts";
@@ -169,6 +170,8 @@ export interface TaskRecord {
   readonly cluster?: string;
   readonly node?: string;
   readonly gpus?: readonly string[];
+  /** The task's devices in place of `gpus`, if any of them are published ones. */
+  readonly devices?: readonly DeviceUse[];
   /** The task's allocated resources, where a template or admission made them differ from its group's request. */
   readonly held?: Resources;
   readonly exitCode?: number;

@@ -4,7 +4,7 @@ import { CLAIMS, NAMESPACES, NODES, PODS, STORAGE_CLASSES, VOLUMES } from "../..
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
 import { ControlPlane } from "../harness/kube/index.ts";
 import { describeOnControlPlane } from "../harness/kube/suites.ts";
-import { contextOf, toSpec } from "../scheduler/cluster.ts";
+import { ClusterObjects } from "../scheduler/cluster.ts";
 import { RandomCluster } from "./random-cluster.ts";
 
 const SEED = process.env.MUSTER_SEED ?? "muster";
@@ -54,10 +54,11 @@ describeOnControlPlane("Muster and kube-scheduler", () => {
       profiles: [{ schedulerName: "default-scheduler", plugins: { reserve: off, preBind: off } }],
     });
 
-    const context = contextOf(objects);
+    const known = new ClusterObjects(objects);
+    const { context } = known;
     const muster = new Scheduler();
     muster.setClusterOpen("c", true);
-    for (const node of objects.filter(({ kind }) => kind === "Node")) muster.setNode(toSpec("c", node));
+    for (const node of objects.filter(({ kind }) => kind === "Node")) muster.setNode(known.spec("c", node));
 
     const disagreements = [];
     const refusals = [];

@@ -46,7 +46,7 @@ class World {
       cluster: "east",
       name: `n${at}`,
       capacity: amounts({ cpu: cpu * 1000, gpu: products.length * 1000 || undefined }),
-      gpus: products.map((model, id) => ({ id: `${id}`, model })),
+      devices: products.map((model, id) => ({ id: `${id}`, resource: "gpu", model })),
       labels: rack ? { rack } : {},
       schedulable: true,
     }));
@@ -87,8 +87,8 @@ class World {
   }
 
   nodeOf = (allocation) => this.nodes.find(({ name }) => name === allocation.node);
-  modelsOf = (allocation) => allocation.gpus.map((id) => MODELS[this.nodeOf(allocation).gpus[id].model]);
-  eachOf = (allocation) => Number(allocation.shape.resources.get("gpu")) / allocation.gpus.length;
+  modelsOf = (allocation) => allocation.devices.map(({ id }) => MODELS[this.nodeOf(allocation).devices[id].model]);
+  eachOf = (allocation) => Number(allocation.shape.resources.get("gpu")) / allocation.devices.length;
 
   used(queue, model) {
     const allocations = this.allocations.filter((allocation) => `${allocation.queue}.`.startsWith(`${queue}.`));
@@ -102,9 +102,13 @@ class World {
   #check(allocation) {
     const { groups, topology, minimums } = this.demands.get(allocation.job);
     const [{ shape, gpuModels }] = groups;
-    expect(new Set(allocation.gpus).size).toBe(Math.ceil(Number(shape.resources.get("gpu")) / 1000));
-    for (const id of allocation.gpus) {
-      const sharing = this.allocations.filter(({ node, gpus }) => node === allocation.node && gpus.includes(id));
+    expect(new Set(allocation.devices.map(({ id }) => id)).size).toBe(
+      Math.ceil(Number(shape.resources.get("gpu")) / 1000),
+    );
+    for (const { id } of allocation.devices) {
+      const sharing = this.allocations.filter(
+        ({ node, devices }) => node === allocation.node && devices.some((use) => use.id === id),
+      );
       expect(sharing.reduce((sum, other) => sum + this.eachOf(other), 0)).toBeLessThanOrEqual(1000);
     }
     const fellows = this.allocations.filter(({ job }) => job === allocation.job);

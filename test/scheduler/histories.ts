@@ -52,7 +52,10 @@ function node(where, name, withRules) {
     ...spec,
     type: "node",
     labels: { host: spec.name, zone },
-    gpus: Array.from({ length: Number(spec.capacity.get("gpu") ?? 0n) / 1000 }, (_, at) => ({ id: `${at}` })),
+    devices: Array.from({ length: Number(spec.capacity.get("gpu") ?? 0n) / 1000 }, (_, at) => ({
+      id: `${at}`,
+      resource: "gpu",
+    })),
   }));
 }
 

@@ -47,7 +47,7 @@ class Site {
       cluster: "east",
       name: `n${at}`,
       capacity: amounts(node),
-      gpus: Array.from({ length: node.gpu }, (_, id) => ({ id: `${id}` })),
+      devices: Array.from({ length: node.gpu }, (_, id) => ({ id: `${id}`, resource: "gpu" })),
       labels: {},
       schedulable: true,
     }));

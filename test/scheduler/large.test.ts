@@ -25,7 +25,7 @@ test("with over a thousand tasks running, a reservation takes the earliest fit a
       cluster: "c",
       name: node,
       capacity: cpus(4).resources,
-      gpus: [],
+      devices: [],
       labels: {},
       schedulable: true,
     });
@@ -33,7 +33,7 @@ test("with over a thousand tasks running, a reservation takes the earliest fit a
       [`short-${at}`, 1, 5 + at / 100],
       [`long-${at}`, 2, 10 + at],
     ]) {
-      lastOn[at] = { job, queue: "q", group: 0, cluster: "c", node, shape: cpus(cpu), gpus: [] };
+      lastOn[at] = { job, queue: "q", group: 0, cluster: "c", node, shape: cpus(cpu), devices: [] };
       scheduler.adopt(lastOn[at], terms(job, minutes));
     }
   }

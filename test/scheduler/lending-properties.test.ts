@@ -64,7 +64,14 @@ class World {
     this.scheduler.setClusterOpen("east", true);
     for (const type of GROUPS) {
       const capacity = toAmounts({ cpu: NODE_CPU });
-      this.scheduler.setNode({ cluster: "east", name: type, capacity, gpus: [], labels: { type }, schedulable: true });
+      this.scheduler.setNode({
+        cluster: "east",
+        name: type,
+        capacity,
+        devices: [],
+        labels: { type },
+        schedulable: true,
+      });
     }
     for (const name of QUEUES) this.scheduler.setQueue(policyOf(name, (each) => specs.get(each)));
   }

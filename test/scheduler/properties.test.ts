@@ -116,8 +116,10 @@ class World {
     expect(node.schedulable).toBe(true);
     expect(covers(node.capacity, new Map([...used].filter(([name]) => resources.has(name))))).toBe(true);
     expect(beside.length).toBeLessThan(node.traits.maxTasks);
-    expect(BigInt(allocation.gpus.length) * 1000n).toBe(resources.get("gpu") ?? 0n);
-    expect(beside.flatMap(({ gpus = [] }) => gpus).filter((id) => allocation.gpus.includes(id))).toEqual([]);
+    expect(BigInt(allocation.devices.length) * 1000n).toBe(resources.get("gpu") ?? 0n);
+    expect(
+      beside.flatMap(({ devices = [] }) => devices).filter(({ id }) => allocation.devices.some((use) => use.id === id)),
+    ).toEqual([]);
     expect(node.labels).toMatchObject(rules.nodeSelector ?? {});
     if (rules.hostPorts) expect(beside.filter(({ shape }) => shape.rules?.hostPorts)).toEqual([]);
 

@@ -1,10 +1,11 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { claimsToSelect, describeNode, podNeeds, SELECTED_NODE } from "../../src/executors/kubernetes/needs/index.ts";
+import { describeNode, podNeeds } from "../../src/executors/kubernetes/needs/index.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
 import { RandomCluster } from "../kubernetes/random-cluster.ts";
-import { contextOf, GPU, toSpec } from "./cluster.ts";
+import { ClusterObjects, GPU } from "./cluster.ts";
 
+const contextOf = (objects) => new ClusterObjects(objects).context;
 const NAMES = { gpuResource: GPU, gpuModelLabel: "model" };
 const node = (status, spec?) => ({ metadata: { name: "n", labels: { model: "h100" } }, spec, status });
 
@@ -43,8 +44,9 @@ it("finds no rules in what admission adds to every pod", () => {
     tolerationSeconds: 300,
   }));
   const spec = { containers: [{ name: "main" }], tolerations, volumes: [{ name: "token", projected: {} }] };
-  expect(podNeeds({ metadata: { uid: "1", namespace: "a" }, spec }, contextOf([]))).toStrictEqual({
-    needs: { resources: new Map(), identity: { namespace: "a", labels: {} } },
+  expect(podNeeds({ metadata: { uid: "1", namespace: "a" }, spec }, contextOf([])).needs).toStrictEqual({
+    resources: new Map(),
+    identity: { namespace: "a", labels: {} },
   });
 });
 
@@ -55,20 +57,6 @@ const claim = (name, spec, metadata?) => ({
   spec: { storageClassName: "late", accessModes: ["ReadWriteOnce"], ...spec },
 });
 const using = (...names) => names.map((claimName) => ({ name: claimName, persistentVolumeClaim: { claimName } }));
-
-it("selects a node only for claims that wait for one", () => {
-  const context = contextOf([
-    late,
-    claim("new"),
-    claim("bound", { volumeName: "disk" }),
-    claim("told", {}, { annotations: { [SELECTED_NODE]: "n" } }),
-    claim("immediate", { storageClassName: "" }),
-    claim("pod-own"),
-  ]);
-  const volumes = [...using("new", "new", "bound", "told", "immediate", "missing"), { name: "own", ephemeral: {} }];
-  const names = claimsToSelect({ metadata: { name: "pod" }, spec: { volumes } }, context).map(({ name }) => name);
-  expect(names).toEqual(["new", "pod-own"]);
-});
 
 it("does not wait for a claim that is made along with the pod, or for one of a pod that is bound", () => {
   const context = contextOf([late, claim("draft", { storageClassName: undefined }, { uid: undefined })]);
@@ -101,7 +89,8 @@ it("lets no malformed pod stop the scheduler", () => {
 
     const scheduler = new Scheduler();
     scheduler.setClusterOpen("c", true);
-    for (const each of objects.filter(({ kind }) => kind === "Node").slice(0, 4)) scheduler.setNode(toSpec("c", each));
+    for (const each of objects.filter(({ kind }) => kind === "Node").slice(0, 4))
+      scheduler.setNode(new ClusterObjects(objects).spec("c", each));
     scheduler.addForeign({ cluster: "c", node: "node-1", shape: needs });
     const groups = [{ shape: needs, waiting: 2, together: 2 }];
     scheduler.setDemand({ job: "j", queue: "q", priority: 0, arrival: 0, clusters: ["c"], groups });

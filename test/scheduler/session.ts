@@ -7,9 +7,12 @@ import { showAmount, toAmounts } from "../../src/model/resources.ts";
 import { queueManifest } from "../../src/model/schemas/queue.ts";
 import { policyOf, rootPolicyOf } from "../../src/scheduler/policy.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
-import { contextOf, GPU, toSpec } from "./cluster.ts";
+import { ClusterObjects, GPU } from "./cluster.ts";
 
 const CLUSTER = "east";
+const DRIVER = "gpu.example.com";
+
+const selectorsOf = (cel) => [{ cel: { expression: cel.replaceAll("A.", `device.attributes["${DRIVER}"].`) } }];
 
 export class Session {
   readonly #scheduler = new Scheduler({
@@ -17,7 +20,8 @@ export class Session {
     isPreemptedLast: ({ job }) => this.#shielded.has(job),
   });
   readonly #specs = new Map();
-  readonly #objects = [];
+  #objects = new ClusterObjects();
+  readonly #nodes = new Map();
   readonly #clusters = new Set<string>();
   readonly #foreignAllocations = new Map();
   #allocations = [];
@@ -35,7 +39,10 @@ export class Session {
     return names.flatMap((each) => this[verb](each, parse(yaml)) ?? []);
   }
 
-  node(name, { cluster = CLUSTER, labels, taints, cordoned, ready = true, pods = 110, gpu, models, ...resources }) {
+  node(
+    name,
+    { cluster = CLUSTER, labels, taints, cordoned, ready = true, pods = 110, gpu, models, features, ...resources },
+  ) {
     if (!this.#clusters.has(cluster)) this.cluster(cluster, { open: true });
     const node = {
       metadata: { name, labels: { "kubernetes.io/hostname": name, host: name, ...labels } },
@@ -45,15 +52,21 @@ export class Session {
         conditions: [{ type: "Ready", status: ready ? "True" : "False" }],
       },
     };
-    const spec = toSpec(cluster, node);
-    this.#scheduler.setNode(models ? { ...spec, gpus: models.map((model, at) => ({ id: `${at}`, model })) } : spec);
+    if (features) node.status.declaredFeatures = features;
+    this.#nodes.set(name, () => this.#scheduler.setNode(this.#objects.spec(cluster, node, models)));
+    this.#nodes.get(name)();
   }
 
   remove(name) {
     this.#scheduler.removeNode(CLUSTER, name);
   }
 
-  cluster(name, { open }) {
+  cluster(name, { open = true, levels }) {
+    if (levels)
+      this.#scheduler.setTopology(
+        name,
+        levels.map((level) => ({ name: level, label: level })),
+      );
     this.#clusters.add(name);
     this.#scheduler.setClusterOpen(name, open);
   }
@@ -75,8 +88,49 @@ export class Session {
   }
 
   object(name, { kind, metadata, ...rest }) {
-    const namespace = kind === "PersistentVolumeClaim" ? "default" : undefined;
-    this.#objects.unshift({ kind, metadata: { name, namespace, uid: name, ...metadata }, ...rest });
+    const namespace = kind.includes("Claim") ? "default" : undefined;
+    const object = { kind, metadata: { name, namespace, uid: name, ...metadata }, ...rest };
+    this.#objects = new ClusterObjects([object, ...this.#objects.objects]);
+    for (const offer of this.#objects.offers()) if (offer.id === name) this.#scheduler.setStorage(CLUSTER, name, offer);
+    if (/Slice|Device|CSINode/.test(kind)) for (const describe of this.#nodes.values()) describe();
+  }
+
+  /** Publishes a node's devices. Each has its attributes as plain values, and any other fields of a device under `more`. */
+  slice(node, { driver = DRIVER, devices, ...spec }) {
+    const typed = (value) => ({ [{ number: "int", boolean: "bool", string: "string" }[typeof value]]: value });
+    const listed = Object.entries(devices).map(([name, { more, ...attributes }]) => ({
+      name,
+      attributes: Object.fromEntries(Object.entries(attributes).map(([key, value]) => [key, typed(value)])),
+      ...more,
+    }));
+    const pool = { name: node, generation: 1, resourceSliceCount: 1 };
+    const nodeName = spec.allNodes || spec.nodeSelector ? undefined : node;
+    this.object(`${node}-${driver}`, {
+      kind: "ResourceSlice",
+      spec: { driver, pool, nodeName, devices: listed, ...spec },
+    });
+  }
+
+  /** Makes a device class. In its expression, `A.` stands for the attributes of the usual driver. */
+  class(name, { cel = "true", ...spec }) {
+    this.object(name, { kind: "DeviceClass", spec: { selectors: selectorsOf(cel), ...spec } });
+  }
+
+  /** Makes a claim or a template of that name. It has `requests`, or is one, with `options` for a prioritized list. */
+  claim(name, { shared, requests, constraints, ...only }) {
+    const exact = ({ class: deviceClassName = "any", cel, ...rest }) => ({
+      deviceClassName,
+      selectors: cel && selectorsOf(cel),
+      ...rest,
+    });
+    const toRequest = ({ options, ...request }, at) => ({
+      name: `r${at}`,
+      ...(options
+        ? { firstAvailable: options.map((each, at) => ({ name: `o${at}`, ...exact(each) })) }
+        : { exactly: exact(request) }),
+    });
+    const spec = { devices: { requests: (requests ?? [only]).map(toRequest), constraints } };
+    this.object(name, shared ? { kind: "ResourceClaim", spec } : { kind: "ResourceClaimTemplate", spec: { spec } });
   }
 
   submit(job, fields) {
@@ -116,11 +170,15 @@ export class Session {
     this.#scheduler.withdraw(job);
   }
 
-  occupy(name, { node, ...fields }) {
-    this.#foreignAllocations.set(
-      name,
-      this.#scheduler.addForeign({ cluster: CLUSTER, node, shape: this.#shape(fields) }),
-    );
+  occupy(name, { node, yields, endsIn, ...fields }) {
+    const foreign = {
+      cluster: CLUSTER,
+      node,
+      shape: this.#shape(fields),
+      yields: yields === undefined ? undefined : { above: yields, gracePeriodMs: 0 },
+      endsAtMs: endsIn && this.#nowMs + parseDuration(endsIn),
+    };
+    this.#foreignAllocations.set(name, this.#scheduler.addForeign(foreign));
   }
 
   vacate(name) {
@@ -136,11 +194,12 @@ export class Session {
 
   /** Prints a line for each job that was placed, in the order in which they first were. */
   tick() {
-    const [allocations, evictions] = [[], []];
+    const [allocations, evictions, displacements] = [[], [], []];
     for (let done = false; !done; ) {
       const decisions = this.#scheduler.pass(Number.POSITIVE_INFINITY);
       allocations.push(...decisions.placements.flatMap((placement) => placement.allocations));
       evictions.push(...decisions.evictions);
+      displacements.push(...decisions.displacements);
       done = decisions.done;
     }
     this.#evicted.push(...evictions);
@@ -154,13 +213,27 @@ export class Session {
     for (const { job, allocations, whole, by, cause } of evictions) {
       lines.push(`${by} evicts ${whole ? "all" : allocations.length} of ${job} (${cause})`);
     }
+    for (const { allocation, by } of displacements) {
+      lines.push(`${by} displaces ${[...this.#foreignAllocations].find(([, each]) => each === allocation)[0]}`);
+    }
     return lines.length > 0 ? lines : "nothing starts";
   }
 
-  gpus(job) {
+  /** Prints each task's devices, and the volumes that were chosen for it. */
+  given(job) {
+    const nameOf = ({ id, offer }) => id?.split("/").at(-1) ?? offer?.volume?.name ?? "new";
     return this.#allocations
       .filter((allocation) => allocation.job === job)
-      .map(({ node, gpus }) => `${node}: ${gpus.join()}`);
+      .map(({ node, devices, volumes = [] }) => `${node}: ${[...devices, ...volumes].map(nameOf)}`);
+  }
+
+  /** Prints the nodes of the job's tasks, in the order of their ranks. */
+  ranks(job) {
+    const allocations = this.#allocations.filter((allocation) => allocation.job === job);
+    return allocations
+      .sort((a, b) => a.group - b.group)
+      .map(({ node }) => node)
+      .join(" ");
   }
 
   explain(job) {
@@ -212,8 +285,9 @@ export class Session {
       ...only
     },
   ) {
-    const toGroup = ({ n = 1, min = n, on = {}, gpuModels, ...fields }) => ({
+    const toGroup = ({ n = 1, min = n, on = {}, gpuModels, set, ...fields }, at) => ({
       gpuModels,
+      topology: set && { name: `${at}`, ...set },
       shape: this.#shape(fields),
       shapeOn: new Map(Object.entries(on).map(([cluster, its]) => [cluster, this.#shape(its)])),
       waiting: n,
@@ -240,14 +314,19 @@ export class Session {
     return { ...terms, clusters, parallelism, topology, groups: all };
   }
 
-  #shape({ labels, namespace, deleting, spec, status, ports, claim, ...resources }) {
+  /** `own` makes the pod one of Muster's own tasks. `uses` names templates and resource claims. */
+  #shape({ labels, namespace, deleting, spec, status, ports, claim, uses = [], own, ...resources }) {
+    const isTemplate = (name) => this.#objects.context.devices.template("default", name);
+    const resourceClaims = [uses]
+      .flat()
+      .map((name) => ({ name, [isTemplate(name) ? "resourceClaimTemplateName" : "resourceClaimName"]: name }));
     const containers = [{ name: "main", ports, resources: { requests: quantities(resources) } }];
     const volumes = claim && [{ name: "data", persistentVolumeClaim: { claimName: claim } }];
     const metadata = { name: "pod", namespace, labels, deletionTimestamp: deleting && "2030-01-01T00:00:00Z" };
-    const written = JSON.stringify({ metadata, spec: { containers, volumes, ...spec }, status })
+    const written = JSON.stringify({ metadata, spec: { containers, volumes, resourceClaims, ...spec }, status })
       .replaceAll('"required":', '"requiredDuringSchedulingIgnoredDuringExecution":')
       .replaceAll('"preferred":', '"preferredDuringSchedulingIgnoredDuringExecution":');
-    return podNeeds(JSON.parse(written), contextOf(this.#objects)).needs;
+    return podNeeds(JSON.parse(written), this.#objects.context, own).needs;
   }
 }
 

@@ -11,7 +11,7 @@ function running(first) {
   const scheduler = new Scheduler();
   const capacity = toAmounts({ cpu: 3 });
   scheduler.setClusterOpen("c", true);
-  scheduler.setNode({ cluster: "c", name: "n", capacity, gpus: [], labels: {}, schedulable: true });
+  scheduler.setNode({ cluster: "c", name: "n", capacity, devices: [], labels: {}, schedulable: true });
   scheduler.setDemand(first);
   expect(scheduler.pass(100).placements).toHaveLength(1);
   return scheduler;

@@ -8,6 +8,7 @@ import type { Catalog } from "./catalog.ts";
 import type { Connection } from "./connection.ts";
 import { ForeignAllocations } from "./foreign-allocations.ts";
 import { Nodes } from "./nodes.ts";
+import { StorageOffers } from "./storage.ts";
 
 /** What is known of one cluster now. */
 export class LiveCluster {
@@ -18,6 +19,7 @@ export class LiveCluster {
   connection: Connection | undefined;
   readonly nodes: Nodes;
   readonly foreign: ForeignAllocations;
+  readonly storage: StorageOffers;
   readonly namespaces = new Map<string, NamespaceFacts>();
 
   constructor(
@@ -26,6 +28,7 @@ export class LiveCluster {
   ) {
     this.nodes = new Nodes(deps, record.name);
     this.foreign = new ForeignAllocations(deps, record.name);
+    this.storage = new StorageOffers(deps, record.name);
   }
 
   get name(): string {
@@ -54,6 +57,7 @@ export class LiveCluster {
   }
 
   tellScheduler(): void {
+    this.deps.scheduler.setTopology(this.name, this.record.spec.topology ?? []);
     this.deps.scheduler.setClusterOpen(this.name, this.state === "Running" && this.record.spec.state === "open");
   }
 }

@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import type { PodNode } from "../../executors/pods.ts";
+import { type Device, wholeDevices } from "../../model/devices/device.ts";
+import { GPU } from "../../model/gpus.ts";
 import { type NodeEvent, type NodeState, nodeLifecycle } from "../../model/lifecycles/node.ts";
 import { readQuantity, UNIT } from "../../model/quantity.ts";
 import { type Amounts, addTo, NOTHING } from "../../model/resources.ts";
 import { quote } from "../../model/wording.ts";
-import type { NodeSpec } from "../../scheduler/types.ts";
+import type { Allocation, NodeSpec } from "../../scheduler/types.ts";
 import type { Kernel } from "../kernel/index.ts";
 
 export interface KnownNode {
@@ -24,7 +26,7 @@ export class Nodes {
     private readonly cluster: string,
   ) {}
 
-  /** Says whether the GPUs of a known node have changed. */
+  /** Says whether the devices of a known node have changed. */
   describe(description: PodNode): boolean {
     const { name, unschedulable } = description;
     const old = this.known.get(name);
@@ -44,7 +46,7 @@ export class Nodes {
     else this.#transition(node, node.state === "Draining" ? "Restore" : "Ready");
     this.deps.scheduler.setNode(spec);
     this.deps.committer.wake();
-    return old !== undefined && !isDeepStrictEqual(old.spec?.gpus, spec.gpus);
+    return old !== undefined && !isDeepStrictEqual(old.spec?.devices, spec.devices);
   }
 
   remove(name: string): void {
@@ -64,6 +66,10 @@ export class Nodes {
     return { capacity, used };
   }
 
+  allocationsOn(name: string): Allocation[] {
+    return this.deps.scheduler.bookings(this.cluster, name).running.map(({ allocation }) => allocation);
+  }
+
   keepOnly(names: ReadonlySet<string>): void {
     for (const name of this.known.keys()) if (!names.has(name)) this.remove(name);
   }
@@ -78,15 +84,19 @@ export class Nodes {
 }
 
 /** Returns the node's spec, or else what is wrong with its description. */
-function toSpec(cluster: string, description: PodNode): NodeSpec | string {
+export function toSpec(cluster: string, description: PodNode): NodeSpec | string {
   const { name, gpus = [], labels = {}, traits, unschedulable } = description;
   const capacity = new Map<string, bigint>();
   for (const [resource, written] of Object.entries(description.capacity ?? {})) {
     const amount = readQuantity(String(written))?.amount;
     if (amount === undefined) return `its ${resource}, ${quote(String(written))}, is not a quantity`;
-    if (amount > 0n && resource !== "gpu") capacity.set(resource, amount);
+    if (amount > 0n && resource !== GPU) capacity.set(resource, amount);
   }
   if (new Set(gpus.map(({ id }) => id)).size < gpus.length) return "two of its GPUs have the same id";
-  if (gpus.length > 0) capacity.set("gpu", BigInt(gpus.length) * UNIT);
-  return { cluster, name, capacity, gpus, labels, traits, schedulable: unschedulable === undefined };
+  const devices: Device[] = [
+    ...gpus.map(({ id, model }) => ({ id, resource: GPU, model })),
+    ...(description.devices ?? []),
+  ];
+  for (const { resource } of wholeDevices(devices)) capacity.set(resource, (capacity.get(resource) ?? 0n) + UNIT);
+  return { cluster, name, capacity, devices, labels, traits, schedulable: unschedulable === undefined };
 }

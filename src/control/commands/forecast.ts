@@ -8,6 +8,7 @@ import {
   type LiveJob,
   type PlannedJob,
   type Queues,
+  shapesOn,
   whyNot,
   whyNotServed,
 } from "../jobs/index.ts";
@@ -70,7 +71,10 @@ function outlook(deps: ForecastDeps, job: LiveJob, cluster: LiveCluster, isThoro
   const unserved = whyNotServed(deps.clusters, job, [cluster.name]);
   if (unserved) return { fits: "later", ...unserved };
   const { fits, reason, message } = fitOn(deps, job, cluster.name, isThorough);
-  if (fits !== "never" || reason === "OverQueueMax" || !cluster.executor?.autoscaling) return { fits, reason, message };
+  const caveat = fits === "now" ? shapesOn(job, cluster).find((shape) => shape.caveat)?.caveat : undefined;
+  if (caveat) return { fits: "later", reason: caveat.reason, message: `${message}, but ${caveat.message}` };
+  if (fits !== "never" || reason === "OverQueueMax" || reason === "Unsupported" || !cluster.executor?.autoscaling)
+    return { fits, reason, message };
   return { fits: "later", reason: "ScaleUp", message: `only if the cluster adds nodes: ${message}` };
 }
 

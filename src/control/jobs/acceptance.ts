@@ -20,7 +20,7 @@ export function judge({ clusters, scheduler }: { clusters: Clusters; scheduler: 
   const obstacle = scheduler.impossible(demand);
   if (!obstacle) return { type: "possible" };
   const mayGrow = demand.clusters.some((cluster) => clusters.get(cluster)?.executor?.autoscaling);
-  if (mayGrow && obstacle.reason !== "OverQueueMax") return { type: "possible" };
+  if (mayGrow && obstacle.reason !== "OverQueueMax" && obstacle.reason !== "Unsupported") return { type: "possible" };
   const unread = demand.clusters.filter((cluster) => clusters.get(cluster)?.state !== "Running");
   if (unread.length > 0 && obstacle.reason !== "OverQueueMax") {
     const message = `whether it fits is not known until ${list(unread)} can be reached`;

@@ -4,6 +4,7 @@ import { groupSpecOf } from "./launch.ts";
 import type { LiveJob } from "./live-job.ts";
 import { whyNoClass } from "./priority-class.ts";
 import { gpuModelsOf } from "./shapes.ts";
+import { laterDemand, setOf } from "./topology.ts";
 
 /** What the job would request of the scheduler now. `whole` says whether its gang has yet to start together. */
 export function demandOf(clusters: Clusters, job: LiveJob, whole = isWholeGang(job)): Demand {
@@ -19,14 +20,18 @@ export function demandOf(clusters: Clusters, job: LiveJob, whole = isWholeGang(j
     parallelism: job.spec.parallelism,
     topology: job.spec.topology,
     clusters: names,
-    groups: job.shapes.map((shape, at) => ({
-      shape,
-      shapeOn:
-        special[0] === undefined ? undefined : new Map(special.map((name) => [name, shapesIn(name)[at] ?? shape])),
-      gpuModels: gpuModelsOf(job.group(at)),
-      waiting: waiting[at] ?? 0,
-      together: whole ? job.minimum(at) : 0,
-    })),
+    groups: job.shapes.map((shape, at) => {
+      const group = {
+        shape,
+        shapeOn:
+          special[0] === undefined ? undefined : new Map(special.map((name) => [name, shapesIn(name)[at] ?? shape])),
+        gpuModels: gpuModelsOf(job.group(at)),
+        waiting: waiting[at] ?? 0,
+        together: whole ? job.minimum(at) : 0,
+        topology: setOf(job.group(at)),
+      };
+      return whole ? group : laterDemand(job, at, group);
+    }),
   });
 }
 

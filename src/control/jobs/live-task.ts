@@ -1,9 +1,10 @@
 import type { TaskRef } from "../../executors/contract.ts";
+import type { DeviceUse } from "../../model/devices/device.ts";
 import { type KillReason, type TaskEvent, type TaskState, taskLifecycle } from "../../model/lifecycles/task.ts";
 import type { Needs } from "../../model/needs.ts";
 import { toAmounts, toResources } from "../../model/resources.ts";
 import { assignChanged } from "../../runtime/assign.ts";
-import { withModels } from "../../scheduler/nodes/gpus.ts";
+import { chargedFor, usesByIds } from "../../scheduler/devices/charging.ts";
 import type { Allocation, JobTerms, Reason, Shape } from "../../scheduler/types.ts";
 import type { StoredJob, TaskRecord } from "../../store/records.ts";
 import type { Clusters, KnownNode, LiveCluster } from "../clusters/index.ts";
@@ -36,6 +37,11 @@ export function taskName({ group, index }: TaskRecord): string {
 /** What an executor calls the task. */
 export function refOf({ id, job, pod }: TaskRecord): TaskRef {
   return { id: pod?.id ?? id, jobId: job };
+}
+
+function recordOf(devices: readonly DeviceUse[]): Pick<TaskRecord, "gpus" | "devices"> {
+  if (devices.some(({ claim }) => claim !== undefined)) return { devices };
+  return devices.length > 0 ? { gpus: devices.map(({ id }) => id) } : {};
 }
 
 /** An attempt that has not ended. It alone changes its record, and each change goes into the next commit. */
@@ -99,10 +105,11 @@ export class TaskOf<Job extends TaskOwner> {
 
   /** Takes an allocation that the scheduler has made. A pod that exists says itself what it takes. */
   allocate(allocation: Allocation): void {
-    const { cluster, node, gpus, shape } = allocation;
+    const { cluster, node, shape } = allocation;
     this.#take(allocation);
     const held = shape === this.job.shapes[this.group] ? undefined : toResources(shape.resources);
-    this.update(this.record.pod ? { node } : { cluster, node, held, gpus: gpus.length > 0 ? gpus : undefined });
+    const { gpus, devices } = recordOf(allocation.devices);
+    this.update(this.record.pod ? { node, devices } : { cluster, node, held, gpus, devices });
     this.transition("Allocated", { message: `on ${node}` });
   }
 
@@ -110,21 +117,47 @@ export class TaskOf<Job extends TaskOwner> {
   chargeOn(node: string, needs: Needs): void {
     const { scheduler } = this.context;
     const { job, record, group } = this;
-    const { cluster = "", gpus = [], held } = record;
+    const { cluster = "", held } = record;
     const shape = this.needsOn(node, held ? { ...needs, resources: toAmounts(held) } : needs);
+    // Volumes are chosen once, and matter only until the task's pod is bound.
+    const volumes =
+      this.#allocation?.node === node && record.startedAtMs === undefined ? this.#allocation.volumes : undefined;
     // The same task goes on, so the scheduler must learn nothing from how long its old allocation lasted.
     if (this.#allocation) scheduler.expectEnd(this.#allocation);
     this.release();
     this.update({ node });
-    const allocation = { job: record.job, queue: job.record.queue, group, cluster, node, shape, gpus };
+    const allocation = {
+      job: record.job,
+      queue: job.record.queue,
+      group,
+      cluster,
+      node,
+      shape,
+      devices: this.#uses(shape),
+      volumes,
+    };
     this.#take(allocation);
     scheduler.adopt(allocation, job.terms, record.startedAtMs ?? record.boundAtMs);
     if (record.state === "Killing") scheduler.expectEnd(allocation);
   }
 
-  /** Adds the models of the GPUs that the task has on the node. Until the node is known, the needs stay as they are. */
+  /** Returns the needs as the task's devices on the node make them. Until the node is known, they stay as they are. */
   needsOn(node: string, needs: Needs): Needs {
-    return withModels(needs, this.cluster?.nodes.known.get(node)?.spec?.gpus ?? [], this.record.gpus ?? []);
+    const { spec } = this.cluster?.nodes.known.get(node) ?? {};
+    return spec ? chargedFor(needs, spec.devices, this.#uses(needs)) : needs;
+  }
+
+  /** Takes what the cluster says that the task's claims have. The charge for a shared claim passes from task to task. */
+  takeDevices(claimed: readonly DeviceUse[]): void {
+    const allocation = this.#allocation;
+    if (!allocation) return;
+    const summary = (uses: readonly DeviceUse[]): string => `${uses.map(({ id, amount }) => `${id} ${amount}`).sort()}`;
+    const devices = [...allocation.devices.filter(({ claim }) => claim === undefined), ...claimed];
+    if (summary(devices) === summary(allocation.devices)) return;
+    this.update({ gpus: undefined, devices });
+    const { resources } = chargedFor(allocation.shape, this.node?.spec?.devices ?? [], devices, true);
+    this.update({ held: toResources(resources) });
+    this.chargeOn(allocation.node, allocation.shape);
   }
 
   release(): void {
@@ -171,6 +204,11 @@ export class TaskOf<Job extends TaskOwner> {
   /** The task has ended, and will not be tried again in this attempt of its job. */
   countEnded(): void {
     this.job.countEnded(this.group, this.state);
+  }
+
+  #uses(needs: Needs): readonly DeviceUse[] {
+    const { devices, gpus = [] } = this.record;
+    return devices ?? usesByIds(needs, gpus);
   }
 
   #take(allocation: Allocation): void {

@@ -42,8 +42,8 @@ export class ClusterWatcher {
   }
 
   update(record: ClusterRecord): void {
-    const { state: _, ...before } = this.cluster.record.spec;
-    const { state: __, ...after } = record.spec;
+    const ofExecutor = ({ spec }: ClusterRecord): unknown => ({ ...spec, state: undefined, topology: undefined });
+    const [before, after] = [this.cluster.record, record].map(ofExecutor);
     this.cluster.record = record;
     if (!isDeepStrictEqual(before, after))
       this.#dropConnection({ reason: "Updated", message: "its options have changed" });

@@ -1,6 +1,7 @@
 // Applies what a cluster reports, and what follows from losing and regaining contact with it.
 
 import type { TaskEnd } from "../../executors/contract.ts";
+import { GPU } from "../../model/gpus.ts";
 import type { LiveCluster } from "../clusters/index.ts";
 import {
   type AnyObservation,
@@ -16,13 +17,17 @@ export function observe(jobs: Jobs, cluster: LiveCluster, seen: AnyObservation):
   for (const workload of jobs.workloads.all()) workload.observe?.(cluster, seen);
   switch (seen.type) {
     case "node":
-      return cluster.nodes.describe(seen.node) ? rechargeGpus(jobs, cluster, seen.node.name) : undefined;
+      return cluster.nodes.describe(seen.node) ? rechargeDevices(jobs, cluster, seen.node.name) : undefined;
     case "nodeGone":
       return cluster.nodes.remove(seen.name);
     case "foreignAllocation":
-      return cluster.foreign.set(seen.id, seen.node, seen.needs);
+      return cluster.foreign.set(seen.id, seen);
     case "foreignAllocationGone":
       return cluster.foreign.remove(seen.id);
+    case "storage":
+      return cluster.storage.set(seen.id, seen.offer);
+    case "taskDevices":
+      return jobs.taskOn(cluster, seen.taskId)?.takeDevices(seen.devices);
     case "namespace":
       return cluster.describeNamespace(seen.name, seen.facts) ? jobs.touchAll() : undefined;
     case "needsChanged":
@@ -64,6 +69,7 @@ export function catchUp(jobs: Jobs, cluster: LiveCluster, listing: readonly AnyO
   cluster.nodes.keepOnly(new Set(listing.flatMap((seen) => (seen.type === "node" ? [seen.node.name] : []))));
   for (const workload of jobs.workloads.all()) workload.resync?.(cluster);
   cluster.foreign.clear();
+  cluster.storage.clear();
   cluster.namespaces.clear();
   for (const seen of listing)
     if (seen.type === "namespace" && seen.facts) cluster.namespaces.set(seen.name, seen.facts);
@@ -74,11 +80,10 @@ export function catchUp(jobs: Jobs, cluster: LiveCluster, listing: readonly AnyO
 }
 
 /** A node may be labelled with its GPUs' model only after tasks have started on it. */
-function rechargeGpus(jobs: Jobs, { name }: LiveCluster, node: string): void {
-  for (const task of jobs.tasks.values()) {
-    const { allocation } = task;
-    if (allocation?.node === node && allocation.cluster === name && allocation.shape.resources.has("gpu"))
-      task.chargeOn(node, allocation.shape);
+function rechargeDevices(jobs: Jobs, { nodes }: LiveCluster, node: string): void {
+  for (const allocation of nodes.allocationsOn(node)) {
+    const { shape, devices } = allocation;
+    if (shape.resources.has(GPU) || devices.length > 0) jobs.byAllocation.get(allocation)?.chargeOn(node, shape);
   }
 }
 

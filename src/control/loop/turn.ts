@@ -1,7 +1,7 @@
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import { Alarms } from "../../runtime/alarms.ts";
-import type { Eviction, Placement } from "../../scheduler/types.ts";
-import type { Catalog, Cleanups } from "../clusters/index.ts";
+import type { Displacement, Eviction, Placement } from "../../scheduler/types.ts";
+import type { Catalog, Cleanups, Clusters } from "../clusters/index.ts";
 import {
   collectLater,
   dependencyEnded,
@@ -27,6 +27,7 @@ const CAUSES = {
 interface TurnDeps extends Pick<Kernel, "clock" | "committer" | "scheduler" | "meters"> {
   readonly jobs: Jobs;
   readonly catalog: Catalog;
+  readonly clusters: Clusters;
   readonly queues: Queues;
   readonly cleanups: Cleanups;
   readonly eraser: Eraser;
@@ -49,9 +50,10 @@ export class Turns {
     for (const job of jobs.takeTouched()) this.#reconcile(job);
     // Nothing is placed until every job requests what it now may.
     if (jobs.touchMore()) return true;
-    const { placements, evictions, done, wakeAtMs } = scheduler.pass(PASS_BUDGET);
+    const { placements, evictions, displacements, done, wakeAtMs } = scheduler.pass(PASS_BUDGET);
     const placed = this.#place(placements);
     for (const eviction of evictions) this.#evict(eviction);
+    for (const displacement of displacements) this.#displace(displacement);
     for (const job of jobs.takeTouched()) this.#reconcile(job);
     this.#nextPass.set("pass", wakeAtMs);
     pastUsage.saveIfDue();
@@ -109,6 +111,13 @@ export class Turns {
     const victims = allocations.flatMap((allocation) => jobs.byAllocation.get(allocation) ?? []);
     job.workload.preempted?.(job, whole, message, victims);
     for (const task of victims) task.stop("Preempted", message);
+  }
+
+  #displace({ allocation, by }: Displacement): void {
+    const { jobs, clusters } = this.deps;
+    const cluster = clusters.get(allocation.cluster);
+    const message = `displaced by ${jobs.get(by)?.record.name} (${by}), which has a higher priority`;
+    cluster?.foreign.displace(allocation, message, cluster.connection);
   }
 
   /** Tells the dependents of a job that has reached a final state, and removes it from memory. */

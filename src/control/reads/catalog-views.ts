@@ -1,5 +1,6 @@
+import { WHOLE, wholeDevices } from "../../model/devices/device.ts";
 import { noSuch } from "../../model/errors.ts";
-import { UNIT } from "../../model/quantity.ts";
+import { GPU } from "../../model/gpus.ts";
 import { splitResource } from "../../model/quota-resources.ts";
 import { type Amounts, amountsKey, NOTHING, toAmounts, toResources } from "../../model/resources.ts";
 import type { Cluster } from "../../model/schemas/cluster.ts";
@@ -79,7 +80,7 @@ export function viewNode(
 ): Node {
   const { name, labels = {} } = description;
   const usage = scheduler.nodeUsage(cluster, name);
-  const shareUsed = (gpu: string): number => Number(usage?.gpuUse(gpu) ?? 0) / Number(UNIT);
+  const shareUsed = (gpu: string): number => (usage?.useOf(gpu) ?? 0) / WHOLE;
   return {
     apiVersion: API_VERSION,
     kind: "Node",
@@ -89,7 +90,9 @@ export function viewNode(
       message,
       capacity: toResources(spec?.capacity ?? NOTHING),
       used: toResources(usage?.used ?? NOTHING),
-      gpus: (spec?.gpus ?? []).map(({ id, model }) => ({ id, model, used: shareUsed(id) })),
+      gpus: wholeDevices(spec?.devices ?? [])
+        .filter(({ resource }) => resource === GPU)
+        .map(({ id, model }) => ({ id, model, used: shareUsed(id) })),
     },
   };
 }

@@ -104,6 +104,7 @@ export function viewTask(record: TaskRecord): Task {
       pod: record.pod?.name,
       rawStatus: record.rawStatus,
       gpus: gpus && [...gpus],
+      devices: record.devices && [...new Set(record.devices.map((use) => use.id))],
       exitCode,
       startedAt: toTime(record.startedAtMs),
       finishedAt: toTime(record.finishedAtMs),

@@ -1,7 +1,7 @@
 // The current figures of queues and clusters. They are worked out on request, so they cost nothing in between.
 
 import type { WatchHealth } from "../../executors/pods.ts";
-import { modelResource } from "../../model/gpus.ts";
+import { GPU, modelResource } from "../../model/gpus.ts";
 import { JOB_STATE_GROUPS } from "../../model/lifecycles/job.ts";
 import { UNIT } from "../../model/quantity.ts";
 import { lineage } from "../../model/queue-path.ts";
@@ -84,7 +84,7 @@ function resourcesOf(clusters: readonly LiveCluster[]): string[] {
   const products = new Set<string>();
   for (const { nodes } of clusters) {
     for (const { spec } of nodes.known.values())
-      for (const { model } of spec?.gpus ?? []) if (model) products.add(model);
+      for (const { resource, model } of spec?.devices ?? []) if (model && resource === GPU) products.add(model);
   }
   return [...new Set(["cpu", "memory", "gpu", ...[...products].map(modelResource)])];
 }

@@ -1,4 +1,5 @@
 import type { LogOptions, Output, OutputHolds, TaskRef } from "../contract.ts";
+import { Securing } from "./binding/securing.ts";
 import { ClusterCache } from "./cache/cluster-cache.ts";
 import { ForeignAllocationReporter } from "./cache/foreign-allocations.ts";
 import type { PodView } from "./cache/pod-view.ts";
@@ -32,7 +33,7 @@ export class Components {
   readonly removal: Removal;
   readonly demand: AutoscalerDemand;
   readonly holds: OutputHolds;
-  readonly #foreign: ForeignAllocationReporter;
+  readonly foreign: ForeignAllocationReporter;
   readonly #tracker: Tracker;
   readonly #awaited: AwaitedTasks;
   readonly #sshKeys: SshKeys;
@@ -50,13 +51,18 @@ export class Components {
     const cache = new ClusterCache(session, {
       pod: (view, isGone) => this.#podChanged(view, isGone),
       topic: (topic, jobId) => this.needs.topicChanged(topic, jobId),
+      priorityOf: (name) => {
+        const found = this.observed.objects.cache.priorities.find({ kind: "PriorityClass", name });
+        return typeof found === "string" ? 0 : found.priority;
+      },
     });
     const claims = new JobClaims(session, cache);
     this.cache = cache;
-    this.observed = new ObservedPods(session, cache.assessor);
-    this.#foreign = new ForeignAllocationReporter(session.report);
+    const securing = new Securing(session, cache);
+    this.observed = new ObservedPods(session, securing, cache.holds);
+    this.foreign = new ForeignAllocationReporter(session);
     this.#keptEnds = new KeptEnds(dataDir, session.log);
-    this.#tracker = new Tracker(session, this.#foreign, this.#keptEnds, (task) => this.#taskChanged(task));
+    this.#tracker = new Tracker(session, this.foreign, this.#keptEnds, (task) => this.#taskChanged(task));
     this.#awaited = new AwaitedTasks(session, this.#tracker);
     this.#sshKeys = new SshKeys(session);
     const files = new CopyFiles(dataDir);
@@ -65,14 +71,14 @@ export class Components {
     this.#keeper = keeper;
     this.holds = keeper.held;
     this.#logs = new PodLogReader(session, { files, keeper, sourceOf: (id) => this.#logSource(id) });
-    this.objects = new ObjectWrites(session, this.observed, cache.context, this.#keeper);
     this.needs = new GroupNeeds(session, cache, claims);
+    this.objects = new ObjectWrites(session, this.observed, this.needs, this.#keeper);
     this.services = new GangServices(session);
     this.removal = new Removal(session, cache, this.#tracker, this.#keeper);
     this.demand = new AutoscalerDemand(session, cache, claims);
     const { removal, needs, services } = this;
     const [tracker, sshKeys] = [this.#tracker, this.#sshKeys];
-    this.launcher = new Launcher(session, { cache, tracker, removal, needs, claims, services, sshKeys });
+    this.launcher = new Launcher(session, { cache, tracker, removal, needs, claims, services, sshKeys, securing });
   }
 
   async start(): Promise<void> {
@@ -147,7 +153,7 @@ export class Components {
       case "demand":
         this.demand.put(origin.jobId, pod, isGone);
     }
-    this.#foreign[isGone ? "remove" : "put"](pod);
+    this.foreign[isGone ? "remove" : "put"](pod);
   }
 
   #taskChanged(task: TrackedTask): void {

@@ -98,6 +98,18 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
     return hostSwarm(this.#live.session, swarm);
   }
 
+  secure(pods: Parameters<PodExecutor["secure"]>[0]): ReturnType<PodExecutor["secure"]> {
+    return this.#registered.observed.secure(pods);
+  }
+
+  abandon(podId: string): void {
+    this.#components?.cache.holds.setBinding(podId, false);
+  }
+
+  async displace(id: string, message: string): Promise<void> {
+    return this.#live.foreign.displace(id, message);
+  }
+
   async bind(podId: string, node: string, tolerations?: readonly PodToleration[]): Promise<void> {
     return this.#live.observed.bind(podId, node, tolerations);
   }

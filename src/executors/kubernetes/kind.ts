@@ -22,6 +22,7 @@ export const kubernetesExecutor: KubernetesKind = {
     "secrets",
     "podTemplates",
     "ssh",
+    "gpuShares",
     "nodeChanges",
     "swarms",
   ],

@@ -7,6 +7,8 @@ export const JOB_LABEL = "muster.dev/job";
 export const TASK_LABEL = "muster.dev/task";
 export const SWARM_LABEL = "muster.dev/swarm";
 export const VOLUMES_OF_ANNOTATION = "muster.dev/volumes-of";
+/** On a claim that Muster has made for a share of a GPU, this annotation gives the share. */
+export const SHARE_ANNOTATION = "muster.dev/gpu-share";
 /** This label marks a pod that exists only to show an autoscaler what is wanted. */
 export const DEMAND_LABEL = "muster.dev/demand";
 /** This label marks the pods of a group that other groups wait for. */

@@ -19,6 +19,10 @@ export const kubernetesOptions = z
     trustUserInfo: z.boolean().default(false),
     gpuResource: field.qualifiedName.default("nvidia.com/gpu"),
     gpuModelLabel: field.qualifiedName.default("nvidia.com/gpu.product"),
+    /** The DRA drivers whose devices count as `gpu`. By default, those whose names begin with `gpu.`. */
+    gpuDrivers: z.array(field.objectName).max(64).optional(),
+    /** Other schedulers' pods of a lower priority than this give way to Muster's pods of a higher one than theirs. */
+    displaceBelowPriority: z.int32().default(0),
     /** Where pods reach this server. */
     serverUrl: z.url({ protocol: /^https?$/, error: "must be a URL, such as http://muster.muster:8080" }).optional(),
     /** The cap on each log, which is parsed to bytes. */

@@ -33,17 +33,16 @@ function refused(why: string, ...harmless: string[]): Extract<MarkRule, { use: "
 }
 
 const NO_SHIELD = 'no mark keeps work from being preempted; run it in a queue with "reclaimable: false"';
-const NO_SUBGROUPS = "Muster keeps a whole job in one topology domain, and cannot place parts of it";
-const NO_SHARES = "Muster gives out whole GPUs on Kubernetes; ask for nvidia.com/gpu in resources";
-const NO_HYPERNODES = "Muster does not read HyperNodes; use the mode soft, or pod affinity";
-const NETWORK_MODE = "volcano.sh/network-topology-mode";
+const NO_SHARES = "Muster shares a GPU only as its driver offers; ask for a part of one in a ResourceClaim";
 
 const KUEUE: Row[] = [
   [LABEL, "queue-name priority-class max-exec-time-seconds"],
   [HONOURED, "pod-group-name pod-group-total-count"],
   [ANNOTATION, "job-min-parallelism podset-required-topology podset-preferred-topology podset-group-name"],
+  [ANNOTATION, "podset-slice-required-topology podset-slice-size"],
+  [LABEL, "pod-group-pod-index"],
   [ANYWAY, "elastic-job podset-unconstrained-topology pod-group-serving retriable-in-group safe-to-forcefully-delete"],
-  [PREFERENCE, "pod-group-pod-index pod-group-pod-index-label pod-index-offset"],
+  [PREFERENCE, "pod-group-pod-index-label pod-index-offset"],
   [BOOKKEEPING, "managed podset role-hash stopping workload cluster-queue-name local-queue-name pod-suspending-parent"],
   [BOOKKEEPING, "job-uid job-owner-gvk job-owner-name is-group-workload component-workload-index auto-generated"],
   [BOOKKEEPING, "workload-slice-name workload-slice-replacement-for raycluster-generation"],
@@ -52,8 +51,8 @@ const KUEUE: Row[] = [
     "raycluster-podset-replica-sizes multikueue-origin multikueue-origin-uid multikueue-worker-workload-pod",
   ],
   [
-    refused(NO_SUBGROUPS),
-    "podset-slice-required-topology podset-slice-required-topology-constraints podset-slice-size",
+    refused("Muster has one level of sub-groups; use podset-slice-required-topology and podset-slice-size"),
+    "podset-slice-required-topology-constraints",
   ],
   [refused("the job must not start until its gates are lifted; remove the annotation then", ""), "admission-gated-by"],
   [refused("Muster reads no Workloads; give the queue and the priority class in labels"), "prebuilt-workload-name"],
@@ -65,6 +64,7 @@ const KUEUE: Row[] = [
 
 const VOLCANO: Row[] = [
   [HONOURED, "task-spec queue-name"],
+  [ANNOTATION, "network-topology-mode network-topology-highest-tier network-topology-highest-tier-allowed"],
   [ANYWAY, "sla-waiting-time revocable-zone"],
   [PREFERENCE, "task-priority task-topology task-topology-affinity task-topology-anti-affinity"],
   [PREFERENCE, "task-topology-task-order resource-strategy-scoring-type resource-strategy-weight"],
@@ -78,14 +78,6 @@ const VOLCANO: Row[] = [
   [refused(NO_SHIELD, "true", "t", "1"), "preemptable"],
   [refused('no mark keeps work from being preempted; give its queue a "minRuntime"'), "cooldown-time"],
   [refused("use a PodDisruptionBudget, whose pods are preempted last"), "jdb-min-available jdb-max-unavailable"],
-  [refused(NO_HYPERNODES, "soft"), "network-topology-mode"],
-  [
-    {
-      ...refused(NO_HYPERNODES),
-      unless: (_, { labels, annotations }) => (annotations?.[NETWORK_MODE] ?? labels?.[NETWORK_MODE]) === "soft",
-    },
-    "network-topology-highest-tier network-topology-highest-tier-allowed",
-  ],
   [refused("Muster does not read nodes' NUMA topology", "", "none", "best-effort"), "numa-topology-policy"],
   [refused("choose the group's nodes with a nodeSelector"), "resource-group nodegroup-name"],
   [refused(NO_SHARES), "vgpu-mode vgpu-use-gpuuuid vgpu-nouse-gpuuuid vgpu-podgroup-policy"],
@@ -103,12 +95,13 @@ const YUNIKORN: Row[] = [
 const KAI: Row[] = [
   [LABEL, "queue"],
   [ANNOTATION, "topology-required-placement topology-preferred-placement"],
+  [ANNOTATION, "segment-size segment-topology-required-placement segment-topology-preferred-placement"],
   // This names the object that lists a topology's levels. A level is a node label, which is all that Muster needs.
   [ANYWAY, "topology"],
-  [PREFERENCE, "task-priority segment-topology-preferred-placement"],
+  [PREFERENCE, "task-priority"],
   [BOOKKEEPING, "top-owner-metadata last-start-timestamp stale-podgroup-timestamp accounting type"],
   [refused(NO_SHIELD, "preemptible", ""), "preemptibility"],
-  [refused(NO_SUBGROUPS), "subgroup-name segment-size segment-topology-required-placement"],
+  [refused("Muster does not read KAI's PodGroups; use segment-size"), "subgroup-name"],
   [refused("choose the pool's nodes with a nodeSelector"), "node-pool"],
 ];
 

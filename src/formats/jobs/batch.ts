@@ -1,8 +1,11 @@
 // Converts a batch Job on the server's own machine, and a lone Pod anywhere, to ordinary jobs.
 import type { JobManifest } from "../../model/schemas/job.ts";
 import { declaresGang } from "../dialects/gangs.ts";
+import { PODSET_GROUP, subGroupsOn } from "../dialects/topology.ts";
+import { markedAt } from "../dialects/values.ts";
 import type { Conversion } from "../foreign/conversion.ts";
 import { unlessEmpty } from "../foreign/metadata.ts";
+import { groupNameFor } from "../kinds/roles.ts";
 import { failurePolicies, readSuccessPolicy } from "./batch-policies.ts";
 import { declaredGang } from "./declared-gang.ts";
 import { groupFrom } from "./group.ts";
@@ -69,5 +72,9 @@ export function fromPod(draft: JobDraft): Conversion<JobManifest> {
     restart.warn(`becomes ${DEFAULT_BACKOFF_LIMIT} retries after a failure`);
   }
   draft.setSeconds("timeLimit", pod.at("spec", "activeDeadlineSeconds"));
-  return draft.finish([{ name: "main", ...groupFrom(draft, pod, 0) }]);
+  const marked = markedAt(pod.value, ["metadata"]);
+  const subGroups = subGroupsOn(marked, ["metadata"]);
+  // The Pods of a gang may become several groups, which then share their sub-groups by this name.
+  const topology = subGroups && { name: groupNameFor(marked.annotations[PODSET_GROUP] ?? "pods"), subGroups };
+  return draft.finish([{ name: "main", topology, ...groupFrom(draft, pod, 0) }]);
 }

@@ -1,5 +1,5 @@
 import { messageOf } from "../../model/errors.ts";
-import { checkGroup, leastOf, queueOfGroup, topologyOfGroup } from "../dialects/pod-groups.ts";
+import { checkGroup, leastOf, queueOfGroup, subGroupPoliciesOf, topologyOfGroup } from "../dialects/pod-groups.ts";
 import { workloadClassOn } from "../dialects/priority.ts";
 import { queueOf } from "../dialects/queues.ts";
 import { timeLimitOf } from "../dialects/time-limit.ts";
@@ -17,6 +17,9 @@ export interface GroupTerms extends Pick<SpecDraft, "queue" | "priorityClass" | 
 export function groupTermsOf(group: unknown, mark: ManifestField): GroupTerms {
   try {
     checkGroup(group);
+    if (subGroupPoliciesOf(group).some(({ topology }) => topology)) {
+      throw new Error("spec.subGroupPolicy: is read only in the cluster; create the group and its pods with kubectl");
+    }
     const marked = markedAt(group, ["metadata"]);
     const [ofKueue, name] = [workloadClassOn(marked), textAt(group, ["spec", "priorityClassName"])];
     const kind = ofKueue ? "WorkloadPriorityClass" : "PriorityClass";

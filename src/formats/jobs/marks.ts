@@ -3,10 +3,12 @@ import { messageOf } from "../../model/errors.ts";
 import { MARKS } from "../dialects/mark-table.ts";
 import { checkMarks, PLACES } from "../dialects/marks.ts";
 import { WORKLOAD_CLASS } from "../dialects/priority.ts";
+import { TOPOLOGY_MARKS } from "../dialects/topology.ts";
 import type { ManifestField } from "../foreign/field.ts";
-import { checkDeclared, markHoldersOf, priorityClassPathOf, topologyNamedBy } from "../kinds/declared.ts";
+import { checkDeclared, markHoldersOf, priorityClassPathOf } from "../kinds/declared.ts";
 import { JOB_SET, rolesOf } from "../kinds/index.ts";
 import { checkOneQueue } from "../kinds/queue-name.ts";
+import { topologyOf } from "../kinds/topology.ts";
 import { jobSetOf } from "../kinds/train-job.ts";
 import { mappingAt } from "../tree.ts";
 import { runtimeOf } from "./beside.ts";
@@ -21,7 +23,7 @@ export function takeMarks(draft: JobDraft): void {
   if (overrides.queue === undefined) checkOneQueue(kind, object.value);
   if (kind.hasRuntime) checkRuntime(draft);
   checkSparkConf(object);
-  const named = topologyNamedBy(kind, object.value, roles);
+  const named = topologyOf(kind, object.value, roles).whole;
   // Each run of a schedule, and each unit of an object that has several, takes a domain of its own.
   if (named && !kind.schedules && !kind.units) draft.set("topology", named.topology, object.at(...named.path));
 
@@ -38,7 +40,7 @@ export function takeMarks(draft: JobDraft): void {
   for (const mark of holders.flatMap((holder) => PLACES.flatMap((place) => holder.at(place).fields()))) {
     const use = MARKS.get(mark.key)?.use;
     if (use === "preference") mark.warn("is a preference that Muster does not weigh");
-    else if (use && use !== "honoured") mark.take();
+    else if (use && (use !== "honoured" || TOPOLOGY_MARKS.includes(mark.key))) mark.take();
   }
   if (named) object.at(...named.path).take();
 }
@@ -48,7 +50,7 @@ function checkRuntime({ object, overrides }: JobDraft): void {
   const roles = rolesOf(JOB_SET, jobSet);
   try {
     checkDeclared(JOB_SET, jobSet, roles);
-    topologyNamedBy(JOB_SET, jobSet, roles);
+    topologyOf(JOB_SET, jobSet, roles);
   } catch (error) {
     throw object.at("spec", "runtimeRef").fault(`in the template of that runtime, ${messageOf(error)}`);
   }

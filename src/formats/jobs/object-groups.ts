@@ -2,6 +2,7 @@
 import { messageOf } from "../../model/errors.ts";
 import { ManifestField } from "../foreign/field.ts";
 import { JOB_SET, type JobKind, type PodRole, rolesOf } from "../kinds/index.ts";
+import { topologyOf, topologyOfRole } from "../kinds/topology.ts";
 import { jobSetOf } from "../kinds/train-job.ts";
 import { asResources, containersOf, podRequests, requestsOf } from "./requests.ts";
 import { sparkRequests } from "./spark.ts";
@@ -17,8 +18,14 @@ export interface RoleGroup {
 
 /** One group for each role that has pods. */
 export function groupsOfRoles(kind: JobKind, object: ManifestField): RoleGroup[] {
-  return rolesOf(kind, object.value)
-    .map((role) => ({ role, group: groupOf(object, role) }))
+  const roles = rolesOf(kind, object.value);
+  // Each run of a schedule, and each unit of an object that has several, takes domains of its own.
+  const topology = kind.schedules || kind.units ? undefined : topologyOf(kind, object.value, roles);
+  return roles
+    .map((role) => ({
+      role,
+      group: { ...groupOf(object, role), topology: topology && topologyOfRole(topology, role.name) },
+    }))
     .filter(({ role }) => role.replicas > 0);
 }
 
@@ -55,7 +62,6 @@ export function requestsOfRole(object: ManifestField, role: PodRole): Map<string
   const podSpec = podSpecOf(object, role);
   if (!podSpec) return sparkRequests(object.at(...role.path.slice(0, -1)), object.at(...role.path));
   podSpec.at("nodeName").forbid("would pass the queue by; use a nodeSelector");
-  podSpec.at("resourceClaims").warn("Muster cannot tell where they fit, so these pods will wait with Unsupported");
   return podRequests(podSpec, ManifestField.of(role.added));
 }
 

@@ -53,7 +53,6 @@ function checkUnkept(podSpec: ManifestField): void {
     nodeName: "would pass the queue by; choose the node with a nodeSelector",
     subdomain: "cannot be kept, since a task's host is GROUP-INDEX.JOB_ID",
     schedulingGroup: "its PodGroup would not be read; submit it as a Pod, with the rest of its gang",
-    resourceClaims: "Muster cannot tell where they fit; ask for the devices in resources, such as nvidia.com/gpu",
   };
   for (const [key, why] of Object.entries(refusals)) {
     if (!podSpec.at(key).isRead) podSpec.at(key).forbid(why);

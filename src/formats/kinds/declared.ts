@@ -1,12 +1,9 @@
 // What an object declares of its scheduling, on itself and on its pods. Each fault has the path of its mark.
-import { isDeepStrictEqual } from "node:util";
 import type { Path } from "../../model/errors.ts";
 import { checkNoWorkloadRef } from "../dialects/gangs.ts";
 import { checkMarks } from "../dialects/marks.ts";
 import { KAI_CLASS, kaiClassOn } from "../dialects/priority.ts";
-import { type NamedTopology, PODSET_GROUP, topologyConstrained, topologyOn } from "../dialects/topology.ts";
 import { markedAt } from "../dialects/values.ts";
-import { faultAt } from "../foreign/field.ts";
 import { textAt, valueAt } from "../tree.ts";
 import type { JobKind } from "./job-kind.ts";
 import { innerMetadataOf } from "./retarget.ts";
@@ -37,26 +34,4 @@ export function priorityClassPathOf(kind: JobKind, object: unknown, roles: reado
     "priorityClassName",
   ]);
   return [kind.priorityClass, ofKai, ...ofPods].find((path) => path && textAt(object, path));
-}
-
-/** The topology of the object's pods, or of each of its units. Throws if one is required of some roles by themselves. */
-export function topologyNamedBy(kind: JobKind, object: unknown, roles: readonly PodRole[]): NamedTopology | undefined {
-  const whole =
-    topologyOn(markedAt(object, ["metadata"]), ["metadata"]) ??
-    (kind.scheduling && topologyConstrained(object, kind.scheduling));
-  const parts = roles.map(({ template, path }) => {
-    const at = template ? [...template, "metadata"] : path;
-    const marked = markedAt(object, at);
-    return { named: topologyOn(marked, at), podSet: marked.annotations[PODSET_GROUP] ?? at.join() };
-  });
-  const all = [whole, ...parts.map(({ named }) => named)].filter((each) => each !== undefined);
-  const required = all.find(({ topology }) => topology.required);
-  if (!required) return all[0];
-  const isSame = (named: NamedTopology | undefined): boolean => isDeepStrictEqual(named?.topology, required.topology);
-  const isForAll = isSame(whole)
-    ? all.every(isSame)
-    : parts.every(({ named, podSet }) => isSame(named) && podSet === parts[0]?.podSet);
-  if (isForAll) return required;
-  const advice = `give every role the same topology and the same ${PODSET_GROUP}`;
-  throw faultAt(required.path, `Muster keeps a whole job in one topology domain; ${advice}`);
 }

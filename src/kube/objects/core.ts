@@ -1,5 +1,5 @@
 import type { Condition, KubeObject, LabelSelector, ResourceList, Strings } from "./meta.ts";
-import type { NodeSelector, TaintEffect } from "./pod.ts";
+import type { NodeSelector, TaintEffect, VolumeClaimSpec } from "./pod.ts";
 
 export interface KubeTaint {
   key: string;
@@ -13,6 +13,7 @@ export interface KubeNode extends KubeObject {
     capacity?: ResourceList;
     allocatable?: ResourceList;
     conditions?: Condition[];
+    declaredFeatures?: string[];
     addresses?: { type: string; address: string }[];
   };
 }
@@ -43,12 +44,7 @@ export interface KubeEvent extends KubeObject {
 }
 
 export interface PersistentVolumeClaim extends KubeObject {
-  spec: {
-    accessModes?: string[];
-    resources?: { requests?: ResourceList };
-    storageClassName?: string;
-    volumeName?: string;
-  };
+  spec: VolumeClaimSpec;
   status?: { phase?: "Pending" | "Bound" | "Lost" };
 }
 
@@ -57,7 +53,14 @@ export interface PersistentVolume extends KubeObject {
     accessModes?: string[];
     capacity?: ResourceList;
     storageClassName?: string;
+    volumeMode?: string;
+    volumeAttributesClassName?: string;
     claimRef?: { namespace?: string; name?: string; uid?: string };
+    csi?: { driver: string };
+    awsElasticBlockStore?: object;
+    azureDisk?: object;
+    cinder?: object;
+    gcePersistentDisk?: object;
     nodeAffinity?: { required?: NodeSelector };
   };
   status?: { phase?: string };
@@ -72,4 +75,19 @@ export interface StorageClass extends KubeObject {
   provisioner: string;
   volumeBindingMode?: "Immediate" | "WaitForFirstConsumer";
   allowedTopologies?: { matchLabelExpressions?: { key: string; values: string[] }[] }[];
+}
+
+export interface CsiNode extends KubeObject {
+  spec: { drivers?: { name: string; allocatable?: { count?: number } }[] | null };
+}
+
+export interface CsiDriver extends KubeObject {
+  spec: { storageCapacity?: boolean };
+}
+
+export interface CsiCapacity extends KubeObject {
+  storageClassName: string;
+  nodeTopology?: LabelSelector;
+  capacity?: string;
+  maximumVolumeSize?: string;
 }

@@ -1,5 +1,8 @@
 import { localError } from "../errors.ts";
 import type {
+  CsiCapacity,
+  CsiDriver,
+  CsiNode,
   DisruptionBudget,
   KubeEvent,
   KubeNode,
@@ -9,6 +12,7 @@ import type {
   Service,
   StorageClass,
 } from "./core.ts";
+import type { DeviceClass, DeviceTaintRule, ResourceClaim, ResourceClaimTemplate, ResourceSlice } from "./devices.ts";
 import type { AnyObject, KubeObject, Ref } from "./meta.ts";
 import type { Pod } from "./pod.ts";
 
@@ -47,6 +51,27 @@ export const NODES = clusterKind<KubeNode>("v1", "Node", "nodes");
 export const NAMESPACES = clusterKind<Namespace>("v1", "Namespace", "namespaces");
 export const VOLUMES = clusterKind<PersistentVolume>("v1", "PersistentVolume", "persistentvolumes");
 export const STORAGE_CLASSES = clusterKind<StorageClass>("storage.k8s.io/v1", "StorageClass", "storageclasses");
+export const CSI_NODES = clusterKind<CsiNode>("storage.k8s.io/v1", "CSINode", "csinodes");
+export const CSI_DRIVERS = clusterKind<CsiDriver>("storage.k8s.io/v1", "CSIDriver", "csidrivers");
+export const CSI_CAPACITIES = namespacedKind<CsiCapacity>(
+  "storage.k8s.io/v1",
+  "CSIStorageCapacity",
+  "csistoragecapacities",
+);
+
+const DRA = "resource.k8s.io/v1";
+export const RESOURCE_SLICES = clusterKind<ResourceSlice>(DRA, "ResourceSlice", "resourceslices");
+export const DEVICE_CLASSES = clusterKind<DeviceClass>(DRA, "DeviceClass", "deviceclasses");
+export const RESOURCE_CLAIMS = namespacedKind<ResourceClaim>(DRA, "ResourceClaim", "resourceclaims");
+export const RESOURCE_CLAIM_TEMPLATES = namespacedKind<ResourceClaimTemplate>(
+  DRA,
+  "ResourceClaimTemplate",
+  "resourceclaimtemplates",
+);
+/** The kind in each version that has had it, newest first. */
+export const DEVICE_TAINT_RULES = ["v1", "v1beta2", "v1alpha3"].map((version) =>
+  clusterKind<DeviceTaintRule>(`resource.k8s.io/${version}`, "DeviceTaintRule", "devicetaintrules"),
+);
 
 /** With no namespace, the path covers every namespace. */
 export function collectionPath({ apiVersion, plural, namespaced }: Kind<KubeObject>, namespace?: string): string {

@@ -28,15 +28,38 @@ export interface Container {
   resources?: ResourceRequirements;
   /** "Always" makes an init container a sidecar. */
   restartPolicy?: string;
-  volumeMounts?: { name: string; mountPath: string; subPath?: string; readOnly?: boolean }[];
+  restartPolicyRules?: { action?: string }[];
+  volumeMounts?: {
+    name: string;
+    mountPath: string;
+    subPath?: string;
+    readOnly?: boolean;
+    bindMountOptions?: string[];
+  }[];
   lifecycle?: { preStop?: object };
   securityContext?: { privileged?: boolean; capabilities?: { add?: string[]; drop?: string[] } };
+}
+
+export interface VolumeClaimSpec {
+  accessModes?: string[];
+  resources?: { requests?: ResourceList };
+  selector?: LabelSelector;
+  storageClassName?: string;
+  volumeAttributesClassName?: string;
+  volumeMode?: string;
+  volumeName?: string;
+}
+
+export interface PodResourceClaim {
+  name: string;
+  resourceClaimName?: string;
+  resourceClaimTemplateName?: string;
 }
 
 export interface PodVolume {
   name: string;
   persistentVolumeClaim?: { claimName: string; readOnly?: boolean };
-  ephemeral?: { volumeClaimTemplate?: { spec?: { accessModes?: string[]; storageClassName?: string } } };
+  ephemeral?: { volumeClaimTemplate?: { spec?: VolumeClaimSpec } };
   emptyDir?: { medium?: string; sizeLimit?: string };
   hostPath?: { path: string; type?: string };
   secret?: { secretName: string; optional?: boolean };
@@ -51,7 +74,7 @@ export type TaintEffect = "NoSchedule" | "PreferNoSchedule" | "NoExecute";
 
 export interface KubeToleration {
   key?: string;
-  operator?: "Equal" | "Exists";
+  operator?: "Equal" | "Exists" | "Gt" | "Lt";
   value?: string;
   effect?: TaintEffect;
   tolerationSeconds?: number;
@@ -106,7 +129,7 @@ export interface PodSpec {
   volumes?: PodVolume[];
   resources?: ResourceRequirements;
   overhead?: ResourceList;
-  resourceClaims?: { name: string }[];
+  resourceClaims?: PodResourceClaim[];
   schedulerName?: string;
   schedulingGroup?: { podGroupName?: string };
   schedulingGates?: { name: string }[];
@@ -123,6 +146,7 @@ export interface PodSpec {
   hostname?: string;
   subdomain?: string;
   hostNetwork?: boolean;
+  hostUsers?: boolean;
   hostPID?: boolean;
   hostIPC?: boolean;
   shareProcessNamespace?: boolean;
@@ -163,6 +187,15 @@ export interface PodStatus {
   containerStatuses?: ContainerStatus[];
   initContainerStatuses?: ContainerStatus[];
   startTime?: string;
+  nominatedNodeName?: string;
+  /** These two say what the pod as a whole has, while it is resized. */
+  resources?: ResourceRequirements;
+  allocatedResources?: ResourceList;
+  resourceClaimStatuses?: { name: string; resourceClaimName?: string }[];
+  extendedResourceClaimStatus?: {
+    resourceClaimName: string;
+    requestMappings: { containerName: string; resourceName: string; requestName: string }[];
+  };
 }
 
 export interface Pod extends KubeObject {

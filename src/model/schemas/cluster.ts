@@ -1,11 +1,15 @@
 import { z } from "zod";
 import { CLUSTER_STATES } from "../lifecycles/cluster.ts";
 import * as field from "./fields.ts";
+import { levels } from "./topology.ts";
 
 const spec = z.strictObject({
   executor: field.name.describe("The kind of executor"),
   state: z.enum(["open", "paused"]).default("open").describe("paused: watched, but given no new work"),
   openToUsers: z.boolean().optional().describe("Lets those who are not admins run commands as the server's user"),
+  topology: levels
+    .optional()
+    .describe("The levels in which its nodes are wired, widest first, such as zone, block and rack"),
   options: z.record(z.string(), z.unknown()).default({}).describe("Read by the executor"),
 });
 

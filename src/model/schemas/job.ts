@@ -12,6 +12,7 @@ import { companion, jobObject, NOT_FOR_OBJECTS } from "./job-object.ts";
 import { policies } from "./job-policy.ts";
 import { datasetName, partyName, partyStatus } from "./party.ts";
 import { podTemplate } from "./pod-template.ts";
+import { groupTopology, jobTopology } from "./topology.ts";
 import { mountPath, volumes } from "./volume.ts";
 
 export const group = z.strictObject({
@@ -44,7 +45,10 @@ export const group = z.strictObject({
 const taskCount = z.int().min(0).max(LIMITS.arrayTasks);
 
 /** A group of a job that runs wholly at one party may also say how it stands to the job's other groups. */
-const jobGroup = group.extend({
+export const jobGroup = group.extend({
+  topology: groupTopology
+    .optional()
+    .describe("Keeps its tasks, or each sub-group of them, in one domain within the job's"),
   dependsOn: dependsOn.optional().describe("Groups that must be ready before its tasks start"),
   policies: policies
     .optional()
@@ -110,10 +114,9 @@ export const specFields = z.strictObject({
     .max(LIMITS.dependencies)
     .optional(),
   clusters: z.array(field.name).min(1).optional().describe("Where it may run; default: its queue's clusters"),
-  topology: z
-    .strictObject({ key: field.qualifiedName, required: z.boolean().default(false) })
+  topology: jobTopology
     .optional()
-    .describe("Keeps its tasks on nodes with one value of this label: always if required, else as far as it can"),
+    .describe("Keeps its tasks in one domain of a level: always if required, else as far as it can"),
   volumes: volumes.optional().describe("Shared by its tasks, and kept across attempts"),
   ssh: ssh.optional().describe("Gives its tasks a key, made for this job, with which they log in to each other"),
   completeWith: z
@@ -147,7 +150,6 @@ export const writtenSpecFields = specFields.extend({
 
 export type JobSpec = z.output<typeof specFields>;
 export type Group = JobSpec["groups"][number];
-export type Topology = NonNullable<JobSpec["topology"]>;
 export type Dependency = z.output<typeof dependency>;
 
 /** What a group and a swarm's template must both get right. */
@@ -178,6 +180,7 @@ function checkSpec(spec: JobSpec, checker: Checker): void {
   }
   if (hasAllNames) checkOrder(groups, checker);
   checkOwnTasks(spec, groups, checker);
+  checkSets(spec, groups, checker);
   if (spec.interactive === true && spec.retries > 0) refuse(["retries"], "an interactive job is not retried");
   for (const [each, at] of groups) {
     const { name } = each;
@@ -210,6 +213,22 @@ function checkOwnTasks(spec: JobSpec, groups: readonly [Group, number][], { refu
   const namesLocal = isSound("clusters") && spec.clusters?.includes("local");
   if (spec.ssh && !spec.object && (namesLocal || groups.some(([{ image }]) => image === undefined))) {
     refuse(["ssh"], `${SSH_NEEDS_CONTAINERS}; give each group an image, and run it on Kubernetes`);
+  }
+}
+
+function checkSets(spec: JobSpec, groups: readonly [Group, number][], { refuse, isSound }: Checker): void {
+  const sets = new Map<string, string>();
+  for (const [{ name, topology }, at] of groups) {
+    const path = ["groups", at, "topology"];
+    if (!topology || !isSound(...path)) continue;
+    if (groups.some(([{ party }]) => party !== undefined)) refuse(path, 'is not for a job that names a "party"');
+    if (topology.subGroups && spec.gang === "none" && !spec.object)
+      refuse([...path, "subGroups"], 'is for gangs, and this job has "gang: none"');
+    const { name: set = name, key, required = false, subGroups: { size, ...ofSubGroups } = {} } = topology;
+    const rules = JSON.stringify([key, required, size, Object.entries(ofSubGroups).sort()]);
+    if ((sets.get(set) ?? rules) !== rules)
+      refuse(path, `differs from that of another group whose topology is called "${set}"`);
+    sets.set(set, rules);
   }
 }
 

@@ -25,6 +25,7 @@ export const task = z.object({
     pod: z.string().optional().describe("NAMESPACE/NAME, of a pod that something else made"),
     rawStatus: z.string().optional().describe("The cluster's own word for its state"),
     gpus: z.array(z.string()).optional(),
+    devices: z.array(z.string()).optional().describe("What its resource claims have, as DRIVER/POOL/DEVICE"),
     exitCode: z.int().optional().describe("128 plus the signal's number, if a signal ended it"),
     startedAt: field.timestamp.optional(),
     finishedAt: field.timestamp.optional(),

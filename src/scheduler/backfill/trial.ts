@@ -3,10 +3,14 @@
 import type { NodeInfo } from "../nodes/node.ts";
 import type { NodePool } from "../nodes/pool.ts";
 import { type NodeAllowance, place } from "../placement/place.ts";
-import { mergedParts, type PlacementRequest, type RequestPart } from "../requests/request.ts";
-import { nodeRulesOut } from "../rules/node-rules.ts";
+import type { RequestPart } from "../requests/part.ts";
+import { mergedParts, type PlacementRequest } from "../requests/request.ts";
+import { domainsFollowed } from "../rules/following.ts";
+import { nodeRulesOut, onceEmptied } from "../rules/node-rules.ts";
 import type { RunningTask } from "../running/run.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
+import type { Domain } from "../topology/domain.ts";
+import { DomainTally, requiresTopology } from "../topology/tally.ts";
 import type { Allocation, Shape } from "../types.ts";
 
 interface Counted {
@@ -14,6 +18,11 @@ interface Counted {
   /** How many tasks of each part fit on the node. */
   readonly places: number[];
   gained: boolean;
+}
+
+interface Kind extends RequestPart {
+  readonly emptied: Shape;
+  readonly domains: readonly Domain[];
 }
 
 /** Says where the request would go without these runs. The pool is left as it was. */
@@ -33,28 +42,44 @@ export function placeWithout(
 
 /** Counts by arithmetic alone how many of a request's tasks fit as runs end, so that few real trials are needed. */
 export class FitCounter {
-  readonly #parts: readonly RequestPart[];
+  /** The places by domain, if the request requires a topology. */
+  readonly tally: DomainTally | undefined;
+  readonly #parts: readonly Kind[];
   readonly #short: number[];
   readonly #nodes = new Map<NodeInfo, Counted>();
 
+  /** With `within`, only that domain's nodes are counted. */
   constructor(
-    pool: NodePool,
+    private readonly pool: NodePool,
     request: PlacementRequest,
     private readonly allowance: NodeAllowance,
+    within?: Domain,
   ) {
-    this.#parts = mergedParts(request);
-    this.#short = this.#parts.map(({ shape, count }) => {
-      let short = count;
-      pool.index.search(shape.resources, undefined, (node) => {
-        if (allowance(node, shape) > 0 && !nodeRulesOut(node, shape)) short -= pool.index.places(node, shape.resources);
-        return short <= 0;
-      });
+    this.#parts = mergedParts(request).map((part) => ({
+      ...part,
+      emptied: onceEmptied(part.shape),
+      // The job's own tasks may be among those that end, so only a domain that is named outright is sure.
+      domains: [...(part.shape.rules?.near ? domainsFollowed(pool, part.shape) : []), ...(within ? [within] : [])],
+    }));
+    this.tally = requiresTopology(request) ? new DomainTally(pool.topology, request, this.#parts) : undefined;
+    this.#short = this.#parts.map((part, at) => {
+      const { shape } = part;
+      let short = part.count;
+      const count = (node: NodeInfo): boolean => {
+        const places = pool.index.places(node, shape);
+        if (places < 1 || !this.#suits(node, part) || nodeRulesOut(node, shape)) return false;
+        short -= places;
+        this.tally?.add(at, node, Math.min(places, part.count));
+        return short <= 0 && !this.tally;
+      };
+      if (within) within.nodes.some(count);
+      else pool.index.search(shape, undefined, count);
       return short;
     });
   }
 
   get isEnough(): boolean {
-    return this.#short.every((short) => short <= 0);
+    return this.#short.every((short) => short <= 0) && (this.tally?.isEnough ?? true);
   }
 
   /** Whether a task could go there if the node were empty. */
@@ -88,6 +113,7 @@ export class FitCounter {
       if (gain <= 0) return;
       counted.places[at] = (counted.places[at] ?? 0) + gain;
       this.#short[at] = (this.#short[at] ?? 0) - gain;
+      this.tally?.add(at, node, gain);
       counted.gained = true;
     });
   }
@@ -102,18 +128,14 @@ export class FitCounter {
     return counted;
   }
 
-  #places(node: NodeInfo, free: Vector, part: RequestPart): number {
+  #places(node: NodeInfo, free: Vector, part: Kind): number {
     const places = Math.min(part.count, free.timesCovered(vectorOf(part.shape.resources)));
     return places > 0 && this.#suits(node, part) ? places : 0;
   }
 
-  #suits(node: NodeInfo, { shape }: RequestPart): boolean {
+  #suits(node: NodeInfo, { shape, emptied, domains }: Kind): boolean {
     if (!node.spec || !node.capacity.covers(vectorOf(shape.resources)) || this.allowance(node, shape) < 1) return false;
-    return !nodeRulesOut(node, withoutPorts(shape));
+    if (!domains.every((domain) => domain.has(node)) || nodeRulesOut(node, emptied)) return false;
+    return !shape.rules?.claims || this.pool.storage.whyNotOn(node, shape.rules) === undefined;
   }
-}
-
-/** Drops a shape's host ports, since a task that has one of them may end. */
-function withoutPorts(shape: Shape): Shape {
-  return shape.rules?.hostPorts ? { ...shape, rules: { ...shape.rules, hostPorts: undefined } } : shape;
 }

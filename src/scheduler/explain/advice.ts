@@ -1,11 +1,12 @@
 import { formatDuration } from "../../model/duration.ts";
+import { GPU } from "../../model/gpus.ts";
 import { isBytes, UNIT } from "../../model/quantity.ts";
 import { showAmount } from "../../model/resources.ts";
 import { plural } from "../../model/wording.ts";
-import { PreemptionRights } from "../preemption/rights.ts";
+import { type Cause, PreemptionRights } from "../preemption/rights.ts";
 import { VictimSearch } from "../preemption/search.ts";
 import { largest } from "../structures/largest.ts";
-import type { Demand, Eviction, Shape } from "../types.ts";
+import type { Demand, Shape } from "../types.ts";
 import { entriesOf, type Internals, openingFor } from "./openings.ts";
 import { type SchedulerSnapshot, tryOut } from "./snapshot.ts";
 import { type Option, showMeter } from "./waiting.ts";
@@ -66,7 +67,7 @@ function displaces(internals: Internals, demand: Demand): boolean {
 }
 
 /** Returns the causes for which the demand would preempt others, or undefined if it would not. */
-function causesFor(internals: Internals, demand: Demand): Eviction["cause"][] | undefined {
+function causesFor(internals: Internals, demand: Demand): Cause[] | undefined {
   const { state } = internals;
   for (const entry of demand.neverPreempts ? [] : entriesOf(internals, demand)) {
     for (const { pool, request } of entry.equivClass.verdicts) {
@@ -119,5 +120,5 @@ function smaller(demand: Demand, fitsNow: Test): Change | undefined {
 function stepOf(resource: string, requested: bigint): bigint {
   if (isBytes(resource)) return UNIT << 20n;
   if (resource === "cpu") return 100n;
-  return resource === "gpu" && requested < UNIT ? 10n : UNIT;
+  return resource === GPU && requested < UNIT ? 10n : UNIT;
 }

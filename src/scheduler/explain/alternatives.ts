@@ -16,6 +16,10 @@ function met({ request, pool }: Alternative): number {
   return Math.min(1, ...named.map(([resource, amount]) => pool.capacity.roughly(resource) / Number(amount)));
 }
 
+function isOnAnyModel({ request }: Alternative): boolean {
+  return request.parts.every(({ shape, nodeGroups }) => shape.rules?.gpuModel === undefined && !nodeGroups);
+}
+
 /** Where a step has a request for each GPU model, leaves out those that say nothing about why it waits. */
 export function relevantOptions<Option extends Alternative>(options: readonly Option[]): Option[] {
   return [...new Set(options.map(({ pool }) => pool))].flatMap((pool) => {
@@ -25,8 +29,15 @@ export function relevantOptions<Option extends Alternative>(options: readonly Op
     const real = open.filter(({ request }) => fits(pool.emptied(), request));
     const [first] = real;
     if (!first) return (open.length > 0 ? open : all).reduce((best, next) => (met(next) > met(best) ? next : best));
+    // The last request for a prioritized list covers those before it.
+    if (
+      first.request.parts.some(({ shape }) => shape.rules?.deviceClaims) &&
+      !first.request.modelCaps &&
+      real.every(isOnAnyModel)
+    )
+      return [real.findLast(({ excess }) => !excess) ?? first];
     // A request for any model covers the requests after it.
-    if (first.request.gpuCaps && first === all[0]) return first.excess && real.length > 1 ? real.slice(1) : [first];
+    if (first.request.modelCaps && first === all[0]) return first.excess && real.length > 1 ? real.slice(1) : [first];
     return real;
   });
 }

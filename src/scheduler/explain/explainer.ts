@@ -66,7 +66,7 @@ export class Explainer {
     const outcome = snapshot ? tryOut(snapshot, demand) : opening ? "starts" : [];
     if (outcome === "starts") return { cluster, fits: "now", reason: "Fits", message: `there is room for ${request}` };
     if (outcome.length > 0) {
-      const tasks = outcome.flatMap(({ allocations }) => allocations).filter(({ shape }) => !shape.isSlice).length;
+      const tasks = outcome.filter(({ shape }) => !shape.isSlice).length;
       const victims = tasks > 0 ? plural(tasks, "task") : "room that is held for pods to come";
       return {
         cluster,

@@ -1,12 +1,12 @@
 import type { NodeTerm } from "../../model/rules.ts";
+import { HOSTNAME, NODE_LEVEL } from "../../model/topology.ts";
 import type { NodePool } from "../nodes/pool.ts";
 import { fits } from "../placement/place.ts";
+import type { RequestPart } from "../requests/part.ts";
 import { hasAffinityFor } from "../requests/peers.ts";
-import { makeRequest, mergedParts, type PlacementRequest, type RequestPart } from "../requests/request.ts";
-import { domainFollowed, leavesItsModel } from "../rules/following.ts";
+import { makeRequest, mergedParts, type PlacementRequest } from "../requests/request.ts";
+import { domainsFollowed, leavesItsModel } from "../rules/following.ts";
 import type { Shape } from "../types.ts";
-
-const HOSTNAME = "kubernetes.io/hostname";
 
 /** Whether a request that does not fit could, given new nodes of any size and with any labels. */
 export function moreNodesWouldHelp(pool: NodePool, request: PlacementRequest): boolean {
@@ -43,10 +43,12 @@ function isTiedToNodes(pool: NodePool, shape: Shape): boolean {
   );
   return (
     hasPeersHere ||
-    domainFollowed(pool, shape)?.key === HOSTNAME ||
+    domainsFollowed(pool, shape).some(({ name }) => [HOSTNAME, NODE_LEVEL].includes(name?.split("=")[0] ?? "")) ||
     Object.hasOwn(nodeSelector, HOSTNAME) ||
     Boolean(nodeAffinity?.every(namesNodes)) ||
     claims.some(({ reach = [] }) => reach.some((terms) => terms.every(namesNodes))) ||
+    // A new node comes with no volumes.
+    claims.some(({ wanted }) => wanted && !wanted.provision) ||
     claims.some(({ claim, limit }) => limit === "oneNode" && pool.allocations.using(claim).size > 0)
   );
 }

@@ -1,7 +1,9 @@
-import { modelIn, modelOf } from "../../model/gpus.ts";
+import { GPU, modelIn, modelOf } from "../../model/gpus.ts";
 import { isBytes, showQuantity, UNIT } from "../../model/quantity.ts";
 import { splitResource } from "../../model/quota-resources.ts";
 import { showAmount } from "../../model/resources.ts";
+import type { ClaimUse } from "../../model/rules.ts";
+import { tierIn } from "../../model/topology.ts";
 import { list, plural } from "../../model/wording.ts";
 import type { NodePool } from "../nodes/pool.ts";
 import { diagnoseFit } from "../placement/diagnosis.ts";
@@ -11,7 +13,6 @@ import type { QueueInfo } from "../queues/queue.ts";
 import { whyRefused } from "../requests/queue-choices.ts";
 import type { PlacementRequest } from "../requests/request.ts";
 import { nextSteps, shapeOn } from "../requests/steps.ts";
-import { hasGpuModel } from "../rules/node-rules.ts";
 import { largest } from "../structures/largest.ts";
 import type { Demand, DemandGroup, Reason, Shape } from "../types.ts";
 import { relevantOptions } from "./alternatives.ts";
@@ -56,7 +57,9 @@ export function whyNever(demand: Demand, queue: QueueInfo, pools: readonly NodeP
   if (!stuck) return { reason: "TooLarge", message: "no one cluster can run all of its groups. Try a job for each." };
   const refusal = refusalOf(stuck, queue, pools);
   if (refusal) return { reason: "OverQueueMax", message: `${refusal.message}. Try another queue.` };
-  const unknown = missingModels(stuck, pools);
+  const lasting = lastingObstacle(stuck, pools);
+  if (lasting) return lasting;
+  const unknown = missingModels(stuck, pools) ?? missingLevels(stuck, pools);
   if (unknown) return { reason: "TooLarge", message: unknown };
 
   const trials = relevantOptions(pools.flatMap((pool) => trialsOn(pool, stuck).flat()));
@@ -72,7 +75,12 @@ export function whyNever(demand: Demand, queue: QueueInfo, pools: readonly NodeP
   }
   const { cause, resource } = shortage(allowed);
   const smaller = resource === undefined ? undefined : advise(stuck, resource, isPossible);
-  if (stuck.topology?.required && isPossible({ ...stuck, topology: undefined })) {
+  const loose = {
+    ...stuck,
+    topology: undefined,
+    groups: stuck.groups.map((each) => ({ ...each, topology: undefined })),
+  };
+  if (requiredKeys(stuck).length > 0 && isPossible(loose)) {
     const other = smaller ? `${smaller.slice(0, -1)}, or` : "Try";
     return { reason: "TooLarge", message: `${cause}. ${other} a topology with "required: false".` };
   }
@@ -104,12 +112,37 @@ function succeeds({ pool, request, excess }: Trial): boolean {
   return true;
 }
 
+/** Returns what keeps the demand off every cluster for good, if something does. */
+function lastingObstacle({ groups }: Demand, pools: readonly NodePool[]): Reason | undefined {
+  const messages = pools.flatMap(({ cluster }) => {
+    const obstacle = groups.map((group) => shapeOn(group, cluster).rules?.obstacle).find((each) => each?.isLasting);
+    return obstacle ? `on ${cluster}, ${obstacle.message}` : [];
+  });
+  return messages.length === pools.length ? { reason: "Unsupported", message: `${messages.join("; ")}.` } : undefined;
+}
+
+function requiredKeys({ topology, groups }: Demand): string[] {
+  const rules = [topology, ...groups.flatMap((group) => [group.topology, group.topology?.subGroups])];
+  return rules.flatMap((rule) => (rule?.required && rule.key) || []);
+}
+
+function missingLevels(demand: Demand, pools: readonly NodePool[]): string | undefined {
+  const isMissing = (key: string): boolean =>
+    pools.every(({ topology }) => topology.root.domainsAt(topology.pathTo(key)).length === 0);
+  const key = requiredKeys(demand).find(isMissing);
+  const levels = [...new Set(pools.flatMap((pool) => pool.levels.map(({ name }) => name)))];
+  if (key === undefined || levels.includes(key) || (levels.length === 0 && tierIn(key) === undefined)) return undefined;
+  const advice =
+    levels.length > 0 ? `Try ${list(levels, "or")}.` : "An admin declares levels in the cluster's topology.";
+  return `no cluster that it may use has the topology level or node label ${key}. ${advice}`;
+}
+
 function missingModels({ groups }: Demand, pools: readonly NodePool[]): string | undefined {
   const nodes = pools.flatMap((pool) => pool.nodes());
-  const isMissing = (name: string): boolean => !nodes.some((node) => hasGpuModel(node, name));
+  const isMissing = (name: string): boolean => !nodes.some(({ devices }) => devices.hasModel(name));
   const names = groups.find(({ gpuModels }) => gpuModels?.every(isMissing))?.gpuModels;
   if (!names) return undefined;
-  const products = [...new Set(nodes.flatMap(({ gpus }) => gpus.products))].sort();
+  const products = [...new Set(nodes.flatMap(({ devices }) => devices.products))].sort();
   const known = products.map((product) =>
     modelOf(product) === product ? product : `${modelOf(product)} (${product})`,
   );
@@ -120,8 +153,14 @@ function missingModels({ groups }: Demand, pools: readonly NodePool[]): string |
 /** Drops the rules that may stop applying, or that the right neighbours could satisfy. */
 function atBest(shape: Shape): Shape {
   if (!shape.rules) return shape;
-  const { obstacle: _obstacle, affinity: _affinity, spread: _spread, ...rules } = shape.rules;
+  const { obstacle, affinity: _affinity, spread: _spread, claims, ...rest } = shape.rules;
+  // Volumes are added and freed all the time.
+  const rules = { ...rest, claims: claims?.map(atBestClaim), obstacle: obstacle?.isLasting ? obstacle : undefined };
   return { ...shape, rules };
+}
+
+function atBestClaim({ wanted, ...use }: ClaimUse): ClaimUse {
+  return use;
 }
 
 function shortage(trials: readonly Trial[]): { cause: string; resource?: string } {
@@ -155,7 +194,7 @@ function advise(demand: Demand, short: string, isPossible: (demand: Demand) => b
   const [group, ...others] = demand.groups;
   if (!group || others.length > 0) return "Try fewer or smaller tasks.";
   const helps = (change: Partial<DemandGroup>): boolean => isPossible({ ...demand, groups: [{ ...group, ...change }] });
-  const resource = modelIn(short) === undefined ? splitResource(short).resource : "gpu";
+  const resource = modelIn(short) === undefined ? splitResource(short).resource : GPU;
   const requested = group.shape.resources.get(resource) ?? 0n;
   const step = isBytes(resource) ? UNIT << 20n : resource === "cpu" || requested < UNIT ? 10n : UNIT;
   const steps = largest(requested / step, (candidate) => {
@@ -169,9 +208,9 @@ function advise(demand: Demand, short: string, isPossible: (demand: Demand) => b
     return helps({ shape: smaller(group.shape), shapeOn });
   });
   if (steps > 0n) {
-    const model = resource === "gpu" && group.gpuModels ? `${group.gpuModels.join()}:` : "";
+    const model = resource === GPU && group.gpuModels ? `${group.gpuModels.join()}:` : "";
     const amount = showQuantity(resource, steps * step);
-    const isFlag = ["cpu", "memory", "gpu"].includes(resource);
+    const isFlag = ["cpu", "memory", GPU].includes(resource);
     return isFlag ? `Try --${resource} ${model}${amount}.` : `Try ${amount} ${resource} for each task.`;
   }
   const tasks = largest(BigInt(group.together), (count) => helps({ together: Number(count) }));

@@ -1,6 +1,6 @@
 import { jobOf, type RunningTask } from "../running/run.ts";
 import { Heap } from "../structures/heap.ts";
-import type { Allocation, Demand, Eviction, JobTerms } from "../types.ts";
+import type { Allocation, Demand, Eviction, JobTerms, NodeAllocation } from "../types.ts";
 import { MOST_STEPS, type SchedulerSnapshot, STEPS_PER_PASS, sizeOf } from "./snapshot.ts";
 
 export interface Projection {
@@ -19,16 +19,17 @@ export function project(snapshot: SchedulerSnapshot): Projection {
   const starts = new Map<string, number>();
   const neverGrow = new Set<string>();
   const jobs = new Set([...demands.waiting.values()].map(({ demand }) => jobOf(demand)));
-  const ends = new Heap<{ allocation: Allocation; atMs: number }>((a, b) => a.atMs - b.atMs);
-  const noteEnd = (allocation: Allocation): void => {
+  const ends = new Heap<{ allocation: NodeAllocation; atMs: number }>((a, b) => a.atMs - b.atMs);
+  const noteEnd = (allocation: NodeAllocation): void => {
     const atMs = (runs.get(allocation) as RunningTask).endMs;
     if (atMs < Infinity) ends.add({ allocation, atMs });
   };
+  state.running.markOverdue(state.nowMs).forEach(({ node }) => void state.report({ type: "taskRetimed", node }));
   for (const { allocation } of runs.values()) noteEnd(allocation);
 
   let steps = sizeOf(snapshot);
   for (; steps <= MOST_STEPS && starts.size < jobs.size; steps++) {
-    const { placements, evictions, done, wakeAtMs = Infinity } = scheduler.pass(STEPS_PER_PASS);
+    const { placements, evictions, displacements, done, wakeAtMs = Infinity } = scheduler.pass(STEPS_PER_PASS);
     for (const { allocations } of placements) {
       const { id } = (runs.get(allocations[0] as Allocation) as RunningTask).job;
       if (jobs.has(id) && !starts.has(id)) starts.set(id, state.nowMs);
@@ -40,6 +41,7 @@ export function project(snapshot: SchedulerSnapshot): Projection {
       eviction.allocations.forEach(noteEnd);
       if (eviction.whole || !terms.minimums) scheduler.setDemand(again(terms, eviction, `${steps}.${at}`));
     }
+    for (const { allocation } of displacements) noteEnd(allocation);
     if (!done) continue;
     const nextMs = Math.min(ends.first?.atMs ?? Infinity, wakeAtMs);
     if (nextMs === Infinity) break;
@@ -53,7 +55,7 @@ export function project(snapshot: SchedulerSnapshot): Projection {
         scheduler.withdraw(run.job.id);
         neverGrow.add(run.job.id);
       }
-      scheduler.release(end.allocation);
+      scheduler.release(run.allocation);
     }
   }
   return { jobs, starts, neverGrow, steps, isCutShort: steps > MOST_STEPS };

@@ -1,13 +1,15 @@
 // A snapshot is a second scheduler in the same state, on which a question can be tried out.
 
+import type { StorageOffer } from "../../model/storage.ts";
+import type { TopologyLevel } from "../../model/topology.ts";
 import type { QueueEntry } from "../backlog/equivalence-class.ts";
 import type { PlacementRequest } from "../requests/request.ts";
 import { Reservation } from "../reservations/reservation.ts";
+import type { RunningTask } from "../running/run.ts";
 import type {
   Allocation,
   Decisions,
   Demand,
-  Eviction,
   ForeignAllocation,
   JobTerms,
   NodeGroup,
@@ -21,6 +23,7 @@ import { type Internals, openingFor } from "./openings.ts";
 /** The limit on nodes, tasks and jobs copied, plus tasks then started. It keeps a snapshot to tens of milliseconds. */
 export const MOST_STEPS = 3000;
 export const STEPS_PER_PASS = 100;
+const OFFERS_PER_STEP = 10;
 
 /** The calls with which a snapshot is filled and played forward. */
 export interface SchedulerCalls {
@@ -28,6 +31,8 @@ export interface SchedulerCalls {
   setQueue(policy: QueuePolicy): void;
   remember(history: readonly PastUsage[], ageMs: number): void;
   setClusterOpen(cluster: string, open: boolean): void;
+  setTopology(cluster: string, levels: readonly TopologyLevel[]): void;
+  setStorage(cluster: string, id: string, offer: StorageOffer): void;
   setNode(spec: NodeSpec): void;
   addForeign(allocation: ForeignAllocation): ForeignAllocation;
   adopt(allocation: Allocation, terms: JobTerms, startedMs: number, nodeGroups?: readonly NodeGroup[]): void;
@@ -45,7 +50,7 @@ export interface SchedulerSnapshot extends Internals {
 /** Says how many things a snapshot would have to copy. */
 export function sizeOf({ state, demands }: Internals): number {
   return [...state.pools.values()].reduce(
-    (sum, pool) => sum + pool.size,
+    (sum, pool) => sum + pool.size + Math.floor(pool.storage.offers.size / OFFERS_PER_STEP),
     state.running.runs.size + demands.waiting.size,
   );
 }
@@ -67,18 +72,14 @@ export function copyInto(snapshot: SchedulerSnapshot, original: Internals): Sche
   }
   for (const pool of state.pools.values()) {
     scheduler.setClusterOpen(pool.cluster, pool.open);
-    for (const { spec, allocations } of pool.nodes()) {
+    scheduler.setTopology(pool.cluster, pool.levels);
+    for (const [id, offer] of pool.storage.offers) scheduler.setStorage(pool.cluster, id, offer);
+    for (const { spec, allocations } of pool.everyNode()) {
       if (spec) scheduler.setNode(spec);
       for (const onNode of allocations) if (!state.running.runs.has(onNode)) scheduler.addForeign(onNode);
     }
   }
-  for (const { allocation, job, startedMs, endMs, isLeaving, nodeGroups } of state.running.runs.values()) {
-    scheduler.adopt(allocation, job.terms, startedMs, nodeGroups);
-    const run = isLeaving && snapshot.state.running.runs.get(allocation);
-    if (!run) continue;
-    snapshot.state.running.markLeaving(run, endMs - (job.terms.gracePeriodMs ?? 0));
-    snapshot.state.report({ type: "taskPreempted", node: run.node });
-  }
+  for (const run of state.running.runs.values()) copyRun(snapshot, run, state.foreign.has(run));
   for (const [job, times] of state.running.reversals) snapshot.state.running.reversals.set(job, times);
   for (const { demand, entries } of demands.waiting.values()) {
     scheduler.setDemand(demand);
@@ -87,6 +88,18 @@ export function copyInto(snapshot: SchedulerSnapshot, original: Internals): Sche
   }
   copyReservations(snapshot, original);
   return snapshot;
+}
+
+function copyRun({ scheduler, state }: SchedulerSnapshot, run: RunningTask, isForeign: boolean): void {
+  const { allocation, job, startedMs, endMs, isLeaving, isOverdue, nodeGroups } = run;
+  // An overdue run is copied as one that should have ended long ago, which the snapshot's first pass finds out.
+  const endsAtMs = isOverdue ? Number.MIN_SAFE_INTEGER : endMs;
+  if (isForeign) return void scheduler.addForeign(isLeaving ? { ...allocation, endsAtMs } : allocation);
+  scheduler.adopt(allocation, job.terms, startedMs, nodeGroups);
+  const copy = isLeaving && state.running.runs.get(allocation);
+  if (!copy) return;
+  state.running.markLeaving(copy, endsAtMs - (job.terms.gracePeriodMs ?? 0));
+  state.report({ type: "taskPreempted", node: copy.node });
 }
 
 /** What jobs were promised depends on who came when, so the snapshot could not work it out again. */
@@ -117,16 +130,18 @@ function copyReservations({ state, demands }: SchedulerSnapshot, original: Inter
 }
 
 /**
- * Says whether the demand starts at once, or else returns its evictions, which may be none. It changes the snapshot.
+ * Says whether the demand starts at once, or else returns what it displaces, which may be nothing. It changes the snapshot.
  */
-export function tryOut(snapshot: SchedulerSnapshot, demand: Demand): "starts" | Eviction[] {
+export function tryOut(snapshot: SchedulerSnapshot, demand: Demand): "starts" | ForeignAllocation[] {
   const { scheduler } = snapshot;
   scheduler.setDemand(demand);
-  const displaced: Eviction[] = [];
+  const displaced: ForeignAllocation[] = [];
   for (let spent = 0; spent < MOST_STEPS; spent += STEPS_PER_PASS) {
-    const { placements, evictions, done } = scheduler.pass(STEPS_PER_PASS);
+    const { placements, evictions, displacements, done } = scheduler.pass(STEPS_PER_PASS);
     if (placements.some(({ job }) => job === demand.job)) return "starts";
-    displaced.push(...evictions.filter(({ by }) => by === (demand.partOf ?? demand.job)));
+    const isForIt = ({ by }: { by: string }): boolean => by === (demand.partOf ?? demand.job);
+    displaced.push(...evictions.filter(isForIt).flatMap(({ allocations }) => allocations));
+    displaced.push(...displacements.filter(isForIt).map(({ allocation }) => allocation));
     if (done) return displaced;
   }
   return openingFor(snapshot, demand) ? "starts" : displaced;

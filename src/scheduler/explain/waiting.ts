@@ -1,4 +1,4 @@
-import { modelIn } from "../../model/gpus.ts";
+import { GPU, modelIn } from "../../model/gpus.ts";
 import { showQuantity } from "../../model/quantity.ts";
 import { type Amounts, showAmount } from "../../model/resources.ts";
 import { list, plural } from "../../model/wording.ts";
@@ -57,9 +57,9 @@ export function lacksNodes({ request, pool, excess }: Option): boolean {
 function showAmounts(amounts: Amounts): string {
   // "2 gpu/h100" says all that "2 gpu" would.
   const isOfOneModel = [...amounts].some(
-    ([name, amount]) => modelIn(name) !== undefined && amount === amounts.get("gpu"),
+    ([name, amount]) => modelIn(name) !== undefined && amount === amounts.get(GPU),
   );
-  const shown = [...amounts].filter(([resource]) => resource !== "gpu" || !isOfOneModel);
+  const shown = [...amounts].filter(([resource]) => resource !== GPU || !isOfOneModel);
   return list(shown.map(([resource, amount]) => showAmount(resource, amount))) || "no resources";
 }
 
@@ -110,7 +110,8 @@ function showExcess({ meter, resource, needed, used, max, kept }: Excess): strin
 }
 
 function obstacleOf({ parts }: PlacementRequest): Reason | undefined {
-  return parts.find(({ shape }) => shape.rules?.obstacle)?.shape.rules?.obstacle;
+  const obstacle = parts.find(({ shape }) => shape.rules?.obstacle)?.shape.rules?.obstacle;
+  return obstacle && { reason: obstacle.reason, message: obstacle.message };
 }
 
 function whyNotThere({ request, pool, excess }: Option, at: number, all: readonly Option[]): string {

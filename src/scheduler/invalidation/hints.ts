@@ -5,6 +5,7 @@ import type { FitVerdict } from "../backlog/verdict.ts";
 import type { OfAccount, OfShape, OnNode } from "../events.ts";
 import type { NodeInfo } from "../nodes/node.ts";
 import type { NodePool } from "../nodes/pool.ts";
+import type { RequestPart } from "../requests/part.ts";
 import { mayGainFrom } from "../requests/peers.ts";
 import type { PlacementRequest } from "../requests/request.ts";
 import { nodeRulesOut } from "../rules/node-rules.ts";
@@ -20,6 +21,13 @@ const MOST_CHECKS = 100_000;
 /** Requeues every request for the cluster. */
 export function inCluster(context: EffectContext, { cluster }: { readonly cluster: string }): void {
   requeue(context, context.targets.backlog.unschedulable.all(), ({ request }) => request.cluster === cluster);
+}
+
+/** Requeues the requests for the cluster that have a claim with no volume. */
+export function wantingVolumes(context: EffectContext, { cluster }: { readonly cluster: string }): void {
+  const wants = ({ shape }: RequestPart): boolean => shape.rules?.claims?.some(({ wanted }) => wanted) ?? false;
+  const { peerDependent } = context.targets.backlog.unschedulable;
+  requeue(context, peerDependent, ({ request }) => request.cluster === cluster && request.parts.some(wants));
 }
 
 /** Requeues, at the start of the next pass, the requests that have a task which fits the node. */
@@ -120,7 +128,7 @@ function requeuePeers(context: EffectContext, cluster: string, shape: Shape, mov
 function hasPlaceFor(node: NodeInfo, { request, pool }: FitVerdict): boolean {
   return (
     request.cluster === node.cluster &&
-    request.parts.some(({ shape }) => pool.index.places(node, shape.resources) > 0 && !nodeRulesOut(node, shape))
+    request.parts.some(({ shape }) => pool.index.places(node, shape) > 0 && !nodeRulesOut(node, shape))
   );
 }
 

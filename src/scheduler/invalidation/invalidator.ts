@@ -36,7 +36,8 @@ const EFFECTS: { readonly [Type in EventType]: Effects<EventFields[Type]> } = {
   passStarted: { outdates: [cache.staleShares], requeues: [hint.deferredUnresolvable, hint.fittingDeferredNodes] },
   historyRestored: { outdates: [cache.shares], requeues: [] },
   queueChanged: { outdates: [cache.workload, cache.queueOrder], requeues: [] },
-  clusterChanged: { outdates: [cache.workload], requeues: [hint.inCluster, hint.unresolvable] },
+  clusterChanged: { outdates: [cache.workload, cache.feasibility], requeues: [hint.inCluster, hint.unresolvable] },
+  storageOffered: { outdates: [cache.workload], requeues: [hint.wantingVolumes, hint.unresolvable] },
   nodeChanged: {
     outdates: [cache.workload, cache.nodeTimeline, cache.feasibility, cache.shares],
     requeues: [hint.fittingNode, hint.nearNode, hint.unresolvable],

@@ -1,8 +1,11 @@
+import { WHOLE } from "../../model/devices/device.ts";
+import { GPU } from "../../model/gpus.ts";
 import { type Amounts, amountsKey } from "../../model/resources.ts";
+import { type FreeDevice, placesAmong } from "../devices/amounts.ts";
 import { insertAt, insertSorted, order, positionOf, removeFrom } from "../structures/sorted.ts";
 import { type Vector, vectorOf } from "../structures/vector.ts";
+import type { Shape } from "../types.ts";
 import { type Bucket, type FreeResources, sizeOf, type TaskSize } from "./free-resources.ts";
-import { type Device, gpuPlaces, WHOLE } from "./gpus.ts";
 import type { NodeInfo } from "./node.ts";
 
 type NodeBucket = Bucket<NodeInfo>;
@@ -14,7 +17,7 @@ interface Tier {
 }
 
 /** The scarcest resource is first, so that GPU nodes are filled one at a time, and last by tasks that need no GPU. */
-const PACKING_ORDER = ["gpu", "cpu", "memory"];
+const PACKING_ORDER = [GPU, "cpu", "memory"];
 /** Tiers tell the largest free share of a device in so many steps. */
 const SHARE_STEPS = 10;
 /** How far a sample looks past buckets that lack something other than cpu. */
@@ -33,7 +36,7 @@ export class FreeIndex {
   readonly #tiers: Tier[] = [];
 
   add(node: NodeInfo, free: Vector): void {
-    const devices = node.gpus.available;
+    const devices = node.devices.available;
     const rank = rankOf(devices);
     const cpu = free.roughly("cpu");
     const memory = free.roughly("memory");
@@ -63,16 +66,20 @@ export class FreeIndex {
     return `${amountsKey(bucket.free.amounts)} ${shares}`;
   }
 
-  /** Says how many tasks with these needs fit on the node. */
-  places({ bucket, slots }: NodeInfo, needed: Amounts): number {
+  /** Says how many tasks of the shape fit on the node by amounts. Their claims may allow fewer. */
+  places({ bucket, slots }: NodeInfo, shape: Shape): number {
     if (!bucket) return 0;
-    return Math.min(slots, gpuPlaces(bucket.devices, sizeOf(needed)), bucket.free.timesCovered(vectorOf(needed)));
+    return Math.min(
+      slots,
+      placesAmong(bucket.devices, sizeOf(shape)),
+      bucket.free.timesCovered(vectorOf(shape.resources)),
+    );
   }
 
-  /** Visits the nodes that fit the needs, of all or of those given, fullest first, until `visit` returns true. */
-  search(needed: Amounts, among: readonly NodeInfo[] | undefined, visit: (node: NodeInfo) => boolean): void {
-    const size = sizeOf(needed);
-    const needs = vectorOf(needed);
+  /** Visits the nodes that have the amounts for a task, of all or of those given, fullest first, until `visit` returns true. */
+  search(shape: Shape, among: readonly NodeInfo[] | undefined, visit: (node: NodeInfo) => boolean): void {
+    const size = sizeOf(shape);
+    const needs = vectorOf(shape.resources);
     for (const { rank, buckets } of among ? [this.#tierOf(among)] : this.#tiers) {
       if (rank < leastRank(size)) continue;
       for (let at = among ? 0 : firstWithCpu(buckets, size.cpu); at < buckets.length; at++) {
@@ -131,7 +138,7 @@ export class FreeIndex {
   }
 }
 
-function rankOf(devices: readonly Device[]): number {
+function rankOf(devices: readonly FreeDevice[]): number {
   let rank = 0;
   let share = 0;
   for (const { free } of devices) {
@@ -150,7 +157,7 @@ function leastRank({ devices, each }: TaskSize): number {
 }
 
 function mayFit(free: FreeResources, size: TaskSize): boolean {
-  return free.memory >= size.memory && free.cpu >= size.cpu && gpuPlaces(free.devices, size) > 0;
+  return free.memory >= size.memory && free.cpu >= size.cpu && placesAmong(free.devices, size) > 0;
 }
 
 function firstWithCpu(buckets: readonly NodeBucket[], cpu: number): number {
@@ -179,7 +186,7 @@ function compareBuckets(a: NodeBucket, b: NodeBucket): number {
 }
 
 /** Devices that are partly taken come first in their lists. */
-function compareShares(a: readonly Device[], b: readonly Device[]): number {
+function compareShares(a: readonly FreeDevice[], b: readonly FreeDevice[]): number {
   for (let at = 0; ; at++) {
     const left = a[at]?.free ?? WHOLE;
     const right = b[at]?.free ?? WHOLE;

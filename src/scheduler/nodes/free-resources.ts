@@ -1,6 +1,6 @@
-import type { Amounts } from "../../model/resources.ts";
+import { type DeviceNeed, type FreeDevice, needOf } from "../devices/amounts.ts";
 import type { Vector } from "../structures/vector.ts";
-import { type Device, type GpuNeed, gpuNeed } from "./gpus.ts";
+import type { Shape } from "../types.ts";
 
 /** What a node has free. The plain numbers are for speed, and may be rounded. */
 export interface FreeResources {
@@ -8,7 +8,7 @@ export interface FreeResources {
   readonly cpu: number;
   readonly memory: number;
   /** The devices that have something free, fullest first. */
-  readonly devices: readonly Device[];
+  readonly devices: readonly FreeDevice[];
   /** What `Packing` has found out about these resources, and by which of its lists of common sizes. */
   weighed: { readonly by: unknown; readonly usable: number; readonly losses: Map<TaskSize, number> } | undefined;
 }
@@ -21,27 +21,28 @@ export interface Bucket<Member> extends FreeResources {
 }
 
 /** What a task needs, in the same numbers as `FreeResources`. */
-export interface TaskSize extends GpuNeed {
+export interface TaskSize extends DeviceNeed {
   readonly key: string;
   readonly cpu: number;
   readonly memory: number;
 }
 
 const MOST_SIZES_KEPT = 10_000;
-const sizes = new WeakMap<Amounts, TaskSize>();
+const sizes = new WeakMap<Shape, TaskSize>();
 const byKey = new Map<string, TaskSize>();
 
 /** Equal sizes are nearly always one object, so that it can be a cache's key. */
-export function sizeOf(resources: Amounts): TaskSize {
-  let size = sizes.get(resources);
+export function sizeOf(shape: Shape): TaskSize {
+  let size = sizes.get(shape);
   if (!size) {
-    const { devices, each, model } = gpuNeed(resources);
+    const { resources } = shape;
+    const { devices, each, model } = needOf(shape);
     const [cpu, memory] = [Number(resources.get("cpu") ?? 0n), Number(resources.get("memory") ?? 0n)];
     const key = `${devices} ${each} ${cpu} ${memory} ${model}`;
     size = byKey.get(key) ?? { key, devices, each, model, cpu, memory };
     if (byKey.size >= MOST_SIZES_KEPT) byKey.clear();
     byKey.set(key, size);
-    sizes.set(resources, size);
+    sizes.set(shape, size);
   }
   return size;
 }

@@ -1,11 +1,13 @@
+import { GPU } from "../../model/gpus.ts";
 import { UNIT } from "../../model/quantity.ts";
 import { type Amounts, amountsKey } from "../../model/resources.ts";
 import { type HostPort, labelOf } from "../../model/rules.ts";
+import { NO_USES } from "../devices/amounts.ts";
+import { NodeDevices } from "../devices/node-devices.ts";
 import { removeFrom } from "../structures/sorted.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
 import type { NodeAllocation, NodeSpec } from "../types.ts";
 import type { Bucket } from "./free-resources.ts";
-import { Gpus } from "./gpus.ts";
 
 /** A node and its allocations. An allocation can come before the node is described, and stay when the node vanishes. */
 export class NodeInfo {
@@ -13,7 +15,7 @@ export class NodeInfo {
 
   readonly hostPorts: HostPort[] = [];
   readonly used = new Vector();
-  readonly gpus = new Gpus();
+  devices = new NodeDevices([]);
   /** The node's bucket in the free index, and whether the node has changed since it was put there. */
   bucket: Bucket<NodeInfo> | undefined;
   awaitsIndexing = false;
@@ -21,6 +23,8 @@ export class NodeInfo {
   runListId: number | undefined;
   endTimeId: number | undefined;
 
+  /** How many of the allocations are of claims, which are no tasks. */
+  #claims = 0;
   #models: readonly string[] = [];
   #spec: NodeSpec | undefined;
   #capacity = new Vector();
@@ -37,10 +41,11 @@ export class NodeInfo {
 
   set spec(spec: NodeSpec | undefined) {
     this.#spec = spec;
-    this.gpus.describe(spec?.gpus ?? []);
+    this.devices = new NodeDevices(spec?.devices ?? []);
+    for (const allocation of this.allocations) this.#countDevices(allocation, 1);
     const models = new Set<string>();
     const capacity = new Map(spec?.capacity);
-    for (const { model } of this.gpus.all) {
+    for (const { model } of this.devices.wholes) {
       if (model === undefined) continue;
       capacity.set(model, (models.has(model) ? (capacity.get(model) ?? 0n) : 0n) + UNIT);
       models.add(model);
@@ -56,7 +61,8 @@ export class NodeInfo {
 
   /** How many more tasks the node's pod limit allows. */
   get slots(): number {
-    return Math.max((this.spec?.traits?.maxTasks ?? Number.POSITIVE_INFINITY) - this.allocations.length, 0);
+    const tasks = this.allocations.length - this.#claims;
+    return Math.max((this.spec?.traits?.maxTasks ?? Number.POSITIVE_INFINITY) - tasks, 0);
   }
 
   label(key: string): string | undefined {
@@ -78,11 +84,6 @@ export class NodeInfo {
     return this.#spare.left;
   }
 
-  /** Says how many thousandths of the device are in use. */
-  gpuUse(id: string): bigint {
-    return BigInt(this.gpus.use(id));
-  }
-
   add(allocation: NodeAllocation): void {
     this.allocations.push(allocation);
     if (allocation.shape.rules?.hostPorts) this.hostPorts.push(...allocation.shape.rules.hostPorts);
@@ -95,18 +96,22 @@ export class NodeInfo {
     this.#count(allocation, -1);
   }
 
-  #count({ shape: { resources }, gpus = [] }: NodeAllocation, times: 1 | -1): void {
-    const needs = vectorOf(resources);
-    this.used.add(needs, times);
+  #count(allocation: NodeAllocation, times: 1 | -1): void {
+    this.used.add(vectorOf(allocation.shape.resources), times);
     this.#spare = undefined;
-    const gpu = needs.roughly("gpu");
-    if (gpu > 0) this.gpus.count(gpu * times, gpus);
+    if (allocation.shape.isClaim) this.#claims += times;
+    this.#countDevices(allocation, times);
+  }
+
+  #countDevices({ shape, devices = NO_USES }: NodeAllocation, times: 1 | -1): void {
+    const amount = vectorOf(shape.resources).roughly(GPU);
+    if (amount > 0) this.devices.count(amount, devices, times);
   }
 
   /** Counts what is free of a model by its devices, since foreign pods are not charged by model. */
   #freeOf(model: string): number {
     let free = 0;
-    for (const device of this.gpus.available) if (device.model === model) free += device.free;
+    for (const device of this.devices.available) if (device.model === model) free += device.free;
     return free;
   }
 }

@@ -1,8 +1,8 @@
 // The idea of weighing a node by what common tasks could still use of it is from Weng et al., "Beware of
 // Fragmentation" (USENIX ATC 2023).
-import type { Amounts } from "../../model/resources.ts";
+import { WHOLE } from "../../model/devices/device.ts";
+import type { Shape } from "../types.ts";
 import { type FreeResources, sizeOf, type TaskSize } from "./free-resources.ts";
-import { WHOLE } from "./gpus.ts";
 
 /** These bound the cost of weighing one node, and the memory that learning takes. */
 const MOST_COMMON = 32;
@@ -60,8 +60,8 @@ export class Packing {
     return this.#common.length > 0;
   }
 
-  notice(resources: Amounts, tasks: number): void {
-    const size = sizeOf(resources);
+  notice(shape: Shape, tasks: number): void {
+    const size = sizeOf(shape);
     if (size.devices === 0 || tasks <= 0) return;
     const { key } = size;
     const seen = this.#seen.get(key) ?? { size, weight: 0 };

@@ -1,11 +1,15 @@
+import type { TopologyLevel } from "../../model/topology.ts";
+import { chooseDevices, isByAmount } from "../devices/choice.ts";
+import { DeviceLedger } from "../devices/ledger.ts";
+import { Storage } from "../storage/storage.ts";
 import { altered } from "../structures/altered.ts";
 import { Vector } from "../structures/vector.ts";
-import type { NodeAllocation, NodeSpec } from "../types.ts";
+import { Topology } from "../topology/topology.ts";
+import type { NodeAllocation, NodeSpec, Shape } from "../types.ts";
 import { AllocationIndex } from "./allocation-index.ts";
 import { FreeIndex } from "./free-index.ts";
 import { NodeInfo } from "./node.ts";
 import { Packing } from "./packing.ts";
-import { Topology } from "./topology.ts";
 
 /** Taints that Kubernetes puts on a node while it is in some state, and takes off again. */
 const TRANSIENT_TAINT = /^node\.(cloudprovider\.)?kubernetes\.io\//;
@@ -29,6 +33,9 @@ export class NodePool {
   readonly packing = new Packing();
   readonly #nodes = new Map<string, NodeInfo>();
   readonly allocations = new AllocationIndex(this.#nodes);
+  readonly ledger = new DeviceLedger();
+  readonly storage = new Storage();
+  #levels: readonly TopologyLevel[] = [];
   readonly #capacity = new Vector();
   readonly #free = new Vector();
   #emptied: NodePool | undefined;
@@ -60,8 +67,27 @@ export class NodePool {
   }
 
   get topology(): Topology {
-    this.#topology ??= new Topology(this.nodes());
+    this.#topology ??= new Topology(this.nodes(), this.#levels);
     return this.#topology;
+  }
+
+  /** The levels of the cluster's topology, widest first. */
+  get levels(): readonly TopologyLevel[] {
+    return this.#levels;
+  }
+
+  set levels(levels: readonly TopologyLevel[]) {
+    this.#levels = levels;
+    this.#topology = undefined;
+    this.fitted.clear();
+    if (this.#emptied) this.#emptied.levels = levels;
+  }
+
+  /** Says how many tasks of the shape, up to `most`, the node has the resources and the devices for. */
+  places(node: NodeInfo, shape: Shape, most: number): number {
+    const places = Math.min(this.index.places(node, shape), most);
+    if (places < 1 || isByAmount(node.devices, shape)) return places;
+    return chooseDevices(this.ledger, node.devices, shape, places).length;
   }
 
   node(name: string): NodeInfo | undefined {
@@ -71,6 +97,11 @@ export class NodePool {
   /** Returns the nodes that are known to exist. */
   nodes(): NodeInfo[] {
     return [...this.#nodes.values()].filter((node) => node.spec);
+  }
+
+  /** Returns also the nodes that only allocations name. A claim's device that several nodes reach is on such a node. */
+  everyNode(): Iterable<NodeInfo> {
+    return this.#nodes.values();
   }
 
   /** Adds or updates a node, or removes it if there is no spec. */
@@ -90,6 +121,7 @@ export class NodePool {
   add(allocation: NodeAllocation, node = this.#nodeCalled(allocation.node)): NodeInfo {
     node.add(allocation);
     this.allocations.add(allocation, node);
+    this.#countUses(allocation, 1);
     // A trial removes allocations and brings them back, and a removed node leaves the map with its last allocation.
     if (!node.spec) this.#nodes.set(node.name, node);
     return this.#changed(node);
@@ -98,6 +130,7 @@ export class NodePool {
   remove(allocation: NodeAllocation, node = this.#nodeCalled(allocation.node)): NodeInfo {
     node.remove(allocation);
     this.allocations.delete(allocation);
+    this.#countUses(allocation, -1);
     return this.#changed(node);
   }
 
@@ -105,9 +138,15 @@ export class NodePool {
   emptied(): NodePool {
     if (!this.#emptied) {
       this.#emptied = new NodePool(this.cluster, true);
+      this.#emptied.levels = this.#levels;
       for (const { name, spec } of this.#nodes.values()) if (spec) this.#emptied.describe(name, atBest(spec));
     }
     return this.#emptied;
+  }
+
+  #countUses({ devices, volumes }: NodeAllocation, times: 1 | -1): void {
+    if (devices) for (const use of devices) this.ledger.count(use, times);
+    if (volumes) for (const use of volumes) this.storage.count(use, times);
   }
 
   #nodeCalled(name: string): NodeInfo {

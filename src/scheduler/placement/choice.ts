@@ -13,13 +13,13 @@ const MOST_WEIGHED = 32;
  */
 export function visitBestFirst(
   { index, packing }: NodePool,
-  { resources }: Shape,
+  shape: Shape,
   among: readonly NodeInfo[] | undefined,
   visit: (node: NodeInfo) => boolean,
 ): void {
   if (packing.isInformed) {
-    const size = sizeOf(resources);
-    const needs = vectorOf(resources);
+    const size = sizeOf(shape);
+    const needs = vectorOf(shape.resources);
     const buckets = index.sample(size, among, MOST_WEIGHED);
     const losses = buckets.length > 1 ? buckets.map((bucket) => packing.loss(bucket, size)) : [0];
     for (let left = buckets.length; left > 0; left--) {
@@ -29,7 +29,7 @@ export function visitBestFirst(
       losses[at] = Number.POSITIVE_INFINITY;
     }
   }
-  index.search(resources, among, visit);
+  index.search(shape, among, visit);
 }
 
 /** Returns the position of the least number, and of the first among equals. */

@@ -1,19 +1,18 @@
+import { WHOLE } from "../../model/devices/device.ts";
+import { GPU } from "../../model/gpus.ts";
 import type { Amounts } from "../../model/resources.ts";
+import { chooseDevices, isByAmount, mayTakeGpu, unmetClaim } from "../devices/choice.ts";
 import { sizeOf } from "../nodes/free-resources.ts";
-import { chooseGpus, WHOLE } from "../nodes/gpus.ts";
 import type { NodeInfo } from "../nodes/node.ts";
 import type { NodePool } from "../nodes/pool.ts";
+import type { RequestPart } from "../requests/part.ts";
 import { hasPeerRules } from "../requests/peers.ts";
-import {
-  makeRequest,
-  mergedParts,
-  type PlacementRequest,
-  type RequestConstraints,
-  type RequestPart,
-} from "../requests/request.ts";
+import { makeRequest, mergedParts, type PlacementRequest, type RequestConstraints } from "../requests/request.ts";
 import { NodeFilter } from "../rules/filter.ts";
+import { crowdsItself } from "../rules/node-rules.ts";
 import { largest } from "../structures/largest.ts";
-import { emptiestDomain } from "./domains.ts";
+import { keysRequired, strandedBySubGroups, whyOutside } from "../topology/diagnosis.ts";
+import type { Shape } from "../types.ts";
 import { fits, place } from "./place.ts";
 
 /** Why the nodes of one cluster do or do not fit one shape of task. */
@@ -59,13 +58,13 @@ function met({ free, needed }: Shortfall): number {
 }
 
 function conflictsWithItself({ shape, count }: RequestPart): boolean {
-  return count > 1 && (hasPeerRules(shape) || shape.rules?.hostPorts !== undefined);
+  return count > 1 && (hasPeerRules(shape) || crowdsItself(shape));
 }
 
 /** Places as many tasks as fit, and counts what keeps out the next. */
 function countWhenFilled(pool: NodePool, part: RequestPart, constraints: RequestConstraints): FitDiagnosis {
   const requestFor = (tasks: bigint): PlacementRequest =>
-    makeRequest([{ shape: part.shape, count: Number(tasks) }], pool.cluster, undefined, constraints);
+    makeRequest([{ ...part, count: Number(tasks) }], pool.cluster, undefined, constraints);
   const places = largest(BigInt(part.count), (tasks) => fits(pool, requestFor(tasks)));
   const allocations = (places > 0n && place(pool, requestFor(places))) || [];
   const diagnosis = count(pool, part, constraints, allocations[0] && pool.node(allocations[0].node));
@@ -74,58 +73,58 @@ function countWhenFilled(pool: NodePool, part: RequestPart, constraints: Request
 }
 
 /** `anchor` is a node that settles which domain is counted. */
-function count(
-  pool: NodePool,
-  part: RequestPart,
-  { gpuCaps, topology }: RequestConstraints,
-  anchor?: NodeInfo,
-): FitDiagnosis {
+function count(pool: NodePool, part: RequestPart, constraints: RequestConstraints, anchor?: NodeInfo): FitDiagnosis {
+  const { modelCaps } = constraints;
+  const { shape } = part;
   const byRule = new Map<string, number>();
   const byResource = new Map<string, number>();
-  const filter = new NodeFilter(pool, part.shape);
-  const { resources } = part.shape;
+  const ruleOut = (rule: string): unknown => byRule.set(rule, (byRule.get(rule) ?? 0) + 1);
+  const filter = new NodeFilter(pool, shape);
   const { resources: total } = makeRequest([part], pool.cluster);
-  const key = topology?.required ? topology.key : undefined;
-  const domain = key === undefined ? undefined : (anchor?.label(key) ?? emptiestDomain(pool, part.shape, key));
-  const brokenConstraint = (node: NodeInfo): string | undefined => {
-    if (gpuCaps && node.gpus.all.length > 0 && node.gpus.all.every(({ model = "" }) => gpuCaps.get(model) === 0n)) {
-      return resources.has("gpu") ? "with a GPU model that its queue limits" : undefined;
-    }
-    if (key === undefined) return undefined;
-    if (node.label(key) === undefined) return `without the label ${key}`;
-    return domain === undefined || node.label(key) === domain
-      ? undefined
-      : `outside ${key}=${domain}, the roomiest domain`;
-  };
-  let places = 0;
+  const outside = whyOutside(pool, part, keysRequired(part, constraints), anchor);
+  const placesOn = new Map<NodeInfo, number>();
   let closest: FitDiagnosis["closest"];
   let scarcest: string | undefined;
   for (const node of pool.nodes()) {
-    const rule = filter.ruleOut(node) ?? brokenConstraint(node);
+    const rule = filter.ruleOut(node) ?? whyCapped(node, shape, modelCaps) ?? outside(node);
     if (rule !== undefined) {
-      byRule.set(rule, (byRule.get(rule) ?? 0) + 1);
+      ruleOut(rule);
       continue;
     }
-    const shortfall = worstShortfall(node.free().amounts, resources) ?? shortfallByDevice(node, resources, gpuCaps);
+    const most = Math.max(Math.min(pool.index.places(node, shape), part.count), 1);
+    const places = chooseDevices(pool.ledger, node.devices, shape, most, modelCaps).length;
+    const byDevice = places === 0 && isByAmount(node.devices, shape);
+    const shortfall =
+      worstShortfall(node.free().amounts, shape.resources) ??
+      (byDevice ? shortfallByDevice(node, shape, modelCaps) : undefined);
     if (shortfall) {
       byResource.set(shortfall.resource, (byResource.get(shortfall.resource) ?? 0) + 1);
       if (!closest || met(shortfall) > met(closest)) closest = { ...shortfall, node: node.name };
-      continue;
+    } else if (places === 0) {
+      ruleOut(`short of devices for ${unmetClaim(pool.ledger, node.devices, shape)}`);
+    } else {
+      scarcest ??= worstShortfall(node.free().amounts, total.amounts)?.resource;
+      placesOn.set(node, Math.min(places, pool.index.places(node, shape)));
     }
-    scarcest ??= worstShortfall(node.free().amounts, total.amounts)?.resource;
-    const gpus = chooseGpus(node.gpus.available, sizeOf(resources), part.count, gpuCaps);
-    places += Math.min(gpus.length, pool.index.places(node, resources));
   }
+  const stranded = strandedBySubGroups(pool, part, placesOn);
+  if (stranded.nodes > 0) byRule.set(stranded.rule, stranded.nodes);
+  const places = [...placesOn.values()].reduce((sum, each) => sum + each, 0) - stranded.places;
   return { part, places, byRule, byResource, closest, scarcest };
 }
 
+function whyCapped({ devices }: NodeInfo, shape: Shape, modelCaps: Amounts | undefined): string | undefined {
+  const wholes = modelCaps && mayTakeGpu(shape) ? devices.wholes : [];
+  const isCapped = wholes.length > 0 && wholes.every(({ model = "" }) => modelCaps?.get(model) === 0n);
+  return isCapped ? "with a GPU model that its queue limits" : undefined;
+}
+
 /** Returns the shortfall of a node that has enough GPU in all, but not on devices that the task can use. */
-function shortfallByDevice(node: NodeInfo, resources: Amounts, gpuCaps: Amounts | undefined): Shortfall | undefined {
-  const size = sizeOf(resources);
-  if (chooseGpus(node.gpus.available, size, 1, gpuCaps).length > 0) return undefined;
-  const usable = node.gpus.available
-    .filter(({ model = "" }) => model === (size.model ?? model) && gpuCaps?.get(model) !== 0n)
+function shortfallByDevice(node: NodeInfo, shape: Shape, modelCaps: Amounts | undefined): Shortfall {
+  const size = sizeOf(shape);
+  const usable = node.devices.available
+    .filter(({ model = "" }) => model === (size.model ?? model) && modelCaps?.get(model) !== 0n)
     .map(({ free }) => free);
   const free = size.each < WHOLE ? (usable.at(-1) ?? 0) : usable.filter((each) => each === WHOLE).length * WHOLE;
-  return { resource: "gpu", needed: resources.get("gpu") ?? 0n, free: BigInt(free) };
+  return { resource: GPU, needed: shape.resources.get(GPU) ?? 0n, free: BigInt(free) };
 }

@@ -5,7 +5,7 @@ import type { QueueInfo } from "../queues/queue.ts";
 import type { PlacementPlan } from "../reservations/plan.ts";
 import { jobOf, type RunningJob } from "../running/run.ts";
 import { CREDIT, type State } from "../state.ts";
-import type { Eviction } from "../types.ts";
+import type { Displacement, Eviction } from "../types.ts";
 import { PreemptionRights } from "./rights.ts";
 import { VictimSearch } from "./search.ts";
 import type { Victim } from "./victims.ts";
@@ -22,6 +22,7 @@ const MOST_REVERSALS = 2;
 /** Decides when a blocked job looks for victims, and carries out what it finds. */
 export class Preemptor {
   readonly evictions: Eviction[] = [];
+  readonly displacements: Displacement[] = [];
   wakeAtMs: number | undefined;
   /** How many runs have been looked at. */
   cost = 0;
@@ -131,7 +132,7 @@ export class Preemptor {
 
   /** A quick test that rules out the many queues which could preempt nobody. */
   #mayHaveRights(queue: QueueInfo, priority?: number): boolean {
-    if (queue.path.some(({ standing }) => standing.guarantee < 1)) return true;
+    if (this.state.foreign.mayYield || queue.path.some(({ standing }) => standing.guarantee < 1)) return true;
     if ((queue.policy.preemption ?? "all") !== "all") return false;
     if (this.state.running.withSurplus.size > 0) return true;
     const highest = (priority ?? this.#highestWaitingIn(queue)) + queue.offsetInScope;
@@ -163,7 +164,9 @@ export class Preemptor {
       }
       const whole = ofJob.some(({ kind }) => kind === "gang");
       const cause = ofJob[0]?.cause ?? "priority";
-      this.evictions.push({ job: job.id, allocations: runs.map(({ allocation }) => allocation), whole, by, cause });
+      const allocations = runs.map(({ allocation }) => allocation);
+      if (cause === "yields") this.displacements.push(...allocations.map((allocation) => ({ allocation, by })));
+      else this.evictions.push({ job: job.id, allocations, whole, by, cause });
     }
     state.reservations.reserve(entry, plan, true);
   }

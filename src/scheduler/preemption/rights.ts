@@ -1,5 +1,6 @@
 // Who may preempt whom.
 
+import { isGpu } from "../../model/gpus.ts";
 import { PODS, splitResource } from "../../model/quota-resources.ts";
 import type { QueueEntry } from "../backlog/equivalence-class.ts";
 import { hasHigherPriority, priorityIn } from "../queues/priority.ts";
@@ -9,7 +10,7 @@ import type { State } from "../state.ts";
 import type { Vector } from "../structures/vector.ts";
 import type { Eviction } from "../types.ts";
 
-export type Cause = Eviction["cause"];
+export type Cause = Eviction["cause"] | "yields";
 
 /** By how much a job's priority must pass its victim's, for each `reclaimFrom`. */
 const LEAST_LEAD = { all: -Infinity, lowerOrEqualPriority: 0, lowerPriority: 1, none: Infinity };
@@ -71,7 +72,10 @@ export class PreemptionRights {
   mayReach(run: RunningTask): boolean {
     const { withSurplus } = this.state.running;
     return (
-      run.queue.scope === this.queue.scope || this.isGuaranteed || (withSurplus.size > 0 && withSurplus.has(run.job))
+      this.state.foreign.has(run) ||
+      run.queue.scope === this.queue.scope ||
+      this.isGuaranteed ||
+      (withSurplus.size > 0 && withSurplus.has(run.job))
     );
   }
 
@@ -82,6 +86,7 @@ export class PreemptionRights {
     const { preemption = "all", reclaimFrom = "all" } = this.queue.policy;
     const { queue } = job;
     if (preemption === "none" || job === this.#own) return undefined;
+    if (queue === this.state.foreign.queue) return job.terms.priority < this.#podPriority ? "yields" : undefined;
     const byPriority = preemption === "all" && this.#hasPriorityOver(job, isSurplus) ? "priority" : undefined;
     if (queue === this.queue) return byPriority;
     if (queue.policy.reclaimable === false) return undefined;
@@ -94,6 +99,12 @@ export class PreemptionRights {
     if (this.#claim(ours).length > 0 && this.#mayReclaim(this.#claim(ours), theirs, resources)) return "reclaim";
     const isForShare = isSurplus && preemption === "all" && lead >= 0;
     return isForShare && this.#isFairer(ours, theirs, resources) ? "share" : undefined;
+  }
+
+  /** Foreign work is ranked by its cluster's priorities, which a job's own priority in Muster must not override. */
+  get #podPriority(): number {
+    const parts = this.entry.step.requests[0]?.parts ?? [];
+    return parts.reduce((least, { shape }) => Math.min(least, shape.identity?.priority ?? 0), Number.POSITIVE_INFINITY);
   }
 
   #hasPriorityOver(job: RunningJob, isSurplus: boolean): boolean {
@@ -175,5 +186,5 @@ function minsOn({ min }: QueueInfo, resources: Vector): Vector {
 function scarcity(name: string): number {
   const { resource } = splitResource(name);
   if (resource === PODS) return 0;
-  return ["cpu", "memory"].indexOf(resource) + 1 || (resource.startsWith("gpu") ? 4 : 3);
+  return ["cpu", "memory"].indexOf(resource) + 1 || (isGpu(resource) ? 4 : 3);
 }

@@ -6,13 +6,15 @@ import type { NodePool } from "../nodes/pool.ts";
 import type { NodeAllowance } from "../placement/place.ts";
 import type { Meter } from "../queues/meter.ts";
 import { hasHigherPriority } from "../queues/priority.ts";
-import { type PlacementRequest, taskCount } from "../requests/request.ts";
+import { makeRequest, type PlacementRequest, taskCount } from "../requests/request.ts";
 import type { PlacementPlan } from "../reservations/plan.ts";
 import { lackOf } from "../reservations/timeline.ts";
 import type { RunningTask } from "../running/run.ts";
 import type { State } from "../state.ts";
 import { Heap } from "../structures/heap.ts";
 import type { Vector } from "../structures/vector.ts";
+import type { Domain } from "../topology/domain.ts";
+import type { Block, DomainTally } from "../topology/tally.ts";
 import type { PreemptionRights } from "./rights.ts";
 import { comparePrices, type Price, priceOf, type Victim, Victims } from "./victims.ts";
 
@@ -23,6 +25,8 @@ const MOST_NODES = 256;
 /** Each check that a victim is needed is a trial placement. */
 const MOST_TO_PRUNE = 32;
 const MOST_CANDIDATES = 200;
+/** How many ways to lay out a required topology are priced. */
+const MOST_LAYOUTS = 8;
 
 interface Offer {
   readonly node: NodeInfo;
@@ -33,6 +37,8 @@ interface Offer {
 export class VictimSearch {
   readonly victims: Victims;
   readonly #allowance: NodeAllowance;
+  /** The domains in which room is being made, if the request requires a topology. */
+  #domains: readonly Domain[] | undefined;
 
   constructor(
     private readonly state: State,
@@ -57,16 +63,9 @@ export class VictimSearch {
     let victims = [...this.victims.chosen];
     let plan = this.#planWithout(victims);
     if (!plan) {
-      // Something other than amounts is in the way, such as a rule or a device.
-      const candidates: RunningTask[] = [];
-      for (const run of this.#candidates()) if (candidates.push(run) >= MOST_CANDIDATES) break;
-      for (const victim of this.victims.waysFor(this.victims.withinReach(candidates))) this.victims.take(victim);
-      victims = [...this.victims.chosen];
+      victims = this.#freeByTrial();
       plan = this.#planWithout(victims);
       if (!plan) return undefined;
-      const used = new Set(plan.allocations.map(({ node }) => node));
-      const near = victims.filter(({ runs }) => runs.some(({ allocation }) => used.has(allocation.node)));
-      if (this.#planWithout(near)) victims = near;
       if (victims.length > MOST_TO_PRUNE) return undefined;
     }
     // Each victim was chosen for something that was lacking, so pruning many gains little, and its cost is quadratic.
@@ -91,11 +90,70 @@ export class VictimSearch {
     return allocations && { pool, request, allocations, startMs: state.nowMs, cost: this.victims.cost };
   }
 
-  /** Frees resources for one task at a time, wherever that is cheapest. */
+  /** Finds victims where something other than amounts is in the way, such as a rule or a device. */
+  #freeByTrial(): Victim[] {
+    const { victims, pool, request } = this;
+    const counter = new FitCounter(pool, request, this.#allowance);
+    const candidates: RunningTask[] = [];
+    for (const run of this.#domains?.flatMap((domain) => this.#runsIn(domain)) ?? this.#candidates()) {
+      // A task's rules may be about its neighbours on other nodes.
+      if ((request.dependsOnPeers || counter.isUsable(run.node)) && candidates.push(run) >= MOST_CANDIDATES) break;
+    }
+    const ways = victims.waysFor(victims.withinReach(candidates));
+    const gone = new Set([...victims.chosen, ...ways].flatMap(({ runs }) => runs));
+    const used = new Set(placeWithout(pool, request, [...gone], this.#allowance)?.map(({ node }) => node));
+    const isNear = ({ runs }: Victim): boolean => runs.some(({ allocation }) => used.has(allocation.node));
+    // A right to reclaim lasts for only so many victims, so those on the nodes that would be used come first.
+    for (const victim of ways.filter(isNear)) victims.take(victim);
+    if (used.size > 0 && !this.#planWithout(victims.chosen)) for (const victim of ways) victims.take(victim);
+    return [...victims.chosen];
+  }
+
   #freeNodes(): boolean {
-    const { victims } = this;
     const counter = new FitCounter(this.pool, this.request, this.#allowance);
     if (counter.isEnough) return true;
+    return counter.tally
+      ? this.#freeDomains(counter.tally)
+      : this.#freePlaces(counter, taskCount(this.request), this.#candidates());
+  }
+
+  /** Frees the cheapest of the few layouts that lack the fewest places. */
+  #freeDomains(now: DomainTally): boolean {
+    const { victims } = this;
+    const counter = new FitCounter(this.pool, this.request, this.#allowance);
+    for (const run of victims.withinReach([...new Set(this.#candidates())])) counter.free(run);
+    let best: { layout: Block[]; price: Price } | undefined;
+    for (const layout of counter.tally?.layouts(now, MOST_LAYOUTS) ?? []) {
+      const price = this.#freeLayout(layout) ? priceOf(victims.chosen) : undefined;
+      if (price && (!best || comparePrices(price, best.price) < 0)) best = { layout, price };
+      victims.undo(0);
+    }
+    this.#domains = best?.layout.map(({ domain }) => domain);
+    return best !== undefined && this.#freeLayout(best.layout);
+  }
+
+  #freeLayout(layout: readonly Block[]): boolean {
+    const { pool, victims } = this;
+    return layout.every(({ domain, parts }) => {
+      const request = makeRequest(
+        parts.map(({ shape, count }) => ({ shape, count })),
+        pool.cluster,
+      );
+      const counter = new FitCounter(pool, request, this.#allowance, domain);
+      // A gang that was chosen for another domain may have tasks in this one too.
+      for (const run of new Set(victims.chosen.flatMap(({ runs }) => runs)))
+        if (domain.has(run.node)) counter.free(run);
+      return counter.isEnough || this.#freePlaces(counter, taskCount(request), this.#runsIn(domain));
+    });
+  }
+
+  #runsIn({ nodes }: Domain): RunningTask[] {
+    return this.victims.withinReach(nodes.flatMap((node) => this.state.running.on(node)));
+  }
+
+  /** Frees resources for one task at a time, wherever that is cheapest among the nodes of these runs. */
+  #freePlaces(counter: FitCounter, tasks: number, runs: Iterable<RunningTask>): boolean {
+    const { victims } = this;
     const offers = new Heap<Offer>((a, b) => comparePrices(a.price, b.price));
     const quote = (node: NodeInfo): boolean => {
       const before = victims.chosen.length;
@@ -105,11 +163,11 @@ export class VictimSearch {
       return isPossible;
     };
     const seen = new Set<NodeInfo>();
-    let wanted = CHOICE + taskCount(this.request);
-    for (const { node } of this.#candidates()) {
+    let wanted = CHOICE + tasks;
+    for (const { node } of runs) {
       if (seen.has(node) || !counter.isUsable(node)) continue;
       seen.add(node);
-      if ((quote(node) && --wanted === 0) || seen.size > MOST_NODES + 4 * taskCount(this.request)) break;
+      if ((quote(node) && --wanted === 0) || seen.size > MOST_NODES + 4 * tasks) break;
     }
     for (let offer = offers.first; offer && !counter.isEnough; offer = offers.first) {
       offers.delete(offer);
@@ -202,8 +260,9 @@ export class VictimSearch {
     const lenders = isGuaranteed ? others.filter(({ scope }) => scope !== queue.scope) : [];
     const peers = others.filter(({ scope }) => scope === queue.scope);
     const queues = [...lenders.sort((a, b) => b.standing.share - a.standing.share), ...peers, queue];
+    const yielding = running.jobsUnder(this.state.foreign.queue.own);
     yield* [...running.leaving].filter(isHere);
-    for (const jobs of [running.withSurplus, ...queues.map(({ own }) => running.jobsUnder(own))]) {
+    for (const jobs of [yielding, running.withSurplus, ...queues.map(({ own }) => running.jobsUnder(own))]) {
       for (const job of [...jobs].reverse()) {
         this.victims.cost++;
         if (this.rights.causeFor(job, this.request.quota, running.withSurplus.has(job)))

@@ -9,7 +9,7 @@ export interface Victim {
   readonly job: RunningJob;
   readonly runs: readonly RunningTask[];
   readonly resources: Vector;
-  readonly kind: "leaving" | "surplus" | "task" | "gang";
+  readonly kind: "leaving" | "foreign" | "surplus" | "task" | "gang";
   readonly price: Price;
   cause?: Cause;
 }
@@ -28,8 +28,11 @@ export interface Price {
   readonly lostMs: number;
 }
 
-/** Shrinking a gang loses no finished work, so it goes before any number of other evictions. */
-const WEIGHTS = { leaving: 0, surplus: 1e-6, task: 1, gang: 1 };
+/**
+ * Shrinking a gang loses no finished work, so it goes before any number of other evictions. Foreign work that
+ * yields is there to be displaced, and goes before even that.
+ */
+const WEIGHTS = { leaving: 0, foreign: 1e-12, surplus: 1e-6, task: 1, gang: 1 };
 
 export function comparePrices(a: Price, b: Price): number {
   return (
@@ -67,6 +70,7 @@ function compareVictims(a: Victim, b: Victim): number {
   return (
     Number(b.kind === "leaving") - Number(a.kind === "leaving") ||
     a.price.shielded - b.price.shielded ||
+    Number(b.kind === "foreign") - Number(a.kind === "foreign") ||
     Number(b.kind === "surplus") - Number(a.kind === "surplus") ||
     a.price.rank - b.price.rank ||
     comparePrices(a.price, b.price)
@@ -98,7 +102,8 @@ export class Victims {
   waysFor(runs: readonly RunningTask[]): Victim[] {
     const found = new Set<Victim>();
     for (const run of runs) {
-      if (run.isLeaving || !run.job.terms.minimums) found.add(this.#victim(run.isLeaving ? "leaving" : "task", [run]));
+      const kind = run.isLeaving ? "leaving" : this.state.foreign.has(run) ? "foreign" : "task";
+      if (kind !== "task" || !run.job.terms.minimums) found.add(this.#victim(kind, [run]));
       else for (const victim of this.#waysIn(run.job).get(run) ?? []) found.add(victim);
     }
     return [...found].sort(compareVictims);
@@ -147,7 +152,7 @@ export class Victims {
 
   #isWithinReach(run: RunningTask): boolean {
     const { job, needs, node, isLeaving } = run;
-    if (!isLeaving && !this.rights.mayReach(run)) return false;
+    if (run.isOverdue || (!isLeaving && !this.rights.mayReach(run))) return false;
     const { minimums, isElastic = false } = job.terms;
     // A gang of several groups may have, on another node, the resource that gives a right to evict it.
     const mayGo = isLeaving || (minimums?.length ?? 0) > 1 || this.rights.causeFor(job, needs, isElastic) !== undefined;

@@ -1,8 +1,7 @@
 // Which of a queue's node groups a task may use.
 import { PODS } from "../../model/quota-resources.ts";
-import { labelOf, meets, type Rules, type Taint, type Toleration } from "../../model/rules.ts";
+import { labelOf, meets, type Rules, type Taint, type Toleration, tolerates } from "../../model/rules.ts";
 import { resourceSetOf } from "../../model/schemas/node-group.ts";
-import { tolerates } from "../rules/node-rules.ts";
 import type { NodeGroup, Shape } from "../types.ts";
 
 const setsOfList = new WeakMap<readonly NodeGroup[], NodeGroup[][]>();
@@ -37,5 +36,5 @@ export function whyNotIn(group: NodeGroup, { rules = {} }: Shape): string | unde
 }
 
 function bars(taint: Taint, rules: Rules): boolean {
-  return taint.effect !== "PreferNoSchedule" && !tolerates(rules, taint);
+  return taint.effect !== "PreferNoSchedule" && !tolerates(rules.tolerations, taint);
 }

@@ -4,7 +4,7 @@ import type { Obstacle } from "../../model/rules.ts";
 import { list } from "../../model/wording.ts";
 import type { NodeGroup, QueuePolicy, Shape } from "../types.ts";
 import { alternativesFor, tolerationsOf, whyNotIn } from "./node-groups.ts";
-import type { RequestPart } from "./request.ts";
+import type { RequestPart } from "./part.ts";
 
 /** The groups of a gang could be combined in very many ways. */
 const MOST_COMBINATIONS = 128;
@@ -21,7 +21,11 @@ export function queueChoices<Part extends RequestPart>(
   if (!nodeGroups && !policies.some(({ resources }) => resources)) return [parts];
   const obstacle = parts.map(({ shape }) => whyRefused(shape, policies)).find(Boolean);
   if (obstacle) {
-    return [parts.map((part) => ({ ...part, shape: { ...part.shape, rules: { obstacle, ...part.shape.rules } } }))];
+    const barred = (shape: Shape): Shape => ({
+      ...shape,
+      rules: { ...shape.rules, obstacle: shape.rules?.obstacle ?? obstacle },
+    });
+    return [parts.map((part) => ({ ...part, shape: barred(part.shape) }))];
   }
   if (!nodeGroups) return [parts];
   const ofParts = parts.map((part) => {

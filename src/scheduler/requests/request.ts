@@ -1,28 +1,22 @@
+import { GPU } from "../../model/gpus.ts";
 import { type Amounts, amountsKey } from "../../model/resources.ts";
 import { labelOf } from "../../model/rules.ts";
+import type { TopologyRule } from "../../model/topology.ts";
+import { claimedBeyond } from "../devices/claim-choices.ts";
 import { quotaFor } from "../queues/counting.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
-import type { NodeGroup, Shape } from "../types.ts";
+import type { Shape } from "../types.ts";
+import type { RequestPart } from "./part.ts";
 import { hasPeerRules, requiredTerms } from "./peers.ts";
-
-/** Some identical tasks within a request. */
-export interface RequestPart {
-  readonly shape: Shape;
-  readonly count: number;
-  /** The job's own shape, if `shape` has been narrowed to a GPU model or a domain. Allocations carry this one. */
-  readonly requested?: Shape;
-  /** The node groups that `shape` has been narrowed to. */
-  readonly nodeGroups?: readonly NodeGroup[];
-}
 
 /** The constraints on all the tasks of a request together. */
 export interface RequestConstraints {
   /** The most that the tasks may take of some GPU models, by resource. */
-  readonly gpuCaps?: Amounts;
+  readonly modelCaps?: Amounts;
   /** Whether a queue's limit counts the tasks themselves. */
   readonly countsPods?: boolean;
   /** `tasks` is how many tasks the job would like to have in the domain, including those of this request. */
-  readonly topology?: { readonly key: string; readonly required: boolean; readonly tasks: number };
+  readonly topology?: TopologyRule & { readonly tasks: number };
 }
 
 /** What one step places on one cluster: a gang, or one task. Requests with equal keys fail or fit alike. */
@@ -35,7 +29,7 @@ export interface PlacementRequest extends RequestConstraints {
   readonly resources: Vector;
   /** What a queue is sure to be charged: `resources`, and the pods and node groups that it counts. */
   readonly quota: Vector;
-  /** The most that a queue could be charged for the request: `quota`, and all that `gpuCaps` lets it take. */
+  /** The most that a queue could be charged for the request: `quota`, and all that its claims and `modelCaps` allow. */
   readonly total: Vector;
   /** Whether the tasks' own rules look at tasks on other nodes. */
   readonly dependsOnPeers: boolean;
@@ -64,16 +58,17 @@ export function makeRequest(
   wanted: readonly RequestPart[],
   cluster: string,
   watched?: WatchedLabels,
-  { gpuCaps, topology, countsPods = false }: RequestConstraints = {},
+  { modelCaps, topology, countsPods = false }: RequestConstraints = {},
 ): PlacementRequest {
   const dependsOnPeers = wanted.some(({ shape }) => hasPeerRules(shape));
   const labels = dependsOnPeers ? new Set([...(watched?.keys ?? []), ...wanted.flatMap(labelsNamedBy)]) : watched?.keys;
-  const parts = wanted.map(({ shape, count, requested, nodeGroups }) => ({
+  const parts = wanted.map(({ shape, count, requested, nodeGroups, topology }) => ({
     shape,
     count,
     requested,
     nodeGroups,
-    kind: needsKey(shape) + identityKey(shape, labels),
+    topology,
+    kind: needsKey(shape) + identityKey(shape, labels) + (topology ? JSON.stringify(topology) : ""),
   }));
   const resources = new Vector();
   const counts = new Map<string, number>();
@@ -85,12 +80,13 @@ export function makeRequest(
   let key = `${cluster}|${watched?.keys?.size}`;
   for (const [kind, count] of counts) key += `|${count}×${kind}`;
   let quota = resources;
-  if (countsPods || parts.some(({ nodeGroups }) => nodeGroups)) {
-    quota = new Vector();
-    for (const { shape, count, nodeGroups } of parts) quota.add(quotaFor(shape, nodeGroups, countsPods), count);
-    key += `|${amountsKey(quota.amounts)}`;
-  }
-  if (gpuCaps) key += `|${amountsKey(gpuCaps)}`;
+  let most: Vector | undefined;
+  if (parts.some(({ shape }) => shape.rules?.deviceClaims)) {
+    quota = quotaOf([...parts, ...claimedBeyond(parts, "least")], countsPods);
+    most = quotaOf([...parts, ...claimedBeyond(parts, "most")], countsPods);
+  } else if (countsPods || parts.some(({ nodeGroups }) => nodeGroups)) quota = quotaOf(parts, countsPods);
+  if (quota !== resources) key += `|${amountsKey(quota.amounts)}`;
+  if (modelCaps) key += `|${amountsKey(modelCaps)}`;
   if (topology) key += `|${JSON.stringify(topology)}`;
   return {
     key,
@@ -98,38 +94,48 @@ export function makeRequest(
     parts,
     resources,
     quota,
-    total: gpuCaps ? atWorst(quota, gpuCaps) : quota,
+    total: modelCaps ? atWorst(most ?? quota, modelCaps) : (most ?? quota),
     dependsOnPeers,
-    gpuCaps,
+    modelCaps,
     topology,
   };
 }
 
 /** Copies the second request, sharing all but its parts with the first, which has the same key. It saves memory. */
 export function sharing(
-  { key, cluster, resources, quota, total, dependsOnPeers, gpuCaps, topology }: PlacementRequest,
+  { key, cluster, resources, quota, total, dependsOnPeers, modelCaps, topology }: PlacementRequest,
   { parts }: PlacementRequest,
 ): PlacementRequest {
-  return { key, cluster, parts, resources, quota, total, dependsOnPeers, gpuCaps, topology };
+  return { key, cluster, parts, resources, quota, total, dependsOnPeers, modelCaps, topology };
 }
 
-function atWorst(resources: Vector, gpuCaps: Amounts): Vector {
-  const gpu = resources.amounts.get("gpu") ?? 0n;
+function quotaOf(parts: readonly RequestPart[], countsPods: boolean): Vector {
+  const quota = new Vector();
+  for (const { shape, count, nodeGroups } of parts) quota.add(quotaFor(shape, nodeGroups, countsPods), count);
+  return quota;
+}
+
+export function hasTopology({ topology, parts }: PlacementRequest): boolean {
+  return topology !== undefined || parts.some((part) => part.topology);
+}
+
+function atWorst(resources: Vector, modelCaps: Amounts): Vector {
+  const gpu = resources.amounts.get(GPU) ?? 0n;
   const models = new Map<string, bigint>();
-  for (const [resource, cap] of gpuCaps) if (!resources.has(resource)) models.set(resource, cap < gpu ? cap : gpu);
+  for (const [resource, cap] of modelCaps) if (!resources.has(resource)) models.set(resource, cap < gpu ? cap : gpu);
   return resources.copy().add(Vector.from(models));
 }
 
-export function taskCount(request: PlacementRequest): number {
+export function taskCount(request: { readonly parts: readonly RequestPart[] }): number {
   return request.parts.reduce((sum, { count }) => sum + count, 0);
 }
 
 /** Merges the request's parts of each kind into one. */
-export function mergedParts(request: PlacementRequest): readonly RequestPart[] {
+export function mergedParts(request: Pick<PlacementRequest, "parts">): readonly RequestPart[] {
   if (request.parts.length === 1) return request.parts;
   const merged = new Map<string, RequestPart>();
-  for (const { shape, count, kind } of request.parts) {
-    merged.set(kind, { shape, count: count + (merged.get(kind)?.count ?? 0) });
+  for (const { shape, count, topology, kind } of request.parts) {
+    merged.set(kind, { shape, topology, count: count + (merged.get(kind)?.count ?? 0) });
   }
   return [...merged.values()];
 }

@@ -1,7 +1,8 @@
+import { claimChoices } from "../devices/claim-choices.ts";
+import { modelChoices, type PartWithModels } from "../devices/model-choices.ts";
 import type { QueueInfo } from "../queues/queue.ts";
 import { altered } from "../structures/altered.ts";
 import type { Demand, DemandGroup, Shape } from "../types.ts";
-import { modelChoices, type PartWithModels } from "./model-choices.ts";
 import { queueChoices } from "./queue-choices.ts";
 import { makeRequest, type PlacementRequest, type WatchedLabels } from "./request.ts";
 
@@ -30,9 +31,9 @@ export function nextSteps(demand: Demand, queue: QueueInfo, watched?: WatchedLab
     const requests: PlacementRequest[] = [];
     for (const cluster of clusters) {
       const wanted = members.map((at) => memberOf(demand, at, cluster));
-      for (const allowed of queueChoices(wanted, policies)) {
-        for (const { parts, gpuCaps } of modelChoices(allowed, policies, demand)) {
-          requests.push(makeRequest(parts, cluster, watched, { gpuCaps, topology, countsPods }));
+      for (const allowed of claimChoices(wanted).flatMap((parts) => queueChoices(parts, policies))) {
+        for (const { parts, modelCaps } of modelChoices(allowed, policies, demand)) {
+          requests.push(makeRequest(parts, cluster, watched, { modelCaps, topology, countsPods }));
         }
       }
     }
@@ -64,14 +65,17 @@ function tasksAtOnce({ groups, parallelism = Number.POSITIVE_INFINITY }: Demand)
 
 function memberOf({ job, groups, topology, minimums }: Demand, at: number, cluster: string): PartWithModels {
   const group = groups[at] as DemandGroup;
-  const { together, gpuModels: models } = group;
+  const { together, gpuModels: models, topology: own } = group;
   const shape = shapeOn(group, cluster);
   const keepsModel = minimums !== undefined && models !== undefined && models.length > 1;
-  if (together > 0 || !(keepsModel || topology?.required)) return { shape, count: together || 1, models };
+  if (together > 0 || !(keepsModel || topology?.required || own?.required))
+    return { shape, count: together || 1, models, topology: own };
   const follows = {
     job,
-    group: keepsModel ? at : undefined,
     topologyKey: topology?.required ? topology.key : undefined,
+    group: at,
+    groupTopologyKey: own?.required ? own.key : undefined,
+    keepsModel,
   };
-  return { shape: { ...shape, rules: { ...shape.rules, follows } }, requested: shape, count: 1, models };
+  return { shape: { ...shape, rules: { ...shape.rules, follows } }, requested: shape, count: 1, models, topology: own };
 }

@@ -31,6 +31,8 @@ export class Reservation {
   isExclusive = false;
   /** The generation of `searches` in which the reservation's nodes were last chosen. */
   plannedAt: number;
+  /** The job needs particular devices, so amounts say neither when it can start nor which devices are spare. */
+  readonly #isChoosy: boolean;
   #triedAt = -1;
   #readyMs: number | undefined;
   #isBroken = false;
@@ -43,6 +45,7 @@ export class Reservation {
     readonly preempts: boolean,
   ) {
     this.plannedAt = state.generations.searches;
+    this.#isChoosy = plan.request.parts.some(({ shape }) => shape.rules?.deviceClaims);
     for (const allocation of plan.allocations) {
       const node = state.nodeOf(allocation);
       const claim = this.claims.get(node) ?? {
@@ -57,7 +60,8 @@ export class Reservation {
 
   /** The start is infinite if the job waits for a task that has no time limit. */
   get startMs(): number {
-    return Math.max(this.#refresh(), this.isExclusive ? this.plan.startMs : 0, this.state.nowMs);
+    const isAsPlanned = this.isExclusive || (this.#isChoosy && !this.hasItsAmounts);
+    return Math.max(this.#refresh(), isAsPlanned ? this.plan.startMs : 0, this.state.nowMs);
   }
 
   get hasItsAmounts(): boolean {
@@ -93,11 +97,11 @@ export class Reservation {
   }
 
   /** Says how many tasks that end by `endMs` may go on a reserved node without delaying the job. */
-  allowance(node: NodeInfo, { resources }: Shape, endMs: number): number {
+  allowance(node: NodeInfo, { resources, rules }: Shape, endMs: number): number {
     const { startMs } = this;
     const claim = this.claims.get(node);
     if (!claim?.wait || endsBefore(endMs, startMs)) return Number.POSITIVE_INFINITY;
-    if (this.isExclusive) return 0;
+    if (this.isExclusive || (this.#isChoosy && (rules?.deviceClaims ?? rules?.deviceSources))) return 0;
     if (!claim.ceiling) {
       // Once the job can start, or has chosen its victims, the end of no other task counts.
       const goneByMs = this.preempts || this.hasItsAmounts ? Number.POSITIVE_INFINITY : startMs;

@@ -3,7 +3,7 @@ import type { NodeInfo } from "../nodes/node.ts";
 import type { NodePool } from "../nodes/pool.ts";
 import { hasAffinityFor, selects } from "../requests/peers.ts";
 import type { Shape } from "../types.ts";
-import { domainFollowed, leavesItsModel } from "./following.ts";
+import { domainsFollowed, leavesItsModel } from "./following.ts";
 import { nodeRulesOut } from "./node-rules.ts";
 import { skewOf } from "./spread.ts";
 
@@ -28,8 +28,9 @@ export class NodeFilter {
     const { rules } = shape;
     if (rules) {
       if (rules.obstacle) this.#allowOnly([], `ruled out, as ${rules.obstacle.message}`);
-      if (rules.follows) this.#follow();
+      if (rules.follows || rules.near) this.#follow();
       for (const use of rules.claims ?? []) this.#share(use);
+      if (rules.claims?.some(({ wanted }) => wanted)) this.#checks.push((node) => pool.storage.whyNotOn(node, rules));
       if (rules.affinity) this.#stayNear(rules.affinity);
       for (const term of rules.antiAffinity ?? []) {
         const domains = pool.allocations.countByDomain(term);
@@ -56,13 +57,10 @@ export class NodeFilter {
 
   #follow(): void {
     const { pool, shape } = this;
-    const domain = domainFollowed(pool, shape);
-    if (domain) {
-      const { key, name } = domain;
-      const nodes = pool.topology.nodesIn(key, name);
-      if (nodes.length <= FEW_NODES) this.among ??= nodes;
-      const rule = `outside ${key}=${name}, where its other tasks are`;
-      this.#checks.push((node) => (node.label(key) === name ? undefined : rule));
+    for (const domain of domainsFollowed(pool, shape)) {
+      if (domain.nodes.length <= FEW_NODES) this.among ??= domain.nodes;
+      const rule = `outside ${domain.name}, where its other tasks are`;
+      this.#checks.push((node) => (domain.has(node) ? undefined : rule));
     }
     if (leavesItsModel(pool, shape)) this.#allowOnly([], "with another GPU model than its other tasks have");
   }

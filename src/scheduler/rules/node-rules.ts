@@ -1,14 +1,15 @@
 // The rules that one node can answer by itself.
-import { isProduct } from "../../model/gpus.ts";
 import {
+  type ClaimUse,
   type HostPort,
-  meets,
-  meetsAll,
+  matchesTerm,
   type NodeTerm,
   type Rules,
   type Taint,
-  type Toleration,
+  tolerates,
 } from "../../model/rules.ts";
+import type { Reach } from "../../model/storage.ts";
+import { whyNoDevices } from "../devices/choice.ts";
 import type { NodeInfo } from "../nodes/node.ts";
 import type { Shape } from "../types.ts";
 
@@ -16,23 +17,42 @@ const CORDON: Taint = { key: "node.kubernetes.io/unschedulable", effect: "NoSche
 const NO_RULES: Rules = {};
 
 /** Returns the first rule that keeps a task off the node, as words that complete "3 nodes …", or else undefined. */
-export function nodeRulesOut(node: NodeInfo, { rules = NO_RULES }: Shape): string | undefined {
+export function nodeRulesOut(node: NodeInfo, shape: Shape): string | undefined {
+  const { rules = NO_RULES } = shape;
   const { spec } = node;
-  if (!spec?.schedulable && !(spec?.traits?.cordoned && tolerates(rules, CORDON))) return "not taking work";
+  if (!spec?.schedulable && !(spec?.traits?.cordoned && tolerates(rules.tolerations, CORDON))) return "not taking work";
   const taint = barringTaint(node, rules);
   if (taint) return `with the taint ${taint.key}${taint.value ? `=${taint.value}` : ""}`;
   const unwanted = whyUnwanted(node, rules);
   if (unwanted !== undefined) return unwanted;
-  if (rules.gpuModel !== undefined && !hasGpuModel(node, rules.gpuModel)) return `with no ${rules.gpuModel} GPU`;
+  const feature = rules.features?.find((each) => !spec.traits?.features?.includes(each));
+  if (feature !== undefined) return `without the feature ${feature}`;
+  const noDevices = whyNoDevices(node.devices, shape);
+  if (noDevices !== undefined) return noDevices;
   if (rules.hostPorts) {
     const taken = rules.hostPorts.find((port) => node.hostPorts.some((other) => collide(port, other)));
     if (taken) return `with host port ${taken.port}/${taken.protocol} taken`;
   }
   if (rules.claims) {
-    const far = rules.claims.find(({ reach }) => reach?.some((terms) => !terms.some((term) => matches(node, term))));
+    const far = rules.claims.find(({ reach }) => reach && !reaches(node, reach));
     if (far) return `out of reach of the claim ${far.claim}`;
+    const driver = driverAtLimit(node, rules.claims);
+    if (driver !== undefined) return `at the limit on volumes of ${driver}`;
   }
   return node.slots > 0 ? undefined : "at the pod limit";
+}
+
+/** Whether one task of the shape can keep another off a node that has the resources for both. */
+export function crowdsItself({ rules }: Shape): boolean {
+  return rules?.hostPorts !== undefined || (rules?.claims?.some(({ isPerTask }) => isPerTask) ?? false);
+}
+
+/** Drops the rules that a node would pass once other tasks on it had ended. */
+export function onceEmptied(shape: Shape): Shape {
+  const { rules } = shape;
+  if (!rules?.hostPorts && !rules?.claims) return shape;
+  const claims = rules.claims?.map((use) => ({ ...use, driver: undefined }));
+  return { ...shape, rules: { ...rules, hostPorts: undefined, claims } };
 }
 
 /** Says why the task's node group, node selector or required node affinity rejects the node, if one does. */
@@ -46,33 +66,30 @@ export function whyUnwanted(node: NodeInfo, { nodeSelector, nodeAffinity, nodeGr
   return undefined;
 }
 
-const MOST_MATCHES_KEPT = 10_000;
-const matched = new Map<string, boolean>();
-
-export function hasGpuModel(node: NodeInfo, name: string): boolean {
-  return node.gpus.products.some((product) => {
-    const key = `${name}\n${product}`;
-    const answer = matched.get(key) ?? isProduct(name, product);
-    if (matched.size >= MOST_MATCHES_KEPT) matched.clear();
-    matched.set(key, answer);
-    return answer;
-  });
-}
-
 export function barringTaint(node: NodeInfo, rules: Rules): Taint | undefined {
-  return node.spec?.traits?.taints?.find((taint) => taint.effect !== "PreferNoSchedule" && !tolerates(rules, taint));
+  return node.spec?.traits?.taints?.find(
+    (taint) => taint.effect !== "PreferNoSchedule" && !tolerates(rules.tolerations, taint),
+  );
 }
 
-export function tolerates({ tolerations }: Rules, taint: Taint): boolean {
-  const covers = ({ key, value, effect }: Toleration): boolean =>
-    (key === undefined || key === taint.key) &&
-    (value === undefined || value === (taint.value ?? "")) &&
-    (effect === undefined || effect === taint.effect);
-  return tolerations?.some(covers) ?? false;
+export function matches(node: NodeInfo, term: NodeTerm): boolean {
+  return matchesTerm(term, node.spec ?? node);
 }
 
-export function matches(node: NodeInfo, { labels, name }: NodeTerm): boolean {
-  return meetsAll(labels, node.spec?.labels ?? {}) && (name?.every((each) => meets(each, node.name)) ?? true);
+export function reaches(node: NodeInfo, reach: Reach): boolean {
+  return reach.every((terms) => terms.some((term) => matches(node, term)));
+}
+
+/** Returns a driver of which the node could not attach the task's volumes too. A shared claim is attached once. */
+function driverAtLimit(node: NodeInfo, claims: readonly ClaimUse[]): string | undefined {
+  const limits = node.spec?.traits?.volumeLimits;
+  if (!limits || !claims.some(({ driver = "" }) => limits.has(driver))) return undefined;
+  const present = node.allocations.flatMap(({ shape }) => shape.rules?.claims ?? []);
+  const count = (uses: readonly ClaimUse[], of: string): number =>
+    new Set(uses.flatMap(({ claim, driver, isPerTask }, at) => (driver === of ? (isPerTask ? at : claim) : []))).size;
+  return [...limits].find(
+    ([driver, most]) => count([...present, ...claims], driver) > Math.max(most, count(present, driver)),
+  )?.[0];
 }
 
 function collide(a: HostPort, b: HostPort): boolean {

@@ -1,8 +1,8 @@
-import type { PeerTerm, Rules, Spread, Taint } from "../../model/rules.ts";
+import { type PeerTerm, type Rules, type Spread, type Taint, tolerates } from "../../model/rules.ts";
 import type { NodeInfo } from "../nodes/node.ts";
 import type { NodePool } from "../nodes/pool.ts";
 import type { Shape } from "../types.ts";
-import { matches, tolerates } from "./node-rules.ts";
+import { matches } from "./node-rules.ts";
 import { skewOf } from "./spread.ts";
 
 /** Scores how far a node goes against a task's preferences. At 0, no node could be better. */
@@ -12,6 +12,7 @@ type Penalty = (node: NodeInfo) => number;
 const FOR_EACH_TAINT = 300;
 const FOR_EACH_STEP_OF_SKEW = 50;
 const FOR_NO_DOMAIN = 1000;
+const FOR_NEW_VOLUME = 100;
 
 /** Sums the preferences that a node goes against. The result is valid until the pool changes. */
 export function penaltyOf(pool: NodePool, { rules }: Shape): Penalty {
@@ -22,6 +23,10 @@ export function penaltyOf(pool: NodePool, { rules }: Shape): Penalty {
     ...preferredPeers.flatMap((term) => peerPenalty(pool, term, term.weight) ?? []),
     ...preferredSpread.map((spread) => spreadPenalty(pool, spread, rules)),
   ];
+  // A volume that exists may hold data that the claim was meant for, and making another costs money.
+  if (rules.claims?.some(({ wanted }) => wanted?.provision && pool.storage.hasVolumeFor(wanted))) {
+    parts.push((node) => FOR_NEW_VOLUME * pool.storage.volumesToMake(node, rules));
+  }
   return (node) => {
     let sum = taintPenalty(node, rules);
     for (const part of parts) sum += part(node);
@@ -32,7 +37,7 @@ export function penaltyOf(pool: NodePool, { rules }: Shape): Penalty {
 function taintPenalty(node: NodeInfo, rules?: Rules): number {
   const taints = node.spec?.traits?.taints;
   if (!taints) return 0;
-  const minds = (taint: Taint): boolean => taint.effect === "PreferNoSchedule" && !(rules && tolerates(rules, taint));
+  const minds = (taint: Taint): boolean => taint.effect === "PreferNoSchedule" && !tolerates(rules?.tolerations, taint);
   return FOR_EACH_TAINT * taints.filter(minds).length;
 }
 

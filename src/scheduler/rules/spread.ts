@@ -1,6 +1,6 @@
 import type { Rules, Spread } from "../../model/rules.ts";
 import type { NodePool } from "../nodes/pool.ts";
-import type { SpreadScope } from "../nodes/topology.ts";
+import type { SpreadScope } from "../topology/topology.ts";
 import { barringTaint, whyUnwanted } from "./node-rules.ts";
 
 /** Returns a function that says how many more of the selected tasks a domain has than the emptiest domain. */

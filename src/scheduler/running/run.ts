@@ -20,6 +20,8 @@ export interface RunningTask {
   endMs: number;
   /** The task has been told to stop. */
   isLeaving: boolean;
+  /** The task was told to stop so long ago that nothing may count on its end. */
+  isOverdue: boolean;
 }
 
 export interface RunningJob {
@@ -39,8 +41,8 @@ export function jobOf({ job, partOf = job }: Pick<JobTerms, "job" | "partOf">): 
 }
 
 /** Whether the run can be counted on to end, even if nobody knows when. */
-export function willEnd({ endMs, job }: RunningTask): boolean {
-  return endMs < Number.POSITIVE_INFINITY || !job.terms.endless;
+export function willEnd({ endMs, job, isOverdue }: RunningTask): boolean {
+  return endMs < Number.POSITIVE_INFINITY || !(job.terms.endless || isOverdue);
 }
 
 /** Of runs with no known end, the oldest is guessed to end first. */

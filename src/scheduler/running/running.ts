@@ -4,19 +4,25 @@ import { quotaFor } from "../queues/counting.ts";
 import type { Meter } from "../queues/meter.ts";
 import { priorityInScope } from "../queues/priority.ts";
 import type { QueueInfo } from "../queues/queue.ts";
+import { altered } from "../structures/altered.ts";
 import { insertSorted, removeFrom } from "../structures/sorted.ts";
 import type { Allocation, JobTerms, NodeAllocation } from "../types.ts";
 import { EndTimeIndex } from "./end-times.ts";
 import { nodeGroupsOn } from "./node-groups.ts";
 import { compareEnds, jobOf, type RunningJob, type RunningTask, willEnd } from "./run.ts";
 
+/** How long after its grace period a task may still be ending. A kubelet needs some seconds to clean up. */
+const OVERDUE_AFTER_MS = 30_000;
 const NO_RUNS: readonly RunningTask[] = [];
 
 /** The jobs that have allocations, indexed by name, by node, by meter and by when their tasks end. */
 export class Running {
   readonly jobs = new Map<string, RunningJob>();
   readonly runs = new Map<NodeAllocation, RunningTask>();
+  /** The runs that have been told to stop, and are not overdue. */
   readonly leaving = new Set<RunningTask>();
+  /** No leaving run is overdue before this time. */
+  nextOverdueMs = Number.POSITIVE_INFINITY;
   /** Gangs that have more tasks than they need. */
   readonly withSurplus = new Set<RunningJob>();
 
@@ -67,10 +73,24 @@ export class Running {
     chosen = allocation.nodeGroups,
   ): RunningTask {
     const job = this.jobs.get(jobOf(terms)) ?? this.#begin(terms, queue, account);
+    // After a restart, the grace periods of others' pods are known only once their cluster has been read.
+    const { gracePeriodMs = 0 } = terms;
+    if (gracePeriodMs > (job.terms.gracePeriodMs ?? 0)) job.terms = altered(job.terms, { gracePeriodMs });
     const endMs = startedMs + (job.terms.timeLimitMs ?? Infinity);
     const nodeGroups = nodeGroupsOn(node, allocation.shape, job, chosen);
     const needs = quotaFor(allocation.shape, nodeGroups, job.queue.countsPods);
-    const run = { allocation, needs, nodeGroups, node, job, queue: job.queue, startedMs, endMs, isLeaving: false };
+    const run = {
+      allocation,
+      needs,
+      nodeGroups,
+      node,
+      job,
+      queue: job.queue,
+      startedMs,
+      endMs,
+      isLeaving: false,
+      isOverdue: false,
+    };
     this.#enter(run);
     job.runs.add(run);
     this.runs.set(allocation, run);
@@ -143,6 +163,23 @@ export class Running {
     run.isLeaving = true;
     this.#setEnd(run, nowMs + (run.job.terms.gracePeriodMs ?? 0));
     this.leaving.add(run);
+    this.nextOverdueMs = Math.min(this.nextOverdueMs, run.endMs + OVERDUE_AFTER_MS);
+  }
+
+  /** Stops counting on the leaving runs that should have gone long ago. Returns them. */
+  markOverdue(nowMs: number): RunningTask[] {
+    if (nowMs < this.nextOverdueMs) return [];
+    const overdue = [...this.leaving].filter(({ endMs }) => endMs + OVERDUE_AFTER_MS <= nowMs);
+    for (const run of overdue) {
+      run.isOverdue = true;
+      this.#setEnd(run, Number.POSITIVE_INFINITY);
+      this.leaving.delete(run);
+    }
+    this.nextOverdueMs = [...this.leaving].reduce(
+      (next, { endMs }) => Math.min(next, endMs + OVERDUE_AFTER_MS),
+      Infinity,
+    );
+    return overdue;
   }
 
   #begin(terms: JobTerms, queue: QueueInfo, account: Account): RunningJob {

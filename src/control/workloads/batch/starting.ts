@@ -1,4 +1,5 @@
 import type { Preparation } from "../../../executors/contract.ts";
+import type { Pending, PodPreparation } from "../../../executors/pods.ts";
 import { messageOf } from "../../../model/errors.ts";
 import type { Placement } from "../../../scheduler/types.ts";
 import type { Connection, Operation } from "../../clusters/index.ts";
@@ -29,6 +30,8 @@ export interface StartBarrier {
 /** Takes tasks from placement to running. A gang is first prepared as a whole, and any other task starts at once. */
 export class Starter implements Operation {
   readonly workers = 32;
+  /** The gangs that wait for their volumes or devices. That takes no worker, and they can be stopped meanwhile. */
+  readonly #pending = new WeakMap<LiveJob, { readonly connection: Connection; readonly attempt: number }>();
 
   constructor(
     private readonly deps: BatchDeps,
@@ -62,8 +65,9 @@ export class Starter implements Operation {
     const tasks = job?.state === "Reserving" ? tasksToPrepare(job) : [];
     if (!job || tasks.length === 0 || !tasks.every((task) => dispatcher.isStoredOn(connection, task))) return;
     const { attempt } = job.record;
+    if (this.#pending.get(job)?.connection === connection && this.#pending.get(job)?.attempt === attempt) return;
     connection.preparing.add(id);
-    let outcome: Preparation | { type: "changed" } | string;
+    let outcome: PodPreparation | Pending<PodPreparation> | string;
     try {
       const preparation = await connection.executor.prepare?.(tasks.map((task) => dispatcher.launchOf(task)));
       outcome = preparation ?? { type: "ready" };
@@ -71,6 +75,21 @@ export class Starter implements Operation {
       outcome = messageOf(error);
     }
     connection.preparing.delete(id);
+    if (typeof outcome === "string" || outcome.type !== "pending")
+      return this.#conclude(job, attempt, connection, outcome);
+    const pending = { connection, attempt };
+    const { message } = outcome;
+    this.#pending.set(job, pending);
+    if (job.state !== "Reserving") for (const task of job.tasks) task.dispatch();
+    else if (message) job.note("Waiting", { reason: "VolumeNotReady", message });
+    void outcome.outcome.catch(messageOf).then((later) => {
+      if (this.#pending.get(job) !== pending) return;
+      this.#pending.delete(job);
+      this.#conclude(job, attempt, connection, later);
+    });
+  }
+
+  #conclude(job: LiveJob, attempt: number, connection: Connection, outcome: PodPreparation | string): void {
     if (connection.isClosed) return;
     job.shapesOn.delete(connection.cluster);
     // Meanwhile the gang may have been stopped, or may even have started over.
@@ -115,7 +134,7 @@ function tasksToPrepare(job: LiveJob): LiveTask[] {
 function releaseGang(job: LiveJob, cause?: string): void {
   for (const task of job.tasksIn("Allocated")) {
     task.release();
-    task.update({ cluster: undefined, node: undefined, gpus: undefined });
+    task.update({ cluster: undefined, node: undefined, gpus: undefined, devices: undefined });
     task.transition("ReleaseAllocation");
   }
   const resized = { reason: "Resized", message: "admission changed what its pods need" };

@@ -28,10 +28,14 @@ export function updateDemands(deps: PodDemandDeps, job: ObservedJob): void {
     for (const { tasks, isRepair } of gangs) {
       if (!mayAsk()) break;
       const key = job.demands.has(job.id) ? `${job.id}/${tasks[0]?.record.arrival}` : job.id;
-      scheduler.setDemand(demandFor(job, key, classify(job, tasks), { isRepair }));
+      scheduler.setDemand(demandFor(job, key, classify(job, tasks, true), { isRepair }));
     }
-    for (const each of classify(job, singles)) {
+    const choosing = new Set<string | undefined>();
+    for (const each of classify(job, singles, false)) {
       if (!mayAsk()) break;
+      // The same goes for the domain of a set.
+      const { name, required } = each.set?.topology ?? {};
+      if (required && choosing.size === choosing.add(name).size) continue;
       scheduler.setDemand(demandFor(job, `${job.id}/${each.tasks[0]?.record.arrival}`, [each]));
     }
   } else if (hasPlaceholder(job) && state !== "Recovering" && state !== "New" && state !== "Submitted") {

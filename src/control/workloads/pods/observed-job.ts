@@ -23,6 +23,10 @@ export class ObservedJob extends LiveJob {
   hasUnits = false;
   /** Whether a pod has declared a topology. */
   hasTopology = false;
+  /** Whether the pods' topologies differ, so that each holds only for the pods that have it. */
+  isDivided = false;
+  /** The longest grace period of the job's pods. */
+  longestGraceMs: number | undefined;
   /** All that the placeholder was for when it was last looked at. */
   heldFor: { readonly total: Amounts; readonly unit: string | undefined } | undefined;
   /** The tasks of each group of each of the job's demands. A demand's further groups are for unclaimed allocations. */

@@ -9,8 +9,10 @@ import { countSucceeded, joinRun } from "./runs.ts";
 export function updateTask(job: ObservedJob, task: LiveTask, pod: ObservedPod): void {
   const { node, needs, startedAtMs, waiting, end, rawStatus } = pod;
   job.pods.set(task, pod);
+  if (pod.gracePeriodMs !== undefined) job.longestGraceMs = Math.max(job.longestGraceMs ?? 0, pod.gracePeriodMs);
   if (task.state === "Pending" && (!pod.obstacle || node !== undefined)) task.transition("Submit");
   if (node !== undefined) {
+    if (task.record.devices !== needs.devices && !end) task.update({ devices: needs.devices });
     const shape = task.needsOn(node, needs);
     if (task.allocation?.node !== node || task.allocation.shape !== shape) {
       task.update({ held: undefined });
@@ -53,7 +55,7 @@ export function markUnbound(task: LiveTask, cause?: string): void {
   if (task.state !== "Allocated") return;
   const { job } = task;
   task.release();
-  task.update({ node: undefined });
+  task.update({ node: undefined, devices: undefined });
   task.transition("ReleaseAllocation", { message: cause });
   if (cause !== undefined && job.record.notBeforeMs === undefined) job.update(backOff(job, cause));
 }

@@ -17,7 +17,7 @@ import { whyObstructed, whyPodsWait } from "./waiting.ts";
 
 /** The kinds of owner whose pods are not meant to end. */
 const SERVICES = new Set(["ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet"]);
-/** Kubernetes' default grace period serves only for estimates. The pod's own decides. */
+/** Kubernetes' default grace period, which stands until the job has a pod. */
 const POD_GRACE_MS = 30_000;
 
 export interface PodsDeps extends TrackerDeps, Pick<Kernel, "meters"> {
@@ -61,8 +61,12 @@ export function observedHooks(deps: PodsDeps, requeue?: Requeue): Workload<Obser
     open: (context, stored) => new ObservedJob(context, stored),
     reconcile: (job, isDue) => stepObserved(parts, job, isDue),
     placed(job, placements) {
-      const allocations = placements.flatMap(({ allocations }) => allocations);
-      useAllocations(parts.binder, job, allocations, true);
+      useAllocations(
+        parts.binder,
+        job,
+        placements.map(({ allocations }) => allocations),
+        true,
+      );
     },
     reconnected(job, reported) {
       for (const task of [...job.tasks]) {
@@ -96,9 +100,9 @@ export function observedHooks(deps: PodsDeps, requeue?: Requeue): Workload<Obser
     requestsInSteps: true,
     hasPendingPods: true,
     isPublic: true,
-    terms: ({ source, objects }) => ({
+    terms: ({ source, objects, longestGraceMs }) => ({
       endless: SERVICES.has(source.kind) || Boolean(objects?.owners.some(({ isEndless }) => isEndless)),
-      gracePeriodMs: POD_GRACE_MS,
+      gracePeriodMs: longestGraceMs ?? POD_GRACE_MS,
     }),
     whyWaiting: (job) => (job.state === "Reserving" ? whyObstructed(job) : whyPodsWait(scheduler, job)),
     view: ({ record: { parent, children, rawStatus, roles }, definition: { source } }) => ({

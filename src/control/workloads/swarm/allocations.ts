@@ -42,9 +42,10 @@ function awaitMorePlacements(swarm: LiveSwarm): void {
  */
 export function keepAllocation(last: LiveTask, next: LiveTask): void {
   const { job } = next;
-  const { reason, cluster = "", node = "", gpus } = last.record;
+  const { reason, cluster = "", node = "", gpus, devices } = last.record;
   if ((reason !== "Handover" && reason !== "Rollout") || cluster !== job.record.cluster) return;
-  if (!last.node?.spec?.schedulable) return;
+  // The last task's claim keeps its devices until Kubernetes has released it.
+  if (!last.node?.spec?.schedulable || devices) return;
   const shapes = shapesOn(job, job.cluster);
   const needsOf = ({ group }: LiveTask): unknown => [shapes[group], gpuModelsOf(job.group(group))];
   const shape = shapes[next.group];

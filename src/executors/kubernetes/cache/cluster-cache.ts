@@ -1,59 +1,38 @@
-import { isDeepStrictEqual } from "node:util";
 import { VOLCANO_QUEUE } from "../../../formats/dialects/queues.ts";
 import { NAMESPACE_ANNOTATIONS, namespaceTermsOf } from "../../../formats/dialects/yunikorn-namespace.ts";
-import {
-  BUDGETS,
-  CLAIMS,
-  Informer,
-  type InformerOptions,
-  type Kind,
-  type KubeObject,
-  NAMESPACES,
-  type Namespace,
-  NODES,
-  type ObjectMeta,
-  type PersistentVolume,
-  type PersistentVolumeClaim,
-  PODS,
-  type Pod,
-  STORAGE_CLASSES,
-  type StorageClass,
-  VOLUMES,
-} from "../../../kube/index.ts";
+import { BUDGETS, type Informer, NAMESPACES, type Namespace, NODES, PODS, type Pod } from "../../../kube/index.ts";
 import { queueName } from "../../../model/schemas/fields.ts";
-import { type NeedsContext, SELECTED_NODE } from "../needs/index.ts";
+import { DeviceCache } from "../devices/cache.ts";
+import { DeviceHolds } from "../devices/holds.ts";
+import type { NeedsContext } from "../needs/index.ts";
+import { UidIndex } from "../objects/uid-index.ts";
 import type { ClusterSession } from "../session.ts";
-import { Assessor, TOPICS } from "./assessor.ts";
+import { VolumeCache } from "../volumes/cache.ts";
+import { Assessor } from "./assessor.ts";
 import { Budgets } from "./budgets.ts";
 import { NodeCache } from "./nodes.ts";
 import { type PodView, viewOf } from "./pod-view.ts";
+import { TOPICS, type TopicListener } from "./topics.ts";
+import { inform, keeping, keepOfMeta } from "./watching.ts";
 
-export interface ClusterCacheHandlers {
+export interface ClusterCacheHandlers extends Pick<NeedsContext, "priorityOf"> {
   pod(view: PodView, isGone: boolean): void;
-  /** Called when an object changes that needs can depend on. `jobId` is given if the object was made for a job. */
-  topic(topic: string, jobId?: string): void;
+  /** Called when an object changes that needs can depend on. */
+  readonly topic: TopicListener;
 }
-
-const DEFAULT_CLASS = ["", "beta."].map((stage) => `storageclass.${stage}kubernetes.io/is-default-class`);
-const USED_ANNOTATIONS = [
-  SELECTED_NODE,
-  "volume.beta.kubernetes.io/storage-class",
-  ...DEFAULT_CLASS,
-  VOLCANO_QUEUE,
-  ...NAMESPACE_ANNOTATIONS,
-];
 
 /** What the cluster holds, kept up to date by watches. */
 export class ClusterCache {
   readonly nodes: NodeCache;
   readonly budgets = new Budgets();
+  readonly volumes: VolumeCache;
+  readonly devices: DeviceCache;
+  readonly holds: DeviceHolds;
   readonly context: NeedsContext;
   readonly assessor: Assessor;
-  /** The pods whose needs depend on other objects. */
-  readonly #dependents = new Map<string, PodView>();
-  #claims: Informer<PersistentVolumeClaim, PersistentVolumeClaim> | undefined;
-  #volumes: Informer<PersistentVolume, PersistentVolume> | undefined;
-  #classes: Informer<StorageClass, StorageClass> | undefined;
+  /** The pods whose needs depend on other objects, by UID, with the topics under which each is filed. */
+  readonly #dependents = new Map<string, { readonly view: PodView; readonly topics: ReadonlySet<string> }>();
+  readonly #byTopic = new UidIndex();
   #namespaces: Informer<Namespace, Namespace> | undefined;
   #pods: Informer<Pod, PodView> | undefined;
 
@@ -61,135 +40,98 @@ export class ClusterCache {
     private readonly session: ClusterSession,
     private readonly handlers: ClusterCacheHandlers,
   ) {
-    this.nodes = new NodeCache(session);
+    this.volumes = new VolumeCache(session, this.#changed, (name) => this.nodes.refresh([name]));
+    this.devices = new DeviceCache(session, {
+      topic: this.#changed,
+      claim: (claim, isGone) => this.holds.putClaim(claim, isGone),
+      inventory: ({ nodes }) => {
+        // A claim's devices are held before their node offers them.
+        this.holds.refresh();
+        this.nodes.refresh(nodes);
+      },
+    });
+    this.holds = new DeviceHolds(session.report, this.devices.context);
+    this.nodes = new NodeCache(session, (node) => ({
+      devices: this.devices.isReadable ? this.devices.inventory.devicesOf(node) : [],
+      volumeLimits: this.volumes.limitsOf(node.name),
+    }));
+    const { claim, volume, volumeNaming, hasFreeVolume, storageClass, defaultStorageClass, tracksRoom, refusedNodes } =
+      this.volumes;
     this.context = {
+      ...{ claim, volume, volumeNaming, hasFreeVolume, storageClass, defaultStorageClass, tracksRoom, refusedNodes },
       gpuResource: session.options.gpuResource,
-      claim: (namespace, name) => this.#claims?.get({ namespace, name }),
-      volume: (name) => this.#volumes?.get({ name }),
-      storageClass: (name) => this.#classes?.get({ name }),
+      devices: this.devices.context,
       namespaces: () => this.#namespaces?.values() ?? [],
+      priorityOf: handlers.priorityOf,
     };
     this.assessor = new Assessor(this.context);
   }
 
   /** Resolves once the handlers have seen everything. */
   async start(): Promise<void> {
-    const claims = this.#follow(CLAIMS, ({ namespace = "", name }) => TOPICS.claim(namespace, name), keepOfClaim);
-    const volumes = this.#follow(VOLUMES, ({ name }) => TOPICS.volume(name), keepOfVolume);
-    const classes = this.#follow(STORAGE_CLASSES, () => TOPICS.storageClasses, keepOfClass);
-    const namespaces = this.#follow(
-      NAMESPACES,
-      () => TOPICS.namespaces,
-      ({ metadata }) => ({ metadata: keepOfMeta(metadata) }),
-      ({ metadata }, isGone) => {
-        const defaultQueue = queueName.safeParse(metadata.annotations?.[VOLCANO_QUEUE]).data;
-        const facts = {
-          labels: metadata.labels ?? {},
-          defaultQueue,
-          ...namespaceTermsOf(metadata, this.context.gpuResource),
-        };
-        this.session.report({ type: "namespace", name: metadata.name, facts: isGone ? undefined : facts });
-      },
-    );
-    [this.#claims, this.#volumes, this.#classes, this.#namespaces] = [claims, volumes, classes, namespaces];
-    const nodes = this.#inform(NODES, this.nodes.handlers);
-    const budgets = this.#inform(BUDGETS, this.budgets.handlers);
-    await Promise.all([claims, volumes, classes, namespaces, nodes, budgets].map(({ synced }) => synced));
+    const { session } = this;
+    const annotations = [VOLCANO_QUEUE, ...NAMESPACE_ANNOTATIONS];
+    const keepOfNamespace = ({ metadata }: Namespace): Namespace => ({ metadata: keepOfMeta(metadata, annotations) });
+    this.#namespaces = inform(session, NAMESPACES, keeping(keepOfNamespace, this.#namespaceChanged));
+    const informers = [
+      this.#namespaces,
+      inform(session, NODES, this.nodes.handlers),
+      inform(session, BUDGETS, this.budgets.handlers),
+    ];
+    await Promise.all([this.volumes.start(), this.devices.start(), ...informers.map(({ synced }) => synced)]);
 
-    this.#pods = this.#inform(PODS, {
+    this.#pods = inform(session, PODS, {
       project: (pod) => this.viewOf(pod),
       created: (view) => this.#putPod(view),
       updated: (view) => this.#putPod(view),
-      deleted: (view) => {
-        this.#dependents.delete(view.uid);
-        this.handlers.pod(view, true);
-      },
+      deleted: (view) => this.#putPod(view, true),
     });
     await this.#pods.synced;
+    this.holds.begin();
   }
 
   viewOf(pod: Pod): PodView {
     return viewOf(pod, this.session, this.assessor, this.#pods?.get(pod.metadata));
   }
 
-  /** Returns the class that admission gives a claim that names none: the newest that is marked as the default. */
-  defaultStorageClass(): string | undefined {
-    return [...(this.#classes?.values() ?? [])]
-      .map(({ metadata }) => metadata)
-      .filter(({ annotations }) => DEFAULT_CLASS.some((key) => annotations?.[key] === "true"))
-      .sort((a, b) => b.creationTimestamp.localeCompare(a.creationTimestamp) || a.name.localeCompare(b.name))[0]?.name;
+  /** Returns the latest view of a pod, or undefined if the watch does not show it. */
+  pod({ name, namespace, uid }: Pick<PodView, "name" | "namespace" | "uid">): PodView | undefined {
+    return this.#pods?.get({ name, namespace, uid });
   }
 
-  #putPod(view: PodView): void {
+  #putPod(view: PodView, isGone = false): void {
+    const { uid } = view;
     // A list is read page by page, and a claim may have changed since.
-    view.assessment = this.assessor.refresh(view.assessment);
-    if (view.assessment.basis && !view.progress.isFinished) this.#dependents.set(view.uid, view);
-    else this.#dependents.delete(view.uid);
-    this.handlers.pod(view, false);
+    if (!isGone) view.assessment = this.assessor.refresh(view.assessment);
+    const topics = isGone || view.progress.isFinished ? undefined : view.assessment.basis?.topics;
+    for (const topic of this.#dependents.get(uid)?.topics ?? [])
+      if (!topics?.has(topic)) this.#byTopic.delete(topic, uid);
+    for (const topic of topics ?? []) this.#byTopic.add(topic, uid);
+    if (topics) this.#dependents.set(uid, { view, topics });
+    else this.#dependents.delete(uid);
+    // The devices of a pod that has ended are held for its claim before the pod gives them up.
+    this.holds.putPod(view, isGone);
+    this.handlers.pod(view, isGone);
   }
 
-  #follow<T extends KubeObject>(
-    kind: Kind<T>,
-    topicOf: (metadata: ObjectMeta) => string,
-    project: (object: T) => T,
-    report?: (object: T, isGone: boolean) => void,
-  ): Informer<T, T> {
-    const changed = (object: T, isGone = false): void => {
-      const { metadata } = object;
-      report?.(object, isGone);
-      const topic = topicOf(metadata);
-      for (const view of this.#dependents.values()) if (view.assessment.basis?.topics.has(topic)) this.#putPod(view);
-      this.handlers.topic(topic, kind.namespaced ? this.session.marks.jobOf(metadata) : undefined);
-    };
-    const updated = (object: T, before: T): void => {
-      if (!isDeepStrictEqual(object, before)) changed(object);
-    };
-    return this.#inform(kind, {
-      project,
-      created: (object) => changed(object),
-      updated,
-      deleted: (object) => changed(object, true),
-    });
-  }
-
-  /** Starts an informer, which stops when the client is closed. */
-  #inform<T extends KubeObject, View>(
-    kind: Kind<T>,
-    options: Omit<InformerOptions<T, View>, "logger">,
-  ): Informer<T, View> {
-    const { client, log, report } = this.session;
-    return new Informer(client, kind, {
-      ...options,
-      logger: log,
-      healthChanged: (health) => {
-        if (health.state !== "unreachable") return;
-        report({ type: "unreachable", message: `cannot watch ${kind.plural}: ${health.cause.message}` });
-      },
-    });
-  }
-}
-
-/** Keeps the metadata that needs and queues depend on. The version is dropped, so that an irrelevant change compares as equal. */
-function keepOfMeta(metadata: ObjectMeta): ObjectMeta {
-  const { name, namespace, uid, creationTimestamp, deletionTimestamp, labels, ownerReferences } = metadata;
-  const used = Object.entries(metadata.annotations ?? {}).filter(([key]) => USED_ANNOTATIONS.includes(key));
-  const kept = { name, namespace, uid, creationTimestamp, deletionTimestamp, labels, ownerReferences };
-  return { ...kept, annotations: Object.fromEntries(used), resourceVersion: "" };
-}
-
-function keepOfClaim({ metadata, spec, status }: PersistentVolumeClaim): PersistentVolumeClaim {
-  const { accessModes, storageClassName, volumeName } = spec;
-  return {
-    metadata: keepOfMeta(metadata),
-    spec: { accessModes, storageClassName, volumeName },
-    status: { phase: status?.phase },
+  readonly #changed: TopicListener = (topic, jobId) => {
+    this.assessor.changes++;
+    const views =
+      topic === TOPICS.devices
+        ? [...(this.#pods?.values() ?? [])].filter(({ node }) => node === undefined)
+        : this.#byTopic.get(topic).flatMap((uid) => this.#dependents.get(uid)?.view ?? []);
+    for (const view of views) this.#putPod(view);
+    this.handlers.topic(topic, jobId);
   };
-}
 
-function keepOfVolume({ metadata, spec }: PersistentVolume): PersistentVolume {
-  return { metadata: keepOfMeta(metadata), spec: { nodeAffinity: spec.nodeAffinity } };
-}
-
-function keepOfClass({ metadata, provisioner, volumeBindingMode, allowedTopologies }: StorageClass): StorageClass {
-  return { metadata: keepOfMeta(metadata), provisioner, volumeBindingMode, allowedTopologies };
+  readonly #namespaceChanged = ({ metadata }: Namespace, isGone: boolean): void => {
+    const defaultQueue = queueName.safeParse(metadata.annotations?.[VOLCANO_QUEUE]).data;
+    const facts = {
+      labels: metadata.labels ?? {},
+      defaultQueue,
+      ...namespaceTermsOf(metadata, this.context.gpuResource),
+    };
+    this.session.report({ type: "namespace", name: metadata.name, facts: isGone ? undefined : facts });
+    this.#changed(TOPICS.namespaces);
+  };
 }

@@ -4,7 +4,8 @@ import { hasStatus, type InformerOptions, type KubeNode, NODES } from "../../../
 import { MusterError } from "../../../model/errors.ts";
 import type { NodeChange } from "../../contract.ts";
 import type { PodNode } from "../../pods.ts";
-import { describeNode } from "../needs/index.ts";
+import { describeNode, withAttachments } from "../needs/index.ts";
+import type { Attachments } from "../needs/node.ts";
 import { WRITE_TIMEOUT_MS } from "../requests.ts";
 import type { ClusterSession } from "../session.ts";
 
@@ -16,9 +17,13 @@ interface NodeView {
 /** Reports nodes, and changes them. */
 export class NodeCache {
   readonly #views = new Map<string, NodeView>();
+  readonly #reported = new Map<string, PodNode>();
   readonly #changes = new EventEmitter().setMaxListeners(0);
 
-  constructor(private readonly session: ClusterSession) {}
+  constructor(
+    private readonly session: ClusterSession,
+    private readonly attachmentsOf: (node: PodNode) => Attachments,
+  ) {}
 
   readonly handlers: Omit<InformerOptions<KubeNode, NodeView>, "logger"> = {
     project: (node) => ({
@@ -29,9 +34,25 @@ export class NodeCache {
     updated: (view) => this.#put(view),
     deleted: ({ node: { name } }) => {
       this.#views.delete(name);
+      this.#reported.delete(name);
       this.session.report({ type: "nodeGone", name });
     },
   };
+
+  get(name: string): PodNode | undefined {
+    return this.#views.get(name)?.node;
+  }
+
+  /** Reports nodes anew, after a change to what other objects say of them. */
+  refresh(names: Iterable<string> | "all"): void {
+    for (const name of names === "all" ? this.#views.keys() : names) {
+      const bare = this.get(name);
+      const node = bare && withAttachments(bare, this.attachmentsOf(bare), this.session.options);
+      if (!node || isDeepStrictEqual(node, this.#reported.get(name))) continue;
+      this.#reported.set(name, node);
+      this.session.report({ type: "node", node });
+    }
+  }
 
   async change(name: string, { labels, drained }: NodeChange): Promise<void> {
     try {
@@ -57,7 +78,7 @@ export class NodeCache {
     const before = this.#views.get(node.name);
     this.#views.set(node.name, view);
     // Most changes are heartbeats.
-    if (!isDeepStrictEqual(node, before?.node)) this.session.report({ type: "node", node });
+    if (!isDeepStrictEqual(node, before?.node)) this.refresh([node.name]);
     this.#changes.emit("change");
   }
 }

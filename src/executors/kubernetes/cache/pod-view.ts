@@ -29,7 +29,16 @@ export interface PodView {
   readonly node: string | undefined;
   /** The containers' names, the main one first. The list is empty unless Muster shows the pod's logs. */
   readonly containers: readonly string[];
+  /** The node where the pod's scheduler is making room for it. */
+  readonly nominatedNode: string | undefined;
   readonly isTerminating: boolean;
+  /** When the grace period of a pod that is being deleted ends. */
+  readonly endsAtMs: number | undefined;
+  readonly gracePeriodMs: number;
+  /** True if the pod stands for one that a kubelet runs from a file. */
+  readonly isMirror: boolean;
+  /** Whether the pod names any resource claim. */
+  readonly hasClaims: boolean;
   /** If this is false the pod is preempted last. If it is absent, the pod's class decides. */
   readonly allowsPreemption: boolean | undefined;
   readonly priorityClass: string | undefined;
@@ -44,6 +53,7 @@ export interface PodView {
   assessment: Assessment;
 }
 
+const USUAL_GRACE_SECONDS = 30;
 const OTHER: Origin = { type: "other" };
 
 export function viewOf(pod: Pod, session: ClusterSession, assessor: Assessor, before?: PodView): PodView {
@@ -62,6 +72,11 @@ export function viewOf(pod: Pod, session: ClusterSession, assessor: Assessor, be
     node,
     containers: origin === OTHER ? [] : containersOf(pod, origin),
     isTerminating: metadata.deletionTimestamp !== undefined,
+    nominatedNode: node ? undefined : status?.nominatedNodeName || undefined,
+    endsAtMs: metadata.deletionTimestamp === undefined ? undefined : Date.parse(metadata.deletionTimestamp),
+    gracePeriodMs: (spec.terminationGracePeriodSeconds ?? USUAL_GRACE_SECONDS) * 1000,
+    isMirror: metadata.annotations?.["kubernetes.io/config.mirror"] !== undefined,
+    hasClaims: Boolean(spec.resourceClaims?.length || status?.extendedResourceClaimStatus),
     allowsPreemption: allowsPreemption(metadata),
     priorityClass: spec.priorityClassName,
     isReady: origin.type === "task" && metadata.labels?.[SWARM_LABEL] ? isReady(pod) : undefined,

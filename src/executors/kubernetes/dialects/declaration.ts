@@ -12,13 +12,13 @@ import { checkMarks } from "../../../formats/dialects/marks.ts";
 import { kaiClassOn, workloadClassOn } from "../../../formats/dialects/priority.ts";
 import { queueOf } from "../../../formats/dialects/queues.ts";
 import { timeLimitOf } from "../../../formats/dialects/time-limit.ts";
-import { topologyOn } from "../../../formats/dialects/topology.ts";
+import { indexIn, PODSET_GROUP, type SubGroups, subGroupsOn, topologyOn } from "../../../formats/dialects/topology.ts";
 import { type Marked, readDuration } from "../../../formats/dialects/values.ts";
 import { TASK_GROUP_NAME, TASK_GROUPS } from "../../../formats/dialects/yunikorn.ts";
 import { personOf } from "../../../formats/dialects/yunikorn-user.ts";
 import type { OwnerReference, Pod } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
-import type { Topology } from "../../../model/schemas/job.ts";
+import type { TopologyRule } from "../../../model/topology.ts";
 import type { ObservedPod, OwningJob, PlaceholderByMember } from "../../pods.ts";
 import type { NeedsContext } from "../needs/index.ts";
 import { taskGroupsOf } from "./task-groups.ts";
@@ -59,7 +59,12 @@ export interface PodDeclaration
   readonly grouping: Grouping | undefined;
   readonly gangSize: number | undefined;
   readonly terms: SchedulingTerms;
-  readonly topology: Topology | undefined;
+  readonly topology: TopologyRule | undefined;
+  /** The sub-groups that the pod's marks ask for, or the fault in them, which does not count if an owner settles them. */
+  readonly subGroups: SubGroups | string | undefined;
+  /** The name under which the pod shares its topology with pods of other roles. */
+  readonly podSet: string | undefined;
+  readonly index: number | undefined;
   /** The first fault in the declaration. Ignoring it would start a pod alone that was meant for a gang. */
   readonly fault: string | undefined;
 }
@@ -123,6 +128,9 @@ export function declarationOf({ metadata, spec }: Pod, context: NeedsContext, tr
     gangSize,
     terms,
     topology,
+    subGroups: subGroupsIn(metadata),
+    podSet: annotations[PODSET_GROUP],
+    index: indexIn(labels),
     placeholder,
     member,
     isInTaskGroup: TASK_GROUP_NAME in annotations || undefined,
@@ -148,4 +156,9 @@ export function mergeTerms(own: SchedulingTerms, above: SchedulingTerms | undefi
     pendingTtl: own.pendingTtl ?? above.pendingTtl,
     ttl: own.ttl ?? above.ttl,
   };
+}
+
+function subGroupsIn(metadata: Marked): PodDeclaration["subGroups"] {
+  const reader = new DeclarationReader();
+  return reader.try(() => subGroupsOn(metadata, METADATA)) ?? reader.fault;
 }

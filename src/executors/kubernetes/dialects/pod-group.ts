@@ -1,13 +1,20 @@
 // The PodGroups of Volcano, the coscheduling plugin and Kubernetes: what they request, and how their status is written.
 
 import type { GroupDialect } from "../../../formats/dialects/gangs.ts";
-import { checkGroup, leastOf, queueOfGroup, topologyOfGroup } from "../../../formats/dialects/pod-groups.ts";
+import {
+  checkGroup,
+  leastOf,
+  queueOfGroup,
+  type SubGroupPolicy,
+  subGroupPoliciesOf,
+  topologyOfGroup,
+} from "../../../formats/dialects/pod-groups.ts";
 import { readCount } from "../../../formats/dialects/values.ts";
 import { listAt, mappingAt, textAt, valueAt } from "../../../formats/tree.ts";
 import { type AnyObject, type Kind, namespacedKind } from "../../../kube/index.ts";
 import { readQuantity } from "../../../model/quantity.ts";
 import type { Amounts } from "../../../model/resources.ts";
-import type { Topology } from "../../../model/schemas/job.ts";
+import type { TopologyRule } from "../../../model/topology.ts";
 import { quote } from "../../../model/wording.ts";
 import type { Gang, GroupStatus, PlaceholderInTotal } from "../../pods.ts";
 import { DeclarationReader, mergeTerms, type SchedulingTerms } from "./declaration.ts";
@@ -54,7 +61,8 @@ const NOT_A_REQUEST = /^(pods$|count\/|requests\.|limits\.)/;
 export interface GroupDeclaration extends Omit<Gang, "name"> {
   readonly placeholder: PlaceholderInTotal | undefined;
   readonly terms: SchedulingTerms;
-  readonly topology: Topology | undefined;
+  readonly topology: TopologyRule | undefined;
+  readonly subGroups: readonly SubGroupPolicy[];
   readonly fault: string | undefined;
 }
 
@@ -78,6 +86,7 @@ export function groupDeclarationOf(group: AnyObject, gpuResource: string): Group
     placeholder: total?.size ? { type: "total", total, pods: size, timeoutMs } : undefined,
     terms: mergeTerms(own, reader.terms(group.metadata)),
     topology: reader.try(() => topologyOfGroup(group)),
+    subGroups: reader.try(() => subGroupPoliciesOf(group)) ?? [],
     fault: reader.fault,
   };
 }

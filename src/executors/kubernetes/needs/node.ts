@@ -1,5 +1,7 @@
 import type { KubeNode } from "../../../kube/index.ts";
+import type { Device, PublishedDevice } from "../../../model/devices/device.ts";
 import { messageOf } from "../../../model/errors.ts";
+import { GPU } from "../../../model/gpus.ts";
 import { readQuantity, UNIT } from "../../../model/quantity.ts";
 import { labelOf } from "../../../model/rules.ts";
 import { quote } from "../../../model/wording.ts";
@@ -20,6 +22,26 @@ export function describeNode(node: KubeNode, names: GpuNames): PodNode {
   } catch (error) {
     return { name: node.metadata?.name, capacity: {}, unschedulable: `it cannot be read: ${messageOf(error)}` };
   }
+}
+
+/** What other objects say of a node. */
+export interface Attachments {
+  readonly devices: readonly (PublishedDevice & { readonly source: { readonly skipNodeOperations?: unknown } })[];
+  readonly volumeLimits: ReadonlyMap<string, number> | undefined;
+}
+
+export function withAttachments(node: PodNode, { devices, volumeLimits }: Attachments, names: GpuNames): PodNode {
+  if (devices.length === 0 && !volumeLimits) return node;
+  const ofNode = labelOf(node.labels ?? {}, names.gpuModelLabel);
+  const maySkip = node.traits?.features?.includes("DRAOptionalNodeOperations");
+  // Where a device plugin has a resource, the kubelet serves all requests for it from there.
+  const isOfPlugin = (resource = ""): boolean => Boolean(readQuantity(String(node.capacity[resource] ?? 0))?.amount);
+  const usable = devices
+    .filter(({ resource, source }) => !isOfPlugin(resource) && (maySkip || !source.skipNodeOperations))
+    .map(({ id, resource, model, partition, published }): Device => {
+      return { id, resource, model: resource === GPU ? (model ?? ofNode) : model, partition, published };
+    });
+  return { ...node, devices: usable, traits: { ...node.traits, volumeLimits } };
 }
 
 function describe({ metadata, spec, status }: KubeNode, { gpuResource, gpuModelLabel }: GpuNames): PodNode {
@@ -44,6 +66,7 @@ function describe({ metadata, spec, status }: KubeNode, { gpuResource, gpuModelL
       maxTasks: count("pods", pods),
       taints: (spec?.taints ?? []).map(({ key, value, effect }) => ({ key, value, effect })),
       cordoned,
+      ...(status?.declaredFeatures && { features: status.declaredFeatures }),
     },
   };
 }

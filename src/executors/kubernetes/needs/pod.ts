@@ -1,47 +1,75 @@
-import type { PodSpec } from "../../../kube/index.ts";
+import type { KubeToleration, PodSpec } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
 import type { Needs } from "../../../model/needs.ts";
 import { NOTHING } from "../../../model/resources.ts";
 import type { HostPort, Obstacle, PodIdentity, Rules, Toleration } from "../../../model/rules.ts";
 import { list, quote } from "../../../model/wording.ts";
-import { claimRules } from "./claims.ts";
-import { type AnyPod, type NeedsContext, namespaceOf } from "./context.ts";
+import { type DeviceNeeds, deviceNeeds } from "../devices/needs.ts";
+import { withSources } from "../devices/sources.ts";
+import { type VolumeNeeds, volumeNeeds } from "../volumes/needs.ts";
+import { type AnyPod, hasNode, type NeedsContext, namespaceOf } from "./context.ts";
+import { featuresOf } from "./features.ts";
 import { peerRules } from "./peers.ts";
 import { isSidecar, podRequests } from "./requests.ts";
-import { integer, text, toNodeTerms } from "./selectors.ts";
+import { integer, toNodeTerms, toToleration } from "./selectors.ts";
 
 export interface PodNeeds {
   readonly needs: Needs;
+  /** The needs of a pod that has no node, without the published devices that may serve its plain requests. */
+  readonly unsourced?: Needs;
   /** The obstacle is in `needs.rules` too, where it keeps the pod off every node. */
   readonly obstacle?: Obstacle;
 }
 
+const NO_RULES: Rules = {};
 /** Admission gives every pod a toleration of these taints, which only delays its eviction. */
 const EVICTION_TAINTS = new Set(["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"]);
 /** Disks named in the pod itself, which have their own rules on who may share them. */
 const INLINE_DISKS = ["gcePersistentDisk", "awsElasticBlockStore", "iscsi", "rbd"] as const;
 
-export function podNeeds(pod: AnyPod, context: NeedsContext): PodNeeds {
+/** With `isOwn`, Muster makes the pod, and may give it a claim in place of its request for GPUs. */
+export function podNeeds(pod: AnyPod, context: NeedsContext, isOwn = false): PodNeeds {
   let resources = NOTHING;
   let identity: PodIdentity | undefined;
-  let rules: Rules | undefined;
   try {
-    const { metadata, spec, status } = pod;
-    identity = { namespace: namespaceOf(pod), labels: metadata.labels ?? {} };
-    if (metadata.deletionTimestamp) identity = { ...identity, terminating: true };
+    identity = identityOf(pod, context);
+    const { spec, status } = pod;
     if (!Array.isArray(spec?.containers)) throw new Error("it has no containers");
     resources = podRequests(spec, status, context.gpuResource);
-    rules = rulesOf(pod, spec, context);
+    const ofDevices = deviceNeeds(pod, resources, context);
+    const ofVolumes = volumeNeeds(pod, context);
+    const rules = rulesOf(pod, spec, ofDevices, ofVolumes, context);
+    const unsourced: Needs = Object.assign(
+      rules ? { resources: ofDevices.resources, rules, identity } : { resources: ofDevices.resources, identity },
+      ofDevices.devices && { devices: ofDevices.devices },
+      ofVolumes.caveat && { caveat: ofVolumes.caveat },
+    );
+    if (hasNode(pod)) return { needs: unsourced };
+    const needs = withSources(unsourced, context.devices, isOwn);
+    return needs.rules?.obstacle ? { needs, unsourced, obstacle: needs.rules.obstacle } : { needs, unsourced };
   } catch (error) {
-    rules = { obstacle: { reason: "MalformedPod", message: `the pod cannot be read: ${messageOf(error)}` } };
+    const obstacle = { reason: "MalformedPod", message: `the pod cannot be read: ${messageOf(error)}` };
+    return { needs: { resources, rules: { obstacle }, identity }, obstacle };
   }
-  const needs = rules ? { resources, rules, identity } : { resources, identity };
-  return rules?.obstacle ? { needs, obstacle: rules.obstacle } : { needs };
 }
 
-function rulesOf(pod: AnyPod, spec: PodSpec, context: NeedsContext): Rules | undefined {
-  const { claims, obstacle } = claimRules(pod, context);
-  const isBound = pod.metadata.uid !== undefined && Boolean(spec.nodeName);
+function identityOf(pod: AnyPod, context: NeedsContext): PodIdentity {
+  const { metadata, spec } = pod;
+  const priority = spec?.priority ?? (metadata.uid === undefined ? context.priorityOf(spec?.priorityClassName) : 0);
+  return Object.assign(
+    { namespace: namespaceOf(pod), labels: metadata.labels ?? {} },
+    metadata.deletionTimestamp ? { terminating: true } : undefined,
+    priority ? { priority } : undefined,
+  );
+}
+
+function rulesOf(
+  pod: AnyPod,
+  spec: PodSpec,
+  devices: DeviceNeeds,
+  volumes: VolumeNeeds,
+  context: NeedsContext,
+): Rules | undefined {
   const rules: Record<string, unknown> = {};
   let count = 0;
   const state = (some: Rules): void => {
@@ -53,19 +81,23 @@ function rulesOf(pod: AnyPod, spec: PodSpec, context: NeedsContext): Rules | und
       count++;
     }
   };
+  const { nodeAffinity, preferredNodes = [] } = spec.affinity ? nodeAffinityRules(spec) : NO_RULES;
   state({
-    obstacle: isBound ? undefined : (obstacleIn(spec) ?? obstacle),
+    obstacle: hasNode(pod) ? undefined : (obstacleIn(spec) ?? volumes.obstacle ?? devices.obstacle),
     nodeSelector: spec.nodeSelector && Object.keys(spec.nodeSelector).length > 0 ? spec.nodeSelector : undefined,
     tolerations: tolerationsOf(spec),
     hostPorts: hostPortsOf(spec),
-    claims,
+    features: featuresOf(spec),
+    claims: [...(volumes.claims ?? []), ...(devices.allocated ?? [])],
+    deviceClaims: devices.deviceClaims,
+    nodeAffinity,
+    preferredNodes: [...preferredNodes, ...(volumes.preferredNodes ?? [])],
   });
-  if (spec.affinity) state(nodeAffinityRules(spec));
   if (spec.affinity || spec.topologySpreadConstraints) state(peerRules(pod, context));
   return count > 0 ? rules : undefined;
 }
 
-function obstacleIn({ schedulingGates, resourceClaims, volumes }: PodSpec): Obstacle | undefined {
+function obstacleIn({ schedulingGates, volumes }: PodSpec): Obstacle | undefined {
   const names = (items: { name: string }[]): string => list(items.map(({ name }) => quote(name)));
   const unsupported = (what: string): Obstacle => ({
     reason: "Unsupported",
@@ -74,7 +106,6 @@ function obstacleIn({ schedulingGates, resourceClaims, volumes }: PodSpec): Obst
   if (schedulingGates?.length) {
     return { reason: "SchedulingGated", message: `it is held by its scheduling gates: ${names(schedulingGates)}` };
   }
-  if (resourceClaims?.length) return unsupported(`its resource claims: ${names(resourceClaims)}`);
   for (const volume of volumes ?? []) {
     const kind = INLINE_DISKS.find((each) => volume[each]);
     if (kind) return unsupported(`who may share its ${kind} volume ${quote(volume.name)}; use a claim`);
@@ -94,19 +125,9 @@ function nodeAffinityRules({ affinity }: PodSpec): Rules {
 }
 
 function tolerationsOf(spec: PodSpec): Toleration[] {
-  const tolerations: Toleration[] = [];
-  for (const { key, operator, value, effect } of spec.tolerations ?? []) {
-    if (effect === "NoExecute" && EVICTION_TAINTS.has(key ?? "")) continue;
-    if (operator && operator !== "Equal" && operator !== "Exists") {
-      throw new Error(`a toleration has the unknown operator ${quote(String(operator))}`);
-    }
-    tolerations.push({
-      key: key || undefined,
-      value: operator === "Exists" ? undefined : text("a toleration's value", value ?? ""),
-      effect: effect || undefined,
-    });
-  }
-  return tolerations;
+  const delaysEviction = ({ key = "", effect }: KubeToleration): boolean =>
+    effect === "NoExecute" && EVICTION_TAINTS.has(key);
+  return (spec.tolerations ?? []).filter((each) => !delaysEviction(each)).map(toToleration);
 }
 
 function hostPortsOf({ containers, initContainers, hostNetwork }: PodSpec): HostPort[] {

@@ -1,5 +1,5 @@
-import type { LabelSelector, NodeSelectorTerm } from "../../../kube/index.ts";
-import type { NodeTerm, Requirement } from "../../../model/rules.ts";
+import type { KubeToleration, LabelSelector, NodeSelectorTerm } from "../../../kube/index.ts";
+import type { NodeTerm, Requirement, Toleration } from "../../../model/rules.ts";
 import { quote } from "../../../model/wording.ts";
 
 const OPERATORS = new Set(["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]);
@@ -21,6 +21,18 @@ export function toNodeTerms(terms: readonly NodeSelectorTerm[]): NodeTerm[] {
     if (name.length > 0) return { labels, name };
     return labels.length > 0 ? { labels } : [];
   });
+}
+
+export function toToleration({ key, operator, value, effect }: KubeToleration): Toleration {
+  if (operator && !["Equal", "Exists", "Gt", "Lt"].includes(operator)) {
+    throw new Error(`a toleration has the unknown operator ${quote(String(operator))}`);
+  }
+  const toleration = {
+    key: key || undefined,
+    value: operator === "Exists" ? undefined : text("a toleration's value", value ?? ""),
+    effect: effect || undefined,
+  };
+  return operator === "Gt" || operator === "Lt" ? { ...toleration, operator } : toleration;
 }
 
 export function text(what: string, value: unknown): string {

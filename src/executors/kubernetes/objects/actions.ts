@@ -7,7 +7,7 @@ import { textAt } from "../../../formats/tree.ts";
 import { type AnyObject, hasStatus, type Kind, PODS } from "../../../kube/index.ts";
 import { MusterError } from "../../../model/errors.ts";
 import type { Needs } from "../../../model/needs.ts";
-import { group } from "../../../model/schemas/job.ts";
+import { jobGroup } from "../../../model/schemas/job.ts";
 import { validate } from "../../../model/schemas/validate.ts";
 import type {
   CarriedObject,
@@ -21,7 +21,6 @@ import type {
   PodSet,
 } from "../../pods.ts";
 import type { LogKeeper } from "../logs/keeper.ts";
-import type { NeedsContext } from "../needs/index.ts";
 import type { ObservedPods } from "../observed/observed-pods.ts";
 import { inParallel, waitUntil } from "../requests.ts";
 import type { ClusterSession } from "../session.ts";
@@ -31,7 +30,7 @@ import { draftOf, namesOf, podTargetOf } from "./drafts.ts";
 import { GroupStatuses } from "./group-statuses.ts";
 import { type ObjectCache, WATCH_LAG_MS } from "./object-cache.ts";
 import { isDormant } from "./observed-objects.ts";
-import { PodSets } from "./pod-sets.ts";
+import { type FollowedContext, PodSets } from "./pod-sets.ts";
 import { refusalOf } from "./refusals.ts";
 import { needsOfRole } from "./role-needs.ts";
 import { type Runtime, retargetRuntime } from "./runtimes.ts";
@@ -48,14 +47,14 @@ export class ObjectWrites implements ObjectActions {
   constructor(
     private readonly session: ClusterSession,
     private readonly pods: ObservedPods,
-    private readonly context: NeedsContext,
+    private readonly followed: FollowedContext,
     private readonly logs: LogKeeper,
   ) {
     this.namespace = session.namespace;
     this.#cache = pods.objects.cache;
     this.#statuses = new GroupStatuses(session, this.#cache);
     this.#changes = new ObjectChanges(session, this.#cache);
-    this.#podSets = new PodSets(pods.objects, context);
+    this.#podSets = new PodSets(pods.objects, followed);
   }
 
   whyNot(carried: CarriedObject): string | undefined {
@@ -74,7 +73,7 @@ export class ObjectWrites implements ObjectActions {
     const runtime = this.#runtimeOf(carried);
     try {
       return (
-        runtime && groupsOfTrainJob(ManifestField.of(carried.object), runtime).map((each) => validate(group, each))
+        runtime && groupsOfTrainJob(ManifestField.of(carried.object), runtime).map((each) => validate(jobGroup, each))
       );
     } catch (error) {
       // Trainer will say what is wrong with the runtime, once the TrainJob is made.
@@ -97,7 +96,7 @@ export class ObjectWrites implements ObjectActions {
       : [this.#jobKindOf(carried), carried.object];
     const byRole = new Map<string, Needs>();
     for (const role of kind ? rolesOf(kind, object) : []) {
-      const needs = needsOfRole(object, role, carried.namespace, this.context);
+      const needs = needsOfRole(object, role, carried.namespace, this.followed.context);
       if (needs) byRole.set(role.name, needs);
     }
     return byRole;

@@ -6,8 +6,10 @@ import { type PodRole, templateOf } from "../../../formats/kinds/index.ts";
 import { valueAt } from "../../../formats/tree.ts";
 import type { PodSpec } from "../../../kube/index.ts";
 import { MusterError, type Path } from "../../../model/errors.ts";
+import { GPU } from "../../../model/gpus.ts";
 import type { Needs } from "../../../model/needs.ts";
 import type { Amounts } from "../../../model/resources.ts";
+import { withSources } from "../devices/sources.ts";
 import { type NeedsContext, podNeeds } from "../needs/index.ts";
 
 /** Returns nothing for a role that cannot be read. Its controller will say what is wrong with it. */
@@ -20,14 +22,17 @@ export function needsOfRole(
   const template = templateOf(object, role);
   const { labels } = role.template ? markedAt(template, ["metadata"]) : markedAt(object, role.path);
   const spec = (role.template ? valueAt(template, ["spec"]) : placementAt(object, role.path)) as PodSpec;
-  const { needs, obstacle } = podNeeds({ metadata: { namespace, labels }, spec }, context);
-  const resources = role.template ? needs.resources : sparkResources(object, role);
-  if (obstacle?.reason === "MalformedPod" || !resources) return undefined;
+  const { needs: ofSpec } = podNeeds({ metadata: { namespace, labels }, spec }, context);
+  const written = role.template ? ofSpec.resources : sparkResources(object, role);
+  if (ofSpec.rules?.obstacle?.reason === "MalformedPod" || !written) return undefined;
+  const needs = role.template ? ofSpec : withSources({ ...ofSpec, resources: written }, context.devices);
+  const { resources, identity } = needs;
   // The operator may yet make the claims and add the labels that these rules require, and admission may add
   // tolerations.
-  const { obstacle: _, affinity: __, tolerations = [], ...rest } = needs.rules ?? {};
-  const ofGpus = resources.has("gpu") ? [{ key: context.gpuResource }] : [];
-  return { resources, identity: needs.identity, rules: { ...rest, tolerations: [...tolerations, ...ofGpus] } };
+  const { obstacle, affinity: _, tolerations = [], ...rest } = needs.rules ?? {};
+  const ofGpus = resources.has(GPU) ? [{ key: context.gpuResource }] : [];
+  const rules = { ...rest, tolerations: [...tolerations, ...ofGpus] };
+  return { resources, identity, rules, caveat: obstacle ?? needs.caveat };
 }
 
 /** A Spark role has a pod's fields for where it goes, though none of its containers. */

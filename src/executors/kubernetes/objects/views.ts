@@ -3,7 +3,7 @@
 import { type GroupDialect, type Grouping, groupingOf, isGang, keyOf } from "../../../formats/dialects/gangs.ts";
 import { QUEUE, readQueue, withoutRoot } from "../../../formats/dialects/queues.ts";
 import { markedAt } from "../../../formats/dialects/values.ts";
-import { checkDeclared, priorityClassPathOf, topologyNamedBy } from "../../../formats/kinds/declared.ts";
+import { checkDeclared, priorityClassPathOf } from "../../../formats/kinds/declared.ts";
 import {
   type AskedGang,
   finishedPodsOf,
@@ -22,10 +22,10 @@ import {
   statusOf,
 } from "../../../formats/kinds/index.ts";
 import { checkOneQueue } from "../../../formats/kinds/queue-name.ts";
+import { type ObjectTopology, topologyOf } from "../../../formats/kinds/topology.ts";
 import { textAt, valueAt } from "../../../formats/tree.ts";
 import type { AnyObject, Kind, OwnerReference, Strings } from "../../../kube/index.ts";
 import { formatPath } from "../../../model/errors.ts";
-import type { Topology } from "../../../model/schemas/job.ts";
 import type { ObjectRef } from "../../pods.ts";
 import { DeclarationReader, mergeTerms, type SchedulingTerms } from "../dialects/declaration.ts";
 import { type GroupDeclaration, groupDeclarationOf, phaseOf } from "../dialects/pod-group.ts";
@@ -78,7 +78,7 @@ export interface JobObjectView extends Common {
   /** The gangs that the object's pod templates name. */
   readonly gangs: readonly Grouping[];
   readonly terms: SchedulingTerms;
-  readonly topology: Topology | undefined;
+  readonly topology: ObjectTopology | undefined;
   readonly fault: string | undefined;
 }
 
@@ -158,7 +158,7 @@ export function jobViewOf(object: AnyObject, served: Kind, kind: JobKind, sessio
     asked: reader.try(() => gangAskedBy(kind, object)),
     gangs: [...new Map(gangs.map((gang) => [keyOf("", gang), gang])).values()],
     terms: [...terms, reader.terms(metadata)].reduce(mergeTerms, { priorityClass }),
-    topology: reader.try(() => topologyNamedBy(kind, object, roles)?.topology),
+    topology: reader.try(() => topologyOf(kind, object, roles)),
     fault: reader.fault,
   };
 }

@@ -3,7 +3,7 @@
 import { type GroupDialect, hasPodGroup, keyOf } from "../../../formats/dialects/gangs.ts";
 import { KUEUE_QUEUE } from "../../../formats/kinds/index.ts";
 import { hasStatus } from "../../../kube/index.ts";
-import type { Labels, PodIdentity } from "../../../model/rules.ts";
+import type { PodIdentity } from "../../../model/rules.ts";
 import { quote } from "../../../model/wording.ts";
 import type { ObservedPod } from "../../pods.ts";
 import type { PodView } from "../cache/pod-view.ts";
@@ -13,13 +13,13 @@ import { POD_GROUPS } from "../dialects/pod-group.ts";
 import { type ObservedObjects, obstacleIn, topicOfFinished } from "../objects/observed-objects.ts";
 import { identityOf, type OwnerChain, ownerChainByLabel, ownerChainOf, termsOf } from "../objects/owner-chain.ts";
 import { PRIORITY_TOPIC } from "../objects/priority-classes.ts";
-import type { GroupView } from "../objects/views.ts";
 import { gangByOwner, isExpendable, makerIn, makesInSteps, roleIn } from "./owners-say.ts";
+import { topologyOfPod } from "./pod-topology.ts";
 
 export interface JobMembership
   extends Pick<
     ObservedPod,
-    "owningJob" | "gang" | "unit" | "domain" | "topology" | "role" | "isExpendable" | "obstacle"
+    "owningJob" | "gang" | "unit" | "domain" | "topology" | "set" | "role" | "isExpendable" | "obstacle"
   > {
   /** The objects that the membership depends on, named as `ObservedObjects` names its changes. */
   readonly topics: readonly string[];
@@ -35,7 +35,7 @@ export function membershipOf(
 ): JobMembership {
   const { cache } = objects;
   const { namespace } = pod;
-  const { owner, gangSize, fault } = declared;
+  const { owner, gangSize } = declared;
   // Spark's executors belong to their driver, and so to its application.
   const ofDriver = owner && declarationOf(owner.uid)?.grouping;
   const grouping = declared.grouping ?? (ofDriver?.dialect === "yunikorn" ? ofDriver : undefined);
@@ -76,6 +76,8 @@ export function membershipOf(
   const part = declaresOwn
     ? { gang: size === undefined ? undefined : { name: named ?? "", size, members: group?.members } }
     : gangByOwner(objects, own, { labels, role, size, within: named });
+  const { topology, set, fault: ofTopology } = topologyOfPod(declared, own, group, { gang: named, labels, role });
+  const fault = declared.fault ?? ofTopology;
   const topics = [...own.path];
   if (terms.workloadClass ?? terms.priorityClass) topics.push(PRIORITY_TOPIC);
   if (hasPodGroup(grouping)) topics.push(...chain.path, named ?? "", POD_GROUPS[grouping.dialect].apiVersion);
@@ -89,7 +91,8 @@ export function membershipOf(
       isFollowed || undefined,
     ),
     ...part,
-    topology: topologyOf(declared, own, group, { gang: named, labels }),
+    topology,
+    set,
     role,
     isExpendable: isExpendable(own, role),
     obstacle:
@@ -113,23 +116,6 @@ function ownersOf(
 ): OwnerChain {
   const byReference = ownerChainOf(cache, declared, pod.namespace, (uid) => declarationOf(uid)?.owner);
   return byReference.root || byReference.isAwaited ? byReference : ownerChainByLabel(cache, pod, byReference);
-}
-
-function topologyOf(
-  { topology, owner, gangSize }: PodDeclaration,
-  chain: OwnerChain,
-  group: GroupView | undefined,
-  { gang, labels }: { gang: string | undefined; labels: Labels },
-): JobMembership["topology"] {
-  if (group?.topology) return { ...group.topology, gang };
-  const ofOwner = chain.root?.topology ?? makerIn(chain)?.topology;
-  const units = chain.root?.kind.units;
-  if (ofOwner && units) return { ...ofOwner, unit: labels[units.label] ?? "" };
-  if (ofOwner || !topology) return ofOwner;
-  if (gang !== undefined) return { ...topology, gang };
-  // Each pod of a Deployment or a Workflow is placed by itself, so its mark does not tie it to the others.
-  const isAlone = owner !== undefined && gangSize === undefined && !makerIn(chain)?.roles.length;
-  return isAlone ? undefined : topology;
 }
 
 /** Under Kueue all of a job's pods start together, and only their owner says how many they are. */

@@ -2,19 +2,20 @@ import { isDeepStrictEqual } from "node:util";
 import { hasPodGroup, keyOf } from "../../../formats/dialects/gangs.ts";
 import { failsOnPodLoss, type JobKind, jobKindOf } from "../../../formats/kinds/index.ts";
 import { PODS } from "../../../kube/index.ts";
-import { messageOf } from "../../../model/errors.ts";
 import type { PodToleration } from "../../../model/schemas/node-group.ts";
-import type { ObservedPod, WaitReason } from "../../pods.ts";
-import { BindInDoubt, bindPod } from "../binding.ts";
-import type { Assessor } from "../cache/assessor.ts";
+import type { ObservedPod, Pending, PodGrant, WaitReason } from "../../pods.ts";
+import { BindInDoubt, bindPod } from "../binding/bind.ts";
+import type { Securing } from "../binding/securing.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import type { End } from "../cache/progress.ts";
+import type { DeviceHolds } from "../devices/holds.ts";
 import { BOUND_IN_QUEUE, type PodDeclaration } from "../dialects/declaration.ts";
 import { ObservedObjects } from "../objects/observed-objects.ts";
 import { UidIndex } from "../objects/uid-index.ts";
 import { WRITE_TIMEOUT_MS } from "../requests.ts";
 import type { ClusterSession } from "../session.ts";
 import { type JobMembership, membershipOf } from "./membership.ts";
+import { markPreempted } from "./preemption-mark.ts";
 import { WaitNotices } from "./wait-notices.ts";
 
 interface Entry {
@@ -47,7 +48,8 @@ export class ObservedPods {
 
   constructor(
     private readonly session: ClusterSession,
-    private readonly assessor: Assessor,
+    private readonly securing: Securing,
+    private readonly holds: DeviceHolds,
   ) {
     this.objects = new ObservedObjects(
       session,
@@ -121,6 +123,14 @@ export class ObservedPods {
     if (group) this.objects.review(group);
   }
 
+  secure(pods: readonly (PodGrant & { readonly id: string })[]): Pending<void> | undefined {
+    const pending = this.securing.secure(pods.map(({ id, ...grant }) => ({ ...grant, view: () => this.get(id) })));
+    const message = pending?.message;
+    if (message)
+      for (const { id } of pods) this.#notices.show(id, { reason: "VolumeNotReady", message, lacksNodes: false });
+    return pending;
+  }
+
   async bind(id: string, node: string, tolerations?: readonly PodToleration[]): Promise<void> {
     const entry = this.#entries.get(id);
     if (!entry || entry.view.node || entry.reported?.end) return;
@@ -128,7 +138,7 @@ export class ObservedPods {
     const { isFollowed, queue = "" } = entry.membership?.owningJob ?? {};
     const annotations = isFollowed ? { [BOUND_IN_QUEUE]: queue } : undefined;
     try {
-      await bindPod(this.session, this.assessor, entry.view, node, Date.now() + WRITE_TIMEOUT_MS, {
+      await bindPod(this.session, entry.view, node, Date.now() + WRITE_TIMEOUT_MS, {
         tolerations,
         annotations,
       });
@@ -139,6 +149,7 @@ export class ObservedPods {
       // After a bind in doubt, the pod's allocation would be given away on a guess. A new connection starts from the
       // truth.
       if (error instanceof BindInDoubt) this.session.report({ type: "unreachable", message: error.message });
+      else this.holds.setBinding(id, false);
       throw error;
     }
   }
@@ -147,29 +158,15 @@ export class ObservedPods {
     this.#notices.show(id, why);
   }
 
-  /**
-   * Sets the condition that kube-scheduler sets, so that a Job's `podFailurePolicy` can tell a preemption from a fault.
-   * It also marks the pod as its controller marks those that it deletes itself, so that no retry is spent.
-   */
+  /** Also marks the pod as its controller marks those that it deletes itself, so that no retry is spent. */
   async showPreempted(id: string, message: string): Promise<void> {
     const pod = this.get(id);
     if (!pod?.node || pod.isTerminating || pod.progress.isFinished) return;
-    const lastTransitionTime = new Date().toISOString();
-    const sign = {
-      type: "DisruptionTarget",
-      status: "True",
-      reason: "PreemptionByScheduler",
-      message,
-      lastTransitionTime,
-    };
     const { setsAnnotation, dropsFinalizer } = this.#ownerKindOf(id)?.ownDeletion ?? {};
-    const metadata = {
+    await markPreempted(this.session, pod, message, {
       annotations: setsAnnotation && { [setsAnnotation]: "true" },
       "$deleteFromPrimitiveList/finalizers": dropsFinalizer && [dropsFinalizer],
-    };
-    await this.session.client
-      .patch(PODS, pod, { metadata, status: { conditions: [sign] } }, { type: "strategic", subresource: "status" })
-      .catch((error) => this.session.log.warn({ id, cause: messageOf(error) }, "cannot mark a pod as preempted"));
+    });
   }
 
   /** Deletes the pod, with its own grace period. */
@@ -245,11 +242,14 @@ function describe(
     unit: membership.unit,
     domain: membership.domain,
     topology: membership.topology,
+    set: membership.set,
+    index: declaration.index,
     isExpendable: membership.isExpendable,
     member: declaration.member,
     placeholder: declaration.placeholder,
     isInTaskGroup: declaration.isInTaskGroup,
     neverPreempts: declaration.neverPreempts ?? membership.owningJob.neverPreempts,
+    gracePeriodMs: view.gracePeriodMs,
     role: membership.role,
     image: declaration.image,
     obstacle: node ? undefined : (membership.obstacle ?? assessment.obstacle),
@@ -284,6 +284,7 @@ function isSame(a: ObservedPod, b: ObservedPod): boolean {
     isDeepStrictEqual(a.gang, b.gang) &&
     isDeepStrictEqual(a.unit, b.unit) &&
     isDeepStrictEqual(a.topology, b.topology) &&
+    isDeepStrictEqual(a.set, b.set) &&
     isDeepStrictEqual(a.domain, b.domain) &&
     isDeepStrictEqual(a.placeholder, b.placeholder) &&
     isDeepStrictEqual(a.obstacle, b.obstacle) &&

@@ -42,7 +42,7 @@ export class JobClaims {
       if (names.has(volume.name)) continue;
       const isFree = (name: string): boolean => !this.cache.context.claim(namespaceOf(this.session, group), name);
       const name = candidates(group, volume).find(isFree) ?? volume.name;
-      const storageClass = volume.storageClass ?? this.cache.defaultStorageClass();
+      const storageClass = volume.storageClass ?? this.cache.volumes.defaultStorageClass();
       names.set(volume.name, name);
       drafts.push(this.#draft(group, { ...volume, storageClass }, name));
     }

@@ -1,22 +1,26 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Pod } from "../../../kube/index.ts";
+import { boundOf } from "../../../model/devices/claim.ts";
+import { GPU } from "../../../model/gpus.ts";
 import type { Needs } from "../../../model/needs.ts";
-import { type Amounts, covers } from "../../../model/resources.ts";
+import { type Amounts, addTo, covers } from "../../../model/resources.ts";
 import type { GroupSpec } from "../../contract.ts";
 import type { AllocatedLaunch } from "../../pods.ts";
 import { noting } from "../cache/assessor.ts";
 import type { ClusterCache } from "../cache/cluster-cache.ts";
+import { TOPICS } from "../cache/topics.ts";
 import { TASK_LABEL } from "../marks.ts";
 import { type NeedsContext, podNeeds } from "../needs/index.ts";
 import type { ClusterSession } from "../session.ts";
 import type { JobClaims } from "./claims.ts";
+import { mayClaimGpus, withoutGpuClaim } from "./gpu-claim.ts";
 import { groupDraft } from "./pod-draft.ts";
 import type { PodDraft } from "./template.ts";
 
 /** What admission made of a group's pods. */
 interface Admitted {
   readonly pod: PodDraft;
-  /** The most that any of those pods requested. */
+  /** The most that any of those pods requested, other than through claims. */
   readonly resources: Amounts;
 }
 
@@ -30,23 +34,32 @@ export class GroupNeeds {
   readonly #changesInARow = new Map<string, number>();
   /** The topics that a prediction has depended on since they last changed. */
   readonly #topics = new Set<string>();
-  readonly #context: NeedsContext;
+  /** A context whose answers are followed: when one changes, the jobs are told that their needs may have. */
+  readonly context: NeedsContext;
+  /** Counts the times that they have been told. */
+  changes = 0;
 
   constructor(
     private readonly session: ClusterSession,
     cache: ClusterCache,
     private readonly claims: JobClaims,
   ) {
-    this.#context = noting(cache.context, (topic) => this.#topics.add(topic));
+    this.context = noting(cache.context, (topic) => this.#topics.add(topic));
   }
 
   of(group: GroupSpec): Needs {
     const { names, drafts } = this.claims.planned(group);
     const claim: NeedsContext["claim"] = (namespace, name) =>
-      this.#context.claim(namespace, name) ?? drafts.find(({ metadata }) => metadata.name === name);
+      this.context.claim(namespace, name) ?? drafts.find(({ metadata }) => metadata.name === name);
     const admitted = this.#admitted.get(group.jobId)?.get(keyOf(group));
-    const { needs } = podNeeds(admitted?.pod ?? groupDraft(this.session, group, names), { ...this.#context, claim });
-    return admitted ? { ...needs, resources: admitted.resources } : needs;
+    const needs = this.#needsOf(admitted?.pod ?? groupDraft(this.session, group, names), group, {
+      ...this.context,
+      claim,
+    });
+    if (!admitted) return needs;
+    const resources = new Map(admitted.resources);
+    addTo(resources, claimedBy(needs));
+    return { ...needs, resources };
   }
 
   /** Whether the task's allocation still suits it, as far as can be told with no pod. */
@@ -56,12 +69,13 @@ export class GroupNeeds {
 
   /** Whether the task's allocation suits the pod as it was admitted. If not, `of` now answers for such a pod. */
   accepts(task: AllocatedLaunch, admitted: Pod): boolean {
-    const pod = asAnyOfItsGroup(admitted);
-    const { needs } = podNeeds(pod, this.#context);
+    const pod = withoutGpuClaim(asAnyOfItsGroup(admitted), task, this.context.gpuResource);
+    const needs = this.#needsOf(pod, task, this.context);
     if (suits(task.allocation, needs)) return true;
     const groups = this.#admitted.get(task.jobId) ?? new Map<string, Admitted>();
     const resources = new Map(groups.get(keyOf(task))?.resources);
-    for (const [name, amount] of needs.resources) if (amount > (resources.get(name) ?? 0n)) resources.set(name, amount);
+    for (const [name, amount] of unclaimed(needs))
+      if (amount > (resources.get(name) ?? 0n)) resources.set(name, amount);
     this.#admitted.set(task.jobId, groups.set(keyOf(task), { pod, resources }));
     return false;
   }
@@ -81,13 +95,30 @@ export class GroupNeeds {
 
   topicChanged(topic: string, jobId?: string): void {
     const wasAsked = this.#topics.delete(topic);
-    if (wasAsked || jobId !== undefined) this.session.report({ type: "needsChanged", jobId });
+    if (!wasAsked && jobId === undefined && topic !== TOPICS.devices) return;
+    this.changes++;
+    this.session.report({ type: "needsChanged", jobId });
   }
 
   forget(jobId: string): void {
     this.#admitted.delete(jobId);
     this.#changesInARow.delete(jobId);
   }
+
+  #needsOf(pod: PodDraft, group: GroupSpec, context: NeedsContext): Needs {
+    return podNeeds(pod, context, group.resources.has(GPU) && mayClaimGpus(pod, context.gpuResource)).needs;
+  }
+}
+
+function claimedBy({ rules }: Needs): Amounts {
+  return boundOf(rules?.deviceClaims ?? [], "least");
+}
+
+/** A task that shares another's claim is allocated less than the claim needs. */
+function unclaimed(needs: Needs): Amounts {
+  const resources = new Map(needs.resources);
+  addTo(resources, claimedBy(needs), -1);
+  return resources;
 }
 
 function keyOf({ group, swarm }: GroupSpec): string {
@@ -97,12 +128,15 @@ function keyOf({ group, swarm }: GroupSpec): string {
 function suits(allocation: Needs, needs: Needs): boolean {
   // Rules are compared through JSON, since they may have been copied that way, and lost what was undefined.
   const plain = ({ rules = {} }: Needs): unknown => JSON.parse(JSON.stringify(rules));
-  return covers(allocation.resources, needs.resources) && isDeepStrictEqual(plain(allocation), plain(needs));
+  return covers(allocation.resources, unclaimed(needs)) && isDeepStrictEqual(plain(allocation), plain(needs));
 }
 
 function asAnyOfItsGroup({ metadata, spec }: Pod): PodDraft {
   const { [TASK_LABEL]: _, ...labels } = metadata.labels ?? {};
-  // Each pod has its own claim for an ephemeral volume. With no UID the pod is read as a draft, which has no claim yet.
-  const uid = spec.volumes?.some(({ ephemeral }) => ephemeral) ? undefined : metadata.uid;
-  return { metadata: { namespace: metadata.namespace, uid, labels }, spec: { ...spec, nodeName: undefined } };
+  // Each pod has its own claim for an ephemeral volume or a template. With no UID it is read as a draft, which has none.
+  const hasOwnClaims = spec.volumes?.some(({ ephemeral }) => ephemeral) || spec.resourceClaims?.length;
+  return {
+    metadata: { namespace: metadata.namespace, uid: hasOwnClaims ? undefined : metadata.uid, labels },
+    spec: { ...spec, nodeName: undefined },
+  };
 }

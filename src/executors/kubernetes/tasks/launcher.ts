@@ -1,16 +1,17 @@
 import { type ObjectMeta, type OwnerReference, PODS, type Pod } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
-import type { Preparation } from "../../contract.ts";
-import type { AllocatedLaunch } from "../../pods.ts";
-import { BindInDoubt, bindPod } from "../binding.ts";
+import type { AllocatedLaunch, PodPreparation as Outcome, Pending } from "../../pods.ts";
+import { BindInDoubt, bindPod } from "../binding/bind.ts";
+import type { Securing } from "../binding/securing.ts";
 import type { ClusterCache } from "../cache/cluster-cache.ts";
 import { namesFor } from "../marks.ts";
-import { createOrFind, inParallel, isInvalid, retryUntilDecided, WRITE_TIMEOUT_MS, waitUntil } from "../requests.ts";
+import { createOrFind, inParallel, isInvalid, retryUntilDecided, WRITE_TIMEOUT_MS } from "../requests.ts";
 import type { ClusterSession } from "../session.ts";
 import { ensureParts } from "../swarms/assignment-file.ts";
 import { memberObstacle } from "../swarms/member-pod.ts";
 import { subdomainOf } from "../swarms/services.ts";
 import type { JobClaims } from "./claims.ts";
+import { claimsGpus, hasGpuClaim, withGpuClaim } from "./gpu-claim.ts";
 import type { GroupNeeds } from "./group-needs.ts";
 import { type ClaimNames, namespaceOf, taskDraft } from "./pod-draft.ts";
 import { podOwners } from "./pod-owner.ts";
@@ -27,6 +28,7 @@ export interface LauncherParts {
   readonly claims: JobClaims;
   readonly services: GangServices;
   readonly sshKeys: SshKeys;
+  readonly securing: Securing;
 }
 
 /** What a job's pods refer to. */
@@ -36,16 +38,17 @@ interface Surroundings {
   readonly ownerReferences: OwnerReference[];
 }
 
-type Outcome = Preparation | { readonly type: "changed" };
-
 /** Makes tasks' pods, checks them as they were admitted, and binds them. */
 export class Launcher {
+  /** For each task, the pod that has its volumes and devices, or is getting them. */
+  readonly #secured = new WeakMap<TrackedTask, { readonly uid: string; isDone: boolean }>();
+
   constructor(
     private readonly session: ClusterSession,
     private readonly parts: LauncherParts,
   ) {}
 
-  async prepare(tasks: readonly AllocatedLaunch[]): Promise<Outcome> {
+  async prepare(tasks: readonly AllocatedLaunch[]): Promise<Outcome | Pending<Outcome>> {
     const { removal, needs } = this.parts;
     const [first] = tasks;
     if (!first) return { type: "ready" };
@@ -57,7 +60,13 @@ export class Launcher {
     }
     if (outcome.type === "changed") needs.changed(first.jobId);
     else needs.settled(first.jobId);
-    return outcome;
+    const pending = outcome.type === "ready" ? this.#secure(tasks) : undefined;
+    if (!pending) return outcome;
+    const giveUp = async (error: unknown): Promise<never> => {
+      await inParallel(tasks, ({ id }) => removal.discard(id));
+      throw error;
+    };
+    return { ...pending, outcome: pending.outcome.then(() => outcome, giveUp) };
   }
 
   async start(launch: AllocatedLaunch): Promise<void> {
@@ -74,11 +83,57 @@ export class Launcher {
         this.session.report({ type: "needsChanged", jobId: launch.jobId });
         throw new Error("its pod needs something other than the room that was held for it");
       }
-      await this.#bind(launch, tracker.get(launch.id));
+      const task = tracker.get(launch.id);
+      const secured = task && this.#secured.get(task);
+      const isKnown = secured !== undefined && secured.uid === task?.pod?.uid;
+      if (isKnown && !secured.isDone) return;
+      const pending = isKnown || task?.isBound ? undefined : this.#secure([launch]);
+      if (pending && task) this.#bindOnceSecured(launch, task, pending);
+      else await this.#bind(launch, task);
     } catch (error) {
       if (error instanceof BindInDoubt || this.session.signal.aborted) throw error;
       await removal.giveUp(launch, "Deferred", messageOf(error));
     }
+  }
+
+  #secure(launches: readonly AllocatedLaunch[]): Pending<void> | undefined {
+    const { tracker, securing } = this.parts;
+    const members = launches.flatMap(({ id, node, devices, storage }) => {
+      const task = tracker.get(id);
+      if (!task?.pod || task.isBound) return [];
+      const state = { uid: task.pod.uid, isDone: false };
+      this.#secured.set(task, state);
+      return {
+        node,
+        devices,
+        storage,
+        state,
+        view: () => (task.pod?.uid === state.uid && !task.end ? task.pod : undefined),
+      };
+    });
+    const finish = (): void => {
+      for (const { state } of members) state.isDone = true;
+    };
+    const pending = securing.secure(members);
+    if (!pending) finish();
+    return pending && { ...pending, outcome: pending.outcome.then(finish) };
+  }
+
+  /** The wait may be long, so `start` returns, and the task can be stopped meanwhile. */
+  #bindOnceSecured(launch: AllocatedLaunch, task: TrackedTask, { message, outcome }: Pending<void>): void {
+    const { tracker, removal } = this.parts;
+    const { signal, report } = this.session;
+    if (message) tracker.reportWait(task, { reason: "VolumeNotReady", message, stuck: false });
+    const giveUp = async (error: unknown): Promise<void> => {
+      if (error instanceof BindInDoubt) throw error;
+      if (!signal.aborted && !task.end && task.deletedFor !== "stop")
+        await removal.giveUp(launch, "Deferred", messageOf(error));
+    };
+    // Nobody is waiting to try again, so where it is not known what has become of the pod, a new connection finds out.
+    outcome
+      .then(() => this.#bind(launch, task))
+      .catch(giveUp)
+      .catch((error) => report({ type: "unreachable", message: messageOf(error) }));
   }
 
   async #makePods(first: AllocatedLaunch, tasks: readonly AllocatedLaunch[]): Promise<Outcome> {
@@ -119,15 +174,18 @@ export class Launcher {
     const known = tracker.get(task.id);
     if (known?.isBound || known?.end) return undefined;
     const subdomain = task.member ? subdomainOf(task.member.address) : service?.name;
+    const { gpuResource } = session.options;
+    const plain = taskDraft(session, task, claims, subdomain);
+    const draft = claimsGpus(plain, task, gpuResource) ? withGpuClaim(plain, task, gpuResource) : plain;
     const earlier = known?.pod;
     if (earlier) {
       const found = await retryUntilDecided(session, deadlineMs, (options) =>
         session.client.find(PODS, earlier, options),
       );
-      if (found && !found.metadata.deletionTimestamp && found.spec.subdomain === subdomain) return found;
+      const isAlike = found?.spec.subdomain === subdomain && found && hasGpuClaim(found) === hasGpuClaim(draft);
+      if (isAlike && !found.metadata.deletionTimestamp) return found;
       await removal.discard(task.id);
     }
-    const draft = taskDraft(session, task, claims, subdomain);
     const { metadata, spec } = task.ssh && service ? withSshKey(draft, task.ssh, service) : draft;
     const isOurs = (found: Pod): boolean =>
       session.marks.taskOf(found.metadata) === task.id &&
@@ -144,19 +202,14 @@ export class Launcher {
   async #bind(launch: AllocatedLaunch, task: TrackedTask | undefined): Promise<void> {
     if (task?.isBound) return;
     const { session } = this;
-    const { assessor } = this.parts.cache;
     const deadlineMs = Date.now() + WRITE_TIMEOUT_MS;
     const pod = task?.pod;
     if (!pod) throw new Error("its pod was deleted before it was bound");
     task.deletedFor = undefined;
     if (launch.member) await ensureParts(session, launch, pod, deadlineMs);
-    // The claim of an ephemeral volume is made only after its pod.
-    const isClear = (): boolean => {
-      pod.assessment = assessor.refresh(pod.assessment);
-      return !pod.assessment.obstacle;
-    };
-    if (!(await waitUntil(session, deadlineMs, isClear))) throw new Error(pod.assessment.obstacle?.message);
-    const result = await bindPod(session, assessor, pod, launch.node, deadlineMs, { tolerations: launch.tolerations });
+    const { obstacle } = this.parts.cache.assessor.refresh(pod.assessment);
+    if (obstacle) throw new Error(obstacle.message);
+    const result = await bindPod(session, pod, launch.node, deadlineMs, { tolerations: launch.tolerations });
     if (result === "gone") throw new Error("its pod was deleted before it was bound");
     if (task.pod?.uid === pod.uid) task.isBound = true;
     else if (!task.end) throw new Error("its pod was deleted as it was bound");

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { DeviceUse } from "../../../model/devices/device.ts";
 import type { TaskRef } from "../../contract.ts";
 import type { ForeignAllocationReporter } from "../cache/foreign-allocations.ts";
 import type { PodView } from "../cache/pod-view.ts";
@@ -18,6 +19,7 @@ export interface TrackedTask extends TaskRef {
   startedAtMs?: number;
   isReady?: boolean;
   isEvicting?: boolean;
+  devices?: readonly DeviceUse[];
   end?: End;
   isEndOnDisk?: boolean;
   /** True once the task's end need not be reported again. */
@@ -140,6 +142,11 @@ export class Tracker {
     // released.
     if (end || task.end) this.foreign[isGone ? "remove" : "put"](pod);
     if (!task.end) {
+      const { devices } = pod.assessment.needs;
+      if (devices && !end && !isDeepStrictEqual(devices, task.devices)) {
+        task.devices = devices;
+        this.session.report({ type: "taskDevices", taskId: task.id, devices });
+      }
       if (task.startedAtMs === undefined && progress.startedAtMs !== undefined) {
         const { startedAtMs: atMs, rawStatus } = progress;
         task.startedAtMs = atMs;

@@ -4,6 +4,7 @@ import { parseDuration } from "../../../model/duration.ts";
 import { LIMITS } from "../../../model/limits.ts";
 import type { JobManifest } from "../../../model/schemas/job.ts";
 import { quote } from "../../../model/wording.ts";
+import { indexIn } from "../../dialects/topology.ts";
 import { groupNameFor } from "../../kinds/roles.ts";
 import { type Located, withPlaces } from "../../source.ts";
 import { termsUnder } from "../group-terms.ts";
@@ -91,7 +92,8 @@ function wholeGangOf(pods: Pods): DeclaredPods {
 function kindsOf(pods: Pods): { pod: ConvertedPod; group: GroupDraft }[] {
   const kinds = new Map<string, { pod: ConvertedPod; group: GroupDraft }>();
   const names = new Set<string>();
-  for (const pod of pods) {
+  const rank = ({ job }: ConvertedPod): number => indexIn(job.value.metadata.labels) ?? 0;
+  for (const pod of pods.toSorted((a, b) => rank(a) - rank(b))) {
     const { metadata, spec } = pod.job.value;
     // A Pod that fails leaves the others running, and is restarted alone if its restartPolicy says so.
     const policies = [...(spec.retries ? [{ action: "restartTask" as const }] : []), { action: "continue" as const }];

@@ -5,6 +5,8 @@ import { claimVolumeName } from "../../../model/schemas/volume.ts";
 import { amountIn, written } from "../../foreign/amounts.ts";
 import type { Conversion } from "../../foreign/conversion.ts";
 import type { ManifestField } from "../../foreign/field.ts";
+import { rolesOf } from "../../kinds/index.ts";
+import { topologyOf, topologyOfRole } from "../../kinds/topology.ts";
 import { textAt, withValue } from "../../tree.ts";
 import { groupFrom } from "../group.ts";
 import { mainContainerOf } from "../pod-group.ts";
@@ -27,13 +29,16 @@ export function fromVolcanoJob(draft: JobDraft): Conversion<JobManifest> {
   checkPlacement(spec, plugins.tasks);
   draft.set("volumes", volumesOf(spec.at("volumes"), draft.isLocal), spec.at("volumes"));
   spec.at("priorityClassName").take();
+  const topology = topologyOf(draft.kind, draft.object.value, rolesOf(draft.kind, draft.object.value));
   const converted = plugins.tasks.map((task, at): Converted => {
     const order = { dependsOn: dependsOnOf(task, all), policies: policies.of(task) };
     const program = programOf(draft, task, at, plugins.additionsFor(task));
     for (const key of ["name", "replicas", "dependsOn", "policies"]) {
       draft.origins.add(["spec", "groups", at, key], task.field.at(key).path);
     }
-    return [task, { name: task.group, replicas: task.replicas, ...order, ...program }];
+    draft.origins.add(["spec", "groups", at, "topology"], task.field.path);
+    const { group: name, replicas } = task;
+    return [task, { name, replicas, topology: topologyOfRole(topology, name), ...order, ...program }];
   });
   setGang(draft, converted, plugins.needPeers);
   setOutcome(draft, converted);
@@ -69,11 +74,7 @@ function programOf(draft: JobDraft, task: VolcanoTask, at: number, additions: Po
 
 /** Refuses the fields without which the job would be placed otherwise than it must be. */
 function checkPlacement(spec: ManifestField, tasks: readonly VolcanoTask[]): void {
-  for (const holder of [spec, ...tasks.map(({ field }) => field.at("partitionPolicy"))]) {
-    const topology = holder.at("networkTopology");
-    if (topology.at("mode").value === "soft") topology.warn("is ignored: Muster does not read HyperNodes");
-    else topology.forbid('Muster does not read HyperNodes; use "mode: soft", or pod affinity');
-  }
+  spec.at("networkTopology").take();
   for (const { field } of tasks) {
     field
       .at("partitionPolicy")

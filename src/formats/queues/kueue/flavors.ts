@@ -10,7 +10,7 @@ export type FlavorNodes = Pick<NodeGroupSpec, "nodes" | "taints" | "tolerations"
 export function readFlavor(flavor: ManifestField): FlavorNodes {
   const spec = flavor.at("spec");
   for (const part of ["labels", "annotations"]) flavor.at("metadata", part).take();
-  spec.at("topologyName").warn("is not needed: a job's topology names a label of the nodes");
+  spec.at("topologyName").warn("is not read here; list the Topology's levels in the cluster's spec.topology");
   const [labels, taints, tolerations] = [spec.at("nodeLabels"), spec.at("nodeTaints"), spec.at("tolerations")];
   const marksOf = (mark: ManifestField): object => ({
     key: mark.at("key").text(),

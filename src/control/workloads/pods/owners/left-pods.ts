@@ -21,7 +21,7 @@ export class LeftPods {
     this.#pods.set(id, pod);
     if (node !== undefined) {
       this.#charge(pod, node);
-      return this.cluster.foreign.set(id, node, needs);
+      return this.cluster.foreign.set(id, { node, needs });
     }
     const message = `its ${owningJob.kind} has ended or been stopped`;
     this.cluster.executor?.showWaiting?.(id, { reason: "OwnerEnded", message, lacksNodes: false });

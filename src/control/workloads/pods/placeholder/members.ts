@@ -3,6 +3,7 @@
 import type { ObservedPod, PlaceholderByMember } from "../../../../executors/pods.ts";
 import type { Needs } from "../../../../model/needs.ts";
 import { amountsKey } from "../../../../model/resources.ts";
+import type { SetTopology } from "../../../../model/topology.ts";
 import type { LiveTask } from "../../../jobs/index.ts";
 import { type ObservedJob, roleOf } from "../observed-job.ts";
 import { succeededInAll } from "../runs.ts";
@@ -22,15 +23,16 @@ interface Part {
   readonly name: string;
   /** The topology domain that these pods will be in. */
   readonly domain?: string;
+  readonly topology?: SetTopology;
   shape: Needs;
   count: number;
 }
 
 export function byMember(job: ObservedJob, { members, of, unit }: ByMember): Remainder {
-  const left = members.map(({ name, count, needs }, at): Part => {
+  const left = members.map(({ name, count, needs, topology }, at): Part => {
     const done =
       of === "groups" ? job.record.completed[at] : of === "requeue" ? 0 : succeededInAll(job, { member: name });
-    return { name, shape: needs, count: Math.max(count - (done ?? 0), 0) };
+    return { name, shape: needs, topology, count: Math.max(count - (done ?? 0), 0) };
   });
   const domains = new Map<string, Part>();
 

@@ -9,9 +9,9 @@ import type { ByMember } from "./members.ts";
 export function requeuePlaceholder(job: ObservedJob, counts: Readonly<Record<string, number>>): ByMember["members"] {
   const sets = podSetsOf(job);
   const all = Object.values(counts).reduce((sum, count) => sum + count, 0);
-  return sets.flatMap(({ name, replicas, needs }) => {
+  return sets.flatMap(({ name, replicas, needs, topology }) => {
     const count = Math.min((sets.length === 1 ? all : counts[name]) ?? 0, replicas);
-    return count > 0 ? [{ name, count, needs }] : [];
+    return count > 0 ? [{ name, count, needs, topology }] : [];
   });
 }
 
@@ -50,8 +50,8 @@ interface Unit {
  * that has begun goes before any that has not.
  */
 export function stagedPlaceholder(job: ObservedJob): Pick<ByMember, "members" | "unit"> | undefined {
-  const members = podSetsOf(job).flatMap(({ name, needed: count, needs }) =>
-    count > 0 ? [{ name, count, needs }] : [],
+  const members = podSetsOf(job).flatMap(({ name, needed: count, needs, topology }) =>
+    count > 0 ? [{ name, count, needs, topology }] : [],
   );
   const size = members.reduce((sum, { count }) => sum + count, 0);
   const units = unitsOf(job);

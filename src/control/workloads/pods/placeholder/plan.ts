@@ -4,7 +4,7 @@ import type { PlaceholderInTotal } from "../../../../executors/pods.ts";
 import { parseDuration } from "../../../../model/duration.ts";
 import { type Amounts, addTo, amountsKey } from "../../../../model/resources.ts";
 import { slicesOf } from "../../../../scheduler/slices.ts";
-import { PENDING_TTL, shapesOn } from "../../../jobs/index.ts";
+import { PENDING_TTL, setOf, shapesOn } from "../../../jobs/index.ts";
 import type { ObservedJob } from "../observed-job.ts";
 import { type ByMember, byMember } from "./members.ts";
 import { requeuePlaceholder, stagedPlaceholder } from "./owners.ts";
@@ -43,7 +43,7 @@ function groupsOf(job: ObservedJob): ByMember["members"] {
   return (job.source.submitted?.groups ?? []).flatMap(({ name }, at) => {
     const [needs, granted = 0] = [shapes[at], placeholder?.counts?.[at]];
     const count = Math.min(granted, Object.hasOwn(roles, name) ? (roles[name] ?? 0) : granted);
-    return needs ? [{ name, count, needs }] : [];
+    return needs ? [{ name, count, needs, topology: setOf(job.group(at)) }] : [];
   });
 }
 

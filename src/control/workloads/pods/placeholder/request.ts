@@ -5,6 +5,7 @@ import type { LiveTask } from "../../../jobs/index.ts";
 import type { ObservedJob } from "../observed-job.ts";
 import { classify, demandFor, type PodDemandDeps, useAllocations } from "../pod-demand.ts";
 import { NO_PODS, type Ready } from "../ready.ts";
+import { setOfPod } from "../topology.ts";
 import { hasPlaceholder, losePlaceholder, releaseUnclaimed } from "./keeping.ts";
 import { hasBegun, isLoose, type JobPlaceholder, remainderOf } from "./plan.ts";
 import { type Remainder, totalOfParts } from "./remainder.ts";
@@ -23,7 +24,9 @@ export function requestPlaceholder(
   const ready = inTurn(all, placeholder);
   const remainder = remainderOf(job, placeholder);
   const isGrown = noteGrowth(job, placeholder);
-  const covered = placeholder.type === "members" && placeholder.of ? coveredBy(remainder, ready) : [];
+  // Pods come in any order, and sub-groups go by rank, so a gang that has those is bound only once it is complete.
+  const hasSubGroups = ready.incomplete.some((gang) => gang.ready.some((task) => setOfPod(job, task)?.subGroups));
+  const covered = placeholder.type === "members" && placeholder.of && !hasSubGroups ? coveredBy(remainder, ready) : [];
   const hasPods = ready.gangs.length + ready.singles.length + covered.length > 0;
   const mayAskAgain = hasPods && !job.isArray && !hasBegun(job, placeholder);
   if (isLoose(job, placeholder) || (record.placeholder?.hasLapsed && !mayAskAgain)) return ready;
@@ -45,11 +48,11 @@ export function requestPlaceholder(
 
   job.wantedUnclaimed = key;
   const step = { unclaimed: remainder.parts(), isRepair: hasBegun(job, placeholder) };
-  const demand = demandFor(job, job.id, classify(job, claimants), step);
+  const demand = demandFor(job, job.id, classify(job, claimants, true), step);
   if (hasPlaceholder(job)) {
     releaseUnclaimed(scheduler, job);
     const allocations = scheduler.reallocate(demand, isGrown || exceeds(declared, totalOf(demand)));
-    if (allocations) useAllocations(binder, job, allocations, claimants.length > 0);
+    if (allocations) useAllocations(binder, job, [allocations], claimants.length > 0);
     // A total was only a guess at where pods would fit, so the pods of a job that runs go on without it.
     else losePlaceholder(scheduler, job, placeholder.type === "total" && job.isPlaced);
     job.demands.delete(job.id);

@@ -1,10 +1,8 @@
-import { CLAIMS, hasStatus, PODS, type Strings } from "../../kube/index.ts";
-import type { PodToleration } from "../../model/schemas/node-group.ts";
-import type { Assessor } from "./cache/assessor.ts";
-import type { PodView } from "./cache/pod-view.ts";
-import { SELECTED_NODE } from "./needs/index.ts";
-import { isUndecided, retryUntilDecided } from "./requests.ts";
-import type { ClusterSession } from "./session.ts";
+import { hasStatus, type KubeToleration, PODS, type Strings } from "../../../kube/index.ts";
+import type { PodToleration } from "../../../model/schemas/node-group.ts";
+import type { PodView } from "../cache/pod-view.ts";
+import { isUndecided, retryUntilDecided } from "../requests.ts";
+import type { ClusterSession } from "../session.ts";
 
 /** Thrown when it could not be learnt whether the pod is bound. */
 export class BindInDoubt extends Error {}
@@ -18,7 +16,6 @@ export interface PodAdditions {
 /** Binds a pod unless it is bound already. Any error other than `BindInDoubt` means that it is not bound. */
 export async function bindPod(
   session: ClusterSession,
-  assessor: Assessor,
   pod: PodView,
   node: string,
   deadlineMs: number,
@@ -28,7 +25,6 @@ export async function bindPod(
   // Other taints matter only to a scheduler, so most pods need no change, and Muster no permission to make one.
   const lasting = tolerations.filter(({ effect = "NoExecute" }) => effect === "NoExecute");
   if (lasting.length > 0) await tolerate(session, pod, lasting, deadlineMs);
-  for (const claim of assessor.claimsToSelect(pod.assessment)) await selectNode(session, claim, node, deadlineMs);
   let mayHaveHappened = false;
   const mayPass = (error: unknown): boolean => {
     mayHaveHappened ||= isUndecided(error);
@@ -61,7 +57,7 @@ function tolerate(
 ): Promise<void> {
   const add = async (options: { timeoutMs: number }): Promise<void> => {
     const pod = await session.client.find(PODS, ref, options);
-    const present: readonly PodToleration[] = pod?.spec.tolerations ?? [];
+    const present: readonly KubeToleration[] = pod?.spec.tolerations ?? [];
     const missing = wanted.filter((each) => !present.some((other) => keyOf(other) === keyOf(each)));
     if (!pod || missing.length === 0) return;
     const change = {
@@ -73,22 +69,6 @@ function tolerate(
   return retryUntilDecided(session, deadlineMs, add, (error) => isUndecided(error) || hasStatus(error, 409));
 }
 
-function keyOf({ key, operator, value, effect }: PodToleration): string {
+function keyOf({ key, operator, value, effect }: KubeToleration): string {
   return [key, operator || "Equal", value, effect].join();
-}
-
-/** Has a claim's volume made within reach of the node. Of several pods that share a claim, the first decides. */
-function selectNode(
-  session: ClusterSession,
-  ref: { name: string; namespace: string },
-  node: string,
-  deadlineMs: number,
-): Promise<void> {
-  const select = async (options: { timeoutMs: number }): Promise<void> => {
-    const { metadata, spec } = await session.client.get(CLAIMS, ref, options);
-    if (spec.volumeName || metadata.annotations?.[SELECTED_NODE]) return;
-    const change = { resourceVersion: metadata.resourceVersion, annotations: { [SELECTED_NODE]: node } };
-    await session.client.patch(CLAIMS, metadata, { metadata: change }, options);
-  };
-  return retryUntilDecided(session, deadlineMs, select, (error) => isUndecided(error) || hasStatus(error, 409));
 }

@@ -1,9 +1,10 @@
 // Turns a step into alternatives for the GPU models that it may use, so that each can be checked against limits.
-import { modelIn, modelResource } from "../../model/gpus.ts";
+import { GPU, modelIn, modelResource } from "../../model/gpus.ts";
 import type { Amounts } from "../../model/resources.ts";
 import { ceilingsOn, type Owner, resourcesIn } from "../queues/ceilings.ts";
+import type { RequestPart } from "../requests/part.ts";
 import type { QueuePolicy, Shape } from "../types.ts";
-import type { RequestPart } from "./request.ts";
+import { mayTakeGpu } from "./choice.ts";
 
 /** Groups that allow no model in common could be combined in very many ways. */
 const MOST_COMBINATIONS = 64;
@@ -16,7 +17,7 @@ export interface PartWithModels extends RequestPart {
 export interface ModelChoice {
   readonly parts: readonly RequestPart[];
   /** The most that the tasks may take of some models, by resource. */
-  readonly gpuCaps?: Amounts;
+  readonly modelCaps?: Amounts;
 }
 
 /** Returns the choices, best first. `policies` are those of the job's queue and of all queues above it. */
@@ -50,32 +51,32 @@ export function limitedModels(policy: QueuePolicy): string[] {
 function withinLimits(parts: readonly RequestPart[], policies: readonly QueuePolicy[], owner: Owner): ModelChoice[] {
   const limited = new Set(policies.flatMap(limitedModels));
   if (limited.size === 0) return [{ parts }];
-  const gpuCaps = new Map<string, bigint>();
+  const caps = new Map<string, bigint>();
   for (const resource of limited) {
     for (const max of ceilingsOn(policies, owner).map(({ max }) => max.get(resource))) {
-      if (max !== undefined && max <= (gpuCaps.get(resource) ?? max)) gpuCaps.set(resource, max);
+      if (max !== undefined && max <= (caps.get(resource) ?? max)) caps.set(resource, max);
     }
   }
-  const none = new Map([...gpuCaps.keys()].map((resource) => [resource, 0n]));
+  const none = new Map([...caps.keys()].map((resource) => [resource, 0n]));
   return [
-    { parts, gpuCaps },
-    ...([...gpuCaps.values()].some((cap) => cap > 0n) ? [{ parts, gpuCaps: none }] : []),
+    { parts, modelCaps: caps },
+    ...([...caps.values()].some((cap) => cap > 0n) ? [{ parts, modelCaps: none }] : []),
     ...[...limited].map((resource) => ({ parts: parts.map((part) => on(modelIn(resource) ?? "", part)) })),
   ];
 }
 
 function hasGpu({ shape }: RequestPart): boolean {
-  return shape.resources.has("gpu");
+  return mayTakeGpu(shape);
 }
 
 function on(gpuModel: string, part: RequestPart): RequestPart {
-  const { shape, count, requested = shape, nodeGroups } = part;
-  const gpu = shape.resources.get("gpu");
+  const { shape, requested = shape } = part;
+  const gpu = shape.resources.get(GPU);
   if (gpu === undefined) return part;
   const narrowed: Shape = {
     ...shape,
     resources: new Map(shape.resources).set(modelResource(gpuModel), gpu),
     rules: { ...shape.rules, gpuModel },
   };
-  return { shape: narrowed, count, requested, nodeGroups };
+  return { ...part, shape: narrowed, requested };
 }
