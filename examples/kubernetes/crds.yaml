@@ -133,12 +133,13 @@ spec:
                     pattern: ^[A-Za-z0-9][\w.-]*$
                     maxLength: 128
                 topology:
-                  description: "Keeps its tasks on nodes with one value of this label: always if required, else as far as it can"
+                  description: "Keeps its tasks in one domain of a level: always if required, else as far as it can"
                   type: object
                   required:
                     - key
                   properties:
                     key:
+                      description: A level of the cluster's topology, such as rack or node, or any label of nodes
                       type: string
                       pattern: ^[A-Za-z0-9][\w./-]*$
                       maxLength: 317
@@ -339,6 +340,42 @@ spec:
                           type: string
                           pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
                           maxLength: 63
+                      topology:
+                        description: Keeps its tasks, or each sub-group of them, in one domain within the job's
+                        type: object
+                        properties:
+                          name:
+                            description: "Groups that give one name share their domain; default: the group's own"
+                            type: string
+                            pattern: ^[A-Za-z0-9][\w.-]*$
+                            maxLength: 128
+                          key:
+                            description: A level of the cluster's topology, such as rack or node, or any label of nodes
+                            type: string
+                            pattern: ^[A-Za-z0-9][\w./-]*$
+                            maxLength: 317
+                          required:
+                            description: "Default: false"
+                            type: boolean
+                          subGroups:
+                            description: Each run of this many tasks, by index, stays in one domain of its key
+                            type: object
+                            required:
+                              - size
+                              - key
+                            properties:
+                              size:
+                                type: integer
+                                minimum: 1
+                                maximum: 10000
+                              key:
+                                description: A level of the cluster's topology, such as rack or node, or any label of nodes
+                                type: string
+                                pattern: ^[A-Za-z0-9][\w./-]*$
+                                maxLength: 317
+                              required:
+                                type: boolean
+                                default: true
                       dependsOn:
                         description: Groups that must be ready before its tasks start
                         type: object

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { parseDuration } from "../model/duration.ts";
 import { messageOf } from "../model/errors.ts";
+import type { TopologyLevel } from "../model/topology.ts";
 
 export type Format = "json" | "yaml";
 
@@ -32,6 +33,17 @@ export function durationMs(text: string): number {
   } catch (error) {
     throw new InvalidArgumentError(`${messageOf(error)}.`);
   }
+}
+
+export function levelsOption(): Option {
+  const level = (text: string): TopologyLevel => {
+    const [, name, label] = /^\s*([^=\s]+)=(\S+)\s*$/.exec(text) ?? [];
+    if (name !== undefined && label !== undefined) return { name, label };
+    throw new InvalidArgumentError("Expected NAME=LABEL for each level, such as rack=example.com/rack.");
+  };
+  return new Option("--topology <name=label>", "a level of its nodes' topology, widest first (repeatable)").argParser(
+    (text, earlier: TopologyLevel[] = []) => [...earlier, ...text.split(",").map(level)],
+  );
 }
 
 export function repeated(text: string, earlier: readonly string[] = []): string[] {

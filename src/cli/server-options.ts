@@ -9,12 +9,13 @@ import { MusterError } from "../model/errors.ts";
 import { isPostgresUrl, POSTGRES_URL_RULE } from "../model/postgres-url.ts";
 import type { ServerConfig } from "../model/schemas/config.ts";
 import type { Manifest } from "../model/schemas/manifest.ts";
+import type { TopologyLevel } from "../model/topology.ts";
 import { quote } from "../model/wording.ts";
 import type { ListenAddress, ServerOptions } from "../server/context.ts";
 import { checkUrl } from "./connection/remote.ts";
 import { UsageError } from "./exit.ts";
 import { readSource } from "./files.ts";
-import { nonEmpty, repeated } from "./options.ts";
+import { levelsOption, nonEmpty, repeated } from "./options.ts";
 
 export interface ServerFlags {
   readonly config?: string;
@@ -29,6 +30,7 @@ export interface ServerFlags {
   readonly executorModule?: string[];
   readonly kubeconfig?: string;
   readonly schedulerName?: string[];
+  readonly topology?: TopologyLevel[];
   readonly logLevel?: ServerConfig["logLevel"];
   readonly background?: boolean;
 }
@@ -68,6 +70,7 @@ export function addServerFlags(command: Command): Command {
     )
     .option("--kubeconfig <file>", 'add that cluster as "kubernetes"', nonEmpty)
     .option("--scheduler-name <name>", "place pods that name this scheduler (repeatable; default: muster)", repeated)
+    .addOption(levelsOption())
     .option("--executor-module <file>", "load a kind of executor from this module (repeatable)", repeated)
     .addOption(new Option("--log-level <level>", "(default: info)").choices(["debug", "info", "warn", "error"]))
     .addOption(new Option("--background").hideHelp());
@@ -131,24 +134,27 @@ async function readConfigFile(flags: ServerFlags, home: Home): Promise<Located<S
   return file === undefined ? { value: serverConfig.parse({}), locate: () => "" } : readConfig(await readSource(file));
 }
 
-/** The cluster that `kubeconfig` and `schedulerNames` declare, if either is given. A flag wins over the file. */
+/** The cluster that `kubeconfig`, `schedulerNames` and `topology` declare, if any is given. A flag wins over the file. */
 function kubernetesCluster(
   flags: ServerFlags,
   { value: file, locate: inFile }: Located<ServerConfig>,
 ): Located<Manifest>[] {
   const kubeconfig = flags.kubeconfig === undefined ? file.kubeconfig : resolve(flags.kubeconfig);
   const schedulerNames = flags.schedulerName ?? file.schedulerNames;
-  const locate: Located["locate"] = ([, , option, ...path]) => {
+  const topology = flags.topology ?? file.topology;
+  const locate: Located["locate"] = ([, field, option, ...path]) => {
+    if (field === "topology") return (!flags.topology && inFile([field])) || "--topology";
     if (option === "schedulerNames") return (!flags.schedulerName && inFile([option, ...path])) || "--scheduler-name";
     return (!flags.kubeconfig && inFile(["kubeconfig"])) || "--kubeconfig";
   };
-  if (kubeconfig === undefined && schedulerNames === undefined) return [];
+  if (kubeconfig === undefined && schedulerNames === undefined && topology === undefined) return [];
   if (kubeconfig === undefined && !process.env.KUBERNETES_SERVICE_HOST) {
-    const message = `${locate(["spec", "options", "schedulerNames"])}: needs a kubeconfig, since this server is not in a pod`;
-    throw flags.schedulerName ? new UsageError(message) : new MusterError("Invalid", message);
+    const given = locate(schedulerNames ? ["spec", "options", "schedulerNames"] : ["spec", "topology"]);
+    const message = `${given}: needs a kubeconfig, since this server is not in a pod`;
+    throw given.startsWith("--") ? new UsageError(message) : new MusterError("Invalid", message);
   }
   const options = { ...(kubeconfig && { kubeconfig }), ...(schedulerNames && { schedulerNames }) };
-  const spec = { executor: "kubernetes", options };
+  const spec = { executor: "kubernetes", ...(topology && { topology }), options };
   return [{ value: { kind: "Cluster", metadata: { name: "kubernetes" }, spec }, locate }];
 }
 

@@ -18,7 +18,7 @@ import { isTerminal, note, print, progressBar, showStatus } from "./output/termi
 
 const REDRAW_MS = 100;
 
-export interface SimulateOptions extends OutputOptions, Pick<Plan, "order" | "backfill"> {
+export interface SimulateOptions extends OutputOptions, Pick<Plan, "order" | "backfill" | "topology"> {
   readonly nodes?: string;
   readonly queues?: string;
   readonly fill?: number;
@@ -37,6 +37,7 @@ export async function runSimulation(file: string, options: SimulateOptions): Pro
   const plan: Plan = {
     nodes: options.nodes === undefined ? undefined : readNodes(await readSource(options.nodes, MOST_TRACE_BYTES)),
     queues: options.queues === undefined ? undefined : readQueues(await readSource(options.queues)),
+    topology: options.topology,
     order,
     backfill,
     fill: fill === undefined ? undefined : { ratio: fill, seed: seed ?? 1 },

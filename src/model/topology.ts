@@ -25,9 +25,20 @@ export interface SetTopology extends Partial<TopologyRule> {
   readonly subGroups?: TopologyRule & { readonly size: number };
 }
 
+export function setOf({ name, topology }: { name: string; topology?: Partial<SetTopology> }): SetTopology | undefined {
+  return topology && { ...topology, name: topology.name ?? name };
+}
+
 /** Names the level so many above `node`. */
 export function tierKey(tier: number): string {
   return `tier-${tier}`;
+}
+
+/** Says a topology in words, such as "block (required); each 4 tasks in one rack (required)". */
+export function topologyText({ key, required, subGroups }: Partial<SetTopology>): string {
+  const rule = (level: string, isRequired = false): string => `${level} (${isRequired ? "required" : "preferred"})`;
+  const ofSubGroups = subGroups && `each ${subGroups.size} in one ${rule(subGroups.key, subGroups.required)}`;
+  return [key && rule(key, required), ofSubGroups].filter(Boolean).join("; ");
 }
 
 export function tierIn(key: string): number | undefined {

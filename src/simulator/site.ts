@@ -5,6 +5,7 @@ import { destinationsOf } from "../model/placement.ts";
 import { lineage } from "../model/queue-path.ts";
 import { type Amounts, addTo } from "../model/resources.ts";
 import { DEFAULT_QUEUE, type QueueSpec } from "../model/schemas/queue.ts";
+import type { TopologyLevel } from "../model/topology.ts";
 import { policyOf, rootPolicyOf } from "../scheduler/policy.ts";
 import { Scheduler } from "../scheduler/scheduler.ts";
 import type { Demand, SchedulerOptions } from "../scheduler/types.ts";
@@ -13,6 +14,8 @@ const CLUSTER = "simulated";
 
 export interface Setup {
   readonly nodes: readonly TraceNode[];
+  /** The levels of every cluster's topology. */
+  readonly topology?: readonly TopologyLevel[];
   readonly queues?: ReadonlyMap<string, QueueSpec>;
   /** The order for every queue, whatever the queue's own is. */
   readonly order?: QueueSpec["order"];
@@ -45,7 +48,10 @@ export class Site {
     }
     this.capacity = capacity;
     this.#clusters = [...new Set(nodes.map(({ cluster = CLUSTER }) => cluster))].sort();
-    for (const cluster of this.#clusters) this.scheduler.setClusterOpen(cluster, true);
+    for (const cluster of this.#clusters) {
+      this.scheduler.setTopology(cluster, setup.topology ?? []);
+      this.scheduler.setClusterOpen(cluster, true);
+    }
     this.#specs = new Map(queues);
     this.scheduler.setQueue(rootPolicyOf(this.#specs.get(DEFAULT_QUEUE)?.allQueues));
     for (const name of queues.keys()) this.#named.set(name.slice(name.lastIndexOf(".") + 1), name);
@@ -78,8 +84,9 @@ export class Site {
       topology: job.topology,
       // Nodes from a CSV file stand for whichever cluster a job names.
       clusters: this.#clusters.filter((cluster) => cluster === CLUSTER || (allowed?.includes(cluster) ?? true)),
-      groups: job.groups.map(({ needs, count, minimum }) => ({
+      groups: job.groups.map(({ needs, count, minimum, topology }) => ({
         shape: needs,
+        topology,
         gpuModels: needs.gpuModels,
         waiting: count,
         together: minimum,

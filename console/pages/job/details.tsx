@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Job } from "../../../src/model/schemas/job.ts";
+import { topologyText } from "../../../src/model/topology.ts";
 import { jobAddress } from "../../ui/address.ts";
 import { counted } from "../../ui/amounts.ts";
 import { Facts, Panel, pairsOf, Tags } from "../../ui/layout.tsx";
@@ -31,6 +32,7 @@ export function Details({ job: { metadata, spec, status } }: { job: Job }): Reac
             Priority: spec.priority,
             "Preempts own jobs": spec.preemptOwn && "Yes",
             "Tasks start": GANGS[spec.gang],
+            Topology: spec.topology && topologyText(spec.topology),
             "At once": spec.parallelism,
             "Time limit": spec.timeLimit ?? "None",
             Attempt: status.attempt > 1 && status.attempt,
@@ -51,6 +53,7 @@ export function Details({ job: { metadata, spec, status } }: { job: Job }): Reac
               Party: group.party,
               Datasets: group.inputs?.join(", "),
               "At least": group.minReplicas,
+              Topology: group.topology && topologyText(group.topology),
               ...programFacts(group),
             }}
           />

@@ -3,11 +3,12 @@ import type { MusterClient } from "../../client/client.ts";
 import { refusal } from "../../formats/source.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import type { Cluster } from "../../model/schemas/cluster.ts";
+import type { TopologyLevel } from "../../model/topology.ts";
 import { plural } from "../../model/wording.ts";
 import { sleep, systemClock } from "../../runtime/clock.ts";
 import { connect } from "../connection/session.ts";
 import { pointAtFlags } from "../flag-faults.ts";
-import { examples, nonEmpty, type OutputOptions, outputOption, repeated } from "../options.ts";
+import { examples, levelsOption, nonEmpty, type OutputOptions, outputOption, repeated } from "../options.ts";
 import { printData } from "../output/data.ts";
 import { note, print, printable } from "../output/terminal.ts";
 import { unlessNotFound } from "../views/watch.ts";
@@ -20,6 +21,7 @@ const FLAGS_BY_FIELD = {
   "spec.options.kubeconfigData": "--kubeconfig",
   "spec.options.namespace": "--namespace",
   "spec.options.schedulerNames": "--scheduler-name",
+  "spec.topology": "--topology",
 };
 
 interface AddOptions extends OutputOptions {
@@ -28,6 +30,7 @@ interface AddOptions extends OutputOptions {
   readonly namespace?: string;
   readonly schedulerName?: string[];
   readonly autoscaling?: boolean;
+  readonly topology?: TopologyLevel[];
 }
 
 export function addCluster(program: Command): void {
@@ -43,6 +46,7 @@ export function addCluster(program: Command): void {
     .option("--namespace <namespace>", "where pods are made (default: the context's)", nonEmpty)
     .option("--scheduler-name <name>", "place pods that name this scheduler (repeatable; default: muster)", repeated)
     .option("--autoscaling", "the cluster adds nodes for pods that do not fit")
+    .addOption(levelsOption())
     .addOption(outputOption())
     .addHelpText("after", examples("muster cluster add east --kubeconfig ~/.kube/config --context east"))
     .action(add);
@@ -58,7 +62,12 @@ async function add(name: string, flags: AddOptions): Promise<void> {
   const { kubeconfig: _, context: __, ...kept } = old?.spec.options ?? {};
   const { namespace = kept.namespace, schedulerName = kept.schedulerNames, autoscaling = kept.autoscaling } = flags;
   const options = { ...kept, kubeconfigData, namespace, schedulerNames: schedulerName, autoscaling };
-  const spec = { executor: "kubernetes", state: old?.spec.state, options };
+  const spec = {
+    executor: "kubernetes",
+    state: old?.spec.state,
+    topology: flags.topology ?? old?.spec.topology,
+    options,
+  };
   const [applied] = await client
     .apply([{ kind: "Cluster", metadata: { name, labels: old?.metadata.labels }, spec }])
     .catch((error) => Promise.reject(pointAtFlags(error, FLAGS_BY_FIELD)));

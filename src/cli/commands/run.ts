@@ -49,6 +49,8 @@ export function addRun(program: Command): void {
     .option("-n, --replicas <count>", "a gang: this many tasks that start together", count)
     .addOption(new Option("--array <count>", "this many independent tasks").argParser(count).conflicts("replicas"))
     .option("--parallelism <count>", "with --array: at most this many at once", count)
+    .option("--topology <level[:preferred]>", "keep them in one domain of a level, such as rack")
+    .option("--sub-groups <size:level>", "with -n: keep each so many ranks in one domain, such as 4:rack")
     .option("--cpu <cores>", "for each task, such as 4 or 0.25 (default: 1)")
     .option("--memory <size>", "for each task, such as 4Gi; also its limit")
     .option("--gpu <count>", "for each task: 2, a share such as 0.5, or h100:8")

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { examples, integer, nonEmpty, outputOption } from "../options.ts";
+import { examples, integer, levelsOption, nonEmpty, outputOption } from "../options.ts";
 import type { SimulateOptions } from "../simulation.ts";
 
 const MOST_FILL = 10;
@@ -11,6 +11,7 @@ export function addSimulate(program: Command): void {
     .description("Replay a workload log through the real scheduler, on simulated time. It needs no server.")
     .argument("<file>", 'an SWF log, an Alibaba pod list, or the output of "sacct --parsable2" or "get jobs -o json"')
     .option("--nodes <file>", 'an Alibaba node list, or the output of "get nodes -o json"', nonEmpty)
+    .addOption(levelsOption())
     .option("--queues <file>", "Queue manifests", nonEmpty)
     .addOption(new Option("--order <order>", "the order of every queue").choices(["fifo", "responsive"]))
     .addOption(

@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import type { ErrorCode } from "../../model/errors.ts";
 import { LIMITS } from "../../model/limits.ts";
 import type { Dependency, JobManifest, JobSpec } from "../../model/schemas/job.ts";
+import type { TopologyRule } from "../../model/topology.ts";
 import { quote } from "../../model/wording.ts";
 import { UsageError } from "../exit.ts";
 
@@ -12,6 +13,8 @@ export interface JobFlags {
   readonly cpu?: string;
   readonly memory?: string;
   readonly gpu?: string;
+  readonly topology?: string;
+  readonly subGroups?: string;
   readonly queue?: string;
   readonly priority?: number;
   readonly preemptOwn?: boolean;
@@ -39,6 +42,7 @@ export function jobFromFlags(command: string[], flags: JobFlags): JobManifest {
   const group = {
     gpuModels,
     replicas: array ?? flags.replicas,
+    topology: flags.subGroups === undefined ? undefined : { subGroups: subGroups(flags.subGroups) },
     image,
     command: command.length > 0 ? command : undefined,
     env: flags.env && Object.fromEntries(flags.env.map(variable)),
@@ -57,6 +61,7 @@ export function jobFromFlags(command: string[], flags: JobFlags): JobManifest {
       priority,
       preemptOwn: flags.preemptOwn,
       gang: array === undefined ? "hard" : "none",
+      topology: flags.topology === undefined ? undefined : topology(flags.topology),
       parallelism,
       timeLimit,
       gracePeriod,
@@ -88,6 +93,18 @@ function gpus(text: string | undefined): { gpu?: string; gpuModels?: string[] } 
   if (/^[a-z]/i.test(text))
     throw new UsageError(`--gpu: ${quote(text)} has no count; write COUNT, or MODEL:COUNT as in h100:8`);
   return { gpu: text };
+}
+
+function topology(text: string, flag = "--topology"): TopologyRule {
+  const [key, mode = "required"] = split(text, ":");
+  if (mode === "required" || mode === "preferred") return { key, required: mode === "required" };
+  throw new UsageError(`${flag}: after the level write "required" or "preferred", and not ${quote(mode)}`);
+}
+
+function subGroups(text: string): TopologyRule & { size: number } {
+  const [size, level] = split(text, ":");
+  if (/^\d+$/.test(size) && level) return { size: Number(size), ...topology(level, "--sub-groups") };
+  throw new UsageError(`--sub-groups: write ${quote(text)} as SIZE:LEVEL, such as 4:rack`);
 }
 
 function label(text: string): [string, string] {
@@ -129,6 +146,7 @@ export function flagsByField({ array, image, volume }: JobFlags, code: ErrorCode
     "metadata.labels": "--label",
     "spec.queue": "--queue",
     "spec.priority": "--priority",
+    "spec.topology": "--topology",
     "spec.parallelism": "--parallelism",
     "spec.timeLimit": "--time-limit",
     "spec.gracePeriod": "--grace-period",
@@ -145,6 +163,7 @@ export function flagsByField({ array, image, volume }: JobFlags, code: ErrorCode
     "spec.groups[0].resources.memory": "--memory",
     "spec.groups[0].resources.gpu": "--gpu",
     "spec.groups[0].gpuModels": "--gpu",
+    "spec.groups[0].topology": "--sub-groups",
     "spec.groups[0].replicas": size,
     "spec.groups[0]": "the command",
     // There are too many tasks, or no cluster can run them.

@@ -26,6 +26,7 @@ export const clusters: DetailView<"clusters"> = {
     ["Reason", cell.reason(status)],
     ["New work", spec.state],
     ["Capabilities", status.capabilities.join(", ")],
+    ["Topology", spec.topology?.map(({ name, label }) => `${name} (${label})`).join(", ")],
     ["Nodes", status.nodes],
     ["Used", cell.allUsage(status)],
     ["Created", cell.moment(metadata.createdAt)],

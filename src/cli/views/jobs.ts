@@ -1,5 +1,6 @@
 import type { Group, JobSpec } from "../../model/schemas/job.ts";
 import type { Policy } from "../../model/schemas/job-policy.ts";
+import { topologyText } from "../../model/topology.ts";
 import { list } from "../../model/wording.ts";
 import { taskTotal } from "../jobs/progress.ts";
 import { TextTable } from "../output/table.ts";
@@ -24,6 +25,7 @@ const OPTIONAL_COLUMNS: TextColumn<Group>[] = [
     title: "WAITS FOR",
     cell: ({ dependsOn }) => dependsOn?.groups.join(dependsOn.condition === "any" ? " or " : ", "),
   },
+  { title: "TOPOLOGY", cell: ({ topology }) => topology && topologyText(topology) },
   { title: "POLICIES", cell: ({ policies }) => policies?.map(policyText).join("; ") },
   { title: "MAX FAILURES", cell: ({ maxFailures }) => maxFailures },
 ];
@@ -96,7 +98,7 @@ export const jobs: DetailView<"jobs"> = {
       ["Cluster", status.cluster],
       ["Gang", spec.gang],
       ["Gang timeout", spec.gangTimeout],
-      ["Topology", spec.topology && `${spec.topology.key} (${spec.topology.required ? "required" : "preferred"})`],
+      ["Topology", spec.topology && topologyText(spec.topology)],
       ["Parallelism", spec.parallelism],
       ["Time limit", spec.timeLimit],
       ["Retries", spec.retries],

@@ -1,10 +1,11 @@
+import { setOf } from "../../model/topology.ts";
 import type { Demand, Reason, Shape } from "../../scheduler/types.ts";
 import { type Clusters, type LiveCluster, whyNotSelected } from "../clusters/index.ts";
 import { groupSpecOf } from "./launch.ts";
 import type { LiveJob } from "./live-job.ts";
 import { whyNoClass } from "./priority-class.ts";
 import { gpuModelsOf } from "./shapes.ts";
-import { laterDemand, setOf } from "./topology.ts";
+import { laterDemand } from "./topology.ts";
 
 /** What the job would request of the scheduler now. `whole` says whether its gang has yet to start together. */
 export function demandOf(clusters: Clusters, job: LiveJob, whole = isWholeGang(job)): Demand {

@@ -30,7 +30,7 @@ export { ScaleUp } from "./scale-up.ts";
 export { addedTolerations, gpuModelsOf } from "./shapes.ts";
 export { areSameCounts, countTasks, recount } from "./task-counts.ts";
 export { endTask, failureOf, moveToFinal, noteStart, noteWaiting, resumeTasks, UNHURRIED_MS } from "./task-progress.ts";
-export { keptNear, type Near, nearTo, setOf } from "./topology.ts";
+export { keptNear, type Near, nearTo } from "./topology.ts";
 export {
   abandonTask,
   failJob,

@@ -1,16 +1,11 @@
 // Keeps the later tasks of a job in the domains that its placed tasks are in.
 import type { Needs } from "../../model/needs.ts";
 import type { Rules } from "../../model/rules.ts";
-import type { Group } from "../../model/schemas/job.ts";
-import type { SetTopology, TopologyRule } from "../../model/topology.ts";
+import { setOf, type TopologyRule } from "../../model/topology.ts";
 import type { DemandGroup } from "../../scheduler/types.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
 
 export type Near = NonNullable<Rules["near"]>;
-
-export function setOf({ name, topology }: Group): SetTopology | undefined {
-  return topology && { ...topology, name: topology.name ?? name };
-}
 
 /** Returns what keeps a task in the domain of one of these tasks, if the rule is required and one of them has a node. */
 export function nearTo(rule: Partial<TopologyRule> | undefined, tasks: () => Iterable<LiveTask>): Near {

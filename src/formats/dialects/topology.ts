@@ -71,8 +71,8 @@ export function subGroupsOn({ annotations = {} }: Marked, at: Path, usualSize?: 
 }
 
 /** Returns a pod's rank in its group, if a label gives it. */
-export function indexIn(labels: Marked["labels"]): number | undefined {
-  return /^\d+$/.test(labels?.[POD_INDEX] ?? "") ? Number(labels?.[POD_INDEX]) : undefined;
+export function indexIn(labels: Readonly<Record<string, unknown>> = {}): number | undefined {
+  return /^\d+$/.test(`${labels[POD_INDEX]}`) ? Number(labels[POD_INDEX]) : undefined;
 }
 
 /** Reads the `schedulingConstraints` of Kubernetes' PodGroup, or of the batch Job that makes one. */

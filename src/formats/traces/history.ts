@@ -7,6 +7,7 @@ import { toAmounts } from "../../model/resources.ts";
 import { type Group, type Job, job as jobSchema } from "../../model/schemas/job.ts";
 import { type Task, task as taskSchema } from "../../model/schemas/task.ts";
 import { validate } from "../../model/schemas/validate.ts";
+import { setOf } from "../../model/topology.ts";
 import { plural, quote } from "../../model/wording.ts";
 import { readExport } from "./exported.ts";
 import { needsOf } from "./needs.ts";
@@ -78,7 +79,7 @@ function readJob(job: Recorded, line: number, tasks: readonly Task[]): TraceRow 
       ...needsOf({ ...others, gpu }, model === undefined ? gpuModels : [model]),
       rules: nodeSelector && { nodeSelector },
     };
-    if (!isArray) return { needs, count: replicas, minimum: minReplicas };
+    if (!isArray) return { needs, count: replicas, minimum: minReplicas, topology: setOf(group) };
     if (tasks.length === 0) return { needs, count: replicas, minimum: 0 };
     const runsMs = tasks.filter((task) => task.metadata.group === name).map((task) => runOf(task.status));
     return { needs, count: runsMs.length, minimum: 0, runsMs };

@@ -1,6 +1,7 @@
 import { MusterError } from "../../model/errors.ts";
 import type { Needs } from "../../model/needs.ts";
 import type { Amounts } from "../../model/resources.ts";
+import type { SetTopology, TopologyRule } from "../../model/topology.ts";
 
 export interface TraceNeeds extends Needs {
   readonly gpuModels?: readonly string[];
@@ -11,6 +12,7 @@ export interface TraceGroup {
   readonly count: number;
   /** How many of the group's tasks must start with those of the other groups. It is 0 in an array. */
   readonly minimum: number;
+  readonly topology?: SetTopology;
   /** Each task's own run time, where the job is an array and the trace has those times. */
   readonly runsMs?: readonly number[];
 }
@@ -28,7 +30,7 @@ export interface TraceJob {
   readonly times?: { readonly submitMs: number; readonly runMs: number };
   readonly timeLimitMs?: number;
   readonly parallelism?: number;
-  readonly topology?: { readonly key: string; readonly required: boolean };
+  readonly topology?: TopologyRule;
   readonly clusters?: readonly string[];
   /** The names of jobs that must end before this job joins its queue. */
   readonly after?: readonly string[];

@@ -6,6 +6,7 @@ import { positiveDuration } from "./fields.ts";
 import { describedKinds } from "./job-kind.ts";
 import { partyName } from "./party.ts";
 import { queueManifest } from "./queue.ts";
+import { levels } from "./topology.ts";
 import { webhookConfig } from "./webhook.ts";
 
 /** The file that `serve --config` reads. */
@@ -37,6 +38,7 @@ export const serverConfig = z.strictObject({
   executorModules: z.array(z.string().min(1)).default([]).describe("Modules that add kinds of executor"),
   kubeconfig: z.string().min(1).optional().describe('Declares that cluster as "kubernetes"'),
   schedulerNames: z.array(z.string()).min(1).optional().describe("Those that it answers to there; default: muster"),
+  topology: levels.optional().describe("The levels in which its nodes are wired, widest first"),
   webhook: webhookConfig.optional().describe("The admission webhook, which sends pods to Muster"),
   jobKinds: describedKinds.default([]).describe("Further kinds of Kubernetes object that are jobs"),
   clusters: z.array(clusterManifest).default([]).describe("Applied at every start"),

@@ -3,7 +3,7 @@
 {{- $config := omit (deepCopy .Values)
   "admission" "clusterOptions" "crds" "env" "global" "image" "imagePullSecrets" "nodeSelector" "persistence"
   "podAnnotations" "podSecurityContext" "priorityClassName" "replicas" "resources" "schedulerNames" "service"
-  "tolerations" "volumeMounts" "volumes" "withoutRoles"
+  "tolerations" "topology" "volumeMounts" "volumes" "withoutRoles"
 }}
 {{- $_ := set $config "localCluster" false }}
 {{- $_ = set $config "advertise" (.Values.advertise | default (include "muster.serviceUrl" .)) }}
@@ -19,6 +19,7 @@
 
 {{- $options := merge (deepCopy .Values.clusterOptions) (dict "schedulerNames" .Values.schedulerNames "serverUrl" $config.advertise) }}
 {{- $cluster := dict "metadata" (dict "name" "kubernetes") "spec" (dict "executor" "kubernetes" "options" $options) }}
+{{- with .Values.topology }}{{ $_ = set $cluster.spec "topology" . }}{{ end }}
 {{- $_ = set $config "clusters" (prepend ($config.clusters | default list) $cluster) }}
 {{- toJson $config }}
 {{- end }}

@@ -2,8 +2,8 @@
 
 import { isDeepStrictEqual } from "node:util";
 import type { ObservedPod, WaitReason } from "../../../executors/pods.ts";
-import type { SetTopology, TopologyRule } from "../../../model/topology.ts";
-import { type LiveTask, type Near, nearTo, setOf } from "../../jobs/index.ts";
+import { type SetTopology, setOf, type TopologyRule } from "../../../model/topology.ts";
+import { type LiveTask, type Near, nearTo } from "../../jobs/index.ts";
 import { redefine } from "./forming.ts";
 import type { ObservedJob } from "./observed-job.ts";
 

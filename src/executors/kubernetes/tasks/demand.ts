@@ -1,6 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { PODS } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
+import { GPU, isShare } from "../../../model/gpus.ts";
+import { UNIT } from "../../../model/quantity.ts";
 import type { Controller } from "../../../runtime/controller.ts";
 import type { GroupSpec } from "../../contract.ts";
 import { controllerIn } from "../background.ts";
@@ -49,7 +51,7 @@ export class AutoscalerDemand {
   }
 
   show(jobId: string, groups: JobDemand["groups"], message: string): void {
-    if (groups.some(({ count }) => count > 0)) this.#demands.set(jobId, { groups, message });
+    if (groups.some(({ count }) => count > 0)) this.#demands.set(jobId, { groups: groups.map(inWholeGpus), message });
     else if (!this.#demands.delete(jobId)) return;
     this.#jobs.add(jobId);
     // Other jobs may now use this job's share of the cap on pods.
@@ -143,4 +145,12 @@ export class AutoscalerDemand {
     this.#pods.set(jobId, pods);
     return pods;
   }
+}
+
+/** A pod can request only whole GPUs, so one pod stands for all the tasks that would share one. */
+function inWholeGpus({ group, count }: JobDemand["groups"][number]): JobDemand["groups"][number] {
+  const share = group.resources.get(GPU) ?? 0n;
+  if (!isShare(share)) return { group, count };
+  const resources = new Map(group.resources).set(GPU, UNIT);
+  return { group: { ...group, resources }, count: Math.ceil(count / Number(UNIT / share)) };
 }

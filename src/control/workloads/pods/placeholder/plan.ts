@@ -3,8 +3,9 @@
 import type { PlaceholderInTotal } from "../../../../executors/pods.ts";
 import { parseDuration } from "../../../../model/duration.ts";
 import { type Amounts, addTo, amountsKey } from "../../../../model/resources.ts";
+import { setOf } from "../../../../model/topology.ts";
 import { slicesOf } from "../../../../scheduler/slices.ts";
-import { PENDING_TTL, setOf, shapesOn } from "../../../jobs/index.ts";
+import { PENDING_TTL, shapesOn } from "../../../jobs/index.ts";
 import type { ObservedJob } from "../observed-job.ts";
 import { type ByMember, byMember } from "./members.ts";
 import { requeuePlaceholder, stagedPlaceholder } from "./owners.ts";
