@@ -1,8 +1,23 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Informer, namespacedKind, PODS } from "../src/kube/index.ts";
+import {
+  DEVICE_CLASSES,
+  Informer,
+  namespacedKind,
+  PODS,
+  RESOURCE_CLAIM_TEMPLATES,
+  RESOURCE_CLAIMS,
+  RESOURCE_SLICES,
+} from "../src/kube/index.ts";
+import { claimOf, classOf, DRIVER, fromTemplate, plainDevices, sliceOf } from "../test/harness/kube/devices.ts";
 import { BUSYBOX_IMAGE, ControlPlane, createFakeNode, podDraft } from "../test/harness/kube/index.ts";
 import { type Benchmark, type Figures, inParallel, usageOf } from "./measure.ts";
 import { withServer } from "./server.ts";
+
+interface Size {
+  readonly nodes: number;
+  readonly pods: number;
+  readonly hasClaims?: boolean;
+}
 
 const GANG = 8;
 const GPU = "nvidia.com/gpu";
@@ -15,12 +30,13 @@ const BATCH_JOBS = namespacedKind("batch/v1", "Job", "jobs");
 export const bindPendingPods: Benchmark = {
   title: `${RACE.pods} pending one-GPU pods that exactly fill ${RACE.nodes} nodes, from the first bind to the last`,
   needsKubernetes: true,
-  contenders: {
-    "muster, in gangs of 8": () =>
-      race("muster", (plane, measure) => withServer(["--kubeconfig", plane.kubeconfig], ({ pid }) => measure(pid))),
-    "kube-scheduler, with no gangs": () =>
-      race("default-scheduler", (plane, measure) => measure(plane.startScheduler().pid)),
-  },
+  contenders: racers(RACE),
+};
+
+export const allocateDevices: Benchmark = {
+  title: `${RACE.pods} pending pods with a claim each, on ${RACE.nodes} nodes of ${GANG} published devices`,
+  needsKubernetes: true,
+  contenders: racers({ ...RACE, hasClaims: true }),
 };
 
 export const bindSubmittedJobs: Benchmark = {
@@ -57,23 +73,54 @@ export const bindSubmittedJobs: Benchmark = {
 /** Resolves with the times of the first and the last bind. */
 type AllBound = () => Promise<[number, number]>;
 
+function racers(size: Size): Benchmark["contenders"] {
+  return {
+    "muster, in gangs of 8": () =>
+      race(size, "muster", (plane, measure) =>
+        withServer(["--kubeconfig", plane.kubeconfig], ({ pid }) => measure(pid)),
+      ),
+    "kube-scheduler, with no gangs": () =>
+      race(size, "default-scheduler", (plane, measure) => measure(plane.startScheduler().pid)),
+  };
+}
+
 function race(
+  size: Size,
   schedulerName: string,
   start: (plane: ControlPlane, measure: (pid: number) => Promise<Figures>) => Promise<Figures>,
 ): Promise<Figures> {
-  return withCluster(RACE, async (plane, allBound) => {
-    await inParallel(RACE.pods, 64, (at) => {
+  return withCluster(size, async (plane, allBound) => {
+    const { client } = plane;
+    const resources = size.hasClaims ? { requests: RESOURCES.requests, claims: [{ name: "devices" }] } : RESOURCES;
+    await inParallel(size.pods, 64, (at) => {
       const annotations = { "muster.dev/gang": `g${Math.floor(at / GANG)}`, "muster.dev/gang-size": `${GANG}` };
-      return plane.client.create(
-        PODS,
-        podDraft({ name: `p${at}`, annotations }, { schedulerName }, { resources: RESOURCES }),
-      );
+      const spec = { schedulerName, ...(size.hasClaims && fromTemplate("gpu")) };
+      return client.create(PODS, podDraft({ name: `p${at}`, annotations }, spec, { resources }));
     });
-    return start(plane, async (pid) => {
+    if (size.hasClaims) await makeClaims(plane);
+    const figures = await start(plane, async (pid) => {
       const [firstMs, lastMs] = await allBound();
-      return { "pods/s": (RACE.pods * 1000) / (lastMs - firstMs), ...usageOf(pid) };
+      return { "pods/s": (size.pods * 1000) / (lastMs - firstMs), ...usageOf(pid) };
     });
+    const results = (await client.list(RESOURCE_CLAIMS)).flatMap(
+      ({ status }) => status?.allocation?.devices?.results ?? [],
+    );
+    const given = new Set(results.map(({ pool, device }) => `${pool}/${device}`));
+    if (size.hasClaims && given.size !== size.pods)
+      throw new Error(`${given.size} devices were given to ${size.pods} pods`);
+    return figures;
   });
+}
+
+/** Has Kubernetes' controller make each pod's claim, and stops it, so that the race is between schedulers alone. */
+async function makeClaims(plane: ControlPlane): Promise<void> {
+  const { client } = plane;
+  const cel = `device.driver == "${DRIVER}" && A.type == "gpu"`;
+  await client.create(DEVICE_CLASSES, classOf("any", { cel }));
+  await client.create(RESOURCE_CLAIM_TEMPLATES, claimOf("gpu", { namespace: "default" }));
+  const controller = await plane.startControllers("resourceclaim-controller");
+  while ((await client.list(PODS)).some(({ status }) => !status?.resourceClaimStatuses)) await sleep(2000);
+  await controller.stop();
 }
 
 async function submitAll(allBound: AllBound, submit: (name: string) => Promise<unknown>): Promise<Figures> {
@@ -85,13 +132,17 @@ async function submitAll(allBound: AllBound, submit: (name: string) => Promise<u
 
 /** A new control plane, whose binds are timed from outside by a watch. */
 async function withCluster(
-  size: typeof RACE,
+  size: Size,
   work: (plane: ControlPlane, allBound: AllBound) => Promise<Figures>,
 ): Promise<Figures> {
   const plane = await ControlPlane.start();
   try {
-    const resources = { cpu: "64", memory: "512Gi", [GPU]: `${GANG}` };
-    await inParallel(size.nodes, 64, (at) => createFakeNode(plane.client, `n${at}`, { resources }));
+    const resources = { cpu: "64", memory: "512Gi", ...(!size.hasClaims && { [GPU]: `${GANG}` }) };
+    const devices = plainDevices(GANG, { type: "gpu", productName: "NVIDIA H100" });
+    await inParallel(size.nodes, 64, async (at) => {
+      await createFakeNode(plane.client, `n${at}`, { resources });
+      if (size.hasClaims) await plane.client.create(RESOURCE_SLICES, sliceOf(`n${at}`, { devices }));
+    });
     const times: number[] = [];
     const perNode = new Map<string, number>();
     const binds = new Informer(await plane.connect(), PODS, {

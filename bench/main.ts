@@ -7,13 +7,13 @@ import { jobsPage } from "./console.ts";
 import { failover } from "./failover.ts";
 import { idleLinks, jointStart } from "./federation.ts";
 import { flatMemory, longHistory } from "./history.ts";
-import { bindPendingPods, bindSubmittedJobs } from "./kubernetes.ts";
+import { allocateDevices, bindPendingPods, bindSubmittedJobs } from "./kubernetes.ts";
 import { kueueBaseline } from "./kueue.ts";
 import { arrayOfTrue, commandLatency, submissions } from "./local.ts";
 import { type Benchmark, compare } from "./measure.ts";
 import { meteredLoop, usageReport } from "./operating.ts";
 import { fillGpus, replayLogs } from "./replay.ts";
-import { steadyState } from "./scheduler.ts";
+import { gangInTopology, steadyState } from "./scheduler.ts";
 import { handover, rebalance } from "./swarms.ts";
 
 const BENCHMARKS: Readonly<Record<string, Benchmark>> = {
@@ -22,8 +22,10 @@ const BENCHMARKS: Readonly<Record<string, Benchmark>> = {
   cli: commandLatency,
   console: jobsPage,
   race: bindPendingPods,
+  devices: allocateDevices,
   bind: bindSubmittedJobs,
   scheduler: steadyState,
+  topology: gangInTopology,
   rebalance,
   handover,
   joint: jointStart,

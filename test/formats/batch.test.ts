@@ -52,11 +52,20 @@ test("a Pod that kubectl printed is placed anew, and waits for no other schedule
   expect([spec.groups[0].podTemplate, warned]).toEqual([undefined, ["spec.nodeName"]]);
 });
 
+test("a Pod keeps its resource claims", () => {
+  const resourceClaims = [{ name: "gpu", resourceClaimTemplateName: "one" }];
+  const resources = { claims: [{ name: "gpu" }] };
+  const containers = [{ name: "main", image: "x", resources }];
+  expect(convert(pod({ resourceClaims, containers })).spec.groups[0].podTemplate.spec).toEqual({
+    resourceClaims,
+    containers: [{ name: "main", resources }],
+  });
+});
+
 test.each([
   [pod({ nodeName: "n" }), {}, "spec.nodeName: would pass the queue by"],
   [pod({ subdomain: "peers" }), {}, "spec.subdomain: cannot be kept"],
   [pod({ schedulingGates: [{ name: "example.com/data" }] }), {}, "spec.schedulingGates[0]: nothing could lift it"],
-  [pod({ resourceClaims: [{ name: "gpu" }] }), {}, "spec.resourceClaims: "],
   [batchJob({ completions: 2, successPolicy: { rules: [{ succeededIndexes: "0" }] } }), LOCAL, "succeededIndexes: "],
   [
     batchJob({ template: template({ command: ["x"], volumeMounts: [{ name: "v", mountPath: "/data" }] }) }),

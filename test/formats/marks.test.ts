@@ -34,11 +34,11 @@ test.each(["kai.scheduler/queue", "runai/queue"])("%s names the queue", (key) =>
 });
 
 test.each([
-  ["annotations", "gpu-fraction", "0.5", "whole GPUs"],
+  ["annotations", "gpu-fraction", "0.5", "in a ResourceClaim"],
   ["annotations", "volcano.sh/preemptable", "false", "reclaimable: false"],
   ["labels", "kai.scheduler/preemptibility", "non-preemptible", "reclaimable: false"],
-  ["annotations", `${K}/podset-slice-size`, "4", "parts of it"],
-  ["annotations", "volcano.sh/network-topology-highest-tier", "1", "HyperNodes"],
+  ["annotations", `${K}/podset-slice-size`, "4", "podset-slice-required-topology too"],
+  ["annotations", "volcano.sh/network-topology-highest-tier", "top", "a whole number"],
   ["annotations", `${K}/queue-name`, "q", "must be a label"],
   ["labels", `${K}/queue`, "q", `did you mean "${K}/queue-name"?`],
   ["labels", `${K}/priorty-class`, "q", `did you mean "${K}/priority-class"?`],
@@ -66,13 +66,42 @@ test("a topology is the job's only if it is for all of its pods together", () =>
   expect(convert(jobWith({ annotations: RACK })).spec.topology).toEqual(topology);
   const kai = { annotations: { "kai.scheduler/topology-required-placement": "rack" } };
   expect(convert(pytorchJob(template(), kai)).spec.topology).toEqual(topology);
-  expect(() => convert(pytorchJob(marked({ annotations: RACK })))).toThrow("give every role the same topology");
   const roles = (annotations) => ["a", "b"].map((name) => task(name, 2, { template: marked({ annotations }) }));
-  expect(() => convert(volcanoJob({ tasks: roles(RACK) }))).toThrow("podset-group-name");
+  const apart = convert(volcanoJob({ tasks: roles(RACK) })).spec;
+  expect([apart.topology, ...apart.groups.map((group) => group.topology)]).toEqual([undefined, topology, topology]);
   const joined = volcanoJob({ tasks: roles({ ...RACK, [`${K}/podset-group-name`]: "all" }) });
   expect(convert(joined).spec.topology).toEqual(topology);
   kai.annotations["kai.scheduler/topology-preferred-placement"] = "host";
-  expect(() => convert(pytorchJob(template(), kai))).toThrow("one level");
+  expect(convert(pytorchJob(template(), kai)).spec.topology).toEqual(topology);
+  kai.annotations[`${K}/podset-required-topology`] = "block";
+  expect(() => convert(pytorchJob(template(), kai))).toThrow("keep the narrower");
+});
+
+test.each([
+  [{ [`${K}/podset-slice-required-topology`]: "rack", [`${K}/podset-slice-size`]: "2" }, true],
+  [{ "kai.scheduler/segment-topology-required-placement": "rack", "kai.scheduler/segment-size": "2" }, true],
+  [{ "kai.scheduler/segment-topology-preferred-placement": "rack", "kai.scheduler/segment-size": "2" }, false],
+])("%j asks for sub-groups", (annotations, required) => {
+  const subGroups = { size: 2, key: "rack", required };
+  for (const input of [jobWith({ annotations }), pod("p", { annotations })]) {
+    const { spec, warnings } = convert(input);
+    expect([spec.groups[0].topology.subGroups, warnings.filter((each) => /slice|segment/.test(each))]).toEqual([
+      subGroups,
+      [],
+    ]);
+  }
+});
+
+test.each([
+  [{}, { key: "tier-1", required: true }],
+  [
+    { mode: "soft", highestTierAllowed: 2 },
+    { key: "tier-2", required: false },
+  ],
+  [{ highestTierName: "block" }, { key: "block", required: true }],
+])("Volcano's networkTopology %j is a topology", (networkTopology, topology) => {
+  const { spec, warned } = convert(volcanoJob({ networkTopology, tasks: [task("a", 2)] }));
+  expect([spec.topology, warned]).toEqual([topology, []]);
 });
 
 test("a Workflow whose steps name different queues is refused, unless the command names one", () => {

@@ -196,7 +196,7 @@ test.each([
   [{ tasks: [task("a", 1), task("a", 1)] }, 'two tasks are called "a"'],
   [{ minSuccess: 3, tasks: two }, "minSuccess: must be at most"],
   [{ minAvailable: 3, tasks: two }, "spec.minAvailable: is more than the 2 replicas"],
-  [{ networkTopology: { highestTierAllowed: 1 }, tasks: two }, "spec.networkTopology: "],
+  [{ networkTopology: { highestTierAllowed: 0 }, tasks: two }, "spec.networkTopology: "],
   [{ tasks: [task("a", 1, { topologyPolicy: "single-numa-node" })] }, "topologyPolicy: "],
   [{ plugins: { ray: [] }, tasks: two }, 'plugins.ray: the job has no task "head"'],
   [{ plugins: { shh: [] }, tasks: two }, "plugins.shh: Volcano has no such plugin"],

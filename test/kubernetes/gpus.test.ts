@@ -50,8 +50,10 @@ describeOnControlPlane("GPUs and topology", () => {
     const topology = { key: "zone", required: true };
     await east.submit("gang", { replicas: 2, topology, group: { resources: { gpu: 2 } } });
     expect(nodesOf(await east.running("", 2))).toEqual(["b0", "b1"]);
-    await expect(east.submit("share", { group: { resources: { gpu: 0.5 } } })).rejects.toThrow(
-      "east cannot share one GPU between tasks",
-    );
+    await east.submit("share", { group: { resources: { gpu: 0.5 } } });
+    await east.reaches("share", {
+      state: "Rejected",
+      message: expect.stringContaining("no driver offers a shared GPU"),
+    });
   });
 });

@@ -1,15 +1,22 @@
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished } from "vitest";
 import { NODES, PODS } from "../../src/kube/index.ts";
 import { chartAccount } from "../harness/kube/chart.ts";
-import { BUSYBOX_IMAGE, ControlPlane, FakeKubelet, type FaultProxy, podDraft } from "../harness/kube/index.ts";
+import {
+  BUSYBOX_IMAGE,
+  ControlPlane,
+  type ControlPlaneOptions,
+  FakeKubelet,
+  type FaultProxy,
+  podDraft,
+} from "../harness/kube/index.ts";
 import type { Relay } from "../harness/kube/relay.ts";
 import { installation } from "../harness/muster.ts";
 
 /** One real control plane for all the tests of the suite that this is called in. */
-export function sharedPlane() {
+export function sharedPlane(options?: ControlPlaneOptions) {
   let plane: ControlPlane;
   beforeAll(async () => {
-    plane = await ControlPlane.start();
+    plane = await ControlPlane.start(options);
   });
   beforeEach(() => plane.dropLeases());
   afterAll(() => plane?.stop());

@@ -2,6 +2,7 @@
 import { expect, test } from "vitest";
 import { CLAIMS, namespacedKind, PODS, SERVICES } from "../../src/kube/index.ts";
 import { BUSYBOX_IMAGE } from "../harness/kube/index.ts";
+import { provisionClaims } from "../harness/kube/provisioner.ts";
 import { describeOnControlPlane } from "../harness/kube/suites.ts";
 import { refuseBinds, sharedPlane, site } from "./site.ts";
 
@@ -96,6 +97,7 @@ describeOnControlPlane("submitted jobs", () => {
       metadata: { name: "disk" },
       ...storage,
     });
+    await provisionClaims(plane());
     await east.connect();
     const volumes = [{ name: "out", size: "1Gi", storageClass: "disk", mountPath: "/out" }];
     const first = (await east.submit("train", { volumes })).metadata.id;

@@ -7,12 +7,10 @@ import { showAmount, toAmounts } from "../../src/model/resources.ts";
 import { queueManifest } from "../../src/model/schemas/queue.ts";
 import { policyOf, rootPolicyOf } from "../../src/scheduler/policy.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
+import { claimOf, classOf, DRIVER, sliceOf } from "../harness/kube/devices.ts";
 import { ClusterObjects, GPU } from "./cluster.ts";
 
 const CLUSTER = "east";
-const DRIVER = "gpu.example.com";
-
-const selectorsOf = (cel) => [{ cel: { expression: cel.replaceAll("A.", `device.attributes["${DRIVER}"].`) } }];
 
 export class Session {
   readonly #scheduler = new Scheduler({
@@ -95,42 +93,16 @@ export class Session {
     if (/Slice|Device|CSINode/.test(kind)) for (const describe of this.#nodes.values()) describe();
   }
 
-  /** Publishes a node's devices. Each has its attributes as plain values, and any other fields of a device under `more`. */
-  slice(node, { driver = DRIVER, devices, ...spec }) {
-    const typed = (value) => ({ [{ number: "int", boolean: "bool", string: "string" }[typeof value]]: value });
-    const listed = Object.entries(devices).map(([name, { more, ...attributes }]) => ({
-      name,
-      attributes: Object.fromEntries(Object.entries(attributes).map(([key, value]) => [key, typed(value)])),
-      ...more,
-    }));
-    const pool = { name: node, generation: 1, resourceSliceCount: 1 };
-    const nodeName = spec.allNodes || spec.nodeSelector ? undefined : node;
-    this.object(`${node}-${driver}`, {
-      kind: "ResourceSlice",
-      spec: { driver, pool, nodeName, devices: listed, ...spec },
-    });
+  slice(node, fields) {
+    this.object(`${node}-${fields.driver ?? DRIVER}`, sliceOf(node, fields));
   }
 
-  /** Makes a device class. In its expression, `A.` stands for the attributes of the usual driver. */
-  class(name, { cel = "true", ...spec }) {
-    this.object(name, { kind: "DeviceClass", spec: { selectors: selectorsOf(cel), ...spec } });
+  class(name, fields) {
+    this.object(name, classOf(name, fields));
   }
 
-  /** Makes a claim or a template of that name. It has `requests`, or is one, with `options` for a prioritized list. */
-  claim(name, { shared, requests, constraints, ...only }) {
-    const exact = ({ class: deviceClassName = "any", cel, ...rest }) => ({
-      deviceClassName,
-      selectors: cel && selectorsOf(cel),
-      ...rest,
-    });
-    const toRequest = ({ options, ...request }, at) => ({
-      name: `r${at}`,
-      ...(options
-        ? { firstAvailable: options.map((each, at) => ({ name: `o${at}`, ...exact(each) })) }
-        : { exactly: exact(request) }),
-    });
-    const spec = { devices: { requests: (requests ?? [only]).map(toRequest), constraints } };
-    this.object(name, shared ? { kind: "ResourceClaim", spec } : { kind: "ResourceClaimTemplate", spec: { spec } });
+  claim(name, fields) {
+    this.object(name, claimOf(name, { namespace: "default", ...fields }));
   }
 
   submit(job, fields) {

@@ -11,7 +11,7 @@ interface Permission {
 
 const WATCH = ["list", "watch"];
 
-/** All the permissions that Muster needs in a cluster. examples/kubernetes/rbac.yaml grants just these. */
+/** The permissions without which a cluster takes no work. Those that only some work needs are missed when it comes. */
 export const PERMISSIONS: readonly Permission[] = [
   { resource: "nodes", verbs: [...WATCH, "patch"] },
   { resource: "namespaces", verbs: WATCH },

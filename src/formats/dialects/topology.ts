@@ -63,6 +63,9 @@ export function topologyOn({ annotations = {} }: Marked, at: Path): NamedTopolog
 /** `usualSize` is the size of sub-groups for which no mark gives one. */
 export function subGroupsOn({ annotations = {} }: Marked, at: Path, usualSize?: number): SubGroups | undefined {
   const [mark, required, sizeMark] = SUB_GROUP_MARKS.find(([each]) => annotations[each] !== undefined) ?? [];
+  const [[ofSlices, , sliceSize]] = SUB_GROUP_MARKS;
+  if (mark === undefined && annotations[sliceSize] !== undefined)
+    throw faultAt([...at, "annotations", sliceSize], `needs the annotation ${ofSlices} too`);
   if (mark === undefined) return undefined;
   const path = [...at, "annotations", mark];
   const size = annotations[sizeMark] ?? usualSize;

@@ -60,7 +60,7 @@ export function whyNoDevices(devices: NodeDevices, shape: Shape): string | undef
   const unmet = claimsOn(devices, shape).find(({ requests }) =>
     requests.some((options) => options.every(({ selection }) => devices.candidates(selection).length === 0)),
   );
-  if (unmet) return `with no device that ${nameOf(unmet)} selects`;
+  if (unmet) return `with no device that ${nameOf(unmet)} can use`;
   const needsSource = devices.publishedOnly.includes(GPU) && plainAmountOf(shape, GPU) > 0;
   if (!needsSource || sourcesOn(devices, shape).some(({ resource }) => resource === GPU)) return undefined;
   return "with GPUs that only a resource claim can take";

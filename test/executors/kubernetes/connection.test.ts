@@ -18,6 +18,7 @@ describe("a Kubernetes cluster's options", () => {
     expect(kubernetesExecutor.parseOptions({})).toEqual({
       schedulerNames: ["muster"],
       leaseNamespace: "kube-system",
+      displaceBelowPriority: 0,
       maxLogSize: 64 * 2 ** 20,
       unclaimedPodGroups: true,
       trustUserInfo: false,
@@ -40,14 +41,17 @@ describe("a Kubernetes cluster's options", () => {
   });
 });
 
-test("the example role grants just what is checked for, and what exec needs", () => {
+test("the example role grants just what is checked for, and what exec, devices and volumes need", () => {
   const granted = rules.flatMap(({ apiGroups: [group], resources, verbs }) =>
     resources.flatMap((resource) => verbs.map((verb) => `${verb} ${group} ${resource}`)),
   );
   const checked = PERMISSIONS.flatMap(({ group = "", resource, verbs }) =>
     verbs.map((verb) => `${verb} ${group} ${resource}`),
   );
-  expect(granted.sort()).toEqual([...checked, "patch  pods", "get  pods/exec", "create  pods/exec"].sort());
+  const optional = /resource\.k8s\.io|storage\.k8s\.io csi|^(get|patch) +persistentvolumes$/;
+  expect(granted.filter((each) => !optional.test(each)).sort()).toEqual(
+    [...checked, "patch  pods", "get  pods/exec", "create  pods/exec"].sort(),
+  );
 });
 
 describeOnControlPlane("connecting to Kubernetes", () => {

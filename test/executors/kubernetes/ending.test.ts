@@ -3,6 +3,7 @@ import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { CLAIMS, NODES, PODS, SERVICES, STORAGE_CLASSES } from "../../../src/kube/index.ts";
 import { podDraft } from "../../harness/kube/index.ts";
+import { provisionClaims } from "../../harness/kube/provisioner.ts";
 import { describeOnControlPlane } from "../../harness/kube/suites.ts";
 import { NODE, sharedCluster } from "./fixtures.ts";
 import { HOUR_MS, kubeSite } from "./site.ts";
@@ -185,7 +186,8 @@ describeOnControlPlane("the ends of tasks' pods", () => {
     await expect.poll(() => driver.task("true", { volumes }).allocation.rules.obstacle).toBeUndefined();
     kubelet.onBind = "succeed";
     const gang = driver.gang(2, "true", { volumes });
-    await driver.executor.prepare(gang);
+    await provisionClaims(cluster.plane);
+    await (await driver.executor.prepare(gang)).outcome;
     for (const task of gang) await driver.executor.start(task);
     for (const task of gang) await driver.ended(task);
 

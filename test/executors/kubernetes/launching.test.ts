@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { CLAIMS, NAMESPACES, PODS, SERVICES, STORAGE_CLASSES, VOLUMES } from "../../../src/kube/index.ts";
 import { toAmounts } from "../../../src/model/resources.ts";
 import { podDraft } from "../../harness/kube/index.ts";
+import { provisionClaims } from "../../harness/kube/provisioner.ts";
 import { describeOnControlPlane } from "../../harness/kube/suites.ts";
 import { LIMIT_RANGES, NODE, QUOTAS, refuseBinds, sharedCluster } from "./fixtures.ts";
 import { kubeSite } from "./site.ts";
@@ -245,7 +246,9 @@ describeOnControlPlane("launching tasks as pods", () => {
     const volumes = [{ name: "scratch", size: "1Gi", storageClass: "late", mountPath: "/scratch" }];
     await expect.poll(() => driver.task("true", { volumes }).allocation.rules.obstacle).toBeUndefined();
     const gang = driver.gang(2, "true", { volumes });
-    expect(await executor.prepare(gang)).toMatchObject({ type: "ready" });
+    const { type, outcome } = await executor.prepare(gang);
+    await provisionClaims(cluster.plane);
+    expect([type, await outcome]).toMatchObject(["pending", { type: "ready" }]);
     await Promise.all(gang.map((task) => executor.start(task)));
     await Promise.all(gang.map((task) => driver.started(task)));
     expect(await client.list(CLAIMS, { namespace })).toMatchObject([
@@ -254,30 +257,6 @@ describeOnControlPlane("launching tasks as pods", () => {
         spec: { accessModes: ["ReadWriteMany"], resources: { requests: { storage: "1Gi" } } },
       },
     ]);
-  });
-
-  test("binds a pod with an ephemeral volume once its claim has been made", async () => {
-    const { site, driver, executor, client, namespace } = await connect();
-    await storageClass("own", "WaitForFirstConsumer");
-    const spec = {
-      accessModes: ["ReadWriteOnce"],
-      resources: { requests: { storage: "1Gi" } },
-      storageClassName: "own",
-    };
-    const podTemplate = { spec: { volumes: [{ name: "tmp", ephemeral: { volumeClaimTemplate: { spec } } }] } };
-    await expect.poll(() => driver.task("true", { podTemplate }).allocation.rules.obstacle).toBeUndefined();
-    const task = driver.task("true", { podTemplate });
-    expect(await executor.prepare([task])).toMatchObject({ type: "ready" });
-    const starting = executor.start(task);
-    // As the controller of such volumes does.
-    const { name, uid } = (await site.podOf(task)).metadata;
-    const ownerReferences = [{ apiVersion: "v1", kind: "Pod", name, uid, controller: true }];
-    const claim = await client.create(CLAIMS, { metadata: { namespace, name: `${name}-tmp`, ownerReferences }, spec });
-    await starting;
-    await driver.started(task);
-    expect((await client.get(CLAIMS, claim.metadata)).metadata.annotations).toEqual({
-      "volume.kubernetes.io/selected-node": NODE,
-    });
   });
 
   test("waits for a new claim to be bound, and then keeps to its volume's zone", async () => {

@@ -139,7 +139,7 @@ describeOnControlPlane("pods that others make", () => {
   });
 
   test("are reported again when their gates or claims change", async () => {
-    const { driver, executor, make, client, namespace } = await connect();
+    const { driver, make, client, namespace } = await connect();
     const volumes = [{ name: "v", persistentVolumeClaim: { claimName: "data" } }];
     const pod = await make({}, { volumes, schedulingGates: [{ name: "example.com/hold" }] });
     await driver.sees(pod, { obstacle: { reason: "SchedulingGated" } });
@@ -150,17 +150,14 @@ describeOnControlPlane("pods that others make", () => {
       resources: { requests: { storage: "1Gi" } },
       storageClassName: "late",
     };
-    const claim = await client.create(CLAIMS, { metadata: { namespace, name: "data" }, spec });
+    await client.create(CLAIMS, { metadata: { namespace, name: "data" }, spec });
     await driver.sees(pod, { obstacle: { message: expect.stringContaining("storage class") } });
     await client.create(STORAGE_CLASSES, {
       metadata: { name: "late" },
       provisioner: "test.invalid/disk",
       volumeBindingMode: "WaitForFirstConsumer",
     });
-    await executor.bind((await driver.sees(pod, { obstacle: undefined })).id, NODE);
-    expect((await client.get(CLAIMS, claim.metadata)).metadata.annotations).toEqual({
-      "volume.kubernetes.io/selected-node": NODE,
-    });
+    await driver.sees(pod, { obstacle: undefined });
   });
 
   test("say why they wait, in a condition and an Event, unless they are bound first", async () => {

@@ -14,7 +14,9 @@ export const HOUR_MS = 3_600_000;
 export class KubeDriver extends Driver {
   task(command, fields = {}) {
     const task = super.task(command, fields);
-    return { allocation: this.executor.needs(task), ...task };
+    const allocation = this.executor.needs(task);
+    const storage = allocation.rules?.claims?.flatMap(({ wanted }) => (wanted ? { wanted } : []));
+    return { allocation, devices: [], storage, ...task };
   }
 
   /** The tasks of one job, each with the gang's address in MASTER_ADDR. */

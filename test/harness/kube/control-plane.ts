@@ -21,6 +21,8 @@ import { KUBE_BIN, whyNoControlPlane } from "./tools.ts";
 export interface ControlPlaneOptions {
   /** Added last, so they override the harness's own. */
   readonly apiServerFlags?: readonly string[];
+  /** Features to turn on in every component. */
+  readonly featureGates?: readonly string[];
   /** Makes etcd sync its writes, as in production. For benchmarks. */
   readonly durable?: boolean;
   /** Gives pods their account's token. No pod can then be created until the controllers run. */
@@ -199,6 +201,7 @@ export class ControlPlane {
       `--kubelet-client-key=${this.#toKubelets.keyFile}`,
       // Each needs a controller to follow it up, or no pod could be created or placed.
       `--disable-admission-plugins=${this.options.podCredentials ? "" : "ServiceAccount,"}TaintNodesByCondition`,
+      this.#gates,
       ...(this.options.apiServerFlags ?? []),
     ]);
     await this.#apiServer.until("it was ready", async () => {
@@ -227,6 +230,7 @@ export class ControlPlane {
       `--kubeconfig=${this.kubeconfig}`,
       `--controllers=${controllers}`,
       "--leader-elect=false",
+      this.#gates,
       "--secure-port=0",
       "--kube-api-qps=2000",
       "--kube-api-burst=2000",
@@ -251,7 +255,7 @@ export class ControlPlane {
         ...config,
       }),
     );
-    return this.#run("kube-scheduler", [`--config=${file}`, "--secure-port=0"]);
+    return this.#run("kube-scheduler", [`--config=${file}`, "--secure-port=0", this.#gates]);
   }
 
   /** Adds to what `stop` does. The last added runs first. */
@@ -263,6 +267,10 @@ export class ControlPlane {
   async stop(): Promise<void> {
     for (const work of this.#onStop.splice(0).reverse()) await work();
     removeFolder(this.folder);
+  }
+
+  get #gates(): string {
+    return `--feature-gates=${(this.options.featureGates ?? []).map((gate) => `${gate}=true`)}`;
   }
 
   async #startEtcd(): Promise<void> {

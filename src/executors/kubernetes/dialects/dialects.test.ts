@@ -1,9 +1,10 @@
 import { expect, test } from "vitest";
+import { ClusterObjects } from "../../../../test/scheduler/cluster.ts";
 import { toAmounts } from "../../../model/resources.ts";
 import { declarationOf } from "./declaration.ts";
 import { groupDeclarationOf, statusFor } from "./pod-group.ts";
 
-const context = { gpuResource: "nvidia.com/gpu", namespaces: () => [] };
+const { context } = new ClusterObjects();
 const Y = "yunikorn.apache.org";
 const read = (labels, annotations = {}) =>
   declarationOf({ metadata: { namespace: "ns", labels, annotations }, spec: { containers: [] } }, context);
@@ -82,10 +83,10 @@ test.each([
   [{ minTaskMember: { a: "x" } }, "spec.minTaskMember.a"],
   [{ minResources: { cpu: "-1" } }, "spec.minResources.cpu"],
   [{ scheduleTimeoutSeconds: -5 }, "spec.scheduleTimeoutSeconds"],
-  [{ networkTopology: { mode: "hard" } }, "spec.networkTopology"],
+  [{ networkTopology: { mode: "firm" } }, "spec.networkTopology"],
   [{ schedulingPolicy: { gang: {} } }, "spec.schedulingPolicy.gang.minCount"],
   [{ parentCompositePodGroupName: "all" }, "spec.parentCompositePodGroupName"],
-  [{ subGroupPolicy: [{ name: "a" }] }, "spec.subGroupPolicy"],
+  [{ subGroupPolicy: [{ name: "a", subGroupSize: 2 }] }, "spec.subGroupPolicy"],
 ])("a PodGroup with %j has a fault that names the field", (spec, field) => {
   expect(podGroup(spec).fault).toContain(`${field}:`);
 });

@@ -1,0 +1,27 @@
+import { onTestFinished } from "vitest";
+import { CLAIMS, Informer, VOLUMES } from "../../../src/kube/index.ts";
+import type { ControlPlane } from "./control-plane.ts";
+
+/** Until the test ends, binds a new volume to each claim for which a node is selected. It is for a plane with no controllers. */
+export async function provisionClaims(plane: ControlPlane): Promise<void> {
+  const { client } = plane;
+  const begun = new Set<string>();
+  const provision = async ({ metadata, spec }) => {
+    if (!metadata.annotations?.["volume.kubernetes.io/selected-node"] || begun.has(metadata.uid)) return;
+    begun.add(metadata.uid);
+    const volumeName = `for-${metadata.uid}`;
+    const csi = { driver: "test.invalid", volumeHandle: volumeName };
+    const kind = { accessModes: spec.accessModes, capacity: spec.resources.requests };
+    await client.create(VOLUMES, { metadata: { name: volumeName }, spec: { ...kind, csi } });
+    await client.patch(CLAIMS, metadata, { spec: { volumeName } });
+    await client.patch(CLAIMS, metadata, { status: { phase: "Bound" } }, { subresource: "status" });
+  };
+  const claims = new Informer(client, CLAIMS, {
+    project: (claim) => claim,
+    created: provision,
+    updated: provision,
+    logger: console,
+  });
+  onTestFinished(() => claims.stop());
+  await claims.synced;
+}
