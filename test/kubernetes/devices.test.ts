@@ -1,6 +1,6 @@
 // Dynamic resource allocation, on a real API server with Kubernetes' own controller of claims.
 import { expect, test } from "vitest";
-import { PODS, RESOURCE_CLAIMS, RESOURCE_SLICES } from "../../src/kube/index.ts";
+import { DEVICE_TAINT_RULES, PODS, RESOURCE_CLAIMS, RESOURCE_SLICES } from "../../src/kube/index.ts";
 import { claimOf, classOf, DRIVER, fromTemplate, plainDevices, sharing, sliceOf } from "../harness/kube/devices.ts";
 import { BUSYBOX_IMAGE } from "../harness/kube/index.ts";
 import { describeOnControlPlane } from "../harness/kube/suites.ts";
@@ -191,6 +191,18 @@ describeOnControlPlane("published devices", () => {
     } finally {
       await scheduler.stop();
     }
+  });
+
+  test("a device that a rule taints is given out only once the rule has gone", async () => {
+    const east = await start(4);
+    await east.add(classOf("any"), sliceOf("n0", { devices: plainDevices(1) }), claimOf("one"));
+    const spec = { deviceSelector: { pool: "n0" }, taint: { key: "xid", effect: "NoSchedule" } };
+    const rule = await plane().client.create(DEVICE_TAINT_RULES.at(-1), { metadata: { name: "sick" }, spec });
+    await east.connect();
+    await east.createPod("p", fromTemplate("one"));
+    await east.isTold("p", "with no device that its claim");
+    await plane().client.delete(DEVICE_TAINT_RULES.at(-1), rule.metadata);
+    await east.running("p", 1);
   });
 
   test("a guarantee takes a claimed GPU back", async () => {

@@ -2,7 +2,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { podNeeds } from "../../src/executors/kubernetes/needs/index.ts";
 import { NODES, PODS, type Pod, RESOURCE_CLAIMS } from "../../src/kube/index.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
-import { DEVICE_GATES } from "../harness/kube/devices.ts";
+import { DEVICE_FEATURES } from "../harness/kube/devices.ts";
 import { ControlPlane } from "../harness/kube/index.ts";
 import { describeOnControlPlane } from "../harness/kube/suites.ts";
 import { ClusterObjects } from "../scheduler/cluster.ts";
@@ -51,13 +51,13 @@ const HARDWARE_FILTERS = {
 
 describeOnControlPlane("Muster and kube-scheduler", () => {
   it.each([
-    ["random pods", RandomCluster, FILTERS, []],
-    ["random pods with devices and volumes", RandomHardware, HARDWARE_FILTERS, DEVICE_GATES],
+    ["random pods", RandomCluster, FILTERS, {}],
+    ["random pods with devices and volumes", RandomHardware, HARDWARE_FILTERS, DEVICE_FEATURES],
   ])(
     `agree on whether each of ${POD_COUNT} %s fits (seed ${SEED})`,
     { timeout: 300_000 },
-    async (_, Random, filters, featureGates) => {
-      const plane = await ControlPlane.start({ featureGates });
+    async (_, Random, filters, features) => {
+      const plane = await ControlPlane.start(features);
       onTestFinished(() => plane.stop());
       const { client } = plane;
       const random = new Random(SEED, POD_COUNT);

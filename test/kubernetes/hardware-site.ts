@@ -1,7 +1,7 @@
 // A site whose control plane runs Kubernetes' own controllers for resource claims and volumes.
 import { beforeAll, expect, onTestFinished } from "vitest";
 import * as kube from "../../src/kube/index.ts";
-import { DEVICE_GATES } from "../harness/kube/devices.ts";
+import { DEVICE_FEATURES } from "../harness/kube/devices.ts";
 import { sharedPlane, site } from "./site.ts";
 
 const CONTROLLERS = [
@@ -16,7 +16,7 @@ export function kindOf({ kind }: { kind: string }): kube.Kind {
 }
 
 export function hardwarePlane() {
-  const plane = sharedPlane({ featureGates: DEVICE_GATES });
+  const plane = sharedPlane(DEVICE_FEATURES);
   beforeAll(() => plane().startControllers(CONTROLLERS.join()));
 
   const start = async (...cpus: number[]) => {

@@ -43,7 +43,7 @@ describeOnControlPlane("beside another scheduler", () => {
     await east.succeed(id, 1);
     await east.createPod("gang-0", { cpu: 4, gang: "gang", size: 2, priorityClassName: "high" });
     await east.createPod("gang-1", { cpu: 4, gang: "gang", size: 2, priorityClassName: "high" });
-    await isTold(east, "gang-1", "4 of 8 cpu free");
+    await isTold(east, "gang-1", "room for 1 of 2 tasks");
     expect([await east.pods("spare"), (await east.pods("service"))[0].metadata.deletionTimestamp]).toEqual([
       [],
       undefined,

@@ -3,13 +3,16 @@
 export const DRIVER = "gpu.example.com";
 
 /** The features of dynamic resource allocation that Kubernetes 1.34 has off by default. */
-export const DEVICE_GATES = [
-  "DRAExtendedResource",
-  "DRAConsumableCapacity",
-  "DRAPartitionableDevices",
-  "DRADeviceTaints",
-  "DRADeviceBindingConditions",
-];
+export const DEVICE_FEATURES = {
+  featureGates: [
+    "DRAExtendedResource",
+    "DRAConsumableCapacity",
+    "DRAPartitionableDevices",
+    "DRADeviceTaints",
+    "DRADeviceBindingConditions",
+  ],
+  apiServerFlags: ["--runtime-config=resource.k8s.io/v1alpha3=true"],
+};
 
 const apiVersion = "resource.k8s.io/v1";
 
