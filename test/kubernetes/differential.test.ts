@@ -41,7 +41,6 @@ const HARDWARE_FILTERS = {
   devices: [/cannot allocate all claims/, /short of devices/],
   selector: [/cannot allocate all claims/, /with no device that/],
   sharedClaim: [/resourceclaim not available/, /out of reach/],
-  missingClaim: [/could not find ResourceClaim/, /does not exist/],
   extendedResource: [/cannot allocate all claims/, /short of gpu/],
   plugin: [/Insufficient nvidia/, /short of gpu/],
   existingVolume: [/persistent volumes to bind/, /no free volume/],

@@ -6,7 +6,7 @@ const HOST = "kubernetes.io/hostname";
 const GPU = "nvidia.com/gpu";
 const NICS = "nic.example.com";
 const NUMA = `${DRIVER}/numa`;
-const NODES = Array.from({ length: 30 }, (_, at) => `node-${at}`);
+const NODES = Array.from({ length: 70 }, (_, at) => `node-${at}`);
 const namespace = "default";
 
 const memory = (value) => ({ memory: { value } });
@@ -130,8 +130,9 @@ export class RandomHardware extends Draws {
     if (this.#shared.length > 0 && this.random() < 0.12) return this.pick(...this.#shared);
     const request = () => this.maybe(0.25, () => ({ options: [this.#option(), this.#option()] })) ?? this.#option();
     const requests = [...this.oneOrTwo(request), ...(this.maybe(0.2, () => [{ class: "nic" }]) ?? [])];
-    const constraints = this.maybe(0.3, () => [{ matchAttribute: NUMA }]);
-    if (this.random() < 0.97) this.objects.push(claimOf(name, { namespace, shared: true, requests, constraints }));
+    // kube-scheduler gives no verdict, only an error, if one node's devices break a constraint on "All".
+    const constraints = this.maybe(JSON.stringify(requests).includes('"All"') ? 0 : 0.35, () => [{ matchAttribute: NUMA }]);
+    this.objects.push(claimOf(name, { namespace, shared: true, requests, constraints }));
     this.#shared.push(name);
     return name;
   }
@@ -158,7 +159,7 @@ export class RandomHardware extends Draws {
     const spec = {
       containers: [{ name: "main", image: "none", resources: { limits } }],
       // A pod that may go anywhere fits somewhere, which says little. So most are held to one node.
-      nodeSelector: this.maybe(0.85, () => ({ [HOST]: this.pick(...NODES) })),
+      nodeSelector: this.maybe(0.8, () => ({ [HOST]: this.pick(...NODES) })),
       resourceClaims:
         wants === "claim" ? [{ name: "devices", resourceClaimName: this.#resourceClaim(name) }] : undefined,
       volumes: wants === "volume" ? [this.#volumeClaim(name)] : undefined,
