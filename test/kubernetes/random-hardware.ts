@@ -27,7 +27,8 @@ export class RandomHardware extends Draws {
       volumeBindingMode: "WaitForFirstConsumer",
     });
     this.objects.push(
-      classOf("any", { cel: ofDriver }),
+      classOf("any", { cel: `${ofDriver} && A.kind != "shared"` }),
+      classOf("shared", { cel: `${ofDriver} && A.kind == "shared"` }),
       classOf("whole", { cel: `${ofDriver} && A.kind == "whole"`, extendedResourceName: GPU }),
       classOf("nic", { cel: `device.driver == "${NICS}"` }),
       late("local", "kubernetes.io/no-provisioner"),
@@ -79,7 +80,10 @@ export class RandomHardware extends Draws {
       numa: this.pick(0, 1),
       more: { capacity: memory(this.pick("40Gi", "80Gi")), ...more },
     });
-    const part = (kind, value) => gpu(kind, { consumesCounters: [{ counterSet: "gpu", counters: memory(value) }] });
+    const part = (kind, value) => ({
+      ...gpu(kind, { consumesCounters: [{ counterSet: "gpu", counters: memory(value) }] }),
+      numa: 0,
+    });
     if (source === "shared") return { devices: { s0: gpu("shared", { allowMultipleAllocations: true }) } };
     if (source === "partitioned") {
       const devices = { all: part("whole", "80Gi"), p0: part("part", "40Gi"), p1: part("part", "40Gi") };
@@ -118,8 +122,7 @@ export class RandomHardware extends Draws {
           "has(A.colour) || A.?numa.orValue(0) > 0",
         ),
       ),
-      ...this.pick({}, {}, {}, {}, { count: 2 }, { count: 3 }, { allocationMode: "All" }),
-      capacity: this.maybe(0.2, () => ({ requests: { memory: this.pick("10Gi", "30Gi", "50Gi") } })),
+      count: this.pick(1, 1, 1, 2, 3),
       tolerations: this.maybe(0.3, () => [
         { key: "xid", operator: "Exists", effect: this.pick("NoSchedule", undefined) },
       ]),
@@ -130,9 +133,12 @@ export class RandomHardware extends Draws {
     if (this.#shared.length > 0 && this.random() < 0.12) return this.pick(...this.#shared);
     const request = () => this.maybe(0.25, () => ({ options: [this.#option(), this.#option()] })) ?? this.#option();
     const requests = [...this.oneOrTwo(request), ...(this.maybe(0.2, () => [{ class: "nic" }]) ?? [])];
-    // kube-scheduler gives no verdict, only an error, if one node's devices break a constraint on "All".
-    const constraints = this.maybe(JSON.stringify(requests).includes('"All"') ? 0 : 0.35, () => [{ matchAttribute: NUMA }]);
-    this.objects.push(claimOf(name, { namespace, shared: true, requests, constraints }));
+    const usual = { requests, constraints: this.maybe(0.35, () => [{ matchAttribute: NUMA }]) };
+    // These two stand alone, since kube-scheduler 1.34 misjudges them or crashes when they are mixed with the rest.
+    const all = { ...this.#option(), class: "whole", count: undefined, allocationMode: "All" };
+    const part = { class: "shared", capacity: { requests: { memory: this.pick("10Gi", "30Gi", "50Gi") } } };
+    const fields = this.pick(usual, usual, usual, usual, usual, all, part);
+    this.objects.push(claimOf(name, { namespace, shared: true, ...fields }));
     this.#shared.push(name);
     return name;
   }
