@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import {
   DEVICE_CLASSES,
   DEVICE_TAINT_RULES,
@@ -76,7 +77,10 @@ export class DeviceCache {
     this.#claims = served.follow([RESOURCE_CLAIMS], {
       project: keepOfClaim,
       created: (claim) => claimChanged(claim),
-      updated: (claim) => claimChanged(claim),
+      // A new finalizer changes nothing that a pod needs, and each allocation begins with one.
+      updated: (claim, before) => {
+        if (!isDeepStrictEqual(meaningOf(claim), meaningOf(before))) claimChanged(claim);
+      },
       deleted: (claim) => claimChanged(claim, true),
       stateChanged,
     });
@@ -128,4 +132,8 @@ function keepOfClaim({ metadata, spec, status }: ResourceClaim): ResourceClaim {
 
 function keepOfRule({ metadata, spec }: DeviceTaintRule): DeviceTaintRule {
   return { metadata: keepOfMeta(metadata), spec };
+}
+
+function meaningOf({ metadata, status }: ResourceClaim): unknown {
+  return [status, metadata.deletionTimestamp, metadata.ownerReferences, metadata.annotations];
 }
