@@ -326,6 +326,16 @@ spec:
                                     name:
                                       type: string
                                   x-kubernetes-preserve-unknown-fields: true
+                              resourceClaims:
+                                type: array
+                                items:
+                                  type: object
+                                  required:
+                                    - name
+                                  properties:
+                                    name:
+                                      type: string
+                                  x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-preserve-unknown-fields: true
                       party:
                         description: "Who runs it, in a joint job; default: this installation"
@@ -794,6 +804,16 @@ spec:
                                   name:
                                     type: string
                                 x-kubernetes-preserve-unknown-fields: true
+                            resourceClaims:
+                              type: array
+                              items:
+                                type: object
+                                required:
+                                  - name
+                                properties:
+                                  name:
+                                    type: string
+                                x-kubernetes-preserve-unknown-fields: true
                           x-kubernetes-preserve-unknown-fields: true
                     ready:
                       description: "Default: a member is ready once it has started"
@@ -951,6 +971,16 @@ spec:
                                           type: string
                                       x-kubernetes-preserve-unknown-fields: true
                                   volumes:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required:
+                                        - name
+                                      properties:
+                                        name:
+                                          type: string
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  resourceClaims:
                                     type: array
                                     items:
                                       type: object

@@ -109,6 +109,35 @@ describeOnControlPlane("published devices", () => {
     await expect.poll(() => east.used()).toEqual({ cpu: "1", gpu: "1" });
     await east.succeed("s2", 1);
     await expect.poll(() => east.allocated()).toEqual([]);
+
+    const { id } = (await east.submit("own", { replicas: 2, group: { podTemplate: { spec: sharing("common") } } }))
+      .metadata;
+    const variables = (await east.running(id, 2)).flatMap(({ spec }) => spec.containers[0].env.map(({ name }) => name));
+    expect([await east.allocated(), variables.includes("ACCELERATE_USE_CPU")]).toEqual([[expect.any(String)], false]);
+  });
+
+  test("a swarm's members and a submitted object's pods get their devices too", async () => {
+    const east = await start(8);
+    await east.add(classOf("any"), sliceOf("n0", { devices: plainDevices(4) }), claimOf("one"));
+    await east.connect();
+    const client = await east.muster.client();
+    const member = { image: BUSYBOX_IMAGE, resources: { gpu: 1 } };
+    await client.apply([{ kind: "Swarm", metadata: { name: "serve" }, spec: { replicas: 2, template: member } }]);
+    await east.running("", 2);
+
+    const pod = { restartPolicy: "Never", ...asking(), ...fromTemplate("one") };
+    const submit = (name, parallelism) => {
+      const metadata = { name, annotations: { "muster.dev/gang-size": `${parallelism}` } };
+      const job = { apiVersion: "batch/v1", kind: "Job", metadata, spec: { parallelism, template: { spec: pod } } };
+      return east.muster.run(["submit", east.muster.write("job.json", JSON.stringify(job))]);
+    };
+    await submit("train", 2);
+    await east.running("train", 2);
+    await submit("late", 2);
+    await east.reaches("late", { reason: "NoRoom" });
+    expect([await east.pods("late"), await east.used()]).toMatchObject([[], { gpu: "4" }]);
+    await east.succeed("train", 2);
+    await east.running("late", 2);
   });
 
   test("an allocation has the option that was taken, and the configuration of its class and its claim", async () => {

@@ -9,6 +9,7 @@ const CONTROLLERS = [
   "persistentvolume-binder-controller",
   "ephemeral-volume-controller",
   "garbage-collector-controller",
+  "job-controller",
 ];
 
 export function kindOf({ kind }: { kind: string }): kube.Kind {
@@ -26,7 +27,7 @@ export function hardwarePlane() {
     const claims = () => client.list(kube.RESOURCE_CLAIMS, { namespace });
     const devicesIn = ({ status }) =>
       status?.allocation?.devices.results.map(({ pool, device }) => `${pool}/${device}`) ?? [];
-    const made = new Set([kube.RESOURCE_CLAIMS]);
+    const made = new Set([kube.namespacedKind("batch/v1", "Job", "jobs"), kube.RESOURCE_CLAIMS]);
     onTestFinished(async () => {
       await base.muster.kill();
       for (const kind of made) {

@@ -51,6 +51,8 @@ export function launchOf(task: LiveTask, caller: AllocatedLaunch["caller"]): All
   );
   const forLaunchers = launcherVariables(allocation.shape.resources, job.isArray ? undefined : placeOf(task), plain);
   for (const name of templateVariables(job.group(task.group))) delete forLaunchers[name];
+  // A task that shares another's resource claim has a device, though it is charged for none.
+  if (job.group(task.group).podTemplate?.spec?.resourceClaims) delete forLaunchers.ACCELERATE_USE_CPU;
   const volumes = job.spec.volumes?.flatMap(({ name, mountPath }) => (name ? [[volumeVariable(name), mountPath]] : []));
   // This avoids a spread, which is several times slower for an object that then gains fields.
   return Object.assign(groupSpecOf(job, task.group), {

@@ -17,6 +17,9 @@ export type PodPower = (typeof POD_POWERS)[number];
 /** The container that runs the group's command. A template's container of this name is merged into it. */
 export const MAIN_CONTAINER = "main";
 
+/** The name by which a task's pod knows the claim that Muster makes for its GPUs. */
+export const OWN_CLAIM = "muster-gpu";
+
 /** Muster places the pod, names it and retries it, so it alone sets these fields. */
 const RESERVED = ["nodeName", "schedulerName", "schedulingGates", "restartPolicy", "hostname", "subdomain"];
 
@@ -30,11 +33,18 @@ const named = z.array(z.looseObject({ name: z.string() })).optional();
 export const podTemplate = z.strictObject({
   metadata: z.strictObject({ labels: ownKeys.optional(), annotations: ownKeys.optional() }).optional(),
   spec: z
-    .looseObject({ containers: named, initContainers: named, volumes: named })
+    .looseObject({ containers: named, initContainers: named, volumes: named, resourceClaims: named })
     .superRefine((spec, context) => {
       for (const key of RESERVED) {
         if (key in spec) context.addIssue({ code: "custom", path: [key], message: "is set by Muster" });
       }
+      const at = spec.resourceClaims?.findIndex(({ name }) => name === OWN_CLAIM) ?? -1;
+      if (at >= 0)
+        context.addIssue({
+          code: "custom",
+          path: ["resourceClaims", at, "name"],
+          message: "is Muster's own; choose another",
+        });
     })
     .optional(),
 });

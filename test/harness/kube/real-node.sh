@@ -10,6 +10,9 @@ hostname "$name"
 for path in /run /var/lib /var/log; do mount --types tmpfs none "$path"; done
 # The kubelet's volume mounts must reach the containers.
 mount --make-rshared /
+# A driver that runs on the host registers by a socket in this folder.
+mkdir --parents plugins /var/lib/kubelet/plugins_registry
+mount --bind plugins /var/lib/kubelet/plugins_registry
 ip link set lo up
 # With no address of its own a bridge borrows a pod's, and when that pod goes the others lose the node for half a minute.
 ip link add name pods address 02:00:00:00:00:01 up type bridge

@@ -108,7 +108,7 @@ export class RealNode {
     await relay.until("it listened", () => relay.log().includes("listening on"));
   }
 
-  #configure(plane: ControlPlane, kubeletConfig: object): void {
+  #configure(plane: ControlPlane, { featureGates, ...kubeletConfig }): void {
     const { folder } = this;
     const write = (name: string, content: string | object): void =>
       writeFileSync(join(folder, name), typeof content === "string" ? content : JSON.stringify(content));
@@ -150,7 +150,7 @@ export class RealNode {
       authorization: { mode: "AlwaysAllow" },
       // It has no cgroups, iptables or disk of its own to manage.
       // Without cgroups the kubelet panics if it takes a pod to have been resized, which it rarely does by mistake.
-      featureGates: { KubeletInUserNamespace: true, InPlacePodVerticalScaling: false },
+      featureGates: { KubeletInUserNamespace: true, InPlacePodVerticalScaling: false, ...featureGates },
       cgroupsPerQOS: false,
       enforceNodeAllocatable: [],
       makeIPTablesUtilChains: false,

@@ -7,7 +7,7 @@ import { KeyedLock } from "../../../runtime/keyed-lock.ts";
 import type { PodGrant } from "../../pods.ts";
 import type { ClusterCache } from "../cache/cluster-cache.ts";
 import { keyOf, resultsOf } from "../devices/allocated.ts";
-import { extendedClaim, isOwnGpu, type MadeClaim, OWN_CLAIM, ownClaim } from "../devices/made-claims.ts";
+import { extendedClaim, isOwnClaim, isOwnGpu, type MadeClaim, ownClaim } from "../devices/made-claims.ts";
 import { claimNameOf } from "../devices/needs.ts";
 import { amountOf, deviceId } from "../devices/pool.ts";
 import { allocationFor } from "../devices/results.ts";
@@ -39,7 +39,7 @@ export class ClaimWriter {
     const namespace = namespaceOf(pod);
     const { inventory } = this.cache.devices;
     const entries = pod.spec.resourceClaims ?? [];
-    const own = entries.find(({ name }) => name === OWN_CLAIM)?.resourceClaimName;
+    const own = entries.find((entry) => isOwnClaim(pod, entry))?.resourceClaimName;
     const reserved: ClaimRef[] = [];
     for (const entry of entries) {
       const name = claimNameOf(pod, entry);

@@ -1,18 +1,26 @@
 // The claims that Muster makes, for devices that a pod has asked for only by amount.
 import { randomBytes } from "node:crypto";
-import type { Container, DeviceRequest, Draft, Pod, PodStatus, ResourceClaim } from "../../../kube/index.ts";
+import type {
+  Container,
+  DeviceRequest,
+  Draft,
+  Pod,
+  PodResourceClaim,
+  PodStatus,
+  ResourceClaim,
+} from "../../../kube/index.ts";
 import { SOURCE_CLAIM } from "../../../model/devices/claim.ts";
 import { type DeviceUse, WHOLE } from "../../../model/devices/device.ts";
 import { GPU } from "../../../model/gpus.ts";
 import { UNIT } from "../../../model/quantity.ts";
-import { SHARE_ANNOTATION } from "../marks.ts";
+import { OWN_CLAIM } from "../../../model/schemas/pod-template.ts";
+import { SHARE_ANNOTATION, TASK_LABEL } from "../marks.ts";
+import type { AnyPod } from "../needs/context.ts";
 import { isSidecar, wantedIn } from "../needs/requests.ts";
 import { EXTENDED_ANNOTATION } from "./allocated.ts";
 import type { Inventory } from "./inventory.ts";
 import { capacityFor, deviceCalled } from "./results.ts";
 
-/** The name by which the pod of one of Muster's own tasks knows the claim for its GPUs. */
-export const OWN_CLAIM = "muster-gpu";
 const LONGEST_STEM = 200;
 
 export interface MadeClaim {
@@ -24,6 +32,11 @@ export interface MadeClaim {
   readonly uses: readonly DeviceUse[];
   /** What the pod's status must say of the claim, if its spec does not name it. */
   readonly status?: PodStatus["extendedResourceClaimStatus"];
+}
+
+/** Whether the entry is the one that Muster has added for the GPUs of one of its own tasks. */
+export function isOwnClaim({ metadata }: AnyPod, { name }: PodResourceClaim): boolean {
+  return name === OWN_CLAIM && metadata.labels?.[TASK_LABEL] !== undefined;
 }
 
 export function isOwnGpu({ claim, option }: DeviceUse): boolean {

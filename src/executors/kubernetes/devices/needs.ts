@@ -6,11 +6,10 @@ import { GPU } from "../../../model/gpus.ts";
 import { type Amounts, addTo } from "../../../model/resources.ts";
 import type { ClaimUse, Obstacle } from "../../../model/rules.ts";
 import { quote } from "../../../model/wording.ts";
-import { TASK_LABEL } from "../marks.ts";
 import { type AnyPod, hasNode, type NeedsContext, namespaceOf } from "../needs/context.ts";
 import { toNodeTerms } from "../needs/selectors.ts";
 import { allocatedTo, keyOf } from "./allocated.ts";
-import { OWN_CLAIM } from "./made-claims.ts";
+import { isOwnClaim } from "./made-claims.ts";
 import { DeviceObstacle, obstacleFrom, readClaim } from "./requests.ts";
 
 export interface DeviceNeeds {
@@ -58,7 +57,7 @@ function ofBoundPod(pod: AnyPod, requested: Amounts, { devices: context, gpuReso
       take(
         context.claim(namespaceOf(pod), name),
         entry.name,
-        entry.resourceClaimName !== undefined && entry.name !== OWN_CLAIM,
+        entry.resourceClaimName !== undefined && !isOwnClaim(pod, entry),
       );
   }
   return { resources, devices: devices.length > 0 ? devices : undefined };
@@ -70,7 +69,7 @@ function ofWaitingPod(pod: AnyPod, requested: Amounts, context: NeedsContext): D
   let obstacle: Obstacle | undefined;
   for (const entry of pod.spec?.resourceClaims ?? []) {
     // The claim for a task's own GPUs is made only after its pod, for the devices that the task has been given.
-    if (entry.name === OWN_CLAIM && pod.metadata.labels?.[TASK_LABEL]) continue;
+    if (isOwnClaim(pod, entry)) continue;
     try {
       const need = needFor(pod, entry, context);
       obstacle ??= need.obstacle;

@@ -2,10 +2,10 @@
 import type { Container } from "../../../kube/index.ts";
 import { GPU } from "../../../model/gpus.ts";
 import { formatQuantity } from "../../../model/quantity.ts";
-import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
+import { MAIN_CONTAINER, OWN_CLAIM } from "../../../model/schemas/pod-template.ts";
 import type { GroupSpec } from "../../contract.ts";
 import type { AllocatedLaunch } from "../../pods.ts";
-import { claimNameFor, isOwnGpu, OWN_CLAIM } from "../devices/made-claims.ts";
+import { claimNameFor, isOwnGpu } from "../devices/made-claims.ts";
 import type { PodDraft } from "./template.ts";
 
 /** Whether the group's own request is the pod's only one for GPUs, so that one claim can stand for it. */

@@ -54,7 +54,8 @@ export function groupDraft(session: ClusterSession, group: GroupSpec, claims: Cl
     },
   };
   const draft = withTemplate(withTemplate(own, group.swarm && memberFields(group.swarm)), group.podTemplate);
-  return resources.requests[session.options.gpuResource] ? withSharedMemory(draft) : draft;
+  const hasDevices = resources.requests[session.options.gpuResource] ?? draft.spec?.resourceClaims;
+  return hasDevices ? withSharedMemory(draft) : draft;
 }
 
 export function taskDraft(session: ClusterSession, task: TaskLaunch, claims: ClaimNames, service?: string): PodDraft {
