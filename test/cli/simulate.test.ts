@@ -56,3 +56,21 @@ test.skipIf(!hasTerminal)("a terminal has a progress bar", async () => {
   const { stdout } = await onTerminal(muster, ["simulate", muster.write("log", LOG)]).result;
   expect(stdout).toMatch(/░ 0\/2 jobs.*Mean wait/s);
 });
+
+test("a history's sub-groups keep to the levels that --topology declares", async () => {
+  const muster = installation();
+  await muster.ok(["run", "-n", "2", "--cpu", "0.1", "--sub-groups", "2:node", "--", "true"]);
+  const history = await muster.ok(["get", "jobs", "-o", "json"]);
+  muster.write("history.json", history.replace(/"key": ?"node"/, '"key": "rack"'));
+  const [node] = (await muster.json(["get", "nodes"])).items;
+  const small = (name) => ({
+    ...node,
+    metadata: { ...node.metadata, name, labels: { zone: "one", "example.com/rack": name } },
+    status: { ...node.status, capacity: { cpu: "0.1" } },
+  });
+  muster.write("nodes.json", JSON.stringify({ items: [small("a"), small("b")] }));
+  const simulate = (label) =>
+    muster.run(["simulate", "history.json", "--nodes=nodes.json", `--topology=rack=${label}`, "-ojson"]);
+  expect(JSON.parse((await simulate("zone")).stdout)).toMatchObject({ jobs: 1 });
+  expect((await simulate("example.com/rack")).stderr).toContain("it needs room for 2 tasks at once");
+});

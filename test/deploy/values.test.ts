@@ -65,6 +65,7 @@ describeUnless(whyNoControlPlane(), "the chart's values", () => {
       crds: false,
       withoutRoles: ["operators"],
       schedulerNames: ["batch"],
+      topology: [{ name: "rack", label: "example.com/rack" }],
       clusterOptions: { leaseNamespace: "locks", autoscaling: true },
       persistence: { logsClaim: "logs" },
       databasePasswordFile: "secrets/db/password",
@@ -89,6 +90,7 @@ describeUnless(whyNoControlPlane(), "the chart's values", () => {
       tls: undefined,
       webhook: { schedulerName: "batch" },
     });
+    expect(config.clusters.map(({ spec }) => spec.topology?.[0].name)).toEqual(["rack", undefined]);
     const [here, west] = config.clusters.map(({ spec }) => kubernetesOptions.parse(spec.options));
     expect(here).toMatchObject({ namespace: "default", autoscaling: true, serverUrl: settings.advertise });
 
