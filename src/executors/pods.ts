@@ -43,6 +43,8 @@ export interface PodExecutor extends Omit<Executor, "watch" | "prepare" | "start
   secure(pods: readonly (PodGrant & { readonly id: string })[]): Pending<void> | undefined;
   /** Takes back the devices that `secure` gave to a pod which is not to be bound after all. */
   abandon(podId: string): void;
+  /** Says why the cluster may have more devices than its nodes show, if it may. */
+  unseenDevices(): UnseenDevices | undefined;
   /** Has foreign work that yields give way. */
   displace(id: string, message: string): Promise<void>;
 
@@ -94,6 +96,13 @@ export interface Pending<Outcome> {
   /** What is being waited for, if it is likely to be long. */
   readonly message?: string;
   readonly outcome: Promise<Outcome>;
+}
+
+export interface UnseenDevices {
+  /** It completes "on CLUSTER, …". */
+  readonly message: string;
+  /** True if some are known to be missing, as they are while a driver restarts. */
+  readonly isCertain: boolean;
 }
 
 /** What the scheduler has chosen for a pod. */

@@ -58,7 +58,8 @@ export interface Demand extends JobTerms {
   /** The clusters where the job may go, best first. Once a step is placed on one, the rest of the job follows. */
   readonly clusters: readonly string[];
   readonly parallelism?: number;
-  readonly topology?: TopologyRule;
+  /** `tasks` is how many the job will have in the domain, if that is more than wait now. */
+  readonly topology?: TopologyRule & { readonly tasks?: number };
   readonly groups: readonly DemandGroup[];
 }
 

@@ -5,6 +5,7 @@ import { claimOf, classOf, DRIVER, fromTemplate, plainDevices, sharing, sliceOf 
 import { BUSYBOX_IMAGE } from "../harness/kube/index.ts";
 import { describeOnControlPlane } from "../harness/kube/suites.ts";
 import { hardwarePlane } from "./hardware-site.ts";
+import { exampleRules } from "./operators/site.ts";
 import { refuseBinds } from "./site.ts";
 
 const GPU = "nvidia.com/gpu";
@@ -229,9 +230,80 @@ describeOnControlPlane("published devices", () => {
     const rule = await plane().client.create(DEVICE_TAINT_RULES.at(-1), { metadata: { name: "sick" }, spec });
     await east.connect();
     await east.createPod("p", fromTemplate("one"));
-    await east.isTold("p", "with no device that its claim");
+    await east.isTold("p", "with the taint xid on devices that it needs");
+    await east.submit("own", { group: { resources: { gpu: 1 } } });
+    await east.reaches("own", { state: "Accepted", message: expect.stringContaining("with the taint xid") });
     await plane().client.delete(DEVICE_TAINT_RULES.at(-1), rule.metadata);
-    await east.running("p", 1);
+    await east.succeed("p", 1);
+    await east.reaches("own", { state: "Running" });
+  });
+
+  test("a job is not rejected while a driver is publishing its devices, or restarting", async () => {
+    const east = await start(4);
+    const part = (name) => {
+      const pool = { name: "n0", generation: 1, resourceSliceCount: 2 };
+      return { ...sliceOf("n0", { devices: { [name]: {} }, pool }), metadata: { name } };
+    };
+    const gpus = (gpu) => ({ resources: { gpu } });
+    const waits = (words) => ({ reason: "DeviceNotReady", message: expect.stringContaining(words) });
+    await east.add(classOf(DRIVER), part("first"));
+    await east.connect();
+    await east.submit("early", { group: gpus(1) });
+    await east.submit("huge", { group: gpus(3) });
+    await east.reaches("early", waits(`the pool ${DRIVER}/n0`));
+    expect(await east.forecast(gpus(1))).toMatchObject({ fits: "later", ...waits("the pool") });
+    await east.add(part("second"));
+    await east.reaches("early", { state: "Running" });
+    await east.reaches("huge", { state: "Rejected" });
+
+    for (const name of ["first", "second"]) await plane().client.delete(RESOURCE_SLICES, { name });
+    await expect.poll(() => east.forecast(gpus(1))).toMatchObject(waits("no slice lists the device"));
+    await east.submit("late", { group: gpus(1) });
+    await east.add(part("first"), part("second"));
+    await east.reaches("late", { state: "Running" });
+  });
+
+  test("without the right to read devices, other work runs, and what needs them names that", async () => {
+    const east = await start(4);
+    await east.add(classOf(DRIVER), sliceOf("n0", { devices: plainDevices(1) }), claimOf("one", { class: DRIVER }));
+    const rules = exampleRules("muster", "muster-leases").filter(({ apiGroups }) => apiGroups[0] !== "resource.k8s.io");
+    await east.connect({ kubeconfig: (await plane().serviceAccount("blind", rules)).kubeconfig });
+    await east.createPod("claiming", fromTemplate("one"));
+    await east.createPod("plain");
+    await east.running("plain", 1);
+    await east.isTold("claiming", "does not let Muster read its devices");
+    await east.submit("own", { group: { resources: { gpu: 1 } } });
+    await east.reaches("own", {
+      state: "Rejected",
+      message: expect.stringContaining("may not read published devices"),
+    });
+  });
+
+  test("a preempted task does not join again the claim that is being cleared", async () => {
+    const east = await start(8);
+    await east.add(classOf("any"), sliceOf("n0", { devices: plainDevices(1) }));
+    await east.add(claimOf("common", { shared: true }), claimOf("one"));
+    await east.connect();
+    const ids = [];
+    for (const name of ["quick", "slow"]) {
+      ids.push((await east.submit(name, { group: { podTemplate: { spec: sharing("common") } } })).metadata.id);
+      await east.running("", ids.length);
+    }
+    east.kubelet.holdDeletions(true);
+    await east.submit("urgent", {
+      priority: 9,
+      preemptOwn: true,
+      group: { podTemplate: { spec: fromTemplate("one") } },
+    });
+    await expect
+      .poll(async () => (await east.pods()).filter(({ metadata }) => metadata.deletionTimestamp))
+      .toHaveLength(2);
+    const quick = (await east.pods()).find(({ metadata }) => metadata.name.startsWith(ids[0]));
+    await plane().client.delete(PODS, quick.metadata, { gracePeriodSeconds: 0 });
+    await east.reaches("quick", { message: expect.stringContaining("is being released") });
+    east.kubelet.holdDeletions(false);
+    await east.reaches("urgent", { state: "Running" });
+    expect(east.kubelet.bound.size).toBeLessThanOrEqual(3);
   });
 
   test("a guarantee takes a claimed GPU back", async () => {

@@ -92,7 +92,7 @@ describeOnControlPlane("volumes", () => {
     await east.running("g-", 2);
   });
 
-  test("a job's tasks start once all of their own volumes are made, and its dry run does not say now", async () => {
+  test("a job's tasks start once all of their own volumes are made, and a missing claim shows in a dry run", async () => {
     const east = await start(1, 1);
     await east.add(storageClass());
     await east.connect();

@@ -34,6 +34,7 @@ export class ClusterObjects {
       priorityOf: () => 0,
       devices: contextOver(this.inventory, {
         whyUnavailable: () => undefined,
+        isEnding: () => false,
         claim: (namespace, name) => find("ResourceClaim", name, namespace),
         template: (namespace, name) => find("ResourceClaimTemplate", name, namespace),
       }),

@@ -11,6 +11,7 @@ import {
   shapesOn,
   whyNot,
   whyNotServed,
+  withUnseenDevices,
 } from "../jobs/index.ts";
 import { findPredecessors, planJobs } from "../planning/index.ts";
 import { noProspects, type ProspectDeps, type ProspectsView, prospectsOf } from "../reads/index.ts";
@@ -73,9 +74,11 @@ function outlook(deps: ForecastDeps, job: LiveJob, cluster: LiveCluster, isThoro
   const { fits, reason, message } = fitOn(deps, job, cluster.name, isThorough);
   const caveat = fits === "now" ? shapesOn(job, cluster).find((shape) => shape.caveat)?.caveat : undefined;
   if (caveat) return { fits: "later", reason: caveat.reason, message: `${message}, but ${caveat.message}` };
-  if (fits !== "never" || reason === "OverQueueMax" || reason === "Unsupported" || !cluster.executor?.autoscaling)
-    return { fits, reason, message };
-  return { fits: "later", reason: "ScaleUp", message: `only if the cluster adds nodes: ${message}` };
+  if (fits !== "never") return { fits, reason, message };
+  if (cluster.executor?.autoscaling && reason !== "OverQueueMax" && reason !== "Unsupported")
+    return { fits: "later", reason: "ScaleUp", message: `only if the cluster adds nodes: ${message}` };
+  const { isCertain, ...why } = withUnseenDevices(deps.clusters, job, [cluster.name], { reason, message });
+  return { fits: isCertain ? "later" : "never", ...why };
 }
 
 function fitOn(deps: ForecastDeps, job: LiveJob, cluster: string, isThorough: boolean): Outlook {

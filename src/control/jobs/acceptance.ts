@@ -1,8 +1,9 @@
+import { GPU } from "../../model/gpus.ts";
 import { list } from "../../model/wording.ts";
 import type { Scheduler } from "../../scheduler/scheduler.ts";
-import type { Reason } from "../../scheduler/types.ts";
+import type { Reason, Shape } from "../../scheduler/types.ts";
 import type { Clusters } from "../clusters/index.ts";
-import { demandOf, whyNotServed } from "./demand.ts";
+import { demandOf, shapesOn, whyNotServed } from "./demand.ts";
 import type { LiveJob } from "./live-job.ts";
 
 export type Verdict = { readonly type: "possible" } | ({ readonly type: "never" | "unknown" } & Reason);
@@ -26,5 +27,30 @@ export function judge({ clusters, scheduler }: { clusters: Clusters; scheduler: 
     const message = `whether it fits is not known until ${list(unread)} can be reached`;
     return { type: "unknown", reason: "ClusterUnavailable", message };
   }
-  return { type: "never", reason: obstacle.reason, message: `${job.record.name} can never start: ${obstacle.message}` };
+  const { isCertain, ...why } = withUnseenDevices(clusters, job, demand.clusters, obstacle);
+  if (isCertain) return { type: "unknown", ...why };
+  return { type: "never", reason: why.reason, message: `${job.record.name} can never start: ${why.message}` };
+}
+
+/** Amends why a job seems never to fit, if it wants devices and one of the clusters has some that Muster cannot see. */
+export function withUnseenDevices(
+  clusters: Clusters,
+  job: LiveJob,
+  names: readonly string[],
+  { reason, message }: Reason,
+): Reason & { readonly isCertain?: true } {
+  for (const name of reason === "OverQueueMax" ? [] : names) {
+    const cluster = clusters.get(name);
+    const unseen = cluster?.executor?.unseenDevices?.();
+    const wantsDevices = ({ resources, rules }: Shape): boolean =>
+      resources.has(GPU) || rules?.deviceClaims !== undefined;
+    if (!unseen || ![...job.shapes, ...shapesOn(job, cluster)].some(wantsDevices)) continue;
+    if (!unseen.isCertain) return { reason, message: `${message} (On ${name}, ${unseen.message}.)` };
+    return {
+      reason: "DeviceNotReady",
+      message: `whether it fits is not known: on ${name}, ${unseen.message}`,
+      isCertain: true,
+    };
+  }
+  return { reason, message };
 }

@@ -1,6 +1,6 @@
 // Jobs and tasks of any kind: their records, transitions, demands and launches.
 
-export { judge } from "./acceptance.ts";
+export { judge, withUnseenDevices } from "./acceptance.ts";
 export {
   admit,
   checkClusterNames,

@@ -106,6 +106,10 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
     this.#components?.cache.holds.setBinding(podId, false);
   }
 
+  unseenDevices(): ReturnType<PodExecutor["unseenDevices"]> {
+    return this.#components?.cache.unseenDevices;
+  }
+
   async displace(id: string, message: string): Promise<void> {
     return this.#live.foreign.displace(id, message);
   }

@@ -40,6 +40,14 @@ export function candidateFor(selection: Selection, device: PublishedDevice): Can
   return { device, use };
 }
 
+const tolerant = new WeakMap<Selection, Selection>();
+
+/** Returns the selection as it would be if it tolerated every taint. It is always one object, since caches go by that. */
+export function despiteTaints(selection: Selection): Selection {
+  if (!tolerant.has(selection)) tolerant.set(selection, { ...selection, tolerations: [{}] });
+  return tolerant.get(selection) ?? selection;
+}
+
 export function countersOf({ published: { counters } }: PublishedDevice): DeviceUse["counters"] {
   return counters.length > 0 ? toJson(counters.map(({ id, amount }) => [id, amount])) : undefined;
 }

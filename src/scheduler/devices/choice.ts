@@ -1,7 +1,15 @@
 // Which of a node's devices tasks would get. All that places, counts or explains asks here.
-import { boundOf, type DeviceClaim, type DeviceSource, SOURCE_CLAIM } from "../../model/devices/claim.ts";
+import {
+  boundOf,
+  type DeviceClaim,
+  type DeviceOption,
+  type DeviceSource,
+  SOURCE_CLAIM,
+} from "../../model/devices/claim.ts";
 import { type DeviceUse, WHOLE } from "../../model/devices/device.ts";
+import { despiteTaints } from "../../model/devices/selection.ts";
 import { GPU } from "../../model/gpus.ts";
+import { tolerates } from "../../model/matching.ts";
 import type { Amounts } from "../../model/resources.ts";
 import { quote } from "../../model/wording.ts";
 import type { Shape } from "../types.ts";
@@ -57,7 +65,12 @@ export function whyNoDevices(devices: NodeDevices, shape: Shape): string | undef
   const { rules } = shape;
   if (rules?.gpuModel !== undefined && !devices.hasModel(rules.gpuModel)) return `with no ${rules.gpuModel} GPU`;
   if (isByAmount(devices, shape)) return undefined;
-  const unmet = claimsOn(devices, shape).find(({ requests }) =>
+  const claims = claimsOn(devices, shape);
+  const taint = claims
+    .flatMap(({ requests }) => requests.map((options) => taintInTheWay(devices, options)))
+    .find(Boolean);
+  if (taint) return `with the taint ${taint} on devices that it needs`;
+  const unmet = claims.find(({ requests }) =>
     requests.some((options) => options.every(({ selection }) => devices.candidates(selection).length === 0)),
   );
   if (unmet) return `with no device that ${nameOf(unmet)} can use`;
@@ -77,8 +90,22 @@ export function unmetClaim(ledger: DeviceLedger, devices: NodeDevices, shape: Sh
   return unmet ? nameOf(unmet) : "its claims";
 }
 
+/** Returns the key of a taint without which the node would have enough devices for one of the options. */
+function taintInTheWay(devices: NodeDevices, options: readonly DeviceOption[]): string | undefined {
+  if (!devices.published.some(({ published }) => published.taints.length > 0)) return undefined;
+  let key: string | undefined;
+  for (const { selection, count } of options) {
+    const [usable, all] = [devices.candidates(selection), devices.candidates(despiteTaints(selection))];
+    const needed = count === "all" ? Math.max(all.length, 1) : count;
+    if (usable.length >= needed) return undefined;
+    const taints = all.length < needed ? [] : all.flatMap(({ device }) => device.published.taints);
+    key ??= taints.find((each) => !tolerates(selection.tolerations, each))?.key;
+  }
+  return key;
+}
+
 function nameOf({ name }: DeviceClaim): string {
-  return name === SOURCE_CLAIM ? "its device class" : `its claim ${quote(name)}`;
+  return name === SOURCE_CLAIM ? "its request" : `its claim ${quote(name)}`;
 }
 
 /** Returns the task's own claims, and one for what it asks for by amount and this node has only as published devices. */

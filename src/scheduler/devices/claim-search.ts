@@ -1,6 +1,6 @@
-import { type DeviceClaim, type DeviceOption, MOST_IN_A_CLAIM, type Selection } from "../../model/devices/claim.ts";
+import { type DeviceClaim, type DeviceOption, MOST_IN_A_CLAIM } from "../../model/devices/claim.ts";
 import type { DeviceUse, PublishedDevice } from "../../model/devices/device.ts";
-import type { Candidate } from "../../model/devices/selection.ts";
+import { type Candidate, despiteTaints } from "../../model/devices/selection.ts";
 import { GPU, modelResource } from "../../model/gpus.ts";
 import type { Amounts } from "../../model/resources.ts";
 import { holds, type Pick, valuesOf } from "./constraints.ts";
@@ -67,6 +67,7 @@ export class ClaimSearch {
     if (!request) return true;
     return request.options.some((option) => {
       const all = this.devices.candidates(option.selection);
+      // A request for all devices cannot be met while one of them is tainted.
       const count =
         option.count === "all" ? this.devices.candidates(despiteTaints(option.selection)).length : option.count;
       const usable = all.filter((each) => this.#isUsable(each, option));
@@ -143,12 +144,4 @@ export class ClaimSearch {
 
 function modelOf({ model, resource }: PublishedDevice): string | undefined {
   return model && resource === GPU ? modelResource(model) : undefined;
-}
-
-const tolerant = new WeakMap<Selection, Selection>();
-
-/** A request for all devices cannot be met while one of them is tainted. Candidates are cached by a selection's identity. */
-function despiteTaints(selection: Selection): Selection {
-  if (!tolerant.has(selection)) tolerant.set(selection, { ...selection, tolerations: [{}] });
-  return tolerant.get(selection) ?? selection;
 }

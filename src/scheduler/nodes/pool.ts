@@ -181,5 +181,9 @@ export class NodePool {
 
 function atBest(spec: NodeSpec): NodeSpec {
   const taints = spec.traits?.taints?.filter(({ key }) => !TRANSIENT_TAINT.test(key));
-  return altered(spec, { schedulable: true, traits: spec.traits && altered(spec.traits, { taints }) });
+  // A driver taints a device while it is sick, or while it is being serviced.
+  const devices = spec.devices.some(({ published }) => published?.taints.length)
+    ? spec.devices.map((each) => ({ ...each, published: each.published && { ...each.published, taints: [] } }))
+    : spec.devices;
+  return altered(spec, { schedulable: true, devices, traits: spec.traits && altered(spec.traits, { taints }) });
 }

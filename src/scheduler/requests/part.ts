@@ -9,5 +9,6 @@ export interface RequestPart {
   readonly requested?: Shape;
   /** The node groups that `shape` has been narrowed to. */
   readonly nodeGroups?: readonly NodeGroup[];
-  readonly topology?: SetTopology;
+  /** `tasks` is how many the set would like to have in its domain in the end. */
+  readonly topology?: SetTopology & { readonly tasks?: number };
 }

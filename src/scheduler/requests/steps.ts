@@ -25,7 +25,10 @@ export function shapeOn(group: DemandGroup, cluster: string): Shape {
 export function nextSteps(demand: Demand, queue: QueueInfo, watched?: WatchedLabels): Step[] {
   const { groups, clusters } = demand;
   const { policies, countsPods } = queue;
-  const topology = demand.topology && { ...demand.topology, tasks: tasksAtOnce(demand) };
+  const topology = demand.topology && {
+    ...demand.topology,
+    tasks: Math.max(demand.topology.tasks ?? 0, tasksAtOnce(demand)),
+  };
 
   const toStep = (members: number[]): Step => {
     const requests: PlacementRequest[] = [];
@@ -48,24 +51,38 @@ export function nextSteps(demand: Demand, queue: QueueInfo, watched?: WatchedLab
 /** Returns what is left of a demand once a step has been placed on a cluster. */
 export function afterStep(demand: Demand, step: Step, cluster: string): Demand {
   const placed = new Set(step.groups);
+  // Only the job knows which of the rest belong to one sub-group, so it asks for them anew.
+  const rest = ({ waiting, together, topology }: DemandGroup): number =>
+    together > 0 && topology?.subGroups?.required ? 0 : waiting - (together || 1);
   return altered(demand, {
     clusters: [cluster],
     groups: demand.groups.map((group, at) =>
-      placed.has(at) ? altered(group, { waiting: group.waiting - (group.together || 1), together: 0 }) : group,
+      placed.has(at) ? altered(group, { waiting: rest(group), together: 0 }) : group,
     ),
   });
 }
 
-function tasksAtOnce({ groups, parallelism = Number.POSITIVE_INFINITY }: Demand): number {
+function tasksAtOnce({
+  groups,
+  parallelism = Number.POSITIVE_INFINITY,
+}: Pick<Demand, "groups" | "parallelism">): number {
   return Math.min(
     groups.reduce((sum, { waiting }) => sum + waiting, 0),
     parallelism,
   );
 }
 
-function memberOf({ job, groups, topology, minimums }: Demand, at: number, cluster: string): PartWithModels {
+function memberOf(
+  { job, groups, topology, minimums, parallelism }: Demand,
+  at: number,
+  cluster: string,
+): PartWithModels {
   const group = groups[at] as DemandGroup;
-  const { together, gpuModels: models, topology: own } = group;
+  const { together, gpuModels: models, topology: set } = group;
+  const own = set && {
+    ...set,
+    tasks: tasksAtOnce({ groups: groups.filter((each) => each.topology?.name === set.name), parallelism }),
+  };
   const shape = shapeOn(group, cluster);
   const keepsModel = minimums !== undefined && models !== undefined && models.length > 1;
   if (together > 0 || !(keepsModel || topology?.required || own?.required))

@@ -35,7 +35,9 @@ export function nodeRulesOut(node: NodeInfo, shape: Shape): string | undefined {
   }
   if (rules.claims) {
     const far = rules.claims.find(({ reach }) => reach && !reaches(node, reach));
-    if (far) return `out of reach of the claim ${far.claim}`;
+    const tiedTo = far?.reach?.[0]?.[0]?.name?.[0]?.values?.[0];
+    if (far)
+      return `out of reach of the claim ${far.claim}${tiedTo === undefined ? "" : `, which is tied to ${tiedTo}`}`;
     const driver = driverAtLimit(node, rules.claims);
     if (driver !== undefined) return `at the limit on volumes of ${driver}`;
   }

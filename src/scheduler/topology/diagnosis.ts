@@ -41,12 +41,12 @@ export function whyOutside(
 /** Counts the places that no whole sub-group can use, and the nodes of the domains that have room for none. */
 export function strandedBySubGroups(
   pool: NodePool,
-  { topology }: RequestPart,
+  { topology, count }: RequestPart,
   placesOn: ReadonlyMap<NodeInfo, number>,
 ): { places: number; nodes: number; rule: string } {
   const stranded = { places: 0, nodes: 0, rule: "" };
   if (!topology?.subGroups?.required) return stranded;
-  const { key, size } = topology.subGroups;
+  const [key, size] = [topology.subGroups.key, Math.min(topology.subGroups.size, count)];
   const byDomain = new Map<Domain | undefined, { places: number; nodes: number }>();
   for (const [node, places] of placesOn) {
     const domain = pool.topology.domainOf(node, key);

@@ -58,8 +58,8 @@ function inOneDomain(
 }
 
 function placeSet(placing: Placing, set: readonly Tasks[], within: Domain, known: Room | undefined): Placed {
-  const { key, required = false, subGroups } = set[0]?.topology ?? {};
-  const rule = key === undefined ? undefined : { key, required };
+  const { key, required = false, subGroups, tasks = 0 } = set[0]?.topology ?? {};
+  const rule = key === undefined ? undefined : { key, required, tasks };
   const anyOrder = (region: Domain, room: Room): Placed =>
     fill(placing, set, region, room, key ?? placing.request.topology?.key);
   const bySubGroup =

@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { BUSYBOX_IMAGE } from "../../harness/kube/index.ts";
 import { describeOnControlPlane } from "../../harness/kube/suites.ts";
-import { kindOf, manifestOf, operatorPlane, template, under, VOLCANO } from "./site.ts";
+import { JOB, kindOf, manifestOf, operatorPlane, template, under, VOLCANO } from "./site.ts";
 
 const K = "kueue.x-k8s.io";
 const [BLOCK, RACK] = ["example.com/block", "example.com/rack"];
@@ -52,6 +52,24 @@ describeOnControlPlane("topology in levels", () => {
     await east.kubelet.fail((await east.pods(`${metadata.id}-main-0`))[0].metadata);
     await east.running(`${metadata.id}-main-0-2`, 1);
     expect(await east.racksOf(metadata.id, 4)).toBe("ccdd");
+  });
+
+  test("an elastic gang grows by whole sub-groups, and no further than they fit", async () => {
+    const east = await wired();
+    const group = { minReplicas: 2, topology: { subGroups: { size: 2, key: "rack" } } };
+    const { id } = (await east.submit("elastic", { replicas: 8, group })).metadata;
+    expect((await east.racksOf(id, 6)).match(/../g).sort()).toEqual(["aa", "cc", "dd"]);
+  });
+
+  test("the first pod of a Job that is no gang takes a rack with room for the others", async () => {
+    const east = await wired();
+    const annotations = { [`${K}/podset-required-topology`]: RACK };
+    const job = await east.create(JOB, "loose", { parallelism: 3, template: template(1, { annotations }) });
+    for (const count of [1, 2, 3]) {
+      await east.createPod(`loose-${count}`, { metadata: under(job, { annotations }) });
+      await east.running("loose", count);
+    }
+    expect(["aaa", "ddd"]).toContain(await east.racksOf("loose", 3));
   });
 
   test("each Job of a JobSet with Kueue's slices has a rack, in the order of the pods' names", async () => {

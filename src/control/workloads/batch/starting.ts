@@ -137,7 +137,7 @@ function releaseGang(job: LiveJob, cause?: string): void {
     task.update({ cluster: undefined, node: undefined, gpus: undefined, devices: undefined });
     task.transition("ReleaseAllocation");
   }
-  const resized = { reason: "Resized", message: "admission changed what its pods need" };
+  const resized = { reason: "Resized", message: "admission, or one of its claims, changed what its pods need" };
   const why = cause === undefined ? resized : backOff(job, cause);
   job.update({ rendezvous: undefined, cluster: job.isAnchored ? job.record.cluster : undefined });
   job.transition("ReleaseAllocation", why);

@@ -9,6 +9,7 @@ import type { Kernel } from "../../kernel/index.ts";
 import type { Binder } from "./binder.ts";
 import type { ObservedJob } from "./observed-job.ts";
 import { keepUnclaimed } from "./placeholder/keeping.ts";
+import { podSetsOf } from "./placeholder/owners.ts";
 import { confinementOf, inRankOrder, nearSet, podOfHeldUnit, type SetTerms, termsOfSets } from "./topology.ts";
 
 interface PodClass {
@@ -43,8 +44,10 @@ export function demandFor(
   const byGroup = classes.map(({ tasks }) => tasks);
   job.demands.set(key, byGroup);
   const { terms } = job;
+  const topology = confined.find((each) => each.topology)?.topology ?? rest?.topology;
   return Object.assign(terms, {
-    topology: confined.find(({ topology }) => topology)?.topology ?? rest?.topology,
+    // The first pod chooses the domain, and the owner may not have made the others yet.
+    topology: topology && { ...topology, tasks: podSetsOf(job).reduce((sum, { replicas }) => sum + replicas, 0) },
     job: key,
     partOf: job.id,
     clusters: [job.source.cluster],

@@ -2,6 +2,7 @@ import { VOLCANO_QUEUE } from "../../../formats/dialects/queues.ts";
 import { NAMESPACE_ANNOTATIONS, namespaceTermsOf } from "../../../formats/dialects/yunikorn-namespace.ts";
 import { BUDGETS, type Informer, NAMESPACES, type Namespace, NODES, PODS, type Pod } from "../../../kube/index.ts";
 import { queueName } from "../../../model/schemas/fields.ts";
+import type { UnseenDevices } from "../../pods.ts";
 import { DeviceCache } from "../devices/cache.ts";
 import { DeviceHolds } from "../devices/holds.ts";
 import type { NeedsContext } from "../needs/index.ts";
@@ -30,6 +31,7 @@ export class ClusterCache {
   readonly holds: DeviceHolds;
   readonly context: NeedsContext;
   readonly assessor: Assessor;
+  unseenDevices: UnseenDevices | undefined;
   /** The pods whose needs depend on other objects, by UID, with the topics under which each is filed. */
   readonly #dependents = new Map<string, { readonly view: PodView; readonly topics: ReadonlySet<string> }>();
   readonly #byTopic = new UidIndex();
@@ -43,11 +45,19 @@ export class ClusterCache {
     this.volumes = new VolumeCache(session, this.#changed, (name) => this.nodes.refresh([name]));
     this.devices = new DeviceCache(session, {
       topic: this.#changed,
-      claim: (claim, isGone) => this.holds.putClaim(claim, isGone),
+      isEnding: (ref) => {
+        const pod = this.pod(ref);
+        return pod && (pod.isTerminating || pod.progress.isFinished);
+      },
+      claim: (claim, isGone) => {
+        this.holds.putClaim(claim, isGone);
+        if (this.unseenDevices?.isCertain) this.#reviewUnseen();
+      },
       inventory: ({ nodes }) => {
         // A claim's devices are held before their node offers them.
         this.holds.refresh();
         this.nodes.refresh(nodes);
+        this.#reviewUnseen();
       },
     });
     this.holds = new DeviceHolds(session.report, this.devices.context);
@@ -112,6 +122,13 @@ export class ClusterCache {
     // The devices of a pod that has ended are held for its claim before the pod gives them up.
     this.holds.putPod(view, isGone);
     this.handlers.pod(view, isGone);
+  }
+
+  /** Jobs that seemed too large wait while devices are missing, and are judged again when that changes. */
+  #reviewUnseen(): void {
+    const before = this.unseenDevices;
+    this.unseenDevices = this.devices.unseen(this.holds.devices());
+    if (before?.isCertain && before.message !== this.unseenDevices?.message) this.handlers.topic(TOPICS.devices);
   }
 
   readonly #changed: TopicListener = (topic, jobId) => {

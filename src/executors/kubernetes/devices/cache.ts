@@ -13,6 +13,7 @@ import {
   type ResourceClaimTemplate,
   type ResourceSlice,
 } from "../../../kube/index.ts";
+import type { UnseenDevices } from "../../pods.ts";
 import { TOPICS, type TopicListener } from "../cache/topics.ts";
 import { keeping, keepOfMeta } from "../cache/watching.ts";
 import { SHARE_ANNOTATION } from "../marks.ts";
@@ -28,6 +29,7 @@ export interface DeviceCacheHandlers {
   readonly topic: TopicListener;
   claim(claim: ResourceClaim, isGone: boolean): void;
   inventory(change: InventoryChange): void;
+  readonly isEnding: DeviceContext["isEnding"];
 }
 
 /** A cluster's slices, classes and resource claims. A cluster that lacks or hides them has no published devices. */
@@ -49,6 +51,7 @@ export class DeviceCache {
     this.inventory = new Inventory(session.options);
     this.context = contextOver(this.inventory, {
       whyUnavailable: () => this.#whyUnavailable(),
+      isEnding: handlers.isEnding,
       claim: (namespace, name) => this.#claims?.get({ namespace, name }),
       template: (namespace, name) => this.#templates?.get({ namespace, name }),
     });
@@ -92,6 +95,18 @@ export class DeviceCache {
   /** While the claims cannot be read, nothing says which devices are free. */
   get isReadable(): boolean {
     return this.#whyUnavailable() === undefined;
+  }
+
+  /** `held` are the ids of the devices that claims have. */
+  unseen(held: Iterable<string>): UnseenDevices | undefined {
+    if (this.#needed.some(({ fault }) => fault))
+      return { message: "Muster may not read published devices; see examples/kubernetes/rbac.yaml", isCertain: false };
+    const faulty = this.inventory.faultyPool();
+    if (faulty !== undefined) return { message: faulty, isCertain: true };
+    for (const id of held)
+      if (!this.inventory.find(id))
+        return { message: `no slice lists the device ${id}, which is in use`, isCertain: true };
+    return undefined;
   }
 
   claims(): Iterable<ResourceClaim> {

@@ -8,6 +8,8 @@ export interface DeviceContext extends Pick<Inventory, "survey" | "partitionFor"
   whyUnavailable(): string | undefined;
   claim(namespace: string, name: string): ResourceClaim | undefined;
   template(namespace: string, name: string): ResourceClaimTemplate | undefined;
+  /** Whether a pod is being deleted or has finished. It is undefined for a pod that is not known. */
+  isEnding(pod: { namespace: string; name: string; uid: string }): boolean | undefined;
   classNamed(name: string): DeviceClass | undefined;
   classBacking(resource: string): DeviceClass | undefined;
   /** Of a device that no slice lists just now, only its resource can be told. */
@@ -16,7 +18,7 @@ export interface DeviceContext extends Pick<Inventory, "survey" | "partitionFor"
 
 export function contextOver(
   inventory: Inventory,
-  claims: Pick<DeviceContext, "whyUnavailable" | "claim" | "template">,
+  claims: Pick<DeviceContext, "whyUnavailable" | "claim" | "template" | "isEnding">,
 ): DeviceContext {
   return {
     ...claims,

@@ -84,6 +84,11 @@ export class DeviceHolds {
     return this.#pods.get(podUid) === "waits" && !this.#binding.has(podUid);
   }
 
+  /** Returns the ids of the devices that are allocated to any claim. */
+  devices(): Iterable<string> {
+    return this.#byDevice.keys();
+  }
+
   /** Returns the allocated claims that have a device. */
   claimsOn(device: string): ResourceClaim[] {
     return this.#byDevice.get(device).flatMap((uid) => this.#claims.get(uid) ?? []);

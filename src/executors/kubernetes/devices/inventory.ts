@@ -73,6 +73,12 @@ export class Inventory {
     return { pools, nodes: nodes.has(undefined) ? "all" : (nodes as Set<string>), concernsRequests };
   }
 
+  /** Names a pool that gives out none of its devices, and says why. */
+  faultyPool(): string | undefined {
+    for (const [id, { fault }] of this.#pools) if (fault) return `the pool ${id} ${fault}`;
+    return undefined;
+  }
+
   /** Finds a device, even one whose pool has a fault. */
   find(id: string): PoolDevice | undefined {
     return this.#byId.get(id);

@@ -118,6 +118,10 @@ function needFor(
     const sharedAs = resourceClaimName === undefined ? undefined : keyOf(metadata);
     return { claim: readClaim({ name, sharedAs }, spec, subject, context) };
   }
+  // A preempted pod that joined again would keep the devices from the job that they are being cleared for.
+  const areEnding = (status.reservedFor ?? []).map((consumer) => context.isEnding({ ...consumer, namespace }));
+  if (areEnding.includes(true) && !areEnding.includes(false))
+    throw notReady("is being released by pods that are ending");
   const terms = status.allocation.nodeSelector?.nodeSelectorTerms;
   return { reach: { claim: `${keyOf(metadata)} for devices`, reach: terms && [toNodeTerms(terms)] } };
 }

@@ -1,6 +1,6 @@
-// What a selection finds among all of a cluster's devices, whether or not they are free.
+// What a selection finds among all of a cluster's devices, whether or not they are free or tainted.
 import type { Selection } from "../../../model/devices/claim.ts";
-import { candidateFor } from "../../../model/devices/selection.ts";
+import { candidateFor, despiteTaints } from "../../../model/devices/selection.ts";
 import { selectorFor } from "../../../model/devices/selector.ts";
 import { messageOf } from "../../../model/errors.ts";
 import { quote } from "../../../model/wording.ts";
@@ -71,7 +71,7 @@ export class Surveyor {
     let error: string | undefined;
     const devices = pool.devices.flatMap((device) => {
       try {
-        const amount = candidateFor(this.selection, device)?.use.amount;
+        const amount = candidateFor(despiteTaints(this.selection), device)?.use.amount;
         return amount === undefined ? [] : { resource: device.resource, amount, node: device.source.access.nodeName };
       } catch (cause) {
         error ??= `on the device ${quote(device.source.name)}, ${messageOf(cause)}`;

@@ -11,6 +11,10 @@ export class UidIndex {
     return this.#sets.has(key);
   }
 
+  keys(): Iterable<string> {
+    return this.#sets.keys();
+  }
+
   add(key: string, uid: string): void {
     this.#sets.get(key)?.add(uid) ?? this.#sets.set(key, new Set([uid]));
   }

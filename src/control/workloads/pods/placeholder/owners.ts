@@ -78,7 +78,7 @@ function unitsOf({ pods }: ObservedJob): Unit[] {
 }
 
 /** A job of several owners has the pods of them all, and those of one role are taken to be alike. */
-function podSetsOf({ objects, cluster }: ObservedJob): PodSet[] {
+export function podSetsOf({ objects, cluster }: ObservedJob): PodSet[] {
   const byRole = new Map<string, PodSet>();
   for (const { ref } of objects?.activeOwners ?? []) {
     for (const set of cluster?.executor?.objects?.podSets(ref.uid) ?? []) {
