@@ -1,11 +1,11 @@
 // Dynamic resource allocation, on a real API server with Kubernetes' own controller of claims.
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { DEVICE_TAINT_RULES, PODS, RESOURCE_CLAIMS, RESOURCE_SLICES } from "../../src/kube/index.ts";
 import { claimOf, classOf, DRIVER, fromTemplate, plainDevices, sharing, sliceOf } from "../harness/kube/devices.ts";
-import { BUSYBOX_IMAGE } from "../harness/kube/index.ts";
+import { BUSYBOX_IMAGE, installCrd } from "../harness/kube/index.ts";
 import { describeOnControlPlane } from "../harness/kube/suites.ts";
 import { hardwarePlane } from "./hardware-site.ts";
-import { exampleRules } from "./operators/site.ts";
+import { crdOf, exampleRules, VOLCANO } from "./operators/site.ts";
 import { refuseBinds } from "./site.ts";
 
 const GPU = "nvidia.com/gpu";
@@ -139,6 +139,23 @@ describeOnControlPlane("published devices", () => {
     expect([await east.pods("late"), await east.used()]).toMatchObject([[], { gpu: "4" }]);
     await east.succeed("train", 2);
     await east.running("late", 2);
+  });
+
+  test("a PodGroup's minResources hold published GPUs for pods that come later with claims", async () => {
+    await installCrd(plane(), crdOf(VOLCANO));
+    const east = await start(8);
+    await east.add(classOf(DRIVER), sliceOf("n0", { devices: plainDevices(2) }), claimOf("one", { class: DRIVER }));
+    await east.connect();
+    const spec = { minMember: 2, minResources: { cpu: "2", [GPU]: "2" } };
+    const group = await plane().client.create(VOLCANO, { metadata: { name: "g", namespace: east.namespace }, spec });
+    onTestFinished(() => void plane().client.delete(VOLCANO, group.metadata));
+    await expect.poll(() => east.used()).toMatchObject({ gpu: "2" });
+    await east.createPod("other", fromTemplate("one"));
+    await east.isTold("other", "0 of 2 gpu free");
+    const metadata = { annotations: { "scheduling.k8s.io/group-name": "g" } };
+    for (const name of ["g-0", "g-1"]) await east.createPod(name, { metadata, ...fromTemplate("one") });
+    await east.running("g-", 2);
+    expect([await east.bound("other"), await east.used()]).toEqual([[], { cpu: "2", gpu: "2" }]);
   });
 
   test("an allocation has the option that was taken, and the configuration of its class and its claim", async () => {

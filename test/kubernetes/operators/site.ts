@@ -25,7 +25,7 @@ export function exampleRules(...roles: string[]) {
     .flatMap(({ rules }) => rules);
 }
 
-function crdOf(kind: Kind) {
+export function crdOf(kind: Kind) {
   const crd = looseCrd(kind);
   // A group under k8s.io needs this, and Volcano keeps its status in the object itself.
   Object.assign(crd.metadata, { annotations: { "api-approved.kubernetes.io": "unapproved, for tests" } });
