@@ -135,11 +135,12 @@ describeOnControlPlane("launching tasks as pods", () => {
       .toMatch(/jtaken-data-\w+"(?!.*obstacle)/);
     await expect(executor.prepare(driver.gang(2, "true", fields))).rejects.toThrow("will use another name");
     const gang = driver.gang(2, "true", fields);
-    expect(await executor.prepare(gang)).toMatchObject({ type: "ready" });
+    await provisionClaims(cluster.plane);
+    expect(await (await executor.prepare(gang)).outcome).toMatchObject({ type: "ready" });
     await executor.close();
 
     const next = await site.connect();
-    await Promise.all(gang.map((task) => next.executor.start(task)));
+    await Promise.all(replaced(next, gang).map((task) => next.executor.start(task)));
     await Promise.all(gang.map((task) => next.started(task)));
     expect(await site.pods()).toHaveLength(3);
     expect((await site.podOf(gang[0])).spec.subdomain).toMatch(/^jtaken-\w{8}$/);

@@ -7,7 +7,8 @@ export async function provisionClaims(plane: ControlPlane): Promise<void> {
   const { client } = plane;
   const begun = new Set<string>();
   const provision = async ({ metadata, spec }) => {
-    if (!metadata.annotations?.["volume.kubernetes.io/selected-node"] || begun.has(metadata.uid)) return;
+    const isWanted = !spec.volumeName && metadata.annotations?.["volume.kubernetes.io/selected-node"];
+    if (!isWanted || begun.has(metadata.uid)) return;
     begun.add(metadata.uid);
     const volumeName = `for-${metadata.uid}`;
     const csi = { driver: "test.invalid", volumeHandle: volumeName };
