@@ -69,8 +69,10 @@ describeOnControlPlane("Muster and kube-scheduler", () => {
       }
       // Nothing provisions volumes here, so it must not wait for them once its filters have chosen a node.
       const off = { disabled: [{ name: "VolumeBinding" }] };
+      // About once in a thousand pods it tries one again that it has bound, and this step deletes that pod's claim.
+      const postFilter = { disabled: [{ name: "DynamicResources" }] };
       plane.startScheduler({
-        profiles: [{ schedulerName: "default-scheduler", plugins: { reserve: off, preBind: off } }],
+        profiles: [{ schedulerName: "default-scheduler", plugins: { reserve: off, preBind: off, postFilter } }],
       });
 
       const known = new ClusterObjects(objects);
