@@ -80,7 +80,7 @@ export class FreeIndex {
   search(shape: Shape, among: readonly NodeInfo[] | undefined, visit: (node: NodeInfo) => boolean): void {
     const size = sizeOf(shape);
     const needs = vectorOf(shape.resources);
-    for (const { rank, buckets } of among ? [this.#tierOf(among)] : this.#tiers) {
+    for (const { rank, buckets } of among ? [this.#tierOf(among, size)] : this.#tiers) {
       if (rank < leastRank(size)) continue;
       for (let at = among ? 0 : firstWithCpu(buckets, size.cpu); at < buckets.length; at++) {
         const bucket = buckets[at] as NodeBucket;
@@ -95,7 +95,7 @@ export class FreeIndex {
    */
   sample(size: TaskSize, among: readonly NodeInfo[] | undefined, most: number): NodeBucket[] {
     const least = leastRank(size);
-    const tiers = (among ? [this.#tierOf(among)] : this.#tiers).filter(({ rank }) => rank >= least);
+    const tiers = (among ? [this.#tierOf(among, size)] : this.#tiers).filter(({ rank }) => rank >= least);
     const found: NodeBucket[] = [];
     const quota = Math.max(Math.floor(most / tiers.length), 2);
     for (const { buckets } of tiers) {
@@ -128,12 +128,18 @@ export class FreeIndex {
     else removeFrom(this.#tiers, tier);
   }
 
-  /** Makes a bucket for each of the nodes, in one tier that no task is too large for. */
-  #tierOf(nodes: readonly NodeInfo[]): Tier {
-    const buckets = nodes
-      .toSorted(compareNames)
-      .flatMap((node) => (node.bucket ? { ...node.bucket, nodes: [node] } : []))
-      .sort((a, b) => compareRanks(a, b) || compareBuckets(a, b));
+  /** Makes one tier, which no task is too large for, of the buckets that may fit the task, with only these nodes in them. */
+  #tierOf(nodes: readonly NodeInfo[], size: TaskSize): Tier {
+    const narrowed = new Map<NodeBucket, NodeBucket>();
+    const least = leastRank(size);
+    for (const node of nodes) {
+      const { bucket } = node;
+      if (!bucket || bucket.rank < least) continue;
+      const known = narrowed.get(bucket);
+      if (known) insertSorted(known.nodes, node, compareNames);
+      else if (mayFit(bucket, size)) narrowed.set(bucket, { ...bucket, nodes: [node] });
+    }
+    const buckets = [...narrowed.values()].sort((a, b) => compareRanks(a, b) || compareBuckets(a, b));
     return { rank: Number.POSITIVE_INFINITY, buckets };
   }
 }

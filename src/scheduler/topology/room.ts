@@ -25,7 +25,7 @@ export class Room {
   readonly #needed: number[];
   readonly #kinds: { readonly shape: Shape; readonly filter: NodeFilter; readonly most: number }[];
   readonly #resources: string[];
-  readonly #onNode = new Map<NodeInfo, readonly number[] | undefined>();
+  readonly #onNode = new Map<NodeInfo, readonly number[]>();
   readonly #inDomain = new Map<Domain, number>();
 
   constructor(
@@ -39,7 +39,7 @@ export class Room {
       shape,
       // Where the tasks themselves will be is not known yet, so affinity and spread are left out.
       filter: new NodeFilter(pool, { ...shape, rules: { ...shape.rules, affinity: undefined, spread: undefined } }),
-      most: isOneToANode(shape) ? 1 : Number.POSITIVE_INFINITY,
+      most: isOneToANode(shape) ? 1 : MOST_ON_A_NODE,
     }));
     const total = new Vector();
     if (kinds.length > 1) for (const { shape, count } of kinds) total.add(vectorOf(shape.resources), count);
@@ -50,35 +50,30 @@ export class Room {
   in(domain: Domain): number {
     let places = this.#inDomain.get(domain);
     if (places === undefined) {
-      const sums = this.#needed.map(() => 0);
-      for (const node of domain.nodes) {
-        this.#on(node)?.forEach((amount, at) => {
-          sums[at] = (sums[at] as number) + amount;
-        });
+      let least = Number.POSITIVE_INFINITY;
+      for (let at = 0; at < this.#needed.length; at++) {
+        let sum = 0;
+        for (const node of domain.nodes) sum += (this.#onNode.get(node) ?? this.#count(node))[at] ?? 0;
+        least = Math.min(least, (sum * this.tasks) / (this.#needed[at] as number));
       }
       // The little that is added keeps a sum of rounded amounts from falling just short.
-      places = Math.floor(Math.min(...sums.map((sum, at) => (sum * this.tasks) / (this.#needed[at] as number))) + 1e-6);
+      places = Math.floor(least + 1e-6);
       this.#inDomain.set(domain, places);
     }
     return places;
   }
 
-  #on(node: NodeInfo): readonly number[] | undefined {
-    if (this.#onNode.has(node)) return this.#onNode.get(node);
-    const { pool } = this;
-    const places = this.#kinds.map(({ shape, filter, most }) => {
-      const byAmount = pool.index.places(node, shape);
-      if (byAmount < 1 || filter.ruleOut(node) !== undefined) return 0;
-      return pool.places(
-        node,
-        shape,
-        Math.min(most, MOST_ON_A_NODE, Math.max(this.allowance?.(node, shape) ?? most, 0)),
-      );
-    });
-    const isUsable = this.#kinds.length === MOST_KINDS || places.some((each) => each > 0);
-    const columns = isUsable
-      ? [...places, ...this.#resources.map((each) => node.bucket?.free.roughly(each) ?? 0)]
-      : undefined;
+  /** Works out the node's columns. A node that is of no use to any kind adds no resources either. */
+  #count(node: NodeInfo): readonly number[] {
+    const columns: number[] = [];
+    let isUsable = this.#kinds.length === MOST_KINDS;
+    for (const { shape, filter, most } of this.#kinds) {
+      const allowed = filter.ruleOut(node) === undefined ? (this.allowance?.(node, shape) ?? most) : 0;
+      const places = allowed > 0 ? this.pool.places(node, shape, Math.min(most, allowed)) : 0;
+      isUsable ||= places > 0;
+      columns.push(places);
+    }
+    if (isUsable) for (const resource of this.#resources) columns.push(node.bucket?.free.roughly(resource) ?? 0);
     this.#onNode.set(node, columns);
     return columns;
   }
