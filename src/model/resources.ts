@@ -45,3 +45,10 @@ export function amountsKey(amounts: Amounts): string {
 export function showAmount(resource: string, amount: bigint): string {
   return `${showQuantity(resource, amount)} ${resource}`;
 }
+
+/** How much is needed of a resource, and the smaller amount that is free. */
+export interface Shortfall {
+  readonly resource: string;
+  readonly needed: bigint;
+  readonly free: bigint;
+}

@@ -17,6 +17,11 @@ export function isUndecided(error: unknown): boolean {
   return error.status === 0 ? error.reason !== "BadRequest" : error.status === 429 || error.status >= 500;
 }
 
+/** Whether a write that reads its object first is worth another try: there was no verdict, or the object had changed. */
+export function isUndecidedOrStale(error: unknown): boolean {
+  return isUndecided(error) || hasStatus(error, 409);
+}
+
 /** Whether the error says that the object can never be made as it is. */
 export function isInvalid(error: unknown): error is KubeError {
   if (!(error instanceof KubeError) || FROM_ADMISSION.test(error.message)) return false;

@@ -77,3 +77,8 @@ export function boundOf(claims: readonly DeviceClaim[], bound: "least" | "most")
   }
   return sums;
 }
+
+/** Whether a list of requests, as a constraint or a configuration has, covers an option. An empty list covers all. */
+export function coversOption(requests: readonly string[], option: string): boolean {
+  return requests.length === 0 || requests.some((name) => option === name || option.startsWith(`${name}/`));
+}

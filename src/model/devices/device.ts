@@ -1,5 +1,6 @@
 // What a node has that tasks take by name, and not only by amount. The meanings are those of Kubernetes' dynamic
 // resource allocation. Amounts are in thousandths of a whole device.
+import { GPU, modelResource } from "../gpus.ts";
 import type { Taint } from "../matching.ts";
 
 /** One whole device. */
@@ -65,6 +66,11 @@ export interface DeviceUse {
 
 export function isPublished(device: Device): device is PublishedDevice {
   return device.published !== undefined;
+}
+
+/** Returns the resource that counts the device's model, such as `gpu/h100`. Only GPUs are counted by model. */
+export function modelResourceOf({ resource, model }: Device): string | undefined {
+  return model && resource === GPU ? modelResource(model) : undefined;
 }
 
 /** Names the whole device, of which this one may be a partition. */

@@ -3,6 +3,7 @@ import { boundOf, type DeviceClaim } from "../../model/devices/claim.ts";
 import { type DeviceUse, WHOLE } from "../../model/devices/device.ts";
 import { GPU, modelIn } from "../../model/gpus.ts";
 import type { Amounts } from "../../model/resources.ts";
+import { Vector } from "../structures/vector.ts";
 import type { Shape } from "../types.ts";
 
 /** What is left of a whole device. */
@@ -31,7 +32,7 @@ export function needOf(shape: Shape): DeviceNeed {
 }
 
 export function needFor(amount: number, { resources }: Shape): DeviceNeed {
-  return { devices: Math.ceil(amount / WHOLE), each: Math.min(amount, WHOLE), model: modelOf(resources) };
+  return { devices: Math.ceil(amount / WHOLE), each: Math.min(amount, WHOLE), model: narrowedModel(resources) };
 }
 
 /** Says how much of a resource the task asks for other than through its claims. */
@@ -84,9 +85,17 @@ export function chooseByAmount(
 }
 
 /** Returns the resource of the model that the task has been narrowed to. */
-export function modelOf(resources: Amounts): string | undefined {
+export function narrowedModel(resources: Amounts): string | undefined {
   if (resources.has(GPU)) for (const resource of resources.keys()) if (modelIn(resource) !== undefined) return resource;
   return undefined;
+}
+
+/** Adds the most that these resources could be charged of each capped model. */
+export function atWorst(resources: Vector, modelCaps: Amounts): Vector {
+  const gpu = resources.amounts.get(GPU) ?? 0n;
+  const models = new Map<string, bigint>();
+  for (const [resource, cap] of modelCaps) if (!resources.has(resource)) models.set(resource, cap < gpu ? cap : gpu);
+  return resources.copy().add(Vector.from(models));
 }
 
 function takesWholes({ requests }: DeviceClaim): boolean {

@@ -1,4 +1,4 @@
-import type { Device, DeviceUse } from "../../model/devices/device.ts";
+import { type Device, type DeviceUse, modelResourceOf } from "../../model/devices/device.ts";
 import { GPU, modelIn, modelResource } from "../../model/gpus.ts";
 import { amountsKey } from "../../model/resources.ts";
 import { altered } from "../structures/altered.ts";
@@ -20,7 +20,7 @@ export function chargedFor(
 ): Shape {
   const hasClaims = uses.some(({ claim }) => claim !== undefined);
   if (!hasClaims && !shape.resources.has(GPU)) return shape;
-  const first = devices.find(({ resource }) => resource === GPU)?.model;
+  const first = firstModelOf(devices);
   if (!hasClaims && devices.every(({ model }) => model === first)) {
     return first ? remembered(shape, first, () => amountsFor(shape, devices, [], false)) : shape;
   }
@@ -45,16 +45,19 @@ function amountsFor(
     if (resource !== undefined && amount > 0n) used.set(resource, (used.get(resource) ?? 0n) + amount);
   };
   for (const { id, amount } of uses) {
-    const { resource, model } = devices.find((device) => device.id === id) ?? {};
-    add(resource, BigInt(amount));
-    if (resource === GPU && model) add(modelResource(model), BigInt(amount));
+    const device = devices.find((each) => each.id === id);
+    if (device) for (const resource of [device.resource, modelResourceOf(device)]) add(resource, BigInt(amount));
   }
-  const firstModel = devices.find(({ resource }) => resource === GPU)?.model;
+  const firstModel = firstModelOf(devices);
   const isReplaced = (resource: string): boolean =>
     modelIn(resource) !== undefined || (isSettled && devices.some((device) => device.resource === resource));
   const kept = new Map([...resources].filter(([resource]) => !isReplaced(resource)));
   if (firstModel) add(modelResource(firstModel), (kept.get(GPU) ?? 0n) - (used.get(GPU) ?? 0n));
   return new Map([...kept, ...[...used].filter(([resource]) => isReplaced(resource))]);
+}
+
+function firstModelOf(devices: readonly Device[]): string | undefined {
+  return devices.find(({ resource }) => resource === GPU)?.model;
 }
 
 function remembered(shape: Shape, key: string, amounts: () => Map<string, bigint>): Shape {

@@ -1,7 +1,7 @@
 import { type DeviceClaim, type DeviceOption, MOST_IN_A_CLAIM } from "../../model/devices/claim.ts";
-import type { DeviceUse, PublishedDevice } from "../../model/devices/device.ts";
+import { type DeviceUse, modelResourceOf, type PublishedDevice } from "../../model/devices/device.ts";
 import { type Candidate, despiteTaints } from "../../model/devices/selection.ts";
-import { GPU, modelResource } from "../../model/gpus.ts";
+import { GPU } from "../../model/gpus.ts";
 import type { Amounts } from "../../model/resources.ts";
 import { holds, type Pick, valuesOf } from "./constraints.ts";
 import type { DeviceLedger } from "./ledger.ts";
@@ -102,9 +102,12 @@ export class ClaimSearch {
     if (!this.ledger.isFree(candidate)) return false;
     const { model: wanted, caps } = this.bounds;
     if (device.resource !== GPU || (wanted === undefined && !caps)) return true;
-    const model = modelOf(device);
+    const model = modelResourceOf(device);
     const cap = model === undefined ? undefined : caps?.get(model);
-    const taken = this.#chosen.reduce((sum, each) => sum + (modelOf(each.device) === model ? each.use.amount : 0), 0);
+    const taken = this.#chosen.reduce(
+      (sum, each) => sum + (modelResourceOf(each.device) === model ? each.use.amount : 0),
+      0,
+    );
     return model === (wanted ?? model) && (cap === undefined || taken + use.amount <= cap);
   }
 
@@ -140,8 +143,4 @@ export class ClaimSearch {
   #drop(): void {
     this.ledger.count((this.#chosen.pop() as Chosen).use, -1);
   }
-}
-
-function modelOf({ model, resource }: PublishedDevice): string | undefined {
-  return model && resource === GPU ? modelResource(model) : undefined;
 }

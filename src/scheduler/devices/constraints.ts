@@ -1,5 +1,5 @@
 // A claim's constraints on the attributes of its devices.
-import type { DeviceConstraint } from "../../model/devices/claim.ts";
+import { coversOption, type DeviceConstraint } from "../../model/devices/claim.ts";
 import type { PublishedDevice } from "../../model/devices/device.ts";
 
 export interface Pick {
@@ -10,11 +10,11 @@ export interface Pick {
 /** Whether the constraint holds among these devices, if it did without the last. A single value is a list of one. */
 export function holds(constraint: DeviceConstraint, picks: readonly Pick[]): boolean {
   const last = picks.at(-1);
-  if (!last || !concerns(constraint, last.option)) return true;
+  if (!last || !coversOption(constraint.requests, last.option)) return true;
   const own = valuesOf(last.device, constraint);
   const others = picks
     .slice(0, -1)
-    .filter(({ option }) => concerns(constraint, option))
+    .filter(({ option }) => coversOption(constraint.requests, option))
     .map(({ device }) => valuesOf(device, constraint));
   if (constraint.type === "match") return own.some((value) => others.every((values) => values.includes(value)));
   return own.length > 0 && own.every((value) => !others.some((values) => values.includes(value)));
@@ -25,8 +25,4 @@ export function valuesOf({ published }: PublishedDevice, { attribute }: DeviceCo
   return [published.attributes.get(attribute) ?? []]
     .flat()
     .map((value) => (typeof value === "object" ? `version ${value.version}` : `${typeof value} ${value}`));
-}
-
-function concerns({ requests }: DeviceConstraint, option: string): boolean {
-  return requests.length === 0 || requests.some((name) => option === name || option.startsWith(`${name}/`));
 }

@@ -1,6 +1,7 @@
 // Turns a step into alternatives for the GPU models that it may use, so that each can be checked against limits.
 import { GPU, modelIn, modelResource } from "../../model/gpus.ts";
 import type { Amounts } from "../../model/resources.ts";
+import type { NodePool } from "../nodes/pool.ts";
 import { ceilingsOn, type Owner, resourcesIn } from "../queues/ceilings.ts";
 import type { RequestPart } from "../requests/part.ts";
 import type { QueuePolicy, Shape } from "../types.ts";
@@ -26,17 +27,30 @@ export function modelChoices(
   policies: readonly QueuePolicy[],
   owner: Owner,
 ): ModelChoice[] {
-  const lists = members.flatMap((member) => (hasGpu(member) && member.models ? [member.models] : []));
+  const lists = members.flatMap((member) => (mayTakeGpu(member.shape) && member.models ? [member.models] : []));
   const [first] = lists;
-  if (!first) return members.some(hasGpu) ? withinLimits(members, policies, owner) : [{ parts: members }];
+  if (!first)
+    return members.some(({ shape }) => mayTakeGpu(shape))
+      ? withinLimits(members, policies, owner)
+      : [{ parts: members }];
   const common = first.filter((name) => lists.every((list) => list.includes(name)));
   if (common.length > 0) return common.map((name) => ({ parts: members.map((member) => on(name, member)) }));
   let combinations: RequestPart[][] = [[]];
   for (const member of members) {
-    const parts = hasGpu(member) ? (member.models ?? first).map((name) => on(name, member)) : [member];
+    const parts = mayTakeGpu(member.shape) ? (member.models ?? first).map((name) => on(name, member)) : [member];
     combinations = combinations.flatMap((some) => parts.map((part) => [...some, part])).slice(0, MOST_COMBINATIONS);
   }
   return combinations.map((parts) => ({ parts }));
+}
+
+/** Whether the shape is for another GPU model than the one that its group is on. */
+export function leavesItsModel(pool: NodePool, { rules }: Shape): boolean {
+  if (rules?.gpuModel === undefined || !rules.follows?.keepsModel) return false;
+  for (const [{ group, shape }, node] of pool.allocations.ofJob(rules.follows.job)) {
+    if (group !== rules.follows.group) continue;
+    return !(shape.resources.has(modelResource(rules.gpuModel)) && node.devices.hasModel(rules.gpuModel));
+  }
+  return false;
 }
 
 /** Returns the GPU model resources for which the policy has a min or a max. */
@@ -63,10 +77,6 @@ function withinLimits(parts: readonly RequestPart[], policies: readonly QueuePol
     ...([...caps.values()].some((cap) => cap > 0n) ? [{ parts, modelCaps: none }] : []),
     ...[...limited].map((resource) => ({ parts: parts.map((part) => on(modelIn(resource) ?? "", part)) })),
   ];
-}
-
-function hasGpu({ shape }: RequestPart): boolean {
-  return mayTakeGpu(shape);
 }
 
 function on(gpuModel: string, part: RequestPart): RequestPart {

@@ -3,12 +3,15 @@ import {
   type Device,
   type DeviceUse,
   isPublished,
+  modelResourceOf,
   type PublishedDevice,
   WHOLE,
   wholeOf,
 } from "../../model/devices/device.ts";
 import { type Candidate, candidateFor } from "../../model/devices/selection.ts";
-import { GPU, isProduct, modelResource } from "../../model/gpus.ts";
+import { GPU, isProduct } from "../../model/gpus.ts";
+import type { Amounts } from "../../model/resources.ts";
+import { vectorOf } from "../structures/vector.ts";
 import type { FreeDevice } from "./amounts.ts";
 
 const MOST_SELECTIONS_KEPT = 16;
@@ -87,8 +90,10 @@ export class NodeDevices {
     return this.#slotOf(id)?.use ?? 0;
   }
 
-  /** Counts a task that is charged so much GPU, and has these devices. */
-  count(amount: number, uses: readonly DeviceUse[], times: 1 | -1): void {
+  /** Counts a task that is charged these resources and has these devices, or takes it back. */
+  count(resources: Amounts, uses: readonly DeviceUse[], times: 1 | -1): void {
+    const amount = vectorOf(resources).roughly(GPU);
+    if (amount <= 0) return;
     this.#used += amount * times;
     this.#available = undefined;
     for (const use of uses) {
@@ -122,7 +127,7 @@ export class NodeDevices {
 }
 
 function slotFor(device: Device): Slot {
-  const model = device.model ? modelResource(device.model) : undefined;
+  const model = modelResourceOf(device);
   return { idle: { id: wholeOf(device), model, free: WHOLE, isPublished: isPublished(device) }, use: 0 };
 }
 

@@ -1,8 +1,8 @@
 import { modelIn } from "../../model/gpus.ts";
+import { leavesItsModel } from "../devices/model-choices.ts";
 import type { NodePool } from "../nodes/pool.ts";
 import { fits } from "../placement/place.ts";
 import type { PlacementRequest } from "../requests/request.ts";
-import { leavesItsModel } from "../rules/following.ts";
 
 interface Alternative {
   readonly request: PlacementRequest;

@@ -1,11 +1,12 @@
 import type { NodeTerm } from "../../model/rules.ts";
 import { HOSTNAME, NODE_LEVEL } from "../../model/topology.ts";
+import { leavesItsModel } from "../devices/model-choices.ts";
 import type { NodePool } from "../nodes/pool.ts";
 import { fits } from "../placement/place.ts";
 import type { RequestPart } from "../requests/part.ts";
 import { hasAffinityFor } from "../requests/peers.ts";
 import { makeRequest, mergedParts, type PlacementRequest } from "../requests/request.ts";
-import { domainsFollowed, leavesItsModel } from "../rules/following.ts";
+import { domainsFollowed } from "../rules/following.ts";
 import type { Shape } from "../types.ts";
 
 /** Whether a request that does not fit could, given new nodes of any size and with any labels. */

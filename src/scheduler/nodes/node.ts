@@ -1,4 +1,3 @@
-import { GPU } from "../../model/gpus.ts";
 import { UNIT } from "../../model/quantity.ts";
 import { type Amounts, amountsKey } from "../../model/resources.ts";
 import { type HostPort, labelOf } from "../../model/rules.ts";
@@ -54,7 +53,7 @@ export class NodeInfo {
     this.#capacity = sharedCapacity(capacity);
   }
 
-  /** The capacity includes `gpu/MODEL` for each model that the node has. */
+  /** The capacity includes a resource for each model of device that the node has. */
   get capacity(): Vector {
     return this.#capacity;
   }
@@ -104,8 +103,7 @@ export class NodeInfo {
   }
 
   #countDevices({ shape, devices = NO_USES }: NodeAllocation, times: 1 | -1): void {
-    const amount = vectorOf(shape.resources).roughly(GPU);
-    if (amount > 0) this.devices.count(amount, devices, times);
+    this.devices.count(shape.resources, devices, times);
   }
 
   /** Counts what is free of a model by its devices, since foreign pods are not charged by model. */

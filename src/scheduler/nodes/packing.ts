@@ -21,9 +21,9 @@ interface Common {
   readonly each: Float64Array;
   readonly cpu: Float64Array;
   readonly memory: Float64Array;
-  /** How much GPU goes with a unit of cpu, and of memory, in such tasks. */
-  readonly gpuPerCpu: Float64Array;
-  readonly gpuPerMemory: Float64Array;
+  /** How much of a device goes with a unit of cpu, and of memory, in such tasks. */
+  readonly devicePerCpu: Float64Array;
+  readonly devicePerMemory: Float64Array;
   readonly weight: Float64Array;
 }
 
@@ -40,13 +40,13 @@ function toColumns(sizes: readonly Seen[]): Common {
     each: column(({ each }) => each),
     cpu: column(({ cpu }) => cpu),
     memory: column(({ memory }) => memory),
-    gpuPerCpu: column(({ devices, each, cpu }) => (devices * each) / cpu),
-    gpuPerMemory: column(({ devices, each, memory }) => (devices * each) / memory),
+    devicePerCpu: column(({ devices, each, cpu }) => (devices * each) / cpu),
+    devicePerMemory: column(({ devices, each, memory }) => (devices * each) / memory),
     weight: Float64Array.from(sizes, ({ weight }) => weight),
   };
 }
 
-/** Learns which sizes of GPU task a cluster is asked for, and says how much use to them a placement would destroy. */
+/** Learns which sizes of task with devices a cluster is asked for, and says how much use to them a placement would destroy. */
 export class Packing {
   readonly #seen = new Map<string, Seen>();
   #common = toColumns([]);
@@ -108,7 +108,7 @@ export class Packing {
     return loss;
   }
 
-  /** Sums, over the common sizes that fit, the GPU that one such task could choose from and that many could fill. */
+  /** Sums, over the common sizes that fit, the devices that one such task could choose from and that many could fill. */
   #usable(cpu: number, memory: number, idle: number, count: number): number {
     if (idle === 0 && count === 0) return 0;
     const shares = this.#shares;
@@ -123,8 +123,8 @@ export class Packing {
           if ((shares[share] as number) >= each) open += shares[share] as number;
       } else if (idle < (common.devices[at] as number)) continue;
       // For a size that needs none of a resource these are infinite or NaN, and so never less.
-      const byCpu = cpu * (common.gpuPerCpu[at] as number);
-      const byMemory = memory * (common.gpuPerMemory[at] as number);
+      const byCpu = cpu * (common.devicePerCpu[at] as number);
+      const byMemory = memory * (common.devicePerMemory[at] as number);
       let filled = open;
       if (byCpu < filled) filled = byCpu;
       if (byMemory < filled) filled = byMemory;

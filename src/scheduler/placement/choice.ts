@@ -9,7 +9,7 @@ const MOST_WEIGHED = 32;
 
 /**
  * Visits nodes that fit the task, best first, until `visit` returns true. First come those where the task leaves the
- * most GPU usable, and then all, fullest first. A node may be visited twice.
+ * most of the devices usable, and then all, fullest first. A node may be visited twice.
  */
 export function visitBestFirst(
   { index, packing }: NodePool,

@@ -1,8 +1,6 @@
-import { WHOLE } from "../../model/devices/device.ts";
-import { GPU } from "../../model/gpus.ts";
-import type { Amounts } from "../../model/resources.ts";
-import { chooseDevices, isByAmount, mayTakeGpu, unmetClaim } from "../devices/choice.ts";
-import { sizeOf } from "../nodes/free-resources.ts";
+import type { Amounts, Shortfall } from "../../model/resources.ts";
+import { chooseDevices, isByAmount } from "../devices/choice.ts";
+import { shortfallByDevice, unmetClaim, whyCapped } from "../devices/diagnosis.ts";
 import type { NodeInfo } from "../nodes/node.ts";
 import type { NodePool } from "../nodes/pool.ts";
 import type { RequestPart } from "../requests/part.ts";
@@ -12,7 +10,6 @@ import { NodeFilter } from "../rules/filter.ts";
 import { crowdsItself } from "../rules/node-rules.ts";
 import { largest } from "../structures/largest.ts";
 import { keysRequired, strandedBySubGroups, whyOutside } from "../topology/diagnosis.ts";
-import type { Shape } from "../types.ts";
 import { fits, place } from "./place.ts";
 
 /** Why the nodes of one cluster do or do not fit one shape of task. */
@@ -27,12 +24,6 @@ export interface FitDiagnosis {
   readonly closest?: Shortfall & { readonly node: string };
   /** The resource that the first node with a place for a task would run out of. */
   readonly scarcest?: string;
-}
-
-export interface Shortfall {
-  readonly resource: string;
-  readonly needed: bigint;
-  readonly free: bigint;
 }
 
 /** Diagnoses the part of the request that fits worst. */
@@ -86,7 +77,7 @@ function count(pool: NodePool, part: RequestPart, constraints: RequestConstraint
   let closest: FitDiagnosis["closest"];
   let scarcest: string | undefined;
   for (const node of pool.nodes()) {
-    const rule = filter.ruleOut(node) ?? whyCapped(node, shape, modelCaps) ?? outside(node);
+    const rule = filter.ruleOut(node) ?? whyCapped(node.devices, shape, modelCaps) ?? outside(node);
     if (rule !== undefined) {
       ruleOut(rule);
       continue;
@@ -96,7 +87,7 @@ function count(pool: NodePool, part: RequestPart, constraints: RequestConstraint
     const byDevice = places === 0 && isByAmount(node.devices, shape);
     const shortfall =
       worstShortfall(node.free().amounts, shape.resources) ??
-      (byDevice ? shortfallByDevice(node, shape, modelCaps) : undefined);
+      (byDevice ? shortfallByDevice(node.devices, shape, modelCaps) : undefined);
     if (shortfall) {
       byResource.set(shortfall.resource, (byResource.get(shortfall.resource) ?? 0) + 1);
       if (!closest || met(shortfall) > met(closest)) closest = { ...shortfall, node: node.name };
@@ -111,20 +102,4 @@ function count(pool: NodePool, part: RequestPart, constraints: RequestConstraint
   if (stranded.nodes > 0) byRule.set(stranded.rule, stranded.nodes);
   const places = [...placesOn.values()].reduce((sum, each) => sum + each, 0) - stranded.places;
   return { part, places, byRule, byResource, closest, scarcest };
-}
-
-function whyCapped({ devices }: NodeInfo, shape: Shape, modelCaps: Amounts | undefined): string | undefined {
-  const wholes = modelCaps && mayTakeGpu(shape) ? devices.wholes : [];
-  const isCapped = wholes.length > 0 && wholes.every(({ model = "" }) => modelCaps?.get(model) === 0n);
-  return isCapped ? "with a GPU model that its queue limits" : undefined;
-}
-
-/** Returns the shortfall of a node that has enough GPU in all, but not on devices that the task can use. */
-function shortfallByDevice(node: NodeInfo, shape: Shape, modelCaps: Amounts | undefined): Shortfall {
-  const size = sizeOf(shape);
-  const usable = node.devices.available
-    .filter(({ model = "" }) => model === (size.model ?? model) && modelCaps?.get(model) !== 0n)
-    .map(({ free }) => free);
-  const free = size.each < WHOLE ? (usable.at(-1) ?? 0) : usable.filter((each) => each === WHOLE).length * WHOLE;
-  return { resource: GPU, needed: shape.resources.get(GPU) ?? 0n, free: BigInt(free) };
 }

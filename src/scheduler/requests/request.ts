@@ -1,7 +1,7 @@
-import { GPU } from "../../model/gpus.ts";
 import { type Amounts, amountsKey } from "../../model/resources.ts";
 import { labelOf } from "../../model/rules.ts";
 import type { TopologyRule } from "../../model/topology.ts";
+import { atWorst } from "../devices/amounts.ts";
 import { claimedBeyond } from "../devices/claim-choices.ts";
 import { quotaFor } from "../queues/counting.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
@@ -117,13 +117,6 @@ function quotaOf(parts: readonly RequestPart[], countsPods: boolean): Vector {
 
 export function hasTopology({ topology, parts }: PlacementRequest): boolean {
   return topology !== undefined || parts.some((part) => part.topology);
-}
-
-function atWorst(resources: Vector, modelCaps: Amounts): Vector {
-  const gpu = resources.amounts.get(GPU) ?? 0n;
-  const models = new Map<string, bigint>();
-  for (const [resource, cap] of modelCaps) if (!resources.has(resource)) models.set(resource, cap < gpu ? cap : gpu);
-  return resources.copy().add(Vector.from(models));
 }
 
 export function taskCount(request: { readonly parts: readonly RequestPart[] }): number {

@@ -1,9 +1,10 @@
 import type { ClaimUse, PeerTerm, Spread } from "../../model/rules.ts";
+import { leavesItsModel } from "../devices/model-choices.ts";
 import type { NodeInfo } from "../nodes/node.ts";
 import type { NodePool } from "../nodes/pool.ts";
 import { hasAffinityFor, selects } from "../requests/peers.ts";
 import type { Shape } from "../types.ts";
-import { domainsFollowed, leavesItsModel } from "./following.ts";
+import { domainsFollowed } from "./following.ts";
 import { nodeRulesOut } from "./node-rules.ts";
 import { skewOf } from "./spread.ts";
 

@@ -1,5 +1,4 @@
-// The later tasks of a job stay in the domains, and on the GPU model, of the tasks that are placed already.
-import { modelResource } from "../../model/gpus.ts";
+// The later tasks of a job stay in the domains of the tasks that are placed already.
 import type { NodePool } from "../nodes/pool.ts";
 import type { Domain } from "../topology/domain.ts";
 import type { Shape } from "../types.ts";
@@ -16,16 +15,6 @@ export function domainsFollowed(pool: NodePool, { rules = {} }: Shape): Domain[]
     domains.push(domainOfJob(pool, follows.job, follows.groupTopologyKey, follows.group));
   }
   return domains.filter((domain) => domain !== undefined);
-}
-
-/** Whether the shape is for another GPU model than the one that its group is on. */
-export function leavesItsModel(pool: NodePool, { rules }: Shape): boolean {
-  if (rules?.gpuModel === undefined || !rules.follows?.keepsModel) return false;
-  for (const [{ group, shape }, node] of pool.allocations.ofJob(rules.follows.job)) {
-    if (group !== rules.follows.group) continue;
-    return !(shape.resources.has(modelResource(rules.gpuModel)) && node.devices.hasModel(rules.gpuModel));
-  }
-  return false;
 }
 
 function domainOfJob(pool: NodePool, job: string, key: string | undefined, ofGroup?: number): Domain | undefined {

@@ -9,7 +9,7 @@ import {
   tolerates,
 } from "../../model/rules.ts";
 import type { Reach } from "../../model/storage.ts";
-import { whyNoDevices } from "../devices/choice.ts";
+import { whyNoDevices } from "../devices/diagnosis.ts";
 import type { NodeInfo } from "../nodes/node.ts";
 import type { Shape } from "../types.ts";
 

@@ -1,7 +1,7 @@
 import { hasStatus, type KubeToleration, PODS, type Strings } from "../../../kube/index.ts";
 import type { PodToleration } from "../../../model/schemas/node-group.ts";
 import type { PodView } from "../cache/pod-view.ts";
-import { isUndecided, retryUntilDecided } from "../requests.ts";
+import { isUndecided, isUndecidedOrStale, retryUntilDecided } from "../requests.ts";
 import type { ClusterSession } from "../session.ts";
 
 /** Thrown when it could not be learnt whether the pod is bound. */
@@ -66,7 +66,7 @@ function tolerate(
     };
     await session.client.patch(PODS, ref, change, options);
   };
-  return retryUntilDecided(session, deadlineMs, add, (error) => isUndecided(error) || hasStatus(error, 409));
+  return retryUntilDecided(session, deadlineMs, add, isUndecidedOrStale);
 }
 
 function keyOf({ key, operator, value, effect }: KubeToleration): string {

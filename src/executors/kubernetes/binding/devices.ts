@@ -1,4 +1,4 @@
-import { hasStatus, PODS, type Pod, RESOURCE_CLAIMS, type ResourceClaim } from "../../../kube/index.ts";
+import { PODS, type Pod, RESOURCE_CLAIMS, type ResourceClaim } from "../../../kube/index.ts";
 import { SOURCE_CLAIM } from "../../../model/devices/claim.ts";
 import type { DeviceUse } from "../../../model/devices/device.ts";
 import { matchesTerm } from "../../../model/rules.ts";
@@ -6,14 +6,14 @@ import { quote } from "../../../model/wording.ts";
 import { KeyedLock } from "../../../runtime/keyed-lock.ts";
 import type { PodGrant } from "../../pods.ts";
 import type { ClusterCache } from "../cache/cluster-cache.ts";
-import { keyOf, resultsOf } from "../devices/allocated.ts";
+import { isReservedFor, keyOf, resultsOf } from "../devices/allocated.ts";
 import { extendedClaim, isOwnClaim, isOwnGpu, type MadeClaim, ownClaim } from "../devices/made-claims.ts";
 import { claimNameOf } from "../devices/needs.ts";
 import { amountOf, deviceId } from "../devices/pool.ts";
 import { allocationFor } from "../devices/results.ts";
 import { namespaceOf } from "../needs/context.ts";
 import { toNodeTerms } from "../needs/selectors.ts";
-import { createOrFind, isUndecided, retryUntilDecided, WRITE_TIMEOUT_MS } from "../requests.ts";
+import { createOrFind, isUndecidedOrStale, retryUntilDecided, WRITE_TIMEOUT_MS } from "../requests.ts";
 import type { ClusterSession } from "../session.ts";
 
 /** Kubernetes releases an allocated claim that has this finalizer once its last pod has gone. */
@@ -67,7 +67,7 @@ export class ClaimWriter {
    */
   isShown(ref: ClaimRef, podUid: string): boolean {
     const claim = this.cache.context.devices.claim(ref.namespace, ref.name);
-    if (!claim?.status?.reservedFor?.some(({ uid }) => uid === podUid)) return false;
+    if (!claim || !isReservedFor(claim, podUid)) return false;
     const taken = resultsOf(claim).find((result) => !result.adminAccess && this.#isOverdrawn(deviceId(result)));
     if (taken) throw new Error(`another claim has taken the device ${deviceId(taken)}`);
     return true;
@@ -135,13 +135,12 @@ export class ClaimWriter {
       let known = made ?? cache.context.devices.claim(ref.namespace, ref.name);
       const attempt = async (options: { timeoutMs: number }): Promise<void> => {
         // A reservation that the cache shows may be one that has just been taken back.
-        const isFresh = known && !known.status?.reservedFor?.some(({ uid }) => uid === pod.metadata.uid);
+        const isFresh = known && !isReservedFor(known, pod.metadata.uid);
         const claim = (isFresh && known) || (await session.client.get(RESOURCE_CLAIMS, ref, options));
         known = undefined;
         await this.#write(claim, pod, node, uses, options);
       };
-      const mayPass = (error: unknown): boolean => isUndecided(error) || hasStatus(error, 409);
-      return retryUntilDecided(session, Date.now() + WRITE_TIMEOUT_MS, attempt, mayPass);
+      return retryUntilDecided(session, Date.now() + WRITE_TIMEOUT_MS, attempt, isUndecidedOrStale);
     };
     return this.lock.run(keyOf(ref), attempts);
   }
@@ -162,7 +161,7 @@ export class ClaimWriter {
       : uses.length > 0 || !spec.devices?.requests?.length;
     if (metadata.deletionTimestamp || !isAsPlaced)
       throw new Error(`the resource claim ${quote(metadata.name)} has changed since the pod was placed`);
-    if (reservedFor.some((consumer) => consumer.uid === uid)) return;
+    if (isReservedFor(claim, uid)) return;
     leases.check();
     const status = {
       allocation: allocation ? undefined : allocationFor(spec, uses, node, this.cache.devices.inventory),

@@ -1,12 +1,12 @@
 // Binds a pod's claims to volumes, or has volumes made for them, as kube-scheduler does before it binds the pod.
-import { CLAIMS, hasStatus, type PersistentVolumeClaim, type Pod, VOLUMES } from "../../../kube/index.ts";
+import { CLAIMS, type PersistentVolumeClaim, type Pod, VOLUMES } from "../../../kube/index.ts";
 import { matchesTerm } from "../../../model/rules.ts";
 import type { VolumeUse } from "../../../model/storage.ts";
 import { quote } from "../../../model/wording.ts";
 import type { PodGrant } from "../../pods.ts";
 import type { ClusterCache } from "../cache/cluster-cache.ts";
 import { namespaceOf } from "../needs/context.ts";
-import { isUndecided, retryUntilDecided, WRITE_TIMEOUT_MS } from "../requests.ts";
+import { isUndecidedOrStale, retryUntilDecided, WRITE_TIMEOUT_MS } from "../requests.ts";
 import type { ClusterSession } from "../session.ts";
 import { claimNameOf, classNameOf, isBound, SELECTED_NODE } from "../volumes/needs.ts";
 import { reachOfVolume } from "../volumes/reach.ts";
@@ -44,8 +44,7 @@ export class UnboundClaim {
       await session.client.patch(CLAIMS, metadata, { metadata: change }, options);
       this.#selectedFor = metadata.uid;
     };
-    const mayPass = (error: unknown): boolean => isUndecided(error) || hasStatus(error, 409);
-    await retryUntilDecided(session, Date.now() + WRITE_TIMEOUT_MS, attempt, mayPass);
+    await retryUntilDecided(session, Date.now() + WRITE_TIMEOUT_MS, attempt, isUndecidedOrStale);
   }
 
   /** Whether the claim has its volume. It throws if the pod cannot have it on this node. */

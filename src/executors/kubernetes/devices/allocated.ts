@@ -21,6 +21,10 @@ export function resultsOf({ status }: ResourceClaim): readonly DeviceResult[] {
   return status?.allocation?.devices?.results ?? [];
 }
 
+export function isReservedFor({ status }: ResourceClaim, podUid: string | undefined): boolean {
+  return status?.reservedFor?.some(({ uid }) => uid === podUid) ?? false;
+}
+
 export function keyOf({ namespace, name }: { readonly namespace?: string; readonly name: string }): string {
   return `${namespace}/${name}`;
 }

@@ -8,7 +8,7 @@ import type { ClaimUse, Obstacle } from "../../../model/rules.ts";
 import { quote } from "../../../model/wording.ts";
 import { type AnyPod, hasNode, type NeedsContext, namespaceOf } from "../needs/context.ts";
 import { toNodeTerms } from "../needs/selectors.ts";
-import { allocatedTo, keyOf } from "./allocated.ts";
+import { allocatedTo, isReservedFor, keyOf } from "./allocated.ts";
 import { isOwnClaim } from "./made-claims.ts";
 import { DeviceObstacle, obstacleFrom, readClaim } from "./requests.ts";
 
@@ -114,7 +114,7 @@ function needFor(
   if (resourceClaimName === undefined && !metadata.ownerReferences?.some((owner) => owner.uid === uid))
     throw notReady("was not made for this pod");
   // What is reserved for a pod that has no node was left by a bind that failed, or is of one that is under way.
-  if (!status?.allocation || status.reservedFor?.some((consumer) => consumer.uid === uid)) {
+  if (!status?.allocation || isReservedFor(claim, uid)) {
     const sharedAs = resourceClaimName === undefined ? undefined : keyOf(metadata);
     return { claim: readClaim({ name, sharedAs }, spec, subject, context) };
   }

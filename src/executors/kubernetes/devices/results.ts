@@ -1,6 +1,7 @@
 // Writes what the scheduler has chosen as the allocation of a claim.
 import { randomUUID } from "node:crypto";
 import type { ClaimAllocation, DeviceResult, NodeSelector, ResourceClaimSpec } from "../../../kube/index.ts";
+import { coversOption } from "../../../model/devices/claim.ts";
 import type { DeviceUse } from "../../../model/devices/device.ts";
 import { UNIT } from "../../../model/quantity.ts";
 import type { Inventory } from "./inventory.ts";
@@ -46,9 +47,8 @@ export function allocationFor(
       requests,
     })),
   );
-  const isChosen = (name: string): boolean => chosen.some((each) => each === name || each.startsWith(`${name}/`));
   const ofClaim = config
-    .filter(({ requests = [] }) => requests.length === 0 || requests.some(isChosen))
+    .filter(({ requests = [] }) => requests.length === 0 || chosen.some((option) => coversOption(requests, option)))
     .map((each) => ({ ...each, source: "FromClaim" as const }));
   const waits = results.some(({ bindingConditions }) => bindingConditions);
   return {
