@@ -15,10 +15,12 @@ import { meteredLoop, usageReport } from "./operating.ts";
 import { fillGpus, replayLogs } from "./replay.ts";
 import { gangInTopology, steadyState } from "./scheduler.ts";
 import { handover, rebalance } from "./swarms.ts";
+import { largeSweep } from "./sweep.ts";
 
 const BENCHMARKS: Readonly<Record<string, Benchmark>> = {
   array: arrayOfTrue,
   submit: submissions,
+  sweep: largeSweep,
   cli: commandLatency,
   console: jobsPage,
   race: bindPendingPods,

@@ -86,8 +86,8 @@ spec:
                   description: Lets its priority displace the same user's running jobs
                   type: boolean
                 gang:
+                  description: "Default: hard, or none for a sweep or with indexes"
                   type: string
-                  default: hard
                   enum:
                     - hard
                     - soft
@@ -99,6 +99,28 @@ spec:
                   description: "With gang none: at most this many tasks at once"
                   type: integer
                   minimum: 1
+                matrix:
+                  description: For each parameter, its values or ranges such as 1..3. A task runs for each combination
+                  type: object
+                  additionalProperties:
+                    type: array
+                    items:
+                      type: string
+                eachLine:
+                  description: A task runs for each value, which is its parameter {line}
+                  type: array
+                  items:
+                    type: string
+                eachRow:
+                  description: A task runs for each row, with a parameter for each column
+                  type: array
+                  items:
+                    type: object
+                    additionalProperties:
+                      type: string
+                indexes:
+                  description: A task runs for each of these indexes, as in 1-8 or 2,5
+                  x-kubernetes-preserve-unknown-fields: true
                 timeLimit:
                   description: Of each attempt; in an array, of each task
                   x-kubernetes-preserve-unknown-fields: true
@@ -470,6 +492,9 @@ spec:
                   type: string
                 cluster:
                   type: string
+                held:
+                  description: No more of its tasks start until it is released
+                  type: boolean
                 attempt:
                   type: integer
                 tasks:

@@ -3,12 +3,13 @@ import { UsageError } from "./exit.ts";
 
 /**
  * Turns the server's faults in a manifest into faults in the flags that it was made from.
- * `flagsByField` says which flag fills which field, and the first match counts.
+ * `flagsByField` says which flag fills which field, and the first match counts. `depth` is how far into the body those
+ * fields start.
  */
-export function pointAtFlags(error: unknown, flagsByField: Readonly<Record<string, string>>): unknown {
+export function pointAtFlags(error: unknown, flagsByField: Readonly<Record<string, string>>, depth = 2): unknown {
   if (!(error instanceof MusterError) || error.issues.length === 0) return error;
   const reword = ({ path, message }: Issue): string => {
-    const where = formatPath(path.slice(2));
+    const where = formatPath(path.slice(depth));
     const [, flag] = Object.entries(flagsByField).find(([field]) => where.startsWith(field)) ?? [];
     if (flag === undefined) return message;
     // The message may start with the field's path, or with the end of it.

@@ -56,7 +56,13 @@ export function nonEmpty(text: string): string {
   return text;
 }
 
-function joined(text: string, earlier: string | undefined): string {
+/** Refuses a second value, which would silently take the place of the first. */
+export function once(text: string, earlier: string | undefined): string {
+  if (earlier !== undefined) throw new InvalidArgumentError("It can be given only once.");
+  return nonEmpty(text);
+}
+
+export function joined(text: string, earlier: string | undefined): string {
   return earlier === undefined ? nonEmpty(text) : `${earlier},${nonEmpty(text)}`;
 }
 
@@ -67,6 +73,12 @@ export interface JobFilters {
   readonly node?: string;
   readonly since?: string;
   readonly allUsers?: boolean;
+}
+
+/** Picks the filters that were given out of a command's options. */
+export function filtersIn({ label, queue, state, node, since, allUsers }: JobFilters): JobFilters {
+  const all = Object.entries({ label, queue, state, node, since, allUsers });
+  return Object.fromEntries(all.filter(([, value]) => value !== undefined));
 }
 
 export function addJobFilters(command: Command): Command {

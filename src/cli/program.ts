@@ -29,6 +29,7 @@ import { addSimulate } from "./commands/simulate.ts";
 import { addStop } from "./commands/stop.ts";
 import { addSubmit } from "./commands/submit.ts";
 import { addToken } from "./commands/token.ts";
+import { addUpdate } from "./commands/update.ts";
 import { addUsage } from "./commands/usage.ts";
 import { addWait } from "./commands/wait.ts";
 import { examples } from "./options.ts";
@@ -38,7 +39,7 @@ import { complain } from "./output/terminal.ts";
 const GROUPS: Record<string, ((program: Command) => void)[]> = {
   "Start work:": [addRun, addSubmit, addApply, addConvert],
   "Look at it:": [addGet, addDescribe, addExplain, addLogs, addExec, addWait, addUsage, addConsole],
-  "Change it:": [addActions, addKill, addScale, addDelete],
+  "Change it:": [addUpdate, addActions, addKill, addScale, addDelete],
   "Try it out:": [addDemo, addSimulate],
   "Work with other parties:": [addLink, addApprove],
   "Say who may:": [addLogin, addToken, addAudit],

@@ -7,6 +7,7 @@ import type { Cluster } from "../model/schemas/cluster.ts";
 import type { Dataset, Grant } from "../model/schemas/dataset.ts";
 import type { Event } from "../model/schemas/event.ts";
 import type { Caller, Job, JobManifest } from "../model/schemas/job.ts";
+import type { JobChange } from "../model/schemas/job-change.ts";
 import type {
   Approval,
   ApprovalQuery,
@@ -185,6 +186,25 @@ export class MusterClient {
     return this.#connection.json({ method: "POST", path: ["jobs", job, "cancel"], query });
   }
 
+  /** Cancels some tasks of an array, running or waiting. `tasks` is a list such as `3`, `1-8,12` or `worker-2`. */
+  cancelTasks(job: string, tasks: string): Promise<Job> {
+    return this.#connection.json({ method: "POST", path: ["jobs", job, "cancel-tasks"], body: { tasks } });
+  }
+
+  /** Changes what has yet to start of a job. Tasks that run keep their resources, and lose none of their time. */
+  update(job: string, change: JobChange): Promise<Job> {
+    return this.#connection.json({ method: "POST", path: ["jobs", job, "update"], body: change });
+  }
+
+  /** Starts no more of the job's tasks until it is released. Those that run go on. */
+  hold(job: string): Promise<Job> {
+    return this.#connection.json({ method: "POST", path: ["jobs", job, "hold"] });
+  }
+
+  release(job: string): Promise<Job> {
+    return this.#connection.json({ method: "POST", path: ["jobs", job, "release"] });
+  }
+
   suspend(job: string): Promise<Job> {
     return this.#connection.json({ method: "POST", path: ["jobs", job, "suspend"] });
   }
@@ -197,9 +217,18 @@ export class MusterClient {
    * Answers with the new job, and then the new ones for jobs that were skipped because of it. For a job that has been
    * retried before, it answers with that retry.
    */
-  async retry(job: string, options: { fromScratch?: boolean; idempotencyKey?: string } = {}): Promise<Job[]> {
-    const { idempotencyKey, ...query } = options;
-    const call = { method: "POST", path: ["jobs", job, "retry"], query, headers: keyHeader(idempotencyKey) } as const;
+  async retry(
+    job: string,
+    options: { fromScratch?: boolean; change?: JobChange; idempotencyKey?: string } = {},
+  ): Promise<Job[]> {
+    const { idempotencyKey, change: body, ...query } = options;
+    const call = {
+      method: "POST",
+      path: ["jobs", job, "retry"],
+      query,
+      body,
+      headers: keyHeader(idempotencyKey),
+    } as const;
     return (await this.#connection.json<api.Page<Job>>(call)).items;
   }
 

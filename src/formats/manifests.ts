@@ -9,7 +9,7 @@ import { queueManifest } from "../model/schemas/queue.ts";
 import { swarmManifest } from "../model/schemas/swarm.ts";
 import { readDocuments } from "./documents.ts";
 import { isForeign } from "./foreign/metadata.ts";
-import { withAbsolutePaths } from "./paths.ts";
+import { withAbsolutePaths, withAbsoluteSweepFiles } from "./paths.ts";
 import { isYunikornConfig, YUNIKORN_FILE } from "./queues/yunikorn/config.ts";
 import { shapeOf } from "./shape.ts";
 import { type Located, refusal, type Source, stopAtFault } from "./source.ts";
@@ -39,7 +39,11 @@ export function readManifests(sources: readonly Source[], onFault = stopAtFault)
           if (++entries > LIMITS.itemsPerCall) {
             throw refusal(locate([]), `more than ${LIMITS.itemsPerCall} manifests in one call`, "TooLarge");
           }
-          if (isMapping(value)) manifests.push({ value: withAbsolutePaths(value, source.name), locate });
+          if (isMapping(value))
+            manifests.push({
+              value: withAbsoluteSweepFiles(withAbsolutePaths(value, source.name), source.name),
+              locate,
+            });
           else if (entries - manifests.length > LIMITS.faults) throw refusal(locate([]), NOT_A_MANIFEST);
           else onFault(refusal(locate([]), NOT_A_MANIFEST));
         }

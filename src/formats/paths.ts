@@ -13,3 +13,14 @@ export function withAbsolutePaths<Manifest extends object>(manifest: Manifest, f
   if (typeof written !== "string" || written === "") return manifest;
   return { ...manifest, spec: { ...spec, options: { ...spec.options, kubeconfig: pathFrom(file, written) } } };
 }
+
+/** The same for the files that a job's sweep names. */
+export function withAbsoluteSweepFiles<Manifest extends object>(manifest: Manifest, file: string): Manifest {
+  const { spec } = Object(manifest);
+  const named = ["eachLine", "eachRow"].filter((key) => typeof spec?.[key] === "string" && spec[key] !== "");
+  if (named.length === 0) return manifest;
+  return {
+    ...manifest,
+    spec: { ...spec, ...Object.fromEntries(named.map((key) => [key, pathFrom(file, spec[key])])) },
+  };
+}

@@ -4,13 +4,13 @@ import { LIMITS } from "../model/limits.ts";
 import { refusal, type Source } from "./source.ts";
 
 /** A file as text, whichever way an editor saved it: UTF-8, or UTF-16 with its BOM, with any line ending. */
-export function decodeText({ name, bytes }: Source): string {
+export function decodeText({ name, bytes }: Source, expected = "YAML or JSON"): string {
   if (bytes.length > LIMITS.bodyBytes) {
     throw refusal(name, `is larger than the limit of ${LIMITS.bodyBytes / 2 ** 20} MiB`, "TooLarge");
   }
   const text = textOf(bytes);
   if (text.includes("\0")) {
-    const advice = "expected YAML or JSON, in UTF-8 or in UTF-16 with a byte order mark";
+    const advice = `expected ${expected}, in UTF-8 or in UTF-16 with a byte order mark`;
     throw refusal(placeOf(name, text, text.indexOf("\0")), `this is not text; ${advice}`);
   }
   // The decoder puts this character in place of bytes that are not valid. In valid UTF-8, it was written so.

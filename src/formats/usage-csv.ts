@@ -1,10 +1,5 @@
 import type { UsageQuery, UsageReport } from "../model/schemas/usage.ts";
-
-/**
- * Where a spreadsheet would begin a formula: at the start of a cell, and after any sign that it may be set to take for
- * the end of one.
- */
-const FORMULA = /(^|[,;])(?=[\s"]*[=+\-@＝＋－＠])/g;
+import { csvText, textCell } from "./csv-cells.ts";
 
 /**
  * Writes a usage report as RFC 4180 CSV, with a column for each model of GPU. There is no row of totals, which would
@@ -22,10 +17,5 @@ export function usageCsv({ items, total }: UsageReport, by?: UsageQuery["by"]): 
       ...models.map((model) => byModel.get(model) ?? 0),
     ];
   });
-  return [head.map(textCell), ...rows].map((row) => `${row.join(",")}\r\n`).join("");
-}
-
-function textCell(text: string): string {
-  const inert = text.replace(/\p{Cc}/gu, " ").replace(FORMULA, "$1'");
-  return /[",;]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
+  return csvText([head.map(textCell), ...rows]);
 }

@@ -10,6 +10,12 @@ export const LIMITS = {
   groups: 64,
   arrayTasks: 1_000_000,
   gangTasks: 10_000,
+  parameters: 64,
+  /** The characters in all of one task's parameters. */
+  parameterLength: 16_384,
+  /** The values and ranges that are listed for one parameter of a matrix. */
+  matrixEntries: 1_000,
+  indexRanges: 10_000,
   retries: 1_000,
   dependencies: 10_000,
   gpuModels: 16,

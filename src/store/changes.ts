@@ -1,8 +1,10 @@
 import type { CompiledQuery } from "kysely";
+import type { SweepRows } from "../model/sweep/sweep.ts";
 import { type AuditRecord, auditQueries } from "./audit.ts";
 import { BulkWrite } from "./bulk-write.ts";
 import { Collections } from "./collections.ts";
 import type * as stored from "./records.ts";
+import { sweepRowQueries } from "./sweep-rows.ts";
 import { batches, type Database, type Tables } from "./tables.ts";
 import { type TaskUsageRecord, taskUsageQueries } from "./task-usage.ts";
 
@@ -13,6 +15,9 @@ const RECEIPT_LIFE_MS = 24 * 3_600_000;
 export class Changes {
   readonly jobs = new Map<string, stored.JobRecord | undefined>();
   readonly definitions = new Map<string, stored.JobDefinition>();
+  readonly sweepRows = new Map<string, SweepRows>();
+  /** The ids of jobs whose `after` has been replaced. */
+  readonly oldDependencies: string[] = [];
   readonly tasks = new Set<stored.TaskRecord>();
   /** The ids of tasks to delete. */
   readonly oldTasks: string[] = [];
@@ -40,7 +45,7 @@ export class Changes {
 }
 
 const WRITE = {
-  jobs: new BulkWrite("jobs", ["arrival"], ["state", "skipped_by", "body"]),
+  jobs: new BulkWrite("jobs", ["arrival"], ["queue", "state", "skipped_by", "body"]),
   definitions: new BulkWrite("job_definitions", ["job"], ["body"]),
   labels: new BulkWrite("job_labels", ["job", "key"], ["value"]),
   dependencies: new BulkWrite("job_dependencies", ["job", "awaited"], ["awaited"]),
@@ -60,6 +65,10 @@ export function queriesFor(db: Database, changes: Changes): CompiledQuery[] {
     ...WRITE.jobs.queries(db, rows.jobs),
     ...WRITE.definitions.queries(db, rows.definitions),
     ...WRITE.labels.queries(db, rows.labels),
+    ...sweepRowQueries(db, changes.sweepRows),
+    ...[...batches(changes.oldDependencies)].map((ids) =>
+      db.deleteFrom("job_dependencies").where("job", "in", ids).compile(),
+    ),
     ...WRITE.dependencies.queries(db, rows.dependencies),
     ...WRITE.tasks.queries(db, rows.tasks),
     ...taskUsageQueries(db, changes.taskUsage),
@@ -135,7 +144,7 @@ function deleteJobs(db: Database, ids: string[]): CompiledQuery[] {
   const lastEvents = db.selectFrom("events").select((is) => is.fn.max("id").as("id"));
   return [
     db.deleteFrom("jobs").where("id", "in", ids),
-    ...(["job_definitions", "job_labels", "job_dependencies", "tasks"] as const).map((table) =>
+    ...(["job_definitions", "job_labels", "job_dependencies", "sweep_rows", "tasks"] as const).map((table) =>
       db.deleteFrom(table).where("job", "in", ids),
     ),
     db

@@ -14,6 +14,7 @@ const KEYS: { readonly [Name in keyof Tables]: readonly (keyof Tables[Name] & st
   job_definitions: ["job"],
   job_dependencies: ["job", "awaited"],
   job_labels: ["job", "key"],
+  sweep_rows: ["job"],
   tasks: ["arrival"],
   events: ["id"],
   queues: ["name"],

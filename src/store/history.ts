@@ -2,10 +2,12 @@ import { type ExpressionBuilder, type ExpressionWrapper, type SqlBool, sql } fro
 import { JOB_STATES } from "../model/lifecycles/job.ts";
 import type { LabelTerm } from "../model/selector.ts";
 import { SWARM_JOB_PREFIX } from "../model/swarm-names.ts";
+import type { SweepRows } from "../model/sweep/sweep.ts";
 import { type AuditFilter, type AuditRecord, readAudit } from "./audit.ts";
 import { hasText } from "./like.ts";
 import type { EventRecord, JobRecord, ReceiptRecord, StoredJob, TaskRecord } from "./records.ts";
 import { type RowFilter, type Rows, scan } from "./scan.ts";
+import { readSweepRows } from "./sweep-rows.ts";
 import { batches, bodyOf, type Database, type Tables } from "./tables.ts";
 import { type AllocatedTime, allocatedTimes, type UsageRange } from "./task-usage.ts";
 
@@ -93,6 +95,11 @@ export class History {
       labels.length > 0 && ((jobs) => jobs.where((is) => is.and(labels.map((term) => hasLabel(is, term))))),
     ];
     return scan(this.db, { among, filters, key: "arrival", order: "desc", read: readJobs }, filter);
+  }
+
+  /** The lines and rows of a job, if it is a sweep that has any. */
+  async rowsOf({ record, definition: { spec }, rows }: StoredJob): Promise<SweepRows | undefined> {
+    return rows ?? ((spec.eachLine ?? spec.eachRow) === undefined ? undefined : readSweepRows(this.db, record.id));
   }
 
   /** The ids of jobs whose `after` names one of these. */

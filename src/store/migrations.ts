@@ -7,6 +7,7 @@ import { addDependencies } from "./dependencies-migration.ts";
 import { addListIndexes } from "./indexes.ts";
 import { stateKinds } from "./kinds-migration.ts";
 import { indexLaterAttempts, linkRetries } from "./retries-migration.ts";
+import { addSweepRows } from "./sweep-rows.ts";
 import { type Database, hasTable, isSqlite } from "./tables.ts";
 import { addTaskUsage } from "./task-usage.ts";
 
@@ -29,6 +30,7 @@ export const MIGRATIONS: readonly Migration[] = [
   indexLaterAttempts,
   noteClearCallers,
   stateKinds,
+  addSweepRows,
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

@@ -3,6 +3,7 @@
 
 import type { Capability } from "../model/capabilities.ts";
 import type { DeviceUse } from "../model/devices/device.ts";
+import type { IndexRange } from "../model/indexes.ts";
 import type { JobState } from "../model/lifecycles/job.ts";
 import type { TaskState } from "../model/lifecycles/task.ts";
 import type { Person } from "../model/people.ts";
@@ -12,12 +13,11 @@ import type { ClusterSpec } from "../model/schemas/cluster.ts";
 import type { Event } from "../model/schemas/event.ts";
 import type { Dependency, JobSpec } from "../model/schemas/job.ts";
 import type { QueueSpec } from "../model/schemas/queue.ts";
+import type { Parameters } from "../model/sweep/placeholders.ts";
+import type { SweepRows } from "../model/sweep/sweep.ts";
 import type { StoredCaller } from "./callers.ts";
 
 export type TaskCounts = Partial<Record<TaskState, number>>;
-/** A range of task indexes, with both ends included. */
-export type IndexRange = readonly [number, number];
-
 /** What was submitted. It can be large and seldom changes, so it is stored apart from the job's progress. */
 export interface JobDefinition {
   /** Picks the workload, which may store more fields here and in the record. It never changes. */
@@ -44,6 +44,8 @@ export interface JobDefinition {
   readonly locations?: Readonly<Record<string, string>>;
   /** For each group of a retried array, the tasks that succeeded in the jobs before. */
   readonly succeeded?: readonly (readonly IndexRange[])[];
+  /** For each group of an array, the tasks that were cancelled before they had a record. */
+  readonly cancelled?: readonly (readonly IndexRange[])[];
 }
 
 export interface JobRecord {
@@ -72,6 +74,10 @@ export interface JobRecord {
   readonly awaiting: readonly Dependency[];
   readonly skippedBy?: string;
   readonly deleteWhenDone?: boolean;
+  /** Who has held the job, which then requests nothing until it is released. */
+  readonly heldBy?: string;
+  /** The longest `keptLimitMs` among the job's tasks. */
+  readonly keptLimitMs?: number;
   /**
    * The job came from a backup, and requests no resources. "moved on" means that its cluster has other tasks than the
    * backup does. "released" means that it is a swarm that has been confirmed, whose members are being stopped.
@@ -142,6 +148,8 @@ export interface Remains {
 export interface StoredJob {
   readonly record: JobRecord;
   readonly definition: JobDefinition;
+  /** A sweep's lines and rows. Only a live job has them at hand. */
+  readonly rows?: SweepRows;
 }
 
 export interface TaskRecord {
@@ -159,6 +167,7 @@ export interface TaskRecord {
   /** The task's pod, if something other than Muster made it. */
   readonly pod?: { readonly id: string; readonly name: string };
   readonly role?: string;
+  readonly parameters?: Parameters;
   /** The task runs at this other party, and the record has only what that party has reported. */
   readonly party?: string;
   /** The position of the task's group in its job, where several groups have the same name. */
@@ -174,6 +183,10 @@ export interface TaskRecord {
   readonly devices?: readonly DeviceUse[];
   /** The task's allocated resources, where a template or admission made them differ from its group's request. */
   readonly held?: Resources;
+  /** Its group's request when the task was placed, if that has been changed since. */
+  readonly requested?: Resources;
+  /** The task was placed under this time limit, so it is not stopped sooner. */
+  readonly keptLimitMs?: number;
   readonly exitCode?: number;
   /** The exit code of an interactive job's command. Once it is set, the task is stopped and ends with it. */
   readonly commandExitCode?: number;

@@ -84,9 +84,13 @@ export class Store {
       .orderBy("arrival")
       .execute();
     for (const task of rows.map(bodyOf<TaskRecord>)) tasks.get(task.job)?.push(task);
+    const whole: StoredState["jobs"][number][] = [];
+    for (const job of jobs) {
+      whole.push({ ...job, rows: await this.history.rowsOf(job), tasks: tasks.get(job.record.id) ?? [] });
+    }
     const [lastEvent] = await this.history.events({ limit: 1 }, "desc");
     return {
-      jobs: jobs.map((job) => ({ ...job, tasks: tasks.get(job.record.id) ?? [] })),
+      jobs: whole,
       queues: await this.#all("queues"),
       clusters: await this.clusters(),
       cleanups: await this.#all("cleanups"),

@@ -20,6 +20,7 @@ export interface Tables {
   };
   job_definitions: Row & { job: string };
   job_dependencies: { job: string; awaited: string };
+  sweep_rows: Row & { job: string };
   job_labels: { job: string; key: string; value: string };
   tasks: Row & { arrival: number; id: string; job: string; state: string; node: string | null; created_at: number };
   task_usage: Row & { id: number; queue: string; owner: string; from_at: number; to_at: number };

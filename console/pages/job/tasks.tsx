@@ -15,8 +15,19 @@ import { Elapsed } from "../../ui/time.tsx";
 const PAGE = 25;
 const STATES = ["", "active", "completed", "failed", "cancelled"] as const;
 
+const PARAMETERS: Column<Task> = {
+  name: "Parameters",
+  kind: "fill",
+  cell: ({ metadata: { parameters = {} } }) => {
+    const text = Object.entries(parameters)
+      .map(([name, value]) => `${name}=${value}`)
+      .join(" ");
+    return <span title={text}>{text}</span>;
+  },
+};
+
 /** A retry lists the tasks that succeeded before it, and has their logs even once that job is deleted. */
-const columnsFor = (job: string): readonly Column<Task>[] => [
+const columnsFor = (job: string, tasks: readonly Task[]): readonly Column<Task>[] => [
   {
     name: "Task",
     kind: "name",
@@ -29,6 +40,7 @@ const columnsFor = (job: string): readonly Column<Task>[] => [
       </Link>
     ),
   },
+  ...(tasks.some(({ metadata }) => metadata.parameters) ? [PARAMETERS] : []),
   { name: "State", cell: ({ status }) => <State state={status.state} /> },
   {
     name: "Why",
@@ -71,7 +83,12 @@ export function Tasks({ job: { metadata, status } }: { job: Job }): ReactNode {
         {({ items, next }) => (
           <>
             {items.length > 0 ? (
-              <Table label="Tasks" columns={columnsFor(metadata.id)} rows={items} keyOf={(task) => task.metadata.id} />
+              <Table
+                label="Tasks"
+                columns={columnsFor(metadata.id, items)}
+                rows={items}
+                keyOf={(task) => task.metadata.id}
+              />
             ) : (
               <Empty title={state ? "No task matches" : "No task has been given room"} />
             )}

@@ -1,8 +1,10 @@
 import { z } from "zod";
 import type { Control } from "../../control/index.ts";
+import { traced } from "../../formats/foreign/conversion.ts";
 import type { JobKinds } from "../../formats/kinds/index.ts";
 import { event } from "../../model/schemas/event.ts";
 import { job, jobManifest } from "../../model/schemas/job.ts";
+import { jobChange, taskCancellation } from "../../model/schemas/job-change.ts";
 import { jobObject } from "../../model/schemas/job-object.ts";
 import {
   deletion,
@@ -37,6 +39,11 @@ const warned = z.object({
     .optional()
     .describe("The fields of a Kubernetes job that are not honoured"),
 });
+
+/** A change is checked as a part of its job's spec, and has the same fields at its top. */
+function blameChange(error: unknown): never {
+  throw traced(error, (path) => (path[0] === "spec" ? path.slice(1) : path));
+}
 
 export function jobRoutes(app: App, { commands, reads }: Control, kinds: JobKinds): void {
   const onJob = (id: string, summary: string, answer: z.ZodType = job) => ({
@@ -123,6 +130,36 @@ export function jobRoutes(app: App, { commands, reads }: Control, kinds: JobKind
   );
 
   app.post(
+    "/v1/jobs/:job/cancel-tasks",
+    {
+      config: needs("user"),
+      schema: { ...onJob("cancelTasks", "Cancel some tasks of an array, running or waiting"), body: taskCancellation },
+    },
+    ({ actor, params, body }) => commands.cancelTasks(actor, params.job, validate(taskCancellation, body).tasks),
+  );
+
+  app.post(
+    "/v1/jobs/:job/update",
+    {
+      config: needs("user"),
+      schema: { ...onJob("changeJob", "Change what has yet to start of a job"), body: jobChange },
+    },
+    ({ actor, params, body }) => commands.changeJob(actor, params.job, validate(jobChange, body)).catch(blameChange),
+  );
+
+  app.post(
+    "/v1/jobs/:job/hold",
+    { config: needs("user"), schema: onJob("holdJob", "Start no more of a job's tasks, and leave those that run") },
+    (request) => commands.hold(request.actor, request.params.job),
+  );
+
+  app.post(
+    "/v1/jobs/:job/release",
+    { config: needs("user"), schema: onJob("releaseJob", "Let a held job start tasks again") },
+    (request) => commands.release(request.actor, request.params.job),
+  );
+
+  app.post(
     "/v1/jobs/:job/suspend",
     { config: needs("user"), schema: onJob("suspendJob", "Stop a job until it is resumed") },
     (request) => commands.suspend(request.actor, request.params.job),
@@ -141,12 +178,14 @@ export function jobRoutes(app: App, { commands, reads }: Control, kinds: JobKind
       schema: {
         ...onJob("retryJob", "Continue a job as a new one, with those that were skipped because of it", pageOf(job)),
         querystring: retryQuery,
+        body: jobChange.optional(),
         headers: idempotent,
       },
     },
-    async ({ actor, params, query, headers }) => ({
-      items: await commands.retry(actor, params.job, { ...query, idempotencyKey: headers["idempotency-key"] }),
-    }),
+    async ({ actor, params, query, headers, body }) => {
+      const options = { ...query, change: validate(jobChange, body ?? {}), idempotencyKey: headers["idempotency-key"] };
+      return { items: await commands.retry(actor, params.job, options).catch(blameChange) };
+    },
   );
 
   app.post(

@@ -13,7 +13,7 @@ const NEWLINE = 0x0a;
 const resumable = z.looseObject({ "last-event-id": watchQuery.shape.cursor });
 const logs = z
   .string()
-  .describe(`Plain text; or with "Accept: ${NDJSON}", lines of {task, attempt, offset, data, gap}`);
+  .describe(`Plain text; or with "Accept: ${NDJSON}", lines of {task, attempt, offset, data, gap, parameters}`);
 
 export function streamRoutes(app: App, { reads }: Control): void {
   app.get(

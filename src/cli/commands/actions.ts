@@ -1,16 +1,26 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { MusterClient } from "../../client/client.ts";
-import { MusterError } from "../../model/errors.ts";
-import { JOB_STATES, type JobState, jobLifecycle } from "../../model/lifecycles/job.ts";
+import { isEndingState, JOB_STATES, type JobState, jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { Job } from "../../model/schemas/job.ts";
+import type { JobChange } from "../../model/schemas/job-change.ts";
 import { connect } from "../connection/session.ts";
-import { EXIT, UsageError } from "../exit.ts";
+import { UsageError } from "../exit.ts";
+import { addChangeFlags, blameChangeFlags, type ChangeFlags, changeFromFlags } from "../jobs/change-flags.ts";
 import { reportFailures, stateOf } from "../jobs/outcome.ts";
+import { isLatest, reportRefusal, selectJobs, usesFilters } from "../jobs/selection.ts";
 import { retryOnce } from "../jobs/submission.ts";
-import { addJobFilters, examples, type JobFilters, type OutputOptions, outputOption } from "../options.ts";
+import {
+  addJobFilters,
+  examples,
+  filtersIn,
+  type JobFilters,
+  joined,
+  type OutputOptions,
+  outputOption,
+} from "../options.ts";
 import { printData } from "../output/data.ts";
-import { complain, note, print, printable } from "../output/terminal.ts";
-import { fetchUpTo } from "../views/listing.ts";
+import { note, print, printable } from "../output/terminal.ts";
+import { taskCounts } from "../views/cells.ts";
 
 interface Action {
   readonly name: string;
@@ -18,6 +28,10 @@ interface Action {
   readonly example: string;
   /** When filters choose the jobs, the action applies only to those in these states. */
   readonly states: readonly JobState[];
+  /** And only to those for which this holds. */
+  suits?(job: Job): boolean;
+  /** Waiting jobs go first, so that they do not start on the resources that older ones free. */
+  readonly isNewestFirst?: boolean;
   /** Whether the action returns new jobs, and not the job that it was applied to. */
   readonly makesJobs?: boolean;
   perform(client: MusterClient, job: string, flags: Flags): Promise<Job[]>;
@@ -25,8 +39,12 @@ interface Action {
 
 interface Flags {
   readonly force?: boolean;
+  readonly task?: string;
   readonly fromScratch?: boolean;
+  readonly change?: JobChange;
 }
+
+const LIVE_STATES = JOB_STATES.filter((state) => !isEndingState(state));
 
 const ACTIONS: readonly Action[] = [
   {
@@ -34,13 +52,34 @@ const ACTIONS: readonly Action[] = [
     description: "Stop jobs for good, and keep their records",
     example: "--queue research --state queued",
     states: JOB_STATES.filter((state) => jobLifecycle.next(state, "Kill")),
-    perform: async (client, job, { force }) => [await client.cancel(job, { force })],
+    isNewestFirst: true,
+    perform: async (client, job, { force, task }) => [
+      await (task === undefined ? client.cancel(job, { force }) : client.cancelTasks(job, task)),
+    ],
+  },
+  {
+    name: "hold",
+    description: "Start no more of jobs' tasks, and leave those that run",
+    example: "-l sweep=7",
+    states: LIVE_STATES,
+    suits: ({ status }) => !status.held,
+    isNewestFirst: true,
+    perform: async (client, job) => [await client.hold(job)],
+  },
+  {
+    name: "release",
+    description: "Let held jobs start tasks again",
+    example: "-l sweep=7",
+    states: LIVE_STATES,
+    suits: ({ status }) => status.held === true,
+    perform: async (client, job) => [await client.release(job)],
   },
   {
     name: "suspend",
     description: "Stop jobs' tasks and free their room, until they are resumed",
     example: "-l sweep=7",
     states: JOB_STATES.filter((state) => jobLifecycle.next(state, "Suspend")),
+    isNewestFirst: true,
     perform: async (client, job) => [await client.suspend(job)],
   },
   {
@@ -61,31 +100,43 @@ const ACTIONS: readonly Action[] = [
     example: "--state failed --since 2h",
     states: jobLifecycle.final.filter((state) => state !== "Completed"),
     makesJobs: true,
-    perform: (client, job, { fromScratch }) => retryOnce(client, job, fromScratch),
+    perform: (client, job, { fromScratch, change }) =>
+      retryOnce(client, job, { fromScratch, change }).catch(blameChangeFlags),
   },
 ];
 
-interface ActionOptions extends JobFilters, OutputOptions, Flags {}
+interface ActionOptions extends JobFilters, OutputOptions, ChangeFlags, Omit<Flags, "change"> {}
 
 export function addActions(program: Command): void {
   for (const action of ACTIONS) {
     const { name, description, example } = action;
     const command = program.command(name).description(description).argument("[job...]", "ids or names; or use filters");
-    if (name === "cancel") command.option("--force", "give up on tasks that cannot be reached");
-    if (name === "retry") command.option("--from-scratch", "run every task again, on new volumes");
-    addJobFilters(command.addOption(outputOption()))
+    command.addOption(outputOption());
+    if (name === "cancel") {
+      const tasks = new Option("--task <indexes>", "only these tasks of an array: 3, 1-8, 2,5 or GROUP-INDEX");
+      command.option("--force", "give up on tasks that cannot be reached");
+      command.addOption(tasks.argParser(joined).conflicts("force"));
+    }
+    if (name === "retry") {
+      addChangeFlags(command.option("--from-scratch", "run every task again, on new volumes"));
+      command.addHelpText(
+        "after",
+        "\nWith jobs that are named, --queue is not a filter, but the queue for their retries.",
+      );
+    }
+    addJobFilters(command)
       .addHelpText("after", examples(`muster ${name} train`, `muster ${name} ${example}`))
       .action((jobs: string[], options: ActionOptions) => act(action, jobs, options));
   }
 }
 
 async function act(action: Action, names: string[], options: ActionOptions): Promise<void> {
-  const { force, fromScratch, output, ...filters } = options;
-  const isFiltered = Object.keys(filters).length > 0;
-  if (isFiltered && names.length > 0) throw new UsageError("give jobs or filters, not both");
-  if (!isFiltered && names.length === 0) {
-    throw new UsageError(`name a job to ${action.name}, or give filters such as ${action.example}`);
-  }
+  const { force, task, fromScratch, output } = options;
+  const movesQueue = action.makesJobs && names.length > 0;
+  const filters = filtersIn(movesQueue ? { ...options, queue: undefined } : options);
+  const isFiltered = usesFilters(names, filters, action.name, action.example);
+  if (task !== undefined && isFiltered) throw new UsageError("--task is for a job that is named, and not for filters");
+  const change = changeFromFlags(movesQueue ? options : { ...options, queue: undefined });
   const { client } = await connect();
   const targets = isFiltered ? await select(client, action, filters) : names;
   if (targets.length === 0) note(`no jobs to ${action.name}`);
@@ -95,39 +146,28 @@ async function act(action: Action, names: string[], options: ActionOptions): Pro
   for (const target of targets) {
     // Retrying a job also makes again those that were skipped because of it.
     if (remade.has(target)) continue;
-    const jobs = await action
-      .perform(client, target, { force, fromScratch })
-      .catch((error) => reportRefusal(error, isFiltered));
+    // A matched job that has moved on since is no failure, but one that cannot have a change is.
+    const harmless = isFiltered && !change ? (["Conflict", "NotFound"] as const) : [];
+    const performing = action.perform(client, target, { force, task, fromScratch, change });
+    const jobs = (await performing.catch((error) => reportRefusal(error, harmless))) ?? [];
     results.push(...jobs);
     if (action.makesJobs) for (const { metadata } of jobs) remade.add(metadata.retryOf);
-    if (!output) print(jobs.map((job) => printable(action.makesJobs ? job.metadata.id : stateOf(job))));
+    if (!output) print(jobs.map((job) => printable(action.makesJobs ? job.metadata.id : outcomeOf(job, task))));
   }
   reportFailures(results.filter(({ status }) => status.state === "Rejected"));
   const isOne = names.length === 1 && !action.makesJobs;
   if (output && (!isOne || results[0])) await printData(output, isOne ? results[0] : { items: results });
 }
 
-/**
- * Returns the ids of the jobs that the filters match. Cancel and suspend go newest first, so that waiting jobs do not
- * start on the resources that older ones free. The other actions go oldest first.
- */
-async function select(client: MusterClient, { name, states }: Action, filters: JobFilters): Promise<string[]> {
-  const { items } = await fetchUpTo(client, "jobs", { state: states.join(), ...filters });
-  // The work of a job that has been retried is its retry's now.
-  const ids = items
-    .filter(({ status }) => states.includes(status.state) && !status.retriedBy)
-    .map(({ metadata }) => metadata.id);
-  return name === "cancel" || name === "suspend" ? ids : ids.reverse();
+function outcomeOf(job: Job, task: string | undefined): string {
+  const counts = task === undefined ? "" : `; its tasks: ${taskCounts(job.status.tasks)}`;
+  return `${stateOf(job)}${job.status.held ? ", and held" : ""}${counts}`;
 }
 
-/** Reports one job's refusal, so that the others go on. A matched job that has moved on since is no failure. */
-function reportRefusal(error: unknown, isFiltered: boolean): Job[] {
-  if (!(error instanceof MusterError) || error.code === "Unavailable" || error.code === "Unauthorized") throw error;
-  if (isFiltered && (error.code === "Conflict" || error.code === "NotFound")) {
-    note(error.message);
-  } else {
-    complain(error.message);
-    process.exitCode = EXIT.failed;
-  }
-  return [];
+async function select(client: MusterClient, action: Action, filters: JobFilters): Promise<string[]> {
+  const { states, suits = () => true, isNewestFirst } = action;
+  const ids = (await selectJobs(client, { state: states.join(), ...filters }))
+    .filter((job) => states.includes(job.status.state) && isLatest(job) && suits(job))
+    .map(({ metadata }) => metadata.id);
+  return isNewestFirst ? ids : ids.reverse();
 }

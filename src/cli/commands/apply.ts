@@ -5,6 +5,7 @@ import { connect, serversJobKinds } from "../connection/session.ts";
 import { UsageError } from "../exit.ts";
 import { pointIntoFiles, readManifestFiles } from "../files.ts";
 import { reportFailures, titleOf } from "../jobs/outcome.ts";
+import { withSweepFiles } from "../jobs/sweep-files.ts";
 import { examples, type OutputOptions, outputOption, repeated } from "../options.ts";
 import { printData } from "../output/data.ts";
 import { print, printable } from "../output/terminal.ts";
@@ -28,8 +29,8 @@ async function apply(named: string[], { file = [], output }: OutputOptions & { f
   if (files.length === 0) throw new UsageError("name a file to apply, or - for standard input");
   const manifests = await readManifestFiles(files, {}, serversJobKinds);
   if (manifests.length === 0) return output ? printData(output, { items: [] }) : undefined;
+  const values = await withSweepFiles(manifests.map(({ value }) => value as Manifest));
   const { client, caller } = await connect();
-  const values = manifests.map(({ value }) => value as Manifest);
   const items = await client
     .apply(values, { caller: caller() })
     .catch((error) => Promise.reject(pointIntoFiles(error, manifests)));

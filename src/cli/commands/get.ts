@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { MusterClient } from "../../client/client.ts";
+import { tasksCsv } from "../../formats/tasks-csv.ts";
 import { list } from "../../model/wording.ts";
 import { connect } from "../connection/session.ts";
 import { UsageError } from "../exit.ts";
@@ -15,10 +16,10 @@ import {
 } from "../options.ts";
 import { printData, printStreamed } from "../output/data.ts";
 import { TextTable } from "../output/table.ts";
-import { note, print } from "../output/terminal.ts";
+import { note, print, write } from "../output/terminal.ts";
 import { DETAIL_VIEWS, KINDS, kindArgument, type ObjectKind, VIEWS } from "../views/kinds.ts";
 import { fetchUpTo, type Query } from "../views/listing.ts";
-import { header, type ListedItem, type ListedKind, row } from "../views/view.ts";
+import { columnsUsed, header, type ListedItem, type ListedKind, row } from "../views/view.ts";
 import { newestEventId, unlessNotFound, watchObjects } from "../views/watch.ts";
 
 /** History grows without end, so a table shows only its newest part unless more is asked for. */
@@ -31,7 +32,7 @@ interface GetOptions extends JobFilters {
   readonly allAttempts?: boolean;
   readonly limit?: number;
   readonly watch?: boolean;
-  readonly output?: Format | "wide";
+  readonly output?: Format | "wide" | "csv";
 }
 
 export function addGet(program: Command): void {
@@ -43,10 +44,10 @@ export function addGet(program: Command): void {
     .argument("[name]", "only this one; for a job, an id or a name")
     .option("-w, --watch", "go on printing what changes")
     .option("--limit <count>", `at most this many (default: ${NEWEST_SHOWN} in a table of jobs or events)`, count)
-    .addOption(outputOption("wide"));
+    .addOption(outputOption("wide", "csv"));
   addJobFilters(command)
     .option("--job <job>", "tasks or events of this job", nonEmpty)
-    .option("--all-attempts", "with --state failed: also the attempts that were followed by another")
+    .option("--all-attempts", "with --state failed or -o csv: also the attempts that were followed by another")
     .option("--cluster <cluster>", "nodes of this cluster", nonEmpty)
     .addHelpText(
       "after",
@@ -54,6 +55,7 @@ export function addGet(program: Command): void {
         "muster get jobs --state queued --watch",
         "muster get job train -o yaml",
         "muster get tasks --job train --state failed",
+        "muster get tasks --job sweep -o csv",
         "muster get nodes -o wide",
       ),
     )
@@ -63,6 +65,7 @@ export function addGet(program: Command): void {
 async function get(kind: ListedKind, name: string | undefined, options: GetOptions): Promise<void> {
   const { watch, limit, output, ...filters } = options;
   checkFilters(kind, name, Object.keys(filters));
+  if (output === "csv") return printCsv(kind, name, options);
   const { client } = await connect();
   const format = output === "wide" ? undefined : output;
   const most = limit ?? (NEWEST_FIRST.includes(kind) && !format ? NEWEST_SHOWN : undefined);
@@ -82,6 +85,16 @@ async function get(kind: ListedKind, name: string | undefined, options: GetOptio
     await show(kind === "events" ? page.items.toReversed() : page.items);
     if (page.next !== undefined && limit === undefined) note(`These are the newest ${most}; --limit shows more.`);
   }
+}
+
+async function printCsv(kind: ListedKind, name: string | undefined, options: GetOptions): Promise<void> {
+  const { watch, limit, output: _, ...filters } = options;
+  if (kind !== "tasks") throw new UsageError(`-o csv is for tasks; ${kind} can be had as json or yaml`);
+  if (watch) throw new UsageError("-o csv writes one whole table, and cannot watch");
+  const { client } = await connect();
+  const tasks =
+    name === undefined ? (await fetchUpTo(client, kind, filters, limit)).items : [await client.get(kind, name)];
+  await write(process.stdout, tasksCsv(tasks, filters));
 }
 
 /** Jobs whose pods something else makes belong to their namespace, so nobody finds them among their own. */
@@ -112,10 +125,15 @@ function printer<K extends ListedKind>(
     ({ title, wide }) => !wide || output === "wide" || (allUsers && title === "OWNER"),
   );
   const table = new TextTable();
-  const heading = [header(columns)];
+  let used: typeof columns | undefined;
   return async (items) => {
     if (output === "json" || output === "yaml") for (const item of items) await printStreamed(output, item);
-    else if (items.length > 0) print(table.lines([...heading.splice(0), ...items.map((item) => row(columns, item))]));
+    else if (items.length > 0) {
+      // The first batch decides which columns the table has.
+      const shown = used ?? columnsUsed(columns, items);
+      print(table.lines([...(used ? [] : [header(shown)]), ...items.map((item) => row(shown, item))]));
+      used = shown;
+    }
   };
 }
 

@@ -5,7 +5,7 @@ import { connect } from "../connection/session.ts";
 import { taskTotal, withProgress } from "../jobs/progress.ts";
 import { describeGaps, type LogSink, readLogs } from "../jobs/read-logs.ts";
 import { TaskOutput } from "../jobs/task-output.ts";
-import { count, examples, type Format, nonEmpty, type OutputOptions, outputOption } from "../options.ts";
+import { count, examples, type Format, joined, nonEmpty, type OutputOptions, outputOption } from "../options.ts";
 import { printStreamed } from "../output/data.ts";
 import { isTerminal, note } from "../output/terminal.ts";
 
@@ -15,19 +15,32 @@ export function addLogs(program: Command): void {
     .description("Print the output of a job's tasks")
     .argument("<job>", "an id or a name")
     .option("--task <task>", "only this one, as GROUP-INDEX", nonEmpty)
+    .addOption(
+      new Option("--state <states>", "only the tasks in these states, such as failed")
+        .argParser(joined)
+        .conflicts("follow"),
+    )
     .option("--container <container>", "of a pod that has several (default: the main one)", nonEmpty)
     .option("--attempt <number>", "from 1 (default: each task's last)", count)
     .addOption(new Option("--all-attempts", "every attempt").conflicts("attempt"))
     .option("-f, --follow", "go on until the job has ended")
-    .option("--prefix", "start each line with its task (default: on a terminal, with several tasks)")
+    .option("--prefix", "start each line with its task (default: with --state, or on a terminal with several tasks)")
     .option("--no-prefix", "never do so")
     .addOption(outputOption())
-    .addHelpText("after", examples("muster logs train --follow", "muster logs train --task worker-0 --attempt 1"))
+    .addHelpText(
+      "after",
+      examples(
+        "muster logs train --follow",
+        "muster logs sweep --state failed",
+        "muster logs train --task worker-0 --attempt 1",
+      ),
+    )
     .action(logs);
 }
 
 async function logs(name: string, options: LogQuery & OutputOptions & { prefix?: boolean }): Promise<void> {
-  const { prefix, output, ...query } = options;
+  // Which tasks these are is a part of the answer, wherever it goes.
+  const { prefix = options.state === undefined ? undefined : true, output, ...query } = options;
   const { client } = await connect();
   const job = await client.get("jobs", name);
   const { id } = job.metadata;
@@ -43,11 +56,11 @@ async function logs(name: string, options: LogQuery & OutputOptions & { prefix?:
 function records(format: Format): LogSink {
   const decoders = new Map<string, InstanceType<typeof TextDecoder>>();
   return {
-    take({ task, attempt, data }) {
+    take({ task, attempt, parameters, data }) {
       const key = `${task} ${attempt}`;
       const decoder = decoders.get(key) ?? new TextDecoder();
       decoders.set(key, decoder);
-      return printStreamed(format, { task, attempt, text: decoder.decode(data, { stream: true }) });
+      return printStreamed(format, { task, attempt, parameters, text: decoder.decode(data, { stream: true }) });
     },
     mark({ task, attempt }, gap) {
       decoders.delete(`${task} ${attempt}`);

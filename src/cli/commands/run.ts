@@ -11,8 +11,9 @@ import { awaitEnd, reportFailures, titleOf } from "../jobs/outcome.ts";
 import { taskTotal, withProgress } from "../jobs/progress.ts";
 import { describeGaps, readLogs } from "../jobs/read-logs.ts";
 import { submitOnce } from "../jobs/submission.ts";
+import { withSweepFiles } from "../jobs/sweep-files.ts";
 import { TaskOutput } from "../jobs/task-output.ts";
-import { count, examples, integer, type OutputOptions, outputOption, repeated } from "../options.ts";
+import { count, examples, integer, type OutputOptions, once, outputOption, repeated } from "../options.ts";
 import { printData } from "../output/data.ts";
 import { complain, note, print, showStatus, whenOutputCloses } from "../output/terminal.ts";
 
@@ -38,6 +39,9 @@ export function addRun(program: Command): void {
         "prefix",
         "replicas",
         "array",
+        "matrix",
+        "eachLine",
+        "eachRow",
         "retries",
       ]),
     )
@@ -47,8 +51,17 @@ export function addRun(program: Command): void {
     .addOption(outputOption())
     .optionsGroup("Tasks:")
     .option("-n, --replicas <count>", "a gang: this many tasks that start together", count)
-    .addOption(new Option("--array <count>", "this many independent tasks").argParser(count).conflicts("replicas"))
-    .option("--parallelism <count>", "with --array: at most this many at once", count)
+    .addOption(
+      new Option("--array <count|indexes>", "this many independent tasks, or those of indexes such as 1-8 or 2,5")
+        .argParser((text) => (/^[+-]?\d+$/.test(text) ? count(text) : text))
+        .conflicts("replicas"),
+    )
+    .addOption(sweepOption("--matrix <name=a,b>", "a task for each value or each of 1..3; repeat to cross", repeated))
+    .addOption(
+      sweepOption("--each-line <file>", "a task for each line, which replaces {line}; - is standard input", once),
+    )
+    .addOption(sweepOption("--each-row <file.csv>", "a task for each row, whose values replace {HEADING}", once))
+    .option("--parallelism <count>", "of an array or a sweep: at most this many at once", count)
     .option("--topology <level[:preferred]>", "keep them in one domain of a level, such as rack")
     .option("--sub-groups <size:level>", "with -n: keep each so many ranks in one domain, such as 4:rack")
     .option("--cpu <cores>", "for each task, such as 4 or 0.25 (default: 1)")
@@ -74,6 +87,7 @@ export function addRun(program: Command): void {
       examples(
         `muster run -n 4 --cpu 0.25 -- sh -c 'echo "rank $RANK of $WORLD_SIZE"'`,
         `muster run --array 100 --parallelism 8 -- sh -c './convert part-$MUSTER_INDEX'`,
+        "muster run --matrix lr=0.1,0.01 --matrix seed=1..3 -- python train.py --lr {lr} --seed {seed}",
         "muster run --image python:3.13 --volume imagenet:/data:ro -- python train.py",
         "muster run -it --gpu 1 --time-limit 1h",
         "muster run --detach --gpu 1 --time-limit 2h --after prepare -- python train.py",
@@ -82,14 +96,22 @@ export function addRun(program: Command): void {
     .action(run);
 }
 
+function sweepOption<Value>(
+  flags: string,
+  description: string,
+  parse: (text: string, earlier: Value) => Value,
+): Option {
+  return new Option(flags, description).argParser(parse).conflicts(["replicas", "array"]);
+}
+
 async function run(command: string[], options: RunOptions): Promise<void> {
   if (command.length === 0 && !options.interactive) {
     throw new UsageError("missing required argument 'command'; for a shell, use -it");
   }
-  const manifest = jobFromFlags(command, options);
+  const manifests = await withSweepFiles([jobFromFlags(command, options)]);
   const session = await connect();
   const attached = options.detach || options.interactive ? undefined : true;
-  const submitted = submitOnce(session, [manifest], { attached }).then(
+  const submitted = submitOnce(session, manifests, { attached }).then(
     ([job]) => job as Job,
     (error: unknown) => Promise.reject(pointAtFlags(error, flagsByField(options, Object(error).code))),
   );

@@ -6,6 +6,7 @@ import { pointIntoFiles, readManifestFiles } from "../files.ts";
 import { reportForecasts } from "../jobs/forecast.ts";
 import { awaitEnd, reportFailures } from "../jobs/outcome.ts";
 import { submitOnce } from "../jobs/submission.ts";
+import { withSweepFiles } from "../jobs/sweep-files.ts";
 import { examples, nonEmpty, type OutputOptions, outputOption, repeated } from "../options.ts";
 import { printData } from "../output/data.ts";
 import { print, printable } from "../output/terminal.ts";
@@ -54,8 +55,8 @@ export function destinationOf({ queue, cluster }: DestinationFlags): JobOverride
 
 async function submit(files: string[], { wait, dryRun, output, ...destination }: SubmitOptions): Promise<void> {
   const manifests = await readManifestFiles(files, { ...destinationOf(destination), onlyJobs: true }, serversJobKinds);
+  const items = await withSweepFiles(manifests.map(({ value }) => value as JobManifest));
   const session = await connect();
-  const items = manifests.map(({ value }) => value as JobManifest);
   const blameFiles = (error: unknown): Promise<never> => Promise.reject(pointIntoFiles(error, manifests));
   if (dryRun) return reportForecasts(await session.client.forecast(items).catch(blameFiles), output);
   let jobs = await submitOnce(session, items).catch(blameFiles);

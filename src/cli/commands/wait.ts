@@ -9,25 +9,35 @@ import { systemClock } from "../../runtime/clock.ts";
 import { connect } from "../connection/session.ts";
 import { EXIT } from "../exit.ts";
 import { awaitEnd, reportFailures, stateOf, titleOf } from "../jobs/outcome.ts";
-import { durationMs, examples, type OutputOptions, outputOption } from "../options.ts";
+import { isLatest, selectJobs, usesFilters } from "../jobs/selection.ts";
+import { addJobFilters, durationMs, examples, type JobFilters, type OutputOptions, outputOption } from "../options.ts";
 import { printData } from "../output/data.ts";
-import { complain, print, printable } from "../output/terminal.ts";
+import { complain, note, print, printable } from "../output/terminal.ts";
 
 export function addWait(program: Command): void {
-  program
+  const command = program
     .command("wait")
     .summary("Wait until jobs have ended")
     .description("Wait until jobs have ended. The exit code is 0 only if all of them completed.")
-    .argument("<job...>", "ids or names")
+    .argument("[job...]", "ids or names; or use filters")
     .option("--timeout <duration>", "give up after this long; the jobs go on", durationMs)
-    .addOption(outputOption())
-    .addHelpText("after", examples("muster wait train --timeout 2h", "muster wait $(muster submit sweep.yaml)"))
+    .addOption(outputOption());
+  addJobFilters(command)
+    .addHelpText(
+      "after",
+      examples("muster wait train --timeout 2h", "muster wait -l sweep=7", "muster wait $(muster submit sweep.yaml)"),
+    )
     .action(wait);
 }
 
-async function wait(names: string[], { timeout, output }: OutputOptions & { timeout?: number }): Promise<void> {
+async function wait(names: string[], options: OutputOptions & JobFilters & { timeout?: number }): Promise<void> {
+  const { timeout, output, ...filters } = options;
+  const isFiltered = usesFilters(names, filters, "wait for", "-l sweep=7");
   const { client } = await connect();
-  const found = await getAll(client, names);
+  const found = isFiltered
+    ? (await selectJobs(client, filters)).filter(isLatest).reverse()
+    : await getAll(client, names);
+  if (found.length === 0) note("no jobs to wait for");
   const swarm = found.find(({ metadata }) => metadata.name.startsWith(SWARM_JOB_PREFIX));
   if (swarm) {
     const name = swarm.metadata.name.slice(SWARM_JOB_PREFIX.length);

@@ -2,13 +2,19 @@ import { basename } from "node:path";
 import type { ErrorCode } from "../../model/errors.ts";
 import { LIMITS } from "../../model/limits.ts";
 import type { Dependency, JobManifest, JobSpec } from "../../model/schemas/job.ts";
+import { faultOfNames } from "../../model/sweep/names.ts";
+import { isSweep } from "../../model/sweep/sweep.ts";
 import type { TopologyRule } from "../../model/topology.ts";
 import { quote } from "../../model/wording.ts";
 import { UsageError } from "../exit.ts";
 
 export interface JobFlags {
   readonly replicas?: number;
-  readonly array?: number;
+  /** A count, or a list of indexes. */
+  readonly array?: number | string;
+  readonly matrix?: string[];
+  readonly eachLine?: string;
+  readonly eachRow?: string;
   readonly parallelism?: number;
   readonly cpu?: string;
   readonly memory?: string;
@@ -34,21 +40,20 @@ export interface JobFlags {
 
 /** Builds the job that `run` submits. The server checks the values, as it does a file's. */
 export function jobFromFlags(command: string[], flags: JobFlags): JobManifest {
-  const { array, parallelism, cpu, memory, queue, priority, timeLimit, gracePeriod, retries, image } = flags;
-  if (parallelism !== undefined && array === undefined) {
-    throw new UsageError("--parallelism is for --array; the tasks of a gang (-n) all run at once");
+  const { array, parallelism, queue, priority, timeLimit, gracePeriod, retries, image } = flags;
+  const isArray = array !== undefined || isSweep(flags);
+  if (parallelism !== undefined && !isArray) {
+    throw new UsageError("--parallelism is for --array and sweeps; the tasks of a gang (-n) all run at once");
   }
-  const { gpu, gpuModels } = gpus(flags.gpu);
+  const { resources, gpuModels } = resourcesFrom(flags);
   const group = {
     gpuModels,
-    replicas: array ?? flags.replicas,
+    replicas: typeof array === "number" ? array : flags.replicas,
     topology: flags.subGroups === undefined ? undefined : { subGroups: subGroups(flags.subGroups) },
     image,
     command: command.length > 0 ? command : undefined,
     env: flags.env && Object.fromEntries(flags.env.map(variable)),
-    resources: Object.fromEntries(
-      Object.entries({ cpu, memory, gpu }).flatMap(([name, amount]) => (amount === undefined ? [] : [[name, amount]])),
-    ),
+    resources,
   };
   return {
     kind: "Job",
@@ -60,7 +65,11 @@ export function jobFromFlags(command: string[], flags: JobFlags): JobManifest {
       queue,
       priority,
       preemptOwn: flags.preemptOwn,
-      gang: array === undefined ? "hard" : "none",
+      gang: isArray ? "none" : "hard",
+      indexes: typeof array === "string" ? array : undefined,
+      matrix: flags.matrix && matrix(flags.matrix),
+      eachLine: flags.eachLine,
+      eachRow: flags.eachRow,
       topology: flags.topology === undefined ? undefined : topology(flags.topology),
       parallelism,
       timeLimit,
@@ -68,7 +77,7 @@ export function jobFromFlags(command: string[], flags: JobFlags): JobManifest {
       retries,
       ttl: flags.ttl,
       interactive: flags.interactive,
-      after: flags.after?.flatMap((jobs) => jobs.split(",")).map(dependency),
+      after: flags.after && dependencies(flags.after),
       clusters: flags.cluster?.flatMap((names) => names.split(",")),
       volumes: flags.volume?.map(volume),
       groups: [group],
@@ -84,6 +93,32 @@ function nameAfter(program: string): string {
 function split(text: string, separator: string): [string, string | undefined] {
   const at = text.indexOf(separator);
   return at < 0 ? [text, undefined] : [text.slice(0, at), text.slice(at + 1)];
+}
+
+function matrix(texts: readonly string[]): Record<string, string> {
+  const values = new Map<string, string>();
+  for (const text of texts) {
+    const [name, list] = split(text, "=");
+    if (list === undefined) throw new UsageError(`--matrix: write ${quote(text)} as NAME=A,B or NAME=1..3`);
+    if (values.has(name))
+      throw new UsageError(`--matrix: ${quote(name)} is given twice; list all of its values at once`);
+    values.set(name, list);
+  }
+  const fault = faultOfNames([...values.keys()]);
+  if (fault) throw new UsageError(`--matrix: ${fault.message}`);
+  return Object.fromEntries(values);
+}
+
+export function resourcesFrom(flags: Pick<JobFlags, "cpu" | "memory" | "gpu">): {
+  resources: Record<string, string>;
+  gpuModels?: string[];
+} {
+  const { gpu, gpuModels } = gpus(flags.gpu);
+  const amounts = Object.entries({ cpu: flags.cpu, memory: flags.memory, gpu });
+  const resources = Object.fromEntries(
+    amounts.flatMap(([name, amount]) => (amount === undefined ? [] : [[name, amount]])),
+  );
+  return { resources, gpuModels };
 }
 
 function gpus(text: string | undefined): { gpu?: string; gpuModels?: string[] } {
@@ -119,9 +154,13 @@ function variable(text: string): [string, string] {
   return [name, value];
 }
 
-function dependency(text: string): Dependency {
-  const [job, condition = "succeeded"] = split(text, ":");
-  return { job, condition: condition as Dependency["condition"] };
+export function dependencies(texts: readonly string[]): Dependency[] {
+  return texts
+    .flatMap((jobs) => jobs.split(","))
+    .map((text) => {
+      const [job, condition = "succeeded"] = split(text, ":");
+      return { job, condition: condition as Dependency["condition"] };
+    });
 }
 
 function volume(text: string): NonNullable<JobSpec["volumes"]>[number] {
@@ -147,6 +186,10 @@ export function flagsByField({ array, image, volume }: JobFlags, code: ErrorCode
     "spec.queue": "--queue",
     "spec.priority": "--priority",
     "spec.topology": "--topology",
+    "spec.indexes": "--array",
+    "spec.matrix": "--matrix",
+    "spec.eachLine": "--each-line",
+    "spec.eachRow": "--each-row",
     "spec.parallelism": "--parallelism",
     "spec.timeLimit": "--time-limit",
     "spec.gracePeriod": "--grace-period",

@@ -22,7 +22,7 @@ type Positions = Map<string, Map<number, number>>;
 export interface LogSink {
   take(chunk: LogChunk): Promise<void>;
   /** Marks that some of the task's output is missing after what has been taken so far. */
-  mark(source: Pick<LogChunk, "task" | "attempt">, gap: Gap): Promise<void>;
+  mark(source: Pick<LogChunk, "task" | "attempt" | "parameters">, gap: Gap): Promise<void>;
   end(): Promise<void>;
 }
 
@@ -32,7 +32,7 @@ export async function readLogs(client: MusterClient, id: string, query: LogQuery
   const attachment = query.attached ? new Attachment(client, id) : undefined;
   let gaps = 0;
   const pass = async (chunk: LogChunk): Promise<boolean> => {
-    const { task, attempt, offset, data } = chunk;
+    const { task, attempt, parameters, offset, data } = chunk;
     const attempts = positions.get(task) ?? new Map<number, number>();
     const position = attempts.get(attempt) ?? 0;
     const reached = Math.max(offset + data.length, position);
@@ -43,7 +43,8 @@ export async function readLogs(client: MusterClient, id: string, query: LogQuery
       await sink.mark(chunk, gap);
     }
     const start = Math.max(offset, position);
-    if (reached > start) await sink.take({ task, attempt, offset: start, data: data.subarray(start - offset) });
+    if (reached > start)
+      await sink.take({ task, attempt, parameters, offset: start, data: data.subarray(start - offset) });
     // Repeated output is reported too, since a server that has restarted may have missed the first report.
     attachment?.took(chunk, reached);
     return reached > position;

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { MusterClient } from "../../client/client.ts";
 import type { Job, JobManifest } from "../../model/schemas/job.ts";
+import type { JobChange } from "../../model/schemas/job-change.ts";
 import { type CommandSession, retryOnOutage } from "../connection/session.ts";
 import { note } from "../output/terminal.ts";
 import { stateOf, titleOf } from "./outcome.ts";
@@ -19,9 +20,13 @@ export function submitOnce(
 }
 
 /** Retries a job once, even if the answer is lost. It goes by id, since the name would then mean the retry. */
-export async function retryOnce(client: MusterClient, job: string, fromScratch: boolean | undefined): Promise<Job[]> {
+export async function retryOnce(
+  client: MusterClient,
+  job: string,
+  terms: { fromScratch?: boolean; change?: JobChange },
+): Promise<Job[]> {
   const found = await client.get("jobs", job);
-  const options = { idempotencyKey: randomUUID(), fromScratch };
+  const options = { idempotencyKey: randomUUID(), ...terms };
   const jobs = await retryOnOutage(() => client.retry(found.metadata.id, options), MOST_TRIES);
   if (found.status.retriedBy && jobs[0]) note(`${titleOf(found)} has been retried already, and ${stateOf(jobs[0])}`);
   return jobs;

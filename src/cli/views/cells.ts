@@ -73,6 +73,16 @@ export function pairs(values: Readonly<Record<string, string | number>> = {}): s
     .join();
 }
 
+const LONGEST_SHOWN_VALUE = 48;
+
+/** Formats a task's parameters for one line. A long value loses its middle, since paths differ at their ends. */
+export function parameterList(parameters: Readonly<Record<string, string>> = {}): string {
+  const half = LONGEST_SHOWN_VALUE / 2;
+  const brief = (value: string): string =>
+    value.length > LONGEST_SHOWN_VALUE ? `${value.slice(0, half - 1)}…${value.slice(-half)}` : value;
+  return pairs(Object.fromEntries(Object.entries(parameters).map(([name, value]) => [name, brief(value)])));
+}
+
 /** Formats counts of tasks by state, as in `2 Bound, 1 Failed`. */
 export function taskCounts(counts: Readonly<Record<string, number>>): string {
   return Object.entries(counts)

@@ -1,7 +1,7 @@
 import type { Group, JobSpec } from "../../model/schemas/job.ts";
 import type { Policy } from "../../model/schemas/job-policy.ts";
 import { topologyText } from "../../model/topology.ts";
-import { list } from "../../model/wording.ts";
+import { list, plural } from "../../model/wording.ts";
 import { taskTotal } from "../jobs/progress.ts";
 import { TextTable } from "../output/table.ts";
 import * as cell from "./cells.ts";
@@ -33,6 +33,12 @@ const OPTIONAL_COLUMNS: TextColumn<Group>[] = [
 function policyText({ event, exitCodes, action, retries, timeout }: Policy): string {
   const when = exitCodes ? `exit ${list(exitCodes.map(String), "or")}` : event;
   return `${when}: ${action}${retries === undefined ? "" : ` x${retries}`}${timeout ? ` after ${timeout}` : ""}`;
+}
+
+function sweepText({ matrix = {}, eachLine, eachRow }: JobSpec): string {
+  const lines = typeof eachLine === "object" && "count" in eachLine ? [plural(eachLine.count, "line")] : [];
+  const rows = typeof eachRow === "object" ? [`${plural(eachRow.count ?? 0, "row")} of ${list(eachRow.columns)}`] : [];
+  return [...rows, ...lines, ...Object.entries(matrix).map(([name, values]) => `${name}=${values.join()}`)].join(" × ");
 }
 
 const JOINT_COLUMNS: TextColumn<Group>[] = [
@@ -86,6 +92,7 @@ export const jobs: DetailView<"jobs"> = {
       ["Retried by", status.retriedBy],
       ["State", cell.state(status.state)],
       ["Reason", cell.reason(status)],
+      ["Held", status.held ? "yes" : undefined],
       ["Raw status", status.rawStatus],
       ["Roles", cell.pairs(status.roles)],
       ["Exit code", status.exitCode],
@@ -99,6 +106,8 @@ export const jobs: DetailView<"jobs"> = {
       ["Gang", spec.gang],
       ["Gang timeout", spec.gangTimeout],
       ["Topology", spec.topology && topologyText(spec.topology)],
+      ["Indexes", spec.indexes],
+      ["Sweep", sweepText(spec)],
       ["Parallelism", spec.parallelism],
       ["Time limit", spec.timeLimit],
       ["Retries", spec.retries],

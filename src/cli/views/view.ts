@@ -10,6 +10,15 @@ export interface TextColumn<Shown> {
   readonly cell: (item: Shown) => Cell;
   /** Whether the column is shown only with `-o wide`. */
   readonly wide?: boolean;
+  /** Whether the column is shown only if an item has something in it. */
+  readonly optional?: boolean;
+}
+
+export function columnsUsed<Shown>(
+  columns: readonly TextColumn<Shown>[],
+  items: readonly Shown[],
+): TextColumn<Shown>[] {
+  return columns.filter(({ optional, cell }) => !optional || items.some((item) => cell(item) !== undefined));
 }
 
 /** A line of `describe`. One with no value is left out. */
@@ -46,5 +55,6 @@ export function row<Shown>(columns: readonly TextColumn<Shown>[], item: Shown): 
 }
 
 export function rows<Shown>(columns: readonly TextColumn<Shown>[], items: readonly Shown[]): Cell[][] {
-  return items.length === 0 ? [] : [header(columns), ...items.map((item) => row(columns, item))];
+  const used = columnsUsed(columns, items);
+  return items.length === 0 ? [] : [header(used), ...items.map((item) => row(used, item))];
 }

@@ -28,6 +28,8 @@ export function specFor(visibility: Visibility, spec: JobSpec): JobSpec {
     ...spec,
     object: object && { apiVersion: object.apiVersion, kind: object.kind, metadata, spec: {} },
     companions: undefined,
+    // A sweep's parameters are a part of its command.
+    ...(visibility === "other" && { matrix: undefined, eachLine: undefined, eachRow: undefined }),
     groups: groups.map((group) => programFor(visibility, group)),
   };
 }

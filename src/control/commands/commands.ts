@@ -2,6 +2,7 @@ import { type Actor, requireAdmin } from "../../auth/actor.ts";
 import type { NodeChange } from "../../executors/contract.ts";
 import type { ExecQuery } from "../../model/schemas/exec.ts";
 import type { Job, ValidJob } from "../../model/schemas/job.ts";
+import type { ValidChange } from "../../model/schemas/job-change.ts";
 import type { Node } from "../../model/schemas/node.ts";
 import type { Applied, Deletion, Forecast } from "../../model/schemas/requests.ts";
 import type { Swarm } from "../../model/schemas/swarm.ts";
@@ -9,16 +10,18 @@ import { KeyedLock } from "../../runtime/keyed-lock.ts";
 import type { Remains, StoredJob } from "../../store/records.ts";
 import { requireManager } from "../access/index.ts";
 import { remainsOf } from "../jobs/index.ts";
-import { scaleJob } from "../planning/index.ts";
+import { changeJob, findJobs, scaleJob } from "../planning/index.ts";
 import { type ViewDeps, viewCluster, viewJob, viewNode, viewQueue } from "../reads/index.ts";
 import type { Restore } from "../restore/index.ts";
 import { deleteSwarm, type LiveSwarm, scaleSwarm, viewSwarm } from "../workloads/swarm/index.ts";
 import { cancel, kill, resume, suspend } from "./actions.ts";
 import { type Application, type ApplyDeps, apply, updateJob } from "./apply.ts";
+import { cancelTasks } from "./cancel-tasks.ts";
 import { changeNode } from "./change-node.ts";
 import { type DeleteDeps, deleteCluster, deleteJob, deleteQueue, discardFiles } from "./delete.ts";
 import { type Exec, type ExecDeps, openExec } from "./exec.ts";
 import { forecast } from "./forecast.ts";
+import { hold, release } from "./hold.ts";
 import { type RetryDeps, type RetryRequest, retry } from "./retry.ts";
 import { type Submission, type SubmitDeps, submit } from "./submit.ts";
 import { describeApplied } from "./titles.ts";
@@ -74,8 +77,27 @@ export class Commands {
     return this.#act(actor, reference, (job) => updateJob(this.deps, actor, job, manifest));
   }
 
+  changeJob(actor: Actor, reference: string, change: ValidChange): Promise<Job> {
+    return this.#act(actor, reference, async (job) => {
+      const predecessors = await findJobs(this.deps.lookup, actor, change.after?.map((each) => each.job) ?? []);
+      changeJob(this.deps, job, { actor, change, predecessors });
+    });
+  }
+
   cancel(actor: Actor, reference: string, force: boolean): Promise<Job> {
     return this.#act(actor, reference, (job) => cancel(this.deps.jobs, actor, job, force));
+  }
+
+  cancelTasks(actor: Actor, reference: string, tasks: string): Promise<Job> {
+    return this.#act(actor, reference, (job) => cancelTasks(this.deps.jobs, actor, job, tasks));
+  }
+
+  hold(actor: Actor, reference: string): Promise<Job> {
+    return this.#act(actor, reference, (job) => hold(this.deps.jobs, actor, job));
+  }
+
+  release(actor: Actor, reference: string): Promise<Job> {
+    return this.#act(actor, reference, (job) => release(this.deps, actor, job));
   }
 
   suspend(actor: Actor, reference: string): Promise<Job> {
@@ -162,7 +184,12 @@ export class Commands {
     return viewNode(scheduler, cluster.name, cluster.nodes.known.get(name) ?? node);
   }
 
-  async #act(actor: Actor, reference: string, act: (job: StoredJob) => void, on?: "swarms too"): Promise<Job> {
+  async #act(
+    actor: Actor,
+    reference: string,
+    act: (job: StoredJob) => void | Promise<void>,
+    on?: "swarms too",
+  ): Promise<Job> {
     return viewJob(this.deps, actor, await this.deps.committer.durably(() => this.#change(actor, reference, act, on)));
   }
 

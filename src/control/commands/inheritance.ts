@@ -1,10 +1,11 @@
 // What a retry takes over from the job that it retries.
 
 import { MusterError } from "../../model/errors.ts";
+import { type IndexRange, merged } from "../../model/indexes.ts";
 import { madeVolumes } from "../../model/schemas/volume.ts";
 import { list } from "../../model/wording.ts";
 import type { History } from "../../store/history.ts";
-import type { IndexRange, JobDefinition, JobRecord, StoredJob } from "../../store/records.ts";
+import type { JobDefinition, JobRecord, StoredJob } from "../../store/records.ts";
 import type { Catalog, Cleanups } from "../clusters/index.ts";
 
 export type Inheritance = Pick<JobDefinition, "succeeded"> & Pick<JobRecord, "continues" | "volumesOf" | "cluster">;
@@ -47,18 +48,9 @@ async function succeededTasks(
 ): Promise<IndexRange[][] | undefined> {
   const { gang, groups } = definition.spec;
   if (gang !== "none" || !record.tasks.Completed) return undefined;
-  const done = new Map(groups.map(({ name, replicas }) => [name, new Uint8Array(replicas)]));
+  const done = new Map(groups.map(({ name }, at) => [name, [...(definition.succeeded?.[at] ?? [])]]));
   for await (const { group, index } of history.tasksOf({ id: record.id }, ["Completed"])) {
-    done.get(group)?.fill(1, index, index + 1);
+    done.get(group)?.push([index, index]);
   }
-  return [...done.values()].map((flags, at) => {
-    for (const [first, last] of definition.succeeded?.[at] ?? []) flags.fill(1, first, last + 1);
-    const ranges: IndexRange[] = [];
-    for (let first = flags.indexOf(1); first >= 0; ) {
-      const end = flags.indexOf(0, first);
-      ranges.push([first, (end < 0 ? flags.length : end) - 1]);
-      first = end < 0 ? -1 : flags.indexOf(1, end);
-    }
-    return ranges;
-  });
+  return [...done.values()].map(merged);
 }

@@ -2,33 +2,42 @@ import type { Actor } from "../../auth/actor.ts";
 import type { Audit } from "../../auth/audit.ts";
 import { MusterError } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
-import { API_VERSION } from "../../model/schemas/fields.ts";
 import type { Dependency } from "../../model/schemas/job.ts";
+import type { ValidChange } from "../../model/schemas/job-change.ts";
+import { digestOf } from "../../runtime/digest.ts";
 import type { JobRecord, StoredJob } from "../../store/records.ts";
 import { manages, requireManager } from "../access/index.ts";
 import type { Catalog, Cleanups } from "../clusters/index.ts";
-import { isMet, type JobLookup, type Jobs, type PlannedJob } from "../jobs/index.ts";
+import { isMet, type JobLookup, type PlannedJob } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
-import type { PartiesRef } from "../parties/index.ts";
-import { createJobs, type Predecessors } from "../planning/index.ts";
+import {
+  type ChangeDeps,
+  type ChangeRequest,
+  changedDefinition,
+  changedSpec,
+  createJobs,
+  findJobs,
+  manifestOf,
+  type Predecessors,
+} from "../planning/index.ts";
 import { isUnknown } from "../restore/index.ts";
 import { admitWithParties } from "../workloads/joint/index.ts";
 import { checkVolumes, inheritanceFrom } from "./inheritance.ts";
 import { once } from "./receipts.ts";
 
-export interface RetryDeps extends Pick<Kernel, "clock" | "committer" | "history"> {
-  readonly jobs: Jobs;
+export interface RetryDeps extends ChangeDeps, Pick<Kernel, "clock" | "committer" | "history"> {
   readonly lookup: JobLookup;
   readonly catalog: Catalog;
   readonly cleanups: Cleanups;
   readonly audit: Audit;
-  readonly parties: PartiesRef;
 }
 
 export interface RetryRequest {
   readonly job: string;
   /** The retry takes over neither the volumes nor the tasks that have succeeded. */
   readonly fromScratch?: boolean;
+  /** For the job itself, and not for those that were skipped because of it. */
+  readonly change?: ValidChange;
   readonly idempotencyKey?: string;
 }
 
@@ -38,16 +47,58 @@ export interface RetryRequest {
  */
 export async function retry(deps: RetryDeps, actor: Actor, request: RetryRequest): Promise<StoredJob[]> {
   const { job: reference, fromScratch = false, idempotencyKey } = request;
-  return once(deps, actor, { idempotencyKey, request: ["retry", reference, fromScratch] }, async () => {
+  const change = Object.values(request.change ?? {}).some((value) => value !== undefined) ? request.change : undefined;
+  const asked = ["retry", reference, fromScratch, ...(change ? [change] : [])];
+  return once(deps, actor, { idempotencyKey, request: asked }, async () => {
     const first = await deps.lookup.require(actor, reference);
     checkRetriable(deps, actor, first);
     const made = first.record.retriedBy === undefined ? undefined : await deps.lookup.byId(first.record.retriedBy);
     if (made && fromScratch && (made.record.continues ?? made.record.volumesOf))
       throw new MusterError("Conflict", `job ${first.record.name} has been retried as ${made.record.id}; retry that`);
+    if (made && change) await requireChangeIn(deps, made, first, change);
     if (made) return () => [made];
-    const plan = await planRetries(deps, await withSkipped(deps, actor, first), fromScratch);
-    return () => makeRetries(deps, actor, plan);
+    const predecessors = await findJobs(deps.lookup, actor, change?.after?.map(({ job }) => job) ?? []);
+    const olds = await withSkipped(deps, actor, first);
+    const retries = await planRetries(deps, olds, fromScratch, change?.after !== undefined);
+    return () =>
+      makeRetries(deps, actor, change ? withChange(deps, retries, first, { actor, change, predecessors }) : retries);
   });
+}
+
+/** The same command given twice finds its own retry. Any other change would be lost, so it is refused. */
+async function requireChangeIn(deps: RetryDeps, made: StoredJob, first: StoredJob, change: ValidChange): Promise<void> {
+  const { spec } = made.definition;
+  const asWritten = { ...spec, after: made.definition.afterAsWritten };
+  if (digestOf(changedSpec(asWritten, change)) === digestOf(changedSpec(asWritten, {}))) return;
+  let last = made.record;
+  while (last.retriedBy !== undefined) {
+    const next = await deps.lookup.byId(last.retriedBy);
+    if (!next) break;
+    last = next.record;
+  }
+  const verb = jobLifecycle.isFinal(last.state) ? "retry" : "update";
+  const advice =
+    last.state === "Completed" ? "to run it again, use submit" : `give the change to: muster ${verb} ${last.id}`;
+  throw new MusterError(
+    "Conflict",
+    `job ${first.record.name} has been retried as ${last.id}, which is ${last.state}; ${advice}`,
+  );
+}
+
+function withChange(
+  deps: RetryDeps,
+  { plans, predecessors }: Retries,
+  first: StoredJob,
+  request: ChangeRequest,
+): Retries {
+  const plan = plans.get(first);
+  if (!plan) throw new Error(`no retry of ${first.record.id} has been planned`);
+  const definition = changedDefinition(deps, request, first.record, plan);
+  const awaiting = request.change.after ? (definition.spec.after ?? []) : plan.awaiting;
+  return {
+    plans: new Map(plans).set(first, { ...plan, definition, awaiting }),
+    predecessors: new Map([...predecessors, ...request.predecessors]),
+  };
 }
 
 function checkRetriable(deps: RetryDeps, actor: Actor, job: StoredJob): void {
@@ -83,12 +134,19 @@ interface Retries {
   readonly predecessors: Predecessors;
 }
 
-async function planRetries(deps: RetryDeps, olds: readonly StoredJob[], fromScratch: boolean): Promise<Retries> {
+/** `hasNewAfter` says that the first job is to wait for others than it did, so those may as well have been deleted. */
+async function planRetries(
+  deps: RetryDeps,
+  olds: readonly StoredJob[],
+  fromScratch: boolean,
+  hasNewAfter: boolean,
+): Promise<Retries> {
   const newIds = new Map(olds.map(({ record }) => [record.id, deps.jobs.newId()]));
   const predecessors = new Map<string, JobRecord>();
   const plans = new Map<StoredJob, PlannedJob>();
   for (const old of olds) {
-    const { id, name, owner, awaiting } = old.record;
+    const { id, name, owner } = old.record;
+    const awaiting = hasNewAfter && old === olds[0] ? [] : old.record.awaiting;
     const standIns = new Map<string, string>();
     for (const dependency of awaiting) {
       const standIn = await standInFor(deps, dependency, name, newIds);
@@ -100,9 +158,10 @@ async function planRetries(deps: RetryDeps, olds: readonly StoredJob[], fromScra
     const inheritance = fromScratch ? {} : await inheritanceFrom(deps.history, old, workload.isRetriedWhole);
     const { succeeded, ...inherited } = inheritance;
     const written = workload.asSubmitted?.(old) ?? old.definition;
-    const definition = { ...written, spec: { ...written.spec, after: written.spec.after?.map(moved) }, succeeded };
+    const spec = { ...written.spec, after: written.spec.after?.map(moved) };
+    const definition = { ...written, spec, succeeded, cancelled: undefined };
     const plan = { id: newIds.get(id) ?? id, name, owner, definition, awaiting: awaiting.map(moved), retryOf: id };
-    plans.set(old, { ...plan, ...inherited });
+    plans.set(old, { ...plan, ...inherited, rows: await deps.history.rowsOf(old) });
   }
   return { plans, predecessors };
 }
@@ -125,9 +184,8 @@ function makeRetries(deps: RetryDeps, actor: Actor, { plans, predecessors }: Ret
 
 /** Admits the job again, since a Link or a dataset may have been deleted, and a dataset may have moved. */
 function readmit(deps: RetryDeps, actor: Actor, { record }: StoredJob, plan: PlannedJob): PlannedJob {
-  const { name, definition } = plan;
-  const spec = deps.jobs.workloads.wholeSpec({ record, definition });
-  const manifest = { apiVersion: API_VERSION, kind: "Job", metadata: { name }, spec } as const;
+  const { definition } = plan;
+  const manifest = manifestOf(plan, deps.jobs.workloads.wholeSpec({ record, definition }));
   const submitter = { ...actor, onOwnMachine: definition.fromOwnMachine };
   const { locations } = admitWithParties(deps.parties(), deps.catalog, manifest, { actor: submitter });
   return { ...plan, definition: { ...definition, locations } };

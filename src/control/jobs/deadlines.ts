@@ -1,5 +1,6 @@
 import { formatDuration, parseDuration } from "../../model/duration.ts";
 import type { Scheduler } from "../../scheduler/scheduler.ts";
+import type { JobRecord, TaskRecord } from "../../store/records.ts";
 import type { IsDue } from "./hooks.ts";
 import type { LiveJob } from "./live-job.ts";
 import { taskName } from "./live-task.ts";
@@ -11,6 +12,7 @@ export const PENDING_TTL = "5m";
 export function checkGangTimeout(scheduler: Scheduler, job: LiveJob, isDue: IsDue): void {
   const { record, spec } = job;
   const timeout = spec.gangTimeout ?? (spec.gang === "soft" ? SOFT_GANG_TIMEOUT : undefined);
+  if (record.heldBy !== undefined) return;
   if (timeout === undefined || record.loose || !isDue((record.acceptedAtMs ?? 0) + parseDuration(timeout))) return;
   const cause = scheduler.explain(job.id)?.message ?? record.message;
   const message = `it could not start whole within ${timeout} (${cause})`;
@@ -26,16 +28,18 @@ export function checkGangTimeout(scheduler: Scheduler, job: LiveJob, isDue: IsDu
 export function checkTimeLimit(job: LiveJob, isDue: IsDue, isForAll = !job.isArray): void {
   // A limit in a backup may have been raised since.
   if (job.spec.timeLimit === undefined || job.record.restored) return;
-  const limitMs = parseDuration(job.spec.timeLimit);
-  const isOver = (startedAtMs: number | undefined): boolean =>
-    startedAtMs !== undefined && isDue(startedAtMs + limitMs);
-  const message = `it ran past its time limit of ${formatDuration(limitMs)}`;
-  if (isForAll && !isOver(job.record.attemptStartedAtMs)) return;
+  const whyOver = (record: JobRecord | TaskRecord, startedAtMs: number | undefined): string | undefined => {
+    const limitMs = job.timeLimitMs(record);
+    const isOver = limitMs !== undefined && startedAtMs !== undefined && isDue(startedAtMs + limitMs);
+    return isOver ? `it ran past its time limit of ${formatDuration(limitMs)}` : undefined;
+  };
+  const forAll = isForAll ? whyOver(job.record, job.record.attemptStartedAtMs) : undefined;
+  if (isForAll && !forAll) return;
   for (const task of job.tasks) {
-    const { state, startedAtMs } = task.record;
-    if (state === "Bound" && (isForAll || isOver(startedAtMs))) task.stop("TimeLimit", message);
+    const message = task.state === "Bound" && (forAll ?? whyOver(task.record, task.record.startedAtMs));
+    if (message) task.stop("TimeLimit", message);
   }
-  if (isForAll) failJob(job, { reason: "TimeLimit", message });
+  if (forAll) failJob(job, { reason: "TimeLimit", message: forAll });
 }
 
 export function checkStuckTasks(job: LiveJob, isDue: IsDue): void {

@@ -1,4 +1,6 @@
+import { sizeOf } from "../../model/indexes.ts";
 import type { Dependency } from "../../model/schemas/job.ts";
+import type { SweepRows } from "../../model/sweep/sweep.ts";
 import type { JobDefinition, JobRecord } from "../../store/records.ts";
 
 /** A job that has passed every check. */
@@ -7,13 +9,14 @@ export interface PlannedJob extends Pick<JobRecord, "retryOf" | "continues" | "v
   readonly name: string;
   readonly owner: string;
   readonly definition: JobDefinition;
+  readonly rows?: SweepRows;
   readonly awaiting: readonly Dependency[];
 }
 
 export function firstRecord(plan: PlannedJob, arrival: number, createdAtMs: number): JobRecord {
   const { id, name, owner, definition, awaiting, retryOf, continues, volumesOf, cluster } = plan;
   const { queue, groups } = definition.spec;
-  const done = definition.succeeded?.flat().reduce((sum, [first, last]) => sum + last - first + 1, 0);
+  const done = sizeOf(definition.succeeded?.flat() ?? []);
   return {
     id,
     arrival,

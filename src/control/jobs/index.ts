@@ -19,7 +19,9 @@ export { dependencyEnded, isMet, whyAwaiting } from "./dependencies.ts";
 export { Eraser, remainsOf } from "./erase.ts";
 export type { PlannedJob } from "./first-record.ts";
 export type { IsDue, PlannedChange } from "./hooks.ts";
+export { allIndexes, describeTasks, unmadeIndexes } from "./indexes.ts";
 export { Jobs } from "./jobs.ts";
+export { dropKeptLimits, keepResources, keepTimeLimit, noteKeptLimit } from "./kept-terms.ts";
 export { groupSpecOf, placeOf } from "./launch.ts";
 export { type JobContext, LiveJob, type LiveTask } from "./live-job.ts";
 export { refOf, taskName } from "./live-task.ts";
@@ -28,7 +30,8 @@ export { carriedBy, findClass, takeClass, withClass } from "./priority-class.ts"
 export { isTakenIn, Queues } from "./queues.ts";
 export { ScaleUp } from "./scale-up.ts";
 export { addedTolerations, gpuModelsOf } from "./shapes.ts";
-export { areSameCounts, countTasks, recount } from "./task-counts.ts";
+export { detachRows, requireRows } from "./sweep-rows.ts";
+export { areSameCounts, countTasks, recount, stateOfUnmade } from "./task-counts.ts";
 export { endTask, failureOf, moveToFinal, noteStart, noteWaiting, resumeTasks, UNHURRIED_MS } from "./task-progress.ts";
 export { keptNear, type Near, nearTo } from "./topology.ts";
 export {

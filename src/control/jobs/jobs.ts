@@ -1,3 +1,4 @@
+import type { Dependency } from "../../model/schemas/job.ts";
 import { Alarms } from "../../runtime/alarms.ts";
 import { KeyedLock } from "../../runtime/keyed-lock.ts";
 import type { Allocation } from "../../scheduler/types.ts";
@@ -92,12 +93,13 @@ export class Jobs {
 
   /** A job that is not live, for asking what would become of it. */
   draft(plan: PlannedJob, record = firstRecord(plan, this.deps.committer.nextEventId, this.deps.clock.now())): LiveJob {
-    return this.workloads.open(this.#context, { record, definition: plan.definition });
+    return this.workloads.open(this.#context, { record, definition: plan.definition, rows: plan.rows });
   }
 
   create(plan: PlannedJob): LiveJob {
     const job = this.#add(this.draft(plan));
     this.deps.committer.changes.definitions.set(job.id, job.definition);
+    if (plan.rows) this.deps.committer.changes.sweepRows.set(job.id, plan.rows);
     job.note("Created");
     return job;
   }
@@ -114,12 +116,24 @@ export class Jobs {
 
   /** A job that has ended can be found until that is stored, so that it is always in memory or in the store. */
   remove(job: LiveJob): void {
-    const { queue, awaiting } = job.record;
-    if (this.countIn(queue) > 1) this.#countByQueue.set(queue, this.countIn(queue) - 1);
-    else this.#countByQueue.delete(queue);
-    for (const { job: id } of awaiting) this.#dependents.get(id)?.delete(job);
+    this.#unfile(job);
     this.alarms.set(job, undefined);
     this.deps.committer.afterCommit(() => this.#jobs.delete(job.id));
+  }
+
+  /** The job must have no allocation, since the scheduler charges all of a job's to one queue. */
+  moveTo(job: LiveJob, queue: string): void {
+    this.#unfile(job);
+    job.update({ queue });
+    this.#file(job);
+  }
+
+  /** Replaces the jobs that a job waits for. Its definition must be revised in the same commit. */
+  setAwaiting(job: LiveJob, awaiting: readonly Dependency[]): void {
+    this.#unfile(job);
+    job.update({ awaiting });
+    this.#file(job);
+    this.deps.committer.changes.oldDependencies.push(job.id);
   }
 
   /** The records of jobs that have ended are not in memory, so whatever reads one to `amend` it takes its turn here. */
@@ -181,11 +195,24 @@ export class Jobs {
 
   #add(job: LiveJob): LiveJob {
     this.#jobs.set(job.id, job);
-    this.#countByQueue.set(job.record.queue, this.countIn(job.record.queue) + 1);
-    for (const { job: id } of job.record.awaiting) {
-      this.#dependents.set(id, (this.#dependents.get(id) ?? new Set<LiveJob>()).add(job));
-    }
+    this.#file(job);
     job.touch();
     return job;
+  }
+
+  /** Files the job under its queue, and under the jobs that it waits for. */
+  #file(job: LiveJob): void {
+    const { queue, awaiting } = job.record;
+    this.#countByQueue.set(queue, this.countIn(queue) + 1);
+    for (const { job: id } of awaiting) {
+      this.#dependents.set(id, (this.#dependents.get(id) ?? new Set<LiveJob>()).add(job));
+    }
+  }
+
+  #unfile(job: LiveJob): void {
+    const { queue, awaiting } = job.record;
+    if (this.countIn(queue) > 1) this.#countByQueue.set(queue, this.countIn(queue) - 1);
+    else this.#countByQueue.delete(queue);
+    for (const { job: id } of awaiting) this.#dependents.get(id)?.delete(job);
   }
 }

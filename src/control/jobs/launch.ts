@@ -6,6 +6,9 @@ import type { Group } from "../../model/schemas/job.ts";
 import { inputVariable } from "../../model/schemas/party.ts";
 import { MAIN_CONTAINER } from "../../model/schemas/pod-template.ts";
 import { volumeVariable } from "../../model/schemas/volume.ts";
+import { variableOf } from "../../model/sweep/names.ts";
+import type { Parameters } from "../../model/sweep/placeholders.ts";
+import { withParameters } from "../../model/sweep/program.ts";
 import type { JobDefinition } from "../../store/records.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
 import { addedTolerations } from "./shapes.ts";
@@ -13,8 +16,8 @@ import { addedTolerations } from "./shapes.ts";
 /** An interactive task only keeps its allocation. A container's first process ignores a signal that it has no trap for. */
 const IDLE = ["/bin/sh", "-c", "trap 'exit 0' TERM; while sleep 86400 & wait $!; do :; done; exit 1"];
 
-export function groupSpecOf(job: LiveJob, at: number): GroupSpec {
-  const { name, resources, nodeSelector, image, command, env = {}, workingDir, podTemplate } = job.group(at);
+export function groupSpecOf(job: LiveJob, at: number, program = job.group(at)): GroupSpec {
+  const { name, resources, nodeSelector, image, command, env = {}, workingDir, podTemplate } = program;
   const { groups, ssh } = job.spec;
   const secrets = Object.entries(env).flatMap(([key, value]) => (typeof value === "string" ? [] : [[key, value]]));
   return {
@@ -45,17 +48,20 @@ export function launchOf(task: LiveTask, caller: AllocatedLaunch["caller"]): All
   const wider = job.workload.widerGang?.(job);
   if (!allocation) throw new Error(`task ${record.id} is ${record.state}, and has no node`);
   const { id, group, index, attempt } = record;
-  const written = Object.entries(job.group(task.group).env ?? {});
-  const plain = Object.fromEntries(
-    written.flatMap(([name, value]) => (typeof value === "string" ? [[name, value]] : [])),
-  );
+  const { parameters, requested } = record;
+  const program = parameters ? withParameters(job.group(task.group), parameters) : job.group(task.group);
+  const written = Object.entries(program.env ?? {});
+  const plain = Object.fromEntries([
+    ...parameterVariables(program, parameters),
+    ...written.flatMap(([name, value]) => (typeof value === "string" ? [[name, value]] : [])),
+  ]);
   const forLaunchers = launcherVariables(allocation.shape.resources, job.isArray ? undefined : placeOf(task), plain);
   for (const name of templateVariables(job.group(task.group))) delete forLaunchers[name];
   // A task that shares another's resource claim has a device, though it is charged for none.
   if (job.group(task.group).podTemplate?.spec?.resourceClaims) delete forLaunchers.ACCELERATE_USE_CPU;
   const volumes = job.spec.volumes?.flatMap(({ name, mountPath }) => (name ? [[volumeVariable(name), mountPath]] : []));
   // This avoids a spread, which is several times slower for an object that then gains fields.
-  return Object.assign(groupSpecOf(job, task.group), {
+  return Object.assign(groupSpecOf(job, task.group, program), requested && { resources: toAmounts(requested) }, {
     id,
     index,
     attempt,
@@ -85,6 +91,15 @@ export function launchOf(task: LiveTask, caller: AllocatedLaunch["caller"]): All
 function templateVariables({ podTemplate }: Group): string[] {
   const env = podTemplate?.spec?.containers?.find(({ name }) => name === MAIN_CONTAINER)?.env;
   return Array.isArray(env) ? env.map((variable) => String(variable?.name)) : [];
+}
+
+/** A variable that the group sets itself, in any way, wins over a parameter of that name. */
+function parameterVariables(group: Group, parameters: Parameters | undefined): [string, string][] {
+  if (!parameters) return [];
+  const own = new Set([...Object.keys(group.env ?? {}), ...templateVariables(group)]);
+  return Object.entries(parameters)
+    .map(([name, value], at): [string, string] => [variableOf(name, at), value])
+    .filter(([variable]) => !own.has(variable));
 }
 
 function inputVariables({ job, group }: LiveTask, locations: JobDefinition["locations"] = {}): Variables {

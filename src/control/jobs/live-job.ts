@@ -1,17 +1,23 @@
 import { parseDuration } from "../../model/duration.ts";
+import { type IndexSequence, includes } from "../../model/indexes.ts";
 import { type JobEvent, type JobState, jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { TaskState } from "../../model/lifecycles/task.ts";
 import { sparesOwn } from "../../model/preemption.ts";
 import type { Group, JobSpec } from "../../model/schemas/job.ts";
+import { isSweep, Sweep, type SweepRows } from "../../model/sweep/sweep.ts";
 import { assignChanged } from "../../runtime/assign.ts";
 import type { JobTerms, Reason, Shape } from "../../scheduler/types.ts";
-import type { EventRecord, IndexRange, JobDefinition, JobRecord, StoredJob, TaskRecord } from "../../store/records.ts";
+import type { EventRecord, JobDefinition, JobRecord, StoredJob, TaskRecord } from "../../store/records.ts";
 import type { LiveCluster } from "../clusters/index.ts";
 import type { JobHooks, StoredJobHooks } from "./hooks.ts";
+import { indexesToRun } from "./indexes.ts";
 import { type TaskContext, TaskOf } from "./live-task.ts";
 import { shapeOf } from "./shapes.ts";
 
 export type LiveTask = TaskOf<LiveJob>;
+
+/** As a kept time limit this stands for none, since JSON has no infinity. */
+export const NO_LIMIT_MS = Number.MAX_SAFE_INTEGER;
 
 export type NewTask = Pick<
   TaskRecord,
@@ -37,17 +43,21 @@ export class LiveJob implements StoredJob {
   readonly shapes: Shape[];
   /** By cluster, the shapes with what its executor adds to them. They are worked out when first needed. */
   readonly shapesOn = new Map<string, readonly Shape[]>();
-  /** For each group of a retried array, the indexes that are left to run. */
-  readonly #indexes: readonly Int32Array[] | undefined;
+  readonly rows: SweepRows | undefined;
+  readonly #sweep: Sweep | undefined;
+  /** For each group, the indexes to run, unless those are simply all from 0 on. */
+  #indexes: readonly IndexSequence[] | undefined;
   readonly #context: JobContext;
 
-  constructor(context: JobContext, { record, definition }: StoredJob) {
+  constructor(context: JobContext, { record, definition, rows }: StoredJob) {
     this.#context = context;
     this.record = record;
     this.definition = definition;
     const { groups } = definition.spec;
     this.shapes = groups.map(shapeOf);
-    this.#indexes = definition.succeeded?.map((ranges, at) => indexesOutside(ranges, groups[at]?.replicas ?? 0));
+    this.rows = rows;
+    this.#sweep = isSweep(definition.spec) ? new Sweep(definition.spec.matrix, rows) : undefined;
+    this.#indexes = chosenIndexes(definition);
   }
 
   get id(): string {
@@ -118,7 +128,7 @@ export class LiveJob implements StoredJob {
 
   get terms(): JobTerms {
     const { id, name, owner, queue, arrival, createdAtMs } = this.record;
-    const { priority, timeLimit, groups } = this.spec;
+    const { priority, groups } = this.spec;
     const { person, classRead } = this.definition;
     const terms = {
       job: id,
@@ -131,13 +141,20 @@ export class LiveJob implements StoredJob {
       sparesOwn: sparesOwn(owner, this.spec),
       arrival,
       sinceMs: createdAtMs,
-      timeLimitMs: timeLimit === undefined ? undefined : parseDuration(timeLimit),
+      timeLimitMs: this.timeLimitMs(this.record),
       endless: false,
       gracePeriodMs: this.gracePeriodMs,
       minimums: this.isArray ? undefined : groups.map((_, at) => this.minimum(at)),
       isElastic: this.isElastic,
     };
     return Object.assign(terms, this.workload.terms?.(this));
+  }
+
+  /** The time limit of a task, or given the job's own record, the longest that any of its tasks has. */
+  timeLimitMs({ keptLimitMs = 0 }: JobRecord | TaskRecord): number | undefined {
+    const { timeLimit } = this.spec;
+    if (timeLimit === undefined || keptLimitMs === NO_LIMIT_MS) return undefined;
+    return Math.max(parseDuration(timeLimit), keptLimitMs);
   }
 
   group(at: number): Group {
@@ -223,6 +240,7 @@ export class LiveJob implements StoredJob {
   revise(definition: this["definition"]): void {
     const [old, { groups }] = [this.spec.groups, definition.spec];
     Object.assign(this, { definition });
+    this.#indexes = chosenIndexes(definition);
     if (groups !== old) {
       const isAsBefore = ({ resources, nodeSelector }: Group, at: number): boolean =>
         resources === old[at]?.resources && nodeSelector === old[at].nodeSelector;
@@ -250,7 +268,8 @@ export class LiveJob implements StoredJob {
     this.update({ lastAttempt: Math.max(this.record.lastAttempt, task.attempt) });
     const id = `${this.id}-${name}-${task.index}-${task.attempt}`;
     const arrival = this.#context.committer.nextEventId;
-    return this.trackTask({ id, arrival, job: this.id, group: name, createdAtMs: this.nowMs, ...task });
+    const parameters = this.#sweep?.parametersOf(task.index);
+    return this.trackTask({ id, arrival, job: this.id, group: name, createdAtMs: this.nowMs, parameters, ...task });
   }
 
   trackTask(record: TaskRecord): LiveTask {
@@ -274,7 +293,8 @@ export class LiveJob implements StoredJob {
 
   /** Counts the task of that index as made, and says whether that is news. Indexes must come in rising order. */
   takeOutOfTurn(at: number, index: number): boolean {
-    if (index < this.#nextIndex(at)) return false;
+    const toRun = this.#indexes?.[at]?.set;
+    if (index < this.#nextIndex(at) || (toRun && !includes(toRun, index))) return false;
     // The lists can be as long as an array, so they are changed in place.
     const outOfTurn = (this.record.outOfTurn ?? this.spec.groups.map(() => [])) as number[][];
     const taken = outOfTurn[at] ?? [];
@@ -295,7 +315,7 @@ export class LiveJob implements StoredJob {
 
   #nextIndex(at: number): number {
     const made = this.record.made[at] ?? 0;
-    return this.#indexes ? (this.#indexes[at]?.[made] ?? Number.POSITIVE_INFINITY) : made;
+    return this.#indexes?.[at]?.at(made) ?? made;
   }
 }
 
@@ -305,8 +325,9 @@ function plusOne(counts: readonly number[], at: number): number[] {
   return raised;
 }
 
-function indexesOutside(ranges: readonly IndexRange[], count: number): Int32Array {
-  const all = new Int32Array(count).map((_, index) => index);
-  for (const [first, last] of ranges) all.fill(-1, first, last + 1);
-  return all.filter((index) => index >= 0);
+function chosenIndexes(definition: JobDefinition): IndexSequence[] | undefined {
+  const { spec, succeeded, cancelled } = definition;
+  return (spec.indexes ?? succeeded ?? cancelled)
+    ? spec.groups.map((_, at) => indexesToRun(definition, at))
+    : undefined;
 }

@@ -110,6 +110,7 @@ export class TaskOf<Job extends TaskOwner> {
     const held = shape === this.job.shapes[this.group] ? undefined : toResources(shape.resources);
     const { gpus, devices } = recordOf(allocation.devices);
     this.update(this.record.pod ? { node, devices } : { cluster, node, held, gpus, devices });
+    this.update({ requested: undefined, keptLimitMs: undefined });
     this.transition("Allocated", { message: `on ${node}` });
   }
 

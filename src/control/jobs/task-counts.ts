@@ -15,6 +15,11 @@ const UNMADE_TASKS_ARE: Partial<Record<JobState, TaskState>> = {
   Rejected: "Rejected",
 };
 
+/** The state of the tasks that have no record, in a job of this state. */
+export function stateOfUnmade(state: JobState): TaskState {
+  return UNMADE_TASKS_ARE[state] ?? "Pending";
+}
+
 /** The job's tasks here by state, with those that are still only a count. */
 export function countTasks(job: LiveJob): TaskCounts {
   const counts = { ...job.record.ended };
@@ -22,7 +27,7 @@ export function countTasks(job: LiveJob): TaskCounts {
     if (count > 0) counts[state] = (counts[state] ?? 0) + count;
   };
   for (const { state } of job.tasks) add(state, 1);
-  add(UNMADE_TASKS_ARE[job.state] ?? "Pending", job.allUnmade);
+  add(stateOfUnmade(job.state), job.allUnmade);
   return counts;
 }
 

@@ -11,9 +11,13 @@ export interface DemandDeps extends Pick<Kernel, "scheduler"> {
 
 /** Tells the scheduler what the job's waiting tasks need, or that the job may not request anything now. */
 export function updateDemand({ scheduler, clusters, scaleUp }: DemandDeps, job: LiveJob, mayRequest = true): void {
-  const { state, notBeforeMs, restored } = job.record;
+  const { state, notBeforeMs, restored, heldBy } = job.record;
   if ((state === "Running" || state === "Accepted") && notBeforeMs === undefined && !restored && mayRequest) {
-    scheduler.setDemand(demandOf(clusters, job));
+    const demand = demandOf(clusters, job);
+    if (heldBy === undefined) return scheduler.setDemand(demand);
+    // A held job requests no task, but the scheduler must still learn of changes to the terms of those that run.
+    scaleUp.end(job);
+    scheduler.setDemand({ ...demand, groups: [] });
   } else {
     scaleUp.end(job);
     scheduler.withdraw(job.id);

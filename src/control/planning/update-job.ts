@@ -2,15 +2,24 @@ import type { Actor } from "../../auth/actor.ts";
 import { errorAt, MusterError } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import { LIMITS } from "../../model/limits.ts";
-import { API_VERSION } from "../../model/schemas/fields.ts";
 import type { JobSpec, ValidJob } from "../../model/schemas/job.ts";
+import { ARRAY_FIELDS } from "../../model/schemas/sweep.ts";
 import { list, quote, suggest } from "../../model/wording.ts";
 import { digestOf } from "../../runtime/digest.ts";
 import type { JobDefinition, StoredJob } from "../../store/records.ts";
 import { checkMayDrive, checkPriority, programFor } from "../access/index.ts";
 import type { Catalog } from "../clusters/index.ts";
-import { inItsQueue, judge, type PlannedChange, placed, withLimits } from "../jobs/index.ts";
+import {
+  detachRows,
+  dropKeptLimits,
+  inItsQueue,
+  judge,
+  type PlannedChange,
+  placed,
+  withLimits,
+} from "../jobs/index.ts";
 import type { PlanningDeps } from "../workloads/swarm/index.ts";
+import { manifestOf } from "./changed-definition.ts";
 
 /** Checks what `apply` would do to a job that exists. Returns the change, unless nothing would change. */
 export function planJobUpdate(
@@ -25,7 +34,7 @@ export function planJobUpdate(
   const workload = workloads.of(job);
   workload.refuse?.(job, "changed");
   const planOwn = (own: ValidJob): PlannedChange => planOwnUpdate(deps, catalog, actor, job, own, advice);
-  const whole = withHiddenValues(workloads.wholeSpec(job), manifest);
+  const whole = withHiddenValues(workloads.wholeSpec(job), { ...manifest, spec: detachRows(manifest.spec).spec });
   return workload.planUpdate ? workload.planUpdate(job, whole, planOwn) : planOwn(whole);
 }
 
@@ -78,7 +87,7 @@ function planOwnUpdate(
     const isRigid = groups.some(
       ({ replicas, minReplicas }, at) => minReplicas === undefined && replicas !== old.groups[at]?.replicas,
     );
-    if (isRigid && (record.lastAttempt > 0 || definition.succeeded)) {
+    if (isRigid && (record.lastAttempt > 0 || definition.succeeded || definition.cancelled)) {
       throw refuse(["groups"], "has started, so its size is fixed; only a group with minReplicas can be resized");
     }
     if (job.isWindingDown) throw refuse(["groups"], "is ending, since one of its tasks has succeeded");
@@ -88,6 +97,7 @@ function planOwnUpdate(
     if (verdict.type === "never") throw errorAt("Conflict", ["spec", "groups"], verdict.message);
   }
   return () => {
+    if (timeLimit !== old.timeLimit) dropKeptLimits(job);
     job.revise({ ...definition, spec });
     job.recordEvent("Updated");
     if (isResized) job.workload.resized?.(job);
@@ -104,6 +114,11 @@ export function scaleJob(
   const { name } = job.record;
   const spec = deps.jobs.workloads.wholeSpec(job);
   deps.jobs.workloads.of(job).refuse?.(job, "scaled");
+  const sizedBy = ARRAY_FIELDS.find((field) => spec[field] !== undefined);
+  if (sizedBy) {
+    const advice = "to run fewer tasks use cancel --task, and for fewer at once, update --parallelism";
+    throw new MusterError("Unsupported", `job ${name} gets its size from its ${sizedBy}; ${advice}`);
+  }
   const names = spec.groups.map((each) => each.name);
   const elastic = spec.groups.filter(({ minReplicas }) => minReplicas !== undefined);
   const meant =
@@ -122,8 +137,7 @@ export function scaleJob(
     throw new MusterError("Invalid", `group ${chosen.name} of job ${name} can have from ${least} to ${most} tasks`);
   }
   const groups = spec.groups.map((each) => (each === chosen ? { ...each, replicas } : each));
-  const metadata = { name, labels: job.definition.labels };
-  const manifest = { apiVersion: API_VERSION, kind: "Job", metadata, spec: { ...spec, groups } } as const;
+  const manifest = manifestOf({ name, definition: job.definition }, { ...spec, groups });
   planJobUpdate(deps, deps.clusters.catalog, actor, job, manifest)?.();
 }
 

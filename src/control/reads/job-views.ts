@@ -1,4 +1,5 @@
 import type { Actor } from "../../auth/actor.ts";
+import { isEndingState } from "../../model/lifecycles/job.ts";
 import type { Event } from "../../model/schemas/event.ts";
 import { API_VERSION } from "../../model/schemas/fields.ts";
 import type { Job } from "../../model/schemas/job.ts";
@@ -39,6 +40,7 @@ export function viewJob(deps: ViewDeps, actor: Actor, job: StoredJob): Job {
       reason,
       message: visibility === "other" && !isAboutWaiting ? undefined : message,
       cluster,
+      held: isHeld(record) || undefined,
       attempt,
       tasks,
       parties,
@@ -54,10 +56,20 @@ export function viewJob(deps: ViewDeps, actor: Actor, job: StoredJob): Job {
   };
 }
 
+function isHeld({ heldBy, state }: JobRecord): boolean {
+  return heldBy !== undefined && !isEndingState(state);
+}
+
 /** The figures in a waiting job's reason change all the time, so it is worked out on request and not stored. */
 function currentReason(deps: ViewDeps, record: JobRecord): Partial<Reason> | undefined {
   const { id, state, tasks } = record;
   if (record.restored) return undefined;
+  if (isHeld(record) && state !== "Suspended" && state !== "Recovering") {
+    return {
+      reason: "Held",
+      message: `${record.heldBy} has held it, so no more of its tasks start until: muster release ${id}`,
+    };
+  }
   if (state === "New" && record.awaiting.length > 0) return whyAwaiting(deps.jobs, record);
   const job = deps.jobs.get(id);
   if (state === "Reserving") return job?.workload.whyWaiting?.(job);
@@ -87,11 +99,11 @@ function whyNotPlaced({ scheduler, scaleUp }: ViewDeps, job: LiveJob): Reason | 
 }
 
 export function viewTask(record: TaskRecord): Task {
-  const { id, job, group, index, state, reason, message, attempt, cluster, node, gpus, exitCode } = record;
+  const { id, job, group, index, state, reason, message, attempt, cluster, node, gpus, exitCode, parameters } = record;
   return {
     apiVersion: API_VERSION,
     kind: "Task",
-    metadata: { name: taskName(record), id, job, group, index, createdAt: toTime(record.createdAtMs) },
+    metadata: { name: taskName(record), id, job, group, index, parameters, createdAt: toTime(record.createdAtMs) },
     status: {
       state,
       reason,

@@ -2,13 +2,16 @@ import { setMaxListeners } from "node:events";
 import type { Executor, LogOptions, Output } from "../../executors/contract.ts";
 import { CAPABILITIES } from "../../model/capabilities.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
+import { includes } from "../../model/indexes.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
+import { TASK_STATE_GROUPS, TASK_STATES } from "../../model/lifecycles/task.ts";
+import { parseStates } from "../../model/paging.ts";
 import type { JobSpec } from "../../model/schemas/job.ts";
 import type { LogChunk, LogQuery } from "../../model/schemas/requests.ts";
-import { list, quote } from "../../model/wording.ts";
+import { quote } from "../../model/wording.ts";
 import type { StoredJob, TaskRecord } from "../../store/records.ts";
 import type { Clusters } from "../clusters/index.ts";
-import { type Attachments, type Jobs, taskName } from "../jobs/index.ts";
+import { type Attachments, allIndexes, describeTasks, type Jobs, taskName } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import { readTaskLog } from "./task-log.ts";
 import { followEvents } from "./watch.ts";
@@ -29,6 +32,9 @@ export async function openLogs(deps: LogDeps, job: StoredJob, query: LogQuery): 
   const workload = jobs.workloads.of(job);
   const { task: wanted, attempt, follow = false } = query;
   if (wanted !== undefined) checkTaskName(jobs.workloads.wholeSpec(job), wanted);
+  const states = parseStates(query.state, TASK_STATES, TASK_STATE_GROUPS);
+  if (states && follow)
+    throw new MusterError("Invalid", "a task's state changes as it runs, so state cannot be followed");
   const lastAttempt = workload.lastAttempt?.(job) ?? record.lastAttempt;
   if (attempt !== undefined && !follow && !record.continues && attempt > lastAttempt) {
     throw new MusterError("NotFound", `job ${record.name} has had no attempt ${attempt}`);
@@ -39,8 +45,11 @@ export async function openLogs(deps: LogDeps, job: StoredJob, query: LogQuery): 
   const hasEnded = !jobs.get(record.id);
   const listed = new Map<string, TaskRecord>();
   for await (const task of history.tasksOf(record)) {
-    if (task.boundAtMs === undefined || !isWanted(taskName(task), task.attempt)) continue;
-    listed.set(query.allAttempts ? task.id : taskName(task), task);
+    if (!isWanted(taskName(task), task.attempt)) continue;
+    const key = query.allAttempts ? task.id : taskName(task);
+    // A later attempt decides whether the task is in those states, even one that has no log.
+    if (states && !states.includes(task.state)) listed.delete(key);
+    else if (task.boundAtMs !== undefined) listed.set(key, task);
   }
   for (const cluster of new Set([...listed.values()].flatMap((task) => (task.party ? [] : [task.cluster])))) {
     readerOf(clusters, cluster);
@@ -93,7 +102,9 @@ async function* tasksToCome(
 }
 
 async function copy(task: TaskRecord, log: AsyncIterable<Output>, write: Parameters<LogStream>[0]): Promise<void> {
-  for await (const output of log) await write({ task: taskName(task), attempt: task.attempt, ...output });
+  const { attempt, parameters } = task;
+  for await (const output of log)
+    await write({ task: taskName(task), attempt, ...(parameters && { parameters }), ...output });
 }
 
 async function* ownLog(deps: LogDeps, task: TaskRecord, options: LogOptions): AsyncGenerator<Output> {
@@ -118,9 +129,8 @@ function readerOf(clusters: Clusters, cluster = ""): NonNullable<Executor["logs"
   throw new MusterError("Unsupported", `${cluster} cannot ${CAPABILITIES.logs}`);
 }
 
-function checkTaskName({ groups }: JobSpec, name: string): void {
+function checkTaskName(spec: JobSpec, name: string): void {
   const [, group, index] = /^(.*)-(0|[1-9]\d*)$/.exec(name) ?? [];
-  if (groups.some((each) => each.name === group && Number(index) < each.replicas)) return;
-  const all = groups.map((each) => `${each.name}-0${each.replicas > 1 ? ` to ${each.name}-${each.replicas - 1}` : ""}`);
-  throw new MusterError("NotFound", `the job has no task ${quote(name)}, only ${list(all)}`);
+  if (spec.groups.some((each, at) => each.name === group && includes(allIndexes(spec, at), Number(index)))) return;
+  throw new MusterError("NotFound", `the job has no task ${quote(name)}, only ${describeTasks(spec)}`);
 }

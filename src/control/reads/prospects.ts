@@ -33,10 +33,14 @@ export function explain(deps: ProspectDeps, actor: Actor, job: StoredJob): Expla
   const { id, name, notBeforeMs } = job.record;
   const { state, parties, ...status } = viewJob(deps, actor, job).status;
   const own = deps.jobs.workloads.of(job).explain?.(job, visibilityOf(deps.catalog, actor, job.record));
-  const { reason, message, estimate: usual = NOT_QUEUED[state] } = { ...status, ...own };
+  const {
+    reason,
+    message,
+    estimate: usual = status.held ? "not until it is released" : NOT_QUEUED[state],
+  } = { ...status, ...own };
   const demand = deps.scheduler.demandOf(id);
   const backoffMs = (notBeforeMs ?? 0) - deps.clock.now();
-  const isBackingOff = state === "Accepted" && backoffMs > 0;
+  const isBackingOff = state === "Accepted" && backoffMs > 0 && !status.held;
   const estimate = isBackingOff ? `it asks for room again in ${formatDuration(backoffMs, 2)}` : usual;
   const prospects = demand ? prospectsOf(deps, demand) : noProspects(estimate ?? "it will start no more tasks");
   return { id, name, state, reason, message, ...prospects, parties };

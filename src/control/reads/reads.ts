@@ -2,7 +2,6 @@ import { type Actor, requireAdmin } from "../../auth/actor.ts";
 import type { Audit } from "../../auth/audit.ts";
 import { MusterError } from "../../model/errors.ts";
 import { JOB_STATE_GROUPS, JOB_STATES } from "../../model/lifecycles/job.ts";
-import { TASK_STATE_GROUPS, TASK_STATES } from "../../model/lifecycles/task.ts";
 import { pageByName, parseStates, storedPage } from "../../model/paging.ts";
 import { lineage } from "../../model/queue-path.ts";
 import type { Cluster } from "../../model/schemas/cluster.ts";
@@ -25,6 +24,8 @@ import { type ViewDeps, viewEvent, viewJob, viewTask } from "./job-views.ts";
 import { type LogDeps, type LogStream, openLogs } from "./logs.ts";
 import { explain } from "./prospects.ts";
 import { eventsFor, tasksFor } from "./redaction.ts";
+import { listTasks } from "./task-list.ts";
+import { unmadeTask } from "./unmade-tasks.ts";
 import { followEvents } from "./watch.ts";
 
 interface Watch {
@@ -76,26 +77,15 @@ export class Reads {
   }
 
   async task(actor: Actor, id: string): Promise<Task> {
-    const [record] = await tasksFor(this.deps, actor, await this.deps.history.tasksById([id]));
+    const { history } = this.deps;
+    const [found = await unmadeTask(history, id)] = await history.tasksById([id]);
+    const [record] = await tasksFor(this.deps, actor, found ? [found] : []);
     if (record) return viewTask(record);
     throw new MusterError("NotFound", `no task has the id ${quote(id)}; ids are JOB-GROUP-INDEX-ATTEMPT`);
   }
 
   async tasks(actor: Actor, query: api.TaskQuery): Promise<api.Page<Task>> {
-    const job = await this.#jobId(actor, query.job);
-    const states = parseStates(query.state, TASK_STATES, TASK_STATE_GROUPS);
-    const filter = {
-      job,
-      continues: job === undefined ? undefined : (await this.deps.lookup.byId(job))?.record.continues,
-      // A query for tasks that did not complete does not mean the attempts that were tried again.
-      onlyLastAttempts: states !== undefined && !states.includes("Completed") && !query.allAttempts,
-      node: query.node,
-      states,
-      sinceMs: parseSince(query.since, this.deps.clock.now()),
-    };
-    const read = async (slice: { limit: number }) =>
-      tasksFor(this.deps, actor, await this.deps.history.tasks({ ...filter, ...slice }));
-    return storedPage(query, read, ({ arrival }) => arrival, viewTask);
+    return listTasks(this.deps, actor, { ...query, job: await this.#jobId(actor, query.job) });
   }
 
   async events(actor: Actor, query: api.EventQuery): Promise<api.Page<Event>> {

@@ -1,19 +1,30 @@
-// Leaves out the messages of tasks and events that the reader may not see.
+// Leaves out the messages of tasks and events, and the parameters of tasks, that the reader may not see.
 
 import type { Actor } from "../../auth/actor.ts";
-import type { EventRecord, TaskRecord } from "../../store/records.ts";
+import type { EventRecord, JobRecord, TaskRecord } from "../../store/records.ts";
 import { statusFor, type Visibility, visibilityOf } from "../access/index.ts";
 import type { Catalog } from "../clusters/index.ts";
 import type { Jobs } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import type { Swarms } from "../workloads/swarm/index.ts";
 
-type RedactionDeps = Pick<Kernel, "history"> & { catalog: Catalog; jobs: Jobs; swarms: Swarms };
+export type RedactionDeps = Pick<Kernel, "history"> & { catalog: Catalog; jobs: Jobs; swarms: Swarms };
 
-export async function tasksFor(deps: RedactionDeps, actor: Actor, tasks: TaskRecord[]): Promise<TaskRecord[]> {
+/** `listedFor` is the job whose list this is. It answers for the tasks that it took over from jobs before it. */
+export async function tasksFor(
+  deps: RedactionDeps,
+  actor: Actor,
+  tasks: TaskRecord[],
+  listedFor?: JobRecord,
+): Promise<TaskRecord[]> {
   if (actor.isAdmin) return tasks;
-  const visibilityOfJob = await visibilitiesOf(deps, actor, tasks);
-  return tasks.map((task) => statusFor(visibilityOfJob(task.job), task));
+  const visibilityOfJob = listedFor
+    ? () => visibilityOf(deps.catalog, actor, listedFor)
+    : await visibilitiesOf(deps, actor, tasks);
+  return tasks.map((task) => {
+    const visibility = visibilityOfJob(task.job);
+    return statusFor(visibility, visibility === "other" ? { ...task, parameters: undefined } : task);
+  });
 }
 
 export async function eventsFor(deps: RedactionDeps, actor: Actor, events: EventRecord[]): Promise<EventRecord[]> {
@@ -31,9 +42,11 @@ export async function eventsFor(deps: RedactionDeps, actor: Actor, events: Event
 async function visibilitiesOf(
   { jobs, history, catalog }: RedactionDeps,
   actor: Actor,
-  records: readonly { readonly job?: string; readonly message?: string }[],
+  records: readonly { readonly job?: string; readonly message?: string; readonly parameters?: object }[],
 ): Promise<(job: string) => Visibility> {
-  const ids = [...new Set(records.flatMap(({ job, message }) => (job && message ? [job] : [])))];
+  const ids = [
+    ...new Set(records.flatMap(({ job, message, parameters }) => (job && (message || parameters) ? [job] : []))),
+  ];
   const live = ids.flatMap((id) => jobs.get(id) ?? []);
   const ended = await history.jobsById(ids.filter((id) => !jobs.get(id)));
   const visibilities = new Map(

@@ -1,6 +1,7 @@
 // Brings the jobs of a backup into line with the tasks that a cluster really has. It starts nothing.
 
 import { toResources } from "../../model/resources.ts";
+import { isSweep } from "../../model/sweep/sweep.ts";
 import type { Catalog, Cleanups, LiveCluster } from "../clusters/index.ts";
 import { groupSpecOf, type Jobs, type LiveJob, type LiveTask, shapesOn, startOver, taskName } from "../jobs/index.ts";
 import type { FoundTask, Survey } from "./survey.ts";
@@ -89,6 +90,8 @@ function restartGang(cluster: LiveCluster, job: LiveJob, tasks: readonly FoundTa
 
 /** A task past the end of its group shows that the job has been scaled up. */
 function growTo(job: LiveJob, tasks: readonly FoundTask[]): void {
+  // These cannot be scaled, and their indexes need not start at 0.
+  if (job.spec.indexes !== undefined || isSweep(job.spec)) return;
   const groups = job.spec.groups.map((group) => {
     const replicas = (tasks.findLast((task) => task.group === group.name)?.index ?? 0) + 1;
     return replicas > group.replicas ? { ...group, replicas } : group;

@@ -18,7 +18,9 @@ export function discard(task: LiveTask): void {
 export function renew(task: LiveTask): void {
   const { job, group, record } = task;
   const isWanted = !job.workload.makesOwnTasks && (job.isArray || record.state !== "Killing");
+  const isCancelled = job.isArray && record.reason === "Cancelled";
   discard(task);
+  if (isCancelled) return task.countEnded();
   if (!isWanted) return;
   const attempt = Math.max(record.attempt + 1, job.record.attemptFloor ?? 0);
   const { index, retriesSpent } = record;

@@ -1,3 +1,5 @@
+import { merged, showRange } from "../../model/indexes.ts";
+import { LIMITS } from "../../model/limits.ts";
 import type { Group } from "../../model/schemas/job.ts";
 import type { StoredJob } from "../../store/records.ts";
 import type { Catalog, Cleanups } from "../clusters/index.ts";
@@ -30,11 +32,21 @@ export function makeUnknownJob(
     const { resources = {} } = ofGroup.find(({ hasEnded }) => !hasEnded) ?? {};
     return { name, replicas: (ofGroup.at(-1)?.index ?? 0) + 1, resources };
   });
-  const definition = { kind: "batch", spec: { ...TERMS, queue, groups, clusters: [cluster] }, fromOwnMachine: false };
-  const job = jobs.create({ id, name: `unknown-${id}`, owner: OWNER, definition, awaiting: [] });
   // Tasks that the cluster does not have count as made, so the job never starts them.
   const made = groups.map(({ name, replicas }) => replicas - tasks.filter(({ group }) => group === name).length);
-  job.update({ restored: "held", made });
+  // A count passes over the lowest indexes only, so an array that has gaps further up is given just those that it has.
+  const [only, second] = groups;
+  const hasGaps = only && !second && tasks.some(({ index }) => index < (made[0] ?? 0));
+  const ranges = merged(tasks.map(({ index }) => [index, index]));
+  const size = hasGaps &&
+    ranges.length <= LIMITS.indexRanges && {
+      groups: [{ ...only, replicas: tasks.length }],
+      indexes: ranges.map(showRange).join(),
+    };
+  const spec = { ...TERMS, queue, groups, clusters: [cluster], ...size };
+  const definition = { kind: "batch", spec, fromOwnMachine: false };
+  const job = jobs.create({ id, name: `unknown-${id}`, owner: OWNER, definition, awaiting: [] });
+  job.update({ restored: "held", made: size ? [0] : made });
   return job;
 }
 

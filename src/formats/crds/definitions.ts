@@ -5,6 +5,7 @@ import { writtenSpecFields as jobFields } from "../../model/schemas/job.ts";
 import { jobObjectStatus, queueObjectStatus, swarmObjectStatus } from "../../model/schemas/object-status.ts";
 import { queueManifest } from "../../model/schemas/queue.ts";
 import { swarmManifest } from "../../model/schemas/swarm.ts";
+import { declaredSweepFields } from "../../model/schemas/sweep.ts";
 import { structural } from "./structural.ts";
 
 interface Column {
@@ -44,7 +45,7 @@ export const OWN_KINDS = {
     shortNames: ["mjob"],
     namespaced: true,
     description: "Work that waits in a queue, and runs to its end in this namespace",
-    spec: jobFields.omit({ object: true, companions: true }),
+    spec: jobFields.omit({ object: true, companions: true }).extend(declaredSweepFields),
     status: jobObjectStatus,
     columns: [
       { name: "Queue", jsonPath: ".spec.queue" },

@@ -19,6 +19,8 @@ export const JOB_STATE_GROUPS: Readonly<Record<string, readonly JobState[]>> = {
 export const jobLifecycle = new Lifecycle(JOB_STATES, FINAL, [
   { event: "Submit", from: ["New"], to: "Submitted" },
   { event: "Accept", from: ["Submitted"], to: "Accepted" },
+  // A job that has not started is given others to wait for.
+  { event: "Await", from: ["Submitted", "Accepted", "Resuming"], to: "New" },
   { event: "Reject", from: [...QUEUED, "Suspended"], to: "Rejected" },
   { event: "Skip", from: ["New", "Suspended"], to: "Skipped" },
   { event: "TryReserve", from: ["Accepted"], to: "Reserving" },

@@ -4,6 +4,7 @@ import { gpusIn } from "../gpus.ts";
 import { JOB_STATES } from "../lifecycles/job.ts";
 import { TASK_STATES } from "../lifecycles/task.ts";
 import { LIMITS } from "../limits.ts";
+import { textsOf } from "../sweep/program.ts";
 import { checkContainer, containerFields, inOwnForms, variables } from "./container-forms.ts";
 import { type Checker, checkerAt, crossCheck, mappingsIn } from "./cross-check.ts";
 import * as field from "./fields.ts";
@@ -12,6 +13,7 @@ import { companion, jobObject, NOT_FOR_OBJECTS } from "./job-object.ts";
 import { policies } from "./job-policy.ts";
 import { datasetName, partyName, partyStatus } from "./party.ts";
 import { podTemplate } from "./pod-template.ts";
+import { ARRAY_FIELDS, checkSweep, shownSweepFields, sweepFields, tasksCalledFor } from "./sweep.ts";
 import { groupTopology, jobTopology } from "./topology.ts";
 import { mountPath, volumes } from "./volume.ts";
 
@@ -98,6 +100,7 @@ export const specFields = z.strictObject({
   gang: z.enum(["hard", "soft", "none"]).default("hard"),
   gangTimeout: field.positiveDuration.optional().describe("hard: fail after it. soft: start what fits (default 15m)"),
   parallelism: z.int().min(1).optional().describe("With gang none: at most this many tasks at once"),
+  ...sweepFields,
   timeLimit: field.positiveDuration.optional().describe("Of each attempt; in an array, of each task"),
   retries: z.int().min(0).max(LIMITS.retries).default(0),
   interactive: z.boolean().optional().describe("Its command runs when a client attaches, and it ends with that"),
@@ -137,6 +140,7 @@ export const specFields = z.strictObject({
 
 /** A job's spec as a person may write it, with a container's forms in its groups. */
 export const writtenSpecFields = specFields.extend({
+  gang: specFields.shape.gang.unwrap().optional().describe("Default: hard, or none for a sweep or with indexes"),
   groups: z
     .array(
       jobGroup
@@ -166,7 +170,20 @@ export function checkProgram(
   else if (gpus?.amount === 0n) refuse(["gpuModels"], 'the group asks for no GPU; add "gpu" to its resources');
 }
 
-function checkSpec(spec: JobSpec, checker: Checker): void {
+type WrittenSpec = z.output<typeof writtenSpecFields>;
+
+function withGang(spec: WrittenSpec): JobSpec {
+  return { ...spec, gang: spec.gang ?? (ARRAY_FIELDS.some((key) => spec[key] !== undefined) ? "none" : "hard") };
+}
+
+/** Gives the group of a sweep a task for each set of parameters. */
+function withSize(spec: JobSpec): JobSpec {
+  const replicas = tasksCalledFor(spec);
+  return replicas === undefined ? spec : { ...spec, groups: spec.groups.map((each) => ({ ...each, replicas })) };
+}
+
+function checkSpec(written: WrittenSpec, checker: Checker): void {
+  const spec = withGang(written);
   const { refuse, isSound } = checker;
   const groups = mappingsIn(spec.groups).slice(0, LIMITS.groups);
   for (const key of NOT_FOR_OBJECTS) {
@@ -190,7 +207,10 @@ function checkSpec(spec: JobSpec, checker: Checker): void {
     const command = spec.interactive && !each.command?.length ? SHELL : each.command;
     if (!spec.object) checkProgram({ ...each, command }, checkerAt(checker, "groups", at));
   }
-  if (isSound("gang")) checkGang(spec, groups, checker);
+  checkSweep(spec, () => spec.groups.flatMap(textsOf), checker);
+  const isCounted = ["groups", ...ARRAY_FIELDS].every((key) => isSound(key));
+  const sized = isCounted && groups.length === 1 ? withSize(spec) : spec;
+  if (isSound("gang")) checkGang(sized, sized === spec ? groups : mappingsIn(sized.groups), checker);
 }
 
 function checkOwnTasks(spec: JobSpec, groups: readonly [Group, number][], { refuse, isSound }: Checker): void {
@@ -276,7 +296,7 @@ export const jobManifest = z.strictObject({
     createdAt: field.setByServer,
     retryOf: field.setByServer,
   }),
-  spec: writtenSpecFields.check(crossCheck(checkSpec)),
+  spec: writtenSpecFields.check(crossCheck(checkSpec)).transform((spec) => withSize(withGang(spec))),
   status: field.setByServer,
 });
 
@@ -311,11 +331,13 @@ export const job = z.object({
       .optional()
       .describe("For a job whose pods something else makes"),
   }),
-  spec: specFields,
+  // What is shown of a sweep is one of the forms that a spec can have, so the type stays that of any spec.
+  spec: specFields.extend(shownSweepFields) as unknown as typeof specFields,
   status: z.object({
     state: z.enum(JOB_STATES),
     ...field.statusText,
     cluster: z.string().optional(),
+    held: z.boolean().optional().describe("No more of its tasks start until it is released"),
     attempt: z.int(),
     tasks: z.partialRecord(z.enum(TASK_STATES), z.int()).describe("Tasks, counted by the state of their last attempt"),
     parties: z.array(partyStatus).optional().describe("Of a joint job, at its host"),

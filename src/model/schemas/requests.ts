@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import type { GapCause } from "../log-gaps.ts";
+import type { Parameters } from "../sweep/placeholders.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Dataset, Grant } from "./dataset.ts";
 import { eventKind } from "./event.ts";
@@ -63,6 +64,7 @@ export const logQuery = z.strictObject({
   task: z.string().optional().describe("GROUP-INDEX; default: all tasks"),
   container: z.string().optional().describe("Default: the main one"),
   attempt: count.min(1).optional().describe("Default: each task's last; with follow, also those to come"),
+  state: state.describe("Only the tasks in these states, joined by commas. It cannot be combined with follow"),
   allAttempts: flag,
   follow: flag,
   attached: flag.describe(
@@ -163,6 +165,8 @@ export interface LogChunk {
   readonly offset: number;
   readonly data: Uint8Array;
   readonly gap?: GapCause;
+  /** Of a task of a sweep. */
+  readonly parameters?: Parameters;
 }
 
 export const serverInfo = z.object({

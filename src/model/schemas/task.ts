@@ -2,7 +2,7 @@ import { z } from "zod";
 import { TASK_STATES } from "../lifecycles/task.ts";
 import * as field from "./fields.ts";
 
-/** One attempt of a task. A task that waits for its first attempt is only counted, in its job's status. */
+/** One attempt of a task. Outside a sweep, a task that waits for its first is only counted, in its job's status. */
 export const task = z.object({
   apiVersion: z.literal(field.API_VERSION),
   kind: z.literal("Task"),
@@ -12,6 +12,7 @@ export const task = z.object({
     job: z.string().describe("The job's id"),
     group: z.string(),
     index: z.int(),
+    parameters: field.strings.optional().describe("Of a task of a sweep, for those who may see its command"),
     createdAt: field.timestamp,
   }),
   status: z.object({

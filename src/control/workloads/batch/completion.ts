@@ -1,5 +1,6 @@
 // When a job has done its work, and what its outcome is once it has no task left.
 
+import { sizeOf } from "../../../model/indexes.ts";
 import { plural } from "../../../model/wording.ts";
 import { failJob, type LiveJob } from "../../jobs/index.ts";
 
@@ -54,10 +55,11 @@ function decidingGroups({ spec: { completeWith, groups } }: LiveJob): number[] {
 }
 
 /** How many of each group's tasks have ended for good in this attempt without succeeding. */
-function failuresByGroup({ record, tasks }: LiveJob): number[] {
+function failuresByGroup({ record, definition, tasks }: LiveJob): number[] {
   const failed = record.made.map(
     (made, at) => made + (record.outOfTurn?.[at]?.length ?? 0) - (record.completed[at] ?? 0),
   );
+  for (const [at, set] of definition.cancelled?.entries() ?? []) failed[at] = (failed[at] ?? 0) + sizeOf(set);
   for (const { group } of tasks) failed[group] = (failed[group] ?? 0) - 1;
   return failed;
 }

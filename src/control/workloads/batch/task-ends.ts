@@ -27,7 +27,8 @@ export function retryOrConclude(task: LiveTask, end: TaskEnd): void {
   const isUnderWay = job.state === "Running" || job.state === "Reserving";
   const isPaused = job.isArray && (job.state === "Suspended" || job.state === "Resuming");
   if (task.state === "Completed") job.update({ setbacks: 0 });
-  if (task.state === "Completed" || record.reason === "ScaledDown" || !(isUnderWay || isPaused) || hasSucceeded(job)) {
+  const isUnwanted = record.reason === "ScaledDown" || record.reason === "Cancelled";
+  if (task.state === "Completed" || isUnwanted || !(isUnderWay || isPaused) || hasSucceeded(job)) {
     return task.countEnded();
   }
   if (end.reason === "Refused" && isUnderWay) {

@@ -1,4 +1,4 @@
-import { resumeTasks, takeClass, updateDemand, type Workload } from "../../jobs/index.ts";
+import { noteKeptLimit, resumeTasks, takeClass, updateDemand, type Workload } from "../../jobs/index.ts";
 import { BatchJob } from "./batch-job.ts";
 import { AWAITING_GROUP } from "./group-order.ts";
 import { checkAttendance } from "./interactive.ts";
@@ -22,6 +22,7 @@ export function batchWorkload(deps: BatchDeps, barrier?: StartBarrier): Workload
     reconcile(job, isDue) {
       if (job.record.restored) stepRestored(job);
       if (job.spec.interactive) checkAttendance(job, isDue);
+      if (job.record.keptLimitMs !== undefined) noteKeptLimit(job);
       takeClass(deps.clusters, job);
       stepBatch(deps, job, isDue);
       updateDemand(deps, job);

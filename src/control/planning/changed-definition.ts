@@ -1,0 +1,128 @@
+// Puts a change, to a live job or to a retry, through the checks of a new submission. It changes nothing.
+
+import { type Actor, isNamespace } from "../../auth/actor.ts";
+import { checkAll, errorAt } from "../../model/errors.ts";
+import { API_VERSION } from "../../model/schemas/fields.ts";
+import type { JobSpec, ValidJob } from "../../model/schemas/job.ts";
+import type { ValidChange } from "../../model/schemas/job-change.ts";
+import type { JobDefinition, JobRecord } from "../../store/records.ts";
+import { checkMayDrive, checkMaySubmit, checkPriority } from "../access/index.ts";
+import type { Catalog } from "../clusters/index.ts";
+import { admit, inItsQueue, judge, type PlannedJob, placed, type Queues, withLimits } from "../jobs/index.ts";
+import type { PlanningDeps } from "../workloads/swarm/index.ts";
+import { type Predecessors, resolveAfter } from "./after.ts";
+import { changedSpec } from "./changed-spec.ts";
+
+export interface ChangeDeps extends PlanningDeps {
+  readonly queues: Queues;
+}
+
+export interface ChangeRequest {
+  readonly actor: Actor;
+  readonly change: ValidChange;
+  /** The jobs that the change's `after` names. */
+  readonly predecessors: Predecessors;
+}
+
+/** `plan` is the job that is to have the change, and `record` that of the job itself or of the one that it retries. */
+export function changedDefinition(
+  deps: ChangeDeps,
+  { actor, change, predecessors }: ChangeRequest,
+  record: JobRecord,
+  plan: PlannedJob,
+): JobDefinition {
+  const { catalog } = deps.clusters;
+  const old = plan.definition;
+  refuseFixedFields(deps, record, old, change);
+  deps.queues.provide(catalog.wanted);
+  const after = change.after && resolveAfter(deps.jobs, change.after, predecessors);
+  const queue = change.queue === undefined ? undefined : queueMeant(catalog, actor, plan, change.queue);
+  const spec = changedSpec(old.spec, { ...change, queue, after });
+  const isReprioritized = spec.priority !== old.spec.priority;
+  let definition: JobDefinition = {
+    ...old,
+    spec,
+    afterAsWritten: change.after ?? old.afterAsWritten,
+    classRead: isReprioritized && old.classRead ? { ...old.classRead, gavePriority: undefined } : old.classRead,
+  };
+  if (spec.queue !== old.spec.queue) definition = moved(catalog, actor, record, { ...plan, definition });
+  else checkInPlace(catalog, actor, old.spec, spec);
+  if (queue !== undefined || spec.groups !== old.spec.groups || change.parallelism !== undefined) {
+    checkMayDrive(catalog, actor, { record, definition });
+    checkFits(deps, { ...plan, definition });
+  }
+  return definition;
+}
+
+function refuseFixedFields(deps: ChangeDeps, record: JobRecord, definition: JobDefinition, change: ValidChange): void {
+  const refuse = (fields: readonly (keyof ValidChange)[], why: string, advice: string): void => {
+    const field = fields.find((each) => change[each] !== undefined);
+    if (field) throw errorAt("Unsupported", ["spec", field], `job ${record.name} ${why}; ${advice}`);
+  };
+  const sizes = ["resources", "gpuModels", "parallelism"] as const;
+  const only = "only its priority and time limit can change";
+  if (deps.jobs.workloads.of({ record, definition }).widerGang) {
+    refuse([...sizes, "queue", "after"], `runs at other parties too, so ${only}`, "cancel it, and submit it anew");
+  }
+  if (isNamespace({ user: record.owner })) {
+    refuse([...sizes, "queue", "after"], `is declared by an object, so ${only}`, "delete that, and apply it again");
+  }
+  const { object } = definition.spec;
+  if (object) refuse(sizes, `gets its size from its ${object.kind}`, "change that, and submit it anew");
+}
+
+/** Placement rules go by whose job it is, and not by who moves it. */
+function queueMeant(catalog: Catalog, actor: Actor, plan: PlannedJob, asked: string): string {
+  const { spec, person } = plan.definition;
+  const manifest = manifestOf(plan, { ...spec, queue: asked });
+  if (inItsQueue(catalog, manifest).spec.queue === spec.queue) return spec.queue;
+  const owner = actor.user === plan.owner ? actor : { ...actor, user: plan.owner, groups: person?.groups };
+  const { queue } = inItsQueue(catalog, placed(catalog, manifest, owner)).spec;
+  if (queue !== spec.queue) return queue;
+  const message = `the placement rules keep job ${plan.name} in queue ${queue}; see: muster describe queue default`;
+  throw errorAt("QueuePolicy", ["spec", "queue"], message);
+}
+
+/** What stays as it is need not pass again, or a priority that an admin gave would keep the owner from any change. */
+function checkInPlace(catalog: Catalog, actor: Actor, old: JobSpec, spec: JobSpec): void {
+  checkAll(
+    () => checkMaySubmit(catalog, actor, spec.queue),
+    () => spec.priority > old.priority && checkPriority(catalog, actor, spec),
+    () => spec.timeLimit !== old.timeLimit && withLimits(catalog, { ...spec, gracePeriod: undefined }),
+  );
+}
+
+function moved(catalog: Catalog, actor: Actor, record: JobRecord, plan: PlannedJob): JobDefinition {
+  const { name, definition, cluster, volumesOf } = plan;
+  const { spec, fromOwnMachine } = definition;
+  // A grace period that the old queue filled in is the new one's to fill in.
+  const usual = withLimits(catalog, { ...spec, queue: record.queue, timeLimit: undefined, gracePeriod: undefined });
+  const gracePeriod = spec.gracePeriod === usual.gracePeriod ? undefined : spec.gracePeriod;
+  const admitted = admit(catalog, manifestOf(plan, { ...spec, gracePeriod }), {
+    ...actor,
+    onOwnMachine: fromOwnMachine,
+  });
+  const result = { ...definition, spec: admitted.spec, namespace: admitted.namespace };
+  const refuse = (why: string): Error => {
+    const advice = plan.retryOf ? "use retry --from-scratch" : "cancel it, and use retry --queue";
+    return errorAt("Conflict", ["spec", "queue"], `job ${name} ${why}; to run it in queue ${spec.queue}, ${advice}`);
+  };
+  const usable = catalog.clustersFor(result);
+  if (usable.length === 0) {
+    throw errorAt("QueuePolicy", ["spec", "queue"], `queue ${spec.queue} has no cluster that ${plan.owner} may use`);
+  }
+  if (cluster !== undefined && !usable.includes(cluster))
+    throw refuse(`is tied to ${cluster}, which that queue may not use`);
+  const hasLeftThings = volumesOf !== undefined || (!plan.retryOf && record.clustersUsed.length > 0);
+  if (hasLeftThings && result.namespace !== definition.namespace) throw refuse("has run in another namespace");
+  return result;
+}
+
+function checkFits(deps: ChangeDeps, plan: PlannedJob): void {
+  const verdict = deps.queues.tryWith(deps.clusters.catalog.wanted, () => judge(deps, deps.jobs.draft(plan)));
+  if (verdict.type === "never") throw errorAt("Conflict", ["spec"], `with this change, ${verdict.message}`);
+}
+
+export function manifestOf({ name, definition }: Pick<PlannedJob, "name" | "definition">, spec: JobSpec): ValidJob {
+  return { apiVersion: API_VERSION, kind: "Job", metadata: { name, labels: definition.labels }, spec };
+}

@@ -1,0 +1,109 @@
+// Shows tasks that have no record: those of a sweep that have not been placed, and any that were cancelled before that.
+
+import { type IndexRange, includes, merged, startingAt } from "../../model/indexes.ts";
+import { jobLifecycle } from "../../model/lifecycles/job.ts";
+import type { TaskState } from "../../model/lifecycles/task.ts";
+import { isSweep, Sweep } from "../../model/sweep/sweep.ts";
+import type { History } from "../../store/history.ts";
+import type { StoredJob, TaskRecord } from "../../store/records.ts";
+import { stateOfUnmade, unmadeIndexes } from "../jobs/index.ts";
+
+/** Where a listing of such tasks goes on. */
+export interface UnmadeCursor {
+  /** The first index that waited when the listing began. Tasks that are placed meanwhile are still listed, once. */
+  readonly waitingFrom: number;
+  readonly group: number;
+  readonly index: number;
+}
+
+/** A plain array's waiting tasks differ only in their numbers, and so stay a count. */
+function listsWaiting({ definition: { spec } }: StoredJob): boolean {
+  return spec.indexes !== undefined || isSweep(spec);
+}
+
+export function hasUnmadeTasks(job: StoredJob): boolean {
+  return listsWaiting(job) || job.definition.cancelled !== undefined;
+}
+
+/** `listed` are the records that were read after the job was, and may be of tasks that it still counts as waiting. */
+export function firstCursor(job: StoredJob, listed: readonly TaskRecord[]): UnmadeCursor {
+  const waiting = listsWaiting(job) ? unmadeIndexes(job, 0) : [];
+  const first = waiting[0]?.[0] ?? Number.MAX_SAFE_INTEGER;
+  const overtaken = listed.filter(
+    (task) => task.job === job.record.id && task.index >= first && includes(waiting, task.index),
+  );
+  return { waitingFrom: overtaken.reduce((from, { index }) => Math.max(from, index + 1), first), group: 0, index: 0 };
+}
+
+/** Gives up to `limit` tasks in order of group and index, each with the cursor that leads to it. */
+export async function unmadeTasks(
+  history: History,
+  job: StoredJob,
+  cursor: UnmadeCursor,
+  { limit, states }: { limit: number; states?: readonly string[] },
+): Promise<{ task: TaskRecord; cursor: UnmadeCursor }[]> {
+  const { record, definition } = job;
+  const { spec } = definition;
+  const waitingState =
+    jobLifecycle.isFinal(record.state) && record.state !== "Rejected" ? "Killed" : stateOfUnmade(record.state);
+  const ifWanted = (state: TaskState, set: readonly IndexRange[] = []): readonly IndexRange[] =>
+    (states?.includes(state) ?? true) ? set : [];
+  const found: { task: TaskRecord; cursor: UnmadeCursor }[] = [];
+  let sweep: Sweep | undefined;
+  for (const [group, { name }] of spec.groups.entries()) {
+    if (group < cursor.group) continue;
+    const least = group === cursor.group ? cursor.index : 0;
+    const cancelled = startingAt(ifWanted("Killed", definition.cancelled?.[group]), least);
+    const waiting = ifWanted(waitingState, listsWaiting(job) ? unmadeIndexes(job, 0, cursor.waitingFrom) : []);
+    let next = 0;
+    for (const [first, last] of merged([...cancelled, ...startingAt(waiting, least)])) {
+      if (isSweep(spec)) sweep ??= new Sweep(spec.matrix, await history.rowsOf(job));
+      for (let index = first; index <= last; index++) {
+        if (found.length === limit) return found;
+        if (index > (cancelled[next]?.[1] ?? Infinity)) next++;
+        const isCancelled = index >= (cancelled[next]?.[0] ?? Infinity);
+        const status = isCancelled
+          ? ({ state: "Killed", reason: "Cancelled" } as const)
+          : waitingStatus(job, waitingState);
+        const task = { ...blankTask(job, name, index), ...status, parameters: sweep?.parametersOf(index) };
+        found.push({ task, cursor: { ...cursor, group, index } });
+      }
+    }
+  }
+  return found;
+}
+
+/** The task that would have this id, if it has no record yet. */
+export async function unmadeTask(history: History, id: string): Promise<TaskRecord | undefined> {
+  const [, jobId = "", name, index] = /^([^-]+)-(.+)-(\d{1,9})-\d+$/.exec(id) ?? [];
+  const [job] = await history.jobsById([jobId]);
+  if (!job || !hasUnmadeTasks(job)) return undefined;
+  const group = job.definition.spec.groups.findIndex((each) => each.name === name);
+  const [found] = await unmadeTasks(
+    history,
+    job,
+    { ...firstCursor(job, []), group, index: Number(index) },
+    { limit: 1 },
+  );
+  return found?.task.id === id ? found.task : undefined;
+}
+
+function waitingStatus({ record }: StoredJob, state: TaskState): Pick<TaskRecord, "state" | "reason"> {
+  if (state === "Killed") return { state, reason: "NeverStarted" };
+  return { state, reason: record.heldBy === undefined ? undefined : "Held" };
+}
+
+function blankTask({ record }: StoredJob, group: string, index: number): Omit<TaskRecord, "state"> {
+  const { id: job, arrival, createdAtMs, attemptFloor = 1 } = record;
+  const attempt = Math.max(record.attempt, attemptFloor);
+  return {
+    id: `${job}-${group}-${index}-${attempt}`,
+    arrival,
+    job,
+    group,
+    index,
+    attempt,
+    createdAtMs,
+    retriesSpent: 0,
+  };
+}

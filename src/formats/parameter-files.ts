@@ -1,0 +1,111 @@
+// Reads the files of `eachLine` and `eachRow`. Every value stays the text that it is in the file.
+
+import { CsvError, parse } from "csv-parse/sync";
+import { LIMITS } from "../model/limits.ts";
+import { faultOfNames } from "../model/sweep/names.ts";
+import { list, plural, quote } from "../model/wording.ts";
+import { refusal, type Source } from "./source.ts";
+import { decodeText } from "./text.ts";
+
+const DELIMITERS = [",", ";", "\t"];
+/** Excel takes such a first line for the name of the delimiter. */
+const DECLARATION = /^"?sep=(.)"?[,;\t]*(?:\n|$)/i;
+const IF_TITLE = "the first row must name the columns, with no title above it";
+
+interface Row {
+  readonly line: number;
+  readonly cells: string[];
+}
+
+/** Returns the lines that are not blank. */
+export function readLines(source: Source): string[] {
+  const lines = decodeText(source, "a value on each line")
+    .split("\n")
+    .filter((line) => line.trim() !== "");
+  checkCount(source.name, lines.length, "line");
+  return lines;
+}
+
+/** Reads a table whose first row names the columns. Rows and columns that are wholly empty are left out. */
+export function readTable(source: Source): { columns: string[]; rows: string[][] } {
+  const { name } = source;
+  const text = decodeText(source, "a table saved as CSV");
+  const [declaration = "", declared] = DECLARATION.exec(text) ?? [];
+  // The declaration leaves its line behind, so that the others keep their numbers.
+  const body = declaration ? `\n${text.slice(declaration.length)}` : text;
+  const [header, ...rest] = parseRows(name, body, declared ? [declared] : delimitersOf(name, body));
+  if (!header) throw refusal(name, "is empty; expected a row of headings, and a row for each task");
+  // Files that were joined have the headings again.
+  const rows = rest.filter(({ cells }) => cells.some((cell, at) => cell !== header.cells[at]));
+  const kept = header.cells.flatMap((heading, at) => (heading === "" ? [] : [at]));
+  for (const row of rows) checkRow(name, header, row, kept.at(-1) ?? 0);
+  const columns = kept.map((at) => header.cells[at] ?? "");
+  const fault = faultOfNames(columns);
+  if (fault) throw refusal(`${name}:${header.line}`, `${fault.message} (${IF_TITLE})`);
+  checkCount(name, rows.length, "row");
+  return { columns, rows: rows.map(({ cells }) => kept.map((at) => cells[at] ?? "")) };
+}
+
+/** The headings show the delimiter. A single heading shows none, so then any of them in a row is a fault. */
+function delimitersOf(file: string, text: string): string[] {
+  const [{ line = 1 } = {}] = parseRows(file, text, DELIMITERS, 1);
+  const [headings = ""] = text
+    .split("\n")
+    .slice(line - 1)
+    .join("\n")
+    .replace(/"[^"]*"/g, "")
+    .split("\n", 1);
+  const found = DELIMITERS.filter((delimiter) => headings.trim().includes(delimiter));
+  if (found.length < 2) return found.length === 1 ? found : DELIMITERS;
+  const fitting = found.filter((delimiter) => {
+    const widths = parseRows(file, text, [delimiter], 100).map(({ cells }) => cells.length);
+    return widths.every((width) => width === widths[0]);
+  });
+  if (fitting.length === 1) return fitting;
+  const cause = `the columns could be separated by ${list(found.map(quote), "or")}`;
+  throw refusal(`${file}:${line}`, `${cause}; say which in a first line such as sep=${found[0]}`);
+}
+
+function parseRows(file: string, text: string, delimiter: string[], most = LIMITS.arrayTasks + 2): Row[] {
+  const rows: Row[] = [];
+  let lastLine = 0;
+  const enough = new Error("enough rows have been read");
+  try {
+    parse(text, {
+      delimiter,
+      record_delimiter: "\n",
+      relax_column_count: true,
+      relax_quotes: true,
+      trim: true,
+      on_record(cells: string[], { lines }) {
+        if (cells.some((cell) => cell !== "")) rows.push({ line: lastLine + 1, cells });
+        if (rows.length === most) throw enough;
+        lastLine = lines;
+        return null;
+      },
+    });
+  } catch (error) {
+    if (error === enough) return rows;
+    if (!(error instanceof CsvError)) throw error;
+    throw refusal(`${file}:${lastLine + 1}`, 'the quotation marks of this row do not pair up; inside a cell, write ""');
+  }
+  return rows;
+}
+
+function checkRow(file: string, header: Row, { line, cells }: Row, lastColumn: number): void {
+  const place = `${file}:${line}`;
+  const stray = cells.findIndex((cell, at) => cell !== "" && !header.cells[at]);
+  if (stray >= 0) {
+    const cause = `${quote(cells[stray] ?? "")} is in column ${stray + 1}, which has no heading on line ${header.line}`;
+    throw refusal(place, `${cause}; ${IF_TITLE}, and a value with a separator in it must be in quotes`);
+  }
+  if (cells.length > lastColumn) return;
+  const cause = `this row has ${plural(cells.length, "cell")}, and line ${header.line} has ${lastColumn + 1} headings`;
+  throw refusal(place, `${cause}; give it a cell for each, even an empty one`);
+}
+
+function checkCount(file: string, count: number, noun: string): void {
+  if (count === 0) throw refusal(file, `has no ${noun} of values, so there would be no task`);
+  if (count <= LIMITS.arrayTasks) return;
+  throw refusal(file, `has more than ${LIMITS.arrayTasks} ${noun}s, the most for one job; split it`, "TooLarge");
+}
