@@ -10,6 +10,8 @@ import { decodeText } from "./text.ts";
 const DELIMITERS = [",", ";", "\t"];
 /** Excel takes such a first line for the name of the delimiter. */
 const DECLARATION = /^"?sep=(.)"?[,;\t]*(?:\n|$)/i;
+/** This leaves room for the million empty rows that a spreadsheet may save after the last full one. */
+const MOST_RECORDS = 2 * LIMITS.arrayTasks;
 const IF_TITLE = "the first row must name the columns, with no title above it";
 
 interface Row {
@@ -17,11 +19,12 @@ interface Row {
   readonly cells: string[];
 }
 
-/** Returns the lines that are not blank. */
+/** Returns the lines that are not blank, without the spaces around them. */
 export function readLines(source: Source): string[] {
   const lines = decodeText(source, "a value on each line")
     .split("\n")
-    .filter((line) => line.trim() !== "");
+    .map((line) => line.trim())
+    .filter((line) => line !== "");
   checkCount(source.name, lines.length, "line");
   return lines;
 }
@@ -48,17 +51,16 @@ export function readTable(source: Source): { columns: string[]; rows: string[][]
 
 /** The headings show the delimiter. A single heading shows none, so then any of them in a row is a fault. */
 function delimitersOf(file: string, text: string): string[] {
-  const [{ line = 1 } = {}] = parseRows(file, text, DELIMITERS, 1);
+  const [blank = ""] = /^[\s,;]*\n/.exec(text) ?? [];
+  const line = blank.split("\n").length;
   const [headings = ""] = text
-    .split("\n")
-    .slice(line - 1)
-    .join("\n")
+    .slice(blank.length)
     .replace(/"[^"]*"/g, "")
     .split("\n", 1);
   const found = DELIMITERS.filter((delimiter) => headings.trim().includes(delimiter));
   if (found.length < 2) return found.length === 1 ? found : DELIMITERS;
   const fitting = found.filter((delimiter) => {
-    const widths = parseRows(file, text, [delimiter], 100).map(({ cells }) => cells.length);
+    const widths = parseRows(file, text, [delimiter], line + 100).map(({ cells }) => cells.length);
     return widths.every((width) => width === widths[0]);
   });
   if (fitting.length === 1) return fitting;
@@ -66,28 +68,27 @@ function delimitersOf(file: string, text: string): string[] {
   throw refusal(`${file}:${line}`, `${cause}; say which in a first line such as sep=${found[0]}`);
 }
 
-function parseRows(file: string, text: string, delimiter: string[], most = LIMITS.arrayTasks + 2): Row[] {
-  const rows: Row[] = [];
-  let lastLine = 0;
-  const enough = new Error("enough rows have been read");
+/** Gives the rows that are not empty, among the first `most`. */
+function parseRows(file: string, text: string, delimiter: string[], most = MOST_RECORDS): Row[] {
+  const options = { delimiter, record_delimiter: "\n", relax_column_count: true, relax_quotes: true, trim: true };
+  // The parser can tell each record's line itself, but that doubles its time.
+  const linesIn = (cells: readonly string[]): number =>
+    cells.reduce((sum, cell) => sum + (cell.includes("\n") ? cell.split("\n").length - 1 : 0), 1);
+  let records: string[][];
   try {
-    parse(text, {
-      delimiter,
-      record_delimiter: "\n",
-      relax_column_count: true,
-      relax_quotes: true,
-      trim: true,
-      on_record(cells: string[], { lines }) {
-        if (cells.some((cell) => cell !== "")) rows.push({ line: lastLine + 1, cells });
-        if (rows.length === most) throw enough;
-        lastLine = lines;
-        return null;
-      },
-    });
+    records = parse(text, { ...options, to: most });
   } catch (error) {
-    if (error === enough) return rows;
     if (!(error instanceof CsvError)) throw error;
-    throw refusal(`${file}:${lastLine + 1}`, 'the quotation marks of this row do not pair up; inside a cell, write ""');
+    const before = error.records ? parse(text, { ...options, to: Number(error.records) }) : [];
+    const line = before.reduce((sum, cells) => sum + linesIn(cells), 1);
+    throw refusal(`${file}:${line}`, 'the quotation marks of this row do not pair up; inside a cell, write ""');
+  }
+  if (records.length === MOST_RECORDS) checkCount(file, records.length, "row");
+  const rows: Row[] = [];
+  let line = 1;
+  for (const cells of records) {
+    if (cells.some((cell) => cell !== "")) rows.push({ line, cells });
+    line += linesIn(cells);
   }
   return rows;
 }

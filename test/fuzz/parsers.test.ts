@@ -8,10 +8,12 @@ import { readConfig } from "../../src/formats/config.ts";
 import { convertManifests } from "../../src/formats/foreign/convert.ts";
 import { checkJob } from "../../src/formats/jobs/convert.ts";
 import { readManifests } from "../../src/formats/manifests.ts";
+import { readTable } from "../../src/formats/parameter-files.ts";
 import { readQueues } from "../../src/formats/traces/queues.ts";
 import { readNodes } from "../../src/formats/traces/read.ts";
 import { credentialsFromText } from "../../src/kube/index.ts";
 import { formatDuration, parseDuration } from "../../src/model/duration.ts";
+import { parseIndexes } from "../../src/model/indexes.ts";
 import { formatQuantity, parseQuantity } from "../../src/model/quantity.ts";
 import { validateManifest } from "../../src/model/schemas/manifest.ts";
 import { parseSelector } from "../../src/model/selector.ts";
@@ -73,6 +75,11 @@ const PARSERS: Record<string, [samples: string[], parse: (text: string) => unkno
     (text) =>
       expect(parseQuantity("cpu", formatQuantity("cpu", parseQuantity("cpu", text)))).toBe(parseQuantity("cpu", text)),
   ],
+  "parameter tables": [
+    [lines("lr,seed,note", '0.1,7,"a, ""b"""', "1e-3,8,"), lines("sep=;", "a;b", "0,5;x")],
+    (text) => readTable(source(text)),
+  ],
+  indexes: [["1-8", "2,5,10-20"], parseIndexes],
   selectors: [["a=b,c!=d,!e,f.example/g"], parseSelector],
   kubeconfigs: [
     [

@@ -9,7 +9,10 @@ export function detachRows(spec: JobSpec): { spec: JobSpec; rows?: SweepRows } {
   const lines = Array.isArray(eachLine) ? eachLine : undefined;
   const { columns = [], rows } = typeof eachRow === "object" ? eachRow : {};
   if (!lines && !rows) return { spec };
-  const summaryOf = (values: readonly unknown[]) => ({ count: values.length, digest: digestOf(values) });
+  const summaryOf = (values: readonly unknown[]) => ({
+    count: values.length,
+    digest: digestOf(JSON.stringify(values)),
+  });
   return {
     spec: {
       ...spec,

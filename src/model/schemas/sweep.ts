@@ -13,6 +13,8 @@ import type { Checker } from "./cross-check.ts";
 import * as field from "./fields.ts";
 
 const value = field.text(LIMITS.parameterLength);
+/** A table can have millions of these, and it is written by a program, so it is spared the conversion of numbers. */
+const cell = z.string().regex(/^[^\0]*$/, "must not contain a NUL character");
 const fileName = z.string().min(1).describe("A file, which only the command line can read");
 
 function listOf<Entry extends z.ZodType>(entry: Entry): z.ZodArray<Entry> {
@@ -52,7 +54,7 @@ const summary = z.strictObject({
   digest: z.string().max(64).meta({ readOnly: true }),
 });
 
-const table = summary.partial().extend({ columns: z.array(value).min(1), rows: listOf(z.array(value)).optional() });
+const table = summary.partial().extend({ columns: z.array(value).min(1), rows: listOf(z.array(cell)).optional() });
 
 type Table = z.output<typeof table>;
 

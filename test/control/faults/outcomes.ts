@@ -114,6 +114,9 @@ export class Outcomes {
       if (action === "cancel") assert(!isLive(job), lost);
       if (action === "scale") assert.equal(job.spec.groups[0].replicas, answer.spec.groups[0].replicas, lost);
       if (action === "update") assert.equal(job.spec.priority, answer.spec.priority, lost);
+      if (action === "change") assert.equal(JSON.stringify(job.spec), JSON.stringify(answer.spec), lost);
+      if (action === "hold" || action === "release")
+        assert(!isLive(job) || !job.status.held === (action === "release"), lost);
       if ((action === "suspend" || action === "resume") && isLive(job) && !own.some((each) => each.wasOverruled)) {
         assert.equal(job.status.state === "Suspended", action === "suspend", lost);
       }

@@ -116,6 +116,8 @@ export class Trial {
         () => users.act("suspend"),
         () => users.act("resume"),
         () => users.act(chance.pick(["scale", "scale", "update"])),
+        () => users.act(chance.pick(["hold", "hold", "release", "release"])),
+        () => users.act(chance.pick(["change", "trim"])),
         () => users.act("retry"),
         () => users.act("delete"),
       ],
@@ -180,8 +182,10 @@ export class Trial {
 
   /** Work that would never end by itself is taken away last, so that the rest has to run beside it. */
   async #drain(): Promise<void> {
-    for (const job of await this.#outcomes.jobs())
+    for (const job of await this.#outcomes.jobs()) {
       if (job.status.state === "Suspended") this.#users.actOn("resume", job);
+      if (job.status.held) this.#users.actOn("release", job);
+    }
     await this.#finishWork();
     for (const { cluster } of this.#sites) for (const allocation of cluster.foreign) cluster.removeForeign(allocation);
     await this.#finishWork();

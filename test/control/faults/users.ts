@@ -7,7 +7,8 @@ import { ADA, job, type Rig } from "../rig.ts";
 import { PENDING_TTL_MS } from "./object-api.ts";
 import type { Scene } from "./scene.ts";
 
-export type Action = "cancel" | "suspend" | "resume" | "scale" | "update" | "retry" | "delete";
+export type Action =
+  "cancel" | "suspend" | "resume" | "scale" | "update" | "retry" | "delete" | "hold" | "release" | "change" | "trim";
 
 /** The last request about a job, which Muster has acknowledged. */
 export interface Acknowledged {
@@ -38,7 +39,8 @@ export class Users {
     const gang = Object.keys(shape).length === 0 ? replicas : undefined;
     const { name } = this.scene.addWork("job", { kind: "job", queue, gang });
     const terms = { queue, retries: chance.pick([0, 3]), priority: chance.pick([0, 0, 1]), preemptOwn: true };
-    this.#submit(job(name, { replicas, cpu: chance.pick([1, 1, 2]), ...shape, ...terms }));
+    const sweep = "gang" in shape && chance.oneIn(2) && { eachLine: ["a", "b", "c"].slice(0, replicas) };
+    this.#submit(job(name, { replicas, cpu: chance.pick([1, 1, 2]), ...shape, ...sweep, ...terms }));
   }
 
   submitObject(): void {
@@ -74,13 +76,15 @@ export class Users {
     this.#ask(() => this.#perform(action, chosen));
   }
 
-  #suits(action: Action, { metadata, status: { state } }: Job): boolean {
+  #suits(action: Action, { metadata, spec, status: { state, held } }: Job): boolean {
     const kind = this.scene.work.get(metadata.name)?.kind;
     if (!kind || action === "delete") return kind !== undefined;
     if (action === "retry")
       return (state === "Failed" || state === "Killed") && kind !== "object" && kind !== "bare gang";
     if (action === "resume") return state === "Suspended";
     if (jobLifecycle.isFinal(state)) return false;
+    if (action === "release") return held === true;
+    if (action === "trim") return kind === "job" && spec.gang === "none";
     if (action === "suspend") return state !== "Suspended";
     return action === "cancel" || kind === "job";
   }
@@ -105,6 +109,8 @@ export class Users {
         return commands.cancel(ADA, id, false);
       case "suspend":
       case "resume":
+      case "hold":
+      case "release":
         return commands[action](ADA, id);
       case "scale": {
         const work = this.scene.work.get(name);
@@ -117,6 +123,15 @@ export class Users {
         const spec = { ...chosen.spec, priority: chance.pick([0, 1, 2]) };
         return commands.update(ADA, id, checkJob({ kind: "Job", metadata: { name }, spec }).manifest);
       }
+      case "change": {
+        const ofArray = { resources: { cpu: chance.pick(["1", "2"]) }, parallelism: chance.pick([1, 2, 3]) };
+        return commands.changeJob(ADA, id, {
+          priority: chance.pick([0, 1, 2]),
+          ...(chosen.spec.gang === "none" && ofArray),
+        });
+      }
+      case "trim":
+        return commands.cancelTasks(ADA, id, chance.pick(["0", "1-2", "0-2"]));
       case "retry":
         this.#keep(await commands.retry(ADA, id, { fromScratch: chance.oneIn(3) }));
         return chosen;
