@@ -45,3 +45,15 @@ test("--gpu names a model, and one that is not there is rejected with those that
   expect(await refusal(":1")).toMatch(/--gpu.*name a model/s);
   expect(await refusal("1.5")).toMatch(/--gpu.*neither a whole number of GPUs nor a share/s);
 });
+
+test("a task keeps its GPU when its array is given another model and a share, after a restart too", async () => {
+  const muster = withGpus("NVIDIA H100 PCIe", "NVIDIA A10");
+  const script = `echo $MUSTER_INDEX on $CUDA_VISIBLE_DEVICES; ${until("go")}`;
+  const id = await muster.ok(shell(script, "-d", "--array=2", "--gpu=h100:1"));
+  await expect.poll(() => muster.ok(["logs", id])).toBe("0 on 0");
+  await muster.ok(["update", id, "--gpu=a10:0.5"]);
+  await muster.restart();
+  await expect.poll(async () => (await muster.run(["logs", id])).stdout).toBe("0 on 0\n1 on 1\n");
+  const { used } = (await muster.json(["get", "queue", "default"])).status;
+  expect(used).toMatchObject({ gpu: "1.5", "gpu/h100": "1", "gpu/a10": "0.5" });
+});

@@ -58,6 +58,8 @@ test("wrong flags are named, and make no job", async () => {
     [["--matrix=a=1", "-n", "2"], "cannot be used with"],
   ] as const;
   for (const [flags, message] of cases) expect((await muster.run(shell("true", ...flags))).stderr).toContain(message);
+  const { stderr } = await muster.run(shell("true", "--matrix=a=1..2000000"));
+  expect(stderr.trim()).toBe("--matrix: 2000000 tasks are too many; an array has at most 1000000");
   expect((await muster.json(["get", "jobs"])).items).toEqual([]);
 });
 

@@ -31,6 +31,15 @@ describeInBrowser("jobs in the console", () => {
     await shows(page, "Fits now");
   });
 
+  test("a sweep's waiting tasks are listed with their parameters", async () => {
+    const [{ metadata }] = await client.submit([job("study", "true", { queue: "held", matrix: { lr: "0.10,1e-3" } })]);
+    const page = await open();
+    await goTo(page, `/jobs/${metadata.id}`);
+    await shows(page, "lr=1e-3");
+    expect(await barriers(page)).toEqual([]);
+    await client.delete("jobs", metadata.id);
+  });
+
   test("submit, see why it waits, see it run, read its log, type in its terminal, and cancel it", async () => {
     await client.submit([job("hog", "sleep 600", { timeLimit: "1h" })]);
     const page = await open();

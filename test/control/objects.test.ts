@@ -50,3 +50,8 @@ test("no other way in takes an object with groups of its own", () => {
   const job = { kind: "Job", metadata: { name: "a" }, spec: { groups: [{ image: "img" }], object: batchJob() } };
   expect(() => validateManifest(job)).toThrow("spec.object");
 });
+
+test("an object is no sweep", () => {
+  const job = { kind: "Job", metadata: { name: "a" }, spec: { object: batchJob(), matrix: { n: "1..2" } } };
+  expect(() => checkJob(job)).toThrow('spec.matrix: does not apply to an "object"');
+});

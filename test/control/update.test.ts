@@ -1,5 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { changedSpec } from "../../src/control/planning/changed-spec.ts";
 import { jobChange } from "../../src/model/schemas/job-change.ts";
+import { validateManifest } from "../../src/model/schemas/manifest.ts";
 import { ADA, job, type Rig, rig } from "./rig.ts";
 
 const BOB = { user: "bob", isAdmin: false, onOwnMachine: true };
@@ -50,6 +52,17 @@ describe("new resources", () => {
   });
 });
 
+test.each([
+  [{ resources: { "gpu/h100": 1 } }, { resources: { gpu: 2 } }, { "gpu/h100": "2" }, undefined],
+  [{ resources: { "gpu/h100": 1 } }, { resources: { gpu: 2 }, gpuModels: ["a100"] }, { gpu: "2" }, ["a100"]],
+  [{ resources: { gpu: 1 }, gpuModels: ["a100"] }, { resources: { gpu: 2 } }, { gpu: "2" }, ["a100"]],
+  [{ resources: { gpu: 1 }, gpuModels: ["a100"] }, { resources: { gpu: 0 } }, { gpu: "0" }, undefined],
+])("GPUs of %j, changed by %j, are asked for in one way", (group, change, gpus, models) => {
+  const { spec } = validateManifest(job("train", { group }), "Job");
+  const [{ resources, gpuModels }] = changedSpec(spec, jobChange.parse(change)).groups;
+  expect([resources, gpuModels]).toEqual([{ cpu: "1", ...gpus }, models]);
+});
+
 describe("a new time limit", () => {
   test("that is shorter is only for the tasks to come, after a restart too", async () => {
     const muster = await rig(2);
@@ -88,6 +101,28 @@ describe("a new queue", () => {
     await muster.restart();
     const { items } = await muster.control.reads.jobs(ADA, { queue: "default", limit: 10 });
     expect([items.map(({ metadata }) => metadata.name), muster.used()]).toEqual([["second"], { cpu: "1" }]);
+  });
+
+  test("must allow the job's powers", async () => {
+    const muster = await rig(1);
+    await muster.queue("trusted", { allow: ["hostNamespaces"] });
+    const group = { image: "img", podTemplate: { spec: { hostPID: true } } };
+    await muster.submitAll([job("filler"), job("mine", { queue: "trusted", group })], BOB);
+    await expect(update(muster, "mine", { queue: "default" }, BOB)).rejects.toThrow(
+      '"hostNamespaces" in the allow list',
+    );
+  });
+
+  test("is chosen, and if need be made, by the placement rules", async () => {
+    const muster = await rig(1);
+    await muster.queue("default", { allQueues: { placement: [{ queue: "$named", create: true }] } });
+    await muster.submitAll(
+      ["filler", "mine"].map((name) => job(name, { queue: "old" })),
+      BOB,
+    );
+    await update(muster, "mine", { queue: "new" }, BOB);
+    await muster.finish("filler");
+    expect(muster.used("new")).toEqual({ cpu: "1" });
   });
 
   test.each([

@@ -221,3 +221,22 @@ test("shows the whole manifest, which can be applied again, and has a dry run", 
   const [forecast] = await a.control.commands.forecast(ADA, { items: [{ manifest, path: [] }] });
   expect(forecast.estimate).toContain("other parties must approve it");
 });
+
+test("update changes only a joint job's priority and time limit, and it is neither held nor cancelled in part", async () => {
+  const [a, b] = await federation(4, 4);
+  await b.fill("filler", 4);
+  await a.host("train", [a, b]);
+  const { commands } = a.control;
+  await a.settled(commands.changeJob(ADA, "train", { priority: 3, timeLimit: "1h" }));
+  await expect(commands.changeJob(ADA, "train", { resources: { cpu: "2" } })).rejects.toThrow("runs at other parties");
+  await expect(commands.hold(ADA, "train")).rejects.toThrow("cannot be held; suspend it");
+  await expect(commands.cancelTasks(ADA, "train", "a-0")).rejects.toMatchObject({ code: "Unsupported" });
+  await b.finish("filler");
+  await a.clock.advance(60_000);
+  expect(await a.control.reads.job(ADA, "train")).toMatchObject({
+    spec: { priority: 3 },
+    status: { state: "Running" },
+  });
+  expect((await b.control.reads.job(ADA, "train")).spec.timeLimit).toBe("1h");
+  await expect(commands.changeJob(ADA, "train", { timeLimit: "2h" })).rejects.toThrow("is past its start");
+});

@@ -67,7 +67,7 @@ function currentReason(deps: ViewDeps, record: JobRecord): Partial<Reason> | und
   if (isHeld(record) && state !== "Suspended" && state !== "Recovering") {
     return {
       reason: "Held",
-      message: `${record.heldBy} has held it, so no more of its tasks start until: muster release ${id}`,
+      message: `${record.heldBy} has held it; to let its tasks start: muster release ${id}`,
     };
   }
   if (state === "New" && record.awaiting.length > 0) return whyAwaiting(deps.jobs, record);

@@ -209,7 +209,9 @@ function checkSpec(written: WrittenSpec, checker: Checker): void {
   }
   checkSweep(spec, () => spec.groups.flatMap(textsOf), checker);
   const isCounted = ["groups", ...ARRAY_FIELDS].every((key) => isSound(key));
-  const sized = isCounted && groups.length === 1 ? withSize(spec) : spec;
+  // A sweep that is too large has been refused as such.
+  const isSized = isCounted && groups.length === 1 && (tasksCalledFor(spec) ?? 0) <= LIMITS.arrayTasks;
+  const sized = isSized ? withSize(spec) : spec;
   if (isSound("gang")) checkGang(sized, sized === spec ? groups : mappingsIn(sized.groups), checker);
 }
 

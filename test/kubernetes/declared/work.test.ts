@@ -51,6 +51,27 @@ describeOnControlPlane("Job and Swarm objects", () => {
     expect(await at.status("train")).toMatchObject({ state: "Completed" });
   });
 
+  test("a sweep's pods get their parameters, and a number that is not in quotes is refused", async () => {
+    const at = await newSite(2);
+    const group = { command: ["echo", "{lr}", "{line}"] };
+    await expect(at.createJob("lossy", { matrix: { lr: [0.1] }, group })).rejects.toThrow("must be of type string");
+    await at.createJob("sweep", { matrix: { lr: ["0.10", "1e-3"] }, eachLine: ["a b"], group });
+    const { id } = await at.shows(JOBS, "sweep", { tasks: { Bound: 2 } });
+    await expect.poll(() => at.pods(id)).toHaveLength(2);
+    const containers = (await at.pods(id)).map(({ spec }) => spec.containers[0]);
+    expect(containers.map(({ command }) => command.slice(-2)).sort()).toEqual([
+      ["0.10", "a b"],
+      ["1e-3", "a b"],
+    ]);
+    expect(containers[0].env).toContainEqual({ name: "line", value: "a b" });
+    await at.edit(JOBS, "sweep", { priority: -1 });
+    const api = await at.api();
+    await expect.poll(async () => (await api.get("jobs", id)).spec.priority).toBe(-1);
+    await expect(api.update(id, { parallelism: 1 })).rejects.toThrow("is declared by an object");
+    await api.hold(id);
+    await at.shows(JOBS, "sweep", { reason: "Held", held: true });
+  });
+
   test("the API server keeps every field of the examples", async () => {
     await plane()
       .client.list(JOBS)

@@ -57,6 +57,28 @@ describeOnControlPlane("a submitted object", () => {
     expect(await east.names()).toEqual(["ahead", "later", "train"]);
   });
 
+  test("can be held and moved while it waits, and not once it is made", async () => {
+    const east = await start([2]);
+    const client = await east.muster.client();
+    await client.apply([{ kind: "Queue", metadata: { name: "other" } }]);
+    await east.createPod("ahead", { cpu: 2 });
+    await east.running("ahead", 1);
+    const id = await east.submitObjects(pytorch("moved"));
+    await client.hold(id);
+    await client.update(id, { queue: "other" });
+    await expect(client.update(id, { resources: { cpu: 2 } })).rejects.toThrow("gets its size from its PyTorchJob");
+    await east.succeed("ahead", 1);
+    await east.reaches("ahead", { state: "Completed" });
+    await east.reaches("moved", { state: "Accepted", reason: "Held" });
+
+    await client.release(id);
+    await east.createPod("master", as(await east.made(PYTORCH, "moved"), "master"));
+    await east.running("master", 1);
+    expect((await client.get("queues", "other")).status.used).toMatchObject({ cpu: "2" });
+    await expect(client.update(id, { priority: 1 })).rejects.toThrow("has had its object made");
+    await expect(client.hold(id)).rejects.toThrow("cannot be held");
+  });
+
   test("goes to its queue's namespace and leaves a namesake alone, and can be cancelled, retried and deleted", async () => {
     const east = await start([2], { namespace: "default" });
     const client = await east.muster.client();
