@@ -2,6 +2,7 @@
 
 /** Each module of src/, and what of ours it may import. */
 const CONTRACT = "executors/(contract|declared|pods|registry)\\.ts$";
+const BLOB_STORE = "blobs/blob-store\\.ts$";
 const CONTROL = "control/index\\.ts$";
 const modules = {
   model: [],
@@ -11,10 +12,12 @@ const modules = {
   auth: ["model/", "runtime/", "store/"],
   kube: ["runtime/"],
   formats: ["model/", "runtime/"],
-  executors: ["model/", "runtime/", "kube/", "formats/"],
-  control: ["model/", "runtime/", "scheduler/", "store/", "auth/", CONTRACT],
+  files: ["model/", "runtime/"],
+  blobs: ["model/", "runtime/"],
+  executors: ["model/", "runtime/", "kube/", "formats/", "files/", BLOB_STORE],
+  control: ["model/", "runtime/", "scheduler/", "store/", "auth/", "files/", BLOB_STORE, CONTRACT],
   federation: ["model/", "runtime/", "store/", "auth/", CONTROL, "scheduler/types\\.ts$", CONTRACT],
-  api: ["model/", "runtime/", "formats/", "auth/", "store/(session|token)-record\\.ts$", CONTROL, "federation/"],
+  api: ["model/", "runtime/", "formats/", "files/", "auth/", "store/(session|token)-record\\.ts$", CONTROL, "federation/"],
   simulator: ["model/", "scheduler/", "formats/"],
   client: ["model/", "runtime/"],
   home: ["model/", "runtime/"],
@@ -25,6 +28,7 @@ const modules = {
     "runtime/",
     "client/",
     "formats/",
+    "files/",
     "home/",
     "simulator/",
     "demo/",
@@ -39,6 +43,7 @@ const layers = [
   "clusters",
   "access",
   "jobs",
+  "files",
   "parties",
   "restore",
   "loop",

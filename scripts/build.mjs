@@ -27,7 +27,7 @@ const ENTRY_POINTS = {
   "exec-shim": "src/executors/local/exec/shim.ts",
 };
 /** Hundreds of small files, which Node would be slow to find and load at each start. */
-const BUNDLED = ["@exodus/bytes", "fastify-type-provider-zod", "kysely", "zod"];
+const BUNDLED = ["@exodus/bytes", "fastify-type-provider-zod", "kysely", "tar-stream", "zod"];
 /** For the CommonJS that comes with them. */
 const REQUIRE = 'import { createRequire as requireAt } from "node:module"; const require = requireAt(import.meta.url);';
 

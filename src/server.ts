@@ -11,6 +11,7 @@ import { removeRunFile, writeRunFile } from "./home/run-file.ts";
 import { writeServerFile } from "./home/server-file.ts";
 import { ownerToken } from "./home/token.ts";
 import { VERSION } from "./model/version.ts";
+import { blobStoreFor } from "./server/blob-store.ts";
 import { Closers } from "./server/closers.ts";
 import type { ListenAddress, ServerContext, ServerOptions } from "./server/context.ts";
 import { checkNotLost, checkNotStandIn, markHome, postgresOf } from "./server/database.ts";
@@ -62,6 +63,7 @@ async function start(options: ServerOptions, closers: Closers): Promise<Omit<Ser
     log,
     metrics: new Metrics(),
     executors: registry.all(),
+    blobStoreOf: await blobStoreFor(config.blobStore, home),
     token: ownerToken(home),
     user: userName(),
   };

@@ -48,7 +48,8 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch, get, create, delete]
-  # Adds a node group's tolerations of NoExecute taints to a pod. All else works without it.
+  # Adds a node group's tolerations of NoExecute taints to a pod, and changes the image of a sidecar that cannot run
+  # in its task's. All else works without it.
   - apiGroups: [""]
     resources: [pods]
     verbs: [patch]
@@ -62,9 +63,9 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
-  # For `muster exec` and `run -it`. All else works without it.
+  # For files, outputs, `muster cp`, `exec`, `run -it` and `port-forward`. All else works without it.
   - apiGroups: [""]
-    resources: [pods/exec]
+    resources: [pods/exec, pods/portforward]
     verbs: [get, create]
   # Patching tells a provisioner which node a volume is for.
   - apiGroups: [""]

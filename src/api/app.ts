@@ -28,6 +28,7 @@ import { backupRoutes, type MakeBackup } from "./routes/backup.ts";
 import { catalogRoutes } from "./routes/catalog.ts";
 import { execRoutes } from "./routes/exec.ts";
 import { federationRoutes } from "./routes/federation.ts";
+import { fileRoutes } from "./routes/files.ts";
 import { insightRoutes } from "./routes/insights.ts";
 import { jobRoutes } from "./routes/jobs.ts";
 import { serverRoutes } from "./routes/server.ts";
@@ -99,6 +100,7 @@ export async function createApp(options: AppOptions): Promise<FastifyInstance> {
     routes(app.withTypeProvider(), control, kinds);
   federationRoutes(app.withTypeProvider(), control, options.federation);
   execRoutes(app.withTypeProvider(), control, log);
+  await fileRoutes(app, control);
   backupRoutes(app.withTypeProvider(), control, options.makeBackup);
   usageRoutes(app.withTypeProvider(), control);
   metricsRoutes(app.withTypeProvider(), options.metrics);

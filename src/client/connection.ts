@@ -1,5 +1,6 @@
 import { type ErrorCode, type Issue, MusterError, messageOf } from "../model/errors.ts";
 import { IDLE_TIMEOUT_MS } from "../model/exec.ts";
+import type { Bytes } from "../model/files.ts";
 import { sleep, systemClock } from "../runtime/clock.ts";
 import type { UpgradeRefusal, Wire } from "../runtime/wire.ts";
 import type { HttpResponse, Transport } from "./transport.ts";
@@ -9,6 +10,8 @@ export interface ApiCall {
   readonly path: readonly string[];
   readonly query?: object;
   readonly body?: unknown;
+  /** Makes a body that is sent as it is, in place of JSON. */
+  readonly upload?: () => Bytes;
   readonly headers?: Record<string, string>;
   readonly signal?: AbortSignal;
 }
@@ -68,7 +71,7 @@ export class HttpConnection {
     const headers: Record<string, string> = { authorization: `Bearer ${this.token}`, ...call.headers };
     if (body !== undefined) headers["content-type"] = "application/json";
     return this.#retryIfRateLimited<HttpResponse>(call, async () => {
-      const answer = await this.transport({ method, url, headers, body, signal });
+      const answer = await this.transport({ method, url, headers, body: call.upload?.() ?? body, signal });
       const { status, retryAfter } = answer;
       return status < 300
         ? { answer }

@@ -6,6 +6,7 @@ import {
   type ExecRequest,
   type ExecStreams,
   framesOf,
+  type PortRequest,
 } from "../model/exec.ts";
 import type { Wire } from "../runtime/wire.ts";
 
@@ -29,6 +30,11 @@ export async function execOverWebSocket(wire: Wire, request: ExecRequest): Promi
   signal?.throwIfAborted();
   const why = messageOf(wire.closed.reason ?? "the connection was lost");
   throw inputFailure ?? new MusterError("Unavailable", `the command was cut off: ${why}`);
+}
+
+export async function forwardOverWebSocket(wire: Wire, { streams, signal }: PortRequest): Promise<void> {
+  if (!streams) return wire.hangUp();
+  await execOverWebSocket(wire, { input: streams.input, output: (_, data) => streams.output(data), signal });
 }
 
 async function feed(wire: Wire, input: ExecStreams["input"]): Promise<void> {

@@ -1,5 +1,6 @@
 // A transport for short-lived processes, whose start `fetch` would slow. Browsers must never import it.
 import http from "node:http";
+import { Readable } from "node:stream";
 import { MusterError } from "../model/errors.ts";
 import type { HttpRequest, HttpResponse, Transport } from "./transport.ts";
 
@@ -24,7 +25,9 @@ async function exchange({ url, body, ...options }: HttpRequest, ca?: string): Pr
     request.on("timeout", () => request.destroy(new Error(`no answer in ${ANSWER_WITHIN_MS / 1000}s`)));
     // A name with several addresses fails with an error for each, and no message of its own.
     request.on("error", (error) => reject(error instanceof AggregateError ? error.errors[0] : explained(error, url)));
-    request.end(body);
+    // A fault in making the body is the request's, and must not be taken for one of the network.
+    if (typeof body === "object") Readable.from(body).on("error", (error) => request.destroy(error)).pipe(request);
+    else request.end(body);
   });
 }
 

@@ -1,8 +1,10 @@
+import type { Bytes } from "../model/files.ts";
+
 export interface HttpRequest {
   readonly method: string;
   readonly url: URL;
   readonly headers: Record<string, string>;
-  readonly body?: string;
+  readonly body?: string | Bytes;
   readonly signal?: AbortSignal;
 }
 
@@ -20,7 +22,13 @@ export interface Transport {
   readonly ca?: string;
 }
 
-export const fetchTransport: Transport = async ({ url, ...init }) => {
-  const response = await fetch(url, init);
+export const fetchTransport: Transport = async ({ url, body, ...init }) => {
+  // Node's fetch takes any asynchronous iterable as a body, though the types do not say so.
+  const sent = typeof body === "object" ? { body: streamOf(body), duplex: "half" } : { body };
+  const response = await fetch(url, { ...init, ...(sent as RequestInit) });
   return { status: response.status, retryAfter: response.headers.get("retry-after"), body: response.body ?? [] };
 };
+
+async function* streamOf(bytes: Bytes): AsyncGenerator<Uint8Array> {
+  yield* bytes;
+}

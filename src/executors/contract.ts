@@ -1,7 +1,12 @@
+import type { BlobStore } from "../blobs/blob-store.ts";
 import type { Capability } from "../model/capabilities.ts";
-import type { ExecStreams } from "../model/exec.ts";
+import type { ExecStreams, PortStreams } from "../model/exec.ts";
 import type { GapCause } from "../model/log-gaps.ts";
 import type { Logger } from "../runtime/logger.ts";
+import type { TaskFiles, Workspace } from "./task-files.ts";
+
+export type { FileEntries, FileEntry } from "../model/files.ts";
+export type { TaskFiles, Workspace };
 
 /** A way to run tasks. Each Cluster that names the kind gets an executor of its own. */
 export interface ExecutorKind<Options = unknown> {
@@ -21,6 +26,8 @@ export interface ExecutorContext<Options = unknown> {
   readonly options: Options;
   /** A private folder for this cluster, the same after a restart. It may not exist yet. */
   readonly dataDir: string;
+  /** @internal */
+  readonly blobs: BlobStore;
   /** An id that all clusters of one database share. It tells this Muster's work from another's. */
   readonly installation: string;
   /** A number that rises each time that a server takes the database over. */
@@ -78,6 +85,13 @@ export interface Executor {
    * repeated, and may overlap other calls about the task.
    */
   exec?(task: TaskRef, options: ExecOptions): Promise<number>;
+  /**
+   * Carries one TCP connection to a port of a running task, with the `portForward` capability. It resolves when the task
+   * has closed the connection. Like `exec`, it is never repeated and may overlap other calls.
+   */
+  forwardPort?(task: TaskRef, options: PortOptions): Promise<void>;
+  /** Present with the `files` capability. */
+  readonly files?: TaskFiles;
   /**
    * With the `swarms` capability, this gives a swarm's members their addresses, and makes its service match `ports`. It
    * is called before any member starts, after each change of size or ports, and on each new connection. `purge` undoes
@@ -159,6 +173,8 @@ export interface GroupSpec {
   readonly isAwaited?: boolean;
   /** Present if the job's tasks log in to each other. It needs the `ssh` capability. */
   readonly ssh?: SshAccess;
+  /** Present if the job has files, inputs or outputs, which need the `files` capability. */
+  readonly workspace?: Workspace;
   /** A pod template needs the `podTemplates` capability. */
   readonly podTemplate?: Readonly<Record<string, unknown>>;
 }
@@ -278,6 +294,12 @@ export interface ExecOptions extends ExecStreams {
   readonly signal: AbortSignal;
 }
 
+export interface PortOptions extends PortStreams {
+  readonly port: number;
+  /** Aborts when the other end has gone. */
+  readonly signal: AbortSignal;
+}
+
 export interface NodeChange {
   /** Null removes a label. */
   readonly labels?: Readonly<Record<string, string | null>>;
@@ -347,6 +369,8 @@ export type Observation =
   /** The task is being evicted, and has not ended yet. An executor need not report this. */
   | { readonly type: "taskEvicting"; readonly taskId: string; readonly message: string }
   | ({ readonly type: "taskEnded"; readonly taskId: string; readonly atMs: number } & TaskEnd)
+  /** `TaskFiles` says when these two are reported. The second may come before the task's end, or after it. */
+  | { readonly type: "filesWanted" | "outputsReady"; readonly taskId: string }
   /** The executor can no longer tell what happens. Muster closes it and connects anew; tasks keep their allocations. */
   | { readonly type: "unreachable"; readonly message: string };
 

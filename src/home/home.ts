@@ -19,6 +19,10 @@ export interface Home {
   readonly config: string;
   readonly login: string;
   readonly clusters: string;
+  /** The blob store, unless the configuration names another. */
+  readonly blobs: string;
+  /** What the command line remembers only to save time. */
+  readonly cache: string;
 }
 
 export function findHome(env: NodeJS.ProcessEnv = process.env): Home {
@@ -38,6 +42,8 @@ export function findHome(env: NodeJS.ProcessEnv = process.env): Home {
     config: join(dir, "config.yaml"),
     login: join(dir, "login.json"),
     clusters: join(dir, "clusters"),
+    blobs: join(dir, "blobs"),
+    cache: join(dir, "cache"),
   };
 }
 

@@ -4,6 +4,7 @@ import { errorFromStatus, hasStatus, localError } from "./errors.ts";
 import { EXEC_PROTOCOL, execOverWebSocket, type PodExecOptions } from "./exec.ts";
 import { collectionPath, type Kind, objectPath, PODS, writablePath } from "./objects/kinds.ts";
 import type { Draft, ExactRef, KubeObject, KubeStatus, List, Ref, Strings, WatchEvent } from "./objects/meta.ts";
+import { forwardOverWebSocket, PORT_FORWARD_PROTOCOL, type PortForwardOptions } from "./port-forward.ts";
 import {
   type CallOptions,
   type KubeRequest,
@@ -220,6 +221,18 @@ export class KubeClient {
     const request = { method: "GET", path: objectPath(PODS, pod, "exec"), query } as const;
     return this.#transport.withWebSocket(request, EXEC_PROTOCOL, { signal }, (wire) =>
       execOverWebSocket(wire, options),
+    );
+  }
+
+  /** Carries one TCP connection to a port of a pod. */
+  async forwardPort(pod: Ref, options: PortForwardOptions): Promise<void> {
+    const request = {
+      method: "GET",
+      path: objectPath(PODS, pod, "portforward"),
+      query: { ports: options.port },
+    } as const;
+    return this.#transport.withWebSocket(request, PORT_FORWARD_PROTOCOL, { signal: options.signal }, (wire) =>
+      forwardOverWebSocket(wire, options),
     );
   }
 

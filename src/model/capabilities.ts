@@ -4,6 +4,8 @@ export const CAPABILITIES = {
   images: "run container images",
   logs: "show logs",
   exec: "run a command in a running task",
+  portForward: "forward a port of a task",
+  files: "give tasks files, or save their outputs",
   volumes: "make volumes",
   claims: "mount claims",
   secrets: "read secrets",

@@ -34,6 +34,22 @@ export interface ExecRequest extends Partial<ExecStreams> {
   readonly signal?: AbortSignal;
 }
 
+/** The two directions of a TCP connection to a task. */
+export interface PortStreams {
+  readonly input: AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+  /** The task is held back until the returned promise has settled. */
+  output(data: Uint8Array): Promise<void> | void;
+}
+
+export interface PortRequest {
+  readonly port: number;
+  /** The task, as `GROUP-INDEX`. The default is the first task that runs. */
+  readonly task?: string;
+  /** Without these, the call only checks that a connection would be allowed. */
+  readonly streams?: PortStreams;
+  readonly signal?: AbortSignal;
+}
+
 /** The task's own shell, else bash, else sh. */
 export const SHELL = [
   "/bin/sh",

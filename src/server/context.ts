@@ -1,5 +1,6 @@
 import type { Metrics } from "../api/metrics/metrics.ts";
 import type { WebhookOptions } from "../api/webhook/listener.ts";
+import type { BlobStore } from "../blobs/blob-store.ts";
 import type { Control } from "../control/index.ts";
 import type { AnyKind } from "../executors/pods.ts";
 import type { Home } from "../home/home.ts";
@@ -39,6 +40,7 @@ export interface ServerContext extends ServerOptions {
   readonly log: Logger;
   readonly metrics: Metrics;
   readonly executors: readonly AnyKind[];
+  readonly blobStoreOf: (installation: string) => BlobStore;
   /** The token of whoever owns the home, and that person's name. */
   readonly token: string;
   readonly user: string;

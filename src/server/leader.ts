@@ -14,6 +14,7 @@ import { dialWebSocket } from "../federation/wire/websocket.ts";
 import { HomeKeyring } from "../home/keyring.ts";
 import { parseDuration } from "../model/duration.ts";
 import { messageOf } from "../model/errors.ts";
+import { inBytes } from "../model/schemas/file-config.ts";
 import { validateManifest } from "../model/schemas/manifest.ts";
 import { systemClock } from "../runtime/clock.ts";
 import type { Store } from "../store/store.ts";
@@ -55,6 +56,8 @@ export async function lead(
       executors: new ExecutorRegistry(context.executors),
       log,
       dataDir: (cluster) => join(home.clusters, cluster),
+      blobs: context.blobStoreOf(store.installation),
+      fileLimits: inBytes(config.fileLimits),
       halfLifeMs: config.fairShareHalfLife === undefined ? undefined : parseDuration(config.fairShareHalfLife),
       retentionMs: config.retention === undefined ? undefined : parseDuration(config.retention),
       auditRetentionMs: config.auditRetention === undefined ? undefined : parseDuration(config.auditRetention),
@@ -76,6 +79,7 @@ export async function lead(
   // Waits for the local cluster, so that the first job can be told at once whether it fits.
   await control.firstContact(LOCAL.name, AbortSignal.timeout(LOCAL_CONTACT_TIMEOUT_MS));
   control.insights.samples.start();
+  control.files.collector.start();
   context.simulation?.started(control);
 
   removeDrafts(home);

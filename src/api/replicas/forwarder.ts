@@ -36,7 +36,9 @@ export interface ForwarderOptions {
  * takeover. A follower answers for its own health and metrics, and forwards all else to the leader.
  */
 export function createForwarder(options: ForwarderOptions): http.Server {
-  const server = http.createServer({ IncomingMessage: OnlyWebSocketsUpgrade, keepAliveTimeout: 72_000 });
+  // The timeouts are the API's own. A copy into a task may take any time to send.
+  const timeouts = { keepAliveTimeout: 72_000, requestTimeout: 0, headersTimeout: 60_000 };
+  const server = http.createServer({ IncomingMessage: OnlyWebSocketsUpgrade, ...timeouts });
   server.on("request", (request, response) => {
     if (options.ownApi()?.emit("request", request, response)) return;
     answer(options, request, response).catch((error: unknown) => refuse(response, error));

@@ -1,9 +1,10 @@
 import type { FastifyRequest } from "fastify";
+import type { WebSocket } from "ws";
 import { z } from "zod";
-import type { Control, Exec } from "../../control/index.ts";
+import type { Control, Exec, PortForward } from "../../control/index.ts";
 import { MusterError } from "../../model/errors.ts";
 import { CHANNELS, type ExecOutcome, framesOf, IDLE_TIMEOUT_MS, type TerminalSize } from "../../model/exec.ts";
-import { execQuery, laterMessage, startMessage } from "../../model/schemas/exec.ts";
+import { execQuery, laterMessage, portQuery, startMessage } from "../../model/schemas/exec.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import type { Logger } from "../../runtime/logger.ts";
 import { Wire } from "../../runtime/wire.ts";
@@ -36,15 +37,48 @@ export function execRoutes(app: App, { commands }: Control, log: Logger): void {
     // Never reached: a request that asks for no upgrade is refused before this.
     handler() {},
     async wsHandler(socket, { raw }) {
-      const wire = new Wire(socket, { patienceMs: IDLE_TIMEOUT_MS });
-      const outcome = await runExec(wire, allowed.get(raw) as Exec).catch((error: unknown): ExecOutcome | undefined => {
-        if (wire.closed.aborted) return undefined;
-        const { code, message } = explain(error, log);
-        return { type: "error", code, detail: message };
-      });
-      if (outcome) wire.finish(JSON.stringify(outcome));
+      await serve(socket, allowed.get(raw) as Exec, log);
     },
   });
+  app.route({
+    method: "GET",
+    url: "/v1/jobs/:job/port-forward",
+    config: needs("user"),
+    schema: {
+      ...described("forwardPort", "One TCP connection to a port of a running task", upgraded, 101),
+      params: namedJob,
+      querystring: portQuery,
+    },
+    async preHandler({ actor, params, query, raw }) {
+      allowed.set(raw, asCommand(await commands.forwardPort(actor, params.job, query)));
+    },
+    handler() {},
+    async wsHandler(socket, { raw }) {
+      await serve(socket, allowed.get(raw) as Exec, log);
+    },
+  });
+}
+
+/** A connection travels as a command would that copies its input to the port, and the port's answer to its output. */
+function asCommand(forward: PortForward): Exec {
+  return async (command, { terminal, input, output, signal }) => {
+    if (command || terminal) throw new MusterError("Invalid", "a port takes no command and no terminal");
+    async function* data(): AsyncGenerator<Uint8Array> {
+      for await (const item of input) if (item instanceof Uint8Array) yield item;
+    }
+    await forward({ input: data(), output: (piece) => output("stdout", piece), signal });
+    return 0;
+  };
+}
+
+async function serve(socket: WebSocket, exec: Exec, log: Logger): Promise<void> {
+  const wire = new Wire(socket, { patienceMs: IDLE_TIMEOUT_MS });
+  const outcome = await runExec(wire, exec).catch((error: unknown): ExecOutcome | undefined => {
+    if (wire.closed.aborted) return undefined;
+    const { code, message } = explain(error, log);
+    return { type: "error", code, detail: message };
+  });
+  if (outcome) wire.finish(JSON.stringify(outcome));
 }
 
 /**

@@ -1,54 +1,41 @@
 import type { Actor } from "../../auth/actor.ts";
-import type { Audit } from "../../auth/audit.ts";
 import type { ExecOptions, Executor } from "../../executors/contract.ts";
-import { CAPABILITIES } from "../../model/capabilities.ts";
-import { MusterError, messageOf } from "../../model/errors.ts";
+import { MusterError } from "../../model/errors.ts";
 import { SHELL } from "../../model/exec.ts";
 import type { ExecQuery } from "../../model/schemas/exec.ts";
 import type { StoredJob } from "../../store/records.ts";
-import { checkMayDrive } from "../access/index.ts";
 import type { Catalog } from "../clusters/index.ts";
-import { type Jobs, type LiveTask, refOf, taskName } from "../jobs/index.ts";
-import type { Kernel } from "../kernel/index.ts";
+import { type LiveTask, refOf } from "../jobs/index.ts";
 import { attend, checkAttachable } from "../workloads/batch/index.ts";
+import { checkMayEnter, type ExecDeps, executorWith, failureIn, recordEntry } from "./exec-entry.ts";
 import { findRunningTask } from "./exec-target.ts";
 
-const RECORDED_CHARACTERS = 1024;
+export type { ExecDeps };
 
 type Streams = Omit<ExecOptions, "command" | "container">;
 
 /** Runs the command, or else a shell, and returns its exit code. */
 export type Exec = (command: readonly string[] | undefined, streams: Streams) => Promise<number>;
 
-export interface ExecDeps extends Pick<Kernel, "clock" | "committer"> {
-  readonly jobs: Jobs;
-  readonly catalog: Catalog;
-  readonly audit: Audit;
-}
-
 /** Checks the request, so that a wrong one is refused before the connection is upgraded. */
 export async function openExec(deps: ExecDeps, actor: Actor, job: StoredJob, query: ExecQuery): Promise<Exec> {
   const { container, attach } = query;
-  const { name, owner } = job.record;
-  if (!actor.isAdmin && actor.user !== owner) {
-    throw new MusterError("Forbidden", `job ${name} belongs to ${owner}; only its owner and admins may exec into it`);
-  }
-  deps.jobs.workloads.of(job).refuseTask?.(job, query.task);
-  checkMayDrive(deps.catalog, actor, job);
+  checkMayEnter(deps, actor, job, query.task, "exec into it");
   if (attach) checkAttachable(job);
   const task = await findRunningTask(deps, job, query.task);
   executorOf(deps.catalog, task, container);
 
   const run = async (command: readonly string[] | undefined, streams: Streams): Promise<number> => {
-    await recordUse(deps, actor, task, command, container);
+    const words = command?.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : JSON.stringify(word))).join(" ");
+    const where = container === undefined ? "" : ` in container ${container}`;
+    await recordEntry(deps, actor, task, `ran${where}: ${words ?? "a shell"}`);
     streams.signal.throwIfAborted();
-    const exec = executorOf(deps.catalog, task, container);
+    const executor = executorOf(deps.catalog, task, container);
     try {
-      return await exec(refOf(task.record), { ...streams, command: command ?? SHELL, container });
+      return await executor.exec(refOf(task.record), { ...streams, command: command ?? SHELL, container });
     } catch (error) {
       streams.signal.throwIfAborted();
-      if (error instanceof MusterError) throw error;
-      throw new MusterError("Unavailable", `the command in ${taskName(task.record)} failed: ${messageOf(error)}`);
+      throw failureIn(task, "the command", error);
     }
   };
   if (!attach) return run;
@@ -58,34 +45,9 @@ export async function openExec(deps: ExecDeps, actor: Actor, job: StoredJob, que
   };
 }
 
-/** Resolves once the event and the audit entry are stored, so that no command runs unrecorded. */
-async function recordUse(
-  { committer, audit, jobs }: ExecDeps,
-  actor: Actor,
-  { record, job: liveJob }: LiveTask,
-  command: readonly string[] | undefined,
-  container: string | undefined,
-): Promise<void> {
-  if (committer.failure) throw committer.failure;
-  const words = command?.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : JSON.stringify(word))).join(" ");
-  const message = `${actor.user} ran${container === undefined ? "" : ` in container ${container}`}: ${words ?? "a shell"}`;
-  const { job, attempt, state } = record;
-  const shown = message.length > RECORDED_CHARACTERS ? `${message.slice(0, RECORDED_CHARACTERS)}…` : message;
-  committer.record({ kind: "Task", name: taskName(record), job, attempt, event: "Exec", state, message: shown });
-  audit.record(actor, [jobs.workloads.titleOf(liveJob)], `in ${taskName(record)}`);
-  await committer.flush();
-}
-
-function executorOf(catalog: Catalog, task: LiveTask, container?: string): NonNullable<Executor["exec"]> {
+function executorOf(catalog: Catalog, task: LiveTask, container?: string): Required<Pick<Executor, "exec">> {
   const { cluster = "" } = task.record;
-  const executor = task.cluster?.executor;
-  if (!executor) throw new MusterError("Unavailable", `the task is on ${cluster}, which cannot be reached`);
-  const capabilities = catalog.capabilities(cluster);
-  if (!executor.exec || !capabilities.includes("exec")) {
-    throw new MusterError("Unsupported", `${cluster} cannot ${CAPABILITIES.exec}`);
-  }
-  if (container !== undefined && !capabilities.includes("images")) {
-    throw new MusterError("Unsupported", `tasks on ${cluster} have no containers`);
-  }
-  return executor.exec.bind(executor);
+  const executor = executorWith(catalog, task, "exec");
+  if (container === undefined || catalog.capabilities(cluster).includes("images")) return executor;
+  throw new MusterError("Unsupported", `tasks on ${cluster} have no containers`);
 }

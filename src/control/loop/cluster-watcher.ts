@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { BlobStore } from "../../blobs/blob-store.ts";
 import type { AnyExecutor } from "../../executors/pods.ts";
 import { messageOf } from "../../model/errors.ts";
 import { backoffMs } from "../../runtime/backoff.ts";
@@ -7,18 +8,18 @@ import type { Reason } from "../../scheduler/types.ts";
 import type { ClusterRecord } from "../../store/records.ts";
 import type { Store } from "../../store/store.ts";
 import { type Clusters, Connection, type ConnectionDeps, type LiveCluster } from "../clusters/index.ts";
-import type { AnyObservation, Jobs } from "../jobs/index.ts";
+import type { AnyObservation } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import type { Restore } from "../restore/index.ts";
-import { catchUp, loseContact, observe } from "./observations.ts";
+import { catchUp, loseContact, type ObservingDeps, observe } from "./observations.ts";
 
 const RECONNECT = { firstMs: 200, longestMs: 30_000 };
 /** A connection that lasted this long was a good one, and its loss starts the backoff anew. */
 const STEADY_MS = 10_000;
 
-export interface WatcherDeps extends ConnectionDeps, Pick<Kernel, "committer"> {
+export interface WatcherDeps extends ConnectionDeps, ObservingDeps, Pick<Kernel, "committer"> {
   readonly clusters: Clusters;
-  readonly jobs: Jobs;
+  readonly blobs: BlobStore;
   readonly restore: Restore;
   readonly store: Pick<Store, "installation" | "epoch">;
   readonly dataDir: (cluster: string) => string;
@@ -72,7 +73,7 @@ export class ClusterWatcher {
 
   /** Resolves when the connection is over, however that came about. */
   async #connect(signal: AbortSignal): Promise<void> {
-    const { clusters, log, store, dataDir } = this.deps;
+    const { clusters, log, store, dataDir, blobs } = this.deps;
     const { installation, epoch } = store;
     const { name: cluster, spec } = this.cluster.record;
     const isDisconnected = (name: string): boolean => (clusters.get(name)?.state ?? "Running") !== "Running";
@@ -81,7 +82,7 @@ export class ClusterWatcher {
     try {
       const kind = clusters.catalog.executors.get(spec.executor);
       const options = kind.parseOptions(spec.options);
-      executor = kind.create({ cluster, options, dataDir: dataDir(cluster), installation, epoch, isDisconnected, log });
+      executor = kind.create({ cluster, options, dataDir: dataDir(cluster), blobs, installation, epoch, isDisconnected, log });
       await Promise.race([this.#recover(executor, signal), over]);
       await over;
     } catch (error) {
@@ -96,7 +97,7 @@ export class ClusterWatcher {
 
   async #recover(executor: AnyExecutor, signal: AbortSignal): Promise<void> {
     const { cluster, deps } = this;
-    const { jobs, restore } = deps;
+    const { restore } = deps;
     await executor.register();
     if (signal.aborted) return;
     cluster.transition("Registered");
@@ -106,7 +107,7 @@ export class ClusterWatcher {
       if (signal.aborted) return;
       if (observation.type === "unreachable")
         this.#dropConnection({ reason: "Unreachable", message: observation.message });
-      else if (cluster.executor === executor) observe(jobs, cluster, observation);
+      else if (cluster.executor === executor) observe(deps, cluster, observation);
       else listing.push(observation);
     });
     const adopt = restore.isUnread(cluster.name)
@@ -117,7 +118,7 @@ export class ClusterWatcher {
     cluster.connection = new Connection(deps, cluster.name, executor);
     cluster.transition("Recovered");
     adopt?.();
-    catchUp(jobs, cluster, listing.splice(0));
+    catchUp(deps, cluster, listing.splice(0));
     deps.connected(cluster.connection, signal);
   }
 

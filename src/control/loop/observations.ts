@@ -3,6 +3,7 @@
 import type { TaskEnd } from "../../executors/contract.ts";
 import { GPU } from "../../model/gpus.ts";
 import type { LiveCluster } from "../clusters/index.ts";
+import type { Files } from "../files/index.ts";
 import {
   type AnyObservation,
   endTask,
@@ -13,7 +14,12 @@ import {
   UNHURRIED_MS,
 } from "../jobs/index.ts";
 
-export function observe(jobs: Jobs, cluster: LiveCluster, seen: AnyObservation): void {
+export interface ObservingDeps {
+  readonly jobs: Jobs;
+  readonly files: Files;
+}
+
+export function observe({ jobs, files }: ObservingDeps, cluster: LiveCluster, seen: AnyObservation): void {
   for (const workload of jobs.workloads.all()) workload.observe?.(cluster, seen);
   switch (seen.type) {
     case "node":
@@ -42,8 +48,15 @@ export function observe(jobs: Jobs, cluster: LiveCluster, seen: AnyObservation):
       task.update({ rawStatus: seen.rawStatus }, UNHURRIED_MS);
       return seen.type === "taskStarted" ? noteStart(task, seen.atMs) : noteWaiting(task, seen);
     }
+    case "filesWanted": {
+      const task = jobs.taskOn(cluster, seen.taskId);
+      return task ? files.inputs.wanted(task) : jobs.dispatcher.stopStray(cluster.connection, seen.taskId);
+    }
+    case "outputsReady":
+      return files.outputs.ready(cluster.name, seen.taskId);
     case "taskEnded": {
       const task = jobs.taskOn(cluster, seen.taskId);
+      if (task) files.outputs.owe(task);
       if (task) endTask(task, withCommandEnd(task, seen), seen.atMs);
       return cluster.connection && jobs.dispatcher.forget(cluster.connection, seen.taskId);
     }
@@ -59,7 +72,8 @@ export function loseContact(jobs: Jobs, cluster: string, why: string): void {
 }
 
 /** The cluster has been read in full. Applies what happened meanwhile, and asks again for what is outstanding. */
-export function catchUp(jobs: Jobs, cluster: LiveCluster, listing: readonly AnyObservation[]): void {
+export function catchUp(deps: ObservingDeps, cluster: LiveCluster, listing: readonly AnyObservation[]): void {
+  const { jobs, files } = deps;
   const here = jobs.on(cluster.name);
   for (const job of jobs.all()) job.shapesOn.delete(cluster.name);
   for (const job of here.filter(({ state }) => state === "Recovering")) {
@@ -73,7 +87,8 @@ export function catchUp(jobs: Jobs, cluster: LiveCluster, listing: readonly AnyO
   cluster.namespaces.clear();
   for (const seen of listing)
     if (seen.type === "namespace" && seen.facts) cluster.namespaces.set(seen.name, seen.facts);
-  for (const seen of listing) observe(jobs, cluster, seen);
+  for (const seen of listing) observe(deps, cluster, seen);
+  files.outputs.resume(cluster.name);
   const ids = new Set(listing.map((seen) => ("taskId" in seen ? seen.taskId : "pod" in seen ? seen.pod.id : "")));
   for (const job of here) job.workload.reconnected(job, ids);
   jobs.touchAll();

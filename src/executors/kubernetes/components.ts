@@ -1,8 +1,11 @@
-import type { LogOptions, Output, OutputHolds, TaskRef } from "../contract.ts";
+import type { ExecutorContext, LogOptions, Output, OutputHolds, TaskRef } from "../contract.ts";
 import { Securing } from "./binding/securing.ts";
 import { ClusterCache } from "./cache/cluster-cache.ts";
 import { ForeignAllocationReporter } from "./cache/foreign-allocations.ts";
 import type { PodView } from "./cache/pod-view.ts";
+import { PodFiles } from "./files/pod-files.ts";
+import { Sidecars } from "./files/sidecars.ts";
+import { LogArchive } from "./logs/archive.ts";
 import { CopyFiles } from "./logs/files.ts";
 import { LogKeeper } from "./logs/keeper.ts";
 import { type LogSource, PodLogReader } from "./logs/reader.ts";
@@ -34,6 +37,9 @@ export class Components {
   readonly demand: AutoscalerDemand;
   readonly holds: OutputHolds;
   readonly foreign: ForeignAllocationReporter;
+  readonly files: PodFiles;
+  readonly #dataDir: string;
+  readonly #sidecars: Sidecars;
   readonly #tracker: Tracker;
   readonly #awaited: AwaitedTasks;
   readonly #sshKeys: SshKeys;
@@ -46,8 +52,9 @@ export class Components {
 
   constructor(
     readonly session: ClusterSession,
-    private readonly dataDir: string,
+    { dataDir, blobs }: Pick<ExecutorContext, "dataDir" | "blobs">,
   ) {
+    this.#dataDir = dataDir;
     const cache = new ClusterCache(session, {
       pod: (view, isGone) => this.#podChanged(view, isGone),
       topic: (topic, jobId) => this.needs.topicChanged(topic, jobId),
@@ -64,13 +71,16 @@ export class Components {
     this.#keptEnds = new KeptEnds(dataDir, session.log);
     this.#tracker = new Tracker(session, this.foreign, this.#keptEnds, (task) => this.#taskChanged(task));
     this.#awaited = new AwaitedTasks(session, this.#tracker);
+    this.#sidecars = new Sidecars(session, this.#tracker);
+    this.files = new PodFiles(session, (id) => this.podOf(id));
     this.#sshKeys = new SshKeys(session);
     const files = new CopyFiles(dataDir);
-    const keeper = new LogKeeper(session, files);
+    const archive = new LogArchive(blobs, files);
+    const keeper = new LogKeeper(session, files, archive);
     this.#files = files;
     this.#keeper = keeper;
     this.holds = keeper.held;
-    this.#logs = new PodLogReader(session, { files, keeper, sourceOf: (id) => this.#logSource(id) });
+    this.#logs = new PodLogReader(session, { files, keeper, archive, sourceOf: (id) => this.#logSource(id) });
     this.needs = new GroupNeeds(session, cache, claims);
     this.objects = new ObjectWrites(session, this.observed, this.needs, this.#keeper);
     this.services = new GangServices(session);
@@ -83,6 +93,7 @@ export class Components {
 
   async start(): Promise<void> {
     this.#keeper.held.recover();
+    await this.#files.removeRestored();
     await this.#tracker.recover();
     await Promise.all([this.cache.start(), this.observed.objects.cache.start()]);
     await this.observed.begin();
@@ -90,7 +101,7 @@ export class Components {
     void watchMounts(this.session, this.#tracker);
     const { log, signal } = this.session;
     const parts = { files: this.#files, keeper: this.#keeper, podOf: (id: string) => this.podOf(id) };
-    this.#logsMigrated = migrateLogTails({ ...parts, dataDir: this.dataDir, log, signal });
+    this.#logsMigrated = migrateLogTails({ ...parts, dataDir: this.#dataDir, log, signal });
   }
 
   async *logs(task: TaskRef, options: LogOptions): AsyncGenerator<Output, void> {
@@ -120,7 +131,7 @@ export class Components {
     this.services.forget(jobId);
     this.#sshKeys.forget(jobId);
     await this.#keptEnds.flush();
-    if (!keepLogs) await this.#keeper.removeJob(jobId);
+    await (keepLogs ? this.#keeper.archiveJob(jobId) : this.#keeper.removeJob(jobId));
   }
 
   async purgeTask(task: TaskRef): Promise<void> {
@@ -159,6 +170,7 @@ export class Components {
   #taskChanged(task: TrackedTask): void {
     const { id, pod, end, isForgotten } = task;
     this.#awaited.changed(task);
+    this.#sidecars.changed(task);
     this.#keeper.update(id, pod);
     if (pod && !isForgotten) this.#keeper.keep(task, pod);
     this.#logs.changed(id, end !== undefined);

@@ -1,8 +1,8 @@
 import { hasStatus } from "../../kube/index.ts";
-import { MusterError } from "../../model/errors.ts";
+import { MusterError, messageOf } from "../../model/errors.ts";
 import { printStartError } from "../../model/exec.ts";
 import { quote } from "../../model/wording.ts";
-import type { ExecOptions } from "../contract.ts";
+import type { ExecOptions, PortOptions } from "../contract.ts";
 import { containerOf, type PodView } from "./cache/pod-view.ts";
 import type { ClusterSession } from "./session.ts";
 
@@ -28,14 +28,35 @@ export async function execInPod(
     return await session.client.exec(pod, { ...options, container, signal });
   } catch (error) {
     signal.throwIfAborted();
-    if (hasStatus(error, 403)) {
-      const advice = "Muster needs get and create on pods/exec, which examples/kubernetes/rbac.yaml grants";
-      throw new MusterError("Unsupported", `the cluster refused: ${error.message}. ${advice}`);
-    }
+    explainRefusal(error, "pods/exec");
     const obstacle = hasStatus(error, 500) && OBSTACLES.find(({ sign }) => sign.test(error.message));
     if (!obstacle) throw error;
     const program = quote(options.command[0] ?? "");
     await printStartError(options, `the program ${program} ${obstacle.fault} in container ${container}`);
     return obstacle.exitCode;
   }
+}
+
+/** Carries one TCP connection to a port of the pod's own loopback. */
+export async function forwardToPod(
+  session: ClusterSession,
+  pod: PodView | undefined,
+  options: PortOptions,
+): Promise<void> {
+  if (!pod || pod.progress.isFinished) throw new MusterError("Conflict", "the task is not running");
+  const signal = AbortSignal.any([options.signal, session.signal]);
+  try {
+    await session.client.forwardPort(pod, { ...options, signal });
+  } catch (error) {
+    signal.throwIfAborted();
+    explainRefusal(error, "pods/portforward");
+    if (!/connection refused/i.test(messageOf(error))) throw error;
+    throw new MusterError("Conflict", `nothing listens on port ${options.port}`);
+  }
+}
+
+function explainRefusal(error: unknown, resource: string): void {
+  if (!hasStatus(error, 403)) return;
+  const advice = `Muster needs get and create on ${resource}, which examples/kubernetes/rbac.yaml grants`;
+  throw new MusterError("Unsupported", `the cluster refused: ${error.message}. ${advice}`);
 }

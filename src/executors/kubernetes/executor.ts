@@ -14,9 +14,11 @@ import type {
   NodeChange,
   Output,
   OutputHolds,
+  PortOptions,
   Rendezvous,
   SwarmSite,
   TaskDescription,
+  TaskFiles,
   TaskRef,
 } from "../contract.ts";
 import type { DeclaredListener, DeclaredSource, DeclaringExecutor } from "../declared.ts";
@@ -24,7 +26,7 @@ import type { AllocatedLaunch, ClassPriority, ObjectActions, PodExecutor, WaitRe
 import type { Reporter } from "./api-connection.ts";
 import { Components } from "./components.ts";
 import { ClusterObjects } from "./declared/cluster-objects.ts";
-import { execInPod } from "./exec.ts";
+import { execInPod, forwardToPod } from "./exec.ts";
 import { readmitJobs } from "./objects/readmission.ts";
 import type { KubernetesOptions } from "./options.ts";
 import { checkPermissions } from "./permissions.ts";
@@ -51,7 +53,7 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
   async register(): Promise<void> {
     const session = await openSession(this.context, this.settings.kinds, this.#report, this.#over.signal);
     this.#over.signal.throwIfAborted();
-    this.#components = new Components(session, this.context.dataDir);
+    this.#components = new Components(session, this.context);
     await checkPermissions(session);
     await session.leases.acquire();
   }
@@ -175,6 +177,15 @@ export class KubernetesExecutor implements DeclaringExecutor, PodExecutor {
   async exec(task: TaskRef, options: ExecOptions): Promise<number> {
     const components = this.#live;
     return execInPod(components.session, components.podOf(task.id), options);
+  }
+
+  async forwardPort(task: TaskRef, options: PortOptions): Promise<void> {
+    const components = this.#live;
+    return forwardToPod(components.session, components.podOf(task.id), options);
+  }
+
+  get files(): TaskFiles {
+    return this.#live.files;
   }
 
   async changeNode(name: string, change: NodeChange): Promise<void> {

@@ -17,6 +17,8 @@ export const kubernetesExecutor: KubernetesKind = {
     "images",
     "logs",
     "exec",
+    "portForward",
+    "files",
     "volumes",
     "claims",
     "secrets",

@@ -7,6 +7,10 @@ export const JOB_LABEL = "muster.dev/job";
 export const TASK_LABEL = "muster.dev/task";
 export const SWARM_LABEL = "muster.dev/swarm";
 export const VOLUMES_OF_ANNOTATION = "muster.dev/volumes-of";
+/** This annotation marks a pod whose sidecar stays until its outputs have been saved. */
+export const OUTPUTS_ANNOTATION = "muster.dev/outputs";
+/** This annotation names the image that a pod's sidecar was given, since it could not run in the task's own. */
+export const SPARE_IMAGE_ANNOTATION = "muster.dev/sidecar-image";
 /** On a claim that Muster has made for a share of a GPU, this annotation gives the share. */
 export const SHARE_ANNOTATION = "muster.dev/gpu-share";
 /** This label marks a pod that exists only to show an autoscaler what is wanted. */

@@ -3,6 +3,13 @@ import { parseDuration } from "../../model/duration.ts";
 import * as field from "../../model/schemas/fields.ts";
 import { maxLogSize } from "../logs/max-size.ts";
 
+const timeout = field.duration.refine((written) => parseDuration(written) > 0, {
+  error: "must be longer than zero",
+  when: ({ issues }) => issues.length === 0,
+});
+
+const amounts = z.record(field.qualifiedName, field.text(64)).optional();
+
 export const kubernetesOptions = z
   .strictObject({
     /** The path of a kubeconfig on the server's disk. */
@@ -28,12 +35,15 @@ export const kubernetesOptions = z
     /** The cap on each log, which is parsed to bytes. */
     maxLogSize,
     autoscaling: z.boolean().default(false),
-    scaleUpTimeout: field.duration
-      .refine((written) => parseDuration(written) > 0, {
-        error: "must be longer than zero",
-        when: ({ issues }) => issues.length === 0,
-      })
-      .prefault("15m"),
+    scaleUpTimeout: timeout.prefault("15m"),
+    /** The image of the sidecar that moves files, for a task whose own image has no sh or tar. */
+    sidecarImage: z.string().min(1).max(1024).default("busybox:1.37"),
+    /** By default the sidecar requests nothing, so that a task fits wherever it would without files. */
+    sidecarResources: z
+      .strictObject({ requests: amounts, limits: amounts })
+      .default({ requests: { cpu: "0", memory: "0" }, limits: { memory: "256Mi" } }),
+    /** How long a pod keeps its outputs for a server that is away. */
+    outputsTimeout: timeout.prefault("24h"),
   })
   .refine(({ kubeconfig, kubeconfigData }) => kubeconfig === undefined || kubeconfigData === undefined, {
     path: ["kubeconfigData"],

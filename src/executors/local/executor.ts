@@ -9,6 +9,7 @@ import type {
   Observation,
   Output,
   OutputHolds,
+  PortOptions,
   Preparation,
   SwarmSite,
   TaskDescription,
@@ -24,8 +25,10 @@ import { toLaunch } from "./launch.ts";
 import { describeNode } from "./machine/node.ts";
 import { AdjustedNode } from "./machine/settings.ts";
 import { findObstacle } from "./obstacle.ts";
+import { connectToPort } from "./port.ts";
 import { LocalSwarms } from "./swarms/swarms.ts";
 import { ownerOfVolumes, provideVolumes, removeVolumes, whyVolumesAreGone } from "./volumes.ts";
+import { hasOwnFolder, LocalWorkspaces } from "./workspaces.ts";
 
 const LOOPBACK = "127.0.0.1";
 
@@ -42,6 +45,7 @@ export class LocalExecutor implements Executor {
     taken: (task, offset) => this.#connection?.tell("outputTaken", task, offset),
     release: (jobId) => this.#connection?.tell("releaseHold", jobId),
   };
+  readonly files: LocalWorkspaces;
   readonly #context: ExecutorContext<LocalOptions>;
   readonly #closing = new AbortController();
   readonly #swarms: LocalSwarms;
@@ -53,6 +57,10 @@ export class LocalExecutor implements Executor {
   constructor(context: ExecutorContext<LocalOptions>) {
     this.#context = context;
     this.#swarms = new LocalSwarms(context, () => this.#supervisor.call("freePort"));
+    this.files = new LocalWorkspaces(context, {
+      start: (task) => this.#launch(task),
+      workingDirOf: async (id) => (await this.#supervisor.call("surroundings", id))?.workingDir,
+    });
   }
 
   get #supervisor(): SupervisorConnection {
@@ -71,7 +79,7 @@ export class LocalExecutor implements Executor {
     this.#closing.signal.throwIfAborted();
     this.#watch = { node, report };
     report({ type: "node", node: node.description });
-    const passOn = await this.#swarms.watch(report);
+    const passOn = await this.#swarms.watch(this.files.watch(report));
     await this.#supervisor.watch((observation) => {
       if ("wasStopped" in observation) this.#foundStopped.add(observation.taskId);
       passOn(observation);
@@ -82,7 +90,8 @@ export class LocalExecutor implements Executor {
     // The tasks of a group differ only in Muster's own variables.
     const checked = new Set<string>();
     for (const task of tasks) {
-      if (checked.has(task.group)) continue;
+      // A folder of the task's own does not exist yet, and its program may be in there.
+      if (checked.has(task.group) || hasOwnFolder(task)) continue;
       checked.add(task.group);
       const obstacle = await findObstacle(toLaunch(task, this.#context.options.maxLogBytes));
       if (obstacle) return { type: "refused", taskId: task.id, ...obstacle };
@@ -91,6 +100,10 @@ export class LocalExecutor implements Executor {
   }
 
   async start(task: TaskLaunch): Promise<void> {
+    return task.workspace ? this.files.expect(task) : this.#launch(task);
+  }
+
+  async #launch(task: TaskLaunch): Promise<void> {
     const { dataDir, options } = this.#context;
     const message = whyVolumesAreGone(dataDir, task);
     if (message)
@@ -154,6 +167,10 @@ export class LocalExecutor implements Executor {
     return execBeside(this.#supervisor, task, options);
   }
 
+  forwardPort(_task: TaskRef, options: PortOptions): Promise<void> {
+    return connectToPort(options);
+  }
+
   async changeNode(name: string, change: NodeChange): Promise<void> {
     if (!this.#watch || this.#closing.signal.aborted) throw new Error("the local executor is not connected");
     const { node, report } = this.#watch;
@@ -169,6 +186,7 @@ export class LocalExecutor implements Executor {
   async purge(jobId: string): Promise<void> {
     await this.#supervisor.call("purge", jobId);
     await this.#swarms.purge(jobId);
+    await this.files.purge(jobId);
     await this.collect(jobId);
   }
 
@@ -180,6 +198,7 @@ export class LocalExecutor implements Executor {
     this.#closing.abort(new Error("the local executor is closed"));
     await this.#connection?.close();
     await this.#swarms.close();
+    await this.files.close();
   }
 }
 

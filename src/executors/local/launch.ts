@@ -23,7 +23,7 @@ const PLACE_VARIABLE = new RegExp(
 /** Settles the directory and the environment that a task runs in. */
 export function toLaunch(task: TaskLaunch, maxLogBytes: number): Launch {
   const { id, jobId, caller, gracePeriodMs } = task;
-  const workingDir = resolve(caller?.workingDir ?? homedir(), task.workingDir ?? ".");
+  const workingDir = workingDirOf(task);
   const inherited = caller
     ? Object.fromEntries(Object.entries(caller.env).filter(([name]) => !PLACE_VARIABLE.test(name)))
     : basicEnvironment();
@@ -37,6 +37,10 @@ export function toLaunch(task: TaskLaunch, maxLogBytes: number): Launch {
   };
   const memoryBytes = Number((task.resources.get("memory") ?? 0n) / UNIT) || undefined;
   return { id, jobId, command: task.command ?? [], workingDir, env, memoryBytes, gracePeriodMs, maxLogBytes };
+}
+
+export function workingDirOf({ caller, workingDir = "." }: TaskLaunch): string {
+  return resolve(caller?.workingDir ?? homedir(), workingDir);
 }
 
 export function basicEnvironment(): Record<string, string> {

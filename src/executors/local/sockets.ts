@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { mkdtemp, readdir, rm, symlink } from "node:fs/promises";
 import { connect, type Socket } from "node:net";
 import { join, resolve } from "node:path";
-import { codeOf, ignoreMissing } from "./system-error.ts";
+import { codeOf, ignoreMissing } from "../../runtime/system-error.ts";
 
 /** Each supervisor's socket is in this folder, numbered one higher than the last. Only the highest counts. */
 export const SOCKETS = "sockets";

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
-import { chmod, mkdir, readdir, rm } from "node:fs/promises";
+import { mkdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { removeFolder } from "../../files/remove-folder.ts";
 import { volumeVariable } from "../../model/schemas/volume.ts";
 import type { GroupSpec } from "../contract.ts";
 import { whyGone } from "../inherited-volumes.ts";
 import { asFileName } from "../logs/layout.ts";
-import { codeOf } from "./system-error.ts";
 
 function jobVolumes(dataDir: string, jobId: string): string {
   return join(dataDir, "volumes", asFileName(jobId));
@@ -39,21 +39,6 @@ export function whyVolumesAreGone(dataDir: string, group: GroupSpec): string | u
   return whyGone(group, (name, job) => existsSync(join(jobVolumes(dataDir, job), asFileName(name))));
 }
 
-export async function removeVolumes(dataDir: string, jobId: string): Promise<void> {
-  const folder = jobVolumes(dataDir, jobId);
-  try {
-    await rm(folder, { recursive: true, force: true });
-  } catch (error) {
-    if (codeOf(error) !== "EACCES") throw error;
-    // Tasks leave read-only folders behind, as Go's module cache does.
-    await unlock(folder);
-    await rm(folder, { recursive: true, force: true });
-  }
-}
-
-async function unlock(folder: string): Promise<void> {
-  await chmod(folder, 0o700);
-  for (const entry of await readdir(folder, { withFileTypes: true })) {
-    if (entry.isDirectory()) await unlock(join(folder, entry.name));
-  }
+export function removeVolumes(dataDir: string, jobId: string): Promise<void> {
+  return removeFolder(jobVolumes(dataDir, jobId));
 }

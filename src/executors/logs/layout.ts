@@ -5,8 +5,8 @@ import { existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { GAP_CAUSES, type GapCause } from "../../model/log-gaps.ts";
+import { ignoreMissing } from "../../runtime/system-error.ts";
 import type { TaskRef } from "../contract.ts";
-import { ignoreMissing } from "../local/system-error.ts";
 
 /** Where the segments of one series are. */
 export interface SegmentSeries {

@@ -1,6 +1,6 @@
 import { open } from "node:fs/promises";
+import { ignoreMissing } from "../../runtime/system-error.ts";
 import type { Output } from "../contract.ts";
-import { ignoreMissing } from "../local/system-error.ts";
 import { type Segment, type SegmentSeries, segmentsOf, sizeOf } from "./layout.ts";
 
 const CHUNK_BYTES = 64 * 1024;

@@ -37,7 +37,12 @@ export interface Container {
     bindMountOptions?: string[];
   }[];
   lifecycle?: { preStop?: object };
-  securityContext?: { privileged?: boolean; capabilities?: { add?: string[]; drop?: string[] } };
+  startupProbe?: object;
+  securityContext?: {
+    privileged?: boolean;
+    readOnlyRootFilesystem?: boolean;
+    capabilities?: { add?: string[]; drop?: string[] };
+  };
 }
 
 export interface VolumeClaimSpec {
@@ -172,6 +177,8 @@ export interface ContainerStatus {
   image: string;
   imageID: string;
   ready: boolean;
+  /** True once the container runs and has passed its startup probe. */
+  started?: boolean;
   restartCount: number;
   state?: ContainerState;
   lastState?: ContainerState;

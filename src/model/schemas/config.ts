@@ -3,6 +3,7 @@ import { isPostgresUrl, POSTGRES_URL_RULE } from "../postgres-url.ts";
 import { oidcConfig, rateLimitsConfig, trustedProxy } from "./access-config.ts";
 import { clusterManifest } from "./cluster.ts";
 import { positiveDuration } from "./fields.ts";
+import { blobStoreConfig, fileLimitsConfig } from "./file-config.ts";
 import { describedKinds } from "./job-kind.ts";
 import { partyName } from "./party.ts";
 import { queueManifest } from "./queue.ts";
@@ -30,6 +31,8 @@ export const serverConfig = z.strictObject({
   database: z.string().refine(isPostgresUrl, POSTGRES_URL_RULE).optional().describe("Default: SQLite, in the home"),
   databaseFile: z.string().min(1).optional().describe("Has the database's URL"),
   databasePasswordFile: z.string().min(1).optional(),
+  blobStore: blobStoreConfig.prefault({}).describe("Where snapshots, outputs and the logs of pods are kept"),
+  fileLimits: fileLimitsConfig.prefault({}),
   replicaHost: z.union([z.ipv6(), z.hostname()]).optional().describe("Where other replicas reach this one"),
   localCluster: z.boolean().default(true).describe('Whether a new installation starts with the cluster "local"'),
   retention: positiveDuration.optional().describe("How long a job's history stays after its end; default: for ever"),

@@ -13,6 +13,13 @@ export const execQuery = z.strictObject({
 
 export type ExecQuery = z.output<typeof execQuery>;
 
+export const portQuery = z.strictObject({
+  port: z.coerce.number<number>().int().min(1).max(65_535),
+  task: execQuery.shape.task,
+});
+
+export type PortQuery = z.output<typeof portQuery>;
+
 export const startMessage = z.strictObject({
   type: z.literal("start"),
   command: z

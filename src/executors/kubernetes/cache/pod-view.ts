@@ -5,6 +5,7 @@ import { MusterError } from "../../../model/errors.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
 import { quote, suggest } from "../../../model/wording.ts";
 import { declarationOf, type PodDeclaration } from "../dialects/declaration.ts";
+import { type SidecarView, sidecarOf } from "../files/sidecar-view.ts";
 import { DEMAND_LABEL, INSTALLATION_LABEL, SWARM_LABEL, VOLUMES_OF_ANNOTATION } from "../marks.ts";
 import type { ClusterSession } from "../session.ts";
 import type { Assessment, Assessor } from "./assessor.ts";
@@ -46,6 +47,8 @@ export interface PodView {
   readonly isReady: boolean | undefined;
   /** The earlier job whose volumes the pod uses, if its job is a retry. */
   readonly volumesOf: string | undefined;
+  /** Present for a task with files or outputs. */
+  readonly sidecar: SidecarView | undefined;
   readonly progress: Progress;
   /** The pod's PodScheduled condition, while it has no node. */
   readonly scheduled: Condition | undefined;
@@ -81,6 +84,7 @@ export function viewOf(pod: Pod, session: ClusterSession, assessor: Assessor, be
     priorityClass: spec.priorityClassName,
     isReady: origin.type === "task" && metadata.labels?.[SWARM_LABEL] ? isReady(pod) : undefined,
     volumesOf: metadata.annotations?.[VOLUMES_OF_ANNOTATION],
+    sidecar: origin.type === "task" ? sidecarOf(pod) : undefined,
     progress: progressOf(pod, origin.type === "task" ? MAIN_CONTAINER : undefined, before?.progress),
     scheduled: node ? undefined : status?.conditions?.find(({ type }) => type === "PodScheduled"),
     assessment: assessor.assess(pod, before?.assessment),

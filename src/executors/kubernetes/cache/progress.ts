@@ -1,6 +1,7 @@
 // Reads a pod's status as the start, the wait or the end of a task.
 import type { ContainerState, ContainerStatus, Pod } from "../../../kube/index.ts";
 import type { TaskEnd } from "../../contract.ts";
+import { isChangingImage, sidecarOf } from "../files/sidecar-view.ts";
 
 export type End = TaskEnd & { readonly atMs: number };
 
@@ -47,12 +48,15 @@ export function progressOf(pod: Pod, main: string | undefined, before: Progress 
   const startedAtMs = starts.length > 0 ? Math.min(...starts) : undefined;
   const isFinished = phase === "Succeeded" || phase === "Failed";
   const isDecided = main !== undefined && deciding.some(({ state }) => state?.terminated);
-  // The kubelet counts a pod until its phase is final, so the end waits for that unless it would never come.
-  const lingers = isDecided && containerStatuses.some(({ state }) => !state?.terminated);
+  // The kubelet counts a pod until its phase is final, so the end waits for that unless it would never come, or
+  // would come only once the pod's outputs have been saved.
+  const lingers =
+    isDecided && (containerStatuses.some(({ state }) => !state?.terminated) || sidecarOf(pod)?.holdsOutputs);
   const hasResult = isFinished || isDecided;
   const isCutShort = before?.isCutShort || (metadata.deletionTimestamp !== undefined && !hasResult);
   const end = hasResult ? endOf(pod, deciding, startedAtMs !== undefined, isCutShort) : undefined;
-  const waiting = hasResult || startedAtMs !== undefined ? undefined : waitOf(all);
+  const waiting =
+    hasResult || startedAtMs !== undefined ? undefined : waitOf(all.filter((each) => !isChangingImage(each)));
   const disruption = disruptionOf(pod);
   return {
     rawStatus: metadata.deletionTimestamp && !isFinished ? "Terminating" : phase,

@@ -1,11 +1,16 @@
 import { KubeError } from "../../../kube/index.ts";
+import { messageOf } from "../../../model/errors.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
 import { sleep, systemClock } from "../../../runtime/clock.ts";
+import type { Controller } from "../../../runtime/controller.ts";
 import type { TaskRef } from "../../contract.ts";
 import { HeldOutput } from "../../logs/held-output.ts";
 import { LogWriter } from "../../logs/writer.ts";
+import { controllerIn } from "../background.ts";
 import type { PodView } from "../cache/pod-view.ts";
+import { inParallel } from "../requests.ts";
 import type { ClusterSession } from "../session.ts";
+import type { LogArchive } from "./archive.ts";
 import { LogCopy } from "./copy.ts";
 import { type CopyFiles, cursorPath, safeRef } from "./files.ts";
 import { KeptLog, type StreamScheduler } from "./kept-log.ts";
@@ -13,8 +18,12 @@ import { StreamShares } from "./stream-shares.ts";
 
 /** How long a stop waits for the log to open. */
 const HEAD_START_MS = 2_000;
+const AT_ONCE = 8;
 
-/** Copies pods' logs to the server's disk as they are written. A dead kubelet must hold nothing up. */
+/**
+ * Copies pods' logs to the server's disk as they are written, and to the blob store once they are over. A dead kubelet
+ * must hold nothing up.
+ */
 export class LogKeeper {
   readonly held: HeldOutput;
   /** The logs, by task and then by container. */
@@ -26,12 +35,22 @@ export class LogKeeper {
     queue: (log) => this.#shares.queue(log),
     drop: (log) => this.#drop(log),
   };
+  /** What to archive of each log when it is over. */
+  readonly #copies = new WeakMap<KeptLog, () => Promise<void>>();
+  readonly #archiving: Controller<KeptLog>;
   #isClosed = false;
 
   constructor(
     private readonly session: ClusterSession,
     private readonly files: CopyFiles,
+    private readonly archive: LogArchive,
   ) {
+    this.#archiving = controllerIn(session, {
+      workers: 4,
+      backoff: { firstMs: 1000, longestMs: 300_000 },
+      reconcile: async (log) => this.#copies.get(log)?.(),
+      onError: ({ task }, error) => session.log.warn({ id: task.id, cause: messageOf(error) }, "cannot store a log"),
+    });
     this.held = new HeldOutput(files.root);
   }
 
@@ -86,6 +105,7 @@ export class LogKeeper {
     const copy = new LogCopy(client, writer, cursorPath(stem));
     const log = new KeptLog({ id: task.id, jobId: task.jobId }, container, pod, copy, this.#streams, logger);
     this.#logs.set(task.id, logs.set(container, log));
+    this.#copies.set(log, () => this.archive.save(task, isMain ? undefined : container));
     if (this.#isClosed) void log.close();
     return log;
   }
@@ -95,15 +115,25 @@ export class LogKeeper {
     await Promise.all([...(this.#logs.get(taskId)?.values() ?? [])].map((log) => log.refresh()));
   }
 
+  /** Moves the logs of a job whose pods have been deleted from the server's disk to the blob store. */
+  async archiveJob(jobId: string): Promise<void> {
+    const copies = this.files.of(jobId);
+    await inParallel(copies, ({ task }) => this.settled(task.id), AT_ONCE);
+    await inParallel(copies, ({ task, container }) => this.archive.save(task, container), AT_ONCE);
+    await this.files.evict(jobId);
+  }
+
   async removeJob(jobId: string): Promise<void> {
     await this.#closeLogs((task) => task.jobId === jobId);
     this.held.release(jobId);
     await this.files.removeJob(jobId);
+    await this.archive.remove(jobId);
   }
 
   async removeTask(task: TaskRef): Promise<void> {
     await Promise.all([...(this.#logs.get(task.id)?.values() ?? [])].map((log) => log.close()));
     await this.files.removeTask(task);
+    await this.archive.remove(task.jobId, task.id);
   }
 
   async close(): Promise<void> {
@@ -121,6 +151,7 @@ export class LogKeeper {
     const logs = this.#logs.get(log.task.id);
     this.#shares.leaveQueue(log);
     if (logs?.get(log.container) !== log) return;
+    if (log.isComplete) this.#archiving.add(log);
     logs.delete(log.container);
     if (logs.size === 0) this.#logs.delete(log.task.id);
   }

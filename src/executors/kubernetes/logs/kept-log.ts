@@ -76,6 +76,11 @@ export class KeptLog {
     return !this.#reading && (!this.#pod || this.#isCurrent || this.copy.cursor.isFinal === true);
   }
 
+  /** True if the copy has all that it ever will. */
+  get isComplete(): boolean {
+    return !this.#isClosed && this.isOver && (!this.#pod || this.copy.cursor.isFinal === true);
+  }
+
   get #isOpen(): boolean {
     const progress = this.#pod?.progress;
     // The kubelet may have started a container that the watch does not show yet.

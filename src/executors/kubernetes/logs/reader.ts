@@ -8,6 +8,7 @@ import { heldSeries, logSeries } from "../../logs/layout.ts";
 import { LogReader } from "../../logs/reader.ts";
 import { containerOf, type PodView } from "../cache/pod-view.ts";
 import type { ClusterSession } from "../session.ts";
+import type { LogArchive } from "./archive.ts";
 import { loadCursor } from "./cursor.ts";
 import { type CopyFiles, cursorPath, safeRef } from "./files.ts";
 import { type LogKeeper, mainOf } from "./keeper.ts";
@@ -23,7 +24,16 @@ export interface LogSource {
 export interface PodLogParts {
   readonly files: CopyFiles;
   readonly keeper: LogKeeper;
+  readonly archive: LogArchive;
   readonly sourceOf: (id: string) => LogSource | undefined;
+}
+
+interface CopySource {
+  readonly main: string;
+  readonly container: string;
+  readonly stem: string;
+  /** The pod from which the copy is brought up to date. */
+  readonly pod?: PodView;
 }
 
 const MOST_REMEMBERED = 10_000;
@@ -49,6 +59,7 @@ export class PodLogReader {
 
   async *read(task: TaskRef, options: LogOptions): AsyncGenerator<Output, void> {
     const signal = AbortSignal.any([options.signal, this.session.signal]);
+    const letGo = this.parts.files.hold(task.jobId);
     try {
       for await (const output of this.#everything(task, { ...options, signal })) {
         signal.throwIfAborted();
@@ -59,16 +70,34 @@ export class PodLogReader {
       if (options.signal.aborted) return;
       this.session.signal.throwIfAborted();
       throw error;
+    } finally {
+      await letGo();
     }
   }
 
   async *#everything(task: TaskRef, options: LogOptions): AsyncGenerator<Output, void> {
-    const { files, keeper } = this.parts;
-    const { follow, signal } = options;
+    const { files, archive } = this.parts;
     const pod = await this.#podOnceLogged(task, options);
     const main = pod ? mainOf(pod) : MAIN_CONTAINER;
     const container = (pod ? containerOf(pod, options.container) : options.container) ?? main;
-    const stem = files.stem(task, container === main ? undefined : container);
+    const other = container === main ? undefined : container;
+    const stem = files.stem(task, other);
+    // Another replica may have copied more of the log than this one has, or than the kubelet still has.
+    const mayBeStored =
+      !(pod && pod.progress.logs?.get(container) !== "closed") && !loadCursor(cursorPath(stem)).isFinal;
+    const restored = mayBeStored ? await archive.restore(task, other) : undefined;
+    try {
+      const source = { main, container, ...(restored ? { stem: restored.stem } : { stem, pod }) };
+      yield* this.#fromCopy(task, source, options);
+    } finally {
+      await restored?.remove();
+    }
+  }
+
+  async *#fromCopy(task: TaskRef, source: CopySource, options: LogOptions): AsyncGenerator<Output, void> {
+    const { files, keeper } = this.parts;
+    const { follow, signal } = options;
+    const { pod, main, container, stem } = source;
     const reader = new LogReader(
       container === main ? [heldSeries(files.root, safeRef(task)), logSeries(stem)] : [logSeries(stem)],
     );

@@ -5,6 +5,7 @@ import { formatQuantity } from "../../../model/quantity.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
 import { claimVolumeName } from "../../../model/schemas/volume.ts";
 import type { GroupSpec, TaskLaunch } from "../../contract.ts";
+import { withOutputsHeld, withSidecar } from "../files/sidecar.ts";
 import { AWAITED_LABEL, TASK_LABEL, VOLUMES_OF_ANNOTATION } from "../marks.ts";
 import type { ClusterSession } from "../session.ts";
 import { withAssignment } from "../swarms/assignment-file.ts";
@@ -55,7 +56,7 @@ export function groupDraft(session: ClusterSession, group: GroupSpec, claims: Cl
   };
   const draft = withTemplate(withTemplate(own, group.swarm && memberFields(group.swarm)), group.podTemplate);
   const hasDevices = resources.requests[session.options.gpuResource] ?? draft.spec?.resourceClaims;
-  return hasDevices ? withSharedMemory(draft) : draft;
+  return withSidecar(hasDevices ? withSharedMemory(draft) : draft, group, session.options);
 }
 
 export function taskDraft(session: ClusterSession, task: TaskLaunch, claims: ClaimNames, service?: string): PodDraft {
@@ -74,9 +75,10 @@ export function taskDraft(session: ClusterSession, task: TaskLaunch, claims: Cla
   const { metadata, spec } = task.member ? withAssignment(draft, task) : draft;
   // On the host's network a pod would ask the host's resolver, which does not know its peers.
   const resolver = service && spec.hostNetwork ? { dnsPolicy: "ClusterFirstWithHostNet" } : {};
+  const hooked = withOutputsHeld(withPreStop(spec), task, session.options);
   return {
     metadata: { ...metadata, labels: { ...metadata.labels, [TASK_LABEL]: task.id } },
-    spec: { ...resolver, ...withPreStop(spec), hostname: `${task.group}-${task.index}`, subdomain: service },
+    spec: { ...resolver, ...hooked, hostname: `${task.group}-${task.index}`, subdomain: service },
   };
 }
 

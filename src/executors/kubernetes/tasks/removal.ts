@@ -6,6 +6,7 @@ import { controllerIn } from "../background.ts";
 import type { ClusterCache } from "../cache/cluster-cache.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import type { End } from "../cache/progress.ts";
+import { SIDECAR } from "../files/sidecar.ts";
 import type { LogKeeper } from "../logs/keeper.ts";
 import { inParallel, retryUntilDecided, WRITE_TIMEOUT_MS } from "../requests.ts";
 import type { ClusterSession } from "../session.ts";
@@ -85,10 +86,8 @@ export class Removal {
     if (pod.isTerminating) return;
     // If the pod has not finished, containers from its template or from a webhook would run for ever. A swarm never
     // ends, so its members' pods would never be collected.
-    (isDeferred || !pod.progress.isFinished || pod.isReady !== undefined ? this.#spent : this.#finished).add({
-      task,
-      pod,
-    });
+    const runsOn = !pod.progress.isFinished && !endsByItself(pod);
+    (isDeferred || runsOn || pod.isReady !== undefined ? this.#spent : this.#finished).add({ task, pod });
   }
 
   /**
@@ -126,11 +125,17 @@ export class Removal {
     if (task?.end || !pod) return this.tracker.end(ref, ifNeverBound);
     task.deletedFor = cause;
     if (task.isBound) await this.logs.follow(task, pod);
-    await client.delete(PODS, pod, { gracePeriodSeconds });
+    // A pod with outputs has a longer grace period of its own, and its sidecar enforces the task's.
+    await client.delete(PODS, pod, pod.sidecar?.holdsOutputs ? {} : { gracePeriodSeconds });
     // A bind that got no answer may have happened. Then the pod has a grace period, and the watch shows its end.
     if (!task.isBound && (await client.find(PODS, pod))?.spec.nodeName) task.isBound = true;
     if (task.isBound) return;
     this.tracker.disown(task);
     this.tracker.end(ref, ifNeverBound);
   }
+}
+
+/** Whether nothing but the sidecar runs, which ends once the pod's outputs have been saved. */
+function endsByItself({ sidecar, containers, progress }: PodView): boolean {
+  return sidecar !== undefined && containers.every((name) => name === SIDECAR || progress.logs?.get(name) === "closed");
 }

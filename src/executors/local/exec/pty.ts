@@ -2,7 +2,7 @@ import { constants, openSync, readSync, writeSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type IPty, spawn } from "@lydell/node-pty";
 import type { Terminal } from "../../../model/exec.ts";
-import { codeOf } from "../system-error.ts";
+import { codeOf } from "../../../runtime/system-error.ts";
 import type { ExecCommand, StartedCommand } from "./protocol.ts";
 
 const UNSENT_BYTES = 64 * 1024;

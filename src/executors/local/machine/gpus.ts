@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { messageOf } from "../../../model/errors.ts";
 import type { Logger } from "../../../runtime/logger.ts";
-import { codeOf } from "../system-error.ts";
+import { codeOf } from "../../../runtime/system-error.ts";
 
 /** Without persistence mode, the driver takes seconds for each GPU. */
 const QUERY_TIMEOUT_MS = 60_000;

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { z } from "zod";
 import { messageOf } from "../../../model/errors.ts";
 import { validate } from "../../../model/schemas/validate.ts";
+import { codeOf } from "../../../runtime/system-error.ts";
 import type { NodeChange, NodeDescription } from "../../contract.ts";
-import { codeOf } from "../system-error.ts";
 
 /** A null label hides one that is detected. */
 const settings = z.object({ labels: z.record(z.string(), z.string().nullable()), drained: z.boolean() });

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { chmodSync, linkSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import type { Server } from "node:net";
 import { join } from "node:path";
+import { codeOf } from "../../../runtime/system-error.ts";
 import { dial, lastGeneration, SOCKETS, socketPath } from "../sockets.ts";
-import { codeOf } from "../system-error.ts";
 
 /**
  * Makes this process the only supervisor of the current directory, and gives its socket's path; or undefined if

@@ -10,9 +10,9 @@ import {
 } from "node:fs";
 import { promisify } from "node:util";
 import { messageOf } from "../../../model/errors.ts";
+import { ignoreMissing } from "../../../runtime/system-error.ts";
 import type { TaskEnd, TaskRef } from "../../contract.ts";
 import { parseLine } from "../protocol.ts";
-import { ignoreMissing } from "../system-error.ts";
 import type { FamilyMarkers } from "./processes/family.ts";
 
 const PATH = "journal";

@@ -3,10 +3,10 @@
 
 import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { ignoreMissing } from "../../../runtime/system-error.ts";
 import type { Probe, TaskRef } from "../../contract.ts";
 import { asFileName } from "../../logs/layout.ts";
 import type { TaskEnvironment } from "../exec/protocol.ts";
-import { ignoreMissing } from "../system-error.ts";
 
 const WATCH = ".watch.json";
 

@@ -1,7 +1,7 @@
 import { messageOf } from "../../../model/errors.ts";
 import { KeyedLock } from "../../../runtime/keyed-lock.ts";
+import { codeOf } from "../../../runtime/system-error.ts";
 import type { Port } from "../../contract.ts";
-import { codeOf } from "../system-error.ts";
 import { LOOPBACK } from "./probe.ts";
 import { ServicePort } from "./service-port.ts";
 

@@ -2,7 +2,7 @@ import { closeSync, existsSync, openSync, readdirSync, readFileSync, readlinkSyn
 import { constants } from "node:os";
 import { basename } from "node:path";
 import { messageOf } from "../../../../model/errors.ts";
-import { codeOf } from "../../system-error.ts";
+import { codeOf } from "../../../../runtime/system-error.ts";
 import { EXEC_MARK_VARIABLE, MARK_VARIABLE } from "./family.ts";
 import type { Process, ProcessTable, Profile } from "./table.ts";
 

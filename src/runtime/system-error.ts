@@ -1,3 +1,5 @@
+import { getSystemErrorMap } from "node:util";
+
 /** Returns a system error's code, such as `ENOENT`. */
 export function codeOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
@@ -7,4 +9,10 @@ export function codeOf(error: unknown): string | undefined {
 export function ignoreMissing(error: unknown): undefined {
   if (codeOf(error) !== "ENOENT") throw error;
   return undefined;
+}
+
+/** Returns a system error's own words, such as "permission denied", without the call and the path that Node adds. */
+export function causeOf(error: unknown): string {
+  const { errno, message = String(error) } = Object(error);
+  return getSystemErrorMap().get(errno)?.[1] ?? message;
 }

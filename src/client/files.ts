@@ -1,0 +1,58 @@
+import { type Bytes, TAR } from "../model/files.ts";
+import type {
+  ListedEntry,
+  OutputsQuery,
+  SnapshotAnswer,
+  Storage,
+  TaskFilesQuery,
+  TaskUploadQuery,
+} from "../model/schemas/files.ts";
+import type { ApiCall, HttpConnection } from "./connection.ts";
+
+/** Makes the bytes of a tar archive. It is called again if the request has to be sent again. */
+export type Archive = () => Bytes;
+
+/** The part of the API that moves files. They come and go as tar archives. */
+export class FilesClient {
+  readonly #connection: HttpConnection;
+
+  /** @internal */
+  constructor(connection: HttpConnection) {
+    this.#connection = connection;
+  }
+
+  /** Says how much is stored for the caller, and what the limits are. */
+  storage(): Promise<Storage> {
+    return this.#connection.json({ method: "GET", path: ["storage"] });
+  }
+
+  /** Makes a snapshot for `spec.files`. From a listing it is made only if the caller has uploaded all of its chunks. */
+  snapshot(from: Archive | readonly ListedEntry[]): Promise<SnapshotAnswer> {
+    const body = typeof from === "function" ? uploadOf(from) : { body: { entries: from } };
+    return this.#connection.json({ method: "POST", path: ["snapshots"], ...body });
+  }
+
+  async uploadChunks(archive: Archive): Promise<void> {
+    await this.#connection.json({ method: "POST", path: ["chunks"], ...uploadOf(archive) });
+  }
+
+  outputs(job: string, query: Partial<OutputsQuery> = {}): AsyncIterable<Uint8Array> {
+    return this.#connection.bytes({ method: "GET", path: ["jobs", job, "outputs"], query });
+  }
+
+  snapshotOf(job: string): AsyncIterable<Uint8Array> {
+    return this.#connection.bytes({ method: "GET", path: ["jobs", job, "snapshot"] });
+  }
+
+  copyFromTask(job: string, query: Partial<TaskFilesQuery> = {}): AsyncIterable<Uint8Array> {
+    return this.#connection.bytes({ method: "GET", path: ["jobs", job, "files"], query });
+  }
+
+  async copyIntoTask(job: string, archive: Archive, query: Partial<TaskUploadQuery> = {}): Promise<void> {
+    await this.#connection.json({ method: "PUT", path: ["jobs", job, "files"], query, ...uploadOf(archive) });
+  }
+}
+
+function uploadOf(upload: Archive): Pick<ApiCall, "upload" | "headers"> {
+  return { upload, headers: { "content-type": TAR } };
+}

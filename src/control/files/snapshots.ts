@@ -1,0 +1,142 @@
+import type { Actor } from "../../auth/actor.ts";
+import { hashOf } from "../../files/chunks.ts";
+import { errorAt, MusterError, mapAll } from "../../model/errors.ts";
+import {
+  checkSnapshotSize,
+  entryPath,
+  FILE_LIMITS,
+  type FileEntries,
+  largestOf,
+  type Sized,
+  showBytes,
+  totalSize,
+} from "../../model/files.ts";
+import type { ListedEntry, SnapshotAnswer, Storage } from "../../model/schemas/files.ts";
+import type { ValidJob } from "../../model/schemas/job.ts";
+import type { Item } from "../../model/schemas/manifest.ts";
+import { quote } from "../../model/wording.ts";
+import { Semaphore } from "../../runtime/semaphore.ts";
+import { type FileDeps, UPLOAD_LIFE_MS } from "./chunk-store.ts";
+import type { ChunkWriter } from "./chunk-writer.ts";
+import type { Collector } from "./collector.ts";
+import { Layout } from "./layout.ts";
+import { TreeBuilder } from "./tree-builder.ts";
+import type { Trees } from "./trees.ts";
+
+/** Each upload holds a few chunks in memory, so a user's further ones wait their turn. */
+const UPLOADS_AT_ONCE = 4;
+
+/** Takes users' uploads, and makes snapshots of them. A snapshot is its uploader's alone, whoever learns its id. */
+export class Snapshots {
+  readonly #uploads = new Map<string, Semaphore>();
+
+  constructor(
+    private readonly deps: FileDeps,
+    private readonly trees: Trees,
+    private readonly collector: Collector,
+  ) {}
+
+  async storage({ user }: Actor): Promise<Storage> {
+    return { used: await this.trees.chunks.bytesOf(user), limits: this.deps.fileLimits };
+  }
+
+  /** Makes a snapshot from a listing if the actor has all of its chunks, and otherwise says which they must upload. */
+  fromListing({ user }: Actor, listed: readonly ListedEntry[]): Promise<SnapshotAnswer> {
+    const entries = checked(listed);
+    const files = entries.filter((entry) => entry.type === "file");
+    checkSnapshotSize(files, this.deps.fileLimits.snapshot);
+    return this.#uploading(user, async (writer) => {
+      const missing = await writer.reuse([...new Set(files.flatMap(({ chunks }) => chunks))]);
+      if (missing.length > 0) {
+        const wanted = new Set(missing);
+        await this.#checkRoom(user, files.filter(({ chunks }) => chunks.some((hash) => wanted.has(hash))));
+        return { missing };
+      }
+      const wrong = files.find(({ size, chunks }) => totalSize(chunks.map((hash) => writer.placeOf(hash))) !== size);
+      if (wrong) throw new MusterError("Invalid", `the size of ${quote(wrong.path)} is not that of its chunks`);
+      return this.#make(writer, entries);
+    });
+  }
+
+  fromArchive({ user }: Actor, entries: FileEntries): Promise<SnapshotAnswer> {
+    return this.#uploading(user, async (writer) => {
+      const builder = new TreeBuilder(writer);
+      for await (const entry of entries) {
+        if (entry.type === "unreadable") throw new MusterError("Invalid", `${quote(entry.path)}: ${entry.cause}`);
+        if (builder.entries.length === FILE_LIMITS.entries)
+          throw new MusterError("TooLarge", `a snapshot may have at most ${FILE_LIMITS.entries} files and folders`);
+        if (entry.type === "file") await this.#checkRoom(user, [entry]);
+        if (entry.type === "file" && builder.bytes + entry.size > this.deps.fileLimits.snapshot)
+          checkSnapshotSize([...builder.files, entry], this.deps.fileLimits.snapshot);
+        if (!(await builder.add(entry))) throw misplaced(entry.path);
+      }
+      checkSnapshotSize(builder.files, this.deps.fileLimits.snapshot);
+      return this.#make(writer, builder.entries);
+    });
+  }
+
+  /** Stores the content of the archive's files, whatever they are called. */
+  addChunks({ user }: Actor, entries: FileEntries): Promise<void> {
+    return this.#uploading(user, async (writer) => {
+      for await (const entry of entries) {
+        if (entry.type !== "file") continue;
+        await this.#checkRoom(user, [entry]);
+        await writer.write(entry.content);
+      }
+      await writer.finish();
+    });
+  }
+
+  /** Throws unless each job's snapshot is the actor's own. It is then kept for long enough to make the job. */
+  async claim({ user }: Actor, items: readonly Item<ValidJob>[]): Promise<void> {
+    const owned = new Set<string>();
+    for (const id of new Set(items.flatMap(({ manifest }) => snapshotOf(manifest.spec) ?? []))) {
+      this.collector.spare(id);
+      const tree = await this.trees.chunks.exclusively(() => this.deps.history.files.tree(id));
+      if (tree?.owner === user) owned.add(id);
+    }
+    mapAll(items, ({ manifest: { spec }, path }) => {
+      if (spec.files === undefined || owned.has(snapshotOf(spec) ?? "")) return;
+      const why = typeof spec.files === "string" ? "the server cannot read a folder of yours" : "you have no such snapshot";
+      throw errorAt("Invalid", [...path, "spec", "files"], `${why}; muster submit uploads the folder that "files" names`);
+    });
+  }
+
+  #uploading<Result>(user: string, work: (writer: ChunkWriter) => Promise<Result>): Promise<Result> {
+    const uploads = this.#uploads.get(user) ?? new Semaphore(UPLOADS_AT_ONCE);
+    this.#uploads.set(user, uploads);
+    return uploads.run(() => this.trees.writing(user, work));
+  }
+
+  async #checkRoom(user: string, files: readonly Sized[]): Promise<void> {
+    const { chunks } = this.trees;
+    if (totalSize(files) <= (await chunks.roomOf(user))) return;
+    throw await chunks.overTotal(user, `${showBytes(totalSize(files))} more, of which the largest are ${largestOf(files)}`);
+  }
+
+  /** The same files give the same id, so `apply` knows a job whose folder has not changed. */
+  async #make(writer: ChunkWriter, entries: readonly ListedEntry[]): Promise<SnapshotAnswer> {
+    const { committer, clock } = this.deps;
+    const id = hashOf(JSON.stringify([writer.owner, entries]));
+    const add = await this.trees.prepare(writer, { id, source: id }, entries);
+    await this.trees.chunks.exclusively(() => committer.durably(() => add(clock.now() + UPLOAD_LIFE_MS)));
+    return { snapshot: id, missing: [] };
+  }
+}
+
+export function snapshotOf({ files }: Pick<ValidJob["spec"], "files">): string | undefined {
+  return typeof files === "object" ? files.snapshot : undefined;
+}
+
+function checked(listed: readonly ListedEntry[]): ListedEntry[] {
+  const layout = new Layout();
+  return listed.map((written) => {
+    const entry = { ...written, path: entryPath(written.path) };
+    if (entry.path === "" || !layout.take(entry)) throw misplaced(written.path);
+    return entry;
+  });
+}
+
+function misplaced(path: string): MusterError {
+  return new MusterError("Invalid", `${quote(path)} is given twice, or lies under a link or a file`);
+}

@@ -1,0 +1,79 @@
+import { MusterError, messageOf } from "../../model/errors.ts";
+import { entryPath, type FileEntry } from "../../model/files.ts";
+import type { StoredJob } from "../../store/records.ts";
+import type { Connection, Operation } from "../clusters/index.ts";
+import { failJob, type Jobs, type LiveTask, noteWaiting, taskName } from "../jobs/index.ts";
+import type { FileDeps } from "./chunk-store.ts";
+import { Layout } from "./layout.ts";
+import { chooseOutputs } from "./outputs.ts";
+import { snapshotOf } from "./snapshots.ts";
+import type { StoredEntry, Trees } from "./trees.ts";
+
+const SENDING = { reason: "SendingFiles", message: "its files are being sent", stuck: false };
+
+/** Sends a task its job's snapshot and inputs, when its executor asks for them. */
+export class TaskInputs implements Operation {
+  readonly workers = 8;
+
+  constructor(
+    private readonly deps: FileDeps & { readonly jobs: Jobs },
+    private readonly trees: Trees,
+  ) {}
+
+  wanted(task: LiveTask): void {
+    // Whatever the task was stuck on, such as its image, it has got past.
+    task.update({ stuckSinceMs: undefined });
+    noteWaiting(task, SENDING);
+    task.cluster?.connection?.enqueue(this, task.record.id);
+  }
+
+  async run(id: string, { executor }: Connection): Promise<void> {
+    const task = this.deps.jobs.tasks.get(id);
+    const isWaiting = (): boolean => task?.state === "Bound" && task.record.startedAtMs === undefined;
+    if (!task || !isWaiting()) return;
+    const entries = this.#entriesOf(task.job);
+    let ownFault: unknown;
+    async function* whileWanted(): AsyncGenerator<FileEntry> {
+      try {
+        for await (const entry of entries) {
+          if (!isWaiting()) throw new Error("the task has been stopped");
+          yield entry;
+        }
+      } catch (error) {
+        ownFault = error;
+        throw error;
+      }
+    }
+    try {
+      await executor.files?.provide(id, whileWanted());
+    } catch (error) {
+      if (!isWaiting()) return;
+      const message = `its files cannot be sent: ${messageOf(ownFault ?? error)}`;
+      const code = [ownFault, error].find((each) => each instanceof MusterError)?.code;
+      if (code === "NotFound" && task.job.accepts("Fail"))
+        return failJob(task.job, { reason: "CannotStart", message: `${taskName(task.record)}: ${message}` });
+      // A blob store that is away is no fault of the job's, however long that lasts.
+      noteWaiting(task, { reason: "FilesNotSent", message, stuck: code !== "Unavailable" });
+      throw error;
+    }
+  }
+
+  /** Inputs go first, since they take the place of anything that the snapshot has at their paths. */
+  async *#entriesOf({ record, definition: { spec, inputSources = [] } }: StoredJob): AsyncGenerator<FileEntry> {
+    const layout = new Layout();
+    const open = (entries: readonly StoredEntry[]): AsyncGenerator<FileEntry> =>
+      this.trees.open(entries.filter((entry) => layout.take(entry)));
+    for (const [at, { job, path = "", to = path }] of (spec.inputs ?? []).entries()) {
+      const source = inputSources[at] ?? { source: job, isArray: false };
+      try {
+        for await (const entries of chooseOutputs(this.deps, this.trees, { ...source, path, to: entryPath(to) })) {
+          yield* open(entries);
+        }
+      } catch (error) {
+        throw error instanceof MusterError ? new MusterError(error.code, `from job ${job}, ${error.message}`) : error;
+      }
+    }
+    const id = snapshotOf(spec);
+    if (id !== undefined) yield* open(await this.trees.entriesOf(id, record.owner));
+  }
+}

@@ -1,0 +1,24 @@
+import { join, resolve } from "node:path";
+import type { BlobStore } from "../blobs/blob-store.ts";
+import { FolderBlobStore } from "../blobs/folder.ts";
+import type { Home } from "../home/home.ts";
+import { MusterError } from "../model/errors.ts";
+import type { BlobStoreConfig } from "../model/schemas/file-config.ts";
+
+/**
+ * Checks the configuration, and returns the way to open the store. Each installation keeps its blobs under its own id,
+ * so one never collects those of another that shares the folder or the bucket.
+ */
+export async function blobStoreFor(
+  { folder, s3 }: BlobStoreConfig,
+  home: Home,
+): Promise<(installation: string) => BlobStore> {
+  if (!s3) return (installation) => new FolderBlobStore(join(resolve(folder ?? home.blobs), installation));
+  const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey, AWS_SESSION_TOKEN } = process.env;
+  if (!accessKeyId || !secretAccessKey) {
+    throw new MusterError("Invalid", "blobStore.s3 needs the variables AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+  }
+  const { S3BlobStore } = await import("../blobs/s3.ts");
+  const keys = { accessKeyId, secretAccessKey, sessionToken: AWS_SESSION_TOKEN || undefined };
+  return (installation) => new S3BlobStore(s3, keys, installation);
+}
