@@ -19,6 +19,7 @@ import { validateManifest } from "../model/schemas/manifest.ts";
 import { systemClock } from "../runtime/clock.ts";
 import type { Store } from "../store/store.ts";
 import { makeBackup, removeDrafts } from "./backup.ts";
+import { whyNoFiles } from "./blob-store.ts";
 import type { Closers } from "./closers.ts";
 import type { ServerContext } from "./context.ts";
 import { leaderReadingsOf } from "./metrics.ts";
@@ -44,6 +45,7 @@ export async function lead(
 ): Promise<Leader> {
   const { home, config, manifests, log, metrics, token, user } = context;
   const leaseMs = config.jointLease === undefined ? undefined : parseDuration(config.jointLease);
+  const blobs = context.blobStoreOf(store.installation);
   const keyring = new HomeKeyring(home);
   await store.encryptClearCallers(keyring).catch((error: unknown) => {
     // A full disk must not keep the server from starting, since deleting jobs is the way to free it.
@@ -56,7 +58,8 @@ export async function lead(
       executors: new ExecutorRegistry(context.executors),
       log,
       dataDir: (cluster) => join(home.clusters, cluster),
-      blobs: context.blobStoreOf(store.installation),
+      blobs,
+      whyNoFiles: await whyNoFiles(config.blobStore, blobs, store, replicas !== undefined),
       fileLimits: inBytes(config.fileLimits),
       halfLifeMs: config.fairShareHalfLife === undefined ? undefined : parseDuration(config.fairShareHalfLife),
       retentionMs: config.retention === undefined ? undefined : parseDuration(config.retention),

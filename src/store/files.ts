@@ -174,6 +174,10 @@ export class FileIndex {
     return rows.map(({ used, ...row }) => ({ ...row, isUsed: Boolean(used) }));
   }
 
+  async anyBlob(): Promise<string | undefined> {
+    return (await this.db.selectFrom("file_blobs").select("key").limit(1).executeTakeFirst())?.key;
+  }
+
   async hasBlob(key: string): Promise<boolean> {
     return (
       (await this.db.selectFrom("file_blobs").select("key").where("key", "=", key).executeTakeFirst()) !== undefined

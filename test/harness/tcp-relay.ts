@@ -6,6 +6,8 @@ import { onTestFinished } from "vitest";
 export class TcpRelay {
   readonly #server = createServer({ noDelay: true }, (client) => this.#accept(client));
   readonly #targets = new Map<Socket, number>();
+  /** How much its clients have sent. */
+  bytesSent = 0;
 
   /** A new `target` holds only for connections that are made from then on. */
   private constructor(public target: number) {}
@@ -16,13 +18,17 @@ export class TcpRelay {
     await once(relay.#server.listen(0, "127.0.0.1"), "listening");
     onTestFinished(() => {
       relay.#server.close();
-      for (const client of relay.#targets.keys()) client.destroy();
+      relay.cut();
     });
     return relay;
   }
 
   get port(): number {
     return (this.#server.address() as AddressInfo).port;
+  }
+
+  cut(): void {
+    for (const client of this.#targets.keys()) client.destroy();
   }
 
   connectionsTo(port: number): number {
@@ -38,6 +44,7 @@ export class TcpRelay {
       this.#targets.delete(client);
       server.destroy();
     });
+    client.on("data", ({ length }) => (this.bytesSent += length));
     client.pipe(server).pipe(client);
   }
 }

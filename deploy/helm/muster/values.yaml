@@ -24,11 +24,12 @@ imagePullSecrets: []
 replicas: 1
 
 persistence:
-  # With SQLite: the volume that holds the database. Uninstalling keeps it.
+  # With SQLite: the volume that holds the database and the blob store. Uninstalling keeps it.
   size: 20Gi
   storageClassName: ""
   existingClaim: ""
-  # With PostgreSQL: a ReadWriteMany claim for the logs of pods that are gone. Without one they go with the replica.
+  # With PostgreSQL and no blobStore: a ReadWriteMany claim for jobs' files and the logs of pods that are gone. With
+  # neither, jobs with files or outputs are refused, and those logs go with the replica.
   logsClaim: ""
 
 service:

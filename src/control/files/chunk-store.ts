@@ -17,6 +17,8 @@ const CHECKS_AT_ONCE = 16;
 export interface FileDeps extends Pick<Kernel, "clock" | "committer" | "history" | "log"> {
   readonly blobs: BlobStore;
   readonly fileLimits: FileLimits;
+  /** Why this server must neither store nor read jobs' files, if that is so. */
+  readonly whyNoFiles?: string;
 }
 
 /** The blobs that one piece of work counts on, and that nothing refers to yet. They are not collected meanwhile. */
@@ -36,7 +38,13 @@ export class ChunkStore {
     return failure ? Promise.reject(failure) : this.#lock.run("", work);
   }
 
+  /** With the code `Unavailable`, work waits for a server that has the files. */
+  checkUsable(code: "Unavailable" | "Unsupported" = "Unavailable"): void {
+    if (this.deps.whyNoFiles !== undefined) throw new MusterError(code, this.deps.whyNoFiles);
+  }
+
   async pinning<Result>(work: (pins: Pins) => Promise<Result>): Promise<Result> {
+    this.checkUsable();
     const pins: Pins = new Set();
     this.#pins.add(pins);
     try {
@@ -89,6 +97,7 @@ export class ChunkStore {
 
   /** Reads chunks that lie side by side in one blob, or nearly so. */
   async read(chunks: readonly StoredChunk[]): Promise<Buffer[]> {
+    this.checkUsable();
     const [first, last] = [chunks[0], chunks.at(-1)];
     if (!first || !last) return [];
     const range = { offset: first.offset, size: last.offset + last.size - first.offset };

@@ -25,7 +25,7 @@ export class Collector {
   ) {}
 
   start(): void {
-    void this.#keepCollecting();
+    if (this.deps.whyNoFiles === undefined) void this.#keepCollecting();
   }
 
   /** Something may have lost its last reference. */

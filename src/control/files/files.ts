@@ -1,7 +1,7 @@
 import type { Actor } from "../../auth/actor.ts";
 import { MusterError } from "../../model/errors.ts";
 import { type FileEntry, lastPart } from "../../model/files.ts";
-import type { OutputsQuery } from "../../model/schemas/files.ts";
+import { type OutputsQuery, snapshotOf } from "../../model/schemas/files.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { requireManager } from "../access/index.ts";
 import type { Catalog, Clusters } from "../clusters/index.ts";
@@ -9,7 +9,7 @@ import type { JobLookup, Jobs } from "../jobs/index.ts";
 import { ChunkStore, type FileDeps } from "./chunk-store.ts";
 import { Collector } from "./collector.ts";
 import { chooseOutputs, outputSourceOf } from "./outputs.ts";
-import { Snapshots, snapshotOf } from "./snapshots.ts";
+import { Snapshots } from "./snapshots.ts";
 import { TaskInputs } from "./task-inputs.ts";
 import { TaskOutputs } from "./task-outputs.ts";
 import { Trees } from "./trees.ts";

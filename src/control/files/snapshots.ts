@@ -11,7 +11,7 @@ import {
   showBytes,
   totalSize,
 } from "../../model/files.ts";
-import type { ListedEntry, SnapshotAnswer, Storage } from "../../model/schemas/files.ts";
+import { type ListedEntry, type SnapshotAnswer, type Storage, snapshotOf, usesFiles } from "../../model/schemas/files.ts";
 import type { ValidJob } from "../../model/schemas/job.ts";
 import type { Item } from "../../model/schemas/manifest.ts";
 import { quote } from "../../model/wording.ts";
@@ -89,6 +89,7 @@ export class Snapshots {
 
   /** Throws unless each job's snapshot is the actor's own. It is then kept for long enough to make the job. */
   async claim({ user }: Actor, items: readonly Item<ValidJob>[]): Promise<void> {
+    if (items.some(({ manifest }) => usesFiles(manifest.spec))) this.trees.chunks.checkUsable("Unsupported");
     const owned = new Set<string>();
     for (const id of new Set(items.flatMap(({ manifest }) => snapshotOf(manifest.spec) ?? []))) {
       this.collector.spare(id);
@@ -103,6 +104,7 @@ export class Snapshots {
   }
 
   #uploading<Result>(user: string, work: (writer: ChunkWriter) => Promise<Result>): Promise<Result> {
+    this.trees.chunks.checkUsable("Unsupported");
     const uploads = this.#uploads.get(user) ?? new Semaphore(UPLOADS_AT_ONCE);
     this.#uploads.set(user, uploads);
     return uploads.run(() => this.trees.writing(user, work));
@@ -122,10 +124,6 @@ export class Snapshots {
     await this.trees.chunks.exclusively(() => committer.durably(() => add(clock.now() + UPLOAD_LIFE_MS)));
     return { snapshot: id, missing: [] };
   }
-}
-
-export function snapshotOf({ files }: Pick<ValidJob["spec"], "files">): string | undefined {
-  return typeof files === "object" ? files.snapshot : undefined;
 }
 
 function checked(listed: readonly ListedEntry[]): ListedEntry[] {

@@ -6,7 +6,7 @@ import { failJob, type Jobs, type LiveTask, noteWaiting, taskName } from "../job
 import type { FileDeps } from "./chunk-store.ts";
 import { Layout } from "./layout.ts";
 import { chooseOutputs } from "./outputs.ts";
-import { snapshotOf } from "./snapshots.ts";
+import { snapshotOf } from "../../model/schemas/files.ts";
 import type { StoredEntry, Trees } from "./trees.ts";
 
 const SENDING = { reason: "SendingFiles", message: "its files are being sent", stuck: false };

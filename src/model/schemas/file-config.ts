@@ -14,6 +14,7 @@ export const blobStoreConfig = z
   .strictObject({
     folder: z.string().min(1).optional().describe("Default: blobs, in the home"),
     s3: s3.optional(),
+    ephemeral: z.boolean().optional().describe("The folder does not last, so jobs with files or outputs are refused"),
   })
   .refine(({ folder, s3 }) => folder === undefined || s3 === undefined, 'has both "folder" and "s3"; keep one');
 export type BlobStoreConfig = z.output<typeof blobStoreConfig>;

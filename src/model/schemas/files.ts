@@ -46,6 +46,21 @@ export const fileFields = {
 
 export type Input = NonNullable<z.output<typeof fileFields.inputs>>[number];
 
+type FileSpec = { readonly [Field in keyof typeof fileFields]?: z.output<(typeof fileFields)[Field]> };
+
+export function snapshotOf({ files }: FileSpec): string | undefined {
+  return typeof files === "object" ? files.snapshot : undefined;
+}
+
+/** Whether the job's tasks start with files, and so need a working directory of their own. */
+export function startsWithFiles({ files, inputs = [] }: FileSpec): boolean {
+  return files !== undefined || inputs.length > 0;
+}
+
+export function usesFiles(spec: FileSpec): boolean {
+  return startsWithFiles(spec) || (spec.outputs?.length ?? 0) > 0;
+}
+
 const anyPath = z.string().max(FILE_LIMITS.pathLength);
 
 export const listedEntry = z.discriminatedUnion("type", [

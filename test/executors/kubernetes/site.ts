@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
+import { FolderBlobStore } from "../../../src/blobs/folder.ts";
 import { kubernetesExecutor } from "../../../src/executors/kubernetes/kind.ts";
 import { PODS } from "../../../src/kube/index.ts";
 import { BUSYBOX_IMAGE, type ControlPlane } from "../../harness/kube/index.ts";
@@ -83,6 +84,7 @@ export class KubeSite implements Site {
       installation: this.installation,
       options: kubernetesExecutor.parseOptions({ namespace: this.namespace, ...this.options, ...options }),
       dataDir: this.dataDir,
+      blobs: new FolderBlobStore(`${this.dataDir}-blobs`),
       log: { debug: ignore, info: ignore, warn: ignore, error },
     });
     this.#executors.push(executor);

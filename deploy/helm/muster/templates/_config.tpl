@@ -8,6 +8,11 @@
 {{- $_ := set $config "localCluster" false }}
 {{- $_ = set $config "advertise" (.Values.advertise | default (include "muster.serviceUrl" .)) }}
 
+{{- /* With PostgreSQL the home goes with its pod. No cluster's name starts with a dot. */}}
+{{- if and (or .Values.database .Values.databaseFile) (not .Values.blobStore) }}
+  {{- $_ = set $config "blobStore" (ternary (dict "ephemeral" true) (dict "folder" "/var/lib/muster/clusters/.blobs") (empty .Values.persistence.logsClaim)) }}
+{{- end }}
+
 {{- $own := printf "secrets/%s-certificate" (include "muster.name" .) }}
 {{- if not (or .Values.tls .Values.trustedProxies) }}
   {{- $_ = set $config "tls" (dict "cert" (print $own "/tls.crt") "key" (print $own "/tls.key")) }}
