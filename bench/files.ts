@@ -18,7 +18,9 @@ export const snapshotOfFolder: Benchmark = {
     "muster run --files": () =>
       withProject((folder) =>
         withServer([], async ({ command, client, pid }) => {
-          await client.apply([{ kind: "Cluster", metadata: { name: "local" }, spec: { executor: "local", state: "paused" } }]);
+          await client.apply([
+            { kind: "Cluster", metadata: { name: "local" }, spec: { executor: "local", state: "paused" } },
+          ]);
           const submit = (): Promise<void> => command("run", "--detach", "--files", folder, "--", "true");
           const first = await seconds(submit);
           const { used } = await client.files.storage();
@@ -28,7 +30,9 @@ export const snapshotOfFolder: Benchmark = {
         }),
       ),
     "tar | gzip -1": () =>
-      withProject(async (folder) => ({ s: await seconds(() => run("sh", ["-c", 'tar c -C "$0" . | gzip -1 > /dev/null', folder])) })),
+      withProject(async (folder) => ({
+        s: await seconds(() => run("sh", ["-c", 'tar c -C "$0" . | gzip -1 > /dev/null', folder])),
+      })),
   },
 };
 
@@ -39,7 +43,9 @@ export const largeOutput: Benchmark = {
     "muster, 200 MB": () => saveAndFetch(OUTPUT_BYTES / 10),
     "muster, 2 GB": () => saveAndFetch(OUTPUT_BYTES),
     "cp and sync, 2 GB": () =>
-      withOutput(OUTPUT_BYTES, async (path) => ({ "s to save": await seconds(() => run("sh", ["-c", 'cp "$0" "$0.copy" && sync "$0.copy"', path])) })),
+      withOutput(OUTPUT_BYTES, async (path) => ({
+        "s to save": await seconds(() => run("sh", ["-c", 'cp "$0" "$0.copy" && sync "$0.copy"', path])),
+      })),
   },
 };
 
@@ -56,7 +62,10 @@ function saveAndFetch(bytes: number): Promise<Figures> {
 
 /** The files are lines of words, no two alike, which compress about as well as source code does. */
 function withProject(work: (folder: string) => Promise<Figures>): Promise<Figures> {
-  const words = Array.from({ length: 256 }, (_, at) => `${randomBytes(2 + (at % 5)).toString("hex")}${at % 8 ? " " : "\n"}`);
+  const words = Array.from(
+    { length: 256 },
+    (_, at) => `${randomBytes(2 + (at % 5)).toString("hex")}${at % 8 ? " " : "\n"}`,
+  );
   return inFolder(async (folder) => {
     for (let at = 0; at < FILES; at++) {
       const text = [...randomBytes(FILE_BYTES / 5)].map((pick) => words[pick]).join("");

@@ -6,6 +6,7 @@ import { whyNoControlPlane } from "../test/harness/kube/index.ts";
 import { jobsPage } from "./console.ts";
 import { failover } from "./failover.ts";
 import { idleLinks, jointStart } from "./federation.ts";
+import { largeOutput, snapshotOfFolder } from "./files.ts";
 import { flatMemory, longHistory } from "./history.ts";
 import { allocateDevices, bindPendingPods, bindSubmittedJobs } from "./kubernetes.ts";
 import { kueueBaseline } from "./kueue.ts";
@@ -21,6 +22,8 @@ const BENCHMARKS: Readonly<Record<string, Benchmark>> = {
   array: arrayOfTrue,
   submit: submissions,
   sweep: largeSweep,
+  snapshot: snapshotOfFolder,
+  output: largeOutput,
   cli: commandLatency,
   console: jobsPage,
   race: bindPendingPods,

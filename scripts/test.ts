@@ -10,7 +10,8 @@ import { whyNoSmallDisk } from "../test/harness/small-disk.ts";
 import { whyNoSpark } from "../test/harness/spark.ts";
 
 // An installer gives its own reason if it fails. With CI=true, the suites that need it then fail too.
-for (const part of ["kube", "pytorch", "spark", "seaweedfs"]) spawnSync(`scripts/install-${part}.sh`, { stdio: "inherit" });
+for (const part of ["kube", "pytorch", "spark", "seaweedfs"])
+  spawnSync(`scripts/install-${part}.sh`, { stdio: "inherit" });
 
 const vitest = ["node_modules/vitest/vitest.mjs", "run", ...process.argv.slice(2)];
 process.exitCode = spawnSync(process.execPath, vitest, { stdio: "inherit" }).status ?? 1;

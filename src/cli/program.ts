@@ -10,6 +10,7 @@ import { addCompletion } from "./commands/completion.ts";
 import { addConfirm } from "./commands/confirm.ts";
 import { addConsole } from "./commands/console.ts";
 import { addConvert } from "./commands/convert.ts";
+import { addCp } from "./commands/cp.ts";
 import { addCrds } from "./commands/crds.ts";
 import { addDelete } from "./commands/delete.ts";
 import { addDemo } from "./commands/demo.ts";
@@ -22,6 +23,7 @@ import { addLink } from "./commands/link.ts";
 import { addLogin } from "./commands/login.ts";
 import { addLogs } from "./commands/logs.ts";
 import { addNode } from "./commands/node.ts";
+import { addPortForward } from "./commands/port-forward.ts";
 import { addRun } from "./commands/run.ts";
 import { addScale } from "./commands/scale.ts";
 import { addServe } from "./commands/serve.ts";
@@ -38,7 +40,18 @@ import { complain } from "./output/terminal.ts";
 /** Every start loads every command, so each imports what is heavy (zod, yaml, the server) only when it runs. */
 const GROUPS: Record<string, ((program: Command) => void)[]> = {
   "Start work:": [addRun, addSubmit, addApply, addConvert],
-  "Look at it:": [addGet, addDescribe, addExplain, addLogs, addExec, addWait, addUsage, addConsole],
+  "Look at it:": [
+    addGet,
+    addDescribe,
+    addExplain,
+    addLogs,
+    addCp,
+    addExec,
+    addPortForward,
+    addWait,
+    addUsage,
+    addConsole,
+  ],
   "Change it:": [addUpdate, addActions, addKill, addScale, addDelete],
   "Try it out:": [addDemo, addSimulate],
   "Work with other parties:": [addLink, addApprove],

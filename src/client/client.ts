@@ -1,6 +1,6 @@
 import { createParser } from "eventsource-parser";
 import { MusterError } from "../model/errors.ts";
-import type { ExecRequest } from "../model/exec.ts";
+import type { ExecRequest, PortRequest } from "../model/exec.ts";
 import { jobLifecycle } from "../model/lifecycles/job.ts";
 import type { AuditEntry, AuditQuery } from "../model/schemas/audit.ts";
 import type { Cluster } from "../model/schemas/cluster.ts";
@@ -29,7 +29,8 @@ import type { Confirmation, Unconfirmed } from "../model/schemas/unconfirmed.ts"
 import type { UsageQuery, UsageReport } from "../model/schemas/usage.ts";
 import { backoffMs } from "../runtime/backoff.ts";
 import { HttpConnection } from "./connection.ts";
-import { execOverWebSocket } from "./exec.ts";
+import { execOverWebSocket, forwardOverWebSocket } from "./exec.ts";
+import { FilesClient } from "./files.ts";
 import { fetchTransport, type Transport } from "./transport.ts";
 
 /** Each kind that can be listed: its objects, and the filters that it takes. */
@@ -63,11 +64,13 @@ const MOST_RECONNECTS = 30;
 
 /** Muster's HTTP API, typed. Wherever a job is named, an id or a name will do. */
 export class MusterClient {
+  readonly files: FilesClient;
   readonly #connection: HttpConnection;
 
   constructor(options: ClientOptions) {
     const { url, token, transport = fetchTransport } = options;
     this.#connection = new HttpConnection(url, token, transport);
+    this.files = new FilesClient(this.#connection);
   }
 
   server({ signal }: Abortable = {}): Promise<api.ServerInfo> {
@@ -252,6 +255,13 @@ export class MusterClient {
     const { task, container, attach, signal } = request;
     const call = { method: "GET", path: ["jobs", job, "exec"], query: { task, container, attach }, signal } as const;
     return execOverWebSocket(await this.#connection.upgrade(call), request);
+  }
+
+  /** Carries one TCP connection to a port of a running task, until the task closes it. It needs Node. */
+  async forwardPort(job: string, request: PortRequest): Promise<void> {
+    const { port, task, signal } = request;
+    const call = { method: "GET", path: ["jobs", job, "port-forward"], query: { port, task }, signal } as const;
+    return forwardOverWebSocket(await this.#connection.upgrade(call), request);
   }
 
   /** Sets the labels of a node, which is named `NAME` or `CLUSTER/NAME`. Null removes a label. */

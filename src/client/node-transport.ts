@@ -26,7 +26,10 @@ async function exchange({ url, body, ...options }: HttpRequest, ca?: string): Pr
     // A name with several addresses fails with an error for each, and no message of its own.
     request.on("error", (error) => reject(error instanceof AggregateError ? error.errors[0] : explained(error, url)));
     // A fault in making the body is the request's, and must not be taken for one of the network.
-    if (typeof body === "object") Readable.from(body).on("error", (error) => request.destroy(error)).pipe(request);
+    if (typeof body === "object")
+      Readable.from(body)
+        .on("error", (error) => request.destroy(error))
+        .pipe(request);
     else request.end(body);
   });
 }

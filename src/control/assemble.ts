@@ -17,6 +17,7 @@ import type { Reserve } from "../store/wal-reserve.ts";
 import { Catalog, Cleanups, Clusters, type Connection } from "./clusters/index.ts";
 import { Commands, Confirmations, type PartyServices, SharedWork } from "./commands/index.ts";
 import { DeclaredObjects, DeclaredRecords } from "./declared/index.ts";
+import { type FileDeps, Files } from "./files/index.ts";
 import { Attachments, Eraser, JobLookup, Jobs, Queues, ScaleUp } from "./jobs/index.ts";
 import { type Kernel, meterCommits, withClock } from "./kernel/index.ts";
 import { ClusterWatchers, PastUsageSaver, Turns } from "./loop/index.ts";
@@ -26,7 +27,9 @@ import { Restore } from "./restore/index.ts";
 import { workloadsByKind } from "./workloads/registry.ts";
 import { Assignments, Swarms } from "./workloads/swarm/index.ts";
 
-export interface ControlOptions extends Pick<Kernel, "clock" | "log" | "keyring" | "meters"> {
+export interface ControlOptions
+  extends Pick<Kernel, "clock" | "log" | "keyring" | "meters">,
+    Pick<FileDeps, "blobs" | "fileLimits" | "whyNoFiles"> {
   readonly store: Store;
   readonly executors: ExecutorRegistry;
   readonly dataDir: (cluster: string) => string;
@@ -67,6 +70,7 @@ export class Assembly {
   readonly commands: Commands;
   readonly reads: Reads;
   readonly insights: Insights;
+  readonly files: Files;
   readonly assignments: Assignments;
   readonly confirmations: Confirmations;
   readonly sessions: Sessions;
@@ -93,7 +97,8 @@ export class Assembly {
     const lookup = new JobLookup({ ...kernel, jobs });
     const core = { ...kernel, catalog, clusters, cleanups, jobs, lookup };
     const queues = new Queues(core, catalog.queues);
-    const eraser = new Eraser(core);
+    const files = new Files({ ...options, ...core });
+    const eraser = new Eraser({ ...core, erased: () => files.collector.wake() });
     const scaleUp = new ScaleUp(core);
     const attachments = new Attachments(core);
     const restore = new Restore(core, collections.all(RESTORE)[0]);
@@ -106,17 +111,18 @@ export class Assembly {
       declaredObjects.follow(cluster, executor, signal);
       if (executor.autoscaling) scaleUp.start();
     };
-    const watchers = new ClusterWatchers({ ...options, ...core, restore, connected });
+    const watchers = new ClusterWatchers({ ...options, ...core, files, restore, connected });
 
     const parties = (): Parties | undefined => this.parties;
     const swarms = new Swarms({ ...core, parties }, options.urlFile);
-    const work = { ...core, queues, eraser, scaleUp, attachments, restore, swarms, parties };
+    const work = { ...core, files, queues, eraser, scaleUp, attachments, restore, swarms, parties };
     jobs.workloads.register(workloadsByKind(work));
 
     const declared = new DeclaredRecords(core, collections.all(DECLARED));
     const declaredObjects: DeclaredObjects = new DeclaredObjects({ ...work, declared });
     if (meters) meterEvents(committer, jobs, meters);
     this.audit = audit;
+    this.files = files;
     this.tokens = new Tokens({ clock, committer, audit }, collections.all(TOKENS));
     this.sessions = new Sessions(kernel, collections.all(SESSIONS));
     this.commands = new Commands({ ...work, watchers, declared, declaredObjects, audit });

@@ -51,6 +51,7 @@ export class Control extends Assembly {
     const { watchers, committer, jobs, cleanups, scaleUp, pastUsage, turns, attachments, swarms } = this.parts;
     this.insights.samples.stop();
     this.#retention?.close();
+    this.files.collector.close();
     this.parties?.close();
     attachments.close();
     scaleUp.stop();

@@ -31,6 +31,7 @@ function resolvePaths(config: ServerConfig, file: string): ServerConfig {
       ...config.oidc,
       clientSecretFile: config.oidc.clientSecretFile && pathFrom(file, config.oidc.clientSecretFile),
     },
+    blobStore: { ...config.blobStore, folder: config.blobStore.folder && pathFrom(file, config.blobStore.folder) },
     databaseFile: config.databaseFile && pathFrom(file, config.databaseFile),
     databasePasswordFile: config.databasePasswordFile && pathFrom(file, config.databasePasswordFile),
     executorModules: config.executorModules.map((path) => pathFrom(file, path)),

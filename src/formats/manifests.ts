@@ -9,7 +9,7 @@ import { queueManifest } from "../model/schemas/queue.ts";
 import { swarmManifest } from "../model/schemas/swarm.ts";
 import { readDocuments } from "./documents.ts";
 import { isForeign } from "./foreign/metadata.ts";
-import { withAbsolutePaths, withAbsoluteSweepFiles } from "./paths.ts";
+import { withAbsoluteJobPaths, withAbsolutePaths } from "./paths.ts";
 import { isYunikornConfig, YUNIKORN_FILE } from "./queues/yunikorn/config.ts";
 import { shapeOf } from "./shape.ts";
 import { type Located, refusal, type Source, stopAtFault } from "./source.ts";
@@ -41,7 +41,7 @@ export function readManifests(sources: readonly Source[], onFault = stopAtFault)
           }
           if (isMapping(value))
             manifests.push({
-              value: withAbsoluteSweepFiles(withAbsolutePaths(value, source.name), source.name),
+              value: withAbsoluteJobPaths(withAbsolutePaths(value, source.name), source.name),
               locate,
             });
           else if (entries - manifests.length > LIMITS.faults) throw refusal(locate([]), NOT_A_MANIFEST);

@@ -14,10 +14,10 @@ export function withAbsolutePaths<Manifest extends object>(manifest: Manifest, f
   return { ...manifest, spec: { ...spec, options: { ...spec.options, kubeconfig: pathFrom(file, written) } } };
 }
 
-/** The same for the files that a job's sweep names. */
-export function withAbsoluteSweepFiles<Manifest extends object>(manifest: Manifest, file: string): Manifest {
+/** The same for the folder and the files of parameters that a job names. */
+export function withAbsoluteJobPaths<Manifest extends object>(manifest: Manifest, file: string): Manifest {
   const { spec } = Object(manifest);
-  const named = ["eachLine", "eachRow"].filter((key) => typeof spec?.[key] === "string" && spec[key] !== "");
+  const named = ["files", "eachLine", "eachRow"].filter((key) => typeof spec?.[key] === "string" && spec[key] !== "");
   if (named.length === 0) return manifest;
   return {
     ...manifest,

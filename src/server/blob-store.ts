@@ -28,9 +28,16 @@ export async function blobStoreFor(
  * Says why jobs' files must not go in the store. With PostgreSQL another replica may have led before, and files that
  * were spread over the homes of several would be out of reach by turns.
  */
-export async function whyNoFiles(config: BlobStoreConfig, blobs: BlobStore, store: Store, isReplica: boolean): Promise<string | undefined> {
+export async function whyNoFiles(
+  config: BlobStoreConfig,
+  blobs: BlobStore,
+  store: Store,
+  isReplica: boolean,
+): Promise<string | undefined> {
   const advice = "an admin must give the server a blobStore that lasts, and that all replicas share";
   if (config.ephemeral) return `this server has nowhere to keep files; ${advice}`;
   const key = isReplica && !config.folder && !config.s3 ? await store.history.files.anyBlob() : undefined;
-  return key === undefined || (await blobs.has(key)) ? undefined : `the stored files are in another replica's home; ${advice}`;
+  return key === undefined || (await blobs.has(key))
+    ? undefined
+    : `the stored files are in another replica's home; ${advice}`;
 }

@@ -3,6 +3,7 @@ import type { SweepRows } from "../model/sweep/sweep.ts";
 import { type AuditRecord, auditQueries } from "./audit.ts";
 import { BulkWrite } from "./bulk-write.ts";
 import { Collections } from "./collections.ts";
+import { FileChanges } from "./files.ts";
 import type * as stored from "./records.ts";
 import { sweepRowQueries } from "./sweep-rows.ts";
 import { batches, type Database, type Tables } from "./tables.ts";
@@ -37,6 +38,7 @@ export class Changes {
   readonly audit: AuditRecord[] = [];
   /** The audit trail from before these times is deleted. */
   readonly auditCuts: number[] = [];
+  readonly files = new FileChanges();
   readonly collections = new Collections();
 
   get isEmpty(): boolean {
@@ -88,6 +90,7 @@ export function queriesFor(db: Database, changes: Changes): CompiledQuery[] {
     ),
     ...changes.receipts.flatMap((receipt) => writeReceipt(db, receipt)),
     ...auditQueries(db, changes.audit, changes.auditCuts),
+    ...changes.files.queries(db, deleted),
     ...changes.collections.queries(db),
   ];
 }

@@ -23,6 +23,11 @@ const KEYS: { readonly [Name in keyof Tables]: readonly (keyof Tables[Name] & st
   cleanups: ["cluster", "job"],
   shelves: ["kind", "name"],
   receipts: ["owner", "key"],
+  file_blobs: ["key"],
+  file_chunks: ["owner", "hash"],
+  file_trees: ["id"],
+  file_tree_blobs: ["tree", "blob"],
+  job_sources: ["job", "source"],
   audit: ["id"],
   task_usage: ["id"],
 };

@@ -4,6 +4,7 @@ import type { LabelTerm } from "../model/selector.ts";
 import { SWARM_JOB_PREFIX } from "../model/swarm-names.ts";
 import type { SweepRows } from "../model/sweep/sweep.ts";
 import { type AuditFilter, type AuditRecord, readAudit } from "./audit.ts";
+import { FileIndex } from "./files.ts";
 import { hasText } from "./like.ts";
 import type { EventRecord, JobRecord, ReceiptRecord, StoredJob, TaskRecord } from "./records.ts";
 import { type RowFilter, type Rows, scan } from "./scan.ts";
@@ -57,7 +58,11 @@ const IS_LAST_ATTEMPT = sql<SqlBool>`not exists (
 
 /** Every question that is asked of what has been stored. */
 export class History {
-  constructor(private readonly db: Database) {}
+  readonly files: FileIndex;
+
+  constructor(private readonly db: Database) {
+    this.files = new FileIndex(db);
+  }
 
   allocatedTimes(range: UsageRange): AsyncIterable<AllocatedTime[]> {
     return allocatedTimes(this.db, range);
@@ -72,6 +77,10 @@ export class History {
       }
     }
     return ids.flatMap((id) => found.get(id) ?? []);
+  }
+
+  async hasJob(id: string): Promise<boolean> {
+    return (await this.db.selectFrom("jobs").select("id").where("id", "=", id).executeTakeFirst()) !== undefined;
   }
 
   /** Returns the matching jobs, newest first. */

@@ -4,6 +4,7 @@ import { MusterError } from "../model/errors.ts";
 import { addAudit } from "./audit.ts";
 import { noteClearCallers } from "./callers-migration.ts";
 import { addDependencies } from "./dependencies-migration.ts";
+import { addFileIndex } from "./files-migration.ts";
 import { addListIndexes } from "./indexes.ts";
 import { stateKinds } from "./kinds-migration.ts";
 import { indexLaterAttempts, linkRetries } from "./retries-migration.ts";
@@ -30,7 +31,7 @@ export const MIGRATIONS: readonly Migration[] = [
   indexLaterAttempts,
   noteClearCallers,
   stateKinds,
-  addSweepRows,
+  addSweepsAndFiles,
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;
@@ -140,4 +141,9 @@ function countCommits(db: Database): Promise<void> {
     .alterTable("installation")
     .addColumn("commits", "bigint", (column) => column.notNull().defaultTo(0))
     .execute();
+}
+
+async function addSweepsAndFiles(db: Database): Promise<void> {
+  await addSweepRows(db);
+  await addFileIndex(db);
 }

@@ -11,6 +11,7 @@ import type { Resources } from "../model/resources.ts";
 import type { Labels } from "../model/rules.ts";
 import type { ClusterSpec } from "../model/schemas/cluster.ts";
 import type { Event } from "../model/schemas/event.ts";
+import type { Input } from "../model/schemas/files.ts";
 import type { Dependency, JobSpec } from "../model/schemas/job.ts";
 import type { QueueSpec } from "../model/schemas/queue.ts";
 import type { Parameters } from "../model/sweep/placeholders.ts";
@@ -29,6 +30,10 @@ export interface JobDefinition {
   readonly spec: JobSpec;
   /** The `after` list with its names, so that `apply` knows the same manifest again. */
   readonly afterAsWritten?: Dependency[];
+  /** The same for `inputs`. */
+  readonly inputsAsWritten?: Input[];
+  /** Where the outputs that each of the spec's `inputs` names are filed. They outlive the job that made them. */
+  readonly inputSources?: readonly OutputSource[];
   readonly caller?: StoredCaller;
   /** The job came from the server's own machine, so it may run there without naming the cluster. */
   readonly fromOwnMachine: boolean;
@@ -46,6 +51,11 @@ export interface JobDefinition {
   readonly succeeded?: readonly (readonly IndexRange[])[];
   /** For each group of an array, the tasks that were cancelled before they had a record. */
   readonly cancelled?: readonly (readonly IndexRange[])[];
+}
+
+export interface OutputSource {
+  readonly source: string;
+  readonly isArray: boolean;
 }
 
 export interface JobRecord {
@@ -122,6 +132,13 @@ export interface JobRecord {
   /** The first task that failed for good. */
   readonly failure?: { readonly reason: string; readonly message: string; readonly exitCode?: number };
 
+  /** The tasks that have ended and whose outputs are still to be saved, by id, each with its cluster. */
+  readonly saving?: Readonly<Record<string, string>>;
+  /** Why the last try at saving some failed. */
+  readonly savingFault?: string;
+  /** The first thing that is missing from the outputs of a task, and that the job's owner would expect there. */
+  readonly outputFault?: string;
+
   /** When the job last joined the queue. */
   readonly acceptedAtMs?: number;
   readonly startedAtMs?: number;
@@ -192,6 +209,8 @@ export interface TaskRecord {
   readonly commandExitCode?: number;
   /** Where the task's output ended, if some of it could not be saved. */
   readonly logSize?: number;
+  /** Present once the task's outputs have been saved. `fault` says what is missing from them. */
+  readonly outputs?: { readonly files: number; readonly bytes: number; readonly fault?: string };
   readonly rawStatus?: string;
   readonly boundAtMs?: number;
   readonly stuckSinceMs?: number;

@@ -31,6 +31,11 @@ export interface Tables {
   cleanups: Row & { cluster: string; job: string };
   shelves: Row & { kind: string; name: string };
   audit: Row & { id: number; at: number; actor: string | null; action: string; outcome: string };
+  file_blobs: { key: string; owner: string; size: number; check_at: number | null };
+  file_chunks: { owner: string; hash: string; size: number; blob: string; at: number };
+  file_trees: Row & { id: string; source: string; task: string; check_at: number | null };
+  file_tree_blobs: { tree: string; blob: string };
+  job_sources: { job: string; source: string };
   receipts: Row & { owner: string; key: string; created_at: number };
 }
 

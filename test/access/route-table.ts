@@ -45,6 +45,9 @@ export interface Row {
   /** It changes nothing, or nothing but the caller's own session, so it leaves no entry in the audit trail. */
   isQuiet?: boolean;
   upgrades?: boolean;
+  query?: string;
+  /** Its body is an empty tar archive. */
+  archive?: boolean;
 }
 
 const named =
@@ -89,6 +92,14 @@ export const ROUTES: Record<string, [string[], Row?]> = {
   "GET /v1/jobs/:job/logs": [["viewer who is a queue admin", ...managers], { on: "job" }],
   "POST /v1/jobs/:job/logs/taken": [["job's owner"], { on: "job", body: () => ({ tasks: [] }), isQuiet: true }],
   "GET /v1/jobs/:job/exec": [owners, { on: "job", status: 409, upgrades: true }],
+  "GET /v1/jobs/:job/port-forward": [owners, { on: "job", query: "?port=1", status: 409, upgrades: true }],
+  "GET /v1/jobs/:job/files": [owners, { on: "job", status: 409 }],
+  "PUT /v1/jobs/:job/files": [owners, { on: "job", status: 409, archive: true }],
+  "GET /v1/jobs/:job/outputs": [["viewer who is a queue admin", ...managers], { on: "job", status: 404 }],
+  "GET /v1/jobs/:job/snapshot": [["viewer who is a queue admin", ...managers], { on: "job", status: 404 }],
+  "GET /v1/storage": [readers],
+  "POST /v1/snapshots": [users, { body: () => ({ entries: [] }), isQuiet: true }],
+  "POST /v1/chunks": [users, { archive: true, isQuiet: true }],
   "PUT /v1/jobs/:job": [managers, { on: "job", body: () => job("olives", { priority: -1 }) }],
   "DELETE /v1/jobs/:job": [managers, { on: "job" }],
   "POST /v1/jobs/:job/cancel": [managers, { on: "job" }],

@@ -40,11 +40,11 @@ const MAKERS: Record<string, (name: string, who: string) => Promise<unknown>> = 
 };
 
 async function call(route: string, who: string): Promise<number> {
-  const [, { on, body, upgrades } = {}] = ROUTES[route];
+  const [, { on, body, upgrades, archive, query = "" } = {}] = ROUTES[route];
   const [method, path] = route.split(" ");
   const name = `n${++count}`;
   const made = await (MAKERS[on] ? MAKERS[on](name, who) : on);
-  const url = new URL(team.url + path.replace(/:\w+|\*/, typeof made === "string" ? made : name));
+  const url = new URL(team.url + path.replace(/:\w+|\*/, typeof made === "string" ? made : name) + query);
   const headers = { ...(tokens[who] && { authorization: `Bearer ${tokens[who]}` }) };
   if (upgrades) {
     const answer = await Wire.dial(url, { headers });
@@ -54,7 +54,8 @@ async function call(route: string, who: string): Promise<number> {
     headers: { ...headers, "content-type": "application/json" },
     body: JSON.stringify(body(name)),
   };
-  const answer = await fetch(url, { method, headers, redirect: "manual", ...json });
+  const tar = archive && { headers: { ...headers, "content-type": "application/x-tar" }, body: Buffer.alloc(1024) };
+  const answer = await fetch(url, { method, headers, redirect: "manual", ...json, ...tar });
   await answer.body?.cancel();
   return answer.status;
 }

@@ -50,7 +50,9 @@ describe("archives", () => {
     const whole = await joined(toTar(readPath(folderWith({ a: "x".repeat(2000), b: "y" }))));
     for (const length of [0, 100, 512, 1024, 2560, 3584, 4096]) {
       const target = folderWith({ a: "old" });
-      await expect(writeFolder(target, fromTar([whole.subarray(0, length)])), `${length}`).rejects.toThrow("not a whole tar");
+      await expect(writeFolder(target, fromTar([whole.subarray(0, length)])), `${length}`).rejects.toThrow(
+        "not a whole tar",
+      );
       const { a, b = "y", ...others } = contentsOf(target);
       expect([["old", "x".repeat(2000)].includes(a), b, others]).toEqual([true, "y", {}]);
     }
@@ -60,10 +62,18 @@ describe("archives", () => {
     ["a path with ..", [{ name: "../outside/file" }], 'has ".."'],
     ["a path under a link", [{ name: "l", type: "symlink", linkname: "../outside" }, { name: "l/file" }], "is a link"],
     ["a path under a link that was there", [{ name: "old/file" }], "is a link"],
-    ["a folder that becomes a link", [{ name: "d/x" }, { name: "d", type: "symlink", linkname: "../outside" }], "is a folder"],
+    [
+      "a folder that becomes a link",
+      [{ name: "d/x" }, { name: "d", type: "symlink", linkname: "../outside" }],
+      "is a folder",
+    ],
     ["a hard link to the outside", [{ name: "h", type: "link", linkname: "../outside/file" }], 'has ".."'],
     ["a hard link through a link", [{ name: "h", type: "link", linkname: "old/file" }], "no file of the archive"],
-    ["a file in the place of a link", [{ name: "l", type: "symlink", linkname: "../outside/file" }, { name: "l" }], undefined],
+    [
+      "a file in the place of a link",
+      [{ name: "l", type: "symlink", linkname: "../outside/file" }, { name: "l" }],
+      undefined,
+    ],
     ["an absolute path", [{ name: "/outside/file" }], undefined],
   ])("%s writes nothing outside the folder", async (_, headers, fault) => {
     const root = folderWith({ "outside/file": "untouched", "inside/x": "" });
@@ -76,7 +86,8 @@ describe("archives", () => {
 });
 
 describe("what a snapshot takes", () => {
-  const filesIn = (folder: string) => scanFolder(folder).entries.flatMap(({ type, path }) => (type === "folder" ? [] : path));
+  const filesIn = (folder: string) =>
+    scanFolder(folder).entries.flatMap(({ type, path }) => (type === "folder" ? [] : path));
   const named = (...paths: string[]) => Object.fromEntries(paths.map((path) => [path, ""]));
 
   test("is what git would add, in a repository's root and in a folder of it", () => {

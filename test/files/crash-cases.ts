@@ -28,20 +28,35 @@ export function killCases(open: () => Promise<Desk>) {
     user.write("data", data);
     await (await server.client()).apply([{ kind: "Queue", metadata: { name: "later" }, spec: { maxRunningJobs: 0 } }]);
     const script = `md5sum data; head -c ${CHUNKS * CHUNK} /dev/urandom > model; md5sum model`;
-    const run = ["run", "-d", "--cpu=0.05", "--queue=later", ...flags, "--files=.", "--outputs=model", "--", "sh", "-c", script];
+    const run = [
+      "run",
+      "-d",
+      "--cpu=0.05",
+      "--queue=later",
+      ...flags,
+      "--files=.",
+      "--outputs=model",
+      "--",
+      "sh",
+      "-c",
+      script,
+    ];
     const submitting = user.ok(run);
     await killPast(0);
     const id = await submitting;
 
     // Reading the pipe never ends, so the task gets only the chunks before it.
     const blobs = readdirSync(server.home.blobs, { recursive: true }).map((path) => join(server.home.blobs, path));
-    const copies = blobs.filter((path) => statSync(path).size === CHUNK && readFileSync(path).equals(data.subarray(-CHUNK)));
+    const copies = blobs.filter(
+      (path) => statSync(path).size === CHUNK && readFileSync(path).equals(data.subarray(-CHUNK)),
+    );
     for (const path of copies) {
       renameSync(path, `${path}.aside`);
       execFileSync("mkfifo", [path]);
     }
     await user.ok(["update", id, "--queue=default"]);
-    const isReading = () => readdirSync(`/proc/${server.server().pid}/task`).some((thread) => waitsIn(server.server().pid, thread));
+    const isReading = () =>
+      readdirSync(`/proc/${server.server().pid}/task`).some((thread) => waitsIn(server.server().pid, thread));
     await expect.poll(isReading, { timeout: 100_000 }).toBe(true);
     expect((await (await server.client()).list("tasks", { job: id })).items[0].status.startedAt).toBeUndefined();
     await server.kill();

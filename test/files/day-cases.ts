@@ -30,7 +30,16 @@ export function dayCases(open: () => Promise<Desk>) {
   const openDesk = async () => {
     const desk = await open();
     const { user, flags } = desk;
-    const run = (script: string, ...more: string[]) => ["run", "--cpu=0.05", ...flags, ...more, "--", "sh", "-c", script];
+    const run = (script: string, ...more: string[]) => [
+      "run",
+      "--cpu=0.05",
+      ...flags,
+      ...more,
+      "--",
+      "sh",
+      "-c",
+      script,
+    ];
     const fetched = async (source: string, ...more: string[]) => {
       const folder = join(user.dir, "..", `fetched-${randomBytes(4).toString("hex")}`);
       await user.ok(["cp", source, folder, ...more]);
@@ -50,8 +59,30 @@ export function dayCases(open: () => Promise<Desk>) {
     chmodSync(join(user.dir, "train.sh"), 0o755);
     const client = await server.client();
     await client.apply([{ kind: "Queue", metadata: { name: "later" }, spec: { maxRunningJobs: 0 } }]);
-    const sweep = ["--matrix", "lr=0.1,0.01", "--matrix", "seed=1..2", "--", "./train.sh", "--lr", "{lr}", "--seed", "{seed}"];
-    const id = await user.ok(["run", "-d", "--cpu=0.05", "--queue=later", ...flags, "--files", ".", "--outputs", "results", ...sweep]);
+    const sweep = [
+      "--matrix",
+      "lr=0.1,0.01",
+      "--matrix",
+      "seed=1..2",
+      "--",
+      "./train.sh",
+      "--lr",
+      "{lr}",
+      "--seed",
+      "{seed}",
+    ];
+    const id = await user.ok([
+      "run",
+      "-d",
+      "--cpu=0.05",
+      "--queue=later",
+      ...flags,
+      "--files",
+      ".",
+      "--outputs",
+      "results",
+      ...sweep,
+    ]);
     user.write("settings/model.txt", "edited");
     expect(await user.ok(["get", "tasks", "--job", id])).toMatch(/main-3 .*lr=0\.01.*seed=2/);
     await user.ok(["update", id, "--queue", "default"]);
@@ -87,11 +118,14 @@ export function dayCases(open: () => Promise<Desk>) {
     writeAll(user, { ...Object.fromEntries(names.map((name) => [`data/${name}`, name])), "data/empty": "", large });
     chmodSync(join(user.dir, "large"), 0o700);
     symlinkSync(join(user.dir, "data/-rf"), join(user.dir, "data/link"));
-    const script = "ln data/empty data/twin; echo 1 > data/empty; echo own > private; chmod 600 private; mkfifo data/pipe";
+    const script =
+      "ln data/empty data/twin; echo 1 > data/empty; echo own > private; chmod 600 private; mkfifo data/pipe";
     const outputs = ["data", "large", "private"].flatMap((path) => ["--outputs", path]);
     const first = await user.ok(run(script, "-d", "--name=first", "--files=.", ...outputs));
     const inputs = ["--input=first:large:in/large", "--input=first"];
-    await user.ok(run("cmp large in/large && cat data/link private > both", "--name=second", "--outputs=both", ...inputs));
+    await user.ok(
+      run("cmp large in/large && cat data/link private > both", "--name=second", "--outputs=both", ...inputs),
+    );
 
     const texts = Object.fromEntries(names.map((name) => [name, name]));
     expect(await fetched(`${first}:data`)).toEqual({ ...texts, empty: "1\n", twin: "1\n", link: "-> -rf" });
@@ -120,7 +154,9 @@ export function dayCases(open: () => Promise<Desk>) {
     ]);
     const outs = await Promise.all(ids.map((id) => fetched(`${id}:`)));
     expect(outs).toEqual([{ out: "crashed\n" }, { out: "saved\n" }, { out: "partial\n" }]);
-    expect(await user.ok(["get", "tasks", "--job", ids[0]])).toContain('exited with code 7; its output "model.pt" is missing');
+    expect(await user.ok(["get", "tasks", "--job", ids[0]])).toContain(
+      'exited with code 7; its output "model.pt" is missing',
+    );
     expect(await user.run(run("true", "--outputs=reslts"))).toMatchObject({
       stderr: expect.stringContaining('main-0: its output "reslts" is missing'),
     });
@@ -141,7 +177,9 @@ export function dayCases(open: () => Promise<Desk>) {
   test("cp and port-forward reach a running task", async () => {
     const { user, run, fetched, prints, serve } = await openDesk();
     const port = await freePort();
-    const id = await user.ok(run(`mkdir logs; echo 1 > logs/a; ${serve(port)} & echo ready; ${WAIT}`, "-d", "--outputs=logs"));
+    const id = await user.ok(
+      run(`mkdir logs; echo 1 > logs/a; ${serve(port)} & echo ready; ${WAIT}`, "-d", "--outputs=logs"),
+    );
     await prints(id, "ready");
     expect(await fetched(`${id}:logs`)).toEqual({ a: "1\n" });
     const page = randomBytes(3 * 2 ** 20).toString("hex");

@@ -8,7 +8,9 @@ export function contentsOf(folder: string, at = ""): Record<string, string> {
     const path = join(at, name);
     const stats = lstatSync(join(folder, path));
     if (stats.isDirectory()) return Object.entries(contentsOf(folder, path));
-    return [[path, stats.isFile() ? readFileSync(join(folder, path), "utf8") : `-> ${readlinkSync(join(folder, path))}`]];
+    return [
+      [path, stats.isFile() ? readFileSync(join(folder, path), "utf8") : `-> ${readlinkSync(join(folder, path))}`],
+    ];
   });
   return Object.fromEntries(pairs);
 }

@@ -29,7 +29,10 @@ describeOnRealNode("files on a real kubelet", () => {
       east,
       flags: [`--image=${image}`],
       serve: (port: number) => `httpd -f -p 127.0.0.1:${port}`,
-      nudge: async (job: string) => void (await plane().kubectl("exec", "-n", east.namespace, `${job}-main-0-1`, "-c", "main", "--", "touch", "go").catch(() => {})),
+      nudge: async (job: string) =>
+        void (await plane()
+          .kubectl("exec", "-n", east.namespace, `${job}-main-0-1`, "-c", "main", "--", "touch", "go")
+          .catch(() => {})),
       hasExited: async (job: string) => (await statusOf(job)).containerStatuses[0].state.terminated !== undefined,
     };
   };
@@ -42,7 +45,9 @@ describeOnRealNode("files on a real kubelet", () => {
     user.write("data/input.txt", "hello");
     const bare = ["run", "--cpu=0.05", `--image=${BARE_IMAGE}`, "--files=."];
     await user.ok([...bare, "--name=bare", "--outputs=data", "--", "/cp", "data/input.txt", "data/copy.txt"]);
-    expect(await user.ok(["run", "--cpu=0.05", "--cluster=local", "--input=bare:data", "--", "cat", "data/copy.txt"])).toBe("hello");
+    expect(
+      await user.ok(["run", "--cpu=0.05", "--cluster=local", "--input=bare:data", "--", "cat", "data/copy.txt"]),
+    ).toBe("hello");
     await expect.poll(async () => (await east.pods()).map(({ status }) => status.phase)).toEqual(["Succeeded"]);
 
     const id = await user.ok([...bare, "-d", "--", "/sleep", "600"]);
@@ -56,12 +61,16 @@ describeOnRealNode("files on a real kubelet", () => {
 
   test("an absolute output leaves the image its working directory, and is saved from a pod that is drained", async () => {
     const { user, east, flags } = await open(GNU_IMAGE);
-    const script = "trap 'pwd > /results/where; exit 0' TERM; [ $MUSTER_ATTEMPT = 2 ] && exit; echo ready; while :; do sleep 1 & wait; done";
+    const script =
+      "trap 'pwd > /results/where; exit 0' TERM; [ $MUSTER_ATTEMPT = 2 ] && exit; echo ready; while :; do sleep 1 & wait; done";
     const id = await user.ok(["run", "-d", "--cpu=0.05", ...flags, "--outputs=/results", "--", "sh", "-c", script]);
     await expect.poll(() => user.ok(["logs", id]), { interval: 300 }).toBe("ready");
     await plane().client.evict((await east.pods())[0].metadata);
     await user.ok(["wait", id]);
-    expect(await east.tasks(id)).toMatchObject([{ reason: "Evicted", outputs: { files: 1 } }, { outputs: { files: 0 } }]);
+    expect(await east.tasks(id)).toMatchObject([
+      { reason: "Evicted", outputs: { files: 1 } },
+      { outputs: { files: 0 } },
+    ]);
     await user.ok(["cp", `${id}:/results`, "out", "--attempt=1"]);
     expect(contentsOf(join(user.dir, "out"))).toEqual({ where: "/etc\n" });
   });
@@ -81,10 +90,20 @@ describeOnRealNode("files on a real kubelet", () => {
       const env = { MUSTER_VOLUME_CHECKPOINTS: ".", OMP_NUM_THREADS: "1", USER: "ada", TMPDIR: "/muster/work" };
       const command = [join(PYTORCH_BIN, "python"), "train.py"];
       const groups = [{ replicas: 2, image: GNU_IMAGE, command, env, podTemplate, resources: { cpu: 0.1 } }];
-      const manifest = { kind: "Job", metadata: { name: "train" }, spec: { files: ".", outputs: ["model.pt"], groups } };
-      writeAll(admin, { "train.py": readFileSync(new URL("../../examples/train.py", import.meta.url)), "job.json": JSON.stringify(manifest) });
+      const manifest = {
+        kind: "Job",
+        metadata: { name: "train" },
+        spec: { files: ".", outputs: ["model.pt"], groups },
+      };
+      writeAll(admin, {
+        "train.py": readFileSync(new URL("../../examples/train.py", import.meta.url)),
+        "job.json": JSON.stringify(manifest),
+      });
       const { code } = await admin.run(["submit", "--wait", "job.json"]);
-      expect([await admin.ok(["logs", "train"]), code]).toEqual([expect.stringContaining("2 processes found y = 3.00x + 2.00"), 0]);
+      expect([await admin.ok(["logs", "train"]), code]).toEqual([
+        expect.stringContaining("2 processes found y = 3.00x + 2.00"),
+        0,
+      ]);
       await admin.ok(["cp", "train:model.pt", "."]);
       const check = "import torch; print(round(torch.load('model.pt')['model']['weight'].item(), 2))";
       expect((await admin.spawnProgram(join(PYTORCH_BIN, "python"), ["-c", check]).result).stdout).toBe("3.0\n");

@@ -30,9 +30,14 @@ describe("on the server's own machine", () => {
   test("a job with only outputs runs in the caller's folder, unless it is an array, and leaves nothing behind", async () => {
     const muster = installation();
     muster.write("input.txt", "here");
-    expect(await muster.run(shell("cp input.txt copy", "--name=one", "--outputs=copy"))).toMatchObject({ code: 0, stderr: "" });
+    expect(await muster.run(shell("cp input.txt copy", "--name=one", "--outputs=copy"))).toMatchObject({
+      code: 0,
+      stderr: "",
+    });
     await muster.ok(["cp", "one:copy", "fetched"]);
-    const { stderr } = await muster.run(shell("test ! -e input.txt && echo {n} > r{n}", "--name=many", "--matrix=n=5,6", "--outputs=r{n}"));
+    const { stderr } = await muster.run(
+      shell("test ! -e input.txt && echo {n} > r{n}", "--name=many", "--matrix=n=5,6", "--outputs=r{n}"),
+    );
     expect(stderr).toBe('warning: the task will not have your "input.txt"; add --files . to send this folder\n');
     await muster.ok(["cp", "many:", "all"]);
     const copies = { "input.txt": "here", copy: "here", fetched: "here" };
@@ -42,14 +47,35 @@ describe("on the server's own machine", () => {
 
   test("a gang's outputs are one folder, in which no rank's file hides another's", async () => {
     const muster = installation();
-    muster.write("code/train.sh", "mkdir out; echo same > out/config; echo $RANK > out/log; echo $RANK > out/shard-$RANK");
-    await muster.ok(["run", "-n2", "--cpu=0.01", "--name=gang", "--files=code", "--outputs=out", "--", "sh", "train.sh"]);
+    muster.write(
+      "code/train.sh",
+      "mkdir out; echo same > out/config; echo $RANK > out/log; echo $RANK > out/shard-$RANK",
+    );
+    await muster.ok([
+      "run",
+      "-n2",
+      "--cpu=0.01",
+      "--name=gang",
+      "--files=code",
+      "--outputs=out",
+      "--",
+      "sh",
+      "train.sh",
+    ]);
     await muster.ok(["cp", "gang:out", "."]);
     const shards = { "shard-0": "0\n", "shard-1": "1\n" };
-    expect(contentsOf(join(muster.dir, "out"))).toEqual({ config: "same\n", log: "0\n", "log.main-1": "1\n", ...shards });
+    expect(contentsOf(join(muster.dir, "out"))).toEqual({
+      config: "same\n",
+      log: "0\n",
+      "log.main-1": "1\n",
+      ...shards,
+    });
     await muster.ok(["cp", "gang:out/log", "second", "--task=main-1"]);
     await muster.ok(["cp", "--snapshot", "gang:", "submitted"]);
-    expect(contentsOf(muster.dir)).toMatchObject({ second: "1\n", "submitted/train.sh": expect.stringContaining("mkdir out") });
+    expect(contentsOf(muster.dir)).toMatchObject({
+      second: "1\n",
+      "submitted/train.sh": expect.stringContaining("mkdir out"),
+    });
   });
 
   test("a manifest's folder is beside the manifest, and a pipeline's inputs follow a retry", async () => {
@@ -64,7 +90,10 @@ describe("on the server's own machine", () => {
       job("parts", `echo {n}$(cat unit) > part; [ {n} = 1 ] || [ -e ${muster.dir}/mended ]`, parts),
       job("sum", "cat in/*/part > sum", { inputs: [{ job: "parts", path: "part", to: "in" }], outputs: ["sum"] }),
     ];
-    writeAll(muster, { "project/code/unit": "kg", "project/jobs.yaml": items.map((each) => JSON.stringify(each)).join("\n---\n") });
+    writeAll(muster, {
+      "project/code/unit": "kg",
+      "project/jobs.yaml": items.map((each) => JSON.stringify(each)).join("\n---\n"),
+    });
     expect(await muster.ok(["submit", "--dry-run", "project/jobs.yaml"])).toContain("parts");
     expect((await (await muster.client()).files.storage()).used).toBe(0);
     await muster.ok(["apply", "project/jobs.yaml"]);
@@ -82,7 +111,9 @@ describe("on the server's own machine", () => {
     await muster.ok(shell("mkdir out; touch out/model.pt", "--name=made", "--outputs=out"));
     await muster.ok(shell("true", "--name=plain"));
     const taking = async (input: string) => (await muster.run(shell("echo ran", `--input=${input}`))).stderr;
-    expect(await taking("made:out/modle.pt")).toContain('there is no "out/modle.pt" among the outputs; did you mean "out/model.pt"?');
+    expect(await taking("made:out/modle.pt")).toContain(
+      'there is no "out/modle.pt" among the outputs; did you mean "out/model.pt"?',
+    );
     expect(await taking("made:other")).toBe('--input: job made has no output "other", only "out"\n');
     expect(await taking("plain")).toContain("job plain has no outputs");
     expect(await taking("made:out:../up")).toContain('has "..", which may lead out of its folder');
@@ -91,10 +122,13 @@ describe("on the server's own machine", () => {
   test("run names the files that the task will not have, and the way to send them", async () => {
     const muster = installation();
     writeAll(muster, { ".gitignore": "*.csv", "train.py": "", "data.csv": "", "src/main.py": "", "results/old": "" });
-    const warnings = async (flags: string[], ...args: string[]) => (await muster.run(["run", "-d", ...flags, "--", "true", ...args])).stderr;
+    const warnings = async (flags: string[], ...args: string[]) =>
+      (await muster.run(["run", "-d", ...flags, "--", "true", ...args])).stderr;
     expect(await warnings([], "train.py")).toBe("");
     expect(await warnings(["--files=.", "--outputs=results"], "train.py", "results", "nothing.py")).toBe("");
-    expect(await warnings(["--files=."], "--data=data.csv")).toContain('not have your "data.csv"; --files leaves out what .gitignore');
+    expect(await warnings(["--files=."], "--data=data.csv")).toContain(
+      'not have your "data.csv"; --files leaves out what .gitignore',
+    );
     expect(await warnings(["--files=src"], "train.py")).toContain('not have your "train.py"; --files sends only "src"');
     expect(await warnings(["--files=src"], "src/main.py")).toContain("it runs in a copy of the --files folder");
     const { stderr } = await muster.run(["run", "--image=python:3.13", "--", "python", "train.py"]);

@@ -23,17 +23,25 @@ import { teamServer } from "./team-server.ts";
 function blobStoreContract(open: () => Promise<BlobStore>) {
   const keysOf = async (store: BlobStore, folder: string) => {
     const keys = [];
-    for await (const { key, writtenAtMs } of store.list(folder)) keys.push(Math.abs(Date.now() - writtenAtMs) < 600_000 && key);
+    for await (const { key, writtenAtMs } of store.list(folder))
+      keys.push(Math.abs(Date.now() - writtenAtMs) < 600_000 && key);
     return keys.sort();
   };
 
   test("a blob is read whole or in part, until it is deleted", async () => {
     const store = await open();
     await store.put("chunks/a/b", Buffer.from("0123456789"));
-    expect([`${await store.get("chunks/a/b")}`, `${await store.get("chunks/a/b", { offset: 2, size: 3 })}`]).toEqual(["0123456789", "234"]);
+    expect([`${await store.get("chunks/a/b")}`, `${await store.get("chunks/a/b", { offset: 2, size: 3 })}`]).toEqual([
+      "0123456789",
+      "234",
+    ]);
     expect(await store.has("chunks/a/b")).toBe(true);
     for (const _ of [1, 2]) await store.delete("chunks/a/b");
-    expect([await store.has("chunks/a/b"), await store.get("chunks/a/b"), await keysOf(store, "chunks")]).toEqual([false, undefined, []]);
+    expect([await store.has("chunks/a/b"), await store.get("chunks/a/b"), await keysOf(store, "chunks")]).toEqual([
+      false,
+      undefined,
+      [],
+    ]);
   });
 
   test("a listing has all of a folder, over several pages, and nothing of its neighbours", async () => {
@@ -86,7 +94,9 @@ describeUnless(whyNoS3() ?? whyNoPostgres(), "the blob store in S3", () => {
     relay.target = 1;
     relay.cut();
     await user.ok(["update", id, "--queue=default"]);
-    await expect.poll(() => user.ok(["get", "job", id]), { interval: 300 }).toContain("the blob store cannot be reached");
+    await expect
+      .poll(() => user.ok(["get", "job", id]), { interval: 300 })
+      .toContain("the blob store cannot be reached");
     relay.target = s3.port;
     expect(await user.ok(["logs", "--follow", id])).toBe("hello");
   });
@@ -108,7 +118,10 @@ describeUnless(whyNoS3() ?? whyNoPostgres(), "the blob store in S3", () => {
     test("any replica serves snapshots, outputs and the logs of pods that are gone, until their job is deleted", async () => {
       const [database, bucket] = [await postgres().create(), await s3.createBucket()];
       const east = new Site(plane(), await plane().namespace());
-      const options = { kubeconfig: plane().writeKubeconfig({ user: await chartAccount(plane()) }), namespace: east.namespace };
+      const options = {
+        kubeconfig: plane().writeKubeconfig({ user: await chartAccount(plane()) }),
+        namespace: east.namespace,
+      };
       const clusters = [{ metadata: { name: "east" }, spec: { executor: "kubernetes", options } }];
       const start = () => {
         const muster = installation();
@@ -120,7 +133,17 @@ describeUnless(whyNoS3() ?? whyNoPostgres(), "the blob store in S3", () => {
       const { muster } = second;
       const data = randomBytes(20 * 2 ** 20);
       muster.write("data", data);
-      await muster.ok(shell("seq 1500000; cat data data > twice", "--name=job", `--image=${BUSYBOX_IMAGE}`, "--ttl=0s", "--files=.", "--outputs=twice", "-d"));
+      await muster.ok(
+        shell(
+          "seq 1500000; cat data data > twice",
+          "--name=job",
+          `--image=${BUSYBOX_IMAGE}`,
+          "--ttl=0s",
+          "--files=.",
+          "--outputs=twice",
+          "-d",
+        ),
+      );
       await muster.ok(["wait", "job"]);
       await expect.poll(() => east.pods()).toEqual([]);
       const log = await muster.ok(["logs", "job"]);
@@ -129,7 +152,9 @@ describeUnless(whyNoS3() ?? whyNoPostgres(), "the blob store in S3", () => {
       expect(blobSizes(first.muster)).toEqual([]);
       await first.muster.kill();
 
-      await expect.poll(async () => (await second.client.get("clusters", "east").catch(() => undefined))?.status.state).toBe("Running");
+      await expect
+        .poll(async () => (await second.client.get("clusters", "east").catch(() => undefined))?.status.state)
+        .toBe("Running");
       expect((await muster.ok(["logs", "job"])) === log).toBe(true);
       await muster.ok(["cp", "job:twice", "."]);
       expect(readFileSync(join(muster.dir, "twice")).equals(Buffer.concat([data, data]))).toBe(true);

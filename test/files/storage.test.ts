@@ -48,7 +48,9 @@ test("outputs stay for a job that takes them as input, and for a retry that goes
   await user.ok(run("echo made > out", "--name=maker", "--outputs=out"));
   await (await server.client()).apply([{ kind: "Queue", metadata: { name: "later" }, spec: { maxRunningJobs: 0 } }]);
   await user.ok(run("cat out", "-d", "--name=taker", "--queue=later", "--input=maker"));
-  const array = await user.ok(run(`echo $MUSTER_INDEX > n; [ $MUSTER_INDEX = 0 ] || [ -e ${user.dir}/mended ]`, "-d", "--array=2", "--outputs=n"));
+  const array = await user.ok(
+    run(`echo $MUSTER_INDEX > n; [ $MUSTER_INDEX = 0 ] || [ -e ${user.dir}/mended ]`, "-d", "--array=2", "--outputs=n"),
+  );
   await user.run(["wait", array]);
   user.write("mended", "");
   const retry = await user.ok(["retry", array]);
@@ -76,8 +78,12 @@ test("only those who may read a job's logs read its files, and knowing a hash or
   }
   const client = clientOf(eve);
   expect((await client.get("jobs", id)).spec.files).toBeUndefined();
-  await expect(client.submit([localJob("thief", ["cat", "secret.txt"], { files })])).rejects.toThrow("you have no such snapshot");
-  await expect(client.submit([localJob("thief", ["ls"], { files: "/etc" })])).rejects.toThrow("cannot read a folder of yours");
+  await expect(client.submit([localJob("thief", ["cat", "secret.txt"], { files })])).rejects.toThrow(
+    "you have no such snapshot",
+  );
+  await expect(client.submit([localJob("thief", ["ls"], { files: "/etc" })])).rejects.toThrow(
+    "cannot read a folder of yours",
+  );
   const chunks = [createHash("sha256").update("secret").digest("hex")];
   const listing = [{ type: "file", path: "x", mode: 0o644, size: 6, chunks }];
   expect(await client.files.snapshot(listing)).toEqual({ missing: chunks });
@@ -89,7 +95,9 @@ test("a program makes a snapshot of a plain tar, and one that would lead out of 
   const { user } = await teamServer();
   const client = clientOf(user);
   writeAll(user, { "code/hello.txt": "hello", "other/x": "" });
-  const tar = (...args: string[]) => () => [execFileSync("tar", ["-cP", ...args], { cwd: join(user.dir, "code") })];
+  const tar =
+    (...args: string[]) =>
+    () => [execFileSync("tar", ["-cP", ...args], { cwd: join(user.dir, "code") })];
   const { snapshot } = await client.files.snapshot(tar("."));
   const [job] = await client.submit([localJob("cat", ["cat", "hello.txt"], { files: { snapshot } })]);
   expect(await user.ok(["logs", "--follow", job.metadata.id])).toBe("hello");
@@ -105,12 +113,23 @@ test("a program makes a snapshot of a plain tar, and one that would lead out of 
 
 test("cp leaves out links that lead out of the copy, and never writes through one that is there", async () => {
   const { user } = await teamServer();
-  await user.ok(run("mkdir -p out/sub; echo 1 > out/sub/a; ln -s /etc out/abs; ln -s ../../x out/up; ln -s sub/a out/near", "--name=job", "--outputs=out"));
-  expect((await user.run(["cp", "job:out", "got"])).stderr).toContain('left out: "out/abs" (to "/etc") and "out/up" (to "../../x")');
+  await user.ok(
+    run(
+      "mkdir -p out/sub; echo 1 > out/sub/a; ln -s /etc out/abs; ln -s ../../x out/up; ln -s sub/a out/near",
+      "--name=job",
+      "--outputs=out",
+    ),
+  );
+  expect((await user.run(["cp", "job:out", "got"])).stderr).toContain(
+    'left out: "out/abs" (to "/etc") and "out/up" (to "../../x")',
+  );
   expect(contentsOf(join(user.dir, "got"))).toEqual({ "sub/a": "1\n", near: "-> sub/a" });
   for (const folder of ["trap/out", "elsewhere"]) mkdirSync(join(user.dir, folder), { recursive: true });
   symlinkSync("../../elsewhere", join(user.dir, "trap/out/sub"));
-  expect(await user.run(["cp", "job:out", "trap"])).toMatchObject({ code: 1, stderr: expect.stringContaining("is a link, and is in the way") });
+  expect(await user.run(["cp", "job:out", "trap"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("is a link, and is in the way"),
+  });
   expect(readdirSync(join(user.dir, "elsewhere"))).toEqual([]);
 });
 
@@ -118,10 +137,14 @@ test("past a limit the largest files are named, and of outputs all that fits is 
   const { user, server } = await teamServer({ fileLimits: { snapshot: "3Mi", outputs: "1Mi", user: "4Mi" } });
   const refusal = async () => (await user.run(run("true", "--files=."))).stderr;
   writeAll(user, { "data/big.bin": randomBytes(3 * MIB), small: "x" });
-  expect(await refusal()).toContain('a snapshot may be at most 3Mi; the largest are "data/big.bin" (3Mi) and "small" (1 byte)');
+  expect(await refusal()).toContain(
+    'a snapshot may be at most 3Mi; the largest are "data/big.bin" (3Mi) and "small" (1 byte)',
+  );
   expect(blobSizes(server)).toEqual([]);
 
-  const { stderr } = await user.run(run(`mkdir out; head -c ${2 * MIB} /dev/zero > out/a; echo kept > out/b`, "--name=large", "--outputs=out"));
+  const { stderr } = await user.run(
+    run(`mkdir out; head -c ${2 * MIB} /dev/zero > out/a; echo kept > out/b`, "--name=large", "--outputs=out"),
+  );
   expect(stderr).toContain('outputs may be at most 1Mi, so 1 file could not be saved; the largest are "out/a" (2Mi)');
   await user.ok(["cp", "large:out", "../got"]);
   expect(contentsOf(join(user.dir, "../got"))).toEqual({ b: "kept\n" });
@@ -129,7 +152,9 @@ test("past a limit the largest files are named, and of outputs all that fits is 
   user.write("data/big.bin", randomBytes(2.5 * MIB));
   await user.ok(run("true", "--name=first", "--files=."));
   user.write("data/big.bin", randomBytes(2.5 * MIB));
-  expect(await refusal()).toMatch(/ada has 2.5Mi stored and may have 4Mi.* the largest are "data\/big.bin" \(2.5Mi\); deleting jobs frees it/);
+  expect(await refusal()).toMatch(
+    /ada has 2.5Mi stored and may have 4Mi.* the largest are "data\/big.bin" \(2.5Mi\); deleting jobs frees it/,
+  );
   await user.ok(["delete", "job", "first"]);
   await expect.poll(refusal, { interval: 500 }).toBe("");
 });
@@ -163,10 +188,13 @@ describeUnless(whyNoSmallDisk(), "on a disk that fills", () => {
     const disk = new SmallDisk(8);
     onTestFinished(() => disk.remove());
     const { user } = await teamServer({ blobStore: { folder: disk.path } }, installation());
-    const writing = (name: string) => user.ok(run(`head -c ${5 * MIB} /dev/urandom > out`, "-d", `--name=${name}`, "--outputs=out"));
+    const writing = (name: string) =>
+      user.ok(run(`head -c ${5 * MIB} /dev/urandom > out`, "-d", `--name=${name}`, "--outputs=out"));
     await user.ok(["wait", await writing("first")]);
     await writing("second");
-    await expect.poll(() => user.ok(["get", "job", "second"]), { interval: 300 }).toMatch(/Running.*no space left on device/);
+    await expect
+      .poll(() => user.ok(["get", "job", "second"]), { interval: 300 })
+      .toMatch(/Running.*no space left on device/);
     await user.ok(["delete", "job", "first"]);
     await user.ok(["wait", "second"]);
     expect((await user.run(["cp", "second:out", "."])).stderr).toContain("copied 1 file (5Mi)");

@@ -5,7 +5,8 @@ import { type Installation, installation } from "../harness/muster.ts";
 /** A server that keeps its address across restarts, and people who use it from machines of their own. */
 export async function teamServer(config: object = {}, server = installation()) {
   const port = await freePort();
-  const restart = async () => void (await serveWith(server, { listen: `127.0.0.1:${port}`, clusters: [openLocal()], ...config }));
+  const restart = async () =>
+    void (await serveWith(server, { listen: `127.0.0.1:${port}`, clusters: [openLocal()], ...config }));
   await restart();
   const person = async (user: string, terms = {}): Promise<Installation> => {
     const { secret } = await (await server.client()).createToken({ user, ...terms });

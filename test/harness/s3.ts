@@ -32,7 +32,12 @@ export class S3Server {
     writeFileSync(join(server.#folder, "s3.json"), JSON.stringify({ identities }));
     const flags = ["-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"];
     flags.push(`-s3.port=${server.port}`, "-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock");
-    flags.push("-master.telemetry=false", "-master.volumeSizeLimitMB=256", "-volume.max=200", "-volume.minFreeSpace=1MiB");
+    flags.push(
+      "-master.telemetry=false",
+      "-master.volumeSizeLimitMB=256",
+      "-volume.max=200",
+      "-volume.minFreeSpace=1MiB",
+    );
     flags.push("-master.peers=none");
     for (const port of ["master", "volume", "filer"].map((part) => `${part}.port`)) {
       flags.push(`-${port}=${await freePort()}`, `-${port}.grpc=${await freePort()}`);
@@ -40,7 +45,10 @@ export class S3Server {
     flags.push(`-s3.port.grpc=${await freePort()}`);
     server.#daemon = new Daemon("weed", server.#folder, [join(folder, "env/bin/weed"), "server", ...flags]);
     await server.#daemon.until("it stored an object", async () => {
-      const answer = await server.#client.fetch(`${await server.createBucket()}/probe`, { method: "PUT", body: "x".repeat(4096) });
+      const answer = await server.#client.fetch(`${await server.createBucket()}/probe`, {
+        method: "PUT",
+        body: "x".repeat(4096),
+      });
       return answer.ok;
     });
     return server;

@@ -5,7 +5,14 @@ import type { Control } from "../../control/index.ts";
 import { fromTar, toTar } from "../../files/tar.ts";
 import { MusterError } from "../../model/errors.ts";
 import { FILE_LIMITS, type FileEntries, TAR } from "../../model/files.ts";
-import { listing, outputsQuery, snapshotAnswer, storage, taskFilesQuery, taskUploadQuery } from "../../model/schemas/files.ts";
+import {
+  listing,
+  outputsQuery,
+  snapshotAnswer,
+  storage,
+  taskFilesQuery,
+  taskUploadQuery,
+} from "../../model/schemas/files.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import { needs } from "../access/rules.ts";
 import { type App, described, namedJob } from "./schemas.ts";
@@ -24,7 +31,10 @@ export async function fileRoutes(root: FastifyInstance, control: Control): Promi
 function uploadRoutes(app: App, { files: { snapshots } }: Control): void {
   app.get(
     "/v1/storage",
-    { config: needs("viewer"), schema: described("getStorage", "How much is stored for the caller, and the limits", storage) },
+    {
+      config: needs("viewer"),
+      schema: described("getStorage", "How much is stored for the caller, and the limits", storage),
+    },
     ({ actor }) => snapshots.storage(actor),
   );
 
@@ -93,7 +103,9 @@ function jobFileRoutes(app: App, { files, commands }: Control): void {
     },
     (request) => {
       const { actor, params, query } = request;
-      return withArchive(request, (entries) => commands.copyIntoTask(actor, params.job, query, entries).then(() => ({})));
+      return withArchive(request, (entries) =>
+        commands.copyIntoTask(actor, params.job, query, entries).then(() => ({})),
+      );
     },
   );
 }
@@ -103,7 +115,10 @@ function isArchive({ headers }: FastifyRequest): boolean {
 }
 
 /** What is left of the body is read and dropped. A client that is still sending would otherwise never get the answer. */
-async function withArchive<Answer>(request: FastifyRequest, use: (entries: FileEntries) => Promise<Answer>): Promise<Answer> {
+async function withArchive<Answer>(
+  request: FastifyRequest,
+  use: (entries: FileEntries) => Promise<Answer>,
+): Promise<Answer> {
   if (!isArchive(request)) throw new MusterError("UnsupportedMediaType", `send a tar archive, as ${TAR}`);
   async function* body(): AsyncGenerator<Uint8Array> {
     try {
@@ -125,6 +140,10 @@ async function sendArchive(reply: FastifyReply, entries: FileEntries): Promise<F
   const first = await pieces.next();
   const content = Readable.from(pieces, { objectMode: false });
   content.unshift(first.value);
-  const headers = { "cache-control": "no-store", "content-disposition": "attachment", "x-content-type-options": "nosniff" };
+  const headers = {
+    "cache-control": "no-store",
+    "content-disposition": "attachment",
+    "x-content-type-options": "nosniff",
+  };
   return reply.type(TAR).headers(headers).send(content);
 }

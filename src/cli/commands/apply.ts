@@ -5,6 +5,7 @@ import { connect, serversJobKinds } from "../connection/session.ts";
 import { UsageError } from "../exit.ts";
 import { pointIntoFiles, readManifestFiles } from "../files.ts";
 import { reportFailures, titleOf } from "../jobs/outcome.ts";
+import { withSnapshots } from "../jobs/snapshots.ts";
 import { withSweepFiles } from "../jobs/sweep-files.ts";
 import { examples, type OutputOptions, outputOption, repeated } from "../options.ts";
 import { printData } from "../output/data.ts";
@@ -32,7 +33,7 @@ async function apply(named: string[], { file = [], output }: OutputOptions & { f
   const values = await withSweepFiles(manifests.map(({ value }) => value as Manifest));
   const { client, caller } = await connect();
   const items = await client
-    .apply(values, { caller: caller() })
+    .apply(await withSnapshots(client, values), { caller: caller() })
     .catch((error) => Promise.reject(pointIntoFiles(error, manifests)));
   reportFailures(
     items.flatMap(({ result, object }) => (object.kind === "Job" && result !== "unchanged" ? object : [])),

@@ -32,7 +32,8 @@ async function cp(source: string, destination: string, options: CopyOptions): Pr
   const { download, upload } = await import("../jobs/copy.ts");
   if (source === "" || destination === "") throw new UsageError('a path is empty; "." is this folder');
   if (from && to) throw new UsageError("both sides name a job; give a job another's outputs with run --input");
-  if (from && options.snapshot && from.path !== ".") throw new UsageError("--snapshot is copied whole; write JOB: alone");
+  if (from && options.snapshot && from.path !== ".")
+    throw new UsageError("--snapshot is copied whole; write JOB: alone");
   if (from) return download((await connect()).client, from, destination, options);
   if (!to) throw new UsageError("neither side names a job; write one as JOB:PATH");
   if (options.snapshot || options.attempt) throw new UsageError("--snapshot and --attempt are for copying from a job");

@@ -44,8 +44,12 @@ async function portForward(name: string, all: Ports[], { task }: { task?: string
   for (const { local, remote: port } of all) {
     // This refuses a job that may not be entered, or that does not run. Its program need not be listening yet.
     await client.forwardPort(id, { port, task });
-    if (isHere && local === port) throw new MusterError("Conflict", `the task runs on this machine, so port ${port} is its own`);
-    const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => void carry(client, id, port, task, socket));
+    if (isHere && local === port)
+      throw new MusterError("Conflict", `the task runs on this machine, so port ${port} is its own`);
+    const server = createServer(
+      { allowHalfOpen: true, noDelay: true },
+      (socket) => void carry(client, id, port, task, socket),
+    );
     const own = await listen(server, local ?? (isHere ? 0 : port), local === undefined);
     print([printable(`http://${LOOPBACK}:${own} leads to port ${port} of ${task ?? job.metadata.name}`)]);
   }
@@ -69,7 +73,13 @@ async function listen(server: Server, port: number, mayChange: boolean): Promise
   return (server.address() as AddressInfo).port;
 }
 
-async function carry(client: MusterClient, job: string, port: number, task: string | undefined, socket: Socket): Promise<void> {
+async function carry(
+  client: MusterClient,
+  job: string,
+  port: number,
+  task: string | undefined,
+  socket: Socket,
+): Promise<void> {
   const closed = new AbortController();
   socket.on("error", () => {}).on("close", () => closed.abort());
   const input = socket.iterator({ destroyOnReturn: false });

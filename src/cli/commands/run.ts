@@ -10,6 +10,7 @@ import { attachWhenStarted } from "../jobs/interactive.ts";
 import { awaitEnd, reportFailures, titleOf } from "../jobs/outcome.ts";
 import { taskTotal, withProgress } from "../jobs/progress.ts";
 import { describeGaps, readLogs } from "../jobs/read-logs.ts";
+import { withFilesToRun } from "../jobs/snapshots.ts";
 import { submitOnce } from "../jobs/submission.ts";
 import { withSweepFiles } from "../jobs/sweep-files.ts";
 import { TaskOutput } from "../jobs/task-output.ts";
@@ -70,6 +71,10 @@ export function addRun(program: Command): void {
     .option("-e, --env <name[=value]>", "set a variable, or pass on yours (repeatable)", repeated)
     .option("--image <image>", "run in this container image, on a cluster that can")
     .option("-v, --volume <volume>", "NAME:SIZE:PATH makes one; CLAIM:PATH[:ro] mounts a claim (repeatable)", repeated)
+    .optionsGroup("Files:")
+    .option("--files <folder>", "run in a copy of this folder, without what .gitignore and .musterignore name", once)
+    .option("--outputs <path>", "save this file or folder when a task ends (repeatable)", repeated)
+    .option("--input <job[:path[:to]]>", "start with that job's outputs, once it has succeeded (repeatable)", repeated)
     .optionsGroup("The job:")
     .option("--name <name>", "(default: the program's name)")
     .option("-l, --label <key=value>", "(repeatable)", repeated)
@@ -88,7 +93,7 @@ export function addRun(program: Command): void {
         `muster run -n 4 --cpu 0.25 -- sh -c 'echo "rank $RANK of $WORLD_SIZE"'`,
         `muster run --array 100 --parallelism 8 -- sh -c './convert part-$MUSTER_INDEX'`,
         "muster run --matrix lr=0.1,0.01 --matrix seed=1..3 -- python train.py --lr {lr} --seed {seed}",
-        "muster run --image python:3.13 --volume imagenet:/data:ro -- python train.py",
+        "muster run --image python:3.13 --files . --outputs results --volume imagenet:/data:ro -- python train.py",
         "muster run -it --gpu 1 --time-limit 1h",
         "muster run --detach --gpu 1 --time-limit 2h --after prepare -- python train.py",
       ),
@@ -108,8 +113,9 @@ async function run(command: string[], options: RunOptions): Promise<void> {
   if (command.length === 0 && !options.interactive) {
     throw new UsageError("missing required argument 'command'; for a shell, use -it");
   }
-  const manifests = await withSweepFiles([jobFromFlags(command, options)]);
+  const written = await withSweepFiles([jobFromFlags(command, options)]);
   const session = await connect();
+  const manifests = await Promise.all(written.map((manifest) => withFilesToRun(session, manifest)));
   const attached = options.detach || options.interactive ? undefined : true;
   const submitted = submitOnce(session, manifests, { attached }).then(
     ([job]) => job as Job,

@@ -5,6 +5,7 @@ import { connect, serversJobKinds } from "../connection/session.ts";
 import { pointIntoFiles, readManifestFiles } from "../files.ts";
 import { reportForecasts } from "../jobs/forecast.ts";
 import { awaitEnd, reportFailures } from "../jobs/outcome.ts";
+import { withSnapshots } from "../jobs/snapshots.ts";
 import { submitOnce } from "../jobs/submission.ts";
 import { withSweepFiles } from "../jobs/sweep-files.ts";
 import { examples, nonEmpty, type OutputOptions, outputOption, repeated } from "../options.ts";
@@ -59,7 +60,7 @@ async function submit(files: string[], { wait, dryRun, output, ...destination }:
   const session = await connect();
   const blameFiles = (error: unknown): Promise<never> => Promise.reject(pointIntoFiles(error, manifests));
   if (dryRun) return reportForecasts(await session.client.forecast(items).catch(blameFiles), output);
-  let jobs = await submitOnce(session, items).catch(blameFiles);
+  let jobs = await submitOnce(session, await withSnapshots(session.client, items)).catch(blameFiles);
   if (!output) print(jobs.map(({ metadata }) => printable(metadata.id)));
   if (wait) jobs = await awaitEnd(session.client, jobs);
   reportFailures(jobs);

@@ -5,7 +5,16 @@ import { readPath } from "../../files/read-folder.ts";
 import { fromTar, toTar } from "../../files/tar.ts";
 import { writeFolder } from "../../files/write-folder.ts";
 import { MusterError } from "../../model/errors.ts";
-import { type FileEntries, type FileEntry, joinPaths, lastPart, pathWithin, placedAt, renamed, showBytes } from "../../model/files.ts";
+import {
+  type FileEntries,
+  type FileEntry,
+  joinPaths,
+  lastPart,
+  pathWithin,
+  placedAt,
+  renamed,
+  showBytes,
+} from "../../model/files.ts";
 import type { Job } from "../../model/schemas/job.ts";
 import { list, plural, quote } from "../../model/wording.ts";
 import { note } from "../output/terminal.ts";
@@ -23,7 +32,12 @@ export interface CopyOptions {
   readonly snapshot?: boolean;
 }
 
-export async function download(client: MusterClient, from: TaskPath, destination: string, options: CopyOptions): Promise<void> {
+export async function download(
+  client: MusterClient,
+  from: TaskPath,
+  destination: string,
+  options: CopyOptions,
+): Promise<void> {
   const job = await client.get("jobs", from.job);
   const { id } = job.metadata;
   const { task, attempt, snapshot } = options;
@@ -36,9 +50,12 @@ export async function download(client: MusterClient, from: TaskPath, destination
   progress.begin("copying");
   const tally = new Tally();
   try {
-    const entries = tally.of(withoutOutwardLinks(fromTar(progress.counting(isLive ? files.copyFromTask(id, { path, task }) : stored))));
+    const entries = tally.of(
+      withoutOutwardLinks(fromTar(progress.counting(isLive ? files.copyFromTask(id, { path, task }) : stored))),
+    );
     const name = isPerTask ? "" : lastPart(path);
-    const isInto = name === "" || destination.endsWith("/") || statSync(destination, { throwIfNoEntry: false })?.isDirectory();
+    const isInto =
+      name === "" || destination.endsWith("/") || statSync(destination, { throwIfNoEntry: false })?.isDirectory();
     const rename = (old: string): string => joinPaths(basename(destination), pathWithin(name, old) ?? old);
     await (isInto ? writeFolder(destination, entries) : writeFolder(dirname(destination), renamed(entries, rename)));
     const tasks = isPerTask ? ` of ${tally.tops.size} of ${plural(taskTotal(job), "task")}` : "";
@@ -62,7 +79,9 @@ export async function upload(client: MusterClient, source: string, to: TaskPath,
     progress.begin("copying");
     return progress.counting(toTar(tally.of(placedAt(name, readPath(resolve(source), source)))));
   };
-  await client.files.copyIntoTask(job.metadata.id, archive, { path: to.path, name, task }).finally(() => progress.end());
+  await client.files
+    .copyIntoTask(job.metadata.id, archive, { path: to.path, name, task })
+    .finally(() => progress.end());
   note(`copied ${tally}`);
 }
 
@@ -71,9 +90,11 @@ async function isRunning(client: MusterClient, job: Job, task: string | undefine
   const { metadata, spec, status } = job;
   if (!status.tasks.Bound) return false;
   if (task === undefined && (spec.gang !== "none" || taskTotal(job) === 1)) return true;
-  if (task === undefined && !spec.outputs) throw new MusterError("Invalid", `job ${metadata.name} is an array; name a task with --task`);
+  if (task === undefined && !spec.outputs)
+    throw new MusterError("Invalid", `job ${metadata.name} is an array; name a task with --task`);
   if (task === undefined) return false;
-  for await (const each of client.all("tasks", { job: metadata.id, state: "Bound" })) if (each.metadata.name === task) return true;
+  for await (const each of client.all("tasks", { job: metadata.id, state: "Bound" }))
+    if (each.metadata.name === task) return true;
   return false;
 }
 

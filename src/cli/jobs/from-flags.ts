@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import type { ErrorCode } from "../../model/errors.ts";
 import { LIMITS } from "../../model/limits.ts";
+import type { Input } from "../../model/schemas/files.ts";
 import type { Dependency, JobManifest, JobSpec } from "../../model/schemas/job.ts";
 import { faultOfNames } from "../../model/sweep/names.ts";
 import { isSweep } from "../../model/sweep/sweep.ts";
@@ -35,6 +36,9 @@ export interface JobFlags {
   readonly after?: string[];
   readonly env?: string[];
   readonly volume?: string[];
+  readonly files?: string;
+  readonly outputs?: string[];
+  readonly input?: string[];
   readonly interactive?: boolean;
 }
 
@@ -79,6 +83,9 @@ export function jobFromFlags(command: string[], flags: JobFlags): JobManifest {
       interactive: flags.interactive,
       after: flags.after && dependencies(flags.after),
       clusters: flags.cluster?.flatMap((names) => names.split(",")),
+      files: flags.files,
+      inputs: flags.input?.map(input),
+      outputs: flags.outputs,
       volumes: flags.volume?.map(volume),
       groups: [group],
     },
@@ -163,6 +170,12 @@ export function dependencies(texts: readonly string[]): Dependency[] {
     });
 }
 
+function input(text: string): Input {
+  const [job, paths = ""] = split(text, ":");
+  const [path, to] = split(paths, ":");
+  return { job, path: path || undefined, to: to || undefined };
+}
+
 function volume(text: string): NonNullable<JobSpec["volumes"]>[number] {
   const [, name, size, mountPath, mode] = /^([^:/.~][^:/]*):(?:([^:/]+):)?(\/[^:]*)(?::(ro|rw))?$/.exec(text) ?? [];
   if (mountPath === undefined) {
@@ -198,6 +211,9 @@ export function flagsByField({ array, image, volume }: JobFlags, code: ErrorCode
     "spec.interactive": "--interactive",
     "spec.after": "--after",
     "spec.clusters": "--cluster",
+    "spec.files": "--files",
+    "spec.inputs": "--input",
+    "spec.outputs": "--outputs",
     "spec.volumes": "--volume",
     "spec.groups[0].image": "--image",
     "spec.groups[0].command": "the command",

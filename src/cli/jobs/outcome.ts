@@ -3,7 +3,7 @@ import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { Job } from "../../model/schemas/job.ts";
 import { retryOnOutage } from "../connection/session.ts";
 import { EXIT } from "../exit.ts";
-import { complain } from "../output/terminal.ts";
+import { complain, note } from "../output/terminal.ts";
 import { withProgress } from "./progress.ts";
 
 const ENDINGS: Readonly<Record<string, string>> = { Failed: "failed", Killed: "was killed", Skipped: "was skipped" };
@@ -19,7 +19,8 @@ export function stateOf(job: Job): string {
 /** Says why each job that ended badly did so, and makes the command fail if there is one. */
 export function reportFailures(jobs: readonly Job[]): void {
   for (const job of jobs) {
-    const { state, message } = job.status;
+    const { state, reason, message } = job.status;
+    if (reason === "OutputsIncomplete") note(`warning: in ${titleOf(job)}, ${message}`, "yellow");
     if (!jobLifecycle.isFinal(state) || state === "Completed") continue;
     // A rejection's message is a whole sentence, with the job's name and advice.
     if (state === "Rejected") complain(message ?? `${titleOf(job)} was rejected`);

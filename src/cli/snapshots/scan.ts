@@ -43,11 +43,17 @@ export function scanFolder(folder: string, leftOut: readonly string[] = []): Sca
       else if (stats?.isSymbolicLink()) addLink(scan, path);
       else if (stats?.isDirectory() && !leftOut.includes(full)) {
         scan.entries.push({ type: "folder", path });
-        visit(path, explaining(join(folder, path), () => rules.within(full, name)));
+        visit(
+          path,
+          explaining(join(folder, path), () => rules.within(full, name)),
+        );
       }
     }
   };
-  visit("", explaining(folder, () => IgnoreRules.at(root)));
+  visit(
+    "",
+    explaining(folder, () => IgnoreRules.at(root)),
+  );
   return scan;
 }
 

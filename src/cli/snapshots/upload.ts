@@ -45,7 +45,10 @@ export async function uploadSnapshot(client: MusterClient, folder: string): Prom
   try {
     for (let round = 1; ; round++) {
       const scan = scanForSnapshot(folder);
-      checkSnapshotSize(scan.entries.filter((entry) => entry.type === "file"), limits.snapshot);
+      checkSnapshotSize(
+        scan.entries.filter((entry) => entry.type === "file"),
+        limits.snapshot,
+      );
       const cache = new HashCache(findHome().cache, scan.root);
       const entries = hashed(scan, cache, progress);
       cache.save();
@@ -60,7 +63,10 @@ export async function uploadSnapshot(client: MusterClient, folder: string): Prom
       for (const path of changed) cache.forget(path);
       cache.save();
       if (round < MOST_ROUNDS) continue;
-      throw new MusterError("Conflict", `${list(changed.map(quote))} kept changing while being sent; name it in .musterignore`);
+      throw new MusterError(
+        "Conflict",
+        `${list(changed.map(quote))} kept changing while being sent; name it in .musterignore`,
+      );
     }
   } finally {
     progress.end();
@@ -90,7 +96,12 @@ function piecesOf(entries: readonly ListedEntry[], hashes: readonly string[]): P
   );
 }
 
-async function send(client: MusterClient, root: string, pieces: readonly Piece[], progress: TransferProgress): Promise<void> {
+async function send(
+  client: MusterClient,
+  root: string,
+  pieces: readonly Piece[],
+  progress: TransferProgress,
+): Promise<void> {
   progress.begin("sending files", totalSize(pieces));
   function* entriesOf(batch: readonly Piece[]): Generator<FileEntry> {
     for (const { path, offset, size } of batch) {

@@ -1,3 +1,5 @@
+import { showBytes } from "../../model/files.ts";
+import { plural } from "../../model/wording.ts";
 import * as cell from "./cells.ts";
 import type { DetailView } from "./view.ts";
 
@@ -42,6 +44,7 @@ export const tasks: DetailView<"tasks"> = {
     ["Reason", cell.reason(status)],
     ["Raw status", status.rawStatus],
     ["Exit code", status.exitCode],
+    ["Outputs", status.outputs && `${plural(status.outputs.files, "file")} (${showBytes(status.outputs.bytes)})`],
     ["Party", status.party],
     ["Cluster", status.cluster],
     ["Node", status.node],

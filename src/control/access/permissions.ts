@@ -16,11 +16,16 @@ export function isQueueAdmin(catalog: Catalog, actor: Actor, queue: string): boo
 }
 
 /** Whether the actor may change a job or a swarm, and see what it runs and prints. */
-export function manages(catalog: Catalog, actor: Actor, { owner, queue }: JobRecord): boolean {
+export function manages(catalog: Catalog, actor: Actor, { owner, queue }: Pick<JobRecord, "owner" | "queue">): boolean {
   return actor.isAdmin || actor.user === owner || isQueueAdmin(catalog, actor, queue);
 }
 
-export function requireManager(catalog: Catalog, actor: Actor, record: JobRecord, action: string): void {
+export function requireManager(
+  catalog: Catalog,
+  actor: Actor,
+  record: Pick<JobRecord, "name" | "owner" | "queue">,
+  action: string,
+): void {
   if (manages(catalog, actor, record)) return;
   const who = `only its owner, the admins of queue ${record.queue} and admins may ${action}`;
   throw new MusterError("Forbidden", `${record.name} belongs to ${record.owner}; ${who}`);

@@ -14,6 +14,11 @@ export type Visibility = "owner" | "manager" | "other";
 
 type Program = Pick<SwarmTemplate, "command" | "env" | "workingDir" | "podTemplate" | "ready">;
 
+/** These fields say as much of what a job runs as its command does. */
+const WITH_THE_COMMAND = Object.fromEntries(
+  ["matrix", "eachLine", "eachRow", "files", "inputs", "outputs"].map((field) => [field, undefined]),
+);
+
 export function visibilityOf(catalog: Catalog, actor: Actor, record: JobRecord): Visibility {
   if (record.owner === actor.user) return "owner";
   return manages(catalog, actor, record) ? "manager" : "other";
@@ -28,8 +33,7 @@ export function specFor(visibility: Visibility, spec: JobSpec): JobSpec {
     ...spec,
     object: object && { apiVersion: object.apiVersion, kind: object.kind, metadata, spec: {} },
     companions: undefined,
-    // A sweep's parameters are a part of its command.
-    ...(visibility === "other" && { matrix: undefined, eachLine: undefined, eachRow: undefined }),
+    ...(visibility === "other" && WITH_THE_COMMAND),
     groups: groups.map((group) => programFor(visibility, group)),
   };
 }

@@ -3,6 +3,7 @@ import type { ExecutorRegistry } from "../../executors/registry.ts";
 import type { Capability } from "../../model/capabilities.ts";
 import { gpusIn, isShare } from "../../model/gpus.ts";
 import { lineage } from "../../model/queue-path.ts";
+import { usesFiles } from "../../model/schemas/files.ts";
 import type { JobSpec } from "../../model/schemas/job.ts";
 import { DEFAULT_QUEUE, type QueueSpec } from "../../model/schemas/queue.ts";
 import type { ClusterRecord, JobDefinition, QueueRecord } from "../../store/records.ts";
@@ -104,9 +105,11 @@ export class Catalog {
   }
 }
 
-function extrasOf({ interactive, ssh, volumes = [], groups }: JobSpec): Capability[] {
+function extrasOf(spec: JobSpec): Capability[] {
+  const { interactive, ssh, volumes = [], groups } = spec;
   const extras = volumes.map(({ claim }): Capability => (claim === undefined ? "volumes" : "claims"));
   if (interactive) extras.push("exec");
+  if (usesFiles(spec)) extras.push("files");
   if (ssh) extras.push("ssh");
   for (const { env = {}, podTemplate, resources } of groups) {
     if (isShare(gpusIn(resources).amount)) extras.push("gpuShares");

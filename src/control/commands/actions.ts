@@ -26,6 +26,7 @@ export function cancel(jobs: Jobs, actor: Actor, stored: StoredJob, force: boole
   killJob(job, { reason: "Cancelled", message: `cancelled by ${actor.user}` });
   if (!force) return;
   for (const task of [...job.tasks]) if (!isReachable(task)) abandonTask(task);
+  job.update({ saving: undefined });
   job.workload.forced?.(job);
 }
 

@@ -8,6 +8,7 @@ import type { StoredJob } from "../../store/records.ts";
 import { checkMayWriteQueue, requireManager } from "../access/index.ts";
 import { type Catalog, fitConvertedQueues } from "../clusters/index.ts";
 import type { DeclaredRecords } from "../declared/index.ts";
+import type { Files } from "../files/index.ts";
 import { type JobLookup, keptCaller, placed, type Queues } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import type { ClusterWatchers } from "../loop/index.ts";
@@ -38,6 +39,7 @@ export interface ApplyDeps extends PlanningDeps, Pick<Kernel, "clock" | "keyring
   readonly catalog: Catalog;
   readonly lookup: JobLookup;
   readonly queues: Queues;
+  readonly files: Files;
   readonly watchers: ClusterWatchers;
   readonly swarms: Swarms;
   readonly declared: DeclaredRecords;
@@ -59,6 +61,7 @@ export async function apply(deps: ApplyDeps, actor: Actor, application: Applicat
   const newItems = jobItems.filter(({ manifest }) => !existing.has(manifest));
   const swarmItems = ofKind(items, "Swarm");
   const swarmJobs = swarmItems.map(({ manifest, path }) => ({ manifest: jobManifestOf(manifest), path }));
+  await deps.files.snapshots.claim(actor, newItems);
   const predecessors = await findPredecessors(deps.lookup, actor, [...newItems, ...swarmJobs]);
 
   const live = deps.catalog;

@@ -1,6 +1,8 @@
 import { type Actor, requireAdmin } from "../../auth/actor.ts";
 import type { NodeChange } from "../../executors/contract.ts";
-import type { ExecQuery } from "../../model/schemas/exec.ts";
+import type { FileEntries, FileEntry } from "../../model/files.ts";
+import type { ExecQuery, PortQuery } from "../../model/schemas/exec.ts";
+import type { TaskFilesQuery, TaskUploadQuery } from "../../model/schemas/files.ts";
 import type { Job, ValidJob } from "../../model/schemas/job.ts";
 import type { ValidChange } from "../../model/schemas/job-change.ts";
 import type { Node } from "../../model/schemas/node.ts";
@@ -18,10 +20,13 @@ import { cancel, kill, resume, suspend } from "./actions.ts";
 import { type Application, type ApplyDeps, apply, updateJob } from "./apply.ts";
 import { cancelTasks } from "./cancel-tasks.ts";
 import { changeNode } from "./change-node.ts";
+import { copyFromTask, copyIntoTask } from "./copy.ts";
 import { type DeleteDeps, deleteCluster, deleteJob, deleteQueue, discardFiles } from "./delete.ts";
-import { type Exec, type ExecDeps, openExec } from "./exec.ts";
+import { type Exec, openExec } from "./exec.ts";
+import type { ExecDeps } from "./exec-entry.ts";
 import { forecast } from "./forecast.ts";
 import { hold, release } from "./hold.ts";
+import { openPortForward, type PortForward } from "./port-forward.ts";
 import { type RetryDeps, type RetryRequest, retry } from "./retry.ts";
 import { type Submission, type SubmitDeps, submit } from "./submit.ts";
 import { describeApplied } from "./titles.ts";
@@ -134,6 +139,18 @@ export class Commands {
 
   async exec(actor: Actor, reference: string, query: ExecQuery): Promise<Exec> {
     return openExec(this.deps, actor, await this.deps.lookup.require(actor, reference), query);
+  }
+
+  async forwardPort(actor: Actor, reference: string, query: PortQuery): Promise<PortForward> {
+    return openPortForward(this.deps, actor, await this.deps.lookup.require(actor, reference), query);
+  }
+
+  async *copyFromTask(actor: Actor, reference: string, query: TaskFilesQuery): AsyncGenerator<FileEntry> {
+    yield* copyFromTask(this.deps, actor, await this.deps.lookup.require(actor, reference), query);
+  }
+
+  async copyIntoTask(actor: Actor, reference: string, query: TaskUploadQuery, entries: FileEntries): Promise<void> {
+    return copyIntoTask(this.deps, actor, await this.deps.lookup.require(actor, reference), query, entries);
   }
 
   async retry(actor: Actor, job: string, options: Omit<RetryRequest, "job"> = {}): Promise<Job[]> {

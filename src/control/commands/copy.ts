@@ -3,7 +3,15 @@ import { posix } from "node:path";
 import type { Actor } from "../../auth/actor.ts";
 import type { TaskFiles } from "../../executors/contract.ts";
 import { MusterError } from "../../model/errors.ts";
-import { type FileEntries, type FileEntry, joinPaths, lastPart, pathWithin, placedAt, renamed } from "../../model/files.ts";
+import {
+  type FileEntries,
+  type FileEntry,
+  joinPaths,
+  lastPart,
+  pathWithin,
+  placedAt,
+  renamed,
+} from "../../model/files.ts";
 import type { TaskFilesQuery, TaskUploadQuery } from "../../model/schemas/files.ts";
 import { quote } from "../../model/wording.ts";
 import type { StoredJob } from "../../store/records.ts";

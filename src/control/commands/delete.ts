@@ -37,7 +37,7 @@ export async function deleteJob(
     const why = `job ${record.name} has ${plural(running, "running task")}`;
     throw new MusterError("Conflict", `${why}; cancel it first, or use --force to stop and delete it`);
   }
-  job.update({ deleteWhenDone: true });
+  job.update({ deleteWhenDone: true, saving: undefined });
   if (eraser.giveVolumesBack(record, earlier)) job.update({ volumesOf: undefined });
   if (record.state !== "Skipped") killJob(job, { reason: "Deleted", message: `deleted by ${actor.user}` });
   return remainsOf(record);

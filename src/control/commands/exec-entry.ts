@@ -13,6 +13,8 @@ import type { Kernel } from "../kernel/index.ts";
 const RECORDED_CHARACTERS = 1024;
 const MEMBERS = { exec: "exec", portForward: "forwardPort", files: "files" } as const;
 
+type Entrances = Pick<Executor, (typeof MEMBERS)[keyof typeof MEMBERS]>;
+
 export interface ExecDeps extends Pick<Kernel, "clock" | "committer"> {
   readonly jobs: Jobs;
   readonly catalog: Catalog;
@@ -20,7 +22,13 @@ export interface ExecDeps extends Pick<Kernel, "clock" | "committer"> {
 }
 
 /** `action` completes "only its owner and admins may". */
-export function checkMayEnter(deps: ExecDeps, actor: Actor, job: StoredJob, task: string | undefined, action: string): void {
+export function checkMayEnter(
+  deps: ExecDeps,
+  actor: Actor,
+  job: StoredJob,
+  task: string | undefined,
+  action: string,
+): void {
   const { name, owner } = job.record;
   if (!actor.isAdmin && actor.user !== owner) {
     throw new MusterError("Forbidden", `job ${name} belongs to ${owner}; only its owner and admins may ${action}`);
@@ -30,18 +38,14 @@ export function checkMayEnter(deps: ExecDeps, actor: Actor, job: StoredJob, task
 }
 
 /** Returns the task's executor, if that can be reached and has the capability. */
-export function executorWith<Wanted extends keyof typeof MEMBERS>(
-  catalog: Catalog,
-  task: LiveTask,
-  capability: Wanted,
-): Required<Pick<Executor, (typeof MEMBERS)[Wanted]>> {
+export function executorWith(catalog: Catalog, task: LiveTask, capability: keyof typeof MEMBERS): Required<Entrances> {
   const { cluster = "" } = task.record;
-  const executor = task.cluster?.executor;
+  const executor: Entrances | undefined = task.cluster?.executor;
   if (!executor) throw new MusterError("Unavailable", `the task is on ${cluster}, which cannot be reached`);
   if (!executor[MEMBERS[capability]] || !catalog.capabilities(cluster).includes(capability)) {
     throw new MusterError("Unsupported", `${cluster} cannot ${CAPABILITIES[capability]}`);
   }
-  return executor as Required<Executor>;
+  return executor as Required<Entrances>;
 }
 
 /** Resolves once the event and the audit entry are stored, so that nothing is done in a task unrecorded. */

@@ -10,8 +10,6 @@ import { attend, checkAttachable } from "../workloads/batch/index.ts";
 import { checkMayEnter, type ExecDeps, executorWith, failureIn, recordEntry } from "./exec-entry.ts";
 import { findRunningTask } from "./exec-target.ts";
 
-export type { ExecDeps };
-
 type Streams = Omit<ExecOptions, "command" | "container">;
 
 /** Runs the command, or else a shell, and returns its exit code. */

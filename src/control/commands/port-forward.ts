@@ -15,7 +15,12 @@ export type PortForward = (streams: Omit<PortOptions, "port">) => Promise<void>;
 const recordedAtMs = new WeakMap<LiveTask, Map<string, number>>();
 
 /** Checks the request, so that a wrong one is refused before the connection is upgraded. */
-export async function openPortForward(deps: ExecDeps, actor: Actor, job: StoredJob, query: PortQuery): Promise<PortForward> {
+export async function openPortForward(
+  deps: ExecDeps,
+  actor: Actor,
+  job: StoredJob,
+  query: PortQuery,
+): Promise<PortForward> {
   const { port } = query;
   checkMayEnter(deps, actor, job, query.task, "forward its ports");
   const task = await findRunningTask(deps, job, query.task);

@@ -5,10 +5,10 @@ import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { Dependency } from "../../model/schemas/job.ts";
 import type { ValidChange } from "../../model/schemas/job-change.ts";
 import { digestOf } from "../../runtime/digest.ts";
-import type { JobRecord, StoredJob } from "../../store/records.ts";
+import type { StoredJob } from "../../store/records.ts";
 import { manages, requireManager } from "../access/index.ts";
 import type { Catalog, Cleanups } from "../clusters/index.ts";
-import { isMet, type JobLookup, type PlannedJob } from "../jobs/index.ts";
+import { isMet, type JobLookup, outputSourceOf, type PlannedJob } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import {
   type ChangeDeps,
@@ -142,28 +142,49 @@ async function planRetries(
   hasNewAfter: boolean,
 ): Promise<Retries> {
   const newIds = new Map(olds.map(({ record }) => [record.id, deps.jobs.newId()]));
-  const predecessors = new Map<string, JobRecord>();
+  const predecessors = new Map<string, StoredJob>();
   const plans = new Map<StoredJob, PlannedJob>();
   for (const old of olds) {
     const { id, name, owner } = old.record;
-    const awaiting = hasNewAfter && old === olds[0] ? [] : old.record.awaiting;
+    const { inputs = [] } = old.definition.spec;
+    const isKept = ({ job }: Dependency): boolean =>
+      !hasNewAfter || old !== olds[0] || inputs.some((each) => each.job === job);
+    const awaiting = old.record.awaiting.filter(isKept);
     const standIns = new Map<string, string>();
     for (const dependency of awaiting) {
       const standIn = await standInFor(deps, dependency, name, newIds);
-      if (!newIds.has(standIn.id)) predecessors.set(standIn.id, standIn);
-      standIns.set(dependency.job, newIds.get(standIn.id) ?? standIn.id);
+      const { id } = standIn.record;
+      if (!newIds.has(id)) predecessors.set(id, standIn);
+      standIns.set(dependency.job, newIds.get(id) ?? id);
     }
-    const moved = ({ job, condition }: Dependency): Dependency => ({ job: standIns.get(job) ?? job, condition });
+    const moved = <Named extends { job: string }>(named: Named): Named => ({
+      ...named,
+      job: standIns.get(named.job) ?? named.job,
+    });
     const workload = deps.jobs.workloads.of(old);
     const inheritance = fromScratch ? {} : await inheritanceFrom(deps.history, old, workload.isRetriedWhole);
     const { succeeded, ...inherited } = inheritance;
     const written = workload.asSubmitted?.(old) ?? old.definition;
-    const spec = { ...written.spec, after: written.spec.after?.map(moved) };
+    const spec = { ...written.spec, after: written.spec.after?.map(moved), inputs: written.spec.inputs?.map(moved) };
     const definition = { ...written, spec, succeeded, cancelled: undefined };
     const plan = { id: newIds.get(id) ?? id, name, owner, definition, awaiting: awaiting.map(moved), retryOf: id };
     plans.set(old, { ...plan, ...inherited, rows: await deps.history.rowsOf(old) });
   }
-  return { plans, predecessors };
+  return { plans: withInputSources(plans, predecessors), predecessors };
+}
+
+/** An input that now names a retry comes from that retry's outputs. */
+function withInputSources(plans: Retries["plans"], predecessors: Predecessors): Retries["plans"] {
+  const sources = new Map([
+    ...[...predecessors].map(([id, { record, definition }]) => [id, outputSourceOf(record, definition)] as const),
+    ...[...plans.values()].map((plan) => [plan.id, outputSourceOf(plan, plan.definition)] as const),
+  ]);
+  const withSources = ({ definition, ...plan }: PlannedJob): PlannedJob => {
+    const { inputs } = definition.spec;
+    const inputSources = definition.inputSources?.map((source, at) => sources.get(inputs?.[at]?.job ?? "") ?? source);
+    return { ...plan, definition: { ...definition, inputSources } };
+  };
+  return new Map([...plans].map(([old, plan]) => [old, withSources(plan)]));
 }
 
 function makeRetries(deps: RetryDeps, actor: Actor, { plans, predecessors }: Retries): StoredJob[] {
@@ -197,11 +218,12 @@ async function standInFor(
   dependency: Dependency,
   dependent: string,
   retried: ReadonlyMap<string, string>,
-): Promise<JobRecord> {
+): Promise<StoredJob> {
   for (let id = dependency.job; ; ) {
-    const record = (await deps.lookup.byId(id))?.record;
-    if (!record) throw new MusterError("UnknownDependency", `${dependent} waits for ${id}, which was deleted`);
-    if (retried.has(id) || record.retriedBy === undefined || isMet(dependency, record)) return record;
+    const job = await deps.lookup.byId(id);
+    if (!job) throw new MusterError("UnknownDependency", `${dependent} waits for ${id}, which was deleted`);
+    const { record } = job;
+    if (retried.has(id) || record.retriedBy === undefined || isMet(dependency, record)) return job;
     id = record.retriedBy;
   }
 }

@@ -3,6 +3,7 @@ import type { Audit } from "../../auth/audit.ts";
 import type { Caller, ValidJob } from "../../model/schemas/job.ts";
 import type { Item } from "../../model/schemas/manifest.ts";
 import type { StoredJob } from "../../store/records.ts";
+import type { Files } from "../files/index.ts";
 import { type Attachments, type JobLookup, keptCaller, type Queues } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import { createJobs, findPredecessors, planJobs } from "../planning/index.ts";
@@ -12,6 +13,7 @@ import { once } from "./receipts.ts";
 export interface SubmitDeps extends PlanningDeps, Pick<Kernel, "clock" | "committer" | "history" | "keyring"> {
   readonly lookup: JobLookup;
   readonly queues: Queues;
+  readonly files: Files;
   readonly audit: Audit;
   readonly attachments: Attachments;
 }
@@ -28,6 +30,7 @@ export interface Submission {
 export function submit(deps: SubmitDeps, actor: Actor, submission: Submission): Promise<StoredJob[]> {
   const { items, caller, idempotencyKey } = submission;
   return once(deps, actor, { idempotencyKey, request: items.map(({ manifest }) => manifest) }, async () => {
+    await deps.files.snapshots.claim(actor, items);
     const predecessors = await findPredecessors(deps.lookup, actor, items);
     return () => {
       deps.queues.provide(deps.clusters.catalog.wanted);

@@ -20,6 +20,7 @@ export const jobReconciler: Reconciler<ValidJob> = {
       return () => update(deps, declaration, job);
     }
     const predecessors = await predecessorsOf(deps.lookup, declaration);
+    await deps.files.snapshots.claim(actorOf(object), [{ manifest: declaration.manifest, path: [] }]);
     return () => create(deps, declaration, predecessors);
   },
 

@@ -1,6 +1,7 @@
 import { type Actor, plainActor } from "../../auth/actor.ts";
 import type { DeclaredManifest, DeclaredObject, DeclaredView } from "../../executors/declared.ts";
 import type { DeclaredRecord } from "../../store/declared.ts";
+import type { Files } from "../files/index.ts";
 import type { JobLookup, Queues } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import type { ViewDeps } from "../reads/index.ts";
@@ -20,6 +21,7 @@ export interface Declaration<Manifest extends DeclaredManifest = DeclaredManifes
 export interface ReconcilerDeps extends PlanningDeps, ViewDeps, Pick<Kernel, "clock"> {
   readonly lookup: JobLookup;
   readonly queues: Queues;
+  readonly files: Files;
   readonly swarms: Swarms;
   readonly declared: DeclaredRecords;
 }

@@ -70,7 +70,9 @@ export class ChunkStore {
       return found;
     });
     const checks = new Semaphore(CHECKS_AT_ONCE);
-    await Promise.all([...unchecked].map((blob) => checks.run(async () => (await blobs.has(blob)) || pins.delete(blob))));
+    await Promise.all(
+      [...unchecked].map((blob) => checks.run(async () => (await blobs.has(blob)) || pins.delete(blob))),
+    );
     return new Map(chunks.filter(({ blob }) => pins.has(blob)).map((chunk) => [chunk.hash, chunk]));
   }
 

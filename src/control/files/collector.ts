@@ -108,11 +108,13 @@ export class Collector {
   async #store(change: () => void, discard = async (): Promise<void> => {}): Promise<void> {
     const { clock, committer } = this.deps;
     const { signal } = this.#closing;
-    await committer.freeing(async () => change(), discard).catch(async (error: unknown) => {
-      while (committer.failure && !signal.aborted) await sleep(clock, SETTLE_MS, signal);
-      await committer.catchUp();
-      throw error;
-    });
+    await committer
+      .freeing(async () => change(), discard)
+      .catch(async (error: unknown) => {
+        while (committer.failure && !signal.aborted) await sleep(clock, SETTLE_MS, signal);
+        await committer.catchUp();
+        throw error;
+      });
   }
 
   async #delete(keys: readonly string[]): Promise<void> {

@@ -5,10 +5,10 @@ import { type OutputsQuery, snapshotOf } from "../../model/schemas/files.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { requireManager } from "../access/index.ts";
 import type { Catalog, Clusters } from "../clusters/index.ts";
-import type { JobLookup, Jobs } from "../jobs/index.ts";
+import { type JobLookup, type Jobs, outputSourceOf } from "../jobs/index.ts";
 import { ChunkStore, type FileDeps } from "./chunk-store.ts";
 import { Collector } from "./collector.ts";
-import { chooseOutputs, outputSourceOf } from "./outputs.ts";
+import { chooseOutputs } from "./outputs.ts";
 import { Snapshots } from "./snapshots.ts";
 import { TaskInputs } from "./task-inputs.ts";
 import { TaskOutputs } from "./task-outputs.ts";
@@ -45,7 +45,7 @@ export class Files {
     if (!job.definition.spec.outputs?.length) {
       throw new MusterError("NotFound", `job ${name} has no outputs; to keep files when a task ends, use --outputs`);
     }
-    const source = outputSourceOf(job);
+    const source = outputSourceOf(job.record, job.definition);
     const to = source.isArray && query.task === undefined ? "" : lastPart(query.path);
     const choice = { ...source, ...query, jobs: [...continues, id], to };
     for await (const entries of chooseOutputs(this.deps, this.#trees, choice)) yield* this.#trees.open(entries);

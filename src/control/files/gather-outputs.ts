@@ -1,5 +1,13 @@
 import { MusterError } from "../../model/errors.ts";
-import { entryPath, FILE_LIMITS, type FileEntries, largestOf, placedAt, type Sized, showBytes } from "../../model/files.ts";
+import {
+  entryPath,
+  FILE_LIMITS,
+  type FileEntries,
+  largestOf,
+  placedAt,
+  type Sized,
+  showBytes,
+} from "../../model/files.ts";
 import { plural, quote } from "../../model/wording.ts";
 import type { ChunkWriter } from "./chunk-writer.ts";
 import { TreeBuilder } from "./tree-builder.ts";
@@ -31,10 +39,13 @@ export async function gatherOutputs(
   const gather = async (path: string): Promise<void> => {
     for await (const entry of placedAt(entryPath(path), read(path))) {
       if (builder.entries.length + tooLarge.length + unreadable.length >= FILE_LIMITS.entries) {
-        return void faults.push(`only the first ${FILE_LIMITS.entries} files and folders were saved, up to ${quote(entry.path)}`);
+        return void faults.push(
+          `only the first ${FILE_LIMITS.entries} files and folders were saved, up to ${quote(entry.path)}`,
+        );
       }
       if (entry.type === "unreadable") unreadable.push(`${quote(entry.path)} could not be read: ${entry.cause}`);
-      else if (entry.type !== "file" || builder.bytes + entry.size <= Math.min(room.task, room.user)) await builder.add(entry);
+      else if (entry.type !== "file" || builder.bytes + entry.size <= Math.min(room.task, room.user))
+        await builder.add(entry);
       else if (!builder.has(entry.path)) tooLarge.push({ path: entry.path, size: entry.size });
     }
   };

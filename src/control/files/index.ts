@@ -1,5 +1,4 @@
 // Snapshots and outputs: how they are stored, sent to tasks, saved from them, read and collected.
 
+export type { FileDeps } from "./chunk-store.ts";
 export { Files } from "./files.ts";
-export { type InputJob, withInputs } from "./inputs.ts";
-export { outputSourceOf } from "./outputs.ts";

@@ -3,7 +3,7 @@ import { MusterError } from "../../model/errors.ts";
 import { entryPath, joinPaths, lastPart, pathWithin } from "../../model/files.ts";
 import { quote, suggest } from "../../model/wording.ts";
 import type { TreeTask } from "../../store/files.ts";
-import type { JobDefinition, JobRecord, OutputSource } from "../../store/records.ts";
+import type { OutputSource } from "../../store/records.ts";
 import type { FileDeps } from "./chunk-store.ts";
 import { Layout } from "./layout.ts";
 import type { StoredEntry, Trees } from "./trees.ts";
@@ -20,11 +20,6 @@ export interface OutputChoice extends OutputSource {
   readonly path?: string;
   /** Where the chosen file or folder is to be in the result. With "", a single file keeps its own name. */
   readonly to: string;
-}
-
-/** A retry of an array has the outputs of the tasks that it took over, so they are all filed under the first job. */
-export function outputSourceOf({ record, definition }: { record: Pick<JobRecord, "id" | "continues">; definition: Pick<JobDefinition, "spec"> }): OutputSource {
-  return { source: record.continues?.[0] ?? record.id, isArray: definition.spec.gang === "none" };
 }
 
 /** Yields the entries of each task's latest outputs, moved to where they are wanted. It throws if there are none. */

@@ -11,7 +11,13 @@ import {
   showBytes,
   totalSize,
 } from "../../model/files.ts";
-import { type ListedEntry, type SnapshotAnswer, type Storage, snapshotOf, usesFiles } from "../../model/schemas/files.ts";
+import {
+  type ListedEntry,
+  type SnapshotAnswer,
+  type Storage,
+  snapshotOf,
+  usesFiles,
+} from "../../model/schemas/files.ts";
 import type { ValidJob } from "../../model/schemas/job.ts";
 import type { Item } from "../../model/schemas/manifest.ts";
 import { quote } from "../../model/wording.ts";
@@ -49,7 +55,10 @@ export class Snapshots {
       const missing = await writer.reuse([...new Set(files.flatMap(({ chunks }) => chunks))]);
       if (missing.length > 0) {
         const wanted = new Set(missing);
-        await this.#checkRoom(user, files.filter(({ chunks }) => chunks.some((hash) => wanted.has(hash))));
+        await this.#checkRoom(
+          user,
+          files.filter(({ chunks }) => chunks.some((hash) => wanted.has(hash))),
+        );
         return { missing };
       }
       const wrong = files.find(({ size, chunks }) => totalSize(chunks.map((hash) => writer.placeOf(hash))) !== size);
@@ -98,8 +107,13 @@ export class Snapshots {
     }
     mapAll(items, ({ manifest: { spec }, path }) => {
       if (spec.files === undefined || owned.has(snapshotOf(spec) ?? "")) return;
-      const why = typeof spec.files === "string" ? "the server cannot read a folder of yours" : "you have no such snapshot";
-      throw errorAt("Invalid", [...path, "spec", "files"], `${why}; muster submit uploads the folder that "files" names`);
+      const why =
+        typeof spec.files === "string" ? "the server cannot read a folder of yours" : "you have no such snapshot";
+      throw errorAt(
+        "Invalid",
+        [...path, "spec", "files"],
+        `${why}; muster submit uploads the folder that "files" names`,
+      );
     });
   }
 
@@ -113,7 +127,10 @@ export class Snapshots {
   async #checkRoom(user: string, files: readonly Sized[]): Promise<void> {
     const { chunks } = this.trees;
     if (totalSize(files) <= (await chunks.roomOf(user))) return;
-    throw await chunks.overTotal(user, `${showBytes(totalSize(files))} more, of which the largest are ${largestOf(files)}`);
+    throw await chunks.overTotal(
+      user,
+      `${showBytes(totalSize(files))} more, of which the largest are ${largestOf(files)}`,
+    );
   }
 
   /** The same files give the same id, so `apply` knows a job whose folder has not changed. */

@@ -1,12 +1,12 @@
 import { MusterError, messageOf } from "../../model/errors.ts";
 import { entryPath, type FileEntry } from "../../model/files.ts";
-import type { StoredJob } from "../../store/records.ts";
+import { snapshotOf } from "../../model/schemas/files.ts";
+import { fillIn } from "../../model/sweep/placeholders.ts";
 import type { Connection, Operation } from "../clusters/index.ts";
 import { failJob, type Jobs, type LiveTask, noteWaiting, taskName } from "../jobs/index.ts";
 import type { FileDeps } from "./chunk-store.ts";
 import { Layout } from "./layout.ts";
 import { chooseOutputs } from "./outputs.ts";
-import { snapshotOf } from "../../model/schemas/files.ts";
 import type { StoredEntry, Trees } from "./trees.ts";
 
 const SENDING = { reason: "SendingFiles", message: "its files are being sent", stuck: false };
@@ -31,7 +31,7 @@ export class TaskInputs implements Operation {
     const task = this.deps.jobs.tasks.get(id);
     const isWaiting = (): boolean => task?.state === "Bound" && task.record.startedAtMs === undefined;
     if (!task || !isWaiting()) return;
-    const entries = this.#entriesOf(task.job);
+    const entries = this.#entriesOf(task);
     let ownFault: unknown;
     async function* whileWanted(): AsyncGenerator<FileEntry> {
       try {
@@ -50,7 +50,7 @@ export class TaskInputs implements Operation {
       if (!isWaiting()) return;
       const message = `its files cannot be sent: ${messageOf(ownFault ?? error)}`;
       const code = [ownFault, error].find((each) => each instanceof MusterError)?.code;
-      if (code === "NotFound" && task.job.accepts("Fail"))
+      if ((code === "NotFound" || code === "Invalid") && task.job.accepts("Fail"))
         return failJob(task.job, { reason: "CannotStart", message: `${taskName(task.record)}: ${message}` });
       // A blob store that is away is no fault of the job's, however long that lasts.
       noteWaiting(task, { reason: "FilesNotSent", message, stuck: code !== "Unavailable" });
@@ -59,14 +59,21 @@ export class TaskInputs implements Operation {
   }
 
   /** Inputs go first, since they take the place of anything that the snapshot has at their paths. */
-  async *#entriesOf({ record, definition: { spec, inputSources = [] } }: StoredJob): AsyncGenerator<FileEntry> {
+  async *#entriesOf(task: LiveTask): AsyncGenerator<FileEntry> {
+    const { record, definition } = task.job;
+    const { spec, inputSources = [] } = definition;
+    const filled = (path: string): string => entryPath(fillIn(path, task.record.parameters));
     const layout = new Layout();
     const open = (entries: readonly StoredEntry[]): AsyncGenerator<FileEntry> =>
       this.trees.open(entries.filter((entry) => layout.take(entry)));
     for (const [at, { job, path = "", to = path }] of (spec.inputs ?? []).entries()) {
       const source = inputSources[at] ?? { source: job, isArray: false };
       try {
-        for await (const entries of chooseOutputs(this.deps, this.trees, { ...source, path, to: entryPath(to) })) {
+        for await (const entries of chooseOutputs(this.deps, this.trees, {
+          ...source,
+          path: filled(path),
+          to: filled(to),
+        })) {
           yield* open(entries);
         }
       } catch (error) {

@@ -1,10 +1,10 @@
 import type { TaskFiles } from "../../executors/contract.ts";
+import type { FileEntries } from "../../model/files.ts";
 import type { TaskRecord } from "../../store/records.ts";
 import type { Clusters, Connection, Operation } from "../clusters/index.ts";
-import { type Jobs, type LiveJob, type LiveTask, outputPathsOf, taskName } from "../jobs/index.ts";
+import { type Jobs, type LiveJob, type LiveTask, outputSourceOf, taskName, workspaceOf } from "../jobs/index.ts";
 import type { FileDeps } from "./chunk-store.ts";
 import { gatherOutputs } from "./gather-outputs.ts";
-import { outputSourceOf } from "./outputs.ts";
 import type { Trees } from "./trees.ts";
 
 /**
@@ -22,7 +22,7 @@ export class TaskOutputs implements Operation {
   /** Call this before the task's end is applied, so that its job cannot end first. */
   owe({ job, record }: LiveTask): void {
     const { id, cluster = "", startedAtMs, outputs } = record;
-    if (!job.spec.outputs?.length || startedAtMs === undefined || outputs) return;
+    if (!job.spec.outputs?.length || startedAtMs === undefined || outputs || !isWanted(job)) return;
     job.update({ saving: { ...job.record.saving, [id]: cluster } });
     this.ready(cluster, id);
   }
@@ -61,9 +61,14 @@ export class TaskOutputs implements Operation {
     const { id, arrival } = record;
     await this.trees.writing(owner, async (writer) => {
       const room = { task: fileLimits.outputs, user: await this.trees.chunks.roomOf(owner) };
-      const read = (path: string) => files.read(id, path);
-      const { builder, missing, faults } = await gatherOutputs(writer, outputPathsOf(job, record), read, room);
-      const tree = { id, source: outputSourceOf(job).source, task: { job: job.id, name: taskName(record), arrival } };
+      const read = (path: string): FileEntries => files.read(id, path);
+      const paths = workspaceOf(job.spec, record.parameters)?.outputs ?? [];
+      const { builder, missing, faults } = await gatherOutputs(writer, paths, read, room);
+      const tree = {
+        id,
+        source: outputSourceOf(job.record, job.definition).source,
+        task: { job: job.id, name: taskName(record), arrival },
+      };
       const add = await this.trees.prepare(writer, tree, builder.entries);
       await committer.durably(() => {
         // The job may have been given up by force meanwhile, and even deleted.
@@ -89,5 +94,6 @@ function isWanted({ record }: LiveJob): boolean {
 
 function settle(job: LiveJob, id: string): void {
   const { [id]: cluster, ...rest } = job.record.saving ?? {};
-  if (cluster !== undefined) job.update({ saving: Object.keys(rest).length > 0 ? rest : undefined, savingFault: undefined });
+  if (cluster !== undefined)
+    job.update({ saving: Object.keys(rest).length > 0 ? rest : undefined, savingFault: undefined });
 }

@@ -36,7 +36,9 @@ export class Trees {
   ): Promise<(checkAtMs: number) => void> {
     await writer.finish();
     const placesOf = (hashes: readonly string[]): StoredChunk[] => hashes.map((hash) => writer.placeOf(hash));
-    const stored = entries.map((entry) => (entry.type === "file" ? { ...entry, chunks: placesOf(entry.chunks) } : entry));
+    const stored = entries.map((entry) =>
+      entry.type === "file" ? { ...entry, chunks: placesOf(entry.chunks) } : entry,
+    );
     const text = JSON.stringify(stored);
     const own = text.length <= SHORT_LISTING ? [] : await writer.write([await promisify(gzip)(text, { level: 1 })]);
     await writer.finish();
@@ -48,7 +50,8 @@ export class Trees {
   /** A tree of another owner's is as good as none. */
   async entriesOf(id: string, owner?: string): Promise<StoredEntry[]> {
     const tree = await this.deps.history.files.tree(id);
-    if (!tree || (owner ?? tree.owner) !== tree.owner) throw new MusterError("NotFound", "the files are no longer stored");
+    if (!tree || (owner ?? tree.owner) !== tree.owner)
+      throw new MusterError("NotFound", "the files are no longer stored");
     const { listing } = tree;
     if (typeof listing === "string") return JSON.parse(listing);
     const parts: Buffer[] = [];

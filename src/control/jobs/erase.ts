@@ -9,6 +9,8 @@ interface EraserDeps extends Pick<Kernel, "committer" | "history"> {
   readonly jobs: Jobs;
   readonly lookup: JobLookup;
   readonly cleanups: Cleanups;
+  /** Called once a deletion is stored. */
+  erased(): void;
 }
 
 /**
@@ -60,6 +62,7 @@ export class Eraser {
     const { jobs, cleanups } = this.deps;
     const { cluster, volumesOf, objects } = record;
     jobs.erase(record);
+    this.deps.committer.afterCommit(this.deps.erased);
     if (volumesOf !== undefined && cluster !== undefined && !remains.some(({ job }) => job === volumesOf)) {
       cleanups.add({ cluster, job: volumesOf, action: "collect", dueAtMs: 0 });
     }

@@ -52,3 +52,4 @@ export { collectLater } from "./ttl.ts";
 export { type DemandDeps, updateDemand } from "./update-demand.ts";
 export { usageOf } from "./usage.ts";
 export type { AnyObservation, Workload } from "./workload.ts";
+export { outputSourceOf, workspaceOf } from "./workspace.ts";

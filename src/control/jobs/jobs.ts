@@ -9,6 +9,7 @@ import { Dispatcher } from "./dispatcher.ts";
 import { firstRecord, type PlannedJob } from "./first-record.ts";
 import type { JobContext, LiveJob, LiveTask } from "./live-job.ts";
 import { Workloads } from "./workload.ts";
+import { sourcesOf } from "./workspace.ts";
 
 export const JOBS_TO_A_TURN = 1000;
 
@@ -100,6 +101,7 @@ export class Jobs {
     const job = this.#add(this.draft(plan));
     this.deps.committer.changes.definitions.set(job.id, job.definition);
     if (plan.rows) this.deps.committer.changes.sweepRows.set(job.id, plan.rows);
+    this.deps.committer.changes.files.addSources(job.id, sourcesOf(job));
     job.note("Created");
     return job;
   }
@@ -146,6 +148,11 @@ export class Jobs {
     const job = this.get(record.id);
     if (job) job.update(fields);
     else this.deps.committer.changes.jobs.set(record.id, { ...record, ...fields });
+  }
+
+  /** Changes the record of a task that may have left memory. Its job must be live. */
+  amendTask(record: TaskRecord, fields: Pick<TaskRecord, "outputs">): void {
+    this.deps.committer.changes.tasks.add(Object.assign(record, fields));
   }
 
   /** Deletes a job that has ended from the store. */

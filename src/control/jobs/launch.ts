@@ -12,11 +12,13 @@ import { withParameters } from "../../model/sweep/program.ts";
 import type { JobDefinition } from "../../store/records.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
 import { addedTolerations } from "./shapes.ts";
+import { workspaceOf } from "./workspace.ts";
 
 /** An interactive task only keeps its allocation. A container's first process ignores a signal that it has no trap for. */
 const IDLE = ["/bin/sh", "-c", "trap 'exit 0' TERM; while sleep 86400 & wait $!; do :; done; exit 1"];
 
-export function groupSpecOf(job: LiveJob, at: number, program = job.group(at)): GroupSpec {
+export function groupSpecOf(job: LiveJob, at: number, parameters?: Parameters): GroupSpec {
+  const program = programOf(job, at, parameters);
   const { name, resources, nodeSelector, image, command, env = {}, workingDir, podTemplate } = program;
   const { groups, ssh } = job.spec;
   const secrets = Object.entries(env).flatMap(([key, value]) => (typeof value === "string" ? [] : [[key, value]]));
@@ -35,6 +37,7 @@ export function groupSpecOf(job: LiveJob, at: number, program = job.group(at)): 
     secretEnv: secrets.length > 0 ? Object.fromEntries(secrets) : undefined,
     volumes: job.spec.volumes,
     volumesOf: job.record.volumesOf,
+    workspace: workspaceOf(job.spec, parameters),
     podTemplate,
     mayGrow: job.mayGrow || undefined,
     isAwaited: groups.some(({ dependsOn }) => dependsOn?.groups.includes(name)) || undefined,
@@ -49,7 +52,7 @@ export function launchOf(task: LiveTask, caller: AllocatedLaunch["caller"]): All
   if (!allocation) throw new Error(`task ${record.id} is ${record.state}, and has no node`);
   const { id, group, index, attempt } = record;
   const { parameters, requested } = record;
-  const program = parameters ? withParameters(job.group(task.group), parameters) : job.group(task.group);
+  const program = programOf(job, task.group, parameters);
   const written = Object.entries(program.env ?? {});
   const plain = Object.fromEntries([
     ...parameterVariables(program, parameters),
@@ -61,7 +64,7 @@ export function launchOf(task: LiveTask, caller: AllocatedLaunch["caller"]): All
   if (job.group(task.group).podTemplate?.spec?.resourceClaims) delete forLaunchers.ACCELERATE_USE_CPU;
   const volumes = job.spec.volumes?.flatMap(({ name, mountPath }) => (name ? [[volumeVariable(name), mountPath]] : []));
   // This avoids a spread, which is several times slower for an object that then gains fields.
-  return Object.assign(groupSpecOf(job, task.group, program), requested && { resources: toAmounts(requested) }, {
+  return Object.assign(groupSpecOf(job, task.group, parameters), requested && { resources: toAmounts(requested) }, {
     id,
     index,
     attempt,
@@ -85,6 +88,10 @@ export function launchOf(task: LiveTask, caller: AllocatedLaunch["caller"]): All
       MUSTER_ATTEMPT: `${wider?.attempt ?? attempt}`,
     },
   });
+}
+
+function programOf(job: LiveJob, at: number, parameters: Parameters | undefined): Group {
+  return parameters ? withParameters(job.group(at), parameters) : job.group(at);
 }
 
 /** The variables that a template gives the main container. Like the group's own, they win over those for launchers. */

@@ -82,7 +82,16 @@ export class ClusterWatcher {
     try {
       const kind = clusters.catalog.executors.get(spec.executor);
       const options = kind.parseOptions(spec.options);
-      executor = kind.create({ cluster, options, dataDir: dataDir(cluster), blobs, installation, epoch, isDisconnected, log });
+      executor = kind.create({
+        cluster,
+        options,
+        dataDir: dataDir(cluster),
+        blobs,
+        installation,
+        epoch,
+        isDisconnected,
+        log,
+      });
       await Promise.race([this.#recover(executor, signal), over]);
       await over;
     } catch (error) {

@@ -6,17 +6,17 @@ import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { Dependency } from "../../model/schemas/job.ts";
 import { swarmJobName } from "../../model/swarm-names.ts";
 import { quote } from "../../model/wording.ts";
-import type { JobRecord } from "../../store/records.ts";
+import type { JobRecord, StoredJob } from "../../store/records.ts";
 import { dependencyEnded, type JobLookup, type Jobs, type LiveJob } from "../jobs/index.ts";
 
-/** The jobs outside a call that its `after` lists name, by what they are called there. */
-export type Predecessors = ReadonlyMap<string, JobRecord>;
+/** The jobs outside a call that its `after` and `inputs` name, by what they are called there. */
+export type Predecessors = ReadonlyMap<string, StoredJob>;
 
 export async function findJobs(lookup: JobLookup, actor: Actor, references: Iterable<string>): Promise<Predecessors> {
-  const found = new Map<string, JobRecord>();
+  const found = new Map<string, StoredJob>();
   for (const reference of references) {
     const job = await lookup.find(actor, reference);
-    if (job) found.set(reference, job.record);
+    if (job) found.set(reference, job);
   }
   return found;
 }
@@ -33,7 +33,7 @@ export function resolveAfter(
       errorAt("UnknownDependency", ["spec", "after", at], `cannot wait for ${quote(job)}: ${why}`);
     const [newSwarm] = idsByName.get(swarmJobName(job)) ?? [];
     const swarm = newSwarm ?? jobs.workloads.find(job)?.id;
-    const [id = newSwarm ?? predecessors.get(job)?.id ?? swarm, namesake] =
+    const [id = newSwarm ?? predecessors.get(job)?.record.id ?? swarm, namesake] =
       condition === "ready" ? [swarm] : (idsByName.get(job) ?? []);
     if (namesake) throw refuse("several jobs of this call have that name");
     if (condition === "ready" && !swarm) throw refuse("there is no such swarm, and only a swarm can be ready");
@@ -47,7 +47,9 @@ export function resolveAfter(
 
 /** The predecessors that have ended, by id. */
 export function endedAmong(predecessors: Predecessors): ReadonlyMap<string, JobRecord> {
-  const final = [...predecessors.values()].filter(({ state }) => jobLifecycle.isFinal(state));
+  const final = [...predecessors.values()]
+    .map(({ record }) => record)
+    .filter(({ state }) => jobLifecycle.isFinal(state));
   return new Map(final.map((record) => [record.id, record]));
 }
 

@@ -12,6 +12,7 @@ import { admit, inItsQueue, judge, type PlannedJob, placed, type Queues, withLim
 import type { PlanningDeps } from "../workloads/swarm/index.ts";
 import { type Predecessors, resolveAfter } from "./after.ts";
 import { changedSpec } from "./changed-spec.ts";
+import { withWaits } from "./inputs.ts";
 
 export interface ChangeDeps extends PlanningDeps {
   readonly queues: Queues;
@@ -35,7 +36,9 @@ export function changedDefinition(
   const old = plan.definition;
   refuseFixedFields(deps, record, old, change);
   deps.queues.provide(catalog.wanted);
-  const after = change.after && resolveAfter(deps.jobs, change.after, predecessors);
+  // A job must not start on inputs that are still being made, whatever else it is to wait for.
+  const forInputs = plan.awaiting.filter(({ job }) => old.spec.inputs?.some((input) => input.job === job));
+  const after = change.after && withWaits(resolveAfter(deps.jobs, change.after, predecessors), forInputs);
   const queue = change.queue === undefined ? undefined : queueMeant(catalog, actor, plan, change.queue);
   const spec = changedSpec(old.spec, { ...change, queue, after });
   const isReprioritized = spec.priority !== old.spec.priority;

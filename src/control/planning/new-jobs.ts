@@ -20,13 +20,16 @@ import type { PartiesRef, SharedPlan } from "../parties/index.ts";
 import { admitWithParties } from "../workloads/joint/index.ts";
 import type { Applicant } from "../workloads/swarm/index.ts";
 import { beginWaiting, cycleError, endedAmong, findCycle, findJobs, type Predecessors, resolveAfter } from "./after.ts";
+import { type InputJob, withInputs } from "./inputs.ts";
 
 export function findPredecessors(
   lookup: JobLookup,
   actor: Actor,
   items: readonly Item<ValidJob>[],
 ): Promise<Predecessors> {
-  const named = new Set(items.flatMap(({ manifest }) => manifest.spec.after?.map(({ job }) => job) ?? []));
+  const named = new Set(
+    items.flatMap(({ manifest: { spec } }) => [...(spec.after ?? []), ...(spec.inputs ?? [])]).map(({ job }) => job),
+  );
   for (const { manifest } of items) named.delete(manifest.metadata.name);
   return findJobs(lookup, actor, named);
 }
@@ -41,6 +44,14 @@ export function planJobs(
   const named = items.map((item) => ({ ...item, id: jobs.newId(), name: item.manifest.metadata.name }));
   const idsByName = new Map<string, string[]>();
   for (const { name, id } of named) idsByName.get(name)?.push(id) ?? idsByName.set(name, [id]);
+  const byId = new Map(named.map((item) => [item.id, item]));
+  const jobsCalled = (reference: string): InputJob[] =>
+    idsByName.get(reference)?.flatMap((id) => {
+      const spec = byId.get(id)?.manifest.spec;
+      return spec
+        ? { record: { id, name: reference, owner: actor.user, queue: spec.queue }, definition: { spec } }
+        : [];
+    }) ?? [predecessors.get(reference) ?? []].flat();
   const planned = mapAll(named, ({ manifest: written, path, id, name }) =>
     within(path, () => {
       requireRows(written.spec);
@@ -51,14 +62,15 @@ export function planJobs(
         () => spec.after && resolveAfter(jobs, spec.after, predecessors, idsByName),
       );
       const kind = jobs.workloads.kindFor(admitted.spec) ?? admitted.kind;
-      const definition = { ...admitted, kind, spec: after ? { ...admitted.spec, after } : admitted.spec };
+      const resolved = { ...admitted, kind, spec: after ? { ...admitted.spec, after } : admitted.spec };
+      const definition = withInputs(catalog, actor, resolved, jobsCalled);
       return {
         id,
         name,
         owner: actor.user,
         definition: prioritized(clusters, catalog, actor, definition),
         rows,
-        awaiting: after ?? [],
+        awaiting: definition.spec.after ?? [],
         path,
       };
     }),

@@ -142,7 +142,8 @@ export function scaleJob(
 }
 
 /** Whether job and manifest differ only in what may change. The manifest may be as written, or as `get` prints it. */
-function isSameJob({ labels = {}, spec: old, afterAsWritten }: JobDefinition, { metadata, spec }: ValidJob): boolean {
+function isSameJob(definition: JobDefinition, { metadata, spec }: ValidJob): boolean {
+  const { labels = {}, spec: old, afterAsWritten, inputsAsWritten } = definition;
   const mutable = { priority: 0, preemptOwn: false, timeLimit: "" };
   // A converted job that was stored with no class is still the job of its file.
   const fixed = ({ groups, gracePeriod = old.gracePeriod, priorityClass, ...rest }: JobSpec): string =>
@@ -153,6 +154,8 @@ function isSameJob({ labels = {}, spec: old, afterAsWritten }: JobDefinition, { 
       priorityClass: old.priorityClass || priorityClass?.name ? priorityClass : undefined,
       groups: groups.map((group) => ({ ...group, replicas: 0 })),
     });
-  const isSameSpec = [old, { ...old, after: afterAsWritten }].some((each) => fixed(each) === fixed(spec));
+  const isSameSpec = [old, { ...old, after: afterAsWritten, inputs: inputsAsWritten ?? old.inputs }].some(
+    (each) => fixed(each) === fixed(spec),
+  );
   return isSameSpec && digestOf(labels) === digestOf(metadata.labels ?? {});
 }

@@ -27,7 +27,8 @@ export function viewJob(deps: ViewDeps, actor: Actor, job: StoredJob): Job {
   const visibility = workload.showsAdminsAll && actor.isAdmin ? "owner" : visibilityOf(catalog, actor, record);
   const { parent, joint, source, parties, rawStatus, roles, children } = workload.view?.(job, visibility) ?? {};
   const current = currentReason(deps, record);
-  const { reason, message } = current ?? record;
+  const { reason, message } =
+    current ?? withFault(record, record.finishedAtMs === undefined ? undefined : record.outputFault);
   const isAboutWaiting = state === "New" || state === "Submitted" || (state === "Accepted" && current !== undefined);
   const createdAt = toTime(record.createdAtMs);
   return {
@@ -72,6 +73,10 @@ function currentReason(deps: ViewDeps, record: JobRecord): Partial<Reason> | und
   }
   if (state === "New" && record.awaiting.length > 0) return whyAwaiting(deps.jobs, record);
   const job = deps.jobs.get(id);
+  if (record.saving && (record.savingFault || job?.isEmpty || (isEndingState(state) && job?.tasks.size === 0))) {
+    const saving = `the outputs of ${plural(Object.keys(record.saving).length, "task")} are being saved`;
+    return { reason: "SavingOutputs", message: record.savingFault ? `${saving}: ${record.savingFault}` : saving };
+  }
   if (state === "Reserving") return job?.workload.whyWaiting?.(job);
   if (!job || (state !== "Accepted" && state !== "Running")) return undefined;
   const waits = afterPreemption(record, whyNotPlaced(deps, job));
@@ -98,8 +103,16 @@ function whyNotPlaced({ scheduler, scaleUp }: ViewDeps, job: LiveJob): Reason | 
   return why && asked ? { reason: "ScaleUp", message: `${why.message}; ${asked} has been asked for nodes` } : why;
 }
 
+/** What is missing from the outputs is told after whatever else there is to say. */
+function withFault({ reason, message }: Partial<Reason>, fault: string | undefined): Partial<Reason> {
+  if (!fault) return { reason, message };
+  return { reason: reason ?? "OutputsIncomplete", message: message ? `${message}; ${fault}` : fault };
+}
+
 export function viewTask(record: TaskRecord): Task {
-  const { id, job, group, index, state, reason, message, attempt, cluster, node, gpus, exitCode, parameters } = record;
+  const { outputs } = record;
+  const { reason, message } = withFault(record, outputs?.fault);
+  const { id, job, group, index, state, attempt, cluster, node, gpus, exitCode, parameters } = record;
   return {
     apiVersion: API_VERSION,
     kind: "Task",
@@ -118,6 +131,7 @@ export function viewTask(record: TaskRecord): Task {
       gpus: gpus && [...gpus],
       devices: record.devices && [...new Set(record.devices.map((use) => use.id))],
       exitCode,
+      outputs: outputs && { files: outputs.files, bytes: outputs.bytes },
       startedAt: toTime(record.startedAtMs),
       finishedAt: toTime(record.finishedAtMs),
     },

@@ -45,7 +45,7 @@ export const OWN_KINDS = {
     shortNames: ["mjob"],
     namespaced: true,
     description: "Work that waits in a queue, and runs to its end in this namespace",
-    spec: jobFields.omit({ object: true, companions: true }).extend(declaredSweepFields),
+    spec: jobFields.omit({ object: true, companions: true, files: true }).extend(declaredSweepFields),
     status: jobObjectStatus,
     columns: [
       { name: "Queue", jsonPath: ".spec.queue" },

@@ -106,7 +106,9 @@ export const taskFilesQuery = z.strictObject({
 export type TaskFilesQuery = z.output<typeof taskFilesQuery>;
 
 export const taskUploadQuery = taskFilesQuery.extend({
-  name: anyPath.optional().describe("What the archive's one file or folder is called. It becomes the path, unless a folder is there"),
+  name: anyPath
+    .optional()
+    .describe("What the archive's one file or folder is called. It becomes the path, unless a folder is there"),
 });
 export type TaskUploadQuery = z.output<typeof taskUploadQuery>;
 

@@ -8,6 +8,7 @@ import { textsOf } from "../sweep/program.ts";
 import { checkContainer, containerFields, inOwnForms, variables } from "./container-forms.ts";
 import { type Checker, checkerAt, crossCheck, mappingsIn } from "./cross-check.ts";
 import * as field from "./fields.ts";
+import { fileFields } from "./files.ts";
 import { checkOrder, dependsOn } from "./group-order.ts";
 import { companion, jobObject, NOT_FOR_OBJECTS } from "./job-object.ts";
 import { policies } from "./job-policy.ts";
@@ -67,7 +68,7 @@ const SSH_NEEDS_CONTAINERS = "cannot be had on local, whose tasks share one host
 
 /** These fields concern all of a job's tasks, so the job must start those itself, and at one party. */
 const FOR_OWN_TASKS = {
-  job: ["ssh", "runAll", "minSuccess", "maxFailures"],
+  job: ["files", "inputs", "outputs", "ssh", "runAll", "minSuccess", "maxFailures"],
   group: ["dependsOn", "policies", "maxFailures"],
 } as const;
 
@@ -120,6 +121,7 @@ export const specFields = z.strictObject({
   topology: jobTopology
     .optional()
     .describe("Keeps its tasks in one domain of a level: always if required, else as far as it can"),
+  ...fileFields,
   volumes: volumes.optional().describe("Shared by its tasks, and kept across attempts"),
   ssh: ssh.optional().describe("Gives its tasks a key, made for this job, with which they log in to each other"),
   completeWith: z
@@ -231,6 +233,12 @@ function checkOwnTasks(spec: JobSpec, groups: readonly [Group, number][], { refu
   }
   for (const [{ maxFailures }, at] of spec.maxFailures === undefined ? groups : []) {
     if (maxFailures !== undefined) refuse(["groups", at, "maxFailures"], 'needs "maxFailures" on the job too');
+  }
+  for (const [{ podTemplate }, at] of spec.outputs?.length ? groups : []) {
+    const { hostPID, shareProcessNamespace } = Object(podTemplate?.spec);
+    if (!hostPID && shareProcessNamespace !== false) continue;
+    const path = ["groups", at, "podTemplate", "spec", hostPID ? "hostPID" : "shareProcessNamespace"];
+    refuse(path, 'cannot be had with "outputs", whose sidecar must see the pod\'s processes and no others');
   }
   const namesLocal = isSound("clusters") && spec.clusters?.includes("local");
   if (spec.ssh && !spec.object && (namesLocal || groups.some(([{ image }]) => image === undefined))) {

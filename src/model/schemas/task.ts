@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { TASK_STATES } from "../lifecycles/task.ts";
 import * as field from "./fields.ts";
+import { savedOutputs } from "./files.ts";
 
 /** One attempt of a task. Outside a sweep, a task that waits for its first is only counted, in its job's status. */
 export const task = z.object({
@@ -28,6 +29,7 @@ export const task = z.object({
     gpus: z.array(z.string()).optional(),
     devices: z.array(z.string()).optional().describe("What its resource claims have, as DRIVER/POOL/DEVICE"),
     exitCode: z.int().optional().describe("128 plus the signal's number, if a signal ended it"),
+    outputs: savedOutputs.optional().describe("What has been saved of them"),
     startedAt: field.timestamp.optional(),
     finishedAt: field.timestamp.optional(),
   }),

@@ -50,7 +50,11 @@ test("the example role grants just what is checked for, and what exec, devices a
   );
   const optional = /resource\.k8s\.io|storage\.k8s\.io csi|^(get|patch) +persistentvolumes$/;
   expect(granted.filter((each) => !optional.test(each)).sort()).toEqual(
-    [...checked, "patch  pods", ...["exec", "portforward"].flatMap((way) => [`get  pods/${way}`, `create  pods/${way}`])].sort(),
+    [
+      ...checked,
+      "patch  pods",
+      ...["exec", "portforward"].flatMap((way) => [`get  pods/${way}`, `create  pods/${way}`]),
+    ].sort(),
   );
 });
 

@@ -43,7 +43,7 @@ export function stepBatch(deps: BatchDeps, job: LiveJob, isDue: IsDue): void {
       endBackoffs(job, isDue);
       return checkGangTimeout(deps.scheduler, job, isDue);
     case "Running":
-      if (job.isEmpty) return conclude(job);
+      if (job.isEmpty) return record.saving ? undefined : conclude(job);
       if (hasDoneItsWork(job)) return stopTasks(job, "ScaledDown");
       if (record.failure && isBeyondHope(job)) return failJob(job, record.failure);
       for (const task of job.isWindingDown ? [...job.tasks] : []) if (!task.allocation) task.stop("ScaledDown");
@@ -56,10 +56,10 @@ export function stepBatch(deps: BatchDeps, job: LiveJob, isDue: IsDue): void {
     case "Resuming":
       return job.isPlaced ? undefined : requeue(job);
     case "Failing":
-      return job.tasks.size > 0 ? undefined : job.transition("Failed", record.failure);
+      return job.tasks.size > 0 || record.saving ? undefined : job.transition("Failed", record.failure);
     case "Killing": {
       const { reason = "Cancelled", message = "" } = record;
-      if (job.tasks.size === 0) job.transition("Killed", { reason, message });
+      if (job.tasks.size === 0 && !record.saving) job.transition("Killed", { reason, message });
     }
   }
 }
