@@ -9,8 +9,10 @@ import { sessionKey } from "./session-key.ts";
 export const SERVER_URL = new URL("../..", import.meta.url);
 
 /** Sends the session's key in place of a token. The browser adds the cookie. */
-const transport: Transport = async ({ url, headers: { authorization: _, ...headers }, ...init }) => {
-  const response = await fetch(url, { ...init, headers: { ...headers, [SESSION_KEY.header]: sessionKey.get() ?? "" } });
+const transport: Transport = async ({ url, headers: { authorization: _, ...given }, body, ...init }) => {
+  if (typeof body === "object") throw new TypeError("the console uploads no files");
+  const headers = { ...given, [SESSION_KEY.header]: sessionKey.get() ?? "" };
+  const response = await fetch(url, { ...init, headers, body });
   return {
     status: response.status,
     retryAfter: response.headers.get("retry-after"),

@@ -1,5 +1,5 @@
 // Streams of files as tar archives, which is how they cross HTTP and enter a container.
-import type { Header } from "tar-stream";
+import { extract, type Header, pack } from "tar-stream";
 import { MusterError, messageOf } from "../model/errors.ts";
 import { type Bytes, entryPath, type FileEntries, type FileEntry } from "../model/files.ts";
 import { quote } from "../model/wording.ts";
@@ -18,7 +18,7 @@ interface Sink {
 
 /** Throws at an entry that is unreadable, since an archive has no way to say so. The entry "" is left out. */
 export async function* toTar(entries: FileEntries): AsyncGenerator<Uint8Array> {
-  const archive = (await import("tar-stream")).pack();
+  const archive = pack();
   const fill = async (): Promise<void> => {
     for await (const entry of entries) {
       if (entry.type === "unreadable")
@@ -47,7 +47,7 @@ export async function* toTar(entries: FileEntries): AsyncGenerator<Uint8Array> {
 
 /** Passes over devices and pipes, which have no content. A path that leads out of the archive is an error. */
 export async function* fromTar(bytes: Bytes): AsyncGenerator<FileEntry> {
-  const archive = (await import("tar-stream")).extract();
+  const archive = extract();
   let broken: unknown;
   const explain = (error: unknown): unknown =>
     broken ?? (error instanceof MusterError ? error : new MusterError("Invalid", `${NOT_WHOLE}: ${messageOf(error)}`));
