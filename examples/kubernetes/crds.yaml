@@ -168,6 +168,31 @@ spec:
                     required:
                       type: boolean
                       default: false
+                inputs:
+                  description: The outputs of earlier jobs that its tasks start with
+                  type: array
+                  maxItems: 64
+                  items:
+                    type: object
+                    required:
+                      - job
+                    properties:
+                      job:
+                        type: string
+                        pattern: ^[A-Za-z0-9][\w.-]*$
+                        maxLength: 128
+                      path:
+                        description: "Default: all of its outputs"
+                        x-kubernetes-preserve-unknown-fields: true
+                      to:
+                        description: "Where in the working directory; default: the same path"
+                        x-kubernetes-preserve-unknown-fields: true
+                outputs:
+                  description: The files and folders that are saved when a task ends
+                  type: array
+                  maxItems: 32
+                  items:
+                    x-kubernetes-preserve-unknown-fields: true
                 volumes:
                   description: Shared by its tasks, and kept across attempts
                   type: array

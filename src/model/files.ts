@@ -1,6 +1,6 @@
 // Files as they travel between a user's folder, the blob store and a task.
 import { MusterError } from "./errors.ts";
-import { showQuantity, UNIT } from "./quantity.ts";
+import { showSize, UNIT } from "./quantity.ts";
 import { list, plural, quote } from "./wording.ts";
 
 export type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
@@ -44,7 +44,7 @@ export interface Sized {
 }
 
 export function showBytes(bytes: number): string {
-  return bytes < 1024 ? plural(bytes, "byte") : showQuantity("storage", BigInt(bytes) * UNIT);
+  return bytes < 1024 ? plural(bytes, "byte") : showSize(BigInt(bytes) * UNIT);
 }
 
 export function totalSize(files: readonly Pick<Sized, "size">[]): number {

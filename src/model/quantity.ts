@@ -82,8 +82,12 @@ export function formatQuantity(resource: string, amount: bigint): string {
 /** An amount for reading: sizes are cut to two decimals of their largest unit. */
 export function showQuantity(resource: string, amount: bigint): string {
   const exact = formatQuantity(resource, amount);
+  return !isBytes(resource) || amount < UNIT << 10n || /^\d{1,4}\D/.test(exact) ? exact : showSize(amount);
+}
+
+/** A size of 1Ki or more, cut to two decimals of its largest binary unit. */
+export function showSize(amount: bigint): string {
   const step = BINARY.findLastIndex((_, at) => amount >= UNIT << BigInt(10 * (at + 1)));
-  if (!isBytes(resource) || step < 0 || /^\d{1,4}\D/.test(exact)) return exact;
   return `${thousandths(((amount >> BigInt(10 * (step + 1))) / 10n) * 10n)}${BINARY[step]}`;
 }
 
