@@ -1,9 +1,9 @@
 // Makes a database with the built command, and keeps it beside what the API said of it, for later versions to open.
 // The key and the token in it are made for it alone.
 // usage: node scripts/make-fixture.mjs format-N dist/muster.js --party clinic
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -30,6 +30,25 @@ const job = (name, spec, group) => ({
   spec: { queue: "research.vision", groups: [{ command: ["true"], resources: { cpu: "100m" }, ...group }], ...spec },
 });
 
+/** A sweep that has saved outputs, and a job that waits with them and with a snapshot whose listing needs a blob. */
+async function addFiles() {
+  const folder = join(home, "code");
+  mkdirSync(folder);
+  for (let at = 0; at < 40; at++) writeFileSync(join(folder, `${at}`), `file ${at}\n`);
+  const headers = { authorization: `Bearer ${token}`, "content-type": "application/x-tar" };
+  const body = execFileSync("tar", ["c", "-C", folder, "."]);
+  const { snapshot } = await (await fetch(`${url}/v1/snapshots`, { method: "POST", headers, body })).json();
+  const files = { snapshot };
+  const sweep = { files, outputs: ["copy"], eachRow: [{ n: "7" }, { n: "12" }] };
+  const taker = { queue: "held", files, inputs: [{ job: "sweep", to: "in" }], matrix: { n: ["30..31"] } };
+  const items = [
+    job("sweep", sweep, { command: ["cp", "{n}", "copy"] }),
+    job("takes", taker, { command: ["cat", "{n}", "in/main-1/copy"] }),
+  ];
+  await call("POST", "/v1/jobs", { items });
+  while ((await call("GET", "/v1/jobs/takes")).status.state !== "Accepted") await sleep(50);
+}
+
 try {
   const { paths } = await call("GET", "/openapi.json");
   await apply("Queue", "research.vision", { min: { cpu: 1 }, max: { cpu: 2, memory: "4Gi" }, defaultTimeLimit: "1h" });
@@ -47,6 +66,7 @@ try {
   await call("POST", "/v1/jobs", { items });
   await call("POST", "/v1/jobs/suspended/suspend");
   while ((await call("GET", "/v1/jobs?state=finished")).items.length < 5) await sleep(50);
+  if (paths["/v1/snapshots"]) await addFiles();
   const answers = {};
   let viewerToken;
   const keep = async (path, pick = (item) => item) => {
@@ -86,6 +106,8 @@ try {
   db.exec(`vacuum into '${join(home, "whole.db")}'`);
   writeFileSync(`test/store/fixtures/${name}.db.gz`, gzipSync(readFileSync(join(home, "whole.db"))));
   writeFileSync(`test/store/fixtures/${name}.json.gz`, gzipSync(JSON.stringify({ answers, viewerToken })));
+  if (paths["/v1/snapshots"])
+    execFileSync("tar", ["czf", `test/store/fixtures/${name}.blobs.tar.gz`, "--numeric-owner", "-C", home, "blobs"]);
 } finally {
   server.kill();
   rmSync(home, { recursive: true, force: true });

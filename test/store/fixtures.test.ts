@@ -1,5 +1,6 @@
 // Databases that earlier versions wrote. scripts/make-fixture.mjs makes one; none is ever changed or removed.
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { FORMAT_VERSION } from "../../src/store/migrations.ts";
@@ -11,6 +12,12 @@ import { sharedPostgres } from "../harness/replicas.ts";
 const FOLDER = new URL("fixtures/", import.meta.url);
 const NAMES = readdirSync(FOLDER).flatMap((file) => /(.*)\.db\.gz$/.exec(file)?.[1] ?? []);
 const unpack = (file: string) => gunzipSync(readFileSync(new URL(`${file}.gz`, FOLDER)));
+
+const hasBlobs = (name: string) => existsSync(new URL(`${name}.blobs.tar.gz`, FOLDER));
+
+function restoreBlobs(muster: Installation, name: string) {
+  if (hasBlobs(name)) execFileSync("tar", ["xo", "-C", muster.home.dir], { input: unpack(`${name}.blobs.tar`) });
+}
 
 async function expectWhole(muster: Installation, name: string) {
   const { url, token } = await muster.start();
@@ -30,6 +37,9 @@ async function expectWhole(muster: Installation, name: string) {
   await client.apply([{ kind: "Queue", metadata: { name: "held" } }]);
   await muster.ok(["resume", idOf("suspended")]);
   await muster.ok(["wait", ...["waits", "depends", "suspended"].map(idOf)]);
+  if (!hasBlobs(name)) return;
+  await muster.ok(["wait", idOf("takes")]);
+  expect(await muster.ok(["logs", idOf("takes")])).toBe("file 30\nfile 12\nfile 31\nfile 12");
 }
 
 test("the newest format has a fixture", () => {
@@ -40,6 +50,7 @@ test.each(NAMES)("a database of %s opens whole, and its waiting jobs run", async
   const muster = installation();
   mkdirSync(muster.home.dir);
   writeFileSync(muster.home.database, unpack(`${name}.db`));
+  restoreBlobs(muster, name);
   await expectWhole(muster, name);
 });
 
@@ -50,6 +61,8 @@ describeUnless(whyNoPostgres(), "restored into PostgreSQL", () => {
     const muster = installation();
     const flags = ["--database", await postgres().create()];
     await muster.ok(["restore", "--move", muster.write("old.db", unpack(`${name}.db`)), ...flags]);
+    mkdirSync(muster.home.dir, { recursive: true });
+    restoreBlobs(muster, name);
     await muster.serve(flags);
     await expectWhole(muster, name);
   });
