@@ -2,9 +2,8 @@ import { randomBytes } from "node:crypto";
 import { appendFileSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { makeFolder, removeFolder } from "../test/harness/kube/daemon.ts";
 import { type Benchmark, type Figures, seconds, usageOf } from "./measure.ts";
-import { run, withServer } from "./server.ts";
+import { inFolder, run, withServer } from "./server.ts";
 
 const FILES = 10_000;
 const FILE_BYTES = 20_000;
@@ -83,13 +82,4 @@ function withOutput(bytes: number, work: (path: string) => Promise<Figures>): Pr
     await run("sh", ["-c", `head -c ${bytes} /dev/urandom > "$0" && sync "$0"`, path]);
     return work(path);
   });
-}
-
-async function inFolder(work: (folder: string) => Promise<Figures>): Promise<Figures> {
-  const folder = makeFolder("muster-bench");
-  try {
-    return await work(folder);
-  } finally {
-    removeFolder(folder);
-  }
 }

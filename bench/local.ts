@@ -2,9 +2,8 @@ import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import Libsql from "libsql";
 import type { JobManifest } from "../src/model/schemas/job.ts";
-import { makeFolder, removeFolder } from "../test/harness/kube/daemon.ts";
 import { type Benchmark, type Figures, median, seconds, usageOf } from "./measure.ts";
-import { run, type Server, withServer } from "./server.ts";
+import { inFolder, run, type Server, withServer } from "./server.ts";
 
 const TASKS = 2000;
 const JOBS = 20_000;
@@ -96,13 +95,4 @@ async function latency(call: () => Promise<void>): Promise<Figures> {
   const times = [];
   for (let at = 0; at < CALLS; at++) times.push(await seconds(call));
   return { ms: median(times) * 1000 };
-}
-
-async function inFolder(work: (folder: string) => Promise<Figures>): Promise<Figures> {
-  const folder = makeFolder("muster-bench");
-  try {
-    return await work(folder);
-  } finally {
-    removeFolder(folder);
-  }
 }

@@ -7,6 +7,8 @@ import { findHome, type Home } from "../src/home/home.ts";
 import { readServerFile } from "../src/home/server-file.ts";
 import { Daemon, makeFolder, removeFolder } from "../test/harness/kube/daemon.ts";
 
+import type { Figures } from "./measure.ts";
+
 export const CLI = fileURLToPath(new URL("../dist/muster.js", import.meta.url));
 
 export interface Server {
@@ -58,4 +60,13 @@ export async function run(program: string, args: readonly string[], env = {}): P
   const { PATH, HOME } = process.env;
   const [code] = await once(spawn(program, args, { env: { PATH, HOME, ...env }, stdio: "ignore" }), "exit");
   if (code !== 0) throw new Error(`${program} ${args.join(" ")} exited with ${code}`);
+}
+
+export async function inFolder(work: (folder: string) => Promise<Figures>): Promise<Figures> {
+  const folder = makeFolder("muster-bench");
+  try {
+    return await work(folder);
+  } finally {
+    removeFolder(folder);
+  }
 }

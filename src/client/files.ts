@@ -36,16 +36,16 @@ export class FilesClient {
     await this.#connection.json({ method: "POST", path: ["chunks"], ...uploadOf(archive) });
   }
 
-  outputs(job: string, query: Partial<OutputsQuery> = {}): AsyncIterable<Uint8Array> {
-    return this.#connection.bytes({ method: "GET", path: ["jobs", job, "outputs"], query });
+  outputs(job: string, query: Partial<OutputsQuery> = {}, signal?: AbortSignal): AsyncIterable<Uint8Array> {
+    return this.#connection.bytes({ method: "GET", path: ["jobs", job, "outputs"], query, signal });
   }
 
-  snapshotOf(job: string): AsyncIterable<Uint8Array> {
-    return this.#connection.bytes({ method: "GET", path: ["jobs", job, "snapshot"] });
+  snapshotOf(job: string, signal?: AbortSignal): AsyncIterable<Uint8Array> {
+    return this.#connection.bytes({ method: "GET", path: ["jobs", job, "snapshot"], signal });
   }
 
-  copyFromTask(job: string, query: Partial<TaskFilesQuery> = {}): AsyncIterable<Uint8Array> {
-    return this.#connection.bytes({ method: "GET", path: ["jobs", job, "files"], query });
+  copyFromTask(job: string, query: Partial<TaskFilesQuery> = {}, signal?: AbortSignal): AsyncIterable<Uint8Array> {
+    return this.#connection.bytes({ method: "GET", path: ["jobs", job, "files"], query, signal });
   }
 
   async copyIntoTask(job: string, archive: Archive, query: Partial<TaskUploadQuery> = {}): Promise<void> {

@@ -41,6 +41,9 @@ export function readTable(source: Source): { columns: string[]; rows: string[][]
   // Files that were joined have the headings again.
   const rows = rest.filter(({ cells }) => cells.some((cell, at) => cell !== header.cells[at]));
   const kept = header.cells.flatMap((heading, at) => (heading === "" ? [] : [at]));
+  // pandas and R number the rows, in a first column with no heading.
+  if (header.cells[0] === "" && rows.every(({ cells }) => /^\d+$/.test(cells[0] ?? "")))
+    for (const { cells } of rows) cells[0] = "";
   for (const row of rows) checkRow(name, header, row, kept.at(-1) ?? 0);
   const columns = kept.map((at) => header.cells[at] ?? "");
   const fault = faultOfNames(columns);

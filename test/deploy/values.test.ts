@@ -89,6 +89,7 @@ describeUnless(whyNoControlPlane(), "the chart's values", () => {
       localCluster: false,
       tls: undefined,
       webhook: { schedulerName: "batch" },
+      blobStore: { folder: "/var/lib/muster/clusters/.blobs" },
     });
     expect(config.clusters.map(({ spec }) => spec.topology?.[0].name)).toEqual(["rack", undefined]);
     const [here, west] = config.clusters.map(({ spec }) => kubernetesOptions.parse(spec.options));

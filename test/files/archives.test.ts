@@ -114,6 +114,17 @@ describe("what a snapshot takes", () => {
     expect(filesIn(root)).toEqual(["data/x", "z"]);
   });
 
+  test(".musterignore has the last word over a nearer .gitignore, and reaches into an ignored folder", () => {
+    const own = "*.csv\n.*ignore\n!/data/sets/small.csv\n!cache/**\n";
+    const rules = { ".gitignore": "data/", ".musterignore": own, "sub/.gitignore": "!*.csv", "cache/.gitignore": "*" };
+    const files = named("sub/private.csv", "data/sets/small.csv", "data/sets/big", "data/other/x", "cache/a/b");
+    expect(filesIn(folderWith({ ...rules, ...files }))).toEqual([
+      "cache/.gitignore",
+      "cache/a/b",
+      "data/sets/small.csv",
+    ]);
+  });
+
   test("a folder that its repository ignores is taken when it is named, under the repository's other rules", () => {
     const root = folderWith({ ".gitignore": "out/\n.env\n", ...named(".git/HEAD", "out/[1]/x", "out/[1]/.env") });
     expect(filesIn(join(root, "out/[1]"))).toEqual(["x"]);

@@ -116,6 +116,7 @@ export function dayCases(open: () => Promise<Desk>) {
     const names = ["with space.txt", "-rf", "naïve 🙂.txt", "new\nline", "$(id)", long];
     const large = randomBytes(17 * 2 ** 20);
     writeAll(user, { ...Object.fromEntries(names.map((name) => [`data/${name}`, name])), "data/empty": "", large });
+    user.write(".musterignore", "!data/\n!large");
     chmodSync(join(user.dir, "large"), 0o700);
     symlinkSync(join(user.dir, "data/-rf"), join(user.dir, "data/link"));
     const script =
@@ -133,6 +134,17 @@ export function dayCases(open: () => Promise<Desk>) {
     await user.ok(["cp", "first:large", "back"]);
     expect(readFileSync(join(user.dir, "back")).equals(large)).toBe(true);
     expect(statSync(join(user.dir, "back")).mode & 0o777).toBe(0o700);
+  });
+
+  test("a link among the outputs keeps its file, wherever that is, and one that cannot is named", async () => {
+    const { user, run, fetched } = await openDesk();
+    const script = `mkdir out logs scratch; echo model > scratch/9.pt; echo log > logs/a; cd out; mkdir run-1; echo 1 > run-1/n
+      ln -s ../scratch/9.pt best; ln -s $PWD/run-1/n whole; ln -s run-1 latest; ln -s ../logs/a log; ln -s ../scratch all`;
+    const { stderr } = await user.run(run(script, "--name=job", "--outputs=out", "--outputs=logs"));
+    expect(stderr).toContain('the link "out/all" leads out of the outputs, to "../scratch"\n');
+    const files = { best: "model\n", whole: "1\n", "run-1/n": "1\n", log: "log\n" };
+    expect(await fetched("job:out")).toEqual({ ...files, latest: "-> run-1" });
+    expect(await user.ok(["cp", "job:out/latest/n", "-"])).toBe("1");
   });
 
   test("outputs are saved when a task fails, is cancelled or is out of time, and a missing one is named", async () => {

@@ -76,6 +76,16 @@ test("only those who may read a job's logs read its files, and knowing a hash or
   for (const args of [["cp", `${id}:`, "x"], ["cp", "--snapshot", `${id}:`, "x"], run("cat out", `--input=${id}`)]) {
     expect(await eve.run(args)).toMatchObject({ code: 1, stderr: expect.stringContaining("may read its files") });
   }
+  const lacking = await user.ok(run("true", "-d", "--outputs=secret-name"));
+  await user.ok(["wait", lacking]);
+  for (const args of [
+    ["get", "tasks"],
+    ["get", "events"],
+    ["describe", "job", lacking],
+  ]) {
+    expect(await user.ok([...args, "-o", "json"])).toContain("secret-name");
+    expect(await eve.ok([...args, "-o", "json"])).not.toContain("secret");
+  }
   const client = clientOf(eve);
   expect((await client.get("jobs", id)).spec.files).toBeUndefined();
   await expect(client.submit([localJob("thief", ["cat", "secret.txt"], { files })])).rejects.toThrow(
@@ -157,6 +167,14 @@ test("past a limit the largest files are named, and of outputs all that fits is 
   );
   await user.ok(["delete", "job", "first"]);
   await expect.poll(refusal, { interval: 500 }).toBe("");
+});
+
+test("tasks that end together do not pass their user's limit", async () => {
+  const { user } = await teamServer({ fileLimits: { user: "4Mi" } });
+  const script = `head -c ${1.5 * MIB} /dev/urandom > out`;
+  const { stderr } = await user.run(run(script, "--array=8", "--outputs=out"));
+  expect(stderr).toContain('ada has no more room, so 1 file could not be saved; the largest are "out" (1.5Mi)');
+  expect((await clientOf(user).files.storage()).used).toBe(3 * MIB);
 });
 
 test("after a restore, lost blobs are named and are uploaded again, and old strays are removed", async () => {

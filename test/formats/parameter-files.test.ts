@@ -23,6 +23,10 @@ describe("a table", () => {
     ["a sep= line", `sep=|\r\n${saved("|")}`],
     ["spaces after the commas", saved(", ")],
     ["empty rows and columns", `,,,\n${saved(",").replace(/(note|no|d")\n/g, "$1,,\n")},,,,\n\n`],
+    [
+      "the rows' numbers, as pandas and R write them",
+      `"",${saved(",").replace("0.10", "0,0.10").replace("1e-3", "1,1e-3")}`,
+    ],
     ["its headings again", saved(",").replace("no\n", "no\nlearning rate,id,note\n")],
   ])("with %s gives the same text", (_, content) => {
     expect(readTable(file(content))).toEqual(expected);

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 
-// Keep in step with scripts/install-pytorch.sh.
+// Keep in step with scripts/conda-env.sh.
 const cache = process.getuid?.() === 0 ? "/var/cache" : process.env.XDG_CACHE_HOME || join(homedir(), ".cache");
 const folder = process.env.MUSTER_PYTORCH || join(cache, "muster-pytorch");
 

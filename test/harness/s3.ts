@@ -6,7 +6,7 @@ import { AwsClient } from "aws4fetch";
 import { Daemon, makeFolder, removeFolder } from "./kube/daemon.ts";
 import { freePort } from "./kube/ports.ts";
 
-// Keep in step with scripts/install-seaweedfs.sh.
+// Keep in step with scripts/conda-env.sh.
 const cache = process.getuid?.() === 0 ? "/var/cache" : process.env.XDG_CACHE_HOME || join(homedir(), ".cache");
 const folder = process.env.MUSTER_SEAWEEDFS || join(cache, "muster-seaweedfs");
 

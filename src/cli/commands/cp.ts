@@ -12,8 +12,11 @@ export function addCp(program: Command): void {
       "Fetch a job's saved outputs, an array's into a folder for each task. While a task runs, copy from or to any of its paths.",
     )
     .argument("<source>", "JOB:PATH, JOB: for all of its outputs, or a path of this machine")
-    .argument("<destination>", "the same; a folder that exists gets the source inside it, as with cp")
-    .option("--task <task>", "only this one, as GROUP-INDEX", nonEmpty)
+    .argument(
+      "<destination>",
+      "the same; a folder that exists gets the source inside it, as with cp, and - prints a file",
+    )
+    .option("--task <task>", "only this one, as GROUP-INDEX or INDEX", nonEmpty)
     .option("--attempt <number>", "the saved outputs of this attempt (default: each task's last)", count)
     .addOption(new Option("--snapshot", "the files that the job was submitted with").conflicts(["task", "attempt"]))
     .addHelpText(

@@ -1,25 +1,17 @@
 import { statSync } from "node:fs";
-import { basename, dirname, join, posix, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { MusterClient } from "../../client/client.ts";
 import { readPath } from "../../files/read-folder.ts";
 import { fromTar, toTar } from "../../files/tar.ts";
-import { writeFolder } from "../../files/write-folder.ts";
 import { MusterError } from "../../model/errors.ts";
-import {
-  type FileEntries,
-  type FileEntry,
-  joinPaths,
-  lastPart,
-  pathWithin,
-  placedAt,
-  renamed,
-  showBytes,
-} from "../../model/files.ts";
+import { type FileEntries, type FileEntry, lastPart, placedAt, showBytes } from "../../model/files.ts";
 import type { Job } from "../../model/schemas/job.ts";
-import { list, plural, quote } from "../../model/wording.ts";
+import { plural, quote } from "../../model/wording.ts";
+import { exitCodeFor } from "../exit.ts";
 import { note } from "../output/terminal.ts";
 import { TransferProgress } from "../output/transfer-progress.ts";
 import { taskTotal } from "./progress.ts";
+import { saveCopy } from "./save-copy.ts";
 
 export interface TaskPath {
   readonly job: string;
@@ -40,34 +32,39 @@ export async function download(
 ): Promise<void> {
   const job = await client.get("jobs", from.job);
   const { id } = job.metadata;
-  const { task, attempt, snapshot } = options;
+  const { attempt, snapshot } = options;
+  const task = taskMeant(job, options);
   const { path } = from;
   const isLive = !snapshot && attempt === undefined && (await isRunning(client, job, task));
   const isPerTask = !snapshot && !isLive && job.spec.gang === "none" && task === undefined;
+  // The file that is being written is removed on the way out.
+  const interrupted = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM"] as const) process.once(name, () => interrupted.abort(name));
+  const { signal } = interrupted;
   const { files } = client;
-  const stored = snapshot ? files.snapshotOf(id) : files.outputs(id, { path, task, attempt });
+  const stored = snapshot ? files.snapshotOf(id, signal) : files.outputs(id, { path, task, attempt }, signal);
   const progress = new TransferProgress();
   progress.begin("copying");
   const tally = new Tally();
   try {
-    const entries = tally.of(
-      withoutOutwardLinks(fromTar(progress.counting(isLive ? files.copyFromTask(id, { path, task }) : stored))),
-    );
-    const name = isPerTask ? "" : lastPart(path);
-    const isInto =
-      name === "" || destination.endsWith("/") || statSync(destination, { throwIfNoEntry: false })?.isDirectory();
-    const rename = (old: string): string => joinPaths(basename(destination), pathWithin(name, old) ?? old);
-    await (isInto ? writeFolder(destination, entries) : writeFolder(dirname(destination), renamed(entries, rename)));
+    const bytes = progress.counting(isLive ? files.copyFromTask(id, { path, task }, signal) : stored);
+    const source = { name: isPerTask ? "" : lastPart(path), isPerTask };
+    const place = await saveCopy(tally.of(fromTar(bytes)), source, destination);
     const tasks = isPerTask ? ` of ${tally.tops.size} of ${plural(taskTotal(job), "task")}` : "";
-    note(`copied ${tally}${tasks} to ${isInto ? join(destination, name) : destination}`);
+    const first = isLive && task === undefined && taskTotal(job) > 1 ? " from the first task that still runs" : "";
+    if (place !== undefined) note(`copied ${tally}${tasks}${first} to ${place}`);
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    process.exitCode = exitCodeFor(signal.reason);
   } finally {
     progress.end();
   }
 }
 
-export async function upload(client: MusterClient, source: string, to: TaskPath, { task }: CopyOptions): Promise<void> {
+export async function upload(client: MusterClient, source: string, to: TaskPath, options: CopyOptions): Promise<void> {
   if (!statSync(source, { throwIfNoEntry: false })) throw new MusterError("NotFound", `there is no ${quote(source)}`);
   const job = await client.get("jobs", to.job);
+  const task = taskMeant(job, options);
   if (task === undefined && (job.status.tasks.Bound ?? 0) > 1) {
     throw new MusterError("Invalid", `job ${job.metadata.name} has several running tasks; name one with --task`);
   }
@@ -98,22 +95,9 @@ async function isRunning(client: MusterClient, job: Job, task: string | undefine
   return false;
 }
 
-/** A link that leads out of the copy would mean something else on this machine, and a program might write through it. */
-async function* withoutOutwardLinks(entries: FileEntries): AsyncGenerator<FileEntry> {
-  const skipped: string[] = [];
-  for await (const entry of entries) {
-    const isOutward = entry.type === "link" && leadsOut(entry.path, entry.target);
-    if (isOutward) skipped.push(`${quote(entry.path)} (to ${quote(entry.target)})`);
-    else yield entry;
-  }
-  if (skipped.length > 0) note(`warning: links that lead out of the copy were left out: ${list(skipped)}`, "yellow");
-}
-
-/** A ".." after a name may pass through another link, so only those at the start are followed. */
-function leadsOut(path: string, target: string): boolean {
-  const [up = ""] = /^(\.\.?(\/+|$))*/.exec(target) ?? [];
-  const parts = [...posix.join(posix.dirname(path), up).split("/"), ...target.slice(up.length).split("/")];
-  return posix.isAbsolute(target) || parts.includes("..");
+/** An index is enough in a job of one group. */
+function taskMeant({ spec: { groups } }: Job, { task }: CopyOptions): string | undefined {
+  return groups.length === 1 && /^\d+$/.test(task ?? "") ? `${groups[0]?.name}-${Number(task)}` : task;
 }
 
 /** Counts the files that pass. */

@@ -1,21 +1,22 @@
 import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute, join, posix, relative, resolve } from "node:path";
-import { entryPath, foldersAbove, pathWithin } from "../../model/files.ts";
+import { foldersAbove, pathWithin } from "../../model/files.ts";
 import { list, quote } from "../../model/wording.ts";
 import type { Scan } from "./scan.ts";
 
 /** What a task has in its working directory. */
 export interface TaskFolder {
   readonly snapshot?: Scan;
-  /** Its outputs and inputs. What the caller has at those paths is of no concern to the task. */
-  readonly ownPaths: readonly string[];
+  /** What the caller has at the paths of its inputs and outputs is of no concern to the task. */
+  readonly inputs: readonly string[];
+  readonly outputs: readonly string[];
 }
 
 /** Warns of the files in the caller's folder that a command names, and that its task will not have. */
-export function whyFilesAreAbsent(command: readonly string[], { snapshot, ownPaths }: TaskFolder): string[] {
+export function whyFilesAreAbsent(command: readonly string[], { snapshot, inputs, outputs }: TaskFolder): string[] {
   const here = realpathSync(".");
   const has = new Map(snapshot?.entries.map(({ path, type }) => [path, type]));
-  const own = ownPaths.map(entryPath).filter(Boolean);
+  const own = [...inputs, ...outputs].map((path) => pathWithin(here, resolve(here, path)) ?? "").filter(Boolean);
   const byAdvice = new Map<string, string[]>();
   for (const word of wordsOf(command)) {
     const path = pathWithin(here, resolve(here, word));
@@ -25,7 +26,15 @@ export function whyFilesAreAbsent(command: readonly string[], { snapshot, ownPat
     const advice = adviceFor(word, join(here, path), snapshot, has);
     byAdvice.set(advice, [...(byAdvice.get(advice) ?? []), quote(word)]);
   }
-  return [...byAdvice].map(([advice, words]) => `the task will not have your ${list(words)}; ${advice}`);
+  const outside = outputs.filter(
+    (path) => snapshot && isAbsolute(path) && pathWithin(snapshot.root, path) !== undefined,
+  );
+  return [
+    ...[...byAdvice].map(([advice, words]) => `the task will not have your ${list(words)}; ${advice}`),
+    ...outside.map(
+      (path) => `the output ${quote(path)} is in your folder, and not in the task's copy; write it from there`,
+    ),
+  ];
 }
 
 function adviceFor(word: string, full: string, snapshot: Scan | undefined, has: ReadonlyMap<string, string>): string {

@@ -24,36 +24,50 @@ export interface Scan {
   readonly entries: (Exclude<ListedEntry, { type: "file" }> | FoundFile)[];
   /** The links that lead out of the folder, and so may lead nowhere in a task. */
   readonly outwardLinks: string[];
+  /** The job's outputs at which the folder has files that were left out. */
+  readonly oldOutputs: Set<string>;
 }
 
-/** Lists a folder, without what is ignored, `.git`, and the folders in `leftOut`. */
-export function scanFolder(folder: string, leftOut: readonly string[] = []): Scan {
+export interface LeftOut {
+  /** A folder, by its real path. */
+  readonly home?: string;
+  /** Files that are already there would pass for a task's results. The folders stay, since programs expect them. */
+  readonly outputs?: ReadonlySet<string>;
+}
+
+/** Lists a folder, without `.git` and what is ignored. */
+export function scanFolder(folder: string, { home, outputs }: LeftOut = {}): Scan {
   const root = explaining(folder, () => realpathSync(folder));
   if (!statSync(root).isDirectory()) throw new MusterError("Invalid", `${quote(folder)} is not a folder`);
-  const scan: Scan = { root, entries: [], outwardLinks: [] };
-  const visit = (at: string, rules: IgnoreRules): void => {
+  const scan: Scan = { root, entries: [], outwardLinks: [], oldOutputs: new Set() };
+  const visit = (at: string, rules: IgnoreRules, outputAbove?: string): void => {
     for (const name of explaining(join(folder, at), () => readdirSync(join(root, at))).sort()) {
       const path = joinPaths(at, name);
       const full = `${root}/${path}`;
       const stats = explaining(join(folder, path), () => lstatSync(full, { throwIfNoEntry: false }));
-      if (name === ".git" || rules.ignores(name, stats?.isDirectory() ?? false)) continue;
+      const isFolder = stats?.isDirectory() ?? false;
+      const verdict = rules.verdictOn(name, isFolder);
+      if (name === ".git" || full === home || (verdict === "ignored" && !(isFolder && rules.wantsPartOf(name))))
+        continue;
       if (!stats && hasLostName(name)) throw unreadable(join(folder, path), "its name is not UTF-8");
       if (scan.entries.length === FILE_LIMITS.entries) throw tooMany(scan);
-      if (stats?.isFile()) scan.entries.push({ type: "file", path, size: stats.size, stats });
-      else if (stats?.isSymbolicLink()) addLink(scan, path);
-      else if (stats?.isDirectory() && !leftOut.includes(full)) {
+      const output = outputs?.has(path) ? path : outputAbove;
+      if (isFolder) {
         scan.entries.push({ type: "folder", path });
-        visit(
-          path,
-          explaining(join(folder, path), () => rules.within(full, name)),
-        );
+        const inner = explaining(join(folder, path), () => rules.within(full, verdict));
+        visit(path, inner, output);
+      } else if (output !== undefined && verdict !== "wanted") {
+        // An empty file is only there for git to keep the folder.
+        if (stats?.size) scan.oldOutputs.add(output);
+      } else if (stats?.isFile()) {
+        scan.entries.push({ type: "file", path, size: stats.size, stats });
+      } else if (stats?.isSymbolicLink()) {
+        addLink(scan, path);
       }
     }
   };
-  visit(
-    "",
-    explaining(folder, () => IgnoreRules.at(root)),
-  );
+  const rules = explaining(folder, () => IgnoreRules.at(root));
+  visit("", rules);
   return scan;
 }
 

@@ -32,19 +32,20 @@ export interface Snapshot {
   readonly scan: Scan;
 }
 
-/** Lists what a snapshot of the folder would hold. The home has tokens, so it is left out even if it is in there. */
-export function scanForSnapshot(folder: string): Scan {
-  const { dir } = findHome();
-  return scanFolder(folder, existsSync(dir) ? [realpathSync(dir)] : []);
-}
-
 /** Takes a snapshot of a folder, and sends only what the server lacks. After an outage it goes on where it was. */
-export async function uploadSnapshot(client: MusterClient, folder: string): Promise<Snapshot> {
+export async function uploadSnapshot(
+  client: MusterClient,
+  folder: string,
+  outputs: readonly string[],
+): Promise<Snapshot> {
+  // The home has tokens, so it is left out even if it is in the folder.
+  const { dir } = findHome();
+  const leftOut = { home: existsSync(dir) ? realpathSync(dir) : undefined, outputs: new Set(outputs) };
   const { limits } = await client.files.storage();
   const progress = new TransferProgress();
   try {
     for (let round = 1; ; round++) {
-      const scan = scanForSnapshot(folder);
+      const scan = scanFolder(folder, leftOut);
       checkSnapshotSize(
         scan.entries.filter((entry) => entry.type === "file"),
         limits.snapshot,
@@ -135,7 +136,11 @@ function batchesOf(pieces: readonly Piece[]): Piece[][] {
 }
 
 function noted(scan: Scan, folder: string): Scan {
-  const { entries, outwardLinks } = scan;
+  const { entries, outwardLinks, oldOutputs } = scan;
+  if (oldOutputs.size > 0) {
+    const paths = list([...oldOutputs].map(quote), "and", 3);
+    note(`what you have at ${paths} is not sent, since the job writes that; a line with ! in .musterignore sends it`);
+  }
   if (entries.length === 0) note(`warning: ${quote(folder)} has no files that are not ignored`, "yellow");
   if (outwardLinks.length > 0) {
     const links = list(outwardLinks.map(quote), "and", 3);

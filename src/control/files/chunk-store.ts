@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { BlobStore } from "../../blobs/blob-store.ts";
 import { hashOf } from "../../files/chunks.ts";
 import { MusterError } from "../../model/errors.ts";
-import { showBytes, totalSize } from "../../model/files.ts";
+import { largestOf, type Sized, showBytes, totalSize } from "../../model/files.ts";
 import type { FileLimits } from "../../model/schemas/file-config.ts";
 import { KeyedLock } from "../../runtime/keyed-lock.ts";
 import { Semaphore } from "../../runtime/semaphore.ts";
@@ -13,6 +13,7 @@ import type { Kernel } from "../kernel/index.ts";
 export const UPLOAD_LIFE_MS = 24 * 3_600_000;
 export const CHUNK_FOLDER = "chunks";
 const CHECKS_AT_ONCE = 16;
+const IF_LOST = "an admin can put it back from a backup of the store";
 
 export interface FileDeps extends Pick<Kernel, "clock" | "committer" | "history" | "log"> {
   readonly blobs: BlobStore;
@@ -28,6 +29,8 @@ export type Pins = Set<string>;
 export class ChunkStore {
   readonly #lock = new KeyedLock();
   readonly #pins = new Set<Pins>();
+  /** The room that each piece of work has claimed, and has not yet filled. */
+  readonly #claims = new Map<Pins, { readonly owner: string; bytes: number }>();
   readonly #used = new Map<string, { bytes: number }>();
 
   constructor(private readonly deps: FileDeps) {}
@@ -50,6 +53,7 @@ export class ChunkStore {
     try {
       return await work(pins);
     } finally {
+      this.#claims.delete(pins);
       // A collection that has begun may have read the index before the work's tree was in it.
       void this.#lock.run("", async () => this.#pins.delete(pins));
     }
@@ -92,6 +96,8 @@ export class ChunkStore {
     await blobs.put(key, buffers.length === 1 && buffers[0] ? buffers[0] : Buffer.concat(buffers));
     await committer.durably(() => {
       used.bytes += size;
+      const claim = this.#claims.get(pins);
+      if (claim) claim.bytes = Math.max(claim.bytes - size, 0);
       committer.changes.files.addBlob({ key, owner, size }, chunks, clock.now() + UPLOAD_LIFE_MS);
     });
     return chunks;
@@ -104,10 +110,11 @@ export class ChunkStore {
     if (!first || !last) return [];
     const range = { offset: first.offset, size: last.offset + last.size - first.offset };
     const bytes = await this.deps.blobs.get(first.blob, range);
-    if (!bytes) throw new MusterError("NotFound", `the blob store has lost ${first.blob}`);
+    if (!bytes) throw new MusterError("NotFound", `the blob store has lost ${first.blob}; ${IF_LOST}`);
     return chunks.map(({ offset, size, hash }) => {
       const data = bytes.subarray(offset - first.offset, offset - first.offset + size);
-      if (hashOf(data) !== hash) throw new MusterError("NotFound", `the blob store has damaged ${first.blob}`);
+      if (hashOf(data) !== hash)
+        throw new MusterError("NotFound", `the blob store has damaged ${first.blob}; ${IF_LOST}`);
       return data;
     });
   }
@@ -116,16 +123,21 @@ export class ChunkStore {
     return (await this.#usedBy(owner)).bytes;
   }
 
-  /** How many more bytes may be stored for the owner. */
-  async roomOf(owner: string): Promise<number> {
-    return Math.max(this.deps.fileLimits.user - (await this.bytesOf(owner)), 0);
+  /** Takes room for the work, if there is that much. Others of the owner's that run beside it then cannot have it. */
+  async claimRoom(owner: string, bytes: number, pins: Pins): Promise<boolean> {
+    let taken = (await this.#usedBy(owner)).bytes;
+    for (const claim of this.#claims.values()) if (claim.owner === owner) taken += claim.bytes;
+    if (bytes > 0 && taken + bytes > this.deps.fileLimits.user) return false;
+    this.#claims.set(pins, { owner, bytes: bytes + (this.#claims.get(pins)?.bytes ?? 0) });
+    return true;
   }
 
   /** Returns the error for files that do not fit in the owner's total. */
-  async overTotal(owner: string, more: string): Promise<MusterError> {
-    const has = `${owner} has ${showBytes(await this.bytesOf(owner))} stored`;
-    const most = `may have ${showBytes(this.deps.fileLimits.user)}`;
-    return new MusterError("TooLarge", `${has} and ${most}, which leaves no room for ${more}; deleting jobs frees it`);
+  async overTotal(owner: string, files: readonly Sized[]): Promise<MusterError> {
+    const has = `${owner} has ${showBytes(await this.bytesOf(owner))} stored and may have ${showBytes(this.deps.fileLimits.user)}`;
+    const more = `${showBytes(totalSize(files))} more, of which the largest are ${largestOf(files)}`;
+    const advice = "deleting jobs frees it, and an upload that no job uses goes after a day";
+    return new MusterError("TooLarge", `${has}, which leaves no room for ${more}; ${advice}`);
   }
 
   /** Call this with the change that deletes the blobs, under `exclusively`. */

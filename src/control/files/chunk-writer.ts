@@ -40,6 +40,11 @@ export class ChunkWriter {
     return hashes;
   }
 
+  /** Says whether the owner has room for that much more, and if so keeps it for this writer. */
+  claimRoom(bytes: number): Promise<boolean> {
+    return this.store.claimRoom(this.owner, bytes, this.pins);
+  }
+
   /** Takes chunks that the owner has already, and returns the hashes of those that they lack. */
   async reuse(hashes: readonly string[]): Promise<string[]> {
     const found = await this.store.find(this.owner, hashes, this.pins);

@@ -41,14 +41,20 @@ export class Files {
   /** Yields saved outputs under the last part of their path, or for an array in a folder for each task. */
   async *readOutputs(actor: Actor, reference: string, query: OutputsQuery): AsyncGenerator<FileEntry> {
     const job = await this.#readable(actor, reference);
-    const { id, name, continues = [] } = job.record;
+    const { id, name, continues = [], retryOf } = job.record;
     if (!job.definition.spec.outputs?.length) {
       throw new MusterError("NotFound", `job ${name} has no outputs; to keep files when a task ends, use --outputs`);
     }
     const source = outputSourceOf(job.record, job.definition);
     const to = source.isArray && query.task === undefined ? "" : lastPart(query.path);
     const choice = { ...source, ...query, jobs: [...continues, id], to };
-    for await (const entries of chooseOutputs(this.deps, this.#trees, choice)) yield* this.#trees.open(entries);
+    const chosen = chooseOutputs(this.deps, this.#trees, choice);
+    const first = await chosen.next().catch((error: unknown) => {
+      if (!(error instanceof MusterError) || retryOf === undefined || continues.length > 0) throw error;
+      throw new MusterError(error.code, `${error.message}; it is a retry, and job ${retryOf} has outputs of its own`);
+    });
+    yield* this.#trees.open(first.value ?? []);
+    for await (const entries of chosen) yield* this.#trees.open(entries);
   }
 
   async *readSnapshot(actor: Actor, reference: string): AsyncGenerator<FileEntry> {

@@ -3,69 +3,123 @@ import {
   entryPath,
   FILE_LIMITS,
   type FileEntries,
+  type FileEntry,
   largestOf,
+  pathWithin,
   placedAt,
   type Sized,
   showBytes,
 } from "../../model/files.ts";
 import { plural, quote } from "../../model/wording.ts";
 import type { ChunkWriter } from "./chunk-writer.ts";
+import { destinationOf } from "./saved-tree.ts";
 import { TreeBuilder } from "./tree-builder.ts";
 
-/** How many bytes may be saved of one task, and how many more for its user. */
-export interface Room {
-  readonly task: number;
-  readonly user: number;
-}
+/** Each takes a read of its own. More than this are a data set, and no result. */
+const MOST_LINKS_FOLLOWED = 100;
 
-export interface Gathered {
-  readonly builder: TreeBuilder;
-  /** A sentence for each output that the task did not make. */
-  readonly missing: string[];
-  /** A sentence for each other reason that something was not saved. */
-  readonly faults: string[];
-}
+type Link = Extract<FileEntry, { type: "link" }>;
 
 /** Stores as much of a task's outputs as can be read and has room. It throws only what another try may mend. */
-export async function gatherOutputs(
-  writer: ChunkWriter,
-  paths: readonly string[],
-  read: (path: string) => FileEntries,
-  room: Room,
-): Promise<Gathered> {
-  const builder = new TreeBuilder(writer);
-  const [missing, faults, unreadable]: [string[], string[], string[]] = [[], [], []];
-  const tooLarge: Sized[] = [];
-  const gather = async (path: string): Promise<void> => {
-    for await (const entry of placedAt(entryPath(path), read(path))) {
-      if (builder.entries.length + tooLarge.length + unreadable.length >= FILE_LIMITS.entries) {
-        return void faults.push(
-          `only the first ${FILE_LIMITS.entries} files and folders were saved, up to ${quote(entry.path)}`,
-        );
-      }
-      if (entry.type === "unreadable") unreadable.push(`${quote(entry.path)} could not be read: ${entry.cause}`);
-      else if (entry.type !== "file" || builder.bytes + entry.size <= Math.min(room.task, room.user))
-        await builder.add(entry);
-      else if (!builder.has(entry.path)) tooLarge.push({ path: entry.path, size: entry.size });
-    }
-  };
-  // An output inside another goes first, since it may be a link, which is followed only where it is named.
-  for (const path of paths.toSorted((a, b) => b.length - a.length)) {
-    await gather(path).catch((error: unknown) => {
-      if (!(error instanceof MusterError) || !["NotFound", "Conflict", "Invalid"].includes(error.code)) throw error;
-      if (error.code === "NotFound") missing.push(`its output ${quote(path)} is missing`);
-      else faults.push(`its output ${quote(path)} could not be saved: ${error.message}`);
-    });
+export class OutputGatherer {
+  readonly builder: TreeBuilder;
+  /** A sentence for each output that the task did not make. */
+  readonly missing: string[] = [];
+  /** A sentence for each other reason that something was not saved. */
+  readonly faults: string[] = [];
+  readonly #unreadable: string[] = [];
+  readonly #overTask: Sized[] = [];
+  readonly #overUser: Sized[] = [];
+  /** By path, as the task would write it. */
+  readonly #outwardLinks = new Map<string, Link>();
+  #seen = 0;
+
+  constructor(
+    private readonly writer: ChunkWriter,
+    private readonly read: (path: string) => FileEntries,
+    private readonly mostBytes: number,
+  ) {
+    this.builder = new TreeBuilder(writer);
   }
-  if (unreadable[0]) faults.push(unreadable[0] + (unreadable[1] ? `, nor could ${unreadable.length - 1} more` : ""));
-  if (tooLarge.length > 0) faults.push(whyLeftOut(tooLarge, room, writer.owner));
-  return { builder, missing, faults };
+
+  async gather(paths: readonly string[]): Promise<void> {
+    const roots = paths.map(entryPath);
+    // An output inside another goes first, since it may be a link, which is followed where it is named.
+    for (const path of paths.toSorted((a, b) => b.length - a.length)) {
+      const fault = await lastingFaultOf(this.#gatherPath(path, roots));
+      if (fault?.code === "NotFound") this.missing.push(`its output ${quote(path)} is missing`);
+      else if (fault) this.faults.push(`its output ${quote(path)} could not be saved: ${fault.message}`);
+    }
+    const unsaved = await this.#followLinks();
+    this.faults.push(
+      ...firstOf(this.#unreadable, "nor could"),
+      ...firstOf(unsaved, "as do"),
+      ...whyLeftOut(this.#overTask, `a task's outputs may be at most ${showBytes(this.mostBytes)}`),
+      ...whyLeftOut(this.#overUser, `${this.writer.owner} has no more room`),
+    );
+  }
+
+  async #gatherPath(path: string, roots: readonly string[]): Promise<void> {
+    for await (const entry of placedAt(entryPath(path), this.read(path))) {
+      if (this.#seen++ >= FILE_LIMITS.entries) {
+        const saved = `only the first ${FILE_LIMITS.entries} files and folders were saved`;
+        return void this.faults.push(`${saved}, up to ${quote(entry.path)}`);
+      }
+      if (entry.type !== "link" || leadsInto(roots, entry)) await this.#take(entry);
+      else this.#outwardLinks.set(path.startsWith("/") ? `/${entry.path}` : entry.path, entry);
+    }
+  }
+
+  /** What such a link leads to goes with the task, so a file is saved in the link's place. It names the other links. */
+  async #followLinks(): Promise<string[]> {
+    const unsaved: string[] = [];
+    for (const [at, [path, link]] of [...this.#outwardLinks].entries()) {
+      let isFile = false;
+      const follow = async (): Promise<void> => {
+        for await (const entry of this.read(path)) {
+          if (entry.type === "file") await this.#take({ ...entry, path: link.path });
+          isFile = entry.type === "file";
+          return;
+        }
+      };
+      if (at < MOST_LINKS_FOLLOWED) await lastingFaultOf(follow());
+      if (!isFile && (await this.builder.add(link)))
+        unsaved.push(`the link ${quote(path)} leads out of the outputs, to ${quote(link.target)}`);
+    }
+    return unsaved;
+  }
+
+  async #take(entry: FileEntry): Promise<void> {
+    const { builder, writer } = this;
+    const { path } = entry;
+    if (entry.type === "unreadable") this.#unreadable.push(`${quote(path)} could not be read: ${entry.cause}`);
+    else if (entry.type !== "file") await builder.add(entry);
+    else if (builder.has(path)) return;
+    else if (builder.bytes + entry.size > this.mostBytes) this.#overTask.push({ path, size: entry.size });
+    else if (await writer.claimRoom(entry.size)) await builder.add(entry);
+    else this.#overUser.push({ path, size: entry.size });
+  }
 }
 
-function whyLeftOut(files: readonly Sized[], room: Room, owner: string): string {
-  const limit =
-    room.task <= room.user
-      ? `a task's outputs may be at most ${showBytes(room.task)}`
-      : `${owner} had room for only ${showBytes(room.user)} more`;
-  return `${limit}, so ${plural(files.length, "file")} could not be saved; the largest are ${largestOf(files)}`;
+function leadsInto(roots: readonly string[], link: Link): boolean {
+  const destination = destinationOf(link);
+  return !/^(\/|\.\.(\/|$))/.test(destination) && roots.some((root) => pathWithin(root, destination) !== undefined);
+}
+
+async function lastingFaultOf(work: Promise<void>): Promise<MusterError | undefined> {
+  try {
+    return void (await work);
+  } catch (error) {
+    if (error instanceof MusterError && ["NotFound", "Conflict", "Invalid"].includes(error.code)) return error;
+    throw error;
+  }
+}
+
+function firstOf([first, ...others]: readonly string[], likewise: string): string[] {
+  return first === undefined ? [] : [others.length > 0 ? `${first}, ${likewise} ${others.length} more` : first];
+}
+
+function whyLeftOut(files: readonly Sized[], limit: string): string[] {
+  if (files.length === 0) return [];
+  return [`${limit}, so ${plural(files.length, "file")} could not be saved; the largest are ${largestOf(files)}`];
 }

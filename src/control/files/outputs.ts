@@ -1,16 +1,19 @@
 // What a job's saved outputs look like as one folder. An array has a folder for each task. A gang's tasks share one.
 import { MusterError } from "../../model/errors.ts";
-import { entryPath, joinPaths, lastPart, pathWithin } from "../../model/files.ts";
+import { entryPath, joinPaths, lastPart } from "../../model/files.ts";
 import { quote, suggest } from "../../model/wording.ts";
 import type { TreeTask } from "../../store/files.ts";
 import type { OutputSource } from "../../store/records.ts";
 import type { FileDeps } from "./chunk-store.ts";
 import { Layout } from "./layout.ts";
+import { SavedTree } from "./saved-tree.ts";
 import type { StoredEntry, Trees } from "./trees.ts";
 
 const PAGE = 1000;
 const MOST_SUGGESTED = 100;
 const byName = new Intl.Collator("en", { numeric: true }).compare;
+
+type Attempt = TreeTask & { readonly id: string };
 
 export interface OutputChoice extends OutputSource {
   /** The jobs of the source whose tasks count. The default is all. */
@@ -29,18 +32,15 @@ export async function* chooseOutputs(
   choice: OutputChoice,
 ): AsyncGenerator<StoredEntry[]> {
   const root = entryPath(choice.path ?? "");
-  const tasks = await latestOf(history, choice);
+  const { latest, earlier } = await attemptsOf(history, choice);
   const merged = new GangFolder();
   const others = new Set<string>();
   let isFound = false;
-  for (const { id, name } of tasks) {
-    const all = await trees.entriesOf(id);
-    const entries = all.flatMap((entry) => {
-      const path = pathWithin(root, entry.path);
-      return path === undefined ? [] : { ...entry, path };
-    });
+  for (const { id, name } of latest) {
+    const saved = new SavedTree(await trees.entriesOf(id));
+    const entries = saved.at(root);
     if (entries.length === 0) {
-      for (const { path } of all.slice(0, MOST_SUGGESTED - others.size)) others.add(path);
+      for (const { path } of saved.entries.slice(0, MOST_SUGGESTED - others.size)) others.add(path);
       continue;
     }
     isFound = true;
@@ -52,25 +52,37 @@ export async function* chooseOutputs(
   }
   if (isFound) return;
   const of = choice.task === undefined ? "" : ` of task ${quote(choice.task)}`;
+  for (const { id, name, job } of earlier.slice(0, MOST_SUGGESTED)) {
+    if (new SavedTree(await trees.entriesOf(id)).at(root).length === 0) continue;
+    const way = `muster cp ${job}:${choice.path ?? ""} . --task ${name} --attempt ${attemptIn(id)}`;
+    throw new MusterError("NotFound", `only another attempt saved ${root ? quote(root) : "outputs"}; see: ${way}`);
+  }
   if (others.size === 0) throw new MusterError("NotFound", `no outputs${of} have been saved`);
   throw new MusterError("NotFound", `there is no ${quote(root)} among the outputs${of}${suggest(root, others)}`);
 }
 
-async function latestOf(
+/** Gives the chosen attempt of each task, by name, and the other attempts, newest first. */
+async function attemptsOf(
   { files }: FileDeps["history"],
   { source, jobs, task, attempt }: OutputChoice,
-): Promise<(TreeTask & { id: string })[]> {
-  const latest = new Map<string, TreeTask & { id: string }>();
+): Promise<Record<"latest" | "earlier", Attempt[]>> {
+  const all: Attempt[] = [];
   for (let after: string | undefined = ""; after !== undefined; ) {
     const page = await files.taskTrees(source, after, PAGE);
-    for (const tree of page) {
-      const isWanted = (jobs?.includes(tree.job) ?? true) && (task ?? tree.name) === tree.name;
-      if (attempt !== undefined && !tree.id.endsWith(`-${attempt}`)) continue;
-      if (isWanted && tree.arrival > (latest.get(tree.name)?.arrival ?? -1)) latest.set(tree.name, tree);
-    }
+    all.push(...page.filter(({ job, name }) => (jobs?.includes(job) ?? true) && (task ?? name) === name));
     after = page[PAGE - 1]?.id;
   }
-  return [...latest.values()].sort((a, b) => byName(a.name, b.name));
+  const latest = new Map<string, Attempt>();
+  const earlier: Attempt[] = [];
+  for (const tree of all.sort((a, b) => b.arrival - a.arrival)) {
+    if (latest.has(tree.name) || (attempt ?? attemptIn(tree.id)) !== attemptIn(tree.id)) earlier.push(tree);
+    else latest.set(tree.name, tree);
+  }
+  return { latest: [...latest.values()].sort((a, b) => byName(a.name, b.name)), earlier };
+}
+
+function attemptIn(taskId: string): number {
+  return Number(taskId.slice(taskId.lastIndexOf("-") + 1));
 }
 
 /** Ranks may write different things at one path. The first keeps it, and a later one's gets `.TASK` after its name. */

@@ -6,9 +6,7 @@ import {
   entryPath,
   FILE_LIMITS,
   type FileEntries,
-  largestOf,
   type Sized,
-  showBytes,
   totalSize,
 } from "../../model/files.ts";
 import {
@@ -55,8 +53,8 @@ export class Snapshots {
       const missing = await writer.reuse([...new Set(files.flatMap(({ chunks }) => chunks))]);
       if (missing.length > 0) {
         const wanted = new Set(missing);
-        await this.#checkRoom(
-          user,
+        await this.#claimRoom(
+          writer,
           files.filter(({ chunks }) => chunks.some((hash) => wanted.has(hash))),
         );
         return { missing };
@@ -74,7 +72,7 @@ export class Snapshots {
         if (entry.type === "unreadable") throw new MusterError("Invalid", `${quote(entry.path)}: ${entry.cause}`);
         if (builder.entries.length === FILE_LIMITS.entries)
           throw new MusterError("TooLarge", `a snapshot may have at most ${FILE_LIMITS.entries} files and folders`);
-        if (entry.type === "file") await this.#checkRoom(user, [entry]);
+        if (entry.type === "file") await this.#claimRoom(writer, [entry]);
         if (entry.type === "file" && builder.bytes + entry.size > this.deps.fileLimits.snapshot)
           checkSnapshotSize([...builder.files, entry], this.deps.fileLimits.snapshot);
         if (!(await builder.add(entry))) throw misplaced(entry.path);
@@ -89,7 +87,7 @@ export class Snapshots {
     return this.#uploading(user, async (writer) => {
       for await (const entry of entries) {
         if (entry.type !== "file") continue;
-        await this.#checkRoom(user, [entry]);
+        await this.#claimRoom(writer, [entry]);
         await writer.write(entry.content);
       }
       await writer.finish();
@@ -124,13 +122,8 @@ export class Snapshots {
     return uploads.run(() => this.trees.writing(user, work));
   }
 
-  async #checkRoom(user: string, files: readonly Sized[]): Promise<void> {
-    const { chunks } = this.trees;
-    if (totalSize(files) <= (await chunks.roomOf(user))) return;
-    throw await chunks.overTotal(
-      user,
-      `${showBytes(totalSize(files))} more, of which the largest are ${largestOf(files)}`,
-    );
+  async #claimRoom(writer: ChunkWriter, files: readonly Sized[]): Promise<void> {
+    if (!(await writer.claimRoom(totalSize(files)))) throw await this.trees.chunks.overTotal(writer.owner, files);
   }
 
   /** The same files give the same id, so `apply` knows a job whose folder has not changed. */

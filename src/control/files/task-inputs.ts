@@ -1,5 +1,5 @@
 import { MusterError, messageOf } from "../../model/errors.ts";
-import { entryPath, type FileEntry } from "../../model/files.ts";
+import { entryPath, type FileEntry, foldersAbove } from "../../model/files.ts";
 import { snapshotOf } from "../../model/schemas/files.ts";
 import { fillIn } from "../../model/sweep/placeholders.ts";
 import type { Connection, Operation } from "../clusters/index.ts";
@@ -66,14 +66,14 @@ export class TaskInputs implements Operation {
     const layout = new Layout();
     const open = (entries: readonly StoredEntry[]): AsyncGenerator<FileEntry> =>
       this.trees.open(entries.filter((entry) => layout.take(entry)));
+    const replaced = new Set<string>();
     for (const [at, { job, path = "", to = path }] of (spec.inputs ?? []).entries()) {
       const source = inputSources[at] ?? { source: job, isArray: false };
+      const choice = { ...source, path: filled(path), to: filled(to) };
+      replaced.add(choice.to);
       try {
-        for await (const entries of chooseOutputs(this.deps, this.trees, {
-          ...source,
-          path: filled(path),
-          to: filled(to),
-        })) {
+        for await (const entries of chooseOutputs(this.deps, this.trees, choice)) {
+          for (const entry of entries) if (entry.type === "folder") replaced.add(entry.path);
           yield* open(entries);
         }
       } catch (error) {
@@ -81,6 +81,7 @@ export class TaskInputs implements Operation {
       }
     }
     const id = snapshotOf(spec);
-    if (id !== undefined) yield* open(await this.trees.entriesOf(id, record.owner));
+    const snapshot = id === undefined ? [] : await this.trees.entriesOf(id, record.owner);
+    yield* open(snapshot.filter(({ path }) => !foldersAbove(path).some((folder) => replaced.has(folder))));
   }
 }

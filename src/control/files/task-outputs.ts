@@ -1,10 +1,9 @@
 import type { TaskFiles } from "../../executors/contract.ts";
-import type { FileEntries } from "../../model/files.ts";
 import type { TaskRecord } from "../../store/records.ts";
 import type { Clusters, Connection, Operation } from "../clusters/index.ts";
 import { type Jobs, type LiveJob, type LiveTask, outputSourceOf, taskName, workspaceOf } from "../jobs/index.ts";
 import type { FileDeps } from "./chunk-store.ts";
-import { gatherOutputs } from "./gather-outputs.ts";
+import { OutputGatherer } from "./gather-outputs.ts";
 import type { Trees } from "./trees.ts";
 
 /**
@@ -60,10 +59,9 @@ export class TaskOutputs implements Operation {
     const { owner } = job.record;
     const { id, arrival } = record;
     await this.trees.writing(owner, async (writer) => {
-      const room = { task: fileLimits.outputs, user: await this.trees.chunks.roomOf(owner) };
-      const read = (path: string): FileEntries => files.read(id, path);
-      const paths = workspaceOf(job.spec, record.parameters)?.outputs ?? [];
-      const { builder, missing, faults } = await gatherOutputs(writer, paths, read, room);
+      const gatherer = new OutputGatherer(writer, (path) => files.read(id, path), fileLimits.outputs);
+      await gatherer.gather(workspaceOf(job.spec, record.parameters)?.outputs ?? []);
+      const { builder, missing, faults } = gatherer;
       const tree = {
         id,
         source: outputSourceOf(job.record, job.definition).source,

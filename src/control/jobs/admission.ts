@@ -174,7 +174,8 @@ export function whyNot(catalog: Catalog, cluster: string, job: JobDefinition): s
   if (!catalog.executors.find(executor)) return `the executor kind of ${cluster}, "${executor}", is not loaded`;
   const lacking = catalog.lacking(cluster, job) ?? "naming";
   if (lacking === "opening") return notOpen(cluster);
-  if (lacking === "naming") return `a job from another machine runs on ${cluster} only if it names that cluster`;
+  if (lacking === "naming")
+    return `a job from another machine runs on ${cluster} only if it names that cluster, as with --cluster ${cluster}`;
   const canIgnoreImage =
     job.spec.object?.kind === "Job"
       ? cluster === "local"

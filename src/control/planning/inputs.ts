@@ -56,13 +56,16 @@ export function withWaits(after: readonly Dependency[], waits: readonly Dependen
   return all;
 }
 
-/** A path with a parameter in it cannot be judged until its task runs. */
+/** A path with a parameter in it can be judged only as far as that. */
 function checkPath({ path = "" }: Input, { record: { name }, definition }: InputJob): void {
   const { outputs = [] } = definition.spec;
   if (outputs.length === 0) throw errorAt("Invalid", [], `job ${name} has no outputs; give it some with --outputs`);
   const wanted = entryPath(path);
-  const overlaps = (output: string): boolean =>
-    `${output}${path}`.includes("{") || (pathWithin(output, wanted) ?? pathWithin(wanted, output)) !== undefined;
+  const overlaps = (output: string): boolean => {
+    const known = Math.min(...[output, wanted].map((each) => (each.includes("{") ? each.indexOf("{") : Infinity)));
+    if (known < Infinity) return output.slice(0, known).startsWith(wanted.slice(0, known)) || wanted.startsWith(output);
+    return (pathWithin(output, wanted) ?? pathWithin(wanted, output)) !== undefined;
+  };
   if (outputs.map(entryPath).some(overlaps)) return;
   throw errorAt("Invalid", ["path"], `job ${name} has no output ${quote(path)}, only ${list(outputs.map(quote))}`);
 }

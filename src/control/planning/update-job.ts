@@ -2,6 +2,7 @@ import type { Actor } from "../../auth/actor.ts";
 import { errorAt, MusterError } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import { LIMITS } from "../../model/limits.ts";
+import { snapshotOf } from "../../model/schemas/files.ts";
 import type { JobSpec, ValidJob } from "../../model/schemas/job.ts";
 import { ARRAY_FIELDS } from "../../model/schemas/sweep.ts";
 import { list, quote, suggest } from "../../model/wording.ts";
@@ -65,6 +66,7 @@ function planOwnUpdate(
   const named = inItsQueue(catalog, written);
   const manifest = named.spec.queue === record.queue ? named : inItsQueue(catalog, placed(catalog, written, actor));
   const old = definition.spec;
+  if (snapshotOf(old) !== snapshotOf(manifest.spec)) throw refuse(["files"], "was submitted with other files");
   if (!isSameJob(definition, manifest)) {
     throw refuse([], "exists, and apply changes only its priority, preemptOwn, time limit and replicas");
   }

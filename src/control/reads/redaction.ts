@@ -22,8 +22,9 @@ export async function tasksFor(
     ? () => visibilityOf(deps.catalog, actor, listedFor)
     : await visibilitiesOf(deps, actor, tasks);
   return tasks.map((task) => {
-    const visibility = visibilityOfJob(task.job);
-    return statusFor(visibility, visibility === "other" ? { ...task, parameters: undefined } : task);
+    if (visibilityOfJob(task.job) !== "other") return task;
+    const outputs = task.outputs && { ...task.outputs, fault: undefined };
+    return statusFor("other", { ...task, parameters: undefined, outputs });
   });
 }
 
@@ -42,11 +43,10 @@ export async function eventsFor(deps: RedactionDeps, actor: Actor, events: Event
 async function visibilitiesOf(
   { jobs, history, catalog }: RedactionDeps,
   actor: Actor,
-  records: readonly { readonly job?: string; readonly message?: string; readonly parameters?: object }[],
+  records: readonly Partial<Pick<TaskRecord, "job" | "message" | "parameters" | "outputs">>[],
 ): Promise<(job: string) => Visibility> {
-  const ids = [
-    ...new Set(records.flatMap(({ job, message, parameters }) => (job && (message || parameters) ? [job] : []))),
-  ];
+  const withSecrets = records.filter(({ message, parameters, outputs }) => message || parameters || outputs?.fault);
+  const ids = [...new Set(withSecrets.flatMap(({ job }) => job || []))];
   const live = ids.flatMap((id) => jobs.get(id) ?? []);
   const ended = await history.jobsById(ids.filter((id) => !jobs.get(id)));
   const visibilities = new Map(

@@ -38,7 +38,14 @@ export const fileFields = {
     .optional()
     .describe("The outputs of earlier jobs that its tasks start with"),
   outputs: z
-    .array(path.refine((written) => !/^\/[/.]*$/.test(written), "is the whole file system; name a folder in it"))
+    .array(
+      path
+        .refine((written) => !/^\/[/.]*$/.test(written), "is the whole file system; name a folder in it")
+        .refine(
+          (written) => !written.includes("*"),
+          "takes no pattern; have the task write to a folder, and name that",
+        ),
+    )
     .max(FILE_LIMITS.outputs)
     .optional()
     .describe("The files and folders that are saved when a task ends"),

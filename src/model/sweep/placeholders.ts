@@ -11,6 +11,10 @@ export function fillIn(text: string, parameters: Parameters = {}): string {
   );
 }
 
+export function placeholdersIn(text: string): string[] {
+  return [...text.matchAll(PLACEHOLDER)].map(([, name = ""]) => name);
+}
+
 /** How long `fillIn` would make the text, given the length of each value. */
 export function filledLength(text: string, lengths: ReadonlyMap<string, number>): number {
   let { length } = text;

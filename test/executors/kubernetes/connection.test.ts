@@ -26,6 +26,9 @@ describe("a Kubernetes cluster's options", () => {
       gpuModelLabel: "nvidia.com/gpu.product",
       autoscaling: false,
       scaleUpTimeout: "15m",
+      sidecarImage: "busybox:1.37",
+      sidecarResources: { requests: { cpu: "0", memory: "0" }, limits: { memory: "256Mi" } },
+      outputsTimeout: "24h",
     });
   });
 
