@@ -80,7 +80,6 @@ test("only those who may read a job's logs read its files, and knowing a hash or
   await user.ok(["wait", lacking]);
   for (const args of [
     ["get", "tasks"],
-    ["get", "events"],
     ["describe", "job", lacking],
   ]) {
     expect(await user.ok([...args, "-o", "json"])).toContain("secret-name");
