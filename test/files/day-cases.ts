@@ -59,30 +59,9 @@ export function dayCases(open: () => Promise<Desk>) {
     chmodSync(join(user.dir, "train.sh"), 0o755);
     const client = await server.client();
     await client.apply([{ kind: "Queue", metadata: { name: "later" }, spec: { maxRunningJobs: 0 } }]);
-    const sweep = [
-      "--matrix",
-      "lr=0.1,0.01",
-      "--matrix",
-      "seed=1..2",
-      "--",
-      "./train.sh",
-      "--lr",
-      "{lr}",
-      "--seed",
-      "{seed}",
-    ];
-    const id = await user.ok([
-      "run",
-      "-d",
-      "--cpu=0.05",
-      "--queue=later",
-      ...flags,
-      "--files",
-      ".",
-      "--outputs",
-      "results",
-      ...sweep,
-    ]);
+    const terms = "run -d --cpu 0.05 --queue later --gpu 1 --files . --outputs results".split(" ");
+    const sweep = "--matrix lr=0.1,0.01 --matrix seed=1..2 -- ./train.sh --lr {lr} --seed {seed}".split(" ");
+    const id = await user.ok([...terms, ...flags, ...sweep]);
     user.write("settings/model.txt", "edited");
     expect(await user.ok(["get", "tasks", "--job", id])).toMatch(/main-3 .*lr=0\.01.*seed=2/);
     await user.ok(["update", id, "--queue", "default"]);

@@ -16,7 +16,18 @@ vi.setConfig({ testTimeout: 300_000 });
 // The node's pods have no route to the server.
 describeOnRealNode("files on a real kubelet", () => {
   const plane = sharedPlane();
-  beforeAll(() => RealNode.start(plane(), {}, writeFileImages).then(() => {}));
+  beforeAll(async () => {
+    const { name } = await RealNode.start(plane(), {}, writeFileImages);
+    const gpus = JSON.stringify({ status: { capacity: { "nvidia.com/gpu": "2" } } });
+    await plane().kubectl("patch", "node", name, "--subresource=status", "--patch", gpus);
+    await plane().kubectl(
+      "wait",
+      "node",
+      name,
+      "--for=jsonpath={.status.allocatable.nvidia\\.com/gpu}=2",
+      "--timeout=100s",
+    );
+  });
 
   const open = async (image = BUSYBOX_IMAGE, config = {}, env = {}) => {
     const east = new Site(plane(), await plane().namespace());
@@ -42,9 +53,9 @@ describeOnRealNode("files on a real kubelet", () => {
 
   test("an image with no shell gets its files and gives its outputs, to a job on another cluster too", async () => {
     const { user, east } = await open();
-    user.write("data/input.txt", "hello");
+    writeAll(user, { "input.txt": "hello", "data/.gitkeep": "" });
     const bare = ["run", "--cpu=0.05", `--image=${BARE_IMAGE}`, "--files=."];
-    await user.ok([...bare, "--name=bare", "--outputs=data", "--", "/cp", "data/input.txt", "data/copy.txt"]);
+    await user.ok([...bare, "--name=bare", "--outputs=data", "--", "/cp", "input.txt", "data/copy.txt"]);
     expect(
       await user.ok(["run", "--cpu=0.05", "--cluster=local", "--input=bare:data", "--", "cat", "data/copy.txt"]),
     ).toBe("hello");
@@ -52,7 +63,7 @@ describeOnRealNode("files on a real kubelet", () => {
 
     const id = await user.ok([...bare, "-d", "--", "/sleep", "600"]);
     await expect.poll(async () => (await east.tasks(id))[0]?.startedAt).toBeDefined();
-    await user.ok(["cp", "data/input.txt", `${id}:more/`]);
+    await user.ok(["cp", "input.txt", `${id}:more/`]);
     await user.ok(["cp", `${id}:more`, "back"]);
     expect(contentsOf(join(user.dir, "back"))).toEqual({ "input.txt": "hello" });
     await user.ok(["cancel", id]);

@@ -70,7 +70,7 @@ export function usesFiles(spec: FileSpec): boolean {
 
 const anyPath = z.string().max(FILE_LIMITS.pathLength);
 
-export const listedEntry = z.discriminatedUnion("type", [
+const listedEntry = z.discriminatedUnion("type", [
   z.strictObject({ type: z.literal("folder"), path: anyPath }),
   z.strictObject({ type: z.literal("link"), path: anyPath, target: anyPath.regex(/^[^\0]+$/) }),
   z.strictObject({
