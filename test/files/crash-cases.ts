@@ -68,7 +68,7 @@ export function killCases(open: () => Promise<Desk>) {
     await restart();
 
     await killPast(stored);
-    await user.ok(["wait", id]);
+    expect(await user.run(["wait", id])).toMatchObject({ code: 0, stderr: "" });
     await user.ok(["cp", `${id}:model`, "."]);
     const model = readFileSync(join(user.dir, "model"));
     expect(await user.ok(["logs", id, "--all-attempts"])).toBe(`${md5(data)}  data\n${md5(model)}  model`);

@@ -8,7 +8,7 @@ import { PYTORCH_BIN, whyNoPyTorch } from "../harness/pytorch.ts";
 import { Site, sharedPlane } from "../kubernetes/site.ts";
 import { killCases } from "./crash-cases.ts";
 import { dayCases } from "./day-cases.ts";
-import { contentsOf, writeAll } from "./folders.ts";
+import { blobSizes, contentsOf, writeAll } from "./folders.ts";
 import { teamServer } from "./team-server.ts";
 
 vi.setConfig({ testTimeout: 300_000 });
@@ -50,6 +50,21 @@ describeOnRealNode("files on a real kubelet", () => {
 
   dayCases(() => open(GNU_IMAGE));
   killCases(open);
+
+  test("outputs whose copy breaks off in the middle of a file are copied again", async () => {
+    const { user, server, east, flags } = await open();
+    const script = "head -c 134217728 /dev/urandom > model; md5sum model";
+    const id = await user.ok(["run", "-d", "--cpu=0.05", ...flags, "--outputs=model", "--", "sh", "-c", script]);
+    await expect.poll(() => blobSizes(server), { interval: 2 }).toContain(8 * 2 ** 20);
+    const { pid } = server.server();
+    process.kill(pid, "SIGSTOP");
+    await plane()
+      .kubectl("exec", "-n", east.namespace, `${id}-main-0-1`, "-c", "muster-files", "--", "killall", "-9", "tar")
+      .finally(() => process.kill(pid, "SIGCONT"));
+    await user.ok(["wait", id]);
+    await user.ok(["cp", `${id}:model`, "."]);
+    expect((await user.spawnProgram("md5sum", ["model"]).result).stdout.trim()).toBe(await user.ok(["logs", id]));
+  });
 
   test("an image with no shell gets its files and gives its outputs, to a job on another cluster too", async () => {
     const { user, east } = await open();

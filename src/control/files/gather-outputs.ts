@@ -43,13 +43,9 @@ export class OutputGatherer {
   }
 
   async gather(paths: readonly string[]): Promise<void> {
-    const roots = paths.map(entryPath);
+    const roots = paths.filter((path) => !path.split("/").includes("..")).map(entryPath);
     // An output inside another goes first, since it may be a link, which is followed where it is named.
-    for (const path of paths.toSorted((a, b) => b.length - a.length)) {
-      const fault = await lastingFaultOf(this.#gatherPath(path, roots));
-      if (fault?.code === "NotFound") this.missing.push(`its output ${quote(path)} is missing`);
-      else if (fault) this.faults.push(`its output ${quote(path)} could not be saved: ${fault.message}`);
-    }
+    for (const path of paths.toSorted((a, b) => b.length - a.length)) await this.#gatherPath(path, roots);
     const unsaved = await this.#followLinks();
     this.faults.push(
       ...firstOf(this.#unreadable, "nor could"),
@@ -60,7 +56,11 @@ export class OutputGatherer {
   }
 
   async #gatherPath(path: string, roots: readonly string[]): Promise<void> {
-    for await (const entry of placedAt(entryPath(path), this.read(path))) {
+    const noteFault = ({ code, message }: MusterError): void => {
+      if (code === "NotFound") this.missing.push(`its output ${quote(path)} is missing`);
+      else this.faults.push(`its output ${quote(path)} could not be saved: ${message}`);
+    };
+    for await (const entry of untilLastingFault(() => placedAt(entryPath(path), this.read(path)), noteFault)) {
       if (this.#seen++ >= FILE_LIMITS.entries) {
         const saved = `only the first ${FILE_LIMITS.entries} files and folders were saved`;
         return void this.faults.push(`${saved}, up to ${quote(entry.path)}`);
@@ -75,14 +75,11 @@ export class OutputGatherer {
     const unsaved: string[] = [];
     for (const [at, [path, link]] of [...this.#outwardLinks].entries()) {
       let isFile = false;
-      const follow = async (): Promise<void> => {
-        for await (const entry of this.read(path)) {
-          if (entry.type === "file") await this.#take({ ...entry, path: link.path });
-          isFile = entry.type === "file";
-          return;
-        }
-      };
-      if (at < MOST_LINKS_FOLLOWED) await lastingFaultOf(follow());
+      for await (const entry of at < MOST_LINKS_FOLLOWED ? untilLastingFault(() => this.read(path)) : []) {
+        if (entry.type === "file") await this.#take({ ...entry, path: link.path });
+        isFile = entry.type === "file";
+        break;
+      }
       if (!isFile && (await this.builder.add(link)))
         unsaved.push(`the link ${quote(path)} leads out of the outputs, to ${quote(link.target)}`);
     }
@@ -106,12 +103,16 @@ function leadsInto(roots: readonly string[], link: Link): boolean {
   return !/^(\/|\.\.(\/|$))/.test(destination) && roots.some((root) => pathWithin(root, destination) !== undefined);
 }
 
-async function lastingFaultOf(work: Promise<void>): Promise<MusterError | undefined> {
+/** Only the executor's own refusal is final. A file that breaks off, or a store that fails, must be tried again. */
+async function* untilLastingFault(
+  read: () => FileEntries,
+  tell?: (fault: MusterError) => void,
+): AsyncGenerator<FileEntry> {
   try {
-    return void (await work);
+    yield* read();
   } catch (error) {
-    if (error instanceof MusterError && ["NotFound", "Conflict", "Invalid"].includes(error.code)) return error;
-    throw error;
+    if (!(error instanceof MusterError) || !["NotFound", "Conflict", "Invalid"].includes(error.code)) throw error;
+    tell?.(error);
   }
 }
 

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { checkWrapper, WRAPPER_CASES } from "../wrapper-cases.ts";
 import { HOUR_MS, isAlive, localSite, pidsIn } from "./site.ts";
@@ -85,10 +85,10 @@ test("a task that a signal ends has 128 plus its number", async () => {
 test("a second stop sends no second SIGTERM, and a trap keeps its own background jobs", async () => {
   const site = localSite();
   const driver = await site.connect();
-  const task = await driver.start(
-    "trap 'echo term' TERM; sleep 600 & echo $! ready; until [ -e go ]; do sleep 0.01; done; kill $!",
-  );
+  // Until it has exec'd, a shell's child looks like a shell with a trap. So none is being started when the stop comes.
+  const task = await driver.start("trap 'echo term' TERM; mkfifo go; cat go & echo $! ready; until wait; do :; done");
   const [child] = pidsIn(await driver.printed(task, "ready"));
+  await expect.poll(() => `${execFileSync("ps", ["-o", "comm=", "-p", `${child}`])}`).toContain("cat");
   await driver.executor.stop(task, HOUR_MS);
   await driver.printed(task, "term");
   await driver.executor.stop(task, HOUR_MS / 2);

@@ -9,10 +9,12 @@ import type { ExecOptions, TaskFiles } from "../../contract.ts";
 import type { PodView } from "../cache/pod-view.ts";
 import { execInPod } from "../exec.ts";
 import type { ClusterSession } from "../session.ts";
+import { MarkedOutput } from "./marked-output.ts";
 import { SIDECAR, SIGNS, shell } from "./sidecar.ts";
 import { holdsOutputs } from "./sidecars.ts";
 
 const MISSING = 44;
+const CUT_SHORT = "the copy from its pod was cut short";
 const LONGEST_COMPLAINT = 500;
 /** GNU tar fails with these for a folder that is in use, though it has copied all that there was. */
 const HARMLESS = /(changed as we read it|removed before we read it|socket ignored)$/;
@@ -24,9 +26,14 @@ echo $$ >${SIGNS.receiver}
 umask 0 && exec tar xof -`;
 /** In the spare image the files are another user's than the task's. */
 const OPEN_TO_ALL = "chmod -R a+rwX . 2>/dev/null; ";
-const READ = `if [ -d "$1" ]; then cd "$1" && exec tar cf - .
+/**
+ * When a command exits, Kubernetes may drop the output that a slow reader has yet to take, and still report success. So
+ * this prints a mark after the archive, and stays until its input is closed.
+ */
+const READ = `(if [ -d "$1" ]; then cd "$1" && exec tar cf - .
 elif [ -e "$1" ]; then cd "\${1%/*}/" && exec tar chf - "./\${1##*/}"
-else exit ${MISSING}; fi`;
+else exit ${MISSING}; fi)
+code=$?; printf %s "$2"; read -r rest; exit $code`;
 const WRITE = 'mkdir -p "$1" && cd "$1" && exec tar xof -';
 
 interface Outcome {
@@ -54,10 +61,12 @@ export class PodFiles implements TaskFiles {
     const archive = new PassThrough();
     const left = new AbortController();
     const { signal } = left;
+    const marked = new MarkedOutput();
     const take = async (data: Uint8Array): Promise<void> => {
-      if (!archive.write(data)) await once(archive, "drain", { signal });
+      if (!archive.write(marked.withoutMark(data))) await once(archive, "drain", { signal });
     };
-    const running = this.#run(pod, { command: shell(READ, asOperand(path)), container, signal }, take);
+    const command = shell(READ, asOperand(path), marked.mark);
+    const running = this.#run(pod, { command, container, signal, input: marked.nothingUntilMark() }, take);
     running.catch(() => undefined).finally(() => archive.end());
     let hasBegun = false;
     try {
@@ -68,12 +77,13 @@ export class PodFiles implements TaskFiles {
         return isFirst ? "" : name;
       });
       const { exitCode, complaint } = await running;
+      if (exitCode > 128) throw new Error(CUT_SHORT);
       if (exitCode !== 0 && complaint !== "") yield { type: "unreadable", path: "", cause: complaint };
     } catch (error) {
       if (!archive.writableEnded) throw error;
       const { exitCode, complaint } = await running;
       if (exitCode === MISSING) throw new MusterError("NotFound", `there is no ${quote(path)}`);
-      if (hasBegun || exitCode === 0 || exitCode > 128) throw new Error("the copy from its pod was cut short");
+      if (hasBegun || exitCode === 0 || exitCode > 128) throw new Error(CUT_SHORT);
       yield { type: "unreadable", path: "", cause: explained({ exitCode, complaint }) };
     } finally {
       left.abort();
