@@ -33,7 +33,7 @@ export function addExec(program: Command): void {
       examples(
         "muster exec train",
         "muster exec train --task worker-1 -- nvidia-smi",
-        "muster exec train -- tar c checkpoints | tar x",
+        "muster exec train -- ps aux | grep python",
       ),
     )
     .action(exec);
