@@ -21,3 +21,9 @@ export const LAUNCHERS = [
   "deepspeed",
   "deepspeed.launcher.launch",
 ];
+
+/**
+ * How PET_RDZV_CONF starts for a launcher that joins another's elastic rendezvous. It is paused before its ranks end. If
+ * it saw that, it would sign up for the next round, and the others would wait minutes for it.
+ */
+export const GUEST_RENDEZVOUS = "is_host=0";

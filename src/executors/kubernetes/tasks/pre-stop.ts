@@ -1,7 +1,7 @@
 // The kubelet signals only a container's first process, and kills the rest when that one ends. So under a shell, a
 // program would never hear of its pod's end. This hook does in a pod what the local supervisor's Termination does.
 import type { Container, PodSpec } from "../../../kube/index.ts";
-import { LAUNCHERS, RUNNERS, SHELLS } from "../../wrappers.ts";
+import { GUEST_RENDEZVOUS, LAUNCHERS, RUNNERS, SHELLS } from "../../wrappers.ts";
 import { withTemplate } from "./template.ts";
 
 /**
@@ -84,6 +84,7 @@ const SOURCE = `
       elif [ "$needs" ]; then writers="$writers $kid"
       else plain="$plain $kid"; fi
     done
+    case $own_role:$PET_RDZV_CONF in launcher:${GUEST_RENDEZVOUS}*) own_role=plain ;; esac
     case $own_role in runner|launcher) ;; *) [ "$writers$readers" ] && pause $pid ;; esac
     for kid in $writers; do end $kid & done
     for kid in $readers; do

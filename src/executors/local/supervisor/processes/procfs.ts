@@ -36,6 +36,7 @@ export function procfsTable(): ProcessTable {
     isAlive: (pid, birth) => Number(statOf(pid)[STAT.birth]) === birth,
     stateOf,
     profileOf,
+    variableOf,
     cluesOf,
     residentBytes,
     proportionalBytes: (pid) =>
@@ -126,6 +127,15 @@ function profileOf(pid: number): Profile {
     input,
     outputs: outputs.filter((pipe) => pipe !== undefined),
   };
+}
+
+function variableOf(pid: number, name: string): string | undefined {
+  try {
+    const entries = readFileSync(`/proc/${pid}/environ`, "utf8").split("\0");
+    return entries.find((entry) => entry.startsWith(`${name}=`))?.slice(name.length + 1);
+  } catch {
+    return undefined;
+  }
 }
 
 function cluesOf(pid: number): string[] | undefined {

@@ -32,6 +32,7 @@ export function psTable(): ProcessTable {
     isAlive: (pid, birth) => list().some((found) => found.pid === pid && Math.abs(found.birth - birth) <= 2),
     stateOf,
     profileOf,
+    variableOf: () => undefined,
     cluesOf: () => [],
     residentBytes: sizeOf,
     proportionalBytes: sizeOf,

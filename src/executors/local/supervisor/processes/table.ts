@@ -34,6 +34,8 @@ export interface ProcessTable {
   /** Returns the state of a process that was listed. It may have ended and not been reaped. */
   stateOf(listed: Process): "running" | "paused" | "ended";
   profileOf(pid: number): Profile;
+  /** Returns a variable that the process started with, where the system tells. */
+  variableOf(pid: number, name: string): string | undefined;
   /**
    * Returns the marks in a process's environment and limits, and the names of its output pipes. It returns undefined
    * while the process is in the midst of an exec or an exit.

@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { backoffMs } from "../../../../runtime/backoff.ts";
 import { sleep, systemClock } from "../../../../runtime/clock.ts";
+import { GUEST_RENDEZVOUS } from "../../../wrappers.ts";
 import type { ProcessFamilies } from "../processes/families.ts";
 import { type ProcessFamily, signal } from "../processes/family.ts";
 import { type Branch, flatten, treesOf } from "./tree.ts";
@@ -85,9 +86,11 @@ export class Termination {
     }
 
     const isPaused = children.some(({ needsTime }) => needsTime);
-    if (isPaused && role !== "launcher") await this.#pause(branch);
+    const serves =
+      role === "launcher" && !this.families.table.variableOf(branch.pid, "PET_RDZV_CONF")?.startsWith(GUEST_RENDEZVOUS);
+    if (isPaused && !serves) await this.#pause(branch);
     const inner = this.#endThoseThatNeedTime(children, branch);
-    if (isPaused && role === "launcher") {
+    if (isPaused && serves) {
       // A launcher serves its ranks' rendezvous, so it runs until it could take the end of a rank for a failure.
       await this.#until(() => children.some(this.#hasEnded));
       await this.#pause(branch);
