@@ -25,7 +25,14 @@ const TORCHRUN = `
   sleep 0.3
   stop`;
 
+/** Its rank says whether the launcher was paused when the rank was told to end. */
+const ELASTIC_GUEST = `
+  trap 'echo launcher stopped; exit 1' TERM
+  ./program -c 'trap "grep -o stopped /proc/$PPID/status; exit" TERM; : > started.a; while :; do sleep 0.02 & wait $!; done' &
+  while :; do wait; done`;
+
 const FILES = {
+  "torch.distributed.run": ELASTIC_GUEST,
   train: TRAIN,
   torchrun: TORCHRUN,
   "trapping.sh": "#!/bin/bash\ntrap 'echo inner cleanup; exit 4' TERM\n./program train a\necho after",
@@ -44,6 +51,7 @@ const SET_UP = `cd "$(mktemp -d "$PWD/case.XXXXXX")"
   exec "$@"`;
 
 interface Case {
+  variables?: Record<string, string>;
   readonly command: readonly string[];
   /** The lines that are printed from the stop on. */
   readonly lines: readonly string[];
@@ -159,12 +167,18 @@ export const WRAPPER_CASES: Readonly<Record<string, Case>> = {
     lines: ["b saved after 1", SAVED, "launcher stopped"],
     names: "a b",
   },
+  "torchrun in another's elastic rendezvous": {
+    command: ["./python3", "-u", "torch.distributed.run"],
+    variables: { PET_RDZV_CONF: "is_host=0,read_timeout=300" },
+    exitCode: 1,
+    lines: ["stopped", "launcher stopped"],
+  },
 };
 
 export async function checkWrapper(driver: Driver, wrapping: Case, fields: Partial<TaskLaunch> = {}) {
   const { command, lines, exitCode, names = "a", gracePeriodMs = 600_000 } = wrapping;
   const files = Object.fromEntries(Object.values(FILES).map((text, at) => [`FILE_${at}`, text]));
-  const env = { ...files, NAMES: names };
+  const env = { ...files, ...wrapping.variables, NAMES: names };
   const task = await driver.start(["sh", "-c", SET_UP, "sh", ...command], { env, gracePeriodMs, ...fields });
   await driver.printed(task, "ready");
   await driver.executor.stop(task, gracePeriodMs);
