@@ -68,10 +68,14 @@ export function checkSnapshotSize(files: readonly Sized[], mostBytes: number): v
 export function entryPath(written: string): string {
   const parts = written.split("/").filter((part) => part !== "" && part !== ".");
   const refuse = (why: string): MusterError => new MusterError("Invalid", `the path ${quote(written)} ${why}`);
-  if (parts.includes("..")) throw refuse('has "..", which may lead out of its folder');
+  if (leadsUp(written)) throw refuse('has "..", which may lead out of its folder');
   if (written.includes("\0")) throw refuse("has a NUL character");
   if (written.length > FILE_LIMITS.pathLength) throw refuse(`is longer than ${FILE_LIMITS.pathLength} characters`);
   return parts.join("/");
+}
+
+export function leadsUp(path: string): boolean {
+  return path.split("/").includes("..");
 }
 
 export function joinPaths(...paths: readonly string[]): string {

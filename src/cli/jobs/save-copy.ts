@@ -3,7 +3,7 @@ import { basename, dirname, join, posix } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { writeFolder } from "../../files/write-folder.ts";
 import { MusterError } from "../../model/errors.ts";
-import { type FileEntries, type FileEntry, renamed } from "../../model/files.ts";
+import { type FileEntries, type FileEntry, leadsUp, renamed } from "../../model/files.ts";
 import { list, quote } from "../../model/wording.ts";
 import { note } from "../output/terminal.ts";
 
@@ -70,6 +70,5 @@ async function* withoutOutwardLinks(entries: FileEntries, { name, isPerTask }: C
 /** A ".." after a name may pass through another link, so only those at the start are followed. */
 function leadsOut(path: string, target: string): boolean {
   const [up = ""] = /^(\.\.?(\/+|$))*/.exec(target) ?? [];
-  const parts = [...posix.join(posix.dirname(path), up).split("/"), ...target.slice(up.length).split("/")];
-  return posix.isAbsolute(target) || parts.includes("..");
+  return posix.isAbsolute(target) || leadsUp(posix.join(posix.dirname(path), up)) || leadsUp(target.slice(up.length));
 }

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import type { MusterClient } from "../../client/client.ts";
-import { entryPath } from "../../model/files.ts";
+import { entryPath, leadsUp } from "../../model/files.ts";
 import type { JobManifest } from "../../model/schemas/job.ts";
 import type { CommandSession } from "../connection/session.ts";
 import { note } from "../output/terminal.ts";
@@ -72,7 +72,7 @@ async function snapshotFor(
 async function relativeOutputsOf(spec: { outputs?: unknown }): Promise<string[]> {
   const written = Array.isArray(spec.outputs) ? spec.outputs.map(String) : [];
   // The server refuses such a path with its place in the manifest.
-  let paths = written.filter((path) => !path.split("/").includes(".."));
+  let paths = written.filter((path) => !leadsUp(path));
   if (hasBraces(paths)) {
     const { fillingsOf, sweepIn } = await import("./sweep-values.ts");
     paths = fillingsOf(sweepIn(spec), paths);

@@ -5,6 +5,7 @@ import {
   type FileEntries,
   type FileEntry,
   largestOf,
+  leadsUp,
   pathWithin,
   placedAt,
   type Sized,
@@ -12,7 +13,7 @@ import {
 } from "../../model/files.ts";
 import { plural, quote } from "../../model/wording.ts";
 import type { ChunkWriter } from "./chunk-writer.ts";
-import { destinationOf } from "./saved-tree.ts";
+import { linkDestination } from "./saved-tree.ts";
 import { TreeBuilder } from "./tree-builder.ts";
 
 /** Each takes a read of its own. More than this are a data set, and no result. */
@@ -43,7 +44,7 @@ export class OutputGatherer {
   }
 
   async gather(paths: readonly string[]): Promise<void> {
-    const roots = paths.filter((path) => !path.split("/").includes("..")).map(entryPath);
+    const roots = paths.filter((path) => !leadsUp(path)).map(entryPath);
     // An output inside another goes first, since it may be a link, which is followed where it is named.
     for (const path of paths.toSorted((a, b) => b.length - a.length)) await this.#gatherPath(path, roots);
     const unsaved = await this.#followLinks();
@@ -99,8 +100,9 @@ export class OutputGatherer {
 }
 
 function leadsInto(roots: readonly string[], link: Link): boolean {
-  const destination = destinationOf(link);
-  return !/^(\/|\.\.(\/|$))/.test(destination) && roots.some((root) => pathWithin(root, destination) !== undefined);
+  const destination = linkDestination(link);
+  if (destination.startsWith("/") || leadsUp(destination)) return false;
+  return roots.some((root) => pathWithin(root, destination) !== undefined);
 }
 
 /** Only the executor's own refusal is final. A file that breaks off, or a store that fails, must be tried again. */

@@ -18,7 +18,7 @@ export class SavedTree {
     return this.entries.flatMap((entry) => {
       const within = pathWithin(root, entry.path);
       if (within === undefined) return [];
-      const leadsOut = entry.type === "link" && pathWithin(root, destinationOf(entry)) === undefined;
+      const leadsOut = entry.type === "link" && pathWithin(root, linkDestination(entry)) === undefined;
       const found = leadsOut ? this.#byPath.get(this.#resolve(entry.path)) : undefined;
       return { ...(found?.type === "file" ? found : entry), path: within };
     });
@@ -30,14 +30,14 @@ export class SavedTree {
       const steps = [...foldersAbove(resolved), resolved].map((step) => this.#byPath.get(step));
       const link = steps.find((entry) => entry?.type === "link");
       if (!link) break;
-      resolved = joinPaths(destinationOf(link), pathWithin(link.path, resolved) ?? "");
+      resolved = joinPaths(linkDestination(link), pathWithin(link.path, resolved) ?? "");
     }
     return resolved;
   }
 }
 
 /** Where a link leads. That starts with "/" or ".." if it is outside the folder that the link's path is from. */
-export function destinationOf({ path, target }: { readonly path: string; readonly target: string }): string {
+export function linkDestination({ path, target }: { readonly path: string; readonly target: string }): string {
   if (posix.isAbsolute(target)) return target;
   return posix.join(posix.dirname(path), target, ".").replace(/^\.$/, "");
 }

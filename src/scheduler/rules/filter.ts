@@ -11,7 +11,7 @@ import { skewOf } from "./spread.ts";
 type Check = (node: NodeInfo) => string | undefined;
 
 /** With more candidate nodes than this, walking the free index finds one sooner than sorting them. */
-export const FEW_NODES = 32;
+const FEW_NODES = 32;
 
 /**
  * Checks a node against every rule of one task, apart from free resources. Placement and explanation both use it. A
