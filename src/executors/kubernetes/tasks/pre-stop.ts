@@ -9,7 +9,7 @@ import { withTemplate } from "./template.ts";
  * hundredths of a second.
  */
 const SOURCE = `
-  exec 2>/dev/null
+  exec >/dev/null 2>&1
   PATH=$PATH:/usr/bin:/bin
   half=$(($1 * 50)) moment=$(($1 < 8 ? $1 * 25 : 200)) forever=999999999 main= piped= pipes=
   SIGQUIT=4 SIGSEGV=1024 SIGTERM=16384
@@ -23,6 +23,8 @@ const SOURCE = `
   paused() { look $1; [ $state = T -o $state = Z ]; }
   ended() { for one; do look $one; [ $state = Z ] || return; done; }
   one_ended() { for one; do ended $one && return; done; }
+  # Whether a signal up to the 16th, which leaves out SIGCHLD, waits for a paused process. An ignored one never does.
+  signalled() { look $1; [ $((ignored & SIGTERM)) != 0 ] || ! grep -q '^ShdPnd:.*0000$' /proc/$1/status; }
   now() { read -r value _ </proc/uptime; value=\${value%.*}\${value#*.}; value=\${value#0}; }
   # Waits for at most the given time until a command succeeds.
   await() {
@@ -93,11 +95,23 @@ const SOURCE = `
     [ $own_role = launcher -a "$writers" ] && await $forever one_ended $own_kids && pause $pid
     wait
     if [ $own_role = runner -a "$own_kids" ]; then at_once $plain; await $moment ended $pid && return; fi
-    kill $pid
-    [ "$writers$readers" ] && kill -CONT $pid
-    [ $own_role = trap ] && await $moment ended $plain
-    at_once $plain
-    await $forever ended $pid
+    if [ $pid = $main ]; then
+      # The container must outlast the hook. If it exits as the kubelet goes to stop it, containerd may fail that call,
+      # and the pod's sidecars then run to the end of the grace period. Two waiting SIGTERMs count as one.
+      pause $pid
+      { await $half signalled $pid; finish $pid $own_role paused "$plain"; } &
+    else
+      finish $pid $own_role "$writers$readers" "$plain"
+      await $forever ended $pid
+    fi
+  }
+
+  # Signals a process of role $2, which is paused unless $3 is empty, and then its plain children.
+  finish() {
+    kill $1
+    [ "$3" ] && kill -CONT $1
+    [ $2 = trap ] && await $moment ended $4
+    at_once $4
   }
 
   # The container's processes are those with its mounts. The first of them has its parent outside the pod.
