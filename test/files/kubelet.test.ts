@@ -101,6 +101,21 @@ describeOnRealNode("files on a real kubelet", () => {
     expect(contentsOf(join(user.dir, "out"))).toEqual({ where: "/etc\n" });
   });
 
+  test("a stopped pod whose sidecar never hears of it is deleted once its outputs are saved", async () => {
+    const { user, east, flags } = await open();
+    const script = "echo partial > out; echo ready; exec sleep 600";
+    const terms = ["--cpu=0.05", "--outputs=out", "--grace-period=1s"];
+    const id = await user.ok(["run", "-d", ...terms, ...flags, "--", "sh", "-c", script]);
+    await expect.poll(() => user.ok(["logs", id]), { interval: 300 }).toBe("ready");
+    // While it is paused, it is as if the kubelet had sent it no signal.
+    const pause = ["sh", "-c", "kill -STOP $(grep -l 'trap stopped=[1]' /proc/[0-9]*/cmdline | cut -d/ -f3)"];
+    await plane().kubectl("exec", "-n", east.namespace, `${id}-main-0-1`, "-c", "muster-files", "--", ...pause);
+    await user.ok(["cancel", id]);
+    await expect.poll(() => east.pods()).toEqual([]);
+    await east.reaches("sh", { state: "Killed" });
+    expect(await user.ok(["cp", `${id}:out`, "-"])).toBe("partial");
+  });
+
   describeUnless(whyNoPyTorch(), "with real training", () => {
     test("a gang of two ranks trains with its code uploaded, and its model is fetched", async () => {
       const { person } = await open();

@@ -36,16 +36,24 @@ until [ "$stopped" ]; do sleep 86400 & wait $!; done
 [ "$1" ] && [ -e ${SIGNS.ready} ] && ${untilThereIs(SIGNS.released)}
 exit 0`;
 
-/**
- * The pod's grace period is long enough for its outputs to be saved, so the task's own is enforced here. The processes
- * of other containers are those with other mounts.
- */
-const END_GRACE_SCRIPT = `{ sleep $1
-read -r own </proc/self/mountinfo
+/** Runs a command for each `$pid` of the other containers. Their mounts are neither the sidecar's nor the sandbox's. */
+function forOtherProcesses(command: string): string {
+  return `read -r own </proc/self/mountinfo; read -r sandbox </proc/1/mountinfo
 for entry in /proc/[0-9]*; do
-[ $entry != /proc/1 ] && read -r mounts <$entry/mountinfo && [ "$mounts" != "$own" ] && kill -9 \${entry#/proc/}
-done
+pid=\${entry#/proc/}
+read -r mounts <$entry/mountinfo && [ "$mounts" != "$own" ] && [ "$mounts" != "$sandbox" ] && ${command}
+done`;
+}
+
+/** The pod's grace period is long enough for its outputs to be saved, so the task's own is enforced here. */
+const END_GRACE_SCRIPT = `{ sleep $1
+${forOtherProcesses("kill -9 $pid")}
 : >${SIGNS.ended}; } </dev/null >/dev/null 2>&1 &`;
+
+/** It succeeds if the pod's outputs were saved a while ago, and only the sidecar is left. */
+export const IS_STALLED_SCRIPT = `[ -e ${SIGNS.released} ] && sleep 5 || exit 1
+${forOtherProcesses("exit 1")}
+exit 0`;
 
 export function shell(script: string, ...args: string[]): string[] {
   return ["/bin/sh", "-c", script, SIDECAR, ...args];

@@ -1,6 +1,8 @@
 import { PODS } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
+import { Alarms } from "../../../runtime/alarms.ts";
+import { systemClock } from "../../../runtime/clock.ts";
 import type { Controller } from "../../../runtime/controller.ts";
 import { controllerIn } from "../background.ts";
 import type { PodView } from "../cache/pod-view.ts";
@@ -8,9 +10,10 @@ import { execInPod } from "../exec.ts";
 import { SPARE_IMAGE_ANNOTATION } from "../marks.ts";
 import type { ClusterSession } from "../session.ts";
 import type { TrackedTask, Tracker } from "../tasks/tracker.ts";
-import { SIDECAR, SIGNS, shell, untilThereIs } from "./sidecar.ts";
+import { IS_STALLED_SCRIPT, SIDECAR, SIGNS, shell, untilThereIs } from "./sidecar.ts";
 
 const RETRY = { firstMs: 250, longestMs: 30_000 };
+const STALL_CHECK_EVERY_MS = 10_000;
 
 type News = "filesWanted" | "outputsReady";
 
@@ -19,6 +22,7 @@ export class Sidecars {
   readonly #told = new WeakMap<TrackedTask, News>();
   readonly #imageChanges: Controller<TrackedTask>;
   readonly #endings: Controller<TrackedTask>;
+  readonly #nextStallChecks: Alarms<TrackedTask>;
 
   constructor(
     private readonly session: ClusterSession,
@@ -39,6 +43,14 @@ export class Sidecars {
       reconcile: (task) => this.#awaitEnd(task),
       onError: ({ id }, error) => session.log.debug({ id, cause: messageOf(error) }, "cannot tell if a task has ended"),
     });
+    const stallChecks = controllerIn<TrackedTask>(session, {
+      workers: 32,
+      backoff: RETRY,
+      reconcile: (task) => this.#deleteIfStalled(task),
+      onError: ({ id }, error) => session.log.debug({ id, cause: messageOf(error) }, "cannot tell if a pod is stalled"),
+    });
+    this.#nextStallChecks = new Alarms(systemClock, (task) => stallChecks.add(task));
+    session.signal.addEventListener("abort", () => this.#nextStallChecks.clear());
   }
 
   changed(task: TrackedTask): void {
@@ -64,17 +76,31 @@ export class Sidecars {
   async #awaitEnd(task: TrackedTask): Promise<void> {
     const { pod } = task;
     if (!pod || !holdsOutputs(pod) || this.#told.get(task) === "outputsReady") return;
-    const command = shell(untilThereIs(SIGNS.ended));
-    const { signal } = this.session;
-    const exitCode = await execInPod(this.session, pod, {
-      command,
-      container: SIDECAR,
-      input: [],
-      output() {},
-      signal,
-    });
+    const exitCode = await this.#run(pod, untilThereIs(SIGNS.ended));
     if (exitCode !== 0) throw new Error(`the wait ended with code ${exitCode}`);
     this.#tell(task, "outputsReady");
+    this.#checkForStallLater(task);
+  }
+
+  /**
+   * A kubelet that gets an error when it stops the main container, as it may if that has just exited, leaves the sidecar
+   * to the end of the grace period. That includes the `outputsTimeout`, so the pod would hold its resources for hours.
+   */
+  async #deleteIfStalled(task: TrackedTask): Promise<void> {
+    const { pod } = task;
+    if (!pod || !holdsOutputs(pod)) return;
+    if ((await this.#run(pod, IS_STALLED_SCRIPT)) !== 0) return this.#checkForStallLater(task);
+    await this.session.client.delete(PODS, pod, { gracePeriodSeconds: 0 });
+  }
+
+  #checkForStallLater(task: TrackedTask): void {
+    if (!this.session.signal.aborted) this.#nextStallChecks.set(task, systemClock.now() + STALL_CHECK_EVERY_MS);
+  }
+
+  #run(pod: PodView, script: string): Promise<number> {
+    const { session } = this;
+    const options = { command: shell(script), container: SIDECAR, input: [], signal: session.signal };
+    return execInPod(session, pod, { ...options, output() {} });
   }
 
   #tell(task: TrackedTask, type: News): void {
