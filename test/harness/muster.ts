@@ -21,6 +21,8 @@ import { readServerFile, type ServerFile } from "../../src/home/server-file.ts";
 export const CLI = fileURLToPath(new URL("../../dist/muster.js", import.meta.url));
 
 const PATIENCE = { timeout: 60_000, interval: 10 };
+/** Tests trust only authorities of their own, and reading a machine's takes a quarter of a short command's time. */
+const NOT_INHERITED = /^(MUSTER_|NO_COLOR$|NODE_EXTRA_CA_CERTS$)/;
 
 export interface Options {
   /** Added to the installation's environment; undefined removes a variable. */
@@ -60,7 +62,7 @@ export class Installation {
   readonly dir = join(this.#root, "work");
   readonly home = findHome({ MUSTER_HOME: join(this.#root, "home") });
   readonly env: NodeJS.ProcessEnv = {
-    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(MUSTER_|NO_COLOR$)/.test(name))),
+    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name))),
     MUSTER_HOME: this.home.dir,
   };
 
