@@ -17,26 +17,31 @@ export class Controller<Key> {
   /** Keys being worked on, and whether each was added again meanwhile. */
   readonly #working = new Map<Key, boolean>();
   readonly #failures = new Map<Key, number>();
-  readonly #retries: Alarms<Key>;
+  readonly #later: Alarms<Key>;
   #stopped = false;
 
   constructor(private readonly options: ControllerOptions<Key>) {
-    this.#retries = new Alarms(options.clock, (key) => this.add(key));
+    this.#later = new Alarms(options.clock, (key) => this.add(key));
   }
 
   add(key: Key): void {
     if (this.#stopped) return;
-    this.#retries.set(key, undefined);
+    this.#later.set(key, undefined);
     if (this.#working.has(key)) this.#working.set(key, true);
     else this.#waiting.add(key);
     this.#fill();
+  }
+
+  /** Adds the key after a wait, unless it is added sooner. */
+  addAfter(key: Key, waitMs: number): void {
+    if (!this.#stopped) this.#later.set(key, this.options.clock.now() + waitMs);
   }
 
   /** Starts nothing more. Work that has begun runs to its end. */
   stop(): void {
     this.#stopped = true;
     this.#waiting.clear();
-    this.#retries.clear();
+    this.#later.clear();
   }
 
   #fill(): void {
@@ -49,7 +54,7 @@ export class Controller<Key> {
   }
 
   async #work(key: Key): Promise<void> {
-    const { clock, backoff, reconcile, onError } = this.options;
+    const { backoff, reconcile, onError } = this.options;
     try {
       await reconcile(key);
       this.#failures.delete(key);
@@ -57,7 +62,7 @@ export class Controller<Key> {
       if (this.#stopped) return;
       const failures = (this.#failures.get(key) ?? 0) + 1;
       this.#failures.set(key, failures);
-      this.#retries.set(key, clock.now() + backoffMs(backoff, failures));
+      this.addAfter(key, backoffMs(backoff, failures));
       onError(key, error);
     }
     const again = this.#working.get(key);

@@ -1,8 +1,6 @@
 import { PODS } from "../../../kube/index.ts";
 import { messageOf } from "../../../model/errors.ts";
 import { MAIN_CONTAINER } from "../../../model/schemas/pod-template.ts";
-import { Alarms } from "../../../runtime/alarms.ts";
-import { systemClock } from "../../../runtime/clock.ts";
 import type { Controller } from "../../../runtime/controller.ts";
 import { controllerIn } from "../background.ts";
 import type { PodView } from "../cache/pod-view.ts";
@@ -22,7 +20,7 @@ export class Sidecars {
   readonly #told = new WeakMap<TrackedTask, News>();
   readonly #imageChanges: Controller<TrackedTask>;
   readonly #endings: Controller<TrackedTask>;
-  readonly #nextStallChecks: Alarms<TrackedTask>;
+  readonly #stallChecks: Controller<TrackedTask>;
 
   constructor(
     private readonly session: ClusterSession,
@@ -43,14 +41,12 @@ export class Sidecars {
       reconcile: (task) => this.#awaitEnd(task),
       onError: ({ id }, error) => session.log.debug({ id, cause: messageOf(error) }, "cannot tell if a task has ended"),
     });
-    const stallChecks = controllerIn<TrackedTask>(session, {
+    this.#stallChecks = controllerIn(session, {
       workers: 32,
       backoff: RETRY,
       reconcile: (task) => this.#deleteIfStalled(task),
       onError: ({ id }, error) => session.log.debug({ id, cause: messageOf(error) }, "cannot tell if a pod is stalled"),
     });
-    this.#nextStallChecks = new Alarms(systemClock, (task) => stallChecks.add(task));
-    session.signal.addEventListener("abort", () => this.#nextStallChecks.clear());
   }
 
   changed(task: TrackedTask): void {
@@ -79,7 +75,7 @@ export class Sidecars {
     const exitCode = await this.#run(pod, untilThereIs(SIGNS.ended));
     if (exitCode !== 0) throw new Error(`the wait ended with code ${exitCode}`);
     this.#tell(task, "outputsReady");
-    this.#checkForStallLater(task);
+    this.#stallChecks.addAfter(task, STALL_CHECK_EVERY_MS);
   }
 
   /**
@@ -89,12 +85,8 @@ export class Sidecars {
   async #deleteIfStalled(task: TrackedTask): Promise<void> {
     const { pod } = task;
     if (!pod || !holdsOutputs(pod)) return;
-    if ((await this.#run(pod, IS_STALLED_SCRIPT)) !== 0) return this.#checkForStallLater(task);
+    if ((await this.#run(pod, IS_STALLED_SCRIPT)) !== 0) return this.#stallChecks.addAfter(task, STALL_CHECK_EVERY_MS);
     await this.session.client.delete(PODS, pod, { gracePeriodSeconds: 0 });
-  }
-
-  #checkForStallLater(task: TrackedTask): void {
-    if (!this.session.signal.aborted) this.#nextStallChecks.set(task, systemClock.now() + STALL_CHECK_EVERY_MS);
   }
 
   #run(pod: PodView, script: string): Promise<number> {
