@@ -218,17 +218,13 @@ describeOnRealNode("the log of a pod", () => {
   });
 
   test("is copied in its turn when its node has more pods than streams", async () => {
-    const { east, muster } = await connect();
+    const { east, muster, tap } = await connectTapped();
     const command = ["sh", "-c", `trap exit TERM; echo $MUSTER_INDEX; while true; do sleep 600 & wait; done`];
     const { id } = (await east.submit("many", { replicas: 27, cpu: 0.01, gang: "none", group: { command } })).metadata;
     const folder = join(muster.home.dir, "clusters", "east", "copies", "logs", id);
     const copied = () => (existsSync(folder) ? readdirSync(folder) : []).filter((name) => name.endsWith(".log"));
     await expect.poll(copied, { timeout: 100_000 }).toHaveLength(27);
-    const streams = async () => {
-      const metrics = await plane().kubectl("get", "--raw", "/metrics");
-      return Number(/^apiserver_longrunning_requests\{.*subresource="log".*\} (\d+)$/m.exec(metrics)?.[1]);
-    };
-    await expect.poll(streams).toBe(24);
+    await expect.poll(() => tap.openPaths.filter((path) => path.includes("/log?"))).toHaveLength(24);
     await muster.ok(["cancel", "many"]);
     await east.reaches("many", { state: "Killed" });
     const lines = (await muster.ok(["logs", "many"])).split("\n");

@@ -66,7 +66,7 @@ test("a killed supervisor's tasks are Lost, and nothing is left of them", async 
   const following = expect(first.output(task, true)).rejects.toThrow("the connection to the supervisor was lost");
   await site.killSupervisor();
   await following;
-  expect(first.observations.at(-1)).toMatchObject({ type: "unreachable" });
+  await expect.poll(() => first.observations.at(-1)).toMatchObject({ type: "unreachable" });
   await expect(first.executor.start(first.task("true"))).rejects.toThrow("lost");
   expect(pidsIn(output).every(isAlive)).toBe(true);
 

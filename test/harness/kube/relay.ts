@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { connect, createSecureServer, type Http2Session } from "node:http2";
+import { connect, createSecureServer, type Http2Session, type IncomingHttpHeaders } from "node:http2";
 import type { AddressInfo, Socket } from "node:net";
 import type { Transform } from "node:stream";
 import type { ControlPlane, KubeconfigParts } from "./control-plane.ts";
@@ -8,6 +8,7 @@ import type { ControlPlane, KubeconfigParts } from "./control-plane.ts";
 export abstract class Relay {
   readonly #server;
   readonly #sockets = new Set<Socket>();
+  readonly #open = new Set<IncomingHttpHeaders>();
 
   constructor(private readonly plane: ControlPlane) {
     const { cert, key } = plane.authority.server("IP:127.0.0.1");
@@ -21,6 +22,11 @@ export abstract class Relay {
     await once(relay.#server.listen(0, "127.0.0.1"), "listening");
     plane.onStop(() => relay.stop());
     return relay;
+  }
+
+  /** The paths of the requests that have not ended. */
+  get openPaths(): string[] {
+    return Array.from(this.#open, (headers) => headers[":path"]);
   }
 
   protected route(path: string): string {
@@ -45,6 +51,8 @@ export abstract class Relay {
     client.on("error", () => {}).on("close", () => upstream.destroy());
     upstream.on("error", () => {}).on("close", () => client.destroy());
     client.on("stream", (asked, headers) => {
+      this.#open.add(headers);
+      asked.on("close", () => this.#open.delete(headers));
       const request = upstream.request(
         { ...headers, ":path": this.route(headers[":path"]), "accept-encoding": "identity" },
         { endStream: asked.endAfterHeaders },
