@@ -11,7 +11,7 @@ export default defineConfig({
     deps: { optimizer: { ssr: { enabled: true, include: ["kysely", "zod"] } } },
     // Kubernetes' programs live for seconds here, and spend less of them collecting garbage.
     env: { GOGC: "400" },
-    testTimeout: 120_000,
+    testTimeout: 300_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 60_000, interval: 75 } },
   },

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, expect, test, vi } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import { BARE_IMAGE, GNU_IMAGE, writeFileImages } from "../harness/kube/file-images.ts";
 import { BUSYBOX_IMAGE, RealNode } from "../harness/kube/index.ts";
 import { describeOnRealNode, describeUnless } from "../harness/kube/suites.ts";
@@ -10,8 +10,6 @@ import { killCases } from "./crash-cases.ts";
 import { dayCases } from "./day-cases.ts";
 import { blobSizes, contentsOf, writeAll } from "./folders.ts";
 import { teamServer } from "./team-server.ts";
-
-vi.setConfig({ testTimeout: 300_000 });
 
 // The node's pods have no route to the server.
 describeOnRealNode("files on a real kubelet", () => {
