@@ -24,23 +24,32 @@ const LATE_BYTES = 16 * 1024;
 /**
  * What is left of a count when each run of lines that follow on is taken out: its marks, jumps and damaged lines.
  *
+ * The runtime takes output 4 KiB at a time, so a file can end within a line. A gap then has the start of a line before
+ * its mark, and the rest of another after it.
+ *
  * A kubelet sometimes moves to a new file before the runtime's last write to the old one, and no client can tell. So a
- * jump of no more than that write is not a break if the tap saw the kubelet itself send the two lines together.
+ * jump of no more than that write is not a break if the tap saw the kubelet itself send the two sides together.
  */
 function breaksIn(output: string, tap?: LogTap) {
   const served = tap?.served.map(linesOf) ?? [];
+  const lines = linesOf(output).trimEnd().split("\n");
   const breaks = [];
-  let [last, lastLine] = [0, ""];
-  for (const line of linesOf(output).trimEnd().split("\n")) {
+  let [last, lastLine, rest] = [0, "", ""];
+  for (const [at, line] of lines.entries()) {
     const [, number, total] = /^(\d+) 0+$|^of (\d+)$/.exec(line) ?? [];
     const reached = Number(number ?? Number(total) + 1);
+    const wasSentNext = (sent: string) => served.some((text) => text.includes(`\n${lastLine}\n${sent}`));
     const isLateWrite = () =>
-      reached > last &&
-      (reached - last - 1) * lastLine.length <= LATE_BYTES &&
-      served.some((text) => text.includes(`\n${lastLine}\n${line}`));
+      reached > last && (reached - last - (rest ? 2 : 1)) * lastLine.length <= LATE_BYTES && wasSentNext(rest + line);
+    const beginsNext = line.startsWith(`${last + 1} 0`.slice(0, line.length));
+    if (Number.isNaN(reached) && beginsNext && lines[at + 1] === ROTATED) continue;
+    if (/^ ?0*$/.test(line) && (lines[at - 1] === ROTATED || wasSentNext(`${line}\n`))) {
+      rest = `${line}\n`;
+      continue;
+    }
     if (Number.isNaN(reached)) breaks.push(line.slice(0, 100));
     else if (reached !== last + 1 && !isLateWrite()) breaks.push(reached > last ? "jump" : "repeat");
-    [last, lastLine] = [reached || last, line];
+    [last, lastLine, rest] = [reached || last, line, ""];
   }
   return breaks;
 }
@@ -155,7 +164,7 @@ describeOnRealNode("the log of a pod", () => {
   });
 
   test("shows the files that the kubelet skipped while the server was behind, and repeats none", async () => {
-    const { muster, touch, rotations } = await connect({ maxLogSize: "1Gi" });
+    const { muster, touch, rotations, tap } = await connectTapped({ maxLogSize: "1Gi" });
     const run = muster.spawn([...RUN, "--", "sh", "-c", `echo ready; ${counting(15_000, 2000)}`]);
     await expect.poll(() => run.stdout).toBe("ready\n");
     const { pid } = muster.server();
@@ -166,7 +175,7 @@ describeOnRealNode("the log of a pod", () => {
     await expect.poll(() => run.stdout.includes(ROTATED)).toBe(true);
     await touch("stop");
     const { code, stdout } = await run.result;
-    expect([code, breaksIn(stdout)]).toEqual([1, ["ready", ROTATED, "jump"]]);
+    expect([code, breaksIn(stdout, tap)]).toEqual([1, ["ready", ROTATED, "jump"]]);
   });
 
   test("is whole when the kubelet rotates it again and again before the server has caught up", async () => {

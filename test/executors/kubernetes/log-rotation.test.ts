@@ -161,6 +161,25 @@ function faultsIn(parts: string[], printed: string) {
   });
 }
 
+test("adds nothing of a later file to a line that a rotation cut just before a gap", async () => {
+  // With no buffer on the way, each line arrives by itself.
+  const run = new Run({ latencyMs: 2, bytesPerMs: 10_000, bufferBytes: 1, hiccupMs: () => 0 });
+  const print = async (text: string, thenMs: number) => {
+    run.log.print(text);
+    await vi.advanceTimersByTimeAsync(thenMs);
+  };
+  await print("ready\n", 2000);
+  run.log.stall(6100);
+  await print("stalled\ncut", 0);
+  run.log.rotateAbove(0);
+  for (const file of [" off\n", "lost\n"]) {
+    await print(file, 3000);
+    run.log.rotateAbove(0);
+  }
+  await print("first\nsecond\n", 1000);
+  expect(await run.finish()).toEqual(["ready\nstalled\ncut", "first\nsecond\n"]);
+});
+
 test.each(SEEDS)("is whole and has no mark if the server keeps up: seed %i", async (seed) => {
   const run = await play(seed, [1000, 10_000]);
   const parts = await run.finish();

@@ -23,6 +23,11 @@ export class Crossings {
     private readonly end: CopyEnd,
   ) {}
 
+  /** Whether the latest line may yet turn out to end in another file's first. A late stream can jump before any look. */
+  get mayEndInJump(): boolean {
+    return this.position.isLate || this.later.waiting.length > 0;
+  }
+
   /** Called when a batch from the stream has been added to the copy. */
   noteBatch(): void {
     if (!this.position.isLate) this.#timelyUpTo = this.end.size;

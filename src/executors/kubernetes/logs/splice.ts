@@ -96,8 +96,7 @@ export class Splice {
     // The rest of a long line has no time of its own.
     position.isLate ||= this.#rushBytes > BUFFERED_BYTES && this.#hasArrivedLate;
     crossings?.noteBatch();
-    // After a jump, the latest line may turn out to end in a part of another.
-    end.flush({ holdsLine: Boolean(crossings?.later.waiting.length), isRushing: this.isRushing });
+    end.flush({ holdsLine: crossings?.mayEndInJump ?? false, isRushing: this.isRushing });
     this.#isBusy = false;
     return undefined;
   }
