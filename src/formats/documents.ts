@@ -5,18 +5,25 @@ import type { DocumentShape } from "./shape.ts";
 import { type Located, refusal, type Source, stopAtFault } from "./source.ts";
 import { parseSyntax, type Refuse } from "./syntax.ts";
 import { decodeText, placeOf } from "./text.ts";
-import { Values } from "./values.ts";
+import { noExpansion, Values } from "./values.ts";
 
 /**
  * The documents of a YAML or JSON file, without the empty ones. `shape` only says where text is expected. It throws at
  * a fault of syntax, since what follows one has no sure meaning.
  */
-export function* readDocuments(source: Source, shape: DocumentShape, onFault = stopAtFault): Generator<Located> {
+export function* readDocuments(
+  source: Source,
+  shape: DocumentShape,
+  onFault = stopAtFault,
+  made = noExpansion(),
+): Generator<Located> {
   const text = asKubectlReads(decodeText(source));
   const refuse: Refuse = (offset, message) => {
     throw refusal(placeOf(source.name, text, offset), message);
   };
-  const values = new Values(refuse, (offset, message) => onFault(refusal(placeOf(source.name, text, offset), message)));
+  const object = (offset: number, message: string): void =>
+    onFault(refusal(placeOf(source.name, text, offset), message));
+  const values = new Values(refuse, object, made);
   for (const { contents: root } of parseSyntax(text, refuse)) {
     if (root === null || (isScalar(root) && root.value === null)) continue;
     yield {

@@ -133,6 +133,17 @@ describe("refuses", () => {
     ["aliases that multiply", ["a0: &a0 x", ...laughs].join("\n"), "more than 10000 aliases"],
     ["merges that multiply", ["a0: &a0 {}", ...merges].join("\n"), "more than 10000 aliases"],
     ["many copies of a long text", `a: &a ${"x".repeat(1e5)}\nb: [${"*a,".repeat(200)}]`, "larger than 16 MiB"],
+    ["many copies of a long list", `a: &a [${"0,".repeat(999)}]\nb: [${"*a,".repeat(1001)}]`, "than 1000000 values"],
+    [
+      "many merges of a long list",
+      `a: &a {k: [${"0,".repeat(999)}]}\nb: [${"{<<: *a},".repeat(1001)}]`,
+      "than 1000000 values",
+    ],
+    [
+      "aliases that are shared out among files within the file",
+      `- queues.yaml: &a "a: &b [${"0,".repeat(999)}]\\nb: [${"*b,".repeat(600)}]"\n- queues.yaml: *a`,
+      "than 1000000 values",
+    ],
     ["a large file", Buffer.alloc(LIMITS.bodyBytes + 1, "#"), "job.yaml: is larger than the limit of 16 MiB"],
     ["too many manifests", "--- {}\n".repeat(10_001), "job.yaml:10001:5: more than 10000 manifests"],
   ])("%s", (_, content, message) => {

@@ -14,6 +14,7 @@ import { isYunikornConfig, YUNIKORN_FILE } from "./queues/yunikorn/config.ts";
 import { type DocumentShape, shapeOf } from "./shape.ts";
 import { type Located, refusal, type Source, stopAtFault } from "./source.ts";
 import { isMapping, mappingAt, textAt } from "./tree.ts";
+import { type Expansion, noExpansion } from "./values.ts";
 
 const manifest = z.union([
   jobManifest,
@@ -39,10 +40,10 @@ export function readManifests(sources: readonly Source[], onFault = stopAtFault)
   const manifests: Located<object>[] = [];
   let entries = 0;
   for (const source of sources) {
-    const before = entries;
+    const [before, made] = [entries, noExpansion()];
     try {
-      for (const document of readDocuments(source, manifestShape(), onFault)) {
-        for (const { value, locate } of entriesOf(document).flatMap(unwrapped)) {
+      for (const document of readDocuments(source, manifestShape(), onFault, made)) {
+        for (const { value, locate } of entriesOf(document).flatMap((entry) => unwrapped(entry, made))) {
           if (++entries > LIMITS.itemsPerCall) {
             throw refusal(locate([]), `more than ${LIMITS.itemsPerCall} manifests in one call`, "TooLarge");
           }
@@ -74,14 +75,16 @@ function entriesOf(document: Located): Located[] {
 }
 
 /** YuniKorn keeps its queues as a file inside a ConfigMap, of which its documents often show only that one key. */
-function unwrapped(entry: Located): Located[] {
+function unwrapped(entry: Located, made: Expansion): Located[] {
   const { value, locate } = entry;
   const isBare = Object.keys(mappingAt(value, [])).length === 1;
   const path = isBare && !("data" in Object(value)) ? YUNIKORN_FILE.slice(1) : YUNIKORN_FILE;
   const text = isBare || textAt(value, ["kind"]) === "ConfigMap" ? textAt(value, path) : undefined;
   if (text === undefined) return [entry];
   const inner = { name: `${locate(path)}: queues.yaml`, bytes: new TextEncoder().encode(text) };
-  const configs = [...readDocuments(inner, manifestShape())].filter((document) => isYunikornConfig(document.value));
+  const configs = [...readDocuments(inner, manifestShape(), stopAtFault, made)].filter((document) =>
+    isYunikornConfig(document.value),
+  );
   const hasMore = !isBare && Object.keys(mappingAt(value, ["data"])).length > 1;
   return configs.length === 0 || hasMore ? [...configs, entry] : configs;
 }

@@ -23,18 +23,31 @@ interface Field {
   readonly value: ParsedNode | null;
 }
 
+/** What has been made of one file so far, with the files that are inside it. */
+export interface Expansion {
+  aliases: number;
+  /** The values that were reached through an alias. */
+  copies: number;
+  bytes: number;
+}
+
+export function noExpansion(): Expansion {
+  return { aliases: 0, copies: 0, bytes: 0 };
+}
+
 /** Turns the syntax trees of one file into plain values, within limits on what aliases may expand to. */
 export class Values {
   readonly #targets = new Map<Alias, ParsedNode>();
   readonly #fields = new Map<YAMLMap.Parsed, Map<string, Field>>();
   #objections = 0;
-  #aliases = 0;
-  #size = 0;
+  /** The outermost alias, or mapping with a merge, that is being expanded. */
+  #expanding: ParsedNode | undefined;
 
   /** `object` is told of faults that leave the rest of the document readable. */
   constructor(
     private readonly refuse: Refuse,
     private readonly object: (offset: number, message: string) => void,
+    private readonly made: Expansion,
   ) {}
 
   read(root: ParsedNode, shape: DocumentShape): unknown {
@@ -72,8 +85,19 @@ export class Values {
 
   #value(written: ParsedNode | null, shape: DocumentShape, depth: number): unknown {
     if (written === null) return null;
+    if (this.#expanding || !takesFromAnchor(written)) return this.#expanded(written, shape, depth);
+    this.#expanding = written;
+    const value = this.#expanded(written, shape, depth);
+    this.#expanding = undefined;
+    return value;
+  }
+
+  #expanded(written: ParsedNode, shape: DocumentShape, depth: number): unknown {
     const node = this.#resolve(written);
     this.#grow(written, isScalar(node) ? node.source.length : 1);
+    if (this.#expanding && ++this.made.copies > LIMITS.yamlAliasValues) {
+      this.refuse(this.#expanding.range[0], `the file's aliases stand for more than ${LIMITS.yamlAliasValues} values`);
+    }
     if (isScalar(node)) return this.#scalar(node, shape);
     if (depth > LIMITS.yamlDepth) this.refuse(written.range[0], TOO_DEEP);
     if (isSeq(node)) {
@@ -136,7 +160,8 @@ export class Values {
   #resolve(node: ParsedNode): Exclude<ParsedNode, Alias> {
     if (!isAlias(node)) return node;
     const [offset] = node.range;
-    if (++this.#aliases > LIMITS.yamlAliases) this.refuse(offset, `more than ${LIMITS.yamlAliases} aliases to expand`);
+    if (++this.made.aliases > LIMITS.yamlAliases)
+      this.refuse(offset, `more than ${LIMITS.yamlAliases} aliases to expand`);
     const target = this.#targets.get(node);
     if (target) return this.#resolve(target);
     return this.refuse(offset, `there is no anchor ${quote(node.source)}; quote text that starts with "*"`);
@@ -144,10 +169,14 @@ export class Values {
 
   /** Each value counts for at least the bytes that it will take as JSON. */
   #grow(node: ParsedNode, length: number): void {
-    this.#size += length + 1;
-    if (this.#size <= LIMITS.bodyBytes) return;
+    this.made.bytes += length + 1;
+    if (this.made.bytes <= LIMITS.bodyBytes) return;
     this.refuse(node.range[0], `with its aliases expanded, the file is larger than ${LIMITS.bodyBytes / 2 ** 20} MiB`);
   }
+}
+
+function takesFromAnchor(node: ParsedNode): boolean {
+  return isAlias(node) || (isMap(node) && node.has("<<"));
 }
 
 /** Finds an element by position, or in a list such as `env` by name. */

@@ -1,6 +1,8 @@
 import { LIMITS } from "./limits.ts";
 import { quote, suggest } from "./wording.ts";
 
+const LONGEST_STEP = 1024;
+
 /** Every error code of the API, with its HTTP status. Codes are stable; messages are for people. */
 export const ERROR_STATUS = {
   Invalid: 400,
@@ -56,7 +58,9 @@ export function errorAt(code: ErrorCode, path: Path, message: string): MusterErr
 
 /** One error for several faults. Past the limit, the first ones are named. */
 export function errorOfAll(code: ErrorCode, faults: readonly Issue[]): MusterError {
-  const issues = faults.slice(0, LIMITS.faults);
+  // A key may be megabytes long, and be in the path of every fault.
+  const cut = (step: Path[number]): Path[number] => (typeof step === "string" ? step.slice(0, LONGEST_STEP) : step);
+  const issues = faults.slice(0, LIMITS.faults).map((fault) => ({ ...fault, path: fault.path.map(cut) }));
   return new MusterError(code, listFaults(issues.map(({ message }) => message)), issues);
 }
 

@@ -1,9 +1,17 @@
 /** Bounds on input, far above real use. docs/manifests.md states them. */
 export const LIMITS = {
   bodyBytes: 16 * 1024 * 1024,
+  /** The texts, numbers, lists and mappings in one body. */
+  bodyValues: 3_000_000,
   itemsPerCall: 10_000,
+  /** The footprint of one manifest. Linux starts no program with more in its arguments and variables. */
+  manifestBytes: 2 * 1024 * 1024,
+  /** What a value adds to a footprint, besides its characters. It is about what V8 needs for one. */
+  valueBytes: 32,
   yamlDepth: 64,
   yamlAliases: 10_000,
+  /** The values that all the aliases of a file stand for. */
+  yamlAliasValues: 1_000_000,
   yamlTokens: 2_000_000,
   nameLength: 128,
   groupNameLength: 32,
@@ -26,6 +34,9 @@ export const LIMITS = {
   annotationsLength: 65_536,
   /** The job numbers in one query. */
   numbers: 1_000,
+  selectorTerms: 32,
+  /** The characters in a query parameter that has no limit of its own, or in a part of a path. */
+  queryLength: 1_024,
   volumes: 32,
   resources: 32,
   queueDepth: 16,

@@ -12,7 +12,7 @@ export function parseStates(
     ...Object.entries(groups),
     ...states.map((state) => [state.toLowerCase(), [state]] as const),
   ]);
-  return text?.split(",").flatMap((word) => {
+  const named = text?.split(",").flatMap((word) => {
     const meaning = meanings.get(word.trim().toLowerCase());
     if (meaning) return meaning;
     throw new MusterError(
@@ -20,6 +20,7 @@ export function parseStates(
       `unknown state ${quote(word)}${suggest(word, [...Object.keys(groups), ...states])}`,
     );
   });
+  return named && [...new Set(named)];
 }
 
 interface Paging {

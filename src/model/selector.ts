@@ -1,4 +1,5 @@
 import { MusterError } from "./errors.ts";
+import { LIMITS } from "./limits.ts";
 import { quote } from "./wording.ts";
 
 /** One term of a label selector. With no value, it asks only whether the label is there. */
@@ -11,7 +12,11 @@ export interface LabelTerm {
 /** Reads `key=value`, `key!=value`, `key` and `!key`, joined by commas. */
 export function parseSelector(text = ""): LabelTerm[] {
   if (text.trim() === "") return [];
-  return text.split(",").map((term) => {
+  const terms = text.split(",");
+  if (terms.length > LIMITS.selectorTerms) {
+    throw new MusterError("Invalid", `a label filter may have at most ${LIMITS.selectorTerms} terms`);
+  }
+  return terms.map((term) => {
     const [, not, key, operator, value] = /^(!?)([\w./-]+)(?:\s*(!=|==?)\s*(.*))?$/.exec(term.trim()) ?? [];
     if (key !== undefined && !(not && operator)) return { key, value, negated: not === "!" || operator === "!=" };
     throw new MusterError("Invalid", `${quote(term)} is not a label filter; write key=value, key!=value, key or !key`);

@@ -2,6 +2,7 @@ import type { Issue } from "../../model/errors.ts";
 import { queueName } from "../../model/schemas/fields.ts";
 import { type JobManifest, jobManifest, type ValidJob } from "../../model/schemas/job.ts";
 import { validateManifest } from "../../model/schemas/manifest.ts";
+import { checkManifestSize } from "../../model/schemas/manifest-size.ts";
 import { validateTyped } from "../../model/schemas/validate.ts";
 import { list } from "../../model/wording.ts";
 import { type Conversion, tracing } from "../foreign/conversion.ts";
@@ -55,6 +56,7 @@ export function checkJob(value: unknown, kinds?: JobKinds): Conversion<ValidJob>
     return { manifest: validateManifest(value, "Job"), warnings: [], origin: (path) => path };
   }
   const { manifest, origin, warnings } = isForeign(value) ? convertJob(value, { kinds }) : withGroups(value, kinds);
+  tracing(origin, () => checkManifestSize(manifest));
   return { manifest: tracing(origin, () => validateTyped(jobManifest, manifest)), origin, warnings };
 }
 
@@ -81,6 +83,7 @@ function withGroups(value: unknown, kinds: JobKinds | undefined): Conversion<unk
 }
 
 function draftOf(value: unknown, overrides: JobOverrides): JobDraft {
+  checkManifestSize(value);
   const [object, kind] = [ManifestField.of(value), jobKindOf(value, overrides.kinds)];
   if (kind) {
     const draft = new JobDraft(kind, object, overrides);

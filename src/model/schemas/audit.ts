@@ -1,6 +1,6 @@
 import { z } from "zod";
 import * as field from "./fields.ts";
-import { pageQuery } from "./page-query.ts";
+import { pageQuery, queryText } from "./page-query.ts";
 
 const outcome = z.enum(["done", "refused"]);
 
@@ -28,6 +28,6 @@ export const auditQuery = pageQuery.extend({
     .patterned(/^[A-Za-z]+\/[!-~]+$/, 512, "write KIND/NAME, such as queue/research, or job/ID")
     .optional()
     .describe("KIND/NAME, or KIND/ID"),
-  since: z.string().optional().describe("A time, or a duration back from now"),
+  since: queryText().optional().describe("A time, or a duration back from now"),
 });
 export type AuditQuery = z.output<typeof auditQuery>;

@@ -1,13 +1,14 @@
 import { z } from "zod";
 import * as field from "./fields.ts";
+import { queryText } from "./page-query.ts";
 
 const cells = z.int().min(1).max(65_535);
 const size = { columns: cells, rows: cells };
 const term = field.patterned(/^[\w.+-]+$/, 64, 'name a kind of terminal, such as "xterm-256color"');
 
 export const execQuery = z.strictObject({
-  task: z.string().optional().describe("GROUP-INDEX; default: the first that runs"),
-  container: z.string().optional().describe("Of a pod; default: the main one"),
+  task: queryText().optional().describe("GROUP-INDEX; default: the first that runs"),
+  container: queryText().optional().describe("Of a pod; default: the main one"),
   attach: z.stringbool().optional().describe("Runs an interactive job's own command, with which the job ends"),
 });
 

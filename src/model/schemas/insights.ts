@@ -4,7 +4,7 @@ import { JOB_STATES } from "../lifecycles/job.ts";
 import * as field from "./fields.ts";
 import { job } from "./job.ts";
 import { node } from "./node.ts";
-import { pageQuery } from "./page-query.ts";
+import { pageQuery, queryText } from "./page-query.ts";
 import { forecast } from "./requests.ts";
 
 const jobCounts = { runningJobs: z.number(), waitingJobs: z.number() };
@@ -33,7 +33,7 @@ const usageSample = z.object({
 export type UsageSample = z.output<typeof usageSample>;
 
 export const usageHistoryQuery = z.strictObject({
-  since: z.string().default("6h").describe("A time, or a duration back from now"),
+  since: queryText().default("6h").describe("A time, or a duration back from now"),
 });
 
 export const usageHistory = z.object({
@@ -56,7 +56,7 @@ const slot = z.object({
 });
 export type Slot = z.output<typeof slot>;
 
-export const scheduleQuery = pageQuery.extend({ search: z.string().optional().describe("A part of a node's name") });
+export const scheduleQuery = pageQuery.extend({ search: queryText().optional().describe("A part of a node's name") });
 export type ScheduleQuery = z.output<typeof scheduleQuery>;
 
 export const nodeSchedule = z.object({ node, running: z.array(slot), reserved: slot.optional() });

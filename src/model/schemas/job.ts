@@ -1,6 +1,8 @@
 import { z } from "zod";
+import { footprintOf } from "../footprint.ts";
 import { JOB_STATES } from "../lifecycles/job.ts";
 import { TASK_STATES } from "../lifecycles/task.ts";
+import { LIMITS } from "../limits.ts";
 import { crossCheck } from "./cross-check.ts";
 import * as field from "./fields.ts";
 import { checkSpec } from "./job-checks.ts";
@@ -36,6 +38,10 @@ export type ValidJob = z.output<typeof jobManifest>;
 
 export const caller = z
   .strictObject({ workingDir: field.text(4096), env: z.record(field.variableName, field.argument) })
+  .refine(
+    ({ env }) => footprintOf(env, LIMITS.manifestBytes) <= LIMITS.manifestBytes,
+    `the environment may be at most ${LIMITS.manifestBytes >> 20} MiB`,
+  )
   .describe("Where and with what environment tasks run on the server's own machine. It is never shown again");
 
 export type Caller = z.output<typeof caller>;

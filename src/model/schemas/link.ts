@@ -2,7 +2,7 @@ import { z } from "zod";
 import * as field from "./fields.ts";
 import { group, specFields } from "./job-spec.ts";
 import { MOST_MESSAGE_LENGTH } from "./joint.ts";
-import { pageQuery } from "./page-query.ts";
+import { pageQuery, queryText } from "./page-query.ts";
 import { LINK_STATES, partyName } from "./party.ts";
 
 const MOST_WORKERS = 64;
@@ -97,7 +97,7 @@ export type JoinRequest = z.output<typeof joinRequest>;
 export const APPROVAL_STATES = ["Pending", "Approved", "Expired", "Rejected"] as const;
 
 export const approvalQuery = pageQuery.extend({
-  state: z.string().optional().describe("States, or waiting for Pending and Expired, joined by commas"),
+  state: queryText().optional().describe("States, or waiting for Pending and Expired, joined by commas"),
 });
 export type ApprovalQuery = z.output<typeof approvalQuery>;
 

@@ -12,6 +12,7 @@ import {
 import { apiVersion } from "./fields.ts";
 import { type JobManifest, jobManifest, type ValidJob } from "./job.ts";
 import { type LinkManifest, linkManifest, type ValidLink } from "./link.ts";
+import { checkManifestSize } from "./manifest-size.ts";
 import { type QueueManifest, queueManifest, type ValidQueue } from "./queue.ts";
 import { type SwarmManifest, swarmManifest, type ValidSwarm } from "./swarm.ts";
 import { validateTyped } from "./validate.ts";
@@ -45,6 +46,7 @@ export function validateManifest<Kind extends keyof typeof SCHEMAS>(
   value: unknown,
   only?: Kind,
 ): Extract<ValidManifest, { kind: Kind }> {
+  checkManifestSize(value);
   const expected: z.ZodType<{ kind: keyof typeof SCHEMAS }> = only === undefined ? header : HEADERS[only];
   const given: unknown = Object(value).kind;
   if (only === "Job" && typeof given === "string" && given !== only && Object.hasOwn(SCHEMAS, given)) {

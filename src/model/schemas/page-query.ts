@@ -1,8 +1,16 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 
+/** Text in a query. PostgreSQL cannot compare any that has a NUL. */
+export function queryText(maxLength: number = LIMITS.queryLength): z.ZodString {
+  return z
+    .string()
+    .max(maxLength)
+    .regex(/^[^\0]*$/, "cannot hold a NUL character");
+}
+
 /** The query parameters that every list takes. */
 export const pageQuery = z.strictObject({
   limit: z.coerce.number<number>().int().min(1).max(LIMITS.pageSize).default(500),
-  cursor: z.string().optional().describe("`next` of the page before"),
+  cursor: queryText().optional().describe("`next` of the page before"),
 });

@@ -9,7 +9,7 @@ import { qualifiedName, statusText, timestamp } from "./fields.ts";
 import type { Job } from "./job.ts";
 import { describedKinds } from "./job-kind.ts";
 import type { Link } from "./link.ts";
-import { pageQuery } from "./page-query.ts";
+import { pageQuery, queryText } from "./page-query.ts";
 import { partyStatus } from "./party.ts";
 import { role } from "./people.ts";
 import type { Queue } from "./queue.ts";
@@ -18,28 +18,25 @@ import type { Swarm } from "./swarm.ts";
 const flag = z.stringbool().optional();
 const count = z.coerce.number<number>().int();
 
-const job = z.string().optional().describe("An id, a number, or the name of the caller's newest job of that name");
-const label = z.string().optional().describe("key=value, key!=value, key or !key, joined by commas");
-const state = z.string().optional().describe("States, or queued, active, finished or cancelled, joined by commas");
-const since = z.string().optional().describe("A time, or a duration back from now");
+const job = queryText().optional().describe("An id, a number, or the name of the caller's newest job of that name");
+const label = queryText(8 * LIMITS.queryLength)
+  .optional()
+  .describe("key=value, key!=value, key or !key, joined by commas");
+const state = queryText().optional().describe("States, or queued, active, finished or cancelled, joined by commas");
+const since = queryText().optional().describe("A time, or a duration back from now");
 
 export const jobQuery = pageQuery.extend({
-  name: z.string().optional(),
-  search: z
-    .string()
-    .max(253)
-    .regex(/^[^\0]*$/, "cannot hold a NUL character")
-    .optional()
-    .describe("A part of the name or the owner, or the start of the id"),
+  name: queryText().optional(),
+  search: queryText(253).optional().describe("A part of the name or the owner, or the start of the id"),
   numbers: z
     .string()
     .regex(/^\d{1,15}(,\d{1,15})*$/, "must be numbers, joined by commas")
     .refine((text) => text.split(",").length <= LIMITS.numbers, `may have at most ${LIMITS.numbers} numbers`)
     .optional()
     .describe("The jobs that have these numbers, or whose tasks do, joined by commas"),
-  owner: z.string().optional().describe("Default: the caller, unless allUsers is set"),
-  queue: z.string().optional().describe("This queue and those under it"),
-  node: z.string().optional().describe("Jobs that have had a task on this node"),
+  owner: queryText().optional().describe("Default: the caller, unless allUsers is set"),
+  queue: queryText().optional().describe("This queue and those under it"),
+  node: queryText().optional().describe("Jobs that have had a task on this node"),
   label,
   state,
   since,
@@ -50,7 +47,7 @@ export const taskQuery = pageQuery.extend({
   job,
   state,
   since,
-  node: z.string().optional(),
+  node: queryText().optional(),
   allAttempts: flag.describe("With a state such as failed: the attempts that were followed by another too"),
 });
 export const labelQuery = pageQuery.extend({ label });
@@ -58,9 +55,9 @@ export const briefQuery = z.strictObject({
   brief: flag.describe("Leaves out the lists of items, and keeps the counts"),
 });
 export const swarmQuery = labelQuery.extend({ ...briefQuery.shape, queue: jobQuery.shape.queue });
-export const nodeQuery = labelQuery.extend({ cluster: z.string().optional() });
+export const nodeQuery = labelQuery.extend({ cluster: queryText().optional() });
 
-const eventFilter = { job, kind: eventKind.optional(), name: z.string().optional() };
+const eventFilter = { job, kind: eventKind.optional(), name: queryText().optional() };
 export const eventQuery = pageQuery.extend({ ...eventFilter, since });
 export const watchQuery = z.strictObject({
   ...eventFilter,
@@ -68,8 +65,8 @@ export const watchQuery = z.strictObject({
 });
 
 export const logQuery = z.strictObject({
-  task: z.string().optional().describe("GROUP-INDEX; default: all tasks"),
-  container: z.string().optional().describe("Default: the main one"),
+  task: queryText().optional().describe("GROUP-INDEX; default: all tasks"),
+  container: queryText().optional().describe("Default: the main one"),
   attempt: count.min(1).optional().describe("Default: each task's last; with follow, also those to come"),
   state: state.describe("Only the tasks in these states, joined by commas. It cannot be combined with follow"),
   allAttempts: flag,

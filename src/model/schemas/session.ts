@@ -1,7 +1,10 @@
 import { z } from "zod";
 
 export const ticketRequest = z.strictObject({
-  url: z.url({ protocol: /^https?$/ }).describe("The server's URL, as the browser will open it"),
+  url: z
+    .url({ protocol: /^https?$/ })
+    .max(2048)
+    .describe("The server's URL, as the browser will open it"),
 });
 
 export const ticket = z.object({

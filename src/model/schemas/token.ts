@@ -1,6 +1,6 @@
 import { z } from "zod";
 import * as field from "./fields.ts";
-import { pageQuery } from "./page-query.ts";
+import { pageQuery, queryText } from "./page-query.ts";
 import { groupName, role, userName } from "./people.ts";
 
 export const tokenRequest = z.strictObject({
@@ -28,5 +28,5 @@ export type Token = z.output<typeof token>;
 export const newToken = token.extend({ secret: z.string().describe("The bearer token. It is shown only this once") });
 export type NewToken = z.output<typeof newToken>;
 
-export const tokenQuery = pageQuery.extend({ user: z.string().optional() });
+export const tokenQuery = pageQuery.extend({ user: queryText().optional() });
 export type TokenQuery = z.output<typeof tokenQuery>;

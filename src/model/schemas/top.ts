@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import * as field from "./fields.ts";
+import { queryText } from "./page-query.ts";
 
-const text = z.string().min(1).max(1024);
+const text = queryText().min(1);
 const figure = z.number().optional();
 
 export const topQuery = z.strictObject({

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import * as field from "./fields.ts";
+import { queryText } from "./page-query.ts";
 
-const text = z.string().min(1);
+const text = queryText().min(1);
 
 export const usageQuery = z.strictObject({
   since: text.default("30d").describe("A time, or a duration back from now"),
