@@ -16,4 +16,6 @@ export interface Generations {
   readonly reservedTries: number;
   /** Guards whether a request would fit its cluster if nothing ran there. */
   readonly feasibility: number;
+  /** Guards that a job may go on using what a pass has given it. See `tenure.ts`. */
+  readonly tenures: number;
 }

@@ -17,6 +17,7 @@ import { nodeGroupsOn } from "./running/node-groups.ts";
 import { jobOf } from "./running/run.ts";
 import { CREDIT, State } from "./state.ts";
 import { vectorOf } from "./structures/vector.ts";
+import { tenureOf } from "./tenure.ts";
 import type * as types from "./types.ts";
 
 /**
@@ -233,6 +234,11 @@ export class Scheduler implements SchedulerCalls {
     this.#demands.reviewBudgets();
     report({ type: "passStarted" });
     return new SchedulingPass(this.#state, this.#demands, this.#reserver, budget).run();
+  }
+
+  /** See `tenureOf`. */
+  tenure(job: string): number | undefined {
+    return tenureOf(this.#state, this.#demands, job);
   }
 
   /** Says why the job's waiting tasks wait, or returns undefined if it has none. */

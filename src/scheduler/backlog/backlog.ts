@@ -29,6 +29,8 @@ export function classKeyOf(
 /** All waiting jobs: entries, in equivalence classes, by account and by queue. `fair-share.ts` says who goes first. */
 export class Backlog {
   readonly unschedulable: UnschedulableCache;
+  /** How many entries there are. */
+  size = 0;
   /** How many of the classes are borrowers. */
   borrowers = 0;
   readonly #byQueueId: (QueueBacklog | undefined)[] = [];
@@ -79,6 +81,7 @@ export class Backlog {
       this.#count(equivClass, 1);
     }
     equivClass.size++;
+    this.size++;
     const { verdicts } = equivClass;
     const requests = step.requests.map((request, at) => sharing((verdicts[at] as FitVerdict).request, request));
     const entry = new QueueEntry(terms, { requests, groups: step.groups }, equivClass, this.#serial++);
@@ -90,6 +93,7 @@ export class Backlog {
   leave(entry: QueueEntry): void {
     const { equivClass } = entry;
     this.setReserved(entry, true);
+    this.size--;
     if (--equivClass.size > 0) return;
     this.ofAccount(equivClass.account).classesByKey.delete(equivClass.key);
     this.#count(equivClass, -1);

@@ -32,6 +32,10 @@ export function feasibility({ generations }: EffectContext): void {
   generations.feasibility++;
 }
 
+export function tenures({ generations }: EffectContext): void {
+  generations.tenures++;
+}
+
 /** Outdates what is known of when the node frees resources: its rank by end time, and its reservation's start. */
 export function nodeTimeline({ targets: { running, reservations } }: EffectContext, { node }: OnNode): void {
   running.endTimesIn(node.cluster).update(node, running.endingOn(node));

@@ -35,12 +35,15 @@ const EFFECTS: { readonly [Type in EventType]: Effects<EventFields[Type]> } = {
   timeAdvanced: { outdates: [cache.queueOrder], requeues: [] },
   passStarted: { outdates: [cache.staleShares], requeues: [hint.deferredUnresolvable, hint.fittingDeferredNodes] },
   historyRestored: { outdates: [cache.shares], requeues: [] },
-  queueChanged: { outdates: [cache.workload, cache.queueOrder], requeues: [] },
+  queueChanged: { outdates: [cache.workload, cache.queueOrder, cache.tenures], requeues: [] },
   budgetTurned: { outdates: [cache.workload, cache.queueOrder], requeues: [] },
-  clusterChanged: { outdates: [cache.workload, cache.feasibility], requeues: [hint.inCluster, hint.unresolvable] },
+  clusterChanged: {
+    outdates: [cache.workload, cache.feasibility, cache.tenures],
+    requeues: [hint.inCluster, hint.unresolvable],
+  },
   storageOffered: { outdates: [cache.workload], requeues: [hint.wantingVolumes, hint.unresolvable] },
   nodeChanged: {
-    outdates: [cache.workload, cache.nodeTimeline, cache.feasibility, cache.shares],
+    outdates: [cache.workload, cache.nodeTimeline, cache.feasibility, cache.shares, cache.tenures],
     requeues: [hint.fittingNode, hint.nearNode, hint.unresolvable],
   },
 
@@ -73,7 +76,7 @@ const EFFECTS: { readonly [Type in EventType]: Effects<EventFields[Type]> } = {
     ],
   },
   foreignAllocationAdded: {
-    outdates: [cache.workload, cache.nodeTimeline],
+    outdates: [cache.workload, cache.nodeTimeline, cache.tenures],
     requeues: [hint.fittingReservedNode, hint.peersOfArrival],
   },
   foreignAllocationRemoved: {
@@ -105,7 +108,7 @@ export class Invalidator {
   constructor(targets: InvalidationTargets) {
     this.#context = {
       targets,
-      generations: { queueOrder: 0, searches: 0, explanations: 0, reservedTries: 0, feasibility: 0 },
+      generations: { queueOrder: 0, searches: 0, explanations: 0, reservedTries: 0, feasibility: 0, tenures: 0 },
       deferred: { nodes: new Set(), unresolvable: false, sharesAtMs: Number.NEGATIVE_INFINITY },
     };
   }
