@@ -1,4 +1,4 @@
-// Bundles src/ into dist/: the command, the package's exports, and the programs that the local executor starts.
+// Bundles src/ into dist/: the command, the package's exports, the checker's thread, and the programs that the local executor starts.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { setFlagsFromString } from "node:v8";
@@ -8,6 +8,7 @@ import { licenses } from "./build-console.mjs";
 const MODULES = {
   muster: "src/cli/launch.ts",
   index: "src/index.ts",
+  checker: "src/api/checker/main.ts",
   supervisor: "src/executors/local/supervisor/main.ts",
   "exec-shim": "src/executors/local/exec/shim.ts",
 };

@@ -52,6 +52,13 @@ export class MusterError extends Error {
   }
 }
 
+/** An error as plain data, which can be sent to another thread. */
+export type Fault = Pick<MusterError, "code" | "message" | "issues">;
+
+export function faultOf({ code, message, issues }: MusterError): Fault {
+  return { code, message, issues };
+}
+
 export function errorAt(code: ErrorCode, path: Path, message: string): MusterError {
   return new MusterError(code, message, [{ path, message }]);
 }

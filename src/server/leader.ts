@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import type { FastifyInstance } from "fastify";
 import { loadOidc } from "../api/access/oidc/routes.ts";
 import { createApp } from "../api/app.ts";
-import { readBatch } from "../api/bodies.ts";
+import { readBatch } from "../api/checker/manifests.ts";
 import type { Replicas } from "../api/replicas/replicas.ts";
 import type { Control } from "../control/index.ts";
 import { ExecutorRegistry } from "../executors/registry.ts";
@@ -25,8 +25,9 @@ import type { ServerContext } from "./context.ts";
 import { leaderReadingsOf } from "./metrics.ts";
 
 const LOCAL = { name: "local", spec: { executor: "local", state: "open", options: {} } } as const;
-/** The build puts the console beside the bundle. */
+/** The build puts the console and the checker beside the bundle. */
 const CONSOLE_DIR = fileURLToPath(new URL("console", import.meta.url));
+const CHECKER = new URL("checker.js", import.meta.url);
 const LOCAL_CONTACT_TIMEOUT_MS = 20_000;
 
 export interface Leader {
@@ -101,6 +102,8 @@ export async function lead(
     oidc: config.oidc && (await loadOidc(config.oidc, config.advertise ?? "")),
     makeBackup: (signal) => makeBackup(context, signal),
     consoleDir: CONSOLE_DIR,
+    checkerProgram: CHECKER,
+    userLimits: config.userLimits,
   });
   closers.add(() => app.close());
   return { control, federation, app };

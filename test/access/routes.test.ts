@@ -1,6 +1,7 @@
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { createApp } from "../../src/api/app.ts";
+import { SMALL } from "../../src/api/bounds/bounds.ts";
 import { serverConfig } from "../../src/model/schemas/config.ts";
 import { Wire } from "../../src/runtime/wire.ts";
 import { rig } from "../control/rig.ts";
@@ -106,7 +107,7 @@ test("the table has every route", async () => {
 
 test("a route that declares no rule refuses even the home's owner", async () => {
   const { app } = await bareApp();
-  app.get("/v1/forgotten", () => "open by accident");
+  app.get("/v1/forgotten", { config: { bounds: SMALL } }, () => "open by accident");
   const answer = await app.inject({ url: "/v1/forgotten", headers: { authorization: "Bearer own" } });
   expect([answer.statusCode, answer.json().detail]).toEqual([403, expect.stringContaining("does not say who may")]);
   expect((await app.inject({ url: "/v1/forgotten" })).statusCode).toBe(401);

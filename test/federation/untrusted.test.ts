@@ -150,11 +150,11 @@ function connection(perSecond = 1e9) {
 }
 
 test.each([
-  ["{", "not JSON"],
+  ["{", "not valid JSON"],
   ['{"type": "exec", "command": ["sh"]}', "type"],
   ['{"type": "request", "id": 1, "floor": 1, "question": {"ask": "exec"}}', "question.ask"],
   ['{"type": "answer", "id": 1, "value": {"__proto__": {}}}', "__proto__"],
-  [`{"type": "answer", "id": 1, "value": ${"[".repeat(100)}${"]".repeat(100)}}`, "nested too deeply"],
+  [`{"type": "answer", "id": 1, "value": ${"[".repeat(100)}${"]".repeat(100)}}`, "nesting may be at most 64 deep"],
   [`"${"x".repeat(2 ** 20)}"`, "too large"],
 ])("nonsense ends the connection (%#)", async (text, cause) => {
   const { mailbox, over } = connection();

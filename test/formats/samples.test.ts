@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { readManifest } from "../../src/api/bodies.ts";
+import { readManifest } from "../../src/api/checker/manifests.ts";
 import { convert } from "./convert.ts";
 
 const FOLDERS = [fileURLToPath(new URL("../../examples/moving", import.meta.url)), process.env.MUSTER_SAMPLE_MANIFESTS];

@@ -40,7 +40,7 @@ test("the frames are as documented", async () => {
 const CAT = { type: "start", command: ["cat"] };
 test.each([
   [[Buffer.of(0, 1)], "the first message must be"],
-  [["ls"], "must be JSON"],
+  [["ls"], "not valid JSON"],
   [[{ type: "start", command: [""] }], "the program's name is empty"],
   [[{ type: "start", terminal: { columns: 0, rows: 1 } }], "columns"],
   [[CAT, Buffer.of(1, 1)], "must start with the byte 0"],

@@ -4,6 +4,7 @@ import type { Control } from "../../control/index.ts";
 import { MusterError } from "../../model/errors.ts";
 import type { RateLimitsConfig } from "../../model/schemas/access-config.ts";
 import { authenticator, type Credentials, type Identity } from "./authentication.ts";
+import { bearerOf } from "./bearer.ts";
 import { OpenRequests } from "./open-requests.ts";
 import { type Provenance, tracer } from "./provenance.ts";
 import { RateLimit } from "./rate-limit.ts";
@@ -102,6 +103,13 @@ export class AccessGuard {
     const detail = told.replace(/muster_[\w-]{16,}/g, "muster_…");
     this.control.audit.refusal(request.identity?.user, viaOf(request), detail);
   }
+}
+
+/** Names who is asking: a user, a swarm's member, or on any other open route an address. No user's name has a ":". */
+export function callerOf(request: FastifyRequest): string {
+  const { identity, routeOptions, provenance } = request;
+  if (identity) return identity.user;
+  return routeOptions.config.forMembers ? `member:${bearerOf(request)}` : `address:${provenance.address}`;
 }
 
 export function viaOf({ routeOptions, identity, provenance }: FastifyRequest): Via {

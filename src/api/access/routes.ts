@@ -3,23 +3,29 @@ import type { Control } from "../../control/index.ts";
 import { MusterError } from "../../model/errors.ts";
 import { auditEntry, auditQuery } from "../../model/schemas/audit.ts";
 import { newToken, token, tokenQuery, tokenRequest } from "../../model/schemas/token.ts";
-import { validate } from "../../model/schemas/validate.ts";
 import { quote, suggest } from "../../model/wording.ts";
+import { MEDIUM, SMALL } from "../bounds/bounds.ts";
+import type { Checker } from "../checker/checker.ts";
 import { type App, described, pageOf } from "../routes/schemas.ts";
 import { needs } from "./rules.ts";
 
-export function accessRoutes(app: App, { tokens, audit }: Control, actions: ReadonlySet<string>): void {
+export function accessRoutes(
+  app: App,
+  { tokens, audit }: Control,
+  checker: Checker,
+  actions: ReadonlySet<string>,
+): void {
   app.post(
     "/v1/tokens",
     {
-      config: needs("viewer"),
+      config: needs("viewer", MEDIUM),
       schema: {
         ...described("createToken", "Make a token, with no more power than the caller has", newToken, 201),
         body: tokenRequest.optional(),
       },
     },
-    async ({ actor, body }, reply) => {
-      const made = await tokens.create(actor, validate(tokenRequest, body ?? {}));
+    async (request, reply) => {
+      const made = await tokens.create(request.actor, await checker.read(request, "tokenRequest"));
       reply.code(201).header("cache-control", "no-store");
       return made;
     },
@@ -28,7 +34,7 @@ export function accessRoutes(app: App, { tokens, audit }: Control, actions: Read
   app.get(
     "/v1/tokens",
     {
-      config: needs("viewer"),
+      config: needs("viewer", SMALL),
       schema: {
         ...described("listTokens", "One's own tokens, or for an admin everyone's, oldest first", pageOf(token)),
         querystring: tokenQuery,
@@ -40,7 +46,7 @@ export function accessRoutes(app: App, { tokens, audit }: Control, actions: Read
   app.delete(
     "/v1/tokens/:id",
     {
-      config: { ...needs("viewer"), revokes: true },
+      config: { ...needs("viewer", SMALL), revokes: true },
       schema: {
         ...described("revokeToken", "End a token, and those that were made with it", pageOf(token)),
         params: z.object({ id: z.string() }),
@@ -52,7 +58,7 @@ export function accessRoutes(app: App, { tokens, audit }: Control, actions: Read
   app.get(
     "/v1/audit",
     {
-      config: needs("admin"),
+      config: needs("admin", SMALL),
       schema: {
         ...described("listAudit", "Who changed what, and who was refused, newest first", pageOf(auditEntry)),
         querystring: auditQuery,

@@ -9,6 +9,8 @@ import { gzip } from "node:zlib";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { MusterError } from "../../model/errors.ts";
 import { quote } from "../../model/wording.ts";
+import { openToAll } from "../access/rules.ts";
+import { SMALL } from "../bounds/bounds.ts";
 
 const TYPES: Readonly<Record<string, string>> = {
   ".js": "text/javascript; charset=utf-8",
@@ -34,7 +36,7 @@ function policy(nonce: string): string {
 
 /** Serves the built console from `dir`. Its files hold no data, so they need no token. */
 export function consolePages(app: FastifyInstance, dir: string): void {
-  const open = { config: { open: true }, schema: { hide: true } };
+  const open = { config: openToAll(SMALL), schema: { hide: true } };
   const assets = new Map<string, { plain: Buffer; zipped: Buffer }>();
 
   async function sendAsset({ headers }: FastifyRequest, reply: FastifyReply, name: string): Promise<Buffer> {

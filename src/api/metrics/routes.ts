@@ -1,6 +1,7 @@
 import { createServer, type Server } from "node:http";
 import { z } from "zod";
 import { needs } from "../access/rules.ts";
+import { SMALL } from "../bounds/bounds.ts";
 import { type App, described } from "../routes/schemas.ts";
 import { METRICS_TYPE, type Metrics } from "./metrics.ts";
 
@@ -10,7 +11,7 @@ export function asksForMetrics({ method, url = "" }: { method?: string; url?: st
 
 export function metricsRoutes(app: App, metrics: Metrics): void {
   const schema = described("getMetrics", "This replica's own metrics", z.string().describe("Prometheus's text format"));
-  app.get("/metrics", { config: needs("viewer"), schema }, (_request, reply) => {
+  app.get("/metrics", { config: needs("viewer", SMALL), schema }, (_request, reply) => {
     reply.type(METRICS_TYPE);
     return metrics.text();
   });

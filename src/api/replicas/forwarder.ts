@@ -7,11 +7,12 @@ import { digestOfToken } from "../../auth/tokens.ts";
 import { bindingOf } from "../../federation/wire/websocket.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
 import { bearerOf } from "../access/bearer.ts";
+import { HEAD_BYTES } from "../bounds/bounds.ts";
 import { stopSignal } from "../drain.ts";
 import { healthOf } from "../health.ts";
 import type { Metrics } from "../metrics/metrics.ts";
 import { asksForMetrics } from "../metrics/routes.ts";
-import { problemOf } from "../problems.ts";
+import { problemOf, refuseUnparsed } from "../problems.ts";
 import { OnlyWebSocketsUpgrade } from "../websockets.ts";
 import type { LeaderConnector } from "./leader-connector.ts";
 import { endOnStop } from "./relay.ts";
@@ -38,7 +39,8 @@ export interface ForwarderOptions {
 export function createForwarder(options: ForwarderOptions): http.Server {
   // The timeouts are the API's own. A copy into a task may take any time to send.
   const timeouts = { keepAliveTimeout: 72_000, requestTimeout: 0, headersTimeout: 60_000 };
-  const server = http.createServer({ IncomingMessage: OnlyWebSocketsUpgrade, ...timeouts });
+  const server = http.createServer({ IncomingMessage: OnlyWebSocketsUpgrade, maxHeaderSize: HEAD_BYTES, ...timeouts });
+  server.on("clientError", refuseUnparsed);
   server.on("request", (request, response) => {
     if (options.ownApi()?.emit("request", request, response)) return;
     answer(options, request, response).catch((error: unknown) => refuse(response, error));

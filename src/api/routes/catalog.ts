@@ -1,6 +1,5 @@
 import { z } from "zod";
 import type { Control } from "../../control/index.ts";
-import type { JobKinds } from "../../formats/kinds/index.ts";
 import { cluster, clusterManifest } from "../../model/schemas/cluster.ts";
 import { dataset, datasetManifest, grant, grantManifest } from "../../model/schemas/dataset.ts";
 import { job, jobManifest } from "../../model/schemas/job.ts";
@@ -11,7 +10,9 @@ import { deletion, forceQuery, labelQuery, nodeChange, nodeQuery } from "../../m
 import { swarm, swarmManifest } from "../../model/schemas/swarm.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import { needs } from "../access/rules.ts";
-import { batchOf, readBatch, readManifest } from "../bodies.ts";
+import { LARGE, SMALL } from "../bounds/bounds.ts";
+import type { Checker } from "../checker/checker.ts";
+import { batchOf } from "../checker/manifests.ts";
 import { putOne } from "./put.ts";
 import { type App, described, named, pageOf } from "./schemas.ts";
 
@@ -39,13 +40,13 @@ const KINDS = [
   },
 ] as const;
 
-export function catalogRoutes(app: App, control: Control, kinds: JobKinds): void {
+export function catalogRoutes(app: App, control: Control, checker: Checker): void {
   const { commands, reads } = control;
 
   app.post(
     "/v1/apply",
     {
-      config: needs("user"),
+      config: needs("user", LARGE),
       schema: {
         ...described("apply", "Create or update by name, all or none", pageOf(applied)),
         body: batchOf(
@@ -61,12 +62,7 @@ export function catalogRoutes(app: App, control: Control, kinds: JobKinds): void
         ),
       },
     },
-    async ({ actor, body }) => ({
-      items: await commands.apply(
-        actor,
-        readBatch(body, (item) => readManifest(item, kinds)),
-      ),
-    }),
+    async (request) => ({ items: await commands.apply(request.actor, await checker.read(request, "manifests")) }),
   );
 
   for (const { kind, word, object, manifest, force, writer } of KINDS) {
@@ -75,7 +71,7 @@ export function catalogRoutes(app: App, control: Control, kinds: JobKinds): void
     app.get(
       `/v1/${word}s`,
       {
-        config: needs("viewer"),
+        config: needs("viewer", SMALL),
         schema: { ...described(`list${kind}s`, `${kind}s, by name`, pageOf(object)), querystring: labelQuery },
       },
       ({ query }) => reads[`${word}s`](query),
@@ -83,24 +79,24 @@ export function catalogRoutes(app: App, control: Control, kinds: JobKinds): void
 
     app.get(
       one,
-      { config: needs("viewer"), schema: { ...described(`get${kind}`, `One ${word}`, object), params: named } },
+      { config: needs("viewer", SMALL), schema: { ...described(`get${kind}`, `One ${word}`, object), params: named } },
       ({ params }) => reads[word](params.name),
     );
 
     app.put(
       one,
       {
-        config: needs(writer),
+        config: needs(writer, LARGE),
         schema: { ...described(`put${kind}`, `Create or update a ${word}`, object), params: named, body: manifest },
       },
-      ({ params }, reply) => putOne(control, kind, params.name, reply),
+      ({ params }, reply) => putOne(control, checker, { kind, name: params.name }, reply),
     );
 
     const summary = `Delete a ${word} that has no jobs; with force, ${force}`;
     app.delete(
       one,
       {
-        config: needs("admin"),
+        config: needs("admin", SMALL),
         schema: { ...described(`delete${kind}`, summary, deletion), params: named, querystring: forceQuery },
       },
       ({ actor, params, query }) => commands[`delete${kind}`](actor, params.name, query.force ?? false),
@@ -110,7 +106,7 @@ export function catalogRoutes(app: App, control: Control, kinds: JobKinds): void
   app.get(
     "/v1/nodes",
     {
-      config: needs("viewer"),
+      config: needs("viewer", SMALL),
       schema: { ...described("listNodes", "Nodes, by cluster and name", pageOf(node)), querystring: nodeQuery },
     },
     ({ query }) => reads.nodes(query),
@@ -119,7 +115,7 @@ export function catalogRoutes(app: App, control: Control, kinds: JobKinds): void
   app.get(
     "/v1/nodes/:name",
     {
-      config: needs("viewer"),
+      config: needs("viewer", SMALL),
       schema: { ...described("getNode", "One node, as NAME or CLUSTER/NAME", node), params: named },
     },
     ({ params }) => reads.node(params.name),
@@ -128,7 +124,7 @@ export function catalogRoutes(app: App, control: Control, kinds: JobKinds): void
   app.post(
     "/v1/nodes/:name/label",
     {
-      config: needs("admin"),
+      config: needs("admin", SMALL),
       schema: { ...described("labelNode", "Set or remove a node's labels", node), params: named, body: nodeChange },
     },
     ({ actor, params, body }) => commands.changeNode(actor, params.name, validate(nodeChange, body)),
@@ -140,7 +136,7 @@ export function catalogRoutes(app: App, control: Control, kinds: JobKinds): void
   ]) {
     app.post(
       `/v1/nodes/:name/${action}`,
-      { config: needs("admin"), schema: { ...described(`${action}Node`, `${summary}`, node), params: named } },
+      { config: needs("admin", SMALL), schema: { ...described(`${action}Node`, `${summary}`, node), params: named } },
       ({ actor, params }) => commands.changeNode(actor, params.name, { drained: action === "drain" }),
     );
   }

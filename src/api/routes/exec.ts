@@ -4,13 +4,18 @@ import { z } from "zod";
 import type { Control, Exec, PortForward } from "../../control/index.ts";
 import { MusterError } from "../../model/errors.ts";
 import { CHANNELS, type ExecOutcome, framesOf, IDLE_TIMEOUT_MS, type TerminalSize } from "../../model/exec.ts";
+import { parseJson } from "../../model/json.ts";
 import { execQuery, laterMessage, portQuery, startMessage } from "../../model/schemas/exec.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import type { Logger } from "../../runtime/logger.ts";
 import { Wire } from "../../runtime/wire.ts";
 import { needs } from "../access/rules.ts";
+import { STREAM } from "../bounds/bounds.ts";
 import { explain } from "../problems.ts";
 import { type App, described, namedJob } from "./schemas.ts";
+
+/** Nearly all of them are the arguments of the command. */
+const MESSAGE_VALUES = 5_000;
 
 const upgraded = z
   .string()
@@ -24,7 +29,7 @@ export function execRoutes(app: App, { commands }: Control, log: Logger): void {
   app.route({
     method: "GET",
     url: "/v1/jobs/:job/exec",
-    config: needs("user"),
+    config: needs("user", STREAM),
     schema: {
       ...described("exec", "Runs a command or a shell in a running task", upgraded, 101),
       params: namedJob,
@@ -43,7 +48,7 @@ export function execRoutes(app: App, { commands }: Control, log: Logger): void {
   app.route({
     method: "GET",
     url: "/v1/jobs/:job/port-forward",
-    config: needs("user"),
+    config: needs("user", STREAM),
     schema: {
       ...described("forwardPort", "One TCP connection to a port of a running task", upgraded, 101),
       params: namedJob,
@@ -124,9 +129,5 @@ async function* inputFrom(wire: Wire, protocolError: AbortController): AsyncGene
 
 function parse(message: string | Uint8Array | undefined): unknown {
   if (typeof message !== "string") throw new MusterError("Invalid", 'the first message must be {"type": "start"}');
-  try {
-    return JSON.parse(message);
-  } catch {
-    throw new MusterError("Invalid", "a text message must be JSON; input goes in binary messages");
-  }
+  return parseJson(message, "a text message", MESSAGE_VALUES);
 }

@@ -10,7 +10,9 @@ import * as links from "../../model/schemas/link.ts";
 import { partyName } from "../../model/schemas/party.ts";
 import { deletion, forceQuery, labelQuery } from "../../model/schemas/requests.ts";
 import { validate } from "../../model/schemas/validate.ts";
-import { needs } from "../access/rules.ts";
+import { needs, openToAll } from "../access/rules.ts";
+import { LARGE, SMALL, STREAM } from "../bounds/bounds.ts";
+import type { Checker } from "../checker/checker.ts";
 import { BINDING_HEADER } from "../replicas/forwarder.ts";
 import { putOne } from "./put.ts";
 import { type App, described, named, pageOf } from "./schemas.ts";
@@ -21,14 +23,14 @@ const KINDS = [
   { kind: "Grant", word: "grant", object: grant, manifest: grantManifest },
 ] as const;
 
-export function federationRoutes(app: App, control: Control, federation: Federation): void {
+export function federationRoutes(app: App, control: Control, federation: Federation, checker: Checker): void {
   for (const { kind, word, object, manifest } of KINDS) {
     const one = `/v1/${word}s/:name`;
 
     app.get(
       `/v1/${word}s`,
       {
-        config: needs("viewer"),
+        config: needs("viewer", SMALL),
         schema: { ...described(`list${kind}s`, `${kind}s, by name`, pageOf(object)), querystring: labelQuery },
       },
       ({ actor, query }) => federation.list(actor, kind, query),
@@ -36,7 +38,7 @@ export function federationRoutes(app: App, control: Control, federation: Federat
 
     app.get(
       one,
-      { config: needs("viewer"), schema: { ...described(`get${kind}`, `One ${word}`, object), params: named } },
+      { config: needs("viewer", SMALL), schema: { ...described(`get${kind}`, `One ${word}`, object), params: named } },
       ({ actor, params }) => federation.get(actor, kind, params.name),
     );
 
@@ -44,15 +46,15 @@ export function federationRoutes(app: App, control: Control, federation: Federat
     app.put(
       one,
       {
-        config: needs("admin"),
+        config: needs("admin", LARGE),
         schema: { ...described(`put${kind}`, summary, object), params: named, body: manifest },
       },
-      ({ params }, reply) => putOne(control, kind, params.name, reply),
+      ({ params }, reply) => putOne(control, checker, { kind, name: params.name }, reply),
     );
   }
 
   const deleting = (id: string, summary: string) => ({
-    config: needs("admin"),
+    config: needs("admin", SMALL),
     schema: { ...described(id, summary, deletion), params: named, querystring: forceQuery },
   });
   app.delete(
@@ -78,14 +80,17 @@ function linkRoutes(app: App, federation: Federation): void {
 
   app.get(
     "/v1/party",
-    { config: needs("viewer"), schema: described("getParty", "Who this installation is to others", links.party) },
+    {
+      config: needs("viewer", SMALL),
+      schema: described("getParty", "Who this installation is to others", links.party),
+    },
     () => federation.party,
   );
 
   app.post(
     "/v1/links/:name/invite",
     {
-      config: needs("admin"),
+      config: needs("admin", SMALL),
       schema: {
         ...described("inviteParty", "Make an invitation, which works once", links.invitation),
         params: z.object({ name: partyName }),
@@ -98,7 +103,7 @@ function linkRoutes(app: App, federation: Federation): void {
   app.post(
     "/v1/links/join",
     {
-      config: needs("admin"),
+      config: needs("admin", SMALL),
       schema: { ...described("joinHost", "Take up an invitation", links.link), body: links.joinRequest },
     },
     ({ actor, body }) => federation.join(actor, validate(links.joinRequest, body)),
@@ -107,7 +112,7 @@ function linkRoutes(app: App, federation: Federation): void {
   app.route({
     method: "GET",
     url: LINK_PATH,
-    config: { open: true },
+    config: openToAll(STREAM),
     schema: {
       summary: "The WebSocket that members dial. They prove who they are by key, and need no token",
       security: [],
@@ -135,7 +140,7 @@ function approvalRoutes(app: App, { approvals }: Federation): void {
   app.get(
     "/v1/approvals",
     {
-      config: needs("admin"),
+      config: needs("admin", SMALL),
       schema: {
         ...described("listApprovals", "Hosts' work that has not started here", pageOf(links.approval)),
         querystring: links.approvalQuery,
@@ -154,20 +159,20 @@ function approvalRoutes(app: App, { approvals }: Federation): void {
 
   app.get(
     "/v1/approvals/:name",
-    { config: needs("admin"), schema: onOne("getApproval", "All that it would run") },
+    { config: needs("admin", SMALL), schema: onOne("getApproval", "All that it would run") },
     ({ actor, params }) => approvals.get(actor, params.name),
   );
 
   app.post(
     "/v1/approvals/:name/approve",
-    { config: needs("admin"), schema: onOne("approve", "Let it start") },
+    { config: needs("admin", SMALL), schema: onOne("approve", "Let it start") },
     ({ actor, params }) => approvals.approve(actor, params.name),
   );
 
   app.post(
     "/v1/approvals/:name/reject",
     {
-      config: needs("admin"),
+      config: needs("admin", SMALL),
       schema: { ...onOne("reject", "Refuse it, which rejects the host's job"), body: links.rejectRequest.optional() },
     },
     ({ actor, params, body }) => approvals.reject(actor, params.name, validate(links.rejectRequest, body ?? {}).reason),

@@ -4,7 +4,7 @@ import { z } from "zod";
 import type { Control } from "../../control/index.ts";
 import { fromTar, toTar } from "../../files/tar.ts";
 import { MusterError } from "../../model/errors.ts";
-import { FILE_LIMITS, type FileEntries, TAR } from "../../model/files.ts";
+import { type FileEntries, TAR } from "../../model/files.ts";
 import {
   listing,
   outputsQuery,
@@ -13,26 +13,27 @@ import {
   taskFilesQuery,
   taskUploadQuery,
 } from "../../model/schemas/files.ts";
-import { validate } from "../../model/schemas/validate.ts";
 import { needs } from "../access/rules.ts";
+import { LISTING, SMALL, STREAM } from "../bounds/bounds.ts";
+import type { Checker } from "../checker/checker.ts";
 import { type App, described, namedJob } from "./schemas.ts";
 
 const archive = z.string().describe(TAR);
 
 /** An archive's handler reads it as it arrives, so these routes have a content type that no others take. */
-export async function fileRoutes(root: FastifyInstance, control: Control): Promise<void> {
+export async function fileRoutes(root: FastifyInstance, control: Control, checker: Checker): Promise<void> {
   await root.register(async (app) => {
     app.addContentTypeParser(TAR, (_request, _payload, done) => done(null));
-    uploadRoutes(app.withTypeProvider(), control);
+    uploadRoutes(app.withTypeProvider(), control, checker);
     jobFileRoutes(app.withTypeProvider(), control);
   });
 }
 
-function uploadRoutes(app: App, { files: { snapshots } }: Control): void {
+function uploadRoutes(app: App, { files: { snapshots } }: Control, checker: Checker): void {
   app.get(
     "/v1/storage",
     {
-      config: needs("viewer"),
+      config: needs("viewer", SMALL),
       schema: described("getStorage", "How much is stored for the caller, and the limits", storage),
     },
     ({ actor }) => snapshots.storage(actor),
@@ -41,24 +42,23 @@ function uploadRoutes(app: App, { files: { snapshots } }: Control): void {
   app.post(
     "/v1/snapshots",
     {
-      config: needs("user"),
-      bodyLimit: FILE_LIMITS.listingBytes,
+      config: needs("user", LISTING),
       schema: {
         ...described("makeSnapshot", `Make a snapshot from a listing, or from an archive (${TAR})`, snapshotAnswer),
         body: listing,
       },
     },
-    (request) => {
-      const { actor, body } = request;
+    async (request) => {
+      const { actor } = request;
       if (isArchive(request)) return withArchive(request, (entries) => snapshots.fromArchive(actor, entries));
-      return snapshots.fromListing(actor, validate(listing, body).entries);
+      return snapshots.fromListing(actor, (await checker.read(request, "listing")).entries);
     },
   );
 
   app.post(
     "/v1/chunks",
     {
-      config: needs("user"),
+      config: needs("user", STREAM),
       schema: described("uploadChunks", `Store the content of the files of an archive (${TAR})`, z.object({})),
     },
     (request) => withArchive(request, (entries) => snapshots.addChunks(request.actor, entries).then(() => ({}))),
@@ -73,20 +73,23 @@ function jobFileRoutes(app: App, { files, commands }: Control): void {
 
   app.get(
     "/v1/jobs/:job/outputs",
-    { config: needs("viewer"), schema: { ...onJob("getOutputs", "A job's saved outputs"), querystring: outputsQuery } },
+    {
+      config: needs("viewer", STREAM),
+      schema: { ...onJob("getOutputs", "A job's saved outputs"), querystring: outputsQuery },
+    },
     ({ actor, params, query }, reply) => sendArchive(reply, files.readOutputs(actor, params.job, query)),
   );
 
   app.get(
     "/v1/jobs/:job/snapshot",
-    { config: needs("viewer"), schema: onJob("getSnapshot", "The files that a job was submitted with") },
+    { config: needs("viewer", STREAM), schema: onJob("getSnapshot", "The files that a job was submitted with") },
     ({ actor, params }, reply) => sendArchive(reply, files.readSnapshot(actor, params.job)),
   );
 
   app.get(
     "/v1/jobs/:job/files",
     {
-      config: needs("user"),
+      config: needs("user", STREAM),
       schema: { ...onJob("copyFromTask", "A file or a folder of a running task"), querystring: taskFilesQuery },
     },
     ({ actor, params, query }, reply) => sendArchive(reply, commands.copyFromTask(actor, params.job, query)),
@@ -95,7 +98,7 @@ function jobFileRoutes(app: App, { files, commands }: Control): void {
   app.put(
     "/v1/jobs/:job/files",
     {
-      config: needs("user"),
+      config: needs("user", STREAM),
       schema: {
         ...onJob("copyIntoTask", `Unpack an archive (${TAR}) in a running task`, z.object({})),
         querystring: taskUploadQuery,

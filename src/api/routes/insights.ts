@@ -1,17 +1,17 @@
 import type { Control } from "../../control/index.ts";
-import type { JobKinds } from "../../formats/kinds/index.ts";
+import { faultOf, MusterError } from "../../model/errors.ts";
 import * as api from "../../model/schemas/insights.ts";
 import { top, topQuery } from "../../model/schemas/top.ts";
-import { validate } from "../../model/schemas/validate.ts";
 import { needs } from "../access/rules.ts";
-import { checkText } from "../console/check-text.ts";
+import { MEDIUM, SMALL } from "../bounds/bounds.ts";
+import type { Checker } from "../checker/checker.ts";
 import { type App, described, named, namedJob, pageOf } from "./schemas.ts";
 
-export function insightRoutes(app: App, { commands, insights }: Control, kinds: JobKinds): void {
+export function insightRoutes(app: App, { commands, insights }: Control, checker: Checker): void {
   app.get(
     "/v1/summary",
     {
-      config: needs("viewer"),
+      config: needs("viewer", SMALL),
       schema: described("getSummary", "Live jobs, counted by state, queue and user", api.summary),
     },
     ({ actor }) => insights.summary(actor),
@@ -20,7 +20,7 @@ export function insightRoutes(app: App, { commands, insights }: Control, kinds: 
   app.get(
     "/v1/top",
     {
-      config: needs("viewer"),
+      config: needs("viewer", SMALL),
       schema: { ...described("getTop", "What running tasks use just now", top), querystring: topQuery },
     },
     ({ actor, query }) => insights.top(actor, query),
@@ -29,7 +29,7 @@ export function insightRoutes(app: App, { commands, insights }: Control, kinds: 
   app.get(
     "/v1/usage/history",
     {
-      config: needs("viewer"),
+      config: needs("viewer", SMALL),
       schema: {
         ...described("getUsageHistory", "Use against capacity over time", api.usageHistory),
         querystring: api.usageHistoryQuery,
@@ -41,7 +41,7 @@ export function insightRoutes(app: App, { commands, insights }: Control, kinds: 
   app.get(
     "/v1/clusters/:name/schedule",
     {
-      config: needs("viewer"),
+      config: needs("viewer", SMALL),
       schema: {
         ...described("getSchedule", "Nodes, with their running and reserved work", pageOf(api.nodeSchedule)),
         params: named,
@@ -54,7 +54,7 @@ export function insightRoutes(app: App, { commands, insights }: Control, kinds: 
   app.get(
     "/v1/jobs/:job/graph",
     {
-      config: needs("viewer"),
+      config: needs("viewer", SMALL),
       schema: { ...described("getJobGraph", "The jobs that after joins to a job", api.jobGraph), params: namedJob },
     },
     ({ actor, params }) => insights.graph(actor, params.job),
@@ -63,13 +63,21 @@ export function insightRoutes(app: App, { commands, insights }: Control, kinds: 
   app.post(
     "/v1/check",
     {
-      config: needs("viewer"),
+      config: needs("viewer", MEDIUM),
       schema: {
         ...described("checkJobs", "A dry run of a file's text, with faults at their lines", api.checkResult),
         body: api.checkRequest,
       },
     },
-    ({ actor, body }) =>
-      checkText(validate(api.checkRequest, body).text, kinds, (batch) => commands.forecast(actor, batch)),
+    async (request): Promise<api.CheckResult> => {
+      const { items, ...read } = await checker.read(request, "text");
+      try {
+        return { ...read, forecasts: items.length > 0 ? await commands.forecast(request.actor, { items }) : [] };
+      } catch (error) {
+        if (!(error instanceof MusterError) || error.code === "Unavailable") throw error;
+        const { faults } = await checker.reread(request, "textFaults", faultOf(error));
+        return { faults, warnings: [], manifests: [], forecasts: [] };
+      }
+    },
   );
 }

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import type { Control } from "../../control/index.ts";
 import { traced } from "../../formats/foreign/conversion.ts";
-import type { JobKinds } from "../../formats/kinds/index.ts";
+import { faultOf, MusterError } from "../../model/errors.ts";
 import { event } from "../../model/schemas/event.ts";
-import { job, jobManifest } from "../../model/schemas/job.ts";
+import { job, jobManifest, type ValidJob } from "../../model/schemas/job.ts";
 import { jobChange, taskCancellation } from "../../model/schemas/job-change.ts";
 import { jobObject } from "../../model/schemas/job-object.ts";
 import {
@@ -20,7 +20,10 @@ import {
 import { task } from "../../model/schemas/task.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import { needs } from "../access/rules.ts";
-import { batchOf, checkName, isBatch, readJobs, readManifest } from "../bodies.ts";
+import { LARGE, MEDIUM, SMALL } from "../bounds/bounds.ts";
+import type { Checker } from "../checker/checker.ts";
+import { batchOf } from "../checker/manifests.ts";
+import { checkName } from "./put.ts";
 import { type App, described, namedJob, pageOf } from "./schemas.ts";
 
 const idempotent = z.looseObject({
@@ -49,7 +52,7 @@ function blameChange(error: unknown): never {
   throw traced(error, (path) => (path[0] === "spec" ? path.slice(1) : path));
 }
 
-export function jobRoutes(app: App, { commands, reads }: Control, kinds: JobKinds): void {
+export function jobRoutes(app: App, { commands, reads }: Control, checker: Checker): void {
   const onJob = (id: string, summary: string, answer: z.ZodType = job) => ({
     ...described(id, summary, answer),
     params: namedJob,
@@ -58,7 +61,7 @@ export function jobRoutes(app: App, { commands, reads }: Control, kinds: JobKind
   app.post(
     "/v1/jobs",
     {
-      config: needs("user"),
+      config: needs("user", LARGE),
       schema: {
         ...described(
           "submitJobs",
@@ -71,42 +74,54 @@ export function jobRoutes(app: App, { commands, reads }: Control, kinds: JobKind
         body: z.union([anyJob, batchOf(anyJob)]),
       },
     },
-    async ({ actor, body, headers, query }, reply) => {
-      const { warnings, blame, ...batch } = readJobs(body, kinds);
+    async (request, reply) => {
+      const { actor, headers, query } = request;
+      const { warnings, isBatch, hasConverted, ...batch } = await checker.read(request, "jobs");
+      const blame = async (error: unknown): Promise<never> => {
+        if (!hasConverted || !(error instanceof MusterError)) throw error;
+        const { issues } = await checker.reread(request, "jobFaults", faultOf(error));
+        throw new MusterError(error.code, error.message, issues);
+      };
       const submission = { ...batch, idempotencyKey: headers["idempotency-key"], isAttached: query.attached };
       const items = await commands[query.dryRun ? "forecast" : "submit"](actor, submission).catch(blame);
       reply.code(query.dryRun ? 200 : 201);
-      return { ...(isBatch(body) ? { items } : items[0]), ...(warnings.length > 0 && { warnings }) };
+      return { ...(isBatch ? { items } : items[0]), ...(warnings.length > 0 && { warnings }) };
     },
   );
 
   app.get(
     "/v1/jobs",
     {
-      config: needs("viewer"),
+      config: needs("viewer", SMALL),
       schema: { ...described("listJobs", "Jobs, newest first", pageOf(job)), querystring: jobQuery },
     },
     ({ actor, query }) => reads.jobs(actor, query),
   );
 
-  app.get("/v1/jobs/:job", { config: needs("viewer"), schema: onJob("getJob", "One job") }, ({ actor, params }) =>
-    reads.job(actor, params.job),
+  app.get(
+    "/v1/jobs/:job",
+    { config: needs("viewer", SMALL), schema: onJob("getJob", "One job") },
+    ({ actor, params }) => reads.job(actor, params.job),
   );
 
   app.get(
     "/v1/jobs/:job/explain",
-    { config: needs("viewer"), schema: onJob("explainJob", "Why a job waits, and when it should start", explanation) },
+    {
+      config: needs("viewer", SMALL),
+      schema: onJob("explainJob", "Why a job waits, and when it should start", explanation),
+    },
     ({ actor, params }) => reads.explain(actor, params.job),
   );
 
   app.put(
     "/v1/jobs/:job",
     {
-      config: needs("user"),
+      config: needs("user", LARGE),
       schema: { ...onJob("updateJob", "Change a job's priority, time limit or replicas"), body: jobManifest },
     },
-    async ({ actor, params, body }) => {
-      const manifest = readManifest(body, kinds, "Job");
+    async (request) => {
+      const { actor, params } = request;
+      const manifest = (await checker.read(request, "manifest", "Job")) as ValidJob;
       if (manifest.metadata.name === params.job) {
         return (await commands.apply(actor, { items: [{ manifest, path: [] }] }))[0]?.object;
       }
@@ -118,7 +133,7 @@ export function jobRoutes(app: App, { commands, reads }: Control, kinds: JobKind
   app.delete(
     "/v1/jobs/:job",
     {
-      config: needs("user"),
+      config: needs("user", SMALL),
       schema: { ...onJob("deleteJob", "Delete a job; with force, stop it first", deletion), querystring: forceQuery },
     },
     ({ actor, params, query }) => commands.deleteJob(actor, params.job, query.force ?? false),
@@ -127,7 +142,7 @@ export function jobRoutes(app: App, { commands, reads }: Control, kinds: JobKind
   app.post(
     "/v1/jobs/:job/cancel",
     {
-      config: needs("user"),
+      config: needs("user", SMALL),
       schema: { ...onJob("cancelJob", "Stop a job; force gives up on unreachable tasks"), querystring: forceQuery },
     },
     ({ actor, params, query }) => commands.cancel(actor, params.job, query.force ?? false),
@@ -136,49 +151,58 @@ export function jobRoutes(app: App, { commands, reads }: Control, kinds: JobKind
   app.post(
     "/v1/jobs/:job/cancel-tasks",
     {
-      config: needs("user"),
+      config: needs("user", MEDIUM),
       schema: { ...onJob("cancelTasks", "Cancel some tasks of an array, running or waiting"), body: taskCancellation },
     },
-    ({ actor, params, body }) => commands.cancelTasks(actor, params.job, validate(taskCancellation, body).tasks),
+    async (request) => {
+      const { tasks } = await checker.read(request, "taskCancellation");
+      return commands.cancelTasks(request.actor, request.params.job, tasks);
+    },
   );
 
   app.post(
     "/v1/jobs/:job/update",
     {
-      config: needs("user"),
+      config: needs("user", MEDIUM),
       schema: { ...onJob("changeJob", "Change what has yet to start of a job"), body: jobChange },
     },
-    ({ actor, params, body }) => commands.changeJob(actor, params.job, validate(jobChange, body)).catch(blameChange),
+    async (request) => {
+      const change = await checker.read(request, "jobChange");
+      return commands.changeJob(request.actor, request.params.job, change).catch(blameChange);
+    },
   );
 
   app.post(
     "/v1/jobs/:job/hold",
-    { config: needs("user"), schema: onJob("holdJob", "Start no more of a job's tasks, and leave those that run") },
+    {
+      config: needs("user", SMALL),
+      schema: onJob("holdJob", "Start no more of a job's tasks, and leave those that run"),
+    },
     (request) => commands.hold(request.actor, request.params.job),
   );
 
   app.post(
     "/v1/jobs/:job/release",
-    { config: needs("user"), schema: onJob("releaseJob", "Let a held job start tasks again") },
+    { config: needs("user", SMALL), schema: onJob("releaseJob", "Let a held job start tasks again") },
     (request) => commands.release(request.actor, request.params.job),
   );
 
   app.post(
     "/v1/jobs/:job/suspend",
-    { config: needs("user"), schema: onJob("suspendJob", "Stop a job until it is resumed") },
+    { config: needs("user", SMALL), schema: onJob("suspendJob", "Stop a job until it is resumed") },
     (request) => commands.suspend(request.actor, request.params.job),
   );
 
   app.post(
     "/v1/jobs/:job/resume",
-    { config: needs("user"), schema: onJob("resumeJob", "Queue a suspended job again") },
+    { config: needs("user", SMALL), schema: onJob("resumeJob", "Queue a suspended job again") },
     (request) => commands.resume(request.actor, request.params.job),
   );
 
   app.post(
     "/v1/jobs/:job/retry",
     {
-      config: needs("user"),
+      config: needs("user", MEDIUM),
       schema: {
         ...onJob("retryJob", "Continue a job as a new one, with those that were skipped because of it", pageOf(job)),
         querystring: retryQuery,
@@ -186,8 +210,10 @@ export function jobRoutes(app: App, { commands, reads }: Control, kinds: JobKind
         headers: idempotent,
       },
     },
-    async ({ actor, params, query, headers, body }) => {
-      const options = { ...query, change: validate(jobChange, body ?? {}), idempotencyKey: headers["idempotency-key"] };
+    async (request) => {
+      const { actor, params, query, headers } = request;
+      const change = await checker.read(request, "optionalJobChange");
+      const options = { ...query, change, idempotencyKey: headers["idempotency-key"] };
       return { items: await commands.retry(actor, params.job, options).catch(blameChange) };
     },
   );
@@ -195,7 +221,7 @@ export function jobRoutes(app: App, { commands, reads }: Control, kinds: JobKind
   app.post(
     "/v1/jobs/:job/kill",
     {
-      config: needs("user"),
+      config: needs("user", SMALL),
       schema: { ...onJob("killTask", "Stop one task, which counts as its failure"), body: killRequest },
     },
     ({ actor, params, body }) => {
@@ -207,7 +233,7 @@ export function jobRoutes(app: App, { commands, reads }: Control, kinds: JobKind
   app.get(
     "/v1/tasks",
     {
-      config: needs("viewer"),
+      config: needs("viewer", SMALL),
       schema: { ...described("listTasks", "Attempts of tasks, oldest first", pageOf(task)), querystring: taskQuery },
     },
     ({ actor, query }) => reads.tasks(actor, query),
@@ -216,7 +242,7 @@ export function jobRoutes(app: App, { commands, reads }: Control, kinds: JobKind
   app.get(
     "/v1/tasks/:id",
     {
-      config: needs("viewer"),
+      config: needs("viewer", SMALL),
       schema: { ...described("getTask", "One attempt of a task", task), params: namedTask },
     },
     ({ actor, params }) => reads.task(actor, params.id),
@@ -225,7 +251,7 @@ export function jobRoutes(app: App, { commands, reads }: Control, kinds: JobKind
   app.get(
     "/v1/events",
     {
-      config: needs("viewer"),
+      config: needs("viewer", SMALL),
       schema: { ...described("listEvents", "Events, newest first", pageOf(event)), querystring: eventQuery },
     },
     ({ actor, query }) => reads.events(actor, query),

@@ -4,12 +4,13 @@ import type { DescribedKind } from "../../model/schemas/job-kind.ts";
 import { type ServerInfo, serverInfo } from "../../model/schemas/requests.ts";
 import { toTime } from "../../model/time.ts";
 import { VERSION } from "../../model/version.ts";
-import { needs } from "../access/rules.ts";
+import { needs, openToAll } from "../access/rules.ts";
+import { SMALL } from "../bounds/bounds.ts";
 import { healthOf } from "../health.ts";
 import { type App, described } from "./schemas.ts";
 
 export function serverRoutes(app: App, control: Control, jobKinds: readonly DescribedKind[]): void {
-  const open = (summary: string) => ({ config: { open: true }, schema: { summary, security: [] } });
+  const open = (summary: string) => ({ config: openToAll(SMALL), schema: { summary, security: [] } });
 
   app.get("/healthz", open("Whether the server is up"), ({ url }) => healthOf(url));
 
@@ -22,7 +23,7 @@ export function serverRoutes(app: App, control: Control, jobKinds: readonly Desc
 
   app.get(
     "/v1/server",
-    { config: needs("viewer"), schema: described("getServer", "Who answers", serverInfo) },
+    { config: needs("viewer", SMALL), schema: described("getServer", "Who answers", serverInfo) },
     ({ actor, identity }): ServerInfo => {
       const { user, role, groups, token } = identity;
       const caller = { user, role, groups: [...groups], token: token?.id, manages: control.reads.managedQueues(actor) };

@@ -3,18 +3,17 @@ import type { Control } from "../../control/index.ts";
 import { session, sessionRequest, ticket, ticketRequest } from "../../model/schemas/session.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import type { AccessGuard } from "../access/access-guard.ts";
-import { needs } from "../access/rules.ts";
+import { needs, openToAll } from "../access/rules.ts";
+import { SMALL } from "../bounds/bounds.ts";
 import { closeSession, openSession, originOf } from "../console/browser-session.ts";
 import type { Tickets } from "../console/tickets.ts";
 import { type App, described } from "./schemas.ts";
-
-const SIGN_IN_BYTES = 16 * 1024;
 
 export function sessionRoutes(app: App, { sessions, tokens }: Control, guard: AccessGuard, tickets: Tickets): void {
   app.post(
     "/v1/tickets",
     {
-      config: needs("viewer"),
+      config: needs("viewer", SMALL),
       schema: {
         ...described("createTicket", "A link that opens the console as the caller", ticket),
         body: ticketRequest,
@@ -26,8 +25,7 @@ export function sessionRoutes(app: App, { sessions, tokens }: Control, guard: Ac
   app.post(
     "/v1/session",
     {
-      config: { open: true },
-      bodyLimit: SIGN_IN_BYTES,
+      config: openToAll(SMALL),
       schema: {
         ...described("signIn", "Exchange a ticket for a session", session),
         body: sessionRequest,
@@ -44,7 +42,7 @@ export function sessionRoutes(app: App, { sessions, tokens }: Control, guard: Ac
   app.delete(
     "/v1/session",
     {
-      config: { ...needs("viewer"), revokes: true },
+      config: { ...needs("viewer", SMALL), revokes: true },
       schema: described("signOut", "End this browser's session", z.object({})),
     },
     async ({ actor, identity }, reply) => {

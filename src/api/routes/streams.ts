@@ -4,8 +4,9 @@ import { MusterError, messageOf } from "../../model/errors.ts";
 import { gapBefore, gapMark } from "../../model/log-gaps.ts";
 import { event } from "../../model/schemas/event.ts";
 import { type LogChunk, logQuery, outputTaken, watchQuery } from "../../model/schemas/requests.ts";
-import { validate } from "../../model/schemas/validate.ts";
 import { needs } from "../access/rules.ts";
+import { MEDIUM, STREAM } from "../bounds/bounds.ts";
+import type { Checker } from "../checker/checker.ts";
 import { closeSignal, endlessSignal, NDJSON, openStream, STOPPING_LINE } from "../stream.ts";
 import { type App, described, namedJob } from "./schemas.ts";
 
@@ -15,11 +16,11 @@ const logs = z
   .string()
   .describe(`Plain text; or with "Accept: ${NDJSON}", lines of {task, attempt, offset, data, gap, parameters}`);
 
-export function streamRoutes(app: App, { reads }: Control): void {
+export function streamRoutes(app: App, { reads }: Control, checker: Checker): void {
   app.get(
     "/v1/watch",
     {
-      config: needs("viewer"),
+      config: needs("viewer", STREAM),
       schema: {
         ...described("watch", "Events as they are stored, as server-sent events", event),
         querystring: watchQuery,
@@ -44,7 +45,7 @@ export function streamRoutes(app: App, { reads }: Control): void {
   app.get(
     "/v1/jobs/:job/logs",
     {
-      config: needs("viewer"),
+      config: needs("viewer", STREAM),
       schema: { ...described("getLogs", "The output of a job's tasks", logs), params: namedJob, querystring: logQuery },
     },
     async ({ actor, params, query, headers }, reply) => {
@@ -70,15 +71,15 @@ export function streamRoutes(app: App, { reads }: Control): void {
   app.post(
     "/v1/jobs/:job/logs/taken",
     {
-      config: needs("user"),
+      config: needs("user", MEDIUM),
       schema: {
         ...described("reportTaken", "How much of its job's output an attached reader has", z.object({})),
         params: namedJob,
         body: outputTaken,
       },
     },
-    async ({ actor, params, body }) => {
-      await reads.noteOutputTaken(actor, params.job, validate(outputTaken, body));
+    async (request) => {
+      await reads.noteOutputTaken(request.actor, request.params.job, await checker.read(request, "outputTaken"));
       return {};
     },
   );

@@ -6,7 +6,9 @@ import { briefQuery, deletion, forceQuery, swarmQuery } from "../../model/schema
 import { assignment, scaleRequest, swarm, swarmManifest } from "../../model/schemas/swarm.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import { bearerOf } from "../access/bearer.ts";
-import { needs } from "../access/rules.ts";
+import { needs, openToAll } from "../access/rules.ts";
+import { type Bounds, LARGE, SMALL, STREAM } from "../bounds/bounds.ts";
+import type { Checker } from "../checker/checker.ts";
 import { stopSignal } from "../drain.ts";
 import { closeSignal } from "../stream.ts";
 import { putOne } from "./put.ts";
@@ -21,7 +23,7 @@ const watchQuery = z.strictObject({
   after: z.coerce.number<number>().int().min(0).default(0).describe("Wait up to 25s for a version above this"),
 });
 
-export function swarmRoutes(app: App, control: Control): void {
+export function swarmRoutes(app: App, control: Control, checker: Checker): void {
   const { commands, reads } = control;
   const onSwarm = (id: string, summary: string, answer: z.ZodType = swarm) => ({
     ...described(id, summary, answer),
@@ -31,7 +33,7 @@ export function swarmRoutes(app: App, control: Control): void {
   app.get(
     "/v1/swarms",
     {
-      config: needs("viewer"),
+      config: needs("viewer", SMALL),
       schema: { ...described("listSwarms", "Swarms, by name", pageOf(swarm)), querystring: swarmQuery },
     },
     ({ actor, query }) => reads.swarms(actor, query),
@@ -39,27 +41,33 @@ export function swarmRoutes(app: App, control: Control): void {
 
   app.get(
     "/v1/swarms/:name",
-    { config: needs("viewer"), schema: { ...onSwarm("getSwarm", "One swarm"), querystring: briefQuery } },
+    { config: needs("viewer", SMALL), schema: { ...onSwarm("getSwarm", "One swarm"), querystring: briefQuery } },
     ({ actor, params, query }) => reads.swarm(actor, params.name, query),
   );
 
   app.put(
     "/v1/swarms/:name",
-    { config: needs("user"), schema: { ...onSwarm("putSwarm", "Create or update a swarm"), body: swarmManifest } },
-    ({ params }, reply) => putOne(control, "Swarm", params.name, reply),
+    {
+      config: needs("user", LARGE),
+      schema: { ...onSwarm("putSwarm", "Create or update a swarm"), body: swarmManifest },
+    },
+    ({ params }, reply) => putOne(control, checker, { kind: "Swarm", name: params.name }, reply),
   );
 
   const deleting = "Stop a swarm's members and delete it; force gives up on unreachable ones";
   app.delete(
     "/v1/swarms/:name",
-    { config: needs("user"), schema: { ...onSwarm("deleteSwarm", deleting, deletion), querystring: forceQuery } },
+    {
+      config: needs("user", SMALL),
+      schema: { ...onSwarm("deleteSwarm", deleting, deletion), querystring: forceQuery },
+    },
     ({ actor, params, query }) => commands.deleteSwarm(actor, params.name, query.force ?? false),
   );
 
   app.post(
     "/v1/swarms/:name/scale",
     {
-      config: needs("user"),
+      config: needs("user", SMALL),
       schema: { ...onSwarm("scaleSwarm", "Change how many members a swarm has"), body: swarmScale },
     },
     ({ actor, params, body }) => commands.scaleSwarm(actor, params.name, validate(swarmScale, body).replicas),
@@ -68,7 +76,7 @@ export function swarmRoutes(app: App, control: Control): void {
   app.post(
     "/v1/jobs/:job/scale",
     {
-      config: needs("user"),
+      config: needs("user", SMALL),
       schema: { ...described("scaleJob", "Resize an elastic job", job), params: namedJob, body: scaleRequest },
     },
     ({ actor, params, body }) => commands.scaleJob(actor, params.job, validate(scaleRequest, body)),
@@ -79,15 +87,15 @@ export function swarmRoutes(app: App, control: Control): void {
 
 /** The routes for a swarm's members take a member's token and no other, and no other route takes a member's. */
 function memberRoutes(app: App, { assignments }: Control): void {
-  const forMembers = {
-    config: { open: true },
+  const forMembers = (bounds: Bounds) => ({
+    config: { ...openToAll(bounds), forMembers: true },
     onRequest: async (request: FastifyRequest) => assignments.check(tokenOf(request)),
-  };
+  });
 
   app.get(
     "/v1/assignment",
     {
-      ...forMembers,
+      ...forMembers(STREAM),
       schema: { ...described("watchAssignment", "A live member's assignment", assignment), querystring: watchQuery },
     },
     async (request, reply) => {
@@ -101,7 +109,10 @@ function memberRoutes(app: App, { assignments }: Control): void {
   const acknowledging = "Say that a live member no longer works on anything outside this version";
   app.post(
     "/v1/assignment/acknowledge",
-    { ...forMembers, schema: { ...described("acknowledge", acknowledging, acknowledgement), body: acknowledgement } },
+    {
+      ...forMembers(SMALL),
+      schema: { ...described("acknowledge", acknowledging, acknowledgement), body: acknowledgement },
+    },
     async (request) => {
       const { version } = validate(acknowledgement, request.body);
       await assignments.acknowledge(tokenOf(request), version);

@@ -3,6 +3,7 @@ import type { Control } from "../../control/index.ts";
 import { usageCsv } from "../../formats/usage-csv.ts";
 import { usageQuery, usageReport } from "../../model/schemas/usage.ts";
 import { needs } from "../access/rules.ts";
+import { SMALL } from "../bounds/bounds.ts";
 import { closeSignal } from "../stream.ts";
 import { type App, described } from "./schemas.ts";
 
@@ -10,7 +11,7 @@ export function usageRoutes(app: App, { insights }: Control): void {
   app.get(
     "/v1/usage",
     {
-      config: needs("viewer"),
+      config: needs("viewer", SMALL),
       schema: {
         ...described("getUsage", "GPU-hours, CPU-hours and memory, by queue and user", usageReport),
         querystring: usageQuery.extend({ format: z.enum(["json", "csv"]).default("json") }),

@@ -1,13 +1,14 @@
 import Fastify from "fastify";
 import { z } from "zod";
 import type { Logger } from "../../runtime/logger.ts";
+import { REVIEW, SMALL } from "../bounds/bounds.ts";
+import { Limiter } from "../bounds/limiter.ts";
 import { drainable, NO_HOOK_TIMEOUT } from "../drain.ts";
+import { sendProblem } from "../problems.ts";
 import { type CertificateFiles, followCertificate, readCertificate } from "../tls/certificate.ts";
 import { patchBetween } from "./patch.ts";
 import { type Policy, review } from "./review.ts";
 
-/** The Kubernetes API server takes objects of up to 3 MiB. */
-const BODY_BYTES = 8 * 1024 * 1024;
 const REQUEST_MS = 30_000;
 
 const admissionReview = z.object({
@@ -30,13 +31,15 @@ export async function startWebhook(options: WebhookOptions, log: Logger): Promis
   const certificate = await readCertificate(options);
   const app = Fastify({
     https: certificate,
-    bodyLimit: BODY_BYTES,
+    bodyLimit: SMALL.bodyBytes,
     requestTimeout: REQUEST_MS,
     forceCloseConnections: true,
     ...NO_HOOK_TIMEOUT,
   });
   app.addHook("preClose", drainable(app.server));
-  app.post("/mutate", ({ body }, reply) => {
+  app.setErrorHandler((error, _request, reply) => sendProblem(reply, error, log));
+  new Limiter(app, { userOf: ({ ip }) => ip, mostStreams: 0 });
+  app.post("/mutate", { config: { bounds: REVIEW } }, ({ body }, reply) => {
     const request = admissionReview.safeParse(body).data?.request;
     if (!request) return reply.code(400).send({ message: "expected an AdmissionReview with a request" });
     const { uid, subResource, object } = request;

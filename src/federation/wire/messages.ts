@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { ERROR_STATUS, type ErrorCode } from "../../model/errors.ts";
+import { parseJson } from "../../model/json.ts";
 import { LIMITS } from "../../model/limits.ts";
 import { jobId } from "../../model/schemas/joint.ts";
 import { partyName } from "../../model/schemas/party.ts";
@@ -7,6 +8,8 @@ import { validate } from "../../model/schemas/validate.ts";
 
 export const PROTOCOL = 1;
 export const MOST_MESSAGE_BYTES = 1024 * 1024;
+/** This is enough for a report on each task of the largest gang. */
+const MOST_MESSAGE_VALUES = 150_000;
 /** The most objects of each kind on one link. */
 export const MOST_OBJECTS = 1000;
 
@@ -69,7 +72,7 @@ export function encode(value: Message): string {
 /** Parses a message. The protocol version is checked first, since nothing else need be the same in another version. */
 export function decode(written: string): Message {
   if (written.length > MOST_MESSAGE_BYTES) throw new Error("a message was too large");
-  const value = parse(written);
+  const value = parseJson(written, "a message", MOST_MESSAGE_VALUES, LIMITS.yamlDepth + 9);
   const { type, protocol } = Object(value);
   if (type === "hello" && protocol !== PROTOCOL) {
     const theirs = Number.isSafeInteger(protocol) ? `version ${protocol}` : "that version";
@@ -77,20 +80,4 @@ export function decode(written: string): Message {
     throw new Refused("UnknownProtocol", `${theirs} of the link protocol is not known here: ${advice}`);
   }
   return validate(message, value);
-}
-
-function parse(written: string): unknown {
-  let value: unknown;
-  try {
-    value = JSON.parse(written);
-  } catch {
-    throw new Error("a message was not JSON");
-  }
-  const isNested = (part: unknown): part is object => typeof part === "object" && part !== null;
-  for (let level = [value].filter(isNested), depth = 0; level.length > 0; depth++) {
-    if (depth > LIMITS.yamlDepth + 8) throw new Error("a message was nested too deeply");
-    if (level.some((part) => Object.hasOwn(part, "__proto__"))) throw new Error('a message had a key "__proto__"');
-    level = level.flatMap((part) => Object.values(part).filter(isNested));
-  }
-  return value;
 }

@@ -9,6 +9,7 @@ import { describedKinds } from "./job-kind.ts";
 import { partyName } from "./party.ts";
 import { queueManifest } from "./queue.ts";
 import { levels } from "./topology.ts";
+import { userLimitsConfig } from "./user-limits.ts";
 import { webhookConfig } from "./webhook.ts";
 
 /** The file that `serve --config` reads. */
@@ -25,6 +26,7 @@ export const serverConfig = z.strictObject({
   trustedProxies: z.array(trustedProxy).default([]).describe("The addresses of the proxies that provide TLS"),
   oidc: oidcConfig.optional().describe("The identity provider"),
   rateLimits: rateLimitsConfig.prefault({}),
+  userLimits: userLimitsConfig.prefault({}).describe("The most that one user may have"),
   metricsListen: z.string().optional().describe("HOST:PORT, for /metrics alone, with no token and no TLS"),
   logLevel: z.enum(["debug", "info", "warn", "error"]).default("info"),
   party: partyName.optional().describe("This installation's name among others"),

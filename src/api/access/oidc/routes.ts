@@ -10,9 +10,11 @@ import type { OidcConfig } from "../../../model/schemas/access-config.ts";
 import * as api from "../../../model/schemas/sign-in.ts";
 import { newToken } from "../../../model/schemas/token.ts";
 import { validate } from "../../../model/schemas/validate.ts";
+import { SMALL } from "../../bounds/bounds.ts";
 import type { Tickets } from "../../console/tickets.ts";
 import { type App, described } from "../../routes/schemas.ts";
 import { type AccessGuard, viaOf } from "../access-guard.ts";
+import { openToAll } from "../rules.ts";
 import { personOf } from "./claims.ts";
 import { Codes } from "./codes.ts";
 import { type PendingSignIn, savePendingSignIn, takePendingSignIn } from "./pending-sign-in.ts";
@@ -33,7 +35,6 @@ interface OidcRouteOptions {
   readonly homeOwner: string;
 }
 
-const BODY_BYTES = 4096;
 const redirect = z.string().describe("A redirect, or plain text for a person");
 
 export async function loadOidc(config: OidcConfig, advertised: string): Promise<Oidc> {
@@ -45,7 +46,7 @@ export async function loadOidc(config: OidcConfig, advertised: string): Promise<
 
 export function oidcRoutes(app: App, { tokens }: Control, { guard, tickets, oidc, homeOwner }: OidcRouteOptions): void {
   const codes = new Codes();
-  const open = (schema: object) => ({ config: { open: true }, schema: { ...schema, security: [] } });
+  const open = (schema: object) => ({ config: openToAll(SMALL), schema: { ...schema, security: [] } });
   const configured = (): Oidc => {
     if (oidc) return oidc;
     throw new MusterError("Unsupported", "this server has no identity provider; sign in with a token");
@@ -97,10 +98,7 @@ export function oidcRoutes(app: App, { tokens }: Control, { guard, tickets, oidc
 
   app.post(
     "/v1/oidc/token",
-    {
-      ...open({ ...described("redeemOidc", "Exchange a code for a token", newToken, 201), body: api.oidcTokenRequest }),
-      bodyLimit: BODY_BYTES,
-    },
+    open({ ...described("redeemOidc", "Exchange a code for a token", newToken, 201), body: api.oidcTokenRequest }),
     async (request, reply) => {
       const { config } = configured();
       const person = await guard.signingIn(
