@@ -1,4 +1,5 @@
-// tsx bench/scheduler-load.ts NODES JOBS [SECONDS]: keeps JOBS jobs waiting on a full cluster, on simulated time.
+// tsx bench/scheduler-load.ts NODES JOBS [few | distinct] [SECONDS]: keeps JOBS jobs waiting on a full cluster, on
+// simulated time. They have a few sizes and time limits between them, or each has its own.
 
 import { toAmounts } from "../src/model/resources.ts";
 import { Scheduler } from "../src/scheduler/scheduler.ts";
@@ -6,7 +7,8 @@ import { removeFrom } from "../src/scheduler/structures/sorted.ts";
 import type { Allocation, Demand, Eviction, Placement, Shape } from "../src/scheduler/types.ts";
 import { seeded } from "../src/simulator/random.ts";
 
-const [nodeCount = 5000, jobCount = 100_000, measuredSeconds = 10] = process.argv.slice(2).map(Number);
+const [nodeCount = 5000, jobCount = 100_000, , measuredSeconds = 10] = process.argv.slice(2).map(Number);
+const areDistinct = process.argv[4] === "distinct";
 const CLUSTER = "bench";
 const [PARENTS, CHILDREN, USERS_TO_A_QUEUE] = [20, 10, 5];
 /** As in the server. */
@@ -83,9 +85,16 @@ function setUp(): void {
   }
 }
 
+/** Takes up to half off the cpu and the memory. */
+function shrunk({ resources }: Shape): Shape {
+  const part = (amount: bigint): bigint => (amount / 1000n) * BigInt(1000 - Math.floor(500 * random()));
+  return { resources: new Map([...resources].map(([name, amount]) => [name, name === "gpu" ? amount : part(amount)])) };
+}
+
 function submit(): void {
   const isGang = random() < 0.3;
-  const [queue, timeLimitMs, waiting] = [pick(queues), pick(LIMITS_MS), pick(isGang ? GANG_SIZES : ARRAY_SIZES)];
+  const [queue, usualMs, waiting] = [pick(queues), pick(LIMITS_MS), pick(isGang ? GANG_SIZES : ARRAY_SIZES)];
+  const timeLimitMs = areDistinct ? Math.round(usualMs * (0.5 + random())) : usualMs;
   const demand = {
     job: `job-${arrivals}`,
     user: `${queue}-${Math.floor(random() * USERS_TO_A_QUEUE)}`,
@@ -96,7 +105,7 @@ function submit(): void {
     timeLimitMs,
     minimums: isGang ? [waiting] : undefined,
     clusters: [CLUSTER],
-    groups: [{ shape: pick(SHAPES), waiting, together: isGang ? waiting : 0 }],
+    groups: [{ shape: areDistinct ? shrunk(pick(SHAPES)) : pick(SHAPES), waiting, together: isGang ? waiting : 0 }],
   };
   jobs.set(demand.job, { demand, runMs: timeLimitMs * (0.1 + 0.8 * random()), waiting, running: [] });
   waitingJobs++;

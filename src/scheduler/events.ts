@@ -53,6 +53,8 @@ export interface EventFields {
   entryQueued: unknown;
   /** An equivalence class of the account has lost an entry, or has a new first one. */
   classChanged: OfAccount;
+  /** A request has ceased to wait, whose refusal larger ones were passed over for. */
+  refusalDropped: unknown;
 
   reservationMade: unknown;
   /** A reservation has ended, whether or not its job has started. */

@@ -5,6 +5,8 @@
 export interface Generations {
   /** Guards whose turn it is in each queue, which classes a search has skipped, and which classes yield quota. */
   readonly queueOrder: number;
+  /** Guards the obstacles that searches remember, against a change of the limits themselves. */
+  readonly limits: number;
   /**
    * Guards a job's last search for victims or for a reservation. A job searches once in a generation, so that every
    * pass comes to an end. A costly search waits for many generations, so each change must advance this one.

@@ -13,6 +13,8 @@ import type { Allocation, Decisions, Placement } from "./types.ts";
 
 /** Looking at this many runs takes about as long as placing one task. */
 const RUNS_PER_TASK = 20;
+/** So does trying this many requests that do not fit. */
+const REFUSALS_PER_TASK = 5;
 
 const ELIGIBLE: ClassSearch = {
   slot: FOR_PLACEMENT,
@@ -54,6 +56,7 @@ export class SchedulingPass {
       evictions,
       displacements,
       done,
+      looks: this.state.backlog.effort.settle(this.#placements.length > 0),
       wakeAtMs: atMs < Infinity ? atMs : undefined,
     };
   }
@@ -99,10 +102,11 @@ export class SchedulingPass {
     const { state } = this;
     while (!this.#mustStop) {
       const entry = state.backfill === "none" ? this.#firstIfEligible() : this.#next();
+      if (state.backlog.effort.isSpent) return false;
       if (!entry) return true;
       const placed = this.#place(entry);
       if (!placed) {
-        this.#spent++;
+        this.#spent += 1 / REFUSALS_PER_TASK;
         continue;
       }
       const passed = state.backfill === "none" ? undefined : this.reserver.whoIsAheadOf(entry);
@@ -149,7 +153,7 @@ export class SchedulingPass {
     for (const [at, verdict] of equivClass.verdicts.entries()) {
       const { pool } = verdict;
       const request = entry.step.requests[at] as PlacementRequest;
-      if (!verdict.admits(limitMs) || !equivClass.isWithinLimits(at)) continue;
+      if (verdict.refusalFor(limitMs) || !equivClass.isWithinLimits(at)) continue;
       const generation = state.generations.queueOrder;
       if (whoNeedsTheQuota(state, entry, request, state.reservations.notePassed)) {
         // The check may have changed who is ahead. The yield is then already out of date, and the class is tried again.

@@ -1,6 +1,7 @@
 import { FOR_RESERVATION } from "../backlog/account-backlog.ts";
 import type { EquivalenceClass, QueueEntry } from "../backlog/equivalence-class.ts";
 import { compareInQueue, firstEntry, firstOwnEntry } from "../backlog/fair-share.ts";
+import { fits } from "../placement/place.ts";
 import type { PlacementPlan } from "../reservations/plan.ts";
 import { Reservation } from "../reservations/reservation.ts";
 import type { State } from "../state.ts";
@@ -27,6 +28,8 @@ export class Reserver {
     const senior = this.state.backfill === "default" ? this.#seniority.aheadOf(entry) : undefined;
     if (senior) return senior;
     const search = { slot: FOR_RESERVATION, accepts: isContending } as const;
+    const ifBlocked = (other?: QueueEntry): QueueEntry | undefined =>
+      other && other.equivClass !== entry.equivClass && !this.#mayStart(other.equivClass) ? other : undefined;
     const leader = ifBlocked(firstEntry(backlog, queues.root, search, order));
     const ownLeader = ifBlocked(backlog.ofAccount(entry.account).first(search));
     if (leader) this.#noteOvertaken(leader);
@@ -35,8 +38,7 @@ export class Reserver {
     if (!first || !this.#hasSlot(first)) return undefined;
     if (leader && !reservations.isTurnOfOldest) return leader;
     for (const oldest of reservations.overtaken) {
-      if (oldest === entry || !isBlocked(oldest.equivClass) || oldest.equivClass.isEligible())
-        reservations.overtaken.delete(oldest);
+      if (!isBlocked(oldest.equivClass) || !ifBlocked(oldest)) reservations.overtaken.delete(oldest);
       else if (this.#hasSlot(oldest)) return oldest;
     }
     return leader;
@@ -97,6 +99,13 @@ export class Reserver {
     return plan.cost;
   }
 
+  /** A request that was only ever passed over for a smaller one is tried now, lest it lose its claim for want of a try. */
+  #mayStart(equivClass: EquivalenceClass): boolean {
+    if (!equivClass.isEligible()) return false;
+    const allowance = this.state.reservations.allowance(equivClass.conditions.limitMs);
+    return equivClass.verdicts.some(({ isInferred, pool, request }) => !isInferred || fits(pool, request, allowance));
+  }
+
   #noteOvertaken(entry: QueueEntry): void {
     if (this.state.backfill === "default" && !isResponsive(entry)) this.state.reservations.overtaken.add(entry);
   }
@@ -125,10 +134,6 @@ function isBlocked(equivClass: EquivalenceClass): boolean {
   for (let at = 0; at < equivClass.verdicts.length; at++)
     if (equivClass.isWithinLimits(at) && equivClass.verdicts[at]?.isResolvable) return true;
   return false;
-}
-
-function ifBlocked(entry: QueueEntry | undefined): QueueEntry | undefined {
-  return entry?.equivClass.isEligible() ? undefined : entry;
 }
 
 function isContending(equivClass: EquivalenceClass): boolean {

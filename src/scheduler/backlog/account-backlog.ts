@@ -1,6 +1,8 @@
 import type { Generations } from "../generations.ts";
-import { insertSorted, removeFrom } from "../structures/sorted.ts";
+import { insertAt, insertSorted, removeAt, removeFrom } from "../structures/sorted.ts";
+import type { Effort } from "./effort.ts";
 import { compareEntries, type EquivalenceClass, type QueueEntry } from "./equivalence-class.ts";
+import type { Obstacle } from "./obstacle.ts";
 
 /** The two searches that are made so often that their progress is cached. */
 export const FOR_PLACEMENT = 0;
@@ -18,8 +20,9 @@ export interface ClassSearch {
 class Cursor {
   generation = -1;
   at = 0;
-  /** The class at that position, if it has been looked up. */
-  equivClass: EquivalenceClass | undefined;
+
+  /** `equivClass` is the class at that position, if it has been looked up. */
+  constructor(public equivClass?: EquivalenceClass) {}
 
   goBackTo(position: number): void {
     if (position > this.at) return;
@@ -38,16 +41,40 @@ export class AccountBacklog {
   /** The classes that have an entry without a reservation, in the order of their first entries. */
   readonly classes: EquivalenceClass[] = [];
   readonly classesByKey = new Map<string, EquivalenceClass>();
+  /** For each class, its time limit, and what last kept it from being placed. */
+  readonly #limitsMs: number[] = [];
+  readonly #obstacles: (Obstacle | undefined)[] = [];
+  #obstaclesIn = -1;
   readonly #forPlacement = new Cursor();
   readonly #forReservation = new Cursor();
 
-  constructor(private readonly generations: Generations) {}
+  constructor(
+    private readonly generations: Generations,
+    private readonly effort: Effort,
+  ) {}
 
+  /** Once the effort is spent, a search for placement stops where it is. Its answer is then only a bound. */
   first(search: ClassSearch): QueueEntry | undefined {
-    if (search.slot === undefined) return this.classes.find(search.accepts)?.first;
-    const cursor = this.#cursorFor(search.slot);
-    while (cursor.equivClass && !search.accepts(cursor.equivClass)) cursor.equivClass = this.classes[++cursor.at];
+    const cursor = search.slot === undefined ? new Cursor(this.classes[0]) : this.#cursorFor(search.slot);
+    const from = cursor.at;
+    this.#checkObstacles();
+    const mayStop = search.slot === FOR_PLACEMENT;
+    while (cursor.equivClass && !(mayStop && this.effort.isSpent) && !this.#accepts(search, cursor.at)) {
+      cursor.equivClass = this.classes[++cursor.at];
+    }
+    this.effort.noteSkipped(cursor.at - from);
     return cursor.equivClass?.first;
+  }
+
+  /** Calls back with the first entry of each class that the search accepts. */
+  each(search: ClassSearch, visit: (entry: QueueEntry) => void): void {
+    this.#checkObstacles();
+    this.effort.noteSkipped(this.classes.length);
+    for (let at = 0; at < this.classes.length; at++) {
+      if (!this.#accepts(search, at)) continue;
+      this.effort.looks++;
+      visit(this.classes[at]?.first as QueueEntry);
+    }
   }
 
   /** Returns a bound without testing any class: `first` gives this entry or one behind it. */
@@ -65,15 +92,34 @@ export class AccountBacklog {
   move(equivClass: EquivalenceClass): void {
     if (equivClass.first) {
       const from = removeFrom(this.classes, equivClass);
+      removeAt(this.#limitsMs, from);
+      removeAt(this.#obstacles, from);
       this.#forPlacement.noteRemoved(from);
       this.#forReservation.noteRemoved(from);
     }
     equivClass.first = equivClass.entries.first;
     if (equivClass.first) {
       const to = insertSorted(this.classes, equivClass, compareClasses);
+      insertAt(this.#limitsMs, to, equivClass.conditions.limitMs);
+      insertAt(this.#obstacles, to, undefined);
       this.#forPlacement.goBackTo(to);
       this.#forReservation.goBackTo(to);
     }
+  }
+
+  #accepts({ slot, accepts }: ClassSearch, at: number): boolean {
+    const equivClass = this.classes[at] as EquivalenceClass;
+    const isForPlacement = slot === FOR_PLACEMENT;
+    if (isForPlacement && this.#obstacles[at]?.refuses(this.#limitsMs[at] as number)) return false;
+    if (accepts(equivClass)) return true;
+    if (isForPlacement) this.#obstacles[at] = equivClass.obstacle();
+    this.effort.looks++;
+    return false;
+  }
+
+  #checkObstacles(): void {
+    if (this.#obstaclesIn !== this.generations.limits) this.#obstacles.fill(undefined);
+    this.#obstaclesIn = this.generations.limits;
   }
 
   #cursorFor(slot: Slot): Cursor {

@@ -8,6 +8,7 @@ import { sharing } from "../requests/request.ts";
 import type { Step } from "../requests/steps.ts";
 import type { JobTerms } from "../types.ts";
 import { AccountBacklog } from "./account-backlog.ts";
+import { Effort } from "./effort.ts";
 import { type Conditions, EquivalenceClass, QueueEntry } from "./equivalence-class.ts";
 import { QueueBacklog } from "./queue-backlog.ts";
 import { UnschedulableCache } from "./unschedulable.ts";
@@ -33,6 +34,7 @@ export class Backlog {
   size = 0;
   /** How many of the classes are borrowers. */
   borrowers = 0;
+  readonly effort = new Effort();
   readonly #byQueueId: (QueueBacklog | undefined)[] = [];
   readonly #byAccount = new WeakMap<Account, AccountBacklog>();
   #serial = 0;
@@ -42,7 +44,7 @@ export class Backlog {
     private readonly report: ReportEvent,
     poolOf: (cluster: string) => NodePool,
   ) {
-    this.unschedulable = new UnschedulableCache(generations, poolOf);
+    this.unschedulable = new UnschedulableCache(generations, report, poolOf);
   }
 
   of({ id }: QueueInfo): QueueBacklog {
@@ -57,7 +59,7 @@ export class Backlog {
   ofAccount(account: Account): AccountBacklog {
     let backlog = this.#byAccount.get(account);
     if (!backlog) {
-      backlog = new AccountBacklog(this.generations);
+      backlog = new AccountBacklog(this.generations, this.effort);
       this.#byAccount.set(account, backlog);
     }
     return backlog;

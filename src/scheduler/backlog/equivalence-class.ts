@@ -1,6 +1,6 @@
 import type { Generations } from "../generations.ts";
 import type { Account } from "../queues/account.ts";
-import type { Excess, Meter, QuotaYielder } from "../queues/meter.ts";
+import { Blockage, type Excess, type Meter, type QuotaYielder } from "../queues/meter.ts";
 import { hasHigherPriority } from "../queues/priority.ts";
 import type { QueueInfo } from "../queues/queue.ts";
 import type { PlacementRequest } from "../requests/request.ts";
@@ -8,6 +8,7 @@ import type { Step } from "../requests/steps.ts";
 import { Heap } from "../structures/heap.ts";
 import type { Vector } from "../structures/vector.ts";
 import type { JobTerms } from "../types.ts";
+import { both, type Obstacle } from "./obstacle.ts";
 import type { FitVerdict } from "./verdict.ts";
 
 /** When a search for victims may be made again. */
@@ -133,9 +134,7 @@ export class EquivalenceClass implements QuotaYielder {
 
   /** Whether the request at this position may be charged. A limit that blocks it is marked, for the hints to find. */
   isWithinLimits(at: number): boolean {
-    const blocker = this.blocker((this.verdicts[at] as FitVerdict).request);
-    if (blocker) blocker.hasBlocked = true;
-    return !blocker && (!this.#yieldsIn || this.#yieldsIn[at] !== this.generations.queueOrder);
+    return !this.#blockageOf(at) && this.#yieldsIn?.[at] !== this.generations.queueOrder;
   }
 
   get isYielding(): boolean {
@@ -156,8 +155,25 @@ export class EquivalenceClass implements QuotaYielder {
   /** Whether trying to place the class's first entry could be of use. */
   isEligible(): boolean {
     for (let at = 0; at < this.verdicts.length; at++) {
-      if (this.verdicts[at]?.admits(this.#limitMs) && this.isWithinLimits(at)) return true;
+      if (!this.verdicts[at]?.refusalFor(this.#limitMs) && this.isWithinLimits(at)) return true;
     }
     return false;
+  }
+
+  /** Returns what keeps the class from being eligible for as long as it stands. A yield is too brief to be one. */
+  obstacle(): Obstacle | undefined {
+    let all: Obstacle | undefined;
+    for (let at = 0; at < this.verdicts.length; at++) {
+      const obstacle = this.verdicts[at]?.refusalFor(this.#limitMs) ?? this.#blockageOf(at);
+      if (!obstacle) return undefined;
+      all = all ? both(all, obstacle) : obstacle;
+    }
+    return all;
+  }
+
+  #blockageOf(at: number): Blockage | undefined {
+    const blocker = this.blocker((this.verdicts[at] as FitVerdict).request);
+    if (blocker) blocker.blockage ??= new Blockage();
+    return blocker?.blockage;
   }
 }

@@ -74,8 +74,9 @@ export function firstOwnEntry(
   let best: QueueEntry | undefined;
   for (const account of backlog.of(queue).accounts) {
     if (queue.policy.order === "responsive") {
-      for (const equivClass of account.classes)
-        if (search.accepts(equivClass)) best = earlier(best, equivClass.first, order);
+      account.each(search, (entry) => {
+        best = earlier(best, entry, order);
+      });
     } else if (!best || earlier(best, account.firstAtBest(search), order) !== best) {
       best = earlier(best, account.first(search), order);
     }

@@ -1,29 +1,32 @@
+import type { ReportEvent } from "../events.ts";
 import type { Generations } from "../generations.ts";
 import type { NodePool } from "../nodes/pool.ts";
-import type { PlacementRequest } from "../requests/request.ts";
+import { type PlacementRequest, splitBySize } from "../requests/request.ts";
 import type { EquivalenceClass } from "./equivalence-class.ts";
+import { SizeFamily } from "./size-family.ts";
 import { FitVerdict } from "./verdict.ts";
+
 /**
  * The verdict on each distinct request that waits. A request that does not fit is refused here, and then costs nothing
  * until a queueing hint (`invalidation/hints.ts`) says that some change may have helped it.
  */
 export class UnschedulableCache {
+  /** The verdicts on requests that were tried in vain. */
+  readonly refused = new Set<FitVerdict>();
   /** The verdicts on requests whose rules look at tasks on other nodes. */
   readonly peerDependent = new Set<FitVerdict>();
   /** The verdicts on requests that were refused only because of reservations. */
   readonly blockedByReservations = new Set<FitVerdict>();
   readonly #byKey = new Map<string, FitVerdict>();
+  readonly #families = new Map<string, SizeFamily>();
   /** The verdicts that let at least one of their classes be tried. */
   readonly #admitting = new Set<FitVerdict>();
 
   constructor(
     private readonly generations: Generations,
+    private readonly report: ReportEvent,
     private readonly poolOf: (cluster: string) => NodePool,
   ) {}
-
-  get size(): number {
-    return this.#byKey.size;
-  }
 
   /** Whether any waiting request is worth a try. */
   get admitsAny(): boolean {
@@ -38,7 +41,10 @@ export class UnschedulableCache {
   verdictOn(request: PlacementRequest): FitVerdict {
     let verdict = this.#byKey.get(request.key);
     if (!verdict) {
-      verdict = new FitVerdict(request, this.poolOf(request.cluster), this.generations);
+      const { family: key, size } = splitBySize(request);
+      const family = this.#families.get(key) ?? new SizeFamily(key);
+      if (family.members++ === 0) this.#families.set(key, family);
+      verdict = new FitVerdict(request, this.poolOf(request.cluster), this.generations, family, size);
       this.#byKey.set(request.key, verdict);
       if (request.dependsOnPeers) this.peerDependent.add(verdict);
     }
@@ -50,16 +56,15 @@ export class UnschedulableCache {
     for (const verdict of verdicts) {
       verdict.countClass(conditions.limitMs, change);
       this.#file(verdict);
-      if (!verdict.isUnused) continue;
-      this.#byKey.delete(verdict.request.key);
-      this.peerDependent.delete(verdict);
-      this.blockedByReservations.delete(verdict);
+      if (verdict.isUnused) this.#drop(verdict);
     }
   }
 
   /** Records that the request does not fit with a time limit of `fromMs` or more. */
   refuse(verdict: FitVerdict, fromMs: number): void {
     verdict.refusedFromMs = fromMs;
+    verdict.family.noteRefused(verdict);
+    this.refused.add(verdict);
     if (fromMs > 0) this.blockedByReservations.add(verdict);
     else this.blockedByReservations.delete(verdict);
     this.#file(verdict);
@@ -70,12 +75,27 @@ export class UnschedulableCache {
     let hasCleared = false;
     for (const verdict of among) {
       if (verdict.refusedFromMs === undefined || !mayFit(verdict)) continue;
-      verdict.refusedFromMs = undefined;
-      this.blockedByReservations.delete(verdict);
+      this.#clear(verdict);
       this.#admitting.add(verdict);
       hasCleared = true;
     }
     return hasCleared;
+  }
+
+  #clear(verdict: FitVerdict): void {
+    verdict.refusedFromMs = undefined;
+    this.refused.delete(verdict);
+    this.blockedByReservations.delete(verdict);
+  }
+
+  #drop(verdict: FitVerdict): void {
+    const { family, request } = verdict;
+    // A class can have two requests with one key.
+    if (!this.#byKey.delete(request.key)) return;
+    if (verdict.standsForLarger && this.refused.has(verdict)) this.report({ type: "refusalDropped" });
+    this.#clear(verdict);
+    this.peerDependent.delete(verdict);
+    if (--family.members === 0) this.#families.delete(family.key);
   }
 
   #file(verdict: FitVerdict): void {

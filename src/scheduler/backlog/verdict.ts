@@ -2,13 +2,18 @@ import type { Generations } from "../generations.ts";
 import type { NodePool } from "../nodes/pool.ts";
 import { fits } from "../placement/place.ts";
 import type { PlacementRequest } from "../requests/request.ts";
+import type { Obstacle } from "./obstacle.ts";
+import { type Sized, SizeFamily } from "./size-family.ts";
 
 /** What is known about whether one request fits. All classes with the request share it, so one failure stops all. */
-export class FitVerdict {
+export class FitVerdict implements Sized {
   /** The request did not fit with a time limit of this or more. At 0 it does not fit with any. */
   refusedFromMs: number | undefined;
   /** The request would not fit even if all of Muster's own work ended. */
   isUnresolvable = false;
+  /** The request has been passed over for a smaller one's refusal, so hints have not checked what changes do for it. */
+  isInferred = false;
+  standsForLarger = false;
   /** The list of verdicts that all classes with only this request share, to save memory. */
   readonly alone: readonly FitVerdict[] = [this];
   /** How many of the request's classes have each time limit. */
@@ -20,6 +25,8 @@ export class FitVerdict {
     readonly request: PlacementRequest,
     readonly pool: NodePool,
     private readonly generations: Generations,
+    readonly family = new SizeFamily(""),
+    readonly size: readonly number[] = [],
   ) {}
 
   get isUnused(): boolean {
@@ -27,7 +34,7 @@ export class FitVerdict {
   }
 
   get admitsAny(): boolean {
-    return !this.isUnused && this.admits(this.#shortestMs);
+    return !this.isUnused && !this.refuses(this.#shortestMs);
   }
 
   /** Whether the request could be placed if some of the work there now were to end. */
@@ -40,8 +47,17 @@ export class FitVerdict {
     return this.#feasible.fits;
   }
 
-  admits(limitMs: number): boolean {
-    return this.refusedFromMs === undefined || limitMs < this.refusedFromMs;
+  /** Whether this very request was tried in vain, with that time limit or a shorter one. */
+  refuses(limitMs: number): boolean {
+    return this.refusedFromMs !== undefined && limitMs >= this.refusedFromMs;
+  }
+
+  /** Returns the refusal, its own or a smaller request's, that makes a try with that time limit useless. */
+  refusalFor(limitMs: number): Obstacle | undefined {
+    if (this.refuses(limitMs)) return this;
+    const smaller = this.family.isLarge ? this.family.refusedBelow(this, limitMs) : undefined;
+    if (smaller) this.isInferred = true;
+    return smaller;
   }
 
   countClass(limitMs: number, change: 1 | -1): void {

@@ -9,6 +9,10 @@ export function queueOrder({ generations }: EffectContext): void {
   generations.queueOrder++;
 }
 
+export function limits({ generations }: EffectContext): void {
+  generations.limits++;
+}
+
 export function searches({ generations }: EffectContext): void {
   generations.searches++;
 }

@@ -20,7 +20,7 @@ const MOST_CHECKS = 100_000;
 
 /** Requeues every request for the cluster. */
 export function inCluster(context: EffectContext, { cluster }: { readonly cluster: string }): void {
-  requeue(context, context.targets.backlog.unschedulable.all(), ({ request }) => request.cluster === cluster);
+  requeue(context, context.targets.backlog.unschedulable.refused, ({ request }) => request.cluster === cluster);
 }
 
 /** Requeues the requests for the cluster that have a claim with no volume. */
@@ -47,8 +47,8 @@ export function fittingDeferredNodes(context: EffectContext): void {
   const { unschedulable } = backlog;
   const nodes = [...context.deferred.nodes];
   context.deferred.nodes.clear();
-  const areMany = nodes.length > MOST_NODES_TO_CHECK || nodes.length * unschedulable.size > MOST_CHECKS;
-  requeue(context, unschedulable.all(), (verdict) => areMany || nodes.some((node) => hasPlaceFor(node, verdict)));
+  const areMany = nodes.length > MOST_NODES_TO_CHECK || nodes.length * unschedulable.refused.size > MOST_CHECKS;
+  requeue(context, unschedulable.refused, (verdict) => areMany || nodes.some((node) => hasPlaceFor(node, verdict)));
   // A change on one node of a reservation can move its start, and so what is spare on its other nodes.
   if (nodes.some((node) => reservations.on(node))) requeue(context, unschedulable.blockedByReservations, () => true);
 }
@@ -57,7 +57,7 @@ export function fittingDeferredNodes(context: EffectContext): void {
 export function nearNode(context: EffectContext, { node }: OnNode): void {
   const { unschedulable } = context.targets.backlog;
   const avoidsOthers = node.allocations.some(({ shape }) => shape.rules?.antiAffinity);
-  const among = avoidsOthers ? unschedulable.all() : unschedulable.peerDependent;
+  const among = avoidsOthers ? unschedulable.refused : unschedulable.peerDependent;
   requeue(context, among, ({ request }) => request.cluster === node.cluster);
 }
 
@@ -97,10 +97,11 @@ export function deferredUnresolvable(context: EffectContext): void {
 /** Requeues the classes under the account's limits, if one of those limits has blocked a class or made one yield. */
 export function underLimits(context: EffectContext, event: OfAccount): void {
   const { limits } = event.account;
-  if (!limits.some(({ hasBlocked, yielders }) => hasBlocked || yielders)) return;
+  if (!limits.some(({ blockage, yielders }) => blockage || yielders)) return;
   quotaYields(context, event);
   for (const meter of limits) {
-    meter.hasBlocked = false;
+    if (meter.blockage) meter.blockage.isOver = true;
+    meter.blockage = undefined;
     meter.yielders = undefined;
   }
   const { backlog, queues } = context.targets;
@@ -120,7 +121,7 @@ function requeuePeers(context: EffectContext, cluster: string, shape: Shape, mov
   if (!concernsAll && unschedulable.peerDependent.size === 0) return;
   requeue(
     context,
-    concernsAll ? unschedulable.all() : unschedulable.peerDependent,
+    concernsAll ? unschedulable.refused : unschedulable.peerDependent,
     ({ request }) => request.cluster === cluster && request.parts.some((part) => mayGainFrom(part.shape, shape, move)),
   );
 }

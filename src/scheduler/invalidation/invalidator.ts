@@ -35,7 +35,7 @@ const EFFECTS: { readonly [Type in EventType]: Effects<EventFields[Type]> } = {
   timeAdvanced: { outdates: [cache.queueOrder], requeues: [] },
   passStarted: { outdates: [cache.staleShares], requeues: [hint.deferredUnresolvable, hint.fittingDeferredNodes] },
   historyRestored: { outdates: [cache.shares], requeues: [] },
-  queueChanged: { outdates: [cache.workload, cache.queueOrder, cache.tenures], requeues: [] },
+  queueChanged: { outdates: [cache.workload, cache.queueOrder, cache.limits, cache.tenures], requeues: [] },
   budgetTurned: { outdates: [cache.workload, cache.queueOrder], requeues: [] },
   clusterChanged: {
     outdates: [cache.workload, cache.feasibility, cache.tenures],
@@ -91,6 +91,7 @@ const EFFECTS: { readonly [Type in EventType]: Effects<EventFields[Type]> } = {
   entryQueued: { outdates: [cache.workload], requeues: [] },
   // Other classes may have been leaving quota to the entry that was first.
   classChanged: { outdates: [], requeues: [hint.underLimits] },
+  refusalDropped: { outdates: [cache.queueOrder], requeues: [] },
 
   reservationMade: { outdates: [cache.explanations], requeues: [] },
   reservationEnded: {
@@ -108,7 +109,15 @@ export class Invalidator {
   constructor(targets: InvalidationTargets) {
     this.#context = {
       targets,
-      generations: { queueOrder: 0, searches: 0, explanations: 0, reservedTries: 0, feasibility: 0, tenures: 0 },
+      generations: {
+        queueOrder: 0,
+        limits: 0,
+        searches: 0,
+        explanations: 0,
+        reservedTries: 0,
+        feasibility: 0,
+        tenures: 0,
+      },
       deferred: { nodes: new Set(), unresolvable: false, sharesAtMs: Number.NEGATIVE_INFINITY },
     };
   }

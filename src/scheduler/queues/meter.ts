@@ -25,6 +25,15 @@ export interface QuotaYielder {
   stopYielding(): void;
 }
 
+/** One spell in which a limit blocks waiting jobs. It ends when they are requeued. */
+export class Blockage {
+  isOver = false;
+
+  refuses(): boolean {
+    return !this.isOver;
+  }
+}
+
 const NO_LIMIT = new Vector();
 
 /** What a queue, or one user or group in it, uses now and has used, and the most that it may use. */
@@ -36,8 +45,8 @@ export class Meter {
   isCapacity = false;
   /** Whether a queue under this one keeps something. */
   hasKeepers = false;
-  /** Whether this limit has blocked some waiting job since the jobs under it were last requeued. */
-  hasBlocked = false;
+  /** Present if this limit has blocked some waiting job since the jobs under it were last requeued. */
+  blockage: Blockage | undefined;
   /** The waiting jobs that have left this limit's quota to a job ahead since then, if any have. */
   yielders: Set<QuotaYielder> | undefined;
   /** The largest part that is used of any one resource. Shares only give an order, so they need not be exact. */

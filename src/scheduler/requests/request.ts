@@ -1,7 +1,8 @@
+import { WHOLE } from "../../model/devices/device.ts";
 import { type Amounts, amountsKey } from "../../model/resources.ts";
 import { labelOf } from "../../model/rules.ts";
 import type { TopologyRule } from "../../model/topology.ts";
-import { atWorst } from "../devices/amounts.ts";
+import { atWorst, needOf } from "../devices/amounts.ts";
 import { claimedBeyond } from "../devices/claim-choices.ts";
 import { quotaFor } from "../queues/counting.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
@@ -107,6 +108,25 @@ export function sharing(
   { parts }: PlacementRequest,
 ): PlacementRequest {
   return { key, cluster, parts, resources, quota, total, dependsOnPeers, modelCaps, topology };
+}
+
+/**
+ * Splits a request's key in two. `size` has the number of tasks and the amounts of each part, and `family` has the rest.
+ * Among requests of one family, none fits where a smaller one does not.
+ */
+export function splitBySize(request: PlacementRequest): { readonly family: string; readonly size: number[] } {
+  const { cluster, parts, modelCaps, topology, dependsOnPeers, key } = request;
+  // A task may fit only beside others of its gang, so more of them can be easier to place.
+  if (dependsOnPeers) return { family: key, size: [] };
+  const size: number[] = [];
+  let family = `${cluster}|${modelCaps && amountsKey(modelCaps)}|${JSON.stringify(topology)}`;
+  for (const { shape, count, kind } of parts) {
+    const names = [...shape.resources.keys()].sort();
+    size.push(count, ...names.map((name) => Number(shape.resources.get(name))));
+    // Not every node lets a GPU be shared.
+    family += `|${names} ${needOf(shape).each < WHOLE} ${kind.slice(amountsKey(shape.resources).length)}`;
+  }
+  return { family, size };
 }
 
 function quotaOf(parts: readonly RequestPart[], countsPods: boolean): Vector {
