@@ -22,7 +22,7 @@ import { Commands, Confirmations, type PartyServices, SharedWork } from "./comma
 import { DeclaredObjects, DeclaredRecords } from "./declared/index.ts";
 import { type FileDeps, Files } from "./files/index.ts";
 import { Quarantines, Sampler } from "./health/index.ts";
-import { Attachments, Eraser, JobLookup, Jobs, Queues, ScaleUp } from "./jobs/index.ts";
+import { Attachments, Eraser, type JobLimits, JobLookup, Jobs, Queues, ScaleUp, UserLimits } from "./jobs/index.ts";
 import { type Kernel, meterCommits, withClock } from "./kernel/index.ts";
 import { ClusterWatchers, PastUsageSaver, Turns } from "./loop/index.ts";
 import { type NotificationOptions, Notifications } from "./notifications/index.ts";
@@ -46,6 +46,8 @@ export interface ControlOptions
   /** How long history is kept. The default is for ever. */
   readonly retentionMs?: number;
   readonly auditRetentionMs?: number;
+  /** The default is no limit. */
+  readonly jobLimits?: JobLimits;
   /** Where a swarm's members on this machine can read the server's address. */
   readonly urlFile?: string;
   readonly newJobId?: () => string;
@@ -103,7 +105,8 @@ export class Assembly {
     const clusters = new Clusters(committer, catalog);
     const cleanups = new Cleanups({ ...kernel, clusters });
 
-    const jobs: Jobs = new Jobs({ ...kernel, clusters, newJobId }, lastNumberIn(collections));
+    const userLimits = new UserLimits({ committer, jobLimits: options.jobLimits }, collections);
+    const jobs: Jobs = new Jobs({ ...kernel, clusters, userLimits, newJobId }, lastNumberIn(collections));
     const lookup = new JobLookup({ ...kernel, jobs });
     const core = { ...kernel, catalog, clusters, cleanups, jobs, lookup };
     const queues = new Queues(core, catalog.queues);

@@ -4,6 +4,7 @@ export type { ControlOptions } from "./assemble.ts";
 export { Catalog } from "./clusters/index.ts";
 export { type Exec, type PartyServices, type PortForward, SharedWork, type Submission } from "./commands/index.ts";
 export { Control } from "./control.ts";
+export type { JobLimits } from "./jobs/index.ts";
 export { admit, checkQueueExists } from "./jobs/index.ts";
 export type { Meters } from "./kernel/index.ts";
 export type { DeliveryFault, Sender } from "./notifications/index.ts";

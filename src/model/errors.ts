@@ -24,6 +24,7 @@ export const ERROR_STATUS = {
   Unsupported: 422,
   NamesTask: 422,
   IdempotencyKeyReused: 422,
+  UserLimit: 422,
   RateLimited: 429,
   Internal: 500,
   Unavailable: 503,

@@ -22,6 +22,7 @@ import { makeBackup, removeDrafts } from "./backup.ts";
 import { whyNoFiles } from "./blob-store.ts";
 import type { Closers } from "./closers.ts";
 import type { ServerContext } from "./context.ts";
+import { jobLimitsOf } from "./job-limits.ts";
 import { leaderReadingsOf } from "./metrics.ts";
 
 const LOCAL = { name: "local", spec: { executor: "local", state: "open", options: {} } } as const;
@@ -62,6 +63,7 @@ export async function lead(
       blobs,
       whyNoFiles: await whyNoFiles(config.blobStore, blobs, store, replicas !== undefined),
       fileLimits: inBytes(config.fileLimits),
+      jobLimits: jobLimitsOf(config.userLimits),
       halfLifeMs: config.fairShareHalfLife === undefined ? undefined : parseDuration(config.fairShareHalfLife),
       retentionMs: config.retention === undefined ? undefined : parseDuration(config.retention),
       auditRetentionMs: config.auditRetention === undefined ? undefined : parseDuration(config.auditRetention),

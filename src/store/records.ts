@@ -120,6 +120,8 @@ export interface JobRecord extends Tries {
   readonly owner: string;
   readonly queue: string;
   readonly createdAtMs: number;
+  /** What the job counts for against its owner's limits. One that an earlier version stored counts for nothing. */
+  readonly footprint?: number;
   readonly retryOf?: string;
   readonly retriedBy?: string;
   /** The jobs before this retry of an array, whose succeeded tasks are its own too. */

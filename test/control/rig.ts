@@ -1,5 +1,6 @@
 import { onTestFinished } from "vitest";
 import { Control } from "../../src/control/control.ts";
+import type { JobLimits } from "../../src/control/index.ts";
 import type { Meters } from "../../src/control/kernel/meters.ts";
 import type { TaskEnd } from "../../src/executors/contract.ts";
 import { ExecutorRegistry } from "../../src/executors/registry.ts";
@@ -28,6 +29,7 @@ export class Rig {
   retentionMs?: number;
   auditRetentionMs?: number;
   meters?: Meters;
+  jobLimits?: JobLimits;
   /** Stands between each try at a commit and the database. */
   aroundCommit = (write: () => Promise<void>) => write();
   #life = { isOver: false };
@@ -67,6 +69,7 @@ export class Rig {
       retentionMs: this.retentionMs,
       auditRetentionMs: this.auditRetentionMs,
       meters: this.meters,
+      jobLimits: this.jobLimits,
       newJobId: () => `j${++this.#ids}`,
     });
     await this.clock.advance();

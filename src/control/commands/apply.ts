@@ -17,6 +17,7 @@ import { createJobs, findPredecessors, planCluster, planJobs, planJobUpdate, pla
 import {
   admitSwarm,
   asSwarm,
+  checkRoomForSwarms,
   jobManifestOf,
   type LiveSwarm,
   type PlanningDeps,
@@ -102,6 +103,11 @@ export async function apply(deps: ApplyDeps, actor: Actor, application: Applicat
     if (update) updates.push(update);
     return [];
   }).flat();
+  checkRoomForSwarms(
+    deps,
+    actor,
+    swarmItems.map(({ manifest }) => manifest),
+  );
   // New swarms' jobs are planned with the others, since either may be in the other's `after`.
   const all = [...newSwarms.map(({ written, path }) => ({ manifest: jobManifestOf(written), path })), ...newItems];
   const planned = planJobs(deps, draft, all, { actor, caller, predecessors, shared }).map((plan, at) => {

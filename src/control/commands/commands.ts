@@ -124,7 +124,7 @@ export class Commands {
 
   async scaleSwarm(actor: Actor, name: string, replicas: number): Promise<Swarm> {
     const swarm = this.#managedSwarm(actor, name, "scale");
-    await this.#audited(actor, `Swarm/${swarm.name}`, () => scaleSwarm(this.deps.catalog, actor, swarm, replicas));
+    await this.#audited(actor, `Swarm/${swarm.name}`, () => scaleSwarm(this.deps, actor, swarm, replicas));
     return viewSwarm(this.deps, actor, swarm);
   }
 

@@ -6,6 +6,7 @@ import { createJobs, type Predecessors, planJobs } from "../planning/index.ts";
 import {
   admitSwarm,
   asSwarm,
+  checkRoomForSwarms,
   deleteSwarm,
   jobManifestOf,
   type LiveSwarm,
@@ -49,6 +50,7 @@ function create(deps: ReconcilerDeps, declaration: Declaration<ValidSwarm>, pred
   }
   const manifest = admitted(deps.catalog, declaration);
   const actor = actorOf(object);
+  checkRoomForSwarms(deps, actor, [manifest]);
   const definition = { ...admitSwarm(deps, deps.catalog, manifest, { actor }), namespace: object.namespace };
   const items = [{ manifest: jobManifestOf(manifest), path: [] }];
   const planned = planJobs(deps, deps.catalog, items, { actor, predecessors }).map((plan) => asSwarm(plan, definition));
@@ -60,6 +62,7 @@ function update(deps: ReconcilerDeps, declaration: Declaration<ValidSwarm>, swar
   const { object, made } = declaration;
   if (made?.generation === object.generation) return swarm.id;
   const manifest = edited(deps.catalog, declaration, swarm.spec.queue);
+  checkRoomForSwarms(deps, actorOf(object), [manifest]);
   planSwarmUpdate(deps, deps.catalog, swarm, manifest, { actor: actorOf(object) })?.();
   return swarm.id;
 }

@@ -14,8 +14,11 @@ export interface PlannedJob extends Pick<JobRecord, "retryOf" | "continues" | "v
   readonly awaiting: readonly Dependency[];
 }
 
-export function firstRecord(plan: PlannedJob, given: Pick<JobRecord, "arrival" | "number" | "createdAtMs">): JobRecord {
-  const { arrival, number, createdAtMs } = given;
+export function firstRecord(
+  plan: PlannedJob,
+  given: Pick<JobRecord, "arrival" | "number" | "createdAtMs" | "footprint">,
+): JobRecord {
+  const { arrival, number, createdAtMs, footprint } = given;
   const { id, name, owner, definition, awaiting, retryOf, continues, volumesOf, cluster, heldBy } = plan;
   const { queue, groups } = definition.spec;
   const done = sizeOf(definition.succeeded?.flat() ?? []);
@@ -29,6 +32,7 @@ export function firstRecord(plan: PlannedJob, given: Pick<JobRecord, "arrival" |
     owner,
     queue,
     createdAtMs,
+    footprint,
     retryOf,
     continues,
     volumesOf,

@@ -65,5 +65,6 @@ export {
 export { collectLater } from "./ttl.ts";
 export { type DemandDeps, updateDemand } from "./update-demand.ts";
 export { usageOf } from "./usage.ts";
+export { footprintOfJob, type Growth, type JobLimits, UserLimits } from "./user-limits.ts";
 export type { AnyObservation, Workload } from "./workload.ts";
 export { outputSourceOf, workspaceOf } from "./workspace.ts";

@@ -9,6 +9,7 @@ import type { Kernel } from "../kernel/index.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { firstRecord, type PlannedJob } from "./first-record.ts";
 import type { JobContext, LiveJob, LiveTask } from "./live-job.ts";
+import { footprintOfJob, type UserLimits } from "./user-limits.ts";
 import { Workloads } from "./workload.ts";
 import { sourcesOf } from "./workspace.ts";
 
@@ -16,6 +17,7 @@ export const JOBS_TO_A_TURN = 1000;
 
 interface JobsDeps extends Pick<Kernel, "clock" | "committer" | "scheduler" | "keyring" | "meters"> {
   readonly clusters: Clusters;
+  readonly userLimits: UserLimits;
   readonly newJobId: () => string;
 }
 
@@ -68,6 +70,10 @@ export class Jobs {
     };
   }
 
+  get userLimits(): UserLimits {
+    return this.deps.userLimits;
+  }
+
   get size(): number {
     return this.#jobs.size;
   }
@@ -104,7 +110,8 @@ export class Jobs {
   }
 
   create(plan: PlannedJob): LiveJob {
-    const job = this.#add(this.draft(plan));
+    const job = this.#add(this.draft(plan, this.#firstRecord(plan, footprintOfJob(plan))));
+    this.userLimits.countStored(job.record, 1);
     this.lastNumber = job.record.lastNumber ?? job.record.number;
     setLastNumber(this.deps.committer.changes.collections, this.lastNumber);
     this.deps.committer.changes.definitions.set(job.id, job.definition);
@@ -129,7 +136,19 @@ export class Jobs {
   remove(job: LiveJob): void {
     this.#unfile(job);
     this.alarms.set(job, undefined);
-    this.deps.committer.afterCommit(() => this.#jobs.delete(job.id));
+    this.deps.committer.afterCommit(() => {
+      if (this.#jobs.delete(job.id)) this.userLimits.countLive(job.record, -1);
+    });
+  }
+
+  setFootprint(job: LiveJob, footprint: number): void {
+    const count = (sign: 1 | -1): void => {
+      this.userLimits.countLive(job.record, sign);
+      this.userLimits.countStored(job.record, sign);
+    };
+    count(-1);
+    job.update({ footprint });
+    count(1);
   }
 
   /** The job must have no allocation, since the scheduler charges all of a job's to one queue. */
@@ -165,8 +184,10 @@ export class Jobs {
   }
 
   /** Deletes a job that has ended from the store. */
-  erase({ id, name }: JobRecord): void {
+  erase(record: JobRecord): void {
     const { committer } = this.deps;
+    const { id, name } = record;
+    if (!this.erasing.has(id)) this.userLimits.countStored(record, -1);
     committer.changes.jobs.set(id, undefined);
     this.erasing.add(id);
     committer.afterCommit(() => this.erasing.delete(id));
@@ -217,13 +238,19 @@ export class Jobs {
     }
   }
 
-  #firstRecord(plan: PlannedJob): JobRecord {
+  #firstRecord(plan: PlannedJob, footprint?: number): JobRecord {
     const { committer, clock } = this.deps;
-    return firstRecord(plan, { arrival: committer.nextEventId, number: this.lastNumber + 1, createdAtMs: clock.now() });
+    return firstRecord(plan, {
+      arrival: committer.nextEventId,
+      number: this.lastNumber + 1,
+      createdAtMs: clock.now(),
+      footprint,
+    });
   }
 
   #add(job: LiveJob): LiveJob {
     this.#jobs.set(job.id, job);
+    this.userLimits.countLive(job.record, 1);
     this.#file(job);
     job.touch();
     return job;

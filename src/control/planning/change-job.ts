@@ -6,7 +6,7 @@ import type { Dependency, JobSpec } from "../../model/schemas/job.ts";
 import { list } from "../../model/wording.ts";
 import { digestOf } from "../../runtime/digest.ts";
 import type { StoredJob } from "../../store/records.ts";
-import { keepResources, keepTimeLimit, type LiveJob, queued, type ScaleUp } from "../jobs/index.ts";
+import { footprintOfJob, keepResources, keepTimeLimit, type LiveJob, queued, type ScaleUp } from "../jobs/index.ts";
 import { beginWaiting, cycleError, endedAmong, findCycle, type Predecessors } from "./after.ts";
 import { type ChangeDeps, type ChangeRequest, changedDefinition, manifestOf } from "./changed-definition.ts";
 import { planJobUpdate } from "./update-job.ts";
@@ -44,6 +44,8 @@ export function changeJob(deps: ChangeDeps & { scaleUp: ScaleUp }, stored: Store
   if (changed.length === 0) return;
   checkNotTooLate(job, changed);
   if (changed.includes("after")) refuseCycle(deps, job, spec);
+  const growth = footprintOfJob({ definition }) - footprintOfJob({ definition: job.definition });
+  if (changed.includes("after")) jobs.userLimits.checkRoom([{ owner, jobs: 0, bytes: growth }]);
 
   if (changed.includes("groups")) keepResources(job);
   if (changed.includes("timeLimit")) keepTimeLimit(job);
@@ -52,6 +54,7 @@ export function changeJob(deps: ChangeDeps & { scaleUp: ScaleUp }, stored: Store
     scheduler.withdraw(id);
   }
   job.revise(definition);
+  jobs.setFootprint(job, Math.max((job.record.footprint ?? 0) + growth, 0));
   const message = `${request.actor.user} changed its ${list(changed.map((field) => CHANGEABLE[field]))}`;
   job.recordEvent("Updated", { message });
   if (changed.includes("queue")) {

@@ -29,6 +29,9 @@ export const fileLimits = z.object({ snapshot: z.int(), outputs: z.int(), user: 
 export type FileLimits = z.output<typeof fileLimits>;
 
 export function inBytes({ snapshot, outputs, user }: z.output<typeof fileLimitsConfig>): FileLimits {
-  const bytes = (written: string): number => Number(parseQuantity("storage", written) / UNIT);
-  return { snapshot: bytes(snapshot), outputs: bytes(outputs), user: bytes(user) };
+  return { snapshot: bytesIn(snapshot), outputs: bytesIn(outputs), user: bytesIn(user) };
+}
+
+export function bytesIn(written: string): number {
+  return Number(parseQuantity("storage", written) / UNIT);
 }

@@ -1,5 +1,6 @@
 // Swarms, whose members are the tasks of one job that never ends.
 
+export { checkRoomForSwarms } from "./footprint.ts";
 export { LiveSwarm } from "./live-swarm.ts";
 export { swarmOffers } from "./parties.ts";
 export { deleteSwarm, refuseIfBeingDeleted, scaleSwarm } from "./requests/actions.ts";

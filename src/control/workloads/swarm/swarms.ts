@@ -6,6 +6,7 @@ import { StoredList } from "../../../store/stored-list.ts";
 import { MEMBERS, SITES, SWARMS } from "../../../store/swarms.ts";
 import type { LiveJob } from "../../jobs/index.ts";
 import type { Kernel } from "../../kernel/index.ts";
+import { recountSwarm } from "./footprint.ts";
 import { LiveSwarm, type SwarmDeps } from "./live-swarm.ts";
 import { MemberOf } from "./member.ts";
 import { MemberAddresses } from "./member-addresses.ts";
@@ -49,6 +50,7 @@ export class Swarms {
     const record = { id: job.id, name, labels, spec, template: 0, version: 0 };
     const swarm = this.#add(new LiveSwarm(this.deps, job, record));
     swarm.items.set(swarm.collections, items);
+    recountSwarm(this.deps.jobs, swarm);
     swarm.note("Created");
     swarm.save();
     return swarm;

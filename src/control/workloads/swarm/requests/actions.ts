@@ -6,6 +6,7 @@ import { LIMITS } from "../../../../model/limits.ts";
 import { checkMayDrive } from "../../../access/index.ts";
 import type { Catalog } from "../../../clusters/index.ts";
 import { giveUpOn, isReachable, type Jobs, killJob } from "../../../jobs/index.ts";
+import { checkRoomToScale, recountSwarm } from "../footprint.ts";
 import type { LiveSwarm } from "../live-swarm.ts";
 import { releaseSwarm } from "../restored.ts";
 import { prepareResize } from "../rollout-scaling.ts";
@@ -15,14 +16,21 @@ export function refuseIfBeingDeleted({ name, isBeingDeleted }: LiveSwarm): void 
   throw new MusterError("Conflict", `swarm ${name} is being deleted; its name is free once its members have ended`);
 }
 
-export function scaleSwarm(catalog: Catalog, actor: Actor, swarm: LiveSwarm, replicas: number): void {
+export function scaleSwarm(
+  { catalog, jobs }: { catalog: Catalog; jobs: Jobs },
+  actor: Actor,
+  swarm: LiveSwarm,
+  replicas: number,
+): void {
   refuseIfBeingDeleted(swarm);
   if (replicas > LIMITS.members) throw new MusterError("Invalid", `a swarm has at most ${LIMITS.members} members`);
   if (replicas > swarm.spec.replicas || swarm.job.record.restored) checkMayDrive(catalog, actor, swarm.job);
+  if (replicas > swarm.spec.replicas) checkRoomToScale(jobs, swarm, replicas);
   releaseSwarm(swarm.job);
   if (replicas === swarm.spec.replicas) return;
   swarm.note("Scaled", { message: `from ${swarm.spec.replicas} to ${replicas}, by ${actor.user}` });
   resize(swarm, replicas);
+  recountSwarm(jobs, swarm);
 }
 
 export function resize(swarm: LiveSwarm, replicas: number): void {

@@ -15,6 +15,7 @@ import type { Catalog, Clusters } from "../../../clusters/index.ts";
 import { admit, type Jobs, judge, type PlannedChange, type PlannedJob } from "../../../jobs/index.ts";
 import type { Kernel } from "../../../kernel/index.ts";
 import type { PartiesRef } from "../../../parties/index.ts";
+import { recountSwarm } from "../footprint.ts";
 import type { LiveSwarm } from "../live-swarm.ts";
 import { checkSwarmParties } from "../parties.ts";
 import { reviseTemplates } from "../templates.ts";
@@ -119,6 +120,7 @@ export function planSwarmUpdate(
     Object.assign(record, { spec, labels });
     if (hasNewItems) swarm.items.set(swarm.collections, items);
     swarm.isSpread &&= !hasNewItems;
+    recountSwarm(deps.jobs, swarm);
     swarm.save();
   };
 }
