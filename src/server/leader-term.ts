@@ -4,25 +4,23 @@ import type { Logger } from "../runtime/logger.ts";
 import type { LeaderAddress, LeaderElection } from "../store/leader-election.ts";
 import type { Database } from "../store/tables.ts";
 
-const RENEW_EVERY_MS = 500;
+/** A leader asks to be left alone for this long after a renewal, or for longer while its renewals are slow. */
+const SURE = { leastMs: 750, renewals: 4 };
+const RENEW_EVERY_MS = 250;
 const CONFIRM_TIMEOUT_MS = 5000;
 
-/** Loading the live jobs can hold the event loop for a while. */
-export const LOADING_LEASE_MS = 30_000;
-
 export interface LeaseTerms {
-  readonly leaseMs: () => number;
-  readonly address?: LeaderAddress;
+  readonly leaseMs: number;
+  readonly address: LeaderAddress;
 }
 
 /**
- * One term as leader. Other replicas wait out the lease after each renewal before they take over, so until then this
- * replica is sure that it leads. Both sides measure a duration, and no two clocks are compared.
+ * One term as leader. After each renewal other replicas wait out the time that it names, even if they take this one for
+ * dead. Until then this replica is sure that it leads. Both sides measure a duration, and no two clocks are compared.
  */
 export class LeaderTerm {
   /** Resolves when the term is over, however that came about. */
   readonly over: Promise<void>;
-  #terms: LeaseTerms = { leaseMs: () => LOADING_LEASE_MS };
   #leadsUntil = 0;
   /** Why the last renewal failed. */
   #lastFailure: string | undefined;
@@ -33,6 +31,7 @@ export class LeaderTerm {
   constructor(
     private readonly election: LeaderElection,
     readonly term: number,
+    private readonly terms: () => LeaseTerms,
     private readonly log: Logger,
   ) {
     this.over = this.#keepRenewing();
@@ -40,7 +39,8 @@ export class LeaderTerm {
 
   /** Renews the lease inside the transaction that makes this replica the one writer, and throws if the term is over. */
   readonly confirmWithin = async (db: Database): Promise<void> => {
-    if (!(await this.election.renew(this.term, LOADING_LEASE_MS, undefined, db))) throw notLeader();
+    const { leaseMs, address } = this.terms();
+    if (!(await this.election.renew(this.term, leaseMs, address, db))) throw notLeader();
   };
 
   /** Resolves at once if no other replica can be leading. Otherwise it finds out, and throws unless this one still does. */
@@ -53,9 +53,8 @@ export class LeaderTerm {
     }
   };
 
-  /** Publishes the leader's address and its usual lease, once the replica is ready to be forwarded to. */
-  announce(terms: LeaseTerms): void {
-    this.#terms = terms;
+  /** Publishes a change of the terms at once. */
+  announce(): void {
     this.#pause.abort();
   }
 
@@ -67,23 +66,26 @@ export class LeaderTerm {
   }
 
   async #keepRenewing(): Promise<void> {
-    while (!this.#isOver) {
+    for (let tookMs = 0; !this.#isOver; ) {
       this.#pause = new AbortController();
-      const renewal = this.#renew();
+      const startedAt = performance.now();
+      const renewal = this.#renew(tookMs);
       this.#nextRenewal = renewal;
       await renewal;
-      this.#nextRenewal = sleep(systemClock, RENEW_EVERY_MS, this.#pause.signal);
+      tookMs = performance.now() - startedAt;
+      this.#nextRenewal = sleep(systemClock, RENEW_EVERY_MS - tookMs, this.#pause.signal);
       await this.#nextRenewal;
     }
   }
 
-  async #renew(): Promise<void> {
-    const leaseMs = this.#terms.leaseMs();
-    const until = performance.now() + leaseMs;
-    // A shorter lease may take effect though its answer is lost.
+  async #renew(lastTookMs: number): Promise<void> {
+    const { leaseMs, address } = this.terms();
+    const sureMs = Math.min(Math.max(Math.round(SURE.renewals * lastTookMs), SURE.leastMs), leaseMs);
+    const until = performance.now() + sureMs;
+    // A shorter time may take effect though its answer is lost.
     this.#leadsUntil = Math.min(this.#leadsUntil, until);
     try {
-      if (!(await this.election.renew(this.term, leaseMs, this.#terms.address))) this.#end();
+      if (!(await this.election.renew(this.term, leaseMs, { ...address, sureMs }))) this.#end();
       else if (!this.#isOver) this.#leadsUntil = until;
       if (this.#lastFailure !== undefined) this.log.info({}, "the roster can be written again");
       this.#lastFailure = undefined;

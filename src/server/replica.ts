@@ -6,6 +6,7 @@ import { createForwarder } from "../api/replicas/forwarder.ts";
 import { LeaderConnector } from "../api/replicas/leader-connector.ts";
 import type { TlsListener } from "../api/tls/listener.ts";
 import { digestOfToken } from "../auth/tokens.ts";
+import type { Control } from "../control/index.ts";
 import { MusterError, messageOf } from "../model/errors.ts";
 import { sleep, systemClock } from "../runtime/clock.ts";
 import { LeaderElection, type LeaderLease } from "../store/leader-election.ts";
@@ -18,11 +19,12 @@ import { Closers } from "./closers.ts";
 import type { ListenAddress, ServerContext } from "./context.ts";
 import { withErrorContext } from "./error-context.ts";
 import { lead } from "./leader.ts";
-import { LeaderTerm, LOADING_LEASE_MS } from "./leader-term.ts";
+import { LeaderTerm, type LeaseTerms } from "./leader-term.ts";
+import { LeaderWatch } from "./leader-watch.ts";
 import { addressOf, listenOn, listenSecurely, OWN_COMMANDS, overTls, replicaUrl } from "./listening.ts";
 import { executorsHere } from "./one-machine.ts";
 
-const POLL_MS = 250;
+const POLL_MS = 100;
 const REGISTER_EVERY_MS = 10_000;
 const TRUST_MS = 5000;
 const ELECTION_STATEMENT_MS = 3000;
@@ -30,6 +32,8 @@ const ELECTION_STATEMENT_MS = 3000;
 const BACK_OFF_MS = 1000;
 /** A leader with many jobs is silent for longer when it looks at them all, and must not be replaced for that. */
 const LEASE = { leastMs: 4000, perJobMs: 0.06 };
+/** A migration can hold the event loop for a while. */
+const LOADING_LEASE_MS = 30_000;
 
 /** One of the servers on a PostgreSQL database. It forwards to the leader, and leads when that one falls silent. */
 export class Replica {
@@ -136,17 +140,15 @@ export class Replica {
 
   async #followUntilSilent(): Promise<LeaderLease> {
     const { signal } = this.#closing;
-    let last: LeaderLease | undefined;
-    for (let changedAt = 0; ; await sleep(systemClock, POLL_MS, signal)) {
+    const watch = new LeaderWatch(this.#url);
+    for (; ; await sleep(systemClock, POLL_MS, signal)) {
       const lease = await this.election.lease();
+      const { term, address } = lease;
       // A leader that had this replica's address is dead, and forwarding to it would go round in a circle.
-      this.#leaderConnection.follow(lease.address?.url === this.#url ? { term: lease.term } : lease);
-      if (lease.term !== last?.term || lease.renewals !== last.renewals) {
-        changedAt = performance.now();
-        if (last && lease.address) this.#ready();
-      }
-      last = lease;
-      if (signal.aborted || performance.now() - changedAt >= lease.leaseMs) return lease;
+      const isServing = address !== undefined && !address.isLoading && address.url !== this.#url;
+      this.#leaderConnection.follow(isServing ? lease : { term });
+      if (watch.see(lease) && isServing) this.#ready();
+      if (signal.aborted || (await watch.mayTakeOver())) return lease;
     }
   }
 
@@ -154,7 +156,8 @@ export class Replica {
     const { setting, election } = this;
     const closers = new Closers();
     const database = openPostgres(this.postgres, this.health);
-    const leaderTerm = new LeaderTerm(election, term, setting.log);
+    let serving: Control | undefined;
+    const leaderTerm = new LeaderTerm(election, term, () => this.#termsOf(serving), setting.log);
     closers.add(() => database.destroy());
     closers.add(() => leaderTerm.resign());
     this.#leaderConnection.follow({ term });
@@ -166,17 +169,10 @@ export class Replica {
       federation.hosting.address = { url: setting.config.advertise ?? this.#url };
       await app.ready();
       this.#api = app.server;
-      const secure = this.#secure;
-      const address = {
-        url: this.#url,
-        // The fingerprint is read at every renewal, since the certificate rotates.
-        get fingerprint() {
-          return secure?.fingerprint;
-        },
-      };
-      leaderTerm.announce({ address, leaseMs: () => Math.round(LEASE.leastMs + control.liveJobs * LEASE.perJobMs) });
+      serving = control;
+      leaderTerm.announce();
       // Requests that wait at the forwarder are sent on to this replica itself.
-      this.#leaderConnection.follow({ term, address });
+      this.#leaderConnection.follow({ term, address: this.#termsOf(control).address });
       setting.log.info({ term }, "leading");
       this.#ready();
       await Promise.race([leaderTerm.over, this.#closed]);
@@ -186,6 +182,13 @@ export class Replica {
       this.#leaderConnection.follow({ term });
       await closers.close();
     }
+  }
+
+  /** These are read at every renewal, since jobs come and go and the certificate rotates. */
+  #termsOf(serving: Control | undefined): LeaseTerms {
+    const address = { url: this.#url, fingerprint: this.#secure?.fingerprint };
+    if (!serving) return { address: { ...address, isLoading: true }, leaseMs: LOADING_LEASE_MS };
+    return { address, leaseMs: Math.round(LEASE.leastMs + serving.liveJobs * LEASE.perJobMs) };
   }
 
   get #url(): string {

@@ -5,9 +5,9 @@ import type { Database } from "./tables.ts";
 export interface LeaderLease {
   readonly term: number;
   readonly renewals: number;
-  /** For how long after a renewal nobody may take the lease. It is 0 once the lease has been released. */
+  /** How long a leader that may be alive is waited for after a renewal. It is 0 once the lease has been released. */
   readonly leaseMs: number;
-  /** Where the leader answers other replicas, once it does. */
+  /** Where the leader listens for other replicas, once it has renewed the lease. */
   readonly address?: LeaderAddress;
 }
 
@@ -15,6 +15,10 @@ export interface LeaderAddress {
   readonly url: string;
   /** The SHA-256 fingerprint of the leader's certificate. */
   readonly fingerprint?: string;
+  /** The leader answers nothing until it has loaded its state. */
+  readonly isLoading?: boolean;
+  /** How long a leader that no longer listens there is waited for after a renewal. The default is the whole lease. */
+  readonly sureMs?: number;
 }
 
 interface ElectionTables {

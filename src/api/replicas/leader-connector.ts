@@ -6,7 +6,7 @@ import { sleep, systemClock } from "../../runtime/clock.ts";
 
 /** How long a request waits for a leader. It is longer than it takes to replace one that has died. */
 const CONNECT_TIMEOUT_MS = 15_000;
-const RETRY_MS = 200;
+const RETRY_MS = 100;
 
 export interface KnownLeader {
   readonly term: number;
@@ -50,6 +50,24 @@ export class LeaderConnector {
   }
 }
 
+/** Whether anything takes a connection at the URL's port. The system does so even for a process that is busy or frozen. */
+export async function isListening(url: string, timeoutMs: number): Promise<boolean> {
+  const socket = connect({ ...endpointOf(url), signal: AbortSignal.timeout(timeoutMs) });
+  try {
+    await once(socket, "connect");
+    return true;
+  } catch {
+    return false;
+  } finally {
+    socket.destroy();
+  }
+}
+
+function endpointOf(url: string): { host: string; port: number } {
+  const { protocol, hostname, port } = new URL(url);
+  return { host: hostname.replace(/^\[|\]$/g, ""), port: Number(port || (protocol === "https:" ? 443 : 80)) };
+}
+
 function newTermController(): AbortController {
   const term = new AbortController();
   setMaxListeners(0, term.signal);
@@ -62,9 +80,8 @@ async function dial(
   term: AbortSignal,
   signal: AbortSignal,
 ): Promise<Socket> {
-  const { protocol, hostname, port } = new URL(address.url);
-  const isSecure = protocol === "https:";
-  const to = { host: hostname.replace(/^\[|\]$/g, ""), port: Number(port || (isSecure ? 443 : 80)), noDelay: true };
+  const isSecure = address.url.startsWith("https:");
+  const to = { ...endpointOf(address.url), noDelay: true };
   const socket = isSecure ? connectSecurely({ ...to, rejectUnauthorized: false }) : connect(to);
   const cut = (): void => void socket.destroy(term.reason);
   term.addEventListener("abort", cut);
