@@ -1,4 +1,5 @@
 import { StringDecoder } from "node:string_decoder";
+import { setImmediate } from "node:timers/promises";
 import type { KubeCredentials } from "./credentials/credentials.ts";
 import { errorFromStatus, hasStatus, localError } from "./errors.ts";
 import { EXEC_PROTOCOL, execOverWebSocket, type PodExecOptions } from "./exec.ts";
@@ -21,7 +22,7 @@ export interface Selection {
 }
 
 export interface ListOptions extends Selection, Omit<CallOptions, "background"> {
-  /** The most objects in one page. Default 500. */
+  /** The most objects in one page. By default a page has as many as make about 2 MB. */
   readonly pageSize?: number;
 }
 
@@ -63,6 +64,16 @@ export interface PodLogOptions extends StreamOptions {
   readonly sinceSeconds?: number;
 }
 
+const FIRST_PAGE_SIZE = 500;
+const LARGEST_PAGE_SIZE = 2000;
+const PAGE_BYTES = 2 << 20;
+/** The list of a built-in kind begins with the token for its next page. That of a custom kind ends with it. */
+const LEADING_TOKEN = /^\{[^{]*"metadata":\{[^{}]*"continue":"([\w-]+)"/;
+/**
+ * Nothing reads these, and they are half of an object's text. Quotes within a string are escaped, so this matches only
+ * the whole field. One with a bracket in a key is not matched, and is merely parsed.
+ */
+const MANAGED_FIELDS = /,"managedFields":\[[^[\]]*\](?=\},"spec":)/g;
 const PATCH_TYPES = { merge: "application/merge-patch+json", strategic: "application/strategic-merge-patch+json" };
 
 /** The Kubernetes API of one cluster. It connects when first used, fails with KubeError, and must be closed. */
@@ -116,18 +127,28 @@ export class KubeClient {
    * Lists one consistent snapshot, a page at a time. Lists use the watches' connections, so never wait behind writes.
    */
   async *pages<T extends KubeObject>(kind: Kind<T>, options: ListOptions = {}): AsyncGenerator<List<T>, void> {
-    const { namespace, labelSelector, fieldSelector, pageSize = 500 } = options;
+    const { namespace, labelSelector, fieldSelector, pageSize } = options;
     const path = collectionPath(kind, namespace);
-    let next: string | undefined;
-    do {
-      const query = { labelSelector, fieldSelector, limit: pageSize, continue: next };
-      const page = parse<Partial<List<T>>>(
-        await this.#transport.send("watch", { method: "GET", path, query }, options),
-      );
-      if (!page.metadata) throw localError("BadResponse", `the answer to GET ${path} is not a list`);
-      yield { metadata: page.metadata, items: page.items ?? [] };
-      next = page.metadata.continue;
-    } while (next);
+    let limit = pageSize ?? FIRST_PAGE_SIZE;
+    const ask = (token?: string): Promise<string> => {
+      const query = { labelSelector, fieldSelector, limit, continue: token };
+      const answer = this.#transport.send("watch", { method: "GET", path, query }, options);
+      // The reader may stop before it comes to this page.
+      answer.catch(() => {});
+      return answer;
+    };
+    for (let next: Promise<string> | undefined = ask(); next; ) {
+      const text: string = await next;
+      limit = pageSize ?? Math.min(Math.ceil((limit * PAGE_BYTES) / text.length), LARGEST_PAGE_SIZE);
+      // The server needs longer to write a page than this needs to read one, so the two are done side by side.
+      const token = LEADING_TOKEN.exec(text)?.[1];
+      next = token === undefined ? undefined : ask(token);
+      if (next) await setImmediate();
+      const { metadata, items } = parse<Partial<List<T>>>(text.replace(MANAGED_FIELDS, ""));
+      if (!metadata) throw localError("BadResponse", `the answer to GET ${path} is not a list`);
+      if (metadata.continue) next ??= ask(metadata.continue);
+      yield { metadata, items: items ?? [] };
+    }
   }
 
   /** Yields the events of one watch, until the server ends it. An Informer keeps a watch going. */
@@ -150,7 +171,7 @@ export class KubeClient {
       unfinished = lines.pop() ?? "";
       for (const line of lines) {
         if (line === "") continue;
-        const event = parse<WatchEvent<T> | { type: "ERROR"; object: KubeStatus }>(line);
+        const event = parse<WatchEvent<T> | { type: "ERROR"; object: KubeStatus }>(line.replace(MANAGED_FIELDS, ""));
         if (event.type === "ERROR") throw errorFromStatus(event.object);
         yield event;
       }

@@ -21,6 +21,11 @@ export interface InformerOptions<T extends KubeObject, View> extends Selection {
   readonly healthChanged?: (health: Health) => void;
   readonly logger: Pick<Logger, "warn" | "error">;
   readonly pageSize?: number;
+  /**
+   * Lets the handlers see the first list page by page, so that a long one does not hold the event loop. It suits only
+   * a caller that acts on nothing until `synced`.
+   */
+  readonly isIncremental?: boolean;
   /** A watch that is silent for this long is replaced. Default 90 s. */
   readonly idleMs?: number;
   readonly backoff?: Backoff;
@@ -134,11 +139,17 @@ export class Informer<T extends KubeObject, View> {
   async #list(): Promise<string> {
     // Nothing changes until the list is whole. What is missing from part of one has not been deleted.
     const listed = new Map<string, Entry<View> | undefined>();
+    const isIncremental = this.options.isIncremental && this.#health.state === "connecting";
     let version = "";
     for await (const page of this.client.pages(this.kind, { ...this.#selection, pageSize: this.options.pageSize })) {
       version = page.metadata.resourceVersion;
-      for (const object of page.items) listed.set(keyOf(object.metadata), this.#entryOf(object));
+      for (const object of page.items) {
+        const key = keyOf(object.metadata);
+        if (isIncremental) this.#put(key, this.#entryOf(key, object));
+        else listed.set(key, this.#entryOf(key, object));
+      }
     }
+    if (isIncremental) return version;
     // Deletions come first, so that the resources they free are there for the objects that replaced them.
     for (const [key, { uid }] of this.#entries) if (listed.get(key)?.uid !== uid) this.#put(key, undefined);
     for (const [key, entry] of listed) this.#put(key, entry);
@@ -170,7 +181,7 @@ export class Informer<T extends KubeObject, View> {
       for await (const event of events) {
         if (event.type !== "BOOKMARK") {
           const key = keyOf(event.object.metadata);
-          const entry = this.#entryOf(event.object);
+          const entry = this.#entryOf(key, event.object);
           if (event.type === "DELETED") this.#remove(key, entry);
           else this.#put(key, entry);
         }
@@ -184,9 +195,8 @@ export class Informer<T extends KubeObject, View> {
   }
 
   /** Returns the entry that the cache should hold for this version of an object. */
-  #entryOf(object: T): Entry<View> | undefined {
+  #entryOf(key: string, object: T): Entry<View> | undefined {
     const { uid, resourceVersion: version } = object.metadata;
-    const key = keyOf(object.metadata);
     const cached = this.#entries.get(key);
     const known = cached?.uid === uid ? cached : undefined;
     if (known?.version === version) return known;

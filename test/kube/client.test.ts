@@ -57,6 +57,13 @@ describeOnControlPlane("the client", () => {
     expect(await names({ labelSelector: "odd in (true)", fieldSelector: "metadata.name!=c" })).toEqual(["a", "e"]);
   });
 
+  it("leaves managed fields out of a list, and no text that only looks like them", async () => {
+    const annotations = { copy: '{"name":"a","managedFields":[{}]},"spec":{}}' };
+    await client.patch(PODS, await create("a"), { metadata: { annotations } });
+    const [{ metadata }] = await client.list(PODS, { namespace });
+    expect([metadata.managedFields, metadata.annotations]).toEqual([undefined, annotations]);
+  });
+
   it("replaces a list in a merge patch, and merges it in a strategic one", async () => {
     const pod = await create("a");
     const set = async (condition, type) => {

@@ -159,6 +159,26 @@ describeOnControlPlane("an informer", () => {
     expect(seen).toHaveLength(4);
   });
 
+  it("shows an incremental first list page by page, and mends it after it has broken off", async () => {
+    const [a] = [await create("a"), await create("b"), await create("c")];
+    const { informer, seen, until } = await inform(PODS, {
+      pageSize: 1,
+      isIncremental: true,
+      project: (pod) => {
+        if (informer.health.state === "connecting") proxy.cut();
+        return summary(pod);
+      },
+    });
+    await until("unreachable");
+    expect(seen).toContain("created a:Pending");
+    expect(seen).not.toContain("created c:Pending");
+    await plane.client.delete(PODS, a);
+    proxy.heal();
+    await informer.synced;
+    expect(seen).toContain("deleted a:Pending");
+    expect([...informer.values()]).toEqual(["b:Pending", "c:Pending"]);
+  });
+
   it("K6: replaces a silent watch, and keeps one live watch of a custom kind", async () => {
     const widgets = namespacedKind("muster.test/v1", "Widget", "widgets");
     const { informer, seen, until } = await inform(widgets, { idleMs: 3000 });
