@@ -42,10 +42,11 @@ export class Control extends Assembly {
   /** Resolves once the cluster is Running, has failed to connect, or does not exist. */
   async firstContact(name: string, signal: AbortSignal): Promise<void> {
     const { clusters, committer } = this.parts;
-    for (let cluster = clusters.get(name); cluster && !cluster.executor && !cluster.problem && !signal.aborted; ) {
-      await committer.eventAfter(committer.storedEventId, signal);
-      cluster = clusters.get(name);
-    }
+    const isConnecting = (): boolean => {
+      const { state = "Running", problem } = clusters.get(name) ?? {};
+      return state !== "Running" && !problem;
+    };
+    while (isConnecting() && !signal.aborted) await committer.eventAfter(committer.storedEventId, signal);
   }
 
   /** Leaves all work running. */

@@ -36,10 +36,9 @@ export function covers(available: Amounts, needed: Amounts): boolean {
 
 /** Equal amounts give equal keys. */
 export function amountsKey(amounts: Amounts): string {
-  return [...amounts]
-    .map(([name, amount]) => `${name}=${amount}`)
-    .sort()
-    .join();
+  const terms: string[] = [];
+  amounts.forEach((amount, name) => void terms.push(`${name}=${amount}`));
+  return terms.sort().join();
 }
 
 export function showAmount(resource: string, amount: bigint): string {

@@ -27,6 +27,11 @@ export class VirtualClock implements Clock {
     };
   }
 
+  /** Lets time pass as it does during work, with no timer firing. */
+  spend(ms: number) {
+    this.#nowMs += ms;
+  }
+
   /** Runs everything that is due, and all that follows from it, up to that much later. */
   async advance(ms = 0) {
     const endMs = this.#nowMs + ms;
@@ -34,7 +39,7 @@ export class VirtualClock implements Clock {
       do await new Promise(setImmediate);
       while (this.#immediates > 0);
       const [next] = [...this.#timers].filter(({ atMs }) => atMs <= endMs).sort((a, b) => a.atMs - b.atMs);
-      this.#nowMs = next?.atMs ?? endMs;
+      this.#nowMs = Math.max(next?.atMs ?? endMs, this.#nowMs);
       if (!next) return;
       this.#timers.delete(next);
       next.callback();

@@ -15,7 +15,7 @@ export class LiveCluster {
   state: ClusterState = "New";
   /** Why the cluster is not Running. */
   problem: Reason | undefined;
-  /** The connection exists only while the cluster is Running. */
+  /** The connection exists only while the cluster is Running, or is catching up. */
   connection: Connection | undefined;
   readonly nodes: Nodes;
   readonly foreign: ForeignAllocations;
@@ -37,6 +37,11 @@ export class LiveCluster {
 
   get executor(): AnyExecutor | undefined {
     return this.connection?.executor;
+  }
+
+  /** Control is applying what the cluster has reported, so it knows only a part of it. */
+  get isCatchingUp(): boolean {
+    return this.connection !== undefined && this.state === "Recovering";
   }
 
   /** Ignores an event that the state does not accept, as happens after a reconnection. */

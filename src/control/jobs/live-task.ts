@@ -144,7 +144,7 @@ export class TaskOf<Job extends TaskOwner> {
   allocate(allocation: Allocation): void {
     const { cluster, node, shape } = allocation;
     this.#take(allocation);
-    const held = shape === this.job.shapes[this.group] ? undefined : toResources(shape.resources);
+    const held = this.record.pod || shape === this.job.shapes[this.group] ? undefined : toResources(shape.resources);
     const { gpus, devices } = recordOf(allocation.devices);
     this.update(this.record.pod ? { node, devices } : { cluster, node, held, gpus, devices });
     this.update({ requested: undefined, keptLimitMs: undefined });

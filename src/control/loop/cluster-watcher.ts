@@ -4,6 +4,7 @@ import type { AnyExecutor } from "../../executors/pods.ts";
 import { messageOf } from "../../model/errors.ts";
 import { backoffMs } from "../../runtime/backoff.ts";
 import { sleep } from "../../runtime/clock.ts";
+import { inSlices, type Steps } from "../../runtime/slices.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import type { ClusterRecord } from "../../store/records.ts";
 import type { Store } from "../../store/store.ts";
@@ -117,40 +118,46 @@ export class ClusterWatcher {
     if (signal.aborted) return;
     cluster.transition("Registered");
     cluster.transition("Recover");
-    const listing: AnyObservation[] = [];
+    const unapplied: AnyObservation[] = [];
     await executor.watch((observation) => {
       if (signal.aborted) return;
       if (observation.type === "unreachable")
         this.#dropConnection({ reason: "Unreachable", message: observation.message });
-      else if (cluster.executor === executor) observe(deps, cluster, observation);
-      else listing.push(observation);
+      else if (cluster.state === "Running") observe(deps, cluster, observation);
+      else unapplied.push(observation);
     });
     const adopt = restore.isUnread(cluster.name)
-      ? await restore.prepareAdoption(cluster, executor, listing)
+      ? await restore.prepareAdoption(cluster, executor, unapplied)
       : undefined;
     if (signal.aborted) return;
     cluster.problem = undefined;
     cluster.connection = new Connection(deps, cluster.name, executor);
-    cluster.transition("Recovered");
     adopt?.();
-    catchUp(deps, cluster, listing.splice(0));
-    deps.connected(cluster.connection, signal);
+    await inSlices(deps.clock, this.#resume(cluster.connection, unapplied, signal), signal);
+  }
+
+  /** Work is placed again only once all that the cluster has reported is applied, however long that takes. */
+  *#resume(connection: Connection, unapplied: AnyObservation[], signal: AbortSignal): Steps {
+    const { cluster, deps } = this;
+    yield* catchUp(deps, cluster, unapplied.splice(0));
+    while (unapplied.length > 0) for (const seen of unapplied.splice(0)) yield observe(deps, cluster, seen);
+    cluster.transition("Recovered");
+    deps.jobs.touchAll();
+    deps.connected(connection, signal);
   }
 
   #dropConnection(problem: Reason): void {
     const { committer, log, jobs } = this.deps;
     const { cluster } = this;
-    const { name, state } = cluster;
+    const { name, state, isCatchingUp } = cluster;
     const isNewProblem = problem.message !== cluster.problem?.message;
     cluster.problem = problem;
     this.#disconnect();
     if (isNewProblem) log.warn({ cluster: name, cause: problem.message }, "no contact with a cluster");
-    if (state === "Running") {
-      cluster.transition("Recover");
-      loseContact(jobs, name, `cannot be reached: ${problem.message}`);
-    } else if (isNewProblem) {
-      committer.record({ kind: "Cluster", name, event: "Waiting", state, ...problem });
-    }
+    if (state === "Running") cluster.transition("Recover");
+    else if (isNewProblem) committer.record({ kind: "Cluster", name, event: "Waiting", state, ...problem });
+    if (state === "Running" || isCatchingUp) loseContact(jobs, name, `cannot be reached: ${problem.message}`);
+    if (isCatchingUp) jobs.touchAll();
   }
 
   #disconnect(): void {

@@ -2,6 +2,7 @@
 
 import type { TaskEnd } from "../../executors/contract.ts";
 import { GPU } from "../../model/gpus.ts";
+import type { Steps } from "../../runtime/slices.ts";
 import type { LiveCluster } from "../clusters/index.ts";
 import type { Files } from "../files/index.ts";
 import type { Quarantines } from "../health/index.ts";
@@ -78,31 +79,36 @@ export function loseContact(jobs: Jobs, cluster: string, why: string): void {
   }
 }
 
-/** The cluster has been read in full. Applies what happened meanwhile, and asks again for what is outstanding. */
-export function catchUp(deps: ObservingDeps, cluster: LiveCluster, listing: readonly AnyObservation[]): void {
+/**
+ * The cluster has been read in full. Applies what happened meanwhile, and asks again for what is outstanding. The
+ * cluster must be closed to the scheduler, and its jobs left unreconciled, until the last step.
+ */
+export function* catchUp(deps: ObservingDeps, cluster: LiveCluster, listing: readonly AnyObservation[]): Steps {
   const { jobs, files } = deps;
   const here = jobs.on(cluster.name);
   for (const job of jobs.all()) job.shapesOn.delete(cluster.name);
-  for (const job of here.filter(({ state }) => state === "Recovering")) {
+  for (const job of here) {
+    if (job.state !== "Recovering") continue;
     job.transition("Recovered", { reason: "Recovered", message: `on ${cluster.name}` }, job.record.recoverTo);
     job.update({ recoverTo: undefined });
+    yield;
   }
-  cluster.nodes.keepOnly(new Set(listing.flatMap((seen) => (seen.type === "node" ? [seen.node.name] : []))));
+  cluster.nodes.keepOnly(new Set(listing.filter((seen) => seen.type === "node").map(({ node }) => node.name)));
   for (const workload of jobs.workloads.all()) workload.resync?.(cluster);
   cluster.foreign.clear();
   cluster.storage.clear();
   cluster.namespaces.clear();
   for (const seen of listing)
     if (seen.type === "namespace" && seen.facts) cluster.namespaces.set(seen.name, seen.facts);
-  for (const seen of listing) if (seen.type !== "taskEnded") observe(deps, cluster, seen);
+  for (const seen of listing) if (seen.type !== "taskEnded") yield observe(deps, cluster, seen);
   deps.quarantines.followNodes(cluster);
   // The task of a gang that ended first decides what follows.
   const ends = listing.filter((seen) => seen.type === "taskEnded").sort((a, b) => a.atMs - b.atMs);
-  for (const seen of ends) observe(deps, cluster, seen);
+  for (const seen of ends) yield observe(deps, cluster, seen);
   files.outputs.resume(cluster.name);
+  if (here.length === 0) return;
   const ids = new Set(listing.map((seen) => ("taskId" in seen ? seen.taskId : "pod" in seen ? seen.pod.id : "")));
-  for (const job of here) job.workload.reconnected(job, ids);
-  jobs.touchAll();
+  for (const job of here) yield job.workload.reconnected(job, ids);
 }
 
 /** A node may be labelled with its GPUs' model only after tasks have started on it. */

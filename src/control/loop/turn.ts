@@ -75,7 +75,8 @@ export class Turns {
   }
 
   #reconcile(job: LiveJob): void {
-    if (job.record.finishedAtMs !== undefined) return;
+    // A job whose cluster is catching up may lack half of its pods. It is touched again afterwards.
+    if (job.record.finishedAtMs !== undefined || job.cluster?.isCatchingUp) return;
     this.#provideQueues();
     const { nowMs } = job;
     let nextMs: number | undefined;

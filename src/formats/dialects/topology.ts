@@ -46,9 +46,9 @@ export type SubGroups = TopologyRule & { readonly size: number };
 
 export function topologyOn({ annotations = {} }: Marked, at: Path): NamedTopology | undefined {
   const pathOf = (mark: string): Path => [...at, "annotations", mark];
-  const all = MARKS.flatMap(([mark, required]) =>
-    annotations[mark] === undefined ? [] : named(annotations[mark], required, pathOf(mark)),
-  );
+  const all: NamedTopology[] = [];
+  for (const [mark, required] of MARKS)
+    if (annotations[mark] !== undefined) all.push(named(annotations[mark], required, pathOf(mark)));
   const mark = [...NETWORK_TIERS, NETWORK_MODE].find((each) => annotations[each] !== undefined);
   if (mark !== undefined) {
     const highestTierAllowed = mark === NETWORK_MODE ? undefined : annotations[mark];

@@ -9,9 +9,6 @@ import type { LiveTask } from "../../jobs/index.ts";
 import type { ObservedJob } from "./observed-job.ts";
 import { JobObjects } from "./owners/job-objects.ts";
 
-/** Most pods are bound within this time, and never need to be told why they waited. */
-const FIRST_NOTICE_MS = 1000;
-
 export function redefine(job: ObservedJob, spec: Partial<JobSpec>, source: Partial<JobSource> = {}): void {
   const changed = { ...job.definition, spec: { ...job.spec, ...spec }, source: { ...job.source, ...source } };
   if (!isDeepStrictEqual(changed, job.definition)) job.revise(changed);
@@ -25,7 +22,6 @@ export function addPod(catalog: Catalog, job: ObservedJob, pod: ObservedPod): Li
   if (owningJob.key === id && ttlOf(catalog, job) !== undefined) {
     job.update({ objects: [{ apiVersion: "v1", kind: "Pod", namespace, name, uid: id }] });
   }
-  job.notice = { atMs: job.nowMs + FIRST_NOTICE_MS, count: 0 };
   const task = job.makeTask(group, {
     index: job.takeIndex(group),
     attempt: 1,

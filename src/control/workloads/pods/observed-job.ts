@@ -1,5 +1,6 @@
 import type { ObservedPod, Placeholder, WaitReason } from "../../../executors/pods.ts";
 import { type Amounts, amountsKey, NOTHING, toResources } from "../../../model/resources.ts";
+import type { Group } from "../../../model/schemas/job.ts";
 import type { Allocation } from "../../../scheduler/types.ts";
 import type { JobSource, ObservedDefinition, ObservedFields } from "../../../store/observed-record.ts";
 import type { JobDefinition, JobRecord } from "../../../store/records.ts";
@@ -40,6 +41,8 @@ export class ObservedJob extends LiveJob {
   notice = { atMs: 0, count: 0 };
   /** What the cluster has been asked to do to the job's objects since it was last read. */
   operation: { readonly name: string; isDone: boolean } | undefined;
+  /** Most pods are just like the one before them. */
+  #lastJoined: (Pick<ObservedPod, "needs" | "role"> & { readonly at: number }) | undefined;
 
   get source(): JobSource {
     if (!this.definition.source) throw new Error(`${this.id} has no source`);
@@ -73,7 +76,18 @@ export class ObservedJob extends LiveJob {
   }
 
   /** Pods of one role and size are one group. Counts the pod into its group, and gives that group's position. */
-  joinGroup({ role = "main", image, needs: { resources } }: ObservedPod): number {
+  joinGroup(pod: ObservedPod): number {
+    const last = this.#lastJoined;
+    const isLikeLast = last?.needs === pod.needs && last.role === pod.role && !this.source.submitted;
+    const at = isLikeLast ? last.at : this.#groupFor(pod);
+    this.#lastJoined = { needs: pod.needs, role: pod.role, at };
+    const [group, replicas] = [this.group(at), (this.record.made[at] ?? 0) + 1];
+    if (replicas > group.replicas) this.#setGroups(this.spec.groups.with(at, { ...group, replicas }));
+    return at;
+  }
+
+  /** Finds the pod's group, or adds an empty one. */
+  #groupFor({ role = "main", image, needs: { resources } }: ObservedPod): number {
     const base =
       role
         .toLowerCase()
@@ -81,24 +95,24 @@ export class ObservedJob extends LiveJob {
         .replace(/^[^a-z]+/, "")
         .slice(0, 24)
         .replace(/-$/, "") || "main";
-    const groups = [...this.spec.groups];
+    const { groups } = this.spec;
     const size = amountsKey(resources);
     const named = groups.map(({ name }) => name === base || name.startsWith(`${base}--`));
     let at = this.#declaredGroupOf(role, size);
     if (at < 0) at = this.shapes.findIndex((shape, each) => named[each] && amountsKey(shape.resources) === size);
-    const isNew = at < 0;
-    if (isNew) {
-      const others = named.filter(Boolean).length;
-      const name = others === 0 ? base : `${base}--${others + 1}`;
-      at = groups.push({ name, replicas: 0, image, resources: toResources(resources) }) - 1;
-      this.update({ completed: Object.assign([...this.record.completed], { [at]: 0 }) });
-    }
-    const [group, replicas] = [groups[at], (this.record.made[at] ?? 0) + 1];
-    if (!group || replicas <= group.replicas) return at;
-    this.revise({ ...this.definition, spec: { ...this.spec, groups: groups.with(at, { ...group, replicas }) } });
+    if (at >= 0) return at;
+    const others = named.filter(Boolean).length;
+    const name = others === 0 ? base : `${base}--${others + 1}`;
+    at = groups.length;
+    this.update({ completed: Object.assign([...this.record.completed], { [at]: 0 }) });
+    this.#setGroups([...groups, { name, replicas: 0, image, resources: toResources(resources) }]);
     // Later pods are compared with exactly what this one needs.
-    if (isNew) this.shapes[at] = { resources };
+    this.shapes[at] = { resources };
     return at;
+  }
+
+  #setGroups(groups: Group[]): void {
+    this.revise({ ...this.definition, spec: { ...this.spec, groups } });
   }
 
   /** A pod that names no role of a submitted object counts as one still to come, or the placeholder would block it. */

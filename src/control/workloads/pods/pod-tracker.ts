@@ -10,6 +10,7 @@ import { JobObjects } from "./owners/job-objects.ts";
 import { LeftPods } from "./owners/left-pods.ts";
 import { hasPlaceholder, releaseUnclaimed } from "./placeholder/keeping.ts";
 import { endPodTask, updateTask } from "./pod-task.ts";
+import { FirstNotices } from "./waiting.ts";
 
 const MOST_CHILDREN = 1000;
 
@@ -28,6 +29,7 @@ export class PodTracker {
   readonly #jobsOfObjects = new Map<string, ObservedJob>();
   /** PodGroups that no job has, by key. One outlives its job, and joins the next of its pods. */
   readonly #idleGroups = new Map<string, Set<string>>();
+  readonly #firstNotices = new FirstNotices();
   readonly left: LeftPods;
 
   constructor(
@@ -255,6 +257,7 @@ export class PodTracker {
     if (known?.record.lastAttempt === 0 && this.review(known, pod)) return undefined;
     const job = known ?? this.#newJob(pod.namespace, pod.owningJob);
     if (owner && !ofOwner) this.#attach(job, owner);
+    this.#firstNotices.schedule(job, pod);
     const task = addPod(this.deps.catalog, job, pod);
     this.#tasks.set(pod.id, task);
     return task;

@@ -28,7 +28,10 @@ interface StepDeps extends PodDemandDeps {
 
 /** Takes an observed job one step on, and tells the scheduler and the cluster what follows. */
 export function stepObserved(deps: StepDeps, job: ObservedJob, isDue: IsDue): void {
+  const before = job.state;
   step(deps, job, isDue);
+  // A job that has just been accepted is reconciled again at once, and would make the same demands twice.
+  if (before === "Submitted" && job.state === "Accepted") return;
   updateDemands(deps, job);
   const isTimeToTell = !job.isEnding && job.state !== "Recovering" && tellWaitingPods(deps.scheduler, job, isDue);
   if (job.objects) showGroups(deps.scheduler, job, isTimeToTell);

@@ -1,6 +1,6 @@
 // Says why a job's pods wait: to whoever asks, and on the pods themselves.
 
-import type { WaitReason } from "../../../executors/pods.ts";
+import type { ObservedPod, WaitReason } from "../../../executors/pods.ts";
 import { backoffMs } from "../../../runtime/backoff.ts";
 import type { Scheduler } from "../../../scheduler/scheduler.ts";
 import type { Reason } from "../../../scheduler/types.ts";
@@ -8,6 +8,21 @@ import type { IsDue, LiveTask } from "../../jobs/index.ts";
 import type { ObservedJob } from "./observed-job.ts";
 
 const NOTICES = { firstMs: 2000, longestMs: 60_000 };
+/** Most pods are bound within this time, and never need to be told why they waited. */
+const FIRST_NOTICE_MS = 1000;
+/** Pods that come by the thousand are bound at about this pace. */
+const MS_PER_POD = 0.5;
+
+/** Says when a cluster's new pods are first told why they wait: not before those that came earlier could be bound. */
+export class FirstNotices {
+  #busyUntilMs = 0;
+
+  schedule(job: ObservedJob, { node }: ObservedPod): void {
+    const { nowMs } = job;
+    if (node === undefined) this.#busyUntilMs = Math.max(this.#busyUntilMs, nowMs) + MS_PER_POD;
+    job.notice = { atMs: Math.max(nowMs + FIRST_NOTICE_MS, Math.ceil(this.#busyUntilMs)), count: 0 };
+  }
+}
 
 export function whyPodsWait(scheduler: Scheduler, job: ObservedJob): Reason | undefined {
   const all = [...waitingTasks(scheduler, job)].map(([, why]) => why);

@@ -85,12 +85,13 @@ export class ClusterCache {
     this.#namespaces = inform(session, NAMESPACES, keeping(keepOfNamespace, this.#namespaceChanged));
     const informers = [
       this.#namespaces,
-      inform(session, NODES, this.nodes.handlers),
+      inform(session, NODES, { ...this.nodes.handlers, isIncremental: true }),
       inform(session, BUDGETS, this.budgets.handlers),
     ];
     await Promise.all([this.volumes.start(), this.devices.start(), ...informers.map(({ synced }) => synced)]);
 
     this.#pods = inform(session, PODS, {
+      isIncremental: true,
       project: (pod) => this.viewOf(pod),
       created: (view) => this.#putPod(view),
       updated: (view) => this.#putPod(view),

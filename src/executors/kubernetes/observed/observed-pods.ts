@@ -3,6 +3,8 @@ import { hasPodGroup, keyOf } from "../../../formats/dialects/gangs.ts";
 import { failsOnPodLoss, type JobKind, jobKindOf } from "../../../formats/kinds/index.ts";
 import { PODS } from "../../../kube/index.ts";
 import type { PodToleration } from "../../../model/schemas/node-group.ts";
+import { systemClock } from "../../../runtime/clock.ts";
+import { inSlices, type Steps } from "../../../runtime/slices.ts";
 import type { ObservedPod, Pending, PodGrant, WaitReason } from "../../pods.ts";
 import { BindInDoubt, bindPod } from "../binding/bind.ts";
 import type { Securing } from "../binding/securing.ts";
@@ -67,8 +69,7 @@ export class ObservedPods {
   /** Called when all objects and pods have been listed. Resolves once those that are Muster's have been reported. */
   async begin(): Promise<void> {
     this.objects.begin();
-    this.#isBusy = false;
-    this.#catchUp();
+    await inSlices(systemClock, this.#lookAtStale(), this.session.signal);
     await this.objects.cache.settled();
   }
 
@@ -193,7 +194,10 @@ export class ObservedPods {
   }
 
   #catchUp(): void {
-    if (this.#isBusy) return;
+    if (!this.#isBusy) Array.from(this.#lookAtStale());
+  }
+
+  *#lookAtStale(): Steps {
     this.#isBusy = true;
     try {
       for (const uid of this.#stale) {
@@ -203,7 +207,7 @@ export class ObservedPods {
         const membership = membershipOf(this.objects, entry.view, entry.declaration, this.#declarationOf);
         this.#depend(entry, membership.topics);
         if (!membership.isAwaited) entry.membership = membership;
-        this.#report(entry, false);
+        yield this.#report(entry, false);
       }
     } finally {
       this.#isBusy = false;
