@@ -61,6 +61,8 @@ export interface Executor {
   prepare?(tasks: readonly TaskLaunch[]): Promise<Preparation>;
   /** Starts the task unless it was started before. A task that cannot start is reported as ended; throw to be retried. */
   start(task: TaskLaunch): Promise<void>;
+  /** @internal */
+  readonly standbys?: Standbys;
   /**
    * Asks the task to end, and ends it by force after the grace period. A task that never started is reported as ended.
    */
@@ -278,6 +280,22 @@ export interface SwarmSite {
   readonly service?: string;
   /** Why there is no service. Members start all the same, and `hostSwarm` is called again. */
   readonly problem?: string;
+}
+
+/**
+ * Lets a cluster of one node start an array's next task the moment that one ends, without waiting for the server. No
+ * standby outlasts the connection on which it was added.
+ * @internal
+ */
+export interface Standbys {
+  /**
+   * Adds tasks of one job to its line. Whenever a task of that job exits with 0 and was not told to stop, the first in
+   * the line may start in its place. That start and then that end are reported in one tick. After any other end the line
+   * stands still. `start` and `stop` take a task out of the line.
+   */
+  add(tasks: readonly TaskLaunch[]): Promise<void>;
+  /** Empties the job's line, and resolves once every task that has started from it has been reported. */
+  recall(jobId: string): Promise<void>;
 }
 
 /** Keeps all of a job's output, for `logs` to yield, until its attached reader has taken it. Tasks may be made to wait. */

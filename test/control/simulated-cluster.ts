@@ -8,7 +8,8 @@ import type {
   TaskLaunch,
 } from "../../src/executors/contract.ts";
 import { toResources } from "../../src/model/resources.ts";
-import type { Clock } from "../../src/runtime/clock.ts";
+import { type Clock, sleep } from "../../src/runtime/clock.ts";
+import type { SimulatedLines } from "./simulated-lines.ts";
 
 /** A cluster whose tasks run until a test ends them. Like a real one, it outlives the servers that connect to it. */
 export class SimulatedCluster {
@@ -35,6 +36,10 @@ export class SimulatedCluster {
   deferral: string | undefined;
   /** What `prepare` waits for. */
   preparing: Promise<void> | undefined;
+  /** If it is set before a server connects, the cluster takes standbys. */
+  lines: SimulatedLines | undefined;
+  /** While set, news of standbys is held back here, until other news or a recall comes. */
+  heldNews: Observation[] | undefined;
   #isReachable = true;
   #report: ((observation: Observation) => void) | undefined;
   readonly #stopped = new Set<string>();
@@ -51,10 +56,21 @@ export class SimulatedCluster {
 
   end(taskId: string, end: TaskEnd & { atMs?: number } = { exitCode: 0 }) {
     const run = this.runs.get(taskId) ?? {};
-    run.end ??= { atMs: this.clock.now(), ...end };
+    const atMs = this.clock.now();
+    const next = run.end ? undefined : this.lines?.after(taskId, end.exitCode === 0 && !this.#stopped.has(taskId));
+    run.end ??= { atMs, ...end };
     this.runs.set(taskId, run);
     this.stopping.delete(taskId);
-    this.#report?.({ type: "taskEnded", taskId, ...run.end });
+    const ended = { type: "taskEnded", taskId, ...run.end } as const;
+    if (!next) return this.#tell(ended);
+    this.runs.set(next.id, { task: next, startedAtMs: atMs });
+    const news = [{ type: "taskStarted", taskId: next.id, atMs } as const, ended];
+    if (this.heldNews) this.heldNews.push(...news);
+    else this.#tell(...news);
+  }
+
+  #tell(...news: Observation[]) {
+    for (const each of [...(this.heldNews?.splice(0) ?? []), ...news]) this.#report?.(each);
   }
 
   /** Reports something that only a real cluster would come to by itself. */
@@ -75,6 +91,8 @@ export class SimulatedCluster {
       },
       watch: async (report) => {
         this.#report = mine = report;
+        this.lines?.recallAll();
+        this.heldNews?.splice(0);
         for (const node of this.nodes) report({ type: "node", node });
         for (const [taskId, { startedAtMs, end }] of this.runs) {
           if (this.#forgotten.has(taskId)) continue;
@@ -87,12 +105,22 @@ export class SimulatedCluster {
         if (this.refusal) throw new Error(this.refusal);
         return { type: "ready", rendezvous: { host: "{task}.sim", port: 7000 } };
       },
+      standbys: this.lines && {
+        add: async (tasks) => this.lines.add(tasks),
+        recall: async (jobId) => {
+          this.lines.recall(jobId);
+          // The answer comes in a later tick, as it does from another process.
+          await sleep(this.clock, 0);
+          this.#tell();
+        },
+      },
       start: async (task) => {
+        this.lines?.remove(task);
         if (this.#forgotten.has(task.id)) throw new Error(`${task.id} was started after its end was stored`);
         if (this.runs.has(task.id)) return;
         if (this.deferral) return this.end(task.id, { reason: "Deferred", message: this.deferral });
         this.runs.set(task.id, { task, startedAtMs: this.clock.now() });
-        this.#report?.({ type: "taskStarted", taskId: task.id, atMs: this.clock.now() });
+        this.#tell({ type: "taskStarted", taskId: task.id, atMs: this.clock.now() });
         this.onStart?.(task);
       },
       signal: async ({ id }, signal) => {
@@ -105,7 +133,8 @@ export class SimulatedCluster {
       },
       measure:
         this.meter && (async (tasks) => new Map(tasks.map(({ id }) => [id, this.meter(this.runs.get(id).task)]))),
-      stop: async ({ id }) => {
+      stop: async ({ id, jobId }) => {
+        this.lines?.remove({ id, jobId });
         this.#stopped.add(id);
         // Exits 0, as a program that saves a checkpoint does.
         if (this.lingers && this.runs.has(id) && !this.runs.get(id)?.end) this.stopping.add(id);

@@ -59,6 +59,22 @@ export class Driver {
     };
   }
 
+  /** The tasks of one job, each with the script for its index. */
+  array(size: number, script: (index: number) => string): TaskLaunch[] {
+    const jobId = newJobId();
+    return Array.from({ length: size }, (_, index) => this.task(script(index), { jobId, index }));
+  }
+
+  /** Starts the first task, and each standby that has not taken over by the end of the one before it. */
+  async startAsServer(first: TaskLaunch, standbys: readonly TaskLaunch[]) {
+    await this.executor.start(first);
+    for (const [at, task] of standbys.entries()) {
+      const before = standbys[at - 1] ?? first;
+      if (this.reports("taskEnded", before).length === 0) await this.ended(before);
+      if (this.reports("taskStarted", task).length === 0) await this.executor.start(task);
+    }
+  }
+
   /** Prepares and starts a task. */
   async start(command: string | string[], fields: Partial<TaskLaunch> = {}) {
     const task = this.task(command, fields);

@@ -9,8 +9,9 @@ export function keepResources(job: LiveJob): void {
   for (const task of job.tasks) {
     const { allocation, record, group } = task;
     const requested = job.shapes[group]?.resources;
-    if (!allocation || !requested || record.requested) continue;
-    task.update({ requested: toResources(requested), held: record.held ?? toResources(allocation.shape.resources) });
+    if (!task.mayBePlaced || !requested || record.requested) continue;
+    const held = record.held ?? toResources(allocation?.shape.resources ?? requested);
+    task.update({ requested: toResources(requested), held });
   }
 }
 
@@ -19,7 +20,7 @@ export function keepTimeLimit(job: LiveJob): void {
   const { timeLimit } = job.spec;
   const limitMs = timeLimit === undefined ? NO_LIMIT_MS : parseDuration(timeLimit);
   for (const task of job.tasks) {
-    if (task.allocation) task.update({ keptLimitMs: Math.max(task.record.keptLimitMs ?? 0, limitMs) });
+    if (task.mayBePlaced) task.update({ keptLimitMs: Math.max(task.record.keptLimitMs ?? 0, limitMs) });
   }
   noteKeptLimit(job);
 }

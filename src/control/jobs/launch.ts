@@ -9,11 +9,14 @@ import { SHARED_PATH_VARIABLE, sharedVolume, volumeVariable } from "../../model/
 import { variableOf } from "../../model/sweep/names.ts";
 import type { Parameters } from "../../model/sweep/placeholders.ts";
 import { withParameters } from "../../model/sweep/program.ts";
+import type { Allocation } from "../../scheduler/types.ts";
 import type { JobDefinition } from "../../store/records.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
 import { addedTolerations } from "./shapes.ts";
 import { earliestDeadlineMs } from "./time-limit.ts";
 import { workspaceOf } from "./workspace.ts";
+
+type Place = Pick<Allocation, "node" | "shape" | "devices" | "volumes">;
 
 /** An interactive task only keeps its allocation. A container's first process ignores a signal that it has no trap for. */
 const IDLE = ["/bin/sh", "-c", "trap 'exit 0' TERM; while sleep 86400 & wait $!; do :; done; exit 1"];
@@ -48,7 +51,8 @@ export function groupSpecOf(job: LiveJob, at: number, parameters?: Parameters): 
 }
 
 export function launchOf(task: LiveTask, caller: AllocatedLaunch["caller"]): AllocatedLaunch {
-  const { job, allocation, record } = task;
+  const { job, record } = task;
+  const allocation = task.allocation ?? standbyPlace(task);
   const wider = job.workload.widerGang?.(job);
   if (!allocation) throw new Error(`task ${record.id} is ${record.state}, and has no node`);
   const { id, group, index, attempt } = record;
@@ -97,6 +101,12 @@ export function launchOf(task: LiveTask, caller: AllocatedLaunch["caller"]): All
       MUSTER_ATTEMPT: `${wider?.attempt ?? attempt}`,
     },
   });
+}
+
+/** What a standby will have once it takes over from another task of its group. */
+function standbyPlace({ job, group, record: { standbyOn: node } }: LiveTask): Place | undefined {
+  const shape = job.shapes[group];
+  return node === undefined || !shape ? undefined : { node, shape, devices: [] };
 }
 
 function programOf(job: LiveJob, at: number, parameters: Parameters | undefined): Group {

@@ -108,7 +108,7 @@ export class LiveJob implements StoredJob {
   }
 
   get isPlaced(): boolean {
-    for (const { allocation } of this.tasks) if (allocation) return true;
+    for (const task of this.tasks) if (task.mayBePlaced) return true;
     return false;
   }
 

@@ -72,6 +72,11 @@ export class TaskOf<Job extends TaskOwner> {
     return this.#allocation;
   }
 
+  /** Whether the task has an allocation, or may turn out to have taken over another's. */
+  get mayBePlaced(): boolean {
+    return this.#allocation !== undefined || this.record.standbyOn !== undefined;
+  }
+
   get cluster(): LiveCluster | undefined {
     return this.context.clusters.get(this.record.cluster);
   }
@@ -147,7 +152,7 @@ export class TaskOf<Job extends TaskOwner> {
     const held = this.record.pod || shape === this.job.shapes[this.group] ? undefined : toResources(shape.resources);
     const { gpus, devices } = recordOf(allocation.devices);
     this.update(this.record.pod ? { node, devices } : { cluster, node, held, gpus, devices });
-    this.update({ requested: undefined, keptLimitMs: undefined });
+    this.update({ requested: undefined, keptLimitMs: undefined, standbyOn: undefined });
     this.transition("Allocated", { message: `on ${node}` });
   }
 
@@ -215,13 +220,21 @@ export class TaskOf<Job extends TaskOwner> {
     this.dispatch();
   }
 
-  /** A task that no cluster knows of ends here and now. Any other keeps its allocation until its end is reported. */
+  /**
+   * A task that no cluster knows of ends here and now, and a standby once it is recalled. Any other keeps its allocation
+   * until its end is reported.
+   */
   stop(reason: StopReason, message?: string): void {
     if (this.state === "Killing") return;
     this.transition("Kill", { reason, message });
     if (this.#allocation) this.context.scheduler.expectEnd(this.#allocation);
     if (this.#allocation || this.record.pod) return this.dispatch();
-    this.transition("Killed", { reason, message });
+    if (!this.mayBePlaced) this.endUnplaced();
+  }
+
+  /** Ends a task that was told to stop, and is on no cluster. */
+  endUnplaced(): void {
+    this.transition("Killed", this.record);
     this.drop();
     this.countEnded();
   }

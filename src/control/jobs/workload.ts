@@ -26,6 +26,8 @@ export interface Workload<Job extends LiveJob = LiveJob>
   observe?(cluster: LiveCluster, observation: AnyObservation): void;
   /** The cluster has been read anew, and all that it has is about to be reported again. */
   resync?(cluster: LiveCluster): void;
+  /** The scheduler has made a pass, and its decisions have been applied. */
+  passed?(): void;
   clusterDeleted?(cluster: LiveCluster): void;
 }
 

@@ -64,6 +64,8 @@ export function observe({ jobs, files, quarantines }: ObservingDeps, cluster: Li
       return files.outputs.ready(cluster.name, seen.taskId);
     case "taskEnded": {
       const task = jobs.taskOn(cluster, seen.taskId);
+      // A power cut can bring back a standby that was recalled, as lost. It is reported again when it is to start.
+      if (!task && cluster.executor?.standbys && jobs.tasks.has(seen.taskId)) return;
       if (task) files.outputs.owe(task);
       if (task) endTask(task, withCommandEnd(task, seen), seen.atMs);
       return cluster.connection && jobs.dispatcher.forget(cluster.connection, seen.taskId);

@@ -63,6 +63,7 @@ export class Turns {
     const placed = this.#place(placements);
     for (const eviction of evictions) this.#evict(eviction);
     for (const displacement of displacements) this.#displace(displacement);
+    for (const workload of jobs.workloads.all()) workload.passed?.();
     for (const job of jobs.takeTouched()) this.#reconcile(job);
     this.#nextPass.set("pass", wakeAtMs);
     pastUsage.saveIfDue();

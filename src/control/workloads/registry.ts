@@ -1,5 +1,5 @@
 import type { Workload } from "../jobs/index.ts";
-import { batchWorkload } from "./batch/index.ts";
+import { batchWorkload, withStandbys } from "./batch/index.ts";
 import { hostWorkload, type JointDeps, partWorkload } from "./joint/index.ts";
 import { objectWorkload } from "./object/index.ts";
 import { type PodsDeps, PodTrackers, podsWorkload } from "./pods/index.ts";
@@ -11,7 +11,7 @@ export function workloadsByKind(
 ): Record<string, Workload> {
   const withTrackers = { ...deps, trackers: new PodTrackers(deps) };
   return {
-    batch: batchWorkload(deps),
+    batch: withStandbys(deps, batchWorkload(deps)),
     pods: podsWorkload(withTrackers),
     object: objectWorkload(withTrackers),
     swarm: swarmWorkload(deps),

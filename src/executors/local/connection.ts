@@ -6,6 +6,7 @@ import {
   receive,
   type SupervisorMessage,
   send,
+  sendNow,
   type TaskObservation,
 } from "./protocol.ts";
 
@@ -21,6 +22,8 @@ const LOST = "the connection to the supervisor was lost";
 
 /** The server's end of the socket to a supervisor. A lost connection is never reopened. */
 export class SupervisorConnection {
+  /** A supervisor outlives an upgrade, so it may be from before there were any. */
+  hasStandbys = false;
   readonly #socket: Socket;
   readonly #calls = new Map<number, Call>();
   readonly #hello: Promise<Hello | undefined>;
@@ -38,6 +41,7 @@ export class SupervisorConnection {
     clearTimeout(timer);
     signal.removeEventListener("abort", hangUp);
     if (!hello || signal.aborted) return void hangUp();
+    connection.hasStandbys = hello.hasStandbys ?? false;
     if (hello.version === PROTOCOL_VERSION) return connection;
     hangUp();
     throw new Error(
@@ -52,6 +56,7 @@ export class SupervisorConnection {
       receive<SupervisorMessage>(socket, (message) => {
         if (message.type === "hello") resolve(message);
         else if (message.type === "answer") this.#settle(message);
+        else if (message.type === "reports") for (const each of message.reports) this.#report?.(each);
         else this.#report?.(message);
       });
       // Every error is followed by a close.
@@ -89,7 +94,7 @@ export class SupervisorConnection {
     if (this.#socket.closed) return;
     const closed = new Promise((resolve) => this.#socket.once("close", resolve));
     // This sends what was written in this tick, without waiting for a supervisor that may be stuck.
-    this.#socket.uncork();
+    sendNow(this.#socket);
     this.#socket.destroy();
     await closed;
   }

@@ -12,6 +12,7 @@ import type {
   PortOptions,
   Preparation,
   Reading,
+  Standbys,
   SwarmSite,
   TaskDescription,
   TaskLaunch,
@@ -23,7 +24,7 @@ import { LogReader } from "../logs/reader.ts";
 import { reachSupervisor } from "./connect.ts";
 import type { SupervisorConnection } from "./connection.ts";
 import { execBeside } from "./exec/exec.ts";
-import { toLaunch } from "./launch.ts";
+import { inheritedBy, toLaunch } from "./launch.ts";
 import { gpuReadings } from "./machine/gpu-readings.ts";
 import { describeNode } from "./machine/node.ts";
 import { NvidiaSmi } from "./machine/nvidia-smi.ts";
@@ -50,6 +51,10 @@ export class LocalExecutor implements Executor {
     release: (jobId) => this.#connection?.tell("releaseHold", jobId),
   };
   readonly files: LocalWorkspaces;
+  readonly #standbys: Standbys = {
+    add: (tasks) => this.#standBy(tasks),
+    recall: (jobId) => this.#supervisor.call("recall", jobId),
+  };
   readonly #context: ExecutorContext<LocalOptions>;
   readonly #closing = new AbortController();
   readonly #swarms: LocalSwarms;
@@ -67,6 +72,10 @@ export class LocalExecutor implements Executor {
       start: (task) => this.#launch(task),
       workingDirOf: async (id) => (await this.#supervisor.call("surroundings", id))?.workingDir,
     });
+  }
+
+  get standbys(): Standbys | undefined {
+    return this.#connection?.hasStandbys ? this.#standbys : undefined;
   }
 
   get #supervisor(): SupervisorConnection {
@@ -114,9 +123,18 @@ export class LocalExecutor implements Executor {
     const message = whyVolumesAreGone(dataDir, task);
     if (message)
       return this.#watch?.report({ type: "taskEnded", taskId: task.id, reason: "Refused", message, atMs: Date.now() });
-    const env = { ...task.env, ...(await provideVolumes(dataDir, task)) };
-    const launch = toLaunch({ ...task, env }, options.maxLogBytes);
+    const launch = toLaunch(task, options.maxLogBytes, { volumes: await provideVolumes(dataDir, task) });
     await this.#supervisor.call("start", await this.#swarms.provide(task, launch));
+  }
+
+  /** The tasks are of one job, so what they inherit, which is most of an environment, is sent once. */
+  async #standBy(tasks: readonly TaskLaunch[]): Promise<void> {
+    const { dataDir, options } = this.#context;
+    const [first] = tasks;
+    if (!first) return;
+    const volumes = await provideVolumes(dataDir, first);
+    const launches = tasks.map((task) => toLaunch(task, options.maxLogBytes, { inherited: {}, volumes }));
+    await this.#supervisor.call("standBy", launches, inheritedBy(first));
   }
 
   hostSwarm(swarm: HostedSwarm): Promise<SwarmSite> {

@@ -22,22 +22,30 @@ const PLACE_VARIABLE = new RegExp(
 );
 
 /** Settles the directory and the environment that a task runs in. */
-export function toLaunch(task: TaskLaunch, maxLogBytes: number): Launch {
-  const { id, jobId, caller, gracePeriodMs } = task;
+export function toLaunch(
+  task: TaskLaunch,
+  maxLogBytes: number,
+  { inherited = inheritedBy(task), volumes }: { inherited?: Launch["env"]; volumes?: Launch["env"] } = {},
+): Launch {
+  const { id, jobId, gracePeriodMs } = task;
   const workingDir = workingDirOf(task);
-  const inherited = caller
-    ? Object.fromEntries(Object.entries(caller.env).filter(([name]) => !PLACE_VARIABLE.test(name)))
-    : basicEnvironment();
   const env = {
     ...inherited,
     PWD: workingDir,
     ...task.env,
+    ...volumes,
     CUDA_VISIBLE_DEVICES: task.gpus.join(","),
     // nvidia-smi counts in this order, and CUDA by default does not.
     ...(task.gpus.length > 0 && { CUDA_DEVICE_ORDER: "PCI_BUS_ID" }),
   };
   const memoryBytes = Number((task.resources.get("memory") ?? 0n) / UNIT) || undefined;
   return { id, jobId, command: task.command ?? [], workingDir, env, memoryBytes, gracePeriodMs, maxLogBytes };
+}
+
+export function inheritedBy({ caller }: TaskLaunch): Launch["env"] {
+  return caller
+    ? Object.fromEntries(Object.entries(caller.env).filter(([name]) => !PLACE_VARIABLE.test(name)))
+    : basicEnvironment();
 }
 
 export function workingDirOf({ caller, workingDir = "." }: TaskLaunch): string {

@@ -37,6 +37,9 @@ export interface Operations {
   /** Reports every task that is not forgotten, and from then on each change. */
   watch(): void;
   start(launch: Launch): Promise<void>;
+  /** `standBy` and `recall` implement the contract's `Standbys`. Each launch's `env` adds to `inherited`. */
+  standBy(launches: readonly Launch[], inherited: Launch["env"]): void;
+  recall(jobId: string): void;
   stop(task: TaskRef, gracePeriodMs: number): Promise<void>;
   /** `warn`, `silence` and `measure` implement the contract's `signal`, `silence` and `measure`. */
   warn(taskId: string, signal: WarningSignal): Promise<boolean>;
@@ -65,19 +68,26 @@ export interface SupervisorRequest {
 }
 
 export type SupervisorMessage =
-  /** The hello always comes first, and is the same in every version. */
-  | { readonly type: "hello"; readonly version: number; readonly pid: number }
+  /** The hello always comes first, and every version can read it. */
+  | { readonly type: "hello"; readonly version: number; readonly pid: number; readonly hasStandbys?: boolean }
+  /** Reports that are to be passed on in one tick. They come only while there are standbys. */
+  | { readonly type: "reports"; readonly reports: readonly TaskObservation[] }
   | { readonly type: "answer"; readonly call: number; readonly value?: unknown; readonly error?: string }
   | TaskObservation;
 
-/** Writes one line of JSON. The lines of one tick share a system call. */
+const unsent = new WeakMap<Socket, string>();
+
+/** Writes one line of JSON. The lines of one tick share a write. */
 export function send(socket: Socket, message: SupervisorRequest | SupervisorMessage): void {
-  if (!socket.writable) return;
-  if (socket.writableCorked === 0) {
-    socket.cork();
-    process.nextTick(() => socket.uncork());
-  }
-  socket.write(`${JSON.stringify(message)}\n`);
+  const before = unsent.get(socket);
+  if (before === undefined) process.nextTick(sendNow, socket);
+  unsent.set(socket, `${before ?? ""}${JSON.stringify(message)}\n`);
+}
+
+export function sendNow(socket: Socket): void {
+  const lines = unsent.get(socket);
+  unsent.delete(socket);
+  if (lines && socket.writable) socket.write(lines);
 }
 
 export function receive<T extends SupervisorRequest | SupervisorMessage>(

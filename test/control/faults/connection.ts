@@ -21,8 +21,8 @@ export class Network {
     return this.isShaky && this.scene.chance.oneIn(count);
   }
 
-  send(observation: object): void {
-    this.current?.send(observation);
+  send(...observations: object[]): void {
+    this.current?.send(...observations);
   }
 
   setReachable(isReachable: boolean): void {
@@ -67,8 +67,11 @@ export class Connection {
     this.network.scene.clock.after(IDLE_DEADLINE_MS, () => this.hangUp());
   }
 
-  send(observation: object): void {
-    this.deliver(() => this.#report(observation));
+  /** The observations arrive in one tick. */
+  send(...observations: object[]): void {
+    this.deliver(() => {
+      for (const observation of observations) this.#report(observation);
+    });
   }
 
   /** Calls `arrive` once all earlier news has arrived, unless the connection is lost first. */

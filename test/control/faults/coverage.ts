@@ -34,6 +34,8 @@ export const SITUATIONS = [
   "an edit of a declared object takes effect",
   "a declared object is refused",
   "a declared object is deleted while it runs",
+  "a standby takes over",
+  "standbys are recalled",
   "a user cancels a job",
   "a user suspends a job",
   "a user resumes a job",

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import type { TaskLaunch } from "../../../src/executors/contract.ts";
 import { toAmounts } from "../../../src/model/resources.ts";
+import { SimulatedLines } from "../simulated-lines.ts";
 import { Connection, Network } from "./connection.ts";
 import type { Scene } from "./scene.ts";
 
@@ -20,6 +21,7 @@ export interface Pod {
   /** A swarm's member has a list of items, which may be empty. */
   readonly items?: readonly string[];
   isForgotten?: boolean;
+  wasStopped?: boolean;
   /** A dead server's launch arrived after its task had been given up. */
   readonly isStray?: boolean;
 }
@@ -50,6 +52,7 @@ export class ShakyCluster {
   readonly foreign = new Set<ForeignAllocation>();
   readonly nodes: Set<string>;
   readonly extensions: Extension[] = [];
+  readonly #lines = new SimulatedLines();
   onRun = (_pod: Pod) => {};
 
   constructor(
@@ -79,7 +82,9 @@ export class ShakyCluster {
   end(pod: Pod, end: object): void {
     if (pod.end) return;
     pod.end = { ...end, atMs: this.scene.clock.now() };
-    this.#tell(pod);
+    const next = this.network.current && this.#lines.after(pod.id, pod.end.exitCode === 0 && !pod.wasStopped);
+    if (next) this.#takeOver(next, pod);
+    else this.#tell(pod);
     pod.operated?.changed();
   }
 
@@ -117,11 +122,13 @@ export class ShakyCluster {
       register: async () => assert(this.network.isReachable, "no answer"),
       watch: async (report) => {
         connection.open(report);
+        this.#lines.recallAll();
         for (const observation of this.#list()) report(observation);
         for (const allocation of this.foreign) this.#markReported(allocation);
       },
       prepare: () => connection.request(() => ({ type: "ready" })),
       start: (task) => connection.request(() => this.#start(task)),
+      standbys: this.capacity.size === 1 ? this.#standbysOn(connection) : undefined,
       bind: (id, node) =>
         connection.fencedRequest(() => {
           const pod = this.pods.get(id);
@@ -148,13 +155,34 @@ export class ShakyCluster {
     ];
   }
 
-  #start({ id, jobName, swarm, member, index, node, resources }: TaskLaunch): void {
+  #standbysOn(connection: Connection) {
+    const whileOpen = (act: () => void) => connection.request(() => connection.isOpen && act());
+    return {
+      add: (tasks) => whileOpen(() => this.#lines.add(tasks)),
+      recall: async (jobId) => {
+        await whileOpen(() => this.#lines.recall(jobId));
+        await connection.caughtUp();
+        this.scene.note("standbys are recalled");
+      },
+    };
+  }
+
+  #takeOver(task: TaskLaunch, ended: Pod): void {
+    const pod = { ...podOf(task), node: task.node, startedAtMs: this.scene.clock.now() };
+    assert(!this.pods.has(pod.id), `${pod.id} was started twice`);
+    this.pods.set(pod.id, pod);
+    this.scene.note("a standby takes over");
+    this.network.send(...newsOf(pod), newsOf(ended).at(-1));
+    this.onRun(pod);
+  }
+
+  #start(task: TaskLaunch): void {
+    const { id, node } = task;
+    this.#lines.remove(task);
     const known = this.pods.get(id);
     // A pod that has run keeps its name. One that was never made leaves nothing to stand in the way.
     if (known && !(known.isForgotten && known.startedAtMs === undefined)) return known.end && this.#tell(known);
-    const job = swarm?.name ?? jobName;
-    const cpu = Number(resources.get("cpu")) / 1000;
-    const pod = { id, job, slot: `${job}/${index}`, cpu, items: member?.assignment.items, isStray: !!known };
+    const pod = { ...podOf(task), isStray: !!known };
     this.pods.set(id, pod);
     if (this.network.fails(10)) this.end(pod, { reason: "Deferred", message: "the bind failed" });
     else this.#run(pod, node);
@@ -170,7 +198,8 @@ export class ShakyCluster {
 
   #stop(id: string, job: string): void {
     const pod = this.pods.get(id) ?? { id, job, slot: id, cpu: 0 };
-    this.pods.set(id, pod);
+    this.pods.set(id, Object.assign(pod, { wasStopped: true }));
+    this.#lines.remove({ id, jobId: job });
     if (pod.end) this.network.send(newsOf(pod).at(-1));
     else this.delete(pod);
   }
@@ -194,6 +223,17 @@ export class ShakyCluster {
 
 export function cpuOf(pods: readonly { readonly cpu: number }[]): number {
   return pods.reduce((sum, { cpu }) => sum + cpu, 0);
+}
+
+function podOf({ id, jobName, swarm, member, index, resources }: TaskLaunch): Pod {
+  const job = swarm?.name ?? jobName;
+  return {
+    id,
+    job,
+    slot: `${job}/${index}`,
+    cpu: Number(resources.get("cpu")) / 1000,
+    items: member?.assignment.items,
+  };
 }
 
 function describeForeign({ id, node, cpu }: ForeignAllocation): object {

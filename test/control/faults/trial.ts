@@ -46,6 +46,7 @@ export class Trial {
     try {
       await this.#setUp();
       const nextMove = this.#moves();
+      if (chance.oneIn(5)) await this.#rush(nextMove);
       for (let step = 0; step < STEPS; step++) {
         await nextMove()();
         await this.#pass(chance.pick([0, 0, 100, 2000, 9000]));
@@ -139,9 +140,27 @@ export class Trial {
     return () => chance.pick(chance.pick([work, work, work, work, work, faults, faults]));
   }
 
+  /** An array has the site to itself and its tasks end fast, so that standbys meet the first moves. */
+  async #rush(nextMove: () => Move): Promise<void> {
+    const { chance } = this.#scene;
+    const site = this.#sites.at(-1);
+    const { network } = site.cluster;
+    const succeed = async () => {
+      this.#endOne(site, "succeeds");
+      if (!chance.oneIn(3)) await this.#pass(chance.pick([0, 0, 10]));
+    };
+    network.isShaky = false;
+    this.#users.submitLongArray();
+    await this.#pass(0);
+    for (let ends = 0; ends < 8; ends++) await succeed();
+    network.isShaky = chance.oneIn(2);
+    for (let step = 0; step < 20; step++) await (chance.oneIn(2) ? succeed() : nextMove()());
+    network.isShaky = true;
+  }
+
   #endOne({ cluster, operator }: Site, how: "succeeds" | "fails" | "is evicted", pod?: Pod): void {
     const chosen = pod ?? this.#scene.chance.pick(cluster.running);
-    if (!chosen || chosen.isStray) return;
+    if (!chosen || chosen.isStray || chosen.end) return;
     if (how === "is evicted") cluster.end(chosen, { reason: "Evicted" });
     else if (!chosen.operated) cluster.end(chosen, { exitCode: how === "fails" ? 1 : 0 });
     else if (how === "fails") operator.fail(chosen);

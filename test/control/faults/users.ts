@@ -43,6 +43,15 @@ export class Users {
     this.#submit(job(name, { replicas, cpu: chance.pick([1, 1, 2]), ...shape, ...sweep, ...terms }));
   }
 
+  /** It is for the cluster that takes standbys. */
+  submitLongArray(): void {
+    const { chance } = this.scene;
+    const queue = chance.pick(["default", "team"]);
+    const { name } = this.scene.addWork("array", { kind: "job", queue });
+    const terms = { queue, retries: chance.pick([0, 3]), parallelism: chance.pick([undefined, 2]), clusters: ["west"] };
+    this.#submit(job(name, { gang: "none", replicas: 30, ...terms }));
+  }
+
   submitObject(): void {
     const { chance } = this.scene;
     const [replicas, queue] = [chance.pick([1, 2, 3]), chance.pick(["default", "team"])];

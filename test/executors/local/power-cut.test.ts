@@ -34,6 +34,8 @@ async function watchedSite() {
   return { site, driver };
 }
 
+const UNTIL_OVER = "while [ -e runs ]; do sleep 0.1; done";
+
 const read = (site: LocalSite, name: string) => readFileSync(join(site.dir, name), "utf8");
 
 test("tasks that started just before a power cut do not start again, and they shared their syncs", async () => {
@@ -50,6 +52,37 @@ test("tasks that started just before a power cut do not start again, and they sh
   await Promise.all(tasks.map((task) => next.executor.start(task)));
   await Promise.all(tasks.map((task) => next.ended(task)));
   expect(read(site, "runs").trim().split("\n")).toHaveLength(tasks.length);
+});
+
+test("of the standbys at a power cut, none starts twice, and only a few are in doubt", async () => {
+  const { site, driver } = await watchedSite();
+  const [first, ...standbys] = driver.array(100, (at) => `echo ${at} >> runs; ${at === 20 ? UNTIL_OVER : ""}`);
+  await driver.executor.standbys.add(standbys);
+  await driver.startAsServer(first, standbys.slice(0, 20));
+  await expect.poll(() => read(site, "runs")).toContain("20\n");
+  await site.killSupervisor();
+  const disk = read(site, "disk").replaceAll(/"standbyIn":"/g, "$&an earlier boot than ");
+  renameSync(site.write("disk", disk), join(site.dataDir, "journal"));
+
+  const next = await site.connect();
+  await Promise.all(standbys.map((task) => next.executor.start(task)));
+  const ends = await Promise.all(standbys.map((task) => next.ended(task)));
+  const runs = read(site, "runs").trim().split("\n");
+  const neverRan = ends.filter((_, at) => !runs.includes(`${at + 1}`));
+  expect(new Set(runs).size).toBe(runs.length);
+  expect(new Set(neverRan.map(({ reason }) => reason))).toEqual(new Set(["Lost"]));
+  expect(neverRan.length).toBeLessThan(32);
+});
+
+test("a standby whose record is not on the disk does not start", async () => {
+  const { site, driver } = await watchedSite();
+  const [first, standby] = driver.array(2, () => "until [ -e go ]; do sleep 0.02; done");
+  await driver.executor.start(first);
+  site.write("slow");
+  await driver.executor.standbys.add([standby]);
+  site.write("go");
+  await driver.ended(first);
+  expect(driver.reports("taskStarted", standby)).toEqual([]);
 });
 
 test("a task waits for the disk, and a stop that comes meanwhile is not lost", async () => {

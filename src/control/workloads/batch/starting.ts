@@ -49,13 +49,18 @@ export class Starter implements Operation {
     const waiting = job.spec.groups.map((): LiveTask[] => []);
     // Those that a policy has requeued go last.
     const behind = job.spec.groups.map((): LiveTask[] => []);
-    for (const task of job.tasksIn("Scheduling")) (task.record.isBehind ? behind : waiting)[task.group]?.unshift(task);
+    // Standbys, and those that have been, have a record though they have not been tried.
+    const untried = job.spec.groups.map((): LiveTask[] => []);
+    const attempt = firstAttemptNumber(job);
+    for (const task of job.tasksIn("Scheduling").reverse()) {
+      const isUntried = job.isArray && task.record.attempt === attempt;
+      (task.record.isBehind ? behind : isUntried ? untried : waiting)[task.group]?.push(task);
+    }
     const next = ({ group, node }: Allocation): LiveTask => {
       const requeued = behind[group] ?? [];
       const isTheirTurn = requeued.length > MOST_BEHIND || (requeued.length > 0 && job.unmade(group) === 0);
-      return (
-        takeFor(waiting[group] ?? [], node) ?? (isTheirTurn ? requeued.pop() : undefined) ?? firstAttempt(job, group)
-      );
+      const made = takeFor(waiting[group] ?? [], node) ?? untried[group]?.pop();
+      return made ?? (isTheirTurn ? requeued.pop() : undefined) ?? firstAttempt(job, group);
     };
     for (const { cluster, allocations } of placements) {
       job.settleOn(cluster);
@@ -166,8 +171,11 @@ function releaseGang(job: LiveJob, cause?: string): void {
 }
 
 /** Makes the record of a task that has been Scheduling all along, but only as part of a count. */
-function firstAttempt(job: LiveJob, group: number): LiveTask {
-  const { attempt: ofJob, regrowAttempt = 0, attemptFloor = 0 } = job.record;
-  const attempt = Math.max(ofJob, regrowAttempt, attemptFloor);
+export function firstAttempt(job: LiveJob, group: number): LiveTask {
+  const attempt = firstAttemptNumber(job);
   return job.makeTask(group, { index: job.takeIndex(group), attempt, state: "Scheduling", retriesSpent: 0 });
+}
+
+function firstAttemptNumber({ record: { attempt, regrowAttempt = 0, attemptFloor = 0 } }: LiveJob): number {
+  return Math.max(attempt, regrowAttempt, attemptFloor);
 }

@@ -23,6 +23,11 @@ const syncFile = promisify(fdatasync);
 
 /** What the journal keeps of a task. It never includes a command or a variable. */
 export interface JournalEntry extends TaskRef {
+  /**
+   * The task stands by, in this boot of the machine. The record that says it starts reaches only the kernel before it
+   * does, so in a later boot nobody can tell whether it has.
+   */
+  readonly standbyIn?: string;
   /** How to find the task's processes, from just before the first exists until the last has gone. */
   readonly traits?: FamilyMarkers;
   readonly startedAtMs?: number;
@@ -34,15 +39,16 @@ export interface JournalEntry extends TaskRef {
 type Line = JournalEntry | string;
 
 /**
- * The tasks that were started and are not forgotten. A write reaches the kernel at once, so it survives the death of
- * any process. A new task is on the disk before it starts, so not even a power cut makes it start twice. What else is
- * written follows within a second, and a task whose end a power cut takes is Lost.
+ * The tasks that were started and are not forgotten. What is written has reached the kernel, so it survives the death of
+ * any process. A new task is on the disk before it starts, so not even a power cut makes it start twice. The rest
+ * follows within a second, and a task whose end a power cut takes is Lost.
  */
 export class Journal {
   readonly #records = new Map<string, JournalEntry>();
   /** The file is opened by the first write, which rewrites what an earlier supervisor left. */
   #file: number | undefined;
   #lines = 0;
+  #unwritten = "";
   /** True if the file lacks something or ends in half a line, so it must be written anew. */
   #behind = false;
   #syncTimer: NodeJS.Timeout | undefined;
@@ -68,39 +74,48 @@ export class Journal {
     return [...this.#records.values()];
   }
 
-  /** Records a new task at once, and resolves when that is on the disk. If it rejects, nothing is recorded. */
-  async add(record: JournalEntry): Promise<void> {
+  /** Records new tasks at once, and resolves when they are on the disk. If it rejects, nothing is recorded. */
+  async add(...records: JournalEntry[]): Promise<void> {
     try {
-      this.#write(record);
+      for (const record of records) this.update(record);
+      this.write();
       await this.#sync();
     } catch (error) {
-      this.#records.delete(record.id);
+      for (const record of records) if (this.get(record.id) === record) this.remove(record.id);
       throw new Error(`the supervisor cannot write its journal: ${messageOf(error)}`);
     }
   }
 
-  /** Records what has happened. If the disk refuses, it is kept in memory and written later. */
+  /** Records what has happened. It goes into the next write, which comes within a second. */
   update(record: JournalEntry): void {
-    this.#writeEventually(record);
+    this.#append(record);
   }
 
   remove(id: string): void {
-    this.#writeEventually(id);
+    if (this.#records.has(id)) this.#append(id);
   }
 
-  /** Tries again what the disk refused, and tells whether the file now has everything. */
+  /** Gives the kernel all that has been recorded, or throws. */
+  write(): void {
+    const [text, wasBehind] = [this.#unwritten, this.#behind];
+    if (text === "" && !wasBehind) return;
+    const file = wasBehind || this.#lines > 4 * this.#records.size + SPARE_LINES ? undefined : this.#file;
+    this.#unwritten = "";
+    this.#behind = true;
+    if (file === undefined) this.#rewrite();
+    else writeFileSync(file, text);
+    this.#behind = false;
+  }
+
+  /** Like `write`, and tells whether the file now has everything. What the disk refuses is written later. */
   flush(): boolean {
-    if (this.#behind) this.#writeEventually(undefined);
-    return !this.#behind;
-  }
-
-  #writeEventually(line: Line | undefined): void {
     const wasBehind = this.#behind;
     try {
-      this.#write(line);
+      this.write();
     } catch (error) {
       if (!wasBehind) console.error(`cannot write the journal: ${messageOf(error)}`);
     }
+    return !this.#behind;
   }
 
   #apply(line: Line | undefined): void {
@@ -108,21 +123,13 @@ export class Journal {
     else if (line?.id) this.#records.set(line.id, line);
   }
 
-  #write(line: Line | undefined): void {
+  #append(line: Line): void {
     this.#apply(line);
-    const file = this.#behind || this.#lines > 4 * this.#records.size + SPARE_LINES ? undefined : this.#file;
-    this.#behind = true;
-    if (file === undefined) this.#rewrite();
-    else this.#append(file, line);
-    this.#behind = false;
-  }
-
-  #append(file: number, line: Line | undefined): void {
-    writeFileSync(file, `${JSON.stringify(line)}\n`);
+    this.#unwritten += `${JSON.stringify(line)}\n`;
     this.#lines++;
     this.#syncTimer ??= setTimeout(() => {
       this.#syncTimer = undefined;
-      void this.#sync();
+      if (this.flush()) void this.#sync();
     }, SYNC_AFTER_MS);
   }
 

@@ -1,21 +1,18 @@
 import type { Socket } from "node:net";
 import { messageOf } from "../../../model/errors.ts";
-import {
-  type Operations,
-  PROTOCOL_VERSION,
-  receive,
-  type SupervisorRequest,
-  send,
-  type TaskObservation,
-} from "../protocol.ts";
+import { type Operations, PROTOCOL_VERSION, receive, type SupervisorRequest, send } from "../protocol.ts";
+import type { Watcher } from "./reports.ts";
 import type { Tasks } from "./tasks.ts";
 
 /** Answers one server's requests. */
 export function serve(socket: Socket, tasks: Tasks): void {
-  const report = (observation: TaskObservation): void => send(socket, observation);
+  const report: Watcher = ([only, ...more]) =>
+    only && send(socket, more.length > 0 ? { type: "reports", reports: [only, ...more] } : only);
   const operations: Operations = {
     watch: () => tasks.watch(report),
     start: (launch) => tasks.start(launch),
+    standBy: (launches, inherited) => tasks.standBy(report, launches, inherited),
+    recall: (jobId) => tasks.recall(jobId),
     stop: (task, gracePeriodMs) => tasks.stop(task, gracePeriodMs),
     warn: (taskId, signal) => tasks.warn(taskId, signal),
     silence: (taskId) => tasks.silenceOf(taskId),
@@ -40,7 +37,7 @@ export function serve(socket: Socket, tasks: Tasks): void {
     }
   }
 
-  send(socket, { type: "hello", version: PROTOCOL_VERSION, pid: process.pid });
+  send(socket, { type: "hello", version: PROTOCOL_VERSION, pid: process.pid, hasStandbys: true });
   receive<SupervisorRequest>(socket, (request) => void answer(request));
   socket.on("close", () => tasks.unwatch(report));
 }

@@ -9,20 +9,23 @@ import { adoptOrphans } from "../children/reaper.ts";
 import type { Child } from "../children/start.ts";
 import type { Launch, Measurements, TaskObservation } from "../protocol.ts";
 import { Journal, type JournalEntry } from "./journal.ts";
+import { Lines } from "./lines.ts";
 import { Pipes } from "./pipes.ts";
 import { Ports } from "./ports.ts";
 import { ProcessFamilies } from "./processes/families.ts";
 import { ProcessFamily } from "./processes/family.ts";
 import { Sweeper } from "./processes/sweeper.ts";
 import { processTable } from "./processes/system-table.ts";
+import { Reports, type Watcher } from "./reports.ts";
 import { type ProcessMonitors, SupervisedTask } from "./run.ts";
 import { refusalFor, spawnTask } from "./spawn.ts";
 import { Sampler } from "./usage/sampler.ts";
 import { Waiters } from "./waiters.ts";
 
 const REMEMBERED_IDS = 10_000;
+const IN_DOUBT = "the machine restarted when it was about to start, and it may have";
 
-type Watcher = (observation: TaskObservation) => void;
+type Start = Extract<TaskObservation, { type: "taskStarted" }>;
 
 /** Every task that this supervisor answers for. A task is in the journal before it has a process. */
 export class Tasks {
@@ -31,7 +34,11 @@ export class Tasks {
   readonly #journal = new Journal();
   readonly #pipes = new Pipes();
   readonly #readers = new Waiters();
-  readonly #watchers = new Set<Watcher>();
+  /** Nothing is reported that the death of the supervisor could undo. */
+  readonly #reports = new Reports(() => this.#journal.flush());
+  readonly #lines = new Lines(this.#journal, processTable.boot);
+  /** Only the latest server to watch may have standbys, since it takes it that no earlier one's are left. */
+  #latestWatcher: Watcher | undefined;
   /** Tasks that wait for their record to reach the disk. */
   readonly #starts = new Map<string, Promise<void>>();
   readonly #runs = new Map<string, SupervisedTask>();
@@ -54,7 +61,9 @@ export class Tasks {
     });
     this.held.recover();
     for (const record of this.#journal.records()) {
-      if (!record.end) this.#track(record, this.#clearOrphan(record));
+      if (record.standbyIn === processTable.boot) this.#journal.remove(record.id);
+      else if (record.standbyIn !== undefined) this.#end(record, { reason: "Lost", message: IN_DOUBT });
+      else if (!record.end) this.#track(record, this.#clearOrphan(record));
     }
   }
 
@@ -64,29 +73,50 @@ export class Tasks {
   }
 
   watch(watcher: Watcher): void {
-    this.#watchers.add(watcher);
+    this.#endLines();
+    this.#latestWatcher = watcher;
+    this.#reports.watchers.add(watcher);
     for (const { id: taskId, startedAtMs, wasStopped, end } of this.#journal.records()) {
-      if (startedAtMs !== undefined) watcher({ type: "taskStarted", taskId, atMs: startedAtMs, wasStopped });
-      if (end) watcher({ type: "taskEnded", taskId, ...end });
+      if (startedAtMs !== undefined) watcher([{ type: "taskStarted", taskId, atMs: startedAtMs, wasStopped }]);
+      if (end) watcher([{ type: "taskEnded", taskId, ...end }]);
     }
   }
 
   unwatch(watcher: Watcher): void {
-    this.#watchers.delete(watcher);
+    this.#reports.watchers.delete(watcher);
+    if (watcher === this.#latestWatcher) this.#endLines();
   }
 
   async start(launch: Launch): Promise<void> {
     const { id } = launch;
+    this.#lines.remove(launch);
+    const end = this.#journal.get(id)?.end;
+    if (end) this.#reports.send({ type: "taskEnded", taskId: id, ...end });
     if (this.#knows(id)) return this.#starts.get(id);
     const started = this.#start(launch).finally(() => this.#starts.delete(id));
     this.#starts.set(id, started);
     return started;
   }
 
+  standBy(watcher: Watcher, launches: readonly Launch[], inherited: Launch["env"]): void {
+    if (watcher !== this.#latestWatcher) throw new Error("another server has connected to the supervisor");
+    this.#lines.add(
+      launches.filter(({ id }) => !this.#knows(id)),
+      inherited,
+    );
+  }
+
+  recall(jobId: string): void {
+    this.#lines.recall(jobId);
+    this.#reports.flush();
+  }
+
   async stop(task: TaskRef, gracePeriodMs: number): Promise<void> {
+    this.#lines.remove(task);
     if (this.#starts.has(task.id)) await Promise.allSettled([this.#starts.get(task.id)]);
     const record = this.#journal.get(task.id);
     if (record && !record.end && !record.wasStopped) this.#journal.update({ ...record, wasStopped: true });
+    this.#journal.flush();
     if (this.#knows(task.id)) this.#runs.get(task.id)?.stop(gracePeriodMs);
     else this.#end(task, { reason: "Lost", message: "it was stopped before it started" });
   }
@@ -123,6 +153,7 @@ export class Tasks {
 
   async purge(jobId: string): Promise<void> {
     const folder = jobFolder(".", jobId);
+    this.recall(jobId);
     const ids = this.#journal.records().flatMap((record) => (record.jobId === jobId ? [record.id] : []));
     await Promise.allSettled(ids.map((id) => this.#starts.get(id)));
     for (const id of ids) this.#runs.get(id)?.stop(0);
@@ -154,8 +185,7 @@ export class Tasks {
     const mark = randomUUID();
     await this.#journal.add({ id, jobId, traits: { mark } });
     try {
-      if (this.#abandoned) throw new Error("the supervisor is shutting down");
-      this.#launch(launch, mark);
+      this.#reports.send(this.#launch(launch, mark));
     } catch (error) {
       const refusal = await refusalFor(launch, error);
       if (refusal) return this.#end({ id, jobId }, refusal);
@@ -164,8 +194,24 @@ export class Tasks {
     }
   }
 
+  /** Starts the next in the job's line, if there is one and it can. Otherwise it is left for the server to start. */
+  #startStandby(jobId: string): Start | undefined {
+    const launch = this.#lines.takeNext(jobId);
+    if (!launch) return undefined;
+    const mark = randomUUID();
+    try {
+      this.#journal.update({ id: launch.id, jobId, traits: { mark } });
+      this.#journal.write();
+      return this.#launch(launch, mark);
+    } catch {
+      this.#journal.remove(launch.id);
+      return undefined;
+    }
+  }
+
   /** Starts the task's process. It throws only if no process was made. */
-  #launch(launch: Launch, mark: string): void {
+  #launch(launch: Launch, mark: string): Start {
+    if (this.#abandoned) throw new Error("the supervisor is shutting down");
     const { id, jobId } = launch;
     const task = { id, jobId };
     const log = new LogWriter(logStem(".", task), launch.maxLogBytes, { held: this.held, task });
@@ -189,9 +235,9 @@ export class Tasks {
     const run = new SupervisedTask(launch, child, ProcessFamily.ofChild(record.traits), pipe, log, this.#monitors);
     this.#runs.set(id, run);
     this.#journal.update(record);
-    this.#report({ type: "taskStarted", taskId: id, atMs: record.startedAtMs });
     const port = Number(launch.env.MASTER_PORT);
     this.#track(record, port ? run.ended.finally(this.ports.markInUse(port)) : run.ended);
+    return { type: "taskStarted", taskId: id, atMs: record.startedAtMs };
   }
 
   /** Kills what is left of a task whose supervisor died. Nobody can learn its exit code now. */
@@ -218,13 +264,19 @@ export class Tasks {
 
   #end({ id, jobId, startedAtMs }: JournalEntry, how: TaskEnd): void {
     const end = { ...how, atMs: Date.now() };
-    this.#journal.update({ id, jobId, startedAtMs, wasStopped: this.#journal.get(id)?.wasStopped, end });
-    this.#report({ type: "taskEnded", taskId: id, ...end });
+    const wasStopped = this.#journal.get(id)?.wasStopped;
+    this.#journal.update({ id, jobId, startedAtMs, wasStopped, end });
+    if (how.exitCode !== 0 || how.reason || how.logSize !== undefined || wasStopped) this.#lines.halt(jobId);
+    const successor = this.#startStandby(jobId);
+    const report = { type: "taskEnded", taskId: id, ...end } as const;
+    if (successor) this.#reports.sendSoon(successor, report);
+    else this.#reports.send(report);
     this.#readers.wake(id);
   }
 
-  #report(observation: TaskObservation): void {
-    for (const watcher of this.#watchers) watcher(observation);
+  #endLines(): void {
+    this.#lines.recallAll();
+    this.#reports.flush();
   }
 
   #knows(id: string): boolean {

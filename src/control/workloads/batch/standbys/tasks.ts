@@ -1,0 +1,57 @@
+// A standby is a task of an array that is stored and handed to its executor before it has an allocation. It stays
+// Scheduling until it is heard to have started, is placed as usual, or is recalled.
+
+import { type LiveJob, type LiveTask, workspaceOf } from "../../../jobs/index.ts";
+import { firstAttempt } from "../starting.ts";
+
+/**
+ * The node on which any of the job's tasks could take over from any that runs, if there is one. No success may change
+ * what the job does next, and a task must need nothing but the other's resources.
+ */
+export function nodeForStandbys(job: LiveJob): string | undefined {
+  const { spec } = job;
+  const isPlain = job.isArray && spec.groups.length === 1 && !job.isElastic && !workspaceOf(spec, undefined);
+  if (!isPlain || spec.minSuccess !== undefined || spec.completeWith !== undefined) return undefined;
+  const placed = [...job.tasks].filter(({ allocation }) => allocation);
+  const areAlike = placed.every(({ allocation, record }) => !record.held && allocation?.devices.length === 0);
+  return areAlike ? placed[0]?.record.node : undefined;
+}
+
+/** Has the job's next tasks stand by, until that many do, and returns those that are new. */
+export function addStandbys(job: LiveJob, node: string, wanted: number): LiveTask[] {
+  const waiting = job.tasksIn("Scheduling").filter(({ record }) => !record.isBehind);
+  const others = waiting.filter(({ record }) => record.standbyOn === undefined);
+  const count = Math.min(wanted - (waiting.length - others.length), others.length + job.unmade(0));
+  return Array.from({ length: Math.max(count, 0) }, (_, at) => {
+    const task = others[at] ?? firstAttempt(job, 0);
+    task.update({ standbyOn: node });
+    task.note("StandingBy", `on ${node}`);
+    return task;
+  });
+}
+
+/** The executor has taken a standby out of its line. The task whose place it has is released in the same tick. */
+export function takeOver(task: LiveTask, node: string, atMs: number): void {
+  const { job, group } = task;
+  const shape = job.shapes[group];
+  if (!shape) throw new Error(`${job.id} has no group ${group}`);
+  task.update({ standbyOn: undefined, cluster: job.record.cluster, boundAtMs: atMs });
+  task.chargeOn(node, shape);
+  if (task.state === "Killing") {
+    task.note("Bound", "it started before it could be recalled");
+    return task.dispatch();
+  }
+  task.transition("Allocated", { message: `on ${node}` });
+  task.transition("Bound");
+}
+
+/** The executor has no standby of the job any more, so those that it has not reported never started. */
+export function dismissStandbys(job: LiveJob): void {
+  for (const task of [...job.tasks]) {
+    if (task.record.standbyOn === undefined) continue;
+    task.update({ standbyOn: undefined });
+    if (task.allocation) continue;
+    task.update({ requested: undefined, held: undefined, keptLimitMs: undefined });
+    if (task.state === "Killing") task.endUnplaced();
+  }
+}

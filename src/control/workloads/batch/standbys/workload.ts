@@ -1,0 +1,42 @@
+import { updateDemand, type Workload } from "../../../jobs/index.ts";
+import type { BatchDeps } from "../starting.ts";
+import { type LineDeps, Lines } from "./lines.ts";
+import { takeOver } from "./tasks.ts";
+
+/** Adds standbys to the batch workload. */
+export function withStandbys(deps: BatchDeps & LineDeps, batch: Workload): Workload {
+  const lines = new Lines(deps);
+  return {
+    ...batch,
+    observe(cluster, seen) {
+      batch.observe?.(cluster, seen);
+      if (seen.type !== "taskStarted" && seen.type !== "taskEnded") return;
+      const task = deps.jobs.tasks.get(seen.taskId);
+      const node = task?.record.standbyOn;
+      if (task && node !== undefined && !task.allocation && task.job.cluster === cluster)
+        takeOver(task, node, seen.atMs);
+    },
+    reconcile(job, isDue) {
+      // A standby may have started just as its array was suspended.
+      if (job.isArray && (job.state === "Suspended" || job.state === "Resuming"))
+        for (const task of job.tasksIn("Bound")) task.stop("Suspended");
+      batch.reconcile(job, isDue);
+      lines.checkPace(job, isDue);
+      // A standby that was placed on the new terms could turn out to run on the old.
+      if (lines.isOutdated(job)) updateDemand(deps, job, false);
+    },
+    placed(job, placements) {
+      batch.placed(job, placements);
+      lines.notePlaced(job);
+    },
+    passed: () => lines.review(),
+    reconnected(job, reported) {
+      lines.end(job);
+      batch.reconnected(job, reported);
+    },
+    taskEnded(task, end) {
+      batch.taskEnded?.(task, end);
+      lines.noteEnd(task);
+    },
+  };
+}
