@@ -12,7 +12,7 @@ import { createLog } from "../src/server/log.ts";
 import { openSqlite } from "../src/store/sqlite.ts";
 import { Store } from "../src/store/store.ts";
 import type { Database } from "../src/store/tables.ts";
-import { job, Rig } from "../test/control/rig.ts";
+import { ADA, job, Rig } from "../test/control/rig.ts";
 import { type Benchmark, type Figures, seconds } from "./measure.ts";
 
 const JOBS = 2000;
@@ -27,7 +27,7 @@ export const meteredLoop: Benchmark = {
 export const usageReport: Benchmark = {
   title: `the usage of ${TASKS.toLocaleString("en")} ended tasks, of 100 users in 20 queues, on SQLite`,
   contenders: {
-    "the report": () => withTasks((control) => control.insights.usage({ since: "30d" })),
+    "the report": () => withTasks((control) => control.insights.usage(ADA, { since: "30d" })),
     "one SQL statement": () =>
       withTasks((_, db) => sql`select sum(to_at - from_at) from task_usage group by queue, owner, body`.execute(db)),
   },

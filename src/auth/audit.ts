@@ -1,11 +1,11 @@
-import { storedPage } from "../model/paging.ts";
 import type { AuditEntry, AuditQuery } from "../model/schemas/audit.ts";
 import type { Page } from "../model/schemas/requests.ts";
 import { parseSince, toTime } from "../model/time.ts";
 import type { Clock } from "../runtime/clock.ts";
 import type { AuditRecord } from "../store/audit.ts";
 import type { Committer } from "../store/committer.ts";
-import type { History } from "../store/history.ts";
+import { fillPage, sliceFor, storedEntries } from "../store/pages.ts";
+import type { Readers } from "../store/readers.ts";
 import { type Actor, requireAdmin, type Via } from "./actor.ts";
 
 const DETAIL_CHARACTERS = 1024;
@@ -16,7 +16,7 @@ export class Audit {
   #cutAtMs = Number.NEGATIVE_INFINITY;
 
   constructor(
-    private readonly deps: { readonly clock: Clock; readonly committer: Committer; readonly history: History },
+    private readonly deps: { readonly clock: Clock; readonly committer: Committer; readonly readers: Readers },
     private lastId: number,
     /** How long entries are kept. The default is for ever. */
     private readonly keepMs?: number,
@@ -32,17 +32,19 @@ export class Audit {
     if (!this.deps.committer.failure) this.#add({ user, ...via, outcome: "refused", objects: [] }, detail);
   }
 
-  async read(actor: Actor, query: AuditQuery): Promise<Page<AuditEntry>> {
+  async read(actor: Actor, query: AuditQuery, signal?: AbortSignal): Promise<Page<AuditEntry>> {
     requireAdmin(actor, "read the audit trail");
-    const { clock, committer, history } = this.deps;
+    const { clock, committer, readers } = this.deps;
     await committer.catchUp();
     const { user, action, outcome, object } = query;
-    const filter = { user, action, outcome, object, sinceMs: parseSince(query.since, clock.now()) };
-    return storedPage(
-      query,
-      (slice) => history.audit({ ...filter, ...slice }),
-      ({ id }) => id,
-      ({ id, atMs, ...rest }) => ({ id, at: toTime(atMs), ...rest }),
+    const filter = { user, action, outcome, object, sinceMs: parseSince(query.since, clock.now()), ...sliceFor(query) };
+    const view = ({ id, atMs, ...rest }: AuditRecord): AuditEntry => ({ id, at: toTime(atMs), ...rest });
+    return readers.read({ user: actor.user, signal }, ({ pace, history }) =>
+      fillPage(
+        pace,
+        query.limit,
+        storedEntries(history.scanAudit(filter), ({ id }) => id, view),
+      ),
     );
   }
 

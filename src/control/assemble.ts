@@ -9,6 +9,7 @@ import type { Collections } from "../store/collections.ts";
 import { Committer } from "../store/committer.ts";
 import { DECLARED } from "../store/declared.ts";
 import { lastNumberIn } from "../store/job-numbers.ts";
+import { Readers } from "../store/readers.ts";
 import type { ClusterRecord } from "../store/records.ts";
 import { RESTORE } from "../store/restore.ts";
 import { SESSIONS } from "../store/session-record.ts";
@@ -98,7 +99,8 @@ export class Assembly {
     const isPreemptedLast = (allocation: Allocation): boolean =>
       jobs.byAllocation.get(allocation)?.isPreemptedLast ?? false;
     const scheduler = withClock(new Scheduler({ halfLifeMs: options.halfLifeMs, isPreemptedLast }), clock);
-    const kernel: Kernel = { clock, log, committer, history: store.history, keyring, scheduler, meters };
+    const readers = new Readers(store.forReads, clock);
+    const kernel: Kernel = { clock, log, committer, history: store.history, readers, keyring, scheduler, meters };
     const audit = new Audit(kernel, lastAuditId, options.auditRetentionMs);
 
     const catalog = new Catalog(options.executors);

@@ -1,6 +1,6 @@
 import type { Control } from "../control/index.ts";
 import { formatDuration } from "../model/duration.ts";
-import { MusterError } from "../model/errors.ts";
+import { MusterError, unlessNotFound } from "../model/errors.ts";
 import type { JobManifest } from "../model/schemas/job.ts";
 import { validateManifest } from "../model/schemas/manifest.ts";
 import { type Clock, sleep } from "../runtime/clock.ts";
@@ -42,8 +42,12 @@ export class Teams {
   }
 
   #isCrowded({ queue, replicas, gpu }: Recipe): boolean {
-    const found = this.control.reads.queues({ limit: 1000 }).items.find(({ metadata }) => metadata.name === queue);
-    return gpu > 0 && Number(found?.status.pending.gpu) >= MOST_WAITING * replicas * gpu;
+    try {
+      return gpu > 0 && Number(this.control.reads.queue(queue).status.pending.gpu) >= MOST_WAITING * replicas * gpu;
+    } catch (error) {
+      // The visitor may have deleted the queue.
+      return unlessNotFound(error) ?? false;
+    }
   }
 
   async #stageLastHours(): Promise<void> {

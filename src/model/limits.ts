@@ -57,4 +57,7 @@ export const LIMITS = {
   faults: 200,
   tailBytes: 1024 * 1024,
   pageSize: 5_000,
+  /** A page of a list ends with the item that takes it past this size. */
+  pageBytes: 4 * 1024 * 1024,
+  readSeconds: 30,
 } as const;

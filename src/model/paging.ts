@@ -23,32 +23,26 @@ export function parseStates(
   return named && [...new Set(named)];
 }
 
-interface Paging {
+export interface Paging {
   readonly limit: number;
   readonly cursor?: string;
 }
 
-/** Reads one more than the limit, to learn whether there is a next page. */
-export async function storedPage<Record, Item>(
-  { limit, cursor }: Paging,
-  read: (slice: { limit: number; cursor?: number }) => Promise<Record[]>,
-  position: (record: Record) => number,
-  view: (record: Record) => Item,
-): Promise<Page<Item>> {
-  if (cursor !== undefined && !/^\d{1,15}$/.test(cursor)) {
-    throw new MusterError("Invalid", `${quote(cursor)} is not a cursor; use "next" of the page before`);
-  }
-  const records = await read({ limit: limit + 1, cursor: cursor === undefined ? undefined : Number(cursor) });
-  const last = records.length > limit ? records[limit - 1] : undefined;
-  return { items: records.slice(0, limit).map(view), next: last && `${position(last)}` };
+/** The things that come after the cursor, in the order of their names. */
+export function namesAfter<Named extends readonly [string, unknown]>(
+  cursor: string | undefined,
+  things: Iterable<Named>,
+): Named[] {
+  return [...things].filter(([name]) => name > (cursor ?? "")).sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
+/** A page of things that are small, and quick to show. */
 export function pageByName<Thing, Item>(
-  { limit, cursor = "" }: Paging,
+  { limit, cursor }: Paging,
   things: Iterable<readonly [string, Thing]>,
   view: (thing: Thing) => Item,
 ): Page<Item> {
-  const rest = [...things].filter(([name]) => name > cursor).sort(([a], [b]) => (a < b ? -1 : 1));
+  const rest = namesAfter(cursor, things);
   const items = rest.slice(0, limit).map(([, thing]) => view(thing));
   return { items, next: rest.length > limit ? rest[limit - 1]?.[0] : undefined };
 }

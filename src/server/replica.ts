@@ -12,7 +12,13 @@ import { sleep, systemClock } from "../runtime/clock.ts";
 import { LeaderElection, type LeaderLease } from "../store/leader-election.ts";
 import { formatOf } from "../store/migrations.ts";
 import { PoolHealth } from "../store/pool-health.ts";
-import { checkEncoding, describePostgres, openPostgres, type PostgresSettings } from "../store/postgres.ts";
+import {
+  checkEncoding,
+  describePostgres,
+  openPostgres,
+  openPostgresForReads,
+  type PostgresSettings,
+} from "../store/postgres.ts";
 import { Store } from "../store/store.ts";
 import type { Database } from "../store/tables.ts";
 import { Closers } from "./closers.ts";
@@ -158,11 +164,13 @@ export class Replica {
     const database = openPostgres(this.postgres, this.health);
     let serving: Control | undefined;
     const leaderTerm = new LeaderTerm(election, term, () => this.#termsOf(serving), setting.log);
+    const forReads = openPostgresForReads(this.postgres, this.health);
     closers.add(() => database.destroy());
+    closers.add(() => forReads.destroy());
     closers.add(() => leaderTerm.resign());
     this.#leaderConnection.follow({ term });
     try {
-      const store = await Store.open(database, leaderTerm.confirmWithin);
+      const store = await Store.open(database, leaderTerm.confirmWithin, forReads);
       const executors = await executorsHere(setting, election, store);
       const replicas = { confirmLead: leaderTerm.confirm, isOwnersToken: ownersTokens(election) };
       const { control, federation, app } = await lead({ ...setting, executors }, store, closers, replicas);

@@ -2,19 +2,18 @@ import type { CompiledQuery } from "kysely";
 import type { AuditEntry } from "../model/schemas/audit.ts";
 import { BulkWrite } from "./bulk-write.ts";
 import { hasText } from "./like.ts";
-import { type RowFilter, type Rows, scan } from "./scan.ts";
+import type { Source } from "./pace.ts";
+import { type RowFilter, type Rows, type Slice, scan } from "./scan.ts";
 import { bodyOf, type Database } from "./tables.ts";
+import { floorAt } from "./time-floor.ts";
 
 export interface AuditRecord extends Readonly<Omit<AuditEntry, "at">> {
   readonly atMs: number;
 }
 
-export interface AuditFilter extends Partial<Pick<AuditRecord, "user" | "action" | "outcome">> {
+export interface AuditFilter extends Slice, Partial<Pick<AuditRecord, "user" | "action" | "outcome">> {
   readonly object?: string;
   readonly sinceMs?: number;
-  readonly limit: number;
-  /** The id of the last entry of the page before. */
-  readonly cursor?: number;
 }
 
 const WRITE = new BulkWrite("audit", ["id"], []);
@@ -42,8 +41,8 @@ export function auditQueries(db: Database, records: readonly AuditRecord[], cuts
   return [...cuts.map((atMs) => db.deleteFrom("audit").where("at", "<", atMs).compile()), ...WRITE.queries(db, rows)];
 }
 
-/** Reads the audit trail, newest first. */
-export function readAudit(db: Database, filter: AuditFilter): Promise<AuditRecord[]> {
+/** Yields the audit trail, newest first. */
+export async function* scanAudit(source: Source, filter: AuditFilter): AsyncGenerator<AuditRecord[]> {
   const { user, action, outcome, object, sinceMs } = filter;
   const filters: RowFilter<"audit">[] = [
     user !== undefined && ((entries) => entries.where("actor", "=", user)),
@@ -52,6 +51,16 @@ export function readAudit(db: Database, filter: AuditFilter): Promise<AuditRecor
     sinceMs !== undefined && ((entries) => entries.where("at", ">=", sinceMs)),
     object !== undefined && ((entries) => entries.where(hasText("body", JSON.stringify(object.toLowerCase())))),
   ];
-  const read = async (entries: Rows<"audit">) => (await entries.select("body").execute()).map(bodyOf<AuditRecord>);
-  return scan(db, { among: db.selectFrom("audit"), filters, key: "id", order: "desc", read }, filter);
+  const among = source.db.selectFrom("audit");
+  const floor = await floorAt(source, "audit", sinceMs);
+  const select = (entries: Rows<"audit">) => entries.select(["id as key", "body"]);
+  // An entry may name thousands of objects.
+  const sizes = { cost: object === undefined ? 1 : 40, batchRows: 50 };
+  for await (const rows of scan(
+    source,
+    { among, filters, ...sizes, key: "id", order: "desc", floor, select },
+    filter,
+  )) {
+    yield rows.map(bodyOf<AuditRecord>);
+  }
 }

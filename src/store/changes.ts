@@ -1,9 +1,11 @@
 import type { CompiledQuery } from "kysely";
+import { taskLifecycle } from "../model/lifecycles/task.ts";
 import type { SweepRows } from "../model/sweep/sweep.ts";
 import { type AuditRecord, auditQueries } from "./audit.ts";
 import { BulkWrite } from "./bulk-write.ts";
 import { Collections } from "./collections.ts";
 import { FileChanges } from "./files.ts";
+import { OUTLINES, outlineRows } from "./outlines.ts";
 import type * as stored from "./records.ts";
 import { sweepRowQueries } from "./sweep-rows.ts";
 import { batches, type Database, type Tables } from "./tables.ts";
@@ -51,7 +53,7 @@ const WRITE = {
   definitions: new BulkWrite("job_definitions", ["job"], ["body"]),
   labels: new BulkWrite("job_labels", ["job", "key"], ["value"]),
   dependencies: new BulkWrite("job_dependencies", ["job", "awaited"], ["awaited"]),
-  tasks: new BulkWrite("tasks", ["arrival"], ["state", "node", "body"]),
+  tasks: new BulkWrite("tasks", ["arrival"], ["state", "node", "finished_at", "body"]),
   events: new BulkWrite("events", ["id"], []),
   queues: new BulkWrite("queues", ["name"], ["body"]),
   clusters: new BulkWrite("clusters", ["name"], ["body"]),
@@ -66,6 +68,7 @@ export function queriesFor(db: Database, changes: Changes): CompiledQuery[] {
   return [
     ...WRITE.jobs.queries(db, rows.jobs),
     ...WRITE.definitions.queries(db, rows.definitions),
+    ...OUTLINES.queries(db, rows.outlines),
     ...WRITE.labels.queries(db, rows.labels),
     ...sweepRowQueries(db, changes.sweepRows),
     ...[...batches(changes.oldDependencies)].map((ids) =>
@@ -98,6 +101,7 @@ export function queriesFor(db: Database, changes: Changes): CompiledQuery[] {
 interface Rows {
   readonly jobs: Tables["jobs"][];
   readonly definitions: Tables["job_definitions"][];
+  readonly outlines: Tables["job_outlines"][];
   readonly labels: Tables["job_labels"][];
   readonly dependencies: Tables["job_dependencies"][];
   readonly tasks: Tables["tasks"][];
@@ -105,6 +109,7 @@ interface Rows {
 }
 
 function toRows({ jobs, definitions, tasks, events }: Changes): Rows {
+  const written = [...definitions].map(([job, definition]) => ({ job, definition, body: JSON.stringify(definition) }));
   return {
     jobs: [...jobs.values()]
       .filter((job) => job !== undefined)
@@ -122,7 +127,8 @@ function toRows({ jobs, definitions, tasks, events }: Changes): Rows {
         skipped_by: job.skippedBy ?? null,
         body: JSON.stringify(job),
       })),
-    definitions: [...definitions].map(([job, definition]) => ({ job, body: JSON.stringify(definition) })),
+    definitions: written.map(({ job, body }) => ({ job, body })),
+    outlines: written.flatMap(({ job, definition, body }) => outlineRows(job, definition, body)),
     labels: [...definitions].flatMap(([job, { labels = {} }]) =>
       Object.entries(labels).map(([key, value]) => ({ job, key, value })),
     ),
@@ -136,6 +142,7 @@ function toRows({ jobs, definitions, tasks, events }: Changes): Rows {
       state: task.state,
       node: task.node ?? null,
       created_at: task.createdAtMs,
+      finished_at: taskLifecycle.isFinal(task.state) ? Math.floor(task.finishedAtMs ?? task.createdAtMs) : null,
       body: JSON.stringify(task),
     })),
     events: events.map(({ id, atMs, kind, name, job = null, attempt, event, state, reason, message }) => {
@@ -149,8 +156,8 @@ function deleteJobs(db: Database, ids: string[]): CompiledQuery[] {
   const lastEvents = db.selectFrom("events").select((is) => is.fn.max("id").as("id"));
   return [
     db.deleteFrom("jobs").where("id", "in", ids),
-    ...(["job_definitions", "job_labels", "job_dependencies", "sweep_rows", "tasks"] as const).map((table) =>
-      db.deleteFrom(table).where("job", "in", ids),
+    ...(["job_definitions", "job_outlines", "job_labels", "job_dependencies", "sweep_rows", "tasks"] as const).map(
+      (table) => db.deleteFrom(table).where("job", "in", ids),
     ),
     db
       .deleteFrom("events")

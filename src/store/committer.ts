@@ -134,6 +134,14 @@ export class Committer {
     if (!this.changes.isEmpty) await this.flush().catch(() => undefined);
   }
 
+  /**
+   * Like `catchUp`, for a user's read. That need not wait for changes that are about to have their turn, since nobody
+   * has been told of them.
+   */
+  async storeDeferred(): Promise<void> {
+    if (this.#commitByMs !== undefined || this.#wakeAtMs > 0) await this.catchUp();
+  }
+
   /** Resolves once an event after this one is stored, or the signal aborts. */
   eventAfter(id: number, signal: AbortSignal): Promise<void> {
     if (this.#storedEventId > id || signal.aborted) return Promise.resolve();

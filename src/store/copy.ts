@@ -12,6 +12,7 @@ const KEYS: { readonly [Name in keyof Tables]: readonly (keyof Tables[Name] & st
   installation: ["id"],
   jobs: ["arrival"],
   job_definitions: ["job"],
+  job_outlines: ["job"],
   job_dependencies: ["job", "awaited"],
   job_labels: ["job", "key"],
   sweep_rows: ["job"],

@@ -7,6 +7,7 @@ import { addDependencies } from "./dependencies-migration.ts";
 import { addFileIndex } from "./files-migration.ts";
 import { addListIndexes } from "./indexes.ts";
 import { stateKinds } from "./kinds-migration.ts";
+import { prepareLists } from "./lists-migration.ts";
 import { numberJobs } from "./numbers-migration.ts";
 import { indexLaterAttempts, linkRetries } from "./retries-migration.ts";
 import { addSweepRows } from "./sweep-rows.ts";
@@ -35,6 +36,7 @@ export const MIGRATIONS: readonly Migration[] = [
   addSweepsAndFiles,
   addIdleTime,
   numberJobs,
+  prepareLists,
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

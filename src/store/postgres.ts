@@ -8,6 +8,7 @@ import {
 } from "kysely";
 import pg from "pg";
 import { MusterError, messageOf } from "../model/errors.ts";
+import { LIMITS } from "../model/limits.ts";
 import { sleep, systemClock } from "../runtime/clock.ts";
 import { PoolHealth } from "./pool-health.ts";
 import type { Database, Tables } from "./tables.ts";
@@ -17,6 +18,7 @@ const CLOSE_TIMEOUT_MS = 100;
 /** A transaction whose server has vanished keeps its locks for this long. */
 const ABANDONED_MS = 15_000;
 const READ_ONLY_TRANSACTION = "25006";
+const QUERY_CANCELED = "57014";
 
 export interface PostgresSettings {
   readonly url: string;
@@ -24,11 +26,18 @@ export interface PostgresSettings {
   readonly password?: () => Promise<string>;
 }
 
+/** Opens a pool whose statements PostgreSQL itself ends, once they have taken as long as a whole read may. */
+export function openPostgresForReads(settings: PostgresSettings, health?: PoolHealth): Database {
+  const readMs = LIMITS.readSeconds * 1000;
+  return openPostgres(settings, health, readMs + CONNECT_MS, `, set_config('statement_timeout', '${readMs}', false)`);
+}
+
 /** Connects when first used. `destroy` waits for no answer, so a database that has gone silent cannot hold it up. */
 export function openPostgres(
   { url, password }: PostgresSettings,
   health = new PoolHealth(),
   statementMs = 120_000,
+  moreSettings = "",
 ): Database {
   const clients = new Set<pg.Client>();
   class Client extends pg.Client {
@@ -61,10 +70,12 @@ export function openPostgres(
     }
     const lent = lend(client, health, known ?? current);
     if (known !== undefined) return lent;
-    const { rows } = await lent.query<{ read_only: string }>(SESSION_SETTINGS, []).catch((error: unknown) => {
-      lent.release();
-      throw error;
-    });
+    const { rows } = await lent
+      .query<{ read_only: string }>(SESSION_SETTINGS + moreSettings, [])
+      .catch((error: unknown) => {
+        lent.release();
+        throw error;
+      });
     // A connection that is read-only serves this one request, which may only want to read.
     if (rows[0]?.read_only === "on") health.foundReadOnly(current, "a new connection cannot write");
     else health.foundWritable(current);
@@ -113,6 +124,7 @@ function lend(client: pg.PoolClient, health: PoolHealth, generation: number): Po
         health.foundBroken(generation);
         throw unreachable(error);
       }
+      if (code === QUERY_CANCELED) throw new MusterError("Unavailable", `PostgreSQL gave up: ${messageOf(error)}`);
       if (code !== READ_ONLY_TRANSACTION) throw error;
       health.foundReadOnly(generation, messageOf(error));
       throw new MusterError("Unavailable", `PostgreSQL is read-only, as after a failover: ${messageOf(error)}`);

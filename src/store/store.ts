@@ -39,13 +39,15 @@ export class Store {
 
   private constructor(
     private readonly db: Database,
+    /** On PostgreSQL, reads have connections of their own, so that no commit waits for one. */
+    readonly forReads: Database,
     /** This id tells this installation's work from another's on a cluster that they share. */
     readonly installation: string,
     /** The epoch rises each time that the database is opened. */
     readonly epoch: number,
   ) {
-    this.history = new History(db);
-    this.oldest = new Oldest(db);
+    this.history = new History(forReads);
+    this.oldest = new Oldest(forReads);
     this.#fence = db
       .updateTable("installation")
       .set({ commits: 0 })
@@ -55,7 +57,11 @@ export class Store {
   }
 
   /** `confirm` runs last in the same transaction, and may throw to leave the database to its present writer. */
-  static async open(database: Database, confirm?: (db: Database) => Promise<void>): Promise<Store> {
+  static async open(
+    database: Database,
+    confirm?: (db: Database) => Promise<void>,
+    forReads = database,
+  ): Promise<Store> {
     const { id, epoch } = await database.transaction().execute(async (db) => {
       await migrate(db);
       await db
@@ -65,7 +71,7 @@ export class Store {
       await confirm?.(db);
       return db.selectFrom("installation").selectAll().executeTakeFirstOrThrow();
     });
-    return new Store(database, id, epoch);
+    return new Store(database, forReads, id, epoch);
   }
 
   async load(): Promise<StoredState> {

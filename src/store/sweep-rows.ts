@@ -1,6 +1,8 @@
 import type { CompiledQuery } from "kysely";
 import type { SweepRows } from "../model/sweep/sweep.ts";
-import { bodyOf, type Database } from "./tables.ts";
+import { readLong } from "./job-rows.ts";
+import type { Source } from "./pace.ts";
+import type { Database } from "./tables.ts";
 
 /** A sweep's lines and rows are written once, in a table of their own, so that no list of jobs reads them. */
 export async function addSweepRows(db: Database): Promise<void> {
@@ -20,7 +22,6 @@ export function sweepRowQueries(db: Database, byJob: ReadonlyMap<string, SweepRo
   );
 }
 
-export async function readSweepRows(db: Database, job: string): Promise<SweepRows | undefined> {
-  const row = await db.selectFrom("sweep_rows").select("body").where("job", "=", job).executeTakeFirst();
-  return row && bodyOf<SweepRows>(row);
+export function readSweepRows(source: Source, job: string): Promise<SweepRows | undefined> {
+  return readLong(source, "sweep_rows", "body", job);
 }

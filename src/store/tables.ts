@@ -21,10 +21,19 @@ export interface Tables {
     skipped_by: string | null;
   };
   job_definitions: Row & { job: string };
+  job_outlines: Row & { job: string; variables: string; commands: string };
   job_dependencies: { job: string; awaited: string };
   sweep_rows: Row & { job: string };
   job_labels: { job: string; key: string; value: string };
-  tasks: Row & { arrival: number; id: string; job: string; state: string; node: string | null; created_at: number };
+  tasks: Row & {
+    arrival: number;
+    id: string;
+    job: string;
+    state: string;
+    node: string | null;
+    created_at: number;
+    finished_at: number | null;
+  };
   task_usage: Row & {
     id: number;
     queue: string;

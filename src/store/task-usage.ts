@@ -1,7 +1,8 @@
-import { setImmediate as yieldToOthers } from "node:timers/promises";
 import { type CompiledQuery, type RawBuilder, sql } from "kysely";
 import { BulkWrite } from "./bulk-write.ts";
+import { rowsOf, type Source } from "./pace.ts";
 import { type Database, isSqlite } from "./tables.ts";
+import { floorAt } from "./time-floor.ts";
 
 /**
  * What was allocated to one task, and for how long. It outlives its job, so that deleting a job does not shrink a bill.
@@ -68,26 +69,25 @@ export function taskUsageQueries(db: Database, records: readonly TaskUsageRecord
 
 /** Sums a page of tasks at a time, and other work gets a turn between pages. */
 export async function* allocatedTimes(
-  db: Database,
+  source: Source,
   { sinceMs, untilMs, lastId }: UsageRange,
 ): AsyncGenerator<AllocatedTime[]> {
   const end = sql`case when to_at < ${untilMs} then to_at else ${untilMs} end`;
   const start = sql`case when from_at > ${sinceMs} then from_at else ${sinceMs} end`;
   const inRange = (column: string): RawBuilder<number | string | null> =>
     sql`sum(${sql.ref(column)} * 1.0 * (${end} - ${start}) / (to_at - from_at))`;
-  for (let cursor = 0; cursor < lastId; await yieldToOthers()) {
-    const rest = db.selectFrom("task_usage").where("id", ">", cursor);
-    const edge = await rest.select("id").orderBy("id").limit(1).offset(PAGE).executeTakeFirst();
+  for (let cursor = (await floorAt(source, "events", sinceMs)) ?? 0; cursor < lastId; await source.pace.pause()) {
+    const rest = source.db.selectFrom("task_usage").where("id", ">", cursor);
+    const [edge] = await rowsOf(source, rest.select("id").orderBy("id").limit(1).offset(PAGE));
     cursor = Math.min(edge?.id ?? lastId, lastId);
-    const rows = await rest
+    const sums = rest
       .where("id", "<=", cursor)
       .where("to_at", ">", sinceMs)
       .where("from_at", "<", untilMs)
       .select(["queue", "owner", "body as held", sql<number | string>`sum(${end} - ${start})`.as("ms")])
       .select([inRange("gpu_measured").as("measured"), inRange("gpu_idle").as("idle")])
-      .groupBy(["queue", "owner", "body"])
-      .execute();
-    yield rows.map(({ ms, measured, idle, ...row }) => ({
+      .groupBy(["queue", "owner", "body"]);
+    yield (await rowsOf(source, sums)).map(({ ms, measured, idle, ...row }) => ({
       ...row,
       ms: Number(ms),
       ...(measured !== null && { measuredGpuMs: Number(measured), idleGpuMs: Number(idle) }),

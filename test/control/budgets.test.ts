@@ -24,7 +24,7 @@ async function site(...budgets: object[]) {
   await muster.addCluster("east", []);
   await muster.queue("lab", { budgets });
   const budget = (at = 0) => muster.control.reads.queue("lab").status.budgets[at];
-  const reported = async (since) => (await muster.control.insights.usage({ since, queue: "lab" })).total.gpuHours;
+  const reported = async (since) => (await muster.control.insights.usage(ADA, { since, queue: "lab" })).total.gpuHours;
   return { muster, budget, reported };
 }
 

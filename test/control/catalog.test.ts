@@ -38,7 +38,7 @@ describe("apply", () => {
     ).rejects.toMatchObject({
       issues: [{ path: ["items", 1, "spec", "queue"] }],
     });
-    expect(muster.control.reads.queues({ limit: 10 }).items).toHaveLength(1);
+    expect((await muster.control.reads.queues(ADA, { limit: 10 })).items).toHaveLength(1);
   });
 
   test("changes a job's priority, time limit and size, and nothing else", async () => {

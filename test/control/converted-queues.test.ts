@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { convert, object } from "../formats/convert.ts";
-import { rig } from "./rig.ts";
+import { ADA, rig } from "./rig.ts";
 
 const kueue = (kind: string, name: string, spec: object, namespace?: string) =>
   object("kueue.x-k8s.io/v1beta2", kind, spec, { name, namespace });
@@ -18,7 +18,8 @@ async function siteOf() {
   const apply = async (...calls) => {
     for (const call of calls) await site.apply(...convert(call).values);
   };
-  const names = () => site.control.reads.queues({}).items.map(({ metadata }) => metadata.name);
+  const names = async () =>
+    (await site.control.reads.queues(ADA, { limit: 99 })).items.map(({ metadata }) => metadata.name);
   return { site, apply, names };
 }
 
@@ -30,7 +31,7 @@ test.each([
   const { site, apply, names } = await siteOf();
   await apply(...files, ...files, files);
   await site.restart();
-  expect(names()).toEqual(["default", "lab", "lab.a", "lab.a.main", "lab.a.y_main"]);
+  expect(await names()).toEqual(["default", "lab", "lab.a", "lab.a.main", "lab.a.y_main"]);
   await site.submit("it", { queue: "lab.a.y_main", replicas: 4, gang: "none" });
   expect(site.running("it")).toHaveLength(2);
 });
@@ -54,14 +55,14 @@ test.each([
 ])("a tree comes together in any order: %#", async (...files) => {
   const { site, apply, names } = await siteOf();
   await apply(...files);
-  expect(names()).toEqual(["default", "org", "org.team", "org.team.leaf"]);
+  expect(await names()).toEqual(["default", "org", "org.team", "org.team.leaf"]);
   expect(site.control.reads.queue("org.team.leaf").status.state).toBe("Open");
 });
 
 test("a queue follows a parent that the same call moves", async () => {
   const { apply, names } = await siteOf();
   await apply(kai("team", "org"), [kai("leaf", "team"), kai("org", "site")]);
-  expect(names()).toEqual(["default", "site", "site.org", "site.org.team", "site.org.team.leaf"]);
+  expect(await names()).toEqual(["default", "site", "site.org", "site.org.team", "site.org.team.leaf"]);
 });
 
 test("a child's annotations give its parent a weight, and take no limit from it", async () => {
@@ -77,7 +78,7 @@ test("a parent that was stored without its origin is found by name, and its chil
   await site.queue("lab.a", { max: { cpu: 1 } });
   await site.queue("lab.a.main", { namespace: "x", aliases: ["x/main"] });
   await apply(local("y"), local("x"));
-  expect(names()).toEqual(["default", "lab", "lab.a", "lab.a.main", "lab.a.y_main"]);
+  expect(await names()).toEqual(["default", "lab", "lab.a", "lab.a.main", "lab.a.y_main"]);
 });
 
 const spot = kueue("ResourceFlavor", "spot", { nodeLabels: { type: "spot" } });

@@ -54,7 +54,7 @@ test("a node's schedule has expected ends, its reservation, and the job that was
   await site.submit("large", { cpu: 4, timeLimit: "2h" });
   await site.submit("short", { timeLimit: "10m" });
   const at = (time: string) => `2030-01-01T${time}:00.000Z`;
-  expect(site.control.insights.schedule("east", { limit: 9 }).items).toMatchObject([
+  expect((await site.control.insights.schedule(ADA, "east", { limit: 9 })).items).toMatchObject([
     {
       node: { metadata: { name: "east-0" } },
       running: [
@@ -64,7 +64,7 @@ test("a node's schedule has expected ends, its reservation, and the job that was
       reserved: { name: "large", resources: { cpu: "4" }, startAt: at("01:00"), endAt: at("03:00") },
     },
   ]);
-  expect(site.control.insights.schedule("east", { limit: 9, search: "west" }).items).toEqual([]);
+  expect((await site.control.insights.schedule(ADA, "east", { limit: 9, search: "west" })).items).toEqual([]);
 });
 
 test("the summary counts live work by user and queue", async () => {
@@ -73,7 +73,7 @@ test("the summary counts live work by user and queue", async () => {
   await site.finish("done");
   await site.submit("mine", { cpu: 3 });
   await site.submitAll([job("small"), job("large", { cpu: 2 })], { ...ADA, user: "ci" });
-  expect(site.control.insights.summary(ADA)).toMatchObject({
+  expect(await site.control.insights.summary(ADA)).toMatchObject({
     jobs: { Running: 2, Accepted: 1 },
     longestWaiting: [{ metadata: { name: "large" } }],
     users: [

@@ -42,15 +42,15 @@ describe("a task's usage", () => {
     });
     await site.restart();
     await site.clock.advance(30 * MINUTE);
-    const live = await site.control.insights.usage(usageQuery.parse({}));
+    const live = await site.control.insights.usage(ADA, usageQuery.parse({}));
     await site.finish("train");
-    const { items, total } = await site.control.insights.usage(usageQuery.parse({}));
+    const { items, total } = await site.control.insights.usage(ADA, usageQuery.parse({}));
     expect(total).toEqual(live.total);
     expect(items).toMatchObject([{ queue: "default", user: "ada", gpuHours: 2 }]);
     // The crash loses up to five minutes of readings, which are then unknown.
     expect(total.measuredGpuHours).toBeGreaterThan(1.8);
     expect(total.idleGpuHours).toBeCloseTo(total.measuredGpuHours / 2);
-    const half = await site.control.insights.usage(usageQuery.parse({ since: "30m" }));
+    const half = await site.control.insights.usage(ADA, usageQuery.parse({ since: "30m" }));
     expect(half.total.idleGpuHours).toBeCloseTo(total.idleGpuHours / 2);
   });
 
@@ -67,7 +67,7 @@ describe("a task's usage", () => {
     for (const name of ["mig", "unseen"]) await site.finish(name);
     expect((await tasksOf("mig"))[0].status.usage.gpus).toEqual([{ id: "0", peakMemory: 2 * GIB }]);
     expect((await tasksOf("unseen"))[0].status.usage).toBeUndefined();
-    const { total } = await site.control.insights.usage(usageQuery.parse({}));
+    const { total } = await site.control.insights.usage(ADA, usageQuery.parse({}));
     expect(total).toMatchObject({ measuredGpuHours: 0, idleGpuHours: undefined });
   });
 

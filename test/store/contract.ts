@@ -137,7 +137,7 @@ export function storeContract(name: string, create: () => Database | Promise<Dat
       for (const [at, name] of attempts.entries())
         changes.tasks.add({ id: `j0-${name}`, job: "j0", arrival: at + 1, createdAtMs: 0, state: "Failed" });
       await store.prepare(changes)();
-      const last = await store.history.tasks({ states: ["Failed"], onlyLastAttempts: true, limit: 9 });
+      const last = await store.history.tasks({ states: ["Failed"], unlessFollowedBy: "any", limit: 9 });
       expect(last.map(({ id }) => id.slice(3))).toEqual(["main-11-1", "main-1-11", "main-2-21", "main2-1-1"]);
     });
 

@@ -39,7 +39,7 @@ async function fourHours() {
   return {
     muster,
     at: (hours: number) => new Date(startMs + hours * HOUR_MS).toISOString(),
-    report: (query = {}) => muster.control.insights.usage(usageQuery.parse(query)),
+    report: (query = {}) => muster.control.insights.usage(ADA, usageQuery.parse(query)),
   };
 }
 

@@ -13,6 +13,7 @@ import { needs } from "../access/rules.ts";
 import { LARGE, SMALL } from "../bounds/bounds.ts";
 import type { Checker } from "../checker/checker.ts";
 import { batchOf } from "../checker/manifests.ts";
+import { closeSignal } from "../stream.ts";
 import { putOne } from "./put.ts";
 import { type App, described, named, pageOf } from "./schemas.ts";
 
@@ -74,7 +75,7 @@ export function catalogRoutes(app: App, control: Control, checker: Checker): voi
         config: needs("viewer", SMALL),
         schema: { ...described(`list${kind}s`, `${kind}s, by name`, pageOf(object)), querystring: labelQuery },
       },
-      ({ query }) => reads[`${word}s`](query),
+      ({ actor, query }, reply) => reads[`${word}s`](actor, query, closeSignal(reply)),
     );
 
     app.get(
@@ -109,7 +110,7 @@ export function catalogRoutes(app: App, control: Control, checker: Checker): voi
       config: needs("viewer", SMALL),
       schema: { ...described("listNodes", "Nodes, by cluster and name", pageOf(node)), querystring: nodeQuery },
     },
-    ({ query }) => reads.nodes(query),
+    ({ actor, query }, reply) => reads.nodes(actor, query, closeSignal(reply)),
   );
 
   app.get(

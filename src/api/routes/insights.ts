@@ -5,6 +5,7 @@ import { top, topQuery } from "../../model/schemas/top.ts";
 import { needs } from "../access/rules.ts";
 import { MEDIUM, SMALL } from "../bounds/bounds.ts";
 import type { Checker } from "../checker/checker.ts";
+import { closeSignal } from "../stream.ts";
 import { type App, described, named, namedJob, pageOf } from "./schemas.ts";
 
 export function insightRoutes(app: App, { commands, insights }: Control, checker: Checker): void {
@@ -14,7 +15,7 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
       config: needs("viewer", SMALL),
       schema: described("getSummary", "Live jobs, counted by state, queue and user", api.summary),
     },
-    ({ actor }) => insights.summary(actor),
+    ({ actor }, reply) => insights.summary(actor, closeSignal(reply)),
   );
 
   app.get(
@@ -23,7 +24,7 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
       config: needs("viewer", SMALL),
       schema: { ...described("getTop", "What running tasks use just now", top), querystring: topQuery },
     },
-    ({ actor, query }) => insights.top(actor, query),
+    ({ actor, query }, reply) => insights.top(actor, query, closeSignal(reply)),
   );
 
   app.get(
@@ -48,7 +49,7 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
         querystring: api.scheduleQuery,
       },
     },
-    ({ params, query }) => insights.schedule(params.name, query),
+    ({ actor, params, query }, reply) => insights.schedule(actor, params.name, query, closeSignal(reply)),
   );
 
   app.get(
@@ -57,7 +58,7 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
       config: needs("viewer", SMALL),
       schema: { ...described("getJobGraph", "The jobs that after joins to a job", api.jobGraph), params: namedJob },
     },
-    ({ actor, params }) => insights.graph(actor, params.job),
+    ({ actor, params }, reply) => insights.graph(actor, params.job, closeSignal(reply)),
   );
 
   app.post(

@@ -23,6 +23,7 @@ import { needs } from "../access/rules.ts";
 import { LARGE, MEDIUM, SMALL } from "../bounds/bounds.ts";
 import type { Checker } from "../checker/checker.ts";
 import { batchOf } from "../checker/manifests.ts";
+import { closeSignal } from "../stream.ts";
 import { checkName } from "./put.ts";
 import { type App, described, namedJob, pageOf } from "./schemas.ts";
 
@@ -95,13 +96,13 @@ export function jobRoutes(app: App, { commands, reads }: Control, checker: Check
       config: needs("viewer", SMALL),
       schema: { ...described("listJobs", "Jobs, newest first", pageOf(job)), querystring: jobQuery },
     },
-    ({ actor, query }) => reads.jobs(actor, query),
+    ({ actor, query }, reply) => reads.jobs(actor, query, closeSignal(reply)),
   );
 
   app.get(
     "/v1/jobs/:job",
     { config: needs("viewer", SMALL), schema: onJob("getJob", "One job") },
-    ({ actor, params }) => reads.job(actor, params.job),
+    ({ actor, params }, reply) => reads.job(actor, params.job, closeSignal(reply)),
   );
 
   app.get(
@@ -110,7 +111,7 @@ export function jobRoutes(app: App, { commands, reads }: Control, checker: Check
       config: needs("viewer", SMALL),
       schema: onJob("explainJob", "Why a job waits, and when it should start", explanation),
     },
-    ({ actor, params }) => reads.explain(actor, params.job),
+    ({ actor, params }, reply) => reads.explain(actor, params.job, closeSignal(reply)),
   );
 
   app.put(
@@ -236,7 +237,7 @@ export function jobRoutes(app: App, { commands, reads }: Control, checker: Check
       config: needs("viewer", SMALL),
       schema: { ...described("listTasks", "Attempts of tasks, oldest first", pageOf(task)), querystring: taskQuery },
     },
-    ({ actor, query }) => reads.tasks(actor, query),
+    ({ actor, query }, reply) => reads.tasks(actor, query, closeSignal(reply)),
   );
 
   app.get(
@@ -245,7 +246,7 @@ export function jobRoutes(app: App, { commands, reads }: Control, checker: Check
       config: needs("viewer", SMALL),
       schema: { ...described("getTask", "One attempt of a task", task), params: namedTask },
     },
-    ({ actor, params }) => reads.task(actor, params.id),
+    ({ actor, params }, reply) => reads.task(actor, params.id, closeSignal(reply)),
   );
 
   app.get(
@@ -254,6 +255,6 @@ export function jobRoutes(app: App, { commands, reads }: Control, checker: Check
       config: needs("viewer", SMALL),
       schema: { ...described("listEvents", "Events, newest first", pageOf(event)), querystring: eventQuery },
     },
-    ({ actor, query }) => reads.events(actor, query),
+    ({ actor, query }, reply) => reads.events(actor, query, closeSignal(reply)),
   );
 }

@@ -34,7 +34,7 @@ export function streamRoutes(app: App, { reads }: Control, checker: Checker): vo
       try {
         await stream.write(`event: cursor\nid: ${watch.cursor}\ndata: ${watch.cursor}\n\n`);
         for await (const batch of watch.batches) {
-          await stream.write(batch.map((each) => `id: ${each.id}\ndata: ${JSON.stringify(each)}\n\n`).join(""));
+          await stream.write(batch.map(({ event, json }) => `id: ${event.id}\ndata: ${json}\n\n`).join(""));
         }
       } finally {
         stream.end();
@@ -50,7 +50,7 @@ export function streamRoutes(app: App, { reads }: Control, checker: Checker): vo
     },
     async ({ actor, params, query, headers }, reply) => {
       const signal = query.follow ? endlessSignal(reply) : closeSignal(reply);
-      const send = await reads.logs(actor, params.job, query);
+      const send = await reads.logs(actor, params.job, query, signal);
       const isFramed = headers.accept?.includes(NDJSON) ?? false;
       const stream = isFramed ? openStream(reply, NDJSON, "\n") : openStream(reply, "text/plain; charset=utf-8");
       const encode = isFramed ? frame : plainText();

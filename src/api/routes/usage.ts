@@ -17,8 +17,8 @@ export function usageRoutes(app: App, { insights }: Control): void {
         querystring: usageQuery.extend({ format: z.enum(["json", "csv"]).default("json") }),
       },
     },
-    async ({ query }, reply) => {
-      const report = await insights.usage(query, closeSignal(reply));
+    async ({ actor, query }, reply) => {
+      const report = await insights.usage(actor, query, closeSignal(reply));
       if (query.format === "json") return report;
       reply.type("text/csv; charset=utf-8").header("content-disposition", 'attachment; filename="usage.csv"');
       return usageCsv(report, query.by);

@@ -1,6 +1,7 @@
 // What is hidden from other users. Anyone may see that work exists, whose it is, its resources and why it waits.
 
 import type { Actor } from "../../auth/actor.ts";
+import { briefObject } from "../../model/brief-spec.ts";
 import type { JobSpec } from "../../model/schemas/job.ts";
 import type { SwarmTemplate } from "../../model/schemas/swarm.ts";
 import type { JobRecord } from "../../store/records.ts";
@@ -19,7 +20,7 @@ const WITH_THE_COMMAND = Object.fromEntries(
   ["matrix", "eachLine", "eachRow", "files", "inputs", "outputs"].map((field) => [field, undefined]),
 );
 
-export function visibilityOf(catalog: Catalog, actor: Actor, record: JobRecord): Visibility {
+export function visibilityOf(catalog: Catalog, actor: Actor, record: Pick<JobRecord, "owner" | "queue">): Visibility {
   if (record.owner === actor.user) return "owner";
   return manages(catalog, actor, record) ? "manager" : "other";
 }
@@ -27,11 +28,9 @@ export function visibilityOf(catalog: Catalog, actor: Actor, record: JobRecord):
 export function specFor(visibility: Visibility, spec: JobSpec): JobSpec {
   if (visibility === "owner") return spec;
   const { object, groups } = spec;
-  // Annotations often hold a copy of the whole object.
-  const { annotations: _, ...metadata } = object?.metadata ?? {};
   return {
     ...spec,
-    object: object && { apiVersion: object.apiVersion, kind: object.kind, metadata, spec: {} },
+    object: object && briefObject(object),
     companions: undefined,
     ...(visibility === "other" && WITH_THE_COMMAND),
     groups: groups.map((group) => programFor(visibility, group)),

@@ -14,6 +14,7 @@ export {
 } from "./admission.ts";
 export { Attachments, requireMayAttach } from "./attachments.ts";
 export { backOff, noteRefusal } from "./backoff.ts";
+export type { Holding } from "./census.ts";
 export { checkGangTimeout, checkStuckTasks, PENDING_TTL } from "./deadlines.ts";
 export { demandOf, shapesOn, whyNotServed } from "./demand.ts";
 export { dependencyEnded, dependencyStarted, isMet, whyAwaiting } from "./dependencies.ts";

@@ -6,6 +6,7 @@ import { setLastNumber } from "../../store/job-numbers.ts";
 import type { JobRecord, StoredJob, TaskRecord } from "../../store/records.ts";
 import type { Clusters, LiveCluster } from "../clusters/index.ts";
 import type { Kernel } from "../kernel/index.ts";
+import { Census } from "./census.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { firstRecord, type PlannedJob } from "./first-record.ts";
 import type { JobContext, LiveJob, LiveTask } from "./live-job.ts";
@@ -24,6 +25,7 @@ interface JobsDeps extends Pick<Kernel, "clock" | "committer" | "scheduler" | "k
 /** The jobs that have not ended, and which of them are to be reconciled. */
 export class Jobs {
   readonly workloads = new Workloads();
+  readonly census = new Census();
   readonly tasks = new Map<string, LiveTask>();
   readonly byAllocation = new WeakMap<Allocation, LiveTask>();
   /** The ids of jobs whose deletion is not stored yet. To write one's record meanwhile would bring it back. */
@@ -57,7 +59,10 @@ export class Jobs {
       byAllocation: this.byAllocation,
       workloadOf: (job) => this.workloads.of(job),
       dispatch: (task) => this.dispatcher.dispatch(task),
-      save: (job) => isLive(job) && committer.changes.jobs.set(job.id, job.record),
+      save: (job) => {
+        if (isLive(job)) committer.changes.jobs.set(job.id, job.record);
+        this.census.update(job);
+      },
       touch: (job, withinMs) => {
         if (isLive(job)) this.#touched.add(job);
         committer.wake(withinMs);
@@ -135,6 +140,7 @@ export class Jobs {
   /** A job that has ended can be found until that is stored, so that it is always in memory or in the store. */
   remove(job: LiveJob): void {
     this.#unfile(job);
+    this.census.remove(job);
     this.alarms.set(job, undefined);
     this.deps.committer.afterCommit(() => {
       if (this.#jobs.delete(job.id)) this.userLimits.countLive(job.record, -1);
@@ -251,6 +257,7 @@ export class Jobs {
   #add(job: LiveJob): LiveJob {
     this.#jobs.set(job.id, job);
     this.userLimits.countLive(job.record, 1);
+    this.census.add(job);
     this.#file(job);
     job.touch();
     return job;

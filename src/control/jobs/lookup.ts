@@ -3,6 +3,7 @@ import { MusterError } from "../../model/errors.ts";
 import { includes } from "../../model/indexes.ts";
 import { parseNumber, TaskNumbers } from "../../model/job-numbers.ts";
 import { quote } from "../../model/wording.ts";
+import type { Detail } from "../../store/job-rows.ts";
 import type { StoredJob } from "../../store/records.ts";
 import type { Kernel } from "../kernel/index.ts";
 import { allIndexes, describeTasks } from "./indexes.ts";
@@ -17,28 +18,33 @@ export interface Numbered {
   readonly isJob: boolean;
 }
 
-/** Finds jobs, live or ended. One that has not ended is the live object, so it is current however long it is kept. */
+/**
+ * Finds jobs, live or ended. One that has not ended is the live object, so it is current however long it is kept. One
+ * that has ended comes in the given detail.
+ */
 export class JobLookup {
-  constructor(private readonly deps: Pick<Kernel, "committer" | "history"> & { readonly jobs: Jobs }) {}
+  constructor(
+    private readonly deps: Pick<Kernel, "committer" | "history"> & { readonly jobs: Jobs },
+    private readonly detail: Detail = "whole",
+  ) {}
 
   async byId(id: string): Promise<StoredJob | undefined> {
-    return this.deps.jobs.get(id) ?? (await this.deps.history.jobsById([id]))[0];
+    return this.deps.jobs.get(id) ?? (await this.deps.history.jobsById([id], this.detail))[0];
   }
 
   /** The actor's newest job of that name. */
   async byName(actor: Actor, name: string): Promise<StoredJob | undefined> {
-    const [newest] = await this.deps.history.jobs({ owner: actor.user, name, limit: 1 });
-    // It may have ended since that was read.
-    return newest && (newest.record.finishedAtMs === undefined ? this.byId(newest.record.id) : newest);
+    const [newest] = await this.deps.history.jobs({ owner: actor.user, name, limit: 1 }, "outline");
+    return newest && this.byId(newest.record.id);
   }
 
-  /** Takes `NUMBER` or `NUMBER_INDEX`. The job is as it was stored. */
+  /** Takes `NUMBER` or `NUMBER_INDEX`. The job is as it was stored, and may be an outline. */
   async byNumber(reference: string): Promise<Numbered | undefined> {
     const { committer, history, jobs } = this.deps;
     const given = parseNumber(reference);
     if (!given) return undefined;
     await committer.catchUp();
-    const [job] = await history.jobs({ numbers: [given.number], withoutSwarms: true, limit: 1 });
+    const [job] = await history.jobs({ numbers: [given.number], withoutSwarms: true, limit: 1 }, "outline");
     if (!job) return undefined;
     const { name, number } = job.record;
     const spec = jobs.workloads.wholeSpec(job);
@@ -80,9 +86,10 @@ export class JobLookup {
     const { committer, history, jobs } = this.deps;
     // Their records are written behind.
     await committer.catchUp();
-    const newest = (await history.jobs({ name, limit: 100 })).find(
-      (job) => jobs.workloads.of(job).isPublic ?? isNamespace({ user: job.record.owner }),
-    );
-    return newest && this.byId(newest.record.id);
+    for await (const batch of history.scanJobs({ name, limit: 100 }, "outline")) {
+      const newest = batch.find((job) => jobs.workloads.of(job).isPublic ?? isNamespace({ user: job.record.owner }));
+      if (newest) return this.byId(newest.record.id);
+    }
+    return undefined;
   }
 }

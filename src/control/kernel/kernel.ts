@@ -4,6 +4,7 @@ import { Scheduler } from "../../scheduler/scheduler.ts";
 import type { Keyring } from "../../store/callers.ts";
 import type { Committer } from "../../store/committer.ts";
 import type { History } from "../../store/history.ts";
+import type { Readers } from "../../store/readers.ts";
 import type { Meters } from "./meters.ts";
 
 /** What the rest of control stands on. A part takes only the members that it uses, with `Pick`. */
@@ -11,7 +12,9 @@ export interface Kernel {
   readonly clock: Clock;
   readonly log: Logger;
   readonly committer: Committer;
+  /** For the server's own reads. Those of users go through `readers`. */
   readonly history: History;
+  readonly readers: Readers;
   readonly keyring: Keyring;
   readonly scheduler: Scheduler;
   readonly meters?: Meters;

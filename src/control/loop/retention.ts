@@ -53,7 +53,7 @@ export class Retention {
       if (!endedBefore(record, beforeMs)) continue;
       await jobs.lockEnded(async () => {
         // The job may have been retried or deleted since its page was read.
-        const [current] = await history.jobsById([record.id]);
+        const [current] = await history.jobsById([record.id], "outline");
         // Nothing would ever carry out the clean-up of a cluster that has been deleted.
         const clustersUsed = record.clustersUsed.filter((name) => clusters.get(name));
         if (current) await eraser.eraseEnded({ ...current.record, clustersUsed });

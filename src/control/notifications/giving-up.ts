@@ -16,7 +16,7 @@ export async function recordGivingUp(
   log.error({ channel, messages: messages.length, cause: why }, "gave up notifications");
   const ids = [...new Set(messages.map(({ news }) => news.job.id))];
   // A database that cannot be read costs only the events of ended jobs. The log and the metric still tell.
-  const stored = new Map((await history.jobsById(ids).catch(() => [])).map((job) => [job.record.id, job]));
+  const stored = new Map((await history.jobsById(ids, "outline").catch(() => [])).map((job) => [job.record.id, job]));
   for (const { id, news } of messages) {
     committer.changes.collections.set(NOTIFICATIONS, id, undefined);
     const job = jobs.get(news.job.id) ?? stored.get(news.job.id);

@@ -1,4 +1,6 @@
 import type { Actor } from "../../auth/actor.ts";
+import { briefSpec } from "../../model/brief-spec.ts";
+import { type IndexRange, merged, showRange } from "../../model/indexes.ts";
 import { isEndingState } from "../../model/lifecycles/job.ts";
 import type { Event } from "../../model/schemas/event.ts";
 import { API_VERSION } from "../../model/schemas/fields.ts";
@@ -7,11 +9,12 @@ import type { Task } from "../../model/schemas/task.ts";
 import { toTime } from "../../model/time.ts";
 import { plural } from "../../model/wording.ts";
 import type { Reason } from "../../scheduler/types.ts";
+import type { FoundJob } from "../../store/job-rows.ts";
 import type { EventRecord, FailedTask, JobRecord, StoredJob, TaskRecord } from "../../store/records.ts";
-import { specFor, visibilityOf } from "../access/index.ts";
+import { specFor, type Visibility, visibilityOf } from "../access/index.ts";
 import type { Catalog } from "../clusters/index.ts";
 import type { Sampler } from "../health/index.ts";
-import { type Jobs, type LiveJob, type ScaleUp, taskName, whyAwaiting } from "../jobs/index.ts";
+import { type Jobs, type LiveJob, type ScaleUp, taskName, unmadeIndexes, whyAwaiting } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import { viewUsage } from "./usage-view.ts";
 
@@ -22,12 +25,15 @@ export interface ViewDeps extends Pick<Kernel, "scheduler"> {
   readonly sampler: Sampler;
 }
 
+/** What each reader is shown of a definition, beyond its outline. */
+const SHOWN = { owner: "whole", manager: ["variables", "commands"], other: ["variables"] } as const;
+
 export function viewJob(deps: ViewDeps, actor: Actor, job: StoredJob): Job {
-  const { catalog, jobs, scheduler } = deps;
+  const { jobs, scheduler } = deps;
   const { record, definition } = job;
   const { id, number, name, owner, retryOf, state, cluster, attempt, tasks, failure, failedTask } = record;
   const workload = jobs.workloads.of(job);
-  const visibility = workload.showsAdminsAll && actor.isAdmin ? "owner" : visibilityOf(catalog, actor, record);
+  const visibility = visibilityOfJob(deps, actor, job);
   const { parent, joint, source, parties, rawStatus, roles, children } = workload.view?.(job, visibility) ?? {};
   const current = currentReason(deps, record);
   const { reason, message } =
@@ -48,6 +54,7 @@ export function viewJob(deps: ViewDeps, actor: Actor, job: StoredJob): Job {
       held: isHeld(record) || undefined,
       attempt,
       tasks,
+      ...unplacedIndexes(job),
       parties,
       exitCode: state === "Failed" || state === "Failing" ? failure?.exitCode : undefined,
       failedTask: failedTask && state !== "Completed" ? viewFailedTask(failedTask) : undefined,
@@ -63,10 +70,28 @@ export function viewJob(deps: ViewDeps, actor: Actor, job: StoredJob): Job {
   };
 }
 
-/** Leaves out the parts of a job that can be large, and that no table shows. */
 export function briefly(job: Job): Job {
-  const groups = job.spec.groups.map(({ command: _, env: __, podTemplate: ___, ...group }) => group);
-  return { ...job, spec: { ...job.spec, groups } };
+  return { ...job, spec: briefSpec(job.spec) };
+}
+
+/** Views a job that may be an outline, and reads no more of its definition than the actor is shown. */
+export async function viewFound(deps: ViewDeps & Pick<Kernel, "history">, actor: Actor, job: FoundJob): Promise<Job> {
+  return viewJob(deps, actor, await deps.history.fill(job, SHOWN[visibilityOfJob(deps, actor, job)]));
+}
+
+function visibilityOfJob({ catalog, jobs }: ViewDeps, actor: Actor, job: StoredJob): Visibility {
+  return actor.isAdmin && jobs.workloads.of(job).showsAdminsAll ? "owner" : visibilityOf(catalog, actor, job.record);
+}
+
+/** The tasks of a job with `indexes` that have never been placed. There may be a million, so they are given as ranges. */
+function unplacedIndexes(job: StoredJob): Pick<Job["status"], "waitingIndexes" | "cancelledIndexes"> {
+  const { spec, cancelled: [cancelled = []] = [] } = job.definition;
+  if (spec.indexes === undefined) return {};
+  const show = (set: readonly IndexRange[]): string | undefined => set.map(showRange).join() || undefined;
+  const unmade = unmadeIndexes(job, 0);
+  return isEndingState(job.record.state)
+    ? { cancelledIndexes: show(merged([...cancelled, ...unmade])) }
+    : { waitingIndexes: show(unmade), cancelledIndexes: show(cancelled) };
 }
 
 function viewFailedTask({ name, attempt, node, exitCode }: FailedTask): Job["status"]["failedTask"] {

@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import type { Actor } from "../../auth/actor.ts";
 import type { Executor, LogOptions, Output } from "../../executors/contract.ts";
 import { CAPABILITIES } from "../../model/capabilities.ts";
 import { MusterError, messageOf } from "../../model/errors.ts";
@@ -10,24 +11,29 @@ import type { JobSpec } from "../../model/schemas/job.ts";
 import type { LogChunk, LogQuery } from "../../model/schemas/requests.ts";
 import { quote } from "../../model/wording.ts";
 import type { StoredJob, TaskRecord } from "../../store/records.ts";
+import type { TaskFilter } from "../../store/task-queries.ts";
 import type { Clusters } from "../clusters/index.ts";
 import { type Attachments, allIndexes, describeTasks, type Jobs, taskName } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import { readTaskLog, tailOf } from "./task-log.ts";
-import { followEvents } from "./watch.ts";
+import type { EventFeed } from "./watches/event-feed.ts";
+
+/** An array may have a million tasks, so they are read as their logs are sent. */
+const TASKS_AT_ONCE = 1000;
 
 /** Sends output through `write`. A slow `write` slows the reading of the tasks' logs to match. */
 export type LogStream = (write: (chunk: LogChunk) => Promise<void>, signal: AbortSignal) => Promise<void>;
 
-export interface LogDeps extends Pick<Kernel, "clock" | "committer" | "history"> {
+export interface LogDeps extends Pick<Kernel, "committer" | "history" | "readers"> {
+  readonly feed: EventFeed;
   readonly jobs: Jobs;
   readonly clusters: Clusters;
   readonly attachments: Attachments;
 }
 
 /** Checks the request, so that a wrong one is refused before anything is sent. */
-export async function openLogs(deps: LogDeps, job: StoredJob, query: LogQuery): Promise<LogStream> {
-  const { committer, history, jobs, clusters, attachments } = deps;
+export async function openLogs(deps: LogDeps, actor: Actor, job: StoredJob, query: LogQuery): Promise<LogStream> {
+  const { committer, readers, jobs, clusters, attachments } = deps;
   const { record } = job;
   const workload = jobs.workloads.of(job);
   const { task: wanted, attempt, tailBytes, follow = false } = query;
@@ -44,19 +50,27 @@ export async function openLogs(deps: LogDeps, job: StoredJob, query: LogQuery): 
   // The cursor is taken before the tasks are listed, so a task that starts in between is seen twice and not missed.
   const cursor = committer.storedEventId;
   const hasEnded = !jobs.get(record.id);
-  const listed = new Map<string, TaskRecord>();
-  for await (const task of history.tasksOf(record)) {
-    if (!isWanted(taskName(task), task.attempt)) continue;
-    const key = query.allAttempts ? task.id : taskName(task);
+  const isOfLastAttempts = attempt === undefined && !query.allAttempts;
+  const filter: TaskFilter = {
+    ...{ job: record.id, continues: record.continues, name: wanted, states, limit: TASKS_AT_ONCE },
     // A later attempt decides whether the task is in those states, even one that has no log.
-    if (states && !states.includes(task.state)) listed.delete(key);
-    else if (task.boundAtMs !== undefined) listed.set(key, task);
-  }
-  for (const cluster of new Set([...listed.values()].flatMap((task) => (task.party ? [] : [task.cluster])))) {
-    readerOf(clusters, cluster);
-    if (query.container === undefined || clusters.catalog.capabilities(cluster ?? "").includes("images")) continue;
-    throw new MusterError("Unsupported", `tasks on ${cluster} have no containers`);
-  }
+    unlessFollowedBy: isOfLastAttempts ? "bound" : undefined,
+  };
+  const readPage = (after?: number, signal?: AbortSignal): Promise<TaskRecord[]> =>
+    readers.read({ user: actor.user, signal, isStream: true }, ({ history }) =>
+      history.tasks({ ...filter, cursor: after }),
+    );
+  const withLogs = (page: readonly TaskRecord[]): TaskRecord[] => {
+    const tasks = page.filter((task) => task.boundAtMs !== undefined && isWanted(taskName(task), task.attempt));
+    for (const cluster of new Set(tasks.flatMap((task) => (task.party ? [] : [task.cluster])))) {
+      readerOf(clusters, cluster);
+      if (query.container === undefined || clusters.catalog.capabilities(cluster ?? "").includes("images")) continue;
+      throw new MusterError("Unsupported", `tasks on ${cluster} have no containers`);
+    }
+    return tasks;
+  };
+  const firstPage = await readPage();
+  withLogs(firstPage);
 
   const stream: LogStream = async (write, closed) => {
     const failed = new AbortController();
@@ -74,11 +88,18 @@ export async function openLogs(deps: LogDeps, job: StoredJob, query: LogQuery): 
       following.add(copying);
       void copying.then(() => following.delete(copying));
     };
-    for (const task of listed.values()) if (!signal.aborted) await send(task);
-    if (follow && !hasEnded) {
-      const sent = new Set([...listed.values()].map(({ id }) => id));
-      for await (const task of tasksToCome(deps, record.id, cursor, signal)) {
-        if (!sent.has(task.id) && isWanted(taskName(task), task.attempt)) await send(task);
+    const goesOn = follow && !hasEnded;
+    const sent = new Set<number>();
+    for (let page = firstPage; !signal.aborted; page = await readPage(page.at(-1)?.arrival, closed)) {
+      for (const task of withLogs(page)) {
+        if (goesOn) sent.add(task.arrival);
+        if (!signal.aborted) await send(task);
+      }
+      if (page.length < TASKS_AT_ONCE) break;
+    }
+    if (goesOn) {
+      for await (const task of tasksToCome(deps, actor, record.id, cursor, signal)) {
+        if (!sent.has(task.arrival) && isWanted(taskName(task), task.attempt)) await send(task);
       }
     }
     await Promise.all(following);
@@ -90,11 +111,13 @@ export async function openLogs(deps: LogDeps, job: StoredJob, query: LogQuery): 
 /** Yields the job's tasks as they are bound, until the job has ended. */
 async function* tasksToCome(
   deps: LogDeps,
+  actor: Actor,
   job: string,
   cursor: number,
   signal: AbortSignal,
 ): AsyncGenerator<TaskRecord> {
-  for await (const events of followEvents(deps, { job, cursor }, signal)) {
+  for await (const batch of deps.feed.follow(actor, { job }, cursor, signal)) {
+    const events = batch.map(({ event }) => event);
     const bound = events.filter(({ kind, event }) => kind === "Task" && event === "Bound");
     yield* await deps.history.tasksById(bound.map(({ name, attempt }) => `${job}-${name}-${attempt}`));
     const states = events.flatMap(({ kind, state }) => (kind === "Job" ? [state] : []));

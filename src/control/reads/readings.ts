@@ -2,7 +2,6 @@
 
 import type { WatchHealth } from "../../executors/pods.ts";
 import { GPU, modelResource } from "../../model/gpus.ts";
-import { JOB_STATE_GROUPS } from "../../model/lifecycles/job.ts";
 import { UNIT } from "../../model/quantity.ts";
 import { lineage } from "../../model/queue-path.ts";
 import { type Amounts, toAmounts } from "../../model/resources.ts";
@@ -10,10 +9,10 @@ import type { QueueSpec } from "../../model/schemas/queue.ts";
 import type { Clusters, LiveCluster } from "../clusters/index.ts";
 import type { Jobs } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
+import { countJobs } from "./insights/summary.ts";
 
 /** The queues nearest the top of the tree are reported. The others still count in the figures of those above them. */
 export const MOST_QUEUES = 500;
-const [QUEUED, ACTIVE] = [new Set(JOB_STATE_GROUPS.queued), new Set(JOB_STATE_GROUPS.active)];
 
 /** Amounts by resource, each in its plain unit, such as cores or bytes. */
 export type ResourceLevels = ReadonlyMap<string, number>;
@@ -105,21 +104,21 @@ function readCluster({ name, state, nodes, executor }: LiveCluster): ClusterRead
 /** A queue's counts include those of the queues under it, as its usage does. */
 function countByQueue({ jobs, clock }: ReadingDeps): Map<string, JobCounts> {
   const nowMs = clock.now();
+  const since = new Map<string, number>();
+  for (const job of jobs.all()) {
+    const { state, queue, acceptedAtMs = nowMs } = job.record;
+    if (state === "Accepted" && acceptedAtMs < (since.get(queue) ?? nowMs) && job.isListed)
+      since.set(queue, acceptedAtMs);
+  }
   const counts = new Map<string, JobCounts>();
-  const above = new Map<string, JobCounts[]>();
-  const countsOf = (queue: string): JobCounts => {
-    const found = counts.get(queue) ?? noJobs();
-    counts.set(queue, found);
-    return found;
-  };
-  for (const { record, isListed } of jobs.all()) {
-    if (!isListed) continue;
-    const { queue, state, acceptedAtMs = nowMs } = record;
-    if (!above.has(queue)) above.set(queue, lineage(queue).map(countsOf));
-    for (const each of above.get(queue) ?? []) {
-      if (ACTIVE.has(state)) each.runningJobs++;
-      else if (QUEUED.has(state)) each.waitingJobs++;
-      if (state === "Accepted") each.longestWaitMs = Math.max(each.longestWaitMs, nowMs - acceptedAtMs);
+  for (const holding of jobs.census.holdings()) {
+    const { runningJobs, waitingJobs } = countJobs([holding]);
+    for (const queue of lineage(holding.queue)) {
+      const each = counts.get(queue) ?? noJobs();
+      counts.set(queue, each);
+      each.runningJobs += runningJobs;
+      each.waitingJobs += waitingJobs;
+      each.longestWaitMs = Math.max(each.longestWaitMs, nowMs - (since.get(holding.queue) ?? nowMs));
     }
   }
   return counts;

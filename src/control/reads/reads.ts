@@ -3,7 +3,7 @@ import type { Audit } from "../../auth/audit.ts";
 import { MusterError } from "../../model/errors.ts";
 import { parseNumber } from "../../model/job-numbers.ts";
 import { JOB_STATE_GROUPS, JOB_STATES } from "../../model/lifecycles/job.ts";
-import { pageByName, parseStates, storedPage } from "../../model/paging.ts";
+import { parseStates } from "../../model/paging.ts";
 import { lineage } from "../../model/queue-path.ts";
 import type { Cluster } from "../../model/schemas/cluster.ts";
 import type { Event } from "../../model/schemas/event.ts";
@@ -16,72 +16,90 @@ import type { Task } from "../../model/schemas/task.ts";
 import { parseSelector, selects } from "../../model/selector.ts";
 import { parseSince } from "../../model/time.ts";
 import { quote } from "../../model/wording.ts";
-import type { StoredJob } from "../../store/records.ts";
+import type { FoundJob } from "../../store/job-rows.ts";
+import { fillPage, fillPageByName, sliceFor, storedEntries } from "../../store/pages.ts";
+import type { EventRecord } from "../../store/records.ts";
 import { isQueueAdmin, requireManager } from "../access/index.ts";
+import type { LiveCluster } from "../clusters/index.ts";
 import { type JobLookup, requireMayAttach } from "../jobs/index.ts";
+import type { Kernel } from "../kernel/index.ts";
 import { type Swarms, viewSwarm } from "../workloads/swarm/index.ts";
 import { viewCluster, viewNode, viewQueue } from "./catalog-views.ts";
 import { findTask } from "./find-task.ts";
-import { briefly, type ViewDeps, viewEvent, viewJob, viewTask } from "./job-views.ts";
+import { briefly, type ViewDeps, viewEvent, viewFound, viewJob, viewTask } from "./job-views.ts";
 import { type LogDeps, type LogStream, openLogs } from "./logs.ts";
 import { explain } from "./prospects.ts";
+import { type InReading, readFor } from "./reading.ts";
 import { eventsFor, tasksFor } from "./redaction.ts";
 import { listTasks } from "./task-list.ts";
-import { followEvents } from "./watch.ts";
+import { EventFeed } from "./watches/event-feed.ts";
+import type { ShownEvent } from "./watches/shared-event.ts";
 
 interface Watch {
   /** The id of the event after which the watch begins. */
   readonly cursor: number;
-  readonly batches: AsyncIterable<Event[]>;
+  readonly batches: AsyncIterable<ShownEvent[]>;
 }
 
-interface ReadsDeps extends ViewDeps, LogDeps {
+interface ReadsDeps extends ViewDeps, Omit<LogDeps, "feed">, Pick<Kernel, "clock" | "readers"> {
   readonly lookup: JobLookup;
   readonly swarms: Swarms;
   readonly audit: Audit;
 }
 
-/** The queries that users can make. Jobs and tasks are read from the store, so what is shown is never taken back. */
+/**
+ * The queries that users can make. Jobs and tasks are read from the store, so what is shown is never taken back. A
+ * query stops once its `signal` aborts.
+ */
 export class Reads {
-  constructor(private readonly deps: ReadsDeps) {}
+  readonly #feed: EventFeed;
 
-  async job(actor: Actor, reference: string): Promise<Job> {
-    await this.deps.committer.catchUp();
-    const found = await this.deps.lookup.require(actor, reference);
-    const [stored = found] = await this.deps.history.jobsById([found.record.id]);
-    return viewJob(this.deps, actor, stored);
+  constructor(private readonly deps: ReadsDeps) {
+    this.#feed = new EventFeed(deps);
   }
 
-  async jobs(actor: Actor, query: api.JobQuery): Promise<api.Page<Job>> {
-    const { deps } = this;
-    await deps.committer.catchUp();
-    const { name, search, queue, node } = query;
-    const filter = {
-      name,
-      numbers: query.numbers?.split(",").map(Number),
-      search,
-      queue,
-      node,
-      withoutSwarms: true,
-      owner: query.owner ?? (query.allUsers ? undefined : actor.user),
-      states: parseStates(query.state, JOB_STATES, JOB_STATE_GROUPS),
-      labels: parseSelector(query.label),
-      sinceMs: parseSince(query.since, deps.clock.now()),
-    };
-    const read = (slice: { limit: number }) => deps.history.jobs({ ...filter, ...slice });
-    const view = (job: StoredJob): Job =>
-      query.brief ? briefly(viewJob(deps, actor, job)) : viewJob(deps, actor, job);
-    return storedPage(query, read, ({ record }) => record.arrival, view);
+  job(actor: Actor, reference: string, signal?: AbortSignal): Promise<Job> {
+    return this.#readStored(actor, signal, async (deps) => {
+      const found = await deps.lookup.require(actor, reference);
+      const [stored = found] = await deps.history.jobsById([found.record.id], "outline");
+      return viewFound(deps, actor, stored);
+    });
   }
 
-  async explain(actor: Actor, reference: string): Promise<api.Explanation> {
-    await this.deps.committer.catchUp();
-    return explain(this.deps, actor, await this.deps.lookup.require(actor, reference));
+  jobs(actor: Actor, query: api.JobQuery, signal?: AbortSignal): Promise<api.Page<Job>> {
+    return this.#readStored(actor, signal, (deps) => {
+      const { name, search, queue, node } = query;
+      const filter = {
+        ...sliceFor(query),
+        name,
+        numbers: query.numbers?.split(",").map(Number),
+        search,
+        queue,
+        node,
+        withoutSwarms: true,
+        owner: query.owner ?? (query.allUsers ? undefined : actor.user),
+        states: parseStates(query.state, JOB_STATES, JOB_STATE_GROUPS),
+        labels: parseSelector(query.label),
+        sinceMs: parseSince(query.since, deps.clock.now()),
+      };
+      const view = (job: FoundJob): Job | Promise<Job> =>
+        query.brief ? briefly(viewJob(deps, actor, job)) : viewFound(deps, actor, job);
+      const entries = storedEntries(deps.history.scanJobs(filter, "outline"), ({ record }) => record.arrival, view);
+      return fillPage(deps.pace, query.limit, entries);
+    });
   }
 
-  async task(actor: Actor, id: string): Promise<Task> {
-    const found = await findTask(this.deps, id);
-    const [record] = await tasksFor(this.deps, actor, found ? [found] : []);
+  explain(actor: Actor, reference: string, signal?: AbortSignal): Promise<api.Explanation> {
+    return this.#readStored(actor, signal, async (deps) =>
+      explain(deps, actor, await deps.lookup.require(actor, reference)),
+    );
+  }
+
+  async task(actor: Actor, id: string, signal?: AbortSignal): Promise<Task> {
+    const [record] = await readFor(this.deps, actor, signal, async (deps) => {
+      const found = await findTask(deps, id);
+      return tasksFor(deps, actor, found ? [found] : []);
+    });
     if (record) return viewTask(record);
     if (parseNumber(id)) {
       const advice = "a task of a job with no indexes is written JOBNUMBER_INDEX";
@@ -90,43 +108,55 @@ export class Reads {
     throw new MusterError("NotFound", `no task has the id ${quote(id)}; ids are JOB-GROUP-INDEX-ATTEMPT`);
   }
 
-  async tasks(actor: Actor, query: api.TaskQuery): Promise<api.Page<Task>> {
-    return listTasks(this.deps, actor, { ...query, job: await this.#jobId(actor, query.job) });
-  }
-
-  async events(actor: Actor, query: api.EventQuery): Promise<api.Page<Event>> {
-    const { kind, name } = query;
-    const sinceMs = parseSince(query.since, this.deps.clock.now());
-    const filter = { job: await this.#jobId(actor, query.job), kind, name, sinceMs };
-    const read = async (slice: { limit: number }) =>
-      eventsFor(this.deps, actor, await this.deps.history.events({ ...filter, ...slice }, "desc"));
-    return storedPage(query, read, ({ id }) => id, viewEvent);
-  }
-
-  async swarm(actor: Actor, name: string, { brief }: { brief?: boolean } = {}): Promise<Swarm> {
-    await this.deps.committer.catchUp();
-    return viewSwarm(this.deps, actor, this.deps.swarms.require(name), brief);
-  }
-
-  async swarms(actor: Actor, query: api.SwarmQuery): Promise<api.Page<Swarm>> {
-    await this.deps.committer.catchUp();
-    const { queue, brief } = query;
-    const terms = parseSelector(query.label);
-    const chosen = [...this.deps.swarms.byName].filter(
-      ([, { record, job }]) =>
-        selects(terms, record.labels) && (queue === undefined || lineage(job.record.queue).includes(queue)),
+  tasks(actor: Actor, query: api.TaskQuery, signal?: AbortSignal): Promise<api.Page<Task>> {
+    return this.#readStored(actor, signal, async (deps) =>
+      listTasks(deps, actor, { ...query, job: await jobIdOf(deps, actor, query.job) }),
     );
-    return pageByName(query, chosen, (swarm) => viewSwarm(this.deps, actor, swarm, brief));
+  }
+
+  events(actor: Actor, query: api.EventQuery, signal?: AbortSignal): Promise<api.Page<Event>> {
+    return this.#readStored(actor, signal, async (deps) => {
+      const { kind, name } = query;
+      const sinceMs = parseSince(query.since, deps.clock.now());
+      const filter = { job: await jobIdOf(deps, actor, query.job), kind, name, sinceMs, ...sliceFor(query) };
+      async function* batches(): AsyncGenerator<EventRecord[]> {
+        for await (const batch of deps.history.scanEvents(filter, "desc")) yield eventsFor(deps, actor, batch);
+      }
+      return fillPage(
+        deps.pace,
+        query.limit,
+        storedEntries(batches(), ({ id }) => id, viewEvent),
+      );
+    });
+  }
+
+  swarm(actor: Actor, name: string, { brief }: { brief?: boolean } = {}): Promise<Swarm> {
+    return this.#readStored(actor, undefined, async (deps) => viewSwarm(deps, actor, deps.swarms.require(name), brief));
+  }
+
+  swarms(actor: Actor, query: api.SwarmQuery, signal?: AbortSignal): Promise<api.Page<Swarm>> {
+    return this.#readStored(actor, signal, (deps) => {
+      const { queue, brief } = query;
+      const terms = parseSelector(query.label);
+      const chosen = [...deps.swarms.byName].filter(
+        ([, { record, job }]) =>
+          selects(terms, record.labels) && (queue === undefined || lineage(job.record.queue).includes(queue)),
+      );
+      return fillPageByName(deps.pace, query, chosen, (swarm) => viewSwarm(deps, actor, swarm, brief));
+    });
   }
 
   queue(name: string): Queue {
     return viewQueue(this.deps, name);
   }
 
-  queues(query: api.LabelQuery): api.Page<Queue> {
-    const terms = parseSelector(query.label);
-    const chosen = [...this.deps.catalog.queues].filter(([, { labels }]) => selects(terms, labels));
-    return pageByName(query, chosen, ({ name }) => viewQueue(this.deps, name));
+  queues(actor: Actor, query: api.LabelQuery, signal?: AbortSignal): Promise<api.Page<Queue>> {
+    return readFor(this.deps, actor, signal, (deps) => {
+      const { queues } = deps.catalog;
+      const terms = parseSelector(query.label);
+      const chosen = [...queues].filter(([, { labels }]) => selects(terms, labels));
+      return fillPageByName(deps.pace, query, chosen, ({ name }) => queues.has(name) && viewQueue(deps, name));
+    });
   }
 
   /** The queues whose jobs the actor manages through `access.admin`. */
@@ -139,10 +169,14 @@ export class Reads {
     return viewCluster(this.deps.catalog, this.deps.clusters.require(name));
   }
 
-  clusters(query: api.LabelQuery): api.Page<Cluster> {
-    const terms = parseSelector(query.label);
-    const chosen = [...this.deps.clusters.byName].filter(([, { record }]) => selects(terms, record.labels));
-    return pageByName(query, chosen, (cluster) => viewCluster(this.deps.catalog, cluster));
+  clusters(actor: Actor, query: api.LabelQuery, signal?: AbortSignal): Promise<api.Page<Cluster>> {
+    return readFor(this.deps, actor, signal, ({ pace, clusters, catalog }) => {
+      const terms = parseSelector(query.label);
+      const chosen = [...clusters.byName].filter(([, { record }]) => selects(terms, record.labels));
+      const view = (cluster: LiveCluster): Cluster | false =>
+        clusters.byName.has(cluster.name) && viewCluster(catalog, cluster);
+      return fillPageByName(pace, query, chosen, view);
+    });
   }
 
   node(reference: string): Node {
@@ -150,41 +184,41 @@ export class Reads {
     return viewNode(this.deps.scheduler, cluster.name, node);
   }
 
-  nodes(query: api.NodeQuery): api.Page<Node> {
-    const terms = parseSelector(query.label);
-    const { clusters, scheduler } = this.deps;
-    const wanted = query.cluster === undefined ? clusters.all() : [clusters.require(query.cluster)];
-    const chosen = wanted.flatMap(({ name: cluster, nodes }) =>
-      [...nodes.known]
-        .filter(([, { description }]) => selects(terms, description.labels))
-        .map(([name, node]) => [`${cluster}/${name}`, { cluster, node }] as const),
-    );
-    return pageByName(query, chosen, ({ cluster, node }) => viewNode(scheduler, cluster, node));
+  nodes(actor: Actor, query: api.NodeQuery, signal?: AbortSignal): Promise<api.Page<Node>> {
+    return readFor(this.deps, actor, signal, ({ pace, clusters, scheduler }) => {
+      const terms = parseSelector(query.label);
+      const wanted = query.cluster === undefined ? clusters.all() : [clusters.require(query.cluster)];
+      const chosen = wanted.flatMap(({ name: cluster, nodes }) =>
+        [...nodes.known]
+          .filter(([, { description }]) => selects(terms, description.labels))
+          .map(([name, node]) => [`${cluster}/${name}`, { cluster, node }] as const),
+      );
+      return fillPageByName(
+        pace,
+        query,
+        chosen,
+        ({ cluster, node }) => clusters.byName.has(cluster) && viewNode(scheduler, cluster, node),
+      );
+    });
   }
 
   async watch(actor: Actor, query: api.WatchQuery, signal: AbortSignal): Promise<Watch> {
-    const { deps } = this;
+    const { committer } = this.deps;
     const { kind, name } = query;
-    const job = await this.#jobId(actor, query.job);
-    const cursor = query.cursor ?? deps.committer.storedEventId;
-    if (cursor > deps.committer.storedEventId) {
+    const job = await this.#readStored(actor, signal, (deps) => jobIdOf(deps, actor, query.job));
+    const cursor = query.cursor ?? committer.storedEventId;
+    if (cursor > committer.storedEventId) {
       throw new MusterError("Invalid", `there is no event ${cursor} to resume after; is this another server?`);
     }
-    async function* batches(): AsyncGenerator<Event[]> {
-      for await (const batch of followEvents(deps, { job, kind, name, cursor }, signal)) {
-        yield (await eventsFor(deps, actor, batch)).map(viewEvent);
-      }
-    }
-    return { cursor, batches: batches() };
+    return { cursor, batches: this.#feed.follow(actor, { job, kind, name }, cursor, signal) };
   }
 
-  async logs(actor: Actor, reference: string, query: api.LogQuery): Promise<LogStream> {
-    await this.deps.committer.catchUp();
-    const job = await this.deps.lookup.require(actor, reference);
+  async logs(actor: Actor, reference: string, query: api.LogQuery, signal?: AbortSignal): Promise<LogStream> {
+    const job = await this.#readStored(actor, signal, ({ lookup }) => lookup.require(actor, reference));
     const checkMayRead = (): void => requireManager(this.deps.catalog, actor, job.record, "read its logs");
     checkMayRead();
     if (query.attached) requireMayAttach(actor, job.record);
-    const stream = await openLogs(this.deps, job, query);
+    const stream = await openLogs({ ...this.deps, feed: this.#feed }, actor, job, query);
     // A queue's admin may cease to be one while they follow a log.
     return (write, signal) =>
       stream(async (chunk) => {
@@ -206,11 +240,23 @@ export class Reads {
     await this.deps.committer.catchUp();
   }
 
-  /** Also takes the id of a deleted job, which still has its last event for those who watch it. */
-  async #jobId(actor: Actor, reference: string | undefined): Promise<string | undefined> {
-    await this.deps.committer.catchUp();
-    if (reference === undefined) return undefined;
-    const [event] = await this.deps.history.events({ job: reference, limit: 1 }, "desc");
-    return event ? reference : (await this.deps.lookup.require(actor, reference)).record.id;
+  async #readStored<Result>(
+    actor: Actor,
+    signal: AbortSignal | undefined,
+    work: (deps: InReading<ReadsDeps>) => Promise<Result>,
+  ): Promise<Result> {
+    await this.deps.committer.storeDeferred();
+    return readFor(this.deps, actor, signal, work);
   }
+}
+
+/** Also takes the id of a deleted job, which still has its last event for those who watch it. */
+async function jobIdOf(
+  { jobs, history, lookup }: InReading<ReadsDeps>,
+  actor: Actor,
+  reference: string | undefined,
+): Promise<string | undefined> {
+  if (reference === undefined || jobs.get(reference)) return reference;
+  const [event] = await history.events({ job: reference, limit: 1 }, "desc");
+  return event ? reference : (await lookup.require(actor, reference)).record.id;
 }

@@ -7,7 +7,7 @@ import type { TaskState } from "../../model/lifecycles/task.ts";
 import { isSweep, Sweep } from "../../model/sweep/sweep.ts";
 import type { History } from "../../store/history.ts";
 import type { StoredJob, TaskRecord } from "../../store/records.ts";
-import { stateOfUnmade, unmadeIndexes } from "../jobs/index.ts";
+import { type Jobs, stateOfUnmade, unmadeIndexes } from "../jobs/index.ts";
 
 const CANCELLED = { state: "Killed", reason: "Cancelled" } as const;
 
@@ -24,6 +24,14 @@ function listsWaiting({ definition: { spec } }: StoredJob): boolean {
   return spec.indexes !== undefined || isSweep(spec);
 }
 
+type StoredJobDeps = { readonly history: History; readonly jobs: Jobs };
+
+/** As much of a job as its tasks are shown from, and as it was stored. A live sweep's rows need not be read again. */
+export async function storedJob({ history, jobs }: StoredJobDeps, id: string): Promise<StoredJob | undefined> {
+  const [job] = await history.jobsById([id], "outline");
+  return job && { ...job, rows: jobs.get(id)?.rows };
+}
+
 export function hasUnmadeTasks(job: StoredJob): boolean {
   return listsWaiting(job) || job.definition.cancelled !== undefined;
 }
@@ -38,19 +46,18 @@ export function firstCursor(job: StoredJob, listed: readonly TaskRecord[]): Unma
   return { waitingFrom: overtaken.reduce((from, { index }) => Math.max(from, index + 1), first), group: 0, index: 0 };
 }
 
-/** Gives up to `limit` tasks in order of group and index, each with the cursor that leads to it. */
-export async function unmadeTasks(
+/** Yields tasks in order of group and index, each with the cursor of the one after it. */
+export async function* unmadeTasks(
   history: History,
   job: StoredJob,
   cursor: UnmadeCursor,
-  { limit, states }: { limit: number; states?: readonly string[] },
-): Promise<{ task: TaskRecord; cursor: UnmadeCursor }[]> {
+  states?: readonly string[],
+): AsyncGenerator<{ task: TaskRecord; next: UnmadeCursor }, undefined> {
   const { record, definition } = job;
   const { spec } = definition;
   const waitingState = waitingStateOf(job);
   const ifWanted = (state: TaskState, set: readonly IndexRange[] = []): readonly IndexRange[] =>
     (states?.includes(state) ?? true) ? set : [];
-  const found: { task: TaskRecord; cursor: UnmadeCursor }[] = [];
   const numbers = new TaskNumbers(record.number, spec);
   let sweep: Sweep | undefined;
   for (const [group, { name }] of spec.groups.entries()) {
@@ -62,31 +69,25 @@ export async function unmadeTasks(
     for (const [first, last] of merged([...cancelled, ...startingAt(waiting, least)])) {
       if (isSweep(spec)) sweep ??= new Sweep(spec.matrix, await history.rowsOf(job));
       for (let index = first; index <= last; index++) {
-        if (found.length === limit) return found;
         if (index > (cancelled[next]?.[1] ?? Infinity)) next++;
         const isCancelled = index >= (cancelled[next]?.[0] ?? Infinity);
         const status = isCancelled ? CANCELLED : waitingStatus(job, waitingState);
         const own = { number: numbers.numberOf(index), parameters: sweep?.parametersOf(index) };
         const task = { ...blankTask(job, name, index), ...status, ...own };
-        found.push({ task, cursor: { ...cursor, group, index } });
+        yield { task, next: { ...cursor, group, index: index + 1 } };
       }
     }
   }
-  return found;
 }
 
 /** The task that would have this id, if it has no record yet. */
-export async function unmadeTask(history: History, id: string): Promise<TaskRecord | undefined> {
+export async function unmadeTask(deps: StoredJobDeps, id: string): Promise<TaskRecord | undefined> {
   const [, jobId = "", name, index] = /^([^-]+)-(.+)-(\d{1,9})-\d+$/.exec(id) ?? [];
-  const [job] = await history.jobsById([jobId]);
+  const job = await storedJob(deps, jobId);
   if (!job || !hasUnmadeTasks(job)) return undefined;
   const group = job.definition.spec.groups.findIndex((each) => each.name === name);
-  const [found] = await unmadeTasks(
-    history,
-    job,
-    { ...firstCursor(job, []), group, index: Number(index) },
-    { limit: 1 },
-  );
+  const cursor = { ...firstCursor(job, []), group, index: Number(index) };
+  const { value: found } = await unmadeTasks(deps.history, job, cursor).next();
   return found?.task.id === id ? found.task : undefined;
 }
 

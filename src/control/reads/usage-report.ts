@@ -3,9 +3,12 @@ import { modelIn } from "../../model/gpus.ts";
 import { lineage } from "../../model/queue-path.ts";
 import type { Hours, UsageQuery, UsageReport } from "../../model/schemas/usage.ts";
 import { parseSince, toTime } from "../../model/time.ts";
+import type { Pace } from "../../store/pace.ts";
+import type { Reading } from "../../store/readers.ts";
 import type { AllocatedTime } from "../../store/task-usage.ts";
 import { type Jobs, usageOf } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
+import { paced } from "./reading.ts";
 
 const HOUR_MS = 3_600_000;
 const GIB = 2 ** 30;
@@ -23,29 +26,29 @@ interface Row {
 
 /** Each task counts once: as stored if it had ended when the request came, and otherwise up to that moment. */
 export async function reportUsage(
-  deps: Pick<Kernel, "clock" | "committer" | "history"> & { jobs: Jobs },
+  deps: Pick<Kernel, "clock" | "committer"> & Reading & { jobs: Jobs },
   query: UsageQuery,
-  signal?: AbortSignal,
 ): Promise<UsageReport> {
-  const { committer, history, jobs } = deps;
+  const { committer, history, pace, jobs } = deps;
   const nowMs = deps.clock.now();
   const { sinceMs, untilMs } = rangeOf(query, nowMs);
+  const lastId = committer.nextEventId - 1;
+  // A task gives up its allocation as it ends, which it may do while the others are added up.
+  const running = Array.from(jobs.tasks.values(), (task) => ({ task, allocation: task.allocation }));
   const tally = new Tally(query);
-  for (const task of jobs.tasks.values()) {
-    const usage = usageOf(task, untilMs);
-    if (!usage) continue;
+  await paced(pace, running, ({ task: { record, job, lastEventId, gauge }, allocation }) => {
+    const usage = usageOf({ record, job, lastEventId, gauge, allocation }, untilMs);
+    if (!usage) return;
     const { fromMs, measuredGpuMs = 0, idleGpuMs = 0 } = usage;
     const ms = untilMs - Math.max(fromMs, sinceMs);
     const part = ms / Math.max(nowMs - fromMs, ms);
     tally.add({ ...usage, ms, measuredGpuMs: measuredGpuMs * part, idleGpuMs: idleGpuMs * part });
-  }
-  const lastId = committer.nextEventId - 1;
+  });
   if (committer.storedEventId < lastId) await committer.flush();
   for await (const page of history.allocatedTimes({ sinceMs, untilMs, lastId })) {
-    if (signal?.aborted) throw new MusterError("Unavailable", "nobody waits for the report any longer");
-    for (const time of page) tally.add(time);
+    await paced(pace, page, (time) => tally.add(time));
   }
-  return { since: toTime(sinceMs), until: toTime(untilMs), ...tally.view() };
+  return { since: toTime(sinceMs), until: toTime(untilMs), ...(await tally.view(pace)) };
 }
 
 function rangeOf({ since, until }: UsageQuery, nowMs: number): { sinceMs: number; untilMs: number } {
@@ -79,8 +82,9 @@ class Tally {
     }
   }
 
-  view(): Pick<UsageReport, "items" | "total"> {
-    const items = byKey(this.#rows).map(([, { sums, ...names }]) => ({ ...names, ...hoursOf(sums) }));
+  async view(pace: Pace): Promise<Pick<UsageReport, "items" | "total">> {
+    const items: UsageReport["items"] = [];
+    await paced(pace, byKey(this.#rows), ([, { sums, ...names }]) => items.push({ ...names, ...hoursOf(sums) }));
     return { items, total: hoursOf(this.#total) };
   }
 }

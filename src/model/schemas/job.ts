@@ -77,6 +77,14 @@ export const job = z.object({
     held: z.boolean().optional().describe("No more of its tasks start until it is released"),
     attempt: z.int(),
     tasks: z.partialRecord(z.enum(TASK_STATES), z.int()).describe("Tasks, counted by the state of their last attempt"),
+    waitingIndexes: z
+      .string()
+      .optional()
+      .describe("With `indexes`: the tasks that wait for their first place, as in 5-9,12"),
+    cancelledIndexes: z
+      .string()
+      .optional()
+      .describe("With `indexes`: the tasks that were given up before they had a place"),
     parties: z.array(partyStatus).optional().describe("Of a joint job, at its host"),
     exitCode: z.int().optional().describe("Of the task that failed the job"),
     failedTask: z

@@ -41,12 +41,13 @@ export const jobQuery = pageQuery.extend({
   state,
   since,
   allUsers: flag,
-  brief: flag.describe("Leaves out each group's command, env and podTemplate"),
+  brief: flag.describe("Leaves out each group's command, env and podTemplate, an object's spec, and its companions"),
 });
 export const taskQuery = pageQuery.extend({
   job,
   state,
   since,
+  endedSince: since.describe("Only those that have ended since this time, or this duration back from now"),
   node: queryText().optional(),
   allAttempts: flag.describe("With a state such as failed: the attempts that were followed by another too"),
 });

@@ -47,15 +47,14 @@ export class Outcomes {
     }
   }
 
-  checkDrained(jobs: readonly Job[]): void {
+  async checkDrained(jobs: readonly Job[]): Promise<void> {
     const left = jobs.filter(isLive).map(({ metadata, status }) => [metadata.name, status]);
     assert.deepEqual(left, [], `work did not drain: ${JSON.stringify(left)}`);
     const objects = this.sites.flatMap(({ operator }) => operator.active.map(({ work }) => work.name));
     const pods = this.#pods.filter(({ end }) => !end).map(({ id }) => id);
     assert.deepEqual([...objects, ...pods], [], `${[...objects, ...pods]} did not drain`);
-    const queues = this.muster.control.reads
-      .queues({})
-      .items.map(({ metadata, status }) => [metadata.name, status.used]);
+    const { items } = await this.muster.control.reads.queues(ADA, { limit: 99 });
+    const queues = items.map(({ metadata, status }) => [metadata.name, status.used]);
     assert.deepEqual(Object.fromEntries(queues), { default: {}, team: {} }, "a queue or an allocation is left over");
     const stored = new Set(jobs.map(({ metadata }) => metadata.id));
     for (const id of this.users.kept) assert(stored.has(id), `${id} was acknowledged, and is lost`);

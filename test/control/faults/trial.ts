@@ -214,7 +214,7 @@ export class Trial {
     const isBusy = () =>
       this.#muster.control.liveJobs > 0 || this.#sites.some(({ operator }) => operator.active.length > 0);
     await this.#finishWork(isBusy);
-    this.#outcomes.checkDrained(await this.#outcomes.jobs());
+    await this.#outcomes.checkDrained(await this.#outcomes.jobs());
   }
 
   /** Lets every pod but a swarm's succeed, round after round, until none runs and `isBusy` is false. */

@@ -14,7 +14,7 @@ export async function graphAround(history: History, start: StoredJob): Promise<J
     const near = new Set([...before, ...(await history.dependents(ids, 2 * MOST_JOBS))]);
     const [fresh, most] = [[...near].filter((id) => !found.has(id)), MOST_JOBS - found.size];
     truncated = fresh.length > most;
-    frontier = await history.jobsById(fresh.slice(0, most));
+    frontier = await history.jobsById(fresh.slice(0, most), "outline");
     for (const job of frontier) found.set(job.record.id, job);
   }
   const jobs = [...found.values()].sort((a, b) => a.record.arrival - b.record.arrival);

@@ -9,6 +9,7 @@ import { USAGE_SAMPLES } from "../../../store/usage-sample-record.ts";
 import { checkQueueExists, type JobLookup } from "../../jobs/index.ts";
 import type { Kernel } from "../../kernel/index.ts";
 import type { ViewDeps } from "../job-views.ts";
+import { readFor } from "../reading.ts";
 import { type ReadingDeps, type Readings, takeReadings } from "../readings.ts";
 import { reportUsage } from "../usage-report.ts";
 import { graphAround } from "./graph.ts";
@@ -22,43 +23,50 @@ export class Insights {
   readonly samples: UsageSamples;
 
   constructor(
-    private readonly deps: ReadingDeps & ViewDeps & Pick<Kernel, "history"> & { readonly lookup: JobLookup },
+    private readonly deps: ReadingDeps & ViewDeps & Pick<Kernel, "readers"> & { readonly lookup: JobLookup },
     collections: Collections,
   ) {
     this.samples = new UsageSamples(deps, collections.all(USAGE_SAMPLES));
   }
 
-  summary(actor: Actor): api.Summary {
-    return summarize(this.deps, actor);
+  summary(actor: Actor, signal?: AbortSignal): Promise<api.Summary> {
+    return readFor(this.deps, actor, signal, (deps) => summarize(deps, actor));
   }
 
   readings(): Readings {
     return takeReadings(this.deps);
   }
 
-  usage(query: UsageQuery, signal?: AbortSignal): Promise<UsageReport> {
-    return reportUsage(this.deps, query, signal);
+  usage(actor: Actor, query: UsageQuery, signal?: AbortSignal): Promise<UsageReport> {
+    return readFor(this.deps, actor, signal, (deps) => reportUsage(deps, query));
   }
 
-  async top(actor: Actor, query: TopQuery): Promise<Top> {
+  async top(actor: Actor, query: TopQuery, signal?: AbortSignal): Promise<Top> {
     const { lookup, sampler, jobs, clock, catalog, clusters } = this.deps;
     const job = query.job === undefined ? undefined : (await lookup.require(actor, query.job)).record.id;
     if (query.queue !== undefined) checkQueueExists(catalog, query.queue, ["queue"]);
     const node = query.node === undefined ? undefined : clusters.requireNode(query.node).node;
     await sampler.refresh();
-    return listTop(jobs, { ...query, job, node }, clock.now());
+    return readFor(this.deps, actor, signal, ({ pace }) => listTop(pace, jobs, { ...query, job, node }, clock.now()));
   }
 
   usageHistory(since: string): api.UsageHistory {
     return this.samples.since(parseSince(since, this.deps.clock.now()) ?? 0);
   }
 
-  schedule(cluster: string, query: api.ScheduleQuery): Page<api.NodeSchedule> {
-    return scheduleOf(this.deps, cluster, query);
+  schedule(
+    actor: Actor,
+    cluster: string,
+    query: api.ScheduleQuery,
+    signal?: AbortSignal,
+  ): Promise<Page<api.NodeSchedule>> {
+    return readFor(this.deps, actor, signal, (deps) => scheduleOf(deps, cluster, query));
   }
 
-  async graph(actor: Actor, reference: string): Promise<api.JobGraph> {
-    await this.deps.committer.catchUp();
-    return graphAround(this.deps.history, await this.deps.lookup.require(actor, reference));
+  async graph(actor: Actor, reference: string, signal?: AbortSignal): Promise<api.JobGraph> {
+    await this.deps.committer.storeDeferred();
+    return readFor(this.deps, actor, signal, async ({ history, lookup }) =>
+      graphAround(history, await lookup.require(actor, reference)),
+    );
   }
 }

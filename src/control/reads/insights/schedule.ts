@@ -1,10 +1,11 @@
-import { pageByName } from "../../../model/paging.ts";
 import { addTo, toResources } from "../../../model/resources.ts";
 import type { NodeSchedule, ScheduleQuery, Slot } from "../../../model/schemas/insights.ts";
 import type { Page } from "../../../model/schemas/requests.ts";
 import { SWARM_JOB_PREFIX } from "../../../model/swarm-names.ts";
 import { toTime } from "../../../model/time.ts";
 import type { Booking } from "../../../scheduler/types.ts";
+import { fillPageByName } from "../../../store/pages.ts";
+import type { Reading } from "../../../store/readers.ts";
 import { viewNode } from "../catalog-views.ts";
 import type { ReadingDeps } from "../readings.ts";
 
@@ -13,13 +14,14 @@ const TOGETHER_MS = 10_000;
 
 /** What runs on each node and until when, and what is reserved there, just as the scheduler has it. */
 export function scheduleOf(
-  { clusters, scheduler }: Pick<ReadingDeps, "clusters" | "scheduler">,
+  { clusters, scheduler, pace }: Pick<ReadingDeps, "clusters" | "scheduler"> & Reading,
   cluster: string,
   query: ScheduleQuery,
-): Page<NodeSchedule> {
+): Promise<Page<NodeSchedule>> {
   const search = query.search?.toLowerCase() ?? "";
   const nodes = [...clusters.require(cluster).nodes.known].filter(([name]) => name.toLowerCase().includes(search));
-  return pageByName(query, nodes, (known) => {
+  return fillPageByName(pace, query, nodes, (known) => {
+    if (!clusters.byName.has(cluster)) return false;
     const { running, reserved } = scheduler.bookings(cluster, known.description.name);
     const [first] = reserved;
     return {

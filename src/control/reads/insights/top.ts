@@ -3,8 +3,10 @@ import { lineage } from "../../../model/queue-path.ts";
 import { toResources } from "../../../model/resources.ts";
 import type { RunningTask, Top, TopQuery } from "../../../model/schemas/top.ts";
 import { toTime } from "../../../model/time.ts";
+import type { Pace } from "../../../store/pace.ts";
 import type { KnownNode } from "../../clusters/index.ts";
 import { type Jobs, type LiveTask, taskName } from "../../jobs/index.ts";
+import { paced } from "../reading.ts";
 import { rounded } from "../usage-view.ts";
 
 const FIGURES: Record<TopQuery["sort"], (task: LiveTask, nowMs: number) => number | undefined> = {
@@ -15,15 +17,28 @@ const FIGURES: Record<TopQuery["sort"], (task: LiveTask, nowMs: number) => numbe
 };
 
 /** Lists what running tasks use just now. The query's `job` must be an id. */
-export function listTop(jobs: Jobs, query: Omit<TopQuery, "node"> & { node?: KnownNode }, nowMs: number): Top {
-  const running = [...jobs.tasks.values()].filter(({ record, allocation, node: own, job: { record: job } }) => {
-    const { job: id = job.id, user = job.owner, node = own, queue = job.queue } = query;
-    const isWanted = id === job.id && user === job.owner && node === own && lineage(job.queue).includes(queue);
-    return isWanted && allocation && record.startedAtMs !== undefined;
+export async function listTop(
+  pace: Pace,
+  jobs: Jobs,
+  query: Omit<TopQuery, "node"> & { node?: KnownNode },
+  nowMs: number,
+): Promise<Top> {
+  const ranked: { task: LiveTask; figure: number }[] = [];
+  const keepHighest = (): void => void ranked.sort((a, b) => b.figure - a.figure).splice(query.limit);
+  const tasks = query.job === undefined ? jobs.tasks.values() : (jobs.get(query.job)?.tasks ?? []);
+  let total = 0;
+  await paced(pace, [...tasks], (task) => {
+    const { owner, queue } = task.job.record;
+    const { user = owner, node = task.node, queue: under } = query;
+    const isWanted = user === owner && node === task.node && (under === undefined || lineage(queue).includes(under));
+    if (!isWanted || !task.allocation || task.record.startedAtMs === undefined) return;
+    total++;
+    if (ranked.push({ task, figure: FIGURES[query.sort](task, nowMs) ?? -1 }) === 2 * query.limit) keepHighest();
   });
-  const ranked = running.map((task) => ({ task, figure: FIGURES[query.sort](task, nowMs) ?? -1 }));
-  ranked.sort((a, b) => b.figure - a.figure);
-  return { items: ranked.slice(0, query.limit).map(({ task }) => viewRunning(task, nowMs)), total: running.length };
+  keepHighest();
+  const items: RunningTask[] = [];
+  await paced(pace, ranked, ({ task }) => items.push(viewRunning(task, nowMs)));
+  return { items, total };
 }
 
 function viewRunning(task: LiveTask, nowMs: number): RunningTask {

@@ -78,7 +78,7 @@ function slotIn({ stepMs, steps }: typeof COARSEST, atMs: number): string {
 
 function read(deps: ReadingDeps): Map<string, number> {
   const { clusters, scheduler } = deps;
-  const reading = new Map(Object.entries(countJobs(deps.jobs.all())));
+  const reading = new Map(Object.entries(countJobs(deps.jobs.census.holdings())));
   const add = (what: string, amounts: Amounts = NOTHING): void => {
     for (const resource of RESOURCES) {
       const [key, amount] = [`${what}:${resource}`, amounts.get(resource)];

@@ -1,0 +1,96 @@
+import type { ExpressionBuilder, ExpressionWrapper, SqlBool } from "kysely";
+import { parseNumber } from "../model/job-numbers.ts";
+import { JOB_STATES } from "../model/lifecycles/job.ts";
+import type { LabelTerm } from "../model/selector.ts";
+import { SWARM_JOB_PREFIX } from "../model/swarm-names.ts";
+import { holdersOf } from "./job-numbers.ts";
+import { type Detail, type FoundJob, type JobRow, jobsIn, selectJobs } from "./job-rows.ts";
+import { hasText } from "./like.ts";
+import type { Source } from "./pace.ts";
+import { defined, type RowFilter, type Rows, type Slice, scan } from "./scan.ts";
+import type { Tables } from "./tables.ts";
+import { floorAt } from "./time-floor.ts";
+
+export interface JobFilter extends Slice {
+  readonly sinceMs?: number;
+  readonly owner?: string;
+  readonly name?: string;
+  /** Numbers of jobs, or of their tasks. */
+  readonly numbers?: readonly number[];
+  /** A part of a job's name or owner, or the start of its id, in upper or lower case. Or else one of its numbers. */
+  readonly search?: string;
+  readonly queue?: string;
+  readonly node?: string;
+  readonly states?: readonly string[];
+  readonly labels?: readonly LabelTerm[];
+  readonly skippedBy?: string;
+  readonly withoutSwarms?: boolean;
+}
+
+/** Yields the matching jobs, newest first. */
+export async function* scanJobs(source: Source, filter: JobFilter, detail: Detail): AsyncGenerator<FoundJob[]> {
+  const { db, pace } = source;
+  const { sinceMs, owner, name, search, queue, node, labels = [], skippedBy, numbers } = filter;
+  const exact = defined({ name, skipped_by: skippedBy });
+  const holders = numbers && (await pace.query(() => holdersOf(db, numbers)));
+  if (holders?.length === 0) return;
+  const isExact = Object.keys(exact).length > 0 || holders !== undefined;
+  // An owner's jobs are filed by state, and come out in order only if the states are named.
+  const states = filter.states ?? (owner === undefined || isExact ? undefined : JOB_STATES);
+  const owned = (jobs: Rows<"jobs">): Rows<"jobs"> =>
+    (states ? jobs.where("state", "in", states) : jobs).where((is) => is.and(defined({ owner })));
+  let among = db.selectFrom("jobs").where((is) => is.and(exact));
+  if (holders) among = among.where("arrival", "in", holders);
+  if (!isExact) among = owned(among);
+  if (filter.withoutSwarms) among = among.where("name", "not like", `${SWARM_JOB_PREFIX}%`);
+  const filters: RowFilter<"jobs">[] = [
+    isExact && (owner ?? states) !== undefined && owned,
+    sinceMs !== undefined && ((jobs) => jobs.where("created_at", ">=", sinceMs)),
+    !!search && ((jobs) => jobs.where(mentions(search))),
+    queue !== undefined && ((jobs) => jobs.where((is) => isUnder(is, queue))),
+    node !== undefined && ((jobs) => jobs.where((is) => ranOn(is, node))),
+    labels.length > 0 && ((jobs) => jobs.where((is) => is.and(labels.map((term) => hasLabel(is, term))))),
+  ];
+  // A look into another table costs about two comparisons.
+  const cost = 1 + 2 * (labels.length + (node === undefined ? 0 : 1));
+  const floor = await floorAt(source, "events", sinceMs);
+  // The jobs are chosen first, or SQLite would read the texts of a batch from each state before it sorts them.
+  const select = (chosen: Rows<"jobs">): { execute(): Promise<JobRow[]> } =>
+    selectJobs(db.selectFrom("jobs").where("arrival", "in", chosen.select("arrival")), detail).orderBy(
+      "arrival",
+      "desc",
+    );
+  for await (const rows of scan(
+    source,
+    { among, filters, cost, key: "arrival", order: "desc", floor, select },
+    filter,
+  )) {
+    yield* jobsIn(source, rows, detail);
+  }
+}
+
+type OfJob = ExpressionBuilder<Tables, "jobs">;
+type Condition = ExpressionWrapper<Tables, "jobs", SqlBool>;
+
+/** This avoids LIKE, to which the `_` in a name would be a wildcard. */
+function isUnder(is: OfJob, queue: string): Condition {
+  const start = is.fn<string>("substr", ["queue", is.lit(1), is.lit(queue.length + 1)]);
+  return is.or([is("queue", "=", queue), is(start, "=", `${queue}.`)]);
+}
+
+function mentions(text: string): (is: OfJob) => Condition {
+  const texts = [hasText("name", text), hasText("owner", text), hasText("id", text, "first")];
+  const { number } = parseNumber(text) ?? {};
+  if (number === undefined) return (is) => is.or(texts);
+  return (is) => is.or([...texts, is.and([is("number", "<=", number), is("last_number", ">=", number)])]);
+}
+
+function ranOn(is: OfJob, node: string): Condition {
+  return is.exists(is.selectFrom("tasks").select("job").whereRef("tasks.job", "=", "jobs.id").where("node", "=", node));
+}
+
+function hasLabel(is: OfJob, { key, value, negated }: LabelTerm): Condition {
+  const labels = is.selectFrom("job_labels").select("key").whereRef("job_labels.job", "=", "jobs.id");
+  const found = is.exists(labels.where((label) => label.and(defined({ key, value }))));
+  return negated ? is.not(found) : found;
+}
