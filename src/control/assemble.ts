@@ -28,7 +28,7 @@ import { type Kernel, meterCommits, withClock } from "./kernel/index.ts";
 import { ClusterWatchers, PastUsageSaver, Turns } from "./loop/index.ts";
 import { type NotificationOptions, Notifications } from "./notifications/index.ts";
 import type { Parties } from "./parties/index.ts";
-import { Insights, meterEvents, Reads } from "./reads/index.ts";
+import { Forecaster, Insights, meterEvents, Reads } from "./reads/index.ts";
 import { Restore } from "./restore/index.ts";
 import { workloadsByKind } from "./workloads/registry.ts";
 import { Assignments, Swarms } from "./workloads/swarm/index.ts";
@@ -69,6 +69,7 @@ export interface ControlParts extends Kernel {
   readonly attachments: Attachments;
   readonly quarantines: Quarantines;
   readonly sampler: Sampler;
+  readonly forecaster: Forecaster;
   readonly swarms: Swarms;
   readonly watchers: ClusterWatchers;
   readonly pastUsage: PastUsageSaver;
@@ -147,6 +148,7 @@ export class Assembly {
       budgets,
       quarantines,
       sampler,
+      forecaster: new Forecaster(kernel),
       channels: options.channels,
     };
     jobs.workloads.register(workloadsByKind(work));

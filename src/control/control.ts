@@ -63,6 +63,7 @@ export class Control extends Assembly {
     await watchers.close();
     this.parts.quarantines.close();
     this.parts.sampler.close();
+    this.parts.forecaster.close();
     pastUsage.save();
     this.parts.budgets.close();
     await committer.close();
@@ -74,7 +75,7 @@ export class Control extends Assembly {
 /** Brings the stored state into memory. No cluster is contacted yet. */
 function load({ queues, pastUsage, clusters, jobs, swarms, cleanups }: ControlParts, stored: StoredState): void {
   for (const queue of stored.queues) queues.adopt(queue);
-  for (const usage of stored.usage) pastUsage.load(usage, clusters.catalog);
+  pastUsage.load(stored, clusters.catalog);
   for (const job of stored.jobs) jobs.load(job, job.tasks);
   for (const { name } of stored.queues) queues.removeDrained(name);
   swarms.load(stored.collections);

@@ -17,6 +17,7 @@ import { nodeGroupsOn } from "./running/node-groups.ts";
 import { jobOf } from "./running/run.ts";
 import { CREDIT, State } from "./state.ts";
 import { vectorOf } from "./structures/vector.ts";
+import type { Work } from "./structures/work.ts";
 import { tenureOf } from "./tenure.ts";
 import type * as types from "./types.ts";
 
@@ -246,14 +247,30 @@ export class Scheduler implements SchedulerCalls {
     return this.#explainer.reason(job);
   }
 
-  /** Says when the job's next step should start. */
+  /** Says when the job's next step should start, from the estimates as they were last renewed. */
   estimate(job: string): types.Estimate | undefined {
-    return this.#explainer.estimate(job);
+    const [waiting] = this.#demands.of(job);
+    return waiting && this.#explainer.estimator.estimate(waiting);
   }
 
-  /** Says what is ahead of a demand, when it should start, and what would help. The demand need not have been set. */
-  prospects(demand: types.Demand): types.Prospects {
-    return this.#explainer.prospects(demand);
+  estimatesState(): types.EstimatesState {
+    return this.#explainer.estimator.state;
+  }
+
+  /**
+   * Works out anew when all waiting jobs start, or only the one. The scheduler may be used at any pause in this work,
+   * as in that of `prospects` and `forecast`.
+   */
+  renewEstimates(job?: string): Work {
+    return this.#explainer.estimator.renew(job);
+  }
+
+  /**
+   * Says what is ahead of a demand, when it should start, and what would help. The demand need not have been set. With
+   * `isThorough`, it is tried on snapshots, if there is not too much to copy.
+   */
+  prospects(demand: types.Demand, isThorough = true): Work<types.Prospects> {
+    return this.#explainer.prospects(demand, isThorough);
   }
 
   /** Says why the demand could not be met even if nothing else ran, or returns undefined if it could. */
@@ -264,16 +281,17 @@ export class Scheduler implements SchedulerCalls {
 
   /**
    * Says whether the demand could start on each of its clusters, and changes nothing. Without `isThorough`, which takes
-   * a snapshot, it overlooks reservations that are not made yet and tasks that the demand could preempt.
+   * a snapshot, it overlooks reservations that are not made yet.
    */
-  forecast(demand: types.Demand, isThorough = true): types.ClusterForecast[] {
-    return demand.clusters.map((cluster): types.ClusterForecast => {
+  *forecast(demand: types.Demand, isThorough = true): Work<types.ClusterForecast[]> {
+    const forecasts: types.ClusterForecast[] = [];
+    for (const cluster of demand.clusters) {
       const there = { ...demand, clusters: [cluster] };
       const never = this.impossible(there);
-      return never
-        ? { cluster, fits: "never", reason: never.reason, message: never.message }
-        : this.#explainer.forecast(there, cluster, isThorough);
-    });
+      if (never) forecasts.push({ cluster, fits: "never", reason: never.reason, message: never.message });
+      else forecasts.push(yield* this.#explainer.forecast(there, cluster, isThorough));
+    }
+    return forecasts;
   }
 
   /** Returns the first of a job's demands that waits. */
@@ -341,6 +359,21 @@ export class Scheduler implements SchedulerCalls {
       meter.history = share * 0.5 ** (Math.max(ageMs, 0) / this.#state.scale.halfLifeMs);
     }
     this.#state.report({ type: "historyRestored" });
+  }
+
+  /** Returns the run times that have been learnt since the last call, for the caller to keep across a restart. */
+  takeLearnt(): types.UserRuns[] {
+    return this.#state.running.history.takeChanged();
+  }
+
+  /** Restores what was learnt of a user. The queues must have been set. */
+  relearn({ user, runs }: types.UserRuns): void {
+    const { running, queues } = this.#state;
+    for (const run of runs) {
+      running.history.add(user, run);
+      const queue = queues.find(run.queue);
+      queue?.learn(queue.account(user), run.ranMs, run.limitMs);
+    }
   }
 
   #addToNode(allocation: types.NodeAllocation): NodeInfo {

@@ -276,20 +276,56 @@ export interface Reason {
 export interface Estimate {
   /** When the job starts if all that is ahead runs to its time limit, and nothing more urgent comes. */
   readonly atMs?: number;
-  readonly isReserved: boolean;
+  /** When it starts if tasks run as long as those like them have. This is never after `atMs`. */
+  readonly likelyMs?: number;
   /**
-   * Why there is no time. noEnd: the job waits for work with no time limit, or for nodes. tooMany: too much is ahead to
-   * work it out. endsFirst: the job is an elastic gang that will have ended before it can grow. budget: nothing that is
-   * known will end its wait for a budget.
+   * Why there is no `atMs`. noEnd: the job waits for work with no time limit, or for nodes. endsFirst: the job is an
+   * elastic gang that will have ended before it can grow. budget: nothing that is known will end its wait for a budget.
    */
-  readonly unknown?: "noEnd" | "tooMany" | "endsFirst" | "budget";
+  readonly unknown?: "noEnd" | "endsFirst" | "budget";
+  readonly isReserved: boolean;
+  /** The times come from the amount of work ahead, and not from playing the scheduler forward. */
+  readonly isRough: boolean;
+  /** The time of the state that the estimate was made from. */
+  readonly madeAtMs: number;
+}
+
+/** What a caller needs to decide when to have the estimates renewed. */
+export interface EstimatesState {
+  /** The age is infinite if none have been made. */
+  readonly ageMs: number;
+  readonly hasChanged: boolean;
+  /** How many more jobs wait than did then. */
+  readonly newJobs: number;
+  /** There are so few nodes, tasks and jobs that it takes little time. */
+  readonly isSmall: boolean;
+  readonly canBeCopied: boolean;
 }
 
 export interface Prospects {
   readonly estimate: Estimate;
-  /** The waiting jobs of the same queue that go before this one. */
+  /** The waiting jobs of the same queue that go before this one, and the first few of them. */
   readonly ahead: { readonly count: number; readonly jobs: readonly string[] };
+  /** The running jobs that it waits for, and the few that end last. An end that is not known is infinite. */
+  readonly inTheWay: { readonly count: number; readonly jobs: readonly { job: string; endMs: number }[] };
   readonly advice?: string;
+}
+
+/** A task or a gang that has ended, with what tells those that are like it. */
+export interface PastRun {
+  readonly queue: string;
+  /** The job's name without its digits. */
+  readonly name: string;
+  /** The GPUs of the task or the gang, or else its cpu. */
+  readonly size: number;
+  readonly limitMs?: number;
+  readonly ranMs: number;
+}
+
+/** A user's last runs, oldest first. */
+export interface UserRuns {
+  readonly user: string;
+  readonly runs: readonly PastRun[];
 }
 
 /** A dominant share, averaged over the past: of a whole queue, of its own jobs, or of one user in it. */

@@ -1,6 +1,7 @@
 import type { TraceJob } from "../formats/traces/trace.ts";
 import { Heap } from "../scheduler/structures/heap.ts";
 import type { Allocation, Eviction, Placement } from "../scheduler/types.ts";
+import { type Checked, type Prediction, predict } from "./accuracy.ts";
 import { PlayedJob, type PlayedTask } from "./played-job.ts";
 import { type Site, sizeOf } from "./site.ts";
 
@@ -28,6 +29,14 @@ export interface Replayed {
   readonly neverFit: readonly { readonly job: TraceJob; readonly message: string }[];
   readonly preemptions: number;
   readonly moments: readonly Moment[];
+  readonly estimates: readonly Checked[];
+}
+
+export interface ReplayOptions {
+  /** So many jobs, spread evenly over the trace, are given an estimate if they do not start as they arrive. */
+  readonly estimates?: number;
+  /** Is told how many jobs are over. */
+  readonly onProgress?: (over: number) => void;
 }
 
 interface Arrival {
@@ -38,9 +47,13 @@ interface Arrival {
   awaited: number;
 }
 
-/** Runs the jobs that have times through the scheduler. `onProgress` is told how many are over. */
-export function replay(site: Site, jobs: readonly TraceJob[], onProgress?: (over: number) => void): Replayed {
-  return new Replay(site, jobs).run(onProgress);
+/** Runs the jobs that have times through the scheduler. */
+export function replay(
+  site: Site,
+  jobs: readonly TraceJob[],
+  { estimates = 0, onProgress }: ReplayOptions = {},
+): Replayed {
+  return new Replay(site, jobs, estimates / jobs.length).run(onProgress);
 }
 
 class Replay {
@@ -53,14 +66,20 @@ class Replay {
   readonly #finished: Finished[] = [];
   readonly #neverFit: { job: TraceJob; message: string }[] = [];
   readonly #resource: string;
+  /** The sampled jobs that have just arrived, and what those that had to wait were told. */
+  readonly #sampled = new Set<PlayedJob>();
+  readonly #predictions = new Map<PlayedJob, Prediction & { readonly atMs: number }>();
+  readonly #estimates: Checked[] = [];
   #nowMs = 0;
   #turns = 0;
+  #arrived = 0;
   #used = 0;
   #preemptions = 0;
 
   constructor(
     private readonly site: Site,
     jobs: readonly TraceJob[],
+    private readonly partSampled: number,
   ) {
     const isInUse = (resource: string): boolean => jobs.some((job) => sizeOf(job, resource) > 0);
     this.#resource = ["gpu", "cpu", ...site.capacity.keys()].find((r) => site.capacity.has(r) && isInUse(r)) ?? "cpu";
@@ -93,6 +112,7 @@ class Replay {
         this.#arrive(next);
       }
       wakeAtMs = this.#decide() ?? Infinity;
+      this.#predict();
       moments.push({ atMs: this.#nowMs, utilization: this.#used / capacity, waitingJobs: this.#waiting.size });
       onProgress?.(this.#finished.length + this.#neverFit.length);
     }
@@ -103,8 +123,8 @@ class Replay {
     for (const { job } of new Set([...this.#dependants.values()].flat())) {
       this.#neverFit.push({ job, message: "it comes after a job that never ended" });
     }
-    const [finished, neverFit] = [this.#finished, this.#neverFit];
-    return { resource: this.#resource, finished, neverFit, preemptions: this.#preemptions, moments };
+    const [finished, neverFit, estimates] = [this.#finished, this.#neverFit, this.#estimates];
+    return { resource: this.#resource, finished, neverFit, preemptions: this.#preemptions, moments, estimates };
   }
 
   #arrive(arrival: Arrival): void {
@@ -120,6 +140,15 @@ class Replay {
     this.#jobs.set(played.id, played);
     this.#waiting.add(played);
     this.site.scheduler.setDemand(demand);
+    const count = this.#arrived++;
+    if (Math.floor((count + 1) * this.partSampled) > Math.floor(count * this.partSampled)) this.#sampled.add(played);
+  }
+
+  #predict(): void {
+    const atMs = this.#nowMs;
+    for (const job of this.#sampled)
+      this.#predictions.set(job, { atMs, ...predict(this.site.scheduler, job.id, atMs) });
+    this.#sampled.clear();
   }
 
   #decide(): number | undefined {
@@ -140,6 +169,10 @@ class Replay {
       this.#used += Number(allocation.shape.resources.get(this.#resource) ?? 0n);
     }
     if (job.isGang || !job.isWaiting) this.#waiting.delete(job);
+    const told = this.#predictions.get(job);
+    if (told) this.#estimates.push({ ...told, waitMs: this.#nowMs - told.atMs });
+    this.#predictions.delete(job);
+    this.#sampled.delete(job);
   }
 
   #evict({ job: id, allocations, whole }: Eviction): void {

@@ -2,15 +2,19 @@ import { refusal } from "../formats/source.ts";
 import type { Trace } from "../formats/traces/trace.ts";
 import { MusterError } from "../model/errors.ts";
 import { list } from "../model/wording.ts";
+import { type Accuracy, accuracyOf } from "./accuracy.ts";
 import { groupBy, utilizationOf, type Waits, waitsOf } from "./figures.ts";
 import { type Filled, fill, workload } from "./fill.ts";
 import { type Replayed, replay } from "./replay.ts";
 import { type Setup, Site } from "./site.ts";
 
 const MOST_NAMED = 10;
+const ESTIMATES = 1000;
 
 export interface Plan extends Partial<Omit<Setup, "makesQueues">> {
   readonly fill?: { readonly ratio: number; readonly seed: number };
+  /** How many jobs are sampled for the accuracy of estimates. */
+  readonly estimates?: number;
   readonly onProgress?: (over: number, total: number) => void;
 }
 
@@ -25,6 +29,8 @@ export interface ReplayFigures extends Waits, Omissions {
   readonly resource: string;
   readonly preemptions: number;
   readonly neverFit: number;
+  /** Left out if no sampled job had to wait. */
+  readonly estimates?: Accuracy;
   readonly queues: Readonly<Record<string, Waits>>;
 }
 
@@ -64,7 +70,10 @@ export function simulate(trace: Trace, plan: Plan): Simulation {
     return { figures: { jobs: offered.length, placed: filled.placed, gpuAllocation, ...omissions }, filled, remarks };
   }
 
-  const replayed = replay(site, jobs, (over) => plan.onProgress?.(over, jobs.length));
+  const replayed = replay(site, jobs, {
+    estimates: plan.estimates ?? ESTIMATES,
+    onProgress: (over) => plan.onProgress?.(over, jobs.length),
+  });
   const { finished, moments, resource, preemptions } = replayed;
   const neverFit = replayed.neverFit.map(({ job, message }) => ({ line: job.line, message }));
   remarks.push(...named(trace, neverFit, "job", "can never start"));
@@ -80,6 +89,7 @@ export function simulate(trace: Trace, plan: Plan): Simulation {
     resource,
     preemptions,
     neverFit: neverFit.length,
+    estimates: replayed.estimates.length > 0 ? accuracyOf(replayed.estimates) : undefined,
     ...omissions,
     queues: Object.fromEntries(byQueue.map(([queue, ofQueue]) => [queue, waitsOf(ofQueue)])),
   };

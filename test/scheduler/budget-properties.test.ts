@@ -4,6 +4,8 @@ import { lineage } from "../../src/model/queue-path.ts";
 import { toAmounts } from "../../src/model/resources.ts";
 import { policyOf } from "../../src/scheduler/policy.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
+import { finish } from "../../src/scheduler/structures/work.ts";
+import { estimateOf } from "./estimates.ts";
 
 const [MINUTE, HOUR] = [60_000, 3_600_000];
 const RUNS = Number(process.env.MUSTER_PROPERTY_RUNS ?? 60);
@@ -138,7 +140,7 @@ it("starts nothing past a budget that waits, lets no borrower preempt, counts ex
     const world = new World(specs, 4);
     for (const each of all) {
       world.submit(each);
-      for (const { job } of world.demands.values()) world.scheduler.estimate(job);
+      finish(world.scheduler.renewEstimates());
       for (const [queue, { budgets }] of world.policies) {
         for (const [at, { sinceMs, holders }] of world.scheduler.budgetUsage(queue, 10).entries()) {
           for (const { user, usedHours } of holders)
@@ -163,7 +165,7 @@ it("keeps the time that it gives a job over its budget", () => {
         const { reason, message } = world.scheduler.explain(job);
         expect(reason).toBe("OverBudget");
         const saidMs = Date.parse(/can start at ([^,]+)/.exec(message)[1]);
-        return { job, saidMs, estimatedMs: world.scheduler.estimate(job).atMs };
+        return { job, saidMs, estimatedMs: estimateOf(world.scheduler, job).atMs };
       });
     world.runUntil(Infinity);
     const firstMs = Math.min(...promised.map(({ job }) => world.starts.get(job)));

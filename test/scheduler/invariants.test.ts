@@ -4,6 +4,8 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { addTo, covers } from "../../src/model/resources.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
+import { finish } from "../../src/scheduler/structures/work.ts";
+import { estimateOf } from "./estimates.ts";
 
 const QUEUES = ["a", "a.x", "a.y", "b", "c"];
 const numRuns = Number(process.env.MUSTER_PROPERTY_RUNS ?? 1000);
@@ -205,6 +207,7 @@ it("starts a job no later than its reservation said, if nothing more urgent come
     const promised = new Map();
     const watch = () => {
       site.tick(runMs);
+      finish(site.scheduler.renewEstimates());
       for (const [id, { hasStarted }] of site.jobs) {
         if (hasStarted) continue;
         const { atMs, isReserved } = site.scheduler.estimate(id);
@@ -231,7 +234,7 @@ it("says in a dry run that a job would start now just when it then does", () => 
   const property = fc.property(anyNodes, anyPolicies, anyTimedJobs, (nodes, policies, jobs) => {
     const site = new Site(nodes, policies);
     for (const job of jobs) {
-      const [{ fits }] = site.scheduler.forecast(site.demandFor(job));
+      const [{ fits }] = finish(site.scheduler.forecast(site.demandFor(job)));
       const before = site.evictions;
       const submitted = site.submit(job);
       site.settle();
@@ -251,7 +254,7 @@ it("starts nearly every job when it said, if tasks run to their limits and nothi
       site.tick(toItsLimit(site));
     }
     const waiting = [...site.jobs].filter(([, { hasStarted }]) => !hasStarted);
-    const said = new Map(waiting.map(([id]) => [id, site.scheduler.estimate(id).atMs]));
+    const said = new Map(waiting.map(([id]) => [id, estimateOf(site.scheduler, id).atMs]));
     const started = new Map();
     while (site.allocations.size > 0) {
       site.tick(toItsLimit(site));

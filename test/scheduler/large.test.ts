@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { toAmounts } from "../../src/model/resources.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
+import { estimateOf } from "./estimates.ts";
 
 const MINUTE = 60_000;
 const cpus = (cpu) => ({ resources: toAmounts({ cpu }) });
@@ -40,13 +41,13 @@ test("with over a thousand tasks running, a reservation takes the earliest fit a
   request("whole", 60, 4, 1);
   request("small", 60, 1, 2);
   expect(placed()).toEqual(["small"]);
-  expect(scheduler.estimate("whole")).toEqual({ atMs: 10 * MINUTE, isReserved: true });
+  expect(estimateOf(scheduler, "whole")).toMatchObject({ atMs: 10 * MINUTE, isReserved: true });
 
   scheduler.release(lastOn[500]);
   expect(placed()).toEqual([]);
-  expect(scheduler.estimate("whole").atMs).toBe(10 * MINUTE);
+  expect(estimateOf(scheduler, "whole").atMs).toBe(10 * MINUTE);
 
   scheduler.release(lastOn[200]);
   expect(placed()).toEqual([]);
-  expect(scheduler.estimate("whole")).toEqual({ atMs: 7 * MINUTE, isReserved: true });
+  expect(estimateOf(scheduler, "whole")).toMatchObject({ atMs: 7 * MINUTE, isReserved: true });
 });

@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { addTo, covers } from "../../src/model/resources.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
+import { finish } from "../../src/scheduler/structures/work.ts";
 import { CLUSTERS, history, NODES, QUEUES } from "./histories.ts";
 
 /** Tells a scheduler of each change, and keeps its own plain record of them to check it against. */
@@ -238,9 +239,9 @@ it.each([
     expect(fresh.pass(Number.POSITIVE_INFINITY).placements).toEqual([]);
     // A forecast shares nothing between jobs, so this would catch two that wrongly share an equivalence class.
     const unlimited = [...world.demands.values()].filter(({ parallelism }) => parallelism === undefined);
-    expect(unlimited.flatMap((demand) => fresh.forecast(demand, false)).filter(({ fits }) => fits === "now")).toEqual(
-      [],
-    );
+    expect(
+      unlimited.flatMap((demand) => finish(fresh.forecast(demand, false))).filter(({ fits }) => fits === "now"),
+    ).toEqual([]);
   };
   fc.assert(
     fc.property(history(rules), (changes) => void play(changes, check)),
@@ -252,12 +253,14 @@ it("decides the same whether or not it is asked questions", () => {
   const askQuestions = ({ scheduler, demands }) => {
     for (const demand of demands.values()) {
       scheduler.explain(demand.job);
-      scheduler.forecast(demand, false);
+      finish(scheduler.forecast(demand, false));
+      finish(scheduler.prospects(demand, false));
     }
     // These calls take a snapshot, so they are made for only one demand.
     for (const demand of [...demands.values()].slice(-1)) {
-      scheduler.forecast(demand);
-      scheduler.prospects(demand);
+      finish(scheduler.forecast(demand));
+      finish(scheduler.renewEstimates());
+      finish(scheduler.prospects(demand));
     }
   };
   const property = fc.property(history(true), (changes) => {

@@ -7,8 +7,10 @@ import { showAmount, toAmounts } from "../../src/model/resources.ts";
 import { queueManifest } from "../../src/model/schemas/queue.ts";
 import { policyOf, rootPolicyOf } from "../../src/scheduler/policy.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
+import { finish } from "../../src/scheduler/structures/work.ts";
 import { claimOf, classOf, DRIVER, sliceOf } from "../harness/kube/devices.ts";
 import { ClusterObjects, GPU } from "./cluster.ts";
+import { prospectsOf } from "./estimates.ts";
 
 const CLUSTER = "east";
 
@@ -140,9 +142,17 @@ export class Session {
   }
 
   prospects(job) {
-    const { estimate, ahead, advice = "no advice" } = this.#scheduler.prospects(this.#scheduler.demandOf(job));
+    const { estimate, ahead, advice = "no advice" } = prospectsOf(this.#scheduler, job);
     const when = estimate.unknown ?? `in ${formatDuration(estimate.atMs - this.#nowMs)}`;
     return `${when}${estimate.isReserved ? ", reserved" : ""}; ahead: ${ahead.jobs.join(" ") || "none"}; ${advice}`;
+  }
+
+  /** The running jobs that the job waits for, and its likely start. */
+  waitsFor(job) {
+    const { inTheWay, estimate } = prospectsOf(this.#scheduler, job);
+    const likely =
+      estimate.likelyMs === undefined ? "" : `; likely in ${formatDuration(estimate.likelyMs - this.#nowMs)}`;
+    return (inTheWay.jobs.map(({ job }) => job).join(" ") || "none") + likely;
   }
 
   /** The job asks for more tasks, one by one. */
@@ -233,7 +243,7 @@ export class Session {
   }
 
   forecast(_, fields) {
-    const forecasts = this.#scheduler.forecast(this.#demand("", fields));
+    const forecasts = finish(this.#scheduler.forecast(this.#demand("", fields)));
     return forecasts.map(({ cluster, fits, reason, message }) => `${cluster}: ${fits} (${reason}: ${message})`);
   }
 

@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { toAmounts } from "../../src/model/resources.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
+import { finish } from "../../src/scheduler/structures/work.ts";
+import { prospectsOf } from "./estimates.ts";
 
 function demand(job, count, { isSlice = false, priority = 0 } = {}) {
   const groups = [{ shape: { resources: toAmounts({ cpu: 1 }), isSlice }, waiting: count, together: count }];
@@ -24,10 +26,12 @@ test.each([
   const scheduler = running(demand("first", 2));
   scheduler.setDemand(demand("second", 2, { isSlice }));
   scheduler.pass(100);
-  expect(scheduler.prospects(scheduler.demandOf("second")).advice).toBe(advice);
+  expect(prospectsOf(scheduler, "second").advice).toBe(advice);
 });
 
 test("a dry run does not count slices of a placeholder as tasks", () => {
-  const [forecast] = running(demand("first", 3, { isSlice: true })).forecast(demand("second", 1, { priority: 1 }));
+  const [forecast] = finish(
+    running(demand("first", 3, { isSlice: true })).forecast(demand("second", 1, { priority: 1 })),
+  );
   expect(forecast.message).toBe("needs 1 cpu; it would displace room that is held for pods to come");
 });

@@ -64,43 +64,52 @@ function Waiting({ job: { metadata, status } }: { job: Job }): ReactNode {
         {explanation.data && <Prospects {...explanation.data} />}
       </div>
       <div className="estimate">
-        <h2>Estimated start</h2>
-        <Loaded query={explanation}>
-          {({ estimatedStartAt: at, estimate }) => (
-            <>
-              <p>
-                <b>{at ? <Relative at={at} due /> : "Not known"}</b> {at && `at ${shortTime(Date.parse(at))}`}
-              </p>
-              <small>{sentence(estimate.replace(/^(in [^,]*, |not known:? )/, ""))}</small>
-            </>
-          )}
-        </Loaded>
+        <h2>{explanation.data?.likelyStartAt ? "Likely start" : "Estimated start"}</h2>
+        <Loaded query={explanation}>{(data) => <Start {...data} />}</Loaded>
       </div>
     </section>
   );
 }
 
-export function Prospects({ ahead, advice }: Pick<Explanation, "ahead" | "advice">): ReactNode {
-  const unnamed = ahead.count - ahead.jobs.length;
+/** The large time is the likely one, if there is one. The words go on from it. */
+function Start({ likelyStartAt, estimatedStartAt, estimate }: Explanation): ReactNode {
+  const at = likelyStartAt ?? estimatedStartAt;
   return (
     <>
-      {ahead.count > 0 && (
-        <p className="aside">
-          <b>Ahead of it</b>{" "}
-          {ahead.jobs.map(({ id, name, owner }, at) => (
-            <Fragment key={id}>
-              {at > 0 && ", "}
-              <Link href={jobAddress(id)}>{name}</Link> ({owner})
-            </Fragment>
-          ))}
-          {unnamed > 0 && ` and ${count(unnamed)} more`}
-        </p>
-      )}
+      <p>
+        <b>{at ? <Relative at={at} due /> : "Not known"}</b> {at && `at ${shortTime(Date.parse(at))}`}
+      </p>
+      <small>{sentence(estimate.replace(/^((likely|in) [^,]*, |not known:? )/, ""))}</small>
+    </>
+  );
+}
+
+export function Prospects({ inTheWay, ahead, advice }: Pick<Explanation, "inTheWay" | "ahead" | "advice">): ReactNode {
+  return (
+    <>
+      <OtherJobs title="In the way" {...inTheWay} />
+      <OtherJobs title="Ahead of it" {...ahead} />
       {advice && (
         <p className="aside">
           <b>To start sooner</b> {advice}
         </p>
       )}
     </>
+  );
+}
+
+function OtherJobs({ title, count: all, jobs }: Explanation["ahead"] & { title: string }): ReactNode {
+  if (all === 0) return null;
+  return (
+    <p className="aside">
+      <b>{title}</b>{" "}
+      {jobs.map(({ id, name, owner }, at) => (
+        <Fragment key={id}>
+          {at > 0 && ", "}
+          <Link href={jobAddress(id)}>{name}</Link> ({owner})
+        </Fragment>
+      ))}
+      {all > jobs.length && ` and ${count(all - jobs.length)} more`}
+    </p>
   );
 }

@@ -33,8 +33,15 @@ const WAITING: readonly Column<Job>[] = [
   {
     name: "Starts",
     kind: "number",
-    cell: ({ status: { estimatedStartAt: at } }) =>
-      at ? <Relative at={at} due /> : <span className="muted">not known</span>,
+    cell: ({ status: { likelyStartAt, estimatedStartAt } }) => {
+      const at = likelyStartAt ?? estimatedStartAt;
+      if (!at) return <span className="muted">not known</span>;
+      return (
+        <>
+          <span className="muted">{likelyStartAt ? "likely" : "by limits"}</span> <Relative at={at} due />
+        </>
+      );
+    },
   },
 ];
 

@@ -51,7 +51,7 @@ export function moment(time: string | undefined): Cell {
   return time && `${time} (${age(time)} ago)`;
 }
 
-function fromNow(time: string): string {
+export function fromNow(time: string): string {
   const ms = -between(time, undefined);
   return ms < 1000 ? "now" : `in ${roughly(ms)}`;
 }
@@ -61,8 +61,11 @@ export function futureMoment(time: string | undefined): Cell {
 }
 
 /** Returns the text to append to a waiting job's reason, if its start has an estimate. */
-export function expectedStart({ estimatedStartAt }: { estimatedStartAt?: string }): string {
-  return estimatedStartAt === undefined ? "" : ` (should start ${fromNow(estimatedStartAt)})`;
+export function expectedStart(status: { estimatedStartAt?: string; likelyStartAt?: string }): string {
+  const [byLimits, likely] = [status.estimatedStartAt, status.likelyStartAt].map((time) => time && fromNow(time));
+  if (likely && likely !== byLimits)
+    return ` (likely to start ${likely}${byLimits ? `; ${byLimits} by time limits` : ""})`;
+  return byLimits ? ` (should start ${byLimits})` : "";
 }
 
 export function runTime({ startedAt, finishedAt }: { startedAt?: string; finishedAt?: string }): Cell {

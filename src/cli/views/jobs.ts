@@ -144,6 +144,7 @@ export const jobs: DetailView<"jobs"> = {
       ["TTL", spec.ttl],
       ["After", spec.after?.map(({ job, condition }) => `${job} (${condition})`).join(", ")],
       ["Created", cell.moment(metadata.createdAt)],
+      ["Likely start", cell.futureMoment(status.likelyStartAt)],
       ["Estimated start", cell.futureMoment(status.estimatedStartAt)],
       ["Started", cell.moment(status.startedAt)],
       ["Finished", cell.moment(status.finishedAt)],

@@ -1,12 +1,13 @@
 import type { Actor } from "../../auth/actor.ts";
 import type { Forecast } from "../../model/schemas/requests.ts";
 import { list } from "../../model/wording.ts";
+import { sleep } from "../../runtime/clock.ts";
+import { eachStep, type Work } from "../../scheduler/structures/work.ts";
 import type { LiveCluster } from "../clusters/index.ts";
 import {
   demandOf,
   type JobLookup,
   type LiveJob,
-  type PlannedJob,
   type Queues,
   shapesOn,
   whyNot,
@@ -15,11 +16,12 @@ import {
 } from "../jobs/index.ts";
 import type { NotificationOptions } from "../notifications/index.ts";
 import { findPredecessors, planJobs } from "../planning/index.ts";
-import { noProspects, type ProspectDeps, type ProspectsView, prospectsOf } from "../reads/index.ts";
+import { noProspects, PATIENCE_MS, type ProspectDeps, type ProspectsView, prospectsOf } from "../reads/index.ts";
 import type { PlanningDeps } from "../workloads/swarm/index.ts";
 import type { Submission } from "./submit.ts";
 
-const MOST_ESTIMATES = 20;
+/** So many jobs of a call may be tried on snapshots. */
+const MOST_THOROUGH = 20;
 /** What a job that no cluster takes for now is waiting for, by the reason. */
 const AWAITED: Readonly<Record<string, string>> = {
   KindNotServed: "a cluster serves its kind",
@@ -38,28 +40,54 @@ export async function forecast(deps: ForecastDeps, actor: Actor, { items }: Subm
   const { wanted } = deps.clusters.catalog;
   deps.queues.provide(wanted);
   const planned = planJobs(deps, deps.clusters.catalog, items, { actor, predecessors });
-  const forecastOf = (plan: PlannedJob, at: number): Forecast => {
-    const job = deps.jobs.draft(plan);
-    const candidates = job.spec.groups.length > 0 ? deps.clusters.all() : [];
-    const isThorough = at < MOST_ESTIMATES;
-    const clusters = candidates.map((each) => ({ cluster: each.name, ...outlook(deps, job, each, isThorough) }));
-    return { name: plan.name, clusters, ...prospects(deps, job, clusters, at) };
+  const queues = new Map(wanted);
+  const untilMs = deps.clock.now() + PATIENCE_MS;
+  const answer = async <Result>(ask: (isThorough: boolean) => Work<Result>, position: number): Promise<Result> => {
+    await sleep(deps.clock, 0);
+    const withQueues = (isThorough: boolean): Work<Result> =>
+      eachStep(ask(isThorough), (step) => deps.queues.tryWith(queues, step));
+    return deps.forecaster.answer(withQueues, position < MOST_THOROUGH ? untilMs : 0);
   };
-  return deps.queues.tryWith(wanted, () => planned.map(forecastOf));
+  // Whether a job starts now matters more than when it does, so that has the time first.
+  const fitted: { job: LiveJob; clusters: Forecast["clusters"] }[] = [];
+  for (const [at, plan] of planned.entries()) {
+    const job = deps.jobs.draft(plan);
+    fitted.push({ job, clusters: await answer((isThorough) => outlooksOf(deps, job, isThorough), at) });
+  }
+  if (fitted.some(({ clusters }) => clusters.some(({ fits }) => fits === "later"))) await deps.forecaster.refresh();
+  const forecasts: Forecast[] = [];
+  for (const [at, { job, clusters }] of fitted.entries()) {
+    const found = await answer((isThorough) => prospects(deps, job, clusters, isThorough), at);
+    forecasts.push({ name: job.record.name, clusters, ...found });
+  }
+  return forecasts;
 }
 
-function prospects(deps: ForecastDeps, job: LiveJob, outlooks: readonly Outlook[], position: number): ProspectsView {
+function* prospects(
+  deps: ForecastDeps,
+  job: LiveJob,
+  outlooks: readonly Outlook[],
+  isThorough: boolean,
+): Work<ProspectsView> {
   if (job.spec.groups.length > 0 && outlooks.every(({ fits }) => fits === "never")) return noProspects("never");
   const awaited = outlooks.map(({ reason = "" }) => AWAITED[reason]).find(Boolean);
   if (awaited && demandOf(deps.clusters, job, false).clusters.length === 0)
     return noProspects(`not known until ${awaited}`);
   if (job.workload.noEstimate) return noProspects(job.workload.noEstimate);
   if (job.record.awaiting.length > 0) return noProspects("not known until the jobs that it waits for have ended");
-  if (position >= MOST_ESTIMATES) return noProspects(`worked out only for the first ${MOST_ESTIMATES} jobs of a call`);
-  return prospectsOf(deps, demandOf(deps.clusters, job, !job.isArray));
+  return yield* prospectsOf(deps, demandOf(deps.clusters, job, !job.isArray), isThorough);
 }
 
-function outlook(deps: ForecastDeps, job: LiveJob, cluster: LiveCluster, isThorough: boolean): Outlook {
+function* outlooksOf(deps: ForecastDeps, job: LiveJob, isThorough: boolean): Work<Forecast["clusters"]> {
+  const found: Forecast["clusters"] = [];
+  for (const cluster of job.spec.groups.length > 0 ? deps.clusters.all() : []) {
+    found.push({ cluster: cluster.name, ...(yield* outlook(deps, job, cluster, isThorough)) });
+    yield;
+  }
+  return found;
+}
+
+function* outlook(deps: ForecastDeps, job: LiveJob, cluster: LiveCluster, isThorough: boolean): Work<Outlook> {
   const { catalog } = deps.clusters;
   const allowed = catalog.clustersFor(job.definition);
   if (!allowed.includes(cluster.name)) {
@@ -74,7 +102,7 @@ function outlook(deps: ForecastDeps, job: LiveJob, cluster: LiveCluster, isThoro
   }
   const unserved = whyNotServed(deps.clusters, job, [cluster.name]);
   if (unserved) return { fits: "later", ...unserved };
-  const { fits, reason, message } = fitOn(deps, job, cluster.name, isThorough);
+  const { fits, reason, message } = yield* fitOn(deps, job, cluster.name, isThorough);
   const caveat = fits === "now" ? shapesOn(job, cluster).find((shape) => shape.caveat)?.caveat : undefined;
   if (caveat) return { fits: "later", reason: caveat.reason, message: `${message}, but ${caveat.message}` };
   if (fits !== "never") return { fits, reason, message };
@@ -84,16 +112,16 @@ function outlook(deps: ForecastDeps, job: LiveJob, cluster: LiveCluster, isThoro
   return { fits: isCertain ? "later" : "never", ...why };
 }
 
-function fitOn(deps: ForecastDeps, job: LiveJob, cluster: string, isThorough: boolean): Outlook {
-  const fit = (whole: boolean): Outlook => {
+function* fitOn(deps: ForecastDeps, job: LiveJob, cluster: string, isThorough: boolean): Work<Outlook> {
+  function* fit(whole: boolean): Work<Outlook> {
     const demand = { ...demandOf(deps.clusters, job, whole), clusters: [cluster] };
-    const [found] = deps.scheduler.forecast(demand, isThorough);
+    const [found] = yield* deps.scheduler.forecast(demand, isThorough);
     if (!found) throw new Error(`the scheduler has no forecast for ${cluster}`);
     return found;
-  };
-  const first = fit(!job.isArray);
+  }
+  const first = yield* fit(!job.isArray);
   if (first.fits !== "never" || job.spec.gang !== "soft") return first;
-  const oneByOne = fit(false);
+  const oneByOne = yield* fit(false);
   if (oneByOne.fits === "never") return oneByOne;
   const message = "it cannot start whole, so its tasks start one by one after its gangTimeout";
   return { fits: "later", reason: "GangTimeout", message };

@@ -32,6 +32,7 @@ export const jobReconciler: Reconciler<ValidJob> = {
 
   async view(deps, { target }) {
     const job = await deps.lookup.byId(target);
+    if (job?.record.state === "Accepted") await deps.forecaster.refresh();
     return job && viewJob(deps, plainActor(job.record.owner), job);
   },
 };

@@ -1,5 +1,6 @@
 import { Alarms } from "../../runtime/alarms.ts";
-import type { UsageRecord } from "../../store/records.ts";
+import { RUN_TIMES } from "../../store/run-times.ts";
+import type { StoredState } from "../../store/store.ts";
 import type { Catalog } from "../clusters/index.ts";
 import type { Jobs } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
@@ -9,7 +10,7 @@ const MS_PER_ENTRY = 5;
 /** While tasks run, past usage is saved this often even if there is nothing else to store. */
 const LONGEST_GAP_MS = 60_000;
 
-/** Stores fair share's past usage, for restarts. It joins other commits, less often the larger it is. */
+/** Stores fair share's past usage and learnt run times, for restarts. It joins other commits, less often the more it has. */
 export class PastUsageSaver {
   readonly #alarm: Alarms<"save">;
   #nextMs = 0;
@@ -18,9 +19,14 @@ export class PastUsageSaver {
     this.#alarm = new Alarms(deps.clock, () => this.save());
   }
 
-  load({ atMs, entries }: UsageRecord, { queues }: Catalog): void {
-    const known = entries.filter(({ queue }) => queues.has(queue));
-    this.deps.scheduler.remember(known, this.deps.clock.now() - atMs);
+  load({ usage, collections }: Pick<StoredState, "usage" | "collections">, { queues }: Catalog): void {
+    const { scheduler, clock } = this.deps;
+    for (const { atMs, entries } of usage) {
+      const known = entries.filter(({ queue }) => queues.has(queue));
+      scheduler.remember(known, clock.now() - atMs);
+    }
+    for (const record of collections.all(RUN_TIMES).sort((a, b) => a.savedAtMs - b.savedAtMs))
+      scheduler.relearn(record);
   }
 
   saveIfDue(): void {
@@ -29,10 +35,14 @@ export class PastUsageSaver {
 
   save(): void {
     const { scheduler, committer, clock, jobs } = this.deps;
-    const [atMs, entries] = [clock.now(), scheduler.history()];
+    const [atMs, entries, learnt] = [clock.now(), scheduler.history(), scheduler.takeLearnt()];
     this.#alarm.set("save", jobs.tasks.size > 0 ? atMs + LONGEST_GAP_MS : undefined);
-    if (entries.length === 0) return;
-    this.#nextMs = atMs + Math.max(SHORTEST_GAP_MS, entries.length * MS_PER_ENTRY);
+    if (entries.length + learnt.length === 0) return;
+    const size = learnt.reduce((sum, { runs }) => sum + runs.length, entries.length);
+    this.#nextMs = atMs + Math.max(SHORTEST_GAP_MS, size * MS_PER_ENTRY);
+    for (const { user, runs } of learnt) {
+      committer.changes.collections.set(RUN_TIMES, user, runs.length > 0 ? { user, runs, savedAtMs: atMs } : undefined);
+    }
     committer.changes.usage.splice(0, 1, { atMs, entries });
     committer.wake();
   }

@@ -16,6 +16,7 @@ import type { Catalog } from "../clusters/index.ts";
 import type { Sampler } from "../health/index.ts";
 import { type Jobs, type LiveJob, type ScaleUp, taskName, unmadeIndexes, whyAwaiting } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
+import type { Forecaster } from "./forecaster.ts";
 import { viewUsage } from "./usage-view.ts";
 
 export interface ViewDeps extends Pick<Kernel, "scheduler"> {
@@ -23,13 +24,14 @@ export interface ViewDeps extends Pick<Kernel, "scheduler"> {
   readonly jobs: Jobs;
   readonly scaleUp: ScaleUp;
   readonly sampler: Sampler;
+  readonly forecaster: Forecaster;
 }
 
 /** What each reader is shown of a definition, beyond its outline. */
 const SHOWN = { owner: "whole", manager: ["variables", "commands"], other: ["variables"] } as const;
 
 export function viewJob(deps: ViewDeps, actor: Actor, job: StoredJob): Job {
-  const { jobs, scheduler } = deps;
+  const { jobs, forecaster } = deps;
   const { record, definition } = job;
   const { id, number, name, owner, retryOf, state, cluster, attempt, tasks, failure, failedTask } = record;
   const workload = jobs.workloads.of(job);
@@ -39,6 +41,7 @@ export function viewJob(deps: ViewDeps, actor: Actor, job: StoredJob): Job {
   const { reason, message } =
     current ?? withFault(record, record.finishedAtMs === undefined ? undefined : record.outputFault);
   const isAboutWaiting = state === "New" || state === "Submitted" || (state === "Accepted" && current !== undefined);
+  const estimate = state === "Accepted" ? forecaster.estimate(id) : undefined;
   const createdAt = toTime(record.createdAtMs);
   const { labels, annotations } = definition;
   return {
@@ -63,7 +66,8 @@ export function viewJob(deps: ViewDeps, actor: Actor, job: StoredJob): Job {
       roles,
       children,
       retriedBy: record.retriedBy,
-      estimatedStartAt: state === "Accepted" ? toTime(scheduler.estimate(id)?.atMs) : undefined,
+      estimatedStartAt: toTime(estimate?.atMs),
+      likelyStartAt: toTime(estimate?.likelyMs),
       startedAt: toTime(record.startedAtMs),
       finishedAt: toTime(record.finishedAtMs),
     },

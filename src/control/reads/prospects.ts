@@ -1,21 +1,24 @@
 import type { Actor } from "../../auth/actor.ts";
 import { formatDuration, roughDuration } from "../../model/duration.ts";
-import type { Explanation } from "../../model/schemas/requests.ts";
+import type { Explanation, Forecast } from "../../model/schemas/requests.ts";
 import { toTime } from "../../model/time.ts";
+import type { Work } from "../../scheduler/structures/work.ts";
 import type { Demand, Estimate } from "../../scheduler/types.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { visibilityOf } from "../access/index.ts";
 import type { Kernel } from "../kernel/index.ts";
+import { PATIENCE_MS } from "./forecaster.ts";
 import { type ViewDeps, viewJob } from "./job-views.ts";
 
-export type ProspectsView = Pick<Explanation, "ahead" | "estimatedStartAt" | "estimate" | "advice">;
+export type ProspectsView = Omit<Forecast, "name" | "clusters">;
 
 const UNKNOWN = {
-  noEnd: "not known: it waits for work that has no time limit, or for nodes",
-  tooMany: "not known: too much is ahead of it to work that out",
+  noEnd: "it waits for work that has no time limit, or for nodes",
   endsFirst: "it has started, and has no room to grow before its time limit",
   budget: "not known until its budget has room for it",
 } as const;
+/** An estimate that is younger than this does not mention its age. */
+const RECENT_MS = 5000;
 
 const NOT_QUEUED: Readonly<Record<string, string>> = {
   New: "not known until the jobs that it waits for have ended",
@@ -30,7 +33,15 @@ const NOT_QUEUED: Readonly<Record<string, string>> = {
 
 export type ProspectDeps = ViewDeps & Pick<Kernel, "clock">;
 
-export function explain(deps: ProspectDeps, actor: Actor, job: StoredJob): Explanation {
+export async function explain(deps: ProspectDeps, actor: Actor, job: StoredJob): Promise<Explanation> {
+  const { scheduler, forecaster, clock } = deps;
+  // Only on a small site is advice tried on a snapshot.
+  const untilMs = scheduler.estimatesState().isSmall ? clock.now() + PATIENCE_MS : 0;
+  if (scheduler.demandOf(job.record.id)) await forecaster.refresh();
+  const prospects = await forecaster.answer(function* (isThorough) {
+    const demand = scheduler.demandOf(job.record.id);
+    return demand && (yield* prospectsOf(deps, demand, isThorough));
+  }, untilMs);
   const { id, name, notBeforeMs } = job.record;
   const { state, parties, ...status } = viewJob(deps, actor, job).status;
   const own = deps.jobs.workloads.of(job).explain?.(job, visibilityOf(deps.catalog, actor, job.record));
@@ -39,32 +50,55 @@ export function explain(deps: ProspectDeps, actor: Actor, job: StoredJob): Expla
     message,
     estimate: usual = status.held ? "not until it is released" : NOT_QUEUED[state],
   } = { ...status, ...own };
-  const demand = deps.scheduler.demandOf(id);
   const backoffMs = (notBeforeMs ?? 0) - deps.clock.now();
   const isBackingOff = state === "Accepted" && backoffMs > 0 && !status.held;
   const estimate = isBackingOff ? `it asks for room again in ${formatDuration(backoffMs, 2)}` : usual;
-  const prospects = demand ? prospectsOf(deps, demand) : noProspects(estimate ?? "it will start no more tasks");
-  return { id, name, state, reason, message, ...prospects, parties };
+  const outlook = prospects ?? noProspects(estimate ?? "it will start no more tasks");
+  return { id, name, state, reason, message, ...outlook, parties };
 }
 
 export function noProspects(estimate: string): ProspectsView {
-  return { ahead: { count: 0, jobs: [] }, estimate };
+  return { ahead: { count: 0, jobs: [] }, inTheWay: { count: 0, jobs: [] }, estimate };
 }
 
-export function prospectsOf(deps: ProspectDeps, demand: Demand): ProspectsView {
-  const { ahead, estimate, advice } = deps.scheduler.prospects(demand);
-  const records = ahead.jobs.flatMap((id) => deps.jobs.get(id)?.record ?? []);
+/** Other jobs are shown only by what anyone may see of them: that they exist, whose they are, and their time limits. */
+export function* prospectsOf(deps: ProspectDeps, demand: Demand, isThorough: boolean): Work<ProspectsView> {
+  const { ahead, inTheWay, estimate, advice } = yield* deps.scheduler.prospects(demand, isThorough);
+  const named = (job: string): ProspectsView["ahead"]["jobs"] => {
+    const record = deps.jobs.get(job)?.record;
+    return record ? [{ id: record.id, name: record.name, owner: record.owner }] : [];
+  };
+  const running = inTheWay.jobs.flatMap(({ job, endMs }) =>
+    named(job).map((each) => ({ ...each, endsBy: endMs < Infinity ? toTime(endMs) : undefined })),
+  );
+  const hasTime = (estimate.atMs ?? estimate.likelyMs) !== undefined;
   return {
-    ahead: { count: ahead.count, jobs: records.map(({ id, name, owner }) => ({ id, name, owner })) },
+    ahead: { count: ahead.count, jobs: ahead.jobs.flatMap(named) },
+    inTheWay: { count: inTheWay.count, jobs: running },
     estimatedStartAt: toTime(estimate.atMs),
+    likelyStartAt: toTime(estimate.likelyMs),
+    estimatedAt: hasTime ? toTime(estimate.madeAtMs) : undefined,
     estimate: inWords(estimate, deps.clock.now()),
     advice,
   };
 }
 
-function inWords({ atMs, isReserved, unknown = "noEnd" }: Estimate, nowMs: number): string {
-  const reserved = isReserved ? "; the room is reserved for it" : "";
-  if (atMs === undefined) return UNKNOWN[unknown] + reserved;
-  if (atMs - nowMs < 1000) return "now";
-  return `in ${roughDuration(atMs - nowMs)}, if the work ahead of it runs to its time limits${reserved}`;
+function inWords(
+  { atMs, likelyMs, unknown = "noEnd", isReserved, isRough, madeAtMs }: Estimate,
+  nowMs: number,
+): string {
+  if (atMs !== undefined && atMs - nowMs < 1000) return "now";
+  const when = (ms: number): string => (ms - nowMs < 1000 ? "any moment now" : `in ${roughDuration(ms - nowMs)}`);
+  const noTime =
+    unknown === "noEnd" ? `${likelyMs ? "no time is sure" : "not known"}: ${UNKNOWN.noEnd}` : UNKNOWN[unknown];
+  const hasTime = (atMs ?? likelyMs) !== undefined;
+  return [
+    likelyMs !== undefined && `likely ${when(likelyMs)}, going by past run times`,
+    atMs === undefined ? noTime : `${when(atMs)}, if the work ahead of it runs to its time limits`,
+    isReserved && "the room is reserved for it",
+    hasTime && isRough && "this is rough, from the amount of work ahead",
+    hasTime && nowMs - madeAtMs >= RECENT_MS && `worked out ${roughDuration(nowMs - madeAtMs)} ago`,
+  ]
+    .filter(Boolean)
+    .join("; ");
 }

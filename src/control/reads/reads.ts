@@ -62,6 +62,7 @@ export class Reads {
     return this.#readStored(actor, signal, async (deps) => {
       const found = await deps.lookup.require(actor, reference);
       const [stored = found] = await deps.history.jobsById([found.record.id], "outline");
+      if (stored.record.state === "Accepted") await deps.forecaster.refresh();
       return viewFound(deps, actor, stored);
     });
   }
@@ -82,8 +83,12 @@ export class Reads {
         labels: parseSelector(query.label),
         sinceMs: parseSince(query.since, deps.clock.now()),
       };
-      const view = (job: FoundJob): Job | Promise<Job> =>
-        query.brief ? briefly(viewJob(deps, actor, job)) : viewFound(deps, actor, job);
+      let refreshed: Promise<void> | undefined;
+      const view = async (job: FoundJob): Promise<Job> => {
+        if (job.record.state === "Accepted") refreshed ??= deps.forecaster.refresh();
+        await refreshed;
+        return query.brief ? briefly(viewJob(deps, actor, job)) : viewFound(deps, actor, job);
+      };
       const entries = storedEntries(deps.history.scanJobs(filter, "outline"), ({ record }) => record.arrival, view);
       return fillPage(deps.pace, query.limit, entries);
     });

@@ -97,6 +97,7 @@ export const job = z.object({
     children: z.array(z.string()).optional().describe("The ids of the jobs of the objects that its Workflow owns"),
     retriedBy: z.string().optional().describe("The id of the job that `retry` made from this one"),
     estimatedStartAt: field.timestamp.optional().describe("If all that is ahead of it runs to its time limit"),
+    likelyStartAt: field.timestamp.optional().describe("If all that is ahead of it runs as long as such work has"),
     startedAt: field.timestamp.optional(),
     finishedAt: field.timestamp.optional(),
   }),

@@ -104,13 +104,23 @@ export const nodeChange = z.strictObject({
   labels: z.record(qualifiedName, z.string().max(63).nullable()).describe("Null removes a label"),
 });
 
+const otherJob = z.object({ id: z.string(), name: z.string(), owner: z.string() });
+
 const prospects = {
   ahead: z.object({
     count: z.int().describe("How many waiting jobs of its queue go before it"),
-    jobs: z.array(z.object({ id: z.string(), name: z.string(), owner: z.string() })).describe("The first few"),
+    jobs: z.array(otherJob).describe("The first few"),
   }),
-  estimatedStartAt: timestamp.optional(),
-  estimate: z.string().describe("What that time rests on, or why there is none"),
+  inTheWay: z.object({
+    count: z.int().describe("How many running jobs hold the nodes or the quota that it waits for"),
+    jobs: z
+      .array(otherJob.extend({ endsBy: timestamp.optional().describe("When its time limit is up") }))
+      .describe("The few that end last"),
+  }),
+  estimatedStartAt: timestamp.optional().describe("If all that is ahead of it runs to its time limit"),
+  likelyStartAt: timestamp.optional().describe("If all that is ahead of it runs as long as such work has"),
+  estimatedAt: timestamp.optional().describe("When those times were worked out"),
+  estimate: z.string().describe("What those times rest on, or why there are none"),
   advice: z.string().optional().describe("A change that would start it sooner"),
 };
 

@@ -148,5 +148,7 @@ function isResponsive({ queue }: QueueEntry): boolean {
 function isBetter(rival: Reservation, current: Reservation): boolean {
   if (rival.hasItsAmounts) return current.isExclusive && rival.plan.startMs < current.plan.startMs;
   if (current.isExclusive) return true;
-  return rival.startMs < current.startMs || (current.startMs === Infinity && rival.awaited < current.awaited);
+  return (
+    rival.startMs < current.startMs || (current.startMs === Infinity && rival.awaited.length < current.awaited.length)
+  );
 }

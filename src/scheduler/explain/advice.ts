@@ -5,8 +5,10 @@ import { showAmount } from "../../model/resources.ts";
 import { plural } from "../../model/wording.ts";
 import { type Cause, PreemptionRights } from "../preemption/rights.ts";
 import { VictimSearch } from "../preemption/search.ts";
+import type { Victim } from "../preemption/victims.ts";
 import { largest } from "../structures/largest.ts";
-import type { Demand, Shape } from "../types.ts";
+import type { Work } from "../structures/work.ts";
+import type { Allocation, Demand, Shape } from "../types.ts";
 import { entriesOf, type Internals, openingFor } from "./openings.ts";
 import { type SchedulerSnapshot, tryOut } from "./snapshot.ts";
 import { type Option, showMeter } from "./waiting.ts";
@@ -27,16 +29,19 @@ type Test = (changed: Demand) => boolean;
 /**
  * Suggests a change that would start a job sooner. One that says "now" has been tried, on the snapshot if there is one.
  */
-export function advise(
+export function* advise(
   real: Internals,
   snapshot: SchedulerSnapshot | undefined,
   demand: Demand,
   options: readonly Option[],
   priorityAhead: number | undefined,
-): string | undefined {
+): Work<string | undefined> {
   const fitsNow: Test = (changed) => openingFor(snapshot ?? real, changed) !== undefined;
-  const startsNow: Test = snapshot ? (changed) => tryOut(snapshot, changed) === "starts" : fitsNow;
-  if (startsNow(demand)) return undefined;
+  function* startsNow(changed: Demand): Work<boolean> {
+    yield;
+    return snapshot ? (yield* tryOut(snapshot, changed)) === "starts" : fitsNow(changed);
+  }
+  if (yield* startsNow(demand)) return undefined;
   const isSparing = demand.sparesOwn && !causesFor(real, demand) && displaces(real, { ...demand, sparesOwn: false });
   const own = isSparing
     ? `With ${PREEMPT_OWN} it would start sooner, by stopping running jobs of its own user.`
@@ -44,7 +49,8 @@ export function advise(
   for (let tries = 0; tries < MOST_TRIES; tries++) {
     const change = shorter(demand, fitsNow) ?? smaller(demand, fitsNow);
     if (!change) break;
-    if (startsNow(change.changed)) return [`With ${change.words} it would start now.`, own ?? []].flat().join(" ");
+    if (yield* startsNow(change.changed))
+      return [`With ${change.words} it would start now.`, own ?? []].flat().join(" ");
   }
   if (own) return own;
   const excess = options.find((option) => option.excess)?.excess;
@@ -68,13 +74,23 @@ function displaces(internals: Internals, demand: Demand): boolean {
 
 /** Returns the causes for which the demand would preempt others, or undefined if it would not. */
 function causesFor(internals: Internals, demand: Demand): Cause[] | undefined {
+  return victimsOf(internals, demand)?.flatMap(({ cause }) => cause ?? []);
+}
+
+/** Returns what the demand has a right to displace, as far as that can be told without a snapshot. */
+export function displacedBy(internals: Internals, demand: Demand): Allocation[] {
+  const victims = demand.neverPreempts ? [] : (victimsOf(internals, demand) ?? []);
+  return victims.flatMap(({ cause, runs }) => (cause ? runs.map(({ allocation }) => allocation) : []));
+}
+
+function victimsOf(internals: Internals, demand: Demand): readonly Victim[] | undefined {
   const { state } = internals;
   for (const entry of entriesOf(internals, demand).filter(({ isBorrower }) => !isBorrower)) {
     for (const { pool, request } of entry.equivClass.verdicts) {
       const found =
         pool.open &&
         new VictimSearch(state, entry, pool, request, new PreemptionRights(state, entry, request.quota)).run();
-      if (found && found.victims.length > 0) return found.victims.flatMap(({ cause }) => cause ?? []);
+      if (found && found.victims.length > 0) return found.victims;
     }
   }
   return undefined;

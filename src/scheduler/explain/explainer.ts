@@ -1,45 +1,47 @@
 import { formatDuration } from "../../model/duration.ts";
 import { plural } from "../../model/wording.ts";
 import { whoNeedsTheQuota } from "../backfill/quota.ts";
-import { type EquivalenceClass, isMoreUrgent, type QueueEntry } from "../backlog/equivalence-class.ts";
-import { compareInQueue } from "../backlog/fair-share.ts";
+import type { EquivalenceClass, QueueEntry } from "../backlog/equivalence-class.ts";
 import type { Demands, PendingDemand } from "../demands.ts";
+import { Estimator } from "../estimates/estimator.ts";
+import { byJob, inTheWayOf } from "../estimates/in-the-way.ts";
 import { fits } from "../placement/place.ts";
 import { priorityInScope } from "../queues/priority.ts";
 import type { PlacementRequest } from "../requests/request.ts";
 import { jobOf } from "../running/run.ts";
 import type { State } from "../state.ts";
-import type { ClusterForecast, Demand, Estimate, Prospects, Reason } from "../types.ts";
-import { advise } from "./advice.ts";
+import type { Work } from "../structures/work.ts";
+import type { ClusterForecast, Demand, Prospects, Reason } from "../types.ts";
+import { advise, displacedBy } from "./advice.ts";
+import { aheadOf } from "./ahead.ts";
 import { relevantOptions } from "./alternatives.ts";
 import { entriesOf, isOpen, openingFor, optionsOf } from "./openings.ts";
 import { type BudgetBar, budgetBarOn, showHolder, whyHeld, withBudget } from "./over-budget.ts";
-import { type Projection, project } from "./projection.ts";
-import { copyInto, MOST_STEPS, type SchedulerSnapshot, sizeOf, tryOut } from "./snapshot.ts";
+import { canBeCopied, capture, isSmall, type SchedulerSnapshot, tryOut } from "./snapshot.ts";
 import { lacksNodes, showMeter, showRequest, whyParallelism, whyWaiting } from "./waiting.ts";
 
 const MOST_REASONS_KEPT = 10_000;
-const SHOWN_AHEAD = 5;
-/** A projection that took many steps is used for a while, even though things have changed. */
-const MS_PER_STEP = 2;
+const SHOWN = 5;
 
 /** Answers questions about waiting jobs. It changes nothing that a decision depends on. */
 export class Explainer {
+  readonly estimator: Estimator;
   /** The reason for each equivalence class, kept for one generation of `explanations`. */
   #reasons = { generation: -1, known: new Map<EquivalenceClass, Reason>() };
-  #projection: (Projection & { readonly generation: number; readonly atMs: number }) | undefined;
 
   constructor(
     readonly state: State,
     readonly demands: Demands,
     private readonly newSnapshot: () => SchedulerSnapshot,
-  ) {}
+  ) {
+    this.estimator = new Estimator(this, newSnapshot);
+  }
 
   reason(job: string): Reason | undefined {
     const waiting = this.demands.waiting.get(job);
     if (!waiting) return undefined;
     const { demand, entries } = waiting;
-    const bar = this.#barOn(demand);
+    const bar = budgetBarOn(this, demand);
     if (bar) return this.#whyUnder(bar, entries);
     const [entry] = entries;
     if (!entry) return whyParallelism(demand);
@@ -54,23 +56,23 @@ export class Explainer {
   }
 
   requestThatLacksNodes({ demand, entries }: PendingDemand, cluster: string): PlacementRequest | undefined {
-    if (this.#barOn(demand)) return undefined;
+    if (budgetBarOn(this, demand)) return undefined;
     const options = entries.flatMap((entry) => relevantOptions(optionsOf(this.state, entry)));
     return options.find(
       (option) => option.request.cluster === cluster && lacksNodes(option) && !fits(option.pool, option.request),
     )?.request;
   }
 
-  forecast(demand: Demand, cluster: string, isThorough: boolean): ClusterForecast {
+  *forecast(demand: Demand, cluster: string, isThorough: boolean): Work<ClusterForecast> {
     const entries = entriesOf(this, demand);
-    const [[entry], bar] = [entries, this.#barOn(demand)];
+    const [[entry], bar] = [entries, budgetBarOn(this, demand)];
     if (bar?.effect === "held") return { cluster, fits: "later", ...whyHeld(bar, this.state.nowMs) };
     if (!entry) return { cluster, fits: "later", ...whyParallelism(demand) };
     const opening = openingFor(this, demand);
     const request = showRequest(opening?.request ?? (entry.step.requests[0] as PlacementRequest));
     const isPlain = opening && this.demands.waiting.size === 0;
-    const snapshot = isThorough && !isPlain ? this.#snapshot() : undefined;
-    const outcome = snapshot ? tryOut(snapshot, demand) : opening ? "starts" : [];
+    const snapshot = isThorough && !isPlain && canBeCopied(this) ? yield* this.#snapshot() : undefined;
+    const outcome = snapshot ? yield* tryOut(snapshot, demand) : opening ? "starts" : displacedBy(this, demand);
     if (outcome === "starts") {
       const why = { reason: "Fits", message: `there is room for ${request}` };
       return { cluster, fits: "now", ...(bar ? withBudget(why, bar, this.state.nowMs) : why) };
@@ -90,94 +92,33 @@ export class Explainer {
     return { cluster, fits: "later", reason, message };
   }
 
-  estimate(job: string): Estimate | undefined {
-    const { state, demands } = this;
-    const waiting = demands.of(job)[0];
-    if (!waiting) return undefined;
-    const old = this.#projection;
-    const ageMs = state.nowMs - (old?.atMs ?? 0);
-    const isCurrent =
-      old &&
-      (old.generation === state.generations.explanations && ageMs < 1000
-        ? true
-        : old.steps > 100 && ageMs < old.steps * MS_PER_STEP);
-    if (!isCurrent || (old.steps <= 100 && !old.jobs.has(job))) {
-      this.#projection = { ...this.#project(), generation: state.generations.explanations, atMs: state.nowMs };
-    }
-    return this.#read(this.#projection as Projection, waiting.demand, waiting.entries, job);
-  }
-
-  prospects(demand: Demand): Prospects {
-    const known = this.demands.waiting.get(demand.job)?.entries;
-    const [entry] = known ?? entriesOf(this, demand);
-    const estimate = this.#read(this.#project(known ? undefined : demand), demand, known ?? []);
-    const bar = this.#barOn(demand);
+  *prospects(demand: Demand, isThorough: boolean): Work<Prospects> {
+    const { state, estimator } = this;
+    const played = isThorough && !this.demands.waiting.has(demand.job) ? yield* estimator.playWith(demand) : undefined;
+    const entries = this.demands.waiting.get(demand.job)?.entries ?? entriesOf(this, demand);
+    const estimate = estimator.estimate({ demand, entries }, played);
+    const [[entry], bar] = [entries, budgetBarOn(this, demand)];
+    const alone = { estimate, ahead: { count: 0, jobs: [] }, inTheWay: { count: 0, jobs: [] } };
     if (bar?.effect === "held") {
       const advice = `A larger budget for ${showHolder(bar.tally)} would let it start sooner.`;
-      return { estimate, ahead: { count: 0, jobs: [] }, advice: bar.tally.budget.isRead ? advice : undefined };
+      return { ...alone, advice: bar.tally.budget.isRead ? advice : undefined };
     }
-    if (!entry) return { estimate, ahead: { count: 0, jobs: [] }, advice: "Raise its parallelism." };
-    const ahead = this.#ahead(entry);
-    const options = relevantOptions(optionsOf(this.state, entry));
-    const priorityAhead = ahead[0] && priorityInScope(ahead[0]) - entry.queue.offsetInScope;
-    const advice = advise(this, this.#snapshot(), demand, options, priorityAhead);
-    const jobs = [...new Set(ahead.map(({ terms }) => jobOf(terms)))];
-    return { estimate, ahead: { count: jobs.length, jobs: jobs.slice(0, SHOWN_AHEAD) }, advice };
+    if (!entry) return { ...alone, advice: "Raise its parallelism." };
+    const inTheWay = byJob(state, inTheWayOf(state, entry, estimator.projected(demand, played)), jobOf(demand));
+    const { count, first } = yield* aheadOf(this, entry, SHOWN);
+    const options = relevantOptions(optionsOf(state, entry));
+    const priorityAhead = first[0] && priorityInScope(first[0]) - entry.queue.offsetInScope;
+    const snapshot = isThorough && isSmall(this) ? yield* this.#snapshot() : undefined;
+    return {
+      estimate,
+      ahead: { count, jobs: first.map(({ terms }) => jobOf(terms)) },
+      inTheWay: { count: inTheWay.length, jobs: inTheWay.slice(0, SHOWN) },
+      advice: yield* advise(this, snapshot, demand, options, priorityAhead),
+    };
   }
 
-  /** Returns undefined if there is too much to copy. */
-  #snapshot(): SchedulerSnapshot | undefined {
-    return sizeOf(this) > MOST_STEPS ? undefined : copyInto(this.newSnapshot(), this);
-  }
-
-  #project(extra?: Demand): Projection {
-    const snapshot = this.#snapshot();
-    if (!snapshot)
-      return { jobs: new Set(), starts: new Map(), neverGrow: new Set(), steps: sizeOf(this), isCutShort: true };
-    if (extra) snapshot.scheduler.setDemand(extra);
-    return project(snapshot);
-  }
-
-  #read(
-    { starts, neverGrow, isCutShort }: Projection,
-    demand: Demand,
-    entries: readonly QueueEntry[],
-    job = jobOf(demand),
-  ): Estimate {
-    const reservedMs = Math.min(
-      ...entries.map((entry) => this.state.reservations.byEntry.get(entry)?.startMs ?? Infinity),
-    );
-    // A job starts before its reservation if it may preempt what it waits for, once that has had its minRuntime.
-    const atMs = Math.min(reservedMs, starts.get(job) ?? Infinity);
-    if (atMs < Infinity) return { atMs: Math.max(atMs, this.state.nowMs), isReserved: atMs === reservedMs };
-    const bar = neverGrow.has(job) ? undefined : this.#barOn(demand);
-    if (bar?.effect === "held") {
-      if (bar.untilMs === Infinity) return { isReserved: false, unknown: "budget" };
-      if (isCutShort) return { atMs: bar.untilMs, isReserved: false };
-    }
-    const unknown = neverGrow.has(job) ? "endsFirst" : isCutShort ? "tooMany" : "noEnd";
-    return { isReserved: entries.some(({ isReserved }) => isReserved), unknown };
-  }
-
-  #ahead(entry: QueueEntry): QueueEntry[] {
-    const { order } = this.state;
-    const compare = (a: QueueEntry, b: QueueEntry): number =>
-      Number(a.isBorrower) - Number(b.isBorrower) ||
-      Number(b.isRepair) - Number(a.isRepair) ||
-      priorityInScope(b) - priorityInScope(a) ||
-      Number(b.isReserved) - Number(a.isReserved) ||
-      compareInQueue(a, b, order);
-    const ahead: QueueEntry[] = [];
-    for (const { entries, demand } of this.demands.waiting.values()) {
-      const [other] = entries;
-      if (!other || jobOf(demand) === jobOf(entry.terms)) continue;
-      if (other.queue === entry.queue ? compare(other, entry) < 0 : isMoreUrgent(other, entry)) ahead.push(other);
-    }
-    return ahead.sort(compare);
-  }
-
-  #barOn(demand: Demand): BudgetBar | undefined {
-    return this.state.budgets.hasAny && !this.demands.isAtParallelism(demand) ? budgetBarOn(this, demand) : undefined;
+  #snapshot(): Work<SchedulerSnapshot> {
+    return capture(this, this.newSnapshot)();
   }
 
   #whyUnder(bar: BudgetBar, entries: readonly QueueEntry[]): Reason {

@@ -27,7 +27,7 @@ export interface BudgetBar {
 /** Returns undefined if no spent budget concerns the job. */
 export function budgetBarOn({ state, demands }: Internals, demand: Demand): BudgetBar | undefined {
   const spent = demands.spentFor(demand);
-  if (spent.length === 0) return undefined;
+  if (spent.length === 0 || demands.isAtParallelism(demand)) return undefined;
   const [{ budgets }, queue] = [state, state.queues.get(demand.queue)];
   const stepsUnder = (tallies: readonly Tally[]): Step[] => nextSteps(demand, queue, undefined, resourcesOf(tallies));
   const free = stepsUnder([]);

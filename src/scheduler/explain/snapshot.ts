@@ -3,9 +3,11 @@
 import type { StorageOffer } from "../../model/storage.ts";
 import type { TopologyLevel } from "../../model/topology.ts";
 import type { QueueEntry } from "../backlog/equivalence-class.ts";
-import type { PlacementRequest } from "../requests/request.ts";
+import type { QueueInfo } from "../queues/queue.ts";
 import { Reservation } from "../reservations/reservation.ts";
+import type { Reservations } from "../reservations/reservations.ts";
 import type { RunningTask } from "../running/run.ts";
+import { forEach, type Work } from "../structures/work.ts";
 import type {
   Allocation,
   Decisions,
@@ -20,9 +22,13 @@ import type {
 } from "../types.ts";
 import { type Internals, openingFor } from "./openings.ts";
 
-/** The limit on nodes, tasks and jobs copied, plus tasks then started. It keeps a snapshot to tens of milliseconds. */
-export const MOST_STEPS = 3000;
-export const STEPS_PER_PASS = 100;
+/** These bound the memory of a snapshot, and the time that a pass on it takes. */
+const MOST_WAITING = 3000;
+const MOST_COPIED = 60_000;
+/** A snapshot of at most this many nodes, tasks and jobs is cheap enough to take for one question. */
+const FEW = 3000;
+export const STEPS_PER_PASS = 20;
+const MOST_PASSES_TRIED = 500;
 const OFFERS_PER_STEP = 10;
 
 /** The calls with which a snapshot is filled and played forward. */
@@ -48,51 +54,88 @@ export interface SchedulerSnapshot extends Internals {
   readonly scheduler: SchedulerCalls;
 }
 
-/** Says how many things a snapshot would have to copy. */
-export function sizeOf({ state, demands }: Internals): number {
-  return [...state.pools.values()].reduce(
-    (sum, pool) => sum + pool.size + Math.floor(pool.storage.offers.size / OFFERS_PER_STEP),
-    state.running.runs.size + demands.waiting.size,
-  );
+export function isSmall(internals: Internals): boolean {
+  return sizeOf(internals) <= FEW;
 }
 
-/** Gives a new scheduler the state of the original. */
-export function copyInto(snapshot: SchedulerSnapshot, original: Internals): SchedulerSnapshot {
-  const { scheduler } = snapshot;
-  const { state, demands } = original;
-  scheduler.setTime(state.nowMs);
-  scheduler.setQueue(state.queues.root.policy);
-  for (const queue of state.queues.all()) {
-    scheduler.setQueue(queue.policy);
-    scheduler.remember(queue.pastUsage(), 0);
-    const copy = snapshot.state.queues.get(queue.name);
-    copy.pace.copyFrom(queue.pace);
-    for (const { meter, group, runTimes } of queue.accounts.values()) {
-      copy.account(meter.user, group).runTimes.copyFrom(runTimes);
+export function canBeCopied(internals: Internals): boolean {
+  return internals.demands.waiting.size <= MOST_WAITING && sizeOf(internals) <= MOST_COPIED;
+}
+
+function sizeOf({ state, demands }: Internals): number {
+  let size = state.running.runs.size + demands.waiting.size;
+  for (const pool of state.pools.values()) size += pool.size + Math.floor(pool.storage.offers.size / OFFERS_PER_STEP);
+  return size;
+}
+
+/**
+ * Lists what a scheduler holds now, which is quick, and returns the work of giving a new scheduler that state. The
+ * original may go on meanwhile, and the work may be done more than once.
+ */
+export function capture(
+  { state, demands }: Internals,
+  newSnapshot: () => SchedulerSnapshot,
+): () => Work<SchedulerSnapshot> {
+  const { nowMs, queues, running } = state;
+  const allQueues = [queues.root, ...queues.all()];
+  const pools = [...state.pools.values()].map((pool) => {
+    const nodes = [...pool.everyNode()];
+    const specs = nodes.flatMap(({ spec }) => spec ?? []);
+    const foreign = nodes.flatMap(({ allocations }) => allocations.filter((each) => !running.runs.has(each)));
+    return {
+      cluster: pool.cluster,
+      open: pool.open,
+      levels: pool.levels,
+      offers: [...pool.storage.offers],
+      specs,
+      foreign,
+    };
+  });
+  const runs = [...running.runs.values()];
+  const idleRuns = [...running.idle.byJob.values()].flatMap((ofJob) => [...ofJob]);
+  const waiting = [...demands.waiting.values()];
+  const promises = promisesIn(state.reservations);
+
+  return function* () {
+    const snapshot = newSnapshot();
+    const { scheduler } = snapshot;
+    scheduler.setTime(nowMs);
+    for (const queue of allQueues) {
+      copyQueue(snapshot, queue);
+      yield;
     }
-  }
-  snapshot.state.budgets.follow(state.budgets);
-  for (const pool of state.pools.values()) {
-    scheduler.setClusterOpen(pool.cluster, pool.open);
-    scheduler.setTopology(pool.cluster, pool.levels);
-    for (const [id, offer] of pool.storage.offers) scheduler.setStorage(pool.cluster, id, offer);
-    for (const { spec, allocations } of pool.everyNode()) {
-      if (spec) scheduler.setNode(spec);
-      for (const onNode of allocations) if (!state.running.runs.has(onNode)) scheduler.addForeign(onNode);
+    snapshot.state.budgets.follow(state.budgets);
+    for (const { cluster, open, levels, offers, specs, foreign } of pools) {
+      scheduler.setClusterOpen(cluster, open);
+      scheduler.setTopology(cluster, levels);
+      yield* forEach(offers, ([id, offer]) => scheduler.setStorage(cluster, id, offer));
+      yield* forEach(specs, (spec) => scheduler.setNode(spec));
+      yield* forEach(foreign, (allocation) => scheduler.addForeign(allocation));
     }
+    yield* forEach(runs, (run) => copyRun(snapshot, run, state.foreign.has(run)));
+    yield* forEach(idleRuns, ({ allocation }) => scheduler.setIdle(allocation, true));
+    for (const [job, takers] of running.idle.gaveWay) snapshot.state.running.idle.gaveWay.set(job, new Set(takers));
+    for (const [job, times] of running.reversals) snapshot.state.running.reversals.set(job, times);
+    yield* forEach(waiting, ({ demand, entries }) => {
+      scheduler.setDemand(demand);
+      const reservedQuota = entries[0]?.equivClass.conditions.reservedQuota;
+      if (reservedQuota) snapshot.demands.reserveQuota(demand, reservedQuota);
+    });
+    copyPromises(snapshot, promises);
+    return snapshot;
+  };
+}
+
+function copyQueue({ scheduler, state }: SchedulerSnapshot, queue: QueueInfo): void {
+  scheduler.setQueue(queue.policy);
+  if (!queue.parent) return;
+  scheduler.remember(queue.pastUsage(), 0);
+  if (queue.policy.order !== "responsive") return;
+  const copy = state.queues.get(queue.name);
+  copy.pace.copyFrom(queue.pace);
+  for (const { meter, group, runTimes } of queue.accounts.values()) {
+    copy.account(meter.user, group).runTimes.copyFrom(runTimes);
   }
-  for (const run of state.running.runs.values()) copyRun(snapshot, run, state.foreign.has(run));
-  const { byJob, gaveWay } = state.running.idle;
-  for (const runs of byJob.values()) for (const { allocation } of runs) scheduler.setIdle(allocation, true);
-  for (const [job, takers] of gaveWay) snapshot.state.running.idle.gaveWay.set(job, new Set(takers));
-  for (const [job, times] of state.running.reversals) snapshot.state.running.reversals.set(job, times);
-  for (const { demand, entries } of demands.waiting.values()) {
-    scheduler.setDemand(demand);
-    const reservedQuota = entries[0]?.equivClass.conditions.reservedQuota;
-    if (reservedQuota) snapshot.demands.reserveQuota(demand, reservedQuota);
-  }
-  copyReservations(snapshot, original);
-  return snapshot;
 }
 
 function copyRun({ scheduler, state }: SchedulerSnapshot, run: RunningTask, isForeign: boolean): void {
@@ -107,41 +150,54 @@ function copyRun({ scheduler, state }: SchedulerSnapshot, run: RunningTask, isFo
   state.report({ type: "taskPreempted", node: copy.node });
 }
 
-/** What jobs were promised depends on who came when, so the snapshot could not work it out again. */
-function copyReservations({ state, demands }: SchedulerSnapshot, original: Internals): void {
-  const copyOf = ({ terms, step }: QueueEntry): QueueEntry =>
-    demands.waiting.get(terms.job)?.entries.find((each) => each.step.groups[0] === step.groups[0]) as QueueEntry;
+type Promises = Pick<Reservations, "byEntry" | "overtaken" | "nextIn" | "quotaOwed" | "isTurnOfOldest">;
+
+/** What jobs were promised depends on who came when, so a snapshot could not work it out again. */
+function promisesIn({ byEntry, overtaken, nextIn, quotaOwed, isTurnOfOldest }: Reservations): Promises {
+  return {
+    byEntry: new Map(byEntry),
+    overtaken: new Set(overtaken),
+    nextIn: new Map(nextIn),
+    quotaOwed: new Map(quotaOwed),
+    isTurnOfOldest,
+  };
+}
+
+/** A job whose queue or demand has changed since the capture may have other entries, and then loses its promise. */
+function copyPromises({ state, demands }: SchedulerSnapshot, promises: Promises): void {
+  const copyOf = ({ terms, step }: QueueEntry): QueueEntry | undefined =>
+    demands.waiting.get(terms.job)?.entries.find((each) => each.step.groups[0] === step.groups[0]);
   const { reservations } = state;
-  const { byEntry, overtaken, nextIn, quotaOwed } = original.state.reservations;
-  for (const [entry, { plan, preempts, isExclusive }] of byEntry) {
+  for (const [entry, { plan, preempts, isExclusive }] of promises.byEntry) {
     const copy = copyOf(entry);
-    const request = copy.step.requests[
-      entry.step.requests.findIndex(({ key }) => key === plan.request.key)
-    ] as PlacementRequest;
+    const request = copy?.step.requests[entry.step.requests.findIndex(({ key }) => key === plan.request.key)];
+    if (!copy || !request) continue;
     const reservation = new Reservation(state, copy, { ...plan, request, pool: state.pool(request.cluster) }, preempts);
     reservation.isExclusive = isExclusive;
     reservations.add(reservation);
   }
-  for (const entry of overtaken) reservations.overtaken.add(copyOf(entry));
-  for (const [{ cluster }, { entry, isDue }] of nextIn) {
-    reservations.nextIn.set(state.pool(cluster), { entry: copyOf(entry), isDue });
-  }
-  for (const [meter, entry] of quotaOwed) {
+  for (const copy of [...promises.overtaken].map(copyOf)) if (copy) reservations.overtaken.add(copy);
+  for (const [{ cluster }, { entry, isDue }] of promises.nextIn) {
     const copy = copyOf(entry);
-    const same = copy.account.meters[entry.account.meters.indexOf(meter)];
-    if (same) reservations.quotaOwed.set(same, copy);
+    if (copy) reservations.nextIn.set(state.pool(cluster), { entry: copy, isDue });
   }
-  reservations.isTurnOfOldest = original.state.reservations.isTurnOfOldest;
+  for (const [meter, entry] of promises.quotaOwed) {
+    const copy = copyOf(entry);
+    const same = copy?.account.meters[entry.account.meters.indexOf(meter)];
+    if (copy && same) reservations.quotaOwed.set(same, copy);
+  }
+  reservations.isTurnOfOldest = promises.isTurnOfOldest;
 }
 
 /**
  * Says whether the demand starts at once, or else returns what it displaces, which may be nothing. It changes the snapshot.
  */
-export function tryOut(snapshot: SchedulerSnapshot, demand: Demand): "starts" | ForeignAllocation[] {
+export function* tryOut(snapshot: SchedulerSnapshot, demand: Demand): Work<"starts" | ForeignAllocation[]> {
   const { scheduler } = snapshot;
   scheduler.setDemand(demand);
   const displaced: ForeignAllocation[] = [];
-  for (let spent = 0; spent < MOST_STEPS; spent += STEPS_PER_PASS) {
+  for (let passes = 0; passes < MOST_PASSES_TRIED; passes++) {
+    yield;
     const { placements, evictions, displacements, done } = scheduler.pass(STEPS_PER_PASS);
     if (placements.some(({ job }) => job === demand.job)) return "starts";
     const isForIt = ({ by }: { by: string }): boolean => by === (demand.partOf ?? demand.job);

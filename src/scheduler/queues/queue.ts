@@ -179,9 +179,8 @@ export class QueueInfo {
     this.keeping.noteUsage();
   }
 
-  /** Learns from a task of the account that ran for this long. A queue learns only while it is responsive. */
+  /** Learns from a task of the account that ran for this long. */
   learn({ runTimes }: Account, ranMs: number, limitMs = Number.POSITIVE_INFINITY): void {
-    if (this.policy.order !== "responsive") return;
     this.pace.learn(ranMs);
     runTimes.learn(Math.max(ranMs, this.pace.shortestMs), limitMs);
   }

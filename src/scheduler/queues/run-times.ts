@@ -1,4 +1,4 @@
-// What a queue with `order: responsive` learns about how long its tasks run.
+// The means by which `order: responsive` compares jobs. Every queue keeps them, so that a change of order finds them.
 
 /** Below this many paces, a difference in length is not felt. */
 const SHORTEST = 1 / 1000;

@@ -26,6 +26,10 @@ export class QueueTree {
     return [...this.#byName.values()];
   }
 
+  find(name: string): QueueInfo | undefined {
+    return this.#byName.get(name);
+  }
+
   /** Returns the queue of that name, and makes it if need be. A queue that has no policy yet has no limits. */
   get(name: string): QueueInfo {
     let queue = this.#byName.get(name);

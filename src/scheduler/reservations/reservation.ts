@@ -74,10 +74,10 @@ export class Reservation {
     return this.#isBroken;
   }
 
-  /** How many tasks must end before the job starts. */
-  get awaited(): number {
+  /** The tasks that must end before the job starts. */
+  get awaited(): RunningTask[] {
     this.#refresh();
-    return [...this.claims.values()].reduce((sum, { wait }) => sum + (wait?.awaited.length ?? 0), 0);
+    return [...this.claims.values()].flatMap(({ wait }) => wait?.awaited ?? []);
   }
 
   /** Whether nothing has changed, since the job was last tried, that could let it start or give it better nodes. */

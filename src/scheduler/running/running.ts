@@ -11,6 +11,7 @@ import { EndTimeIndex } from "./end-times.ts";
 import { IdleRuns } from "./idle.ts";
 import { nodeGroupsOn } from "./node-groups.ts";
 import { compareEnds, jobOf, type RunningJob, type RunningTask, willEnd } from "./run.ts";
+import { RunHistory } from "./run-history.ts";
 
 /** How long after its grace period a task may still be ending. A kubelet needs some seconds to clean up. */
 const OVERDUE_AFTER_MS = 30_000;
@@ -27,6 +28,7 @@ export class Running {
   /** Gangs that have more tasks than they need. */
   readonly withSurplus = new Set<RunningJob>();
   readonly idle = new IdleRuns();
+  readonly history = new RunHistory();
 
   /**
    * For each job that has evicted others, how often it has been evicted since. A task that runs to its end clears the
@@ -117,8 +119,7 @@ export class Running {
     if (this.idle.hasAny) this.idle.set(run, false);
     account.charge(run.needs, -1);
     this.#checkSize(job);
-    if (!run.isLeaving && (job.runs.size === 0 || !terms.minimums))
-      job.queue.learn(account, nowMs - run.startedMs, terms.timeLimitMs);
+    if (job.runs.size === 0 || !terms.minimums) this.#learn(run, nowMs - run.startedMs);
     if (!run.isLeaving) this.reversals.delete(job.id);
     if (job.runs.size > 0) return;
     this.jobs.delete(job.id);
@@ -189,6 +190,15 @@ export class Running {
       Infinity,
     );
     return overdue;
+  }
+
+  /** A task that was stopped says nothing of how long such tasks run, unless its time was up. */
+  #learn({ job, allocation, isLeaving }: RunningTask, ranMs: number): void {
+    const { queue, account, terms } = job;
+    const { timeLimitMs = Infinity } = terms;
+    if (terms.endless || allocation.shape.isSlice || (isLeaving && ranMs < timeLimitMs)) return;
+    queue.learn(account, Math.min(ranMs, timeLimitMs), timeLimitMs);
+    this.history.learn(terms, allocation.shape, Math.max(Math.min(ranMs, timeLimitMs), 1));
   }
 
   #begin(terms: JobTerms, queue: QueueInfo, account: Account): RunningJob {

@@ -13,6 +13,11 @@ export class Heap<Item> {
     return this.#items[0];
   }
 
+  /** Returns the items in no particular order. */
+  all(): readonly Item[] {
+    return this.#items;
+  }
+
   add(item: Item): void {
     this.#items.push(item);
     this.#settle(item, this.#items.length - 1);

@@ -21,10 +21,12 @@ export async function submitJob(request: Request, surroundings: Surroundings): P
 /** Says when the request's job would start, and makes nothing. This is --test-only. */
 export async function testJob(request: Request, surroundings: Surroundings): Promise<void> {
   const { server, translation } = await prepare(request, surroundings);
-  const { clusters, estimatedStartAt } = await forecastOf(server, translation);
+  const { clusters, likelyStartAt, estimatedStartAt } = await forecastOf(server, translation);
   const { queue, groups } = translation.manifest.spec;
   const cpus = (groups[0]?.replicas ?? 1) * Number(Object(groups[0]?.resources).cpu);
-  const start = clusters.some(({ fits }) => fits === "now") ? new Date().toISOString() : estimatedStartAt;
+  const start = clusters.some(({ fits }) => fits === "now")
+    ? new Date().toISOString()
+    : (likelyStartAt ?? estimatedStartAt);
   const when = start === undefined ? "an unknown time" : new Date(start).toLocaleString("sv").replace(" ", "T");
   surroundings.note(`Job 0 to start at ${when} using ${Math.round(cpus)} processors in partition ${queue}`);
 }

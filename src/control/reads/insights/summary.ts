@@ -44,6 +44,7 @@ export async function summarize(deps: ViewDeps & Reading, actor: Actor): Promise
     summary.users.push({ queue, user, runningJobs, waitingJobs, used: toResources(used.get(holding) ?? NOTHING) });
   });
   const longest = longestWaiting(deps.jobs, Math.min(summary.jobs.Accepted ?? 0, LONGEST_WAITING));
+  if (longest.length > 0) await deps.forecaster.refresh();
   return { ...summary, longestWaiting: longest.map((job) => briefly(viewJob(deps, actor, job))) };
 }
 

@@ -64,6 +64,8 @@ export const FIELDS = {
   start: (record) => ({ ms: startOf(record) }),
   end: ({ endMs }) => ({ ms: endMs }),
   expectedStart: (record) => ({ ms: expectedStartOf(record) }),
+  likelyStart: (record) => ({ ms: msOf(estimatesOf(record).likelyStartAt) }),
+  startByLimits: (record) => ({ ms: msOf(estimatesOf(record).estimatedStartAt) }),
   expectedEnd: (record) => {
     const ms = record.endMs ?? (expectedStartOf(record) ?? Infinity) + record.terms.limitSeconds * 1000;
     return { ms: ms === Infinity ? undefined : ms };
@@ -122,7 +124,12 @@ export function startOf({ startMs, endMs }: JobRecord): number | undefined {
 }
 
 function expectedStartOf(record: JobRecord): number | undefined {
-  return startOf(record) ?? (hasEnded(record) ? undefined : msOf(record.terms.job.status.estimatedStartAt));
+  const { likelyStartAt, estimatedStartAt } = estimatesOf(record);
+  return startOf(record) ?? msOf(likelyStartAt ?? estimatedStartAt);
+}
+
+export function estimatesOf(record: JobRecord): { likelyStartAt?: string; estimatedStartAt?: string } {
+  return startOf(record) !== undefined || hasEnded(record) ? {} : record.terms.job.status;
 }
 
 /** Times are shown in whole seconds, and a length must agree with them. */

@@ -88,6 +88,8 @@ const TABLE: readonly (readonly [string, string, string, Getter | string])[] = [
   ["", "Deadline", "DEADLINE", "N/A"],
   ["", "EligibleTime", "ELIGIBLE_TIME", FIELDS.eligible],
   ["", "exit_code", "EXIT_CODE", waitStatus],
+  ["", "LikelyStart", "LIKELY_START", FIELDS.likelyStart],
+  ["", "StartByLimits", "START_BY_LIMITS", FIELDS.startByLimits],
   ["", "MaxNodes", "MAX_NODES", FIELDS.nodes],
   ["", "NumTasks", "TASKS", FIELDS.tasks],
   ["", "PendingTime", "PENDING_TIME", (record, context) => FIELDS.waited(record, context).seconds],

@@ -7,7 +7,7 @@ import { writeLines } from "../formats/lines.ts";
 import { shortSpan } from "../formats/spans.ts";
 import { valueWriter } from "../formats/values.ts";
 import { readContext } from "../jobs/context.ts";
-import { needFullJobs } from "../jobs/fields.ts";
+import { estimatesOf, FIELDS, needFullJobs } from "../jobs/fields.ts";
 import { NO_SUCH_JOB } from "../jobs/ids.ts";
 import { readRecords } from "../jobs/progress.ts";
 import { isRemembered, remembered, rememberedSinceMs } from "../jobs/recent.ts";
@@ -30,6 +30,7 @@ export interface QueueRequest {
 }
 
 const DIALECT = { noText: "(null)", noTime: "N/A", span: shortSpan };
+const LIKELY = "START_TIME is the likely start, from past run times; -O StartByLimits gives that from time limits";
 
 export async function listQueue(request: QueueRequest, surroundings: Surroundings): Promise<number> {
   const { selection, states, keepsUnits } = request;
@@ -56,5 +57,8 @@ export async function listQueue(request: QueueRequest, surroundings: Surrounding
   await writeLines(write, headingLines(layout, request.headings));
   const rows = request.unfolds ? unfolded(records) : records;
   await writeLines(write, rows, (record) => [rowLine(layout, ({ get }) => textOf(get(record, context)))]);
+  // The table is Slurm's own, which programs read, so the kind of its times is said beside it.
+  const showsStarts = request.headings && getters.includes(FIELDS.expectedStart);
+  if (showsStarts && records.some((record) => estimatesOf(record).likelyStartAt)) surroundings.note(LIKELY);
   return 0;
 }

@@ -1,0 +1,176 @@
+import type { QueueEntry } from "../backlog/equivalence-class.ts";
+import type { PendingDemand } from "../demands.ts";
+import type { Internals } from "../explain/openings.ts";
+import { budgetBarOn } from "../explain/over-budget.ts";
+import { canBeCopied, capture, isSmall, type SchedulerSnapshot } from "../explain/snapshot.ts";
+import { jobOf, type RunningTask } from "../running/run.ts";
+import { sorted, type Work } from "../structures/work.ts";
+import type { Demand, Estimate, EstimatesState } from "../types.ts";
+import { inTheWayOf, soonestFit } from "./in-the-way.ts";
+import { type Lengths, likelyLengths, TO_THE_LIMIT } from "./lengths.ts";
+import { type Projection, project, type Start } from "./projection.ts";
+import { Survey } from "./survey.ts";
+
+const MOST_FITS_KEPT = 10_000;
+/** A start that a projection put this far in the past has not come true. */
+const OVERDUE_MS = 1000;
+
+/** One thing for each kind of time. There is no likely one until some task has ended. */
+interface Both<Item> {
+  readonly byLimits: Item;
+  readonly likely: Item | undefined;
+}
+
+interface Surveyed extends Both<Survey> {
+  readonly atMs: number;
+  readonly generation: number;
+  readonly waiting: number;
+  /** When each distinct step would start if no other job waited, for those that have been asked about. */
+  readonly soonest: Map<string, number>;
+}
+
+/** Projections of both kinds. */
+export interface Played extends Both<Projection> {
+  readonly atMs: number;
+  /** The priority of each job that took part. One whose priority has changed since is no longer where it was. */
+  readonly priorities: ReadonlyMap<string, number>;
+}
+
+/**
+ * Says when waiting jobs will start. An answer is read from the last projection, or else worked out roughly from the
+ * last survey, so it is always quick. The caller decides when those are renewed.
+ */
+export class Estimator {
+  #surveyed: Surveyed | undefined;
+  #played: Played | undefined;
+
+  constructor(
+    private readonly real: Internals,
+    private readonly newSnapshot: () => SchedulerSnapshot,
+  ) {}
+
+  get state(): EstimatesState {
+    const { state, demands } = this.real;
+    const { atMs = -Infinity, generation, waiting = 0 } = this.#surveyed ?? {};
+    return {
+      ageMs: state.nowMs - atMs,
+      hasChanged: generation !== state.generations.explanations,
+      newJobs: demands.waiting.size - waiting,
+      isSmall: isSmall(this.real),
+      canBeCopied: canBeCopied(this.real),
+    };
+  }
+
+  /** With `job`, the projections stop once that job has started. */
+  *renew(job?: string): Work {
+    const { state, demands } = this.real;
+    const now = { atMs: state.nowMs, generation: state.generations.explanations, waiting: demands.waiting.size };
+    const [runs, waiting] = [[...state.running.runs.values()], [...demands.waiting.values()]];
+    const playing = this.#play(
+      job === undefined ? waiting.map(({ demand }) => demand) : demands.of(job).map(({ demand }) => demand),
+    );
+    const oldestFirst = yield* sorted(waiting, (a, b) => a.demand.arrival - b.demand.arrival);
+    const surveys = yield* this.#both((lengths) => Survey.of(state, runs, oldestFirst, lengths));
+    this.#surveyed = { ...now, ...surveys, soonest: new Map() };
+    this.#played = playing && (yield* playing);
+  }
+
+  /** Projects the start of a demand that has not been set. Returns undefined if there is too much to copy. */
+  *playWith(demand: Demand): Work<Played | undefined> {
+    const playing = this.#play([demand], demand);
+    return playing && (yield* playing);
+  }
+
+  /** `pending` need not be among the waiting. */
+  estimate({ demand, entries }: Omit<PendingDemand, "tasks">, last = this.#played): Estimate {
+    const { state } = this.real;
+    const { nowMs, reservations } = state;
+    const [entry] = entries;
+    const job = jobOf(demand);
+    const played = this.#ifItHolds(demand, last);
+    const reservation = entries.map((each) => reservations.byEntry.get(each)).find(Boolean);
+    const isPlayed = (projection: Projection | undefined): boolean =>
+      projection !== undefined && (projection.starts.has(job) || projection.cutAtMs === undefined);
+    const startIn = (kind: keyof Both<unknown>): number => {
+      const projection = played?.[kind];
+      if (isPlayed(projection)) return projection?.starts.get(job)?.atMs ?? Infinity;
+      if (reservation) return kind === "likely" ? this.#likelyEndOf(reservation.awaited) : Infinity;
+      const roughMs = entry ? this.#roughly(entry, kind) : (this.#heldUntil(demand) ?? Infinity);
+      return Math.max(roughMs, projection?.cutAtMs ?? nowMs);
+    };
+    // A job starts before its reservation if it may preempt what it waits for, once that has had its minRuntime.
+    const atMs = Math.max(Math.min(reservation?.startMs ?? Infinity, startIn("byLimits")), nowMs);
+    const likelyMs = state.running.history.isEmpty ? Infinity : Math.max(Math.min(startIn("likely"), atMs), nowMs);
+    const isRough = !reservation && !isPlayed(played?.byLimits);
+    const why = played?.byLimits.neverGrow.has(job)
+      ? "endsFirst"
+      : this.#heldUntil(demand) === Infinity
+        ? "budget"
+        : "noEnd";
+    return {
+      atMs: atMs < Infinity ? atMs : undefined,
+      likelyMs: likelyMs < Infinity ? likelyMs : undefined,
+      unknown: atMs < Infinity ? undefined : why,
+      isReserved: reservation?.startMs === atMs || (reservation !== undefined && atMs === Infinity),
+      isRough,
+      madeAtMs: (isRough ? this.#surveyed?.atMs : played?.atMs) ?? nowMs,
+    };
+  }
+
+  /** Says where and when the job starts if all runs to its limit, if that has been projected. */
+  projected(demand: Demand, last = this.#played): Start | undefined {
+    return this.#ifItHolds(demand, last)?.byLimits.starts.get(jobOf(demand));
+  }
+
+  #ifItHolds(demand: Demand, played: Played | undefined): Played | undefined {
+    if (played?.priorities.get(demand.job) !== demand.priority) return undefined;
+    const startMs = played.byLimits.starts.get(jobOf(demand))?.atMs ?? Infinity;
+    return startMs + OVERDUE_MS >= this.real.state.nowMs ? played : undefined;
+  }
+
+  #roughly(entry: QueueEntry, kind: keyof Both<unknown>): number {
+    const { state } = this.real;
+    const inLineMs = this.#surveyed?.[kind]?.startOf(entry);
+    if (kind === "likely") return inLineMs ?? this.#likelyEndOf(inTheWayOf(state, entry, undefined));
+    // A survey knows nothing of single nodes, so it may be too hopeful for a large task.
+    const key = entry.step.requests.map((request) => request.key).join("\n");
+    const known = this.#surveyed?.soonest;
+    const soonestMs = known?.get(key) ?? soonestFit(state, entry)?.startMs ?? Infinity;
+    if (known && known.size < MOST_FITS_KEPT) known.set(key, soonestMs);
+    return Math.max(inLineMs ?? 0, soonestMs);
+  }
+
+  #likelyEndOf(runs: readonly RunningTask[]): number {
+    const { running, nowMs } = this.real.state;
+    const lengths = likelyLengths(running.history);
+    return runs.reduce((latest, run) => Math.max(latest, lengths.endOf(run, nowMs)), nowMs);
+  }
+
+  #heldUntil(demand: Demand): number | undefined {
+    const bar = budgetBarOn(this.real, demand);
+    return bar?.effect === "held" ? bar.untilMs : undefined;
+  }
+
+  /** The state is captured at once, and not when the work begins. */
+  #play(wanted: readonly Demand[], extra?: Demand): Work<Played> | undefined {
+    if (!canBeCopied(this.real)) return undefined;
+    const [atMs, copy] = [this.real.state.nowMs, capture(this.real, this.newSnapshot)];
+    const priorities = new Map(wanted.map(({ job, priority }) => [job, priority]));
+    const projections = this.#both(function* (lengths) {
+      const snapshot = yield* copy();
+      if (extra) snapshot.scheduler.setDemand(extra);
+      return yield* project(snapshot, lengths, new Set(wanted.map(jobOf)));
+    });
+    return (function* () {
+      return { atMs, priorities, ...(yield* projections) };
+    })();
+  }
+
+  *#both<Item>(make: (lengths: Lengths) => Work<Item>): Work<Both<Item>> {
+    const { history } = this.real.state.running;
+    return {
+      byLimits: yield* make(TO_THE_LIMIT),
+      likely: history.isEmpty ? undefined : yield* make(likelyLengths(history)),
+    };
+  }
+}
