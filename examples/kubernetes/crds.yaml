@@ -628,6 +628,12 @@ spec:
                   type: object
                   additionalProperties:
                     type: integer
+                waitingIndexes:
+                  description: "With `indexes`: the tasks that wait for their first place, as in 5-9,12"
+                  type: string
+                cancelledIndexes:
+                  description: "With `indexes`: the tasks that were given up before they had a place"
+                  type: string
                 parties:
                   description: Of a joint job, at its host
                   type: array
@@ -717,6 +723,10 @@ spec:
                   type: string
                 estimatedStartAt:
                   description: If all that is ahead of it runs to its time limit
+                  type: string
+                  format: date-time
+                likelyStartAt:
+                  description: If all that is ahead of it runs as long as such work has
                   type: string
                   format: date-time
                 startedAt:
