@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   DEVICE_CLASSES,
+  type ExactRef,
   Informer,
   namespacedKind,
   PODS,
@@ -11,7 +12,7 @@ import {
 import { claimOf, classOf, DRIVER, fromTemplate, plainDevices, sliceOf } from "../test/harness/kube/devices.ts";
 import { BUSYBOX_IMAGE, ControlPlane, createFakeNode, podDraft } from "../test/harness/kube/index.ts";
 import { type Benchmark, type Figures, inParallel, usageOf } from "./measure.ts";
-import { withServer } from "./server.ts";
+import { longestStall, withServer } from "./server.ts";
 
 interface Size {
   readonly nodes: number;
@@ -23,14 +24,31 @@ const GANG = 8;
 const GPU = "nvidia.com/gpu";
 const RESOURCES = { requests: { cpu: "4", memory: "16Gi" }, limits: { [GPU]: "1" } };
 const RACE = { nodes: 500, pods: 4000 };
+const LARGE = { nodes: 5000, pods: 40_000 };
 const SUBMITTED = { nodes: 250, pods: 2000 };
-const PATIENCE_MS = 300_000;
+const PATIENCE_MS = 1_200_000;
 const BATCH_JOBS = namespacedKind("batch/v1", "Job", "jobs");
 
 export const bindPendingPods: Benchmark = {
-  title: `${RACE.pods} pending one-GPU pods that exactly fill ${RACE.nodes} nodes, from the first bind to the last`,
+  title: `${RACE.pods} pending one-GPU pods that exactly fill ${RACE.nodes} nodes`,
   needsKubernetes: true,
-  contenders: racers(RACE),
+  contenders: { ...racers(RACE), "a blind binder": () => race(RACE, "none", bindBlindly) },
+};
+
+export const bindOnLargeCluster: Benchmark = {
+  title: `${LARGE.pods} pending one-GPU pods that exactly fill ${LARGE.nodes} nodes`,
+  needsKubernetes: true,
+  rounds: 1,
+  contenders: {
+    ...racers(LARGE),
+    "muster, in gangs of 8": () =>
+      race(LARGE, "muster", ({ plane, measure }) =>
+        withServer(["--kubeconfig", plane.kubeconfig], async (server) => {
+          const [figures, stallMs] = await longestStall(server, () => measure(server.pid));
+          return { ...figures, "ms stalled": stallMs };
+        }),
+      ),
+  },
 };
 
 export const allocateDevices: Benchmark = {
@@ -73,35 +91,52 @@ export const bindSubmittedJobs: Benchmark = {
 /** Resolves with the times of the first and the last bind. */
 type AllBound = () => Promise<[number, number]>;
 
+/** What a contender is given, once all of the pods are pending. */
+interface Course {
+  readonly plane: ControlPlane;
+  readonly pods: readonly ExactRef[];
+  /** Waits until all are bound. With a pid, the figures include what that process has used. */
+  measure(pid?: number): Promise<Figures>;
+}
+
 function racers(size: Size): Benchmark["contenders"] {
   return {
     "muster, in gangs of 8": () =>
-      race(size, "muster", (plane, measure) =>
+      race(size, "muster", ({ plane, measure }) =>
         withServer(["--kubeconfig", plane.kubeconfig], ({ pid }) => measure(pid)),
       ),
     "kube-scheduler, with no gangs": () =>
-      race(size, "default-scheduler", (plane, measure) => measure(plane.startScheduler().pid)),
+      race(size, "default-scheduler", ({ plane, measure }) => measure(plane.startScheduler().pid)),
   };
 }
 
-function race(
-  size: Size,
-  schedulerName: string,
-  start: (plane: ControlPlane, measure: (pid: number) => Promise<Figures>) => Promise<Figures>,
-): Promise<Figures> {
+/** Watches nothing and checks nothing, so its rate is the most that the API server allows. */
+async function bindBlindly({ plane, pods, measure }: Course): Promise<Figures> {
+  await inParallel(pods.length, 64, (at) => plane.client.bind(pods[at] as ExactRef, `n${Math.floor(at / GANG)}`));
+  return measure();
+}
+
+function race(size: Size, schedulerName: string, start: (course: Course) => Promise<Figures>): Promise<Figures> {
   return withCluster(size, async (plane, allBound) => {
     const { client } = plane;
     const resources = size.hasClaims ? { requests: RESOURCES.requests, claims: [{ name: "devices" }] } : RESOURCES;
-    await inParallel(size.pods, 64, (at) => {
+    const pods: ExactRef[] = [];
+    await inParallel(size.pods, 64, async (at) => {
       const annotations = { "muster.dev/gang": `g${Math.floor(at / GANG)}`, "muster.dev/gang-size": `${GANG}` };
       const spec = { schedulerName, ...(size.hasClaims && fromTemplate("gpu")) };
-      return client.create(PODS, podDraft({ name: `p${at}`, annotations }, spec, { resources }));
+      const { metadata } = await client.create(PODS, podDraft({ name: `p${at}`, annotations }, spec, { resources }));
+      pods.push({ name: metadata.name, namespace: metadata.namespace, uid: metadata.uid });
     });
     if (size.hasClaims) await makeClaims(plane);
-    const figures = await start(plane, async (pid) => {
+    // The API server is still busy with the pods for a moment.
+    await sleep(2000);
+    const startMs = performance.now();
+    const measure = async (pid?: number): Promise<Figures> => {
       const [firstMs, lastMs] = await allBound();
-      return { "pods/s": (size.pods * 1000) / (lastMs - firstMs), ...usageOf(pid) };
-    });
+      const rate = (size.pods * 1000) / (lastMs - firstMs);
+      return { "pods/s": rate, "s to first bind": (firstMs - startMs) / 1000, ...(pid && usageOf(pid)) };
+    };
+    const figures = await start({ plane, pods, measure });
     const results = (await client.list(RESOURCE_CLAIMS)).flatMap(
       ({ status }) => status?.allocation?.devices?.results ?? [],
     );

@@ -8,7 +8,7 @@ import { failover } from "./failover.ts";
 import { idleLinks, jointStart } from "./federation.ts";
 import { largeOutput, snapshotOfFolder } from "./files.ts";
 import { flatMemory, longHistory } from "./history.ts";
-import { allocateDevices, bindPendingPods, bindSubmittedJobs } from "./kubernetes.ts";
+import { allocateDevices, bindOnLargeCluster, bindPendingPods, bindSubmittedJobs } from "./kubernetes.ts";
 import { kueueBaseline } from "./kueue.ts";
 import { arrayOfTrue, commandLatency, submissions } from "./local.ts";
 import { type Benchmark, compare } from "./measure.ts";
@@ -29,6 +29,7 @@ const BENCHMARKS: Readonly<Record<string, Benchmark>> = {
   cli: commandLatency,
   console: jobsPage,
   race: bindPendingPods,
+  large: bindOnLargeCluster,
   devices: allocateDevices,
   bind: bindSubmittedJobs,
   scheduler: steadyState,

@@ -1,18 +1,20 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { MusterClient } from "../src/client/client.ts";
 import { findHome, type Home } from "../src/home/home.ts";
 import { readServerFile } from "../src/home/server-file.ts";
 import { Daemon, makeFolder, removeFolder } from "../test/harness/kube/daemon.ts";
 
-import type { Figures } from "./measure.ts";
+import { type Figures, seconds } from "./measure.ts";
 
 export const CLI = fileURLToPath(new URL("../dist/muster.js", import.meta.url));
 
 export interface Server {
   readonly pid: number;
+  readonly url: string;
   readonly client: MusterClient;
   /** Runs a command against it, which must succeed. */
   command(...args: string[]): Promise<void>;
@@ -43,7 +45,7 @@ export async function withHome<Result>(
       await daemon.until("it was ready", () => readServerFile(home)?.pid === daemon.pid);
       const { url = "", token = "" } = readServerFile(home) ?? {};
       const command = (...args: string[]): Promise<void> => run(process.execPath, [CLI, ...args], env);
-      return await use({ pid: daemon.pid, client: new MusterClient({ url, token }), command });
+      return await use({ pid: daemon.pid, url, client: new MusterClient({ url, token }), command });
     } finally {
       await daemon.stop();
     }
@@ -53,6 +55,19 @@ export async function withHome<Result>(
   } finally {
     removeFolder(folder);
   }
+}
+
+/** Does the work, and also gives the longest that the server took meanwhile to answer /healthz, in ms. */
+export async function longestStall<Result>({ url }: Server, work: () => Promise<Result>): Promise<[Result, number]> {
+  const probe = (): Promise<number> => seconds(async () => (await fetch(`${url}/healthz`)).text());
+  // The first request also loads the client and connects.
+  await probe();
+  let [isDone, longest] = [false, 0];
+  const probing = async (): Promise<void> => {
+    for (; !isDone; await sleep(20)) longest = Math.max(longest, await probe());
+  };
+  const [result] = await Promise.all([work().finally(() => (isDone = true)), probing()]);
+  return [result, longest * 1000];
 }
 
 /** Every contender gets the same small environment, and none is pointed at another server by it. */
