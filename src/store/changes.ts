@@ -7,6 +7,7 @@ import { Collections } from "./collections.ts";
 import { FileChanges } from "./files.ts";
 import { OUTLINES, outlineRows } from "./outlines.ts";
 import type * as stored from "./records.ts";
+import { releaseTexts, TextWrites } from "./shared-texts.ts";
 import { sweepRowQueries } from "./sweep-rows.ts";
 import { batches, type Database, type Tables } from "./tables.ts";
 import { type TaskUsageRecord, taskUsageQueries } from "./task-usage.ts";
@@ -64,10 +65,12 @@ const WRITE = {
 /** Records are changed in place, so they are read here and now. The queries can be run later, or again. */
 export function queriesFor(db: Database, changes: Changes): CompiledQuery[] {
   const deleted = [...changes.jobs].flatMap(([id, record]) => (record ? [] : [id]));
-  const rows = toRows(changes);
+  const texts = new TextWrites();
+  const rows = toRows(changes, texts);
   return [
     ...WRITE.jobs.queries(db, rows.jobs),
     ...WRITE.definitions.queries(db, rows.definitions),
+    ...texts.queries(db),
     ...OUTLINES.queries(db, rows.outlines),
     ...WRITE.labels.queries(db, rows.labels),
     ...sweepRowQueries(db, changes.sweepRows),
@@ -81,7 +84,7 @@ export function queriesFor(db: Database, changes: Changes): CompiledQuery[] {
     ...changes.inheritedTasks.map(({ from, to }) =>
       db.updateTable("tasks").set({ job: to }).where("job", "=", from).where("state", "=", "Completed").compile(),
     ),
-    ...[...batches(deleted)].flatMap((ids) => deleteJobs(db, ids)),
+    ...[...batches(deleted)].flatMap((ids) => [...releaseTexts(db, ids), ...deleteJobs(db, ids)]),
     ...[...batches(changes.oldTasks)].map((ids) => db.deleteFrom("tasks").where("id", "in", ids).compile()),
     ...[...batches(changes.oldEvents)].map((ids) => db.deleteFrom("events").where("id", "in", ids).compile()),
     ...writeNamed(db, "queues", changes.queues),
@@ -108,8 +111,11 @@ interface Rows {
   readonly events: Tables["events"][];
 }
 
-function toRows({ jobs, definitions, tasks, events }: Changes): Rows {
-  const written = [...definitions].map(([job, definition]) => ({ job, definition, body: JSON.stringify(definition) }));
+function toRows({ jobs, definitions, tasks, events }: Changes, texts: TextWrites): Rows {
+  const written = [...definitions].map(([job, whole]) => {
+    const definition = texts.detach(job, whole);
+    return { job, definition, body: JSON.stringify(definition) };
+  });
   return {
     jobs: [...jobs.values()]
       .filter((job) => job !== undefined)

@@ -13,6 +13,8 @@ const KEYS: { readonly [Name in keyof Tables]: readonly (keyof Tables[Name] & st
   jobs: ["arrival"],
   job_definitions: ["job"],
   job_outlines: ["job"],
+  texts: ["digest"],
+  job_texts: ["job", "digest"],
   job_dependencies: ["job", "awaited"],
   job_labels: ["job", "key"],
   sweep_rows: ["job"],

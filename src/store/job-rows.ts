@@ -5,6 +5,7 @@ import { OUTLINED_PAST_BYTES, type ProgramPart, withPart } from "./outlines.ts";
 import { rowsOf, type Source } from "./pace.ts";
 import type { JobDefinition, StoredJob } from "./records.ts";
 import type { Rows } from "./scan.ts";
+import { attachTexts, hasSharedTexts } from "./shared-texts.ts";
 import type { Tables } from "./tables.ts";
 
 const SHORT_BYTES = 8192;
@@ -26,7 +27,7 @@ export interface JobRow {
 }
 
 /** Neither database reads a text to learn its length. */
-function bodyIfAtMost(bytes: number): RawBuilder<string | null> {
+export function bodyIfAtMost(bytes: number): RawBuilder<string | null> {
   return sql`case when octet_length(body) <= ${sql.lit(bytes)} then body end`;
 }
 
@@ -48,16 +49,17 @@ export function selectJobs(jobs: Rows<"jobs">, detail: Detail): SelectQueryBuild
 export async function* jobsIn(source: Source, rows: readonly JobRow[], detail: Detail): AsyncGenerator<FoundJob[]> {
   let batch: FoundJob[] = [];
   for (const row of rows) {
-    const { id, body, definition, outline } = row;
-    const text = definition ?? outline;
-    if (body !== null && text !== null) {
-      batch.push({ record: JSON.parse(body), definition: JSON.parse(text), isOutline: definition === null });
+    const { id, body, outline } = row;
+    const short: JobDefinition | undefined = row.definition === null ? undefined : JSON.parse(row.definition);
+    const whole = short && !hasSharedTexts(short) ? short : undefined;
+    if (body !== null && (whole ?? outline) !== null) {
+      batch.push({ record: JSON.parse(body), definition: whole ?? JSON.parse(outline ?? ""), isOutline: !whole });
       continue;
     }
     const record = body === null ? await readRecord(source, id) : JSON.parse(body);
-    const read = (table: "job_outlines" | "job_definitions") => readLong<JobDefinition>(source, table, "body", id);
-    const outlined = detail === "outline" && definition === null ? await read("job_outlines") : undefined;
-    const found = outlined ?? (await read("job_definitions"));
+    const outlined =
+      detail === "outline" && !whole ? await readLong<JobDefinition>(source, "job_outlines", "body", id) : undefined;
+    const found = outlined ?? (await readDefinition(source, id, short));
     if (record && found) batch.push({ record, definition: found, isOutline: outlined !== undefined });
     yield batch;
     batch = [];
@@ -74,12 +76,17 @@ export async function fillOutline(
   let { record, definition } = job;
   if (!job.isOutline) return job;
   if (wanted === "whole") {
-    return { record, definition: (await readLong(source, "job_definitions", "body", record.id)) ?? definition };
+    return { record, definition: (await readDefinition(source, record.id)) ?? definition };
   }
   for (const part of wanted) {
     definition = withPart(definition, (await readLong(source, "job_outlines", part, record.id)) ?? []);
   }
   return { record, definition };
+}
+
+async function readDefinition(source: Source, id: string, short?: JobDefinition): Promise<JobDefinition | undefined> {
+  const stored = short ?? (await readLong<JobDefinition>(source, "job_definitions", "body", id));
+  return stored && (await attachTexts(source, [stored])) ? stored : undefined;
 }
 
 async function readRecord(source: Source, id: string): Promise<unknown> {

@@ -10,6 +10,7 @@ import { stateKinds } from "./kinds-migration.ts";
 import { prepareLists } from "./lists-migration.ts";
 import { numberJobs } from "./numbers-migration.ts";
 import { indexLaterAttempts, linkRetries } from "./retries-migration.ts";
+import { addSharedTexts } from "./shared-texts.ts";
 import { addSweepRows } from "./sweep-rows.ts";
 import { type Database, hasTable, isSqlite } from "./tables.ts";
 import { addIdleTime, addTaskUsage } from "./task-usage.ts";
@@ -36,7 +37,7 @@ export const MIGRATIONS: readonly Migration[] = [
   addSweepsAndFiles,
   addIdleTime,
   numberJobs,
-  prepareLists,
+  addOutlinesAndTexts,
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;
@@ -146,6 +147,11 @@ function countCommits(db: Database): Promise<void> {
     .alterTable("installation")
     .addColumn("commits", "bigint", (column) => column.notNull().defaultTo(0))
     .execute();
+}
+
+async function addOutlinesAndTexts(db: Database): Promise<void> {
+  await prepareLists(db);
+  await addSharedTexts(db);
 }
 
 async function addSweepsAndFiles(db: Database): Promise<void> {

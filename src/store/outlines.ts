@@ -6,6 +6,7 @@ import { BulkWrite } from "./bulk-write.ts";
 import type { JointDefinition } from "./joint-records.ts";
 import type { ObservedDefinition } from "./observed-record.ts";
 import type { JobDefinition } from "./records.ts";
+import { hasSharedTexts } from "./shared-texts.ts";
 import type { SwarmJobDefinition } from "./swarms.ts";
 import type { Tables } from "./tables.ts";
 
@@ -19,9 +20,9 @@ type AnyDefinition = JobDefinition & JointDefinition & ObservedDefinition & Swar
 /** What an outline has of each group's program, in columns of their own for the readers who are shown it. */
 export type ProgramPart = "variables" | "commands";
 
-/** Returns the row for a definition whose JSON is `body`, or none if that is short. */
+/** Returns the row for a stored definition whose JSON is `body`, or none if that is short and all that there is. */
 export function outlineRows(job: string, definition: AnyDefinition, body: string): Tables["job_outlines"][] {
-  if (Buffer.byteLength(body) <= OUTLINED_PAST_BYTES) return [];
+  if (Buffer.byteLength(body) <= OUTLINED_PAST_BYTES && !hasSharedTexts(definition)) return [];
   const { caller: _, afterAsWritten: __, inputsAsWritten: ___, spec, joint, source, swarm, ...rest } = definition;
   const outline = {
     ...rest,

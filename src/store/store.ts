@@ -1,21 +1,20 @@
 import type { CompiledQuery } from "kysely";
 import { MusterError } from "../model/errors.ts";
-import { JOB_STATES, jobLifecycle } from "../model/lifecycles/job.ts";
-import { TASK_STATES, taskLifecycle } from "../model/lifecycles/task.ts";
 import type { Keyring } from "./callers.ts";
 import { encryptClearCallers } from "./callers-migration.ts";
 import { type Changes, queriesFor } from "./changes.ts";
 import { Collections } from "./collections.ts";
 import { History } from "./history.ts";
+import { type LiveRecords, readLiveJobs } from "./live-jobs.ts";
 import { migrate } from "./migrations.ts";
 import { Oldest } from "./oldest.ts";
-import type { CleanupRecord, ClusterRecord, QueueRecord, StoredJob, TaskRecord, UsageRecord } from "./records.ts";
+import type { CleanupRecord, ClusterRecord, QueueRecord, UsageRecord } from "./records.ts";
 import { bodyOf, type Database } from "./tables.ts";
 
 /** All that a server needs in memory to carry on. */
 export interface StoredState {
   /** The jobs that have not ended, oldest first. */
-  readonly jobs: readonly (StoredJob & { readonly tasks: readonly TaskRecord[] })[];
+  readonly jobs: readonly LiveRecords[];
   readonly queues: readonly QueueRecord[];
   readonly clusters: readonly ClusterRecord[];
   readonly cleanups: readonly CleanupRecord[];
@@ -75,28 +74,9 @@ export class Store {
   }
 
   async load(): Promise<StoredState> {
-    const states = JOB_STATES.filter((state) => !jobLifecycle.isFinal(state));
-    const jobs = (await this.history.jobs({ states, limit: Number.MAX_SAFE_INTEGER })).reverse();
-    const tasks = new Map(jobs.map(({ record }) => [record.id, [] as TaskRecord[]]));
-    const rows = await this.db
-      .selectFrom("tasks")
-      .select("body")
-      .where("job", "in", this.db.selectFrom("jobs").select("id").where("state", "in", states))
-      .where(
-        "state",
-        "in",
-        TASK_STATES.filter((state) => !taskLifecycle.isFinal(state)),
-      )
-      .orderBy("arrival")
-      .execute();
-    for (const task of rows.map(bodyOf<TaskRecord>)) tasks.get(task.job)?.push(task);
-    const whole: StoredState["jobs"][number][] = [];
-    for (const job of jobs) {
-      whole.push({ ...job, rows: await this.history.rowsOf(job), tasks: tasks.get(job.record.id) ?? [] });
-    }
     const [lastEvent] = await this.history.events({ limit: 1 }, "desc");
     return {
-      jobs: whole,
+      jobs: await readLiveJobs(this.db),
       queues: await this.#all("queues"),
       clusters: await this.clusters(),
       cleanups: await this.#all("cleanups"),

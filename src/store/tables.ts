@@ -22,6 +22,8 @@ export interface Tables {
   };
   job_definitions: Row & { job: string };
   job_outlines: Row & { job: string; variables: string; commands: string };
+  texts: Row & { digest: string };
+  job_texts: { job: string; digest: string };
   job_dependencies: { job: string; awaited: string };
   sweep_rows: Row & { job: string };
   job_labels: { job: string; key: string; value: string };

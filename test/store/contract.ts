@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parseSelector } from "../../src/model/selector.ts";
 import { Changes } from "../../src/store/changes.ts";
@@ -6,13 +7,14 @@ import { lastNumberIn } from "../../src/store/job-numbers.ts";
 import { FORMAT_VERSION, MIGRATIONS, migrate } from "../../src/store/migrations.ts";
 import { linkRetries } from "../../src/store/retries-migration.ts";
 import { CHUNK_ROWS } from "../../src/store/scan.ts";
+import { TextWrites } from "../../src/store/shared-texts.ts";
 import { openSqlite } from "../../src/store/sqlite.ts";
 import { Store } from "../../src/store/store.ts";
 import type { Database } from "../../src/store/tables.ts";
 
 function withJobs(...jobs: object[]) {
   const changes = new Changes();
-  for (const [at, { labels, after, ...fields }] of jobs.entries()) {
+  for (const [at, { labels, after, env, ...fields }] of jobs.entries()) {
     const id = `j${at}`;
     const record = {
       id,
@@ -26,7 +28,7 @@ function withJobs(...jobs: object[]) {
       ...fields,
     };
     changes.jobs.set(id, record);
-    changes.definitions.set(id, { labels, spec: { after: after?.map((job) => ({ job })) } });
+    changes.definitions.set(id, { labels, spec: { groups: [{ env }], after: after?.map((job) => ({ job })) } });
     changes.events.push({ id: at + 1, atMs: at, kind: "Job", name: id, job: id, event: "Created" });
   }
   return changes;
@@ -61,7 +63,7 @@ export function storeContract(name: string, create: () => Database | Promise<Dat
       const counting = Array.from({ length: 300 }, (_, at) => at);
       const columns = { name: "n", owner: "ada", queue: "q", state: "Completed", created_at: 0 };
       const jobs = counting.map((at) => ({ id: `j${at}`, arrival: 7 * at + 1 }));
-      const specOf = (id: string) => (id === "j1" ? { indexes: "3,10-309" } : {});
+      const specOf = (id: string) => (id === "j1" ? { groups: [], indexes: "3,10-309" } : { groups: [] });
       const tasks = counting.map((at) => ({ id: `j1-main-${at + 10}-1`, arrival: at + 1, job: "j1" }));
       const rows = {
         jobs: jobs.map((job) => ({ ...job, ...columns, body: JSON.stringify(job) })),
@@ -128,6 +130,50 @@ export function storeContract(name: string, create: () => Database | Promise<Dat
         jobs: [{ record: { id: "j1" }, tasks: [{ id: "new" }] }],
         lastEventId: 2,
       });
+    });
+
+    test("loads the live jobs of all states in order, across pages", async () => {
+      const { store } = await open();
+      const states = Array.from({ length: 1100 }, (_, at) => (at % 20 === 0 ? "Running" : "Accepted"));
+      const changes = withJobs(...states.map((state) => ({ state })));
+      const long = { spec: { groups: [{ command: ["x".repeat(50_000)] }] } };
+      changes.definitions.set("j7", long);
+      await store.prepare(changes)();
+      const { jobs } = await store.load();
+      expect(jobs.map(({ record }) => record.id)).toEqual(states.map((_, at) => `j${at}`));
+      expect(jobs[7].definition).toEqual(long);
+    });
+
+    test("stores a long variable once, gives it back whole, and deletes it with the last job that has it", async () => {
+      const { database, store } = await open();
+      const [common, own] = ["\0\ud800".repeat(15_000), "o".repeat(2000)];
+      const envs = [{ A: "short", COMMON: common, OWN: own }, { SAME: common }, { SAME: common }];
+      const commit = (change: (changes: Changes) => void) => {
+        const changes = new Changes();
+        change(changes);
+        return store.prepare(changes)();
+      };
+      const texts = async () => (await database.selectFrom("texts").select("digest").execute()).length;
+      const envsOf = (jobs) => jobs.map(({ definition }) => definition.spec.groups[0].env);
+      await store.prepare(withJobs(...envs.map((env) => ({ env: { ...env } }))))();
+      expect(await texts()).toBe(2);
+
+      // Other texts push these out of memory.
+      const forget = () =>
+        new TextWrites().detach("", { spec: { groups: [{ env: { A: randomUUID().repeat(1 << 18) } }] } });
+      forget();
+      expect(envsOf((await store.load()).jobs)).toEqual(envs);
+      forget();
+      expect(envsOf(await store.history.jobsById(["j0", "j1", "j2"]))).toEqual(envs);
+      const [outline] = await store.history.jobsById(["j0"], "outline");
+      expect(envsOf([outline, await store.history.fill(outline, "whole")])).toEqual([undefined, envs[0]]);
+
+      await commit(({ definitions }) => definitions.set("j0", { spec: { groups: [{ env: { COMMON: common } }] } }));
+      expect(await texts()).toBe(1);
+      await commit(({ jobs }) => jobs.set("j0", undefined).set("j1", undefined));
+      expect(await texts()).toBe(1);
+      await commit(({ jobs }) => jobs.set("j2", undefined));
+      expect(await texts()).toBe(0);
     });
 
     test("tells a task's last attempt from those before it", async () => {
@@ -289,7 +335,7 @@ export function storeContract(name: string, create: () => Database | Promise<Dat
       const database = await create();
       onTestFinished(() => database.destroy());
       await migrate(database, MIGRATIONS.slice(0, 3));
-      const body = JSON.stringify({ spec: { after: [{ job: "j0" }, { job: "j0" }] } });
+      const body = JSON.stringify({ spec: { groups: [], after: [{ job: "j0" }, { job: "j0" }] } });
       await database.insertInto("job_definitions").values({ job: "old", body }).execute();
       const store = await Store.open(database);
       // An update writes a definition again.

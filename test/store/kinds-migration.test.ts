@@ -17,14 +17,14 @@ async function upgraded(jobs: { definition?: object; record?: object }[]) {
       .insertInto("jobs")
       .values({ ...columns, created_at: 0, body })
       .execute();
-    const written = JSON.stringify({ spec: { gang: "hard" }, ...definition });
+    const written = JSON.stringify({ spec: { gang: "hard", groups: [] }, ...definition });
     await database.insertInto("job_definitions").values({ job: columns.id, body: written }).execute();
   }
   return (await (await Store.open(database)).load()).jobs;
 }
 
 test("each job gets the kind that its fields implied, and keeps those fields", async () => {
-  const object = { object: { kind: "PyTorchJob" } };
+  const object = { groups: [], object: { kind: "PyTorchJob" } };
   const cases = [
     [{ labels: { swarm: "a", source: "b" } }, { kind: "batch" }],
     [{ source }, { kind: "pods" }],
@@ -36,7 +36,7 @@ test("each job gets the kind that its fields implied, and keeps those fields", a
   ];
   const jobs = await upgraded(cases.map(([definition]) => ({ definition })));
   expect(jobs.map(({ definition }) => definition)).toEqual(
-    cases.map(([before, added]) => ({ spec: { gang: "hard" }, ...before, ...added })),
+    cases.map(([before, added]) => ({ spec: { gang: "hard", groups: [] }, ...before, ...added })),
   );
 });
 
@@ -51,7 +51,7 @@ test("an observed job keeps its placeholder, and the successes that format 1 onl
   const jobs = await upgraded([
     { definition: { source }, record: { room, ended } },
     { definition: { source }, record: { tallies, ended } },
-    { definition: { source, spec: { gang: "none" } }, record: { ended } },
+    { definition: { source, spec: { gang: "none", groups: [] } }, record: { ended } },
   ]);
   expect(jobs.map(({ record }) => [record.placeholder, record.tallies])).toEqual([
     [room, [{ owner: "owner", succeeded: 2 }]],
