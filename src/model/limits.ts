@@ -58,6 +58,6 @@ export const LIMITS = {
   tailBytes: 1024 * 1024,
   pageSize: 5_000,
   /** A page of a list ends with the item that takes it past this size. */
-  pageBytes: 4 * 1024 * 1024,
+  pageBytes: 8 * 1024 * 1024,
   readSeconds: 30,
 } as const;

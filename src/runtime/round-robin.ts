@@ -1,4 +1,4 @@
-import { setImmediate } from "node:timers/promises";
+import { type Clock, sleep } from "./clock.ts";
 
 /** Once steps have taken this long, the event loop goes round before the next one. */
 const SLICE_MS = 10;
@@ -11,7 +11,10 @@ export class RoundRobin {
   /** Those who wait, by user, in the order of the users' turns. */
   readonly #lines = new Map<string, (() => void)[]>();
   #isServing = false;
-  #sliceEndMs = 0;
+  /** A slice begins with the first step since the event loop last went round. */
+  #slice: { readonly endMs: number; readonly over: Promise<void> } | undefined;
+
+  constructor(private readonly clock: Clock) {}
 
   /** Resolves when it is the user's turn. The step lasts until its caller awaits a timer, I/O or another turn. */
   turn(user: string): Promise<void> {
@@ -23,13 +26,15 @@ export class RoundRobin {
     });
   }
 
+  /** Lets a step go on while the slice has time left, and otherwise waits for the user's next turn. */
+  async pause(user: string): Promise<void> {
+    if (!this.#hasTime()) await this.turn(user);
+  }
+
   async #serve(): Promise<void> {
     this.#isServing = true;
     for (const [user, line] of this.#lines) {
-      if (performance.now() >= this.#sliceEndMs) {
-        await setImmediate();
-        this.#sliceEndMs = performance.now() + SLICE_MS;
-      }
+      while (!this.#hasTime()) await this.#slice?.over;
       line.shift()?.();
       // Node calls this back when no promise has work left, which is when the step is over.
       await new Promise((resolve) => process.nextTick(resolve));
@@ -37,5 +42,16 @@ export class RoundRobin {
       if (line.length > 0) this.#lines.set(user, line);
     }
     this.#isServing = false;
+  }
+
+  #hasTime(): boolean {
+    const nowMs = this.clock.now();
+    this.#slice ??= {
+      endMs: nowMs + SLICE_MS,
+      over: sleep(this.clock, 0).then(() => {
+        this.#slice = undefined;
+      }),
+    };
+    return nowMs < this.#slice.endMs;
   }
 }

@@ -3,6 +3,7 @@
 import { MusterError } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
 import { namesAfter, type Paging } from "../model/paging.ts";
+import { jsonPieces } from "../model/pieces.ts";
 import type { Page } from "../model/schemas/requests.ts";
 import { quote } from "../model/wording.ts";
 import type { Pace } from "./pace.ts";
@@ -27,11 +28,14 @@ export async function fillPage<Item>(
     if (items.length === limit || pageBytes >= LIMITS.pageBytes) return { items, next };
     const item = await view();
     if (item === false) continue;
-    await pace.pause();
-    const bytes = Buffer.byteLength(JSON.stringify(item));
-    await pace.hold(bytes);
     items.push(item);
-    [pageBytes, next] = [pageBytes + bytes, cursor];
+    next = cursor;
+    for (const piece of jsonPieces(item)) {
+      const bytes = Buffer.byteLength(piece);
+      pageBytes += bytes;
+      await pace.hold(bytes);
+      await pace.pause();
+    }
   }
   return { items, next: undefined };
 }

@@ -10,6 +10,7 @@ import { copyDatabase } from "../../src/store/copy.ts";
 import { markRestored } from "../../src/store/restore.ts";
 import { openSqlite } from "../../src/store/sqlite.ts";
 import { Store } from "../../src/store/store.ts";
+import { Traffic } from "../store/traffic.ts";
 import { SimulatedCluster } from "./simulated-cluster.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 
@@ -190,4 +191,12 @@ export async function rig(...cpus: number[]) {
   onTestFinished(() => database.destroy());
   await made.addCluster("east", cpus);
   return made;
+}
+
+/** A rig whose reads of the database are recorded. */
+export async function countedRig(...cpus: number[]) {
+  const [muster, traffic] = [await rig(...cpus), new Traffic()];
+  muster.database = muster.database.withPlugin(traffic);
+  await muster.restart();
+  return { muster, traffic };
 }

@@ -3,6 +3,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { parseSelector } from "../../src/model/selector.ts";
 import { Changes } from "../../src/store/changes.ts";
 import { copyDatabase } from "../../src/store/copy.ts";
+import { History } from "../../src/store/history.ts";
 import { lastNumberIn } from "../../src/store/job-numbers.ts";
 import { FORMAT_VERSION, MIGRATIONS, migrate } from "../../src/store/migrations.ts";
 import { linkRetries } from "../../src/store/retries-migration.ts";
@@ -11,8 +12,9 @@ import { TextWrites } from "../../src/store/shared-texts.ts";
 import { openSqlite } from "../../src/store/sqlite.ts";
 import { Store } from "../../src/store/store.ts";
 import type { Database } from "../../src/store/tables.ts";
+import { Traffic } from "./traffic.ts";
 
-function withJobs(...jobs: object[]) {
+export function withJobs(...jobs: object[]) {
   const changes = new Changes();
   for (const [at, { labels, after, env, ...fields }] of jobs.entries()) {
     const id = `j${at}`;
@@ -87,6 +89,52 @@ export function storeContract(name: string, create: () => Database | Promise<Dat
       ]);
       expect(await store.history.lastAttempt("j1", "main-309")).toMatchObject({ number: 302 });
       expect(lastNumberIn((await store.load()).collections)).toBe(600);
+    });
+
+    test("outlines the long jobs of format 14, and finds when their tasks ended", async () => {
+      const database = await create();
+      onTestFinished(() => database.destroy());
+      await migrate(database, MIGRATIONS.slice(0, 14));
+      const definitions = [10, 3000, 5 * 2 ** 20, 3000].map((length) => ({
+        caller: { encryptedEnv: "secret" },
+        spec: { groups: [{ name: "main", command: ["work", "\0"], env: { A: "a".repeat(length) } }] },
+      }));
+      for (const [at, definition] of definitions.entries()) {
+        const [id, columns] = [`j${at}`, { arrival: at + 1, state: at < 3 ? "Failed" : "Bound", created_at: 0 }];
+        const task = { id, message: '\0 "finishedAtMs":1', finishedAtMs: at < 3 ? 2e12 + at + 0.5 : undefined };
+        const rows = {
+          jobs: { ...columns, id, name: id, owner: "ada", queue: "q", body: JSON.stringify({ id }) },
+          job_definitions: { job: id, body: JSON.stringify(definition) },
+          tasks: { ...columns, id, job: "j0", body: JSON.stringify(task) },
+        };
+        for (const [table, row] of Object.entries(rows)) await database.insertInto(table).values(row).execute();
+      }
+      const { history } = await Store.open(database);
+      const found = (await history.jobs({ limit: 9 }, "outline")).reverse();
+      const outline = { spec: { groups: [{ name: "main" }] } };
+      expect(found.map(({ definition }) => definition)).toEqual([definitions[0], outline, outline, outline]);
+      const { spec } = (await history.fill(found[2], ["variables", "commands"])).definition;
+      expect(spec.groups).toEqual([{ name: "main", command: ["work", "\0"], env: { A: "" } }]);
+      expect((await history.fill(found[2], "whole")).definition).toEqual(definitions[2]);
+      const tasks = async (filter) => (await history.tasks({ ...filter, limit: 9 })).map(({ id }) => id);
+      expect(await tasks({ job: "j0", endedSinceMs: 2e12 + 1 })).toEqual(["j1", "j2"]);
+      expect(await tasks({ states: ["Bound"] })).toEqual(["j3"]);
+    });
+
+    test("finds all since a time without reading what is far older, though a clock was set back", async () => {
+      const { database, store } = await open();
+      const changes = new Changes();
+      const count = 3 * CHUNK_ROWS;
+      for (let id = 1; id <= count; id++) {
+        changes.events.push({ id, atMs: (id > count - 50 ? id - 200 : id) * 1000, kind: "Job", name: "n", event: "E" });
+      }
+      await store.prepare(changes)();
+      const traffic = new Traffic();
+      const history = new History(database.withPlugin(traffic));
+      const events = await history.events({ sinceMs: (count - 100) * 1000, limit: 999 }, "desc");
+      expect(events.map(({ id }) => count - id)).toEqual(Array.from({ length: 51 }, (_, at) => 50 + at));
+      // Only a search that goes on past a chunk learns where that chunk ends.
+      expect(traffic.rows.filter((row) => "end" in row)).toEqual([]);
     });
 
     test("adds up the part of each task that lies in a range, across pages, and keeps it when the job goes", async () => {

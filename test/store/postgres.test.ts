@@ -1,12 +1,15 @@
+import { setMaxListeners } from "node:events";
 import { sql } from "kysely";
 import { expect, onTestFinished, test } from "vitest";
+import { systemClock } from "../../src/runtime/clock.ts";
 import { LeaderElection } from "../../src/store/leader-election.ts";
-import { checkEncoding, openPostgres } from "../../src/store/postgres.ts";
+import { checkEncoding, openPostgres, openPostgresForReads } from "../../src/store/postgres.ts";
+import { Readers } from "../../src/store/readers.ts";
 import { Store } from "../../src/store/store.ts";
 import { describeUnless } from "../harness/kube/suites.ts";
 import { whyNoPostgres } from "../harness/postgres.ts";
 import { sharedPostgres } from "../harness/replicas.ts";
-import { storeContract } from "./contract.ts";
+import { storeContract, withJobs } from "./contract.ts";
 
 describeUnless(whyNoPostgres(), "PostgreSQL", () => {
   const postgres = sharedPostgres();
@@ -24,6 +27,37 @@ describeUnless(whyNoPostgres(), "PostgreSQL", () => {
     await expect(Store.open(open(url))).rejects.toThrow("it wants a password; set databasePasswordFile");
     await expect(Store.open(open(url, async () => "wrong"))).rejects.toThrow("password authentication failed");
     expect((await Store.open(open(url, async () => postgres().password))).epoch).toBe(1);
+  });
+
+  test("reads that hang take no connection from commits, nor one user's from another's", async () => {
+    const url = await postgres().create();
+    const forReads = openPostgresForReads({ url });
+    onTestFinished(() => forReads.destroy());
+    const store = await Store.open(open(url), undefined, forReads);
+    const readers = new Readers(forReads, systemClock);
+    const lock = await open(url).startTransaction().execute();
+    await sql`lock table audit`.execute(lock);
+    const twenty = (read: () => Promise<unknown>) => Array.from({ length: 20 }, read);
+    const expectWaiting = (count: number) =>
+      expect.poll(() => postgres().query("select from pg_locks where not granted")).toHaveLength(count);
+
+    const gone = new AbortController();
+    setMaxListeners(20, gone.signal);
+    const eves = twenty(() =>
+      readers.read({ user: "eve", signal: gone.signal }, ({ history }) => history.audit({ limit: 1 })),
+    );
+    const outcomes = Promise.allSettled(eves);
+    await expectWaiting(2);
+    expect(await readers.read({ user: "bob" }, ({ history }) => history.jobs({ limit: 1 }))).toEqual([]);
+    const own = twenty(() => store.history.audit({ limit: 1 }));
+    await expectWaiting(10);
+    await store.prepare(withJobs({}))();
+
+    gone.abort();
+    await lock.commit().execute();
+    await Promise.all(own);
+    expect((await outcomes).filter(({ status }) => status === "rejected")).toHaveLength(18);
+    expect((await sql`show statement_timeout`.execute(forReads)).rows).toEqual([{ statement_timeout: "30s" }]);
   });
 
   test("refuses a database that cannot hold every text", async () => {

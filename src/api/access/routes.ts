@@ -7,7 +7,6 @@ import { quote, suggest } from "../../model/wording.ts";
 import { MEDIUM, SMALL } from "../bounds/bounds.ts";
 import type { Checker } from "../checker/checker.ts";
 import { type App, described, pageOf } from "../routes/schemas.ts";
-import { closeSignal } from "../stream.ts";
 import { needs } from "./rules.ts";
 
 export function accessRoutes(
@@ -65,8 +64,8 @@ export function accessRoutes(
         querystring: auditQuery,
       },
     },
-    async ({ actor, query }, reply) => {
-      const page = await audit.read(actor, query, closeSignal(reply));
+    async ({ actor, query, holdings }) => {
+      const page = await audit.read(actor, query, holdings.closed);
       const { action } = query;
       // A misspelt action must not read as "nobody did that". An earlier version's actions are still found.
       if (action === undefined || page.items.length > 0 || actions.has(action)) return page;

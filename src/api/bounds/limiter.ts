@@ -2,6 +2,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest, RouteHandlerMethod,
 import { MusterError } from "../../model/errors.ts";
 import { TAR } from "../../model/files.ts";
 import { Allowance, type Release } from "../../runtime/allowance.ts";
+import { systemClock } from "../../runtime/clock.ts";
 import { RoundRobin } from "../../runtime/round-robin.ts";
 import { payloadOf } from "./answer.ts";
 import { parseBody } from "./body.ts";
@@ -22,7 +23,7 @@ export interface LimiterOptions {
 
 /** Holds every route to its bounds, and every user to a share of the server's memory and time. */
 export class Limiter {
-  readonly turns = new RoundRobin();
+  readonly turns = new RoundRobin(systemClock);
   readonly #reads = new Allowance(AT_ONCE.reads);
   readonly #changes = new Allowance(AT_ONCE.changes);
   readonly #answering = new Allowance(AT_ONCE.answering);

@@ -13,7 +13,6 @@ import { needs } from "../access/rules.ts";
 import { LARGE, SMALL } from "../bounds/bounds.ts";
 import type { Checker } from "../checker/checker.ts";
 import { batchOf } from "../checker/manifests.ts";
-import { closeSignal } from "../stream.ts";
 import { putOne } from "./put.ts";
 import { type App, described, named, pageOf } from "./schemas.ts";
 
@@ -75,7 +74,7 @@ export function catalogRoutes(app: App, control: Control, checker: Checker): voi
         config: needs("viewer", SMALL),
         schema: { ...described(`list${kind}s`, `${kind}s, by name`, pageOf(object)), querystring: labelQuery },
       },
-      ({ actor, query }, reply) => reads[`${word}s`](actor, query, closeSignal(reply)),
+      ({ actor, query, holdings }) => reads[`${word}s`](actor, query, holdings.closed),
     );
 
     app.get(
@@ -110,7 +109,7 @@ export function catalogRoutes(app: App, control: Control, checker: Checker): voi
       config: needs("viewer", SMALL),
       schema: { ...described("listNodes", "Nodes, by cluster and name", pageOf(node)), querystring: nodeQuery },
     },
-    ({ actor, query }, reply) => reads.nodes(actor, query, closeSignal(reply)),
+    ({ actor, query, holdings }) => reads.nodes(actor, query, holdings.closed),
   );
 
   app.get(

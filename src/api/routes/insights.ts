@@ -5,7 +5,6 @@ import { top, topQuery } from "../../model/schemas/top.ts";
 import { needs } from "../access/rules.ts";
 import { MEDIUM, SMALL } from "../bounds/bounds.ts";
 import type { Checker } from "../checker/checker.ts";
-import { closeSignal } from "../stream.ts";
 import { type App, described, named, namedJob, pageOf } from "./schemas.ts";
 
 export function insightRoutes(app: App, { commands, insights }: Control, checker: Checker): void {
@@ -15,7 +14,7 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
       config: needs("viewer", SMALL),
       schema: described("getSummary", "Live jobs, counted by state, queue and user", api.summary),
     },
-    ({ actor }, reply) => insights.summary(actor, closeSignal(reply)),
+    ({ actor, holdings }) => insights.summary(actor, holdings.closed),
   );
 
   app.get(
@@ -24,7 +23,7 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
       config: needs("viewer", SMALL),
       schema: { ...described("getTop", "What running tasks use just now", top), querystring: topQuery },
     },
-    ({ actor, query }, reply) => insights.top(actor, query, closeSignal(reply)),
+    ({ actor, query, holdings }) => insights.top(actor, query, holdings.closed),
   );
 
   app.get(
@@ -49,7 +48,7 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
         querystring: api.scheduleQuery,
       },
     },
-    ({ actor, params, query }, reply) => insights.schedule(actor, params.name, query, closeSignal(reply)),
+    ({ actor, params, query, holdings }) => insights.schedule(actor, params.name, query, holdings.closed),
   );
 
   app.get(
@@ -58,7 +57,7 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
       config: needs("viewer", SMALL),
       schema: { ...described("getJobGraph", "The jobs that after joins to a job", api.jobGraph), params: namedJob },
     },
-    ({ actor, params }, reply) => insights.graph(actor, params.job, closeSignal(reply)),
+    ({ actor, params, holdings }) => insights.graph(actor, params.job, holdings.closed),
   );
 
   app.post(

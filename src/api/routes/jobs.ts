@@ -23,7 +23,6 @@ import { needs } from "../access/rules.ts";
 import { LARGE, MEDIUM, SMALL } from "../bounds/bounds.ts";
 import type { Checker } from "../checker/checker.ts";
 import { batchOf } from "../checker/manifests.ts";
-import { closeSignal } from "../stream.ts";
 import { checkName } from "./put.ts";
 import { type App, described, namedJob, pageOf } from "./schemas.ts";
 
@@ -96,13 +95,13 @@ export function jobRoutes(app: App, { commands, reads }: Control, checker: Check
       config: needs("viewer", SMALL),
       schema: { ...described("listJobs", "Jobs, newest first", pageOf(job)), querystring: jobQuery },
     },
-    ({ actor, query }, reply) => reads.jobs(actor, query, closeSignal(reply)),
+    ({ actor, query, holdings }) => reads.jobs(actor, query, holdings.closed),
   );
 
   app.get(
     "/v1/jobs/:job",
     { config: needs("viewer", SMALL), schema: onJob("getJob", "One job") },
-    ({ actor, params }, reply) => reads.job(actor, params.job, closeSignal(reply)),
+    ({ actor, params, holdings }) => reads.job(actor, params.job, holdings.closed),
   );
 
   app.get(
@@ -111,7 +110,7 @@ export function jobRoutes(app: App, { commands, reads }: Control, checker: Check
       config: needs("viewer", SMALL),
       schema: onJob("explainJob", "Why a job waits, and when it should start", explanation),
     },
-    ({ actor, params }, reply) => reads.explain(actor, params.job, closeSignal(reply)),
+    ({ actor, params, holdings }) => reads.explain(actor, params.job, holdings.closed),
   );
 
   app.put(
@@ -237,7 +236,7 @@ export function jobRoutes(app: App, { commands, reads }: Control, checker: Check
       config: needs("viewer", SMALL),
       schema: { ...described("listTasks", "Attempts of tasks, oldest first", pageOf(task)), querystring: taskQuery },
     },
-    ({ actor, query }, reply) => reads.tasks(actor, query, closeSignal(reply)),
+    ({ actor, query, holdings }) => reads.tasks(actor, query, holdings.closed),
   );
 
   app.get(
@@ -246,7 +245,7 @@ export function jobRoutes(app: App, { commands, reads }: Control, checker: Check
       config: needs("viewer", SMALL),
       schema: { ...described("getTask", "One attempt of a task", task), params: namedTask },
     },
-    ({ actor, params }, reply) => reads.task(actor, params.id, closeSignal(reply)),
+    ({ actor, params, holdings }) => reads.task(actor, params.id, holdings.closed),
   );
 
   app.get(
@@ -255,6 +254,6 @@ export function jobRoutes(app: App, { commands, reads }: Control, checker: Check
       config: needs("viewer", SMALL),
       schema: { ...described("listEvents", "Events, newest first", pageOf(event)), querystring: eventQuery },
     },
-    ({ actor, query }, reply) => reads.events(actor, query, closeSignal(reply)),
+    ({ actor, query, holdings }) => reads.events(actor, query, holdings.closed),
   );
 }

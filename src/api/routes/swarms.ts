@@ -36,7 +36,7 @@ export function swarmRoutes(app: App, control: Control, checker: Checker): void 
       config: needs("viewer", SMALL),
       schema: { ...described("listSwarms", "Swarms, by name", pageOf(swarm)), querystring: swarmQuery },
     },
-    ({ actor, query }, reply) => reads.swarms(actor, query, closeSignal(reply)),
+    ({ actor, query, holdings }) => reads.swarms(actor, query, holdings.closed),
   );
 
   app.get(

@@ -4,7 +4,6 @@ import { usageCsv } from "../../formats/usage-csv.ts";
 import { usageQuery, usageReport } from "../../model/schemas/usage.ts";
 import { needs } from "../access/rules.ts";
 import { SMALL } from "../bounds/bounds.ts";
-import { closeSignal } from "../stream.ts";
 import { type App, described } from "./schemas.ts";
 
 export function usageRoutes(app: App, { insights }: Control): void {
@@ -17,8 +16,8 @@ export function usageRoutes(app: App, { insights }: Control): void {
         querystring: usageQuery.extend({ format: z.enum(["json", "csv"]).default("json") }),
       },
     },
-    async ({ actor, query }, reply) => {
-      const report = await insights.usage(actor, query, closeSignal(reply));
+    async ({ actor, query, holdings }, reply) => {
+      const report = await insights.usage(actor, query, holdings.closed);
       if (query.format === "json") return report;
       reply.type("text/csv; charset=utf-8").header("content-disposition", 'attachment; filename="usage.csv"');
       return usageCsv(report, query.by);

@@ -31,6 +31,7 @@ const NEWEST_SHOWN = 100;
 interface GetOptions extends JobFilters {
   readonly job?: string;
   readonly cluster?: string;
+  readonly endedSince?: string;
   readonly allAttempts?: boolean;
   readonly limit?: number;
   readonly watch?: boolean;
@@ -49,6 +50,7 @@ export function addGet(program: Command): void {
     .addOption(outputOption("wide", "csv"));
   addJobFilters(command)
     .option("--job <job>", "tasks or events of this job", nonEmpty)
+    .option("--ended-since <time>", "tasks that have ended since a time, or within a duration such as 2h", nonEmpty)
     .option("--all-attempts", "with --state failed or -o csv: also the attempts that were followed by another")
     .option("--cluster <cluster>", "nodes of this cluster", nonEmpty)
     .addHelpText(

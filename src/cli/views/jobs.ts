@@ -120,6 +120,8 @@ export const jobs: DetailView<"jobs"> = {
       ["Gang timeout", spec.gangTimeout],
       ["Topology", spec.topology && topologyText(spec.topology)],
       ["Indexes", spec.indexes],
+      ["Waiting indexes", status.waitingIndexes],
+      ["Cancelled indexes", status.cancelledIndexes],
       ["Sweep", sweepText(spec)],
       ["Parallelism", spec.parallelism],
       ["Time limit", spec.timeLimit],

@@ -17,7 +17,7 @@ const GPU_COLUMNS: TextColumn<NonNullable<TaskUsage["gpus"]>[number]>[] = [
 ];
 
 export const tasks: DetailView<"tasks"> = {
-  filters: ["job", "state", "node", "since", "allAttempts"],
+  filters: ["job", "state", "node", "since", "endedSince", "allAttempts"],
   columns: [
     { title: "ID", cell: ({ metadata }) => metadata.id, wide: true },
     { title: "JOB", cell: ({ metadata }) => metadata.job },

@@ -494,6 +494,16 @@ test("a command reads no more for a long history or a large array", async () => 
   expect(muster.cost.requests).toBeLessThan(8);
   expect((await muster.run("sacct -XnPo state")).match(/COMPLETED/g)).toHaveLength(1 + 150 + 246);
   expect(muster.cost.requests).toBeLessThan(12);
+
+  await ann.cancelTasks(array.metadata.id, "1000-70999");
+  const left = [
+    ["squeue -ho%i -j 153", "153_[247-999,71000-100000]"],
+    ["squeue -h -o%i/%t -t all -j 153", "153_[1000-70999]/CA\n153_[247-999,71000-100000]/PD"],
+  ];
+  for (const [line, said] of left) {
+    expect((await muster.run(line)).split("\n").sort().join("\n")).toBe(said);
+    expect(muster.cost.requests, line).toBeLessThan(6);
+  }
 });
 
 test("queues are partitions, with the nodes that they may use", async () => {

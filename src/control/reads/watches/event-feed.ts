@@ -42,7 +42,7 @@ export class EventFeed {
     try {
       for (let cursor = after, hasCaughtUp = false; ; ) {
         if (hasCaughtUp || cursor >= committer.storedEventId) cursor = await this.#sleep(window, topic, cursor, signal);
-        await readers.pause(actor.user);
+        await readers.thread.turn(actor.user);
         if (signal.aborted) return;
         const stored = committer.storedEventId;
         const batch: Batch = await window.read(topic, cursor, { user: actor.user, signal }).catch((error) => {

@@ -48,7 +48,7 @@ export async function listAccounting(request: AccountingRequest, surroundings: S
   const search = { isFull: needFullJobs(getters), endedSinceMs: window.fromMs };
   const { named, targets } = await select(client, users, selection, search);
   const submitted = targets.filter(({ terms }) => terms.submitMs <= window.toMs);
-  const records = (await readRecords(client, submitted, request.hasEarlierAttempts ? "attempts" : "all"))
+  const records = (await readRecords(client, submitted, request.hasEarlierAttempts ? "attempts" : "all", window.fromMs))
     .filter((record) => isInWindow(record, window) && isOnNodes(record, selection))
     .map((record) => (request.clips ? clipped(record, window, Date.now()) : record));
 

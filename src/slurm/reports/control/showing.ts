@@ -39,7 +39,7 @@ const job: Show = async (written, surroundings, { isOneLine, hasDetails }) => {
   const search = { isFull: true, endedSinceMs: rememberedSinceMs() };
   const targets = id ? joined(await findByIds(client, [id], search)) : await findJobs(client, search);
   if (id && targets.length === 0) return complain(`slurm_load_jobs error: ${NO_SUCH_JOB}`);
-  const all = await readRecords(client, targets, "all");
+  const all = await readRecords(client, targets, "all", id ? 0 : search.endedSinceMs);
   const records = id ? all : remembered(all);
   if (records.length === 0)
     return write(id ? `Job ${written} not found\n` : "No jobs in the system\n").then(() => (id ? 1 : 0));

@@ -22,20 +22,10 @@ export interface JobRecord extends Standing {
   readonly cancelledBy?: string;
 }
 
-/** What is known of a job's tasks. */
-export interface Progress {
-  /** Attempts, oldest first. */
-  readonly tasks: readonly Task[];
-  /** An array's indexes that were waiting just before the tasks were read. */
-  readonly waiting: readonly IndexRange[];
-}
-
-/** `isWhole` says that the tasks that have ended were read too. */
-export function recordsOf(terms: Terms, progress: Progress, isWhole: boolean): JobRecord[] {
-  const lastAttempts = [...new Map(progress.tasks.map((task) => [task.metadata.name, task])).values()];
-  return terms.indexes
-    ? recordsOfArray(terms, lastAttempts, progress.waiting, isWhole)
-    : [recordOfJob(terms, lastAttempts)];
+/** `attempts` come oldest first. `isWhole` says that those which have ended were read too. */
+export function recordsOf(terms: Terms, attempts: readonly Task[], isWhole: boolean): JobRecord[] {
+  const lastAttempts = [...new Map(attempts.map((task) => [task.metadata.name, task])).values()];
+  return terms.indexes ? recordsOfArray(terms, lastAttempts, isWhole) : [recordOfJob(terms, lastAttempts)];
 }
 
 function recordOfJob(terms: Terms, lastAttempts: readonly Task[]): JobRecord {
@@ -55,12 +45,7 @@ function recordOfJob(terms: Terms, lastAttempts: readonly Task[]): JobRecord {
   };
 }
 
-function recordsOfArray(
-  terms: Terms,
-  lastAttempts: readonly Task[],
-  unmade: readonly IndexRange[],
-  isWhole: boolean,
-): JobRecord[] {
+function recordsOfArray(terms: Terms, lastAttempts: readonly Task[], isWhole: boolean): JobRecord[] {
   const { job } = terms;
   const records: JobRecord[] = [];
   const [known, stillWaiting, dropped]: [IndexRange[], IndexRange[], IndexRange[]] = [[], [], []];
@@ -71,13 +56,14 @@ function recordsOfArray(
     if (task.status.node !== undefined || task.status.attempt > job.status.attempt) records.push(record);
     else (hasEnded(record) ? dropped : stillWaiting).push(range);
   }
-  const unknown = without(terms.indexes ?? [], merged(known));
+  // The job was read before its tasks, so some that it gives as waiting may have started.
+  const read = merged(known);
   const folded = (standing: Standing, indexes: readonly IndexRange[], more?: Partial<JobRecord>): JobRecord[] =>
     indexes.length > 0 ? [{ ...standing, terms, indexes: merged(indexes), tasks: [], restarts: 0, ...more }] : [];
   const end = { endMs: msOf(job.status.finishedAt), cancelledBy: cancellerIn(job.status.message) };
   return records.concat(
-    folded(waiting(job), stillWaiting.concat(shared(unknown, unmade))),
-    folded(standingOfDropped(job), isWhole ? dropped.concat(without(unknown, unmade)) : [], end),
+    folded(waiting(job), stillWaiting.concat(without(terms.waitingIndexes, read))),
+    folded(standingOfDropped(job), isWhole ? dropped.concat(without(terms.cancelledIndexes, read)) : [], end),
   );
 }
 

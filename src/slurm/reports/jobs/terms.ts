@@ -1,6 +1,6 @@
 import { parseDuration } from "../../../model/duration.ts";
 import { gpusIn } from "../../../model/gpus.ts";
-import { type IndexRange, parseIndexes } from "../../../model/indexes.ts";
+import { type IndexRange, parseIndexes, parseRange } from "../../../model/indexes.ts";
 import { TaskNumbers } from "../../../model/job-numbers.ts";
 import { parseQuantity, UNIT } from "../../../model/quantity.ts";
 import type { Resources } from "../../../model/resources.ts";
@@ -39,6 +39,9 @@ export class Terms {
   readonly limitSeconds: number;
   /** Only a job with `indexes` is an array here, since only its tasks have numbers. */
   readonly indexes?: readonly IndexRange[];
+  /** An array's elements that have never had a node: those that wait for one, and those that were given up. */
+  readonly waitingIndexes: readonly IndexRange[];
+  readonly cancelledIndexes: readonly IndexRange[];
   readonly numbers: TaskNumbers;
   /** What its first node has. */
   readonly perNode: Share;
@@ -47,7 +50,7 @@ export class Terms {
   readonly gpuModel?: string;
 
   constructor(readonly job: Job) {
-    const { metadata, spec } = job;
+    const { metadata, spec, status } = job;
     const [first] = spec.groups;
     this.asked = askedIn(metadata.annotations);
     this.id = metadata.id;
@@ -59,6 +62,8 @@ export class Terms {
     this.submitMs = Date.parse(metadata.createdAt);
     this.limitSeconds = spec.timeLimit === undefined ? Infinity : Math.ceil(parseDuration(spec.timeLimit) / 1000);
     this.indexes = spec.indexes === undefined ? undefined : parseIndexes(spec.indexes);
+    this.waitingIndexes = status.waitingIndexes?.split(",").map(parseRange) ?? [];
+    this.cancelledIndexes = status.cancelledIndexes?.split(",").map(parseRange) ?? [];
     this.numbers = new TaskNumbers(metadata.number, spec);
     this.perNode = shareOf(first?.resources ?? {});
     this.total = this.indexes ? this.perNode : totalOf(spec.groups);

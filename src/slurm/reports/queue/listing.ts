@@ -46,7 +46,12 @@ export async function listQueue(request: QueueRequest, surroundings: Surrounding
   if (named.length === 1 && !(named[0] && isRemembered(named[0]))) {
     return complain(`slurm_load_jobs error: ${NO_SUCH_JOB}`);
   }
-  const all = await readRecords(client, targets.filter(isRemembered), wantsEnded ? "all" : "unfinished");
+  const all = await readRecords(
+    client,
+    targets.filter(isRemembered),
+    wantsEnded ? "all" : "unfinished",
+    search.endedSinceMs,
+  );
   const records = remembered(all).filter(
     (record) => (states?.includes(shownState(record)) ?? true) && isOnNodes(record, selection),
   );
