@@ -116,10 +116,12 @@ export class SupervisedTask {
     this.#cancelKill?.();
     pipe.hurry();
     if (!this.#stopping) family.killAtMs = performance.now() + LINGER_MS;
-    await sweeper.clear(family);
+    if (!families.isOnlyLeader(family)) {
+      await sweeper.clear(family);
+      // The last orphans may have ended before their SIGCHLD was handled.
+      reap();
+    }
     this.#termination?.close();
-    // The last orphans may have ended before their SIGCHLD was handled.
-    reap();
     sampler.remove(this.#meter);
     families.remove(family);
     pipe.finish();

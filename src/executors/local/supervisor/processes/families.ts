@@ -13,6 +13,8 @@ export class ProcessFamilies {
   /** The stamps of the processes that are no task's. Their clues are read again only once they have run. */
   #strangers = new Set<string>();
   #freshUntilMs = 0;
+  /** The latest pids in a row that all went to tasks' main processes. */
+  #leaders = { first: 0, last: 0 };
 
   constructor(table: ProcessTable) {
     this.table = table;
@@ -20,7 +22,10 @@ export class ProcessFamilies {
 
   add(family: ProcessFamily): void {
     this.#all.add(family);
-    if (family.session) this.#bySession.set(family.session, family);
+    const { session } = family;
+    if (session) this.#bySession.set(session, family);
+    if (session === this.#leaders.last + 1) this.#leaders.last = session;
+    else if (session) this.#leaders = { first: session, last: session };
     for (const clue of family.clues) this.#byClue.set(clue, family);
     this.#freshUntilMs = 0;
   }
@@ -34,6 +39,12 @@ export class ProcessFamilies {
   /** Forgets a family's session once it is empty, since an unrelated process may then get that number. */
   releaseSession(family: ProcessFamily): void {
     if (family.session && this.#bySession.get(family.session) === family) this.#bySession.delete(family.session);
+  }
+
+  /** Whether the family surely never had more than its main process, since no other has been made on the machine. */
+  isOnlyLeader({ isYoung, session = 0 }: ProcessFamily): boolean {
+    const { first, last } = this.#leaders;
+    return isYoung && session >= first && session <= last && this.table.lastPid() === last;
   }
 
   /** Scans every family, unless that has just been done. */

@@ -38,11 +38,13 @@ const TICKS_PER_SECOND = 100;
 
 /** The process table of Linux, read from /proc. */
 export function procfsTable(): ProcessTable {
+  let ownPeakBytes = 0;
   return {
     // A container that restarts keeps the boot id, and counts its pids anew.
     boot: `${readSmall("/proc/sys/kernel/random/boot_id").trim()} ${linkOf("/proc/self/ns/pid")}`,
     list: (youngLeaders) => [...listInSteps(youngLeaders)].flat(),
     listInSteps,
+    lastPid,
     birthOf: (pid) => Number(statOf(pid)[STAT.birth] ?? 0),
     isAlive: (pid, birth) => Number(statOf(pid)[STAT.birth]) === birth,
     stateOf,
@@ -55,7 +57,11 @@ export function procfsTable(): ProcessTable {
     remainsOf: (pid) => ({ session: Number(statOf(pid)[STAT.session]), clue: limitOf(pid)[0] }),
     usageOf,
     proportionalBytes,
-    inheritedPeakBytes: () => bytesIn(readSmall("/proc/self/status"), "VmHWM") ?? Infinity,
+    mayBeInherited(peakBytes) {
+      // A peak never falls, so it is read again only when the last reading does not settle the matter.
+      if (peakBytes > ownPeakBytes) ownPeakBytes = bytesIn(readSmall("/proc/self/status"), "VmHWM") ?? 0;
+      return peakBytes <= ownPeakBytes || ownPeakBytes === 0;
+    },
   };
 }
 

@@ -37,6 +37,7 @@ export function psTable(): ProcessTable {
     boot: "",
     list,
     listInSteps: () => [list()],
+    lastPid: () => undefined,
     birthOf: () => Math.floor(Date.now() / 1000),
     // `birthOf` reads the clock a moment after the system did, and ps tells whole seconds.
     isAlive: (pid, birth) => list().some((found) => found.pid === pid && Math.abs(found.birth - birth) <= 2),
@@ -50,7 +51,7 @@ export function psTable(): ProcessTable {
     remainsOf: () => ({}),
     usageOf,
     proportionalBytes: async (listed) => usageOf(listed)?.residentBytes ?? 0,
-    inheritedPeakBytes: () => 0,
+    mayBeInherited: () => false,
   };
 }
 

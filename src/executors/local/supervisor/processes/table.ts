@@ -64,6 +64,8 @@ export interface ProcessTable {
   list(youngLeaders?: readonly number[]): Process[];
   /** The live processes, a few at a time, so that other work can be done in between. */
   listInSteps(): Iterable<Process[]>;
+  /** The pid that the system gave out last, if it gives them out in order and tells. */
+  lastPid(): number | undefined;
   /** Returns the start time of a child that was started in this tick. */
   birthOf(pid: number): number;
   isAlive(pid: number, birth: number): boolean;
@@ -88,6 +90,6 @@ export interface ProcessTable {
   usageOf(listed: Process): ProcessUsage | undefined;
   /** Measures memory slowly, and divides a shared page among its users. */
   proportionalBytes(listed: Process): Promise<number>;
-  /** The peak of memory that a child of this process starts with, in the system's account of it. */
-  inheritedPeakBytes(): number;
+  /** Whether the system's account of a child's peak of memory may be no more than what it had from this process. */
+  mayBeInherited(peakBytes: number): boolean;
 }

@@ -98,7 +98,7 @@ export class Meter {
     this.#reapedSeconds += cpuSeconds;
     this.#noteTotal(0);
     // A figure up to the supervisor's own peak may be only that, inherited through posix_spawn.
-    if (largestBytes > PEAK_MARGIN * this.table.inheritedPeakBytes()) this.#notePeak(largestBytes - this.#fileBytes);
+    if (!this.table.mayBeInherited(largestBytes / PEAK_MARGIN)) this.#notePeak(largestBytes - this.#fileBytes);
   }
 
   #noteSeconds({ pid, birth }: Process, seconds: number): void {
