@@ -32,6 +32,11 @@ export interface TaskEnd {
    * that.
    */
   readonly logSize?: number;
+  /**
+   * True if the task printed nothing, which spares Muster the reading of its log.
+   * @internal
+   */
+  readonly isSilent?: boolean;
   /** The cluster's own word for the task's state. */
   readonly rawStatus?: string;
 }

@@ -121,7 +121,7 @@ export class Demands {
   recount(job: string, account: Account): void {
     const countsJobs = account.limits.some(({ maxJobs }) => maxJobs !== undefined);
     const mayRepair = this.state.budgets.hasAny && this.#hasSpent(this.waiting.get(job));
-    if (countsJobs || mayRepair || this.#throttled.has(job)) this.refresh(job);
+    if (countsJobs || mayRepair || (this.#throttled.has(job) && !this.#staysAtParallelism(job))) this.refresh(job);
   }
 
   reserveQuota(demand: Demand, amounts: Vector): void {
@@ -178,6 +178,11 @@ export class Demands {
       reservations.makeWayFor(entry);
       return entry;
     });
+  }
+
+  #staysAtParallelism(job: string): boolean {
+    const waiting = this.waiting.get(job);
+    return waiting?.entries.length === 0 && this.isAtParallelism(waiting.demand);
   }
 
   #informPacking({ clusters, groups }: Demand): void {

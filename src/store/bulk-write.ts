@@ -1,11 +1,13 @@
 import { type CompiledQuery, type Insertable, sql } from "kysely";
-import { batches, type Database, type Tables } from "./tables.ts";
+import type { Database, Tables } from "./tables.ts";
+
+const MOST_ROWS = 64;
 
 type Column<Name extends keyof Tables> = keyof Tables[Name] & string;
 
 /**
  * Inserts rows into one table, and updates those that are there. Building a statement costs more than running it, so
- * each is built once for each number of rows.
+ * each is built once, and for only a few numbers of rows.
  */
 export class BulkWrite<Name extends keyof Tables> {
   readonly #compiled = new WeakMap<Database, Map<number, CompiledQuery>>();
@@ -21,7 +23,7 @@ export class BulkWrite<Name extends keyof Tables> {
   queries(db: Database, rows: readonly Insertable<Tables[Name]>[]): CompiledQuery[] {
     const compiled = this.#compiled.get(db) ?? new Map<number, CompiledQuery>();
     this.#compiled.set(db, compiled);
-    return [...batches(rows, 64)].map((batch) => {
+    return [...inPowersOfTwo(rows)].map((batch) => {
       const query = compiled.get(batch.length) ?? this.#compile(db, batch);
       compiled.set(batch.length, query);
       const parameters: unknown[] = [];
@@ -40,5 +42,12 @@ export class BulkWrite<Name extends keyof Tables> {
     if (this.mutable.length === 0) return insert.compile();
     const update = Object.fromEntries(this.mutable.map((column) => [column, sql.ref(`excluded.${column}`)]));
     return insert.onConflict((conflict) => conflict.columns(this.key).doUpdateSet(update)).compile();
+  }
+}
+
+function* inPowersOfTwo<Row>(rows: readonly Row[]): Generator<Row[]> {
+  for (let at = 0, size = MOST_ROWS; at < rows.length; at += size) {
+    while (at + size > rows.length) size /= 2;
+    yield rows.slice(at, at + size);
   }
 }

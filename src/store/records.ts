@@ -290,6 +290,8 @@ export interface TaskRecord extends Tries {
   readonly commandExitCode?: number;
   /** Where the task's output ended, if some of it could not be saved. */
   readonly logSize?: number;
+  /** The task has ended, and is known to have printed nothing. */
+  readonly isSilent?: boolean;
   /** Present once the task's outputs have been saved. `fault` says what is missing from them. */
   readonly outputs?: { readonly files: number; readonly bytes: number; readonly fault?: string };
   readonly rawStatus?: string;

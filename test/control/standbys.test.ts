@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { ADA, type Rig, rig } from "./rig.ts";
+import { validateManifest } from "../../src/model/schemas/manifest.ts";
+import { ADA, job, type Rig, rig } from "./rig.ts";
 import { SimulatedLines } from "./simulated-lines.ts";
 
 const SIZE = 60;
@@ -10,7 +11,9 @@ async function fastArray(fields = {}) {
   const { cluster } = muster;
   cluster.lines = new SimulatedLines();
   await muster.restart();
-  await muster.submit("array", { gang: "none", replicas: SIZE, ...fields });
+  const manifest = validateManifest(job("array", { gang: "none", replicas: SIZE, ...fields }), "Job");
+  const caller = { workingDir: "/work", env: { SHELL: "/bin/sh" } };
+  await muster.settled(muster.control.commands.submit(ADA, { items: [{ manifest, path: [] }], caller }));
   for (let round = 0; round < 3; round++) await muster.finish("array");
   /** Tasks succeed and standbys take over, and the server hears nothing of it yet. */
   const rush = (count: number) => {
@@ -42,6 +45,18 @@ test("an array of short tasks goes on with no commit, in order, and only what ru
   expect([(await muster.status("array")).tasks.Completed, muster.used()]).toEqual([16, { cpu: "2" }]);
   await drain();
   expect([await muster.states("array"), started(), muster.used()]).toEqual([["Completed"], upTo(SIZE), {}]);
+});
+
+test("a standby is launched as a task that was placed is", async () => {
+  const { muster, cluster } = await fastArray({ timeLimit: "1h", group: { env: { OWN: "1" } } });
+  const [placed] = muster.running("array");
+  expect(placed.caller).toEqual({ workingDir: "/work", env: { SHELL: "/bin/sh" } });
+  expect(cluster.lines.tasks[0]).toEqual({
+    ...placed,
+    id: placed.id.replace("main-6", "main-8"),
+    index: 8,
+    env: { ...placed.env, MUSTER_INDEX: "8" },
+  });
 });
 
 test.each([

@@ -1,5 +1,6 @@
 import type { AllocatedLaunch } from "../../executors/pods.ts";
-import { decryptCaller } from "../../store/callers.ts";
+import type { Caller } from "../../model/schemas/job.ts";
+import { decryptCaller, type StoredCaller } from "../../store/callers.ts";
 import type { Clusters, Connection, Operation } from "../clusters/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import { launchOf } from "./launch.ts";
@@ -45,13 +46,10 @@ export class Dispatcher implements Operation {
     return record.cluster === cluster && lastEventId <= this.deps.committer.storedEventId;
   }
 
-  /** What an executor needs to run a task that has a node. */
-  launchOf(task: LiveTask): AllocatedLaunch {
-    const { job, record } = task;
-    const caller = job.workload.callerOf?.(task) ?? job.definition.caller;
-    const isUsed = caller && this.deps.clusters.catalog.capabilities(record.cluster ?? "").includes("processes");
-    const launch = launchOf(task, isUsed ? decryptCaller(this.deps.keyring, caller) : undefined);
-    return job.workload.launch?.(task, launch) ?? launch;
+  /** What an executor needs to run tasks that have a node, or stand by on one. */
+  launchesOf(tasks: readonly LiveTask[]): AllocatedLaunch[] {
+    const decrypted = new Map<StoredCaller, Caller>();
+    return tasks.map((task) => this.#launchOf(task, decrypted));
   }
 
   async run(id: string, connection: Connection): Promise<void> {
@@ -69,12 +67,22 @@ export class Dispatcher implements Operation {
     if (state !== "Bound" || startedAtMs !== undefined || pod) return;
     if (!task.node) return task.stop("Evicted", `its node, ${node}, is gone`);
     const askedAt = performance.now();
-    await executor.start(this.launchOf(task));
+    await executor.start(this.#launchOf(task));
     this.deps.meters?.bind(cluster, performance.now() - askedAt);
   }
 
   failed(id: string, message: string): void {
     const task = this.tasks.get(id);
     if (task?.state === "Bound" && !task.record.warning) task.update({ reason: "NotStarted", message });
+  }
+
+  #launchOf(task: LiveTask, decrypted = new Map<StoredCaller, Caller>()): AllocatedLaunch {
+    const { job, record } = task;
+    const stored = job.workload.callerOf?.(task) ?? job.definition.caller;
+    const cluster = record.cluster ?? job.record.cluster ?? "";
+    if (stored && !decrypted.has(stored) && this.deps.clusters.catalog.capabilities(cluster).includes("processes"))
+      decrypted.set(stored, decryptCaller(this.deps.keyring, stored));
+    const launch = launchOf(task, stored && decrypted.get(stored));
+    return job.workload.launch?.(task, launch) ?? launch;
   }
 }

@@ -33,11 +33,12 @@ export class Gauge {
     const sinceMs = Math.max(atMs - (this.#latest?.atMs ?? this.startedAtMs), 0);
     const isFirst = !this.#latest && Object.keys(this.totals).length === 0;
     const spanMs = before || (isFirst && sinceMs <= LONGEST_GAP_MS) ? sinceMs : 0;
-    const { cpu, ...ofCpu } = this.#cpuAfter(reading, spanMs, atMs);
+    const { totals } = this;
+    const { cpu, cpuSeconds = totals.cpuSeconds, cpuOverMs = totals.cpuOverMs } = this.#cpuAfter(reading, spanMs, atMs);
     const { gpus = [] } = reading;
     this.totals = {
-      ...this.totals,
-      ...ofCpu,
+      cpuSeconds,
+      cpuOverMs,
       peakCpu: highest([this.totals.peakCpu, cpu]),
       peakMemory: highest([this.totals.peakMemory, reading.peakMemory, reading.memory]),
       gpus: gpus.length > 0 ? gpusAfter(this.totals.gpus ?? [], gpus, spanMs) : this.totals.gpus,
@@ -45,7 +46,7 @@ export class Gauge {
     const isIdle = gpus.length > 0 && gpus.every(({ utilization = 100 }) => utilization < IDLE_BELOW);
     const isUnbroken = before?.gpus?.length === gpus.length;
     this.#idleSinceMs = isIdle ? ((isUnbroken ? this.#idleSinceMs : undefined) ?? atMs) : undefined;
-    this.#latest = { ...reading, cpu: cpu ?? before?.cpu, atMs };
+    this.#latest = Object.assign({}, reading, { cpu: cpu ?? before?.cpu, atMs });
   }
 
   /** A source gives either the CPU time so far or the cores in use, and the other follows from that. */

@@ -27,7 +27,8 @@ export function noteWaiting(task: LiveTask, { reason, message, stuck }: Reason &
 
 /** Records how a task ended, releases its allocation, and lets its workload decide what follows. */
 export function endTask(task: LiveTask, end: TaskEnd, atMs = task.job.nowMs): void {
-  task.update({ exitCode: end.exitCode, logSize: end.logSize, rawStatus: end.rawStatus ?? task.record.rawStatus });
+  const { exitCode, logSize, isSilent, rawStatus = task.record.rawStatus } = end;
+  task.update({ exitCode, logSize, isSilent, rawStatus });
   task.job.workload.taskEnding?.(task, end, atMs);
   moveToFinal(task, end, atMs);
   task.drop(atMs);

@@ -78,6 +78,7 @@ export async function openLogs(deps: LogDeps, actor: Actor, job: StoredJob, quer
     setMaxListeners(0, signal);
     const following = new Set<Promise<void>>();
     const send = async (task: TaskRecord): Promise<void> => {
+      if (task.isSilent) return;
       const isRunning = follow && (task.party ? task.finishedAtMs === undefined : jobs.tasks.has(task.id));
       const options = { follow: isRunning, container: query.container, signal };
       const remote = task.party && workload.remoteLog?.(job, task, { ...options, isAskedFor: wanted !== undefined });

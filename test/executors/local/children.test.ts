@@ -117,9 +117,9 @@ test("a command starts in its directory where the C library cannot enter one", (
     const { addChdir } = await import("./src/executors/local/children/libc.ts");
     const { startChild } = await import("./src/executors/local/children/start.ts");
     const environment = { workingDir: process.argv[1], env: {} };
-    const { exitCode } = startChild(["./a=b", "x y"], environment, [0, 1, 2]);
+    const { exit } = startChild(["./a=b", "x y"], environment, [0, 1, 2]);
     const keepAlive = setInterval(() => {}, 1000);
-    console.log(await exitCode, addChdir);
+    console.log((await exit).code, addChdir);
     clearInterval(keepAlive);`;
   site.write("a=b", '#!/bin/sh\necho "$(pwd) $1"; exit 3', 0o755);
   const args = ["--import=tsx", "--input-type=module", "-e", script, site.dir];

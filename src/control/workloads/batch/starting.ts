@@ -89,7 +89,7 @@ export class Starter implements Operation {
     connection.preparing.add(id);
     let outcome: PodPreparation | Pending<PodPreparation> | string;
     try {
-      const preparation = await connection.executor.prepare?.(tasks.map((task) => dispatcher.launchOf(task)));
+      const preparation = await connection.executor.prepare?.(dispatcher.launchesOf(tasks));
       outcome = preparation ?? { type: "ready" };
     } catch (error) {
       outcome = messageOf(error);

@@ -24,11 +24,11 @@ export const spawn: Call<
   [pid: Int32Array, path: string, actions: Buffer, attributes: Buffer, argv: Strings, envp: Strings]
 > = library.func("int posix_spawn(void *, const char *, void *, void *, const char **, const char **)");
 
-export const wait4: Call<[pid: number, status: Int32Array, options: number, usage: Buffer]> = library.func(
+export const wait4: Call<[pid: number, status: Int32Array, options: number, usage: Rusage]> = library.func(
   "int wait4(int, void *, int, void *)",
 );
 
-export const waitid: Call<[type: number, id: number, info: Buffer, options: number]> = library.func(
+export const waitid: Call<[type: number, id: number, info: Int32Array, options: number]> = library.func(
   "int waitid(int, unsigned int, void *, int)",
 );
 
@@ -37,25 +37,26 @@ export const prctl = optional<[option: number, type: "long", value: number]>("in
 
 /** On Linux the pid follows three ints, at the alignment of a long. */
 const SIGINFO = koffi.struct({ head: koffi.array("int", 3), pid: [koffi.alignof("long"), "int"] });
+const PID_AT = koffi.offsetof(SIGINFO, "pid") / Int32Array.BYTES_PER_ELEMENT;
 
-export function pidInSiginfo(info: Buffer): number {
-  return koffi.decode(info, SIGINFO).pid;
+export function pidInSiginfo(info: Int32Array): number {
+  return info[PID_AT] ?? 0;
 }
 
-const TIMEVAL = koffi.struct({ seconds: "long", microseconds: IS_MACOS ? "int" : "long" });
-const RUSAGE = koffi.struct({ user: TIMEVAL, system: TIMEVAL, maxrss: "long" });
+/** An rusage is a row of longs. */
+const Longs = koffi.sizeof("long") === 8 ? BigInt64Array : Int32Array;
 
-interface Timeval {
-  readonly seconds: number;
-  readonly microseconds: number;
+export type Rusage = InstanceType<typeof Longs>;
+
+export function newRusage(): Rusage {
+  return new Longs(OPAQUE_BYTES / Longs.BYTES_PER_ELEMENT);
 }
 
-export function readRusage(usage: Buffer): {
-  readonly user: Timeval;
-  readonly system: Timeval;
-  readonly maxrss: number;
-} {
-  return koffi.decode(usage, RUSAGE);
+/** The first five are the seconds and microseconds of user time, the same of system time, and the peak of memory. */
+export function readRusage(usage: Rusage): { readonly cpuSeconds: number; readonly maxrss: number } {
+  // On macOS the microseconds are ints, with padding above them.
+  const microseconds = Number(BigInt.asIntN(32, BigInt(usage[1] ?? 0) + BigInt(usage[3] ?? 0)));
+  return { cpuSeconds: Number(usage[0]) + Number(usage[2]) + microseconds / 1e6, maxrss: Number(usage[4]) };
 }
 
 export const initAttributes: Call<[attributes: Buffer]> = library.func("int posix_spawnattr_init(void *)");

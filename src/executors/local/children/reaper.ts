@@ -24,7 +24,8 @@ type Listener = (exit: Exit) => void;
 
 const waiting = new Map<number, Listener>();
 const status = new Int32Array(1);
-const answer = Buffer.alloc(libc.OPAQUE_BYTES);
+const info = new Int32Array(libc.OPAQUE_BYTES / Int32Array.BYTES_PER_ELEMENT);
+const usage = libc.newRusage();
 let listenerOfOrphan: ((pid: number) => Listener | undefined) | undefined;
 
 // The handler is installed before the first child exists, so that no exit is missed.
@@ -58,18 +59,18 @@ export function reap(): void {
 
 /** Returns the pid of a child that has ended, or 0, and leaves that child as it is. */
 function nextEnded(): number {
-  return libc.waitid(P_ALL, 0, answer, WEXITED | WNOHANG | WNOWAIT) === 0 ? libc.pidInSiginfo(answer) : 0;
+  return libc.waitid(P_ALL, 0, info, WEXITED | WNOHANG | WNOWAIT) === 0 ? libc.pidInSiginfo(info) : 0;
 }
 
 function collect(pid: number, listener: Listener | undefined): boolean {
-  if (libc.wait4(pid, status, WNOHANG, answer) !== pid) return false;
+  if (libc.wait4(pid, status, WNOHANG, usage) !== pid) return false;
   waiting.delete(pid);
   const [word = 0] = status;
   const signal = word & 0x7f;
-  const { user, system, maxrss } = libc.readRusage(answer);
+  const { cpuSeconds, maxrss } = libc.readRusage(usage);
   listener?.({
     code: signal === 0 ? (word >> 8) & 0xff : 128 + signal,
-    cpuSeconds: user.seconds + system.seconds + (user.microseconds + system.microseconds) / 1e6,
+    cpuSeconds,
     largestBytes: maxrss * MAXRSS_UNIT,
   });
   return true;

@@ -4,12 +4,11 @@ import { isAbsolute } from "node:path";
 import type { TaskEnvironment } from "../exec/protocol.ts";
 import { SYSTEM_PATH } from "../obstacle.ts";
 import * as libc from "./libc.ts";
-import { exitOf, type Spent } from "./reaper.ts";
+import { type Exit, exitOf } from "./reaper.ts";
 
 export interface Child {
   readonly pid: number;
-  readonly exitCode: Promise<number>;
-  readonly spent: Promise<Spent>;
+  readonly exit: Promise<Exit>;
 }
 
 /** Standard input, output and error are each a descriptor of this process, or /dev/null. */
@@ -50,7 +49,9 @@ export class StartError extends Error {
 const attributes = Buffer.alloc(libc.OPAQUE_BYTES);
 const actions = Buffer.alloc(libc.OPAQUE_BYTES);
 const newPid = new Int32Array(1);
+let preparedFor: string | undefined;
 
+libc.initActions(actions);
 libc.initAttributes(attributes);
 libc.setFlags(attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
 // Every bit is set, because sigfillset leaves out glibc's own two signals, which the child would then ignore.
@@ -67,10 +68,9 @@ for (const fd of existsSync("/dev/fd") ? readdirSync("/dev/fd").map(Number) : []
  */
 export function startChild(command: readonly string[], { workingDir, env }: TaskEnvironment, streams: Streams): Child {
   const [program = ""] = command;
-  const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
-  if ([workingDir, ...command, ...variables].some((text) => text.includes("\0"))) {
-    throw new StartError(program, "EINVAL");
-  }
+  const variables: string[] = [];
+  for (const name in env) variables.push(`${name}=${env[name]}`);
+  if (`${workingDir}${command.join("")}${variables.join("")}`.includes("\0")) throw new StartError(program, "EINVAL");
   const spawn = (path: string, argv: readonly string[]): number | string =>
     spawnIn(workingDir, path, argv, variables, streams);
 
@@ -83,10 +83,7 @@ export function startChild(command: readonly string[], { workingDir, env }: Task
     let outcome = spawn(libc.IS_MACOS ? fullPath : path, command);
     // A file with no #! line is a shell script.
     if (outcome === "ENOEXEC") outcome = spawn(SHELL, [SHELL, path, ...command.slice(1)]);
-    if (typeof outcome === "number") {
-      const exit = exitOf(outcome);
-      return { pid: outcome, exitCode: exit.then(({ code }) => code), spent: exit };
-    }
+    if (typeof outcome === "number") return { pid: outcome, exit: exitOf(outcome) };
     if (!NOT_HERE.has(outcome)) throw new StartError(program, outcome);
     if (failure !== "EACCES") failure = outcome;
   }
@@ -111,19 +108,26 @@ function spawnIn(
   const [file, args] = libc.addChdir
     ? [path, argv]
     : [SHELL, [SHELL, "-c", 'cd -- "$0" && exec "$@"', workingDir, path, ...argv.slice(1)]];
-  libc.initActions(actions);
-  const redirect = (from: number | "null", fd: number): number => {
-    if (from === "null") return libc.addOpen(actions, fd, "/dev/null", constants.O_RDWR, 0);
-    if (from !== fd) return libc.addDup2(actions, from, fd);
-    // Only a copy of a descriptor loses the close-on-exec flag.
-    return (
-      libc.addDup2(actions, fd, SPARE_FD) || libc.addDup2(actions, SPARE_FD, fd) || libc.addClose(actions, SPARE_FD)
-    );
-  };
   const error =
-    streams.map(redirect).find(Boolean) ||
-    libc.addChdir?.(actions, workingDir) ||
+    prepareActions(workingDir, streams) ||
     libc.spawn(newPid, file, actions, attributes, [...args, null], [...variables, null]);
-  libc.destroyActions(actions);
   return error === 0 ? (newPid[0] ?? 0) : (ERROR_NAMES.get(error) ?? `error ${error}`);
+}
+
+/** Returns 0, or an error's number. The tasks of an array mostly need the same actions, which are then kept. */
+function prepareActions(workingDir: string, streams: Streams): number {
+  const wanted = `${streams} ${workingDir}`;
+  if (wanted === preparedFor) return 0;
+  libc.destroyActions(actions);
+  libc.initActions(actions);
+  const error = streams.map(redirect).find(Boolean) || (libc.addChdir?.(actions, workingDir) ?? 0);
+  preparedFor = error === 0 ? wanted : undefined;
+  return error;
+}
+
+function redirect(from: number | "null", fd: number): number {
+  if (from === "null") return libc.addOpen(actions, fd, "/dev/null", constants.O_RDWR, 0);
+  if (from !== fd) return libc.addDup2(actions, from, fd);
+  // Only a copy of a descriptor loses the close-on-exec flag.
+  return libc.addDup2(actions, fd, SPARE_FD) || libc.addDup2(actions, SPARE_FD, fd) || libc.addClose(actions, SPARE_FD);
 }

@@ -63,7 +63,10 @@ async function run(exec: ExecCommand): Promise<ShimResult> {
 }
 
 async function start(exec: ExecCommand): Promise<StartedCommand> {
-  if (!exec.terminal) return startChild(exec.command, exec, [0, 1, 2]);
+  if (!exec.terminal) {
+    const { pid, exit } = startChild(exec.command, exec, [0, 1, 2]);
+    return { pid, exitCode: exit.then(({ code }) => code) };
+  }
   return (await import("./pty.ts")).startOnTerminal(exec, exec.terminal);
 }
 

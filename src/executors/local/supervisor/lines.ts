@@ -52,7 +52,7 @@ export class Lines {
     if (!line || !next || line.isHalted || !line.synced.has(next.launch.id)) return undefined;
     const { launch, inherited } = next;
     this.#leave(line, launch);
-    return { ...launch, env: { ...inherited, ...launch.env } };
+    return Object.assign(launch, { env: Object.assign({}, inherited, launch.env) });
   }
 
   /** Starts no more from the job's line, since the server may want to act on how a task has ended. */

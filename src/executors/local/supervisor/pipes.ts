@@ -1,29 +1,15 @@
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { closeSync, constants, existsSync, mkdirSync, openSync, readSync, rmSync } from "node:fs";
+import { closeSync, constants, mkdirSync, openSync, readSync, rmSync } from "node:fs";
 import { type ConnectOpts, Socket, type SocketConstructorOpts } from "node:net";
-import { join } from "node:path";
 import { messageOf } from "../../../model/errors.ts";
+import { ignoreMissing } from "../../../runtime/system-error.ts";
 
 const FOLDER = "pipes";
 const BATCH = 16;
-/** A stream is costly to set up, so output waits in the pipe for this long. A shorter task needs no stream. */
-const READ_AFTER_MS = 20;
 /** This many reads empty the largest pipe. The bound keeps a writer that escaped from blocking the supervisor. */
 const MOST_DRAINING_READS = 32;
 const scratch = Buffer.allocUnsafe(64 * 1024);
-
-export interface Pipe {
-  readonly name: string;
-  /** The task's end of the pipe. The caller closes it once the task has it. */
-  readonly input: number;
-  /** The time since the task last wrote, or started, or was last made to wait. */
-  silenceMs(): number;
-  /** Stops making the task wait, since it is ending: it may have last output to write, and little time. */
-  hurry(): void;
-  /** Passes on all that is still in the pipe, and closes it. */
-  finish(): void;
-}
 
 export interface PipeSink {
   /** The bytes are valid only during the call. */
@@ -45,60 +31,15 @@ export class Pipes {
   }
 
   open(sink: PipeSink): Pipe {
-    const name = this.#take();
-    const path = join(FOLDER, name);
-    const output = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-    let input: number;
-    try {
-      input = openSync(path, constants.O_WRONLY);
-    } catch (error) {
-      closeSync(output);
-      throw error;
-    }
-    let reader: Socket | undefined;
-    let isHurried = false;
-    let isHeld = false;
-    let heardAtMs = performance.now();
-    const resume = (): void => {
-      if (isHeld) heardAtMs = performance.now();
-      isHeld = false;
-      if (!reader?.destroyed) reader?.resume();
-    };
-    const hurry = (): void => {
-      isHurried = true;
-      resume();
-    };
-    const callback = (length: number): boolean => {
-      sink.write(scratch.subarray(0, length));
-      heardAtMs = performance.now();
-      isHeld = !isHurried && sink.holdsBack(resume);
-      return !isHeld;
-    };
-    const timer = setTimeout(() => {
-      // With `onread` the socket has no buffer of its own, so all that has not been passed on is still in the pipe.
-      const onread = { buffer: scratch, callback };
-      const options: SocketConstructorOpts & ConnectOpts = { fd: output, readable: true, writable: false, onread };
-      reader = new Socket(options);
-      reader.resume().on("error", (error) => console.error(`cannot read a task's output: ${error.message}`));
-    }, READ_AFTER_MS);
-    const finish = (): void => {
-      clearTimeout(timer);
-      const unused = reader?.destroyed ? reader.readableEnded : drain(output, sink);
-      if (reader) reader.destroy();
-      else closeSync(output);
-      if (unused) this.#free.push(name);
-      else rmSync(path, { force: true });
-    };
-    const silenceMs = (): number => (isHeld ? 0 : Math.floor(performance.now() - heardAtMs));
-    return { name, input, silenceMs, hurry, finish };
-  }
-
-  #take(): string {
     for (let name = this.#free.pop(); name !== undefined; name = this.#free.pop()) {
-      // A cleaner of old files may have removed the pipe.
-      if (existsSync(join(FOLDER, name))) return name;
+      try {
+        return new Pipe(name, sink, this.#free);
+      } catch (error) {
+        // A cleaner of old files may have removed the pipe.
+        ignoreMissing(error);
+      }
     }
-    return this.#makeBatch();
+    return new Pipe(this.#makeBatch(), sink, this.#free);
   }
 
   #makeBatch(): string {
@@ -115,6 +56,79 @@ export class Pipes {
     }
     this.#free.push(...others);
     return first;
+  }
+}
+
+/** One task's use of a pipe. */
+export class Pipe {
+  /** The task's end of the pipe. The caller closes it once the task has it. */
+  readonly input: number;
+  readonly #path: string;
+  readonly #output: number;
+  #reader: Socket | undefined;
+  #isHurried = false;
+  #isHeld = false;
+  #isFinished = false;
+  #heardAtMs = performance.now();
+
+  constructor(
+    readonly name: string,
+    private readonly sink: PipeSink,
+    private readonly freeNames: string[],
+  ) {
+    this.#path = `${FOLDER}/${name}`;
+    this.#output = openSync(this.#path, constants.O_RDONLY | constants.O_NONBLOCK);
+    try {
+      this.input = openSync(this.#path, constants.O_WRONLY);
+    } catch (error) {
+      closeSync(this.#output);
+      throw error;
+    }
+  }
+
+  /** The time since the task last wrote, or started, or was last made to wait. */
+  get silenceMs(): number {
+    return this.#isHeld ? 0 : Math.floor(performance.now() - this.#heardAtMs);
+  }
+
+  /** Passes output on as it comes. A stream is costly to set up, and until this is called output waits in the pipe. */
+  listen(): void {
+    if (this.#isFinished) return;
+    const resume = (): void => this.#resume();
+    const callback = (length: number): boolean => {
+      this.sink.write(scratch.subarray(0, length));
+      this.#heardAtMs = performance.now();
+      this.#isHeld = !this.#isHurried && this.sink.holdsBack(resume);
+      return !this.#isHeld;
+    };
+    // With `onread` the socket has no buffer of its own, so all that has not been passed on is still in the pipe.
+    const onread = { buffer: scratch, callback };
+    const options: SocketConstructorOpts & ConnectOpts = { fd: this.#output, readable: true, writable: false, onread };
+    this.#reader = new Socket(options);
+    this.#reader.resume().on("error", (error) => console.error(`cannot read a task's output: ${error.message}`));
+  }
+
+  /** Stops making the task wait, since it is ending: it may have last output to write, and little time. */
+  hurry(): void {
+    this.#isHurried = true;
+    this.#resume();
+  }
+
+  /** Passes on all that is still in the pipe, and closes it. */
+  finish(): void {
+    const reader = this.#reader;
+    this.#isFinished = true;
+    const unused = reader?.destroyed ? reader.readableEnded : drain(this.#output, this.sink);
+    if (reader) reader.destroy();
+    else closeSync(this.#output);
+    if (unused) this.freeNames.push(this.name);
+    else rmSync(this.#path, { force: true });
+  }
+
+  #resume(): void {
+    if (this.#isHeld) this.#heardAtMs = performance.now();
+    this.#isHeld = false;
+    if (!this.#reader?.destroyed) this.#reader?.resume();
   }
 }
 

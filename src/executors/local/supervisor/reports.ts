@@ -1,7 +1,7 @@
 import type { TaskObservation } from "../protocol.ts";
 
 /** A commit costs the server about as much for many tasks as for one. */
-const HOLD_MS = 25;
+const HOLD_MS = 50;
 
 export type Watcher = (reports: readonly TaskObservation[]) => void;
 

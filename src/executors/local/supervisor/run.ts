@@ -1,13 +1,13 @@
 import { type Cancel, systemClock } from "../../../runtime/clock.ts";
 import type { Reading, TaskEnd, WarningSignal } from "../../contract.ts";
-import type { LogWriter } from "../../logs/writer.ts";
-import { reap } from "../children/reaper.ts";
+import { type Exit, reap } from "../children/reaper.ts";
 import type { Child } from "../children/start.ts";
 import type { TaskEnvironment } from "../exec/protocol.ts";
 import type { GpuHolder, Launch } from "../protocol.ts";
+import type { TaskOutput } from "./output.ts";
 import type { Pipe } from "./pipes.ts";
 import type { ProcessFamilies } from "./processes/families.ts";
-import { MARK_VARIABLE, type ProcessFamily } from "./processes/family.ts";
+import type { ProcessFamily } from "./processes/family.ts";
 import type { Sweeper } from "./processes/sweeper.ts";
 import { Termination } from "./stopping/termination.ts";
 import type { Meter } from "./usage/meter.ts";
@@ -25,9 +25,8 @@ export interface ProcessMonitors {
 
 /** One task, from the start of its main process until its last process has gone. */
 export class SupervisedTask {
-  readonly log: LogWriter;
-  /** Resolves with the exit code of the main process. */
-  readonly exited: Promise<number>;
+  /** Resolves when the main process has exited. */
+  readonly exited: Promise<unknown>;
   readonly ended: Promise<TaskEnd>;
   readonly #family: ProcessFamily;
   readonly #monitors: ProcessMonitors;
@@ -45,10 +44,9 @@ export class SupervisedTask {
     child: Child,
     family: ProcessFamily,
     pipe: Pipe,
-    log: LogWriter,
+    private readonly output: TaskOutput,
     monitors: ProcessMonitors,
   ) {
-    this.log = log;
     this.#family = family;
     this.#monitors = monitors;
     this.#launch = launch;
@@ -57,17 +55,21 @@ export class SupervisedTask {
     const { memoryBytes: bytes } = launch;
     const onExcess = (message: string): void => this.stop(0, { reason: "OOMKilled", message });
     this.#meter = monitors.sampler.add(family, bytes === undefined ? undefined : { bytes, onExcess });
-    void child.spent.then((spent) => this.#meter.addReaped(spent));
-    this.exited = child.exitCode.then((exitCode) => {
-      this.#exited = true;
-      return exitCode;
-    });
-    this.ended = this.exited.then((exitCode) => this.#finish(exitCode, pipe));
+    this.exited = child.exit;
+    this.ended = child.exit.then((exit) => this.#finish(exit));
+  }
+
+  get hasExited(): boolean {
+    return this.#exited;
+  }
+
+  get logSize(): number {
+    return this.output.log?.size ?? 0;
   }
 
   get environment(): TaskEnvironment | undefined {
     const { workingDir, env } = this.#launch;
-    return this.#exited ? undefined : { workingDir, env: { ...env, [MARK_VARIABLE]: this.#family.mark } };
+    return this.#exited ? undefined : { workingDir, env };
   }
 
   /** What the task had used at the sampler's last round. */
@@ -82,7 +84,7 @@ export class SupervisedTask {
   }
 
   get silenceMs(): number {
-    return this.#pipe.silenceMs();
+    return this.#pipe.silenceMs;
   }
 
   warn(signal: WarningSignal): Promise<boolean> {
@@ -110,24 +112,32 @@ export class SupervisedTask {
     });
   }
 
-  async #finish(exitCode: number, pipe: Pipe): Promise<TaskEnd> {
-    const { families, sweeper, sampler } = this.#monitors;
+  #finish(exit: Exit): TaskEnd | Promise<TaskEnd> {
+    const { families, sweeper } = this.#monitors;
     const family = this.#family;
+    this.#exited = true;
+    this.#meter.addReaped(exit);
     this.#cancelKill?.();
-    pipe.hurry();
+    if (families.isOnlyLeader(family)) return this.#close(exit);
+    this.#pipe.hurry();
     if (!this.#stopping) family.killAtMs = performance.now() + LINGER_MS;
-    if (!families.isOnlyLeader(family)) {
-      await sweeper.clear(family);
+    return sweeper.clear(family).then(() => {
       // The last orphans may have ended before their SIGCHLD was handled.
       reap();
-    }
+      return this.#close(exit);
+    });
+  }
+
+  #close({ code: exitCode }: Exit): TaskEnd {
+    const { families, sampler } = this.#monitors;
     this.#termination?.close();
     sampler.remove(this.#meter);
-    families.remove(family);
-    pipe.finish();
-    this.log.close();
-    const { loss, size } = this.log;
-    const usage = this.#meter.totals;
-    return { exitCode, message: loss, logSize: loss === undefined ? undefined : size, usage, ...this.#verdict };
+    families.remove(this.#family);
+    this.#pipe.finish();
+    const { log } = this.output;
+    log?.close();
+    const [message, usage] = [log?.loss, this.#meter.totals];
+    const logSize = message === undefined ? undefined : this.logSize;
+    return { exitCode, message, logSize, isSilent: !log || undefined, usage, ...this.#verdict };
   }
 }

@@ -9,11 +9,15 @@ import { MARK_VARIABLE } from "./processes/family.ts";
 /** These errors mean that the machine is short of something, or the program is being written; a later try may work. */
 const PASSING_FAULTS = new Set(["EAGAIN", "ENOMEM", "EMFILE", "ENFILE", "ETXTBSY", "EINTR"]);
 
-/** Starts the task's main process, and closes our copy of `output`. */
+/** Adds the mark to the task's variables, starts its main process, and closes our copy of `output`. */
 export function spawnTask({ command, workingDir, env }: Launch, mark: string, output: number): Child {
   try {
     markChildren(mark);
-    return startChild(command, { workingDir, env: { ...env, [MARK_VARIABLE]: mark } }, ["null", output, output]);
+    return startChild(command, { workingDir, env: Object.assign(env, { [MARK_VARIABLE]: mark }) }, [
+      "null",
+      output,
+      output,
+    ]);
   } finally {
     closeSync(output);
   }

@@ -4,22 +4,15 @@ import { sleep, systemClock } from "../../../runtime/clock.ts";
 import type { TaskEnd, TaskRef, WarningSignal } from "../../contract.ts";
 import { HeldOutput } from "../../logs/held-output.ts";
 import { jobFolder, logSeries, logStem, segmentsOf } from "../../logs/layout.ts";
-import { LogWriter } from "../../logs/writer.ts";
-import { adoptOrphans } from "../children/reaper.ts";
-import type { Child } from "../children/start.ts";
 import type { Launch, Measurements, TaskObservation } from "../protocol.ts";
 import { Journal, type JournalEntry } from "./journal.ts";
+import { Launcher } from "./launcher.ts";
 import { Lines } from "./lines.ts";
-import { Pipes } from "./pipes.ts";
 import { Ports } from "./ports.ts";
-import { ProcessFamilies } from "./processes/families.ts";
-import { ProcessFamily } from "./processes/family.ts";
-import { Sweeper } from "./processes/sweeper.ts";
 import { processTable } from "./processes/system-table.ts";
 import { Reports, type Watcher } from "./reports.ts";
-import { type ProcessMonitors, SupervisedTask } from "./run.ts";
-import { refusalFor, spawnTask } from "./spawn.ts";
-import { Sampler } from "./usage/sampler.ts";
+import type { SupervisedTask } from "./run.ts";
+import { refusalFor } from "./spawn.ts";
 import { Waiters } from "./waiters.ts";
 
 const REMEMBERED_IDS = 10_000;
@@ -32,8 +25,11 @@ export class Tasks {
   readonly ports = new Ports();
   readonly held = new HeldOutput(".");
   readonly #journal = new Journal();
-  readonly #pipes = new Pipes();
   readonly #readers = new Waiters();
+  readonly #launcher = new Launcher(this.held, {
+    printed: (id) => this.#readers.wake(id),
+    identified: ({ id, jobId }, traits) => this.#journal.update({ ...this.#journal.get(id), id, jobId, traits }),
+  });
   /** Nothing is reported that the death of the supervisor could undo. */
   readonly #reports = new Reports(() => this.#journal.flush());
   readonly #lines = new Lines(this.#journal, processTable.boot);
@@ -48,17 +44,9 @@ export class Tasks {
    * The ids of the latest forgotten tasks, which keep a request that was already on its way from starting one again.
    */
   #forgotten = { newer: new Set<string>(), older: new Set<string>() };
-  readonly #monitors: ProcessMonitors;
   #abandoned = false;
 
   constructor() {
-    const families = new ProcessFamilies(processTable);
-    const sampler = new Sampler(families);
-    this.#monitors = { families, sweeper: new Sweeper(families), sampler };
-    adoptOrphans((pid) => {
-      const meter = sampler.meterOfEnded(pid);
-      return (spent) => meter?.addReaped(spent);
-    });
     this.held.recover();
     for (const record of this.#journal.records()) {
       if (record.standbyIn === processTable.boot) this.#journal.remove(record.id);
@@ -134,7 +122,7 @@ export class Tasks {
   }
 
   async measure(ids: readonly string[]): Promise<Measurements> {
-    await this.#monitors.sampler.sampleAll();
+    await this.#launcher.sampleAll();
     return {
       readings: ids.flatMap((id) => {
         const reading = this.#runs.get(id)?.reading;
@@ -164,8 +152,7 @@ export class Tasks {
   }
 
   async awaitOutput(task: TaskRef, size: number): Promise<number | "ended"> {
-    const progress = (): number | "ended" =>
-      this.#hasEnded(task) ? "ended" : (this.#runs.get(task.id)?.log.size ?? 0);
+    const progress = (): number | "ended" => (this.#hasEnded(task) ? "ended" : (this.#runs.get(task.id)?.logSize ?? 0));
     if (progress() === size) await this.#readers.wait(task.id);
     return progress();
   }
@@ -185,7 +172,10 @@ export class Tasks {
     const mark = randomUUID();
     await this.#journal.add({ id, jobId, traits: { mark } });
     try {
-      this.#reports.send(this.#launch(launch, mark));
+      const startedAtMs = Date.now();
+      this.#launch(launch, mark, false);
+      this.#journal.update({ ...this.#journal.get(id), id, jobId, startedAtMs });
+      this.#reports.send({ type: "taskStarted", taskId: id, atMs: startedAtMs });
     } catch (error) {
       const refusal = await refusalFor(launch, error);
       if (refusal) return this.#end({ id, jobId }, refusal);
@@ -198,73 +188,46 @@ export class Tasks {
   #startStandby(jobId: string): Start | undefined {
     const launch = this.#lines.takeNext(jobId);
     if (!launch) return undefined;
-    const mark = randomUUID();
+    const [{ id }, mark, startedAtMs] = [launch, randomUUID(), Date.now()];
     try {
-      this.#journal.update({ id: launch.id, jobId, traits: { mark } });
+      this.#journal.update({ id, jobId, traits: { mark }, startedAtMs });
       this.#journal.write();
-      return this.#launch(launch, mark);
+      this.#launch(launch, mark, true);
+      return { type: "taskStarted", taskId: id, atMs: startedAtMs };
     } catch {
-      this.#journal.remove(launch.id);
+      this.#journal.remove(id);
       return undefined;
     }
   }
 
-  /** Starts the task's process. It throws only if no process was made. */
-  #launch(launch: Launch, mark: string): Start {
+  /** Throws only if no process was made. */
+  #launch(launch: Launch, mark: string, isLikelyShort: boolean): void {
     if (this.#abandoned) throw new Error("the supervisor is shutting down");
-    const { id, jobId } = launch;
-    const task = { id, jobId };
-    const log = new LogWriter(logStem(".", task), launch.maxLogBytes, { held: this.held, task });
-    const pipe = this.#pipes.open({
-      write: (data) => {
-        log.write(data);
-        this.#readers.wake(id);
-      },
-      holdsBack: (resume) => this.held.holdsBack(task, resume),
-    });
-    let child: Child;
-    try {
-      child = spawnTask(launch, mark, pipe.input);
-    } catch (error) {
-      pipe.finish();
-      throw error;
-    }
-    const { pid } = child;
-    const leader = { pid, birth: processTable.birthOf(pid), boot: processTable.boot };
-    const record = { id, jobId, traits: { mark, pipe: pipe.name, leader }, startedAtMs: Date.now() };
-    const run = new SupervisedTask(launch, child, ProcessFamily.ofChild(record.traits), pipe, log, this.#monitors);
-    this.#runs.set(id, run);
-    this.#journal.update(record);
+    const run = this.#launcher.launch(launch, mark, isLikelyShort);
     const port = Number(launch.env.MASTER_PORT);
-    this.#track(record, port ? run.ended.finally(this.ports.markInUse(port)) : run.ended);
-    return { type: "taskStarted", taskId: id, atMs: record.startedAtMs };
+    this.#runs.set(launch.id, run);
+    this.#track(launch, port ? run.ended.finally(this.ports.markInUse(port)) : run.ended);
   }
 
   /** Kills what is left of a task whose supervisor died. Nobody can learn its exit code now. */
   async #clearOrphan({ traits }: JournalEntry): Promise<TaskEnd> {
-    const { families, sweeper } = this.#monitors;
-    if (traits) {
-      const family = ProcessFamily.ofOrphan(traits, processTable);
-      families.add(family);
-      await sweeper.clear(family);
-      families.remove(family);
-    }
+    if (traits) await this.#launcher.clearOrphan(traits);
     const rebooted = traits?.leader && traits.leader.boot !== processTable.boot;
     return { reason: "Lost", message: `${rebooted ? "the machine restarted" : "its supervisor died"} while it ran` };
   }
 
-  #track(record: JournalEntry, ended: Promise<TaskEnd>): void {
+  #track(task: TaskRef, ended: Promise<TaskEnd>): void {
     const recorded = ended.then((end) => {
-      this.#runs.delete(record.id);
-      this.#endings.delete(record.id);
-      this.#end(record, end);
+      this.#runs.delete(task.id);
+      this.#endings.delete(task.id);
+      this.#end(task, end);
     });
-    this.#endings.set(record.id, recorded);
+    this.#endings.set(task.id, recorded);
   }
 
-  #end({ id, jobId, startedAtMs }: JournalEntry, how: TaskEnd): void {
+  #end({ id, jobId }: TaskRef, how: TaskEnd): void {
     const end = { ...how, atMs: Date.now() };
-    const wasStopped = this.#journal.get(id)?.wasStopped;
+    const { startedAtMs, wasStopped } = this.#journal.get(id) ?? {};
     this.#journal.update({ id, jobId, startedAtMs, wasStopped, end });
     if (how.exitCode !== 0 || how.reason || how.logSize !== undefined || wasStopped) this.#lines.halt(jobId);
     const successor = this.#startStandby(jobId);

@@ -68,9 +68,9 @@ async function succeeds(
   // Most servers never run such a probe, and need not load native code for it.
   const { startChild } = await import("../children/start.ts");
   signal.throwIfAborted();
-  const { pid, exitCode } = startChild(command, environment, ["null", "null", "null"]);
+  const { pid, exit } = startChild(command, environment, ["null", "null", "null"]);
   // A shell that hangs has children that hang too.
   const kill = (): void => void sendSignal(-pid, "SIGKILL");
   signal.addEventListener("abort", kill);
-  return (await exitCode.finally(() => signal.removeEventListener("abort", kill))) === 0;
+  return (await exit.finally(() => signal.removeEventListener("abort", kill))).code === 0;
 }

@@ -82,7 +82,7 @@ export class Lines implements Operation {
     } else if (!this.isOutdated(job)) {
       const count = line.unsent.length;
       const tasks = line.unsent.filter(({ state, record }) => state === "Scheduling" && record.standbyOn !== undefined);
-      if (tasks.length > 0) await standbys.add(tasks.map((task) => jobs.dispatcher.launchOf(task)));
+      if (tasks.length > 0) await standbys.add(jobs.dispatcher.launchesOf(tasks));
       line.unsent.splice(0, count);
     }
   }

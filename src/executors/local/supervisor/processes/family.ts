@@ -38,7 +38,7 @@ export class ProcessFamily {
    * that pid by now.
    */
   readonly session: number | undefined;
-  /** The start time of the main process. No member is older. */
+  /** No member started before this time. */
   readonly birth: number;
   readonly #youngUntilMs: number;
   /** The family's processes, as of the last scan. */

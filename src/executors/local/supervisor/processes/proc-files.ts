@@ -16,6 +16,19 @@ export function readSmall(path: string, length = scratch.length, position: bigin
   }
 }
 
+/** Gives a reader of a small file that is read after each task, and so is opened only once. */
+export function keptOpen(path: string): () => string {
+  let file: number | undefined;
+  return () => {
+    try {
+      file ??= openSync(path, "r");
+      return scratch.toString("latin1", 0, readSync(file, scratch, 0, scratch.length, 0));
+    } catch {
+      return "";
+    }
+  };
+}
+
 export function linkOf(path: string): string {
   try {
     return readlinkSync(path);

@@ -4,7 +4,7 @@ import { basename } from "node:path";
 import { messageOf } from "../../../../model/errors.ts";
 import { codeOf } from "../../../../runtime/system-error.ts";
 import { EXEC_MARK_VARIABLE, MARK_VARIABLE } from "./family.ts";
-import { linkOf, readSmall, signalSet } from "./proc-files.ts";
+import { keptOpen, linkOf, readSmall, signalSet } from "./proc-files.ts";
 import { awaitsSignal, handlingOf, scriptOf } from "./procfs-signals.ts";
 import { hasSignal, type Process, type ProcessTable, type ProcessUsage, type Profile } from "./table.ts";
 
@@ -90,8 +90,11 @@ function allPids(): number[] {
   }
 }
 
+const readLoad = keptOpen("/proc/loadavg");
+
 function lastPid(): number {
-  return Number(readSmall("/proc/loadavg").split(" ")[4]);
+  const load = readLoad();
+  return load === "" ? Number.NaN : Number(load.slice(load.lastIndexOf(" ")));
 }
 
 /** Most guesses are wrong, and an exception costs more than a check. */

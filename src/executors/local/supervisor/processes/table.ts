@@ -66,7 +66,7 @@ export interface ProcessTable {
   listInSteps(): Iterable<Process[]>;
   /** The pid that the system gave out last, if it gives them out in order and tells. */
   lastPid(): number | undefined;
-  /** Returns the start time of a child that was started in this tick. */
+  /** Returns the start time of a child that was started a moment ago, and has not been reaped. */
   birthOf(pid: number): number;
   isAlive(pid: number, birth: number): boolean;
   /** Returns the state of a process that was listed. It may have ended and not been reaped. */
