@@ -9,6 +9,7 @@ import type { Collections } from "../store/collections.ts";
 import { Committer } from "../store/committer.ts";
 import { DECLARED } from "../store/declared.ts";
 import { lastNumberIn } from "../store/job-numbers.ts";
+import { PLACES } from "../store/places.ts";
 import { Readers } from "../store/readers.ts";
 import type { ClusterRecord } from "../store/records.ts";
 import { RESTORE } from "../store/restore.ts";
@@ -25,7 +26,7 @@ import { type FileDeps, Files } from "./files/index.ts";
 import { Quarantines, Sampler } from "./health/index.ts";
 import { Attachments, Eraser, type JobLimits, JobLookup, Jobs, Queues, ScaleUp, UserLimits } from "./jobs/index.ts";
 import { type Kernel, meterCommits, withClock } from "./kernel/index.ts";
-import { ClusterWatchers, PastUsageSaver, Turns } from "./loop/index.ts";
+import { ClusterWatchers, PastUsageSaver, PlaceSaver, Turns } from "./loop/index.ts";
 import { type NotificationOptions, Notifications } from "./notifications/index.ts";
 import type { Parties } from "./parties/index.ts";
 import { Forecaster, Insights, meterEvents, Reads } from "./reads/index.ts";
@@ -122,8 +123,9 @@ export class Assembly {
     const restore = new Restore(core, collections.all(RESTORE)[0]);
 
     const pastUsage = new PastUsageSaver(core);
+    const places = new PlaceSaver(core, collections.all(PLACES));
     const budgets = new Budgets(core);
-    const turns: Turns = new Turns({ ...core, queues, eraser, scaleUp, pastUsage, budgets, quarantines });
+    const turns: Turns = new Turns({ ...core, queues, eraser, scaleUp, pastUsage, places, budgets, quarantines });
     const connected = ({ cluster, executor }: Connection, signal: AbortSignal): void => {
       cleanups.resume(cluster);
       attachments.renewAll();

@@ -56,6 +56,8 @@ export interface EventFields {
   /** A request has ceased to wait, whose refusal larger ones were passed over for. */
   refusalDropped: unknown;
 
+  /** A place has lapsed, or a lapsed one has been restored or dropped. */
+  placesChanged: unknown;
   reservationMade: unknown;
   /** A reservation has ended, whether or not its job has started. */
   reservationEnded: OfAccount & { readonly pool: NodePool };

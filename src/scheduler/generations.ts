@@ -18,6 +18,8 @@ export interface Generations {
   readonly reservedTries: number;
   /** Guards whether a request would fit its cluster if nothing ran there. */
   readonly feasibility: number;
+  /** Guards the caller's copy of what jobs have been promised. See `reservations/places.ts`. */
+  readonly places: number;
   /** Guards that a job may go on using what a pass has given it. See `tenure.ts`. */
   readonly tenures: number;
 }

@@ -7,6 +7,7 @@ import type { Demands } from "./demands.ts";
 import { fits, type NodeAllowance, place, type Requester } from "./placement/place.ts";
 import { Preemptor } from "./preemption/preemptor.ts";
 import type { PlacementRequest } from "./requests/request.ts";
+import { restorePlaces } from "./reservations/places.ts";
 import type { Reservation } from "./reservations/reservation.ts";
 import type { State } from "./state.ts";
 import type { Allocation, Decisions, Placement } from "./types.ts";
@@ -43,14 +44,16 @@ export class SchedulingPass {
   }
 
   run(): Decisions {
-    const done = this.#serveReserved() && this.#serveWaiting() && this.#preempt();
+    const mayPlace = restorePlaces(this.state, this.demands);
+    const done = !mayPlace || (this.#serveReserved() && this.#serveWaiting() && this.#preempt());
     const { evictions, displacements, wakeAtMs = Infinity } = this.#preemptor;
     const { running, reservations, budgets } = this.state;
     // The tasks that have just started bring the end of their budgets nearer.
     this.demands.reviewBudgets();
     // A job that has reserved what a leaving task holds looks elsewhere once that task is overdue.
     const isAwaited = running.leaving.size > 0 && reservations.byEntry.size > 0;
-    const atMs = Math.min(wakeAtMs, isAwaited ? running.nextOverdueMs : Infinity, budgets.reviewAtMs);
+    let atMs = Math.min(wakeAtMs, isAwaited ? running.nextOverdueMs : Infinity, budgets.reviewAtMs);
+    for (const { untilMs } of reservations.absent.values()) atMs = Math.min(atMs, untilMs);
     return {
       placements: this.#placements,
       evictions,

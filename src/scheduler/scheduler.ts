@@ -13,6 +13,7 @@ import { SchedulingPass } from "./pass.ts";
 import { place } from "./placement/place.ts";
 import { changePolicy } from "./policy-change.ts";
 import { quotaFor } from "./queues/counting.ts";
+import { placesIn } from "./reservations/places.ts";
 import { nodeGroupsOn } from "./running/node-groups.ts";
 import { jobOf } from "./running/run.ts";
 import { CREDIT, State } from "./state.ts";
@@ -30,6 +31,7 @@ export class Scheduler implements SchedulerCalls {
   readonly #demands: Demands;
   readonly #reserver: Reserver;
   readonly #explainer: Explainer;
+  #placesTakenAt = 0;
 
   constructor(options: types.SchedulerOptions = {}) {
     this.#state = new State(options);
@@ -63,7 +65,12 @@ export class Scheduler implements SchedulerCalls {
   }
 
   setClusterOpen(cluster: string, open: boolean): void {
-    this.#state.pool(cluster).open = open;
+    const { reservations } = this.#state;
+    const pool = this.#state.pool(cluster);
+    // The quota that a job is owed is kept in this way too, since a job that waits for a closed cluster is not ahead.
+    const places = pool.open && !open ? [...placesIn(this.#state).values()] : [];
+    for (const place of places) if (place.cluster === cluster) reservations.keep(place);
+    pool.open = open;
     this.#state.report({ type: "clusterChanged", cluster });
   }
 
@@ -104,6 +111,7 @@ export class Scheduler implements SchedulerCalls {
   forget(job: string): void {
     this.#state.running.reversals.delete(job);
     this.#state.running.idle.forget(job);
+    this.#state.reservations.dropLapsed(({ place }) => place.job.split("/")[0] === job);
   }
 
   /** Records an allocation that exists already, whether or not it fits. */
@@ -361,6 +369,19 @@ export class Scheduler implements SchedulerCalls {
     this.#state.report({ type: "historyRestored" });
   }
 
+  /** Returns what jobs have been promised, if that has changed since the last call, to be kept across a restart. */
+  takePlaces(): ReadonlyMap<string, types.Place> | undefined {
+    const { places } = this.#state.generations;
+    if (places === this.#placesTakenAt) return undefined;
+    this.#placesTakenAt = places;
+    return placesIn(this.#state);
+  }
+
+  /** Has a job get its place back once its cluster is open. By the first pass after that, the job must be waiting. */
+  keepPlace(place: types.Place): void {
+    this.#state.reservations.keep(place);
+  }
+
   /** Returns the run times that have been learnt since the last call, for the caller to keep across a restart. */
   takeLearnt(): types.UserRuns[] {
     return this.#state.running.history.takeChanged();
@@ -388,7 +409,7 @@ export class Scheduler implements SchedulerCalls {
     scale.capacity.add(vectorOf(pool.node(name)?.spec?.capacity ?? NOTHING), -1);
     scale.capacity.add(vectorOf(spec?.capacity ?? NOTHING));
     const node = pool.describe(name, spec);
-    reservations.cancel(reservations.on(node));
+    reservations.suspend(reservations.on(node));
     state.report({ type: "nodeChanged", node });
     const grouped = state.running.on(node).filter(({ queue }) => queue.policy.nodeGroups);
     const isRecharged = grouped.filter((run) => state.running.recharge(run)).length > 0;

@@ -3,5 +3,6 @@
 export { ClusterWatchers } from "./cluster-watchers.ts";
 export { loseContact } from "./observations.ts";
 export { PastUsageSaver } from "./past-usage.ts";
+export { PlaceSaver } from "./places.ts";
 export { Retention } from "./retention.ts";
 export { Turns } from "./turn.ts";

@@ -17,6 +17,7 @@ import {
 } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import type { PastUsageSaver } from "./past-usage.ts";
+import type { PlaceSaver } from "./places.ts";
 
 /** How many tasks one turn places, so that requests are answered in between. */
 const PASS_BUDGET = 100;
@@ -39,6 +40,7 @@ interface TurnDeps extends Pick<Kernel, "clock" | "committer" | "scheduler" | "m
   readonly scaleUp: ScaleUp;
   readonly quarantines: Quarantines;
   readonly pastUsage: PastUsageSaver;
+  readonly places: PlaceSaver;
   readonly budgets: Budgets;
 }
 
@@ -67,6 +69,7 @@ export class Turns {
     for (const job of jobs.takeTouched()) this.#reconcile(job);
     this.#nextPass.set("pass", wakeAtMs);
     pastUsage.saveIfDue();
+    this.deps.places.save();
     meters?.pass(performance.now() - startedAt);
     return !done || placed.some(({ workload }) => workload.requestsInSteps);
   }

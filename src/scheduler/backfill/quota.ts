@@ -92,6 +92,9 @@ function thoseAhead(
   for (const [other, { plan, preempts }] of reservations.byEntry) {
     if (!preempts && isUnder(other, meter)) ahead.set(other, plan.request.total);
   }
+  for (const [other, { claim }] of reservations.absent) {
+    if (other !== entry && isUnder(other, meter) && !isMoreUrgent(entry, other)) ahead.set(other, claim);
+  }
   const claimOf = (equivClass: EquivalenceClass): Vector | undefined =>
     equivClass.verdicts.find(
       ({ request, isResolvable }) =>

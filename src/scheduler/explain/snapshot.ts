@@ -150,15 +150,16 @@ function copyRun({ scheduler, state }: SchedulerSnapshot, run: RunningTask, isFo
   state.report({ type: "taskPreempted", node: copy.node });
 }
 
-type Promises = Pick<Reservations, "byEntry" | "overtaken" | "nextIn" | "quotaOwed" | "isTurnOfOldest">;
+type Promises = Pick<Reservations, "byEntry" | "overtaken" | "nextIn" | "quotaOwed" | "lapsed" | "isTurnOfOldest">;
 
 /** What jobs were promised depends on who came when, so a snapshot could not work it out again. */
-function promisesIn({ byEntry, overtaken, nextIn, quotaOwed, isTurnOfOldest }: Reservations): Promises {
+function promisesIn({ byEntry, overtaken, nextIn, quotaOwed, lapsed, isTurnOfOldest }: Reservations): Promises {
   return {
     byEntry: new Map(byEntry),
     overtaken: new Set(overtaken),
     nextIn: new Map(nextIn),
     quotaOwed: new Map(quotaOwed),
+    lapsed: new Map(lapsed),
     isTurnOfOldest,
   };
 }
@@ -186,6 +187,7 @@ function copyPromises({ state, demands }: SchedulerSnapshot, promises: Promises)
     const same = copy?.account.meters[entry.account.meters.indexOf(meter)];
     if (copy && same) reservations.quotaOwed.set(same, copy);
   }
+  for (const [key, { place, sinceMs }] of promises.lapsed) reservations.lapsed.set(key, { place, sinceMs });
   reservations.isTurnOfOldest = promises.isTurnOfOldest;
 }
 

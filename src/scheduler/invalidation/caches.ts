@@ -32,6 +32,10 @@ export function workload(context: EffectContext): void {
   reservedTries(context);
 }
 
+export function places({ generations }: EffectContext): void {
+  generations.places++;
+}
+
 export function feasibility({ generations }: EffectContext): void {
   generations.feasibility++;
 }

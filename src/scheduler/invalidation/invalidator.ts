@@ -86,20 +86,21 @@ const EFFECTS: { readonly [Type in EventType]: Effects<EventFields[Type]> } = {
 
   quotaCharged: { outdates: [cache.quotaYields], requeues: [] },
   quotaReleased: { outdates: [], requeues: [hint.underLimits] },
-  quotaOwed: { outdates: [cache.queueOrder], requeues: [] },
+  quotaOwed: { outdates: [cache.queueOrder, cache.places], requeues: [] },
 
   entryQueued: { outdates: [cache.workload], requeues: [] },
   // Other classes may have been leaving quota to the entry that was first.
   classChanged: { outdates: [], requeues: [hint.underLimits] },
   refusalDropped: { outdates: [cache.queueOrder], requeues: [] },
 
-  reservationMade: { outdates: [cache.explanations], requeues: [] },
+  placesChanged: { outdates: [cache.places, cache.queueOrder], requeues: [] },
+  reservationMade: { outdates: [cache.explanations, cache.places], requeues: [] },
   reservationEnded: {
-    outdates: [cache.explanations, cache.reservedTries, cache.queueOrder],
+    outdates: [cache.explanations, cache.reservedTries, cache.queueOrder, cache.places],
     requeues: [hint.underLimits, hint.blockedByReservations],
   },
-  reservationRefused: { outdates: [cache.queueOrder], requeues: [] },
-  reservationTurnEnded: { outdates: [cache.queueOrder], requeues: [] },
+  reservationRefused: { outdates: [cache.queueOrder, cache.places], requeues: [] },
+  reservationTurnEnded: { outdates: [cache.queueOrder, cache.places], requeues: [] },
 };
 
 /** Applies the effects of each event that is reported to it. */
@@ -113,6 +114,7 @@ export class Invalidator {
         queueOrder: 0,
         limits: 0,
         searches: 0,
+        places: 0,
         explanations: 0,
         reservedTries: 0,
         feasibility: 0,

@@ -6,7 +6,9 @@ import type { NodePool } from "../nodes/pool.ts";
 import type { NodeAllowance } from "../placement/place.ts";
 import type { Account } from "../queues/account.ts";
 import type { Meter } from "../queues/meter.ts";
-import type { SchedulerOptions } from "../types.ts";
+import type { Vector } from "../structures/vector.ts";
+import type { Place, SchedulerOptions } from "../types.ts";
+import { keyOf, type LapsedPlace, placeOf } from "./lapsed.ts";
 import type { PlacementPlan } from "./plan.ts";
 import { Reservation, type ReservationContext } from "./reservation.ts";
 
@@ -34,6 +36,9 @@ export class Reservations {
   readonly quotaOwed = new Map<Meter, QueueEntry>();
   /** Every other reservation goes to the job that was first passed, so that one in a busy queue gets its turn too. */
   isTurnOfOldest = false;
+  readonly lapsed = new Map<string, LapsedPlace>();
+  /** The jobs whose clusters have only just gone away, each with the quota that is kept for it. */
+  readonly absent = new Map<QueueEntry, { readonly claim: Vector; readonly untilMs: number }>();
 
   readonly #byNode = new Map<NodeInfo, Reservation>();
   readonly #counts = new Map<NodePool, number>();
@@ -106,6 +111,27 @@ export class Reservations {
     if (next) next.isDue = true;
   }
 
+  /** Ends a reservation that its job is to get back. */
+  suspend(reservation: Reservation | undefined): void {
+    if (!reservation) return;
+    this.keep(placeOf(reservation), reservation.entry);
+    this.cancel(reservation);
+  }
+
+  /** Keeps a place for a job, which need not be waiting yet. */
+  keep(place: Place, entry?: QueueEntry): void {
+    this.lapsed.set(keyOf(place), { place, entry, sinceMs: this.state.nowMs });
+    this.state.report({ type: "placesChanged" });
+  }
+
+  dropLapsed(isChosen: (lapsed: LapsedPlace) => boolean): void {
+    for (const [key, lapsed] of this.lapsed) {
+      if (!isChosen(lapsed)) continue;
+      this.lapsed.delete(key);
+      this.state.report({ type: "placesChanged" });
+    }
+  }
+
   /** Drops all that was promised to an entry which has been placed or withdrawn. */
   forget(entry: QueueEntry): void {
     if (entry.isReserved) this.cancel(this.byEntry.get(entry));
@@ -136,6 +162,9 @@ export class Reservations {
     const { queue } = newcomer;
     const isBehind = (other: QueueEntry): boolean => isMoreUrgent(newcomer, other);
     for (const { entry } of this.nextIn.values()) if (isBehind(entry)) this.serve(entry);
+    // After a restart every job comes anew, and those that were there before have had their chance.
+    const { sinceMs: cameMs = Infinity } = newcomer.terms;
+    this.dropLapsed(({ entry, place, sinceMs }) => cameMs > sinceMs && !place.preempts && !!entry && isBehind(entry));
     if (queue.reservations === 0 && !queue.sharesScope) return;
     for (const [entry, reservation] of this.byEntry)
       if (isBehind(entry) && !reservation.preempts) this.cancel(reservation);

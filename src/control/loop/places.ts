@@ -1,0 +1,28 @@
+import { isDeepStrictEqual } from "node:util";
+import { PLACES, type PlaceRecord } from "../../store/places.ts";
+import type { Kernel } from "../kernel/index.ts";
+
+/** Stores what the scheduler has promised to waiting jobs, so that a restart takes no job's place from it. */
+export class PlaceSaver {
+  #stored: ReadonlyMap<string, PlaceRecord>;
+
+  constructor(
+    private readonly deps: Pick<Kernel, "committer" | "scheduler">,
+    stored: readonly PlaceRecord[],
+  ) {
+    for (const place of stored) deps.scheduler.keepPlace(place);
+    this.#stored = deps.scheduler.takePlaces() ?? new Map();
+  }
+
+  /** What a pass has promised goes into the commit of that pass. */
+  save(): void {
+    const { scheduler, committer } = this.deps;
+    const places = scheduler.takePlaces();
+    if (!places) return;
+    for (const key of new Set([...this.#stored.keys(), ...places.keys()])) {
+      const place = places.get(key);
+      if (!isDeepStrictEqual(place, this.#stored.get(key))) committer.changes.collections.set(PLACES, key, place);
+    }
+    this.#stored = places;
+  }
+}
