@@ -3,6 +3,7 @@ import { Sessions } from "../auth/sessions.ts";
 import { Tokens } from "../auth/tokens.ts";
 import type { ExecutorRegistry } from "../executors/registry.ts";
 import { jobIds } from "../runtime/job-ids.ts";
+import type { Steps } from "../runtime/slices.ts";
 import { Scheduler } from "../scheduler/scheduler.ts";
 import type { Allocation } from "../scheduler/types.ts";
 import type { Collections } from "../store/collections.ts";
@@ -96,7 +97,7 @@ export class Assembly {
 
   protected constructor(options: ControlOptions, { lastEventId, lastAuditId, collections }: StoredState) {
     const { store, clock, log, keyring, meters, reserve, newJobId = jobIds() } = options;
-    const decide = (): boolean => turns.take();
+    const decide = (): Steps<boolean> => turns.take();
     const committer = new Committer({ store: meterCommits(store, meters), clock, log, lastEventId, reserve, decide });
     const isPreemptedLast = (allocation: Allocation): boolean =>
       jobs.byAllocation.get(allocation)?.isPreemptedLast ?? false;

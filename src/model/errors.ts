@@ -95,6 +95,26 @@ export function mapAll<Item, Result>(items: readonly Item[], work: (item: Item, 
   return results;
 }
 
+/** Like `mapAll`, and may be paused after each item. */
+export function* mapAllInSteps<Item, Result>(
+  items: readonly Item[],
+  work: (item: Item) => Result,
+): Generator<void, Result[], void> {
+  const [results, errors]: [Result[], unknown[]] = [[], []];
+  for (const item of items) {
+    try {
+      results.push(work(item));
+    } catch (error) {
+      if (errors.push(error) >= LIMITS.faults) break;
+    }
+    yield;
+  }
+  mapAll(errors, (error) => {
+    throw error;
+  });
+  return results;
+}
+
 /** Runs checks that do not depend on each other, and throws all their faults together. */
 export function checkAll(...checks: (() => unknown)[]): void {
   mapAll(checks, (check) => check());

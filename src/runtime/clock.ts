@@ -4,6 +4,8 @@ export type Cancel = () => void;
 export interface Clock {
   /** Milliseconds since 1970. */
   now(): number;
+  /** How long work may go on before it pauses. Simulated time stands still, so there it pauses only if this is 0. */
+  readonly sliceMs?: number;
   /** Calls back once `delayMs` has passed; with no delay, once pending I/O has been handled. */
   after(delayMs: number, callback: () => void): Cancel;
 }

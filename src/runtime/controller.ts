@@ -2,6 +2,9 @@ import { Alarms } from "./alarms.ts";
 import { type Backoff, backoffMs } from "./backoff.ts";
 import type { Clock } from "./clock.ts";
 
+/** Work that never waits for I/O would keep the event loop from going round, so there is a pause after this many keys. */
+const KEYS_TO_A_STRETCH = 256;
+
 export interface ControllerOptions<Key> {
   readonly clock: Clock;
   readonly workers: number;
@@ -18,6 +21,7 @@ export class Controller<Key> {
   readonly #working = new Map<Key, boolean>();
   readonly #failures = new Map<Key, number>();
   readonly #later: Alarms<Key>;
+  #leftOfStretch = KEYS_TO_A_STRETCH;
   #stopped = false;
 
   constructor(private readonly options: ControllerOptions<Key>) {
@@ -46,11 +50,17 @@ export class Controller<Key> {
 
   #fill(): void {
     for (const key of this.#waiting) {
-      if (this.#working.size >= this.options.workers) return;
+      if (this.#working.size >= this.options.workers || this.#leftOfStretch === 0) return;
+      if (--this.#leftOfStretch === 0) this.options.clock.after(0, () => this.#beginStretch());
       this.#waiting.delete(key);
       this.#working.set(key, false);
       void this.#work(key);
     }
+  }
+
+  #beginStretch(): void {
+    this.#leftOfStretch = KEYS_TO_A_STRETCH;
+    this.#fill();
   }
 
   async #work(key: Key): Promise<void> {

@@ -14,9 +14,13 @@ import { type TaskUsageRecord, taskUsageQueries } from "./task-usage.ts";
 
 /** A receipt is kept at least this long. */
 const RECEIPT_LIFE_MS = 24 * 3_600_000;
+/** A large commit is compiled this many records of a kind at a time. */
+const SOME = 128;
 
 /** What one commit writes. In a map, undefined means that the thing is deleted. */
 export class Changes {
+  /** Queries for changes that were taken out by `takeSome`. They run first, in the same transaction. */
+  readonly compiled: CompiledQuery[] = [];
   readonly jobs = new Map<string, stored.JobRecord | undefined>();
   readonly definitions = new Map<string, stored.JobDefinition>();
   readonly sweepRows = new Map<string, SweepRows>();
@@ -47,6 +51,28 @@ export class Changes {
   get isEmpty(): boolean {
     return Object.values(this).every((part) => (part.size ?? part.length) === 0);
   }
+
+  /**
+   * Takes some rows out, if there are too many to compile at once. A record that changes after that is here again, and
+   * its later row replaces the earlier.
+   */
+  takeSome(): Changes | undefined {
+    const { jobs, definitions, tasks, taskUsage, events } = this;
+    if (jobs.size + definitions.size + tasks.size + taskUsage.length + events.length <= 4 * SOME) return undefined;
+    const some = new Changes();
+    some.oldDependencies.push(...this.oldDependencies.splice(0));
+    for (const [id, record] of jobs) {
+      // Deletions must come after all other rows of their jobs.
+      if (record && jobs.delete(id) && some.jobs.set(id, record).size === SOME) break;
+    }
+    for (const [id, definition] of definitions) {
+      if (definitions.delete(id) && some.definitions.set(id, definition).size === SOME) break;
+    }
+    for (const task of tasks) if (tasks.delete(task) && some.tasks.add(task).size === SOME) break;
+    some.taskUsage.push(...taskUsage.splice(0, SOME));
+    some.events.push(...events.splice(0, 4 * SOME));
+    return some.isEmpty ? undefined : some;
+  }
 }
 
 const WRITE = {
@@ -68,6 +94,7 @@ export function queriesFor(db: Database, changes: Changes): CompiledQuery[] {
   const texts = new TextWrites();
   const rows = toRows(changes, texts);
   return [
+    ...changes.compiled,
     ...WRITE.jobs.queries(db, rows.jobs),
     ...WRITE.definitions.queries(db, rows.definitions),
     ...texts.queries(db),

@@ -3,7 +3,9 @@ import { backoffMs } from "../runtime/backoff.ts";
 import { type Cancel, type Clock, sleep } from "../runtime/clock.ts";
 import { isDiskFull } from "../runtime/disk.ts";
 import type { Logger } from "../runtime/logger.ts";
+import type { Steps } from "../runtime/slices.ts";
 import { Changes } from "./changes.ts";
+import { LongChanges } from "./long-changes.ts";
 import type { EventRecord } from "./records.ts";
 import type { Store } from "./store.ts";
 import type { Reserve } from "./wal-reserve.ts";
@@ -13,13 +15,13 @@ const WRITE_BEHIND_MS = 1000;
 const RETRY = { firstMs: 100, longestMs: 5000 };
 
 export interface CommitterOptions {
-  readonly store: Pick<Store, "prepare">;
+  readonly store: Pick<Store, "compile" | "prepare">;
   readonly clock: Clock;
   readonly log: Logger;
   readonly lastEventId: number;
   readonly reserve?: Reserve;
   /** Draws the consequences of what has changed, just before it is committed. Says whether more is to do. */
-  readonly decide: () => boolean;
+  readonly decide: () => Steps<boolean>;
 }
 
 interface Waiter {
@@ -30,8 +32,10 @@ interface Waiter {
 /** Gathers changes into one commit at a time, and delays whatever must wait until they are stored. */
 export class Committer {
   changes = new Changes();
-  #effects: (() => void)[] = [];
-  #waiters: Waiter[] = [];
+  /** Turns are taken here too, so no commit has a part of a long change. */
+  readonly longChanges: LongChanges;
+  readonly #effects: (() => void)[] = [];
+  readonly #waiters: Waiter[] = [];
   readonly #listeners = new Set<() => void>();
   readonly #observers: ((event: EventRecord) => void)[] = [];
   #lastEventId: number;
@@ -47,6 +51,7 @@ export class Committer {
   readonly #closing = new AbortController();
 
   constructor(private readonly options: CommitterOptions) {
+    this.longChanges = new LongChanges(options.clock);
     this.#lastEventId = options.lastEventId;
     this.#storedEventId = options.lastEventId;
   }
@@ -188,15 +193,25 @@ export class Committer {
   }
 
   async #takeTurn(): Promise<void> {
-    const hasMore = this.options.decide();
-    if (!this.#defer()) await this.#store();
+    const { stored, hasMore } = await this.longChanges.make(this.#turnSteps());
+    await stored;
     if (hasMore) this.wake();
   }
 
-  async #store(): Promise<void> {
-    const [changes, effects, waiters, lastEventId] = [this.changes, this.#effects, this.#waiters, this.#lastEventId];
-    [this.changes, this.#effects, this.#waiters] = [new Changes(), [], []];
+  /** The steps end as the commit begins, so that other changes can be made while it is written. */
+  *#turnSteps(): Steps<{ readonly stored?: Promise<void>; readonly hasMore: boolean }> {
+    const hasMore = yield* this.options.decide();
+    if (this.#defer()) return { hasMore };
+    const [effects, waiters] = [this.#effects.splice(0), this.#waiters.splice(0)];
     this.#wakeAtMs = Number.POSITIVE_INFINITY;
+    // What changes meanwhile joins this commit. It also asks for the next turn, which draws its consequences.
+    yield* this.options.store.compile(this.changes);
+    return { stored: this.#store(effects, waiters), hasMore };
+  }
+
+  async #store(effects: readonly (() => void)[], waiters: Waiter[]): Promise<void> {
+    const [changes, lastEventId] = [this.changes, this.#lastEventId];
+    this.changes = new Changes();
     if (!changes.isEmpty && !(await this.#commit(changes, waiters))) return;
     this.#storedEventId = lastEventId;
     for (const effect of effects) effect();
@@ -216,7 +231,7 @@ export class Committer {
   /** Memory is ahead of the store and cannot go back, so a commit is tried until it succeeds. */
   async #commit(changes: Changes, waiters: Waiter[]): Promise<boolean> {
     const { store, clock, log } = this.options;
-    const write = store.prepare(changes);
+    const write = store.prepare(changes, clock);
     for (let failures = 1; !this.#closing.signal.aborted; failures++) {
       try {
         await write();

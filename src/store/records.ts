@@ -5,7 +5,7 @@ import type { Capability } from "../model/capabilities.ts";
 import type { DeviceUse } from "../model/devices/device.ts";
 import type { IndexRange } from "../model/indexes.ts";
 import type { JobState } from "../model/lifecycles/job.ts";
-import type { TaskState } from "../model/lifecycles/task.ts";
+import type { KillReason, TaskState } from "../model/lifecycles/task.ts";
 import type { Person } from "../model/people.ts";
 import type { Resources } from "../model/resources.ts";
 import type { Labels } from "../model/rules.ts";
@@ -122,6 +122,8 @@ export interface JobRecord extends Tries {
   readonly createdAtMs: number;
   /** What the job counts for against its owner's limits. One that an earlier version stored counts for nothing. */
   readonly footprint?: number;
+  /** Why an array's tasks are being stopped, while it has more to stop than one turn takes. */
+  readonly stopping?: KillReason;
   readonly retryOf?: string;
   readonly retriedBy?: string;
   /** The jobs before this retry of an array, whose succeeded tasks are its own too. */

@@ -1,5 +1,7 @@
 import type { CompiledQuery } from "kysely";
 import { MusterError } from "../model/errors.ts";
+import { systemClock } from "../runtime/clock.ts";
+import { Slice, type Steps } from "../runtime/slices.ts";
 import type { Keyring } from "./callers.ts";
 import { encryptClearCallers } from "./callers-migration.ts";
 import { type Changes, queriesFor } from "./changes.ts";
@@ -96,18 +98,31 @@ export class Store {
     return this.#all("clusters");
   }
 
+  /** Does most of the work of `prepare` for many changes, which may go on growing between the steps. */
+  *compile(changes: Changes): Steps {
+    for (let some = changes.takeSome(); some; some = changes.takeSome()) {
+      changes.compiled.push(...queriesFor(this.db, some));
+      yield;
+    }
+  }
+
   /**
    * Reads the changes as they are now. The returned function writes all of them or none, and may be called until it
    * succeeds.
    */
-  prepare(changes: Changes): () => Promise<void> {
+  prepare(changes: Changes, clock = systemClock): () => Promise<void> {
     const queries = queriesFor(this.db, changes);
     const number = ++this.#commits;
     const fence = { ...this.#fence, parameters: [number, number, this.epoch] };
     return () =>
       this.db.transaction().execute(async (db) => {
         if ((await db.executeQuery(fence)).numAffectedRows === 0n) return this.#checkOwnEpoch(db);
-        for (const query of queries) await db.executeQuery(query);
+        // SQLite works on this thread.
+        const slice = new Slice(clock);
+        for (const query of queries) {
+          if (slice.isOver) await slice.next();
+          await db.executeQuery(query);
+        }
       });
   }
 

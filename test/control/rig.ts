@@ -31,6 +31,8 @@ export class Rig {
   auditRetentionMs?: number;
   meters?: Meters;
   jobLimits?: JobLimits;
+  /** With 0, long work pauses after every step. */
+  sliceMs?: number;
   /** Stands between each try at a commit and the database. */
   aroundCommit = (write: () => Promise<void>) => write();
   #life = { isOver: false };
@@ -47,6 +49,7 @@ export class Rig {
     this.#life = life;
     const clock: Clock = {
       now: () => this.clock.now(),
+      sliceMs: this.sliceMs,
       after: (ms, callback) => this.clock.after(ms, () => life.isOver || callback()),
     };
     const kind = {
@@ -58,7 +61,8 @@ export class Rig {
     };
     const store = await Store.open(this.database);
     const prepare = store.prepare.bind(store);
-    store.prepare = (changes) => this.aroundCommit.bind(this, prepare(changes));
+    // A server that stopped dead in a transaction would keep the one connection for good, so writing never pauses.
+    store.prepare = (changes) => this.aroundCommit.bind(this, prepare(changes, this.clock));
     this.control = await Control.start({
       store,
       keyring: this.keyring,

@@ -1,9 +1,10 @@
 import { type Actor, requireAdmin } from "../../auth/actor.ts";
-import { errorAt, mapAll, within } from "../../model/errors.ts";
+import type { Audit } from "../../auth/audit.ts";
+import { errorAt, mapAll, mapAllInSteps, within } from "../../model/errors.ts";
 import type { Caller, ValidJob } from "../../model/schemas/job.ts";
 import type { Item, ValidManifest } from "../../model/schemas/manifest.ts";
-import type { Applied } from "../../model/schemas/requests.ts";
 import { quote } from "../../model/wording.ts";
+import { mapInSteps, Slice, type Steps } from "../../runtime/slices.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { checkMayWriteQueue, requireManager } from "../access/index.ts";
 import { type Catalog, fitConvertedQueues } from "../clusters/index.ts";
@@ -13,31 +14,33 @@ import { type JobLookup, keptCaller, placed, type Queues } from "../jobs/index.t
 import type { Kernel } from "../kernel/index.ts";
 import type { ClusterWatchers } from "../loop/index.ts";
 import type { NotificationOptions } from "../notifications/index.ts";
-import { createJobs, findPredecessors, planCluster, planJobs, planJobUpdate, planQueue } from "../planning/index.ts";
+import {
+  createJobs,
+  findPredecessors,
+  type Predecessors,
+  planCluster,
+  planJobs,
+  planJobUpdate,
+  planQueue,
+} from "../planning/index.ts";
 import {
   admitSwarm,
   asSwarm,
   checkRoomForSwarms,
   jobManifestOf,
-  type LiveSwarm,
   type PlanningDeps,
   planSwarmUpdate,
   type Swarms,
 } from "../workloads/swarm/index.ts";
+import { describeApplied, type Outcome } from "./outcomes.ts";
 
 export interface Application {
   readonly items: readonly Item<ValidManifest>[];
   readonly caller?: Caller;
 }
 
-export interface Outcome {
-  readonly manifest: ValidManifest;
-  readonly result: Applied["result"];
-  readonly job?: StoredJob;
-  readonly swarm?: LiveSwarm;
-}
-
-export interface ApplyDeps extends PlanningDeps, NotificationOptions, Pick<Kernel, "clock" | "keyring"> {
+export interface ApplyDeps extends PlanningDeps, NotificationOptions, Pick<Kernel, "clock" | "committer" | "keyring"> {
+  readonly audit: Audit;
   readonly catalog: Catalog;
   readonly lookup: JobLookup;
   readonly queues: Queues;
@@ -47,27 +50,41 @@ export interface ApplyDeps extends PlanningDeps, NotificationOptions, Pick<Kerne
   readonly declared: DeclaredRecords;
 }
 
+/** What an application needs from the store. */
+interface Found extends ReturnType<typeof fitConvertedQueues> {
+  readonly existing: ReadonlyMap<ValidJob, StoredJob>;
+  readonly newItems: readonly Item<ValidJob>[];
+  readonly predecessors: Predecessors;
+}
+
 /** Creates or updates objects, all or none: everything is planned on a draft first. Calls must not overlap. */
 export async function apply(deps: ApplyDeps, actor: Actor, application: Application): Promise<Outcome[]> {
   const { items, moved } = fitConvertedQueues(deps.catalog, application.items);
-  const caller = items.some(({ manifest: { kind } }) => kind === "Job" || kind === "Swarm")
-    ? keptCaller(deps.keyring, actor, application.caller)
-    : undefined;
   const jobItems = ofKind(items, "Job");
   const existing = new Map<ValidJob, StoredJob>();
+  const slice = new Slice(deps.clock);
   for (const item of jobItems) {
+    if (slice.isOver) await slice.next();
     const job = await jobMeantBy(deps, actor, item);
     if (job) existing.set(item.manifest, job);
   }
   refuseRepeats(items, existing);
   const newItems = jobItems.filter(({ manifest }) => !existing.has(manifest));
-  const swarmItems = ofKind(items, "Swarm");
-  const swarmJobs = swarmItems.map(({ manifest, path }) => ({ manifest: jobManifestOf(manifest), path }));
+  const swarmJobs = ofKind(items, "Swarm").map(({ manifest, path }) => ({ manifest: jobManifestOf(manifest), path }));
   await deps.files.snapshots.claim(actor, newItems);
   const predecessors = await findPredecessors(deps.lookup, actor, [...newItems, ...swarmJobs]);
+  const found = { items, moved, existing, newItems, predecessors };
+  return deps.committer.longChanges.make(planAndApply(deps, actor, application, found));
+}
 
+function* planAndApply(deps: ApplyDeps, actor: Actor, application: Application, found: Found): Steps<Outcome[]> {
+  const { items, moved, existing, newItems, predecessors } = found;
+  const [jobItems, swarmItems] = [ofKind(items, "Job"), ofKind(items, "Swarm")];
+  const caller =
+    jobItems.length + swarmItems.length > 0 ? keptCaller(deps.keyring, actor, application.caller) : undefined;
   const live = deps.catalog;
   deps.queues.provide(live.wanted);
+  const before = live.copy();
   for (const { path } of ofKind(items, "Cluster")) within(path, () => requireAdmin(actor, "write a Cluster"));
   for (const { manifest, path } of ofKind(items, "Queue"))
     within(path, () => checkMayWriteQueue(live, actor, manifest));
@@ -77,19 +94,19 @@ export async function apply(deps: ApplyDeps, actor: Actor, application: Applicat
   mapAll(ofKind(items, "Cluster"), ({ manifest, path }) =>
     outcomes.set(manifest, { result: within(path, () => planCluster(deps, draft, manifest)) }),
   );
-  mapAll(ofKind(items, "Queue"), ({ manifest, path }) =>
+  yield* mapAllInSteps(ofKind(items, "Queue"), ({ manifest, path }) =>
     outcomes.set(manifest, { result: within(path, () => planQueue(deps, draft, manifest)) }),
   );
   const sharedItems = [...ofKind(items, "Link"), ...ofKind(items, "Dataset"), ...ofKind(items, "Grant")];
   const shared = deps.parties()?.plan(actor, draft, sharedItems);
   for (const [manifest, result] of shared?.results ?? []) outcomes.set(manifest, { result });
-  const updates = mapAll(jobItems, ({ manifest, path }) => {
+  const updates = (yield* mapAllInSteps(jobItems, ({ manifest, path }) => {
     const job = existing.get(manifest);
     const update = job && within(path, () => planJobUpdate(deps, draft, actor, job, manifest));
     if (job) outcomes.set(manifest, { result: update ? "updated" : "unchanged", job });
     return update ?? [];
-  }).flat();
-  const newSwarms = mapAll(swarmItems, ({ manifest: written, path }) => {
+  })).flat();
+  const newSwarms = (yield* mapAllInSteps(swarmItems, ({ manifest: written, path }) => {
     const swarm = deps.swarms.byName.get(written.metadata.name);
     const by = { actor, caller };
     const manifest =
@@ -102,7 +119,7 @@ export async function apply(deps: ApplyDeps, actor: Actor, application: Applicat
     outcomes.set(written, { result: update ? "updated" : "unchanged", swarm });
     if (update) updates.push(update);
     return [];
-  }).flat();
+  })).flat();
   checkRoomForSwarms(
     deps,
     actor,
@@ -110,7 +127,7 @@ export async function apply(deps: ApplyDeps, actor: Actor, application: Applicat
   );
   // New swarms' jobs are planned with the others, since either may be in the other's `after`.
   const all = [...newSwarms.map(({ written, path }) => ({ manifest: jobManifestOf(written), path })), ...newItems];
-  const planned = planJobs(deps, draft, all, { actor, caller, predecessors, shared }).map((plan, at) => {
+  const planned = (yield* planJobs(deps, draft, all, { actor, caller, predecessors, shared })).map((plan, at) => {
     const { definition } = newSwarms[at] ?? {};
     return definition ? asSwarm(plan, definition) : plan;
   });
@@ -119,17 +136,20 @@ export async function apply(deps: ApplyDeps, actor: Actor, application: Applicat
   for (const record of draft.clusters.values())
     if (live.clusters.get(record.name) !== record) deps.watchers.put(record);
   deps.queues.disown(moved);
-  for (const record of changedQueues) deps.queues.put(record);
+  yield* mapInSteps(changedQueues, (record) => deps.queues.put(record));
   if (changedQueues.length > 0) deps.jobs.touchAll();
   shared?.carryOut();
-  for (const update of updates) update();
-  const created = createJobs(deps.jobs, planned, predecessors);
+  yield* mapInSteps(updates, (update) => update());
+  const created = yield* createJobs(deps.jobs, planned, predecessors);
   for (const { written, manifest } of newSwarms) {
     const job = created.shift();
     outcomes.set(written, { result: "created", swarm: job && deps.swarms.create(job, manifest) });
   }
   for (const [at, { manifest }] of newItems.entries()) outcomes.set(manifest, { result: "created", job: created[at] });
-  return items.map(({ manifest }) => ({ manifest, result: "unchanged", ...outcomes.get(manifest) }));
+  const applied = items.map(({ manifest }): Outcome => ({ manifest, result: "unchanged", ...outcomes.get(manifest) }));
+  const { objects, detail } = describeApplied(applied, before, live);
+  if (objects.length > 0) deps.audit.record(actor, objects, detail);
+  return applied;
 }
 
 /** Updates one job, which is named by the route and not by its manifest. */

@@ -6,27 +6,32 @@ import { entriesOf, type IndexRange, includes, merged, parseRange, shared, sizeO
 import { isEndingState } from "../../model/lifecycles/job.ts";
 import type { JobSpec } from "../../model/schemas/job.ts";
 import { list, plural, quote } from "../../model/wording.ts";
+import type { Steps } from "../../runtime/slices.ts";
 import type { StoredJob } from "../../store/records.ts";
-import { allIndexes, describeTasks, type Jobs, killJob, type LiveJob, taskName, unmadeIndexes } from "../jobs/index.ts";
+import {
+  allIndexes,
+  describeTasks,
+  type Jobs,
+  killJob,
+  type LiveJob,
+  type LiveTask,
+  taskName,
+  unmadeIndexes,
+} from "../jobs/index.ts";
 
-export function cancelTasks(jobs: Jobs, actor: Actor, stored: StoredJob, selection: string): void {
+export function* cancelTasks(jobs: Jobs, actor: Actor, stored: StoredJob, selection: string): Steps {
   const job = requireArray(jobs, stored);
   const chosen = chosenIndexes(job.spec, selection);
   const why = { reason: "Cancelled", message: `cancelled by ${actor.user}` };
-  const live = [...job.tasks].filter(
-    ({ group, record }) => record.reason !== why.reason && includes(chosen[group] ?? [], record.index),
-  );
+  const isChosen = ({ group, record }: LiveTask): boolean =>
+    record.reason !== why.reason && includes(chosen[group] ?? [], record.index);
+  const live = [...job.tasks].filter(isChosen);
   const unmade = chosen.map((set, at) => (job.unmade(at) > 0 ? shared(set, unmadeIndexes(job, at)) : []));
   const [first] = [
-    ...live.map(({ record }) => taskName(record)),
+    ...live.slice(0, 1).map(({ record }) => taskName(record)),
     ...unmade.flatMap(([range], at) => (range ? `${job.group(at).name}-${range[0]}` : [])),
   ];
   if (first === undefined) return;
-  for (const task of live) {
-    // A task that is being stopped for another reason would be tried again.
-    if (task.state === "Killing") task.update(why);
-    else task.stop("Cancelled", why.message);
-  }
   const count = sizeOf(unmade.flat());
   if (count > 0) {
     const { definition, record } = job;
@@ -38,6 +43,14 @@ export function cancelTasks(jobs: Jobs, actor: Actor, stored: StoredJob, selecti
   }
   job.update({ failure: job.record.failure ?? { ...why, message: `${first}: ${why.message}` } });
   job.recordEvent("TasksCancelled", { message: `${plural(live.length + count, "task")} ${why.message}` });
+  // Tasks may end between two steps, and be replaced by their retries, which this loop then comes to.
+  for (const task of job.tasks) {
+    if (!isChosen(task)) continue;
+    // A task that is being stopped for another reason would be tried again.
+    if (task.state === "Killing") task.update(why);
+    else task.stop("Cancelled", why.message);
+    yield;
+  }
   if (job.isEmpty && job.record.startedAtMs === undefined) killJob(job, why);
 }
 

@@ -9,6 +9,7 @@ import type { Node } from "../../model/schemas/node.ts";
 import type { Applied, Deletion, Forecast } from "../../model/schemas/requests.ts";
 import type { Swarm } from "../../model/schemas/swarm.ts";
 import { KeyedLock } from "../../runtime/keyed-lock.ts";
+import { endingWith, inSlices, mapInSteps, type Steps } from "../../runtime/slices.ts";
 import type { Remains, StoredJob } from "../../store/records.ts";
 import { requireManager } from "../access/index.ts";
 import { remainsOf } from "../jobs/index.ts";
@@ -29,7 +30,6 @@ import { hold, release } from "./hold.ts";
 import { openPortForward, type PortForward } from "./port-forward.ts";
 import { type RetryDeps, type RetryRequest, retry } from "./retry.ts";
 import { type Submission, type SubmitDeps, submit } from "./submit.ts";
-import { describeApplied } from "./titles.ts";
 
 type CommandsDeps = ApplyDeps &
   SubmitDeps &
@@ -38,6 +38,9 @@ type CommandsDeps = ApplyDeps &
   ExecDeps &
   NodeDeps &
   ViewDeps & { readonly restore: Restore };
+
+/** Changes a job, or returns the steps of a change that may be long. */
+type Act = (job: StoredJob) => void | Promise<void> | Steps;
 
 /** The changes that users can request. Each returns only once it is stored, with its entry in the audit trail. */
 export class Commands {
@@ -49,7 +52,7 @@ export class Commands {
     const key = submission.idempotencyKey;
     const work = (): Promise<StoredJob[]> => this.deps.committer.durably(() => submit(this.deps, actor, submission));
     const jobs = await (key === undefined ? work() : this.#lock.run(JSON.stringify([actor.user, key]), work));
-    return jobs.map((job) => viewJob(this.deps, actor, job));
+    return this.#viewNew(actor, jobs);
   }
 
   forecast(actor: Actor, submission: Submission): Promise<Forecast[]> {
@@ -59,14 +62,9 @@ export class Commands {
   apply(actor: Actor, application: Application): Promise<Applied[]> {
     const { deps } = this;
     return this.#lock.run("declare", async () => {
-      const outcomes = await deps.committer.durably(async () => {
-        const before = deps.catalog.copy();
-        const applied = await apply(deps, actor, application);
-        const { objects, detail } = describeApplied(applied, before, deps.catalog);
-        if (objects.length > 0) deps.audit.record(actor, objects, detail);
-        return applied;
-      });
-      return outcomes.map(({ manifest, result, job, swarm }) => {
+      const outcomes = await deps.committer.durably(() => apply(deps, actor, application));
+      await this.#untilReconciled(outcomes.flatMap(({ job }) => job ?? []));
+      const views = mapInSteps(outcomes, ({ manifest, result, job, swarm }): Applied => {
         const { kind, metadata } = manifest;
         const isShared = kind === "Link" || kind === "Dataset" || kind === "Grant";
         const shared = isShared && deps.parties()?.view(actor, manifest);
@@ -76,6 +74,7 @@ export class Commands {
         if (kind === "Queue") return { result, object: viewQueue(deps, metadata.name) };
         return { result, object: viewCluster(deps.catalog, deps.clusters.require(metadata.name)) };
       });
+      return inSlices(deps.clock, views);
     });
   }
 
@@ -86,7 +85,7 @@ export class Commands {
   changeJob(actor: Actor, reference: string, change: ValidChange): Promise<Job> {
     return this.#act(actor, reference, async (job) => {
       const predecessors = await findJobs(this.deps.lookup, actor, change.after?.map((each) => each.job) ?? []);
-      changeJob(this.deps, job, { actor, change, predecessors });
+      await this.deps.committer.longChanges.between(() => changeJob(this.deps, job, { actor, change, predecessors }));
     });
   }
 
@@ -157,7 +156,7 @@ export class Commands {
   async retry(actor: Actor, job: string, options: Omit<RetryRequest, "job"> = {}): Promise<Job[]> {
     const { deps } = this;
     const jobs = await deps.jobs.lockEnded(() => deps.committer.durably(() => retry(deps, actor, { ...options, job })));
-    return jobs.map((job) => viewJob(deps, actor, job));
+    return this.#viewNew(actor, jobs);
   }
 
   async deleteJob(actor: Actor, reference: string, force: boolean): Promise<Deletion> {
@@ -201,27 +200,34 @@ export class Commands {
     return viewNode(scheduler, cluster.name, cluster.nodes.known.get(name) ?? node);
   }
 
-  async #act(
-    actor: Actor,
-    reference: string,
-    act: (job: StoredJob) => void | Promise<void>,
-    on?: "swarms too",
-  ): Promise<Job> {
+  async #viewNew(actor: Actor, jobs: readonly StoredJob[]): Promise<Job[]> {
+    await this.#untilReconciled(jobs);
+    const views = mapInSteps(jobs, (job) => viewJob(this.deps, actor, job));
+    return inSlices(this.deps.clock, views);
+  }
+
+  /** The answer says which jobs were rejected, and it takes several turns to find that out for thousands. */
+  async #untilReconciled(made: readonly StoredJob[]): Promise<void> {
+    const { jobs, committer } = this.deps;
+    for (const { record } of made) {
+      const job = jobs.get(record.id);
+      while (job && jobs.touched.isPutOff(job) && !committer.failure) await committer.flush().catch(() => undefined);
+    }
+  }
+
+  async #act(actor: Actor, reference: string, act: Act, on?: "swarms too"): Promise<Job> {
     return viewJob(this.deps, actor, await this.deps.committer.durably(() => this.#change(actor, reference, act, on)));
   }
 
-  async #change(
-    actor: Actor,
-    reference: string,
-    act: (job: StoredJob) => void | Promise<void>,
-    on?: "swarms too",
-  ): Promise<StoredJob> {
-    const { lookup, catalog, jobs, audit } = this.deps;
+  async #change(actor: Actor, reference: string, act: Act, on?: "swarms too"): Promise<StoredJob> {
+    const { lookup, catalog, jobs, audit, committer } = this.deps;
     const job = await lookup.require(actor, reference);
     requireManager(catalog, actor, job.record, "change it");
     if (!on) jobs.workloads.refuseIfUnlisted(job);
-    await act(job);
-    audit.record(actor, [jobs.workloads.titleOf(job)]);
+    const steps = await committer.longChanges.between(() => act(job));
+    const record = (): void => audit.record(actor, [jobs.workloads.titleOf(job)]);
+    if (steps) await committer.longChanges.make(endingWith(steps, record));
+    else record();
     return job;
   }
 
@@ -234,7 +240,7 @@ export class Commands {
 
   #audited(actor: Actor, object: string, change: () => void | Promise<void>): Promise<void> {
     return this.deps.committer.durably(async () => {
-      await change();
+      await this.deps.committer.longChanges.between(change);
       this.deps.audit.record(actor, [object]);
     });
   }

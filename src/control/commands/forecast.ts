@@ -1,21 +1,25 @@
 import type { Actor } from "../../auth/actor.ts";
+import type { QueueSpec } from "../../model/schemas/queue.ts";
 import type { Forecast } from "../../model/schemas/requests.ts";
 import { list } from "../../model/wording.ts";
 import { sleep } from "../../runtime/clock.ts";
+import type { Steps } from "../../runtime/slices.ts";
 import { eachStep, type Work } from "../../scheduler/structures/work.ts";
 import type { LiveCluster } from "../clusters/index.ts";
 import {
   demandOf,
   type JobLookup,
   type LiveJob,
+  type PlannedJob,
   type Queues,
   shapesOn,
   whyNot,
   whyNotServed,
   withUnseenDevices,
 } from "../jobs/index.ts";
+import type { Kernel } from "../kernel/index.ts";
 import type { NotificationOptions } from "../notifications/index.ts";
-import { findPredecessors, planJobs } from "../planning/index.ts";
+import { findPredecessors, type Predecessors, planJobs } from "../planning/index.ts";
 import { noProspects, PATIENCE_MS, type ProspectDeps, type ProspectsView, prospectsOf } from "../reads/index.ts";
 import type { PlanningDeps } from "../workloads/swarm/index.ts";
 import type { Submission } from "./submit.ts";
@@ -31,16 +35,14 @@ const AWAITED: Readonly<Record<string, string>> = {
 
 type ForecastDeps = PlanningDeps &
   NotificationOptions &
+  Pick<Kernel, "committer"> &
   ProspectDeps & { readonly lookup: JobLookup; readonly queues: Queues };
 type Outlook = Omit<Forecast["clusters"][number], "cluster">;
 
 /** Checks jobs as `submit` would, and says where each would fit, were it the only one. It changes nothing. */
 export async function forecast(deps: ForecastDeps, actor: Actor, { items }: Submission): Promise<Forecast[]> {
   const predecessors = await findPredecessors(deps.lookup, actor, items);
-  const { wanted } = deps.clusters.catalog;
-  deps.queues.provide(wanted);
-  const planned = planJobs(deps, deps.clusters.catalog, items, { actor, predecessors });
-  const queues = new Map(wanted);
+  const { planned, queues } = await deps.committer.longChanges.make(plan(deps, items, { actor, predecessors }));
   const untilMs = deps.clock.now() + PATIENCE_MS;
   const answer = async <Result>(ask: (isThorough: boolean) => Work<Result>, position: number): Promise<Result> => {
     await sleep(deps.clock, 0);
@@ -50,8 +52,8 @@ export async function forecast(deps: ForecastDeps, actor: Actor, { items }: Subm
   };
   // Whether a job starts now matters more than when it does, so that has the time first.
   const fitted: { job: LiveJob; clusters: Forecast["clusters"] }[] = [];
-  for (const [at, plan] of planned.entries()) {
-    const job = deps.jobs.draft(plan);
+  for (const [at, each] of planned.entries()) {
+    const job = deps.jobs.draft(each);
     fitted.push({ job, clusters: await answer((isThorough) => outlooksOf(deps, job, isThorough), at) });
   }
   if (fitted.some(({ clusters }) => clusters.some(({ fits }) => fits === "later"))) await deps.forecaster.refresh();
@@ -61,6 +63,18 @@ export async function forecast(deps: ForecastDeps, actor: Actor, { items }: Subm
     forecasts.push({ name: job.record.name, clusters, ...found });
   }
   return forecasts;
+}
+
+/** Also returns the queues that placement rules would make for the jobs. */
+function* plan(
+  deps: ForecastDeps,
+  items: Submission["items"],
+  by: { readonly actor: Actor; readonly predecessors: Predecessors },
+): Steps<{ readonly planned: PlannedJob[]; readonly queues: Map<string, QueueSpec> }> {
+  const { catalog } = deps.clusters;
+  deps.queues.provide(catalog.wanted);
+  const planned = yield* planJobs(deps, catalog, items, by);
+  return { planned, queues: new Map(catalog.wanted) };
 }
 
 function* prospects(

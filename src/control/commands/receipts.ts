@@ -1,6 +1,7 @@
 import type { Actor } from "../../auth/actor.ts";
 import { MusterError } from "../../model/errors.ts";
 import { digestOf } from "../../runtime/digest.ts";
+import { endingWith, type Steps } from "../../runtime/slices.ts";
 import type { History } from "../../store/history.ts";
 import type { StoredJob } from "../../store/records.ts";
 import type { Kernel } from "../kernel/index.ts";
@@ -13,17 +14,18 @@ export async function once(
   { history, committer, clock }: Pick<Kernel, "history" | "committer" | "clock">,
   { user: owner }: Actor,
   { idempotencyKey: key, request }: { readonly idempotencyKey?: string; readonly request: unknown },
-  prepare: () => Promise<() => StoredJob[]>,
+  prepare: () => Promise<Steps<StoredJob[]>>,
 ): Promise<StoredJob[]> {
-  if (key === undefined) return (await prepare())();
+  if (key === undefined) return committer.longChanges.make(await prepare());
   const digest = digestOf(request);
   const receipt = await history.receipt(owner, key);
   if (receipt?.digest === digest) return jobsMadeBefore(history, receipt.jobs);
   if (receipt) throw new MusterError("IdempotencyKeyReused", "this Idempotency-Key was used for other jobs");
-  const made = (await prepare())();
-  const jobs = made.map(({ record }) => record.id);
-  committer.changes.receipts.push({ owner, key, digest, jobs, createdAtMs: clock.now() });
-  return made;
+  const addReceipt = (made: readonly StoredJob[]): void => {
+    const jobs = made.map(({ record }) => record.id);
+    committer.changes.receipts.push({ owner, key, digest, jobs, createdAtMs: clock.now() });
+  };
+  return committer.longChanges.make(endingWith(await prepare(), addReceipt));
 }
 
 async function jobsMadeBefore(history: History, ids: readonly string[]): Promise<StoredJob[]> {

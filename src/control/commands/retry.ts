@@ -5,6 +5,7 @@ import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { Dependency } from "../../model/schemas/job.ts";
 import type { ValidChange } from "../../model/schemas/job-change.ts";
 import { digestOf } from "../../runtime/digest.ts";
+import { mapInSteps, type Steps } from "../../runtime/slices.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { manages, requireManager } from "../access/index.ts";
 import type { Catalog, Cleanups } from "../clusters/index.ts";
@@ -57,12 +58,13 @@ export async function retry(deps: RetryDeps, actor: Actor, request: RetryRequest
     if (made && fromScratch && (made.record.continues ?? made.record.volumesOf))
       throw new MusterError("Conflict", `job ${first.record.name} has been retried as ${made.record.id}; retry that`);
     if (made && change) await requireChangeIn(deps, made, first, change);
-    if (made) return () => [made];
+    if (made) return mapInSteps([made], (job) => job);
     const predecessors = await findJobs(deps.lookup, actor, change?.after?.map(({ job }) => job) ?? []);
     const olds = await withSkipped(deps, actor, first);
     const retries = await planRetries(deps, olds, fromScratch, change?.after !== undefined);
-    return () =>
-      makeRetries(deps, actor, change ? withChange(deps, retries, first, { actor, change, predecessors }) : retries);
+    return makeRetries(deps, actor, () =>
+      change ? withChange(deps, retries, first, { actor, change, predecessors }) : retries,
+    );
   });
 }
 
@@ -188,8 +190,9 @@ function withInputSources(plans: Retries["plans"], predecessors: Predecessors): 
   return new Map([...plans].map(([old, plan]) => [old, withSources(plan)]));
 }
 
-function makeRetries(deps: RetryDeps, actor: Actor, { plans, predecessors }: Retries): StoredJob[] {
-  const admitted = [...plans].map(([old, plan]) => {
+function* makeRetries(deps: RetryDeps, actor: Actor, finalPlans: () => Retries): Steps<StoredJob[]> {
+  const { plans, predecessors } = finalPlans();
+  const admitted = yield* mapInSteps(plans, ([old, plan]) => {
     checkVolumes(deps, old, plan);
     return readmit(deps, actor, old, plan);
   });
@@ -202,7 +205,7 @@ function makeRetries(deps: RetryDeps, actor: Actor, { plans, predecessors }: Ret
   }
   const titles = admitted.map(({ id }) => `Job/${id}`);
   deps.audit.record(actor, titles, `from Job/${admitted[0]?.retryOf}`);
-  return createJobs(deps.jobs, admitted, predecessors);
+  return yield* createJobs(deps.jobs, admitted, predecessors);
 }
 
 /** Admits the job again, since a Link, a dataset or a channel may have been deleted, and a dataset may have moved. */

@@ -2,12 +2,13 @@ import type { Actor } from "../../auth/actor.ts";
 import type { Audit } from "../../auth/audit.ts";
 import type { Caller, ValidJob } from "../../model/schemas/job.ts";
 import type { Item } from "../../model/schemas/manifest.ts";
+import type { Steps } from "../../runtime/slices.ts";
 import type { StoredJob } from "../../store/records.ts";
 import type { Files } from "../files/index.ts";
-import { type Attachments, type JobLookup, keptCaller, type Queues } from "../jobs/index.ts";
+import { type Attachments, type JobLookup, keptCaller, type LiveJob, type Queues } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import type { NotificationOptions } from "../notifications/index.ts";
-import { createJobs, findPredecessors, planJobs } from "../planning/index.ts";
+import { createJobs, findPredecessors, type Predecessors, planJobs } from "../planning/index.ts";
 import type { PlanningDeps } from "../workloads/swarm/index.ts";
 import { once } from "./receipts.ts";
 
@@ -32,18 +33,25 @@ export interface Submission {
 
 /** Makes all of the jobs or none. Calls with the same key must not overlap. */
 export function submit(deps: SubmitDeps, actor: Actor, submission: Submission): Promise<StoredJob[]> {
-  const { items, caller, idempotencyKey } = submission;
+  const { items, idempotencyKey } = submission;
   return once(deps, actor, { idempotencyKey, request: items.map(({ manifest }) => manifest) }, async () => {
     await deps.files.snapshots.claim(actor, items);
-    const predecessors = await findPredecessors(deps.lookup, actor, items);
-    return () => {
-      deps.queues.provide(deps.clusters.catalog.wanted);
-      const by = { actor, caller: keptCaller(deps.keyring, actor, caller), predecessors };
-      const planned = planJobs(deps, deps.clusters.catalog, items, by);
-      const titles = planned.map(({ id }) => `Job/${id}`);
-      deps.audit.record(actor, titles);
-      if (submission.isAttached) for (const { id } of planned) deps.attachments.expectReader(id);
-      return createJobs(deps.jobs, planned, predecessors);
-    };
+    return makeJobs(deps, actor, submission, await findPredecessors(deps.lookup, actor, items));
   });
+}
+
+function* makeJobs(
+  deps: SubmitDeps,
+  actor: Actor,
+  submission: Submission,
+  predecessors: Predecessors,
+): Steps<LiveJob[]> {
+  const { catalog } = deps.clusters;
+  deps.queues.provide(catalog.wanted);
+  const by = { actor, caller: keptCaller(deps.keyring, actor, submission.caller), predecessors };
+  const planned = yield* planJobs(deps, catalog, submission.items, by);
+  const titles = planned.map(({ id }) => `Job/${id}`);
+  deps.audit.record(actor, titles);
+  if (submission.isAttached) for (const { id } of planned) deps.attachments.expectReader(id);
+  return yield* createJobs(deps.jobs, planned, predecessors);
 }

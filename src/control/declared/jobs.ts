@@ -1,6 +1,7 @@
 import { plainActor } from "../../auth/actor.ts";
 import { MusterError } from "../../model/errors.ts";
 import type { ValidJob } from "../../model/schemas/job.ts";
+import { atOnce } from "../../runtime/slices.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { killJob } from "../jobs/index.ts";
 import { createJobs, type Predecessors, planJobs, planJobUpdate } from "../planning/index.ts";
@@ -40,10 +41,10 @@ export const jobReconciler: Reconciler<ValidJob> = {
 function create(deps: ReconcilerDeps, declaration: Declaration<ValidJob>, predecessors: Predecessors): string {
   const { object } = declaration;
   const items = [{ manifest: admitted(deps.catalog, declaration), path: [] }];
-  const planned = planJobs(deps, deps.catalog, items, { actor: actorOf(object), predecessors });
+  const planned = atOnce(planJobs(deps, deps.catalog, items, { actor: actorOf(object), predecessors }));
   const { namespace } = object;
   const confined = planned.map((plan) => ({ ...plan, definition: { ...plan.definition, namespace } }));
-  return createJobs(deps.jobs, confined, predecessors)[0]?.id ?? "";
+  return atOnce(createJobs(deps.jobs, confined, predecessors))[0]?.id ?? "";
 }
 
 function update(deps: ReconcilerDeps, declaration: Declaration<ValidJob>, job: StoredJob | undefined): string {

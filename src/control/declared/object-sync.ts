@@ -118,11 +118,13 @@ export class ObjectSync {
       deps.declared.get(this.#source.find({ resource: of, namespace, name })?.id ?? "");
     try {
       const change = await RECONCILERS[kind].prepare(deps, { cluster, object, manifest, made, sibling });
-      if (this.signal.aborted || deps.declared.get(id) !== made) return undefined;
-      const target = change();
-      if (target === made?.target && generation === made.generation) return undefined;
-      deps.declared.set(id, { id, cluster, resource, title: titleOf(cluster, object), kind, target, generation });
-      if (!made) this.retryRefused("UnknownDependency");
+      await deps.committer.longChanges.between(() => {
+        if (this.signal.aborted || deps.declared.get(id) !== made) return;
+        const target = change();
+        if (target === made?.target && generation === made.generation) return;
+        deps.declared.set(id, { id, cluster, resource, title: titleOf(cluster, object), kind, target, generation });
+        if (!made) this.retryRefused("UnknownDependency");
+      });
       return undefined;
     } catch (error) {
       if (!(error instanceof MusterError) || error.code === "Unavailable") throw error;

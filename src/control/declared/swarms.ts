@@ -1,6 +1,7 @@
 import { plainActor } from "../../auth/actor.ts";
 import { MusterError } from "../../model/errors.ts";
 import type { ValidSwarm } from "../../model/schemas/swarm.ts";
+import { atOnce } from "../../runtime/slices.ts";
 import type { LiveJob } from "../jobs/index.ts";
 import { createJobs, type Predecessors, planJobs } from "../planning/index.ts";
 import {
@@ -53,8 +54,10 @@ function create(deps: ReconcilerDeps, declaration: Declaration<ValidSwarm>, pred
   checkRoomForSwarms(deps, actor, [manifest]);
   const definition = { ...admitSwarm(deps, deps.catalog, manifest, { actor }), namespace: object.namespace };
   const items = [{ manifest: jobManifestOf(manifest), path: [] }];
-  const planned = planJobs(deps, deps.catalog, items, { actor, predecessors }).map((plan) => asSwarm(plan, definition));
-  const [job] = createJobs(deps.jobs, planned, predecessors);
+  const planned = atOnce(planJobs(deps, deps.catalog, items, { actor, predecessors })).map((plan) =>
+    asSwarm(plan, definition),
+  );
+  const [job] = atOnce(createJobs(deps.jobs, planned, predecessors));
   return deps.swarms.create(job as LiveJob, manifest).id;
 }
 

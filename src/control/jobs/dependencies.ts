@@ -1,6 +1,7 @@
 import { type JobState, jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { Dependency } from "../../model/schemas/job.ts";
 import { list } from "../../model/wording.ts";
+import type { Steps } from "../../runtime/slices.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import type { JobRecord } from "../../store/records.ts";
 import type { Jobs } from "./jobs.ts";
@@ -44,10 +45,11 @@ export function dependencyEnded(job: LiveJob, ended: JobRecord): void {
 }
 
 /** Tells the jobs that wait for this one to start that it has. */
-export function dependencyStarted(jobs: Jobs, { id }: LiveJob): void {
+export function* dependencyStarted(jobs: Jobs, { id }: LiveJob): Steps {
   for (const job of jobs.takeAwaitingStartOf(id)) {
     const awaiting = job.record.awaiting.filter((entry) => entry.job !== id || entry.condition !== "started");
     job.update({ awaiting });
+    yield;
   }
 }
 

@@ -60,6 +60,7 @@ export {
   runJob,
   startOver,
   startUnlessWaiting,
+  stopMore,
   stopTasks,
   suspendJob,
 } from "./transitions.ts";

@@ -10,6 +10,7 @@ import { Census } from "./census.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { firstRecord, type PlannedJob } from "./first-record.ts";
 import type { JobContext, LiveJob, LiveTask } from "./live-job.ts";
+import { Touched } from "./touched.ts";
 import { footprintOfJob, type UserLimits } from "./user-limits.ts";
 import { Workloads } from "./workload.ts";
 import { sourcesOf } from "./workspace.ts";
@@ -30,12 +31,11 @@ export class Jobs {
   readonly byAllocation = new WeakMap<Allocation, LiveTask>();
   /** The ids of jobs whose deletion is not stored yet. To write one's record meanwhile would bring it back. */
   readonly erasing = new Set<string>();
+  readonly touched = new Touched();
   readonly alarms: Alarms<LiveJob>;
   readonly dispatcher: Dispatcher;
   readonly #context: JobContext;
   readonly #jobs = new Map<string, LiveJob>();
-  readonly #touched = new Set<LiveJob>();
-  readonly #touchedFirst = new Set<LiveJob>();
   readonly #dependents = new Map<string, Set<LiveJob>>();
   /** Those among the dependents that wait only for a start. */
   readonly #awaitingStart = new Map<string, Set<LiveJob>>();
@@ -64,7 +64,7 @@ export class Jobs {
         this.census.update(job);
       },
       touch: (job, withinMs) => {
-        if (isLive(job)) this.#touched.add(job);
+        if (isLive(job)) this.touched.add(job);
         committer.wake(withinMs);
       },
       taskChanged: (task, withinMs) => {
@@ -217,7 +217,7 @@ export class Jobs {
 
   /** Has the job reconciled before any other, which might take resources that this one has just released. */
   touchFirst(job: LiveJob): void {
-    this.#touchedFirst.add(job);
+    this.touched.putFirst(job);
     job.touch();
   }
 
@@ -232,16 +232,6 @@ export class Jobs {
     const jobs = this.#toTouch.splice(-JOBS_TO_A_TURN).reverse();
     for (const job of jobs) job.touch();
     return jobs.length > 0;
-  }
-
-  /** Also yields the jobs that are touched meanwhile. */
-  *takeTouched(): Generator<LiveJob> {
-    for (const job of this.#touchedFirst) if (this.#touched.delete(job)) yield job;
-    this.#touchedFirst.clear();
-    for (const job of this.#touched) {
-      this.#touched.delete(job);
-      yield job;
-    }
   }
 
   #firstRecord(plan: PlannedJob, footprint?: number): JobRecord {

@@ -1,10 +1,14 @@
 // The transitions that act on a job's tasks too.
 
+import type { KillReason } from "../../model/lifecycles/task.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import type { Failure } from "../../store/records.ts";
 import type { Jobs } from "./jobs.ts";
 import type { LiveJob, LiveTask } from "./live-job.ts";
 import type { StopReason } from "./live-task.ts";
+
+const STOPS_TO_A_TURN = 500;
+const GRADUAL_STOPS = ["Cancelled", "JobFailed", "ScaledDown", "Suspended"] as const satisfies KillReason[];
 
 export function queued({ record }: LiveJob): Reason {
   return { reason: "Queued", message: `in queue ${record.queue}` };
@@ -24,8 +28,29 @@ export function startUnlessWaiting(tasks: readonly LiveTask[]): void {
   for (const task of tasks) if (!task.job.group(task.group).dependsOn) task.start();
 }
 
+/** An array that is ending or suspended stops so many tasks now, and the rest in the next turns. */
 export function stopTasks(job: LiveJob, reason: StopReason): void {
-  for (const task of [...job.tasks]) task.stop(reason);
+  const stopping = job.isArray ? GRADUAL_STOPS.find((each) => each === reason) : undefined;
+  const tasks: LiveTask[] = [];
+  for (const task of job.tasks) {
+    if (task.state === "Killing" || (reason === "Suspended" && outlastsSuspension(task))) continue;
+    if (tasks.push(task) > STOPS_TO_A_TURN && stopping) break;
+  }
+  const isPartial = stopping !== undefined && tasks.length > STOPS_TO_A_TURN;
+  job.update({ stopping: isPartial ? stopping : undefined });
+  for (const task of isPartial ? tasks.slice(0, -1) : tasks) task.stop(reason);
+}
+
+/** Goes on with `stopTasks`, and says whether that had any task left. */
+export function stopMore(job: LiveJob): boolean {
+  const { stopping } = job.record;
+  if (stopping) stopTasks(job, stopping);
+  return job.record.stopping !== undefined;
+}
+
+/** A foreign pod is its owner's to take away. An array's waiting tasks keep their place and their count of retries. */
+function outlastsSuspension({ job, record, allocation }: LiveTask): boolean {
+  return record.pod !== undefined || (job.isArray && !allocation);
 }
 
 export function failJob(job: LiveJob, failure: Failure): void {
@@ -40,10 +65,9 @@ export function killJob(job: LiveJob, why: Reason): void {
   stopTasks(job, "Cancelled");
 }
 
-/** A foreign pod is its owner's to take away. An array's waiting tasks keep their place and their count of retries. */
 export function suspendJob(job: LiveJob, message: string, reason = "Suspended"): void {
   job.transition("Suspend", { reason, message });
-  for (const task of [...job.tasks]) if (!task.record.pod && (task.allocation || !job.isArray)) task.stop("Suspended");
+  stopTasks(job, "Suspended");
 }
 
 export function resumeJob(job: LiveJob, message: string): void {

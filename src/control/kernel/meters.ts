@@ -12,11 +12,12 @@ export interface Meters {
   contactLost(cluster: string): void;
 }
 
-export function meterCommits(store: Store, meters: Meters | undefined): Pick<Store, "prepare"> {
+export function meterCommits(store: Store, meters: Meters | undefined): Pick<Store, "compile" | "prepare"> {
   if (!meters) return store;
   return {
-    prepare(changes) {
-      const write = store.prepare(changes);
+    compile: (changes) => store.compile(changes),
+    prepare(changes, clock) {
+      const write = store.prepare(changes, clock);
       return () => {
         const startedAt = performance.now();
         return write().then(

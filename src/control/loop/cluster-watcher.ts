@@ -4,7 +4,7 @@ import type { AnyExecutor } from "../../executors/pods.ts";
 import { messageOf } from "../../model/errors.ts";
 import { backoffMs } from "../../runtime/backoff.ts";
 import { sleep } from "../../runtime/clock.ts";
-import { inSlices, type Steps } from "../../runtime/slices.ts";
+import { inSlices, type Steps, untilAborted } from "../../runtime/slices.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import type { ClusterRecord } from "../../store/records.ts";
 import type { Store } from "../../store/store.ts";
@@ -133,7 +133,7 @@ export class ClusterWatcher {
     cluster.problem = undefined;
     cluster.connection = new Connection(deps, cluster.name, executor);
     adopt?.();
-    await inSlices(deps.clock, this.#resume(cluster.connection, unapplied, signal), signal);
+    await inSlices(deps.clock, untilAborted(signal, this.#resume(cluster.connection, unapplied, signal)));
   }
 
   /** Work is placed again only once all that the cluster has reported is applied, however long that takes. */

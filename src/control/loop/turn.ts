@@ -1,5 +1,6 @@
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import { Alarms } from "../../runtime/alarms.ts";
+import type { Steps } from "../../runtime/slices.ts";
 import type { Displacement, Eviction, Placement } from "../../scheduler/types.ts";
 import type { Budgets } from "../budgets/index.ts";
 import type { Catalog, Cleanups, Clusters } from "../clusters/index.ts";
@@ -14,6 +15,7 @@ import {
   type Queues,
   recount,
   type ScaleUp,
+  stopMore,
 } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import type { PastUsageSaver } from "./past-usage.ts";
@@ -21,6 +23,11 @@ import type { PlaceSaver } from "./places.ts";
 
 /** How many tasks one turn places, so that requests are answered in between. */
 const PASS_BUDGET = 100;
+/**
+ * Going through a long backlog costs the same after one change as after hundreds. So the scheduler then rests, for
+ * about four times as long as it looked, and lets changes gather.
+ */
+const LOOKS = { free: 500, perMs: 100, mostMs: 500 };
 
 const CAUSES = {
   priority: "which has a higher priority",
@@ -47,40 +54,72 @@ interface TurnDeps extends Pick<Kernel, "clock" | "committer" | "scheduler" | "m
 /** What happens before each commit: jobs that have changed are reconciled, and the scheduler makes a pass. */
 export class Turns {
   readonly #nextPass: Alarms<"pass">;
+  /** The arrays that have more tasks to stop. */
+  readonly #stopping = new Set<LiveJob>();
+  /** How many waiting jobs the scheduler has looked at in vain since it last had nothing left to do. */
+  #looks = 0;
+  #restUntilMs = 0;
 
   constructor(private readonly deps: TurnDeps) {
     this.#nextPass = new Alarms(deps.clock, () => deps.committer.wake());
   }
 
   /** Takes one turn, and says whether another has work to do. */
-  take(): boolean {
-    const { jobs, scheduler, pastUsage, budgets, meters } = this.deps;
+  *take(): Steps<boolean> {
+    const { jobs, pastUsage, budgets, meters } = this.deps;
     const startedAt = performance.now();
     budgets.load();
     this.deps.quarantines.reviewChanged();
-    for (const job of jobs.takeTouched()) this.#reconcile(job);
+    for (const job of this.#stopping) if (!stopMore(job)) this.#stopping.delete(job);
+    jobs.touched.beginTurn();
+    yield* this.#reconcileTouched();
     // Nothing is placed until every job requests what it now may.
     if (jobs.touchMore()) return true;
-    const { placements, evictions, displacements, done, wakeAtMs } = scheduler.pass(PASS_BUDGET);
-    const placed = this.#place(placements);
-    for (const eviction of evictions) this.#evict(eviction);
-    for (const displacement of displacements) this.#displace(displacement);
-    for (const workload of jobs.workloads.all()) workload.passed?.();
-    for (const job of jobs.takeTouched()) this.#reconcile(job);
-    this.#nextPass.set("pass", wakeAtMs);
+    const hasMoreToPlace = this.#pass();
+    yield* this.#reconcileTouched();
     pastUsage.saveIfDue();
     this.deps.places.save();
     meters?.pass(performance.now() - startedAt);
-    return !done || placed.some(({ workload }) => workload.requestsInSteps);
+    return hasMoreToPlace || jobs.touched.hasPutOff || this.#stopping.size > 0;
   }
 
   close(): void {
     this.#nextPass.clear();
   }
 
+  /** Makes a pass and carries out its decisions, unless the scheduler is resting. Says whether there is more to place. */
+  #pass(): boolean {
+    const { jobs, scheduler, clock } = this.deps;
+    if (clock.now() < this.#restUntilMs) {
+      this.#nextPass.set("pass", this.#restUntilMs);
+      return false;
+    }
+    const { placements, evictions, displacements, done, wakeAtMs, looks } = scheduler.pass(PASS_BUDGET);
+    this.#looks += looks;
+    if (done) {
+      if (this.#looks > LOOKS.free) this.#restUntilMs = clock.now() + Math.min(this.#looks / LOOKS.perMs, LOOKS.mostMs);
+      this.#looks = 0;
+    }
+    const placed = this.#place(placements);
+    for (const eviction of evictions) this.#evict(eviction);
+    for (const displacement of displacements) this.#displace(displacement);
+    for (const workload of jobs.workloads.all()) workload.passed?.();
+    this.#nextPass.set("pass", wakeAtMs);
+    return !done || placed.some(({ workload }) => workload.requestsInSteps);
+  }
+
+  *#reconcileTouched(): Steps {
+    for (const job of this.deps.jobs.touched.take()) {
+      // A job whose cluster is catching up may lack half of its pods. It is touched again afterwards.
+      if (job.record.finishedAtMs !== undefined || job.cluster?.isCatchingUp) continue;
+      this.#reconcile(job);
+      if (job.record.startedAtMs !== undefined) yield* dependencyStarted(this.deps.jobs, job);
+      if (jobLifecycle.isFinal(job.state)) yield* this.#retire(job);
+      yield;
+    }
+  }
+
   #reconcile(job: LiveJob): void {
-    // A job whose cluster is catching up may lack half of its pods. It is touched again afterwards.
-    if (job.record.finishedAtMs !== undefined || job.cluster?.isCatchingUp) return;
     this.#provideQueues();
     const { nowMs } = job;
     let nextMs: number | undefined;
@@ -91,8 +130,7 @@ export class Turns {
     this.#provideQueues();
     recount(job);
     this.deps.jobs.alarms.set(job, nextMs);
-    if (job.record.startedAtMs !== undefined) dependencyStarted(this.deps.jobs, job);
-    if (jobLifecycle.isFinal(job.state)) this.#retire(job);
+    if (job.record.stopping) this.#stopping.add(job);
   }
 
   /** A job is given its queue by a placement rule when it is made, or while it is reconciled. */
@@ -136,10 +174,13 @@ export class Turns {
   }
 
   /** Tells the dependents of a job that has reached a final state, and removes it from memory. */
-  #retire(job: LiveJob): void {
+  *#retire(job: LiveJob): Steps {
     const { jobs, scheduler, eraser, cleanups, catalog, queues } = this.deps;
     job.update({ finishedAtMs: job.nowMs });
-    for (const dependent of jobs.takeDependentsOf(job.id)) dependencyEnded(dependent, job.record);
+    for (const dependent of jobs.takeDependentsOf(job.id)) {
+      dependencyEnded(dependent, job.record);
+      yield;
+    }
     jobs.remove(job);
     scheduler.forget(job.id);
     const ttl = job.workload.retired?.(job);

@@ -1,8 +1,9 @@
 import type { Actor } from "../../auth/actor.ts";
-import { both, mapAll, within } from "../../model/errors.ts";
+import { both, mapAllInSteps, within } from "../../model/errors.ts";
 import type { ValidJob } from "../../model/schemas/job.ts";
 import type { Item } from "../../model/schemas/manifest.ts";
 import { SWARM_JOB_PREFIX } from "../../model/swarm-names.ts";
+import { mapInSteps, type Steps } from "../../runtime/slices.ts";
 import type { JobDefinition } from "../../store/records.ts";
 import { checkPriority } from "../access/index.ts";
 import type { Catalog, Clusters } from "../clusters/index.ts";
@@ -39,13 +40,13 @@ export function findPredecessors(
 }
 
 /** Checks jobs and turns the names in their `after` into ids. It changes nothing. */
-export function planJobs(
+export function* planJobs(
   { jobs, parties, clusters, channels }: { jobs: Jobs; clusters: Clusters; parties: PartiesRef } & NotificationOptions,
   catalog: Catalog,
   items: readonly Item<ValidJob>[],
   { actor, caller, predecessors, shared }: Applicant & { predecessors: Predecessors; shared?: SharedPlan },
-): PlannedJob[] {
-  const named = items.map((item) => ({ ...item, id: jobs.newId(), name: item.manifest.metadata.name }));
+): Steps<PlannedJob[]> {
+  const named = yield* mapInSteps(items, (item) => ({ ...item, id: jobs.newId(), name: item.manifest.metadata.name }));
   const idsByName = new Map<string, string[]>();
   for (const { name, id } of named) idsByName.get(name)?.push(id) ?? idsByName.set(name, [id]);
   const byId = new Map(named.map((item) => [item.id, item]));
@@ -64,7 +65,7 @@ export function planJobs(
     const { spec, fromQueue } = withQueueDefaults(catalog, inItsQueue(catalog, manifest).spec);
     return fromQueue ? { ...admitted({ ...manifest, spec }), fromQueue } : admitted(manifest);
   };
-  const planned = mapAll(named, ({ manifest: written, path, id, name }) =>
+  const planned = yield* mapAllInSteps(named, ({ manifest: written, path, id, name }) =>
     within(path, () => {
       requireRows(written.spec);
       checkNotify({ channels }, actor, written.spec);
@@ -109,9 +110,9 @@ function prioritized(clusters: Clusters, catalog: Catalog, actor: Actor, definit
 }
 
 /** Creates planned jobs, and cannot fail. */
-export function createJobs(jobs: Jobs, planned: readonly PlannedJob[], predecessors: Predecessors): LiveJob[] {
+export function createJobs(jobs: Jobs, planned: readonly PlannedJob[], predecessors: Predecessors): Steps<LiveJob[]> {
   const ended = endedAmong(predecessors);
-  return planned.map((plan) =>
+  return mapInSteps(planned, (plan) =>
     beginWaiting(jobs, plan.awaiting, ended, (awaiting) => jobs.create({ ...plan, awaiting })),
   );
 }

@@ -33,6 +33,8 @@ export class Trial {
   constructor(seed: number) {
     const scene = new Scene(this.#muster.clock, new Chance(seed));
     this.#scene = scene;
+    // In every other seed, reports and requests may come between any two steps of a turn or a long change.
+    if (seed % 2 === 1) this.#muster.sliceMs = 0;
     this.#sites = Object.entries(NODES).map(([name, nodes]) => makeSite(scene, name, nodes));
     this.#database = new ShakyDatabase(scene, this.#muster);
     this.#users = new Users(scene, this.#muster);

@@ -47,7 +47,7 @@ export function stepBatch(deps: BatchDeps, job: LiveJob, isDue: IsDue): void {
     case "Running":
       if (record.isOutOfTime) return checkTime(deps, job, isDue);
       if (job.isEmpty) return record.saving ? undefined : conclude(job);
-      if (hasDoneItsWork(job)) return stopTasks(job, "ScaledDown");
+      if (hasDoneItsWork(job)) return record.stopping ? undefined : stopTasks(job, "ScaledDown");
       if (record.failure && isBeyondHope(job)) return failJob(job, record.failure);
       for (const task of job.isWindingDown ? [...job.tasks] : []) if (!task.allocation) task.stop("ScaledDown");
       endBackoffs(job, isDue);

@@ -4,7 +4,7 @@ import { failsOnPodLoss, type JobKind, jobKindOf } from "../../../formats/kinds/
 import { PODS } from "../../../kube/index.ts";
 import type { PodToleration } from "../../../model/schemas/node-group.ts";
 import { systemClock } from "../../../runtime/clock.ts";
-import { inSlices, type Steps } from "../../../runtime/slices.ts";
+import { inSlices, type Steps, untilAborted } from "../../../runtime/slices.ts";
 import type { ObservedPod, Pending, PodGrant, WaitReason } from "../../pods.ts";
 import { BindInDoubt, bindPod } from "../binding/bind.ts";
 import type { Securing } from "../binding/securing.ts";
@@ -69,7 +69,7 @@ export class ObservedPods {
   /** Called when all objects and pods have been listed. Resolves once those that are Muster's have been reported. */
   async begin(): Promise<void> {
     this.objects.begin();
-    await inSlices(systemClock, this.#lookAtStale(), this.session.signal);
+    await inSlices(systemClock, untilAborted(this.session.signal, this.#lookAtStale()));
     await this.objects.cache.settled();
   }
 

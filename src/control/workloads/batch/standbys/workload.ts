@@ -18,7 +18,7 @@ export function withStandbys(deps: BatchDeps & LineDeps, batch: Workload): Workl
     },
     reconcile(job, isDue) {
       // A standby may have started just as its array was suspended.
-      if (job.isArray && (job.state === "Suspended" || job.state === "Resuming"))
+      if (job.isArray && !job.record.stopping && (job.state === "Suspended" || job.state === "Resuming"))
         for (const task of job.tasksIn("Bound")) task.stop("Suspended");
       batch.reconcile(job, isDue);
       lines.checkPace(job, isDue);

@@ -1,6 +1,17 @@
+import type { ValidManifest } from "../../model/schemas/manifest.ts";
+import type { Applied } from "../../model/schemas/requests.ts";
+import type { StoredJob } from "../../store/records.ts";
 import { changedFields } from "../access/index.ts";
 import type { Catalog } from "../clusters/index.ts";
-import type { Outcome } from "./apply.ts";
+import type { LiveSwarm } from "../workloads/swarm/index.ts";
+
+/** What `apply` did about one manifest. */
+export interface Outcome {
+  readonly manifest: ValidManifest;
+  readonly result: Applied["result"];
+  readonly job?: StoredJob;
+  readonly swarm?: LiveSwarm;
+}
 
 /** Describes what `apply` changed, for the audit trail. */
 export function describeApplied(
