@@ -13,6 +13,7 @@ import { kueueBaseline } from "./kueue.ts";
 import { arrayOfTrue, commandLatency, submissions } from "./local.ts";
 import { type Benchmark, compare } from "./measure.ts";
 import { meteredLoop, usageReport } from "./operating.ts";
+import { largeReads, manyWatches } from "./reads.ts";
 import { fillGpus, replayLogs } from "./replay.ts";
 import { sampling } from "./sampling.ts";
 import { gangInTopology, steadyState } from "./scheduler.ts";
@@ -40,6 +41,8 @@ const BENCHMARKS: Readonly<Record<string, Benchmark>> = {
   links: idleLinks,
   failover,
   history: longHistory,
+  reads: largeReads,
+  watches: manyWatches,
   memory: flatMemory,
   metrics: meteredLoop,
   usage: usageReport,

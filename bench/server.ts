@@ -15,12 +15,13 @@ export const CLI = fileURLToPath(new URL("../dist/muster.js", import.meta.url));
 export interface Server {
   readonly pid: number;
   readonly url: string;
+  readonly token: string;
   readonly client: MusterClient;
   /** Runs a command against it, which must succeed. */
   command(...args: string[]): Promise<void>;
 }
 
-type Serve = <Result>(flags: string[], work: (server: Server) => Promise<Result>) => Promise<Result>;
+export type Serve = <Result>(flags: string[], work: (server: Server) => Promise<Result>) => Promise<Result>;
 
 /** The built server, with a new home on disk. Nothing of it is left afterwards. */
 export const withServer: Serve = (flags, work) => withHome(({ serve }) => serve(flags, work));
@@ -45,7 +46,7 @@ export async function withHome<Result>(
       await daemon.until("it was ready", () => readServerFile(home)?.pid === daemon.pid);
       const { url = "", token = "" } = readServerFile(home) ?? {};
       const command = (...args: string[]): Promise<void> => run(process.execPath, [CLI, ...args], env);
-      return await use({ pid: daemon.pid, url, client: new MusterClient({ url, token }), command });
+      return await use({ pid: daemon.pid, url, token, client: new MusterClient({ url, token }), command });
     } finally {
       await daemon.stop();
     }
