@@ -59,7 +59,10 @@ async function withTasks(ask: (control: Control, db: Database) => Promise<unknow
     insert into task_usage (id, queue, owner, from_at, to_at, body) with recursive n(id) as (select 1 union all select id + 1 from n where id < ${TASKS})
     select id, 'queue-' || (id % 20), 'user-' || (id % 100), ${Date.now()} - id * 1000, ${Date.now()} - id * 999,
       '{"cpu":' || (1 + id % 7) || ',"memory":17179869184,"gpu":1,"gpu/h100":1}' from n`.execute(db);
-  await db.insertInto("events").values({ id: TASKS, at: Date.now(), kind: "Queue", name: "last", body: "{}" }).execute();
+  await db
+    .insertInto("events")
+    .values({ id: TASKS, at: Date.now(), kind: "Queue", name: "last", body: "{}" })
+    .execute();
   const settings = { clock: systemClock, log: createLog("warn"), dataDir: () => folder, firstClusters: [] };
   const control = await Control.start({ store, executors: new ExecutorRegistry([]), ...settings });
   const delay = monitorEventLoopDelay({ resolution: 1 });

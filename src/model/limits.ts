@@ -60,4 +60,6 @@ export const LIMITS = {
   /** A page of a list ends with the item that takes it past this size. */
   pageBytes: 8 * 1024 * 1024,
   readSeconds: 30,
+  /** The usage report reads every task of its range, which may be a year. */
+  reportSeconds: 300,
 } as const;

@@ -189,7 +189,7 @@ function deleteJobs(db: Database, ids: string[]): CompiledQuery[] {
   const lastEvents = db.selectFrom("events").select((is) => is.fn.max("id").as("id"));
   return [
     db.deleteFrom("jobs").where("id", "in", ids),
-    ...(["job_definitions", "job_outlines", "job_labels", "job_dependencies", "sweep_rows", "tasks"] as const).map(
+    ...(["job_definitions", "job_outlines", "job_labels", "job_dependencies", "sweep_pieces", "tasks"] as const).map(
       (table) => db.deleteFrom(table).where("job", "in", ids),
     ),
     db

@@ -18,6 +18,7 @@ const KEYS: { readonly [Name in keyof Tables]: readonly (keyof Tables[Name] & st
   job_dependencies: ["job", "awaited"],
   job_labels: ["job", "key"],
   sweep_rows: ["job"],
+  sweep_pieces: ["job", "part", "piece"],
   tasks: ["arrival"],
   events: ["id"],
   queues: ["name"],

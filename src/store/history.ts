@@ -1,3 +1,4 @@
+import type { Parameters } from "../model/sweep/placeholders.ts";
 import type { SweepRows } from "../model/sweep/sweep.ts";
 import { type AuditFilter, type AuditRecord, scanAudit } from "./audit.ts";
 import { type EventFilter, scanEvents } from "./event-queries.ts";
@@ -9,7 +10,7 @@ import type { ProgramPart } from "./outlines.ts";
 import { OWN_PACE, rowsOf, type Source } from "./pace.ts";
 import type { EventRecord, JobRecord, ReceiptRecord, StoredJob, TaskRecord } from "./records.ts";
 import { collect } from "./scan.ts";
-import { readSweepRows } from "./sweep-rows.ts";
+import { readSweepRows, sweepParameters } from "./sweep-rows.ts";
 import { batches, bodyOf, type Database } from "./tables.ts";
 import { readLastAttempt, readTasksById, scanTasks, type TaskFilter } from "./task-queries.ts";
 import { type AllocatedTime, allocatedTimes, type UsageRange } from "./task-usage.ts";
@@ -72,9 +73,13 @@ export class History {
   }
 
   /** The lines and rows of a job, if it is a sweep that has any. */
-  async rowsOf({ record, definition: { spec }, rows }: StoredJob): Promise<SweepRows | undefined> {
-    if (rows || (spec.eachLine ?? spec.eachRow) === undefined) return rows;
-    return readSweepRows(this.#source, record.id);
+  async rowsOf(job: StoredJob): Promise<SweepRows | undefined> {
+    return job.rows ?? readSweepRows(this.#source, job);
+  }
+
+  /** Returns a function that gives the parameters of a sweep's task. */
+  parametersOf(job: StoredJob): (index: number) => Promise<Parameters> {
+    return sweepParameters(this.#source, job);
   }
 
   /** The ids of jobs whose `after` names one of these. */

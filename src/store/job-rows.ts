@@ -97,7 +97,7 @@ async function readRecord(source: Source, id: string): Promise<unknown> {
 /** Reads JSON of any length by itself, and one that is very long only once there is memory for it. */
 export async function readLong<Value>(
   source: Source,
-  table: "job_definitions" | "job_outlines" | "sweep_rows",
+  table: "job_definitions" | "job_outlines",
   column: "body" | ProgramPart,
   job: string,
 ): Promise<Value | undefined> {

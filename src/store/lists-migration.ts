@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import { OUTLINED_PAST_BYTES, OUTLINES, outlineRows } from "./outlines.ts";
+import { splitSweepRows } from "./sweep-rows.ts";
 import { type Database, isSqlite } from "./tables.ts";
 
 const PAGE = 1000;
@@ -9,6 +10,7 @@ const TASKS_PAGE = 50_000;
 /** Adds what lets a list read no more than it shows. */
 export async function prepareLists(db: Database): Promise<void> {
   await addOutlines(db);
+  await splitSweepRows(db);
   await addTaskEnds(db);
   const index = (name: string, ...columns: string[]) => db.schema.createIndex(name).on("tasks").columns(columns);
   await index("tasks_by_job_state", "job", "state", "arrival", "finished_at").execute();

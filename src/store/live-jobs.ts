@@ -35,8 +35,7 @@ export async function readLiveJobs(db: Database): Promise<LiveRecords[]> {
         const record = bodyOf<JobRecord>(row);
         const definition: JobDefinition =
           row.definition === null ? await readLongDefinition(source, record.id) : JSON.parse(row.definition);
-        const { eachLine, eachRow } = definition.spec;
-        const rows = (eachLine ?? eachRow) === undefined ? undefined : await readSweepRows(source, record.id);
+        const rows = await readSweepRows(source, { record, definition });
         read.push({ record, definition, rows, tasks: tasks.get(record.id) ?? NO_TASKS });
       }
       const definitions = read.map(({ definition }) => definition);

@@ -17,8 +17,8 @@ export interface Reader {
   readonly user: string;
   /** Aborts when nobody waits for the answer any longer. */
   readonly signal?: AbortSignal;
-  /** A stream has no deadline. */
-  readonly isStream?: boolean;
+  /** How long the read may take, if that is not the usual. */
+  readonly seconds?: number;
 }
 
 /** One read that is under way. */
@@ -74,13 +74,13 @@ export class Readers {
   }
 
   /** A read that waits needs no timer, since what it waits for is held by a statement or a read that has a deadline. */
-  #checker({ signal, isStream }: Reader): () => void {
-    const deadlineMs = isStream ? Number.POSITIVE_INFINITY : this.clock.now() + LIMITS.readSeconds * 1000;
+  #checker({ signal, seconds = LIMITS.readSeconds }: Reader): () => void {
+    const deadlineMs = this.clock.now() + seconds * 1000;
     return () => {
       signal?.throwIfAborted();
       if (this.clock.now() <= deadlineMs) return;
       const advice = "narrow it, as with since, or make fewer requests at once";
-      throw new MusterError("Unavailable", `a read may take ${LIMITS.readSeconds} s, and this took longer; ${advice}`);
+      throw new MusterError("Unavailable", `this read may take ${seconds} s, and took longer; ${advice}`);
     };
   }
 }

@@ -25,7 +25,9 @@ export interface Tables {
   texts: Row & { digest: string };
   job_texts: { job: string; digest: string };
   job_dependencies: { job: string; awaited: string };
+  /** Only formats 12 to 14 have this table. */
   sweep_rows: Row & { job: string };
+  sweep_pieces: Row & { job: string; part: string; piece: number };
   job_labels: { job: string; key: string; value: string };
   tasks: Row & {
     arrival: number;

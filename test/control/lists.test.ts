@@ -5,15 +5,17 @@ import { ADA, countedRig, job } from "./rig.ts";
 const BOB = { user: "bob", isAdmin: false, onOwnMachine: true };
 const EVE = { ...BOB, user: "eve" };
 const LONG = "x".repeat(100_000);
+const variables = (value: string) => Object.fromEntries(Array.from({ length: 200 }, (_, at) => [`A${at}`, value]));
+const ENV = variables(`e${"x".repeat(1000)}`);
 
 test.each([
-  ["its owner", BOB, false, { command: ["run", `c${LONG}`], env: { A: `e${LONG}` } }, ["c", "e"]],
-  ["an admin", ADA, false, { command: ["run", `c${LONG}`], env: { A: "(hidden)" } }, ["c"]],
-  ["another user", EVE, false, { command: ["(hidden)"], env: { A: "(hidden)" } }, []],
+  ["its owner", BOB, false, { command: ["run", `c${LONG}`], env: ENV }, ["c", "e"]],
+  ["an admin", ADA, false, { command: ["run", `c${LONG}`], env: variables("(hidden)") }, ["c"]],
+  ["another user", EVE, false, { command: ["(hidden)"], env: variables("(hidden)") }, []],
   ["its owner in brief", BOB, true, {}, []],
 ])("a list of a large job for %s reads only what it shows", async (_, actor, brief, shown, read) => {
   const { muster, traffic } = await countedRig(1);
-  const large = job("large", { group: { command: ["run", `c${LONG}`], env: { A: `e${LONG}` } } });
+  const large = job("large", { group: { command: ["run", `c${LONG}`], env: ENV } });
   await muster.submitAll([large, large], BOB);
   await muster.finish("large");
   traffic.reset();
@@ -28,7 +30,7 @@ test.each([
 
 test("nothing else that is read of a large job reads what it runs", async () => {
   const { muster, traffic } = await countedRig(1);
-  const [{ metadata }] = await muster.submitAll([job("large", { group: { env: { A: LONG } } })], BOB);
+  const [{ metadata }] = await muster.submitAll([job("large", { group: { env: ENV } })], BOB);
   await muster.finish("large", { exitCode: 1 });
   const { reads, insights } = muster.control;
   traffic.reset();
@@ -72,6 +74,23 @@ test("an array gives its unplaced tasks as ranges, and its tasks by when they en
   await muster.act("cancel", "array");
   const { waitingIndexes, cancelledIndexes } = await muster.status("array");
   expect([waitingIndexes, cancelledIndexes]).toEqual([undefined, "5-1000000"]);
+});
+
+test("a list of a sweep that has ended reads only the rows that it shows", async () => {
+  const { muster, traffic } = await countedRig(1);
+  const eachRow = Array.from({ length: 5000 }, (_, at) => ({ file: `f${at}` }));
+  await muster.submit("sweep", { eachRow, eachLine: ["a", "b"], matrix: { seed: ["1..3"] }, held: true });
+  await muster.act("cancel", "sweep");
+  traffic.reset();
+  const { items } = await muster.control.reads.tasks(ADA, { job: "sweep", cursor: "0-0-17996", limit: 5 });
+  expect(items.map(({ metadata }) => Object.values(metadata.parameters).join())).toEqual([
+    "f2999,a,3",
+    "f2999,b,1",
+    "f2999,b,2",
+    "f2999,b,3",
+    "f3000,a,1",
+  ]);
+  expect(JSON.stringify(traffic.rows).match(/"f\d+/g)).toHaveLength(2000);
 });
 
 test("the summary follows jobs that start, move and end, and is the same after a restart", async () => {

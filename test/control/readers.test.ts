@@ -51,7 +51,7 @@ test("a quick read waits for one statement of a user who has many slow ones", as
 
 test("a read stops at its deadline, and when its client has gone", async () => {
   const { traffic, list } = readersWhereEachTakes(4000);
-  await expect(list("eve", SLOW)).rejects.toThrow("a read may take 30 s");
+  await expect(list("eve", SLOW)).rejects.toThrow("may take 30 s");
   expect(traffic.statements).toBe(8);
   const gone = new AbortController();
   traffic.onStatement = () => gone.abort(new Error("gone"));

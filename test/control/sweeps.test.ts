@@ -71,7 +71,7 @@ describe("a sweep", () => {
     expect((await listed(muster, { state: "active,queued" })).lines).toContain("1 second Bound");
     expect((await muster.control.reads.task(ADA, "j1-main-1-1")).metadata.parameters).toEqual({ line: "second" });
     await muster.act("deleteJob", "sweep", true);
-    expect(await muster.database.selectFrom("sweep_rows").selectAll().execute()).toEqual([]);
+    expect(await muster.database.selectFrom("sweep_pieces").selectAll().execute()).toEqual([]);
   });
 
   test("is retried with each task's index and parameters, also once the first job is deleted", async () => {

@@ -57,9 +57,7 @@ export async function openLogs(deps: LogDeps, actor: Actor, job: StoredJob, quer
     unlessFollowedBy: isOfLastAttempts ? "bound" : undefined,
   };
   const readPage = (after?: number, signal?: AbortSignal): Promise<TaskRecord[]> =>
-    readers.read({ user: actor.user, signal, isStream: true }, ({ history }) =>
-      history.tasks({ ...filter, cursor: after }),
-    );
+    readers.read({ user: actor.user, signal }, ({ history }) => history.tasks({ ...filter, cursor: after }));
   const withLogs = (page: readonly TaskRecord[]): TaskRecord[] => {
     const tasks = page.filter((task) => task.boundAtMs !== undefined && isWanted(taskName(task), task.attempt));
     for (const cluster of new Set(tasks.flatMap((task) => (task.party ? [] : [task.cluster])))) {

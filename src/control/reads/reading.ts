@@ -17,9 +17,10 @@ export function readFor<Deps extends ReaderDeps, Result>(
   { user }: Actor,
   signal: AbortSignal | undefined,
   work: (deps: InReading<Deps>) => Promise<Result>,
+  seconds?: number,
 ): Promise<Result> {
   const { committer, readers, jobs } = deps;
-  return readers.read({ user, signal }, (reading) => {
+  return readers.read({ user, signal, seconds }, (reading) => {
     const lookup = new JobLookup({ committer, jobs, history: reading.history }, "outline");
     return work({ ...deps, ...reading, lookup });
   });

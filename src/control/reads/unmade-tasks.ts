@@ -4,7 +4,7 @@ import { type IndexRange, includes, merged, startingAt } from "../../model/index
 import { TaskNumbers } from "../../model/job-numbers.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { TaskState } from "../../model/lifecycles/task.ts";
-import { isSweep, Sweep } from "../../model/sweep/sweep.ts";
+import { isSweep } from "../../model/sweep/sweep.ts";
 import type { History } from "../../store/history.ts";
 import type { StoredJob, TaskRecord } from "../../store/records.ts";
 import { type Jobs, stateOfUnmade, unmadeIndexes } from "../jobs/index.ts";
@@ -59,7 +59,7 @@ export async function* unmadeTasks(
   const ifWanted = (state: TaskState, set: readonly IndexRange[] = []): readonly IndexRange[] =>
     (states?.includes(state) ?? true) ? set : [];
   const numbers = new TaskNumbers(record.number, spec);
-  let sweep: Sweep | undefined;
+  const parametersOf = isSweep(spec) ? history.parametersOf(job) : undefined;
   for (const [group, { name }] of spec.groups.entries()) {
     if (group < cursor.group) continue;
     const least = group === cursor.group ? cursor.index : 0;
@@ -67,12 +67,11 @@ export async function* unmadeTasks(
     const waiting = ifWanted(waitingState, listsWaiting(job) ? unmadeIndexes(job, 0, cursor.waitingFrom) : []);
     let next = 0;
     for (const [first, last] of merged([...cancelled, ...startingAt(waiting, least)])) {
-      if (isSweep(spec)) sweep ??= new Sweep(spec.matrix, await history.rowsOf(job));
       for (let index = first; index <= last; index++) {
         if (index > (cancelled[next]?.[1] ?? Infinity)) next++;
         const isCancelled = index >= (cancelled[next]?.[0] ?? Infinity);
         const status = isCancelled ? CANCELLED : waitingStatus(job, waitingState);
-        const own = { number: numbers.numberOf(index), parameters: sweep?.parametersOf(index) };
+        const own = { number: numbers.numberOf(index), parameters: await parametersOf?.(index) };
         const task = { ...blankTask(job, name, index), ...status, ...own };
         yield { task, next: { ...cursor, group, index: index + 1 } };
       }
@@ -100,7 +99,7 @@ export async function unmadeTaskAt(history: History, job: StoredJob, index: numb
     ...blankTask(job, spec.groups[0]?.name ?? "", index),
     ...(isCancelled ? CANCELLED : waitingStatus(job, waitingStateOf(job))),
     number: new TaskNumbers(job.record.number, spec).numberOf(index),
-    parameters: isSweep(spec) ? new Sweep(spec.matrix, await history.rowsOf(job)).parametersOf(index) : undefined,
+    parameters: isSweep(spec) ? await history.parametersOf(job)(index) : undefined,
   };
 }
 

@@ -33,6 +33,7 @@ export function isSweep(spec: Partial<Record<(typeof SWEEP_FIELDS)[number], unkn
 export class Sweep {
   readonly #axes: Axis[] = [];
   readonly size: number;
+  readonly #counts: { readonly rows: number; readonly lines: number };
 
   constructor(matrix: Matrix = {}, { table, lines }: SweepRows = {}) {
     if (table) this.#axes.push({ names: table.columns, count: table.rows.length, at: (at) => table.rows[at] ?? [] });
@@ -42,6 +43,14 @@ export class Sweep {
       this.#axes.push({ names: [name], count: values.count, at: (at) => [values.at(at)] });
     }
     this.size = this.#axes.reduce((product, { count }) => product * count, 1);
+    this.#counts = { rows: table?.rows.length ?? 1, lines: lines?.length ?? 1 };
+  }
+
+  /** Which row and which line the task of this index has. */
+  positionsOf(index: number): { row: number; line: number } {
+    const { rows, lines } = this.#counts;
+    const combination = Math.floor(index / (this.size / rows / lines));
+    return { row: Math.floor(combination / lines), line: combination % lines };
   }
 
   parametersOf(index: number): Parameters {

@@ -1,4 +1,5 @@
 import type { Actor } from "../../../auth/actor.ts";
+import { LIMITS } from "../../../model/limits.ts";
 import type * as api from "../../../model/schemas/insights.ts";
 import type { Page } from "../../../model/schemas/requests.ts";
 import type { Top, TopQuery } from "../../../model/schemas/top.ts";
@@ -38,7 +39,7 @@ export class Insights {
   }
 
   usage(actor: Actor, query: UsageQuery, signal?: AbortSignal): Promise<UsageReport> {
-    return readFor(this.deps, actor, signal, (deps) => reportUsage(deps, query));
+    return readFor(this.deps, actor, signal, (deps) => reportUsage(deps, query), LIMITS.reportSeconds);
   }
 
   async top(actor: Actor, query: TopQuery, signal?: AbortSignal): Promise<Top> {

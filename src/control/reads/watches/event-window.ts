@@ -41,7 +41,9 @@ export class EventWindow {
   async read(topic: Topic, cursor: number, reader: Reader): Promise<Batch> {
     if (cursor >= this.before) return this.#readRecent(topic, cursor);
     if (topicWord(topic) === "") return this.#readShared(cursor);
-    return this.deps.readers.read({ ...reader, isStream: true }, ({ history }) => this.#load(history, topic, cursor));
+    // A search for a rare name may go through years of events, and a watch has no way to say that it gave up.
+    const seconds = Number.POSITIVE_INFINITY;
+    return this.deps.readers.read({ ...reader, seconds }, ({ history }) => this.#load(history, topic, cursor));
   }
 
   #readRecent(topic: Topic, cursor: number): Batch {
