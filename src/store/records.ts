@@ -262,7 +262,7 @@ export interface TaskRecord extends Tries {
   readonly state: TaskState;
   readonly reason?: string;
   readonly message?: string;
-  /** The task stands by on this node of its job's cluster, which may have started it without having said so yet. */
+  /** The task stands by on this node of its cluster, which may have started it without having said so yet. */
   readonly standbyOn?: string;
   readonly cluster?: string;
   readonly node?: string;

@@ -93,11 +93,13 @@ test("a job of a higher priority preempts the tasks that have taken over", async
   expect([await muster.states("array"), new Set(started()).size]).toEqual([["Completed"], SIZE]);
 });
 
-test("a cancel stops the standbys that have started, and starts no other", async () => {
+test.each([false, true])("a cancel stops the standbys that run, and starts no other: force %s", async (force) => {
   const { muster, rush, indexes, started } = await fastArray();
-  rush(3);
-  await muster.act("cancel", "array");
-  expect([await muster.states("array"), indexes(), started(), muster.used()]).toEqual([["Killed"], [], upTo(11), {}]);
+  rush(5);
+  await muster.act("cancel", "array", force);
+  // The two tasks that the server took to be running are cancelled, as any are that end just before a cancel.
+  expect((await muster.status("array")).tasks).toEqual({ Completed: 9, Killed: SIZE - 9 });
+  expect([await muster.states("array"), indexes(), started(), muster.used()]).toEqual([["Killed"], [], upTo(13), {}]);
 });
 
 test("a standby that is cancelled by its index never runs", async () => {

@@ -61,6 +61,19 @@ test("after kill -9 at random moments, every task has run exactly once, with its
   expect((await client.get("queues", "default")).status.used).toEqual({});
 });
 
+test("short tasks run once each, in order and with their output, through kill -9 of the server", async () => {
+  const muster = installation();
+  const runs = muster.write("runs", "");
+  const script = `echo $MUSTER_INDEX >> runs; echo "$MUSTER_INDEX$OWN"`;
+  const flags = ["--name=short", "--array=300", "--parallelism=1", "--cpu=0.01"];
+  const run = muster.spawn(["run", ...flags, "--", "sh", "-c", script], { cwd: muster.dir, env: { OWN: "!" } });
+  await vi.waitUntil(() => readFileSync(runs, "utf8").includes("\n150\n"), { timeout: 60_000, interval: 5 });
+  await muster.kill("SIGKILL");
+  const { code, stdout } = await run.result;
+  const lines = (mark: string) => Array.from({ length: 300 }, (_, index) => `${index}${mark}\n`).join("");
+  expect([code, readFileSync(runs, "utf8"), stdout]).toEqual([0, lines(""), lines("!")]);
+});
+
 test("a database that is not one is named, and left as it is", async () => {
   const muster = installation();
   const path = muster.write("../home/muster.db", "these are somebody's notes, and no database at all\n".repeat(99));

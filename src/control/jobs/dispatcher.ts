@@ -79,7 +79,7 @@ export class Dispatcher implements Operation {
   #launchOf(task: LiveTask, decrypted = new Map<StoredCaller, Caller>()): AllocatedLaunch {
     const { job, record } = task;
     const stored = job.workload.callerOf?.(task) ?? job.definition.caller;
-    const cluster = record.cluster ?? job.record.cluster ?? "";
+    const cluster = record.cluster ?? "";
     if (stored && !decrypted.has(stored) && this.deps.clusters.catalog.capabilities(cluster).includes("processes"))
       decrypted.set(stored, decryptCaller(this.deps.keyring, stored));
     const launch = launchOf(task, stored && decrypted.get(stored));

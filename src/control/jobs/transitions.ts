@@ -34,6 +34,8 @@ export function stopTasks(job: LiveJob, reason: StopReason): void {
   const tasks: LiveTask[] = [];
   for (const task of job.tasks) {
     if (task.state === "Killing" || (reason === "Suspended" && outlastsSuspension(task))) continue;
+    // A standby may have succeeded by now. Its workload stops it, if need be, once that is known.
+    if (task.record.standbyOn !== undefined) continue;
     if (tasks.push(task) > STOPS_TO_A_TURN && stopping) break;
   }
   const isPartial = stopping !== undefined && tasks.length > STOPS_TO_A_TURN;

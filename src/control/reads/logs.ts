@@ -74,9 +74,11 @@ export async function openLogs(deps: LogDeps, actor: Actor, job: StoredJob, quer
     const failed = new AbortController();
     const signal = AbortSignal.any([closed, failed.signal]);
     setMaxListeners(0, signal);
-    const following = new Set<Promise<void>>();
+    const following = new Map<string, Promise<void>>();
     const send = async (task: TaskRecord): Promise<void> => {
       if (task.isSilent) return;
+      // Tasks that run one after another are shown in that order, however short they are.
+      for (const [id, copying] of following.size === 1 ? following : []) if (!jobs.tasks.has(id)) await copying;
       const isRunning = follow && (task.party ? task.finishedAtMs === undefined : jobs.tasks.has(task.id));
       const options = { follow: isRunning, container: query.container, signal };
       const remote = task.party && workload.remoteLog?.(job, task, { ...options, isAskedFor: wanted !== undefined });
@@ -84,8 +86,8 @@ export async function openLogs(deps: LogDeps, actor: Actor, job: StoredJob, quer
       const copying = copy(task, tailBytes ? tailOf(log, tailBytes) : log, write).catch((error) => failed.abort(error));
       // Ended tasks are read one after another, so a long array does not open all of its logs at once.
       if (!isRunning) return copying;
-      following.add(copying);
-      void copying.then(() => following.delete(copying));
+      following.set(task.id, copying);
+      void copying.then(() => following.delete(task.id));
     };
     const goesOn = follow && !hasEnded;
     const sent = new Set<number>();
@@ -101,7 +103,7 @@ export async function openLogs(deps: LogDeps, actor: Actor, job: StoredJob, quer
         if (!sent.has(task.arrival) && isWanted(taskName(task), task.attempt)) await send(task);
       }
     }
-    await Promise.all(following);
+    await Promise.all(following.values());
     if (!closed.aborted) failed.signal.throwIfAborted();
   };
   return query.attached ? (write, closed) => stream(write, closed).finally(attachments.openStream(record.id)) : stream;

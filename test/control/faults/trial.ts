@@ -48,7 +48,7 @@ export class Trial {
     try {
       await this.#setUp();
       const nextMove = this.#moves();
-      if (chance.oneIn(5)) await this.#rush(nextMove);
+      if (chance.oneIn(8)) await this.#rush(nextMove);
       for (let step = 0; step < STEPS; step++) {
         await nextMove()();
         await this.#pass(chance.pick([0, 0, 100, 2000, 9000]));

@@ -1,8 +1,17 @@
 // A standby is a task of an array that is stored and handed to its executor before it has an allocation. It stays
 // Scheduling until it is heard to have started, is placed as usual, or is recalled.
 
-import { type LiveJob, type LiveTask, workspaceOf } from "../../../jobs/index.ts";
+import type { JobState } from "../../../../model/lifecycles/job.ts";
+import type { KillReason } from "../../../../model/lifecycles/task.ts";
+import { type LiveJob, type LiveTask, stopTasks, workspaceOf } from "../../../jobs/index.ts";
 import { firstAttempt } from "../starting.ts";
+
+const STOPS: Partial<Record<JobState, KillReason>> = {
+  Killing: "Cancelled",
+  Failing: "JobFailed",
+  Suspended: "Suspended",
+  Resuming: "Suspended",
+};
 
 /**
  * The node on which any of the job's tasks could take over from any that runs, if there is one. No success may change
@@ -24,7 +33,7 @@ export function addStandbys(job: LiveJob, node: string, wanted: number): LiveTas
   const count = Math.min(wanted - (waiting.length - others.length), others.length + job.unmade(0));
   return Array.from({ length: Math.max(count, 0) }, (_, at) => {
     const task = others[at] ?? firstAttempt(job, 0);
-    task.update({ standbyOn: node });
+    task.update({ cluster: job.record.cluster, standbyOn: node });
     task.note("StandingBy", `on ${node}`);
     return task;
   });
@@ -35,7 +44,7 @@ export function takeOver(task: LiveTask, node: string, atMs: number): void {
   const { job, group } = task;
   const shape = job.shapes[group];
   if (!shape) throw new Error(`${job.id} has no group ${group}`);
-  task.update({ standbyOn: undefined, cluster: job.record.cluster, boundAtMs: atMs });
+  task.update({ standbyOn: undefined, boundAtMs: atMs });
   task.chargeOn(node, shape);
   if (task.state === "Killing") {
     task.note("Bound", "it started before it could be recalled");
@@ -51,7 +60,13 @@ export function dismissStandbys(job: LiveJob): void {
     if (task.record.standbyOn === undefined) continue;
     task.update({ standbyOn: undefined });
     if (task.allocation) continue;
-    task.update({ requested: undefined, held: undefined, keptLimitMs: undefined });
+    task.update({ cluster: undefined, requested: undefined, held: undefined, keptLimitMs: undefined });
     if (task.state === "Killing") task.endUnplaced();
   }
+}
+
+/** Stops the tasks that were standbys when their job's others were stopped. */
+export function stopFormerStandbys(job: LiveJob): void {
+  const reason = STOPS[job.state];
+  if (reason && job.isArray && !job.record.stopping) stopTasks(job, reason);
 }

@@ -1,7 +1,7 @@
 import { updateDemand, type Workload } from "../../../jobs/index.ts";
 import type { BatchDeps } from "../starting.ts";
 import { type LineDeps, Lines } from "./lines.ts";
-import { takeOver } from "./tasks.ts";
+import { stopFormerStandbys, takeOver } from "./tasks.ts";
 
 /** Adds standbys to the batch workload. */
 export function withStandbys(deps: BatchDeps & LineDeps, batch: Workload): Workload {
@@ -13,13 +13,10 @@ export function withStandbys(deps: BatchDeps & LineDeps, batch: Workload): Workl
       if (seen.type !== "taskStarted" && seen.type !== "taskEnded") return;
       const task = deps.jobs.tasks.get(seen.taskId);
       const node = task?.record.standbyOn;
-      if (task && node !== undefined && !task.allocation && task.job.cluster === cluster)
-        takeOver(task, node, seen.atMs);
+      if (task && node !== undefined && !task.allocation && task.cluster === cluster) takeOver(task, node, seen.atMs);
     },
     reconcile(job, isDue) {
-      // A standby may have started just as its array was suspended.
-      if (job.isArray && !job.record.stopping && (job.state === "Suspended" || job.state === "Resuming"))
-        for (const task of job.tasksIn("Bound")) task.stop("Suspended");
+      stopFormerStandbys(job);
       batch.reconcile(job, isDue);
       lines.checkPace(job, isDue);
       // A standby that was placed on the new terms could turn out to run on the old.
