@@ -1,4 +1,4 @@
-import { classKeyOf } from "./backlog/backlog.ts";
+import { classKeyOf, stepIn } from "./backlog/backlog.ts";
 import type { QueueEntry } from "./backlog/equivalence-class.ts";
 import { repairsGang, stepsWithin } from "./budgets/steps.ts";
 import type { Tally } from "./budgets/tally.ts";
@@ -173,7 +173,7 @@ export class Demands {
       const key = classKeyOf(demand, step, conditions);
       const kept = byGroup.get(step.groups[0]);
       if (kept?.keepsItsPlaceWith(demand) && kept.account === account && kept.equivClass.key === key)
-        return Object.assign(kept, { terms: demand, step });
+        return Object.assign(kept, { terms: demand, step: stepIn(kept.equivClass, step) });
       const entry = backlog.join(queue, demand, step, conditions, key);
       reservations.makeWayFor(entry);
       return entry;

@@ -27,6 +27,11 @@ export function classKeyOf(
   return isApart ? `${key}\n${job}` : key;
 }
 
+/** Copies a step of the class, sharing all that it can with the class's own requests. */
+export function stepIn({ verdicts }: EquivalenceClass, { requests, groups }: Step): Step {
+  return { requests: requests.map((request, at) => sharing((verdicts[at] as FitVerdict).request, request)), groups };
+}
+
 /** All waiting jobs: entries, in equivalence classes, by account and by queue. `fair-share.ts` says who goes first. */
 export class Backlog {
   readonly unschedulable: UnschedulableCache;
@@ -84,9 +89,7 @@ export class Backlog {
     }
     equivClass.size++;
     this.size++;
-    const { verdicts } = equivClass;
-    const requests = step.requests.map((request, at) => sharing((verdicts[at] as FitVerdict).request, request));
-    const entry = new QueueEntry(terms, { requests, groups: step.groups }, equivClass, this.#serial++);
+    const entry = new QueueEntry(terms, stepIn(equivClass, step), equivClass, this.#serial++);
     this.setReserved(entry, false);
     this.report({ type: "entryQueued" });
     return entry;

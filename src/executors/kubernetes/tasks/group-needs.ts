@@ -56,7 +56,9 @@ export class GroupNeeds {
       ...this.context,
       claim,
     });
-    if (!admitted) return needs;
+    // Like jobs have one copy of what they request, and share all that the scheduler works out from that copy.
+    const isAsRequested = covers(needs.resources, group.resources) && covers(group.resources, needs.resources);
+    if (!admitted) return isAsRequested ? Object.assign(needs, { resources: group.resources }) : needs;
     const resources = new Map(admitted.resources);
     addTo(resources, claimedBy(needs));
     return { ...needs, resources };
