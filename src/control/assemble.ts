@@ -98,7 +98,16 @@ export class Assembly {
   protected constructor(options: ControlOptions, { lastEventId, lastAuditId, collections }: StoredState) {
     const { store, clock, log, keyring, meters, reserve, newJobId = jobIds() } = options;
     const decide = (): Steps<boolean> => turns.take();
-    const committer = new Committer({ store: meterCommits(store, meters), clock, log, lastEventId, reserve, decide });
+    const isCatchingUp = (): boolean => turns.isCatchingUp;
+    const committer = new Committer({
+      store: meterCommits(store, meters),
+      clock,
+      log,
+      lastEventId,
+      reserve,
+      decide,
+      isCatchingUp,
+    });
     const isPreemptedLast = (allocation: Allocation): boolean =>
       jobs.byAllocation.get(allocation)?.isPreemptedLast ?? false;
     const scheduler = withClock(new Scheduler({ halfLifeMs: options.halfLifeMs, isPreemptedLast }), clock);

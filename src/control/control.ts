@@ -1,4 +1,5 @@
 import type { MusterError } from "../model/errors.ts";
+import type { Steps } from "../runtime/slices.ts";
 import type { StoredState } from "../store/store.ts";
 import { Assembly, type ControlOptions, type ControlParts } from "./assemble.ts";
 import { loseContact, Retention } from "./loop/index.ts";
@@ -12,7 +13,7 @@ export class Control extends Assembly {
     const control = new Control(options, stored);
     const { parts, audit } = control;
     const { clock, log, committer, clusters, sharedWork: work } = parts;
-    load(parts, stored);
+    await committer.longChanges.make(load(parts, stored));
     parts.budgets.load();
     control.notifications.start();
     try {
@@ -72,14 +73,15 @@ export class Control extends Assembly {
   }
 }
 
-/** Brings the stored state into memory. No cluster is contacted yet. */
-function load({ queues, pastUsage, clusters, jobs, swarms, cleanups }: ControlParts, stored: StoredState): void {
+/** Brings the stored state into memory. No cluster is contacted yet, and no turn is taken. */
+function* load({ queues, pastUsage, clusters, jobs, swarms, cleanups }: ControlParts, stored: StoredState): Steps {
   for (const queue of stored.queues) queues.adopt(queue);
   pastUsage.load(stored, clusters.catalog);
-  for (const job of stored.jobs) jobs.load(job, job.tasks);
+  for (const job of stored.jobs) yield jobs.load(job, job.tasks);
   for (const { name } of stored.queues) queues.removeDrained(name);
   swarms.load(stored.collections);
   for (const cleanup of stored.cleanups) cleanups.adopt(cleanup);
+  jobs.touchAll();
 }
 
 /** A new installation gets its default queue and its first clusters. */

@@ -12,6 +12,8 @@ import type { Reserve } from "./wal-reserve.ts";
 
 /** How long changes that nothing waits for may stay unstored, such as the history of pods that others made. */
 const WRITE_BEHIND_MS = 1000;
+/** They may wait this much longer while no work can be placed for all that is left to take in. */
+const CATCHING_UP_MS = 4000;
 const RETRY = { firstMs: 100, longestMs: 5000 };
 
 export interface CommitterOptions {
@@ -22,6 +24,7 @@ export interface CommitterOptions {
   readonly reserve?: Reserve;
   /** Draws the consequences of what has changed, just before it is committed. Says whether more is to do. */
   readonly decide: () => Steps<boolean>;
+  readonly isCatchingUp?: () => boolean;
 }
 
 interface Waiter {
@@ -223,9 +226,11 @@ export class Committer {
     const now = this.options.clock.now();
     const byMs = this.#commitByMs ?? now + WRITE_BEHIND_MS;
     const isAwaited = this.#waiters.length + this.#effects.length + this.#listeners.size > 0;
-    this.#commitByMs = isAwaited || this.changes.isEmpty || now >= byMs ? undefined : byMs;
-    this.#wakeAtMs = this.#commitByMs ?? this.#wakeAtMs;
-    return this.#commitByMs !== undefined;
+    const dueMs = this.options.isCatchingUp?.() ? byMs + CATCHING_UP_MS : byMs;
+    const defers = !isAwaited && !this.changes.isEmpty && now < dueMs;
+    this.#commitByMs = defers ? byMs : undefined;
+    if (defers) this.#wakeAtMs = dueMs;
+    return defers;
   }
 
   /** Memory is ahead of the store and cannot go back, so a commit is tried until it succeeds. */

@@ -127,7 +127,7 @@ export class Jobs {
     return job;
   }
 
-  /** Usage is never stored: it is counted again from the tasks that have a node. */
+  /** Usage is never stored: it is counted again from the tasks that have a node. The job is left to `touchAll`. */
   load(stored: StoredJob, tasks: readonly TaskRecord[]): void {
     const job = this.#add(this.workloads.open(this.#context, stored));
     for (const record of tasks.filter(({ party }) => party === undefined)) {
@@ -230,7 +230,10 @@ export class Jobs {
   /** Goes on with `touchAll`, and says whether it had any job left. */
   touchMore(): boolean {
     const jobs = this.#toTouch.splice(-JOBS_TO_A_TURN).reverse();
-    for (const job of jobs) job.touch();
+    for (const job of jobs) {
+      job.touch();
+      this.touched.hurry(job);
+    }
     return jobs.length > 0;
   }
 
@@ -249,7 +252,6 @@ export class Jobs {
     this.userLimits.countLive(job.record, 1);
     this.census.add(job);
     this.#file(job);
-    job.touch();
     return job;
   }
 

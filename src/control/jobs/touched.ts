@@ -9,6 +9,7 @@ export class Touched {
   readonly #first = new Set<LiveJob>();
   /** New jobs that came in too great a number for one turn. */
   readonly #putOff = new Set<LiveJob>();
+  readonly #hurried = new Set<LiveJob>();
   #newJobsLeft = NEW_JOBS_TO_A_TURN;
 
   get hasPutOff(): boolean {
@@ -21,6 +22,11 @@ export class Touched {
 
   add(job: LiveJob): void {
     this.#jobs.add(job);
+  }
+
+  /** Keeps a job that has been touched from being put off. */
+  hurry(job: LiveJob): void {
+    if (job.state === "New" && this.#jobs.has(job)) this.#hurried.add(job);
   }
 
   /** Once the job is touched, it goes before all others. */
@@ -43,7 +49,7 @@ export class Touched {
     for (const job of this.#jobs) {
       for (const first of this.#first) if (this.#first.delete(first) && this.#jobs.delete(first)) yield first;
       if (!this.#jobs.delete(job)) continue;
-      if (job.state === "New" && this.#newJobsLeft-- <= 0) {
+      if (!this.#hurried.delete(job) && job.state === "New" && this.#newJobsLeft-- <= 0) {
         this.#putOff.add(job);
       } else {
         this.#putOff.delete(job);

@@ -59,9 +59,15 @@ export class Turns {
   /** How many waiting jobs the scheduler has looked at in vain since it last had nothing left to do. */
   #looks = 0;
   #restUntilMs = 0;
+  #isTouchingAll = false;
 
   constructor(private readonly deps: TurnDeps) {
     this.#nextPass = new Alarms(deps.clock, () => deps.committer.wake());
+  }
+
+  /** Work waits to be placed until a cluster's listing has been applied, or until every job has been reconciled. */
+  get isCatchingUp(): boolean {
+    return this.#isTouchingAll || [...this.deps.clusters.byName.values()].some(({ isCatchingUp }) => isCatchingUp);
   }
 
   /** Takes one turn, and says whether another has work to do. */
@@ -74,7 +80,8 @@ export class Turns {
     jobs.touched.beginTurn();
     yield* this.#reconcileTouched();
     // Nothing is placed until every job requests what it now may.
-    if (jobs.touchMore()) return true;
+    this.#isTouchingAll = jobs.touchMore();
+    if (this.#isTouchingAll) return true;
     const hasMoreToPlace = this.#pass();
     yield* this.#reconcileTouched();
     pastUsage.saveIfDue();
