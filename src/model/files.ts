@@ -31,6 +31,8 @@ export const FILE_LIMITS = {
   /** The files, folders and links of one snapshot, or of one task's outputs. */
   entries: 200_000,
   pathLength: 4_096,
+  /** The characters in all the paths of one of those, with what their links lead to. */
+  pathsLength: 32 * 2 ** 20,
   outputs: 32,
   inputs: 64,
   listingBytes: 64 * 2 ** 20,

@@ -40,7 +40,7 @@ export function measureJson(text: string, mostValues: number): { values: number;
   return { values, depth };
 }
 
-function closingQuote(text: string, opening: number): number {
+export function closingQuote(text: string, opening: number): number {
   for (let at = text.indexOf('"', opening + 1); at >= 0; at = text.indexOf('"', at + 1)) {
     let backslashes = 0;
     while (text.charCodeAt(at - backslashes - 1) === BACKSLASH) backslashes++;

@@ -18,18 +18,20 @@ export function isOnePiece(value: unknown): boolean {
   return !isContainer(value) || footprintOf(value, PIECE_BYTES) <= PIECE_BYTES;
 }
 
-/** Yields texts that together are `JSON.stringify(value)`. */
-export function* jsonPieces(value: unknown): Generator<string> {
-  if (!isContainer(value) || isOnePiece(value)) return yield JSON.stringify(value);
+/** Yields texts that together are the value's JSON. `replace` is applied to every part of it first. */
+export function* jsonPieces(whole: unknown, replace?: (part: unknown) => unknown): Generator<string> {
+  const write = (part: unknown): string => JSON.stringify(part, replace && ((_key, each) => replace(each)));
+  const value = replace ? replace(whole) : whole;
+  if (!isContainer(value) || isOnePiece(value)) return yield write(value);
   const isList = Array.isArray(value);
   let comma = "";
   yield isList ? "[" : "{";
   for (const run of runsOf(value)) {
     if ("small" in run) {
-      yield comma + JSON.stringify(run.small).slice(1, -1);
+      yield comma + write(run.small).slice(1, -1);
     } else {
       yield isList ? comma : `${comma}${JSON.stringify(run.large)}:`;
-      yield* jsonPieces(value[run.large]);
+      yield* jsonPieces(value[run.large], replace);
     }
     comma = ",";
   }

@@ -57,6 +57,10 @@ export class ChunkWriter {
     await Promise.all(this.#storing.splice(0));
   }
 
+  has(hash: string): boolean {
+    return this.#stored.has(hash);
+  }
+
   placeOf(hash: string): StoredChunk {
     const chunk = this.#stored.get(hash);
     if (!chunk) throw new Error(`the chunk ${hash} has not been stored`);

@@ -62,8 +62,10 @@ export class OutputGatherer {
       else this.faults.push(`its output ${quote(path)} could not be saved: ${message}`);
     };
     for await (const entry of untilLastingFault(() => placedAt(entryPath(path), this.read(path)), noteFault)) {
-      if (this.#seen++ >= FILE_LIMITS.entries) {
-        const saved = `only the first ${FILE_LIMITS.entries} files and folders were saved`;
+      const excess =
+        this.#seen++ < FILE_LIMITS.entries ? this.builder.layout.excess : `${FILE_LIMITS.entries} files and folders`;
+      if (excess) {
+        const saved = `only the first ${excess} were saved`;
         return void this.faults.push(`${saved}, up to ${quote(entry.path)}`);
       }
       if (entry.type !== "link" || leadsInto(roots, entry)) await this.#take(entry);

@@ -1,5 +1,5 @@
+import { createHash } from "node:crypto";
 import type { Actor } from "../../auth/actor.ts";
-import { hashOf } from "../../files/chunks.ts";
 import { errorAt, MusterError, mapAll } from "../../model/errors.ts";
 import {
   checkSnapshotSize,
@@ -9,6 +9,7 @@ import {
   type Sized,
   totalSize,
 } from "../../model/files.ts";
+import { jsonPieces } from "../../model/pieces.ts";
 import {
   type ListedEntry,
   type SnapshotAnswer,
@@ -20,6 +21,8 @@ import type { ValidJob } from "../../model/schemas/job.ts";
 import type { Item } from "../../model/schemas/manifest.ts";
 import { quote } from "../../model/wording.ts";
 import { Semaphore } from "../../runtime/semaphore.ts";
+import { inSlices, mapInSteps, Slice, type Steps } from "../../runtime/slices.ts";
+import { batches } from "../../store/tables.ts";
 import { type FileDeps, UPLOAD_LIFE_MS } from "./chunk-store.ts";
 import type { ChunkWriter } from "./chunk-writer.ts";
 import type { Collector } from "./collector.ts";
@@ -45,23 +48,21 @@ export class Snapshots {
   }
 
   /** Makes a snapshot from a listing if the actor has all of its chunks, and otherwise says which they must upload. */
-  fromListing({ user }: Actor, listed: readonly ListedEntry[]): Promise<SnapshotAnswer> {
-    const entries = checked(listed);
-    const files = entries.filter((entry) => entry.type === "file");
-    checkSnapshotSize(files, this.deps.fileLimits.snapshot);
+  async fromListing({ user }: Actor, listed: readonly ListedEntry[]): Promise<SnapshotAnswer> {
+    const { clock, fileLimits } = this.deps;
+    const { entries, files, hashes } = await inSlices(clock, checked(listed));
+    checkSnapshotSize(files, fileLimits.snapshot);
     return this.#uploading(user, async (writer) => {
-      const missing = await writer.reuse([...new Set(files.flatMap(({ chunks }) => chunks))]);
-      if (missing.length > 0) {
-        const wanted = new Set(missing);
-        await this.#claimRoom(
-          writer,
-          files.filter(({ chunks }) => chunks.some((hash) => wanted.has(hash))),
-        );
-        return { missing };
+      const missing: string[] = [];
+      const slice = new Slice(clock);
+      for (const some of batches(hashes)) {
+        missing.push(...(await writer.reuse(some)));
+        if (slice.isOver) await slice.next();
       }
-      const wrong = files.find(({ size, chunks }) => totalSize(chunks.map((hash) => writer.placeOf(hash))) !== size);
-      if (wrong) throw new MusterError("Invalid", `the size of ${quote(wrong.path)} is not that of its chunks`);
-      return this.#make(writer, entries);
+      const lacking = await inSlices(clock, filesLacking(writer, files));
+      if (lacking.length === 0) return this.#make(writer, entries);
+      await this.#claimRoom(writer, lacking);
+      return { missing };
     });
   }
 
@@ -70,12 +71,12 @@ export class Snapshots {
       const builder = new TreeBuilder(writer);
       for await (const entry of entries) {
         if (entry.type === "unreadable") throw new MusterError("Invalid", `${quote(entry.path)}: ${entry.cause}`);
-        if (builder.entries.length === FILE_LIMITS.entries)
-          throw new MusterError("TooLarge", `a snapshot may have at most ${FILE_LIMITS.entries} files and folders`);
+        if (builder.entries.length === FILE_LIMITS.entries) throw tooMany(`${FILE_LIMITS.entries} files and folders`);
         if (entry.type === "file") await this.#claimRoom(writer, [entry]);
         if (entry.type === "file" && builder.bytes + entry.size > this.deps.fileLimits.snapshot)
           checkSnapshotSize([...builder.files, entry], this.deps.fileLimits.snapshot);
         if (!(await builder.add(entry))) throw misplaced(entry.path);
+        if (builder.layout.excess) throw tooMany(builder.layout.excess);
       }
       checkSnapshotSize(builder.files, this.deps.fileLimits.snapshot);
       return this.#make(writer, builder.entries);
@@ -129,20 +130,50 @@ export class Snapshots {
   /** The same files give the same id, so `apply` knows a job whose folder has not changed. */
   async #make(writer: ChunkWriter, entries: readonly ListedEntry[]): Promise<SnapshotAnswer> {
     const { committer, clock } = this.deps;
-    const id = hashOf(JSON.stringify([writer.owner, entries]));
+    const id = await inSlices(clock, idOf(writer.owner, entries));
     const add = await this.trees.prepare(writer, { id, source: id }, entries);
     await this.trees.chunks.exclusively(() => committer.durably(() => add(clock.now() + UPLOAD_LIFE_MS)));
     return { snapshot: id, missing: [] };
   }
 }
 
-function checked(listed: readonly ListedEntry[]): ListedEntry[] {
-  const layout = new Layout();
-  return listed.map((written) => {
+type ListedFile = Extract<ListedEntry, { type: "file" }>;
+
+function* checked(
+  listed: readonly ListedEntry[],
+): Steps<{ entries: ListedEntry[]; files: ListedFile[]; hashes: string[] }> {
+  const [layout, hashes] = [new Layout(), new Set<string>()];
+  const entries = yield* mapInSteps(listed, (written) => {
     const entry = { ...written, path: entryPath(written.path) };
     if (entry.path === "" || !layout.take(entry)) throw misplaced(written.path);
+    if (layout.excess) throw tooMany(layout.excess);
+    if (entry.type === "file") for (const hash of entry.chunks) hashes.add(hash);
     return entry;
   });
+  return { entries, files: entries.filter((entry) => entry.type === "file"), hashes: [...hashes] };
+}
+
+/** The files of which the owner lacks a chunk. It throws if another's size is not that of its chunks. */
+function* filesLacking(writer: ChunkWriter, files: readonly ListedFile[]): Steps<ListedFile[]> {
+  const lacking: ListedFile[] = [];
+  for (const file of files) {
+    if (!file.chunks.every((hash) => writer.has(hash))) lacking.push(file);
+    else if (totalSize(file.chunks.map((hash) => writer.placeOf(hash))) !== file.size) {
+      throw new MusterError("Invalid", `the size of ${quote(file.path)} is not that of its chunks`);
+    }
+    yield;
+  }
+  return lacking;
+}
+
+function* idOf(owner: string, entries: readonly ListedEntry[]): Steps<string> {
+  const hash = createHash("sha256");
+  yield* mapInSteps(jsonPieces([owner, entries]), (piece) => hash.update(piece));
+  return hash.digest("hex");
+}
+
+function tooMany(limit: string): MusterError {
+  return new MusterError("TooLarge", `a snapshot may have at most ${limit}`);
 }
 
 function misplaced(path: string): MusterError {

@@ -7,7 +7,7 @@ import { Layout } from "./layout.ts";
 export class TreeBuilder {
   readonly entries: ListedEntry[] = [];
   readonly #files = new Map<string, Extract<ListedEntry, { type: "file" }>>();
-  readonly #layout = new Layout();
+  readonly layout = new Layout();
   bytes = 0;
 
   constructor(private readonly writer: ChunkWriter) {}
@@ -24,7 +24,7 @@ export class TreeBuilder {
   async add(entry: Exclude<FileEntry, { type: "unreadable" }>): Promise<boolean> {
     if (entry.path === "") return entry.type === "folder";
     const original = entry.type === "hardLink" ? this.#files.get(entry.original) : undefined;
-    if ((entry.type === "hardLink" && !original) || !this.#layout.take(entry)) return false;
+    if ((entry.type === "hardLink" && !original) || !this.layout.take(entry)) return false;
     if (entry.type === "file") {
       const { content, ...file } = entry;
       this.#addFile({ ...file, chunks: await this.writer.write(content) });

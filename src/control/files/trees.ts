@@ -2,7 +2,10 @@ import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
 import { MusterError } from "../../model/errors.ts";
 import type { FileEntry } from "../../model/files.ts";
+import { parseInSteps } from "../../model/parse-in-steps.ts";
+import { jsonPieces } from "../../model/pieces.ts";
 import type { ListedEntry } from "../../model/schemas/files.ts";
+import { inSlices, mapInSteps } from "../../runtime/slices.ts";
 import type { StoredChunk, TreeRecord } from "../../store/files.ts";
 import { readChunks } from "./chunk-reader.ts";
 import type { ChunkStore, FileDeps } from "./chunk-store.ts";
@@ -35,15 +38,25 @@ export class Trees {
     entries: readonly ListedEntry[],
   ): Promise<(checkAtMs: number) => void> {
     await writer.finish();
-    const placesOf = (hashes: readonly string[]): StoredChunk[] => hashes.map((hash) => writer.placeOf(hash));
-    const stored = entries.map((entry) =>
-      entry.type === "file" ? { ...entry, chunks: placesOf(entry.chunks) } : entry,
+    const { clock } = this.deps;
+    const blobs = new Set<string>();
+    const placesOf = (hashes: readonly string[]): StoredChunk[] => {
+      const chunks = hashes.map((hash) => writer.placeOf(hash));
+      for (const { blob } of chunks) blobs.add(blob);
+      return chunks;
+    };
+    const place = (entry: ListedEntry): StoredEntry =>
+      entry.type === "file" ? { ...entry, chunks: placesOf(entry.chunks) } : entry;
+    const stored = await inSlices(clock, mapInSteps(entries, place));
+    const text = Buffer.concat(
+      await inSlices(
+        clock,
+        mapInSteps(jsonPieces(stored), (piece) => Buffer.from(piece)),
+      ),
     );
-    const text = JSON.stringify(stored);
     const own = text.length <= SHORT_LISTING ? [] : await writer.write([await promisify(gzip)(text, { level: 1 })]);
     await writer.finish();
-    const record = { ...tree, owner: writer.owner, listing: own.length > 0 ? placesOf(own) : text };
-    const blobs = new Set([...chunksIn(stored), ...placesOf(own)].map(({ blob }) => blob));
+    const record = { ...tree, owner: writer.owner, listing: own.length > 0 ? placesOf(own) : `${text}` };
     return (checkAtMs) => this.deps.committer.changes.files.addTree(record, [...blobs], checkAtMs);
   }
 
@@ -56,7 +69,8 @@ export class Trees {
     if (typeof listing === "string") return JSON.parse(listing);
     const parts: Buffer[] = [];
     for await (const part of readChunks(this.chunks, listing)) parts.push(part);
-    return JSON.parse(`${await promisify(gunzip)(Buffer.concat(parts))}`);
+    const text = `${await promisify(gunzip)(Buffer.concat(parts))}`;
+    return (await inSlices(this.deps.clock, parseInSteps(text))) as StoredEntry[];
   }
 
   /** Gives the entries their content. */
