@@ -1,6 +1,7 @@
 // Reads jobs so that no statement brings in much: a long text is left out of its batch, and read by itself.
 
 import { type RawBuilder, type SelectQueryBuilder, sql } from "kysely";
+import { parseInSteps } from "../model/parse-in-steps.ts";
 import { OUTLINED_PAST_BYTES, type ProgramPart, withPart } from "./outlines.ts";
 import { rowsOf, type Source } from "./pace.ts";
 import type { JobDefinition, StoredJob } from "./records.ts";
@@ -111,5 +112,10 @@ export async function readLong<Value>(
   await source.pace.hold(first.bytes);
   const [second] = await rowsOf(source, row.select(text.as("text")));
   await source.pace.pause();
-  return second && JSON.parse(second.text);
+  if (!second || table !== "sweep_rows") return second && JSON.parse(second.text);
+  // A sweep's rows may be millions of values.
+  for (const steps = parseInSteps(second.text); ; await source.pace.pause()) {
+    const step = steps.next();
+    if (step.done) return step.value as Value;
+  }
 }

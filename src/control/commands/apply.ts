@@ -10,7 +10,7 @@ import { checkMayWriteQueue, requireManager } from "../access/index.ts";
 import { type Catalog, fitConvertedQueues } from "../clusters/index.ts";
 import type { DeclaredRecords } from "../declared/index.ts";
 import type { Files } from "../files/index.ts";
-import { type JobLookup, keptCaller, placed, type Queues } from "../jobs/index.ts";
+import { digestRows, type JobLookup, keptCaller, placed, type Queues } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import type { ClusterWatchers } from "../loop/index.ts";
 import type { NotificationOptions } from "../notifications/index.ts";
@@ -72,7 +72,7 @@ export async function apply(deps: ApplyDeps, actor: Actor, application: Applicat
   const newItems = jobItems.filter(({ manifest }) => !existing.has(manifest));
   const swarmJobs = ofKind(items, "Swarm").map(({ manifest, path }) => ({ manifest: jobManifestOf(manifest), path }));
   await deps.files.snapshots.claim(actor, newItems);
-  const predecessors = await findPredecessors(deps.lookup, actor, [...newItems, ...swarmJobs]);
+  const predecessors = await findPredecessors(deps, actor, [...newItems, ...swarmJobs]);
   const found = { items, moved, existing, newItems, predecessors };
   return deps.committer.longChanges.make(planAndApply(deps, actor, application, found));
 }
@@ -100,6 +100,7 @@ function* planAndApply(deps: ApplyDeps, actor: Actor, application: Application, 
   const sharedItems = [...ofKind(items, "Link"), ...ofKind(items, "Dataset"), ...ofKind(items, "Grant")];
   const shared = deps.parties()?.plan(actor, draft, sharedItems);
   for (const [manifest, result] of shared?.results ?? []) outcomes.set(manifest, { result });
+  for (const { manifest } of jobItems) yield* digestRows(manifest.spec);
   const updates = (yield* mapAllInSteps(jobItems, ({ manifest, path }) => {
     const job = existing.get(manifest);
     const update = job && within(path, () => planJobUpdate(deps, draft, actor, job, manifest));

@@ -84,7 +84,7 @@ export class Commands {
 
   changeJob(actor: Actor, reference: string, change: ValidChange): Promise<Job> {
     return this.#act(actor, reference, async (job) => {
-      const predecessors = await findJobs(this.deps.lookup, actor, change.after?.map((each) => each.job) ?? []);
+      const predecessors = await findJobs(this.deps, actor, change.after?.map((each) => each.job) ?? []);
       await this.deps.committer.longChanges.between(() => changeJob(this.deps, job, { actor, change, predecessors }));
     });
   }

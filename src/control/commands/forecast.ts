@@ -41,7 +41,7 @@ type Outlook = Omit<Forecast["clusters"][number], "cluster">;
 
 /** Checks jobs as `submit` would, and says where each would fit, were it the only one. It changes nothing. */
 export async function forecast(deps: ForecastDeps, actor: Actor, { items }: Submission): Promise<Forecast[]> {
-  const predecessors = await findPredecessors(deps.lookup, actor, items);
+  const predecessors = await findPredecessors(deps, actor, items);
   const { planned, queues } = await deps.committer.longChanges.make(plan(deps, items, { actor, predecessors }));
   const untilMs = deps.clock.now() + PATIENCE_MS;
   const answer = async <Result>(ask: (isThorough: boolean) => Work<Result>, position: number): Promise<Result> => {

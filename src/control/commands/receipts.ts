@@ -1,7 +1,8 @@
 import type { Actor } from "../../auth/actor.ts";
 import { MusterError } from "../../model/errors.ts";
-import { digestOf } from "../../runtime/digest.ts";
-import { endingWith, type Steps } from "../../runtime/slices.ts";
+import { jsonPieces } from "../../model/pieces.ts";
+import { digestOfTexts, withSortedKeys } from "../../runtime/digest.ts";
+import { endingWith, inSlices, type Steps } from "../../runtime/slices.ts";
 import type { History } from "../../store/history.ts";
 import type { StoredJob } from "../../store/records.ts";
 import type { Kernel } from "../kernel/index.ts";
@@ -17,7 +18,7 @@ export async function once(
   prepare: () => Promise<Steps<StoredJob[]>>,
 ): Promise<StoredJob[]> {
   if (key === undefined) return committer.longChanges.make(await prepare());
-  const digest = digestOf(request);
+  const digest = await inSlices(clock, digestOfTexts(jsonPieces(request, withSortedKeys)));
   const receipt = await history.receipt(owner, key);
   if (receipt?.digest === digest) return jobsMadeBefore(history, receipt.jobs);
   if (receipt) throw new MusterError("IdempotencyKeyReused", "this Idempotency-Key was used for other jobs");

@@ -59,7 +59,7 @@ export async function retry(deps: RetryDeps, actor: Actor, request: RetryRequest
       throw new MusterError("Conflict", `job ${first.record.name} has been retried as ${made.record.id}; retry that`);
     if (made && change) await requireChangeIn(deps, made, first, change);
     if (made) return mapInSteps([made], (job) => job);
-    const predecessors = await findJobs(deps.lookup, actor, change?.after?.map(({ job }) => job) ?? []);
+    const predecessors = await findJobs(deps, actor, change?.after?.map(({ job }) => job) ?? []);
     const olds = await withSkipped(deps, actor, first);
     const retries = await planRetries(deps, olds, fromScratch, change?.after !== undefined);
     return makeRetries(deps, actor, () =>

@@ -36,7 +36,7 @@ export function submit(deps: SubmitDeps, actor: Actor, submission: Submission): 
   const { items, idempotencyKey } = submission;
   return once(deps, actor, { idempotencyKey, request: items.map(({ manifest }) => manifest) }, async () => {
     await deps.files.snapshots.claim(actor, items);
-    return makeJobs(deps, actor, submission, await findPredecessors(deps.lookup, actor, items));
+    return makeJobs(deps, actor, submission, await findPredecessors(deps, actor, items));
   });
 }
 

@@ -33,7 +33,7 @@ export { withoutQueueDefaults, withQueueDefaults } from "./queue-defaults.ts";
 export { isTakenIn, Queues } from "./queues.ts";
 export { ScaleUp } from "./scale-up.ts";
 export { addedTolerations, gpuModelsOf } from "./shapes.ts";
-export { detachRows, requireRows } from "./sweep-rows.ts";
+export { detachRows, digestRows, requireRows } from "./sweep-rows.ts";
 export { areSameCounts, countTasks, recount, stateOfUnmade } from "./task-counts.ts";
 export {
   endTask,

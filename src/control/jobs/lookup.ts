@@ -28,6 +28,10 @@ export class JobLookup {
     private readonly detail: Detail = "whole",
   ) {}
 
+  in(detail: Detail): JobLookup {
+    return new JobLookup(this.deps, detail);
+  }
+
   async byId(id: string): Promise<StoredJob | undefined> {
     return this.deps.jobs.get(id) ?? (await this.deps.history.jobsById([id], this.detail))[0];
   }

@@ -1,7 +1,31 @@
 import { errorAt } from "../../model/errors.ts";
+import { jsonPieces } from "../../model/pieces.ts";
 import type { JobSpec } from "../../model/schemas/job.ts";
 import type { SweepRows } from "../../model/sweep/sweep.ts";
-import { digestOf } from "../../runtime/digest.ts";
+import { digestOfTexts } from "../../runtime/digest.ts";
+import { atOnce, type Steps } from "../../runtime/slices.ts";
+
+const digests = new WeakMap<readonly unknown[], string>();
+
+/** Works out the digests of a sweep's values, which may take long, so that `detachRows` finds them ready. */
+export function* digestRows({ eachLine, eachRow }: JobSpec): Steps {
+  for (const values of [eachLine, typeof eachRow === "object" && eachRow.rows]) {
+    if (Array.isArray(values)) yield* digestOfValues(values);
+  }
+}
+
+function* digestOfValues(values: readonly unknown[]): Steps<string> {
+  const digest = digests.get(values) ?? (yield* digestOfTexts(asQuotedJson(values)));
+  digests.set(values, digest);
+  return digest;
+}
+
+/** Stored digests are of the values' JSON as a JSON text. */
+function* asQuotedJson(values: readonly unknown[]): Generator<string> {
+  yield '"';
+  for (const piece of jsonPieces(values)) yield JSON.stringify(piece).slice(1, -1);
+  yield '"';
+}
 
 /** Takes a sweep's lines and rows out of its spec, and leaves what tells them from any others. */
 export function detachRows(spec: JobSpec): { spec: JobSpec; rows?: SweepRows } {
@@ -11,7 +35,7 @@ export function detachRows(spec: JobSpec): { spec: JobSpec; rows?: SweepRows } {
   if (!lines && !rows) return { spec };
   const summaryOf = (values: readonly unknown[]) => ({
     count: values.length,
-    digest: digestOf(JSON.stringify(values)),
+    digest: atOnce(digestOfValues(values)),
   });
   return {
     spec: {

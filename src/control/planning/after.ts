@@ -6,16 +6,25 @@ import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { Dependency } from "../../model/schemas/job.ts";
 import { swarmJobName } from "../../model/swarm-names.ts";
 import { quote } from "../../model/wording.ts";
+import type { Clock } from "../../runtime/clock.ts";
+import { Slice } from "../../runtime/slices.ts";
 import type { JobRecord, StoredJob } from "../../store/records.ts";
 import { dependencyEnded, type JobLookup, type Jobs, type LiveJob } from "../jobs/index.ts";
 
 /** The jobs outside a call that its `after` and `inputs` name, by what they are called there. */
 export type Predecessors = ReadonlyMap<string, StoredJob>;
 
-export async function findJobs(lookup: JobLookup, actor: Actor, references: Iterable<string>): Promise<Predecessors> {
+/** One that has ended is found as an outline, since there may be thousands, and what they ran is of no use here. */
+export async function findJobs(
+  { lookup, clock }: { readonly lookup: JobLookup; readonly clock: Clock },
+  actor: Actor,
+  references: Iterable<string>,
+): Promise<Predecessors> {
+  const [outlines, slice] = [lookup.in("outline"), new Slice(clock)];
   const found = new Map<string, StoredJob>();
-  for (const reference of references) {
-    const job = await lookup.find(actor, reference);
+  for (const reference of new Set(references)) {
+    if (slice.isOver) await slice.next();
+    const job = await outlines.find(actor, reference);
     if (job) found.set(reference, job);
   }
   return found;

@@ -1,14 +1,17 @@
 import type { Actor } from "../../auth/actor.ts";
-import { both, mapAllInSteps, within } from "../../model/errors.ts";
+import { both, MusterError, mapAllInSteps, within } from "../../model/errors.ts";
+import { LIMITS } from "../../model/limits.ts";
 import type { ValidJob } from "../../model/schemas/job.ts";
 import type { Item } from "../../model/schemas/manifest.ts";
 import { SWARM_JOB_PREFIX } from "../../model/swarm-names.ts";
+import type { Clock } from "../../runtime/clock.ts";
 import { mapInSteps, type Steps } from "../../runtime/slices.ts";
 import type { JobDefinition } from "../../store/records.ts";
 import { checkPriority } from "../access/index.ts";
 import type { Catalog, Clusters } from "../clusters/index.ts";
 import {
   detachRows,
+  digestRows,
   findClass,
   inItsQueue,
   type JobLookup,
@@ -28,7 +31,7 @@ import { beginWaiting, cycleError, endedAmong, findCycle, findJobs, type Predece
 import { type InputJob, withInputs } from "./inputs.ts";
 
 export function findPredecessors(
-  lookup: JobLookup,
+  deps: { readonly lookup: JobLookup; readonly clock: Clock },
   actor: Actor,
   items: readonly Item<ValidJob>[],
 ): Promise<Predecessors> {
@@ -36,7 +39,11 @@ export function findPredecessors(
     items.flatMap(({ manifest: { spec } }) => [...(spec.after ?? []), ...(spec.inputs ?? [])]).map(({ job }) => job),
   );
   for (const { manifest } of items) named.delete(manifest.metadata.name);
-  return findJobs(lookup, actor, named);
+  if (named.size > LIMITS.dependencies) {
+    const limit = `the jobs of one call may wait for at most ${LIMITS.dependencies} others`;
+    throw new MusterError("TooLarge", `${limit}; submit them in several calls`);
+  }
+  return findJobs(deps, actor, named);
 }
 
 /** Checks jobs and turns the names in their `after` into ids. It changes nothing. */
@@ -46,6 +53,7 @@ export function* planJobs(
   items: readonly Item<ValidJob>[],
   { actor, caller, predecessors, shared }: Applicant & { predecessors: Predecessors; shared?: SharedPlan },
 ): Steps<PlannedJob[]> {
+  for (const { manifest } of items) yield* digestRows(manifest.spec);
   const named = yield* mapInSteps(items, (item) => ({ ...item, id: jobs.newId(), name: item.manifest.metadata.name }));
   const idsByName = new Map<string, string[]>();
   for (const { name, id } of named) idsByName.get(name)?.push(id) ?? idsByName.set(name, [id]);
