@@ -8,7 +8,7 @@ import type { Deletion, LabelQuery, Page } from "../model/schemas/requests.ts";
 import { parseSelector, selects } from "../model/selector.ts";
 import { list, quote } from "../model/wording.ts";
 import { LEAVE_NOTICES, type LeaveNoticeRecord } from "../store/federation-records.ts";
-import { viewDatasets, viewGrants } from "./data/views.ts";
+import { viewDatasets, viewGrants, viewOwnDataset, viewOwnGrant } from "./data/views.ts";
 import { fingerprintOf } from "./identity.ts";
 import type { Approvals } from "./jobs/approvals.ts";
 import type { Hosting } from "./links/hosting.ts";
@@ -77,6 +77,8 @@ export class Federation {
 
   /** Finds one object. Another party's dataset or grant is OWNER/NAME, or NAME if that can mean only one. */
   get<Kind extends keyof Objects>(actor: Actor, kind: Kind, name: string): Objects[Kind] {
+    const own = this.#ownView(actor, kind, name);
+    if (own) return own;
     const views = this.#views(actor, kind);
     const keys = views.has(name) ? [name] : [...views.keys()].filter((key) => key.endsWith(`/${name}`));
     if (keys.length > 1) throw new MusterError("Conflict", `${quote(name)} could mean ${list(keys, "or")}`);
@@ -141,6 +143,18 @@ export class Federation {
     const { owner } = this.get(actor, kind, name).metadata;
     if (owner !== undefined)
       throw new MusterError("Conflict", `${name} belongs to ${owner}, and can be deleted only there`);
+  }
+
+  /** `apply` shows each of thousands of these, so one is found without a look at the others. */
+  #ownView<Kind extends keyof Objects>(actor: Actor, kind: Kind, name: string): Objects[Kind] | undefined {
+    const { services, links, data, grantUses } = this.parts;
+    const [link, dataset, grant] = [links.get(name), data.datasets.get(name), data.grants.get(name)];
+    const views: { [Each in keyof Objects]: () => Objects[Each] | undefined } = {
+      Link: () => link && links.view(link),
+      Dataset: () => dataset && viewOwnDataset(actor, data, dataset),
+      Grant: () => grant && viewOwnGrant(grantUses, services.clock.now(), grant),
+    };
+    return views[kind]();
   }
 
   #views<Kind extends keyof Objects>(actor: Actor, kind: Kind): Map<string, Objects[Kind]> {

@@ -14,7 +14,8 @@ import { statementOf } from "./signing.ts";
 /** This party's datasets and grants. A host is sent the grants that are for it, each with its dataset's description. */
 export class OwnData implements SyncHandler {
   readonly datasets: Map<string, DatasetRecord>;
-  readonly grants: Map<string, GrantRecord>;
+  readonly grants = new Map<string, GrantRecord>();
+  readonly #grantsByDataset = new Map<string, Map<string, GrantRecord>>();
 
   constructor(
     private readonly services: Pick<PartyServices, "clock" | "committer">,
@@ -24,11 +25,11 @@ export class OwnData implements SyncHandler {
     private readonly onChange: (party: string) => void,
   ) {
     this.datasets = new Map(collections.all(DATASETS).map((record) => [record.name, record]));
-    this.grants = new Map(collections.all(GRANTS).map((record) => [record.name, record]));
+    for (const record of collections.all(GRANTS)) this.#file(record);
   }
 
   grantsFor(dataset: string): GrantRecord[] {
-    return [...this.grants.values()].filter(({ terms }) => terms.dataset === dataset);
+    return [...(this.#grantsByDataset.get(dataset)?.values() ?? [])];
   }
 
   grantsTo(party: string): GrantRecord[] {
@@ -57,6 +58,7 @@ export class OwnData implements SyncHandler {
     this.services.committer.record({ kind: "Dataset", name, event: "Deleted" });
     this.services.committer.changes.collections.set(DATASETS, name, undefined);
     this.datasets.delete(name);
+    this.#grantsByDataset.delete(name);
   }
 
   /** A new expiry or number of uses amends a grant, which keeps its count. Another dataset or party replaces it. */
@@ -81,10 +83,11 @@ export class OwnData implements SyncHandler {
     this.#store({ ...grant, used: grant.used + 1 }, "Used", `by ${job}`);
   }
 
-  revoke({ id, name, terms: { party } }: GrantRecord): void {
+  revoke({ id, name, terms: { party, dataset } }: GrantRecord): void {
     this.services.committer.record({ kind: "Grant", name, event: "Deleted", reason: "Revoked" });
     this.services.committer.changes.collections.set(GRANTS, name, undefined);
     this.grants.delete(name);
+    this.#grantsByDataset.get(dataset)?.delete(name);
     this.links.peer(party, "host")?.publish(`grant/${id}`, undefined);
     this.onChange(party);
   }
@@ -93,9 +96,15 @@ export class OwnData implements SyncHandler {
     const { name } = record;
     this.services.committer.record({ kind: "Grant", name, event, message });
     this.services.committer.changes.collections.set(GRANTS, name, record);
-    this.grants.set(name, record);
+    this.#file(record);
     this.#publish(record);
     this.onChange(record.terms.party);
+  }
+
+  #file(record: GrantRecord): void {
+    const { name, terms } = record;
+    this.grants.set(name, record);
+    this.#grantsByDataset.set(terms.dataset, (this.#grantsByDataset.get(terms.dataset) ?? new Map()).set(name, record));
   }
 
   #publish({ id, name, terms, signature, used, isUnconfirmed }: GrantRecord): void {

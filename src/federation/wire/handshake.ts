@@ -10,6 +10,7 @@ import { decode, encode, type Message, Refused } from "./messages.ts";
 
 const WITHIN_MS = 10_000;
 /** The most unexpected messages, such as repeats of earlier steps, that one step skips. More is not an accident. */
+const LONGEST_MESSAGE = 4096;
 const MOST_STRAYS = 16;
 
 type Hello = Extract<Message, { type: "hello" }>;
@@ -92,7 +93,10 @@ async function expect<Type extends Message["type"]>(
   type: Type,
 ): Promise<Extract<Message, { type: Type }>> {
   for (let strays = 0; strays < MOST_STRAYS; strays++) {
-    const message = decode(await channel.receive());
+    const text = await channel.receive();
+    // Anyone may dial, so nothing is parsed that is too long to be a part of a handshake.
+    if (text.length > LONGEST_MESSAGE) continue;
+    const message = decode(text);
     if (message.type === type) return message as Extract<Message, { type: Type }>;
     if (message.type === "refusal") throw new Refused(message.code, message.message);
   }
