@@ -1,6 +1,4 @@
-import swagger from "@fastify/swagger";
 import Fastify, { type FastifyInstance } from "fastify";
-import { jsonSchemaTransform } from "fastify-type-provider-zod";
 import type { z } from "zod";
 import type { Control } from "../control/index.ts";
 import type { Federation } from "../federation/federation.ts";
@@ -9,7 +7,6 @@ import { LIMITS } from "../model/limits.ts";
 import type { DescribedKind } from "../model/schemas/job-kind.ts";
 import type { UserLimitsConfig } from "../model/schemas/user-limits.ts";
 import { validate } from "../model/schemas/validate.ts";
-import { VERSION } from "../model/version.ts";
 import { quote } from "../model/wording.ts";
 import { systemClock } from "../runtime/clock.ts";
 import type { Logger } from "../runtime/logger.ts";
@@ -24,6 +21,7 @@ import { Tickets } from "./console/tickets.ts";
 import { drainable, NO_HOOK_TIMEOUT } from "./drain.ts";
 import type { Metrics } from "./metrics/metrics.ts";
 import { metricsRoutes } from "./metrics/routes.ts";
+import { describeRoutes } from "./openapi.ts";
 import { refuseUnparsed, sendProblem } from "./problems.ts";
 import { answerOnlyAsLeader } from "./replicas/replicas.ts";
 import { backupRoutes, type MakeBackup } from "./routes/backup.ts";
@@ -83,15 +81,7 @@ export async function createApp(options: AppOptions): Promise<FastifyInstance> {
     }
   });
   app.setSerializerCompiler(() => (value) => JSON.stringify(value));
-  await app.register(swagger, {
-    transform: jsonSchemaTransform,
-    openapi: {
-      openapi: "3.1.0",
-      info: { title: "Muster", version: VERSION },
-      components: { securitySchemes: { token: { type: "http", scheme: "bearer" } } },
-      security: [{ token: [] }],
-    },
-  });
+  const description = await describeRoutes(app);
   await acceptWebSockets(app);
   app.addHook("preClose", drainable(app.server));
   if (options.replicas) answerOnlyAsLeader(app, options.replicas);
@@ -103,7 +93,7 @@ export async function createApp(options: AppOptions): Promise<FastifyInstance> {
   sessionRoutes(app.withTypeProvider(), control, guard, tickets);
   oidcRoutes(app.withTypeProvider(), control, { guard, tickets, oidc: options.oidc, homeOwner: options.user });
   accessRoutes(app.withTypeProvider(), control, checker, guard.actions);
-  serverRoutes(app.withTypeProvider(), control, jobKinds);
+  serverRoutes(app.withTypeProvider(), control, jobKinds, description);
   for (const routes of [insightRoutes, jobRoutes, catalogRoutes, swarmRoutes, streamRoutes])
     routes(app.withTypeProvider(), control, checker);
   federationRoutes(app.withTypeProvider(), control, options.federation, checker);

@@ -2,6 +2,7 @@ import { LIMITS } from "./limits.ts";
 import { quote, suggest } from "./wording.ts";
 
 const LONGEST_STEP = 1024;
+const LONGEST_MESSAGE = 4096;
 
 /** Every error code of the API, with its HTTP status. Codes are stable; messages are for people. */
 export const ERROR_STATUS = {
@@ -66,9 +67,11 @@ export function errorAt(code: ErrorCode, path: Path, message: string): MusterErr
 
 /** One error for several faults. Past the limit, the first ones are named. */
 export function errorOfAll(code: ErrorCode, faults: readonly Issue[]): MusterError {
-  // A key may be megabytes long, and be in the path of every fault.
+  // A key or a value may be megabytes long, and be in every fault.
   const cut = (step: Path[number]): Path[number] => (typeof step === "string" ? step.slice(0, LONGEST_STEP) : step);
-  const issues = faults.slice(0, LIMITS.faults).map((fault) => ({ ...fault, path: fault.path.map(cut) }));
+  const issues = faults
+    .slice(0, LIMITS.faults)
+    .map(({ path, message }) => ({ path: path.map(cut), message: message.slice(0, LONGEST_MESSAGE) }));
   return new MusterError(code, listFaults(issues.map(({ message }) => message)), issues);
 }
 

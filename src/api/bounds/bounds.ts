@@ -20,11 +20,13 @@ export interface Bounds {
   readonly isForChecker?: boolean;
   /** A request may last any time, so it counts among its user's streams. */
   readonly isStream?: boolean;
+  readonly isDownload?: boolean;
 }
 
 /** A body of this size is parsed and checked within milliseconds, however wrong it is. */
-export const SMALL: Bounds = { bodyBytes: 64 * KIB, bodyValues: 2_000 };
+export const SMALL: Bounds = { bodyBytes: 64 * KIB, bodyValues: 1_000 };
 export const STREAM: Bounds = { ...SMALL, isStream: true };
+export const DOWNLOAD: Bounds = { ...STREAM, isDownload: true };
 /** For a body with one long list, such as the jobs to wait for. */
 export const MEDIUM: Bounds = { bodyBytes: 2 * MIB, bodyValues: 50_000, isForChecker: true };
 export const LARGE: Bounds = { bodyBytes: LIMITS.bodyBytes, bodyValues: LIMITS.bodyValues, isForChecker: true };
@@ -46,6 +48,8 @@ export const AT_ONCE = {
   changes: { each: 32 },
   /** The reads whose answers are being made, which is when those are on the heap. */
   answering: { each: 8, all: 32 },
+  /** A download of stored files holds their listing, and a few chunks. */
+  downloads: { each: 2 },
   /** The bytes of bodies that are more than small. They are not on the heap. */
   bodyBytes: { each: 32 * MIB, all: 256 * MIB },
   /** The footprints of the bodies that have been checked, and are being acted on. */

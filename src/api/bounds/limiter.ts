@@ -27,6 +27,7 @@ export class Limiter {
   readonly #reads = new Allowance(AT_ONCE.reads);
   readonly #changes = new Allowance(AT_ONCE.changes);
   readonly #answering = new Allowance(AT_ONCE.answering);
+  readonly #downloads = new Allowance(AT_ONCE.downloads);
   readonly #bodyBytes = new Allowance(AT_ONCE.bodyBytes);
   readonly #streams: Allowance;
 
@@ -50,22 +51,30 @@ export class Limiter {
 
   /** Waits for the request's share before its body is read, so that until then the body stays with the client. */
   async #admit(request: FastifyRequest, reply: FastifyReply): Promise<void> {
-    const { bounds = SMALL } = request.routeOptions.config;
+    const { bounds = SMALL, open } = request.routeOptions.config;
     const holdings = new Holdings(this.options.userOf(request), reply);
     const { user, closed } = holdings;
     request.holdings = holdings;
-    const requests = bounds.isStream ? this.#streams : request.method === "GET" ? this.#reads : this.#changes;
-    if (bounds.isStream && requests.heldBy(user) >= this.options.mostStreams) {
-      const streams = `${this.options.mostStreams} streams open at once, such as watches, logs and terminals`;
-      refuse(reply, `one user may have ${streams}; close some, or ask an admin to raise userLimits.streams`);
-    }
-    if (requests.waitingOf(user) >= MOST_WAITING) {
-      refuse(reply, `one user may have ${MOST_WAITING} requests waiting; send fewer at once`);
-    }
-    holdings.keepUntilClosed(await requests.take(user, 1, closed));
+    if (bounds.isStream) holdings.keepUntilClosed(await this.#openStream(holdings, reply));
+    // Anyone at an address could otherwise keep the others there from signing in, and health checks from their answer.
+    else if (!open) holdings.keepUntilClosed(await this.#waitInLine(holdings, reply));
+    if (bounds.isDownload) holdings.keepUntilClosed(await this.#downloads.take(user, 1, closed));
     const bytes = bytesToCome(request, bounds);
     if (bytes > SMALL.bodyBytes) holdings.keepUntilClosed(await this.#bodyBytes.take(user, bytes, closed));
     if (bytes > 0) holdings.keepUntilClosed(cutOffUnless(request, () => request.raw.complete));
+  }
+
+  #openStream({ user }: Holdings, reply: FastifyReply): Promise<Release> {
+    const { mostStreams } = this.options;
+    if (this.#streams.heldBy(user) < mostStreams) return this.#streams.take(user);
+    const streams = `${mostStreams} streams open at once, such as watches, logs and terminals`;
+    return refuse(reply, `one user may have ${streams}; close some, or ask an admin to raise userLimits.streams`);
+  }
+
+  #waitInLine({ user, closed }: Holdings, reply: FastifyReply): Promise<Release> {
+    const requests = reply.request.method === "GET" ? this.#reads : this.#changes;
+    if (requests.waitingOf(user) < MOST_WAITING) return requests.take(user, 1, closed);
+    return refuse(reply, `one user may have ${MOST_WAITING} requests waiting; send fewer at once`);
   }
 
   #bounded(handler: (request: FastifyRequest, reply: FastifyReply) => unknown, bounds: Bounds): RouteHandlerMethod {
@@ -73,7 +82,6 @@ export class Limiter {
       const { holdings, method, routeOptions, body } = request;
       const turn = (): Promise<void> => this.turns.turn(holdings.user);
       return holdings.handle(async () => {
-        // A health check must not wait behind users' reads.
         if (method === "GET" && !bounds.isStream && !routeOptions.config.open) {
           holdings.keepUntilHandled(await this.#answering.take(holdings.user, 1, holdings.closed));
         }

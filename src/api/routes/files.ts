@@ -14,7 +14,7 @@ import {
   taskUploadQuery,
 } from "../../model/schemas/files.ts";
 import { needs } from "../access/rules.ts";
-import { LISTING, SMALL, STREAM } from "../bounds/bounds.ts";
+import { DOWNLOAD, LISTING, SMALL, STREAM } from "../bounds/bounds.ts";
 import type { Checker } from "../checker/checker.ts";
 import { type App, described, namedJob } from "./schemas.ts";
 
@@ -74,7 +74,7 @@ function jobFileRoutes(app: App, { files, commands }: Control): void {
   app.get(
     "/v1/jobs/:job/outputs",
     {
-      config: needs("viewer", STREAM),
+      config: needs("viewer", DOWNLOAD),
       schema: { ...onJob("getOutputs", "A job's saved outputs"), querystring: outputsQuery },
     },
     ({ actor, params, query }, reply) => sendArchive(reply, files.readOutputs(actor, params.job, query)),
@@ -82,7 +82,7 @@ function jobFileRoutes(app: App, { files, commands }: Control): void {
 
   app.get(
     "/v1/jobs/:job/snapshot",
-    { config: needs("viewer", STREAM), schema: onJob("getSnapshot", "The files that a job was submitted with") },
+    { config: needs("viewer", DOWNLOAD), schema: onJob("getSnapshot", "The files that a job was submitted with") },
     ({ actor, params }, reply) => sendArchive(reply, files.readSnapshot(actor, params.job)),
   );
 

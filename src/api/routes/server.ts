@@ -9,7 +9,12 @@ import { SMALL } from "../bounds/bounds.ts";
 import { healthOf } from "../health.ts";
 import { type App, described } from "./schemas.ts";
 
-export function serverRoutes(app: App, control: Control, jobKinds: readonly DescribedKind[]): void {
+export function serverRoutes(
+  app: App,
+  control: Control,
+  jobKinds: readonly DescribedKind[],
+  description: () => Promise<Buffer>,
+): void {
   const open = (summary: string) => ({ config: openToAll(SMALL), schema: { summary, security: [] } });
 
   app.get("/healthz", open("Whether the server is up"), ({ url }) => healthOf(url));
@@ -19,7 +24,10 @@ export function serverRoutes(app: App, control: Control, jobKinds: readonly Desc
     return "ok\n";
   });
 
-  app.get("/openapi.json", open("This description"), () => app.swagger());
+  app.get("/openapi.json", open("This description"), (_request, reply) => {
+    reply.type("application/json; charset=utf-8");
+    return description();
+  });
 
   app.get(
     "/v1/server",
