@@ -1,11 +1,9 @@
-import { subscribe, unsubscribe } from "node:diagnostics_channel";
-import { beforeAll, expect, onTestFinished, test } from "vitest";
-import { createApp } from "../../src/api/app.ts";
+import { beforeAll, expect, test } from "vitest";
 import { SMALL } from "../../src/api/bounds/bounds.ts";
-import { serverConfig } from "../../src/model/schemas/config.ts";
 import { Wire } from "../../src/runtime/wire.ts";
-import { rig } from "../control/rig.ts";
-import { dataset, EVERYONE, grant, job, lab, MEMBERS, PEOPLE, ROUTES, STRANGERS, swarm } from "./route-table.ts";
+import { bareApp } from "./bare-app.ts";
+import { makersOf } from "./makers.ts";
+import { dataset, EVERYONE, lab, MEMBERS, PEOPLE, ROUTES, STRANGERS } from "./route-table.ts";
 import { openLocal, Team } from "./team.ts";
 
 const team = new Team({
@@ -26,17 +24,8 @@ beforeAll(async () => {
 });
 
 const olive = () => team.clientWith(tokens["job's owner"]);
-const newJob = async () => (await olive().submit([job("olives")]))[0].metadata.id;
 const MAKERS: Record<string, (name: string, who: string) => Promise<unknown>> = {
-  job: newJob,
-  "suspended job": async () => (await olive().suspend(await newJob())).metadata.id,
-  "cancelled job": async () => (await olive().cancel(await newJob())).metadata.id,
-  swarm: (name) => olive().apply([swarm(name)]),
-  "queue under lab": (name) =>
-    team.owner.apply([{ kind: "Queue", metadata: { name: `lab.${name}` } }]).then(() => `lab.${name}`),
-  link: (name) => team.owner.invite(name),
-  dataset: (name) => team.owner.apply([dataset(name)]),
-  grant: (name) => team.owner.apply([grant(name)]),
+  ...makersOf(team, olive),
   "own token": async (_, who) => STRANGERS.includes(who) || (await team.clientWith(tokens[who]).createToken()).id,
 };
 
@@ -86,23 +75,10 @@ function operations() {
   return described;
 }
 
-/** The API in this process, with every route that it has registered, those that its description hides too. */
-async function bareApp() {
-  const routes: string[] = [];
-  const collect = ({ fastify }) =>
-    fastify.addHook("onRoute", ({ method, url }) => routes.push(...[method].flat().map((each) => `${each} ${url}`)));
-  subscribe("fastify.initialization", collect);
-  const { control } = await rig(1);
-  const app = await createApp({ ...serverConfig.parse({}), control, federation: {}, token: "own", user: "root" });
-  unsubscribe("fastify.initialization", collect);
-  onTestFinished(() => app.close());
-  return { app, routes };
-}
-
 test("the table has every route", async () => {
   const { app, routes } = await bareApp();
   await app.ready();
-  expect(routes.toSorted()).toEqual(Object.keys(ROUTES).sort());
+  expect(Object.keys(routes).sort()).toEqual(Object.keys(ROUTES).sort());
 });
 
 test("a route that declares no rule refuses even the home's owner", async () => {

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll } from "vitest";
 import { MusterClient } from "../../src/client/client.ts";
-import { Installation } from "../harness/muster.ts";
+import { Installation, type Options } from "../harness/muster.ts";
 
 export const openLocal = (more = {}) => ({
   metadata: { name: "local" },
@@ -13,8 +13,8 @@ export const localJob = (name: string, command = ["true"], spec = {}) => ({
   spec: { clusters: ["local"], groups: [{ command, resources: { cpu: 0.1 } }], ...spec },
 });
 
-export function serveWith(muster: Installation, config: object) {
-  return muster.serve(["--config", muster.write("config.yaml", JSON.stringify(config))]);
+export function serveWith(muster: Installation, config: object, options?: Options) {
+  return muster.serve(["--config", muster.write("config.yaml", JSON.stringify(config))], options);
 }
 
 /** A real server that a file's tests share, and the people who use it. */
@@ -23,9 +23,9 @@ export class Team {
   owner: MusterClient;
   url: string;
 
-  constructor(config: object | (() => Promise<object>)) {
+  constructor(config: object | (() => Promise<object>), options?: Options) {
     beforeAll(async () => {
-      await serveWith(this.muster, typeof config === "function" ? await config() : config);
+      await serveWith(this.muster, typeof config === "function" ? await config() : config, options);
       this.owner = await this.muster.client();
       this.url = this.muster.server().url;
     });
