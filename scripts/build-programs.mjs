@@ -28,7 +28,7 @@ const englishOnly = replacing(/zod\/v4\/locales\/index\.js$/, 'export { default 
 /** A script that is run from saved bytecode cannot use `import()`, so src/cli/launch.ts lends its own. */
 const lentImport = replacing(/src\/runtime\/import-module\.ts$/, "export const importModule = launcherImport;");
 const withoutServer = replacing(
-  /src\/(server|server\/(backup|log)|demo\/demo|cli\/simulation)\.ts$/,
+  /src\/(server|server\/(backup|log|v8-tuning)|demo\/demo|cli\/simulation)\.ts$/,
   'throw new Error("this command is missing from NEED_SERVER in src/cli/launch.ts");',
 );
 

@@ -18,12 +18,17 @@ const name = NEED_SERVER.includes(command ?? "") ? "server" : "client";
 const filename = `${import.meta.dirname}/${name}.bundle.js`;
 // There is bytecode only for the Node that made the build. Any other compiles the script as usual.
 const bytecode = `${import.meta.dirname}/bytecode/${name}-${process.version}-${process.arch}`;
-const cachedData = existsSync(bytecode) ? readFileSync(bytecode) : undefined;
 
 type Load = (
   require: NodeJS.Require,
   meta: ImportMeta,
   importModule: (url: string) => unknown,
 ) => { main: typeof main };
-const load: Load = new Script(readFileSync(filename, "latin1"), { filename, cachedData }).runInThisContext();
-await load(createRequire(import.meta.url), import.meta, (url) => import(url)).main();
+
+/** As a function of its own, this lets go of the bytecode's file, which is large. */
+function compile(): Load {
+  const cachedData = existsSync(bytecode) ? readFileSync(bytecode) : undefined;
+  return new Script(readFileSync(filename, "latin1"), { filename, cachedData }).runInThisContext();
+}
+
+await compile()(createRequire(import.meta.url), import.meta, (url) => import(url)).main();

@@ -33,6 +33,7 @@ async function serve(flags: ServerFlags): Promise<void> {
   logWholeProcess(log);
   try {
     const { startServer } = await import("../../server.ts");
+    (await import("../../server/v8-tuning.ts")).tuneV8();
     const server = await startServer({ ...options, manifests: manifests.map(({ value }) => value) });
     await report(flags);
     await Promise.race([stopped, server.ended]).finally(server.close);

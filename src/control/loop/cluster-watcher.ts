@@ -12,7 +12,7 @@ import { type Clusters, Connection, type ConnectionDeps, type LiveCluster } from
 import type { AnyObservation } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import type { Restore } from "../restore/index.ts";
-import { catchUp, loseContact, type ObservingDeps, observe } from "./observations.ts";
+import { catchUp, isOfNode, loseContact, type ObservingDeps, observe } from "./observations.ts";
 
 const RECONNECT = { firstMs: 200, longestMs: 30_000 };
 /** A connection that lasted this long was a good one, and its loss starts the backoff anew. */
@@ -122,9 +122,11 @@ export class ClusterWatcher {
     await executor.watch((observation) => {
       if (signal.aborted) return;
       if (observation.type === "unreachable")
-        this.#dropConnection({ reason: "Unreachable", message: observation.message });
-      else if (cluster.state === "Running") observe(deps, cluster, observation);
-      else unapplied.push(observation);
+        return this.#dropConnection({ reason: "Unreachable", message: observation.message });
+      if (cluster.state === "Running") return observe(deps, cluster, observation);
+      // Nodes depend on nothing else, so they are taken in while the cluster is still sending its pods.
+      if (!cluster.connection && isOfNode(observation)) observe(deps, cluster, observation);
+      unapplied.push(observation);
     });
     const adopt = restore.isUnread(cluster.name)
       ? await restore.prepareAdoption(cluster, executor, unapplied)

@@ -81,9 +81,14 @@ export function loseContact(jobs: Jobs, cluster: string, why: string): void {
   }
 }
 
+export function isOfNode({ type }: AnyObservation): boolean {
+  return type === "node" || type === "nodeGone";
+}
+
 /**
- * The cluster has been read in full. Applies what happened meanwhile, and asks again for what is outstanding. The
- * cluster must be closed to the scheduler, and its jobs left unreconciled, until the last step.
+ * The cluster has been read in full, and its nodes are known. Applies the rest of what happened meanwhile, and asks
+ * again for what is outstanding. The cluster must be closed to the scheduler, and its jobs left unreconciled, until the
+ * last step.
  */
 export function* catchUp(deps: ObservingDeps, cluster: LiveCluster, listing: readonly AnyObservation[]): Steps {
   const { jobs, files } = deps;
@@ -102,7 +107,7 @@ export function* catchUp(deps: ObservingDeps, cluster: LiveCluster, listing: rea
   cluster.namespaces.clear();
   for (const seen of listing)
     if (seen.type === "namespace" && seen.facts) cluster.namespaces.set(seen.name, seen.facts);
-  for (const seen of listing) if (seen.type !== "taskEnded") yield observe(deps, cluster, seen);
+  for (const seen of listing) if (seen.type !== "taskEnded" && !isOfNode(seen)) yield observe(deps, cluster, seen);
   deps.quarantines.followNodes(cluster);
   // The task of a gang that ended first decides what follows.
   const ends = listing.filter((seen) => seen.type === "taskEnded").sort((a, b) => a.atMs - b.atMs);

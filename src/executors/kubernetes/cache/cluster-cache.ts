@@ -83,11 +83,9 @@ export class ClusterCache {
     const annotations = [VOLCANO_QUEUE, ...NAMESPACE_ANNOTATIONS];
     const keepOfNamespace = ({ metadata }: Namespace): Namespace => ({ metadata: keepOfMeta(metadata, annotations) });
     this.#namespaces = inform(session, NAMESPACES, keeping(keepOfNamespace, this.#namespaceChanged));
-    const informers = [
-      this.#namespaces,
-      inform(session, NODES, { ...this.nodes.handlers, isIncremental: true }),
-      inform(session, BUDGETS, this.budgets.handlers),
-    ];
+    const nodes = inform(session, NODES, { ...this.nodes.handlers, isIncremental: true });
+    const informers = [this.#namespaces, inform(session, BUDGETS, this.budgets.handlers)];
+    // What a pod needs follows from these, and from no node.
     await Promise.all([this.volumes.start(), this.devices.start(), ...informers.map(({ synced }) => synced)]);
 
     this.#pods = inform(session, PODS, {
@@ -97,7 +95,7 @@ export class ClusterCache {
       updated: (view) => this.#putPod(view),
       deleted: (view) => this.#putPod(view, true),
     });
-    await this.#pods.synced;
+    await Promise.all([nodes.synced, this.#pods.synced]);
     this.holds.begin();
   }
 
