@@ -14,7 +14,11 @@ export async function leaderReadingsOf(
 ): Promise<LeaderReadings> {
   await replicas?.confirmLead();
   const links = federation.linkStates.map(({ party, state }) => ({ party, isUp: state === "Synced" }));
-  return { ...control.insights.readings(), links, channels: control.notifications.channels({ isAdmin: false }) };
+  return {
+    ...(await control.insights.readings()),
+    links,
+    channels: control.notifications.channels({ isAdmin: false }),
+  };
 }
 
 export async function openMetricsPort({ metricsListen, metrics, log }: ServerContext, closers: Closers): Promise<void> {

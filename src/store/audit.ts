@@ -49,7 +49,8 @@ export async function* scanAudit(source: Source, filter: AuditFilter): AsyncGene
     action !== undefined && ((entries) => entries.where("action", "=", action)),
     outcome !== undefined && ((entries) => entries.where("outcome", "=", outcome)),
     sinceMs !== undefined && ((entries) => entries.where("at", ">=", sinceMs)),
-    object !== undefined && ((entries) => entries.where(hasText("body", JSON.stringify(object.toLowerCase())))),
+    object !== undefined &&
+      ((entries) => entries.where(hasText(source.db, "body", JSON.stringify(object.toLowerCase())))),
   ];
   const among = source.db.selectFrom("audit");
   const floor = await floorAt(source, "audit", sinceMs);

@@ -12,7 +12,7 @@ export interface EventFilter extends Slice {
 }
 
 /** Events of these kinds have no job. A query that says so lets the database use the index of such events. */
-const KINDS_OF_NO_JOB = ["Queue", "Cluster", "Node", "Link", "Dataset", "Grant", "Server"];
+const KINDS_OF_NO_JOB = ["Swarm", "Queue", "Cluster", "Node", "Link", "Dataset", "Grant", "Server"];
 
 export async function* scanEvents(
   source: Source,

@@ -8,7 +8,7 @@ import { type Detail, type FoundJob, type JobRow, jobsIn, selectJobs } from "./j
 import { hasText } from "./like.ts";
 import type { Source } from "./pace.ts";
 import { defined, type RowFilter, type Rows, type Slice, scan } from "./scan.ts";
-import type { Tables } from "./tables.ts";
+import type { Database, Tables } from "./tables.ts";
 import { floorAt } from "./time-floor.ts";
 
 export interface JobFilter extends Slice {
@@ -46,13 +46,13 @@ export async function* scanJobs(source: Source, filter: JobFilter, detail: Detai
   const filters: RowFilter<"jobs">[] = [
     isExact && (owner ?? states) !== undefined && owned,
     sinceMs !== undefined && ((jobs) => jobs.where("created_at", ">=", sinceMs)),
-    !!search && ((jobs) => jobs.where(mentions(search))),
+    !!search && ((jobs) => jobs.where(mentions(db, search))),
     queue !== undefined && ((jobs) => jobs.where((is) => isUnder(is, queue))),
     node !== undefined && ((jobs) => jobs.where((is) => ranOn(is, node))),
     labels.length > 0 && ((jobs) => jobs.where((is) => is.and(labels.map((term) => hasLabel(is, term))))),
   ];
-  // A look into another table costs about two comparisons.
-  const cost = 1 + 2 * (labels.length + (node === undefined ? 0 : 1));
+  // A search, or a look into another table, costs about two comparisons.
+  const cost = 1 + 2 * [...labels, search, node].filter((term) => term !== undefined).length;
   const floor = await floorAt(source, "events", sinceMs);
   // The jobs are chosen first, or SQLite would read the texts of a batch from each state before it sorts them.
   const select = (chosen: Rows<"jobs">): { execute(): Promise<JobRow[]> } =>
@@ -78,8 +78,8 @@ function isUnder(is: OfJob, queue: string): Condition {
   return is.or([is("queue", "=", queue), is(start, "=", `${queue}.`)]);
 }
 
-function mentions(text: string): (is: OfJob) => Condition {
-  const texts = [hasText("name", text), hasText("owner", text), hasText("id", text, "first")];
+function mentions(db: Database, text: string): (is: OfJob) => Condition {
+  const texts = [hasText(db, "name", text), hasText(db, "owner", text), hasText(db, "id", text, "first")];
   const { number } = parseNumber(text) ?? {};
   if (number === undefined) return (is) => is.or(texts);
   return (is) => is.or([...texts, is.and([is("number", "<=", number), is("last_number", ">=", number)])]);

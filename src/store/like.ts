@@ -1,7 +1,15 @@
 import { type Expression, type SqlBool, sql } from "kysely";
+import { type Database, isSqlite } from "./tables.ts";
 
 /** Whether the column has the text, in upper or lower case. Nothing in the text is a wildcard. */
-export function hasText(column: string, text: string, where: "anywhere" | "first" = "anywhere"): Expression<SqlBool> {
+export function hasText(
+  db: Database,
+  column: string,
+  text: string,
+  where: "anywhere" | "first" = "anywhere",
+): Expression<SqlBool> {
   const literal = text.toLowerCase().replace(/[!%_]/g, "!$&");
-  return sql`lower(${sql.ref(column)}) like ${where === "first" ? `${literal}%` : `%${literal}%`} escape '!'`;
+  // SQLite's LIKE ignores case by itself, and making a lower-case copy would take longer than the search.
+  const value = isSqlite(db) ? sql.ref(column) : sql`lower(${sql.ref(column)})`;
+  return sql`${value} like ${where === "first" ? `${literal}%` : `%${literal}%`} escape '!'`;
 }

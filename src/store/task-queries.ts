@@ -3,7 +3,7 @@ import { TASK_STATE_GROUPS } from "../model/lifecycles/task.ts";
 import { rowsOf, type Source } from "./pace.ts";
 import type { TaskRecord } from "./records.ts";
 import { type RowFilter, type Rows, type Slice, scan } from "./scan.ts";
-import { batches, bodyOf } from "./tables.ts";
+import { batches, bodyOf, type Database, isSqlite } from "./tables.ts";
 import { floorAt } from "./time-floor.ts";
 
 export interface TaskFilter extends Slice {
@@ -42,7 +42,7 @@ async function scanOwnTasks(source: Source, filter: TaskFilter): Promise<AsyncIt
   const states = endedSinceMs === undefined ? filter.states : (filter.states ?? FINISHED);
   const inStates = (tasks: Rows<"tasks">): Rows<"tasks"> => tasks.where("state", "in", states ?? []);
   const isIndexedByState = job !== undefined && name === undefined && states !== undefined;
-  let among = source.db.selectFrom("tasks");
+  let among = isIndexedByState ? byJobAndState(source.db) : source.db.selectFrom("tasks");
   if (name !== undefined) among = among.where("arrival", "in", attemptsOf(`${job}-${name}-`));
   else if (job !== undefined) among = among.where("job", "=", job);
   else if (states?.every((state) => !FINISHED.includes(state))) among = among.where("finished_at", "is", null);
@@ -58,6 +58,14 @@ async function scanOwnTasks(source: Source, filter: TaskFilter): Promise<AsyncIt
   const floor = await floorAt(source, "events", sinceMs);
   const select = (tasks: Rows<"tasks">) => tasks.select(["arrival as key", "body"]);
   return scan(source, { among, filters, cost, key: "arrival", order: "asc", floor, select }, filter);
+}
+
+/** Left to itself, SQLite would spare a sort and go through all of the job's tasks, in whatever state. */
+function byJobAndState(db: Database): Rows<"tasks"> {
+  if (!isSqlite(db)) return db.selectFrom("tasks");
+  return db.selectFrom(
+    sql`(select * from tasks indexed by tasks_by_job_state)`.as("tasks"),
+  ) as unknown as Rows<"tasks">;
 }
 
 /** Returns the tasks that exist, oldest first. */

@@ -14,7 +14,7 @@ async function metered(...cpus: number[]) {
   const metrics = new Metrics();
   muster.meters = metrics.meters;
   await muster.restart();
-  const resign = metrics.lead(async () => ({ ...muster.control.insights.readings(), links: [] }));
+  const resign = metrics.lead(async () => ({ ...(await muster.control.insights.readings()), links: [] }));
   return { muster, metrics, resign, read: async () => samplesIn(await metrics.text()) };
 }
 

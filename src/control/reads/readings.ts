@@ -6,10 +6,12 @@ import { UNIT } from "../../model/quantity.ts";
 import { lineage } from "../../model/queue-path.ts";
 import { type Amounts, toAmounts } from "../../model/resources.ts";
 import type { QueueSpec } from "../../model/schemas/queue.ts";
+import type { Pace } from "../../store/pace.ts";
 import type { Clusters, LiveCluster } from "../clusters/index.ts";
 import type { Jobs } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import { countJobs } from "./insights/summary.ts";
+import { paced } from "./reading.ts";
 
 /** The queues nearest the top of the tree are reported. The others still count in the figures of those above them. */
 export const MOST_QUEUES = 500;
@@ -49,11 +51,16 @@ export interface ReadingDeps extends Pick<Kernel, "clock" | "committer" | "sched
   readonly jobs: Jobs;
 }
 
-export function takeReadings(deps: ReadingDeps): Readings {
+export async function takeReadings(deps: ReadingDeps, pace: Pace): Promise<Readings> {
   const { clusters, scheduler, committer } = deps;
   const resources = resourcesOf(clusters.all());
-  const counts = countByQueue(deps);
-  const all = [...clusters.catalog.queues.values()].map((queue) => ({ ...queue, depth: lineage(queue.name).length }));
+  const counts = await countByQueue(deps, pace);
+  await pace.pause();
+  const all = [...clusters.catalog.queues.values()].map(({ name, spec }) => ({
+    name,
+    spec,
+    depth: name.split(".").length,
+  }));
   const shown = all.sort((a, b) => a.depth - b.depth || (a.name < b.name ? -1 : 1)).slice(0, MOST_QUEUES);
   const limitsOf = (limits: QueueSpec["max"]): ResourceLevels => {
     const amounts = toAmounts(limits);
@@ -102,16 +109,16 @@ function readCluster({ name, state, nodes, executor }: LiveCluster): ClusterRead
 }
 
 /** A queue's counts include those of the queues under it, as its usage does. */
-function countByQueue({ jobs, clock }: ReadingDeps): Map<string, JobCounts> {
+async function countByQueue({ jobs, clock }: ReadingDeps, pace: Pace): Promise<Map<string, JobCounts>> {
   const nowMs = clock.now();
   const since = new Map<string, number>();
-  for (const job of jobs.all()) {
+  await paced(pace, jobs.all(), (job) => {
     const { state, queue, acceptedAtMs = nowMs } = job.record;
     if (state === "Accepted" && acceptedAtMs < (since.get(queue) ?? nowMs) && job.isListed)
       since.set(queue, acceptedAtMs);
-  }
+  });
   const counts = new Map<string, JobCounts>();
-  for (const holding of jobs.census.holdings()) {
+  await paced(pace, jobs.census.holdings(), (holding) => {
     const { runningJobs, waitingJobs } = countJobs([holding]);
     for (const queue of lineage(holding.queue)) {
       const each = counts.get(queue) ?? noJobs();
@@ -120,7 +127,7 @@ function countByQueue({ jobs, clock }: ReadingDeps): Map<string, JobCounts> {
       each.waitingJobs += waitingJobs;
       each.longestWaitMs = Math.max(each.longestWaitMs, nowMs - (since.get(holding.queue) ?? nowMs));
     }
-  }
+  });
   return counts;
 }
 

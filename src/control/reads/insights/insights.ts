@@ -34,8 +34,9 @@ export class Insights {
     return readFor(this.deps, actor, signal, (deps) => summarize(deps, actor));
   }
 
-  readings(): Readings {
-    return takeReadings(this.deps);
+  /** A scrape may come with no token, so all scrapes count as one user's reads. */
+  readings(): Promise<Readings> {
+    return this.deps.readers.read({ user: "" }, ({ pace }) => takeReadings(this.deps, pace));
   }
 
   usage(actor: Actor, query: UsageQuery, signal?: AbortSignal): Promise<UsageReport> {
