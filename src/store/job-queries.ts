@@ -86,11 +86,13 @@ function mentions(db: Database, text: string): (is: OfJob) => Condition {
 }
 
 function ranOn(is: OfJob, node: string): Condition {
-  return is.exists(is.selectFrom("tasks").select("job").whereRef("tasks.job", "=", "jobs.id").where("node", "=", node));
+  const tasks = is.selectFrom("tasks").select("job").whereRef("tasks.job", "=", "jobs.id").where("node", "=", node);
+  return is(tasks.limit(1), "is not", null);
 }
 
+/** PostgreSQL would make EXISTS a join, which reads all of the other table for each chunk, and is slow to plan. */
 function hasLabel(is: OfJob, { key, value, negated }: LabelTerm): Condition {
   const labels = is.selectFrom("job_labels").select("key").whereRef("job_labels.job", "=", "jobs.id");
-  const found = is.exists(labels.where((label) => label.and(defined({ key, value }))));
-  return negated ? is.not(found) : found;
+  const found = labels.where((label) => label.and(defined({ key, value })));
+  return is(found, negated ? "is" : "is not", null);
 }

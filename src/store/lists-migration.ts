@@ -16,6 +16,10 @@ export async function prepareLists(db: Database): Promise<void> {
   await index("tasks_by_job_state", "job", "state", "arrival", "finished_at").execute();
   await index("tasks_by_job_node", "job", "node").execute();
   await index("unfinished_tasks", "arrival").where(sql.ref("finished_at"), "is", null).execute();
+  // PostgreSQL cannot read several states in order, and would go through all jobs for the live ones of a user with a long past.
+  if (isSqlite(db)) return;
+  await sql`create index live_jobs_by_owner on jobs (owner, arrival)
+    where state not in ('Completed', 'Failed', 'Killed', 'Rejected', 'Skipped')`.execute(db);
 }
 
 async function addOutlines(db: Database): Promise<void> {
