@@ -111,10 +111,9 @@ export async function readLong<Value>(
   if (first.text !== null) return JSON.parse(first.text);
   await source.pace.hold(first.bytes);
   const [second] = await rowsOf(source, row.select(text.as("text")));
-  await source.pace.pause();
-  if (!second || table !== "sweep_rows") return second && JSON.parse(second.text);
-  // A sweep's rows may be millions of values.
-  for (const steps = parseInSteps(second.text); ; await source.pace.pause()) {
+  if (!second) return undefined;
+  for (const steps = parseInSteps(second.text); ; ) {
+    await source.pace.pause();
     const step = steps.next();
     if (step.done) return step.value as Value;
   }
