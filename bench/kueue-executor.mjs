@@ -4,7 +4,7 @@ export default {
   name: "stopwatch",
   capabilities: ["processes"],
   parseOptions: (options) => options,
-  create({ options: { nodes, cpu } }) {
+  create({ options: { nodes, ...capacity } }) {
     const timers = new Map();
     let report;
     const end = (taskId, how) => {
@@ -16,7 +16,7 @@ export default {
       async register() {},
       async watch(reporter) {
         report = reporter;
-        for (let at = 0; at < nodes; at++) report({ type: "node", node: { name: `node-${at}`, capacity: { cpu } } });
+        for (let at = 0; at < nodes; at++) report({ type: "node", node: { name: `node-${at}`, capacity } });
       },
       async start({ id, command: [, ms] }) {
         if (timers.has(id)) return;

@@ -12,6 +12,7 @@ import { allocateDevices, bindOnLargeCluster, bindPendingPods, bindSubmittedJobs
 import { kueueBaseline } from "./kueue.ts";
 import { arrayOfTrue, commandLatency, submissions } from "./local.ts";
 import { type Benchmark, compare } from "./measure.ts";
+import { mixedLoad } from "./mixed.ts";
 import { meteredLoop, usageReport } from "./operating.ts";
 import { largeReads, manyWatches } from "./reads.ts";
 import { fillGpus, replayLogs } from "./replay.ts";
@@ -44,6 +45,7 @@ const BENCHMARKS: Readonly<Record<string, Benchmark>> = {
   reads: largeReads,
   watches: manyWatches,
   memory: flatMemory,
+  mixed: mixedLoad,
   metrics: meteredLoop,
   usage: usageReport,
   replay: replayLogs,

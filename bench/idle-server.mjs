@@ -1,0 +1,7 @@
+// Answers every request at once with an empty list, and tells the parent process where it listens.
+import { createServer } from "node:http";
+
+const server = createServer((request, response) => {
+  request.resume().on("end", () => response.setHeader("content-type", "application/json").end('{"items":[]}'));
+});
+server.listen(0, "127.0.0.1", () => process.send(`http://127.0.0.1:${server.address().port}`));
