@@ -76,7 +76,11 @@ async function serveNothing(): Promise<Figures> {
   try {
     const [url] = await once(server, "message");
     const user = (at: number): User => ({ at, token: "", client: new MusterClient({ url, token: "none" }), jobs: [] });
-    return await act(url, Array.from({ length: USERS }, (_, at) => user(at)), Math.min(MINUTES, 1));
+    return await act(
+      url,
+      Array.from({ length: USERS }, (_, at) => user(at)),
+      Math.min(MINUTES, 1),
+    );
   } finally {
     server.kill();
   }

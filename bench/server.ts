@@ -59,7 +59,10 @@ export async function withHome<Result>(
 }
 
 /** Does the work, and also gives the longest that the server took meanwhile to answer /healthz, in ms. */
-export async function longestStall<Result>({ url }: Pick<Server, "url">, work: () => Promise<Result>): Promise<[Result, number]> {
+export async function longestStall<Result>(
+  { url }: Pick<Server, "url">,
+  work: () => Promise<Result>,
+): Promise<[Result, number]> {
   const probe = (): Promise<number> => seconds(async () => (await fetch(`${url}/healthz`)).text());
   // The first request also loads the client and connects.
   await probe();

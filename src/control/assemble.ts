@@ -125,7 +125,11 @@ export class Assembly {
     const core = { ...kernel, catalog, clusters, cleanups, jobs, lookup };
     const queues = new Queues(core, catalog.queues);
     const files = new Files({ ...options, ...core });
-    const eraser = new Eraser({ ...core, erased: () => files.collector.wake() });
+    const eraser = new Eraser({
+      ...core,
+      erased: () => files.collector.wake(),
+      needsTrimming: (job) => store.needsTrimming(job),
+    });
     const scaleUp = new ScaleUp(core);
     const attachments = new Attachments(core);
     const quarantines = new Quarantines(core, collections.all(TRACK_RECORDS));

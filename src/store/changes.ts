@@ -11,6 +11,7 @@ import { releaseTexts, TextWrites } from "./shared-texts.ts";
 import { sweepRowQueries } from "./sweep-rows.ts";
 import { batches, type Database, type Tables } from "./tables.ts";
 import { type TaskUsageRecord, taskUsageQueries } from "./task-usage.ts";
+import { trimQueries } from "./trimming.ts";
 
 /** A receipt is kept at least this long. */
 const RECEIPT_LIFE_MS = 24 * 3_600_000;
@@ -29,6 +30,8 @@ export class Changes {
   readonly tasks = new Set<stored.TaskRecord>();
   /** The ids of tasks to delete. */
   readonly oldTasks: string[] = [];
+  /** The ids of jobs that are about to be deleted, and lose a part of their long history first. */
+  readonly trimmed: string[] = [];
   /** The tasks that succeeded in a job which is deleted, and are from now on filed under its retry. */
   readonly inheritedTasks: { readonly from: string; readonly to: string }[] = [];
   readonly taskUsage: TaskUsageRecord[] = [];
@@ -111,6 +114,7 @@ export function queriesFor(db: Database, changes: Changes): CompiledQuery[] {
     ...changes.inheritedTasks.map(({ from, to }) =>
       db.updateTable("tasks").set({ job: to }).where("job", "=", from).where("state", "=", "Completed").compile(),
     ),
+    ...changes.trimmed.flatMap((job) => trimQueries(db, job)),
     ...[...batches(deleted)].flatMap((ids) => [...releaseTexts(db, ids), ...deleteJobs(db, ids)]),
     ...[...batches(changes.oldTasks)].map((ids) => db.deleteFrom("tasks").where("id", "in", ids).compile()),
     ...[...batches(changes.oldEvents)].map((ids) => db.deleteFrom("events").where("id", "in", ids).compile()),

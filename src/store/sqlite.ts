@@ -1,7 +1,15 @@
 import { closeSync, openSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { Kysely, type SqliteDatabase, SqliteDialect, type SqliteStatement } from "kysely";
+import {
+  Kysely,
+  type SqliteDatabase,
+  SqliteDialect,
+  type SqliteDialectConfig,
+  SqliteDriver,
+  type SqliteStatement,
+} from "kysely";
 import Libsql from "libsql";
+import AsyncLibsql from "libsql/promise";
 import type { Database, Tables } from "./tables.ts";
 import type { WalReserve } from "./wal-reserve.ts";
 
@@ -22,7 +30,11 @@ interface SqliteOptions {
 export function openSqlite(path: string, options: SqliteOptions = {}): Database {
   if (path !== ":memory:" && !options.readOnly) createPrivately(path);
   try {
-    return new Kysely<Tables>({ dialect: new SqliteDialect({ database: connect(path, options) }) });
+    const connection = connect(path, options);
+    const config = { database: adapt(connection, options.reserve) };
+    const dialect = new SqliteDialect(config);
+    if (path !== ":memory:") dialect.createDriver = () => new DiskDriver(config, connection);
+    return new Kysely<Tables>({ dialect });
   } catch (error) {
     if (!options.reserve || indexedInMemory.has(path) || Object(error).code !== "SQLITE_IOERR_SHMSIZE") throw error;
     indexedInMemory.add(path);
@@ -30,7 +42,22 @@ export function openSqlite(path: string, options: SqliteOptions = {}): Database 
   }
 }
 
-function connect(path: string, { readOnly, reserve }: SqliteOptions): SqliteDatabase {
+/** A commit waits for the disk, and now and then for a checkpoint too, so it is made on one of libsql's own threads. */
+class DiskDriver extends SqliteDriver {
+  constructor(
+    config: SqliteDialectConfig,
+    private readonly connection: Libsql.Database,
+  ) {
+    super(config);
+  }
+
+  override commitTransaction(): Promise<void> {
+    // Both of libsql's classes wrap the same native connection.
+    return AsyncLibsql.prototype.exec.call(this.connection, "commit");
+  }
+}
+
+function connect(path: string, { readOnly, reserve }: SqliteOptions): Libsql.Database {
   reserve?.revive();
   const connection = new Libsql(indexedInMemory.has(path) ? `${pathToFileURL(path)}?vfs=unix-excl` : path);
   try {
@@ -41,7 +68,7 @@ function connect(path: string, { readOnly, reserve }: SqliteOptions): SqliteData
     connection.close();
     throw error;
   }
-  return adapt(connection, reserve);
+  return connection;
 }
 
 /**

@@ -12,6 +12,7 @@ import { migrate } from "./migrations.ts";
 import { Oldest } from "./oldest.ts";
 import type { CleanupRecord, ClusterRecord, QueueRecord, UsageRecord } from "./records.ts";
 import { bodyOf, type Database } from "./tables.ts";
+import { needsTrimming } from "./trimming.ts";
 
 /** All that a server needs in memory to carry on. */
 export interface StoredState {
@@ -92,6 +93,11 @@ export class Store {
   /** Ends the upgrade of a database that has callers' environments in clear. Call it before `load`. */
   encryptClearCallers(keyring: Keyring): Promise<void> {
     return encryptClearCallers(this.db, keyring);
+  }
+
+  /** Whether the job has too many tasks or events to delete in one commit. */
+  needsTrimming(job: string): Promise<boolean> {
+    return needsTrimming(this.forReads, job);
   }
 
   clusters(): Promise<ClusterRecord[]> {

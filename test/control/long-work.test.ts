@@ -104,3 +104,18 @@ test("stops all tasks of a large array that is resumed while they are still bein
   await muster.act("resume", "array");
   expect(muster.running("array").filter(({ attempt }) => attempt === 2)).toHaveLength(1100);
 });
+
+test("deletes the long history of a job over several commits", async () => {
+  const muster = await rig(1100);
+  await muster.submit("array", { replicas: 1100, gang: "none" });
+  await muster.act("cancel", "array");
+  const left = [];
+  afterEachCommit(muster, async () => void left.push([await count(muster, "jobs"), await count(muster, "tasks")]));
+  await muster.act("deleteJob", "array");
+  expect(left.slice(0, 2)).toEqual([
+    [1, 100],
+    [0, 0],
+  ]);
+  const { items } = await muster.control.reads.events(ADA, { limit: 5000 });
+  expect(items.filter(({ job }) => job).map(({ event }) => event)).toEqual(["Deleted"]);
+});

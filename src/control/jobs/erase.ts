@@ -11,6 +11,7 @@ interface EraserDeps extends Pick<Kernel, "committer" | "history"> {
   readonly cleanups: Cleanups;
   /** Called once a deletion is stored. */
   erased(): void;
+  needsTrimming(job: string): Promise<boolean>;
 }
 
 /**
@@ -21,12 +22,27 @@ export class Eraser {
   constructor(private readonly deps: EraserDeps) {}
 
   /**
+   * Deletes most of a long history, a part with each commit, so that erasing the job then holds up nobody. If nothing
+   * can be stored it gives up, since erasing must work on a full disk.
+   */
+  async trim({ id, finishedAtMs, retriedBy }: JobRecord): Promise<void> {
+    const { committer, needsTrimming } = this.deps;
+    // A retry inherits the tasks that succeeded.
+    if (finishedAtMs === undefined || retriedBy !== undefined) return;
+    while (!committer.failure && (await needsTrimming(id))) {
+      committer.changes.trimmed.push(id);
+      await committer.flush().catch(() => undefined);
+    }
+  }
+
+  /**
    * The caller must hold `jobs.lockEnded`, have read the record under it, and if the job has a retry, keep the lock
    * until the change is stored. Answers with what the job's clusters are to remove.
    */
   async eraseEnded(record: JobRecord): Promise<readonly Remains[]> {
     const { committer, jobs, lookup } = this.deps;
     const { id, retriedBy, volumesOf } = record;
+    await this.trim(record);
     const earlier = await this.jobsBefore(record);
     const retry = retriedBy === undefined ? undefined : (await lookup.byId(retriedBy))?.record;
     if (!retry || jobs.erasing.has(retry.id)) {

@@ -57,7 +57,8 @@ export class Retention {
         // Nothing would ever carry out the clean-up of a cluster that has been deleted.
         const clustersUsed = record.clustersUsed.filter((name) => clusters.get(name));
         if (current) await eraser.eraseEnded({ ...current.record, clustersUsed });
-        if (current?.record.retriedBy) await committer.flush();
+        // A whole page of large jobs would make a long commit.
+        if (current?.record.retriedBy || record.made.some((tasks) => tasks > PAGE)) await committer.flush();
       });
     }
   }
