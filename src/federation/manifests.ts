@@ -16,6 +16,7 @@ import type { Item } from "../model/schemas/manifest.ts";
 import type { Applied } from "../model/schemas/requests.ts";
 import { quote, suggest } from "../model/wording.ts";
 import { digestOf } from "../runtime/digest.ts";
+import { mapInSteps } from "../runtime/slices.ts";
 import type { OwnData } from "./data/own-data.ts";
 import type { Links } from "./links/links.ts";
 
@@ -85,8 +86,8 @@ export function planManifests(
   return {
     results,
     locationOf,
-    carryOut() {
-      for (const put of steps) put();
+    *carryOut() {
+      yield* mapInSteps(steps, (put) => put());
     },
   };
 }

@@ -11,6 +11,7 @@ import { type LiveRecords, readLiveJobs } from "./live-jobs.ts";
 import { migrate } from "./migrations.ts";
 import { Oldest } from "./oldest.ts";
 import type { CleanupRecord, ClusterRecord, QueueRecord, UsageRecord } from "./records.ts";
+import { compileSweepRows } from "./sweep-rows.ts";
 import { bodyOf, type Database } from "./tables.ts";
 import { needsTrimming } from "./trimming.ts";
 
@@ -106,6 +107,7 @@ export class Store {
 
   /** Does most of the work of `prepare` for many changes, which may go on growing between the steps. */
   *compile(changes: Changes): Steps {
+    yield* compileSweepRows(this.db, changes.sweepRows, changes.compiled);
     for (let some = changes.takeSome(); some; some = changes.takeSome()) {
       changes.compiled.push(...queriesFor(this.db, some));
       yield;

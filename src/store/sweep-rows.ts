@@ -3,6 +3,7 @@
 import type { CompiledQuery } from "kysely";
 import type { Parameters } from "../model/sweep/placeholders.ts";
 import { Sweep, type SweepRows } from "../model/sweep/sweep.ts";
+import { mapInSteps, type Steps } from "../runtime/slices.ts";
 import { BulkWrite } from "./bulk-write.ts";
 import { rowsOf, type Source } from "./pace.ts";
 import type { StoredJob } from "./records.ts";
@@ -40,15 +41,24 @@ export async function splitSweepRows(db: Database): Promise<void> {
 }
 
 export function sweepRowQueries(db: Database, byJob: ReadonlyMap<string, SweepRows>): CompiledQuery[] {
-  const pieces = (job: string, part: Part, values: readonly unknown[] = []) =>
-    [...batches(values, PIECE_VALUES)].map((some, piece) => ({ job, part, piece, body: JSON.stringify(some) }));
-  return WRITE.queries(
-    db,
-    [...byJob].flatMap(([job, { lines, table }]) => [
-      ...pieces(job, "lines", lines),
-      ...pieces(job, "rows", table?.rows),
-    ]),
-  );
+  return [...byJob].flatMap(([job, rows]) => [...queriesOf(db, job, rows)].flat());
+}
+
+/** Takes each job's rows out of the map, and adds their queries to `compiled`. They may be millions of values. */
+export function* compileSweepRows(db: Database, byJob: Map<string, SweepRows>, compiled: CompiledQuery[]): Steps {
+  for (const [job, rows] of byJob) {
+    byJob.delete(job);
+    yield* mapInSteps(queriesOf(db, job, rows), (queries) => compiled.push(...queries));
+  }
+}
+
+function* queriesOf(db: Database, job: string, { lines = [], table }: SweepRows): Generator<CompiledQuery[]> {
+  for (const [part, values] of Object.entries<readonly unknown[]>({ lines, rows: table?.rows ?? [] })) {
+    let piece = 0;
+    for (const some of batches(values, PIECE_VALUES)) {
+      yield WRITE.queries(db, [{ job, part, piece: piece++, body: JSON.stringify(some) }]);
+    }
+  }
 }
 
 /** Returns all the lines and rows of a job, if it is a sweep that has any. */

@@ -139,7 +139,7 @@ function* planAndApply(deps: ApplyDeps, actor: Actor, application: Application, 
   deps.queues.disown(moved);
   yield* mapInSteps(changedQueues, (record) => deps.queues.put(record));
   if (changedQueues.length > 0) deps.jobs.touchAll();
-  shared?.carryOut();
+  if (shared) yield* shared.carryOut();
   yield* mapInSteps(updates, (update) => update());
   const created = yield* createJobs(deps.jobs, planned, predecessors);
   for (const { written, manifest } of newSwarms) {

@@ -5,7 +5,7 @@ import type { FileEntry } from "../../model/files.ts";
 import { parseInSteps } from "../../model/parse-in-steps.ts";
 import { jsonPieces } from "../../model/pieces.ts";
 import type { ListedEntry } from "../../model/schemas/files.ts";
-import { inSlices, mapInSteps } from "../../runtime/slices.ts";
+import { inSlices, mapInSteps, Slice } from "../../runtime/slices.ts";
 import type { StoredChunk, TreeRecord } from "../../store/files.ts";
 import { readChunks } from "./chunk-reader.ts";
 import type { ChunkStore, FileDeps } from "./chunk-store.ts";
@@ -76,7 +76,10 @@ export class Trees {
   /** Gives the entries their content. */
   async *open(entries: readonly StoredEntry[]): AsyncGenerator<FileEntry> {
     const source = readChunks(this.chunks, chunksIn(entries));
+    const slice = new Slice(this.deps.clock);
     for (const entry of entries) {
+      // Entries that have no content to be read would otherwise never let I/O in.
+      if (slice.isOver) await slice.next();
       if (entry.type !== "file") {
         yield entry;
         continue;

@@ -8,6 +8,7 @@ import type { Item } from "../../model/schemas/manifest.ts";
 import type { LinkState } from "../../model/schemas/party.ts";
 import type { Applied } from "../../model/schemas/requests.ts";
 import type { SwarmPartyStatus } from "../../model/schemas/swarm.ts";
+import type { Steps } from "../../runtime/slices.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import type { PartOrigin, PartRecord } from "../../store/joint-records.ts";
 import type { JobRecord } from "../../store/records.ts";
@@ -90,5 +91,5 @@ export interface Parties {
 export interface SharedPlan {
   readonly results: ReadonlyMap<SharedManifest, Applied["result"]>;
   locationOf(dataset: string): string | undefined;
-  carryOut(): void;
+  carryOut(): Steps;
 }
