@@ -12,7 +12,7 @@ import {
 import { apiVersion } from "./fields.ts";
 import { type JobManifest, jobManifest, type ValidJob } from "./job.ts";
 import { type LinkManifest, linkManifest, type ValidLink } from "./link.ts";
-import { checkManifestSize } from "./manifest-size.ts";
+import { checkManifestSize, checkStartsOfLists } from "./manifest-size.ts";
 import { type QueueManifest, queueManifest, type ValidQueue } from "./queue.ts";
 import { type SwarmManifest, swarmManifest, type ValidSwarm } from "./swarm.ts";
 import { validateTyped } from "./validate.ts";
@@ -57,6 +57,7 @@ export function validateManifest<Kind extends keyof typeof SCHEMAS>(
   if (kind === "Job" && (Object(value).spec?.object ?? undefined) !== undefined) {
     throw errorAt("Invalid", ["spec", "object"], "spec.object: is taken only by submit and apply");
   }
+  checkStartsOfLists(value, (start) => validateTyped(SCHEMAS[kind], start));
   return validateTyped(SCHEMAS[kind], value) as Extract<ValidManifest, { kind: Kind }>;
 }
 
