@@ -3,6 +3,7 @@
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { whyNoControlPlane } from "../test/harness/kube/index.ts";
+import { largestBodies } from "./bodies.ts";
 import { jobsPage } from "./console.ts";
 import { failover } from "./failover.ts";
 import { idleLinks, jointStart } from "./federation.ts";
@@ -26,6 +27,7 @@ const BENCHMARKS: Readonly<Record<string, Benchmark>> = {
   sampling,
   submit: submissions,
   sweep: largeSweep,
+  bodies: largestBodies,
   snapshot: snapshotOfFolder,
   output: largeOutput,
   cli: commandLatency,
