@@ -46,6 +46,7 @@ export const LIMITS = {
   queueList: 1_000,
   /** Placement rules make no more queues once there are this many. */
   queuesForRules: 5_000,
+  queuesForUser: 200,
   swarmNameLength: 63,
   members: 5_000,
   items: 250_000,

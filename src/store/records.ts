@@ -343,6 +343,8 @@ export interface QueueRecord {
   readonly source?: { readonly cluster: string; readonly id: string; readonly digest: string };
   /** A placement rule made the queue, and nobody has declared it since. */
   readonly isMadeByRule?: boolean;
+  /** The user whose submission the rule made it for. */
+  readonly madeFor?: string;
   /** The queue is deleted once its jobs have ended. */
   readonly draining?: boolean;
 }

@@ -36,6 +36,18 @@ test("a rule makes its queue from the template, which outlasts a restart", async
   });
 });
 
+test("rules make only so many queues for one user, in one call or in several", async () => {
+  const site = await withRules({ queue: "$named", under: "home", create: true });
+  const inQueues = (count: number) =>
+    Array.from({ length: count }, (_, at) => job("it", { queue: `q${at}`, held: true }));
+  await expect(site.submitAll(inQueues(201), person("ann"))).rejects.toThrow("at most 200 queues for one user");
+  await site.submitAll(inQueues(200), person("ann"));
+  await site.restart();
+  await expect(site.queueOf(person("ann"), { queue: "more" })).rejects.toMatchObject({ code: "UserLimit" });
+  expect(await site.queueOf(person("bob"), { queue: "more" })).toBe("home.more");
+  expect(await site.queueOf(person("ann"), { queue: "more" })).toBe("home.more");
+});
+
 test("a dry run is judged by the queue that would be made, and neither it nor a refused job makes one", async () => {
   const site = await withRules({ queue: "$named", under: "home", create: true });
   const [{ clusters }] = await site.control.commands.forecast(person("ann"), {

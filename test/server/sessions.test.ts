@@ -54,6 +54,10 @@ test("a ticket expires, and works only at the address that it was made for", () 
   expect(tickets.redeem(issue("http://127.0.0.1:1"), "http://localhost:2")).toBe("ada");
   expect(() => tickets.redeem(issue("http://127.0.0.1:1"), "http://rebound.test:1")).toThrow("is for http://127");
   expect(tickets.issue("ada", "https://a.test/muster/").url).toContain("https://a.test/muster/console/#");
+  const [bobs, first] = [ticketOf(tickets.issue("bob", "https://a.test").url), issue("https://a.test")];
+  for (let count = 0; count < 2000; count++) issue("https://a.test");
+  expect(tickets.redeem(bobs, "https://a.test")).toBe("bob");
+  expect(() => tickets.redeem(first, "https://a.test")).toThrow("expired");
   const late = issue("https://a.test");
   now = 120_000;
   expect(() => tickets.redeem(late, "https://a.test")).toThrow("expired");

@@ -2,10 +2,10 @@ import { randomBytes } from "node:crypto";
 import { MusterError } from "../../model/errors.ts";
 import type { Ticket } from "../../model/schemas/session.ts";
 import type { Clock } from "../../runtime/clock.ts";
-import { keepNewest } from "../../runtime/newest.ts";
 
 const LIFE_MS = 120_000;
-const MOST_OUTSTANDING = 1000;
+/** Further tickets displace the oldest of the same credential, and never anyone else's. */
+const MOST_PER_CREDENTIAL = 20;
 const LOOPBACK = /^https?:\/\/(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/;
 
 interface Issued {
@@ -27,7 +27,12 @@ export class Tickets {
     const { origin, pathname } = new URL(serverUrl);
     const [secret, expiresAtMs] = [randomBytes(24).toString("base64url"), this.clock.now() + LIFE_MS];
     this.#issued.set(secret, { credential, origin, expiresAtMs });
-    keepNewest(this.#issued, MOST_OUTSTANDING);
+    const own = [...this.#issued].filter(([, issued]) => issued.credential === credential);
+    for (const [surplus] of own.slice(0, -MOST_PER_CREDENTIAL)) this.#issued.delete(surplus);
+    for (const [oldest, issued] of this.#issued) {
+      if (issued.expiresAtMs > this.clock.now()) break;
+      this.#issued.delete(oldest);
+    }
     const url = `${origin}${pathname.replace(/\/+$/, "")}/console/#ticket=${secret}`;
     return { url, expiresAt: new Date(expiresAtMs).toISOString() };
   }

@@ -24,16 +24,31 @@ export class Catalog {
      * The turn does so for those that have got a job. Copies share this.
      */
     readonly wanted = new Map<string, QueueSpec>(),
+    /** The users whose submissions those are wanted for. Copies share this too. */
+    readonly wantedFor = new Map<string, string>(),
   ) {}
 
   copy(): Catalog {
-    return new Catalog(this.executors, new Map(this.queues), new Map(this.clusters), this.namespaces, this.wanted);
+    return new Catalog(
+      this.executors,
+      new Map(this.queues),
+      new Map(this.clusters),
+      this.namespaces,
+      this.wanted,
+      this.wantedFor,
+    );
   }
 
   /** Returns the catalog as it would be with these queues wanted too. */
   wanting(more: ReadonlyMap<string, QueueSpec>): Catalog {
     if (more.size === 0) return this;
     return new Catalog(this.executors, this.queues, this.clusters, this.namespaces, new Map([...this.wanted, ...more]));
+  }
+
+  /** How many queues placement rules have made, or are about to make, for a user's submissions. */
+  countMadeFor(user: string): number {
+    const makers = [...[...this.queues.values()].map(({ madeFor }) => madeFor), ...this.wantedFor.values()];
+    return makers.filter((each) => each === user).length;
   }
 
   get hasPlacementRules(): boolean {

@@ -1,6 +1,7 @@
 // Applies the placement rules to the queues that exist.
 import { isDeepStrictEqual } from "node:util";
 import type { NamespaceFacts } from "../../executors/pods.ts";
+import { errorAt } from "../../model/errors.ts";
 import { LIMITS } from "../../model/limits.ts";
 import type { Person } from "../../model/people.ts";
 import { type Destination, destinationsOf, type KnownQueues, templateUnder } from "../../model/placement.ts";
@@ -16,6 +17,8 @@ export interface Source {
   readonly named?: string;
   readonly person?: Person;
   readonly namespace?: string;
+  /** Who submits it, if it is no pod or object. */
+  readonly submitter?: string;
   /** Work that is submitted has no cluster yet. */
   readonly cluster?: string;
 }
@@ -44,12 +47,22 @@ export function placeInQueue(
     const { queue, missing } = destination;
     const draft = catalog.wanting(missing);
     if ((missing.size > 0 && !hasRoom) || draft.closedBy(queue) || !admits(draft, queue)) continue;
+    if (source.submitter !== undefined) noteMadeFor(catalog, source.submitter, [...missing.keys()]);
     for (const [name, spec] of missing) catalog.wanted.set(name, spec);
     const revised = withQuotaOf(facts, catalog, known, destination);
     if (revised) catalog.wanted.set(queue, revised);
     return queue;
   }
   return undefined;
+}
+
+/** One user must not use up the queues that rules may make, since nobody else would then get one. */
+function noteMadeFor(catalog: Catalog, user: string, queues: readonly string[]): void {
+  if (queues.length > 0 && catalog.countMadeFor(user) + queues.length > LIMITS.queuesForUser) {
+    const limit = `placement rules make at most ${LIMITS.queuesForUser} queues for one user`;
+    throw errorAt("UserLimit", ["spec", "queue"], `${limit}; name one that exists, or have an admin delete some`);
+  }
+  for (const name of queues) catalog.wantedFor.set(name, user);
 }
 
 export function whyUnplaced({ named, person, namespace }: Source): Reason {

@@ -50,7 +50,7 @@ export function placed<Work extends { readonly spec: Pick<JobSpec, "queue" | "ob
   if (!catalog.hasPlacementRules || isNamespace(actor)) return work;
   const { spec } = work;
   const namespace = spec.object && `${spec.object.metadata?.namespace ?? "default"}`;
-  const arrival = { person: actor, named: nameIfAny(spec.queue), namespace };
+  const arrival = { person: actor, submitter: actor.user, named: nameIfAny(spec.queue), namespace };
   const queue = placeInQueue(catalog, arrival, (draft, name) => maySubmit(draft, actor, name));
   if (queue === undefined) throw errorAt("QueuePolicy", ["spec", "queue"], whyUnplaced(arrival).message);
   // The namespace has served its purpose, and must not make an alias of the name that the rules have chosen.

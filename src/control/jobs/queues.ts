@@ -3,6 +3,7 @@ import { lineage, parentOf } from "../../model/queue-path.ts";
 import type { QueueSpec } from "../../model/schemas/queue.ts";
 import { INHERITED, policyOf, rootPolicyOf } from "../../scheduler/policy.ts";
 import type { QueueRecord } from "../../store/records.ts";
+import type { Catalog } from "../clusters/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import type { Jobs } from "./jobs.ts";
 import type { LiveJob } from "./live-job.ts";
@@ -13,7 +14,10 @@ export class Queues {
   readonly #keptBy = new WeakMap<QueueRecord, LiveJob>();
 
   constructor(
-    private readonly deps: Pick<Kernel, "clock" | "committer" | "scheduler"> & { readonly jobs: Jobs },
+    private readonly deps: Pick<Kernel, "clock" | "committer" | "scheduler"> & {
+      readonly jobs: Jobs;
+      readonly catalog: Catalog;
+    },
     private readonly records: Map<string, QueueRecord>,
   ) {}
 
@@ -47,14 +51,16 @@ export class Queues {
    * begins with this, so that it sees nothing of what a refused call wanted.
    */
   provide(wanted: Map<string, QueueSpec>): void {
-    const { jobs, clock } = this.deps;
+    const { jobs, clock, catalog } = this.deps;
     const used = [...wanted.keys()].filter((name) => jobs.countIn(name) > 0);
     for (const name of new Set(used.flatMap((each) => lineage(each).reverse()))) {
       const [spec, old] = [wanted.get(name), this.records.get(name)];
       if (!spec || (old && !old.isMadeByRule)) continue;
-      this.put({ name, spec, createdAtMs: old?.createdAtMs ?? clock.now(), isMadeByRule: true });
+      const madeFor = old?.madeFor ?? catalog.wantedFor.get(name);
+      this.put({ name, spec, createdAtMs: old?.createdAtMs ?? clock.now(), isMadeByRule: true, madeFor });
     }
     wanted.clear();
+    catalog.wantedFor.clear();
   }
 
   /** Runs `work` while the scheduler knows of the wanted queues, none of which is made. */
