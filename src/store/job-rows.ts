@@ -2,6 +2,7 @@
 
 import { type RawBuilder, type SelectQueryBuilder, sql } from "kysely";
 import { parseInSteps } from "../model/parse-in-steps.ts";
+import { Semaphore } from "../runtime/semaphore.ts";
 import { OUTLINED_PAST_BYTES, type ProgramPart, withPart } from "./outlines.ts";
 import { rowsOf, type Source } from "./pace.ts";
 import type { JobDefinition, StoredJob } from "./records.ts";
@@ -10,6 +11,8 @@ import { attachTexts, hasSharedTexts } from "./shared-texts.ts";
 import type { Tables } from "./tables.ts";
 
 const SHORT_BYTES = 8192;
+/** A job that an earlier version took may have 16 MiB, and any number of commands may name it at once. */
+const LONG_READS = new Semaphore(2);
 
 /** With "outline", a job that has one comes with that in place of its definition. */
 export type Detail = "outline" | "whole";
@@ -110,11 +113,13 @@ export async function readLong<Value>(
   if (!first) return undefined;
   if (first.text !== null) return JSON.parse(first.text);
   await source.pace.hold(first.bytes);
-  const [second] = await rowsOf(source, row.select(text.as("text")));
-  if (!second) return undefined;
-  for (const steps = parseInSteps(second.text); ; ) {
-    await source.pace.pause();
-    const step = steps.next();
-    if (step.done) return step.value as Value;
-  }
+  return LONG_READS.run(async () => {
+    const [second] = await rowsOf(source, row.select(text.as("text")));
+    if (!second) return undefined;
+    for (const steps = parseInSteps(second.text); ; ) {
+      await source.pace.pause();
+      const step = steps.next();
+      if (step.done) return step.value as Value;
+    }
+  });
 }

@@ -7,7 +7,7 @@ import type { UsageQuery, UsageReport } from "../../../model/schemas/usage.ts";
 import { parseSince } from "../../../model/time.ts";
 import type { Collections } from "../../../store/collections.ts";
 import { USAGE_SAMPLES } from "../../../store/usage-sample-record.ts";
-import { checkQueueExists, type JobLookup } from "../../jobs/index.ts";
+import { checkQueueExists } from "../../jobs/index.ts";
 import type { Kernel } from "../../kernel/index.ts";
 import type { ViewDeps } from "../job-views.ts";
 import { readFor } from "../reading.ts";
@@ -24,7 +24,7 @@ export class Insights {
   readonly samples: UsageSamples;
 
   constructor(
-    private readonly deps: ReadingDeps & ViewDeps & Pick<Kernel, "readers"> & { readonly lookup: JobLookup },
+    private readonly deps: ReadingDeps & ViewDeps & Pick<Kernel, "readers">,
     collections: Collections,
   ) {
     this.samples = new UsageSamples(deps, collections.all(USAGE_SAMPLES));
@@ -44,8 +44,13 @@ export class Insights {
   }
 
   async top(actor: Actor, query: TopQuery, signal?: AbortSignal): Promise<Top> {
-    const { lookup, sampler, jobs, clock, catalog, clusters } = this.deps;
-    const job = query.job === undefined ? undefined : (await lookup.require(actor, query.job)).record.id;
+    const { sampler, jobs, clock, catalog, clusters } = this.deps;
+    const { job: reference } = query;
+    const found =
+      reference === undefined
+        ? undefined
+        : await readFor(this.deps, actor, signal, ({ lookup }) => lookup.require(actor, reference));
+    const job = found?.record.id;
     if (query.queue !== undefined) checkQueueExists(catalog, query.queue, ["queue"]);
     const node = query.node === undefined ? undefined : clusters.requireNode(query.node).node;
     await sampler.refresh();
