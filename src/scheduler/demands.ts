@@ -11,6 +11,8 @@ import { altered } from "./structures/altered.ts";
 import { type Vector, vectorOf } from "./structures/vector.ts";
 import type { Demand, DemandGroup, Shape } from "./types.ts";
 
+const REFRESHES_AT_ONCE = 500;
+
 export interface PendingDemand {
   /** The demand's groups are counted down in place, so that a job of many groups is not copied for each task. */
   readonly demand: Demand;
@@ -28,6 +30,8 @@ export class Demands {
   readonly #parts = new Map<string, Set<string>>();
   /** The names of the demands that have a parallelism. */
   readonly #throttled = new Set<string>();
+  /** The names of the demands whose entries are yet to be worked out again. */
+  readonly #outdated = new Set<string>();
 
   constructor(private readonly state: State) {}
 
@@ -143,8 +147,22 @@ export class Demands {
     for (const { demand } of this.of(job)) this.set(demand);
   }
 
+  /** Of a long backlog, most is left for the next passes, which place nothing until all is done. */
   refreshAll(chosen: (demand: Demand) => boolean = () => true): void {
-    for (const { demand } of [...this.waiting.values()]) if (chosen(demand)) this.set(demand);
+    for (const [job, { demand }] of this.waiting) if (chosen(demand)) this.#outdated.add(job);
+    this.refreshMore();
+  }
+
+  /** Goes on with `refreshAll`, and says whether that is finished. */
+  refreshMore(): boolean {
+    let left = REFRESHES_AT_ONCE;
+    for (const job of this.#outdated) {
+      if (left-- === 0) return false;
+      this.#outdated.delete(job);
+      const waiting = this.waiting.get(job);
+      if (waiting) this.set(waiting.demand);
+    }
+    return true;
   }
 
   isAtParallelism({ job, parallelism }: Demand): boolean {

@@ -16,6 +16,7 @@ import type { Allocation, Decisions, Placement } from "./types.ts";
 const RUNS_PER_TASK = 20;
 /** So does trying this many requests that do not fit. */
 const REFUSALS_PER_TASK = 5;
+const LOOKS_PER_CANDIDATE = 2;
 
 const ELIGIBLE: ClassSearch = {
   slot: FOR_PLACEMENT,
@@ -45,7 +46,8 @@ export class SchedulingPass {
 
   run(): Decisions {
     const mayPlace = restorePlaces(this.state, this.demands);
-    const done = !mayPlace || (this.#serveReserved() && this.#serveWaiting() && this.#preempt());
+    const done =
+      !mayPlace || (this.demands.refreshMore() && this.#serveReserved() && this.#serveWaiting() && this.#preempt());
     const { evictions, displacements, wakeAtMs = Infinity } = this.#preemptor;
     const { running, reservations, budgets } = this.state;
     // The tasks that have just started bring the end of their budgets nearer.
@@ -161,6 +163,7 @@ export class SchedulingPass {
       if (whoNeedsTheQuota(state, entry, request, state.reservations.notePassed)) {
         // The check may have changed who is ahead. The yield is then already out of date, and the class is tried again.
         equivClass.yieldQuota(at, generation);
+        state.backlog.yieldedIn = generation;
         continue;
       }
       const allowance = state.reservations.countIn(pool) > 0 ? state.reservations.allowance(limitMs) : undefined;
@@ -175,8 +178,10 @@ export class SchedulingPass {
 
   #preempt(): boolean {
     if (this.state.backfill !== "default") return true;
+    const { effort } = this.state.backlog;
     for (const entry of this.#preemptor.candidates()) {
-      if (this.#mustStop || this.#preemptor.attempt(entry)) return false;
+      if (this.#mustStop || effort.isSpent || this.#preemptor.attempt(entry)) return false;
+      effort.looks += LOOKS_PER_CANDIDATE;
     }
     return true;
   }

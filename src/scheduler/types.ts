@@ -245,7 +245,7 @@ export interface Decisions {
   readonly evictions: Eviction[];
   readonly displacements: Displacement[];
   readonly done: boolean;
-  /** How many waiting jobs, or sets of like ones, the pass looked at in vain. It grows with the backlog. */
+  /** How many queues and waiting jobs, or sets of like ones, the pass looked through. It grows with the backlog. */
   readonly looks: number;
   /** A pass at this time may decide more, even if nothing else has changed. */
   readonly wakeAtMs?: number;

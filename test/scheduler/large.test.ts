@@ -51,3 +51,18 @@ test("with over a thousand tasks running, a reservation takes the earliest fit a
   expect(placed()).toEqual([]);
   expect(estimateOf(scheduler, "whole")).toMatchObject({ atMs: 7 * MINUTE, isReserved: true });
 });
+
+test("works a long backlog out again over several passes after a change of policy, and places nothing meanwhile", () => {
+  const scheduler = new Scheduler();
+  scheduler.setClusterOpen("c", true);
+  const node = { cluster: "c", name: "n", capacity: cpus(4).resources, devices: [], labels: {}, schedulable: true };
+  scheduler.setNode(node);
+  for (let arrival = 0; arrival < 1200; arrival++) {
+    const groups = [{ shape: cpus(1), waiting: 1, together: 0 }];
+    const priority = Number(arrival >= 1197);
+    scheduler.setDemand({ job: `j${arrival}`, queue: "q", priority, arrival, clusters: ["c"], groups });
+  }
+  scheduler.setQueue({ name: "q", min: new Map(), max: new Map(), weight: 1, maxRunningJobs: 2 });
+  expect(scheduler.pass(100)).toMatchObject({ placements: [], done: false });
+  expect(scheduler.pass(100).placements.map(({ job }) => job)).toEqual(["j1197", "j1198"]);
+});

@@ -148,7 +148,7 @@ function* planAndApply(deps: ApplyDeps, actor: Actor, application: Application, 
   }
   for (const [at, { manifest }] of newItems.entries()) outcomes.set(manifest, { result: "created", job: created[at] });
   const applied = items.map(({ manifest }): Outcome => ({ manifest, result: "unchanged", ...outcomes.get(manifest) }));
-  const { objects, detail } = describeApplied(applied, before, live);
+  const { objects, detail } = yield* describeApplied(applied, before, live);
   if (objects.length > 0) deps.audit.record(actor, objects, detail);
   return applied;
 }

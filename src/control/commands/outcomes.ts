@@ -1,5 +1,6 @@
 import type { ValidManifest } from "../../model/schemas/manifest.ts";
 import type { Applied } from "../../model/schemas/requests.ts";
+import { mapInSteps, type Steps } from "../../runtime/slices.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { changedFields } from "../access/index.ts";
 import type { Catalog } from "../clusters/index.ts";
@@ -14,19 +15,18 @@ export interface Outcome {
 }
 
 /** Describes what `apply` changed, for the audit trail. */
-export function describeApplied(
+export function* describeApplied(
   outcomes: readonly Outcome[],
   before: Catalog,
   after: Catalog,
-): { objects: string[]; detail: string } {
-  const changes = outcomes
-    .filter(({ result }) => result !== "unchanged")
-    .map(({ manifest: { kind, metadata }, result, job }) => {
-      const title = `${kind}/${job?.record.id ?? metadata.name}`;
-      const records = kind === "Queue" ? "queues" : kind === "Cluster" ? "clusters" : undefined;
-      const [was, is] = [before, after].map((catalog) => records && catalog[records].get(metadata.name)?.spec);
-      const fields = was && is ? changedFields(was, is) : [];
-      return { title, words: `${result} ${title}${fields.length > 0 ? ` (${fields.join(", ")})` : ""}` };
-    });
+): Steps<{ objects: string[]; detail: string }> {
+  const changed = outcomes.filter(({ result }) => result !== "unchanged");
+  const changes = yield* mapInSteps(changed, ({ manifest: { kind, metadata }, result, job }) => {
+    const title = `${kind}/${job?.record.id ?? metadata.name}`;
+    const records = kind === "Queue" ? "queues" : kind === "Cluster" ? "clusters" : undefined;
+    const [was, is] = [before, after].map((catalog) => records && catalog[records].get(metadata.name)?.spec);
+    const fields = was && is ? changedFields(was, is) : [];
+    return { title, words: `${result} ${title}${fields.length > 0 ? ` (${fields.join(", ")})` : ""}` };
+  });
   return { objects: changes.map(({ title }) => title), detail: changes.map(({ words }) => words).join("; ") };
 }

@@ -5,7 +5,7 @@ import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { Dependency } from "../../model/schemas/job.ts";
 import type { ValidChange } from "../../model/schemas/job-change.ts";
 import { digestOf } from "../../runtime/digest.ts";
-import { mapInSteps, type Steps } from "../../runtime/slices.ts";
+import { mapInSteps, Slice, type Steps } from "../../runtime/slices.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { manages, requireManager } from "../access/index.ts";
 import type { Catalog, Cleanups } from "../clusters/index.ts";
@@ -121,7 +121,9 @@ async function withSkipped(deps: RetryDeps, actor: Actor, first: StoredJob): Pro
   if (first.record.deleteWhenDone || deps.jobs.erasing.has(first.record.id))
     throw new MusterError("NotFound", `job ${first.record.name} has been deleted`);
   const jobs = [first];
+  const slice = new Slice(deps.clock);
   for (const { record } of jobs) {
+    if (slice.isOver) await slice.next();
     const skipped = await deps.history.jobs({ skippedBy: record.id, limit: Number.MAX_SAFE_INTEGER });
     for (const job of skipped.reverse()) {
       const isLeft = job.record.retriedBy === undefined && !deps.jobs.erasing.has(job.record.id);
@@ -147,6 +149,7 @@ async function planRetries(
   const newIds = new Map(olds.map(({ record }) => [record.id, deps.jobs.newId()]));
   const predecessors = new Map<string, StoredJob>();
   const plans = new Map<StoredJob, PlannedJob>();
+  const slice = new Slice(deps.clock);
   for (const old of olds) {
     const { id, name, owner } = old.record;
     const { inputs = [] } = old.definition.spec;
@@ -155,6 +158,7 @@ async function planRetries(
     const awaiting = old.record.awaiting.filter(isKept);
     const standIns = new Map<string, string>();
     for (const dependency of awaiting) {
+      if (slice.isOver) await slice.next();
       const standIn = await standInFor(deps, dependency, name, newIds);
       const { id } = standIn.record;
       if (!newIds.has(id)) predecessors.set(id, standIn);

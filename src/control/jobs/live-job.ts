@@ -47,6 +47,8 @@ export class LiveJob implements StoredJob {
   readonly #numbers: TaskNumbers | undefined;
   /** For each group, the indexes to run, unless those are simply all from 0 on. */
   #indexes: readonly IndexSequence[] | undefined;
+  /** The spec's time limit, which is asked for once for each running task. */
+  #limitMs: number | undefined;
   readonly #context: JobContext;
 
   constructor(context: JobContext, { record, definition, rows }: StoredJob) {
@@ -59,6 +61,7 @@ export class LiveJob implements StoredJob {
     this.#sweep = isSweep(definition.spec) ? new Sweep(definition.spec.matrix, rows) : undefined;
     this.#numbers = definition.spec.indexes === undefined ? undefined : new TaskNumbers(record.number, definition.spec);
     this.#indexes = chosenIndexes(definition);
+    this.#limitMs = limitOf(definition);
   }
 
   get id(): string {
@@ -153,9 +156,9 @@ export class LiveJob implements StoredJob {
 
   /** The time limit of a task, or given the job's own record, the longest that any of its tasks has. */
   timeLimitMs({ keptLimitMs = 0 }: JobRecord | TaskRecord): number | undefined {
-    const { timeLimit } = this.spec;
-    if (timeLimit === undefined || keptLimitMs === NO_LIMIT_MS) return undefined;
-    return Math.max(parseDuration(timeLimit), keptLimitMs);
+    return this.#limitMs === undefined || keptLimitMs === NO_LIMIT_MS
+      ? undefined
+      : Math.max(this.#limitMs, keptLimitMs);
   }
 
   nodeOn(cluster: string, name: string): KnownNode | undefined {
@@ -246,6 +249,7 @@ export class LiveJob implements StoredJob {
     const [old, { groups }] = [this.spec.groups, definition.spec];
     Object.assign(this, { definition });
     this.#indexes = chosenIndexes(definition);
+    this.#limitMs = limitOf(definition);
     if (groups !== old) {
       const isAsBefore = ({ resources, nodeSelector }: Group, at: number): boolean =>
         resources === old[at]?.resources && nodeSelector === old[at].nodeSelector;
@@ -334,6 +338,10 @@ function plusOne(counts: readonly number[], at: number): number[] {
   const raised = [...counts];
   raised[at] = (counts[at] ?? 0) + 1;
   return raised;
+}
+
+function limitOf({ spec: { timeLimit } }: JobDefinition): number | undefined {
+  return timeLimit === undefined ? undefined : parseDuration(timeLimit);
 }
 
 function chosenIndexes(definition: JobDefinition): IndexSequence[] | undefined {

@@ -56,7 +56,7 @@ export class Turns {
   readonly #nextPass: Alarms<"pass">;
   /** The arrays that have more tasks to stop. */
   readonly #stopping = new Set<LiveJob>();
-  /** How many waiting jobs the scheduler has looked at in vain since it last had nothing left to do. */
+  /** How much of the backlog the scheduler has looked through since it last had nothing left to do. */
   #looks = 0;
   #restUntilMs = 0;
   #isTouchingAll = false;

@@ -39,6 +39,8 @@ export class Backlog {
   size = 0;
   /** How many of the classes are borrowers. */
   borrowers = 0;
+  /** The last generation of `queueOrder` in which a class left quota to a job ahead. */
+  yieldedIn = -1;
   readonly effort = new Effort();
   readonly #byQueueId: (QueueBacklog | undefined)[] = [];
   readonly #byAccount = new WeakMap<Account, AccountBacklog>();

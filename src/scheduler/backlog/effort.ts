@@ -6,6 +6,8 @@ const SKIPS_PER_LOOK = 50;
 /** Counts the equivalence classes that a pass has looked at in vain, so that it can stop in a long search. */
 export class Effort {
   looks = 0;
+  /** How many queues have been asked whose turn it is. That cannot be stopped halfway. */
+  queues = 0;
   #most = USUAL_LOOKS;
 
   get isSpent(): boolean {
@@ -21,9 +23,9 @@ export class Effort {
    * short with nothing placed, the next may look twice as long.
    */
   settle(hasPlaced: boolean): number {
-    const { looks, isSpent } = this;
+    const { looks, queues, isSpent } = this;
     this.#most = isSpent ? this.#most * (hasPlaced ? 1 : 2) : USUAL_LOOKS;
-    this.looks = 0;
-    return looks;
+    this.looks = this.queues = 0;
+    return looks + queues;
   }
 }

@@ -36,6 +36,7 @@ export function firstEntry(
   if (classes === 0) return undefined;
   const turn = search.slot === undefined ? undefined : turns[search.slot];
   if (turn?.generation === generation && (!turn.entry || search.accepts(turn.entry.equivClass))) return turn.entry;
+  backlog.effort.queues++;
   const own = firstOwnEntry(backlog, queue, search, order);
   const isByPriority = queue.childrenWithPriority.size > 0;
   let best: Bid | undefined = own && {

@@ -9,6 +9,12 @@ export function queueOrder({ generations }: EffectContext): void {
   generations.queueOrder++;
 }
 
+/** The responsive order changes with time, and so does whether a job would delay one ahead that needs its quota. */
+export function timeBoundOrder(context: EffectContext): void {
+  const { queues, backlog } = context.targets;
+  if (queues.responsive.size > 0 || backlog.yieldedIn === context.generations.queueOrder) queueOrder(context);
+}
+
 export function limits({ generations }: EffectContext): void {
   generations.limits++;
 }

@@ -31,8 +31,7 @@ interface Effects<Fields> {
 }
 
 const EFFECTS: { readonly [Type in EventType]: Effects<EventFields[Type]> } = {
-  // The responsive order changes with time.
-  timeAdvanced: { outdates: [cache.queueOrder], requeues: [] },
+  timeAdvanced: { outdates: [cache.timeBoundOrder], requeues: [] },
   passStarted: { outdates: [cache.staleShares], requeues: [hint.deferredUnresolvable, hint.fittingDeferredNodes] },
   historyRestored: { outdates: [cache.shares], requeues: [] },
   queueChanged: { outdates: [cache.workload, cache.queueOrder, cache.limits, cache.tenures], requeues: [] },

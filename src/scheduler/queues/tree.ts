@@ -10,6 +10,7 @@ import { QueueInfo, type ReorderListener } from "./queue.ts";
 /** All queues, by name. Dots in the names make the tree, whose root has no name and no jobs of its own. */
 export class QueueTree {
   readonly root: QueueInfo;
+  readonly responsive = new Set<QueueInfo>();
   readonly #byName = new Map<string, QueueInfo>();
   #nextId = 0;
   #keptOfCapacity: readonly string[] = [];
@@ -52,6 +53,7 @@ export class QueueTree {
     const queue = this.get(policy.name);
     const keptAny = queue.keeping.keepsAny;
     queue.setPolicy(policy);
+    this.responsive[policy.order === "responsive" ? "add" : "delete"](queue);
     const hadRootLimit = root.meter.isLimited;
     if (keptAny || queue.keeping.keepsAny) this.#readKept();
     const begins = !root.isMetered && (this.#keptOfCapacity.length > 0 || hasCeilings(root.policy));
@@ -71,6 +73,7 @@ export class QueueTree {
   remove(name: string): QueueInfo | undefined {
     const queue = this.#byName.get(name);
     this.#byName.delete(name);
+    if (queue) this.responsive.delete(queue);
     queue?.parent?.children.splice(queue.parent.children.indexOf(queue), 1);
     queue?.parent?.childrenWithPriority.delete(queue);
     queue?.parent?.readMin();
