@@ -4,14 +4,13 @@ import { fileURLToPath } from "node:url";
 import type { MusterClient } from "../src/client/client.ts";
 import type { JobManifest } from "../src/model/schemas/job.ts";
 import type { Manifest } from "../src/model/schemas/manifest.ts";
-import { type Benchmark, type Figures, usageOf } from "./measure.ts";
+import { type Benchmark, type Figures, until, usageOf } from "./measure.ts";
 import { type Server, withServer } from "./server.ts";
 
 const EXECUTOR = fileURLToPath(new URL("kueue-executor.mjs", import.meta.url));
 const CLUSTER = "stopwatch";
 const [PARENTS, CHILDREN, MIN_CPU, MAX_CPU] = [5, 6, 20, 120];
 const TICK_MS = 100;
-const PATIENCE_MS = 600_000;
 const CLASSES = [
   { name: "large", count: 50, everyMs: 1200, cpu: 20, runMs: 1000, priority: 200 },
   { name: "medium", count: 100, everyMs: 500, cpu: 5, runMs: 500, priority: 100 },
@@ -94,12 +93,4 @@ async function outcome(client: MusterClient, startMs: number): Promise<Figures> 
     ((waitedMs.get(name) ?? 0) / (count * children.length) - runMs) / 1000,
   ]);
   return { s: (endMs - startMs) / 1000, ...Object.fromEntries(waits) };
-}
-
-async function until(what: string, isSo: () => Promise<boolean>): Promise<void> {
-  const endMs = Date.now() + PATIENCE_MS;
-  while (!(await isSo())) {
-    if (Date.now() > endMs) throw new Error(`gave up waiting until ${what}`);
-    await sleep(500);
-  }
 }

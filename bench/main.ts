@@ -5,6 +5,7 @@ import { parseArgs } from "node:util";
 import { whyNoControlPlane } from "../test/harness/kube/index.ts";
 import { largestBodies } from "./bodies.ts";
 import { jobsPage } from "./console.ts";
+import { explainAtScale } from "./explain.ts";
 import { failover } from "./failover.ts";
 import { idleLinks, jointStart } from "./federation.ts";
 import { largeOutput, snapshotOfFolder } from "./files.ts";
@@ -16,7 +17,7 @@ import { type Benchmark, compare } from "./measure.ts";
 import { mixedLoad } from "./mixed.ts";
 import { meteredLoop, usageReport } from "./operating.ts";
 import { largeReads, manyWatches } from "./reads.ts";
-import { fillGpus, replayLogs } from "./replay.ts";
+import { estimateErrors, fillGpus, replayLogs } from "./replay.ts";
 import { sampling } from "./sampling.ts";
 import { gangInTopology, steadyState } from "./scheduler.ts";
 import { handover, rebalance } from "./swarms.ts";
@@ -38,6 +39,7 @@ const BENCHMARKS: Readonly<Record<string, Benchmark>> = {
   bind: bindSubmittedJobs,
   scheduler: steadyState,
   topology: gangInTopology,
+  explain: explainAtScale,
   rebalance,
   handover,
   joint: jointStart,
@@ -51,6 +53,7 @@ const BENCHMARKS: Readonly<Record<string, Benchmark>> = {
   metrics: meteredLoop,
   usage: usageReport,
   replay: replayLogs,
+  estimates: estimateErrors,
   fill: fillGpus,
   kueue: kueueBaseline,
 };

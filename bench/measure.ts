@@ -1,4 +1,7 @@
 import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+
+const PATIENCE_MS = 600_000;
 
 /** Numbers by their unit. */
 export type Figures = Readonly<Record<string, number>>;
@@ -44,6 +47,14 @@ export async function seconds(work: () => unknown): Promise<number> {
   const startMs = performance.now();
   await work();
   return (performance.now() - startMs) / 1000;
+}
+
+export async function until(what: string, isSo: () => Promise<boolean>): Promise<void> {
+  const endMs = Date.now() + PATIENCE_MS;
+  while (!(await isSo())) {
+    if (Date.now() > endMs) throw new Error(`gave up waiting until ${what}`);
+    await sleep(500);
+  }
 }
 
 /** What a running process has used since it started, with all of its threads. */

@@ -11,6 +11,7 @@ const NODE_LIST = "openb_node_list_gpu_node.csv";
 /** What Weng et al. report for their method, FGD. */
 const FGD_PERCENT = { default: 95.39, multigpu50: 97.18 };
 const SEEDS = 10;
+const SAMPLED = 10_000;
 
 export const replayLogs: Benchmark = {
   title: "two sites' job logs through muster simulate, from the start of the command to its end",
@@ -18,6 +19,25 @@ export const replayLogs: Benchmark = {
   contenders: Object.fromEntries(
     Object.entries(LOGS).flatMap(([site, file]) =>
       POLICIES.map((policy) => [`${site} ${policy}`, () => withTraces([file], ([log = ""]) => replay(log, policy))]),
+    ),
+  ),
+};
+
+export const estimateErrors: Benchmark = {
+  title: `how far start estimates are from real starts, for the jobs that wait among ${SAMPLED} of each log`,
+  rounds: 1,
+  contenders: Object.fromEntries(
+    Object.entries(LOGS).flatMap(([site, file]) =>
+      ["fifo", "responsive"].map((order) => [
+        `${site} --order ${order}`,
+        () =>
+          withTraces([file], async ([log = ""]) => {
+            const { estimates } = await simulate(log, "--order", order, "--estimates", `${SAMPLED}`);
+            const [fromLimits, likely] = [estimates.fromLimits.medianErrorSeconds, estimates.likely.medianErrorSeconds];
+            const waits = { jobs: estimates.jobs, "s median wait": estimates.medianWaitSeconds };
+            return { ...waits, "s off, from limits": fromLimits, "s off, likely": likely, ratio: likely / fromLimits };
+          }),
+      ]),
     ),
   ),
 };
@@ -43,7 +63,7 @@ export const fillGpus: Benchmark = {
 async function replay(log: string, policy: string): Promise<Figures> {
   let figures = { meanBoundedSlowdown: 0, meanWaitSeconds: 0, maxWaitSeconds: 0 };
   const took = await seconds(async () => {
-    figures = await simulate(log, ...policy.split(" "));
+    figures = await simulate(log, ...policy.split(" "), "--estimates", "0");
   });
   const { meanBoundedSlowdown, meanWaitSeconds, maxWaitSeconds } = figures;
   return { slowdown: meanBoundedSlowdown, "s mean wait": meanWaitSeconds, "s max wait": maxWaitSeconds, s: took };

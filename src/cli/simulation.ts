@@ -18,7 +18,7 @@ import { isTerminal, note, print, progressBar, showStatus } from "./output/termi
 
 const REDRAW_MS = 100;
 
-export interface SimulateOptions extends OutputOptions, Pick<Plan, "order" | "backfill" | "topology"> {
+export interface SimulateOptions extends OutputOptions, Pick<Plan, "order" | "backfill" | "topology" | "estimates"> {
   readonly nodes?: string;
   readonly queues?: string;
   readonly fill?: number;
@@ -40,6 +40,7 @@ export async function runSimulation(file: string, options: SimulateOptions): Pro
     topology: options.topology,
     order,
     backfill,
+    estimates: options.estimates,
     fill: fill === undefined ? undefined : { ratio: fill, seed: seed ?? 1 },
     onProgress: isTerminal(process.stderr) ? progressDrawer() : undefined,
   };

@@ -24,7 +24,7 @@ export interface Errors {
 
 export interface Accuracy {
   readonly jobs: number;
-  readonly medianWaitSeconds: number | null;
+  readonly medianWaitSeconds: number;
   readonly fromLimits: Errors;
   readonly likely: Errors;
 }
@@ -49,7 +49,7 @@ export function accuracyOf(checked: readonly Checked[]): Accuracy {
   const waits = checked.map(({ waitMs }) => waitMs);
   return {
     jobs: checked.length,
-    medianWaitSeconds: quantile(waits, 0.5),
+    medianWaitSeconds: quantile(waits, 0.5) ?? 0,
     fromLimits: errorsOf("byLimitsMs"),
     likely: errorsOf("likelyMs"),
   };

@@ -9,7 +9,7 @@ import { type Replayed, replay } from "./replay.ts";
 import { type Setup, Site } from "./site.ts";
 
 const MOST_NAMED = 10;
-const ESTIMATES = 1000;
+const ESTIMATES = 2000;
 
 export interface Plan extends Partial<Omit<Setup, "makesQueues">> {
   readonly fill?: { readonly ratio: number; readonly seed: number };

@@ -1,6 +1,7 @@
 // The figures in words, for the terminal and the report alike.
 
 import { formatDuration } from "../model/duration.ts";
+import type { Accuracy, Errors } from "./accuracy.ts";
 import type { Waits } from "./figures.ts";
 import type { Simulation } from "./simulate.ts";
 
@@ -26,7 +27,20 @@ export function headlines({ figures }: Simulation): [label: string, value: strin
   const lines = showWaits(figures).map((value, at): [string, string] => [WAIT_TITLES[at] ?? "", value]);
   lines.push([`Utilisation of ${figures.resource}`, `${(figures.utilization * 100).toFixed(1)}%`]);
   if (figures.preemptions > 0) lines.push(["Preemptions", showCount(figures.preemptions)]);
-  return lines;
+  return figures.estimates ? [...lines, ...accuracyLines(figures.estimates)] : lines;
+}
+
+function accuracyLines({ jobs, medianWaitSeconds, fromLimits, likely }: Accuracy): [label: string, value: string][] {
+  const show = ({ medianErrorSeconds: seconds }: Errors): string =>
+    seconds === null ? "most had no time" : showSpan(seconds * 1000);
+  return [
+    [
+      "Start estimates checked",
+      `${showCount(jobs)}, of jobs that waited (median ${showSpan(medianWaitSeconds * 1000)})`,
+    ],
+    ["Median error, from time limits", show(fromLimits)],
+    ["Median error, likely start", show(likely)],
+  ];
 }
 
 export function showCount(count: number): string {

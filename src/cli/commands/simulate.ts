@@ -21,10 +21,11 @@ export function addSimulate(program: Command): void {
         "default",
       ]),
     )
+    .option("--estimates <count>", "how many jobs to sample for the error of start estimates (default: 2000)", sampled)
     .addOption(
       new Option("--fill <ratio>", "measure packing: offer jobs that never end, up to this much of the GPUs")
         .argParser(ratio)
-        .conflicts(["queues", "order", "backfill"]),
+        .conflicts(["queues", "order", "backfill", "estimates"]),
     )
     .option("--seed <number>", "with --fill: which shuffle of the jobs (default: 1)", integer)
     .option("--report <file>", "write an HTML page with plots", nonEmpty)
@@ -40,6 +41,11 @@ export function addSimulate(program: Command): void {
     .action(async (file: string, options: SimulateOptions) =>
       (await import("../simulation.ts")).runSimulation(file, options),
     );
+}
+
+function sampled(text: string): number {
+  if (integer(text) >= 0) return Number(text);
+  throw new InvalidArgumentError("Expected 0 or more.");
 }
 
 function ratio(text: string): number {

@@ -9,6 +9,7 @@ import { makeRequest, mergedParts, type PlacementRequest, type RequestConstraint
 import { NodeFilter } from "../rules/filter.ts";
 import { crowdsItself } from "../rules/node-rules.ts";
 import { largest } from "../structures/largest.ts";
+import { vectorOf } from "../structures/vector.ts";
 import { keysRequired, strandedBySubGroups, whyOutside } from "../topology/diagnosis.ts";
 import { fits, place } from "./place.ts";
 
@@ -74,29 +75,38 @@ function count(pool: NodePool, part: RequestPart, constraints: RequestConstraint
   const { resources: total } = makeRequest([part], pool.cluster);
   const outside = whyOutside(pool, part, keysRequired(part, constraints), anchor);
   const placesOn = new Map<NodeInfo, number>();
+  const [needs, { index }] = [vectorOf(shape.resources), pool];
   let closest: FitDiagnosis["closest"];
+  let closestPart = -1;
   let scarcest: string | undefined;
-  for (const node of pool.nodes()) {
+  const countShort = (resource: string): unknown => byResource.set(resource, (byResource.get(resource) ?? 0) + 1);
+  for (const node of pool.everyNode()) {
+    if (!node.spec) continue;
     const rule = filter.ruleOut(node) ?? whyCapped(node.devices, shape, modelCaps) ?? outside(node);
     if (rule !== undefined) {
       ruleOut(rule);
       continue;
     }
-    const most = Math.max(Math.min(pool.index.places(node, shape), part.count), 1);
-    const places = chooseDevices(pool.ledger, node.devices, shape, most, modelCaps).length;
-    const byDevice = places === 0 && isByAmount(node.devices, shape);
-    const shortfall =
-      worstShortfall(node.free().amounts, shape.resources) ??
-      (byDevice ? shortfallByDevice(node.devices, shape, modelCaps) : undefined);
-    if (shortfall) {
-      byResource.set(shortfall.resource, (byResource.get(shortfall.resource) ?? 0) + 1);
-      if (!closest || met(shortfall) > met(closest)) closest = { ...shortfall, node: node.name };
-    } else if (places === 0) {
-      ruleOut(`short of devices for ${unmetClaim(pool.ledger, node.devices, shape)}`);
-    } else {
-      scarcest ??= worstShortfall(node.free().amounts, total.amounts)?.resource;
-      placesOn.set(node, Math.min(places, pool.index.places(node, shape)));
+    // Nearly every node of a busy cluster ends here, for each job in a list, so this must take little.
+    const free = node.bucket?.free ?? node.free();
+    const lack = free.worstLack(needs);
+    if (lack) {
+      countShort(lack.resource);
+      if (lack.part <= closestPart) continue;
+      closest = { ...(worstShortfall(free.amounts, shape.resources) as Shortfall), node: node.name };
+      closestPart = lack.part;
+      continue;
     }
+    const most = Math.max(Math.min(index.places(node, shape), part.count), 1);
+    const places = chooseDevices(pool.ledger, node.devices, shape, most, modelCaps).length;
+    if (places > 0) {
+      scarcest ??= free.worstLack(total)?.resource;
+      placesOn.set(node, Math.min(places, index.places(node, shape)));
+    } else if (isByAmount(node.devices, shape)) {
+      const shortfall = shortfallByDevice(node.devices, shape, modelCaps);
+      countShort(shortfall.resource);
+      if (met(shortfall) > closestPart) [closest, closestPart] = [{ ...shortfall, node: node.name }, met(shortfall)];
+    } else ruleOut(`short of devices for ${unmetClaim(pool.ledger, node.devices, shape)}`);
   }
   const stranded = strandedBySubGroups(pool, part, placesOn);
   if (stranded.nodes > 0) byRule.set(stranded.rule, stranded.nodes);
