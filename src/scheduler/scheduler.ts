@@ -255,7 +255,7 @@ export class Scheduler implements SchedulerCalls {
     return this.#explainer.reason(job);
   }
 
-  /** Says when the job's next step should start, from the estimates as they were last renewed. */
+  /** Says when the job's next step should start, from the last projection or survey. */
   estimate(job: string): types.Estimate | undefined {
     const [waiting] = this.#demands.of(job);
     return waiting && this.#explainer.estimator.estimate(waiting);
@@ -266,11 +266,16 @@ export class Scheduler implements SchedulerCalls {
   }
 
   /**
-   * Works out anew when all waiting jobs start, or only the one. The scheduler may be used at any pause in this work,
-   * as in that of `prospects` and `forecast`.
+   * Sums up what runs and waits, for rough estimates. The scheduler may be used at any pause in this work, as in that of
+   * `project`, `prospects` and `forecast`.
    */
-  renewEstimates(job?: string): Work {
-    return this.#explainer.estimator.renew(job);
+  survey(): Work {
+    return this.#explainer.estimator.survey();
+  }
+
+  /** Plays the future until all waiting jobs have started, or only the one, unless there is too much to copy. */
+  project(job?: string): Work {
+    return this.#explainer.estimator.project(job);
   }
 
   /**

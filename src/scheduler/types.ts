@@ -304,12 +304,17 @@ export interface Estimate {
   readonly madeAtMs: number;
 }
 
-/** What a caller needs to decide when to have the estimates renewed. */
-export interface EstimatesState {
-  /** The age is infinite if none have been made. */
+/** How long ago something was worked out, which is for ever if it never was, and whether anything has changed since. */
+export interface Age {
   readonly ageMs: number;
   readonly hasChanged: boolean;
-  /** How many more jobs wait than did then. */
+}
+
+/** What a caller needs to decide when to have the estimates renewed. */
+export interface EstimatesState {
+  readonly survey: Age;
+  readonly projection: Age;
+  /** How many more jobs wait than did at the survey. */
   readonly newJobs: number;
   /** There are so few nodes, tasks and jobs that it takes little time. */
   readonly isSmall: boolean;

@@ -31,7 +31,8 @@ export interface Accuracy {
 
 /** Asks for a waiting job's estimate as a server does. */
 export function predict(scheduler: Scheduler, job: string, nowMs: number): Prediction {
-  finish(scheduler.renewEstimates(job));
+  finish(scheduler.project(job));
+  if (scheduler.estimate(job)?.isRough) finish(scheduler.survey());
   const { atMs = Infinity, likelyMs = Infinity } = scheduler.estimate(job) ?? {};
   return { byLimitsMs: atMs - nowMs, likelyMs: likelyMs - nowMs };
 }

@@ -140,7 +140,7 @@ it("starts nothing past a budget that waits, lets no borrower preempt, counts ex
     const world = new World(specs, 4);
     for (const each of all) {
       world.submit(each);
-      finish(world.scheduler.renewEstimates());
+      finish(world.scheduler.project());
       for (const [queue, { budgets }] of world.policies) {
         for (const [at, { sinceMs, holders }] of world.scheduler.budgetUsage(queue, 10).entries()) {
           for (const { user, usedHours } of holders)

@@ -207,7 +207,7 @@ it("starts a job no later than its reservation said, if nothing more urgent come
     const promised = new Map();
     const watch = () => {
       site.tick(runMs);
-      finish(site.scheduler.renewEstimates());
+      finish(site.scheduler.project());
       for (const [id, { hasStarted }] of site.jobs) {
         if (hasStarted) continue;
         const { atMs, isReserved } = site.scheduler.estimate(id);

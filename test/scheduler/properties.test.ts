@@ -259,7 +259,8 @@ it("decides the same whether or not it is asked questions", () => {
     // These calls take a snapshot, so they are made for only one demand.
     for (const demand of [...demands.values()].slice(-1)) {
       finish(scheduler.forecast(demand));
-      finish(scheduler.renewEstimates());
+      finish(scheduler.survey());
+      finish(scheduler.project());
       finish(scheduler.prospects(demand));
     }
   };

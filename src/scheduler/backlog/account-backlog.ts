@@ -77,6 +77,13 @@ export class AccountBacklog {
     }
   }
 
+  /** Returns the entries that have no reservation, nearly in their order. */
+  entries(): QueueEntry[] {
+    const all: QueueEntry[] = [];
+    for (const { entries } of this.classes) for (const entry of entries.all()) all.push(entry);
+    return all;
+  }
+
   /** Returns a bound without testing any class: `first` gives this entry or one behind it. */
   firstAtBest({ slot }: ClassSearch): QueueEntry | undefined {
     return (slot === undefined ? this.classes[0] : this.#cursorFor(slot).equivClass)?.first;

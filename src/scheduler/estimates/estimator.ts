@@ -4,8 +4,8 @@ import type { Internals } from "../explain/openings.ts";
 import { budgetBarOn } from "../explain/over-budget.ts";
 import { canBeCopied, capture, isSmall, type SchedulerSnapshot } from "../explain/snapshot.ts";
 import { jobOf, type RunningTask } from "../running/run.ts";
-import { sorted, type Work } from "../structures/work.ts";
-import type { Demand, Estimate, EstimatesState } from "../types.ts";
+import type { Work } from "../structures/work.ts";
+import type { Age, Demand, Estimate, EstimatesState } from "../types.ts";
 import { inTheWayOf, soonestFit } from "./in-the-way.ts";
 import { type Lengths, likelyLengths, TO_THE_LIMIT } from "./lengths.ts";
 import { type Projection, project, type Start } from "./projection.ts";
@@ -14,6 +14,8 @@ import { Survey } from "./survey.ts";
 const MOST_FITS_KEPT = 10_000;
 /** A start that a projection put this far in the past has not come true. */
 const OVERDUE_MS = 1000;
+/** An older projection is worse than a new survey. */
+const LONGEST_HELD_MS = 300_000;
 
 /** One thing for each kind of time. There is no likely one until some task has ended. */
 interface Both<Item> {
@@ -21,9 +23,16 @@ interface Both<Item> {
   readonly likely: Item | undefined;
 }
 
-interface Surveyed extends Both<Survey> {
+interface Moment {
   readonly atMs: number;
   readonly generation: number;
+}
+
+const NEVER: Moment = { atMs: -Infinity, generation: -1 };
+
+interface Surveyed extends Moment {
+  readonly survey: Survey;
+  readonly lengths: Both<Lengths>;
   readonly waiting: number;
   /** When each distinct step would start if no other job waited, for those that have been asked about. */
   readonly soonest: Map<string, number>;
@@ -43,6 +52,7 @@ export interface Played extends Both<Projection> {
 export class Estimator {
   #surveyed: Surveyed | undefined;
   #played: Played | undefined;
+  #playedAt = NEVER;
 
   constructor(
     private readonly real: Internals,
@@ -51,34 +61,35 @@ export class Estimator {
 
   get state(): EstimatesState {
     const { state, demands } = this.real;
-    const { atMs = -Infinity, generation, waiting = 0 } = this.#surveyed ?? {};
-    return {
+    const ageOf = ({ atMs, generation }: Moment = NEVER): Age => ({
       ageMs: state.nowMs - atMs,
       hasChanged: generation !== state.generations.explanations,
-      newJobs: demands.waiting.size - waiting,
+    });
+    return {
+      survey: ageOf(this.#surveyed),
+      projection: ageOf(this.#playedAt),
+      newJobs: demands.waiting.size - (this.#surveyed?.waiting ?? 0),
       isSmall: isSmall(this.real),
       canBeCopied: canBeCopied(this.real),
     };
   }
 
-  /** With `job`, the projections stop once that job has started. */
-  *renew(job?: string): Work {
-    const { state, demands } = this.real;
-    const now = { atMs: state.nowMs, generation: state.generations.explanations, waiting: demands.waiting.size };
-    const [runs, waiting] = [[...state.running.runs.values()], [...demands.waiting.values()]];
-    const playing = this.#play(
-      job === undefined ? waiting.map(({ demand }) => demand) : demands.of(job).map(({ demand }) => demand),
-    );
-    const oldestFirst = yield* sorted(waiting, (a, b) => a.demand.arrival - b.demand.arrival);
-    const surveys = yield* this.#both((lengths) => Survey.of(state, runs, oldestFirst, lengths));
-    this.#surveyed = { ...now, ...surveys, soonest: new Map() };
-    this.#played = playing && (yield* playing);
+  *survey(): Work {
+    const [now, waiting, lengths] = [this.#now(), this.real.demands.waiting.size, this.#lengths()];
+    const survey = yield* Survey.of(this.real, [lengths.byLimits, lengths.likely ?? []].flat());
+    this.#surveyed = { ...now, waiting, survey, lengths, soonest: new Map() };
+  }
+
+  *project(job?: string): Work {
+    const { demands } = this.real;
+    const now = this.#now();
+    this.#played = yield* this.#play(job === undefined ? demands.waiting.values() : demands.of(job));
+    this.#playedAt = now;
   }
 
   /** Projects the start of a demand that has not been set. Returns undefined if there is too much to copy. */
-  *playWith(demand: Demand): Work<Played | undefined> {
-    const playing = this.#play([demand], demand);
-    return playing && (yield* playing);
+  playWith(demand: Demand): Work<Played | undefined> {
+    return this.#play([{ demand }], demand);
   }
 
   /** `pending` need not be among the waiting. */
@@ -125,12 +136,13 @@ export class Estimator {
   #ifItHolds(demand: Demand, played: Played | undefined): Played | undefined {
     if (played?.priorities.get(demand.job) !== demand.priority) return undefined;
     const startMs = played.byLimits.starts.get(jobOf(demand))?.atMs ?? Infinity;
-    return startMs + OVERDUE_MS >= this.real.state.nowMs ? played : undefined;
+    return Math.min(startMs + OVERDUE_MS, played.atMs + LONGEST_HELD_MS) >= this.real.state.nowMs ? played : undefined;
   }
 
   #roughly(entry: QueueEntry, kind: keyof Both<unknown>): number {
     const { state } = this.real;
-    const inLineMs = this.#surveyed?.[kind]?.startOf(entry);
+    const lengths = this.#surveyed?.lengths[kind];
+    const inLineMs = lengths && this.#surveyed?.survey.startOf(entry, lengths);
     if (kind === "likely") return inLineMs ?? this.#likelyEndOf(inTheWayOf(state, entry, undefined));
     // A survey knows nothing of single nodes, so it may be too hopeful for a large task.
     const key = entry.step.requests.map((request) => request.key).join("\n");
@@ -151,26 +163,27 @@ export class Estimator {
     return bar?.effect === "held" ? bar.untilMs : undefined;
   }
 
-  /** The state is captured at once, and not when the work begins. */
-  #play(wanted: readonly Demand[], extra?: Demand): Work<Played> | undefined {
+  *#play(wanted: Iterable<{ readonly demand: Demand }>, extra?: Demand): Work<Played | undefined> {
     if (!canBeCopied(this.real)) return undefined;
-    const [atMs, copy] = [this.real.state.nowMs, capture(this.real, this.newSnapshot)];
-    const priorities = new Map(wanted.map(({ job, priority }) => [job, priority]));
-    const projections = this.#both(function* (lengths) {
+    const [{ atMs }, { byLimits, likely }] = [this.#now(), this.#lengths()];
+    const copy = capture(this.real, this.newSnapshot);
+    const demands = [...wanted].map(({ demand }) => demand);
+    const priorities = new Map(demands.map(({ job, priority }) => [job, priority]));
+    function* play(lengths: Lengths): Work<Projection> {
       const snapshot = yield* copy();
       if (extra) snapshot.scheduler.setDemand(extra);
-      return yield* project(snapshot, lengths, new Set(wanted.map(jobOf)));
-    });
-    return (function* () {
-      return { atMs, priorities, ...(yield* projections) };
-    })();
+      return yield* project(snapshot, lengths, new Set(demands.map(jobOf)));
+    }
+    return { atMs, priorities, byLimits: yield* play(byLimits), likely: likely && (yield* play(likely)) };
   }
 
-  *#both<Item>(make: (lengths: Lengths) => Work<Item>): Work<Both<Item>> {
+  #now(): Moment {
+    const { nowMs, generations } = this.real.state;
+    return { atMs: nowMs, generation: generations.explanations };
+  }
+
+  #lengths(): Both<Lengths> {
     const { history } = this.real.state.running;
-    return {
-      byLimits: yield* make(TO_THE_LIMIT),
-      likely: history.isEmpty ? undefined : yield* make(likelyLengths(history)),
-    };
+    return { byLimits: TO_THE_LIMIT, likely: history.isEmpty ? undefined : likelyLengths(history) };
   }
 }

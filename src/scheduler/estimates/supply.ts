@@ -1,7 +1,7 @@
 // Arithmetic for rough estimates. Resources are one fluid, and a job starts once enough has come free for it and for
 // all that is ahead of it.
 
-/** Tasks that will end, or the waves of them, are lumped with those up to this part of all that ends before. */
+/** Tasks are taken to end together while they are at most this part of all that have ended by then. */
 const COARSENESS = 1 / 16;
 /** Sums of sizes are rounded. */
 const SLACK = 1e-9;
@@ -32,11 +32,13 @@ export class Load {
   }
 
   /** Adds the other load, or as much of it as has that cost. */
-  add(other: Load, mostCost = Infinity): void {
-    const part = mostCost >= other.cost ? 1 : mostCost / other.cost;
+  add(other: Load, mostCost = Infinity): this {
+    if (mostCost <= 0) return this;
+    const part = Math.min(mostCost / other.cost, 1);
     this.size += other.size * part;
     this.work += other.work * part;
     this.endlessSize += other.endlessSize * part;
+    return this;
   }
 }
 
@@ -60,22 +62,25 @@ export class Supply {
     // A job that is larger than all that runs also needs what is idle, and has that once all else has ended.
     const needed = Math.min(size, this.#size + free) * (1 - SLACK);
     const meanMs = ahead.size > 0 ? ahead.work / ahead.size : Infinity;
+    // What goes to endless tasks never comes back. The rest comes back again after each wave of the usual length.
+    let taken = ahead.endlessSize;
+    const lumps = [{ size: free, endMs: nowMs }, ...this.#lumps].map((lump) => {
+      const left = Math.max(lump.size - taken, 0);
+      taken -= lump.size - left;
+      return { size: left, endMs: Math.max(lump.endMs, nowMs) };
+    });
     const isEnough = (atMs: number): boolean => {
-      let [taken, atOnce, inAll] = [ahead.endlessSize, 0, 0];
-      const count = (lump: number, endMs: number): void => {
-        const left = Math.max(lump - taken, 0);
-        taken -= lump - left;
-        atOnce += left;
-        inAll += left * (1 + Math.floor((atMs - endMs) / meanMs));
-      };
-      count(free, nowMs);
-      for (const lump of this.#lumps) {
+      let atOnce = 0;
+      let inAll = 0;
+      for (const lump of lumps) {
         if (lump.endMs > atMs) break;
-        count(lump.size, Math.max(lump.endMs, nowMs));
+        atOnce += lump.size;
+        inAll += lump.size * (1 + Math.floor((atMs - lump.endMs) / meanMs));
       }
       return atOnce >= needed && inAll >= needed + ahead.size * (1 - SLACK);
     };
-    let [low, high] = [nowMs, nowMs + LONGEST_WAIT_MS];
+    let low = nowMs;
+    let high = nowMs + LONGEST_WAIT_MS;
     if (!isEnough(high)) return Infinity;
     while (low < high) {
       const middle = Math.floor((low + high) / 2);

@@ -32,10 +32,6 @@ export function* aheadOf(
   const rivals = queues.all().filter((each) => each.scope === queue.scope || entry.isBorrower);
   const accounts = rivals.flatMap((each) => [...backlog.of(each).accounts]);
   for (const other of reservations.byEntry.keys()) look(other);
-  for (const { classes } of accounts)
-    yield* forEach(
-      classes.flatMap(({ entries }) => entries.all()),
-      look,
-    );
+  for (const ofAccount of accounts) yield* forEach(ofAccount.entries(), look);
   return { count: jobs.size - 1, first };
 }

@@ -5,6 +5,7 @@ import type { EquivalenceClass, QueueEntry } from "../backlog/equivalence-class.
 import type { Demands, PendingDemand } from "../demands.ts";
 import { Estimator } from "../estimates/estimator.ts";
 import { byJob, inTheWayOf } from "../estimates/in-the-way.ts";
+import type { Censuses } from "../placement/census.ts";
 import { fits } from "../placement/place.ts";
 import { priorityInScope } from "../queues/priority.ts";
 import type { PlacementRequest } from "../requests/request.ts";
@@ -23,11 +24,17 @@ import { lacksNodes, showMeter, showRequest, whyParallelism, whyWaiting } from "
 const MOST_REASONS_KEPT = 10_000;
 const SHOWN = 5;
 
+/** What has been worked out in one generation of `explanations`. */
+interface Kept {
+  readonly generation: number;
+  readonly reasons: Map<EquivalenceClass, Reason>;
+  readonly censuses: Censuses;
+}
+
 /** Answers questions about waiting jobs. It changes nothing that a decision depends on. */
 export class Explainer {
   readonly estimator: Estimator;
-  /** The reason for each equivalence class, kept for one generation of `explanations`. */
-  #reasons = { generation: -1, known: new Map<EquivalenceClass, Reason>() };
+  #kept: Kept | undefined;
 
   constructor(
     readonly state: State,
@@ -47,11 +54,9 @@ export class Explainer {
     if (!entry) return whyParallelism(demand);
     const { equivClass, isReserved } = entry;
     if (isReserved || equivClass.account.limits.length > 0) return this.#why(entry);
-    const generation = this.state.generations.explanations;
-    if (this.#reasons.generation !== generation || this.#reasons.known.size > MOST_REASONS_KEPT)
-      this.#reasons = { generation, known: new Map() };
-    const reason = this.#reasons.known.get(equivClass) ?? this.#why(entry);
-    this.#reasons.known.set(equivClass, reason);
+    const { reasons } = this.#current();
+    const reason = reasons.get(equivClass) ?? this.#why(entry);
+    if (reasons.size < MOST_REASONS_KEPT) reasons.set(equivClass, reason);
     return reason;
   }
 
@@ -117,6 +122,12 @@ export class Explainer {
     };
   }
 
+  #current(): Kept {
+    const generation = this.state.generations.explanations;
+    if (this.#kept?.generation !== generation) this.#kept = { generation, reasons: new Map(), censuses: new Map() };
+    return this.#kept;
+  }
+
   #snapshot(): Work<SchedulerSnapshot> {
     return capture(this, this.newSnapshot)();
   }
@@ -137,7 +148,7 @@ export class Explainer {
         message: `needs ${showRequest(reservation.plan.request)}; the tasks that it displaces are stopping`,
       };
     }
-    const why = whyWaiting(relevantOptions(options));
+    const why = whyWaiting(relevantOptions(options), this.#current().censuses);
     const fitting =
       why.reason === "Queued"
         ? options.filter(({ request, pool, excess }) => pool.open && !excess && fits(pool, request))

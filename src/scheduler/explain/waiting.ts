@@ -3,6 +3,7 @@ import { showQuantity } from "../../model/quantity.ts";
 import { type Amounts, showAmount } from "../../model/resources.ts";
 import { list, plural } from "../../model/wording.ts";
 import type { NodePool } from "../nodes/pool.ts";
+import type { Censuses } from "../placement/census.ts";
 import { diagnoseFit, type FitDiagnosis, worstShortfall } from "../placement/diagnosis.ts";
 import { fits } from "../placement/place.ts";
 import type { Excess, Meter } from "../queues/meter.ts";
@@ -25,7 +26,7 @@ export function whyParallelism({ parallelism = 0 }: Demand): Reason {
 }
 
 /** Says why a step with these options has not been placed. */
-export function whyWaiting(options: readonly Option[]): Reason {
+export function whyWaiting(options: readonly Option[], censuses: Censuses): Reason {
   const [first] = options;
   if (!first) return { reason: "ClusterUnavailable", message: "no cluster can run it" };
   const obstacle = obstacleOf(first.request);
@@ -45,7 +46,7 @@ export function whyWaiting(options: readonly Option[]): Reason {
   const fitting = open.find(({ request, pool, excess }) => !excess && fits(pool, request));
   if (fitting)
     return { reason: "Queued", message: `${needs}; ${fitting.pool.cluster} has room, and its turn is coming` };
-  const message = [needs, ...new Set(open.map(whyNotThere))].join("; ");
+  const message = [needs, ...new Set(open.map((option, at) => whyNotThere(option, open[at - 1], censuses)))].join("; ");
   return open.some(lacksNodes) ? { reason: "NoRoom", message, lacksNodes: true } : { reason: "NoRoom", message };
 }
 
@@ -114,21 +115,21 @@ function obstacleOf({ parts }: PlacementRequest): Reason | undefined {
   return obstacle && { reason: obstacle.reason, message: obstacle.message };
 }
 
-function whyNotThere({ request, pool, excess }: Option, at: number, all: readonly Option[]): string {
+function whyNotThere({ request, pool, excess }: Option, before: Option | undefined, censuses: Censuses): string {
   const obstacle = obstacleOf(request);
   if (obstacle) return `on ${pool.cluster}, ${obstacle.message}`;
   if (excess) return `on ${pool.cluster}, it ${showExcess(excess)}`;
   const groups = nodeGroupsOf(request);
-  if (groups) return `in ${groups}, ${shortage(pool, request)}`;
+  if (groups) return `in ${groups}, ${shortage(pool, request, censuses)}`;
   const model = request.parts.find(({ shape }) => shape.rules?.gpuModel)?.shape.rules?.gpuModel;
-  return `${model && all[at - 1]?.pool === pool ? `with ${model} instead, ` : ""}${shortage(pool, request)}`;
+  return `${model && before?.pool === pool ? `with ${model} instead, ` : ""}${shortage(pool, request, censuses)}`;
 }
 
-function shortage(pool: NodePool, request: PlacementRequest): string {
+function shortage(pool: NodePool, request: PlacementRequest, censuses: Censuses): string {
   const { cluster } = pool;
-  const nodes = pool.nodes().length;
+  const diagnosis = diagnoseFit(pool, request, censuses);
+  const { nodes } = diagnosis;
   if (nodes === 0) return `${cluster} has no nodes`;
-  const diagnosis = diagnoseFit(pool, request);
   const total = worstShortfall(pool.free.amounts, request.resources.amounts);
   if (total && (hasSlices(request) || (nodes === 1 && diagnosis.byRule.size === 0))) {
     const capacity = showAmount(total.resource, pool.capacity.amounts.get(total.resource) ?? 0n);

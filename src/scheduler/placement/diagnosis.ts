@@ -9,13 +9,16 @@ import { makeRequest, mergedParts, type PlacementRequest, type RequestConstraint
 import { NodeFilter } from "../rules/filter.ts";
 import { crowdsItself } from "../rules/node-rules.ts";
 import { largest } from "../structures/largest.ts";
-import { vectorOf } from "../structures/vector.ts";
 import { keysRequired, strandedBySubGroups, whyOutside } from "../topology/diagnosis.ts";
+import { type Censuses, NodeCensus } from "./census.ts";
 import { fits, place } from "./place.ts";
+
+const MOST_CENSUSES = 32;
 
 /** Why the nodes of one cluster do or do not fit one shape of task. */
 export interface FitDiagnosis {
   readonly part: RequestPart;
+  readonly nodes: number;
   /** How many such tasks would fit, if the request had no other parts. */
   readonly places: number;
   /** For each rule, and each resource that is too short for even one task, how many nodes it rules out. */
@@ -28,10 +31,12 @@ export interface FitDiagnosis {
 }
 
 /** Diagnoses the part of the request that fits worst. */
-export function diagnoseFit(pool: NodePool, request: PlacementRequest): FitDiagnosis {
+export function diagnoseFit(pool: NodePool, request: PlacementRequest, censuses?: Censuses): FitDiagnosis {
   const share = ({ places, part }: FitDiagnosis): number => places / part.count;
   return mergedParts(request)
-    .map((part) => (conflictsWithItself(part) ? countWhenFilled(pool, part, request) : count(pool, part, request)))
+    .map((part) =>
+      conflictsWithItself(part) ? countWhenFilled(pool, part, request) : count(pool, part, request, { censuses }),
+    )
     .reduce((worst, next) => (share(next) < share(worst) ? next : worst));
 }
 
@@ -59,57 +64,74 @@ function countWhenFilled(pool: NodePool, part: RequestPart, constraints: Request
     makeRequest([{ ...part, count: Number(tasks) }], pool.cluster, undefined, constraints);
   const places = largest(BigInt(part.count), (tasks) => fits(pool, requestFor(tasks)));
   const allocations = (places > 0n && place(pool, requestFor(places))) || [];
-  const diagnosis = count(pool, part, constraints, allocations[0] && pool.node(allocations[0].node));
+  const diagnosis = count(pool, part, constraints, { anchor: allocations[0] && pool.node(allocations[0].node) });
   for (const allocation of allocations) pool.remove(allocation);
   return { ...diagnosis, places: Number(places), closest: places === 0n ? diagnosis.closest : undefined };
 }
 
 /** `anchor` is a node that settles which domain is counted. */
-function count(pool: NodePool, part: RequestPart, constraints: RequestConstraints, anchor?: NodeInfo): FitDiagnosis {
+function count(
+  pool: NodePool,
+  part: RequestPart,
+  constraints: RequestConstraints,
+  { anchor, censuses }: { anchor?: NodeInfo; censuses?: Censuses },
+): FitDiagnosis {
   const { modelCaps } = constraints;
   const { shape } = part;
-  const byRule = new Map<string, number>();
-  const byResource = new Map<string, number>();
-  const ruleOut = (rule: string): unknown => byRule.set(rule, (byRule.get(rule) ?? 0) + 1);
-  const filter = new NodeFilter(pool, shape);
+  const census = censusFor(pool, part, constraints, anchor, censuses);
+  const byRule = new Map(census.byRule);
+  const { byResource, others, nearest } = census.shortOf(shape.resources);
   const { resources: total } = makeRequest([part], pool.cluster);
-  const outside = whyOutside(pool, part, keysRequired(part, constraints), anchor);
   const placesOn = new Map<NodeInfo, number>();
-  const [needs, { index }] = [vectorOf(shape.resources), pool];
-  let closest: FitDiagnosis["closest"];
-  let closestPart = -1;
+  const lack = nearest && worstShortfall(nearest.free().amounts, shape.resources);
+  let closest = lack && { ...lack, node: nearest.name };
   let scarcest: string | undefined;
-  const countShort = (resource: string): unknown => byResource.set(resource, (byResource.get(resource) ?? 0) + 1);
-  for (const node of pool.everyNode()) {
-    if (!node.spec) continue;
-    const rule = filter.ruleOut(node) ?? whyCapped(node.devices, shape, modelCaps) ?? outside(node);
-    if (rule !== undefined) {
-      ruleOut(rule);
-      continue;
-    }
-    // Nearly every node of a busy cluster ends here, for each job in a list, so this must take little.
-    const free = node.bucket?.free ?? node.free();
-    const lack = free.worstLack(needs);
-    if (lack) {
-      countShort(lack.resource);
-      if (lack.part <= closestPart) continue;
-      closest = { ...(worstShortfall(free.amounts, shape.resources) as Shortfall), node: node.name };
-      closestPart = lack.part;
-      continue;
-    }
-    const most = Math.max(Math.min(index.places(node, shape), part.count), 1);
+  for (const node of others) {
+    const most = Math.max(Math.min(pool.index.places(node, shape), part.count), 1);
     const places = chooseDevices(pool.ledger, node.devices, shape, most, modelCaps).length;
-    if (places > 0) {
-      scarcest ??= free.worstLack(total)?.resource;
-      placesOn.set(node, Math.min(places, index.places(node, shape)));
-    } else if (isByAmount(node.devices, shape)) {
-      const shortfall = shortfallByDevice(node.devices, shape, modelCaps);
-      countShort(shortfall.resource);
-      if (met(shortfall) > closestPart) [closest, closestPart] = [{ ...shortfall, node: node.name }, met(shortfall)];
-    } else ruleOut(`short of devices for ${unmetClaim(pool.ledger, node.devices, shape)}`);
+    const byDevice = places === 0 && isByAmount(node.devices, shape);
+    const { amounts: free } = node.bucket?.free ?? node.free();
+    const shortfall =
+      worstShortfall(free, shape.resources) ??
+      (byDevice ? shortfallByDevice(node.devices, shape, modelCaps) : undefined);
+    if (shortfall) {
+      byResource.set(shortfall.resource, (byResource.get(shortfall.resource) ?? 0) + 1);
+      if (!closest || met(shortfall) > met(closest)) closest = { ...shortfall, node: node.name };
+    } else if (places === 0) {
+      const rule = `short of devices for ${unmetClaim(pool.ledger, node.devices, shape)}`;
+      byRule.set(rule, (byRule.get(rule) ?? 0) + 1);
+    } else {
+      scarcest ??= worstShortfall(free, total.amounts)?.resource;
+      placesOn.set(node, Math.min(places, pool.index.places(node, shape)));
+    }
   }
   const stranded = strandedBySubGroups(pool, part, placesOn);
   if (stranded.nodes > 0) byRule.set(stranded.rule, stranded.nodes);
   const places = [...placesOn.values()].reduce((sum, each) => sum + each, 0) - stranded.places;
-  return { part, places, byRule, byResource, closest, scarcest };
+  return { part, nodes: census.size, places, byRule, byResource, closest, scarcest };
+}
+
+function censusFor(
+  pool: NodePool,
+  part: RequestPart,
+  constraints: RequestConstraints,
+  anchor: NodeInfo | undefined,
+  censuses: Censuses | undefined,
+): NodeCensus {
+  const { shape } = part;
+  const { modelCaps } = constraints;
+  const keys = keysRequired(part, constraints);
+  // These look at more than the task's rules and the devices that it asks for.
+  const isItsOwn = modelCaps || keys.length > 0 || hasPeerRules(shape) || pool.allocations.closedTo(shape);
+  const devices = [...shape.resources].filter(([resource]) => resource !== "cpu" && resource !== "memory");
+  const key = isItsOwn ? undefined : `${pool.cluster} ${devices} ${shape.isSlice} ${JSON.stringify(shape.rules)}`;
+  let census = key === undefined ? undefined : censuses?.get(key);
+  if (census) return census;
+  const [filter, outside] = [new NodeFilter(pool, shape), whyOutside(pool, part, keys, anchor)];
+  census = new NodeCensus(
+    pool,
+    (node) => filter.ruleOut(node) ?? whyCapped(node.devices, shape, modelCaps) ?? outside(node),
+  );
+  if (key !== undefined && censuses && censuses.size < MOST_CENSUSES) censuses.set(key, census);
+  return census;
 }

@@ -158,18 +158,6 @@ export class Vector {
     return true;
   }
 
-  /** Returns the resource of which this vector, as a supply, has the least part of what is needed, if it lacks any. */
-  worstLack(needs: Vector): { readonly resource: string; readonly part: number } | undefined {
-    let [worst, least] = [-1, Number.POSITIVE_INFINITY];
-    for (let at = 0; at < needs.#cells.length; at += ENTRY) {
-      const from = this.#find(needs.#id(at));
-      if (needs.#near(at) === 0 || needs.#compareAt(at, this, from) <= 0) continue;
-      const part = from < 0 ? 0 : this.#near(from) / needs.#near(at);
-      if (part < least) [worst, least] = [at, part];
-    }
-    return worst < 0 ? undefined : { resource: names[needs.#id(worst)] as string, part: least };
-  }
-
   timesCovered(needs: Vector): number {
     return this.#times(needs, 0);
   }

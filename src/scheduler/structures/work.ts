@@ -20,14 +20,14 @@ export function* forEach<Item>(items: Iterable<Item>, visit: (item: Item) => voi
   }
 }
 
-const MOST_SORTED_AT_ONCE = 4096;
+const MOST_SORTED_AT_ONCE = 2048;
 
 /** A stable merge sort, with pauses. */
 export function* sorted<Item>(items: readonly Item[], compare: (a: Item, b: Item) => number): Work<Item[]> {
-  yield;
   if (items.length <= MOST_SORTED_AT_ONCE) return items.toSorted(compare);
   const middle = items.length >> 1;
   const [left, right] = [yield* sorted(items.slice(0, middle), compare), yield* sorted(items.slice(middle), compare)];
+  yield;
   const merged: Item[] = [];
   for (let [l, r] = [0, 0]; merged.length < items.length; ) {
     const isLeft = r === right.length || (l < left.length && compare(left[l] as Item, right[r] as Item) <= 0);
