@@ -11,7 +11,7 @@ import { type Lengths, likelyLengths, TO_THE_LIMIT } from "./lengths.ts";
 import { type Projection, project, type Start } from "./projection.ts";
 import { Survey } from "./survey.ts";
 
-const MOST_FITS_KEPT = 10_000;
+const MOST_FITS_KEPT = 5000;
 /** A start that a projection put this far in the past has not come true. */
 const OVERDUE_MS = 1000;
 /** An older projection is worse than a new survey. */
@@ -22,6 +22,9 @@ interface Both<Item> {
   readonly byLimits: Item;
   readonly likely: Item | undefined;
 }
+
+type Kind = keyof Both<unknown>;
+type Waiting = Pick<PendingDemand, "demand" | "entries">;
 
 interface Moment {
   readonly atMs: number;
@@ -35,7 +38,7 @@ interface Surveyed extends Moment {
   readonly lengths: Both<Lengths>;
   readonly waiting: number;
   /** When each distinct step would start if no other job waited, for those that have been asked about. */
-  readonly soonest: Map<string, number>;
+  readonly soonest: Map<string, number | undefined>;
 }
 
 /** Projections of both kinds. */
@@ -92,37 +95,29 @@ export class Estimator {
     return this.#play([{ demand }], demand);
   }
 
-  /** `pending` need not be among the waiting. */
-  estimate({ demand, entries }: Omit<PendingDemand, "tasks">, last = this.#played): Estimate {
-    const { state } = this.real;
-    const { nowMs, reservations } = state;
-    const [entry] = entries;
-    const job = jobOf(demand);
-    const played = this.#ifItHolds(demand, last);
-    const reservation = entries.map((each) => reservations.byEntry.get(each)).find(Boolean);
-    const isPlayed = (projection: Projection | undefined): boolean =>
-      projection !== undefined && (projection.starts.has(job) || projection.cutAtMs === undefined);
-    const startIn = (kind: keyof Both<unknown>): number => {
+  /** The demand need not be among the waiting. */
+  estimate(waiting: Waiting, last = this.#played): Estimate {
+    const { nowMs, reservations, running } = this.real.state;
+    const job = jobOf(waiting.demand);
+    const played = this.#ifItHolds(waiting.demand, last);
+    const reservation = waiting.entries.map((each) => reservations.byEntry.get(each)).find(Boolean);
+    let isRough = false;
+    const startIn = (kind: Kind): number => {
       const projection = played?.[kind];
-      if (isPlayed(projection)) return projection?.starts.get(job)?.atMs ?? Infinity;
+      const start = projection?.starts.get(job);
+      if (start || (projection && projection.cutAtMs === undefined)) return start?.atMs ?? Infinity;
       if (reservation) return kind === "likely" ? this.#likelyEndOf(reservation.awaited) : Infinity;
-      const roughMs = entry ? this.#roughly(entry, kind) : (this.#heldUntil(demand) ?? Infinity);
-      return Math.max(roughMs, projection?.cutAtMs ?? nowMs);
+      isRough = true;
+      return Math.max(this.#roughly(waiting, kind), projection?.cutAtMs ?? nowMs);
     };
     // A job starts before its reservation if it may preempt what it waits for, once that has had its minRuntime.
     const atMs = Math.max(Math.min(reservation?.startMs ?? Infinity, startIn("byLimits")), nowMs);
-    const likelyMs = state.running.history.isEmpty ? Infinity : Math.max(Math.min(startIn("likely"), atMs), nowMs);
-    const isRough = !reservation && !isPlayed(played?.byLimits);
-    const why = played?.byLimits.neverGrow.has(job)
-      ? "endsFirst"
-      : this.#heldUntil(demand) === Infinity
-        ? "budget"
-        : "noEnd";
+    const likelyMs = running.history.isEmpty ? Infinity : Math.max(Math.min(startIn("likely"), atMs), nowMs);
     return {
       atMs: atMs < Infinity ? atMs : undefined,
       likelyMs: likelyMs < Infinity ? likelyMs : undefined,
-      unknown: atMs < Infinity ? undefined : why,
-      isReserved: reservation?.startMs === atMs || (reservation !== undefined && atMs === Infinity),
+      unknown: atMs < Infinity ? undefined : this.#whyUnknown(waiting.demand, played),
+      isReserved: reservation?.startMs === atMs,
       isRough,
       madeAtMs: (isRough ? this.#surveyed?.atMs : played?.atMs) ?? nowMs,
     };
@@ -139,17 +134,37 @@ export class Estimator {
     return Math.min(startMs + OVERDUE_MS, played.atMs + LONGEST_HELD_MS) >= this.real.state.nowMs ? played : undefined;
   }
 
-  #roughly(entry: QueueEntry, kind: keyof Both<unknown>): number {
+  #whyUnknown(demand: Demand, played: Played | undefined): Estimate["unknown"] {
+    if (played?.byLimits.neverGrow.has(jobOf(demand))) return "endsFirst";
+    return this.#heldUntil(demand) === Infinity ? "budget" : "noEnd";
+  }
+
+  #roughly({ demand, entries: [entry] }: Waiting, kind: Kind): number {
     const { state } = this.real;
+    if (!entry) return this.#heldUntil(demand) ?? this.#firstEndOf(demand, kind);
+    const soonestMs = this.#soonestFit(entry);
+    if (soonestMs === undefined) return Infinity;
     const lengths = this.#surveyed?.lengths[kind];
     const inLineMs = lengths && this.#surveyed?.survey.startOf(entry, lengths);
     if (kind === "likely") return inLineMs ?? this.#likelyEndOf(inTheWayOf(state, entry, undefined));
     // A survey knows nothing of single nodes, so it may be too hopeful for a large task.
+    return Math.max(inLineMs ?? 0, soonestMs);
+  }
+
+  /** Returns undefined if the step would not fit even once all work had ended that ever will. */
+  #soonestFit(entry: QueueEntry): number | undefined {
     const key = entry.step.requests.map((request) => request.key).join("\n");
     const known = this.#surveyed?.soonest;
-    const soonestMs = known?.get(key) ?? soonestFit(state, entry)?.startMs ?? Infinity;
+    const soonestMs = known?.has(key) ? known.get(key) : soonestFit(this.real.state, entry)?.startMs;
     if (known && known.size < MOST_FITS_KEPT) known.set(key, soonestMs);
-    return Math.max(inLineMs ?? 0, soonestMs);
+    return soonestMs;
+  }
+
+  /** A job that is at its parallelism waits for one of its own tasks, and the oldest is taken to end first. */
+  #firstEndOf(demand: Demand, kind: Kind): number {
+    const { running, nowMs } = this.real.state;
+    const [oldest] = running.jobs.get(jobOf(demand))?.runs ?? [];
+    return (oldest && this.#lengths()[kind]?.endOf(oldest, nowMs)) ?? Infinity;
   }
 
   #likelyEndOf(runs: readonly RunningTask[]): number {

@@ -12,7 +12,7 @@ import type { PlacementRequest } from "../requests/request.ts";
 import { jobOf } from "../running/run.ts";
 import type { State } from "../state.ts";
 import type { Work } from "../structures/work.ts";
-import type { ClusterForecast, Demand, Prospects, Reason } from "../types.ts";
+import type { Allocation, ClusterForecast, Demand, Estimate, Prospects, Reason } from "../types.ts";
 import { advise, displacedBy } from "./advice.ts";
 import { aheadOf } from "./ahead.ts";
 import { relevantOptions } from "./alternatives.ts";
@@ -101,7 +101,7 @@ export class Explainer {
     const { state, estimator } = this;
     const played = isThorough && !this.demands.waiting.has(demand.job) ? yield* estimator.playWith(demand) : undefined;
     const entries = this.demands.waiting.get(demand.job)?.entries ?? entriesOf(this, demand);
-    const estimate = estimator.estimate({ demand, entries }, played);
+    const estimate = this.#allowingForPassing(demand, estimator.estimate({ demand, entries }, played));
     const [[entry], bar] = [entries, budgetBarOn(this, demand)];
     const alone = { estimate, ahead: { count: 0, jobs: [] }, inTheWay: { count: 0, jobs: [] } };
     if (bar?.effect === "held") {
@@ -120,6 +120,18 @@ export class Explainer {
       inTheWay: { count: inTheWay.length, jobs: inTheWay.slice(0, SHOWN) },
       advice: yield* advise(this, snapshot, demand, options, priorityAhead),
     };
+  }
+
+  /** A rough estimate puts a job in line. One that has yet to come may pass the line, by backfill or by preemption. */
+  #allowingForPassing(demand: Demand, estimate: Estimate): Estimate {
+    if (!estimate.isRough || this.demands.waiting.has(demand.job)) return estimate;
+    const { nowMs, running } = this.state;
+    const opening = openingFor(this, demand);
+    const victims = opening ? [] : displacedBy(this, demand);
+    if (!opening && victims.length === 0) return estimate;
+    const graceMs = (victim: Allocation): number => running.runs.get(victim)?.job.terms.gracePeriodMs ?? 0;
+    const atMs = nowMs + victims.reduce((longest, victim) => Math.max(longest, graceMs(victim)), 0);
+    return { atMs, likelyMs: estimate.likelyMs && atMs, isReserved: false, isRough: false, madeAtMs: nowMs };
   }
 
   #current(): Kept {
