@@ -16,7 +16,10 @@ export interface TaskFilter extends Slice {
   readonly name?: string;
   readonly node?: string;
   readonly states?: readonly string[];
-  /** Leaves out an attempt that another has followed. With "bound", one that never had a node counts only if it is not in `states`. */
+  /**
+   * Leaves out an attempt that a later one has followed. With "bound", a later one that was never bound counts only if
+   * it is not in `states`.
+   */
   readonly unlessFollowedBy?: "any" | "bound";
 }
 

@@ -235,6 +235,25 @@ export function storeContract(name: string, create: () => Database | Promise<Dat
       expect(last.map(({ id }) => id.slice(3))).toEqual(["main-11-1", "main-1-11", "main-2-21", "main2-1-1"]);
     });
 
+    test("finds the last attempt of a task that has a log, unless a later one is in another state", async () => {
+      const { store } = await open();
+      const changes = withJobs({});
+      const attempts = [
+        ["main-0-1", "Failed", 1],
+        ["main-1-1", "Failed", 1],
+        ["main-0-2", "Failed", 1],
+        ["main-1-2", "Pending", undefined],
+      ];
+      for (const [at, [name, state, boundAtMs]] of attempts.entries())
+        changes.tasks.add({ id: `j0-${name}`, job: "j0", arrival: at + 1, createdAtMs: 0, state, boundAtMs });
+      await store.prepare(changes)();
+      const found = async (filter) =>
+        (await store.history.tasks({ job: "j0", unlessFollowedBy: "bound", ...filter, limit: 9 })).map(({ id }) => id);
+      expect(await found({})).toEqual(["j0-main-1-1", "j0-main-0-2", "j0-main-1-2"]);
+      expect(await found({ states: ["Failed"] })).toEqual(["j0-main-0-2"]);
+      expect(await found({ name: "main-0", unlessFollowedBy: undefined })).toEqual(["j0-main-0-1", "j0-main-0-2"]);
+    });
+
     test("links the retries that an earlier version made, and the jobs in which their tasks succeeded", async () => {
       const { database, store } = await open();
       const changes = withJobs({}, { retryOf: "j0" }, { retryOf: "j1" }, { retryOf: "deleted" });

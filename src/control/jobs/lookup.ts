@@ -47,7 +47,7 @@ export class JobLookup {
     const { committer, history, jobs } = this.deps;
     const given = parseNumber(reference);
     if (!given) return undefined;
-    await committer.catchUp();
+    await committer.storeDeferred();
     const [job] = await history.jobs({ numbers: [given.number], withoutSwarms: true, limit: 1 }, "outline");
     if (!job) return undefined;
     const { name, number } = job.record;
@@ -89,7 +89,7 @@ export class JobLookup {
   async #unowned(name: string): Promise<StoredJob | undefined> {
     const { committer, history, jobs } = this.deps;
     // Their records are written behind.
-    await committer.catchUp();
+    await committer.storeDeferred();
     for await (const batch of history.scanJobs({ name, limit: 100 }, "outline")) {
       const newest = batch.find((job) => jobs.workloads.of(job).isPublic ?? isNamespace({ user: job.record.owner }));
       if (newest) return this.byId(newest.record.id);
