@@ -53,7 +53,17 @@ export type Observation =
       readonly stuck: boolean;
       readonly rawStatus?: string;
     }
-  | { readonly type: "taskStarted"; readonly taskId: string; readonly atMs: number; readonly rawStatus?: string }
+  | {
+      readonly type: "taskStarted";
+      readonly taskId: string;
+      readonly atMs: number;
+      readonly rawStatus?: string;
+      /**
+       * Of a standby, the id of the task whose end is reported next.
+       * @internal
+       */
+      readonly inPlaceOf?: string;
+    }
   /**
    * The readiness of a swarm's member that has started. The last report stands, even one from an earlier connection. A
    * task that `isAwaited` counts as ready from its start, unless it has been reported as not ready before that.

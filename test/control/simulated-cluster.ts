@@ -64,7 +64,7 @@ export class SimulatedCluster {
     const ended = { type: "taskEnded", taskId, ...run.end } as const;
     if (!next) return this.#tell(ended);
     this.runs.set(next.id, { task: next, startedAtMs: atMs });
-    const news = [{ type: "taskStarted", taskId: next.id, atMs } as const, ended];
+    const news = [{ type: "taskStarted", taskId: next.id, atMs, inPlaceOf: taskId } as const, ended];
     if (this.heldNews) this.heldNews.push(...news);
     else this.#tell(...news);
   }

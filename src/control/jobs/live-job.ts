@@ -49,6 +49,7 @@ export class LiveJob implements StoredJob {
   #indexes: readonly IndexSequence[] | undefined;
   /** The spec's time limit, which is asked for once for each running task. */
   #limitMs: number | undefined;
+  #gracePeriodMs: number | undefined;
   readonly #context: JobContext;
 
   constructor(context: JobContext, { record, definition, rows }: StoredJob) {
@@ -121,7 +122,8 @@ export class LiveJob implements StoredJob {
   }
 
   get gracePeriodMs(): number {
-    return parseDuration(this.spec.gracePeriod ?? 0);
+    this.#gracePeriodMs ??= parseDuration(this.spec.gracePeriod ?? 0);
+    return this.#gracePeriodMs;
   }
 
   /** Volumes keep the job on the cluster where it has run, or where the job that it retries did. */
@@ -248,6 +250,7 @@ export class LiveJob implements StoredJob {
   revise(definition: this["definition"]): void {
     const [old, { groups }] = [this.spec.groups, definition.spec];
     Object.assign(this, { definition });
+    this.#gracePeriodMs = undefined;
     this.#indexes = chosenIndexes(definition);
     this.#limitMs = limitOf(definition);
     if (groups !== old) {

@@ -156,6 +156,12 @@ export class TaskOf<Job extends TaskOwner> {
     this.transition("Allocated", { message: `on ${node}` });
   }
 
+  /** Takes the allocation of a task that is about to end. To the scheduler it is still the same run. */
+  inherit(allocation: Allocation): void {
+    this.#take(allocation);
+    this.update({ node: allocation.node });
+  }
+
   /** Has the scheduler count what the task really takes on a node, whether or not that fits. */
   chargeOn(node: string, needs: Needs): void {
     const { scheduler } = this.context;
@@ -205,7 +211,8 @@ export class TaskOf<Job extends TaskOwner> {
 
   release(): void {
     if (!this.#allocation) return;
-    this.context.scheduler.release(this.#allocation);
+    // A standby may have inherited the allocation.
+    if (this.context.byAllocation.get(this.#allocation) === this) this.context.scheduler.release(this.#allocation);
     if (!this.record.pod && this.record.startedAtMs === undefined) this.context.clusters.noteUnstoredRelease();
     this.#allocation = undefined;
   }

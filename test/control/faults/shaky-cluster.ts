@@ -172,7 +172,7 @@ export class ShakyCluster {
     assert(!this.pods.has(pod.id), `${pod.id} was started twice`);
     this.pods.set(pod.id, pod);
     this.scene.note("a standby takes over");
-    this.network.send(...newsOf(pod), newsOf(ended).at(-1));
+    this.network.send({ ...newsOf(pod)[0], inPlaceOf: ended.id }, newsOf(ended).at(-1));
     this.onRun(pod);
   }
 

@@ -35,7 +35,22 @@ export class EventFeed {
 
   /** Yields the events after the cursor as they are stored, and as the actor may see them. */
   async *follow(actor: Actor, topic: Topic, after: number, signal: AbortSignal): AsyncGenerator<ShownEvent[]> {
-    const { committer, readers, catalog } = this.deps;
+    for await (const events of this.followUnshown(actor, topic, after, signal)) {
+      await this.#findAudiences(events);
+      yield events.map((each) =>
+        isIn(this.deps.catalog, actor, each.audience ?? "admins") ? each.whole : each.redacted,
+      );
+    }
+  }
+
+  /** The same, for a reader that passes none of them on. */
+  async *followUnshown(
+    actor: Actor,
+    topic: Topic,
+    after: number,
+    signal: AbortSignal,
+  ): AsyncGenerator<readonly SharedEvent[]> {
+    const { committer, readers } = this.deps;
     this.#window ??= new EventWindow(this.deps, committer.nextEventId - 1);
     const window = this.#window;
     this.#watches++;
@@ -49,12 +64,8 @@ export class EventFeed {
           if (signal.aborted) return { events: [], upTo: cursor };
           throw error;
         });
-        await this.#findAudiences(batch.events);
         [cursor, hasCaughtUp] = [batch.upTo, batch.upTo >= stored];
-        if (batch.events.length === 0) continue;
-        yield batch.events.map((each) =>
-          isIn(catalog, actor, each.audience ?? "admins") ? each.whole : each.redacted,
-        );
+        if (batch.events.length > 0) yield batch.events;
       }
     } finally {
       if (--this.#watches === 0) this.#window = undefined;

@@ -185,7 +185,7 @@ export class Tasks {
   }
 
   /** Starts the next in the job's line, if there is one and it can. Otherwise it is left for the server to start. */
-  #startStandby(jobId: string): Start | undefined {
+  #startStandby({ id: inPlaceOf, jobId }: TaskRef): Start | undefined {
     const launch = this.#lines.takeNext(jobId);
     if (!launch) return undefined;
     const [{ id }, mark, startedAtMs] = [launch, randomUUID(), Date.now()];
@@ -193,7 +193,7 @@ export class Tasks {
       this.#journal.update({ id, jobId, traits: { mark }, startedAtMs });
       this.#journal.write();
       this.#launch(launch, mark, true);
-      return { type: "taskStarted", taskId: id, atMs: startedAtMs };
+      return { type: "taskStarted", taskId: id, atMs: startedAtMs, inPlaceOf };
     } catch {
       this.#journal.remove(id);
       return undefined;
@@ -225,12 +225,13 @@ export class Tasks {
     this.#endings.set(task.id, recorded);
   }
 
-  #end({ id, jobId }: TaskRef, how: TaskEnd): void {
+  #end(task: TaskRef, how: TaskEnd): void {
+    const { id, jobId } = task;
     const end = { ...how, atMs: Date.now() };
     const { startedAtMs, wasStopped } = this.#journal.get(id) ?? {};
     this.#journal.update({ id, jobId, startedAtMs, wasStopped, end });
     if (how.exitCode !== 0 || how.reason || how.logSize !== undefined || wasStopped) this.#lines.halt(jobId);
-    const successor = this.#startStandby(jobId);
+    const successor = this.#startStandby(task);
     const report = { type: "taskEnded", taskId: id, ...end } as const;
     if (successor) this.#reports.sendSoon(successor, report);
     else this.#reports.send(report);

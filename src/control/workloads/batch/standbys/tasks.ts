@@ -39,13 +39,14 @@ export function addStandbys(job: LiveJob, node: string, wanted: number): LiveTas
   });
 }
 
-/** The executor has taken a standby out of its line. The task whose place it has is released in the same tick. */
-export function takeOver(task: LiveTask, node: string, atMs: number): void {
+/** The executor has taken a standby out of its line. After a restart it is not known in whose place. */
+export function takeOver(task: LiveTask, node: string, atMs: number, before: LiveTask | undefined): void {
   const { job, group } = task;
   const shape = job.shapes[group];
   if (!shape) throw new Error(`${job.id} has no group ${group}`);
   task.update({ standbyOn: undefined, boundAtMs: atMs });
-  task.chargeOn(node, shape);
+  if (before?.allocation) task.inherit(before.allocation);
+  else task.chargeOn(node, shape);
   if (task.state === "Killing") {
     task.note("Bound", "it started before it could be recalled");
     return task.dispatch();

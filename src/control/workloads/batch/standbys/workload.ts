@@ -1,4 +1,4 @@
-import { updateDemand, type Workload } from "../../../jobs/index.ts";
+import { type LiveTask, updateDemand, type Workload } from "../../../jobs/index.ts";
 import type { BatchDeps } from "../starting.ts";
 import { type LineDeps, Lines } from "./lines.ts";
 import { stopFormerStandbys, takeOver } from "./tasks.ts";
@@ -6,6 +6,8 @@ import { stopFormerStandbys, takeOver } from "./tasks.ts";
 /** Adds standbys to the batch workload. */
 export function withStandbys(deps: BatchDeps & LineDeps, batch: Workload): Workload {
   const lines = new Lines(deps);
+  /** Most standbys have ended by the next pass. The scheduler is told only of those that still run then. */
+  const heirs = new Set<LiveTask>();
   return {
     ...batch,
     observe(cluster, seen) {
@@ -13,9 +15,14 @@ export function withStandbys(deps: BatchDeps & LineDeps, batch: Workload): Workl
       if (seen.type !== "taskStarted" && seen.type !== "taskEnded") return;
       const task = deps.jobs.tasks.get(seen.taskId);
       const node = task?.record.standbyOn;
-      if (task && node !== undefined && !task.allocation && task.cluster === cluster) takeOver(task, node, seen.atMs);
+      if (!task || node === undefined || task.allocation || task.cluster !== cluster) return;
+      const before = seen.type === "taskStarted" && seen.inPlaceOf ? deps.jobs.tasks.get(seen.inPlaceOf) : undefined;
+      takeOver(task, node, seen.atMs, before);
+      if (before) heirs.add(task);
     },
     reconcile(job, isDue) {
+      for (const task of heirs) if (task.allocation) task.chargeOn(task.allocation.node, task.allocation.shape);
+      heirs.clear();
       stopFormerStandbys(job);
       batch.reconcile(job, isDue);
       lines.checkPace(job, isDue);
