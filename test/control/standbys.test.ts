@@ -59,6 +59,11 @@ test("a standby is launched as a task that was placed is", async () => {
   });
 });
 
+test("few stand by of tasks whose variables are long", async () => {
+  const env = Object.fromEntries(upTo(10).map((at) => [`LONG_${at}`, "x".repeat(100_000)]));
+  expect((await fastArray({ group: { env } })).cluster.lines.tasks).toHaveLength(4);
+});
+
 test.each([
   ["it has a minSuccess", { minSuccess: 50 }],
   ["it has two groups", { groups: ["a", "b"].map((name) => ({ name, replicas: 30, command: ["work"] })) }],

@@ -5,6 +5,11 @@ import type { Kernel } from "../../../kernel/index.ts";
 import { Pace } from "./pace.ts";
 import { addStandbys, dismissStandbys, nodeForStandbys } from "./tasks.ts";
 
+/** A line must last while the executor holds its reports back, and the server commits and does other work. */
+const MOST_STANDBYS = 512;
+/** Each standby is sent with its command and its variables. */
+const MOST_BYTES = 4 * 2 ** 20;
+
 export type LineDeps = Pick<Kernel, "committer" | "scheduler"> & { readonly jobs: Jobs };
 
 /** One job's standbys at an executor. The line is recalled as soon as anything that it was begun with has changed. */
@@ -14,6 +19,7 @@ interface Line {
   readonly tenure: number;
   readonly definition: JobDefinition;
   readonly pace: Pace;
+  readonly mostStandbys: number;
   /** The standbys that are stored, and that the executor does not have yet. */
   readonly unsent: LiveTask[];
   isRecalled: boolean;
@@ -93,7 +99,9 @@ export class Lines implements Operation {
     const tenure = this.deps.scheduler.tenure(job.id);
     const node = tenure === undefined ? undefined : nodeForStandbys(job);
     if (tenure === undefined || node === undefined) return;
-    this.#lines.set(job, { connection, node, tenure, definition: job.definition, pace, unsent: [], isRecalled: false });
+    const { definition } = job;
+    const mostStandbys = Math.min(Math.floor(MOST_BYTES / JSON.stringify(job.group(0)).length), MOST_STANDBYS);
+    this.#lines.set(job, { connection, node, tenure, definition, pace, mostStandbys, unsent: [], isRecalled: false });
   }
 
   #holds(job: LiveJob, { tenure, pace }: Line): boolean {
@@ -102,7 +110,7 @@ export class Lines implements Operation {
   }
 
   #fill(job: LiveJob, line: Line): void {
-    const added = addStandbys(job, line.node, line.pace.standbys(job.nowMs));
+    const added = addStandbys(job, line.node, Math.min(line.pace.standbys(job.nowMs), line.mostStandbys));
     if (added.length === 0) return;
     this.deps.committer.afterCommit(() => {
       line.unsent.push(...added);

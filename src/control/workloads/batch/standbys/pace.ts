@@ -2,8 +2,6 @@
 const MEMORY_MS = 100;
 /** A line is begun once the recent ends add up to this, which takes 25 tasks a second, and given up below one. */
 const LEAST_TO_BEGIN = 3;
-/** A line must last while the executor holds its reports back, and the server commits and does other work. */
-const MOST_STANDBYS = 512;
 
 /** How fast an array's tasks are succeeding, and so how many should stand by. */
 export class Pace {
@@ -26,7 +24,7 @@ export class Pace {
 
   /** A line begins short, since a failure would soon recall it, and has its full length after two commits. */
   standbys(nowMs: number): number {
-    return Math.min(Math.floor(this.#recentEnds(nowMs) ** 2), MOST_STANDBYS);
+    return Math.floor(this.#recentEnds(nowMs) ** 2);
   }
 
   #recentEnds(nowMs: number): number {
