@@ -46,7 +46,7 @@ async function ofMuster(signal: NodeJS.Signals, backlog: Backlog = { jobs: 0 }):
         await bindOne(plane, "muster", "first");
         await submitWaiting(leader.client, backlog);
         const [s, stallMs] = await longestStall(follower, () => takeOver(plane, "muster", leader.pid, signal));
-        return { s, "ms stalled": stallMs, "peak MiB": usageOf(follower.pid)["peak MiB"] ?? 0 };
+        return { s, "ms stalled": stallMs, ...usageOf(follower.pid) };
       }),
     );
   });

@@ -1,6 +1,7 @@
 import { type Backoff, backoffMs } from "../runtime/backoff.ts";
 import { type Cancel, type Clock, sleep, systemClock } from "../runtime/clock.ts";
 import type { Logger } from "../runtime/logger.ts";
+import { Slice } from "../runtime/slices.ts";
 import type { KubeClient, Selection } from "./client.ts";
 import { KubeError, localError, messageOf } from "./errors.ts";
 import type { Kind } from "./objects/kinds.ts";
@@ -22,7 +23,7 @@ export interface InformerOptions<T extends KubeObject, View> extends Selection {
   readonly logger: Pick<Logger, "warn" | "error">;
   readonly pageSize?: number;
   /**
-   * Lets the handlers see the first list page by page, so that a long one does not hold the event loop. It suits only
+   * Lets the handlers see the first list as it comes, so that a long one does not hold the event loop. It suits only
    * a caller that acts on nothing until `synced`.
    */
   readonly isIncremental?: boolean;
@@ -143,7 +144,9 @@ export class Informer<T extends KubeObject, View> {
     let version = "";
     for await (const page of this.client.pages(this.kind, { ...this.#selection, pageSize: this.options.pageSize })) {
       version = page.metadata.resourceVersion;
+      const slice = new Slice(this.#clock);
       for (const object of page.items) {
+        if (slice.isOver) await slice.next();
         const key = keyOf(object.metadata);
         if (isIncremental) this.#put(key, this.#entryOf(key, object));
         else listed.set(key, this.#entryOf(key, object));

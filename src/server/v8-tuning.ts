@@ -13,7 +13,7 @@ export function tuneV8(): void {
   // V8 lets a heap grow to four times what is in use. That suits a small one, which is then seldom collected.
   const collections = new PerformanceObserver(() => {
     if (getHeapStatistics().used_heap_size < LARGE_HEAP_BYTES) return;
-    setFlagsFromString("--heap-growing-percent=50");
+    setFlagsFromString("--heap-growing-percent=40");
     collections.disconnect();
   });
   collections.observe({ type: "gc" });

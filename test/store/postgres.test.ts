@@ -1,7 +1,10 @@
 import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
 import { expect, onTestFinished, test } from "vitest";
 import { systemClock } from "../../src/runtime/clock.ts";
+import { LeaderTerm } from "../../src/server/leader-term.ts";
+import { LeaderWatch } from "../../src/server/leader-watch.ts";
 import { LeaderElection } from "../../src/store/leader-election.ts";
 import { checkEncoding, openPostgres, openPostgresForReads } from "../../src/store/postgres.ts";
 import { Readers } from "../../src/store/readers.ts";
@@ -89,6 +92,24 @@ describeUnless(whyNoPostgres(), "PostgreSQL", () => {
     expect(await election.acquire(await election.lease(), 1000)).toBe(true);
     expect(await election.renew(1, 1000)).toBe(false);
     expect(await election.lease()).toEqual({ term: 2, renewals: 0, leaseMs: 1000 });
+  });
+
+  test("a leader that is cut off stops being sure of its lead before a follower may take over", async () => {
+    const url = await postgres().create();
+    const cutOff = openPostgres({ url });
+    const [own, follower] = [await LeaderElection.open(cutOff), await LeaderElection.open(open(url))];
+    await own.acquire(await own.lease(), 600_000);
+    // The follower takes a leader that had its own address for dead.
+    const address = { url: "http://follower" };
+    const term = new LeaderTerm(own, 1, () => ({ leaseMs: 600_000, address }), { info() {}, error() {} });
+    onTestFinished(() => term.resign());
+    await term.confirm();
+    await cutOff.destroy();
+
+    const watch = new LeaderWatch(address.url);
+    do watch.see(await follower.lease());
+    while (!(await sleep(20).then(() => watch.mayTakeOver())));
+    await Promise.all([expect(term.confirm()).rejects.toThrow("no longer leads"), term.resign()]);
   });
 
   test("a leader that froze in the middle of a commit holds up no successor, and its commit is undone", async () => {
