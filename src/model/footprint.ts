@@ -6,7 +6,7 @@ import { LIMITS } from "./limits.ts";
  * passed `most`, so asking whether something is small costs little however large it is.
  */
 export function footprintOf(value: unknown, most = Number.POSITIVE_INFINITY): number {
-  if (typeof value === "string") return LIMITS.valueBytes + value.length;
+  if (typeof value === "string") return LIMITS.valueBytes + value.length * (isWide(value) ? 2 : 1);
   let bytes: number = LIMITS.valueBytes;
   if (Array.isArray(value)) {
     for (let at = 0; at < value.length && bytes <= most; at++) bytes += footprintOf(value[at], most - bytes);
@@ -17,6 +17,11 @@ export function footprintOf(value: unknown, most = Number.POSITIVE_INFINITY): nu
     }
   }
   return bytes;
+}
+
+/** V8 keeps such a text at two bytes a character. In a short one that matters less than the time to look. */
+function isWide(text: string): boolean {
+  return text.length > 64 && /[\u0100-\uffff]/.test(text);
 }
 
 export function isDeeperThan(value: unknown, levels: number): boolean {

@@ -52,5 +52,6 @@ test("JSON's values and levels are counted without parsing it", () => {
 
 test("a footprint counts characters and values, and stops past what is asked", () => {
   expect(footprintOf({ ab: ["xyz", 1], gone: undefined })).toBe(4 * 32 + 5);
+  expect(["é", "€"].map((last) => footprintOf(last.padStart(100)))).toEqual([132, 232]);
   expect(footprintOf(rows, 1000)).toBeLessThan(1100);
 });
