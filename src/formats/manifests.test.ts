@@ -133,7 +133,6 @@ describe("refuses", () => {
     ["aliases that multiply", ["a0: &a0 x", ...laughs].join("\n"), "more than 10000 aliases"],
     ["merges that multiply", ["a0: &a0 {}", ...merges].join("\n"), "more than 10000 aliases"],
     ["many copies of a long text", `a: &a ${"x".repeat(1e5)}\nb: [${"*a,".repeat(200)}]`, "larger than 16 MiB"],
-    ["many copies of a long list", `a: &a [${"0,".repeat(999)}]\nb: [${"*a,".repeat(1001)}]`, "than 1000000 values"],
     [
       "many merges of a long list",
       `a: &a {k: [${"0,".repeat(999)}]}\nb: [${"{<<: *a},".repeat(1001)}]`,

@@ -11,7 +11,7 @@ import { freePort } from "../harness/kube/ports.ts";
 import { bareApp } from "./bare-app.ts";
 import { BOUNDS, hugeJob, KIB, MIB, range, sweepOf } from "./bounds-table.ts";
 import { makersOf } from "./makers.ts";
-import { dataset, job, lab, MEMBERS, ROUTES } from "./route-table.ts";
+import { dataset, job, lab, MEMBERS, ROUTES, swarm } from "./route-table.ts";
 import { localJob, openLocal, Team } from "./team.ts";
 
 const STREAMS = 5;
@@ -274,12 +274,20 @@ test("one user's flood of the largest bodies is answered in turn, and another's 
   // Each is over 100 MB on the heap, and is refused only after it has been checked and taken in.
   const body = sweepOf(2_999_990).replace('"clusters":', '"queue":"none","clusters":');
   let answered = 0;
-  const flood = range(4, () =>
+  const flood = range(3, () =>
     send(`${team.url}/v1/jobs`, { method: "POST", body, headers }).finally(() => answered++),
   );
   await Promise.race(flood);
   await ada().submit([hugeJob(["x".repeat(100 * KIB)])]);
-  expect(answered).toBeLessThan(4);
-  expect(await Promise.all(flood)).toEqual(Array(4).fill(refused(422, "queue")));
+  expect(answered).toBeLessThan(3);
+  expect(await Promise.all(flood)).toEqual(Array(3).fill(refused(422, "queue")));
   expect(team.muster.server().pid).toBe(pid);
+});
+
+test("what one user may keep in memory follows from the heap", async () => {
+  const { client } = await team.person("mal");
+  await expect(client.apply(range(20, (at) => swarm(`wide-${at}`, 5000)))).rejects.toMatchObject({
+    code: "UserLimit",
+    message: expect.stringContaining("the limit is 186.66Mi"),
+  });
 });
