@@ -102,10 +102,13 @@ async function startAlone(
   const { home } = context;
   const opening = `cannot open ${home.database}`;
   const reserve = await withErrorContext(opening, () => new WalReserve(home.database));
-  const database = await withErrorContext(opening, () => openSqlite(home.database, { reserve }));
+  const isSimulated = context.simulation !== undefined;
+  const database = await withErrorContext(opening, () => openSqlite(home.database, { reserve, isSimulated }));
   closers.add(() => database.destroy());
+  const forReads = await withErrorContext(opening, () => openSqlite(home.database, { readOnly: true }));
+  closers.add(() => forReads.destroy());
   const leader = await reserve.draw(async () => {
-    const store = await withErrorContext(opening, () => Store.open(database));
+    const store = await withErrorContext(opening, () => Store.open(database, undefined, forReads));
     return lead({ ...context, reserve }, store, closers);
   });
   return {

@@ -49,6 +49,8 @@ export class Committer {
   #turn: Promise<void> | undefined;
   #failure: MusterError | undefined;
   #isFull = false;
+  /** Whether the commit that is under way has changes that had been deferred. */
+  #isStoringDeferred = false;
   /** Cuts short the wait before the next try at a commit. */
   #retry = new AbortController();
   readonly #closing = new AbortController();
@@ -139,7 +141,7 @@ export class Committer {
 
   /** Stores deferred changes, so that a reader of the store sees them. If nothing can be stored, reading goes on. */
   async catchUp(): Promise<void> {
-    if (!this.changes.isEmpty) await this.flush().catch(() => undefined);
+    if (!this.changes.isEmpty || this.#isStoringDeferred) await this.flush().catch(() => undefined);
   }
 
   /**
@@ -147,7 +149,7 @@ export class Committer {
    * has been told of them.
    */
   async storeDeferred(): Promise<void> {
-    if (this.#commitByMs !== undefined || this.#wakeAtMs > 0) await this.catchUp();
+    if (this.#commitByMs !== undefined || this.#isStoringDeferred || this.#wakeAtMs > 0) await this.catchUp();
   }
 
   /** Resolves once an event after this one is stored, or the signal aborts. */
@@ -198,6 +200,7 @@ export class Committer {
   async #takeTurn(): Promise<void> {
     const { stored, hasMore } = await this.longChanges.make(this.#turnSteps());
     await stored;
+    this.#isStoringDeferred = false;
     if (hasMore) this.wake();
   }
 
@@ -228,6 +231,7 @@ export class Committer {
     const isAwaited = this.#waiters.length + this.#effects.length + this.#listeners.size > 0;
     const dueMs = this.options.isCatchingUp?.() ? byMs + CATCHING_UP_MS : byMs;
     const defers = !isAwaited && !this.changes.isEmpty && now < dueMs;
+    this.#isStoringDeferred = !defers && this.#commitByMs !== undefined;
     this.#commitByMs = defers ? byMs : undefined;
     if (defers) this.#wakeAtMs = dueMs;
     return defers;

@@ -24,6 +24,8 @@ const indexedInMemory = new Set<string>();
 interface SqliteOptions {
   readonly readOnly?: boolean;
   readonly reserve?: WalReserve;
+  /** Simulated time cannot wait for another thread, so there commits are made on this one. */
+  readonly isSimulated?: boolean;
 }
 
 /** Opens or creates a database whose commits survive a power cut. `:memory:` gives one that is not kept. */
@@ -33,7 +35,7 @@ export function openSqlite(path: string, options: SqliteOptions = {}): Database 
     const connection = connect(path, options);
     const config = { database: adapt(connection, options.reserve) };
     const dialect = new SqliteDialect(config);
-    if (path !== ":memory:") dialect.createDriver = () => new DiskDriver(config, connection);
+    if (path !== ":memory:" && !options.isSimulated) dialect.createDriver = () => new DiskDriver(config, connection);
     return new Kysely<Tables>({ dialect });
   } catch (error) {
     if (!options.reserve || indexedInMemory.has(path) || Object(error).code !== "SQLITE_IOERR_SHMSIZE") throw error;

@@ -12,7 +12,7 @@ import { migrate } from "./migrations.ts";
 import { Oldest } from "./oldest.ts";
 import type { CleanupRecord, ClusterRecord, QueueRecord, UsageRecord } from "./records.ts";
 import { compileSweepRows } from "./sweep-rows.ts";
-import { bodyOf, type Database } from "./tables.ts";
+import { bodyOf, type Database, isSqlite } from "./tables.ts";
 import { needsTrimming } from "./trimming.ts";
 
 /** All that a server needs in memory to carry on. */
@@ -42,14 +42,15 @@ export class Store {
 
   private constructor(
     private readonly db: Database,
-    /** On PostgreSQL, reads have connections of their own, so that no commit waits for one. */
+    /** Users' reads have connections of their own, so that they wait for no commit, and no commit for them. */
     readonly forReads: Database,
     /** This id tells this installation's work from another's on a cluster that they share. */
     readonly installation: string,
     /** The epoch rises each time that the database is opened. */
     readonly epoch: number,
   ) {
-    this.history = new History(forReads);
+    // On PostgreSQL, the reads that commands make could otherwise take every connection from the commits.
+    this.history = new History(isSqlite(db) ? db : forReads);
     this.oldest = new Oldest(forReads);
     this.#fence = db
       .updateTable("installation")

@@ -469,7 +469,8 @@ test("a command reads no more for a long history or a large array", async () => 
   await muster.sbatch("-J old", "-J older");
   const ann = await muster.client("ann");
   const job = (spec) => ({ metadata: { name: "past" }, spec: { groups: [{ command: ["work"] }], ...spec } });
-  await ann.submit(Array(150).fill(job()));
+  // A larger body goes to the checker's thread, which only the built server has.
+  for (const _ of [1, 2, 3]) await ann.submit(Array(50).fill(job()));
   const [array] = await ann.submit([job({ indexes: "1-100000" })]);
   await muster.pass();
   const [, , ...others] = muster.cluster.running;
