@@ -11,7 +11,6 @@ const NODE_LIST = "openb_node_list_gpu_node.csv";
 /** What Weng et al. report for their method, FGD. */
 const FGD_PERCENT = { default: 95.39, multigpu50: 97.18 };
 const SEEDS = 10;
-const SAMPLED = 10_000;
 
 export const replayLogs: Benchmark = {
   title: "two sites' job logs through muster simulate, from the start of the command to its end",
@@ -24,7 +23,7 @@ export const replayLogs: Benchmark = {
 };
 
 export const estimateErrors: Benchmark = {
-  title: `how far start estimates are from real starts, for the jobs that wait among ${SAMPLED} of each log`,
+  title: "the median error of start estimates, for a sample of the jobs that did not start as they arrived",
   rounds: 1,
   contenders: Object.fromEntries(
     Object.entries(LOGS).flatMap(([site, file]) =>
@@ -32,7 +31,7 @@ export const estimateErrors: Benchmark = {
         `${site} --order ${order}`,
         () =>
           withTraces([file], async ([log = ""]) => {
-            const { estimates } = await simulate(log, "--order", order, "--estimates", `${SAMPLED}`);
+            const { estimates } = await simulate(log, "--order", order);
             const [fromLimits, likely] = [estimates.fromLimits.medianErrorSeconds, estimates.likely.medianErrorSeconds];
             const waits = { jobs: estimates.jobs, "s median wait": estimates.medianWaitSeconds };
             return { ...waits, "s off, from limits": fromLimits, "s off, likely": likely, ratio: likely / fromLimits };

@@ -1,7 +1,7 @@
 import type { TraceJob } from "../formats/traces/trace.ts";
 import { Heap } from "../scheduler/structures/heap.ts";
 import type { Allocation, Eviction, Placement } from "../scheduler/types.ts";
-import { type Checked, type Prediction, predict } from "./accuracy.ts";
+import { type Accuracy, EstimateSampler } from "./accuracy.ts";
 import { PlayedJob, type PlayedTask } from "./played-job.ts";
 import { type Site, sizeOf } from "./site.ts";
 
@@ -29,11 +29,11 @@ export interface Replayed {
   readonly neverFit: readonly { readonly job: TraceJob; readonly message: string }[];
   readonly preemptions: number;
   readonly moments: readonly Moment[];
-  readonly estimates: readonly Checked[];
+  readonly estimates: Accuracy | undefined;
 }
 
 export interface ReplayOptions {
-  /** So many jobs, spread evenly over the trace, are given an estimate if they do not start as they arrive. */
+  /** Up to so many jobs, spread over the trace, are given an estimate if they do not start as they arrive. */
   readonly estimates?: number;
   /** Is told how many jobs are over. */
   readonly onProgress?: (over: number) => void;
@@ -66,21 +66,20 @@ class Replay {
   readonly #finished: Finished[] = [];
   readonly #neverFit: { job: TraceJob; message: string }[] = [];
   readonly #resource: string;
-  /** The sampled jobs that have just arrived, and what those that had to wait were told. */
-  readonly #sampled = new Set<PlayedJob>();
-  readonly #predictions = new Map<PlayedJob, Prediction & { readonly atMs: number }>();
-  readonly #estimates: Checked[] = [];
+  readonly #sampler: EstimateSampler;
+  /** The jobs that have arrived at this instant, and have not started. */
+  readonly #newcomers = new Set<string>();
   #nowMs = 0;
   #turns = 0;
-  #arrived = 0;
   #used = 0;
   #preemptions = 0;
 
   constructor(
     private readonly site: Site,
     jobs: readonly TraceJob[],
-    private readonly partSampled: number,
+    partSampled: number,
   ) {
+    this.#sampler = new EstimateSampler(site.scheduler, partSampled);
     const isInUse = (resource: string): boolean => jobs.some((job) => sizeOf(job, resource) > 0);
     this.#resource = ["gpu", "cpu", ...site.capacity.keys()].find((r) => site.capacity.has(r) && isInUse(r)) ?? "cpu";
     const timed = jobs.flatMap((job, turn) => (job.times ? { job, turn, atMs: job.times.submitMs, awaited: 0 } : []));
@@ -112,7 +111,7 @@ class Replay {
         this.#arrive(next);
       }
       wakeAtMs = this.#decide() ?? Infinity;
-      this.#predict();
+      this.#sampleEstimates();
       moments.push({ atMs: this.#nowMs, utilization: this.#used / capacity, waitingJobs: this.#waiting.size });
       onProgress?.(this.#finished.length + this.#neverFit.length);
     }
@@ -123,7 +122,7 @@ class Replay {
     for (const { job } of new Set([...this.#dependants.values()].flat())) {
       this.#neverFit.push({ job, message: "it comes after a job that never ended" });
     }
-    const [finished, neverFit, estimates] = [this.#finished, this.#neverFit, this.#estimates];
+    const [finished, neverFit, estimates] = [this.#finished, this.#neverFit, this.#sampler.accuracy()];
     return { resource: this.#resource, finished, neverFit, preemptions: this.#preemptions, moments, estimates };
   }
 
@@ -140,15 +139,13 @@ class Replay {
     this.#jobs.set(played.id, played);
     this.#waiting.add(played);
     this.site.scheduler.setDemand(demand);
-    const count = this.#arrived++;
-    if (Math.floor((count + 1) * this.partSampled) > Math.floor(count * this.partSampled)) this.#sampled.add(played);
+    this.#newcomers.add(played.id);
   }
 
-  #predict(): void {
-    const atMs = this.#nowMs;
-    for (const job of this.#sampled)
-      this.#predictions.set(job, { atMs, ...predict(this.site.scheduler, job.id, atMs) });
-    this.#sampled.clear();
+  #sampleEstimates(): void {
+    const sizes = { held: this.site.nodes + this.#tasks.size, waiting: this.#waiting.size };
+    for (const job of this.#newcomers) this.#sampler.noteWaiting(job, this.#nowMs, sizes);
+    this.#newcomers.clear();
   }
 
   #decide(): number | undefined {
@@ -169,10 +166,8 @@ class Replay {
       this.#used += Number(allocation.shape.resources.get(this.#resource) ?? 0n);
     }
     if (job.isGang || !job.isWaiting) this.#waiting.delete(job);
-    const told = this.#predictions.get(job);
-    if (told) this.#estimates.push({ ...told, waitMs: this.#nowMs - told.atMs });
-    this.#predictions.delete(job);
-    this.#sampled.delete(job);
+    this.#newcomers.delete(id);
+    this.#sampler.noteStart(id, this.#nowMs);
   }
 
   #evict({ job: id, allocations, whole }: Eviction): void {

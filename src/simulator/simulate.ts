@@ -2,18 +2,18 @@ import { refusal } from "../formats/source.ts";
 import type { Trace } from "../formats/traces/trace.ts";
 import { MusterError } from "../model/errors.ts";
 import { list } from "../model/wording.ts";
-import { type Accuracy, accuracyOf } from "./accuracy.ts";
+import type { Accuracy } from "./accuracy.ts";
 import { groupBy, utilizationOf, type Waits, waitsOf } from "./figures.ts";
 import { type Filled, fill, workload } from "./fill.ts";
 import { type Replayed, replay } from "./replay.ts";
 import { type Setup, Site } from "./site.ts";
 
 const MOST_NAMED = 10;
-const ESTIMATES = 2000;
+const ESTIMATES = 10_000;
 
 export interface Plan extends Partial<Omit<Setup, "makesQueues">> {
   readonly fill?: { readonly ratio: number; readonly seed: number };
-  /** How many jobs are sampled for the accuracy of estimates. */
+  /** At most how many jobs are sampled for the accuracy of estimates. */
   readonly estimates?: number;
   readonly onProgress?: (over: number, total: number) => void;
 }
@@ -89,7 +89,7 @@ export function simulate(trace: Trace, plan: Plan): Simulation {
     resource,
     preemptions,
     neverFit: neverFit.length,
-    estimates: replayed.estimates.length > 0 ? accuracyOf(replayed.estimates) : undefined,
+    estimates: replayed.estimates,
     ...omissions,
     queues: Object.fromEntries(byQueue.map(([queue, ofQueue]) => [queue, waitsOf(ofQueue)])),
   };

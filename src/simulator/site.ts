@@ -61,6 +61,10 @@ export class Site {
     }
   }
 
+  get nodes(): number {
+    return this.setup.nodes.length;
+  }
+
   /** What the job asks for when it arrives, with its queue's defaults. */
   demandOf(job: TraceJob, arrival: number, sinceMs: number): Demand {
     const queue = this.#queueOf(job);

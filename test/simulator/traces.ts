@@ -22,6 +22,7 @@ export const nodeList = (...rows: string[]) => lines("sn,cpu_milli,memory_mib,gp
 
 export function run(trace: string, { nodes, queues, ...plan }: Record<string, unknown> = {}) {
   return simulate(read(trace, nodes !== undefined), {
+    estimates: 0,
     ...plan,
     nodes: nodes && readNodes(source(nodes, "nodes")),
     queues: queues && readQueues(source(queues, "queues")),

@@ -21,7 +21,7 @@ export function addSimulate(program: Command): void {
         "default",
       ]),
     )
-    .option("--estimates <count>", "how many jobs to sample for the error of start estimates (default: 2000)", sampled)
+    .option("--estimates <count>", "the most jobs to sample for the error of start estimates (default: 10000)", sampled)
     .addOption(
       new Option("--fill <ratio>", "measure packing: offer jobs that never end, up to this much of the GPUs")
         .argParser(ratio)

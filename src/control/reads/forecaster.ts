@@ -120,7 +120,7 @@ export class Forecaster {
       const beganMs = clock.now();
       scheduler.setTime(beganMs);
       let step = work.next();
-      while (!step.done && clock.now() - beganMs < SLICE_MS) step = work.next();
+      while (!step.done && clock.now() - beganMs < (clock.sliceMs ?? SLICE_MS)) step = work.next();
       ration?.borrow(clock.now() - beganMs);
       if (step.done) return step;
     }
