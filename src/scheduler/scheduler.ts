@@ -387,6 +387,10 @@ export class Scheduler implements SchedulerCalls {
     this.#state.reservations.keep(place);
   }
 
+  hasLearnt(): boolean {
+    return this.#state.running.history.hasChanged;
+  }
+
   /** Returns the run times that have been learnt since the last call, for the caller to keep across a restart. */
   takeLearnt(): types.UserRuns[] {
     return this.#state.running.history.takeChanged();

@@ -24,6 +24,7 @@ test("a waiting job's start is told by explain, a dry run, get, describe and run
   const text = await muster.ok(["explain", "second"]);
   expect(text).toMatch(/^Reason: .*needs 1 cpu/m);
   expect(text).toMatch(new RegExp(`^Ahead: +1 job: first \\(${first}, `, "m"));
+  expect(text).toMatch(/^In the way: +1 running job: busy \(.*its time is up in [12]h/m);
   expect(text).toMatch(/^Start: .*\(in [23]h/m);
   expect(await muster.json(["explain", "second"])).toMatchObject({ state: "Accepted", ahead: { count: 1 } });
   expect(await muster.ok(["get", "jobs"])).toMatch(/first .*should start in [12]h/);

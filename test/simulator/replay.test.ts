@@ -17,6 +17,17 @@ test("the figures of a small log are those worked out on paper", () => {
   });
 });
 
+test("estimates are checked for the jobs that wait, and one that is not known counts against them", () => {
+  // Each job runs 100 s of its 1,000. The second waits 90 s, before anything has been learnt, and the fourth 80 s.
+  const log = swf(1, [0, 100, 1, 1000], [10, 100, 1, 1000], [500, 100, 1, 1000], [520, 100, 1, 1000]);
+  expect(run(log, { estimates: 4 }).figures.estimates).toEqual({
+    jobs: 2,
+    medianWaitSeconds: 80,
+    fromLimits: { medianErrorSeconds: 900, p90ErrorSeconds: 900, startedBy: 1, withoutTime: 0 },
+    likely: { medianErrorSeconds: 0, p90ErrorSeconds: null, startedBy: 0.5, withoutTime: 0.5 },
+  });
+});
+
 test.each([
   ["none", { 1: 0, 2: 99, 3: 198, 4: 197 }],
   ["easy", { 1: 0, 2: 99, 3: 198, 4: 0 }],

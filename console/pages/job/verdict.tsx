@@ -64,14 +64,14 @@ function Waiting({ job: { metadata, status } }: { job: Job }): ReactNode {
         {explanation.data && <Prospects {...explanation.data} />}
       </div>
       <div className="estimate">
-        <h2>{explanation.data?.likelyStartAt ? "Likely start" : "Estimated start"}</h2>
+        <h2>Estimated start</h2>
         <Loaded query={explanation}>{(data) => <Start {...data} />}</Loaded>
       </div>
     </section>
   );
 }
 
-/** The large time is the likely one, if there is one. The words go on from it. */
+/** The large time is the likely one, if there is one. The words say which kind it is. */
 function Start({ likelyStartAt, estimatedStartAt, estimate }: Explanation): ReactNode {
   const at = likelyStartAt ?? estimatedStartAt;
   return (
@@ -79,7 +79,7 @@ function Start({ likelyStartAt, estimatedStartAt, estimate }: Explanation): Reac
       <p>
         <b>{at ? <Relative at={at} due /> : "Not known"}</b> {at && `at ${shortTime(Date.parse(at))}`}
       </p>
-      <small>{sentence(estimate.replace(/^((likely|in) [^,]*, |not known:? )/, ""))}</small>
+      <small>{sentence(estimate.replace(/^(in [^,]*, |not known:? )|(?<=^likely) [^,]*/, ""))}</small>
     </>
   );
 }

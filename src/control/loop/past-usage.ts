@@ -30,7 +30,10 @@ export class PastUsageSaver {
   }
 
   saveIfDue(): void {
-    if (!this.deps.committer.changes.isEmpty && this.deps.clock.now() >= this.#nextMs) this.save();
+    const { committer, clock, scheduler } = this.deps;
+    if (!committer.changes.isEmpty && clock.now() >= this.#nextMs) this.save();
+    // After the last task has ended, there may be no other commit to join.
+    else if (scheduler.hasLearnt()) this.#alarm.set("save", this.#nextMs);
   }
 
   save(): void {

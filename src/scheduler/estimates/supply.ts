@@ -61,7 +61,7 @@ export class Supply {
   startOf(size: number, ahead: Load, free: number, nowMs: number): number {
     // A job that is larger than all that runs also needs what is idle, and has that once all else has ended.
     const needed = Math.min(size, this.#size + free) * (1 - SLACK);
-    const meanMs = ahead.size > 0 ? ahead.work / ahead.size : Infinity;
+    const meanMs = ahead.size > 0 ? Math.round(ahead.work / ahead.size) : Infinity;
     // What goes to endless tasks never comes back. The rest comes back again after each wave of the usual length.
     let taken = ahead.endlessSize;
     const lumps = [{ size: free, endMs: nowMs }, ...this.#lumps].map((lump) => {

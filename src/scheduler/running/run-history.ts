@@ -54,6 +54,10 @@ export class RunHistory {
     return this.#byUser.size === 0;
   }
 
+  get hasChanged(): boolean {
+    return this.#changed.size > 0;
+  }
+
   /** Returns the runs of the users for whom they have changed since the last call. A forgotten user has none. */
   takeChanged(): UserRuns[] {
     const changed = [...this.#changed].map((user) => ({ user, runs: [...(this.#byUser.get(user) ?? [])] }));

@@ -2,6 +2,25 @@
 import { expect, test } from "vitest";
 import { site } from "./site.ts";
 
+test("squeue --start gives the likely start once there is one, and says so", async () => {
+  const muster = await site();
+  await muster.sbatch("-N2 -c4 -t 60", "-N2 -c4 -t 60", "-N2 -c4 -t 60");
+  await muster.shows(`
+    $ squeue --start -o %i|%S
+    JOBID|START_TIME
+    2|2030-01-01T01:00:00
+    3|2030-01-01T02:00:00`);
+  await muster.pass(600);
+  await muster.finish(1);
+  await muster.shows(`
+    $ squeue --start -o %i|%S
+    JOBID|START_TIME
+    3|2030-01-01T00:20:00
+    squeue: START_TIME is the likely start, from past run times; -O StartByLimits gives that from time limits
+    $ squeue --start -h -O LikelyStart:20,StartByLimits:19
+    2030-01-01T00:20:00 2030-01-01T01:10:00`);
+});
+
 test("each way to wait has Slurm's reason", async () => {
   const muster = await site();
   await muster.queue("small", { max: { cpu: 1 } });
