@@ -1,4 +1,5 @@
 import type { CompiledQuery } from "kysely";
+import { footprintOf } from "../model/footprint.ts";
 import { taskLifecycle } from "../model/lifecycles/task.ts";
 import type { SweepRows } from "../model/sweep/sweep.ts";
 import { type AuditRecord, auditQueries } from "./audit.ts";
@@ -17,6 +18,8 @@ import { trimQueries } from "./trimming.ts";
 const RECEIPT_LIFE_MS = 24 * 3_600_000;
 /** A large commit is compiled this many records of a kind at a time. */
 const SOME = 128;
+/** Fewer definitions are compiled at a time if their footprints add up to this. */
+const SOME_BYTES = 1024 * 1024;
 
 /** What one commit writes. In a map, undefined means that the thing is deleted. */
 export class Changes {
@@ -61,15 +64,19 @@ export class Changes {
    */
   takeSome(): Changes | undefined {
     const { jobs, definitions, tasks, taskUsage, events } = this;
-    if (jobs.size + definitions.size + tasks.size + taskUsage.length + events.length <= 4 * SOME) return undefined;
+    const areFew = jobs.size + definitions.size + tasks.size + taskUsage.length + events.length <= 4 * SOME;
+    if (areFew && footprintOf([...definitions.values()], SOME_BYTES) <= SOME_BYTES) return undefined;
     const some = new Changes();
     some.oldDependencies.push(...this.oldDependencies.splice(0));
     for (const [id, record] of jobs) {
       // Deletions must come after all other rows of their jobs.
       if (record && jobs.delete(id) && some.jobs.set(id, record).size === SOME) break;
     }
+    let bytes = 0;
     for (const [id, definition] of definitions) {
-      if (definitions.delete(id) && some.definitions.set(id, definition).size === SOME) break;
+      definitions.delete(id);
+      bytes += footprintOf(definition, SOME_BYTES);
+      if (some.definitions.set(id, definition).size === SOME || bytes > SOME_BYTES) break;
     }
     for (const task of tasks) if (tasks.delete(task) && some.tasks.add(task).size === SOME) break;
     some.taskUsage.push(...taskUsage.splice(0, SOME));

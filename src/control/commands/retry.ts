@@ -200,7 +200,7 @@ function* makeRetries(deps: RetryDeps, actor: Actor, finalPlans: () => Retries):
     checkVolumes(deps, old, plan);
     return readmit(deps, actor, old, plan);
   });
-  deps.jobs.userLimits.checkRoomFor(admitted);
+  yield* deps.jobs.userLimits.checkRoomFor(admitted);
   for (const [{ record }, { id, volumesOf, cluster = "" }] of plans) {
     const { name, attempt, state } = record;
     deps.jobs.amend(record, { retriedBy: id });

@@ -2,6 +2,7 @@ import { MusterError } from "../../model/errors.ts";
 import { showBytes } from "../../model/files.ts";
 import { footprintOf } from "../../model/footprint.ts";
 import { plural } from "../../model/wording.ts";
+import { mapInSteps, type Steps } from "../../runtime/slices.ts";
 import type { Collections } from "../../store/collections.ts";
 import type { JobRecord } from "../../store/records.ts";
 import { STORED_SIZES } from "../../store/stored-sizes.ts";
@@ -44,8 +45,8 @@ export class UserLimits {
     this.#stored = new Map(stored.all(STORED_SIZES).map(({ owner, bytes }) => [owner, bytes]));
   }
 
-  checkRoomFor(plans: readonly PlannedJob[]): void {
-    this.checkRoom(plans.map((plan) => ({ owner: plan.owner, jobs: 1, bytes: footprintOfJob(plan) })));
+  *checkRoomFor(plans: readonly PlannedJob[]): Steps {
+    this.checkRoom(yield* mapInSteps(plans, (plan) => ({ owner: plan.owner, jobs: 1, bytes: footprintOfJob(plan) })));
   }
 
   /** Throws if the changes together would take a user past a limit. One who is past it may still shrink. */

@@ -102,7 +102,7 @@ export function* planJobs(
   const waiting = new Map(planned.filter(({ awaiting }) => awaiting.length > 0).map((job) => [job.id, job]));
   const cycle = findCycle([...waiting.values()], (id) => waiting.get(id));
   if (cycle) throw cycleError(cycle, cycle[0]?.path);
-  jobs.userLimits.checkRoomFor(planned);
+  yield* jobs.userLimits.checkRoomFor(planned);
   return planned;
 }
 
