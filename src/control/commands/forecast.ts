@@ -56,7 +56,7 @@ export async function forecast(deps: ForecastDeps, actor: Actor, { items }: Subm
     const job = deps.jobs.draft(each);
     fitted.push({ job, clusters: await answer((isThorough) => outlooksOf(deps, job, isThorough), at) });
   }
-  if (fitted.some(({ clusters }) => clusters.some(({ fits }) => fits === "later"))) await deps.forecaster.refresh();
+  if (fitted.some(({ clusters }) => clusters.some(({ fits }) => fits === "later"))) await deps.forecaster.provide();
   const forecasts: Forecast[] = [];
   for (const [at, { job, clusters }] of fitted.entries()) {
     const found = await answer((isThorough) => prospects(deps, job, clusters, isThorough), at);

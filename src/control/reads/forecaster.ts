@@ -23,6 +23,7 @@ interface Renewal {
   readonly ration: TokenBucket;
   readonly work: () => Work;
   underWay?: Promise<void>;
+  tookMs?: number;
 }
 
 /**
@@ -54,24 +55,31 @@ export class Forecaster {
   }
 
   /**
-   * Has the estimates renewed, if that is due. The caller waits for a survey if the last is of no use. It waits for the
-   * rest only if no other caller does, and the site is small or nobody has asked lately.
+   * Has the estimates renewed, if that is due. One caller at a time waits for that, if the site is small or nobody has
+   * asked lately. Others go on with what is at hand.
    */
   async refresh(): Promise<void> {
     const { clock, scheduler } = this.deps;
-    const [state, nowMs] = [scheduler.estimatesState(), clock.now()];
-    const isPatient = !this.#isAwaited && (state.isSmall || nowMs - this.#askedAtMs > FRESH_MS.large);
+    const nowMs = clock.now();
+    const isQuiet = scheduler.estimatesState().isSmall || nowMs - this.#askedAtMs > FRESH_MS.large;
     const wasUnderWay = (this.#survey.underWay ?? this.#projection.underWay) !== undefined;
     this.#askedAtMs = nowMs;
-    this.#isAwaited ||= isPatient;
     this.#renewWhatIsDue();
-    if (isUseless(state)) await this.#survey.underWay;
-    if (!isPatient) return;
-    await this.#awaitRenewals(nowMs + PATIENCE_MS);
+    if (this.#isAwaited) return;
+    this.#isAwaited = true;
+    await this.#awaitSurveyIfUseless();
+    const untilMs = isQuiet ? nowMs + PATIENCE_MS : nowMs;
+    await this.#awaitRenewals(untilMs);
     // What was under way may have begun before the change that the caller asks about.
     if (wasUnderWay) this.#renewWhatIsDue();
-    await this.#awaitRenewals(nowMs + PATIENCE_MS);
+    await this.#awaitRenewals(untilMs);
     this.#isAwaited = false;
+  }
+
+  /** Like `refresh`, for a caller who cannot do without estimates. */
+  async provide(): Promise<void> {
+    await this.refresh();
+    await this.#awaitSurveyIfUseless();
   }
 
   /** Answers a question thoroughly, on snapshots, if that can be afforded and is done by `untilMs`, or else quickly. */
@@ -99,15 +107,24 @@ export class Forecaster {
   }
 
   #renew(renewal: Renewal): void {
+    const { clock, log } = this.deps;
+    const beganMs = clock.now();
     renewal.underWay ??= this.#inSlices(renewal.work(), renewal.ration, () => !this.#isClosed)
-      .catch((error) => this.deps.log.error({ cause: messageOf(error) }, "start estimates could not be worked out"))
-      .then(() => (renewal.underWay = undefined));
+      .catch((error) => log.error({ cause: messageOf(error) }, "start estimates could not be worked out"))
+      .then(() => void Object.assign(renewal, { underWay: undefined, tookMs: clock.now() - beganMs }));
   }
 
+  async #awaitSurveyIfUseless(): Promise<void> {
+    if (isUseless(this.deps.scheduler.estimatesState())) await this.#survey.underWay;
+  }
+
+  /** On a large site, there is no use in waiting for work that took longer than a caller's patience the last time. */
   async #awaitRenewals(untilMs: number): Promise<void> {
-    const { clock } = this.deps;
-    const underWay = [this.#survey, this.#projection].flatMap((renewal) => renewal.underWay ?? []);
-    if (underWay.length === 0) return;
+    const { clock, scheduler } = this.deps;
+    const { isSmall } = scheduler.estimatesState();
+    const quick = [this.#survey, this.#projection].filter(({ tookMs = 0 }) => isSmall || tookMs < PATIENCE_MS);
+    const underWay = quick.flatMap((renewal) => renewal.underWay ?? []);
+    if (underWay.length === 0 || untilMs <= clock.now()) return;
     const over = new AbortController();
     await Promise.race([Promise.all(underWay), sleep(clock, untilMs - clock.now(), over.signal)]);
     over.abort();

@@ -37,7 +37,7 @@ export async function explain(deps: ProspectDeps, actor: Actor, job: StoredJob):
   const { scheduler, forecaster, clock } = deps;
   // Only on a small site is advice tried on a snapshot.
   const untilMs = scheduler.estimatesState().isSmall ? clock.now() + PATIENCE_MS : 0;
-  if (scheduler.demandOf(job.record.id)) await forecaster.refresh();
+  if (scheduler.demandOf(job.record.id)) await forecaster.provide();
   const prospects = await forecaster.answer(function* (isThorough) {
     const demand = scheduler.demandOf(job.record.id);
     return demand && (yield* prospectsOf(deps, demand, isThorough));
