@@ -39,10 +39,20 @@ export class CheckerThread {
     await worker?.terminate();
   }
 
+  #start(heapMib: number): Worker {
+    const { program, jobKinds } = this.options;
+    const worker = new Worker(program, { workerData: jobKinds, resourceLimits: { maxOldGenerationSizeMb: heapMib } });
+    worker.unref();
+    // It may also fail when no order waits for it, as while it is being ended.
+    return worker.on("error", () => {
+      if (this.#worker === worker) this.#worker = undefined;
+    });
+  }
+
   async #ask(order: Order): Promise<Outcome> {
-    const { program, jobKinds, most: { timeMs, heapMib } = CHECK } = this.options;
+    const { timeMs, heapMib } = this.options.most ?? CHECK;
     clearTimeout(this.#idle);
-    this.#worker ??= new Worker(program, { workerData: jobKinds, resourceLimits: { maxOldGenerationSizeMb: heapMib } });
+    this.#worker ??= this.#start(heapMib);
     const late = AbortSignal.timeout(timeMs);
     try {
       this.#worker.postMessage(order);
@@ -50,8 +60,6 @@ export class CheckerThread {
       this.#idle = setTimeout(() => void this.stop(), IDLE_MS).unref();
       return outcome;
     } catch (error) {
-      // The thread may yet run out of memory while it is being ended.
-      this.#worker?.on("error", () => {});
       await this.stop();
       if (late.aborted) throw new MusterError("TooLarge", `checking a body may take ${timeMs / 1000}s; ${ADVICE}`);
       if (Object(error).code !== "ERR_WORKER_OUT_OF_MEMORY") throw error;

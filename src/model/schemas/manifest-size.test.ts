@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { checkJob } from "../../formats/jobs/convert.ts";
 import { validateManifest } from "./manifest.ts";
+import { checkManifestSize, checkWholeSize } from "./manifest-size.ts";
 
 const job = (spec: object, group = {}) => ({
   metadata: { name: "a" },
@@ -18,6 +19,12 @@ test("a job that is too large is told where its bulk is, whoever's manifest it i
 test("an object from a cluster may be nested no deeper than a file", () => {
   const deep = JSON.parse(`${'{"a":'.repeat(9000)}1${"}".repeat(9000)}`);
   expect(() => validateManifest(job({}, { podTemplate: { spec: deep } }), "Job")).toThrow("at most 64 deep");
+});
+
+test("a declared object's rows count towards its size, and those of a request do not", () => {
+  const sweep = job({ eachLine: Array(70_000).fill("a") });
+  expect(() => checkManifestSize(sweep)).not.toThrow();
+  expect(() => checkWholeSize(sweep)).toThrow("most of this one is in spec.eachLine;");
 });
 
 test("a mistake in every row is found without reading them all", () => {

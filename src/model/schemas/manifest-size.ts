@@ -11,7 +11,11 @@ const START_ENTRIES = 1000;
 export function checkManifestSize(manifest: unknown): void {
   if (!isContainer(manifest)) return;
   const spec = isContainer(manifest.spec) ? { ...manifest.spec, ...LONG_LISTS } : manifest.spec;
-  const counted = { ...manifest, spec, status: undefined };
+  checkWholeSize({ ...manifest, spec, status: undefined });
+}
+
+/** The same with its long lists counted, for a manifest that is checked on the thread that schedules. */
+export function checkWholeSize(counted: object): void {
   if (isDeeperThan(counted, LIMITS.yamlDepth + 2)) {
     throw errorAt("Invalid", [], `nesting may be at most ${LIMITS.yamlDepth} deep`);
   }

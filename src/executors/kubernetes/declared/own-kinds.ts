@@ -3,6 +3,7 @@ import { OWN_KINDS } from "../../../formats/crds/definitions.ts";
 import type { AnyObject, Condition } from "../../../kube/index.ts";
 import { API_VERSION } from "../../../model/schemas/fields.ts";
 import { validateManifest } from "../../../model/schemas/manifest.ts";
+import { checkWholeSize } from "../../../model/schemas/manifest-size.ts";
 import { REFUSED } from "../../../model/schemas/object-status.ts";
 import type { DeclaredKind, DeclaredStatus } from "../../declared.ts";
 import { JOB_LABEL } from "../marks.ts";
@@ -43,7 +44,9 @@ function ownAdapter(kind: DeclaredKind, conditions: Conditions): KindAdapter {
     read(object) {
       const { name, labels, generation } = object.metadata;
       if (hasFinished(object) && statusOf(object).observedGeneration === generation) return undefined;
-      return { manifest: validateManifest({ kind, metadata: { name, labels }, spec: object.spec }, kind) };
+      const written = { kind, metadata: { name, labels }, spec: object.spec };
+      checkWholeSize(written);
+      return { manifest: validateManifest(written, kind) };
     },
     status(object, standing) {
       const progress = progressOf(kind, object, standing);
