@@ -8,6 +8,7 @@ import { afterStep, nextSteps, type Step, shapeOn } from "./requests/steps.ts";
 import { jobOf } from "./running/run.ts";
 import type { State } from "./state.ts";
 import { altered } from "./structures/altered.ts";
+import { compact } from "./structures/compact.ts";
 import { type Vector, vectorOf } from "./structures/vector.ts";
 import type { Demand, DemandGroup, Shape } from "./types.ts";
 
@@ -71,7 +72,7 @@ export class Demands {
 
     const old = this.waiting.get(job);
     if (!old) this.#informPacking(demand);
-    const own = altered(demand, { groups: groups.map((group) => altered(group)) });
+    const own = altered(demand, { clusters: compact(demand.clusters), groups: groups.map((group) => altered(group)) });
     // The new entries are queued before the old ones leave, which keeps their class and its verdicts alive.
     const entries = this.#entriesFor(own, old?.entries ?? []);
     if (old) this.#leave(old, new Set(entries));

@@ -5,6 +5,7 @@ import type { TopologyRule } from "../../model/topology.ts";
 import { atWorst, needOf } from "../devices/amounts.ts";
 import { claimedBeyond } from "../devices/claim-choices.ts";
 import { quotaFor } from "../queues/counting.ts";
+import { compact } from "../structures/compact.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
 import type { Shape } from "../types.ts";
 import type { RequestPart } from "./part.ts";
@@ -71,12 +72,9 @@ export function makeRequest(
     topology,
     kind: needsKey(shape) + identityKey(shape, labels) + (topology ? JSON.stringify(topology) : ""),
   }));
-  const resources = new Vector();
+  const resources = sumOf(parts);
   const counts = new Map<string, number>();
-  for (const { shape, count, kind } of parts) {
-    resources.add(vectorOf(shape.resources), count);
-    counts.set(kind, (counts.get(kind) ?? 0) + count);
-  }
+  for (const { count, kind } of parts) counts.set(kind, (counts.get(kind) ?? 0) + count);
   // The key counts the watched labels, so that it never equals a key that was made when fewer were watched.
   let key = `${cluster}|${watched?.keys?.size}`;
   for (const [kind, count] of counts) key += `|${count}×${kind}`;
@@ -126,7 +124,15 @@ export function splitBySize(request: PlacementRequest): { readonly family: strin
     // Not every node lets a GPU be shared.
     family += `|${names} ${needOf(shape).each < WHOLE} ${kind.slice(amountsKey(shape.resources).length)}`;
   }
-  return { family, size };
+  return { family, size: compact(size) };
+}
+
+/** Most requests are of one task, and share its vector. */
+function sumOf(parts: readonly RequestPart[]): Vector {
+  const [only, second] = parts;
+  const isPlain = only?.count === 1 && !second && ![...only.shape.resources.values()].includes(0n);
+  if (isPlain) return vectorOf(only.shape.resources);
+  return parts.reduce((sum, { shape, count }) => sum.add(vectorOf(shape.resources), count), new Vector()).copy();
 }
 
 function quotaOf(parts: readonly RequestPart[], countsPods: boolean): Vector {

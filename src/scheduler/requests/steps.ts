@@ -2,6 +2,7 @@ import { claimChoices } from "../devices/claim-choices.ts";
 import { modelChoices, type PartWithModels } from "../devices/model-choices.ts";
 import type { QueueInfo } from "../queues/queue.ts";
 import { altered } from "../structures/altered.ts";
+import { compact } from "../structures/compact.ts";
 import type { Demand, DemandGroup, Shape } from "../types.ts";
 import { queueChoices } from "./queue-choices.ts";
 import { makeRequest, type PlacementRequest, type WatchedLabels } from "./request.ts";
@@ -45,7 +46,7 @@ export function nextSteps(demand: Demand, queue: QueueInfo, watched?: WatchedLab
         }
       }
     }
-    return { requests, groups: members };
+    return { requests, groups: compact(members) };
   };
   const all = groups.map((_, at) => at);
   const gang = all.filter((at) => (groups[at] as DemandGroup).together > 0);

@@ -3,7 +3,7 @@ const FEW = 64;
 
 /** A binary heap from which any item can be taken out. An item's rank must not change while it is inside. */
 export class Heap<Item> {
-  readonly #items: Item[] = [];
+  #items: Item[] = [];
   /** This map is kept only once an item has been taken from the middle of a large heap. */
   #positions: Map<Item, number> | undefined;
 
@@ -19,7 +19,9 @@ export class Heap<Item> {
   }
 
   add(item: Item): void {
-    this.#items.push(item);
+    // Most heaps never have a second item, and `push` would make room for 17.
+    if (this.#items.length === 0) this.#items = [item];
+    else this.#items.push(item);
     this.#settle(item, this.#items.length - 1);
   }
 

@@ -33,9 +33,12 @@ export class Vector {
     this.#cells = cells;
   }
 
+  /** The vector may keep the amounts, so they must not change. */
   static from(amounts: Amounts): Vector {
-    const vector = new Vector();
-    for (const [resource, amount] of amounts) vector.#append(numberOf(resource), amount < MOST ? amount : MOST);
+    const grown = new Vector();
+    for (const [resource, amount] of amounts) grown.#append(numberOf(resource), amount < MOST ? amount : MOST);
+    const vector = grown.copy();
+    if ([...amounts.values()].every((amount) => amount > 0n && amount < MOST)) vector.#amounts = amounts;
     return vector;
   }
 
@@ -92,6 +95,7 @@ export class Vector {
     return false;
   }
 
+  /** Unlike a vector that has grown, a copy has no spare room. */
   copy(): Vector {
     return new Vector(this.#cells.slice());
   }
