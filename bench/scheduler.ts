@@ -13,6 +13,7 @@ export const steadyState: Benchmark = {
     "5,000 nodes, 100,000 jobs": () => measure("scheduler-load.ts", 5000, 100_000),
     "5,000 nodes, 10,000 jobs": () => measure("scheduler-load.ts", 5000, 10_000),
     "500 nodes, 100,000 jobs": () => measure("scheduler-load.ts", 500, 100_000),
+    "2,000 nodes, 50,000 distinct sizes": () => measure("scheduler-load.ts", 2000, 50_000, "distinct"),
   },
 };
 

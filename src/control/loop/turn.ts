@@ -56,7 +56,7 @@ export class Turns {
   readonly #nextPass: Alarms<"pass">;
   /** The arrays that have more tasks to stop. */
   readonly #stopping = new Set<LiveJob>();
-  /** How much of the backlog the scheduler has looked through since it last had nothing left to do. */
+  /** How much of the backlog the scheduler has looked through since it last decided anything. */
   #looks = 0;
   #restUntilMs = 0;
   #isTouchingAll = false;
@@ -103,7 +103,8 @@ export class Turns {
     }
     const { placements, evictions, displacements, done, wakeAtMs, looks } = scheduler.pass(PASS_BUDGET);
     this.#looks += looks;
-    if (done) {
+    // A search that was only cut short goes on at once.
+    if (done || placements.length + evictions.length > 0) {
       if (this.#looks > LOOKS.free) this.#restUntilMs = clock.now() + Math.min(this.#looks / LOOKS.perMs, LOOKS.mostMs);
       this.#looks = 0;
     }
