@@ -8,7 +8,7 @@ export const PROTOCOL_VERSION = 1;
 export interface Launch extends TaskRef {
   readonly command: readonly string[];
   readonly workingDir: string;
-  readonly env: Readonly<Record<string, string>>;
+  readonly env: Record<string, string>;
   readonly memoryBytes?: number;
   readonly gracePeriodMs: number;
   readonly maxLogBytes: number;

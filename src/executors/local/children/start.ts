@@ -50,6 +50,7 @@ const attributes = Buffer.alloc(libc.OPAQUE_BYTES);
 const actions = Buffer.alloc(libc.OPAQUE_BYTES);
 const newPid = new Int32Array(1);
 let preparedFor: string | undefined;
+let lastFound: Readonly<Record<"program" | "searchPath" | "workingDir" | "path", string>> | undefined;
 
 libc.initActions(actions);
 libc.initAttributes(attributes);
@@ -64,9 +65,15 @@ for (const fd of existsSync("/dev/fd") ? readdirSync("/dev/fd").map(Number) : []
 
 /**
  * Starts the command as the leader of a new session, with no signal ignored or blocked and no descriptor but its three
- * streams. Throws a StartError if it cannot.
+ * streams. Throws a StartError if it cannot. With `remembers`, it first tries where the last child's program was found,
+ * as a shell does.
  */
-export function startChild(command: readonly string[], { workingDir, env }: TaskEnvironment, streams: Streams): Child {
+export function startChild(
+  command: readonly string[],
+  { workingDir, env }: TaskEnvironment,
+  streams: Streams,
+  { remembers = false } = {},
+): Child {
   const [program = ""] = command;
   const variables: string[] = [];
   for (const name in env) variables.push(`${name}=${env[name]}`);
@@ -74,13 +81,24 @@ export function startChild(command: readonly string[], { workingDir, env }: Task
   const spawn = (path: string, argv: readonly string[]): number | string =>
     spawnIn(workingDir, path, argv, variables, streams);
 
+  const { PATH: searchPath = SYSTEM_PATH } = env;
+  if (
+    remembers &&
+    lastFound?.program === program &&
+    lastFound.searchPath === searchPath &&
+    lastFound.workingDir === workingDir
+  ) {
+    const outcome = spawn(lastFound.path, command);
+    if (typeof outcome === "number") return { pid: outcome, exit: exitOf(outcome) };
+  }
   let failure = "ENOENT";
-  for (const path of placesOf(program, env.PATH ?? SYSTEM_PATH)) {
+  for (const path of placesOf(program, searchPath)) {
     const fullPath = isAbsolute(path) ? path : `${workingDir}/${path}`;
     // Checking for the file costs far less than a process that fails to exec.
     if (!existsSync(fullPath)) continue;
     // Given a relative path and a directory, macOS starts the program and yet reports ENOENT.
     let outcome = spawn(libc.IS_MACOS ? fullPath : path, command);
+    lastFound = typeof outcome === "number" && isAbsolute(path) ? { program, searchPath, workingDir, path } : undefined;
     // A file with no #! line is a shell script.
     if (outcome === "ENOEXEC") outcome = spawn(SHELL, [SHELL, path, ...command.slice(1)]);
     if (typeof outcome === "number") return { pid: outcome, exit: exitOf(outcome) };

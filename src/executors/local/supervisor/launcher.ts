@@ -42,15 +42,15 @@ export class Launcher {
   }
 
   /**
-   * Throws only if no process was made. A task that is likely to be short is identified only if it turns out not to be,
-   * and until then its mark alone can find it after a crash.
+   * Throws only if no process was made. A standby is likely to be short, so it is identified only if it turns out not to
+   * be. Until then its mark alone can find it after a crash.
    */
-  launch(launch: Launch, mark: string, isLikelyShort: boolean): SupervisedTask {
+  launch(launch: Launch, mark: string, isStandby: boolean): SupervisedTask {
     const output = new TaskOutput(launch, this.held, this.listener);
     const pipe = this.#pipes.open(output);
     let child: Child;
     try {
-      child = spawnTask(launch, mark, pipe.input);
+      child = spawnTask(launch, mark, pipe.input, isStandby);
     } catch (error) {
       pipe.finish();
       throw error;
@@ -65,10 +65,10 @@ export class Launcher {
       this.#lastBirth = processTable.birthOf(pid);
       this.listener.identified(launch, traits());
     };
-    if (!isLikelyShort) identify();
+    if (!isStandby) identify();
     const settle = (): void => {
       pipe.listen();
-      if (isLikelyShort && !run.hasExited) identify();
+      if (isStandby && !run.hasExited) identify();
     };
     const run = new SupervisedTask(launch, child, ProcessFamily.ofChild(traits()), pipe, output, this.#monitors);
     this.#probation.add(settle);

@@ -10,14 +10,16 @@ import { MARK_VARIABLE } from "./processes/family.ts";
 const PASSING_FAULTS = new Set(["EAGAIN", "ENOMEM", "EMFILE", "ENFILE", "ETXTBSY", "EINTR"]);
 
 /** Adds the mark to the task's variables, starts its main process, and closes our copy of `output`. */
-export function spawnTask({ command, workingDir, env }: Launch, mark: string, output: number): Child {
+export function spawnTask(
+  { command, workingDir, env }: Launch,
+  mark: string,
+  output: number,
+  isStandby: boolean,
+): Child {
   try {
     markChildren(mark);
-    return startChild(command, { workingDir, env: Object.assign(env, { [MARK_VARIABLE]: mark }) }, [
-      "null",
-      output,
-      output,
-    ]);
+    env[MARK_VARIABLE] = mark;
+    return startChild(command, { workingDir, env }, ["null", output, output], { remembers: isStandby });
   } finally {
     closeSync(output);
   }

@@ -201,9 +201,9 @@ export class Tasks {
   }
 
   /** Throws only if no process was made. */
-  #launch(launch: Launch, mark: string, isLikelyShort: boolean): void {
+  #launch(launch: Launch, mark: string, isStandby: boolean): void {
     if (this.#abandoned) throw new Error("the supervisor is shutting down");
-    const run = this.#launcher.launch(launch, mark, isLikelyShort);
+    const run = this.#launcher.launch(launch, mark, isStandby);
     const port = Number(launch.env.MASTER_PORT);
     this.#runs.set(launch.id, run);
     this.#track(launch, port ? run.ended.finally(this.ports.markInUse(port)) : run.ended);

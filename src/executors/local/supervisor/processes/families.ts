@@ -10,6 +10,8 @@ export class ProcessFamilies {
   readonly #all = new Set<ProcessFamily>();
   readonly #bySession = new Map<number, ProcessFamily>();
   readonly #byClue = new Map<string, ProcessFamily>();
+  /** The families that are not in `#byClue` yet. Most end before any clue is looked up. */
+  readonly #unfiled = new Set<ProcessFamily>();
   /** The stamps of the processes that are no task's. Their clues are read again only once they have run. */
   #strangers = new Set<string>();
   #freshUntilMs = 0;
@@ -26,14 +28,14 @@ export class ProcessFamilies {
     if (session) this.#bySession.set(session, family);
     if (session === this.#leaders.last + 1) this.#leaders.last = session;
     else if (session) this.#leaders = { first: session, last: session };
-    for (const clue of family.clues) this.#byClue.set(clue, family);
+    this.#unfiled.add(family);
     this.#freshUntilMs = 0;
   }
 
   remove(family: ProcessFamily): void {
     this.#all.delete(family);
     this.releaseSession(family);
-    for (const clue of family.clues) this.#byClue.delete(clue);
+    if (!this.#unfiled.delete(family)) for (const clue of family.clues) this.#byClue.delete(clue);
   }
 
   /** Forgets a family's session once it is empty, since an unrelated process may then get that number. */
@@ -80,7 +82,13 @@ export class ProcessFamilies {
   /** Returns the family of a process that has ended and is not reaped yet. */
   ownerOfEnded(pid: number): ProcessFamily | undefined {
     const { session = 0, clue = "" } = this.table.remainsOf(pid);
-    return this.#bySession.get(session) ?? this.#byClue.get(clue);
+    return this.#bySession.get(session) ?? this.#ownerOf(clue);
+  }
+
+  #ownerOf(clue: string): ProcessFamily | undefined {
+    for (const family of this.#unfiled) for (const each of family.clues) this.#byClue.set(each, family);
+    this.#unfiled.clear();
+    return this.#byClue.get(clue);
   }
 
   #assign(families: readonly ProcessFamily[], listed: readonly Process[], strangers?: Set<string>): boolean {
@@ -95,7 +103,7 @@ export class ProcessFamilies {
     const ownerByClues = ({ pid, birth, stamp }: Process): ProcessFamily | undefined => {
       if (birth < oldest) return undefined;
       const clues = this.#strangers.has(stamp) ? [] : this.table.cluesOf(pid);
-      const owner = clues?.map((clue) => this.#byClue.get(clue)).find(Boolean);
+      const owner = clues?.map((clue) => this.#ownerOf(clue)).find(Boolean);
       if (!clues) isCertain = false;
       else if (!owner) strangers?.add(stamp);
       return owner;

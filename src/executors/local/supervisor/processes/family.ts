@@ -32,7 +32,7 @@ export interface FamilyMarkers {
 /** The processes of one task. */
 export class ProcessFamily {
   readonly mark: string;
-  readonly clues: readonly string[];
+  readonly #pipe: string | undefined;
   /**
    * The pid of the main process, which numbers the session and the group. It is absent if an unrelated process may have
    * that pid by now.
@@ -61,10 +61,14 @@ export class ProcessFamily {
 
   private constructor({ mark, pipe }: FamilyMarkers, leader: Leader | undefined, youngUntilMs: number) {
     this.mark = mark;
-    this.clues = [mark, `${limitFor(mark)}`, ...(pipe ? [pipe] : [])];
+    this.#pipe = pipe;
     this.session = leader?.pid;
     this.birth = leader?.birth ?? 0;
     this.#youngUntilMs = youngUntilMs;
+  }
+
+  get clues(): readonly string[] {
+    return [this.mark, `${limitFor(this.mark)}`, ...(this.#pipe ? [this.#pipe] : [])];
   }
 
   get isYoung(): boolean {
