@@ -36,6 +36,7 @@ const team: Team = new Team(
 );
 
 let token: string;
+let memberToken: string;
 let pid: number;
 let count = 0;
 const ada = () => team.clientWith(token);
@@ -53,7 +54,11 @@ beforeAll(async () => {
   token = (await team.person("ada", { role: "admin" })).secret;
   pid = team.muster.server().pid;
   await ada().submit([localJob("running", ["sleep", "600"])]);
-  await vi.waitUntil(async () => (await ada().list("tasks", { job: "running" })).items[0]?.status.startedAt, 20_000);
+  await vi.waitUntil(async () => (await ada().list("tasks", { job: "running" })).items[0]?.status.startedAt, 60_000);
+  const tokenFile = team.muster.write("member-token", "");
+  const template = { command: ["sh", "-c", 'printf %s "$MUSTER_MEMBER_TOKEN" > "$0"; exec sleep 600', tokenFile] };
+  await ada().apply([{ ...swarm("live"), spec: { ...swarm("live", 1).spec, handover: "live", template } }]);
+  memberToken = await vi.waitUntil(() => readFileSync(tokenFile, "utf8"), 60_000);
   await team.owner.apply([{ kind: "Cluster", ...openLocal({ state: "paused" }) }, dataset("scans")]);
   await ada().submit([job("first")]);
 });
@@ -105,7 +110,12 @@ async function ordinary(route: string, on = ROUTES[route][1]?.on) {
   const name = typeof made === "string" ? made : fresh;
   const url = team.url + path.replace(/:\w+|\*/, name) + query;
   const call: Call = { method, body: body?.(fresh), headers: upgrades ? UPGRADE : {} };
-  return { url, name, call, status: allowed === MEMBERS ? 401 : ROUTES[route][1]?.archive ? 415 : status };
+  if (allowed === MEMBERS) {
+    call.headers = { authorization: `Bearer ${memberToken}` };
+    call.body = method === "POST" ? { version: 0 } : undefined;
+  }
+  // A route for archives takes JSON of the usual size, and then says that it wants an archive.
+  return { url, name, call, status: ROUTES[route][1]?.archive ? 415 : status };
 }
 
 const refused = (status: number, limit: string) => ({ status, detail: expect.stringContaining(limit) });
@@ -190,7 +200,7 @@ describe.each(Object.keys(BOUNDS))("%s", (route) => {
     expect(await naming(1025)).toEqual(refused(413, "at most 1024 characters"));
   });
 
-  if (method === "GET" || ROUTES[route][0] === MEMBERS) return;
+  if (method === "GET") return;
 
   test(`takes a body of up to ${shown(bytes)} and ${values} values`, async () => {
     const { url, call, status } = await ordinary(route);
