@@ -15,8 +15,8 @@ export const explainAtScale: Benchmark = {
   title: `explain on ${NODES} full nodes with ${QUEUES} queues, ${CALLS_A_SECOND} a second, of jobs that have just been submitted`,
   rounds: 1,
   contenders: {
-    "100,000 jobs of distinct sizes wait": () => withServer(["--executor-module", EXECUTOR], (s) => ask(s, 100_000)),
-    "2,000 wait, which are played forward": () => withServer(["--executor-module", EXECUTOR], (s) => ask(s, 2000)),
+    "100,000 jobs of distinct sizes": () => withServer(["--executor-module", EXECUTOR], (s) => ask(s, 100_000)),
+    "2,000, which are played forward": () => withServer(["--executor-module", EXECUTOR], (s) => ask(s, 2000)),
   },
 };
 

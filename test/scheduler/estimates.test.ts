@@ -146,7 +146,8 @@ describe("learnt run times", () => {
   it.each([
     ["its name, but for digits", { name: "train-7" }, 0, 5 * HOUR],
     ["another name", { name: "test-7" }, 0, MINUTE],
-    ["a job that has outlived all like it", { name: "train-7" }, 6 * HOUR, 12 * HOUR],
+    ["a job that is a little late", { name: "train-7", timeLimitMs: 99 * HOUR }, 6 * HOUR, 7.5 * HOUR],
+    ["a job that has far outlived all like it", { name: "train-7" }, 50 * HOUR, 100 * HOUR],
     ["a limit that is sooner", { name: "train-7", timeLimitMs: 2 * HOUR }, 0, 2 * HOUR],
     ["a service", { name: "train-7", endless: true }, 0, Infinity],
   ])("go by %s", (_, fields, ranMs, likelyMs) => {

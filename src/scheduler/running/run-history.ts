@@ -17,8 +17,10 @@ const ALIKE = { limit: 8, size: 4, name: 4 };
 /** The say of each run of any user. They are asked only if the user's own have less than `ENOUGH` together. */
 const OF_ANYONE = 0.1;
 const ENOUGH = 40;
-/** The say of the time limit itself, which decides where nothing like the task has run for so long. */
-const OF_THE_LIMIT = 1;
+/** A run that the task has outlived says that it is a little late, with a part of its say that soon fades. */
+const LATE = { by: 1.25, part: 0.1, power: 4 };
+/** The say of a guess that needs no past. It decides where nothing like the task has run for nearly so long. */
+const OF_A_GUESS = 1;
 
 type Kind = Omit<PastRun, "ranMs">;
 
@@ -73,14 +75,14 @@ export class RunHistory {
       left -= say;
       if (left <= 0) return Math.ceil(ms);
     }
-    return Infinity;
+    return terms.timeLimitMs ?? Infinity;
   }
 
   /** Says how long tasks like this one run on average, which is what counts in a sum of many. */
   meanMs(terms: JobTerms, shape: Shape): number {
     let sum = 0;
     const says = this.#poll(terms, shape, 0, (ms, say) => (sum += ms * say));
-    return says > 0 ? sum / says : Infinity;
+    return says > 0 ? sum / says : (terms.timeLimitMs ?? Infinity);
   }
 
   /**
@@ -89,13 +91,17 @@ export class RunHistory {
    */
   #poll(terms: JobTerms, shape: Shape, ranMs: number, vote: (ms: number, say: number) => void): number {
     const { user = "", timeLimitMs: limitMs = Infinity, endless } = terms;
+    if (endless) return 0;
     const kind = kindOf(terms, shape);
     let says = 0;
-    const ask = (run: PastRun, say: number): void => {
-      const ms = Math.min(run.limitMs && limitMs < Infinity ? (run.ranMs * limitMs) / run.limitMs : run.ranMs, limitMs);
-      if (ms <= ranMs || endless) return;
-      vote(ms, say);
+    const count = (ms: number, say: number): void => {
+      vote(Math.min(ms, limitMs), say);
       says += say;
+    };
+    const ask = (run: PastRun, say: number): void => {
+      const ms = run.limitMs && limitMs < Infinity ? (run.ranMs * limitMs) / run.limitMs : run.ranMs;
+      if (ms > ranMs) count(ms, say);
+      else count(ranMs * LATE.by, say * LATE.part * (ms / ranMs) ** LATE.power);
     };
     const own = this.#byUser.get(user) ?? [];
     for (let at = own.length - 1, say = 1; at >= 0; at--, say *= FADING) {
@@ -103,11 +109,9 @@ export class RunHistory {
       ask(run, say * likeness(run, kind));
     }
     if (says < ENOUGH) for (const run of this.#ofAll) ask(run, OF_ANYONE);
-    // Without a limit, a task that has outlived all like it is taken to be halfway.
-    const longestMs = limitMs < Infinity || endless ? limitMs : 2 * ranMs;
-    if (longestMs === 0) return says;
-    vote(longestMs, OF_THE_LIMIT);
-    return says + OF_THE_LIMIT;
+    // A running task is guessed to be halfway, and a waiting one to take its limit.
+    if (ranMs > 0 || limitMs < Infinity) count(ranMs > 0 ? 2 * ranMs : limitMs, OF_A_GUESS);
+    return says;
   }
 }
 
