@@ -39,6 +39,11 @@ async function outage(muster, during = async () => {}) {
 
 const UPSETS = {
   "a crash": (muster) => muster.restart(),
+  "a crash, with many jobs to load and a pause after each": async (muster) => {
+    await muster.submitAll(Array.from({ length: 30 }, () => job("other", { cpu: 8, priority: -1 })));
+    muster.sliceMs = 0;
+    await muster.restart();
+  },
   "two crashes, with its cluster out of reach between them": (muster) =>
     outage(muster, async () => {
       await muster.restart();

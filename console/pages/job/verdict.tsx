@@ -71,15 +71,27 @@ function Waiting({ job: { metadata, status } }: { job: Job }): ReactNode {
   );
 }
 
-/** The large time is the likely one, if there is one. The words say which kind it is. */
 function Start({ likelyStartAt, estimatedStartAt, estimate }: Explanation): ReactNode {
-  const at = likelyStartAt ?? estimatedStartAt;
+  const when = (at: string, kind: string): ReactNode => (
+    <p>
+      <b>
+        <Relative at={at} due />
+      </b>{" "}
+      at {shortTime(Date.parse(at))}, {kind}
+    </p>
+  );
+  // The words begin with the times, which are shown already.
+  const rest = estimate.replace(/^(likely [^;]*; )?(in [^;]*(; |$)|now$|not known:? )?/, "");
   return (
     <>
-      <p>
-        <b>{at ? <Relative at={at} due /> : "Not known"}</b> {at && `at ${shortTime(Date.parse(at))}`}
-      </p>
-      <small>{sentence(estimate.replace(/^(in [^,]*, |not known:? )|(?<=^likely) [^,]*/, ""))}</small>
+      {likelyStartAt && when(likelyStartAt, "going by past run times")}
+      {estimatedStartAt && when(estimatedStartAt, "if all runs to its time limit")}
+      {!likelyStartAt && !estimatedStartAt && (
+        <p>
+          <b>Not known</b>
+        </p>
+      )}
+      {rest && <small>{sentence(rest)}</small>}
     </>
   );
 }

@@ -2,8 +2,7 @@ import type { Actor } from "../../auth/actor.ts";
 import type { QueueSpec } from "../../model/schemas/queue.ts";
 import type { Forecast } from "../../model/schemas/requests.ts";
 import { list } from "../../model/wording.ts";
-import { sleep } from "../../runtime/clock.ts";
-import type { Steps } from "../../runtime/slices.ts";
+import { Slice, type Steps } from "../../runtime/slices.ts";
 import { eachStep, type Work } from "../../scheduler/structures/work.ts";
 import type { LiveCluster } from "../clusters/index.ts";
 import {
@@ -24,8 +23,9 @@ import { noProspects, PATIENCE_MS, type ProspectDeps, type ProspectsView, prospe
 import type { PlanningDeps } from "../workloads/swarm/index.ts";
 import type { Submission } from "./submit.ts";
 
-/** So many jobs of a call may be tried on snapshots. */
+/** So many jobs of a call may be tried on snapshots, and so many are told more than where they fit. */
 const MOST_THOROUGH = 20;
+const MOST_ESTIMATES = 100;
 /** What a job that no cluster takes for now is waiting for, by the reason. */
 const AWAITED: Readonly<Record<string, string>> = {
   KindNotServed: "a cluster serves its kind",
@@ -43,9 +43,9 @@ type Outlook = Omit<Forecast["clusters"][number], "cluster">;
 export async function forecast(deps: ForecastDeps, actor: Actor, { items }: Submission): Promise<Forecast[]> {
   const predecessors = await findPredecessors(deps, actor, items);
   const { planned, queues } = await deps.committer.longChanges.make(plan(deps, items, { actor, predecessors }));
-  const untilMs = deps.clock.now() + PATIENCE_MS;
+  const [untilMs, slice] = [deps.clock.now() + PATIENCE_MS, new Slice(deps.clock)];
   const answer = async <Result>(ask: (isThorough: boolean) => Work<Result>, position: number): Promise<Result> => {
-    await sleep(deps.clock, 0);
+    if (slice.isOver) await slice.next();
     const withQueues = (isThorough: boolean): Work<Result> =>
       eachStep(ask(isThorough), (step) => deps.queues.tryWith(queues, step));
     return deps.forecaster.answer(withQueues, position < MOST_THOROUGH ? untilMs : 0);
@@ -59,7 +59,7 @@ export async function forecast(deps: ForecastDeps, actor: Actor, { items }: Subm
   if (fitted.some(({ clusters }) => clusters.some(({ fits }) => fits === "later"))) await deps.forecaster.provide();
   const forecasts: Forecast[] = [];
   for (const [at, { job, clusters }] of fitted.entries()) {
-    const found = await answer((isThorough) => prospects(deps, job, clusters, isThorough), at);
+    const found = await answer((isThorough) => prospects(deps, job, clusters, at, isThorough), at);
     forecasts.push({ name: job.record.name, clusters, ...found });
   }
   return forecasts;
@@ -81,6 +81,7 @@ function* prospects(
   deps: ForecastDeps,
   job: LiveJob,
   outlooks: readonly Outlook[],
+  position: number,
   isThorough: boolean,
 ): Work<ProspectsView> {
   if (job.spec.groups.length > 0 && outlooks.every(({ fits }) => fits === "never")) return noProspects("never");
@@ -89,6 +90,7 @@ function* prospects(
     return noProspects(`not known until ${awaited}`);
   if (job.workload.noEstimate) return noProspects(job.workload.noEstimate);
   if (job.record.awaiting.length > 0) return noProspects("not known until the jobs that it waits for have ended");
+  if (position >= MOST_ESTIMATES) return noProspects(`worked out only for the first ${MOST_ESTIMATES} jobs of a call`);
   return yield* prospectsOf(deps, demandOf(deps.clusters, job, !job.isArray), isThorough);
 }
 

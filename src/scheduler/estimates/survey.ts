@@ -1,5 +1,6 @@
 // Rough estimates, for a backlog that is too long to play, and for jobs that came after the last projection.
 
+import type { AccountBacklog } from "../backlog/account-backlog.ts";
 import { compareEntries, type QueueEntry } from "../backlog/equivalence-class.ts";
 import type { PendingDemand } from "../demands.ts";
 import type { Internals } from "../explain/openings.ts";
@@ -46,14 +47,15 @@ export class Survey {
       yield* forEach(runs, (run) => unsorted.push({ run, endMs: lengths.endOf(run, nowMs) }));
       ends.set(lengths, yield* sorted(unsorted, (a, b) => order(a.endMs, b.endMs)));
     }
-    const accounts = new Set(queues.all().flatMap((queue) => [...backlog.of(queue).accounts]));
-    for (const { account } of reservations.byEntry.keys()) accounts.add(backlog.ofAccount(account));
+    const reserved = new Map<AccountBacklog, QueueEntry[]>();
+    for (const entry of reservations.byEntry.keys()) {
+      const ofAccount = backlog.ofAccount(entry.account);
+      reserved.get(ofAccount)?.push(entry) ?? reserved.set(ofAccount, [entry]);
+    }
+    const accounts = new Set([...queues.all().flatMap((queue) => [...backlog.of(queue).accounts]), ...reserved.keys()]);
     let count = 0;
     for (const ofAccount of accounts) {
-      const entries = ofAccount.entries();
-      for (const entry of reservations.byEntry.keys()) {
-        if (backlog.ofAccount(entry.account) === ofAccount) entries.push(entry);
-      }
+      const entries = ofAccount.entries().concat(reserved.get(ofAccount)?.filter(({ isReserved }) => isReserved) ?? []);
       for (const entry of yield* sorted(entries, compareEntries)) {
         if (++count % JOBS_BETWEEN_PAUSES === 0) yield;
         const pending = demands.waiting.get(entry.terms.job);
