@@ -117,7 +117,7 @@ export class SimulatedCluster {
       start: async (task) => {
         this.lines?.remove(task);
         if (this.#forgotten.has(task.id)) throw new Error(`${task.id} was started after its end was stored`);
-        if (this.runs.has(task.id)) return;
+        if (this.runs.has(task.id)) return this.#tell();
         if (this.deferral) return this.end(task.id, { reason: "Deferred", message: this.deferral });
         this.runs.set(task.id, { task, startedAtMs: this.clock.now() });
         this.#tell({ type: "taskStarted", taskId: task.id, atMs: this.clock.now() });

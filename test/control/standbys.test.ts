@@ -88,6 +88,19 @@ test.each<[string, (muster: Rig) => Promise<unknown>]>([
 
 const SMALLER_NODE = { type: "node", node: { name: "east-0", capacity: { cpu: 1 } } } as const;
 
+test("a free cpu is used again though the line overtakes the standby that is placed on it", async () => {
+  const { muster, cluster, rush, indexes } = await fastArray();
+  const { lines } = cluster;
+  const last = lines.tasks.at(-1).index;
+  cluster.lines = undefined;
+  cluster.end(muster.running("array")[0].id);
+  cluster.lines = lines;
+  rush(3);
+  await muster.clock.advance();
+  expect([indexes().length, indexes()[0], muster.used()]).toEqual([2, 10, { cpu: "2" }]);
+  expect(indexes()[1]).toBeGreaterThanOrEqual(last);
+});
+
 test("a job of a higher priority preempts the tasks that have taken over", async () => {
   const { muster, rush, started, drain } = await fastArray();
   rush(4);

@@ -78,8 +78,10 @@ export class Tasks {
   async start(launch: Launch): Promise<void> {
     const { id } = launch;
     this.#lines.remove(launch);
-    const end = this.#journal.get(id)?.end;
-    if (end) this.#reports.send({ type: "taskEnded", taskId: id, ...end });
+    // The server may not have heard yet that the task has started from its line, or was in doubt after a power cut.
+    const { startedAtMs, end } = this.#journal.get(id) ?? {};
+    if (startedAtMs !== undefined) this.#reports.flush();
+    else if (end) this.#reports.send({ type: "taskEnded", taskId: id, ...end });
     if (this.#knows(id)) return this.#starts.get(id);
     const started = this.#start(launch).finally(() => this.#starts.delete(id));
     this.#starts.set(id, started);

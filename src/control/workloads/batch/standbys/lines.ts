@@ -1,9 +1,10 @@
+import type { Placement } from "../../../../scheduler/types.ts";
 import type { JobDefinition } from "../../../../store/records.ts";
 import type { Connection, Operation } from "../../../clusters/index.ts";
 import type { IsDue, Jobs, LiveJob, LiveTask } from "../../../jobs/index.ts";
 import type { Kernel } from "../../../kernel/index.ts";
 import { Pace } from "./pace.ts";
-import { addStandbys, dismissStandbys, nodeForStandbys } from "./tasks.ts";
+import { addStandbys, dismissStandbys, nodeForStandbys, placeLastStandbys } from "./tasks.ts";
 
 /** A line must last while the executor holds its reports back, and the server commits and does other work. */
 const MOST_STANDBYS = 512;
@@ -23,6 +24,8 @@ interface Line {
   /** The standbys that are stored, and that the executor does not have yet. */
   readonly unsent: LiveTask[];
   isRecalled: boolean;
+  /** The standby that was placed last had started already, so what it was allocated is still idle. */
+  wasOvertaken?: boolean;
 }
 
 /** Keeps a line of standbys for each array of short tasks that has tenure, so that no start waits for a commit. */
@@ -35,8 +38,21 @@ export class Lines implements Operation {
 
   constructor(private readonly deps: LineDeps) {}
 
-  notePlaced(job: LiveJob): void {
+  /**
+   * Returns the placements that are left for the job's next tasks. A line that has overtaken one placement would overtake
+   * each that follows, so those go to its last standbys.
+   */
+  notePlacements(job: LiveJob, placements: readonly Placement[]): readonly Placement[] {
     if (this.#paces.has(job)) this.#placed.add(job);
+    const line = this.#lines.get(job);
+    if (!line?.wasOvertaken || line.isRecalled) return placements;
+    line.wasOvertaken = false;
+    return placeLastStandbys(job, placements);
+  }
+
+  noteOvertaken({ job }: LiveTask): void {
+    const line = this.#lines.get(job);
+    if (line) line.wasOvertaken = true;
   }
 
   noteEnd({ job, state, record }: LiveTask): void {

@@ -3,6 +3,7 @@
 
 import type { JobState } from "../../../../model/lifecycles/job.ts";
 import type { KillReason } from "../../../../model/lifecycles/task.ts";
+import type { Placement } from "../../../../scheduler/types.ts";
 import { type LiveJob, type LiveTask, stopTasks, workspaceOf } from "../../../jobs/index.ts";
 import { firstAttempt } from "../starting.ts";
 
@@ -37,6 +38,22 @@ export function addStandbys(job: LiveJob, node: string, wanted: number): LiveTas
     task.note("StandingBy", `on ${node}`);
     return task;
   });
+}
+
+/** Starts standbys from the end of the line, and returns the placements for which there were none. */
+export function placeLastStandbys(job: LiveJob, placements: readonly Placement[]): Placement[] {
+  const standbys = job.tasksIn("Scheduling").filter(({ record }) => record.standbyOn !== undefined);
+  const left: Placement[] = [];
+  for (const placement of placements) {
+    const [task, [allocation]] = [standbys.pop(), placement.allocations];
+    if (task && allocation) {
+      task.allocate(allocation);
+      task.start();
+    } else {
+      left.push(placement);
+    }
+  }
+  return left;
 }
 
 /** The executor has taken a standby out of its line. After a restart it is not known in whose place. */

@@ -14,9 +14,11 @@ export function withStandbys(deps: BatchDeps & LineDeps, batch: Workload): Workl
       batch.observe?.(cluster, seen);
       if (seen.type !== "taskStarted" && seen.type !== "taskEnded") return;
       const task = deps.jobs.tasks.get(seen.taskId);
-      const node = task?.record.standbyOn;
-      if (!task || node === undefined || task.allocation || task.cluster !== cluster) return;
+      if (task?.cluster !== cluster) return;
       const before = seen.type === "taskStarted" && seen.inPlaceOf ? deps.jobs.tasks.get(seen.inPlaceOf) : undefined;
+      if (task.allocation) return before && lines.noteOvertaken(task);
+      const node = task.record.standbyOn;
+      if (node === undefined) return;
       takeOver(task, node, seen.atMs, before);
       if (before) heirs.add(task);
     },
@@ -29,10 +31,7 @@ export function withStandbys(deps: BatchDeps & LineDeps, batch: Workload): Workl
       // A standby that was placed on the new terms could turn out to run on the old.
       if (lines.isOutdated(job)) updateDemand(deps, job, false);
     },
-    placed(job, placements) {
-      batch.placed(job, placements);
-      lines.notePlaced(job);
-    },
+    placed: (job, placements) => batch.placed(job, lines.notePlacements(job, placements)),
     passed: () => lines.review(),
     reconnected(job, reported) {
       lines.end(job);
