@@ -92,6 +92,6 @@ export function showSize(amount: bigint): string {
 }
 
 function thousandths(amount: bigint): string {
-  const fraction = `${amount % UNIT}`.padStart(3, "0").replace(/0+$/, "");
-  return fraction === "" ? `${amount / UNIT}` : `${amount / UNIT}.${fraction}`;
+  const [whole, fraction] = [amount / UNIT, amount % UNIT];
+  return fraction === 0n ? `${whole}` : `${whole}.${`${fraction}`.padStart(3, "0").replace(/0+$/, "")}`;
 }
