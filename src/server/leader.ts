@@ -22,6 +22,7 @@ import { makeBackup, removeDrafts } from "./backup.ts";
 import { whyNoFiles } from "./blob-store.ts";
 import type { Closers } from "./closers.ts";
 import type { ServerContext } from "./context.ts";
+import { HeapRoom } from "./heap-room.ts";
 import { jobLimitsOf } from "./job-limits.ts";
 import { leaderReadingsOf } from "./metrics.ts";
 
@@ -53,6 +54,7 @@ export async function lead(
     // A full disk must not keep the server from starting, since deleting jobs is the way to free it.
     log.error({ cause: messageOf(error) }, "cannot encrypt the environments that an earlier version stored");
   });
+  const heapRoom = new HeapRoom();
   const { control, federation } = await Federation.start(
     {
       store,
@@ -63,7 +65,7 @@ export async function lead(
       blobs,
       whyNoFiles: await whyNoFiles(config.blobStore, blobs, store, replicas !== undefined),
       fileLimits: inBytes(config.fileLimits),
-      jobLimits: jobLimitsOf(config.userLimits),
+      jobLimits: { ...jobLimitsOf(config.userLimits), liveJobsInAll: () => heapRoom.jobs },
       halfLifeMs: config.fairShareHalfLife === undefined ? undefined : parseDuration(config.fairShareHalfLife),
       retentionMs: config.retention === undefined ? undefined : parseDuration(config.retention),
       auditRetentionMs: config.auditRetention === undefined ? undefined : parseDuration(config.auditRetention),
@@ -78,6 +80,7 @@ export async function lead(
     { party: config.party, leaseMs, dial: dialWebSocket },
   );
   closers.add(() => control.close());
+  closers.add(heapRoom.watch(() => control.liveJobs));
   closers.add(metrics.lead(() => leaderReadingsOf(control, federation, replicas)));
   if (manifests.length > 0) {
     const declared = readBatch({ items: manifests }, (item) => validateManifest(item));

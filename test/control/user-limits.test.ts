@@ -82,3 +82,15 @@ test("ended jobs count as stored until they are deleted", async () => {
   await muster.submit("d", of40Kib);
   await expect(muster.submit("e", of40Kib)).rejects.toThrow("storedSize");
 });
+
+test("once the server has no memory for more jobs, only users with few may add any", async () => {
+  const muster = await limitedTo({ liveJobsInAll: () => 201 });
+  await muster.submitAll(Array.from({ length: 201 }, () => job("many")));
+  await expect(muster.submit("one-more")).rejects.toMatchObject({
+    code: "UserLimit",
+    message: expect.stringMatching(/^the server has 201 live jobs, 201 of them ada's, and has no memory for 1 more;/),
+  });
+  expect(await muster.submitAll([job("few")], BOB)).toHaveLength(1);
+  await muster.finish("many");
+  expect((await muster.submit("one-more")).status.state).toBe("Accepted");
+});

@@ -14,6 +14,8 @@ export interface JobLimits {
   readonly liveJobs: number;
   readonly liveBytes: number;
   readonly storedBytes: number;
+  /** How many the server has memory for. Past that, only users with few jobs may add more. */
+  readonly liveJobsInAll?: () => number;
 }
 
 /** What a change would add to what a user has. */
@@ -26,6 +28,7 @@ export interface Growth {
 type Charged = Pick<JobRecord, "owner" | "footprint">;
 type Amounts = { jobs: number; bytes: number };
 
+const FEW_JOBS = 200;
 const NONE: Readonly<Amounts> = { jobs: 0, bytes: 0 };
 
 /** The environment of a caller is left out: the jobs of a call share it, and only the home's owner has one. */
@@ -36,6 +39,7 @@ export function footprintOfJob({ definition, rows }: Pick<PlannedJob, "definitio
 /** Counts what each user has in memory and on record, so that no one user can fill either. */
 export class UserLimits {
   readonly #live = new Map<string, Amounts>();
+  #liveJobs = 0;
   readonly #stored: Map<string, number>;
 
   constructor(
@@ -68,6 +72,12 @@ export class UserLimits {
       if (jobs > 0 && live.jobs + jobs > most.liveJobs) {
         refuse(plural(live.jobs, "live job"), `${jobs}`, `${most.liveJobs}`, ending, "liveJobs");
       }
+      const isHeapFull = this.#liveJobs + jobs > (most.liveJobsInAll?.() ?? Number.POSITIVE_INFINITY);
+      if (jobs > 0 && live.jobs + jobs > FEW_JOBS && isHeapFull) {
+        const has = `the server has ${plural(this.#liveJobs, "live job")}, ${live.jobs} of them ${owner}'s`;
+        const advice = `${ending}, or ask an admin for a larger heap`;
+        throw new MusterError("UserLimit", `${has}, and has no memory for ${jobs} more; ${advice}`);
+      }
       if (bytes > 0 && live.bytes + bytes > most.liveBytes) {
         const has = `${showBytes(live.bytes)} of live jobs`;
         refuse(has, showBytes(bytes), showBytes(most.liveBytes), ending, "liveSize");
@@ -82,6 +92,7 @@ export class UserLimits {
   /** Counts a job into memory with 1, and out of it with -1. */
   countLive({ owner, footprint = 0 }: Charged, sign: 1 | -1): void {
     add(this.#live, owner, sign, sign * footprint);
+    this.#liveJobs += sign;
   }
 
   /** Counts a job into the store with 1, and out of it with -1. */
