@@ -36,6 +36,7 @@ import { ownerOfVolumes, provideVolumes, removeVolumes, whyVolumesAreGone } from
 import { hasOwnFolder, LocalWorkspaces } from "./workspaces.ts";
 
 const LOOPBACK = "127.0.0.1";
+const MOST_FORGOTTEN_AT_ONCE = 1000;
 
 export interface LocalOptions {
   /** These amounts override the capacity that is detected. */
@@ -61,6 +62,7 @@ export class LocalExecutor implements Executor {
   readonly #nvidiaSmi: NvidiaSmi;
   /** The tasks that had been told to stop before this executor connected. */
   readonly #foundStopped = new Set<string>();
+  readonly #toForget: string[] = [];
   #connection: SupervisorConnection | undefined;
   #watch: { readonly node: AdjustedNode; readonly report: (observation: Observation) => void } | undefined;
 
@@ -182,7 +184,13 @@ export class LocalExecutor implements Executor {
 
   forget(taskId: string): void {
     this.#swarms.forget(taskId);
-    this.#connection?.tell("forget", taskId);
+    if (!this.#connection?.hasStandbys) return this.#connection?.tell("forget", taskId);
+    if (this.#toForget.push(taskId) === 1) queueMicrotask(() => this.#sendForgotten());
+    else if (this.#toForget.length === MOST_FORGOTTEN_AT_ONCE) this.#sendForgotten();
+  }
+
+  #sendForgotten(): void {
+    if (this.#toForget.length > 0) this.#connection?.tell("forget", ...this.#toForget.splice(0));
   }
 
   async *logs(
@@ -239,6 +247,7 @@ export class LocalExecutor implements Executor {
 
   async close(): Promise<void> {
     this.#closing.abort(new Error("the local executor is closed"));
+    this.#sendForgotten();
     await this.#connection?.close();
     await this.#swarms.close();
     await this.files.close();

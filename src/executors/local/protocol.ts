@@ -45,7 +45,8 @@ export interface Operations {
   warn(taskId: string, signal: WarningSignal): Promise<boolean>;
   silence(taskId: string): Promise<number>;
   measure(taskIds: readonly string[]): Promise<Measurements>;
-  forget(taskId: string): void;
+  /** A supervisor that has no standbys takes only one id. */
+  forget(...taskIds: string[]): void;
   purge(jobId: string): Promise<void>;
   freePort(): Promise<number>;
   /** Answers with the log's size when it has grown past `size` or after a while, or when the task has ended. */

@@ -11,6 +11,12 @@ const BATCH = 16;
 const MOST_DRAINING_READS = 32;
 const scratch = Buffer.allocUnsafe(64 * 1024);
 
+interface FreePipe {
+  readonly name: string;
+  /** Our end, if the last task left it open for the next. */
+  readonly output?: number;
+}
+
 export interface PipeSink {
   /** The bytes are valid only during the call. */
   write(data: Uint8Array): void;
@@ -24,22 +30,22 @@ export interface PipeSink {
  * used again.
  */
 export class Pipes {
-  readonly #free: string[] = [];
+  readonly #free: FreePipe[] = [];
 
   constructor() {
     rmSync(FOLDER, { recursive: true, force: true });
   }
 
   open(sink: PipeSink): Pipe {
-    for (let name = this.#free.pop(); name !== undefined; name = this.#free.pop()) {
+    for (let free = this.#free.pop(); free; free = this.#free.pop()) {
       try {
-        return new Pipe(name, sink, this.#free);
+        return new Pipe(free, sink, this.#free);
       } catch (error) {
         // A cleaner of old files may have removed the pipe.
         ignoreMissing(error);
       }
     }
-    return new Pipe(this.#makeBatch(), sink, this.#free);
+    return new Pipe({ name: this.#makeBatch() }, sink, this.#free);
   }
 
   #makeBatch(): string {
@@ -54,13 +60,14 @@ export class Pipes {
     } catch (error) {
       throw new Error(`the supervisor cannot make a pipe with mkfifo: ${messageOf(error)}`);
     }
-    this.#free.push(...others);
+    this.#free.push(...others.map((name) => ({ name })));
     return first;
   }
 }
 
 /** One task's use of a pipe. */
 export class Pipe {
+  readonly name: string;
   /** The task's end of the pipe. The caller closes it once the task has it. */
   readonly input: number;
   readonly #path: string;
@@ -72,12 +79,13 @@ export class Pipe {
   #heardAtMs = performance.now();
 
   constructor(
-    readonly name: string,
+    { name, output }: FreePipe,
     private readonly sink: PipeSink,
-    private readonly freeNames: string[],
+    private readonly free: FreePipe[],
   ) {
+    this.name = name;
     this.#path = `${FOLDER}/${name}`;
-    this.#output = openSync(this.#path, constants.O_RDONLY | constants.O_NONBLOCK);
+    this.#output = output ?? openSync(this.#path, constants.O_RDONLY | constants.O_NONBLOCK);
     try {
       this.input = openSync(this.#path, constants.O_WRONLY);
     } catch (error) {
@@ -119,9 +127,10 @@ export class Pipe {
     const reader = this.#reader;
     this.#isFinished = true;
     const unused = reader?.destroyed ? reader.readableEnded : drain(this.#output, this.sink);
+    const staysOpen = unused && !reader && this.free.length < 2 * BATCH;
     if (reader) reader.destroy();
-    else closeSync(this.#output);
-    if (unused) this.freeNames.push(this.name);
+    else if (!staysOpen) closeSync(this.#output);
+    if (unused) this.free.push({ name: this.name, output: staysOpen ? this.#output : undefined });
     else rmSync(this.#path, { force: true });
   }
 

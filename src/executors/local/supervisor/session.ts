@@ -17,7 +17,9 @@ export function serve(socket: Socket, tasks: Tasks): void {
     warn: (taskId, signal) => tasks.warn(taskId, signal),
     silence: (taskId) => tasks.silenceOf(taskId),
     measure: (taskIds) => tasks.measure(taskIds),
-    forget: (taskId) => tasks.forget(taskId),
+    forget: (...taskIds) => {
+      for (const id of taskIds) tasks.forget(id);
+    },
     purge: (jobId) => tasks.purge(jobId),
     freePort: () => tasks.ports.pick(),
     awaitOutput: (task, size) => tasks.awaitOutput(task, size),
