@@ -1,13 +1,14 @@
 // The import rules of docs/architecture.md.
 
 /** Each module of src/, and what of ours it may import. */
+const STEPS = "runtime/steps\\.ts$";
 const CONTRACT = "executors/(contract|declared|pods|registry)\\.ts$";
 const BLOB_STORE = "blobs/blob-store\\.ts$";
 const CONTROL = "control/index\\.ts$";
 const modules = {
   model: [],
   runtime: [],
-  scheduler: ["model/"],
+  scheduler: ["model/", STEPS],
   store: ["model/", "runtime/"],
   auth: ["model/", "runtime/", "store/"],
   kube: ["runtime/"],
@@ -28,7 +29,7 @@ const modules = {
     CONTROL,
     "federation/",
   ],
-  simulator: ["model/", "scheduler/", "formats/"],
+  simulator: ["model/", "scheduler/", "formats/", STEPS],
   client: ["model/", "runtime/"],
   home: ["model/", "runtime/"],
   slurm: ["model/", "runtime/", "client/", "formats/(source|text)\\.ts$"],

@@ -3,7 +3,7 @@ import { Sessions } from "../auth/sessions.ts";
 import { Tokens } from "../auth/tokens.ts";
 import type { ExecutorRegistry } from "../executors/registry.ts";
 import { jobIds } from "../runtime/job-ids.ts";
-import type { Steps } from "../runtime/slices.ts";
+import type { Steps } from "../runtime/steps.ts";
 import { Scheduler } from "../scheduler/scheduler.ts";
 import type { Allocation } from "../scheduler/types.ts";
 import type { Collections } from "../store/collections.ts";

@@ -1,5 +1,5 @@
 import type { MusterError } from "../model/errors.ts";
-import type { Steps } from "../runtime/slices.ts";
+import type { Steps } from "../runtime/steps.ts";
 import type { StoredState } from "../store/store.ts";
 import { Assembly, type ControlOptions, type ControlParts } from "./assemble.ts";
 import { loseContact, Retention } from "./loop/index.ts";

@@ -16,7 +16,7 @@ import type { Item } from "../model/schemas/manifest.ts";
 import type { Applied } from "../model/schemas/requests.ts";
 import { quote, suggest } from "../model/wording.ts";
 import { digestOf } from "../runtime/digest.ts";
-import { mapInSteps } from "../runtime/slices.ts";
+import { mapInSteps } from "../runtime/steps.ts";
 import type { OwnData } from "./data/own-data.ts";
 import type { Links } from "./links/links.ts";
 

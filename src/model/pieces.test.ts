@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { digestOf, digestOfTexts, withSortedKeys } from "../runtime/digest.ts";
-import { atOnce } from "../runtime/slices.ts";
+import { atOnce } from "../runtime/steps.ts";
 import { footprintOf } from "./footprint.ts";
 import { measureJson } from "./json.ts";
 import { parseInSteps } from "./parse-in-steps.ts";

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { atOnce, mapInSteps, type Steps } from "./slices.ts";
+import { atOnce, mapInSteps, type Steps } from "./steps.ts";
 
 /** The same for values that differ only in the order of their keys. */
 export function digestOf(value: unknown): string {

@@ -1,9 +1,7 @@
 import { type Clock, sleep } from "./clock.ts";
+import type { Steps } from "./steps.ts";
 
 const USUAL_SLICE_MS = 10;
-
-/** Work that may be paused wherever it yields. */
-export type Steps<Result = void> = Generator<void, Result, void>;
 
 /** Tells long work when to let pending I/O be handled. */
 export class Slice {
@@ -32,34 +30,4 @@ export async function inSlices<Result>(clock: Clock, steps: Steps<Result>): Prom
     if (step.done) return step.value;
     if (slice.isOver) await slice.next();
   }
-}
-
-/** Takes all the steps now, for a caller that knows them to be few. */
-export function atOnce<Result>(steps: Steps<Result>): Result {
-  for (;;) {
-    const step = steps.next();
-    if (step.done) return step.value;
-  }
-}
-
-/** Like `map`, with a step for each item. */
-export function* mapInSteps<Item, Result>(items: Iterable<Item>, work: (item: Item) => Result): Steps<Result[]> {
-  const results: Result[] = [];
-  for (const item of items) {
-    results.push(work(item));
-    yield;
-  }
-  return results;
-}
-
-/** Adds to the last of the steps. */
-export function* endingWith<Result>(steps: Steps<Result>, finish: (result: Result) => void): Steps<Result> {
-  const result = yield* steps;
-  finish(result);
-  return result;
-}
-
-/** Takes no further step once the signal has aborted. */
-export function* untilAborted(signal: AbortSignal, steps: Steps): Steps {
-  while (!signal.aborted && !steps.next().done) yield;
 }

@@ -1,6 +1,7 @@
 import { type Amounts, NOTHING } from "../model/resources.ts";
 import type { StorageOffer } from "../model/storage.ts";
 import type { TopologyLevel } from "../model/topology.ts";
+import type { Steps } from "../runtime/steps.ts";
 import { Reserver } from "./backfill/reserver.ts";
 import { bookingsOn } from "./bookings.ts";
 import { reportBudgets } from "./budgets/report.ts";
@@ -18,7 +19,6 @@ import { nodeGroupsOn } from "./running/node-groups.ts";
 import { jobOf } from "./running/run.ts";
 import { CREDIT, State } from "./state.ts";
 import { vectorOf } from "./structures/vector.ts";
-import type { Work } from "./structures/work.ts";
 import { tenureOf } from "./tenure.ts";
 import type * as types from "./types.ts";
 
@@ -269,12 +269,12 @@ export class Scheduler implements SchedulerCalls {
    * Sums up what runs and waits, for rough estimates. The scheduler may be used at any pause in this work, as in that of
    * `project`, `prospects` and `forecast`.
    */
-  survey(): Work {
+  survey(): Steps {
     return this.#explainer.estimator.survey();
   }
 
   /** Plays the future until all waiting jobs have started, or only the one, unless there is too much to copy. */
-  project(job?: string): Work {
+  project(job?: string): Steps {
     return this.#explainer.estimator.project(job);
   }
 
@@ -282,7 +282,7 @@ export class Scheduler implements SchedulerCalls {
    * Says what is ahead of a demand, when it should start, and what would help. The demand need not have been set. With
    * `isThorough`, it is tried on snapshots, if there is not too much to copy.
    */
-  prospects(demand: types.Demand, isThorough = true): Work<types.Prospects> {
+  prospects(demand: types.Demand, isThorough = true): Steps<types.Prospects> {
     return this.#explainer.prospects(demand, isThorough);
   }
 
@@ -296,7 +296,7 @@ export class Scheduler implements SchedulerCalls {
    * Says whether the demand could start on each of its clusters, and changes nothing. Without `isThorough`, which takes
    * a snapshot, it overlooks reservations that are not made yet.
    */
-  *forecast(demand: types.Demand, isThorough = true): Work<types.ClusterForecast[]> {
+  *forecast(demand: types.Demand, isThorough = true): Steps<types.ClusterForecast[]> {
     const forecasts: types.ClusterForecast[] = [];
     for (const cluster of demand.clusters) {
       const there = { ...demand, clusters: [cluster] };

@@ -1,8 +1,8 @@
 // How far the estimates that jobs were given when they arrived were from their real starts.
 
+import { atOnce } from "../runtime/steps.ts";
 import type { Scheduler } from "../scheduler/scheduler.ts";
 import { order } from "../scheduler/structures/sorted.ts";
-import { finish } from "../scheduler/structures/work.ts";
 
 /** A projection of up to this many nodes, tasks and jobs is cheap. */
 const CHEAP = 50;
@@ -60,8 +60,8 @@ export class EstimateSampler {
     this.#due += chance;
     if (this.#due < 1) return;
     this.#due--;
-    finish(scheduler.project(job));
-    if (scheduler.estimate(job)?.isRough) finish(scheduler.survey());
+    atOnce(scheduler.project(job));
+    if (scheduler.estimate(job)?.isRough) atOnce(scheduler.survey());
     const { atMs = Infinity, likelyMs = Infinity } = scheduler.estimate(job) ?? {};
     this.#told.set(job, { askedMs: nowMs, byLimitsMs: atMs, likelyMs, weight: 1 / chance });
   }

@@ -3,7 +3,7 @@ import { backoffMs } from "../runtime/backoff.ts";
 import { type Cancel, type Clock, sleep } from "../runtime/clock.ts";
 import { isDiskFull } from "../runtime/disk.ts";
 import type { Logger } from "../runtime/logger.ts";
-import type { Steps } from "../runtime/slices.ts";
+import type { Steps } from "../runtime/steps.ts";
 import { Changes } from "./changes.ts";
 import { LongChanges } from "./long-changes.ts";
 import type { EventRecord } from "./records.ts";

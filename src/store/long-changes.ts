@@ -1,5 +1,6 @@
 import { type Clock, sleep } from "../runtime/clock.ts";
-import { Slice, type Steps } from "../runtime/slices.ts";
+import { Slice } from "../runtime/slices.ts";
+import type { Steps } from "../runtime/steps.ts";
 
 /**
  * Makes changes that are too long for one stretch of the event loop, one at a time. Between two slices of one, requests

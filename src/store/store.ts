@@ -1,7 +1,8 @@
 import type { CompiledQuery } from "kysely";
 import { MusterError } from "../model/errors.ts";
 import { systemClock } from "../runtime/clock.ts";
-import { Slice, type Steps } from "../runtime/slices.ts";
+import { Slice } from "../runtime/slices.ts";
+import type { Steps } from "../runtime/steps.ts";
 import type { Keyring } from "./callers.ts";
 import { encryptClearCallers } from "./callers-migration.ts";
 import { type Changes, queriesFor } from "./changes.ts";

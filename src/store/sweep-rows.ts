@@ -3,7 +3,7 @@
 import type { CompiledQuery } from "kysely";
 import type { Parameters } from "../model/sweep/placeholders.ts";
 import { Sweep, type SweepRows } from "../model/sweep/sweep.ts";
-import { mapInSteps, type Steps } from "../runtime/slices.ts";
+import { mapInSteps, type Steps } from "../runtime/steps.ts";
 import { BulkWrite } from "./bulk-write.ts";
 import { rowsOf, type Source } from "./pace.ts";
 import type { StoredJob } from "./records.ts";

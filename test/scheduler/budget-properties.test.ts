@@ -2,9 +2,9 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { lineage } from "../../src/model/queue-path.ts";
 import { toAmounts } from "../../src/model/resources.ts";
+import { atOnce } from "../../src/runtime/steps.ts";
 import { policyOf } from "../../src/scheduler/policy.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
-import { finish } from "../../src/scheduler/structures/work.ts";
 import { estimateOf } from "./estimates.ts";
 
 const [MINUTE, HOUR] = [60_000, 3_600_000];
@@ -140,7 +140,7 @@ it("starts nothing past a budget that waits, lets no borrower preempt, counts ex
     const world = new World(specs, 4);
     for (const each of all) {
       world.submit(each);
-      finish(world.scheduler.project());
+      atOnce(world.scheduler.project());
       for (const [queue, { budgets }] of world.policies) {
         for (const [at, { sinceMs, holders }] of world.scheduler.budgetUsage(queue, 10).entries()) {
           for (const { user, usedHours } of holders)

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { toAmounts } from "../../src/model/resources.ts";
+import { atOnce } from "../../src/runtime/steps.ts";
 import { RunHistory } from "../../src/scheduler/running/run-history.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
-import { finish } from "../../src/scheduler/structures/work.ts";
 import { seeded } from "../../src/simulator/random.ts";
 
 const [MINUTE, HOUR] = [60_000, 3_600_000];
@@ -94,8 +94,8 @@ describe("with a backlog that is too long to play", () => {
     const site = new Site(40, queues);
     const jobs = site.submit(LONG, fields);
     site.pass();
-    finish(site.scheduler.survey());
-    finish(site.scheduler.project());
+    atOnce(site.scheduler.survey());
+    atOnce(site.scheduler.project());
     const asked = jobs.filter((job, at) => at % 31 === 0 && !site.starts.has(job));
     const estimates = asked.map((job) => site.scheduler.estimate(job));
     while (site.step());
@@ -110,12 +110,12 @@ describe("with a backlog that is too long to play", () => {
     const site = new Site(40);
     site.submit(LONG, () => ({ cpu: 7, user: "busy" }));
     site.pass();
-    finish(site.scheduler.survey());
+    atOnce(site.scheduler.survey());
     const [last, light, nowhere] = site.submit(3, pick({ user: "busy" }, { user: "light" }, { clusters: ["closed"] }));
     expect(site.scheduler.estimate(last)).toMatchObject({ atMs: 80 * HOUR, isRough: true });
     expect(site.scheduler.estimate(light).atMs).toBe(HOUR);
     expect(site.scheduler.estimate(nowhere)).toMatchObject({ atMs: undefined, unknown: "noEnd" });
-    const tried = (fields) => finish(site.scheduler.prospects(site.demand({ user: "busy", ...fields })));
+    const tried = (fields) => atOnce(site.scheduler.prospects(site.demand({ user: "busy", ...fields })));
     expect(tried({ cpu: 1 }).estimate.atMs).toBe(0);
     expect(tried({ priority: 1 })).toMatchObject({
       estimate: { atMs: 0 },

@@ -1,8 +1,8 @@
-import { finish } from "../../src/scheduler/structures/work.ts";
+import { atOnce } from "../../src/runtime/steps.ts";
 
 export function renewEstimates(scheduler, job?: string) {
-  finish(scheduler.survey());
-  finish(scheduler.project(job));
+  atOnce(scheduler.survey());
+  atOnce(scheduler.project(job));
 }
 
 /** The job's estimate, worked out afresh. */
@@ -13,5 +13,5 @@ export function estimateOf(scheduler, job: string) {
 
 export function prospectsOf(scheduler, job: string) {
   renewEstimates(scheduler);
-  return finish(scheduler.prospects(scheduler.demandOf(job)));
+  return atOnce(scheduler.prospects(scheduler.demandOf(job)));
 }

@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { addTo, covers } from "../../src/model/resources.ts";
+import { atOnce } from "../../src/runtime/steps.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
-import { finish } from "../../src/scheduler/structures/work.ts";
 import { estimateOf } from "./estimates.ts";
 
 const QUEUES = ["a", "a.x", "a.y", "b", "c"];
@@ -207,7 +207,7 @@ it("starts a job no later than its reservation said, if nothing more urgent come
     const promised = new Map();
     const watch = () => {
       site.tick(runMs);
-      finish(site.scheduler.project());
+      atOnce(site.scheduler.project());
       for (const [id, { hasStarted }] of site.jobs) {
         if (hasStarted) continue;
         const { atMs, isReserved } = site.scheduler.estimate(id);
@@ -234,7 +234,7 @@ it("says in a dry run that a job would start now just when it then does", () => 
   const property = fc.property(anyNodes, anyPolicies, anyTimedJobs, (nodes, policies, jobs) => {
     const site = new Site(nodes, policies);
     for (const job of jobs) {
-      const [{ fits }] = finish(site.scheduler.forecast(site.demandFor(job)));
+      const [{ fits }] = atOnce(site.scheduler.forecast(site.demandFor(job)));
       const before = site.evictions;
       const submitted = site.submit(job);
       site.settle();

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { addTo, covers } from "../../src/model/resources.ts";
+import { atOnce } from "../../src/runtime/steps.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
-import { finish } from "../../src/scheduler/structures/work.ts";
 import { CLUSTERS, history, NODES, QUEUES } from "./histories.ts";
 
 /** Tells a scheduler of each change, and keeps its own plain record of them to check it against. */
@@ -240,7 +240,7 @@ it.each([
     // A forecast shares nothing between jobs, so this would catch two that wrongly share an equivalence class.
     const unlimited = [...world.demands.values()].filter(({ parallelism }) => parallelism === undefined);
     expect(
-      unlimited.flatMap((demand) => finish(fresh.forecast(demand, false))).filter(({ fits }) => fits === "now"),
+      unlimited.flatMap((demand) => atOnce(fresh.forecast(demand, false))).filter(({ fits }) => fits === "now"),
     ).toEqual([]);
   };
   fc.assert(
@@ -253,15 +253,15 @@ it("decides the same whether or not it is asked questions", () => {
   const askQuestions = ({ scheduler, demands }) => {
     for (const demand of demands.values()) {
       scheduler.explain(demand.job);
-      finish(scheduler.forecast(demand, false));
-      finish(scheduler.prospects(demand, false));
+      atOnce(scheduler.forecast(demand, false));
+      atOnce(scheduler.prospects(demand, false));
     }
     // These calls take a snapshot, so they are made for only one demand.
     for (const demand of [...demands.values()].slice(-1)) {
-      finish(scheduler.forecast(demand));
-      finish(scheduler.survey());
-      finish(scheduler.project());
-      finish(scheduler.prospects(demand));
+      atOnce(scheduler.forecast(demand));
+      atOnce(scheduler.survey());
+      atOnce(scheduler.project());
+      atOnce(scheduler.prospects(demand));
     }
   };
   const property = fc.property(history(true), (changes) => {

@@ -5,9 +5,9 @@ import { podNeeds } from "../../src/executors/kubernetes/needs/index.ts";
 import { formatDuration, parseDuration } from "../../src/model/duration.ts";
 import { showAmount, toAmounts } from "../../src/model/resources.ts";
 import { queueManifest } from "../../src/model/schemas/queue.ts";
+import { atOnce } from "../../src/runtime/steps.ts";
 import { policyOf, rootPolicyOf } from "../../src/scheduler/policy.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
-import { finish } from "../../src/scheduler/structures/work.ts";
 import { claimOf, classOf, DRIVER, sliceOf } from "../harness/kube/devices.ts";
 import { ClusterObjects, GPU } from "./cluster.ts";
 import { prospectsOf } from "./estimates.ts";
@@ -181,7 +181,7 @@ export class Session {
   }
 
   /** Ends the job's oldest tasks, or all that run. */
-  finish(job, { tasks }) {
+  atOnce(job, { tasks }) {
     const ending = this.#allocations.filter((allocation) => allocation.job === job).slice(0, tasks);
     for (const allocation of ending) this.#scheduler.release(allocation);
     this.#allocations = this.#allocations.filter((allocation) => !ending.includes(allocation));
@@ -243,7 +243,7 @@ export class Session {
   }
 
   forecast(_, fields) {
-    const forecasts = finish(this.#scheduler.forecast(this.#demand("", fields)));
+    const forecasts = atOnce(this.#scheduler.forecast(this.#demand("", fields)));
     return forecasts.map(({ cluster, fits, reason, message }) => `${cluster}: ${fits} (${reason}: ${message})`);
   }
 

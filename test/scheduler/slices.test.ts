@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { toAmounts } from "../../src/model/resources.ts";
+import { atOnce } from "../../src/runtime/steps.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
-import { finish } from "../../src/scheduler/structures/work.ts";
 import { prospectsOf } from "./estimates.ts";
 
 function demand(job, count, { isSlice = false, priority = 0 } = {}) {
@@ -30,7 +30,7 @@ test.each([
 });
 
 test("a dry run does not count slices of a placeholder as tasks", () => {
-  const [forecast] = finish(
+  const [forecast] = atOnce(
     running(demand("first", 3, { isSlice: true })).forecast(demand("second", 1, { priority: 1 })),
   );
   expect(forecast.message).toBe("needs 1 cpu; it would displace room that is held for pods to come");

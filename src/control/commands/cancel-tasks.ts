@@ -6,7 +6,7 @@ import { entriesOf, type IndexRange, includes, merged, parseRange, shared, sizeO
 import { isEndingState } from "../../model/lifecycles/job.ts";
 import type { JobSpec } from "../../model/schemas/job.ts";
 import { list, plural, quote } from "../../model/wording.ts";
-import type { Steps } from "../../runtime/slices.ts";
+import type { Steps } from "../../runtime/steps.ts";
 import type { StoredJob } from "../../store/records.ts";
 import {
   allIndexes,

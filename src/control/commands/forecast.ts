@@ -2,8 +2,8 @@ import type { Actor } from "../../auth/actor.ts";
 import type { QueueSpec } from "../../model/schemas/queue.ts";
 import type { Forecast } from "../../model/schemas/requests.ts";
 import { list } from "../../model/wording.ts";
-import { Slice, type Steps } from "../../runtime/slices.ts";
-import { eachStep, type Work } from "../../scheduler/structures/work.ts";
+import { Slice } from "../../runtime/slices.ts";
+import { eachStep, type Steps } from "../../runtime/steps.ts";
 import type { LiveCluster } from "../clusters/index.ts";
 import {
   demandOf,
@@ -44,9 +44,9 @@ export async function forecast(deps: ForecastDeps, actor: Actor, { items }: Subm
   const predecessors = await findPredecessors(deps, actor, items);
   const { planned, queues } = await deps.committer.longChanges.make(plan(deps, items, { actor, predecessors }));
   const [untilMs, slice] = [deps.clock.now() + PATIENCE_MS, new Slice(deps.clock)];
-  const answer = async <Result>(ask: (isThorough: boolean) => Work<Result>, position: number): Promise<Result> => {
+  const answer = async <Result>(ask: (isThorough: boolean) => Steps<Result>, position: number): Promise<Result> => {
     if (slice.isOver) await slice.next();
-    const withQueues = (isThorough: boolean): Work<Result> =>
+    const withQueues = (isThorough: boolean): Steps<Result> =>
       eachStep(ask(isThorough), (step) => deps.queues.tryWith(queues, step));
     return deps.forecaster.answer(withQueues, position < MOST_THOROUGH ? untilMs : 0);
   };
@@ -83,7 +83,7 @@ function* prospects(
   outlooks: readonly Outlook[],
   position: number,
   isThorough: boolean,
-): Work<ProspectsView> {
+): Steps<ProspectsView> {
   if (job.spec.groups.length > 0 && outlooks.every(({ fits }) => fits === "never")) return noProspects("never");
   const awaited = outlooks.map(({ reason = "" }) => AWAITED[reason]).find(Boolean);
   if (awaited && demandOf(deps.clusters, job, false).clusters.length === 0)
@@ -94,7 +94,7 @@ function* prospects(
   return yield* prospectsOf(deps, demandOf(deps.clusters, job, !job.isArray), isThorough);
 }
 
-function* outlooksOf(deps: ForecastDeps, job: LiveJob, isThorough: boolean): Work<Forecast["clusters"]> {
+function* outlooksOf(deps: ForecastDeps, job: LiveJob, isThorough: boolean): Steps<Forecast["clusters"]> {
   const found: Forecast["clusters"] = [];
   for (const cluster of job.spec.groups.length > 0 ? deps.clusters.all() : []) {
     found.push({ cluster: cluster.name, ...(yield* outlook(deps, job, cluster, isThorough)) });
@@ -103,7 +103,7 @@ function* outlooksOf(deps: ForecastDeps, job: LiveJob, isThorough: boolean): Wor
   return found;
 }
 
-function* outlook(deps: ForecastDeps, job: LiveJob, cluster: LiveCluster, isThorough: boolean): Work<Outlook> {
+function* outlook(deps: ForecastDeps, job: LiveJob, cluster: LiveCluster, isThorough: boolean): Steps<Outlook> {
   const { catalog } = deps.clusters;
   const allowed = catalog.clustersFor(job.definition);
   if (!allowed.includes(cluster.name)) {
@@ -128,8 +128,8 @@ function* outlook(deps: ForecastDeps, job: LiveJob, cluster: LiveCluster, isThor
   return { fits: isCertain ? "later" : "never", ...why };
 }
 
-function* fitOn(deps: ForecastDeps, job: LiveJob, cluster: string, isThorough: boolean): Work<Outlook> {
-  function* fit(whole: boolean): Work<Outlook> {
+function* fitOn(deps: ForecastDeps, job: LiveJob, cluster: string, isThorough: boolean): Steps<Outlook> {
+  function* fit(whole: boolean): Steps<Outlook> {
     const demand = { ...demandOf(deps.clusters, job, whole), clusters: [cluster] };
     const [found] = yield* deps.scheduler.forecast(demand, isThorough);
     if (!found) throw new Error(`the scheduler has no forecast for ${cluster}`);

@@ -1,6 +1,6 @@
 import type { ValidManifest } from "../../model/schemas/manifest.ts";
 import type { Applied } from "../../model/schemas/requests.ts";
-import { mapInSteps, type Steps } from "../../runtime/slices.ts";
+import { mapInSteps, type Steps } from "../../runtime/steps.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { changedFields } from "../access/index.ts";
 import type { Catalog } from "../clusters/index.ts";

@@ -2,7 +2,7 @@ import type { Actor } from "../../auth/actor.ts";
 import type { Audit } from "../../auth/audit.ts";
 import type { Caller, ValidJob } from "../../model/schemas/job.ts";
 import type { Item } from "../../model/schemas/manifest.ts";
-import type { Steps } from "../../runtime/slices.ts";
+import type { Steps } from "../../runtime/steps.ts";
 import type { StoredJob } from "../../store/records.ts";
 import type { Files } from "../files/index.ts";
 import { type Attachments, type JobLookup, keptCaller, type LiveJob, type Queues } from "../jobs/index.ts";

@@ -1,7 +1,7 @@
 import { plainActor } from "../../auth/actor.ts";
 import { MusterError } from "../../model/errors.ts";
 import type { ValidJob } from "../../model/schemas/job.ts";
-import { atOnce } from "../../runtime/slices.ts";
+import { atOnce } from "../../runtime/steps.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { killJob } from "../jobs/index.ts";
 import { createJobs, type Predecessors, planJobs, planJobUpdate } from "../planning/index.ts";

@@ -1,7 +1,7 @@
 import { plainActor } from "../../auth/actor.ts";
 import { MusterError } from "../../model/errors.ts";
 import type { ValidSwarm } from "../../model/schemas/swarm.ts";
-import { atOnce } from "../../runtime/slices.ts";
+import { atOnce } from "../../runtime/steps.ts";
 import type { LiveJob } from "../jobs/index.ts";
 import { createJobs, type Predecessors, planJobs } from "../planning/index.ts";
 import {

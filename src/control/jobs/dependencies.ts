@@ -1,7 +1,7 @@
 import { type JobState, jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { Dependency } from "../../model/schemas/job.ts";
 import { list } from "../../model/wording.ts";
-import type { Steps } from "../../runtime/slices.ts";
+import type { Steps } from "../../runtime/steps.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import type { JobRecord } from "../../store/records.ts";
 import type { Jobs } from "./jobs.ts";

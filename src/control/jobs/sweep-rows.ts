@@ -3,7 +3,7 @@ import { jsonPieces } from "../../model/pieces.ts";
 import type { JobSpec } from "../../model/schemas/job.ts";
 import type { SweepRows } from "../../model/sweep/sweep.ts";
 import { digestOfTexts } from "../../runtime/digest.ts";
-import { atOnce, type Steps } from "../../runtime/slices.ts";
+import { atOnce, type Steps } from "../../runtime/steps.ts";
 
 const digests = new WeakMap<readonly unknown[], string>();
 

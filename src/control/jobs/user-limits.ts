@@ -2,7 +2,7 @@ import { MusterError } from "../../model/errors.ts";
 import { showBytes } from "../../model/files.ts";
 import { footprintOf } from "../../model/footprint.ts";
 import { plural } from "../../model/wording.ts";
-import { mapInSteps, type Steps } from "../../runtime/slices.ts";
+import { mapInSteps, type Steps } from "../../runtime/steps.ts";
 import type { Collections } from "../../store/collections.ts";
 import type { JobRecord } from "../../store/records.ts";
 import { STORED_SIZES } from "../../store/stored-sizes.ts";

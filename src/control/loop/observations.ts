@@ -2,7 +2,7 @@
 
 import type { TaskEnd } from "../../executors/contract.ts";
 import { GPU } from "../../model/gpus.ts";
-import type { Steps } from "../../runtime/slices.ts";
+import type { Steps } from "../../runtime/steps.ts";
 import type { LiveCluster } from "../clusters/index.ts";
 import type { Files } from "../files/index.ts";
 import type { Quarantines } from "../health/index.ts";

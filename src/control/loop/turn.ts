@@ -1,6 +1,6 @@
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import { Alarms } from "../../runtime/alarms.ts";
-import type { Steps } from "../../runtime/slices.ts";
+import type { Steps } from "../../runtime/steps.ts";
 import type { Displacement, Eviction, Placement } from "../../scheduler/types.ts";
 import type { Budgets } from "../budgets/index.ts";
 import type { Catalog, Cleanups, Clusters } from "../clusters/index.ts";

@@ -8,7 +8,7 @@ import type { Item } from "../../model/schemas/manifest.ts";
 import type { LinkState } from "../../model/schemas/party.ts";
 import type { Applied } from "../../model/schemas/requests.ts";
 import type { SwarmPartyStatus } from "../../model/schemas/swarm.ts";
-import type { Steps } from "../../runtime/slices.ts";
+import type { Steps } from "../../runtime/steps.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import type { PartOrigin, PartRecord } from "../../store/joint-records.ts";
 import type { JobRecord } from "../../store/records.ts";

@@ -5,7 +5,7 @@ import type { ValidJob } from "../../model/schemas/job.ts";
 import type { Item } from "../../model/schemas/manifest.ts";
 import { SWARM_JOB_PREFIX } from "../../model/swarm-names.ts";
 import type { Clock } from "../../runtime/clock.ts";
-import { mapInSteps, type Steps } from "../../runtime/slices.ts";
+import { mapInSteps, type Steps } from "../../runtime/steps.ts";
 import type { JobDefinition } from "../../store/records.ts";
 import { checkPriority } from "../access/index.ts";
 import type { Catalog, Clusters } from "../clusters/index.ts";

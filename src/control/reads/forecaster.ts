@@ -1,8 +1,8 @@
 import { messageOf } from "../../model/errors.ts";
 import { sleep } from "../../runtime/clock.ts";
 import { Semaphore } from "../../runtime/semaphore.ts";
+import type { Steps } from "../../runtime/steps.ts";
 import { TokenBucket } from "../../runtime/token-bucket.ts";
-import type { Work } from "../../scheduler/structures/work.ts";
 import type { Age, Estimate, EstimatesState } from "../../scheduler/types.ts";
 import type { Kernel } from "../kernel/index.ts";
 
@@ -21,7 +21,7 @@ type Done<Result> = IteratorReturnResult<Result> | undefined;
 /** Work that is done again now and then, within its ration. */
 interface Renewal {
   readonly ration: TokenBucket;
-  readonly work: () => Work;
+  readonly work: () => Steps;
   underWay?: Promise<void>;
   tookMs?: number;
 }
@@ -83,7 +83,7 @@ export class Forecaster {
   }
 
   /** Answers a question thoroughly, on snapshots, if that can be afforded and is done by `untilMs`, or else quickly. */
-  async answer<Result>(ask: (isThorough: boolean) => Work<Result>, untilMs: number): Promise<Result> {
+  async answer<Result>(ask: (isThorough: boolean) => Steps<Result>, untilMs: number): Promise<Result> {
     const { clock, scheduler } = this.deps;
     const mayGoOn = (): boolean => clock.now() < untilMs && !this.#forTrials.isSpent;
     const tryIt = (): Promise<Done<Result>> => this.#inSlices(ask(true), this.#forTrials, mayGoOn);
@@ -131,7 +131,7 @@ export class Forecaster {
   }
 
   /** The first slice is done before this returns. It returns undefined if the work was given up. */
-  async #inSlices<Result>(work: Work<Result>, ration?: TokenBucket, mayGoOn = () => true): Promise<Done<Result>> {
+  async #inSlices<Result>(work: Steps<Result>, ration?: TokenBucket, mayGoOn = () => true): Promise<Done<Result>> {
     const { clock, scheduler } = this.deps;
     for (; mayGoOn(); await sleep(clock, 0)) {
       const beganMs = clock.now();

@@ -2,7 +2,7 @@ import type { Actor } from "../../auth/actor.ts";
 import { formatDuration, roughDuration } from "../../model/duration.ts";
 import type { Explanation, Forecast } from "../../model/schemas/requests.ts";
 import { toTime } from "../../model/time.ts";
-import type { Work } from "../../scheduler/structures/work.ts";
+import type { Steps } from "../../runtime/steps.ts";
 import type { Demand, Estimate } from "../../scheduler/types.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { visibilityOf } from "../access/index.ts";
@@ -62,7 +62,7 @@ export function noProspects(estimate: string): ProspectsView {
 }
 
 /** Other jobs are shown only by what anyone may see of them: that they exist, whose they are, and their time limits. */
-export function* prospectsOf(deps: ProspectDeps, demand: Demand, isThorough: boolean): Work<ProspectsView> {
+export function* prospectsOf(deps: ProspectDeps, demand: Demand, isThorough: boolean): Steps<ProspectsView> {
   const { ahead, inTheWay, estimate, advice } = yield* deps.scheduler.prospects(demand, isThorough);
   const named = (job: string): ProspectsView["ahead"]["jobs"] => {
     const record = deps.jobs.get(job)?.record;

@@ -1,10 +1,10 @@
+import type { Steps } from "../../runtime/steps.ts";
 import type { QueueEntry } from "../backlog/equivalence-class.ts";
 import type { PendingDemand } from "../demands.ts";
 import type { Internals } from "../explain/openings.ts";
 import { budgetBarOn } from "../explain/over-budget.ts";
 import { canBeCopied, capture, isSmall, type SchedulerSnapshot } from "../explain/snapshot.ts";
 import { jobOf, type RunningTask } from "../running/run.ts";
-import type { Work } from "../structures/work.ts";
 import type { Age, Demand, Estimate, EstimatesState } from "../types.ts";
 import { inTheWayOf, soonestFit } from "./in-the-way.ts";
 import { type Lengths, likelyLengths, TO_THE_LIMIT } from "./lengths.ts";
@@ -77,13 +77,13 @@ export class Estimator {
     };
   }
 
-  *survey(): Work {
+  *survey(): Steps {
     const [now, waiting, lengths] = [this.#now(), this.real.demands.waiting.size, this.#lengths()];
     const survey = yield* Survey.of(this.real, [lengths.byLimits, lengths.likely ?? []].flat());
     this.#surveyed = { ...now, waiting, survey, lengths, soonest: new Map() };
   }
 
-  *project(job?: string): Work {
+  *project(job?: string): Steps {
     const { demands } = this.real;
     const now = this.#now();
     this.#played = yield* this.#play(job === undefined ? demands.waiting.values() : demands.of(job));
@@ -91,7 +91,7 @@ export class Estimator {
   }
 
   /** Projects the start of a demand that has not been set. Returns undefined if there is too much to copy. */
-  playWith(demand: Demand): Work<Played | undefined> {
+  playWith(demand: Demand): Steps<Played | undefined> {
     return this.#play([{ demand }], demand);
   }
 
@@ -178,13 +178,13 @@ export class Estimator {
     return bar?.effect === "held" ? bar.untilMs : undefined;
   }
 
-  *#play(wanted: Iterable<{ readonly demand: Demand }>, extra?: Demand): Work<Played | undefined> {
+  *#play(wanted: Iterable<{ readonly demand: Demand }>, extra?: Demand): Steps<Played | undefined> {
     if (!canBeCopied(this.real)) return undefined;
     const [{ atMs }, { byLimits, likely }] = [this.#now(), this.#lengths()];
     const copy = capture(this.real, this.newSnapshot);
     const demands = [...wanted].map(({ demand }) => demand);
     const priorities = new Map(demands.map(({ job, priority }) => [job, priority]));
-    function* play(lengths: Lengths): Work<Projection> {
+    function* play(lengths: Lengths): Steps<Projection> {
       const snapshot = yield* copy();
       if (extra) snapshot.scheduler.setDemand(extra);
       return yield* project(snapshot, lengths, new Set(demands.map(jobOf)));

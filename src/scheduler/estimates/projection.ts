@@ -1,7 +1,7 @@
+import { forEachInSteps, type Steps } from "../../runtime/steps.ts";
 import { type SchedulerSnapshot, STEPS_PER_PASS } from "../explain/snapshot.ts";
 import type { RunningTask } from "../running/run.ts";
 import { Heap } from "../structures/heap.ts";
-import { forEach, type Work } from "../structures/work.ts";
 import type { Allocation, Demand, Eviction, JobTerms, NodeAllocation } from "../types.ts";
 import type { Lengths } from "./lengths.ts";
 
@@ -29,7 +29,7 @@ interface End {
 }
 
 /** Plays the future on a snapshot until these jobs have started. Nothing more comes, and tasks have these lengths. */
-export function* project(snapshot: SchedulerSnapshot, lengths: Lengths, jobs: ReadonlySet<string>): Work<Projection> {
+export function* project(snapshot: SchedulerSnapshot, lengths: Lengths, jobs: ReadonlySet<string>): Steps<Projection> {
   const { scheduler, state } = snapshot;
   const { runs, idle } = state.running;
   const starts = new Map<string, Start>();
@@ -51,7 +51,7 @@ export function* project(snapshot: SchedulerSnapshot, lengths: Lengths, jobs: Re
     steps += STEPS_PER_RELEASE;
   };
   state.running.markOverdue(state.nowMs).forEach(({ node }) => void state.report({ type: "taskRetimed", node }));
-  yield* forEach(runs.keys(), noteEnd);
+  yield* forEachInSteps(runs.keys(), noteEnd);
 
   let steps = 0;
   while (starts.size < jobs.size) {
@@ -78,7 +78,7 @@ export function* project(snapshot: SchedulerSnapshot, lengths: Lengths, jobs: Re
     const nextMs = Math.min(ends.first?.atMs ?? Infinity, wakeAtMs);
     if (nextMs === Infinity) break;
     scheduler.setTime(nextMs);
-    yield* forEach(takeDue(ends, state.nowMs), release);
+    yield* forEachInSteps(takeDue(ends, state.nowMs), release);
   }
   return { starts, neverGrow, cutAtMs: undefined };
 }

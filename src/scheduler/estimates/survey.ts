@@ -1,5 +1,6 @@
 // Rough estimates, for a backlog that is too long to play, and for jobs that came after the last projection.
 
+import { forEachInSteps, type Steps, sortInSteps } from "../../runtime/steps.ts";
 import type { AccountBacklog } from "../backlog/account-backlog.ts";
 import { compareEntries, type QueueEntry } from "../backlog/equivalence-class.ts";
 import type { PendingDemand } from "../demands.ts";
@@ -10,7 +11,6 @@ import type { RunningTask } from "../running/run.ts";
 import type { State } from "../state.ts";
 import { order } from "../structures/sorted.ts";
 import { vectorOf } from "../structures/vector.ts";
-import { forEach, sorted, type Work } from "../structures/work.ts";
 import { type Lane, laneKeyOf, laneOf } from "./lanes.ts";
 import type { Lengths } from "./lengths.ts";
 import { Load, Supply } from "./supply.ts";
@@ -37,15 +37,15 @@ export class Survey {
   ) {}
 
   /** Each user's jobs in a queue are read at one moment, which is enough for sums. */
-  static *of({ state, demands }: Internals, kinds: readonly Lengths[]): Work<Survey> {
+  static *of({ state, demands }: Internals, kinds: readonly Lengths[]): Steps<Survey> {
     const { backlog, queues, reservations, running, nowMs } = state;
     const survey = new Survey(state, nowMs);
     const runs = [...running.runs.values()];
     const ends = new Map<Lengths, End[]>();
     for (const lengths of kinds) {
       const unsorted: End[] = [];
-      yield* forEach(runs, (run) => unsorted.push({ run, endMs: lengths.endOf(run, nowMs) }));
-      ends.set(lengths, yield* sorted(unsorted, (a, b) => order(a.endMs, b.endMs)));
+      yield* forEachInSteps(runs, (run) => unsorted.push({ run, endMs: lengths.endOf(run, nowMs) }));
+      ends.set(lengths, yield* sortInSteps(unsorted, (a, b) => order(a.endMs, b.endMs)));
     }
     const reserved = new Map<AccountBacklog, QueueEntry[]>();
     for (const entry of reservations.byEntry.keys()) {
@@ -56,7 +56,7 @@ export class Survey {
     let count = 0;
     for (const ofAccount of accounts) {
       const entries = ofAccount.entries().concat(reserved.get(ofAccount)?.filter(({ isReserved }) => isReserved) ?? []);
-      for (const entry of yield* sorted(entries, compareEntries)) {
+      for (const entry of yield* sortInSteps(entries, compareEntries)) {
         if (++count % JOBS_BETWEEN_PAUSES === 0) yield;
         const pending = demands.waiting.get(entry.terms.job);
         if (pending?.entries[0] !== entry || entry.isBorrower) continue;
@@ -98,7 +98,7 @@ export class Survey {
     return found || this.#traffic.size < MOST_LANES_BY_RULES ? found : this.#traffic.get(laneKeyOf(requests, false));
   }
 
-  *#addLane({ step: { requests } }: QueueEntry, ends: ReadonlyMap<Lengths, End[]>): Work<Map<Lengths, Traffic>> {
+  *#addLane({ step: { requests } }: QueueEntry, ends: ReadonlyMap<Lengths, End[]>): Steps<Map<Lengths, Traffic>> {
     const byLengths = new Map<Lengths, Traffic>();
     if (this.#traffic.size >= MOST_LANES) return byLengths;
     const mindsRules = this.#traffic.size < MOST_LANES_BY_RULES;
@@ -107,7 +107,7 @@ export class Survey {
     for (const [lengths, soonestFirst] of ends) {
       const traffic = new Traffic(lane, this.state.scale.capacity);
       byLengths.set(lengths, traffic);
-      yield* forEach(soonestFirst, ({ run, endMs }) => traffic.addRunning(run, endMs));
+      yield* forEachInSteps(soonestFirst, ({ run, endMs }) => traffic.addRunning(run, endMs));
     }
     return byLengths;
   }

@@ -3,11 +3,11 @@ import { GPU } from "../../model/gpus.ts";
 import { isBytes, UNIT } from "../../model/quantity.ts";
 import { showAmount } from "../../model/resources.ts";
 import { plural } from "../../model/wording.ts";
+import type { Steps } from "../../runtime/steps.ts";
 import { type Cause, PreemptionRights } from "../preemption/rights.ts";
 import { VictimSearch } from "../preemption/search.ts";
 import type { Victim } from "../preemption/victims.ts";
 import { largest } from "../structures/largest.ts";
-import type { Work } from "../structures/work.ts";
 import type { Allocation, Demand, Shape } from "../types.ts";
 import { entriesOf, type Internals, openingFor } from "./openings.ts";
 import { type SchedulerSnapshot, tryOut } from "./snapshot.ts";
@@ -35,9 +35,9 @@ export function* advise(
   demand: Demand,
   options: readonly Option[],
   priorityAhead: number | undefined,
-): Work<string | undefined> {
+): Steps<string | undefined> {
   const fitsNow: Test = (changed) => openingFor(snapshot ?? real, changed) !== undefined;
-  function* startsNow(changed: Demand): Work<boolean> {
+  function* startsNow(changed: Demand): Steps<boolean> {
     yield;
     return snapshot ? (yield* tryOut(snapshot, changed)) === "starts" : fitsNow(changed);
   }

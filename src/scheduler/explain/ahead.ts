@@ -1,9 +1,9 @@
+import { forEachInSteps, type Steps } from "../../runtime/steps.ts";
 import { isMoreUrgent, type QueueEntry } from "../backlog/equivalence-class.ts";
 import { compareInQueue } from "../backlog/fair-share.ts";
 import { priorityInScope } from "../queues/priority.ts";
 import { jobOf } from "../running/run.ts";
 import { insertSorted } from "../structures/sorted.ts";
-import { forEach, type Work } from "../structures/work.ts";
 import type { Internals } from "./openings.ts";
 
 /** Counts the waiting jobs that go before the entry in its queue, and returns an entry of each of the first few. */
@@ -11,7 +11,7 @@ export function* aheadOf(
   { state }: Internals,
   entry: QueueEntry,
   few: number,
-): Work<{ count: number; first: QueueEntry[] }> {
+): Steps<{ count: number; first: QueueEntry[] }> {
   const { backlog, queues, reservations, order } = state;
   const { queue } = entry;
   const compare = (a: QueueEntry, b: QueueEntry): number =>
@@ -32,6 +32,6 @@ export function* aheadOf(
   const rivals = queues.all().filter((each) => each.scope === queue.scope || entry.isBorrower);
   const accounts = rivals.flatMap((each) => [...backlog.of(each).accounts]);
   for (const other of reservations.byEntry.keys()) look(other);
-  for (const ofAccount of accounts) yield* forEach(ofAccount.entries(), look);
+  for (const ofAccount of accounts) yield* forEachInSteps(ofAccount.entries(), look);
   return { count: jobs.size - 1, first };
 }

@@ -1,5 +1,6 @@
 import { formatDuration } from "../../model/duration.ts";
 import { plural } from "../../model/wording.ts";
+import type { Steps } from "../../runtime/steps.ts";
 import { whoNeedsTheQuota } from "../backfill/quota.ts";
 import type { EquivalenceClass, QueueEntry } from "../backlog/equivalence-class.ts";
 import type { Demands, PendingDemand } from "../demands.ts";
@@ -11,7 +12,6 @@ import { priorityInScope } from "../queues/priority.ts";
 import type { PlacementRequest } from "../requests/request.ts";
 import { jobOf } from "../running/run.ts";
 import type { State } from "../state.ts";
-import type { Work } from "../structures/work.ts";
 import type { Allocation, ClusterForecast, Demand, Estimate, Prospects, Reason } from "../types.ts";
 import { advise, displacedBy } from "./advice.ts";
 import { aheadOf } from "./ahead.ts";
@@ -68,7 +68,7 @@ export class Explainer {
     )?.request;
   }
 
-  *forecast(demand: Demand, cluster: string, isThorough: boolean): Work<ClusterForecast> {
+  *forecast(demand: Demand, cluster: string, isThorough: boolean): Steps<ClusterForecast> {
     const entries = entriesOf(this, demand);
     const [[entry], bar] = [entries, budgetBarOn(this, demand)];
     if (bar?.effect === "held") return { cluster, fits: "later", ...whyHeld(bar, this.state.nowMs) };
@@ -97,7 +97,7 @@ export class Explainer {
     return { cluster, fits: "later", reason, message };
   }
 
-  *prospects(demand: Demand, isThorough: boolean): Work<Prospects> {
+  *prospects(demand: Demand, isThorough: boolean): Steps<Prospects> {
     const { state, estimator } = this;
     const played = isThorough && !this.demands.waiting.has(demand.job) ? yield* estimator.playWith(demand) : undefined;
     const entries = this.demands.waiting.get(demand.job)?.entries ?? entriesOf(this, demand);
@@ -140,7 +140,7 @@ export class Explainer {
     return this.#kept;
   }
 
-  #snapshot(): Work<SchedulerSnapshot> {
+  #snapshot(): Steps<SchedulerSnapshot> {
     return capture(this, this.newSnapshot)();
   }
 

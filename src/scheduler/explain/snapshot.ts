@@ -2,12 +2,12 @@
 
 import type { StorageOffer } from "../../model/storage.ts";
 import type { TopologyLevel } from "../../model/topology.ts";
+import { forEachInSteps, type Steps } from "../../runtime/steps.ts";
 import type { QueueEntry } from "../backlog/equivalence-class.ts";
 import type { QueueInfo } from "../queues/queue.ts";
 import { Reservation } from "../reservations/reservation.ts";
 import type { Reservations } from "../reservations/reservations.ts";
 import type { RunningTask } from "../running/run.ts";
-import { forEach, type Work } from "../structures/work.ts";
 import type {
   Allocation,
   Decisions,
@@ -75,7 +75,7 @@ function sizeOf({ state, demands }: Internals): number {
 export function capture(
   { state, demands }: Internals,
   newSnapshot: () => SchedulerSnapshot,
-): () => Work<SchedulerSnapshot> {
+): () => Steps<SchedulerSnapshot> {
   const { nowMs, queues, running } = state;
   const allQueues = [queues.root, ...queues.all()];
   const pools = [...state.pools.values()].map((pool) => {
@@ -108,15 +108,15 @@ export function capture(
     for (const { cluster, open, levels, offers, specs, foreign } of pools) {
       scheduler.setClusterOpen(cluster, open);
       scheduler.setTopology(cluster, levels);
-      yield* forEach(offers, ([id, offer]) => scheduler.setStorage(cluster, id, offer));
-      yield* forEach(specs, (spec) => scheduler.setNode(spec));
-      yield* forEach(foreign, (allocation) => scheduler.addForeign(allocation));
+      yield* forEachInSteps(offers, ([id, offer]) => scheduler.setStorage(cluster, id, offer));
+      yield* forEachInSteps(specs, (spec) => scheduler.setNode(spec));
+      yield* forEachInSteps(foreign, (allocation) => scheduler.addForeign(allocation));
     }
-    yield* forEach(runs, (run) => copyRun(snapshot, run, state.foreign.has(run)));
-    yield* forEach(idleRuns, ({ allocation }) => scheduler.setIdle(allocation, true));
+    yield* forEachInSteps(runs, (run) => copyRun(snapshot, run, state.foreign.has(run)));
+    yield* forEachInSteps(idleRuns, ({ allocation }) => scheduler.setIdle(allocation, true));
     for (const [job, takers] of running.idle.gaveWay) snapshot.state.running.idle.gaveWay.set(job, new Set(takers));
     for (const [job, times] of running.reversals) snapshot.state.running.reversals.set(job, times);
-    yield* forEach(waiting, ({ demand, entries }) => {
+    yield* forEachInSteps(waiting, ({ demand, entries }) => {
       scheduler.setDemand(demand);
       const reservedQuota = entries[0]?.equivClass.conditions.reservedQuota;
       if (reservedQuota) snapshot.demands.reserveQuota(demand, reservedQuota);
@@ -194,7 +194,7 @@ function copyPromises({ state, demands }: SchedulerSnapshot, promises: Promises)
 /**
  * Says whether the demand starts at once, or else returns what it displaces, which may be nothing. It changes the snapshot.
  */
-export function* tryOut(snapshot: SchedulerSnapshot, demand: Demand): Work<"starts" | ForeignAllocation[]> {
+export function* tryOut(snapshot: SchedulerSnapshot, demand: Demand): Steps<"starts" | ForeignAllocation[]> {
   const { scheduler } = snapshot;
   scheduler.setDemand(demand);
   const displaced: ForeignAllocation[] = [];

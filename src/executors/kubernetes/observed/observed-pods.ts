@@ -4,7 +4,8 @@ import { failsOnPodLoss, type JobKind, jobKindOf } from "../../../formats/kinds/
 import { PODS } from "../../../kube/index.ts";
 import type { PodToleration } from "../../../model/schemas/node-group.ts";
 import { systemClock } from "../../../runtime/clock.ts";
-import { inSlices, type Steps, untilAborted } from "../../../runtime/slices.ts";
+import { inSlices } from "../../../runtime/slices.ts";
+import { type Steps, untilAborted } from "../../../runtime/steps.ts";
 import type { ObservedPod, Pending, PodGrant, WaitReason } from "../../pods.ts";
 import { BindInDoubt, bindPod } from "../binding/bind.ts";
 import type { Securing } from "../binding/securing.ts";
