@@ -1,10 +1,10 @@
 // The import rules of docs/architecture.md.
 
-/** Each module of src/, and what of ours it may import. */
 const STEPS = "runtime/steps\\.ts$";
 const CONTRACT = "executors/(contract|declared|pods|registry)\\.ts$";
 const BLOB_STORE = "blobs/blob-store\\.ts$";
 const CONTROL = "control/index\\.ts$";
+/** Each module of src/, and what of ours it may import. */
 const modules = {
   model: [],
   runtime: [],

@@ -54,7 +54,7 @@ try {
   await apply("Queue", "research.vision", { min: { cpu: 1 }, max: { cpu: 2, memory: "4Gi" }, defaultTimeLimit: "1h" });
   await apply("Queue", "held", { maxRunningJobs: 0 });
   const items = [
-    job("gang", {}, { replicas: 2, env: { EPOCHS: "3" } }),
+    job("gang", {}, { replicas: 2, env: { EPOCHS: "3", LONG_ENOUGH_TO_SHARE: "é".repeat(2000) } }),
     job("array", { gang: "none", parallelism: 2 }, { replicas: 3 }),
     job("fails", { retries: 1 }, { command: ["false"] }),
     job("skipped", { after: ["fails"] }),
@@ -93,10 +93,13 @@ try {
     await keep("/v1/audit");
   }
   for (const kind of ["queues", "clusters"]) await keep(`/v1/${kind}`, declared);
-  await keep("/v1/jobs?allUsers=true", ({ status: { message, estimatedStartAt, ...status }, ...rest }) => ({
-    ...rest,
-    status,
-  }));
+  await keep(
+    "/v1/jobs?allUsers=true",
+    ({ status: { message, estimatedStartAt, likelyStartAt, ...status }, ...rest }) => ({
+      ...rest,
+      status,
+    }),
+  );
   for (const path of ["/v1/tasks", "/v1/events?kind=Task"]) await keep(path);
   server.kill();
   await once(server, "exit");
