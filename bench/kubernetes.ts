@@ -1,7 +1,9 @@
+import { fork } from "node:child_process";
+import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
 import {
   DEVICE_CLASSES,
-  type ExactRef,
   Informer,
   namespacedKind,
   PODS,
@@ -94,7 +96,6 @@ type AllBound = () => Promise<[number, number]>;
 /** What a contender is given, once all of the pods are pending. */
 interface Course {
   readonly plane: ControlPlane;
-  readonly pods: readonly ExactRef[];
   /** Waits until all are bound. With a pid, the figures include what that process has used. */
   measure(pid?: number): Promise<Figures>;
 }
@@ -111,8 +112,11 @@ function racers(size: Size): Benchmark["contenders"] {
 }
 
 /** Watches nothing and checks nothing, so its rate is the most that the API server allows. */
-async function bindBlindly({ plane, pods, measure }: Course): Promise<Figures> {
-  await inParallel(pods.length, 64, (at) => plane.client.bind(pods[at] as ExactRef, `n${Math.floor(at / GANG)}`));
+async function bindBlindly({ plane, measure }: Course): Promise<Figures> {
+  const binder = fork(fileURLToPath(new URL("blind-binder.mjs", import.meta.url)), { execArgv: [] });
+  binder.send({ url: plane.url, ca: plane.authority.root.cert, token: plane.token, ...RACE });
+  const [code] = await once(binder, "exit");
+  if (code !== 0) throw new Error("the blind binder failed");
   return measure();
 }
 
@@ -120,12 +124,10 @@ function race(size: Size, schedulerName: string, start: (course: Course) => Prom
   return withCluster(size, async (plane, allBound) => {
     const { client } = plane;
     const resources = size.hasClaims ? { requests: RESOURCES.requests, claims: [{ name: "devices" }] } : RESOURCES;
-    const pods: ExactRef[] = [];
     await inParallel(size.pods, 64, async (at) => {
       const annotations = { "muster.dev/gang": `g${Math.floor(at / GANG)}`, "muster.dev/gang-size": `${GANG}` };
       const spec = { schedulerName, ...(size.hasClaims && fromTemplate("gpu")) };
-      const { metadata } = await client.create(PODS, podDraft({ name: `p${at}`, annotations }, spec, { resources }));
-      pods.push({ name: metadata.name, namespace: metadata.namespace, uid: metadata.uid });
+      await client.create(PODS, podDraft({ name: `p${at}`, annotations }, spec, { resources }));
     });
     if (size.hasClaims) await makeClaims(plane);
     // The API server is still busy with the pods for a moment.
@@ -136,7 +138,7 @@ function race(size: Size, schedulerName: string, start: (course: Course) => Prom
       const rate = (size.pods * 1000) / (lastMs - firstMs);
       return { "pods/s": rate, "s to first bind": (firstMs - startMs) / 1000, ...(pid && usageOf(pid)) };
     };
-    const figures = await start({ plane, pods, measure });
+    const figures = await start({ plane, measure });
     const results = (await client.list(RESOURCE_CLAIMS)).flatMap(
       ({ status }) => status?.allocation?.devices?.results ?? [],
     );
