@@ -48,7 +48,8 @@ export async function startServer(options: ServerOptions): Promise<Server> {
 
 async function start(options: ServerOptions, closers: Closers): Promise<Omit<Server, "close">> {
   const { home, config, background, simulation, webhook } = options;
-  const log = createLog(simulation ? "warn" : config.logLevel);
+  // The demo's parties would warn of each other as they stop.
+  const log = createLog(simulation ? "error" : config.logLevel);
   const kinds = withDescribed(config.jobKinds);
   const kubernetes = kubernetesExecutorFor({ kinds, hasWebhook: webhook !== undefined });
   const registry = new ExecutorRegistry(simulation ? [simulation.executor] : [localExecutor, kubernetes]);

@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { Allowance, type Release } from "./allowance.ts";
+import { systemClock } from "./clock.ts";
 import { RoundRobin } from "./round-robin.ts";
 
 /** Claims are named as "a1": the user, and then anything. */
@@ -52,7 +53,7 @@ test("a claim that is withdrawn lets those behind it go, and leaves nothing held
 });
 
 test("the thread goes round the users, a whole step at a time", async () => {
-  const [turns, done] = [new RoundRobin(), []];
+  const [turns, done] = [new RoundRobin(systemClock), []];
   const work = async (name: string, steps: number) => {
     for (let step = 0; step < steps; step++) {
       await turns.turn(name[0]);

@@ -128,10 +128,11 @@ describeOnControlPlane("submitted jobs", () => {
     const blocker = await east.submit("blocker");
     const { id } = (await east.submit("train", { ttl: "0s" })).metadata;
     const squatter = await east.createPod(`${id}-main-0-1`, { schedulerName: "other" });
+    const { uid, resourceVersion } = squatter.metadata;
     await east.succeed(blocker.metadata.id, 1);
     await east.succeed(id, 1);
     await east.reaches("train", { state: "Completed" });
-    await expect.poll(() => east.pods(id)).toMatchObject([{ metadata: squatter.metadata }]);
+    await expect.poll(() => east.pods(id)).toMatchObject([{ metadata: { uid, resourceVersion } }]);
   });
 
   test("K11: if a quota admits only part of a gang, none of it starts and its room is given back", async () => {

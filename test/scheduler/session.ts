@@ -181,7 +181,7 @@ export class Session {
   }
 
   /** Ends the job's oldest tasks, or all that run. */
-  atOnce(job, { tasks }) {
+  finish(job, { tasks }) {
     const ending = this.#allocations.filter((allocation) => allocation.job === job).slice(0, tasks);
     for (const allocation of ending) this.#scheduler.release(allocation);
     this.#allocations = this.#allocations.filter((allocation) => !ending.includes(allocation));

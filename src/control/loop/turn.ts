@@ -27,7 +27,7 @@ const PASS_BUDGET = 100;
  * Going through a long backlog costs the same after one change as after hundreds. So the scheduler then rests, for
  * about four times as long as it looked, and lets changes gather.
  */
-const LOOKS = { free: 500, perMs: 100, mostMs: 500 };
+const LOOKS = { free: 500, forAPlacement: 20, perMs: 100, mostMs: 500 };
 
 const CAUSES = {
   priority: "which has a higher priority",
@@ -102,7 +102,7 @@ export class Turns {
       return false;
     }
     const { placements, evictions, displacements, done, wakeAtMs, looks } = scheduler.pass(PASS_BUDGET);
-    this.#looks += looks;
+    this.#looks += looks - LOOKS.forAPlacement * placements.length;
     // A search that was only cut short goes on at once.
     if (done || placements.length + evictions.length > 0) {
       if (this.#looks > LOOKS.free) this.#restUntilMs = clock.now() + Math.min(this.#looks / LOOKS.perMs, LOOKS.mostMs);
