@@ -1,14 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
-import { PLACES, type PlaceRecord } from "../../store/places.ts";
+import type { Place } from "../../model/place.ts";
+import { PLACES } from "../../store/places.ts";
 import type { Kernel } from "../kernel/index.ts";
 
 /** Stores what the scheduler has promised to waiting jobs, so that a restart takes no job's place from it. */
 export class PlaceSaver {
-  #stored: ReadonlyMap<string, PlaceRecord>;
+  #stored: ReadonlyMap<string, Place>;
 
   constructor(
     private readonly deps: Pick<Kernel, "committer" | "scheduler">,
-    stored: readonly PlaceRecord[],
+    stored: readonly Place[],
   ) {
     for (const place of stored) deps.scheduler.keepPlace(place);
     this.#stored = deps.scheduler.takePlaces() ?? new Map();
