@@ -14,6 +14,7 @@ function watch(url, token) {
   );
 }
 
+process.on("disconnect", () => process.exit());
 process.on("message", async ({ url, tokens = [] }) => {
   for (const token of tokens) await watch(url, token);
   process.send(totals);

@@ -23,6 +23,8 @@ export class SimulatedCluster {
   /** The signals that were sent, as "TASK-ID SIGNAL", and whether programs handle them. */
   readonly signals: string[] = [];
   handlesSignals = true;
+  /** Is called, and awaited, before a call to signal a task is answered. */
+  onSignal: (() => unknown) | undefined;
   /** When each task last printed. While `isLogUnreadable`, silence cannot be told. */
   readonly printedAtMs = new Map<string, number>();
   isLogUnreadable = false;
@@ -125,6 +127,7 @@ export class SimulatedCluster {
       },
       signal: async ({ id }, signal) => {
         if (this.handlesSignals) this.signals.push(`${id} ${signal}`);
+        await this.onSignal?.();
         return this.handlesSignals;
       },
       silence: async ({ id }) => {

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { sleep } from "../../src/runtime/clock.ts";
 import { ADA, rig } from "./rig.ts";
 
 const MINUTE = 60_000;
@@ -134,6 +135,37 @@ describe("the warning", () => {
     expect(site.cluster.signals).toEqual(["j2-main-0-1 USR1"]);
     const { items } = await site.control.reads.events(ADA, { job: "slow", kind: "Task", limit: 2 });
     expect(items.map(({ event }) => event)).toEqual(["Warned", "NotWarned"]);
+  });
+
+  test.each([
+    ["nothing handles it", false, "Completed"],
+    ["a program has got it", true, "Running"],
+    ["the call fails", undefined, "Running"],
+  ])("an exit while it is being sent waits for the answer, that %s", async (_, handles, state) => {
+    const site = await rig(1);
+    await site.submit("long", WARNED);
+    site.cluster.handlesSignals = handles;
+    site.cluster.onSignal = async () => {
+      site.cluster.end(site.running("long")[0].id, { exitCode: 0 });
+      await sleep(site.clock, 50);
+      if (handles === undefined) throw new Error("the container has gone");
+    };
+    await site.clock.advance(8 * MINUTE + 100);
+    expect(await site.status("long")).toMatchObject({ state, attempt: state === "Running" ? 2 : 1 });
+  });
+
+  test("an exit after it is due and before it is sent means what it says", async () => {
+    const site = await rig(1);
+    await site.submit("long", WARNED);
+    const [{ id }] = site.running("long");
+    await site.clock.advance(8 * MINUTE - 1);
+    site.aroundCommit = (write) => {
+      site.aroundCommit = (next) => next();
+      site.cluster.end(id, { exitCode: 0 });
+      return write();
+    };
+    await site.clock.advance(100);
+    expect([site.cluster.signals, await site.states("long")]).toEqual([[], ["Completed"]]);
   });
 
   test("keeps its whole lead after an outage", async () => {

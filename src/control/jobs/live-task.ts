@@ -54,6 +54,11 @@ export class TaskOf<Job extends TaskOwner> {
   lastEventId = 0;
   /** Present once the task has been measured by this server. */
   gauge: Gauge | undefined;
+  /**
+   * For a warning that is owed: "unsent" if no program can have it yet, or the call whose answer will tell. It is absent
+   * if a call has failed or an earlier server may have made one.
+   */
+  warningCall: "unsent" | Promise<void> | undefined;
   #allocation: Allocation | undefined;
 
   constructor(

@@ -37,16 +37,28 @@ export function earliestDeadlineMs({ job, record }: LiveTask): number | undefine
  * Whether a task that ends at this time may do so because of a warning: its own, or in a gang any task's. A limit that
  * has been raised since leaves the warning its force only until the old one would have ended.
  */
-export function isWarned({ job, record }: LiveTask, atMs: number): boolean {
+export function isWarned({ job, record, warningCall }: LiveTask, atMs: number): boolean {
   const { warning } = record;
   const { isOutOfTime, heardDeadlineMs, attemptStartedAtMs } = job.record;
   if (isOutOfTime) return true;
-  if (!warning || (warning.state === "unheard" && heardDeadlineMs !== warning.deadlineMs)) return false;
+  const isUnheard = warning?.state === "unheard" || warningCall === "unsent";
+  if (!warning || (isUnheard && heardDeadlineMs !== warning.deadlineMs)) return false;
   const [limited, startedAtMs = 0] = job.isArray ? [record, record.startedAtMs] : [job.record, attemptStartedAtMs];
   return atMs <= warning.stopAtMs || startedAtMs + (job.timeLimitMs(limited) ?? Infinity) <= warning.deadlineMs;
 }
 
 export async function sendWarning(task: LiveTask, executor: Pick<Executor, "signal">): Promise<void> {
+  // An executor may report the end from within the call, so the call is noted before it is made.
+  const call = Promise.resolve().then(() => signalTask(task, executor));
+  task.warningCall = task.warningCall === "unsent" ? call : undefined;
+  try {
+    await call;
+  } finally {
+    if (task.warningCall === call) task.warningCall = undefined;
+  }
+}
+
+async function signalTask(task: LiveTask, executor: Pick<Executor, "signal">): Promise<void> {
   const { job, record } = task;
   const { warning } = record;
   if (warning?.state !== "owed" || job.spec.signal === undefined) return;
@@ -106,6 +118,7 @@ function warn(job: LiveJob, tasks: readonly LiveTask[], deadlineMs: number, isDu
     const { warning } = task.record;
     const isCurrent = warning?.deadlineMs === deadlineMs;
     if (isCurrent && !(warning.state === "unheard" && isDue(warning.againAtMs ?? 0))) continue;
+    if (!warning || warning.state === "unheard") task.warningCall = "unsent";
     task.update({ warning: { ...(isCurrent && warning), deadlineMs, stopAtMs, state: "owed" } });
     task.dispatch();
   }

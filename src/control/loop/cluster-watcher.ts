@@ -124,7 +124,7 @@ export class ClusterWatcher {
       if (signal.aborted) return;
       if (observation.type === "unreachable")
         return this.#dropConnection({ reason: "Unreachable", message: observation.message });
-      if (cluster.state === "Running") return observe(deps, cluster, observation);
+      if (cluster.state === "Running") return this.#observeLive(observation, signal);
       // Nodes depend on nothing else, so they are taken in while the cluster is still sending its pods.
       if (!cluster.connection && isOfNode(observation)) observe(deps, cluster, observation);
       unapplied.push(observation);
@@ -137,6 +137,15 @@ export class ClusterWatcher {
     cluster.connection = new Connection(deps, cluster.name, executor);
     adopt?.();
     await inSlices(deps.clock, untilAborted(signal, this.#resume(cluster.connection, unapplied, signal)));
+  }
+
+  /** What a task's end means depends on whether it got its warning, so the end waits for a call that is under way. */
+  #observeLive(seen: AnyObservation, signal: AbortSignal): void {
+    const { cluster, deps } = this;
+    const call = seen.type === "taskEnded" ? deps.jobs.taskOn(cluster, seen.taskId)?.warningCall : undefined;
+    if (!(call instanceof Promise)) return observe(deps, cluster, seen);
+    const apply = (): void => (signal.aborted ? undefined : observe(deps, cluster, seen));
+    void call.then(apply, apply);
   }
 
   /** Work is placed again only once all that the cluster has reported is applied, however long that takes. */
