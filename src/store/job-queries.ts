@@ -3,10 +3,11 @@ import { parseNumber } from "../model/job-numbers.ts";
 import { JOB_STATES } from "../model/lifecycles/job.ts";
 import type { LabelTerm } from "../model/selector.ts";
 import { SWARM_JOB_PREFIX } from "../model/swarm-names.ts";
+import { filedQueue } from "./indexes.ts";
 import { holdersOf } from "./job-numbers.ts";
 import { type Detail, type FoundJob, type JobRow, jobsIn, selectJobs } from "./job-rows.ts";
 import { hasText } from "./like.ts";
-import type { Source } from "./pace.ts";
+import { rowsOf, type Source } from "./pace.ts";
 import { defined, type RowFilter, type Rows, type Slice, scan } from "./scan.ts";
 import type { Database, Tables } from "./tables.ts";
 import { floorAt } from "./time-floor.ts";
@@ -35,19 +36,21 @@ export async function* scanJobs(source: Source, filter: JobFilter, detail: Detai
   const holders = numbers && (await pace.query(() => holdersOf(db, numbers)));
   if (holders?.length === 0) return;
   const isExact = Object.keys(exact).length > 0 || holders !== undefined;
-  // An owner's jobs are filed by state, and come out in order only if the states are named.
-  const states = filter.states ?? (owner === undefined || isExact ? undefined : JOB_STATES);
+  const isByQueue = !isExact && owner === undefined && queue !== undefined && !(await hasJobsBelow(source, queue));
+  // An owner's jobs and a queue's are filed by state, and come out in order only if the states are named.
+  const states = filter.states ?? (isByQueue || (owner !== undefined && !isExact) ? JOB_STATES : undefined);
   const owned = (jobs: Rows<"jobs">): Rows<"jobs"> =>
     (states ? jobs.where("state", "in", states) : jobs).where((is) => is.and(defined({ owner })));
   let among = db.selectFrom("jobs").where((is) => is.and(exact));
   if (holders) among = among.where("arrival", "in", holders);
   if (!isExact) among = owned(among);
+  if (isByQueue) among = among.where(filedQueue(db), "=", queue);
   if (filter.withoutSwarms) among = among.where("name", "not like", `${SWARM_JOB_PREFIX}%`);
   const filters: RowFilter<"jobs">[] = [
     isExact && (owner ?? states) !== undefined && owned,
     sinceMs !== undefined && ((jobs) => jobs.where("created_at", ">=", sinceMs)),
     !!search && ((jobs) => jobs.where(mentions(db, search))),
-    queue !== undefined && ((jobs) => jobs.where((is) => isUnder(is, queue))),
+    queue !== undefined && !isByQueue && ((jobs) => jobs.where((is) => isUnder(is, queue))),
     node !== undefined && ((jobs) => jobs.where((is) => ranOn(is, node))),
     labels.length > 0 && ((jobs) => jobs.where((is) => is.and(labels.map((term) => hasLabel(is, term))))),
   ];
@@ -67,6 +70,13 @@ export async function* scanJobs(source: Source, filter: JobFilter, detail: Detai
   )) {
     yield* jobsIn(source, rows, detail);
   }
+}
+
+/** The names below a queue go on with a dot, and the character after the dot is a slash. */
+async function hasJobsBelow(source: Source, queue: string): Promise<boolean> {
+  const filed = filedQueue(source.db);
+  const below = source.db.selectFrom("jobs").where(filed, ">=", `${queue}.`).where(filed, "<", `${queue}/`);
+  return (await rowsOf(source, below.select("arrival").orderBy(filed).limit(1))).length > 0;
 }
 
 type OfJob = ExpressionBuilder<Tables, "jobs">;

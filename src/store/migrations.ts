@@ -5,7 +5,7 @@ import { addAudit } from "./audit.ts";
 import { noteClearCallers } from "./callers-migration.ts";
 import { addDependencies } from "./dependencies-migration.ts";
 import { addFileIndex } from "./files-migration.ts";
-import { addListIndexes } from "./indexes.ts";
+import { addListIndexes, indexQueues } from "./indexes.ts";
 import { stateKinds } from "./kinds-migration.ts";
 import { prepareLists } from "./lists-migration.ts";
 import { numberJobs } from "./numbers-migration.ts";
@@ -38,6 +38,7 @@ export const MIGRATIONS: readonly Migration[] = [
   addIdleTime,
   numberJobs,
   addOutlinesAndTexts,
+  indexQueues,
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

@@ -49,7 +49,7 @@ export class SizeFamily {
   }
 }
 
-function isAtMost(size: readonly number[], other: readonly number[]): boolean {
+export function isAtMost(size: readonly number[], other: readonly number[]): boolean {
   for (let at = 0; at < size.length; at++) if ((size[at] as number) > (other[at] as number)) return false;
   return true;
 }

@@ -1,17 +1,16 @@
 import type { Steps } from "../../runtime/steps.ts";
-import type { QueueEntry } from "../backlog/equivalence-class.ts";
 import type { PendingDemand } from "../demands.ts";
 import type { Internals } from "../explain/openings.ts";
 import { budgetBarOn } from "../explain/over-budget.ts";
 import { canBeCopied, capture, isSmall, type SchedulerSnapshot } from "../explain/snapshot.ts";
 import { jobOf, type RunningTask } from "../running/run.ts";
 import type { Age, Demand, Estimate, EstimatesState } from "../types.ts";
-import { inTheWayOf, soonestFit } from "./in-the-way.ts";
+import { inTheWayOf } from "./in-the-way.ts";
 import { type Lengths, likelyLengths, TO_THE_LIMIT } from "./lengths.ts";
 import { type Projection, project, type Start } from "./projection.ts";
+import { SoonestFits } from "./soonest-fits.ts";
 import { Survey } from "./survey.ts";
 
-const MOST_FITS_KEPT = 5000;
 /** A start that a projection put this far in the past has not come true. */
 const OVERDUE_MS = 1000;
 /** An older projection is worse than a new survey. */
@@ -37,8 +36,7 @@ interface Surveyed extends Moment {
   readonly survey: Survey;
   readonly lengths: Both<Lengths>;
   readonly waiting: number;
-  /** When each distinct step would start if no other job waited, for those that have been asked about. */
-  readonly soonest: Map<string, number | undefined>;
+  readonly fits: SoonestFits;
 }
 
 /** Projections of both kinds. */
@@ -80,7 +78,7 @@ export class Estimator {
   *survey(): Steps {
     const [now, waiting, lengths] = [this.#now(), this.real.demands.waiting.size, this.#lengths()];
     const survey = yield* Survey.of(this.real, [lengths.byLimits, lengths.likely ?? []].flat());
-    this.#surveyed = { ...now, waiting, survey, lengths, soonest: new Map() };
+    this.#surveyed = { ...now, waiting, survey, lengths, fits: new SoonestFits(this.real.state) };
   }
 
   *project(job?: string): Steps {
@@ -142,22 +140,12 @@ export class Estimator {
   #roughly({ demand, entries: [entry] }: Waiting, kind: Kind): number {
     const { state } = this.real;
     if (!entry) return this.#heldUntil(demand) ?? this.#firstEndOf(demand, kind);
-    const soonestMs = this.#soonestFit(entry);
-    if (soonestMs === undefined) return Infinity;
-    const lengths = this.#surveyed?.lengths[kind];
-    const inLineMs = lengths && this.#surveyed?.survey.startOf(entry, lengths);
-    if (kind === "likely") return inLineMs ?? this.#likelyEndOf(inTheWayOf(state, entry, undefined));
+    const { survey, lengths: both, fits = new SoonestFits(state) } = this.#surveyed ?? {};
+    const inLineMs = both?.[kind] && survey?.startOf(entry, both[kind]);
     // A survey knows nothing of single nodes, so it may be too hopeful for a large task.
-    return Math.max(inLineMs ?? 0, soonestMs);
-  }
-
-  /** Returns undefined if the step would not fit even once all work had ended that ever will. */
-  #soonestFit(entry: QueueEntry): number | undefined {
-    const key = entry.step.requests.map((request) => request.key).join("\n");
-    const known = this.#surveyed?.soonest;
-    const soonestMs = known?.has(key) ? known.get(key) : soonestFit(this.real.state, entry)?.startMs;
-    if (known && known.size < MOST_FITS_KEPT) known.set(key, soonestMs);
-    return soonestMs;
+    if (kind === "byLimits") return fits.from(entry, inLineMs ?? 0) ?? Infinity;
+    if (fits.from(entry, Infinity) === undefined) return Infinity;
+    return inLineMs ?? this.#likelyEndOf(inTheWayOf(state, entry, undefined));
   }
 
   /** A job that is at its parallelism waits for one of its own tasks, and the oldest is taken to end first. */

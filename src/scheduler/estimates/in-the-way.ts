@@ -17,7 +17,7 @@ import type { Allocation } from "../types.ts";
 import type { Start } from "./projection.ts";
 
 /** Finds where the entry would fit soonest if no other job waited. */
-export function soonestFit(state: State, { step }: QueueEntry): PlacementPlan | undefined {
+function soonestFit(state: State, { step }: QueueEntry): PlacementPlan | undefined {
   let soonest: PlacementPlan | undefined;
   for (const request of step.requests) {
     const pool = state.pool(request.cluster);

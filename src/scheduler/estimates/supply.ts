@@ -9,6 +9,11 @@ const LONGEST_WAIT_MS = 2 ** 40;
 /** Where work must be compared, a task with no known end counts as this long. */
 const ENDLESS_MS = 7 * 86_400_000;
 
+/** What a load costs its owner in fair share. */
+export function costOf(work: number, endlessSize: number): number {
+  return work + endlessSize * ENDLESS_MS;
+}
+
 /** Waiting tasks, summed. */
 export class Load {
   constructor(
@@ -18,9 +23,8 @@ export class Load {
     public endlessSize = 0,
   ) {}
 
-  /** What the load costs its owner in fair share. */
   get cost(): number {
-    return this.work + this.endlessSize * ENDLESS_MS;
+    return costOf(this.work, this.endlessSize);
   }
 
   addTasks(size: number, lengthMs: number): void {
@@ -44,40 +48,45 @@ export class Load {
 
 /** When running tasks give back what they hold. */
 export class Supply {
-  readonly #lumps: { size: number; endMs: number }[] = [];
+  /** Tasks that end together are one lump. */
+  readonly #sizes: number[] = [];
+  readonly #endsMs: number[] = [];
   #size = 0;
 
   /** Tasks must be added in the order of their ends. */
   add(size: number, endMs: number): void {
     if (size === 0) return;
-    const last = this.#lumps.at(-1);
+    const last = this.#sizes.length - 1;
+    const joined = (this.#sizes[last] ?? Infinity) + size;
     this.#size += size;
-    const isNear = last && endMs < Infinity && last.size + size <= this.#size * COARSENESS;
-    if (last && (isNear || last.endMs === endMs)) [last.size, last.endMs] = [last.size + size, endMs];
-    else this.#lumps.push({ size, endMs });
+    const isNear = (endMs < Infinity && joined <= this.#size * COARSENESS) || this.#endsMs[last] === endMs;
+    const at = isNear ? last : last + 1;
+    this.#sizes[at] = isNear ? joined : size;
+    this.#endsMs[at] = endMs;
   }
 
   /** Says when a job of this size starts behind a load, given that `free` can be used from `nowMs` on. */
   startOf(size: number, ahead: Load, free: number, nowMs: number): number {
     // A job that is larger than all that runs also needs what is idle, and has that once all else has ended.
     const needed = Math.min(size, this.#size + free) * (1 - SLACK);
+    const neededInAll = needed + ahead.size * (1 - SLACK);
     const meanMs = ahead.size > 0 ? Math.round(ahead.work / ahead.size) : Infinity;
-    // What goes to endless tasks never comes back. The rest comes back again after each wave of the usual length.
-    let taken = ahead.endlessSize;
-    const lumps = [{ size: free, endMs: nowMs }, ...this.#lumps].map((lump) => {
-      const left = Math.max(lump.size - taken, 0);
-      taken -= lump.size - left;
-      return { size: left, endMs: Math.max(lump.endMs, nowMs) };
-    });
     const isEnough = (atMs: number): boolean => {
+      // What goes to endless tasks never comes back. The rest comes back again after each wave of the usual length.
+      let taken = ahead.endlessSize;
       let atOnce = 0;
       let inAll = 0;
-      for (const lump of lumps) {
-        if (lump.endMs > atMs) break;
-        atOnce += lump.size;
-        inAll += lump.size * (1 + Math.floor((atMs - lump.endMs) / meanMs));
+      for (let at = -1; at < this.#sizes.length; at++) {
+        const endMs = at < 0 ? nowMs : Math.max(this.#endsMs[at] as number, nowMs);
+        if (endMs > atMs) break;
+        const lump = at < 0 ? free : (this.#sizes[at] as number);
+        const left = Math.max(lump - taken, 0);
+        taken -= lump - left;
+        atOnce += left;
+        inAll += left * (1 + Math.floor((atMs - endMs) / meanMs));
+        if (atOnce >= needed && inAll >= neededInAll) return true;
       }
-      return atOnce >= needed && inAll >= needed + ahead.size * (1 - SLACK);
+      return false;
     };
     let low = nowMs;
     let high = nowMs + LONGEST_WAIT_MS;

@@ -8,15 +8,8 @@ import type { QueueInfo } from "../queues/queue.ts";
 import type { RunningTask } from "../running/run.ts";
 import type { Vector } from "../structures/vector.ts";
 import type { Lane } from "./lanes.ts";
+import { Rivals, type Standing } from "./rivals.ts";
 import { Load, Supply } from "./supply.ts";
-
-/** A queue, or the own jobs of one, as it competes under its parent. */
-interface Rival {
-  readonly weight: number;
-  /** What it uses and has used, as a size. It is negative for a queue that lacks some of its min. */
-  readonly usage: number;
-  readonly load: Load;
-}
 
 /** A row has a job's arrival, and then the three figures of the load of its line up to and including it. */
 const ROW = 4;
@@ -66,8 +59,7 @@ export class Traffic {
   readonly supply = new Supply();
   readonly supplyUnder = new Map<Meter, Supply>();
   readonly #lines = new Map<QueueInfo, Lines>();
-  /** For each queue, its children that have jobs waiting. Its own jobs are under its own name. */
-  readonly #rivals = new Map<QueueInfo, Map<QueueInfo, Rival>>();
+  readonly #rivals = new Map<QueueInfo, Rivals>();
   readonly #total = new Load();
   /** Shares are parts of all clusters, and sizes are parts of the lane. */
   readonly #sizePerShare: number;
@@ -93,16 +85,13 @@ export class Traffic {
     provide(this.#lines, queue, () => new Lines()).add(entry, this.#usageOf(account.meter), load);
     this.#total.add(load);
     for (let from = queue, level: QueueInfo | undefined = queue; level; from = level, level = level.parent) {
-      const under = level;
-      const rivals = provide(this.#rivals, under, () => new Map<QueueInfo, Rival>());
-      provide(rivals, from, () => this.#newRival(under, from)).load.add(load);
+      this.#rivalsUnder(level).add(from, load);
     }
   }
 
   /** Returns what is ahead of the entry among its user's jobs, and under each queue up to the root, by name. */
   aheadOf({ queue, account, priority, arrival }: QueueEntry): { own: Load; under: Map<string, Load> } {
     const { cost, size, endlessSize } = this.#total;
-    // A rival makes up for another's usage with jobs of the usual length.
     const usualMs = cost > 0 ? cost / (size + endlessSize) : 0;
     const lines = this.#lines.get(queue) ?? new Lines();
     const isOwn = (line: number): boolean => lines.accounts[line]?.meter.user === account.meter.user;
@@ -119,22 +108,20 @@ export class Traffic {
 
     const under = new Map<string, Load>();
     for (let from = queue, level: QueueInfo | undefined = queue; level; from = level, level = level.parent) {
-      const rivals = this.#rivals.get(level);
-      const itself = rivals?.get(from) ?? this.#newRival(level, from);
-      const share = (ahead.cost + itself.usage * usualMs) / itself.weight;
-      ahead = new Load().add(ahead);
-      for (const rival of rivals?.values() ?? []) {
-        if (rival !== itself) ahead.add(rival.load, share * rival.weight - rival.usage * usualMs);
-      }
+      ahead = this.#rivalsUnder(level).levelWith(from, ahead, usualMs);
       under.set(level.name, ahead);
     }
     return { own, under };
   }
 
-  #newRival(level: QueueInfo, from: QueueInfo): Rival {
-    if (from === level) return { weight: 1, usage: this.#usageOf(level.own), load: new Load() };
+  #rivalsUnder(level: QueueInfo): Rivals {
+    return provide(this.#rivals, level, () => new Rivals((from) => this.#standingOf(from, level)));
+  }
+
+  #standingOf(from: QueueInfo, level: QueueInfo): Standing {
+    if (from === level) return { weight: 1, usage: this.#usageOf(level.own) };
     const lack = (1 - from.standing.guarantee) * from.min.mostOf(this.lane.capacity);
-    return { weight: from.policy.weight, usage: lack > 0 ? -lack : this.#usageOf(from.meter), load: new Load() };
+    return { weight: from.policy.weight, usage: lack > 0 ? -lack : this.#usageOf(from.meter) };
   }
 
   #usageOf({ share, history }: Meter): number {

@@ -6,7 +6,7 @@ import type { EquivalenceClass, QueueEntry } from "../backlog/equivalence-class.
 import type { Demands, PendingDemand } from "../demands.ts";
 import { Estimator } from "../estimates/estimator.ts";
 import { byJob, inTheWayOf } from "../estimates/in-the-way.ts";
-import type { Censuses } from "../placement/census.ts";
+import { Censuses } from "../placement/census.ts";
 import { fits } from "../placement/place.ts";
 import { priorityInScope } from "../queues/priority.ts";
 import type { PlacementRequest } from "../requests/request.ts";
@@ -28,12 +28,12 @@ const SHOWN = 5;
 interface Kept {
   readonly generation: number;
   readonly reasons: Map<EquivalenceClass, Reason>;
-  readonly censuses: Censuses;
 }
 
 /** Answers questions about waiting jobs. It changes nothing that a decision depends on. */
 export class Explainer {
   readonly estimator: Estimator;
+  readonly #censuses = new Censuses();
   #kept: Kept | undefined;
 
   constructor(
@@ -136,7 +136,7 @@ export class Explainer {
 
   #current(): Kept {
     const generation = this.state.generations.explanations;
-    if (this.#kept?.generation !== generation) this.#kept = { generation, reasons: new Map(), censuses: new Map() };
+    if (this.#kept?.generation !== generation) this.#kept = { generation, reasons: new Map() };
     return this.#kept;
   }
 
@@ -160,7 +160,7 @@ export class Explainer {
         message: `needs ${showRequest(reservation.plan.request)}; the tasks that it displaces are stopping`,
       };
     }
-    const why = whyWaiting(relevantOptions(options), this.#current().censuses);
+    const why = whyWaiting(relevantOptions(options), this.#censuses);
     const fitting =
       why.reason === "Queued"
         ? options.filter(({ request, pool, excess }) => pool.open && !excess && fits(pool, request))

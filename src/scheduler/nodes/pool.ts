@@ -40,6 +40,7 @@ export class NodePool {
   readonly #free = new Vector();
   #emptied: NodePool | undefined;
   #topology: Topology | undefined;
+  #changedNodes: Set<NodeInfo> | undefined;
 
   constructor(
     readonly cluster: string,
@@ -110,6 +111,7 @@ export class NodePool {
     if (this.size >= MOST_DEFERRED && !this.isEmptied) this.emptied();
     this.#emptied?.describe(name, spec && atBest(spec));
     this.#topology = undefined;
+    this.#changedNodes = undefined;
     const node = this.#nodeCalled(name);
     this.#capacity.add(node.capacity, -1);
     node.spec = spec;
@@ -132,6 +134,14 @@ export class NodePool {
     this.allocations.delete(allocation);
     this.#countUses(allocation, -1);
     return this.#changed(node);
+  }
+
+  /** Returns the nodes whose allocations have changed since the last call, or undefined if a node itself may have. */
+  takeChanged(): readonly NodeInfo[] | undefined {
+    this.#file();
+    const changed = this.#changedNodes && [...this.#changedNodes];
+    if (changed?.length !== 0) this.#changedNodes = new Set();
+    return changed;
   }
 
   /** Returns the same cluster with no work on it and no node cordoned: the most that it could ever have free. */
@@ -169,6 +179,7 @@ export class NodePool {
   #file(): void {
     for (let node = this.#awaitingIndex.pop(); node; node = this.#awaitingIndex.pop()) {
       node.awaitsIndexing = false;
+      this.#changedNodes?.add(node);
       const before = this.#index.delete(node);
       if (before) this.#free.add(before, -1);
       if (!(node.spec?.schedulable || node.spec?.traits?.cordoned) || node.slots === 0) continue;

@@ -13,8 +13,6 @@ import { keysRequired, strandedBySubGroups, whyOutside } from "../topology/diagn
 import { type Censuses, NodeCensus } from "./census.ts";
 import { fits, place } from "./place.ts";
 
-const MOST_CENSUSES = 32;
-
 /** Why the nodes of one cluster do or do not fit one shape of task. */
 export interface FitDiagnosis {
   readonly part: RequestPart;
@@ -121,17 +119,16 @@ function censusFor(
   const { shape } = part;
   const { modelCaps } = constraints;
   const keys = keysRequired(part, constraints);
-  // These look at more than the task's rules and the devices that it asks for.
+  const make = (): NodeCensus => {
+    const [filter, outside] = [new NodeFilter(pool, shape), whyOutside(pool, part, keys, anchor)];
+    return new NodeCensus(
+      pool,
+      (node) => filter.ruleOut(node) ?? whyCapped(node.devices, shape, modelCaps) ?? outside(node),
+    );
+  };
+  // These look at more than one node, or at more than the task's rules and the devices that it asks for.
   const isItsOwn = modelCaps || keys.length > 0 || hasPeerRules(shape) || pool.allocations.closedTo(shape);
+  if (isItsOwn || !censuses) return make();
   const devices = [...shape.resources].filter(([resource]) => resource !== "cpu" && resource !== "memory");
-  const key = isItsOwn ? undefined : `${pool.cluster} ${devices} ${shape.isSlice} ${JSON.stringify(shape.rules)}`;
-  let census = key === undefined ? undefined : censuses?.get(key);
-  if (census) return census;
-  const [filter, outside] = [new NodeFilter(pool, shape), whyOutside(pool, part, keys, anchor)];
-  census = new NodeCensus(
-    pool,
-    (node) => filter.ruleOut(node) ?? whyCapped(node.devices, shape, modelCaps) ?? outside(node),
-  );
-  if (key !== undefined && censuses && censuses.size < MOST_CENSUSES) censuses.set(key, census);
-  return census;
+  return censuses.provide(pool, `${devices} ${shape.isSlice} ${JSON.stringify(shape.rules)}`, make);
 }

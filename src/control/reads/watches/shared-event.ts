@@ -7,7 +7,8 @@ import type { Audience } from "../redaction.ts";
 /** An event as some watches show it. */
 export interface ShownEvent {
   readonly event: Event;
-  readonly json: string;
+  /** The event as a stream of server-sent events has it. */
+  readonly frame: string;
 }
 
 /** An event that all watches share. Each of its two views is made once, when a watch first needs it. */
@@ -34,5 +35,6 @@ export class SharedEvent {
 
 function show(record: EventRecord): ShownEvent {
   const event = viewEvent(record);
-  return { event, json: JSON.stringify(event) };
+  // Unlike a template, a join makes a flat string, which every watch then copies at once.
+  return { event, frame: ["id: ", event.id, "\ndata: ", JSON.stringify(event), "\n\n"].join("") };
 }
