@@ -1,3 +1,4 @@
+import { altered } from "../model/altered.ts";
 import { classKeyOf, stepIn } from "./backlog/backlog.ts";
 import type { QueueEntry } from "./backlog/equivalence-class.ts";
 import { repairsGang, stepsWithin } from "./budgets/steps.ts";
@@ -7,7 +8,6 @@ import { type PlacementRequest, WatchedLabels } from "./requests/request.ts";
 import { afterStep, nextSteps, type Step, shapeOn } from "./requests/steps.ts";
 import { jobOf } from "./running/run.ts";
 import type { State } from "./state.ts";
-import { altered } from "./structures/altered.ts";
 import { compact } from "./structures/compact.ts";
 import { type Vector, vectorOf } from "./structures/vector.ts";
 import type { Demand, DemandGroup, Shape } from "./types.ts";

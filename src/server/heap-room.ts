@@ -1,5 +1,5 @@
-import { constants, type PerformanceEntry, PerformanceObserver } from "node:perf_hooks";
 import { getHeapStatistics } from "node:v8";
+import { onFullCollection } from "./garbage.ts";
 
 /** V8 ends a process whose heap stays four fifths full while it collects without pause. */
 const SHARE_FOR_JOBS = 0.77;
@@ -18,20 +18,12 @@ export class HeapRoom {
 
   /** Returns the way to stop. */
   watch(liveJobs: () => number): () => void {
-    const observer = new PerformanceObserver((list) => {
-      if (list.getEntries().some(isFullCollection)) this.#measure(liveJobs());
-    });
     this.#measure(liveJobs());
-    observer.observe({ entryTypes: ["gc"] });
-    return () => observer.disconnect();
+    return onFullCollection(() => this.#measure(liveJobs()));
   }
 
   #measure(liveJobs: number): void {
     const usedBytes = getHeapStatistics().used_heap_size;
     this.jobs = liveJobs + (this.#limitBytes - usedBytes) / Math.min(usedBytes / liveJobs, MOST_FOR_A_JOB);
   }
-}
-
-function isFullCollection(entry: PerformanceEntry): boolean {
-  return Object(entry).detail.kind === constants.NODE_PERFORMANCE_GC_MAJOR;
 }

@@ -9,14 +9,12 @@ const EVE = { ...BOB, user: "eve" };
 async function watch(muster: Rig, actor, query = {}, stalled?: Promise<void>) {
   const over = new AbortController();
   onTestFinished(() => over.abort());
-  const { batches } = await muster.control.reads.watch(actor, query, over.signal);
+  const { relay } = await muster.control.reads.watch(actor, query, over.signal);
   const seen = [];
-  void (async () => {
-    for await (const batch of batches) {
-      seen.push(...batch);
-      await stalled;
-    }
-  })();
+  void relay(async (batch) => {
+    seen.push(...batch);
+    await stalled;
+  });
   await muster.clock.advance();
   return seen;
 }

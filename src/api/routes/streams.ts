@@ -33,7 +33,7 @@ export function streamRoutes(app: App, { reads }: Control, checker: Checker): vo
       const stream = openStream(reply, "text/event-stream", ":\n\n");
       try {
         await stream.write(`event: cursor\nid: ${watch.cursor}\ndata: ${watch.cursor}\n\n`);
-        for await (const batch of watch.batches) await stream.write(batch.map(({ frame }) => frame).join(""));
+        await watch.relay((batch) => stream.write(batch.map(({ frame }) => frame).join("")));
       } finally {
         stream.end();
       }

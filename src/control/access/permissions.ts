@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type Actor, isNamespace, isParty, requireAdmin } from "../../auth/actor.ts";
 import { errorAt, MusterError } from "../../model/errors.ts";
 import { EVERYONE, isAmong } from "../../model/people.ts";
+import { parentOf } from "../../model/queue-path.ts";
 import type { QueueSpec, ValidQueue } from "../../model/schemas/queue.ts";
 import { list } from "../../model/wording.ts";
 import { digestOf } from "../../runtime/digest.ts";
@@ -12,7 +13,11 @@ import type { Catalog } from "../clusters/index.ts";
 
 /** A queue's admins are also those of every queue under it. */
 export function isQueueAdmin(catalog: Catalog, actor: Actor, queue: string): boolean {
-  return catalog.lineageOf(queue).some(({ spec }) => isAmong(actor, spec.access?.admin));
+  for (let name: string | undefined = queue; name !== undefined; name = parentOf(name)) {
+    const admins = (catalog.queues.get(name)?.spec ?? catalog.wanted.get(name))?.access?.admin;
+    if (admins && isAmong(actor, admins)) return true;
+  }
+  return false;
 }
 
 /** Whether the actor may change a job or a swarm, and see what it runs and prints. */

@@ -1,6 +1,7 @@
 // What is hidden from other users. Anyone may see that work exists, whose it is, its resources and why it waits.
 
 import type { Actor } from "../../auth/actor.ts";
+import { altered } from "../../model/altered.ts";
 import { briefObject } from "../../model/brief-spec.ts";
 import type { JobSpec } from "../../model/schemas/job.ts";
 import type { SwarmTemplate } from "../../model/schemas/swarm.ts";
@@ -28,26 +29,24 @@ export function visibilityOf(catalog: Catalog, actor: Actor, record: Pick<JobRec
 export function specFor(visibility: Visibility, spec: JobSpec): JobSpec {
   if (visibility === "owner") return spec;
   const { object, groups } = spec;
-  return {
-    ...spec,
+  const managed = altered(spec, {
     object: object && briefObject(object),
     companions: undefined,
-    ...(visibility === "other" && WITH_THE_COMMAND),
     groups: groups.map((group) => programFor(visibility, group)),
-  };
+  });
+  return visibility === "other" ? Object.assign(managed, WITH_THE_COMMAND) : managed;
 }
 
 export function programFor<Given extends Program>(visibility: Visibility, program: Given): Given {
   if (visibility === "owner") return program;
   const { env, command } = program;
   // A template may hold variables too.
-  const managed = {
-    ...program,
+  const managed = Object.assign({}, program, {
     env: env && Object.fromEntries(Object.keys(env).map((key) => [key, HIDDEN])),
     podTemplate: undefined,
-  };
+  });
   if (visibility === "manager") return managed;
-  return { ...managed, command: command && [HIDDEN], workingDir: undefined, ready: undefined };
+  return Object.assign(managed, { command: command && [HIDDEN], workingDir: undefined, ready: undefined });
 }
 
 /** Hides a status's message from other users, since it can quote a command or its output. */

@@ -27,7 +27,7 @@ const PASS_BUDGET = 100;
  * Going through a long backlog costs the same after one change as after hundreds. So the scheduler then rests, for
  * about four times as long as it looked, and lets changes gather.
  */
-const LOOKS = { free: 500, forAPlacement: 20, perMs: 100, mostMs: 500 };
+const LOOKS = { free: 500, forAPlacement: 20, perMs: 25, mostMs: 500 };
 
 const CAUSES = {
   priority: "which has a higher priority",

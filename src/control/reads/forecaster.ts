@@ -7,8 +7,12 @@ import type { Age, Estimate, EstimatesState } from "../../scheduler/types.ts";
 import type { Kernel } from "../kernel/index.ts";
 
 const SLICE_MS = 5;
-/** The milliseconds of the thread that each of surveys, projections and trials on snapshots may take. */
+/** A large site's renewal rests so long after each slice, unless someone waits for it, so that requests go first. */
+const REST_MS = 15;
+/** The milliseconds of the thread that each of projections and trials on snapshots may take. */
 const RATION = { perSecond: 50, most: 3000 };
+/** Surveys have less: they are costly only where the backlog is long, and that changes slowly. */
+const SURVEY_RATION = { perSecond: 20, most: 1000 };
 /** The longest that a request waits for a better answer than the one at hand. */
 export const PATIENCE_MS = 2000;
 /** Estimates are not renewed while they are younger than this. A small site's are, after any change. */
@@ -37,12 +41,14 @@ export class Forecaster {
   /** Trials take turns, since each holds a snapshot in memory. */
   readonly #trials = new Semaphore(1);
   #isAwaited = false;
+  /** How many callers wait for a renewal. */
+  #waiting = 0;
   #askedAtMs = Number.NEGATIVE_INFINITY;
   #isClosed = false;
 
   constructor(private readonly deps: Pick<Kernel, "clock" | "log" | "scheduler">) {
     const { clock, scheduler } = deps;
-    this.#survey = { ration: new TokenBucket(clock, RATION), work: () => scheduler.survey() };
+    this.#survey = { ration: new TokenBucket(clock, SURVEY_RATION), work: () => scheduler.survey() };
     this.#projection = { ration: new TokenBucket(clock, RATION), work: () => scheduler.project() };
     this.#forTrials = new TokenBucket(clock, RATION);
   }
@@ -107,15 +113,16 @@ export class Forecaster {
   }
 
   #renew(renewal: Renewal): void {
-    const { clock, log } = this.deps;
+    const { clock, log, scheduler } = this.deps;
     const beganMs = clock.now();
-    renewal.underWay ??= this.#inSlices(renewal.work(), renewal.ration, () => !this.#isClosed)
+    const restMs = (): number => (this.#waiting > 0 || scheduler.estimatesState().isSmall ? 0 : REST_MS);
+    renewal.underWay ??= this.#inSlices(renewal.work(), renewal.ration, () => !this.#isClosed, restMs)
       .catch((error) => log.error({ cause: messageOf(error) }, "start estimates could not be worked out"))
       .then(() => void Object.assign(renewal, { underWay: undefined, tookMs: clock.now() - beganMs }));
   }
 
   async #awaitSurveyIfUseless(): Promise<void> {
-    if (isUseless(this.deps.scheduler.estimatesState())) await this.#survey.underWay;
+    if (isUseless(this.deps.scheduler.estimatesState())) await this.#waitFor(this.#survey.underWay);
   }
 
   /** On a large site, there is no use in waiting for work that took longer than a caller's patience the last time. */
@@ -126,14 +133,25 @@ export class Forecaster {
     const underWay = quick.flatMap((renewal) => renewal.underWay ?? []);
     if (underWay.length === 0 || untilMs <= clock.now()) return;
     const over = new AbortController();
-    await Promise.race([Promise.all(underWay), sleep(clock, untilMs - clock.now(), over.signal)]);
+    await this.#waitFor(Promise.race([Promise.all(underWay), sleep(clock, untilMs - clock.now(), over.signal)]));
     over.abort();
   }
 
+  async #waitFor(renewal: Promise<unknown> | undefined): Promise<void> {
+    this.#waiting++;
+    await renewal;
+    this.#waiting--;
+  }
+
   /** The first slice is done before this returns. It returns undefined if the work was given up. */
-  async #inSlices<Result>(work: Steps<Result>, ration?: TokenBucket, mayGoOn = () => true): Promise<Done<Result>> {
+  async #inSlices<Result>(
+    work: Steps<Result>,
+    ration?: TokenBucket,
+    mayGoOn = () => true,
+    restMs = () => 0,
+  ): Promise<Done<Result>> {
     const { clock, scheduler } = this.deps;
-    for (; mayGoOn(); await sleep(clock, 0)) {
+    for (; mayGoOn(); await sleep(clock, restMs())) {
       const beganMs = clock.now();
       scheduler.setTime(beganMs);
       let step = work.next();

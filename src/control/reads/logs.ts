@@ -117,8 +117,8 @@ async function* tasksToCome(
   cursor: number,
   signal: AbortSignal,
 ): AsyncGenerator<TaskRecord> {
-  for await (const batch of deps.feed.followUnshown(actor, { job }, cursor, signal)) {
-    const events = batch.map(({ record }) => record);
+  for await (const read of deps.feed.follow({ actor, topic: { job }, after: cursor, signal })) {
+    const events = (await read()).map(({ record }) => record);
     const bound = events.filter(({ kind, event }) => kind === "Task" && event === "Bound");
     yield* await deps.history.tasksById(bound.map(({ name, attempt }) => `${job}-${name}-${attempt}`));
     const states = events.flatMap(({ kind, state }) => (kind === "Job" ? [state] : []));

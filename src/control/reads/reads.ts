@@ -38,7 +38,8 @@ import type { ShownEvent } from "./watches/shared-event.ts";
 interface Watch {
   /** The id of the event after which the watch begins. */
   readonly cursor: number;
-  readonly batches: AsyncIterable<ShownEvent[]>;
+  /** Passes on each batch of events, until the watch is over. */
+  readonly relay: (take: (events: ShownEvent[]) => Promise<void>) => Promise<void>;
 }
 
 interface ReadsDeps extends ViewDeps, Omit<LogDeps, "feed">, Pick<Kernel, "clock" | "readers"> {
@@ -215,7 +216,8 @@ export class Reads {
     if (cursor > committer.storedEventId) {
       throw new MusterError("Invalid", `there is no event ${cursor} to resume after; is this another server?`);
     }
-    return { cursor, batches: this.#feed.follow(actor, { job, kind, name }, cursor, signal) };
+    const watch = { actor, topic: { job, kind, name }, after: cursor, signal };
+    return { cursor, relay: (take) => this.#feed.relay(watch, take) };
   }
 
   async logs(actor: Actor, reference: string, query: api.LogQuery, signal?: AbortSignal): Promise<LogStream> {

@@ -21,17 +21,11 @@ class Cursor {
   generation = -1;
   at = 0;
 
-  /** `equivClass` is the class at that position, if it has been looked up. */
-  constructor(public equivClass?: EquivalenceClass) {}
-
   goBackTo(position: number): void {
-    if (position > this.at) return;
-    this.at = position;
-    this.equivClass = undefined;
+    this.at = Math.min(this.at, position);
   }
 
   noteRemoved(position: number): void {
-    if (position === this.at) this.equivClass = undefined;
     if (position < this.at) this.at--;
   }
 }
@@ -55,15 +49,15 @@ export class AccountBacklog {
 
   /** Once the effort is spent, a search for placement stops where it is. Its answer is then only a bound. */
   first(search: ClassSearch): QueueEntry | undefined {
-    const cursor = search.slot === undefined ? new Cursor(this.classes[0]) : this.#cursorFor(search.slot);
-    const from = cursor.at;
-    this.#checkObstacles();
+    const { classes, effort } = this;
+    const cursor = search.slot === undefined ? new Cursor() : this.#cursorFor(search.slot);
     const mayStop = search.slot === FOR_PLACEMENT;
-    while (cursor.equivClass && !(mayStop && this.effort.isSpent) && !this.#accepts(search, cursor.at)) {
-      cursor.equivClass = this.classes[++cursor.at];
-    }
-    this.effort.noteSkipped(cursor.at - from);
-    return cursor.equivClass?.first;
+    let { at } = cursor;
+    this.#checkObstacles();
+    while (at < classes.length && !(mayStop && effort.isSpent) && !this.#accepts(search, at)) at++;
+    effort.noteSkipped(at - cursor.at);
+    cursor.at = at;
+    return classes[at]?.first;
   }
 
   /** Calls back with the first entry of each class that the search accepts. */
@@ -86,7 +80,7 @@ export class AccountBacklog {
 
   /** Returns a bound without testing any class: `first` gives this entry or one behind it. */
   firstAtBest({ slot }: ClassSearch): QueueEntry | undefined {
-    return (slot === undefined ? this.classes[0] : this.#cursorFor(slot).equivClass)?.first;
+    return this.classes[slot === undefined ? 0 : this.#cursorFor(slot).at]?.first;
   }
 
   /** Has the cached searches start again from the first class. */
@@ -114,10 +108,11 @@ export class AccountBacklog {
     }
   }
 
+  /** A class whose obstacle stands is not even read, since that would miss the CPU's caches. */
   #accepts({ slot, accepts }: ClassSearch, at: number): boolean {
-    const equivClass = this.classes[at] as EquivalenceClass;
     const isForPlacement = slot === FOR_PLACEMENT;
     if (isForPlacement && this.#obstacles[at]?.refuses(this.#limitsMs[at] as number)) return false;
+    const equivClass = this.classes[at] as EquivalenceClass;
     if (accepts(equivClass)) return true;
     if (isForPlacement) this.#obstacles[at] = equivClass.obstacle();
     this.effort.looks++;
@@ -134,7 +129,6 @@ export class AccountBacklog {
     const { queueOrder } = this.generations;
     if (cursor.generation !== queueOrder) cursor.goBackTo(0);
     cursor.generation = queueOrder;
-    cursor.equivClass ??= this.classes[cursor.at];
     return cursor;
   }
 }

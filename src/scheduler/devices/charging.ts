@@ -1,7 +1,7 @@
+import { altered } from "../../model/altered.ts";
 import { type Device, type DeviceUse, modelResourceOf } from "../../model/devices/device.ts";
 import { GPU, modelIn, modelResource } from "../../model/gpus.ts";
 import { amountsKey } from "../../model/resources.ts";
-import { altered } from "../structures/altered.ts";
 import type { Shape } from "../types.ts";
 
 /** Equal charges are one object, so that all that is worked out about a shape is shared. */

@@ -1,4 +1,5 @@
 import type { Steps } from "../../runtime/steps.ts";
+import type { QueueEntry } from "../backlog/equivalence-class.ts";
 import type { PendingDemand } from "../demands.ts";
 import type { Internals } from "../explain/openings.ts";
 import { budgetBarOn } from "../explain/over-budget.ts";
@@ -37,6 +38,8 @@ interface Surveyed extends Moment {
   readonly lengths: Both<Lengths>;
   readonly waiting: number;
   readonly fits: SoonestFits;
+  /** The rough starts that have been asked for, since many users list the same jobs. */
+  readonly starts: Record<Kind, WeakMap<QueueEntry, number>>;
 }
 
 /** Projections of both kinds. */
@@ -78,7 +81,8 @@ export class Estimator {
   *survey(): Steps {
     const [now, waiting, lengths] = [this.#now(), this.real.demands.waiting.size, this.#lengths()];
     const survey = yield* Survey.of(this.real, [lengths.byLimits, lengths.likely ?? []].flat());
-    this.#surveyed = { ...now, waiting, survey, lengths, fits: new SoonestFits(this.real.state) };
+    const starts = { byLimits: new WeakMap(), likely: new WeakMap() };
+    this.#surveyed = { ...now, waiting, survey, lengths, starts, fits: new SoonestFits(this.real.state) };
   }
 
   *project(job?: string): Steps {
@@ -138,8 +142,15 @@ export class Estimator {
   }
 
   #roughly({ demand, entries: [entry] }: Waiting, kind: Kind): number {
-    const { state } = this.real;
     if (!entry) return this.#heldUntil(demand) ?? this.#firstEndOf(demand, kind);
+    const known = this.#surveyed?.starts[kind];
+    const startMs = known?.get(entry) ?? this.#inLine(entry, kind);
+    known?.set(entry, startMs);
+    return startMs;
+  }
+
+  #inLine(entry: QueueEntry, kind: Kind): number {
+    const { state } = this.real;
     const { survey, lengths: both, fits = new SoonestFits(state) } = this.#surveyed ?? {};
     const inLineMs = both?.[kind] && survey?.startOf(entry, both[kind]);
     // A survey knows nothing of single nodes, so it may be too hopeful for a large task.

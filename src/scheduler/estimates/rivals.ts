@@ -43,7 +43,9 @@ export class Rivals {
     const { weight, usage } =
       own < 0 ? this.standingOf(queue) : { weight: rows[own + WEIGHT] as number, usage: rows[own + USAGE] as number };
     const share = (load.cost + usage * usualMs) / weight;
-    let { size, work, endlessSize } = load;
+    let size = 0;
+    let work = 0;
+    let endlessSize = 0;
     for (let at = 0; at < rows.length; at += ROW) {
       const due = share * (rows[at + WEIGHT] as number) - (rows[at + USAGE] as number) * usualMs;
       if (at === own || due <= 0) continue;
@@ -52,6 +54,6 @@ export class Rivals {
       work += (rows[at + WORK] as number) * part;
       endlessSize += (rows[at + ENDLESS_SIZE] as number) * part;
     }
-    return new Load(size, work, endlessSize);
+    return new Load(size, work, endlessSize).add(load);
   }
 }

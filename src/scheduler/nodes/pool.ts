@@ -1,8 +1,8 @@
+import { altered } from "../../model/altered.ts";
 import type { TopologyLevel } from "../../model/topology.ts";
 import { chooseDevices, isByAmount } from "../devices/choice.ts";
 import { DeviceLedger } from "../devices/ledger.ts";
 import { Storage } from "../storage/storage.ts";
-import { altered } from "../structures/altered.ts";
 import { Vector } from "../structures/vector.ts";
 import { Topology } from "../topology/topology.ts";
 import type { NodeAllocation, NodeSpec, Shape } from "../types.ts";

@@ -1,7 +1,7 @@
+import { altered } from "../../model/altered.ts";
 import { claimChoices } from "../devices/claim-choices.ts";
 import { modelChoices, type PartWithModels } from "../devices/model-choices.ts";
 import type { QueueInfo } from "../queues/queue.ts";
-import { altered } from "../structures/altered.ts";
 import { compact } from "../structures/compact.ts";
 import type { Demand, DemandGroup, Shape } from "../types.ts";
 import { queueChoices } from "./queue-choices.ts";

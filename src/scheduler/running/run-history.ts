@@ -2,6 +2,7 @@
 
 import { GPU } from "../../model/gpus.ts";
 import type { JobTerms, PastRun, Shape, UserRuns } from "../types.ts";
+import { Poll } from "./poll.ts";
 
 const MOST_USERS = 2000;
 const MOST_OF_A_USER = 48;
@@ -30,6 +31,7 @@ export class RunHistory {
   readonly #byUser = new Map<string, PastRun[]>();
   readonly #ofAll: PastRun[] = [];
   readonly #changed = new Set<string>();
+  readonly #poll = new Poll(MOST_OF_A_USER + MOST_OF_ALL + 1);
 
   learn(terms: JobTerms, shape: Shape, ranMs: number): void {
     const { user = "" } = terms;
@@ -69,50 +71,40 @@ export class RunHistory {
 
   /** Says how long a task is likely to run in all, given that it has run for `ranMs`: the median of those like it. */
   likelyMs(terms: JobTerms, shape: Shape, ranMs = 0): number {
-    const votes: { readonly ms: number; readonly say: number }[] = [];
-    let left = this.#poll(terms, shape, ranMs, (ms, say) => votes.push({ ms, say })) / 2;
-    for (const { ms, say } of votes.sort((a, b) => a.ms - b.ms)) {
-      left -= say;
-      if (left <= 0) return Math.ceil(ms);
-    }
-    return terms.timeLimitMs ?? Infinity;
+    const poll = this.#ask(terms, shape, ranMs);
+    return poll.isEmpty ? (terms.timeLimitMs ?? Infinity) : Math.ceil(poll.medianMs());
   }
 
   /** Says how long tasks like this one run on average, which is what counts in a sum of many. */
   meanMs(terms: JobTerms, shape: Shape): number {
-    let sum = 0;
-    const says = this.#poll(terms, shape, 0, (ms, say) => (sum += ms * say));
-    return says > 0 ? sum / says : (terms.timeLimitMs ?? Infinity);
+    const poll = this.#ask(terms, shape, 0);
+    return poll.isEmpty ? (terms.timeLimitMs ?? Infinity) : poll.meanMs();
   }
 
-  /**
-   * Has each past run vote for a length above `ranMs`, and returns the sum of their says. A run that had another time
-   * limit votes for the same part of this task's.
-   */
-  #poll(terms: JobTerms, shape: Shape, ranMs: number, vote: (ms: number, say: number) => void): number {
+  /** Has each past run vote for a length above `ranMs`. The poll is valid until the next call. */
+  #ask(terms: JobTerms, shape: Shape, ranMs: number): Poll {
     const { user = "", timeLimitMs: limitMs = Infinity, endless } = terms;
-    if (endless) return 0;
+    const poll = this.#poll;
+    poll.clear();
+    if (endless) return poll;
     const kind = kindOf(terms, shape);
-    let says = 0;
-    const count = (ms: number, say: number): void => {
-      vote(Math.min(ms, limitMs), say);
-      says += say;
-    };
-    const ask = (run: PastRun, say: number): void => {
-      const ms = run.limitMs && limitMs < Infinity ? (run.ranMs * limitMs) / run.limitMs : run.ranMs;
-      if (ms > ranMs) count(ms, say);
-      else count(ranMs * LATE.by, say * LATE.part * (ms / ranMs) ** LATE.power);
-    };
     const own = this.#byUser.get(user) ?? [];
     for (let at = own.length - 1, say = 1; at >= 0; at--, say *= FADING) {
       const run = own[at] as PastRun;
-      ask(run, say * likeness(run, kind));
+      vote(poll, run, say * likeness(run, kind), ranMs, limitMs);
     }
-    if (says < ENOUGH) for (const run of this.#ofAll) ask(run, OF_ANYONE);
+    if (poll.sayUpTo(Infinity) < ENOUGH) for (const run of this.#ofAll) vote(poll, run, OF_ANYONE, ranMs, limitMs);
     // A running task is guessed to be halfway, and a waiting one to take its limit.
-    if (ranMs > 0 || limitMs < Infinity) count(ranMs > 0 ? 2 * ranMs : limitMs, OF_A_GUESS);
-    return says;
+    if (ranMs > 0 || limitMs < Infinity) poll.vote(Math.min(ranMs > 0 ? 2 * ranMs : limitMs, limitMs), OF_A_GUESS);
+    return poll;
   }
+}
+
+/** A run that had another time limit votes for the same part of this task's. */
+function vote(poll: Poll, run: PastRun, say: number, ranMs: number, limitMs: number): void {
+  const ms = run.limitMs && limitMs < Infinity ? (run.ranMs * limitMs) / run.limitMs : run.ranMs;
+  if (ms > ranMs) poll.vote(Math.min(ms, limitMs), say);
+  else poll.vote(Math.min(ranMs * LATE.by, limitMs), say * LATE.part * (ms / ranMs) ** LATE.power);
 }
 
 function kindOf({ queue, name = "", timeLimitMs, minimums = [1] }: JobTerms, { resources }: Shape): Kind {

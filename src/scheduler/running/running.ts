@@ -1,10 +1,10 @@
+import { altered } from "../../model/altered.ts";
 import type { NodeInfo } from "../nodes/node.ts";
 import type { Account } from "../queues/account.ts";
 import { quotaFor } from "../queues/counting.ts";
 import type { Meter } from "../queues/meter.ts";
 import { priorityInScope } from "../queues/priority.ts";
 import type { QueueInfo } from "../queues/queue.ts";
-import { altered } from "../structures/altered.ts";
 import { insertSorted, removeFrom } from "../structures/sorted.ts";
 import type { Allocation, JobTerms, NodeAllocation } from "../types.ts";
 import { EndTimeIndex } from "./end-times.ts";

@@ -13,6 +13,16 @@ interface Sleeper {
   readonly hear: (id: number) => void;
 }
 
+interface Watch {
+  readonly actor: Actor;
+  readonly topic: Topic;
+  /** The id of the event after which the watch begins. */
+  readonly after: number;
+  readonly signal: AbortSignal;
+}
+
+type ReadBatch = () => Promise<readonly SharedEvent[]>;
+
 type FeedDeps = RedactionDeps & Pick<Kernel, "clock" | "committer" | "readers">;
 
 /**
@@ -33,39 +43,43 @@ export class EventFeed {
     committer.onEvent((event) => this.#note(event));
   }
 
-  /** Yields the events after the cursor as they are stored, and as the actor may see them. */
-  async *follow(actor: Actor, topic: Topic, after: number, signal: AbortSignal): AsyncGenerator<ShownEvent[]> {
-    for await (const events of this.followUnshown(actor, topic, after, signal)) {
+  /** Passes on the events after the cursor as they are stored, and as the actor may see them, until the signal aborts. */
+  async relay(watch: Watch, take: (events: ShownEvent[]) => Promise<void>): Promise<void> {
+    const { catalog } = this.deps;
+    // A batch that is still referred to while the watch sleeps survives until a full collection, so none leaves here.
+    const relayBatch = async (read: ReadBatch): Promise<void> => {
+      const events = await read();
+      if (events.length === 0) return;
       await this.#findAudiences(events);
-      yield events.map((each) =>
-        isIn(this.deps.catalog, actor, each.audience ?? "admins") ? each.whole : each.redacted,
+      await take(
+        events.map((each) => (isIn(catalog, watch.actor, each.audience ?? "admins") ? each.whole : each.redacted)),
       );
-    }
+    };
+    for await (const read of this.follow(watch)) await relayBatch(read);
   }
 
-  /** The same, for a reader that passes none of them on. */
-  async *followUnshown(
-    actor: Actor,
-    topic: Topic,
-    after: number,
-    signal: AbortSignal,
-  ): AsyncGenerator<readonly SharedEvent[]> {
+  /** Yields whenever there may be news. What it yields must be called, once, to read that news whole. */
+  async *follow({ actor: { user }, topic, after, signal }: Watch): AsyncGenerator<ReadBatch> {
     const { committer, readers } = this.deps;
     this.#window ??= new EventWindow(this.deps, committer.nextEventId - 1);
     const window = this.#window;
+    let [cursor, hasCaughtUp] = [after, false];
+    const read: ReadBatch = async () => {
+      const stored = committer.storedEventId;
+      const { events, upTo }: Batch = await window.read(topic, cursor, { user, signal }).catch((error) => {
+        if (signal.aborted) return { events: [], upTo: cursor };
+        throw error;
+      });
+      [cursor, hasCaughtUp] = [upTo, upTo >= stored];
+      return events;
+    };
     this.#watches++;
     try {
-      for (let cursor = after, hasCaughtUp = false; ; ) {
+      for (;;) {
         if (hasCaughtUp || cursor >= committer.storedEventId) cursor = await this.#sleep(window, topic, cursor, signal);
-        await readers.thread.turn(actor.user);
+        await readers.thread.turn(user);
         if (signal.aborted) return;
-        const stored = committer.storedEventId;
-        const batch: Batch = await window.read(topic, cursor, { user: actor.user, signal }).catch((error) => {
-          if (signal.aborted) return { events: [], upTo: cursor };
-          throw error;
-        });
-        [cursor, hasCaughtUp] = [batch.upTo, batch.upTo >= stored];
-        if (batch.events.length > 0) yield batch.events;
+        yield read;
       }
     } finally {
       if (--this.#watches === 0) this.#window = undefined;

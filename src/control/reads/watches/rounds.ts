@@ -5,8 +5,8 @@ import type { Committer } from "../../../store/committer.ts";
  * To wake a watch costs a write to its socket, whether that carries one event or a hundred. So a round wakes at most so
  * many, and is followed by a rest that grows with them. The more watches there are, the more each write carries.
  */
-const WATCHES_TO_A_ROUND = 50;
-const REST_MS = { least: 20, perWatch: 0.8 };
+const WATCHES_TO_A_ROUND = 25;
+const REST_MS = { least: 20, perWatch: 1.6 };
 
 /** Wakes the watches that have news, in the order in which they got it, once that news is stored. */
 export class Rounds {

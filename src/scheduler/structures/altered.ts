@@ -1,7 +1,0 @@
-/**
- * A copy with some fields changed, for what the scheduler keeps. A spread gives its copies ever new hidden classes in
- * Node 20, which slows all code that reads them.
- */
-export function altered<Item extends object>(item: Item, changes?: Partial<Item>): Item {
-  return Object.assign({}, item, changes);
-}
