@@ -108,12 +108,14 @@ async function act(url: string, users: readonly User[], minutes: number): Promis
   };
 }
 
+/** Memory rises and falls with each garbage collection, so this gives the most in each fifth of the run. */
 async function residentMemory(pid: number): Promise<Figures> {
   const figures: Record<string, number> = {};
-  for (let fifth = 1; fifth <= 5; fifth++) {
-    await sleep((MINUTES * 60_000) / 5);
+  for (let second = 0; second < MINUTES * 60; second++) {
+    await sleep(1000);
     const [, kiB] = /^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8")) ?? [];
-    figures[`MiB at ${fifth}/5`] = Number(kiB) / 1024;
+    const name = `MiB in ${1 + Math.floor(second / (MINUTES * 12))}/5`;
+    figures[name] = Math.max(figures[name] ?? 0, Number(kiB) / 1024);
   }
   return figures;
 }
