@@ -28,6 +28,11 @@ export class Controller<Key> {
     this.#later = new Alarms(options.clock, (key) => this.add(key));
   }
 
+  /** Whether keys wait for a worker. */
+  get isBackedUp(): boolean {
+    return this.#waiting.size > 0;
+  }
+
   add(key: Key): void {
     if (this.#stopped) return;
     this.#later.set(key, undefined);

@@ -12,7 +12,7 @@ import type { Reserve } from "./wal-reserve.ts";
 
 /** How long changes that nothing waits for may stay unstored, such as the history of pods that others made. */
 const WRITE_BEHIND_MS = 1000;
-/** They may wait this much longer while no work can be placed for all that is left to take in. */
+/** They may wait this much longer while the server has a backlog that holds up work. */
 const CATCHING_UP_MS = 4000;
 const RETRY = { firstMs: 100, longestMs: 5000 };
 

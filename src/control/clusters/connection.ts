@@ -32,6 +32,11 @@ export class Connection {
     readonly executor: AnyExecutor,
   ) {}
 
+  get isBackedUp(): boolean {
+    for (const controller of this.#controllers.values()) if (controller.isBackedUp) return true;
+    return false;
+  }
+
   enqueue(operation: Operation, id: string): void {
     if (!this.isClosed) (this.#controllers.get(operation) ?? this.#controllerFor(operation)).add(id);
   }

@@ -65,9 +65,10 @@ export class Turns {
     this.#nextPass = new Alarms(deps.clock, () => deps.committer.wake());
   }
 
-  /** Work waits to be placed until a cluster's listing has been applied, or until every job has been reconciled. */
+  /** Whether work waits for this server: to apply a cluster's listing, to reconcile every job, or to call an executor. */
   get isCatchingUp(): boolean {
-    return this.#isTouchingAll || [...this.deps.clusters.byName.values()].some(({ isCatchingUp }) => isCatchingUp);
+    const clusters = [...this.deps.clusters.byName.values()];
+    return this.#isTouchingAll || clusters.some((each) => each.isCatchingUp || each.connection?.isBackedUp);
   }
 
   /** Takes one turn, and says whether another has work to do. */
