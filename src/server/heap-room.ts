@@ -1,5 +1,5 @@
 import { getHeapStatistics } from "node:v8";
-import { onFullCollection } from "./garbage.ts";
+import { onCollection } from "./garbage.ts";
 
 /** V8 ends a process whose heap stays four fifths full while it collects without pause. */
 const SHARE_FOR_JOBS = 0.77;
@@ -19,7 +19,7 @@ export class HeapRoom {
   /** Returns the way to stop. */
   watch(liveJobs: () => number): () => void {
     this.#measure(liveJobs());
-    return onFullCollection(() => this.#measure(liveJobs()));
+    return onCollection((isFull) => isFull && this.#measure(liveJobs()));
   }
 
   #measure(liveJobs: number): void {

@@ -3,16 +3,12 @@
 import { readdirSync } from "node:fs";
 import { constants, setPriority } from "node:os";
 import { getHeapStatistics, setFlagsFromString } from "node:v8";
-import { onFullCollection } from "./garbage.ts";
+import { onCollection } from "./garbage.ts";
 
-/**
- * By how many percent a heap of some size may grow before it is collected again. V8 allows up to 300, which suits a
- * small one. To mark a very large one takes most of the thread for half a second, so that must be seldom too.
- */
-const GROWTH = [
-  { fromBytes: 300 * 2 ** 20, percent: 150 },
-  { fromBytes: 128 * 2 ** 20, percent: 40 },
-];
+/** V8 lets a heap grow to four times what is in use. That suits a small one, which is then seldom collected. */
+const LARGE = { bytes: 128 * 2 ** 20, growthPercent: 40 };
+/** To mark this much takes most of the main thread for half a second, so here memory is spent to make that seldom. */
+const HUGE = { bytes: 300 * 2 ** 20, growthPercent: 150 };
 
 /** Call this once the server's modules are loaded, since V8 refuses bytecode that was saved under other flags. */
 export function tuneV8(): void {
@@ -21,19 +17,31 @@ export function tuneV8(): void {
   if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=400000");
   // Where most objects survived once, as while jobs were loaded, V8 would go on making them in the old generation.
   setFlagsFromString("--no-allocation-site-pretenuring");
-  let helpers = helperThreads();
-  onFullCollection(() => {
-    const growth = GROWTH.find(({ fromBytes }) => getHeapStatistics().used_heap_size >= fromBytes);
-    setFlagsFromString(`--heap-growing-percent=${growth?.percent ?? 0}`);
-    if (!growth) return;
-    // V8 marks on four threads however few cores there are, and they would keep the main thread from running.
-    for (const id of helpers) setPriority(id, constants.priority.PRIORITY_BELOW_NORMAL);
-    helpers = [];
+  const helpers = helperThreads();
+  const stop = onCollection(() => {
+    if (getHeapStatistics().used_heap_size < LARGE.bytes) return;
+    stop();
+    yieldToMainThread(helpers);
+    allowGrowth(LARGE);
+    onCollection((isFull) => isFull && allowGrowth(getHeapStatistics().used_heap_size < HUGE.bytes ? LARGE : HUGE));
   });
+}
+
+function allowGrowth({ growthPercent }: typeof LARGE): void {
+  setFlagsFromString(`--heap-growing-percent=${growthPercent}`);
 }
 
 /** Only Linux gives each thread a priority of its own. */
 function helperThreads(): number[] {
   const threads = process.platform === "linux" ? readdirSync("/proc/self/task").map(Number) : [];
   return threads.filter((id) => id !== process.pid);
+}
+
+/** V8 marks on four threads however few cores there are, and they would keep the main thread from running. */
+function yieldToMainThread(threads: readonly number[]): void {
+  try {
+    for (const id of threads) setPriority(id, constants.priority.PRIORITY_BELOW_NORMAL);
+  } catch {
+    // The whole process has a lower priority already, or a sandbox forbids the change.
+  }
 }

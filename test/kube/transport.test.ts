@@ -61,6 +61,17 @@ describeOnControlPlane("the transport on a bad network", () => {
     expect(order).toEqual(["a", "b", "c", "late"]);
   });
 
+  it("begins a background request's deadline with its turn", async () => {
+    const client = await connect({ concurrency: 1, pingMs: 3_600_000 });
+    await ask(client);
+    proxy.blackHole();
+    proxy.heal();
+    const ahead = ask(client, { timeoutMs: 2500 });
+    const behind = ask(client, { timeoutMs: 2000, background: true });
+    await expect(ahead).rejects.toMatchObject({ reason: "DeadlineExceeded" });
+    await expect(behind).resolves.toBeDefined();
+  });
+
   it("reports a watch that is cut off as a failure, and reconnects", async () => {
     const client = await connect();
     const { failure } = await openWatch(client);

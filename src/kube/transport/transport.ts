@@ -27,7 +27,10 @@ export interface CallOptions {
   readonly signal?: AbortSignal;
   /** The deadline covers the wait for a turn and every retry. For a stream, it covers only the opening. */
   readonly timeoutMs?: number;
-  /** Lets every other request go first. This suits Events and other writes that nothing waits on. */
+  /**
+   * Lets every other request go first, however long that takes, so the deadline begins with its turn. This suits Events
+   * and other writes that nothing waits on.
+   */
   readonly background?: boolean;
 }
 
@@ -82,14 +85,18 @@ export class KubeTransport {
   /** Sends a request and returns the body of the answer. Only the request lane waits for a turn. */
   async send(lane: Lane, request: KubeRequest, options: CallOptions): Promise<string> {
     const call = this.#begin(request, options);
-    const work = (): Promise<string> =>
-      this.#attempt(lane, call, request, async (exchange) => {
+    const { background = false, timeoutMs = this.#timeoutMs } = options;
+    if (background) call.limit(undefined);
+    const work = (): Promise<string> => {
+      if (background) call.limit(timeoutMs);
+      return this.#attempt(lane, call, request, async (exchange) => {
         const text = await exchange.text();
         exchange.close();
         return text;
       });
+    };
     try {
-      return await (lane === "request" ? this.#slots.run(call, options.background ?? false, work) : work());
+      return await (lane === "request" ? this.#slots.run(call, background, work) : work());
     } finally {
       this.#finish(call);
     }
