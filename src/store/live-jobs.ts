@@ -24,26 +24,24 @@ export async function readLiveJobs(db: Database): Promise<LiveRecords[]> {
   const source = { db, pace: OWN_PACE };
   const tasks = await readLiveTasks(db);
   const definition = sql<string | null>`(select ${bodyIfAtMost(PAGED_BYTES)} from job_definitions where job = jobs.id)`;
-  const all = db.selectFrom("jobs").select(["arrival", "body", definition.as("definition")]);
+  const all = db.selectFrom("jobs").select(["body", definition.as("definition")]);
   const jobs: LiveRecords[] = [];
-  // The index has the jobs in order only within each state.
-  for (const state of JOB_STATES.filter((each) => !jobLifecycle.isFinal(each))) {
-    const ofState = all.where("state", "=", state).orderBy("arrival").limit(PAGE);
-    for await (const page of pagesOf((after) => ofState.where("arrival", ">", after).execute())) {
-      const read: LiveRecords[] = [];
-      for (const row of page) {
-        const record = bodyOf<JobRecord>(row);
-        const definition: JobDefinition =
-          row.definition === null ? await readLongDefinition(source, record.id) : JSON.parse(row.definition);
-        const rows = await readSweepRows(source, { record, definition });
-        read.push({ record, definition, rows, tasks: tasks.get(record.id) ?? NO_TASKS });
-      }
-      const definitions = read.map(({ definition }) => definition);
-      if (!(await attachTexts(source, definitions))) throw new Error("the database lacks a variable of a live job");
-      jobs.push(...read);
+  const states = JOB_STATES.filter((each) => !jobLifecycle.isFinal(each));
+  const live = await db.selectFrom("jobs").select("arrival").where("state", "in", states).execute();
+  for await (const page of pagesOf(live, (keys) => all.where("arrival", "in", keys).orderBy("arrival").execute())) {
+    const read: LiveRecords[] = [];
+    for (const row of page) {
+      const record = bodyOf<JobRecord>(row);
+      const definition: JobDefinition =
+        row.definition === null ? await readLongDefinition(source, record.id) : JSON.parse(row.definition);
+      const rows = await readSweepRows(source, { record, definition });
+      read.push({ record, definition, rows, tasks: tasks.get(record.id) ?? NO_TASKS });
     }
+    const definitions = read.map(({ definition }) => definition);
+    if (!(await attachTexts(source, definitions))) throw new Error("the database lacks a variable of a live job");
+    jobs.push(...read);
   }
-  return jobs.sort((a, b) => a.record.arrival - b.record.arrival);
+  return jobs;
 }
 
 async function readLongDefinition(source: Source, job: string): Promise<JobDefinition> {
@@ -55,22 +53,29 @@ async function readLongDefinition(source: Source, job: string): Promise<JobDefin
 
 async function readLiveTasks(db: Database): Promise<Map<string, TaskRecord[]>> {
   const byJob = new Map<string, TaskRecord[]>();
-  const unfinished = db.selectFrom("tasks").select(["arrival", "body"]).where("finished_at", "is", null);
-  const first = unfinished.orderBy("arrival").limit(PAGE);
-  for await (const page of pagesOf((after) => first.where("arrival", ">", after).execute())) {
+  const live = await db.selectFrom("tasks").select("arrival").where("finished_at", "is", null).execute();
+  const all = db.selectFrom("tasks").select("body").orderBy("arrival");
+  for await (const page of pagesOf(live, (keys) => all.where("arrival", "in", keys).execute())) {
     for (const task of page.map(bodyOf<TaskRecord>)) byJob.get(task.job)?.push(task) ?? byJob.set(task.job, [task]);
   }
   return byJob;
 }
 
-/** PostgreSQL works on the next page while the last is being read. */
-async function* pagesOf<Row extends { readonly arrival: number }>(
-  read: (after: number) => Promise<Row[]>,
+/**
+ * Reads rows by their keys, oldest first. Asked for the next page of some state, PostgreSQL sorts all that are left for
+ * each page, until it has noticed a burst of new jobs. It works on the next page while the last is being read.
+ */
+async function* pagesOf<Row>(
+  wanted: readonly { readonly arrival: number }[],
+  read: (keys: number[]) => Promise<Row[]>,
 ): AsyncGenerator<Row[]> {
-  for (let next: Promise<Row[]> | undefined = read(-1); next; ) {
+  const keys = Float64Array.from(wanted, ({ arrival }) => arrival).sort();
+  const readFrom = (at: number): Promise<Row[]> | undefined =>
+    at < keys.length ? read([...keys.subarray(at, at + PAGE)]) : undefined;
+  for (let at = 0, next = readFrom(at); next; ) {
     const page: Row[] = await next;
-    const last = page[PAGE - 1];
-    next = last && read(last.arrival);
+    at += PAGE;
+    next = readFrom(at);
     // Its failure is thrown when its turn comes.
     next?.catch(() => {});
     await OWN_PACE.pause();

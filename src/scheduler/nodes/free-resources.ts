@@ -1,3 +1,4 @@
+import type { Amounts } from "../../model/resources.ts";
 import { type DeviceNeed, type FreeDevice, needOf } from "../devices/amounts.ts";
 import type { Vector } from "../structures/vector.ts";
 import type { Shape } from "../types.ts";
@@ -28,12 +29,17 @@ export interface TaskSize extends DeviceNeed {
 }
 
 const MOST_SIZES_KEPT = 10_000;
-const sizes = new WeakMap<Shape, TaskSize>();
+const sizes = new WeakMap<Shape | Amounts, TaskSize>();
 const byKey = new Map<string, TaskSize>();
+
+/** What a cache of a shape's needs is keyed by. Each job has a shape of its own, but like jobs share their amounts. */
+export function essenceOf(shape: Shape): Shape | Amounts {
+  return shape.rules ? shape : shape.resources;
+}
 
 /** Equal sizes are nearly always one object, so that it can be a cache's key. */
 export function sizeOf(shape: Shape): TaskSize {
-  let size = sizes.get(shape);
+  let size = sizes.get(essenceOf(shape));
   if (!size) {
     const { resources } = shape;
     const { devices, each, model } = needOf(shape);
@@ -42,7 +48,7 @@ export function sizeOf(shape: Shape): TaskSize {
     size = byKey.get(key) ?? { key, devices, each, model, cpu, memory };
     if (byKey.size >= MOST_SIZES_KEPT) byKey.clear();
     byKey.set(key, size);
-    sizes.set(shape, size);
+    sizes.set(essenceOf(shape), size);
   }
   return size;
 }

@@ -4,6 +4,7 @@ import { labelOf } from "../../model/rules.ts";
 import type { TopologyRule } from "../../model/topology.ts";
 import { atWorst, needOf } from "../devices/amounts.ts";
 import { claimedBeyond } from "../devices/claim-choices.ts";
+import { essenceOf } from "../nodes/free-resources.ts";
 import { quotaFor } from "../queues/counting.ts";
 import { compact } from "../structures/compact.ts";
 import { Vector, vectorOf } from "../structures/vector.ts";
@@ -159,13 +160,13 @@ export function mergedParts(request: Pick<PlacementRequest, "parts">): readonly 
   return [...merged.values()];
 }
 
-const needsKeys = new WeakMap<Shape, string>();
+const needsKeys = new WeakMap<Shape | Amounts, string>();
 
 function needsKey(shape: Shape): string {
-  let key = needsKeys.get(shape);
+  let key = needsKeys.get(essenceOf(shape));
   if (key === undefined) {
     key = amountsKey(shape.resources) + (shape.rules ? JSON.stringify(shape.rules) : "");
-    needsKeys.set(shape, key);
+    needsKeys.set(essenceOf(shape), key);
   }
   return key;
 }
