@@ -9,6 +9,7 @@ import { Demands } from "./demands.ts";
 import { Explainer } from "./explain/explainer.ts";
 import { whyNever } from "./explain/never.ts";
 import type { SchedulerCalls } from "./explain/snapshot.ts";
+import { Memory } from "./memory.ts";
 import type { NodeInfo } from "./nodes/node.ts";
 import { SchedulingPass } from "./pass.ts";
 import { place } from "./placement/place.ts";
@@ -27,15 +28,16 @@ import type * as types from "./types.ts";
  * decisions. The cost of a change depends on how many distinct requests wait, not on how many jobs or tasks.
  */
 export class Scheduler implements SchedulerCalls {
+  readonly memory: Memory;
   readonly #state: State;
   readonly #demands: Demands;
   readonly #reserver: Reserver;
   readonly #explainer: Explainer;
-  #placesTakenAt = 0;
 
   constructor(options: types.SchedulerOptions = {}) {
     this.#state = new State(options);
     this.#demands = new Demands(this.#state);
+    this.memory = new Memory(this.#state, this.#demands);
     this.#reserver = new Reserver(this.#state);
     this.#explainer = new Explainer(this.#state, this.#demands, () => {
       const scheduler = new Scheduler(options);
@@ -322,28 +324,6 @@ export class Scheduler implements SchedulerCalls {
     return reportBudgets(this.#state.budgets, queue, this.#state.nowMs, mostUsers);
   }
 
-  /** Has budgets count by the caller's records. Each budget that is set from now on is spent until its past is read. */
-  useRecords(records: types.UsageRecords): void {
-    this.#state.budgets.useRecords(records);
-  }
-
-  /** Begins the reading of the past for the budgets that are new, if there are any. */
-  readPast(): types.PastReading | undefined {
-    const { budgets, nowMs, report } = this.#state;
-    const unread = budgets.beginReading();
-    if (unread.length === 0) return undefined;
-    const reading = new Set(unread);
-    return {
-      sinceMs: unread.reduce((least, budget) => Math.min(least, budget.sinceMs(nowMs)), nowMs),
-      add: (use) => budgets.addPast(reading, use),
-      finish: () => {
-        budgets.finishReading(reading);
-        this.#demands.refreshAll((demand) => budgets.talliesOf(demand).length > 0);
-        report({ type: "budgetTurned" });
-      },
-    };
-  }
-
   nodeUsage(cluster: string, name: string): { readonly used: Amounts; useOf(device: string): number } | undefined {
     const node = this.#state.pools.get(cluster)?.node(name);
     return node && { used: node.used.amounts, useOf: (id) => node.devices.use(id) };
@@ -351,59 +331,6 @@ export class Scheduler implements SchedulerCalls {
 
   bookings(cluster: string, node: string): types.Bookings {
     return bookingsOn(this.#state, cluster, node);
-  }
-
-  /** Returns past usage as of now, for the caller to keep across a restart. */
-  history(): types.PastUsage[] {
-    const { queues } = this.#state;
-    queues.root.settle();
-    return queues
-      .all()
-      .flatMap((queue) => queue.pastUsage())
-      .filter(({ share }) => share > 0);
-  }
-
-  /** Restores past usage that was saved `ageMs` ago. */
-  remember(history: readonly types.PastUsage[], ageMs: number): void {
-    for (const { queue: name, of, user = "", share } of history) {
-      const queue = this.#state.queues.get(name);
-      const meter = of === "user" ? queue.account(user).meter : of === "own" ? queue.own : queue.meter;
-      meter.settle();
-      meter.history = share * 0.5 ** (Math.max(ageMs, 0) / this.#state.scale.halfLifeMs);
-    }
-    this.#state.report({ type: "historyRestored" });
-  }
-
-  /** Returns what jobs have been promised, if that has changed since the last call, to be kept across a restart. */
-  takePlaces(): ReadonlyMap<string, types.Place> | undefined {
-    const { places } = this.#state.generations;
-    if (places === this.#placesTakenAt) return undefined;
-    this.#placesTakenAt = places;
-    return placesIn(this.#state);
-  }
-
-  /** Has a job get its place back once its cluster is open. By the first pass after that, the job must be waiting. */
-  keepPlace(place: types.Place): void {
-    this.#state.reservations.keep(place);
-  }
-
-  hasLearnt(): boolean {
-    return this.#state.running.history.hasChanged;
-  }
-
-  /** Returns the run times that have been learnt since the last call, for the caller to keep across a restart. */
-  takeLearnt(): types.UserRuns[] {
-    return this.#state.running.history.takeChanged();
-  }
-
-  /** Restores what was learnt of a user. The queues must have been set. */
-  relearn({ user, runs }: types.UserRuns): void {
-    const { running, queues } = this.#state;
-    for (const run of runs) {
-      running.history.add(user, run);
-      const queue = queues.find(run.queue);
-      queue?.learn(queue.account(user), run.ranMs, run.limitMs);
-    }
   }
 
   #addToNode(allocation: types.NodeAllocation): NodeInfo {

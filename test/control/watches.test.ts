@@ -36,10 +36,10 @@ test("watches share each view of an event, read nothing from the store, and hide
   await muster.clock.advance(100);
   expect(traffic.rows).toEqual([]);
   const { items } = await muster.control.reads.events(ADA, { job: ada[0].event.job, limit: 99 });
-  expect(ada.map(({ json }) => JSON.parse(json))).toEqual(items.reverse());
+  expect(ada.map(({ frame }) => JSON.parse(frame.split("\ndata: ")[1]))).toEqual(items.reverse());
   expect(ada.at(-1).event.message).toMatch(/3/);
   expect(ada.every((shown, at) => shown === bob[at]) && eve.every((shown, at) => shown === mal[at])).toBe(true);
-  expect([ids(eve), eve.filter(({ json }) => json.includes("message"))]).toEqual([ids(ada), []]);
+  expect([ids(eve), eve.filter(({ frame }) => frame.includes("message"))]).toEqual([ids(ada), []]);
 
   const replays = await Promise.all([BOB, EVE].map((actor) => watch(muster, actor, { cursor: 0, kind: "Job" })));
   expect(replays.map((seen) => seen.at(-1).event.message)).toEqual([ada.at(-1).event.message, undefined]);

@@ -12,7 +12,8 @@ import { Store } from "../../src/store/store.ts";
 import { describeUnless } from "../harness/kube/suites.ts";
 import { whyNoPostgres } from "../harness/postgres.ts";
 import { sharedPostgres } from "../harness/replicas.ts";
-import { storeContract, withJobs } from "./contract.ts";
+import { storeContract } from "./contract/index.ts";
+import { withJobs } from "./contract/stores.ts";
 
 describeUnless(whyNoPostgres(), "PostgreSQL", () => {
   const postgres = sharedPostgres();

@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import { expect, test } from "vitest";
 import { openSqlite } from "../../src/store/sqlite.ts";
 import { ADA, rig } from "../control/rig.ts";
-import { storeContract } from "./contract.ts";
+import { storeContract } from "./contract/index.ts";
 
 storeContract("SQLite", () => openSqlite(":memory:"));
 

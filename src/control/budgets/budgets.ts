@@ -22,7 +22,7 @@ export class Budgets {
   readonly #closing = new AbortController();
 
   constructor(private readonly deps: BudgetsDeps) {
-    deps.scheduler.useRecords({
+    deps.scheduler.memory.useRecords({
       ownerOf: (terms) => deps.jobs.get(jobOf(terms))?.record.owner ?? terms.user ?? "",
       spanOf: (allocation) => this.#spanOf(allocation),
     });
@@ -30,7 +30,7 @@ export class Budgets {
 
   /** Begins to read the past of the budgets that are new. Each holds its GPU work until that is done. */
   load(): void {
-    const reading = this.deps.scheduler.readPast();
+    const reading = this.deps.scheduler.memory.readPast();
     if (reading) void this.#read(reading, this.deps.committer.nextEventId - 1);
   }
 

@@ -1,6 +1,6 @@
 import type { Clock } from "../../runtime/clock.ts";
 import type { Logger } from "../../runtime/logger.ts";
-import { Scheduler } from "../../scheduler/scheduler.ts";
+import type { Scheduler } from "../../scheduler/scheduler.ts";
 import type { Keyring } from "../../store/callers.ts";
 import type { Committer } from "../../store/committer.ts";
 import type { History } from "../../store/history.ts";
@@ -22,12 +22,15 @@ export interface Kernel {
 
 /** The scheduler has no clock, so this tells it the time before each call. */
 export function withClock(scheduler: Scheduler, clock: Clock): Scheduler {
-  const methods = Object.getOwnPropertyNames(Scheduler.prototype) as (keyof Scheduler)[];
-  const timed =
-    (method: keyof Scheduler) =>
-    (...args: unknown[]): unknown => {
-      scheduler.setTime(clock.now());
-      return Reflect.apply(scheduler[method], scheduler, args);
-    };
-  return Object.fromEntries(methods.map((method) => [method, timed(method)])) as unknown as Scheduler;
+  const timed = <Target extends object>(target: Target): Target => {
+    const methods = Object.getOwnPropertyNames(Object.getPrototypeOf(target));
+    const call =
+      (method: string) =>
+      (...args: unknown[]): unknown => {
+        scheduler.setTime(clock.now());
+        return Reflect.apply(Object(target)[method], target, args);
+      };
+    return Object.fromEntries(methods.map((method) => [method, call(method)])) as Target;
+  };
+  return Object.assign(timed(scheduler), { memory: timed(scheduler.memory) });
 }

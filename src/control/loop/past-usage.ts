@@ -23,22 +23,22 @@ export class PastUsageSaver {
     const { scheduler, clock } = this.deps;
     for (const { atMs, entries } of usage) {
       const known = entries.filter(({ queue }) => queues.has(queue));
-      scheduler.remember(known, clock.now() - atMs);
+      scheduler.memory.remember(known, clock.now() - atMs);
     }
     for (const record of collections.all(RUN_TIMES).sort((a, b) => a.savedAtMs - b.savedAtMs))
-      scheduler.relearn(record);
+      scheduler.memory.relearn(record);
   }
 
   saveIfDue(): void {
     const { committer, clock, scheduler } = this.deps;
     if (!committer.changes.isEmpty && clock.now() >= this.#nextMs) this.save();
     // After the last task has ended, there may be no other commit to join.
-    else if (scheduler.hasLearnt()) this.#alarm.set("save", this.#nextMs);
+    else if (scheduler.memory.hasLearnt()) this.#alarm.set("save", this.#nextMs);
   }
 
   save(): void {
     const { scheduler, committer, clock, jobs } = this.deps;
-    const [atMs, entries, learnt] = [clock.now(), scheduler.history(), scheduler.takeLearnt()];
+    const [atMs, entries, learnt] = [clock.now(), scheduler.memory.history(), scheduler.memory.takeLearnt()];
     this.#alarm.set("save", jobs.tasks.size > 0 ? atMs + LONGEST_GAP_MS : undefined);
     if (entries.length + learnt.length === 0) return;
     const size = learnt.reduce((sum, { runs }) => sum + runs.length, entries.length);

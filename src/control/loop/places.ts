@@ -11,14 +11,14 @@ export class PlaceSaver {
     private readonly deps: Pick<Kernel, "committer" | "scheduler">,
     stored: readonly Place[],
   ) {
-    for (const place of stored) deps.scheduler.keepPlace(place);
-    this.#stored = deps.scheduler.takePlaces() ?? new Map();
+    for (const place of stored) deps.scheduler.memory.keepPlace(place);
+    this.#stored = deps.scheduler.memory.takePlaces() ?? new Map();
   }
 
   /** What a pass has promised goes into the commit of that pass. */
   save(): void {
     const { scheduler, committer } = this.deps;
-    const places = scheduler.takePlaces();
+    const places = scheduler.memory.takePlaces();
     if (!places) return;
     for (const key of new Set([...this.#stored.keys(), ...places.keys()])) {
       const place = places.get(key);

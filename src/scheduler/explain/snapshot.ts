@@ -4,6 +4,7 @@ import type { StorageOffer } from "../../model/storage.ts";
 import type { TopologyLevel } from "../../model/topology.ts";
 import { forEachInSteps, type Steps } from "../../runtime/steps.ts";
 import type { QueueEntry } from "../backlog/equivalence-class.ts";
+import type { Memory } from "../memory.ts";
 import type { QueueInfo } from "../queues/queue.ts";
 import { Reservation } from "../reservations/reservation.ts";
 import type { Reservations } from "../reservations/reservations.ts";
@@ -16,7 +17,6 @@ import type {
   JobTerms,
   NodeGroup,
   NodeSpec,
-  PastUsage,
   QueuePolicy,
   Reason,
 } from "../types.ts";
@@ -33,9 +33,9 @@ const OFFERS_PER_STEP = 10;
 
 /** The calls with which a snapshot is filled and played forward. */
 export interface SchedulerCalls {
+  readonly memory: Pick<Memory, "remember">;
   setTime(nowMs: number): void;
   setQueue(policy: QueuePolicy): void;
-  remember(history: readonly PastUsage[], ageMs: number): void;
   setClusterOpen(cluster: string, open: boolean): void;
   setTopology(cluster: string, levels: readonly TopologyLevel[]): void;
   setStorage(cluster: string, id: string, offer: StorageOffer): void;
@@ -129,7 +129,7 @@ export function capture(
 function copyQueue({ scheduler, state }: SchedulerSnapshot, queue: QueueInfo): void {
   scheduler.setQueue(queue.policy);
   if (!queue.parent) return;
-  scheduler.remember(queue.pastUsage(), 0);
+  scheduler.memory.remember(queue.pastUsage(), 0);
   if (queue.policy.order !== "responsive") return;
   const copy = state.queues.get(queue.name);
   copy.pace.copyFrom(queue.pace);
