@@ -1,6 +1,6 @@
 import { atOnce } from "../../src/runtime/steps.ts";
 
-export function renewEstimates(scheduler, job?: string) {
+function renewEstimates(scheduler, job?: string) {
   atOnce(scheduler.survey());
   atOnce(scheduler.project(job));
 }

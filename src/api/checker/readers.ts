@@ -14,7 +14,7 @@ function by<Schema extends z.ZodType>(schema: Schema): (body: unknown) => z.outp
   return (body) => validate(schema, body);
 }
 
-export const READERS = {
+const READERS = {
   jobs: readJobs,
   jobFaults: traceJobFaults,
   manifest: readManifest,

@@ -12,7 +12,7 @@ const REST_MS = 15;
 /** The milliseconds of the thread that each of projections and trials on snapshots may take. */
 const RATION = { perSecond: 50, most: 3000 };
 /** Surveys have less: they are costly only where the backlog is long, and that changes slowly. */
-const SURVEY_RATION = { perSecond: 20, most: 1000 };
+const SURVEY_RATION = { perSecond: 20, most: 3000 };
 /** The longest that a request waits for a better answer than the one at hand. */
 export const PATIENCE_MS = 2000;
 /** Estimates are not renewed while they are younger than this. A small site's are, after any change. */
@@ -106,9 +106,9 @@ export class Forecaster {
     const isStale = ({ ageMs, hasChanged }: Age): boolean =>
       state.isSmall ? hasChanged || ageMs >= FRESH_MS.small : ageMs >= FRESH_MS.large;
     const mayAfford = ({ ration }: Renewal): boolean => !ration.isSpent;
-    // Without a survey there is no answer at all, and one a minute can always be afforded.
+    // Without a survey there is no answer at all, so it is renewed well before it is useless, whatever that costs.
     const isSurveyWanted = (isStale(state.survey) || isUseless(state)) && mayAfford(this.#survey);
-    if (isSurveyWanted || state.survey.ageMs > USELESS.ageMs) this.#renew(this.#survey);
+    if (isSurveyWanted || state.survey.ageMs > USELESS.ageMs / 2) this.#renew(this.#survey);
     if (isStale(state.projection) && mayAfford(this.#projection)) this.#renew(this.#projection);
   }
 
