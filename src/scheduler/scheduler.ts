@@ -282,10 +282,10 @@ export class Scheduler implements SchedulerCalls {
 
   /**
    * Says what is ahead of a demand, when it should start, and what would help. The demand need not have been set. With
-   * `isThorough`, it is tried on snapshots, if there is not too much to copy.
+   * `isThorough`, it is tried on snapshots, if there is not too much to copy. A priority above `mostPriority` needs an admin.
    */
-  prospects(demand: types.Demand, isThorough = true): Steps<types.Prospects> {
-    return this.#explainer.prospects(demand, isThorough);
+  prospects(demand: types.Demand, isThorough = true, mostPriority = Infinity): Steps<types.Prospects> {
+    return this.#explainer.prospects(demand, isThorough, mostPriority);
   }
 
   /** Says why the demand could not be met even if nothing else ran, or returns undefined if it could. */

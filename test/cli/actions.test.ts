@@ -71,3 +71,22 @@ test("delete refuses a running job, unless forced", async () => {
   expect(await muster.ok(["delete", "job", "busy", "--force"])).toContain(`job busy (${id})`);
   await expect.poll(async () => (await muster.run(["get", "job", id])).code).toBe(1);
 });
+
+test("many jobs are held, waited for and cancelled together, and each is told of once", async () => {
+  const first = await running("before-many");
+  const spec = { after: [{ job: first }], groups: [{ command: ["true"] }] };
+  const manifestOf = (at) => ({ kind: "Job", metadata: { name: `many-${at}`, labels: { set: "many" } }, spec });
+  muster.write("many.yaml", Array.from({ length: 70 }, (_, at) => JSON.stringify(manifestOf(at))).join("\n---\n"));
+  const ids = (await muster.ok(["submit", "many.yaml"])).split("\n");
+  const told = (text: string) =>
+    [...text.matchAll(/^job \S+ \((\w+)\) is (\w+)/gm)].map(([, id, state]) => `${id} ${state}`);
+  const each = (state: string, some = ids) => some.map((id) => `${id} ${state}`);
+
+  expect(told(await muster.ok(["hold", "-l", "set=many"])).sort()).toEqual(each("New").sort());
+  const early = await muster.run(["wait", ...ids, "many-0", "--timeout", "50ms"]);
+  expect([early.code, told(early.stdout)]).toEqual([1, each("New", [...ids, ids[0]])]);
+  const wait = muster.spawn(["wait", ...ids]);
+  expect(told(await muster.ok(["cancel", "-l", "set=many"])).sort()).toEqual(each("Killed").sort());
+  expect(told((await wait.result).stdout)).toEqual(each("Killed"));
+  await muster.ok(["cancel", first]);
+});

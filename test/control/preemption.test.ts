@@ -100,6 +100,18 @@ test("it is told when that cannot be known", async () => {
 describe("a job's priority", () => {
   const explain = async (muster, name: string) => (await muster.control.reads.explain(ADA, name)).advice;
 
+  test("that explain suggests is above those that wait too, and is said to need an admin", async () => {
+    const muster = await rig(1);
+    await muster.submit("long");
+    await muster.submit("high", { priority: 3 });
+    await muster.submitAll([job("other")], { ...ADA, user: "eve" });
+    const advice = "With priority 4 it would displace running jobs of its queue.";
+    const ask = async () => (await muster.control.reads.explain(ADA, "j3")).advice;
+    expect(await ask()).toBe(`${advice} That priority needs an admin.`);
+    await muster.queue("default", { maxPriority: 4 });
+    expect(await ask()).toBe(advice);
+  });
+
   test("stops no running job of its own user until it asks to, as explain suggests", async () => {
     const muster = await rig(1);
     await muster.submit("long");

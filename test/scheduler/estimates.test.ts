@@ -78,6 +78,8 @@ describe("with a backlog that is too long to play", () => {
     ["two priorities", {}, pick({}, { priority: 1 }), 0],
     ["users with more and less work", {}, pick({ user: "a" }, { user: "a" }, { user: "a" }, { user: "b" }), 0.05],
     ["queues with weights", { heavy: { weight: 3 } }, pick({ queue: "heavy" }, {}), 0.05],
+    ["a user for each job", {}, (at) => ({ user: `u${at}` }), 0],
+    ["500 queues that are level", {}, (at) => ({ queue: `q${at % 500}` }), 0.02],
     ["a queue with a max", { q: { max: { cpu: 200 } } }, () => ({}), 0],
     ["jobs for half of the nodes", {}, () => ({ rules: { nodeSelector: { half: "0" } } }), 0],
     [

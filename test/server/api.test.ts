@@ -117,11 +117,15 @@ test.each([
   ["GET", "/v1/jobs/%E0%A4", undefined, "Invalid", "url"],
   ["GET", "/v1/jobs/nobody", undefined, "NotFound", '"nobody"'],
   ["GET", "/v1/watch?cursor=99999999", undefined, "Invalid", "no event 99999999"],
+  ["GET", "/v1/watch?cursor=abc", undefined, "Invalid", /cursor: must be a number$/],
   ["GET", "/v1/nothing", undefined, "NotFound", "there is no route"],
 ])("%s %s is refused as a problem (%#)", async (method, path, body, code, detail) => {
   const response = await call(method, path, body);
   expect(response.headers.get("content-type")).toContain("application/problem+json");
-  expect(await response.json()).toMatchObject({ code, detail: expect.stringContaining(detail) });
+  expect(await response.json()).toMatchObject({
+    code,
+    detail: expect[detail instanceof RegExp ? "stringMatching" : "stringContaining"](detail),
+  });
   expect(response.status).toBe(ERROR_STATUS[code]);
 });
 

@@ -47,6 +47,7 @@ interface Flags {
   readonly change?: JobChange;
 }
 
+const WAVE = 32;
 const LIVE_STATES = JOB_STATES.filter((state) => !isEndingState(state));
 
 const ACTIONS: readonly Action[] = [
@@ -146,24 +147,25 @@ async function act(action: Action, names: string[], options: ActionOptions): Pro
   if (task !== undefined && isFiltered) throw new UsageError("--task is for a job that is named, and not for filters");
   const change = changeFromFlags(movesQueue ? options : { ...options, queue: undefined });
   const { client } = await connect();
-  const targets = isFiltered ? await select(client, action, filters) : names;
-  if (targets.length === 0) note(`no jobs to ${action.name}`);
+  const waves = isFiltered ? await select(client, action, filters) : names.map((name) => [name]);
+  if (waves.length === 0) note(`no jobs to ${action.name}`);
 
   const results: Job[] = [];
   const remade = new Set<string | undefined>();
-  for (const target of targets) {
+  const actOn = async (target: string): Promise<Job[]> => {
     // Retrying a job also makes again those that were skipped because of it.
-    if (remade.has(target)) continue;
+    if (remade.has(target)) return [];
     // A matched job that has moved on since is no failure, but one that cannot have a change is.
     const harmless = isFiltered && !change ? (["Conflict", "NotFound"] as const) : [];
     const meant = action.takesTask ? await targetOf(client, target, task).catch(reportRefusal) : { job: target, task };
-    if (!meant) continue;
+    if (!meant) return [];
     const performing = action.perform(client, meant.job, { force, task: meant.task, fromScratch, change });
     const jobs = (await performing.catch((error) => reportRefusal(error, harmless))) ?? [];
-    results.push(...jobs);
     if (action.makesJobs) for (const { metadata } of jobs) remade.add(metadata.retryOf);
     if (!output) print(jobs.map((job) => printable(action.makesJobs ? job.metadata.id : outcomeOf(job, meant.task))));
-  }
+    return jobs;
+  };
+  for (const wave of waves) results.push(...(await Promise.all(wave.map(actOn))).flat());
   reportFailures(results.filter(({ status }) => status.state === "Rejected"));
   const isOne = names.length === 1 && !action.makesJobs;
   if (output && (!isOne || results[0])) await printData(output, isOne ? results[0] : { items: results });
@@ -174,10 +176,19 @@ function outcomeOf(job: Job, task: string | undefined): string {
   return `${stateOf(job)}${job.status.held ? ", and held" : ""}${counts}`;
 }
 
-async function select(client: MusterClient, action: Action, filters: JobFilters): Promise<string[]> {
+/** Returns the ids in waves, each of which is sent at once and shares commits. Order matters only between states. */
+async function select(client: MusterClient, action: Action, filters: JobFilters): Promise<string[][]> {
   const { states, suits = () => true, isNewestFirst } = action;
-  const ids = (await selectJobs(client, { state: states.join(), ...filters, brief: true }))
-    .filter((job) => states.includes(job.status.state) && isLatest(job) && suits(job))
-    .map(({ metadata }) => metadata.id);
-  return isNewestFirst ? ids : ids.reverse();
+  const jobs = (await selectJobs(client, { state: states.join(), ...filters, brief: true })).filter(
+    (job) => states.includes(job.status.state) && isLatest(job) && suits(job),
+  );
+  // Jobs that ask for room again get it in the order in which they ask, and a few print in order.
+  const most = isNewestFirst && jobs.length > WAVE ? WAVE : 1;
+  const waves: Job[][] = [];
+  for (const job of isNewestFirst ? jobs : jobs.reverse()) {
+    const wave = waves.at(-1) ?? [];
+    if (wave.length < most && wave[0]?.status.state === job.status.state) wave.push(job);
+    else waves.push([job]);
+  }
+  return waves.map((wave) => wave.map(({ metadata }) => metadata.id));
 }

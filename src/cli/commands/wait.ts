@@ -1,14 +1,16 @@
 import type { Command } from "commander";
 import type { MusterClient } from "../../client/client.ts";
-import { findJobOrTask, type JobOrTask } from "../../client/job-or-task.ts";
+import type { JobOrTask } from "../../client/job-or-task.ts";
 import { formatDuration } from "../../model/duration.ts";
 import { MusterError } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import { taskLifecycle } from "../../model/lifecycles/task.ts";
+import type { Job } from "../../model/schemas/job.ts";
 import { SWARM_JOB_PREFIX } from "../../model/swarm-names.ts";
 import { systemClock } from "../../runtime/clock.ts";
-import { connect } from "../connection/session.ts";
+import { connect, retryOnOutage } from "../connection/session.ts";
 import { EXIT } from "../exit.ts";
+import { FEW, findAll, JOBS_TO_A_REQUEST, readAgain } from "../jobs/many-jobs.ts";
 import { awaitEnd, reportFailures, stateOf, titleOf } from "../jobs/outcome.ts";
 import { isLatest, selectJobs, usesFilters } from "../jobs/selection.ts";
 import { awaitTask, lastAttemptOf, reportTaskFailure, taskTitleOf } from "../jobs/task-outcome.ts";
@@ -41,7 +43,7 @@ async function wait(names: string[], options: OutputOptions & JobFilters & { tim
         .filter(isLatest)
         .reverse()
         .map((job) => ({ job }))
-    : await inTurn(names, (name) => findJobOrTask(client, name));
+    : await findAll(client, names);
   if (found.length === 0) note("no jobs to wait for");
   const swarm = found.find(({ job }) => job.metadata.name.startsWith(SWARM_JOB_PREFIX))?.job;
   if (swarm) {
@@ -55,9 +57,9 @@ async function wait(names: string[], options: OutputOptions & JobFilters & { tim
   const timedOut = new Promise<undefined>((resolve) => {
     if (timeout !== undefined) systemClock.after(timeout, () => resolve(undefined));
   });
-  const ended = await Promise.race([inTurn(found, (each) => awaitOne(client, each, timer.signal)), timedOut]);
+  const ended = await Promise.race([awaitAll(client, found, timer.signal), timedOut]);
   timer.abort();
-  const all = ended ?? (await inTurn(found, (each) => latestOf(client, each)));
+  const all = ended ?? (await latestOf(client, found));
 
   for (const { job, task } of all) {
     if (task) reportTaskFailure(job, task);
@@ -77,18 +79,41 @@ async function wait(names: string[], options: OutputOptions & JobFilters & { tim
   );
 }
 
+/** Once the last of some jobs has ended, one request mostly finds that the others have too. */
+async function awaitAll(client: MusterClient, all: readonly JobOrTask[], signal: AbortSignal): Promise<JobOrTask[]> {
+  const ended: JobOrTask[] = [];
+  for (let at = 0; at < all.length; at += JOBS_TO_A_REQUEST) {
+    let some = all.slice(at, at + JOBS_TO_A_REQUEST);
+    const live = some.filter(({ job, task }) => !task && !jobLifecycle.isFinal(job.status.state));
+    if (live.length > FEW) {
+      await awaitOne(client, live.at(-1) as JobOrTask, signal);
+      const jobs = await retryOnOutage(() =>
+        readAgain(
+          client,
+          some.map(({ job }) => job),
+        ),
+      );
+      some = some.map(({ task }, each) => ({ job: jobs[each] as Job, task }));
+    }
+    for (const each of some) ended.push(await awaitOne(client, each, signal));
+  }
+  return ended;
+}
+
 async function awaitOne(client: MusterClient, { job, task }: JobOrTask, signal: AbortSignal): Promise<JobOrTask> {
   if (task) return { job, task: await awaitTask(client, job, task, signal) };
   const [ended = job] = await awaitEnd(client, [job], signal);
   return { job: ended };
 }
 
-async function latestOf(client: MusterClient, { job, task }: JobOrTask): Promise<JobOrTask> {
-  return { job: await client.get("jobs", job.metadata.id), task: task && (await lastAttemptOf(client, job, task)) };
-}
-
-async function inTurn<Each>(all: readonly Each[], find: (each: Each) => Promise<JobOrTask>): Promise<JobOrTask[]> {
-  const found: JobOrTask[] = [];
-  for (const each of all) found.push(await find(each));
-  return found;
+async function latestOf(client: MusterClient, all: readonly JobOrTask[]): Promise<JobOrTask[]> {
+  const jobs = await readAgain(
+    client,
+    all.map(({ job }) => job),
+  );
+  const latest: JobOrTask[] = [];
+  for (const [at, { job, task }] of all.entries()) {
+    latest.push({ job: jobs[at] ?? job, task: task && (await lastAttemptOf(client, job, task)) });
+  }
+  return latest;
 }

@@ -5,7 +5,7 @@ import { toTime } from "../../model/time.ts";
 import type { Steps } from "../../runtime/steps.ts";
 import type { Demand, Estimate } from "../../scheduler/types.ts";
 import type { StoredJob } from "../../store/records.ts";
-import { visibilityOf } from "../access/index.ts";
+import { highestPriority, visibilityOf } from "../access/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import { PATIENCE_MS } from "./forecaster.ts";
 import { type ViewDeps, viewJob } from "./job-views.ts";
@@ -63,7 +63,8 @@ export function noProspects(estimate: string): ProspectsView {
 
 /** Other jobs are shown only by what anyone may see of them: that they exist, whose they are, and their time limits. */
 export function* prospectsOf(deps: ProspectDeps, demand: Demand, isThorough: boolean): Steps<ProspectsView> {
-  const { ahead, inTheWay, estimate, advice } = yield* deps.scheduler.prospects(demand, isThorough);
+  const mostPriority = highestPriority(deps.catalog, demand.queue);
+  const { ahead, inTheWay, estimate, advice } = yield* deps.scheduler.prospects(demand, isThorough, mostPriority);
   const named = (job: string): ProspectsView["ahead"]["jobs"] => {
     const record = deps.jobs.get(job)?.record;
     return record ? [{ id: record.id, name: record.name, owner: record.owner }] : [];

@@ -100,6 +100,8 @@ function mismatch(expected: readonly string[], input: unknown): string {
   if (input === undefined) return REQUIRED;
   const wanted = list([...new Set(expected.map((type) => TYPE_NAMES[type] ?? type))], "or");
   if (input === null) return `is empty; expected ${wanted}`;
+  // Text in a query that is no number has been turned into NaN.
+  if (Number.isNaN(input)) return `must be ${wanted}`;
   const isQuoted = typeof input === "string" && expected.some((type) => QUOTED[type]?.test(input));
   const given = TYPE_NAMES[Array.isArray(input) ? "array" : typeof input];
   return `must be ${wanted}, not ${given}${isQuoted ? "; write it without quotes" : ""}`;

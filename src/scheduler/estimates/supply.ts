@@ -35,10 +35,8 @@ export class Load {
     }
   }
 
-  /** Adds the other load, or as much of it as has that cost. */
-  add(other: Load, mostCost = Infinity): this {
-    if (mostCost <= 0) return this;
-    const part = Math.min(mostCost / other.cost, 1);
+  /** Adds the other load, or a part of it. */
+  add(other: Load, part = 1): this {
     this.size += other.size * part;
     this.work += other.work * part;
     this.endlessSize += other.endlessSize * part;

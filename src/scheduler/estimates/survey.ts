@@ -13,6 +13,7 @@ import { order } from "../structures/sorted.ts";
 import { vectorOf } from "../structures/vector.ts";
 import { type Lane, laneKeyOf, laneOf } from "./lanes.ts";
 import type { Lengths } from "./lengths.ts";
+import type { Waiting } from "./rivals.ts";
 import { Load, Supply } from "./supply.ts";
 import { Traffic } from "./traffic.ts";
 
@@ -61,7 +62,7 @@ export class Survey {
         const pending = demands.waiting.get(entry.terms.job);
         if (pending?.entries[0] !== entry || entry.isBorrower) continue;
         for (const [lengths, traffic] of survey.#trafficOf(entry) ?? (yield* survey.#addLane(entry, ends))) {
-          traffic.addWaiting(entry, loadOf(pending, traffic.lane, lengths));
+          traffic.addWaiting(entry, waitingOf(pending, traffic.lane, lengths));
         }
       }
     }
@@ -113,12 +114,12 @@ export class Survey {
   }
 }
 
-function loadOf({ demand, tasks }: PendingDemand, { capacity }: Lane, lengths: Lengths): Load {
+function waitingOf({ demand, tasks }: PendingDemand, { capacity }: Lane, lengths: Lengths): Waiting {
   // The rest of a throttled array takes nothing more from others.
   const part = Math.min((demand.parallelism ?? tasks) / tasks, 1);
   const load = new Load();
   for (const { shape, waiting } of demand.groups) {
     load.addTasks(vectorOf(shape.resources).mostOf(capacity) * waiting * part, lengths.ofWaiting(demand, shape));
   }
-  return load;
+  return { load, steps: demand.groups.some(({ together }) => together > 0) ? 1 : tasks * part };
 }

@@ -24,6 +24,13 @@ interface Change {
   readonly words: string;
 }
 
+interface Priorities {
+  /** That of the first job in its queue, if that is another. */
+  readonly ahead: number | undefined;
+  /** The highest that needs no admin. */
+  readonly allowed: number;
+}
+
 type Test = (changed: Demand) => boolean;
 
 /**
@@ -34,7 +41,7 @@ export function* advise(
   snapshot: SchedulerSnapshot | undefined,
   demand: Demand,
   options: readonly Option[],
-  priorityAhead: number | undefined,
+  priorities: Priorities,
 ): Steps<string | undefined> {
   const fitsNow: Test = (changed) => openingFor(snapshot ?? real, changed) !== undefined;
   function* startsNow(changed: Demand): Steps<boolean> {
@@ -58,14 +65,20 @@ export function* advise(
     const limit = excess.resource === "jobs" ? "maxRunningJobs" : `limit on ${excess.resource}`;
     return `A higher ${limit} for ${showMeter(excess.meter)} would let it start sooner.`;
   }
-  if (causesFor(real, demand)) return undefined;
+  return causesFor(real, demand) ? undefined : higherPriority(real, demand, priorities);
+}
+
+function higherPriority(real: Internals, demand: Demand, { ahead, allowed }: Priorities): string | undefined {
+  const say = (priority: number, outcome: string): string =>
+    `With priority ${priority} ${outcome}.${priority > allowed ? " That priority needs an admin." : ""}`;
   const { scope, offsetInScope } = real.state.queues.get(demand.queue);
-  const above = Math.max(...scope.running.keys()) - offsetInScope + 1;
+  // A job that displaced others from behind a higher priority would be displaced by that one in turn.
+  const above = Math.max(Math.max(...scope.running.keys()) - offsetInScope + 1, (ahead ?? -Infinity) + 1);
   const raised = above > demand.priority ? { ...demand, priority: above } : undefined;
-  if (raised && displaces(real, raised)) return `With priority ${above} it would displace running jobs of its queue.`;
-  if (priorityAhead !== undefined) return `With priority ${priorityAhead + 1} it would go first in its queue.`;
+  if (raised && displaces(real, raised)) return say(above, "it would displace running jobs of its queue");
+  if (ahead !== undefined) return say(ahead + 1, "it would go first in its queue");
   if (!raised?.sparesOwn || !displaces(real, { ...raised, sparesOwn: false })) return undefined;
-  return `With priority ${above} and ${PREEMPT_OWN} it would displace running jobs of its own user.`;
+  return say(above, `and ${PREEMPT_OWN} it would displace running jobs of its own user`);
 }
 
 function displaces(internals: Internals, demand: Demand): boolean {

@@ -97,7 +97,7 @@ export class Explainer {
     return { cluster, fits: "later", reason, message };
   }
 
-  *prospects(demand: Demand, isThorough: boolean): Steps<Prospects> {
+  *prospects(demand: Demand, isThorough: boolean, mostPriority: number): Steps<Prospects> {
     const { state, estimator } = this;
     const played = isThorough && !this.demands.waiting.has(demand.job) ? yield* estimator.playWith(demand) : undefined;
     const entries = this.demands.waiting.get(demand.job)?.entries ?? entriesOf(this, demand);
@@ -118,7 +118,7 @@ export class Explainer {
       estimate,
       ahead: { count, jobs: first.map(({ terms }) => jobOf(terms)) },
       inTheWay: { count: inTheWay.length, jobs: inTheWay.slice(0, SHOWN) },
-      advice: yield* advise(this, snapshot, demand, options, priorityAhead),
+      advice: yield* advise(this, snapshot, demand, options, { ahead: priorityAhead, allowed: mostPriority }),
     };
   }
 

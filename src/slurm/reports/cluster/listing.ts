@@ -36,12 +36,16 @@ export async function listNodes(request: NodesRequest, surroundings: Surrounding
   const order = parseOrder(request.order, sortKey);
   const isChosen = ({ name, state }: Host): boolean =>
     (request.nodes?.has(name) ?? true) && request.states.includes(state);
-  const chosen = (await readPartitions(await connect())).partitions
+  const { partitions } = await readPartitions(await connect());
+  // Most partitions share one list of hosts, and each list is worked on once.
+  const lists = new Set(partitions.map(({ hosts }) => hosts));
+  const chosenOf = new Map([...lists].map((hosts) => [hosts, hosts.filter(isChosen)]));
+  const chosen = partitions
     .filter((partition) => request.partitions?.some((name) => isCalled(partition, name)) ?? true)
-    .map((partition) => ({ partition, hosts: partition.hosts.filter(isChosen) }));
+    .map((partition) => ({ partition, hosts: chosenOf.get(partition.hosts) ?? [] }));
   const widest = {
     partition: longestName(chosen.map(({ partition }) => partition)),
-    node: longestName(chosen.flatMap(({ hosts }) => hosts)),
+    node: longestName([...new Set(chosen.map(({ hosts }) => hosts))].flat()),
   };
   const layout = parseLayout(request.format(widest), NODE_COLUMNS, "node");
   const columns = layout.columns.map(({ field }) => field);
@@ -65,10 +69,17 @@ function rowForEachNode({ partition, hosts }: Row): Row[] {
 function grouped(rows: readonly Row[], columns: readonly NodeColumn[], isExact: boolean): Row[] {
   const splitting = columns.filter(({ splits }) => splits && (splits !== "sizes" || isExact));
   const showsEmpty = splitting.some(({ splits }) => splits === "partitions");
-  const parts = rows.flatMap((row) => (row.hosts.length === 0 && showsEmpty ? [row] : rowForEachNode(row)));
-  const groups = groupBy(parts, (row) => JSON.stringify(splitting.map(({ get }) => get(row))));
-  return [...groups.values()].map((group) => ({
+  const keyOf = ({ partition, hosts }: Row): string =>
+    JSON.stringify(splitting.map(({ get }) => get({ partition, hosts: hosts.slice(0, 1) })));
+  const alike = new Map<readonly Host[], (readonly Host[])[]>();
+  const parts = rows.flatMap(({ partition, hosts }): Row[] => {
+    if (hosts.length === 0) return showsEmpty ? [{ partition, hosts }] : [];
+    const lists = alike.get(hosts) ?? [...groupBy(hosts, (host) => keyOf({ partition, hosts: [host] })).values()];
+    alike.set(hosts, lists);
+    return lists.map((some) => ({ partition, hosts: some }));
+  });
+  return [...groupBy(parts, keyOf).values()].map((group) => ({
     partition: group[0].partition,
-    hosts: [...new Set(group.flatMap(({ hosts }) => hosts))],
+    hosts: [...new Set([...new Set(group.map(({ hosts }) => hosts))].flat())],
   }));
 }

@@ -46,6 +46,7 @@ export async function readPartitions(server: Server): Promise<{ partitions: Part
     .map(({ metadata }) => metadata.name);
   const hosts = (await site.nodes()).map((node) => hostOf(node, reachable.includes(node.metadata.cluster)));
   hosts.sort((a, b) => compareHosts(a.name, b.name));
+  const byTerms = new Map<string, Host[]>();
   const partitions = site.queues.map(({ metadata: { name }, spec, status }): Partition => {
     const over = queuesOver(site, name);
     const clusters = inherited(over, "clusters");
@@ -53,6 +54,8 @@ export async function readPartitions(server: Server): Promise<{ partitions: Part
     const seconds = (limit: string | undefined): number | undefined =>
       limit === undefined ? undefined : Math.ceil(parseDuration(limit) / 1000);
     const mayUse = ({ cluster, labels }: Host): boolean => (clusters?.includes(cluster) ?? true) && isInQueue(labels);
+    const terms = JSON.stringify([clusters, over.map(({ spec }) => spec.nodeGroups).filter(Boolean)]);
+    if (!byTerms.has(terms)) byTerms.set(terms, hosts.filter(mayUse));
     return {
       name,
       aliases: spec.aliases ?? [],
@@ -60,7 +63,7 @@ export async function readPartitions(server: Server): Promise<{ partitions: Part
       isOpen: status.state === "Open",
       maxSeconds: seconds(inherited(over, "maxTimeLimit")) ?? Infinity,
       defaultSeconds: seconds(inherited(over, "defaultTimeLimit")),
-      hosts: clusters || inherited(over, "nodeGroups") ? hosts.filter(mayUse) : hosts,
+      hosts: byTerms.get(terms) ?? [],
     };
   });
   return { partitions, hosts };
