@@ -52,7 +52,7 @@ export function tenures({ generations }: EffectContext): void {
 
 /** Outdates what is known of when the node frees resources: its rank by end time, and its reservation's start. */
 export function nodeTimeline({ targets: { running, reservations } }: EffectContext, { node }: OnNode): void {
-  running.endTimesIn(node.cluster).update(node, running.endingOn(node));
+  running.endTimesIn(node.cluster).update(node, running.on(node));
   reservations.on(node)?.forgetTimeline(node);
 }
 

@@ -1,6 +1,6 @@
 import type { NodeInfo } from "../nodes/node.ts";
 import { Ranking } from "../structures/ranking.ts";
-import type { RunningTask } from "./run.ts";
+import { type RunningTask, willEnd } from "./run.ts";
 
 /** One cluster's busy nodes, ranked by when their first run ends and by when their last does. */
 export class EndTimeIndex {
@@ -10,12 +10,13 @@ export class EndTimeIndex {
   readonly #byFirstEnd = new Ranking();
   readonly #byLastEnd = new Ranking();
 
-  /** Ranks a node again after its runs have changed. `runs` are those that will end, soonest first. */
+  /** Ranks a node again after its runs have changed. They must be in the order of their ends. */
   update(node: NodeInfo, runs: readonly RunningTask[]): void {
     const id = node.endTimeId ?? this.#enrol(node);
-    this.#byFirstEnd.set(id, endOf(runs[0]));
-    this.#byLastEnd.set(id, endOf(runs[runs.length - 1]), runs.length);
-    if (runs.length > 0) return;
+    const first = runs.find(willEnd);
+    this.#byFirstEnd.set(id, endOf(first));
+    this.#byLastEnd.set(id, endOf(first && runs.findLast(willEnd)), runs.length);
+    if (first) return;
     this.#nodes[id] = undefined;
     node.endTimeId = undefined;
     this.#spareIds.push(id);
