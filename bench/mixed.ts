@@ -75,7 +75,10 @@ async function serveNothing(): Promise<Figures> {
   const server = fork(beside("idle-server.mjs"), { execArgv: [] });
   try {
     const [url] = await once(server, "message");
-    const user = (at: number): User => ({ at, token: "", client: new MusterClient({ url, token: "none" }), jobs: [] });
+    const user = (at: number): User => {
+      const jobs = Array(JOBS / USERS).fill("job");
+      return { at, token: "", client: new MusterClient({ url, token: "none" }), jobs };
+    };
     return await act(
       url,
       Array.from({ length: USERS }, (_, at) => user(at)),
