@@ -3,7 +3,7 @@ import { systemClock } from "../../src/runtime/clock.ts";
 import { Readers } from "../../src/store/readers.ts";
 import { openSqlite } from "../../src/store/sqlite.ts";
 import { Store } from "../../src/store/store.ts";
-import { withJobs } from "../store/contract.ts";
+import { withJobs } from "../store/contract/stores.ts";
 import { Traffic } from "../store/traffic.ts";
 
 const database = openSqlite(":memory:");
