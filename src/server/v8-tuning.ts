@@ -7,14 +7,13 @@ import { onCollection } from "./garbage.ts";
 
 /** V8 lets a heap grow to four times what is in use. That suits a small one, which is then seldom collected. */
 const LARGE = { bytes: 128 * 2 ** 20, growthPercent: 40 };
-/** To mark this much takes most of the main thread for half a second, so here memory is spent to make that seldom. */
-const HUGE = { bytes: 300 * 2 ** 20, growthPercent: 150 };
+const IS_NODE_20 = process.versions.node.startsWith("20.");
 
 /** Call this once the server's modules are loaded, since V8 refuses bytecode that was saved under other flags. */
 export function tuneV8(): void {
   // Node 20 optimises a function so early that a third of the cpu time of a start goes into compiling. Later versions
   // have a cheaper tier for that, and lack the flag.
-  if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=400000");
+  if (IS_NODE_20) setFlagsFromString("--interrupt-budget=400000");
   // Where most objects survived once, as while jobs were loaded, V8 would go on making them in the old generation.
   setFlagsFromString("--no-allocation-site-pretenuring");
   const helpers = helperThreads();
@@ -22,13 +21,11 @@ export function tuneV8(): void {
     if (getHeapStatistics().used_heap_size < LARGE.bytes) return;
     stop();
     yieldToMainThread(helpers);
-    allowGrowth(LARGE);
-    onCollection((isFull) => isFull && allowGrowth(getHeapStatistics().used_heap_size < HUGE.bytes ? LARGE : HUGE));
+    setFlagsFromString(`--heap-growing-percent=${LARGE.growthPercent}`);
+    // These tasks aim to mark any heap in half a second, and take the main thread for that. Without them, marking keeps
+    // pace with allocation, and the helpers do most of it. Later versions read this flag only at their start.
+    if (IS_NODE_20) setFlagsFromString("--no-incremental-marking-task");
   });
-}
-
-function allowGrowth({ growthPercent }: typeof LARGE): void {
-  setFlagsFromString(`--heap-growing-percent=${growthPercent}`);
 }
 
 /** Only Linux gives each thread a priority of its own. */
