@@ -6,7 +6,7 @@ import { getHeapStatistics, setFlagsFromString } from "node:v8";
 import { onCollection } from "./garbage.ts";
 
 /** V8 lets a heap grow to four times what is in use. That suits a small one, which is then seldom collected. */
-const LARGE = { bytes: 128 * 2 ** 20, growthPercent: 40 };
+const LARGE = { bytes: 128 * 2 ** 20, growthPercent: 25 };
 const IS_NODE_20 = process.versions.node.startsWith("20.");
 
 /** Call this once the server's modules are loaded, since V8 refuses bytecode that was saved under other flags. */
