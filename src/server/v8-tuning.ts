@@ -22,7 +22,7 @@ export function tuneV8(): void {
     stop();
     yieldToMainThread(helpers);
     setFlagsFromString(`--heap-growing-percent=${LARGE.growthPercent}`);
-    // These tasks aim to mark any heap in half a second, and take the main thread for that. Without them, marking keeps
+    // V8's marking tasks aim to finish in half a second, and take the main thread for that. Without them, marking keeps
     // pace with allocation, and the helpers do most of it. Later versions read this flag only at their start.
     if (IS_NODE_20) setFlagsFromString("--no-incremental-marking-task");
   });
