@@ -5,7 +5,6 @@ import { formatDuration } from "../../model/duration.ts";
 import { MusterError } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import { taskLifecycle } from "../../model/lifecycles/task.ts";
-import type { Job } from "../../model/schemas/job.ts";
 import { SWARM_JOB_PREFIX } from "../../model/swarm-names.ts";
 import { systemClock } from "../../runtime/clock.ts";
 import { connect, retryOnOutage } from "../connection/session.ts";
@@ -87,13 +86,7 @@ async function awaitAll(client: MusterClient, all: readonly JobOrTask[], signal:
     const live = some.filter(({ job, task }) => !task && !jobLifecycle.isFinal(job.status.state));
     if (live.length > FEW) {
       await awaitOne(client, live.at(-1) as JobOrTask, signal);
-      const jobs = await retryOnOutage(() =>
-        readAgain(
-          client,
-          some.map(({ job }) => job),
-        ),
-      );
-      some = some.map(({ task }, each) => ({ job: jobs[each] as Job, task }));
+      some = await retryOnOutage(() => readAgain(client, some));
     }
     for (const each of some) ended.push(await awaitOne(client, each, signal));
   }
@@ -107,13 +100,9 @@ async function awaitOne(client: MusterClient, { job, task }: JobOrTask, signal: 
 }
 
 async function latestOf(client: MusterClient, all: readonly JobOrTask[]): Promise<JobOrTask[]> {
-  const jobs = await readAgain(
-    client,
-    all.map(({ job }) => job),
-  );
   const latest: JobOrTask[] = [];
-  for (const [at, { job, task }] of all.entries()) {
-    latest.push({ job: jobs[at] ?? job, task: task && (await lastAttemptOf(client, job, task)) });
+  for (const { job, task } of await readAgain(client, all)) {
+    latest.push({ job, task: task && (await lastAttemptOf(client, job, task)) });
   }
   return latest;
 }

@@ -27,15 +27,18 @@ export async function findAll(client: MusterClient, names: readonly string[]): P
   return found;
 }
 
-/** Returns the jobs as they are now, in the same order. */
-export async function readAgain(client: MusterClient, jobs: readonly Job[]): Promise<Job[]> {
+/** Returns the jobs as they are now, in the same order. Their tasks are not read again. */
+export async function readAgain(client: MusterClient, all: readonly JobOrTask[]): Promise<JobOrTask[]> {
   const byId = new Map<string, Job>();
-  for (let at = 0; jobs.length > FEW && at < jobs.length; at += JOBS_TO_A_REQUEST) {
-    const numbers = jobs.slice(at, at + JOBS_TO_A_REQUEST).map(({ metadata }) => metadata.number);
+  for (let at = 0; all.length > FEW && at < all.length; at += JOBS_TO_A_REQUEST) {
+    const numbers = all.slice(at, at + JOBS_TO_A_REQUEST).map(({ job }) => job.metadata.number);
     const query = { numbers: numbers.join(), allUsers: true, limit: JOBS_TO_A_REQUEST };
     for await (const job of client.all("jobs", query)) byId.set(job.metadata.id, job);
   }
-  const latest: Job[] = [];
-  for (const { metadata } of jobs) latest.push(byId.get(metadata.id) ?? (await client.get("jobs", metadata.id)));
+  const latest: JobOrTask[] = [];
+  for (const { job, task } of all) {
+    const { id } = job.metadata;
+    latest.push({ job: byId.get(id) ?? (await client.get("jobs", id)), task });
+  }
   return latest;
 }
