@@ -24,6 +24,7 @@ import { metricsRoutes } from "./metrics/routes.ts";
 import { describeRoutes } from "./openapi.ts";
 import { refuseUnparsed, sendProblem } from "./problems.ts";
 import { answerOnlyAsLeader } from "./replicas/replicas.ts";
+import { allowedRoutes } from "./routes/allowed.ts";
 import { backupRoutes, type MakeBackup } from "./routes/backup.ts";
 import { catalogRoutes } from "./routes/catalog.ts";
 import { channelRoutes } from "./routes/channels.ts";
@@ -94,7 +95,7 @@ export async function createApp(options: AppOptions): Promise<FastifyInstance> {
   oidcRoutes(app.withTypeProvider(), control, { guard, tickets, oidc: options.oidc, homeOwner: options.user });
   accessRoutes(app.withTypeProvider(), control, checker, guard.actions);
   serverRoutes(app.withTypeProvider(), control, jobKinds, description);
-  for (const routes of [insightRoutes, jobRoutes, catalogRoutes, swarmRoutes, streamRoutes])
+  for (const routes of [insightRoutes, allowedRoutes, jobRoutes, catalogRoutes, swarmRoutes, streamRoutes])
     routes(app.withTypeProvider(), control, checker);
   federationRoutes(app.withTypeProvider(), control, options.federation, checker);
   execRoutes(app.withTypeProvider(), control, log);

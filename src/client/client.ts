@@ -2,13 +2,14 @@ import { createParser } from "eventsource-parser";
 import { MusterError } from "../model/errors.ts";
 import type { ExecRequest, PortRequest } from "../model/exec.ts";
 import { jobLifecycle } from "../model/lifecycles/job.ts";
+import type { Allowed } from "../model/schemas/allowed.ts";
 import type { AuditEntry, AuditQuery } from "../model/schemas/audit.ts";
 import type { Channel } from "../model/schemas/channel.ts";
 import type { Cluster } from "../model/schemas/cluster.ts";
 import type { Dataset, Grant } from "../model/schemas/dataset.ts";
 import type { Event } from "../model/schemas/event.ts";
 import type { Caller, Job, JobManifest } from "../model/schemas/job.ts";
-import type { JobChange } from "../model/schemas/job-change.ts";
+import type { JobChange, KillRequest } from "../model/schemas/job-change.ts";
 import type {
   Approval,
   ApprovalQuery,
@@ -153,6 +154,11 @@ export class MusterClient {
     return this.#connection.json({ method: "GET", path: ["jobs", job, "explain"] });
   }
 
+  /** Says what the caller can do to a job or a swarm just now. */
+  allowed(kind: "jobs" | "swarms", name: string): Promise<Allowed> {
+    return this.#connection.json({ method: "GET", path: [kind, name, "actions"] });
+  }
+
   /** Creates or updates by name: all of the manifests or none. */
   async apply(manifests: readonly Manifest[], { caller }: { caller?: Caller } = {}): Promise<api.Applied[]> {
     const body = { items: manifests, caller };
@@ -244,8 +250,8 @@ export class MusterClient {
   }
 
   /** Stops the task `GROUP-INDEX`, which counts as its failure. `force` gives up on a swarm's unreachable member. */
-  kill(job: string, task: string, { force }: { force?: boolean } = {}): Promise<Job> {
-    return this.#connection.json({ method: "POST", path: ["jobs", job, "kill"], body: { task, force } });
+  kill(job: string, task: string, { attempt, force }: Omit<KillRequest, "task"> = {}): Promise<Job> {
+    return this.#connection.json({ method: "POST", path: ["jobs", job, "kill"], body: { task, attempt, force } });
   }
 
   /** Resizes a swarm, or a group of an elastic job. */

@@ -156,3 +156,14 @@ export function unlessNotFound(error: unknown): undefined {
   if (error instanceof MusterError && error.code === "NotFound") return undefined;
   throw error;
 }
+
+/** Whether a check refuses nothing. An error that is no refusal is thrown on. */
+export function passes(check: () => unknown): boolean {
+  try {
+    check();
+    return true;
+  } catch (error) {
+    if (error instanceof MusterError) return false;
+    throw error;
+  }
+}

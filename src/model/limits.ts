@@ -60,6 +60,8 @@ export const LIMITS = {
   pageSize: 5_000,
   /** A page of a list ends with the item that takes it past this size. */
   pageBytes: 8 * 1024 * 1024,
+  /** A count of stored items stops this far past its page. */
+  countedItems: 10_000,
   readSeconds: 30,
   /** The usage report reads every task of its range, which may be a year. */
   reportSeconds: 300,

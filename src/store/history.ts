@@ -1,10 +1,10 @@
 import type { Parameters } from "../model/sweep/placeholders.ts";
 import type { SweepRows } from "../model/sweep/sweep.ts";
 import { type AuditFilter, type AuditRecord, scanAudit } from "./audit.ts";
-import { type EventFilter, scanEvents } from "./event-queries.ts";
+import { type EventFilter, scanEventKeys, scanEvents } from "./event-queries.ts";
 import { FileIndex } from "./files.ts";
 import { type GpuUsePage, type GpuUseRange, readGpuUse } from "./gpu-use.ts";
-import { type JobFilter, scanJobs } from "./job-queries.ts";
+import { type JobFilter, scanJobKeys, scanJobs } from "./job-queries.ts";
 import { type Detail, type FoundJob, fillOutline, jobsIn, selectJobs } from "./job-rows.ts";
 import type { ProgramPart } from "./outlines.ts";
 import { OWN_PACE, rowsOf, type Source } from "./pace.ts";
@@ -12,7 +12,7 @@ import type { EventRecord, JobRecord, ReceiptRecord, StoredJob, TaskRecord } fro
 import { collect } from "./scan.ts";
 import { readSweepRows, sweepParameters } from "./sweep-rows.ts";
 import { batches, bodyOf, type Database } from "./tables.ts";
-import { readLastAttempt, readTasksById, scanTasks, type TaskFilter } from "./task-queries.ts";
+import { readLastAttempt, readTasksById, scanTaskKeys, scanTasks, type TaskFilter } from "./task-queries.ts";
 import { type AllocatedTime, allocatedTimes, type UsageRange } from "./task-usage.ts";
 
 export type JobOwner = Pick<JobRecord, "id" | "owner" | "queue">;
@@ -121,6 +121,20 @@ export class History {
 
   events(filter: EventFilter, order: "asc" | "desc"): Promise<EventRecord[]> {
     return collect(this.scanEvents(filter, order));
+  }
+
+  // These three yield only the cursors of what matches, to count a list.
+
+  jobKeys(filter: JobFilter): AsyncIterable<number[]> {
+    return scanJobKeys(this.#source, filter);
+  }
+
+  taskKeys(filter: TaskFilter): AsyncIterable<number[]> {
+    return scanTaskKeys(this.#source, filter);
+  }
+
+  eventKeys(filter: EventFilter): AsyncIterable<number[]> {
+    return scanEventKeys(this.#source, filter);
   }
 
   /** Yields the matching audit entries, newest first. */

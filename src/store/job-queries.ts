@@ -8,8 +8,9 @@ import { holdersOf } from "./job-numbers.ts";
 import { type Detail, type FoundJob, type JobRow, jobsIn, selectJobs } from "./job-rows.ts";
 import { hasText } from "./like.ts";
 import { rowsOf, type Source } from "./pace.ts";
-import { defined, type RowFilter, type Rows, type Slice, scan } from "./scan.ts";
+import { defined, type RowFilter, type Rows, type Search, type Slice, scan, scanKeys } from "./scan.ts";
 import type { Database, Tables } from "./tables.ts";
+import { isOn } from "./task-queries.ts";
 import { floorAt } from "./time-floor.ts";
 
 export interface JobFilter extends Slice {
@@ -30,11 +31,29 @@ export interface JobFilter extends Slice {
 
 /** Yields the matching jobs, newest first. */
 export async function* scanJobs(source: Source, filter: JobFilter, detail: Detail): AsyncGenerator<FoundJob[]> {
+  const search = await searchFor(source, filter);
+  if (!search) return;
+  // The jobs are chosen first, or SQLite would read the texts of a batch from each state before it sorts them.
+  const select = (chosen: Rows<"jobs">): { execute(): Promise<JobRow[]> } => {
+    const jobs = source.db.selectFrom("jobs").where("arrival", "in", chosen.select("arrival"));
+    return selectJobs(jobs, detail).orderBy("arrival", "desc");
+  };
+  for await (const rows of scan(source, { ...search, select }, filter)) yield* jobsIn(source, rows, detail);
+}
+
+/** Yields the `arrival` of every matching job, newest first. */
+export async function* scanJobKeys(source: Source, filter: JobFilter): AsyncGenerator<number[]> {
+  const search = await searchFor(source, filter);
+  if (search) yield* scanKeys(source, search);
+}
+
+/** Returns undefined if no job can match. */
+async function searchFor(source: Source, filter: JobFilter): Promise<Search<"jobs"> | undefined> {
   const { db, pace } = source;
   const { sinceMs, owner, name, search, queue, node, labels = [], skippedBy, numbers } = filter;
   const exact = defined({ name, skipped_by: skippedBy });
   const holders = numbers && (await pace.query(() => holdersOf(db, numbers)));
-  if (holders?.length === 0) return;
+  if (holders?.length === 0) return undefined;
   const isExact = Object.keys(exact).length > 0 || holders !== undefined;
   const isByQueue = !isExact && owner === undefined && queue !== undefined && !(await hasJobsBelow(source, queue));
   // An owner's jobs and a queue's are filed by state, and come out in order only if the states are named.
@@ -51,25 +70,12 @@ export async function* scanJobs(source: Source, filter: JobFilter, detail: Detai
     sinceMs !== undefined && ((jobs) => jobs.where("created_at", ">=", sinceMs)),
     !!search && ((jobs) => jobs.where(mentions(db, search))),
     queue !== undefined && !isByQueue && ((jobs) => jobs.where((is) => isUnder(is, queue))),
-    node !== undefined && ((jobs) => jobs.where((is) => ranOn(is, node))),
+    node !== undefined && ((jobs) => jobs.where((is) => ranOn(db, is, node))),
     labels.length > 0 && ((jobs) => jobs.where((is) => is.and(labels.map((term) => hasLabel(is, term))))),
   ];
   // A search, or a look into another table, costs about two comparisons.
   const cost = 1 + 2 * [...labels, search, node].filter((term) => term !== undefined).length;
-  const floor = await floorAt(source, "events", sinceMs);
-  // The jobs are chosen first, or SQLite would read the texts of a batch from each state before it sorts them.
-  const select = (chosen: Rows<"jobs">): { execute(): Promise<JobRow[]> } =>
-    selectJobs(db.selectFrom("jobs").where("arrival", "in", chosen.select("arrival")), detail).orderBy(
-      "arrival",
-      "desc",
-    );
-  for await (const rows of scan(
-    source,
-    { among, filters, cost, key: "arrival", order: "desc", floor, select },
-    filter,
-  )) {
-    yield* jobsIn(source, rows, detail);
-  }
+  return { among, filters, cost, key: "arrival", order: "desc", floor: await floorAt(source, "events", sinceMs) };
 }
 
 /** The names below a queue go on with a dot, and the character after the dot is a slash. */
@@ -95,8 +101,8 @@ function mentions(db: Database, text: string): (is: OfJob) => Condition {
   return (is) => is.or([...texts, is.and([is("number", "<=", number), is("last_number", ">=", number)])]);
 }
 
-function ranOn(is: OfJob, node: string): Condition {
-  const tasks = is.selectFrom("tasks").select("job").whereRef("tasks.job", "=", "jobs.id").where("node", "=", node);
+function ranOn(db: Database, is: OfJob, node: string): Condition {
+  const tasks = is.selectFrom("tasks").select("job").whereRef("tasks.job", "=", "jobs.id").where(isOn(db, node));
   return is(tasks.limit(1), "is not", null);
 }
 

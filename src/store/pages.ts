@@ -4,6 +4,7 @@ import { MusterError } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
 import { namesAfter, type Paging } from "../model/paging.ts";
 import { jsonPieces } from "../model/pieces.ts";
+import type { Position } from "../model/schemas/page-query.ts";
 import type { Page } from "../model/schemas/requests.ts";
 import { quote } from "../model/wording.ts";
 import type { Pace } from "./pace.ts";
@@ -58,12 +59,35 @@ export async function* storedEntries<Record, Item>(
 }
 
 /** A page of things that are in memory. Other work goes on meanwhile, so `view` gives false for one that has gone. */
-export function fillPageByName<Thing, Item>(
+export async function fillPageByName<Thing, Item>(
   pace: Pace,
-  { limit, cursor }: Paging,
+  query: Paging,
   things: Iterable<readonly [string, Thing]>,
   view: (thing: Thing) => Item | false,
 ): Promise<Page<Item>> {
-  const entries = namesAfter(cursor, things).map(([name, thing]) => ({ cursor: name, view: () => view(thing) }));
-  return fillPage<Item>(pace, limit, entries);
+  const { rest, ...counted } = namesAfter(query, things);
+  const entries = rest.map(([name, thing]) => ({ cursor: name, view: () => view(thing) }));
+  return { ...(await fillPage<Item>(pace, query.limit, entries)), ...counted };
+}
+
+/** Adds the page's position, if the query asks for it. `cursors` yields those of the whole list, from its start. */
+export async function withPosition<Item, Cursor>(
+  page: Page<Item>,
+  { limit, count }: Paging,
+  cursors: AsyncIterable<readonly Cursor[]>,
+  isBeforePage: (cursor: Cursor) => boolean,
+): Promise<Page<Item>> {
+  if (!count) return page;
+  const position: Position = { offset: 0, total: 0 };
+  let before: Cursor[] = [];
+  for await (const batch of cursors) {
+    const passed = batch.filter(isBeforePage);
+    before = [...before, ...passed].slice(-limit - 1);
+    position.offset += passed.length;
+    position.total += batch.length;
+    if (position.total <= position.offset + LIMITS.countedItems) continue;
+    Object.assign(position, { total: position.offset + LIMITS.countedItems, hasMore: true });
+    break;
+  }
+  return { ...page, position: { ...position, previous: before.length > limit ? `${before[0]}` : undefined } };
 }

@@ -7,6 +7,10 @@ export const CHUNK_ROWS = 4000;
 /** How many rows one statement gives, unless the scan says otherwise. */
 export const BATCH_ROWS = 250;
 
+const KEY_ROWS = 2000;
+
+type KeysQuery = { execute(): Promise<{ key: number }[]> };
+
 export type Rows<Table extends keyof Tables> = SelectQueryBuilder<Tables, Table, object>;
 
 /** A condition that no index serves, or false where the query does not use it. */
@@ -18,17 +22,21 @@ export interface Slice {
   readonly cursor?: number;
 }
 
-interface Scan<Table extends keyof Tables, Row> {
+/** Which rows a scan finds, and in what order. */
+export interface Search<Table extends keyof Tables> {
   /** The rows that an index finds. */
   readonly among: Rows<Table>;
   readonly filters: readonly RowFilter<Table>[];
   /** What the filters cost for one row, in comparisons of a plain column. */
   readonly cost?: number;
-  readonly batchRows?: number;
   readonly key: "arrival" | "id";
   readonly order: "asc" | "desc";
   /** No row that is wanted has this key or a lower one. */
   readonly floor?: number;
+}
+
+interface Scan<Table extends keyof Tables, Row> extends Search<Table> {
+  readonly batchRows?: number;
   /** The query for these rows' columns, in their order. */
   readonly select: (rows: Rows<Table>) => { execute(): Promise<Row[]> };
 }
@@ -66,6 +74,17 @@ export async function* scan<Table extends keyof Tables, Row extends { readonly k
     if (end === undefined) return;
     from = end;
   }
+}
+
+/** Yields the keys of all the rows that pass the filters. Keys are small, so a statement gives many. */
+export async function* scanKeys<Table extends keyof Tables>(
+  source: Source,
+  search: Search<Table>,
+): AsyncGenerator<number[]> {
+  const select = (rows: Rows<Table>) => rows.select(sql.ref<number>(search.key).as("key")) as KeysQuery;
+  const all = { limit: Number.POSITIVE_INFINITY };
+  for await (const rows of scan(source, { ...search, batchRows: KEY_ROWS, select }, all))
+    yield rows.map(({ key }) => key);
 }
 
 /** Returns the key of the chunk's last row, or undefined where less than a chunk is left. */

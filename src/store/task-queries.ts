@@ -2,7 +2,7 @@ import { type RawBuilder, type SqlBool, sql } from "kysely";
 import { TASK_STATE_GROUPS } from "../model/lifecycles/task.ts";
 import { rowsOf, type Source } from "./pace.ts";
 import type { TaskRecord } from "./records.ts";
-import { type RowFilter, type Rows, type Slice, scan } from "./scan.ts";
+import { type RowFilter, type Rows, type Search, type Slice, scan, scanKeys } from "./scan.ts";
 import { batches, bodyOf, type Database, isSqlite } from "./tables.ts";
 import { floorAt } from "./time-floor.ts";
 
@@ -27,20 +27,30 @@ const FINISHED: readonly string[] = TASK_STATE_GROUPS.finished ?? [];
 
 /** Yields the matching tasks, oldest first. */
 export async function* scanTasks(source: Source, filter: TaskFilter): AsyncGenerator<TaskRecord[]> {
-  const { continues = [], states, job } = filter;
-  // A retry is made after its job has ended, so their tasks come in that order.
-  const earlier = (states?.includes("Completed") ?? true) ? continues : [];
+  const select = (tasks: Rows<"tasks">) => tasks.select(["arrival as key", "body"]);
   let { limit } = filter;
-  for (const part of [...earlier.map((id) => ({ job: id, states: ["Completed"] })), { job, states }]) {
+  for (const part of partsOf(filter)) {
     if (limit === 0) return;
-    for await (const rows of await scanOwnTasks(source, { ...filter, ...part, limit })) {
+    for await (const rows of scan(source, { ...(await searchFor(source, part)), select }, { ...filter, limit })) {
       limit -= rows.length;
       yield rows.map(bodyOf<TaskRecord>);
     }
   }
 }
 
-async function scanOwnTasks(source: Source, filter: TaskFilter): Promise<AsyncIterable<{ body: string }[]>> {
+/** Yields the `arrival` of every matching task, oldest first. */
+export async function* scanTaskKeys(source: Source, filter: TaskFilter): AsyncGenerator<number[]> {
+  for (const part of partsOf(filter)) yield* scanKeys(source, await searchFor(source, part));
+}
+
+/** Returns a filter for each job that has some of the tasks. A retry is made after its job, so its tasks come later. */
+function partsOf(filter: TaskFilter): TaskFilter[] {
+  const { continues = [], states } = filter;
+  const earlier = (states?.includes("Completed") ?? true) ? continues : [];
+  return [...earlier.map((job) => ({ ...filter, job, states: ["Completed"] })), filter];
+}
+
+async function searchFor(source: Source, filter: TaskFilter): Promise<Search<"tasks">> {
   const { sinceMs, endedSinceMs, job, name, node, unlessFollowedBy } = filter;
   const states = endedSinceMs === undefined ? filter.states : (filter.states ?? FINISHED);
   const inStates = (tasks: Rows<"tasks">): Rows<"tasks"> => tasks.where("state", "in", states ?? []);
@@ -51,16 +61,23 @@ async function scanOwnTasks(source: Source, filter: TaskFilter): Promise<AsyncIt
   else if (states?.every((state) => !FINISHED.includes(state))) among = among.where("finished_at", "is", null);
   if (isIndexedByState) among = inStates(among);
   const filters: RowFilter<"tasks">[] = [
-    node !== undefined && ((tasks) => tasks.where("node", "=", node)),
+    node !== undefined && ((tasks) => tasks.where(isOn(source.db, node))),
     sinceMs !== undefined && ((tasks) => tasks.where("created_at", ">=", sinceMs)),
     endedSinceMs !== undefined && ((tasks) => tasks.where("finished_at", ">=", endedSinceMs)),
     !isIndexedByState && states !== undefined && inStates,
     unlessFollowedBy !== undefined && ((tasks) => tasks.where(isNotFollowed(unlessFollowedBy, filter.states))),
   ];
   const cost = unlessFollowedBy ? 4 : 1;
-  const floor = await floorAt(source, "events", sinceMs);
-  const select = (tasks: Rows<"tasks">) => tasks.select(["arrival as key", "body"]);
-  return scan(source, { among, filters, cost, key: "arrival", order: "asc", floor, select }, filter);
+  return { among, filters, cost, key: "arrival", order: "asc", floor: await floorAt(source, "events", sinceMs) };
+}
+
+/** Whether a task ran on the node `NAME` or `CLUSTER/NAME`. Only a task's record has its cluster. */
+export function isOn(db: Database, node: string): RawBuilder<SqlBool> {
+  const [, cluster, name = node] = /^([^/]*)\/(.*)$/.exec(node) ?? [];
+  if (cluster === undefined) return sql`tasks.node = ${name}`;
+  // PostgreSQL refuses JSON that has the escape of a NUL. No cluster's name has an escape, so they are all defused.
+  const record = isSqlite(db) ? sql`tasks.body` : sql`replace(tasks.body, ${"\\u"}, ${"\\t"})::json`;
+  return sql`(tasks.node = ${name} and ${record} ->> 'cluster' = ${cluster})`;
 }
 
 /** Left to itself, SQLite would spare a sort and go through all of the job's tasks, in whatever state. */

@@ -137,6 +137,7 @@ export const BOUNDS: Record<string, Bounds> = {
   "GET /v1/jobs": small(),
   "GET /v1/jobs/:job": small(),
   "GET /v1/jobs/:job/explain": small(),
+  "GET /v1/jobs/:job/actions": small(),
   "GET /v1/jobs/:job/graph": small(),
   "GET /v1/jobs/:job/logs": stream(),
   "POST /v1/jobs/:job/logs/taken": medium(
@@ -198,6 +199,7 @@ export const BOUNDS: Record<string, Bounds> = {
 
   "GET /v1/swarms": small(),
   "GET /v1/swarms/:name": small(),
+  "GET /v1/swarms/:name/actions": small(),
   "PUT /v1/swarms/:name": large(
     ofSize((parts, name) => ({
       ...swarm(name),

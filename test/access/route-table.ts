@@ -88,6 +88,7 @@ export const ROUTES: Record<string, [string[], Row?]> = {
   "GET /v1/jobs": [readers],
   "GET /v1/jobs/:job": [readers, { on: "job" }],
   "GET /v1/jobs/:job/explain": [readers, { on: "job" }],
+  "GET /v1/jobs/:job/actions": [readers, { on: "job" }],
   "GET /v1/jobs/:job/graph": [readers, { on: "job" }],
   "GET /v1/jobs/:job/logs": [["viewer who is a queue admin", ...managers], { on: "job" }],
   "POST /v1/jobs/:job/logs/taken": [["job's owner"], { on: "job", body: () => ({ tasks: [] }), isQuiet: true }],
@@ -124,6 +125,7 @@ export const ROUTES: Record<string, [string[], Row?]> = {
 
   "GET /v1/swarms": [readers],
   "GET /v1/swarms/:name": [readers, { on: "swarm" }],
+  "GET /v1/swarms/:name/actions": [readers, { on: "swarm" }],
   "PUT /v1/swarms/:name": [managers, { on: "swarm", body: (name) => swarm(name, 1) }],
   "DELETE /v1/swarms/:name": [managers, { on: "swarm" }],
   "POST /v1/swarms/:name/scale": [managers, { on: "swarm", body: () => ({ replicas: 1 }) }],

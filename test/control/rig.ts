@@ -124,7 +124,7 @@ export class Rig {
   }
 
   act(action: "cancel" | "suspend" | "resume" | "retry" | "kill" | "deleteJob", name: string, argument?) {
-    return this.settled(this.control.commands[action](ADA, name, argument));
+    return this.settled(this.control.commands[action](ADA, name, action === "kill" ? { task: argument } : argument));
   }
 
   async status(name: string) {

@@ -4,7 +4,7 @@ import { traced } from "../../formats/foreign/conversion.ts";
 import { faultOf, MusterError } from "../../model/errors.ts";
 import { event } from "../../model/schemas/event.ts";
 import { job, jobManifest, type ValidJob } from "../../model/schemas/job.ts";
-import { jobChange, taskCancellation } from "../../model/schemas/job-change.ts";
+import { jobChange, killRequest, taskCancellation } from "../../model/schemas/job-change.ts";
 import { jobObject } from "../../model/schemas/job-object.ts";
 import {
   deletion,
@@ -28,10 +28,6 @@ import { type App, described, namedJob, pageOf } from "./schemas.ts";
 
 const idempotent = z.looseObject({
   "idempotency-key": z.string().min(1).max(256).optional().describe("A repeat within 24 hours makes nothing new"),
-});
-const killRequest = z.strictObject({
-  task: z.string().describe("GROUP-INDEX"),
-  force: z.boolean().optional().describe("Gives up on a swarm's member that cannot be reached, and so frees its items"),
 });
 
 const namedTask = z.object({
@@ -224,10 +220,7 @@ export function jobRoutes(app: App, { commands, reads }: Control, checker: Check
       config: needs("user", SMALL),
       schema: { ...onJob("killTask", "Stop one task, which counts as its failure"), body: killRequest },
     },
-    ({ actor, params, body }) => {
-      const { task, force } = validate(killRequest, body);
-      return commands.kill(actor, params.job, task, force);
-    },
+    ({ actor, params, body }) => commands.kill(actor, params.job, validate(killRequest, body)),
   );
 
   app.get(

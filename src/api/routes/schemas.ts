@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import type { FastifyBaseLogger, FastifyInstance, RawServerDefault } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import { z } from "zod";
+import { position } from "../../model/schemas/page-query.ts";
 import { problem } from "../problems.ts";
 
 export type App = FastifyInstance<
@@ -18,7 +19,11 @@ export const namedJob = z.object({
 });
 
 export function pageOf(item: z.ZodType): z.ZodType {
-  return z.object({ items: z.array(item), next: z.string().optional().describe("The cursor of the next page") });
+  return z.object({
+    items: z.array(item),
+    next: z.string().optional().describe("The cursor of the next page"),
+    position: position.optional().describe("If the query asked for a count"),
+  });
 }
 
 /** Makes the part of a route's schema that is only for the OpenAPI description. */

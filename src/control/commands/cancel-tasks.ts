@@ -54,7 +54,7 @@ export function* cancelTasks(jobs: Jobs, actor: Actor, stored: StoredJob, select
   if (job.isEmpty && job.record.startedAtMs === undefined) killJob(job, why);
 }
 
-function requireArray(jobs: Jobs, { record: { id, name, state } }: StoredJob): LiveJob {
+export function requireArray(jobs: Jobs, { record: { id, name, state } }: StoredJob): LiveJob {
   const job = jobs.get(id);
   if (!job || isEndingState(state))
     throw new MusterError("Conflict", `job ${name} is ${state}, and has no task to cancel`);

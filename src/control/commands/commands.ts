@@ -1,10 +1,11 @@
 import { type Actor, requireAdmin } from "../../auth/actor.ts";
 import type { NodeChange } from "../../executors/contract.ts";
 import type { FileEntries, FileEntry } from "../../model/files.ts";
+import type { Allowed } from "../../model/schemas/allowed.ts";
 import type { ExecQuery, PortQuery } from "../../model/schemas/exec.ts";
 import type { TaskFilesQuery, TaskUploadQuery } from "../../model/schemas/files.ts";
 import type { Job, ValidJob } from "../../model/schemas/job.ts";
-import type { ValidChange } from "../../model/schemas/job-change.ts";
+import type { KillRequest, ValidChange } from "../../model/schemas/job-change.ts";
 import type { Node } from "../../model/schemas/node.ts";
 import type { Applied, Deletion, Forecast } from "../../model/schemas/requests.ts";
 import type { Swarm } from "../../model/schemas/swarm.ts";
@@ -18,7 +19,8 @@ import { changeJob, findJobs, scaleJob } from "../planning/index.ts";
 import { type ViewDeps, viewCluster, viewJob, viewNode, viewQueue } from "../reads/index.ts";
 import type { Restore } from "../restore/index.ts";
 import { deleteSwarm, type LiveSwarm, scaleSwarm, viewSwarm } from "../workloads/swarm/index.ts";
-import { cancel, kill, resume, suspend } from "./actions.ts";
+import { kill, planCancel, planResume, planSuspend } from "./actions.ts";
+import { allowedOnJob, allowedOnSwarm } from "./allowed.ts";
 import { type Application, type ApplyDeps, apply, updateJob } from "./apply.ts";
 import { cancelTasks } from "./cancel-tasks.ts";
 import { changeNode, type NodeDeps } from "./change-node.ts";
@@ -27,7 +29,7 @@ import { type DeleteDeps, deleteCluster, deleteJob, deleteQueue, discardFiles } 
 import { type Exec, openExec } from "./exec.ts";
 import type { ExecDeps } from "./exec-entry.ts";
 import { forecast } from "./forecast.ts";
-import { hold, release } from "./hold.ts";
+import { planHold, planRelease } from "./hold.ts";
 import { openPortForward, type PortForward } from "./port-forward.ts";
 import { type RetryDeps, type RetryRequest, retry } from "./retry.ts";
 import { type Submission, type SubmitDeps, submit } from "./submit.ts";
@@ -79,6 +81,15 @@ export class Commands {
     });
   }
 
+  /** Says what the actor could do to the job just now, if their role let them change things. */
+  async allowedOnJob(actor: Actor, reference: string): Promise<Allowed> {
+    return allowedOnJob(this.deps, actor, await this.deps.lookup.require(actor, reference));
+  }
+
+  allowedOnSwarm(actor: Actor, name: string): Allowed {
+    return allowedOnSwarm(this.deps, actor, this.deps.swarms.require(name));
+  }
+
   update(actor: Actor, reference: string, manifest: ValidJob): Promise<Job> {
     return this.#act(actor, reference, (job) => updateJob(this.deps, actor, job, manifest));
   }
@@ -91,7 +102,7 @@ export class Commands {
   }
 
   cancel(actor: Actor, reference: string, force: boolean): Promise<Job> {
-    return this.#act(actor, reference, (job) => cancel(this.deps.jobs, actor, job, force));
+    return this.#act(actor, reference, (job) => planCancel(this.deps.jobs, actor, job, force)?.());
   }
 
   cancelTasks(actor: Actor, reference: string, tasks: string): Promise<Job> {
@@ -99,23 +110,23 @@ export class Commands {
   }
 
   hold(actor: Actor, reference: string): Promise<Job> {
-    return this.#act(actor, reference, (job) => hold(this.deps.jobs, actor, job));
+    return this.#act(actor, reference, (job) => planHold(this.deps.jobs, actor, job)?.());
   }
 
   release(actor: Actor, reference: string): Promise<Job> {
-    return this.#act(actor, reference, (job) => release(this.deps, actor, job));
+    return this.#act(actor, reference, (job) => planRelease(this.deps, actor, job)?.());
   }
 
   suspend(actor: Actor, reference: string): Promise<Job> {
-    return this.#act(actor, reference, (job) => suspend(this.deps.jobs, actor, job));
+    return this.#act(actor, reference, (job) => planSuspend(this.deps.jobs, actor, job)?.());
   }
 
   resume(actor: Actor, reference: string): Promise<Job> {
-    return this.#act(actor, reference, (job) => resume(this.deps, actor, job));
+    return this.#act(actor, reference, (job) => planResume(this.deps, actor, job)?.());
   }
 
-  kill(actor: Actor, reference: string, task: string, force = false): Promise<Job> {
-    return this.#act(actor, reference, (job) => kill(this.deps.jobs, actor, job, task, force), "swarms too");
+  kill(actor: Actor, reference: string, request: KillRequest): Promise<Job> {
+    return this.#act(actor, reference, (job) => kill(this.deps.jobs, actor, job, request), "swarms too");
   }
 
   scaleJob(actor: Actor, reference: string, size: { replicas: number; group?: string }): Promise<Job> {

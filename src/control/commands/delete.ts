@@ -31,8 +31,7 @@ export async function deleteJob(
   const earlier = record.volumesOf === undefined ? [] : await eraser.jobsBefore(record);
   const job = record.finishedAtMs === undefined ? jobs.get(record.id) : undefined;
   if (!job) return eraser.eraseEnded(record);
-  const elsewhere = job.workload.tasksElsewhere?.(job).reduce((sum, { Bound = 0 }) => sum + Bound, 0) ?? 0;
-  const running = [...job.tasks].filter(({ allocation }) => allocation).length + elsewhere;
+  const running = runningTasksOf(job);
   if (running > 0 && !force) {
     const why = `job ${record.name} has ${plural(running, "running task")}`;
     throw new MusterError("Conflict", `${why}; cancel it first, or use --force to stop and delete it`);
@@ -41,6 +40,12 @@ export async function deleteJob(
   if (eraser.giveVolumesBack(record, earlier)) job.update({ volumesOf: undefined });
   if (record.state !== "Skipped") killJob(job, { reason: "Deleted", message: `deleted by ${actor.user}` });
   return remainsOf(record);
+}
+
+/** Counts the tasks that run, here and at other parties. */
+export function runningTasksOf(job: LiveJob): number {
+  const elsewhere = job.workload.tasksElsewhere?.(job).reduce((sum, { Bound = 0 }) => sum + Bound, 0) ?? 0;
+  return [...job.tasks].filter(({ allocation }) => allocation).length + elsewhere;
 }
 
 /** Has a deleted job's clusters end its tasks and remove its files at once. The stored clean-up asks them again. */

@@ -1,6 +1,6 @@
 import type { Actor } from "../../auth/actor.ts";
 import type { Audit } from "../../auth/audit.ts";
-import { MusterError } from "../../model/errors.ts";
+import { MusterError, passes } from "../../model/errors.ts";
 import { jobLifecycle } from "../../model/lifecycles/job.ts";
 import type { Dependency } from "../../model/schemas/job.ts";
 import type { ValidChange } from "../../model/schemas/job-change.ts";
@@ -103,6 +103,15 @@ function withChange(
     plans: new Map(plans).set(first, { ...plan, definition, awaiting }),
     predecessors: new Map([...predecessors, ...request.predecessors]),
   };
+}
+
+/** Whether a retry with no change would be taken. */
+export function canRetry(deps: RetryDeps, actor: Actor, job: StoredJob): boolean {
+  const definition = deps.jobs.workloads.of(job).asSubmitted?.(job) ?? job.definition;
+  return (
+    passes(() => checkRetriable(deps, actor, job)) &&
+    passes(() => readmit(deps, actor, job, { ...job.record, definition }))
+  );
 }
 
 function checkRetriable(deps: RetryDeps, actor: Actor, job: StoredJob): void {

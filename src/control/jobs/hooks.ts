@@ -46,8 +46,8 @@ export interface JobHooks<Job extends TaskOwner> {
   defersStops?(job: Job): boolean;
   /** Takes the place of skipping the job when a condition in its `after` can no longer be met. */
   dependencyFailed?(job: Job, why: Reason): void;
-  /** A person suspends or resumes the job. It may throw to refuse. */
-  steered?(job: Job, intent: "suspend" | "resume"): void;
+  /** What else must change if a person suspends or resumes the job. It may throw to refuse. */
+  planSteering?(job: Job, intent: "suspend" | "resume"): PlannedChange;
   /** A person cancels the job by force, so it must wait for nothing that cannot be reached. */
   forced?(job: Job): void;
   /** A person has changed the replicas of a group. */
@@ -94,7 +94,7 @@ export interface StoredJobHooks<Job extends StoredJob> {
   /** Why a dry run cannot tell when such a job would start. */
   readonly noEstimate?: string;
   /** Throws if this cannot be done to the job. */
-  refuse?(job: Job, participle: "changed" | "scaled" | "retried" | "resumed"): void;
+  refuse?(job: Job, participle: "changed" | "scaled" | "given another time limit" | "retried" | "resumed"): void;
   /** Throws if the task, or with no name every task, is out of this installation's reach. */
   refuseTask?(job: Job, task: string | undefined): void;
   /** The error for a person who names a task that does not run. */

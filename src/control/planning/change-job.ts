@@ -1,14 +1,23 @@
 // `update`: changes what has yet to start of a live job. Tasks that have a node keep what they were given.
 
-import { MusterError } from "../../model/errors.ts";
+import type { Actor } from "../../auth/actor.ts";
+import { MusterError, passes } from "../../model/errors.ts";
 import { isEndingState } from "../../model/lifecycles/job.ts";
+import { CHANGEABLE_FIELDS, type ChangeableField } from "../../model/schemas/allowed.ts";
 import type { Dependency, JobSpec } from "../../model/schemas/job.ts";
 import { list } from "../../model/wording.ts";
 import { digestOf } from "../../runtime/digest.ts";
 import type { StoredJob } from "../../store/records.ts";
+import { checkMayDrive, checkMaySubmit } from "../access/index.ts";
 import { footprintOfJob, keepResources, keepTimeLimit, type LiveJob, queued, type ScaleUp } from "../jobs/index.ts";
 import { beginWaiting, cycleError, endedAmong, findCycle, type Predecessors } from "./after.ts";
-import { type ChangeDeps, type ChangeRequest, changedDefinition, manifestOf } from "./changed-definition.ts";
+import {
+  type ChangeDeps,
+  type ChangeRequest,
+  changedDefinition,
+  manifestOf,
+  refuseFixedFields,
+} from "./changed-definition.ts";
 import { planJobUpdate } from "./update-job.ts";
 
 const CHANGEABLE = {
@@ -64,6 +73,21 @@ export function changeJob(deps: ChangeDeps & { scaleUp: ScaleUp }, stored: Store
     queues.removeDrained(oldQueue);
   }
   if (changed.includes("after")) waitAnew(deps, job, spec.after ?? [], request.predecessors);
+}
+
+/** Returns the fields of a change that the job would take just now, given fitting values. */
+export function changeableFields(deps: ChangeDeps, actor: Actor, stored: StoredJob): ChangeableField[] {
+  const { catalog } = deps.clusters;
+  const check = (field: ChangeableField): void => {
+    const job = requireChangeable(deps, stored);
+    refuseFixedFields(deps, job, (each) => each === field);
+    if (field === "timeLimit") job.workload.refuse?.(job, "given another time limit");
+    if (!job.workload.planUpdate) checkNotTooLate(job, [field === "resources" ? "groups" : field]);
+    if (field !== "queue") checkMaySubmit(catalog, actor, job.record.queue);
+    if (field === "resources" || field === "parallelism") checkMayDrive(catalog, actor, job);
+  };
+  const isArray = stored.definition.spec.gang === "none";
+  return CHANGEABLE_FIELDS.filter((field) => (isArray || field !== "parallelism") && passes(() => check(field)));
 }
 
 function requireChangeable({ jobs }: ChangeDeps, stored: StoredJob): LiveJob {

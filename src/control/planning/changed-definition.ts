@@ -5,7 +5,7 @@ import { checkAll, errorAt } from "../../model/errors.ts";
 import { API_VERSION } from "../../model/schemas/fields.ts";
 import type { JobSpec, ValidJob } from "../../model/schemas/job.ts";
 import type { ValidChange } from "../../model/schemas/job-change.ts";
-import type { JobDefinition, JobRecord } from "../../store/records.ts";
+import type { JobDefinition, JobRecord, StoredJob } from "../../store/records.ts";
 import { checkMayDrive, checkMaySubmit, checkPriority } from "../access/index.ts";
 import type { Catalog } from "../clusters/index.ts";
 import {
@@ -45,7 +45,7 @@ export function changedDefinition(
 ): JobDefinition {
   const { catalog } = deps.clusters;
   const old = plan.definition;
-  refuseFixedFields(deps, record, old, change);
+  refuseFixedFields(deps, { record, definition: old }, (field) => change[field] !== undefined);
   deps.queues.provide(catalog.wanted);
   // A job must not start on inputs that are still being made, whatever else it is to wait for.
   const forInputs = plan.awaiting.filter(({ job }) => old.spec.inputs?.some((input) => input.job === job));
@@ -68,14 +68,19 @@ export function changedDefinition(
   return definition;
 }
 
-function refuseFixedFields(deps: ChangeDeps, record: JobRecord, definition: JobDefinition, change: ValidChange): void {
+export function refuseFixedFields(
+  deps: ChangeDeps,
+  job: StoredJob,
+  isAsked: (field: keyof ValidChange) => boolean,
+): void {
+  const { record, definition } = job;
   const refuse = (fields: readonly (keyof ValidChange)[], why: string, advice: string): void => {
-    const field = fields.find((each) => change[each] !== undefined);
+    const field = fields.find(isAsked);
     if (field) throw errorAt("Unsupported", ["spec", field], `job ${record.name} ${why}; ${advice}`);
   };
   const sizes = ["resources", "gpuModels", "parallelism"] as const;
   const only = "only its priority and time limit can change";
-  if (deps.jobs.workloads.of({ record, definition }).widerGang) {
+  if (deps.jobs.workloads.of(job).widerGang) {
     refuse([...sizes, "queue", "after"], `runs at other parties too, so ${only}`, "cancel it, and submit it anew");
   }
   if (isNamespace({ user: record.owner })) {

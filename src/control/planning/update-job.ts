@@ -1,13 +1,10 @@
 import type { Actor } from "../../auth/actor.ts";
 import { errorAt, MusterError } from "../../model/errors.ts";
 import { isEndingState, jobLifecycle } from "../../model/lifecycles/job.ts";
-import { LIMITS } from "../../model/limits.ts";
 import { snapshotOf } from "../../model/schemas/files.ts";
-import type { JobSpec, ValidJob } from "../../model/schemas/job.ts";
-import { ARRAY_FIELDS } from "../../model/schemas/sweep.ts";
-import { list, quote, suggest } from "../../model/wording.ts";
+import type { Group, JobSpec, ValidJob } from "../../model/schemas/job.ts";
 import { digestOf } from "../../runtime/digest.ts";
-import type { JobDefinition, StoredJob } from "../../store/records.ts";
+import type { JobDefinition, JobRecord, StoredJob } from "../../store/records.ts";
 import { checkMayDrive, checkPriority, programFor } from "../access/index.ts";
 import type { Catalog } from "../clusters/index.ts";
 import {
@@ -16,6 +13,7 @@ import {
   dropKeptLimits,
   inItsQueue,
   judge,
+  type LiveJob,
   type PlannedChange,
   placed,
   releaseHold,
@@ -23,7 +21,6 @@ import {
   withoutQueueDefaults,
 } from "../jobs/index.ts";
 import type { PlanningDeps } from "../workloads/swarm/index.ts";
-import { manifestOf } from "./changed-definition.ts";
 
 /** Checks what `apply` would do to a job that exists. Returns the change, unless nothing would change. */
 export function planJobUpdate(
@@ -64,8 +61,7 @@ function planOwnUpdate(
   const submitted = jobs.workloads.of(stored).asSubmitted?.(stored);
   const { record } = stored;
   const definition = submitted ?? stored.definition;
-  const refuse = (field: string[], why: string): Error =>
-    errorAt("Conflict", ["spec", ...field], `job ${record.name} ${why}; to make a new job, ${advice}`);
+  const refuse = (field: string[], why: string): Error => refusal(record, field, why, advice);
   const named = inItsQueue(catalog, written);
   const manifest = named.spec.queue === record.queue ? named : inItsQueue(catalog, placed(catalog, written, actor));
   const old = definition.spec;
@@ -78,7 +74,8 @@ function planOwnUpdate(
   // A manifest that leaves the priority to a class does not undo what the class gave.
   const isFromClass = manifest.spec.priority === 0 && definition.classRead?.gavePriority;
   const priority = isFromClass ? old.priority : manifest.spec.priority;
-  const isResized = groups.some(({ replicas }, at) => replicas !== old.groups[at]?.replicas);
+  const resized = groups.filter(({ replicas }, at) => replicas !== old.groups[at]?.replicas);
+  const isResized = resized.length > 0;
   const isAsUrgent = priority === old.priority && preemptOwn === old.preemptOwn;
   // "held: true" only says how a job begins, or applying its file again would undo a release.
   const isReleased = manifest.spec.held === false && record.heldBy !== undefined && !isEndingState(record.state);
@@ -93,15 +90,7 @@ function planOwnUpdate(
   if (grows || isReleased) checkMayDrive(catalog, actor, job);
   if (timeLimit !== old.timeLimit) checkWarning(withLimits(catalog, { ...spec, gracePeriod: undefined }));
   if (isResized) {
-    const isRigid = groups.some(
-      ({ replicas, minReplicas }, at) => minReplicas === undefined && replicas !== old.groups[at]?.replicas,
-    );
-    if (isRigid && (record.lastAttempt > 0 || definition.succeeded || definition.cancelled)) {
-      throw refuse(["groups"], "has started, so its size is fixed; only a group with minReplicas can be resized");
-    }
-    if (job.isWindingDown) throw refuse(["groups"], "is ending, since one of its tasks has succeeded");
-    if (job.state === "Recovering")
-      throw new MusterError("Conflict", `job ${record.name} cannot be resized just now: ${record.message}`);
+    checkResizable(job, resized, advice);
     const verdict = judge(deps, jobs.draft({ ...record, definition: { ...definition, spec } }, record));
     if (verdict.type === "never") throw errorAt("Conflict", ["spec", "groups"], verdict.message);
   }
@@ -114,41 +103,21 @@ function planOwnUpdate(
   };
 }
 
-/** Sets the replicas of the group that is named, or else of the only one that could be meant. */
-export function scaleJob(
-  deps: PlanningDeps,
-  actor: Actor,
-  job: StoredJob,
-  { replicas, group }: { replicas: number; group?: string },
-): void {
-  const { name } = job.record;
-  const spec = deps.jobs.workloads.wholeSpec(job);
-  deps.jobs.workloads.of(job).refuse?.(job, "scaled");
-  const sizedBy = ARRAY_FIELDS.find((field) => spec[field] !== undefined);
-  if (sizedBy) {
-    const advice = "to run fewer tasks use cancel --task, and for fewer at once, update --parallelism";
-    throw new MusterError("Unsupported", `job ${name} gets its size from its ${sizedBy}; ${advice}`);
+/** Throws unless these groups of a live job can change their size. */
+export function checkResizable(job: LiveJob, groups: readonly Group[], advice = "use submit"): void {
+  const { record, definition } = job;
+  const refuse = (why: string): Error => refusal(record, ["groups"], why, advice);
+  const isRigid = groups.some(({ minReplicas }) => minReplicas === undefined);
+  if (isRigid && (record.lastAttempt > 0 || definition.succeeded || definition.cancelled)) {
+    throw refuse("has started, so its size is fixed; only a group with minReplicas can be resized");
   }
-  const names = spec.groups.map((each) => each.name);
-  const elastic = spec.groups.filter(({ minReplicas }) => minReplicas !== undefined);
-  const meant =
-    group === undefined ? (elastic[0] ? elastic : spec.groups) : spec.groups.filter((each) => each.name === group);
-  const [chosen] = meant;
-  if (!chosen)
-    throw new MusterError("NotFound", `job ${name} has no group ${quote(`${group}`)}${suggest(`${group}`, names)}`);
-  if (meant.length > 1) {
-    const choices = list(meant.map((each) => each.name));
-    throw new MusterError("Invalid", `job ${name} has the groups ${choices}; name one with --group`);
-  }
-  const least = chosen.minReplicas ?? 1;
-  const others = spec.groups.reduce((sum, each) => sum + (each === chosen ? 0 : each.replicas), 0);
-  const most = (spec.interactive ? 1 : spec.gang === "none" ? LIMITS.arrayTasks : LIMITS.gangTasks) - others;
-  if (replicas < least || replicas > most) {
-    throw new MusterError("Invalid", `group ${chosen.name} of job ${name} can have from ${least} to ${most} tasks`);
-  }
-  const groups = spec.groups.map((each) => (each === chosen ? { ...each, replicas } : each));
-  const manifest = manifestOf({ name, definition: job.definition }, { ...spec, groups });
-  planJobUpdate(deps, deps.clusters.catalog, actor, job, manifest)?.();
+  if (job.isWindingDown) throw refuse("is ending, since one of its tasks has succeeded");
+  if (job.state === "Recovering")
+    throw new MusterError("Conflict", `job ${record.name} cannot be resized just now: ${record.message}`);
+}
+
+function refusal({ name }: JobRecord, field: string[], why: string, advice: string): Error {
+  return errorAt("Conflict", ["spec", ...field], `job ${name} ${why}; to make a new job, ${advice}`);
 }
 
 /** Whether job and manifest differ only in what may change. The manifest may be as written, or as `get` prints it. */

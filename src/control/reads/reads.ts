@@ -17,7 +17,7 @@ import { parseSelector, selects } from "../../model/selector.ts";
 import { parseSince } from "../../model/time.ts";
 import { quote } from "../../model/wording.ts";
 import type { FoundJob } from "../../store/job-rows.ts";
-import { fillPage, fillPageByName, sliceFor, storedEntries } from "../../store/pages.ts";
+import { fillPage, fillPageByName, sliceFor, storedEntries, withPosition } from "../../store/pages.ts";
 import type { EventRecord } from "../../store/records.ts";
 import { isQueueAdmin, requireManager } from "../access/index.ts";
 import type { LiveCluster } from "../clusters/index.ts";
@@ -69,7 +69,7 @@ export class Reads {
   }
 
   jobs(actor: Actor, query: api.JobQuery, signal?: AbortSignal): Promise<api.Page<Job>> {
-    return this.#readStored(actor, signal, (deps) => {
+    return this.#readStored(actor, signal, async (deps) => {
       const { name, search, queue, node } = query;
       const filter = {
         ...sliceFor(query),
@@ -91,7 +91,8 @@ export class Reads {
         return query.brief ? briefly(viewJob(deps, actor, job)) : viewFound(deps, actor, job);
       };
       const entries = storedEntries(deps.history.scanJobs(filter, "outline"), ({ record }) => record.arrival, view);
-      return fillPage(deps.pace, query.limit, entries);
+      const page = await fillPage(deps.pace, query.limit, entries);
+      return withPosition(page, query, deps.history.jobKeys(filter), (key) => key >= (filter.cursor ?? Infinity));
     });
   }
 
@@ -128,11 +129,9 @@ export class Reads {
       async function* batches(): AsyncGenerator<EventRecord[]> {
         for await (const batch of deps.history.scanEvents(filter, "desc")) yield eventsFor(deps, actor, batch);
       }
-      return fillPage(
-        deps.pace,
-        query.limit,
-        storedEntries(batches(), ({ id }) => id, viewEvent),
-      );
+      const entries = storedEntries(batches(), ({ id }) => id, viewEvent);
+      const page = await fillPage(deps.pace, query.limit, entries);
+      return withPosition(page, query, deps.history.eventKeys(filter), (key) => key >= (filter.cursor ?? Infinity));
     });
   }
 

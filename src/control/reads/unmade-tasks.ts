@@ -46,36 +46,44 @@ export function firstCursor(job: StoredJob, listed: readonly TaskRecord[]): Unma
   return { waitingFrom: overtaken.reduce((from, { index }) => Math.max(from, index + 1), first), group: 0, index: 0 };
 }
 
-/** Yields tasks in order of group and index, each with the cursor of the one after it. */
+/** Yields the places of tasks in order of group and index, each with the cursor of the one after it. */
+export function* unmadePlaces(
+  job: StoredJob,
+  cursor: UnmadeCursor,
+  states?: readonly string[],
+): Generator<{ group: number; index: number; isCancelled: boolean; next: UnmadeCursor }> {
+  const { definition } = job;
+  const ifWanted = (state: TaskState, set: readonly IndexRange[] = []): readonly IndexRange[] =>
+    (states?.includes(state) ?? true) ? set : [];
+  for (let { group } = cursor; group < definition.spec.groups.length; group++) {
+    const least = group === cursor.group ? cursor.index : 0;
+    const cancelled = startingAt(ifWanted("Killed", definition.cancelled?.[group]), least);
+    const waiting = ifWanted(waitingStateOf(job), listsWaiting(job) ? unmadeIndexes(job, 0, cursor.waitingFrom) : []);
+    let range = 0;
+    for (const [first, last] of merged([...cancelled, ...startingAt(waiting, least)])) {
+      for (let index = first; index <= last; index++) {
+        if (index > (cancelled[range]?.[1] ?? Infinity)) range++;
+        const isCancelled = index >= (cancelled[range]?.[0] ?? Infinity);
+        yield { group, index, isCancelled, next: { ...cursor, group, index: index + 1 } };
+      }
+    }
+  }
+}
+
+/** Yields the tasks at those places. */
 export async function* unmadeTasks(
   history: History,
   job: StoredJob,
   cursor: UnmadeCursor,
   states?: readonly string[],
 ): AsyncGenerator<{ task: TaskRecord; next: UnmadeCursor }, undefined> {
-  const { record, definition } = job;
-  const { spec } = definition;
-  const waitingState = waitingStateOf(job);
-  const ifWanted = (state: TaskState, set: readonly IndexRange[] = []): readonly IndexRange[] =>
-    (states?.includes(state) ?? true) ? set : [];
-  const numbers = new TaskNumbers(record.number, spec);
+  const { spec } = job.definition;
+  const numbers = new TaskNumbers(job.record.number, spec);
   const parametersOf = isSweep(spec) ? history.parametersOf(job) : undefined;
-  for (const [group, { name }] of spec.groups.entries()) {
-    if (group < cursor.group) continue;
-    const least = group === cursor.group ? cursor.index : 0;
-    const cancelled = startingAt(ifWanted("Killed", definition.cancelled?.[group]), least);
-    const waiting = ifWanted(waitingState, listsWaiting(job) ? unmadeIndexes(job, 0, cursor.waitingFrom) : []);
-    let next = 0;
-    for (const [first, last] of merged([...cancelled, ...startingAt(waiting, least)])) {
-      for (let index = first; index <= last; index++) {
-        if (index > (cancelled[next]?.[1] ?? Infinity)) next++;
-        const isCancelled = index >= (cancelled[next]?.[0] ?? Infinity);
-        const status = isCancelled ? CANCELLED : waitingStatus(job, waitingState);
-        const own = { number: numbers.numberOf(index), parameters: await parametersOf?.(index) };
-        const task = { ...blankTask(job, name, index), ...status, ...own };
-        yield { task, next: { ...cursor, group, index: index + 1 } };
-      }
-    }
+  for (const { group, index, isCancelled, next } of unmadePlaces(job, cursor, states)) {
+    const status = isCancelled ? CANCELLED : waitingStatus(job, waitingStateOf(job));
+    const own = { number: numbers.numberOf(index), parameters: await parametersOf?.(index) };
+    yield { task: { ...blankTask(job, spec.groups[group]?.name ?? "", index), ...status, ...own }, next };
   }
 }
 

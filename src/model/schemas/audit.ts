@@ -20,7 +20,7 @@ export type AuditEntry = z.output<typeof auditEntry>;
 
 const word = field.patterned(/^[!-~]+$/, 512, "use no spaces or special characters").optional();
 
-export const auditQuery = pageQuery.extend({
+export const auditQuery = pageQuery.omit({ count: true }).extend({
   user: word,
   action: word,
   outcome: outcome.optional(),

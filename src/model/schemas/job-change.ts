@@ -27,3 +27,10 @@ export const taskCancellation = z.strictObject({
     .max(LIMITS.argumentLength)
     .describe("Indexes, ranges such as 1-8, or GROUP-INDEX, joined by commas"),
 });
+
+export const killRequest = z.strictObject({
+  task: z.string().describe("GROUP-INDEX"),
+  attempt: z.int().min(1).optional().describe("Only if this attempt is the one that runs, so that a repeat is safe"),
+  force: z.boolean().optional().describe("Gives up on a swarm's member that cannot be reached, and so frees its items"),
+});
+export type KillRequest = z.output<typeof killRequest>;

@@ -9,7 +9,7 @@ import { qualifiedName, statusText, timestamp } from "./fields.ts";
 import type { Job } from "./job.ts";
 import { describedKinds } from "./job-kind.ts";
 import type { Link } from "./link.ts";
-import { pageQuery, queryText } from "./page-query.ts";
+import { type Position, pageQuery, queryText } from "./page-query.ts";
 import { partyStatus } from "./party.ts";
 import { role } from "./people.ts";
 import type { Queue } from "./queue.ts";
@@ -36,7 +36,7 @@ export const jobQuery = pageQuery.extend({
     .describe("The jobs that have these numbers, or whose tasks do, joined by commas"),
   owner: queryText().optional().describe("Default: the caller, unless allUsers is set"),
   queue: queryText().optional().describe("This queue and those under it"),
-  node: queryText().optional().describe("Jobs that have had a task on this node"),
+  node: queryText().optional().describe("Jobs that have had a task on this node: NAME in any cluster, or CLUSTER/NAME"),
   label,
   state,
   since,
@@ -48,8 +48,11 @@ export const taskQuery = pageQuery.extend({
   state,
   since,
   endedSince: since.describe("Only those that have ended since this time, or this duration back from now"),
-  node: queryText().optional(),
-  allAttempts: flag.describe("With a state such as failed: the attempts that were followed by another too"),
+  node: queryText().optional().describe("NAME in any cluster, or CLUSTER/NAME"),
+  name: queryText().optional().describe("With job: only the attempts of this task, GROUP-INDEX"),
+  allAttempts: flag.describe(
+    "Whether to list the attempts that were followed by another. Default: yes, unless state leaves out Completed",
+  ),
 });
 export const labelQuery = pageQuery.extend({ label });
 export const briefQuery = z.strictObject({
@@ -163,6 +166,8 @@ export interface Page<Item> {
   readonly items: Item[];
   /** The cursor of the next page; absent on the last. */
   readonly next?: string;
+  /** Only if the query asked for a `count`. */
+  readonly position?: Position;
 }
 
 export interface Applied {

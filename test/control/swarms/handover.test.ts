@@ -193,7 +193,9 @@ describe.each(["restart", "live"])("a node that does not answer, with handover: 
 
   test("keeps its items until a person forces it", async () => {
     const { muster, lost, pass } = await cutOff();
-    await muster.settled(muster.control.commands.kill(ADA, "cameras", `member-${lost.task.index}`, true));
+    await muster.settled(
+      muster.control.commands.kill(ADA, "cameras", { task: `member-${lost.task.index}`, force: true }),
+    );
     await pass(10);
     expect(muster.loads).toEqual([6, 6]);
   });

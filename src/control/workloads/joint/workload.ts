@@ -22,7 +22,7 @@ import { claimInputs, reportOf, stepMember } from "./member.ts";
 import { hold, mayRequest } from "./part.ts";
 import { restartAfterRestore, stepRestoredHost } from "./restored.ts";
 import { summarizeTask } from "./summaries.ts";
-import { planJointUpdate } from "./update.ts";
+import { planJointUpdate, refuseIfStarted } from "./update.ts";
 import { viewParties } from "./waiting.ts";
 
 /** This is PyTorch's default port, and that of every gang on Kubernetes. */
@@ -53,6 +53,7 @@ export function hostWorkload(deps: JointDeps): Workload<JointJob> {
     noEstimate: "not known: other parties must approve it, and have room",
     refuse({ record }, participle) {
       if (participle === "resumed") refuseIfSuspendedAt(record.joint?.suspendedBy, record);
+      if (participle === "scaled" || participle === "given another time limit") refuseIfStarted(record);
     },
     refuseTask: refuseIfElsewhere,
     wholeSpec: ({ definition: { spec, joint } }) => ({ ...spec, groups: [...(joint?.groups ?? [])] }),

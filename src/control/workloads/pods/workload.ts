@@ -5,7 +5,7 @@ import type { Kernel } from "../../kernel/index.ts";
 import { Binder } from "./binder.ts";
 import { ttlOf } from "./forming.ts";
 import { isObserved, ObservedJob } from "./observed-job.ts";
-import { askOwners } from "./owners/commands.ts";
+import { planSteering } from "./owners/commands.ts";
 import { OwnerOperations, type Requeue } from "./owners/operations.ts";
 import { awaitsTurn, isVital, leavesPodsToOwners, requeueOwners } from "./owners/requeue.ts";
 import { hasPlaceholder, losePlaceholder } from "./placeholder/keeping.ts";
@@ -85,7 +85,7 @@ export function observedHooks(deps: PodsDeps, requeue?: Requeue): Workload<Obser
       if (hasPlaceholder(job)) losePlaceholder(scheduler, job, job.record.lastAttempt > 0 && !awaitsTurn(job));
     },
     defersStops: leavesPodsToOwners,
-    steered: (job, intent) => askOwners(scheduler, job, intent),
+    planSteering: (job, intent) => planSteering(scheduler, job, intent),
     forced(job) {
       if (!job.cluster?.executor) job.update({ leavesObjects: true });
     },

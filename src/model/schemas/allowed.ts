@@ -1,0 +1,35 @@
+import { z } from "zod";
+
+/** What a viewer can do too. */
+export const READING_ACTIONS = ["logs", "outputs"] as const;
+
+const CHANGING_ACTIONS = [
+  "exec",
+  "update",
+  "scale",
+  "hold",
+  "release",
+  "suspend",
+  "resume",
+  "retry",
+  "kill",
+  "cancelTasks",
+  "cancel",
+  "forceCancel",
+  "delete",
+] as const;
+
+export const CHANGEABLE_FIELDS = ["queue", "priority", "timeLimit", "parallelism", "resources", "after"] as const;
+export type ChangeableField = (typeof CHANGEABLE_FIELDS)[number];
+
+/** What the caller can do to a job or a swarm just now. An action that would change nothing is left out. */
+export const allowed = z.object({
+  actions: z.array(z.enum([...READING_ACTIONS, ...CHANGING_ACTIONS])),
+  changeable: z.array(z.enum(CHANGEABLE_FIELDS)).describe("The fields that update takes"),
+  scalable: z
+    .array(z.object({ group: z.string().optional(), least: z.int(), most: z.int() }))
+    .describe("The sizes that scale takes: of a swarm, or of each group of a job that can be resized"),
+});
+
+export type Allowed = z.output<typeof allowed>;
+export type Action = Allowed["actions"][number];
