@@ -1,4 +1,5 @@
 import { keepPreviousData, type UseQueryResult, useQuery } from "@tanstack/react-query";
+import { useSearchParams } from "wouter";
 import type { Kinds } from "../../src/client/client.ts";
 import type { Summary } from "../../src/model/schemas/insights.ts";
 import type { Page, ServerInfo } from "../../src/model/schemas/requests.ts";
@@ -22,6 +23,16 @@ export function usePage<Kind extends keyof Kinds>(kind: Kind, query: Filter<Kind
     queryFn: () => client.list(kind, query),
     placeholderData: keepPreviousData,
   });
+}
+
+/** Fetches the page of a list that the address names under this key, with its position for a `Pager`. */
+export function useList<Kind extends keyof Kinds>(
+  kind: Kind,
+  query: Filter<Kind>,
+  name = "cursor",
+): UseQueryResult<Page<Item<Kind>>> {
+  const [params] = useSearchParams();
+  return usePage(kind, { ...query, count: true, cursor: params.get(name) ?? undefined });
 }
 
 /** Fetches every page, so it suits only kinds that have few objects. */

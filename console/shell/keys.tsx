@@ -29,7 +29,7 @@ export function useShortcuts(showHelp: () => void): void {
 }
 
 function moveAmongRows(step: number): void {
-  const rows = [...document.querySelectorAll("main tbody tr:has(a)")];
+  const rows = [...document.querySelectorAll("main tbody:has(a)")];
   const at = rows.findIndex((row) => row.contains(document.activeElement));
   rows[at < 0 ? 0 : at + step]?.querySelector("a")?.focus();
 }

@@ -1,7 +1,6 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { signInMethods, signInWithToken } from "../api/session.ts";
-import { sentence } from "../ui/state.tsx";
 import { Brand } from "./brand.tsx";
 
 export function SignIn({ why }: { why?: string }): ReactNode {
@@ -15,7 +14,7 @@ export function SignIn({ why }: { why?: string }): ReactNode {
         <h1>Sign in</h1>
         {problem && (
           <p className="bad" role="alert">
-            {sentence(problem)}
+            {problem}
           </p>
         )}
         {oidcUrl && (

@@ -1,40 +1,55 @@
 import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useState } from "react";
+import { type MouseEvent, type ReactNode, useState } from "react";
 import { noticeSignOut, refresh } from "../api/cache.ts";
 import { Dialog } from "./dialog.tsx";
-import { sentence } from "./state.tsx";
+import { keepFocusNear } from "./focus.ts";
 
 interface ActionProps {
   name: string;
   kind?: "primary" | "danger";
   disabled?: boolean;
-  /** If a question is given, a dialog asks it first. The children are that dialog's text and fields. */
+  /**
+   * If a question is given, a dialog asks it first. The children are that dialog's text and fields. An action that takes
+   * something away must ask, since its button may appear under a pointer that meant to press its opposite again.
+   */
   question?: { title: string; yes: string };
+  /** It must be safe to repeat, since an answer may be lost. */
   run: (fields: FormData) => Promise<unknown>;
   children?: ReactNode;
 }
 
-/** A button that changes something. If the server refuses, a dialog says why. */
+/** A button that changes something. It is busy until the page shows the outcome. If that is a refusal, it says why. */
 export function Action({ name, kind, disabled, question, run, children }: ActionProps): ReactNode {
   const [isAsking, setAsking] = useState(false);
   const { mutate, reset, error, isPending } = useMutation({
     mutationFn: run,
-    onSuccess: () => setAsking(false),
-    onError: (refusal: Error) => noticeSignOut(refusal),
-    onSettled: () => void refresh(),
+    onSuccess() {
+      setAsking(false);
+      return refresh();
+    },
+    onError(refusal: Error) {
+      noticeSignOut(refusal);
+      void refresh();
+    },
   });
   const close = (): void => {
     setAsking(false);
     reset();
   };
-  const press = (): void => (question ? setAsking(true) : mutate(new FormData()));
+  const press = (): void => {
+    if (isPending) return;
+    if (question) setAsking(true);
+    else mutate(new FormData());
+  };
   return (
     <>
       <button
+        ref={keepFocusNear}
         type="button"
         className={kind === "primary" ? kind : undefined}
-        disabled={disabled || isPending}
-        onClick={press}
+        disabled={disabled}
+        aria-disabled={isPending || undefined}
+        onClick={(event) => isRepeat(event) || press()}
       >
         {name}
       </button>
@@ -43,20 +58,25 @@ export function Action({ name, kind, disabled, question, run, children }: Action
           <form
             onSubmit={(event) => {
               event.preventDefault();
-              mutate(new FormData(event.currentTarget));
+              if (!isPending) mutate(new FormData(event.currentTarget));
             }}
           >
             {children}
             {error && (
               <p className="bad" role="alert">
-                {sentence(error.message)}
+                {error.message}
               </p>
             )}
             <footer>
               <button type="button" onClick={close}>
                 Back
               </button>
-              <button type="submit" className={kind ?? "primary"} disabled={isPending}>
+              <button
+                type="submit"
+                className={kind ?? "primary"}
+                aria-disabled={isPending || undefined}
+                onClick={(event) => isRepeat(event) && event.preventDefault()}
+              >
                 {question?.yes ?? "Try again"}
               </button>
             </footer>
@@ -65,4 +85,9 @@ export function Action({ name, kind, disabled, question, run, children }: Action
       )}
     </>
   );
+}
+
+/** The second click of a double click was aimed at whatever was there at the first. */
+function isRepeat({ detail }: MouseEvent): boolean {
+  return detail > 1;
 }

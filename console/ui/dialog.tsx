@@ -1,4 +1,4 @@
-import { type ReactNode, useEffect, useRef } from "react";
+import { type ReactNode, useLayoutEffect, useRef } from "react";
 import { Icon } from "./icon.tsx";
 
 interface DialogProps {
@@ -10,16 +10,19 @@ interface DialogProps {
 /** A dialog that is open for as long as it is rendered. The browser keeps the focus inside, and gives it back. */
 export function Dialog({ title, onClose, children }: DialogProps): ReactNode {
   const dialog = useRef<HTMLDialogElement>(null);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const opener = document.activeElement;
     dialog.current?.showModal();
-    dialog.current?.querySelector("input")?.focus();
+    const field = dialog.current?.querySelector<HTMLElement>("form :is(input, select)");
+    field?.focus();
+    if (field instanceof HTMLInputElement) field.select();
     return () => {
-      if (opener instanceof HTMLElement) opener.focus();
+      // The opener is inert until the dialog has left the page.
+      queueMicrotask(() => opener instanceof HTMLElement && opener.focus());
     };
   }, []);
   return (
-    <dialog ref={dialog} aria-label={title} onClose={onClose}>
+    <dialog ref={dialog} aria-label={title} onClose={({ target }) => target === dialog.current && onClose()}>
       <header>
         <h2>{title}</h2>
         <button type="button" className="plain" aria-label="Close" onClick={onClose}>

@@ -1,7 +1,6 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { hasCode } from "../api/cache.ts";
-import { sentence } from "./state.tsx";
 
 interface LoadedProps<Data> {
   query: UseQueryResult<Data>;
@@ -35,7 +34,7 @@ export function Failure({ error, retry }: { error: Error; retry?: () => unknown 
       <strong className={isFault ? "bad" : undefined}>
         {isFault ? "This could not be shown" : isMissing ? "Not found" : "You may not see this"}
       </strong>
-      <p>{sentence(error.message)}</p>
+      <p>{error.message}</p>
       {retry && isFault && (
         <button type="button" onClick={() => retry()}>
           Try again

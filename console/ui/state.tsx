@@ -18,12 +18,8 @@ export function State({ state, tone = toneOf(state) }: { state: string; tone?: T
   return <span className={`state ${tone}`}>{state}</span>;
 }
 
-/** Capitalises a message. The server's messages start in lower case, to follow a colon. */
-export function sentence(message: string): string {
-  return /^[a-z]+[ ,:]/.test(message) ? message.charAt(0).toUpperCase() + message.slice(1) : message;
-}
-
 export function Reason({ reason, message }: { reason?: string; message?: string }): ReactNode {
+  if (!reason && !message) return null;
   return (
     <span className="reason" title={message}>
       {reason && <b>{reason}</b>} {message}

@@ -165,7 +165,7 @@ describeInBrowser("jobs in the console", () => {
     await goTo(page, "/jobs?state=runing");
     await shows(page, /did you mean "Running"/);
     await goTo(page, "/jobs/nothing");
-    await shows(page, /No job has the id "nothing"/);
+    await shows(page, /no job has the id "nothing"/);
   });
 
   test("what users write stays text", async () => {

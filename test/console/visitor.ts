@@ -56,7 +56,10 @@ export async function shows(page: Page, text: string | RegExp, within = "main") 
 
 /** The cells of a table's first column. */
 export function names(page: Page, table: string) {
-  return page.getByRole("table", { name: table, exact: true }).locator("td:first-child").allTextContents();
+  return page
+    .getByRole("table", { name: table, exact: true })
+    .locator("tr:first-child > td:first-child")
+    .allTextContents();
 }
 
 /** What axe finds to be serious or critical, and whether the page is wider than its window. */

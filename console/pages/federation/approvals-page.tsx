@@ -2,14 +2,15 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Approval } from "../../../src/model/schemas/link.ts";
 import { client } from "../../api/client.ts";
-import { usePage } from "../../api/queries.ts";
+import { useList, usePage } from "../../api/queries.ts";
 import { Action } from "../../ui/action.tsx";
-import { jobAddress, useAddress } from "../../ui/address.ts";
+import { jobAddress } from "../../ui/address.ts";
 import { counted } from "../../ui/amounts.ts";
 import { Facts, Page, Panel, Tags } from "../../ui/layout.tsx";
 import { Empty, Loaded } from "../../ui/loaded.tsx";
-import { Reason, State, sentence } from "../../ui/state.tsx";
-import { type Column, Pager, Table } from "../../ui/table.tsx";
+import { Pager } from "../../ui/pager.tsx";
+import { Reason, State } from "../../ui/state.tsx";
+import { type Column, Table } from "../../ui/table.tsx";
 import { Relative } from "../../ui/time.tsx";
 import { programFacts } from "../work/program.tsx";
 import { toYaml } from "../work/to-yaml.ts";
@@ -22,28 +23,27 @@ const DECIDED: readonly Column<Approval>[] = [
   },
   { name: "From", cell: ({ metadata }) => metadata.party },
   { name: "State", cell: ({ status }) => <State state={status.state} /> },
-  { name: "Why", kind: "fill wide", cell: ({ status }) => <Reason message={status.message} /> },
-  { name: "Asked", kind: "number wide", cell: ({ metadata }) => <Relative at={metadata.createdAt} /> },
+  { name: "Why", kind: "fill", needs: "wide", cell: ({ status }) => <Reason message={status.message} /> },
+  { name: "Asked", kind: "number", needs: "wide", cell: ({ metadata }) => <Relative at={metadata.createdAt} /> },
 ];
 
 export default function ApprovalsPage(): ReactNode {
-  const [params] = useAddress();
-  const waiting = usePage("approvals", { state: "waiting", limit: 20, cursor: params.get("cursor") ?? undefined });
+  const waiting = useList("approvals", { state: "waiting", limit: 20 });
   const decided = usePage("approvals", { state: "approved,rejected", limit: 50 }).data?.items ?? [];
   return (
     <Page title="Approvals" summary="Work that another party asks to run here. None of it starts until it is approved.">
       <Loaded query={waiting}>
-        {({ items, next }) => (
+        {(page) => (
           <>
-            {items.map((approval) => (
+            {page.items.map((approval) => (
               <Request key={approval.metadata.id} approval={approval} />
             ))}
-            {items.length === 0 && (
+            {page.items.length === 0 && (
               <div className="panel">
                 <Empty title="Nothing waits for approval" />
               </div>
             )}
-            <Pager name="cursor" next={next} />
+            <Pager page={page} noun="request" />
           </>
         )}
       </Loaded>
@@ -99,7 +99,7 @@ function Request({ approval: { metadata, spec, status } }: { approval: Approval 
           <Facts
             facts={{
               State: <State state={status.state} />,
-              Why: status.message && sentence(status.message),
+              Why: status.message && status.message,
               Queue: spec.queue,
               "Time limit": spec.timeLimit ?? "None",
             }}

@@ -1,15 +1,15 @@
 import type { ReactNode } from "react";
 import type { Dataset, Grant } from "../../../src/model/schemas/dataset.ts";
 import { client } from "../../api/client.ts";
-import { usePage } from "../../api/queries.ts";
+import { useList } from "../../api/queries.ts";
 import { useRights } from "../../api/rights.ts";
 import { Action } from "../../ui/action.tsx";
-import { useAddress } from "../../ui/address.ts";
 import { count } from "../../ui/amounts.ts";
 import { Page, Panel, Tags } from "../../ui/layout.tsx";
 import { Empty, Loaded } from "../../ui/loaded.tsx";
+import { Pager } from "../../ui/pager.tsx";
 import { State } from "../../ui/state.tsx";
-import { type Column, Pager, Table } from "../../ui/table.tsx";
+import { type Column, Table } from "../../ui/table.tsx";
 import { Relative } from "../../ui/time.tsx";
 
 const MOST_COLUMNS = 12;
@@ -21,15 +21,17 @@ const ownerOf = ({ metadata }: Dataset | Grant): ReactNode =>
 const DATASETS: readonly Column<Dataset>[] = [
   { name: "Dataset", kind: "name strong", cell: ({ metadata }) => metadata.name },
   { name: "Owner", cell: ownerOf },
-  { name: "Type", kind: "wide", cell: ({ spec }) => spec.type },
+  { name: "Type", needs: "wide", cell: ({ spec }) => spec.type },
   {
     name: "Columns",
-    kind: "fill wrap wide",
+    kind: "fill wrap",
+    needs: "wide",
     cell: ({ spec: { columns = [] } }) => <Tags tags={columnNames(columns)} />,
   },
   {
     name: "Location",
-    kind: "name wide",
+    kind: "name",
+    needs: "wide",
     cell: ({ spec: { location } }) => location && <code title={location}>{location}</code>,
   },
   { name: "Grants", kind: "number", cell: ({ status }) => status.grants.length },
@@ -38,17 +40,19 @@ const DATASETS: readonly Column<Dataset>[] = [
 const GRANTS: readonly Column<Grant>[] = [
   { name: "Grant", kind: "name strong", cell: ({ metadata }) => metadata.name },
   { name: "State", cell: ({ status }) => <State state={status.state} /> },
-  { name: "Dataset", kind: "wide", cell: ({ spec }) => spec.dataset },
-  { name: "From", kind: "wide", cell: ownerOf },
-  { name: "To", kind: "fill wide", cell: ({ spec }) => spec.party },
+  { name: "Dataset", needs: "wide", cell: ({ spec }) => spec.dataset },
+  { name: "From", needs: "wide", cell: ownerOf },
+  { name: "To", kind: "fill", needs: "wide", cell: ({ spec }) => spec.party },
   {
     name: "Jobs started",
-    kind: "number wide",
+    kind: "number",
+    needs: "wide",
     cell: ({ spec, status }) => `${count(status.used)}${spec.uses ? ` of ${count(spec.uses)}` : ""}`,
   },
   {
     name: "Expires",
-    kind: "number wide",
+    kind: "number",
+    needs: "wide",
     cell: ({ spec: { expiresAt } }) => (expiresAt ? <Relative at={expiresAt} /> : "never"),
   },
 ];
@@ -73,38 +77,42 @@ const REVOKE: Column<Grant> = {
 };
 
 export function DatasetsPage(): ReactNode {
-  const [params] = useAddress();
   const { administer } = useRights();
-  const datasets = usePage("datasets", { limit: 50, cursor: params.get("datasets") ?? undefined });
-  const grants = usePage("grants", { limit: 50, cursor: params.get("grants") ?? undefined });
+  const datasets = useList("datasets", { limit: 50 }, "datasets");
+  const grants = useList("grants", { limit: 50 }, "grants");
   return (
     <Page title="Datasets" summary="Data stays with its owner. A grant lets another party's jobs read it there.">
       <Panel title="Datasets">
         <Loaded query={datasets}>
-          {({ items, next }) => (
+          {(page) => (
             <>
-              {items.length > 0 ? (
-                <Table label="Datasets" columns={DATASETS} rows={items} keyOf={keyOf} />
+              {page.items.length > 0 ? (
+                <Table label="Datasets" columns={DATASETS} rows={page.items} keyOf={keyOf} />
               ) : (
                 <Empty title="There is no dataset">
                   <pre className="command">muster apply dataset.yaml</pre>
                 </Empty>
               )}
-              <Pager name="datasets" next={next} />
+              <Pager name="datasets" page={page} noun="dataset" />
             </>
           )}
         </Loaded>
       </Panel>
       <Panel title="Grants">
         <Loaded query={grants}>
-          {({ items, next }) => (
+          {(page) => (
             <>
-              {items.length > 0 ? (
-                <Table label="Grants" columns={administer ? [...GRANTS, REVOKE] : GRANTS} rows={items} keyOf={keyOf} />
+              {page.items.length > 0 ? (
+                <Table
+                  label="Grants"
+                  columns={administer ? [...GRANTS, REVOKE] : GRANTS}
+                  rows={page.items}
+                  keyOf={keyOf}
+                />
               ) : (
                 <Empty title="No grant has been given or received" />
               )}
-              <Pager name="grants" next={next} />
+              <Pager name="grants" page={page} noun="grant" />
             </>
           )}
         </Loaded>

@@ -8,8 +8,8 @@ import { Progress } from "../jobs/job-columns.tsx";
 const COLUMNS: readonly Column<PartyStatus>[] = [
   { name: "Party", kind: "strong", cell: ({ party }) => party },
   { name: "State", cell: ({ state }) => <State state={state ?? "No answer yet"} /> },
-  { name: "Why", kind: "fill wrap wide", cell: (party) => <Reason {...party} /> },
-  { name: "Link", kind: "wide", cell: ({ link }) => link && <State state={link} /> },
+  { name: "Why", kind: "fill wrap", needs: "wide", cell: (party) => <Reason {...party} /> },
+  { name: "Link", needs: "wide", cell: ({ link }) => link && <State state={link} /> },
   { name: "Tasks done", cell: ({ tasks }) => <Progress tasks={tasks} /> },
 ];
 

@@ -2,14 +2,15 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Job } from "../../../src/model/schemas/job.ts";
 import type { Task } from "../../../src/model/schemas/task.ts";
-import { usePage } from "../../api/queries.ts";
+import { useList } from "../../api/queries.ts";
 import { addressOf, jobAddress, useAddress, useChoice } from "../../ui/address.ts";
 import { count } from "../../ui/amounts.ts";
 import { Select } from "../../ui/controls.tsx";
 import { Panel } from "../../ui/layout.tsx";
 import { Empty, Loaded } from "../../ui/loaded.tsx";
+import { Pager } from "../../ui/pager.tsx";
 import { Reason, State } from "../../ui/state.tsx";
-import { type Column, Pager, Table } from "../../ui/table.tsx";
+import { type Column, Table } from "../../ui/table.tsx";
 import { Elapsed } from "../../ui/time.tsx";
 
 const PAGE = 25;
@@ -26,7 +27,7 @@ const PARAMETERS: Column<Task> = {
   },
 };
 
-const NUMBER: Column<Task> = { name: "Number", kind: "number wide", cell: ({ metadata }) => metadata.number };
+const NUMBER: Column<Task> = { name: "Number", kind: "number", needs: "wide", cell: ({ metadata }) => metadata.number };
 
 /** A retry lists the tasks that succeeded before it, and has their logs even once that job is deleted. */
 const columnsFor = (job: string, tasks: readonly Task[]): readonly Column<Task>[] => [
@@ -47,28 +48,28 @@ const columnsFor = (job: string, tasks: readonly Task[]): readonly Column<Task>[
   { name: "State", cell: ({ status }) => <State state={status.state} /> },
   {
     name: "Why",
-    kind: "fill wide",
+    kind: "fill",
+    needs: "wide",
     cell: ({ status }) => <Reason reason={status.reason} message={status.message ?? status.rawStatus} />,
   },
   {
     name: "Node",
-    kind: "wide",
+    needs: "wide",
     cell: ({ status: { cluster, node, party } }) =>
       party ? `at ${party}` : node && <Link href={addressOf("/nodes", { cluster, search: node })}>{node}</Link>,
   },
-  { name: "Attempt", kind: "number wider", cell: ({ status }) => status.attempt },
-  { name: "Exit code", kind: "number wide", cell: ({ status }) => status.exitCode },
+  { name: "Attempt", kind: "number", needs: "wider", cell: ({ status }) => status.attempt },
+  { name: "Exit code", kind: "number", needs: "wide", cell: ({ status }) => status.exitCode },
   { name: "Ran for", kind: "number", cell: ({ status }) => <Elapsed from={status.startedAt} to={status.finishedAt} /> },
 ];
 
 export function Tasks({ job: { metadata, status } }: { job: Job }): ReactNode {
-  const [params, change] = useAddress();
+  const [, change] = useAddress();
   const [state] = useChoice("tasks", STATES);
-  const tasks = usePage("tasks", {
+  const tasks = useList("tasks", {
     job: metadata.id,
     state: state || undefined,
     limit: PAGE,
-    cursor: params.get("cursor") ?? undefined,
   });
   const counts = Object.entries(status.tasks).map(([name, number]) => `${count(number)} ${name}`);
   const filter = (
@@ -83,19 +84,19 @@ export function Tasks({ job: { metadata, status } }: { job: Job }): ReactNode {
   return (
     <Panel title="Tasks" note={counts.join(" · ")} actions={status.startedAt && filter}>
       <Loaded query={tasks}>
-        {({ items, next }) => (
+        {(page) => (
           <>
-            {items.length > 0 ? (
+            {page.items.length > 0 ? (
               <Table
                 label="Tasks"
-                columns={columnsFor(metadata.id, items)}
-                rows={items}
+                columns={columnsFor(metadata.id, page.items)}
+                rows={page.items}
                 keyOf={(task) => task.metadata.id}
               />
             ) : (
               <Empty title={state ? "No task matches" : "No task has been given room"} />
             )}
-            <Pager name="cursor" next={next} />
+            <Pager page={page} noun="task" />
           </>
         )}
       </Loaded>

@@ -5,7 +5,6 @@ import { MOST_SIZED_TASKS, type Sizing, sizingsOf } from "../../../src/model/siz
 import { client } from "../../api/client.ts";
 import { count, resourceName } from "../../ui/amounts.ts";
 import { Panel } from "../../ui/layout.tsx";
-import { sentence } from "../../ui/state.tsx";
 import { type Column, Table } from "../../ui/table.tsx";
 
 /** Measurements come with no event, and this is as often as the server takes them. */
@@ -16,7 +15,7 @@ const COLUMNS: readonly Column<Sizing>[] = [
   { name: "Resource", cell: ({ resource }) => resourceName(resource) },
   { name: "Asked", kind: "number", cell: ({ asked }) => asked },
   { name: "Used", cell: ({ used }) => used },
-  { name: "Advice", kind: "fill wide", cell: ({ advice }) => advice && <span title={advice}>{sentence(advice)}</span> },
+  { name: "Advice", kind: "fill", needs: "wide", cell: ({ advice }) => advice && <span title={advice}>{advice}</span> },
 ];
 
 /** Sets what the job's tasks have used beside what they asked for. */

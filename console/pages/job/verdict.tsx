@@ -9,7 +9,7 @@ import { useRights } from "../../api/rights.ts";
 import { jobAddress } from "../../ui/address.ts";
 import { count } from "../../ui/amounts.ts";
 import { Loaded } from "../../ui/loaded.tsx";
-import { sentence, type Tone, toneOf } from "../../ui/state.tsx";
+import { type Tone, toneOf } from "../../ui/state.tsx";
 import { Relative, shortTime } from "../../ui/time.tsx";
 
 /** Shows what a person came to the page to learn: why the job waits, or why it did not complete. */
@@ -38,7 +38,7 @@ export function Callout({ title, tone, reason, message }: CalloutProps): ReactNo
         <h2>
           {title} {reason && <code>{reason}</code>}
         </h2>
-        <p>{sentence(message)}</p>
+        <p>{message}</p>
       </div>
     </section>
   );
@@ -55,7 +55,7 @@ function Waiting({ job: { metadata, status } }: { job: Job }): ReactNode {
         <h2>
           {title} {reason && <code>{reason}</code>}
         </h2>
-        <p>{sentence(message ?? `it is ${status.state}`)}</p>
+        <p>{message ?? `it is ${status.state}`}</p>
         {mayApprove && (
           <p className="aside">
             <Link href="/approvals">Approve or reject it</Link>
@@ -91,7 +91,7 @@ function Start({ likelyStartAt, estimatedStartAt, estimate }: Explanation): Reac
           <b>Not known</b>
         </p>
       )}
-      {rest && <small>{sentence(rest)}</small>}
+      {rest && <small>{rest}</small>}
     </>
   );
 }

@@ -1,14 +1,15 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { useAll, usePage, useSummary } from "../../api/queries.ts";
+import { useAll, useList, useSummary } from "../../api/queries.ts";
 import { useRights } from "../../api/rights.ts";
 import { type QueryChanges, useAddress } from "../../ui/address.ts";
-import { count, counted } from "../../ui/amounts.ts";
+import { count } from "../../ui/amounts.ts";
 import { Search, Segments, Select } from "../../ui/controls.tsx";
 import { Icon } from "../../ui/icon.tsx";
 import { Page } from "../../ui/layout.tsx";
 import { Empty, Loaded } from "../../ui/loaded.tsx";
-import { Pager, Table } from "../../ui/table.tsx";
+import { Pager } from "../../ui/pager.tsx";
+import { Table } from "../../ui/table.tsx";
 import { JOB_COLUMNS } from "./job-columns.tsx";
 
 const PAGE = 50;
@@ -29,8 +30,7 @@ export function JobsPage(): ReactNode {
   const filters = Object.fromEntries(
     FILTERS.flatMap((name) => (params.get(name) ? [[name, params.get(name)?.trim()]] : [])),
   );
-  const cursor = params.get("cursor") ?? undefined;
-  const jobs = usePage("jobs", { ...filters, allUsers: true, brief: true, limit: PAGE, cursor });
+  const jobs = useList("jobs", { ...filters, allUsers: true, brief: true, limit: PAGE });
   const actions = (
     <>
       <Search
@@ -51,10 +51,10 @@ export function JobsPage(): ReactNode {
       <Filters />
       <div className="panel" aria-busy={jobs.isPlaceholderData}>
         <Loaded query={jobs}>
-          {({ items, next }) => (
+          {(page) => (
             <>
-              {items.length > 0 ? (
-                <Table label="Jobs" columns={JOB_COLUMNS} rows={items} keyOf={({ metadata }) => metadata.id} />
+              {page.items.length > 0 ? (
+                <Table label="Jobs" columns={JOB_COLUMNS} rows={page.items} keyOf={({ metadata }) => metadata.id} />
               ) : params.size > 0 ? (
                 <Empty title="No job matches">
                   <Link href="/jobs">Clear the filters</Link>
@@ -64,8 +64,8 @@ export function JobsPage(): ReactNode {
                   <pre className="command">muster run -- echo hello</pre>
                 </Empty>
               )}
-              <Pager name="cursor" next={next}>
-                {counted(items.length, "job")} on this page, newest first
+              <Pager page={page} noun="job">
+                , newest first
               </Pager>
             </>
           )}

@@ -15,7 +15,7 @@ import { slotAddress } from "./node-usage.ts";
 
 const EVIDENCE: readonly Column<NodeTrouble["evidence"][number]>[] = [
   { name: "Failed here", kind: "name", cell: ({ job, name }) => <Link href={jobAddress(job)}>{name}</Link> },
-  { name: "Owner", kind: "wide", cell: ({ owner }) => owner },
+  { name: "Owner", needs: "wide", cell: ({ owner }) => owner },
   {
     name: "Why",
     kind: "fill",
@@ -50,7 +50,7 @@ export function NodeDialog({ schedule: { node, running, reserved }, mayChange, o
           <State state={slot.backfilled ? "Backfilled" : "Running"} tone="active" />
         ),
     },
-    { name: "Holds", kind: "fill wide muted", cell: ({ resources }) => showResources(resources) },
+    { name: "Holds", kind: "fill muted", needs: "wide", cell: ({ resources }) => showResources(resources) },
     { name: "Ends by", kind: "number", cell: ({ endAt }) => (endAt ? <Relative at={endAt} due /> : "not known") },
   ];
   return (

@@ -11,9 +11,8 @@ import { count, sum } from "../../ui/amounts.ts";
 import { Search, Segments, Select } from "../../ui/controls.tsx";
 import { Legend, type LegendEntry, Page, Panel } from "../../ui/layout.tsx";
 import { Empty, Loaded } from "../../ui/loaded.tsx";
+import { Pager } from "../../ui/pager.tsx";
 import { topOf, useQueueColours } from "../../ui/queue-colours.ts";
-import { sentence } from "../../ui/state.tsx";
-import { Pager } from "../../ui/table.tsx";
 import { ClusterState, clusterSummary } from "./cluster-state.tsx";
 import { NodeDialog } from "./node-dialog.tsx";
 import { NodeMap } from "./node-map.tsx";
@@ -108,6 +107,7 @@ function ClusterPanel({ cluster, view, spanMs, search }: ClusterPanelProps): Rea
   const mayChange = useRights().administer && cluster.status.capabilities.includes("nodeChanges");
   const query = {
     limit: PAGE[view],
+    count: true,
     search: search.trim() || undefined,
     cursor: params.get(cursorKey(name)) ?? undefined,
   };
@@ -119,9 +119,9 @@ function ClusterPanel({ cluster, view, spanMs, search }: ClusterPanelProps): Rea
   const open = schedule.data?.items.find(({ node }) => node.metadata.name === chosen);
   return (
     <Panel title={name} note={clusterSummary(cluster)} actions={<ClusterState cluster={cluster} />}>
-      {cluster.status.message && <p className="notice waiting">{sentence(cluster.status.message)}</p>}
+      {cluster.status.message && <p className="notice waiting">{cluster.status.message}</p>}
       <Loaded query={schedule}>
-        {({ items, next }) => (
+        {({ items, ...page }) => (
           <>
             {items.length === 0 ? (
               <Empty title={search ? "No node matches" : "No node has been reported"} />
@@ -135,9 +135,7 @@ function ClusterPanel({ cluster, view, spanMs, search }: ClusterPanelProps): Rea
                 )}
               </div>
             )}
-            <Pager name={cursorKey(name)} next={next}>
-              The legend counts this page's nodes
-            </Pager>
+            <Pager name={cursorKey(name)} page={{ items, ...page }} noun="node" />
           </>
         )}
       </Loaded>

@@ -5,7 +5,7 @@ import { useAll } from "../../api/queries.ts";
 import { addressOf } from "../../ui/address.ts";
 import { Panel } from "../../ui/layout.tsx";
 import { Empty, Loaded } from "../../ui/loaded.tsx";
-import { State, sentence } from "../../ui/state.tsx";
+import { State } from "../../ui/state.tsx";
 import { ClusterState, clusterSummary } from "../nodes/cluster-state.tsx";
 
 const ROLES = { host: "may ask to run work here", member: "runs work for this site" } as const;
@@ -23,7 +23,7 @@ export function Health({ clusters }: { clusters: readonly Cluster[] }): ReactNod
                 <Link href={addressOf("/nodes", { cluster: metadata.name })}>{metadata.name}</Link>
                 <ClusterState cluster={cluster} />
                 <p className="muted">{clusterSummary(cluster)}</p>
-                {status.message && <p>{sentence(status.message)}</p>}
+                {status.message && <p>{status.message}</p>}
               </li>
             );
           })}
@@ -48,7 +48,7 @@ function Links(): ReactNode {
                 <b>{name}</b>
                 <State state={status.state} />
                 <p className="muted">{status.roles.map((role) => ROLES[role]).join(" · ")}</p>
-                {status.message && <p>{sentence(status.message)}</p>}
+                {status.message && <p>{status.message}</p>}
               </li>
             ))}
           </ul>

@@ -27,8 +27,8 @@ const UsageCharts = lazy(() => import("./usage-charts.tsx"));
 
 const WAITING: readonly Column<Job>[] = [
   NAME,
-  { ...REQUEST, kind: "wide" },
-  { name: "Why", kind: "fill wrap clamp wide", cell: (job) => <Why job={job} /> },
+  { ...REQUEST, needs: "wide" },
+  { name: "Why", kind: "fill wrap clamp", needs: "wide", cell: (job) => <Why job={job} /> },
   { name: "Waited", kind: "number", cell: ({ metadata }) => <Elapsed from={metadata.createdAt} /> },
   {
     name: "Starts",

@@ -24,7 +24,7 @@ const hours = (amount: number | undefined): ReactNode =>
 
 const COLUMNS: Column<Row>[] = [
   { name: "For", kind: "name", cell: ({ queue, user }) => (user === undefined ? queue : `${user} in ${queue}`) },
-  { name: "Budget", kind: "wide muted", cell: ({ budget }) => showBudgetSpec(budget) },
+  { name: "Budget", kind: "muted", needs: "wide", cell: ({ budget }) => showBudgetSpec(budget) },
   {
     name: "Share that is used",
     kind: "fill",
@@ -38,7 +38,7 @@ const COLUMNS: Column<Row>[] = [
     kind: "number",
     cell: ({ spent, leftGpuHours }) => (spent ? <State state="Spent" tone="waiting" /> : hours(leftGpuHours)),
   },
-  { name: "Available", kind: "wide", cell: ({ availableAt }) => availableAt && <Relative at={availableAt} due /> },
+  { name: "Available", needs: "wide", cell: ({ availableAt }) => availableAt && <Relative at={availableAt} due /> },
 ];
 
 /** Shows the budgets that the chosen queue's work counts against, or else all. */

@@ -76,9 +76,10 @@ function Tree({ queues, chosen, resource, capacity }: TreeProps): ReactNode {
   const quotas = quotasOf(queues, resource);
   const reach = ({ used, min = 0, max = 0 }: Quota): number => Math.max(used, min, capacity > 0 ? 0 : max);
   const scale = quotas.reduce((most, quota) => Math.max(most, reach(quota)), capacity);
-  const figure = (name: string, kind: string, read: (quota: Quota) => number | undefined): Column<Quota> => ({
+  const figure = (name: string, read: (quota: Quota) => number | undefined): Column<Quota> => ({
     name,
-    kind: `number ${kind}`,
+    kind: "number",
+    needs: "wide",
     cell(quota) {
       const amount = read(quota);
       return amount === undefined ? <span className="muted">–</span> : showAmount(resource, amount);
@@ -108,11 +109,11 @@ function Tree({ queues, chosen, resource, capacity }: TreeProps): ReactNode {
       kind: "fill",
       cell: (quota) => <QuotaBar quota={quota} scale={scale} />,
     },
-    figure("Used", "strong", ({ used }) => used),
-    figure("Min", "wide", ({ min }) => min),
-    figure("Max", "wide", ({ max }) => max),
-    figure("Borrowed", "wide", ({ borrowed }) => borrowed || undefined),
-    figure("Waiting", "wide", ({ pending }) => pending || undefined),
+    { ...figure("Used", ({ used }) => used), kind: "number strong", needs: undefined },
+    figure("Min", ({ min }) => min),
+    figure("Max", ({ max }) => max),
+    figure("Borrowed", ({ borrowed }) => borrowed || undefined),
+    figure("Waiting", ({ pending }) => pending || undefined),
   ];
   return (
     <Panel title="Quotas" actions={<Legend entries={LEGEND} />}>

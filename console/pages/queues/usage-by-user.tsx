@@ -36,15 +36,15 @@ export function UsageByUser({ queue, resource }: { queue: string | undefined; re
               kind: "name",
               cell: ({ user }) => <Link href={addressOf("/jobs", { owner: user, queue })}>{user}</Link>,
             },
-            { name: "Queues", kind: "wider muted name", cell: ({ queues }) => queues },
+            { name: "Queues", kind: "muted name", needs: "wider", cell: ({ queues }) => queues },
             {
               name: "Share of what is used",
               kind: "fill",
               cell: ({ used }) => <Meter parts={{ active: used }} whole={total} />,
             },
             { name: resourceName(resource), kind: "number strong", cell: ({ used }) => showAmount(resource, used) },
-            { name: "Running jobs", kind: "number wide", cell: ({ running }) => count(running) },
-            { name: "Waiting jobs", kind: "number wide", cell: ({ waiting }) => count(waiting) },
+            { name: "Running jobs", kind: "number", needs: "wide", cell: ({ running }) => count(running) },
+            { name: "Waiting jobs", kind: "number", needs: "wide", cell: ({ waiting }) => count(waiting) },
           ];
           if (rows.length === 0) return <Empty title="Nobody has work here just now" />;
           return <Table label="Usage by user" columns={columns} rows={rows} keyOf={({ user }) => user} />;

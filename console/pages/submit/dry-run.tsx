@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import type { CheckResult, Remark } from "../../../src/model/schemas/insights.ts";
 import type { Forecast } from "../../../src/model/schemas/requests.ts";
 import { counted } from "../../ui/amounts.ts";
-import { State, sentence, type Tone } from "../../ui/state.tsx";
+import { State, type Tone } from "../../ui/state.tsx";
 import { Prospects } from "../job/verdict.tsx";
 
 const MOST_SHOWN = 20;
@@ -43,7 +43,7 @@ export function DryRun({ result, onFault }: { result: CheckResult; onFault: (fau
               <li key={cluster}>
                 <b>{cluster}</b>
                 <State {...FITS[fits]} />
-                <p className="muted">{sentence(message)}</p>
+                <p className="muted">{message}</p>
               </li>
             ))}
           </ul>

@@ -6,8 +6,9 @@ import { count } from "../../ui/amounts.ts";
 import { Search } from "../../ui/controls.tsx";
 import { Panel, Tags } from "../../ui/layout.tsx";
 import { Empty } from "../../ui/loaded.tsx";
+import { Pager, usePageOf } from "../../ui/pager.tsx";
 import { Reason, State } from "../../ui/state.tsx";
-import { type Column, Pager, Table } from "../../ui/table.tsx";
+import { type Column, Table } from "../../ui/table.tsx";
 
 const PAGE = 50;
 const MOST_ITEMS = 24;
@@ -23,7 +24,7 @@ export function Members({ swarm: { metadata, spec, status } }: { swarm: Swarm })
     .filter(({ items }) => !search || items.length > 0);
   const held = new Set(status.members.flatMap(({ items }) => items));
   const unowned = matching(spec.items ?? []).filter((item) => !held.has(item));
-  const from = Number(params.get("from")) || 0;
+  const page = usePageOf(members, PAGE);
   const columns: Column<SwarmMember>[] = [
     {
       name: "Member",
@@ -48,26 +49,26 @@ export function Members({ swarm: { metadata, spec, status } }: { swarm: Swarm })
         </>
       ),
     },
-    { name: "Node", kind: "wide", cell: ({ node }) => node },
-    { name: "Template", kind: "wide muted", cell: ({ upToDate }) => (upToDate ? "newest" : "older") },
-    { name: "Restarts", kind: "number wide", cell: ({ restarts }) => restarts },
+    { name: "Node", needs: "wide", cell: ({ node }) => node },
+    { name: "Template", kind: "muted", needs: "wide", cell: ({ upToDate }) => (upToDate ? "newest" : "older") },
+    { name: "Restarts", kind: "number", needs: "wide", cell: ({ restarts }) => restarts },
   ];
   const find = (
     <Search
       label="Find an item"
       value={search}
-      onChange={(item) => change({ item, from: undefined }, { replace: true })}
+      onChange={(item) => change({ item, cursor: undefined }, { replace: true })}
     />
   );
   return (
     <div className="stack">
       <Panel title="Members" actions={status.itemCount > 0 && find}>
         {members.length > 0 ? (
-          <Table label="Members" columns={columns} rows={members.slice(from, from + PAGE)} keyOf={({ id }) => id} />
+          <Table label="Members" columns={columns} rows={page.items} keyOf={({ id }) => id} />
         ) : (
           <Empty title={search ? "No member holds such an item" : "It has no members here"} />
         )}
-        <Pager name="from" next={from + PAGE < members.length ? `${from + PAGE}` : undefined} />
+        <Pager page={page} noun="member" />
       </Panel>
       {unowned.length > 0 && (
         <Panel title="Items with no owner" note={count(unowned.length)}>

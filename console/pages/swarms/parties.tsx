@@ -12,10 +12,15 @@ export function Parties({ swarm: { spec, status } }: { swarm: Swarm }): ReactNod
   const columns: Column<SwarmPartyStatus>[] = [
     { name: "Party", kind: "strong", cell: ({ party }) => party },
     { name: "State", cell: ({ state }) => <State state={state} /> },
-    { name: "Why", kind: "fill wrap wide", cell: (party) => <Reason {...party} /> },
-    { name: "Link", kind: "wide", cell: ({ link }) => link && <State state={link} /> },
+    { name: "Why", kind: "fill wrap", needs: "wide", cell: (party) => <Reason {...party} /> },
+    { name: "Link", needs: "wide", cell: ({ link }) => link && <State state={link} /> },
     { name: "Ready", kind: "number", cell: ({ party, readyReplicas }) => share(readyReplicas, party) },
-    { name: "Up to date", kind: "number wide", cell: ({ party, updatedReplicas }) => share(updatedReplicas, party) },
+    {
+      name: "Up to date",
+      kind: "number",
+      needs: "wide",
+      cell: ({ party, updatedReplicas }) => share(updatedReplicas, party),
+    },
   ];
   return (
     <Panel title="At other parties">

@@ -1,8 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, Suspense } from "react";
+import type { Allowed } from "../../../src/model/schemas/allowed.ts";
 import type { Swarm } from "../../../src/model/schemas/swarm.ts";
 import { client } from "../../api/client.ts";
-import { useRights } from "../../api/rights.ts";
 import { useChoice } from "../../ui/address.ts";
 import { count } from "../../ui/amounts.ts";
 import { Facts, Page, Panel } from "../../ui/layout.tsx";
@@ -16,6 +16,7 @@ import { Manifest, Terminal } from "../work/on-demand.ts";
 import { Origin } from "../work/origin.tsx";
 import { programFacts } from "../work/program.tsx";
 import { Scale } from "../work/scale.tsx";
+import { openTabs } from "../work/work.ts";
 import { Members } from "./members.tsx";
 import { Parties } from "./parties.tsx";
 
@@ -23,7 +24,12 @@ const SWARMS = { name: "Swarms", address: "/swarms" };
 const TABS = ["members", "logs", "terminal", "events", "manifest"] as const;
 
 export function SwarmPage({ name }: { name: string }): ReactNode {
-  const swarm = useQuery({ queryKey: ["swarm", name], queryFn: () => client.get("swarms", name) });
+  const swarm = useQuery({
+    queryKey: ["swarm", name],
+    async queryFn() {
+      return { swarm: await client.get("swarms", name), allowed: await client.allowed("swarms", name) };
+    },
+  });
   const frame = (content: ReactNode): ReactNode => (
     <Page title={name} parent={SWARMS}>
       {content}
@@ -31,15 +37,14 @@ export function SwarmPage({ name }: { name: string }): ReactNode {
   );
   return (
     <Loaded query={swarm} frame={frame}>
-      {(data) => <Found swarm={data} />}
+      {(data) => <Found {...data} />}
     </Loaded>
   );
 }
 
-function Found({ swarm }: { swarm: Swarm }): ReactNode {
+function Found({ swarm, allowed }: { swarm: Swarm; allowed: Allowed }): ReactNode {
   const { metadata, spec, status } = swarm;
   const { name, id } = metadata;
-  const rights = useRights();
   const [tab] = useChoice("tab", TABS);
   const isRunning = status.members.some(({ state }) => state === "Running");
   const work = { id, tasks: status.members.map(({ task }) => task), cluster: status.cluster, isRunning };
@@ -71,10 +76,10 @@ function Found({ swarm }: { swarm: Swarm }): ReactNode {
       parent={SWARMS}
       badge={<State state={status.state} />}
       summary={<Origin work={swarm} />}
-      actions={rights.change(swarm) && !isCopy && scale}
+      actions={allowed.actions.includes("scale") && !isCopy && scale}
     >
       {status.state !== "Ready" && <Callout title="What is happening" tone={toneOf(status.state)} {...status} />}
-      <Tabs tabs={TABS.filter((each) => !rights.closedTabs(swarm).includes(each))} current={tab} />
+      <Tabs tabs={openTabs(TABS, allowed, tab)} current={tab} />
       <Suspense fallback={<Loading />}>
         {tab === "members" && (
           <div className="columns">

@@ -1,35 +1,34 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Swarm } from "../../../src/model/schemas/swarm.ts";
-import { usePage } from "../../api/queries.ts";
-import { useAddress } from "../../ui/address.ts";
+import { useList } from "../../api/queries.ts";
 import { count, sum } from "../../ui/amounts.ts";
 import { Page } from "../../ui/layout.tsx";
 import { Empty, Loaded } from "../../ui/loaded.tsx";
 import { Meter } from "../../ui/meter.tsx";
+import { Pager } from "../../ui/pager.tsx";
 import { Reason, State } from "../../ui/state.tsx";
-import { type Column, Pager, Table } from "../../ui/table.tsx";
+import { type Column, Table } from "../../ui/table.tsx";
 import { Relative } from "../../ui/time.tsx";
 
 const COLUMNS: readonly Column<Swarm>[] = [
   { name: "Swarm", kind: "name", cell: ({ metadata: { name } }) => <Link href={`/swarms/${name}`}>{name}</Link> },
   { name: "State", cell: ({ status }) => <State state={status.state} /> },
-  { name: "Why", kind: "fill wide", cell: ({ status }) => <Reason {...status} /> },
+  { name: "Why", kind: "fill", needs: "wide", cell: ({ status }) => <Reason {...status} /> },
   { name: "Members ready", cell: membersReady },
   {
     name: "Items held",
-    kind: "wide",
+    needs: "wide",
     cell: ({ status }) => status.itemCount > 0 && <Share part={status.heldItemCount} whole={status.itemCount} />,
   },
-  { name: "Queue", kind: "wider", cell: ({ spec }) => spec.queue },
-  { name: "Owner", kind: "widest", cell: ({ metadata }) => metadata.owner },
-  { name: "Cluster", kind: "widest", cell: ({ status }) => status.cluster },
-  { name: "Made", kind: "number wider", cell: ({ metadata }) => <Relative at={metadata.createdAt} /> },
+  { name: "Queue", needs: "wider", cell: ({ spec }) => spec.queue },
+  { name: "Owner", needs: "widest", cell: ({ metadata }) => metadata.owner },
+  { name: "Cluster", needs: "widest", cell: ({ status }) => status.cluster },
+  { name: "Made", kind: "number", needs: "wider", cell: ({ metadata }) => <Relative at={metadata.createdAt} /> },
 ];
 
 export function SwarmsPage(): ReactNode {
-  const [params] = useAddress();
-  const swarms = usePage("swarms", { brief: true, limit: 50, cursor: params.get("cursor") ?? undefined });
+  const swarms = useList("swarms", { brief: true, limit: 50 });
   return (
     <Page
       title="Swarms"
@@ -37,17 +36,17 @@ export function SwarmsPage(): ReactNode {
     >
       <div className="panel">
         <Loaded query={swarms}>
-          {({ items, next }) => (
+          {(page) => (
             <>
-              {items.length > 0 ? (
-                <Table label="Swarms" columns={COLUMNS} rows={items} keyOf={({ metadata }) => metadata.id} />
+              {page.items.length > 0 ? (
+                <Table label="Swarms" columns={COLUMNS} rows={page.items} keyOf={({ metadata }) => metadata.id} />
               ) : (
                 <Empty title="There is no swarm">
                   <p>Write a manifest of the kind Swarm, and apply it.</p>
                   <pre className="command">muster apply swarm.yaml</pre>
                 </Empty>
               )}
-              <Pager name="cursor" next={next} />
+              <Pager page={page} noun="swarm" />
             </>
           )}
         </Loaded>

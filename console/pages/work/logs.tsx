@@ -5,7 +5,7 @@ import { useAddress } from "../../ui/address.ts";
 import { count, counted } from "../../ui/amounts.ts";
 import { Search, Select } from "../../ui/controls.tsx";
 import { Empty, Failure } from "../../ui/loaded.tsx";
-import { State, sentence } from "../../ui/state.tsx";
+import { State } from "../../ui/state.tsx";
 import { useLog } from "./use-log.ts";
 import type { Work } from "./work.ts";
 
@@ -60,7 +60,7 @@ export function Logs({ work, attempts = 1 }: { work: Work; attempts?: number }):
       </header>
       {log.error && lines.length > 0 && (
         <p className="notice bad" role="alert">
-          {sentence(log.error.message)}
+          {log.error.message}
         </p>
       )}
       {lines.length > 0 ? (

@@ -4,7 +4,6 @@ import { useAll } from "../../api/queries.ts";
 import { useAddress } from "../../ui/address.ts";
 import { Select } from "../../ui/controls.tsx";
 import { Empty } from "../../ui/loaded.tsx";
-import { sentence } from "../../ui/state.tsx";
 import { openShell } from "./shell-session.ts";
 import type { Work } from "./work.ts";
 
@@ -32,7 +31,7 @@ export default function Terminal({ work }: { work: Work }): ReactNode {
       onLeave: () => button.current?.focus(),
     }).then(
       (code) => say(`The shell ended with exit code ${code}.`),
-      (error: unknown) => say(sentence(messageOf(error))),
+      (error: unknown) => say(messageOf(error)),
     );
     return () => stop.abort();
   }, [opened, work.id]);
