@@ -5,6 +5,7 @@ import { Router } from "wouter";
 import { messageOf } from "../src/model/errors.ts";
 import { cache, signedOut } from "./api/cache.ts";
 import { SERVER_URL } from "./api/client.ts";
+import { followOtherTabs } from "./api/other-tabs.ts";
 import { redeemTicketInAddress, ticketIn } from "./api/session.ts";
 import { sessionKey } from "./api/session-key.ts";
 import { useSignal } from "./api/signal.ts";
@@ -13,6 +14,7 @@ import { SignIn } from "./shell/sign-in.tsx";
 import "./styles/index.css";
 
 const refusal = await redeemTicketInAddress().catch(messageOf);
+followOtherTabs();
 // A link that is opened in a tab which shows the console already changes only the fragment.
 addEventListener("hashchange", () => ticketIn(location.hash) !== null && location.reload());
 

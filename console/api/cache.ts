@@ -2,6 +2,9 @@ import { QueryCache, QueryClient } from "@tanstack/react-query";
 import { type ErrorCode, MusterError } from "../../src/model/errors.ts";
 import { Signal } from "./signal.ts";
 
+/** An answer that is kept lets Back show a list at once, so that the browser can scroll to where the reader was. */
+const KEPT_MS = 15 * 60_000;
+
 /** Why the server no longer takes this page's session. */
 export const signedOut = new Signal<string | undefined>(undefined);
 
@@ -18,7 +21,7 @@ export const cache = new QueryClient({
   queryCache: new QueryCache({ onError: noticeSignOut }),
   defaultOptions: {
     // A server on this machine can be reached with no network.
-    queries: { retry: false, refetchOnWindowFocus: false, networkMode: "always", gcTime: 60_000 },
+    queries: { retry: false, refetchOnWindowFocus: false, networkMode: "always", gcTime: KEPT_MS },
     mutations: { networkMode: "always" },
   },
 });

@@ -3,16 +3,19 @@ import { HttpConnection } from "../../src/client/connection.ts";
 import { InsightsClient } from "../../src/client/insights.ts";
 import type { Transport } from "../../src/client/transport.ts";
 import { SESSION_KEY } from "../../src/model/session.ts";
+import { untilLost } from "./contact.ts";
 import { sessionKey } from "./session-key.ts";
 
 /** Scripts are served from SERVER/console/assets/, wherever a proxy has put SERVER. */
 export const SERVER_URL = new URL("../..", import.meta.url);
 
 /** Sends the session's key in place of a token. The browser adds the cookie. */
-const transport: Transport = async ({ url, headers: { authorization: _, ...given }, body, ...init }) => {
+const transport: Transport = async ({ url, headers: { authorization: _, ...given }, body, method, signal }) => {
   if (typeof body === "object") throw new TypeError("the console uploads no files");
-  const headers = { ...given, [SESSION_KEY.header]: sessionKey.get() ?? "" };
-  const response = await fetch(url, { ...init, headers, body });
+  const headers = { [SESSION_KEY.header]: sessionKey.get() ?? "", ...given };
+  // A change is not given up, since a server that goes on would still make it.
+  const signals = [...(signal ? [signal] : []), ...(method === "GET" ? [untilLost()] : [])];
+  const response = await fetch(url, { method, headers, body, signal: AbortSignal.any(signals) });
   return {
     status: response.status,
     retryAfter: response.headers.get("retry-after"),

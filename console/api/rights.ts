@@ -1,30 +1,14 @@
+import { includesRole } from "../../src/model/roles.ts";
 import { useServer } from "./queries.ts";
 
-interface Owned {
-  readonly metadata: { readonly owner: string };
-  readonly spec: { readonly queue: string };
-}
-
-/** Says which actions the console offers to this user. The server decides what is allowed. */
+/** What the user's role opens at all. What they can do to one object is for the server to say. */
 export interface UserRights {
   readonly user: string | undefined;
   readonly submit: boolean;
   readonly administer: boolean;
-  change(work: Owned): boolean;
-  /** Returns the tabs of a job or a swarm that the server would refuse to this user. */
-  closedTabs(work: Owned): string[];
 }
 
 export function useRights(): UserRights {
-  const { user, role = "viewer", manages = [] } = useServer().data ?? {};
-  const owns = ({ metadata }: Owned): boolean => role === "admin" || metadata.owner === user;
-  const oversees = (work: Owned): boolean => owns(work) || manages.includes(work.spec.queue);
-  const submit = role !== "viewer";
-  return {
-    user,
-    submit,
-    administer: role === "admin",
-    change: (work) => submit && oversees(work),
-    closedTabs: (work) => [...(oversees(work) ? [] : ["logs"]), ...(submit && owns(work) ? [] : ["terminal"])],
-  };
+  const { user, role = "viewer" } = useServer().data ?? {};
+  return { user, submit: includesRole(role, "user"), administer: includesRole(role, "admin") };
 }

@@ -7,9 +7,7 @@ export async function whileVisible<Result>(
   listen: (signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
   for (;;) {
-    while (document.hidden) {
-      await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
-    }
+    await untilShown();
     const hidden = new AbortController();
     const hangUp = (): void => hidden.abort();
     document.addEventListener("visibilitychange", hangUp);
@@ -20,5 +18,11 @@ export async function whileVisible<Result>(
     } finally {
       document.removeEventListener("visibilitychange", hangUp);
     }
+  }
+}
+
+export async function untilShown(): Promise<void> {
+  while (document.hidden) {
+    await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
   }
 }

@@ -1,6 +1,6 @@
 import { type ReactNode, useCallback, useState } from "react";
 import { Link, useLocation } from "wouter";
-import { lostAt } from "../api/live.ts";
+import { lostAt } from "../api/contact.ts";
 import { usePage, useServer } from "../api/queries.ts";
 import { signOut } from "../api/session.ts";
 import { useSignal } from "../api/signal.ts";
@@ -56,7 +56,7 @@ export function Sidebar(): ReactNode {
           </button>
         </div>
         <div className="row account">
-          <span className="wide" title={`Muster ${server?.version} on ${server?.hostname}`}>
+          <span title={`Muster ${server?.version} on ${server?.hostname}`}>
             {server?.user} {server?.role === "viewer" && <small className="muted">viewer</small>}
           </span>
           <Action name="Sign out" run={signOut} />
@@ -68,13 +68,6 @@ export function Sidebar(): ReactNode {
 }
 
 function WaitingApprovals(): ReactNode {
-  const { items = [], next } = usePage("approvals", { state: "waiting", limit: 9 }).data ?? {};
-  return (
-    items.length > 0 && (
-      <small title="Waiting for approval">
-        {items.length}
-        {next && "+"}
-      </small>
-    )
-  );
+  const total = usePage("approvals", { state: "waiting", limit: 1, count: true }).data?.position?.total ?? 0;
+  return total > 0 && <small title="Waiting for approval">{total}</small>;
 }

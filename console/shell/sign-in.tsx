@@ -5,7 +5,8 @@ import { Brand } from "./brand.tsx";
 
 export function SignIn({ why }: { why?: string }): ReactNode {
   const { mutate, error, isPending } = useMutation({ mutationFn: signInWithToken, onSuccess: () => location.reload() });
-  const oidcUrl = useQuery({ queryKey: ["sign-in"], queryFn: signInMethods }).data?.oidcUrl;
+  const oidcUrl = useQuery({ queryKey: ["sign-in"], queryFn: signInMethods, retry: true, retryDelay: 2000 }).data
+    ?.oidcUrl;
   const problem = error?.message ?? why;
   return (
     <main className="sign-in">

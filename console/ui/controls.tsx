@@ -1,4 +1,4 @@
-import { type ReactNode, useEffect, useEffectEvent, useId, useState } from "react";
+import { type ComponentProps, type ReactNode, useEffect, useEffectEvent, useId, useState } from "react";
 import { Icon } from "./icon.tsx";
 
 const TYPING_PAUSE_MS = 200;
@@ -47,8 +47,23 @@ interface SearchProps {
   placeholder?: string;
 }
 
-/** A search field that reports a change once typing has paused. */
 export function Search({ label, value, onChange, placeholder = label }: SearchProps): ReactNode {
+  return (
+    <span className="search">
+      <Icon name="search" />
+      <input
+        type="search"
+        aria-label={label}
+        placeholder={placeholder}
+        spellCheck={false}
+        {...useSettled(value, onChange)}
+      />
+    </span>
+  );
+}
+
+/** Returns the props of a field that reports a change once typing has paused. */
+export function useSettled(value: string, onChange: (text: string) => void): ComponentProps<"input"> {
   const [typed, setTyped] = useState<string>();
   const tell = useEffectEvent((text: string) => {
     onChange(text);
@@ -58,17 +73,5 @@ export function Search({ label, value, onChange, placeholder = label }: SearchPr
     const timer = typed === undefined ? undefined : setTimeout(() => tell(typed), TYPING_PAUSE_MS);
     return () => clearTimeout(timer);
   }, [typed]);
-  return (
-    <span className="search">
-      <Icon name="search" />
-      <input
-        type="search"
-        aria-label={label}
-        placeholder={placeholder}
-        spellCheck={false}
-        value={typed ?? value}
-        onChange={({ target }) => setTyped(target.value)}
-      />
-    </span>
-  );
+  return { value: typed ?? value, onChange: ({ target }) => setTyped(target.value) };
 }

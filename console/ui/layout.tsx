@@ -1,5 +1,6 @@
 import { type ReactNode, useEffect } from "react";
 import { Link } from "wouter";
+import { lastAddressOf } from "./place.ts";
 
 interface PageProps {
   title: string;
@@ -19,7 +20,7 @@ export function Page({ title, parent, badge, summary, actions, children }: PageP
       <header className="page-head">
         <div>
           <div className="page-title">
-            {parent && <Link href={parent.address}>{parent.name}</Link>}
+            {parent && <Link href={lastAddressOf(parent.address)}>{parent.name}</Link>}
             <h1>{title}</h1>
             {badge}
           </div>

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { useSignal } from "../api/signal.ts";
 import { Facts } from "./layout.tsx";
 import { type ScreenWidth, screenWidths } from "./screen.ts";
+import { SortButton, type SortKey, sorted, useSorting } from "./sorting.tsx";
 
 export interface Column<Row> {
   readonly name: string;
@@ -10,6 +11,7 @@ export interface Column<Row> {
   readonly kind?: string;
   /** On a narrower screen, the column's values go under their rows. */
   readonly needs?: ScreenWidth;
+  readonly sortBy?: (row: Row) => SortKey;
 }
 
 interface TableProps<Row> {
@@ -18,10 +20,14 @@ interface TableProps<Row> {
   rows: readonly Row[];
   keyOf: (row: Row) => string | number;
   isChosen?: (row: Row) => boolean;
+  /** The rows are the whole list, so the reader may sort them. */
+  isSortable?: boolean;
 }
 
-export function Table<Row>({ label, columns, rows, keyOf, isChosen }: TableProps<Row>): ReactNode {
+export function Table<Row>({ label, columns, rows, keyOf, isChosen, isSortable }: TableProps<Row>): ReactNode {
   const widths = useSignal(screenWidths);
+  const chosenSorting = useSorting();
+  const sorting = isSortable ? chosenSorting : undefined;
   const shown = columns.filter(({ needs }) => needs === undefined || widths.includes(needs));
   const folded = columns.filter((column) => !shown.includes(column));
   return (
@@ -30,14 +36,19 @@ export function Table<Row>({ label, columns, rows, keyOf, isChosen }: TableProps
       <table aria-label={label}>
         <thead>
           <tr>
-            {shown.map(({ name, kind }) => (
-              <th key={name} className={kind} scope="col">
-                {name}
+            {shown.map(({ name, kind, sortBy }) => (
+              <th
+                key={name}
+                className={kind}
+                scope="col"
+                aria-sort={name === sorting?.column ? sorting.direction : undefined}
+              >
+                {isSortable && sortBy ? <SortButton column={name} /> : name}
               </th>
             ))}
           </tr>
         </thead>
-        {rows.map((row) => (
+        {sorted(rows, columns, sorting).map((row) => (
           <tbody key={keyOf(row)} className={isChosen?.(row) ? "chosen" : undefined}>
             <tr>
               {shown.map(({ name, kind, cell }) => (

@@ -21,6 +21,16 @@ export class InsightsClient {
     return this.connection.json({ method: "GET", path: ["summary"] });
   }
 
+  /** Returns every name that owns a job. */
+  async owners(cursor?: string): Promise<string[]> {
+    const { items, next } = await this.connection.json<Page<string>>({
+      method: "GET",
+      path: ["owners"],
+      query: { cursor },
+    });
+    return next === undefined ? items : [...items, ...(await this.owners(next))];
+  }
+
   usageHistory(since: string): Promise<api.UsageHistory> {
     return this.connection.json({ method: "GET", path: ["usage", "history"], query: { since } });
   }

@@ -12,6 +12,16 @@ export function parseIndexes(text: string): IndexRange[] {
   return merged(entriesOf(text).map(parseRange));
 }
 
+/** The indexes of the tasks of a job's group, which is given by its position. */
+export function allIndexes(
+  { indexes, groups }: { readonly indexes?: string; readonly groups: readonly { readonly replicas: number }[] },
+  at: number,
+): IndexRange[] {
+  if (indexes !== undefined) return parseIndexes(indexes);
+  const replicas = groups[at]?.replicas ?? 0;
+  return replicas > 0 ? [[0, replicas - 1]] : [];
+}
+
 export function entriesOf(text: string): string[] {
   const entries = text.split(",", LIMITS.indexRanges + 1).map((entry) => entry.trim());
   if (entries.length <= LIMITS.indexRanges) return entries;

@@ -7,6 +7,7 @@ import { type GpuUsePage, type GpuUseRange, readGpuUse } from "./gpu-use.ts";
 import { type JobFilter, scanJobKeys, scanJobs } from "./job-queries.ts";
 import { type Detail, type FoundJob, fillOutline, jobsIn, selectJobs } from "./job-rows.ts";
 import type { ProgramPart } from "./outlines.ts";
+import { scanOwners } from "./owners.ts";
 import { OWN_PACE, rowsOf, type Source } from "./pace.ts";
 import type { EventRecord, JobRecord, ReceiptRecord, StoredJob, TaskRecord } from "./records.ts";
 import { collect } from "./scan.ts";
@@ -52,6 +53,11 @@ export class History {
   async ownersOf(ids: readonly string[]): Promise<JobOwner[]> {
     if (ids.length === 0) return [];
     return rowsOf(this.#source, this.db.selectFrom("jobs").select(["id", "owner", "queue"]).where("id", "in", ids));
+  }
+
+  /** Yields the names that own a job, after the cursor. */
+  scanOwners(cursor?: string): AsyncIterable<string[]> {
+    return scanOwners(this.#source, cursor);
   }
 
   async hasJob(id: string): Promise<boolean> {

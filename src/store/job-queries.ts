@@ -19,7 +19,7 @@ export interface JobFilter extends Slice {
   readonly name?: string;
   /** Numbers of jobs, or of their tasks. */
   readonly numbers?: readonly number[];
-  /** A part of a job's name or owner, or the start of its id, in upper or lower case. Or else one of its numbers. */
+  /** Words, each of which is a part of a job's name or owner, the start of its id, or one of its numbers. */
   readonly search?: string;
   readonly queue?: string;
   readonly node?: string;
@@ -65,16 +65,17 @@ async function searchFor(source: Source, filter: JobFilter): Promise<Search<"job
   if (!isExact) among = owned(among);
   if (isByQueue) among = among.where(filedQueue(db), "=", queue);
   if (filter.withoutSwarms) among = among.where("name", "not like", `${SWARM_JOB_PREFIX}%`);
+  const words = [...new Set(search?.match(/\S+/g))];
   const filters: RowFilter<"jobs">[] = [
     isExact && (owner ?? states) !== undefined && owned,
     sinceMs !== undefined && ((jobs) => jobs.where("created_at", ">=", sinceMs)),
-    !!search && ((jobs) => jobs.where(mentions(db, search))),
+    words.length > 0 && ((jobs) => words.reduce((found, word) => found.where(mentions(db, word)), jobs)),
     queue !== undefined && !isByQueue && ((jobs) => jobs.where((is) => isUnder(is, queue))),
     node !== undefined && ((jobs) => jobs.where((is) => ranOn(db, is, node))),
     labels.length > 0 && ((jobs) => jobs.where((is) => is.and(labels.map((term) => hasLabel(is, term))))),
   ];
   // A search, or a look into another table, costs about two comparisons.
-  const cost = 1 + 2 * [...labels, search, node].filter((term) => term !== undefined).length;
+  const cost = 1 + 2 * [...labels, ...words, node].filter((term) => term !== undefined).length;
   return { among, filters, cost, key: "arrival", order: "desc", floor: await floorAt(source, "events", sinceMs) };
 }
 

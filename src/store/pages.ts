@@ -50,7 +50,7 @@ export function sliceFor({ limit, cursor }: Paging): Slice {
 
 export async function* storedEntries<Record, Item>(
   batches: AsyncIterable<readonly Record[]>,
-  position: (record: Record) => number,
+  position: (record: Record) => number | string,
   view: (record: Record) => Item | Promise<Item>,
 ): AsyncGenerator<Entry<Item>> {
   for await (const batch of batches) {

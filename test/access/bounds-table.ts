@@ -191,6 +191,7 @@ export const BOUNDS: Record<string, Bounds> = {
   "GET /v1/tasks/:id": small(),
   "GET /v1/events": small(),
   "GET /v1/watch": stream(),
+  "GET /v1/owners": small(),
   "GET /v1/summary": small(),
   "GET /v1/usage/history": small(),
   "GET /v1/usage": small(),

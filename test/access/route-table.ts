@@ -117,6 +117,7 @@ export const ROUTES: Record<string, [string[], Row?]> = {
   "GET /v1/tasks/:id": [readers, { status: 404 }],
   "GET /v1/events": [readers],
   "GET /v1/watch": [readers],
+  "GET /v1/owners": [readers],
   "GET /v1/summary": [readers],
   "GET /v1/usage/history": [readers],
   "GET /v1/usage": [readers],

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import { revealed } from "../../../src/model/hidden-characters.ts";
 import type { Job } from "../../../src/model/schemas/job.ts";
 import { topologyText } from "../../../src/model/topology.ts";
 import { abridged } from "../../../src/model/wording.ts";
@@ -12,7 +13,7 @@ import { programFacts } from "../work/program.tsx";
 const GANGS = { hard: "All together", soft: "Together, until its timeout", none: "Each by itself" } as const;
 
 export function Details({ job: { metadata, spec, status } }: { job: Job }): ReactNode {
-  const { source, retryOf, parent, joint, labels, annotations = {} } = metadata;
+  const { source, parent, joint, labels, annotations = {} } = metadata;
   return (
     <div className="stack">
       <Panel title="Details">
@@ -43,8 +44,6 @@ export function Details({ job: { metadata, spec, status } }: { job: Job }): Reac
             "Hung after": spec.hangTimeout,
             Attempt: status.attempt > 1 && status.attempt,
             Retries: spec.retries || undefined,
-            "Retry of": retryOf && <JobLink id={retryOf} />,
-            "Retried by": status.retriedBy && <JobLink id={status.retriedBy} />,
             Submitted: <Moment at={metadata.createdAt} />,
             Started: status.startedAt && <Moment at={status.startedAt} />,
             Finished: status.finishedAt && <Moment at={status.finishedAt} />,
@@ -54,7 +53,11 @@ export function Details({ job: { metadata, spec, status } }: { job: Job }): Reac
       </Panel>
       {Object.keys(annotations).length > 0 && (
         <Panel title="Annotations">
-          <Facts facts={Object.fromEntries(Object.entries(annotations).map(([key, text]) => [key, abridged(text)]))} />
+          <Facts
+            facts={Object.fromEntries(
+              Object.entries(annotations).map(([key, text]) => [key, abridged(revealed(text))]),
+            )}
+          />
         </Panel>
       )}
       {spec.groups.map((group) => (

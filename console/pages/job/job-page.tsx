@@ -2,9 +2,12 @@ import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, Suspense } from "react";
 import { Redirect } from "wouter";
 import { findJobOrTask } from "../../../src/client/job-or-task.ts";
+import { allIndexes } from "../../../src/model/indexes.ts";
+import type { Allowed } from "../../../src/model/schemas/allowed.ts";
 import type { Job } from "../../../src/model/schemas/job.ts";
+import { SWARM_JOB_PREFIX } from "../../../src/model/swarm-names.ts";
+import { isSweep } from "../../../src/model/sweep/sweep.ts";
 import { client } from "../../api/client.ts";
-import { useRights } from "../../api/rights.ts";
 import { jobAddress, useChoice } from "../../ui/address.ts";
 import { Page } from "../../ui/layout.tsx";
 import { Loaded, Loading } from "../../ui/loaded.tsx";
@@ -14,80 +17,101 @@ import { Events } from "../work/events.tsx";
 import { Logs } from "../work/logs.tsx";
 import { Manifest, Terminal } from "../work/on-demand.ts";
 import { Origin } from "../work/origin.tsx";
+import { openTabs, type Work } from "../work/work.ts";
 import { Dependencies } from "./dependencies.tsx";
 import { Details } from "./details.tsx";
 import { FirstFailure } from "./first-failure.tsx";
 import { JobActions } from "./job-actions.tsx";
 import { Parties } from "./parties.tsx";
+import { Retries } from "./retries.tsx";
 import { StateTimeline } from "./state-timeline.tsx";
+import { Sweep } from "./sweep.tsx";
 import { Tasks } from "./tasks.tsx";
 import { Usage } from "./usage.tsx";
 import { Verdict } from "./verdict.tsx";
 
 const JOBS = { name: "Jobs", address: "/jobs" };
-const TABS = ["summary", "logs", "terminal", "events", "manifest"] as const;
-const MOST_TASK_NAMES = 256;
+const TABS = ["summary", "sweep", "logs", "terminal", "events", "manifest"] as const;
+
+interface Shown {
+  readonly job: Job;
+  readonly allowed: Allowed;
+}
 
 export function JobPage({ reference }: { reference: string }): ReactNode {
-  const job = useQuery({ queryKey: ["job", reference], queryFn: () => findJobOrTask(client, reference) });
+  const found = useQuery({ queryKey: ["job", reference], queryFn: () => find(reference) });
   const frame = (content: ReactNode): ReactNode => (
     <Page title={reference} parent={JOBS}>
       {content}
     </Page>
   );
   return (
-    <Loaded query={job} frame={frame}>
-      {({ job, task }) =>
-        task ? (
-          <Redirect replace to={jobAddress(job.metadata.id, { tab: "logs", task: task.metadata.name })} />
-        ) : (
-          <Found job={job} />
-        )
+    <Loaded query={found} frame={frame}>
+      {(data) =>
+        typeof data === "string" ? <Redirect replace to={data} /> : <Found key={data.job.metadata.id} {...data} />
       }
     </Loaded>
   );
 }
 
-function Found({ job }: { job: Job }): ReactNode {
+/** Returns the job, or the address of the task or the swarm that the reference means. */
+async function find(reference: string): Promise<Shown | string> {
+  const { job, task } = await findJobOrTask(client, reference);
+  const { id, name } = job.metadata;
+  if (name.startsWith(SWARM_JOB_PREFIX)) return `/swarms/${name.slice(SWARM_JOB_PREFIX.length)}`;
+  if (task) return jobAddress(id, { tab: "logs", task: task.metadata.name });
+  return { job, allowed: await client.allowed("jobs", id) };
+}
+
+function Found({ job, allowed }: Shown): ReactNode {
   const { metadata, spec, status } = job;
-  const rights = useRights();
   const [tab] = useChoice("tab", TABS);
-  const tabs = TABS.filter((each) => !rights.closedTabs(job).includes(each));
-  const tasks = spec.groups.flatMap(({ name, replicas }) =>
-    Array.from({ length: Math.min(replicas, MOST_TASK_NAMES) }, (_, index) => `${name}-${index}`),
-  );
-  const work = { id: metadata.id, tasks, cluster: status.cluster, isRunning: Boolean(status.tasks.Bound) };
+  const tabs = openTabs(TABS, allowed, tab).filter((each) => each !== "sweep" || isSweep(spec));
+  const work: Work = {
+    id: metadata.id,
+    name: metadata.name,
+    groups: spec.groups.map(({ name }, at) => ({ name, indexes: allIndexes(spec, at) })),
+    gangAttempts: spec.gang === "none" ? undefined : status.attempt,
+    allowed,
+  };
   return (
     <Page
       title={metadata.name}
       parent={JOBS}
       badge={<State state={status.state} />}
       summary={<Origin work={job} />}
-      actions={rights.change(job) && <JobActions job={job} />}
+      actions={<JobActions job={job} allowed={allowed} />}
     >
       <Verdict job={job} />
+      <Retries job={job} />
       <Tabs tabs={tabs} current={tab} />
       <Suspense fallback={<Loading />}>
-        {tab === "summary" && (
-          <div className="columns">
-            <div className="stack">
-              {status.failedTask && (
-                <FirstFailure job={metadata.id} task={status.failedTask} mayReadLogs={tabs.includes("logs")} />
-              )}
-              <StateTimeline job={job} />
-              {status.parties && <Parties parties={status.parties} />}
-              <Dependencies id={metadata.id} />
-              <Tasks job={job} />
-              {status.startedAt && <Usage job={job} />}
-            </div>
-            <Details job={job} />
-          </div>
-        )}
-        {tab === "logs" && <Logs work={work} attempts={status.attempt} />}
+        {tab === "summary" && <Summary job={job} allowed={allowed} />}
+        {tab === "sweep" && <Sweep job={job} allowed={allowed} />}
+        {tab === "logs" && <Logs work={work} />}
         {tab === "terminal" && <Terminal work={work} />}
         {tab === "events" && <Events filter={{ job: metadata.id }} />}
         {tab === "manifest" && <Manifest object={job} />}
       </Suspense>
     </Page>
+  );
+}
+
+function Summary({ job, allowed }: Shown): ReactNode {
+  const { metadata, status } = job;
+  return (
+    <div className="columns">
+      <div className="stack">
+        {status.failedTask && (
+          <FirstFailure job={metadata.id} task={status.failedTask} mayReadLogs={allowed.actions.includes("logs")} />
+        )}
+        <StateTimeline job={job} />
+        {status.parties && <Parties parties={status.parties} />}
+        <Dependencies id={metadata.id} />
+        <Tasks job={job} allowed={allowed} />
+        {status.startedAt && <Usage job={job} />}
+      </div>
+      <Details job={job} />
+    </div>
   );
 }

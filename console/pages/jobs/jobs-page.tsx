@@ -1,5 +1,7 @@
+import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import { insights } from "../../api/client.ts";
 import { useAll, useList, useSummary } from "../../api/queries.ts";
 import { useRights } from "../../api/rights.ts";
 import { type QueryChanges, useAddress } from "../../ui/address.ts";
@@ -61,7 +63,7 @@ export function JobsPage(): ReactNode {
                 </Empty>
               ) : (
                 <Empty title="No job has been submitted yet">
-                  <pre className="command">muster run -- echo hello</pre>
+                  {submit && <pre className="command">muster run -- echo hello</pre>}
                 </Empty>
               )}
               <Pager page={page} noun="job">
@@ -80,7 +82,7 @@ function Filters(): ReactNode {
   const { user } = useRights();
   const summary = useSummary().data;
   const queues = useAll("queues").data?.map(({ metadata }) => metadata.name) ?? [];
-  const owners = [...(user ? [user] : []), ...(summary?.users.map((each) => each.user).sort() ?? [])];
+  const owners = useQuery({ queryKey: ["owners"], queryFn: () => insights.owners() }).data ?? [];
   const counts = new Map([
     ["queued", summary?.waitingJobs],
     ["active", summary?.runningJobs],
@@ -107,7 +109,7 @@ function Filters(): ReactNode {
       <Select label="Queue" choices={["", ...queues]} nameOf={(name) => name || "All queues"} {...bound("queue")} />
       <Select
         label="Owner"
-        choices={["", ...owners]}
+        choices={["", ...(user ? [user] : []), ...owners]}
         nameOf={(name) => (name === user ? `${name} (you)` : name || "All owners")}
         {...bound("owner")}
       />
@@ -119,7 +121,7 @@ function Filters(): ReactNode {
       />
       <Search label="Labels" placeholder="label=value" {...bound("label", true)} />
       {params.has("node") && (
-        <button type="button" onClick={() => set({ node: undefined })}>
+        <button type="button" className="chip" onClick={() => set({ node: undefined })}>
           On {params.get("node")} <Icon name="close" />
         </button>
       )}

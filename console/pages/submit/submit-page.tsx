@@ -1,5 +1,5 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
 import { useLocation } from "wouter";
 import type { JobManifest } from "../../../src/model/schemas/job.ts";
 import { client, insights } from "../../api/client.ts";
@@ -9,11 +9,11 @@ import { addressOf, jobAddress } from "../../ui/address.ts";
 import { counted } from "../../ui/amounts.ts";
 import { Page, Panel } from "../../ui/layout.tsx";
 import { Loaded } from "../../ui/loaded.tsx";
+import { draft } from "./draft.ts";
 import { DryRun } from "./dry-run.tsx";
 import { Editor, type EditorHandle } from "./editor.tsx";
 import { examplesFor } from "./examples.ts";
 
-const DRAFT = "muster.draft";
 const TYPING_PAUSE_MS = 400;
 
 export default function SubmitPage(): ReactNode {
@@ -31,7 +31,7 @@ export default function SubmitPage(): ReactNode {
 function Form({ examples }: { examples: ReadonlyMap<string, string> }): ReactNode {
   const [, navigate] = useLocation();
   const editor = useRef<EditorHandle>(null);
-  const [text, setText] = useState(() => sessionStorage.getItem(DRAFT) ?? examples.get("Gang") ?? "");
+  const [text, setText] = useState(() => draft.read() ?? examples.get("Gang") ?? "");
   const [settled, setSettled] = useState(text);
   useEffect(() => {
     const timer = setTimeout(() => setSettled(text), TYPING_PAUSE_MS);
@@ -47,16 +47,16 @@ function Form({ examples }: { examples: ReadonlyMap<string, string> }): ReactNod
   });
   const isCurrent = text === settled && !check.isPlaceholderData;
   const manifests = (isCurrent && check.data?.manifests) || [];
-  // Sending the same text again after a lost answer makes nothing twice.
-  const submission = useMemo(() => ({ text, key: crypto.getRandomValues(new Uint32Array(4)).join("-") }), [text]);
+  const objection = isCurrent ? check.data?.objection : undefined;
 
   const submit = async (): Promise<void> => {
-    const [first, second] = await client.submit(manifests as JobManifest[], { idempotencyKey: submission.key });
+    const [first, second] = await client.submit(manifests as JobManifest[], { idempotencyKey: draft.key() });
+    draft.sent();
     if (first) navigate(second ? addressOf("/jobs", { owner: first.metadata.owner }) : jobAddress(first.metadata.id));
   };
   const edit = (edited: string): void => {
     setText(edited);
-    sessionStorage.setItem(DRAFT, edited.slice(0, 1_000_000));
+    draft.write(edited);
   };
   const starters = [...examples].map(([name, example]) => (
     <button key={name} type="button" onClick={() => editor.current?.replace(example)}>
@@ -67,7 +67,7 @@ function Form({ examples }: { examples: ReadonlyMap<string, string> }): ReactNod
     <Action
       name={`Submit ${manifests.length > 1 ? counted(manifests.length, "job") : "the job"}`}
       kind="primary"
-      disabled={manifests.length === 0}
+      disabled={manifests.length === 0 || objection !== undefined}
       run={submit}
     />
   );
@@ -91,6 +91,7 @@ function Form({ examples }: { examples: ReadonlyMap<string, string> }): ReactNod
         />
       </Panel>
       <Panel title="Dry run" note={isCurrent ? "nothing has been made" : "checking…"} actions={send}>
+        {objection && <p className="notice bad">{objection}</p>}
         <div aria-live="polite" aria-busy={!isCurrent}>
           <Loaded query={check}>
             {(result) => <DryRun result={result} onFault={(fault) => editor.current?.goTo(fault)} />}

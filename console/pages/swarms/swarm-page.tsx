@@ -1,7 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, Suspense } from "react";
+import { merged } from "../../../src/model/indexes.ts";
 import type { Allowed } from "../../../src/model/schemas/allowed.ts";
 import type { Swarm } from "../../../src/model/schemas/swarm.ts";
+import { MEMBER_GROUP } from "../../../src/model/swarm-names.ts";
 import { client } from "../../api/client.ts";
 import { useChoice } from "../../ui/address.ts";
 import { count } from "../../ui/amounts.ts";
@@ -46,8 +48,8 @@ function Found({ swarm, allowed }: { swarm: Swarm; allowed: Allowed }): ReactNod
   const { metadata, spec, status } = swarm;
   const { name, id } = metadata;
   const [tab] = useChoice("tab", TABS);
-  const isRunning = status.members.some(({ state }) => state === "Running");
-  const work = { id, tasks: status.members.map(({ task }) => task), cluster: status.cluster, isRunning };
+  const indexes = merged(status.members.map(({ index }) => [index, index]));
+  const work = { id, name, groups: [{ name: MEMBER_GROUP, indexes }], allowed };
   // Only the host may resize a swarm that runs here for another party.
   const isCopy = metadata.owner.startsWith("party:");
   const scale = (
@@ -56,6 +58,7 @@ function Found({ swarm, allowed }: { swarm: Swarm; allowed: Allowed }): ReactNod
       noun="Members"
       replicas={spec.replicas}
       least={0}
+      most={5000}
       scale={(size) => client.scale("swarms", name, size)}
     />
   );

@@ -1,30 +1,49 @@
-import { useVirtualizer } from "@tanstack/react-virtual";
-import { type ReactNode, useLayoutEffect, useMemo, useRef, useState } from "react";
-import type { LogLine } from "../../../src/client/log-lines.ts";
+import { type ReactNode, useMemo } from "react";
+import type { Task } from "../../../src/model/schemas/task.ts";
+import { usePage } from "../../api/queries.ts";
 import { useAddress } from "../../ui/address.ts";
 import { count, counted } from "../../ui/amounts.ts";
 import { Search, Select } from "../../ui/controls.tsx";
-import { Empty, Failure } from "../../ui/loaded.tsx";
+import { Empty, Failure, Loading } from "../../ui/loaded.tsx";
 import { State } from "../../ui/state.tsx";
+import { LogView } from "./log-view.tsx";
+import { TaskPicker, taskCount } from "./task-picker.tsx";
 import { useLog } from "./use-log.ts";
 import type { Work } from "./work.ts";
 
-const LINE_PX = 19;
 /** With more tasks than this, the first one's log is shown until another is chosen. */
 const FEW_TASKS = 16;
+const MOST_ATTEMPTS = 1000;
+/** Stands in the address for all tasks. */
 const ALL = "*";
 
-export function Logs({ work, attempts = 1 }: { work: Work; attempts?: number }): ReactNode {
+export function Logs({ work }: { work: Work }): ReactNode {
   const [params, change] = useAddress();
-  const task = params.get("task") ?? (work.tasks.length > FEW_TASKS ? work.tasks[0] : undefined) ?? ALL;
-  const [attempt, search] = [params.get("attempt") ?? "", params.get("search") ?? ""];
-  const log = useLog(work.id, task === ALL ? undefined : task, attempt ? Number(attempt) : undefined);
-  const pattern = useMemo(() => search && new RegExp(`(${search.replace(/\W/g, "\\$&")})`, "i"), [search]);
+  const named = params.get("task") ?? (taskCount(work) > FEW_TASKS ? firstTask(work) : ALL);
+  const task = named === ALL ? undefined : named;
+  const attempt = Number(params.get("attempt")) || undefined;
+  const [search, wraps] = [params.get("search") ?? "", params.has("wrap")];
+  const log = useLog(work.id, task, attempt);
+  const single = task ?? (taskCount(work) === 1 ? firstTask(work) : undefined);
+  const runs = useRuns(work, single);
+  const attempts = single ? (runs ?? []).map(({ status }) => status.attempt) : upTo(work.gangAttempts);
+  const pattern = useMemo(() => (search ? new RegExp(`(${search.replace(/\W/g, "\\$&")})`, "i") : undefined), [search]);
   const lines = useMemo(
     () => (pattern ? log.lines.filter(({ text }) => pattern.test(text)) : log.lines),
     [log, pattern],
   );
-  const numbers = Array.from({ length: Math.min(attempts, 100) }, (_, at) => `${attempts - at}`);
+  const run = single ? runs?.findLast(({ status }) => (attempt ?? status.attempt) === status.attempt) : undefined;
+  // The stream stays open for as long as the job does, since the task may be tried again.
+  const hasEnded = log.hasEnded || run?.status.finishedAt !== undefined;
+  const whyEmpty = (): ReactNode => {
+    if (log.error) return <Failure error={log.error} />;
+    if (log.lines.length > 0) return <Empty title="No line matches" />;
+    if (!runs) return <Loading />;
+    if (runs.length === 0)
+      return <Empty title={`${task ?? "It"} ${log.hasEnded ? "never started" : "has not started"}`} />;
+    if (single && !run) return <Empty title={`${single} has had no attempt ${attempt}`} />;
+    return <Empty title={hasEnded ? "It printed nothing" : "No output yet"} />;
+  };
   return (
     <section className="panel" aria-label="Logs">
       <header>
@@ -33,30 +52,35 @@ export function Logs({ work, attempts = 1 }: { work: Work; attempts?: number }):
           value={search}
           onChange={(text) => change({ search: text }, { replace: true })}
         />
-        {work.tasks.length > 1 && (
-          <Select
-            label="Task"
-            choices={[ALL, ...work.tasks]}
-            value={task}
-            nameOf={(name) => (name === ALL ? "All tasks" : name)}
-            onChange={(name) => change({ task: name })}
-          />
-        )}
-        {(attempts > 1 || Number(attempt) > 1) && (
+        <TaskPicker
+          work={work}
+          value={task ?? ""}
+          anyTask="All tasks"
+          onChange={(name) => change({ task: name || ALL, attempt: undefined })}
+        />
+        {(attempts.length > 1 || (attempt ?? 1) > 1) && (
           <Select
             label="Attempt"
-            choices={["", ...numbers]}
-            value={attempt}
+            choices={["", ...attempts.toReversed().map(String)]}
+            value={`${attempt ?? ""}`}
             nameOf={(each) => (each ? `Attempt ${each}` : "Last attempt")}
             onChange={(each) => change({ attempt: each })}
           />
         )}
+        <label className="check">
+          <input
+            type="checkbox"
+            checked={wraps}
+            onChange={() => change({ wrap: wraps ? "" : "on" }, { replace: true })}
+          />
+          Wrap
+        </label>
         <span className="muted push">
           {search && `${count(lines.length)} of `}
           {counted(log.lines.length, "line")}
-          {log.dropped > 0 && `, after ${count(log.dropped)} that only "muster logs" shows`}
+          {log.dropped > 0 && `, after ${count(log.dropped)} that only a download has`}
         </span>
-        {!log.error && <State state={log.hasEnded ? "Ended" : "Following"} tone={log.hasEnded ? "quiet" : "active"} />}
+        {!log.error && <State state={hasEnded ? "Ended" : "Following"} tone={hasEnded ? "quiet" : "active"} />}
       </header>
       {log.error && lines.length > 0 && (
         <p className="notice bad" role="alert">
@@ -64,78 +88,26 @@ export function Logs({ work, attempts = 1 }: { work: Work; attempts?: number }):
         </p>
       )}
       {lines.length > 0 ? (
-        <Lines lines={lines} pattern={pattern || undefined} showsTask={task === ALL && work.tasks.length > 1} />
-      ) : log.error ? (
-        <Failure error={log.error} />
+        <LogView key={`${wraps}`} lines={lines} pattern={pattern} showsTask={!single} wraps={wraps} />
       ) : (
-        <Empty
-          title={log.lines.length > 0 ? "No line matches" : log.hasEnded ? "It printed nothing" : "No output yet"}
-        />
+        whyEmpty()
       )}
     </section>
   );
 }
 
-function Lines({
-  lines,
-  pattern,
-  showsTask,
-}: {
-  lines: readonly LogLine[];
-  pattern?: RegExp;
-  showsTask: boolean;
-}): ReactNode {
-  const box = useRef<HTMLDivElement>(null);
-  const [isAtEnd, setAtEnd] = useState(true);
-  const rows = useVirtualizer({
-    count: lines.length,
-    getScrollElement: () => box.current,
-    estimateSize: () => LINE_PX,
-    overscan: 20,
-  });
-  useLayoutEffect(() => {
-    if (isAtEnd && box.current) box.current.scrollTop = lines.length * LINE_PX;
-  }, [isAtEnd, lines.length]);
-  const shown = rows.getVirtualItems().flatMap(({ index }) => lines[index] ?? []);
-  return (
-    <div className="log">
-      <div
-        ref={box}
-        role="log"
-        aria-label="Output"
-        aria-live="off"
-        // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, and a keyboard must be able to do that
-        tabIndex={0}
-        onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) =>
-          setAtEnd(scrollHeight - scrollTop - clientHeight < 2 * LINE_PX)
-        }
-      >
-        <div
-          style={{
-            height: rows.getTotalSize(),
-            paddingTop: rows.getVirtualItems()[0]?.start,
-            lineHeight: `${LINE_PX}px`,
-          }}
-        >
-          {shown.map(({ number, task, text, isGap }) => (
-            <p key={number} data-number={number} className={isGap ? "gap" : undefined}>
-              {showsTask && <span className="muted">{task} </span>}
-              {pattern ? marked(text, pattern) : text}
-            </p>
-          ))}
-        </div>
-      </div>
-      {!isAtEnd && (
-        <button type="button" onClick={() => setAtEnd(true)}>
-          Go to the end
-        </button>
-      )}
-    </div>
-  );
+function firstTask({ groups }: Work): string {
+  const group = groups.find(({ indexes }) => indexes.length > 0);
+  return `${group?.name}-${group?.indexes[0]?.[0]}`;
 }
 
-/** Splitting on a pattern that captures leaves the matches at the odd places. */
-function marked(text: string, pattern: RegExp): ReactNode[] {
-  // biome-ignore lint/suspicious/noArrayIndexKey: a piece has no identity but its place
-  return text.split(pattern).map((piece, at) => (at % 2 === 1 ? <mark key={at}>{piece}</mark> : piece));
+/** Returns the attempts that have had a node: all of one task's, or enough of the job's to tell whether there are any. */
+function useRuns({ id }: Work, name: string | undefined): Task[] | undefined {
+  const limit = name ? MOST_ATTEMPTS : FEW_TASKS;
+  const { data, isPlaceholderData } = usePage("tasks", { job: id, name, allAttempts: true, limit });
+  return isPlaceholderData ? undefined : data?.items.filter(({ status }) => status.node ?? status.party);
+}
+
+function upTo(last = 0): number[] {
+  return Array.from({ length: Math.min(last, MOST_ATTEMPTS) }, (_, at) => last - at).reverse();
 }

@@ -1,20 +1,29 @@
 import type { ReactNode } from "react";
+import { useRights } from "../../api/rights.ts";
+import { CopyButton } from "../../ui/copy-button.tsx";
+import { Panel } from "../../ui/layout.tsx";
 import { Editor } from "../submit/editor.tsx";
 import { toYaml } from "./to-yaml.ts";
 
 interface Declared {
   readonly apiVersion: string;
   readonly kind: string;
-  readonly metadata: { readonly name: string; readonly labels?: object };
+  readonly metadata: {
+    readonly name: string;
+    readonly owner: string;
+    readonly labels?: object;
+    readonly annotations?: object;
+  };
   readonly spec: object;
 }
 
 export default function Manifest({ object: { apiVersion, kind, metadata, spec } }: { object: Declared }): ReactNode {
-  const manifest = { apiVersion, kind, metadata: { name: metadata.name, labels: metadata.labels }, spec };
-  const text = toYaml(manifest);
+  const { name, owner, labels, annotations } = metadata;
+  const text = toYaml({ apiVersion, kind, metadata: { name, labels, annotations }, spec });
+  const note = useRights().user === owner ? "with its defaults filled in" : "without what only its owner may see";
   return (
-    <div className="panel">
+    <Panel title="Manifest" note={note} actions={<CopyButton text={text} />}>
       <Editor key={text} label="Manifest" initial={text} />
-    </div>
+    </Panel>
   );
 }

@@ -1,5 +1,7 @@
 import type { ReactNode } from "react";
+import { hasHidden, revealed } from "../../../src/model/hidden-characters.ts";
 import type { Group } from "../../../src/model/schemas/job.ts";
+import { shellWord } from "../../../src/model/shell-word.ts";
 import { abridged } from "../../../src/model/wording.ts";
 import { showResources } from "../../ui/amounts.ts";
 
@@ -10,13 +12,13 @@ export function programFacts(
   const { resources, image, command, gpuModels } = program;
   return {
     "Each asks for": showResources(resources),
-    "GPU models": gpuModels?.join(", "),
-    Image: image && <code>{image}</code>,
-    Command: command && <code>{abridged(command.map(quoted).join(" "))}</code>,
+    "GPU models": gpuModels?.map(revealed).join(", "),
+    Image: image && <code className="exact">{revealed(image)}</code>,
+    Command: command && <code className="exact">{abridged(command.map(visibleWord).join(" "))}</code>,
   };
 }
 
-/** Quotes a word as a shell would need it, to show where each argument ends. */
-function quoted(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+/** Quotes a word as a shell would need it, to show where each argument ends and every character that it has. */
+function visibleWord(word: string): string {
+  return hasHidden(word) ? `$'${revealed(word.replace(/['\\]/g, "\\$&"))}'` : shellWord(word);
 }

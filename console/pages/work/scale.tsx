@@ -8,10 +8,11 @@ interface ScaleProps {
   noun: string;
   replicas: number;
   least: number;
+  most: number;
   scale: (replicas: number) => Promise<unknown>;
 }
 
-export function Scale({ name = "Scale", title, noun, replicas, least, scale }: ScaleProps): ReactNode {
+export function Scale({ name = "Scale", title, noun, replicas, least, most, scale }: ScaleProps): ReactNode {
   return (
     <Action
       name={name}
@@ -20,7 +21,7 @@ export function Scale({ name = "Scale", title, noun, replicas, least, scale }: S
     >
       <label className="field">
         {noun}
-        <input name="replicas" type="number" min={least} step={1} defaultValue={replicas} required />
+        <input name="replicas" type="number" min={least} max={most} step={1} defaultValue={replicas} required />
       </label>
       <p className="muted">
         At least {least}. New ones start as room comes free, and those that are left over are stopped.

@@ -1,12 +1,14 @@
+import type { IndexRange } from "../../../src/model/indexes.ts";
 import type { Action, Allowed } from "../../../src/model/schemas/allowed.ts";
 
 /** A job or a swarm, as far as its logs and terminal need to know it. */
 export interface Work {
   readonly id: string;
-  /** The names of the tasks, or only the first ones if there are very many. */
-  readonly tasks: readonly string[];
-  readonly cluster: string | undefined;
-  readonly isRunning: boolean;
+  readonly name: string;
+  readonly groups: readonly { readonly name: string; readonly indexes: readonly IndexRange[] }[];
+  /** How often a gang has started. The tasks of an array and the members of a swarm each count their own attempts. */
+  readonly gangAttempts?: number;
+  readonly allowed: Allowed;
 }
 
 const NEEDS: Readonly<Record<string, Action>> = { logs: "logs", outputs: "outputs", terminal: "exec" };

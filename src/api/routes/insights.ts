@@ -1,7 +1,12 @@
+import type { FastifyRequest } from "fastify";
+import { z } from "zod";
 import type { Control } from "../../control/index.ts";
 import { faultOf, MusterError } from "../../model/errors.ts";
+import { includesRole } from "../../model/roles.ts";
 import * as api from "../../model/schemas/insights.ts";
+import { type Forecast, ownerQuery } from "../../model/schemas/requests.ts";
 import { top, topQuery } from "../../model/schemas/top.ts";
+import { list } from "../../model/wording.ts";
 import { needs } from "../access/rules.ts";
 import { MEDIUM, SMALL } from "../bounds/bounds.ts";
 import type { Checker } from "../checker/checker.ts";
@@ -15,6 +20,18 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
       schema: described("getSummary", "Live jobs, counted by state, queue and user", api.summary),
     },
     ({ actor, holdings }) => insights.summary(actor, holdings.closed),
+  );
+
+  app.get(
+    "/v1/owners",
+    {
+      config: needs("viewer", SMALL),
+      schema: {
+        ...described("listOwners", "The names that own a job, ended or not", pageOf(z.string())),
+        querystring: ownerQuery,
+      },
+    },
+    ({ actor, query, holdings }) => insights.owners(actor, query, holdings.closed),
   );
 
   app.get(
@@ -72,7 +89,8 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
     async (request): Promise<api.CheckResult> => {
       const { items, ...read } = await checker.read(request, "text");
       try {
-        return { ...read, forecasts: items.length > 0 ? await commands.forecast(request.actor, { items }) : [] };
+        const forecasts = items.length > 0 ? await commands.forecast(request.actor, { items }) : [];
+        return { ...read, forecasts, objection: objectionTo(request, forecasts) };
       } catch (error) {
         if (!(error instanceof MusterError) || error.code === "Unavailable") throw error;
         const { faults } = await checker.reread(request, "textFaults", faultOf(error));
@@ -80,4 +98,10 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
       }
     },
   );
+}
+
+function objectionTo({ identity: { user, role } }: FastifyRequest, forecasts: readonly Forecast[]): string | undefined {
+  if (!includesRole(role, "user")) return `${user} has the role ${role}, which cannot submit jobs`;
+  const rejected = forecasts.filter(({ estimate }) => estimate === "never").map(({ name }) => name);
+  return rejected.length > 0 ? `${list(rejected)} would be rejected` : undefined;
 }

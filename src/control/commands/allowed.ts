@@ -8,7 +8,7 @@ import type { StoredJob } from "../../store/records.ts";
 import { manages } from "../access/index.ts";
 import type { DeclaredRecords } from "../declared/index.ts";
 import { isReachable, type LiveJob, type PlannedChange } from "../jobs/index.ts";
-import { changeableFields, scalableGroups } from "../planning/index.ts";
+import { changeableFields, openFields, scalableGroups } from "../planning/index.ts";
 import type { Restore } from "../restore/index.ts";
 import type { LiveSwarm } from "../workloads/swarm/index.ts";
 import { planCancel, planResume, planSuspend } from "./actions.ts";
@@ -47,7 +47,7 @@ export async function allowedOnJob(deps: AllowedDeps, actor: Actor, job: StoredJ
     forceCancel: live && hasWhatToGiveUp(live),
     delete: !deleteWhenDone && (!live || runningTasksOf(live) === 0),
   });
-  return { actions, changeable, scalable };
+  return { actions, changeable: actions.includes("retry") ? openFields(deps, job) : changeable, scalable };
 }
 
 export function allowedOnSwarm(deps: AllowedDeps, actor: Actor, swarm: LiveSwarm): Allowed {

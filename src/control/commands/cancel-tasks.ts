@@ -2,14 +2,22 @@
 
 import type { Actor } from "../../auth/actor.ts";
 import { MusterError } from "../../model/errors.ts";
-import { entriesOf, type IndexRange, includes, merged, parseRange, shared, sizeOf } from "../../model/indexes.ts";
+import {
+  allIndexes,
+  entriesOf,
+  type IndexRange,
+  includes,
+  merged,
+  parseRange,
+  shared,
+  sizeOf,
+} from "../../model/indexes.ts";
 import { isEndingState } from "../../model/lifecycles/job.ts";
 import type { JobSpec } from "../../model/schemas/job.ts";
 import { list, plural, quote } from "../../model/wording.ts";
 import type { Steps } from "../../runtime/steps.ts";
 import type { StoredJob } from "../../store/records.ts";
 import {
-  allIndexes,
   describeTasks,
   type Jobs,
   killJob,

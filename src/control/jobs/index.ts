@@ -21,7 +21,7 @@ export { dependencyEnded, dependencyStarted, isMet, whyAwaiting } from "./depend
 export { Eraser, remainsOf } from "./erase.ts";
 export type { PlannedJob } from "./first-record.ts";
 export type { IsDue, PlannedChange } from "./hooks.ts";
-export { allIndexes, describeTasks, unmadeIndexes } from "./indexes.ts";
+export { describeTasks, unmadeIndexes } from "./indexes.ts";
 export { Jobs } from "./jobs.ts";
 export { dropKeptLimits, keepResources, keepTimeLimit, noteKeptLimit } from "./kept-terms.ts";
 export { groupSpecOf, placeOf } from "./launch.ts";

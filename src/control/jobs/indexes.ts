@@ -1,15 +1,9 @@
-// Which indexes a group has, and which of them have yet to be given a record.
+// Which of a group's indexes have yet to be given a record.
 
-import { type IndexRange, IndexSequence, merged, parseIndexes, startingAt, without } from "../../model/indexes.ts";
+import { allIndexes, type IndexRange, IndexSequence, merged, startingAt, without } from "../../model/indexes.ts";
 import type { JobSpec } from "../../model/schemas/job.ts";
 import { list } from "../../model/wording.ts";
 import type { JobDefinition, StoredJob } from "../../store/records.ts";
-
-export function allIndexes({ indexes, groups }: JobSpec, at: number): IndexRange[] {
-  if (indexes !== undefined) return parseIndexes(indexes);
-  const replicas = groups[at]?.replicas ?? 0;
-  return replicas > 0 ? [[0, replicas - 1]] : [];
-}
 
 /**
  * The indexes that the job runs, in the order that its record's `made` counts along. Only indexes past that count are

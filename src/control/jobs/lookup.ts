@@ -1,12 +1,12 @@
 import { type Actor, isNamespace } from "../../auth/actor.ts";
 import { MusterError } from "../../model/errors.ts";
-import { includes } from "../../model/indexes.ts";
+import { allIndexes, includes } from "../../model/indexes.ts";
 import { parseNumber, TaskNumbers } from "../../model/job-numbers.ts";
 import { quote } from "../../model/wording.ts";
 import type { Detail } from "../../store/job-rows.ts";
 import type { StoredJob } from "../../store/records.ts";
 import type { Kernel } from "../kernel/index.ts";
-import { allIndexes, describeTasks } from "./indexes.ts";
+import { describeTasks } from "./indexes.ts";
 import type { Jobs } from "./jobs.ts";
 
 /** What a number means. */

@@ -3,7 +3,7 @@
 import type { Actor } from "../../auth/actor.ts";
 import { MusterError, passes } from "../../model/errors.ts";
 import { isEndingState } from "../../model/lifecycles/job.ts";
-import { CHANGEABLE_FIELDS, type ChangeableField } from "../../model/schemas/allowed.ts";
+import type { ChangeableField } from "../../model/schemas/allowed.ts";
 import type { Dependency, JobSpec } from "../../model/schemas/job.ts";
 import { list } from "../../model/wording.ts";
 import { digestOf } from "../../runtime/digest.ts";
@@ -16,7 +16,7 @@ import {
   type ChangeRequest,
   changedDefinition,
   manifestOf,
-  refuseFixedFields,
+  openFields,
 } from "./changed-definition.ts";
 import { planJobUpdate } from "./update-job.ts";
 
@@ -80,14 +80,12 @@ export function changeableFields(deps: ChangeDeps, actor: Actor, stored: StoredJ
   const { catalog } = deps.clusters;
   const check = (field: ChangeableField): void => {
     const job = requireChangeable(deps, stored);
-    refuseFixedFields(deps, job, (each) => each === field);
     if (field === "timeLimit") job.workload.refuse?.(job, "given another time limit");
     if (!job.workload.planUpdate) checkNotTooLate(job, [field === "resources" ? "groups" : field]);
     if (field !== "queue") checkMaySubmit(catalog, actor, job.record.queue);
     if (field === "resources" || field === "parallelism") checkMayDrive(catalog, actor, job);
   };
-  const isArray = stored.definition.spec.gang === "none";
-  return CHANGEABLE_FIELDS.filter((field) => (isArray || field !== "parallelism") && passes(() => check(field)));
+  return openFields(deps, stored).filter((field) => passes(() => check(field)));
 }
 
 function requireChangeable({ jobs }: ChangeDeps, stored: StoredJob): LiveJob {

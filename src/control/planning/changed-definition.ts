@@ -1,7 +1,8 @@
 // Puts a change, to a live job or to a retry, through the checks of a new submission. It changes nothing.
 
 import { type Actor, isNamespace } from "../../auth/actor.ts";
-import { checkAll, errorAt } from "../../model/errors.ts";
+import { checkAll, errorAt, passes } from "../../model/errors.ts";
+import { CHANGEABLE_FIELDS, type ChangeableField } from "../../model/schemas/allowed.ts";
 import { API_VERSION } from "../../model/schemas/fields.ts";
 import type { JobSpec, ValidJob } from "../../model/schemas/job.ts";
 import type { ValidChange } from "../../model/schemas/job-change.ts";
@@ -68,11 +69,16 @@ export function changedDefinition(
   return definition;
 }
 
-export function refuseFixedFields(
-  deps: ChangeDeps,
-  job: StoredJob,
-  isAsked: (field: keyof ValidChange) => boolean,
-): void {
+/** Returns the fields that a job of this kind and shape can have changed at all. */
+export function openFields(deps: ChangeDeps, job: StoredJob): ChangeableField[] {
+  const isArray = job.definition.spec.gang === "none";
+  return CHANGEABLE_FIELDS.filter(
+    (field) =>
+      (isArray || field !== "parallelism") && passes(() => refuseFixedFields(deps, job, (each) => each === field)),
+  );
+}
+
+function refuseFixedFields(deps: ChangeDeps, job: StoredJob, isAsked: (field: keyof ValidChange) => boolean): void {
   const { record, definition } = job;
   const refuse = (fields: readonly (keyof ValidChange)[], why: string, advice: string): void => {
     const field = fields.find(isAsked);

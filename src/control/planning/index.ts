@@ -2,7 +2,13 @@
 
 export { findJobs, type Predecessors } from "./after.ts";
 export { changeableFields, changeJob } from "./change-job.ts";
-export { type ChangeDeps, type ChangeRequest, changedDefinition, manifestOf } from "./changed-definition.ts";
+export {
+  type ChangeDeps,
+  type ChangeRequest,
+  changedDefinition,
+  manifestOf,
+  openFields,
+} from "./changed-definition.ts";
 export { changedSpec } from "./changed-spec.ts";
 export { createJobs, findPredecessors, planJobs } from "./new-jobs.ts";
 export { planCluster, planQueue, requireOwner } from "./queues-and-clusters.ts";

@@ -25,7 +25,9 @@ export type ChangeableField = (typeof CHANGEABLE_FIELDS)[number];
 /** What the caller can do to a job or a swarm just now. An action that would change nothing is left out. */
 export const allowed = z.object({
   actions: z.array(z.enum([...READING_ACTIONS, ...CHANGING_ACTIONS])),
-  changeable: z.array(z.enum(CHANGEABLE_FIELDS)).describe("The fields that update takes"),
+  changeable: z
+    .array(z.enum(CHANGEABLE_FIELDS))
+    .describe("The fields that update takes, or of a job that has ended, retry"),
   scalable: z
     .array(z.object({ group: z.string().optional(), least: z.int(), most: z.int() }))
     .describe("The sizes that scale takes: of a swarm, or of each group of a job that can be resized"),

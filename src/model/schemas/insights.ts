@@ -84,5 +84,6 @@ export const checkResult = z.object({
   warnings: z.array(remark).describe("What could not be carried over from another system's manifest"),
   manifests: z.array(z.unknown()).describe("What to submit; none if there are faults"),
   forecasts: z.array(forecast),
+  objection: z.string().optional().describe("Why it would be in vain for the caller to submit the manifests"),
 });
 export type CheckResult = z.output<typeof checkResult>;

@@ -27,7 +27,9 @@ const since = queryText().optional().describe("A time, or a duration back from n
 
 export const jobQuery = pageQuery.extend({
   name: queryText().optional(),
-  search: queryText(253).optional().describe("A part of the name or the owner, or the start of the id"),
+  search: queryText(253)
+    .optional()
+    .describe("Words that are each a part of the name or the owner, the start of the id, or a number"),
   numbers: z
     .string()
     .regex(/^\d{1,15}(,\d{1,15})*$/, "must be numbers, joined by commas")
@@ -54,6 +56,7 @@ export const taskQuery = pageQuery.extend({
     "Whether to list the attempts that were followed by another. Default: yes, unless state leaves out Completed",
   ),
 });
+export const ownerQuery = pageQuery.omit({ count: true });
 export const labelQuery = pageQuery.extend({ label });
 export const briefQuery = z.strictObject({
   brief: flag.describe("Leaves out the lists of items, and keeps the counts"),
@@ -155,6 +158,7 @@ export type Forecast = z.output<typeof forecast>;
 
 export type JobQuery = z.output<typeof jobQuery>;
 export type TaskQuery = z.output<typeof taskQuery>;
+export type OwnerQuery = z.output<typeof ownerQuery>;
 export type LabelQuery = z.output<typeof labelQuery>;
 export type SwarmQuery = z.output<typeof swarmQuery>;
 export type NodeQuery = z.output<typeof nodeQuery>;

@@ -1,11 +1,12 @@
 import type { Actor } from "../../../auth/actor.ts";
 import { LIMITS } from "../../../model/limits.ts";
 import type * as api from "../../../model/schemas/insights.ts";
-import type { Page } from "../../../model/schemas/requests.ts";
+import type { OwnerQuery, Page } from "../../../model/schemas/requests.ts";
 import type { Top, TopQuery } from "../../../model/schemas/top.ts";
 import type { UsageQuery, UsageReport } from "../../../model/schemas/usage.ts";
 import { parseSince } from "../../../model/time.ts";
 import type { Collections } from "../../../store/collections.ts";
+import { fillPage, storedEntries } from "../../../store/pages.ts";
 import { USAGE_SAMPLES } from "../../../store/usage-sample-record.ts";
 import { checkQueueExists } from "../../jobs/index.ts";
 import type { Kernel } from "../../kernel/index.ts";
@@ -32,6 +33,13 @@ export class Insights {
 
   summary(actor: Actor, signal?: AbortSignal): Promise<api.Summary> {
     return readFor(this.deps, actor, signal, (deps) => summarize(deps, actor));
+  }
+
+  async owners(actor: Actor, { limit, cursor }: OwnerQuery, signal?: AbortSignal): Promise<Page<string>> {
+    await this.deps.committer.storeDeferred();
+    return readFor(this.deps, actor, signal, ({ pace, history }) =>
+      fillPage(pace, limit, storedEntries(history.scanOwners(cursor), String, String)),
+    );
   }
 
   /** A scrape may come with no token, so all scrapes count as one user's reads. */
