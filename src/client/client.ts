@@ -193,7 +193,7 @@ export class MusterClient {
   delete(
     kind: "jobs" | "swarms" | "queues" | "clusters" | "links" | "datasets" | "grants",
     name: string,
-    query: { force?: boolean } = {},
+    query: api.DeletionQuery = {},
   ): Promise<api.Deletion> {
     return this.#connection.json({ method: "DELETE", path: [kind, name], query });
   }

@@ -1,17 +1,31 @@
+import { setTimeout } from "node:timers/promises";
 import type { MusterClient } from "../client/client.ts";
+import { unlessNotFound } from "../model/errors.ts";
 import type { JobManifest } from "../model/schemas/job.ts";
 import type { Manifest } from "../model/schemas/manifest.ts";
+import type { SwarmManifest } from "../model/schemas/swarm.ts";
 
 export const PARTIES = { own: "demo-site", partner: "simulated-partner" } as const;
 
 const DAY_MS = 24 * 3_600_000;
+const POLL_MS = 20;
 
-/** Links the demo to a second server, which is given a grant and then asks to run a job here. */
+/** Links the demo to a second server, which is given grants, has a swarm here, and asks to run a job. */
 export async function meetPartner(own: MusterClient, partner: MusterClient): Promise<void> {
   const { invitation } = await partner.invite(PARTIES.own);
   await own.join(invitation, { queue: "vision.detection" });
   await own.apply(sharedData());
-  await partner.submit([JOINT_JOB]);
+  await own.delete("grants", "pilot-for-partner", { reason: "the pilot study has ended" });
+  await partner.apply([SWARM]);
+  await own.approve(await arrivalOf(own, SWARM));
+  await partner.submit([UNREVIEWED_JOB, JOINT_JOB]);
+  await own.reject(await arrivalOf(own, UNREVIEWED_JOB), { reason: "the image has not been reviewed" });
+}
+
+/** Waits until the work has crossed the link, and returns its name. */
+async function arrivalOf(own: MusterClient, { metadata: { name } }: JobManifest | SwarmManifest): Promise<string> {
+  while (!(await own.get("approvals", name).catch(unlessNotFound))) await setTimeout(POLL_MS);
+  return name;
 }
 
 function sharedData(): Manifest[] {
@@ -33,6 +47,7 @@ function sharedData(): Manifest[] {
       },
     },
     { kind: "Grant", metadata: { name: "scenes-for-partner" }, spec: { dataset: "street-scenes", uses: 10, ...terms } },
+    { kind: "Grant", metadata: { name: "pilot-for-partner" }, spec: { dataset: "read-speech", uses: 2, ...terms } },
     {
       kind: "Grant",
       metadata: { name: "speech-for-partner" },
@@ -40,6 +55,32 @@ function sharedData(): Manifest[] {
     },
   ];
 }
+
+const TILER = {
+  image: "registry.example/tiler:2.1",
+  command: ["tiler", "--serve"],
+  resources: { cpu: 1, memory: "2Gi" },
+};
+
+const SWARM: Manifest & SwarmManifest = {
+  kind: "Swarm",
+  metadata: { name: "tiler" },
+  spec: { replicas: 0, template: TILER, parties: [{ party: PARTIES.own, replicas: 2 }] },
+};
+
+const UNREVIEWED_JOB: JobManifest = {
+  metadata: { name: "export-samples" },
+  spec: {
+    groups: [
+      {
+        party: PARTIES.own,
+        image: "registry.example/exporter:latest",
+        command: ["export", "--all"],
+        inputs: ["read-speech"],
+      },
+    ],
+  },
+};
 
 const JOINT_JOB: JobManifest = {
   metadata: { name: "joint-detector" },

@@ -94,13 +94,14 @@ export class Federation {
   /** Ends the link in both directions, and with it the work that came over it. */
   async leave(actor: Actor, name: string): Promise<Deletion> {
     requireAdmin(actor, "remove a link");
-    const { services, links, membership } = this.parts;
+    const { services, links, membership, data } = this.parts;
     const record = links.get(name);
     if (!record) throw noSuch("link", name, this.#views(actor, "Link").keys());
     const bare = { ...record, hostUrl: undefined, isMember: undefined, invitation: undefined };
     // The removal and the leave notice share one commit, so that a crash cannot leave the host untold.
     await Promise.all([
       services.committer.durably(() => {
+        if (record.hostUrl !== undefined) data.revokeAllTo(name, actor.user);
         links.put(bare, { reason: "Left", message: `removed by ${actor.user}` });
         services.audit.record(actor, [`Link/${name}`]);
       }),
@@ -120,19 +121,19 @@ export class Federation {
       );
     }
     await services.committer.durably(() => {
-      data.deleteDataset(name);
+      data.deleteDataset(name, actor.user);
       services.audit.record(actor, [`Dataset/${name}`, ...grants.map((grant) => `Grant/${grant}`)]);
     });
     return { kind: "Dataset", name, deleted: true };
   }
 
-  /** Revokes a grant, so that no more jobs start with it. A job that is running goes on. */
-  async revokeGrant(actor: Actor, name: string): Promise<Deletion> {
+  /** Revokes a grant, so that no more jobs start with it. A job that is running goes on. A repeat changes nothing. */
+  async revokeGrant(actor: Actor, name: string, reason?: string): Promise<Deletion> {
     const { services, data } = this.parts;
     this.#requireOwn(actor, "Grant", name);
-    const grant = data.grants.get(name);
     await services.committer.durably(() => {
-      if (grant) data.revoke(grant);
+      const grant = data.grants.get(name);
+      if (grant) data.revoke(grant, { by: actor.user, message: reason || undefined });
       services.audit.record(actor, [`Grant/${name}`]);
     });
     return { kind: "Grant", name, deleted: true };
@@ -152,7 +153,7 @@ export class Federation {
     const views: { [Each in keyof Objects]: () => Objects[Each] | undefined } = {
       Link: () => link && links.view(link),
       Dataset: () => dataset && viewOwnDataset(actor, data, dataset),
-      Grant: () => grant && viewOwnGrant(grantUses, services.clock.now(), grant),
+      Grant: () => grant && viewOwnGrant(actor, grantUses, services.clock.now(), grant),
     };
     return views[kind]();
   }
@@ -162,7 +163,7 @@ export class Federation {
     const views: { [Each in keyof Objects]: () => Map<string, Objects[Each]> } = {
       Link: () => new Map(links.all().map((record) => [record.name, links.view(record)])),
       Dataset: () => viewDatasets(actor, data, heldGrants),
-      Grant: () => viewGrants(data, heldGrants, grantUses, services.clock.now()),
+      Grant: () => viewGrants(actor, data, heldGrants, grantUses, services.clock.now()),
     };
     return views[kind]();
   }

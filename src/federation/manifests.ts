@@ -58,6 +58,10 @@ export function planManifests(
   };
   const planGrant = (manifest: ValidGrant): Step => {
     const { dataset } = manifest.spec;
+    // A list of grants that is saved and applied again has the revoked ones too.
+    if (Object(manifest.status).state === "Revoked") {
+      throw errorAt("Conflict", ["status"], "this grant was revoked; to give it again, leave out its status");
+    }
     if (locationOf(dataset) === undefined) {
       throw errorAt(
         "UnknownDataset",
@@ -66,7 +70,7 @@ export function planManifests(
       );
     }
     const old = data.grants.get(manifest.metadata.name);
-    return { old: old && { labels: old.labels, spec: old.terms }, put: () => data.putGrant(manifest) };
+    return { old: old && { labels: old.labels, spec: old.terms }, put: () => data.putGrant(manifest, actor.user) };
   };
 
   const results = new Map<SharedManifest, Applied["result"]>();

@@ -2,6 +2,7 @@
 
 import type { Parties, PartyServices } from "../control/index.ts";
 import { MusterError } from "../model/errors.ts";
+import { isEndingState } from "../model/lifecycles/job.ts";
 import type { Collections } from "../store/collections.ts";
 import { ENDED_PARTS, GUEST_SWARMS, HELD_GRANTS, IDENTITY, LINKS } from "../store/federation-records.ts";
 import { GrantUses } from "./data/grant-uses.ts";
@@ -9,6 +10,7 @@ import { HeldGrants } from "./data/held-grants.ts";
 import { OwnData } from "./data/own-data.ts";
 import { PartyIdentity } from "./identity.ts";
 import { Approvals } from "./jobs/approvals.ts";
+import { Decisions } from "./jobs/decisions.ts";
 import { GuestJobs } from "./jobs/guest-jobs.ts";
 import { HostedJobs } from "./jobs/hosted-jobs.ts";
 import { readRemoteLog, SharedLogs } from "./jobs/logs.ts";
@@ -69,7 +71,8 @@ export function assemble(
   });
   const newWorkLimits = new PartyRateLimits(services.clock, NEW_WORK_RATE);
   const hostedSwarms = new HostedSwarms(services, links);
-  const guestSwarms = new GuestSwarms(services, links, newWorkLimits, collections.all(GUEST_SWARMS));
+  const decisions = new Decisions(services, collections);
+  const guestSwarms = new GuestSwarms(services, links, decisions, newWorkLimits, collections.all(GUEST_SWARMS));
   const guestJobs = new GuestJobs(services, links, newWorkLimits, collections.all(ENDED_PARTS));
   const data = new OwnData(services, identity, links, collections, (host) => guestJobs.changed(host));
   const heldGrants = new HeldGrants(services, links, collections.all(HELD_GRANTS), (owner) =>
@@ -78,7 +81,10 @@ export function assemble(
   const hostedJobs: HostedJobs = new HostedJobs(services, links, heldGrants);
   links.addHandlers(guestJobs, hostedJobs, data, heldGrants, hostedSwarms, guestSwarms);
   for (const record of collections.all(LINKS)) links.adopt(record);
-  const unstarted = () => guestJobs.all().filter(({ part }) => part.phase !== "started" && part.phase !== "done");
+  const unstarted = () =>
+    guestJobs
+      .all()
+      .filter(({ state, part }) => !isEndingState(state) && part.phase !== "started" && part.phase !== "done");
   return {
     services,
     identity,
@@ -91,7 +97,7 @@ export function assemble(
     heldGrants,
     hosting: new Hosting(services, identity, links),
     membership: new Membership(services, identity, links, dial),
-    approvals: new Approvals(services, links, () => [
+    approvals: new Approvals(services, links, decisions, () => [
       ...unstarted().map((job) => proposalOf(job)),
       ...guestSwarms.proposals(),
     ]),
@@ -140,12 +146,14 @@ export function portOf(
       guestSwarms.notice(swarm);
     },
     viewSwarm: (swarm) => hostedSwarms.view(swarm),
+    originOf: (copy) => guestSwarms.originOf(copy),
+    stopCopy: (actor, copy, reason) => guestSwarms.stop(actor, copy, reason),
     plan: (actor, draft, items) => planManifests(parts, actor, draft, items),
     view,
     locationOf: (dataset) => data.datasets.get(dataset)?.spec.location,
     unconfirmed: () => [...links.unconfirmed(), ...data.unconfirmed()],
     close() {
-      for (const part of [hosting, membership, links, guestSwarms]) part.close();
+      for (const part of [hosting, membership, links, guestSwarms, data]) part.close();
     },
   };
 }

@@ -49,6 +49,8 @@ export const LIMITS = {
   queuesForUser: 200,
   swarmNameLength: 63,
   members: 5_000,
+  /** Of a person's reason for a rejection or a revocation. */
+  reasonLength: 512,
   items: 250_000,
   itemLength: 1_024,
   ports: 16,

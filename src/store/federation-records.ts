@@ -1,7 +1,7 @@
 import type { Labels } from "../model/rules.ts";
 import type { DatasetDescription, SignedGrant, ValidDataset } from "../model/schemas/dataset.ts";
 import type { Report } from "../model/schemas/joint.ts";
-import type { LinkSpec } from "../model/schemas/link.ts";
+import type { Approval, LinkSpec } from "../model/schemas/link.ts";
 import type { SwarmOffer } from "../model/schemas/shared-swarm.ts";
 import type { Collection } from "./collections.ts";
 import type { PartRecord } from "./joint-records.ts";
@@ -69,6 +69,30 @@ export interface GuestSwarmRecord {
   running?: SwarmVersion;
   /** The id of the local swarm that runs the members here. */
   copy?: string;
+  /** The words of the rejection that left nothing running. No rule approves a version until a person has approved one. */
+  stoppedFor?: string;
+}
+
+/** Work that a host has asked to run here, as the person who decides on it is shown it. */
+export interface ProposedWork {
+  readonly of: "Job" | "Swarm";
+  readonly id: string;
+  readonly name: string;
+  readonly host: string;
+  /** The work's id at the host, by which the host's users will refer to it. */
+  readonly idAtHost: string;
+  readonly createdAtMs: number;
+  readonly spec: Approval["spec"];
+}
+
+/** The last that a person decided on a host's work. It outlives the work. */
+export interface DecisionRecord {
+  readonly work: ProposedWork;
+  readonly state: "Approved" | "Rejected";
+  readonly by: string;
+  readonly atMs: number;
+  /** The reason for a rejection. */
+  readonly message?: string;
 }
 
 export interface DatasetRecord {
@@ -86,6 +110,14 @@ export interface GrantRecord extends SignedGrant {
   readonly isUnconfirmed?: boolean;
 }
 
+export interface RevocationRecord {
+  readonly grant: GrantRecord;
+  /** Absent if the host removed the link. */
+  readonly by?: string;
+  readonly atMs: number;
+  readonly message?: string;
+}
+
 /** A grant that a member gave to this party. */
 export interface HeldGrantRecord {
   readonly owner: string;
@@ -94,6 +126,8 @@ export interface HeldGrantRecord {
   readonly used: number;
   readonly createdAtMs: number;
   readonly isRevoked?: boolean;
+  /** When this party heard that it was revoked. */
+  readonly revokedAtMs?: number;
 }
 
 export const IDENTITY: Collection<IdentityRecord> = { kind: "identity" };
@@ -101,6 +135,8 @@ export const LINKS: Collection<LinkRecord> = { kind: "links" };
 export const LEAVE_NOTICES: Collection<LeaveNoticeRecord> = { kind: "farewells" };
 export const ENDED_PARTS: Collection<EndedPartRecord> = { kind: "ended-parts" };
 export const GUEST_SWARMS: Collection<GuestSwarmRecord> = { kind: "guest-swarms" };
+export const DECISIONS: Collection<DecisionRecord> = { kind: "decisions" };
 export const DATASETS: Collection<DatasetRecord> = { kind: "datasets" };
 export const GRANTS: Collection<GrantRecord> = { kind: "grants" };
+export const REVOCATIONS: Collection<RevocationRecord> = { kind: "revocations" };
 export const HELD_GRANTS: Collection<HeldGrantRecord> = { kind: "held-grants" };

@@ -26,7 +26,7 @@ test("by default nothing holds room until a person has approved the whole spec",
     message: "waits for b to approve it",
   });
   expect([a.used(), b.used("partners")]).toEqual([{}, {}]);
-  const [approval] = b.federation.approvals.all(ADA);
+  const [approval] = b.approvals();
   expect(approval).toMatchObject({
     metadata: { name: "train", party: "a" },
     spec: { queue: "partners", priority: 0, groups: [{ name: "b", image: IMAGE, ...group }] },
@@ -37,7 +37,7 @@ test("by default nothing holds room until a person has approved the whole spec",
   await b.approve("a1");
   expect(b.used("partners")).toEqual({ cpu: "1" });
   expect(await a.states("train")).toEqual(["Running"]);
-  expect(b.federation.approvals.all(ADA)).toEqual([]);
+  expect(b.approvals()).toEqual([]);
 });
 
 test("a rejection rejects the job with its reason, and frees the others", async () => {
@@ -45,7 +45,7 @@ test("a rejection rejects the job with its reason, and frees the others", async 
   await b.join(a);
   await c.join(a, {});
   await a.host("train", [a, b, c]);
-  await c.settled(c.federation.approvals.reject(ADA, "train", "not reviewed"));
+  await c.reject("train", "not reviewed");
   expect(await a.status("train")).toMatchObject({
     state: "Rejected",
     reason: "Refused",
@@ -53,6 +53,48 @@ test("a rejection rejects the job with its reason, and frees the others", async 
     tasks: { Rejected: 3 },
   });
   expect([await b.states("train"), await c.states("train")]).toEqual([["Killed"], ["Rejected"]]);
+});
+
+test("decisions stay, with who, when and why, and repeating one changes nothing", async () => {
+  const [a, b] = await byHand();
+  for (const name of ["good", "bad", "open"]) await a.host(name, [b]);
+  const approved = await b.approve("good");
+  await a.clock.advance(1000);
+  const decidedAt = new Date(b.ownClock.now()).toISOString();
+  const rejected = await b.reject("bad", "not reviewed");
+  expect(rejected.status).toMatchObject({ decidedBy: "ada", decidedAt, message: "not reviewed", actions: [] });
+  await b.restart();
+  await a.clock.advance(10_000);
+
+  expect((await b.approve(approved.metadata.id)).status).toMatchObject({ decidedAt: approved.status.decidedAt });
+  for (const word of ["bad", rejected.metadata.id]) expect(await b.reject(word, "again")).toEqual(rejected);
+  await expect(b.approve("bad")).rejects.toThrow("bad has been rejected");
+  await expect(b.reject(approved.metadata.id)).rejects.toThrow("muster cancel");
+  const summary = (query = {}) =>
+    b.approvals(query).map(({ metadata, status }) => [metadata.name, status.state, ...status.actions].join(" "));
+  expect(summary()).toEqual(["bad Rejected", "open Pending approve reject"]);
+  expect(summary({ decided: true })).toEqual(["bad Rejected", "good Approved"]);
+
+  await a.host("bad", [b]);
+  await b.approve("bad");
+  expect(await a.states("bad")).toEqual(["Running"]);
+});
+
+test("a job that is approved and waits can only be rejected, and a second approval does not prolong the first", async () => {
+  const [a, b] = await byHand();
+  await b.fill("own", 4);
+  await a.host("train", [b]);
+  const first = await b.approve("train");
+  expect(first.status).toMatchObject({ state: "Approved", decidedBy: "ada", actions: ["reject"] });
+  await a.clock.advance(1000);
+  expect((await b.approve("train")).status).toEqual(first.status);
+});
+
+test("a party's words cannot hide or reorder those around them", async () => {
+  const [a, b] = await byHand();
+  await a.host("train", [b]);
+  await b.reject("train", "no\u202e\u200b");
+  expect((await a.status("train")).message).toBe("train was rejected by b: no\\u202e\\u200b");
 });
 
 test("a change needs a new approval, and the old one's id no longer works", async () => {
@@ -92,7 +134,7 @@ test("work that is named after the id of other work is not approved in its place
   await a.clock.advance(5000);
   const template = { image: IMAGE, command: ["watch"] };
   await a.apply({ kind: "Swarm", metadata: { name: "cameras" }, spec: { template, parties: [{ party: "b" }] } });
-  const { id } = b.federation.approvals.all(ADA).at(-1).metadata;
+  const { id } = b.approvals().at(-1).metadata;
   await a.settled(a.control.commands.deleteSwarm(ADA, "cameras", false));
   await a.host(id, [b]);
   await expect(b.approve(id)).rejects.toThrow(`in the place of ${id}`);
@@ -108,10 +150,10 @@ test("an approval expires, and can be given again or turned into a rejection", a
   }
   await a.clock.advance(3_605_000);
   await b.finish("own");
-  expect(b.federation.approvals.all(ADA).map(({ status }) => status.state)).toEqual(["Expired", "Expired"]);
+  expect(b.approvals().map(({ status }) => status.state)).toEqual(["Expired", "Expired"]);
   expect((await a.status("one")).message).toBe("waits for b to hold room: its approval there has expired");
   await b.approve("one");
-  await b.settled(b.federation.approvals.reject(ADA, "two", undefined));
+  await b.reject("two");
   expect(await a.states("one", "two")).toEqual(["Running", "Rejected"]);
 });
 
@@ -131,8 +173,8 @@ test("only admins approve, and a host's work has no admin's powers", async () =>
   await a.host("train", [b], { group: { podTemplate: { spec: { hostNetwork: true } } } });
   expect(await a.status("train")).toMatchObject({ state: "Rejected", reason: "QueuePolicy" });
   const bob = { ...ADA, isAdmin: false };
-  expect(() => b.federation.approvals.approve(bob, "train")).toThrow("only an admin");
-  expect(() => b.federation.approvals.all(bob)).toThrow("only an admin");
+  await expect(b.federation.approvals.approve(bob, "train")).rejects.toThrow("only an admin");
+  expect(() => b.federation.approvals.list(bob, { limit: 1 })).toThrow("only an admin");
 });
 
 test("a host's work reaches processes only while the link allows that", async () => {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { MOST_IN_LEDGER } from "../../src/federation/ledger.ts";
 import { ADA } from "../control/rig.ts";
 import { federation, jointJob, LEASE_MS, type Party } from "./parties.ts";
 
@@ -157,13 +158,78 @@ test.each<[string, (a: Party, b: Party, c: Party) => Promise<unknown>]>([
     },
   ],
   ["NoGrant", async () => {}],
-])("refuses with %s, and nothing starts", async (reason, arrange) => {
+])("refuses with %s, before anyone is asked to approve", async (reason, arrange) => {
   const [a, b, c] = await federation(4, 4, 4);
   await b.apply(SCANS);
   await arrange(a, b, c);
+  await b.setTerms(a, {});
   await a.host("train", [b], NEEDS);
   expect(await a.status("train")).toMatchObject({ state: "Rejected", reason });
   expect(await b.status("train")).toMatchObject({ state: "Rejected", reason, startedAt: undefined });
+  expect(b.approvals()).toEqual([]);
+});
+
+test.each<[string, (a: Party, b: Party) => Promise<unknown>]>([
+  ["GrantRevoked", (_, b) => b.settled(b.federation.revokeGrant(ADA, "for-a"))],
+  ["GrantExpired", (a) => a.clock.advance(60_000)],
+  ["GrantSpent", (a, b) => a.host("rival", [b], NEEDS).then(() => b.approve("rival"))],
+])("refuses with %s as soon as that befalls a job that waits for an approval", async (reason, befall) => {
+  const [a, b, c] = await federation(4, 4, 4);
+  for (const member of [b, c]) await member.setTerms(a, {});
+  await b.apply(SCANS, grant({ uses: 1, expiresAt: new Date(b.ownClock.now() + 60_000).toISOString() }));
+  await c.apply(SCANS, grant());
+  await a.host("here", [b], NEEDS);
+  await a.host("elsewhere", [b, c], NEEDS);
+  await b.approve("elsewhere");
+  await b.restart();
+  await a.clock.advance(10_000);
+  expect(await a.states("here", "elsewhere")).toEqual(["New", "New"]);
+  await befall(a, b);
+  for (const name of ["here", "elsewhere"]) expect(await a.status(name)).toMatchObject({ state: "Rejected", reason });
+  expect([b.approvals(), c.approvals()]).toEqual([[], []]);
+});
+
+test("a spent grant lets its job restart until it is revoked, which only its owner's admins are offered", async () => {
+  const [a, b] = await federation(4, 4);
+  await b.apply(SCANS, grant({ uses: 1 }));
+  await a.host("train", [b], { ...NEEDS, retries: 5 });
+  expect(statusOf(b)).toMatchObject({ state: "Spent", actions: ["revoke"] });
+  expect(b.federation.get({ ...ADA, isAdmin: false }, "Grant", "for-a").status.actions).toEqual([]);
+  expect(statusOf(a).actions).toEqual([]);
+  await b.settled(b.federation.revokeGrant(ADA, "for-a"));
+  await b.finish("train", { exitCode: 1 });
+  await a.clock.advance(5000);
+  expect(await a.status("train")).toMatchObject({ state: "Failed", reason: "GrantRevoked" });
+});
+
+test("a revocation stays, with who, when and why, until a grant takes its name", async () => {
+  const [a, b] = await federation(1, 1);
+  await b.apply(SCANS, grant());
+  const revokedAt = new Date(b.ownClock.now()).toISOString();
+  await b.settled(b.federation.revokeGrant(ADA, "for-a", "the study has ended"));
+  await b.restart();
+  await a.clock.advance(10_000);
+  await b.settled(b.federation.revokeGrant({ ...ADA, user: "bob" }, "for-a", "again"));
+  const revocation = { revokedAt, revokedBy: "ada", message: "the study has ended" };
+  expect(b.list("Grant")).toMatchObject([{ status: { state: "Revoked", ...revocation, actions: [] } }]);
+  expect(statusOf(a)).toMatchObject({ state: "Revoked", revokedAt: expect.any(String) });
+  expect(JSON.stringify(a.network.log)).not.toContain("study");
+
+  await expect(b.apply(...b.list("Grant"))).rejects.toThrow("this grant was revoked");
+  await b.apply(grant());
+  await b.restart();
+  expect(b.list("Grant")).toMatchObject([{ status: { state: "Valid" } }]);
+});
+
+test("only the latest revocations are kept", async () => {
+  const [a] = await federation(1);
+  const names = Array.from({ length: MOST_IN_LEDGER }, (_, at) => `later-${at}`);
+  await a.apply(SCANS, grant(), ...names.map((name) => grant({}, name)));
+  await a.settled(a.federation.revokeGrant(ADA, "for-a"));
+  await a.clock.advance(1000);
+  await a.settled(a.federation.deleteDataset(ADA, "scans", true));
+  await a.restart();
+  expect(a.list("Grant").map(({ metadata }) => metadata.name)).toEqual(names.sort());
 });
 
 test("a grant that is revoked while its use is reserved gives the room back everywhere", async () => {
@@ -190,6 +256,7 @@ test("an amended grant keeps its count, and a dataset goes only with its grants"
   await expect(a.federation.revokeGrant(ADA, "for-a")).rejects.toThrow("belongs to b");
   await expect(b.federation.deleteDataset(ADA, "scans", false)).rejects.toThrow("has the grants for-a");
   await b.settled(b.federation.deleteDataset(ADA, "scans", true));
-  expect([a.list("Dataset"), b.list("Grant")]).toEqual([[], []]);
+  expect(a.list("Dataset")).toEqual([]);
+  expect(statusOf(b)).toMatchObject({ state: "Revoked", revokedBy: "ada", message: "its dataset was deleted" });
   expect(await a.states("one", "two")).toEqual(["Running", "Running"]);
 });

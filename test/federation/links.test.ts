@@ -82,7 +82,8 @@ test.each(["host", "member"])("when the %s leaves, shared work ends at both, and
     ["own"],
     ["other"],
   ]);
-  expect([a.list("Link").length, b.list("Link"), a.list("Grant"), b.list("Grant")]).toEqual([1, [], [], []]);
+  expect([a.list("Link").length, b.list("Link"), a.list("Grant")]).toEqual([1, [], []]);
+  expect(b.list("Grant")).toMatchObject([{ status: { state: "Revoked", message: "the link with a was removed" } }]);
 
   await b.join(a);
   await a.host("again", [b]);

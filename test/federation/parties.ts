@@ -131,6 +131,14 @@ export class Party extends Rig {
     return this.federation.list(ADA, kind, { limit: 5000 }).items;
   }
 
+  approvals(query: { state?: string; decided?: boolean } = {}) {
+    return this.federation.approvals.list(ADA, { limit: 5000, ...query }).items;
+  }
+
+  reject(work: string, reason?: string) {
+    return this.settled(this.federation.approvals.reject(ADA, work, reason));
+  }
+
   approve(job: string) {
     return this.settled(this.federation.approvals.approve(ADA, job));
   }

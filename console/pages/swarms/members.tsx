@@ -1,22 +1,29 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import type { Allowed } from "../../../src/model/schemas/allowed.ts";
 import type { Swarm, SwarmMember } from "../../../src/model/schemas/swarm.ts";
 import { addressOf, useAddress } from "../../ui/address.ts";
-import { count } from "../../ui/amounts.ts";
+import { count, counted } from "../../ui/amounts.ts";
 import { Search } from "../../ui/controls.tsx";
-import { Panel, Tags } from "../../ui/layout.tsx";
+import { Panel } from "../../ui/layout.tsx";
 import { Empty } from "../../ui/loaded.tsx";
+import { ManyTags } from "../../ui/many-tags.tsx";
 import { Pager, usePageOf } from "../../ui/pager.tsx";
 import { Reason, State } from "../../ui/state.tsx";
 import { type Column, Table } from "../../ui/table.tsx";
+import { KillMember } from "./kill-member.tsx";
 
 const PAGE = 50;
-const MOST_ITEMS = 24;
+const ITEMS_AT_FIRST = 24;
 
 /** A search narrows each member's items to those that match, and so shows who owns one. */
-export function Members({ swarm: { metadata, spec, status } }: { swarm: Swarm }): ReactNode {
+export function Members({ swarm, allowed }: { swarm: Swarm; allowed: Allowed }): ReactNode {
+  const { metadata, spec, status } = swarm;
+  const hasItems = status.itemCount > 0;
+  // The server counts the items for everyone, and names them only to those who may see them.
+  const areItemsHidden = hasItems && spec.items === undefined;
   const [params, change] = useAddress();
-  const search = params.get("item") ?? "";
+  const search = (spec.items && params.get("item")) ?? "";
   const matching = (items: readonly string[]): string[] =>
     items.filter((item) => item.toLowerCase().includes(search.toLowerCase()));
   const members = status.members
@@ -25,6 +32,7 @@ export function Members({ swarm: { metadata, spec, status } }: { swarm: Swarm })
   const held = new Set(status.members.flatMap(({ items }) => items));
   const unowned = matching(spec.items ?? []).filter((item) => !held.has(item));
   const page = usePageOf(members, PAGE);
+  const killable = new Map(allowed.killable?.map((target) => [target.task, target]));
   const columns: Column<SwarmMember>[] = [
     {
       name: "Member",
@@ -40,19 +48,33 @@ export function Members({ swarm: { metadata, spec, status } }: { swarm: Swarm })
       cell: ({ state, ready }) => <State state={state !== "Running" ? state : ready ? "Ready" : "Not ready"} />,
     },
     {
-      name: status.itemCount > 0 ? "Items" : "Address",
+      name: hasItems ? "Items" : "Address",
       kind: "fill wrap",
+      needs: "wide",
       cell: (member) => (
         <>
-          {status.itemCount > 0 ? <Items items={member.items} /> : <code>{member.address}</code>}
-          {member.message && <Reason {...member} />}
+          {!hasItems && member.address && <code>{member.address}</code>}
+          {hasItems && (areItemsHidden ? counted(member.itemCount, "item") : <Items items={member.items} />)}
+          {member.reason && (
+            <p>
+              <Reason {...member} />
+            </p>
+          )}
         </>
       ),
     },
-    { name: "Node", needs: "wide", cell: ({ node }) => node },
+    { name: "Node", kind: "node", needs: "wide", cell: ({ node }) => node && <bdi title={node}>{node}</bdi> },
     { name: "Template", kind: "muted", needs: "wide", cell: ({ upToDate }) => (upToDate ? "newest" : "older") },
     { name: "Restarts", kind: "number", needs: "wide", cell: ({ restarts }) => restarts },
   ];
+  const actions: Column<SwarmMember> = {
+    name: "Actions",
+    kind: "number",
+    cell({ task }) {
+      const target = killable.get(task);
+      return target && <KillMember swarm={metadata.id} target={target} />;
+    },
+  };
   const find = (
     <Search
       label="Find an item"
@@ -62,9 +84,20 @@ export function Members({ swarm: { metadata, spec, status } }: { swarm: Swarm })
   );
   return (
     <div className="stack">
-      <Panel title="Members" actions={status.itemCount > 0 && find}>
+      <Panel title="Members" actions={spec.items && find}>
+        {areItemsHidden && (
+          <p className="notice">
+            You may not see which items they hold. That is for {metadata.owner}, the admins of queue {spec.queue} and
+            admins.
+          </p>
+        )}
         {members.length > 0 ? (
-          <Table label="Members" columns={columns} rows={page.items} keyOf={({ id }) => id} />
+          <Table
+            label="Members"
+            columns={killable.size > 0 ? [...columns, actions] : columns}
+            rows={page.items}
+            keyOf={({ id }) => id}
+          />
         ) : (
           <Empty title={search ? "No member holds such an item" : "It has no members here"} />
         )}
@@ -82,10 +115,5 @@ export function Members({ swarm: { metadata, spec, status } }: { swarm: Swarm })
 }
 
 function Items({ items }: { items: readonly string[] }): ReactNode {
-  return (
-    <>
-      <Tags tags={items.slice(0, MOST_ITEMS)} />
-      {items.length > MOST_ITEMS && <small className="muted">and {count(items.length - MOST_ITEMS)} more</small>}
-    </>
-  );
+  return <ManyTags tags={items} atFirst={ITEMS_AT_FIRST} />;
 }

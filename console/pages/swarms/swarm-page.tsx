@@ -1,11 +1,13 @@
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, Suspense } from "react";
+import { Link } from "wouter";
 import { merged } from "../../../src/model/indexes.ts";
 import type { Allowed } from "../../../src/model/schemas/allowed.ts";
 import type { Swarm } from "../../../src/model/schemas/swarm.ts";
 import { MEMBER_GROUP } from "../../../src/model/swarm-names.ts";
 import { client } from "../../api/client.ts";
-import { useChoice } from "../../ui/address.ts";
+import { useRights } from "../../api/rights.ts";
+import { addressOf, useChoice } from "../../ui/address.ts";
 import { count } from "../../ui/amounts.ts";
 import { Facts, Page, Panel } from "../../ui/layout.tsx";
 import { Loaded, Loading } from "../../ui/loaded.tsx";
@@ -17,10 +19,10 @@ import { Logs } from "../work/logs.tsx";
 import { Manifest, Terminal } from "../work/on-demand.ts";
 import { Origin } from "../work/origin.tsx";
 import { programFacts } from "../work/program.tsx";
-import { Scale } from "../work/scale.tsx";
 import { openTabs } from "../work/work.ts";
 import { Members } from "./members.tsx";
 import { Parties } from "./parties.tsx";
+import { SwarmActions } from "./swarm-actions.tsx";
 
 const SWARMS = { name: "Swarms", address: "/swarms" };
 const TABS = ["members", "logs", "terminal", "events", "manifest"] as const;
@@ -50,19 +52,11 @@ function Found({ swarm, allowed }: { swarm: Swarm; allowed: Allowed }): ReactNod
   const [tab] = useChoice("tab", TABS);
   const indexes = merged(status.members.map(({ index }) => [index, index]));
   const work = { id, name, groups: [{ name: MEMBER_GROUP, indexes }], allowed };
-  // Only the host may resize a swarm that runs here for another party.
-  const isCopy = metadata.owner.startsWith("party:");
-  const scale = (
-    <Scale
-      title={name}
-      noun="Members"
-      replicas={spec.replicas}
-      least={0}
-      most={5000}
-      scale={(size) => client.scale("swarms", name, size)}
-    />
-  );
+  const { administer } = useRights();
+  const { host, approval } = status.copyOf ?? {};
   const facts = {
+    "Runs for": host,
+    Approval: administer && approval && <Link href={addressOf("/approvals", { approval })}>All that was approved</Link>,
     Ready: `${count(status.readyReplicas)} of ${count(spec.replicas)}`,
     "Up to date": `${count(status.updatedReplicas)} of ${count(spec.replicas)}`,
     "Items held": status.itemCount > 0 && `${count(status.heldItemCount)} of ${count(status.itemCount)}`,
@@ -79,7 +73,7 @@ function Found({ swarm, allowed }: { swarm: Swarm; allowed: Allowed }): ReactNod
       parent={SWARMS}
       badge={<State state={status.state} />}
       summary={<Origin work={swarm} />}
-      actions={allowed.actions.includes("scale") && !isCopy && scale}
+      actions={<SwarmActions swarm={swarm} allowed={allowed} />}
     >
       {status.state !== "Ready" && <Callout title="What is happening" tone={toneOf(status.state)} {...status} />}
       <Tabs tabs={openTabs(TABS, allowed, tab)} current={tab} />
@@ -87,7 +81,7 @@ function Found({ swarm, allowed }: { swarm: Swarm; allowed: Allowed }): ReactNod
         {tab === "members" && (
           <div className="columns">
             <div className="stack">
-              <Members swarm={swarm} />
+              <Members swarm={swarm} allowed={allowed} />
               <Parties swarm={swarm} />
             </div>
             <Panel title="Details">

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
+import { toYaml } from "../../../src/model/to-yaml.ts";
 import { useRights } from "../../api/rights.ts";
 import { CopyButton } from "../../ui/copy-button.tsx";
 import { Panel } from "../../ui/layout.tsx";
 import { Editor } from "../submit/editor.tsx";
-import { toYaml } from "./to-yaml.ts";
 
 interface Declared {
   readonly apiVersion: string;

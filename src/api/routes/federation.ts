@@ -4,11 +4,10 @@ import type { Federation } from "../../federation/federation.ts";
 import { channelOf, LINK_PATH } from "../../federation/wire/websocket.ts";
 import { MusterError } from "../../model/errors.ts";
 import { isLoopback } from "../../model/loopback.ts";
-import { pageByName, parseStates } from "../../model/paging.ts";
 import { dataset, datasetManifest, grant, grantManifest } from "../../model/schemas/dataset.ts";
 import * as links from "../../model/schemas/link.ts";
 import { partyName } from "../../model/schemas/party.ts";
-import { deletion, forceQuery, labelQuery } from "../../model/schemas/requests.ts";
+import { deletion, deletionQuery, forceQuery, labelQuery } from "../../model/schemas/requests.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import { needs, openToAll } from "../access/rules.ts";
 import { LARGE, SMALL, STREAM } from "../bounds/bounds.ts";
@@ -67,8 +66,13 @@ export function federationRoutes(app: App, control: Control, federation: Federat
     deleting("deleteDataset", "Delete a dataset; with force, revoke its grants"),
     (request) => federation.deleteDataset(request.actor, request.params.name, request.query.force ?? false),
   );
-  app.delete("/v1/grants/:name", deleting("deleteGrant", "Revoke a grant"), ({ actor, params }) =>
-    federation.revokeGrant(actor, params.name),
+  app.delete(
+    "/v1/grants/:name",
+    {
+      config: needs("admin", SMALL),
+      schema: { ...described("deleteGrant", "Revoke a grant", deletion), params: named, querystring: deletionQuery },
+    },
+    ({ actor, params, query }) => federation.revokeGrant(actor, params.name, query.reason),
   );
 
   linkRoutes(app, federation);
@@ -142,19 +146,11 @@ function approvalRoutes(app: App, { approvals }: Federation): void {
     {
       config: needs("admin", SMALL),
       schema: {
-        ...described("listApprovals", "Hosts' work that has not started here", pageOf(links.approval)),
+        ...described("listApprovals", "Hosts' work that has not started here, or was rejected", pageOf(links.approval)),
         querystring: links.approvalQuery,
       },
     },
-    ({ actor, query }) => {
-      const states = parseStates(query.state, links.APPROVAL_STATES, { waiting: ["Pending", "Expired"] });
-      const chosen = approvals.all(actor).filter(({ status }) => states?.includes(status.state) ?? true);
-      return pageByName(
-        query,
-        chosen.map((each) => [each.metadata.id, each] as const),
-        (each) => each,
-      );
-    },
+    ({ actor, query }) => approvals.list(actor, query),
   );
 
   app.get(

@@ -2,7 +2,7 @@ import type { FastifyRequest } from "fastify";
 import { z } from "zod";
 import type { Control } from "../../control/index.ts";
 import { job } from "../../model/schemas/job.ts";
-import { briefQuery, deletion, forceQuery, swarmQuery } from "../../model/schemas/requests.ts";
+import { briefQuery, deletion, deletionQuery, swarmQuery } from "../../model/schemas/requests.ts";
 import { assignment, scaleRequest, swarm, swarmManifest } from "../../model/schemas/swarm.ts";
 import { validate } from "../../model/schemas/validate.ts";
 import { bearerOf } from "../access/bearer.ts";
@@ -59,9 +59,9 @@ export function swarmRoutes(app: App, control: Control, checker: Checker): void 
     "/v1/swarms/:name",
     {
       config: needs("user", SMALL),
-      schema: { ...onSwarm("deleteSwarm", deleting, deletion), querystring: forceQuery },
+      schema: { ...onSwarm("deleteSwarm", deleting, deletion), querystring: deletionQuery },
     },
-    ({ actor, params, query }) => commands.deleteSwarm(actor, params.name, query.force ?? false),
+    ({ actor, params, query }) => commands.deleteSwarm(actor, params.name, query.force ?? false, query.reason),
   );
 
   app.post(

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Deletion } from "../../model/schemas/requests.ts";
+import type { Deletion, DeletionQuery } from "../../model/schemas/requests.ts";
 import { connect } from "../connection/session.ts";
 import { UsageError } from "../exit.ts";
 import { reportRefusal, selectJobs, usesFilters } from "../jobs/selection.ts";
@@ -23,6 +23,10 @@ export function addDelete(program: Command): void {
       "--force",
       "even if it has work: stop a job, drain a queue, or stop watching a cluster; give up on a swarm's unreachable members",
     )
+    .option(
+      "--reason <text>",
+      "why a grant is revoked, or why another party's swarm is stopped, which its host is told",
+    )
     .addOption(outputOption());
   addJobFilters(command)
     .addHelpText(
@@ -31,6 +35,7 @@ export function addDelete(program: Command): void {
         "muster delete job train",
         "muster delete jobs --state finished -l sweep=7",
         "muster delete queue research.vision --force",
+        'muster delete grant scans-for-a --reason "the study has ended"',
       ),
     )
     .action(remove);
@@ -39,15 +44,17 @@ export function addDelete(program: Command): void {
 async function remove(
   kind: (typeof KINDS)[number],
   name: string | undefined,
-  { force, output, ...filters }: OutputOptions & JobFilters & { force?: boolean },
+  { force, reason, output, ...filters }: OutputOptions & JobFilters & DeletionQuery,
 ): Promise<void> {
+  if (reason !== undefined && kind !== "grants" && kind !== "swarms")
+    throw new UsageError("--reason is for a grant, or for a swarm that runs for another party");
   if (kind === "jobs") usesFilters(name === undefined ? [] : [name], filters, "delete", "--state finished");
   else if (Object.keys(filters).length > 0)
     throw new UsageError(`filters are for jobs; name the ${singular(kind)} to delete`);
   else if (name === undefined) throw new UsageError(`name the ${singular(kind)} to delete`);
   const { client } = await connect();
   if (name !== undefined) {
-    const deletion = await client.delete(kind, name, { force });
+    const deletion = await client.delete(kind, name, { force, reason });
     return output ? printData(output, deletion) : report(deletion);
   }
   const jobs = await selectJobs(client, { ...filters, brief: true });

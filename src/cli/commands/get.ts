@@ -33,6 +33,7 @@ interface GetOptions extends JobFilters {
   readonly cluster?: string;
   readonly endedSince?: string;
   readonly allAttempts?: boolean;
+  readonly decided?: boolean;
   readonly limit?: number;
   readonly watch?: boolean;
   readonly output?: Format | "wide" | "csv";
@@ -53,6 +54,7 @@ export function addGet(program: Command): void {
     .option("--ended-since <time>", "tasks that have ended since a time, or within a duration such as 2h", nonEmpty)
     .option("--all-attempts", "with --state failed or -o csv: also the attempts that were followed by another")
     .option("--cluster <cluster>", "nodes of this cluster", nonEmpty)
+    .option("--decided", "approvals that have been decided, latest first, also of work that has started")
     .addHelpText(
       "after",
       examples(

@@ -1,5 +1,6 @@
+import { hasHidden } from "../../model/hidden-characters.ts";
 import type { Format } from "../options.ts";
-import { unicodeEscape, write } from "./terminal.ts";
+import { write } from "./terminal.ts";
 
 /** Prints what the API answered, for programs. */
 export async function printData(format: Format, value: unknown): Promise<void> {
@@ -12,16 +13,16 @@ export async function printStreamed(format: Format, value: unknown): Promise<voi
 }
 
 function toJson(value: unknown, indent: number): string {
-  return `${escapeControls(JSON.stringify(value, null, indent))}\n`;
+  return `${escapeHidden(JSON.stringify(value, null, indent))}\n`;
 }
 
-async function toYaml(value: unknown): Promise<string> {
-  const { stringify } = await import("yaml");
-  // Words such as `no` are quoted for the sake of YAML 1.1 readers.
-  return escapeControls(stringify(value, { compat: "yaml-1.1", aliasDuplicateObjects: false, lineWidth: 0 }));
+/** The YAML library is loaded only by the commands that use it. */
+export async function toYaml(value: unknown): Promise<string> {
+  return (await import("../../model/to-yaml.ts")).toYaml(value);
 }
 
-/** Escapes DEL and the C1 controls. The JSON and YAML writers quote them, but leave them raw for a terminal to obey. */
-function escapeControls(text: string): string {
-  return text.replace(/[\x7f-\x9f]/g, unicodeEscape);
+/** JSON's writer leaves most hidden characters raw, for a terminal to obey. Its escapes are of UTF-16 code units. */
+function escapeHidden(json: string): string {
+  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return json.replace(/[^\n -~]/gu, (each) => (hasHidden(each) ? each.split("").map(escaped).join("") : each));
 }

@@ -1,19 +1,14 @@
+import { revealed } from "../../model/hidden-characters.ts";
 import { EXIT } from "../exit.ts";
 
 const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, blue: 34, magenta: 35, cyan: 36 } as const;
 export type Colour = keyof typeof COLOURS;
 
-/** Control characters, line separators and the marks that reorder text. */
-const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 const SHORT_ESCAPES: Readonly<Record<string, string>> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
-/** Puts untrusted text on one line, and escapes all that a terminal would obey. */
+/** Puts untrusted text on one line, and escapes all that a terminal would obey or a reader could not see. */
 export function printable(text: string): string {
-  return text.replace(UNPRINTABLE, (character) => SHORT_ESCAPES[character] ?? unicodeEscape(character));
-}
-
-export function unicodeEscape(character: string): string {
-  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return revealed(text.replace(/[\n\r\t]/g, (character) => SHORT_ESCAPES[character] ?? character));
 }
 
 export function isTerminal(stream: NodeJS.WriteStream): boolean {

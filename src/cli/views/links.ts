@@ -1,8 +1,8 @@
 import type { ApprovalRule } from "../../model/schemas/link.ts";
 import type { PartyStatus } from "../../model/schemas/party.ts";
 import type { SwarmPartyStatus } from "../../model/schemas/swarm.ts";
+import { toYaml } from "../output/data.ts";
 import { TextTable } from "../output/table.ts";
-import { printable } from "../output/terminal.ts";
 import * as cell from "./cells.ts";
 import { type DetailView, rows, type TextColumn } from "./view.ts";
 
@@ -84,7 +84,7 @@ export const links: DetailView<"links"> = {
 };
 
 export const approvals: DetailView<"approvals"> = {
-  filters: ["state"],
+  filters: ["state", "decided"],
   columns: [
     { title: "ID", cell: ({ metadata }) => metadata.id },
     { title: "KIND", cell: ({ metadata }) => metadata.of },
@@ -93,6 +93,8 @@ export const approvals: DetailView<"approvals"> = {
     { title: "STATE", cell: ({ status }) => cell.state(status.state) },
     { title: "TASKS", cell: ({ spec }) => spec.groups.reduce((sum, { replicas }) => sum + replicas, 0) },
     { title: "AGE", cell: ({ metadata }) => cell.age(metadata.createdAt) },
+    { title: "BY", cell: ({ status }) => status.decidedBy, optional: true },
+    { title: "DECIDED", cell: ({ status }) => status.decidedAt && cell.age(status.decidedAt), optional: true },
     { title: "NOTE", cell: ({ status }) => status.message },
   ],
   key: ({ metadata }) => metadata.id,
@@ -105,13 +107,14 @@ export const approvals: DetailView<"approvals"> = {
     ["Asked by", metadata.party],
     ["State", cell.state(status.state)],
     ["Note", status.message],
+    ["Decided by", status.decidedBy],
+    ["Decided", status.decidedAt && cell.moment(status.decidedAt)],
+    ["Runs as swarm", status.swarm],
     ["Expires", status.expiresAt],
     ["Runs", status.runsLocally ? "as processes of the server's user; any image is ignored" : "in containers"],
     ["Created", cell.moment(metadata.createdAt)],
   ],
   async sections({ spec }) {
-    const { stringify } = await import("yaml");
-    const text = stringify(spec, { aliasDuplicateObjects: false, lineWidth: 0 });
-    return { "All that would run": text.trimEnd().split("\n").map(printable) };
+    return { "All that would run": (await toYaml(spec)).trimEnd().split("\n") };
   },
 };

@@ -16,7 +16,7 @@ const MEMBER_COLUMNS: readonly TextColumn<SwarmMember>[] = [
   { title: "RESTARTS", cell: ({ restarts }) => restarts },
   { title: "NODE", cell: ({ node }) => node },
   { title: "ADDRESS", cell: ({ address }) => address },
-  { title: "ITEMS", cell: ({ items }) => list(items, "and", MOST_ITEMS) },
+  { title: "ITEMS", cell: itemsOf },
   { title: "REASON", cell: cell.reason },
 ];
 
@@ -43,6 +43,8 @@ export const swarms: DetailView<"swarms"> = {
       ["Name", metadata.name],
       ["Id", metadata.id],
       ["Owner", metadata.owner],
+      ["Runs for", status.copyOf?.host],
+      ["Approval", status.copyOf?.approval],
       ["Labels", cell.pairs(metadata.labels)],
       ["State", cell.state(status.state)],
       ["Reason", cell.reason(status)],
@@ -72,6 +74,11 @@ export const swarms: DetailView<"swarms"> = {
     };
   },
 };
+
+/** A reader who may not see the items is still told how many there are. */
+function itemsOf({ items, itemCount }: SwarmMember): string {
+  return items.length === 0 && itemCount > 0 ? `${itemCount} (hidden)` : list(items, "and", MOST_ITEMS);
+}
 
 function heldItems({ status: { itemCount, heldItemCount } }: Swarm): string | undefined {
   return itemCount + heldItemCount > 0 ? `${heldItemCount}/${itemCount}` : undefined;

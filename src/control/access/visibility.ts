@@ -1,6 +1,6 @@
 // What is hidden from other users. Anyone may see that work exists, whose it is, its resources and why it waits.
 
-import type { Actor } from "../../auth/actor.ts";
+import { type Actor, isParty } from "../../auth/actor.ts";
 import { altered } from "../../model/altered.ts";
 import { briefObject } from "../../model/brief-spec.ts";
 import type { JobSpec } from "../../model/schemas/job.ts";
@@ -21,8 +21,9 @@ const WITH_THE_COMMAND = Object.fromEntries(
   ["matrix", "eachLine", "eachRow", "files", "inputs", "outputs"].map((field) => [field, undefined]),
 );
 
+/** Admins see all of another party's work, since they approve it and answer for it. */
 export function visibilityOf(catalog: Catalog, actor: Actor, record: Pick<JobRecord, "owner" | "queue">): Visibility {
-  if (record.owner === actor.user) return "owner";
+  if (record.owner === actor.user || (actor.isAdmin && isParty({ user: record.owner }))) return "owner";
   return manages(catalog, actor, record) ? "manager" : "other";
 }
 

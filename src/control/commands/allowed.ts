@@ -2,15 +2,14 @@
 
 import type { Actor } from "../../auth/actor.ts";
 import { passes } from "../../model/errors.ts";
-import { LIMITS } from "../../model/limits.ts";
 import type { Action, Allowed } from "../../model/schemas/allowed.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { manages } from "../access/index.ts";
 import type { DeclaredRecords } from "../declared/index.ts";
-import { isReachable, type LiveJob, type PlannedChange } from "../jobs/index.ts";
+import { isReachable, type LiveJob, type PlannedChange, taskName } from "../jobs/index.ts";
 import { changeableFields, openFields, scalableGroups } from "../planning/index.ts";
 import type { Restore } from "../restore/index.ts";
-import type { LiveSwarm } from "../workloads/swarm/index.ts";
+import { type LiveSwarm, sizesOfSwarm } from "../workloads/swarm/index.ts";
 import { planCancel, planResume, planSuspend } from "./actions.ts";
 import { requireArray } from "./cancel-tasks.ts";
 import { runningTasksOf } from "./delete.ts";
@@ -53,15 +52,23 @@ export async function allowedOnJob(deps: AllowedDeps, actor: Actor, job: StoredJ
 export function allowedOnSwarm(deps: AllowedDeps, actor: Actor, swarm: LiveSwarm): Allowed {
   const { job, isBeingDeleted } = swarm;
   if (!manages(deps.catalog, actor, job.record)) return NOTHING;
-  const canChange = !isBeingDeleted && passes(() => deps.declared.refuseIfOwned(swarm, "change"));
+  const isDeclared = !passes(() => deps.declared.refuseIfOwned(swarm, "change"));
+  const canDelete = !isDeclared && !isBeingDeleted;
+  const isCopy = swarm.parties?.originOf(swarm) !== undefined;
+  const scalable = isDeclared ? [] : sizesOfSwarm(deps.catalog, actor, swarm);
+  const killable = [...job.tasks]
+    .filter((task) => (isReachable(task) ? task.state === "Bound" : task.allocation))
+    .map((task) => ({ task: taskName(task.record), attempt: task.record.attempt, force: !isReachable(task) }));
   const actions = namesOfTrue({
     logs: true,
     exec: canExec(deps, actor, job),
-    scale: canChange,
-    kill: hasBoundTask(job),
-    delete: canChange,
+    scale: scalable.length > 0,
+    kill: killable.length > 0,
+    delete: canDelete && !isCopy,
+    stop: canDelete && isCopy,
+    forceDelete: !isDeclared && killable.some(({ force }) => force),
   });
-  return { actions, changeable: [], scalable: canChange ? [{ least: 0, most: LIMITS.members }] : [] };
+  return { actions, changeable: [], scalable, killable };
 }
 
 function namesOfTrue(answers: Partial<Record<Action, boolean | undefined>>): Action[] {

@@ -139,9 +139,10 @@ export class Commands {
     return viewSwarm(this.deps, actor, swarm);
   }
 
-  async deleteSwarm(actor: Actor, name: string, force: boolean): Promise<Deletion> {
+  async deleteSwarm(actor: Actor, name: string, force: boolean, reason?: string): Promise<Deletion> {
     const swarm = this.#managedSwarm(actor, name, "delete");
     const remove = async (): Promise<void> => {
+      if (!swarm.isBeingDeleted) swarm.parties?.stopCopy(actor, swarm, reason);
       deleteSwarm(this.deps.jobs, actor, swarm, force);
       this.deps.audit.record(actor, [`Swarm/${swarm.name}`]);
     };

@@ -6,7 +6,7 @@ import type { Swarm, ValidSwarm } from "../../model/schemas/swarm.ts";
 import { swarmJobName } from "../../model/swarm-names.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import type { PartOrigin, PartRecord } from "../../store/joint-records.ts";
-import type { JobDefinition } from "../../store/records.ts";
+import type { JobDefinition, JobRecord } from "../../store/records.ts";
 import type { Catalog } from "../clusters/index.ts";
 import type { JobLookup } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
@@ -51,8 +51,8 @@ export class SharedWork {
     this.deps.jobs.get(id)?.touch();
   }
 
-  async hasJob(id: string): Promise<boolean> {
-    return (await this.deps.lookup.byId(id)) !== undefined;
+  async jobWithId(id: string): Promise<Pick<JobRecord, "startedAtMs"> | undefined> {
+    return (await this.deps.lookup.byId(id))?.record;
   }
 
   hear(party: string, id: string, report: Report): void {

@@ -87,8 +87,6 @@ export interface StoredJobHooks<Job extends StoredJob> {
   standsFor?(job: Job): { readonly kind: "Swarm"; readonly name: string };
   /** Anyone may refer to the job by its name, since it is no user's own. */
   readonly isPublic?: boolean;
-  /** Admins see all of the job, since they answer for it. */
-  readonly showsAdminsAll?: boolean;
   /** A retry runs all of the job again, even the tasks of an array that have succeeded. */
   readonly isRetriedWhole?: boolean;
   /** Why a dry run cannot tell when such a job would start. */

@@ -7,7 +7,7 @@ import type { ValidLink } from "../../model/schemas/link.ts";
 import type { Item } from "../../model/schemas/manifest.ts";
 import type { LinkState } from "../../model/schemas/party.ts";
 import type { Applied } from "../../model/schemas/requests.ts";
-import type { SwarmPartyStatus } from "../../model/schemas/swarm.ts";
+import type { Swarm, SwarmPartyStatus } from "../../model/schemas/swarm.ts";
 import type { Steps } from "../../runtime/steps.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import type { PartOrigin, PartRecord } from "../../store/joint-records.ts";
@@ -78,6 +78,10 @@ export interface Parties {
   /** Called when a swarm has been reconciled, or has gone. */
   noticeSwarm(swarm: SharedSwarm): void;
   viewSwarm(swarm: SharedSwarm): SwarmPartyStatus[] | undefined;
+  /** Says whose swarm this is a copy of, if anyone's. */
+  originOf(swarm: SharedSwarm): Swarm["status"]["copyOf"];
+  /** Rejects the version that a copy runs, so that the copy is not made again, and tells its host the reason. */
+  stopCopy(actor: Actor, copy: SharedSwarm, reason: string | undefined): void;
 
   /** Checks manifests against how the call would leave the queues. Nothing changes until `carryOut`. */
   plan(actor: Actor, draft: Catalog, items: readonly Item<SharedManifest>[]): SharedPlan;

@@ -11,7 +11,7 @@ import { plural } from "../../model/wording.ts";
 import type { Reason } from "../../scheduler/types.ts";
 import type { FoundJob } from "../../store/job-rows.ts";
 import type { EventRecord, FailedTask, JobRecord, StoredJob, TaskRecord } from "../../store/records.ts";
-import { specFor, type Visibility, visibilityOf } from "../access/index.ts";
+import { specFor, visibilityOf } from "../access/index.ts";
 import type { Catalog } from "../clusters/index.ts";
 import type { Sampler } from "../health/index.ts";
 import { type Jobs, type LiveJob, type ScaleUp, taskName, unmadeIndexes, whyAwaiting } from "../jobs/index.ts";
@@ -35,7 +35,7 @@ export function viewJob(deps: ViewDeps, actor: Actor, job: StoredJob): Job {
   const { record, definition } = job;
   const { id, number, name, owner, retryOf, state, cluster, attempt, tasks, failure, failedTask } = record;
   const workload = jobs.workloads.of(job);
-  const visibility = visibilityOfJob(deps, actor, job);
+  const visibility = visibilityOf(deps.catalog, actor, job.record);
   const { parent, joint, source, parties, rawStatus, roles, children } = workload.view?.(job, visibility) ?? {};
   const current = currentReason(deps, record);
   const { reason, message } =
@@ -80,11 +80,7 @@ export function briefly(job: Job): Job {
 
 /** Views a job that may be an outline, and reads no more of its definition than the actor is shown. */
 export async function viewFound(deps: ViewDeps & Pick<Kernel, "history">, actor: Actor, job: FoundJob): Promise<Job> {
-  return viewJob(deps, actor, await deps.history.fill(job, SHOWN[visibilityOfJob(deps, actor, job)]));
-}
-
-function visibilityOfJob({ catalog, jobs }: ViewDeps, actor: Actor, job: StoredJob): Visibility {
-  return actor.isAdmin && jobs.workloads.of(job).showsAdminsAll ? "owner" : visibilityOf(catalog, actor, job.record);
+  return viewJob(deps, actor, await deps.history.fill(job, SHOWN[visibilityOf(deps.catalog, actor, job.record)]));
 }
 
 /** The tasks of a job with `indexes` that have never been placed. There may be a million, so they are given as ranges. */

@@ -25,7 +25,9 @@ export class HeldGrants implements SyncHandler {
         take: (owner, id, value) => this.#take(owner, id, validate(sharedGrant, value)),
         drop: (owner, id, cause) => {
           const record = this.#of(owner).get(id);
-          if (record) this.#set(owner, id, cause === "Withdrawn" ? { ...record, isRevoked: true } : undefined);
+          if (cause !== "Withdrawn" && record) this.#set(owner, id, undefined);
+          else if (record && !record.isRevoked)
+            this.#set(owner, id, { ...record, isRevoked: true, revokedAtMs: this.services.clock.now() });
         },
       },
     },

@@ -36,19 +36,39 @@ export function viewDatasets(actor: Actor, own: OwnData, held: HeldGrants): Map<
   return views;
 }
 
-export function viewOwnGrant(uses: GrantUses, nowMs: number, record: GrantRecord): Grant {
-  const { name, labels, terms, used, signature, createdAtMs } = record;
-  const status = { state: stateOf(terms, used, nowMs), used, reserved: uses.reserved(record), signature };
-  return { apiVersion, kind: "Grant", metadata: { name, labels, createdAt: toTime(createdAtMs) }, spec: terms, status };
+/** Even a grant that is spent or expired can be revoked, since its host is still sent the dataset's description. */
+export function viewOwnGrant(actor: Actor, uses: GrantUses, nowMs: number, record: GrantRecord): Grant {
+  const state = stateOf(record.terms, record.used, nowMs);
+  return ownGrant(record, { state, reserved: uses.reserved(record), actions: actor.isAdmin ? ["revoke"] : [] });
 }
 
-export function viewGrants(own: OwnData, held: HeldGrants, uses: GrantUses, nowMs: number): Map<string, Grant> {
-  const views = new Map([...own.grants].map(([name, record]) => [name, viewOwnGrant(uses, nowMs, record)]));
-  for (const { owner, grant, used, createdAtMs, isRevoked } of held.all()) {
+export function viewGrants(
+  actor: Actor,
+  own: OwnData,
+  held: HeldGrants,
+  uses: GrantUses,
+  nowMs: number,
+): Map<string, Grant> {
+  const views = new Map<string, Grant>();
+  for (const { grant, by, atMs, message } of own.revocations.all()) {
+    const revocation = { revokedAt: toTime(atMs), revokedBy: by, message };
+    views.set(grant.name, ownGrant(grant, { state: "Revoked", ...revocation, actions: [] }));
+  }
+  for (const [name, record] of own.grants) views.set(name, viewOwnGrant(actor, uses, nowMs, record));
+  for (const { owner, grant, used, createdAtMs, isRevoked, revokedAtMs } of held.all()) {
     const { name, terms, signature } = grant;
-    const status = { state: isRevoked ? ("Revoked" as const) : stateOf(terms, used, nowMs), used, signature };
+    const state = isRevoked ? ("Revoked" as const) : stateOf(terms, used, nowMs);
+    const status = { state, used, signature, revokedAt: toTime(revokedAtMs), actions: [] };
     const metadata = { name, owner, createdAt: toTime(createdAtMs) };
     views.set(`${owner}/${name}`, { apiVersion, kind: "Grant", metadata, spec: terms, status });
   }
   return views;
+}
+
+function ownGrant(
+  { name, labels, terms, used, signature, createdAtMs }: GrantRecord,
+  standing: Omit<Grant["status"], "used" | "signature">,
+): Grant {
+  const metadata = { name, labels, createdAt: toTime(createdAtMs) };
+  return { apiVersion, kind: "Grant", metadata, spec: terms, status: { ...standing, used, signature } };
 }

@@ -2,169 +2,169 @@ import { type Actor, requireAdmin } from "../../auth/actor.ts";
 import type { PartyServices } from "../../control/index.ts";
 import { parseDuration } from "../../model/duration.ts";
 import { MusterError } from "../../model/errors.ts";
+import { pageByName, parseStates } from "../../model/paging.ts";
 import { API_VERSION } from "../../model/schemas/fields.ts";
-import type { JobSpec } from "../../model/schemas/job.ts";
-import type { Approval } from "../../model/schemas/link.ts";
+import { APPROVAL_STATES, type Approval, type ApprovalQuery } from "../../model/schemas/link.ts";
+import type { Page } from "../../model/schemas/requests.ts";
 import { toTime } from "../../model/time.ts";
 import { list, quote } from "../../model/wording.ts";
 import { keepNewest } from "../../runtime/newest.ts";
-import type { Reason } from "../../scheduler/types.ts";
-import type { LinkRecord } from "../../store/federation-records.ts";
-import type { PartRecord } from "../../store/joint-records.ts";
+import type { ProposedWork } from "../../store/federation-records.ts";
 import type { Links } from "../links/links.ts";
-import { REJECTED_BY_PERSON } from "./disclosure.ts";
-import { rulesAdmit } from "./rules.ts";
+import type { Decisions } from "./decisions.ts";
+import { type Proposal, standingOf } from "./proposal.ts";
 
 const MOST_SHOWN = 10_000;
+const WAITING = ["Pending", "Expired"];
 
-export type Decision = Pick<PartRecord, "approval" | "refusal">;
+const ACTIONS: Readonly<Record<Approval["status"]["state"], Approval["status"]["actions"]>> = {
+  Pending: ["approve", "reject"],
+  Expired: ["approve", "reject"],
+  Approved: ["reject"],
+  Rejected: [],
+};
 
-/** Work that a host wants to run here. */
-export interface Proposal extends Decision {
-  readonly of: "Job" | "Swarm";
-  readonly id: string;
-  readonly name: string;
-  readonly host: string;
-  /** The work's id at the host, by which the host's users will refer to it. */
-  readonly idAtHost: string;
-  readonly createdAtMs: number;
-  readonly spec: JobSpec;
-  /** Whether the work has something that no auto-approval rule can pin. */
-  readonly needsPerson?: boolean;
-  /** Whether the work runs here already. An approval is needed only to start. */
-  readonly isRunning?: boolean;
-  decide(decision: Decision, why: Reason): void;
+interface Entry {
+  readonly work: ProposedWork;
+  readonly status: Omit<Approval["status"], "runsLocally">;
+  /** Absent once the work has started or gone, when only the decision on it is left. */
+  readonly proposal?: Proposal;
 }
 
-/** Returns a proposal's status under the link's current terms. A rule's approval lasts as long as the rule. */
-function approvalStatusOf(
-  link: LinkRecord | undefined,
-  proposal: Proposal,
-  nowMs: number,
-): Omit<Approval["status"], "runsLocally"> {
-  const { approval, refusal, spec, needsPerson, isRunning } = proposal;
-  if (refusal) return { state: "Rejected", message: refusal.message };
-  if (isRunning) return { state: "Approved", message: "it runs here; to stop it, reject it" };
-  if (!needsPerson && rulesAdmit(link?.spec.autoApprove ?? [], spec.groups))
-    return { state: "Approved", message: "by a rule" };
-  if (!approval) return { state: "Pending" };
-  const state = approval.expiresAtMs > nowMs ? "Approved" : "Expired";
-  return { state, message: `by ${approval.by}`, expiresAt: toTime(approval.expiresAtMs) };
-}
-
-export function whyUnapproved(link: LinkRecord | undefined, proposal: Proposal, nowMs: number): Reason | undefined {
-  const { state } = approvalStatusOf(link, proposal, nowMs);
-  const advice = `see it with "muster describe approval ${proposal.id}", and then approve or reject it`;
-  if (state === "Pending")
-    return { reason: "AwaitingApproval", message: `${proposal.host} asks to run it here; ${advice}` };
-  return state === "Expired"
-    ? { reason: "ApprovalExpired", message: `its approval has expired; ${advice}` }
-    : undefined;
-}
-
-/** Lets admins here approve or reject hosts' swarms, and hosts' jobs that have not started. */
+/** Lets admins here approve or reject hosts' swarms and unstarted jobs, and see what has been decided. */
 export class Approvals {
-  /** The id of the proposal that each user was last shown, keyed by the user and each reference to it. */
+  /** The id of the work that each user was last shown, keyed by the user and each reference to it. */
   readonly #shown = new Map<string, string>();
 
   constructor(
     private readonly services: Pick<PartyServices, "clock" | "committer" | "audit" | "work">,
     private readonly links: Links,
+    private readonly decisions: Decisions,
     private readonly proposals: () => Proposal[],
   ) {}
 
-  all(actor: Actor): Approval[] {
+  list(actor: Actor, query: ApprovalQuery): Page<Approval> {
     requireAdmin(actor, "see what other parties ask to run");
-    return this.proposals().map((proposal) => this.#show(actor, proposal, [proposal.id]));
+    const states = parseStates(query.state, APPROVAL_STATES, { waiting: WAITING });
+    const chosen = this.#entries()
+      .filter(query.decided ? (entry) => !isWaiting(entry) : isListed)
+      .filter(({ status }) => states?.includes(status.state) ?? true)
+      .map((entry) => [query.decided ? latestFirst(entry) : entry.work.id, entry] as const);
+    return pageByName(query, chosen, (entry) => this.#show(actor, entry, [entry.work.id]));
   }
 
   get(actor: Actor, reference: string): Approval {
     requireAdmin(actor, "see what other parties ask to run");
-    const proposal = this.#find(reference);
-    return this.#show(actor, proposal, referencesTo(proposal));
+    const entry = this.#find(reference);
+    return this.#show(actor, entry, referencesTo(entry.work));
   }
 
   /**
-   * Approves a proposal, unless it is not the one that the user was shown: a host can put other work under a name at
-   * any moment, and can name its work after an id of this party's.
+   * Approves work, unless it is not what the user was shown: a host can put other work under a name at any moment, and
+   * can name its work after an id of this party's. Approving what is approved, or has started, changes nothing.
    */
-  approve(actor: Actor, reference: string): Promise<Approval> {
+  async approve(actor: Actor, reference: string): Promise<Approval> {
     requireAdmin(actor, "approve other parties' work");
-    const why = { reason: "Approved", message: `approved by ${actor.user}` };
-    return this.services.work.hasJob(reference).then((isJobId) =>
-      this.#decide(actor, reference, why, ({ id, host }) => {
-        const meant = isJobId ? reference : (this.#shown.get(`${actor.user} ${reference}`) ?? id);
-        if (meant !== id) {
-          const advice = `see it with "muster describe approval ${id}", and approve that id`;
-          throw new MusterError("Conflict", `${host} has put ${id} in the place of ${meant}; ${advice}`);
-        }
-        const ttlMs = parseDuration(this.links.get(host)?.spec.approvalTtl ?? 0);
-        return { approval: { by: actor.user, expiresAtMs: this.services.clock.now() + ttlMs } };
-      }),
-    );
-  }
-
-  reject(actor: Actor, reference: string, reason: string | undefined): Promise<Approval> {
-    requireAdmin(actor, "reject other parties' work");
-    const refusal = { reason: REJECTED_BY_PERSON, message: reason || "no reason was given" };
-    return this.#decide(actor, reference, { reason: "Refused", message: `rejected by ${actor.user}` }, () => ({
-      refusal,
-    }));
-  }
-
-  #decide(actor: Actor, reference: string, why: Reason, choose: (proposal: Proposal) => Decision): Promise<Approval> {
-    return this.services.committer.durably(() => {
-      const proposal = this.#find(reference);
-      if (proposal.refusal) throw new MusterError("Conflict", `${proposal.name} has been rejected`);
-      const decision = choose(proposal);
-      proposal.decide(decision, why);
-      for (const alias of referencesTo(proposal)) this.#shown.delete(`${actor.user} ${alias}`);
-      this.services.audit.record(actor, [`Approval/${proposal.id}`], `${proposal.name} of ${proposal.host}`);
-      return this.#view({ ...proposal, ...decision });
+    const job = await this.services.work.jobWithId(reference);
+    return this.#decide(actor, reference, ({ work: { id, name, host }, status, proposal }) => {
+      const meant = job ? reference : (this.#shown.get(`${actor.user} ${reference}`) ?? id);
+      if (meant !== id) {
+        const advice = `see it with "muster describe approval ${id}", and approve that id`;
+        throw new MusterError("Conflict", `${host} has put ${id} in the place of ${meant}; ${advice}`);
+      }
+      if (status.state === "Rejected") throw new MusterError("Conflict", `${name} has been rejected`);
+      if (!proposal && job?.startedAtMs === undefined) throw notWaiting(reference);
+      if (!proposal || status.state === "Approved") return;
+      this.decisions.approve(actor, proposal, parseDuration(this.links.get(host)?.spec.approvalTtl ?? 0));
     });
   }
 
-  #find(reference: string): Proposal {
-    const all = this.proposals();
-    const exact = all.filter(({ id }) => id === reference);
-    const matches = exact[0] ? exact : all.filter(({ name, idAtHost }) => name === reference || idAtHost === reference);
-    const waiting = matches.filter((each) => ["Pending", "Expired"].includes(this.#view(each).status.state));
-    const [first, second] = waiting[0] ? waiting : matches;
-    if (first && !second) return first;
-    if (!first) {
-      throw new MusterError(
-        "NotFound",
-        `nothing called ${quote(reference)} waits to start here; see: muster get approvals`,
-      );
+  /** Rejecting what is rejected changes nothing, so the first reason stands. */
+  async reject(actor: Actor, reference: string, reason: string | undefined): Promise<Approval> {
+    requireAdmin(actor, "reject other parties' work");
+    return this.#decide(actor, reference, ({ work: { id, name, of }, status, proposal }) => {
+      if (status.state === "Rejected") return;
+      if (proposal) return this.decisions.reject(actor, proposal, reason);
+      if (of === "Swarm") throw notWaiting(reference);
+      throw new MusterError("Conflict", `${name} no longer waits to start; if it runs, use: muster cancel ${id}`);
+    });
+  }
+
+  #decide(actor: Actor, reference: string, change: (entry: Entry) => void): Promise<Approval> {
+    return this.services.committer.durably(() => {
+      const entry = this.#find(reference);
+      const { id, name, host } = entry.work;
+      change(entry);
+      for (const alias of referencesTo(entry.work)) this.#shown.delete(`${actor.user} ${alias}`);
+      this.services.audit.record(actor, [`Approval/${id}`], `${name} of ${host}`);
+      return view(this.#find(id));
+    });
+  }
+
+  /** A name means the work that waits, or else the work that is proposed, or else the last that was rejected. */
+  #find(reference: string): Entry {
+    const all = this.#entries();
+    const exact = all.find(({ work }) => work.id === reference);
+    if (exact) return exact;
+    const named = all.filter((entry) => isListed(entry) && referencesTo(entry.work).includes(reference));
+    const tiers = [named.filter(isWaiting), named.filter(({ proposal }) => proposal), named.slice(-1)];
+    const meant = tiers.find((tier) => tier.length > 0) ?? [];
+    const [first, second] = meant;
+    if (!first) throw notWaiting(reference);
+    if (!second) return first;
+    const ids = meant.map(({ work }) => `${work.id} (of ${work.host})`);
+    throw new MusterError("Conflict", `${quote(reference)} could mean ${list(ids, "or")}; give the id`);
+  }
+
+  #entries(): Entry[] {
+    const entries = new Map<string, Entry>();
+    for (const { work, state, by, atMs, message } of this.decisions.past.all()) {
+      entries.set(work.id, { work, status: { state, message, decidedBy: by, decidedAt: toTime(atMs), actions: [] } });
     }
-    const ids = list(
-      matches.map(({ id, host }) => `${id} (of ${host})`),
-      "or",
-    );
-    throw new MusterError("Conflict", `${quote(reference)} could mean ${ids}; give the id`);
+    for (const proposal of this.proposals()) {
+      const { work, copy } = proposal;
+      const standing = standingOf(this.links.get(work.host), proposal, this.services.clock.now());
+      const past = entries.get(work.id)?.status;
+      // Approved work may since have been refused by no person, as when its grant is revoked.
+      const { decidedBy, decidedAt } = past?.state === standing.state ? past : {};
+      const status = { decidedBy, decidedAt, ...standing, swarm: copy, actions: ACTIONS[standing.state] };
+      entries.set(work.id, { work, proposal, status });
+    }
+    return [...entries.values()];
   }
 
-  #show({ user }: Actor, proposal: Proposal, aliases: readonly string[]): Approval {
-    for (const alias of aliases) this.#shown.set(`${user} ${alias}`, proposal.id);
+  #show({ user }: Actor, entry: Entry, aliases: readonly string[]): Approval {
+    for (const alias of aliases) this.#shown.set(`${user} ${alias}`, entry.work.id);
     keepNewest(this.#shown, MOST_SHOWN);
-    return this.#view(proposal);
-  }
-
-  #view(proposal: Proposal): Approval {
-    const { of, id, name, host, createdAtMs, spec } = proposal;
-    return {
-      apiVersion: API_VERSION,
-      kind: "Approval",
-      metadata: { name, id, of, party: host, createdAt: toTime(createdAtMs) },
-      spec,
-      status: {
-        ...approvalStatusOf(this.links.get(host), proposal, this.services.clock.now()),
-        runsLocally: spec.clusters !== undefined,
-      },
-    };
+    return view(entry);
   }
 }
 
-function referencesTo({ id, name, idAtHost }: Proposal): string[] {
+function view({ work: { of, id, name, host, createdAtMs, spec }, status }: Entry): Approval {
+  const metadata = { name, id, of, party: host, createdAt: toTime(createdAtMs) };
+  const runsLocally = spec.clusters !== undefined;
+  return { apiVersion: API_VERSION, kind: "Approval", metadata, spec, status: { ...status, runsLocally } };
+}
+
+function isWaiting({ status }: Entry): boolean {
+  return WAITING.includes(status.state);
+}
+
+/** Approved work that has started or gone is found only by its id, or among what has been decided. */
+function isListed({ proposal, status }: Entry): boolean {
+  return proposal !== undefined || status.state === "Rejected";
+}
+
+/** Returns a key that sorts later decisions first. A rule decides as the work arrives. */
+function latestFirst({ work, status: { decidedAt } }: Entry): string {
+  return `${Number.MAX_SAFE_INTEGER - (decidedAt ? Date.parse(decidedAt) : work.createdAtMs)}-${work.id}`;
+}
+
+function referencesTo({ id, name, idAtHost }: ProposedWork): string[] {
   return [id, name, idAtHost];
+}
+
+function notWaiting(reference: string): MusterError {
+  const message = `nothing called ${quote(reference)} waits to start here; see: muster get approvals --decided`;
+  return new MusterError("NotFound", message);
 }

@@ -3,21 +3,15 @@ import type { Part, PartObstacle } from "../../control/index.ts";
 import type { Clock } from "../../runtime/clock.ts";
 import type { GrantUses } from "../data/grant-uses.ts";
 import type { Links } from "../links/links.ts";
-import { type Proposal, whyUnapproved } from "./approvals.ts";
 import { localNotAllowed } from "./placing.ts";
+import { type Proposal, whyUnapproved } from "./proposal.ts";
 
 export function proposalOf(job: Part): Proposal {
   const { id, part, record, origin } = job;
   const { name, createdAtMs } = record;
   const { host, job: idAtHost } = origin;
   return {
-    of: "Job",
-    id,
-    name,
-    host,
-    idAtHost,
-    createdAtMs,
-    spec: job.spec,
+    work: { of: "Job", id, name, host, idAtHost, createdAtMs, spec: job.spec },
     approval: part.approval,
     refusal: part.refusal,
     decide(decision, { reason: event, message }) {
@@ -27,10 +21,12 @@ export function proposalOf(job: Part): Proposal {
   };
 }
 
+/** An obstacle that waiting will not remove comes first, so that nobody is asked to approve a job that cannot start. */
 export function obstacleTo(clock: Clock, links: Links, uses: GrantUses, job: Part): PartObstacle | undefined {
-  const proposal = proposalOf(job);
-  const link = links.get(proposal.host);
-  if (job.spec.clusters && !link?.spec.allowLocal) return localNotAllowed(proposal.host);
-  const why = whyUnapproved(link, proposal, clock.now());
-  return why ? { ...why, needsApproval: true } : uses.check(job);
+  const { host } = job.origin;
+  const link = links.get(host);
+  if (job.spec.clusters && !link?.spec.allowLocal) return localNotAllowed(host);
+  const ofGrants = uses.check(job);
+  const why = ofGrants?.isFinal ? undefined : whyUnapproved(link, proposalOf(job), clock.now());
+  return why ? { ...why, needsApproval: true } : ofGrants;
 }

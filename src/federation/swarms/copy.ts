@@ -1,13 +1,20 @@
 // A member runs a host's swarm as a copy: an ordinary swarm, which is rebuilt from the approved version.
 
 import { partyActor } from "../../auth/actor.ts";
-import type { PartObstacle, PartyServices, SharedSwarm, SharedWork } from "../../control/index.ts";
+import {
+  jobManifestOf,
+  type PartObstacle,
+  type PartyServices,
+  type SharedSwarm,
+  type SharedWork,
+} from "../../control/index.ts";
 import { MusterError } from "../../model/errors.ts";
 import { LIMITS } from "../../model/limits.ts";
 import type { SwarmOffer } from "../../model/schemas/shared-swarm.ts";
 import { swarmManifest, type ValidSwarm } from "../../model/schemas/swarm.ts";
 import { validate } from "../../model/schemas/validate.ts";
-import type { LinkRecord, SwarmVersion } from "../../store/federation-records.ts";
+import { MEMBER_GROUP } from "../../model/swarm-names.ts";
+import type { GuestSwarmRecord, LinkRecord, ProposedWork, SwarmVersion } from "../../store/federation-records.ts";
 import { type Placed, place } from "../jobs/placing.ts";
 
 type Destination = NonNullable<SwarmVersion["placement"]>;
@@ -18,6 +25,15 @@ export function manifestOf(
   localName = name,
 ): ValidSwarm {
   return validate(swarmManifest, { metadata: { name: localName }, spec: { ...spec, ...placement } });
+}
+
+/** Presents all of a version for approval, as a job whose one group is the members. */
+export function workOf({ host, id: idAtHost }: GuestSwarmRecord, version: SwarmVersion): ProposedWork {
+  const { id, offer, placement, createdAtMs } = version;
+  const { template, replicas, readyTimeout, minReadyTime } = offer.spec;
+  const groups = [{ name: MEMBER_GROUP, replicas, ...template }];
+  const spec = { ...jobManifestOf(manifestOf(offer, placement)).spec, readyTimeout, minReadyTime, groups };
+  return { of: "Swarm", id, name: offer.name, host, idAtHost, createdAtMs, spec };
 }
 
 /** A swarm cannot change its queue, so a later version stays in that of the copy. */

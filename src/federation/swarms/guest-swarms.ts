@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { isParty, partyActor } from "../../auth/actor.ts";
-import { asCode, jobManifestOf, type PartyServices, type SharedSwarm } from "../../control/index.ts";
+import { type Actor, isParty, partyActor } from "../../auth/actor.ts";
+import { asCode, type PartyServices, type SharedSwarm } from "../../control/index.ts";
 import { MusterError } from "../../model/errors.ts";
 import { jobId } from "../../model/schemas/joint.ts";
 import { type SwarmOffer, type SwarmReport, swarmOffer, swarmReport } from "../../model/schemas/shared-swarm.ts";
+import type { Swarm } from "../../model/schemas/swarm.ts";
 import { validate } from "../../model/schemas/validate.ts";
-import { MEMBER_GROUP } from "../../model/swarm-names.ts";
 import { Alarms } from "../../runtime/alarms.ts";
 import { digestOf } from "../../runtime/digest.ts";
 import type { Reason } from "../../scheduler/types.ts";
@@ -15,20 +15,21 @@ import {
   type LinkRecord,
   type SwarmVersion,
 } from "../../store/federation-records.ts";
-import { type Proposal, whyUnapproved } from "../jobs/approvals.ts";
-import { messageFor } from "../jobs/disclosure.ts";
+import type { Decisions } from "../jobs/decisions.ts";
+import { messageFor, REJECTED_BY_PERSON } from "../jobs/disclosure.ts";
 import { localNotAllowed } from "../jobs/placing.ts";
+import { type Proposal, whyUnapproved } from "../jobs/proposal.ts";
 import type { PartyRateLimits } from "../jobs/rate-limits.ts";
 import type { Links, SyncHandler } from "../links/links.ts";
 import { MOST_OBJECTS } from "../wire/messages.ts";
-import { deploy, manifestOf, placeSwarm } from "./copy.ts";
+import { deploy, manifestOf, placeSwarm, workOf } from "./copy.ts";
 
 /** A copy that cannot be made is retried, since an obstacle such as a closed queue can pass with no notice here. */
 const TRY_AGAIN_MS = 5000;
 
 const offeredSwarm = z.strictObject({ revision: swarmReport.shape.revision, offer: swarmOffer });
 
-/** The member's side of swarms. It keeps each copy at the last approved version, whatever is done to the copy here. */
+/** The member's side of swarms. It keeps each copy at the last approved version, until a person here stops it. */
 export class GuestSwarms implements SyncHandler {
   readonly #records = new Map<string, GuestSwarmRecord>();
   readonly #due: Alarms<string>;
@@ -46,6 +47,7 @@ export class GuestSwarms implements SyncHandler {
   constructor(
     private readonly services: Pick<PartyServices, "clock" | "committer" | "catalog" | "work">,
     private readonly links: Links,
+    private readonly decisions: Decisions,
     private readonly newWorkLimits: PartyRateLimits,
     stored: readonly GuestSwarmRecord[],
   ) {
@@ -53,9 +55,22 @@ export class GuestSwarms implements SyncHandler {
     this.#due = new Alarms(services.clock, (key) => this.#reconcile(key));
   }
 
-  notice({ id, job }: SharedSwarm): void {
-    if (!isParty({ user: job.record.owner })) return;
-    for (const record of this.#records.values()) if (record.copy === id) this.#due.set(keyOf(record), 0);
+  notice(swarm: SharedSwarm): void {
+    const record = this.#recordOf(swarm);
+    if (record) this.#due.set(keyOf(record), 0);
+  }
+
+  originOf(swarm: SharedSwarm): Swarm["status"]["copyOf"] {
+    const record = this.#recordOf(swarm);
+    return record && { host: record.host, approval: record.running?.id };
+  }
+
+  stop(actor: Actor, copy: SharedSwarm, reason: string | undefined): void {
+    const record = this.#recordOf(copy);
+    if (!record?.running) return;
+    // After a restart, these two are separate objects even if they are the same version.
+    const version = record.wanted.id === record.running.id ? record.wanted : record.running;
+    this.decisions.reject(actor, this.#proposalOf(record, version), reason);
   }
 
   changed(host: string): void {
@@ -93,7 +108,9 @@ export class GuestSwarms implements SyncHandler {
       event: "Offered",
       message: `swarm ${offer.name}, as ${wanted.id}`,
     });
-    this.#save({ ...old, host, id, revision, wanted });
+    // A host does not get round a rejection by deleting its swarm and applying it again.
+    const before = old ?? { stoppedFor: this.decisions.lastOnSwarm(host, offer.name)?.message };
+    this.#save({ ...before, host, id, revision, wanted });
   }
 
   #drop(host: string, id: string): void {
@@ -120,10 +137,12 @@ export class GuestSwarms implements SyncHandler {
 
   /** Makes the wanted version the one that runs, or says why it is not. */
   #promote(record: GuestSwarmRecord, link: LinkRecord): Reason | undefined {
-    const { wanted, running } = record;
-    if (wanted.refusal || wanted.id === running?.id) return wanted.refusal;
+    const { wanted, running, stoppedFor } = record;
+    if (wanted.refusal) return { ...wanted.refusal, message: stoppedFor ?? wanted.refusal.message };
+    if (wanted.id === running?.id) return undefined;
     const isLess = running && isScaleDown(running.offer, wanted.offer);
-    if (!wanted.placement) {
+    if (!wanted.placement || isBarred(link, wanted)) {
+      wanted.placement = undefined;
       const placed = isLess
         ? { admitted: running.placement }
         : placeSwarm(this.services, link, wanted.offer, this.#copyOf(record)?.spec.queue);
@@ -132,7 +151,7 @@ export class GuestSwarms implements SyncHandler {
       this.#store(record);
     }
     const why = isLess ? undefined : whyUnapproved(link, this.#proposalOf(record, wanted), this.services.clock.now());
-    if (why) return why;
+    if (why) return stoppedFor === undefined ? why : stillStopped(stoppedFor);
     record.running = wanted;
     this.#store(record);
     return undefined;
@@ -140,10 +159,9 @@ export class GuestSwarms implements SyncHandler {
 
   #converge(record: GuestSwarmRecord, link: LinkRecord): Reason | undefined {
     const { running } = record;
-    const isBarred = running?.placement?.clusters && !link.spec.allowLocal;
-    if (!running || isBarred) {
+    if (!running || isBarred(link, running)) {
       this.#removeCopy(record);
-      return isBarred ? localNotAllowed(link.name) : undefined;
+      return running && localNotAllowed(link.name);
     }
     const copy = this.#copyOf(record);
     if (copy?.isBeingDeleted) return undefined;
@@ -154,16 +172,17 @@ export class GuestSwarms implements SyncHandler {
   }
 
   #reportOf(record: GuestSwarmRecord, link: LinkRecord, obstacle: Reason | undefined): SwarmReport {
-    const { revision, wanted } = record;
+    const { revision, wanted, stoppedFor } = record;
     const copy = this.#copyOf(record);
     const status = copy && this.services.work.statusOf(copy, partyActor(link.name));
     const { replicas = 0, readyReplicas = 0, updatedReplicas = 0 } = status ?? {};
     const { reason, message } = obstacle ?? status ?? {};
+    const hindered = stoppedFor === undefined ? "Waiting" : "Halted";
     return {
       revision,
-      state: wanted.refusal ? "Rejected" : obstacle || !status ? "Waiting" : status.state,
+      state: wanted.refusal ? "Rejected" : obstacle || !status ? hindered : status.state,
       reason: asCode(reason),
-      message: messageFor(link, { reason, message }, wanted.refusal),
+      message: messageFor(link, { reason, message }, obstacle),
       replicas,
       readyReplicas,
       updatedReplicas: obstacle ? 0 : updatedReplicas,
@@ -171,28 +190,19 @@ export class GuestSwarms implements SyncHandler {
   }
 
   #proposalOf(record: GuestSwarmRecord, version: SwarmVersion): Proposal {
-    const { id, offer, placement, createdAtMs, approval, refusal } = version;
-    const { template, replicas } = offer.spec;
+    const { id, offer, approval, refusal } = version;
     const isRunning = record.running?.id === id;
-    const spec = {
-      ...jobManifestOf(manifestOf(offer, placement)).spec,
-      groups: [{ name: MEMBER_GROUP, replicas, ...template }],
-    };
     return {
-      of: "Swarm",
-      id,
-      name: offer.name,
-      host: record.host,
-      idAtHost: record.id,
-      createdAtMs,
-      spec,
+      work: workOf(record, version),
       approval,
       refusal,
       isRunning,
-      needsPerson: template.ready?.command !== undefined,
+      copy: isRunning ? this.#copyOf(record)?.name : undefined,
+      needsPerson: record.stoppedFor !== undefined || offer.spec.template.ready?.command !== undefined,
       decide: (decision, { reason: event, message }) => {
         Object.assign(version, decision);
         if (decision.refusal && isRunning) record.running = undefined;
+        if (!record.running) record.stoppedFor = decision.refusal?.message;
         this.services.committer.record({
           kind: "Link",
           name: record.host,
@@ -207,6 +217,11 @@ export class GuestSwarms implements SyncHandler {
   #removeCopy(record: GuestSwarmRecord): void {
     const copy = this.#copyOf(record);
     if (copy && !copy.isBeingDeleted) this.services.work.deleteSwarm(partyActor(record.host), copy);
+  }
+
+  #recordOf({ id, job }: SharedSwarm): GuestSwarmRecord | undefined {
+    if (!isParty({ user: job.record.owner })) return undefined;
+    return [...this.#records.values()].find(({ copy }) => copy === id);
   }
 
   #copyOf({ copy }: GuestSwarmRecord): SharedSwarm | undefined {
@@ -233,6 +248,17 @@ export class GuestSwarms implements SyncHandler {
 
 function keyOf({ host, id }: Pick<GuestSwarmRecord, "host" | "id">): string {
   return `${host}/${id}`;
+}
+
+function isBarred(link: LinkRecord, { placement }: SwarmVersion): boolean {
+  return placement?.clusters !== undefined && !link.spec.allowLocal;
+}
+
+function stillStopped(why: string): Reason {
+  return {
+    reason: REJECTED_BY_PERSON,
+    message: `an earlier version was rejected (${why}), and this one awaits approval`,
+  };
 }
 
 /** Says whether an offer differs only by having no more replicas, which needs no approval. */

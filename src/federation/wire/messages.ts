@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { ERROR_STATUS, type ErrorCode } from "../../model/errors.ts";
+import { revealed } from "../../model/hidden-characters.ts";
 import { parseJson } from "../../model/json.ts";
 import { LIMITS } from "../../model/limits.ts";
-import { jobId } from "../../model/schemas/joint.ts";
+import { jobId, partyMessage } from "../../model/schemas/joint.ts";
 import { partyName } from "../../model/schemas/party.ts";
 import { validate } from "../../model/schemas/validate.ts";
 
@@ -17,7 +18,6 @@ export const MOST_OBJECTS = 1000;
 export const token = z.base64url().length(43);
 const signature = z.base64url().max(128);
 const id = z.int().min(0);
-const text = z.string().max(1024);
 /** An object's key is KIND/NAME. */
 const key = z.string().regex(/^[a-z-]{1,32}\/[\w-]{1,64}$/);
 
@@ -39,7 +39,7 @@ const message = z.discriminatedUnion("type", [
   z.object({ type: z.literal("challenge"), nonce: token, signature }),
   z.object({ type: z.literal("proof"), signature, secret: token.optional(), isLeaving: z.boolean().optional() }),
   z.object({ type: z.literal("welcome") }),
-  z.object({ type: z.literal("refusal"), code: z.string().max(64), message: text }),
+  z.object({ type: z.literal("refusal"), code: z.string().max(64).overwrite(revealed), message: partyMessage }),
   z.object({ type: z.literal("ping") }),
   // No request with an id below `floor` is awaited any more.
   z.object({ type: z.literal("request"), id, floor: id, question }),
@@ -48,7 +48,7 @@ const message = z.discriminatedUnion("type", [
     id,
     value: z.unknown().optional(),
     error: z
-      .object({ code: z.enum(Object.keys(ERROR_STATUS) as ErrorCode[]).catch("Internal"), message: text })
+      .object({ code: z.enum(Object.keys(ERROR_STATUS) as ErrorCode[]).catch("Internal"), message: partyMessage })
       .optional(),
   }),
 ]);

@@ -17,6 +17,8 @@ const CHANGING_ACTIONS = [
   "cancel",
   "forceCancel",
   "delete",
+  "stop",
+  "forceDelete",
 ] as const;
 
 export const CHANGEABLE_FIELDS = ["queue", "priority", "timeLimit", "parallelism", "resources", "after"] as const;
@@ -31,6 +33,10 @@ export const allowed = z.object({
   scalable: z
     .array(z.object({ group: z.string().optional(), least: z.int(), most: z.int() }))
     .describe("The sizes that scale takes: of a swarm, or of each group of a job that can be resized"),
+  killable: z
+    .array(z.object({ task: z.string(), attempt: z.int(), force: z.boolean() }))
+    .optional()
+    .describe("Of a swarm: the body of kill for each member that it would stop, or by force give up"),
 });
 
 export type Allowed = z.output<typeof allowed>;

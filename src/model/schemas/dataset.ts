@@ -77,6 +77,10 @@ export const grant = z.object({
     used: z.int(),
     reserved: z.int().optional().describe("By jobs that hold room. Only the owner knows"),
     signature: z.string().describe("Ed25519, by the owner's key"),
+    revokedAt: field.timestamp.optional().describe("For another party's grant, when this one heard of it"),
+    revokedBy: z.string().optional().describe("Only the owner knows"),
+    message: z.string().optional().describe("Why it was revoked. Only the owner knows"),
+    actions: z.array(z.literal("revoke")).describe("What the caller can do to it now"),
   }),
 });
 

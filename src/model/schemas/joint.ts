@@ -1,5 +1,6 @@
 // What a host and a member tell each other about a joint job. A field that is not named here does not cross a link.
 import { z } from "zod";
+import { revealed } from "../hidden-characters.ts";
 import { JOB_STATES } from "../lifecycles/job.ts";
 import { TASK_STATES } from "../lifecycles/task.ts";
 import { LIMITS } from "../limits.ts";
@@ -12,7 +13,8 @@ export const MOST_MESSAGE_LENGTH = 1024;
 
 export const jobId = z.string().regex(/^[a-z][a-z0-9]{0,31}$/);
 export const reasonCode = z.string().regex(/^[A-Za-z]{1,64}$/);
-const message = z.string().max(MOST_MESSAGE_LENGTH);
+/** Another party's words are quoted within this one's messages, so none may hide or reorder what is around them. */
+export const partyMessage = z.string().max(MOST_MESSAGE_LENGTH).overwrite(revealed);
 const counter = z.int32().min(0);
 const span = z
   .int()
@@ -70,7 +72,7 @@ export const report = z.strictObject({
   isPaused: z.boolean().describe("Suspended by the member itself"),
   sharesLogs: z.boolean().optional(),
   reason: reasonCode.optional(),
-  message: message.optional(),
+  message: partyMessage.optional(),
   exitCode: z.int32().optional(),
   counts: z.partialRecord(z.enum(TASK_STATES), counter),
   tasks: z.array(taskSummary).max(MOST_REPORTED_TASKS),

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { LIMITS } from "../limits.ts";
 import * as field from "./fields.ts";
 import { group, specFields } from "./job-spec.ts";
-import { MOST_MESSAGE_LENGTH } from "./joint.ts";
 import { pageQuery, queryText } from "./page-query.ts";
 import { LINK_STATES, partyName } from "./party.ts";
 
@@ -98,6 +98,10 @@ export const APPROVAL_STATES = ["Pending", "Approved", "Expired", "Rejected"] as
 
 export const approvalQuery = pageQuery.extend({
   state: queryText().optional().describe("States, or waiting for Pending and Expired, joined by commas"),
+  decided: z
+    .stringbool()
+    .optional()
+    .describe("Only what has been decided, latest first, and also approved work that has since started or gone"),
 });
 export type ApprovalQuery = z.output<typeof approvalQuery>;
 
@@ -113,11 +117,19 @@ export const approval = z.object({
     createdAt: field.timestamp,
   }),
   spec: specFields
-    .extend({ groups: z.array(group.extend({ ready: z.unknown().optional(), ports: z.unknown().optional() })) })
+    .extend({
+      groups: z.array(group.extend({ ready: z.unknown().optional(), ports: z.unknown().optional() })),
+      readyTimeout: z.string().optional(),
+      minReadyTime: z.string().optional(),
+    })
     .describe("All that would run. A swarm's members are shown as one group"),
   status: z.object({
     state: z.enum(APPROVAL_STATES),
     message: z.string().optional(),
+    decidedBy: z.string().optional().describe("Absent unless a person decided"),
+    decidedAt: field.timestamp.optional(),
+    swarm: z.string().optional().describe("The name of the copy, while this version of a swarm runs here"),
+    actions: z.array(z.enum(["approve", "reject"])).describe("Those that would change something now"),
     runsLocally: z.boolean().describe("As processes of the server's user"),
     expiresAt: field.timestamp.optional(),
   }),
@@ -125,8 +137,5 @@ export const approval = z.object({
 export type Approval = z.output<typeof approval>;
 
 export const rejectRequest = z.strictObject({
-  reason: field
-    .text(MOST_MESSAGE_LENGTH / 2)
-    .optional()
-    .describe("The host is told"),
+  reason: field.text(LIMITS.reasonLength).optional().describe("The host is told"),
 });

@@ -97,6 +97,14 @@ export type OutputTaken = z.output<typeof outputTaken>;
 
 export const forceQuery = z.strictObject({ force: flag });
 
+/** The query of a deletion that may take something away from another party. */
+export const deletionQuery = forceQuery.extend({
+  reason: queryText(LIMITS.reasonLength)
+    .optional()
+    .describe("Kept with a revoked grant, or told to the host of a swarm that is stopped here"),
+});
+export type DeletionQuery = z.output<typeof deletionQuery>;
+
 export const retryQuery = z.strictObject({
   fromScratch: flag.describe("Runs every task again, on new volumes"),
 });

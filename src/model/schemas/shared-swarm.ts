@@ -1,7 +1,7 @@
 // What a host and a member tell each other about a swarm. A field that is not named here does not cross a link.
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import { MOST_MESSAGE_LENGTH, reasonCode } from "./joint.ts";
+import { partyMessage, reasonCode } from "./joint.ts";
 import { SWARM_STATES, swarm, swarmManifest } from "./swarm.ts";
 
 const count = z
@@ -24,7 +24,7 @@ export const swarmReport = z.strictObject({
   revision: z.string().max(64).describe("Of the offer that it speaks of"),
   state: z.enum([...SWARM_STATES, "Rejected"]),
   reason: reasonCode.optional(),
-  message: z.string().max(MOST_MESSAGE_LENGTH).optional(),
+  message: partyMessage.optional(),
   replicas: count,
   readyReplicas: count,
   updatedReplicas: count,

@@ -204,6 +204,10 @@ export const swarm = z.object({
     heldItemCount: z.int(),
     members: z.array(member),
     parties: z.array(partyStatus).optional().describe("The counts above leave these out"),
+    copyOf: z
+      .object({ host: z.string(), approval: z.string().optional().describe("The id of the version that runs") })
+      .optional()
+      .describe("Present if it runs here for another party"),
   }),
 });
 

@@ -5,7 +5,7 @@ import { jobLifecycle } from "../../../model/lifecycles/job.ts";
 import type { Report } from "../../../model/schemas/joint.ts";
 import type { Scheduler } from "../../../scheduler/scheduler.ts";
 import type { Committer } from "../../../store/committer.ts";
-import type { MemberPartyRecord } from "../../../store/joint-records.ts";
+import type { HostRecord, MemberPartyRecord } from "../../../store/joint-records.ts";
 import {
   areSameCounts,
   countTasks,
@@ -117,7 +117,8 @@ function takeVerdicts(job: JointJob): boolean {
     const { state, reason = "PartyFailed", exitCode } = report ?? {};
     if (!report || job.isEnding) continue;
     if (state === "Killing" || state === "Killed") {
-      killJob(job, { reason: "Cancelled", message: `cancelled at ${party}` });
+      const cause = reason === "Cancelled" ? "" : `: ${inWords(report)}`;
+      killJob(job, { reason: "Cancelled", message: `cancelled at ${party}${cause}` });
     } else if (state === "Failing" || state === "Failed" || (state === "Rejected" && hasStarted)) {
       failJob(job, { reason, exitCode, message: `it failed at ${party}: ${inWords(report)}` });
     } else if (state === "Rejected") {
@@ -141,15 +142,22 @@ function haveAllStopped(job: JointJob, isDue: IsDue): boolean {
   return isLate || going.every(({ party }) => job.parties?.member(party)?.state !== "Synced");
 }
 
+/** Returns a member that has suspended the job itself. The host may have done so too, before it heard of that. */
+export function pausedAt({ members }: HostRecord): string | undefined {
+  return members.find(({ report }) => report?.isPaused)?.party;
+}
+
 function followPauses(job: JointJob): void {
-  const { members, suspendedBy } = job.host;
-  const party = members.find(({ report }) => report?.isPaused)?.party;
+  const { suspendedBy } = job.host;
+  const party = pausedAt(job.host);
+  const message = `suspended at ${party}, which alone can resume it`;
   if (party !== undefined && job.state !== "Suspended") {
     job.updateHost({ suspendedBy: party });
-    suspendJob(job, `suspended at ${party}, which alone can resume it`);
-  } else if (party === undefined && suspendedBy !== undefined) {
-    job.updateHost({ suspendedBy: undefined });
-    if (job.state === "Suspended") resumeJob(job, `resumed at ${suspendedBy}`);
+    suspendJob(job, message);
+  } else if (suspendedBy !== undefined && party !== suspendedBy) {
+    job.updateHost({ suspendedBy: party });
+    if (party !== undefined) noteWhyWaiting(job, { reason: "Suspended", message });
+    else if (job.state === "Suspended") resumeJob(job, `resumed at ${suspendedBy}`);
   }
   if (job.state === "Suspended") job.updateHost({ sinceMs: undefined });
 }

@@ -32,6 +32,19 @@ const MEANINGS: ReadonlyMap<string, string> = new Map([
   ["GrantAltered", "the grant for an input is not as its owner signed it"],
   ["GrantWrongParty", "the grant for an input is another party's"],
   ["GrantBusy", "other jobs have reserved the last uses of a grant"],
+  ["GrantUnconfirmed", "the grant for an input has not been confirmed since a restore there"],
+  ["AwaitingGrant", "a grant for an input is on its way here"],
+  ["Deleted", "it was deleted there"],
+  ["ClusterDeleted", "the cluster that it had there was deleted"],
+  ["Restored", "that party's database was restored, and an admin there has yet to confirm it"],
+  ["RolloutHalted", "a member with the new template failed or was not ready in time, so the others keep the old one"],
+  ["Rolling", "its members there are getting the new template"],
+  ["Backoff", "a task there has ended, and waits to start again"],
+  ["NotReady", "a member there is not ready"],
+  ["NodeUnreachable", "a node there does not answer"],
+  ["Preempted", "it was preempted there"],
+  ["NoService", "its service could not be made there"],
+  ["NoAddress", "its members could not be given addresses there"],
 ]);
 
 export function meaningOf(reason = ""): string | undefined {

@@ -15,7 +15,7 @@ import {
   stepRestored,
 } from "../batch/index.ts";
 import { refuseIfElsewhere } from "./definition.ts";
-import { stepHost, tellMembers } from "./host.ts";
+import { pausedAt, stepHost, tellMembers } from "./host.ts";
 import { JointJob } from "./joint-job.ts";
 import { readMembersLog } from "./logs.ts";
 import { claimInputs, reportOf, stepMember } from "./member.ts";
@@ -52,7 +52,7 @@ export function hostWorkload(deps: JointDeps): Workload<JointJob> {
     isRetriedWhole: true,
     noEstimate: "not known: other parties must approve it, and have room",
     refuse({ record }, participle) {
-      if (participle === "resumed") refuseIfSuspendedAt(record.joint?.suspendedBy, record);
+      if (participle === "resumed") refuseIfSuspendedAt(record.joint && pausedAt(record.joint), record);
       if (participle === "scaled" || participle === "given another time limit") refuseIfStarted(record);
     },
     refuseTask: refuseIfElsewhere,
@@ -78,7 +78,6 @@ export function partWorkload(deps: JointDeps): Workload<JointJob> {
     },
     taskChanged: ({ job, record }) => summarizeTask(job, record),
     isPublic: true,
-    showsAdminsAll: true,
     refuse({ record, definition: { part } }, participle) {
       if (participle === "resumed") return refuseIfSuspendedAt(record.part?.isSuspendedByHost && part?.host, record);
       // Scaling is refused as the change that it makes.

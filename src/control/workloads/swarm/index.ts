@@ -3,7 +3,7 @@
 export { checkRoomForSwarms } from "./footprint.ts";
 export { LiveSwarm } from "./live-swarm.ts";
 export { swarmOffers } from "./parties.ts";
-export { deleteSwarm, refuseIfBeingDeleted, scaleSwarm } from "./requests/actions.ts";
+export { deleteSwarm, refuseIfBeingDeleted, scaleSwarm, sizesOfSwarm } from "./requests/actions.ts";
 export { Assignments } from "./requests/assignments.ts";
 export {
   type Applicant,

@@ -31,15 +31,21 @@ export function swarmOffers(name: string, spec: Omit<SwarmSpec, "items">): Map<s
   );
 }
 
-/** A swarm that is healthy here takes the condition of any party at which it is not. */
+/** A swarm that is healthy here takes the condition of any party at which it is not, a halted one first. */
 export function withParties(swarm: LiveSwarm, own: SwarmCondition): SwarmCondition {
   const parties = own.state === "Ready" || own.state === "Idle" ? swarm.parties?.viewSwarm(swarm) : undefined;
   if (!parties) return own;
-  const unsettled = parties.find(({ state }) => state !== "Ready" && state !== "Idle");
+  const unsettled =
+    parties.find(({ state }) => state === "Halted" || state === "Rejected") ??
+    parties.find(({ state }) => state !== "Ready" && state !== "Idle");
   if (unsettled) {
     const { party, state, reason = state, message } = unsettled;
     const shown = state === "Rejected" ? "Halted" : state === "Deleting" ? "Changing" : state;
-    return { state: shown, reason, message: `at ${party}: ${message ?? reason}` };
+    return {
+      state: shown,
+      reason,
+      message: `${state === "Rejected" ? "rejected by" : "at"} ${party}: ${message ?? reason}`,
+    };
   }
   const ready = parties
     .filter(({ state }) => state === "Ready")

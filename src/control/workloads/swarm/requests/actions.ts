@@ -1,8 +1,9 @@
 // What a person can do to a swarm that exists, other than apply it.
 
 import type { Actor } from "../../../../auth/actor.ts";
-import { MusterError } from "../../../../model/errors.ts";
+import { MusterError, passes } from "../../../../model/errors.ts";
 import { LIMITS } from "../../../../model/limits.ts";
+import type { Allowed } from "../../../../model/schemas/allowed.ts";
 import { checkMayDrive } from "../../../access/index.ts";
 import type { Catalog } from "../../../clusters/index.ts";
 import { giveUpOn, isReachable, type Jobs, killJob } from "../../../jobs/index.ts";
@@ -16,6 +17,24 @@ export function refuseIfBeingDeleted({ name, isBeingDeleted }: LiveSwarm): void 
   throw new MusterError("Conflict", `swarm ${name} is being deleted; its name is free once its members have ended`);
 }
 
+/** A copy is kept at the version that its host asked for, so any other change would be undone. */
+export function refuseIfCopy(actor: Actor, swarm: LiveSwarm): void {
+  const origin = swarm.parties?.originOf(swarm);
+  if (!origin || actor.user === swarm.job.record.owner) return;
+  const advice = `to stop it here: muster delete swarm ${swarm.name}`;
+  throw new MusterError(
+    "Conflict",
+    `swarm ${swarm.name} runs for ${origin.host}, which alone can change it; ${advice}`,
+  );
+}
+
+/** Returns the sizes that `scaleSwarm` takes from this actor, unless there is only the present one. */
+export function sizesOfSwarm(catalog: Catalog, actor: Actor, swarm: LiveSwarm): Allowed["scalable"] {
+  if (swarm.isBeingDeleted || !passes(() => refuseIfCopy(actor, swarm))) return [];
+  if (passes(() => checkMayDrive(catalog, actor, swarm.job))) return [{ least: 0, most: LIMITS.members }];
+  return swarm.job.record.restored || swarm.spec.replicas === 0 ? [] : [{ least: 0, most: swarm.spec.replicas }];
+}
+
 export function scaleSwarm(
   { catalog, jobs }: { catalog: Catalog; jobs: Jobs },
   actor: Actor,
@@ -23,6 +42,7 @@ export function scaleSwarm(
   replicas: number,
 ): void {
   refuseIfBeingDeleted(swarm);
+  refuseIfCopy(actor, swarm);
   if (replicas > LIMITS.members) throw new MusterError("Invalid", `a swarm has at most ${LIMITS.members} members`);
   if (replicas > swarm.spec.replicas || swarm.job.record.restored) checkMayDrive(catalog, actor, swarm.job);
   if (replicas > swarm.spec.replicas) checkRoomToScale(jobs, swarm, replicas);

@@ -19,7 +19,7 @@ import { recountSwarm } from "../footprint.ts";
 import type { LiveSwarm } from "../live-swarm.ts";
 import { checkSwarmParties } from "../parties.ts";
 import { reviseTemplates } from "../templates.ts";
-import { refuseIfBeingDeleted, resize } from "./actions.ts";
+import { refuseIfBeingDeleted, refuseIfCopy, resize } from "./actions.ts";
 
 export interface PlanningDeps extends Pick<Kernel, "scheduler"> {
   readonly jobs: Jobs;
@@ -87,6 +87,7 @@ export function planSwarmUpdate(
   by: Applicant,
 ): PlannedChange {
   refuseIfBeingDeleted(swarm);
+  refuseIfCopy(by.actor, swarm);
   const { record, job, name } = swarm;
   const { labels } = manifest.metadata;
   const { items = [], ...spec } = manifest.spec;

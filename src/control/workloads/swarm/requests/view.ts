@@ -51,6 +51,7 @@ export function viewSwarm(
       heldItemCount: swarm.holders.size,
       members: members.map((member) => statusFor(visibility, viewMember(member, unplaced, brief))),
       parties: swarm.parties?.viewSwarm(swarm)?.map((party) => statusFor(visibility, party)),
+      copyOf: swarm.parties?.originOf(swarm),
     },
   };
 }

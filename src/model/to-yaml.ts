@@ -1,5 +1,5 @@
 import { Document, visit } from "yaml";
-import { hasHidden, revealed } from "../../../src/model/hidden-characters.ts";
+import { hasHidden, revealed } from "./hidden-characters.ts";
 
 /** Writes YAML that reads back as the same value, with nothing in it that cannot be seen. */
 export function toYaml(value: unknown): string {
