@@ -22,6 +22,7 @@ process.exitCode = spawnSync(process.execPath, vitest, { stdio: "inherit" }).sta
 const obstacles = {
   "a real PostgreSQL": whyNoPostgres(),
   "a real browser": whyNoBrowser(),
+  "a real proxy": whyNoProgram("nginx"),
   "a real API server": whyNoControlPlane(),
   "a real kubelet": whyNoRealNode(),
   "a real PyTorch": whyNoPyTorch(),

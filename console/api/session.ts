@@ -4,12 +4,20 @@ import type { SignInMethods } from "../../src/model/schemas/sign-in.ts";
 import { connection, SERVER_URL } from "./client.ts";
 import { sessionKey } from "./session-key.ts";
 
+const WANTED_PAGE = "muster.wanted-page";
+
 /** Spends the ticket in the address, if there is one, having first taken it out of the address and its history. */
 export async function redeemTicketInAddress(): Promise<void> {
   const ticket = ticketIn(location.hash);
   if (ticket === null) return;
-  history.replaceState(null, "", location.pathname + location.search);
+  history.replaceState(null, "", sessionStorage.getItem(WANTED_PAGE) ?? location.pathname + location.search);
+  sessionStorage.removeItem(WANTED_PAGE);
   await redeem(ticket);
+}
+
+/** The identity provider sends everyone back to the overview, so this tab keeps the page that it was opened at. */
+export function rememberWantedPage(): void {
+  sessionStorage.setItem(WANTED_PAGE, location.pathname + location.search);
 }
 
 export function signInMethods(): Promise<SignInMethods> {

@@ -1,6 +1,6 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { signInMethods, signInWithToken } from "../api/session.ts";
+import { rememberWantedPage, signInMethods, signInWithToken } from "../api/session.ts";
 import { Brand } from "./brand.tsx";
 
 export function SignIn({ why }: { why?: string }): ReactNode {
@@ -19,7 +19,7 @@ export function SignIn({ why }: { why?: string }): ReactNode {
           </p>
         )}
         {oidcUrl && (
-          <a className="button primary" href={oidcUrl}>
+          <a className="button primary" href={oidcUrl} onClick={rememberWantedPage}>
             Sign in with your organisation
           </a>
         )}

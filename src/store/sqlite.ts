@@ -109,7 +109,7 @@ function adapt(connection: Libsql.Database, reserve: WalReserve | undefined): Sq
   const prepare = (text: string): SqliteStatement => {
     const statement = connection.prepare(text);
     return {
-      reader: /^(select|pragma)\b/.test(text),
+      reader: /^(select|with recursive|pragma)\b/.test(text),
       all: (parameters) => statement.all(parameters),
       iterate: (parameters) => statement.iterate(parameters),
       run(parameters) {

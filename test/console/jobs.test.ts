@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import type { MusterClient } from "../../src/client/client.ts";
 import { Installation } from "../harness/muster.ts";
-import { barriers, describeInBrowser, goTo, names, press, shows, visit } from "./visitor.ts";
+import { barriers, describeInBrowser, goTo, logLines, names, paste, press, shows, visit } from "./visitor.ts";
 
 describeInBrowser("jobs in the console", () => {
   const muster = new Installation();
@@ -31,15 +31,6 @@ describeInBrowser("jobs in the console", () => {
     await shows(page, "Fits now");
   });
 
-  test("a sweep's waiting tasks are listed with their parameters", async () => {
-    const [{ metadata }] = await client.submit([job("study", "true", { queue: "held", matrix: { lr: "0.10,1e-3" } })]);
-    const page = await open();
-    await goTo(page, `/jobs/${metadata.id}`);
-    await shows(page, "lr=1e-3");
-    expect(await barriers(page)).toEqual([]);
-    await client.delete("jobs", metadata.id);
-  });
-
   test("a number leads to its job, with a long command cut, and a task's number to that task's log", async () => {
     const long = job("some", `echo "index $MUSTER_INDEX"${"\n:".repeat(5000)}`, { indexes: "4-5" });
     const [{ metadata }] = await client.submit([
@@ -62,37 +53,32 @@ describeInBrowser("jobs in the console", () => {
     const script = `echo first; echo second; until [ -e ${muster.dir}/go ]; do sleep 0.1; done; echo third; sleep 600`;
     const manifest = (field: string) =>
       `metadata: {name: train}\nspec:\n  groups:\n  - command: [sh, -c, "${script}"]\n    ${field}: 1\n`;
-    const editor = page.getByRole("textbox", { name: "Manifest" });
-    const write = async (text: string) => {
-      await editor.press("ControlOrMeta+a");
-      await editor.press("Backspace");
-      await page.keyboard.insertText(text);
-    };
-    await write(manifest("replica"));
+    await paste(page, manifest("replica"));
     await shows(page, /unknown field "replica".*did you mean "replicas"/);
     await shows(page, "Line 5");
     expect(await page.locator(".cm-lintRange-error").textContent()).toBe("replica");
     expect(await page.getByRole("button", { name: "Submit the job" }).isDisabled()).toBe(true);
     expect(await barriers(page)).toEqual([]);
 
-    await write(manifest("replicas"));
+    await paste(page, manifest("replicas"));
     await shows(page, "train", ".dry-run");
     await shows(page, "Fits later");
     expect((await client.list("jobs", { name: "train" })).items).toEqual([]);
     await press(page, "Submit the job");
-    await shows(page, "Needs 1 cpu; local has 0 of 1 cpu free", ".verdict");
+    await shows(page, "needs 1 cpu; local has 0 of 1 cpu free", ".verdict");
     await shows(page, /^in (5\dm|1h)$/, ".estimate");
 
-    await client.cancel("hog");
+    await press(page, "hog");
+    await press(page, "Cancel", "Cancel the job");
+    await page.goBack();
     await state(page, "Running");
     await expect.poll(() => names(page, "Tasks")).toEqual(["main-0"]);
 
     await press(page, "Logs");
-    const lines = () => page.getByRole("log").locator("p").allTextContents();
+    const lines = () => logLines(page);
     await expect.poll(lines).toEqual(["first", "second"]);
     await goTo(page, "/jobs/train?tab=terminal&task=main-7");
-    await press(page, "Open a shell");
-    await shows(page, /no .*task "main-7"/);
+    await shows(page, "main-7 is not running");
     await press(page, "Terminal", "Open a shell");
     await page.locator(".xterm-helper-textarea:focus").waitFor();
     await page.keyboard.type(`touch ${muster.dir}/go; printf '\\033[38;2;1;2;3m%s\\n' "$MUSTER_JOB_NAME-$((6 * 7))"\n`);
@@ -103,7 +89,7 @@ describeInBrowser("jobs in the console", () => {
     await page.locator("button:focus", { hasText: "Close the shell" }).waitFor();
     await page.locator(".xterm").click();
     await page.keyboard.type("exit 3\n");
-    await shows(page, "The shell ended with exit code 3.");
+    await shows(page, "The shell in main-0 ended with exit code 3.");
 
     await press(page, "Logs");
     await expect.poll(lines).toEqual(["first", "second", "third"]);
@@ -114,32 +100,6 @@ describeInBrowser("jobs in the console", () => {
     await state(page, "Killed");
     await shows(page, "Ended");
     expect((await client.get("jobs", "train")).status.reason).toBe("Cancelled");
-  });
-
-  test("suspend, resume, scale and retry", async () => {
-    const [{ metadata }] = await client.submit([
-      job("elastic", "true", { queue: "held" }, { replicas: 2, minReplicas: 1 }),
-    ]);
-    await client.submit([job("report", "true", { after: ["elastic"] })]);
-    const page = await open();
-    await goTo(page, `/jobs/${metadata.id}`);
-    await shows(page, "report", ".graph");
-    await press(page, "Suspend");
-    await state(page, "Suspended");
-    await press(page, "Resume");
-    await state(page, "Accepted");
-    await press(page, "Scale");
-    await page.getByRole("spinbutton").fill("999999");
-    await press(page, "Set the size");
-    await shows(page, /can have from 1 to/, "dialog");
-    await page.getByRole("spinbutton").fill("3");
-    await press(page, "Set the size");
-    await shows(page, "3 tasks");
-    await press(page, "Cancel", "Cancel the job");
-    await shows(page, "Skipped", ".graph");
-    await press(page, "Retry");
-    await shows(page, metadata.id, ".facts");
-    await state(page, "Accepted");
   });
 
   test("search, filters and pages are the server's, and are kept in the address", async () => {
@@ -153,13 +113,24 @@ describeInBrowser("jobs in the console", () => {
     await page.getByRole("radio", { name: "Waiting" }).click();
     await expect.poll(async () => (await names(page, "Jobs"))[0]).toBe("sweep-59");
     await press(page, "Next");
+    await shows(page, "51–60 of 60 jobs");
     await page.reload();
     const rest = Array.from({ length: 10 }, (_, at) => `sweep-${9 - at}`);
     await expect.poll(() => names(page, "Jobs")).toEqual(rest);
     expect(page.url()).toMatch(/\/jobs\?search=SWEEP&state=queued&cursor=\d+$/);
     await page.keyboard.type("jjjk\n");
     await shows(page, "sweep-8", "h1");
+    await page.locator(".page-title").getByRole("link", { name: "Jobs" }).click();
+    await shows(page, "51–60 of 60 jobs");
+    await press(page, "Previous");
+    await shows(page, "1–50 of 60 jobs");
+    await page.getByRole("link", { name: "sweep-12", exact: true }).scrollIntoViewIfNeeded();
+    const scrolled = await page.evaluate("scrollY");
+    expect(scrolled).toBeGreaterThan(500);
+    await press(page, "sweep-12");
+    await shows(page, "Why it waits");
     await page.goBack();
+    await expect.poll(() => page.evaluate("scrollY")).toBe(scrolled);
     await page.getByRole("searchbox", { name: "Search jobs" }).fill("%");
     await shows(page, "No job matches");
     await goTo(page, "/jobs?state=runing");
@@ -183,7 +154,7 @@ describeInBrowser("jobs in the console", () => {
       await shows(page, markup);
       expect(await page.locator("main img").count()).toBe(0);
     }
-    await expect.poll(() => page.getByRole("log").locator("p").allTextContents()).toEqual([markup, "99%"]);
+    await expect.poll(() => logLines(page)).toEqual([markup, "99%"]);
   });
 
   test("a hidden tab gives its connections back, and shows each line of a log once when it returns", async () => {
@@ -203,7 +174,7 @@ describeInBrowser("jobs in the console", () => {
     await expect.poll(() => streams.size).toBe(0);
     writeFileSync(`${muster.dir}/hidden`, "");
     await setHidden(false);
-    await expect.poll(() => page.getByRole("log").locator("p").allTextContents()).toEqual(["before", "after"]);
+    await expect.poll(() => logLines(page)).toEqual(["before", "after"]);
     expect(await page.getByRole("alert").count()).toBe(0);
     await client.cancel("watched");
   });

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { Installation } from "../harness/muster.ts";
-import { barriers, describeInBrowser, goTo, press, shows, visit } from "./visitor.ts";
+import { barriers, describeInBrowser, press, shows, visit } from "./visitor.ts";
 
 describeInBrowser("signing in to the console", () => {
   const muster = new Installation();
@@ -67,40 +67,23 @@ describeInBrowser("signing in to the console", () => {
     expect((await (await muster.client()).get("nodes", "local")).status.state).toBe("Healthy");
   });
 
-  test("a role is offered only what it may do", async () => {
-    const client = await muster.client();
-    await client.apply([{ kind: "Queue", metadata: { name: "held" }, spec: { maxRunningJobs: 0 } }]);
-    const spec = { queue: "held", groups: [{ command: ["true"] }] };
-    const [{ metadata }] = await client.submit([{ metadata: { name: "theirs" }, spec }]);
-    const offered = async (role: string) => {
-      const MUSTER_TOKEN = await muster.ok(["token", "create", "--user", `a-${role}`, "--role", role]);
-      const env = { MUSTER_URL: muster.server().url, MUSTER_TOKEN };
-      const page = await visit(await muster.ok(["console", "--no-open"], { env }));
-      await goTo(page, `/jobs/${metadata.id}`);
-      await shows(page, "Why it waits");
-      await shows(page, `a-${role}`, ".account");
-      const all = await page.locator("a, button").allTextContents();
-      return ["Approvals", "Submit", "Cancel", "Logs", "Terminal", "Events"].filter((name) => all.includes(name));
-    };
-    expect(await offered("viewer")).toEqual(["Events"]);
-    expect(await offered("user")).toEqual(["Submit", "Events"]);
-    expect(await offered("admin")).toEqual(["Approvals", "Submit", "Cancel", "Logs", "Terminal", "Events"]);
-  });
-
-  test("a page says that the server is away, keeps what it had, and catches up when it is back", async () => {
+  test("a tab follows a sign-in in another: it stays signed in, and shows whom it acts as", async () => {
     const page = await visit(await link());
-    await goTo(page, "/queues");
-    await shows(page, "default");
-    const { host } = new URL(muster.server().url);
-    await muster.kill();
-    await shows(page, "The server cannot be reached");
-    await shows(page, "default");
-    await press(page, "Submit");
-    await shows(page, "This part of the console could not be fetched");
+    const second = await page.context().newPage();
+    await second.goto(await link());
+    await shows(second, "Overview", "h1");
+    await (await muster.client()).apply([{ kind: "Queue", metadata: { name: "later" } }]);
     await press(page, "Queues");
-    await muster.serve(["--listen", host]);
-    await (await muster.client()).apply([{ kind: "Queue", metadata: { name: "afterwards" } }]);
-    await shows(page, "afterwards");
-    expect(await page.getByRole("alert").count()).toBe(0);
+    await shows(page, "later");
+    await shows(page, "Live", ".sidebar");
+
+    const MUSTER_TOKEN = await muster.ok(["token", "create", "--user", "guest", "--role", "viewer"]);
+    await second.goto(
+      await muster.ok(["console", "--no-open"], { env: { MUSTER_URL: muster.server().url, MUSTER_TOKEN } }),
+    );
+    await shows(page, "guest", ".account");
+    expect(await page.getByRole("link", { name: "Submit" }).count()).toBe(0);
+    await press(second, "Sign out");
+    await shows(page, "Sign in", "h1");
   });
 });

@@ -1,5 +1,5 @@
 import axe from "axe-core";
-import type { Browser, Page } from "playwright-core";
+import type { Browser, BrowserContextOptions, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { launchBrowser, whyNoBrowser } from "../harness/browser.ts";
 import { describeUnless } from "../harness/kube/suites.ts";
@@ -16,15 +16,22 @@ export function describeInBrowser(name: string, body: () => void): void {
   });
 }
 
+/** `alsoAsks` has other origins that the page may turn to. */
+type Visit = BrowserContextOptions & { alsoAsks?: string[] };
+
 /** A new person at a browser. The test fails if a page throws, breaks its policy, or asks another server for anything. */
-export async function visit(link: string): Promise<Page> {
-  const context = await browser.newContext({ viewport: { width: 1280, height: 800 } });
+export async function visit(link: string, { alsoAsks = [], ...options }: Visit = {}): Promise<Page> {
+  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
   context.setDefaultTimeout(60_000);
   const page = await context.newPage();
   const faults: string[] = [];
   page.on("pageerror", ({ stack }) => faults.push(stack));
   page.on("console", (message) => /Security Policy|Trusted/.test(message.text()) && faults.push(message.text()));
-  page.on("request", (request) => request.url().startsWith(new URL(link).origin) || faults.push(request.url()));
+  page.on(
+    "request",
+    (request) =>
+      [new URL(link).origin, ...alsoAsks].includes(new URL(request.url()).origin) || faults.push(request.url()),
+  );
   onTestFinished(async () => {
     await context.close();
     expect(faults).toEqual([]);
@@ -35,7 +42,7 @@ export async function visit(link: string): Promise<Page> {
 }
 
 export function goTo(page: Page, path: string) {
-  return page.goto(new URL(`/console${path}`, page.url()).href);
+  return page.goto(page.url().replace(/\/console\b.*/, () => `/console${path}`));
 }
 
 /** Presses the button or link of this name. In a dialog, nothing behind it counts. */
@@ -60,6 +67,31 @@ export function names(page: Page, table: string) {
     .getByRole("table", { name: table, exact: true })
     .locator("tr:first-child > td:first-child")
     .allTextContents();
+}
+
+/** The names of the buttons at the top of the page. */
+export function offers(page: Page) {
+  return page.locator(".page-head button").allTextContents();
+}
+
+export function logLines(page: Page) {
+  return page.getByRole("log").locator("p").allTextContents();
+}
+
+/** Replaces the text of the editor, as a paste does. */
+export async function paste(page: Page, text: string) {
+  const editor = page.getByRole("textbox", { name: "Manifest" });
+  await editor.press("ControlOrMeta+a");
+  await editor.press("Backspace");
+  await page.keyboard.insertText(text);
+}
+
+/** Opens a shell from the Terminal tab, types a command, and waits for the answer. */
+export async function inShell(page: Page, command: string, answer: string) {
+  await press(page, "Open a shell");
+  await page.locator(".xterm-helper-textarea:focus").waitFor();
+  await page.keyboard.type(`${command}\n`);
+  await shows(page, answer, ".xterm-rows");
 }
 
 /** What axe finds to be serious or critical, and whether the page is wider than its window. */

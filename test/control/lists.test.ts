@@ -114,3 +114,39 @@ test("the summary follows jobs that start, move and end, and is the same after a
   await muster.restart();
   expect(await muster.control.insights.summary(ADA)).toEqual(expected);
 });
+
+/** Goes forwards through a list, and checks that each page's position leads back to the page before. */
+async function offsetsOf(list: (query: object) => Promise<object>) {
+  const found: string[] = [];
+  for (let [cursor, previous] = []; found.length === 0 || cursor; ) {
+    const { next, position } = await list({ limit: 2, count: true, cursor });
+    expect(position.previous).toBe(previous);
+    found.push(`${position.offset}/${position.total}`);
+    [cursor, previous] = [next, cursor];
+  }
+  return found;
+}
+
+test("a counted page says where it stands, in lists of jobs, events, names, and tasks with a record and without", async () => {
+  const { muster } = await countedRig(3);
+  const { reads } = muster.control;
+  await muster.submit("study", { matrix: { seed: "1..7" } });
+  await muster.submitAll(["a", "b", "c", "d"].map((name) => job(name)));
+  await muster.apply(...["p", "q", "r", "s"].map((name) => ({ kind: "Queue", metadata: { name } })));
+  expect(await offsetsOf((page) => reads.jobs(ADA, page))).toEqual(["0/5", "2/5", "4/5"]);
+  expect(await offsetsOf((page) => reads.jobs(ADA, { ...page, state: "queued" }))).toEqual(["0/4", "2/4"]);
+  expect(await offsetsOf((page) => reads.queues(ADA, page))).toEqual(["0/5", "2/5", "4/5"]);
+  expect(await offsetsOf((page) => reads.events(ADA, { ...page, kind: "Queue" }))).toEqual(["0/5", "2/5", "4/5"]);
+  expect(await offsetsOf((page) => reads.tasks(ADA, { ...page, job: "study" }))).toEqual(["0/7", "2/7", "4/7", "6/7"]);
+  expect(await reads.jobs(ADA, { limit: 2 })).not.toHaveProperty("position");
+});
+
+test.each([
+  [LIMITS.countedItems, undefined],
+  [1_000_000, true],
+])("a count of %i tasks stops at its limit, and says whether there are more", async (size, hasMore) => {
+  const { muster } = await countedRig(1);
+  await muster.submit("study", { matrix: { seed: `1..${size}` } });
+  const { position } = await muster.control.reads.tasks(ADA, { job: "study", limit: 2, count: true });
+  expect(position).toEqual({ offset: 0, total: LIMITS.countedItems, hasMore });
+});

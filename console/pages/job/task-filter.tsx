@@ -1,5 +1,6 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
+import { TASK_STATES } from "../../../src/model/lifecycles/task.ts";
 import type { Job } from "../../../src/model/schemas/job.ts";
 import type { Page } from "../../../src/model/schemas/requests.ts";
 import type { Task } from "../../../src/model/schemas/task.ts";
@@ -41,8 +42,6 @@ export function useTasks({ metadata: { id } }: Job, limit: number): FilteredTask
   return { query, picker, filter };
 }
 
-export function taskCounts({ status }: Job): string {
-  return Object.entries(status.tasks)
-    .map(([state, number]) => `${count(number)} ${state}`)
-    .join(" · ");
+export function taskCounts({ status: { tasks } }: Job): string {
+  return TASK_STATES.flatMap((state) => (tasks[state] ? `${count(tasks[state])} ${state}` : [])).join(" · ");
 }

@@ -1,6 +1,5 @@
 import type { Actor } from "../../auth/actor.ts";
 import { MusterError, passes } from "../../model/errors.ts";
-import { isEndingState } from "../../model/lifecycles/job.ts";
 import { LIMITS } from "../../model/limits.ts";
 import type { Allowed } from "../../model/schemas/allowed.ts";
 import type { Group, JobSpec } from "../../model/schemas/job.ts";
@@ -35,7 +34,7 @@ export function scaleJob(
 /** Returns the groups that can be given another size just now. */
 export function scalableGroups(jobs: Jobs, stored: StoredJob): Allowed["scalable"] {
   const job = jobs.get(stored.record.id);
-  if (!job || isEndingState(job.state)) return [];
+  if (!job) return [];
   if (!passes(() => checkHasOwnSize(jobs, job)) || !passes(() => job.workload.refuse?.(job, "changed"))) return [];
   const spec = jobs.workloads.wholeSpec(job);
   return spec.groups

@@ -111,6 +111,7 @@ export function checkResizable(job: LiveJob, groups: readonly Group[], advice = 
   if (isRigid && (record.lastAttempt > 0 || definition.succeeded || definition.cancelled)) {
     throw refuse("has started, so its size is fixed; only a group with minReplicas can be resized");
   }
+  if (isEndingState(job.state)) throw refuse(`is ${job.state}, and can no longer change`);
   if (job.isWindingDown) throw refuse("is ending, since one of its tasks has succeeded");
   if (job.state === "Recovering")
     throw new MusterError("Conflict", `job ${record.name} cannot be resized just now: ${record.message}`);

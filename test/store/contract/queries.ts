@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { parseSelector } from "../../../src/model/selector.ts";
 import { Changes } from "../../../src/store/changes.ts";
 import { History } from "../../../src/store/history.ts";
-import { CHUNK_ROWS } from "../../../src/store/scan.ts";
+import { BATCH_ROWS, CHUNK_ROWS, collect } from "../../../src/store/scan.ts";
 import { Traffic } from "../traffic.ts";
 import { type Create, ids, openEmpty, withJobs } from "./stores.ts";
 
@@ -119,6 +119,35 @@ export function queries(create: Create) {
     expect(await ids(store, { search: "!" })).toEqual(["j2"]);
     expect(await ids(store, { search: "j1" })).toEqual(["j1"]);
     expect(await ids(store, { search: "%" })).toEqual([]);
+    expect(await ids(store, { search: " ada  -7 " })).toEqual(["j1"]);
+  });
+
+  test("tells nodes of one name apart by their clusters, whatever else a task's record says", async () => {
+    const { store } = await openEmpty(create);
+    const changes = withJobs({}, {});
+    const rest = {
+      createdAtMs: 0,
+      state: "Failed",
+      node: "n1",
+      parameters: { cluster: "east" },
+      message: "\0 \\u \ud800",
+    };
+    for (const [at, cluster] of ["east", "west"].entries())
+      changes.tasks.add({ id: `j${at}-main-0-1`, job: `j${at}`, arrival: at + 1, ...rest, cluster });
+    await store.prepare(changes)();
+    expect(await ids(store, { node: "n1" })).toEqual(["j1", "j0"]);
+    expect(await ids(store, { node: "east/n1" })).toEqual(["j0"]);
+    expect(await store.history.tasks({ node: "west/n1", limit: 9 })).toMatchObject([{ job: "j1" }]);
+    expect(await collect(store.history.jobKeys({ node: "west/n1", limit: 1 }))).toEqual([2]);
+  });
+
+  test("names each owner once, across batches", async () => {
+    const { store } = await openEmpty(create);
+    expect(await collect(store.history.scanOwners())).toEqual([]);
+    const owners = Array.from({ length: 2 * BATCH_ROWS }, (_, at) => `user${1000 + at}`);
+    await store.prepare(withJobs(...[...owners, ...owners].map((owner) => ({ owner, state: "Completed" }))))();
+    expect(await collect(store.history.scanOwners())).toEqual(owners);
+    expect(await collect(store.history.scanOwners(owners.at(-2)))).toEqual(owners.slice(-1));
   });
 
   test("finds what is rare on both sides of a stretch's end, once each, in order and by pages", async () => {
