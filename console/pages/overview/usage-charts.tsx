@@ -5,12 +5,12 @@ import type { UsageHistory, UsageSample } from "../../../src/model/schemas/insig
 import { insights } from "../../api/client.ts";
 import { useChoice } from "../../ui/address.ts";
 import { count, type MainResource, resourceName, showAmount, sum } from "../../ui/amounts.ts";
+import { Chart, type ChartSeries } from "../../ui/chart.tsx";
 import { Segments } from "../../ui/controls.tsx";
 import { Legend, Panel } from "../../ui/layout.tsx";
 import { Empty, Loaded } from "../../ui/loaded.tsx";
 import { useQueueColours } from "../../ui/queue-colours.ts";
 import { shortTime } from "../../ui/time.tsx";
-import { Chart, type ChartSeries } from "./chart.tsx";
 
 const RANGES = ["24h", "1h", "6h", "7d", "30d"] as const;
 const MOST_QUEUES = 6;

@@ -1,8 +1,8 @@
 import { type KeyboardEvent, type ReactNode, useEffect, useEffectEvent, useRef } from "react";
 import UPlot from "uplot";
-import { useSignal } from "../../api/signal.ts";
-import { resolveColour, theme } from "../../shell/theme.ts";
-import { clockTime, dayOf } from "../../ui/time.tsx";
+import { useSignal } from "../api/signal.ts";
+import { resolveColour, theme } from "../shell/theme.ts";
+import { clockTime, dayOf } from "./time.tsx";
 
 export interface ChartSeries {
   readonly name: string;
