@@ -1,5 +1,8 @@
 import { setImmediate } from "node:timers/promises";
-import { type Cancel, type Clock, systemClock } from "../runtime/clock.ts";
+import { type Cancel, type Clock, sleep, systemClock } from "../runtime/clock.ts";
+
+/** Work that fails may be waiting for a timer, so no hold lasts longer than this. */
+const LONGEST_HOLD_MS = 10_000;
 
 interface Timer {
   readonly atMs: number;
@@ -13,6 +16,7 @@ export class RewoundClock implements Clock {
   #pastMs: number | undefined;
   #undelayed = 0;
   readonly #timers = new Set<Timer>();
+  readonly #holds: Promise<void>[] = [];
 
   constructor(byMs: number) {
     this.#pastMs = systemClock.now() - byMs;
@@ -33,10 +37,17 @@ export class RewoundClock implements Clock {
     };
   }
 
+  /** Keeps simulated time from passing during work that waits for a disk, until the returned function is called. */
+  hold(): () => void {
+    const done = new AbortController();
+    if (this.#pastMs !== undefined) this.#holds.push(sleep(systemClock, LONGEST_HOLD_MS, done.signal));
+    return () => done.abort();
+  }
+
   async catchUp(signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
-      do await setImmediate();
-      while (this.#undelayed > 0);
+      do await (this.#holds.pop() ?? setImmediate());
+      while (this.#undelayed + this.#holds.length > 0);
       let next: Timer | undefined;
       for (const timer of this.#timers) if (!next || timer.atMs < next.atMs) next = timer;
       if (!next || next.atMs > systemClock.now()) break;

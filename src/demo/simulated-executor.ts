@@ -1,60 +1,50 @@
-import { z } from "zod";
 import type * as contract from "../executors/contract.ts";
-import { parseDuration } from "../model/duration.ts";
-import { UNIT } from "../model/quantity.ts";
+import { MusterError, messageOf } from "../model/errors.ts";
 import { validate } from "../model/schemas/validate.ts";
-import type { Cancel, Clock } from "../runtime/clock.ts";
-import { type SimulatedRun, simulatedLog } from "./simulated-log.ts";
+import type { Cancel } from "../runtime/clock.ts";
+import type { RewoundClock } from "./rewound-clock.ts";
+import { simulatedLog } from "./simulated-log.ts";
+import { type ClusterOptions, clusterOptions, simulatedNodes } from "./simulated-nodes.ts";
+import { simulatedOutputs } from "./simulated-outputs.ts";
+import { planRun, type SimulatedRun } from "./simulated-run.ts";
+import { simulatedUse } from "./simulated-use.ts";
 
-const pool = z.strictObject({
-  name: z.string(),
-  nodes: z.int().min(1).max(1000),
-  capacity: z.record(z.string(), z.string()),
-  gpus: z.int().min(0).max(16).default(0),
-  model: z.string().optional(),
-});
-const options = z.strictObject({ pools: z.array(pool).max(10) });
-type Options = z.output<typeof options>;
-
-const USUAL_RUNTIME = "2m";
-const USUAL_LOAD = 75;
 const SIGTERM_EXIT = 143;
 
 /** Nodes that do not exist, on which tasks only take time: `SIMULATED_RUNTIME` of it, and then `SIMULATED_EXIT`. */
-export function simulatedExecutor(clock: Clock): contract.ExecutorKind<Options> {
+export function simulatedExecutor(clock: RewoundClock): contract.ExecutorKind<ClusterOptions> {
   return {
     name: "simulated",
-    capabilities: ["processes", "images", "logs", "nodeChanges", "swarms"],
-    parseOptions: (given) => validate(options, given),
+    capabilities: ["processes", "images", "logs", "files", "nodeChanges", "swarms"],
+    parseOptions: (given) => validate(clusterOptions, given),
     create: (context) => new SimulatedCluster(clock, context.options),
   };
 }
 
-function simulatedReading({ task, startMs }: SimulatedRun, nowMs: number): contract.Reading {
-  const wobble = 0.95 + 0.05 * Math.sin((nowMs - startMs) / 7000 + task.index);
-  const load = (wobble * Math.min(Math.max(Number(task.env.SIMULATED_LOAD ?? USUAL_LOAD) || 0, 0), 100)) / 100;
-  const used = (resource: string): number => (load * Number(task.resources.get(resource) ?? 0n)) / Number(UNIT);
-  const gpus = task.gpus.map((id) => ({ id, utilization: Math.round(100 * load) }));
-  return { cpu: used("cpu"), memory: Math.round(used("memory")) || undefined, gpus };
-}
-
 class SimulatedCluster implements contract.Executor {
-  readonly #nodes = new Map<string, contract.NodeDescription>();
+  readonly #nodes: Map<string, contract.NodeDescription>;
   readonly #runs = new Map<string, SimulatedRun>();
   readonly #timers = new Map<string, Cancel>();
+  /** For each task whose outputs are being saved, what lets the clock go on. */
+  readonly #saving = new Map<string, () => void>();
   #report: (observation: contract.Observation) => void = () => {};
 
+  /** A task reads no files, so it starts without waiting for them. */
+  readonly files: contract.TaskFiles = {
+    provide: async () => {},
+    write: () => Promise.reject(new MusterError("Conflict", "a simulated task has nowhere to put files")),
+    read: (id) => this.#outputsOf(id),
+    release: async (id) => {
+      this.#saving.get(id)?.();
+      this.#saving.delete(id);
+    },
+  };
+
   constructor(
-    private readonly clock: Clock,
-    { pools }: Options,
+    private readonly clock: RewoundClock,
+    private readonly options: ClusterOptions,
   ) {
-    for (const { name: prefix, nodes, capacity, gpus, model } of pools) {
-      for (let number = 1; number <= nodes; number++) {
-        const name = `${prefix}-${`${number}`.padStart(2, "0")}`;
-        const devices = Array.from({ length: gpus }, (_, id) => ({ id: `${id}`, model }));
-        this.#nodes.set(name, { name, capacity, gpus: devices, labels: { pool: prefix } });
-      }
-    }
+    this.#nodes = new Map(simulatedNodes(options).map((node) => [node.name, node]));
   }
 
   async register(): Promise<void> {}
@@ -65,31 +55,32 @@ class SimulatedCluster implements contract.Executor {
   }
 
   async start(task: contract.TaskLaunch): Promise<void> {
-    if (this.#runs.has(task.id)) return;
-    const { SIMULATED_RUNTIME = USUAL_RUNTIME, SIMULATED_EXIT = "0" } = task.env;
-    const startMs = this.clock.now();
-    let runtimeMs: number;
+    const { id: taskId, node, gpus, swarm } = task;
+    if (this.#runs.has(taskId)) return;
+    const atMs = this.clock.now();
+    let run: SimulatedRun;
     try {
-      runtimeMs = parseDuration(SIMULATED_RUNTIME);
-    } catch {
-      const message = "SIMULATED_RUNTIME must be a duration, such as 90s";
-      return this.#report({ type: "taskEnded", taskId: task.id, atMs: startMs, reason: "Refused", message });
+      run = planRun(task, atMs, gpus.length > 0 && this.options.faulty.includes(node));
+    } catch (error) {
+      return this.#report({ type: "taskEnded", taskId, atMs, reason: "Refused", message: messageOf(error) });
     }
-    this.#runs.set(task.id, { task, startMs, runtimeMs });
-    this.#report({ type: "taskStarted", taskId: task.id, atMs: startMs });
-    if (task.swarm) return this.#report({ type: "taskReady", taskId: task.id, isReady: true });
-    const end = (): void => this.#end(task.id, Number.parseInt(SIMULATED_EXIT, 10) || 0);
-    this.#timers.set(task.id, this.clock.after(runtimeMs, end));
+    this.#runs.set(taskId, run);
+    this.#report({ type: "taskStarted", taskId, atMs });
+    if (swarm) return this.#report({ type: "taskReady", taskId, isReady: true });
+    const { afterMs, end } = run.fate;
+    this.#timers.set(
+      taskId,
+      this.clock.after(afterMs, () => this.#end(taskId, end)),
+    );
   }
 
   async stop({ id }: contract.TaskRef): Promise<void> {
-    this.#end(id, SIGTERM_EXIT);
+    this.#end(id, { exitCode: SIGTERM_EXIT });
   }
 
-  /** A task uses `SIMULATED_LOAD` percent of what it holds, give or take a little. */
   async measure(tasks: readonly contract.TaskRef[]): Promise<Map<string, contract.Reading>> {
     const runs = tasks.flatMap(({ id }) => this.#runs.get(id) ?? []);
-    return new Map(runs.map((run) => [run.task.id, simulatedReading(run, this.clock.now())]));
+    return new Map(runs.map((run) => [run.task.id, simulatedUse(run, this.clock.now())]));
   }
 
   async *logs({ id }: contract.TaskRef, options: contract.LogOptions): AsyncGenerator<contract.Output> {
@@ -124,12 +115,20 @@ class SimulatedCluster implements contract.Executor {
     for (const cancel of this.#timers.values()) cancel();
   }
 
-  #end(taskId: string, exitCode: number): void {
+  #end(taskId: string, how: contract.TaskEnd): void {
     this.#timers.get(taskId)?.();
     this.#timers.delete(taskId);
-    const end = { atMs: this.clock.now(), exitCode };
+    const end = { ...how, atMs: this.clock.now() };
     const run = this.#runs.get(taskId);
+    if (run && !run.end && run.task.workspace?.outputs.length) this.#saving.set(taskId, this.clock.hold());
     if (run) run.end ??= end;
     this.#report({ type: "taskEnded", taskId, ...(run?.end ?? end) });
+  }
+
+  /** Every path is the same folder. */
+  async *#outputsOf(taskId: string): AsyncGenerator<contract.FileEntry> {
+    const run = this.#runs.get(taskId);
+    if (!run) throw new MusterError("Conflict", "the task never started");
+    yield* simulatedOutputs(run, this.clock.now());
   }
 }

@@ -1,12 +1,6 @@
-import type { LogOptions, Output, TaskLaunch } from "../executors/contract.ts";
+import type { LogOptions, Output } from "../executors/contract.ts";
 import { type Clock, sleep } from "../runtime/clock.ts";
-
-export interface SimulatedRun {
-  readonly task: TaskLaunch;
-  readonly startMs: number;
-  readonly runtimeMs: number;
-  end?: { readonly atMs: number; readonly exitCode: number };
-}
+import { checkpointsAfter, lossAt, type SimulatedRun } from "./simulated-run.ts";
 
 const MOST_STEPS = 2000;
 const SHORTEST_STEP_MS = 2000;
@@ -23,15 +17,18 @@ export async function* simulatedLog(
   const stepMs = Math.min(Math.max(runtimeMs / MOST_STEPS, SHORTEST_STEP_MS), LONGEST_STEP_MS);
   const lines = [`This output is made up: ${task.node} is simulated, and runs nothing.`];
   for (let [step, offset] = [1, 0]; !signal.aborted; await sleep(clock, LOOK_EVERY_MS, signal)) {
-    const { end } = run;
+    const { end, fate } = run;
+    const workedMs = Math.min((end?.atMs ?? clock.now()) - startMs, run.idleAfterMs);
     // A swarm's member has run all day, and only its last steps are shown.
-    step = Math.max(step, Math.floor(((end?.atMs ?? clock.now()) - startMs) / stepMs) - MOST_STEPS);
-    for (; startMs + step * stepMs <= (end?.atMs ?? clock.now()); step++) {
-      const noise = Math.sin(step * 12.9898 + task.index);
-      const [loss, rate] = [0.6 + 9 / Math.sqrt(step + 3) + noise / 40, 1840 + noise * 55];
+    step = Math.max(step, Math.floor(workedMs / stepMs) - MOST_STEPS);
+    for (; step * stepMs <= workedMs; step++) {
+      const [loss, rate] = [lossAt(run, step), 1840 + 55 * Math.sin(step * 12.9898 + task.index)];
       lines.push(`step ${`${step * 10}`.padStart(6)}  loss ${loss.toFixed(4)}  ${rate.toFixed(0)} samples/s`);
-      if (step % 50 === 0) lines.push(`saved checkpoint ${step / 50} to /checkpoints/${task.jobName}`);
+      const saved = checkpointsAfter(run, step * stepMs);
+      if (saved > checkpointsAfter(run, (step - 1) * stepMs))
+        lines.push(`saved checkpoint ${saved} to /checkpoints/${task.jobName}`);
     }
+    if (fate.lastWords && end?.exitCode === fate.end.exitCode) lines.push(fate.lastWords);
     if (end) lines.push(end.exitCode === 0 ? "done" : `stopped with exit code ${end.exitCode}`);
     const data = Buffer.from(
       lines

@@ -2,11 +2,14 @@
 import type { JobManifest } from "../model/schemas/job.ts";
 import type { Manifest } from "../model/schemas/manifest.ts";
 import type { QueueManifest } from "../model/schemas/queue.ts";
+import { LEVELS } from "./simulated-nodes.ts";
 
 const [EAST, WEST] = ["simulated-east", "simulated-west"];
 
-function cluster(name: string, ...pools: object[]): Manifest {
-  return { kind: "Cluster", metadata: { name }, spec: { executor: "simulated", options: { pools } } };
+function cluster(name: string, options: Record<string, unknown>): Manifest {
+  // A quarantine that began during the demo's day outlasts any visit.
+  const spec = { executor: "simulated", options, topology: [...LEVELS], quarantine: { duration: "3d" } };
+  return { kind: "Cluster", metadata: { name }, spec };
 }
 
 function queue(name: string, spec: QueueManifest["spec"]): Manifest {
@@ -19,19 +22,44 @@ function swarm(name: string, queue: string, replicas: number, items?: string[]):
 }
 
 export const SITE: readonly Manifest[] = [
-  cluster(EAST, { name: "h100", nodes: 12, gpus: 8, model: "H100", capacity: { cpu: "128", memory: "1Ti" } }),
-  cluster(
-    WEST,
-    { name: "a100", nodes: 10, gpus: 4, model: "A100", capacity: { cpu: "64", memory: "512Gi" } },
-    { name: "cpu", nodes: 2, capacity: { cpu: "96", memory: "384Gi" } },
-  ),
-  queue("llm", { min: { gpu: 48 }, weight: 2, clusters: [EAST], preemption: "none" }),
+  cluster(EAST, {
+    pools: [{ name: "h100", nodes: 12, gpus: 8, model: "H100", capacity: { cpu: "128", memory: "1Ti" } }],
+  }),
+  cluster(WEST, {
+    pools: [
+      { name: "a100", nodes: 10, gpus: 4, model: "A100", capacity: { cpu: "64", memory: "512Gi" } },
+      { name: "cpu", nodes: 2, capacity: { cpu: "96", memory: "384Gi" } },
+    ],
+    faulty: ["a100-07"],
+  }),
+  queue("llm", {
+    min: { gpu: 48 },
+    weight: 2,
+    clusters: [EAST],
+    preemption: "none",
+    budgets: [{ gpuHours: 3000, period: "7d" }],
+  }),
   queue("llm.pretrain", { min: { gpu: 32 } }),
   queue("llm.finetune", { min: { gpu: 16 }, max: { gpu: 32 } }),
-  queue("vision", { min: { gpu: 24 }, max: { gpu: 56 }, preemption: "reclaim", minRuntime: "20m" }),
+  queue("vision", {
+    min: { gpu: 24 },
+    max: { gpu: 56 },
+    preemption: "reclaim",
+    minRuntime: "20m",
+    budgets: [
+      { gpuHours: 900, period: "7d", whenSpent: "borrow" },
+      { gpuHours: 700, period: "7d", per: "user" },
+    ],
+  }),
   queue("vision.detection", { min: { gpu: 12 } }),
   queue("vision.generation", { min: { gpu: 12 }, max: { gpu: 32 } }),
-  queue("speech", { min: { gpu: 8 }, max: { gpu: 20 }, clusters: [WEST] }),
+  queue("speech", {
+    min: { gpu: 8 },
+    max: { gpu: 20 },
+    clusters: [WEST],
+    idleGpus: { warnAfter: "30m", reclaimAfter: "6h" },
+    budgets: [{ gpuHours: 1000, period: "30d", model: "a100" }],
+  }),
   queue("evals", { min: { gpu: 4 }, max: { gpu: 24 }, order: "responsive" }),
   swarm(
     "camera-feeds",
@@ -45,11 +73,13 @@ export const SITE: readonly Manifest[] = [
 export interface Recipe {
   readonly name: string;
   readonly queue: string;
-  readonly replicas: number;
+  readonly replicas?: number;
   readonly gpu: number;
   /** The job's time limit. The job runs for somewhat less. */
   readonly minutes: number;
   readonly minReplicas?: number;
+  readonly flags?: readonly string[];
+  readonly env?: Readonly<Record<string, string>>;
   readonly spec?: Partial<JobManifest["spec"]>;
 }
 
@@ -58,14 +88,16 @@ export interface Habit {
   /** The mean time between the user's submissions, at the busiest time of day. */
   readonly everyMinutes: number;
   /**
-   * The user submits nothing for this long before and after the visitor comes, so that LAST_HOURS plays out as planned.
+   * The user submits nothing for this long before and after the visitor comes, so that EXHIBITS play out as planned.
    */
   readonly restMinutes?: number;
   /** The jobs of one submission. Each job waits for the one before. */
   readonly steps: readonly Recipe[];
 }
 
-const ARRAY = { gang: "none", parallelism: 6 } as const;
+/** Jobs that are tried again can show that a failure was their node's. */
+const RETRIED = { retries: 1 } as const;
+const ARRAY = { ...RETRIED, gang: "none", parallelism: 6 } as const;
 
 export const HABITS: readonly Habit[] = [
   {
@@ -81,15 +113,16 @@ export const HABITS: readonly Habit[] = [
     minReplicas: 1,
     gpu: 4,
     minutes: 120,
+    spec: RETRIED,
   }),
   habit(
     "vision-ci",
     70,
     { name: "prepare-shards", queue: "vision.generation", replicas: 4, gpu: 0, minutes: 20, spec: ARRAY },
     { name: "diffusion-xl", queue: "vision.generation", replicas: 2, gpu: 8, minutes: 90 },
-    { name: "score-samples", queue: "vision.generation", replicas: 1, gpu: 1, minutes: 20 },
+    { name: "score-samples", queue: "vision.generation", replicas: 1, gpu: 1, minutes: 20, spec: RETRIED },
   ),
-  habit("speech-dev", 40, { name: "asr-conformer", queue: "speech", replicas: 1, gpu: 4, minutes: 150 }),
+  habit("speech-dev", 40, { name: "asr-conformer", queue: "speech", replicas: 1, gpu: 4, minutes: 150, spec: RETRIED }),
   habit("speech-ci", 90, { name: "tts-sweep", queue: "speech", replicas: 12, gpu: 1, minutes: 30, spec: ARRAY }),
   habit("eval-bot", 8, {
     name: "eval-suite",
@@ -99,24 +132,6 @@ export const HABITS: readonly Habit[] = [
     minutes: 30,
     spec: { clusters: [EAST] },
   }),
-];
-
-const LLM = { queue: "llm.pretrain", gpu: 8 } as const;
-const ABLATION: Recipe = { ...LLM, name: "ablation", replicas: 1, minutes: 70 };
-
-/** These submissions let a visitor find a job too large to start, its reservation, and short jobs that pass it. */
-export const LAST_HOURS: readonly { minutesAgo: number; user: string; recipe: Recipe }[] = [
-  {
-    minutesAgo: 270,
-    user: "llm-lead",
-    recipe: { ...LLM, name: "pretrain-13b", replicas: 4, minutes: 360, spec: { priority: 5 } },
-  },
-  {
-    minutesAgo: 65,
-    user: "llm-lead",
-    recipe: { ...LLM, name: "pretrain-70b", replicas: 9, minutes: 150, spec: { priority: 10 } },
-  },
-  ...[40, 28, 16, 6].map((minutesAgo) => ({ minutesAgo, user: "llm-dev", recipe: ABLATION })),
 ];
 
 function habit(user: string, everyMinutes: number, ...steps: Recipe[]): Habit {

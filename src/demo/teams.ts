@@ -2,10 +2,13 @@ import type { Control } from "../control/index.ts";
 import { formatDuration } from "../model/duration.ts";
 import { MusterError, unlessNotFound } from "../model/errors.ts";
 import type { JobManifest } from "../model/schemas/job.ts";
+import { jobChange } from "../model/schemas/job-change.ts";
 import { validateManifest } from "../model/schemas/manifest.ts";
+import { validate } from "../model/schemas/validate.ts";
 import { type Clock, sleep } from "../runtime/clock.ts";
 import { seeded } from "../simulator/random.ts";
-import { HABITS, type Habit, LAST_HOURS, type Recipe } from "./site.ts";
+import { EXHIBITS } from "./exhibits.ts";
+import { HABITS, type Habit, type Recipe } from "./site.ts";
 
 const MINUTE_MS = 60_000;
 const DAY_MS = 24 * 60 * MINUTE_MS;
@@ -23,7 +26,7 @@ export class Teams {
   ) {}
 
   async work(): Promise<void> {
-    await Promise.all([...HABITS.map((habit, at) => this.#keep(habit, seeded(at + 1))), this.#stageLastHours()]);
+    await Promise.all([...HABITS.map((habit, at) => this.#keep(habit, seeded(at + 1))), this.#stageExhibits()]);
   }
 
   async #keep({ user, everyMinutes, steps, restMinutes }: Habit, random: () => number): Promise<void> {
@@ -32,16 +35,13 @@ export class Teams {
       const isResting =
         restMinutes !== undefined && Math.abs(this.arrivalMs - this.clock.now()) < restMinutes * MINUTE_MS;
       if (!isResting && !steps.some((step) => this.#isCrowded(step)))
-        await this.#submit(
-          user,
-          steps.map((_, at) => jobOf(steps, at, serial, random)),
-        );
+        await this.#submit(user, chainOf(steps, serial, random));
       const busyness = 0.75 + 0.25 * Math.cos((2 * Math.PI * (this.clock.now() - this.arrivalMs)) / DAY_MS);
       pauseMs = ((0.4 + 1.2 * random()) * everyMinutes * MINUTE_MS) / busyness;
     }
   }
 
-  #isCrowded({ queue, replicas, gpu }: Recipe): boolean {
+  #isCrowded({ queue, replicas = 1, gpu }: Recipe): boolean {
     try {
       return gpu > 0 && Number(this.control.reads.queue(queue).status.pending.gpu) >= MOST_WAITING * replicas * gpu;
     } catch (error) {
@@ -50,10 +50,12 @@ export class Teams {
     }
   }
 
-  async #stageLastHours(): Promise<void> {
-    for (const [at, { minutesAgo, user, recipe }] of LAST_HOURS.entries()) {
+  async #stageExhibits(): Promise<void> {
+    for (const { minutesAgo, user, ...job } of EXHIBITS) {
       if (!(await this.#pause(this.arrivalMs - minutesAgo * MINUTE_MS - this.clock.now()))) return;
-      await this.#submit(user, [jobOf([recipe], 0, at + 1, () => 0.95)]);
+      if ("retryWith" in job)
+        await this.control.commands.retry(actorOf(user), job.name, { change: validate(jobChange, job.retryWith) });
+      else await this.#submit(user, [jobOf(job, () => 0.95)]);
     }
   }
 
@@ -75,9 +77,18 @@ function actorOf(user: string) {
   return { user, isAdmin: true, onOwnMachine: false };
 }
 
-function jobOf(steps: readonly Recipe[], at: number, serial: number, random: () => number): JobManifest {
-  const { name, queue, replicas, minReplicas, gpu, minutes, spec } = steps[at] as Recipe;
-  const before = steps[at - 1];
+/** Each job has the number of its submission after its name, and waits for the one before it. */
+function chainOf(steps: readonly Recipe[], serial: number, random: () => number): JobManifest[] {
+  return steps.map((step, at) => {
+    const before = steps[at - 1];
+    const spec = { after: before && [`${before.name}-${serial}`], ...step.spec };
+    return jobOf({ ...step, name: `${step.name}-${serial}`, spec }, random);
+  });
+}
+
+function jobOf(recipe: Recipe, random: () => number): JobManifest {
+  const { name, queue, replicas, minReplicas, gpu, minutes, flags = [], env, spec } = recipe;
+  const project = name.replace(/-\d+$/, "");
   const fails = random() < FAILURE_RATE;
   const seconds = Math.round(minutes * 60 * (fails ? 0.05 + 0.3 * random() : 0.65 + 0.33 * random()));
   const group = {
@@ -85,18 +96,12 @@ function jobOf(steps: readonly Recipe[], at: number, serial: number, random: () 
     replicas,
     minReplicas,
     image: `registry.example/${queue.split(".")[0]}:2.1`,
-    command: ["python", `${name.replaceAll("-", "_")}.py`],
-    env: { SIMULATED_RUNTIME: `${seconds}s`, SIMULATED_EXIT: fails ? "1" : "0" },
+    command: ["python", `${project.replaceAll("-", "_")}.py`, ...flags],
+    env: { SIMULATED_RUNTIME: `${seconds}s`, SIMULATED_EXIT: fails ? "1" : "0", ...env },
     resources: { ...(gpu > 0 && { gpu }), cpu: 12 * (gpu || 2), memory: `${80 * (gpu || 1)}Gi` },
   };
   return {
-    metadata: { name: `${name}-${serial}`, labels: { project: name } },
-    spec: {
-      queue,
-      timeLimit: formatDuration(minutes * MINUTE_MS),
-      after: before && [`${before.name}-${serial}`],
-      groups: [group],
-      ...spec,
-    },
+    metadata: { name, labels: { project } },
+    spec: { queue, timeLimit: formatDuration(minutes * MINUTE_MS), groups: [group], ...spec },
   };
 }

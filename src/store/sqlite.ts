@@ -24,7 +24,7 @@ const indexedInMemory = new Set<string>();
 interface SqliteOptions {
   readonly readOnly?: boolean;
   readonly reserve?: WalReserve;
-  /** Simulated time cannot wait for another thread, so there commits are made on this one. */
+  /** Simulated time cannot wait for another thread, so there commits are made on this one, and not synced. */
   readonly isSimulated?: boolean;
 }
 
@@ -59,12 +59,13 @@ class DiskDriver extends SqliteDriver {
   }
 }
 
-function connect(path: string, { readOnly, reserve }: SqliteOptions): Libsql.Database {
+function connect(path: string, { readOnly, reserve, isSimulated }: SqliteOptions): Libsql.Database {
   reserve?.revive();
   const connection = new Libsql(indexedInMemory.has(path) ? `${pathToFileURL(path)}?vfs=unix-excl` : path);
   try {
     connection.exec("pragma busy_timeout = 2000");
-    connection.exec(readOnly ? "pragma query_only = on" : "pragma journal_mode = wal; pragma synchronous = full");
+    const writing = `pragma journal_mode = wal; pragma synchronous = ${isSimulated ? "off" : "full"}`;
+    connection.exec(readOnly ? "pragma query_only = on" : writing);
     reserve?.guard(connection);
   } catch (error) {
     connection.close();
