@@ -16,6 +16,7 @@ import { accessRoutes } from "./access/routes.ts";
 import { HEAD_BYTES, SMALL } from "./bounds/bounds.ts";
 import { Limiter } from "./bounds/limiter.ts";
 import { Checker } from "./checker/checker.ts";
+import { Downloads } from "./console/downloads.ts";
 import { consolePages } from "./console/pages.ts";
 import { Tickets } from "./console/tickets.ts";
 import { drainable, NO_HOOK_TIMEOUT } from "./drain.ts";
@@ -28,6 +29,7 @@ import { allowedRoutes } from "./routes/allowed.ts";
 import { backupRoutes, type MakeBackup } from "./routes/backup.ts";
 import { catalogRoutes } from "./routes/catalog.ts";
 import { channelRoutes } from "./routes/channels.ts";
+import { downloadRoutes } from "./routes/downloads.ts";
 import { execRoutes } from "./routes/exec.ts";
 import { federationRoutes } from "./routes/federation.ts";
 import { fileRoutes } from "./routes/files.ts";
@@ -58,10 +60,12 @@ export interface AppOptions extends AccessGuardOptions {
 /** The HTTP API. Requests are not logged, since their bodies hold jobs' environments. */
 export async function createApp(options: AppOptions): Promise<FastifyInstance> {
   const { control, log, jobKinds = [] } = options;
+  const downloads = new Downloads(systemClock);
   const app = Fastify({
     http: { IncomingMessage: OnlyWebSocketsUpgrade, maxHeaderSize: HEAD_BYTES },
     bodyLimit: SMALL.bodyBytes,
     routerOptions: { maxParamLength: LIMITS.queryLength },
+    rewriteUrl: (request) => downloads.redeem(request),
     clientErrorHandler: refuseUnparsed,
     forceCloseConnections: true,
     ...NO_HOOK_TIMEOUT,
@@ -92,6 +96,7 @@ export async function createApp(options: AppOptions): Promise<FastifyInstance> {
   app.addHook("onClose", () => checker.close());
   const tickets = new Tickets(systemClock);
   sessionRoutes(app.withTypeProvider(), control, guard, tickets);
+  downloadRoutes(app.withTypeProvider(), downloads);
   oidcRoutes(app.withTypeProvider(), control, { guard, tickets, oidc: options.oidc, homeOwner: options.user });
   accessRoutes(app.withTypeProvider(), control, checker, guard.actions);
   serverRoutes(app.withTypeProvider(), control, jobKinds, description);

@@ -88,6 +88,7 @@ export const BOUNDS: Record<string, Bounds> = {
   "GET /v1/oidc/callback": small(),
   "POST /v1/oidc/token": small(),
   "POST /v1/session": small(),
+  "GET /v1/downloads/:ticket": small(),
   "GET /v1/federation": stream(),
   "GET /v1/assignment": stream(),
   "POST /v1/assignment/acknowledge": small(),
@@ -99,6 +100,7 @@ export const BOUNDS: Record<string, Bounds> = {
     body: (length) => ({ url: "http://localhost/".padEnd(length, "a") }),
     refusal: "at most 2048 characters",
   }),
+  "POST /v1/downloads": small(),
   "DELETE /v1/session": small(),
   "GET /v1/tokens": small(),
   "POST /v1/tokens": medium(

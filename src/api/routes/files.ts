@@ -14,6 +14,7 @@ import {
   taskUploadQuery,
 } from "../../model/schemas/files.ts";
 import { needs } from "../access/rules.ts";
+import { asAttachment } from "../attachment.ts";
 import { DOWNLOAD, LISTING, SMALL, STREAM } from "../bounds/bounds.ts";
 import type { Checker } from "../checker/checker.ts";
 import { type App, described, namedJob } from "./schemas.ts";
@@ -143,10 +144,5 @@ async function sendArchive(reply: FastifyReply, entries: FileEntries): Promise<F
   const first = await pieces.next();
   const content = Readable.from(pieces, { objectMode: false });
   content.unshift(first.value);
-  const headers = {
-    "cache-control": "no-store",
-    "content-disposition": "attachment",
-    "x-content-type-options": "nosniff",
-  };
-  return reply.type(TAR).headers(headers).send(content);
+  return asAttachment(reply).type(TAR).send(content);
 }
