@@ -1,7 +1,6 @@
-import type { ReactNode } from "react";
-import { useSignal } from "../api/signal.ts";
+import { type ReactNode, useRef } from "react";
 import { Facts } from "./layout.tsx";
-import { type ScreenWidth, screenWidths } from "./screen.ts";
+import { type ScreenWidth, useRoom } from "./screen.ts";
 import { SortButton, type SortKey, sorted, useSorting } from "./sorting.tsx";
 
 export interface Column<Row> {
@@ -9,7 +8,7 @@ export interface Column<Row> {
   readonly cell: (row: Row) => ReactNode;
   /** CSS classes: `number` aligns right, `fill` takes the spare width, and `wrap` may have several lines. */
   readonly kind?: string;
-  /** On a narrower screen, the column's values go under their rows. */
+  /** On a narrower screen, or where the table would overflow, the column's values go under their rows. */
   readonly needs?: ScreenWidth;
   readonly sortBy?: (row: Row) => SortKey;
 }
@@ -25,14 +24,15 @@ interface TableProps<Row> {
 }
 
 export function Table<Row>({ label, columns, rows, keyOf, isChosen, isSortable }: TableProps<Row>): ReactNode {
-  const widths = useSignal(screenWidths);
+  const box = useRef<HTMLDivElement>(null);
+  const widths = useRoom(box);
   const chosenSorting = useSorting();
   const sorting = isSortable ? chosenSorting : undefined;
   const shown = columns.filter(({ needs }) => needs === undefined || widths.includes(needs));
   const folded = columns.filter((column) => !shown.includes(column));
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it may scroll sideways, and a keyboard must be able to do that
-    <div className="table" tabIndex={0}>
+    <div ref={box} className="table" tabIndex={0}>
       <table aria-label={label}>
         <thead>
           <tr>

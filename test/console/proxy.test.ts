@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { afterAll, expect, test } from "vitest";
 import { localJob, Team } from "../access/team.ts";
 import { CLIENT, IdentityProvider } from "../harness/identity-provider.ts";
@@ -69,6 +70,8 @@ describeWithProgram("nginx", "behind nginx", () => {
       await inShell(page, `touch ${team.muster.dir}/go; echo $((6 * 7))`, "42");
       await press(page, "Logs");
       await expect.poll(() => logLines(page)).toEqual(["first", "second"]);
+      const [saved] = await Promise.all([page.waitForEvent("download"), press(page, "Download")]);
+      expect(readFileSync(await saved.path(), "utf8")).toBe("first\nsecond\n");
       await press(page, "Manifest");
       await page.reload();
       await shows(page, "apiVersion");

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { beforeAll, expect, test } from "vitest";
 import { localJob, openLocal, Team } from "../access/team.ts";
 import { barriers, describeInBrowser, goTo, inShell, logLines, names, paste, press, shows, visit } from "./visitor.ts";
@@ -98,7 +99,7 @@ describeInBrowser("tasks in the console", () => {
     expect(await page.getByRole("combobox", { name: "Task" }).count()).toBe(0);
   });
 
-  test("a log's long lines can be wrapped, and it still keeps to its end", async () => {
+  test("a log's long lines can be wrapped, and all of it downloaded", async () => {
     const id = await submit("wide", "for n in $(seq 200); do printf '%0600d\\n' $n; done; echo the end");
     const page = await open(`/jobs/${id}?tab=logs`);
     const overflow = () => page.getByRole("log").evaluate((box) => box.scrollWidth - box.clientWidth);
@@ -109,5 +110,12 @@ describeInBrowser("tasks in the console", () => {
     const below = () => page.getByRole("log").evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight);
     await expect.poll(below).toBeLessThan(2);
     await shows(page, "the end", "[role=log]");
+
+    const [saved] = await Promise.all([page.waitForEvent("download"), press(page, "Download")]);
+    const lines = Array.from({ length: 200 }, (_, at) => `${at + 1}`.padStart(600, "0"));
+    expect([saved.suggestedFilename(), readFileSync(await saved.path(), "utf8")]).toEqual([
+      "wide.log",
+      `${lines.join("\n")}\nthe end\n`,
+    ]);
   });
 });

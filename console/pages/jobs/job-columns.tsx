@@ -36,7 +36,6 @@ export const JOB_COLUMNS: readonly Column<Job>[] = [
     cell: ({ metadata: { owner } }) => <span title={owner}>{owner}</span>,
   },
   { ...REQUEST, kind: "number", needs: "widest" },
-  { name: "Tasks done", needs: "widest", cell: ({ status }) => <Progress tasks={status.tasks} /> },
   {
     name: "Ran for",
     kind: "number",
@@ -56,7 +55,9 @@ function requestOf({ spec: { groups, gang } }: Job): string {
   return isUniformArray ? `${count(tasks)} × ${withUnit(resource, total / tasks)}` : withUnit(resource, total);
 }
 
-export function Why({ job: { status } }: { job: Job }): ReactNode {
+export function Why({ job: { spec, status } }: { job: Job }): ReactNode {
+  const isUnderWay = status.state === "Running" && (status.reason === "Started" || status.reason === "Parallelism");
+  if (isUnderWay && spec.gang === "none") return <Progress tasks={status.tasks} />;
   if (PLAIN.includes(status.reason ?? "")) return <Reason message={status.cluster && `on ${status.cluster}`} />;
   // The job's request has a column of its own, so it is cut from the message to let the rest show.
   return <Reason reason={status.reason} message={status.message?.replace(/needs [^;]*; /, "")} />;

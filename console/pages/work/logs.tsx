@@ -1,6 +1,8 @@
 import { type ReactNode, useMemo } from "react";
 import type { Task } from "../../../src/model/schemas/task.ts";
+import { download } from "../../api/download.ts";
 import { usePage } from "../../api/queries.ts";
+import { Action } from "../../ui/action.tsx";
 import { useAddress } from "../../ui/address.ts";
 import { count, counted } from "../../ui/amounts.ts";
 import { Search, Select } from "../../ui/controls.tsx";
@@ -35,6 +37,10 @@ export function Logs({ work }: { work: Work }): ReactNode {
   const run = single ? runs?.findLast(({ status }) => (attempt ?? status.attempt) === status.attempt) : undefined;
   // The stream stays open for as long as the job does, since the task may be tried again.
   const hasEnded = log.hasEnded || run?.status.finishedAt !== undefined;
+  const save = (): Promise<void> => {
+    const fileName = `${[work.name, task, attempt].filter(Boolean).join("-")}.log`;
+    return download(["jobs", work.id, "logs"], { task, attempt }, fileName);
+  };
   const whyEmpty = (): ReactNode => {
     if (log.error) return <Failure error={log.error} />;
     if (log.lines.length > 0) return <Empty title="No line matches" />;
@@ -75,6 +81,7 @@ export function Logs({ work }: { work: Work }): ReactNode {
           />
           Wrap
         </label>
+        {log.lines.length > 0 && <Action name="Download" run={save} />}
         <span className="muted push">
           {search && `${count(lines.length)} of `}
           {counted(log.lines.length, "line")}
