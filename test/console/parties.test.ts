@@ -135,7 +135,7 @@ describeInBrowser("other parties in the console", () => {
   test("a viewer is told that items are hidden, and a kill whose answer is lost is not made twice", async () => {
     const spec = { items: ["cam-1", "cam-2"], gracePeriod: "1s", template: SLEEPER };
     await lab.apply([{ kind: "Swarm", metadata: { name: "feeds" }, spec }]);
-    const { token } = await lab.createToken({ user: "vera", role: "viewer" });
+    const { secret: token } = await lab.createToken({ user: "vera", role: "viewer" });
     const viewers = await open(new MusterClient({ url: atLab.server().url, token }), "/swarms/feeds?item=cam-1");
     for (const text of ["You may not see which items they hold", "2 items"]) await shows(viewers, text);
     expect(await names(viewers, "Members")).toEqual(["member-0"]);
