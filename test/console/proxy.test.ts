@@ -59,7 +59,7 @@ describeWithProgram("nginx", "behind nginx", () => {
       const [{ metadata }] = await team.owner.submit([localJob("far", ["sh", "-c", script])]);
       provider.person = { email: "admin@example.com", groups: ["platform"] };
       const link = `${outside}/console/jobs/${metadata.id}?tab=terminal`;
-      const page = await visit(link, { ignoreHTTPSErrors: true, alsoAsks: [provider.issuer] });
+      const page = await visit(link, { alsoAsks: [provider.issuer] });
       await press(page, "Sign in with your organisation", "Continue");
       await shows(page, "admin@example.com", ".account");
       expect(page.url()).toBe(link);

@@ -3,6 +3,9 @@ import { type Browser, chromium } from "playwright-core";
 
 const FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
 
+/** Tests make their own certificates. Playwright's setting for that does not reach downloads. */
+const TRUST_LOOPBACK = "--allow-insecure-localhost";
+
 function findChromium(): string | undefined {
   const names = [process.env.CHROMIUM ?? "chromium", "chromium-browser", "google-chrome"];
   const found = names.map((name) => spawnSync("/bin/sh", ["-c", 'command -v "$0"', name], { encoding: "utf8" }));
@@ -18,5 +21,5 @@ export function whyNoBrowser(): string | undefined {
 export function launchBrowser(): Promise<Browser> {
   const names =
     "--host-resolver-rules=MAP rebound.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost";
-  return chromium.launch({ executablePath: findChromium(), args: [...FLAGS, names] });
+  return chromium.launch({ executablePath: findChromium(), args: [...FLAGS, TRUST_LOOPBACK, names] });
 }
