@@ -4,11 +4,12 @@ import { unlessNotFound } from "../model/errors.ts";
 import type { JobManifest } from "../model/schemas/job.ts";
 import type { Manifest } from "../model/schemas/manifest.ts";
 import type { SwarmManifest } from "../model/schemas/swarm.ts";
+import { cluster } from "./site.ts";
 
 export const PARTIES = { own: "demo-site", partner: "simulated-partner" } as const;
 
 const DAY_MS = 24 * 3_600_000;
-const POLL_MS = 20;
+const ARRIVAL = { everyMs: 20, withinMs: 60_000 };
 
 /** Links the demo to a second server, which is given grants, has a swarm here, and asks to run a job. */
 export async function meetPartner(own: MusterClient, partner: MusterClient): Promise<void> {
@@ -16,7 +17,7 @@ export async function meetPartner(own: MusterClient, partner: MusterClient): Pro
   await own.join(invitation, { queue: "vision.detection" });
   await own.apply(sharedData());
   await own.delete("grants", "pilot-for-partner", { reason: "the pilot study has ended" });
-  await partner.apply([SWARM]);
+  await partner.apply([PARTNERS_CLUSTER, SWARM]);
   await own.approve(await arrivalOf(own, SWARM));
   await partner.submit([UNREVIEWED_JOB, JOINT_JOB]);
   await own.reject(await arrivalOf(own, UNREVIEWED_JOB), { reason: "the image has not been reviewed" });
@@ -24,7 +25,8 @@ export async function meetPartner(own: MusterClient, partner: MusterClient): Pro
 
 /** Waits until the work has crossed the link, and returns its name. */
 async function arrivalOf(own: MusterClient, { metadata: { name } }: JobManifest | SwarmManifest): Promise<string> {
-  while (!(await own.get("approvals", name).catch(unlessNotFound))) await setTimeout(POLL_MS);
+  const signal = AbortSignal.timeout(ARRIVAL.withinMs);
+  while (!(await own.get("approvals", name).catch(unlessNotFound))) await setTimeout(ARRIVAL.everyMs, undefined, { signal });
   return name;
 }
 
@@ -55,6 +57,10 @@ function sharedData(): Manifest[] {
     },
   ];
 }
+
+const PARTNERS_CLUSTER = cluster("simulated-lab", {
+  pools: [{ name: "l4", nodes: 1, gpus: 1, model: "L4", capacity: { cpu: "16", memory: "64Gi" } }],
+});
 
 const TILER = {
   image: "registry.example/tiler:2.1",

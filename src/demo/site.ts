@@ -6,7 +6,7 @@ import { LEVELS } from "./simulated-nodes.ts";
 
 const [EAST, WEST] = ["simulated-east", "simulated-west"];
 
-function cluster(name: string, options: Record<string, unknown>): Manifest {
+export function cluster(name: string, options: Record<string, unknown>): Manifest {
   // A quarantine that began during the demo's day outlasts any visit.
   const spec = { executor: "simulated", options, topology: [...LEVELS], quarantine: { duration: "3d" } };
   return { kind: "Cluster", metadata: { name }, spec };
