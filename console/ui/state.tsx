@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { revealed } from "../../src/model/hidden-characters.ts";
 
 export type Tone = "active" | "good" | "waiting" | "bad" | "quiet";
 
@@ -22,7 +23,7 @@ export function Reason({ reason, message }: { reason?: string; message?: string 
   if (!reason && !message) return null;
   return (
     <span className="reason" title={message}>
-      {reason && <b>{reason}</b>} {message}
+      {reason && <b>{reason}</b>} {message && revealed(message)}
     </span>
   );
 }

@@ -69,7 +69,7 @@ describeInBrowser("other parties in the console", () => {
     expect((await host.wait(id)).status.message).toBe("sly was rejected by lab: not reviewed");
     const { user } = await lab.server();
     for (const text of ["Rejected", "not reviewed", user]) await shows(page, text, "table");
-    await press(page, "Read");
+    await press(page, "Details");
     await shows(page, "a\\u200bb", "dialog");
     expect(await barriers(page)).toEqual([]);
     expect(await atLab.ok(["get", "approvals", "--decided"])).toMatch(

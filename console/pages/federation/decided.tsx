@@ -1,7 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { revealed } from "../../../src/model/hidden-characters.ts";
 import type { Approval } from "../../../src/model/schemas/link.ts";
 import { client } from "../../api/client.ts";
 import { useList } from "../../api/queries.ts";
@@ -23,7 +22,7 @@ export function Decided(): ReactNode {
   const columns: Column<Approval>[] = [
     { name: "Work", kind: "name strong", cell: nameOf },
     { name: "State", cell: ({ status }) => <State state={status.state} /> },
-    { name: "Why", kind: "fill wrap", needs: "wide", cell: whyOf },
+    { name: "Why", kind: "fill wrap", needs: "wide", cell: ({ status }) => <Reason message={status.message} /> },
     { name: "Kind", needs: "wider", cell: ({ metadata }) => metadata.of },
     { name: "From", needs: "wide", cell: ({ metadata }) => metadata.party },
     { name: "By", kind: "short", needs: "wider", cell: ({ status }) => status.decidedBy },
@@ -40,7 +39,7 @@ export function Decided(): ReactNode {
         <>
           <ApprovalActions approval={approval} />
           <button type="button" onClick={() => change({ approval: approval.metadata.id })}>
-            Read
+            Details
           </button>
         </>
       ),
@@ -78,8 +77,4 @@ function Opened({ id, onClose }: { id: string; onClose: () => void }): ReactNode
 function nameOf({ metadata: { id, name, of }, status: { swarm } }: Approval): ReactNode {
   const address = of === "Job" ? jobAddress(id) : swarm && `/swarms/${swarm}`;
   return address ? <Link href={address}>{name}</Link> : name;
-}
-
-function whyOf({ status: { message } }: Approval): ReactNode {
-  return message && <Reason message={revealed(message)} />;
 }

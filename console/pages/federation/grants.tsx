@@ -16,7 +16,8 @@ import { ReasonField, reasonIn } from "./reason-field.tsx";
 
 const COLUMNS: readonly Column<Grant>[] = [
   { name: "Grant", kind: "name strong", cell: ({ metadata }) => metadata.name },
-  { name: "State", kind: "fill wrap", cell: standingOf },
+  { name: "State", cell: ({ status }) => <State state={status.state} /> },
+  { name: "Why", kind: "fill wrap", needs: "wide", cell: revocationOf },
   { name: "Dataset", needs: "wider", cell: ({ spec }) => spec.dataset },
   { name: "From", needs: "wider", cell: ownerOf },
   { name: "To", needs: "wide", cell: ({ spec }) => spec.party },
@@ -69,18 +70,15 @@ function canRevoke({ status }: Grant): boolean {
   return status.actions.includes("revoke");
 }
 
-function standingOf({ status: { state, revokedAt, revokedBy, message } }: Grant): ReactNode {
+function revocationOf({ status: { revokedAt, revokedBy, message } }: Grant): ReactNode {
   return (
-    <>
-      <State state={state} />{" "}
-      {revokedAt && (
-        <span className="muted">
-          <Relative at={revokedAt} />
-          {revokedBy && ` by ${revokedBy}`}
-          {message && `: ${revealed(message)}`}
-        </span>
-      )}
-    </>
+    revokedAt && (
+      <span className="reason">
+        revoked <Relative at={revokedAt} />
+        {revokedBy && ` by ${revokedBy}`}
+        {message && `: ${revealed(message)}`}
+      </span>
+    )
   );
 }
 

@@ -20,7 +20,7 @@ export function Request({ approval }: { approval: Approval }): ReactNode {
     <>
       {status.runsLocally && (
         <p className="notice waiting">
-          <b>No container.</b> If approved, it runs {whereItRuns(approval)}.
+          <b>No container.</b> It would run {whereItRuns(approval)}.
         </p>
       )}
       <div className="request">

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Fragment, type ReactNode } from "react";
 import { Link } from "wouter";
+import { revealed } from "../../../src/model/hidden-characters.ts";
 import { jobLifecycle } from "../../../src/model/lifecycles/job.ts";
 import type { Job } from "../../../src/model/schemas/job.ts";
 import type { Explanation } from "../../../src/model/schemas/requests.ts";
@@ -38,7 +39,7 @@ export function Callout({ title, tone, reason, message }: CalloutProps): ReactNo
         <h2>
           {title} {reason && <code>{reason}</code>}
         </h2>
-        <p>{message}</p>
+        <p>{revealed(message)}</p>
       </div>
     </section>
   );

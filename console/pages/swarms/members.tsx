@@ -16,6 +16,13 @@ import { KillMember } from "./kill-member.tsx";
 const PAGE = 50;
 const ITEMS_AT_FIRST = 24;
 
+const TEMPLATE: Column<SwarmMember> = {
+  name: "Template",
+  kind: "muted",
+  needs: "wide",
+  cell: ({ upToDate }) => (upToDate ? "newest" : "older"),
+};
+
 /** A search narrows each member's items to those that match, and so shows who owns one. */
 export function Members({ swarm, allowed }: { swarm: Swarm; allowed: Allowed }): ReactNode {
   const { metadata, spec, status } = swarm;
@@ -64,7 +71,7 @@ export function Members({ swarm, allowed }: { swarm: Swarm; allowed: Allowed }):
       ),
     },
     { name: "Node", kind: "node", needs: "wide", cell: ({ node }) => node && <bdi title={node}>{node}</bdi> },
-    { name: "Template", kind: "muted", needs: "wide", cell: ({ upToDate }) => (upToDate ? "newest" : "older") },
+    ...(status.members.every(({ upToDate }) => upToDate) ? [] : [TEMPLATE]),
     { name: "Restarts", kind: "number", needs: "wide", cell: ({ restarts }) => restarts },
   ];
   const actions: Column<SwarmMember> = {

@@ -14,7 +14,7 @@ import { Relative } from "../../ui/time.tsx";
 const COLUMNS: readonly Column<Swarm>[] = [
   { name: "Swarm", kind: "name", cell: ({ metadata: { name } }) => <Link href={`/swarms/${name}`}>{name}</Link> },
   { name: "State", cell: ({ status }) => <State state={status.state} /> },
-  { name: "Why", kind: "fill wrap", needs: "wide", cell: ({ status }) => <Reason {...status} /> },
+  { name: "Why", kind: "fill", needs: "wide", cell: ({ status }) => <Reason {...status} /> },
   { name: "Members ready", cell: membersReady },
   {
     name: "Items held",

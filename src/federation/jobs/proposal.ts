@@ -23,9 +23,9 @@ type Standing = Pick<Approval["status"], "state" | "message" | "expiresAt" | "de
 
 /** Says where a proposal stands under the link's current terms. A rule's approval lasts as long as the rule. */
 export function standingOf(link: LinkRecord | undefined, proposal: Proposal, nowMs: number): Standing {
-  const { approval, refusal, work, needsPerson, isRunning } = proposal;
+  const { approval, refusal, work, needsPerson, isRunning, copy } = proposal;
   if (refusal) return { state: "Rejected", message: refusal.message };
-  if (isRunning) return { state: "Approved", message: "it runs here; to stop it, reject it" };
+  if (isRunning) return { state: "Approved", message: copy && `it runs here as ${copy}` };
   if (!needsPerson && rulesAdmit(link?.spec.autoApprove ?? [], work.spec.groups))
     return { state: "Approved", message: "by a rule" };
   if (!approval) return { state: "Pending" };

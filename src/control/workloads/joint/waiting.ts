@@ -97,7 +97,8 @@ export function viewParties(parties: Parties | undefined, record: JointJob["reco
     // The host withdraws a job as it ends, and hears no more.
     const isOutdated = finishedAtMs !== undefined && !["Rejected", "Failed", "Killed"].includes(report?.state ?? "");
     if (isOutdated) return { party, state: state === "Completed" ? state : "Killed", tasks: counts };
-    const { reason, message = meaningOf(reason), exitCode } = report ?? {};
+    const { reason, isPaused, exitCode } = report ?? {};
+    const message = report?.message ?? (isPaused ? "it can be resumed only there" : meaningOf(reason));
     return { party, link, state: report?.state, reason, message, exitCode, tasks: counts };
   });
   const { ownCounts: tasks = {} } = joint;
