@@ -1,5 +1,6 @@
 import { createParser } from "eventsource-parser";
 import type * as api from "../model/schemas/insights.ts";
+import type { Measurements } from "../model/schemas/measurements.ts";
 import type { Page } from "../model/schemas/requests.ts";
 import type { HttpConnection } from "./connection.ts";
 
@@ -37,6 +38,10 @@ export class InsightsClient {
 
   schedule(cluster: string, query: Partial<api.ScheduleQuery> = {}): Promise<Page<api.NodeSchedule>> {
     return this.connection.json({ method: "GET", path: ["clusters", cluster, "schedule"], query });
+  }
+
+  measurements(job: string, group?: string): Promise<Measurements> {
+    return this.connection.json({ method: "GET", path: ["jobs", job, "measurements"], query: { group } });
   }
 
   graph(job: string): Promise<api.JobGraph> {

@@ -6,6 +6,9 @@ import type { Hours } from "./schemas/usage.ts";
 /** A GPU is idle below this utilization, in percent. A program that only holds a GPU can show a percent or two. */
 export const IDLE_BELOW = 5;
 
+/** What is recorded of a job over time. */
+export type Measure = "cpu" | "memory" | "gpuUtilization" | "gpuMemory";
+
 export const UNKNOWN = "unknown";
 
 export function coresText(cores: number | undefined): string {
@@ -34,8 +37,9 @@ export function idleText({ gpuHours, measuredGpuHours, idleGpuHours }: Hours): s
 // These take the figures that are known, and give undefined if none is.
 
 export function highest(figures: readonly (number | undefined)[]): number | undefined {
-  const known = figures.filter((figure) => figure !== undefined);
-  return known.length > 0 ? known.reduce((a, b) => Math.max(a, b)) : undefined;
+  let most: number | undefined;
+  for (const figure of figures) if (figure !== undefined && (most === undefined || figure > most)) most = figure;
+  return most;
 }
 
 export function mean(figures: readonly (number | undefined)[]): number | undefined {

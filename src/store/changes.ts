@@ -6,6 +6,7 @@ import { type AuditRecord, auditQueries } from "./audit.ts";
 import { BulkWrite } from "./bulk-write.ts";
 import { Collections } from "./collections.ts";
 import { FileChanges } from "./files.ts";
+import { type MeasuredPiece, measurementQueries } from "./measurements.ts";
 import { OUTLINES, outlineRows } from "./outlines.ts";
 import type * as stored from "./records.ts";
 import { releaseTexts, TextWrites } from "./shared-texts.ts";
@@ -38,6 +39,8 @@ export class Changes {
   /** The tasks that succeeded in a job which is deleted, and are from now on filed under its retry. */
   readonly inheritedTasks: { readonly from: string; readonly to: string }[] = [];
   readonly taskUsage: TaskUsageRecord[] = [];
+  /** By a key that differs between pieces, so that one which is saved twice is written once. */
+  readonly measurements = new Map<string, MeasuredPiece>();
   readonly events: stored.EventRecord[] = [];
   /** The ids of events to delete. */
   readonly oldEvents: number[] = [];
@@ -63,9 +66,9 @@ export class Changes {
    * its later row replaces the earlier.
    */
   takeSome(): Changes | undefined {
-    const { jobs, definitions, tasks, taskUsage, events } = this;
-    const areFew = jobs.size + definitions.size + tasks.size + taskUsage.length + events.length <= 4 * SOME;
-    if (areFew && footprintOf([...definitions.values()], SOME_BYTES) <= SOME_BYTES) return undefined;
+    const { jobs, definitions, tasks, taskUsage, measurements, events } = this;
+    const rows = jobs.size + definitions.size + tasks.size + taskUsage.length + measurements.size + events.length;
+    if (rows <= 4 * SOME && footprintOf([...definitions.values()], SOME_BYTES) <= SOME_BYTES) return undefined;
     const some = new Changes();
     some.oldDependencies.push(...this.oldDependencies.splice(0));
     for (const [id, record] of jobs) {
@@ -80,6 +83,8 @@ export class Changes {
     }
     for (const task of tasks) if (tasks.delete(task) && some.tasks.add(task).size === SOME) break;
     some.taskUsage.push(...taskUsage.splice(0, SOME));
+    for (const [key, piece] of measurements)
+      if (measurements.delete(key) && some.measurements.set(key, piece).size === SOME) break;
     some.events.push(...events.splice(0, 4 * SOME));
     return some.isEmpty ? undefined : some;
   }
@@ -117,6 +122,7 @@ export function queriesFor(db: Database, changes: Changes): CompiledQuery[] {
     ...WRITE.dependencies.queries(db, rows.dependencies),
     ...WRITE.tasks.queries(db, rows.tasks),
     ...taskUsageQueries(db, changes.taskUsage),
+    ...measurementQueries(db, [...changes.measurements.values()]),
     ...WRITE.events.queries(db, rows.events),
     ...changes.inheritedTasks.map(({ from, to }) =>
       db.updateTable("tasks").set({ job: to }).where("job", "=", from).where("state", "=", "Completed").compile(),
@@ -195,14 +201,22 @@ function toRows({ jobs, definitions, tasks, events }: Changes, texts: TextWrites
   };
 }
 
+const TABLES_BY_JOB = [
+  "job_definitions",
+  "job_outlines",
+  "job_labels",
+  "job_dependencies",
+  "sweep_pieces",
+  "tasks",
+  "measurements",
+] as const;
+
 /** The Deleted event stays, for those who watch the job. */
 function deleteJobs(db: Database, ids: string[]): CompiledQuery[] {
   const lastEvents = db.selectFrom("events").select((is) => is.fn.max("id").as("id"));
   return [
     db.deleteFrom("jobs").where("id", "in", ids),
-    ...(["job_definitions", "job_outlines", "job_labels", "job_dependencies", "sweep_pieces", "tasks"] as const).map(
-      (table) => db.deleteFrom(table).where("job", "in", ids),
-    ),
+    ...TABLES_BY_JOB.map((table) => db.deleteFrom(table).where("job", "in", ids)),
     db
       .deleteFrom("events")
       .where("job", "in", ids)

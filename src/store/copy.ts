@@ -20,6 +20,7 @@ const KEYS: { readonly [Name in keyof Tables]: readonly (keyof Tables[Name] & st
   sweep_rows: ["job"],
   sweep_pieces: ["job", "part", "piece"],
   tasks: ["arrival"],
+  measurements: ["job", "task_group", "from_at"],
   events: ["id"],
   queues: ["name"],
   clusters: ["name"],

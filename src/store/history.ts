@@ -6,6 +6,7 @@ import { FileIndex } from "./files.ts";
 import { type GpuUsePage, type GpuUseRange, readGpuUse } from "./gpu-use.ts";
 import { type JobFilter, scanJobKeys, scanJobs } from "./job-queries.ts";
 import { type Detail, type FoundJob, fillOutline, jobsIn, selectJobs } from "./job-rows.ts";
+import { type MeasuredPiece, readMeasurements } from "./measurements.ts";
 import type { ProgramPart } from "./outlines.ts";
 import { scanOwners } from "./owners.ts";
 import { OWN_PACE, rowsOf, type Source } from "./pace.ts";
@@ -92,6 +93,10 @@ export class History {
   async dependents(ids: readonly string[], limit: number): Promise<string[]> {
     const query = this.db.selectFrom("job_dependencies").select("job").where("awaited", "in", ids).limit(limit);
     return (await rowsOf(this.#source, query)).map(({ job }) => job);
+  }
+
+  measurements(job: string, group: string): Promise<MeasuredPiece[]> {
+    return readMeasurements(this.#source, job, group);
   }
 
   /** Returns the tasks that exist, oldest first. */

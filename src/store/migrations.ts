@@ -8,6 +8,7 @@ import { addFileIndex } from "./files-migration.ts";
 import { addListIndexes, indexQueues } from "./indexes.ts";
 import { stateKinds } from "./kinds-migration.ts";
 import { prepareLists } from "./lists-migration.ts";
+import { addMeasurements } from "./measurements.ts";
 import { numberJobs } from "./numbers-migration.ts";
 import { indexLaterAttempts, linkRetries } from "./retries-migration.ts";
 import { addSharedTexts } from "./shared-texts.ts";
@@ -39,6 +40,7 @@ export const MIGRATIONS: readonly Migration[] = [
   numberJobs,
   addOutlinesAndTexts,
   indexQueues,
+  addMeasurements,
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

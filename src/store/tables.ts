@@ -47,6 +47,7 @@ export interface Tables {
     gpu_measured: number | null;
     gpu_idle: number | null;
   };
+  measurements: Row & { job: string; task_group: string; from_at: number };
   events: Row & { id: number; at: number; kind: string; name: string; job: string | null };
   queues: Row & { name: string };
   clusters: Row & { name: string };

@@ -4,6 +4,7 @@ import type { Control } from "../../control/index.ts";
 import { faultOf, MusterError } from "../../model/errors.ts";
 import { includesRole } from "../../model/roles.ts";
 import * as api from "../../model/schemas/insights.ts";
+import { measurements, measurementsQuery } from "../../model/schemas/measurements.ts";
 import { type Forecast, ownerQuery } from "../../model/schemas/requests.ts";
 import { top, topQuery } from "../../model/schemas/top.ts";
 import { list } from "../../model/wording.ts";
@@ -41,6 +42,19 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
       schema: { ...described("getTop", "What running tasks use just now", top), querystring: topQuery },
     },
     ({ actor, query, holdings }) => insights.top(actor, query, holdings.closed),
+  );
+
+  app.get(
+    "/v1/jobs/:job/measurements",
+    {
+      config: needs("viewer", SMALL),
+      schema: {
+        ...described("getMeasurements", "What a job's tasks have used over time", measurements),
+        params: namedJob,
+        querystring: measurementsQuery,
+      },
+    },
+    ({ actor, params, query, holdings }) => insights.measurements(actor, params.job, query, holdings.closed),
   );
 
   app.get(

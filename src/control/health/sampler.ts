@@ -1,14 +1,14 @@
 import { messageOf } from "../../model/errors.ts";
 import { type Cancel, sleep } from "../../runtime/clock.ts";
 import type { Clusters, Connection } from "../clusters/index.ts";
-import { type Jobs, type LiveTask, refOf } from "../jobs/index.ts";
+import { type Jobs, refOf } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import { IdleGpus } from "./idle-gpus.ts";
 
 const PERIOD_MS = 10_000;
 /** For someone who is watching, a cluster is measured again if its readings are older than this. */
 const FRESH_MS = 2000;
-/** A task's usage is stored once in so many rounds, which is all that a crash can lose of its GPUs' history. */
+/** A task's usage is stored once in so many rounds, which is all that a crash can lose of what was measured. */
 const ROUNDS_TO_A_SAVE = 30;
 
 interface Round {
@@ -47,7 +47,7 @@ export class Sampler {
   /** Stops, and has what was measured stored. */
   close(): void {
     this.#cancel?.();
-    for (const task of this.deps.jobs.tasks.values()) task.saveUsage();
+    this.#save(() => true);
   }
 
   #tick(): void {
@@ -61,10 +61,16 @@ export class Sampler {
 
   /** The tasks take turns, so that no commit has all of them. */
   #saveSome(): void {
-    const { jobs, committer } = this.deps;
+    const { committer } = this.deps;
     const turn = this.#ticks++ % ROUNDS_TO_A_SAVE;
-    for (const task of jobs.tasks.values()) if (turnOf(task) === turn) task.saveUsage();
+    this.#save((arrival) => turnOf(arrival) === turn);
     if (!committer.changes.isEmpty) committer.wake();
+  }
+
+  #save(isDue: (arrival: number) => boolean): void {
+    const { tasks, recorder } = this.deps.jobs;
+    for (const task of tasks.values()) if (isDue(task.record.arrival)) task.saveUsage();
+    recorder.save(isDue);
   }
 
   async #measureAll(): Promise<void> {
@@ -95,7 +101,9 @@ export class Sampler {
       const readings = await executor.measure(tasks.map(({ record }) => refOf(record)));
       for (const task of tasks) {
         const reading = readings.get(refOf(task.record).id);
-        if (reading && task.record.finishedAtMs === undefined) task.measure(reading, clock.now());
+        if (!reading || task.record.finishedAtMs !== undefined) continue;
+        jobs.recorder.follow(task.job);
+        task.measure(reading, clock.now());
       }
     } catch (error) {
       log.debug({ cluster, cause: messageOf(error) }, "tasks could not be measured");
@@ -104,6 +112,6 @@ export class Sampler {
 }
 
 /** The ids of events come in steps of any size, so they are scrambled first. */
-function turnOf({ record }: LiveTask): number {
-  return (Math.imul(record.arrival, 2_654_435_761) >>> 8) % ROUNDS_TO_A_SAVE;
+function turnOf(arrival: number): number {
+  return (Math.imul(arrival, 2_654_435_761) >>> 8) % ROUNDS_TO_A_SAVE;
 }

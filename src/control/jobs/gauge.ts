@@ -7,9 +7,18 @@ const LONGEST_GAP_MS = 45_000;
 /** Kernels count CPU time in ticks, so a rate over a shorter time says little. */
 const SHORTEST_RATE_MS = 1000;
 
+/** A reading, with what follows from those before it. */
+export interface Sample extends Pick<Reading, "cpu" | "memory" | "gpus"> {
+  readonly atMs: number;
+  /** The time for which it stands. After a gap, that is none. */
+  readonly spanMs: number;
+  /** The task's peak of memory, if that has risen since the reading before. */
+  readonly newPeak?: number;
+}
+
 /** Adds up the readings of one running task. */
 export class Gauge {
-  #latest: (Reading & { readonly atMs: number }) | undefined;
+  #latest: Sample | undefined;
   #idleSinceMs: number | undefined;
 
   constructor(
@@ -19,7 +28,7 @@ export class Gauge {
   ) {}
 
   /** The last reading, unless it is too old to say anything about now. */
-  current(nowMs: number): Reading | undefined {
+  current(nowMs: number): Sample | undefined {
     return this.#latest && nowMs - this.#latest.atMs <= LONGEST_GAP_MS ? this.#latest : undefined;
   }
 
@@ -28,25 +37,28 @@ export class Gauge {
     return (this.current(nowMs)?.gpus?.length ?? 0) >= gpus ? this.#idleSinceMs : undefined;
   }
 
-  take(reading: Reading, atMs: number): void {
+  take(reading: Reading, atMs: number): Sample {
     const before = this.current(atMs);
     const sinceMs = Math.max(atMs - (this.#latest?.atMs ?? this.startedAtMs), 0);
     const isFirst = !this.#latest && Object.keys(this.totals).length === 0;
     const spanMs = before || (isFirst && sinceMs <= LONGEST_GAP_MS) ? sinceMs : 0;
     const { totals } = this;
     const { cpu, cpuSeconds = totals.cpuSeconds, cpuOverMs = totals.cpuOverMs } = this.#cpuAfter(reading, spanMs, atMs);
-    const { gpus = [] } = reading;
+    const { memory, gpus = [] } = reading;
+    const peakMemory = highest([totals.peakMemory, reading.peakMemory, memory]);
     this.totals = {
       cpuSeconds,
       cpuOverMs,
       peakCpu: highest([this.totals.peakCpu, cpu]),
-      peakMemory: highest([this.totals.peakMemory, reading.peakMemory, reading.memory]),
+      peakMemory,
       gpus: gpus.length > 0 ? gpusAfter(this.totals.gpus ?? [], gpus, spanMs) : this.totals.gpus,
     };
     const isIdle = gpus.length > 0 && gpus.every(({ utilization = 100 }) => utilization < IDLE_BELOW);
     const isUnbroken = before?.gpus?.length === gpus.length;
     this.#idleSinceMs = isIdle ? ((isUnbroken ? this.#idleSinceMs : undefined) ?? atMs) : undefined;
-    this.#latest = Object.assign({}, reading, { cpu: cpu ?? before?.cpu, atMs });
+    const newPeak = peakMemory === totals.peakMemory ? undefined : peakMemory;
+    this.#latest = { atMs, spanMs, cpu: cpu ?? before?.cpu, memory, newPeak, gpus: reading.gpus };
+    return this.#latest;
   }
 
   /** A source gives either the CPU time so far or the cores in use, and the other follows from that. */
@@ -66,13 +78,8 @@ export class Gauge {
 function gpusAfter(known: readonly MeasuredGpu[], readings: readonly GpuReading[], spanMs: number): MeasuredGpu[] {
   const byId = new Map(known.map((gpu) => [gpu.id, gpu]));
   for (const { id, utilization, memory, memoryTotal } of readings) {
-    const {
-      measuredMs = 0,
-      idleMs = 0,
-      busyMs = 0,
-      unknownMs = 0,
-      ...old
-    } = byId.get(id) ?? ({} as Partial<MeasuredGpu>);
+    const old = byId.get(id);
+    const { measuredMs = 0, idleMs = 0, busyMs = 0, unknownMs = 0 } = old ?? {};
     const ms = utilization === undefined ? 0 : spanMs;
     byId.set(id, {
       id,
@@ -80,8 +87,8 @@ function gpusAfter(known: readonly MeasuredGpu[], readings: readonly GpuReading[
       idleMs: idleMs + ((utilization ?? 0) < IDLE_BELOW ? ms : 0),
       busyMs: busyMs + Math.round((ms * (utilization ?? 0)) / 100),
       unknownMs: unknownMs + spanMs - ms,
-      peakMemory: highest([old.peakMemory, memory]),
-      memoryTotal: memoryTotal ?? old.memoryTotal,
+      peakMemory: highest([old?.peakMemory, memory]),
+      memoryTotal: memoryTotal ?? old?.memoryTotal,
     });
   }
   return [...byId.values()];

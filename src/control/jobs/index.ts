@@ -28,6 +28,7 @@ export { groupSpecOf, placeOf } from "./launch.ts";
 export { type JobContext, LiveJob, type LiveTask } from "./live-job.ts";
 export { refOf, taskName } from "./live-task.ts";
 export { JobLookup } from "./lookup.ts";
+export { type Level, MeasuredStep, stepFor } from "./measured-step.ts";
 export { carriedBy, findClass, takeClass, withClass } from "./priority-class.ts";
 export { withoutQueueDefaults, withQueueDefaults } from "./queue-defaults.ts";
 export { isTakenIn, Queues } from "./queues.ts";

@@ -10,6 +10,7 @@ import { Census } from "./census.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { firstRecord, type PlannedJob } from "./first-record.ts";
 import type { JobContext, LiveJob, LiveTask } from "./live-job.ts";
+import { Recorder } from "./recorder.ts";
 import { Touched } from "./touched.ts";
 import { footprintOfJob, type UserLimits } from "./user-limits.ts";
 import { Workloads } from "./workload.ts";
@@ -34,6 +35,7 @@ export class Jobs {
   readonly touched = new Touched();
   readonly alarms: Alarms<LiveJob>;
   readonly dispatcher: Dispatcher;
+  readonly recorder: Recorder;
   readonly #context: JobContext;
   readonly #jobs = new Map<string, LiveJob>();
   readonly #dependents = new Map<string, Set<LiveJob>>();
@@ -51,6 +53,7 @@ export class Jobs {
     const { committer } = deps;
     this.alarms = new Alarms(deps.clock, (job) => job.touch());
     this.dispatcher = new Dispatcher(deps, this.tasks);
+    this.recorder = new Recorder(deps);
     // A draft, or a job that has left memory, must never be written or reconciled.
     const isLive = (job: LiveJob): boolean => this.#jobs.get(job.id) === job && !this.erasing.has(job.id);
     this.#context = {
@@ -71,6 +74,7 @@ export class Jobs {
         task.job.workload.taskChanged?.(task);
         task.job.touch(withinMs);
       },
+      taskMeasured: (task, sample) => this.recorder.add(task, sample),
       taskDropped: (task) => task.job.tasks.delete(task) && this.tasks.delete(task.record.id),
     };
   }
@@ -141,6 +145,7 @@ export class Jobs {
   remove(job: LiveJob): void {
     this.#unfile(job);
     this.census.remove(job);
+    this.recorder.finish(job);
     this.alarms.set(job, undefined);
     this.deps.committer.afterCommit(() => {
       if (this.#jobs.delete(job.id)) this.userLimits.countLive(job.record, -1);

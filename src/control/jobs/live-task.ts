@@ -11,7 +11,7 @@ import type { Allocation, JobTerms, Reason, Shape } from "../../scheduler/types.
 import type { StoredJob, TaskRecord } from "../../store/records.ts";
 import type { Clusters, KnownNode, LiveCluster } from "../clusters/index.ts";
 import type { Kernel } from "../kernel/index.ts";
-import { Gauge } from "./gauge.ts";
+import { Gauge, type Sample } from "./gauge.ts";
 import { usageOf } from "./usage.ts";
 
 /** A task that is stopped for one of these reasons ends as Failed; any other as Killed. */
@@ -29,6 +29,7 @@ export interface TaskContext<Job extends TaskOwner> extends Pick<Kernel, "clock"
   readonly clusters: Clusters;
   readonly byAllocation: WeakMap<Allocation, TaskOf<Job>>;
   taskChanged(task: TaskOf<Job>, withinMs: number): void;
+  taskMeasured(task: TaskOf<Job>, sample: Sample): void;
   taskDropped(task: TaskOf<Job>): void;
   /** Has the task started or stopped, as its state says, once that state is stored. */
   dispatch(task: TaskOf<Job>): void;
@@ -140,7 +141,7 @@ export class TaskOf<Job extends TaskOwner> {
     const { startedAtMs, usage } = this.record;
     if (startedAtMs === undefined) return;
     this.gauge ??= new Gauge(startedAtMs, usage);
-    this.gauge.take(reading, atMs);
+    this.context.taskMeasured(this, this.gauge.take(reading, atMs));
   }
 
   /** Nothing follows from a task's usage, so this has no job reconciled. */

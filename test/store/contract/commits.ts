@@ -22,6 +22,28 @@ export function commits(create: Create) {
     });
   });
 
+  test("keeps each piece of measurements as it was last written, until its job is deleted", async () => {
+    const { store } = await openEmpty(create);
+    const pieces = Array.from({ length: 300 }, (_, at) => ({
+      job: "j0",
+      group: "main",
+      fromMs: 2e12 + at,
+      steps: "[]",
+    }));
+    const write = (changes: Changes, ...some: typeof pieces) => {
+      for (const piece of some) changes.measurements.set(`${piece.group} ${piece.fromMs}`, piece);
+      return store.prepare(changes)();
+    };
+    await write(withJobs({ state: "Completed" }), ...pieces, { ...pieces[0], group: "other" });
+    pieces[299].steps = "[[1,0]]";
+    await write(new Changes(), pieces[299]);
+    expect(await store.history.measurements("j0", "main")).toEqual(pieces);
+    const deletion = new Changes();
+    deletion.jobs.set("j0", undefined);
+    await write(deletion, pieces[0]);
+    expect(await store.history.measurements("j0", "main")).toEqual([]);
+  });
+
   test("loads the live jobs of all states in order, across pages", async () => {
     const { store } = await openEmpty(create);
     const states = Array.from({ length: 1100 }, (_, at) => (at % 20 === 0 ? "Running" : "Accepted"));

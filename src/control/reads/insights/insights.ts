@@ -1,6 +1,7 @@
 import type { Actor } from "../../../auth/actor.ts";
 import { LIMITS } from "../../../model/limits.ts";
 import type * as api from "../../../model/schemas/insights.ts";
+import type { Measurements, MeasurementsQuery } from "../../../model/schemas/measurements.ts";
 import type { OwnerQuery, Page } from "../../../model/schemas/requests.ts";
 import type { Top, TopQuery } from "../../../model/schemas/top.ts";
 import type { UsageQuery, UsageReport } from "../../../model/schemas/usage.ts";
@@ -15,6 +16,7 @@ import { readFor } from "../reading.ts";
 import { type ReadingDeps, type Readings, takeReadings } from "../readings.ts";
 import { reportUsage } from "../usage-report.ts";
 import { graphAround } from "./graph.ts";
+import { measurementsOf } from "./measurements.ts";
 import { scheduleOf } from "./schedule.ts";
 import { summarize } from "./summary.ts";
 import { listTop } from "./top.ts";
@@ -63,6 +65,17 @@ export class Insights {
     const node = query.node === undefined ? undefined : clusters.requireNode(query.node).node;
     await sampler.refresh();
     return readFor(this.deps, actor, signal, ({ pace }) => listTop(pace, jobs, { ...query, job, node }, clock.now()));
+  }
+
+  measurements(
+    actor: Actor,
+    reference: string,
+    { group }: MeasurementsQuery,
+    signal?: AbortSignal,
+  ): Promise<Measurements> {
+    return readFor(this.deps, actor, signal, async (deps) =>
+      measurementsOf(deps, await deps.lookup.require(actor, reference), group),
+    );
   }
 
   usageHistory(since: string): api.UsageHistory {
