@@ -1,12 +1,15 @@
 import { type Bytes, TAR } from "../model/files.ts";
+import type { Paging } from "../model/paging.ts";
 import type {
   ListedEntry,
+  OutputEntry,
   OutputsQuery,
   SnapshotAnswer,
   Storage,
   TaskFilesQuery,
   TaskUploadQuery,
 } from "../model/schemas/files.ts";
+import type { Page } from "../model/schemas/requests.ts";
 import type { ApiCall, HttpConnection } from "./connection.ts";
 
 /** Makes the bytes of a tar archive. It is called again if the request has to be sent again. */
@@ -38,6 +41,16 @@ export class FilesClient {
 
   outputs(job: string, query: Partial<OutputsQuery> = {}, signal?: AbortSignal): AsyncIterable<Uint8Array> {
     return this.#connection.bytes({ method: "GET", path: ["jobs", job, "outputs"], query, signal });
+  }
+
+  /** Gives a page of one folder of the saved outputs. For an array, the query must name a task. */
+  listOutputs(job: string, query: Partial<OutputsQuery & Paging> = {}): Promise<Page<OutputEntry>> {
+    return this.#connection.json({ method: "GET", path: ["jobs", job, "outputs", "entries"], query });
+  }
+
+  /** Gives the bytes of one saved file, and no archive. */
+  outputFile(job: string, query: Partial<OutputsQuery>, signal?: AbortSignal): AsyncIterable<Uint8Array> {
+    return this.#connection.bytes({ method: "GET", path: ["jobs", job, "outputs", "file"], query, signal });
   }
 
   snapshotOf(job: string, signal?: AbortSignal): AsyncIterable<Uint8Array> {

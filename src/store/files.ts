@@ -40,6 +40,8 @@ export interface TreeTask {
   readonly arrival: number;
 }
 
+export type TaskTree = TreeTask & Pick<TreeRecord, "id">;
+
 const WRITE = {
   blobs: new BulkWrite("file_blobs", ["key"], []),
   chunks: new BulkWrite("file_chunks", ["owner", "hash"], ["blob", "at"]),
@@ -144,10 +146,17 @@ export class FileIndex {
   }
 
   /** Returns a page of the trees of a source's tasks, in the order of their ids. */
-  async taskTrees(source: string, after: string, limit: number): Promise<(TreeTask & { id: string })[]> {
+  async taskTrees(source: string, after: string, limit: number): Promise<TaskTree[]> {
     const query = this.db.selectFrom("file_trees").select(["id", "task"]).where("source", "=", source);
-    const rows = await query.where("id", ">", after).orderBy("id").limit(limit).execute();
-    return rows.map(({ id, task }) => ({ id, ...JSON.parse(task) }));
+    return (await query.where("id", ">", after).orderBy("id").limit(limit).execute()).map(taskTreeIn);
+  }
+
+  /** Returns the trees of those of the tasks that have one. */
+  async treesOfTasks(ids: readonly string[]): Promise<TaskTree[]> {
+    const query = this.db.selectFrom("file_trees").select(["id", "task"]);
+    const found: TaskTree[] = [];
+    for (const batch of batches(ids)) found.push(...(await query.where("id", "in", batch).execute()).map(taskTreeIn));
+    return found;
   }
 
   async dueTrees(nowMs: number, limit: number): Promise<Due<Pick<TreeRecord, "id" | "source">>[]> {
@@ -183,6 +192,10 @@ export class FileIndex {
       (await this.db.selectFrom("file_blobs").select("key").where("key", "=", key).executeTakeFirst()) !== undefined
     );
   }
+}
+
+function taskTreeIn({ id, task }: Pick<Tables["file_trees"], "id" | "task">): TaskTree {
+  return { id, ...JSON.parse(task) };
 }
 
 function hasJob(is: ExpressionBuilder<Tables, "file_trees">): ExpressionWrapper<Tables, "file_trees", SqlBool> {

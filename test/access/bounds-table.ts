@@ -140,6 +140,7 @@ export const BOUNDS: Record<string, Bounds> = {
   "GET /v1/jobs/:job": small(),
   "GET /v1/jobs/:job/explain": small(),
   "GET /v1/jobs/:job/actions": small(),
+  "GET /v1/jobs/:job/measurements": small(),
   "GET /v1/jobs/:job/graph": small(),
   "GET /v1/jobs/:job/logs": stream(),
   "POST /v1/jobs/:job/logs/taken": medium(
@@ -152,6 +153,8 @@ export const BOUNDS: Record<string, Bounds> = {
   "GET /v1/jobs/:job/files": stream(),
   "PUT /v1/jobs/:job/files": stream(),
   "GET /v1/jobs/:job/outputs": stream(),
+  "GET /v1/jobs/:job/outputs/entries": small(),
+  "GET /v1/jobs/:job/outputs/file": stream(),
   "GET /v1/jobs/:job/snapshot": stream(),
   "GET /v1/storage": small(),
   "POST /v1/snapshots": stream(

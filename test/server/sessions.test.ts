@@ -100,3 +100,37 @@ test("every page has a strict policy and finds its assets, and no other file is 
   expect((await send("GET", `${url}/console/assets/..%2F..%2Fmuster.js`)).status).toBe(404);
   expect((await fetch(url)).url).toBe(`${url}/console/`);
 });
+
+test("a download ticket stands in for the key in one GET, and only with its own session's cookie", async () => {
+  const [{ headers }, other] = [await signIn(), await signIn()];
+  const id = await muster.ok(["run", "-d", "--", "echo", "<html>"]);
+  await muster.ok(["wait", id]);
+  const ask = (given: object, path = `/v1/jobs/${id}/logs`) =>
+    send("POST", `${url}/v1/downloads`, { ...given, origin: url }, { path, fileName: '../a"\r\né.log' });
+  const link = async () => `${url}/v1/downloads/${(await ask(headers)).json.ticket}`;
+  const { cookie } = headers;
+
+  const used = await link();
+  const answer = await send("GET", used, { cookie });
+  expect([answer.status, answer.json, answer.headers["x-content-type-options"]]).toEqual([200, "<html>\n", "nosniff"]);
+  const [, plain, exact] = /^attachment; filename="(.*)"; filename\*=UTF-8''(.*)$/.exec(
+    answer.headers["content-disposition"],
+  );
+  expect([plain, decodeURIComponent(exact)]).toEqual([".._a____.log", '.._a"__é.log']);
+  expect((await send("GET", used, { cookie })).json.detail).toContain("used already");
+
+  const strangers = [
+    {},
+    { cookie: other.headers.cookie },
+    { cookie, host: "rebound.test" },
+    { cookie, origin: "http://127.0.0.1:1" },
+  ];
+  for (const given of strangers) expect((await send("GET", await link(), given)).status).toBe(401);
+  expect((await send("DELETE", await link(), { cookie, origin: url })).status).toBe(401);
+  expect((await ask(headers, "/console/")).status).toBe(400);
+  expect((await ask({ cookie })).status).toBe(401);
+
+  const late = await link();
+  await send("DELETE", `${url}/v1/session`, { ...headers, origin: url });
+  expect((await send("GET", late, { cookie })).status).toBe(401);
+});

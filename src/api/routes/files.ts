@@ -7,6 +7,8 @@ import { MusterError } from "../../model/errors.ts";
 import { type FileEntries, TAR } from "../../model/files.ts";
 import {
   listing,
+  outputEntry,
+  outputListQuery,
   outputsQuery,
   snapshotAnswer,
   storage,
@@ -17,8 +19,9 @@ import { needs } from "../access/rules.ts";
 import { asAttachment } from "../attachment.ts";
 import { DOWNLOAD, LISTING, SMALL, STREAM } from "../bounds/bounds.ts";
 import type { Checker } from "../checker/checker.ts";
-import { type App, described, namedJob } from "./schemas.ts";
+import { type App, described, namedJob, pageOf } from "./schemas.ts";
 
+const BYTES = "application/octet-stream";
 const archive = z.string().describe(TAR);
 
 /** An archive's handler reads it as it arrives, so these routes have a content type that no others take. */
@@ -82,6 +85,34 @@ function jobFileRoutes(app: App, { files, commands }: Control): void {
   );
 
   app.get(
+    "/v1/jobs/:job/outputs/entries",
+    {
+      config: needs("viewer", SMALL),
+      schema: {
+        ...onJob("listOutputs", "What is in one folder of a job's saved outputs", pageOf(outputEntry)),
+        querystring: outputListQuery,
+      },
+    },
+    ({ actor, params, query }) => files.listOutputs(actor, params.job, query),
+  );
+
+  app.get(
+    "/v1/jobs/:job/outputs/file",
+    {
+      config: needs("viewer", DOWNLOAD),
+      schema: {
+        ...onJob("getOutputFile", "One file of a job's saved outputs", z.string().describe(BYTES)),
+        querystring: outputsQuery,
+      },
+    },
+    async ({ actor, params, query }, reply) => {
+      const { size, content } = await files.openOutput(actor, params.job, query);
+      const stream = await begun(content);
+      return asAttachment(reply).type(BYTES).header("content-length", size).send(stream);
+    },
+  );
+
+  app.get(
     "/v1/jobs/:job/snapshot",
     { config: needs("viewer", DOWNLOAD), schema: onJob("getSnapshot", "The files that a job was submitted with") },
     ({ actor, params }, reply) => sendArchive(reply, files.readSnapshot(actor, params.job)),
@@ -138,11 +169,15 @@ async function withArchive<Answer>(
   }
 }
 
-/** A fault in the first piece is an ordinary answer. A later one breaks the connection, since tar cannot tell of it. */
 async function sendArchive(reply: FastifyReply, entries: FileEntries): Promise<FastifyReply> {
-  const pieces = toTar(entries);
+  const stream = await begun(toTar(entries));
+  return asAttachment(reply).type(TAR).send(stream);
+}
+
+/** A fault in the first piece is an ordinary answer. A later one breaks the connection, since a file cannot tell of it. */
+async function begun(pieces: AsyncGenerator<Uint8Array>): Promise<Readable> {
   const first = await pieces.next();
-  const content = Readable.from(pieces, { objectMode: false });
-  content.unshift(first.value);
-  return asAttachment(reply).type(TAR).send(content);
+  const stream = Readable.from(pieces, { objectMode: false });
+  if (!first.done) stream.unshift(first.value);
+  return stream;
 }

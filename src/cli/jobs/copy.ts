@@ -96,7 +96,7 @@ async function isRunning(client: MusterClient, job: Job, task: string | undefine
 }
 
 /** An index is enough in a job of one group. */
-async function sideOf(
+export async function sideOf(
   client: MusterClient,
   side: TaskPath,
   options: CopyOptions,

@@ -32,7 +32,7 @@ export async function allowedOnJob(deps: AllowedDeps, actor: Actor, job: StoredJ
   const [changeable, scalable] = [changeableFields(deps, actor, job), scalableGroups(jobs, job)];
   const actions = namesOfTrue({
     logs: true,
-    outputs: job.definition.spec.outputs !== undefined,
+    outputs: Boolean(job.definition.spec.outputs?.length),
     exec: live && canExec(deps, actor, live),
     update: changeable.length > 0,
     scale: scalable.length > 0,

@@ -2,7 +2,8 @@
 import { MusterError } from "../../model/errors.ts";
 import { entryPath, joinPaths, lastPart } from "../../model/files.ts";
 import { quote, suggest } from "../../model/wording.ts";
-import type { TreeTask } from "../../store/files.ts";
+import type { TaskTree } from "../../store/files.ts";
+import type { History } from "../../store/history.ts";
 import type { OutputSource } from "../../store/records.ts";
 import type { FileDeps } from "./chunk-store.ts";
 import { Layout } from "./layout.ts";
@@ -13,7 +14,13 @@ const PAGE = 1000;
 const MOST_SUGGESTED = 100;
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
-type Attempt = TreeTask & { readonly id: string };
+/** `savedAs` is the entry's path before it was moved, from the chosen file or folder. */
+export type ChosenEntry = StoredEntry & { readonly savedAs: string };
+
+export interface TaskEntries {
+  readonly task: string;
+  readonly entries: readonly ChosenEntry[];
+}
 
 export interface OutputChoice extends OutputSource {
   /** The jobs of the source whose tasks count. The default is all. */
@@ -30,7 +37,7 @@ export async function* chooseOutputs(
   { history }: Pick<FileDeps, "history">,
   trees: Trees,
   choice: OutputChoice,
-): AsyncGenerator<StoredEntry[]> {
+): AsyncGenerator<TaskEntries> {
   const root = entryPath(choice.path ?? "");
   const { latest, earlier } = await attemptsOf(history, choice);
   const merged = new GangFolder();
@@ -47,8 +54,8 @@ export async function* chooseOutputs(
     const fileName = entries.some(({ path, type }) => path === "" && type !== "folder") ? lastPart(root) : "";
     const isApart = choice.isArray && choice.task === undefined;
     const to = isApart ? joinPaths(choice.to, name, fileName) : choice.to || fileName;
-    const moved = entries.map((entry) => ({ ...entry, path: joinPaths(to, entry.path) }));
-    yield isApart ? moved : merged.add(name, moved);
+    const moved = entries.map((entry) => ({ ...entry, path: joinPaths(to, entry.path), savedAs: entry.path }));
+    yield { task: name, entries: isApart || latest.length === 1 ? moved : merged.add(name, moved) };
   }
   if (isFound) return;
   const of = choice.task === undefined ? "" : ` of task ${quote(choice.task)}`;
@@ -62,23 +69,36 @@ export async function* chooseOutputs(
 }
 
 /** Gives the chosen attempt of each task, by name, and the other attempts, newest first. */
-async function attemptsOf(
-  { files }: FileDeps["history"],
-  { source, jobs, task, attempt }: OutputChoice,
-): Promise<Record<"latest" | "earlier", Attempt[]>> {
-  const all: Attempt[] = [];
-  for (let after: string | undefined = ""; after !== undefined; ) {
-    const page = await files.taskTrees(source, after, PAGE);
-    all.push(...page.filter(({ job, name }) => (jobs?.includes(job) ?? true) && (task ?? name) === name));
-    after = page[PAGE - 1]?.id;
-  }
-  const latest = new Map<string, Attempt>();
-  const earlier: Attempt[] = [];
+async function attemptsOf(history: History, choice: OutputChoice): Promise<Record<"latest" | "earlier", TaskTree[]>> {
+  const { jobs, task, attempt } = choice;
+  const all = await (jobs && task !== undefined ? treesOfTask(history, jobs, task) : allTrees(history, choice));
+  const latest = new Map<string, TaskTree>();
+  const earlier: TaskTree[] = [];
   for (const tree of all.sort((a, b) => b.arrival - a.arrival)) {
     if (latest.has(tree.name) || (attempt ?? attemptIn(tree.id)) !== attemptIn(tree.id)) earlier.push(tree);
     else latest.set(tree.name, tree);
   }
   return { latest: [...latest.values()].sort((a, b) => byName(a.name, b.name)), earlier };
+}
+
+async function allTrees({ files }: History, { source, jobs, task }: OutputChoice): Promise<TaskTree[]> {
+  const all: TaskTree[] = [];
+  for (let after: string | undefined = ""; after !== undefined; ) {
+    const page = await files.taskTrees(source, after, PAGE);
+    all.push(...page.filter(({ job, name }) => (jobs?.includes(job) ?? true) && (task ?? name) === name));
+    after = page[PAGE - 1]?.id;
+  }
+  return all;
+}
+
+/** Finds one task's trees by their ids, since an array may have a million others. */
+async function treesOfTask(history: History, jobs: readonly string[], task: string): Promise<TaskTree[]> {
+  const ids: string[] = [];
+  for (const job of jobs) {
+    const { attempt: last = 0 } = (await history.lastAttempt(job, task)) ?? {};
+    for (let attempt = 1; attempt <= last; attempt++) ids.push(`${job}-${task}-${attempt}`);
+  }
+  return history.files.treesOfTasks(ids);
 }
 
 function attemptIn(taskId: string): number {
@@ -90,7 +110,7 @@ class GangFolder {
   readonly #layout = new Layout();
   readonly #contents = new Map<string, string>();
 
-  add(task: string, entries: readonly StoredEntry[]): StoredEntry[] {
+  add(task: string, entries: readonly ChosenEntry[]): ChosenEntry[] {
     return entries.flatMap((entry) => {
       const content = contentOf(entry);
       for (let { path } = entry; this.#contents.get(path) !== content; ) {

@@ -72,7 +72,7 @@ export class TaskInputs implements Operation {
       const choice = { ...source, path: filled(path), to: filled(to) };
       replaced.add(choice.to);
       try {
-        for await (const entries of chooseOutputs(this.deps, this.trees, choice)) {
+        for await (const { entries } of chooseOutputs(this.deps, this.trees, choice)) {
           for (const entry of entries) if (entry.type === "folder") replaced.add(entry.path);
           yield* open(entries);
         }

@@ -3,6 +3,7 @@ import { messageOf } from "../errors.ts";
 import { entryPath, FILE_LIMITS } from "../files.ts";
 import * as field from "./fields.ts";
 import { fileLimits } from "./file-config.ts";
+import { pageQuery, queryText } from "./page-query.ts";
 
 const hash = field.patterned(/^[0-9a-f]{64}$/, 64, "write a SHA-256, in lower-case hexadecimal");
 
@@ -94,7 +95,7 @@ export type SnapshotAnswer = z.output<typeof snapshotAnswer>;
 export const storage = z.object({ used: z.int().describe("The bytes stored for the caller"), limits: fileLimits });
 export type Storage = z.output<typeof storage>;
 
-const task = z.string().max(128).optional();
+const task = queryText(128).optional();
 
 export const outputsQuery = z.strictObject({
   path: anyPath.default(".").describe("A file or a folder; default: all"),
@@ -102,6 +103,23 @@ export const outputsQuery = z.strictObject({
   attempt: z.coerce.number<number>().int().min(1).optional().describe("Default: each task's last"),
 });
 export type OutputsQuery = z.output<typeof outputsQuery>;
+
+export const outputListQuery = pageQuery.extend({
+  ...outputsQuery.shape,
+  cursor: z.coerce.number<string>().int().min(0).optional().describe("`next` of the page before"),
+});
+export type OutputListQuery = z.output<typeof outputListQuery>;
+
+export const outputEntry = z.object({
+  name: z.string(),
+  type: z.enum(["folder", "file", "link"]),
+  path: z.string().describe("By which to list or fetch it"),
+  task: z.string().optional().describe("The task to name with that path, if another rank's file has this one's name"),
+  bytes: z.int().describe("For a folder, of all the files under it"),
+  files: z.int().optional().describe("How many are under a folder"),
+  target: z.string().optional().describe("Where a link leads"),
+});
+export type OutputEntry = z.output<typeof outputEntry>;
 
 export const taskFilesQuery = z.strictObject({
   path: anyPath
