@@ -8,7 +8,7 @@ export interface ChartSeries {
   readonly name: string;
   readonly colour: string;
   /** Areas are stacked, from the first up. */
-  readonly kind: "area" | "dashed";
+  readonly kind: "area" | "line" | "dashed";
   /** A value is null where nothing is known. */
   readonly values: readonly (number | null)[];
 }
@@ -20,11 +20,15 @@ interface ChartProps {
   series: readonly ChartSeries[];
   /** The steps that the values' axis may take. */
   steps?: number[];
+  /** The values' axis reaches at least this high. The default is 1. */
+  leastTop?: number;
   format: (value: number) => string;
   cursor: number | undefined;
   onCursor: (at: number | undefined) => void;
   valueText: string;
 }
+
+export const BYTE_STEPS = Array.from({ length: 60 }, (_, power) => 2 ** power);
 
 const FONT = '11px "Inter", system-ui, sans-serif';
 const KEY_STEPS: Readonly<Record<string, number>> = { ArrowLeft: -1, ArrowRight: 1, PageUp: -12, PageDown: 12 };
@@ -94,28 +98,38 @@ function dataOf({ timesMs, series }: ChartProps): UPlot.AlignedData {
   return [[...timesMs], ...inDrawingOrder(series).map(({ values }) => [...values])];
 }
 
-/** A tick is named to the minute, so on a young server closer ones would repeat each other. */
-function tickSpace(_: UPlot, __: number, fromMs: number, toMs: number, widthPx: number): number {
-  return Math.max(80, (widthPx * 59_000) / (toMs - fromMs));
+function tickNames(_: UPlot, ticksMs: number[]): string[] {
+  if (ticksMs.some((ms) => ms % 60_000 > 0))
+    return ticksMs.map((ms) => `${clockTime(ms)}:${`${new Date(ms).getSeconds()}`.padStart(2, "0")}`);
+  return ticksMs.map((ms) => (clockTime(ms) === "00:00" ? dayOf(ms) : clockTime(ms)));
 }
 
-function optionsFor({ height, series, steps, format }: ChartProps, tell: ChartProps["onCursor"]): UPlot.Options {
+/** A value between two gaps is part of no line, so it is drawn as a point. */
+function lonePoints({ data }: UPlot, series: number): number[] {
+  const values = [...(data[series] ?? [])];
+  const isKnown = (at: number): boolean => typeof values[at] === "number";
+  return [...values.keys()].filter((at) => isKnown(at) && !isKnown(at - 1) && !isKnown(at + 1));
+}
+
+function optionsFor(
+  { height, series, steps, leastTop = 1, format }: ChartProps,
+  tell: ChartProps["onCursor"],
+): UPlot.Options {
   const axis = { stroke: resolveColour("var(--muted)"), font: FONT, ticks: { show: false } };
-  const tickName = (ms: number): string => (clockTime(ms) === "00:00" ? dayOf(ms) : clockTime(ms));
   return {
     width: 300,
     height,
     ms: 1,
     padding: [8, 16, 0, 0],
     legend: { show: false },
-    cursor: { y: false, points: { show: false }, drag: { x: false, y: false }, sync: { key: "overview" } },
+    cursor: { y: false, points: { show: false }, drag: { x: false, y: false }, sync: { key: "page" } },
     hooks: { setCursor: [({ cursor }) => tell(cursor.idx ?? undefined)] },
-    scales: { y: { range: (_, __, most) => [0, Math.max(most, 1) * 1.06] } },
+    scales: { y: { range: (_, __, most) => [0, Math.max(most, leastTop) * 1.06] } },
     axes: [
-      { ...axis, size: 26, space: tickSpace, grid: { show: false }, values: (_, ticks) => ticks.map(tickName) },
+      { ...axis, size: 26, space: 64, grid: { show: false }, values: tickNames },
       {
         ...axis,
-        size: 58,
+        size: 62,
         space: 28,
         ...(steps && { incrs: steps }),
         grid: { stroke: resolveColour("var(--line)"), width: 1 },
@@ -127,10 +141,9 @@ function optionsFor({ height, series, steps, format }: ChartProps, tell: ChartPr
       ...inDrawingOrder(series).map(({ colour, kind }) => ({
         stroke: resolveColour(colour),
         width: 1.25,
-        points: { show: false },
-        ...(kind === "area"
-          ? { fill: resolveColour(`color-mix(in srgb, ${colour} 55%, var(--surface))`) }
-          : { dash: [4, 4] }),
+        points: { show: false, filter: lonePoints, size: 4, fill: resolveColour(colour) },
+        ...(kind === "area" && { fill: resolveColour(`color-mix(in srgb, ${colour} 55%, var(--surface))`) }),
+        ...(kind === "dashed" && { dash: [4, 4] }),
       })),
     ],
   };

@@ -14,6 +14,9 @@ const PATHS = {
   close: "M4 4l8 8M12 4l-8 8",
   left: "M10 3.5l-4.5 4.5 4.5 4.5",
   right: "M6 3.5l4.5 4.5-4.5 4.5",
+  folder: "M2 3.5h4l1.5 1.75H14v7.25H2z",
+  file: "M4 2h5l3 3v9H4zM9 2v3h3",
+  link: "M3 13c0-4 2-6.5 6-6.5h4M10 3.5l3 3-3 3",
   theme: "M8 2.5a5.5 5.5 0 1 0 0 11 5.5 5.5 0 0 0 0-11v11M8 5h3.5M8 8h5M8 11h3.5",
   keys: "M1.5 4h13v8h-13zM4 6.5h.5M7.75 6.5h.5M11.5 6.5h.5M5 9.5h6",
 } as const;

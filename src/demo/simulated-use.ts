@@ -4,12 +4,13 @@ import { heldBy, memoryAfter, type SimulatedRun } from "./simulated-run.ts";
 const GPU_MEMORY = 80 * 2 ** 30;
 /** These two are parts of the task's runtime, and of the time between two checkpoints. */
 const [WARM_UP, SAVING] = [0.06, 0.12];
+const LONGEST_WARM_UP_MS = 8 * 60_000;
 
 /** What a training run might use just now. It loads its data first, and its GPUs wait while it saves a checkpoint. */
 export function simulatedUse(run: SimulatedRun, nowMs: number): Reading {
   const { task, runtimeMs, checkpointEveryMs, load } = run;
   const ranMs = nowMs - run.startMs;
-  const warmth = Math.min(ranMs / (WARM_UP * runtimeMs), 1);
+  const warmth = Math.min(ranMs / Math.min(WARM_UP * runtimeMs, LONGEST_WARM_UP_MS), 1);
   const isIdle = ranMs > run.idleAfterMs;
   const isSaving = !task.swarm && ranMs > checkpointEveryMs && (ranMs / checkpointEveryMs) % 1 < SAVING;
   const noise = 0.02 * Math.sin(ranMs / 7000 + task.index) + 0.02 * Math.sin((37 * ranMs) / runtimeMs + 2 * task.index);

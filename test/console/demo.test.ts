@@ -47,6 +47,65 @@ describeInBrowser("the demo", () => {
     await shows(page, "Healthy", "dialog");
   });
 
+  const jobsNamed = async (name: string) =>
+    (await client.list("jobs", { allUsers: true, search: name })).items.filter(
+      ({ metadata }) => metadata.name === name,
+    );
+
+  test("has clusters with topology, a node in quarantine, idle GPUs and budgets", async () => {
+    const [gang] = await jobsNamed("train-segmenter");
+    const { items: nodes } = await client.list("nodes");
+    const { items: tasks } = await client.list("tasks", { job: gang.metadata.id, state: "Completed" });
+    const { topology } = (await client.get("clusters", gang.status.cluster)).spec;
+    const racks = tasks.map(
+      ({ status }) => nodes.find(({ metadata }) => metadata.name === status.node).metadata.labels[topology[1].label],
+    );
+    expect(topology.map(({ name }) => name)).toEqual(["block", "rack"]);
+    expect(gang.spec.topology).toEqual({ key: "rack", required: true });
+    expect(racks).toEqual([expect.stringMatching(/^rack-/), racks[0]]);
+
+    const bad = nodes.filter(({ status }) => status.state === "Quarantined");
+    expect(bad.map(({ metadata }) => metadata.name)).toEqual(["a100-07"]);
+    expect(new Set(bad[0].status.trouble.evidence.map(({ owner }) => owner)).size).toBeGreaterThan(1);
+
+    expect(await jobsNamed("forgotten-notebook")).toMatchObject([{ status: { state: "Running", reason: "GpusIdle" } }]);
+    for (const queue of ["llm", "vision", "speech"])
+      expect((await client.get("queues", queue)).status.budgets[0].usedGpuHours).toBeGreaterThan(100);
+  });
+
+  test("has a sweep with mixed outcomes, a retry of a failed job, and a job that can be edited", async () => {
+    const [sweep] = await jobsNamed("lr-sweep");
+    const { items } = await client.list("tasks", { job: sweep.metadata.id, allAttempts: false });
+    const outcomes = items.map(({ metadata, status }) => `${metadata.parameters.lr} ${status.state} ${status.attempt}`);
+    expect(outcomes).toHaveLength(12);
+    expect(outcomes).toEqual(expect.arrayContaining(["0.1 Failed 2", "0.01 Completed 2", "0.001 Completed 1"]));
+
+    const [retry, first] = await jobsNamed("fit-tokenizer");
+    expect(first.status).toMatchObject({ state: "Failed", reason: "OOMKilled", retriedBy: retry.metadata.id });
+    expect(retry).toMatchObject({ status: { state: "Completed" }, metadata: { retryOf: first.metadata.id } });
+
+    const [waiting] = await jobsNamed("distill-3b");
+    expect((await client.allowed("jobs", waiting.metadata.id)).changeable).toContain("resources");
+  });
+
+  test("has an ended job with outputs, and with curves that look like training", async () => {
+    const [{ metadata }] = await jobsNamed("train-segmenter");
+    const page = await open();
+    await goTo(page, `/jobs/${metadata.id}`);
+    const gpus = page.getByRole("slider", { name: "GPU utilization" });
+    const meanOf = async (chart) => Number(/Mean ([\d.]+)/.exec(await chart.getAttribute("aria-valuetext"))[1]);
+    const memory = page.getByRole("slider", { name: "Memory", exact: true });
+    const last = { gpus: await meanOf(gpus), memory: await meanOf(memory) };
+    for (let left = Number(await gpus.getAttribute("aria-valuemax")); left > 0; left -= 12) await gpus.press("PageUp");
+    await expect.poll(() => meanOf(gpus)).toBeLessThan(10);
+    expect(last.gpus).toBeGreaterThan(80);
+    expect(last.memory).toBeGreaterThan(2 * (await meanOf(memory)));
+    expect(await barriers(page)).toEqual([]);
+
+    await press(page, "Outputs", "results", "checkpoints");
+    await shows(page, "step-2000.pt");
+  });
+
   test("no page has a serious barrier, in either theme or on a narrow screen", { timeout: 300_000 }, async () => {
     const idOf = async (query) => (await client.list("jobs", { allUsers: true, ...query })).items[0].metadata.id;
     const [waiting, ended] = [

@@ -22,6 +22,7 @@ import { Dependencies } from "./dependencies.tsx";
 import { Details } from "./details.tsx";
 import { FirstFailure } from "./first-failure.tsx";
 import { JobActions } from "./job-actions.tsx";
+import { Outputs } from "./outputs.tsx";
 import { Parties } from "./parties.tsx";
 import { Retries } from "./retries.tsx";
 import { StateTimeline } from "./state-timeline.tsx";
@@ -31,7 +32,7 @@ import { Usage } from "./usage.tsx";
 import { Verdict } from "./verdict.tsx";
 
 const JOBS = { name: "Jobs", address: "/jobs" };
-const TABS = ["summary", "sweep", "logs", "terminal", "events", "manifest"] as const;
+const TABS = ["summary", "sweep", "logs", "outputs", "terminal", "events", "manifest"] as const;
 
 interface Shown {
   readonly job: Job;
@@ -89,6 +90,7 @@ function Found({ job, allowed }: Shown): ReactNode {
         {tab === "summary" && <Summary job={job} allowed={allowed} />}
         {tab === "sweep" && <Sweep job={job} allowed={allowed} />}
         {tab === "logs" && <Logs work={work} />}
+        {tab === "outputs" && <Outputs job={job} />}
         {tab === "terminal" && <Terminal work={work} />}
         {tab === "events" && <Events filter={{ job: metadata.id }} />}
         {tab === "manifest" && <Manifest object={job} />}
