@@ -22,6 +22,10 @@ export class RewoundClock implements Clock {
     this.#pastMs = systemClock.now() - byMs;
   }
 
+  get isInThePast(): boolean {
+    return this.#pastMs !== undefined;
+  }
+
   now(): number {
     return this.#pastMs ?? systemClock.now();
   }
@@ -40,7 +44,7 @@ export class RewoundClock implements Clock {
   /** Keeps simulated time from passing during work that waits for a disk, until the returned function is called. */
   hold(): () => void {
     const done = new AbortController();
-    if (this.#pastMs !== undefined) this.#holds.push(sleep(systemClock, LONGEST_HOLD_MS, done.signal));
+    if (this.isInThePast) this.#holds.push(sleep(systemClock, LONGEST_HOLD_MS, done.signal));
     return () => done.abort();
   }
 

@@ -10,6 +10,8 @@ import { planRun, type SimulatedRun } from "./simulated-run.ts";
 import { simulatedUse } from "./simulated-use.ts";
 
 const SIGTERM_EXIT = 143;
+/** The demo starts sooner with fewer readings of its past, and so few still leave no gap. */
+const ROUNDS_TO_A_PAST_READING = 3;
 
 /** Nodes that do not exist, on which tasks only take time: `SIMULATED_RUNTIME` of it, and then `SIMULATED_EXIT`. */
 export function simulatedExecutor(clock: RewoundClock): contract.ExecutorKind<ClusterOptions> {
@@ -27,6 +29,7 @@ class SimulatedCluster implements contract.Executor {
   readonly #timers = new Map<string, Cancel>();
   /** For each task whose outputs are being saved, what lets the clock go on. */
   readonly #saving = new Map<string, () => void>();
+  #rounds = 0;
   #report: (observation: contract.Observation) => void = () => {};
 
   /** A task reads no files, so it starts without waiting for them. */
@@ -79,6 +82,7 @@ class SimulatedCluster implements contract.Executor {
   }
 
   async measure(tasks: readonly contract.TaskRef[]): Promise<Map<string, contract.Reading>> {
+    if (this.clock.isInThePast && this.#rounds++ % ROUNDS_TO_A_PAST_READING > 0) return new Map();
     const runs = tasks.flatMap(({ id }) => this.#runs.get(id) ?? []);
     return new Map(runs.map((run) => [run.task.id, simulatedUse(run, this.clock.now())]));
   }

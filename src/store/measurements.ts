@@ -21,10 +21,10 @@ export interface MeasuredPiece {
 export type StoredLevel = [taskMs: number, mean: number | null, highest: number, held: number | null] | null;
 
 /**
- * The readings of one step of time. The first was at `atSeconds`, and they stand for up to `reachSeconds` before that. The
+ * The readings of one step of time. The last was at `untilSeconds`, and they stand for the `seconds` before that. The
  * levels are in the order of `STORED_UNITS`.
  */
-export type StoredStep = [atSeconds: number, reachSeconds: number, ...levels: StoredLevel[]];
+export type StoredStep = [untilSeconds: number, seconds: number, ...levels: StoredLevel[]];
 
 export const STORED_UNITS: readonly (readonly [Measure, number])[] = [
   ["cpu", 0.001],

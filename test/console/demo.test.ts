@@ -171,7 +171,7 @@ describeInBrowser("the demo", () => {
     await press(page, "Cancel", "Cancel the job");
     await shows(page, "Killed", ".page-title");
     // Only its host can retry it.
-    expect(await page.locator(".page-head button").count()).toBe(0);
+    await expect.poll(() => page.locator(".page-head button").allTextContents()).toEqual(["Delete"]);
 
     await page.keyboard.type("gd");
     await shows(page, "1 of 10");

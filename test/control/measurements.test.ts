@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { stepFor } from "../../src/control/jobs/index.ts";
 import type { Reading, TaskLaunch } from "../../src/executors/contract.ts";
 import { ADA, rig } from "./rig.ts";
 
@@ -38,7 +39,7 @@ test("each group has the mean and the highest of its tasks, beside what they hol
   const { metadata } = await site.submit("train", { groups });
   await site.clock.advance(MINUTE);
   const workers = await measured(metadata.id, "worker", VIC);
-  expect([workers.stepSeconds, workers.items.length]).toEqual([10, 6]);
+  expect([workers.stepSeconds, workers.items.length]).toEqual([10, 7]);
   expect(workers.items[5]).toEqual({
     at: expect.any(String),
     cpu: { mean: 1.5, highest: 2, held: 4 },
@@ -144,6 +145,11 @@ test("they are written only along with a task's usage, every five minutes", asyn
   await site.submit("steady");
   await site.clock.advance(HOUR + 5000);
   expect([tasksBySteps.size, new Set(tasksBySteps.values()).size]).toEqual([12, 12]);
+});
+
+test("where thousands of jobs run, steps are longer, so that a round costs no more", () => {
+  expect([1, 5000, 5001, 40_000].map((jobs) => stepFor(MINUTE, jobs))).toEqual([10_000, 10_000, 20_000, 80_000]);
+  expect(stepFor(12 * HOUR, 40_000)).toBe(320_000);
 });
 
 test("an array of many short tasks takes no more room than one task", async () => {

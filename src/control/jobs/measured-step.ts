@@ -6,10 +6,13 @@ import { STORED_UNITS, type StoredLevel, type StoredStep } from "../../store/mea
 
 const SHORTEST_STEP_MS = 10_000;
 const MOST_STEPS = 200;
+/** No more steps than this end in one round of readings, however many jobs run. */
+const MOST_TO_A_ROUND = 5000;
 
-/** The shortest step with which a job of this age has no more than `MOST_STEPS`. */
-export function stepFor(ageMs: number): number {
-  return SHORTEST_STEP_MS * 2 ** Math.ceil(Math.log2(Math.max(ageMs / (MOST_STEPS * SHORTEST_STEP_MS), 1)));
+/** The shortest step for a job of this age, among so many that are being recorded. */
+export function stepFor(ageMs: number, jobs = 1): number {
+  const times = Math.max(ageMs / (MOST_STEPS * SHORTEST_STEP_MS), jobs / MOST_TO_A_ROUND, 1);
+  return SHORTEST_STEP_MS * 2 ** Math.ceil(Math.log2(times));
 }
 
 /** One measure over some tasks and some time. */
@@ -43,11 +46,13 @@ export class Level {
 export class MeasuredStep {
   /** A measure that no reading had is absent. */
   readonly levels: Partial<Record<Measure, Level>> = {};
-  /** The earliest time for which one of its readings stands. */
-  sinceMs: number;
+  /** The time for which its readings stand. It ends with the last of them. */
+  sinceMs = Number.POSITIVE_INFINITY;
+  untilMs = 0;
 
-  constructor(readonly atMs: number) {
-    this.sinceMs = atMs;
+  cover(sinceMs: number, untilMs: number): void {
+    this.sinceMs = Math.min(this.sinceMs, sinceMs);
+    this.untilMs = Math.max(this.untilMs, untilMs);
   }
 
   levelOf(measure: Measure): Level {
@@ -56,8 +61,8 @@ export class MeasuredStep {
   }
 
   /** Takes in a shorter step, or another part of this one. */
-  include([atSeconds, reachSeconds, ...levels]: StoredStep): void {
-    this.sinceMs = Math.min(this.sinceMs, (atSeconds - reachSeconds) * 1000);
+  include([untilSeconds, seconds, ...levels]: StoredStep): void {
+    this.cover((untilSeconds - seconds) * 1000, untilSeconds * 1000);
     for (const [at, [measure, unit]] of STORED_UNITS.entries()) {
       const level = levels[at];
       if (!level) continue;
@@ -67,8 +72,8 @@ export class MeasuredStep {
   }
 
   get stored(): StoredStep {
-    const atSeconds = Math.floor(this.atMs / 1000);
+    const untilSeconds = Math.floor(this.untilMs / 1000);
     const levels = STORED_UNITS.map(([measure, unit]) => this.levels[measure]?.storedIn(unit) ?? null);
-    return [atSeconds, atSeconds - Math.floor(this.sinceMs / 1000), ...levels];
+    return [untilSeconds, untilSeconds - Math.floor(this.sinceMs / 1000), ...levels];
   }
 }

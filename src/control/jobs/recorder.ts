@@ -15,7 +15,7 @@ class Piece {
   isClosed = false;
   readonly fromMs: number;
   readonly #earlier: string[] = [];
-  #last: MeasuredStep;
+  #last = new MeasuredStep();
 
   constructor(
     readonly group: string,
@@ -24,20 +24,22 @@ class Piece {
     atMs: number,
   ) {
     this.fromMs = Math.floor(atMs);
-    this.#last = new MeasuredStep(atMs);
+    this.#last.cover(atMs, atMs);
   }
 
   get isFull(): boolean {
     return this.#earlier.length + 1 >= STEPS_TO_A_PIECE;
   }
 
-  /** A reading that comes late goes to the last step. */
-  stepAt(atMs: number, stepMs: number): MeasuredStep {
+  /** Returns the step for a reading. One that comes late counts as if it came with the latest. */
+  stepOf(atMs: number, spanMs: number, stepMs: number): MeasuredStep {
     this.isSaved = false;
-    if (Math.floor(atMs / stepMs) > Math.floor(this.#last.atMs / stepMs)) {
+    if (Math.floor(atMs / stepMs) > Math.floor(this.#last.untilMs / stepMs)) {
       this.#earlier.push(JSON.stringify(this.#last.stored));
-      this.#last = new MeasuredStep(atMs);
+      this.#last = new MeasuredStep();
     }
+    const untilMs = Math.max(atMs, this.#last.untilMs);
+    this.#last.cover(untilMs - spanMs, untilMs);
     return this.#last;
   }
 
@@ -73,8 +75,8 @@ export class Recorder {
       piece = new Piece(record.group, record.arrival, atMs);
       pieces.push(piece);
     }
-    const step = piece.stepAt(atMs, stepFor(atMs - (job.record.startedAtMs ?? job.record.createdAtMs)));
-    step.sinceMs = Math.min(step.sinceMs, atMs - spanMs);
+    const ageMs = atMs - (job.record.startedAtMs ?? job.record.createdAtMs);
+    const step = piece.stepOf(atMs, spanMs, stepFor(ageMs, this.#pieces.size));
     // A reading after a gap stands for no time, and must still be seen.
     const taskMs = Math.max(spanMs, 1);
     const held = (resource: string): number => Number(allocation?.shape.resources.get(resource) ?? 0n) / Number(UNIT);

@@ -29,23 +29,27 @@ export async function measurementsOf(
   parts.sort(([a], [b]) => a - b);
   const [firstMs, lastMs] = [(parts[0]?.[0] ?? 0) * 1000, (parts.at(-1)?.[0] ?? 0) * 1000];
   const stepMs = stepFor(lastMs - Math.min(record.startedAtMs ?? record.createdAtMs, firstMs));
-  const steps: MeasuredStep[] = [];
+  const steps = new Map<number, MeasuredStep>();
   await paced(pace, parts, (part) => {
-    const atMs = part[0] * 1000 - ((part[0] * 1000) % stepMs);
-    if (steps.at(-1)?.atMs !== atMs) steps.push(new MeasuredStep(atMs));
-    steps.at(-1)?.include(part);
+    const number = Math.floor((part[0] * 1000) / stepMs);
+    const step = steps.get(number) ?? new MeasuredStep();
+    steps.set(number, step);
+    step.include(part);
   });
-  const items = steps.flatMap((step, at) => viewSince(steps[at - 1], step, stepMs));
-  return { group, stepSeconds: stepMs / 1000, items };
+  return { group, stepSeconds: stepMs / 1000, items: [...viewSteps(steps, stepMs)] };
 }
 
-/** Gives a step, after those that had no reading since the one before. One of its readings may stand for them too. */
-function viewSince(before: MeasuredStep | undefined, step: MeasuredStep, stepMs: number): Measurements["items"] {
-  const levels = Object.fromEntries(Object.entries(step.levels).map(([measure, level]) => [measure, viewLevel(level)]));
-  const items: Measurements["items"] = [];
-  for (let atMs = before ? before.atMs + stepMs : step.atMs; atMs <= step.atMs; atMs += stepMs)
-    items.push({ at: toTime(atMs), ...(atMs >= step.sinceMs && levels) });
-  return items;
+/** A step that had no reading is a gap, unless the next one's readings stand for its time too. */
+function* viewSteps(
+  steps: ReadonlyMap<number, MeasuredStep>,
+  stepMs: number,
+): Generator<Measurements["items"][number]> {
+  let next: number | undefined;
+  for (const [number, { levels, sinceMs }] of steps) {
+    const figures = Object.fromEntries(Object.entries(levels).map(([measure, level]) => [measure, viewLevel(level)]));
+    const first = Math.min(Math.ceil(sinceMs / stepMs), number);
+    for (next ??= first; next <= number; next++) yield { at: toTime(next * stepMs), ...(next >= first && figures) };
+  }
 }
 
 function viewLevel({ mean, highest, held }: Level): MeasuredLevel {
