@@ -19,7 +19,7 @@ const GROUP: Column<Sizing> = { name: "Group", kind: "name", cell: ({ group }) =
 const COLUMNS: readonly Column<Sizing>[] = [
   { name: "Resource", cell: ({ resource }) => resourceName(resource) },
   { name: "Asked", kind: "number", cell: ({ asked }) => asked },
-  { name: "Used", kind: "wrap", cell: ({ used }) => used },
+  { name: "Used", kind: "measured", cell: ({ used }) => used },
   { name: "Advice", kind: "fill wrap", needs: "wide", cell: ({ advice }) => advice },
 ];
 
