@@ -117,7 +117,7 @@ const rules = [
   {
     name: "console-uses-the-public-api",
     from: { path: "^console/" },
-    to: { path: "^src/", pathNot: "^src/(model|client)/" },
+    to: { path: "^src/", pathNot: "^src/(model/|client/|runtime/clock\\.ts$)" },
   },
   { name: "nothing-uses-the-console", from: { path: "^src/" }, to: { path: "^console/" } },
   { name: "no-io-in-pure-modules", from: { path: "^src/(model|scheduler)/" }, to: { dependencyTypes: ["core"] } },

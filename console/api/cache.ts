@@ -27,6 +27,11 @@ export const cache = new QueryClient({
 });
 
 /** Refetches what is on the screen. A query whose answer events do not change is marked `meta: {still: true}`. */
-export function refresh(): Promise<void> {
-  return cache.invalidateQueries({ predicate: ({ meta, state }) => !meta?.still || state.status === "error" });
+export async function refresh(): Promise<void> {
+  const loading = cache
+    .getQueryCache()
+    .findAll({ fetchStatus: "fetching", predicate: ({ state }) => !state.dataUpdatedAt });
+  await cache.invalidateQueries({ predicate: ({ meta, state }) => !meta?.still || state.status === "error" });
+  // A first fetch that is under way is not begun again, though its answer may be from before the change.
+  await cache.invalidateQueries({ predicate: (query) => !query.meta?.still && loading.includes(query) });
 }
