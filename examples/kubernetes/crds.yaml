@@ -2181,10 +2181,17 @@ spec:
                     additionalProperties:
                       type: string
                 pending:
-                  description: Asked for by their waiting tasks
+                  description: Asked for by their waiting tasks, under each GPU model that they may take
                   type: object
                   additionalProperties:
                     type: string
+                pendingByNodeGroup:
+                  description: Under each that they may use
+                  type: object
+                  additionalProperties:
+                    type: object
+                    additionalProperties:
+                      type: string
                 budgets:
                   description: For each of spec.budgets, in order
                   type: array

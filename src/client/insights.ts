@@ -1,6 +1,6 @@
 import { createParser } from "eventsource-parser";
 import type * as api from "../model/schemas/insights.ts";
-import type { Page } from "../model/schemas/requests.ts";
+import type { AllowedOnNode } from "../model/schemas/node.ts";
 import type { HttpConnection } from "./connection.ts";
 
 /** The routes that the console draws its charts and editor from. */
@@ -17,16 +17,20 @@ export class InsightsClient {
     }
   }
 
-  summary(): Promise<api.Summary> {
-    return this.connection.json({ method: "GET", path: ["summary"] });
+  summary(query: api.SummaryQuery = {}): Promise<api.Summary> {
+    return this.connection.json({ method: "GET", path: ["summary"], query });
   }
 
   usageHistory(since: string): Promise<api.UsageHistory> {
     return this.connection.json({ method: "GET", path: ["usage", "history"], query: { since } });
   }
 
-  schedule(cluster: string, query: Partial<api.ScheduleQuery> = {}): Promise<Page<api.NodeSchedule>> {
+  schedule(cluster: string, query: Partial<api.ScheduleQuery> = {}): Promise<api.Schedule> {
     return this.connection.json({ method: "GET", path: ["clusters", cluster, "schedule"], query });
+  }
+
+  allowedOnNode(node: string): Promise<AllowedOnNode> {
+    return this.connection.json({ method: "GET", path: ["nodes", node, "actions"] });
   }
 
   graph(job: string): Promise<api.JobGraph> {

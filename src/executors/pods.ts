@@ -159,6 +159,8 @@ export interface PodNode extends NodeDescription {
   readonly devices?: readonly Device[];
   /** True if the node's kubelet does not answer, so nothing is known of its tasks. */
   readonly unreachable?: boolean;
+  /** Whether it has been drained, if it is `unschedulable` for another reason. */
+  readonly drained?: boolean;
 }
 
 export type PodObservation =

@@ -95,3 +95,8 @@ function thousandths(amount: bigint): string {
   const [whole, fraction] = [amount / UNIT, amount % UNIT];
   return fraction === 0n ? `${whole}` : `${whole}.${`${fraction}`.padStart(3, "0").replace(/0+$/, "")}`;
 }
+
+/** Returns an amount in its plain unit, such as cores, bytes or GPUs. */
+export function toNumber(amount = 0n): number {
+  return Number(amount) / Number(UNIT);
+}

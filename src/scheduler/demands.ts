@@ -4,13 +4,14 @@ import type { QueueEntry } from "./backlog/equivalence-class.ts";
 import { repairsGang, stepsWithin } from "./budgets/steps.ts";
 import type { Tally } from "./budgets/tally.ts";
 import type { Account } from "./queues/account.ts";
+import { pendingFor } from "./queues/pending.ts";
 import { type PlacementRequest, WatchedLabels } from "./requests/request.ts";
 import { afterStep, nextSteps, type Step, shapeOn } from "./requests/steps.ts";
 import { jobOf } from "./running/run.ts";
 import type { State } from "./state.ts";
 import { compact } from "./structures/compact.ts";
-import { type Vector, vectorOf } from "./structures/vector.ts";
-import type { Demand, DemandGroup, Shape } from "./types.ts";
+import type { Vector } from "./structures/vector.ts";
+import type { Demand, DemandGroup, QueuePolicy, Shape } from "./types.ts";
 
 const REFRESHES_AT_ONCE = 500;
 
@@ -20,6 +21,8 @@ export interface PendingDemand {
   /** The job has one entry for each of its next steps, and none while its parallelism or a budget holds it. */
   entries: QueueEntry[];
   tasks: number;
+  /** The policies by which its tasks were counted as pending, and so must be counted off. */
+  readonly policies: readonly QueuePolicy[];
 }
 
 /** What each job still asks for. This class keeps a job's queue entries in step with that, and with what it runs. */
@@ -76,8 +79,9 @@ export class Demands {
     // The new entries are queued before the old ones leave, which keeps their class and its verdicts alive.
     const entries = this.#entriesFor(own, old?.entries ?? []);
     if (old) this.#leave(old, new Set(entries));
-    this.waiting.set(job, { demand: own, entries, tasks });
-    for (const group of groups) this.#expect(demand, group, group.waiting);
+    const waiting = { demand: own, entries, tasks, policies: this.state.queues.get(demand.queue).policies };
+    this.waiting.set(job, waiting);
+    for (const group of groups) this.#expect(waiting, group, group.waiting);
     if (demand.parallelism === undefined) this.#throttled.delete(job);
     else this.#throttled.add(job);
     if (partOf !== undefined) this.#parts.set(partOf, (this.#parts.get(partOf) ?? new Set<string>()).add(job));
@@ -116,7 +120,7 @@ export class Demands {
     }
     group.waiting--;
     waiting.tasks--;
-    this.#expect(demand, group, -1);
+    this.#expect(waiting, group, -1);
     if (group.waiting > 0) return;
     waiting.entries = waiting.entries.filter((other) => other !== entry);
     this.#dequeue(entry);
@@ -222,9 +226,9 @@ export class Demands {
     return true;
   }
 
-  #leave({ demand, entries }: PendingDemand, kept?: ReadonlySet<QueueEntry>): void {
-    for (const entry of entries) if (!kept?.has(entry)) this.#dequeue(entry);
-    for (const group of demand.groups) this.#expect(demand, group, -group.waiting);
+  #leave(waiting: PendingDemand, kept?: ReadonlySet<QueueEntry>): void {
+    for (const entry of waiting.entries) if (!kept?.has(entry)) this.#dequeue(entry);
+    for (const group of waiting.demand.groups) this.#expect(waiting, group, -group.waiting);
   }
 
   #dequeue(entry: QueueEntry): void {
@@ -233,8 +237,9 @@ export class Demands {
   }
 
   /** Counts pending resources in the job's queue, as they would be on the job's first choice of cluster. */
-  #expect({ queue, clusters: [cluster = ""] }: Demand, group: DemandGroup, tasks: number): void {
-    this.state.queues.get(queue).expect(vectorOf(shapeOn(group, cluster).resources), tasks);
+  #expect({ demand: { queue, clusters }, policies }: PendingDemand, group: DemandGroup, tasks: number): void {
+    const shape = shapeOn(group, clusters[0] ?? "");
+    this.state.queues.get(queue).expect(pendingFor(shape, group.gpuModels, policies), tasks);
   }
 
   #hasSpent(waiting: PendingDemand | undefined): boolean {

@@ -324,9 +324,9 @@ export class Scheduler implements SchedulerCalls {
     return reportBudgets(this.#state.budgets, queue, this.#state.nowMs, mostUsers);
   }
 
-  nodeUsage(cluster: string, name: string): { readonly used: Amounts; useOf(device: string): number } | undefined {
+  nodeUsage(cluster: string, name: string): types.NodeUsage | undefined {
     const node = this.#state.pools.get(cluster)?.node(name);
-    return node && { used: node.used.amounts, useOf: (id) => node.devices.use(id) };
+    return node && { used: node.used.amounts, slots: node.slots, useOf: (id) => node.devices.use(id) };
   }
 
   bookings(cluster: string, node: string): types.Bookings {

@@ -75,6 +75,13 @@ export interface DemandGroup {
   readonly together: number;
 }
 
+export interface NodeUsage {
+  readonly used: Amounts;
+  /** How many more tasks the node's pod limit allows. */
+  readonly slots: number;
+  useOf(device: string): number;
+}
+
 export interface NodeSpec {
   readonly cluster: string;
   readonly name: string;

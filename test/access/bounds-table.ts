@@ -229,6 +229,7 @@ export const BOUNDS: Record<string, Bounds> = {
   "DELETE /v1/clusters/:name": small(),
   "GET /v1/nodes": small(),
   "GET /v1/nodes/:name": small(),
+  "GET /v1/nodes/:name/actions": small(),
   "POST /v1/nodes/:name/label": small(),
   "POST /v1/nodes/:name/drain": small(),
   "POST /v1/nodes/:name/restore": small(),

@@ -147,6 +147,7 @@ export const ROUTES: Record<string, [string[], Row?]> = {
   "DELETE /v1/clusters/:name": [admins, { status: 404 }],
   "GET /v1/nodes": [readers],
   "GET /v1/nodes/:name": [readers, { on: "local" }],
+  "GET /v1/nodes/:name/actions": [readers, { on: "local" }],
   "POST /v1/nodes/:name/label": [admins, { on: "local", body: (name) => ({ labels: { name } }) }],
   "POST /v1/nodes/:name/drain": [admins, { on: "local" }],
   "POST /v1/nodes/:name/restore": [admins, { on: "local" }],

@@ -19,7 +19,7 @@ describeInBrowser("budgets in the console", () => {
     await shows(page, "0 GPU-hours of h100 in 1d, then work only borrows");
     await shows(page, "Spent");
     await shows(page, "warned after 30m; may be preempted after 1h");
-    expect(await names(page, "Budgets")).toEqual(["lab", "lab.vision"]);
+    expect(await names(page, "Budgets")).toEqual(["lab.vision", "lab"]);
     expect(await barriers(page)).toEqual([]);
   });
 });

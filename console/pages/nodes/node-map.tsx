@@ -1,58 +1,57 @@
 import type { ReactNode } from "react";
+import { Link } from "wouter";
 import type { NodeSchedule } from "../../../src/model/schemas/insights.ts";
 import { percent, showAmount, withUnit } from "../../ui/amounts.ts";
-import { useQueueColours } from "../../ui/queue-colours.ts";
+import type { ColourOf } from "../../ui/queue-colours.ts";
 import { State } from "../../ui/state.tsx";
+import { useNodeAddress } from "./node-address.ts";
 import { describeSlot, idleReserved, type NodeUsage, usageOf } from "./node-usage.ts";
 
 /** With more GPUs than this, a node is drawn as one bar, as it is when it has none. */
 const MOST_CELLS = 16;
 
-export function NodeMap({
-  nodes,
-  onChoose,
-}: {
+export interface NodesProps {
   nodes: readonly NodeSchedule[];
-  onChoose: (name: string) => void;
-}): ReactNode {
-  const colourOf = useQueueColours();
+  shortNames: ReadonlyMap<string, string>;
+  colourOf: ColourOf;
+}
+
+export function NodeMap({ nodes, shortNames, colourOf }: NodesProps): ReactNode {
+  const { addressOfNode } = useNodeAddress();
   return (
     <ul className="node-map">
       {nodes.map((schedule) => {
-        const { metadata, status } = schedule.node;
+        const { node, reserved, hindrance } = schedule;
+        const { metadata, status } = node;
         const usage = usageOf(schedule);
         const { resource, capacity, used } = usage;
         const cells = resource === "gpu" && capacity <= MOST_CELLS ? Math.ceil(capacity) : 1;
-        const { reserved } = schedule;
         const running = [...new Set(schedule.running.map(({ name }) => name))].join(", ");
         return (
           <li key={metadata.name}>
-            <button
-              type="button"
-              className={status.state === "Healthy" ? undefined : "unwell"}
-              onClick={() => onChoose(metadata.name)}
-            >
-              <span className="row">
-                <b title={metadata.name}>{metadata.name}</b>
-                <span className="muted">
-                  {showAmount(resource, used)}/{withUnit(resource, capacity)}
-                </span>
-              </span>
-              <span className="cells">
+            <Link href={addressOfNode(metadata)} className={status.state === "Healthy" ? undefined : "unwell"}>
+              <b title={metadata.name}>{shortNames.get(metadata.name)}</b>
+              <span className={`cells ${hindrance?.kind ?? ""}`}>
                 {Array.from({ length: cells }, (_, at) => (capacity * at) / cells).map((from) => (
                   <Cell key={from} usage={usage} from={from} size={capacity / cells} colourOf={colourOf} />
                 ))}
               </span>
-              <small className="muted" title={running}>
-                {running || (used > 0 ? "Others' pods" : "Idle")}
-              </small>
+              <span className="row muted">
+                <small title={running}>{running || (used > 0 ? "Others' pods" : "Idle")}</small>
+                {showAmount(resource, used)}/{withUnit(resource, capacity)}
+              </span>
               {status.state !== "Healthy" && <State state={status.state} />}
+              {hindrance?.kind === "stranded" && (
+                <small className="stranded" title={hindrance.message}>
+                  {withUnit("gpu", schedule.gpus.stranded)} stranded
+                </small>
+              )}
               {reserved && (
                 <small className="waiting" title={describeSlot(reserved, true)}>
                   Reserved for {reserved.name}
                 </small>
               )}
-            </button>
+            </Link>
           </li>
         );
       })}
@@ -64,7 +63,7 @@ interface CellProps {
   usage: NodeUsage;
   from: number;
   size: number;
-  colourOf: (queue: string) => string;
+  colourOf: ColourOf;
 }
 
 /** Draws one GPU's worth of the node, which several tasks may share. */
@@ -76,7 +75,7 @@ function Cell({ usage, from, size, colourOf }: CellProps): ReactNode {
     <span className={isPromised ? "promised" : undefined}>
       {usage.shares.map(({ slot, from: start, amount }) => {
         const part = overlap(start, start + amount);
-        const style = { width: percent(part, size), color: slot ? colourOf(slot.queue) : "var(--other)" };
+        const style = { width: percent(part, size), color: slot ? colourOf(slot.queue) : "var(--foreign)" };
         return (
           part > 0 && <i key={start} style={style} title={slot ? describeSlot(slot) : "Pods that are not Muster's"} />
         );

@@ -1,9 +1,11 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { NodeSchedule, Slot } from "../../../src/model/schemas/insights.ts";
-import { percent, withUnit } from "../../ui/amounts.ts";
-import { useQueueColours } from "../../ui/queue-colours.ts";
+import type { Slot } from "../../../src/model/schemas/insights.ts";
+import { count, percent, withUnit } from "../../ui/amounts.ts";
+import { State } from "../../ui/state.tsx";
 import { clockTime, dayOf, useNow } from "../../ui/time.tsx";
+import { useNodeAddress } from "./node-address.ts";
+import type { NodesProps } from "./node-map.tsx";
 import { describeSlot, slotAddress, usageOf } from "./node-usage.ts";
 
 const TICKS = 6;
@@ -15,15 +17,9 @@ const NAMED_SHARE = 0.24;
 /** The part of the window that a tick's name covers, on each kind of screen. */
 const LABEL = { wide: 0.06, narrow: 0.16 };
 
-interface TimelineProps {
-  nodes: readonly NodeSchedule[];
-  spanMs: number;
-  onChoose: (name: string) => void;
-}
-
 /** Draws a row for each node. Time runs across, and a row's height stands for its node's capacity. */
-export function NodeTimeline({ nodes, spanMs, onChoose }: TimelineProps): ReactNode {
-  const colourOf = useQueueColours();
+export function NodeTimeline({ nodes, shortNames, colourOf, spanMs }: NodesProps & { spanMs: number }): ReactNode {
+  const { addressOfNode } = useNodeAddress();
   const nowMs = useNow();
   const fromMs = nowMs - spanMs * PAST;
   const across = (ms: number): string => percent(ms - fromMs, spanMs);
@@ -51,7 +47,8 @@ export function NodeTimeline({ nodes, spanMs, onChoose }: TimelineProps): ReactN
         </span>
       </div>
       {nodes.map((schedule) => {
-        const { name } = schedule.node.metadata;
+        const { metadata, status } = schedule.node;
+        const { name } = metadata;
         const { resource, capacity, shares, reserved } = usageOf(schedule);
         const reservation = schedule.reserved;
         // A reservation whose start is not known, or lies beyond the window, stands at the window's end.
@@ -61,12 +58,13 @@ export function NodeTimeline({ nodes, spanMs, onChoose }: TimelineProps): ReactN
         );
         return (
           <div key={name} className="timeline-row">
-            <button type="button" className="plain" onClick={() => onChoose(name)}>
-              <b>{name}</b>
-              <small>
-                {schedule.node.status.state === "Healthy" ? withUnit(resource, capacity) : schedule.node.status.state}
+            <Link href={addressOfNode(metadata)} title={name}>
+              <b>{shortNames.get(name)}</b>
+              <small className="muted">
+                {status.state === "Healthy" ? withUnit(resource, capacity) : <State state={status.state} />}
+                {schedule.gpus.stranded > 0 && `, ${count(schedule.gpus.stranded)} stranded`}
               </small>
-            </button>
+            </Link>
             <div>
               {shares.map(({ slot, from, amount }) => {
                 const place = { top: percent(from, capacity), height: percent(amount, capacity) };
@@ -77,6 +75,7 @@ export function NodeTimeline({ nodes, spanMs, onChoose }: TimelineProps): ReactN
                     href={slotAddress(slot)}
                     className={slot.backfilled ? "backfilled" : undefined}
                     title={describeSlot(slot)}
+                    aria-label={describeSlot(slot)}
                     style={{ ...place, ...extent(Date.parse(slot.startAt ?? ""), slot), color: colourOf(slot.queue) }}
                   >
                     {amount / capacity > NAMED_SHARE && <span>{slot.name}</span>}

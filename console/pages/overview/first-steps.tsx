@@ -13,18 +13,23 @@ export function FirstSteps({ clusters }: { clusters: readonly Cluster[] }): Reac
       <pre className="command">muster cluster add east --kubeconfig FILE</pre>
     </li>
   );
+  const title = "Nothing has run here yet";
+  if (!submit || (clusters.length === 0 && !administer)) {
+    const lack = submit ? "Jobs can run once an admin has added a cluster." : "Jobs appear here as people submit them.";
+    return (
+      <Panel title={title}>
+        <p className="padded muted">{lack}</p>
+      </Panel>
+    );
+  }
   return (
-    <Panel title="Nothing has run here yet">
+    <Panel title={title}>
       <ol className="first-steps">
         {clusters.length === 0 && addCluster}
         <li>
           <h3>Run a first job</h3>
           <p>
-            {submit && (
-              <>
-                <Link href="/submit">Write one in the editor</Link>, or use a terminal.
-              </>
-            )}
+            <Link href="/submit">Write one in the editor</Link>, or use a terminal.
           </p>
           <pre className="command">muster run -- echo hello</pre>
         </li>

@@ -3,9 +3,11 @@ import { Link } from "wouter";
 import type { Cluster } from "../../../src/model/schemas/cluster.ts";
 import { useAll } from "../../api/queries.ts";
 import { addressOf } from "../../ui/address.ts";
+import { count, counted, sum } from "../../ui/amounts.ts";
 import { Panel } from "../../ui/layout.tsx";
 import { Empty, Loaded } from "../../ui/loaded.tsx";
 import { State } from "../../ui/state.tsx";
+import { countBad } from "../nodes/bad-nodes.tsx";
 import { ClusterState, clusterSummary } from "../nodes/cluster-state.tsx";
 
 const ROLES = { host: "may ask to run work here", member: "runs work for this site" } as const;
@@ -23,6 +25,7 @@ export function Health({ clusters }: { clusters: readonly Cluster[] }): ReactNod
                 <Link href={addressOf("/nodes", { cluster: metadata.name })}>{metadata.name}</Link>
                 <ClusterState cluster={cluster} />
                 <p className="muted">{clusterSummary(cluster)}</p>
+                <UnwellNodes cluster={cluster} />
                 {status.message && <p>{status.message}</p>}
               </li>
             );
@@ -31,6 +34,30 @@ export function Health({ clusters }: { clusters: readonly Cluster[] }): ReactNod
       </Panel>
       <Links />
     </div>
+  );
+}
+
+function UnwellNodes({ cluster: { status } }: { cluster: Cluster }): ReactNode {
+  const unwell = Object.entries(status.nodeStates).filter(([state]) => state !== "Healthy");
+  if (unwell.length === 0) return null;
+  return (
+    <p className="muted">{unwell.map(([state, nodes]) => `${count(nodes)} ${state.toLowerCase()}`).join(" · ")}</p>
+  );
+}
+
+export function BadNodesNotice({ clusters }: { clusters: readonly Cluster[] }): ReactNode {
+  const bad = sum(clusters, countBad);
+  if (bad === 0) return null;
+  const quarantined = sum(clusters, ({ status }) => status.nodeStates.Quarantined ?? 0);
+  const are = (nodes: number): string => `${counted(nodes, "node")} ${nodes === 1 ? "is" : "are"}`;
+  const facts = [
+    quarantined > 0 && `${are(quarantined)} quarantined.`,
+    bad > quarantined && `${are(bad - quarantined)} suspected.`,
+  ];
+  return (
+    <p className="panel bad-nodes">
+      <State state={facts.filter(Boolean).join(" ")} tone="bad" /> <Link href="/nodes">See the evidence</Link>
+    </p>
   );
 }
 

@@ -1,8 +1,11 @@
+import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { lazy, type ReactNode, Suspense } from "react";
 import { Link } from "wouter";
 import type { Cluster } from "../../../src/model/schemas/cluster.ts";
+import type { Summary } from "../../../src/model/schemas/insights.ts";
 import type { Job } from "../../../src/model/schemas/job.ts";
-import { useAll, usePage, useSummary } from "../../api/queries.ts";
+import { insights } from "../../api/client.ts";
+import { useAll, usePage } from "../../api/queries.ts";
 import {
   amountOf,
   count,
@@ -21,7 +24,7 @@ import { type Column, Table } from "../../ui/table.tsx";
 import { Elapsed, Relative } from "../../ui/time.tsx";
 import { NAME, REQUEST, Why } from "../jobs/job-columns.tsx";
 import { FirstSteps } from "./first-steps.tsx";
-import { Health } from "./health.tsx";
+import { BadNodesNotice, Health } from "./health.tsx";
 
 const UsageCharts = lazy(() => import("./usage-charts.tsx"));
 
@@ -45,6 +48,10 @@ const WAITING: readonly Column<Job>[] = [
   },
 ];
 
+function useSummaryWithRequests(): UseQueryResult<Summary> {
+  return useQuery({ queryKey: ["summary", "requests"], queryFn: () => insights.summary({ requests: true }) });
+}
+
 export function OverviewPage(): ReactNode {
   const clusters = useAll("clusters");
   const isNew = usePage("jobs", { allUsers: true, brief: true, limit: 1 }).data?.items.length === 0;
@@ -56,6 +63,7 @@ export function OverviewPage(): ReactNode {
           return (
             <>
               {isNew && <FirstSteps clusters={all} />}
+              <BadNodesNotice clusters={all} />
               <Figures clusters={all} resources={[first, ...others]} />
               <Suspense fallback={<Loading />}>{!isNew && <UsageCharts resources={[first, ...others]} />}</Suspense>
               <div className="columns">
@@ -81,9 +89,8 @@ function Figures({
   clusters: Cluster[];
   resources: [MainResource, ...MainResource[]];
 }): ReactNode {
-  const summary = useSummary().data;
-  const tops = useAll("queues").data?.filter(({ metadata }) => !metadata.name.includes(".")) ?? [];
-  const requested = sum(tops, ({ status }) => amountOf(status.pending, resources[0]));
+  const summary = useSummaryWithRequests().data;
+  const wanted = resources.find((resource) => amountOf(summary?.waitingFor, resource) > 0);
   const users = new Set(summary?.users.flatMap(({ user, runningJobs }) => (runningJobs > 0 ? [user] : []))).size;
   return (
     <div className="panel figures">
@@ -109,7 +116,7 @@ function Figures({
         <span className="muted">Waiting jobs</span>
         <p>
           <b>{summary ? count(summary.waitingJobs) : "–"}</b>{" "}
-          {requested > 0 && `for ${withUnit(resources[0], requested)}`}
+          {wanted && `for ${withUnit(wanted, amountOf(summary?.waitingFor, wanted))}`}
         </p>
       </Link>
     </div>
@@ -117,7 +124,7 @@ function Figures({
 }
 
 function LongestWaiting(): ReactNode {
-  const summary = useSummary();
+  const summary = useSummaryWithRequests();
   return (
     <Panel title="Waiting longest for room" actions={<Link href="/jobs?state=queued">All waiting jobs</Link>}>
       <Loaded query={summary}>
@@ -129,7 +136,7 @@ function LongestWaiting(): ReactNode {
               {waitingJobs > 0 && (
                 <p>
                   {counted(waitingJobs, "job")} {waitingJobs === 1 ? "waits" : "wait"} for something else, such as
-                  another job or an approval.
+                  another job, an approval or a release.
                 </p>
               )}
             </Empty>

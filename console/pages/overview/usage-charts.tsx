@@ -8,12 +8,11 @@ import { count, type MainResource, resourceName, showAmount, sum } from "../../u
 import { Segments } from "../../ui/controls.tsx";
 import { Legend, Panel } from "../../ui/layout.tsx";
 import { Empty, Loaded } from "../../ui/loaded.tsx";
-import { useQueueColours } from "../../ui/queue-colours.ts";
+import { type ColourOf, OTHER_QUEUES, useQueueColours } from "../../ui/queue-colours.ts";
 import { shortTime } from "../../ui/time.tsx";
 import { Chart, type ChartSeries } from "./chart.tsx";
 
 const RANGES = ["24h", "1h", "6h", "7d", "30d"] as const;
-const MOST_QUEUES = 6;
 const BYTE_STEPS = Array.from({ length: 60 }, (_, power) => 2 ** power);
 const WHOLE_STEPS = Array.from({ length: 8 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
 
@@ -63,8 +62,12 @@ async function historyOf(range: string): Promise<UsageHistory> {
 
 function Charts({ history, resource }: { history: UsageHistory; resource: MainResource }): ReactNode {
   const [cursor, setCursor] = useState<number>();
-  const colourOf = useQueueColours();
-  const { timesMs, use, waiting } = useMemo(() => toSeries(history, resource, colourOf), [history, resource, colourOf]);
+  const queues = useMemo(() => busiestIn(history, resource), [history, resource]);
+  const colourOf = useQueueColours(queues);
+  const { timesMs, use, waiting } = useMemo(
+    () => toSeries(history, resource, queues, colourOf),
+    [history, resource, queues, colourOf],
+  );
   const at = Math.min(cursor ?? Infinity, timesMs.length - 1);
   const show = (value: number): string => showAmount(resource, value);
   const legendOf = (series: readonly ChartSeries[], format: (value: number) => string) =>
@@ -102,7 +105,20 @@ function Charts({ history, resource }: { history: UsageHistory; resource: MainRe
   });
 }
 
-function toSeries({ items, stepSeconds }: UsageHistory, resource: MainResource, colourOf: (queue: string) => string) {
+function usedBy(queue: string, resource: MainResource, { queues }: UsageSample): number {
+  return queues.find(({ name }) => name === queue)?.used[resource] ?? 0;
+}
+
+/** Returns the queues that used the resource, busiest first. The history names no more of them than there are colours. */
+function busiestIn({ items }: UsageHistory, resource: MainResource): string[] {
+  return [...new Set(items.flatMap(({ queues }) => queues.map(({ name }) => name)))]
+    .map((name) => ({ name, total: sum(items, (sample) => usedBy(name, resource, sample)) }))
+    .filter(({ total }) => total > 0)
+    .sort((a, b) => b.total - a.total)
+    .map(({ name }) => name);
+}
+
+function toSeries({ items, stepSeconds }: UsageHistory, resource: MainResource, queues: string[], colourOf: ColourOf) {
   // A step with no sample breaks the line, since the server was not running.
   const points = items.flatMap((sample, at): { atMs: number; sample?: UsageSample }[] => {
     const [atMs, nextMs] = [Date.parse(sample.at), Date.parse(items[at + 1]?.at ?? sample.at)];
@@ -112,20 +128,13 @@ function toSeries({ items, stepSeconds }: UsageHistory, resource: MainResource, 
   const series = (name: string, colour: string, read: (sample: UsageSample) => number): ChartSeries => {
     return { name, colour, kind: "area", values: points.map(({ sample }) => (sample ? read(sample) : null)) };
   };
-  const usedBy = (queue: string, { queues }: UsageSample): number =>
-    queues.find(({ name }) => name === queue)?.used[resource] ?? 0;
-  const busiest = [...new Set(items.flatMap(({ queues }) => queues.map(({ name }) => name)))]
-    .map((name) => ({ name, total: sum(items, (sample) => usedBy(name, sample)) }))
-    .filter(({ total }) => total > 0)
-    .sort((a, b) => b.total - a.total)
-    .slice(0, MOST_QUEUES);
-  const other = series("Other", "var(--other)", (sample) => {
-    const rest = sample.used[resource] - sum(busiest, ({ name }) => usedBy(name, sample));
+  const other = series("All others", OTHER_QUEUES, (sample) => {
+    const rest = sample.used[resource] - sum(queues, (name) => usedBy(name, resource, sample));
     // A remainder below a thousandth is only rounding.
     return rest > sample.used[resource] / 1000 ? rest : 0;
   });
   const use: ChartSeries[] = [
-    ...busiest.map(({ name }) => series(name, colourOf(name), (sample) => usedBy(name, sample))),
+    ...queues.map((name) => series(name, colourOf(name), (sample) => usedBy(name, resource, sample))),
     ...(other.values.some(Boolean) ? [other] : []),
     { ...series("Capacity", "var(--muted)", ({ capacity }) => capacity[resource]), kind: "dashed" },
   ];

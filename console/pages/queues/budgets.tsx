@@ -5,11 +5,13 @@ import type { BudgetSpec, BudgetUse } from "../../../src/model/schemas/budget.ts
 import type { Queue } from "../../../src/model/schemas/queue.ts";
 import { Panel } from "../../ui/layout.tsx";
 import { Meter } from "../../ui/meter.tsx";
+import { Pager, usePageOf } from "../../ui/pager.tsx";
 import { State } from "../../ui/state.tsx";
 import { type Column, Table } from "../../ui/table.tsx";
 import { Relative } from "../../ui/time.tsx";
 
-/** Until a queue is chosen, a budget for each user shows only those who have used the most. */
+const PAGE = 10;
+/** Unless it is over the chosen queue, a budget for each user shows only those who have used the most. */
 const USERS_IN_BRIEF = 3;
 
 interface Row extends Partial<BudgetUse> {
@@ -28,11 +30,9 @@ const COLUMNS: Column<Row>[] = [
   {
     name: "Share that is used",
     kind: "fill",
-    cell: ({ budget: { gpuHours }, usedGpuHours = 0, spent }) => (
-      <Meter parts={{ [spent ? "waiting" : "active"]: Math.min(usedGpuHours, gpuHours) }} whole={gpuHours} />
-    ),
+    cell: (row) => <Meter parts={{ [row.spent ? "waiting" : "active"]: shareUsed(row) }} whole={1} />,
   },
-  { name: "Used", kind: "number strong", cell: ({ usedGpuHours }) => hours(usedGpuHours) },
+  { name: "Used", kind: "number strong", needs: "wide", cell: ({ usedGpuHours }) => hours(usedGpuHours) },
   {
     name: "Left",
     kind: "number",
@@ -41,17 +41,29 @@ const COLUMNS: Column<Row>[] = [
   { name: "Available", needs: "wide", cell: ({ availableAt }) => availableAt && <Relative at={availableAt} due /> },
 ];
 
-/** Shows the budgets that the chosen queue's work counts against, or else all. */
+/** Shows the budgets that work in or under the chosen queue counts against, or else all. */
 export function Budgets({ queues, chosen }: { queues: readonly Queue[]; chosen: string | undefined }): ReactNode {
   const rows = queues
-    .filter(({ metadata }) => chosen === undefined || lineage(chosen).includes(metadata.name))
-    .flatMap((queue) => rowsOf(queue, chosen === undefined ? USERS_IN_BRIEF : undefined));
+    .flatMap((queue) => {
+      const { name } = queue.metadata;
+      if (chosen !== undefined && lineage(chosen).includes(name)) return rowsOf(queue, undefined);
+      return chosen === undefined || lineage(name).includes(chosen) ? rowsOf(queue, USERS_IN_BRIEF) : [];
+    })
+    .sort((a, b) => shareUsed(b) - shareUsed(a));
+  const page = usePageOf(rows, PAGE, "budgets");
   if (rows.length === 0) return undefined;
   return (
     <Panel title="Budgets" note="in GPU-hours">
-      <Table label="Budgets" columns={COLUMNS} rows={rows} keyOf={({ key }) => key} />
+      <Table label="Budgets" columns={COLUMNS} rows={page.items} keyOf={({ key }) => key} />
+      <Pager name="budgets" page={page} noun="budget">
+        , most used first
+      </Pager>
     </Panel>
   );
+}
+
+function shareUsed({ budget: { gpuHours }, usedGpuHours = 0, spent }: Row): number {
+  return Math.max(gpuHours > 0 ? usedGpuHours / gpuHours : 0, spent ? 1 : 0);
 }
 
 function rowsOf({ metadata: { name: queue }, spec, status }: Queue, mostUsers: number | undefined): Row[] {

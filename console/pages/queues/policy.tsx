@@ -25,9 +25,14 @@ function limits(resources: Readonly<Record<string, string>> = {}): string {
 }
 
 export function Policy({ queue: { metadata, spec, status } }: { queue: Queue }): ReactNode {
-  const jobs = <Link href={addressOf("/jobs", { queue: metadata.name })}>Its jobs</Link>;
+  const links = (
+    <>
+      <Link href={addressOf("/jobs", { queue: metadata.name })}>Its jobs</Link>
+      <Link href="/queues">All queues</Link>
+    </>
+  );
   return (
-    <Panel title={metadata.name} note={metadata.name.includes(".") && "inherits the rest"} actions={jobs}>
+    <Panel title={metadata.name} note={metadata.name.includes(".") && "inherits the rest"} actions={links}>
       <Facts
         facts={{
           State: <State state={status.state} />,

@@ -2,6 +2,7 @@ import type { FastifyRequest } from "fastify";
 import type { Control } from "../../control/index.ts";
 import { includesRole } from "../../model/roles.ts";
 import { type Allowed, allowed, READING_ACTIONS } from "../../model/schemas/allowed.ts";
+import { allowedOnNode } from "../../model/schemas/node.ts";
 import { needs } from "../access/rules.ts";
 import { SMALL } from "../bounds/bounds.ts";
 import { type App, described, named, namedJob } from "./schemas.ts";
@@ -23,6 +24,15 @@ export function allowedRoutes(app: App, { commands }: Control): void {
       schema: { ...described("getSwarmActions", "What the caller can do to a swarm now", allowed), params: named },
     },
     (request) => withinRole(request, commands.allowedOnSwarm(request.actor, request.params.name)),
+  );
+
+  app.get(
+    "/v1/nodes/:name/actions",
+    {
+      config: needs("viewer", SMALL),
+      schema: { ...described("getNodeActions", "What the caller can do to a node now", allowedOnNode), params: named },
+    },
+    ({ actor, params }) => commands.allowedOnNode(actor, params.name),
   );
 }
 

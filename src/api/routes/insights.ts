@@ -5,16 +5,19 @@ import { top, topQuery } from "../../model/schemas/top.ts";
 import { needs } from "../access/rules.ts";
 import { MEDIUM, SMALL } from "../bounds/bounds.ts";
 import type { Checker } from "../checker/checker.ts";
-import { type App, described, named, namedJob, pageOf } from "./schemas.ts";
+import { type App, described, named, namedJob } from "./schemas.ts";
 
 export function insightRoutes(app: App, { commands, insights }: Control, checker: Checker): void {
   app.get(
     "/v1/summary",
     {
       config: needs("viewer", SMALL),
-      schema: described("getSummary", "Live jobs, counted by state, queue and user", api.summary),
+      schema: {
+        ...described("getSummary", "Live jobs, counted by state, queue and user", api.summary),
+        querystring: api.summaryQuery,
+      },
     },
-    ({ actor, holdings }) => insights.summary(actor, holdings.closed),
+    ({ actor, query, holdings }) => insights.summary(actor, query, holdings.closed),
   );
 
   app.get(
@@ -43,7 +46,7 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
     {
       config: needs("viewer", SMALL),
       schema: {
-        ...described("getSchedule", "Nodes, with their running and reserved work", pageOf(api.nodeSchedule)),
+        ...described("getSchedule", "Nodes, with their running and reserved work", api.schedule),
         params: named,
         querystring: api.scheduleQuery,
       },

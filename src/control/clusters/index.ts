@@ -7,6 +7,6 @@ export { Connection, type ConnectionDeps, type Operation } from "./connection.ts
 export { fitConvertedQueues } from "./converted-queues.ts";
 export { LiveCluster } from "./live-cluster.ts";
 export { whyNotAdmitted, whyNotSelected } from "./namespaces.ts";
-export type { KnownNode } from "./nodes.ts";
+export { isDrained, type KnownNode } from "./nodes.ts";
 export { nameIfAny, placeInQueue, type Source, whyUnplaced } from "./placement.ts";
 export { queuesCalled } from "./queue-names.ts";

@@ -21,6 +21,11 @@ export interface KnownNode {
   isQuarantined?: boolean;
 }
 
+/** Whether someone has drained the node. One that is only not ready is in the state Draining too. */
+export function isDrained({ description: { drained, unschedulable } }: KnownNode): boolean {
+  return drained ?? unschedulable !== undefined;
+}
+
 /** One cluster's nodes, as its executor describes them. They are not stored: the cluster is asked again. */
 export class Nodes {
   readonly known = new Map<string, KnownNode>();

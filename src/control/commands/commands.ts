@@ -6,7 +6,7 @@ import type { ExecQuery, PortQuery } from "../../model/schemas/exec.ts";
 import type { TaskFilesQuery, TaskUploadQuery } from "../../model/schemas/files.ts";
 import type { Job, ValidJob } from "../../model/schemas/job.ts";
 import type { KillRequest, ValidChange } from "../../model/schemas/job-change.ts";
-import type { Node } from "../../model/schemas/node.ts";
+import type { AllowedOnNode, Node } from "../../model/schemas/node.ts";
 import type { Applied, Deletion, Forecast } from "../../model/schemas/requests.ts";
 import type { Swarm } from "../../model/schemas/swarm.ts";
 import { KeyedLock } from "../../runtime/keyed-lock.ts";
@@ -23,7 +23,7 @@ import { kill, planCancel, planResume, planSuspend } from "./actions.ts";
 import { allowedOnJob, allowedOnSwarm } from "./allowed.ts";
 import { type Application, type ApplyDeps, apply, updateJob } from "./apply.ts";
 import { cancelTasks } from "./cancel-tasks.ts";
-import { changeNode, type NodeDeps } from "./change-node.ts";
+import { allowedOnNode, changeNode, type NodeDeps } from "./change-node.ts";
 import { copyFromTask, copyIntoTask } from "./copy.ts";
 import { type DeleteDeps, deleteCluster, deleteJob, deleteQueue, discardFiles } from "./delete.ts";
 import { type Exec, openExec } from "./exec.ts";
@@ -201,6 +201,11 @@ export class Commands {
       this.#audited(actor, `Cluster/${name}`, () => deleteCluster(this.deps, name, force)),
     );
     return { kind: "Cluster", name, deleted: true };
+  }
+
+  allowedOnNode(actor: Actor, reference: string): AllowedOnNode {
+    const { cluster, node } = this.deps.clusters.requireNode(reference);
+    return allowedOnNode(this.deps, actor, cluster, node);
   }
 
   async changeNode(actor: Actor, reference: string, change: NodeChange): Promise<Node> {

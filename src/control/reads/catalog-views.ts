@@ -2,10 +2,10 @@ import { WHOLE, wholeDevices } from "../../model/devices/device.ts";
 import { noSuch } from "../../model/errors.ts";
 import { GPU } from "../../model/gpus.ts";
 import { splitResource } from "../../model/quota-resources.ts";
-import { type Amounts, amountsKey, NOTHING, toAmounts, toResources } from "../../model/resources.ts";
+import { type Amounts, amountsKey, NOTHING, type Resources, toAmounts, toResources } from "../../model/resources.ts";
 import type { Cluster } from "../../model/schemas/cluster.ts";
 import { API_VERSION } from "../../model/schemas/fields.ts";
-import type { Node } from "../../model/schemas/node.ts";
+import type { Node, NodeCounts } from "../../model/schemas/node.ts";
 import type { Queue, QueueSpec } from "../../model/schemas/queue.ts";
 import { toTime } from "../../model/time.ts";
 import type { Scheduler } from "../../scheduler/scheduler.ts";
@@ -22,7 +22,9 @@ export function viewQueue(
   const record = catalog.queues.get(name);
   if (!record) throw noSuch("queue", name, catalog.queues.keys());
   const { labels, spec, owner, draining } = record;
-  const { used, pending } = scheduler.queueUsage(name);
+  const usage = scheduler.queueUsage(name);
+  const [used, usedByNodeGroup] = splitByNodeGroup(usage.used);
+  const [pending, pendingByNodeGroup] = splitByNodeGroup(usage.pending);
   return {
     apiVersion: API_VERSION,
     kind: "Queue",
@@ -30,8 +32,10 @@ export function viewQueue(
     spec,
     status: {
       state: draining ? "Draining" : catalog.closedBy(name) ? "Closed" : "Open",
-      ...usageOf(used),
-      pending: toResources(pending),
+      used,
+      usedByNodeGroup,
+      pending,
+      pendingByNodeGroup,
       budgets: spec.budgets && viewBudgets(scheduler, name, spec.budgets, isBrief),
       defaults: catalog.defaultsOf(name),
       owner,
@@ -40,15 +44,15 @@ export function viewQueue(
   };
 }
 
-function usageOf(amounts: Amounts): Pick<Queue["status"], "used" | "usedByNodeGroup"> {
-  const used: Record<string, string> = {};
+function splitByNodeGroup(amounts: Amounts): [Resources, Record<string, Resources> | undefined] {
+  const overall: Record<string, string> = {};
   const byGroup = new Map<string, Record<string, string>>();
   for (const [name, amount] of Object.entries(toResources(amounts))) {
     const { resource, group } = splitResource(name);
-    if (group === undefined) used[resource] = amount;
+    if (group === undefined) overall[resource] = amount;
     else byGroup.set(group, { ...byGroup.get(group), [resource]: amount });
   }
-  return { used, usedByNodeGroup: byGroup.size > 0 ? Object.fromEntries(byGroup) : undefined };
+  return [overall, byGroup.size > 0 ? Object.fromEntries(byGroup) : undefined];
 }
 
 function quotaType({ min, max }: QueueSpec): Queue["status"]["quotaType"] {
@@ -75,10 +79,17 @@ export function viewCluster(catalog: Catalog, cluster: LiveCluster): Cluster {
       ...(cluster.problem ?? paused),
       capabilities: [...catalog.capabilities(name)],
       nodes: cluster.nodes.known.size,
+      nodeStates: countStates(cluster.nodes.known.values()),
       capacity: toResources(capacity),
       used: toResources(used),
     },
   };
+}
+
+export function countStates(nodes: Iterable<KnownNode>): NodeCounts {
+  const counts: NodeCounts = {};
+  for (const { state } of nodes) counts[state] = (counts[state] ?? 0) + 1;
+  return counts;
 }
 
 export function viewNode(

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { CLUSTER_STATES } from "../lifecycles/cluster.ts";
 import * as field from "./fields.ts";
+import { nodeCounts } from "./node.ts";
 import { quarantineRules } from "./quarantine.ts";
 import { levels } from "./topology.ts";
 
@@ -38,6 +39,7 @@ export const cluster = z.object({
     ...field.statusText,
     capabilities: z.array(z.string()),
     nodes: z.int(),
+    nodeStates: nodeCounts.describe("How many of the nodes are in each state"),
     capacity: field.strings,
     used: field.strings,
   }),

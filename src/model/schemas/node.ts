@@ -18,3 +18,10 @@ export const node = z.object({
 });
 
 export type Node = z.output<typeof node>;
+
+export const nodeCounts = z.partialRecord(z.enum(NODE_STATES), z.int());
+export type NodeCounts = z.output<typeof nodeCounts>;
+
+/** What the caller can do to a node just now. An action that would change nothing is left out. */
+export const allowedOnNode = z.object({ actions: z.array(z.enum(["drain", "restore"])) });
+export type AllowedOnNode = z.output<typeof allowedOnNode>;

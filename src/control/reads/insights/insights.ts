@@ -1,7 +1,6 @@
 import type { Actor } from "../../../auth/actor.ts";
 import { LIMITS } from "../../../model/limits.ts";
 import type * as api from "../../../model/schemas/insights.ts";
-import type { Page } from "../../../model/schemas/requests.ts";
 import type { Top, TopQuery } from "../../../model/schemas/top.ts";
 import type { UsageQuery, UsageReport } from "../../../model/schemas/usage.ts";
 import { parseSince } from "../../../model/time.ts";
@@ -30,8 +29,8 @@ export class Insights {
     this.samples = new UsageSamples(deps, collections.all(USAGE_SAMPLES));
   }
 
-  summary(actor: Actor, signal?: AbortSignal): Promise<api.Summary> {
-    return readFor(this.deps, actor, signal, (deps) => summarize(deps, actor));
+  summary(actor: Actor, query: api.SummaryQuery = {}, signal?: AbortSignal): Promise<api.Summary> {
+    return readFor(this.deps, actor, signal, (deps) => summarize(deps, actor, query));
   }
 
   /** A scrape may come with no token, so all scrapes count as one user's reads. */
@@ -61,12 +60,7 @@ export class Insights {
     return this.samples.since(parseSince(since, this.deps.clock.now()) ?? 0);
   }
 
-  schedule(
-    actor: Actor,
-    cluster: string,
-    query: api.ScheduleQuery,
-    signal?: AbortSignal,
-  ): Promise<Page<api.NodeSchedule>> {
+  schedule(actor: Actor, cluster: string, query: api.ScheduleQuery, signal?: AbortSignal): Promise<api.Schedule> {
     return readFor(this.deps, actor, signal, (deps) => scheduleOf(deps, cluster, query));
   }
 

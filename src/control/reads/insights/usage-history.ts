@@ -1,4 +1,4 @@
-import { UNIT } from "../../../model/quantity.ts";
+import { toNumber } from "../../../model/quantity.ts";
 import { type Amounts, NOTHING } from "../../../model/resources.ts";
 import type { Levels, UsageHistory, UsageSample } from "../../../model/schemas/insights.ts";
 import { toTime } from "../../../model/time.ts";
@@ -10,7 +10,8 @@ import { countJobs } from "./summary.ts";
 const MINUTE_MS = 60_000;
 const READ_EVERY_MS = 15_000;
 const SAVE_EVERY_MS = 5 * MINUTE_MS;
-const MOST_QUEUES = 12;
+/** More queues are kept than are shown, so that one which is busy over a period is not missing from its quiet steps. */
+const MOST_QUEUES = { kept: 48, shown: 12 };
 const RESOURCES = ["gpu", "cpu", "memory"] as const;
 
 /** Samples are kept in three rings, so they never grow: for six hours, two days and a month. */
@@ -61,7 +62,12 @@ export class UsageSamples {
     const { stepMs, steps } = RINGS.find((ring) => ageMs < ring.stepMs * ring.steps) ?? COARSEST;
     const fromMs = Math.max(sinceMs, this.deps.clock.now() - stepMs * (steps - 1)) - stepMs;
     const chosen = [...this.#samples.values()].filter((sample) => sample.stepMs === stepMs && sample.atMs > fromMs);
-    return { stepSeconds: stepMs / 1000, items: chosen.sort((a, b) => a.atMs - b.atMs).map(view) };
+    const queues = busiestQueues(
+      chosen.map(({ means }) => means),
+      MOST_QUEUES.shown,
+    );
+    const items = chosen.sort((a, b) => a.atMs - b.atMs).map((sample) => view(sample, queues));
+    return { stepSeconds: stepMs / 1000, items };
   }
 
   #save(): void {
@@ -82,7 +88,7 @@ function read(deps: ReadingDeps): Map<string, number> {
   const add = (what: string, amounts: Amounts = NOTHING): void => {
     for (const resource of RESOURCES) {
       const [key, amount] = [`${what}:${resource}`, amounts.get(resource)];
-      if (amount) reading.set(key, (reading.get(key) ?? 0) + Number(amount) / Number(UNIT));
+      if (amount) reading.set(key, (reading.get(key) ?? 0) + toNumber(amount));
     }
   };
   for (const { nodes } of clusters.all()) {
@@ -107,7 +113,7 @@ function including(
   for (const key of new Set([...Object.keys(means), ...reading.keys()])) {
     all[key] = Number((((means[key] ?? 0) * readings + (reading.get(key) ?? 0)) / (readings + 1)).toPrecision(6));
   }
-  const kept = new Set(busiestQueues(all).map(({ name }) => name));
+  const kept = new Set(busiestQueues([all], MOST_QUEUES.kept));
   const entries = Object.entries(all).filter(([key]) => !key.startsWith("queue:") || kept.has(queueIn(key)));
   return { stepMs, atMs, readings: readings + 1, means: Object.fromEntries(entries) };
 }
@@ -120,13 +126,21 @@ function levelsOf(means: UsageSampleRecord["means"], what: string): Levels {
   return { gpu: means[`${what}:gpu`] ?? 0, cpu: means[`${what}:cpu`] ?? 0, memory: means[`${what}:memory`] ?? 0 };
 }
 
-function busiestQueues(means: UsageSampleRecord["means"]): UsageSample["queues"] {
-  const names = new Set(Object.keys(means).flatMap((key) => (key.startsWith("queue:") ? [queueIn(key)] : [])));
-  const queues = [...names].map((name) => ({ name, used: levelsOf(means, `queue:${name}`) }));
-  return queues.sort(({ used: a }, { used: b }) => b.gpu - a.gpu || b.cpu - a.cpu).slice(0, MOST_QUEUES);
+/** Ranks queues by their dominant share of what was used, so that the chart of each resource has its heavy users. */
+function busiestQueues(samples: readonly UsageSampleRecord["means"][], most: number): string[] {
+  const totals = new Map<string, number>();
+  for (const means of samples) for (const key in means) totals.set(key, (totals.get(key) ?? 0) + (means[key] ?? 0));
+  const shares = new Map<string, number>();
+  for (const [key, total] of totals) {
+    const [kind, name = "", resource] = key.split(":");
+    if (kind !== "queue") continue;
+    shares.set(name, Math.max(shares.get(name) ?? 0, total / (totals.get(`used:${resource}`) || total || 1)));
+  }
+  const ranked = [...shares].sort(([, a], [, b]) => b - a);
+  return ranked.slice(0, most).map(([name]) => name);
 }
 
-function view({ atMs, means }: UsageSampleRecord): UsageSample {
+function view({ atMs, means }: UsageSampleRecord, queues: readonly string[]): UsageSample {
   return {
     at: toTime(atMs),
     capacity: levelsOf(means, "capacity"),
@@ -134,6 +148,8 @@ function view({ atMs, means }: UsageSampleRecord): UsageSample {
     pending: levelsOf(means, "pending"),
     runningJobs: means.runningJobs ?? 0,
     waitingJobs: means.waitingJobs ?? 0,
-    queues: busiestQueues(means),
+    queues: queues
+      .map((name) => ({ name, used: levelsOf(means, `queue:${name}`) }))
+      .filter(({ used }) => RESOURCES.some((resource) => used[resource] > 0)),
   };
 }

@@ -65,6 +65,7 @@ function describe({ metadata, spec, status }: KubeNode, names: GpuNames): PodNod
     capacity,
     gpus: Array.from({ length: gpuCount }, (_, at) => (model ? { id: `${at}`, model } : { id: `${at}` })),
     unschedulable: cordoned ? "it is cordoned" : notReady,
+    ...(notReady && { drained: spec?.unschedulable === true }),
     ...(fault && { fault }),
     unreachable: ready?.status === "Unknown",
     traits: {
