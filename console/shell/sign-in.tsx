@@ -1,11 +1,12 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { signInMethods, signInWithToken } from "../api/session.ts";
+import { rememberWantedPage, signInMethods, signInWithToken } from "../api/session.ts";
 import { Brand } from "./brand.tsx";
 
 export function SignIn({ why }: { why?: string }): ReactNode {
   const { mutate, error, isPending } = useMutation({ mutationFn: signInWithToken, onSuccess: () => location.reload() });
-  const oidcUrl = useQuery({ queryKey: ["sign-in"], queryFn: signInMethods }).data?.oidcUrl;
+  const oidcUrl = useQuery({ queryKey: ["sign-in"], queryFn: signInMethods, retry: true, retryDelay: 2000 }).data
+    ?.oidcUrl;
   const problem = error?.message ?? why;
   return (
     <main className="sign-in">
@@ -18,7 +19,7 @@ export function SignIn({ why }: { why?: string }): ReactNode {
           </p>
         )}
         {oidcUrl && (
-          <a className="button primary" href={oidcUrl}>
+          <a className="button primary" href={oidcUrl} onClick={rememberWantedPage}>
             Sign in with your organisation
           </a>
         )}

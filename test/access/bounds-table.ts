@@ -88,6 +88,7 @@ export const BOUNDS: Record<string, Bounds> = {
   "GET /v1/oidc/callback": small(),
   "POST /v1/oidc/token": small(),
   "POST /v1/session": small(),
+  "GET /v1/downloads/:ticket": small(),
   "GET /v1/federation": stream(),
   "GET /v1/assignment": stream(),
   "POST /v1/assignment/acknowledge": small(),
@@ -99,6 +100,7 @@ export const BOUNDS: Record<string, Bounds> = {
     body: (length) => ({ url: "http://localhost/".padEnd(length, "a") }),
     refusal: "at most 2048 characters",
   }),
+  "POST /v1/downloads": small(),
   "DELETE /v1/session": small(),
   "GET /v1/tokens": small(),
   "POST /v1/tokens": medium(
@@ -191,6 +193,7 @@ export const BOUNDS: Record<string, Bounds> = {
   "GET /v1/tasks/:id": small(),
   "GET /v1/events": small(),
   "GET /v1/watch": stream(),
+  "GET /v1/owners": small(),
   "GET /v1/summary": small(),
   "GET /v1/usage/history": small(),
   "GET /v1/usage": small(),

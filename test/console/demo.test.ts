@@ -40,8 +40,8 @@ describeInBrowser("the demo", () => {
     expect(await page.locator(".cells > span").count()).toBe(96);
     await page.getByRole("radio", { name: "Timeline" }).click();
     await page.locator(".timeline .backfilled").first().waitFor();
-    await page.getByRole("button", { name: /^h100-01/ }).click();
-    await press(page, "Drain");
+    await page.getByRole("link", { name: /^h100-01/ }).click();
+    await press(page, "Drain", "Drain it");
     await shows(page, "Draining", "dialog");
     await press(page, "Restore");
     await shows(page, "Healthy", "dialog");
