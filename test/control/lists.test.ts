@@ -106,8 +106,8 @@ test("the summary follows jobs that start, move and end, and is the same after a
     jobs: { Running: 1, Suspended: 1 },
     longestWaiting: [],
     users: [
-      { queue: "default", user: "ada", runningJobs: 1, waitingJobs: 0, used: { cpu: "1" } },
-      { queue: "other", user: "ada", runningJobs: 0, waitingJobs: 0, used: {} },
+      { queue: "default", user: "ada", runningJobs: 1, waitingJobs: 0, swarms: 0, measuredGpus: 0, used: { cpu: "1" } },
+      { queue: "other", user: "ada", runningJobs: 0, waitingJobs: 0, swarms: 0, measuredGpus: 0, used: {} },
     ],
   };
   expect(await muster.control.insights.summary(ADA)).toEqual(expected);

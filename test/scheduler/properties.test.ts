@@ -205,7 +205,9 @@ it.each([
         if (!isUnder(queue, name)) continue;
         for (const group of groups) addTo(pending, shapeOn(group, clusters[0]).resources, group.waiting);
       }
-      assert.deepEqual(scheduler.queueUsage(name).pending, pending);
+      // A task also counts under each GPU model and node group that it may take, as transcripts show.
+      const overall = [...scheduler.queueUsage(name).pending].filter(([resource]) => !/^gpu\/| in /.test(resource));
+      assert.deepEqual(new Map(overall), pending);
     }
     for (const [cluster, node] of CLUSTERS.flatMap((each) => NODES.map((name) => [each, name]))) {
       const there = [...allocations, ...foreignAllocations].filter(

@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import type { CSSProperties, ReactNode } from "react";
 import type { DomainPath, NodeSchedule, NodeTally } from "../../../src/model/schemas/insights.ts";
 import type { TopologyLevel } from "../../../src/model/topology.ts";
 import { count, counted } from "../../ui/amounts.ts";
@@ -21,30 +21,34 @@ export function Domains({ within = [], ...props }: DomainsProps): ReactNode {
   const inside = domains.filter(({ path }) => path.length === within.length + 1 && isWithin(path, within));
   if (!level || inside.length === 0) return children(nodes);
   const isNarrowest = within.length === levels.length - 1;
-  return inside.map(({ path, gpus, nodes: all }) => {
+  const groups = inside.map(({ path, gpus, nodes: all }) => {
     const own = nodes.filter(({ domain }) => isWithin(domain, path));
-    const value = path.at(-1) ?? null;
-    const name = value === null ? `No ${level.name}` : `${level.name} ${value}`;
-    const size =
-      own.length < all ? `${count(own.length)} of ${counted(all, "node")} on this page` : counted(all, "node");
+    const name = nameOf(level, path.at(-1) ?? null);
+    const size = counted(all, "node");
     return (
       // biome-ignore lint/a11y/useSemanticElements: a fieldset is for the fields of a form
-      <div key={name} role="group" aria-label={name} className={isNarrowest ? "domain narrowest" : "domain"}>
+      <div
+        key={name}
+        role="group"
+        aria-label={name}
+        className="domain"
+        style={{ "--nodes": own.length } as CSSProperties}
+      >
         <p>
-          {value === null ? (
-            <b>{name}</b>
-          ) : (
-            <span>
-              {level.name} <b>{value}</b>
-            </span>
-          )}
-          <span className="muted">{size}</span>
+          <b>{name}</b>
+          <span className="muted">{own.length < all ? `${count(own.length)} of ${size} on this page` : size}</span>
           {allGpus(gpus) > 0 && <span className="push">GPUs: {showGpus(gpus)}</span>}
         </p>
         <Domains {...props} nodes={own} within={path} />
       </div>
     );
   });
+  return <div className={isNarrowest ? "domains narrowest" : "domains"}>{groups}</div>;
+}
+
+function nameOf({ name }: TopologyLevel, value: string | null): string {
+  if (value === null) return `no ${name}`;
+  return value.startsWith(name) ? value : `${name} ${value}`;
 }
 
 function isWithin(path: DomainPath, wider: DomainPath): boolean {

@@ -9,6 +9,8 @@ import { describeSlot, idleReserved, type NodeUsage, usageOf } from "./node-usag
 
 /** With more GPUs than this, a node is drawn as one bar, as it is when it has none. */
 const MOST_CELLS = 16;
+/** A longer name leaves no room beside it for the node's use. */
+const SHORT_NAME = 10;
 
 export interface NodesProps {
   nodes: readonly NodeSchedule[];
@@ -18,8 +20,9 @@ export interface NodesProps {
 
 export function NodeMap({ nodes, shortNames, colourOf }: NodesProps): ReactNode {
   const { addressOfNode } = useNodeAddress();
+  const hasLongNames = [...shortNames.values()].some(({ length }) => length > SHORT_NAME);
   return (
-    <ul className="node-map">
+    <ul className={hasLongNames ? "node-map long-names" : "node-map"}>
       {nodes.map((schedule) => {
         const { node, reserved, hindrance } = schedule;
         const { metadata, status } = node;
@@ -31,15 +34,17 @@ export function NodeMap({ nodes, shortNames, colourOf }: NodesProps): ReactNode 
           <li key={metadata.name}>
             <Link href={addressOfNode(metadata)} className={status.state === "Healthy" ? undefined : "unwell"}>
               <b title={metadata.name}>{shortNames.get(metadata.name)}</b>
+              <span className="use muted">
+                {showAmount(resource, used)}/{withUnit(resource, capacity)}
+              </span>
               <span className={`cells ${hindrance?.kind ?? ""}`}>
                 {Array.from({ length: cells }, (_, at) => (capacity * at) / cells).map((from) => (
                   <Cell key={from} usage={usage} from={from} size={capacity / cells} colourOf={colourOf} />
                 ))}
               </span>
-              <span className="row muted">
-                <small title={running}>{running || (used > 0 ? "Others' pods" : "Idle")}</small>
-                {showAmount(resource, used)}/{withUnit(resource, capacity)}
-              </span>
+              <small className="work muted" title={running}>
+                {running || (used > 0 ? "Others' pods" : "Idle")}
+              </small>
               {status.state !== "Healthy" && <State state={status.state} />}
               {hindrance?.kind === "stranded" && (
                 <small className="stranded" title={hindrance.message}>

@@ -19,7 +19,8 @@ import { cursorKey, FILTERS, NodeFilters } from "./node-filters.tsx";
 
 const VIEWS = ["map", "timeline"] as const;
 const SPANS = ["6h", "30m", "2h", "24h", "6d"] as const;
-const PAGE = { map: 120, timeline: 40 };
+/** Beside others, a cluster has shorter pages, so that the next one is not far down. */
+const PAGE = { map: { alone: 120, beside: 48 }, timeline: { alone: 40, beside: 16 } };
 
 export function NodesPage(): ReactNode {
   const clusters = useAll("clusters");
@@ -43,9 +44,7 @@ export function NodesPage(): ReactNode {
   return (
     <Page title="Nodes" actions={actions}>
       <Loaded query={clusters}>
-        {(all) => (
-          <Clusters all={all} limit={PAGE[view]} spanMs={view === "timeline" ? parseDuration(span) : undefined} />
-        )}
+        {(all) => <Clusters all={all} spanMs={view === "timeline" ? parseDuration(span) : undefined} />}
       </Loaded>
       {open && <NodeDialog {...open} onClose={close} />}
     </Page>
@@ -54,15 +53,15 @@ export function NodesPage(): ReactNode {
 
 interface ClustersProps {
   all: readonly Cluster[];
-  limit: number;
   spanMs: number | undefined;
 }
 
 /** The clusters are fetched together, since the filters' counts and the queues' colours are those of all of them. */
-function Clusters({ all, limit, spanMs }: ClustersProps): ReactNode {
+function Clusters({ all, spanMs }: ClustersProps): ReactNode {
   const [params] = useAddress();
   const { only } = useNodeAddress();
   const shown = all.filter(({ metadata }) => !only || metadata.name === only);
+  const limit = PAGE[spanMs === undefined ? "map" : "timeline"][shown.length > 1 ? "beside" : "alone"];
   const filters = Object.fromEntries(FILTERS.flatMap((name) => (params.get(name) ? [[name, params.get(name)]] : [])));
   const pages = shown.map(({ metadata: { name } }) => ({ name, cursor: params.get(cursorKey(name)) ?? undefined }));
   const schedules = useQuery({

@@ -128,20 +128,33 @@ function LongestWaiting(): ReactNode {
   return (
     <Panel title="Waiting longest for room" actions={<Link href="/jobs?state=queued">All waiting jobs</Link>}>
       <Loaded query={summary}>
-        {({ longestWaiting, waitingJobs }) =>
-          longestWaiting.length > 0 ? (
-            <Table label="Waiting jobs" columns={WAITING} rows={longestWaiting} keyOf={({ metadata }) => metadata.id} />
-          ) : (
-            <Empty title="No job waits for room">
-              {waitingJobs > 0 && (
-                <p>
-                  {counted(waitingJobs, "job")} {waitingJobs === 1 ? "waits" : "wait"} for something else, such as
-                  another job, an approval or a release.
+        {({ longestWaiting, waitingJobs, jobs }) => {
+          const others = waitingJobs - longestWaiting.length;
+          const wait = others === 1 ? "waits" : "wait";
+          const elsewhere = `${wait} for something else, such as another job, an approval or a release.`;
+          if (longestWaiting.length === 0) {
+            return (
+              <Empty title="No job waits for room">
+                {others > 0 && <p>{`${counted(others, "job")} ${elsewhere}`}</p>}
+              </Empty>
+            );
+          }
+          return (
+            <>
+              <Table
+                label="Waiting jobs"
+                columns={WAITING}
+                rows={longestWaiting}
+                keyOf={({ metadata }) => metadata.id}
+              />
+              {others > 0 && (
+                <p className="pager muted">
+                  {counted(others, "more job")} {jobs.Accepted === longestWaiting.length ? elsewhere : `${wait}.`}
                 </p>
               )}
-            </Empty>
-          )
-        }
+            </>
+          );
+        }}
       </Loaded>
     </Panel>
   );

@@ -13,7 +13,7 @@ import { State } from "../../ui/state.tsx";
 import { type Column, Table } from "../../ui/table.tsx";
 import { type Quota, QuotaBar, quotasOf } from "./quota.tsx";
 
-/** A tree of more queues than fit on a page is folded, but for the way to the chosen queue. */
+/** Of a tree that does not fit on a page, the top is shown, or else the way to the chosen queue and those under it. */
 const PAGE = 40;
 
 const LEGEND = [
@@ -39,10 +39,13 @@ export function Tree({ queues, chosen, limited, capacity }: TreeProps): ReactNod
   const search = params.get("search")?.trim().toLowerCase() ?? "";
   const unfolded = chosen ? lineage(chosen.metadata.name) : [];
   const isLarge = queues.length > PAGE;
-  const isOpen = (name: string | undefined): boolean => !isLarge || name === undefined || unfolded.includes(name);
-  const rows = quotas.filter(({ queue: { metadata } }) =>
-    search ? metadata.name.toLowerCase().includes(search) : isOpen(parentOf(metadata.name)),
-  );
+  const isOpen = (name: string): boolean => !isLarge || unfolded.includes(name);
+  const isShown = (name: string): boolean => {
+    if (search) return name.toLowerCase().includes(search);
+    const parent = parentOf(name);
+    return parent === undefined ? !chosen || isOpen(name) : isOpen(parent);
+  };
+  const rows = quotas.filter(({ queue }) => isShown(queue.metadata.name));
   const page = usePageOf(rows, PAGE);
   // Each of many queues has a sliver of the site, so their bars are drawn against the longest.
   const whole = isLarge ? 0 : capacity;
@@ -61,9 +64,10 @@ export function Tree({ queues, chosen, limited, capacity }: TreeProps): ReactNod
   const nameOf = ({ queue, children }: Quota): ReactNode => {
     const { name } = queue.metadata;
     const path = search ? [name] : name.split(".");
-    // Choosing the chosen queue again folds it.
+    // Choosing the chosen queue again leads back up. The lists that it narrows start anew.
     const choice = {
       queue: queue === chosen ? parentOf(name) : name,
+      cursor: search ? (params.get("cursor") ?? undefined) : undefined,
       users: undefined,
       budgets: undefined,
       idle: undefined,

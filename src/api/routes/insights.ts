@@ -10,7 +10,7 @@ import { list } from "../../model/wording.ts";
 import { needs } from "../access/rules.ts";
 import { MEDIUM, SMALL } from "../bounds/bounds.ts";
 import type { Checker } from "../checker/checker.ts";
-import { type App, described, named, namedJob } from "./schemas.ts";
+import { type App, described, named, namedJob, pageOf } from "./schemas.ts";
 
 export function insightRoutes(app: App, { commands, insights }: Control, checker: Checker): void {
   app.get(

@@ -54,7 +54,7 @@ function whyUnavailable({ name, state, record }: LiveCluster, node: KnownNode): 
 
 function whyStranded({ spec }: KnownNode, { used, slots }: NodeUsage): NodeSchedule["hindrance"] {
   const capacity = spec?.capacity ?? NOTHING;
-  if (slots === 0) return { kind: "stranded", message: "it has as many pods as it may" };
+  if (slots === 0) return { kind: "stranded", message: "its pod slots are all taken" };
   const lack = CRUMBS.find(({ resource, below }) => {
     const taken = used.get(resource) ?? 0n;
     return taken > 0n && (capacity.get(resource) ?? 0n) - taken < below;
