@@ -88,11 +88,12 @@ function NodeDetails({ node: { metadata, status }, running, reserved, gpus, hind
         facts={{
           State: (
             <>
-              <State state={status.state} /> <span className="muted">{status.message}</span>
+              <State state={status.state} />
+              {status.message && <p className="muted">{status.message}</p>}
             </>
           ),
           "Bad since": trouble && <Relative at={trouble.since} />,
-          "Tried again": trouble?.until && <Relative at={trouble.until} due />,
+          "Bad until": trouble?.until && <Relative at={trouble.until} due />,
           Cluster: metadata.cluster,
           "GPU model": [...new Set(status.gpus.flatMap(({ model }) => model ?? []))].join(", "),
           GPUs: allGpus(gpus) > 0 && `${showGpus(gpus)}${why ? `: ${why}` : ""}`,

@@ -53,7 +53,7 @@ export function NodeMap({ nodes, shortNames, colourOf }: NodesProps): ReactNode 
               )}
               {reserved && (
                 <small className="waiting" title={describeSlot(reserved, true)}>
-                  Reserved for {reserved.name}
+                  Reserved for <span>{reserved.name}</span>
                 </small>
               )}
             </Link>

@@ -28,7 +28,7 @@ const COLUMNS: Column<Row>[] = [
   { name: "For", kind: "name", cell: ({ queue, user }) => (user === undefined ? queue : `${user} in ${queue}`) },
   { name: "Budget", kind: "muted", needs: "wide", cell: ({ budget }) => showBudgetSpec(budget) },
   {
-    name: "Share that is used",
+    name: "Share used",
     kind: "fill",
     cell: (row) => <Meter parts={{ [row.spent ? "waiting" : "active"]: shareUsed(row) }} whole={1} />,
   },

@@ -35,7 +35,7 @@ const COLUMNS: readonly Column<Row>[] = [
     cell: ({ queue }) => <Link href={addressOf("/jobs", { queue, state: "active" })}>{queue}</Link>,
   },
   {
-    name: "Share that is idle",
+    name: "Share idle",
     kind: "fill",
     cell: ({ idle, held, measured }) => measured > 0 && <Meter parts={{ waiting: idle }} whole={held} />,
   },
