@@ -1,6 +1,7 @@
 import { createParser } from "eventsource-parser";
 import type * as api from "../model/schemas/insights.ts";
 import type { AllowedOnNode } from "../model/schemas/node.ts";
+import type { Page } from "../model/schemas/requests.ts";
 import type { HttpConnection } from "./connection.ts";
 
 /** The routes that the console draws its charts and editor from. */

@@ -45,6 +45,11 @@ describeInBrowser("the demo", () => {
     await shows(page, "Draining", "dialog");
     await press(page, "Restore");
     await shows(page, "Healthy", "dialog");
+
+    await goTo(page, "/nodes");
+    await shows(page, /GPUs: \d+.free/, "[aria-label=rack-1]");
+    await page.getByRole("table", { name: "Bad nodes" }).getByRole("link").first().click();
+    await shows(page, "exit code", "[aria-label='Evidence against this node']");
   });
 
   test("no page has a serious barrier, in either theme or on a narrow screen", { timeout: 300_000 }, async () => {
