@@ -161,11 +161,13 @@ describeInBrowser("a site", () => {
       await expect.poll(() => rowOf(page, "Queues", "team-03")).toEqual(["team-03 +2", "", "84", "160", "400", "", ""]);
       await shows(page, "1–10 of 120 budgets");
       await shows(page, "1–15 of 201 users");
-      expect((await rowOf(page, "Idle GPUs", "team-01.train"))[2]).toBe("28 of 28");
+      await expect.poll(() => rowOf(page, "Idle GPUs", "team-01.train")).toContain("28 of 28");
 
       await press(page, "team-02");
       await expect.poll(() => names(page, "Queues")).toEqual(["team-02", "eval", "train"]);
-      expect((await rowOf(page, "Idle GPUs", "team-02.train")).slice(2)).toEqual(["not measured", "not measured"]);
+      await expect
+        .poll(() => rowOf(page, "Idle GPUs", "team-02.train"))
+        .toEqual(["team-02.train", "", "not measured", "not measured"]);
       await page.getByRole("searchbox").fill("30.ev");
       await expect.poll(() => names(page, "Queues")).toEqual(["team-30.eval"]);
     });
