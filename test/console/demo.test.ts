@@ -40,11 +40,16 @@ describeInBrowser("the demo", () => {
     expect(await page.locator(".cells > span").count()).toBe(96);
     await page.getByRole("radio", { name: "Timeline" }).click();
     await page.locator(".timeline .backfilled").first().waitFor();
-    await page.getByRole("button", { name: /^h100-01/ }).click();
-    await press(page, "Drain");
+    await page.getByRole("link", { name: /^h100-01/ }).click();
+    await press(page, "Drain", "Drain it");
     await shows(page, "Draining", "dialog");
     await press(page, "Restore");
     await shows(page, "Healthy", "dialog");
+
+    await goTo(page, "/nodes");
+    await shows(page, /GPUs: \d+.free/, "[aria-label=rack-1]");
+    await page.getByRole("table", { name: "Bad nodes" }).getByRole("link").first().click();
+    await shows(page, "exit code", "[aria-label='Evidence against this node']");
   });
 
   const jobsNamed = async (name: string) =>

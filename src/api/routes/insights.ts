@@ -18,9 +18,12 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
     "/v1/summary",
     {
       config: needs("viewer", SMALL),
-      schema: described("getSummary", "Live jobs, counted by state, queue and user", api.summary),
+      schema: {
+        ...described("getSummary", "Live jobs, counted by state, queue and user", api.summary),
+        querystring: api.summaryQuery,
+      },
     },
-    ({ actor, holdings }) => insights.summary(actor, holdings.closed),
+    ({ actor, query, holdings }) => insights.summary(actor, query, holdings.closed),
   );
 
   app.get(
@@ -74,7 +77,7 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
     {
       config: needs("viewer", SMALL),
       schema: {
-        ...described("getSchedule", "Nodes, with their running and reserved work", pageOf(api.nodeSchedule)),
+        ...described("getSchedule", "Nodes, with their running and reserved work", api.schedule),
         params: named,
         querystring: api.scheduleQuery,
       },

@@ -33,8 +33,8 @@ export class Insights {
     this.samples = new UsageSamples(deps, collections.all(USAGE_SAMPLES));
   }
 
-  summary(actor: Actor, signal?: AbortSignal): Promise<api.Summary> {
-    return readFor(this.deps, actor, signal, (deps) => summarize(deps, actor));
+  summary(actor: Actor, query: api.SummaryQuery = {}, signal?: AbortSignal): Promise<api.Summary> {
+    return readFor(this.deps, actor, signal, (deps) => summarize(deps, actor, query));
   }
 
   async owners(actor: Actor, { limit, cursor }: OwnerQuery, signal?: AbortSignal): Promise<Page<string>> {
@@ -82,12 +82,7 @@ export class Insights {
     return this.samples.since(parseSince(since, this.deps.clock.now()) ?? 0);
   }
 
-  schedule(
-    actor: Actor,
-    cluster: string,
-    query: api.ScheduleQuery,
-    signal?: AbortSignal,
-  ): Promise<Page<api.NodeSchedule>> {
+  schedule(actor: Actor, cluster: string, query: api.ScheduleQuery, signal?: AbortSignal): Promise<api.Schedule> {
     return readFor(this.deps, actor, signal, (deps) => scheduleOf(deps, cluster, query));
   }
 
