@@ -1,5 +1,7 @@
 import { createParser } from "eventsource-parser";
 import type * as api from "../model/schemas/insights.ts";
+import type { Measurements } from "../model/schemas/measurements.ts";
+import type { AllowedOnNode } from "../model/schemas/node.ts";
 import type { Page } from "../model/schemas/requests.ts";
 import type { HttpConnection } from "./connection.ts";
 
@@ -17,8 +19,8 @@ export class InsightsClient {
     }
   }
 
-  summary(): Promise<api.Summary> {
-    return this.connection.json({ method: "GET", path: ["summary"] });
+  summary(query: api.SummaryQuery = {}): Promise<api.Summary> {
+    return this.connection.json({ method: "GET", path: ["summary"], query });
   }
 
   /** Returns every name that owns a job. */
@@ -35,8 +37,16 @@ export class InsightsClient {
     return this.connection.json({ method: "GET", path: ["usage", "history"], query: { since } });
   }
 
-  schedule(cluster: string, query: Partial<api.ScheduleQuery> = {}): Promise<Page<api.NodeSchedule>> {
+  schedule(cluster: string, query: Partial<api.ScheduleQuery> = {}): Promise<api.Schedule> {
     return this.connection.json({ method: "GET", path: ["clusters", cluster, "schedule"], query });
+  }
+
+  measurements(job: string, group?: string): Promise<Measurements> {
+    return this.connection.json({ method: "GET", path: ["jobs", job, "measurements"], query: { group } });
+  }
+
+  allowedOnNode(node: string): Promise<AllowedOnNode> {
+    return this.connection.json({ method: "GET", path: ["nodes", node, "actions"] });
   }
 
   graph(job: string): Promise<api.JobGraph> {

@@ -4,6 +4,7 @@ import type { Control } from "../../control/index.ts";
 import { faultOf, MusterError } from "../../model/errors.ts";
 import { includesRole } from "../../model/roles.ts";
 import * as api from "../../model/schemas/insights.ts";
+import { measurements, measurementsQuery } from "../../model/schemas/measurements.ts";
 import { type Forecast, ownerQuery } from "../../model/schemas/requests.ts";
 import { top, topQuery } from "../../model/schemas/top.ts";
 import { list } from "../../model/wording.ts";
@@ -17,9 +18,12 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
     "/v1/summary",
     {
       config: needs("viewer", SMALL),
-      schema: described("getSummary", "Live jobs, counted by state, queue and user", api.summary),
+      schema: {
+        ...described("getSummary", "Live jobs, counted by state, queue and user", api.summary),
+        querystring: api.summaryQuery,
+      },
     },
-    ({ actor, holdings }) => insights.summary(actor, holdings.closed),
+    ({ actor, query, holdings }) => insights.summary(actor, query, holdings.closed),
   );
 
   app.get(
@@ -44,6 +48,19 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
   );
 
   app.get(
+    "/v1/jobs/:job/measurements",
+    {
+      config: needs("viewer", SMALL),
+      schema: {
+        ...described("getMeasurements", "What a job's tasks have used over time", measurements),
+        params: namedJob,
+        querystring: measurementsQuery,
+      },
+    },
+    ({ actor, params, query, holdings }) => insights.measurements(actor, params.job, query, holdings.closed),
+  );
+
+  app.get(
     "/v1/usage/history",
     {
       config: needs("viewer", SMALL),
@@ -60,7 +77,7 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
     {
       config: needs("viewer", SMALL),
       schema: {
-        ...described("getSchedule", "Nodes, with their running and reserved work", pageOf(api.nodeSchedule)),
+        ...described("getSchedule", "Nodes, with their running and reserved work", api.schedule),
         params: named,
         querystring: api.scheduleQuery,
       },

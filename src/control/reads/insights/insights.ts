@@ -1,6 +1,7 @@
 import type { Actor } from "../../../auth/actor.ts";
 import { LIMITS } from "../../../model/limits.ts";
 import type * as api from "../../../model/schemas/insights.ts";
+import type { Measurements, MeasurementsQuery } from "../../../model/schemas/measurements.ts";
 import type { OwnerQuery, Page } from "../../../model/schemas/requests.ts";
 import type { Top, TopQuery } from "../../../model/schemas/top.ts";
 import type { UsageQuery, UsageReport } from "../../../model/schemas/usage.ts";
@@ -15,6 +16,7 @@ import { readFor } from "../reading.ts";
 import { type ReadingDeps, type Readings, takeReadings } from "../readings.ts";
 import { reportUsage } from "../usage-report.ts";
 import { graphAround } from "./graph.ts";
+import { measurementsOf } from "./measurements.ts";
 import { scheduleOf } from "./schedule.ts";
 import { summarize } from "./summary.ts";
 import { listTop } from "./top.ts";
@@ -31,8 +33,8 @@ export class Insights {
     this.samples = new UsageSamples(deps, collections.all(USAGE_SAMPLES));
   }
 
-  summary(actor: Actor, signal?: AbortSignal): Promise<api.Summary> {
-    return readFor(this.deps, actor, signal, (deps) => summarize(deps, actor));
+  summary(actor: Actor, query: api.SummaryQuery = {}, signal?: AbortSignal): Promise<api.Summary> {
+    return readFor(this.deps, actor, signal, (deps) => summarize(deps, actor, query));
   }
 
   async owners(actor: Actor, { limit, cursor }: OwnerQuery, signal?: AbortSignal): Promise<Page<string>> {
@@ -65,16 +67,22 @@ export class Insights {
     return readFor(this.deps, actor, signal, ({ pace }) => listTop(pace, jobs, { ...query, job, node }, clock.now()));
   }
 
+  measurements(
+    actor: Actor,
+    reference: string,
+    { group }: MeasurementsQuery,
+    signal?: AbortSignal,
+  ): Promise<Measurements> {
+    return readFor(this.deps, actor, signal, async (deps) =>
+      measurementsOf(deps, await deps.lookup.require(actor, reference), group),
+    );
+  }
+
   usageHistory(since: string): api.UsageHistory {
     return this.samples.since(parseSince(since, this.deps.clock.now()) ?? 0);
   }
 
-  schedule(
-    actor: Actor,
-    cluster: string,
-    query: api.ScheduleQuery,
-    signal?: AbortSignal,
-  ): Promise<Page<api.NodeSchedule>> {
+  schedule(actor: Actor, cluster: string, query: api.ScheduleQuery, signal?: AbortSignal): Promise<api.Schedule> {
     return readFor(this.deps, actor, signal, (deps) => scheduleOf(deps, cluster, query));
   }
 
