@@ -49,11 +49,11 @@ export const LIMITS = {
   queuesForUser: 200,
   swarmNameLength: 63,
   members: 5_000,
-  /** Of a person's reason for a rejection or a revocation. */
-  reasonLength: 512,
   items: 250_000,
   itemLength: 1_024,
   ports: 16,
+  /** Of a person's reason for a rejection or a revocation. */
+  reasonLength: 512,
   /** Linux refuses to start a program with a longer argument or variable. */
   argumentLength: 128 * 1024 - 1,
   /** An answer names this many faults at most. */

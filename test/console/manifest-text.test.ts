@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { toYaml } from "../../console/pages/work/to-yaml.ts";
+import { toYaml } from "../../src/model/to-yaml.ts";
 import { takeManifests } from "../../src/formats/intake.ts";
 import { hasHidden } from "../../src/model/hidden-characters.ts";
 

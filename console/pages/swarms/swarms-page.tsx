@@ -14,7 +14,7 @@ import { Relative } from "../../ui/time.tsx";
 const COLUMNS: readonly Column<Swarm>[] = [
   { name: "Swarm", kind: "name", cell: ({ metadata: { name } }) => <Link href={`/swarms/${name}`}>{name}</Link> },
   { name: "State", cell: ({ status }) => <State state={status.state} /> },
-  { name: "Why", kind: "fill", needs: "wide", cell: ({ status }) => <Reason {...status} /> },
+  { name: "Why", kind: "fill wrap clamp", needs: "wide", cell: ({ status }) => <Reason {...status} /> },
   { name: "Members ready", cell: membersReady },
   {
     name: "Items held",
@@ -22,7 +22,7 @@ const COLUMNS: readonly Column<Swarm>[] = [
     cell: ({ status }) => status.itemCount > 0 && <Share part={status.heldItemCount} whole={status.itemCount} />,
   },
   { name: "Queue", needs: "wider", cell: ({ spec }) => spec.queue },
-  { name: "Owner", needs: "widest", cell: ({ metadata }) => metadata.owner },
+  { name: "Owner", kind: "short", needs: "widest", cell: ({ metadata: { owner } }) => <span title={owner}>{owner}</span> },
   { name: "Cluster", needs: "widest", cell: ({ status }) => status.cluster },
   { name: "Made", kind: "number", needs: "wider", cell: ({ metadata }) => <Relative at={metadata.createdAt} /> },
 ];
