@@ -26,7 +26,8 @@ export async function meetPartner(own: MusterClient, partner: MusterClient): Pro
 /** Waits until the work has crossed the link, and returns its name. */
 async function arrivalOf(own: MusterClient, { metadata: { name } }: JobManifest | SwarmManifest): Promise<string> {
   const signal = AbortSignal.timeout(ARRIVAL.withinMs);
-  while (!(await own.get("approvals", name).catch(unlessNotFound))) await setTimeout(ARRIVAL.everyMs, undefined, { signal });
+  while (!(await own.get("approvals", name).catch(unlessNotFound)))
+    await setTimeout(ARRIVAL.everyMs, undefined, { signal });
   return name;
 }
 

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { toYaml } from "../../src/model/to-yaml.ts";
 import { takeManifests } from "../../src/formats/intake.ts";
 import { hasHidden } from "../../src/model/hidden-characters.ts";
+import { toYaml } from "../../src/model/to-yaml.ts";
 
 const PIECES = ["a", "no", "0.10", " ", "\t", "\n", "\r", "\\", "\\u0009", '"', "'", "#", ": ", "- ", "---", "é", "🙂"];
 const HIDDEN = ["\x1b", "\x7f", "\x85", "\u00a0", "\u200b", "\u2028", "\u202e", "\ufeff", "\u{e0041}"];
@@ -17,6 +17,6 @@ test("a manifest as the console writes it shows every character, and is read bac
       const { manifests } = takeManifests([{ name: "copy.yaml", bytes: Buffer.from(written) }]);
       expect(manifests[0].value.spec).toEqual(spec);
     }),
-    { numRuns: 1500 },
+    { numRuns: 1500, examples: [[" \n", ""]] },
   );
 });

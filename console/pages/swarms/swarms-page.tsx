@@ -22,7 +22,12 @@ const COLUMNS: readonly Column<Swarm>[] = [
     cell: ({ status }) => status.itemCount > 0 && <Share part={status.heldItemCount} whole={status.itemCount} />,
   },
   { name: "Queue", needs: "wider", cell: ({ spec }) => spec.queue },
-  { name: "Owner", kind: "short", needs: "widest", cell: ({ metadata: { owner } }) => <span title={owner}>{owner}</span> },
+  {
+    name: "Owner",
+    kind: "short",
+    needs: "widest",
+    cell: ({ metadata: { owner } }) => <span title={owner}>{owner}</span>,
+  },
   { name: "Cluster", needs: "widest", cell: ({ status }) => status.cluster },
   { name: "Made", kind: "number", needs: "wider", cell: ({ metadata }) => <Relative at={metadata.createdAt} /> },
 ];

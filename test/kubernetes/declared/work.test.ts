@@ -239,6 +239,8 @@ describeOnControlPlane("Job and Swarm objects", () => {
     ]) {
       expect(await at.muster.run(args)).toMatchObject({ code: 1, stderr: expect.stringContaining(owner) });
     }
+    const { actions } = await (await at.muster.client()).allowed("swarms", "cameras");
+    expect(actions.filter((action) => /scale|stop|delete/i.test(action))).toEqual([]);
 
     await at.edit(SWARMS, "cameras", { template: { podTemplate: { spec: { hostPID: true } } } });
     await at.refuses(SWARMS, "cameras", "spec.hostPID needs an admin");
