@@ -1,4 +1,4 @@
-import { isBytes, readQuantity, UNIT } from "../../src/model/quantity.ts";
+import { isBytes, readQuantity, toNumber } from "../../src/model/quantity.ts";
 import type { Resources } from "../../src/model/resources.ts";
 
 const NUMBER = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
@@ -16,7 +16,7 @@ export type MainResource = (typeof MAIN_RESOURCES)[number];
 /** Returns undefined for a resource that is not named, which in a limit means that there is none. */
 export function limitOf(resources: Resources | undefined, resource: string): number | undefined {
   const quantity = readQuantity(`${resources?.[resource]}`);
-  return quantity && Number(quantity.amount) / Number(UNIT);
+  return quantity && toNumber(quantity.amount);
 }
 
 export function amountOf(resources: Resources | undefined, resource: string): number {

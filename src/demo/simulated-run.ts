@@ -2,7 +2,7 @@
 import type { TaskEnd, TaskLaunch } from "../executors/contract.ts";
 import { parseDuration } from "../model/duration.ts";
 import { messageOf } from "../model/errors.ts";
-import { parseQuantity, UNIT } from "../model/quantity.ts";
+import { parseQuantity, toNumber, UNIT } from "../model/quantity.ts";
 
 const USUAL = { runtime: "2m", load: "75" };
 const CHECKPOINTS = 8;
@@ -62,7 +62,7 @@ export function planRun(task: TaskLaunch, startMs: number, hasFaultyGpus: boolea
 }
 
 export function heldBy({ resources }: TaskLaunch, resource: string): number {
-  return Number(resources.get(resource) ?? 0n) / Number(UNIT);
+  return toNumber(resources.get(resource));
 }
 
 export function memoryAfter({ runtimeMs, lastMemory }: SimulatedRun, ranMs: number): number {

@@ -11,7 +11,7 @@ import {
   percentText,
   UNKNOWN,
 } from "./measured-use.ts";
-import { formatQuantity, UNIT } from "./quantity.ts";
+import { formatQuantity, toNumber, UNIT } from "./quantity.ts";
 import { toAmounts } from "./resources.ts";
 import type { Group } from "./schemas/job.ts";
 import type { Task, TaskUsage } from "./schemas/task.ts";
@@ -48,12 +48,16 @@ export function sizingsOf(groups: readonly Group[], tasks: readonly Task[], nowM
     const usages = (some: readonly Task[]): TaskUsage[] => some.flatMap(({ status }) => status.usage ?? []);
     const measured = { all: usages(started), telling: usages(started.filter((task) => isTelling(task, nowMs))) };
     const asked = toAmounts(resources);
-    const plain = (amount = 0n): number => Number(amount) / Number(UNIT);
-    const gpus = plain(gpusIn(resources).amount);
+    const gpus = toNumber(gpusIn(resources).amount);
     const ranOut = started.some(({ status }) => status.reason === "OOMKilled");
     return [
-      { group, resource: "cpu", asked: resources.cpu, ...ofCpu(plain(asked.get("cpu")), measured) },
-      { group, resource: "memory", asked: resources.memory, ...ofMemory(plain(asked.get("memory")), measured, ranOut) },
+      { group, resource: "cpu", asked: resources.cpu, ...ofCpu(toNumber(asked.get("cpu")), measured) },
+      {
+        group,
+        resource: "memory",
+        asked: resources.memory,
+        ...ofMemory(toNumber(asked.get("memory")), measured, ranOut),
+      },
       ...(gpus > 0 ? [{ group, resource: "gpu", asked: `${gpus}`, ...ofGpus(gpus, measured) } as const] : []),
     ];
   });

@@ -22,6 +22,7 @@ function nginxConfig(port: number, upstream: string, { certFile, keyFile }) {
           proxy_set_header Upgrade $http_upgrade;
           proxy_set_header Connection $http_connection;
           proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;
+          client_max_body_size 0;
         }
       }
     }`;

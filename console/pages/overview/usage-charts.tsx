@@ -5,7 +5,7 @@ import type { UsageHistory, UsageSample } from "../../../src/model/schemas/insig
 import { insights } from "../../api/client.ts";
 import { useChoice } from "../../ui/address.ts";
 import { count, type MainResource, resourceName, showAmount, sum } from "../../ui/amounts.ts";
-import { Chart, type ChartSeries } from "../../ui/chart.tsx";
+import { BYTE_STEPS, Chart, type ChartSeries } from "../../ui/chart.tsx";
 import { Segments } from "../../ui/controls.tsx";
 import { Legend, Panel } from "../../ui/layout.tsx";
 import { Empty, Loaded } from "../../ui/loaded.tsx";
@@ -13,7 +13,6 @@ import { type ColourOf, OTHER_QUEUES, useQueueColours } from "../../ui/queue-col
 import { shortTime } from "../../ui/time.tsx";
 
 const RANGES = ["24h", "1h", "6h", "7d", "30d"] as const;
-const BYTE_STEPS = Array.from({ length: 60 }, (_, power) => 2 ** power);
 const WHOLE_STEPS = Array.from({ length: 8 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
 
 export default function UsageCharts({

@@ -3,7 +3,7 @@ import type { DeviceUse } from "../../model/devices/device.ts";
 import { GPU } from "../../model/gpus.ts";
 import { type KillReason, type TaskEvent, type TaskState, taskLifecycle } from "../../model/lifecycles/task.ts";
 import type { Needs } from "../../model/needs.ts";
-import { UNIT } from "../../model/quantity.ts";
+import { toNumber } from "../../model/quantity.ts";
 import { toAmounts, toResources } from "../../model/resources.ts";
 import { assignChanged } from "../../runtime/assign.ts";
 import { chargedFor, usesByIds } from "../../scheduler/devices/charging.ts";
@@ -97,7 +97,7 @@ export class TaskOf<Job extends TaskOwner> {
 
   /** How many GPUs the task has, or has a share of. */
   get gpuCount(): number {
-    const held = Math.ceil(Number(this.#allocation?.shape.resources.get(GPU) ?? 0n) / Number(UNIT));
+    const held = Math.ceil(toNumber(this.#allocation?.shape.resources.get(GPU)));
     return Math.max(held, this.gauge?.totals.gpus?.length ?? 0);
   }
 

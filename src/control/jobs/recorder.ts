@@ -1,5 +1,5 @@
 import { highest, mean } from "../../model/measured-use.ts";
-import { UNIT } from "../../model/quantity.ts";
+import { toNumber } from "../../model/quantity.ts";
 import type { MeasuredPiece } from "../../store/measurements.ts";
 import type { Kernel } from "../kernel/index.ts";
 import type { Sample } from "./gauge.ts";
@@ -79,7 +79,7 @@ export class Recorder {
     const step = piece.stepOf(atMs, spanMs, stepFor(ageMs, this.#pieces.size));
     // A reading after a gap stands for no time, and must still be seen.
     const taskMs = Math.max(spanMs, 1);
-    const held = (resource: string): number => Number(allocation?.shape.resources.get(resource) ?? 0n) / Number(UNIT);
+    const held = (resource: string): number => toNumber(allocation?.shape.resources.get(resource));
     const peak = highest([memory, newPeak]);
     const utilization = mean(gpus.map((gpu) => gpu.utilization));
     const gpuMemory = highest(gpus.map((gpu) => gpu.memory));

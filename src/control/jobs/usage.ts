@@ -1,5 +1,5 @@
 import { GPU } from "../../model/gpus.ts";
-import { UNIT } from "../../model/quantity.ts";
+import { toNumber } from "../../model/quantity.ts";
 import type { Allocation, Shape } from "../../scheduler/types.ts";
 import type { MeasuredGpu, StoredJob, TaskRecord } from "../../store/records.ts";
 import type { TaskUsageRecord } from "../../store/task-usage.ts";
@@ -31,7 +31,7 @@ export function usageOf(
 
 /** A share of a GPU counts as that share, as it does in GPU-hours. */
 function gpuTimes(gpus: readonly MeasuredGpu[], { resources }: Shape): Partial<TaskUsageRecord> {
-  const share = Math.min(Number(resources.get(GPU) ?? 0n) / Number(UNIT) / gpus.length, 1);
+  const share = Math.min(toNumber(resources.get(GPU)) / gpus.length, 1);
   const total = (field: "measuredMs" | "idleMs"): number =>
     Math.round(share * gpus.reduce((sum, gpu) => sum + gpu[field], 0));
   return total("measuredMs") > 0 ? { measuredGpuMs: total("measuredMs"), idleGpuMs: total("idleMs") } : {};
@@ -40,7 +40,7 @@ function gpuTimes(gpus: readonly MeasuredGpu[], { resources }: Shape): Partial<T
 function textOf(shape: Shape): string {
   const known = written.get(shape);
   if (known !== undefined) return known;
-  const amounts = [...shape.resources].map(([resource, amount]) => [resource, Number(amount) / Number(UNIT)]);
+  const amounts = [...shape.resources].map(([resource, amount]) => [resource, toNumber(amount)]);
   const text = JSON.stringify(Object.fromEntries(amounts));
   written.set(shape, text);
   return text;

@@ -2,7 +2,7 @@
 
 import type { WatchHealth } from "../../executors/pods.ts";
 import { GPU, modelResource } from "../../model/gpus.ts";
-import { UNIT } from "../../model/quantity.ts";
+import { toNumber } from "../../model/quantity.ts";
 import { lineage } from "../../model/queue-path.ts";
 import { type Amounts, toAmounts } from "../../model/resources.ts";
 import type { QueueSpec } from "../../model/schemas/queue.ts";
@@ -136,5 +136,5 @@ function noJobs(): JobCounts {
 }
 
 function levelsOf(amounts: Amounts, resources: readonly string[]): ResourceLevels {
-  return new Map(resources.map((resource) => [resource, Number(amounts.get(resource) ?? 0n) / Number(UNIT)]));
+  return new Map(resources.map((resource) => [resource, toNumber(amounts.get(resource))]));
 }

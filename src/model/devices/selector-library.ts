@@ -2,7 +2,7 @@
 import { Environment } from "@marcbachmann/cel-js";
 import { RE2JS } from "re2js";
 import SemVer from "semver/classes/semver.js";
-import { readQuantity, UNIT } from "../quantity.ts";
+import { readQuantity, toNumber, UNIT } from "../quantity.ts";
 import { quote } from "../wording.ts";
 import type { Attribute, Published } from "./device.ts";
 
@@ -36,7 +36,7 @@ export const ENVIRONMENT = new Environment({ enableOptionalTypes: true })
   .registerFunction("Quantity.sign(): int", ({ amount }: Quantity) => signOf(amount))
   .registerFunction("Quantity.isInteger(): bool", ({ amount }: Quantity) => amount % UNIT === 0n)
   .registerFunction("Quantity.asInteger(): int", asInteger)
-  .registerFunction("Quantity.asApproximateFloat(): double", ({ amount }: Quantity) => Number(amount) / Number(UNIT))
+  .registerFunction("Quantity.asApproximateFloat(): double", ({ amount }: Quantity) => toNumber(amount))
   .registerFunction("semver(string): Semver", version)
   .registerFunction("semver(string, bool): Semver", version)
   .registerFunction("isSemver(string): bool", (text: string) => succeeds(() => version(text)))

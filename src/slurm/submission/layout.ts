@@ -1,7 +1,7 @@
 // Lays a job's tasks, cpus, GPUs and memory out on nodes. Muster gives each node of a job the same resources.
 
 import { LIMITS } from "../../model/limits.ts";
-import { parseQuantity, UNIT } from "../../model/quantity.ts";
+import { parseQuantity, toNumber } from "../../model/quantity.ts";
 import type { Node } from "../../model/schemas/node.ts";
 import { plural } from "../../model/wording.ts";
 import type { Demand } from "./demand.ts";
@@ -55,7 +55,7 @@ interface Size {
 }
 
 export function sizeOf({ status: { capacity } }: Node): Size {
-  const amount = (name: string): number => Number(parseQuantity(name, capacity[name] ?? 0)) / Number(UNIT);
+  const amount = (name: string): number => toNumber(parseQuantity(name, capacity[name] ?? 0));
   return { cpus: amount("cpu"), gpus: amount("gpu"), mebibytes: amount("memory") / 2 ** 20 };
 }
 

@@ -2,7 +2,7 @@ import { parseDuration } from "../../../model/duration.ts";
 import { gpusIn } from "../../../model/gpus.ts";
 import { type IndexRange, parseIndexes, parseRange } from "../../../model/indexes.ts";
 import { TaskNumbers } from "../../../model/job-numbers.ts";
-import { parseQuantity, UNIT } from "../../../model/quantity.ts";
+import { parseQuantity, toNumber } from "../../../model/quantity.ts";
 import type { Resources } from "../../../model/resources.ts";
 import type { Job } from "../../../model/schemas/job.ts";
 import { type Asked, askedIn } from "../../annotations.ts";
@@ -16,7 +16,7 @@ export interface Share {
 }
 
 export function shareOf(resources: Resources): Share {
-  const whole = (amount: bigint, unit = 1): number => Math.ceil(Number(amount) / Number(UNIT) / unit);
+  const whole = (amount: bigint, unit = 1): number => Math.ceil(toNumber(amount) / unit);
   return {
     nodes: 1,
     cpus: whole(parseQuantity("cpu", resources.cpu ?? 0)),
