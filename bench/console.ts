@@ -57,7 +57,7 @@ async function visit(browser: Browser, client: MusterClient): Promise<Figures> {
   // Playwright's own waits look less and less often, and would be part of the figure.
   const rows = (count: number): Promise<unknown> =>
     page.evaluate(`new Promise(function look(done) {
-      document.querySelectorAll("tbody tr").length === ${count} ? done() : requestAnimationFrame(() => look(done));
+      document.querySelectorAll("tbody").length === ${count} ? done() : requestAnimationFrame(() => look(done));
     })`);
   const shown = await seconds(() => page.goto(link, { waitUntil: "commit" }).then(() => rows(50)));
   await page.evaluate("document.fonts.ready");

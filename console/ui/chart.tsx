@@ -120,7 +120,7 @@ function optionsFor(
     width: 300,
     height,
     ms: 1,
-    padding: [8, 16, 0, 0],
+    padding: [8, 26, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false, y: false }, sync: { key: "page" } },
     hooks: { setCursor: [({ cursor }) => tell(cursor.idx ?? undefined)] },

@@ -34,7 +34,7 @@ export function Failure({ error, retry }: { error: Error; retry?: () => unknown 
       <strong className={isFault ? "bad" : undefined}>
         {isFault ? "This could not be shown" : isMissing ? "Not found" : "You may not see this"}
       </strong>
-      <p>{error.message}</p>
+      <p>{error.message.replace(/^GET \S+ needs/, "it needs")}</p>
       {retry && isFault && (
         <button type="button" onClick={() => retry()}>
           Try again

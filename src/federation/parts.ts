@@ -134,6 +134,8 @@ export function portOf(
       const peer = links.peer(party, "member");
       return peer && { key: links.get(party)?.key ?? "", state: peer.state };
     },
+    lacksGrant: (party, dataset) =>
+      links.peer(party, "member")?.state === "Synced" && !heldGrants.hasValid(party, dataset),
     checkCapacity: (party) => hostedJobs.checkCapacity(party),
     send: (party, job, terms) => hostedJobs.send(party, job, terms),
     logs: (party, task, options) => readRemoteLog(links, party, task, options),

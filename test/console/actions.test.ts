@@ -97,17 +97,33 @@ describeInBrowser("actions in the console", () => {
     expect(await jobsCalled("draft")).toEqual([]);
   });
 
-  test("a running array has no Scale, and one of its tasks can be cancelled", async () => {
+  test("an edit loses nothing in silence: not another group's resources, nor those of a job that has started", async () => {
+    const groups = ["a", "b"].map((name) => ({ name, command: ["sleep", "600"], resources: { cpu: 0.1 } }));
+    const id = await submit("two", { held: true, groups });
+    const page = await open(`/jobs/${id}`);
+    await press(page, "Edit");
+    await page.getByLabel(/^Group(?! [ab]$)/).selectOption("b");
+    await page.getByLabel("CPU", { exact: true }).fill("0.3");
+    expect(await page.getByRole("dialog").locator("select").isDisabled()).toBe(true);
+    await team.owner.release(id);
+    await state(page, "Running");
+    await press(page, "Save");
+    await shows(page, "has tasks that run, and keep their resources", "dialog");
+  });
+
+  test("a running array has no Scale, and its tasks can be cancelled and killed", async () => {
     const groups = [{ replicas: 2, command: ["sleep", "600"], resources: { cpu: 0.1 } }];
     const page = await open(`/jobs/${await submit("many", { gang: "none", groups })}`);
     await shows(page, "2 Bound");
     expect(await offers(page)).toEqual(["Edit", "Hold", "Suspend", "Cancel"]);
     await page
       .getByRole("row", { name: /main-1/ })
-      .getByRole("button")
+      .getByRole("button", { name: "Cancel" })
       .click();
     await press(page, "Cancel the task");
     await shows(page, "1 Bound · 1 Killed");
+    await press(page, "Kill", "Kill the task");
+    await state(page, "Failed");
   });
 
   test("a retry makes one job, though it is clicked twice or its answer is lost, and links to its original", async () => {
@@ -115,6 +131,8 @@ describeInBrowser("actions in the console", () => {
     await submit("report", { after: ["flop"] });
     await team.owner.wait("report");
     const page = await open("/jobs/report");
+    await state(page, "Skipped");
+    expect(await offers(page)).toEqual(["Edit and retry", "Delete"]);
     await press(page, "flop Failed");
     await page.getByRole("button", { name: "Retry", exact: true }).dblclick();
     await shows(page, "A retry of");
@@ -144,7 +162,7 @@ describeInBrowser("actions in the console", () => {
       page,
       JSON.stringify(localJob("huge", [], { groups: [{ command: ["true"], resources: { cpu: 99 } }] })),
     );
-    await shows(page, /^huge would be rejected/);
+    await shows(page, /^huge can never start/);
     expect(await page.getByRole("button", { name: "Submit the job" }).isDisabled()).toBe(true);
 
     await paste(page, JSON.stringify(localJob("once")));

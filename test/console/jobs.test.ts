@@ -131,12 +131,24 @@ describeInBrowser("jobs in the console", () => {
     await shows(page, "Why it waits");
     await page.goBack();
     await expect.poll(() => page.evaluate("scrollY")).toBe(scrolled);
+    await page.locator("a:focus", { hasText: "sweep-12" }).waitFor();
     await page.getByRole("searchbox", { name: "Search jobs" }).fill("%");
     await shows(page, "No job matches");
     await goTo(page, "/jobs?state=runing");
     await shows(page, /did you mean "Running"/);
     await goTo(page, "/jobs/nothing");
     await shows(page, /no job has the id "nothing"/);
+  });
+
+  test("the first load is under 300 kB", async () => {
+    const page = await open();
+    await shows(page, "Use against capacity");
+    await page.evaluate("document.fonts.ready");
+    const sizes = await page.evaluate<number[]>(
+      "performance.getEntries().filter(({ name }) => name.includes('/console/')).map((each) => each.transferSize)",
+    );
+    expect(Math.min(...sizes)).toBeGreaterThan(0);
+    expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(300_000);
   });
 
   test("what users write stays text", async () => {

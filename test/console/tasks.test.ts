@@ -23,7 +23,7 @@ describeInBrowser("tasks in the console", () => {
     const page = await open(`/jobs/${id}`);
     const choose = (name: string, label: string) =>
       page.getByRole("combobox", { name, exact: true }).selectOption({ label });
-    await expect.poll(() => names(page, "Tasks")).toHaveLength(3);
+    await expect.poll(() => names(page, "Tasks")).toEqual(["main-0", "main-1", "main-2"]);
     await choose("Tasks' state", "Every attempt");
     await expect.poll(() => names(page, "Tasks")).toHaveLength(6);
     await choose("Tasks' state", "Only failed");
@@ -46,6 +46,20 @@ describeInBrowser("tasks in the console", () => {
     const [again] = await team.owner.retry(id);
     await goTo(page, `/jobs/${again.metadata.id}?tab=logs&task=main-1`);
     await expect.poll(() => logLines(page)).toEqual(["1 try 2"]);
+    await goTo(page, `/jobs/${again.metadata.id}?tab=logs&task=main-1&attempt=1`);
+    await press(page, "See its other attempts");
+    await expect.poll(() => logLines(page)).toEqual(["1 try 1"]);
+  });
+
+  test("a job that has shrunk still names and offers the tasks that it had", async () => {
+    const id = await submit("shrunk", "echo I am $MUSTER_INDEX; sleep 600", {}, { replicas: 2, minReplicas: 1 });
+    const page = await open(`/jobs/${id}?tab=logs`);
+    await expect.poll(() => logLines(page)).toHaveLength(2);
+    await team.owner.scale("jobs", id, 1);
+    await page.reload();
+    await shows(page, "main-1 I am 1");
+    await page.getByRole("combobox", { name: "Task" }).selectOption("main-1");
+    await expect.poll(() => logLines(page)).toEqual(["I am 1"]);
   });
 
   test("any task of a large array can be chosen, and one that never ran is not said to have printed nothing", async () => {

@@ -108,3 +108,16 @@ test("a kill that names its attempt spares the next one when it is repeated", as
   await expect(kill()).rejects.toThrow('job work is not running attempt 1 of "main-0"');
   expect(await muster.tasks("work")).toEqual([expect.stringMatching(/^main-0#1 (Failed|Killed)/), "main-0#2 Bound"]);
 });
+
+test("a plain retry is offered only if it would not end as the job did, and one with a change whenever it is taken", async () => {
+  const muster = await rig(4);
+  const retries = async (name: string) =>
+    (await muster.control.commands.allowedOnJob(ADA, name)).actions.filter((each) => each.startsWith("retry"));
+  await muster.submitAll([job("huge", { cpu: 9 }), job("first"), job("second", { after: ["first"] })]);
+  await muster.finish("first", { exitCode: 1 });
+  expect([await retries("huge"), await retries("second")]).toEqual([["retryWithChange"], ["retryWithChange"]]);
+  await muster.addCluster("west", [16]);
+  expect(await retries("huge")).toEqual(["retry", "retryWithChange"]);
+  await muster.queue("default", { state: "closed" });
+  expect(await retries("first")).toEqual(["retryWithChange"]);
+});

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { MOST_IN_LEDGER } from "../../src/federation/ledger.ts";
+import { validateManifest } from "../../src/model/schemas/manifest.ts";
 import { ADA } from "../control/rig.ts";
 import { federation, jointJob, LEASE_MS, type Party } from "./parties.ts";
 
@@ -259,4 +260,16 @@ test("an amended grant keeps its count, and a dataset goes only with its grants"
   expect(a.list("Dataset")).toEqual([]);
   expect(statusOf(b)).toMatchObject({ state: "Revoked", revokedBy: "ada", message: "its dataset was deleted" });
   expect(await a.states("one", "two")).toEqual(["Running", "Running"]);
+});
+
+test("a dry run at the host says that a job would be rejected, before its grant is given and once it is revoked", async () => {
+  const [a, b] = await federation(4, 4);
+  const manifest = validateManifest(jointJob("train", [b], NEEDS.group), "Job");
+  const objection = async () =>
+    (await a.control.commands.forecast(ADA, { items: [{ manifest, path: [] }] }))[0].objection;
+  expect(await objection()).toBe("would be rejected, since b has given no valid grant for scans");
+  await b.apply(SCANS, grant());
+  expect(await objection()).toBeUndefined();
+  await b.settled(b.federation.revokeGrant(ADA, "for-a"));
+  expect(await objection()).toContain("no valid grant");
 });

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { revealed } from "../../../src/model/hidden-characters.ts";
 import type { Dataset } from "../../../src/model/schemas/dataset.ts";
 import { useList } from "../../api/queries.ts";
+import { useRights } from "../../api/rights.ts";
 import { Page, Panel } from "../../ui/layout.tsx";
 import { Empty, Loaded } from "../../ui/loaded.tsx";
 import { ManyTags } from "../../ui/many-tags.tsx";
@@ -27,6 +28,7 @@ const COLUMNS: readonly Column<Dataset>[] = [
 ];
 
 export function DatasetsPage(): ReactNode {
+  const { administer } = useRights();
   const datasets = useList("datasets", { limit: 50 }, "datasets");
   return (
     <Page title="Datasets" summary="Data stays with its owner. A grant lets another party's jobs read it there.">
@@ -38,7 +40,7 @@ export function DatasetsPage(): ReactNode {
                 <Table label="Datasets" columns={COLUMNS} rows={page.items} keyOf={keyOf} />
               ) : (
                 <Empty title="There is no dataset">
-                  <pre className="command">muster apply dataset.yaml</pre>
+                  {administer && <pre className="command">muster apply dataset.yaml</pre>}
                 </Empty>
               )}
               <Pager name="datasets" page={page} noun="dataset" />

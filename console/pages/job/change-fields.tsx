@@ -10,7 +10,9 @@ import { resourceName } from "../../ui/amounts.ts";
 const RESOURCE = "resources.";
 
 export function ChangeFields({ job: { spec }, changeable }: { job: Job; changeable: ChangeableField[] }): ReactNode {
-  const has = (field: ChangeableField): boolean => changeable.includes(field);
+  // A field that can no longer change stays, so that the server refuses what was typed in it, and says why.
+  const [fields] = useState(changeable);
+  const has = (field: ChangeableField): boolean => fields.includes(field);
   return (
     <div className="fields">
       {has("queue") && <QueueField queue={spec.queue} />}
@@ -50,11 +52,14 @@ export function changeIn(form: FormData): JobChange {
     if (was !== null && was !== is) altered.set(name, is);
   }
   const number = (name: string): number | undefined => (altered.has(name) ? Number(altered.get(name)) : undefined);
+  const [, models, gpus] = /^(.+):(.*)$/.exec(altered.get(RESOURCE + GPU) ?? "") ?? [];
+  if (gpus !== undefined) altered.set(RESOURCE + GPU, gpus);
   const resources = [...altered].flatMap(([name, value]) =>
     name.startsWith(RESOURCE) ? [[name.slice(RESOURCE.length), value]] : [],
   );
   return {
     queue: altered.get("queue"),
+    gpuModels: models?.split(","),
     priority: number("priority"),
     timeLimit: altered.get("timeLimit"),
     parallelism: number("parallelism"),
@@ -98,17 +103,21 @@ function QueueField({ queue }: { queue: string }): ReactNode {
   );
 }
 
+/** A change has the resources of one group, so no other can be chosen once those have been altered. */
 function ResourceFields({ groups }: { groups: readonly Group[] }): ReactNode {
   const [at, setAt] = useState(0);
-  const { name: group, resources = {} } = groups[at] ?? {};
+  const [isAltered, setAltered] = useState(false);
+  const { name: group, resources = {}, gpuModels } = groups[at] ?? {};
   const gpu = Object.keys(resources).find(isGpu) ?? GPU;
+  const initial = { ...resources, ...(gpuModels && { [gpu]: `${gpuModels.join()}:${resources[gpu]}` }) };
   return (
     <fieldset>
       <legend>Each task asks for</legend>
+      <input type="hidden" name="group" value={group} />
       {groups.length > 1 && (
         <label className="field">
-          Group
-          <select name="group" onChange={({ target }) => setAt(target.selectedIndex)}>
+          Group{isAltered && "; save this one before you change another"}
+          <select disabled={isAltered} onChange={({ target }) => setAt(target.selectedIndex)}>
             {groups.map(({ name }) => (
               <option key={name}>{name}</option>
             ))}
@@ -116,7 +125,14 @@ function ResourceFields({ groups }: { groups: readonly Group[] }): ReactNode {
         </label>
       )}
       {[...new Set([gpu, "cpu", "memory", ...Object.keys(resources)])].map((name) => (
-        <Field key={`${group} ${name}`} label={resourceName(name)} name={RESOURCE + name} initial={resources[name]} />
+        <Field
+          key={`${group} ${name}`}
+          label={resourceName(name)}
+          name={RESOURCE + name}
+          initial={initial[name]}
+          placeholder={name === GPU ? "2, or h100:8" : undefined}
+          onInput={() => setAltered(true)}
+        />
       ))}
     </fieldset>
   );

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
 import { useLocation } from "wouter";
+import { unlessNotFound } from "../../../src/model/errors.ts";
 import type { Action as ActionName, Allowed } from "../../../src/model/schemas/allowed.ts";
 import type { Job } from "../../../src/model/schemas/job.ts";
 import type { JobChange } from "../../../src/model/schemas/job-change.ts";
-import { hasCode } from "../../api/cache.ts";
 import { client } from "../../api/client.ts";
 import { Action } from "../../ui/action.tsx";
 import { jobAddress } from "../../ui/address.ts";
@@ -22,7 +22,7 @@ export function JobActions({ job, allowed }: { job: Job; allowed: Allowed }): Re
     if (again) navigate(jobAddress(again.metadata.id));
   };
   const remove = async (): Promise<void> => {
-    await client.delete("jobs", id).catch((error: unknown) => hasCode(error, "NotFound") || Promise.reject(error));
+    await client.delete("jobs", id).catch(unlessNotFound);
     navigate(lastAddressOf("/jobs"), { replace: true });
   };
   const fields = <ChangeFields job={job} changeable={allowed.changeable} />;
@@ -30,20 +30,18 @@ export function JobActions({ job, allowed }: { job: Job; allowed: Allowed }): Re
     <>
       {can("resume") && <Action name="Resume" kind="primary" run={() => client.resume(id)} />}
       {can("release") && <Action name="Release" kind="primary" run={() => client.release(id)} />}
-      {can("retry") && (
-        <>
-          <Action name="Retry" kind="primary" run={() => retry()} />
-          <Action
-            name="Edit and retry"
-            question={{ title: `Retry ${name}`, yes: "Retry the job" }}
-            run={(form) => retry({ change: changeIn(form), fromScratch: form.has("fromScratch") })}
-          >
-            {fields}
-            <label className="check">
-              <input type="checkbox" name="fromScratch" /> Run every task again, on new volumes
-            </label>
-          </Action>
-        </>
+      {can("retry") && <Action name="Retry" kind="primary" run={() => retry()} />}
+      {can("retryWithChange") && (
+        <Action
+          name="Edit and retry"
+          question={{ title: `Retry ${name}`, yes: "Retry the job" }}
+          run={(form) => retry({ change: changeIn(form), fromScratch: form.has("fromScratch") })}
+        >
+          {fields}
+          <label className="check">
+            <input type="checkbox" name="fromScratch" /> Run every task again, on new volumes
+          </label>
+        </Action>
       )}
       {can("update") && (
         <Action

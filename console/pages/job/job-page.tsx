@@ -110,8 +110,8 @@ function Summary({ job, allowed }: Shown): ReactNode {
         <StateTimeline job={job} />
         {status.parties && <Parties parties={status.parties} />}
         <Dependencies id={metadata.id} />
-        <Tasks job={job} allowed={allowed} />
         {status.startedAt && <Usage job={job} />}
+        <Tasks job={job} allowed={allowed} />
       </div>
       <Details job={job} />
     </div>

@@ -9,7 +9,7 @@ import { Empty, Loaded } from "../../ui/loaded.tsx";
 import { Pager } from "../../ui/pager.tsx";
 import { type Column, Table } from "../../ui/table.tsx";
 import { NODE, nameColumn, OUTCOME, STATE, stopColumn, WHY } from "./task-columns.tsx";
-import { taskCounts, useTasks } from "./task-filter.tsx";
+import { inOrder, taskCounts, useTasks } from "./task-filter.tsx";
 
 /** Most sweeps fit on one page, and only those can be sorted. */
 const PAGE = 500;
@@ -35,7 +35,7 @@ export function Sweep({ job, allowed }: { job: Job; allowed: Allowed }): ReactNo
                 <Table
                   label="Sweep"
                   columns={columnsFor(page.items)}
-                  rows={page.items.toSorted((a, b) => a.metadata.index - b.metadata.index)}
+                  rows={inOrder(job, page.items)}
                   keyOf={(task) => task.metadata.id}
                   isSortable={isWhole}
                 />

@@ -85,18 +85,21 @@ export function stopColumn(job: string, { actions }: Allowed, tasks: readonly Ta
   const cell = ({ metadata: { name }, status: { state, attempt, party } }: Task): ReactNode => {
     if (party || UNSTOPPABLE.includes(state)) return false;
     const question = (verb: string) => ({ title: `${verb} ${name}?`, yes: `${verb} the task` });
-    if (actions.includes("cancelTasks")) {
-      return (
-        <Action name="Cancel" kind="danger" question={question("Cancel")} run={() => client.cancelTasks(job, name)}>
-          <p>It is not tried again. The other tasks go on, and a retry of the job runs it.</p>
-        </Action>
-      );
-    }
-    if (!actions.includes("kill") || state !== "Bound") return false;
+    const [canKill, canCancel] = [actions.includes("kill") && state === "Bound", actions.includes("cancelTasks")];
+    if (!canKill && !canCancel) return false;
     return (
-      <Action name="Kill" kind="danger" question={question("Kill")} run={() => client.kill(job, name, { attempt })}>
-        <p>That counts as its failure, so the job's retries and policies decide what follows.</p>
-      </Action>
+      <>
+        {canKill && (
+          <Action name="Kill" kind="danger" question={question("Kill")} run={() => client.kill(job, name, { attempt })}>
+            <p>That counts as its failure, so the job's retries and policies decide what follows.</p>
+          </Action>
+        )}{" "}
+        {canCancel && (
+          <Action name="Cancel" kind="danger" question={question("Cancel")} run={() => client.cancelTasks(job, name)}>
+            <p>It is not tried again. The other tasks go on, and a retry of the job runs it.</p>
+          </Action>
+        )}
+      </>
     );
   };
   return tasks.some(cell) ? [{ name: "Action", kind: "number", needs: "wide", cell }] : [];

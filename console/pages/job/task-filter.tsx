@@ -14,6 +14,7 @@ const NAMES: Readonly<Record<string, string>> = {
   "": "All tasks",
   queued: "Only waiting",
   active: "Only running",
+  cancelled: "Only killed",
   attempts: "Every attempt",
 };
 
@@ -40,6 +41,12 @@ export function useTasks({ metadata: { id } }: Job, limit: number): FilteredTask
     />
   );
   return { query, picker, filter };
+}
+
+/** The server lists tasks as they start, so one that was tried again would come last. */
+export function inOrder({ spec: { groups } }: Job, tasks: readonly Task[]): Task[] {
+  const groupOf = ({ metadata }: Task): number => groups.findIndex(({ name }) => name === metadata.group);
+  return tasks.toSorted((a, b) => groupOf(a) - groupOf(b) || a.metadata.index - b.metadata.index);
 }
 
 export function taskCounts({ status: { tasks } }: Job): string {

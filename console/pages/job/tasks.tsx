@@ -7,9 +7,9 @@ import { Empty, Loaded } from "../../ui/loaded.tsx";
 import { Pager } from "../../ui/pager.tsx";
 import { type Column, Table } from "../../ui/table.tsx";
 import { NODE, NUMBER, nameColumn, OUTCOME, STATE, stopColumn, WHY } from "./task-columns.tsx";
-import { taskCounts, useTasks } from "./task-filter.tsx";
+import { inOrder, taskCounts, useTasks } from "./task-filter.tsx";
 
-const PAGE = 25;
+const PAGE = 100;
 
 export function Tasks({ job, allowed }: { job: Job; allowed: Allowed }): ReactNode {
   const { id } = job.metadata;
@@ -23,7 +23,8 @@ export function Tasks({ job, allowed }: { job: Job; allowed: Allowed }): ReactNo
     ...OUTCOME,
     ...stopColumn(id, allowed, tasks),
   ];
-  const none = filter && filter !== "queued" ? "No task matches" : "A task is listed once it has been given room";
+  const unlisted = job.status.finishedAt ? "No task was started" : "A task is listed once it has been given room";
+  const none = filter && (filter !== "queued" || job.status.finishedAt) ? "No task matches" : unlisted;
   return (
     <Panel title="Tasks" note={taskCounts(job)} actions={(job.status.startedAt || filter) && picker}>
       <Loaded query={query}>
@@ -33,7 +34,8 @@ export function Tasks({ job, allowed }: { job: Job; allowed: Allowed }): ReactNo
               <Table
                 label="Tasks"
                 columns={columnsFor(page.items)}
-                rows={page.items}
+                rows={inOrder(job, page.items)}
+                isSortable={page.items.length === page.position?.total}
                 keyOf={(task) => task.metadata.id}
               />
             ) : (

@@ -1,6 +1,6 @@
 import { type ReactNode, useMemo, useState } from "react";
 import { formatDuration } from "../../../src/model/duration.ts";
-import type { Measure } from "../../../src/model/measured-use.ts";
+import { highest, type Measure, mean } from "../../../src/model/measured-use.ts";
 import type { MeasuredLevel, Measurements } from "../../../src/model/schemas/measurements.ts";
 import { count, showAmount } from "../../ui/amounts.ts";
 import { BYTE_STEPS, Chart, type ChartSeries } from "../../ui/chart.tsx";
@@ -46,14 +46,17 @@ export default function UsagePlots({
   const timesMs = useMemo(() => items.map(({ at }) => Date.parse(at)), [items]);
   const plots = useMemo(() => PLOTS.map((plot) => ({ ...plot, series: seriesOf(plot, items) })), [items]);
   const at = Math.min(cursor ?? Infinity, items.length - 1);
-  const time = fullTime(timesMs[at] ?? 0);
+  const time =
+    cursor === undefined
+      ? "the whole run"
+      : `the ${formatDuration(stepSeconds * 1000)} from ${fullTime(timesMs[at] ?? 0)}`;
   return (
     <>
       <div className="plots">
         {plots.map(({ measure, held: _, ...chart }) => {
           if (chart.series.length === 0) return null;
           const legend = chart.series.map(({ values, ...series }) => {
-            const value = values[at];
+            const value = cursor === undefined ? overAll(series.kind, values) : values[at];
             return { ...series, value: typeof value === "number" ? chart.format(value) : "unknown" };
           });
           const valueText = `${time}: ${legend.map(({ name, value }) => `${name} ${value}`).join(", ")}`;
@@ -78,10 +81,16 @@ export default function UsagePlots({
       </div>
       <p className="plots-note muted">
         {hasSeveralTasks && "Each plot is per task. "}
-        The figures are of the {formatDuration(stepSeconds * 1000)} from {time}.
+        The figures are of {time}.
       </p>
     </>
   );
+}
+
+/** Sums a series up: an area by its mean, the highest by its peak, and what was held by its last value. */
+function overAll(kind: ChartSeries["kind"], values: ChartSeries["values"]): number | undefined {
+  const known = values.filter((value) => value !== null);
+  return kind === "area" ? mean(known) : kind === "line" ? highest(known) : known.at(-1);
 }
 
 function seriesOf({ measure, held = "" }: Plot, items: Measurements["items"]): ChartSeries[] {

@@ -12,13 +12,14 @@ import { count } from "../../ui/amounts.ts";
 import { Loaded } from "../../ui/loaded.tsx";
 import { type Tone, toneOf } from "../../ui/state.tsx";
 import { Relative, shortTime } from "../../ui/time.tsx";
+import { PLAIN_REASONS } from "../jobs/job-columns.tsx";
 
 /** Shows what a person came to the page to learn: why the job waits, or why it did not complete. */
 export function Verdict({ job }: { job: Job }): ReactNode {
   const { state, reason, tasks } = job.status;
   const tone = toneOf(state);
   if (tone === "waiting" || (state === "Running" && tasks.Scheduling)) return <Waiting job={job} />;
-  if (tone === "good" || (state === "Running" && reason === "Started")) return null;
+  if (tone === "good" || (state === "Running" && PLAIN_REASONS.includes(reason ?? ""))) return null;
   return (
     <Callout title={jobLifecycle.isFinal(state) ? "Why it ended" : "What is happening"} tone={tone} {...job.status} />
   );

@@ -9,13 +9,13 @@ import type { Column } from "../../ui/table.tsx";
 import { Elapsed, Relative } from "../../ui/time.tsx";
 
 /** Reasons that say no more than the state does. */
-const PLAIN = ["Started", "Succeeded", "Completed"];
+export const PLAIN_REASONS = ["Started", "Recovered", "Succeeded", "Completed"];
 
 export const NAME: Column<Job> = {
   name: "Job",
   kind: "name",
   cell: ({ metadata: { id, name } }) => (
-    <Link href={jobAddress(id)} title={`${name} (${id})`}>
+    <Link href={jobAddress(id)} title={id} className="whole">
       {name}
     </Link>
   ),
@@ -28,7 +28,7 @@ export const JOB_COLUMNS: readonly Column<Job>[] = [
   { name: "Number", kind: "number", needs: "wide", cell: ({ metadata }) => metadata.number },
   { name: "State", cell: ({ status }) => <State state={status.state} /> },
   { name: "Why", kind: "fill wrap clamp", needs: "wide", cell: (job) => <Why job={job} /> },
-  { name: "Queue", needs: "wider", cell: ({ spec }) => spec.queue },
+  { name: "Queue", needs: "wider", cell: ({ spec }) => <span className="whole short">{spec.queue}</span> },
   {
     name: "Owner",
     kind: "short",
@@ -58,7 +58,7 @@ function requestOf({ spec: { groups, gang } }: Job): string {
 export function Why({ job: { spec, status } }: { job: Job }): ReactNode {
   const isUnderWay = status.state === "Running" && (status.reason === "Started" || status.reason === "Parallelism");
   if (isUnderWay && spec.gang === "none") return <Progress tasks={status.tasks} />;
-  if (PLAIN.includes(status.reason ?? "")) return <Reason message={status.cluster && `on ${status.cluster}`} />;
+  if (PLAIN_REASONS.includes(status.reason ?? "")) return <Reason message={status.cluster && `on ${status.cluster}`} />;
   // The job's request has a column of its own, so it is cut from the message to let the rest show.
   return <Reason reason={status.reason} message={status.message?.replace(/needs [^;]*; /, "")} />;
 }

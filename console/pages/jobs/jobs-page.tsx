@@ -83,6 +83,8 @@ function Filters(): ReactNode {
   const summary = useSummary().data;
   const queues = useAll("queues").data?.map(({ metadata }) => metadata.name) ?? [];
   const owners = useQuery({ queryKey: ["owners"], queryFn: () => insights.owners() }).data ?? [];
+  // The counts are of all jobs, so they would be wrong beside another filter.
+  const isFiltered = FILTERS.some((name) => name !== "state" && params.get(name));
   const counts = new Map([
     ["queued", summary?.waitingJobs],
     ["active", summary?.runningJobs],
@@ -95,7 +97,8 @@ function Filters(): ReactNode {
   });
   const stateName = (state: string): ReactNode => (
     <>
-      {STATES.get(state) ?? state} {Boolean(counts.get(state)) && <small>{count(counts.get(state) ?? 0)}</small>}
+      {STATES.get(state) ?? state}{" "}
+      {!isFiltered && Boolean(counts.get(state)) && <small>{count(counts.get(state) ?? 0)}</small>}
     </>
   );
   return (

@@ -30,6 +30,7 @@ const COLUMNS: Column<Row>[] = [
   {
     name: "Share used",
     kind: "fill",
+    needs: "wide",
     cell: (row) => <Meter parts={{ [row.spent ? "waiting" : "active"]: shareUsed(row) }} whole={1} />,
   },
   { name: "Used", kind: "number strong", needs: "wide", cell: ({ usedGpuHours }) => hours(usedGpuHours) },
@@ -38,8 +39,13 @@ const COLUMNS: Column<Row>[] = [
     kind: "number",
     cell: ({ spent, leftGpuHours }) => (spent ? <State state="Spent" tone="waiting" /> : hours(leftGpuHours)),
   },
-  { name: "Available", needs: "wide", cell: ({ availableAt }) => availableAt && <Relative at={availableAt} due /> },
 ];
+
+const AVAILABLE: Column<Row> = {
+  name: "Available",
+  needs: "wide",
+  cell: ({ availableAt }) => availableAt && <Relative at={availableAt} due />,
+};
 
 /** Shows the budgets that work in or under the chosen queue counts against, or else all. */
 export function Budgets({ queues, chosen }: { queues: readonly Queue[]; chosen: string | undefined }): ReactNode {
@@ -54,7 +60,12 @@ export function Budgets({ queues, chosen }: { queues: readonly Queue[]; chosen: 
   if (rows.length === 0) return undefined;
   return (
     <Panel title="Budgets" note="in GPU-hours">
-      <Table label="Budgets" columns={COLUMNS} rows={page.items} keyOf={({ key }) => key} />
+      <Table
+        label="Budgets"
+        columns={page.items.some(AVAILABLE.cell) ? [...COLUMNS, AVAILABLE] : COLUMNS}
+        rows={page.items}
+        keyOf={({ key }) => key}
+      />
       <Pager name="budgets" page={page} noun="budget">
         , most used first
       </Pager>

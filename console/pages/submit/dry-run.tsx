@@ -31,8 +31,8 @@ export function DryRun({ result, onFault }: { result: CheckResult; onFault: (fau
         <li key={at}>
           <h3>{forecast.name}</h3>
           <p>
-            {forecast.estimate === "never" ? (
-              <span className="bad">It would be rejected.</span>
+            {forecast.objection ? (
+              <span className="bad">It {forecast.objection}.</span>
             ) : (
               `Estimated start: ${forecast.estimate}`
             )}

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Swarm } from "../../../src/model/schemas/swarm.ts";
 import { useList } from "../../api/queries.ts";
+import { useRights } from "../../api/rights.ts";
 import { count, sum } from "../../ui/amounts.ts";
 import { Page } from "../../ui/layout.tsx";
 import { Empty, Loaded } from "../../ui/loaded.tsx";
@@ -33,6 +34,7 @@ const COLUMNS: readonly Column<Swarm>[] = [
 ];
 
 export function SwarmsPage(): ReactNode {
+  const { submit } = useRights();
   const swarms = useList("swarms", { brief: true, limit: 50 });
   return (
     <Page
@@ -47,8 +49,12 @@ export function SwarmsPage(): ReactNode {
                 <Table label="Swarms" columns={COLUMNS} rows={page.items} keyOf={({ metadata }) => metadata.id} />
               ) : (
                 <Empty title="There is no swarm">
-                  <p>Write a manifest of the kind Swarm, and apply it.</p>
-                  <pre className="command">muster apply swarm.yaml</pre>
+                  {submit && (
+                    <>
+                      <p>Write a manifest of the kind Swarm, and apply it.</p>
+                      <pre className="command">muster apply swarm.yaml</pre>
+                    </>
+                  )}
                 </Empty>
               )}
               <Pager page={page} noun="swarm" />

@@ -1,17 +1,20 @@
+import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useMemo } from "react";
+import { Link } from "wouter";
 import type { Task } from "../../../src/model/schemas/task.ts";
+import { client } from "../../api/client.ts";
 import { download } from "../../api/download.ts";
 import { usePage } from "../../api/queries.ts";
 import { Action } from "../../ui/action.tsx";
-import { useAddress } from "../../ui/address.ts";
+import { jobAddress, useAddress } from "../../ui/address.ts";
 import { count, counted } from "../../ui/amounts.ts";
 import { Search, Select } from "../../ui/controls.tsx";
 import { Empty, Failure, Loading } from "../../ui/loaded.tsx";
 import { State } from "../../ui/state.tsx";
 import { LogView } from "./log-view.tsx";
-import { TaskPicker, taskCount } from "./task-picker.tsx";
+import { MOST_LISTED, TaskPicker, taskCount } from "./task-picker.tsx";
 import { useLog } from "./use-log.ts";
-import type { Work } from "./work.ts";
+import { type Work, withTasks } from "./work.ts";
 
 /** With more tasks than this, the first one's log is shown until another is chosen. */
 const FEW_TASKS = 16;
@@ -19,7 +22,9 @@ const MOST_ATTEMPTS = 1000;
 /** Stands in the address for all tasks. */
 const ALL = "*";
 
-export function Logs({ work }: { work: Work }): ReactNode {
+export function Logs({ work: declared }: { work: Work }): ReactNode {
+  const listed = usePage("tasks", { job: declared.id, allAttempts: false, limit: MOST_LISTED }).data?.items;
+  const work = withTasks(declared, listed ?? []);
   const [params, change] = useAddress();
   const named = params.get("task") ?? (taskCount(work) > FEW_TASKS ? firstTask(work) : ALL);
   const task = named === ALL ? undefined : named;
@@ -27,7 +32,8 @@ export function Logs({ work }: { work: Work }): ReactNode {
   const [search, wraps] = [params.get("search") ?? "", params.has("wrap")];
   const log = useLog(work.id, task, attempt);
   const single = task ?? (taskCount(work) === 1 ? firstTask(work) : undefined);
-  const runs = useRuns(work, single);
+  const attemptsOfOne = useAttempts(work, single);
+  const runs = (single ? attemptsOfOne : listed)?.filter(({ status }) => status.node ?? status.party);
   const attempts = single ? (runs ?? []).map(({ status }) => status.attempt) : upTo(work.gangAttempts);
   const pattern = useMemo(() => (search ? new RegExp(`(${search.replace(/\W/g, "\\$&")})`, "i") : undefined), [search]);
   const lines = useMemo(
@@ -45,6 +51,15 @@ export function Logs({ work }: { work: Work }): ReactNode {
     if (log.error) return <Failure error={log.error} />;
     if (log.lines.length > 0) return <Empty title="No line matches" />;
     if (!runs) return <Loading />;
+    if (taskCount(work) === 0) return <Empty title="Nothing of it has run here" />;
+    if (single && !run && runs[0] && runs[0].metadata.job !== work.id) {
+      const earlier = jobAddress(runs[0].metadata.job, { tab: "logs", task: single, attempt: `${attempt}` });
+      return (
+        <Empty title={`${single} succeeded before this retry`}>
+          <Link href={earlier}>See its other attempts</Link>
+        </Empty>
+      );
+    }
     if (runs.length === 0)
       return <Empty title={`${task ?? "It"} ${log.hasEnded ? "never started" : "has not started"}`} />;
     if (single && !run) return <Empty title={`${single} has had no attempt ${attempt}`} />;
@@ -108,11 +123,13 @@ function firstTask({ groups }: Work): string {
   return `${group?.name}-${group?.indexes[0]?.[0]}`;
 }
 
-/** Returns the attempts that have had a node: all of one task's, or enough of the job's to tell whether there are any. */
-function useRuns({ id }: Work, name: string | undefined): Task[] | undefined {
-  const limit = name ? MOST_ATTEMPTS : FEW_TASKS;
-  const { data, isPlaceholderData } = usePage("tasks", { job: id, name, allAttempts: true, limit });
-  return isPlaceholderData ? undefined : data?.items.filter(({ status }) => status.node ?? status.party);
+function useAttempts({ id }: Work, name: string | undefined): Task[] | undefined {
+  const query = { job: id, name, allAttempts: true, limit: MOST_ATTEMPTS };
+  return useQuery({
+    queryKey: ["tasks", query],
+    queryFn: () => client.list("tasks", query),
+    enabled: name !== undefined,
+  }).data?.items;
 }
 
 function upTo(last = 0): number[] {

@@ -20,9 +20,10 @@ interface Declared {
 export default function Manifest({ object: { apiVersion, kind, metadata, spec } }: { object: Declared }): ReactNode {
   const { name, owner, labels, annotations } = metadata;
   const text = toYaml({ apiVersion, kind, metadata: { name, labels, annotations }, spec });
-  const note = useRights().user === owner ? "with its defaults filled in" : "without what only its owner may see";
+  const isWhole = useRights().user === owner;
+  const note = isWhole ? "with its defaults filled in" : "without what only its owner may see";
   return (
-    <Panel title="Manifest" note={note} actions={<CopyButton text={text} />}>
+    <Panel title="Manifest" note={note} actions={isWhole && <CopyButton text={text} />}>
       <Editor key={text} label="Manifest" initial={text} />
     </Panel>
   );

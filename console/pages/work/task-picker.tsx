@@ -4,7 +4,7 @@ import { Select, useSettled } from "../../ui/controls.tsx";
 import type { Work } from "./work.ts";
 
 /** With more tasks than this, an index is typed in place of a name being chosen. */
-const MOST_LISTED = 100;
+export const MOST_LISTED = 100;
 
 interface TaskPickerProps {
   work: Work;

@@ -7,7 +7,6 @@ import * as api from "../../model/schemas/insights.ts";
 import { measurements, measurementsQuery } from "../../model/schemas/measurements.ts";
 import { type Forecast, ownerQuery } from "../../model/schemas/requests.ts";
 import { top, topQuery } from "../../model/schemas/top.ts";
-import { list } from "../../model/wording.ts";
 import { needs } from "../access/rules.ts";
 import { MEDIUM, SMALL } from "../bounds/bounds.ts";
 import type { Checker } from "../checker/checker.ts";
@@ -119,6 +118,6 @@ export function insightRoutes(app: App, { commands, insights }: Control, checker
 
 function objectionTo({ identity: { user, role } }: FastifyRequest, forecasts: readonly Forecast[]): string | undefined {
   if (!includesRole(role, "user")) return `${user} has the role ${role}, which cannot submit jobs`;
-  const rejected = forecasts.filter(({ estimate }) => estimate === "never").map(({ name }) => name);
-  return rejected.length > 0 ? `${list(rejected)} would be rejected` : undefined;
+  const inVain = forecasts.find(({ objection }) => objection);
+  return inVain && `${inVain.name} ${inVain.objection}`;
 }

@@ -17,14 +17,14 @@ const COLUMNS: TextColumn<Forecast["clusters"][number] & { job: string }>[] = [
   { title: "REASON", cell: reason },
 ];
 
-/** Shows where each job would fit, and makes the command fail if one never would. */
+/** Shows where each job would fit, and makes the command fail if one would never start. */
 export async function reportForecasts(items: readonly Forecast[], format: Format | undefined): Promise<void> {
   const outlooks = items.flatMap(({ name, clusters }) => clusters.map((outlook) => ({ ...outlook, job: name })));
   if (format) await printData(format, { items });
   else print([...new TextTable().lines(rows(COLUMNS, outlooks)), ...items.flatMap(prospectLines)]);
-  for (const { name, clusters } of items) {
-    if (clusters.some(({ fits }) => fits !== "never")) continue;
-    complain(`${name} can never start on any cluster`);
+  for (const { name, objection } of items) {
+    if (objection === undefined) continue;
+    complain(`${name} ${objection}`);
     process.exitCode = EXIT.failed;
   }
 }

@@ -10,4 +10,4 @@ export {
   requireManager,
 } from "./permissions.ts";
 export { checkMayDrive, checkPowers, checkPriority, highestPriority, notOpen } from "./powers.ts";
-export { HIDDEN, programFor, specFor, statusFor, type Visibility, visibilityOf } from "./visibility.ts";
+export { HIDDEN, programFor, refuseHidden, specFor, statusFor, type Visibility, visibilityOf } from "./visibility.ts";

@@ -3,6 +3,7 @@
 import { type Actor, isParty } from "../../auth/actor.ts";
 import { altered } from "../../model/altered.ts";
 import { briefObject } from "../../model/brief-spec.ts";
+import { errorAt } from "../../model/errors.ts";
 import type { JobSpec } from "../../model/schemas/job.ts";
 import type { SwarmTemplate } from "../../model/schemas/swarm.ts";
 import type { JobRecord } from "../../store/records.ts";
@@ -48,6 +49,16 @@ export function programFor<Given extends Program>(visibility: Visibility, progra
   });
   if (visibility === "manager") return managed;
   return Object.assign(managed, { command: command && [HIDDEN], workingDir: undefined, ready: undefined });
+}
+
+/** Refuses a new job that was copied from one which its reader was not shown whole. */
+export function refuseHidden({ groups }: JobSpec): void {
+  for (const [at, { command, env = {} }] of groups.entries()) {
+    const variable = Object.keys(env).find((name) => env[name] === HIDDEN);
+    const path = command?.[0] === HIDDEN ? ["command"] : variable !== undefined && ["env", variable];
+    const message = `"${HIDDEN}" stands for what only the owner of the copied job may see; give the real value`;
+    if (path) throw errorAt("Invalid", ["spec", "groups", at, ...path], message);
+  }
 }
 
 /** Hides a status's message from other users, since it can quote a command or its output. */

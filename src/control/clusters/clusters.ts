@@ -39,7 +39,8 @@ export class Clusters {
       const node = cluster.nodes.known.get(name);
       return node ? [{ cluster, node }] : [];
     });
-    const names = (): string[] => all.flatMap(({ nodes }) => [...nodes.known.keys()]);
+    const named = all.filter(({ name }) => reference.startsWith(`${name}/`));
+    const names = (): string[] => (named[0] ? named : all).flatMap(({ nodes }) => [...nodes.known.keys()]);
     if (!found[0]) throw noSuch("node", reference, names());
     if (!found[1]) return found[0];
     const choices = found.map(({ cluster }) => `${cluster.name}/${reference}`);

@@ -15,7 +15,7 @@ import { requireArray } from "./cancel-tasks.ts";
 import { runningTasksOf } from "./delete.ts";
 import { checkMayEnter, type ExecDeps, executorWith } from "./exec-entry.ts";
 import { planHold, planRelease } from "./hold.ts";
-import { canRetry, type RetryDeps } from "./retry.ts";
+import { checkRetriable, isWorthRetrying, type RetryDeps } from "./retry.ts";
 
 type AllowedDeps = RetryDeps & ExecDeps & { readonly restore: Restore; readonly declared: DeclaredRecords };
 
@@ -27,6 +27,7 @@ export async function allowedOnJob(deps: AllowedDeps, actor: Actor, job: StoredJ
   if (!manages(catalog, actor, job.record)) return NOTHING;
   const { id, retriedBy, deleteWhenDone } = job.record;
   const isRetried = retriedBy !== undefined && (await history.hasJob(retriedBy));
+  const isRetriable = !isRetried && !deleteWhenDone && passes(() => checkRetriable(deps, actor, job));
   const live = job.record.finishedAtMs === undefined ? jobs.get(id) : undefined;
   const [changeable, scalable] = [changeableFields(deps, actor, job), scalableGroups(jobs, job)];
   const actions = namesOfTrue({
@@ -39,14 +40,15 @@ export async function allowedOnJob(deps: AllowedDeps, actor: Actor, job: StoredJ
     release: wouldChange(() => planRelease(deps, actor, job)),
     suspend: wouldChange(() => planSuspend(jobs, actor, job)),
     resume: wouldChange(() => planResume(deps, actor, job)),
-    retry: !isRetried && !deleteWhenDone && canRetry(deps, actor, job),
+    retry: isRetriable && (await isWorthRetrying(deps, actor, job)),
+    retryWithChange: isRetriable,
     kill: live && hasBoundTask(live),
     cancelTasks: passes(() => requireArray(jobs, job)),
     cancel: wouldChange(() => planCancel(jobs, actor, job, false)),
     forceCancel: live && hasWhatToGiveUp(live),
     delete: !deleteWhenDone && (!live || runningTasksOf(live) === 0),
   });
-  return { actions, changeable: actions.includes("retry") ? openFields(deps, job) : changeable, scalable };
+  return { actions, changeable: isRetriable ? openFields(deps, job) : changeable, scalable };
 }
 
 export function allowedOnSwarm(deps: AllowedDeps, actor: Actor, swarm: LiveSwarm): Allowed {

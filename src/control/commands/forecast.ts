@@ -18,9 +18,10 @@ import {
 } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import type { NotificationOptions } from "../notifications/index.ts";
-import { findPredecessors, type Predecessors, planJobs } from "../planning/index.ts";
+import { endedAmong, findPredecessors, type Predecessors, planJobs } from "../planning/index.ts";
 import { noProspects, PATIENCE_MS, type ProspectDeps, type ProspectsView, prospectsOf } from "../reads/index.ts";
 import type { PlanningDeps } from "../workloads/swarm/index.ts";
+import { deadEndOf } from "./dead-ends.ts";
 import type { Submission } from "./submit.ts";
 
 /** So many jobs of a call may be tried on snapshots, and so many are told more than where they fit. */
@@ -58,9 +59,16 @@ export async function forecast(deps: ForecastDeps, actor: Actor, { items }: Subm
   }
   if (fitted.some(({ clusters }) => clusters.some(({ fits }) => fits === "later"))) await deps.forecaster.provide();
   const forecasts: Forecast[] = [];
+  const ended = endedAmong(predecessors);
   for (const [at, { job, clusters }] of fitted.entries()) {
-    const found = await answer((isThorough) => prospects(deps, job, clusters, at, isThorough), at);
-    forecasts.push({ name: job.record.name, clusters, ...found });
+    const fitsNowhere = job.spec.groups.length > 0 && clusters.every(({ fits }) => fits === "never");
+    const objection = fitsNowhere
+      ? "can never start on any cluster"
+      : deadEndOf(deps.parties(), deps.jobs.workloads.wholeSpec(job), ended);
+    const found = objection
+      ? noProspects("never")
+      : await answer((isThorough) => prospects(deps, job, clusters, at, isThorough), at);
+    forecasts.push({ name: job.record.name, objection, clusters, ...found });
   }
   return forecasts;
 }
@@ -84,7 +92,6 @@ function* prospects(
   position: number,
   isThorough: boolean,
 ): Steps<ProspectsView> {
-  if (job.spec.groups.length > 0 && outlooks.every(({ fits }) => fits === "never")) return noProspects("never");
   const awaited = outlooks.map(({ reason = "" }) => AWAITED[reason]).find(Boolean);
   if (awaited && demandOf(deps.clusters, job, false).clusters.length === 0)
     return noProspects(`not known until ${awaited}`);

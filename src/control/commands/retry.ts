@@ -10,7 +10,7 @@ import { mapInSteps, type Steps } from "../../runtime/steps.ts";
 import type { StoredJob } from "../../store/records.ts";
 import { manages, requireManager } from "../access/index.ts";
 import type { Catalog, Cleanups } from "../clusters/index.ts";
-import { isMet, type JobLookup, outputSourceOf, type PlannedJob } from "../jobs/index.ts";
+import { isMet, type JobLookup, judge, outputSourceOf, type PlannedJob } from "../jobs/index.ts";
 import type { Kernel } from "../kernel/index.ts";
 import { checkNotify, type NotificationOptions } from "../notifications/index.ts";
 import {
@@ -25,6 +25,7 @@ import {
 } from "../planning/index.ts";
 import { isUnknown } from "../restore/index.ts";
 import { admitWithParties } from "../workloads/joint/index.ts";
+import { deadEndOf } from "./dead-ends.ts";
 import { checkVolumes, inheritanceFrom } from "./inheritance.ts";
 import { once } from "./receipts.ts";
 
@@ -105,16 +106,22 @@ function withChange(
   };
 }
 
-/** Whether a retry with no change would be taken. */
-export function canRetry(deps: RetryDeps, actor: Actor, job: StoredJob): boolean {
+/** Whether a retry with no change would be taken, and would not just end as the job did. */
+export async function isWorthRetrying(deps: RetryDeps, actor: Actor, job: StoredJob): Promise<boolean> {
+  const { record } = job;
   const definition = deps.jobs.workloads.of(job).asSubmitted?.(job) ?? job.definition;
-  return (
-    passes(() => checkRetriable(deps, actor, job)) &&
-    passes(() => readmit(deps, actor, job, { ...job.record, definition }))
-  );
+  const plan = { ...record, definition };
+  if (!passes(() => readmit(deps, actor, job, plan))) return false;
+  if (record.state === "Rejected" && judge(deps, deps.jobs.draft(plan)).type === "never") return false;
+  const { groups } = deps.jobs.workloads.wholeSpec(job);
+  if (deadEndOf(deps.parties(), { groups }, new Map())) return false;
+  const unmet = record.awaiting.find((each) => each.job === record.skippedBy);
+  if (!unmet) return true;
+  const standIn = await standInFor(deps, unmet, record.name, new Map()).catch(() => undefined);
+  return standIn !== undefined && (!jobLifecycle.isFinal(standIn.record.state) || isMet(unmet, standIn.record));
 }
 
-function checkRetriable(deps: RetryDeps, actor: Actor, job: StoredJob): void {
+export function checkRetriable(deps: RetryDeps, actor: Actor, job: StoredJob): void {
   const { name, state } = job.record;
   requireManager(deps.catalog, actor, job.record, "retry it");
   deps.jobs.workloads.of(job).refuse?.(job, "retried");

@@ -63,6 +63,8 @@ export interface Parties {
   member(party: string): { readonly key: string; readonly state: LinkState } | undefined;
   /** Throws if the member cannot be given one more job. */
   checkCapacity(party: string): void;
+  /** Whether the member is known to have given no valid grant for a dataset. That takes a link that is Synced. */
+  lacksGrant(party: string, dataset: string): boolean;
   /** Sends a job's terms to a member. Undefined terms withdraw the job. */
   send(party: string, job: string, terms: { revision: number; offer: Offer; order: Order } | undefined): void;
   /** Throws Forbidden unless the member shares its logs. */

@@ -1,6 +1,6 @@
 // Checks changes against a draft of the catalog, so that a call can be refused as a whole.
 
-export { findJobs, type Predecessors } from "./after.ts";
+export { endedAmong, findJobs, type Predecessors } from "./after.ts";
 export { changeableFields, changeJob } from "./change-job.ts";
 export {
   type ChangeDeps,

@@ -7,7 +7,7 @@ import { SWARM_JOB_PREFIX } from "../../model/swarm-names.ts";
 import type { Clock } from "../../runtime/clock.ts";
 import { mapInSteps, type Steps } from "../../runtime/steps.ts";
 import type { JobDefinition } from "../../store/records.ts";
-import { checkPriority } from "../access/index.ts";
+import { checkPriority, refuseHidden } from "../access/index.ts";
 import type { Catalog, Clusters } from "../clusters/index.ts";
 import {
   detachRows,
@@ -76,6 +76,7 @@ export function* planJobs(
   const planned = yield* mapAllInSteps(named, ({ manifest: written, path, id, name }) =>
     within(path, () => {
       requireRows(written.spec);
+      refuseHidden(written.spec);
       checkNotify({ channels }, actor, written.spec);
       // A hold is a part of the job's progress, so its stored spec has none.
       const { held, ...unheld } = written.spec;

@@ -37,7 +37,10 @@ export async function openLogs(deps: LogDeps, actor: Actor, job: StoredJob, quer
   const { record } = job;
   const workload = jobs.workloads.of(job);
   const { task: wanted, attempt, tailBytes, follow = false } = query;
-  if (wanted !== undefined) checkTaskName(jobs.workloads.wholeSpec(job), wanted);
+  // A job that has shrunk has logs of tasks that its spec no longer has.
+  const hasRun = (name: string): Promise<unknown> =>
+    readers.read({ user: actor.user }, ({ history }) => history.lastAttempt(record.id, name));
+  if (wanted !== undefined && !(await hasRun(wanted))) checkTaskName(jobs.workloads.wholeSpec(job), wanted);
   const states = parseStates(query.state, TASK_STATES, TASK_STATE_GROUPS);
   if (states && follow)
     throw new MusterError("Invalid", "a task's state changes as it runs, so state cannot be followed");

@@ -8,7 +8,7 @@ import { HELD_GRANTS, type HeldGrantRecord } from "../../store/federation-record
 import { isSignedBy } from "../identity.ts";
 import type { Links, SyncHandler } from "../links/links.ts";
 import { MOST_OBJECTS } from "../wire/messages.ts";
-import { statementOf } from "./signing.ts";
+import { statementOf, stateOf } from "./signing.ts";
 
 const sharedGrant = z.strictObject({ grant: signedGrant, dataset: datasetDescription, used: z.int32().min(0) });
 
@@ -52,6 +52,13 @@ export class HeldGrants implements SyncHandler {
       .filter(({ grant }) => datasets.has(grant.terms.dataset))
       .sort((a, b) => b.createdAtMs - a.createdAtMs)
       .map(({ grant }) => grant);
+  }
+
+  hasValid(owner: string, dataset: string): boolean {
+    return [...this.#of(owner).values()].some(
+      ({ grant: { terms }, used, isRevoked }) =>
+        !isRevoked && terms.dataset === dataset && stateOf(terms, used, this.services.clock.now()) === "Valid",
+    );
   }
 
   #take(owner: string, id: string, shared: SharedGrant): void {

@@ -36,7 +36,7 @@ export function standingOf(link: LinkRecord | undefined, proposal: Proposal, now
 export function whyUnapproved(link: LinkRecord | undefined, proposal: Proposal, nowMs: number): Reason | undefined {
   const { state } = standingOf(link, proposal, nowMs);
   const { id, host } = proposal.work;
-  const advice = `see it with "muster describe approval ${id}", and then approve or reject it`;
+  const advice = `an admin can see it with "muster describe approval ${id}", and then approve or reject it`;
   if (state === "Pending") return { reason: "AwaitingApproval", message: `${host} asks to run it here; ${advice}` };
   return state === "Expired"
     ? { reason: "ApprovalExpired", message: `its approval has expired; ${advice}` }

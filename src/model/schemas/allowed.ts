@@ -12,6 +12,7 @@ const CHANGING_ACTIONS = [
   "suspend",
   "resume",
   "retry",
+  "retryWithChange",
   "kill",
   "cancelTasks",
   "cancel",

@@ -152,6 +152,7 @@ export type Explanation = z.output<typeof explanation>;
 /** What would become of a job, were it submitted now. */
 export const forecast = z.object({
   name: z.string(),
+  objection: z.string().optional().describe("Why the job would end at once, in words that follow its name"),
   ...prospects,
   clusters: z.array(
     z.object({
