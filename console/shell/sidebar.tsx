@@ -7,10 +7,10 @@ import { useSignal } from "../api/signal.ts";
 import { Action } from "../ui/action.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { State } from "../ui/state.tsx";
+import { theme, toggleTheme } from "../ui/theme.ts";
 import { Brand } from "./brand.tsx";
 import { KeysDialog, useShortcuts } from "./keys.tsx";
 import { useSections } from "./sections.ts";
-import { theme, toggleTheme } from "./theme.ts";
 
 export function Sidebar(): ReactNode {
   const [location] = useLocation();

@@ -1,7 +1,7 @@
 import { type KeyboardEvent, type ReactNode, useEffect, useEffectEvent, useRef } from "react";
 import UPlot from "uplot";
 import { useSignal } from "../api/signal.ts";
-import { resolveColour, theme } from "../shell/theme.ts";
+import { resolveColour, theme } from "./theme.ts";
 import { clockTime, dayOf } from "./time.tsx";
 
 export interface ChartSeries {

@@ -1302,6 +1302,17 @@ spec:
                         type: integer
                       updatedReplicas:
                         type: integer
+                copyOf:
+                  description: Present if it runs here for another party
+                  type: object
+                  required:
+                    - host
+                  properties:
+                    host:
+                      type: string
+                    approval:
+                      description: The id of the version that runs
+                      type: string
                 observedGeneration:
                   type: integer
                 conditions:

@@ -122,6 +122,7 @@ export function portOf(
     guestSwarms,
     data,
     grantUses,
+    heldGrants,
   } = parts;
   return {
     get name() {

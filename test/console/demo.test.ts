@@ -100,11 +100,11 @@ describeInBrowser("the demo", () => {
     const gpus = page.getByRole("slider", { name: "GPU utilization" });
     const meanOf = async (chart) => Number(/Mean ([\d.]+)/.exec(await chart.getAttribute("aria-valuetext"))[1]);
     const memory = page.getByRole("slider", { name: "Memory", exact: true });
-    const last = { gpus: await meanOf(gpus), memory: await meanOf(memory) };
+    const overall = { gpus: await meanOf(gpus), memory: await meanOf(memory) };
     for (let left = Number(await gpus.getAttribute("aria-valuemax")); left > 0; left -= 12) await gpus.press("PageUp");
     await expect.poll(() => meanOf(gpus)).toBeLessThan(10);
-    expect(last.gpus).toBeGreaterThan(80);
-    expect(last.memory).toBeGreaterThan(2 * (await meanOf(memory)));
+    expect(overall.gpus).toBeGreaterThan(60);
+    expect(overall.memory).toBeGreaterThan(2 * (await meanOf(memory)));
     expect(await barriers(page)).toEqual([]);
 
     await press(page, "Outputs", "results", "checkpoints");

@@ -102,18 +102,20 @@ function Found({ job, allowed }: Shown): ReactNode {
 function Summary({ job, allowed }: Shown): ReactNode {
   const { metadata, status } = job;
   return (
-    <div className="columns">
-      <div className="stack">
-        {status.failedTask && (
-          <FirstFailure job={metadata.id} task={status.failedTask} mayReadLogs={allowed.actions.includes("logs")} />
-        )}
-        <StateTimeline job={job} />
-        {status.parties && <Parties parties={status.parties} />}
-        <Dependencies id={metadata.id} />
-        {status.startedAt && <Usage job={job} />}
-        <Tasks job={job} allowed={allowed} />
+    <>
+      <div className="columns">
+        <div className="stack">
+          {status.failedTask && (
+            <FirstFailure job={metadata.id} task={status.failedTask} mayReadLogs={allowed.actions.includes("logs")} />
+          )}
+          <StateTimeline job={job} />
+          {status.parties && <Parties parties={status.parties} />}
+          <Dependencies id={metadata.id} />
+          {status.startedAt && <Usage job={job} />}
+        </div>
+        <Details job={job} />
       </div>
-      <Details job={job} />
-    </div>
+      <Tasks job={job} allowed={allowed} />
+    </>
   );
 }

@@ -7,11 +7,11 @@ import { useAll } from "../../api/queries.ts";
 import { Action } from "../../ui/action.tsx";
 import { addressOf, jobAddress } from "../../ui/address.ts";
 import { counted } from "../../ui/amounts.ts";
+import { Editor, type EditorHandle } from "../../ui/editor.tsx";
 import { Page, Panel } from "../../ui/layout.tsx";
 import { Loaded } from "../../ui/loaded.tsx";
 import { draft } from "./draft.ts";
 import { DryRun } from "./dry-run.tsx";
-import { Editor, type EditorHandle } from "./editor.tsx";
 import { examplesFor } from "./examples.ts";
 
 const TYPING_PAUSE_MS = 400;

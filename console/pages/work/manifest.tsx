@@ -2,8 +2,8 @@ import type { ReactNode } from "react";
 import { toYaml } from "../../../src/model/to-yaml.ts";
 import { useRights } from "../../api/rights.ts";
 import { CopyButton } from "../../ui/copy-button.tsx";
+import { Editor } from "../../ui/editor.tsx";
 import { Panel } from "../../ui/layout.tsx";
-import { Editor } from "../submit/editor.tsx";
 
 interface Declared {
   readonly apiVersion: string;

@@ -6,8 +6,8 @@ import { EditorState, type Text } from "@codemirror/state";
 import { EditorView, highlightActiveLine, keymap, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import { type ReactNode, type Ref, useEffect, useEffectEvent, useImperativeHandle, useRef } from "react";
-import type { Remark } from "../../../src/model/schemas/insights.ts";
-import { STYLE_NONCE } from "../../ui/nonce.ts";
+import type { Remark } from "../../src/model/schemas/insights.ts";
+import { STYLE_NONCE } from "./nonce.ts";
 
 export interface EditorHandle {
   goTo(fault: Remark): void;
