@@ -110,7 +110,7 @@ function adapt(connection: Libsql.Database, reserve: WalReserve | undefined): Sq
   const prepare = (text: string): SqliteStatement => {
     const statement = connection.prepare(text);
     return {
-      reader: /^(select|with recursive|pragma)\b/.test(text),
+      reader: statement.reader,
       all: (parameters) => statement.all(parameters),
       iterate: (parameters) => statement.iterate(parameters),
       run(parameters) {

@@ -1,7 +1,7 @@
 import type { Page } from "playwright-core";
 import { beforeAll, expect, test } from "vitest";
 import { localJob, openLocal, Team } from "../access/team.ts";
-import { barriers, describeInBrowser, goTo, names, offers, paste, press, shows, visit } from "./visitor.ts";
+import { barriers, describeInBrowser, goTo, loseAnswer, names, offers, paste, press, shows, visit } from "./visitor.ts";
 
 describeInBrowser("actions in the console", () => {
   const team = new Team({});
@@ -19,10 +19,6 @@ describeInBrowser("actions in the console", () => {
     (await client.submit([localJob(name, command, spec)]))[0].metadata.id;
   const state = (page: Page, name: string) => shows(page, name, ".page-title");
   const jobsCalled = async (name: string) => (await team.owner.list("jobs", { name })).items;
-
-  /** The server takes the next such request, and the browser never hears its answer. */
-  const loseAnswerTo = (page: Page, url: string) =>
-    page.route(url, (route) => route.fetch().then(() => route.abort()), { times: 1 });
 
   test("each person is offered what they can do, and a viewer is not told to run a job", async () => {
     const [olive, uma, vic] = await Promise.all([
@@ -139,7 +135,7 @@ describeInBrowser("actions in the console", () => {
     await state(page, "Failed");
     expect(await jobsCalled("flop")).toHaveLength(2);
 
-    await loseAnswerTo(page, "**/retry?*");
+    await loseAnswer(page, "**/retry?*");
     // A page that heard of the retry would no longer offer one.
     await page.route("**/actions", (route) => route.abort());
     await press(page, "Edit and retry");
@@ -167,7 +163,7 @@ describeInBrowser("actions in the console", () => {
 
     await paste(page, JSON.stringify(localJob("once")));
     await shows(page, "once", ".dry-run");
-    await loseAnswerTo(page, "**/v1/jobs");
+    await loseAnswer(page, "**/v1/jobs");
     await press(page, "Submit the job");
     await shows(page, /cannot reach/, "dialog");
     await page.reload();

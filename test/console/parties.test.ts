@@ -2,7 +2,7 @@ import type { Page } from "playwright-core";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { MusterClient } from "../../src/client/client.ts";
 import { Installation } from "../harness/muster.ts";
-import { barriers, describeInBrowser, goTo, names, press, shows, visit } from "./visitor.ts";
+import { barriers, describeInBrowser, goTo, loseAnswer, names, offers, press, shows, visit } from "./visitor.ts";
 
 const PATIENCE = { timeout: 60_000, interval: 50 };
 const SLEEPER = { command: ["sleep", "600"], resources: { cpu: 0.1 } };
@@ -34,19 +34,7 @@ describeInBrowser("other parties in the console", () => {
     return (await host.submit([{ metadata: { name }, spec: { gracePeriod: "1s", groups } }]))[0].metadata.id;
   };
   const arrival = (name: string) => vi.waitFor(() => lab.get("approvals", name), PATIENCE);
-  const buttons = (page: Page) => page.locator(".page-head button").allTextContents();
   const giveReason = (page: Page, reason: string) => page.getByRole("textbox", { name: /A reason/ }).fill(reason);
-
-  /** The server carries out the next such request, and the page never hears of that. */
-  const loseAnswer = (page: Page, url: string) =>
-    page.route(
-      url,
-      async (route) => {
-        await route.fetch();
-        await route.abort();
-      },
-      { times: 1 },
-    );
 
   test("an approver sees every character, and a rejection stays with who made it and why", async () => {
     const id = await offer("sly", { command: ["echo", "safe\u202e;hs"], env: { NOTE: "a\u200bb" } });
@@ -85,8 +73,8 @@ describeInBrowser("other parties in the console", () => {
     await lab.suspend(part);
     const page = await open(host, `/jobs/${id}`);
     await shows(page, "suspended at lab, which alone can resume it");
-    expect(await buttons(page)).toContain("Cancel");
-    expect(await buttons(page)).not.toContain("Resume");
+    expect(await offers(page)).toContain("Cancel");
+    expect(await offers(page)).not.toContain("Resume");
     expect((await lab.allowed("jobs", part)).actions).toContain("resume");
   });
 
@@ -119,7 +107,7 @@ describeInBrowser("other parties in the console", () => {
     await shows(page, "WARD: icu", "dialog");
     await page.goBack();
     await shows(page, "Ready", ".page-title");
-    expect(await buttons(page)).toEqual(["Stop"]);
+    expect(await offers(page)).toEqual(["Stop"]);
     await press(page, "Stop");
     await giveReason(page, "it floods our network");
     await press(page, "Stop it");

@@ -74,6 +74,11 @@ export function offers(page: Page) {
   return page.locator(".page-head button").allTextContents();
 }
 
+/** The server carries out the next such request, and the page never hears of that. */
+export function loseAnswer(page: Page, url: string) {
+  return page.route(url, (route) => route.fetch().then(() => route.abort()), { times: 1 });
+}
+
 export function logLines(page: Page) {
   return page.getByRole("log").locator("p").allTextContents();
 }

@@ -3,7 +3,6 @@ import { revealed } from "../../../src/model/hidden-characters.ts";
 import type { Grant } from "../../../src/model/schemas/dataset.ts";
 import { client } from "../../api/client.ts";
 import { useList } from "../../api/queries.ts";
-import { Action } from "../../ui/action.tsx";
 import { count } from "../../ui/amounts.ts";
 import { Panel } from "../../ui/layout.tsx";
 import { Empty, Loaded } from "../../ui/loaded.tsx";
@@ -12,7 +11,7 @@ import { State } from "../../ui/state.tsx";
 import { type Column, Table } from "../../ui/table.tsx";
 import { Relative } from "../../ui/time.tsx";
 import { keyOf, ownerOf } from "./owned.tsx";
-import { ReasonField, reasonIn } from "./reason-field.tsx";
+import { Refusal } from "./refusal.tsx";
 
 const COLUMNS: readonly Column<Grant>[] = [
   { name: "Grant", kind: "name strong", cell: ({ metadata }) => metadata.name },
@@ -84,17 +83,11 @@ function revocationOf({ status: { revokedAt, revokedBy, message } }: Grant): Rea
 
 function Revoke({ grant: { metadata, spec } }: { grant: Grant }): ReactNode {
   return (
-    <Action
-      name="Revoke"
-      kind="danger"
-      question={{ title: `Revoke ${metadata.name}?`, yes: "Revoke it" }}
-      run={(fields) => client.delete("grants", metadata.name, reasonIn(fields))}
-    >
+    <Refusal verb="Revoke" of={metadata.name} run={(why) => client.delete("grants", metadata.name, why)}>
       <p>
         Under this grant, {spec.party} can no longer start or restart a job with {spec.dataset}, or see its description.
         Jobs that run go on.
       </p>
-      <ReasonField label="A reason, which is kept here" />
-    </Action>
+    </Refusal>
   );
 }

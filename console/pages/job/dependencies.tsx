@@ -2,7 +2,6 @@ import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { JobGraph } from "../../../src/model/schemas/insights.ts";
-import { SWARM_JOB_PREFIX } from "../../../src/model/swarm-names.ts";
 import { insights } from "../../api/client.ts";
 import { jobAddress } from "../../ui/address.ts";
 import { Panel } from "../../ui/layout.tsx";
@@ -51,7 +50,7 @@ function Graph({ graph, current }: { graph: JobGraph; current: string }): ReactN
         {graph.jobs.map(({ id, name, state }) => (
           <Link
             key={id}
-            href={name.startsWith(SWARM_JOB_PREFIX) ? `/swarms/${name.slice(SWARM_JOB_PREFIX.length)}` : jobAddress(id)}
+            href={jobAddress(id)}
             aria-current={id === current ? "page" : undefined}
             title={waitsOf(id).length > 0 ? `Starts once ${waitsOf(id).join(" and ")}` : undefined}
             style={{ ...places.get(id), width: BOX.width, height: BOX.height }}

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import { taskLifecycle } from "../../../src/model/lifecycles/task.ts";
 import type { Allowed } from "../../../src/model/schemas/allowed.ts";
 import type { Task } from "../../../src/model/schemas/task.ts";
 import { client } from "../../api/client.ts";
@@ -8,8 +9,6 @@ import { addressOf, jobAddress } from "../../ui/address.ts";
 import { Reason, State } from "../../ui/state.tsx";
 import type { Column } from "../../ui/table.tsx";
 import { Elapsed } from "../../ui/time.tsx";
-
-const UNSTOPPABLE = ["Killing", "Completed", "Failed", "Killed", "Rejected"];
 
 /** A retry lists the tasks that succeeded before it, and has their logs even once that job is deleted. */
 export function nameColumn(job: string, { actions }: Allowed): Column<Task> {
@@ -83,7 +82,7 @@ function figure(name: string, read: (task: Task) => number | undefined): Column<
 /** Returns a column of buttons that stop one task, unless none of these tasks can be stopped. */
 export function stopColumn(job: string, { actions }: Allowed, tasks: readonly Task[]): Column<Task>[] {
   const cell = ({ metadata: { name }, status: { state, attempt, party } }: Task): ReactNode => {
-    if (party || UNSTOPPABLE.includes(state)) return false;
+    if (party || state === "Killing" || taskLifecycle.isFinal(state)) return false;
     const question = (verb: string) => ({ title: `${verb} ${name}?`, yes: `${verb} the task` });
     const [canKill, canCancel] = [actions.includes("kill") && state === "Bound", actions.includes("cancelTasks")];
     if (!canKill && !canCancel) return false;

@@ -7,7 +7,7 @@ import type { Swarm } from "../../../src/model/schemas/swarm.ts";
 import { client } from "../../api/client.ts";
 import { Action } from "../../ui/action.tsx";
 import { lastAddressOf } from "../../ui/place.ts";
-import { ReasonField, reasonIn } from "../federation/reason-field.tsx";
+import { Refusal } from "../federation/refusal.tsx";
 import { Scale } from "../work/scale.tsx";
 
 /** Shows a button for each thing that the server says this person can do to the whole swarm now. */
@@ -35,15 +35,9 @@ export function SwarmActions({ swarm, allowed }: { swarm: Swarm; allowed: Allowe
         />
       )}
       {actions.includes("stop") && (
-        <Action
-          name="Stop"
-          kind="danger"
-          question={{ title: `Stop ${name}?`, yes: "Stop it" }}
-          run={(fields) => remove(reasonIn(fields))}
-        >
+        <Refusal verb="Stop" of={name} tells={host} run={remove}>
           <p>Its members here are stopped, and their logs go. It runs again only if an admin approves a new version.</p>
-          <ReasonField label={`A reason, which ${host} is told`} />
-        </Action>
+        </Refusal>
       )}
       {actions.includes("delete") && (
         <Action
