@@ -29,6 +29,11 @@ describeInBrowser("actions in the console", () => {
     const viewer = await open("/jobs", vic.client);
     await shows(viewer, "No job has been submitted yet");
     expect(await viewer.getByText("muster run").count()).toBe(0);
+    for (const [section, empty] of Object.entries({ Swarms: "There is no swarm", Datasets: "There is no dataset" })) {
+      await press(viewer, section);
+      await shows(viewer, empty);
+      expect(await viewer.getByText("muster apply").count()).toBe(0);
+    }
     await goTo(viewer, "/submit");
     await shows(viewer, "vic has the role viewer, which cannot submit jobs");
     expect(await viewer.getByRole("button", { name: "Submit the job" }).isDisabled()).toBe(true);
@@ -51,7 +56,11 @@ describeInBrowser("actions in the console", () => {
     await viewer.getByRole("combobox", { name: "Owner" }).selectOption("olive");
     await shows(viewer, "Killed");
     await expect.poll(() => names(viewer, "Jobs")).toEqual(["hers"]);
-    await goTo(viewer, "/jobs?search=oliv+her");
+    await submit("queued", { queue: "full" });
+    await goTo(viewer, "/jobs");
+    await viewer.getByRole("radio", { name: "Waiting 1" }).waitFor();
+    await viewer.getByRole("searchbox", { name: "Search jobs" }).fill("oliv her");
+    await viewer.getByRole("radio", { name: "Waiting", exact: true }).waitFor();
     await expect.poll(() => names(viewer, "Jobs")).toEqual(["hers"]);
   });
 

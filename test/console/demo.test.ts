@@ -149,9 +149,21 @@ describeInBrowser("the demo", () => {
     expect(found).toEqual([]);
   });
 
-  test("find an item's owner in a swarm, and scale it", async () => {
+  test("a waiting job is given a GPU model, as the command line writes it", async () => {
+    const [{ metadata }] = await jobsNamed("distill-3b");
     const page = await open();
-    await press(page, "Swarms", "camera-feeds");
+    await goTo(page, `/jobs/${metadata.id}`);
+    await press(page, "Edit");
+    await page.getByLabel("GPU", { exact: true }).fill("h100:4");
+    await press(page, "Save");
+    const group = async () => (await client.get("jobs", metadata.id)).spec.groups[0];
+    await expect.poll(group).toMatchObject({ resources: { gpu: "4" }, gpuModels: ["h100"] });
+  });
+
+  test("find an item's owner in a swarm, to which a link to its job leads, and scale it", async () => {
+    const page = await open();
+    await goTo(page, `/jobs/${(await client.get("swarms", "camera-feeds")).metadata.id}`);
+    await page.waitForURL(/swarms\/camera-feeds$/);
     await page.getByRole("searchbox").fill("camera-130");
     const { members } = (await client.get("swarms", "camera-feeds")).status;
     await expect

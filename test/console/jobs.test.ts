@@ -132,6 +132,8 @@ describeInBrowser("jobs in the console", () => {
     await page.goBack();
     await expect.poll(() => page.evaluate("scrollY")).toBe(scrolled);
     await page.locator("a:focus", { hasText: "sweep-12" }).waitFor();
+    await page.reload();
+    await expect.poll(() => page.evaluate("scrollY")).toBe(scrolled);
     await page.getByRole("searchbox", { name: "Search jobs" }).fill("%");
     await shows(page, "No job matches");
     await goTo(page, "/jobs?state=runing");

@@ -115,7 +115,7 @@ describeInBrowser("other parties in the console", () => {
 
     const hosts = await open(host, "/swarms/cameras");
     await shows(hosts, "rejected by lab: it floods our network");
-    expect(await buttons(hosts)).toEqual(["Scale", "Delete"]);
+    expect(await offers(hosts)).toEqual(["Scale", "Delete"]);
     await press(hosts, "Delete", "Delete the swarm");
     await shows(hosts, "There is no swarm");
   });

@@ -12,7 +12,7 @@ import { Pager } from "../../ui/pager.tsx";
 import { type Column, Table } from "../../ui/table.tsx";
 import { type OutputsPlace, outputsAddress, SaveArchive } from "./outputs-place.tsx";
 import { STATE } from "./task-columns.tsx";
-import { useTasks } from "./task-filter.tsx";
+import { inOrder, useTasks } from "./task-filter.tsx";
 
 const PAGE = 100;
 
@@ -43,7 +43,7 @@ export function OutputsByTask({ job, heading }: { job: Job; heading: ReactNode }
               <Table
                 label="Tasks' outputs"
                 columns={columnsFor(job, page.items)}
-                rows={page.items}
+                rows={inOrder(job, page.items)}
                 keyOf={({ metadata }) => metadata.id}
               />
             ) : (
