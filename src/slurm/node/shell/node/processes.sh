@@ -4,6 +4,8 @@
 # that a task starts inherits the folder's path in MUSTER_SLURM_STEP, so that a daemon is found too.
 
 KILL_WAIT=3000
+# bash can drop a SIGINT that comes while it waits for a child, so a session sends its srun SIGVTALRM in its place.
+INTERRUPT=26
 
 # Runs a function in a process of its own session. Unlike `&`, this does not leave SIGINT and SIGQUIT ignored, which
 # dash and busybox cannot undo. The second setsid finds that it leads a group, and so forks.

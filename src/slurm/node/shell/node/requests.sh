@@ -40,6 +40,7 @@ session() {
 signal_session() {
   local pid
   echo "$1" >"$folder/ended"
+  [ "$1" = 2 ] && set -- $INTERRUPT
   read -r pid <"$folder/task.0" && [ -d "$home/srun.$pid" ] && kill "-$1" "$pid"
 }
 

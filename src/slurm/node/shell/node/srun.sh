@@ -18,6 +18,7 @@ srun() {
     # shellcheck disable=SC2064
     trap "signals=\"\$signals $number\"; echo >&9" $number
   done
+  trap 'signals="$signals 2"; echo >&9' $INTERRUPT
   await_grant
   number_tasks
   connect_streams

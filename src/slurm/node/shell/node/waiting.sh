@@ -22,8 +22,13 @@ await() {
   else set -- 1
   fi
   # `read -t` starts no process, but dash lacks it, and older shells take only whole seconds.
-  # shellcheck disable=SC3045
-  if [ "$has_timed_read" ] && is_number "$1"; then read -r -t "$1" _ <&9; else await_with_timer "$1"; fi
+  # bash takes fractions, and needs them: if a trapped signal comes as its timer ends, its next `wait` may never return.
+  # shellcheck disable=SC3045,SC3028
+  if [ "$has_timed_read" ] && { is_number "$1" || [ "${BASH_VERSINFO:-0}" -ge 4 ]; }; then
+    read -r -t "$1" _ <&9
+  else
+    await_with_timer "$1"
+  fi
   read_clock
 }
 
