@@ -18,8 +18,11 @@ const until = (file: string) => `until [ -e /${file} ]; do sleep 0.1; done`;
 const counting = (width: number, pauseUs: number) =>
   `${until("go")}; pad=$(printf %0${width}d 0); n=0; until [ -e /stop ]; do n=$((n+1)); echo "$n $pad"; usleep ${pauseUs}; done; echo "of $n"`;
 
-/** How much of an unfinished line containerd keeps, which it writes to the old file once it has made the new one. */
-const LATE_BYTES = 16 * 1024;
+/**
+ * How much of an unfinished line containerd keeps, which it writes to the old file once it has made the new one: an
+ * entry's 16 KiB, and the 4 KiB that it is reading.
+ */
+const LATE_BYTES = (16 + 4) * 1024;
 
 /**
  * What is left of a count when each run of lines that follow on is taken out: its marks, jumps and damaged lines.
